@@ -1,0 +1,1 @@
+"""Agent profiles, and the readers of what agents signal and show."""

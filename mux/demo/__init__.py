@@ -1,0 +1,1 @@
+"""A scratch project with scripted agents."""

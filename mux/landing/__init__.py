@@ -1,0 +1,1 @@
+"""How work leaves a worktree: merge, discard and undo."""

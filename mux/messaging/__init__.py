@@ -1,0 +1,1 @@
+"""The outbox, and safe delivery to an agent's input box."""

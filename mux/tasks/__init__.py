@@ -1,0 +1,1 @@
+"""A card's life: add, claim, start, stop, resume and dispatch."""

@@ -1,0 +1,1 @@
+"""Follows each run's status and context use, and compacts it."""

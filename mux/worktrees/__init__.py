@@ -1,0 +1,1 @@
+"""Create, snapshot, trash and restore the worktrees of tasks."""
