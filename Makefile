@@ -1,0 +1,33 @@
+# Every target does its own set-up, which is quick once it has been done.
+# Pass more to pytest with ARGS, as in: make test ARGS='-k merge'
+
+BIN := .venv/bin
+# The tests mostly wait for other processes, so three workers suit even two cores.
+JOBS ?= 3
+
+.PHONY: run test test-full lint system dev claude
+
+run: system
+	@sh scripts/setup-venv.sh run
+	@$(BIN)/mux demo
+
+test: system dev claude
+	$(BIN)/pytest -n $(JOBS) -m 'not slow' $(ARGS)
+
+test-full: system dev claude
+	$(BIN)/pytest -n $(JOBS) $(ARGS)
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+system:
+	@sh scripts/setup-system.sh
+
+dev:
+	@sh scripts/setup-venv.sh dev
+
+claude:
+	@sh scripts/setup-claude.sh
