@@ -1,0 +1,54 @@
+"""The fixtures `box`, `model` and `claude`; the modules in `support` describe them."""
+
+import os
+
+import pytest
+
+from tests.support.claude import EXECUTABLE, Claude
+from tests.support.mock_model import MockModel
+from tests.support.sandbox import Sandbox
+
+# Read before any box replaces the environment.
+IN_CI = os.environ.get("CI") == "true"
+
+
+@pytest.fixture
+def box(monkeypatch, tmp_path_factory):
+    tmp_path_factory.getbasetemp()  # Settle it now, or it would be made inside the box.
+    sandbox = Sandbox(monkeypatch)
+    yield sandbox
+    if log := sandbox.close():
+        print(log)  # pytest shows this only for a failed test.
+    assert "Traceback" not in log, "a background process logged a traceback"
+
+
+@pytest.fixture
+def model():
+    mock = MockModel()
+    yield mock
+    mock.close()
+
+
+@pytest.fixture
+def claude(model, box):
+    if not EXECUTABLE.exists():
+        pytest.skip("the Claude Code CLI is not in .tools: install npm, then run `make test`")
+    return Claude(box, model)
+
+
+def fail_if_skipped_in_ci(report):
+    """A skip in CI means that the set-up lost something, which would otherwise go unnoticed."""
+    if IN_CI and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))

@@ -1,0 +1,53 @@
+"""The real Claude Code CLI, talking to the mock model: the `claude` fixture.
+
+The box's repository is trusted and edits are accepted, so no dialog opens at start. Shell commands
+beyond reading and simple file changes still ask, unless `claude.allow("Bash")` lets them run.
+"""
+
+import json
+
+from tests.support.sandbox import PROJECT
+
+EXECUTABLE = PROJECT / ".tools/claude/node_modules/.bin/claude"
+
+FIRST_RUN_DONE = {
+    "hasCompletedOnboarding": True,
+    # Otherwise an offer to change the default mode replaces the input box after the first turn.
+    "hasSeenAutoDefaultNudge": True,
+    "hasResetAutoModeOptInForDefaultOffer": True,
+    # Otherwise it tries to fetch its plugin marketplace, even with non-essential traffic off.
+    "officialMarketplaceAutoInstallAttempted": True,
+    "officialMarketplaceAutoInstalled": True,
+}
+
+
+class Claude:
+    def __init__(self, box, model):
+        self._box = box
+        self._settings = {"permissions": {"defaultMode": "acceptEdits", "allow": []}}
+        (box.bin / "claude").symlink_to(EXECUTABLE)
+        box.setenv(
+            ANTHROPIC_BASE_URL=model.url,
+            ANTHROPIC_AUTH_TOKEN="made-up-token",
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+            CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL="1",
+            CLAUDE_CODE_MAX_RETRIES="0",
+            DISABLE_AUTOUPDATER="1",
+        )
+        self.settings()
+        self.trust(box.repo)
+
+    def trust(self, *repos):
+        """Trust these repositories and no others. With none, the trust dialog opens."""
+        projects = {str(repo): {"hasTrustDialogAccepted": True} for repo in repos}
+        state = FIRST_RUN_DONE | {"projects": projects}
+        self._box.write(self._box.home / ".claude.json", json.dumps(state))
+
+    def allow(self, *rules):
+        self._settings["permissions"]["allow"] += rules
+        self.settings()
+
+    def settings(self, **values):
+        """Add to the user's own settings.json, and return its path."""
+        self._settings |= values
+        return self._box.write(self._box.home / ".claude/settings.json", json.dumps(self._settings))
