@@ -1,1 +1,46 @@
-"""x"""
+"""The only door to SQL: the board is the truth, and its events are the bus."""
+
+from pathlib import Path
+
+from mux.board.cards import read_cards
+from mux.board.database import Database
+from mux.board.journal import Events, Landings, Operations, Orders
+from mux.board.outbox import Outbox
+from mux.board.runs import Runs, Turns
+from mux.board.tasks import Tasks
+from mux.errors import BadInput
+from mux.model import Card, State
+
+
+class Board:
+    """One repository's board. Any thread may use it."""
+
+    def __init__(self, path: Path) -> None:
+        self._db = db = Database(path)
+        self.transaction = db.transaction
+        self.check = db.check
+        self.close = db.close
+        self.events = Events(db)
+        self.tasks = Tasks(db, self.events)
+        self.runs = Runs(db)
+        self.turns = Turns(db)
+        self.outbox = Outbox(db, self.events)
+        self.operations = Operations(db)
+        self.landings = Landings(db)
+        self.orders = Orders(db)
+
+    def cards(self, *states: State, latest: int | None = None) -> list[Card]:
+        """The cards in those columns (default: all) by id, or the `latest` to get there."""
+        states = states or tuple(State)
+        where = f"state IN ({', '.join('?' * len(states))})"
+        if latest is not None:
+            where += f" ORDER BY state_at DESC LIMIT {latest:d}"
+        return read_cards(self._db, where, states)
+
+    def card(self, task_id: int) -> Card:
+        for card in read_cards(self._db, "id = ?", (task_id,)):
+            return card
+        raise BadInput(f"there is no task {task_id}", "`mux ls --all` lists the tasks.")
+
+
+__all__ = ["Board"]

@@ -1,0 +1,108 @@
+"""Connections, transactions and migrations."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from mux.board.migrations import MIGRATIONS
+from mux.errors import BadBoard, MuxError
+
+BUSY_TIMEOUT = 60
+
+
+class Database:
+    """A SQLite file in WAL mode, with a connection for each thread."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        if not path.exists():
+            self._create()
+        self._migrate()
+
+    def query(self, sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
+        try:
+            return self._connection().execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such" in str(error):
+                raise self._damaged(str(error)) from error
+            raise MuxError(
+                f"cannot use the board {self.path}: {error}", "`mux doctor` checks it."
+            ) from error
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        """All or nothing; an inner one joins the outer. Never call git or tmux inside."""
+        if self._connection().in_transaction:
+            yield
+            return
+        self.query("BEGIN IMMEDIATE" if write else "BEGIN")
+        try:
+            yield
+            self.query("COMMIT")
+        finally:
+            self._connection().rollback()
+
+    def check(self) -> None:
+        """Read the whole file, and raise if any of it is damaged."""
+        if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise self._damaged(" ".join(verdict.split()))
+
+    def close(self) -> None:
+        """Close this thread's connection."""
+        if connection := self._local.__dict__.pop("connection", None):
+            connection.close()
+
+    def _connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = sqlite3.connect(
+                f"{self.path.as_uri()}?mode=rw", BUSY_TIMEOUT, isolation_level=None, uri=True
+            )
+            connection.row_factory = sqlite3.Row
+            connection.execute("PRAGMA foreign_keys = ON")
+            self._local.connection = connection
+        return connection
+
+    def _create(self) -> None:
+        """Link a finished file into place, so that an empty one can only mean damage."""
+        draft = self.path.with_name(f".new-{os.urandom(4).hex()}")
+        draft.touch(0o600)
+        try:
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                connection.execute("CREATE TABLE migrations (name TEXT PRIMARY KEY, at REAL)")
+                connection.execute("PRAGMA journal_mode = WAL")
+            with suppress(FileExistsError):  # Another process was quicker.
+                os.link(draft, self.path)
+        finally:
+            draft.unlink()
+
+    def _missing_migrations(self) -> list[str]:
+        applied = {row["name"] for row in self.query("SELECT name FROM migrations")}
+        if unknown := applied - MIGRATIONS.keys():
+            raise BadBoard(
+                f"the board {self.path} was written by a newer mux (migration {max(unknown)})",
+                "Upgrade mux. The board was not changed.",
+            )
+        return [name for name in MIGRATIONS if name not in applied]
+
+    def _migrate(self) -> None:
+        if not self._missing_migrations():
+            return
+        with self.transaction():
+            for name in self._missing_migrations():
+                for statement in MIGRATIONS[name].split(";"):
+                    self.query(statement)
+                self.query("INSERT INTO migrations VALUES (?, ?)", (name, time.time()))
+
+    def _damaged(self, cause: str) -> BadBoard:
+        return BadBoard(
+            f"the board {self.path} is damaged ({cause})",
+            "Worktrees and branches are untouched. Restore the file from a backup, or run"
+            " `mux down` and move it away to begin with an empty board.",
+        )

@@ -1,0 +1,104 @@
+"""What happened and what is meant to happen: events, operations, landings and standing orders."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from mux.board.database import Database
+from mux.board.table import Table
+from mux.model import Action, Actor, Event, Landing, Operation, Progress
+from mux.text import one_line
+
+
+class Events(Table[Event]):
+    name, record = "events", Event
+
+    def add(self, task_id: int | None, actor: Actor, kind: str, text: str) -> None:
+        """Call this in the transaction of the change that it describes."""
+        self.insert(
+            task_id=task_id, at=time.time(), actor=actor.name, kind=kind, text=one_line(text, 1000)
+        )
+
+    def cursor(self) -> int:
+        """A value that changes whenever the board does."""
+        return int(self._db.query("SELECT coalesce(max(id), 0) FROM events")[0][0])
+
+    def since(
+        self,
+        cursor: int = 0,
+        task_id: int | None = None,
+        limit: int = -1,
+        without: Sequence[str] = (),
+    ) -> list[Event]:
+        """The events after a cursor, oldest first; with `limit`, the newest of them."""
+        where = ["id > ?", *["kind != ?"] * len(without), *(["task_id = ?"] if task_id else [])]
+        values = [cursor, *without, *([task_id] if task_id else []), limit]
+        return self._select(f"{' AND '.join(where)} ORDER BY id DESC LIMIT ?", *values)[::-1]
+
+
+class Operations(Table[Operation]):
+    name, record = "operations", Operation
+    _UNDOABLE = "state = 'done' AND action IN ('merge', 'discard')"
+
+    def begin(self, task_id: int, action: Action, actor: Actor, **facts: object) -> Operation:
+        return self.insert(
+            task_id=task_id,
+            action=action,
+            actor=actor.name,
+            state=Progress.OPEN,
+            created_at=time.time(),
+            facts=facts,
+        )
+
+    def note(self, operation: Operation, **facts: object) -> None:
+        """Journal more facts before acting on them."""
+        operation.facts.update(facts)
+        self.update(operation.id, facts=operation.facts)
+
+    def open(self) -> list[Operation]:
+        return self._select("state = 'open' ORDER BY id")
+
+    def open_on(self, task_id: int) -> Operation | None:
+        return self._first("state = 'open' AND task_id = ?", task_id)
+
+    def undoable(self, task_id: int | None = None, limit: int = -1) -> list[Operation]:
+        """Merges and discards that still stand, newest first."""
+        where = f"{self._UNDOABLE} AND task_id = coalesce(?, task_id) ORDER BY id DESC LIMIT ?"
+        return self._select(where, task_id, limit)
+
+    def finished_before(self, moment: float) -> list[Operation]:
+        """Merges and discards from before that moment that still hold refs or trash."""
+        kept = "state IN ('done', 'undone') AND action IN ('merge', 'discard')"
+        return self._select(f"{kept} AND created_at < ? ORDER BY id", moment)
+
+
+class Landings(Table[Landing]):
+    name, record = "landings", Landing
+
+    def queued(self) -> list[Landing]:
+        return sorted(self._select("exit_code IS NULL"), key=lambda landing: landing.id)
+
+    def queued_for(self, task_id: int) -> Landing | None:
+        return self._first("exit_code IS NULL AND task_id = ?", task_id)
+
+
+class Orders:
+    """What the user has told the supervisor to keep doing."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, name: str) -> dict[str, Any] | None:
+        rows = self._db.query("SELECT value FROM orders WHERE name = ?", (name,))
+        return json.loads(rows[0][0]) if rows else None
+
+    def give(self, name: str, **terms: object) -> None:
+        self._db.query(
+            "INSERT INTO orders VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            (name, json.dumps(terms)),
+        )
+
+    def withdraw(self, name: str) -> None:
+        self._db.query("DELETE FROM orders WHERE name = ?", (name,))

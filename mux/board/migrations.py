@@ -1,0 +1,159 @@
+"""The board's schema, as named steps. Add new ones at the end; never edit a released one."""
+
+MIGRATIONS: dict[str, str] = {
+    # Long texts stand last in a table, so that reading the other columns never pages them in.
+    "0001_board": """
+        CREATE TABLE tasks (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            state TEXT NOT NULL,
+            priority INTEGER NOT NULL,
+            created_at REAL NOT NULL,
+            state_at REAL NOT NULL,
+            claimed_by TEXT,
+            lease_until REAL,
+            lapsed_claims INTEGER NOT NULL DEFAULT 0,
+            agent TEXT,
+            model TEXT,
+            yolo INTEGER NOT NULL,
+            agent_args TEXT NOT NULL,
+            base TEXT,
+            branch TEXT,
+            worktree TEXT,
+            git_dir TEXT,
+            fork TEXT,
+            snapshot TEXT,
+            files INTEGER NOT NULL DEFAULT 0,
+            added INTEGER NOT NULL DEFAULT 0,
+            removed INTEGER NOT NULL DEFAULT 0,
+            run_id INTEGER,
+            attention TEXT,
+            compactions INTEGER NOT NULL DEFAULT 0,
+            merge_commit TEXT,
+            title TEXT NOT NULL,
+            labels TEXT NOT NULL,
+            paths TEXT NOT NULL,
+            accept TEXT NOT NULL,
+            prompt TEXT NOT NULL
+        );
+        CREATE INDEX tasks_in_claim_order ON tasks (state, priority DESC, id);
+        CREATE INDEX tasks_by_arrival ON tasks (state, state_at);
+        CREATE INDEX tasks_by_worktree ON tasks (worktree) WHERE worktree IS NOT NULL;
+        CREATE INDEX tasks_by_lease ON tasks (lease_until) WHERE lease_until IS NOT NULL;
+
+        CREATE TABLE dependencies (
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            after_id INTEGER NOT NULL REFERENCES tasks,
+            PRIMARY KEY (task_id, after_id)
+        );
+        CREATE INDEX dependencies_by_after ON dependencies (after_id);
+
+        CREATE TABLE runs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            agent TEXT NOT NULL,
+            host TEXT NOT NULL,
+            token TEXT NOT NULL,
+            started_at REAL NOT NULL,
+            status TEXT NOT NULL,
+            status_at REAL NOT NULL,
+            reason TEXT NOT NULL DEFAULT '',
+            source TEXT NOT NULL DEFAULT 'screen',
+            conversation TEXT,
+            transcript TEXT,
+            socket TEXT,
+            pane TEXT,
+            pid INTEGER,
+            pid_started REAL,
+            used INTEGER,
+            context_window INTEGER,
+            window_cap INTEGER,
+            own_limit INTEGER,
+            compact_wanted INTEGER NOT NULL DEFAULT 0,
+            turn_id INTEGER,
+            ended_at REAL,
+            exit_code INTEGER,
+            stopped INTEGER NOT NULL DEFAULT 0,
+            watch TEXT NOT NULL DEFAULT '{}',
+            last_message TEXT NOT NULL DEFAULT ''
+        );
+        CREATE INDEX runs_by_task ON runs (task_id);
+        CREATE UNIQUE INDEX one_live_run ON runs (task_id) WHERE ended_at IS NULL;
+
+        CREATE TABLE turns (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            run_id INTEGER NOT NULL,
+            started_at REAL NOT NULL,
+            ended_at REAL,
+            outcome TEXT,
+            evidence TEXT,
+            snapshot TEXT,
+            last_message TEXT NOT NULL DEFAULT '',
+            prompt TEXT NOT NULL DEFAULT ''
+        );
+        CREATE INDEX turns_by_task ON turns (task_id);
+
+        CREATE TABLE messages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            sender TEXT NOT NULL,
+            purpose TEXT NOT NULL,
+            state TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            note TEXT NOT NULL DEFAULT '',
+            enters INTEGER NOT NULL DEFAULT 0,
+            entered_at REAL,
+            text TEXT NOT NULL
+        );
+        CREATE INDEX messages_by_task ON messages (task_id);
+        CREATE INDEX messages_by_state ON messages (state, task_id);
+
+        CREATE TABLE operations (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            action TEXT NOT NULL,
+            actor TEXT NOT NULL,
+            state TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            facts TEXT NOT NULL
+        );
+        CREATE INDEX operations_by_task ON operations (task_id);
+        CREATE INDEX operations_by_state ON operations (state, action, created_at);
+        CREATE UNIQUE INDEX one_open_operation ON operations (task_id) WHERE state = 'open';
+
+        CREATE TABLE landings (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            actor TEXT NOT NULL,
+            target TEXT NOT NULL,
+            fork TEXT NOT NULL,
+            snapshot TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            strategy TEXT NOT NULL DEFAULT 'squash',
+            keep INTEGER NOT NULL DEFAULT 0,
+            check_command TEXT,
+            setup_command TEXT,
+            time_limit REAL NOT NULL,
+            undoes INTEGER,
+            exit_code INTEGER,
+            landed_as TEXT,
+            result TEXT NOT NULL DEFAULT '',
+            hint TEXT NOT NULL DEFAULT '',
+            message TEXT NOT NULL,
+            output TEXT NOT NULL DEFAULT ''
+        );
+        CREATE UNIQUE INDEX one_queued_landing ON landings (task_id) WHERE exit_code IS NULL;
+
+        CREATE TABLE orders (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+        CREATE TABLE events (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER,
+            at REAL NOT NULL,
+            actor TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            text TEXT NOT NULL
+        );
+        CREATE INDEX events_by_task ON events (task_id, id)
+    """,
+}

@@ -1,0 +1,79 @@
+"""Maps a table's rows to a record of `mux.model`."""
+
+import dataclasses
+import json
+import sqlite3
+from collections.abc import Callable, Sequence
+from enum import Enum
+from functools import cache
+from types import UnionType
+from typing import Any, Generic, TypeVar, get_args, get_origin
+
+from mux.board.database import Database
+from mux.errors import BadInput
+
+Record = TypeVar("Record")
+
+
+@cache
+def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
+    decoders: dict[str, Callable[[Any], Any]] = {}
+    for field in dataclasses.fields(record):
+        kind: Any = get_args(field.type)[0] if isinstance(field.type, UnionType) else field.type
+        if get_origin(kind) in (list, dict):
+            decoders[field.name] = json.loads
+        elif kind is bool or issubclass(kind, Enum):
+            decoders[field.name] = kind
+    return decoders
+
+
+def decode(record: type[Record], row: sqlite3.Row) -> Record:
+    values = dict(zip(row.keys(), row, strict=True))
+    for name, decoder in _decoders(record).items():  # type: ignore[arg-type]
+        if values[name] is not None:
+            values[name] = decoder(values[name])
+    return record(**values)
+
+
+def _encode(columns: dict[str, object]) -> list[object]:
+    return [json.dumps(v) if isinstance(v, list | dict) else v for v in columns.values()]
+
+
+class Table(Generic[Record]):
+    """Column names come from mux's code alone; values always travel as parameters."""
+
+    name: str
+    record: type[Record]
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def find(self, row_id: int | None) -> Record | None:
+        return self._first("id = ?", row_id)
+
+    def get(self, row_id: int) -> Record:
+        if (found := self.find(row_id)) is None:
+            noun = self.record.__name__.lower()
+            raise BadInput(f"there is no {noun} {row_id}", "`mux ls --all` lists the tasks.")
+        return found
+
+    def insert(self, **columns: object) -> Record:
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({marks}) RETURNING *"
+        return self._records(sql, _encode(columns))[0]
+
+    def update(self, row_id: int, **columns: object) -> None:
+        """Write these columns only, so that two writers of one row both survive."""
+        if columns:
+            changes = ", ".join(f"{column} = ?" for column in columns)
+            sql = f"UPDATE {self.name} SET {changes} WHERE id = ?"
+            self._db.query(sql, [*_encode(columns), row_id])
+
+    def _select(self, where: str, *values: object) -> list[Record]:
+        return self._records(f"SELECT * FROM {self.name} WHERE {where}", values)
+
+    def _first(self, where: str, *values: object) -> Record | None:
+        return next(iter(self._select(f"{where} LIMIT 1", *values)), None)
+
+    def _records(self, sql: str, values: Sequence[object]) -> list[Record]:
+        return [decode(self.record, row) for row in self._db.query(sql, values)]

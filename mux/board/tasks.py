@@ -1,0 +1,126 @@
+"""Cards, their order and their claims."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from graphlib import CycleError, TopologicalSorter
+
+from mux.board.database import Database
+from mux.board.journal import Events
+from mux.board.table import Table
+from mux.errors import BadInput
+from mux.model import SUPERVISOR, Actor, Spec, State, Task
+
+_READY = """NOT EXISTS (
+    SELECT 1 FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
+    WHERE task_id = tasks.id AND earlier.state != 'done')"""
+_IN_CLAIM_ORDER = "ORDER BY priority DESC, id"
+
+
+class Tasks(Table[Task]):
+    name, record = "tasks", Task
+
+    def __init__(self, db: Database, events: Events) -> None:
+        super().__init__(db)
+        self._events = events
+
+    def add(self, spec: Spec, state: State, actor: Actor) -> Task:
+        now = time.time()
+        with self._db.transaction():
+            task = self.insert(**asdict(spec), state=state, created_at=now, state_at=now)
+            self._events.add(task.id, actor, "added", task.title)
+        return task
+
+    def change(self, task_id: int, actor: Actor, kind: str, text: str, **columns: object) -> None:
+        """Write some columns, and the event that says so."""
+        if "state" in columns:
+            columns["state_at"] = time.time()
+        with self._db.transaction():
+            self.update(task_id, **columns)
+            self._events.add(task_id, actor, kind, text)
+
+    def flag(self, task_id: int, actor: Actor, attention: str) -> None:
+        """Ask for the user's attention."""
+        self.change(task_id, actor, "attention", attention, attention=attention)
+
+    def withdraw(self, task_id: int) -> bool:
+        """Remove a card that never started, unless another has come to depend on it."""
+        with self._db.transaction():
+            gone = self._db.query(
+                "DELETE FROM tasks WHERE id = ? AND state = 'backlog' AND NOT EXISTS"
+                " (SELECT 1 FROM dependencies WHERE after_id = tasks.id) RETURNING id",
+                (task_id,),
+            )
+            if gone:
+                self._events.add(task_id, SUPERVISOR, "withdrawn", "the card was removed again")
+        return bool(gone)
+
+    def at_worktree(self, *paths: str) -> Task | None:
+        marks = ", ".join("?" * len(paths))
+        return self._first(f"worktree IN ({marks})", *paths)
+
+    def set_after(self, after: Mapping[int, Iterable[int]]) -> None:
+        """Replace what these tasks come after. A cycle is refused."""
+        with self._db.transaction():
+            for task_id, others in after.items():
+                self._db.query("DELETE FROM dependencies WHERE task_id = ?", (task_id,))
+                for other in set(others):
+                    self.get(other)
+                    self._db.query("INSERT INTO dependencies VALUES (?, ?)", (task_id, other))
+            graph: TopologicalSorter[int] = TopologicalSorter()
+            for task_id, other in self._db.query("SELECT task_id, after_id FROM dependencies"):
+                graph.add(task_id, other)
+            try:
+                graph.prepare()
+            except CycleError as error:
+                cycle = " after ".join(map(str, reversed(error.args[1])))
+                raise BadInput(
+                    f"that would make a cycle: task {cycle}", "Drop one of these dependencies."
+                ) from error
+
+    def ready(self, limit: int) -> list[int]:
+        """The next cards to start by themselves. One that asks for attention is passed over."""
+        where = f"state = 'todo' AND attention IS NULL AND {_READY} {_IN_CLAIM_ORDER} LIMIT ?"
+        return [row[0] for row in self._db.query(f"SELECT id FROM tasks WHERE {where}", (limit,))]
+
+    def claim(
+        self,
+        task_id: int | None,
+        holder: str,
+        actor: Actor,
+        *,
+        lease: float | None = None,
+        parked_too: bool = False,
+    ) -> Task | None:
+        """Take that card, or the next one, in a single conditional write. None if not free."""
+        now = time.time()
+        free = "state IN ('todo', 'backlog')" if parked_too else "state = 'todo'"
+        which, values = ("", ()) if task_id is None else ("AND id = ?", (task_id,))
+        with self._db.transaction():
+            self.expire_leases()
+            claimed = self._records(
+                "UPDATE tasks SET state = 'doing', state_at = ?, claimed_by = ?, lease_until = ?,"
+                f" attention = NULL WHERE id = (SELECT id FROM tasks WHERE {free} {which}"
+                f" AND {_READY} {_IN_CLAIM_ORDER} LIMIT 1) RETURNING *",
+                (now, holder, None if lease is None else now + lease, *values),
+            )
+            for task in claimed:
+                self._events.add(task.id, actor, "claimed", f"claimed by {holder}")
+        return claimed[0] if claimed else None
+
+    def expire_leases(self) -> None:
+        """Put the cards whose lease has ended back in `todo`."""
+        if not self._first("lease_until <= ?", time.time()):
+            return
+        with self._db.transaction():
+            for task in self._select("lease_until <= ?", time.time()):
+                self.change(
+                    task.id,
+                    SUPERVISOR,
+                    "released",
+                    f"the lease of {task.claimed_by} ended",
+                    state=State.TODO,
+                    claimed_by=None,
+                    lease_until=None,
+                    lapsed_claims=task.lapsed_claims + 1,
+                )

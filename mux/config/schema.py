@@ -1,0 +1,120 @@
+"""Every key that a configuration file or an agent profile may hold."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _percent(value: object) -> object:
+    if isinstance(value, str) and value.strip().lower() == "off":
+        return "off"
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 1 <= value <= 100:
+        raise ValueError('should be a percentage from 1 to 100, or "off"')
+    return value
+
+
+def _pattern(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f"should be a regular expression ({error})") from error
+    return value
+
+
+Threshold = Annotated[float | Literal["off"], BeforeValidator(_percent)]
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Command = Annotated[list[str], Field(min_length=1)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+SignalKind = Literal[
+    "ready", "cleared", "prompt", "working", "boundary", "waiting", "idle", "completed",
+    "interrupted", "failed", "paused", "limited", "halted", "compacting", "compacted",
+    "compact_failed", "usage",
+]  # fmt: skip
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class ScreenPatterns(Section):
+    """How to read an agent's screen. Only its live area, at the bottom, is searched."""
+
+    input: Pattern | None = None
+    """The start of the input line, up to where the user's text begins."""
+    rule: Pattern | None = None
+    """The line above and below the input box, if the agent draws one."""
+    busy: Pattern | None = None
+    dialog: Pattern | None = None
+    compact_failed: Pattern | None = None
+
+
+class HookRule(Section):
+    """What one hook event means. The first rule that matches counts."""
+
+    event: str
+    signal: SignalKind | None = None
+    when: dict[str, str] = {}
+    """Fields of the payload that must have these values."""
+    has: str | None = None
+    """A field of the payload that must not be empty."""
+    text: str = ""
+    """The signal's text; `{field}` stands for a field of the payload."""
+
+
+class Profile(Section):
+    """How to launch, resume, hear from, talk to and compact one CLI."""
+
+    command: Command | None = None
+    resume: Command | None = None
+    compact: str | None = None
+    compact_at: Threshold | None = None
+    window: Annotated[int, Field(gt=0)] | None = None
+    prompt_args: list[str] = []
+    session_args: list[str] = []
+    resume_args: list[str] = []
+    model_args: list[str] = []
+    yolo_args: list[str] = []
+    unrestricted: bool = False
+    """It runs any command without asking, as a shell does."""
+    pad: Pattern | None = None
+    """A text that matches gets a space at its end, so that the CLI takes it as plain text."""
+    quiet_after: Seconds = 10
+    install: str = ""
+    adapter: Literal["claude"] | None = None
+    screen: ScreenPatterns = ScreenPatterns()
+    hooks: list[HookRule] = []
+
+
+class Watchdog(Section):
+    compact_at: Threshold = 80
+    compact_timeout: Seconds = 600
+    cooldown: Seconds = 120
+    stop_idle_after: Seconds = 3600
+
+
+class Config(Section):
+    agent: str | None = None
+    base: str | None = None
+    max_parallel: Annotated[int, Field(ge=1)] = 6
+    check: str | None = None
+    check_timeout: Seconds = 3600
+    setup: str | None = None
+    instructions: str = ""
+    detach_key: Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")] = "C-q"
+    watchdog: Watchdog = Watchdog()
+    agents: dict[str, Profile] = {}
+
+    def compact_at(self, profile: Profile) -> float | None:
+        """The threshold for that agent, in percent, or None if compaction is off."""
+        threshold = profile.compact_at or self.watchdog.compact_at
+        return None if threshold == "off" else threshold
+
+
+def overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+    """Tables are joined key by key; any other value of `upper` replaces that of `lower`."""
+    joined = dict(lower)
+    for key, value in upper.items():
+        both_tables = isinstance(value, dict) and isinstance(joined.get(key), dict)
+        joined[key] = overlay(joined[key], value) if both_tables else value
+    return joined

@@ -1,0 +1,80 @@
+"""The three configuration files, in rising order: the user's, the team's and the private one."""
+
+import difflib
+import os
+import tomllib
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from mux.config.schema import Config, overlay
+from mux.config.validation import validate
+from mux.errors import BadInput, Untrusted
+from mux.files import read_text, write_private
+
+TEAM_FILE = ".mux.toml"
+_MAX_BYTES = 2**20
+
+
+def user_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "mux", "config.toml")
+
+
+def _text(path: Path) -> str:
+    return read_text(path, _MAX_BYTES) if path.exists() else ""
+
+
+def _parse(text: str, origin: Path) -> dict[str, Any]:
+    try:
+        data = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{origin} is not valid TOML: {error}", "Correct that line.") from error
+    validate(Config, data, str(origin))
+    return data
+
+
+@dataclass(frozen=True)
+class Sources:
+    """`team` lies in the main checkout, never in a task's worktree."""
+
+    team: Path
+    state: Path
+
+    @property
+    def private(self) -> Path:
+        return self.state / "config.toml"
+
+    @property
+    def approved(self) -> Path:
+        """The copy of the team's file that `mux trust` made. Only this copy is ever applied."""
+        return self.state / "trusted.toml"
+
+    def load(self) -> Config:
+        paths = (user_file(), self.approved, self.private)
+        layers = [_parse(_text(path), path) for path in paths]
+        return Config.model_validate(reduce(overlay, layers))
+
+    def pending(self) -> tuple[str, str]:
+        """The team's file as it is now, and how its settings differ from those approved."""
+        old, new = _text(self.approved), _text(self.team)
+        if _parse(new, self.team) == _parse(old, self.approved):
+            return new, ""
+        lines = difflib.unified_diff(
+            old.splitlines(), new.splitlines(), "approved", str(self.team), lineterm=""
+        )
+        return new, "\n".join(lines)
+
+    def require_trust(self) -> None:
+        if change := self.pending()[1]:
+            what = "has changed" if self.team.exists() else "has gone"
+            raise Untrusted(
+                f"{self.team} {what} since it was approved"
+                if self.approved.exists()
+                else f"{self.team} has not been approved",
+                "It can run commands as you. Read the change, then run `mux trust`.",
+                output=change,
+            )
+
+    def approve(self, text: str) -> None:
+        write_private(self.approved, text)

@@ -1,0 +1,60 @@
+"""Turns pydantic's findings into one message that names the file, the key and the fix."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from mux.errors import BadInput
+from mux.text import one_line
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    return difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]
+
+
+def validate(model: type[Model], data: object, origin: str) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        place = problem["loc"]
+        key = one_line(".".join(map(str, place)))
+        if problem["type"] == "extra_forbidden":
+            raise BadInput(
+                f"{origin}: unknown key `{key}`", f"Did you mean `{_meant(model, place)}`?"
+            ) from error
+        cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise BadInput(
+            f"{origin}: `{key}` {cause[0].lower()}{cause[1:]}",
+            f"It is {one_line(repr(problem['input']), 60)} now.",
+        ) from error
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _models_in(inner)
+
+
+def _meant(root: type[BaseModel], place: Sequence[str | int]) -> str:
+    """The nearest valid key; or the same key in the table where it belongs."""
+    *tables, key = map(str, place)
+    model, is_name = root, False
+    for table in tables:
+        if not is_name:
+            annotation = model.model_fields[table].annotation
+            model = next(_models_in(annotation))
+            is_name = annotation is not model
+        else:
+            is_name = False
+    if key in root.model_fields:
+        return f"{key}` above the first `[table]"
+    for name, field in root.model_fields.items():
+        if key in getattr(field.annotation, "model_fields", ()):
+            return f"{name}.{key}"
+    return ".".join([*tables, nearest(key, model.model_fields)])

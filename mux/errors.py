@@ -1,0 +1,79 @@
+"""Every failure that mux reports: a cause, a next step, and an exit code that follows the kind."""
+
+
+class MuxError(Exception):
+    """Something could not be done. `output` is what a program printed on the way."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str = "", *, output: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.output = output
+
+
+class GitFailed(MuxError):
+    """git ended with an error."""
+
+
+class TmuxFailed(MuxError):
+    """tmux could not be asked. This never proves that a pane is gone."""
+
+
+class StartFailed(MuxError):
+    """The worktree, the set-up command or the agent did not come up."""
+
+
+class NotAllowed(MuxError):
+    """An agent asked for something that only the user may do."""
+
+
+class BadInput(MuxError):
+    """Bad usage, configuration or input."""
+
+    exit_code = 2
+
+
+class BadBoard(BadInput):
+    """The board is damaged, or was written by a newer mux."""
+
+
+class Untrusted(BadInput):
+    """The team's configuration differs from what the user last approved."""
+
+
+class Taken(MuxError):
+    """There is nothing to claim, or someone else holds the task."""
+
+    exit_code = 3
+
+
+class Conflict(MuxError):
+    """The work does not merge cleanly."""
+
+    exit_code = 4
+
+
+class CheckFailed(MuxError):
+    """The merged tree did not pass."""
+
+    exit_code = 5
+
+
+class TimedOut(MuxError):
+    """A wait ran out of time."""
+
+    exit_code = 6
+
+
+class LeftForUser(MuxError):
+    """`mux run` ended with tasks that only the user can move."""
+
+    exit_code = 7
+
+
+def for_exit_code(code: int) -> type[MuxError]:
+    """The kind of error to raise for a failure that another process recorded."""
+    kinds: tuple[type[MuxError], ...] = (BadInput, Taken, Conflict, CheckFailed, TimedOut)
+    return next((kind for kind in kinds if kind.exit_code == code), MuxError)

@@ -1,0 +1,43 @@
+"""Reading the user's text files, and writing mux's private ones."""
+
+import codecs
+import io
+import os
+from pathlib import Path
+from typing import BinaryIO
+
+from mux.errors import BadInput
+
+
+def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
+    """UTF-8 text with any byte-order mark and line ending, of at most `limit` bytes."""
+    data = stream.read(limit + len(codecs.BOM_UTF8) + 1)
+    if len(data.removeprefix(codecs.BOM_UTF8)) > limit:
+        raise BadInput(f"{name} is larger than {limit // 2**20} MB", "Split it or shorten it.")
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{name} is not UTF-8 text", "Save it with the encoding UTF-8.") from error
+
+
+def read_text(path: Path, limit: int) -> str:
+    """As `read_stream`, from a file."""
+    try:
+        with path.open("rb") as stream:
+            return read_stream(stream, str(path), limit)
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}", "Check the path.") from error
+
+
+def private_dir(path: Path) -> Path:
+    """Make a folder that only the user can open."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def write_private(path: Path, text: str, mode: int = 0o600) -> Path:
+    """Replace a file in one step, so that no reader sees half of it."""
+    draft = private_dir(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+        stream.write(text.encode(errors="surrogateescape"))
+    return draft.replace(path)

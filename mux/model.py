@@ -1,0 +1,365 @@
+"""The records that all layers share. docs/architecture.md defines the words."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+MAX_PROMPT_BYTES = 2**20
+
+
+class State(StrEnum):
+    """A card's column."""
+
+    BACKLOG = "backlog"
+    TODO = "todo"
+    DOING = "doing"
+    REVIEW = "review"
+    DONE = "done"
+    DISCARDED = "discarded"
+
+
+UNSTARTED = (State.BACKLOG, State.TODO)
+STARTED = (State.DOING, State.REVIEW)
+CLOSED = (State.DONE, State.DISCARDED)
+
+
+class Status(StrEnum):
+    """What a run is doing."""
+
+    STARTING = "starting"
+    WORKING = "working"
+    WAITING = "waiting"
+    IDLE = "idle"
+    COMPACTING = "compacting"
+    LIMITED = "limited"
+    EXITED = "exited"
+    UNKNOWN = "unknown"
+
+
+class Outcome(StrEnum):
+    """How a turn ended."""
+
+    COMPLETED = "completed"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+    PAUSED = "paused"
+
+
+class Source(StrEnum):
+    """Where the knowledge of a run comes from."""
+
+    HOOKS = "hooks"
+    REPORT = "report"
+    SCREEN = "screen"
+    EXIT = "exit"
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who asks. `task` is set when the asker is the agent of that task."""
+
+    name: str
+    task: int | None = None
+
+
+USER = Actor("user")
+SUPERVISOR = Actor("supervisor")
+
+
+@dataclass(kw_only=True)
+class Spec:
+    """What is asked for: the part of a card that its author writes."""
+
+    title: str = ""
+    prompt: str = ""
+    accept: list[str] = field(default_factory=list)
+    priority: int = 0
+    labels: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    agent: str | None = None
+    model: str | None = None
+    yolo: bool = False
+    agent_args: list[str] = field(default_factory=list)
+    base: str | None = None
+
+
+@dataclass(kw_only=True)
+class Task(Spec):
+    """A card. `fork` is the commit that its changes are measured from."""
+
+    id: int
+    state: State
+    created_at: float
+    state_at: float
+    claimed_by: str | None = None
+    lease_until: float | None = None
+    lapsed_claims: int = 0
+    branch: str | None = None
+    worktree: str | None = None
+    git_dir: str | None = None
+    fork: str | None = None
+    snapshot: str | None = None
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    run_id: int | None = None
+    attention: str | None = None
+    compactions: int = 0
+    merge_commit: str | None = None
+
+
+@dataclass(kw_only=True)
+class Run:
+    """One agent process on one task.
+
+    `ended_at` is set once the process is known to be gone, and `stopped` if mux ended it.
+    `watch` is the watchdog's own memory of the run.
+    """
+
+    id: int
+    task_id: int
+    agent: str
+    host: str
+    token: str
+    started_at: float
+    status: Status
+    status_at: float
+    reason: str = ""
+    source: Source = Source.SCREEN
+    conversation: str | None = None
+    transcript: str | None = None
+    socket: str | None = None
+    pane: str | None = None
+    pid: int | None = None
+    pid_started: float | None = None
+    used: int | None = None
+    context_window: int | None = None
+    window_cap: int | None = None
+    own_limit: int | None = None
+    compact_wanted: bool = False
+    turn_id: int | None = None
+    last_message: str = ""
+    ended_at: float | None = None
+    exit_code: int | None = None
+    stopped: bool = False
+    watch: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def live(self) -> bool:
+        return self.ended_at is None
+
+    @property
+    def percent(self) -> float | None:
+        """How full the context is, or None while the use or the window is unknown."""
+        if self.used is None or not self.context_window:
+            return None
+        return 100 * self.used / self.context_window
+
+
+@dataclass(kw_only=True)
+class Turn:
+    """From a prompt to the agent's rest. `prompt` is set for the user's later messages."""
+
+    id: int
+    task_id: int
+    run_id: int
+    started_at: float
+    prompt: str = ""
+    ended_at: float | None = None
+    outcome: Outcome | None = None
+    evidence: Source | None = None
+    last_message: str = ""
+    snapshot: str | None = None
+
+
+class Purpose(StrEnum):
+    """Why a message is sent."""
+
+    BRIEF = "brief"
+    TEXT = "text"
+    COMPACT = "compact"
+    CONTINUE = "continue"
+
+
+class Delivery(StrEnum):
+    """How far a message has come. Nothing ever goes back to `queued`."""
+
+    QUEUED = "queued"
+    SENDING = "sending"
+    DELIVERED = "delivered"
+    IN_DOUBT = "in doubt"
+    DROPPED = "dropped"
+
+
+@dataclass(kw_only=True)
+class Message:
+    """An entry of the outbox. `note` says why it is held, in doubt or dropped."""
+
+    id: int
+    task_id: int
+    sender: str
+    purpose: Purpose
+    text: str
+    state: Delivery
+    created_at: float
+    note: str = ""
+    enters: int = 0
+    entered_at: float | None = None
+
+
+class Action(StrEnum):
+    """The kinds of operation."""
+
+    START = "start"
+    MERGE = "merge"
+    DISCARD = "discard"
+    UNDO = "undo"
+
+
+class Progress(StrEnum):
+    """Where an operation stands."""
+
+    OPEN = "open"
+    DONE = "done"
+    ROLLED_BACK = "rolled back"
+    UNDONE = "undone"
+    EXPIRED = "expired"
+
+
+@dataclass(kw_only=True)
+class Operation:
+    """A journalled change. `facts` holds its intent, and the refs before and after."""
+
+    id: int
+    task_id: int
+    action: Action
+    actor: str
+    state: Progress
+    created_at: float
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Landing:
+    """A row of the landing queue: put the change from `fork` to `snapshot` on `target`.
+
+    A revert is the same with the two commits swapped; `undoes` names the merge. The row pins
+    the commands to run. `exit_code` is None until the row has been dealt with.
+    """
+
+    id: int
+    task_id: int
+    actor: str
+    target: str
+    fork: str
+    snapshot: str
+    message: str
+    created_at: float
+    strategy: str = "squash"
+    keep: bool = False
+    check_command: str | None = None
+    setup_command: str | None = None
+    time_limit: float = 0
+    undoes: int | None = None
+    exit_code: int | None = None
+    result: str = ""
+    hint: str = ""
+    output: str = ""
+    landed_as: str | None = None
+
+
+@dataclass(kw_only=True)
+class Event:
+    """A line of the log. Its id is the cursor that followers hold."""
+
+    id: int
+    task_id: int | None
+    at: float
+    actor: str
+    kind: str
+    text: str
+
+
+@dataclass
+class Card:
+    """A task with all that a screen shows beside it."""
+
+    task: Task
+    run: Run | None
+    after: dict[int, State]
+    queued: int
+
+    @property
+    def status(self) -> Status | None:
+        return self.run.status if self.run and self.task.state in STARTED else None
+
+    @property
+    def waits_for(self) -> list[int]:
+        """The tasks that must be done before this one can be claimed."""
+        if self.task.state not in UNSTARTED:
+            return []
+        return [other for other, state in self.after.items() if state is not State.DONE]
+
+    @property
+    def blocked(self) -> str | None:
+        """Why the card cannot be claimed yet."""
+        for other in self.waits_for:
+            if self.after[other] is State.DISCARDED:
+                return f"comes after task {other}, which was discarded"
+        if self.waits_for:
+            return f"comes after task {', '.join(map(str, self.waits_for))}, not done yet"
+        return None
+
+    @property
+    def attention(self) -> str | None:
+        """Why the card needs the user, other than for a review."""
+        if self.run and self.status in (Status.WAITING, Status.LIMITED):
+            return self.run.reason or str(self.status)
+        if any(self.after[other] is State.DISCARDED for other in self.waits_for):
+            return self.blocked
+        return self.task.attention
+
+    def as_json(self) -> dict[str, Any]:
+        """The published shape of a task. Fields may be added, never changed."""
+        task, run = self.task, self.run if self.status else None
+        percent = run.percent if run else None
+        return {
+            "id": task.id,
+            "title": task.title,
+            "prompt": task.prompt,
+            "state": task.state,
+            "status": self.status,
+            "reason": (run and run.reason) or None,
+            "attention": self.attention,
+            "blocked": self.blocked,
+            "agent": task.agent,
+            "model": task.model,
+            "yolo": task.yolo,
+            "priority": task.priority,
+            "accept": task.accept,
+            "labels": task.labels,
+            "paths": task.paths,
+            "base": task.base,
+            "branch": task.branch,
+            "worktree": task.worktree,
+            "after": list(self.after),
+            "claimed_by": task.claimed_by,
+            "lease_until": task.lease_until,
+            "tmux": {"socket": run.socket, "pane": run.pane} if run and run.pane else None,
+            "context": {
+                "used": run.used,
+                "window": run.context_window,
+                "percent": None if percent is None else round(percent, 1),
+            }
+            if run and (run.used is not None or run.context_window)
+            else None,
+            "compactions": task.compactions,
+            "changes": {"files": task.files, "added": task.added, "removed": task.removed}
+            if task.snapshot
+            else None,
+            "queued": self.queued,
+            "last_message": (run and run.last_message) or None,
+            "exit_code": run and run.exit_code,
+            "merge_commit": task.merge_commit,
+            "created_at": task.created_at,
+        }

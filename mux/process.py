@@ -1,0 +1,116 @@
+"""Running a command to its end, and ending a tree of processes by recorded identity."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from mux.errors import MuxError
+from mux.text import last_lines
+
+MARK = "MUX_MARK"
+"""The variable by which a child is still known after it has left its parent and its session."""
+GRACE = 3.0
+_OUTPUT_BYTES = 64_000
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`code` is None if the time ran out. `output` is the end of what was printed."""
+
+    code: int | None
+    output: str
+
+
+def started_at(pid: int) -> float | None:
+    """When that process began, counted from boot, so that setting the clock changes nothing."""
+    try:
+        process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return None
+        return process.create_time() - psutil.boot_time()
+    except psutil.NoSuchProcess:
+        return None
+
+
+def is_alive(pid: int | None, started: float | None) -> bool:
+    """Whether the recorded process runs, and not a later one with its pid."""
+    if pid is None or started is None:
+        return False
+    now = started_at(pid)
+    return now is not None and abs(now - started) < 1.5  # Boot time is kept in whole seconds.
+
+
+def ancestors() -> set[int]:
+    return {process.pid for process in psutil.Process().parents()}
+
+
+def end_trees(roots: Collection[int], marks: Collection[str]) -> None:
+    """End these processes, all below them and all that carry a mark: politely, then by force."""
+    doomed = _members(roots, marks)
+    for how in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+        if not doomed:
+            return
+        for process in doomed:
+            with suppress(psutil.Error):  # It ended by itself, or is found again below.
+                process.send_signal(how)
+                if how is signal.SIGTERM and process.pid in roots:
+                    process.send_signal(signal.SIGHUP)  # An interactive shell ignores SIGTERM.
+        deadline = time.monotonic() + GRACE
+        while (left := [p for p in doomed if _runs(p)]) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        doomed = _members([process.pid for process in left], marks)
+    if doomed:
+        pids = ", ".join(str(process.pid) for process in doomed)
+        raise MuxError(f"could not end process {pids}", "End it by hand, then try again.")
+
+
+def run_to_end(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], mark: str, time_limit: float
+) -> Finished:
+    """Run a command with no terminal and no input. Whatever it leaves running is ended."""
+    with tempfile.TemporaryFile() as log:
+        child = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**env, "PWD": str(cwd), MARK: mark},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            code = child.wait(time_limit)
+        except subprocess.TimeoutExpired:
+            code = None
+        finally:
+            end_trees([child.pid] if child.poll() is None else [], [mark])
+            child.wait()
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+        return Finished(code, last_lines(log.read().decode(errors="replace"), 200))
+
+
+def _runs(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _members(roots: Collection[int], marks: Collection[str]) -> set[psutil.Process]:
+    found: set[psutil.Process] = set()
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):  # Gone meanwhile, or another user's.
+            process = psutil.Process(pid)
+            if process not in found and (
+                pid in roots or os.getsid(pid) in roots or process.environ().get(MARK) in marks
+            ):
+                found.update([process, *process.children(recursive=True)])
+    return {process for process in found if process.pid != os.getpid() and _runs(process)}

@@ -1,0 +1,47 @@
+"""Keeps text from users and agents harmless, and short where it has to be."""
+
+import re
+from collections.abc import Sequence
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Drop escape sequences and control characters. Newlines and tabs stay."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def visible(text: str) -> str:
+    """Mark each control character instead of dropping it, for text that is being reviewed."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """Plain text on a single line of at most `limit` characters."""
+    line = " ".join(plain(text.strip()[: limit * 8]).split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def last_lines(text: str, limit: int = 40) -> str:
+    """The end of a program's output, as plain text."""
+    return "\n".join(plain(text).strip("\n").splitlines()[-limit:]).rstrip()
+
+
+def count(number: int, noun: str) -> str:
+    """For example "1 file" or "3 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Sequence[object], limit: int = 10) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(one_line(str(name)) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def age(seconds: float) -> str:
+    """A duration in its largest whole unit, such as "5m"."""
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{max(0, int(seconds))}s"
