@@ -1,0 +1,82 @@
+"""What mux does in a checkout: follow a branch as a fast-forward would, and commit as the user."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from mux.git.runner import Git
+from mux.process import Finished, run_to_end
+
+_UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_HELD_BRANCH = {
+    "rebase-merge/head-name": "rebase",
+    "rebase-apply/head-name": "rebase",
+    "BISECT_START": "bisect",
+}
+
+
+def unfinished_business(git: Git, checked_out: str | None, branch: str) -> str | None:
+    """The kind of git command that the user is in the middle of, on that branch."""
+    for name, what in _HELD_BRANCH.items():
+        file = git.git_dir / name
+        if file.exists() and os.fsdecode(file.read_bytes()).strip() in (
+            branch,
+            f"refs/heads/{branch}",
+        ):
+            return what
+    if checked_out == branch:
+        return next(
+            (what for name, what in _UNDER_WAY.items() if (git.git_dir / name).exists()), None
+        )
+    return None
+
+
+def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
+    """The user's edits and files, ignored ones too, that these changes would overwrite."""
+    assert git.work_tree
+    diff = ("-c", "diff.autoRefreshIndex=false", "diff", "-z", "--no-renames", "--no-ext-diff")
+    options = (*diff, "--no-textconv", "--ignore-submodules=all", "--numstat")
+    rows = [*git.fields(*options, old), *git.fields(*options, "--cached", old)]
+    blocked = {row.split("\t", 2)[2] for row in rows} & changed.keys()
+    for path in (path for path, how in changed.items() if how == "A"):
+        for place in (Path(path), *Path(path).parents[:-1]):
+            file = git.work_tree / place
+            if file.is_symlink() or file.is_file():
+                if changed.get(str(place)) != "D":
+                    blocked.add(str(place))
+            elif str(place) == path and file.is_dir():  # A file is to replace a folder.
+                others = ("--literal-pathspecs", "ls-files", "-z", "--others", "--", path)
+                blocked.update(git.fields(*others))
+    return sorted(blocked)
+
+
+def follow(git: Git, old: str, new: str) -> None:
+    """Doing it twice is harmless, and so is doing it backwards where it was never done."""
+    git.ask("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+    git.line("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+
+
+def hooks_folder(git: Git) -> Path:
+    """Where the user's hooks are. A relative `core.hooksPath` is taken from this checkout."""
+    configured = git.maybe("config", "--type=path", "core.hooksPath")
+    return (git.work_tree or git.git_dir) / configured if configured else git.git_dir / "hooks"
+
+
+def commit(
+    git: Git, message: str, hooks: Path, env: Mapping[str, str], mark: str, time_limit: float
+) -> Finished:
+    """Commit the index as the user: with their identity, signing, hooks and environment."""
+    assert git.work_tree
+    file = git.git_dir / "MUX_MESSAGE"
+    file.write_text(message, encoding="utf-8")
+    argv = ["git", "-c", f"core.hooksPath={hooks}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0"]
+    argv += [
+        "-c",
+        "maintenance.auto=false",
+        "commit",
+        "-q",
+        "--cleanup=whitespace",
+        "-F",
+        str(file),
+    ]
+    return run_to_end(argv, cwd=git.work_tree, env=env, mark=mark, time_limit=time_limit)

@@ -1,0 +1,75 @@
+"""Finds the repository. Every command begins here, so this module loads no GitPython."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mux.errors import BadInput, MuxError
+
+LOCAL_VARIABLES = (
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE",
+)  # fmt: skip
+"""Set inside git's hooks and aliases. They would aim every git command at one checkout."""
+OLDEST_GIT = (2, 38)
+
+
+def ask_git(folder: Path, *args: str) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            ["git", "-C", str(folder), *args],
+            env={**os.environ, "LC_ALL": "C"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            check=False,
+        )
+    except FileNotFoundError as error:
+        raise MuxError("git is not installed", "Install git 2.38 or newer.") from error
+
+
+@dataclass(frozen=True)
+class Location:
+    """`common` is the git folder that all worktrees share; `here` is where the user stands."""
+
+    common: Path
+    here: Path
+
+    @cached_property
+    def checkout(self) -> Path | None:
+        """The main checkout. A bare repository has none."""
+        settings = ask_git(self.common, "config", "--get-regexp", r"^core\.(bare|worktree)$")
+        core = dict(line.partition(" ")[::2] for line in settings.stdout.splitlines())
+        if "core.worktree" in core:
+            return (self.common / core["core.worktree"]).resolve()
+        if core.get("core.bare") == "true":
+            return None
+        if self.common.name == ".git":
+            return self.common.parent
+        top = ask_git(self.here, "rev-parse", "--absolute-git-dir", "--show-toplevel")
+        git_dir, _, folder = top.stdout.rstrip("\n").partition("\n")
+        return Path(folder) if folder and Path(git_dir).resolve() == self.common else None
+
+    def require_commit(self) -> None:
+        if not ask_git(self.here, "rev-list", "-1", "--all").stdout:
+            raise BadInput(
+                "this repository has no commits yet",
+                "Make a first commit: git commit --allow-empty -m 'First commit'",
+            )
+
+
+def locate(folder: Path) -> Location:
+    for name in LOCAL_VARIABLES:
+        os.environ.pop(name, None)
+    answer = ask_git(folder, "rev-parse", "--git-common-dir")
+    if answer.returncode == 0:
+        return Location((folder / answer.stdout.rstrip("\n")).resolve(), folder.resolve())
+    if "not a git repository" in answer.stderr:
+        raise BadInput(
+            f"{folder.absolute()} is not in a git repository",
+            "Go to one or name one with `-C DIR`. `mux demo` needs none.",
+        )
+    raise BadInput(f"git cannot use {folder.absolute()}", output=answer.stderr)

@@ -1,0 +1,126 @@
+"""Refs, commits and trees: all that needs no checkout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mux.git.runner import Git
+
+# With a fixed author and date, the same work always gives the same commit.
+_BOOKKEEPER = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "mux"), ("EMAIL", "mux@localhost"), ("DATE", "@946684800 +0000"))
+}
+_DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
+
+
+@dataclass(frozen=True)
+class Size:
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+
+
+@dataclass(frozen=True)
+class Checkout:
+    path: Path
+    branch: str | None
+    git: Git
+
+
+class Repository(Git):
+    def commit_at(self, name: str) -> str | None:
+        return self.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    def tree_of(self, commit: str) -> str:
+        return self.line("rev-parse", f"{commit}^{{tree}}")
+
+    def tip(self, branch: str) -> str | None:
+        """The commit of a local branch. Tags and revision expressions do not count."""
+        return self.refs(f"refs/heads/{branch}").get(f"refs/heads/{branch}")
+
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        lines = self.line("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+        return dict(line.split(" ") for line in lines.split("\n") if line)
+
+    def set_ref(self, ref: str, new: str, *, old: str | None = None, why: str = "mux") -> None:
+        """With `old`, only if the ref is still there; "" means that it must not exist."""
+        self.line("update-ref", "-m", why, ref, new, *([] if old is None else [old]))
+
+    def delete_refs(self, refs: dict[str, str]) -> None:
+        """Delete each ref, provided that it is still at the given commit."""
+        if refs:
+            commands = "".join(f"delete {ref} {old}\n" for ref, old in refs.items())
+            self.line("update-ref", "--stdin", stdin=commands)
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.maybe("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def is_pushed(self, commit: str) -> bool:
+        return bool(self.line("for-each-ref", "--count=1", "--contains", commit, "refs/remotes"))
+
+    def wrap(self, tree: str, *parents: str, message: str = "mux snapshot") -> str:
+        """A commit for mux's own records: unsigned, with no hooks, and never put on a branch."""
+        links = [arg for parent in dict.fromkeys(parents) for arg in ("-p", parent)]
+        return self.line(
+            "commit-tree", "--no-gpg-sign", *links, "-m", message, tree, env=_BOOKKEEPER
+        )
+
+    def merge_trees(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The three-way merge against a chosen commit, and the files that conflict."""
+        # git 2.39 has no --merge-base, so both sides become throwaway children of the base.
+        sides = [self.wrap(f"{side}^{{tree}}", base) for side in (ours, theirs)]
+        answer = self.ask(
+            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides, ok=(0, 1)
+        )
+        tree, *files = answer.out.split("\0")
+        conflicts = [name for name in dict.fromkeys(files) if name]
+        # A clash of renamed folders is a conflict that names no file.
+        return tree, conflicts or (["(renamed folders)"] if answer.code else [])
+
+    def changed(self, old: str, new: str) -> dict[str, str]:
+        """Each path that differs, with git's letter for how."""
+        fields = self.fields("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new)
+        return dict(zip(fields[1::2], fields[::2], strict=True))
+
+    def size(self, old: str, new: str) -> Size:
+        rows = [row.split("\t") for row in self.line(*_DIFF, "--numstat", old, new).split("\n")]
+        text = [row for row in rows if row[0].isdigit()]
+        added, removed = (sum(int(row[column]) for row in text) for column in (0, 1))
+        return Size(sum(len(row) > 1 for row in rows), added, removed)
+
+    def diff(self, old: str, new: str, *, stat: bool = False) -> str:
+        return self.ask(
+            "-c", "core.quotePath=false", *_DIFF, "--stat" if stat else "-p", old, new
+        ).out
+
+    def checkouts(self, main: Path | None) -> list[Checkout]:
+        """All checkouts that exist, each paired with the git folder that git recorded for it."""
+        git_dirs = {}
+        for record in self.git_dir.glob("worktrees/*/gitdir"):
+            pointer = record.parent / record.read_text(errors="surrogateescape").rstrip("\n")
+            git_dirs[pointer.parent.resolve()] = record.parent
+        found = []
+        listing = self.ask("worktree", "list", "--porcelain", "-z").out
+        for number, block in enumerate(listing.split("\0\0")[:-1]):
+            facts = dict(line.partition(" ")[::2] for line in block.split("\0"))
+            path = Path(facts["worktree"]).resolve() if number else main
+            git_dir = git_dirs.get(path) if number and path else self.git_dir
+            if path and git_dir and path.is_dir():
+                branch = facts.get("branch", "").removeprefix("refs/heads/") or None
+                found.append(Checkout(path, branch, Git(git_dir, path)))
+        return found
+
+    def add_worktree(self, path: Path, start: str, branch: str | None = None) -> Git:
+        """Register a worktree with no files yet. Call this under the repository lock."""
+        how = ("--no-track", "-b", branch) if branch else ("--detach",)
+        self.line("worktree", "add", "--quiet", "--no-checkout", *how, str(path), start)
+        pointer = (path / ".git").read_text(errors="surrogateescape")
+        return Git((path / pointer.removeprefix("gitdir: ").rstrip("\n")).resolve(), path)
+
+
+def check_out(worktree: Git) -> None:
+    """Make the files match HEAD, on all cores."""
+    worktree.line(
+        "-c", "checkout.workers=0", "reset", "--quiet", "--hard", "--no-recurse-submodules"
+    )

@@ -1,0 +1,91 @@
+"""Runs one git command through GitPython, with nothing of a repository's own code switched on."""
+
+import os
+import tempfile
+import time
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import git
+
+from mux.errors import GitFailed
+from mux.text import last_lines
+
+_INERT = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+_LOCK_PATIENCE = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0, 0)
+
+
+@dataclass(frozen=True)
+class Answer:
+    code: int
+    out: str
+    err: str
+
+
+@dataclass(frozen=True)
+class Git:
+    """git, aimed by explicit paths. A worktree's `.git` pointer is never followed."""
+
+    git_dir: Path
+    work_tree: Path | None = None
+    index: Path | None = None
+
+    def with_index(self, index: Path) -> Self:
+        return replace(self, index=index)
+
+    def ask(
+        self,
+        *args: str,
+        stdin: str = "",
+        env: Mapping[str, str] | None = None,
+        ok: Collection[int] | None = (0,),
+    ) -> Answer:
+        """Raise unless the exit code is in `ok`; None accepts any."""
+        for pause in _LOCK_PATIENCE:
+            answer = self._execute(args, stdin, env or {})
+            if answer.code == 0 or ".lock': File exists" not in answer.err:
+                break
+            time.sleep(pause)
+        if ok is not None and answer.code not in ok:
+            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+            raise GitFailed(
+                f"git {verb} failed",
+                "Remove the cause that git names, then try again.",
+                output=last_lines(answer.err or answer.out),
+            )
+        return answer
+
+    def line(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+        return self.ask(*args, stdin=stdin, env=env).out.rstrip("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        """The answer of a command that exits 1 to say "there is none"."""
+        answer = self.ask(*args, ok=(0, 1))
+        return answer.out.rstrip("\n") if answer.code == 0 else None
+
+    def fields(self, *args: str, paths: Iterable[str] = ()) -> list[str]:
+        """For commands that take `-z`: NUL-separated paths in, NUL-separated fields out."""
+        stdin = "".join(f"{path}\0" for path in paths)
+        return self.ask(*args, stdin=stdin, ok=(0, 1)).out.split("\0")[:-1]
+
+    def _execute(self, args: Iterable[str], stdin: str, env: Mapping[str, str]) -> Answer:
+        place = [f"--git-dir={self.git_dir}"]
+        if self.work_tree:
+            place = ["-C", str(self.work_tree), *place, f"--work-tree={self.work_tree}"]
+        index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
+        with tempfile.TemporaryFile() as source:
+            source.write(os.fsencode(stdin))
+            source.seek(0)
+            code, out, err = git.Git(self.git_dir).execute(
+                ["git", *place, *_INERT, *args],
+                istream=source,
+                env={**_ENVIRONMENT, **index, **env},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        return Answer(code, os.fsdecode(out), err)

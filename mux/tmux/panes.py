@@ -1,0 +1,185 @@
+"""The panes of runs. A pane is known by its owner's tag; its id alone proves nothing."""
+
+import os
+import re
+import signal
+import subprocess
+import termios
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mux.errors import TmuxFailed
+from mux.files import write_private
+from mux.tmux.server import Server
+
+WIDTH, HEIGHT = 160, 50
+_FORMAT = "\t".join(
+    f"#{{{name}}}"
+    for name in (
+        "@mux_run", "pane_id", "session_id", "pane_pid", "pane_tty", "pane_dead",
+        "pane_dead_status", "pane_dead_signal", "session_attached", "window_activity",
+        "window_width", "window_height",
+    )
+)  # fmt: skip
+_CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width}"
+_PANES_PER_CALL = 40  # tmux refuses a command line of more than 16 KB.
+
+
+@dataclass(frozen=True)
+class Pane:
+    """`exit_code` is negative for a signal, and None until tmux has collected it."""
+
+    tag: str
+    id: str
+    session: str
+    pid: int
+    tty: str
+    dead: bool
+    exit_code: int | None
+    attached: bool
+    activity: int
+    size: tuple[int, int]
+
+    @classmethod
+    def parse(cls, line: str) -> "Pane":
+        tag, pane, session, pid, tty, dead, status, killer, *numbers = line.split("\t")
+        attached, activity, width, height = map(int, numbers)
+        code = int(status) if status else None
+        if killer:  # A number on Linux, a name on macOS.
+            code = -int(killer if killer.isdigit() else signal.Signals[f"SIG{killer.upper()}"])
+        return cls(
+            tag, pane, session, int(pid), tty, dead == "1", code, attached > 0, activity,
+            (width, height),
+        )  # fmt: skip
+
+    def reads_lines(self) -> bool:
+        """Whether the kernel edits this terminal's input, and so cuts long lines short."""
+        try:
+            descriptor = os.open(self.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        except OSError:
+            return True
+        try:
+            return bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
+        finally:
+            os.close(descriptor)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What a pane shows. Lines hold colour sequences; `cursor` is None while it is hidden."""
+
+    lines: list[str]
+    cursor: tuple[int, int] | None
+    width: int
+
+
+class Panes:
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self.server = Server(state)
+
+    def all(self) -> dict[str, Pane]:
+        """The tagged panes. A pane is gone only if this returns, and without it."""
+        if not self.server.record():
+            return {}
+        # list-panes fails on a server with no session; list-sessions does not.
+        lines = self.server.ask(["list-sessions", "-F", f"#{{W:#{{P:{_FORMAT}\n}}}}"])
+        try:
+            panes = [Pane.parse(line) for line in lines if line]
+        except ValueError as error:
+            raise TmuxFailed("tmux gave an answer that makes no sense", "Try again.") from error
+        if any(pane.dead and pane.exit_code is None for pane in panes):
+            self.server.signal(signal.SIGCHLD)  # tmux can miss it, and then never learns the code.
+        return {pane.tag: pane for pane in panes if pane.tag}
+
+    def open(self, tag: str, argv: Sequence[str], label: str) -> Pane:
+        """A new session with one pane. `argv` has several words, so no shell is involved."""
+        name = f"mux-{tag}"
+        size = ["-x", str(WIDTH), "-y", str(HEIGHT)]
+        (line,) = self.server.ask(
+            ["new-session", "-d", "-s", name, "-c", "/", *size, "--", *argv],
+            ["set-option", "-p", "-t", f"={name}:", "@mux_run", tag],
+            ["set-option", "-t", f"={name}:", "@mux_label", label.replace("#", "##")],
+            ["display-message", "-p", "-t", f"={name}:", _FORMAT],
+        )
+        return Pane.parse(line)
+
+    def close(self, pane: Pane) -> None:
+        self.server.ask(["kill-pane", "-t", pane.id])
+
+    def screens(self, panes: Sequence[Pane]) -> dict[str, Screen]:
+        """The visible screens by tag, many to a call."""
+        screens: dict[str, Screen] = {}
+        border = os.urandom(8).hex()
+        for start in range(0, len(panes), _PANES_PER_CALL):
+            batch = panes[start : start + _PANES_PER_CALL]
+            commands = []
+            for pane in batch:
+                commands.append(["capture-pane", "-p", "-e", "-t", pane.id])
+                commands.append(["display-message", "-p", "-t", pane.id, f"{border} {_CURSOR}"])
+            owners = iter(batch)
+            lines: list[str] = []
+            for line in self.server.ask(*commands):
+                if line.startswith(border):
+                    x, y, shown, width = map(int, line.split()[1:])
+                    screens[next(owners).tag] = Screen(lines, (x, y) if shown else None, width)
+                    lines = []
+                else:
+                    lines.append(line)
+        return screens
+
+    def screen(self, pane: Pane) -> Screen:
+        return self.screens([pane])[pane.tag]
+
+    def history(self, pane: Pane, lines: int) -> str:
+        """The screen and that many lines above it, with colours."""
+        capture = ["capture-pane", "-p", "-e", "-J", "-S", str(-lines), "-t", pane.id]
+        return "\n".join(self.server.ask(capture))
+
+    def paste(self, pane: Pane, text: str) -> None:
+        """Text travels by file and buffer: it is in no command line, and tmux parses none of it."""
+        name = f"paste-{os.urandom(8).hex()}"
+        source = write_private(self._state / "tmp" / name, text)
+        try:
+            self.server.ask(
+                ["load-buffer", "-b", name, str(source).replace("#", "##")],
+                ["copy-mode", "-q", "-t", pane.id],
+                ["paste-buffer", "-d", "-p", "-r", "-b", name, "-t", pane.id],
+            )
+        finally:
+            source.unlink()
+
+    def press_enter(self, pane: Pane) -> None:
+        self.server.ask(["copy-mode", "-q", "-t", pane.id], ["send-keys", "-t", pane.id, "Enter"])
+
+    def restore_size(self, pane: Pane) -> None:
+        """After a detach, a pane keeps the size of the terminal that left."""
+        self.server.ask(
+            ["resize-window", "-t", pane.id, "-x", str(WIDTH), "-y", str(HEIGHT)],
+            ["set-option", "-w", "-u", "-t", pane.id, "window-size"],
+        )
+
+    def attach(self, pane: Pane, key: str) -> None:
+        """Show the pane in the caller's terminal until the user presses `key`."""
+        socket = self.server.running().socket
+        bound = self.server.ask(["show-options", "-gqv", "@mux_binding"])
+        label = re.sub("M-", "Alt-", re.sub("C-", "Ctrl-", key))
+        self.server.ask(
+            *(["unbind-key", "-n", old] for old in bound),
+            ["bind-key", "-n", key, "detach-client"],
+            ["set-option", "-g", "@mux_binding", key],
+            ["set-option", "-g", "@mux_key", label],
+        )
+        env = dict(os.environ)
+        if env.pop("TMUX", "").rsplit(",", 2)[0] == socket:
+            # Inside this very server, a nested client could end up showing itself.
+            for client in self.server.ask(
+                ["list-clients", "-t", env.get("TMUX_PANE", ""), "-F", "#{client_name}"]
+            )[-1:]:
+                self.server.ask(["switch-client", "-c", client, "-t", pane.session])
+                return
+        attach = ["tmux", "-u", "-N", "-S", socket, "attach-session", "-t", pane.session]
+        ended = subprocess.run(attach, env=env, stderr=subprocess.PIPE, text=True, check=False)
+        if ended.returncode and ended.stderr:
+            raise TmuxFailed(f"tmux could not attach: {ended.stderr.strip()}", "See `mux doctor`.")

@@ -1,0 +1,146 @@
+"""mux's own tmux server: where it is, whether it lives, and how to ask it."""
+
+import hashlib
+import json
+import os
+import signal
+import stat
+import subprocess
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from libtmux.common import tmux_cmd
+from libtmux.exc import TmuxCommandNotFound
+
+from mux import process
+from mux.errors import TmuxFailed
+from mux.files import write_private
+
+OLDEST_TMUX = (3, 2)
+TIMEOUT = 5.0
+_SERVER_VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TERMINFO", "TERMINFO_DIRS")
+
+
+def _not_installed() -> TmuxFailed:
+    return TmuxFailed("tmux is not installed", "Install tmux 3.2 or newer; see `mux doctor`.")
+
+
+@dataclass(frozen=True)
+class Record:
+    socket: str
+    pid: int
+    started: float | None
+
+
+def _call(args: list[str]) -> tmux_cmd:
+    """libtmux waits for ever, and a frozen server holds the pipe open even after a kill."""
+    command = tmux_cmd.__new__(tmux_cmd)
+    done: Future[None] = Future()
+
+    def work() -> None:
+        try:
+            tmux_cmd.__init__(command, *args)
+            done.set_result(None)
+        except Exception as error:
+            done.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        done.result(TIMEOUT)
+    except TimeoutError:
+        if hasattr(command, "process"):
+            command.process.kill()
+        raise TmuxFailed("tmux does not answer", "Try again; see `mux doctor`.") from None
+    except TmuxCommandNotFound:
+        raise _not_installed() from None
+    return command
+
+
+class Server:
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._record_file = state / "tmux.json"
+
+    def record(self) -> Record | None:
+        """The server last started, while its process lives."""
+        try:
+            record = Record(**json.loads(self._record_file.read_bytes()))
+        except FileNotFoundError:
+            return None
+        return record if process.is_alive(record.pid, record.started) else None
+
+    def running(self) -> Record:
+        if record := self.record():
+            return record
+        raise TmuxFailed("mux's tmux server is not running", "`mux resume` brings agents back.")
+
+    def ask(self, *commands: list[str]) -> list[str]:
+        """Run the commands in one call and return their lines, or raise."""
+        record = self.running()
+        args = ["-u", "-N", "-S", record.socket]
+        for command in commands:
+            # tmux takes an argument's final semicolon for the end of a command.
+            args += [arg[:-1] + r"\;" if arg.endswith(";") else arg for arg in command] + [";"]
+        answer = _call(args[:-1])
+        if answer.returncode == 0:
+            return answer.stdout
+        if not Path(record.socket).exists():  # As after a clean-up of /tmp.
+            self._socket_path()
+            self.signal(signal.SIGUSR1)  # tmux then makes its socket again.
+        cause = " ".join(answer.stderr) or f"exit code {answer.returncode}"
+        raise TmuxFailed(f"tmux failed: {cause}", "Try again; see `mux doctor`.")
+
+    def signal(self, number: int) -> None:
+        if record := self.record():
+            with suppress(ProcessLookupError):  # It ended just now.
+                os.kill(record.pid, number)
+
+    def start(self) -> Record:
+        """Start the server unless it runs. Call this under the tmux lock."""
+        if record := self.record():
+            return record
+        socket = str(self._socket_path())
+        config = str(Path(__file__).with_name("tmux.conf"))
+        start = ["start-server", ";", "display-message", "-p", "#{pid}"]
+        try:
+            # Not through libtmux, which cannot keep the caller's secrets out of the server.
+            answer = subprocess.run(
+                ["tmux", "-u", "-S", socket, "-f", config, *start],
+                env={name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ},
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=4 * TIMEOUT,
+                check=False,
+            )
+        except FileNotFoundError:
+            raise _not_installed() from None
+        except subprocess.TimeoutExpired:
+            raise TmuxFailed("tmux does not answer", "See `mux doctor`.") from None
+        if answer.returncode or not answer.stdout.strip().isdigit():
+            raise TmuxFailed("tmux did not start", "See `mux doctor`.", output=answer.stderr)
+        pid = int(answer.stdout)
+        record = Record(socket, pid, process.started_at(pid))
+        write_private(self._record_file, json.dumps(asdict(record)))
+        return record
+
+    def stop(self) -> None:
+        """End the server. Call this under the tmux lock."""
+        if record := self.record():
+            process.end_trees([record.pid], [])
+            Path(record.socket).unlink(missing_ok=True)
+
+    def _socket_path(self) -> Path:
+        """In /tmp, as tmux's own: a repository's path can be too long for a socket."""
+        folder = Path(f"/tmp/mux-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        facts = folder.lstat()
+        if facts.st_uid != os.getuid() or not stat.S_ISDIR(facts.st_mode) or facts.st_mode & 0o077:
+            raise TmuxFailed(f"{folder} is not private to you", "Remove it, then try again.")
+        # The inode tells a repository from an earlier one at the same path.
+        name = os.fsencode(f"{self._state}:{self._state.stat().st_ino}")
+        return folder / hashlib.sha256(name).hexdigest()[:16]

@@ -1,0 +1,150 @@
+"""One repository as mux sees it: its folders, its locks, and the doors to its board, git and tmux.
+
+The doors open on first use, so that a command pays only for the libraries that it needs.
+"""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mux.board import Board
+from mux.errors import Taken
+from mux.files import private_dir
+from mux.git.locate import Location, locate
+from mux.model import Task
+
+if TYPE_CHECKING:
+    from mux.config.schema import Config
+    from mux.config.sources import Sources
+    from mux.git.repository import Repository
+    from mux.tmux.panes import Panes
+
+RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK")
+"""What tells a process that it belongs to a run."""
+
+
+class Workspace:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self.state = location.common / "mux"
+
+    @classmethod
+    def open(cls, folder: Path) -> "Workspace":
+        workspace = cls(locate(folder))
+        if not workspace.state.exists():
+            workspace.location.require_commit()
+            private_dir(workspace.state)
+        return workspace
+
+    @cached_property
+    def board(self) -> Board:
+        return Board(self.state / "board.db")
+
+    @cached_property
+    def git(self) -> "Repository":
+        from mux.git.repository import Repository
+
+        return Repository(self.location.common)
+
+    @cached_property
+    def panes(self) -> "Panes":
+        from mux.tmux.panes import Panes
+
+        return Panes(self.state)
+
+    @cached_property
+    def sources(self) -> "Sources":
+        from mux.config.sources import TEAM_FILE, Sources
+
+        return Sources(self.root / TEAM_FILE, self.state)
+
+    def config(self) -> "Config":
+        """The settings, for a command that depends on them: an unapproved change is refused."""
+        config = self.sources.load()
+        self.sources.require_trust()
+        return config
+
+    @property
+    def root(self) -> Path:
+        """The main checkout, or the folder of a bare repository."""
+        return self.location.checkout or self.location.common
+
+    @property
+    def area(self) -> Path:
+        """The folder beside the repository that holds the worktrees."""
+        return self.root.with_name(f"{self.root.name}.mux").resolve()
+
+    def task_here(self) -> Task | None:
+        """The task whose worktree the user stands in."""
+        here = self.location.here
+        return self.board.tasks.at_worktree(*map(str, [here, *here.parents]))
+
+    def task_dir(self, task_id: int) -> Path:
+        return self.state / "tasks" / str(task_id)
+
+    def run_dir(self, task_id: int, run_id: int) -> Path:
+        return self.task_dir(task_id) / f"run-{run_id}"
+
+    @contextmanager
+    def lock(self, name: str, patience: float = -1) -> Iterator[None]:
+        """Hold a lock that ends with its process. Raise `Taken` after `patience` seconds."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(private_dir(self.state / "locks") / name.replace(" ", "-"), mode=0o600)
+        try:
+            lock.acquire(patience, poll_interval=0.01)
+        except Timeout:
+            raise Taken(f"another mux command is busy with {name}", "Try again shortly.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def bell(self) -> Path:
+        """A FIFO that the supervisor reads. A byte written to it ends the supervisor's sleep."""
+        return self.state / "bell"
+
+    def wake_supervisor(self) -> None:
+        """Have the supervisor look at the board, and start one if none is there."""
+        if not ring(self.bell):
+            self._start_supervisor()
+
+    def _start_supervisor(self) -> None:
+        import subprocess
+
+        with (self.state / "supervisor.log").open("ab") as log:
+            # The process forks and its parent exits, so that it is nobody's child.
+            subprocess.run(
+                [sys.executable, "-P", "-m", "mux.supervisor", str(self.root)],
+                env={k: v for k, v in os.environ.items() if k not in RUN_VARIABLES},
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                check=False,
+            )
+
+
+def ring(bell: Path) -> bool:
+    """Write to the bell. False if no supervisor is listening."""
+    try:
+        descriptor = os.open(bell, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENXIO):
+            return False
+        raise
+    try:
+        with suppress(BlockingIOError):  # It is full of rings already.
+            os.write(descriptor, b"\n")
+    except BrokenPipeError:
+        return False
+    finally:
+        os.close(descriptor)
+    return True
