@@ -1,0 +1,84 @@
+"""Which agents there are: the built-in profiles, under whatever the configuration says."""
+
+import shutil
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mux.config.schema import Config, Profile, overlay
+from mux.config.validation import nearest
+from mux.errors import BadInput
+from mux.text import one_line
+
+
+@cache
+def _built_in() -> dict[str, dict[str, Any]]:
+    files = sorted(Path(__file__).with_name("profiles").glob("*.toml"))
+    return {file.stem: tomllib.loads(file.read_text(encoding="utf-8")) for file in files}
+
+
+def names(config: Config) -> list[str]:
+    """All agents, in the order in which a default is looked for."""
+    return sorted(_built_in() | config.agents, key=lambda name: name == "shell")
+
+
+def profile(config: Config, name: str) -> Profile:
+    if name not in names(config):
+        raise BadInput(
+            f"there is no agent named `{one_line(name)}`",
+            f"Did you mean `{nearest(name, names(config))}`? Any command is an agent once it"
+            " has an [agents.NAME] table; `mux doctor` lists them.",
+        )
+    own = config.agents[name].model_dump(exclude_unset=True) if name in config.agents else {}
+    found = Profile.model_validate(overlay(_built_in().get(name, {}), own))
+    if not found.command:
+        raise BadInput(
+            f"the agent `{name}` has no `command`",
+            f'Add command = ["my-agent", "{{prompt}}"] under [agents.{name}].',
+        )
+    return found
+
+
+def find_program(word: str, env: Mapping[str, str]) -> str | None:
+    """Where a command's first word leads. A relative path is left for the worktree to resolve."""
+    if word == "{shell}":
+        word = env.get("SHELL") or "sh"
+    path = Path(word).expanduser()
+    if "/" in word and not path.is_absolute():
+        return word
+    found = shutil.which(path, path=env.get("PATH"))
+    return found and str(Path(found).absolute())
+
+
+def is_installed(agent: Profile, env: Mapping[str, str]) -> bool:
+    return bool(agent.command and find_program(agent.command[0], env))
+
+
+def default_name(config: Config, env: Mapping[str, str]) -> str | None:
+    """The configured agent, or the first one installed. A shell is never picked unasked."""
+    usable = (
+        name
+        for name in names(config)
+        if not (agent := profile(config, name)).unrestricted and is_installed(agent, env)
+    )
+    return config.agent or next(usable, None)
+
+
+def choose(config: Config, name: str | None, env: Mapping[str, str]) -> tuple[str, Profile]:
+    """The agent to start, which must be installed."""
+    name = name or default_name(config, env)
+    if name is None:
+        raise BadInput(
+            "no coding agent is installed",
+            f"Install Claude Code ({profile(config, 'claude').install}), name any command under"
+            " [agents.NAME], or use `-a shell`. `mux demo` needs none.",
+        )
+    agent = profile(config, name)
+    if agent.command and not is_installed(agent, env):
+        raise BadInput(
+            f"the agent `{name}` runs `{agent.command[0]}`, which was not found on PATH",
+            f"Install it: {agent.install}" if agent.install else f"Check [agents.{name}].",
+        )
+    return name, agent

@@ -1,0 +1,145 @@
+"""Builds an agent's command line, and the folder that its run works from."""
+
+import json
+import re
+import sys
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from mux.agents import catalog, environment, launcher, prompts
+from mux.agents.adapter import Prepared, Setting, adapter_of
+from mux.agents.spool import Spool
+from mux.config.schema import Config, Profile
+from mux.errors import BadInput
+from mux.files import private_dir, write_private
+from mux.model import Run, Task
+from mux.process import MARK
+from mux.workspace import Workspace
+
+_LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KB.
+_PROMPT = re.compile(r"\{prompt(_file)?\}")
+_PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|conversation|model)\}")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`pane_command` starts it. The prompt is either `passed` as an argument or left `to_paste`."""
+
+    pane_command: list[str]
+    program: str
+    conversation: str | None
+    prepared: Prepared
+    passed: bool
+    to_paste: str
+
+
+def check_options(name: str, agent: Profile, *, model: str | None, yolo: bool) -> None:
+    """An option that the agent would silently ignore is refused."""
+    if model and not agent.model_args and "{model}" not in "".join(agent.command or []):
+        raise BadInput(
+            f"the agent `{name}` cannot be given a model",
+            f'Add model_args = ["--model", "{{model}}"] under [agents.{name}].',
+        )
+    if yolo and not (agent.yolo_args or agent.unrestricted):
+        raise BadInput(
+            f"the agent `{name}` has no --yolo mode", f"Add `yolo_args` under [agents.{name}]."
+        )
+
+
+def prepare(
+    ws: Workspace,
+    task: Task,
+    run: Run,
+    previous: Run | None,
+    config: Config,
+    asker: Mapping[str, str],
+    *,
+    go_on: bool,
+) -> Launch:
+    """Write all that the pane needs. With `previous`, its conversation is resumed if it can be.
+
+    A resumed conversation waits for its next message, unless it is to `go_on`.
+    """
+    agent = catalog.profile(config, run.agent)
+    adapter = adapter_of(agent)
+    folder = ws.run_dir(task.id, run.id)
+    worktree = Path(task.worktree or "")
+    env = environment.for_worktree(ws, asker)
+    private_dir(Spool(folder).folder)
+
+    brief = prompts.brief(task, config, agent)
+    command, conversation, prompt = _opening(task, run, previous, agent, env, brief, go_on)
+    args = [*command[1:]]
+    tail = args[args.index("--") :] if "--" in args else []
+    args = args[: len(args) - len(tail)]
+    args += (agent.model_args if task.model else []) + (agent.yolo_args if task.yolo else [])
+    if not any(map(_PROMPT.search, command)):
+        tail = [*tail, *agent.prompt_args] if prompt else tail
+    passed = bool(prompt) and any(map(_PROMPT.search, [*args, *tail]))
+
+    values = {"conversation": conversation or "", "model": task.model or "", "prompt": ""}
+    if "{prompt_file}" in "".join([*args, *tail]):
+        values["prompt_file"] = str(prompts.save(ws, task.id, prompt))
+    if passed:
+        too_long = len(prompt.encode()) > _LONGEST_ARGUMENT
+        text = prompts.pointer(ws, task.id, prompt) if too_long else prompt
+        values["prompt"] = prompts.padded(text, agent)
+
+    def fill(words: list[str]) -> list[str]:
+        wanted = (word for word in words if prompt or word != "{prompt}")
+        return [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in wanted]
+
+    prepared = Prepared([*fill(args), *task.agent_args])
+    if adapter:
+        write_private(folder / "signal.sh", (files("mux.hooks") / "signal.sh").read_text("utf-8"))
+        texts = private_dir(prompts.texts_dir(ws, task.id))
+        setting = Setting(agent, folder, texts, worktree, ws.root, env, config.compact_at(agent))
+        prepared = adapter.prepare(setting, prepared.args)
+        restatement = prompts.restatement(ws, task, brief)
+        write_private(folder / "restate", adapter.restate_reply(restatement))
+
+    program = catalog.find_program(command[0], asker) or command[0]
+    identity = {"MUX_TASK": str(task.id), "MUX_RUN": str(folder), MARK: run.token}
+    orders = {
+        "argv": [program, *prepared.args, *fill(tail)],
+        "env": {**env, **identity, "PWD": str(worktree)},
+        "cwd": str(worktree),
+        "setup": None if previous else config.setup,
+    }
+    write_private(folder / launcher.ORDERS, json.dumps(orders))
+    pane_command = [sys.executable, "-I", "-S", launcher.__file__, str(folder)]
+    return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
+
+
+def _opening(
+    task: Task,
+    run: Run,
+    previous: Run | None,
+    agent: Profile,
+    env: Mapping[str, str],
+    brief: str,
+    go_on: bool,
+) -> tuple[list[str], str | None, str]:
+    """The command, the conversation's id and the first prompt."""
+    command = agent.command or []
+
+    def with_args(more: list[str]) -> list[str]:
+        end = command.index("--") if "--" in command else len(command)
+        return [*command[:end], *more, *command[end:]]
+
+    if previous and previous.agent == run.agent:
+        nudge = prompts.carry_on(task, "The task was put aside.") if go_on else ""
+        nudge = "" if agent.unrestricted else nudge
+        adapter, known = adapter_of(agent), previous.conversation
+        if agent.resume:
+            return agent.resume, known, nudge
+        if agent.resume_args and known and (not adapter or adapter.find_transcript(known, env)):
+            return with_args(agent.resume_args), known, nudge
+    wants_id = agent.session_args or "{conversation}" in "".join(command)
+    conversation = str(uuid.uuid4()) if wants_id else None
+    if previous and brief:
+        brief = "" if agent.unrestricted else prompts.begun(brief)
+    return with_args(agent.session_args), conversation, brief

@@ -1,0 +1,82 @@
+"""The texts that mux itself gives an agent."""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+
+from mux.config.schema import Config, Profile
+from mux.files import write_private
+from mux.model import Task
+from mux.workspace import Workspace
+
+LABEL = "[mux]"
+"""Begins all text that is not the user's, since a leading `!` or `/` can run a command."""
+_RESTATED_BRIEF, _RESTATED_MESSAGES = 6000, 3000  # A hook's context is cut at 10,000 characters.
+
+
+def texts_dir(ws: Workspace, task_id: int) -> Path:
+    return ws.task_dir(task_id) / "texts"
+
+
+def brief(task: Task, config: Config, agent: Profile) -> str:
+    """The first prompt. A task with a title alone has none."""
+    if not task.prompt or agent.unrestricted:
+        return task.prompt
+    parts = [task.prompt]
+    if task.accept:
+        parts.append("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.accept)]))
+    if config.instructions.strip():
+        parts.append(f"Project instructions:\n{config.instructions.strip()}")
+    return "\n\n".join(parts)
+
+
+def begun(task_brief: str) -> str:
+    """For an agent that starts afresh on work in progress."""
+    return (
+        f"{LABEL} Work on this task was begun in this folder. See what is there"
+        f" (git status, git diff), then go on with it.\n\n{task_brief}"
+    )
+
+
+def carry_on(task: Task, after: str) -> str:
+    return f"{LABEL} {after} Continue task {task.id} where you left off: {task.title}"
+
+
+def restatement(ws: Workspace, task: Task, task_brief: str) -> str:
+    """The task and the user's later messages, for after a compaction."""
+    if len(task_brief) > _RESTATED_BRIEF:
+        whole = save(ws, task.id, task_brief)
+        task_brief = f"{task_brief[:_RESTATED_BRIEF]}\n[cut; the whole text is in {whole}]"
+    said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
+    later = _newest([text for text in said if text], _RESTATED_MESSAGES)
+    parts = [
+        f"{LABEL} The context was compacted. For reference, this is task {task.id}: {task.title}",
+        task_brief,
+        *(["The user's later messages:", *later] if later else []),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def save(ws: Workspace, task_id: int, text: str) -> Path:
+    name = sha256(text.encode()).hexdigest()[:12]
+    return write_private(texts_dir(ws, task_id) / f"{name}.md", text)
+
+
+def pointer(ws: Workspace, task_id: int, text: str) -> str:
+    """Stands in for a text that is too long to pass whole."""
+    return f"{LABEL} Read this file whole, and take it as the message: {save(ws, task_id, text)}"
+
+
+def padded(text: str, agent: Profile) -> str:
+    return f"{text} " if agent.pad and re.search(agent.pad, text[-500:]) else text
+
+
+def _newest(texts: Iterable[str], budget: int) -> list[str]:
+    kept: list[str] = []
+    for text in reversed(list(texts)):
+        if budget <= 0:
+            break
+        kept.insert(0, f"- {text[:budget]}")
+        budget -= len(text) + 4
+    return kept

@@ -1,0 +1,156 @@
+"""Reads an agent's screen: is it busy, is a dialog up, and what is in the input box?
+
+Only the live area counts. What stands above the input box is history, and may quote anything.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from rich.cells import cell_len
+
+from mux.config.schema import ScreenPatterns
+from mux.text import plain
+from mux.tmux.panes import Screen
+
+_SGR = re.compile(r"\x1b\[([\d;:]*)m")
+_LIVE_LINES = 8
+_PROMPT = re.compile(r"^.*?(?:[>$#%❯›»➜] |[>❯›]$)")
+_FRAME = " │┃|\u00a0"
+_DIALOG = (
+    r"(?i)[\[(]y(es)?/no?[\])]|\(y\)es|do you (want to|trust)|enter to (select|confirm|continue)"
+    r"|^\W*\d[.)] +(yes|no|allow)\b|pass(word|phrase)[^:\n]*: *$"
+)
+
+
+class Box(Enum):
+    EMPTY = auto()
+    DRAFT = auto()
+    UNSEEN = auto()
+
+
+@dataclass(frozen=True)
+class Look:
+    """`dialog` is the text that gave one away. `output` is all but the input box."""
+
+    box: Box = Box.UNSEEN
+    draft: str = ""
+    busy: bool = False
+    dialog: str = ""
+    compact_failed: bool = False
+    output: str = ""
+    width: int = 0
+
+    @property
+    def words(self) -> str:
+        """All that shows, whatever its spacing."""
+        return "".join(f"{self.output}{self.draft}".split())
+
+
+def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
+    lines, typed = _decode(screen.lines)
+    if patterns.input:
+        span, draft = _declared_box(lines, typed, patterns.input, patterns.rule)
+    else:
+        span, draft = _box_at_cursor(lines, typed, screen.cursor)
+    if span:
+        above, below = lines[: span.start], lines[span.stop :]
+        # A bare prompt can itself be the question: "Overwrite? [y/N] > ".
+        live = below if patterns.input else [lines[span.start], *below]
+    else:
+        above, below = lines, []
+        live = _last(lines, _LIVE_LINES)
+    dialog = _search(patterns.dialog or _DIALOG, live)
+    return Look(
+        box=Box.UNSEEN if dialog or not span else Box.DRAFT if draft else Box.EMPTY,
+        draft=draft,
+        busy=not dialog and bool(_search(patterns.busy, live)),
+        dialog=dialog,
+        compact_failed=bool(_search(patterns.compact_failed, _last(above, 4))),
+        output="\n".join([*above, *below]).rstrip(),
+        width=screen.width,
+    )
+
+
+def _last(lines: list[str], number: int) -> list[str]:
+    return [line for line in lines if line.strip()][-number:]
+
+
+def _search(pattern: str | None, lines: list[str]) -> str:
+    found = pattern and re.search(pattern, "\n".join(lines), re.MULTILINE)
+    return found[0] if found else ""
+
+
+def _declared_box(
+    lines: list[str], typed: list[str], start: str, rule: str | None
+) -> tuple[range | None, str]:
+    for top in reversed(range(len(lines))):
+        if not (prompt := re.search(start, lines[top])):
+            continue
+        end = top + 1
+        if rule:
+            closing = (i for i in range(end, len(lines)) if re.search(rule, lines[i]))
+            end = next(closing, 0)
+            if not (top and end and re.search(rule, lines[top - 1])):
+                continue
+        elif len(_last(lines[end:], _LIVE_LINES)) == _LIVE_LINES:
+            break
+        rows = [typed[top][prompt.end() :], *typed[top + 1 : end]]
+        return range(top, end), "\n".join(row.strip(_FRAME) for row in rows).strip()
+    return None, ""
+
+
+def _box_at_cursor(
+    lines: list[str], typed: list[str], cursor: tuple[int, int] | None
+) -> tuple[range | None, str]:
+    """For an agent with no patterns: the box is what follows a prompt sign on the cursor line."""
+    if cursor is None or cursor[1] >= len(lines):
+        return None, ""
+    x, y = cursor
+    line = lines[y] + " " * (x - cell_len(lines[y]))
+    if prompt := _PROMPT.match(line.replace("\u00a0", " ")):
+        return range(y, y + 1), typed[y][prompt.end() :].strip(_FRAME)
+    # With no sign, text before the cursor may be a draft, unless it reads as a label ("You: ").
+    text = typed[y].strip(_FRAME)
+    return (range(y, y + 1), text) if text and not text.endswith(":") else (None, "")
+
+
+def _decode(coloured: list[str]) -> tuple[list[str], list[str]]:
+    """Each line as plain text, and again with hints blanked out: dim or grey text."""
+    lines, typed = [], []
+    style: set[str] = set()
+    for line in coloured:
+        runs: list[tuple[str, set[str]]] = []
+        for number, part in enumerate(_SGR.split(line)):
+            if number % 2:
+                style = _restyled(style, part)
+            elif part:
+                runs.append((plain(part), style))
+        is_hint = [bool(marks & {"dim", "grey"}) for _, marks in runs]
+        for i, (text, marks) in enumerate(runs[:-1]):
+            # A drawn cursor stands on the first character of a hint.
+            is_hint[i] |= "reverse" in marks and len(text) == 1 and is_hint[i + 1]
+        lines.append("".join(text for text, _ in runs))
+        pairs = zip(runs, is_hint, strict=True)
+        typed.append("".join(" " * len(text) if hint else text for (text, _), hint in pairs))
+    return lines, typed
+
+
+def _restyled(style: set[str], parameters: str) -> set[str]:
+    style = set(style)
+    codes = iter(parameters.split(";"))
+    for code in codes:
+        if code in ("38", "48", "58"):
+            colour = [next(codes, "") for _ in range(1 if next(codes, "") == "5" else 3)]
+            if code == "38":
+                grey = colour[0] in ("8", *map(str, range(238, 248))) and len(colour) == 1
+                style = style | {"grey"} if grey else style - {"grey"}
+        elif code in ("", "0"):
+            style.clear()
+        elif mark := {"2": "dim", "7": "reverse", "90": "grey"}.get(code):
+            style.add(mark)
+        elif mark := {"22": "dim", "27": "reverse"}.get(code):
+            style.discard(mark)
+        elif len(code) == 2 and code[0] in "39":
+            style.discard("grey")
+    return style

@@ -1,0 +1,73 @@
+"""A run's spool: a file for each payload, and an index that lists them in order.
+
+hooks/signal.sh and `mux report` write it. The reader's place is an offset into the index that
+is saved with the effects of what it read, so that each entry counts exactly once.
+"""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mux.files import write_private
+from mux.workspace import ring
+
+REPORT = "Report"
+
+
+@dataclass(frozen=True)
+class Entry:
+    event: str
+    at: float
+    payload: dict[str, Any]
+
+
+class Spool:
+    def __init__(self, run_dir: Path) -> None:
+        self.folder = run_dir / "spool"
+        self._index = self.folder / "index"
+        self._bell = run_dir.parents[2] / "bell"
+
+    def size(self) -> int:
+        try:
+            return self._index.stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def write(self, event: str, payload: dict[str, Any]) -> bool:
+        """Add an entry. False if no supervisor heard the bell."""
+        name = os.urandom(6).hex()
+        write_private(self.folder / name, json.dumps(payload))
+        with self._index.open("a", encoding="ascii") as index:
+            index.write(f"{event} {name}\n")
+        return ring(self._bell)
+
+    def read(self, offset: int) -> tuple[list[Entry], int]:
+        """The entries after `offset`, and the offset after them."""
+        lines, end = self._lines(offset)
+        entries = []
+        for event, file in lines:
+            try:
+                payload = json.loads(file.read_bytes().decode(errors="replace"))
+                if isinstance(payload, dict):
+                    entries.append(Entry(event, file.stat().st_mtime, payload))
+            except (OSError, ValueError, RecursionError):
+                continue  # Agents can write here; what is no payload says nothing.
+        return entries, end
+
+    def forget(self, start: int, end: int) -> None:
+        """Remove the payloads between two offsets."""
+        for _, file in self._lines(start, end - start)[0]:
+            file.unlink(missing_ok=True)
+
+    def _lines(self, offset: int, size: int = -1) -> tuple[list[tuple[str, Path]], int]:
+        if self.size() <= offset:
+            return [], offset
+        with self._index.open("rb") as index:
+            index.seek(offset)
+            data = index.read(size)
+        whole = data[: data.rfind(b"\n") + 1]
+        pairs = [line.partition(" ")[::2] for line in whole.decode(errors="replace").splitlines()]
+        named = [(event, name) for event, name in pairs if name.rstrip("_").isalnum()]
+        return [(event, self.folder / name) for event, name in named], offset + len(whole)
