@@ -1,0 +1,35 @@
+"""Who is asking, and what an agent may ask for. An agent gains no power through mux."""
+
+import os
+from pathlib import Path
+
+from mux.errors import NotAllowed
+from mux.model import USER, Actor
+from mux.workspace import Workspace
+
+ASK_THE_USER = "Ask the user to do it, from a terminal of their own."
+
+
+def identify(ws: Workspace) -> Actor:
+    """A process is a run's if its environment says so, or if it descends from the run."""
+    task, folder = os.environ.get("MUX_TASK", ""), os.environ.get("MUX_RUN")
+    if task.isdecimal() and (folder is None or Path(folder).is_relative_to(ws.state)):
+        return Actor(f"task {task}", int(task))
+    if runs := ws.board.runs.live():
+        from mux import process  # Loads psutil, which most calls can do without.
+
+        family = {os.getpid(), os.getsid(0), *process.ancestors()}
+        for run in runs:
+            if run.pid in family and process.is_alive(run.pid, run.pid_started):
+                return Actor(f"task {run.task_id}", run.task_id)
+    return USER
+
+
+def require_user(actor: Actor, verb: str) -> None:
+    if actor.task is not None:
+        raise NotAllowed(f"an agent may not {verb}", ASK_THE_USER)
+
+
+def require_own(actor: Actor, task_id: int, verb: str) -> None:
+    if actor.task not in (None, task_id):
+        raise NotAllowed(f"an agent may not {verb} another task", ASK_THE_USER)

@@ -1,0 +1,148 @@
+"""Adding and editing cards."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from mux.agents import catalog, launch, prompts
+from mux.config.schema import Config
+from mux.errors import BadInput
+from mux.model import MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
+from mux.tasks import actors, permissions
+from mux.text import one_line
+from mux.workspace import Workspace
+from mux.worktrees import bases
+
+_TITLE_FROM_PROMPT, _LONGEST_TITLE = 72, 1000
+_LARGEST_PRIORITY = 10**9
+
+
+@dataclass
+class Draft:
+    """A card to add. It comes `after` tasks on the board, and `follows` drafts by position."""
+
+    spec: Spec
+    after: Sequence[int] = ()
+    follows: list[int] = field(default_factory=list)
+    backlog: bool = False
+
+
+def check_text(text: str, what: str) -> None:
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError as error:
+        raise BadInput(f"the {what} is not UTF-8 text", "Check its encoding.") from error
+    if size > MAX_PROMPT_BYTES:
+        raise BadInput(f"the {what} is larger than 1 MB", "Put the bulk in a file, and name that.")
+    if "\0" in text:
+        raise BadInput(f"the {what} holds a NUL byte", "Give text, saved as UTF-8.")
+
+
+def add(ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft]) -> list[Task]:
+    """Add all of the cards or none."""
+    _refuse_cycle(drafts)
+    checker = _Checker(ws, config, actor)
+    specs = [checker.complete(draft.spec) for draft in drafts]
+    with ws.board.transaction():
+        for other in {other for draft in drafts for other in draft.after}:
+            ws.board.tasks.get(other)
+        tasks = [
+            ws.board.tasks.add(spec, State.BACKLOG if draft.backlog else State.TODO, actor)
+            for spec, draft in zip(specs, drafts, strict=True)
+        ]
+        if after := {
+            task.id: [*draft.after, *(tasks[position].id for position in draft.follows)]
+            for task, draft in zip(tasks, drafts, strict=True)
+            if draft.after or draft.follows
+        }:
+            ws.board.tasks.set_after(after)
+    return tasks
+
+
+def edit(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    changes: dict[str, Any],
+    after: Sequence[int] | None = None,
+) -> None:
+    """Change those fields of a card and, unless `after` is None, what it comes after."""
+    task = ws.board.tasks.get(task_id)
+    if task.state not in UNSTARTED:
+        actors.require_own(actor, task_id, "edit")
+    if task.worktree and changes.get("base", task.base) != task.base:
+        raise BadInput(
+            f"task {task_id} has started from `{task.base}`",
+            f"`mux merge {task_id} --into BRANCH` lands it elsewhere.",
+        )
+    permissions.require_no_wider(ws, config, actor, task)
+    old = Spec(**{key.name: getattr(task, key.name) for key in fields(Spec)})
+    if "prompt" in changes and task.title == _title_of(task.prompt):
+        changes = {"title": "", **changes}  # The title was the prompt's, and follows it.
+    new = asdict(_Checker(ws, config, actor).complete(replace(old, **changes)))
+    with ws.board.transaction():
+        if after is not None:
+            ws.board.tasks.set_after({task_id: after})
+        what = ", ".join([*changes, *([] if after is None else ["after"])])
+        columns = {key: new[key] for key in changes}
+        if task.state in UNSTARTED:
+            columns["attention"] = None
+        ws.board.tasks.change(task_id, actor, "edited", what, **columns)
+
+
+def _title_of(prompt: str) -> str:
+    first = prompt.removeprefix(prompts.LABEL).strip().partition("\n")[0]
+    return one_line(first.lstrip("# ") or first, _TITLE_FROM_PROMPT)
+
+
+def _refuse_cycle(drafts: Sequence[Draft]) -> None:
+    try:
+        TopologicalSorter(dict(enumerate(draft.follows for draft in drafts))).prepare()
+    except CycleError as error:
+        entries = " after ".join(str(position + 1) for position in reversed(error.args[1]))
+        raise BadInput(
+            f"the list has a cycle: entry {entries}", "Drop one of these dependencies."
+        ) from error
+
+
+@dataclass
+class _Checker:
+    """Fills in and checks specs. What many cards share is checked once."""
+
+    ws: Workspace
+    config: Config
+    actor: Actor
+    _bases: dict[str | None, str] = field(default_factory=dict)
+    _agents: set[tuple[str, str | None, bool]] = field(default_factory=set)
+
+    def complete(self, spec: Spec) -> Spec:
+        check_text(spec.prompt, "prompt")
+        for text in (spec.title, spec.model, spec.base, *spec.accept, *spec.labels, *spec.paths):
+            check_text(text or "", "value of an option")
+        prompt = spec.prompt if spec.prompt.strip() else ""
+        title = one_line(spec.title, _LONGEST_TITLE) or _title_of(prompt)
+        if not title:
+            raise BadInput("a task needs a prompt or a title", 'For example: mux new "Fix login"')
+        if abs(spec.priority) > _LARGEST_PRIORITY:
+            raise BadInput("that priority is too large", f"The limit is {_LARGEST_PRIORITY:,}.")
+        agent = spec.agent or self.config.agent
+        if self.actor.task is not None:
+            own = self.ws.board.tasks.find(self.actor.task)
+            agent = spec.agent or (own.agent if own else agent)
+            if prompt and not prompt.startswith(prompts.LABEL):
+                prompt = f"{prompts.LABEL} {prompt}"
+        if agent and (key := (agent, spec.model, spec.yolo)) not in self._agents:
+            permissions.require_no_wider(
+                self.ws, self.config, self.actor, replace(spec, agent=agent)
+            )
+            profile = catalog.profile(self.config, agent)
+            launch.check_options(agent, profile, model=spec.model, yolo=spec.yolo)
+            self._agents.add(key)
+        if spec.base not in self._bases:
+            self._bases[spec.base] = spec.base or bases.default_base(self.ws, self.config.base)
+            bases.tip_of(self.ws, self._bases[spec.base])
+        spec = replace(spec, title=title, prompt=prompt, agent=agent, base=self._bases[spec.base])
+        permissions.require_no_wider(self.ws, self.config, self.actor, spec)
+        return spec

@@ -1,0 +1,36 @@
+"""What a task has changed, for reading."""
+
+from dataclasses import dataclass, field
+
+from mux.errors import MuxError
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The work is the difference between two commits. `notes` name what they leave out."""
+
+    old: str
+    new: str
+    notes: list[str] = field(default_factory=list)
+
+
+def left_out(taken: snapshot.Snapshot) -> list[str]:
+    return [
+        *(f"{path} is a repository of its own, and is left out" for path in taken.nested),
+        *(f"{path} is ignored by the base, and is left out" for path in taken.ignored[:20]),
+    ]
+
+
+def changes_of(ws: Workspace, task_id: int) -> Changes:
+    """The work in the worktree now; or, once that has gone, what was merged or discarded."""
+    if taken := snapshot.measure(ws, task_id):
+        return Changes(taken.fork, taken.commit, left_out(taken))
+    task = ws.board.tasks.get(task_id)
+    if task.merge_commit:
+        return Changes(f"{task.merge_commit}^", task.merge_commit)
+    for operation in ws.board.operations.undoable(task_id, limit=1):
+        if saved := operation.facts.get("saved"):
+            return Changes(saved["fork"], saved["snapshot"])
+    raise MuxError(f"task {task_id} has no worktree, so no changes", f"It is in {task.state}.")

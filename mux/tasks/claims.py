@@ -1,0 +1,81 @@
+"""Claims of workers that mux did not launch. Each is a lease that its holder renews."""
+
+import time
+
+from mux.errors import BadInput, Taken
+from mux.model import UNSTARTED, Actor, Card, State, Task
+from mux.text import one_line
+from mux.workspace import Workspace
+
+
+def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: float) -> Task:
+    """Take that card or the next one. Claiming one's own card again renews its lease."""
+    if not worker or worker != one_line(worker):
+        raise BadInput("a worker's name is one short line of text", "For example: --as ci-1")
+    if lease <= 0:
+        raise BadInput("a lease of no time holds nothing", "For example: --lease 30m")
+    tasks = ws.board.tasks
+    with ws.board.transaction():
+        claimed = tasks.claim(task_id, worker, actor, lease=lease)
+        if claimed is None and task_id is not None:
+            held = tasks.get(task_id)
+            if held.lease_until is not None and held.claimed_by == worker:
+                text = f"{worker} renewed the lease"
+                tasks.change(task_id, actor, "claimed", text, lease_until=time.time() + lease)
+                claimed = tasks.get(task_id)
+    if claimed:
+        return claimed
+    if task_id is None:
+        raise Taken("there is nothing to claim", "No card in `todo` is ready; see `mux ls`.")
+    raise not_free(ws.board.card(task_id))
+
+
+def not_free(card: Card) -> Taken:
+    """The error that says why a claim failed."""
+    task = card.task
+    if card.blocked:
+        return Taken(f"task {task.id} {card.blocked}", f"`mux edit {task.id} --no-after` frees it.")
+    if task.state in UNSTARTED:
+        return Taken(f"task {task.id} is in {task.state}", f"`mux move {task.id} todo` readies it.")
+    if task.claimed_by:
+        resumable = task.worktree and not (card.run and card.run.live)
+        return Taken(
+            f"task {task.id} is taken by {task.claimed_by}",
+            f"`mux resume {task.id}` brings its agent back." if resumable else "Take another.",
+        )
+    return Taken(f"task {task.id} is {task.state}", "Take another.")
+
+
+def require_holder(task: Task, worker: str | None) -> None:
+    """Refuse a worker that does not hold the card. Call this in the transaction of its write.
+
+    With no name the caller is taken for the holder, unless someone has lost this card before.
+    """
+    if worker is None:
+        if task.lapsed_claims and not task.worktree:
+            raise Taken(
+                f"a lease on task {task.id} has ended before, so mux must know who is asking",
+                f"Add `--as NAME`. To overrule every worker, use `mux move {task.id} STATE`.",
+            )
+    elif task.claimed_by != worker or task.lease_until is None:
+        holder = f"{task.claimed_by} does" if task.claimed_by else f"it is in {task.state}"
+        raise Taken(
+            f"{one_line(worker)} does not hold task {task.id}: {holder}",
+            "Its lease may have ended. Claim a card again.",
+        )
+
+
+def hand_over(ws: Workspace, actor: Actor, task_id: int, worker: str | None, state: State) -> None:
+    """End a worker's claim, and put the card in `state`."""
+    ws.board.tasks.expire_leases()
+    with ws.board.transaction():
+        ws.board.tasks.expire_leases()
+        task = ws.board.tasks.get(task_id)
+        require_holder(task, worker)
+        if task.lease_until is None and (state is not State.DONE or task.state not in UNSTARTED):
+            raise Taken(f"no worker holds task {task_id}", f"It is in {task.state}.")
+        kind = "done" if state is State.DONE else "released"
+        text = f"{kind} by {task.claimed_by or actor.name}"
+        ws.board.tasks.change(
+            task_id, actor, kind, text, state=state, claimed_by=None, lease_until=None
+        )

@@ -1,0 +1,113 @@
+"""Working through `todo`: the user gives an order, and the supervisor carries it out."""
+
+import time
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from mux.agents import catalog, environment
+from mux.config.schema import Config
+from mux.errors import MuxError, Taken
+from mux.model import STARTED, SUPERVISOR, Actor, Card, State, Status
+from mux.tasks import actors, starting
+from mux.text import count, one_line
+from mux.workspace import Workspace
+
+ORDER = "run"
+BACKGROUND = "waits for its background work"
+_BUSY = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.UNKNOWN, Status.LIMITED)
+_PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND = 60, 600
+
+
+def _env_file(ws: Workspace) -> Path:
+    return ws.state / "run-env.json"
+
+
+def give_order(
+    ws: Workspace, config: Config, actor: Actor, slots: int, env: Mapping[str, str]
+) -> None:
+    actors.require_user(actor, "start the queue")
+    board = ws.board
+    todo = board.cards(State.TODO)
+    if any(card.task.agent is None for card in todo):
+        catalog.choose(config, None, env)
+    with board.transaction():
+        environment.keep(_env_file(ws), env)
+        for card in todo:
+            if card.task.attention:  # A start that failed before gets another try.
+                board.tasks.update(card.task.id, attention=None)
+        board.orders.give(ORDER, slots=slots)
+        board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
+    ws.wake_supervisor()
+
+
+def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
+    with ws.board.transaction():
+        if ws.board.orders.get(ORDER):
+            ws.board.orders.withdraw(ORDER)
+            ws.board.events.add(None, actor, "run", why)
+            _env_file(ws).unlink(missing_ok=True)
+
+
+def holds_slot(card: Card) -> bool:
+    """`waiting` and `idle` runs hold none, unless a message is about to set them to work."""
+    about_to_work = card.status is Status.IDLE and card.queued > 0 and not card.attention
+    return card.status in _BUSY or about_to_work
+
+
+def is_moving(card: Card, now: float) -> bool:
+    """Whether the card can be expected to get further without the user."""
+    if card.run is None or card.status is Status.LIMITED:
+        return False
+    age = now - card.run.status_at
+    if card.status is Status.UNKNOWN:
+        return age < _PATIENCE_WITH_UNKNOWN
+    if card.status is Status.IDLE and card.run.reason == BACKGROUND:
+        return age < _PATIENCE_WITH_BACKGROUND
+    return holds_slot(card) and not card.attention
+
+
+def is_left_for_user(card: Card) -> bool:
+    """Whether a card needs more than a review, now that the order has ended."""
+    unfinished = card.task.state in (State.TODO, State.DOING) and not card.task.lease_until
+    return unfinished or bool(card.attention)
+
+
+def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) -> int:
+    if sum(card.status is Status.WAITING for card in cards) >= slots:
+        return 0
+    return max(0, slots - len({*under_way, *(c.task.id for c in cards if holds_slot(c))}))
+
+
+def next_to_start(ws: Workspace, under_way: Collection[int]) -> list[int]:
+    """The cards to start now. The order ends when nothing can move."""
+    board = ws.board
+    if not board.orders.get(ORDER):
+        return []
+    with board.transaction():
+        if not (order := board.orders.get(ORDER)):
+            return []
+        board.tasks.expire_leases()
+        cards = board.cards(*STARTED)
+        free = free_slots(cards, order["slots"], under_way)
+        ready = [i for i in board.tasks.ready(free + len(under_way)) if i not in under_way][:free]
+        now = time.time()
+        moving = under_way or board.landings.queued() or any(is_moving(c, now) for c in cards)
+        if not ready and not moving:
+            withdraw_order(ws, SUPERVISOR, "nothing more can move")
+    return ready
+
+
+def start_ordered(ws: Workspace, task_id: int) -> None:
+    """Start a card with the environment of the command that gave the order."""
+    try:
+        env = environment.kept(_env_file(ws))
+    except FileNotFoundError:
+        withdraw_order(ws, SUPERVISOR, "the order's environment is gone")
+        return
+    try:
+        starting.start(ws, ws.config(), SUPERVISOR, task_id, env)
+    except Taken:
+        return  # Someone else has it.
+    except (MuxError, OSError) as error:
+        cause = f"{error} {error.output if isinstance(error, MuxError) else ''}"
+        ws.board.tasks.flag(task_id, SUPERVISOR, one_line(f"the start failed: {cause}", 400))

@@ -1,0 +1,27 @@
+"""A task has at most one open operation, and its owner holds the task's lock."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from mux.errors import Taken
+from mux.model import Task
+from mux.workspace import Workspace
+
+PATIENCE = 30.0
+
+
+def task_lock(ws: Workspace, task_id: int, patience: float) -> AbstractContextManager[None]:
+    return ws.lock(f"task {task_id}", patience)
+
+
+@contextmanager
+def holding(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator[Task]:
+    """The task as it is now, with nobody else acting on it."""
+    ws.board.tasks.get(task_id)
+    with task_lock(ws, task_id, patience):
+        if operation := ws.board.operations.open_on(task_id):
+            raise Taken(
+                f"task {task_id} has an unfinished {operation.action}",
+                f"The next command tries to finish it; `mux log {task_id}` says what stops it.",
+            )
+        yield ws.board.tasks.get(task_id)

@@ -1,0 +1,67 @@
+"""Ending a task's agent, and all that it started."""
+
+import time
+from contextlib import suppress
+
+from mux import process
+from mux.agents.spool import Spool
+from mux.errors import TmuxFailed
+from mux.files import write_private
+from mux.model import Actor, Delivery, Outcome, Purpose, Run, Status
+from mux.tasks import actors
+from mux.tasks.locks import holding
+from mux.workspace import Workspace
+from mux.worktrees.folders import remove_tree
+
+LAST_SCREEN = "last-screen"
+TMUX_LOCK = "the tmux server"
+_HISTORY = 2000
+
+
+def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> bool:
+    """The column, the claim and the worktree stay. False if no agent was running."""
+    actors.require_user(actor, "stop an agent")
+    with holding(ws, task_id) as task:
+        run = ws.board.runs.find(task.run_id)
+        if run:
+            end_run(ws, actor, run, why)
+        return bool(run and run.live)
+
+
+def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
+    """End the run's processes and close its pane. Call this under the task's lock."""
+    board = ws.board
+    if run.live:
+        board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
+    pane = None
+    with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
+        if pane := ws.panes.all().get(run.token):
+            screen = ws.panes.history(pane, _HISTORY)
+            write_private(ws.run_dir(run.task_id, run.id) / LAST_SCREEN, screen)
+    roots = {run.pid} if run.pid and process.is_alive(run.pid, run.pid_started) else set()
+    process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [run.token])
+    if pane:
+        with suppress(TmuxFailed):
+            ws.panes.close(pane)
+    with board.transaction():
+        run = board.runs.get(run.id)
+        board.runs.update(run.id, pane=None)
+        if run.live:
+            now = time.time()
+            board.runs.update(
+                run.id, status=Status.EXITED, reason=why, status_at=now, ended_at=now, turn_id=None
+            )
+            if run.turn_id:
+                board.turns.end(run.turn_id, Outcome.INTERRUPTED)
+            close_outbox(ws, run.task_id)
+            board.events.add(run.task_id, actor, "stopped", why)
+    remove_tree(Spool(ws.run_dir(run.task_id, run.id)).folder)
+
+
+def close_outbox(ws: Workspace, task_id: int) -> None:
+    """The user's messages wait for the next run. What was meant for this run alone goes."""
+    outbox = ws.board.outbox
+    outbox.drop(task_id, "the run ended", Purpose.COMPACT, Purpose.CONTINUE, Purpose.BRIEF)
+    for message in outbox.pending(task_id):
+        if message.state is Delivery.SENDING:
+            outbox.advance(message, Delivery.IN_DOUBT, "the run ended")

@@ -1,0 +1,125 @@
+"""What the user asks of a running agent: see it, attach to it, send to it, have it compacted."""
+
+import time
+from collections.abc import Mapping
+
+from mux import process
+from mux.agents import catalog, prompts
+from mux.config.schema import Config
+from mux.errors import BadInput, MuxError
+from mux.messaging.delivery import NO_BOX, as_typed
+from mux.model import STARTED, Actor, Delivery, Message, Purpose, Run, Status
+from mux.tasks import actors, cards, permissions, starting
+from mux.tasks.stopping import LAST_SCREEN
+from mux.tmux.panes import Pane
+from mux.workspace import Workspace
+
+_SEND_PATIENCE = 30.0
+_STILL_SETTLING = 6.0
+
+
+def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
+    """The agent's screen in colour, with that many lines of history; or its last screen."""
+    task = ws.board.tasks.get(task_id)
+    run = ws.board.runs.find(task.run_id)
+    if run is None:
+        raise starting.no_agent(task)
+    if run.pane and (pane := ws.panes.all().get(run.token)):
+        # The last lines of an agent that has exited may have scrolled off.
+        return ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
+    saved = ws.run_dir(task_id, run.id) / LAST_SCREEN
+    return saved.read_text(encoding="utf-8").rstrip() if saved.exists() else ""
+
+
+def pane_to_attach(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> Pane:
+    """The task's pane, with its agent brought back first if it was stopped or has exited."""
+    if not _is_person(ws, config, actor):
+        actors.require_user(actor, "attach to a pane")
+    if not _live_pane(ws, task_id):
+        ws.sources.require_trust()
+        starting.resume(ws, config, actor, task_id, env)
+    run = ws.board.runs.find(ws.board.tasks.get(task_id).run_id)
+    if run and (pane := ws.panes.all().get(run.token)):
+        return pane
+    raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
+
+
+def send(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, text: str, env: Mapping[str, str]
+) -> Message:
+    """Queue a message, and return it once it is delivered, in doubt, or held for a reason."""
+    cards.check_text(text, "message")
+    if not as_typed(text).strip():
+        raise BadInput("the message is empty", "Give some text, or `-f FILE`.")
+    permissions.require_no_wider(ws, config, actor, ws.board.tasks.get(task_id))
+    _require_running(ws, config, actor, task_id, env)
+    if actor.task is not None:
+        text = f"{prompts.LABEL} From the agent of task {actor.task}:\n{text}"
+    message = ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    ws.wake_supervisor()
+    began = time.monotonic()
+    while (waited := time.monotonic() - began) < _SEND_PATIENCE:
+        message = ws.board.outbox.get(message.id)
+        if message.state not in (Delivery.QUEUED, Delivery.SENDING):
+            break
+        run = ws.board.card(task_id).run
+        if run is None or not run.live:
+            ws.board.outbox.advance(message, Delivery.DROPPED, "the agent exited")
+        elif message.state is Delivery.QUEUED and message.note:
+            settling = run.status is Status.STARTING or message.note == NO_BOX
+            if not settling or waited > _STILL_SETTLING:
+                break
+        time.sleep(0.03)
+    return message
+
+
+def request_compaction(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> None:
+    """The watchdog compacts at the first safe point."""
+    actors.require_own(actor, task_id, "compact")
+    task = ws.board.tasks.get(task_id)
+    if task.agent and not catalog.profile(config, task.agent).compact:
+        raise BadInput(
+            f"the agent `{task.agent}` has no command to compact with",
+            f'Add compact = "/compact" under [agents.{task.agent}].',
+        )
+    run = _require_running(ws, config, actor, task_id, env)
+    with ws.board.transaction():
+        ws.board.runs.update(run.id, compact_wanted=True)
+        ws.board.events.add(task_id, actor, "compaction", "asked for")
+    ws.wake_supervisor()
+
+
+def _is_person(ws: Workspace, config: Config, actor: Actor) -> bool:
+    """A plain shell's pane is the user's, and can do no more by attaching than it could before."""
+    own = ws.board.tasks.find(actor.task)
+    return bool(own and own.agent and catalog.profile(config, own.agent).unrestricted)
+
+
+def _live_pane(ws: Workspace, task_id: int) -> Pane | None:
+    run = ws.board.card(task_id).run
+    pane = ws.panes.all().get(run.token) if run and run.live else None
+    return pane if pane and not pane.dead else None
+
+
+def _require_running(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> Run:
+    """An agent that mux stopped comes back. One that ended by itself is not typed at."""
+    card = ws.board.card(task_id)
+    run = card.run
+    if card.task.state not in STARTED or run is None or card.task.lease_until:
+        raise starting.no_agent(card.task)
+    if run.stopped:
+        ws.sources.require_trust()
+        starting.resume(ws, config, actor, task_id, env)
+        return ws.board.runs.get(ws.board.tasks.get(task_id).run_id or 0)
+    if not run.live or (run.pid and not process.is_alive(run.pid, run.pid_started)):
+        raise MuxError(
+            f"the agent of task {task_id} is not running: it has exited",
+            f"`mux resume {task_id}` brings it back.",
+        )
+    return run

@@ -1,0 +1,38 @@
+"""How turns move a card. A card needs no cooperation from its agent."""
+
+from mux.model import STARTED, SUPERVISOR, Outcome, State
+from mux.text import one_line
+from mux.workspace import Workspace
+
+
+def question_in(message: str) -> str | None:
+    """The last line of a message that ends in a question."""
+    last = message.rstrip().rpartition("\n")[2]
+    return one_line(last) if last.rstrip("*_`\"') ").endswith(("?", "？")) else None
+
+
+def on_turn_start(ws: Workspace, task_id: int) -> None:
+    task = ws.board.tasks.get(task_id)
+    if task.state is State.REVIEW:
+        ws.board.tasks.change(task_id, SUPERVISOR, "state", "doing", state=State.DOING)
+    if task.attention:
+        ws.board.tasks.update(task_id, attention=None)
+
+
+def on_rest(
+    ws: Workspace, task_id: int, outcome: Outcome | None, *, has_work: bool, message: str, why: str
+) -> None:
+    """The agent is at rest: after a turn with that outcome, or, with None, outside any turn."""
+    tasks = ws.board.tasks
+    task = tasks.get(task_id)
+    if task.state not in STARTED:
+        return
+    finished = outcome in (Outcome.COMPLETED, None)
+    if finished and has_work and task.state is State.DOING:
+        tasks.change(task_id, SUPERVISOR, "state", "review", state=State.REVIEW, attention=None)
+    if outcome is Outcome.COMPLETED and (question := question_in(message)):
+        why = f"asks: {question}"
+    elif outcome is Outcome.COMPLETED and not has_work:
+        why = why or "finished with no changes"
+    if why:
+        tasks.flag(task_id, SUPERVISOR, one_line(why))

@@ -1,0 +1,65 @@
+"""Blocks until cards are in a state or their runs have a status."""
+
+import time
+from collections.abc import Collection, Sequence
+
+from mux.errors import MuxError, TimedOut
+from mux.model import CLOSED, Card, State, Status
+from mux.workspace import Workspace
+
+_POLL, _SUPERVISOR_CHECK = 0.05, 2.0
+
+
+def wait(
+    ws: Workspace, task_ids: Sequence[int], goals: Collection[str], timeout: float | None
+) -> list[Card]:
+    """Return once all are at one of the goals at the same moment, with no message queued."""
+    began = time.monotonic()
+    checked = began - _SUPERVISOR_CHECK
+    while True:
+        ws.board.tasks.expire_leases()
+        if time.monotonic() - checked >= _SUPERVISOR_CHECK and ws.board.runs.any_live():
+            checked = time.monotonic()
+            ws.wake_supervisor()
+        with ws.board.transaction(write=False):
+            cards = [ws.board.card(task_id) for task_id in task_ids]
+        late = [card for card in cards if not _is_there(card, goals)]
+        if not late:
+            return cards
+        for card in late:
+            if _is_stuck(card, goals):
+                raise MuxError(
+                    f"task {card.task.id} cannot get to {' or '.join(goals)}: {_standing(card)}",
+                    f"`mux log {card.task.id}` says what happened.",
+                )
+        if timeout is not None and time.monotonic() - began >= timeout:
+            standings = "; ".join(f"task {card.task.id}: {_standing(card)}" for card in late)
+            raise TimedOut(
+                f"timed out after {timeout:g} s ({standings})", "Wait again, or look in."
+            )
+        time.sleep(_POLL)
+
+
+def _is_there(card: Card, goals: Collection[str]) -> bool:
+    # A message can wait for the very dialog, or the very restart, that is being waited for.
+    if card.status in (Status.WAITING, Status.EXITED) and card.status in goals:
+        return True
+    run = card.run
+    settled = not card.queued and not (run and run.live and run.compact_wanted)
+    return settled and (card.task.state in goals or card.status in goals)
+
+
+def _is_stuck(card: Card, goals: Collection[str]) -> bool:
+    if card.task.state in CLOSED:
+        return True
+    if any(card.after[other] is State.DISCARDED for other in card.waits_for):
+        return State.DISCARDED not in goals
+    # The user can still merge or discard a task whose agent has gone.
+    return card.status is Status.EXITED and not set(goals) & set(CLOSED)
+
+
+def _standing(card: Card) -> str:
+    parts = [card.task.state, card.status, card.attention or (card.run and card.run.reason)]
+    if card.queued:
+        parts.append("a message is queued")
+    return ", ".join(part for part in (*parts, card.blocked) if part)

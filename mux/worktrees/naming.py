@@ -1,0 +1,34 @@
+"""Names for a task's branch and folder that are valid, short and free."""
+
+import re
+import unicodedata
+from itertools import count
+from pathlib import Path
+
+from mux.model import Task
+from mux.workspace import Workspace
+
+PREFIX = "mux"
+_LONGEST_SLUG = 40
+
+
+def slug(title: str) -> str:
+    letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[^a-z0-9]+", "-", letters).strip("-")[:_LONGEST_SLUG].rstrip("-") or "task"
+
+
+def free_names(ws: Workspace, task: Task) -> tuple[str, Path]:
+    """A branch and a folder that do not exist. Call this under the repository lock."""
+    refs = ws.git.refs(
+        f"refs/heads/{PREFIX}", f"refs/heads/{PREFIX}-*", f"refs/heads/{PREFIX}-*/**"
+    )
+    branches = [ref.removeprefix("refs/heads/") for ref in refs]
+    # A branch named like the prefix rules out every name below it.
+    prefix = f"{PREFIX}-" if PREFIX in branches else f"{PREFIX}/"
+    for number in count(1):
+        name = f"{task.id}-{slug(task.title)}{f'-{number}' if number > 1 else ''}"
+        clash = any(f"{branch}/".startswith(f"{prefix}{name}/") for branch in branches)
+        leftover = ws.location.common / "worktrees" / name
+        if not (clash or (ws.area / name).exists() or leftover.exists()):
+            break
+    return f"{prefix}{name}", ws.area / name

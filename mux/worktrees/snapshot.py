@@ -1,0 +1,175 @@
+"""Commits the work in a worktree without disturbing its agent.
+
+A worktree is untrusted. `git add` and `git status` would start git inside nested repositories,
+and so run whatever their configuration names; the plumbing used here never does.
+"""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mux.files import private_dir
+from mux.git.runner import Git
+from mux.model import SUPERVISOR, Task
+from mux.text import count
+from mux.workspace import Workspace
+from mux.worktrees.folders import git_of
+
+_GITLINK = "160000"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`commit` is a child of the worktree's HEAD; the work is its difference from `fork`.
+
+    It leaves out `nested` repositories, and new files that the base has `ignored` although the
+    worktree no longer does.
+    """
+
+    commit: str
+    tree: str
+    fork: str
+    fork_tree: str
+    nested: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+
+    @property
+    def has_work(self) -> bool:
+        return self.tree != self.fork_tree or bool(self.nested)
+
+
+def refs_of(task_id: int) -> str:
+    return f"refs/mux/tasks/{task_id}"
+
+
+def ref_of(task_id: int) -> str:
+    return f"{refs_of(task_id)}/work"
+
+
+def fork_ref_of(task_id: int) -> str:
+    """Holds a fork that is on no branch: the last round that was merged."""
+    return f"{refs_of(task_id)}/fork"
+
+
+def lock_of(task_id: int) -> str:
+    return f"the snapshot of task {task_id}"
+
+
+def take(ws: Workspace, task: Task) -> Snapshot:
+    """The work as it is now. If someone has removed the folder, the work as last seen."""
+    git = git_of(task)
+    if not (git.work_tree and git.work_tree.is_dir()):
+        return last_known(ws, task)
+    head = git.maybe("rev-parse", "-q", "--verify", "HEAD")
+    fork = _fork(ws, task, head)
+    with tempfile.TemporaryDirectory(dir=private_dir(ws.state / "tmp")) as scratch:
+        index = Path(scratch, "index")
+        with suppress(FileNotFoundError):  # Then every file is read afresh.
+            shutil.copy2(git.git_dir / "index", index)  # git trusts no entry newer than the file.
+        git = git.with_index(index)
+        nested, ignored = _stage(git, fork, Path(scratch))
+        tree = git.line("write-tree")
+    commit = ws.git.wrap(tree, head or fork)
+    return Snapshot(commit, tree, fork, ws.git.tree_of(fork), nested, ignored)
+
+
+def last_known(ws: Workspace, task: Task) -> Snapshot:
+    """The newest snapshot, or the branch if that has commits which the snapshot lacks."""
+    assert task.fork
+    commit = task.snapshot or task.fork
+    if (tip := ws.git.tip(task.branch or "")) and not ws.git.contains(commit, tip):
+        commit = tip
+    fork = _fork(ws, task, commit)
+    return Snapshot(commit, ws.git.tree_of(commit), fork, ws.git.tree_of(fork))
+
+
+def measure(ws: Workspace, task_id: int) -> Snapshot | None:
+    """Take a snapshot, keep it under a ref, and put its size on the card."""
+    with ws.lock(lock_of(task_id)):
+        task = ws.board.tasks.get(task_id)
+        if not task.worktree:
+            return None
+        snapshot = take(ws, task)
+        if snapshot.commit != task.snapshot:
+            size = ws.git.size(snapshot.fork, snapshot.commit)
+            ws.git.set_ref(ref_of(task.id), snapshot.commit)
+            columns = {"snapshot": snapshot.commit, **vars(size)}
+            if (size.files, size.added, size.removed) == (task.files, task.added, task.removed):
+                ws.board.tasks.update(task.id, **columns)
+            else:
+                text = f"{count(size.files, 'file')}, +{size.added} -{size.removed}"
+                ws.board.tasks.change(task.id, SUPERVISOR, "changes", text, **columns)
+        return snapshot
+
+
+def _fork(ws: Workspace, task: Task, head: str | None) -> str:
+    """The recorded fork, or a later commit of the base that the agent has since taken in."""
+    assert task.fork
+    if head is None or head == task.fork:
+        return task.fork
+    fork = task.fork
+    names = {f"refs/{kind}/{task.base}" for kind in ("heads", "remotes")}
+    for name, tip in ws.git.refs(*names).items():
+        shared = name in names and ws.git.maybe("merge-base", head, tip)
+        if shared and shared != fork and ws.git.contains(shared, fork):
+            fork = shared
+    return fork
+
+
+def _stage(git: Git, fork: str, scratch: Path) -> tuple[list[str], list[str]]:
+    """Bring the temporary index up to the files. Returns what was left out."""
+    fields = git.fields("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
+    changes = dict(zip(fields[1::2], fields[::2], strict=True))
+    _update(git, "--force-remove", [path for path, how in changes.items() if how == "D"])
+    untracked = git.fields("ls-files", "-z", "--others", "--exclude-standard")
+
+    raw = git.fields("diff-index", "-z", "--cached", "--diff-filter=A", "--no-renames", fork)
+    added = {path: header.split()[1] for header, path in zip(raw[::2], raw[1::2], strict=True)}
+    links = [path for path, mode in added.items() if mode == _GITLINK]
+    bare_links = sorted(set(links) - _submodules(git)) if links else []
+    ignored = _ignored_by(git, fork, [*untracked, *added], scratch)
+    left_out = {*ignored, *bare_links}
+
+    edited = [path for path, how in changes.items() if how != "D"]
+    files = [path for path in untracked if not path.endswith("/")]
+    _update(git, "--force-remove", [path for path in added if path in left_out])
+    _update(git, "--remove", [path for path in [*edited, *files] if path not in left_out])
+    nested = [path[:-1] for path in untracked if path.endswith("/") and path not in left_out]
+    return sorted([*nested, *bare_links]), ignored
+
+
+def _update(git: Git, how: str, paths: list[str]) -> None:
+    if paths:
+        stdin = "".join(f"{path}\0" for path in paths)
+        options = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
+        git.line(*options, "update-index", "--add", "--replace", how, "-z", "--stdin", stdin=stdin)
+
+
+def _submodules(git: Git) -> set[str]:
+    pairs = git.fields("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+    return {pair.partition("\n")[2] for pair in pairs}
+
+
+def _ignored_by(git: Git, commit: str, paths: list[str], scratch: Path) -> list[str]:
+    """Which of these paths the `.gitignore` files of that commit rule out."""
+    if not paths:
+        return []
+    rules = private_dir(scratch / "rules")
+    base = Git(git.git_dir, rules, scratch / "rules-index")
+    folders = {folder for path in paths for folder in Path(path).parents}
+    wanted = {str(folder / ".gitignore") for folder in folders}
+    entries = [
+        entry
+        for entry in base.fields("ls-tree", "-r", "-z", commit)
+        if entry.endswith(".gitignore") and entry.partition("\t")[2] in wanted
+    ]
+    if not entries:
+        return []
+    base.fields("-c", "core.splitIndex=false", "update-index", "-z", "--index-info", paths=entries)
+    base.line("checkout-index", "--all")
+    # With `./` in front, a name that begins with a colon is not taken for a pathspec's magic.
+    asked = (f"./{path}" for path in paths)
+    found = base.fields("check-ignore", "-z", "--no-index", "--stdin", paths=asked)
+    return [path.removeprefix("./") for path in found]
