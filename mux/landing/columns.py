@@ -1,0 +1,102 @@
+"""Moving a card by hand: `move`, `done` and `release`. None of them can lose work."""
+
+from mux.errors import BadInput, MuxError
+from mux.landing import discarding, merging, queue, retiring
+from mux.model import CLOSED, STARTED, UNSTARTED, Actor, State, Task
+from mux.tasks import actors, claims
+from mux.tasks.locks import holding
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+
+
+def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
+    """The user's word: it ends a worker's claim, and stops the agent of a card put back."""
+    task = ws.board.tasks.get(task_id)
+    if task.state is state:
+        return
+    if state is State.DISCARDED:
+        discarding.discard(ws, actor, task_id)
+        return
+    if not (task.state in UNSTARTED and state in UNSTARTED):
+        actors.require_user(actor, "move a card to or from that column")
+    if state is State.DONE and task.worktree:
+        if _has_work(ws, task_id):
+            raise MuxError(
+                f"task {task_id} has unmerged work",
+                f"`mux merge {task_id}` lands it; `mux discard {task_id}` throws it away.",
+            )
+        _close_empty(ws, actor, task_id)
+        return
+    with holding(ws, task_id) as task:
+        _require_movable(ws, task, state)
+        columns: dict[str, object] = {"state": state, "attention": None}
+        if state not in STARTED:
+            retiring.stop_agent(ws, actor, task)
+            lapsed = task.lapsed_claims + bool(task.lease_until)
+            columns |= {"claimed_by": None, "lease_until": None, "lapsed_claims": lapsed}
+        with ws.board.transaction():
+            if ws.board.tasks.get(task_id).claimed_by != task.claimed_by:
+                raise claims.not_free(ws.board.card(task_id))
+            ws.board.tasks.change(task_id, actor, "state", state, **columns)
+
+
+def finish(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> State:
+    """The work is finished: `done`, or `review` if some of it is still to be merged."""
+    task = ws.board.tasks.get(task_id)
+    if task.state is State.DONE and worker is None:
+        return task.state
+    if worker is None:
+        actors.require_own(actor, task_id, "finish")
+    if not task.worktree:
+        claims.hand_over(ws, actor, task_id, worker, State.DONE)
+        return State.DONE
+    # An agent that says so itself is not ended in the middle of its own command.
+    has_work = _has_work(ws, task_id) or actor.task is not None
+    with ws.board.transaction():
+        ws.board.tasks.expire_leases()
+        task = ws.board.tasks.get(task_id)
+        claims.require_holder(task, worker)
+        if task.worktree:
+            columns = {"state": State.REVIEW, "lease_until": None, "attention": None}
+            ws.board.tasks.change(task_id, actor, "state", "review", **columns)
+    if not has_work:
+        _close_empty(ws, actor, task_id)
+    return ws.board.tasks.get(task_id).state
+
+
+def release(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> None:
+    """Give a card back to `todo`. A worktree stays with it, for whoever starts it next."""
+    task = ws.board.tasks.get(task_id)
+    if worker is None:
+        actors.require_user(actor, "release a card without `--as`")
+    if worker is None and task.lease_until is None and task.state in STARTED:
+        move(ws, actor, task_id, State.TODO)
+    else:
+        claims.hand_over(ws, actor, task_id, worker, State.TODO)
+
+
+def _has_work(ws: Workspace, task_id: int) -> bool:
+    taken = snapshot.measure(ws, task_id)
+    return bool(taken and taken.has_work)
+
+
+def _close_empty(ws: Workspace, actor: Actor, task_id: int) -> None:
+    """A merge of nothing, so that the worktree is saved and can be brought back."""
+    landing = merging.request_nothing(ws, actor, task_id)
+    if failure := queue.failure_of(queue.see_through(ws, [landing])[0]):
+        raise failure
+
+
+def _require_movable(ws: Workspace, task: Task, state: State) -> None:
+    if state in STARTED and not (task.state in STARTED and task.worktree):
+        raise BadInput(
+            f"task {task.id} has no agent at work, so it cannot be in {state}",
+            f"`mux start {task.id}` or `mux claim {task.id} --as NAME` takes it up.",
+        )
+    if task.state in CLOSED:
+        for operation in ws.board.operations.undoable(task.id, limit=1):
+            if retiring.saved_by(operation):
+                raise MuxError(
+                    f"task {task.id} is {task.state}, and its worktree is in the trash",
+                    f"`mux undo {operation.id}` brings both back.",
+                )

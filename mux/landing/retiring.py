@@ -1,0 +1,73 @@
+"""Takes a task off the board with its work saved, and puts it back. Both can be repeated."""
+
+from dataclasses import asdict, replace
+
+from mux.errors import GitFailed
+from mux.model import Actor, Operation, Progress, Purpose, State, Task
+from mux.tasks.stopping import end_run
+from mux.workspace import Workspace
+from mux.worktrees import folders, naming, snapshot, trash
+from mux.worktrees.snapshot import Snapshot
+
+_NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch"))
+
+
+def saved_by(operation: Operation) -> trash.Saved | None:
+    return trash.Saved(**operation.facts["saved"]) if "saved" in operation.facts else None
+
+
+def stop_agent(ws: Workspace, actor: Actor, task: Task) -> None:
+    if run := ws.board.runs.find(task.run_id):
+        end_run(ws, actor, run, "stopped")
+
+
+def final_snapshot(ws: Workspace, task: Task) -> Snapshot:
+    """What git cannot read is still kept: the whole folder goes to the trash."""
+    try:
+        return snapshot.measure(ws, task.id) or snapshot.last_known(ws, task)
+    except GitFailed:
+        return snapshot.last_known(ws, task)
+
+
+def put_away(ws: Workspace, operation: Operation, task: Task, taken: Snapshot | None) -> None:
+    """Call this with the agent stopped. `taken` is needed only the first time."""
+    with ws.lock(snapshot.lock_of(task.id)):
+        if taken and not saved_by(operation):
+            saved = trash.save(ws, task, operation.id, taken)
+            ws.board.operations.note(operation, saved=asdict(saved))
+        if saved_before := saved_by(operation):
+            ws.board.tasks.update(task.id, **_NO_WORKTREE)
+            trash.put_away(ws, saved_before)
+            ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task.id)))
+
+
+def close(
+    ws: Workspace, actor: Actor, operation: Operation, state: State, text: str, **columns: object
+) -> None:
+    """End the operation, and put the card in its last column."""
+    with ws.board.transaction():
+        ws.board.outbox.drop(operation.task_id, f"the task is {state}", *Purpose)
+        ws.board.operations.update(operation.id, state=Progress.DONE)
+        unheld = {"claimed_by": None, "lease_until": None, "attention": None}
+        ws.board.tasks.change(
+            operation.task_id, actor, state, text, state=state, **unheld, **columns
+        )
+
+
+def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, object]:
+    """Restore the worktree, and return the card's columns that name it."""
+    if "branch" not in undo.facts:
+        with ws.lock(folders.REPOSITORY_LOCK):
+            branch = saved.branch
+            if ws.git.refs(f"refs/heads/{branch}") or ws.git.tip(branch.partition("/")[0]):
+                task = ws.board.tasks.get(undo.task_id)
+                branch = naming.free_names(ws, replace(task, title=f"{task.title[:30]} again"))[0]
+            ws.board.operations.note(undo, branch=branch)
+    git = trash.bring_back(ws, saved, undo.facts["branch"])
+    ws.git.set_ref(snapshot.ref_of(undo.task_id), saved.snapshot)
+    return {
+        "worktree": saved.worktree,
+        "git_dir": str(git.git_dir),
+        "branch": undo.facts["branch"],
+        "snapshot": saved.snapshot,
+    }
