@@ -1,0 +1,44 @@
+"""The FIFO by which commands and hooks wake the supervisor, and know that there is one."""
+
+import json
+import os
+import select
+from contextlib import suppress
+from typing import Self
+
+from mux import process
+from mux.files import write_private
+from mux.workspace import Workspace
+
+
+class Bell:
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self._descriptor: int | None = None
+
+    def __enter__(self) -> Self:
+        started = process.started_at(os.getpid())
+        write_private(self._ws.state / "supervisor.started", json.dumps(started))
+        write_private(self._ws.state / "supervisor.pid", str(os.getpid()))
+        self.listen()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop_listening()
+        (self._ws.state / "supervisor.pid").unlink(missing_ok=True)
+
+    def listen(self) -> None:
+        with suppress(FileExistsError):
+            os.mkfifo(self._ws.bell, 0o600)
+        # Open for writing too, or it would read as ended whenever the last writer has left.
+        self._descriptor = os.open(self._ws.bell, os.O_RDWR | os.O_NONBLOCK)
+
+    def stop_listening(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def wait(self, seconds: float) -> None:
+        assert self._descriptor is not None
+        if select.select([self._descriptor], [], [], seconds)[0]:
+            os.read(self._descriptor, 2**16)

@@ -1,0 +1,174 @@
+"""The loop: observe, decide, act. Each duty belongs to a feature; this module only calls them."""
+
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+
+from mux.config.schema import Config
+from mux.config.sources import user_file
+from mux.errors import BadInput, TmuxFailed
+from mux.landing import queue, recovery, undoing
+from mux.model import Action, Run, Status
+from mux.supervisor.bell import Bell
+from mux.supervisor.jobs import Jobs, log
+from mux.tasks import dispatch
+from mux.tasks.stopping import TMUX_LOCK
+from mux.tmux.panes import HEIGHT, WIDTH, Pane, Screen
+from mux.watchdog.observer import Observer, Sight
+from mux.workspace import Workspace
+
+IDLE_EXIT = 60.0
+_ROUND, _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 0.5, 1.0, 0.15, 0.03
+_IDLE_LOOK_EVERY = 10.0
+_SETTLING = 12.0
+_EXPIRE_EVERY = 3600.0
+
+
+class Supervisor:
+    def __init__(self, ws: Workspace, bell: Bell) -> None:
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        self._ws, self._bell = ws, bell
+        self._jobs = Jobs(ws)
+        self._observers: dict[int, Observer] = {}
+        self._attended: dict[int, float] = {}
+        self._config = Config()
+        self._config_stamp: object = None
+        self._expired_at = self._polled_at = 0.0
+
+    def run(self) -> None:
+        busy_at = time.monotonic()
+        while self._ws.bell.exists():  # It goes with the repository.
+            began = time.monotonic()
+            pause = self._round()
+            if self._has_work():
+                busy_at = time.monotonic()
+            elif time.monotonic() - busy_at > IDLE_EXIT and self._may_leave():
+                return
+            self._bell.wait(pause)
+            time.sleep(max(0, began + _SHORTEST_ROUND - time.monotonic()))
+
+    def _has_work(self) -> bool:
+        board = self._ws.board
+        return bool(
+            self._jobs.running()
+            or board.runs.any_live()
+            or board.operations.open()
+            or board.landings.queued()
+            or board.orders.get(dispatch.ORDER)
+        )
+
+    def _may_leave(self) -> bool:
+        """A ring before the bell falls silent is seen here. A later one starts a successor."""
+        self._bell.stop_listening()
+        if self._has_work():
+            self._bell.listen()
+            return False
+        with suppress(TmuxFailed), self._ws.lock(TMUX_LOCK):
+            if not self._ws.panes.all():
+                self._ws.panes.server.stop()
+        return True
+
+    def _round(self) -> float:
+        """Returns how long to sleep."""
+        ws, board, jobs = self._ws, self._ws.board, self._jobs
+        self._load_config()
+        with board.transaction(write=False):
+            operations = board.operations.open()
+            live = board.runs.live()
+            mail = board.outbox.tasks_with_pending()
+        if operations or any(run.stopped for run in live):
+            jobs.start("recovery", partial(recovery.recover, ws))
+        if board.landings.queued():
+            jobs.start("landing", partial(queue.drain, ws))
+        if time.time() - self._expired_at > _EXPIRE_EVERY:
+            self._expired_at = time.time()
+            jobs.start("expiry", partial(undoing.expire, ws))
+        under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
+        for task_id in dispatch.next_to_start(ws, under_way):
+            jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
+
+        starting = {op.task_id for op in operations if op.action is Action.START}
+        runs = [run for run in live if run.task_id not in starting and not run.stopped]
+        self._observers = {run.id: self._observers.get(run.id) or Observer(ws, run) for run in runs}
+        self._attended = {run.id: self._attended.get(run.id, 0) for run in runs}
+        if runs:
+            self._observe(runs, mail)
+        if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
+            return _ROUND_WITH_MAIL
+        return _ROUND if any(run.status is not Status.IDLE for run in live) else _ROUND_AT_REST
+
+    def _observe(self, runs: list[Run], mail: set[int]) -> None:
+        """One listing and one batch of captures serve all runs. An idle one costs no more."""
+        now = time.time()
+        busy = self._jobs.running()
+        free = [run for run in runs if ("run", run.id) not in busy]
+        # A ring is answered at once for the runs that it can concern; the rest wait for the poll.
+        if now - self._polled_at >= _ROUND * 0.9 or now < self._polled_at:
+            self._polled_at = now
+        else:
+            free = [run for run in free if self._has_news(run, mail)]
+        if not free:
+            return
+        try:
+            panes = self._ws.panes.all()
+            due = [run for run in free if self._is_due(run, panes.get(run.token), mail, now)]
+            moved = [
+                pane
+                for run in due
+                if (pane := panes.get(run.token))
+                and not pane.dead
+                and self._has_moved(run, pane, now)
+            ]
+            screens = self._screens(moved)
+            sights = {
+                run.id: Sight(now, panes.get(run.token), screens.get(run.token)) for run in due
+            }
+            for pane in panes.values():
+                if not pane.attached and pane.size != (WIDTH, HEIGHT):
+                    self._ws.panes.restore_size(pane)
+        except TmuxFailed as error:
+            sights = {run.id: Sight(now, trouble=error.message) for run in free}
+        for run_id, sight in sights.items():
+            self._attended[run_id] = now
+            attend = partial(self._observers[run_id].attend, run_id, sight, self._config)
+            self._jobs.start(("run", run_id), attend)
+
+    def _screens(self, panes: list[Pane]) -> dict[str, Screen]:
+        try:
+            return self._ws.panes.screens(panes)
+        except TmuxFailed:  # One pane that closed just now fails the whole batch.
+            left = self._ws.panes.all()
+            return self._ws.panes.screens([pane for pane in panes if pane.tag in left])
+
+    def _has_news(self, run: Run, mail: set[int]) -> bool:
+        observer = self._observers[run.id]
+        return observer.spool.size() != observer.offset or run.task_id in mail or run.compact_wanted
+
+    def _has_moved(self, run: Run, pane: Pane, now: float) -> bool:
+        """tmux keeps the time of a pane's last output in whole seconds."""
+        seen_at = self._observers[run.id].seen_at
+        return pane.activity >= int(seen_at) or now < seen_at
+
+    def _is_due(self, run: Run, pane: Pane | None, mail: set[int], now: float) -> bool:
+        return (
+            pane is None
+            or pane.dead
+            or run.status is not Status.IDLE
+            or self._has_news(run, mail)
+            or self._has_moved(run, pane, now)
+            or now - run.status_at < _SETTLING
+            or abs(now - self._attended[run.id]) > _IDLE_LOOK_EVERY
+        )
+
+    def _load_config(self) -> None:
+        """The settings as last approved. While a file has a mistake, the last good ones hold."""
+        sources = self._ws.sources
+        files = (user_file(), sources.approved, sources.private)
+        stamp = [(s.st_mtime_ns, s.st_size) if f.exists() and (s := f.stat()) else 0 for f in files]
+        if stamp != self._config_stamp:
+            self._config_stamp = stamp
+            try:
+                self._config = sources.load()
+            except BadInput as error:
+                log.error("%s", error.message)

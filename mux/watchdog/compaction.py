@@ -1,0 +1,160 @@
+"""When to compact, and what follows. Pure functions of a `Watch`."""
+
+from mux.agents.screen import Box, Look
+from mux.agents.signals import Reading
+from mux.model import Purpose, Source, Status
+from mux.text import age
+from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, Watch, Withdrawn
+
+MOST_ATTEMPTS = 3
+_BOUNDARIES_FOR_OWN_LIMIT = 3
+"""A CLI that passes this many tool boundaries above its own limit is not going to compact."""
+_FAILURE_SHOWN_FOR = 2.0
+
+
+def _k(tokens: int | None) -> str:
+    return "an unknown number of" if tokens is None else f"{tokens:,}"
+
+
+def read(watch: Watch, reading: Reading) -> None:
+    """Take a reading of the context. One from before the last compaction is void."""
+    run, memory = watch.run, watch.memory
+    if reading.estimate:
+        if run.used is None and reading.used and memory.phase == Phase.NONE:
+            run.used = reading.used
+        return
+    if reading.at < memory.void_until:
+        return
+    run.used = reading.used
+    if memory.unconfirmed:
+        memory.unconfirmed = False
+        verdict = "is still above the threshold" if _is_over(watch) else "fell"
+        text = f"usage {verdict}: from {_k(memory.used_before)} to {_k(run.used)} tokens"
+        watch.effects.append(Noted("compaction", text))
+        if _is_over(watch):
+            _cool_down(watch, "compacting frees too little")
+    if not _is_over(watch) and memory.phase == Phase.NONE:
+        memory.attempts, memory.quiet_until, memory.boundaries_over = 0, 0, 0
+
+
+def began(watch: Watch) -> None:
+    """The agent is compacting, at mux's word or of its own accord."""
+    run, memory = watch.run, watch.memory
+    if memory.phase in (Phase.RUNNING, Phase.HUNG):
+        return
+    if run.status is not Status.COMPACTING:
+        memory.status_before, memory.reason_before = run.status, run.reason
+    memory.used_before = run.used
+    watch.effects.append(Withdrawn("the agent is compacting already"))
+    watch.enter(Phase.RUNNING)
+    watch.set(Status.COMPACTING)
+
+
+def succeeded(watch: Watch, at: float) -> None:
+    run, memory = watch.run, watch.memory
+    began(watch)
+    watch.effects.append(Compacted())
+    run.used, run.compact_wanted = None, False
+    memory.void_until, memory.unconfirmed, memory.over = at, True, False
+    memory.attempts += 1
+    memory.boundaries_over = 0
+    memory.restate = run.source is not Source.HOOKS
+    _carry_on(watch)
+
+
+def failed(watch: Watch, why: str) -> None:
+    if watch.memory.phase == Phase.NONE:
+        return
+    watch.run.compact_wanted = False
+    watch.memory.attempts += 1
+    watch.effects += [Noted("compaction", f"failed: {why}"), Withdrawn("the compaction failed")]
+    _cool_down(watch, f"compacting fails ({why})")
+    _carry_on(watch)
+
+
+def halted(watch: Watch) -> None:
+    """The hook has ended the turn at a tool boundary."""
+    watch.memory.resume = True
+    watch.memory.status_before, watch.memory.reason_before = Status.IDLE, ""
+    watch.enter(Phase.HALTED)
+    watch.set(Status.COMPACTING, "paused to compact")
+
+
+def overtaken(watch: Watch) -> None:
+    """A new turn has begun, so the agent needs no word from mux to go on."""
+    memory = watch.memory
+    memory.resume = False
+    if memory.phase != Phase.NONE or any(m.purpose is Purpose.CONTINUE for m in watch.pending):
+        watch.effects.append(Withdrawn("a new turn began"))
+    if memory.phase in (Phase.HALTED, Phase.ASKED):
+        watch.enter(Phase.NONE)
+
+
+def decide(watch: Watch, look: Look | None, still_for: float) -> None:
+    run, memory = watch.run, watch.memory
+    over = _is_over(watch)
+    if over and not memory.over:
+        text = f"{run.percent:.0f}% of the context is used; the threshold is {watch.threshold:g}%"
+        watch.effects.append(Noted("context", text))
+    memory.over = over
+    if memory.phase != Phase.NONE:
+        _follow(watch, look, still_for)
+        return
+    allowed = memory.attempts < MOST_ATTEMPTS and watch.now >= memory.quiet_until
+    if not (watch.agent.compact and look and (run.compact_wanted or (over and allowed))):
+        return
+    if run.status is Status.IDLE and not watch.in_turn and look.box is not Box.DRAFT:
+        if not any(message.purpose is Purpose.CONTINUE for message in watch.pending):
+            _ask(watch)
+    elif run.status is Status.WORKING and run.source is Source.HOOKS and look.box is Box.EMPTY:
+        own_limit_reached = run.own_limit is not None and (run.used or 0) >= run.own_limit
+        left_to_it = own_limit_reached and memory.boundaries_over < _BOUNDARIES_FOR_OWN_LIMIT
+        watch.halt = run.compact_wanted or not left_to_it
+
+
+def _is_over(watch: Watch) -> bool:
+    """An unknown window never triggers a compaction."""
+    percent = watch.run.percent
+    return percent is not None and watch.threshold is not None and percent >= watch.threshold
+
+
+def _ask(watch: Watch) -> None:
+    watch.effects.append(Queued(Purpose.COMPACT))
+    watch.enter(Phase.ASKED)
+
+
+def _follow(watch: Watch, look: Look | None, still_for: float) -> None:
+    memory = watch.memory
+    took = watch.now - memory.phase_at
+    if memory.phase == Phase.HALTED:
+        _ask(watch)
+    elif memory.phase == Phase.ASKED:
+        if not any(message.purpose is Purpose.COMPACT for message in watch.pending):
+            failed(watch, "the command did not arrive")
+    elif (
+        look and look.compact_failed and not look.busy and min(took, still_for) > _FAILURE_SHOWN_FOR
+    ):
+        failed(watch, "the agent refused")
+    elif memory.phase == Phase.RUNNING and took > watch.settings.compact_timeout:
+        watch.enter(Phase.HUNG)
+        watch.run.compact_wanted = False
+        watch.effects.append(Flagged(f"the compaction has not ended after {age(took)}"))
+
+
+def _cool_down(watch: Watch, trouble: str) -> None:
+    watch.memory.quiet_until = watch.now + watch.settings.cooldown
+    if watch.memory.attempts == MOST_ATTEMPTS:
+        watch.effects.append(Flagged(f"{trouble}; mux gave up after {MOST_ATTEMPTS} attempts"))
+
+
+def _carry_on(watch: Watch) -> None:
+    memory = watch.memory
+    watch.enter(Phase.NONE)
+    if watch.run.status is Status.COMPACTING:
+        before = Status(memory.status_before)
+        if before in (Status.STARTING, Status.UNKNOWN):
+            before = Status.WORKING if watch.in_turn else Status.IDLE
+        watch.set(before, memory.reason_before)
+    if memory.resume:
+        memory.resume = False
+        watch.effects.append(Queued(Purpose.CONTINUE))

@@ -1,0 +1,98 @@
+"""Saves what a look at a run has found, in one transaction."""
+
+from dataclasses import asdict
+
+from mux.agents import prompts
+from mux.errors import GitFailed
+from mux.model import SUPERVISOR, Delivery, Outcome, Purpose, Run, Status
+from mux.tasks import turns
+from mux.tasks.stopping import close_outbox
+from mux.text import one_line
+from mux.watchdog import watch as effects
+from mux.watchdog.watch import Watch
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+
+_PROMPT_KEPT = 4000
+
+
+def record(ws: Workspace, before: Run, watch: Watch) -> bool:
+    """False if the run was stopped meanwhile, so that nothing of the look counts."""
+    run, board = watch.run, ws.board
+    run.watch = asdict(watch.memory)
+    if run == before and not watch.effects:
+        return True
+    # The snapshot comes first, so that nobody sees an idle agent on a card that has yet to move.
+    taken, trouble = None, ""
+    if any(isinstance(effect, effects.Rested) for effect in watch.effects):
+        try:
+            taken = snapshot.measure(ws, run.task_id)
+        except GitFailed as error:
+            trouble = f"its work cannot be read: {error.output or error.message}"
+    with board.transaction():
+        now = board.runs.find(run.id)
+        if now is None or not now.live or now.stopped:
+            return False
+        if (run.status, run.reason) != (before.status, before.reason):
+            text = f"{run.status}: {run.reason}" if run.reason else run.status
+            board.events.add(run.task_id, SUPERVISOR, "status", text)
+        if (run.used, run.context_window) != (before.used, before.context_window):
+            used = "unknown" if run.used is None else f"{run.used:,}"
+            window = f"{run.context_window:,}" if run.context_window else "an unknown number of"
+            board.events.add(run.task_id, SUPERVISOR, "usage", f"{used} of {window} tokens")
+        for effect in watch.effects:
+            _apply(ws, watch, effect, taken, trouble)
+        if run.status is Status.EXITED:
+            close_outbox(ws, run.task_id)
+        old = asdict(before)
+        board.runs.update(run.id, **{k: v for k, v in asdict(run).items() if v != old[k]})
+    return True
+
+
+def _apply(
+    ws: Workspace,
+    watch: Watch,
+    effect: effects.Effect,
+    taken: snapshot.Snapshot | None,
+    trouble: str,
+) -> None:
+    run, board = watch.run, ws.board
+    match effect:
+        case effects.TurnBegan(prompt):
+            if run.turn_id:  # The user has added something in the middle of the turn.
+                both = f"{board.turns.get(run.turn_id).prompt}\n{prompt}".strip()
+                board.turns.update(run.turn_id, prompt=both[:_PROMPT_KEPT])
+            else:
+                run.turn_id = board.turns.begin(run, prompt[:_PROMPT_KEPT]).id
+                turns.on_turn_start(ws, run.task_id)
+        case effects.Rested(outcome, evidence, message, why):
+            if run.turn_id:
+                facts = {"evidence": evidence, "last_message": message}
+                facts["snapshot"] = taken.commit if taken else ""
+                board.turns.end(run.turn_id, outcome or Outcome.COMPLETED, **facts)
+                said = f": {one_line(message, 300)}" if message else ""
+                board.events.add(run.task_id, SUPERVISOR, "turn", f"{outcome}{said}")
+            run.turn_id = None
+            has_work = bool(taken and taken.has_work)
+            why = why or trouble
+            turns.on_rest(ws, run.task_id, outcome, has_work=has_work, message=message, why=why)
+        case effects.Received(sent):
+            board.outbox.advance(sent, Delivery.DELIVERED)
+        case effects.Noted(kind, text):
+            board.events.add(run.task_id, SUPERVISOR, kind, text)
+        case effects.Flagged(why):
+            board.tasks.flag(run.task_id, SUPERVISOR, why)
+        case effects.Compacted():
+            task = board.tasks.get(run.task_id)
+            was_hung = (task.attention or "").startswith("the compaction has not ended")
+            columns = {"compactions": task.compactions + 1} | (
+                {"attention": None} if was_hung else {}
+            )
+            board.tasks.change(task.id, SUPERVISOR, "compaction", "compacted", **columns)
+        case effects.Queued(purpose):
+            task = board.tasks.get(run.task_id)
+            onward = prompts.carry_on(task, "Your turn was paused to compact the context.")
+            command = watch.agent.compact if purpose is Purpose.COMPACT else None
+            board.outbox.add(task.id, SUPERVISOR, purpose, command or onward)
+        case effects.Withdrawn(why):
+            board.outbox.drop(run.task_id, why, Purpose.COMPACT, Purpose.CONTINUE)

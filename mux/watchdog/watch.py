@@ -1,0 +1,132 @@
+"""One look at one run: a working copy of its state, and the effects that the look has.
+
+`status` and `compaction` change a `Watch` as pure functions of what was seen and a clock;
+`observer` gathers the inputs and `recorder` saves the result in one transaction.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from mux.config.schema import Profile, Watchdog
+from mux.model import Message, Outcome, Purpose, Run, Source, Status
+
+
+class Phase(StrEnum):
+    """How far a compaction has come."""
+
+    NONE = "none"
+    HALTED = "halted"
+    ASKED = "asked"
+    RUNNING = "running"
+    HUNG = "hung"
+
+
+@dataclass
+class Memory:
+    """What is kept from one look to the next, in the run's `watch` column."""
+
+    offset: int = 0
+    heard_at: float = 0
+    prompted: bool = False
+    status_unasked: str = Status.UNKNOWN
+    reason_unasked: str = ""
+    """The status to go back to once tmux answers again."""
+    phase: str = Phase.NONE
+    phase_at: float = 0
+    status_before: str = Status.IDLE
+    reason_before: str = ""
+    used_before: int | None = None
+    resume: bool = False
+    """mux ended a turn to compact, and owes the agent one message to go on."""
+    attempts: int = 0
+    """Compactions since the use was last seen below the threshold."""
+    quiet_until: float = 0
+    void_until: float = 0
+    unconfirmed: bool = False
+    over: bool = False
+    boundaries_over: int = 0
+    restate: bool = False
+
+
+@dataclass(frozen=True)
+class TurnBegan:
+    prompt: str = ""
+
+
+@dataclass(frozen=True)
+class Rested:
+    """`outcome` is None outside a turn. `why` asks for the user's attention."""
+
+    outcome: Outcome | None
+    evidence: Source
+    message: str = ""
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Received:
+    message: Message
+
+
+@dataclass(frozen=True)
+class Noted:
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Flagged:
+    why: str
+
+
+@dataclass(frozen=True)
+class Compacted:
+    pass
+
+
+@dataclass(frozen=True)
+class Queued:
+    purpose: Purpose
+
+
+@dataclass(frozen=True)
+class Withdrawn:
+    """mux's own queued messages are no longer wanted."""
+
+    why: str
+
+
+Effect = TurnBegan | Rested | Received | Noted | Flagged | Compacted | Queued | Withdrawn
+
+
+@dataclass
+class Watch:
+    run: Run
+    memory: Memory
+    agent: Profile
+    settings: Watchdog
+    threshold: float | None
+    now: float
+    in_turn: bool
+    pending: list[Message] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    halt: bool = False
+    """Whether the hook should end the turn at the next tool boundary."""
+
+    def set(self, status: Status, reason: str = "") -> None:
+        if status is not self.run.status:
+            self.run.status_at = self.now
+        self.run.status, self.run.reason = status, reason
+
+    def enter(self, phase: Phase) -> None:
+        self.memory.phase, self.memory.phase_at = phase, self.now
+
+    def begin_turn(self, prompt: str = "") -> None:
+        if prompt or not self.in_turn:
+            self.effects.append(TurnBegan(prompt))
+        self.in_turn = True
+
+    def rest(self, outcome: Outcome, evidence: Source, message: str = "", why: str = "") -> None:
+        self.effects.append(Rested(outcome if self.in_turn else None, evidence, message, why))
+        self.run.last_message = message or ("" if self.in_turn else self.run.last_message)
+        self.in_turn = False
