@@ -1,1 +1,9 @@
-"""x"""
+"""The command line: all the talking, none of the deciding.
+
+Agents and scripts call it constantly, so each command imports its features when it runs.
+"""
+
+from mux.cli import agents, cards, housekeeping, landing, looking
+from mux.cli.root import main
+
+__all__ = ["agents", "cards", "housekeeping", "landing", "looking", "main"]

@@ -1,0 +1,268 @@
+"""Commands that make and change cards."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from mux.cli import output
+from mux.cli.root import (
+    TASK_ID,
+    Duration,
+    Session,
+    cli,
+    file_option,
+    json_option,
+    require_terminal,
+    task_argument,
+    text_from,
+)
+from mux.errors import BadInput
+from mux.model import Spec, State
+from mux.text import count
+
+_AGENT_ARGS = "mux.agent_args"
+_SPEC_OPTIONS = (
+    file_option,
+    click.option("--title", help="The card's title. Default: the prompt's first line."),
+    click.option("-a", "--agent", metavar="NAME", help="The agent. Default: the first installed."),
+    click.option("--model", metavar="NAME", help="The agent's model."),
+    click.option("--base", metavar="BRANCH", help="Start from this branch, and land on it."),
+    click.option("--priority", type=int, metavar="N", help="Higher goes first. Default: 0."),
+    click.option("--accept", multiple=True, help="An acceptance criterion. Repeatable."),
+    click.option("--label", "labels", multiple=True, help="A label. Repeatable."),
+    click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it is to touch."),
+    click.option("--yolo/--no-yolo", default=None, help="Let the agent act without asking."),
+)
+after_option = click.option(
+    "--after", type=TASK_ID, multiple=True, metavar="ID", help="Wait for that task. Repeatable."
+)
+worker_option = click.option(
+    "--as", "worker", metavar="NAME", envvar="MUX_WORKER", help="The worker that holds the card."
+)
+
+
+def spec_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_SPEC_OPTIONS):
+        command = option(command)
+    return command
+
+
+class WithAgentArgs(click.Command):
+    """What follows `--` is for the agent; with no prompt before it, its first word is one."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta[_AGENT_ARGS] = args[split + 1 :]
+        return super().parse_args(ctx, args[:split])
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value not in (None, ())
+    }
+
+
+def _spec(prompt: str | None, file: str | None, options: dict[str, Any]) -> Spec:
+    agent_args = click.get_current_context().meta[_AGENT_ARGS]
+    text = text_from(prompt, file)
+    if text is None and not options["title"] and agent_args:
+        text, *agent_args = agent_args
+    return Spec(prompt=text or "", agent_args=agent_args, **_given(options))
+
+
+@cli.command(cls=WithAgentArgs)
+@click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
+@spec_options
+@click.option("--attach", is_flag=True, help="Attach to the agent once it is up.")
+@json_option
+@click.pass_obj
+def new(
+    session: Session,
+    /,
+    prompt: str | None,
+    file: str | None,
+    attach: bool,
+    as_json: bool,
+    **spec: Any,
+) -> None:
+    """Add a task and start it. Prints its id.
+
+    With --title alone, the agent starts with no prompt.
+    """
+    wanted = _spec(prompt, file, spec)
+    if attach:
+        require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
+    from mux.cli.agents import attach_to
+    from mux.tasks import starting
+
+    ws = session.recovered()
+    config = ws.config()
+    if config.setup:
+        output.note(f"setting up the worktree: {config.setup}")
+    task = starting.new(ws, config, session.actor, wanted, os.environ)
+    output.note(f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it")
+    session.show(task.id, as_json)
+    if attach:
+        attach_to(session, task.id)
+
+
+@cli.command(cls=WithAgentArgs)
+@click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
+@spec_options
+@after_option
+@click.option("--backlog", is_flag=True, help="Park the card: nothing picks it up.")
+@json_option
+@click.pass_obj
+def add(
+    session: Session,
+    /,
+    prompt: str | None,
+    file: str | None,
+    after: tuple[int, ...],
+    backlog: bool,
+    as_json: bool,
+    **spec: Any,
+) -> None:
+    """Add a card, and start nothing. Prints its id."""
+    wanted = _spec(prompt, file, spec)
+    from mux.tasks import cards
+
+    ws = session.watched()
+    (task,) = cards.add(ws, ws.config(), session.actor, [cards.Draft(wanted, after, [], backlog)])
+    session.show(task.id, as_json)
+
+
+@cli.command("import")
+@click.argument("file")
+@click.option("-a", "--agent", metavar="NAME", help="The agent of the cards that name none.")
+@click.option("--backlog", is_flag=True, help="Park all of the cards.")
+@json_option
+@click.pass_obj
+def import_(session: Session, file: str, agent: str | None, backlog: bool, as_json: bool) -> None:
+    """Add cards from a Markdown list, plain lines or JSON.
+
+    All are added or none. FILE may be - for standard input. Prints their ids.
+    """
+    from mux.tasks import cards, importing
+
+    ws = session.watched()
+    text = text_from(None, file, importing.MAX_BYTES) or ""
+    drafts = importing.parse(text, "standard input" if file == "-" else file)
+    for draft in drafts:
+        draft.spec.agent = draft.spec.agent or agent
+        draft.backlog |= backlog
+    added = {task.id for task in cards.add(ws, ws.config(), session.actor, drafts)}
+    output.note(f"added {count(len(added), 'card')}")
+    if as_json:
+        output.data([card.as_json() for card in ws.board.cards() if card.task.id in added])
+    else:
+        output.result("\n".join(map(str, sorted(added))))
+
+
+@cli.command()
+@task_argument
+@click.option("--prompt", help="The new prompt.")
+@spec_options
+@after_option
+@click.option("--no-after", is_flag=True, help="Wait for no other task.")
+@json_option
+@click.pass_obj
+def edit(
+    session: Session,
+    /,
+    task_id: int | None,
+    prompt: str | None,
+    file: str | None,
+    after: tuple[int, ...],
+    no_after: bool,
+    as_json: bool,
+    **spec: Any,
+) -> None:
+    """Change a card.
+
+    A repeatable option replaces the whole list. An agent at work is not told; use `mux send`.
+    """
+    from mux.tasks import cards
+
+    ws, task_id = session.watched(), session.task(task_id)
+    ws.board.tasks.get(task_id)
+    changes = _given({**spec, "prompt": text_from(prompt, file)})
+    if not (changes or after or no_after):
+        raise BadInput("there is nothing to change", "`mux edit --help` lists the options.")
+    cards.edit(
+        ws, ws.config(), session.actor, task_id, changes, after or (() if no_after else None)
+    )
+    session.show(task_id, as_json, f"edited task {task_id}")
+
+
+@cli.command()
+@click.argument("words", metavar="[ID] STATE", nargs=-1, required=True)
+@json_option
+@click.pass_obj
+def move(session: Session, words: tuple[str, ...], as_json: bool) -> None:
+    """Put a card in another column.
+
+    STATE is backlog, todo, doing, review, done or discarded. A card that goes back to todo or
+    backlog has its agent stopped and keeps its worktree.
+    """
+    from mux.landing import columns
+
+    if len(words) > 2:
+        raise click.UsageError("give one id and one state")
+    choice = click.Choice([state.value for state in State], case_sensitive=False)
+    state = State(choice(words[-1]))
+    task_id = session.task(TASK_ID(words[0]) if len(words) == 2 else None)
+    columns.move(session.recovered(), session.actor, task_id, state)
+    session.show(task_id, as_json, f"task {task_id} is in {state}")
+
+
+@cli.command()
+@task_argument
+@click.option(
+    "--as", "worker", metavar="NAME", envvar="MUX_WORKER", required=True, help="The worker's name."
+)
+@click.option("--lease", type=Duration(), default="30m", help="How long it holds. Default: 30m.")
+@json_option
+@click.pass_obj
+def claim(session: Session, task_id: int | None, worker: str, lease: float, as_json: bool) -> None:
+    """Take a card for a worker that mux did not launch.
+
+    With no id, take the next ready card; exit 3 if there is none. With the id of one's own card,
+    renew its lease. No worktree is made. Prints the id.
+    """
+    from mux.tasks import claims
+
+    task = claims.claim(session.watched(), session.actor, task_id, worker, lease)
+    session.show(task.id, as_json)
+
+
+@cli.command()
+@task_argument
+@worker_option
+@json_option
+@click.pass_obj
+def release(session: Session, task_id: int | None, worker: str | None, as_json: bool) -> None:
+    """Give a claimed card back to todo."""
+    from mux.landing import columns
+
+    task_id = session.task(task_id)
+    columns.release(session.recovered(), session.actor, task_id, worker)
+    session.show(task_id, as_json, f"task {task_id} is in todo")
+
+
+@cli.command()
+@task_argument
+@worker_option
+@json_option
+@click.pass_obj
+def done(session: Session, task_id: int | None, worker: str | None, as_json: bool) -> None:
+    """Finish a task. With unmerged work, it goes to review."""
+    from mux.landing import columns
+
+    task_id = session.task(task_id)
+    state = columns.finish(session.recovered(), session.actor, task_id, worker)
+    session.show(task_id, as_json, f"task {task_id} is in {state}")

@@ -1,0 +1,105 @@
+"""Commands about mux itself."""
+
+import time
+from dataclasses import asdict
+
+import click
+
+from mux.cli import output
+from mux.cli.root import Session, cli, has_terminal, json_option
+from mux.errors import BadBoard, MuxError
+from mux.text import count, visible
+
+
+@cli.command()
+def demo() -> None:
+    """See it all in a minute, with scripted agents in a scratch project.
+
+    It needs no agent and no key, and cleans up after itself. With no terminal, it prints what
+    happens instead of opening the board.
+    """
+    from mux.demo import project
+
+    output.note(project.BANNER)
+    with project.running_demo() as ws:
+        if has_terminal():
+            from mux.tui.app import run
+
+            run(ws, banner=project.BANNER)
+            return
+        cursor, played = 0, False
+        while not played:
+            time.sleep(0.2)
+            played = project.has_played(ws)
+            for event in ws.board.events.since(cursor):
+                cursor = event.id
+                output.result(output.event_line(event))
+
+
+@cli.command()
+@json_option
+@click.pass_obj
+def doctor(session: Session, as_json: bool) -> int:
+    """Check git, tmux, the agents, the configuration and the board.
+
+    Exits 1 if something keeps mux from working.
+    """
+    from mux.doctor import examine
+
+    findings = examine(session.folder)
+    if as_json:
+        output.data([asdict(finding) for finding in findings])
+    else:
+        rows: list[tuple[str, str, str]] = []
+        for finding in findings:
+            rows.append((finding.level, finding.name, finding.detail))
+            rows += [("", "", f"-> {finding.fix}")] if finding.fix else []
+        output.table(rows)
+    return int(any(finding.level == "error" for finding in findings))
+
+
+@cli.command()
+@json_option
+@click.pass_obj
+def trust(session: Session, as_json: bool) -> None:
+    """Approve the repository's .mux.toml as it is now.
+
+    It can run commands as you, so it counts only as last approved. In a terminal, this asks first.
+    """
+    from mux.tasks import actors
+
+    ws = session.ws
+    actors.require_user(session.actor, "approve the configuration")
+    text, change = ws.sources.pending()
+    if change:
+        output.note(visible(change))
+        if has_terminal() and not click.confirm("Approve this?", err=True):
+            raise MuxError("nothing was approved")
+        ws.sources.approve(text)
+        ws.board.events.add(None, session.actor, "trusted", f"{ws.sources.team.name} was approved")
+    if as_json:
+        output.data({"file": str(ws.sources.team), "change": change or None})
+    else:
+        output.result(
+            f"approved {ws.sources.team}" if change else "there is nothing new to approve"
+        )
+
+
+@cli.command()
+@json_option
+@click.pass_obj
+def down(session: Session, as_json: bool) -> None:
+    """Stop all agents, the supervisor and mux's tmux server. All work stays."""
+    from mux.tasks import shutdown
+
+    ws = session.ws
+    try:
+        stopped = shutdown.down(ws, session.actor)
+    except BadBoard:
+        shutdown.end_background(ws)
+        output.note("the supervisor and the tmux server were ended")
+        raise
+    if as_json:
+        output.data({"stopped": stopped})
+    else:
+        output.result(f"stopped {count(stopped, 'agent')}; all work is kept")

@@ -1,0 +1,198 @@
+"""Commands that only look."""
+
+import sys
+import time
+
+import click
+
+from mux.cli import output
+from mux.cli.root import Session, cli, json_option, task_argument
+from mux.errors import MuxError
+from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Status
+from mux.text import age, one_line, plain, visible
+
+_QUIET_KINDS = ("usage", "changes")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def _context(card: Card) -> str:
+    percent = card.run.percent if card.run and card.status else None
+    return "" if percent is None else f"{percent:.0f}%"
+
+
+def _changes(card: Card) -> str:
+    return f"+{card.task.added} -{card.task.removed}" if card.task.files else ""
+
+
+@cli.command()
+@click.option("--all", "everything", is_flag=True, help="Include done and discarded tasks.")
+@json_option
+@click.pass_obj
+def ls(session: Session, everything: bool, as_json: bool) -> None:
+    """List the tasks."""
+    cards = session.watched().board.cards(*UNSTARTED, *STARTED, *(CLOSED if everything else ()))
+    if as_json:
+        output.data([card.as_json() for card in cards])
+        return
+    if not cards:
+        output.note('no open tasks; `mux new "PROMPT"` starts one')
+        return
+    now = time.time()
+    rows = [("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE")]
+    for card in cards:
+        task, remark = card.task, card.attention or card.blocked
+        title = one_line(task.title, 80)
+        if remark:
+            title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"
+        who = task.claimed_by if task.lease_until else task.agent
+        facts = (card.status or "", who or "", _context(card), _changes(card))
+        rows.append((str(task.id), task.state, *facts, age(now - task.state_at), title))
+    output.table(rows)
+
+
+@cli.command()
+@task_argument
+@json_option
+@click.pass_obj
+def show(session: Session, task_id: int | None, as_json: bool) -> None:
+    """Show one task."""
+    card = session.watched().board.card(session.task(task_id))
+    facts = card.as_json()
+    if as_json:
+        output.data(facts)
+        return
+    task, run = card.task, card.run
+    facts["changes"] = _changes(card)
+    facts["context"] = (
+        _context(card) and run and f"{_context(card)} of {run.context_window:,} tokens"
+    )
+    facts["lease"] = task.lease_until and f"{age(task.lease_until - time.time())} left"
+    facts["last_message"] = one_line(facts["last_message"] or "", 300)
+    keys = (
+        "id", "title", "state", "status", "reason", "attention", "blocked", "agent", "model",
+        "yolo", "priority", "labels", "paths", "after", "base", "branch", "worktree", "claimed_by",
+        "lease", "context", "compactions", "changes", "queued", "merge_commit", "last_message",
+    )  # fmt: skip
+    output.table(
+        [
+            (key.replace("_", " "), ", ".join(map(str, v)) if isinstance(v, list) else str(v))
+            for key in keys
+            if (v := facts[key])
+        ]
+    )
+    if task.prompt and task.prompt != task.title:
+        output.result(f"\n{task.prompt}")
+    if task.accept:
+        output.result("\n".join(["\nAcceptance criteria:", *(f"- {text}" for text in task.accept)]))
+
+
+@cli.command()
+@task_argument
+@json_option
+@click.pass_obj
+def path(session: Session, task_id: int | None, as_json: bool) -> None:
+    """Print a task's worktree."""
+    task = session.ws.board.tasks.get(session.task(task_id))
+    if not task.worktree:
+        raise MuxError(f"task {task.id} has no worktree", f"It is in {task.state}.")
+    if as_json:
+        output.data({"id": task.id, "worktree": task.worktree})
+    else:
+        output.result(task.worktree)
+
+
+@cli.command()
+@task_argument
+@click.option("--stat", is_flag=True, help="Show only how much changed in each file.")
+@json_option
+@click.pass_obj
+def diff(session: Session, task_id: int | None, stat: bool, as_json: bool) -> None:
+    """Show a task's changes: committed, uncommitted and untracked."""
+    from mux.tasks.changes import changes_of
+
+    ws, task_id = session.watched(), session.task(task_id)
+    changes = changes_of(ws, task_id)
+    text = ws.git.diff(changes.old, changes.new, stat=stat)
+    if as_json:
+        files = list(ws.git.changed(changes.old, changes.new))
+        ends = {"from": changes.old, "to": changes.new}
+        output.data(
+            {"id": task_id, **ends, "files": files, "left_out": changes.notes, "diff": text}
+        )
+    elif not text:
+        output.note(f"task {task_id} has no changes")
+    elif sys.stdout.isatty():
+        lines = visible(text).splitlines(keepends=True)
+        sys.stdout.writelines(click.style(s, fg=_DIFF_COLOURS.get(s[0])) for s in lines)
+    else:  # Byte for byte, so that it applies.
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+    sys.stdout.flush()
+    for line in changes.notes:
+        output.note(f"note: {line}")
+
+
+@cli.command()
+@task_argument
+@click.option(
+    "-n", "lines", type=click.IntRange(0, 10_000), default=0, metavar="N", help="Lines of history."
+)
+@json_option
+@click.pass_obj
+def peek(session: Session, task_id: int | None, lines: int, as_json: bool) -> None:
+    """Print an agent's screen."""
+    from mux.tasks import talking
+
+    task_id = session.task(task_id)
+    text = plain(talking.peek(session.watched(), task_id, lines))
+    screen = "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
+    if as_json:
+        output.data({"id": task_id, "screen": screen})
+    else:
+        output.result(screen)
+
+
+@cli.command()
+@task_argument
+@click.option("-n", "limit", type=click.IntRange(1, 2**31), metavar="N", help="The last N only.")
+@click.option("--all", "everything", is_flag=True, help="Include each change of usage and size.")
+@json_option
+@click.pass_obj
+def log(
+    session: Session, task_id: int | None, limit: int | None, everything: bool, as_json: bool
+) -> None:
+    """Show what happened, to one task or to all."""
+    ws = session.watched()
+    task = ws.board.tasks.get(task_id) if task_id else ws.task_here()
+    without = () if everything else _QUIET_KINDS
+    events = ws.board.events.since(0, task.id if task else None, limit or -1, without)
+    if as_json:
+        output.data(
+            [
+                {"id": e.id, "task": e.task_id, "at": e.at}
+                | {"actor": e.actor, "kind": e.kind, "text": e.text}
+                for e in events
+            ]
+        )
+    elif events:
+        output.result("\n".join(map(output.event_line, events)))
+
+
+@cli.command()
+@json_option
+@click.pass_obj
+def status(session: Session, as_json: bool) -> None:
+    """Sum up the board in one line."""
+    cards = session.watched().board.cards(State.TODO, *STARTED)
+    busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
+    tally = {
+        "attention": sum(bool(card.attention) for card in cards),
+        "review": sum(card.task.state is State.REVIEW for card in cards),
+        "working": sum(card.status in busy for card in cards),
+        "todo": sum(card.task.state is State.TODO for card in cards),
+    }
+    if as_json:
+        output.data(tally)
+    else:
+        words = {"attention": "for you", "review": "to review"}
+        parts = [f"{number} {words.get(key, key)}" for key, number in tally.items() if number]
+        output.result(", ".join(parts) or "nothing going on")

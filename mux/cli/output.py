@@ -1,0 +1,43 @@
+"""Results go to stdout and everything else to stderr. No control character reaches a terminal."""
+
+import json
+import sys
+import time
+from collections.abc import Sequence
+
+from mux.errors import MuxError
+from mux.model import Event
+from mux.text import plain
+
+
+def result(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def data(value: object) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def error(failure: MuxError) -> None:
+    note(f"error: {failure.message}")
+    if output := plain(failure.output).strip("\n"):
+        note("\n".join(f"  {line}".rstrip() for line in output.split("\n")))
+    if failure.hint:
+        note(f"hint: {failure.hint}")
+
+
+def table(rows: Sequence[Sequence[str]]) -> None:
+    """Columns that line up. The last one is left as it is, and may hold any text."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in rows)
+    result("\n".join(lines))
+
+
+def event_line(event: Event) -> str:
+    moment = time.strftime("%m-%d %H:%M:%S", time.localtime(event.at))
+    task = f"task {event.task_id}" if event.task_id else "mux"
+    return f"{moment}  {task:<8} {event.kind:<10} {event.text}"

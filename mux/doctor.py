@@ -1,0 +1,151 @@
+"""Checks that mux can work here, and names the fix for whatever is wrong."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from mux.errors import MuxError
+from mux.git.locate import OLDEST_GIT, ask_git
+from mux.model import STARTED
+from mux.text import count, listing, one_line
+from mux.tmux.server import OLDEST_TMUX
+from mux.workspace import Workspace
+
+_INSTALLERS = {
+    "brew": "brew install",
+    "apt-get": "sudo apt-get install",
+    "dnf": "sudo dnf install",
+    "pacman": "sudo pacman -S",
+    "apk": "sudo apk add",
+    "zypper": "sudo zypper install",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "note", "error"]
+    name: str
+    detail: str
+    fix: str = ""
+
+
+def examine(folder: Path) -> list[Finding]:
+    findings = [
+        Finding("ok", "python", f"{sys.version.split()[0]} at {sys.executable}"),
+        git := _program("git", "--version", OLDEST_GIT),
+        _program("tmux", "-V", OLDEST_TMUX),
+    ]
+    if git.level == "error":
+        return findings
+    try:
+        ws = Workspace.open(folder)
+    except MuxError as error:
+        return [*findings, Finding("error", "repository", error.message, error.hint)]
+    checks = {"repository": _repository, "config": _config, "agents": _agents, "board": _board}
+    for name, check in (checks | {"processes": _processes}).items():
+        findings += [found for found in _guarded(name, partial(check, ws)) if found not in findings]
+    return findings
+
+
+def _guarded(name: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except MuxError as error:
+        yield Finding("error", name, error.message, error.hint)
+
+
+def _program(name: str, flag: str, oldest: tuple[int, int]) -> Finding:
+    installer = next((how for tool, how in _INSTALLERS.items() if shutil.which(tool)), None)
+    wanted = f"{name} {oldest[0]}.{oldest[1]} or newer"
+    fix = f"Install {wanted}{f': {installer} {name}' if installer else '.'}"
+    try:
+        ran = subprocess.run([name, flag], capture_output=True, text=True, timeout=10, check=True)
+    except FileNotFoundError:
+        return Finding("error", name, "is not installed", fix)
+    except (OSError, subprocess.SubprocessError) as error:
+        return Finding("error", name, f"does not run: {error}", fix)
+    version = re.search(r"(\d+)\.(\d+)", ran.stdout)
+    if version and (int(version[1]), int(version[2])) < oldest:
+        return Finding("error", name, f"{one_line(ran.stdout)} is too old", fix)
+    return Finding("ok", name, one_line(ran.stdout))
+
+
+def _repository(ws: Workspace) -> Iterator[Finding]:
+    yield Finding("ok", "repository", str(ws.root))
+    if os.access(ws.area if ws.area.exists() else ws.area.parent, os.W_OK):
+        yield Finding("ok", "worktrees", str(ws.area))
+    else:
+        yield Finding("error", "worktrees", f"cannot write to {ws.area}", "Make that folder yours.")
+    if ask_git(ws.root, "var", "GIT_COMMITTER_IDENT").returncode:
+        fix = "Set it: git config --global user.name NAME, and the same for user.email"
+        yield Finding("error", "identity", "git does not know who you are, so merges fail", fix)
+
+
+def _config(ws: Workspace) -> Iterator[Finding]:
+    from mux.config.sources import user_file
+
+    config = ws.config()
+    files = [path for path in (user_file(), ws.sources.team, ws.sources.private) if path.exists()]
+    yield Finding("ok", "config", listing(files) or "none; the defaults apply")
+    if config.check:
+        yield Finding("ok", "check", one_line(config.check))
+    else:
+        fix = f'Add check = "YOUR TEST COMMAND" to {ws.sources.private}'
+        yield Finding("note", "check", "none is set, so merges land unchecked", fix)
+
+
+def _agents(ws: Workspace) -> Iterator[Finding]:
+    from mux.agents import catalog
+
+    try:
+        config = ws.sources.load()
+    except MuxError:
+        return  # The check of the configuration has said so.
+    default = catalog.default_name(config, os.environ)
+    for name in dict.fromkeys([*catalog.names(config), *filter(None, [default])]):
+        agent = catalog.profile(config, name)
+        word = (agent.command or [""])[0]
+        if program := catalog.find_program(word, os.environ):
+            yield Finding("ok", f"agent {name}", f"{program}{' (the default)' * (name == default)}")
+        else:
+            level: Literal["error", "note"] = "error" if name == default else "note"
+            yield Finding(level, f"agent {name}", f"`{word}` is not on PATH", agent.install)
+    if default is None:
+        fix = "Install one, or name any command under [agents.NAME]. `mux demo` needs none."
+        yield Finding("note", "agents", "no coding agent is installed", fix)
+
+
+def _board(ws: Workspace) -> Iterator[Finding]:
+    ws.board.check()
+    cards = ws.board.cards()
+    yield Finding("ok", "board", f"{count(len(cards), 'task')} in {ws.state / 'board.db'}")
+    known = {card.task.worktree for card in cards}
+    for task in (card.task for card in cards if card.task.state in STARTED):
+        if task.worktree and not Path(task.worktree).is_dir():
+            fix = f"`mux discard {task.id}`, then `mux undo`, makes it again."
+            yield Finding("note", f"task {task.id}", f"its worktree is gone: {task.worktree}", fix)
+    if strays := [str(path) for path in ws.area.glob("[0-9]*") if str(path) not in known]:
+        fix = "mux leaves them alone. `git worktree remove` takes one away."
+        yield Finding("note", "worktrees", f"not on the board: {listing(strays)}", fix)
+    for operation in ws.board.operations.open():
+        detail = f"its {operation.action} is under way, or was interrupted"
+        yield Finding("note", f"task {operation.task_id}", detail, "The next command finishes it.")
+
+
+def _processes(ws: Workspace) -> Iterator[Finding]:
+    from mux.tasks.shutdown import supervisor_identity
+
+    pid = supervisor_identity(ws)
+    log = ws.state / "supervisor.log"
+    detail = f"process {pid}" if pid else "not running; it starts when it is needed"
+    yield Finding("ok", "supervisor", f"{detail}; log: {log}" if log.exists() else detail)
+    if server := ws.panes.server.record():
+        panes = count(len(ws.panes.all()), "pane")
+        yield Finding("ok", "tmux server", f"process {server.pid}, {panes}, at {server.socket}")
