@@ -132,7 +132,8 @@ class MockModel:
     def respond(self, body):
         """Return the HTTP status, and the content type and text of the response."""
         request = Request(body)
-        session = body.get("metadata", {}).get("user_id")
+        # Not the whole `user_id`: its device id changes when several CLIs first start at once.
+        session = json.loads(body.get("metadata", {}).get("user_id", "{}")).get("session_id")
         talk = self.conversations.setdefault(session, Conversation())
         talk.requests.append(request)
         if request.kind == "aside":
