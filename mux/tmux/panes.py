@@ -13,7 +13,7 @@ from mux.errors import TmuxFailed
 from mux.files import write_private
 from mux.tmux.server import Server
 
-WIDTH, HEIGHT = 160, 50
+WIDTH, HEIGHT = 120, 50  # Any wider, and Claude Code gives half of it to a side panel.
 _FORMAT = "\t".join(
     f"#{{{name}}}"
     for name in (
