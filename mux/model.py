@@ -74,6 +74,7 @@ class Spec:
     prompt: str = ""
     accept: list[str] = field(default_factory=list)
     priority: int = 0
+    role: str | None = None
     labels: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     agent: str | None = None
@@ -337,6 +338,7 @@ class Card:
             "yolo": task.yolo,
             "priority": task.priority,
             "accept": task.accept,
+            "role": task.role,
             "labels": task.labels,
             "paths": task.paths,
             "base": task.base,

@@ -13,6 +13,7 @@ MIGRATIONS: dict[str, str] = {
             lease_until REAL,
             lapsed_claims INTEGER NOT NULL DEFAULT 0,
             agent TEXT,
+            role TEXT,
             model TEXT,
             yolo INTEGER NOT NULL,
             agent_args TEXT NOT NULL,

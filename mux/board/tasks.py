@@ -10,6 +10,7 @@ from mux.board.journal import Events
 from mux.board.table import Table
 from mux.errors import BadInput
 from mux.model import SUPERVISOR, Actor, Spec, State, Task
+from mux.text import one_line
 
 _READY = """NOT EXISTS (
     SELECT 1 FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
@@ -35,6 +36,8 @@ class Tasks(Table[Task]):
         """Write some columns, and the event that says so."""
         if "state" in columns:
             columns["state_at"] = time.time()
+            if columns["state"] != State.DOING:
+                columns["lease_until"] = None  # Or its end would pull the card back to `todo`.
         with self._db.transaction():
             self.update(task_id, **columns)
             self._events.add(task_id, actor, kind, text)
@@ -73,7 +76,7 @@ class Tasks(Table[Task]):
             try:
                 graph.prepare()
             except CycleError as error:
-                cycle = " after ".join(map(str, reversed(error.args[1])))
+                cycle = one_line(" after ".join(map(str, reversed(error.args[1]))))
                 raise BadInput(
                     f"that would make a cycle: task {cycle}", "Drop one of these dependencies."
                 ) from error

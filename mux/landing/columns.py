@@ -43,9 +43,10 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
 def finish(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> State:
     """The work is finished: `done`, or `review` if some of it is still to be merged."""
     task = ws.board.tasks.get(task_id)
-    if task.state is State.DONE and worker is None:
-        return task.state
     if worker is None:
+        claims.require_holder(task, actor, worker)
+        if task.state is State.DONE:
+            return task.state
         actors.require_own(actor, task_id, "finish")
     if not task.worktree:
         claims.hand_over(ws, actor, task_id, worker, State.DONE)
@@ -55,7 +56,7 @@ def finish(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> Sta
     with ws.board.transaction():
         ws.board.tasks.expire_leases()
         task = ws.board.tasks.get(task_id)
-        claims.require_holder(task, worker)
+        claims.require_holder(task, actor, worker)
         if task.worktree:
             columns = {"state": State.REVIEW, "lease_until": None, "attention": None}
             ws.board.tasks.change(task_id, actor, "state", "review", **columns)
@@ -69,6 +70,7 @@ def release(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> No
     task = ws.board.tasks.get(task_id)
     if worker is None:
         actors.require_user(actor, "release a card without `--as`")
+        claims.require_holder(task, actor, worker)
     if worker is None and task.lease_until is None and task.state in STARTED:
         move(ws, actor, task_id, State.TODO)
     else:

@@ -46,13 +46,14 @@ def not_free(card: Card) -> Taken:
     return Taken(f"task {task.id} is {task.state}", "Take another.")
 
 
-def require_holder(task: Task, worker: str | None) -> None:
+def require_holder(task: Task, actor: Actor, worker: str | None) -> None:
     """Refuse a worker that does not hold the card. Call this in the transaction of its write.
 
-    With no name the caller is taken for the holder, unless someone has lost this card before.
+    With no name the caller is taken for the holder, unless someone has lost this card before:
+    then only the card's own agent is known not to be that someone.
     """
     if worker is None:
-        if task.lapsed_claims and not task.worktree:
+        if task.lapsed_claims and actor.task != task.id:
             raise Taken(
                 f"a lease on task {task.id} has ended before, so mux must know who is asking",
                 f"Add `--as NAME`. To overrule every worker, use `mux move {task.id} STATE`.",
@@ -67,11 +68,11 @@ def require_holder(task: Task, worker: str | None) -> None:
 
 def hand_over(ws: Workspace, actor: Actor, task_id: int, worker: str | None, state: State) -> None:
     """End a worker's claim, and put the card in `state`."""
-    ws.board.tasks.expire_leases()
+    ws.board.tasks.expire_leases()  # On its own, so that a refusal below does not roll it back.
     with ws.board.transaction():
         ws.board.tasks.expire_leases()
         task = ws.board.tasks.get(task_id)
-        require_holder(task, worker)
+        require_holder(task, actor, worker)
         if task.lease_until is None and (state is not State.DONE or task.state not in UNSTARTED):
             raise Taken(f"no worker holds task {task_id}", f"It is in {task.state}.")
         kind = "done" if state is State.DONE else "released"

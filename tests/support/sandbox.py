@@ -87,6 +87,7 @@ class Sandbox:
             TMPDIR=temporary,
             TMUX_TMPDIR=temporary,
             XDG_RUNTIME_DIR=self._folder("run"),
+            MUX_DEBUG="1",  # A bug shows as a traceback, which `mux` below looks for.
             GIT_CONFIG_NOSYSTEM="1",
             GIT_CEILING_DIRECTORIES=self.root.parent,
         )
