@@ -3,7 +3,7 @@
 Agents and scripts call it constantly, so each command imports its features when it runs.
 """
 
-from mux.cli import agents, cards, housekeeping, landing, looking
+from mux.cli import agents, cards, dispatch, housekeeping, landing, looking, talking
 from mux.cli.root import main
 
-__all__ = ["agents", "cards", "housekeeping", "landing", "looking", "main"]
+__all__ = ["agents", "cards", "dispatch", "housekeeping", "landing", "looking", "main", "talking"]

@@ -3,7 +3,7 @@
 from mux.errors import MuxError, Taken
 from mux.landing import discarding, merging, target, undoing
 from mux.model import SUPERVISOR, Action, Operation
-from mux.tasks import starting
+from mux.tasks import start_journal
 from mux.tasks.locks import task_lock
 from mux.tasks.stopping import end_run
 from mux.text import one_line
@@ -32,7 +32,7 @@ def recover(ws: Workspace) -> None:
 
 def _settle(ws: Workspace, operation: Operation) -> None:
     if operation.action is Action.START:
-        starting.recover(ws, operation)
+        start_journal.recover(ws, operation)
     elif operation.action is Action.DISCARD:
         discarding.carry_out(ws, SUPERVISOR, operation)
     elif not target.has_moved(ws, operation):

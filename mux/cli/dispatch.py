@@ -1,0 +1,91 @@
+"""`mux run`: gives the order to work through todo, and follows it."""
+
+import os
+import time
+
+import click
+
+from mux.cli import output
+from mux.cli.root import (
+    Session,
+    cli,
+    json_option,
+)
+from mux.errors import LeftForUser
+from mux.model import State
+from mux.text import count
+from mux.workspace import Workspace
+
+_PROGRESS = ("started", "state", "attention", "compaction", "done", "discarded")
+
+
+@cli.command()
+@click.option("-j", "slots", type=click.IntRange(1, 10_000), metavar="N", help="Agents at a time.")
+@click.option("--detach", is_flag=True, help="Return at once, and let it go on.")
+@json_option
+@click.pass_obj
+def run(session: Session, slots: int | None, detach: bool, as_json: bool) -> None:
+    """Work through todo until nothing can move.
+
+    N defaults to `max_parallel`. Finished work waits in review. Exits 7 if a task needs the user
+    for anything else. Ctrl-C starts no more, and leaves the running agents at work.
+    """
+    from mux.tasks import dispatch
+
+    ws = session.recovered()
+    config = ws.config()
+    cursor = ws.board.events.cursor()
+    involved = {
+        c.task.id for c in ws.board.cards(State.TODO, State.DOING) if not c.task.lease_until
+    }
+    dispatch.give_order(ws, config, session.actor, slots or config.max_parallel, os.environ)
+    if detach:
+        output.note("working through todo; `mux` shows it, and `mux down` ends it")
+        if as_json:
+            output.data([c.as_json() for c in ws.board.cards() if c.task.id in involved])
+        return
+    try:
+        involved |= _follow_order(ws, cursor)
+    except KeyboardInterrupt:
+        dispatch.withdraw_order(ws, session.actor, "interrupted")
+        output.note("no more are started; the running agents go on")
+        raise
+    cards = [card for card in ws.board.cards() if card.task.id in involved]
+    left = [card for card in cards if dispatch.is_left_for_user(card)]
+    if as_json:
+        output.data([card.as_json() for card in cards])
+    else:
+        tally = (f"{n} in {s}" for s in State if (n := sum(c.task.state is s for c in cards)))
+        output.result(", ".join(tally) or "there was nothing to do")
+    if left:
+        why = (
+            f"task {c.task.id}: {c.attention or c.blocked or c.status or 'not started'}"
+            for c in left
+        )
+        raise LeftForUser(
+            f"{count(len(left), 'task')} cannot go on without you",
+            "`mux` shows them. Then `mux run` goes on.",
+            output="\n".join(why),
+        )
+
+
+def _follow_order(ws: Workspace, cursor: int) -> set[int]:
+    """Show progress until the order ends. Returns the tasks that were started meanwhile."""
+    from mux.tasks import dispatch
+
+    started = set()
+    woken = time.monotonic()
+    while True:
+        standing = ws.board.orders.get(dispatch.ORDER)
+        for event in ws.board.events.since(cursor):
+            cursor = event.id
+            if event.task_id and event.kind == "started":
+                started.add(event.task_id)
+            if event.kind in _PROGRESS or event.text.startswith(("waiting", "limited")):
+                output.note(output.event_line(event))
+        if not standing:
+            return started
+        if time.monotonic() - woken > 2:
+            woken = time.monotonic()
+            ws.wake_supervisor()
+        time.sleep(0.1)

@@ -1,0 +1,90 @@
+"""The journal of a start: its intent, its end, and how it is taken back or recovered."""
+
+import os
+import socket
+import time
+from pathlib import Path
+
+from mux import process
+from mux.model import (
+    SUPERVISOR,
+    Action,
+    Actor,
+    Operation,
+    Progress,
+    Run,
+    State,
+    Status,
+    Task,
+)
+from mux.tasks import startup
+from mux.tasks.stopping import end_run
+from mux.text import one_line
+from mux.workspace import Workspace
+from mux.worktrees import folders, snapshot
+
+
+def begin(ws: Workspace, actor: Actor, task: Task, agent: str, was: State | None) -> Operation:
+    now = time.time()
+    run = ws.board.runs.insert(
+        task_id=task.id,
+        agent=agent,
+        host=socket.gethostname(),
+        token=os.urandom(8).hex(),
+        started_at=now,
+        status=Status.STARTING,
+        status_at=now,
+    )
+    ws.board.tasks.change(task.id, actor, "status", f"starting {agent}", run_id=run.id, agent=agent)
+    before = {"was": was, "previous": task.run_id, "agent": task.agent}
+    return ws.board.operations.begin(task.id, Action.START, actor, run=run.id, **before)
+
+
+def record_pane(ws: Workspace, run: Run, pane: str, pid: int) -> None:
+    where = {"socket": ws.panes.server.running().socket, "pane": pane}
+    ws.board.runs.update(run.id, pid=pid, pid_started=process.started_at(pid), **where)
+
+
+def finish(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    with ws.board.transaction():
+        task = ws.board.tasks.get(operation.task_id)
+        ws.board.operations.update(operation.id, state=Progress.DONE)
+        ws.board.runs.update(operation.facts["run"], reason="")
+        kind = "started" if "made" in operation.facts else "resumed"
+        ws.board.tasks.change(
+            task.id, actor, kind, f"{task.agent} on {task.branch}", attention=None
+        )
+
+
+def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> None:
+    """Remove what the operation recorded as its own making, and nothing else."""
+    board, facts = ws.board, operation.facts
+    run = board.runs.get(facts["run"])
+    end_run(ws, actor, run, "rolled back")
+    folders.remove_tree(ws.run_dir(run.task_id, run.id))
+    columns: dict[str, object] = {"run_id": facts["previous"], "agent": facts["agent"]}
+    if made := facts.get("made"):
+        with ws.lock(snapshot.lock_of(run.task_id)):
+            cleared = dict.fromkeys(("branch", "worktree", "git_dir", "fork", "snapshot"))
+            board.tasks.update(run.task_id, **cleared, files=0, added=0, removed=0)
+            ws.git.delete_refs(ws.git.refs(snapshot.refs_of(run.task_id)))
+        folders.destroy(ws, Path(made["worktree"]))
+        folders.delete_branch(ws, made["branch"], made["fork"])
+    if facts["was"]:
+        columns |= {"state": facts["was"], "claimed_by": None}
+    with board.transaction():
+        board.runs.delete(run.id)
+        board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+        board.tasks.change(run.task_id, actor, "attention", why, attention=one_line(why), **columns)
+
+
+def recover(ws: Workspace, operation: Operation) -> None:
+    """Deal with a start whose owner was killed. An agent that came up is left to work."""
+    run = ws.board.runs.get(operation.facts["run"])
+    if startup.launched(ws, run):
+        pane = ws.panes.all().get(run.token)
+        if pane and not run.pane:
+            record_pane(ws, run, pane.id, pane.pid)
+        finish(ws, SUPERVISOR, operation)
+    else:
+        roll_back(ws, SUPERVISOR, operation, "the start was interrupted")
