@@ -82,6 +82,9 @@ class Landings(Table[Landing]):
     def queued_for(self, task_id: int) -> Landing | None:
         return self._first("exit_code IS NULL AND task_id = ?", task_id)
 
+    def last_for(self, task_id: int) -> Landing | None:
+        return self._first("task_id = ? ORDER BY id DESC", task_id)
+
 
 class Orders:
     """What the user has told the supervisor to keep doing."""

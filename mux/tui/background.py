@@ -1,0 +1,129 @@
+"""The threads in which all waiting for git, tmux, SQLite and locks is done.
+
+They are daemons, unlike Textual's thread workers, so that none can keep the program from ending.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from traceback import format_exception
+from typing import Any, Generic, TypeVar
+
+from mux.errors import MuxError
+from mux.workspace import Workspace
+
+T = TypeVar("T")
+_SETTLE = 0.03
+
+
+def as_problem(error: Exception) -> MuxError:
+    """Any failure as something to show, so that the board outlives it."""
+    if isinstance(error, MuxError):
+        return error
+    if isinstance(error, OSError):
+        return MuxError(str(error), "`mux doctor` may help.")
+    trace = "".join(format_exception(error))
+    return MuxError(f"unexpected {type(error).__name__}: {error}", "This is a bug.", output=trace)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A change that is under way, such as "stopping" task 3."""
+
+    doing: str
+    task_id: int | None
+    outcome: Future[Any]
+
+
+class Jobs:
+    """Single calls into the core."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self.changes: list[Job] = []
+        """The changes whose outcome nobody has been told yet."""
+
+    async def read(self, work: Callable[[], T]) -> T:
+        """For a call that may be abandoned at any moment."""
+        return await asyncio.wrap_future(self._spawn(work))
+
+    async def change(self, doing: str, task_id: int | None, work: Callable[[], T]) -> T:
+        """For a call that is seen to its end, even if the board is closed meanwhile."""
+        job = Job(doing, task_id, self._spawn(work))
+        self.changes.append(job)
+        outcome: asyncio.Future[T] = asyncio.wrap_future(job.outcome)
+        try:
+            await outcome
+        except MuxError:
+            self.changes.remove(job)
+            raise
+        self.changes.remove(job)
+        return outcome.result()
+
+    def _spawn(self, work: Callable[[], T]) -> Future[T]:
+        outcome: Future[T] = Future()
+        outcome.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(as_problem(error))
+            finally:
+                self._ws.board.close()
+
+        threading.Thread(target=run, daemon=True).start()
+        return outcome
+
+
+class Poll(Generic[T]):
+    """Reads something over and over, and hands it on whenever it differs from the last reading.
+
+    The pause grows from `fastest` to `slowest` while nothing changes, and is never so short that
+    reading takes more than a fifth of the time.
+    """
+
+    def __init__(
+        self,
+        ws: Workspace,
+        read: Callable[[], T],
+        deliver: Callable[[T | MuxError], object],
+        fastest: float,
+        slowest: float,
+    ) -> None:
+        self._ws, self._read, self._deliver = ws, read, deliver
+        self._fastest, self._slowest = fastest, slowest
+        self._poked, self._stopped = threading.Event(), threading.Event()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def poke(self) -> None:
+        """Read again soon: there is reason to expect a change."""
+        self._poked.set()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._poked.set()
+
+    def _run(self) -> None:
+        last: object = self
+        pause, rest = self._fastest, _SETTLE  # A cursor that only passes over a card reads nothing.
+        while not self._stopped.wait(rest):
+            self._poked.clear()
+            began = time.monotonic()
+            reading: T | MuxError
+            try:
+                seen: object = (reading := self._read())
+            except Exception as error:
+                seen = (reading := as_problem(error)).message
+            if seen is last or seen == last:
+                pause = min(pause * 1.5, self._slowest)
+            elif not self._stopped.is_set():
+                last, pause = seen, self._fastest
+                self._deliver(reading)
+            rest = min(4 * (time.monotonic() - began), self._slowest)
+            if self._poked.wait(max(0, pause - rest)):
+                pause = self._fastest
+        self._ws.board.close()

@@ -1,0 +1,145 @@
+"""How a card looks, and where it stands.
+
+Outside text enters the screen only as `Content(text)` or a part of `Content.assemble`, which parse
+no markup, and only once `mux.text` has taken its control characters out.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from mux.model import CLOSED, UNSTARTED, State, Status
+from mux.text import age, one_line
+from mux.tui.state import Item
+
+COLUMNS = {
+    "To do": UNSTARTED,
+    "Doing": (State.DOING,),
+    "Review": (State.REVIEW,),
+    "Done": CLOSED,
+}
+MUTED = "$foreground 55%"
+_FULL_CONTEXT, _FILLING_CONTEXT = 80, 60
+
+
+@dataclass(frozen=True)
+class Look:
+    glyph: str
+    word: str
+    colour: str
+
+    @property
+    def label(self) -> Content:
+        return Content.styled(f"{self.glyph} {self.word}", self.colour)
+
+
+NEEDS_YOU = Look("◆", "needs you", "bold $warning")
+FAILED = Look("✗", "not merged", "bold $error")
+READY = Look("★", "ready", "bold $success")
+STOPPED = Look("■", "stopped", MUTED)
+BLOCKED = Look("◌", "blocked", MUTED)
+CLAIMED = Look("●", "claimed", "$primary")
+BY_STATUS = {
+    Status.STARTING: Look("◔", "starting", "$primary"),
+    Status.WORKING: Look("●", "working", "$primary"),
+    Status.WAITING: NEEDS_YOU,
+    Status.IDLE: Look("○", "idle", "$foreground"),
+    Status.COMPACTING: Look("◐", "compacting", "$secondary"),
+    Status.LIMITED: Look("◆", "limited", NEEDS_YOU.colour),
+    Status.EXITED: Look("■", "exited", MUTED),
+    Status.UNKNOWN: Look("?", "unknown", "$warning"),
+}
+BY_STATE = {
+    State.BACKLOG: Look("◌", "backlog", MUTED),
+    State.TODO: Look("○", "queued", "$foreground"),
+    State.DONE: Look("✓", "done", "$success"),
+    State.DISCARDED: Look("×", "discarded", MUTED),
+}
+
+
+def look_of(item: Item) -> Look:
+    card, task = item.card, item.card.task
+    if doing := item.busy or (item.landing and ("reverting" if item.landing.undoes else "merging")):
+        return Look("◔", doing, "$secondary")
+    if card.attention and card.status is not Status.LIMITED:
+        return FAILED if item.failure else NEEDS_YOU
+    if card.blocked:
+        return BLOCKED
+    if task.state in BY_STATE:
+        return BY_STATE[task.state]
+    if task.state is State.REVIEW and card.status in (None, Status.IDLE, Status.EXITED):
+        return READY
+    if card.status is Status.EXITED and card.run and card.run.stopped:
+        return STOPPED
+    return BY_STATUS[card.status] if card.status else CLAIMED
+
+
+def arrange(items: Iterable[Item]) -> list[list[Item]]:
+    """The cards of each column: first what waits for the user, and in Done the newest."""
+
+    def place(item: Item) -> tuple[float, ...]:
+        task = item.card.task
+        if task.state in CLOSED:
+            return (-task.state_at, -task.id)
+        priority = task.priority if task.state in UNSTARTED else 0
+        return (not item.card.attention, task.state is State.BACKLOG, -priority, task.id)
+
+    ordered = sorted(items, key=place)
+    return [[i for i in ordered if i.card.task.state in states] for states in COLUMNS.values()]
+
+
+def spread(left: Content, right: Content, width: int) -> Content:
+    """One line of that width, with the two at its ends. The left one gives way."""
+    room = max(0, width - right.cell_length - bool(right))
+    return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " " * bool(right), right)
+
+
+def size_of(item: Item) -> Content:
+    task = item.card.task
+    if not task.files:
+        return Content()
+    added, removed = (f"{n // 1000}k" if n > 9999 else n for n in (task.added, task.removed))
+    return Content.assemble((f"+{added}", "$success"), " ", (f"-{removed}", "$error"))
+
+
+def draw(item: Item, width: int, now: float) -> list[Content]:
+    """The card's three lines."""
+    task, look = item.card.task, look_of(item)
+    title = Content.assemble(
+        (f"{task.id} ", MUTED), (one_line(task.title), MUTED if task.state in CLOSED else "bold")
+    )
+    who = one_line((task.claimed_by if task.lease_until else task.agent) or "")
+    agent = Content.styled(who, MUTED).truncate(max(4, width - len(look.word) - 3), ellipsis=True)
+    waited = now - task.state_at
+    when = Content.styled(age(waited) if waited >= 60 else "now", MUTED)
+    size = size_of(item)
+    context = _context(item, width - when.cell_length - size.cell_length - 2)
+    facts = [part for part in (context, size) if part] or [_remark(item)]
+    return [
+        spread(title, Content(), width),
+        spread(look.label, agent, width),
+        spread(Content(" ").join(facts), when, width),
+    ]
+
+
+def _context(item: Item, room: int) -> Content:
+    """A bar for the context in use. Where room is short, the number goes first."""
+    percent = item.card.run.percent if item.card.run and item.card.status else None
+    if percent is None:
+        return Content()
+    number = f" {percent:.0f}%" if room >= 8 else ""
+    cells = max(3, min(10, room - len(number)))
+    full = min(cells, round(cells * percent / 100))
+    colour = "$warning" if percent >= _FILLING_CONTEXT else "$primary"
+    colour = "$error" if percent >= _FULL_CONTEXT else colour
+    bar = ("━" * full, colour), ("─" * (cells - full), "$foreground 25%")
+    return Content.assemble(*bar, (number, MUTED))
+
+
+def _remark(item: Item) -> Content:
+    card = item.card
+    if card.waits_for:
+        return Content.styled(f"after {', '.join(map(str, card.waits_for))}", MUTED)
+    reason = card.run.reason if card.run and item.running else ""
+    return Content.styled(one_line(card.attention or reason), MUTED)

@@ -1,0 +1,152 @@
+"""The columns, and the cursor that moves over their cards."""
+
+import time
+from collections.abc import Iterable
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.geometry import Region
+from textual.message import Message
+
+from mux.tui import cards
+from mux.tui.lines import Lines, Page
+from mux.tui.state import CLOSED_SHOWN, Item
+
+_NARROWEST, _ROOMY, _EMPTY_WIDTH = 20, 28, 11
+_CARD_LINES = 3
+_WHEN_EMPTY = {
+    "To do": "Queued tasks wait here.",
+    "Doing": "n starts an agent.",
+    "Review": "Finished work comes here.",
+    "Done": "Merged or discarded.",
+}
+
+
+class Column(Lines):
+    class Clicked(Message):
+        def __init__(self, task_id: int, twice: bool) -> None:
+            super().__init__()
+            self.task_id, self.twice = task_id, twice
+
+    def __init__(self, heading: str) -> None:
+        super().__init__()
+        self.heading = heading
+        self.items: list[Item] = []
+        self.selected: int | None = None
+        self._drawn: dict[int, list[Content]] = {}
+
+    @property
+    def _pitch(self) -> int:
+        """The lines from one card to the next. A low column has no room for a gap."""
+        return _CARD_LINES + (self.size.height >= 11)
+
+    @property
+    def row(self) -> int | None:
+        return next((n for n, item in enumerate(self.items) if item.id == self.selected), None)
+
+    def fill(self, items: list[Item], selected: int | None) -> None:
+        was = self.row
+        self.items, self.selected = items, selected
+        self.set_class(self.row is not None, "-current")
+        waiting = sum(bool(item.problem) for item in items)
+        more = "+" if self.heading == "Done" and len(items) >= CLOSED_SHOWN else ""
+        self.border_title = Content.assemble(
+            (self.heading, "bold"),
+            f" {len(items)}{more}",
+            (f" {cards.NEEDS_YOU.glyph} {waiting}" if waiting else "", cards.NEEDS_YOU.colour),
+        )
+        self.redraw()
+        if self.row != was:
+            self.call_after_refresh(self._reveal)
+
+    def redraw(self) -> None:
+        self._drawn = {}
+        if self.items:
+            self.show(Page((len(self.items) - 1) * self._pitch + _CARD_LINES, self._line))
+        else:
+            hint = Content.styled(f" {_WHEN_EMPTY[self.heading]}", "$foreground 35%")
+            self.show(Page.of([hint] if hint.cell_length <= self.size.width else []))
+
+    def on_resize(self) -> None:
+        self.redraw()
+        self.call_after_refresh(self._reveal)
+
+    def on_click(self, event: events.Click) -> None:
+        if offset := event.get_content_offset(self):
+            row = (offset.y + self.scroll_offset.y) // self._pitch
+            if row < len(self.items):
+                self.post_message(self.Clicked(self.items[row].id, event.chain == 2))
+
+    def _reveal(self) -> None:
+        if (row := self.row) is not None:
+            self.scroll_to_region(Region(0, row * self._pitch, 1, _CARD_LINES), animate=False)
+
+    def _line(self, number: int) -> Content:
+        row, line = divmod(number, self._pitch)
+        if line >= _CARD_LINES or row >= len(self.items):
+            return Content()
+        if row not in self._drawn:
+            self._drawn[row] = self._card(self.items[row])
+        return self._drawn[row][line]
+
+    def _card(self, item: Item) -> list[Content]:
+        colour = "$error" if item.failure else "$warning"
+        if item.id == self.selected:
+            edge, ground = ("█", "$primary"), f"{colour} 28%" if item.problem else "$primary 24%"
+        elif item.problem:
+            edge, ground = ("▎", colour), f"{colour} 14%"
+        else:
+            edge, ground = ("▎", "$foreground 20%"), "$foreground 4%"
+        width = self.scrollable_content_region.width - 3
+        return [
+            Content.assemble(edge, " ", line, " ").stylize_before(f"on {ground}")
+            for line in cards.draw(item, width, time.time())
+        ]
+
+
+class Kanban(Horizontal):
+    """The selection is a task, not a place: it follows its card from column to column."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.columns = [Column(heading) for heading in cards.COLUMNS]
+        self.selected: int | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from self.columns
+
+    def show(self, items: Iterable[Item]) -> None:
+        arranged = cards.arrange(items)
+        todo, doing, review, done = arranged
+        everything = [*review, *doing, *todo, *done]
+        if not any(item.id == self.selected for item in everything):
+            first = min(everything, key=lambda item: not item.problem, default=None)
+            self.selected = first.id if first else None
+        for column, its_items in zip(self.columns, arranged, strict=True):
+            column.fill(its_items, self.selected)
+        self.on_resize()
+
+    def neighbour(self, right: int, down: int) -> int | None:
+        """The task that lies that way from the cursor. Empty columns are passed over."""
+        filled = [column for column in self.columns if column.items]
+        for number, column in enumerate(filled):
+            if (row := column.row) is not None:
+                items = filled[max(0, min(number + right, len(filled) - 1))].items
+                return items[max(0, min(row + down, len(items) - 1))].id
+        return None
+
+    def on_resize(self) -> None:
+        """Where room is short, empty columns shrink; then those far from the cursor go."""
+        width = self.size.width or self.app.size.width
+        roomy = width >= _ROOMY * len(self.columns)
+        current = next((n for n, c in enumerate(self.columns) if c.row is not None), 0)
+        cramped = width < _NARROWEST * len(self.columns)
+        nearest_first = sorted(
+            enumerate(self.columns), key=lambda pair: (not pair[1].items, abs(pair[0] - current))
+        )
+        for _, column in nearest_first:
+            width -= _NARROWEST if column.items else _EMPTY_WIDTH
+            column.display = not cramped or width >= 0
+            column.styles.width = "1fr" if roomy or column.items else _EMPTY_WIDTH

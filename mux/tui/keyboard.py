@@ -1,0 +1,60 @@
+"""Keeps keys in the order in which they were typed.
+
+Textual routes each key to whatever has the focus when it arrives, and runs bindings later. So the
+text typed quickly after `n` would reach the board as commands, and Backspace would overtake
+letters. Here a key is routed only once the one before it has had its effect.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+
+from mux.text import plain
+
+Typed = events.Key | events.Paste
+_LONGEST_HOLD = 3.0
+
+
+class Keyboard:
+    def __init__(self, app: App[Any], route: Callable[[Typed], Awaitable[None]]) -> None:
+        self._app, self._route = app, route
+        self._typed: asyncio.Queue[Typed] = asyncio.Queue()
+        self._held_for: list[asyncio.Future[Any]] = []
+
+    def put(self, event: Typed) -> None:
+        if isinstance(event, events.Paste):
+            event.text = plain(event.text)  # An input box would draw escape sequences as they are.
+        self._typed.put_nowait(event)
+
+    def hold(self, work: asyncio.Future[Any]) -> None:
+        """Keep later keys back for a moment, since this work decides where they belong."""
+        self._held_for.append(work)
+
+    async def settled(self) -> None:
+        """Wait until all that was typed has had its effect."""
+        await self._typed.join()
+
+    async def run(self) -> None:
+        app = self._app
+        while True:
+            event = await self._typed.get()
+            path = (app.focused or app.screen).ancestors_with_self
+            await self._route(event)
+            for node in path:
+                await _caught_up(node)
+            while self._held_for:
+                await asyncio.wait([self._held_for.pop()], timeout=_LONGEST_HOLD)
+            await _caught_up(app.screen)
+            await _caught_up(app)
+            self._typed.task_done()
+
+
+async def _caught_up(node: DOMNode) -> None:
+    """Wait until the node has dealt with the messages that it has now, or has closed."""
+    reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    if node.is_running and node.call_later(reached.set_result, None):
+        await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)

@@ -1,0 +1,84 @@
+"""The lower half: the selected task's terminal, diff, log or details."""
+
+from functools import partial
+from typing import Any
+
+from textual.content import Content
+
+from mux.errors import MuxError
+from mux.text import plain
+from mux.tui import tabs
+from mux.tui.background import Poll
+from mux.tui.cards import MUTED
+from mux.tui.lines import Lines, Page, wrapped
+from mux.tui.state import Item
+from mux.workspace import Workspace
+
+
+class Preview(Lines):
+    """Only what is in sight is read: one tab of one task."""
+
+    def __init__(self, ws: Workspace) -> None:
+        super().__init__()
+        self._ws = ws
+        self._subject: tuple[int, tabs.Tab[Any]] | None = None
+        self._item: Item | None = None
+        self._poll: Poll[Any] | None = None
+        self._reading: object = None
+        self._at_the_end = True
+
+    def follow(self, item: Item | None, tab: tabs.Tab[Any]) -> None:
+        subject = (item.id, tab) if item else None
+        if subject != self._subject:
+            self.rest()
+            self._subject, self._reading, self._at_the_end = subject, None, True
+            self.show(Page.of([]))
+            self.scroll_to(0, 0, animate=False, immediate=True)
+        if subject and not self._poll:
+            deliver = partial(self.call_later, self._take, subject)
+            self._poll = Poll(self._ws, tab.reader(self._ws, subject[0]), deliver, *tab.pace)
+        elif item != self._item or tab is tabs.LOG:
+            self.poke()
+        self._item = item
+
+    def poke(self) -> None:
+        if self._poll:
+            self._poll.poke()
+
+    def rest(self) -> None:
+        """Read nothing until the next `follow`."""
+        if self._poll:
+            self._poll.stop()
+        self._poll = None
+
+    def on_unmount(self) -> None:
+        self.rest()
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def scroll_by(self, right: int, down: int) -> None:
+        self.scroll_to(self.scroll_x + right, self.scroll_y + down, animate=False, immediate=True)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._at_the_end = new_value >= self.max_scroll_y
+
+    def _take(self, subject: object, reading: object) -> None:
+        if subject == self._subject:
+            self._reading = reading
+            self._lay_out()
+
+    def _lay_out(self) -> None:
+        width = self.scrollable_content_region.width
+        if self._subject is None or self._reading is None or not width:
+            return
+        tab, at_the_end = self._subject[1], self._at_the_end
+        if isinstance(problem := self._reading, MuxError):
+            text = plain(f"{problem.message}\n{problem.output}\n{problem.hint}")
+            page = wrapped([Content.styled(s, MUTED) for s in text.split("\n") if s], width)
+        else:
+            page = tab.page(self._reading, width)
+        self.show(page if page.height else Page.of([Content.styled(tab.when_empty, MUTED)]))
+        if tab.from_the_end and at_the_end:
+            self.scroll_to(y=self.max_scroll_y, animate=False, immediate=True, force=True)
