@@ -90,7 +90,7 @@ class Driver:
     # The user's eyes
 
     def strips(self):
-        return self.call(lambda: self.app.screen._compositor.render_strips())
+        return self.call(self.app.screen._compositor.render_strips)
 
     def screen(self):
         """The topmost screen as text."""
