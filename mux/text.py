@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
+"""These change the order in which the text after them is drawn."""
 
 
 def plain(text: str) -> str:
@@ -14,12 +16,12 @@ def plain(text: str) -> str:
 
 def visible(text: str) -> str:
     """Mark each control character instead of dropping it, for text that is being reviewed."""
-    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _REORDERING.sub("\ufffd", _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n")))
 
 
 def one_line(text: str, limit: int = 200) -> str:
     """Plain text on a single line of at most `limit` characters."""
-    line = " ".join(plain(text.strip()[: limit * 8]).split())
+    line = " ".join(_REORDERING.sub("", plain(text.strip()[: limit * 8])).split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 

@@ -19,9 +19,9 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             values,
         )
         queued = db.query(f"SELECT task_id, count(*) FROM messages WHERE {PENDING} GROUP BY 1")
-    cards = {row["id"]: Card(decode(Task, row), None, {}, 0) for row in tasks}
+    cards = {row["id"]: Card(decode(db, Task, row), None, {}, 0) for row in tasks}
     for row in runs:
-        cards[row["task_id"]].run = decode(Run, row)
+        cards[row["task_id"]].run = decode(db, Run, row)
     for task_id, after_id, state in edges:
         cards[task_id].after[after_id] = State(state)
     for task_id, number in queued:

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from mux.board.migrations import MIGRATIONS
 from mux.errors import BadBoard, MuxError
+from mux.text import one_line
 
 BUSY_TIMEOUT = 60
+_SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
 
 
 class Database:
@@ -27,18 +29,13 @@ class Database:
     def query(self, sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
         try:
             return self._connection().execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
-            name = getattr(error, "sqlite_errorname", "")
-            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such" in str(error):
-                raise self._damaged(str(error)) from error
-            raise MuxError(
-                f"cannot use the board {self.path}: {error}", "`mux doctor` checks it."
-            ) from error
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise self._explained(error) from error
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
         """All or nothing; an inner one joins the outer. Never call git or tmux inside."""
-        if self._connection().in_transaction:
+        if (connection := getattr(self._local, "connection", None)) and connection.in_transaction:
             yield
             return
         self.query("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -51,7 +48,7 @@ class Database:
     def check(self) -> None:
         """Read the whole file, and raise if any of it is damaged."""
         if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
-            raise self._damaged(" ".join(verdict.split()))
+            raise self.damaged(verdict)
 
     def close(self) -> None:
         """Close this thread's connection."""
@@ -71,6 +68,9 @@ class Database:
 
     def _create(self) -> None:
         """Link a finished file into place, so that an empty one can only mean damage."""
+        log = self.path.with_name(f"{self.path.name}-wal")
+        if log.exists() and not self.path.exists():  # SQLite would replay it into the new file.
+            raise self.damaged(f"it is gone, but its {log.name} is still there")
         draft = self.path.with_name(f".new-{os.urandom(4).hex()}")
         draft.touch(0o600)
         try:
@@ -79,11 +79,13 @@ class Database:
                 connection.execute("PRAGMA journal_mode = WAL")
             with suppress(FileExistsError):  # Another process was quicker.
                 os.link(draft, self.path)
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
         finally:
             draft.unlink()
 
     def _missing_migrations(self) -> list[str]:
-        applied = {row["name"] for row in self.query("SELECT name FROM migrations")}
+        applied = {str(row["name"]) for row in self.query("SELECT name FROM migrations")}
         if unknown := applied - MIGRATIONS.keys():
             raise BadBoard(
                 f"the board {self.path} was written by a newer mux (migration {max(unknown)})",
@@ -100,9 +102,19 @@ class Database:
                     self.query(statement)
                 self.query("INSERT INTO migrations VALUES (?, ?)", (name, time.time()))
 
-    def _damaged(self, cause: str) -> BadBoard:
+    def _explained(self, error: Exception) -> MuxError:
+        name = getattr(error, "sqlite_errorname", None) or ""
+        if (
+            name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+            or str(error).startswith(_SIGNS_OF_DAMAGE)
+            or isinstance(error, UnicodeDecodeError)
+        ):
+            return self.damaged(str(error))
+        return MuxError(f"cannot use the board {self.path}: {error}", "`mux doctor` checks it.")
+
+    def damaged(self, cause: str) -> BadBoard:
         return BadBoard(
-            f"the board {self.path} is damaged ({cause})",
+            f"the board {self.path} is damaged ({one_line(cause, 100)})",
             "Worktrees and branches are untouched. Restore the file from a backup, or run"
-            " `mux down` and move it away to begin with an empty board.",
+            f" `mux down` and move {self.path.name}* away to begin with an empty board.",
         )

@@ -13,6 +13,10 @@ from mux.board.database import Database
 from mux.errors import BadInput
 
 Record = TypeVar("Record")
+_WHERE_LISTED = {
+    "task": "`mux ls --all` lists the tasks.",
+    "operation": "`mux undo --list` lists what can be undone.",
+}
 
 
 @cache
@@ -27,12 +31,16 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     return decoders
 
 
-def decode(record: type[Record], row: sqlite3.Row) -> Record:
+def decode(db: Database, record: type[Record], row: sqlite3.Row) -> Record:
     values = dict(zip(row.keys(), row, strict=True))
-    for name, decoder in _decoders(record).items():  # type: ignore[arg-type]
-        if values[name] is not None:
-            values[name] = decoder(values[name])
-    return record(**values)
+    decoders = _decoders(record)  # type: ignore[arg-type]
+    try:
+        for name, decoder in decoders.items():
+            if values[name] is not None:
+                values[name] = decoder(values[name])
+        return record(**values)
+    except (KeyError, TypeError, ValueError) as error:
+        raise db.damaged(f"a {record.__name__.lower()} cannot be read: {error}") from error
 
 
 def _encode(columns: dict[str, object]) -> list[object]:
@@ -54,7 +62,7 @@ class Table(Generic[Record]):
     def get(self, row_id: int) -> Record:
         if (found := self.find(row_id)) is None:
             noun = self.record.__name__.lower()
-            raise BadInput(f"there is no {noun} {row_id}", "`mux ls --all` lists the tasks.")
+            raise BadInput(f"there is no {noun} {row_id}", _WHERE_LISTED.get(noun, ""))
         return found
 
     def insert(self, **columns: object) -> Record:
@@ -76,4 +84,4 @@ class Table(Generic[Record]):
         return next(iter(self._select(f"{where} LIMIT 1", *values)), None)
 
     def _records(self, sql: str, values: Sequence[object]) -> list[Record]:
-        return [decode(self.record, row) for row in self._db.query(sql, values)]
+        return [decode(self._db, self.record, row) for row in self._db.query(sql, values)]

@@ -20,7 +20,7 @@ from mux.cli.root import (
 )
 from mux.errors import BadInput
 from mux.model import Spec, State
-from mux.text import count
+from mux.text import count, listing, one_line
 
 _AGENT_ARGS = "mux.agent_args"
 _SPEC_OPTIONS = (
@@ -31,6 +31,7 @@ _SPEC_OPTIONS = (
     click.option("--base", metavar="BRANCH", help="Start from this branch, and land on it."),
     click.option("--priority", type=int, metavar="N", help="Higher goes first. Default: 0."),
     click.option("--accept", multiple=True, help="An acceptance criterion. Repeatable."),
+    click.option("--role", metavar="NAME", help="The kind of work, which can pick the agent."),
     click.option("--label", "labels", multiple=True, help="A label. Repeatable."),
     click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it is to touch."),
     click.option("--yolo/--no-yolo", default=None, help="Let the agent act without asking."),
@@ -151,12 +152,15 @@ def import_(session: Session, file: str, agent: str | None, backlog: bool, as_js
 
     ws = session.watched()
     text = text_from(None, file, importing.MAX_BYTES) or ""
-    drafts = importing.parse(text, "standard input" if file == "-" else file)
-    for draft in drafts:
+    parsed = importing.parse(text, "standard input" if file == "-" else file)
+    for draft in parsed.drafts:
         draft.spec.agent = draft.spec.agent or agent
         draft.backlog |= backlog
-    added = {task.id for task in cards.add(ws, ws.config(), session.actor, drafts)}
+    added = {task.id for task in cards.add(ws, ws.config(), session.actor, parsed.drafts)}
     output.note(f"added {count(len(added), 'card')}")
+    if parsed.left_out:
+        lines = "line" if len(parsed.left_out) == 1 else "lines"
+        output.note(f"left out, as no part of the list: {lines} {listing(parsed.left_out)}")
     if as_json:
         output.data([card.as_json() for card in ws.board.cards() if card.task.id in added])
     else:
@@ -184,13 +188,16 @@ def edit(
 ) -> None:
     """Change a card.
 
-    A repeatable option replaces the whole list. An agent at work is not told; use `mux send`.
+    A repeatable option replaces the whole list, and an empty value clears it. An agent at work is
+    not told; use `mux send`.
     """
     from mux.tasks import cards
 
     ws, task_id = session.watched(), session.task(task_id)
     ws.board.tasks.get(task_id)
     changes = _given({**spec, "prompt": text_from(prompt, file)})
+    if after and no_after:
+        raise click.UsageError("there is both `--after` and `--no-after`")
     if not (changes or after or no_after):
         raise BadInput("there is nothing to change", "`mux edit --help` lists the options.")
     cards.edit(
@@ -213,8 +220,11 @@ def move(session: Session, words: tuple[str, ...], as_json: bool) -> None:
 
     if len(words) > 2:
         raise click.UsageError("give one id and one state")
-    choice = click.Choice([state.value for state in State], case_sensitive=False)
-    state = State(choice(words[-1]))
+    if words[-1].lower() not in tuple(State):
+        raise BadInput(
+            f"there is no state `{one_line(words[-1])}`", f"Name one of {listing([*State])}."
+        )
+    state = State(words[-1].lower())
     task_id = session.task(TASK_ID(words[0]) if len(words) == 2 else None)
     columns.move(session.recovered(), session.actor, task_id, state)
     session.show(task_id, as_json, f"task {task_id} is in {state}")

@@ -15,6 +15,7 @@ from mux.cli import output
 from mux.errors import BadInput, MuxError
 from mux.files import read_stream, read_text
 from mux.model import MAX_PROMPT_BYTES, Actor
+from mux.text import one_line
 from mux.workspace import Workspace
 
 SECTIONS = {
@@ -25,8 +26,22 @@ SECTIONS = {
     "For workers and agents": ("claim", "release", "done", "report"),
     "Housekeeping": ("demo", "doctor", "trust", "down"),
 }
-TASK_ID = click.IntRange(1, 2**62)
-TASK_ID.name = "task id"
+_CLOSED_PIPE, _INTERRUPTED = 141, 130
+"""What a shell reports for a program that SIGPIPE or SIGINT has ended."""
+
+
+class TaskId(click.ParamType[int]):
+    name = "task id"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not (found := re.fullmatch(r"#?0*([1-9][0-9]{0,17})", str(value).strip())):
+            raise BadInput(
+                f"`{one_line(str(value), 60)}` is not a task id", "`mux ls --all` lists the tasks."
+            )
+        return int(found[1])
+
+
+TASK_ID = TaskId()
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 task_argument = click.argument("task_id", metavar="[ID]", type=TASK_ID, required=False)
 tasks_argument = click.argument("task_ids", metavar="[ID]...", type=TASK_ID, nargs=-1)
@@ -110,8 +125,8 @@ def text_from(argument: str | None, file: str | None, limit: int = MAX_PROMPT_BY
     if argument is not None:
         raise BadInput("there is both a text and `-f`", "Give one of them.")
     if file == "-":
-        return read_stream(sys.stdin.buffer, "standard input", limit).rstrip("\n")
-    return read_text(Path(file), limit).rstrip("\n")
+        return read_stream(sys.stdin.buffer, "standard input", limit).rstrip()
+    return read_text(Path(file), limit).rstrip()
 
 
 def for_each(task_ids: list[int], act: Callable[[int], None], *, at_once: int = 1) -> int:
@@ -144,6 +159,12 @@ def require_terminal(what: str, instead: str) -> None:
 
 
 class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os._exit(_CLOSED_PIPE)  # A normal exit would try to flush the stream again.
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
@@ -183,6 +204,9 @@ def cli(context: click.Context, folder: Path) -> None:
 
 
 def main() -> NoReturn:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller, as some schedulers do.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -197,8 +221,14 @@ def main() -> NoReturn:
         output.error(failure)
         sys.exit(failure.exit_code)
     except click.Abort:
-        sys.exit(130)
+        sys.exit(_INTERRUPTED)
     except OSError as failure:
         place = f": {os.fsdecode(failure.filename)}" if failure.filename else ""
         output.error(MuxError(f"{failure.strerror or failure}{place}", "`mux doctor` may help."))
+        sys.exit(1)
+    except Exception as bug:
+        if os.environ.get("MUX_DEBUG"):
+            raise
+        hint = "Please report it. With MUX_DEBUG=1, the command shows where it happened."
+        output.error(MuxError(f"mux has a bug: {type(bug).__name__}: {one_line(str(bug))}", hint))
         sys.exit(1)

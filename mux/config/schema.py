@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 
 def _percent(value: object) -> object:
@@ -22,6 +22,13 @@ def _pattern(value: str) -> str:
     return value
 
 
+def _script(value: str) -> str:
+    if "\xa0" in value:
+        raise ValueError("holds a no-break space, which a shell does not take for a space")
+    return value
+
+
+Script = Annotated[str, AfterValidator(_script)]
 Threshold = Annotated[float | Literal["off"], BeforeValidator(_percent)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Command = Annotated[list[str], Field(min_length=1)]
@@ -35,6 +42,14 @@ SignalKind = Literal[
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+    @field_validator("*")
+    @classmethod
+    def _no_nul(cls, value: object) -> object:
+        texts = value if isinstance(value, list) else [value]
+        if any(isinstance(text, str) and "\0" in text for text in texts):
+            raise ValueError("holds a NUL character, which no program can be given")
+        return value
 
 
 class ScreenPatterns(Section):
@@ -97,9 +112,9 @@ class Config(Section):
     agent: str | None = None
     base: str | None = None
     max_parallel: Annotated[int, Field(ge=1)] = 6
-    check: str | None = None
+    check: Script | None = None
     check_timeout: Seconds = 3600
-    setup: str | None = None
+    setup: Script | None = None
     instructions: str = ""
     detach_key: Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")] = "C-q"
     watchdog: Watchdog = Watchdog()

@@ -12,6 +12,7 @@ from mux.config.schema import Config, overlay
 from mux.config.validation import validate
 from mux.errors import BadInput, Untrusted
 from mux.files import read_text, write_private
+from mux.text import visible
 
 TEAM_FILE = ".mux.toml"
 _MAX_BYTES = 2**20
@@ -22,14 +23,19 @@ def user_file() -> Path:
 
 
 def _text(path: Path) -> str:
-    return read_text(path, _MAX_BYTES) if path.exists() else ""
+    """A link that leads nowhere is an error: the `check` in its target must not lapse unseen."""
+    return read_text(path, _MAX_BYTES) if os.path.lexists(path) else ""
+
+
+def _toml(text: str, origin: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{origin} is not valid TOML: {error}", "Correct that line.") from error
 
 
 def _parse(text: str, origin: Path) -> dict[str, Any]:
-    try:
-        data = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{origin} is not valid TOML: {error}", "Correct that line.") from error
+    data = _toml(text, origin)
     validate(Config, data, str(origin))
     return data
 
@@ -58,7 +64,8 @@ class Sources:
     def pending(self) -> tuple[str, str]:
         """The team's file as it is now, and how its settings differ from those approved."""
         old, new = _text(self.approved), _text(self.team)
-        if _parse(new, self.team) == _parse(old, self.approved):
+        # The old copy is not validated, or one that an upgrade outdated could never be replaced.
+        if _parse(new, self.team) == _toml(old, self.approved):
             return new, ""
         lines = difflib.unified_diff(
             old.splitlines(), new.splitlines(), "approved", str(self.team), lineterm=""
@@ -73,7 +80,7 @@ class Sources:
                 if self.approved.exists()
                 else f"{self.team} has not been approved",
                 "It can run commands as you. Read the change, then run `mux trust`.",
-                output=change,
+                output=visible(change),
             )
 
     def approve(self, text: str) -> None:

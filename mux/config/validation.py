@@ -1,6 +1,7 @@
 """Turns pydantic's findings into one message that names the file, the key and the fix."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
@@ -22,16 +23,30 @@ def validate(model: type[Model], data: object, origin: str) -> Model:
     except ValidationError as error:
         problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         place = problem["loc"]
-        key = one_line(".".join(map(str, place)))
+        key = one_line(".".join(map(str, _keys_in(data, place))))
         if problem["type"] == "extra_forbidden":
             raise BadInput(
                 f"{origin}: unknown key `{key}`", f"Did you mean `{_meant(model, place)}`?"
             ) from error
-        cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        cause = problem["msg"].removeprefix("Value error, ")
+        cause = re.sub(r"^(Input|List|String) ", "", cause).replace("dictionary", "table")
+        cause = cause.partition(" or instance of")[0].partition(", unable to")[0]
+        if problem["type"] == "missing":
+            raise BadInput(f"{origin}: `{key}` lacks `{place[-1]}`", "Add that key.") from error
         raise BadInput(
             f"{origin}: `{key}` {cause[0].lower()}{cause[1:]}",
             f"It is {one_line(repr(problem['input']), 60)} now.",
         ) from error
+
+
+def _keys_in(data: Any, place: Sequence[str | int]) -> Iterator[str | int]:
+    """The part of a place that the file spells out. pydantic appends the names of types."""
+    for key in place:
+        try:
+            data = data[key]
+        except (LookupError, TypeError):
+            return
+        yield key
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -1,5 +1,6 @@
 """Adding and editing cards."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from graphlib import CycleError, TopologicalSorter
@@ -10,12 +11,13 @@ from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
 from mux.tasks import actors, permissions
-from mux.text import one_line
+from mux.text import one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases
 
 _TITLE_FROM_PROMPT, _LONGEST_TITLE = 72, 1000
 _LARGEST_PRIORITY = 10**9
+_HEADING_MARK = re.compile(r"^#+\s+")
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Draft:
     after: Sequence[int] = ()
     follows: list[int] = field(default_factory=list)
     backlog: bool = False
+    origin: str = ""
+    """Where it stands in a list, for messages."""
 
 
 def check_text(text: str, what: str) -> None:
@@ -43,10 +47,17 @@ def add(ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft]) ->
     """Add all of the cards or none."""
     _refuse_cycle(drafts)
     checker = _Checker(ws, config, actor)
-    specs = [checker.complete(draft.spec) for draft in drafts]
+    specs = []
+    for draft in drafts:
+        try:
+            specs.append(checker.complete(draft.spec))
+            for other in draft.after:
+                ws.board.tasks.get(other)
+        except BadInput as error:
+            if not draft.origin:
+                raise
+            raise BadInput(f"{draft.origin}: {error.message}", error.hint) from error
     with ws.board.transaction():
-        for other in {other for draft in drafts for other in draft.after}:
-            ws.board.tasks.get(other)
         tasks = [
             ws.board.tasks.add(spec, State.BACKLOG if draft.backlog else State.TODO, actor)
             for spec, draft in zip(specs, drafts, strict=True)
@@ -70,19 +81,24 @@ def edit(
 ) -> None:
     """Change those fields of a card and, unless `after` is None, what it comes after."""
     task = ws.board.tasks.get(task_id)
-    if task.state not in UNSTARTED:
-        actors.require_own(actor, task_id, "edit")
-    if task.worktree and changes.get("base", task.base) != task.base:
-        raise BadInput(
-            f"task {task_id} has started from `{task.base}`",
-            f"`mux merge {task_id} --into BRANCH` lands it elsewhere.",
-        )
     permissions.require_no_wider(ws, config, actor, task)
     old = Spec(**{key.name: getattr(task, key.name) for key in fields(Spec)})
     if "prompt" in changes and task.title == _title_of(task.prompt):
         changes = {"title": "", **changes}  # The title was the prompt's, and follows it.
-    new = asdict(_Checker(ws, config, actor).complete(replace(old, **changes)))
+    checker = _Checker(ws, config, actor)
+    if task.base and "base" not in changes:
+        checker.bases[task.base] = task.base  # A card can be edited after its base has gone.
+    new = asdict(checker.complete(replace(old, **changes)))
     with ws.board.transaction():
+        task = ws.board.tasks.get(task_id)  # It may have started meanwhile.
+        if task.state not in UNSTARTED:
+            actors.require_own(actor, task_id, "edit")
+        starting = ws.board.operations.open_on(task_id)
+        if (task.worktree or starting) and "base" in changes and new["base"] != task.base:
+            raise BadInput(
+                f"task {task_id} has started from `{task.base}`",
+                f"`mux merge {task_id} --into BRANCH` lands it elsewhere.",
+            )
         if after is not None:
             ws.board.tasks.set_after({task_id: after})
         what = ", ".join([*changes, *([] if after is None else ["after"])])
@@ -93,8 +109,13 @@ def edit(
 
 
 def _title_of(prompt: str) -> str:
-    first = prompt.removeprefix(prompts.LABEL).strip().partition("\n")[0]
-    return one_line(first.lstrip("# ") or first, _TITLE_FROM_PROMPT)
+    first = plain(prompt.removeprefix(prompts.LABEL)).strip().partition("\n")[0]
+    return one_line(_HEADING_MARK.sub("", first) or first, _TITLE_FROM_PROMPT)
+
+
+def _lines(texts: Sequence[str]) -> list[str]:
+    """Each on one line and once. An empty one is how a list is cleared."""
+    return list(dict.fromkeys(filter(None, (one_line(text, _LONGEST_TITLE) for text in texts))))
 
 
 def _refuse_cycle(drafts: Sequence[Draft]) -> None:
@@ -103,7 +124,7 @@ def _refuse_cycle(drafts: Sequence[Draft]) -> None:
     except CycleError as error:
         entries = " after ".join(str(position + 1) for position in reversed(error.args[1]))
         raise BadInput(
-            f"the list has a cycle: entry {entries}", "Drop one of these dependencies."
+            f"the list has a cycle: entry {one_line(entries)}", "Drop one of these dependencies."
         ) from error
 
 
@@ -114,13 +135,23 @@ class _Checker:
     ws: Workspace
     config: Config
     actor: Actor
-    _bases: dict[str | None, str] = field(default_factory=dict)
+    bases: dict[str | None, str] = field(default_factory=dict)
     _agents: set[tuple[str, str | None, bool]] = field(default_factory=set)
 
     def complete(self, spec: Spec) -> Spec:
         check_text(spec.prompt, "prompt")
-        for text in (spec.title, spec.model, spec.base, *spec.accept, *spec.labels, *spec.paths):
-            check_text(text or "", "value of an option")
+        for name in ("title", "role", "model", "base"):
+            check_text(getattr(spec, name) or "", name)
+        for name in ("accept", "labels", "paths", "agent_args"):
+            check_text("".join(getattr(spec, name)), f"value of `{name}`")
+        spec = replace(
+            spec,
+            role=one_line(spec.role or "") or None,
+            model=one_line(spec.model or "") or None,
+            labels=_lines(spec.labels),
+            paths=_lines(spec.paths),
+            accept=[text.strip() for text in spec.accept if text.strip()],
+        )
         prompt = spec.prompt if spec.prompt.strip() else ""
         title = one_line(spec.title, _LONGEST_TITLE) or _title_of(prompt)
         if not title:
@@ -140,9 +171,9 @@ class _Checker:
             profile = catalog.profile(self.config, agent)
             launch.check_options(agent, profile, model=spec.model, yolo=spec.yolo)
             self._agents.add(key)
-        if spec.base not in self._bases:
-            self._bases[spec.base] = spec.base or bases.default_base(self.ws, self.config.base)
-            bases.tip_of(self.ws, self._bases[spec.base])
-        spec = replace(spec, title=title, prompt=prompt, agent=agent, base=self._bases[spec.base])
+        if spec.base not in self.bases:
+            self.bases[spec.base] = spec.base or bases.default_base(self.ws, self.config.base)
+            bases.tip_of(self.ws, self.bases[spec.base])
+        spec = replace(spec, title=title, prompt=prompt, agent=agent, base=self.bases[spec.base])
         permissions.require_no_wider(self.ws, self.config, self.actor, spec)
         return spec

@@ -3,23 +3,29 @@
 import json
 import re
 import textwrap
+from dataclasses import dataclass, field
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from mux.config.validation import validate
 from mux.errors import BadInput
 from mux.model import Spec
 from mux.tasks.cards import Draft
+from mux.text import one_line
 
 MAX_TASKS = 10_000
 MAX_BYTES = 32 * 2**20
+MAX_LINES = 200_000
 _BULLET = re.compile(r"^\s*(?:[-*+]|\d{1,9}[.)])(?:\s+|$)")
 _OTHER_BULLET = re.compile(r"^([ \t]*)[•◦▪–—][ \t]*", re.MULTILINE)
 _CHECKBOX = re.compile(r"\[([ xX]?)\](?:\s+|$)")
 _TOP_ITEM = re.compile(r"^(?:[-*+]|\d{1,9}[.)])[ \t]+(?!\[[xX]\])\S", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)
+_FENCED = re.compile(r"```\w*\n(?P<body>.*)\n```", re.DOTALL)
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: ]+")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{"]|\[\s*\]\s*\Z)')
 
 
@@ -34,6 +40,7 @@ class _Entry(BaseModel):
     priority: int = 0
     labels: list[str] = []
     paths: list[str] = []
+    role: str | None = None
     agent: str | None = None
     model: str | None = None
     base: str | None = None
@@ -48,12 +55,24 @@ class _Entry(BaseModel):
 _SYNONYMS = {"description": "prompt", "acceptance": "accept"}
 
 
-def parse(text: str, name: str) -> list[Draft]:
-    is_json = name.lower().endswith(".json") or _LOOKS_LIKE_JSON.match(text)
-    drafts = _from_json(text, name) if is_json else _from_text(text, name)
-    if not drafts:
+@dataclass
+class Parsed:
+    """`left_out` holds the numbers of the lines of prose around a list, which became no card."""
+
+    drafts: list[Draft]
+    left_out: list[int] = field(default_factory=list)
+
+
+def parse(text: str, name: str) -> Parsed:
+    if (fenced := _FENCED.fullmatch(text.strip())) and "\n```" not in fenced["body"]:
+        text = "\n" + fenced["body"]
+    if name.lower().endswith(".json") or _LOOKS_LIKE_JSON.match(text):
+        parsed = Parsed(_from_json(text, name) if text.strip() else [])
+    else:
+        parsed = _from_text(text, name)
+    if not parsed.drafts:
         raise BadInput(f"{name} holds no open tasks", "Write one a line, or a Markdown list.")
-    return drafts
+    return parsed
 
 
 def _limit(number: int, name: str) -> None:
@@ -61,31 +80,54 @@ def _limit(number: int, name: str) -> None:
         raise BadInput(f"{name} holds more than {MAX_TASKS:,} tasks", "Split it.")
 
 
-def _from_text(text: str, name: str) -> list[Draft]:
+def _from_text(text: str, name: str) -> Parsed:
     """Each item of a list, with what is indented below it. With no list, each line."""
-    text = _OTHER_BULLET.sub(r"\1- ", textwrap.dedent(_FRONT_MATTER.sub("", text)))
+    # Both limits come before the Markdown parser, which takes seconds for a megabyte.
+    _limit(len(_TOP_ITEM.findall(text)), name)
+    if text.count("\n") > MAX_LINES:
+        raise BadInput(f"{name} has more than {MAX_LINES:,} lines", "Split it.")
+    text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
+    text = _OTHER_BULLET.sub(r"\1- ", textwrap.dedent(text))
     lines = text.split("\n")
-    marked = len(_TOP_ITEM.findall(text))
-    if marked or any(map(_BULLET.match, lines)):
-        _limit(marked, name)
-    else:
-        _limit(sum(bool(line.strip(" \t-=")) and line[0] != "#" for line in lines) - 1, name)
-    tokens = MarkdownIt("commonmark").disable("inline").parse(text)
-    items = [t.map for t in tokens if t.type == "list_item_open" and t.level == 1 and t.map]
+    if not any(map(_BULLET.match, lines)):  # Half of the lines could be underlined headings.
+        _limit(sum(line[:1].isalnum() for line in lines) // 2, name)
+    tokens = MarkdownIt("commonmark").disable(["inline", "code", "reference"]).parse(text)
+    blocks = [(token, range(*token.map)) for token in tokens if token.map]
+    decoration = {n for token, span in blocks for n in _decoration(token, span)}
+    written = [n for n, line in enumerate(lines) if line.strip() and n not in decoration]
+    items = [span for token, span in blocks if token.type == "list_item_open" and token.level == 1]
     if items:
-        prompts = [_item(lines[start:end]) for start, end in items]
+        prompts = {span.start: _item(lines[span.start : span.stop]) for span in items}
+        listed = {n for span in items for n in span}
+        left_out = [n + 1 for n in written if n not in listed]
     else:
-        decoration = ("heading_open", "hr")
-        skipped = {n for t in tokens if t.type in decoration and t.map for n in _heading(t.map)}
-        prompts = [_open(line.strip()) for n, line in enumerate(lines) if n not in skipped]
-    drafts = [Draft(Spec(prompt=prompt)) for prompt in prompts if prompt]
+        for token, span in blocks:
+            if token.type == "fence" or (token.type == "paragraph_open" and _is_table(lines, span)):
+                raise BadInput(
+                    f"{name}, line {span.start + 1}: a code block or table is no list of tasks",
+                    "Write a Markdown list, with each task's details indented below its item.",
+                )
+        left_out = [n + 1 for n in written[:1] if lines[n].rstrip().endswith(":")]  # A caption.
+        prompts = {n: _open(lines[n].strip()) for n in written[len(left_out) :]}
+    drafts = [
+        Draft(Spec(prompt=prompt), origin=f"{name}, line {n + 1}")
+        for n, prompt in prompts.items()
+        if prompt
+    ]
     _limit(len(drafts), name)
-    return drafts
+    return Parsed(drafts, left_out)
 
 
-def _heading(span: list[int]) -> range:
-    """An underline makes a heading of the one line above it, not of every line before that."""
-    return range(max(span[0], span[1] - 2), span[1])
+def _decoration(token: Token, span: range) -> range:
+    """The lines of a heading, a rule or a comment."""
+    if token.type == "heading_open" and len(span) > 2:
+        return span[-1:]  # Below several lines, dashes are meant as a rule and not as an underline.
+    is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
+    return span if is_comment or token.type in ("heading_open", "hr") else range(0)
+
+
+def _is_table(lines: list[str], span: range) -> bool:
+    return any(_TABLE_RULE.fullmatch(lines[n].strip()) for n in span)
 
 
 def _item(lines: list[str]) -> str:
@@ -123,7 +165,7 @@ def _from_json(text: str, name: str) -> list[Draft]:
     for position, entry in enumerate(entries):
         if entry.id is not None and positions.setdefault(str(entry.id), position) != position:
             raise BadInput(f"{name} has two entries with the id {entry.id!r}", "Rename one.")
-    return [_draft(entry, positions, name) for entry in entries]
+    return [_draft(entry, positions, f"{name}, entry {n}") for n, entry in enumerate(entries, 1)]
 
 
 def _tidy(item: dict[str, Any]) -> dict[str, Any]:
@@ -135,18 +177,20 @@ def _tidy(item: dict[str, Any]) -> dict[str, Any]:
     return tidy
 
 
-def _draft(entry: _Entry, positions: dict[str, int], name: str) -> Draft:
+def _draft(entry: _Entry, positions: dict[str, int], origin: str) -> Draft:
     """`after` names an entry of the list by its `id`, or else a task on the board."""
     others = [str(other) for other in entry.after]
     on_board = [other for other in others if other not in positions]
     for other in on_board:
         if not (other.isdecimal() and len(other) < 18):
             raise BadInput(
-                f"{name}: `after` names {other!r}, which is no entry's id", "Correct it."
+                f"{origin}: `after` names {one_line(other)!r}, which is no entry's id",
+                "Correct it.",
             )
     return Draft(
         Spec(**entry.model_dump(exclude={"id", "after", "backlog"})),
         after=[int(other) for other in on_board],
         follows=[positions[other] for other in others if other in positions],
         backlog=entry.backlog,
+        origin=origin,
     )
