@@ -194,7 +194,10 @@ class Delivery(StrEnum):
 
 @dataclass(kw_only=True)
 class Message:
-    """An entry of the outbox. `note` says why it is held, in doubt or dropped."""
+    """An entry of the outbox. `note` says why it is held, in doubt or dropped.
+
+    `shown` holds fingerprints of the screen and of the input box just before Enter.
+    """
 
     id: int
     task_id: int
@@ -206,6 +209,7 @@ class Message:
     note: str = ""
     enters: int = 0
     entered_at: float | None = None
+    shown: list[str] = field(default_factory=list)
 
 
 class Action(StrEnum):

@@ -104,6 +104,7 @@ MIGRATIONS: dict[str, str] = {
             note TEXT NOT NULL DEFAULT '',
             enters INTEGER NOT NULL DEFAULT 0,
             entered_at REAL,
+            shown TEXT NOT NULL DEFAULT '[]',
             text TEXT NOT NULL
         );
         CREATE INDEX messages_by_task ON messages (task_id);

@@ -94,6 +94,8 @@ class Profile(Section):
     """It runs any command without asking, as a shell does."""
     pad: Pattern | None = None
     """A text that matches gets a space at its end, so that the CLI takes it as plain text."""
+    multiline: bool | None = None
+    """Whether a paste may hold line breaks. By default it may, unless the agent reads by lines."""
     quiet_after: Seconds = 10
     install: str = ""
     adapter: Literal["claude"] | None = None

@@ -64,6 +64,18 @@ class Pane:
         finally:
             os.close(descriptor)
 
+    def awaits_input(self) -> bool:
+        """Whether a program is blocked reading this terminal. Only Linux tells."""
+        try:
+            descriptor = os.open(self.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+            try:
+                os.read(descriptor, 0)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)  # The reader holds the terminal's lock.
+        return False
+
 
 @dataclass(frozen=True)
 class Screen:
