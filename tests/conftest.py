@@ -1,10 +1,10 @@
-"""The fixtures `box`, `model` and `claude`; the modules in `support` describe them."""
+"""The fixtures `box`, `model`, `real` and `claude`; the modules in `support` describe them."""
 
 import os
 
 import pytest
 
-from tests.support.claude import EXECUTABLE, Claude
+from tests.support.clis import CLIS
 from tests.support.mock_model import MockModel
 from tests.support.sandbox import Sandbox
 
@@ -30,10 +30,14 @@ def model():
 
 
 @pytest.fixture
-def claude(model, box):
-    if not EXECUTABLE.exists():
-        pytest.skip("the Claude Code CLI is not in .tools: install npm, then run `make test`")
-    return Claude(box, model)
+def real(model, box):
+    """Sets up a real agent CLI by name, as in `real("codex")`."""
+    return lambda name: CLIS[name](box, model)
+
+
+@pytest.fixture
+def claude(real):
+    return real("claude")
 
 
 def fail_if_skipped_in_ci(report):

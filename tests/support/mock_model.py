@@ -1,4 +1,4 @@
-"""A loopback stand-in for the Anthropic Messages API: the `model` fixture.
+"""A loopback stand-in for the model APIs in `wire`: the `model` fixture.
 
     prompt = model.on("Add a file", write("a.txt"), usage(340_000), gate, say("Added."))
     ...
@@ -15,7 +15,6 @@ before opening it, or the following step goes to the abandoned request.
 import contextlib
 import itertools
 import json
-import re
 import threading
 from collections import deque
 from dataclasses import dataclass, field
@@ -26,50 +25,18 @@ from urllib.parse import urlsplit
 from tests.support import steps
 from tests.support.cues import first_cue
 from tests.support.waiting import until
+from tests.support.wire import anthropic, chat, gemini, responses
+from tests.support.wire.request import SUMMARY, document
 
 FRESH_USAGE = 2_000
-ASKS_FOR_SUMMARY = "create a detailed summary of the conversation"
-SUMMARY = "Earlier work, in short."
-# Text that the CLI itself puts among the user's words.
-CLI_TEXT = re.compile(
-    r"<(system-reminder|local-command-\w+|command-\w+)>.*?</\1>"
-    r"|\[Request interrupted by user[^\]]*\]",
-    re.DOTALL,
-)
-
-
-@dataclass
-class Request:
-    """One call to the model. Its `kind` is "turn", "compaction" or "aside" (such as a title)."""
-
-    body: dict = field(repr=False)
-
-    @property
-    def kind(self):
-        if ASKS_FOR_SUMMARY in self.news:
-            return "compaction"
-        return "turn" if self.body.get("tools") else "aside"
-
-    @property
-    def text(self):
-        """The whole conversation as the model saw it, without the system prompt."""
-        return "\n".join(_texts(self.body["messages"]))
-
-    @property
-    def news(self):
-        """All that came after the model's last reply: messages, hook context and tool results."""
-        return "\n".join(_texts(self._unanswered()))
-
-    @property
-    def messages(self):
-        """The part of `news` that was typed or passed to the CLI as a prompt."""
-        from_user = [message for message in self._unanswered() if message["role"] == "user"]
-        texts = (CLI_TEXT.sub("", text).strip() for text in _texts(from_user, tool_results=False))
-        return [text for text in texts if text and SUMMARY not in text]
-
-    def _unanswered(self):
-        newest_first = reversed(self.body["messages"])
-        return list(itertools.takewhile(lambda m: m["role"] != "assistant", newest_first))[::-1]
+WIRES = {
+    "/messages": anthropic,
+    "/responses": responses,
+    "/chat/completions": chat,
+    ":generateContent": gemini,
+    ":streamGenerateContent": gemini,
+}
+TOKEN_COUNTS = ("/count_tokens", ":countTokens")
 
 
 @dataclass
@@ -129,25 +96,34 @@ class MockModel:
         self._server.shutdown()
         self._server.server_close()
 
-    def respond(self, body):
+    def respond(self, path, headers, body):
         """Return the HTTP status, and the content type and text of the response."""
-        request = Request(body)
-        # Not the whole `user_id`: its device id changes when several CLIs first start at once.
-        session = json.loads(body.get("metadata", {}).get("user_id", "{}")).get("session_id")
+        if path.endswith(TOKEN_COUNTS):
+            return 200, *document({"input_tokens": 100, "totalTokens": 100})
+        wire = next((wire for end, wire in WIRES.items() if path.endswith(end)), None)
+        if wire is None:
+            return 404, *anthropic.error(404, f"The mock does not serve {path}.")
+        request = wire.read(body, path, headers)
+        # Where an API names no session, each CLI has an address of its own, and one conversation.
+        session = request.session or path.split("/")[1]
         talk = self.conversations.setdefault(session, Conversation())
         talk.requests.append(request)
-        if request.kind == "aside":
-            return self._encode(steps.say('{"title": "A task"}'), body, FRESH_USAGE)
-        step = self._summarise(talk) if request.kind == "compaction" else self._play(talk, request)
+        match request.kind:
+            case "aside":
+                step, tokens = steps.say('{"title": "A task"}'), FRESH_USAGE
+            case "compaction":
+                step, tokens = self._summarise(talk), talk.tokens
+            case _:
+                step, tokens = self._play(talk, request), talk.tokens
         if step["do"] == "fail":
-            return _error(step["status"], "The script asked for this error.")
-        return self._encode(step, body, talk.tokens)
+            return step["status"], *wire.error(step["status"], "The script asked for this error.")
+        return 200, *wire.answer(step, request, tokens, next(self._ids))
 
     def _summarise(self, talk):
         if self.compaction_gate:
             self._stand_at(self.compaction_gate.path)
         talk.tokens = self.compacted_usage
-        return steps.say(f"<summary>{SUMMARY}</summary>")
+        return steps.say(f"<summary><state_snapshot>{SUMMARY}</state_snapshot></summary>")
 
     def _play(self, talk, request):
         unused = self._scripts.keys() - talk.cues
@@ -172,63 +148,9 @@ class MockModel:
         while not gate.exists() and not self._closed.wait(0.02):
             pass
 
-    def _encode(self, step, body, tokens):
-        number = next(self._ids)
-        if step["do"] == "tool":
-            whole = {"type": "tool_use", "id": f"toolu_{number}", "name": step["name"]}
-            empty, whole = whole | {"input": {}}, whole | {"input": step["input"]}
-            growth = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}
-        else:
-            empty, whole = {"type": "text", "text": ""}, {"type": "text", "text": step["text"]}
-            growth = {"type": "text_delta", "text": step["text"]}
-        # Mostly cached, as in a real conversation: reading `input_tokens` alone must not pass.
-        cached = tokens * 9 // 10
-        counts = {
-            "input_tokens": tokens - cached,
-            "cache_read_input_tokens": cached,
-            "cache_creation_input_tokens": 0,
-            "output_tokens": 1,
-        }
-        ending = {"stop_reason": "tool_use" if step["do"] == "tool" else "end_turn"}
-        envelope = {"id": f"msg_{number}", "type": "message", "role": "assistant"}
-        envelope |= {"model": body["model"], "usage": counts}
-        if not body.get("stream"):
-            return 200, "application/json", json.dumps(envelope | ending | {"content": [whole]})
-        events = {
-            "message_start": {"message": envelope | {"content": []}},
-            "content_block_start": {"index": 0, "content_block": empty},
-            "content_block_delta": {"index": 0, "delta": growth},
-            "content_block_stop": {"index": 0},
-            "message_delta": {"delta": ending, "usage": counts},
-            "message_stop": {},
-        }
-        stream = "".join(
-            f"event: {name}\ndata: {json.dumps({'type': name} | fields)}\n\n"
-            for name, fields in events.items()
-        )
-        return 200, "text/event-stream", stream
-
 
 def _after(request, requests):
     return itertools.takewhile(lambda other: other is not request, reversed(requests))
-
-
-def _texts(items, *, tool_results=True):
-    """Yield the text in a list of messages or content blocks, however it is nested."""
-    for item in items:
-        if item.get("type") == "tool_result" and not tool_results:
-            continue
-        inner = item.get("text", item.get("content", []))
-        if isinstance(inner, str):
-            yield inner
-        else:
-            yield from _texts(inner, tool_results=tool_results)
-
-
-def _error(status, message):
-    names = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
-    error = {"type": names.get(status, "api_error"), "message": message}
-    return status, "application/json", json.dumps({"type": "error", "error": error})
 
 
 class _Server(ThreadingHTTPServer):
@@ -239,16 +161,12 @@ class _Server(ThreadingHTTPServer):
 class _Endpoint(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        match urlsplit(self.path).path:
-            case "/v1/messages":
-                status, content_type, text = self.server.model.respond(body)
-            case "/v1/messages/count_tokens":
-                status, content_type, text = 200, "application/json", '{"input_tokens": 100}'
-            case other:
-                status, content_type, text = _error(404, f"The mock does not serve {other}.")
+        path = urlsplit(self.path).path
+        status, content_type, text = self.server.model.respond(path, self.headers, body)
         with contextlib.suppress(ConnectionError):  # The CLI was stopped while it stood at a gate.
             self.send_response(status)
             self.send_header("Content-Type", content_type)
+            self.send_header("Retry-After", "1")
             self.end_headers()
             self.wfile.write(text.encode())
 

@@ -4,11 +4,7 @@ The box's repository is trusted and edits are accepted, so no dialog opens at st
 beyond reading and simple file changes still ask, unless `claude.allow("Bash")` lets them run.
 """
 
-import json
-
-from tests.support.sandbox import PROJECT
-
-EXECUTABLE = PROJECT / ".tools/claude/node_modules/.bin/claude"
+from tests.support.clis.base import RealCli
 
 FIRST_RUN_DONE = {
     "hasCompletedOnboarding": True,
@@ -21,13 +17,16 @@ FIRST_RUN_DONE = {
 }
 
 
-class Claude:
+class Claude(RealCli):
+    name = "claude"
+    window = 400_000
+    other_model = "claude-haiku-4-5"
+
     def __init__(self, box, model):
-        self._box = box
+        super().__init__(box, model)
         self._settings = {"permissions": {"defaultMode": "acceptEdits", "allow": []}}
-        (box.bin / "claude").symlink_to(EXECUTABLE)
         box.setenv(
-            ANTHROPIC_BASE_URL=model.url,
+            ANTHROPIC_BASE_URL=self._url,
             ANTHROPIC_AUTH_TOKEN="made-up-token",
             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
             CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL="1",
@@ -41,7 +40,7 @@ class Claude:
         """Trust these repositories and no others. With none, the trust dialog opens."""
         projects = {str(repo): {"hasTrustDialogAccepted": True} for repo in repos}
         state = FIRST_RUN_DONE | {"projects": projects}
-        self._box.write(self._box.home / ".claude.json", json.dumps(state))
+        self._write_json(".claude.json", state)
 
     def allow(self, *rules):
         self._settings["permissions"]["allow"] += rules
@@ -50,4 +49,4 @@ class Claude:
     def settings(self, **values):
         """Add to the user's own settings.json, and return its path."""
         self._settings |= values
-        return self._box.write(self._box.home / ".claude/settings.json", json.dumps(self._settings))
+        return self._write_json(".claude/settings.json", self._settings)

@@ -1,0 +1,51 @@
+"""What the contract suite needs to know of every real CLI."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.sandbox import PROJECT
+from tests.support.steps import fail, run
+
+
+class RealCli:
+    """Once made, the CLI is on PATH, opens no dialog at start and edits without asking."""
+
+    name = ""
+    window = 100_000
+    other_model = "other"
+    interrupt = ("Escape",)
+    refuse = ("Escape",)
+    clear_draft = ("C-u",)
+    attempts = 1
+    """How many errors from the API end a turn."""
+
+    def __init__(self, box, model):
+        self.tools = PROJECT / ".tools" / self.name
+        executable = self.tools / "node_modules/.bin" / self.name
+        if not executable.exists():
+            pytest.skip(f"{self.name} is not in .tools: install npm, then run `make test`")
+        self._box = box
+        self._url = f"{model.url}/{self.name}"
+        (box.bin / self.name).symlink_to(executable)
+        if not (box.bin / "node").exists():
+            (box.bin / "node").symlink_to(NODE)
+
+    def with_hooks(self):
+        """Take the one-time step that this CLI needs, if any."""
+        self._box.mux("agents", "setup", self.name)
+
+    def asking(self, command):
+        """Make commands need approval from here on, and return the step that runs this one."""
+        return run(command)
+
+    def rate_limit(self):
+        """The steps that end a turn with a 429."""
+        return [fail(429)] * self.attempts
+
+    def _write_json(self, path, value):
+        return self._box.write(self._box.home / path, json.dumps(value))
+
+
+NODE = shutil.which("node")  # Found before any box replaces PATH.

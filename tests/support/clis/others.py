@@ -1,0 +1,159 @@
+"""The recipes that point Codex, Gemini CLI, Copilot CLI, OpenCode and Qwen Code at the mock."""
+
+from tests.support.clis.base import RealCli
+from tests.support.steps import run, tool
+
+KEY = "made-up-key"
+
+
+class Codex(RealCli):
+    name = "codex"
+    window = 258_400
+    other_model = "gpt-6.2-sol"
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.setenv(MOCK_KEY=KEY)
+        self.config = box.write(
+            box.home / ".codex/config.toml",
+            f"""
+            model_provider = "mock"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            feedback.enabled = false
+            features = {{ plugins = false, apps = false }}
+            projects."{box.repo}".trust_level = "trusted"
+            [model_providers.mock]
+            name = "mock"
+            base_url = "{self._url}/v1"
+            env_key = "MOCK_KEY"
+            wire_api = "responses"
+            request_max_retries = 0
+            stream_max_retries = 0
+            """,
+        )
+
+    def asking(self, command):
+        beyond_the_sandbox = {"sandbox_permissions": "require_escalated", "justification": "test"}
+        return tool("exec_command", cmd=command, **beyond_the_sandbox)
+
+
+class Gemini(RealCli):
+    name = "gemini"
+    window = 1_048_576
+    other_model = "gemini-3.1-pro-preview"
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.setenv(
+            GEMINI_API_KEY=KEY,
+            GOOGLE_GEMINI_BASE_URL=self._url,
+            GEMINI_MODEL="gemini-3.8-flash",  # Without one, a model is asked to pick the model.
+            GEMINI_CLI_TRUST_WORKSPACE="true",
+            GEMINI_CLI_NO_RELAUNCH="true",
+        )
+        self._settings(allowed=["run_shell_command"])
+
+    def asking(self, command):
+        self._settings(allowed=[])
+        return run(command)
+
+    def _settings(self, **tools):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "tools": tools,
+        }
+        self._write_json(".gemini/settings.json", settings)
+
+
+class Copilot(RealCli):
+    name = "copilot"
+    interrupt = ("C-c",)
+    attempts = 6
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        # Its first start unpacks 235 MB, which the set-up script has done once for all tests.
+        (box.home / ".cache").mkdir(exist_ok=True)
+        (box.home / ".cache/copilot").symlink_to(self.tools / ".cache/copilot")
+        self._write_json(".copilot/config.json", {"trustedFolders": [str(box.repo)]})
+        box.setenv(
+            COPILOT_OFFLINE="true",
+            COPILOT_AUTO_UPDATE="false",
+            COPILOT_MODEL="mock",
+            COPILOT_PROVIDER_BASE_URL=f"{self._url}/v1",
+            COPILOT_PROVIDER_MAX_PROMPT_TOKENS=self.window,
+            COPILOT_ALLOW_ALL="1",
+        )
+
+    def asking(self, command):
+        self._box.setenv(COPILOT_ALLOW_ALL=None)
+        return run(command)
+
+
+class OpenCode(RealCli):
+    name = "opencode"
+    other_model = "mock/other"
+    interrupt = ("Escape", "Escape")
+    attempts = 6
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.setenv(
+            OPENCODE_DISABLE_AUTOUPDATE="1",
+            OPENCODE_DISABLE_MODELS_FETCH="1",
+            OPENCODE_DISABLE_LSP_DOWNLOAD="1",
+            OPENCODE_DISABLE_DEFAULT_PLUGINS="1",
+            npm_config_offline="true",  # With any plugin, its start waits for an npm install.
+        )
+        self._settings(bash="allow")
+
+    def asking(self, command):
+        self._settings(bash="ask")
+        return run(command)
+
+    def _settings(self, **permission):
+        limits = {"limit": {"context": self.window, "output": 4000}}
+        price = {"cost": {"input": 1, "output": 1}}
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self._url}/v1", "apiKey": KEY},
+            "models": {"mock": limits | price, "other": limits},
+        }
+        settings = {"model": "mock/mock", "enabled_providers": ["mock"], "permission": permission}
+        self._write_json(
+            ".config/opencode/opencode.json", settings | {"provider": {"mock": provider}}
+        )
+
+
+class Qwen(RealCli):
+    name = "qwen"
+    window = 200_000
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.setenv(
+            OPENAI_API_KEY=KEY,
+            OPENAI_BASE_URL=f"{self._url}/v1",
+            OPENAI_MODEL="mock",
+            QWEN_USAGE_STATISTICS_ENABLED="0",
+        )
+        self._settings(approvalMode="yolo")
+
+    def asking(self, command):
+        self._settings(approvalMode="default")
+        return run(command)
+
+    def _settings(self, **tools):
+        settings = {
+            "security": {"auth": {"selectedType": "openai"}},
+            "general": {"enableAutoUpdate": False},
+            "memory": {"enableManagedAutoMemory": False},
+            "ui": {"enableFollowupSuggestions": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "tools": tools,
+        }
+        self._write_json(".qwen/settings.json", settings)
