@@ -31,7 +31,8 @@ Obstacle = Callable[[Situation], str | None]
 class Action:
     """`run` is a Textual action of the board's screen. `obstacle` says why it cannot run now.
 
-    The footer lists those with a `label`, in this module's order, as far as they fit.
+    The footer lists those with a `label` that work and are `likely` to be wanted, in this module's
+    order, as far as they fit.
     """
 
     keys: str
@@ -39,6 +40,7 @@ class Action:
     help: str
     run: str
     obstacle: Obstacle = lambda _: None
+    likely: Callable[[Situation], bool] = lambda _: True
 
     @property
     def key_names(self) -> list[str]:
@@ -110,6 +112,10 @@ def _undoable(now: Situation) -> str | None:
     return None if now.undo else "there is no merge or discard to undo"
 
 
+def _has_work(now: Situation) -> bool:
+    return bool(now.item and (now.item.card.task.files or now.item.card.task.state is State.REVIEW))
+
+
 # fmt: off
 ACTIONS = [
     Action("escape", "back", "Close the message, or go back to the columns", "back",
@@ -117,30 +123,31 @@ ACTIONS = [
     Action("t", "trust", "Read .mux.toml, and approve it", "command('trust')",
            lambda now: None if isinstance(now.problem, Untrusted) else "nothing asks for approval"),
     Action("e", "explain", "Read all of an error: conflicts, check output, hint", "explain",
-           lambda now: None if now.problem and (now.problem.hint or now.problem.output)
-           else "there is no error to explain"),
+           lambda now: None if now.problem else "there is no error to explain",
+           lambda now: bool(now.problem and now.problem.output)),
     Action("n", "new", "Write a new task, and start or queue it", "command('new')"),
     Action("enter", "attach", "Attach to the agent's terminal; Ctrl-q comes back",
            "command('attach')", _attachable),
     Action("enter,r", "start", "Start a queued task", "command('start')", _on_task(_startable)),
     Action("r", "resume", "Bring a stopped agent back, with its conversation",
            "command('resume')", _on_task(_resumable)),
-    Action("d", "diff", "Read the diff on the whole screen", "diff", _has_changes),
+    Action("d", "diff", "Read the diff on the whole screen", "diff", _has_changes, _has_work),
     Action("m", "merge", "Merge the work into its base, if the check passes",
-           "command('merge')", _on_task(_mergeable)),
+           "command('merge')", _on_task(_mergeable), _has_work),
+    Action("s", "send", "Send the agent a message", "command('send')", _on_task(_started)),
     Action("x", "discard", "Throw the task away; its work is saved", "command('discard')",
            _on_task(_open)),
-    Action("s", "send", "Send the agent a message", "command('send')", _on_task(_started)),
     Action("u", "undo", "Take back this task's merge or discard, or else the last one",
            "command('undo')", _undoable),
     Action("p", "stop", "Stop the agent; the card and its worktree stay", "command('stop')",
            _on_task(_running)),
     Action("c", "compact", "Compact the agent's context at the first safe point",
            "command('compact')", _on_task(_started)),
-    Action("tab", "view", "Show the next of Terminal, Diff, Log and Task", "turn(1)", _selected),
+    TURN := Action("tab", "next", "Show the next of Terminal, Diff, Log and Task", "turn(1)",
+                   _selected),
     Action("shift+tab", "", "Show the previous of them", "turn(-1)", _selected),
-    Action("z", "zoom", "Give the preview the whole screen, or the columns back", "zoom",
-           _selected),
+    ZOOM := Action("z", "zoom", "Give the preview the whole screen, or the columns back", "zoom",
+                   _selected),
     Action("up,k", "", "Select the card above; when zoomed, scroll", "move(0, -1)"),
     Action("down,j", "", "Select the card below; when zoomed, scroll", "move(0, 1)"),
     Action("left,h", "", "Select in the column to the left; when zoomed, scroll", "move(-1, 0)"),

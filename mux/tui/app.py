@@ -6,28 +6,14 @@ from typing import ClassVar
 from textual import events
 from textual.app import App
 from textual.binding import BindingType
-from textual.theme import Theme
 
 from mux.errors import MuxError
 from mux.text import plain
 from mux.tui.background import Job, Jobs
 from mux.tui.board import BoardScreen
 from mux.tui.keyboard import Keyboard
+from mux.tui.theme import THEME, terminal_colours
 from mux.workspace import Workspace
-
-THEME = Theme(
-    "mux",
-    primary="#6cb0f5",
-    secondary="#b79cf2",
-    accent="#6cb0f5",
-    warning="#f2c05c",
-    error="#f57d85",
-    success="#85d18c",
-    foreground="#d8dee9",
-    background="#14171d",
-    surface="#1b1f27",
-    panel="#252b36",
-)
 
 
 # Textual's own Ctrl-q would quit, and that key, pressed once too often, is how one comes back here.
@@ -41,6 +27,7 @@ class MuxApp(App[None], inherit_bindings=False):
         super().__init__()
         self.register_theme(THEME)
         self.theme = THEME.name
+        self.ansi_theme_dark = terminal_colours(THEME)
         self.animation_level = "none"
         self.jobs = Jobs(ws)
         self.keyboard = Keyboard(self, super().on_event)

@@ -12,11 +12,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widgets import Static
 
 from mux.errors import MuxError
 from mux.model import CLOSED
-from mux.text import plain
+from mux.text import one_line, plain
 from mux.tui import actions, bars, tabs
 from mux.tui.actions import Action, Situation
 from mux.tui.background import Jobs, Poll, as_problem
@@ -31,6 +32,7 @@ from mux.workspace import Workspace
 
 T = TypeVar("T")
 SMALLEST = (40, 12)
+_NEWS_LASTS = 8.0
 _WELCOME = """\
 [b]No tasks yet.[/]
 
@@ -52,7 +54,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     def __init__(self, ws: Workspace, jobs: Jobs, keyboard: Keyboard, banner: str) -> None:
         super().__init__()
         self._ws, self._jobs, self._banner = ws, jobs, banner
-        self.hold_keys = keyboard.hold
+        self.keyboard = keyboard
         self.reading = Reading()
         self.attaching: asyncio.Task[None] | None = None
         self.kanban, self.preview = Kanban(), Preview(ws)
@@ -61,6 +63,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._tab_before_diff = self._tab
         self._problem: MuxError | None = None
         self._busy: dict[int, str] = {}
+        self._news_timer: Timer | None = None
         self._read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
@@ -71,6 +74,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         yield self.preview
         yield Static(_WELCOME, id="welcome")
         yield Static(id="problem", classes="problem")
+        yield Static(id="news")
         yield Bar(id="keys")
         needs = "mux needs {}x{}".format(*SMALLEST)
         yield Static(f"Too small: {needs}.\nq quits.", id="too-small")
@@ -129,20 +133,25 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         unstarted = now.item and not now.item.card.run and self._tab is tabs.TERMINAL
         tab = tabs.TASK if unstarted else self._tab
         self.preview.follow(now.item, tab)
-        subject = [bars.subject(now.item)] if now.item else []
-        self.query_one("#tabs", Bar).show([*bars.tab_entries(tab), *subject])
+        self._draw_problem(now.problem)
+        self._draw_keys(now, tab)
 
+    def _draw_problem(self, problem: MuxError | None) -> None:
         note = self.query_one("#problem", Static)
-        note.display = now.problem is not None
-        if now.problem:
-            note.set_class(not (self._problem or now.problem.hint), "-mild")
-            note.update(describe(now.problem, 2 if self.has_class("-low") else 6))
+        note.display = problem is not None
+        if problem:
+            note.set_class(not (self._problem or problem.hint), "-mild")
+            note.update(describe(problem, 2 if self.has_class("-low") else 6))
 
+    def _draw_keys(self, now: Situation, tab: tabs.Tab[Any]) -> None:
+        subject = [bars.subject(now.item)] if now.item else []
         entries = {
             action: bars.key_entry(action.key_names[0], action.label, f"do({number})")
             for number, action in enumerate(actions.ACTIONS)
-            if action.label and not action.obstacle(now)
+            if action.label and action.likely(now) and not action.obstacle(now)
         }
+        views = [entries.pop(a) for a in (actions.TURN, actions.ZOOM) if a in entries]
+        self.query_one("#tabs", Bar).show([*bars.tab_entries(tab), *subject], views)
         always = [entries.pop(actions.HELP), entries.pop(actions.QUIT)]
         self.query_one("#keys", Bar).show(list(entries.values()), always)
 
@@ -154,7 +163,14 @@ class BoardScreen(Screen[None], inherit_bindings=False):
             self._draw()
 
     def tell(self, outcome: str) -> None:
-        self.notify(plain(outcome), markup=False)
+        """Show one piece of news for a while, in place of the last."""
+        if self._news_timer:
+            self._news_timer.stop()
+        for news in self.query("#news").results(Static):  # There is none once the screen closes.
+            news.update(Content(one_line(outcome, 1000)))
+            news.display = bool(outcome)
+        if outcome:
+            self._news_timer = self.set_timer(_NEWS_LASTS, partial(self.tell, ""))
 
     def complain(self, problem: MuxError | None) -> None:
         """An error takes no keys: it may come while the user is typing something else."""
@@ -163,8 +179,13 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._problem = None if on_the_card else problem
         self._draw()
 
-    def open(self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None) -> None:
-        self.hold_keys(asyncio.ensure_future(self.app.push_screen(dialog, then)))
+    def open(
+        self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None
+    ) -> asyncio.Future[None]:
+        """The future is done once the dialog can be filled in and typed into."""
+        mounted = asyncio.ensure_future(self.app.push_screen(dialog, then))
+        self.keyboard.hold(mounted)
+        return mounted
 
     @asynccontextmanager
     async def busy(self, task_id: int | None, doing: str) -> AsyncIterator[None]:
@@ -203,6 +224,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
                 use_terminal()
             except Exception as error:  # Textual would not take the terminal back.
                 problem = as_problem(error)
+        self.keyboard.forget()
         self._follow_board()
         self.complain(problem)
 
@@ -230,12 +252,12 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         elif not (why := action.obstacle(self.situation)):
             await self.app.run_action(action.run, self)
         elif action.run != "back":
-            self.app.clear_notifications()
-            self.notify(f"Cannot {action.label or 'do that'}: {why}.", markup=False, timeout=3)
+            self.tell(f"Not now: {why}.")
 
     def action_command(self, name: str) -> None:
         now = self.situation
         self.complain(None)
+        self.tell("")
         getattr(self._commands, name)(now)
 
     def action_move(self, right: int, down: int) -> None:

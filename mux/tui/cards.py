@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
+from mux.errors import Conflict
 from mux.model import CLOSED, UNSTARTED, State, Status
 from mux.text import age, one_line
 from mux.tui.state import Item
@@ -35,7 +36,8 @@ class Look:
 
 
 NEEDS_YOU = Look("◆", "needs you", "bold $warning")
-FAILED = Look("✗", "not merged", "bold $error")
+CONFLICT = Look("✗", "conflict", "bold $error")
+FAILED = Look("✗", "failed", "bold $error")
 READY = Look("★", "ready", "bold $success")
 STOPPED = Look("■", "stopped", MUTED)
 BLOCKED = Look("◌", "blocked", MUTED)
@@ -62,8 +64,10 @@ def look_of(item: Item) -> Look:
     card, task = item.card, item.card.task
     if doing := item.busy or (item.landing and ("reverting" if item.landing.undoes else "merging")):
         return Look("◔", doing, "$secondary")
+    if item.failure:
+        return CONFLICT if item.failure.exit_code == Conflict.exit_code else FAILED
     if card.attention and card.status is not Status.LIMITED:
-        return FAILED if item.failure else NEEDS_YOU
+        return NEEDS_YOU
     if card.blocked:
         return BLOCKED
     if task.state in BY_STATE:
@@ -130,7 +134,7 @@ def _context(item: Item, room: int) -> Content:
         return Content()
     number = f" {percent:.0f}%" if room >= 8 else ""
     cells = max(3, min(10, room - len(number)))
-    full = min(cells, round(cells * percent / 100))
+    full = min(cells, max(1, round(cells * percent / 100)))
     colour = "$warning" if percent >= _FILLING_CONTEXT else "$primary"
     colour = "$error" if percent >= _FULL_CONTEXT else colour
     bar = ("━" * full, colour), ("─" * (cells - full), "$foreground 25%")

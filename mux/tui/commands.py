@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from textual.content import Content
 
 from mux.agents import catalog
-from mux.errors import MuxError
+from mux.errors import CheckFailed, Conflict, MuxError
 from mux.landing import discarding, merging, queue, recovery
 from mux.model import Actor, Delivery, Spec, Task
 from mux.tasks import actors, cards, starting, stopping, talking
-from mux.text import age, one_line
+from mux.text import age, last_lines, one_line
 from mux.tui.actions import Situation
 from mux.tui.background import Jobs, as_problem
 from mux.tui.dialogs import Report, describe
@@ -46,14 +46,13 @@ class Commands:
         form = TaskForm(
             self._drafts.pop(_NEW_TASK, ""),
             keep=partial(self._drafts.__setitem__, _NEW_TASK),
-            submit=lambda *given: self._screen.hold_keys(self._begin(self._add(*given))),
-            trust=lambda form: self._screen.hold_keys(self._begin(self._ask_trust(form))),
+            submit=lambda *given: self._screen.keyboard.hold(self._begin(self._add(*given))),
+            trust=lambda form: self._screen.keyboard.hold(self._begin(self._ask_trust(form))),
         )
-        self._screen.open(form)
-        self._begin(self._prepare(form))
+        self._screen.open(form).add_done_callback(lambda _: self._begin(self._prepare(form)))
 
     def trust(self, _: Situation) -> None:
-        self._screen.hold_keys(self._begin(self._ask_trust(None)))
+        self._screen.keyboard.hold(self._begin(self._ask_trust(None)))
 
     def start(self, now: Situation) -> None:
         self._start(_task(now).id)
@@ -123,13 +122,14 @@ class Commands:
         task = _task(now)
         form = MessageForm(
             f"Message to {task.id} {task.title}",
-            self._drafts.pop(task.id, ""),
+            self._drafts.pop(task.id, "") or _request_to_fix(now),
             keep=partial(self._drafts.__setitem__, task.id),
             send=lambda text: self._tell(self._send(task.id, text)),
         )
         self._screen.open(form)
 
     def attach(self, now: Situation) -> None:
+        self._screen.tell("Attaching. Esc cancels.")
         self._screen.attaching = self._begin(self._attach(_task(now).id))
 
     def _begin(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
@@ -228,7 +228,7 @@ class Commands:
 
         def answered(agreed: bool | None) -> None:
             if agreed:
-                self._screen.hold_keys(self._begin(approved()))
+                self._screen.keyboard.hold(self._begin(approved()))
 
         question = MuxError(f"{sources.team.name} can run commands as you.", output=change)
         self._screen.open(Report("Approve this?", describe(question), yes="approve"), answered)
@@ -267,7 +267,7 @@ class Commands:
         landing = await self._jobs.read(lambda: ws.board.landings.get(landing_id))
         if failure := queue.failure_of(landing):
             raise failure
-        return f"Task {task_id} {landing.result}. u takes it back.\n{landing.hint}".strip()
+        return f"Task {task_id} {landing.result}. u takes it back. {landing.hint}".strip()
 
     async def _attach(self, task_id: int) -> None:
         ws = self._ws
@@ -277,7 +277,23 @@ class Commands:
             pane = talking.pane_to_attach(ws, config, actor, task_id, os.environ)
             return partial(ws.panes.attach, pane, config.detach_key)
 
-        self._screen.step_aside(await self._change("attaching", None, find))
+        try:
+            attach = await self._change("attaching", None, find)
+        finally:
+            self._screen.tell("")
+        self._screen.step_aside(attach)
+
+
+def _request_to_fix(now: Situation) -> str:
+    """A first draft for the message to an agent whose work has failed to land."""
+    failed = now.item.failure if now.item else None
+    if failed is None or failed.undoes:
+        return ""
+    if failed.exit_code == Conflict.exit_code:
+        return f"Commit your work, merge {failed.target} and resolve the conflicts."
+    if failed.exit_code == CheckFailed.exit_code:
+        return f"Fix this: {one_line(failed.result)}\n\n{last_lines(failed.output)}".strip()
+    return ""
 
 
 def _task(now: Situation) -> Task:

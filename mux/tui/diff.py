@@ -12,7 +12,7 @@ from mux.tui.lines import Page
 
 LONGEST_LINE = 2000
 _STYLES = {"+": "$success", "-": "$error", "@": "$secondary", "\\": MUTED, "note": "$warning"}
-_UNSAID = ("index ", "--- ", "+++ ", "similarity ", "new file mode 100644", "deleted file mode ")
+_UNSAID = ("index ", "--- ", "+++ ", "similarity ", "rename ", "new file mode 100644", "deleted ")
 _GUTTER = 6
 
 

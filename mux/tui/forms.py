@@ -1,5 +1,6 @@
 """The dialogs in which the user writes: a new task, and a message."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
@@ -17,6 +18,9 @@ from mux.text import one_line
 from mux.tui.bars import Bar, Entry, key_entry
 from mux.tui.dialogs import Dialog, describe
 
+_LONGEST_SHOWN = 10_000
+_FOLD = re.compile(r"\[long text \d+: [\d,]+ characters\]")
+
 
 class Editor(TextArea):
     """Enter is left to the form. A pasted line break is no key, so it never submits."""
@@ -24,8 +28,26 @@ class Editor(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+j,shift+enter,alt+enter", "new_line")]
 
     def __init__(self, draft: str, placeholder: str) -> None:
-        super().__init__(draft, compact=True, placeholder=placeholder, highlight_cursor_line=False)
+        self._folded: dict[str, str] = {}
+        super().__init__(
+            self._fold(draft), compact=True, placeholder=placeholder, highlight_cursor_line=False
+        )
         self.cursor_blink = False
+
+    @property
+    def whole_text(self) -> str:
+        return _FOLD.sub(lambda found: self._folded.get(found[0], found[0]), self.text)
+
+    def _fold(self, text: str) -> str:
+        """Laying out a long text would take seconds, so a label stands in for it."""
+        if len(text) <= _LONGEST_SHOWN:
+            return text
+        label = f"[long text {len(self._folded) + 1}: {len(text):,} characters]"
+        self._folded[label] = text
+        return label
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = self._fold(event.text)
 
     def on_mount(self) -> None:
         self.select_all()  # Typing replaces an old draft; an arrow key goes on with it.
@@ -50,7 +72,7 @@ class Form(Dialog[None]):
         self._keep = keep
 
     def action_cancel(self) -> None:
-        self._keep(self.editor.text)
+        self._keep(self.editor.whole_text)
         super().action_cancel()
 
 
@@ -73,9 +95,9 @@ class MessageForm(Form):
             )
 
     def action_submit(self) -> None:
-        if self.is_active and self.editor.text.strip():
+        if self.is_active and self.editor.whole_text.strip():
             self.close(None)
-            self._send(self.editor.text)
+            self._send(self.editor.whole_text)
 
 
 @dataclass(frozen=True)
@@ -114,7 +136,7 @@ class TaskForm(Form):
     def compose(self) -> ComposeResult:
         with self.frame("New task"):
             yield self.editor
-            yield Horizontal(Label("Agent"), self._agent, Label("Base"), self._base)
+            yield Horizontal(Label("Agent"), self._agent, Label("Base"), self._base, id="options")
             yield self._note
             yield self._keys
 
@@ -158,10 +180,10 @@ class TaskForm(Form):
             self.set_focus(self.editor)  # So that the next Enter starts the task.
 
     def action_submit(self, queue: bool = False) -> None:
-        if not self._submitted and self.editor.text.strip():
+        if not self._submitted and self.editor.whole_text.strip():
             self._submitted = True
             base = self._base.value.strip() or None
-            spec = Spec(prompt=self.editor.text, agent=self._agent.selection, base=base)
+            spec = Spec(prompt=self.editor.whole_text, agent=self._agent.selection, base=base)
             self._submit(self, spec, queue)
 
     def action_trust(self) -> None:

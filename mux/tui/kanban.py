@@ -94,15 +94,16 @@ class Column(Lines):
     def _card(self, item: Item) -> list[Content]:
         colour = "$error" if item.failure else "$warning"
         if item.id == self.selected:
-            edge, ground = ("█", "$primary"), f"{colour} 28%" if item.problem else "$primary 24%"
+            edge, ground = ("▌", "$primary"), f"{colour} 28%" if item.problem else "$primary 24%"
         elif item.problem:
-            edge, ground = ("▎", colour), f"{colour} 14%"
+            edge, ground = ("▏", colour), f"{colour} 14%"
         else:
-            edge, ground = ("▎", "$foreground 20%"), "$foreground 4%"
-        width = self.scrollable_content_region.width - 3
+            edge, ground = ("▏", "$foreground 20%"), "$foreground 4%"
+        width = self.scrollable_content_region.width - 1
+        margin = " " * (width > _NARROWEST)
         return [
-            Content.assemble(edge, " ", line, " ").stylize_before(f"on {ground}")
-            for line in cards.draw(item, width, time.time())
+            Content.assemble(edge, margin, line, margin).stylize_before(f"on {ground}")
+            for line in cards.draw(item, width - 2 * len(margin), time.time())
         ]
 
 

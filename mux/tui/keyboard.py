@@ -12,6 +12,7 @@ from typing import Any
 from textual import events
 from textual.app import App
 from textual.dom import DOMNode
+from textual.message import Message
 
 from mux.text import plain
 
@@ -24,6 +25,7 @@ class Keyboard:
         self._app, self._route = app, route
         self._typed: asyncio.Queue[Typed] = asyncio.Queue()
         self._held_for: list[asyncio.Future[Any]] = []
+        self._since = 0.0
 
     def put(self, event: Typed) -> None:
         if isinstance(event, events.Paste):
@@ -34,6 +36,10 @@ class Keyboard:
         """Keep later keys back for a moment, since this work decides where they belong."""
         self._held_for.append(work)
 
+    def forget(self) -> None:
+        """Drop what has been typed so far: it was meant for another program."""
+        self._since = Message().time
+
     async def settled(self) -> None:
         """Wait until all that was typed has had its effect."""
         await self._typed.join()
@@ -43,7 +49,8 @@ class Keyboard:
         while True:
             event = await self._typed.get()
             path = (app.focused or app.screen).ancestors_with_self
-            await self._route(event)
+            if event.time >= self._since:
+                await self._route(event)
             for node in path:
                 await _caught_up(node)
             while self._held_for:
@@ -57,4 +64,5 @@ async def _caught_up(node: DOMNode) -> None:
     """Wait until the node has dealt with the messages that it has now, or has closed."""
     reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
     if node.is_running and node.call_later(reached.set_result, None):
-        await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)
+        closed = [] if isinstance(node, App) else [node.task]  # The application's end is ours.
+        await asyncio.wait([reached, *closed], return_when=asyncio.FIRST_COMPLETED)

@@ -112,7 +112,7 @@ def _card_page(card: Card, width: int) -> Page:
     return wrapped(lines, width)
 
 
-TERMINAL = Tab("Terminal", _screen_reader, terminal.page, "Nothing on screen yet.", (0.2, 2), True)
+TERMINAL = Tab("Terminal", _screen_reader, terminal.page, "The screen is empty.", (0.2, 2), True)
 DIFF = Tab("Diff", _diff_reader, Diff.page, "No changes yet.", (2, 20))
 LOG = Tab("Log", _log_reader, _log_page, "Nothing has happened yet.", (5, 60), True)
 TASK = Tab("Task", _card_reader, _card_page, "", (5, 60))

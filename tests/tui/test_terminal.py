@@ -1,0 +1,107 @@
+"""The installed program in a real terminal."""
+
+import pytest
+
+from tests.support.sandbox import TOOLS
+from tests.support.steps import say, write
+from tests.support.waiting import until
+from tests.tui.driver import waiting_at
+
+
+def attach(terminal):
+    terminal.wait_for("Enter attach")
+    terminal.press("Enter")
+    terminal.wait_for("Ctrl-q goes back")
+
+
+@pytest.mark.parametrize("inside_tmux", [False, True])
+def test_a_task_is_started_attached_to_and_merged(box, inside_tmux):
+    agent = box.agent()
+    agent.on("mix up quux", say("What now"))
+    agent.on("Write it down", write("notes.txt"), say("Written."))
+    terminal = box.terminal("mux", size=(80, 24), inside_tmux=inside_tmux)
+    terminal.wait_for("No tasks yet")
+    terminal.type("nmix up quux\r")
+    terminal.wait_for("What now")
+
+    attach(terminal)
+    terminal.type("Write it down")
+    terminal.press("Enter")
+    terminal.wait_for("Written.")
+    terminal.press("C-q")
+
+    terminal.wait_for("★ ready")
+    terminal.press("C-q", "m")  # Once too often, which must not quit.
+    terminal.wait_for("✓ done")
+    assert (box.repo / "notes.txt").exists()
+    terminal.press("q")
+    assert terminal.wait_exit() == 0
+
+
+def test_the_board_comes_back_from_an_attach_that_fails(box):
+    box.new("-a", "shell", "--title", "Shell")
+    refuse = 'case "$*" in *attach-session*) echo "no [/]way" >&2; exit 1;; esac'
+    wrapper = box.program("tmux", f'{refuse}\nexec {TOOLS["tmux"]} "$@"')
+    terminal = box.terminal("mux")
+    terminal.wait_for("Enter attach")
+    terminal.press("Enter")
+    assert "Doing 1" in terminal.wait_for("tmux could not attach: no [/]way")
+
+    wrapper.write_text(f'#!/bin/sh\nexec {TOOLS["tmux"]} "$@"\n')
+    attach(terminal)
+
+
+def test_keys_typed_before_the_pane_is_up_are_no_commands(box):
+    agent, gate = box.agent(), box.gate()
+    task = box.new(agent.on("Write", write("a.txt")))
+    box.wait(task, state="review")
+    box.mux("stop", task)
+    agent.configure(start_gate=gate)
+    terminal = box.terminal("mux")
+    terminal.wait_for("Enter attach")
+    terminal.type("\rmx")
+    gate.wait()
+    gate.open()
+    terminal.wait_for("Ctrl-q goes back")
+    terminal.press("C-q")
+    terminal.wait_for("Enter attach")
+    terminal.press("q")
+    assert terminal.wait_exit() == 0
+    assert box.show(task)["state"] == "review"
+
+
+def test_a_pasted_text_is_one_prompt_and_sets_neither_title_nor_clipboard(box):
+    terminal = box.terminal("mux")
+    terminal.tmux("set-option", "-s", "set-clipboard", "on")
+    terminal.wait_for("No tasks yet")
+    title = terminal.format("#{pane_title}")
+    terminal.press("n")
+    terminal.tmux("set-buffer", "first line\nq\nlast line\n")
+    terminal.tmux("paste-buffer", "-d", "-p", "-t", "{pane}")
+    terminal.wait_for("last line")
+    assert box.json("ls") == []
+    terminal.press("C-s")
+    terminal.wait_for("queued")
+    assert box.show(1)["prompt"] == "first line\nq\nlast line\n"
+
+    escapes = "\x1b]0;title\x07\x1b]52;c;aGk=\x07"
+    task = box.new("-a", "shell", "--title", f"Evil{escapes}")
+    box.write(f"name{escapes}", f"text{escapes}\n", cwd=box.worktree(task))
+    terminal.wait_for("Evil")
+    terminal.press("l", "d")
+    terminal.wait_for("+text")
+    assert (terminal.format("#{pane_title}"), terminal.tmux("list-buffers")) == (title, "")
+
+
+def test_quitting_during_a_slow_setup_still_starts_the_agent(box):
+    agent, gate = box.agent(), box.gate()
+    box.config(f"setup = '{waiting_at(gate)}'")
+    terminal = box.terminal("mux")
+    terminal.wait_for("No tasks yet")
+    terminal.type("nCarry on\r")
+    gate.wait()
+    terminal.press("q")
+    terminal.wait_for("still starting task 1")
+    gate.open()
+    assert terminal.wait_exit() == 0
+    assert "Carry on" in until(agent.messages)[0]
