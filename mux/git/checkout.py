@@ -34,10 +34,7 @@ def unfinished_business(git: Git, checked_out: str | None, branch: str) -> str |
 def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
     """The user's edits and files, ignored ones too, that these changes would overwrite."""
     assert git.work_tree
-    diff = ("-c", "diff.autoRefreshIndex=false", "diff", "-z", "--no-renames", "--no-ext-diff")
-    options = (*diff, "--no-textconv", "--ignore-submodules=all", "--numstat")
-    rows = [*git.fields(*options, old), *git.fields(*options, "--cached", old)]
-    blocked = {row.split("\t", 2)[2] for row in rows} & changed.keys()
+    blocked = (differing(git, old) | differing(git, "--cached", old)) & changed.keys()
     for path in (path for path, how in changed.items() if how == "A"):
         for place in (Path(path), *Path(path).parents[:-1]):
             file = git.work_tree / place
@@ -50,15 +47,42 @@ def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
     return sorted(blocked)
 
 
+def differing(git: Git, *sides: str) -> set[str]:
+    """The paths that `git diff` lists, without the merely touched ones and without a write."""
+    diff = ("-c", "diff.autoRefreshIndex=false", "diff", "-z", "--no-renames", "--no-ext-diff")
+    rows = git.fields(*diff, "--no-textconv", "--ignore-submodules=all", "--numstat", *sides, "--")
+    return {row.split("\t", 2)[2] for row in rows}
+
+
 def follow(git: Git, old: str, new: str) -> None:
     """Doing it twice is harmless, and so is doing it backwards where it was never done."""
-    git.ask("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+    # With `-q`, git would not say that the index is locked, and nothing would wait for the lock.
+    git.ask("update-index", "--ignore-submodules", "--refresh", ok=(0, 1))
     git.line("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+
+
+def turn_back(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
+    """Undo `follow`, however far it got. git writes the files first, and the index last."""
+    assert git.work_tree
+    with git.spare_index() as spare:
+        spare.line("read-tree", new)  # Afresh, so that no flag of the user's hides an edit.
+        unlike_new = differing(spare)
+    missing = {path for path in changed if not os.path.lexists(git.work_tree / path)}
+    unlike_new |= missing
+    written = [
+        path
+        for path, how in changed.items()
+        if (path in missing if how == "D" else path not in unlike_new)
+    ]
+    git.fields("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=written)
+    follow(git, new, old)
+    lost = missing & set(git.fields("diff-files", "-z", "--name-only", "--diff-filter=D"))
+    git.fields("checkout-index", "-u", "-z", "--stdin", paths=lost)
 
 
 def hooks_folder(git: Git) -> Path:
     """Where the user's hooks are. A relative `core.hooksPath` is taken from this checkout."""
-    configured = git.maybe("config", "--type=path", "core.hooksPath")
+    configured = git.setting("core.hooksPath", "path")
     return (git.work_tree or git.git_dir) / configured if configured else git.git_dir / "hooks"
 
 

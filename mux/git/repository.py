@@ -1,6 +1,6 @@
 """Refs, commits and trees: all that needs no checkout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.git.runner import Git
@@ -66,11 +66,16 @@ class Repository(Git):
             "commit-tree", "--no-gpg-sign", *links, "-m", message, tree, env=_BOOKKEEPER
         )
 
-    def merge_trees(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
-        """The three-way merge against a chosen commit, and the files that conflict."""
+    def merge_trees(
+        self, base: str, ours: str, theirs: str, attributes: Path | None
+    ) -> tuple[str, list[str]]:
+        """The three-way merge against a chosen commit, and the files that conflict.
+
+        `attributes` is the checkout whose `.gitattributes` say how files are merged.
+        """
         # git 2.39 has no --merge-base, so both sides become throwaway children of the base.
         sides = [self.wrap(f"{side}^{{tree}}", base) for side in (ours, theirs)]
-        answer = self.ask(
+        answer = replace(self, work_tree=attributes).ask(
             "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides, ok=(0, 1)
         )
         tree, *files = answer.out.split("\0")

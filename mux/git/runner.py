@@ -1,9 +1,11 @@
 """Runs one git command through GitPython, with nothing of a repository's own code switched on."""
 
 import os
+import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -14,6 +16,8 @@ from mux.errors import GitFailed
 from mux.text import last_lines
 
 _INERT = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+# A split index keeps its other half in the git folder, where a temporary one has no business.
+_OWN_INDEX = ("-c", "core.splitIndex=false")
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 _LOCK_PATIENCE = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0, 0)
 
@@ -33,8 +37,22 @@ class Git:
     work_tree: Path | None = None
     index: Path | None = None
 
-    def with_index(self, index: Path) -> Self:
-        return replace(self, index=index)
+    @contextmanager
+    def spare_index(self) -> Iterator[Self]:
+        """git with a throwaway copy of the index, so that the real one is not even locked."""
+        with tempfile.TemporaryDirectory(prefix="mux-") as folder:
+            index = Path(folder, "index")
+            with suppress(FileNotFoundError):  # Then every file is read afresh.
+                shutil.copy2(self.git_dir / "index", index)  # git trusts no newer entry.
+            yield replace(self, index=index)
+
+    def setting(self, key: str, kind: str) -> str | None:
+        """A value of the user's configuration, as it is without the overrides made here."""
+        asked = ("config", "-z", f"--type={kind}", "--get-all", key)
+        values = self.fields(*asked, ok=(0, 1))
+        if any(override.startswith(f"{key}=") for override in _INERT):
+            values.pop()
+        return values[-1] if values else None
 
     def ask(
         self,
@@ -66,10 +84,12 @@ class Git:
         answer = self.ask(*args, ok=(0, 1))
         return answer.out.rstrip("\n") if answer.code == 0 else None
 
-    def fields(self, *args: str, paths: Iterable[str] = ()) -> list[str]:
+    def fields(
+        self, *args: str, paths: Iterable[str] = (), ok: Collection[int] = (0,)
+    ) -> list[str]:
         """For commands that take `-z`: NUL-separated paths in, NUL-separated fields out."""
         stdin = "".join(f"{path}\0" for path in paths)
-        return self.ask(*args, stdin=stdin, ok=(0, 1)).out.split("\0")[:-1]
+        return self.ask(*args, stdin=stdin, ok=ok).out.split("\0")[:-1]
 
     def _execute(self, args: Iterable[str], stdin: str, env: Mapping[str, str]) -> Answer:
         place = [f"--git-dir={self.git_dir}"]
@@ -80,7 +100,7 @@ class Git:
             source.write(os.fsencode(stdin))
             source.seek(0)
             code, out, err = git.Git(self.git_dir).execute(
-                ["git", *place, *_INERT, *args],
+                ["git", *place, *_INERT, *(_OWN_INDEX if self.index else ()), *args],
                 istream=source,
                 env={**_ENVIRONMENT, **index, **env},
                 with_extended_output=True,

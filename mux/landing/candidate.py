@@ -23,7 +23,7 @@ _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"
 
 
 def merged_tree(ws: Workspace, task_id: int, target: str, fork: str, tip: str, work: str) -> str:
-    tree, conflicts = ws.git.merge_trees(fork, tip, work)
+    tree, conflicts = ws.git.merge_trees(fork, tip, work, ws.location.checkout)
     if conflicts:
         raise Conflict(
             f"task {task_id} conflicts with `{target}` in {listing(conflicts)}",
@@ -44,6 +44,9 @@ def build(
     try:
         with ws.lock(folders.REPOSITORY_LOCK):
             git = folders.add(ws, _scratch(ws), tip)
+        (git.git_dir / "info/sparse-checkout").unlink(missing_ok=True)  # The check sees it all.
+        # Hooks and checks run the agent's code, so a mux command in them counts as that agent's.
+        env = {**env, "MUX_TASK": str(landing.task_id), "MUX_RUN": str(ws.state)}
         if has_hooks or landing.check_command:
             git.line("-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree)
             if landing.setup_command:
@@ -89,8 +92,7 @@ def _gate(
     ran = process.run_to_end(
         ["/bin/sh", "-c", command],
         cwd=_scratch(ws),
-        # It runs the agent's code, so any mux command in it counts as that agent's.
-        env={**env, "MUX_TASK": str(landing.task_id), "MUX_RUN": str(ws.state)},
+        env=env,
         mark=_mark(ws),
         time_limit=landing.time_limit,
     )

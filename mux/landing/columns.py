@@ -2,7 +2,7 @@
 
 from mux.errors import BadInput, MuxError
 from mux.landing import discarding, merging, queue, retiring
-from mux.model import CLOSED, STARTED, UNSTARTED, Actor, State, Task
+from mux.model import CLOSED, STARTED, UNSTARTED, Actor, Progress, State, Task
 from mux.tasks import actors, claims
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
@@ -38,6 +38,9 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
             if ws.board.tasks.get(task_id).claimed_by != task.claimed_by:
                 raise claims.not_free(ws.board.card(task_id))
             ws.board.tasks.change(task_id, actor, "state", state, **columns)
+            if task.state is State.DISCARDED:  # It had no worktree, so this is all an undo does.
+                for operation in ws.board.operations.undoable(task_id, limit=1):
+                    ws.board.operations.update(operation.id, state=Progress.UNDONE)
 
 
 def finish(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> State:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mux.agents import environment
 from mux.config.schema import Config
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, GitFailed, MuxError
 from mux.landing import candidate, retiring, target
 from mux.model import Actor, Landing, Operation, Progress, State, Task
 from mux.tasks import actors, cards
@@ -141,6 +141,13 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
             f"task {task.id} holds a git repository of its own: {listing(taken.nested)}",
             f"In {task.worktree}, remove its `.git` to merge its files, or move the folder away.",
         )
+    tip = ws.git.tip(task.branch or "")
+    if tip and not any(ws.git.contains(c, tip) for c in (taken.commit, taken.fork)):
+        raise MuxError(
+            f"`{task.branch}` has commits that the worktree of task {task.id} has moved away from",
+            f"In {task.worktree}, check that branch out or merge it; or drop them with"
+            f" `git branch -f {task.branch} HEAD`.",
+        )
     return branch, taken
 
 
@@ -182,5 +189,9 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
 
 
 def _as_landed(ws: Workspace, task: Task, landing: Landing) -> Snapshot | None:
-    now = retiring.final_snapshot(ws, task)
-    return now if now.tree == ws.git.tree_of(landing.snapshot) and not now.nested else None
+    try:
+        now = snapshot.measure(ws, task.id)
+    except GitFailed:
+        return None  # What cannot be read may be new work.
+    same = now and now.tree == ws.git.tree_of(landing.snapshot) and not now.nested
+    return now if same else None

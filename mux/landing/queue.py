@@ -6,14 +6,14 @@ from contextlib import suppress
 from mux.agents import environment
 from mux.errors import MuxError, Taken, for_exit_code
 from mux.landing import candidate, merging, retiring, target, undoing
-from mux.landing.recovery import recover
+from mux.landing.recovery import recover_moves
 from mux.model import Action, Actor, Landing, Operation
+from mux.tasks import actors
 from mux.tasks.locks import holding
-from mux.text import one_line
+from mux.text import one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, trash
 
-LOCK = "the landing queue"
 _ATTEMPTS = 5
 Tell = Callable[[int, str], None]
 
@@ -56,9 +56,11 @@ def undo(
     tell: Tell = _quietly,
 ) -> Operation:
     """Take back that merge or discard, or the last one. Its `result` fact says what was done."""
+    actors.require_user(actor, "undo")
     undone = undoing.choose(ws, operation_id)
     if undone.action is Action.MERGE:
-        with ws.lock(LOCK):
+        with ws.lock(target.LOCK):
+            recover_moves(ws)
             revert = undoing.request(ws, actor, undone, env, check=check)
     else:
         revert = undoing.request(ws, actor, undone, env, check=check)
@@ -74,8 +76,8 @@ def drain(
     ws: Workspace, tell: Tell = _quietly, *, until: Collection[int] = (), patience: float = 0
 ) -> None:
     """Land the queued rows; with `until`, stop once those are through."""
-    with ws.lock(LOCK, patience):
-        recover(ws)
+    with ws.lock(target.LOCK, patience):
+        recover_moves(ws)
         candidate.clear(ws)
         while queued := ws.board.landings.queued():
             if until and not any(row.id in until for row in queued):
@@ -163,7 +165,8 @@ def _give_up(ws: Workspace, landing: Landing, error: MuxError, *, flag: bool = T
                 "Remove the cause; the next mux command finishes the clean-up.",
                 output=error.output,
             )
-        outcome = {"result": error.message, "hint": error.hint, "output": error.output}
+        texts = {"result": error.message, "hint": error.hint, "output": error.output}
+        outcome = {name: plain(text) for name, text in texts.items()}
         board.landings.update(landing.id, exit_code=error.exit_code, **outcome)
         if flag and board.tasks.get(landing.task_id).worktree:
             board.tasks.flag(landing.task_id, Actor(landing.actor), one_line(error.message))

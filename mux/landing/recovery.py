@@ -1,10 +1,12 @@
 """Finishes or rolls back what a killed process left: the open operations whose lock is free."""
 
+from contextlib import suppress
+
 from mux.errors import MuxError, Taken
 from mux.landing import discarding, merging, target, undoing
 from mux.model import SUPERVISOR, Action, Operation
 from mux.tasks import start_journal
-from mux.tasks.locks import task_lock
+from mux.tasks.locks import PATIENCE, task_lock
 from mux.tasks.stopping import end_run
 from mux.text import one_line
 from mux.workspace import Workspace
@@ -13,21 +15,41 @@ from mux.workspace import Workspace
 def recover(ws: Workspace) -> None:
     """One task's trouble is put on its card, and keeps no other from going on."""
     board = ws.board
+    unfinished = board.operations.open()
     half_stopped = {run.task_id for run in board.runs.live() if run.stopped}
-    for task_id in {operation.task_id for operation in board.operations.open()} | half_stopped:
-        try:
-            with task_lock(ws, task_id, patience=0):
-                if operation := board.operations.open_on(task_id):
+    for task_id in {op.task_id for op in unfinished if not _is_move(op)} | half_stopped:
+        _recover(ws, task_id, moves=False)
+    if any(map(_is_move, unfinished)):
+        with suppress(Taken), ws.lock(target.LOCK, patience=0):  # Else its holder sees to them.
+            recover_moves(ws)
+
+
+def recover_moves(ws: Workspace) -> None:
+    """Call this on taking the landing lock: a move that is open then has lost its owner."""
+    for operation in filter(_is_move, ws.board.operations.open()):
+        _recover(ws, operation.task_id, moves=True)
+
+
+def _is_move(operation: Operation) -> bool:
+    return bool(operation.facts.get("target"))
+
+
+def _recover(ws: Workspace, task_id: int, *, moves: bool) -> None:
+    board = ws.board
+    try:
+        with task_lock(ws, task_id, patience=PATIENCE if moves else 0):
+            if operation := board.operations.open_on(task_id):
+                if moves or not _is_move(operation):
                     _settle(ws, operation)
-                elif (run := board.card(task_id).run) and run.live and run.stopped:
-                    end_run(ws, SUPERVISOR, run, "stopped")
-        except Taken:
-            continue  # Its owner is alive.
-        except (MuxError, OSError) as error:
-            output = error.output if isinstance(error, MuxError) else ""
-            why = one_line(f"cannot finish an interrupted operation: {error} {output}", 400)
-            if (task := board.tasks.find(task_id)) and task.attention != why:
-                board.tasks.flag(task_id, SUPERVISOR, why)
+            elif (run := board.card(task_id).run) and run.live and run.stopped:
+                end_run(ws, SUPERVISOR, run, "stopped")
+    except Taken:
+        return  # Its owner is alive.
+    except (MuxError, OSError) as error:
+        output = error.output if isinstance(error, MuxError) else ""
+        why = one_line(f"cannot finish an interrupted operation: {error} {output}", 400)
+        if (task := board.tasks.find(task_id)) and task.attention != why:
+            board.tasks.flag(task_id, SUPERVISOR, why)
 
 
 def _settle(ws: Workspace, operation: Operation) -> None:

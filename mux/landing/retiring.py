@@ -48,6 +48,9 @@ def close(
     with ws.board.transaction():
         ws.board.outbox.drop(operation.task_id, f"the task is {state}", *Purpose)
         ws.board.operations.update(operation.id, state=Progress.DONE)
+        if queued := ws.board.landings.queued_for(operation.task_id):
+            result = f"task {operation.task_id} is {state} by now"
+            ws.board.landings.update(queued.id, exit_code=1, result=result)
         unheld = {"claimed_by": None, "lease_until": None, "attention": None}
         ws.board.tasks.change(
             operation.task_id, actor, state, text, state=state, **unheld, **columns

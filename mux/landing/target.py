@@ -10,6 +10,9 @@ from mux.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import trash
 
+LOCK = "the landing queue"
+"""Held by whoever moves a target, or finishes such a move."""
+
 
 class Moved(MuxError):
     """Someone else moved the target first."""
@@ -78,14 +81,13 @@ def roll_back(ws: Workspace, operation: Operation) -> None:
     """End a move that never reached the ref, and return the checkouts that had followed."""
     target, old, new = (operation.facts[key] for key in ("target", "before", "after"))
     if operation.facts.get("touched") and (tip := ws.git.tip(target)):
-        ours = ws.git.changed(old, new).keys()
-        for place in ws.git.checkouts(ws.location.checkout):
-            if place.branch == target:
-                staged = place.git.fields("diff-index", "-z", "--cached", "--name-only", tip)
-                if ours <= set(staged):
-                    # Where the user has edited those files since, they stay as they are.
+        ours = ws.git.changed(old, new)
+        # Files that the user has committed or edited since stay as they are.
+        if not ours.keys() & ws.git.changed(old, tip):
+            for place in ws.git.checkouts(ws.location.checkout):
+                if place.branch == target:
                     with suppress(GitFailed):
-                        checkout.follow(place.git, new, old)
+                        checkout.turn_back(place.git, old, new, ours)
     trash.empty(ws, operation.id, None)
     ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
 

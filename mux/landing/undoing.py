@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from mux.errors import BadInput, MuxError
 from mux.landing import merging, retiring, target
 from mux.model import Action, Actor, Landing, Operation, Progress, State
-from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
 from mux.worktrees import snapshot, trash
@@ -44,7 +43,6 @@ def request(
 
     For a merge, call this under the landing lock.
     """
-    actors.require_user(actor, "undo")
     with holding(ws, undone.task_id) as task:
         undone = choose(ws, undone.id)
         if saved := retiring.saved_by(undone):
@@ -58,11 +56,10 @@ def request(
                 f"task {task.id} is in the landing queue", "Try again when it is through."
             )
         branch, before, after = (undone.facts.get(key) for key in ("target", "before", "after"))
-        if (
-            branch
-            and before != after
-            and (ws.git.tip(branch) != after or ws.git.is_pushed(after or ""))
-        ):
+        tip = branch and ws.git.tip(branch)
+        if not tip:  # A discard, or a merge into a branch that has since been deleted.
+            before = after
+        if before != after and (tip != after or ws.git.is_pushed(tip or "")):
             return merging.enqueue(
                 ws,
                 ws.config(),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from mux.errors import MuxError
+from mux.model import Action
+from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
@@ -18,8 +20,11 @@ class Changes:
 
 def left_out(taken: snapshot.Snapshot) -> list[str]:
     return [
-        *(f"{path} is a repository of its own, and is left out" for path in taken.nested),
-        *(f"{path} is ignored by the base, and is left out" for path in taken.ignored[:20]),
+        *(f"{one_line(path)} is a repository of its own, and is left out" for path in taken.nested),
+        *(
+            f"{one_line(path)} is ignored by the base, and is left out"
+            for path in taken.ignored[:20]
+        ),
     ]
 
 
@@ -28,9 +33,12 @@ def changes_of(ws: Workspace, task_id: int) -> Changes:
     if taken := snapshot.measure(ws, task_id):
         return Changes(taken.fork, taken.commit, left_out(taken))
     task = ws.board.tasks.get(task_id)
+    for operation in ws.board.operations.undoable(task_id):
+        facts = operation.facts
+        if facts.get("before") != facts.get("after"):
+            return Changes(facts["before"], facts["after"])
+        if operation.action is Action.DISCARD and (saved := facts.get("saved")):
+            return Changes(saved["fork"], saved["snapshot"])
     if task.merge_commit:
         return Changes(f"{task.merge_commit}^", task.merge_commit)
-    for operation in ws.board.operations.undoable(task_id, limit=1):
-        if saved := operation.facts.get("saved"):
-            return Changes(saved["fork"], saved["snapshot"])
     raise MuxError(f"task {task_id} has no worktree, so no changes", f"It is in {task.state}.")

@@ -31,6 +31,15 @@ def tip_of(ws: Workspace, base: str) -> str:
     raise BadInput(f"there is no branch `{one_line(base)}`", "`git branch --all` lists them.")
 
 
+def tips_of(ws: Workspace, base: str) -> list[str]:
+    """Where the base stands; for `origin/main`, where the local `main` does too."""
+    local, remote = f"refs/heads/{base}", f"refs/remotes/{base}"
+    twin = f"refs/heads/{base.partition('/')[2] or base}"
+    refs = ws.git.refs(local, remote, twin)
+    names = [local] if local in refs else [remote, twin] if remote in refs else []
+    return [refs[name] for name in names if name in refs]
+
+
 def local_branch(ws: Workspace, base: str) -> str | None:
     """The base itself; for `origin/main`, the local `main`."""
     if ws.git.tip(base):
@@ -44,7 +53,8 @@ def starting_point(ws: Workspace, base: str, earlier: list[Task]) -> str:
     """The base's tip, which must hold the merged work of the tasks that came earlier."""
     tip = tip_of(ws, base)
     for other in earlier:
-        if not other.merge_commit or ws.git.contains(tip, other.merge_commit):
+        landed = other.merge_commit  # After a rebase of the base, git may have pruned it.
+        if not landed or (ws.git.commit_at(landed) and ws.git.contains(tip, landed)):
             continue
         target = local_branch(ws, base)
         if target is None or target != local_branch(ws, other.base or ""):

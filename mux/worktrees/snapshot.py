@@ -4,9 +4,8 @@ A worktree is untrusted. `git add` and `git status` would start git inside neste
 and so run whatever their configuration names; the plumbing used here never does.
 """
 
-import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,9 +14,11 @@ from mux.git.runner import Git
 from mux.model import SUPERVISOR, Task
 from mux.text import count
 from mux.workspace import Workspace
+from mux.worktrees import bases
 from mux.worktrees.folders import git_of
 
 _GITLINK = "160000"
+_WHOLE = ("-c", "core.sparseCheckout=false")
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,19 @@ def take(ws: Workspace, task: Task) -> Snapshot:
     git = git_of(task)
     if not (git.work_tree and git.work_tree.is_dir()):
         return last_known(ws, task)
-    head = git.maybe("rev-parse", "-q", "--verify", "HEAD")
-    fork = _fork(ws, task, head)
-    with tempfile.TemporaryDirectory(dir=private_dir(ws.state / "tmp")) as scratch:
-        index = Path(scratch, "index")
-        with suppress(FileNotFoundError):  # Then every file is read afresh.
-            shutil.copy2(git.git_dir / "index", index)  # git trusts no entry newer than the file.
-        git = git.with_index(index)
-        nested, ignored = _stage(git, fork, Path(scratch))
-        tree = git.line("write-tree")
-    commit = ws.git.wrap(tree, head or fork)
+    heads = heads_of(git)
+    fork = fork_at(ws, task, heads)
+    with git.spare_index() as spare:
+        nested, ignored = _stage(spare, fork)
+        tree = spare.line("write-tree")
+    commit = ws.git.wrap(tree, *heads or [fork])
     return Snapshot(commit, tree, fork, ws.git.tree_of(fork), nested, ignored)
+
+
+def heads_of(git: Git) -> list[str]:
+    """The parents of the next commit there. An agent may leave a merge resolved but uncommitted."""
+    names = ["HEAD", *(["MERGE_HEAD"] if (git.git_dir / "MERGE_HEAD").exists() else [])]
+    return [head for name in names if (head := git.maybe("rev-parse", "-q", "--verify", name))]
 
 
 def last_known(ws: Workspace, task: Task) -> Snapshot:
@@ -81,7 +84,7 @@ def last_known(ws: Workspace, task: Task) -> Snapshot:
     commit = task.snapshot or task.fork
     if (tip := ws.git.tip(task.branch or "")) and not ws.git.contains(commit, tip):
         commit = tip
-    fork = _fork(ws, task, commit)
+    fork = fork_at(ws, task, [commit])
     return Snapshot(commit, ws.git.tree_of(commit), fork, ws.git.tree_of(fork))
 
 
@@ -104,72 +107,84 @@ def measure(ws: Workspace, task_id: int) -> Snapshot | None:
         return snapshot
 
 
-def _fork(ws: Workspace, task: Task, head: str | None) -> str:
-    """The recorded fork, or a later commit of the base that the agent has since taken in."""
+def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
+    """The recorded fork, or a later commit of the base that these commits have taken in."""
     assert task.fork
-    if head is None or head == task.fork:
-        return task.fork
     fork = task.fork
-    names = {f"refs/{kind}/{task.base}" for kind in ("heads", "remotes")}
-    for name, tip in ws.git.refs(*names).items():
-        shared = name in names and ws.git.maybe("merge-base", head, tip)
-        if shared and shared != fork and ws.git.contains(shared, fork):
+    if heads in ([], [fork]):
+        return fork
+    for tip in bases.tips_of(ws, task.base or ""):
+        shared = ws.git.maybe("merge-base", tip, *heads)
+        if shared and shared != fork and not ws.git.contains(fork, shared):
             fork = shared
     return fork
 
 
-def _stage(git: Git, fork: str, scratch: Path) -> tuple[list[str], list[str]]:
+def _stage(git: Git, fork: str) -> tuple[list[str], list[str]]:
     """Bring the temporary index up to the files. Returns what was left out."""
     fields = git.fields("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
     changes = dict(zip(fields[1::2], fields[::2], strict=True))
     _update(git, "--force-remove", [path for path, how in changes.items() if how == "D"])
     untracked = git.fields("ls-files", "-z", "--others", "--exclude-standard")
-
-    raw = git.fields("diff-index", "-z", "--cached", "--diff-filter=A", "--no-renames", fork)
-    added = {path: header.split()[1] for header, path in zip(raw[::2], raw[1::2], strict=True)}
-    links = [path for path, mode in added.items() if mode == _GITLINK]
-    bare_links = sorted(set(links) - _submodules(git)) if links else []
-    ignored = _ignored_by(git, fork, [*untracked, *added], scratch)
+    bare_links, ignored = strip(git, fork, untracked)
     left_out = {*ignored, *bare_links}
-
     edited = [path for path, how in changes.items() if how != "D"]
     files = [path for path in untracked if not path.endswith("/")]
-    _update(git, "--force-remove", [path for path in added if path in left_out])
     _update(git, "--remove", [path for path in [*edited, *files] if path not in left_out])
     nested = [path[:-1] for path in untracked if path.endswith("/") and path not in left_out]
     return sorted([*nested, *bare_links]), ignored
 
 
+def strip(git: Git, fork: str, untracked: Sequence[str] = ()) -> tuple[list[str], list[str]]:
+    """Take out of a temporary index the new bare gitlinks and the new files that `fork` ignores.
+
+    Returns both, the latter with those of `untracked` that it ignores.
+    """
+    raw = git.fields("diff-index", "-z", "--cached", "--diff-filter=A", "--no-renames", fork)
+    added = {path: header.split()[1] for header, path in zip(raw[::2], raw[1::2], strict=True)}
+    links = [path for path, mode in added.items() if mode == _GITLINK]
+    bare_links = sorted(set(links) - _submodules(git)) if links else []
+    ignored = _ignored_by(git, fork, [*untracked, *added])
+    if added.keys() & ignored:
+        # A file that was tracked in spite of a rule stays so when it is renamed.
+        raw = git.fields("diff-index", "-z", "--cached", "--diff-filter=R", "-M", fork)
+        renamed = dict(zip(raw[1::3], raw[2::3], strict=True))
+        exempt = {renamed[source] for source in _ignored_by(git, fork, list(renamed))}
+        ignored = [path for path in ignored if path not in exempt]
+    _update(git, "--force-remove", sorted(added.keys() & {*ignored, *bare_links}))
+    return bare_links, ignored
+
+
 def _update(git: Git, how: str, paths: list[str]) -> None:
     if paths:
-        stdin = "".join(f"{path}\0" for path in paths)
-        options = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
-        git.line(*options, "update-index", "--add", "--replace", how, "-z", "--stdin", stdin=stdin)
+        update = ("update-index", "--add", "--replace", how, "-z", "--stdin")
+        git.fields("-c", "core.safecrlf=false", *update, paths=paths)
 
 
 def _submodules(git: Git) -> set[str]:
-    pairs = git.fields("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
-    return {pair.partition("\n")[2] for pair in pairs}
+    """The paths that `.gitmodules` names. A missing or broken file names none."""
+    asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+    return {pair.partition("\n")[2] for pair in git.fields(*asked, ok=(0, 1, 3, 128))}
 
 
-def _ignored_by(git: Git, commit: str, paths: list[str], scratch: Path) -> list[str]:
+def _ignored_by(git: Git, commit: str, paths: list[str]) -> list[str]:
     """Which of these paths the `.gitignore` files of that commit rule out."""
     if not paths:
         return []
-    rules = private_dir(scratch / "rules")
-    base = Git(git.git_dir, rules, scratch / "rules-index")
     folders = {folder for path in paths for folder in Path(path).parents}
     wanted = {str(folder / ".gitignore") for folder in folders}
     entries = [
         entry
-        for entry in base.fields("ls-tree", "-r", "-z", commit)
+        for entry in git.fields("ls-tree", "-r", "-z", commit)
         if entry.endswith(".gitignore") and entry.partition("\t")[2] in wanted
     ]
     if not entries:
         return []
-    base.fields("-c", "core.splitIndex=false", "update-index", "-z", "--index-info", paths=entries)
-    base.line("checkout-index", "--all")
-    # With `./` in front, a name that begins with a colon is not taken for a pathspec's magic.
-    asked = (f"./{path}" for path in paths)
-    found = base.fields("check-ignore", "-z", "--no-index", "--stdin", paths=asked)
+    with tempfile.TemporaryDirectory(prefix="mux-") as scratch:
+        base = Git(git.git_dir, private_dir(Path(scratch, "rules")), Path(scratch, "index"))
+        base.fields(*_WHOLE, "update-index", "-z", "--index-info", paths=entries)
+        base.line(*_WHOLE, "checkout-index", "--all")
+        # With `./` in front, a name that begins with a colon is not taken for a pathspec's magic.
+        asked = (f"./{path}" for path in paths)
+        found = base.fields("check-ignore", "-z", "--no-index", "--stdin", paths=asked, ok=(0, 1))
     return [path.removeprefix("./") for path in found]

@@ -6,6 +6,7 @@ after a kill.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from mux.git.runner import Git
 from mux.model import Task
 from mux.workspace import Workspace
 from mux.worktrees import folders
-from mux.worktrees.snapshot import Snapshot
+from mux.worktrees.snapshot import Snapshot, heads_of
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,12 @@ def save(ws: Workspace, task: Task, operation: int, snapshot: Snapshot) -> Saved
     assert task.git_dir
     assert task.branch
     tip = ws.git.tip(task.branch)
-    commits = {"work": snapshot.commit, "fork": snapshot.fork, "branch": tip}
-    # What is staged may be in no file and no commit. An index with conflicts has no tree.
-    staged = (
-        Git(Path(task.git_dir)).ask("write-tree", ok=None) if Path(task.git_dir).is_dir() else None
-    )
-    if staged and staged.code == 0:
-        commits["index"] = ws.git.wrap(staged.out.strip())
+    commits: dict[str, str | None] = {"work": snapshot.commit, "fork": snapshot.fork, "branch": tip}
+    record = Git(Path(task.git_dir))
+    with suppress(GitFailed):  # The git folder is gone, or its index has conflicts and no tree.
+        commits |= zip(("head", "merging"), heads_of(record), strict=False)
+        with record.spare_index() as spare:  # What is staged may be in no file and no commit.
+            commits["index"] = ws.git.wrap(spare.line("write-tree"))
     for name, commit in commits.items():
         if commit:
             ws.git.set_ref(f"{refs_of(operation)}/{name}", commit)
@@ -81,21 +81,20 @@ def require_room(saved: Saved) -> None:
 
 def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
     """Restore the worktree, on `branch` if its own branch's name has since been taken."""
-    folder, record = Path(saved.worktree), Path(saved.git_dir)
-    places = list(zip(_bins(ws, saved), (folder, record), strict=True))
-    whole = all(bin_.is_dir() or place.is_dir() for bin_, place in places)
-    git = Git(record, folder)
+    git = Git(Path(saved.git_dir), Path(saved.worktree))
+    places = dict(zip(_bins(ws, saved), (Path(saved.worktree), git.git_dir), strict=True))
+    if not ws.git.tip(branch):
+        ws.git.set_ref(f"refs/heads/{branch}", saved.tip or saved.fork, old="")
+    if lost := [bin_ for bin_, place in places.items() if not (bin_.is_dir() or place.is_dir())]:
+        _refill(ws, saved, branch, lost)
     with ws.lock(folders.REPOSITORY_LOCK):
-        if not ws.git.tip(branch):
-            ws.git.set_ref(f"refs/heads/{branch}", saved.tip or saved.fork, old="")
-        if not whole:
-            git = _rebuild(ws, saved, branch)
-        else:
-            for bin_, place in places:
-                if bin_.is_dir():
-                    place.parent.mkdir(exist_ok=True)
-                    bin_.rename(place)
-            _point(git)
+        for bin_, place in places.items():
+            if bin_.is_dir():
+                place.parent.mkdir(exist_ok=True)
+                bin_.rename(place)
+        _point(git)
+    folders.destroy(ws, _spare(ws, saved))
+    (git.git_dir / "index.lock").unlink(missing_ok=True)  # Left by a git that was stopped.
     head = git.maybe("symbolic-ref", "-q", "HEAD")
     if branch != saved.branch and head == f"refs/heads/{saved.branch}":
         git.line("symbolic-ref", "HEAD", f"refs/heads/{branch}")
@@ -103,27 +102,32 @@ def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
 
 
 def _point(git: Git) -> None:
-    """Write the worktree's `.git` pointer afresh: the agent may have changed it."""
+    """Tie the two folders together afresh: the agent may have changed the `.git` pointer."""
     assert git.work_tree
     pointer = git.work_tree / ".git"
-    if pointer.is_symlink() or not pointer.is_dir():
+    (git.git_dir / "gitdir").write_bytes(os.fsencode(f"{pointer}\n"))
+    if not git.work_tree.is_symlink() and (pointer.is_symlink() or not pointer.is_dir()):
         pointer.unlink(missing_ok=True)
         pointer.write_bytes(os.fsencode(f"gitdir: {git.git_dir}\n"))
 
 
-def _rebuild(ws: Workspace, saved: Saved, branch: str) -> Git:
-    """Someone has emptied the trash, so only what the refs hold comes back."""
-    folder = Path(saved.worktree)
-    git = folders.add(ws, folder, saved.snapshot)
-    try:
-        check_out(git)
-    except GitFailed:
-        folders.remove_tree(folder)
-        folders.remove_tree(git.git_dir)
-        raise
+def _spare(ws: Workspace, saved: Saved) -> Path:
+    return ws.area / f"mux-undo-{saved.operation}"
+
+
+def _refill(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
+    """Someone has removed a part, before or after the discard. It is made again from the refs."""
+    folder = _spare(ws, saved)
+    folders.destroy(ws, folder)
+    with ws.lock(folders.REPOSITORY_LOCK):
+        git = folders.add(ws, folder, saved.snapshot)
+    check_out(git)
     git.line("symbolic-ref", "HEAD", f"refs/heads/{branch}")
-    git.line("read-tree", "HEAD")
-    return git
+    git.line("read-tree", "--reset", "HEAD")
+    for part, bin_ in zip((folder, git.git_dir), _bins(ws, saved), strict=True):
+        if bin_ in lost:
+            private_dir(bin_.parent)
+            part.rename(bin_)
 
 
 def empty(ws: Workspace, operation: int, saved: Saved | None) -> None:
