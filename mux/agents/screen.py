@@ -15,7 +15,7 @@ from mux.tmux.panes import Screen
 
 _SGR = re.compile(r"\x1b\[([\d;:]*)m")
 _LIVE_LINES = 8
-_PROMPT = re.compile(r"^.*?(?:[>$#%❯›»➜] |[>❯›]$)")
+_PROMPT = re.compile(r"(?i)^(?:(?:you|user|me|prompt|input|message): |.*?(?:[>$#%❯›»➜] |[>❯›]$))")
 _FRAME = " │┃|\u00a0"
 _DIALOG = (
     r"(?i)[\[(]y(es)?/no?[\])]|\(y\)es|do you (want to|trust)|enter to (select|confirm|continue)"
@@ -31,7 +31,10 @@ class Box(Enum):
 
 @dataclass(frozen=True)
 class Look:
-    """`dialog` is the text that gave one away. `output` is all but the input box."""
+    """`dialog` is the text that gave one away. `output` is all but the input box.
+
+    `bare` is for an agent with no patterns whose cursor stands at the start of an empty line.
+    """
 
     box: Box = Box.UNSEEN
     draft: str = ""
@@ -40,6 +43,7 @@ class Look:
     compact_failed: bool = False
     output: str = ""
     width: int = 0
+    bare: bool = False
 
     @property
     def words(self) -> str:
@@ -61,6 +65,7 @@ def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
         above, below = lines, []
         live = _last(lines, _LIVE_LINES)
     dialog = _search(patterns.dialog or _DIALOG, live)
+    x, y = screen.cursor or (-1, 0)
     return Look(
         box=Box.UNSEEN if dialog or not span else Box.DRAFT if draft else Box.EMPTY,
         draft=draft,
@@ -69,6 +74,7 @@ def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
         compact_failed=bool(_search(patterns.compact_failed, _last(above, 4))),
         output="\n".join([*above, *below]).rstrip(),
         width=screen.width,
+        bare=not patterns.input and x == 0 and not "".join(lines[y : y + 1]).strip(),
     )
 
 
@@ -110,7 +116,7 @@ def _box_at_cursor(
     line = lines[y] + " " * (x - cell_len(lines[y]))
     if prompt := _PROMPT.match(line.replace("\u00a0", " ")):
         return range(y, y + 1), typed[y][prompt.end() :].strip(_FRAME)
-    # With no sign, text before the cursor may be a draft, unless it reads as a label ("You: ").
+    # With no sign, text before the cursor may be a draft, unless it reads as a label ("Name: ").
     text = typed[y].strip(_FRAME)
     return (range(y, y + 1), text) if text and not text.endswith(":") else (None, "")
 

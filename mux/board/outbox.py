@@ -56,6 +56,12 @@ class Outbox(Table[Message]):
         message.state, message.note = state, note
         return True
 
+    def hold(self, task_id: int, why: str) -> None:
+        """Say why the queued messages wait."""
+        for message in self.pending(task_id):
+            if message.state is Delivery.QUEUED and message.note != why:
+                self.update(message.id, note=why)
+
     def drop(self, task_id: int, note: str, *purposes: Purpose) -> None:
         """Give up on the queued messages with those purposes."""
         for message in self.pending(task_id):

@@ -5,15 +5,19 @@ and an empty box. The message is marked as under way before the first key, so th
 leave it in doubt but never send it twice.
 """
 
+import re
+import shlex
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from hashlib import sha256
 
 from mux.agents import prompts
 from mux.agents.screen import Box, Look, look_at
 from mux.config.schema import Profile
 from mux.errors import TmuxFailed
-from mux.model import Delivery, Message, Purpose, Run, Source, Status
+from mux.model import SUPERVISOR, Delivery, Message, Purpose, Run, Source, Status
 from mux.text import plain
 from mux.tmux.panes import Pane
 from mux.workspace import Workspace
@@ -23,38 +27,29 @@ ENTER_DELAY = 0.3
 ENTER_AGAIN_AFTER = 1.5
 MOST_ENTERS = 3
 RECEIPT_PATIENCE = 15.0
+NO_BOX = "no empty input box is in sight"
 _ECHO_PATIENCE = 5.0
 _LONGEST_PASTE = 50_000
-_LONGEST_COOKED_LINE = 1000  # The kernel drops the rest of a line: at 1 KB on macOS, 4 KB on Linux.
-
-
-def obstacle(run: Run, look: Look, message: Message, agent: Profile) -> str | None:
-    """Why the message cannot be typed now."""
-    paused = run.status is Status.COMPACTING and message.purpose is Purpose.COMPACT
-    at_rest = run.status in (Status.IDLE, Status.LIMITED) or paused
-    if look.dialog or run.status is Status.WAITING:
-        return "the agent is waiting for an answer"
-    if not at_rest or run.turn_id or look.busy:
-        return f"the agent is {'working' if at_rest else run.status}"
-    if look.box is Box.DRAFT:
-        return "there is a draft in the input box"
-    believed = run.source is Source.REPORT and run.status is Status.IDLE and not agent.screen.input
-    return None if look.box is Box.EMPTY or believed else NO_BOX
-
-
-NO_BOX = "no empty input box is in sight"
+_LONGEST_LINE = 4000 if sys.platform == "linux" else 1000
+"""Where the kernel edits a terminal's input, it drops the rest of a longer line."""
+_COMMAND = re.compile(r"\s*(!|/[^\s/]*(\s|$))")
 
 
 def is_command(text: str) -> bool:
     """Whether the CLI deals with it by itself, so that no turn need follow."""
-    return text.lstrip().startswith(("/", "!"))
+    return bool(_COMMAND.match(text))
 
 
 def as_typed(text: str) -> str:
     """No control character survives, and what they hid does not become a command."""
     clean = plain(text.replace("\r\n", "\n").replace("\r", " ")).rstrip("\n")
-    exposed = is_command(clean) and not is_command(text.lstrip(" ")[:1])
+    exposed = is_command(clean) and not text.lstrip(" ").startswith(("/", "!"))
     return f"{prompts.LABEL} {clean}" if exposed else clean
+
+
+def _fingerprints(look: Look) -> list[str]:
+    draft = look.draft if look.box is Box.DRAFT else ""
+    return [text and sha256(text.encode()).hexdigest()[:16] for text in (look.words, draft)]
 
 
 @dataclass
@@ -62,75 +57,115 @@ class Courier:
     """Delivers to one pane. `disturbed` tells whether the agent has signalled meanwhile."""
 
     ws: Workspace
+    run: Run
     agent: Profile
     pane: Pane
     disturbed: Callable[[], bool]
 
-    def look(self) -> Look:
-        return look_at(self.ws.panes.screen(self.pane), self.agent.screen)
+    def obstacle(self, look: Look, message: Message) -> str | None:
+        """Why the message cannot be typed now."""
+        run, patterns = self.run, self.agent.screen
+        paused = run.status is Status.COMPACTING and message.purpose is Purpose.COMPACT
+        at_rest = run.status in (Status.IDLE, Status.LIMITED) or paused
+        believed = run.source is Source.REPORT and not patterns.input
+        # Above an empty line, what only reads like a dialog is such an agent's last answer.
+        quoted = believed and look.bare and not patterns.dialog
+        if (look.dialog and not quoted) or run.status is Status.WAITING:
+            return "the agent is waiting for an answer"
+        if not at_rest or run.turn_id or look.busy:
+            return f"the agent is {'working' if at_rest else run.status}"
+        if look.box is Box.DRAFT:
+            return "there is a draft in the input box"
+        if look.box is Box.EMPTY or believed or (look.bare and self.pane.awaits_input()):
+            return None
+        return NO_BOX
 
-    def send(self, run: Run, message: Message, postscript: str = "") -> Look | None:
-        """Paste and press Enter. Returns the screen just before that, or None if it was not."""
-        outbox = self.ws.board.outbox
-        text = self._fitted(message.task_id, as_typed(message.text) + postscript)
-        if obstacle(run, self.look(), message, self.agent) or self.disturbed():
-            return None
-        if not outbox.advance(message, Delivery.SENDING):
-            return None
+    def send(self, message: Message, postscript: str = "") -> None:
+        """Paste and press Enter, unless something has come between."""
+        text = self._fitted(as_typed(message.text), postscript)
+        before = self._look()
+        if self.obstacle(before, message) or self.disturbed():
+            return
+        if not self.ws.board.outbox.advance(message, Delivery.SENDING):
+            return
         try:
             self.ws.panes.paste(self.pane, text)
             look = self._echo()
-            if (look.dialog and look.dialog not in text) or look.busy or self.disturbed():
-                outbox.advance(message, Delivery.IN_DOUBT, "the agent moved on before Enter")
+            # Only a ruled box keeps the pasted words apart from those of a dialog.
+            own_words = "" if self.agent.screen.rule else f"{before.dialog}\n{text}"
+            if look.dialog not in own_words or look.busy or self.disturbed():
+                self._doubt(message, "the agent moved on before Enter")
             elif self.agent.screen.input and look.box is not Box.DRAFT:
-                outbox.advance(message, Delivery.IN_DOUBT, "the text did not show in the box")
+                self._doubt(message, "the text did not show in the box")
             else:
-                self._enter(message)
-                return look
+                self._enter(message, look)
         except TmuxFailed as error:
-            outbox.advance(message, Delivery.IN_DOUBT, error.message)
-        return None
+            self._doubt(message, error.message)
 
-    def follow_up(self, run: Run, message: Message, before: Look | None) -> bool:
+    def follow_up(self, message: Message) -> bool:
         """For a message with no receipt yet. True if the screen shows that it was taken."""
-        outbox = self.ws.board.outbox
-        if message.entered_at is None or before is None:
-            outbox.advance(message, Delivery.IN_DOUBT, "mux was interrupted while sending")
+        look = self._look()
+        safe = not (look.dialog or look.busy or self.disturbed())
+        if message.entered_at is None:  # Its sender was killed.
+            if safe and "".join(look.draft.split()) == "".join(as_typed(message.text).split()):
+                self._enter(message, look)
+            else:
+                self._doubt(message, "mux was interrupted while sending")
             return False
         waited = time.time() - message.entered_at
-        look = self.look()
-        unchanged = look.words == before.words
-        still_there = (look.box is Box.DRAFT and look.draft == before.draft) or (
-            unchanged and before.box is Box.DRAFT
-        )
-        if unchanged and self.pane.reads_lines():
-            still_there = unchanged = False  # The kernel has handed the line over.
-        if not still_there and not unchanged:
+        (words, draft), (words_before, draft_before) = _fingerprints(look), message.shown
+        unchanged = words == words_before
+        still_there = bool(draft) and (draft == draft_before or unchanged)
+        handed_over = not draft and (look.bare or self.pane.reads_lines())
+        if handed_over or not (still_there or unchanged):
             # An agent that signals gets a moment to give a receipt of its own.
-            return run.source is Source.SCREEN or waited > ENTER_AGAIN_AFTER
-        if still_there and waited > ENTER_AGAIN_AFTER and message.enters < MOST_ENTERS:
-            if not (look.dialog or look.busy or self.disturbed()):
-                self._enter(message)
+            return self.run.source is Source.SCREEN or waited > ENTER_AGAIN_AFTER
+        if still_there and safe and waited > ENTER_AGAIN_AFTER and message.enters < MOST_ENTERS:
+            self._enter(message, look)
         elif waited > RECEIPT_PATIENCE:
-            outbox.advance(message, Delivery.IN_DOUBT, "the agent gave no sign of taking it")
+            self._doubt(message, "the agent gave no sign of taking it")
         return False
 
-    def _enter(self, message: Message) -> None:
-        self.ws.board.outbox.update(message.id, enters=message.enters + 1, entered_at=time.time())
+    def _look(self) -> Look:
+        return look_at(self.ws.panes.screen(self.pane), self.agent.screen)
+
+    def _enter(self, message: Message, look: Look) -> None:
+        self.ws.board.outbox.update(
+            message.id, enters=message.enters + 1, entered_at=time.time(), shown=_fingerprints(look)
+        )
         self.ws.panes.press_enter(self.pane)
+
+    def _doubt(self, message: Message, why: str) -> None:
+        board = self.ws.board
+        with board.transaction():
+            if board.outbox.advance(message, Delivery.IN_DOUBT, why):
+                flag = f"a message may not have arrived: {why}"
+                board.tasks.flag(message.task_id, SUPERVISOR, flag)
 
     def _echo(self) -> Look:
         """The screen once the paste has arrived."""
         deadline = time.monotonic() + _ECHO_PATIENCE
         while True:
             time.sleep(ENTER_DELAY)
-            look = self.look()
+            look = self._look()
             if look.box is not Box.EMPTY or time.monotonic() > deadline:
                 return look
 
-    def _fitted(self, task_id: int, text: str) -> str:
-        data = text.encode()
-        cut = max(map(len, data.split(b"\n"))) > _LONGEST_COOKED_LINE and self.pane.reads_lines()
-        if cut or len(data) > _LONGEST_PASTE:
-            return prompts.pointer(self.ws, task_id, text)
-        return prompts.padded(text, self.agent)
+    def _fitted(self, text: str, postscript: str) -> str:
+        """The text in a form that this agent takes whole, as one message."""
+        ws, agent, task_id = self.ws, self.agent, self.run.task_id
+        by_lines = self.pane.reads_lines()
+        whole = fitted = f"{text}\n\n{postscript}" if postscript else text
+        multiline = agent.unrestricted or not by_lines
+        if "\n" in whole and not (multiline if agent.multiline is None else agent.multiline):
+            fitted = " ".join(whole.split())
+            if "\n" in text:
+                copy = prompts.save(ws, task_id, text)
+                fitted += f" {prompts.LABEL} With its line breaks: {copy}"
+        data = fitted.encode()
+        cut = by_lines and max(map(len, data.split(b"\n"))) > _LONGEST_LINE
+        if not cut and len(data) <= _LONGEST_PASTE:
+            return prompts.padded(fitted, agent)
+        if agent.unrestricted:
+            return f". {shlex.quote(str(prompts.save(ws, task_id, whole)))}"
+        return prompts.pointer(ws, task_id, whole)

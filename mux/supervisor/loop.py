@@ -131,7 +131,7 @@ class Supervisor:
             sights = {run.id: Sight(now, trouble=error.message) for run in free}
         for run_id, sight in sights.items():
             self._attended[run_id] = now
-            attend = partial(self._observers[run_id].attend, run_id, sight, self._config)
+            attend = partial(self._observers[run_id].attend, sight, self._config)
             self._jobs.start(("run", run_id), attend)
 
     def _screens(self, panes: list[Pane]) -> dict[str, Screen]:
@@ -142,12 +142,11 @@ class Supervisor:
             return self._ws.panes.screens([pane for pane in panes if pane.tag in left])
 
     def _has_news(self, run: Run, mail: set[int]) -> bool:
-        observer = self._observers[run.id]
-        return observer.spool.size() != observer.offset or run.task_id in mail or run.compact_wanted
+        return self._observers[run.id].ear.has_news() or run.task_id in mail or run.compact_wanted
 
     def _has_moved(self, run: Run, pane: Pane, now: float) -> bool:
         """tmux keeps the time of a pane's last output in whole seconds."""
-        seen_at = self._observers[run.id].seen_at
+        seen_at = self._observers[run.id].eye.seen_at
         return pane.activity >= int(seen_at) or now < seen_at
 
     def _is_due(self, run: Run, pane: Pane | None, mail: set[int], now: float) -> bool:

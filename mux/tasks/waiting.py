@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 
 from mux.errors import MuxError, TimedOut
-from mux.model import CLOSED, Card, State, Status
+from mux.model import CLOSED, Card, Delivery, Message, Purpose, State, Status
 from mux.workspace import Workspace
 
 _POLL, _SUPERVISOR_CHECK = 0.05, 2.0
@@ -16,6 +16,7 @@ def wait(
     """Return once all are at one of the goals at the same moment, with no message queued."""
     began = time.monotonic()
     checked = began - _SUPERVISOR_CHECK
+    awaited = [message for task_id in task_ids for message in ws.board.outbox.pending(task_id)]
     while True:
         ws.board.tasks.expire_leases()
         if time.monotonic() - checked >= _SUPERVISOR_CHECK and ws.board.runs.any_live():
@@ -23,6 +24,7 @@ def wait(
             ws.wake_supervisor()
         with ws.board.transaction(write=False):
             cards = [ws.board.card(task_id) for task_id in task_ids]
+            awaited = [message for message in awaited if _is_on_its_way(ws, message)]
         late = [card for card in cards if not _is_there(card, goals)]
         if not late:
             return cards
@@ -38,6 +40,19 @@ def wait(
                 f"timed out after {timeout:g} s ({standings})", "Wait again, or look in."
             )
         time.sleep(_POLL)
+
+
+def _is_on_its_way(ws: Workspace, message: Message) -> bool:
+    """A message that was lost has no turn, so a wait for that turn fails."""
+    now = ws.board.outbox.find(message.id)
+    if now is None or now.purpose is not Purpose.TEXT:
+        return False
+    if now.state is Delivery.IN_DOUBT:
+        raise MuxError(
+            f"a message to task {now.task_id} is in doubt: {now.note}",
+            f"Look first: mux peek {now.task_id}",
+        )
+    return now.state in (Delivery.QUEUED, Delivery.SENDING)
 
 
 def _is_there(card: Card, goals: Collection[str]) -> bool:

@@ -1,15 +1,17 @@
 """When to compact, and what follows. Pure functions of a `Watch`."""
 
-from mux.agents.screen import Box, Look
+from mux.agents.screen import Box
 from mux.agents.signals import Reading
 from mux.model import Purpose, Source, Status
 from mux.text import age
-from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, Watch, Withdrawn
+from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, View, Watch, Withdrawn
 
 MOST_ATTEMPTS = 3
 _BOUNDARIES_FOR_OWN_LIMIT = 3
 """A CLI that passes this many tool boundaries above its own limit is not going to compact."""
 _FAILURE_SHOWN_FOR = 2.0
+_CONFIRMATION_PATIENCE = 5.0
+HUNG = "the compaction has not ended"
 
 
 def _k(tokens: int | None) -> str:
@@ -35,23 +37,47 @@ def read(watch: Watch, reading: Reading) -> None:
             _cool_down(watch, "compacting frees too little")
     if not _is_over(watch) and memory.phase == Phase.NONE:
         memory.attempts, memory.quiet_until, memory.boundaries_over = 0, 0, 0
+        memory.gave_up = ""
 
 
 def began(watch: Watch) -> None:
     """The agent is compacting, at mux's word or of its own accord."""
     run, memory = watch.run, watch.memory
-    if memory.phase in (Phase.RUNNING, Phase.HUNG):
+    if memory.compacting:
         return
     if run.status is not Status.COMPACTING:
         memory.status_before, memory.reason_before = run.status, run.reason
-    memory.used_before = run.used
+    memory.used_before, memory.inferred = run.used, False
+    memory.resume |= _is_queued(watch, Purpose.CONTINUE)
     watch.effects.append(Withdrawn("the agent is compacting already"))
     watch.enter(Phase.RUNNING)
     watch.set(Status.COMPACTING)
 
 
+def typed(watch: Watch) -> None:
+    """The agent has taken the command."""
+    if watch.run.source is not Source.SCREEN:
+        began(watch)
+        return
+    watch.effects.append(Noted("compaction", "typed; this agent has no way to confirm it"))
+    watch.run.compact_wanted, watch.memory.restate = False, True
+    watch.enter(Phase.NONE)
+
+
+def fell(watch: Watch, used: int | None, at: float) -> bool:
+    """A fall in use ends a compaction, for an agent that never says `compacted`."""
+    if used is None or not watch.memory.compacting or used >= (watch.memory.used_before or 0):
+        return False
+    succeeded(watch, at)
+    watch.memory.inferred = True
+    return True
+
+
 def succeeded(watch: Watch, at: float) -> None:
     run, memory = watch.run, watch.memory
+    if memory.inferred:
+        memory.inferred = False
+        return
     began(watch)
     watch.effects.append(Compacted())
     run.used, run.compact_wanted = None, False
@@ -83,28 +109,28 @@ def halted(watch: Watch) -> None:
 def overtaken(watch: Watch) -> None:
     """A new turn has begun, so the agent needs no word from mux to go on."""
     memory = watch.memory
-    memory.resume = False
-    if memory.phase != Phase.NONE or any(m.purpose is Purpose.CONTINUE for m in watch.pending):
+    memory.resume = memory.inferred = False
+    if memory.phase != Phase.NONE or _is_queued(watch, Purpose.CONTINUE):
         watch.effects.append(Withdrawn("a new turn began"))
     if memory.phase in (Phase.HALTED, Phase.ASKED):
         watch.enter(Phase.NONE)
 
 
-def decide(watch: Watch, look: Look | None, still_for: float) -> None:
-    run, memory = watch.run, watch.memory
+def decide(watch: Watch, view: View) -> None:
+    run, memory, look = watch.run, watch.memory, view.look
     over = _is_over(watch)
     if over and not memory.over:
         text = f"{run.percent:.0f}% of the context is used; the threshold is {watch.threshold:g}%"
         watch.effects.append(Noted("context", text))
     memory.over = over
     if memory.phase != Phase.NONE:
-        _follow(watch, look, still_for)
+        _follow(watch, view)
         return
     allowed = memory.attempts < MOST_ATTEMPTS and watch.now >= memory.quiet_until
-    if not (watch.agent.compact and look and (run.compact_wanted or (over and allowed))):
+    if not (watch.agent.compact and (run.compact_wanted or (over and allowed))):
         return
     if run.status is Status.IDLE and not watch.in_turn and look.box is not Box.DRAFT:
-        if not any(message.purpose is Purpose.CONTINUE for message in watch.pending):
+        if not _is_queued(watch, Purpose.CONTINUE):
             _ask(watch)
     elif run.status is Status.WORKING and run.source is Source.HOOKS and look.box is Box.EMPTY:
         own_limit_reached = run.own_limit is not None and (run.used or 0) >= run.own_limit
@@ -118,33 +144,40 @@ def _is_over(watch: Watch) -> bool:
     return percent is not None and watch.threshold is not None and percent >= watch.threshold
 
 
+def _is_queued(watch: Watch, purpose: Purpose) -> bool:
+    return any(message.purpose is purpose for message in watch.pending)
+
+
 def _ask(watch: Watch) -> None:
     watch.effects.append(Queued(Purpose.COMPACT))
     watch.enter(Phase.ASKED)
 
 
-def _follow(watch: Watch, look: Look | None, still_for: float) -> None:
-    memory = watch.memory
+def _follow(watch: Watch, view: View) -> None:
+    run, memory = watch.run, watch.memory
     took = watch.now - memory.phase_at
+    shows_failure = view.look.compact_failed and not view.look.busy
     if memory.phase == Phase.HALTED:
         _ask(watch)
     elif memory.phase == Phase.ASKED:
-        if not any(message.purpose is Purpose.COMPACT for message in watch.pending):
+        if not _is_queued(watch, Purpose.COMPACT):
             failed(watch, "the command did not arrive")
-    elif (
-        look and look.compact_failed and not look.busy and min(took, still_for) > _FAILURE_SHOWN_FOR
-    ):
+    elif shows_failure and min(took, view.still_for) > _FAILURE_SHOWN_FOR:
         failed(watch, "the agent refused")
+    elif run.status is Status.IDLE and watch.now - run.status_at > _CONFIRMATION_PATIENCE:
+        failed(watch, "the agent came to rest without confirming it")
     elif memory.phase == Phase.RUNNING and took > watch.settings.compact_timeout:
         watch.enter(Phase.HUNG)
-        watch.run.compact_wanted = False
-        watch.effects.append(Flagged(f"the compaction has not ended after {age(took)}"))
+        run.compact_wanted = False
+        watch.effects.append(Flagged(f"{HUNG} after {age(took)}"))
 
 
 def _cool_down(watch: Watch, trouble: str) -> None:
-    watch.memory.quiet_until = watch.now + watch.settings.cooldown
-    if watch.memory.attempts == MOST_ATTEMPTS:
-        watch.effects.append(Flagged(f"{trouble}; mux gave up after {MOST_ATTEMPTS} attempts"))
+    memory = watch.memory
+    memory.quiet_until = watch.now + watch.settings.cooldown
+    if memory.attempts == MOST_ATTEMPTS:
+        memory.gave_up = f"{trouble}; mux gave up after {MOST_ATTEMPTS} attempts"
+        watch.effects.append(Flagged(memory.gave_up))
 
 
 def _carry_on(watch: Watch) -> None:

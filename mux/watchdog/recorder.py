@@ -9,6 +9,7 @@ from mux.tasks import turns
 from mux.tasks.stopping import close_outbox
 from mux.text import one_line
 from mux.watchdog import watch as effects
+from mux.watchdog.compaction import HUNG
 from mux.watchdog.watch import Watch
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -84,7 +85,7 @@ def _apply(
             board.tasks.flag(run.task_id, SUPERVISOR, why)
         case effects.Compacted():
             task = board.tasks.get(run.task_id)
-            was_hung = (task.attention or "").startswith("the compaction has not ended")
+            was_hung = (task.attention or "").startswith(HUNG)
             columns = {"compactions": task.compactions + 1} | (
                 {"attention": None} if was_hung else {}
             )

@@ -1,12 +1,13 @@
 """One look at one run: a working copy of its state, and the effects that the look has.
 
-`status` and `compaction` change a `Watch` as pure functions of what was seen and a clock;
-`observer` gathers the inputs and `recorder` saves the result in one transaction.
+`status`, `inference` and `compaction` change a `Watch` as pure functions of what was seen and a
+clock. `observer` gathers the inputs, and `recorder` saves the result in one transaction.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 
+from mux.agents.screen import Look
 from mux.config.schema import Profile, Watchdog
 from mux.model import Message, Outcome, Purpose, Run, Source, Status
 
@@ -28,9 +29,10 @@ class Memory:
     offset: int = 0
     heard_at: float = 0
     prompted: bool = False
-    status_unasked: str = Status.UNKNOWN
-    reason_unasked: str = ""
-    """The status to go back to once tmux answers again."""
+    has_prompt: bool = False
+    """The agent has shown an input box, so it is not at rest without one."""
+    unasked: tuple[str, str, float] | None = None
+    """The status, reason and time to go back to once tmux answers again."""
     phase: str = Phase.NONE
     phase_at: float = 0
     status_before: str = Status.IDLE
@@ -46,6 +48,32 @@ class Memory:
     over: bool = False
     boundaries_over: int = 0
     restate: bool = False
+    inferred: bool = False
+    """A fall in use was taken for the end of a compaction, whose report may yet follow."""
+    gave_up: str = ""
+
+    @classmethod
+    def of(cls, run: Run) -> "Memory":
+        known = {field.name for field in fields(cls)}
+        return cls(**{key: value for key, value in run.watch.items() if key in known})
+
+    @property
+    def compacting(self) -> bool:
+        return self.phase in (Phase.RUNNING, Phase.HUNG)
+
+
+@dataclass(frozen=True)
+class View:
+    """A screen over time.
+
+    Its output has stood still for `still_for` seconds, or has just `changed`. With `reading`, a
+    program is known to be blocked reading the terminal.
+    """
+
+    look: Look
+    still_for: float = 0
+    changed: bool = False
+    reading: bool = False
 
 
 @dataclass(frozen=True)
@@ -127,6 +155,11 @@ class Watch:
         self.in_turn = True
 
     def rest(self, outcome: Outcome, evidence: Source, message: str = "", why: str = "") -> None:
-        self.effects.append(Rested(outcome if self.in_turn else None, evidence, message, why))
+        """Outside a turn, only a completion says anything about the work."""
+        if self.in_turn or outcome is Outcome.COMPLETED:
+            why = why or (self.memory.gave_up if self.in_turn else "")
+            self.effects.append(Rested(outcome if self.in_turn else None, evidence, message, why))
+        elif why:
+            self.effects.append(Flagged(why))
         self.run.last_message = message or ("" if self.in_turn else self.run.last_message)
         self.in_turn = False

@@ -1,0 +1,82 @@
+"""What a run is doing, by its screen. Pure functions of a `Watch`."""
+
+from mux.agents.screen import Box, Look
+from mux.model import Outcome, Source, Status
+from mux.watchdog.status import rest
+from mux.watchdog.watch import View, Watch
+
+SETTLED = 1.5
+"""How long a screen must stand still before an input box or a dialog on it is believed."""
+SETTLED_AGAINST_HOOKS = 4.0
+_START_UP = 10.0
+_DIALOG = "a dialog is open"
+
+
+def see(watch: Watch, view: View) -> None:
+    """An agent that reports is believed, whatever it shows."""
+    run = watch.run
+    still_for = min(view.still_for, watch.now - watch.memory.heard_at)
+    if run.source is Source.SCREEN:
+        _see_alone(watch, view, still_for)
+    elif run.source is Source.HOOKS and run.status is not Status.COMPACTING:
+        _see_beside_hooks(watch, view.look, still_for)
+
+
+def _see_beside_hooks(watch: Watch, look: Look, still_for: float) -> None:
+    """The screen tells what no hook does: an answered dialog, one without a hook, an Escape."""
+    run = watch.run
+    if watch.now - watch.memory.heard_at < SETTLED:
+        return  # The screen may lag behind the hook.
+    if look.dialog:
+        if run.status is not Status.WAITING:
+            watch.set(Status.WAITING, _DIALOG)
+    elif look.busy:
+        if run.status is Status.WAITING:
+            watch.set(Status.WORKING)
+    elif look.box is not Box.UNSEEN and run.status in (Status.WORKING, Status.WAITING):
+        if not watch.in_turn:
+            watch.set(Status.IDLE)
+        elif still_for > SETTLED_AGAINST_HOOKS:
+            rest(watch, Outcome.INTERRUPTED, Source.SCREEN, why="was interrupted")
+
+
+def _see_alone(watch: Watch, view: View, still_for: float) -> None:
+    run, agent, look = watch.run, watch.agent, view.look
+    starting = run.status is Status.STARTING
+    if look.dialog and (agent.screen.dialog or still_for > SETTLED):
+        watch.set(Status.WAITING, _DIALOG)
+    elif look.busy if agent.screen.busy else view.changed:
+        # What an agent prints before it has been given anything to do is no turn.
+        if look.busy or run.status is Status.IDLE:
+            watch.begin_turn()
+        if watch.in_turn or not starting:
+            watch.set(Status.WORKING)
+    elif look.box is Box.EMPTY or (look.box is Box.DRAFT and agent.screen.input):
+        if still_for > (SETTLED_AGAINST_HOOKS if agent.hooks else SETTLED):
+            watch.memory.has_prompt = True
+            rest(watch, Outcome.COMPLETED, Source.SCREEN)
+    elif agent.screen.input:
+        _see_no_box(watch, still_for)
+    else:
+        _see_no_prompt(watch, view, still_for)
+    if watch.run.status is Status.STARTING and watch.in_turn and not agent.screen.input:
+        watch.set(Status.WORKING)
+
+
+def _see_no_box(watch: Watch, still_for: float) -> None:
+    """The profile says what the input box looks like, and it is not there."""
+    run = watch.run
+    if run.status is Status.STARTING:
+        if min(watch.now - run.status_at, still_for) > _START_UP:
+            watch.set(Status.WAITING, "has not come up; it may be asking something")
+    elif still_for > SETTLED_AGAINST_HOOKS and run.status is not Status.WAITING:
+        watch.set(Status.UNKNOWN, "its screen is not recognised")
+
+
+def _see_no_prompt(watch: Watch, view: View, still_for: float) -> None:
+    reading = view.reading and still_for > SETTLED
+    if watch.memory.has_prompt and view.look.box is Box.UNSEEN:
+        if reading:  # It reads, but not at its own prompt: this is a question.
+            watch.set(Status.WAITING, "waits for input")
+    elif (reading and view.look.bare) or still_for > watch.agent.quiet_after:
+        rest(watch, Outcome.COMPLETED, Source.SCREEN)

@@ -1,0 +1,41 @@
+"""Follows a run's screen over time."""
+
+import time
+
+from mux.agents.screen import Box, Look, look_at
+from mux.model import Source, Status
+from mux.tmux.panes import Pane, Screen
+from mux.watchdog.inference import SETTLED
+from mux.watchdog.watch import View, Watch
+
+
+class Eye:
+    """Knows how long the screen has stood still, which is not worth saving."""
+
+    def __init__(self) -> None:
+        self._look: Look | None = None
+        self._resized_at = 0.0
+        self.seen_at = 0.0
+        self.changed_at = time.time()
+
+    def view(self, watch: Watch, pane: Pane, screen: Screen | None, at: float) -> View | None:
+        """Without a `screen`, the pane has put out nothing since the last one."""
+        changed = screen is not None and self._take(watch, screen)
+        self.seen_at = at if screen else self.seen_at
+        if self._look is None:
+            return None
+        reading = watch.run.source is Source.SCREEN and pane.awaits_input()
+        return View(self._look, watch.now - self.changed_at, changed, reading)
+
+    def _take(self, watch: Watch, screen: Screen) -> bool:
+        """Whether the screen shows new work. A redraw after an attach, and typing, are none."""
+        old, new = self._look, look_at(screen, watch.agent.screen)
+        self._look = new
+        if old and old.width != new.width:
+            self._resized_at = watch.now
+        prompt_is_back = old and old.box is Box.UNSEEN and new.box is Box.EMPTY
+        if old and old.output == new.output and not prompt_is_back:
+            return False
+        self.changed_at = watch.now
+        typing = new.box is Box.DRAFT and watch.run.status is Status.IDLE
+        return old is not None and not typing and watch.now - self._resized_at >= SETTLED

@@ -1,0 +1,114 @@
+"""Drives the watchdog's decisions with a clock of its own, and with no board, tmux or agent."""
+
+from mux.agents import catalog
+from mux.agents.screen import Box, Look
+from mux.agents.signals import Reading, Signal
+from mux.config.schema import Config, Profile, Watchdog
+from mux.model import Delivery, Message, Purpose, Run, Source, Status
+from mux.watchdog import compaction, inference, status
+from mux.watchdog.watch import Flagged, Memory, Queued, Rested, View, Watch, Withdrawn
+
+CLAUDE = catalog.profile(Config(), "claude")
+CUSTOM = Profile(command=["mine"], compact="/compact")
+EMPTY, DRAFT = Look(Box.EMPTY), Look(Box.DRAFT, draft="half a")
+BUSY, DIALOG = Look(Box.EMPTY, busy=True), Look(dialog="do you want to")
+NO_BOX, BARE = Look(), Look(bare=True)
+
+
+class Bench:
+    """One run, launched with a prompt unless `in_turn` is false."""
+
+    def __init__(self, agent=CLAUDE, *, in_turn=True, threshold=80, **settings):
+        self.run = Run(
+            id=1, task_id=1, agent="x", host="h", token="t",
+            started_at=1000, status=Status.STARTING, status_at=1000,
+        )  # fmt: skip
+        self.watch = Watch(
+            self.run, Memory(), agent, Watchdog(**settings), threshold, now=1000, in_turn=in_turn
+        )
+        self.effects = []
+        self._look, self._changed_at = EMPTY, 1000
+
+    def hook(self, kind, text="", **fields):
+        return self._hear(kind, Source.HOOKS, text, fields)
+
+    def report(self, kind, text="", **fields):
+        return self._hear(kind, Source.REPORT, text, fields)
+
+    def _hear(self, kind, source, text, fields):
+        self.watch.now += 0.1
+        status.hear(self.watch, Signal(kind, self.watch.now, source, text, **fields))
+        return self.show(seconds=0)
+
+    def log(self, used, *, age=0):
+        """The agent's log gives a reading that is `age` seconds old."""
+        compaction.read(self.watch, Reading(used, self.watch.now - age))
+        return self.show(seconds=0)
+
+    def show(self, look=None, seconds=0.5, *, moving=False, reading=False):
+        """Look twice a second. The screen stands still after its first change, unless `moving`."""
+        changed = look not in (None, self._look)
+        self._look = look or self._look
+        for _ in range(max(1, int(seconds * 2))):
+            self.watch.now += min(seconds, 0.5)
+            if changed := changed or moving:
+                self._changed_at = self.watch.now
+            view = View(self._look, self.watch.now - self._changed_at, changed, reading)
+            self.watch.halt = False
+            inference.see(self.watch, view)
+            compaction.decide(self.watch, view)
+            self.save()
+            changed = False
+        return self
+
+    def exit(self, code, *, pane_gone=False):
+        status.exited(self.watch, code, pane_gone=pane_gone)
+        return self.save()
+
+    def enter(self, text=None):
+        """Enter is pressed on the user's text, or else on the first message that is queued."""
+        if text:
+            self._queue(Purpose.TEXT, text)
+        message = self.watch.pending[-1 if text else 0]
+        message.state, message.entered_at = Delivery.SENDING, self.watch.now
+        return self
+
+    def save(self):
+        watch = self.watch
+        for effect in watch.effects:
+            if isinstance(effect, Queued):
+                self._queue(effect.purpose, str(effect.purpose))
+            elif isinstance(effect, Withdrawn):
+                own = (Purpose.COMPACT, Purpose.CONTINUE)
+                watch.pending = [m for m in watch.pending if m.purpose not in own or m.entered_at]
+        self.effects += watch.effects
+        watch.effects = []
+        return self
+
+    def _queue(self, purpose, text):
+        self.watch.pending.append(
+            Message(
+                id=len(self.effects), task_id=1, sender="x", purpose=purpose, text=text,
+                state=Delivery.QUEUED, created_at=self.watch.now,
+            )
+        )  # fmt: skip
+
+    def of(self, kind):
+        return [effect for effect in self.effects if isinstance(effect, kind)]
+
+    @property
+    def status(self):
+        return self.run.status
+
+    @property
+    def outcomes(self):
+        return [effect.outcome for effect in self.of(Rested)]
+
+    @property
+    def asked(self):
+        """The purposes of all the messages that mux has queued."""
+        return [effect.purpose for effect in self.of(Queued)]
+
+    @property
+    def flags(self):
+        return [effect.why for effect in self.of(Flagged | Rested) if effect.why]
