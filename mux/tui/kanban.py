@@ -141,9 +141,9 @@ class Kanban(Horizontal):
     def on_resize(self) -> None:
         """Where room is short, empty columns shrink; then those far from the cursor go."""
         width = self.size.width or self.app.size.width
-        roomy = width >= _ROOMY * len(self.columns)
+        roomy = width >= _ROOMY * len(self.columns) or self.selected is None
         current = next((n for n, c in enumerate(self.columns) if c.row is not None), 0)
-        cramped = width < _NARROWEST * len(self.columns)
+        cramped = width < _NARROWEST * len(self.columns) and not roomy
         nearest_first = sorted(
             enumerate(self.columns), key=lambda pair: (not pair[1].items, abs(pair[0] - current))
         )

@@ -68,7 +68,7 @@ def test_the_footer_lists_only_what_works_and_a_key_that_does_not_says_why(box, 
     first = box.add("First")
     box.add("Second", "--after", first)
     ui = tui()
-    assert ui.footer().split() == "n new Enter start x discard ? help q quit".split()
+    assert " ".join(ui.footer().split()) == "n new Enter start x discard ? help q quit"
     ui.press("j")
     assert "start" not in ui.footer()
     ui.press("r")
