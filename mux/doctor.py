@@ -48,8 +48,8 @@ def examine(folder: Path) -> list[Finding]:
         ws = Workspace.open(folder)
     except MuxError as error:
         return [*findings, Finding("error", "repository", error.message, error.hint)]
-    checks = {"repository": _repository, "config": _config, "agents": _agents, "board": _board}
-    for name, check in (checks | {"processes": _processes}).items():
+    for check in (_repository, _config, _base, _agents, _board, _processes):
+        name = check.__name__.lstrip("_")
         findings += [found for found in _guarded(name, partial(check, ws)) if found not in findings]
     return findings
 
@@ -99,6 +99,17 @@ def _config(ws: Workspace) -> Iterator[Finding]:
     else:
         fix = f'Add check = "YOUR TEST COMMAND" to {ws.sources.private}'
         yield Finding("note", "check", "none is set, so merges land unchecked", fix)
+
+
+def _base(ws: Workspace) -> Iterator[Finding]:
+    from mux.worktrees.bases import tip_of
+
+    try:
+        base = ws.sources.load().base
+    except MuxError:
+        return  # The check of the configuration has said so.
+    if base:
+        yield Finding("ok", "base", f"{base}, at {tip_of(ws, base)[:7]}")
 
 
 def _agents(ws: Workspace) -> Iterator[Finding]:

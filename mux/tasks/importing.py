@@ -22,7 +22,6 @@ MAX_LINES = 200_000
 _BULLET = re.compile(r"^\s*(?:[-*+]|\d{1,9}[.)])(?:\s+|$)")
 _OTHER_BULLET = re.compile(r"^([ \t]*)[•◦▪–—][ \t]*", re.MULTILINE)
 _CHECKBOX = re.compile(r"\[([ xX]?)\](?:\s+|$)")
-_TOP_ITEM = re.compile(r"^(?:[-*+]|\d{1,9}[.)])[ \t]+(?!\[[xX]\])\S", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)
 _FENCED = re.compile(r"```\w*\n(?P<body>.*)\n```", re.DOTALL)
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: ]+")
@@ -82,16 +81,20 @@ def _limit(number: int, name: str) -> None:
 
 def _from_text(text: str, name: str) -> Parsed:
     """Each item of a list, with what is indented below it. With no list, each line."""
-    # Both limits come before the Markdown parser, which takes seconds for a megabyte.
-    _limit(len(_TOP_ITEM.findall(text)), name)
+    # The limits come before the Markdown parser, which takes seconds for a megabyte.
     if text.count("\n") > MAX_LINES:
         raise BadInput(f"{name} has more than {MAX_LINES:,} lines", "Split it.")
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
     text = _OTHER_BULLET.sub(r"\1- ", textwrap.dedent(text))
     lines = text.split("\n")
-    if not any(map(_BULLET.match, lines)):  # Half of the lines could be underlined headings.
+    if bullets := [line for line in lines if _BULLET.match(line)]:
+        margin = min(len(line) - len(line.lstrip()) for line in bullets)
+        _limit(sum(not line[margin].isspace() for line in bullets), name)
+        # Markdown would take a list that is indented below its title for code.
+        lines = [line[margin:] if line[:margin].isspace() else line for line in lines]
+    else:  # Half of the lines could be underlined headings.
         _limit(sum(line[:1].isalnum() for line in lines) // 2, name)
-    tokens = MarkdownIt("commonmark").disable(["inline", "code", "reference"]).parse(text)
+    tokens = MarkdownIt("commonmark").disable(["inline", "code", "reference"]).parse("\n".join(lines))
     blocks = [(token, range(*token.map)) for token in tokens if token.map]
     decoration = {n for token, span in blocks for n in _decoration(token, span)}
     written = [n for n, line in enumerate(lines) if line.strip() and n not in decoration]
