@@ -94,7 +94,9 @@ def _from_text(text: str, name: str) -> Parsed:
         lines = [line[margin:] if line[:margin].isspace() else line for line in lines]
     else:  # Half of the lines could be underlined headings.
         _limit(sum(line[:1].isalnum() for line in lines) // 2, name)
-    tokens = MarkdownIt("commonmark").disable(["inline", "code", "reference"]).parse("\n".join(lines))
+    tokens = (
+        MarkdownIt("commonmark").disable(["inline", "code", "reference"]).parse("\n".join(lines))
+    )
     blocks = [(token, range(*token.map)) for token in tokens if token.map]
     decoration = {n for token, span in blocks for n in _decoration(token, span)}
     written = [n for n, line in enumerate(lines) if line.strip() and n not in decoration]

@@ -168,7 +168,9 @@ def test_an_approved_copy_that_is_no_longer_valid_can_be_replaced(box, ws):
 def test_every_key_is_documented():
     spans = re.findall(r"`\[*([\w.]+)\]*`", MANUAL.read_text())
     documented = {key for span in spans for key in span.split(".")}
-    sections = [s for s in vars(schema).values() if isinstance(s, type) and issubclass(s, BaseModel)]
+    sections = [
+        s for s in vars(schema).values() if isinstance(s, type) and issubclass(s, BaseModel)
+    ]
     keys = {key for section in sections for key in section.model_fields}
     assert len(keys) > 30
     assert keys - documented == set(), "describe these in docs/config.md"

@@ -150,7 +150,9 @@ def test_the_hint_for_a_damaged_board_leads_to_a_working_one(box):
 
 def test_a_prompt_of_1_mb_works_and_one_more_byte_is_refused(box, mux):
     prompt = "é" * (MB // 2)
-    assert "larger than 1 MB" in mux("add", "-f", "-", input=f"{prompt}x".encode(), code=2).refusal()
+    assert (
+        "larger than 1 MB" in mux("add", "-f", "-", input=f"{prompt}x".encode(), code=2).refusal()
+    )
     assert "larger than 1 MB" in mux("new", f"{prompt}x", "-a", "shell", code=2).refusal()
     assert_nothing_made(box, mux)
     mux("add", "-f", "-", input=f"\ufeff{prompt}".encode())
