@@ -66,6 +66,44 @@ USER = Actor("user")
 SUPERVISOR = Actor("supervisor")
 
 
+@dataclass(frozen=True)
+class Spent:
+    """An agent's word on what it has spent under `key`: a reply's id, or a running total's name.
+
+    `input` includes cached tokens. `cost` is in US dollars, or None where the CLI does not say.
+    """
+
+    key: str
+    input: int = 0
+    output: int = 0
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A sum of what was spent."""
+
+    input: int = 0
+    output: int = 0
+    cost: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        cost = sum(costs) if costs else None
+        return Usage(self.input + other.input, self.output + other.output, cost)
+
+    def __str__(self) -> str:
+        return f"{self.tokens:,} tokens" + ("" if self.cost is None else f" (${self.cost:,.2f})")
+
+    def as_json(self) -> dict[str, Any]:
+        cost = None if self.cost is None else round(self.cost, 6)
+        return {"input": self.input, "output": self.output, "cost": cost}
+
+
 @dataclass(kw_only=True)
 class Spec:
     """What is asked for: the part of a card that its author writes."""
@@ -107,6 +145,13 @@ class Task(Spec):
     attention: str | None = None
     compactions: int = 0
     merge_commit: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input_tokens, self.output_tokens, self.cost)
 
 
 @dataclass(kw_only=True)
@@ -114,7 +159,8 @@ class Run:
     """One agent process on one task.
 
     `ended_at` is set once the process is known to be gone, and `stopped` if mux ended it.
-    `watch` is the watchdog's own memory of the run.
+    `watch` is the watchdog's own memory of the run. `worked`, `waited` and `idled` are seconds,
+    up to `counted_at`.
     """
 
     id: int
@@ -143,6 +189,11 @@ class Run:
     ended_at: float | None = None
     exit_code: int | None = None
     stopped: bool = False
+    worked: float = 0
+    waited: float = 0
+    idled: float = 0
+    counted_at: float | None = None
+    compactions: int = 0
     watch: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -360,6 +411,7 @@ class Card:
             if run and (run.used is not None or run.context_window)
             else None,
             "compactions": task.compactions,
+            "usage": task.usage.as_json() if task.usage != Usage() else None,
             "changes": {"files": task.files, "added": task.added, "removed": task.removed}
             if task.snapshot
             else None,

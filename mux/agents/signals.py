@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from mux.agents.spool import REPORT, Entry
 from mux.config.schema import HookRule, Profile, SignalKind
-from mux.model import Source
+from mux.model import Source, Spent
 from mux.text import plain
 
 STATUS_LINE = "StatusLine"
@@ -19,6 +19,7 @@ _REPORTS: dict[str, SignalKind] = {
     "limited": "limited",
     "compacting": "compacting",
     "compacted": "compacted",
+    "usage": "usage",
 }
 Value = TypeVar("Value")
 
@@ -33,6 +34,7 @@ class Signal:
     window: int | None = None
     conversation: str | None = None
     transcript: str | None = None
+    spent: Spent | None = None
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,26 @@ def tokens(data: Any, *keys: str) -> int | None:
     return number if number is not None and 0 <= number < 10**12 else None
 
 
+def dollars(data: Any, *keys: str) -> float | None:
+    """A cost that can be believed."""
+    number = dig(data, float, *keys) or dig(data, int, *keys)
+    return float(number) if number and 0 < number < 10**6 else None
+
+
+def _reported_spending(payload: Any) -> Spent | None:
+    """`mux report` gives the totals of the run that it is called in."""
+    totals = tokens(payload, "input") or 0, tokens(payload, "output") or 0, dollars(payload, "cost")
+    return Spent(dig(payload, str, "run") or "report", *totals) if any(totals) else None
+
+
 def translate(entry: Entry, agent: Profile) -> Signal | None:
     payload = entry.payload
     if entry.event == REPORT:
         kind = _REPORTS.get(dig(payload, str, "status") or "")
         text = plain(dig(payload, str, "message") or "")[-_TEXT_LIMIT:]
         used, window = tokens(payload, "used"), tokens(payload, "window")
-        return Signal(kind, entry.at, Source.REPORT, text, used, window) if kind else None
+        spent = _reported_spending(payload)
+        return kind and Signal(kind, entry.at, Source.REPORT, text, used, window, spent=spent)
     rule = _rule_for(entry, agent)
     if rule is None or rule.signal is None:
         return None

@@ -7,6 +7,7 @@ from mux.board.database import Database
 from mux.board.journal import Events, Landings, Operations, Orders
 from mux.board.outbox import Outbox
 from mux.board.runs import Runs, Turns
+from mux.board.spending import Spending
 from mux.board.tasks import Tasks
 from mux.errors import BadInput
 from mux.model import Card, State
@@ -24,6 +25,7 @@ class Board:
         self.tasks = Tasks(db, self.events)
         self.runs = Runs(db)
         self.turns = Turns(db)
+        self.spending = Spending(db, self.events)
         self.outbox = Outbox(db, self.events)
         self.operations = Operations(db)
         self.landings = Landings(db)

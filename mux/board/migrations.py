@@ -30,6 +30,9 @@ MIGRATIONS: dict[str, str] = {
             attention TEXT,
             compactions INTEGER NOT NULL DEFAULT 0,
             merge_commit TEXT,
+            input_tokens INTEGER NOT NULL DEFAULT 0,
+            output_tokens INTEGER NOT NULL DEFAULT 0,
+            cost REAL,
             title TEXT NOT NULL,
             labels TEXT NOT NULL,
             paths TEXT NOT NULL,
@@ -74,6 +77,11 @@ MIGRATIONS: dict[str, str] = {
             ended_at REAL,
             exit_code INTEGER,
             stopped INTEGER NOT NULL DEFAULT 0,
+            worked REAL NOT NULL DEFAULT 0,
+            waited REAL NOT NULL DEFAULT 0,
+            idled REAL NOT NULL DEFAULT 0,
+            counted_at REAL,
+            compactions INTEGER NOT NULL DEFAULT 0,
             watch TEXT NOT NULL DEFAULT '{}',
             last_message TEXT NOT NULL DEFAULT ''
         );
@@ -145,6 +153,18 @@ MIGRATIONS: dict[str, str] = {
             output TEXT NOT NULL DEFAULT ''
         );
         CREATE UNIQUE INDEX one_queued_landing ON landings (task_id) WHERE exit_code IS NULL;
+
+        CREATE TABLE spending (
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            agent TEXT NOT NULL,
+            key TEXT NOT NULL,
+            at REAL NOT NULL,
+            input INTEGER NOT NULL,
+            output INTEGER NOT NULL,
+            cost REAL
+        );
+        CREATE INDEX spending_by_key ON spending (task_id, agent, key);
+        CREATE INDEX spending_by_time ON spending (at);
 
         CREATE TABLE orders (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 

@@ -5,9 +5,35 @@ import time
 from mux.board.table import Table
 from mux.model import Outcome, Run, Turn
 
+COUNT_EVERY = 30.0
+"""The supervisor counts time this often, so a far longer gap means that the machine was off."""
+_LONGEST_GAP = 4 * COUNT_EVERY
+_GAP = f"max(0, min(? - coalesce(counted_at, started_at), {_LONGEST_GAP}))"
+
 
 class Runs(Table[Run]):
     name, record = "runs", Run
+
+    def update(self, row_id: int, **columns: object) -> None:
+        with self._db.transaction():
+            if "status" in columns:
+                self.count_time(row_id)
+            super().update(row_id, **columns)
+
+    def count_time(self, run_id: int | None = None) -> None:
+        """Credit the time since the last count to the status of that run, or of each live one."""
+        now = time.time()
+        self._db.query(
+            "UPDATE runs SET counted_at = ?,"
+            f" worked = worked + {_GAP} * (status IN ('working', 'compacting')),"
+            f" waited = waited + {_GAP} * (status = 'waiting'),"
+            f" idled = idled + {_GAP} * (status = 'idle')"
+            " WHERE ended_at IS NULL AND id = coalesce(?, id)",
+            (now, now, now, now, run_id),
+        )
+
+    def all(self) -> list[Run]:
+        return self._select("TRUE ORDER BY id")
 
     def live(self) -> list[Run]:
         return self._select("ended_at IS NULL")

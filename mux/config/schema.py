@@ -32,6 +32,9 @@ Script = Annotated[str, AfterValidator(_script)]
 Threshold = Annotated[float | Literal["off"], BeforeValidator(_percent)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Command = Annotated[list[str], Field(min_length=1)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Tokens = Annotated[int, Field(gt=0)]
+Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 SignalKind = Literal[
     "ready", "cleared", "prompt", "working", "boundary", "waiting", "idle", "completed",
@@ -46,7 +49,8 @@ class Section(BaseModel):
     @field_validator("*")
     @classmethod
     def _no_nul(cls, value: object) -> object:
-        texts = value if isinstance(value, list) else [value]
+        texts = [*value.values()] if isinstance(value, dict) else value
+        texts = texts if isinstance(texts, list) else [texts]
         if any(isinstance(text, str) and "\0" in text for text in texts):
             raise ValueError("holds a NUL character, which no program can be given")
         return value
@@ -98,6 +102,9 @@ class Profile(Section):
     """Whether a paste may hold line breaks. By default it may, unless the agent reads by lines."""
     quiet_after: Seconds = 10
     install: str = ""
+    max_parallel: Annotated[int, Field(ge=1)] | None = None
+    env: dict[Variable, str] = Field(default={}, repr=False)
+    env_file: str | None = None
     adapter: Literal["claude"] | None = None
     screen: ScreenPatterns = ScreenPatterns()
     hooks: list[HookRule] = []
@@ -110,16 +117,27 @@ class Watchdog(Section):
     stop_idle_after: Seconds = 3600
 
 
+class Budget(Section):
+    task_tokens: Tokens | None = None
+    task_cost: Dollars | None = None
+    day_tokens: Tokens | None = None
+    day_cost: Dollars | None = None
+
+
 class Config(Section):
     agent: str | None = None
     base: str | None = None
     max_parallel: Annotated[int, Field(ge=1)] = 6
+    min_free_memory: Annotated[int, Field(ge=0)] = 512
+    env_file: str | None = None
     check: Script | None = None
     check_timeout: Seconds = 3600
     setup: Script | None = None
     instructions: str = ""
     detach_key: Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")] = "C-q"
     watchdog: Watchdog = Watchdog()
+    budget: Budget = Budget()
+    routing: dict[str, str] = {}
     agents: dict[str, Profile] = {}
 
     def compact_at(self, profile: Profile) -> float | None:

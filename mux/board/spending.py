@@ -1,0 +1,47 @@
+"""What agents have spent: a ledger of tokens and cost."""
+
+import time
+
+from mux.board.database import Database
+from mux.board.journal import Events
+from mux.model import SUPERVISOR, Run, Spent, Usage
+
+_SUMS = "coalesce(sum(input), 0), coalesce(sum(output), 0), sum(cost)"
+
+
+class Spending:
+    """Each row is an increase, so that a running total is split between the days that it spans."""
+
+    def __init__(self, db: Database, events: Events) -> None:
+        self._db, self._events = db, events
+
+    def add(self, run: Run, spent: Spent) -> None:
+        """Raise the totals under that key. Hearing the same or an older total changes nothing."""
+        owner = (run.task_id, run.agent, spent.key)
+        with self._db.transaction():
+            known = self._sum("task_id = ? AND agent = ? AND key = ?", *owner)
+            more_cost = None
+            if spent.cost is not None and (known.cost is None or spent.cost - known.cost > 1e-9):
+                more_cost = spent.cost - (known.cost or 0)
+            more = max(0, spent.input - known.input), max(0, spent.output - known.output), more_cost
+            if more == (0, 0, None):
+                return
+            sql = "INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?, ?)"
+            self._db.query(sql, (*owner, time.time(), *more))
+            (total,) = self._db.query(
+                "UPDATE tasks SET input_tokens = input_tokens + ?,"
+                " output_tokens = output_tokens + ?, cost = coalesce(cost + ?, cost, ?)"
+                " WHERE id = ? RETURNING input_tokens, output_tokens, cost",
+                (*more, more_cost, run.task_id),
+            )
+            self._events.add(run.task_id, SUPERVISOR, "usage", f"spent {Usage(*total)} so far")
+
+    def since(self, moment: float) -> Usage:
+        return self._sum("at >= ?", moment)
+
+    def by_task_and_agent(self) -> dict[tuple[int, str], Usage]:
+        rows = self._db.query(f"SELECT task_id, agent, {_SUMS} FROM spending GROUP BY 1, 2")
+        return {(task_id, agent): Usage(*sums) for task_id, agent, *sums in rows}
+
+    def _sum(self, where: str, *values: object) -> Usage:
+        return Usage(*self._db.query(f"SELECT {_SUMS} FROM spending WHERE {where}", values)[0])
