@@ -1,9 +1,7 @@
 """The panes of runs. A pane is known by its owner's tag; its id alone proves nothing."""
 
 import os
-import re
 import signal
-import subprocess
 import termios
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from pathlib import Path
 
 from mux.errors import TmuxFailed
 from mux.files import write_private
+from mux.tmux import attaching
 from mux.tmux.server import Server
 
 WIDTH, HEIGHT = 120, 50  # Any wider, and Claude Code gives half of it to a side panel.
@@ -174,24 +173,4 @@ class Panes:
 
     def attach(self, pane: Pane, key: str) -> None:
         """Show the pane in the caller's terminal until the user presses `key`."""
-        socket = self.server.running().socket
-        bound = self.server.ask(["show-options", "-gqv", "@mux_binding"])
-        label = re.sub("M-", "Alt-", re.sub("C-", "Ctrl-", key))
-        self.server.ask(
-            *(["unbind-key", "-n", old] for old in bound),
-            ["bind-key", "-n", key, "detach-client"],
-            ["set-option", "-g", "@mux_binding", key],
-            ["set-option", "-g", "@mux_key", label],
-        )
-        env = dict(os.environ)
-        if env.pop("TMUX", "").rsplit(",", 2)[0] == socket:
-            # Inside this very server, a nested client could end up showing itself.
-            for client in self.server.ask(
-                ["list-clients", "-t", env.get("TMUX_PANE", ""), "-F", "#{client_name}"]
-            )[-1:]:
-                self.server.ask(["switch-client", "-c", client, "-t", pane.session])
-                return
-        attach = ["tmux", "-u", "-N", "-S", socket, "attach-session", "-t", pane.session]
-        ended = subprocess.run(attach, env=env, stderr=subprocess.PIPE, text=True, check=False)
-        if ended.returncode and ended.stderr:
-            raise TmuxFailed(f"tmux could not attach: {ended.stderr.strip()}", "See `mux doctor`.")
+        attaching.attach(self.server, pane.id, key)

@@ -1,12 +1,12 @@
 """mux's own tmux server: where it is, whether it lives, and how to ask it."""
 
-import hashlib
 import json
 import os
 import signal
 import stat
 import subprocess
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -59,10 +59,21 @@ def _call(args: list[str]) -> tmux_cmd:
     return command
 
 
+def _socket_folder() -> Path:
+    """In /tmp, as tmux's own: a repository's path can be too long for a socket."""
+    folder = Path(f"/tmp/mux-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    facts = folder.lstat()
+    if facts.st_uid != os.getuid() or not stat.S_ISDIR(facts.st_mode) or facts.st_mode & 0o077:
+        raise TmuxFailed(f"{folder} is not private to you", "Remove it, then try again.")
+    return folder
+
+
 class Server:
     def __init__(self, state: Path) -> None:
         self._state = state
         self._record_file = state / "tmux.json"
+        self._mark = f"tmux:{state}"
 
     def record(self) -> Record | None:
         """The server last started, while its process lives."""
@@ -80,6 +91,8 @@ class Server:
     def ask(self, *commands: list[str]) -> list[str]:
         """Run the commands in one call and return their lines, or raise."""
         record = self.running()
+        if not Path(record.socket).exists():
+            self._regain(Path(record.socket))
         args = ["-u", "-N", "-S", record.socket]
         for command in commands:
             # tmux takes an argument's final semicolon for the end of a command.
@@ -87,9 +100,6 @@ class Server:
         answer = _call(args[:-1])
         if answer.returncode == 0:
             return answer.stdout
-        if not Path(record.socket).exists():  # As after a clean-up of /tmp.
-            self._socket_path()
-            self.signal(signal.SIGUSR1)  # tmux then makes its socket again.
         cause = " ".join(answer.stderr) or f"exit code {answer.returncode}"
         raise TmuxFailed(f"tmux failed: {cause}", "Try again; see `mux doctor`.")
 
@@ -102,14 +112,16 @@ class Server:
         """Start the server unless it runs. Call this under the tmux lock."""
         if record := self.record():
             return record
-        socket = str(self._socket_path())
+        # A new name each time: whoever listens on the old socket now is a stranger.
+        socket = str(_socket_folder() / os.urandom(8).hex())
+        env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
         config = str(Path(__file__).with_name("tmux.conf"))
         start = ["start-server", ";", "display-message", "-p", "#{pid}"]
         try:
             # Not through libtmux, which cannot keep the caller's secrets out of the server.
             answer = subprocess.run(
                 ["tmux", "-u", "-S", socket, "-f", config, *start],
-                env={name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ},
+                env={**env, process.MARK: self._mark},
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -129,18 +141,19 @@ class Server:
         return record
 
     def stop(self) -> None:
-        """End the server. Call this under the tmux lock."""
-        if record := self.record():
-            process.end_trees([record.pid], [])
+        """End the server, even one whose starter was killed before it could be recorded.
+
+        Call this under the tmux lock.
+        """
+        record = self.record()
+        process.end_trees([record.pid] if record else [], [self._mark])
+        if record:
             Path(record.socket).unlink(missing_ok=True)
 
-    def _socket_path(self) -> Path:
-        """In /tmp, as tmux's own: a repository's path can be too long for a socket."""
-        folder = Path(f"/tmp/mux-{os.getuid()}")
-        folder.mkdir(mode=0o700, exist_ok=True)
-        facts = folder.lstat()
-        if facts.st_uid != os.getuid() or not stat.S_ISDIR(facts.st_mode) or facts.st_mode & 0o077:
-            raise TmuxFailed(f"{folder} is not private to you", "Remove it, then try again.")
-        # The inode tells a repository from an earlier one at the same path.
-        name = os.fsencode(f"{self._state}:{self._state.stat().st_ino}")
-        return folder / hashlib.sha256(name).hexdigest()[:16]
+    def _regain(self, socket: Path) -> None:
+        """After a clean-up of /tmp, tmux makes its socket again when it is told to."""
+        _socket_folder()
+        self.signal(signal.SIGUSR1)
+        deadline = time.monotonic() + 1
+        while not socket.exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
