@@ -110,7 +110,9 @@ def _members(roots: Collection[int], marks: Collection[str]) -> set[psutil.Proce
         with suppress(psutil.Error, OSError):  # Gone meanwhile, or another user's.
             process = psutil.Process(pid)
             if process not in found and (
-                pid in roots or os.getsid(pid) in roots or process.environ().get(MARK) in marks
+                pid in roots
+                or os.getsid(pid) in roots
+                or (marks and process.environ().get(MARK) in marks)
             ):
                 found.update([process, *process.children(recursive=True)])
     return {process for process in found if process.pid != os.getpid() and _runs(process)}

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.board import Board
-from mux.errors import Taken
+from mux.errors import BadInput, Taken
 from mux.files import private_dir
 from mux.git.locate import Location, locate
 from mux.model import Task
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK")
 """What tells a process that it belongs to a run."""
+_LONGEST_PATH = 480  # SQLite allows 512 bytes, with its file names and their suffixes.
 
 
 class Workspace:
@@ -36,6 +37,11 @@ class Workspace:
     @classmethod
     def open(cls, folder: Path) -> "Workspace":
         workspace = cls(locate(folder))
+        if len(os.fsencode(workspace.state)) > _LONGEST_PATH:
+            raise BadInput(
+                f"the path of this repository is too long for SQLite: {workspace.state}",
+                f"Move the repository, so that this has at most {_LONGEST_PATH} bytes.",
+            )
         if not workspace.state.exists():
             workspace.location.require_commit()
             private_dir(workspace.state)
@@ -110,6 +116,11 @@ class Workspace:
         """A FIFO that the supervisor reads. A byte written to it ends the supervisor's sleep."""
         return self.state / "bell"
 
+    @property
+    def supervisor_mark(self) -> str:
+        """Carried by a supervisor from its first instant, long before it has recorded its pid."""
+        return f"supervisor:{self.state}"
+
     def wake_supervisor(self) -> None:
         """Have the supervisor look at the board, and start one if none is there."""
         if not ring(self.bell):
@@ -118,11 +129,12 @@ class Workspace:
     def _start_supervisor(self) -> None:
         import subprocess
 
+        env = {name: value for name, value in os.environ.items() if name not in RUN_VARIABLES}
         with (self.state / "supervisor.log").open("ab") as log:
             # The process forks and its parent exits, so that it is nobody's child.
             subprocess.run(
                 [sys.executable, "-P", "-m", "mux.supervisor", str(self.root)],
-                env={k: v for k, v in os.environ.items() if k not in RUN_VARIABLES},
+                env={**env, "MUX_MARK": self.supervisor_mark},
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -6,10 +6,12 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from mux.files import write_private
 from mux.git.locate import LOCAL_VARIABLES
+from mux.model import Actor
 from mux.workspace import RUN_VARIABLES, Workspace
 
 _NESTED_AGENT_MARKERS = (
@@ -21,21 +23,36 @@ _NESTED_AGENT_MARKERS = (
     "CODEX_SANDBOX", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE",
 )  # fmt: skip
 _OF_THE_TERMINAL = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "PWD", "OLDPWD", "_")
-_DROPPED = {*_NESTED_AGENT_MARKERS, *_OF_THE_TERMINAL, *RUN_VARIABLES, *LOCAL_VARIABLES}
+_DROPPED = {
+    *_NESTED_AGENT_MARKERS, *_OF_THE_TERMINAL, *RUN_VARIABLES, *LOCAL_VARIABLES, "MUX_WORKER",
+}  # fmt: skip
+_ACTIVE_ENVIRONMENTS = {
+    "VIRTUAL_ENV": ("VIRTUAL_ENV_PROMPT",),
+    "CONDA_PREFIX": ("CONDA_DEFAULT_ENV", "CONDA_PROMPT_MODIFIER"),
+    "UV_PROJECT_ENVIRONMENT": (),
+}
+OF_THE_RUN = "env.json"
+"""In a live run's folder: the environment of the user's command that it stems from."""
 
 
-def for_worktree(ws: Workspace, asker: Mapping[str, str]) -> dict[str, str]:
+def for_worktree(
+    ws: Workspace, asker: Mapping[str, str], *, own: Path | None = None
+) -> dict[str, str]:
     """Nothing in it leads into another checkout, where tests would pass on the wrong code."""
     env = {name: value for name, value in asker.items() if name not in _DROPPED}
     checkouts = [checkout.path for checkout in ws.git.checkouts(ws.location.checkout)]
-    foreign = [path for path in checkouts if path != Path.home().resolve()]
+    foreign = {*checkouts} - {own, Path.home().resolve()}
 
     def is_foreign(entry: str) -> bool:
-        return entry.startswith("/") and any(map(Path(entry).resolve().is_relative_to, foreign))
+        # Each folder on the way counts, since a checkout's `.venv` can be a link out of it.
+        way = [Path(entry), *Path(entry).parents] if entry.startswith("/") else []
+        places = (Path(os.path.realpath(folder)) for folder in way)
+        return any(not foreign.isdisjoint([place, *place.parents]) for place in places)
 
-    if (venv := env.get("VIRTUAL_ENV")) and is_foreign(venv):
-        del env["VIRTUAL_ENV"]
-        env.pop("VIRTUAL_ENV_PROMPT", None)
+    for name, companions in _ACTIVE_ENVIRONMENTS.items():
+        if is_foreign(env.get(name, "")):
+            for dropped in (name, *companions):
+                env.pop(dropped, None)
     for name in ("PATH", "PYTHONPATH"):
         if name in env:
             kept = [entry for entry in env.pop(name).split(os.pathsep) if not is_foreign(entry)]
@@ -44,6 +61,14 @@ def for_worktree(ws: Workspace, asker: Mapping[str, str]) -> dict[str, str]:
     if not shutil.which("mux", path=env.get("PATH")):
         env["PATH"] = f"{env.get('PATH', os.defpath)}{os.pathsep}{_folder_with_mux(ws)}"
     return env
+
+
+def of_the_user(ws: Workspace, actor: Actor, given: Mapping[str, str]) -> Mapping[str, str]:
+    """An agent's own `PATH` or settings must not choose what runs in another pane."""
+    if (task := ws.board.tasks.find(actor.task)) and task.run_id:
+        with suppress(FileNotFoundError):  # Its run has ended, and all of its processes with it.
+            return kept(ws.run_dir(task.id, task.run_id) / OF_THE_RUN)
+    return given
 
 
 def _folder_with_mux(ws: Workspace) -> Path:

@@ -15,7 +15,7 @@ from mux.agents.spool import Spool
 from mux.config.schema import Config, Profile
 from mux.errors import BadInput
 from mux.files import private_dir, write_private
-from mux.model import Run, Task
+from mux.model import Delivery, Purpose, Run, Task
 from mux.process import MARK
 from mux.workspace import Workspace
 
@@ -67,11 +67,12 @@ def prepare(
     adapter = adapter_of(agent)
     folder = ws.run_dir(task.id, run.id)
     worktree = Path(task.worktree or "")
-    env = environment.for_worktree(ws, asker)
+    env = environment.for_worktree(ws, asker, own=worktree)
     private_dir(Spool(folder).folder)
 
     brief = prompts.brief(task, config, agent)
-    command, conversation, prompt = _opening(task, run, previous, agent, env, brief, go_on)
+    earlier = None if brief and _was_never_told(ws, task) else previous
+    command, conversation, prompt = _opening(task, run, earlier, agent, env, brief, go_on)
     args = [*command[1:]]
     tail = args[args.index("--") :] if "--" in args else []
     args = args[: len(args) - len(tail)]
@@ -110,8 +111,17 @@ def prepare(
         "setup": None if previous else config.setup,
     }
     write_private(folder / launcher.ORDERS, json.dumps(orders))
-    pane_command = [sys.executable, "-I", "-S", launcher.__file__, str(folder)]
+    write_private(folder / launcher.PERMIT, "")
+    environment.keep(folder / environment.OF_THE_RUN, asker)
+    pane_command = [sys.executable, "-I", "-S", "-X", "utf8", launcher.__file__, str(folder)]
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
+
+
+def _was_never_told(ws: Workspace, task: Task) -> bool:
+    """Whether every earlier run ended before its prompt could be typed."""
+    briefs = [sent for sent in ws.board.outbox.of_task(task.id) if sent.purpose is Purpose.BRIEF]
+    untyped = all(sent.state is Delivery.DROPPED for sent in briefs)
+    return untyped and not ws.board.turns.of_task(task.id)
 
 
 def _opening(

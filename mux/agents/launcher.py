@@ -10,7 +10,8 @@ import signal
 import sys
 
 ORDERS = "launch.json"
-LAUNCHED = "launched"
+PERMIT, LAUNCHED = "permit", "launched"
+"""The one becomes the other as the agent starts. Whoever removes the permit first prevents that."""
 _FROM_TMUX = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE")
 
 
@@ -27,7 +28,10 @@ def main(folder: str) -> None:
         print(f"$ {setup}", flush=True)
         if code := os.spawnve(os.P_WAIT, "/bin/sh", ["sh", "-c", setup], env):
             sys.exit(code if code > 0 else 128 - code)
-    open(f"{folder}/{LAUNCHED}", "wb").close()
+        print(
+            "\x1b[H\x1b[2J", end="", flush=True
+        )  # Into the history: it is not the agent's screen.
+    os.rename(f"{folder}/{PERMIT}", f"{folder}/{LAUNCHED}")
     os.execve(orders["argv"][0], orders["argv"], env)
 
 

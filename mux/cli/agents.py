@@ -14,7 +14,6 @@ from mux.cli.root import (
     task_argument,
     tasks_argument,
 )
-from mux.model import State
 
 _AT_ONCE = 8
 
@@ -80,7 +79,7 @@ def resume(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     config, actor = ws.config(), session.actor
     if task_ids or ws.task_here():
         chosen = session.tasks(task_ids)
-    elif not (chosen := [card.task.id for card in ws.board.cards(State.DOING) if card.run]):
+    elif not (chosen := starting.resumable(ws)):
         output.note("no task is in doing; `mux resume ID` brings back one in review")
 
     def act(task_id: int) -> None:

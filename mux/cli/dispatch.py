@@ -50,7 +50,7 @@ def run(session: Session, slots: int | None, detach: bool, as_json: bool) -> Non
         dispatch.withdraw_order(ws, session.actor, "interrupted")
         output.note("no more are started; the running agents go on")
         raise
-    cards = [card for card in ws.board.cards() if card.task.id in involved]
+    cards = [c for c in ws.board.cards() if c.task.id in involved or c.task.state is State.TODO]
     left = [card for card in cards if dispatch.is_left_for_user(card)]
     if as_json:
         output.data([card.as_json() for card in cards])

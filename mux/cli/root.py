@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -144,6 +145,8 @@ def for_each(task_ids: list[int], act: Callable[[int], None], *, at_once: int = 
     if at_once == 1 or len(task_ids) == 1:
         codes = list(map(attempt, task_ids))
     else:
+        # Ctrl-C cannot reach a thread, so it ends the process. Recovery deals with what is left.
+        signal.signal(signal.SIGINT, lambda *_: os._exit(130))
         with ThreadPoolExecutor(at_once) as pool:
             codes = list(pool.map(attempt, task_ids))
     return next(filter(None, codes), 0)

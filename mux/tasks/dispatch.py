@@ -63,7 +63,7 @@ def is_moving(card: Card, now: float) -> bool:
         return age < _PATIENCE_WITH_UNKNOWN
     if card.status is Status.IDLE and card.run.reason == BACKGROUND:
         return age < _PATIENCE_WITH_BACKGROUND
-    return holds_slot(card) and not card.attention
+    return card.status is Status.WORKING or (holds_slot(card) and not card.attention)
 
 
 def is_left_for_user(card: Card) -> bool:
@@ -104,10 +104,15 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
     except FileNotFoundError:
         withdraw_order(ws, SUPERVISOR, "the order's environment is gone")
         return
+    config = None
     try:
-        starting.start(ws, ws.config(), SUPERVISOR, task_id, env)
+        config = ws.config()
+        starting.start(ws, config, SUPERVISOR, task_id, env)
     except Taken:
         return  # Someone else has it.
     except (MuxError, OSError) as error:
-        cause = f"{error} {error.output if isinstance(error, MuxError) else ''}"
+        # The end of a program's output is where it says what went wrong.
+        cause = f"{error} {error.output[-250:] if isinstance(error, MuxError) else ''}"
         ws.board.tasks.flag(task_id, SUPERVISOR, one_line(f"the start failed: {cause}", 400))
+        if config is None:  # Every other card would fail in the same way.
+            withdraw_order(ws, SUPERVISOR, one_line(str(error)))

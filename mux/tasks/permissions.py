@@ -18,8 +18,8 @@ def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -
         name = spec.agent or config.agent
         return spec.yolo or bool(name and catalog.profile(config, name).unrestricted)
 
-    # Nobody can tell what another agent's profile, or a CLI's extra arguments, would allow.
-    alike = own and other.agent == own.agent and other.agent_args in ([], own.agent_args)
+    # Nobody can tell what another profile allows, or whether extra arguments widen or narrow.
+    alike = own and other.agent == own.agent and other.agent_args == own.agent_args
     if (other.yolo and not (own and own.yolo)) or not (alike or (own and unrestricted(own))):
         raise NotAllowed(
             "an agent may not act on a task with wider permissions than its own", ASK_THE_USER

@@ -3,36 +3,61 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 from mux import process
-from mux.errors import MuxError
-from mux.model import STARTED, Actor
-from mux.tasks import actors, dispatch, stopping
+from mux.errors import MuxError, Taken
+from mux.model import STARTED, Action, Actor
+from mux.tasks import actors, dispatch, start_journal, stopping
+from mux.tasks.locks import task_lock
 from mux.workspace import Workspace, ring
+
+_PATIENCE = 10.0
 
 
 def down(ws: Workspace, actor: Actor) -> int:
-    """Returns how many agents were running."""
+    """Returns how many agents were running. One task's trouble keeps nothing else alive."""
     actors.require_user(actor, "shut mux down")
     dispatch.withdraw_order(ws, actor, "mux was shut down")
-    task_ids = [card.task.id for card in ws.board.cards(*STARTED) if card.run]
+    _end_supervisor(ws)  # First, so that it starts no more, and lets go of its tasks.
+    running = {run.task_id for run in ws.board.runs.live()}
+    task_ids = running | {card.task.id for card in ws.board.cards(*STARTED) if card.run}
     with ThreadPoolExecutor(16) as pool:
-        stopped = sum(pool.map(lambda task_id: stopping.stop(ws, actor, task_id), task_ids))
+        stops = [pool.submit(_stop, ws, actor, task_id) for task_id in task_ids]
     end_background(ws)
-    return stopped
+    for stop in stops:
+        stop.result()
+    return len(running)
 
 
 def end_background(ws: Workspace) -> None:
     """End the supervisor and the tmux server. This needs no board, so it works on a damaged one."""
-    deadline = time.monotonic() + 10
-    while _supervisor_is_there(ws):
-        if time.monotonic() > deadline:
-            raise MuxError("the supervisor does not end", "`mux doctor` gives its process id.")
-        if identity := supervisor_identity(ws):
-            process.end_trees([identity], [])
-        time.sleep(0.02)
+    _end_supervisor(ws)
     with ws.lock(stopping.TMUX_LOCK):
         ws.panes.server.stop()
+
+
+def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
+    stopping.call_off_start(ws, task_id)
+    with ExitStack() as stack:
+        with suppress(Taken):  # A long merge holds it. The agent cannot outlive tmux either way.
+            stack.enter_context(task_lock(ws, task_id, _PATIENCE))
+            if (left := ws.board.operations.open_on(task_id)) and left.action is Action.START:
+                start_journal.recover(ws, left)
+        if (task := ws.board.tasks.find(task_id)) and (run := ws.board.runs.find(task.run_id)):
+            stopping.end_run(ws, actor, run, "stopped")
+
+
+def _end_supervisor(ws: Workspace) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        pid = supervisor_identity(ws)
+        process.end_trees([pid] if pid else [], [ws.supervisor_mark])
+        if not ring(ws.bell):
+            return
+        if time.monotonic() > deadline:
+            raise MuxError("the supervisor does not end", "`mux doctor` gives its process id.")
+        time.sleep(0.02)
 
 
 def supervisor_identity(ws: Workspace) -> int | None:
@@ -43,7 +68,3 @@ def supervisor_identity(ws: Workspace) -> int | None:
     except FileNotFoundError:
         return None
     return pid if process.is_alive(pid, started) else None
-
-
-def _supervisor_is_there(ws: Workspace) -> bool:
-    return ring(ws.bell) or supervisor_identity(ws) is not None

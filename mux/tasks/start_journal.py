@@ -13,7 +13,6 @@ from mux.model import (
     Operation,
     Progress,
     Run,
-    State,
     Status,
     Task,
 )
@@ -24,7 +23,8 @@ from mux.workspace import Workspace
 from mux.worktrees import folders, snapshot
 
 
-def begin(ws: Workspace, actor: Actor, task: Task, agent: str, was: State | None) -> Operation:
+def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
+    """`task` is the card as it was before the claim. Call this in the claim's transaction."""
     now = time.time()
     run = ws.board.runs.insert(
         task_id=task.id,
@@ -36,7 +36,12 @@ def begin(ws: Workspace, actor: Actor, task: Task, agent: str, was: State | None
         status_at=now,
     )
     ws.board.tasks.change(task.id, actor, "status", f"starting {agent}", run_id=run.id, agent=agent)
-    before = {"was": was, "previous": task.run_id, "agent": task.agent}
+    before = {
+        "was": task.state,
+        "holder": task.claimed_by,
+        "previous": task.run_id,
+        "agent": task.agent,
+    }
     return ws.board.operations.begin(task.id, Action.START, actor, run=run.id, **before)
 
 
@@ -62,7 +67,12 @@ def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> No
     run = board.runs.get(facts["run"])
     end_run(ws, actor, run, "rolled back")
     folders.remove_tree(ws.run_dir(run.task_id, run.id))
-    columns: dict[str, object] = {"run_id": facts["previous"], "agent": facts["agent"]}
+    columns: dict[str, object] = {
+        "state": facts["was"],
+        "claimed_by": facts["holder"],
+        "run_id": facts["previous"],
+        "agent": facts["agent"],
+    }
     if made := facts.get("made"):
         with ws.lock(snapshot.lock_of(run.task_id)):
             cleared = dict.fromkeys(("branch", "worktree", "git_dir", "fork", "snapshot"))
@@ -70,8 +80,7 @@ def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> No
             ws.git.delete_refs(ws.git.refs(snapshot.refs_of(run.task_id)))
         folders.destroy(ws, Path(made["worktree"]))
         folders.delete_branch(ws, made["branch"], made["fork"])
-    if facts["was"]:
-        columns |= {"state": facts["was"], "claimed_by": None}
+        folders.remove_tree(ws.task_dir(run.task_id))
     with board.transaction():
         board.runs.delete(run.id)
         board.operations.update(operation.id, state=Progress.ROLLED_BACK)
@@ -81,10 +90,9 @@ def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> No
 def recover(ws: Workspace, operation: Operation) -> None:
     """Deal with a start whose owner was killed. An agent that came up is left to work."""
     run = ws.board.runs.get(operation.facts["run"])
-    if startup.launched(ws, run):
-        pane = ws.panes.all().get(run.token)
-        if pane and not run.pane:
-            record_pane(ws, run, pane.id, pane.pid)
-        finish(ws, SUPERVISOR, operation)
-    else:
+    if startup.forestall(ws, run):
         roll_back(ws, SUPERVISOR, operation, "the start was interrupted")
+        return
+    if not run.pane and (pane := ws.panes.all().get(run.token)):
+        record_pane(ws, run, pane.id, pane.pid)
+    finish(ws, SUPERVISOR, operation)

@@ -2,12 +2,13 @@
 
 import socket
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from mux.agents import catalog, launch
+from mux.agents import catalog, environment, launch
 from mux.config.schema import Config
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, MuxError, StartFailed, Taken
 from mux.git.repository import check_out
 from mux.model import (
     STARTED,
@@ -28,17 +29,17 @@ from mux.worktrees import bases, folders, naming
 
 def new(ws: Workspace, config: Config, actor: Actor, spec: Spec, env: Mapping[str, str]) -> Task:
     """Add a card and start it. If that fails, the card goes too."""
-    if actor.task is None:
+    if actor.task is None and (spec.prompt.strip() or spec.title.strip()):
         cards.check_text(spec.prompt, "prompt")
-        if spec.prompt.strip() or spec.title.strip():
-            spec = replace(spec, agent=catalog.choose(config, spec.agent, env)[0])
+        spec = replace(spec, agent=catalog.choose(config, spec.agent, env)[0])
     # In the backlog, no worker or dispatcher can take it first.
     (task,) = cards.add(ws, config, actor, [cards.Draft(spec, backlog=True)])
     try:
         return start(ws, config, actor, task.id, env)
+    except startup.CalledOff:
+        raise  # Stopping a task never removes its card.
     except BaseException:
-        if ws.board.tasks.withdraw(task.id):
-            folders.remove_tree(ws.task_dir(task.id))
+        ws.board.tasks.withdraw(task.id)
         raise
 
 
@@ -46,18 +47,21 @@ def start(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Task:
     """Claim a card, and give it a worktree and an agent. Returns once the agent is up."""
-    board = ws.board
+    board, env = ws.board, environment.of_the_user(ws, actor, env)
     board.tasks.expire_leases()
-    if (card := board.card(task_id)).task.claimed_by:
-        raise claims.not_free(card)
-    with holding(ws, task_id, patience=1) as task:
+    _require_unclaimed(ws, task_id)
+    with ExitStack() as stack:
+        try:
+            task = stack.enter_context(holding(ws, task_id, patience=1))
+        except Taken:
+            _require_unclaimed(ws, task_id)  # Says who was quicker.
+            raise
         name = _agent_for(ws, config, actor, task, env)
-        holder = f"mux@{socket.gethostname()}"
         with board.transaction():
-            was = board.tasks.get(task_id).state
-            if not board.tasks.claim(task_id, holder, actor, parked_too=actor != SUPERVISOR):
+            task = board.tasks.get(task_id)
+            if not board.tasks.claim(task_id, _holder(), actor, parked_too=actor != SUPERVISOR):
                 raise claims.not_free(board.card(task_id))
-            operation = start_journal.begin(ws, actor, task, name, was)
+            operation = start_journal.begin(ws, actor, task, name)
         return _carry_out(ws, config, actor, operation, env, go_on=True)
 
 
@@ -65,8 +69,9 @@ def resume(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> bool:
     """Bring a task's agent back with its conversation. False if it is running already."""
+    env = environment.of_the_user(ws, actor, env)
     with holding(ws, task_id) as task:
-        if task.state not in STARTED or not task.worktree:
+        if task.state not in STARTED or not task.worktree or task.lease_until:
             raise no_agent(task)
         previous = ws.board.runs.find(task.run_id)
         if previous and previous.live and not previous.stopped:
@@ -77,9 +82,16 @@ def resume(
         if previous:
             end_run(ws, actor, previous, "its pane was gone")
         with ws.board.transaction():
-            operation = start_journal.begin(ws, actor, task, name, None)
+            operation = start_journal.begin(ws, actor, ws.board.tasks.get(task_id), name)
+            ws.board.tasks.update(task_id, claimed_by=_holder())
         _carry_out(ws, config, actor, operation, env, go_on=False)
         return True
+
+
+def resumable(ws: Workspace) -> list[int]:
+    """The tasks in `doing` that have had an agent, and are with no outside worker."""
+    doing = ws.board.cards(State.DOING)
+    return [card.task.id for card in doing if card.run and not card.task.lease_until]
 
 
 def no_agent(task: Task) -> MuxError:
@@ -91,6 +103,15 @@ def no_agent(task: Task) -> MuxError:
         f"task {task.id} has no agent: it is {'' if closed else 'in '}{task.state}",
         "`mux undo` takes back a merge or a discard." if closed else f"`mux start {task.id}`",
     )
+
+
+def _holder() -> str:
+    return f"mux@{socket.gethostname()}"
+
+
+def _require_unclaimed(ws: Workspace, task_id: int) -> None:
+    if (card := ws.board.card(task_id)).task.claimed_by:
+        raise claims.not_free(card)
 
 
 def _agent_for(
@@ -116,49 +137,61 @@ def _carry_out(
     *,
     go_on: bool,
 ) -> Task:
-    board = ws.board
     try:
-        ws.wake_supervisor()
-        if not board.tasks.get(operation.task_id).worktree:
+        ws.wake_supervisor()  # It recovers the start if this process is killed.
+        if not ws.board.tasks.get(operation.task_id).worktree:
             _make_worktree(ws, operation)
-        task = board.tasks.get(operation.task_id)
-        run = board.runs.get(operation.facts["run"])
-        previous = (
-            None if "made" in operation.facts else board.runs.find(operation.facts["previous"])
-        )
-        plan = launch.prepare(ws, task, run, previous, config, env, go_on=go_on)
-        with board.transaction():
-            board.runs.update(
-                run.id,
-                conversation=plan.conversation,
-                window_cap=plan.prepared.window_cap,
-                own_limit=plan.prepared.own_limit,
-                turn_id=board.turns.begin(run).id if plan.passed else None,
-                reason="running `setup`" if config.setup and not previous else "",
-            )
-            if plan.to_paste:
-                board.outbox.add(task.id, actor, Purpose.BRIEF, plan.to_paste)
-            if plan.passed and task.state is State.REVIEW:
-                board.tasks.change(task.id, actor, "state", "doing", state=State.DOING)
-        with ws.lock(TMUX_LOCK):
-            ws.panes.server.start()
-            pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
-        start_journal.record_pane(ws, run, pane.id, pane.pid)
-        startup.see_it_up(
-            ws, task, board.runs.get(run.id), catalog.profile(config, run.agent), plan
-        )
+        _launch(ws, config, actor, operation, env, go_on=go_on)
     except BaseException as error:
-        if not isinstance(error, MuxError) and startup.launched(
-            ws, board.runs.get(operation.facts["run"])
-        ):
-            start_journal.recover(ws, operation)  # Ctrl-C, with the agent at work already.
-        else:
-            cause = error.message if isinstance(error, MuxError) else str(error) or "interrupted"
+        run = ws.board.runs.get(operation.facts["run"])
+        # Once launched, an agent may have done anything. Only proof that it failed undoes that.
+        if isinstance(error, StartFailed) or startup.forestall(ws, run):
+            cause = str(error) or "it was interrupted"
             start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}")
-        raise
-    start_journal.finish(ws, actor, operation)
+            raise
+        start_journal.recover(ws, operation)
+        if not isinstance(error, MuxError):
+            raise
+    else:
+        start_journal.finish(ws, actor, operation)
     ws.wake_supervisor()
-    return board.tasks.get(task.id)
+    return ws.board.tasks.get(operation.task_id)
+
+
+def _launch(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    operation: Operation,
+    env: Mapping[str, str],
+    *,
+    go_on: bool,
+) -> None:
+    board = ws.board
+    task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
+    previous = None if "made" in operation.facts else board.runs.find(operation.facts["previous"])
+    setup = bool(config.setup and not previous)
+    plan = launch.prepare(ws, task, run, previous, config, env, go_on=go_on)
+    with board.transaction():
+        board.runs.update(
+            run.id,
+            conversation=plan.conversation,
+            window_cap=plan.prepared.window_cap,
+            own_limit=plan.prepared.own_limit,
+            turn_id=board.turns.begin(run).id if plan.passed else None,
+            reason="running `setup`" if setup else "",
+        )
+        if plan.to_paste:
+            board.outbox.add(task.id, actor, Purpose.BRIEF, plan.to_paste)
+        if plan.passed and task.state is State.REVIEW:
+            board.tasks.change(task.id, actor, "state", "doing", state=State.DOING)
+    with ws.lock(TMUX_LOCK):
+        ws.panes.server.start()
+        pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
+    start_journal.record_pane(ws, run, pane.id, pane.pid)
+    run = board.runs.get(run.id)
+    startup.await_launch(ws, run, setup=setup, time_limit=config.check_timeout)
+    startup.await_agent(ws, task, run, catalog.profile(config, run.agent), plan.program)
 
 
 def _make_worktree(ws: Workspace, operation: Operation) -> None:

@@ -3,54 +3,81 @@
 import time
 
 from mux import process
-from mux.agents import launch, launcher
+from mux.agents import launcher
 from mux.agents.screen import look_at
 from mux.agents.spool import Spool
 from mux.config.schema import Profile
 from mux.errors import StartFailed, TmuxFailed
-from mux.model import (
-    Run,
-    Task,
-)
+from mux.model import Run, Task
 from mux.text import last_lines
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
 _GRACE, _GRACE_WITH_HOOKS = 1.0, 5.0
 """How long an agent that has given no signal is watched for failing at once."""
+_POLL = 0.025
+_TRY_AGAIN = "Nothing was started. Remove the cause, then try again."
+
+
+class CalledOff(StartFailed):
+    """The user stopped the task before its agent was launched."""
 
 
 def launched(ws: Workspace, run: Run) -> bool:
     return (ws.run_dir(run.task_id, run.id) / launcher.LAUNCHED).exists()
 
 
-def see_it_up(ws: Workspace, task: Task, run: Run, agent: Profile, plan: launch.Launch) -> None:
-    """Wait out the set-up, then watch the agent until it signals or has lived a moment."""
+def forestall(ws: Workspace, run: Run) -> bool:
+    """Make sure that the agent never starts. False if it is too late for that."""
+    (ws.run_dir(run.task_id, run.id) / launcher.PERMIT).unlink(missing_ok=True)
+    return not launched(ws, run)
+
+
+def await_launch(ws: Workspace, run: Run, *, setup: bool, time_limit: float) -> None:
+    """Wait out the set-up."""
+    deadline = time.monotonic() + time_limit
+    while not launched(ws, run):
+        if ws.board.runs.get(run.id).stopped and forestall(ws, run):
+            raise CalledOff(
+                f"task {run.task_id} was stopped before its agent came up",
+                f"`mux start {run.task_id}` starts it again.",
+            )
+        if setup and time.monotonic() > deadline and forestall(ws, run):
+            raise StartFailed(
+                f"the `setup` command did not end within {time_limit:g} s",
+                "Nothing was started. `check_timeout` sets that limit.",
+                output=_last_words(ws, run, patience=0)[1],
+            )
+        if not process.is_alive(run.pid, run.pid_started) and forestall(ws, run):
+            code, output = _last_words(ws, run)
+            what = "the `setup` command" if setup else "the pane"
+            raise StartFailed(f"{what} failed{_with(code)}", _TRY_AGAIN, output=output)
+        time.sleep(_POLL)
+
+
+def await_agent(ws: Workspace, task: Task, run: Run, agent: Profile, program: str) -> None:
+    """Watch a launched agent until it signals or has lived a moment."""
     spool = Spool(ws.run_dir(task.id, run.id))
-    launched_at = looked_at = None
+    began = looked_at = time.monotonic()
     while process.is_alive(run.pid, run.pid_started):
         now = time.monotonic()
-        if launched_at is None and launched(ws, run):
-            launched_at = looked_at = now
-        if launched_at is not None and looked_at is not None:
-            if spool.size() or now - launched_at > (_GRACE_WITH_HOOKS if agent.hooks else _GRACE):
+        if spool.size() or now - began > (_GRACE_WITH_HOOKS if agent.hooks else _GRACE):
+            return
+        if now - looked_at > _GRACE:
+            looked_at = now
+            if _shows_a_dialog(ws, run, agent):  # No hook fires while one is up.
                 return
-            if now - looked_at > _GRACE:
-                looked_at = now
-                if _shows_a_dialog(ws, run, agent):  # No hook fires while one is up.
-                    return
-        time.sleep(0.02)
+        time.sleep(_POLL)
     code, output = _last_words(ws, run)
-    ran = launched(ws, run)
-    if ran and (code == 0 or spool.size() or snapshot.take(ws, task).has_work):
+    if code == 0 or spool.size() or snapshot.take(ws, task).has_work:
         return  # It ran. How it ended is for the watchdog to say.
-    raise StartFailed(
-        f"`{plan.program}` exited at once with code {code}"
-        if ran
-        else f"the `setup` command failed with code {code}",
-        "Nothing was started. Remove the cause, then try again.",
-        output=output,
-    )
+    raise StartFailed(f"`{program}` exited at once{_with(code)}", _TRY_AGAIN, output=output)
+
+
+def _with(code: int | None) -> str:
+    if code is None:
+        return ""
+    return f" with code {code}" if code >= 0 else f" on signal {-code}"
 
 
 def _shows_a_dialog(ws: Workspace, run: Run, agent: Profile) -> bool:
@@ -61,10 +88,10 @@ def _shows_a_dialog(ws: Workspace, run: Run, agent: Profile) -> bool:
         return False
 
 
-def _last_words(ws: Workspace, run: Run) -> tuple[int | None, str]:
-    deadline = time.monotonic() + 3
+def _last_words(ws: Workspace, run: Run, patience: float = 3) -> tuple[int | None, str]:
+    deadline = time.monotonic() + patience
     while pane := ws.panes.all().get(run.token):
-        if (pane.dead and pane.exit_code is not None) or time.monotonic() > deadline:
+        if (pane.dead and pane.exit_code is not None) or time.monotonic() >= deadline:
             return pane.exit_code, last_lines(ws.panes.history(pane, 200))
-        time.sleep(0.02)
+        time.sleep(_POLL)
     return None, ""

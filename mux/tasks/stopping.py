@@ -4,10 +4,11 @@ import time
 from contextlib import suppress
 
 from mux import process
+from mux.agents import environment, launcher
 from mux.agents.spool import Spool
 from mux.errors import TmuxFailed
 from mux.files import write_private
-from mux.model import Actor, Delivery, Outcome, Purpose, Run, Status
+from mux.model import Action, Actor, Delivery, Outcome, Purpose, Run, Status
 from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
@@ -21,23 +22,34 @@ _HISTORY = 2000
 def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> bool:
     """The column, the claim and the worktree stay. False if no agent was running."""
     actors.require_user(actor, "stop an agent")
+    was_starting = call_off_start(ws, task_id)
     with holding(ws, task_id) as task:
         run = ws.board.runs.find(task.run_id)
         if run:
             end_run(ws, actor, run, why)
-        return bool(run and run.live)
+        return was_starting or bool(run and run.live)
+
+
+def call_off_start(ws: Workspace, task_id: int) -> bool:
+    """Have a start that is under way give up the task's lock, however long its set-up takes."""
+    with ws.board.transaction():
+        operation = ws.board.operations.open_on(task_id)
+        if operation and operation.action is Action.START:
+            ws.board.runs.update(operation.facts["run"], stopped=True)
+            return True
+    return False
 
 
 def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
     """End the run's processes and close its pane. Call this under the task's lock."""
-    board = ws.board
+    board, folder = ws.board, ws.run_dir(run.task_id, run.id)
     if run.live:
         board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
     pane = None
     with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
         if pane := ws.panes.all().get(run.token):
             screen = ws.panes.history(pane, _HISTORY)
-            write_private(ws.run_dir(run.task_id, run.id) / LAST_SCREEN, screen)
+            write_private(folder / LAST_SCREEN, screen)
     roots = {run.pid} if run.pid and process.is_alive(run.pid, run.pid_started) else set()
     process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [run.token])
     if pane:
@@ -55,7 +67,9 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
                 board.turns.end(run.turn_id, Outcome.INTERRUPTED)
             close_outbox(ws, run.task_id)
             board.events.add(run.task_id, actor, "stopped", why)
-    remove_tree(Spool(ws.run_dir(run.task_id, run.id)).folder)
+    remove_tree(Spool(folder).folder)
+    for secrets in (environment.OF_THE_RUN, launcher.ORDERS):
+        (folder / secrets).unlink(missing_ok=True)
 
 
 def close_outbox(ws: Workspace, task_id: int) -> None:
