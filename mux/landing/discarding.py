@@ -5,6 +5,7 @@ from mux.landing import retiring
 from mux.model import Action, Actor, Operation, State
 from mux.tasks import actors
 from mux.tasks.locks import holding
+from mux.tasks.stopping import call_off_start
 from mux.text import count
 from mux.workspace import Workspace
 
@@ -12,6 +13,7 @@ from mux.workspace import Workspace
 def discard(ws: Workspace, actor: Actor, task_id: int) -> Operation | None:
     """Returns the operation to undo, or None if the task was discarded already."""
     actors.require_user(actor, "discard a task")
+    call_off_start(ws, task_id)
     with holding(ws, task_id) as task:
         if task.state is State.DISCARDED:
             return None

@@ -93,6 +93,16 @@ def test_a_hanging_setup_can_be_stopped_and_the_card_stays(box, core, command):
     assert core.traces() == []
 
 
+def test_a_task_can_be_discarded_while_its_setup_hangs(box, core):
+    core.configure(setup=HANGS)
+    new = box.popen("new", "Work")
+    setup = core.noted_pid("setup-1")
+    box.mux("discard", 1)
+    assert new.wait() == 1
+    assert not is_alive(setup)
+    assert core.card(1).task.state is State.DISCARDED
+
+
 def test_ctrl_c_during_the_setup_takes_the_task_back(box, core):
     core.configure(setup=HANGS)
     terminal = box.terminal("mux", "new", "Work")
