@@ -124,7 +124,11 @@ class Spec:
 
 @dataclass(kw_only=True)
 class Task(Spec):
-    """A card. `fork` is the commit that its changes are measured from."""
+    """A card. `fork` is the commit that its worktree began at, or last took in through mux.
+
+    Its work is the change from `measured_from` to `snapshot`, whose tree is `tree`. `seen` is the
+    tree whose diff the user last read.
+    """
 
     id: int
     state: State
@@ -138,6 +142,9 @@ class Task(Spec):
     git_dir: str | None = None
     fork: str | None = None
     snapshot: str | None = None
+    measured_from: str | None = None
+    tree: str | None = None
+    seen: str | None = None
     files: int = 0
     added: int = 0
     removed: int = 0
@@ -270,6 +277,7 @@ class Action(StrEnum):
     MERGE = "merge"
     DISCARD = "discard"
     UNDO = "undo"
+    SYNC = "sync"
 
 
 class Progress(StrEnum):
@@ -295,12 +303,32 @@ class Operation:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
+class Strategy(StrEnum):
+    """What a task's work looks like in the target's history."""
+
+    SQUASH = "squash"
+    REBASE = "rebase"
+    NO_FF = "no-ff"
+
+
+class Fault(StrEnum):
+    """The failures of a landing that the task's agent can put right."""
+
+    CONFLICT = "conflict"
+    HOOK = "hook"
+    CHECK = "check"
+
+
 @dataclass(kw_only=True)
 class Landing:
     """A row of the landing queue: put the change from `fork` to `snapshot` on `target`.
 
     A revert is the same with the two commits swapped; `undoes` names the merge. The row pins
-    the commands to run. `exit_code` is None until the row has been dealt with.
+    the commands to run, and the paths that are `protected` from it. Unless it `lands`, it only
+    goes through the gates. `exit_code` is None until the row has been dealt with.
+
+    `returned_at` is set while the agent works on the row's `fault`; `rounds` counts how often
+    that has happened before.
     """
 
     id: int
@@ -311,7 +339,12 @@ class Landing:
     snapshot: str
     message: str
     created_at: float
-    strategy: str = "squash"
+    strategy: Strategy = Strategy.SQUASH
+    lands: bool = True
+    protected: list[str] = field(default_factory=list)
+    rounds: int = 0
+    fault: Fault | None = None
+    returned_at: float | None = None
     keep: bool = False
     check_command: str | None = None
     setup_command: str | None = None
@@ -322,6 +355,47 @@ class Landing:
     hint: str = ""
     output: str = ""
     landed_as: str | None = None
+
+
+class Checked(StrEnum):
+    """How a check came out. On a red base, it says nothing about the task."""
+
+    PASSED = "passed"
+    FLAKY = "flaky"
+    FAILED = "failed"
+    RED_BASE = "red base"
+
+
+@dataclass(kw_only=True)
+class Verdict:
+    """The check's word on a task's work. It lapses when the task's `tree` changes."""
+
+    id: int
+    task_id: int
+    tree: str
+    result: Checked
+    log: str | None
+    at: float
+
+
+@dataclass(kw_only=True)
+class Clash:
+    """The files in which a task conflicts with another or, with no `other_id`, with its base.
+
+    `inputs` names the commits that were compared. With no files, they merge cleanly.
+    """
+
+    task_id: int
+    other_id: int | None
+    inputs: str
+    files: list[str]
+
+    @property
+    def tasks(self) -> list[int]:
+        return [self.task_id, *([self.other_id] if self.other_id else [])]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"tasks": self.tasks, "files": self.files}
 
 
 @dataclass(kw_only=True)
@@ -338,12 +412,34 @@ class Event:
 
 @dataclass
 class Card:
-    """A task with all that a screen shows beside it."""
+    """A task with all that a screen shows beside it.
+
+    `overlaps` lists the unmerged tasks whose `paths` keep the dispatcher from starting it.
+    """
 
     task: Task
     run: Run | None
     after: dict[int, State]
     queued: int
+    verdict: Verdict | None = None
+    clashes: list[Clash] = field(default_factory=list)
+    overlaps: list[int] = field(default_factory=list)
+
+    @property
+    def rivals(self) -> list[str]:
+        """The base and the tasks that the work conflicts with."""
+        others = sorted(i for clash in self.clashes for i in clash.tasks if i != self.task.id)
+        with_base = any(clash.other_id is None for clash in self.clashes)
+        return [*([self.task.base or ""] if with_base else []), *map(str, others)]
+
+    @property
+    def held(self) -> str | None:
+        """Why the dispatcher passes the card over."""
+        if not self.overlaps:
+            return None
+        return (
+            f"its paths overlap those of task {', '.join(map(str, self.overlaps))}, not merged yet"
+        )
 
     @property
     def status(self) -> Status | None:
@@ -415,6 +511,9 @@ class Card:
             "changes": {"files": task.files, "added": task.added, "removed": task.removed}
             if task.snapshot
             else None,
+            "check": self.verdict and {"verdict": self.verdict.result, "log": self.verdict.log},
+            "conflicts": [clash.as_json() for clash in self.clashes],
+            "held": self.held,
             "queued": self.queued,
             "last_message": (run and run.last_message) or None,
             "exit_code": run and run.exit_code,

@@ -73,10 +73,16 @@ def end_trees(roots: Collection[int], marks: Collection[str]) -> None:
 
 
 def run_to_end(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], mark: str, time_limit: float
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    mark: str,
+    time_limit: float,
+    log_file: Path | None = None,
 ) -> Finished:
     """Run a command with no terminal and no input. Whatever it leaves running is ended."""
-    with tempfile.TemporaryFile() as log:
+    with log_file.open("w+b") if log_file else tempfile.TemporaryFile() as log:
         child = subprocess.Popen(
             argv,
             cwd=cwd,
@@ -91,7 +97,9 @@ def run_to_end(
         except subprocess.TimeoutExpired:
             code = None
         finally:
-            end_trees([child.pid] if child.poll() is None else [], [mark])
+            # The id of a session is not reused while a member lives.
+            ours = child.poll() is None or not psutil.pid_exists(child.pid)
+            end_trees([child.pid] if ours else [], [mark])
             child.wait()
         log.seek(max(0, log.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
         return Finished(code, last_lines(log.read().decode(errors="replace"), 200))

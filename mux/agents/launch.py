@@ -57,11 +57,11 @@ def prepare(
     config: Config,
     asker: Mapping[str, str],
     *,
-    go_on: bool,
+    news: str,
 ) -> Launch:
     """Write all that the pane needs. With `previous`, its conversation is resumed if it can be.
 
-    A resumed conversation waits for its next message, unless it is to `go_on`.
+    A resumed conversation is told the `news`; with none, it waits for its next message.
     """
     agent = catalog.profile(config, run.agent)
     adapter = adapter_of(agent)
@@ -72,7 +72,7 @@ def prepare(
 
     brief = prompts.brief(task, config, agent)
     earlier = None if brief and _was_never_told(ws, task) else previous
-    command, conversation, prompt = _opening(task, run, earlier, agent, env, brief, go_on)
+    command, conversation, prompt = _opening(task, run, earlier, agent, env, brief, news)
     args = [*command[1:]]
     tail = args[args.index("--") :] if "--" in args else []
     args = args[: len(args) - len(tail)]
@@ -131,7 +131,7 @@ def _opening(
     agent: Profile,
     env: Mapping[str, str],
     brief: str,
-    go_on: bool,
+    news: str,
 ) -> tuple[list[str], str | None, str]:
     """The command, the conversation's id and the first prompt."""
     command = agent.command or []
@@ -141,8 +141,7 @@ def _opening(
         return [*command[:end], *more, *command[end:]]
 
     if previous and previous.agent == run.agent:
-        nudge = prompts.carry_on(task, "The task was put aside.") if go_on else ""
-        nudge = "" if agent.unrestricted else nudge
+        nudge = "" if agent.unrestricted else news
         adapter, known = adapter_of(agent), previous.conversation
         if agent.resume:
             return agent.resume, known, nudge
@@ -151,5 +150,7 @@ def _opening(
     wants_id = agent.session_args or "{conversation}" in "".join(command)
     conversation = str(uuid.uuid4()) if wants_id else None
     if previous and brief:
-        brief = "" if agent.unrestricted else prompts.begun(brief)
+        brief = "" if agent.unrestricted else f"{prompts.begun(brief)}\n\n{news}".rstrip()
+    elif previous and not agent.unrestricted:
+        brief = news
     return with_args(agent.session_args), conversation, brief

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mux.board.cards import read_cards
 from mux.board.database import Database
+from mux.board.gates import Clashes, Verdicts
 from mux.board.journal import Events, Landings, Operations, Orders
 from mux.board.outbox import Outbox
 from mux.board.runs import Runs, Turns
@@ -29,6 +30,8 @@ class Board:
         self.outbox = Outbox(db, self.events)
         self.operations = Operations(db)
         self.landings = Landings(db)
+        self.verdicts = Verdicts(db)
+        self.clashes = Clashes(db)
         self.orders = Orders(db)
 
     def cards(self, *states: State, latest: int | None = None) -> list[Card]:

@@ -1,11 +1,15 @@
 """Reads cards with a fixed number of queries, however many there are."""
 
+import json
 from collections.abc import Sequence
 
+from mux import globs
 from mux.board.database import Database
 from mux.board.outbox import PENDING
 from mux.board.table import decode
-from mux.model import Card, Run, State, Task
+from mux.model import Card, Clash, Run, State, Task, Verdict
+
+_LIVE = "(SELECT id FROM tasks WHERE worktree IS NOT NULL)"
 
 
 def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]:
@@ -19,6 +23,19 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             values,
         )
         queued = db.query(f"SELECT task_id, count(*) FROM messages WHERE {PENDING} GROUP BY 1")
+        verdicts = db.query(
+            f"SELECT * FROM verdicts WHERE (task_id, tree) IN (SELECT id, tree {chosen})"
+            " ORDER BY id",
+            values,
+        )
+        clashes = db.query(
+            f"SELECT * FROM clashes WHERE files != '[]' AND task_id IN {_LIVE}"
+            f" AND coalesce(other_id, task_id) IN {_LIVE} ORDER BY task_id, other_id"
+        )
+        unmerged = db.query(
+            "SELECT id, paths FROM tasks WHERE state IN ('doing', 'review') AND paths != '[]'"
+            " ORDER BY id"
+        )
     cards = {row["id"]: Card(decode(db, Task, row), None, {}, 0) for row in tasks}
     for row in runs:
         cards[row["task_id"]].run = decode(db, Run, row)
@@ -27,4 +44,13 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
     for task_id, number in queued:
         if task_id in cards:
             cards[task_id].queued = number
+    for row in verdicts:
+        cards[row["task_id"]].verdict = decode(db, Verdict, row)
+    for clash in (decode(db, Clash, row) for row in clashes):
+        for task_id in cards.keys() & clash.tasks:
+            cards[task_id].clashes.append(clash)
+    areas = {task_id: json.loads(paths) for task_id, paths in unmerged}
+    for card in cards.values():
+        if card.task.state is State.TODO and (own := card.task.paths):
+            card.overlaps = [other for other, paths in areas.items() if globs.overlap(own, paths)]
     return [cards[task_id] for task_id in sorted(cards)]

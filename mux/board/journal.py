@@ -82,6 +82,14 @@ class Landings(Table[Landing]):
     def queued_for(self, task_id: int) -> Landing | None:
         return self._first("exit_code IS NULL AND task_id = ?", task_id)
 
+    def returned(self) -> list[Landing]:
+        """The failures that agents are working on."""
+        return self._select("returned_at IS NOT NULL")
+
+    def end_return(self, task_id: int) -> None:
+        """The task no longer re-enters the queue by itself."""
+        self._db.query("UPDATE landings SET returned_at = NULL WHERE task_id = ?", (task_id,))
+
     def last_for(self, task_id: int) -> Landing | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)
 

@@ -23,6 +23,9 @@ MIGRATIONS: dict[str, str] = {
             git_dir TEXT,
             fork TEXT,
             snapshot TEXT,
+            measured_from TEXT,
+            tree TEXT,
+            seen TEXT,
             files INTEGER NOT NULL DEFAULT 0,
             added INTEGER NOT NULL DEFAULT 0,
             removed INTEGER NOT NULL DEFAULT 0,
@@ -140,6 +143,11 @@ MIGRATIONS: dict[str, str] = {
             snapshot TEXT NOT NULL,
             created_at REAL NOT NULL,
             strategy TEXT NOT NULL DEFAULT 'squash',
+            lands INTEGER NOT NULL DEFAULT 1,
+            protected TEXT NOT NULL DEFAULT '[]',
+            rounds INTEGER NOT NULL DEFAULT 0,
+            fault TEXT,
+            returned_at REAL,
             keep INTEGER NOT NULL DEFAULT 0,
             check_command TEXT,
             setup_command TEXT,
@@ -153,6 +161,8 @@ MIGRATIONS: dict[str, str] = {
             output TEXT NOT NULL DEFAULT ''
         );
         CREATE UNIQUE INDEX one_queued_landing ON landings (task_id) WHERE exit_code IS NULL;
+        CREATE INDEX landings_by_task ON landings (task_id, id);
+        CREATE INDEX returned_landings ON landings (task_id) WHERE returned_at IS NOT NULL;
 
         CREATE TABLE spending (
             task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
@@ -165,6 +175,31 @@ MIGRATIONS: dict[str, str] = {
         );
         CREATE INDEX spending_by_key ON spending (task_id, agent, key);
         CREATE INDEX spending_by_time ON spending (at);
+
+        CREATE TABLE verdicts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            tree TEXT NOT NULL,
+            result TEXT NOT NULL,
+            log TEXT,
+            at REAL NOT NULL
+        );
+        CREATE INDEX verdicts_by_task ON verdicts (task_id, tree);
+
+        CREATE TABLE passes (
+            tree TEXT NOT NULL,
+            command TEXT NOT NULL,
+            flaky INTEGER NOT NULL,
+            at REAL NOT NULL,
+            PRIMARY KEY (tree, command)
+        );
+
+        CREATE TABLE clashes (
+            task_id INTEGER NOT NULL,
+            other_id INTEGER,
+            inputs TEXT NOT NULL,
+            files TEXT NOT NULL
+        );
 
         CREATE TABLE orders (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 

@@ -124,6 +124,16 @@ class Budget(Section):
     day_cost: Dollars | None = None
 
 
+PROTECTED = [
+    ".mux.toml", ".worktreeinclude", ".mcp.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md", ".claude",
+    ".codex", ".gemini", ".cursor", ".cursorrules", ".opencode", "opencode.json*", ".aider*",
+    ".github/workflows", ".github/actions", ".github/hooks", ".github/copilot-instructions.md",
+    ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci", ".travis.yml", "azure-pipelines.yml",
+    "Jenkinsfile", ".husky", ".githooks", ".pre-commit-config.yaml", "*lefthook*.yml", "hooks/*.sh",
+]  # fmt: skip
+"""The configuration of mux, of agents and of CI, and hook scripts."""
+
+
 class Config(Section):
     agent: str | None = None
     base: str | None = None
@@ -132,6 +142,7 @@ class Config(Section):
     env_file: str | None = None
     check: Script | None = None
     check_timeout: Seconds = 3600
+    protected: list[Annotated[str, Field(pattern=r"\S")]] = PROTECTED
     setup: Script | None = None
     instructions: str = ""
     detach_key: Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")] = "C-q"

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from mux.agents import catalog, environment, launch
+from mux.agents import catalog, environment, launch, prompts
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, StartFailed, Taken
 from mux.git.repository import check_out
@@ -62,13 +62,22 @@ def start(
             if not board.tasks.claim(task_id, _holder(), actor, parked_too=actor != SUPERVISOR):
                 raise claims.not_free(board.card(task_id))
             operation = start_journal.begin(ws, actor, task, name)
-        return _carry_out(ws, config, actor, operation, env, go_on=True)
+        news = prompts.carry_on(task, "The task was put aside.")
+        return _carry_out(ws, config, actor, operation, env, news=news)
 
 
 def resume(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    news: str = "",
 ) -> bool:
-    """Bring a task's agent back with its conversation. False if it is running already."""
+    """Bring a task's agent back with its conversation, and tell it the `news`.
+
+    False if it is running already.
+    """
     env = environment.of_the_user(ws, actor, env)
     with holding(ws, task_id) as task:
         if task.state not in STARTED or not task.worktree or task.lease_until:
@@ -84,7 +93,7 @@ def resume(
         with ws.board.transaction():
             operation = start_journal.begin(ws, actor, ws.board.tasks.get(task_id), name)
             ws.board.tasks.update(task_id, claimed_by=_holder())
-        _carry_out(ws, config, actor, operation, env, go_on=False)
+        _carry_out(ws, config, actor, operation, env, news=news)
         return True
 
 
@@ -135,13 +144,13 @@ def _carry_out(
     operation: Operation,
     env: Mapping[str, str],
     *,
-    go_on: bool,
+    news: str,
 ) -> Task:
     try:
         ws.wake_supervisor()  # It recovers the start if this process is killed.
         if not ws.board.tasks.get(operation.task_id).worktree:
             _make_worktree(ws, operation)
-        _launch(ws, config, actor, operation, env, go_on=go_on)
+        _launch(ws, config, actor, operation, env, news=news)
     except BaseException as error:
         run = ws.board.runs.get(operation.facts["run"])
         # Once launched, an agent may have done anything. Only proof that it failed undoes that.
@@ -165,13 +174,13 @@ def _launch(
     operation: Operation,
     env: Mapping[str, str],
     *,
-    go_on: bool,
+    news: str,
 ) -> None:
     board = ws.board
     task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
     previous = None if "made" in operation.facts else board.runs.find(operation.facts["previous"])
     setup = bool(config.setup and not previous)
-    plan = launch.prepare(ws, task, run, previous, config, env, go_on=go_on)
+    plan = launch.prepare(ws, task, run, previous, config, env, news=news)
     with board.transaction():
         board.runs.update(
             run.id,

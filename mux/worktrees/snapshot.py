@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mux.files import private_dir
+from mux.git.repository import Size
 from mux.git.runner import Git
 from mux.model import SUPERVISOR, Task
 from mux.text import count
@@ -95,11 +96,13 @@ def measure(ws: Workspace, task_id: int) -> Snapshot | None:
         if not task.worktree:
             return None
         snapshot = take(ws, task)
-        if snapshot.commit != task.snapshot:
+        if (snapshot.fork, snapshot.commit) != (task.measured_from, task.snapshot):
             size = ws.git.size(snapshot.fork, snapshot.commit)
             ws.git.set_ref(ref_of(task.id), snapshot.commit)
-            columns = {"snapshot": snapshot.commit, **vars(size)}
-            if (size.files, size.added, size.removed) == (task.files, task.added, task.removed):
+            ends = {"measured_from": snapshot.fork, "snapshot": snapshot.commit}
+            columns = {**ends, "tree": snapshot.tree, **vars(size)}
+            same_size = size == Size(task.files, task.added, task.removed)
+            if same_size and task.tree in (None, snapshot.tree):
                 ws.board.tasks.update(task.id, **columns)
             else:
                 text = f"{count(size.files, 'file')}, +{size.added} -{size.removed}"

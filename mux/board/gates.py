@@ -1,0 +1,46 @@
+"""What is known about work before it lands: the verdicts of checks, and the radar's clashes."""
+
+import time
+from collections.abc import Sequence
+
+from mux.board.table import Table
+from mux.model import Clash, Verdict
+
+
+class Verdicts(Table[Verdict]):
+    name, record = "verdicts", Verdict
+
+    def give(self, task_id: int, tree: str, result: str, log: str | None) -> None:
+        self.insert(task_id=task_id, tree=tree, result=result, log=log, at=time.time())
+
+    def remember_pass(self, tree: str, command: str, *, flaky: bool) -> None:
+        self._db.query(
+            "INSERT INTO passes VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (tree, command) DO UPDATE SET flaky = excluded.flaky, at = excluded.at",
+            (tree, command, flaky, time.time()),
+        )
+
+    def forget_pass(self, tree: str, command: str) -> None:
+        self._db.query("DELETE FROM passes WHERE tree = ? AND command = ?", (tree, command))
+
+    def passed_flakily(self, tree: str, command: str) -> bool | None:
+        """None if no pass of that tree is remembered."""
+        where = "tree = ? AND command = ?"
+        rows = self._db.query(f"SELECT flaky FROM passes WHERE {where}", (tree, command))
+        return bool(rows[0][0]) if rows else None
+
+    def forget_passes_before(self, moment: float) -> None:
+        self._db.query("DELETE FROM passes WHERE at < ?", (moment,))
+
+
+class Clashes(Table[Clash]):
+    name, record = "clashes", Clash
+
+    def all(self) -> list[Clash]:
+        return self._select("true ORDER BY task_id, other_id")
+
+    def replace(self, clashes: Sequence[Clash]) -> None:
+        with self._db.transaction():
+            self._db.query("DELETE FROM clashes")
+            for clash in clashes:
+                self.insert(**vars(clash))
