@@ -67,16 +67,16 @@ def trust(session: Session, as_json: bool) -> None:
     It can run commands as you, so it counts only as last approved. In a terminal, this asks first.
     """
     from mux.tasks import actors
+    from mux.tasks.trust import VERB, approve
 
     ws = session.ws
-    actors.require_user(session.actor, "approve the configuration")
+    actors.require_user(session.actor, VERB)
     text, change = ws.sources.pending()
     if change:
         output.note(visible(change))
         if has_terminal() and not click.confirm("Approve this?", err=True):
             raise MuxError("nothing was approved")
-        ws.sources.approve(text)
-        ws.board.events.add(None, session.actor, "trusted", f"{ws.sources.team.name} was approved")
+        approve(ws, session.actor, text)
     if as_json:
         output.data({"file": str(ws.sources.team), "change": change or None})
     else:

@@ -54,10 +54,14 @@ def _selected(now: Situation) -> str | None:
     return None if now.item else "there is no task yet"
 
 
-def _on_task(check: Callable[[Item], str | None]) -> Obstacle:
+def _on_task(check: Callable[[Item], str | None], *, while_starting: bool = False) -> Obstacle:
+    """A busy card takes no action, but a slow `setup` can be watched or called off."""
+
     def obstacle(now: Situation) -> str | None:
         if now.item is None:
             return _selected(now)
+        if while_starting and now.item.busy == "starting" and now.item.running:
+            return None
         why = f"is busy {now.item.busy}" if now.item.busy else check(now.item)
         return why and f"task {now.item.id} {why}"
 
@@ -93,12 +97,6 @@ def _mergeable(item: Item) -> str | None:
     return _open(item) or (None if item.card.task.worktree else "has no work to merge")
 
 
-def _attachable(now: Situation) -> str | None:
-    if now.item and now.item.running and now.item.busy == "starting":
-        return None  # To watch a slow `setup`, or to answer it.
-    return _on_task(_started)(now)
-
-
 def _has_changes(now: Situation) -> str | None:
     task = now.item.card.task if now.item else None
     if task and not task.worktree and task.state not in (State.DONE, State.DISCARDED):
@@ -127,7 +125,7 @@ ACTIONS = [
            lambda now: bool(now.problem and now.problem.output)),
     Action("n", "new", "Write a new task, and start or queue it", "command('new')"),
     Action("enter", "attach", "Attach to the agent's terminal; Ctrl-q comes back",
-           "command('attach')", _attachable),
+           "command('attach')", _on_task(_started, while_starting=True)),
     Action("enter,r", "start", "Start a queued task", "command('start')", _on_task(_startable)),
     Action("r", "resume", "Bring a stopped agent back, with its conversation",
            "command('resume')", _on_task(_resumable)),
@@ -136,11 +134,11 @@ ACTIONS = [
            "command('merge')", _on_task(_mergeable), _has_work),
     Action("s", "send", "Send the agent a message", "command('send')", _on_task(_started)),
     Action("x", "discard", "Throw the task away; its work is saved", "command('discard')",
-           _on_task(_open)),
+           _on_task(_open, while_starting=True)),
     Action("u", "undo", "Take back this task's merge or discard, or else the last one",
            "command('undo')", _undoable),
     Action("p", "stop", "Stop the agent; the card and its worktree stay", "command('stop')",
-           _on_task(_running)),
+           _on_task(_running, while_starting=True)),
     Action("c", "compact", "Compact the agent's context at the first safe point",
            "command('compact')", _on_task(_started)),
     TURN := Action("tab", "next", "Show the next of Terminal, Diff, Log and Task", "turn(1)",

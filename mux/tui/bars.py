@@ -17,10 +17,11 @@ from mux.tui.tabs import TABS, Tab
 
 @dataclass(frozen=True)
 class Entry:
-    """`action` is the Textual action that a click runs, on the bar's screen."""
+    """`action` is the Textual action that a click runs. An `elastic` one is cut to fit."""
 
     label: Content
     action: str = ""
+    elastic: bool = False
 
 
 def key_entry(key: str, label: str, action: str = "") -> Entry:
@@ -46,7 +47,7 @@ class Bar(Widget):
         shown = []
         for entry in self._left:
             if entry.label.cell_length > room:
-                if not entry.action and room > 1:
+                if entry.elastic and room > 1:
                     shown.append(Entry(entry.label.truncate(room - 1, ellipsis=True) + " "))
                     room = 0
                 break
@@ -67,7 +68,7 @@ class Bar(Widget):
 
 def heading(project: str) -> list[Entry]:
     name = Content.assemble((" mux ", "bold $background on $primary"), f" {one_line(project)}  ")
-    return [Entry(name)]
+    return [Entry(name, elastic=True)]
 
 
 def totals(items: Iterable[Item]) -> list[Entry]:
@@ -102,4 +103,4 @@ def tab_entries(current: Tab[Any]) -> list[Entry]:
 
 def subject(item: Item) -> Entry:
     title = one_line(item.card.task.title)
-    return Entry(Content.assemble((f"  {item.id} ", cards.MUTED), (title, "bold")))
+    return Entry(Content.assemble((f"  {item.id} ", cards.MUTED), (title, "bold")), elastic=True)

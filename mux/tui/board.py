@@ -62,7 +62,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._tab: tabs.Tab[Any] = tabs.TERMINAL
         self._tab_before_diff = self._tab
         self._problem: MuxError | None = None
-        self._busy: dict[int, str] = {}
+        self._busy: list[tuple[int | None, str]] = []
         self._news_timer: Timer | None = None
         self._read = asyncio.Event()
 
@@ -113,7 +113,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def item(self, task_id: int | None) -> Item | None:
         item = self.reading.items.get(task_id or 0)
-        return replace(item, busy=self._busy[item.id]) if item and item.id in self._busy else item
+        doing = dict(self._busy).get(task_id)
+        return replace(item, busy=doing) if item and doing else item
 
     def _take(self, reading: Reading | MuxError) -> None:
         if isinstance(reading, MuxError):
@@ -126,10 +127,13 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     def _draw(self) -> None:
         items = [item for task_id in self.reading.items if (item := self.item(task_id))]
         self.kanban.show(items)
-        now = self.situation
         self.set_class(not items and self.reading.cursor >= 0, "-empty")
         self.query_one("#heading", Bar).show(bars.heading(self._ws.root.name), bars.totals(items))
+        self._draw_selected()
 
+    def _draw_selected(self) -> None:
+        """All that lies below the columns."""
+        now = self.situation
         unstarted = now.item and not now.item.card.run and self._tab is tabs.TERMINAL
         tab = tabs.TASK if unstarted else self._tab
         self.preview.follow(now.item, tab)
@@ -159,8 +163,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def select(self, task_id: int | None) -> None:
         if task_id in self.reading.items:
-            self.kanban.selected = task_id
-            self._draw()
+            self.kanban.select(task_id)
+            self._draw_selected()
 
     def tell(self, outcome: str) -> None:
         """Show one piece of news for a while, in place of the last."""
@@ -177,7 +181,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         item = self.situation.item
         on_the_card = problem and item and item.failure and item.failure.result == problem.message
         self._problem = None if on_the_card else problem
-        self._draw()
+        self._draw_selected()
 
     def open(
         self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None
@@ -190,9 +194,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     @asynccontextmanager
     async def busy(self, task_id: int | None, doing: str) -> AsyncIterator[None]:
         """Mark the card while it is changed, and until the screen shows the change."""
-        if task_id:
-            self._busy[task_id] = doing
-            self._draw()
+        self._busy.append((task_id, doing))
+        self._draw()
         try:
             try:
                 yield
@@ -201,7 +204,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
                 raise
             await self._catch_up()
         finally:
-            if self._busy.pop(task_id or 0, None) and self.is_running:
+            self._busy.remove((task_id, doing))
+            if self.is_running:
                 self._draw()
 
     async def _catch_up(self) -> None:
@@ -274,7 +278,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def action_tab(self, number: int) -> None:
         self._tab = self._tab_before_diff = tabs.TABS[number % len(tabs.TABS)]
-        self._draw()
+        self._draw_selected()
 
     def action_turn(self, step: int) -> None:
         self.action_tab(tabs.TABS.index(self._tab) + step)
@@ -282,7 +286,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     def action_zoom(self) -> None:
         self.toggle_class("-zoomed")
         self._tab = self._tab_before_diff
-        self._draw()
+        self._draw_selected()
 
     def action_diff(self) -> None:
         if self.has_class("-zoomed") and self._tab is tabs.DIFF:
@@ -290,7 +294,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         else:
             self.add_class("-zoomed")
             self._tab = tabs.DIFF
-            self._draw()
+            self._draw_selected()
 
     def action_back(self) -> None:
         if self._problem:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +14,8 @@ from mux.agents import catalog
 from mux.errors import CheckFailed, Conflict, MuxError
 from mux.landing import discarding, merging, queue, recovery
 from mux.model import Actor, Delivery, Spec, Task
-from mux.tasks import actors, cards, starting, stopping, talking
+from mux.tasks import actors, cards, starting, stopping, talking, trust
+from mux.tasks.startup import CalledOff
 from mux.text import age, last_lines, one_line
 from mux.tui.actions import Situation
 from mux.tui.background import Jobs, as_problem
@@ -70,7 +72,7 @@ class Commands:
 
         def stop(actor: Actor) -> str:
             stopping.stop(self._ws, actor, task_id)
-            return f"Task {task_id} is stopped. r resumes it."
+            return f"Task {task_id} is stopped. r sets it going again."
 
         self._tell(self._change("stopping", task_id, stop))
 
@@ -205,7 +207,8 @@ class Commands:
 
     def _start(self, task_id: int) -> None:
         def start(actor: Actor) -> None:
-            starting.start(self._ws, self._ws.config(), actor, task_id, os.environ)
+            with suppress(CalledOff):  # The stop or discard that did it says so.
+                starting.start(self._ws, self._ws.config(), actor, task_id, os.environ)
 
         self._begin(self._change("starting", task_id, start))
 
@@ -214,9 +217,7 @@ class Commands:
         text, change = await self._jobs.read(sources.pending)
 
         def approve(actor: Actor) -> str:
-            actors.require_user(actor, "approve the configuration")
-            sources.approve(text)  # What was shown, whatever the file holds by now.
-            self._ws.board.events.add(None, actor, "trusted", f"{sources.team.name} was approved")
+            trust.approve(self._ws, actor, text)
             return f"{sources.team.name} is approved."
 
         async def approved() -> None:

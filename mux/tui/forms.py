@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, Select, Static, TextArea
+from textual.widgets.text_area import Selection
 
 from mux.errors import MuxError, Untrusted
 from mux.model import Spec
@@ -50,7 +51,8 @@ class Editor(TextArea):
         event.text = self._fold(event.text)
 
     def on_mount(self) -> None:
-        self.select_all()  # Typing replaces an old draft; an arrow key goes on with it.
+        # Typing replaces an old draft; an arrow key goes on with it.
+        self.selection = Selection(self.document.end, (0, 0))
 
     async def on_key(self, event: events.Key) -> None:
         if event.key == "enter":

@@ -34,7 +34,8 @@ class Column(Lines):
         super().__init__()
         self.heading = heading
         self.items: list[Item] = []
-        self.selected: int | None = None
+        self.row: int | None = None
+        self._rows: dict[int, int] = {}
         self._drawn: dict[int, list[Content]] = {}
 
     @property
@@ -42,14 +43,9 @@ class Column(Lines):
         """The lines from one card to the next. A low column has no room for a gap."""
         return _CARD_LINES + (self.size.height >= 11)
 
-    @property
-    def row(self) -> int | None:
-        return next((n for n, item in enumerate(self.items) if item.id == self.selected), None)
-
-    def fill(self, items: list[Item], selected: int | None) -> None:
-        was = self.row
-        self.items, self.selected = items, selected
-        self.set_class(self.row is not None, "-current")
+    def fill(self, items: list[Item]) -> None:
+        self.items = items
+        self._rows = {item.id: row for row, item in enumerate(items)}
         waiting = sum(bool(item.problem) for item in items)
         more = "+" if self.heading == "Done" and len(items) >= CLOSED_SHOWN else ""
         self.border_title = Content.assemble(
@@ -57,11 +53,17 @@ class Column(Lines):
             f" {len(items)}{more}",
             (f" {cards.NEEDS_YOU.glyph} {waiting}" if waiting else "", cards.NEEDS_YOU.colour),
         )
-        self.redraw()
-        if self.row != was:
+        self._redraw()
+
+    def select(self, task_id: int | None) -> None:
+        """Put the cursor on that task, or take it away if the task is in another column."""
+        if (row := self._rows.get(task_id or 0)) != self.row:
+            self.row = row
+            self.set_class(row is not None, "-current")
+            self._redraw()
             self.call_after_refresh(self._reveal)
 
-    def redraw(self) -> None:
+    def _redraw(self) -> None:
         self._drawn = {}
         if self.items:
             self.show(Page((len(self.items) - 1) * self._pitch + _CARD_LINES, self._line))
@@ -70,7 +72,7 @@ class Column(Lines):
             self.show(Page.of([hint] if hint.cell_length <= self.size.width else []))
 
     def on_resize(self) -> None:
-        self.redraw()
+        self._redraw()
         self.call_after_refresh(self._reveal)
 
     def on_click(self, event: events.Click) -> None:
@@ -88,12 +90,12 @@ class Column(Lines):
         if line >= _CARD_LINES or row >= len(self.items):
             return Content()
         if row not in self._drawn:
-            self._drawn[row] = self._card(self.items[row])
+            self._drawn[row] = self._card(self.items[row], selected=row == self.row)
         return self._drawn[row][line]
 
-    def _card(self, item: Item) -> list[Content]:
+    def _card(self, item: Item, *, selected: bool) -> list[Content]:
         colour = "$error" if item.failure else "$warning"
-        if item.id == self.selected:
+        if selected:
             edge, ground = ("▌", "$primary"), f"{colour} 28%" if item.problem else "$primary 24%"
         elif item.problem:
             edge, ground = ("▏", colour), f"{colour} 14%"
@@ -126,7 +128,13 @@ class Kanban(Horizontal):
             first = min(everything, key=lambda item: not item.problem, default=None)
             self.selected = first.id if first else None
         for column, its_items in zip(self.columns, arranged, strict=True):
-            column.fill(its_items, self.selected)
+            column.fill(its_items)
+        self.select(self.selected)
+
+    def select(self, task_id: int | None) -> None:
+        self.selected = task_id
+        for column in self.columns:
+            column.select(task_id)
         self.on_resize()
 
     def neighbour(self, right: int, down: int) -> int | None:

@@ -3,11 +3,15 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from rich.text import Text
 from textual.content import Content
 
+from mux.agents import catalog
+from mux.config.schema import ScreenPatterns
+from mux.errors import BadInput
 from mux.model import Card, Event
 from mux.tasks import talking
 from mux.tasks.changes import Changes, changes_of
@@ -39,11 +43,20 @@ class Tab(Generic[T]):
 def _screen_reader(ws: Workspace, task_id: int) -> Callable[[], list[Text]]:
     last: tuple[str, list[Text]] = ("", [])
 
+    @cache
+    def patterns(agent: str) -> ScreenPatterns:
+        try:
+            return catalog.profile(ws.sources.load(), agent).screen
+        except BadInput:  # The screen is worth showing even while a setting is wrong.
+            return ScreenPatterns()
+
     def read() -> list[Text]:
         nonlocal last
-        screen = talking.peek(ws, task_id, _HISTORY) if ws.board.tasks.get(task_id).run_id else ""
+        task = ws.board.tasks.get(task_id)
+        screen = talking.peek(ws, task_id, _HISTORY) if task.run_id else ""
         if screen != last[0]:
-            last = screen, terminal.decode(screen)
+            output = terminal.above_empty_box(screen, patterns(task.agent or ""))
+            last = screen, terminal.decode(output)
         return last[1]
 
     return read
@@ -94,6 +107,7 @@ def _card_page(card: Card, width: int) -> Page:
         "context": run
         and run.percent is not None
         and f"{run.used:,} of {run.context_window:,} tokens",
+        "spent": task.usage.tokens and task.usage,
         "compacted": task.compactions and count(task.compactions, "time"),
         "queued": card.queued and count(card.queued, "message"),
         "merged as": task.merge_commit,
@@ -112,7 +126,7 @@ def _card_page(card: Card, width: int) -> Page:
     return wrapped(lines, width)
 
 
-TERMINAL = Tab("Terminal", _screen_reader, terminal.page, "The screen is empty.", (0.2, 2), True)
+TERMINAL = Tab("Terminal", _screen_reader, terminal.page, "The screen is empty.", (0.3, 2), True)
 DIFF = Tab("Diff", _diff_reader, Diff.page, "No changes yet.", (2, 20))
 LOG = Tab("Log", _log_reader, _log_page, "Nothing has happened yet.", (5, 60), True)
 TASK = Tab("Task", _card_reader, _card_page, "", (5, 60))

@@ -6,12 +6,26 @@ from rich.ansi import AnsiDecoder
 from rich.text import Text
 from textual.content import Content
 
+from mux.agents.screen import Box, look_at
+from mux.config.schema import ScreenPatterns
 from mux.text import plain
+from mux.tmux.panes import WIDTH, Screen
 from mux.tui.lines import Page, fold
 
 _COLOUR = re.compile(r"(\x1b\[[0-9;:]*m)")
 _FILLER = re.compile(r"([ ─━═╌┄▔▁_=·.-])\1{3,}")
 _LONGEST_LINE = 4000
+
+
+def above_empty_box(screen: str, patterns: ScreenPatterns) -> str:
+    """An empty input box and the hints below it would fill half of a small preview."""
+    lines = screen.split("\n")
+    if not (patterns.input and patterns.rule):
+        return screen
+    if look_at(Screen(lines, None, WIDTH), patterns).box is not Box.EMPTY:
+        return screen
+    prompt = max(n for n, line in enumerate(lines) if re.search(patterns.input, plain(line)))
+    return "\n".join(lines[: prompt - 1])
 
 
 def decode(screen: str) -> list[Text]:

@@ -3,6 +3,8 @@
 import pytest
 from rich.text import Text as RichText
 
+from mux.agents import catalog
+from mux.config.schema import Config
 from mux.tui import terminal
 from mux.tui.diff import LONGEST_LINE, Diff
 from tests.support.waiting import until
@@ -101,6 +103,21 @@ def fitted(screen, width):
 )
 def test_a_wide_tall_pane_is_fitted_to_the_preview(screen, lines):
     assert fitted(screen, 20) == lines
+
+
+@pytest.mark.parametrize(
+    ("typed", "below", "kept"),
+    [
+        ("", "? for shortcuts", False),
+        ("\x1b[2mTry a hint\x1b[0m", "esc to interrupt", False),
+        ("half a thought", "", True),
+        ("", "Do you want to proceed?", True),
+    ],
+)
+def test_an_input_box_is_left_out_only_while_it_is_empty_and_asks_nothing(typed, below, kept):
+    screen = "\n".join(["❯ the prompt", "the answer", "─" * 120, f"❯ {typed}", "─" * 120, below])
+    shown = terminal.above_empty_box(screen, catalog.profile(Config(), "claude").screen)
+    assert shown == (screen if kept else "❯ the prompt\nthe answer")
 
 
 def test_a_colour_goes_on_across_lines():

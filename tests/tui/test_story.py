@@ -1,5 +1,7 @@
 """The main job, from the first prompt to the merge, by keys alone."""
 
+import pytest
+
 from tests.support.steps import say, write
 from tests.support.waiting import until
 from tests.tui.driver import Text, waiting_at
@@ -158,3 +160,16 @@ def test_a_slow_setup_is_shown_and_leaves_the_board_usable(box, tui):
     ui.wait_in("To do", 2)
     gate.open()
     until(lambda: agent.messages(1))
+
+
+@pytest.mark.parametrize(("key", "column"), [("p", "To do"), ("x", "Done")])
+def test_a_setup_that_hangs_can_be_called_off(box, tui, key, column):
+    agent, gate = box.agent(), box.gate()
+    box.config(f"setup = 'echo installing; {waiting_at(gate)}'")
+    ui = tui()
+    ui.press("n", Text("Never mind"), "enter")
+    ui.wait_for("installing", "p stop")
+    ui.press(key)
+    ui.wait_in(column, 1)
+    assert (ui.card(1).task.prompt, ui.card(1).task.worktree) == ("Never mind", None)
+    assert not agent.launches()
