@@ -105,3 +105,20 @@ def test_quitting_during_a_slow_setup_still_starts_the_agent(box):
     gate.open()
     assert terminal.wait_exit() == 0
     assert "Carry on" in until(agent.messages)[0]
+
+
+def test_a_slow_setup_can_be_attached_to_and_leaving_it_keeps_the_prompt(box):
+    box.agent()
+    box.config(f"setup = 'echo installing; {waiting_at(box.gate())}'")
+    terminal = box.terminal("mux")
+    terminal.wait_for("No tasks yet")
+    terminal.type("nHard to write\r")
+    terminal.wait_for("installing")
+    attach(terminal)
+    terminal.press("C-q")
+    terminal.wait_for("q quit")
+    terminal.press("q")
+    terminal.wait_for("Ctrl-C leaves now")
+    terminal.press("C-c")
+    assert terminal.wait_exit() == 130
+    box.wait(1, state="backlog", prompt="Hard to write", worktree=None)
