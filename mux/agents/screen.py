@@ -16,6 +16,7 @@ from mux.tmux.panes import Screen
 _SGR = re.compile(r"\x1b\[([\d;:]*)m")
 _LIVE_LINES = 8
 _PROMPT = re.compile(r"(?i)^(?:(?:you|user|me|prompt|input|message): |.*?(?:[>$#%❯›»➜] |[>❯›]$))")
+_DRAWN_CURSOR = re.compile(r"\x1b\[7m[^\x1b]?(\x1b|$)")
 _FRAME = " │┃|\u00a0"
 _DIALOG = (
     r"(?i)[\[(]y(es)?/no?[\])]|\(y\)es|do you (want to|trust)|enter to (select|confirm|continue)"
@@ -56,7 +57,7 @@ def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
     if patterns.input:
         span, draft = _declared_box(lines, typed, patterns.input, patterns.rule)
     else:
-        span, draft = _box_at_cursor(lines, typed, screen.cursor)
+        span, draft = _box_at_cursor(lines, typed, screen.cursor or _drawn_cursor(screen, lines))
     if span:
         above, below = lines[: span.start], lines[span.stop :]
         # A bare prompt can itself be the question: "Overwrite? [y/N] > ".
@@ -119,6 +120,15 @@ def _box_at_cursor(
     # With no sign, text before the cursor may be a draft, unless it reads as a label ("Name: ").
     text = typed[y].strip(_FRAME)
     return (range(y, y + 1), text) if text and not text.endswith(":") else (None, "")
+
+
+def _drawn_cursor(screen: Screen, lines: list[str]) -> tuple[int, int] | None:
+    """A program that hides the cursor draws one in reverse video, or ends on a prompt sign."""
+    for y in reversed(range(len(lines))):
+        if drawn := _DRAWN_CURSOR.search(screen.lines[y]):
+            return cell_len(plain(screen.lines[y][: drawn.start()])), y
+    last = len("\n".join(lines).rstrip().split("\n")) - 1
+    return (0, last) if lines and lines[last].startswith((">", "❯", "›")) else None
 
 
 def _decode(coloured: list[str]) -> tuple[list[str], list[str]]:

@@ -116,7 +116,8 @@ class Courier:
         (words, draft), (words_before, draft_before) = _fingerprints(look), message.shown
         unchanged = words == words_before
         still_there = bool(draft) and (draft == draft_before or unchanged)
-        handed_over = not draft and (look.bare or self.pane.reads_lines())
+        emptied = draft_before and look.box is Box.EMPTY
+        handed_over = emptied or (not draft and (look.bare or self.pane.reads_lines()))
         if handed_over or not (still_there or unchanged):
             # An agent that signals gets a moment to give a receipt of its own.
             return self.run.source is Source.SCREEN or waited > ENTER_AGAIN_AFTER

@@ -16,6 +16,7 @@ from mux.workspace import Workspace
 
 _SEND_PATIENCE = 30.0
 _STILL_SETTLING = 6.0
+_SUPERVISOR_CHECK = 2.0
 
 
 def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
@@ -59,7 +60,7 @@ def send(
         text = f"{prompts.LABEL} From the agent of task {actor.task}:\n{text}"
     message = ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
     ws.wake_supervisor()
-    began = time.monotonic()
+    began, woken = time.monotonic(), 0.0
     while (waited := time.monotonic() - began) < _SEND_PATIENCE:
         message = ws.board.outbox.get(message.id)
         if message.state not in (Delivery.QUEUED, Delivery.SENDING):
@@ -71,6 +72,9 @@ def send(
             settling = run.status is Status.STARTING or message.note == NO_BOX
             if not settling or waited > _STILL_SETTLING:
                 break
+        if waited > woken + _SUPERVISOR_CHECK:  # It may have been killed.
+            woken = waited
+            ws.wake_supervisor()
         time.sleep(0.03)
     return message
 

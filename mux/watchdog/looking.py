@@ -15,7 +15,7 @@ class Eye:
     def __init__(self) -> None:
         self._look: Look | None = None
         self._resized_at = 0.0
-        self.seen_at = 0.0
+        self.seen_at = self.drafted_at = 0.0
         self.changed_at = time.time()
 
     def view(self, watch: Watch, pane: Pane, screen: Screen | None, at: float) -> View | None:
@@ -24,6 +24,8 @@ class Eye:
         self.seen_at = at if screen else self.seen_at
         if self._look is None:
             return None
+        if self._look.box is Box.DRAFT and not watch.sending:
+            self.drafted_at = watch.now
         reading = watch.run.source is Source.SCREEN and pane.awaits_input()
         return View(self._look, watch.now - self.changed_at, changed, reading)
 

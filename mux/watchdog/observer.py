@@ -27,6 +27,8 @@ from mux.worktrees import snapshot
 _MEASURE_EVERY = 5.0
 _EXIT_CODE_PATIENCE = 3.0
 _BOX_PATIENCE = 6.0
+_AFTER_A_DRAFT = 3.0
+"""A draft that has left the box may have begun a turn, whose first signal is yet to come."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class Observer:
         status.exited(watch, pane.exit_code if pane else None, pane_gone=pane is None)
 
     def _decide(self, watch: Watch, pane: Pane, view: View) -> None:
-        if watch.pending and (message := watch.pending[0]).state is Delivery.SENDING:
+        if message := watch.sending:
             if self._courier(watch, pane).follow_up(message):
                 status.receipt(watch)
             watch.pending = [m for m in watch.pending if m.state is not Delivery.IN_DOUBT]
@@ -143,6 +145,8 @@ class Observer:
             stuck = why == delivery.NO_BOX and view.still_for > _BOX_PATIENCE
             if stuck and board.tasks.get(task_id).attention != flag:
                 board.tasks.flag(task_id, SUPERVISOR, flag)
+            return
+        if watch.now - self.eye.drafted_at < _AFTER_A_DRAFT:
             return
         prose = message.purpose is Purpose.TEXT and not delivery.is_command(message.text)
         restate = watch.memory.restate and prose

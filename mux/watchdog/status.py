@@ -5,7 +5,7 @@ import signal as signals
 from mux.agents.prompts import LABEL
 from mux.agents.signals import Reading, Signal
 from mux.messaging.delivery import as_typed, is_command
-from mux.model import Delivery, Message, Outcome, Purpose, Source, Status
+from mux.model import Outcome, Purpose, Source, Status
 from mux.tasks.dispatch import BACKGROUND
 from mux.text import one_line
 from mux.watchdog import compaction
@@ -48,8 +48,8 @@ def _take_window(watch: Watch, signal: Signal) -> None:
 
 
 def _take_as_receipt(watch: Watch, signal: Signal) -> None:
-    message = _entered(watch)
-    if not message or signal.at < (message.entered_at or 0) - _FILE_CLOCK_LAG:
+    message = watch.sending
+    if not (message and message.entered_at and signal.at > message.entered_at - _FILE_CLOCK_LAG):
         return
     if signal.kind in ("compacting", "compacted"):
         if message.purpose is Purpose.COMPACT or is_command(message.text):
@@ -99,14 +99,9 @@ def _change(watch: Watch, signal: Signal) -> None:
             compaction.failed(watch, one_line(text) or "an API error")
 
 
-def _entered(watch: Watch) -> Message | None:
-    """The message that Enter was pressed on, and that has no receipt yet."""
-    return next((m for m in watch.pending if m.state is Delivery.SENDING and m.entered_at), None)
-
-
 def receipt(watch: Watch, *, heard: bool = False) -> None:
     """The agent has taken the message under way. With `heard`, its hook gives the turn's prompt."""
-    if not (message := _entered(watch)):
+    if not ((message := watch.sending) and message.entered_at):
         return
     watch.pending.remove(message)
     watch.effects.append(Received(message))

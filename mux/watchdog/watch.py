@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from mux.agents.screen import Look
 from mux.config.schema import Profile, Watchdog
-from mux.model import Message, Outcome, Purpose, Run, Source, Status
+from mux.model import Delivery, Message, Outcome, Purpose, Run, Source, Status
 
 
 class Phase(StrEnum):
@@ -140,6 +140,11 @@ class Watch:
     effects: list[Effect] = field(default_factory=list)
     halt: bool = False
     """Whether the hook should end the turn at the next tool boundary."""
+
+    @property
+    def sending(self) -> Message | None:
+        """The message that is being typed, or has no receipt yet."""
+        return next((m for m in self.pending if m.state is Delivery.SENDING), None)
 
     def set(self, status: Status, reason: str = "") -> None:
         if status is not self.run.status:

@@ -69,6 +69,20 @@ def test_a_usual_question_is_a_dialog(lines):
     assert look.box is Box.UNSEEN
 
 
+@pytest.mark.parametrize(
+    ("lines", "box"),
+    [
+        (["│ > \x1b[7m \x1b[0m   │", "a footer"], Box.EMPTY),
+        (["> one", "  two\x1b[7m", "a footer"], Box.DRAFT),
+        (["Done.", ">", ""], Box.EMPTY),
+        (["Done.", "> half a", ""], Box.DRAFT),
+        ([">", "\x1b[7m a status bar \x1b[0m"], Box.UNSEEN),
+    ],
+)
+def test_the_box_is_found_although_the_cursor_is_hidden(lines, box):
+    assert look_at(Screen(lines, None, 80), CUSTOM.screen).box is box
+
+
 def test_an_empty_line_is_bare_and_a_label_is_not():
     assert (plain("Ready", "").box, plain("Ready", "").bare) == (Box.UNSEEN, True)
     assert (plain("Branch name: ").box, plain("Branch name: ").bare) == (Box.UNSEEN, False)
