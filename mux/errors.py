@@ -29,6 +29,14 @@ class NotAllowed(MuxError):
     """An agent asked for something that only the user may do."""
 
 
+class ShortOfMemory(MuxError):
+    """Too little memory is available to start another agent."""
+
+
+class OverBudget(MuxError):
+    """The task, or the day, has spent what the configuration allows."""
+
+
 class BadInput(MuxError):
     """Bad usage, configuration or input."""
 

@@ -41,6 +41,14 @@ def listing(names: Sequence[object], limit: int = 10) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
+def duration(seconds: float) -> str:
+    """A length of time in its two largest units, such as "5m07s" or "31h20m"."""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
+    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
 def age(seconds: float) -> str:
     """A duration in its largest whole unit, such as "5m"."""
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):

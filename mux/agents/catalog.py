@@ -10,6 +10,7 @@ from typing import Any
 from mux.config.schema import Config, Profile, overlay
 from mux.config.validation import nearest
 from mux.errors import BadInput
+from mux.model import Spec
 from mux.text import one_line
 
 
@@ -64,6 +65,13 @@ def default_name(config: Config, env: Mapping[str, str]) -> str | None:
         if not (agent := profile(config, name)).unrestricted and is_installed(agent, env)
     )
     return config.agent or next(usable, None)
+
+
+def routed(config: Config, spec: Spec) -> str | None:
+    """The agent that a card names; or else the one for its role, or its first label with one."""
+    routes = {word.casefold(): agent for word, agent in config.routing.items()}
+    words = (word.casefold() for word in (spec.role or "", *spec.labels))
+    return spec.agent or next((routes[word] for word in words if word in routes), None)
 
 
 def choose(config: Config, name: str | None, env: Mapping[str, str]) -> tuple[str, Profile]:

@@ -1,7 +1,8 @@
 """Cards, their order and their claims."""
 
+import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from graphlib import CycleError, TopologicalSorter
 
@@ -81,10 +82,16 @@ class Tasks(Table[Task]):
                     f"that would make a cycle: task {cycle}", "Drop one of these dependencies."
                 ) from error
 
-    def ready(self, limit: int) -> list[int]:
-        """The next cards to start by themselves. One that asks for attention is passed over."""
-        where = f"state = 'todo' AND attention IS NULL AND {_READY} {_IN_CLAIM_ORDER} LIMIT ?"
-        return [row[0] for row in self._db.query(f"SELECT id FROM tasks WHERE {where}", (limit,))]
+    def ready(self) -> Iterator[tuple[int, Spec]]:
+        """The cards that can start by themselves, in order, each with what decides where it goes.
+
+        One that asks for attention is passed over.
+        """
+        where = f"state = 'todo' AND attention IS NULL AND {_READY} {_IN_CLAIM_ORDER}"
+        rows = self._db.query(f"SELECT id, agent, role, labels, paths FROM tasks WHERE {where}")
+        for task_id, agent, role, labels, paths in rows:
+            lists = {"labels": json.loads(labels), "paths": json.loads(paths)}
+            yield task_id, Spec(agent=agent, role=role, **lists)
 
     def claim(
         self,

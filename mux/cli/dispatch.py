@@ -17,6 +17,7 @@ from mux.text import count
 from mux.workspace import Workspace
 
 _PROGRESS = ("started", "state", "attention", "compaction", "done", "discarded")
+_HELD_UP = ("waiting", "limited", "nothing more can move:")
 
 
 @cli.command()
@@ -81,7 +82,7 @@ def _follow_order(ws: Workspace, cursor: int) -> set[int]:
             cursor = event.id
             if event.task_id and event.kind == "started":
                 started.add(event.task_id)
-            if event.kind in _PROGRESS or event.text.startswith(("waiting", "limited")):
+            if event.kind in _PROGRESS or event.text.startswith(_HELD_UP):
                 output.note(output.event_line(event))
         if not standing:
             return started

@@ -28,11 +28,17 @@ def _script(value: str) -> str:
     return value
 
 
+def _variables(value: dict[str, str]) -> dict[str, str]:
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in value):
+        raise ValueError("should have names of letters, digits and underscores")
+    return value
+
+
+Variables = Annotated[dict[str, str], AfterValidator(_variables)]
 Script = Annotated[str, AfterValidator(_script)]
 Threshold = Annotated[float | Literal["off"], BeforeValidator(_percent)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Command = Annotated[list[str], Field(min_length=1)]
-Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Tokens = Annotated[int, Field(gt=0)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -103,7 +109,7 @@ class Profile(Section):
     quiet_after: Seconds = 10
     install: str = ""
     max_parallel: Annotated[int, Field(ge=1)] | None = None
-    env: dict[Variable, str] = Field(default={}, repr=False)
+    env: Variables = Field(default={}, repr=False)
     env_file: str | None = None
     adapter: Literal["claude"] | None = None
     screen: ScreenPatterns = ScreenPatterns()

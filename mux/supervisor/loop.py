@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
 from mux.config.sources import user_file
 from mux.errors import BadInput, TmuxFailed
@@ -12,7 +13,7 @@ from mux.landing import queue, recovery, undoing
 from mux.model import Action, Run, Status
 from mux.supervisor.bell import Bell
 from mux.supervisor.jobs import Jobs, log
-from mux.tasks import dispatch
+from mux.tasks import budgets, dispatch
 from mux.tasks.stopping import TMUX_LOCK
 from mux.tmux.panes import HEIGHT, WIDTH, Pane, Screen
 from mux.watchdog.observer import Observer, Sight
@@ -85,7 +86,7 @@ class Supervisor:
             self._expired_at = time.time()
             jobs.start("expiry", partial(undoing.expire, ws))
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
-        for task_id in dispatch.next_to_start(ws, under_way):
+        for task_id in dispatch.next_to_start(ws, self._config, under_way):
             jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
 
         starting = {op.task_id for op in operations if op.action is Action.START}
@@ -94,9 +95,17 @@ class Supervisor:
         self._attended = {run.id: self._attended.get(run.id, 0) for run in runs}
         if runs:
             self._observe(runs, mail)
+            self._keep_accounts(runs)
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
             return _ROUND_WITH_MAIL
         return _ROUND if any(run.status is not Status.IDLE for run in live) else _ROUND_AT_REST
+
+    def _keep_accounts(self, runs: list[Run]) -> None:
+        ws, config, now = self._ws, self._config, time.time()
+        if any(abs(now - (run.counted_at or run.started_at)) > COUNT_EVERY for run in runs):
+            ws.board.runs.count_time()
+        for run, why in budgets.overdrawn(ws, config, runs):
+            self._jobs.start(("pause", run.id), partial(budgets.pause, ws, config, run, why))
 
     def _observe(self, runs: list[Run], mail: set[int]) -> None:
         """One listing and one batch of captures serve all runs. An idle one costs no more."""

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from mux.agents import catalog, environment
 from mux.config.schema import Config
-from mux.errors import MuxError, Taken
-from mux.model import STARTED, SUPERVISOR, Actor, Card, State, Status
-from mux.tasks import actors, starting
+from mux.errors import MuxError, ShortOfMemory, Taken
+from mux.model import STARTED, SUPERVISOR, Actor, Card, Spec, State, Status
+from mux.tasks import actors, budgets, scheduling, starting
 from mux.text import count, one_line
 from mux.workspace import Workspace
 
 ORDER = "run"
 BACKGROUND = "waits for its background work"
 _BUSY = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.UNKNOWN, Status.LIMITED)
-_PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND = 60, 600
+_PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
 
 def _env_file(ws: Workspace) -> Path:
@@ -28,14 +28,17 @@ def give_order(
     actors.require_user(actor, "start the queue")
     board = ws.board
     todo = board.cards(State.TODO)
-    if any(card.task.agent is None for card in todo):
+    if any(catalog.routed(config, card.task) is None for card in todo):
         catalog.choose(config, None, env)
+    if todo:
+        budgets.require_room(ws, config)
+    default = catalog.default_name(config, env)
     with board.transaction():
         environment.keep(_env_file(ws), env)
         for card in todo:
             if card.task.attention:  # A start that failed before gets another try.
                 board.tasks.update(card.task.id, attention=None)
-        board.orders.give(ORDER, slots=slots)
+        board.orders.give(ORDER, slots=slots, default_agent=default)
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
     ws.wake_supervisor()
 
@@ -78,7 +81,7 @@ def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) 
     return max(0, slots - len({*under_way, *(c.task.id for c in cards if holds_slot(c))}))
 
 
-def next_to_start(ws: Workspace, under_way: Collection[int]) -> list[int]:
+def next_to_start(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
     """The cards to start now. The order ends when nothing can move."""
     board = ws.board
     if not board.orders.get(ORDER):
@@ -89,12 +92,61 @@ def next_to_start(ws: Workspace, under_way: Collection[int]) -> list[int]:
         board.tasks.expire_leases()
         cards = board.cards(*STARTED)
         free = free_slots(cards, order["slots"], under_way)
-        ready = [i for i in board.tasks.ready(free + len(under_way)) if i not in under_way][:free]
+        spent = budgets.day_is_spent(ws, config.budget)
+        default = config.agent or order.get("default_agent")
+        wanting = [] if spent else _with_a_slot(ws, config, cards, under_way, free, default)
+        coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
+        ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
         now = time.time()
         moving = under_way or board.landings.queued() or any(is_moving(c, now) for c in cards)
-        if not ready and not moving:
-            withdraw_order(ws, SUPERVISOR, "nothing more can move")
+        starved = bool(wanting and not ready and not coming_up)
+        since = (order.get("starved_since") or now) if starved else None
+        if since != order.get("starved_since"):
+            board.orders.give(ORDER, **order | {"starved_since": since})
+            if since:
+                board.events.add(None, SUPERVISOR, "run", f"waiting: {scheduling.shortage(config)}")
+        # An agent that has just come to rest may yet give its memory back.
+        stirred_at = since and max([since, *(c.run.status_at for c in cards if c.run)])
+        if not (ready or moving or (stirred_at and now - stirred_at < _PATIENCE_WITH_MEMORY)):
+            why = spent or (scheduling.shortage(config) if since else None)
+            withdraw_order(ws, SUPERVISOR, f"nothing more can move{f': {why}' if why else ''}")
     return ready
+
+
+def _with_a_slot(
+    ws: Workspace,
+    config: Config,
+    cards: Collection[Card],
+    under_way: Collection[int],
+    free: int,
+    default: str | None,
+) -> list[int]:
+    """The first `free` ready cards whose agent has room. One whose agent is full is passed over."""
+    if not free:
+        return []
+
+    def agent_of(spec: Spec) -> str | None:
+        return catalog.routed(config, spec) or default
+
+    starts = {task_id: agent_of(ws.board.tasks.get(task_id)) for task_id in under_way}
+    room: dict[str | None, int] = {
+        name: free_slots(
+            [card for card in cards if card.task.agent == name],
+            agent.max_parallel,
+            [task_id for task_id in starts if starts[task_id] == name],
+        )
+        for name, agent in config.agents.items()
+        if agent.max_parallel
+    }
+    chosen: list[int] = []
+    for task_id, spec in ws.board.tasks.ready():
+        name = agent_of(spec)
+        if task_id not in under_way and room.setdefault(name, free):
+            room[name] -= 1
+            chosen.append(task_id)
+            if len(chosen) == free:
+                break
+    return chosen
 
 
 def start_ordered(ws: Workspace, task_id: int) -> None:
@@ -108,11 +160,11 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
     try:
         config = ws.config()
         starting.start(ws, config, SUPERVISOR, task_id, env)
-    except Taken:
-        return  # Someone else has it.
+    except (Taken, ShortOfMemory):
+        return  # Someone else has it, or it gets another turn.
     except (MuxError, OSError) as error:
         # The end of a program's output is where it says what went wrong.
-        cause = f"{error} {error.output[-250:] if isinstance(error, MuxError) else ''}"
+        cause = f"{error} {error.output[-250:] if isinstance(error, MuxError) and config else ''}"
         ws.board.tasks.flag(task_id, SUPERVISOR, one_line(f"the start failed: {cause}", 400))
         if config is None:  # Every other card would fail in the same way.
             withdraw_order(ws, SUPERVISOR, one_line(str(error)))

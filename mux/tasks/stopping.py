@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from mux import process
-from mux.agents import environment, launcher
+from mux.agents import environment, launcher, secrets
 from mux.agents.spool import Spool
 from mux.errors import TmuxFailed
 from mux.files import write_private
@@ -49,7 +49,7 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
     with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
         if pane := ws.panes.all().get(run.token):
             screen = ws.panes.history(pane, _HISTORY)
-            write_private(folder / LAST_SCREEN, screen)
+            write_private(folder / LAST_SCREEN, secrets.hide(screen, secrets.of_run(ws, run)))
     roots = {run.pid} if run.pid and process.is_alive(run.pid, run.pid_started) else set()
     process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [run.token])
     if pane:
@@ -68,8 +68,8 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
             close_outbox(ws, run.task_id)
             board.events.add(run.task_id, actor, "stopped", why)
     remove_tree(Spool(folder).folder)
-    for secrets in (environment.OF_THE_RUN, launcher.ORDERS):
-        (folder / secrets).unlink(missing_ok=True)
+    for private in (environment.OF_THE_RUN, launcher.ORDERS):
+        (folder / private).unlink(missing_ok=True)
 
 
 def close_outbox(ws: Workspace, task_id: int) -> None:

@@ -9,7 +9,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
 from mux.messaging.delivery import NO_BOX, as_typed
 from mux.model import STARTED, Actor, Delivery, Message, Purpose, Run, Status
-from mux.tasks import actors, cards, permissions, starting
+from mux.tasks import actors, budgets, cards, permissions, starting
 from mux.tasks.stopping import LAST_SCREEN
 from mux.tmux.panes import Pane
 from mux.workspace import Workspace
@@ -55,6 +55,7 @@ def send(
     if not as_typed(text).strip():
         raise BadInput("the message is empty", "Give some text, or `-f FILE`.")
     permissions.require_no_wider(ws, config, actor, ws.board.tasks.get(task_id))
+    budgets.require_room(ws, config, ws.board.tasks.get(task_id))
     _require_running(ws, config, actor, task_id, env)
     if actor.task is not None:
         text = f"{prompts.LABEL} From the agent of task {actor.task}:\n{text}"

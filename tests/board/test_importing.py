@@ -155,7 +155,7 @@ def test_one_bad_entry_adds_nothing(ws, bad, message):
 def test_a_chain_of_10000_tasks_is_imported(ws):
     entries = [{"id": n, "prompt": f"Task {n}", "after": [n - 1][:n]} for n in range(10_000)]
     assert list(load(ws, entries)[-1].after) == [9_999]
-    assert ws.board.tasks.ready(5) == [1]
+    assert list(dict(ws.board.tasks.ready())) == [1]
 
 
 @pytest.mark.parametrize("line", ["Task\n", "- Task\n", "• Task\n", '"Task",'])

@@ -211,7 +211,7 @@ def test_an_unapproved_configuration_ends_the_order_at_the_first_card(box, core)
     box.write(".mux.toml", 'setup = "touch ran"')
     dispatch.start_ordered(core.ws, 1)
     assert ".mux.toml" in core.card(1).attention
-    assert dispatch.next_to_start(core.ws, ()) == []
+    assert dispatch.next_to_start(core.ws, core.ws.sources.load(), ()) == []
     assert core.traces() == []
 
 

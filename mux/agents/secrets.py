@@ -1,0 +1,86 @@
+"""The variables that the configuration gives an agent. They go to its process and nowhere else."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from mux.agents import environment
+from mux.config.schema import Config, Profile
+from mux.errors import BadInput
+from mux.files import read_text
+from mux.model import Run
+from mux.workspace import Workspace
+
+_MAX_BYTES = 2**20
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
+_SHORTEST_IF_SO_NAMED, _SHORTEST = 6, 16
+"""Shorter values, such as `true` or `production`, are words that turn up in any text."""
+
+
+def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]) -> dict[str, str]:
+    """In rising order: `env_file`, the agent's `env_file`, and the agent's `env`.
+
+    `${NAME}` stands for an earlier one of these, or for a variable of the asking command.
+    """
+    agent = config.agents.get(name, Profile())
+    # A relative path starts at the main checkout: in a worktree, an agent could write the file.
+    paths = [
+        ws.root / Path(file).expanduser() for file in (config.env_file, agent.env_file) if file
+    ]
+    values: dict[str, str] = {}
+    for key, value in [*(pair for path in paths for pair in _read(path)), *agent.env.items()]:
+        values[key] = _expanded(value, {**asker, **values})
+    return values
+
+
+def hide(text: str, values: Mapping[str, str]) -> str:
+    """Put `${NAME}` in place of each value that an agent has repeated."""
+    names = {
+        value: name
+        for name, value in values.items()
+        if len(value) >= (_SHORTEST_IF_SO_NAMED if _SECRET_NAME.search(name) else _SHORTEST)
+    }
+    if not names:
+        return text
+    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(longest_first, lambda found: f"${{{names[found[0]]}}}", text)
+
+
+def of_run(ws: Workspace, run: Run) -> dict[str, str]:
+    """The values to hide in what a run says. They are read again, so that no copy lies around."""
+    try:
+        asker = environment.kept(ws.run_dir(run.task_id, run.id) / environment.OF_THE_RUN)
+    except FileNotFoundError:
+        asker = {}
+    try:
+        return for_agent(ws, ws.sources.load(), run.agent, asker)
+    except BadInput:  # A file has been spoilt since the start. The next start says so.
+        return {}
+
+
+def _read(path: Path) -> Iterator[tuple[str, str]]:
+    """`dotenv_values` would skip a bad line, and expand from this process's own environment."""
+    from dotenv.parser import parse_stream
+
+    try:
+        text = read_text(path, _MAX_BYTES)
+    except BadInput as error:
+        raise BadInput(f"`env_file`: {error.message}", error.hint) from error
+    for key, value, (source, line), is_bad in parse_stream(io.StringIO(text)):
+        if is_bad or "\0" in source or (key is not None and (value is None or "=" in key)):
+            blank_lines = source[: len(source) - len(source.lstrip())].count("\n")
+            raise BadInput(
+                f"{path}, line {line + blank_lines}: this is not NAME=value",
+                "Correct it, or put a # before it. It is not shown, since it may be secret.",
+            )
+        if key and value is not None:
+            yield key, value
+
+
+def _expanded(value: str, known: Mapping[str, str]) -> str:
+    if "${" not in value:
+        return value
+    from dotenv.variables import parse_variables
+
+    return "".join(part.resolve(known) for part in parse_variables(value))

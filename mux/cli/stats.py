@@ -1,0 +1,67 @@
+"""`mux stats`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from mux.cli import output
+from mux.cli.root import Session, cli, json_option, tasks_argument
+from mux.text import count, duration, one_line
+
+if TYPE_CHECKING:
+    from mux.tasks.stats import Tally
+
+_COLUMNS = ("INPUT", "OUTPUT", "COST", "WORKED", "WAITING", "IDLE", "COMPACTIONS", "MERGES")
+
+
+def _cells(tally: "Tally") -> tuple[str, ...]:
+    usage = tally.usage
+    return (
+        *(f"{number:,}" if usage.tokens else "-" for number in (usage.input, usage.output)),
+        "-" if usage.cost is None else f"${usage.cost:,.2f}",
+        *map(duration, (tally.worked, tally.waited, tally.idled)),
+        str(tally.compactions),
+        str(tally.merged),
+    )
+
+
+@cli.command()
+@tasks_argument
+@json_option
+@click.pass_obj
+def stats(session: Session, task_ids: tuple[int, ...], as_json: bool) -> None:
+    """Show tokens, cost and time, by task and by agent.
+
+    WAITING is time spent on a dialog or question, and IDLE time at rest between turns. A dash
+    means that the agent does not say.
+    """
+    from mux.tasks.stats import gather
+
+    found = gather(session.watched(), task_ids)
+    if as_json:
+        output.data(
+            {
+                "tasks": [
+                    {"id": task.id, "title": task.title, "agents": tally.agents} | tally.as_json()
+                    for task, tally in found.tasks
+                ],
+                "agents": [
+                    {"agent": name, "tasks": len(tally.tasks)} | tally.as_json()
+                    for name, tally in found.agents.items()
+                ],
+                "total": {"tasks": len(found.total.tasks)} | found.total.as_json(),
+                "today": found.today.as_json(),
+            }
+        )
+        return
+    if not found.tasks:
+        output.note("no agent has run yet")
+        return
+    rows: list[tuple[str, ...]] = [("ID", *_COLUMNS, "TITLE")]
+    rows += [(str(t.id), *_cells(tally), one_line(t.title, 60)) for t, tally in found.tasks]
+    rows += [("",) * len(rows[0]), ("AGENT", *_COLUMNS, "")]
+    for name, tally in [*found.agents.items(), ("total", found.total)]:
+        rows.append((one_line(name), *_cells(tally), count(len(tally.tasks), "task")))
+    output.table(rows)
+    if not task_ids:
+        output.result(f"\ntoday: {found.today}")

@@ -1,0 +1,82 @@
+"""Limits on what a task, or all tasks in a day, may spend."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, time
+
+from mux.agents import catalog, prompts
+from mux.config.schema import Budget, Config, Profile
+from mux.errors import BadInput, OverBudget, Taken
+from mux.model import SUPERVISOR, Purpose, Run, State, Status, Task, Usage
+from mux.tasks import stopping
+from mux.workspace import Workspace
+
+
+def spent_today(ws: Workspace) -> Usage:
+    return ws.board.spending.since(datetime.combine(date.today(), time.min).timestamp())
+
+
+def day_is_spent(ws: Workspace, budget: Budget) -> str | None:
+    """Why no more may be spent today."""
+    if not (budget.day_tokens or budget.day_cost):
+        return None
+    return _reached("today's", "day", spent_today(ws), budget.day_tokens, budget.day_cost)
+
+
+def require_room(ws: Workspace, config: Config, task: Task | None = None) -> None:
+    """Refuse to set that task's agent, or any, to work on a budget that is spent."""
+    day = day_is_spent(ws, config.budget)
+    if why := _obstacle(config, task, day) if task else day:
+        later = ", or wait for midnight" if why == day else ""
+        raise OverBudget(why, f"Raise it in the configuration{later}. `mux stats` shows the use.")
+
+
+def overdrawn(ws: Workspace, config: Config, runs: Iterable[Run]) -> list[tuple[Run, str]]:
+    """The runs to pause, and why. An agent at rest spends nothing, and is left alone."""
+    at_work = [run for run in runs if run.status is Status.WORKING]
+    if not at_work or config.budget == Budget():
+        return []
+    day = day_is_spent(ws, config.budget)
+    reasons = (_obstacle(config, ws.board.tasks.get(run.task_id), day) for run in at_work)
+    return [(run, why) for run, why in zip(at_work, reasons, strict=True) if why]
+
+
+def pause(ws: Workspace, config: Config, run: Run, why: str) -> None:
+    """Stop the agent, and leave word for it to go on once it is resumed."""
+    try:
+        was_running = stopping.stop(ws, SUPERVISOR, run.task_id, "paused by a budget")
+    except Taken:
+        return  # It is being merged or discarded.
+    with ws.board.transaction():
+        task = ws.board.tasks.get(run.task_id)
+        if was_running and task.state is State.DOING and task.run_id == run.id:
+            ws.board.tasks.flag(task.id, SUPERVISOR, f"paused: {why}")
+            agent = _profile(config, task)
+            if agent.resume or agent.resume_args:  # Any other is briefed again.
+                onward = prompts.carry_on(task, "You were paused to keep within a budget.")
+                ws.board.outbox.add(task.id, SUPERVISOR, Purpose.CONTINUE, onward)
+
+
+def _obstacle(config: Config, task: Task, day: str | None) -> str | None:
+    budget = config.budget
+    own = _reached("the task's", "task", task.usage, budget.task_tokens, budget.task_cost)
+    is_plain_shell = day and task.usage == Usage() and _profile(config, task).unrestricted
+    return own or (None if is_plain_shell else day)
+
+
+def _profile(config: Config, task: Task) -> Profile:
+    try:
+        return catalog.profile(config, task.agent) if task.agent else Profile()
+    except BadInput:  # Its table has left the configuration.
+        return Profile()
+
+
+def _reached(
+    whose: str, scope: str, used: Usage, tokens: int | None, cost: float | None
+) -> str | None:
+    if tokens and used.tokens >= tokens:
+        amount, key = f"{used.tokens:,} of {tokens:,} tokens", f"{scope}_tokens"
+    elif cost and used.cost and round(used.cost, 9) >= cost:
+        amount, key = f"${used.cost:,.2f} of ${cost:,.2f}", f"{scope}_cost"
+    else:
+        return None
+    return f"{whose} budget is spent: {amount} (`budget.{key}`)"

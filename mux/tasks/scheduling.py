@@ -1,0 +1,29 @@
+"""Whether the machine has room for more agents."""
+
+import psutil
+
+from mux.config.schema import Config
+from mux.errors import ShortOfMemory
+
+_MEGABYTE = 2**20
+_NEEDED_BY_ONE = 400
+"""Megabytes that an agent takes once it is up, which is seconds after it was started."""
+
+
+def memory_allows(config: Config, starting: int = 0) -> int | None:
+    """How many more agents may start now, or None for any number."""
+    if not config.min_free_memory:
+        return None
+    spare = psutil.virtual_memory().available // _MEGABYTE - config.min_free_memory
+    return max(0, spare // _NEEDED_BY_ONE + 1 - starting)
+
+
+def shortage(config: Config) -> str:
+    return f"memory is nearly out: less than {config.min_free_memory:,} MB is available"
+
+
+def require_memory(config: Config) -> None:
+    if memory_allows(config) == 0:
+        raise ShortOfMemory(
+            shortage(config), "Stop an idle agent with `mux stop ID`, or lower `min_free_memory`."
+        )
