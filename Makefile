@@ -5,16 +5,16 @@ BIN := .venv/bin
 # The tests mostly wait for other processes, so three workers suit even two cores.
 JOBS ?= 3
 
-.PHONY: run test test-full lint system dev claude
+.PHONY: run test test-full lint system dev agents
 
 run: system
 	@sh scripts/setup-venv.sh run
 	@$(BIN)/mux demo
 
-test: system dev claude
+test: system dev agents
 	$(BIN)/pytest -n $(JOBS) -m 'not slow' $(ARGS)
 
-test-full: system dev claude
+test-full: system dev agents
 	$(BIN)/pytest -n $(JOBS) $(ARGS)
 
 lint: dev
@@ -29,5 +29,5 @@ system:
 dev:
 	@sh scripts/setup-venv.sh dev
 
-claude:
-	@sh scripts/setup-claude.sh
+agents:
+	@sh scripts/setup-agents.sh

@@ -1,12 +1,14 @@
 #!/bin/sh
-# Hands an agent's hook payload (stdin) to mux: signal.sh EVENT [REPLY]
+# Hands an agent's hook payload (stdin) to mux: signal.sh EVENT [REPLY]...
 #
 # mux copies this script into each run's folder, beside the run's spool. The payload gets a file
 # of its own; one short line appended to the index publishes it and fixes its order.
 #
-# REPLY is a file of that folder to answer the agent with:
-#   restate       printed every time
-#   halt          printed once, while the watchdog wants a stop at this tool boundary
+# The first REPLY that applies answers the agent, from a file of that folder:
+#   restate       the task, every time
+#   remind        the task, once after a compaction
+#   halt          an order to end the turn, once, while the watchdog wants to compact
+#   compact       the same, for a hook that compacts by itself instead of ending the turn
 #   status-line   the user's own status line command, run on the same payload
 #
 # It always exits 0, since any other code can block the agent's prompt.
@@ -16,29 +18,31 @@ name=$$
 while [ -e "$run/spool/$name" ]; do name=${name}_; done
 payload=$run/spool/$name
 event=$1
+shift
 
 { cat >"$payload"; } 2>/dev/null || exit 0
 exec 3<"$payload"
 
-case $2 in
-restate)
-    cat "$run/restate" 2>/dev/null
-    ;;
-halt)
-    # A subagent's boundary is not the agent's. No event follows a stop, so this line records it.
-    if [ -e "$run/halt" ] && ! grep -q '"agent_id":' "$payload" &&
-        mv "$run/halt" "$run/halted" 2>/dev/null; then
-        cat "$run/halted"
-        event=Halted
-    fi
-    ;;
-esac
+# A subagent's boundary is not the agent's.
+take() {
+    [ -e "$run/$1" ] && ! grep -q '"agent_id":' "$payload" && mv "$run/$1" "$run/$1.taken" 2>/dev/null
+}
+
+for reply; do
+    case $reply in
+    restate) cat "$run/restate" 2>/dev/null ;;
+    remind) take remind && cat "$run/restate" ;;
+    compact) take halt && cat "$run/halt.taken" ;;
+    halt) take halt && cat "$run/halt.taken" && event=Halted ;; # No event may follow a stop.
+    *) false ;;
+    esac && break
+done
 
 echo "$event $name" >>"$run/spool/index"
 bell=$run/../../../bell
 if [ -p "$bell" ]; then echo 1<>"$bell"; fi # Opened to read as well, so that it never blocks.
 
-if [ "$2" = status-line ] && [ -e "$run/status-line" ]; then
+if [ "$1" = status-line ] && [ -e "$run/status-line" ]; then
     "$(command -v bash || echo sh)" "$run/status-line" <&3
 fi
 exit 0

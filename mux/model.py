@@ -49,6 +49,7 @@ class Source(StrEnum):
     """Where the knowledge of a run comes from."""
 
     HOOKS = "hooks"
+    LOG = "log"
     REPORT = "report"
     SCREEN = "screen"
     EXIT = "exit"
@@ -118,6 +119,7 @@ class Spec:
     agent: str | None = None
     model: str | None = None
     yolo: bool = False
+    read_only: bool = False
     agent_args: list[str] = field(default_factory=list)
     base: str | None = None
 
@@ -487,6 +489,7 @@ class Card:
             "agent": task.agent,
             "model": task.model,
             "yolo": task.yolo,
+            "read_only": task.read_only,
             "priority": task.priority,
             "accept": task.accept,
             "role": task.role,

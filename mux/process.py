@@ -18,7 +18,7 @@ from mux.text import last_lines
 MARK = "MUX_MARK"
 """The variable by which a child is still known after it has left its parent and its session."""
 GRACE = 3.0
-_OUTPUT_BYTES = 64_000
+_OUTPUT_BYTES, _ANSWER_BYTES = 64_000, 2**24
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Finished:
 
     code: int | None
     output: str
+    answer: str = ""
 
 
 def started_at(pid: int) -> float | None:
@@ -80,16 +81,26 @@ def run_to_end(
     mark: str,
     time_limit: float,
     log_file: Path | None = None,
+    question: str | None = None,
 ) -> Finished:
-    """Run a command with no terminal and no input. Whatever it leaves running is ended."""
-    with log_file.open("w+b") if log_file else tempfile.TemporaryFile() as log:
+    """Run a command with no terminal. Whatever it leaves running is ended.
+
+    With a `question` as its input, its standard output is kept apart, as the answer.
+    """
+    with (
+        log_file.open("w+b") if log_file else tempfile.TemporaryFile() as log,
+        tempfile.TemporaryFile() as asked,
+        tempfile.TemporaryFile() as answer,
+    ):
+        asked.write((question or "").encode())
+        asked.seek(0)
         child = subprocess.Popen(
             argv,
             cwd=cwd,
             env={**env, "PWD": str(cwd), MARK: mark},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=subprocess.STDOUT,
+            stdin=asked,
+            stdout=log if question is None else answer,
+            stderr=log,
             start_new_session=True,
         )
         try:
@@ -102,7 +113,9 @@ def run_to_end(
             end_trees([child.pid] if ours else [], [mark])
             child.wait()
         log.seek(max(0, log.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
-        return Finished(code, last_lines(log.read().decode(errors="replace"), 200))
+        answer.seek(0)
+        output = last_lines(log.read().decode(errors="replace"), 200)
+        return Finished(code, output, answer.read(_ANSWER_BYTES).decode(errors="replace"))
 
 
 def _runs(process: psutil.Process) -> bool:

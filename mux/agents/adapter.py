@@ -1,13 +1,19 @@
-"""The little about a CLI that a profile cannot say as data."""
+"""The little about a CLI that a profile cannot say as data: how its hooks get into one launch."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import json
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Any, Protocol, cast, runtime_checkable
 
-from mux.agents.signals import Reading
+from mux.agents.signals import dig
 from mux.config.schema import Profile
+
+SHIPPED = Path(str(files("mux.hooks")))
+"""The folder of what runs inside the agents."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,7 @@ class Setting:
     """What a launch is prepared for. `texts` is the folder of prompts too long to pass."""
 
     agent: Profile
+    program: str
     run_dir: Path
     texts: Path
     worktree: Path
@@ -22,12 +29,17 @@ class Setting:
     env: Mapping[str, str]
     compact_at: float | None
 
+    def hook(self, *words: str) -> str:
+        """The shell command that hands an event to mux."""
+        return shlex.join(["/bin/sh", str(self.run_dir / "signal.sh"), *words])
+
 
 @dataclass(frozen=True)
 class Prepared:
     """`window_cap` bounds the window that the CLI reports; at `own_limit` it compacts itself."""
 
     args: list[str]
+    env: dict[str, str] = field(default_factory=dict)
     window_cap: int | None = None
     own_limit: int | None = None
 
@@ -38,18 +50,56 @@ class Adapter(Protocol):
     def prepare(self, setting: Setting, args: list[str]) -> Prepared:
         """Inject the hooks for one launch, and return the arguments to use in place of `args`."""
 
-    def find_transcript(self, conversation: str, env: Mapping[str, str]) -> Path | None:
-        """The log of a conversation that can be resumed."""
 
-    def read_usage(self, transcript: Path) -> Reading | None:
-        """The newest context use in a log."""
+@runtime_checkable
+class OneTimeStep(Protocol):
+    """An adapter whose hooks work only after a change to the user's settings."""
 
-    def restate_reply(self, text: str) -> str:
-        """What the hook answers after a compaction, to put `text` into the context."""
+    def is_set_up(self, env: Mapping[str, str]) -> bool: ...
 
-    def halt_reply(self) -> str:
-        """What the hook answers at a tool boundary, to end the turn there."""
+    def set_up_args(self, agent: Profile, env: Mapping[str, str]) -> list[str]:
+        """The arguments with which the CLI makes that change."""
 
 
 def adapter_of(agent: Profile) -> Adapter | None:
     return cast(Adapter, import_module(f"mux.agents.{agent.adapter}")) if agent.adapter else None
+
+
+def one_time_step(agent: Profile) -> OneTimeStep | None:
+    adapter = adapter_of(agent)
+    return adapter if isinstance(adapter, OneTimeStep) else None
+
+
+def hook_table(
+    agent: Profile, command: Callable[..., str], theirs: Mapping[str, Any] | None = None
+) -> dict[str, list[dict[str, Any]]]:
+    """The profile's hooks in the form that most CLIs share, after those in `theirs`."""
+    replies: dict[tuple[str, str | None], list[str]] = {}
+    for rule in agent.hooks:
+        if rule.event:
+            replies.setdefault((rule.event, rule.matcher), []).extend(rule.reply)
+    table = {event: list(groups) for event, groups in (dig(theirs, dict, "hooks") or {}).items()}
+    for (event, matcher), words in replies.items():
+        group: dict[str, Any] = {"hooks": [{"type": "command", "command": command(event, *words)}]}
+        table.setdefault(event, []).append(group | ({"matcher": matcher} if matcher else {}))
+    return table
+
+
+def json_file(path: Path) -> dict[str, Any]:
+    """A settings file of the user's."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}  # It is absent, or the CLI itself will complain of it.
+
+
+def option(args: list[str], *flags: str) -> str | None:
+    """The last value given to a flag."""
+    words = split(args, *flags)
+    return next((words[i + 1] for i in reversed(range(len(words) - 1)) if words[i] in flags), None)
+
+
+def split(args: list[str], *flags: str) -> list[str]:
+    """The arguments, with `--flag=value` as two."""
+    joined = tuple(f"{flag}=" for flag in flags)
+    return [w for arg in args for w in (arg.split("=", 1) if arg.startswith(joined) else [arg])]

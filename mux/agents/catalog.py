@@ -22,7 +22,8 @@ def _built_in() -> dict[str, dict[str, Any]]:
 
 def names(config: Config) -> list[str]:
     """All agents, in the order in which a default is looked for."""
-    return sorted(_built_in() | config.agents, key=lambda name: name == "shell")
+    tested = [name for name, keys in _built_in().items() if "tested" in keys]
+    return sorted(dict.fromkeys([*tested, *config.agents, *_built_in()]), key="shell".__eq__)
 
 
 def profile(config: Config, name: str) -> Profile:
@@ -30,7 +31,7 @@ def profile(config: Config, name: str) -> Profile:
         raise BadInput(
             f"there is no agent named `{one_line(name)}`",
             f"Did you mean `{nearest(name, names(config))}`? Any command is an agent once it"
-            " has an [agents.NAME] table; `mux doctor` lists them.",
+            " has an [agents.NAME] table; `mux agents` lists them.",
         )
     own = config.agents[name].model_dump(exclude_unset=True) if name in config.agents else {}
     found = Profile.model_validate(overlay(_built_in().get(name, {}), own))

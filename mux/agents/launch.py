@@ -6,22 +6,20 @@ import sys
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
-from mux.agents import catalog, environment, launcher, prompts
-from mux.agents.adapter import Prepared, Setting, adapter_of
+from mux.agents import catalog, environment, launcher, logs, prompts, replies
+from mux.agents.adapter import SHIPPED, Prepared, Setting, adapter_of
 from mux.agents.spool import Spool
 from mux.config.schema import Config, Profile
 from mux.errors import BadInput
 from mux.files import private_dir, write_private
-from mux.model import Delivery, Purpose, Run, Task
+from mux.model import Delivery, Purpose, Run, Spec, Task
 from mux.process import MARK
 from mux.workspace import Workspace
 
-_LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KB.
 _PROMPT = re.compile(r"\{prompt(_file)?\}")
-_PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|conversation|model)\}")
+_PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|conversation|model|hooks|task_dir)\}")
 
 
 @dataclass(frozen=True)
@@ -36,17 +34,30 @@ class Launch:
     to_paste: str
 
 
-def check_options(name: str, agent: Profile, *, model: str | None, yolo: bool) -> None:
+def check_options(name: str, agent: Profile, spec: Spec) -> None:
     """An option that the agent would silently ignore is refused."""
-    if model and not agent.model_args and "{model}" not in "".join(agent.command or []):
+    if spec.model and not agent.model_args and "{model}" not in "".join(agent.command or []):
         raise BadInput(
             f"the agent `{name}` cannot be given a model",
             f'Add model_args = ["--model", "{{model}}"] under [agents.{name}].',
         )
-    if yolo and not (agent.yolo_args or agent.unrestricted):
+    if spec.yolo and not (agent.yolo_args or agent.unrestricted):
         raise BadInput(
             f"the agent `{name}` has no --yolo mode", f"Add `yolo_args` under [agents.{name}]."
         )
+    if spec.read_only and spec.yolo:
+        raise BadInput("a task cannot be both --read-only and --yolo", "Give one of them.")
+    if spec.read_only and not agent.has_read_only_mode:
+        raise BadInput(
+            f"the agent `{name}` has no read-only mode",
+            f"Add `read_only_args` under [agents.{name}].",
+        )
+
+
+def fill(words: list[str], values: Mapping[str, str]) -> list[str]:
+    """Put values into a profile's arguments. What a value holds is never filled in itself."""
+    known = {"hooks": str(SHIPPED), **values}
+    return [_PLACEHOLDER.sub(lambda found: known.get(found[1], ""), word) for word in words]
 
 
 def prepare(
@@ -72,41 +83,50 @@ def prepare(
 
     brief = prompts.brief(task, config, agent)
     earlier = None if brief and _was_never_told(ws, task) else previous
-    command, conversation, prompt = _opening(task, run, earlier, agent, env, brief, news)
+    pattern = logs.keep_pattern(folder, agent, env)
+    known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
+    resumable = bool(known and (not pattern or logs.find(pattern, known)))
+    command, conversation, prompt = _opening(task, run, earlier, agent, resumable, brief, news)
+    if agent.label and re.match(agent.label, prompt):
+        prompt = f"{prompts.LABEL} {prompt}"
     args = [*command[1:]]
     tail = args[args.index("--") :] if "--" in args else []
     args = args[: len(args) - len(tail)]
     args += (agent.model_args if task.model else []) + (agent.yolo_args if task.yolo else [])
-    if not any(map(_PROMPT.search, command)):
+    args += agent.read_only_args if task.read_only else []
+    env |= agent.read_only_env if task.read_only else {}
+    resumed = resumable and conversation == known
+    if not any(map(_PROMPT.search, command)) and (agent.prompt_on_resume or not resumed):
         tail = [*tail, *agent.prompt_args] if prompt else tail
     passed = bool(prompt) and any(map(_PROMPT.search, [*args, *tail]))
 
-    values = {"conversation": conversation or "", "model": task.model or "", "prompt": ""}
+    values = {"conversation": conversation or "", "model": task.model or ""}
+    values["task_dir"] = str(ws.task_dir(task.id))
     if "{prompt_file}" in "".join([*args, *tail]):
         values["prompt_file"] = str(prompts.save(ws, task.id, prompt))
     if passed:
-        too_long = len(prompt.encode()) > _LONGEST_ARGUMENT
+        too_long = len(prompt.encode()) > agent.longest_text
         text = prompts.pointer(ws, task.id, prompt) if too_long else prompt
         values["prompt"] = prompts.padded(text, agent)
 
-    def fill(words: list[str]) -> list[str]:
-        wanted = (word for word in words if prompt or word != "{prompt}")
-        return [_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in wanted]
-
-    prepared = Prepared([*fill(args), *task.agent_args])
-    if adapter:
-        write_private(folder / "signal.sh", (files("mux.hooks") / "signal.sh").read_text("utf-8"))
-        texts = private_dir(prompts.texts_dir(ws, task.id))
-        setting = Setting(agent, folder, texts, worktree, ws.root, env, config.compact_at(agent))
-        prepared = adapter.prepare(setting, prepared.args)
-        restatement = prompts.restatement(ws, task, brief)
-        write_private(folder / "restate", adapter.restate_reply(restatement))
+    def filled(words: list[str]) -> list[str]:
+        return fill([word for word in words if prompt or word != "{prompt}"], values)
 
     program = catalog.find_program(command[0], asker) or command[0]
+    prepared = Prepared([*filled(args), *task.agent_args])
+    if agent.hooks:
+        write_private(folder / "signal.sh", (SHIPPED / "signal.sh").read_text("utf-8"))
+        replies.restate(folder, agent, prompts.restatement(ws, task, brief))
+    if adapter:
+        texts = private_dir(prompts.texts_dir(ws, task.id))
+        threshold = config.compact_at(agent)
+        setting = Setting(agent, program, folder, texts, worktree, ws.root, env, threshold)
+        prepared = adapter.prepare(setting, prepared.args)
+
     identity = {"MUX_TASK": str(task.id), "MUX_RUN": str(folder), MARK: run.token}
     orders = {
-        "argv": [program, *prepared.args, *fill(tail)],
-        "env": {**env, **identity, "PWD": str(worktree)},
+        "argv": [program, *prepared.args, *filled(tail)],
+        "env": {**env, **prepared.env, **identity, "PWD": str(worktree)},
         "cwd": str(worktree),
         "setup": None if previous else config.setup,
     }
@@ -129,7 +149,7 @@ def _opening(
     run: Run,
     previous: Run | None,
     agent: Profile,
-    env: Mapping[str, str],
+    resumable: bool,
     brief: str,
     news: str,
 ) -> tuple[list[str], str | None, str]:
@@ -142,10 +162,10 @@ def _opening(
 
     if previous and previous.agent == run.agent:
         nudge = "" if agent.unrestricted else news
-        adapter, known = adapter_of(agent), previous.conversation
+        known = previous.conversation
         if agent.resume:
             return agent.resume, known, nudge
-        if agent.resume_args and known and (not adapter or adapter.find_transcript(known, env)):
+        if agent.resume_args and resumable:
             return with_args(agent.resume_args), known, nudge
     wants_id = agent.session_args or "{conversation}" in "".join(command)
     conversation = str(uuid.uuid4()) if wants_id else None

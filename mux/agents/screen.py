@@ -17,7 +17,7 @@ _SGR = re.compile(r"\x1b\[([\d;:]*)m")
 _LIVE_LINES = 8
 _PROMPT = re.compile(r"(?i)^(?:(?:you|user|me|prompt|input|message): |.*?(?:[>$#%❯›»➜] |[>❯›]$))")
 _DRAWN_CURSOR = re.compile(r"\x1b\[7m[^\x1b]?(\x1b|$)")
-_FRAME = " │┃|\u00a0"
+_FRAME = " │┃|\u00a0\u200b"
 _DIALOG = (
     r"(?i)[\[(]y(es)?/no?[\])]|\(y\)es|do you (want to|trust)|enter to (select|confirm|continue)"
     r"|^\W*\d[.)] +(yes|no|allow)\b|pass(word|phrase)[^:\n]*: *$"
@@ -41,6 +41,7 @@ class Look:
     draft: str = ""
     busy: bool = False
     dialog: str = ""
+    retrying: bool = False
     compact_failed: bool = False
     output: str = ""
     width: int = 0
@@ -55,7 +56,11 @@ class Look:
 def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
     lines, typed = _decode(screen.lines)
     if patterns.input:
-        span, draft = _declared_box(lines, typed, patterns.input, patterns.rule)
+        span, draft = (_whole_box if patterns.is_boxed else _input_line)(
+            lines, typed, patterns.input
+        )
+        draft = re.sub(patterns.hint, "", draft, flags=re.MULTILINE) if patterns.hint else draft
+        draft = "\n".join(row.strip(_FRAME) for row in draft.split("\n")).strip()
     else:
         span, draft = _box_at_cursor(lines, typed, screen.cursor or _drawn_cursor(screen, lines))
     if span:
@@ -65,14 +70,20 @@ def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
     else:
         above, below = lines, []
         live = _last(lines, _LIVE_LINES)
-    dialog = _search(patterns.dialog or _DIALOG, live)
+    dialog = _search(patterns.dialog or _DIALOG, live) or _search(
+        patterns.dialog_title, [screen.title]
+    )
+    # History is searched for a spinner only, never for a dialog: a dialog takes the box's place.
+    live = [*_last(above, patterns.above), *live] if span and patterns.above else live
+    busy = _search(patterns.busy, live) or _search(patterns.busy_title, [screen.title])
     x, y = screen.cursor or (-1, 0)
     return Look(
         box=Box.UNSEEN if dialog or not span else Box.DRAFT if draft else Box.EMPTY,
         draft=draft,
-        busy=not dialog and bool(_search(patterns.busy, live)),
+        busy=not dialog and bool(busy),
+        retrying=bool(_search(patterns.retrying, live)),
         dialog=dialog,
-        compact_failed=bool(_search(patterns.compact_failed, _last(above, 4))),
+        compact_failed=bool(_search(patterns.compact_failed, _last(above, 4 + patterns.above))),
         output="\n".join([*above, *below]).rstrip(),
         width=screen.width,
         bare=not patterns.input and x == 0 and not "".join(lines[y : y + 1]).strip(),
@@ -88,22 +99,30 @@ def _search(pattern: str | None, lines: list[str]) -> str:
     return found[0] if found else ""
 
 
-def _declared_box(
-    lines: list[str], typed: list[str], start: str, rule: str | None
-) -> tuple[range | None, str]:
-    for top in reversed(range(len(lines))):
-        if not (prompt := re.search(start, lines[top])):
-            continue
-        end = top + 1
-        if rule:
-            closing = (i for i in range(end, len(lines)) if re.search(rule, lines[i]))
-            end = next(closing, 0)
-            if not (top and end and re.search(rule, lines[top - 1])):
-                continue
-        elif len(_last(lines[end:], _LIVE_LINES)) == _LIVE_LINES:
+def _whole_box(lines: list[str], typed: list[str], pattern: str) -> tuple[range | None, str]:
+    """The lowest match, since history can hold an earlier box."""
+    shown = "\n".join([*lines, ""])
+    starts = [0, *(found.end() for found in re.finditer("\n", shown))]
+    box = re.compile(pattern, re.MULTILINE)
+    found = next(filter(None, (box.match(shown, start) for start in reversed(starts))), None)
+    if found is None:
+        return None, ""
+    while (start := shown.rfind("\n", 0, max(found.start() - 1, 0)) + 1) < found.start():
+        if not (taller := box.match(shown, start)) or taller.end() != found.end():
             break
-        rows = [typed[top][prompt.end() :], *typed[top + 1 : end]]
-        return range(top, end), "\n".join(row.strip(_FRAME) for row in rows).strip()
+        found = taller
+    start, end = found.span("text")
+    rows = "\n".join(typed)[start:end].removesuffix("\n").split("\n")
+    top = shown.count("\n", 0, start)
+    return range(top, top + len(rows)), "\n".join(rows)
+
+
+def _input_line(lines: list[str], typed: list[str], pattern: str) -> tuple[range | None, str]:
+    for top in reversed(range(len(lines))):
+        if len(_last(lines[top + 1 :], _LIVE_LINES)) == _LIVE_LINES:
+            break
+        if prompt := re.search(pattern, lines[top]):
+            return range(top, top + 1), typed[top][prompt.end() :].strip(_FRAME)
     return None, ""
 
 

@@ -1,15 +1,16 @@
-"""Translates spool entries into the signals that all agents have in common."""
+"""Translates what an agent's hooks and log say into the signals that all agents have in common."""
 
+import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mux.agents.spool import REPORT, Entry
-from mux.config.schema import HookRule, Profile, SignalKind
+from mux.config.schema import Profile, Rule, SignalKind, Spends
 from mux.model import Source, Spent
 from mux.text import plain
 
-STATUS_LINE = "StatusLine"
 _HALTED = "Halted"
 _TEXT_LIMIT = 20_000
 _REPORTS: dict[str, SignalKind] = {
@@ -21,11 +22,15 @@ _REPORTS: dict[str, SignalKind] = {
     "compacted": "compacted",
     "usage": "usage",
 }
+_REPORTED = Spends(key="{run}", input=["input"], output=["output"], cost="cost")
+"""`mux report` gives the totals of the run that it is called in."""
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Signal:
+    """With `estimate`, `used` is the CLI's own guess just after a compaction."""
+
     kind: SignalKind
     at: float
     source: Source = Source.HOOKS
@@ -35,73 +40,98 @@ class Signal:
     conversation: str | None = None
     transcript: str | None = None
     spent: Spent | None = None
+    estimate: bool = False
+    until: float | None = None
+    """When a rate limit ends."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Tokens in the context. An `estimate` is the CLI's own guess just after a compaction."""
+    """Tokens in the context."""
 
     used: int
     at: float
     estimate: bool = False
 
 
-def dig(data: Any, kind: type[Value], *keys: str) -> Value | None:
-    """A nested field of an agent's JSON, if it is there and of that type."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if type(data) is kind else None
+def _field(data: Any, path: str) -> Any:
+    for key in path.split("."):
+        if isinstance(data, list) and key.isdecimal():
+            data = data[int(key)] if int(key) < len(data) else None
+        else:
+            data = data.get(key) if isinstance(data, dict) else None
+    return data
 
 
-def tokens(data: Any, *keys: str) -> int | None:
-    """A count of tokens that can be believed."""
-    number = dig(data, int, *keys)
-    return number if number is not None and 0 <= number < 10**12 else None
+def dig(data: Any, kind: type[Value], path: str) -> Value | None:
+    """A nested field of an agent's JSON, as in "usage.input", if it is there and of that type."""
+    found = _field(data, path)
+    return found if type(found) is kind else None
 
 
-def dollars(data: Any, *keys: str) -> float | None:
+def tokens(data: Any, *paths: str) -> int | None:
+    """The sum of these counts, as far as they can be believed."""
+    numbers = (dig(data, int, path) for path in paths)
+    believed = [number for number in numbers if number is not None and 0 <= number < 10**12]
+    return sum(believed) if believed else None
+
+
+def dollars(data: Any, path: str) -> float | None:
     """A cost that can be believed."""
-    number = dig(data, float, *keys) or dig(data, int, *keys)
+    number = dig(data, float, path) or dig(data, int, path)
     return float(number) if number and 0 < number < 10**6 else None
-
-
-def _reported_spending(payload: Any) -> Spent | None:
-    """`mux report` gives the totals of the run that it is called in."""
-    totals = tokens(payload, "input") or 0, tokens(payload, "output") or 0, dollars(payload, "cost")
-    return Spent(dig(payload, str, "run") or "report", *totals) if any(totals) else None
 
 
 def translate(entry: Entry, agent: Profile) -> Signal | None:
     payload = entry.payload
-    if entry.event == REPORT:
-        kind = _REPORTS.get(dig(payload, str, "status") or "")
-        text = plain(dig(payload, str, "message") or "")[-_TEXT_LIMIT:]
-        used, window = tokens(payload, "used"), tokens(payload, "window")
-        spent = _reported_spending(payload)
-        return kind and Signal(kind, entry.at, Source.REPORT, text, used, window, spent=spent)
-    rule = _rule_for(entry, agent)
+    if entry.event == _HALTED:
+        return Signal("halted", entry.at)
+    if entry.event != REPORT:
+        return interpret(agent.hooks, entry.event, payload, entry.at, Source.HOOKS)
+    kind = _REPORTS.get(dig(payload, str, "status") or "")
+    text = plain(dig(payload, str, "message") or "")[-_TEXT_LIMIT:]
+    used, window = tokens(payload, "used"), tokens(payload, "window")
+    spent = _spent(payload, _REPORTED)
+    return kind and Signal(kind, entry.at, Source.REPORT, text, used, window, spent=spent)
+
+
+def interpret(
+    rules: Iterable[Rule], event: str | None, data: Any, at: float, source: Source
+) -> Signal | None:
+    """What a hook's payload or a row of a log means, by the first rule that fits."""
+    rule = next((rule for rule in rules if rule.event in (None, event) and _fits(rule, data)), None)
     if rule is None or rule.signal is None:
         return None
-    text = plain(re.sub(r"\{(\w+)\}", lambda field: dig(payload, str, field[1]) or "", rule.text))
+    text = _filled(rule.text, data)
+    is_hook = source is Source.HOOKS
     return Signal(
         rule.signal,
-        entry.at,
+        at,
+        source,
         text=text[:_TEXT_LIMIT] if rule.signal == "prompt" else text[-_TEXT_LIMIT:],
-        used=tokens(payload, "context_window", "total_input_tokens") or None,
-        window=tokens(payload, "context_window", "context_window_size"),
-        conversation=plain(dig(payload, str, "session_id") or "") or None,
-        transcript=plain(dig(payload, str, "transcript_path") or "") or None,
+        used=tokens(data, *rule.used) or None,
+        window=tokens(data, rule.window) if isinstance(rule.window, str) else rule.window,
+        conversation=(is_hook and _filled("{session_id}{sessionId}", data)) or None,
+        transcript=(is_hook and _filled("{transcript_path}", data)) or None,
+        spent=_spent(data, rule.spent) if rule.spent else None,
+        estimate=rule.estimate,
+        until=tokens(data, rule.until) if rule.until else None,
     )
 
 
-def _rule_for(entry: Entry, agent: Profile) -> HookRule | None:
-    if entry.event in (STATUS_LINE, _HALTED):
-        return HookRule(event=entry.event, signal="halted" if entry.event == _HALTED else "usage")
-    for rule in agent.hooks:
-        if (
-            rule.event == entry.event
-            and all(entry.payload.get(key) == value for key, value in rule.when.items())
-            and (rule.has is None or entry.payload.get(rule.has))
-        ):
-            return rule
-    return None
+def _fits(rule: Rule, data: Any) -> bool:
+    for path, pattern in rule.when.items():
+        value = _field(data, path)
+        if not re.fullmatch(pattern, value if isinstance(value, str) else json.dumps(value)):
+            return False
+    return rule.has is None or bool(_field(data, rule.has))
+
+
+def _filled(template: str, data: Any) -> str:
+    return plain(re.sub(r"\{([\w.]+)\}", lambda field: dig(data, str, field[1]) or "", template))
+
+
+def _spent(data: Any, where: Spends) -> Spent | None:
+    sums = tokens(data, *where.input) or 0, tokens(data, *where.output) or 0
+    cost = dollars(data, where.cost) if where.cost else None
+    return Spent(_filled(where.key, data)[:200], *sums, cost) if any(sums) or cost else None

@@ -16,6 +16,7 @@ MIGRATIONS: dict[str, str] = {
             role TEXT,
             model TEXT,
             yolo INTEGER NOT NULL,
+            read_only INTEGER NOT NULL,
             agent_args TEXT NOT NULL,
             base TEXT,
             branch TEXT,

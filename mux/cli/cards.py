@@ -35,6 +35,7 @@ _SPEC_OPTIONS = (
     click.option("--label", "labels", multiple=True, help="A label. Repeatable."),
     click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it is to touch."),
     click.option("--yolo/--no-yolo", default=None, help="Let the agent act without asking."),
+    click.option("--read-only/--writable", default=None, help="Let the agent only read."),
 )
 after_option = click.option(
     "--after", type=TASK_ID, multiple=True, metavar="ID", help="Wait for that task. Repeatable."

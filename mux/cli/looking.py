@@ -70,9 +70,9 @@ def show(session: Session, task_id: int | None, as_json: bool) -> None:
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
     keys = (
         "id", "title", "state", "status", "reason", "attention", "blocked", "agent", "model",
-        "yolo", "priority", "role", "labels", "paths", "after", "base", "branch", "worktree",
-        "claimed_by", "lease", "context", "compactions", "changes", "queued", "merge_commit",
-        "last_message",
+        "yolo", "read_only", "priority", "role", "labels", "paths", "after", "base", "branch",
+        "worktree", "claimed_by", "lease", "context", "compactions", "changes", "queued",
+        "merge_commit", "last_message",
     )  # fmt: skip
     output.table(
         [

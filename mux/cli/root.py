@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -19,13 +19,16 @@ from mux.model import MAX_PROMPT_BYTES, Actor
 from mux.text import one_line
 from mux.workspace import Workspace
 
+if TYPE_CHECKING:
+    from mux.config.schema import Config
+
 SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
-    "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait"),
+    "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait", "ask"),
     "Looking": ("ls", "show", "diff", "peek", "log", "path", "status"),
     "Landing": ("merge", "discard", "undo"),
     "For workers and agents": ("claim", "release", "done", "report"),
-    "Housekeeping": ("demo", "doctor", "trust", "down"),
+    "Housekeeping": ("demo", "agents", "doctor", "trust", "down"),
 }
 _CLOSED_PIPE, _INTERRUPTED = 141, 130
 """What a shell reports for a program that SIGPIPE or SIGINT has ended."""
@@ -80,6 +83,16 @@ class Session:
         from mux.tasks.actors import identify
 
         return identify(self.ws)
+
+    def config_anywhere(self) -> "Config":
+        """The settings, or the user's own where there is no repository."""
+        from mux.config.sources import load, user_file
+
+        try:
+            sources = self.ws.sources
+        except BadInput:
+            return load(user_file())
+        return sources.load()
 
     def recovered(self) -> Workspace:
         """For a command that changes things: first, deal with what a killed one left."""

@@ -57,6 +57,54 @@ def send(session: Session, words: tuple[str, ...], file: str | None, as_json: bo
 
 
 @cli.command()
+@click.argument("text", required=False)
+@click.option("-a", "--agent", metavar="NAME", help="The agent. Default: the first installed.")
+@click.option("--model", metavar="NAME", help="The agent's model.")
+@click.option(
+    "--timeout", type=Duration(), default="30m", show_default=True, help="How long to wait."
+)
+@file_option
+@json_option
+@click.pass_obj
+def ask(
+    session: Session,
+    text: str | None,
+    agent: str | None,
+    model: str | None,
+    timeout: float,
+    file: str | None,
+    as_json: bool,
+) -> None:
+    """Ask an agent one question, with no task and no pane.
+
+    It reads the folder that you stand in, in its read-only mode, and its answer is printed.
+    """
+    from mux.agents import headless
+    from mux.tasks import actors, cards
+
+    actors.require_user(session.actor, "ask another agent")
+    question = text_from(text, file) or ""
+    cards.check_text(question, "question")
+    if not question.strip():
+        raise BadInput("the question is empty", "Give some text, or `-f FILE`.")
+    ws = session.ws
+    answer = headless.ask(
+        ws,
+        ws.config(),
+        agent,
+        question,
+        os.environ,
+        folder=ws.location.here,
+        model=model,
+        time_limit=timeout,
+    )
+    if as_json:
+        output.data({"answer": answer})
+    else:
+        output.result(answer)
+
+
+@cli.command()
 @task_argument
 @json_option
 @click.pass_obj

@@ -45,7 +45,7 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 SignalKind = Literal[
     "ready", "cleared", "prompt", "working", "boundary", "waiting", "idle", "completed",
     "interrupted", "failed", "paused", "limited", "halted", "compacting", "compacted",
-    "compact_failed", "usage",
+    "compact_failed", "usage", "retrying", "compacting_aside", "said",
 ]  # fmt: skip
 
 
@@ -66,25 +66,51 @@ class ScreenPatterns(Section):
     """How to read an agent's screen. Only its live area, at the bottom, is searched."""
 
     input: Pattern | None = None
-    """The start of the input line, up to where the user's text begins."""
-    rule: Pattern | None = None
-    """The line above and below the input box, if the agent draws one."""
+    """The start of the input line; or, with a group named `text`, the whole input box."""
+    hint: Pattern | None = None
+    """What shows in the box and is no draft."""
+    above: Annotated[int, Field(ge=0)] = 0
+    """How many lines above the box belong to the live area."""
     busy: Pattern | None = None
     dialog: Pattern | None = None
+    retrying: Pattern | None = None
     compact_failed: Pattern | None = None
+    busy_title: Pattern | None = None
+    dialog_title: Pattern | None = None
+
+    @property
+    def is_boxed(self) -> bool:
+        return "text" in re.compile(self.input or "").groupindex
 
 
-class HookRule(Section):
-    """What one hook event means. The first rule that matches counts."""
+class Spends(Section):
+    """Where a payload says what was spent. Of several with one `key`, the largest counts."""
 
-    event: str
-    signal: SignalKind | None = None
-    when: dict[str, str] = {}
-    """Fields of the payload that must have these values."""
+    key: str
+    input: list[str] = []
+    output: list[str] = []
+    cost: str | None = None
+
+
+class Rule(Section):
+    """What a hook's payload or a row of a log means. Fields are named by paths, like `a.b`."""
+
+    event: str | None = None
+    when: dict[str, Pattern] = {}
+    """Fields that must match these patterns whole."""
     has: str | None = None
-    """A field of the payload that must not be empty."""
+    """A field that must not be empty."""
+    signal: SignalKind | None = None
     text: str = ""
-    """The signal's text; `{field}` stands for a field of the payload."""
+    """The signal's text; `{field}` stands for a field."""
+    used: list[str] = []
+    """The fields that add up to the tokens in the context."""
+    estimate: bool = False
+    window: str | Tokens | None = None
+    until: str | None = None
+    spent: Spends | None = None
+    matcher: str | None = None
+    reply: list[Literal["restate", "remind", "halt"]] = []
 
 
 class Profile(Section):
@@ -100,6 +126,14 @@ class Profile(Section):
     resume_args: list[str] = []
     model_args: list[str] = []
     yolo_args: list[str] = []
+    read_only_args: list[str] = []
+    read_only_env: dict[Variable, str] = {}
+    headless: Command | None = None
+    prompt_on_resume: bool = True
+    longest_text: Tokens = 100_000
+    """A longer prompt or message, in bytes, is given as a file. Linux refuses 128 KB."""
+    label: Pattern | None = None
+    """A first prompt that matches gets mux's label, so that the CLI takes it as plain text."""
     unrestricted: bool = False
     """It runs any command without asking, as a shell does."""
     pad: Pattern | None = None
@@ -111,9 +145,24 @@ class Profile(Section):
     max_parallel: Annotated[int, Field(ge=1)] | None = None
     env: Variables = Field(default={}, repr=False)
     env_file: str | None = None
-    adapter: Literal["claude"] | None = None
+    tested: str = ""
+    adapter: Literal["claude", "codex", "gemini", "copilot", "opencode", "qwen"] | None = None
     screen: ScreenPatterns = ScreenPatterns()
-    hooks: list[HookRule] = []
+    hooks: list[Rule] = []
+    log: list[Rule] = []
+    transcripts: list[str] = []
+    """Where a conversation's log lies. The first whose variables are all set counts."""
+    context_reply: str = (
+        '{"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": {text}}}'
+    )
+
+    @property
+    def program(self) -> str:
+        return self.command[0] if self.command else ""
+
+    @property
+    def has_read_only_mode(self) -> bool:
+        return bool(self.read_only_args or self.read_only_env)
 
 
 class Watchdog(Section):

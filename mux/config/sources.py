@@ -40,6 +40,11 @@ def _parse(text: str, origin: Path) -> dict[str, Any]:
     return data
 
 
+def load(*paths: Path) -> Config:
+    """The settings of these files, in rising order."""
+    return Config.model_validate(reduce(overlay, [_parse(_text(path), path) for path in paths]))
+
+
 @dataclass(frozen=True)
 class Sources:
     """`team` lies in the main checkout, never in a task's worktree."""
@@ -57,9 +62,7 @@ class Sources:
         return self.state / "trusted.toml"
 
     def load(self) -> Config:
-        paths = (user_file(), self.approved, self.private)
-        layers = [_parse(_text(path), path) for path in paths]
-        return Config.model_validate(reduce(overlay, layers))
+        return load(user_file(), self.approved, self.private)
 
     def pending(self) -> tuple[str, str]:
         """The team's file as it is now, and how its settings differ from those approved."""

@@ -92,7 +92,7 @@ class Courier:
             self.ws.panes.paste(self.pane, text)
             look = self._echo()
             # Only a ruled box keeps the pasted words apart from those of a dialog.
-            own_words = "" if self.agent.screen.rule else f"{before.dialog}\n{text}"
+            own_words = "" if self.agent.screen.is_boxed else f"{before.dialog}\n{text}"
             if look.dialog not in own_words or look.busy or self.disturbed():
                 self._doubt(message, "the agent moved on before Enter")
             elif self.agent.screen.input and look.box is not Box.DRAFT:
@@ -165,7 +165,7 @@ class Courier:
                 fitted += f" {prompts.LABEL} With its line breaks: {copy}"
         data = fitted.encode()
         cut = by_lines and max(map(len, data.split(b"\n"))) > _LONGEST_LINE
-        if not cut and len(data) <= _LONGEST_PASTE:
+        if not cut and len(data) <= min(_LONGEST_PASTE, agent.longest_text):
             return prompts.padded(fitted, agent)
         if agent.unrestricted:
             return f". {shlex.quote(str(prompts.save(ws, task_id, whole)))}"

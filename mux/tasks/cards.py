@@ -136,7 +136,7 @@ class _Checker:
     config: Config
     actor: Actor
     bases: dict[str | None, str] = field(default_factory=dict)
-    _agents: set[tuple[str, str | None, bool]] = field(default_factory=set)
+    _agents: set[tuple[str, str | None, bool, bool]] = field(default_factory=set)
 
     def complete(self, spec: Spec) -> Spec:
         check_text(spec.prompt, "prompt")
@@ -164,12 +164,12 @@ class _Checker:
             agent = spec.agent or (own.agent if own else agent)
             if prompt and not prompt.startswith(prompts.LABEL):
                 prompt = f"{prompts.LABEL} {prompt}"
-        if agent and (key := (agent, spec.model, spec.yolo)) not in self._agents:
+        if agent and (key := (agent, spec.model, spec.yolo, spec.read_only)) not in self._agents:
             permissions.require_no_wider(
                 self.ws, self.config, self.actor, replace(spec, agent=agent)
             )
             profile = catalog.profile(self.config, agent)
-            launch.check_options(agent, profile, model=spec.model, yolo=spec.yolo)
+            launch.check_options(agent, profile, spec)
             self._agents.add(key)
         if spec.base not in self.bases:
             self.bases[spec.base] = spec.base or bases.default_base(self.ws, self.config.base)

@@ -20,7 +20,8 @@ def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -
 
     # Nobody can tell what another profile allows, or whether extra arguments widen or narrow.
     alike = own and other.agent == own.agent and other.agent_args == own.agent_args
-    if (other.yolo and not (own and own.yolo)) or not (alike or (own and unrestricted(own))):
+    wider = (other.yolo and not (own and own.yolo)) or (own and own.read_only > other.read_only)
+    if wider or not (alike or (own and unrestricted(own))):
         raise NotAllowed(
             "an agent may not act on a task with wider permissions than its own", ASK_THE_USER
         )

@@ -128,7 +128,7 @@ def _agent_for(
 ) -> str:
     name, agent = catalog.choose(config, task.agent, env)
     permissions.require_no_wider(ws, config, actor, replace(task, agent=name))
-    launch.check_options(name, agent, model=task.model, yolo=task.yolo)
+    launch.check_options(name, agent, task)
     if task.worktree and not Path(task.worktree).is_dir():
         raise BadInput(
             f"the worktree of task {task.id} is gone: {task.worktree}",

@@ -4,7 +4,7 @@ import time
 
 from mux import process
 from mux.agents import launcher
-from mux.agents.screen import look_at
+from mux.agents.screen import Box, Look, look_at
 from mux.agents.spool import Spool
 from mux.config.schema import Profile
 from mux.errors import StartFailed, TmuxFailed
@@ -65,7 +65,7 @@ def await_agent(ws: Workspace, task: Task, run: Run, agent: Profile, program: st
             return
         if now - looked_at > _GRACE:
             looked_at = now
-            if _shows_a_dialog(ws, run, agent):  # No hook fires while one is up.
+            if _is_up(ws, run, agent):
                 return
         time.sleep(_POLL)
     code, output = _last_words(ws, run)
@@ -80,10 +80,12 @@ def _with(code: int | None) -> str:
     return f" with code {code}" if code >= 0 else f" on signal {-code}"
 
 
-def _shows_a_dialog(ws: Workspace, run: Run, agent: Profile) -> bool:
+def _is_up(ws: Workspace, run: Run, agent: Profile) -> bool:
+    """No hook fires while a dialog is open, and for some CLIs none before the first prompt."""
     try:
         pane = ws.panes.all().get(run.token)
-        return bool(pane and look_at(ws.panes.screen(pane), agent.screen).dialog)
+        look = look_at(ws.panes.screen(pane), agent.screen) if pane else Look()
+        return bool(look.dialog) or look.box is not Box.UNSEEN
     except TmuxFailed:
         return False
 

@@ -21,7 +21,7 @@ _FORMAT = "\t".join(
         "window_width", "window_height",
     )
 )  # fmt: skip
-_CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width}"
+_CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{pane_title}"
 _PANES_PER_CALL = 40  # tmux refuses a command line of more than 16 KB.
 
 
@@ -83,6 +83,7 @@ class Screen:
     lines: list[str]
     cursor: tuple[int, int] | None
     width: int
+    title: str = ""
 
 
 class Panes:
@@ -133,8 +134,10 @@ class Panes:
             lines: list[str] = []
             for line in self.server.ask(*commands):
                 if line.startswith(border):
-                    x, y, shown, width = map(int, line.split()[1:])
-                    screens[next(owners).tag] = Screen(lines, (x, y) if shown else None, width)
+                    _, *numbers, title = line.split(" ", 5)
+                    x, y, shown, width = map(int, numbers)
+                    cursor = (x, y) if shown else None
+                    screens[next(owners).tag] = Screen(lines, cursor, width, title)
                     lines = []
                 else:
                     lines.append(line)

@@ -22,12 +22,14 @@ def read(watch: Watch, reading: Reading) -> None:
     """Take a reading of the context. One from before the last compaction is void."""
     run, memory = watch.run, watch.memory
     if reading.estimate:
-        if run.used is None and reading.used and memory.phase == Phase.NONE:
-            run.used = reading.used
+        if run.used is None and memory.phase == Phase.NONE:
+            _guess(watch, reading.used)
+        else:  # The word that the compaction has ended is still to come.
+            memory.estimate = reading.used
         return
     if reading.at < memory.void_until:
         return
-    run.used = reading.used
+    run.used, memory.estimate = reading.used, None
     if memory.unconfirmed:
         memory.unconfirmed = False
         verdict = "is still above the threshold" if _is_over(watch) else "fell"
@@ -38,6 +40,18 @@ def read(watch: Watch, reading: Reading) -> None:
     if not _is_over(watch) and memory.phase == Phase.NONE:
         memory.attempts, memory.quiet_until, memory.boundaries_over = 0, 0, 0
         memory.gave_up = ""
+
+
+def _guess(watch: Watch, used: int | None) -> None:
+    """A guess is shown, but never sets off another compaction."""
+    watch.run.used = used
+    if _is_over(watch):
+        watch.run.used = None
+
+
+def aside(watch: Watch) -> None:
+    """The agent compacts in the background and works on, which must not be doubled."""
+    watch.memory.quiet_until = watch.now + watch.settings.compact_timeout
 
 
 def began(watch: Watch) -> None:
@@ -56,7 +70,7 @@ def began(watch: Watch) -> None:
 
 def typed(watch: Watch) -> None:
     """The agent has taken the command."""
-    if watch.run.source is not Source.SCREEN:
+    if watch.run.source is not Source.SCREEN or watch.memory.log_read:
         began(watch)
         return
     watch.effects.append(Noted("compaction", "typed; this agent has no way to confirm it"))
@@ -80,7 +94,8 @@ def succeeded(watch: Watch, at: float) -> None:
         return
     began(watch)
     watch.effects.append(Compacted())
-    run.used, run.compact_wanted = None, False
+    _guess(watch, memory.estimate)
+    run.compact_wanted, memory.estimate = False, None
     memory.void_until, memory.unconfirmed, memory.over = at, True, False
     memory.attempts += 1
     memory.boundaries_over = 0

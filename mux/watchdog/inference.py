@@ -9,6 +9,8 @@ SETTLED = 1.5
 """How long a screen must stand still before an input box or a dialog on it is believed."""
 SETTLED_AGAINST_HOOKS = 4.0
 _START_UP = 10.0
+_FIRST_PROMPT = 15.0
+_RETRYING = "retries by itself: rate limit"
 _DIALOG = "a dialog is open"
 
 
@@ -16,9 +18,23 @@ def see(watch: Watch, view: View) -> None:
     """An agent that reports is believed, whatever it shows."""
     run = watch.run
     still_for = min(view.still_for, watch.now - watch.memory.heard_at)
-    if run.source is Source.SCREEN:
+    if run.status is Status.COMPACTING:
+        return
+    watch.memory.stirred |= view.look.busy
+    if (
+        watch.agent.hooks
+        and watch.in_turn
+        and not watch.memory.stirred
+        and view.look.box is Box.EMPTY
+    ):
+        still_for -= _FIRST_PROMPT  # Some show their input box well before they take the prompt.
+    if view.look.retrying and watch.in_turn:
+        watch.set(Status.LIMITED, _RETRYING)
+    elif run.reason == _RETRYING and view.look.busy:
+        watch.set(Status.WORKING)
+    elif run.source is Source.SCREEN:
         _see_alone(watch, view, still_for)
-    elif run.source is Source.HOOKS and run.status is not Status.COMPACTING:
+    elif run.source is Source.HOOKS:
         _see_beside_hooks(watch, view.look, still_for)
 
 
@@ -33,7 +49,9 @@ def _see_beside_hooks(watch: Watch, look: Look, still_for: float) -> None:
     elif look.busy:
         if run.status is Status.WAITING:
             watch.set(Status.WORKING)
-    elif look.box is not Box.UNSEEN and run.status in (Status.WORKING, Status.WAITING):
+    elif look.box is not Box.UNSEEN and (
+        watch.in_turn or run.status in (Status.WORKING, Status.WAITING)
+    ):
         if not watch.in_turn:
             watch.set(Status.IDLE)
         elif still_for > SETTLED_AGAINST_HOOKS:

@@ -1,45 +1,48 @@
-"""Hears a run: its signals, and its log."""
+"""Hears a run: its signals and its log, in the order in which things happened."""
 
 import time
+from dataclasses import astuple
 from pathlib import Path
 
-from mux.agents import signals
-from mux.agents.adapter import adapter_of
+from mux.agents import logs, signals
+from mux.agents.signals import Reading, Signal
 from mux.agents.spool import Spool
 from mux.model import Source
 from mux.watchdog import compaction, status
 from mux.watchdog.watch import Watch
 
-_FRESH_LOG = 3.0
-"""A CLI writes its log a little after it has signalled, so the log is read for this long."""
+_SEEK_LOG_EVERY = 1.0
 
 
 class Ear:
     def __init__(self, run_dir: Path) -> None:
+        self._run_dir = run_dir
         self._spool = Spool(run_dir)
         self._saved_offset = -1
+        self._log: tuple[Path, logs.Place] | None = None
+        self._sought_at = 0.0
         self.signalled_at = time.time()
 
     def has_news(self) -> bool:
-        return self._spool.size() != self._saved_offset
+        grown = self._log is not None and logs.has_grown(*self._log)
+        return grown or self._spool.size() != self._saved_offset
 
     def listen(self, watch: Watch) -> None:
-        """Take in the new signals, and the use of the context that goes with them."""
+        # The spool comes first: what a CLI logged before it fired a hook is then read with it.
         entries, watch.memory.offset = self._spool.read(watch.memory.offset)
-        shown = None
-        for entry in entries:
-            if signal := signals.translate(entry, watch.agent):
-                self.signalled_at = watch.now
-                if signal.kind == "compacting":
-                    self._read_log(watch)  # The use that set it off.
-                status.hear(watch, signal)
-                if signal.source is Source.HOOKS and signal.used:
-                    shown = signals.Reading(signal.used, signal.at)
-        if watch.now - self.signalled_at >= _FRESH_LOG or self._read_log(watch) or not shown:
-            return
-        # The status line is the second source: it can show the old use again after a compaction.
-        if not (watch.memory.unconfirmed and shown.used == watch.memory.used_before):
-            compaction.read(watch, shown)
+        heard = [signal for entry in entries if (signal := signals.translate(entry, watch.agent))]
+        for signal in heard:
+            status.identify(watch, signal)
+        logged = self._read_log(watch)
+        watch.memory.log_read |= any(signal.used for signal in logged)
+        if heard or logged:
+            self.signalled_at = watch.now
+        while heard or logged:
+            log_first = logged and (not heard or logged[0].at <= heard[0].at + status.CLOCK_LAG)
+            signal = (logged if log_first else heard).pop(0)
+            if signal.source is not Source.REPORT and _counts(watch, signal):
+                compaction.read(watch, Reading(signal.used or 0, signal.at, signal.estimate))
+            status.hear(watch, signal)
 
     def forget(self, start: int, end: int) -> None:
         """The effects of these entries are saved."""
@@ -52,9 +55,30 @@ class Ear:
         heard = (signals.translate(entry, watch.agent) for entry in entries)
         return any(signal and signal.kind not in ("usage", "idle", "ready") for signal in heard)
 
-    def _read_log(self, watch: Watch) -> bool:
-        adapter, log = adapter_of(watch.agent), watch.run.transcript
-        if adapter and log and (reading := adapter.read_usage(Path(log))):
-            compaction.read(watch, reading)
+    def _read_log(self, watch: Watch) -> list[Signal]:
+        run, memory = watch.run, watch.memory
+        if run.conversation and not run.transcript and self._is_time_to_seek(watch):
+            found = logs.find(logs.kept_pattern(self._run_dir), run.conversation)
+            run.transcript = str(found) if found else None
+        if not (run.transcript and watch.agent.log):
+            return []
+        path = Path(run.transcript)
+        place = logs.Place(*memory.log_place) if memory.log_place else logs.Place(run.started_at)
+        found_signals, place = logs.follow(path, place, watch.agent)
+        memory.log_place = list(astuple(place))
+        self._log = path, place
+        return found_signals
+
+    def _is_time_to_seek(self, watch: Watch) -> bool:
+        first, due = not self._sought_at, watch.now - self._sought_at > _SEEK_LOG_EVERY
+        if watch.agent.log and (first or (watch.in_turn and (due or self.has_news()))):
+            self._sought_at = watch.now
             return True
         return False
+
+
+def _counts(watch: Watch, signal: Signal) -> bool:
+    """A hook is the second source of usage: it can show the old use again after a compaction."""
+    memory = watch.memory
+    stale = memory.unconfirmed and signal.used == memory.used_before
+    return bool(signal.used) and (signal.source is Source.LOG or not (memory.log_read or stale))

@@ -4,12 +4,10 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from mux.agents import catalog, prompts
-from mux.agents.adapter import adapter_of
+from mux.agents import catalog, prompts, replies
 from mux.agents.screen import Box
 from mux.config.schema import Config, Profile
 from mux.errors import BadInput, GitFailed, Taken
-from mux.files import write_private
 from mux.messaging import delivery
 from mux.messaging.delivery import Courier
 from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
@@ -20,7 +18,7 @@ from mux.watchdog import compaction, inference, status
 from mux.watchdog.listening import Ear
 from mux.watchdog.looking import Eye
 from mux.watchdog.recorder import record
-from mux.watchdog.watch import Memory, Phase, TurnBegan, View, Watch
+from mux.watchdog.watch import Compacted, Memory, Phase, TurnBegan, View, Watch
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
@@ -116,17 +114,17 @@ class Observer:
 
     def _answer_hooks(self, watch: Watch, config: Config) -> None:
         """Leave what the hooks are to reply with, since they cannot ask."""
-        if not (adapter := adapter_of(watch.agent)):
+        if not watch.agent.hooks:
             return
-        halt = self._folder / "halt"
         if not watch.halt:
-            halt.unlink(missing_ok=True)
-        elif not halt.exists() and not self.ear.disturbed(watch):  # It may just have been used.
-            write_private(halt, adapter.halt_reply())
+            replies.go_on(self._folder)
+        elif not self.ear.disturbed(watch):  # The order may just have been carried out.
+            replies.halt(self._folder)
         turn_began = any(isinstance(effect, TurnBegan) for effect in watch.effects)
         if turn_began or (watch.effects and watch.memory.phase == Phase.ASKED):
-            reply = adapter.restate_reply(self._restatement(watch, config))
-            write_private(self._folder / "restate", reply)
+            replies.restate(self._folder, watch.agent, self._restatement(watch, config))
+        if Compacted() in watch.effects:
+            replies.remind(self._folder)
 
     def _restatement(self, watch: Watch, config: Config) -> str:
         task = self._ws.board.tasks.get(watch.run.task_id)

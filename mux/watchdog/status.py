@@ -12,19 +12,29 @@ from mux.watchdog import compaction
 from mux.watchdog.watch import Phase, Received, Watch
 
 _NOT_THE_USER = (LABEL, "<task-notification>")
-_FILE_CLOCK_LAG = 0.02
+CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
+
+
+def identify(watch: Watch, signal: Signal) -> None:
+    """Take the conversation and its log from a hook."""
+    run = watch.run
+    if signal.conversation and signal.conversation != run.conversation:
+        run.conversation, run.transcript = signal.conversation, None
+    run.transcript = signal.transcript or run.transcript
 
 
 def hear(watch: Watch, signal: Signal) -> None:
     run = watch.run
-    run.conversation = signal.conversation or run.conversation
-    run.transcript = signal.transcript or run.transcript
     _take_window(watch, signal)
-    if signal.kind == "usage":
+    if signal.kind == "said":
+        watch.memory.said = signal.text
+    if signal.used and watch.in_turn and run.status is Status.LIMITED:
+        watch.set(Status.WORKING)  # A retry of its own has got through.
+    if signal.kind in ("usage", "said"):
         return
     watch.memory.heard_at = signal.at
-    if run.source is not Source.HOOKS:
+    if run.source is not Source.HOOKS and signal.source is not Source.LOG:
         run.source = signal.source
     _take_as_receipt(watch, signal)
     used = signal.used if signal.source is Source.REPORT else None
@@ -49,7 +59,7 @@ def _take_window(watch: Watch, signal: Signal) -> None:
 
 def _take_as_receipt(watch: Watch, signal: Signal) -> None:
     message = watch.sending
-    if not (message and message.entered_at and signal.at > message.entered_at - _FILE_CLOCK_LAG):
+    if not (message and message.entered_at and signal.at > message.entered_at - CLOCK_LAG):
         return
     if signal.kind in ("compacting", "compacted"):
         if message.purpose is Purpose.COMPACT or is_command(message.text):
@@ -67,7 +77,7 @@ def _change(watch: Watch, signal: Signal) -> None:
             watch.set(Status.WORKING if watch.in_turn else Status.IDLE)
         case "prompt":
             is_brief = watch.in_turn and not memory.prompted
-            memory.prompted = True
+            memory.prompted, memory.stirred, memory.said = True, True, ""
             work(watch, "" if is_brief or text.lstrip().startswith(_NOT_THE_USER) else text)
         case "working" | "boundary":
             memory.boundaries_over += signal.kind == "boundary" and memory.over
@@ -77,15 +87,17 @@ def _change(watch: Watch, signal: Signal) -> None:
         case "waiting":
             watch.set(Status.WAITING, one_line(text) or "waits for you")
         case "idle" | "completed":
-            rest(watch, Outcome.COMPLETED, source, text)
+            rest(watch, Outcome.COMPLETED, source, text or memory.said)
         case "paused":
             rest(watch, Outcome.PAUSED, source, text, BACKGROUND)
             run.reason = BACKGROUND
         case "interrupted":
             rest(watch, Outcome.INTERRUPTED, source, why="was interrupted" if watch.in_turn else "")
-        case "failed":
+        case "retrying" if watch.in_turn:
+            watch.set(Status.LIMITED, f"retries by itself: {one_line(text) or 'rate limit'}")
+        case "failed" if not (watch.in_turn and run.status is Status.LIMITED):
             rest(watch, Outcome.FAILED, source, why=f"failed: {text or 'an API error'}")
-        case "limited":
+        case "limited" | "failed":
             rest(watch, Outcome.FAILED, source)
             watch.set(Status.LIMITED, one_line(text) or "rate limit")
         case "halted":
@@ -93,6 +105,8 @@ def _change(watch: Watch, signal: Signal) -> None:
             compaction.halted(watch)
         case "compacting":
             compaction.began(watch)
+        case "compacting_aside":
+            compaction.aside(watch)
         case "compacted":
             compaction.succeeded(watch, signal.at)
         case "compact_failed":
@@ -126,7 +140,8 @@ def work(watch: Watch, prompt: str = "") -> None:
 
 
 def rest(watch: Watch, outcome: Outcome, source: Source, message: str = "", why: str = "") -> None:
-    if source is Source.HOOKS and watch.memory.compacting:
+    watch.memory.stirred = True
+    if source in (Source.HOOKS, Source.LOG) and watch.memory.compacting:
         if outcome is Outcome.INTERRUPTED:
             watch.memory.resume = False  # The user has taken over.
         compaction.failed(watch, "it was cut short")

@@ -6,6 +6,7 @@ clock. `observer` gathers the inputs, and `recorder` saves the result in one tra
 
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from typing import Any
 
 from mux.agents.screen import Look
 from mux.config.schema import Profile, Watchdog
@@ -29,6 +30,13 @@ class Memory:
     offset: int = 0
     heard_at: float = 0
     prompted: bool = False
+    stirred: bool = False
+    """The agent has been seen at work or at rest, so it is past its start."""
+    said: str = ""
+    log_place: list[Any] = field(default_factory=list)
+    log_read: bool = False
+    """Its log has given a reading of the context."""
+    estimate: int | None = None
     has_prompt: bool = False
     """The agent has shown an input box, so it is not at rest without one."""
     unasked: tuple[str, str, float] | None = None

@@ -50,12 +50,18 @@ class Conversation:
 
     @property
     def compactions(self):
-        return sum(request.kind == "compaction" for request in self.requests)
+        """Calls in a row count as one: Gemini CLI has its summary checked by a second."""
+        kinds = (request.kind for request in self.requests if request.kind != "aside")
+        return sum(kind == "compaction" for kind, _ in itertools.groupby(kinds))
+
+    @property
+    def turns(self):
+        return [request for request in self.requests if request.kind == "turn"]
 
     @property
     def messages(self):
         """Every prompt that reached the model. One whose turn failed is sent, and listed, again."""
-        return [text for r in self.requests if r.kind == "turn" for text in r.messages]
+        return [text for request in self.turns for text in request.messages]
 
     def after_compaction(self):
         """The turn requests that followed the first compaction."""

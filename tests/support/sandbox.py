@@ -35,7 +35,7 @@ VENV_BIN = Path(sys.executable).parent
 MUX = VENV_BIN / "mux"
 # Found once, so that the harness keeps working when a test puts a broken one first on PATH.
 TOOLS = {name: shutil.which(name) for name in ("git", "tmux", "sh")}
-REAL_AGENTS = {"claude", "codex", "gemini", "copilot", "opencode", "aider", "cursor-agent"}
+REAL_AGENTS = {"claude", "codex", "gemini", "copilot", "opencode", "qwen", "aider", "cursor-agent"}
 PYTEST_VARIABLES = ("PYTEST_", "TEXTUAL_SNAPSHOT_")
 COMMAND_TIMEOUT = 120
 

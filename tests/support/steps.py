@@ -14,7 +14,7 @@ Both play `run`, `write`, `tool`, `usage`, `say`, `fail` and a `Gate`. Only the 
 `dialog`, `auto_compact`, `stubborn_child` and `exit_with`.
 """
 
-from tests.support.waiting import until
+from tests.support.waiting import DEADLINE, until
 
 
 class Gate:
@@ -27,9 +27,9 @@ class Gate:
     def reached(self):
         return self.path.with_suffix(".reached").exists()
 
-    def wait(self):
+    def wait(self, timeout=DEADLINE):
         """Block until a player stands at the gate."""
-        until(lambda: self.reached, f"a player to reach {self.path.name}")
+        until(lambda: self.reached, f"a player to reach {self.path.name}", timeout=timeout)
 
     def open(self):
         self.path.touch()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.sandbox import PROJECT
-from tests.support.steps import fail, run
+from tests.support.steps import run, tool
 
 
 class RealCli:
@@ -15,11 +15,9 @@ class RealCli:
     name = ""
     window = 100_000
     other_model = "other"
-    interrupt = ("Escape",)
-    refuse = ("Escape",)
-    clear_draft = ("C-u",)
-    attempts = 1
-    """How many errors from the API end a turn."""
+    dialog = ""
+    """Text that shows while it asks to run a command."""
+    settings_file = ""
 
     def __init__(self, box, model):
         self.tools = PROJECT / ".tools" / self.name
@@ -40,9 +38,18 @@ class RealCli:
         """Make commands need approval from here on, and return the step that runs this one."""
         return run(command)
 
-    def rate_limit(self):
-        """The steps that end a turn with a 429."""
-        return [fail(429)] * self.attempts
+    def allow_commands(self):
+        """Let any command run in the worktree without approval."""
+
+    def reading(self, path):
+        """The step that reads the top of a file."""
+        return tool("read_file", file_path=path)
+
+    def interrupt(self, pane):
+        pane.press("Escape")
+
+    def settings_now(self):
+        return (self._box.home / self.settings_file).read_text()
 
     def _write_json(self, path, value):
         return self._box.write(self._box.home / path, json.dumps(value))

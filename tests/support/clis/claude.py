@@ -5,6 +5,7 @@ beyond reading and simple file changes still ask, unless `claude.allow("Bash")` 
 """
 
 from tests.support.clis.base import RealCli
+from tests.support.steps import run, tool
 
 FIRST_RUN_DONE = {
     "hasCompletedOnboarding": True,
@@ -21,6 +22,8 @@ class Claude(RealCli):
     name = "claude"
     window = 400_000
     other_model = "claude-haiku-4-5"
+    dialog = "Do you want to proceed?"
+    settings_file = ".claude/settings.json"
 
     def __init__(self, box, model):
         super().__init__(box, model)
@@ -42,6 +45,16 @@ class Claude(RealCli):
         state = FIRST_RUN_DONE | {"projects": projects}
         self._write_json(".claude.json", state)
 
+    def asking(self, command):
+        self.settings(permissions={"defaultMode": "default", "allow": []})
+        return run(command)
+
+    def allow_commands(self):
+        self.allow("Bash", "Write")
+
+    def reading(self, path):
+        return tool("Read", file_path=path, limit=10)
+
     def allow(self, *rules):
         self._settings["permissions"]["allow"] += rules
         self.settings()
@@ -49,4 +62,4 @@ class Claude(RealCli):
     def settings(self, **values):
         """Add to the user's own settings.json, and return its path."""
         self._settings |= values
-        return self._write_json(".claude/settings.json", self._settings)
+        return self._write_json(self.settings_file, self._settings)

@@ -10,12 +10,14 @@ class Codex(RealCli):
     name = "codex"
     window = 258_400
     other_model = "gpt-6.2-sol"
+    dialog = "Would you like to run"
+    settings_file = ".codex/config.toml"
 
     def __init__(self, box, model):
         super().__init__(box, model)
         box.setenv(MOCK_KEY=KEY)
-        self.config = box.write(
-            box.home / ".codex/config.toml",
+        box.write(
+            box.home / self.settings_file,
             f"""
             model_provider = "mock"
             check_for_update_on_startup = false
@@ -37,11 +39,16 @@ class Codex(RealCli):
         beyond_the_sandbox = {"sandbox_permissions": "require_escalated", "justification": "test"}
         return tool("exec_command", cmd=command, **beyond_the_sandbox)
 
+    def reading(self, path):
+        return run(f"head {path}")
+
 
 class Gemini(RealCli):
     name = "gemini"
     window = 1_048_576
     other_model = "gemini-3.1-pro-preview"
+    dialog = "Allow execution of"
+    settings_file = ".gemini/settings.json"
 
     def __init__(self, box, model):
         super().__init__(box, model)
@@ -66,19 +73,20 @@ class Gemini(RealCli):
             "telemetry": {"enabled": False},
             "tools": tools,
         }
-        self._write_json(".gemini/settings.json", settings)
+        self._write_json(self.settings_file, settings)
 
 
 class Copilot(RealCli):
     name = "copilot"
-    interrupt = ("C-c",)
-    attempts = 6
+    dialog = "Do you want to run"
+    settings_file = ".copilot/settings.json"
 
     def __init__(self, box, model):
         super().__init__(box, model)
         # Its first start unpacks 235 MB, which the set-up script has done once for all tests.
         (box.home / ".cache").mkdir(exist_ok=True)
         (box.home / ".cache/copilot").symlink_to(self.tools / ".cache/copilot")
+        self._write_json(self.settings_file, {})
         self._write_json(".copilot/config.json", {"trustedFolders": [str(box.repo)]})
         box.setenv(
             COPILOT_OFFLINE="true",
@@ -93,12 +101,18 @@ class Copilot(RealCli):
         self._box.setenv(COPILOT_ALLOW_ALL=None)
         return run(command)
 
+    def reading(self, path):
+        return tool("view", path=path, view_range=[1, 10])
+
+    def interrupt(self, pane):
+        pane.press("C-c")
+
 
 class OpenCode(RealCli):
     name = "opencode"
     other_model = "mock/other"
-    interrupt = ("Escape", "Escape")
-    attempts = 6
+    dialog = "Permission required"
+    settings_file = ".config/opencode/opencode.json"
 
     def __init__(self, box, model):
         super().__init__(box, model)
@@ -115,6 +129,14 @@ class OpenCode(RealCli):
         self._settings(bash="ask")
         return run(command)
 
+    def reading(self, path):
+        return tool("read", filePath=path, limit=10)
+
+    def interrupt(self, pane):
+        pane.press("Escape")
+        pane.wait_for("esc again to interrupt")
+        pane.press("Escape")
+
     def _settings(self, **permission):
         limits = {"limit": {"context": self.window, "output": 4000}}
         price = {"cost": {"input": 1, "output": 1}}
@@ -124,14 +146,14 @@ class OpenCode(RealCli):
             "models": {"mock": limits | price, "other": limits},
         }
         settings = {"model": "mock/mock", "enabled_providers": ["mock"], "permission": permission}
-        self._write_json(
-            ".config/opencode/opencode.json", settings | {"provider": {"mock": provider}}
-        )
+        self._write_json(self.settings_file, settings | {"provider": {"mock": provider}})
 
 
 class Qwen(RealCli):
     name = "qwen"
     window = 200_000
+    dialog = "Allow execution of"
+    settings_file = ".qwen/settings.json"
 
     def __init__(self, box, model):
         super().__init__(box, model)
@@ -156,4 +178,4 @@ class Qwen(RealCli):
             "privacy": {"usageStatisticsEnabled": False},
             "tools": tools,
         }
-        self._write_json(".qwen/settings.json", settings)
+        self._write_json(self.settings_file, settings)

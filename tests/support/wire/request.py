@@ -71,7 +71,7 @@ class Request:
         if name == "Write":
             text, path = shlex.quote(given["content"]), shlex.quote(given["file_path"])
             given = {"command": f"printf %s {text} >{path}"}
-        if "exec_command" in self.tools:
+        if "input" in self.body:  # The Responses API.
             return "exec_command", {"cmd": given["command"], "yield_time_ms": 30_000}
         # A shell that is not on offer is called all the same, as a stubborn model would.
         name = "run_shell_command" if "read_file" in self.tools else "bash"

@@ -1,0 +1,88 @@
+"""Codex CLI: its hooks and its own limit for compacting, as flags of one launch."""
+
+import json
+import re
+import subprocess
+import tomllib
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from mux.agents.adapter import Prepared, Setting, hook_table, option
+from mux.agents.signals import dig
+
+_HOOK_TIMEOUT = 3
+_LIMIT = "model_auto_compact_token_limit"
+
+
+def prepare(setting: Setting, args: list[str]) -> Prepared:
+    # Its shared daemon would outlive the pane, and give one task the environment of another.
+    ours = ["--no-daemon"]
+    trusted = {}
+    for event, groups in hook_table(setting.agent, setting.hook).items():
+        name = re.sub(r"\B([A-Z])", r"_\1", event).lower()
+        for number, group in enumerate(groups):
+            group["hooks"][0] |= {"async": False, "timeout": _HOOK_TIMEOUT}
+            # A hook runs only once trusted, by this hash. The user's other hooks are not affected.
+            text = json.dumps(
+                {"event_name": name} | group,
+                separators=(",", ":"),
+                sort_keys=True,
+                ensure_ascii=False,
+            )
+            digest = f"sha256:{sha256(text.encode()).hexdigest()}"
+            trusted[f"/<session-flags>/config.toml:{name}:{number}:0"] = {"trusted_hash": digest}
+        ours += ["-c", f"hooks.{event}={_toml(groups)}"]
+    ours += ["-c", f"hooks.state={_toml(trusted)}"]
+    if limit := _own_limit(setting, args):
+        ours += ["-c", f"{_LIMIT}={limit}"]
+    return Prepared([*args, *ours], own_limit=limit)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _own_limit(setting: Setting, args: list[str]) -> int | None:
+    """The threshold in tokens, unless the user has set a limit or the window is not known."""
+    theirs = _their_settings(setting)
+    if setting.compact_at is None or _LIMIT in theirs or any(_LIMIT in arg for arg in args):
+        return None
+    window = setting.agent.window
+    if not window and not (option(args, "--profile", "-p") or option(args, "--config", "-c")):
+        window = _window(setting, option(args, "--model", "-m") or theirs.get("model"), theirs)
+    return int(window * setting.compact_at / 100) if window else None
+
+
+def _their_settings(setting: Setting) -> dict[str, Any]:
+    home = setting.env.get("CODEX_HOME") or Path(setting.env.get("HOME", "/"), ".codex")
+    found: dict[str, Any] = {}
+    for folder in (Path(home), setting.checkout / ".codex"):
+        try:
+            found |= tomllib.loads((folder / "config.toml").read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError):
+            continue  # It is absent, or the CLI itself will complain of it.
+    return found
+
+
+def _window(setting: Setting, model: str | None, theirs: dict[str, Any]) -> int | None:
+    """From the CLI's own list of models, whose first is its default."""
+    try:
+        asked = subprocess.run(
+            [setting.program, "debug", "models", "--bundled"],
+            env=setting.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
+            check=True,
+        )
+        models = sorted(json.loads(asked.stdout)["models"], key=lambda entry: entry["priority"])
+        entry = next(entry for entry in models if model in (None, entry["slug"]))
+        size = dig(theirs, int, "model_context_window") or entry["context_window"]
+        return int(size * entry["effective_context_window_percent"] / 100)
+    except (subprocess.SubprocessError, OSError, ValueError, LookupError, TypeError, StopIteration):
+        return None  # An unlisted model or another version: it keeps its own limit of 90%.

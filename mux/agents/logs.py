@@ -1,0 +1,104 @@
+"""Follows a CLI's own log: a file of JSON lines, which the profile's `log` rules interpret."""
+
+import glob
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from string import Template
+
+from mux.agents.signals import Signal, dig, interpret
+from mux.config.schema import Profile
+from mux.files import write_private
+from mux.model import Source
+
+_PATTERN = "log-pattern"
+_MOST_BYTES = 2**24
+"""How far back a log is read. A resumed conversation's may be many times longer."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """How far a log has been read. A row from before `since` is history, and no news."""
+
+    since: float
+    inode: int = 0
+    offset: int = 0
+    size: int = 0
+    newest: float = 0
+
+
+def keep_pattern(run_dir: Path, agent: Profile, env: Mapping[str, str]) -> str:
+    """Where a run with this environment has its logs. The supervisor's may be another."""
+    variables = {name: glob.escape(value) for name, value in env.items() if value}
+    templates = (Template(pattern) for pattern in agent.transcripts)
+    usable = (
+        t.substitute(variables) for t in templates if variables.keys() >= {*t.get_identifiers()}
+    )
+    if pattern := next(usable, ""):
+        write_private(run_dir / _PATTERN, pattern)
+    return pattern
+
+
+def kept_pattern(run_dir: Path) -> str:
+    file = run_dir / _PATTERN
+    return os.fsdecode(file.read_bytes()) if file.exists() else ""
+
+
+def find(pattern: str, conversation: str) -> Path | None:
+    """The log of a conversation, if it has one yet. A resume can leave a small stray beside it."""
+    for name, value in {"{conversation}": conversation, "{short_id}": conversation[:8]}.items():
+        pattern = pattern.replace(name, glob.escape(value))
+    found = map(Path, glob.glob(pattern))  # noqa: PTH207 (it is absolute)
+    return max(found, key=lambda log: log.stat().st_size, default=None)
+
+
+def has_grown(log: Path, place: Place) -> bool:
+    try:
+        status = log.stat()
+    except OSError:
+        return False
+    return (status.st_ino, status.st_size) != (place.inode, place.size)
+
+
+def follow(log: Path, place: Place, agent: Profile) -> tuple[list[Signal], Place]:
+    """The signals after `place`, and the place after them."""
+    if not has_grown(log, place) or not log.is_file():
+        return [], place
+    with log.open("rb") as stream:
+        status = os.fstat(stream.fileno())
+        if status.st_ino != place.inode or status.st_size < place.offset:
+            # Another file, or the same one written anew: what was read before is history now.
+            since = max(place.since, place.newest + 0.0005)
+            place = Place(since, status.st_ino, newest=place.newest)
+        start = stream.seek(max(place.offset, status.st_size - _MOST_BYTES))
+        data = stream.read(_MOST_BYTES)
+    whole = data[: data.rfind(b"\n") + 1]
+    signals = list(_signals(whole, agent))
+    newest = max([place.newest, *(signal.at for signal in signals)])
+    past = [signal for signal in signals if signal.at < place.since]
+    news = [signal for signal in signals if signal.at >= place.since]
+    reached = replace(place, offset=start + len(whole), size=start + len(data), newest=newest)
+    return [*_what_holds(past), *news], reached
+
+
+def _signals(data: bytes, agent: Profile) -> Iterator[Signal]:
+    for line in data.splitlines():
+        try:
+            row = json.loads(line)
+            at = datetime.fromisoformat(dig(row, str, "timestamp") or "").timestamp()
+        except (ValueError, RecursionError):
+            continue  # It is cut off, or it is bookkeeping with no time.
+        if signal := interpret(agent.log, None, row, at, Source.LOG):
+            yield signal
+
+
+def _what_holds(past: list[Signal]) -> list[Signal]:
+    """Of history, only what was spent and the last use of the context still matter."""
+    kept = [Signal("usage", s.at, Source.LOG, spent=s.spent) for s in past if s.spent]
+    window = next((s.window for s in reversed(past) if s.window), None)
+    if last := next((s for s in reversed(past) if s.used or s.kind == "compacted"), None):
+        kept.append(replace(last, kind="usage", window=window, spent=None))
+    return kept
