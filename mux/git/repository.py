@@ -1,5 +1,6 @@
 """Refs, commits and trees: all that needs no checkout."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -124,8 +125,8 @@ class Repository(Git):
         return Git((path / pointer.removeprefix("gitdir: ").rstrip("\n")).resolve(), path)
 
 
-def check_out(worktree: Git) -> None:
+def check_out(worktree: Git, env: Mapping[str, str] | None = None) -> None:
     """Make the files match HEAD, on all cores."""
     worktree.line(
-        "-c", "checkout.workers=0", "reset", "--quiet", "--hard", "--no-recurse-submodules"
+        "-c", "checkout.workers=0", "reset", "--quiet", "--hard", "--no-recurse-submodules", env=env
     )

@@ -162,6 +162,8 @@ class _Checker:
         if self.actor.task is not None:
             own = self.ws.board.tasks.find(self.actor.task)
             agent = spec.agent or (own.agent if own else agent)
+            if own and agent == own.agent and not spec.agent_args:
+                spec = replace(spec, agent_args=own.agent_args)  # They may be its limits.
             if prompt and not prompt.startswith(prompts.LABEL):
                 prompt = f"{prompts.LABEL} {prompt}"
         if agent and (key := (agent, spec.model, spec.yolo, spec.read_only)) not in self._agents:

@@ -20,6 +20,7 @@ from mux.model import (
     State,
     Task,
 )
+from mux.process import MARK
 from mux.tasks import cards, claims, permissions, start_journal, startup
 from mux.tasks.locks import holding
 from mux.tasks.stopping import TMUX_LOCK, end_run
@@ -200,7 +201,8 @@ def _launch(
     start_journal.record_pane(ws, run, pane.id, pane.pid)
     run = board.runs.get(run.id)
     startup.await_launch(ws, run, setup=setup, time_limit=config.check_timeout)
-    startup.await_agent(ws, task, run, catalog.profile(config, run.agent), plan.program)
+    agent = catalog.profile(config, run.agent)
+    startup.await_agent(ws, task, run, agent, plan.program, first=previous is None)
 
 
 def _make_worktree(ws: Workspace, operation: Operation) -> None:
@@ -212,5 +214,6 @@ def _make_worktree(ws: Workspace, operation: Operation) -> None:
         made = {"branch": branch, "worktree": str(path), "fork": fork}
         ws.board.operations.note(operation, made=made)
         git = folders.add(ws, path, fork, branch)
-    check_out(git)
+    # Marked as the run's, so that a rollback ends it even if this process has been killed.
+    check_out(git, {MARK: ws.board.runs.get(operation.facts["run"]).token})
     ws.board.tasks.update(card.task.id, git_dir=str(git.git_dir), **made)

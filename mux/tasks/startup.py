@@ -55,8 +55,13 @@ def await_launch(ws: Workspace, run: Run, *, setup: bool, time_limit: float) -> 
         time.sleep(_POLL)
 
 
-def await_agent(ws: Workspace, task: Task, run: Run, agent: Profile, program: str) -> None:
-    """Watch a launched agent until it signals or has lived a moment."""
+def await_agent(
+    ws: Workspace, task: Task, run: Run, agent: Profile, program: str, *, first: bool
+) -> None:
+    """Watch a launched agent until it signals or has lived a moment.
+
+    A failure takes the `first` run's worktree with it, so there any change counts as having run.
+    """
     spool = Spool(ws.run_dir(task.id, run.id))
     began = looked_at = time.monotonic()
     while process.is_alive(run.pid, run.pid_started):
@@ -69,7 +74,7 @@ def await_agent(ws: Workspace, task: Task, run: Run, agent: Profile, program: st
                 return
         time.sleep(_POLL)
     code, output = _last_words(ws, run)
-    if code == 0 or spool.size() or snapshot.take(ws, task).has_work:
+    if code == 0 or spool.size() or (first and snapshot.take(ws, task).has_work):
         return  # It ran. How it ended is for the watchdog to say.
     raise StartFailed(f"`{program}` exited at once{_with(code)}", _TRY_AGAIN, output=output)
 

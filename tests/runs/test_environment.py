@@ -128,11 +128,11 @@ def test_no_mux_command_is_approved_for_claude_in_advance(box):
     assert not [word for word in argv if "allow" in word.lower() or "permission" in word]
 
 
-def test_a_task_that_an_agent_starts_gets_the_users_environment(box, core):
-    parent = core.new(env={"FLAVOUR": "the user's"})
+def test_a_task_that_an_agent_starts_gets_the_users_environment_and_arguments(core):
+    parent = core.new(agent_args=["--read-only"], env={"FLAVOUR": "the user's"})
     child = core.new(actor=Actor("task 1", parent), env={"FLAVOUR": "the agent's"})
     assert core.env(child)["FLAVOUR"] == "the user's"
-    assert core.args(child) == ["[mux] Work"]
+    assert core.args(child) == ["[mux] Work", "--read-only"]
 
 
 @pytest.mark.parametrize(

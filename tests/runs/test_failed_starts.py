@@ -170,13 +170,14 @@ def test_a_tmux_that_does_not_start_leaves_nothing(box, core):
     assert core.ws.board.cards() == core.traces() == []
 
 
-def test_a_failed_resume_keeps_the_work_and_the_column(box, core):
+@pytest.mark.parametrize(("broken", "error"), [("tmux", TmuxFailed), ("probe", StartFailed)])
+def test_a_failed_resume_says_so_and_keeps_the_work_and_the_column(box, core, broken, error):
     core.script("echo precious >work")
     task = core.new()
     core.wait(task, state="review")
     core.stop(task)
-    box.program("tmux", "exit 1")
-    with pytest.raises(TmuxFailed):
+    box.program(broken, "exit 1")
+    with pytest.raises(error):
         core.resume(task)
     card = core.card(task)
     assert (card.task.state, card.status) == ("review", "exited")
@@ -206,6 +207,16 @@ def test_a_start_killed_before_the_launch_is_rolled_back(box, core, step):
     assert not [p for p in box.processes() if p.name() in ("sleep", "sh")]
     task = core.card(1).task
     assert (task.state, task.claimed_by, task.prompt) == (State.BACKLOG, None, "Work")
+
+
+def test_a_checkout_that_outlives_its_killed_command_is_ended(box, core):
+    box.commit({".gitattributes": "*.md filter=slow"})
+    box.git("config", "filter.slow.smudge", 'echo $$ >"$HOME/filter"; exec sleep 600')
+    new = box.popen("new", "Work")
+    download = core.noted_pid("filter")
+    new.kill()
+    until(lambda: not core.traces(), explain=core.traces)
+    assert not is_alive(download)
 
 
 def test_the_next_command_rolls_back_and_starts_afresh(box, core):
