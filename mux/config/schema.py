@@ -127,7 +127,7 @@ class Profile(Section):
     model_args: list[str] = []
     yolo_args: list[str] = []
     read_only_args: list[str] = []
-    read_only_env: dict[Variable, str] = {}
+    read_only_env: Variables = {}
     headless: Command | None = None
     prompt_on_resume: bool = True
     longest_text: Tokens = 100_000
