@@ -38,6 +38,7 @@ class Look:
     """
 
     box: Box = Box.UNSEEN
+    box_row: int = 0
     draft: str = ""
     busy: bool = False
     dialog: str = ""
@@ -79,6 +80,7 @@ def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
     x, y = screen.cursor or (-1, 0)
     return Look(
         box=Box.UNSEEN if dialog or not span else Box.DRAFT if draft else Box.EMPTY,
+        box_row=span.start if span else 0,
         draft=draft,
         busy=not dialog and bool(busy),
         retrying=bool(_search(patterns.retrying, live)),

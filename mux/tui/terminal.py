@@ -20,12 +20,9 @@ _LONGEST_LINE = 4000
 def above_empty_box(screen: str, patterns: ScreenPatterns) -> str:
     """An empty input box and the hints below it would fill half of a small preview."""
     lines = screen.split("\n")
-    if not (patterns.input and patterns.rule):
-        return screen
-    if look_at(Screen(lines, None, WIDTH), patterns).box is not Box.EMPTY:
-        return screen
-    prompt = max(n for n, line in enumerate(lines) if re.search(patterns.input, plain(line)))
-    return "\n".join(lines[: prompt - 1])
+    look = look_at(Screen(lines, None, WIDTH), patterns)
+    hidden = patterns.is_boxed and look.box is Box.EMPTY
+    return "\n".join(lines[: max(look.box_row - 1, 0)]) if hidden else screen
 
 
 def decode(screen: str) -> list[Text]:
