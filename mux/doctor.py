@@ -6,17 +6,21 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from mux.errors import MuxError
+from mux.errors import BadBoard, MuxError
 from mux.git.locate import OLDEST_GIT, ask_git
 from mux.model import STARTED
 from mux.text import count, listing, one_line
 from mux.tmux.server import OLDEST_TMUX
 from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.config.schema import Config
 
 _INSTALLERS = {
     "brew": "brew install",
@@ -48,7 +52,7 @@ def examine(folder: Path) -> list[Finding]:
         ws = Workspace.open(folder)
     except MuxError as error:
         return [*findings, Finding("error", "repository", error.message, error.hint)]
-    for check in (_repository, _config, _base, _agents, _board, _processes):
+    for check in (_repository, _config, _base, _agents, _secrets, _room, _board, _processes):
         name = check.__name__.lstrip("_")
         findings += [found for found in _guarded(name, partial(check, ws)) if found not in findings]
     return findings
@@ -101,36 +105,59 @@ def _config(ws: Workspace) -> Iterator[Finding]:
         yield Finding("note", "check", "none is set, so merges land unchecked", fix)
 
 
+def _settings(ws: Workspace) -> "Config | None":
+    try:
+        return ws.sources.load()
+    except MuxError:
+        return None  # The check of the configuration has said so.
+
+
 def _base(ws: Workspace) -> Iterator[Finding]:
     from mux.worktrees.bases import tip_of
 
-    try:
-        base = ws.sources.load().base
-    except MuxError:
-        return  # The check of the configuration has said so.
-    if base:
+    if (config := _settings(ws)) and (base := config.base):
         yield Finding("ok", "base", f"{base}, at {tip_of(ws, base)[:7]}")
 
 
 def _agents(ws: Workspace) -> Iterator[Finding]:
     from mux.agents import catalog
 
-    try:
-        config = ws.sources.load()
-    except MuxError:
-        return  # The check of the configuration has said so.
+    if not (config := _settings(ws)):
+        return
     default = catalog.default_name(config, os.environ)
-    for name in dict.fromkeys([*catalog.names(config), *filter(None, [default])]):
+    needed = [*filter(None, [default]), *config.routing.values()]
+    for name in dict.fromkeys([*catalog.names(config), *needed]):
         agent = catalog.profile(config, name)
         word = (agent.command or [""])[0]
         if program := catalog.find_program(word, os.environ):
             yield Finding("ok", f"agent {name}", f"{program}{' (the default)' * (name == default)}")
         else:
-            level: Literal["error", "note"] = "error" if name == default else "note"
+            level: Literal["error", "note"] = "error" if name in needed else "note"
             yield Finding(level, f"agent {name}", f"`{word}` is not on PATH", agent.install)
     if default is None:
         fix = "Install one, or name any command under [agents.NAME]. `mux demo` needs none."
         yield Finding("note", "agents", "no coding agent is installed", fix)
+
+
+def _secrets(ws: Workspace) -> Iterator[Finding]:
+    from mux.agents import secrets
+
+    if config := _settings(ws):
+        agents = ("", *config.agents)
+        given = {key for name in agents for key in secrets.for_agent(ws, config, name, os.environ)}
+        if given:
+            yield Finding("ok", "secrets", listing(sorted(given)))
+
+
+def _room(ws: Workspace) -> Iterator[Finding]:
+    from mux.tasks import budgets, scheduling
+
+    if config := _settings(ws):
+        if scheduling.memory_allows(config) == 0:
+            yield Finding("note", "memory", scheduling.shortage(config), "No task starts now.")
+        with suppress(BadBoard):  # The check of the board says so.
+            if why := budgets.day_is_spent(ws, config.budget):
+                yield Finding("note", "budget", why, "Raise it, or wait for midnight.")
 
 
 def _board(ws: Workspace) -> Iterator[Finding]:

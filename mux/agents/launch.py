@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mux.agents import catalog, environment, launcher, logs, prompts, replies
+from mux.agents import catalog, environment, launcher, logs, prompts, replies, secrets
 from mux.agents.adapter import SHIPPED, Prepared, Setting, adapter_of
 from mux.agents.spool import Spool
 from mux.config.schema import Config, Profile
@@ -79,6 +79,7 @@ def prepare(
     folder = ws.run_dir(task.id, run.id)
     worktree = Path(task.worktree or "")
     env = environment.for_worktree(ws, asker, own=worktree)
+    env |= secrets.for_agent(ws, config, run.agent, env)
     private_dir(Spool(folder).folder)
 
     brief = prompts.brief(task, config, agent)

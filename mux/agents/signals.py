@@ -20,7 +20,6 @@ _REPORTS: dict[str, SignalKind] = {
     "limited": "limited",
     "compacting": "compacting",
     "compacted": "compacted",
-    "usage": "usage",
 }
 _REPORTED = Spends(key="{run}", input=["input"], output=["output"], cost="cost")
 """`mux report` gives the totals of the run that it is called in."""

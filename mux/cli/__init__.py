@@ -3,7 +3,17 @@
 Agents and scripts call it constantly, so each command imports its features when it runs.
 """
 
-from mux.cli import agents, cards, dispatch, housekeeping, landing, looking, profiles, talking
+from mux.cli import (
+    agents,
+    cards,
+    dispatch,
+    housekeeping,
+    landing,
+    looking,
+    profiles,
+    stats,
+    talking,
+)
 from mux.cli.root import main
 
 __all__ = [
@@ -15,5 +25,6 @@ __all__ = [
     "looking",
     "main",
     "profiles",
+    "stats",
     "talking",
 ]

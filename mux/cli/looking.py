@@ -66,13 +66,14 @@ def show(session: Session, task_id: int | None, as_json: bool) -> None:
     facts["context"] = (
         _context(card) and run and f"{_context(card)} of {run.context_window:,} tokens"
     )
+    facts["usage"] = facts["usage"] and task.usage
     facts["lease"] = task.lease_until and f"{age(task.lease_until - time.time())} left"
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
     keys = (
         "id", "title", "state", "status", "reason", "attention", "blocked", "agent", "model",
         "yolo", "read_only", "priority", "role", "labels", "paths", "after", "base", "branch",
         "worktree", "claimed_by", "lease", "context", "compactions", "changes", "queued",
-        "merge_commit", "last_message",
+        "usage", "merge_commit", "last_message",
     )  # fmt: skip
     output.table(
         [

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait", "ask"),
-    "Looking": ("ls", "show", "diff", "peek", "log", "path", "status"),
+    "Looking": ("ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("merge", "discard", "undo"),
     "For workers and agents": ("claim", "release", "done", "report"),
     "Housekeeping": ("demo", "agents", "doctor", "trust", "down"),

@@ -159,6 +159,9 @@ def wait(
 )
 @click.option("--used", type=click.IntRange(0), metavar="N", help="Tokens in the context.")
 @click.option("--window", type=click.IntRange(1), metavar="N", help="Tokens that fit in it.")
+@click.option("--input", type=click.IntRange(0), metavar="N", help="Tokens read since launch.")
+@click.option("--output", type=click.IntRange(0), metavar="N", help="Tokens written since launch.")
+@click.option("--cost", type=click.FloatRange(0), metavar="USD", help="The cost since launch.")
 @click.option("-m", "--message", help="The reason, or with idle the agent's last message.")
 @click.pass_obj
 def report(session: Session, /, **payload: object) -> None:
@@ -177,5 +180,5 @@ def report(session: Session, /, **payload: object) -> None:
     spool = Spool(run_dir)
     if not spool.folder.is_dir():
         raise BadInput("there is no running agent to report on", "Call it in an agent's pane.")
-    if not spool.write(REPORT, payload):
+    if not spool.write(REPORT, payload | {"run": run_dir.name}):
         Workspace.open(run_dir.parents[3]).wake_supervisor()

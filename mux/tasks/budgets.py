@@ -1,7 +1,8 @@
 """Limits on what a task, or all tasks in a day, may spend."""
 
+import time
 from collections.abc import Iterable
-from datetime import date, datetime, time
+from datetime import datetime
 
 from mux.agents import catalog, prompts
 from mux.config.schema import Budget, Config, Profile
@@ -12,7 +13,10 @@ from mux.workspace import Workspace
 
 
 def spent_today(ws: Workspace) -> Usage:
-    return ws.board.spending.since(datetime.combine(date.today(), time.min).timestamp())
+    midnight = datetime.fromtimestamp(time.time()).replace(
+        hour=0, minute=0, second=0, microsecond=0
+    )
+    return ws.board.spending.since(midnight.timestamp())
 
 
 def day_is_spent(ws: Workspace, budget: Budget) -> str | None:

@@ -158,7 +158,7 @@ class _Checker:
             raise BadInput("a task needs a prompt or a title", 'For example: mux new "Fix login"')
         if abs(spec.priority) > _LARGEST_PRIORITY:
             raise BadInput("that priority is too large", f"The limit is {_LARGEST_PRIORITY:,}.")
-        agent = spec.agent or self.config.agent
+        agent = spec.agent or None  # A card that names none gets its agent when it starts.
         if self.actor.task is not None:
             own = self.ws.board.tasks.find(self.actor.task)
             agent = spec.agent or (own.agent if own else agent)
@@ -166,12 +166,13 @@ class _Checker:
                 spec = replace(spec, agent_args=own.agent_args)  # They may be its limits.
             if prompt and not prompt.startswith(prompts.LABEL):
                 prompt = f"{prompts.LABEL} {prompt}"
-        if agent and (key := (agent, spec.model, spec.yolo, spec.read_only)) not in self._agents:
+        likely = agent or catalog.routed(self.config, spec) or self.config.agent
+        if likely and (key := (likely, spec.model, spec.yolo, spec.read_only)) not in self._agents:
             permissions.require_no_wider(
-                self.ws, self.config, self.actor, replace(spec, agent=agent)
+                self.ws, self.config, self.actor, replace(spec, agent=likely)
             )
-            profile = catalog.profile(self.config, agent)
-            launch.check_options(agent, profile, spec)
+            profile = catalog.profile(self.config, likely)
+            launch.check_options(likely, profile, spec)
             self._agents.add(key)
         if spec.base not in self.bases:
             self.bases[spec.base] = spec.base or bases.default_base(self.ws, self.config.base)

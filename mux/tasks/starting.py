@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from mux.agents import catalog, environment, launch, prompts
+from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, StartFailed, Taken
 from mux.git.repository import check_out
@@ -21,7 +21,7 @@ from mux.model import (
     Task,
 )
 from mux.process import MARK
-from mux.tasks import cards, claims, permissions, start_journal, startup
+from mux.tasks import budgets, cards, claims, permissions, scheduling, start_journal, startup
 from mux.tasks.locks import holding
 from mux.tasks.stopping import TMUX_LOCK, end_run
 from mux.workspace import Workspace
@@ -32,7 +32,7 @@ def new(ws: Workspace, config: Config, actor: Actor, spec: Spec, env: Mapping[st
     """Add a card and start it. If that fails, the card goes too."""
     if actor.task is None and (spec.prompt.strip() or spec.title.strip()):
         cards.check_text(spec.prompt, "prompt")
-        spec = replace(spec, agent=catalog.choose(config, spec.agent, env)[0])
+        spec = replace(spec, agent=catalog.choose(config, catalog.routed(config, spec), env)[0])
     # In the backlog, no worker or dispatcher can take it first.
     (task,) = cards.add(ws, config, actor, [cards.Draft(spec, backlog=True)])
     try:
@@ -58,6 +58,7 @@ def start(
             _require_unclaimed(ws, task_id)  # Says who was quicker.
             raise
         name = _agent_for(ws, config, actor, task, env)
+        scheduling.require_memory(config)
         with board.transaction():
             task = board.tasks.get(task_id)
             if not board.tasks.claim(task_id, _holder(), actor, parked_too=actor != SUPERVISOR):
@@ -127,9 +128,12 @@ def _require_unclaimed(ws: Workspace, task_id: int) -> None:
 def _agent_for(
     ws: Workspace, config: Config, actor: Actor, task: Task, env: Mapping[str, str]
 ) -> str:
-    name, agent = catalog.choose(config, task.agent, env)
+    name, agent = catalog.choose(config, catalog.routed(config, task), env)
     permissions.require_no_wider(ws, config, actor, replace(task, agent=name))
     launch.check_options(name, agent, task)
+    secrets.for_agent(ws, config, name, env)  # A bad `env_file` is refused before anything is made.
+    if task.state is not State.REVIEW:  # There, an agent comes back at rest.
+        budgets.require_room(ws, config, replace(task, agent=name))
     if task.worktree and not Path(task.worktree).is_dir():
         raise BadInput(
             f"the worktree of task {task.id} is gone: {task.worktree}",
@@ -154,6 +158,8 @@ def _carry_out(
         _launch(ws, config, actor, operation, env, news=news)
     except BaseException as error:
         run = ws.board.runs.get(operation.facts["run"])
+        if isinstance(error, MuxError):
+            error.output = secrets.hide(error.output, secrets.of_run(ws, run))
         # Once launched, an agent may have done anything. Only proof that it failed undoes that.
         if isinstance(error, StartFailed) or startup.forestall(ws, run):
             cause = str(error) or "it was interrupted"

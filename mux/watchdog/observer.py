@@ -4,14 +4,14 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from mux.agents import catalog, prompts, replies
+from mux.agents import catalog, prompts, replies, secrets
 from mux.agents.screen import Box
 from mux.config.schema import Config, Profile
 from mux.errors import BadInput, GitFailed, Taken
 from mux.messaging import delivery
 from mux.messaging.delivery import Courier
 from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
-from mux.tasks import stopping
+from mux.tasks import scheduling, stopping
 from mux.text import age
 from mux.tmux.panes import Pane, Screen
 from mux.watchdog import compaction, inference, status
@@ -25,6 +25,8 @@ from mux.worktrees import snapshot
 _MEASURE_EVERY = 5.0
 _EXIT_CODE_PATIENCE = 3.0
 _BOX_PATIENCE = 6.0
+_IDLE_WHEN_SHORT = 60.0
+"""When memory is nearly out, an agent in `review` gives way after this long."""
 _AFTER_A_DRAFT = 3.0
 """A draft that has left the box may have begun a turn, whose first signal is yet to come."""
 
@@ -48,6 +50,7 @@ class Observer:
         self._measured_at = time.time()
         self._dead_since: float | None = None
         self._agent: tuple[Config, Profile] | None = None
+        self._secrets = secrets.of_run(ws, run)
 
     def attend(self, sight: Sight, config: Config) -> None:
         run = self._ws.board.runs.find(self._run_id)
@@ -73,7 +76,7 @@ class Observer:
         if pane and view:
             self._deliver(watch, pane, view, config)
             self._measure(watch)
-            self._stop_if_long_idle(watch, pane, view)
+            self._stop_if_long_idle(watch, pane, view, config)
         elif sight.trouble:
             self._ws.board.outbox.hold(run.task_id, sight.trouble)
 
@@ -91,6 +94,7 @@ class Observer:
             threshold=config.compact_at(self._agent[1]),
             now=time.time(),
             in_turn=run.turn_id is not None,
+            secrets=self._secrets,
             pending=self._ws.board.outbox.pending(run.task_id),
         )
 
@@ -160,14 +164,17 @@ class Observer:
             # A large worktree is measured less often: for at most a fiftieth of the time.
             self._measured_at = time.time() + 50 * (time.time() - watch.now) - _MEASURE_EVERY / 2
 
-    def _stop_if_long_idle(self, watch: Watch, pane: Pane, view: View) -> None:
+    def _stop_if_long_idle(self, watch: Watch, pane: Pane, view: View, config: Config) -> None:
         run, agent = watch.run, watch.agent
         rested = min(watch.now - run.status_at, view.still_for)
+        patience = watch.settings.stop_idle_after
+        if patience > rested > _IDLE_WHEN_SHORT and scheduling.memory_allows(config) == 0:
+            patience = _IDLE_WHEN_SHORT
         if (
             (agent.resume or agent.resume_args)
             and not agent.unrestricted
             and run.status is Status.IDLE
-            and rested > watch.settings.stop_idle_after
+            and rested > patience
             and not (pane.attached or watch.pending or run.reason or view.look.box is Box.DRAFT)
             and self._ws.board.tasks.get(run.task_id).state is State.REVIEW
         ):

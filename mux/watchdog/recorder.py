@@ -83,7 +83,10 @@ def _apply(
             board.events.add(run.task_id, SUPERVISOR, kind, text)
         case effects.Flagged(why):
             board.tasks.flag(run.task_id, SUPERVISOR, why)
+        case effects.Spending(spent):
+            board.spending.add(run, spent)
         case effects.Compacted():
+            run.compactions += 1
             task = board.tasks.get(run.task_id)
             was_hung = (task.attention or "").startswith(HUNG)
             columns = {"compactions": task.compactions + 1} | (

@@ -1,7 +1,9 @@
 """What a run is doing, by its own signals and by its end. Pure functions of a `Watch`."""
 
 import signal as signals
+from dataclasses import replace
 
+from mux.agents import secrets
 from mux.agents.prompts import LABEL
 from mux.agents.signals import Reading, Signal
 from mux.messaging.delivery import as_typed, is_command
@@ -9,7 +11,7 @@ from mux.model import Outcome, Purpose, Source, Status
 from mux.tasks.dispatch import BACKGROUND
 from mux.text import one_line
 from mux.watchdog import compaction
-from mux.watchdog.watch import Phase, Received, Watch
+from mux.watchdog.watch import Phase, Received, Spending, Watch
 
 _NOT_THE_USER = (LABEL, "<task-notification>")
 CLOCK_LAG = 0.02
@@ -26,7 +28,10 @@ def identify(watch: Watch, signal: Signal) -> None:
 
 def hear(watch: Watch, signal: Signal) -> None:
     run = watch.run
+    signal = replace(signal, text=secrets.hide(signal.text, watch.secrets))
     _take_window(watch, signal)
+    if signal.spent:
+        watch.effects.append(Spending(signal.spent))
     if signal.kind == "said":
         watch.memory.said = signal.text
     if signal.used and watch.in_turn and run.status is Status.LIMITED:

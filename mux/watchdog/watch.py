@@ -10,7 +10,7 @@ from typing import Any
 
 from mux.agents.screen import Look
 from mux.config.schema import Profile, Watchdog
-from mux.model import Delivery, Message, Outcome, Purpose, Run, Source, Status
+from mux.model import Delivery, Message, Outcome, Purpose, Run, Source, Spent, Status
 
 
 class Phase(StrEnum):
@@ -121,6 +121,11 @@ class Compacted:
 
 
 @dataclass(frozen=True)
+class Spending:
+    spent: Spent
+
+
+@dataclass(frozen=True)
 class Queued:
     purpose: Purpose
 
@@ -132,7 +137,7 @@ class Withdrawn:
     why: str
 
 
-Effect = TurnBegan | Rested | Received | Noted | Flagged | Compacted | Queued | Withdrawn
+Effect = TurnBegan | Rested | Received | Noted | Flagged | Compacted | Spending | Queued | Withdrawn
 
 
 @dataclass
@@ -146,6 +151,7 @@ class Watch:
     in_turn: bool
     pending: list[Message] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
     halt: bool = False
     """Whether the hook should end the turn at the next tool boundary."""
 
