@@ -21,6 +21,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -176,12 +177,20 @@ class Sandbox:
         """Wait until `mux show` has these values, as in `state="review"`, and return the task."""
         __tracebackhide__ = True
 
+        journal, seen = self.state / "board.db-wal", None
+
         def matching():
+            # Asking costs a process, so ask when the board was written to, or else every 2 s.
+            nonlocal seen
+            before, seen = seen, (_written_at(journal), time.monotonic() // 2)
+            if seen == before:
+                return False
             shown = self.show(task)
             return all(shown[name] == value for name, value in fields.items()) and shown
 
         def explain():
-            return json.dumps(self.show(task), indent=1) + self.mux("peek", task, code=None).stdout
+            looks = (self.mux(verb, task, code=None).stdout for verb in ("log", "peek"))
+            return "\n".join([json.dumps(self.show(task)), *looks])
 
         return until(matching, f"task {task} to have {fields}", timeout=timeout, explain=explain)
 
@@ -323,6 +332,12 @@ class Sandbox:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         return not leftovers
+
+
+def _written_at(path):
+    with contextlib.suppress(FileNotFoundError):
+        return path.stat().st_mtime_ns
+    return None
 
 
 def is_alive(pid):
