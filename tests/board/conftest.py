@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mux.model import USER, Spec
+from mux.model import USER, Spec, State, Status
 from mux.tasks import cards
 from mux.workspace import Workspace
 
@@ -36,3 +36,23 @@ def pass_time(monkeypatch):
         monkeypatch.setattr(time, "time", lambda: clock() + seconds)
 
     return move
+
+
+@pytest.fixture
+def running(ws):
+    """Put a run on the board with no process behind it, on a new card or on `task`."""
+
+    def add_run(agent="a", status=Status.WORKING, task=None):
+        board, now = ws.board, time.time()
+        task = task or board.tasks.add(Spec(title="A task"), State.DOING, USER).id
+        times = {"started_at": now, "status_at": now}
+        run = board.runs.insert(
+            task_id=task, agent=agent, host="", token="", status=status, **times
+        )
+        board.tasks.update(task, run_id=run.id, agent=agent)
+        return run
+
+    yield add_run
+    for run in ws.board.runs.live():
+        if not run.token:
+            ws.board.runs.delete(run.id)
