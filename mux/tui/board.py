@@ -58,6 +58,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.reading = Reading()
         self.attaching: asyncio.Task[None] | None = None
         self.kanban, self.preview = Kanban(), Preview(ws)
+        self._heading, self._tabs, self._keys = Bar(id="heading"), Bar(id="tabs"), Bar(id="keys")
+        self._trouble, self._news = Static(id="problem", classes="problem"), Static(id="news")
         self._commands = Commands(ws, jobs, self)
         self._tab: tabs.Tab[Any] = tabs.TERMINAL
         self._tab_before_diff = self._tab
@@ -67,20 +69,20 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
-        yield Bar(id="heading")
-        yield Static(Content(plain(self._banner)), id="banner")
+        yield self._heading
+        if self._banner:
+            yield Static(Content(plain(self._banner)), id="banner")
         yield self.kanban
-        yield Bar(id="tabs")
+        yield self._tabs
         yield self.preview
         yield Static(_WELCOME, id="welcome")
-        yield Static(id="problem", classes="problem")
-        yield Static(id="news")
-        yield Bar(id="keys")
+        yield self._trouble
+        yield self._news
+        yield self._keys
         needs = "mux needs {}x{}".format(*SMALLEST)
         yield Static(f"Too small: {needs}.\nq quits.", id="too-small")
 
     def on_mount(self) -> None:
-        self.query_one("#banner").display = bool(self._banner)
         self._follow_board()
         self.set_interval(20, self._draw)  # The cards age.
         self._draw()
@@ -128,7 +130,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         items = [item for task_id in self.reading.items if (item := self.item(task_id))]
         self.kanban.show(items)
         self.set_class(not items and self.reading.cursor >= 0, "-empty")
-        self.query_one("#heading", Bar).show(bars.heading(self._ws.root.name), bars.totals(items))
+        self._heading.show(bars.heading(self._ws.root.name), bars.totals(items))
         self._draw_selected()
 
     def _draw_selected(self) -> None:
@@ -141,11 +143,10 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self._draw_keys(now, tab)
 
     def _draw_problem(self, problem: MuxError | None) -> None:
-        note = self.query_one("#problem", Static)
-        note.display = problem is not None
+        self._trouble.display = problem is not None
         if problem:
-            note.set_class(not (self._problem or problem.hint), "-mild")
-            note.update(describe(problem, 2 if self.has_class("-low") else 6))
+            self._trouble.set_class(not (self._problem or problem.hint), "-mild")
+            self._trouble.update(describe(problem, 2 if self.has_class("-low") else 6))
 
     def _draw_keys(self, now: Situation, tab: tabs.Tab[Any]) -> None:
         subject = [bars.subject(now.item)] if now.item else []
@@ -155,9 +156,9 @@ class BoardScreen(Screen[None], inherit_bindings=False):
             if action.label and action.likely(now) and not action.obstacle(now)
         }
         views = [entries.pop(a) for a in (actions.TURN, actions.ZOOM) if a in entries]
-        self.query_one("#tabs", Bar).show([*bars.tab_entries(tab), *subject], views)
+        self._tabs.show([*bars.tab_entries(tab), *subject], views)
         always = [entries.pop(actions.HELP), entries.pop(actions.QUIT)]
-        self.query_one("#keys", Bar).show(list(entries.values()), always)
+        self._keys.show(list(entries.values()), always)
 
     # What commands use
 
@@ -170,9 +171,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         """Show one piece of news for a while, in place of the last."""
         if self._news_timer:
             self._news_timer.stop()
-        for news in self.query("#news").results(Static):  # There is none once the screen closes.
-            news.update(Content(one_line(outcome, 1000)))
-            news.display = bool(outcome)
+        self._news.update(Content(one_line(outcome, 1000)))
+        self._news.display = bool(outcome)
         if outcome:
             self._news_timer = self.set_timer(_NEWS_LASTS, partial(self.tell, ""))
 
