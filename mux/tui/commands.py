@@ -170,7 +170,12 @@ class Commands:
         def choices() -> Choices:
             config = ws.sources.load()
             agent = catalog.default_name(config, os.environ)
-            return Choices(catalog.names(config), agent, bases.default_base(ws, config.base))
+            installed = [
+                name
+                for name in catalog.names(config)
+                if catalog.is_installed(catalog.profile(config, name), os.environ)
+            ]
+            return Choices(installed, agent, bases.default_base(ws, config.base))
 
         try:
             offered = await self._jobs.read(choices)
