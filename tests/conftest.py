@@ -49,8 +49,11 @@ def fail_if_skipped_in_ci(report):
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport():
-    return fail_if_skipped_in_ci((yield))
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.when == "call" and report.failed and "real" in item.funcargs:
+        report.sections.append(("the first task", item.funcargs["box"].account(1)))
+    return fail_if_skipped_in_ci(report)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -28,6 +28,7 @@ class Setting:
     checkout: Path
     env: Mapping[str, str]
     compact_at: float | None
+    prompt_in_file: bool
 
     def hook(self, *words: str) -> str:
         """The shell command that hands an event to mux."""

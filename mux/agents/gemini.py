@@ -21,7 +21,8 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     write_private(setting.run_dir / _MARKER, "")
     if is_set_up(setting.env):
         _write_extension(setting.agent, setting.env)  # This version of mux may want other hooks.
-    return Prepared([*args, f"--include-directories={setting.texts}"])
+    # Only when it is needed, since it asks whether to trust each added folder.
+    return Prepared([*args, *[f"--include-directories={setting.texts}"] * setting.prompt_in_file])
 
 
 def is_set_up(env: Mapping[str, str]) -> bool:

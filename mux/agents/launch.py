@@ -18,6 +18,7 @@ from mux.model import Delivery, Purpose, Run, Spec, Task
 from mux.process import MARK
 from mux.workspace import Workspace
 
+_LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KB.
 _PROMPT = re.compile(r"\{prompt(_file)?\}")
 _PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|conversation|model|hooks|task_dir)\}")
 
@@ -105,8 +106,8 @@ def prepare(
     values["task_dir"] = str(ws.task_dir(task.id))
     if "{prompt_file}" in "".join([*args, *tail]):
         values["prompt_file"] = str(prompts.save(ws, task.id, prompt))
+    too_long = len(prompt.encode()) > _LONGEST_ARGUMENT
     if passed:
-        too_long = len(prompt.encode()) > agent.longest_text
         text = prompts.pointer(ws, task.id, prompt) if too_long else prompt
         values["prompt"] = prompts.padded(text, agent)
 
@@ -121,7 +122,9 @@ def prepare(
     if adapter:
         texts = private_dir(prompts.texts_dir(ws, task.id))
         threshold = config.compact_at(agent)
-        setting = Setting(agent, program, folder, texts, worktree, ws.root, env, threshold)
+        setting = Setting(
+            agent, program, folder, texts, worktree, ws.root, env, threshold, too_long
+        )
         prepared = adapter.prepare(setting, prepared.args)
 
     identity = {"MUX_TASK": str(task.id), "MUX_RUN": str(folder), MARK: run.token}

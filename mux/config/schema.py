@@ -130,8 +130,6 @@ class Profile(Section):
     read_only_env: Variables = {}
     headless: Command | None = None
     prompt_on_resume: bool = True
-    longest_text: Tokens = 100_000
-    """A longer prompt or message, in bytes, is given as a file. Linux refuses 128 KB."""
     label: Pattern | None = None
     """A first prompt that matches gets mux's label, so that the CLI takes it as plain text."""
     unrestricted: bool = False
@@ -150,6 +148,8 @@ class Profile(Section):
     screen: ScreenPatterns = ScreenPatterns()
     hooks: list[Rule] = []
     log: list[Rule] = []
+    log_lag: Annotated[float, Field(ge=0, le=5)] = 0
+    """How long after the hook that ends a turn its last rows can reach the log."""
     transcripts: list[str] = []
     """Where a conversation's log lies. The first whose variables are all set counts."""
     context_reply: str = (

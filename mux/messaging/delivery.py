@@ -165,7 +165,7 @@ class Courier:
                 fitted += f" {prompts.LABEL} With its line breaks: {copy}"
         data = fitted.encode()
         cut = by_lines and max(map(len, data.split(b"\n"))) > _LONGEST_LINE
-        if not cut and len(data) <= min(_LONGEST_PASTE, agent.longest_text):
+        if not cut and len(data) <= _LONGEST_PASTE:
             return prompts.padded(fitted, agent)
         if agent.unrestricted:
             return f". {shlex.quote(str(prompts.save(ws, task_id, whole)))}"

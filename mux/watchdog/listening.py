@@ -33,6 +33,8 @@ class Ear:
         heard = [signal for entry in entries if (signal := signals.translate(entry, watch.agent))]
         for signal in heard:
             status.identify(watch, signal)
+        if watch.agent.log_lag and any(signal.kind == "completed" for signal in heard):
+            time.sleep(watch.agent.log_lag)  # The turn's last message is known from the log alone.
         logged = self._read_log(watch)
         watch.memory.log_read |= any(signal.used for signal in logged)
         if heard or logged:

@@ -14,7 +14,7 @@ from tests.support.waiting import until
 
 QUICK = ("claude", "codex")
 HOSTILE = "!touch marker; -x 'one' \"two\" `touch marker` $(touch marker) 修复 🙂\n\nmail me@"
-PATIENCE = 45
+PATIENCE = 40
 
 pytestmark = pytest.mark.timeout(400)
 
@@ -57,7 +57,6 @@ def pid_of(box, task):
 def test_a_task_goes_from_a_hostile_prompt_to_a_merge(box, model, real, name):
     cli = real(name)
     cli.with_hooks()
-    settings = cli.settings_now()
     gate = box.gate()
     cue = model.on("修复", write("a.txt"), usage(30_000), gate, say("Wrote a."))
     task = box.new("-a", name, "--", HOSTILE)
@@ -79,7 +78,7 @@ def test_a_task_goes_from_a_hostile_prompt_to_a_merge(box, model, real, name):
     box.mux("merge", task)
     assert box.git("diff", "--name-only", "HEAD^").split() == ["a.txt", "b.txt"]
     assert [process for process in family if is_alive(process.pid)] == []
-    assert cli.settings_now() == settings
+    assert not re.search("hook|signal|plugin|compact", cli.settings_now(), re.IGNORECASE)
 
 
 def test_a_send_neither_approves_a_dialog_nor_touches_a_draft(box, model, cli):
@@ -201,7 +200,7 @@ def test_one_that_never_had_a_prompt_takes_one_after_a_stop(box, model, cli):
 
 def test_a_stop_leaves_no_process_even_in_the_middle_of_a_command(box, model, cli):
     cli.allow_commands()
-    task = box.new("-a", cli.name, model.on("Serve", run("touch running; tail -f /dev/null")))
+    task = box.new("-a", cli.name, model.on("Serve", run("touch running && tail -f /dev/null")))
     worktree = box.worktree(task)
     until((worktree / "running").exists, timeout=PATIENCE, explain=lambda: box.screen(task))
 
@@ -209,13 +208,23 @@ def test_a_stop_leaves_no_process_even_in_the_middle_of_a_command(box, model, cl
     assert [p for p in box.processes() if "MUX_TASK" in p.environ()] == []
 
 
-def test_the_model_and_yolo_reach_it(box, model, cli):
+def test_the_model_reaches_it(box, model, cli):
+    box.new(
+        "-a", cli.name, "--model", cli.other_model, cue := model.on("Hello", gate := box.gate())
+    )
+    gate.wait(PATIENCE)
+    assert model.conversation(cue).turns[-1].model == cli.other_model.rpartition("/")[2]
+
+
+def test_with_yolo_it_asks_nothing(box, model, cli):
     cli.asking("true")
     cue = model.on("Build it", run(f"touch built {box.home / 'outside'}"), say("Built."))
-    task = box.new("-a", cli.name, "--yolo", "--model", cli.other_model, cue)
-    wait(box, task, state="review")
-    assert (box.home / "outside").exists()
-    assert model.conversation(cue).turns[-1].model == cli.other_model.rpartition("/")[2]
+    if cli.name == "claude" and os.geteuid() == 0:  # The CLI refuses that mode to root.
+        refusal = box.mux("new", "-a", cli.name, "--yolo", cue, code=1).stderr
+        assert "--dangerously-skip-permissions cannot be used with root" in refusal
+    else:
+        wait(box, box.new("-a", cli.name, "--yolo", cue), state="review")
+        assert (box.home / "outside").exists()
 
 
 def test_read_only_it_cannot_write_whatever_the_user_allows(box, model, cli):

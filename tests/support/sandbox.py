@@ -188,11 +188,13 @@ class Sandbox:
             shown = self.show(task)
             return all(shown[name] == value for name, value in fields.items()) and shown
 
-        def explain():
-            looks = (self.mux(verb, task, code=None).stdout for verb in ("log", "peek"))
-            return "\n".join([json.dumps(self.show(task)), *looks])
+        what = f"task {task} to have {fields}"
+        return until(matching, what, timeout=timeout, explain=lambda: self.account(task))
 
-        return until(matching, f"task {task} to have {fields}", timeout=timeout, explain=explain)
+    def account(self, task):
+        """The task's card, log and screen, for a failure's message."""
+        commands = ("show", "--json"), ("log",), ("peek",)
+        return "".join(self.mux(*command, task, code=None).stdout for command in commands)
 
     def config(self, toml):
         """Replace the repository's private configuration."""

@@ -28,6 +28,7 @@ class Claude(RealCli):
     def __init__(self, box, model):
         super().__init__(box, model)
         self._settings = {"permissions": {"defaultMode": "acceptEdits", "allow": []}}
+        self._settings["skipDangerousModePermissionPrompt"] = True
         box.setenv(
             ANTHROPIC_BASE_URL=self._url,
             ANTHROPIC_AUTH_TOKEN="made-up-token",

@@ -59,7 +59,8 @@ class Gemini(RealCli):
             GEMINI_CLI_TRUST_WORKSPACE="true",
             GEMINI_CLI_NO_RELAUNCH="true",
         )
-        self._settings(allowed=["run_shell_command"])
+        self._settings(allowed=["run_shell_command", "write_file"])
+        self._write_json(".gemini/trustedFolders.json", {str(box.repo): "TRUST_FOLDER"})
 
     def asking(self, command):
         self._settings(allowed=[])

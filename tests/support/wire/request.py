@@ -68,6 +68,8 @@ class Request:
         name, given = step["name"], step["input"]
         if name in self.tools or name not in ("Bash", "Write"):
             return name, given
+        if name == "Write" and "write_file" in self.tools and "contents" in self.body:  # Gemini
+            return "write_file", given
         if name == "Write":
             text, path = shlex.quote(given["content"]), shlex.quote(given["file_path"])
             given = {"command": f"printf %s {text} >{path}"}
