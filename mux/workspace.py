@@ -6,6 +6,7 @@ The doors open on first use, so that a command pays only for the libraries that 
 import errno
 import os
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK")
 """What tells a process that it belongs to a run."""
+AREA_SUFFIX = ".mux"
 _LONGEST_PATH = 480  # SQLite allows 512 bytes, with its file names and their suffixes.
 
 
@@ -47,6 +49,15 @@ class Workspace:
             private_dir(workspace.state)
         return workspace
 
+    @classmethod
+    def in_use(cls, folder: Path) -> "Workspace | None":
+        """For a status bar or a completion, which run anywhere and must make nothing."""
+        try:
+            workspace = cls(locate(folder))
+        except BadInput:
+            return None
+        return workspace if (workspace.state / "board.db").exists() else None
+
     @cached_property
     def board(self) -> Board:
         return Board(self.state / "board.db")
@@ -67,7 +78,7 @@ class Workspace:
     def sources(self) -> "Sources":
         from mux.config.sources import TEAM_FILE, Sources
 
-        return Sources(self.root / TEAM_FILE, self.state)
+        return Sources(self.home / TEAM_FILE, self.state)
 
     def config(self) -> "Config":
         """The settings, for a command that depends on them: an unapproved change is refused."""
@@ -75,15 +86,36 @@ class Workspace:
         self.sources.require_trust()
         return config
 
+    def settings(self) -> "Config":
+        """The settings as last approved, for work that a spoilt file must not hold up."""
+        from mux.config.schema import Config
+
+        try:
+            return self.sources.load()
+        except BadInput:  # Every command that depends on the file says so.
+            return Config()
+
     @property
     def root(self) -> Path:
         """The main checkout, or the folder of a bare repository."""
         return self.location.checkout or self.location.common
 
+    @cached_property
+    def home(self) -> Path:
+        """Where the user's own files are: the main checkout, or a worktree of a bare repository."""
+        if self.location.checkout:
+            return self.location.checkout
+        own = (path for path in self.location.worktrees() if path.parent.suffix != AREA_SUFFIX)
+        return next(own, self.root)
+
     @property
     def area(self) -> Path:
-        """The folder beside the repository that holds the worktrees."""
-        return self.root.with_name(f"{self.root.name}.mux").resolve()
+        """The folder that holds the worktrees, and nothing of anyone else's."""
+        if not (folder := self.settings().worktree_dir):
+            return self.root.with_name(f"{self.root.name}{AREA_SUFFIX}").resolve()
+        # Two repositories of one name may share that folder.
+        name = f"{self.root.name}-{zlib.crc32(os.fsencode(self.root)):08x}{AREA_SUFFIX}"
+        return (self.root / Path(folder).expanduser() / name).resolve()
 
     def task_here(self) -> Task | None:
         """The task whose worktree the user stands in."""

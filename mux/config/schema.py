@@ -34,6 +34,13 @@ def _variables(value: dict[str, str]) -> dict[str, str]:
     return value
 
 
+def _prefix(value: str) -> str:
+    parts = f"{value}1".split("/")
+    if not all(re.fullmatch(r"\w([\w+-]|\.(?!\.|lock$|$))*", part) for part in parts):
+        raise ValueError('should be the start of a branch name, such as "mux/" or "ana/wip-"')
+    return value
+
+
 Variables = Annotated[dict[str, str], AfterValidator(_variables)]
 Script = Annotated[str, AfterValidator(_script)]
 Threshold = Annotated[float | Literal["off"], BeforeValidator(_percent)]
@@ -179,12 +186,26 @@ class Budget(Section):
     day_cost: Dollars | None = None
 
 
+class Lifecycle(Section):
+    post_create: Script | None = None
+    pre_merge: Script | None = None
+    post_merge: Script | None = None
+    pre_remove: Script | None = None
+
+
+DISPOSABLE = [
+    "node_modules", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
+    ".tox", ".nox", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".gradle",
+]  # fmt: skip
+"""Folders that a tool makes again."""
+
 PROTECTED = [
     ".mux.toml", ".worktreeinclude", ".mcp.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md", ".claude",
     ".codex", ".gemini", ".cursor", ".cursorrules", ".opencode", "opencode.json*", ".aider*",
     ".github/workflows", ".github/actions", ".github/hooks", ".github/copilot-instructions.md",
     ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci", ".travis.yml", "azure-pipelines.yml",
     "Jenkinsfile", ".husky", ".githooks", ".pre-commit-config.yaml", "*lefthook*.yml", "hooks/*.sh",
+    ".envrc",
 ]  # fmt: skip
 """The configuration of mux, of agents and of CI, and hook scripts."""
 
@@ -199,6 +220,14 @@ class Config(Section):
     check_timeout: Seconds = 3600
     protected: list[Annotated[str, Field(pattern=r"\S")]] = PROTECTED
     setup: Script | None = None
+    copy_files: list[Annotated[str, Field(pattern=r"^[^\n]+$")]] = []
+    wrap: list[str] = []
+    disposable: list[Annotated[str, Field(pattern=r"^[^/]+/?$")]] = DISPOSABLE
+    worktree_dir: str | None = None
+    branch_prefix: Annotated[str, AfterValidator(_prefix)] = "mux/"
+    attach: Literal["here", "window", "split"] = "here"
+    keep_awake: bool = True
+    hooks: Lifecycle = Lifecycle()
     instructions: str = ""
     detach_key: Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")] = "C-q"
     watchdog: Watchdog = Watchdog()

@@ -53,6 +53,15 @@ class Location:
         git_dir, _, folder = top.stdout.rstrip("\n").partition("\n")
         return Path(folder) if folder and Path(git_dir).resolve() == self.common else None
 
+    def worktrees(self) -> list[Path]:
+        """The linked checkouts that exist, with that of the repository's own branch first."""
+        head = ask_git(self.common, "symbolic-ref", "-q", "HEAD").stdout.rstrip("\n")
+        listing = ask_git(self.common, "worktree", "list", "--porcelain", "-z").stdout
+        blocks = [block.split("\0") for block in listing.split("\0\0")[1:-1]]
+        blocks.sort(key=lambda lines: f"branch {head}" not in lines)
+        paths = (Path(lines[0].removeprefix("worktree ")).resolve() for lines in blocks)
+        return [path for path in paths if path.is_dir()]
+
     def require_commit(self) -> None:
         if not ask_git(self.here, "rev-list", "-1", "--all").stdout:
             raise BadInput(
