@@ -126,14 +126,19 @@ def _agents(ws: Workspace) -> Iterator[Finding]:
         return
     default = catalog.default_name(config, os.environ)
     needed = [*filter(None, [default]), *config.routing.values()]
+    absent = []
     for name in dict.fromkeys([*catalog.names(config), *needed]):
         agent = catalog.profile(config, name)
         word = (agent.command or [""])[0]
         if program := catalog.find_program(word, os.environ):
             yield Finding("ok", f"agent {name}", f"{program}{' (the default)' * (name == default)}")
+        elif name not in needed and name not in config.agents:
+            absent.append(name)
         else:
             level: Literal["error", "note"] = "error" if name in needed else "note"
             yield Finding(level, f"agent {name}", f"`{word}` is not on PATH", agent.install)
+    if absent:
+        yield Finding("note", "not installed", listing(absent), "`mux agents` says more.")
     if default is None:
         fix = "Install one, or name any command under [agents.NAME]. `mux demo` needs none."
         yield Finding("note", "agents", "no coding agent is installed", fix)
