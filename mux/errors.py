@@ -83,5 +83,12 @@ class LeftForUser(MuxError):
 
 def for_exit_code(code: int) -> type[MuxError]:
     """The kind of error to raise for a failure that another process recorded."""
-    kinds: tuple[type[MuxError], ...] = (BadInput, Taken, Conflict, CheckFailed, TimedOut)
+    kinds: tuple[type[MuxError], ...] = (
+        BadInput,
+        Taken,
+        Conflict,
+        CheckFailed,
+        TimedOut,
+        LeftForUser,
+    )
     return next((kind for kind in kinds if kind.exit_code == code), MuxError)

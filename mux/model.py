@@ -129,7 +129,7 @@ class Task(Spec):
     """A card. `fork` is the commit that its worktree began at, or last took in through mux.
 
     Its work is the change from `measured_from` to `snapshot`, whose tree is `tree`. `seen` is the
-    tree whose diff the user last read.
+    snapshot whose diff the user last read.
     """
 
     id: int
@@ -429,10 +429,25 @@ class Card:
 
     @property
     def rivals(self) -> list[str]:
-        """The base and the tasks that the work conflicts with."""
-        others = sorted(i for clash in self.clashes for i in clash.tasks if i != self.task.id)
-        with_base = any(clash.other_id is None for clash in self.clashes)
-        return [*([self.task.base or ""] if with_base else []), *map(str, others)]
+        """For each clash, the other task's id or the name of the base."""
+        others = ([i for i in clash.tasks if i != self.task.id] for clash in self.clashes)
+        return [str(other[0]) if other else self.task.base or "" for other in others]
+
+    @property
+    def conflicts(self) -> list[str]:
+        return [
+            f"with {f'task {rival}' if clash.other_id else rival} in {', '.join(clash.files)}"
+            for rival, clash in zip(self.rivals, self.clashes, strict=True)
+        ]
+
+    @property
+    def outlook(self) -> str | None:
+        """In a few words, what is known of how a merge would go."""
+        parts = [f"conflicts with {', '.join(self.rivals)}"] if self.clashes else []
+        if self.verdict and self.task.state in STARTED:
+            red = self.verdict.result is Checked.RED_BASE
+            parts.append("the base is red" if red else f"check {self.verdict.result}")
+        return "; ".join(parts) or None
 
     @property
     def held(self) -> str | None:

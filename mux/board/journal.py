@@ -62,14 +62,17 @@ class Operations(Table[Operation]):
     def open_on(self, task_id: int) -> Operation | None:
         return self._first("state = 'open' AND task_id = ?", task_id)
 
+    def of_task(self, task_id: int) -> list[Operation]:
+        return self._select("task_id = ? ORDER BY id", task_id)
+
     def undoable(self, task_id: int | None = None, limit: int = -1) -> list[Operation]:
         """Merges and discards that still stand, newest first."""
         where = f"{self._UNDOABLE} AND task_id = coalesce(?, task_id) ORDER BY id DESC LIMIT ?"
         return self._select(where, task_id, limit)
 
     def finished_before(self, moment: float) -> list[Operation]:
-        """Merges and discards from before that moment that still hold refs or trash."""
-        kept = "state IN ('done', 'undone') AND action IN ('merge', 'discard')"
+        """Operations from before that moment that still hold refs or trash."""
+        kept = "state IN ('done', 'undone') AND action IN ('merge', 'discard', 'sync')"
         return self._select(f"{kept} AND created_at < ? ORDER BY id", moment)
 
 

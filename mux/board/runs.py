@@ -61,5 +61,8 @@ class Turns(Table[Turn]):
     def end(self, turn_id: int, outcome: Outcome, **columns: object) -> None:
         self.update(turn_id, ended_at=time.time(), outcome=outcome, **columns)
 
+    def last_of(self, task_id: int) -> Turn | None:
+        return self._first("task_id = ? ORDER BY id DESC", task_id)
+
     def of_task(self, task_id: int) -> list[Turn]:
         return self._select("task_id = ? ORDER BY id", task_id)

@@ -59,6 +59,9 @@ class Tasks(Table[Task]):
                 self._events.add(task_id, SUPERVISOR, "withdrawn", "the card was removed again")
         return bool(gone)
 
+    def with_worktree(self) -> list[Task]:
+        return sorted(self._select("worktree IS NOT NULL"), key=lambda task: task.id)
+
     def at_worktree(self, *paths: str) -> Task | None:
         marks = ", ".join("?" * len(paths))
         return self._first(f"worktree IN ({marks})", *paths)

@@ -12,34 +12,46 @@ from mux.cli.root import (
     json_option,
 )
 from mux.errors import LeftForUser
-from mux.model import State
+from mux.model import Card, State
 from mux.text import count
 from mux.workspace import Workspace
 
-_PROGRESS = ("started", "state", "attention", "compaction", "done", "discarded")
+_PROGRESS = (
+    "started",
+    "state",
+    "attention",
+    "compaction",
+    "done",
+    "discarded",
+    "landing",
+    "sent back",
+)
 _HELD_UP = ("waiting", "limited", "nothing more can move:")
 
 
 @cli.command()
 @click.option("-j", "slots", type=click.IntRange(1, 10_000), metavar="N", help="Agents at a time.")
+@click.option("--merge", is_flag=True, help="Land finished work, and send failures back to agents.")
 @click.option("--detach", is_flag=True, help="Return at once, and let it go on.")
 @json_option
 @click.pass_obj
-def run(session: Session, slots: int | None, detach: bool, as_json: bool) -> None:
+def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json: bool) -> None:
     """Work through todo until nothing can move.
 
     N defaults to `max_parallel`. Finished work waits in review. Exits 7 if a task needs the user
-    for anything else. Ctrl-C starts no more, and leaves the running agents at work.
+    for anything else; with --merge, if any has not landed. Ctrl-C starts no more, and leaves the
+    running agents at work.
     """
     from mux.tasks import dispatch
 
     ws = session.recovered()
     config = ws.config()
     cursor = ws.board.events.cursor()
-    involved = {
-        c.task.id for c in ws.board.cards(State.TODO, State.DOING) if not c.task.lease_until
-    }
-    dispatch.give_order(ws, config, session.actor, slots or config.max_parallel, os.environ)
+    states = (State.TODO, State.DOING, *([State.REVIEW] if merge else []))
+    involved = {c.task.id for c in ws.board.cards(*states) if not c.task.lease_until}
+    dispatch.give_order(
+        ws, config, session.actor, slots or config.max_parallel, os.environ, merge=merge
+    )
     if detach:
         output.note("working through todo; `mux` shows it, and `mux down` ends it")
         if as_json:
@@ -52,7 +64,7 @@ def run(session: Session, slots: int | None, detach: bool, as_json: bool) -> Non
         output.note("no more are started; the running agents go on")
         raise
     cards = [c for c in ws.board.cards() if c.task.id in involved or c.task.state is State.TODO]
-    left = [card for card in cards if dispatch.is_left_for_user(card)]
+    left = [card for card in cards if dispatch.is_left_for_user(card, merge=merge)]
     if as_json:
         output.data([card.as_json() for card in cards])
     else:
@@ -60,14 +72,19 @@ def run(session: Session, slots: int | None, detach: bool, as_json: bool) -> Non
         output.result(", ".join(tally) or "there was nothing to do")
     if left:
         why = (
-            f"task {c.task.id}: {c.attention or c.blocked or c.status or 'not started'}"
-            for c in left
+            f"task {c.task.id}: {c.attention or c.blocked or c.held or _standing(c)}" for c in left
         )
         raise LeftForUser(
             f"{count(len(left), 'task')} cannot go on without you",
             "`mux` shows them. Then `mux run` goes on.",
             output="\n".join(why),
         )
+
+
+def _standing(card: Card) -> str:
+    return (
+        "waits for your review" if card.task.state is State.REVIEW else card.status or "not started"
+    )
 
 
 def _follow_order(ws: Workspace, cursor: int) -> set[int]:

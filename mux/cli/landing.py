@@ -1,72 +1,125 @@
-"""Commands that take work out of worktrees: merge, discard and undo."""
+"""Commands that get work out of worktrees: merge, check, conflicts, sync, discard and undo."""
 
 import os
 import time
+from typing import TYPE_CHECKING
 
 import click
 
 from mux.cli import output
 from mux.cli.root import Session, cli, for_each, json_option, tasks_argument
-from mux.errors import MuxError
-from mux.model import Landing
-from mux.text import age
+from mux.errors import BadInput, Conflict, MuxError
+from mux.model import Landing, Strategy
+from mux.text import age, listing
+
+if TYPE_CHECKING:
+    from mux.landing.merging import Options
 
 no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
 
 
-def _tell(task_id: int, text: str) -> None:
-    output.note(f"task {task_id}: {text}")
-
-
 @cli.command()
 @tasks_argument
-@click.option("--squash", is_flag=True, expose_value=False, help="One commit a task. The default.")
+@click.option("--all", "everything", is_flag=True, help="Merge every task in review.")
+@click.option("--squash", is_flag=True, help="One commit a task. The default.")
+@click.option("--rebase", is_flag=True, help="The agent's own commits, on top of the target.")
+@click.option("--no-ff", is_flag=True, help="The agent's own commits, and a merge commit.")
 @click.option("-m", "--message", help="The commit message. Default: the task's title.")
 @click.option("--into", metavar="BRANCH", help="Land on this branch instead of the task's base.")
 @click.option("--keep", is_flag=True, help="Keep the agent and the worktree, to go on from here.")
+@click.option("--seen", is_flag=True, help="Land the work as `mux diff` last showed it to you.")
 @click.option("--dry-run", is_flag=True, help="Say what would land, or what conflicts.")
 @no_check_option
 @json_option
 @click.pass_obj
 def merge(
     session: Session,
+    /,
     task_ids: tuple[int, ...],
+    everything: bool,
     message: str | None,
     into: str | None,
     keep: bool,
+    seen: bool,
     dry_run: bool,
     no_check: bool,
     as_json: bool,
+    **strategies: bool,
 ) -> int:
     """Land tasks on their base, if the merged tree passes the check.
 
-    Uncommitted and untracked work is included. All that can land does; the exit code is the
-    first failure's: 4 for a conflict, 5 for a failed check.
+    Uncommitted and untracked work is included. Several tasks are checked together; if that fails,
+    the culprit is found and the others land. The exit code is the first failure's: 4 for a
+    conflict, 5 for a failed check.
     """
-    from mux.landing import merging, queue
+    from mux.landing import merging
     from mux.tasks import actors
 
     actors.require_user(session.actor, "merge")
-    ws, chosen = session.recovered(), session.tasks(task_ids)
-    config = ws.config()
-    options = merging.Options(message, into, keep, check=not no_check)
-    outcomes: dict[int, str | MuxError | Landing] = {}
-    for task_id in chosen:
-        try:
-            if dry_run:
-                outcomes[task_id] = merging.rehearse(ws, task_id, options)
-            else:
-                queued = merging.request(ws, config, session.actor, task_id, os.environ, options)
-                outcomes[task_id] = queued or "is done already"
-        except MuxError as failure:
-            outcomes[task_id] = failure
-    landings = [outcome for outcome in outcomes.values() if isinstance(outcome, Landing)]
-    for landing in queue.see_through(ws, landings, _tell):
-        outcomes[landing.task_id] = queue.failure_of(landing) or landing.result
-        for line in [] if landing.exit_code else landing.hint.splitlines():
-            _tell(landing.task_id, line)
+    named = [Strategy(name.replace("_", "-")) for name, given in strategies.items() if given]
+    if len(named) > 1:
+        raise BadInput(f"--{named[0]} and --{named[1]} rule each other out", "Give one of them.")
+    if everything and task_ids:
+        raise BadInput("there are both task ids and `--all`", "Give one of them.")
+    ws = session.recovered()
+    chosen = merging.in_review(ws) if everything else session.tasks(task_ids)
+    if not chosen:
+        output.note("no task is in review")
+    strategy = named[0] if named else Strategy.SQUASH
+    options = merging.Options(message, into, keep, not no_check, strategy, seen=seen)
+    if dry_run:
+        return _report(session, chosen, dict(merging.rehearse(ws, chosen, options)), as_json)
+    return _report(session, chosen, _through_the_queue(session, chosen, options), as_json)
 
-    def tell_outcome(task_id: int) -> None:
+
+@cli.command()
+@tasks_argument
+@json_option
+@click.pass_obj
+def check(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
+    """Run the check on what a merge would land, and land nothing.
+
+    The card shows the verdict until the work changes, and a merge of the same tree does not run
+    the check again. Exits 4 for a conflict, 5 for a failed check.
+    """
+    from mux.landing import merging
+
+    ws, chosen = session.recovered(), session.tasks(task_ids)
+    if not ws.config().check:
+        raise BadInput("no check is configured", f'Put check = "COMMAND" in {ws.sources.private}.')
+    outcomes = _through_the_queue(session, chosen, merging.Options(lands=False))
+    return _report(session, chosen, outcomes, as_json)
+
+
+def _through_the_queue(
+    session: Session, chosen: list[int], options: "Options"
+) -> dict[int, str | MuxError]:
+    from mux.landing import merging, queue
+
+    ws, config = session.ws, session.ws.config()
+    outcomes: dict[int, str | MuxError] = dict.fromkeys(chosen, "is done already")
+    rows: list[Landing] = []
+    with queue.gathering(ws):
+        for task_id in chosen:
+            try:
+                if row := merging.request(ws, config, session.actor, task_id, os.environ, options):
+                    rows.append(row)
+            except MuxError as failure:
+                outcomes[task_id] = failure
+            except KeyboardInterrupt:
+                queue.cancel(ws, rows)
+                raise
+    for row in queue.see_through(ws, rows, output.note):
+        outcomes[row.task_id] = queue.failure_of(row) or row.result
+        for line in [] if row.exit_code else row.hint.splitlines():
+            output.note(f"task {row.task_id}: {line}")
+    return outcomes
+
+
+def _report(
+    session: Session, chosen: list[int], outcomes: dict[int, str | MuxError], as_json: bool
+) -> int:
+    def tell(task_id: int) -> None:
         if isinstance(outcome := outcomes[task_id], MuxError):
             raise outcome
         if not as_json:
@@ -75,12 +128,73 @@ def merge(
     if as_json:
         output.data(
             [
-                ws.board.card(task_id).as_json()
+                session.ws.board.card(task_id).as_json()
                 | {"result": str(outcome), "code": getattr(outcome, "exit_code", 0)}
-                for task_id, outcome in outcomes.items()
+                for task_id, outcome in ((task_id, outcomes[task_id]) for task_id in chosen)
             ]
         )
-    return for_each(chosen, tell_outcome)
+    return for_each(chosen, tell)
+
+
+@cli.command()
+@json_option
+@click.pass_obj
+def conflicts(session: Session, as_json: bool) -> None:
+    """List the tasks that will conflict with each other or with their base.
+
+    Uncommitted work counts. Edits to different parts of one file are no conflict.
+    """
+    from mux.landing import radar
+
+    ws = session.watched()
+    clashes = radar.sweep(ws)
+    if as_json:
+        output.data([clash.as_json() for clash in clashes])
+    elif clashes:
+        rows = [
+            (
+                str(c.task_id),
+                str(c.other_id or ws.board.tasks.get(c.task_id).base),
+                listing(c.files),
+            )
+            for c in clashes
+        ]
+        output.table([("TASK", "WITH", "FILES"), *rows])
+    else:
+        output.note("no conflicts")
+
+
+@cli.command()
+@tasks_argument
+@click.option("--no-send", is_flag=True, help="Tell the agent nothing.")
+@json_option
+@click.pass_obj
+def sync(session: Session, task_ids: tuple[int, ...], no_send: bool, as_json: bool) -> int:
+    """Bring the base into a task's worktree, and send a failure back.
+
+    The agent must be at rest. It is told of any conflict, and of a hook or check that the task's
+    last landing failed; that landing is tried again when its turn completes. Exits 4 if there are
+    conflicts to resolve.
+    """
+    from mux.landing import sending_back
+
+    ws, chosen = session.recovered(), session.tasks(task_ids)
+    config = ws.config()
+    outcomes: dict[int, str | MuxError] = {}
+    for task_id in chosen:
+        try:
+            done = sending_back.send_back(
+                ws, config, session.actor, task_id, os.environ, tell_agent=not no_send
+            )
+        except MuxError as failure:
+            outcomes[task_id] = failure
+            continue
+        outcomes[task_id] = str(done)
+        if done.conflicts:
+            by_hand = f"Resolve them in {ws.board.tasks.get(task_id).worktree}."
+            hint = f"`mux peek {task_id}` shows it at work." if done.sent else by_hand
+            outcomes[task_id] = Conflict(f"task {task_id} {done}", hint)
+    return _report(session, chosen, outcomes, as_json)
 
 
 @cli.command()
@@ -135,7 +249,9 @@ def undo(
         return
     from mux.landing import queue
 
-    undone = queue.undo(ws, session.actor, operation_id, os.environ, check=not no_check, tell=_tell)
+    undone = queue.undo(
+        ws, session.actor, operation_id, os.environ, check=not no_check, tell=output.note
+    )
     text = f"task {undone.task_id}: undid the {undone.action}; {undone.facts['result']}"
     session.show(undone.task_id, as_json, text)
 

@@ -40,7 +40,7 @@ def ls(session: Session, everything: bool, as_json: bool) -> None:
     now = time.time()
     rows = [("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE")]
     for card in cards:
-        task, remark = card.task, card.attention or card.blocked
+        task, remark = card.task, card.attention or card.blocked or card.held or card.outlook
         title = one_line(task.title, 80)
         if remark:
             title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"
@@ -67,13 +67,17 @@ def show(session: Session, task_id: int | None, as_json: bool) -> None:
         _context(card) and run and f"{_context(card)} of {run.context_window:,} tokens"
     )
     facts["usage"] = facts["usage"] and task.usage
+    facts["check"] = card.verdict and " ".join(
+        filter(None, [card.verdict.result, card.verdict.log])
+    )
+    facts["conflicts"] = one_line("; ".join(card.conflicts), 1000)
     facts["lease"] = task.lease_until and f"{age(task.lease_until - time.time())} left"
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
     keys = (
         "id", "title", "state", "status", "reason", "attention", "blocked", "agent", "model",
         "yolo", "read_only", "priority", "role", "labels", "paths", "after", "base", "branch",
         "worktree", "claimed_by", "lease", "context", "compactions", "changes", "queued",
-        "usage", "merge_commit", "last_message",
+        "usage", "check", "conflicts", "held", "merge_commit", "last_message",
     )  # fmt: skip
     output.table(
         [
@@ -110,10 +114,11 @@ def path(session: Session, task_id: int | None, as_json: bool) -> None:
 @click.pass_obj
 def diff(session: Session, task_id: int | None, stat: bool, as_json: bool) -> None:
     """Show a task's changes: committed, uncommitted and untracked."""
-    from mux.tasks.changes import changes_of
+    from mux.tasks.changes import changes_of, mark_seen
 
     ws, task_id = session.watched(), session.task(task_id)
     changes = changes_of(ws, task_id)
+    mark_seen(ws, session.actor, task_id, changes)
     text = ws.git.diff(changes.old, changes.new, stat=stat)
     if as_json:
         files = list(ws.git.changed(changes.old, changes.new))

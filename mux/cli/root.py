@@ -26,7 +26,7 @@ SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait", "ask"),
     "Looking": ("ls", "show", "diff", "peek", "log", "path", "status", "stats"),
-    "Landing": ("merge", "discard", "undo"),
+    "Landing": ("merge", "check", "conflicts", "sync", "discard", "undo"),
     "For workers and agents": ("claim", "release", "done", "report"),
     "Housekeeping": ("demo", "agents", "doctor", "trust", "down"),
 }

@@ -1,11 +1,10 @@
-"""What mux does in a checkout: follow a branch as a fast-forward would, and commit as the user."""
+"""What mux does in a checkout: follow a branch as a fast-forward would, and run its hooks."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from mux.git.runner import Git
-from mux.process import Finished, run_to_end
 
 _UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 _HELD_BRANCH = {
@@ -80,27 +79,13 @@ def turn_back(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
     git.fields("checkout-index", "-u", "-z", "--stdin", paths=lost)
 
 
-def hooks_folder(git: Git) -> Path:
+def hooks_folder(git: Git, env: Mapping[str, str]) -> Path:
     """Where the user's hooks are. A relative `core.hooksPath` is taken from this checkout."""
-    configured = git.setting("core.hooksPath", "path")
+    configured = git.setting("core.hooksPath", "path", env)
     return (git.work_tree or git.git_dir) / configured if configured else git.git_dir / "hooks"
 
 
-def commit(
-    git: Git, message: str, hooks: Path, env: Mapping[str, str], mark: str, time_limit: float
-) -> Finished:
-    """Commit the index as the user: with their identity, signing, hooks and environment."""
-    assert git.work_tree
-    file = git.git_dir / "MUX_MESSAGE"
-    file.write_text(message, encoding="utf-8")
-    argv = ["git", "-c", f"core.hooksPath={hooks}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0"]
-    argv += [
-        "-c",
-        "maintenance.auto=false",
-        "commit",
-        "-q",
-        "--cleanup=whitespace",
-        "-F",
-        str(file),
-    ]
-    return run_to_end(argv, cwd=git.work_tree, env=env, mark=mark, time_limit=time_limit)
+def hook_command(folder: Path, name: str, *args: str) -> list[str]:
+    """Runs a hook as `git commit -m` would, in the current checkout."""
+    settings = ("-c", f"core.hooksPath={folder}", "-c", "core.fsmonitor=false")
+    return ["env", "GIT_EDITOR=:", "git", *settings, "hook", "run", name, "--", *args]

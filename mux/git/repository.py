@@ -1,6 +1,7 @@
 """Refs, commits and trees: all that needs no checkout."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -47,6 +48,19 @@ class Repository(Git):
     def set_ref(self, ref: str, new: str, *, old: str | None = None, why: str = "mux") -> None:
         """With `old`, only if the ref is still there; "" means that it must not exist."""
         self.line("update-ref", "-m", why, ref, new, *([] if old is None else [old]))
+
+    def set_refs(self, refs: Mapping[str, str]) -> None:
+        commands = "".join(f"update {ref} {new}\n" for ref, new in refs.items())
+        self.line("update-ref", "--stdin", stdin=commands)
+
+    def stamps(self, refs: Iterable[str]) -> list[object]:
+        """A value that changes when one of these refs moves. No process is started."""
+        found: list[object] = []
+        for name in (*refs, "packed-refs", "reftable/tables.list"):
+            with suppress(OSError):  # The ref is kept in one of the other files.
+                stat = (self.git_dir / name).stat()
+                found.append((name, stat.st_ino, stat.st_mtime_ns))
+        return found
 
     def delete_refs(self, refs: dict[str, str]) -> None:
         """Delete each ref, provided that it is still at the given commit."""

@@ -46,10 +46,10 @@ class Git:
                 shutil.copy2(self.git_dir / "index", index)  # git trusts no newer entry.
             yield replace(self, index=index)
 
-    def setting(self, key: str, kind: str) -> str | None:
+    def setting(self, key: str, kind: str, env: Mapping[str, str]) -> str | None:
         """A value of the user's configuration, as it is without the overrides made here."""
         asked = ("config", "-z", f"--type={kind}", "--get-all", key)
-        values = self.fields(*asked, ok=(0, 1))
+        values = self.ask(*asked, env=env, ok=(0, 1)).out.split("\0")[:-1]
         if any(override.startswith(f"{key}=") for override in _INERT):
             values.pop()
         return values[-1] if values else None

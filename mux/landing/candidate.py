@@ -1,106 +1,143 @@
-"""Builds the commit that a landing would put on its target, and passes it through the gates.
+"""Builds the commits that a landing would put on its target. No ref moves here."""
 
-All of it happens in a scratch worktree, under the landing lock, and changes nothing else.
-"""
+from dataclasses import dataclass, field
 
-import hashlib
-import os
-from collections.abc import Callable, Mapping
-from pathlib import Path
-
-from mux import process
-from mux.errors import CheckFailed, Conflict, MuxError
-from mux.git import checkout
-from mux.git.repository import check_out
-from mux.git.runner import Git
-from mux.model import Landing
-from mux.text import count, listing, one_line
+from mux import globs
+from mux.errors import Conflict, LeftForUser
+from mux.git import commits, markers
+from mux.git.commits import Commit
+from mux.landing import history, target
+from mux.landing.hooks import HookFailed, Hooks
+from mux.landing.scratch import Scratch
+from mux.model import Landing, Strategy
+from mux.text import count, listing
 from mux.workspace import Workspace
-from mux.worktrees import folders
-
-Tell = Callable[[str], None]
-_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
-def merged_tree(ws: Workspace, task_id: int, target: str, fork: str, tip: str, work: str) -> str:
+@dataclass
+class Link:
+    """One task's part of a chain of commits. It has none if `before` is `after`."""
+
+    landing: Landing
+    before: str
+    after: str
+    notes: list[str] = field(default_factory=list)
+
+
+def merged_tree(ws: Workspace, task_id: int, branch: str, fork: str, tip: str, work: str) -> str:
     tree, conflicts = ws.git.merge_trees(fork, tip, work, ws.location.checkout)
     if conflicts:
-        raise Conflict(
-            f"task {task_id} conflicts with `{target}` in {listing(conflicts)}",
-            f"Nothing was changed. Have its agent resolve it: mux send {task_id}"
-            f' "Commit your work, merge {target} and resolve the conflicts"',
-            output="\n".join(conflicts) if len(conflicts) > 10 else "",
-        )
+        raise conflict(task_id, f"conflicts with `{branch}`", conflicts)
+    if marked := markers.added(ws.git, tip, tree, ws.location.checkout):
+        raise conflict(task_id, "has conflict markers", marked)
     return tree
 
 
-def build(
-    ws: Workspace, landing: Landing, tip: str, tree: str, env: Mapping[str, str], tell: Tell
-) -> str:
-    """The commit of `tree` on `tip`, as the hooks left it, once it has passed the check."""
-    hooks = checkout.hooks_folder(Git(ws.location.common, ws.location.checkout))
-    has_hooks = any(os.access(hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
-    clear(ws)
-    try:
-        with ws.lock(folders.REPOSITORY_LOCK):
-            git = folders.add(ws, _scratch(ws), tip)
-        (git.git_dir / "info/sparse-checkout").unlink(missing_ok=True)  # The check sees it all.
-        # Hooks and checks run the agent's code, so a mux command in them counts as that agent's.
-        env = {**env, "MUX_TASK": str(landing.task_id), "MUX_RUN": str(ws.state)}
-        if has_hooks or landing.check_command:
-            git.line("-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree)
-            if landing.setup_command:
-                _gate(ws, landing, "`setup`", landing.setup_command, env, tell)
-                git.line("read-tree", "--reset", "-u", tree)
-        else:
-            git.line("read-tree", tree)
-        made = checkout.commit(git, landing.message, hooks, env, _mark(ws), landing.time_limit)
-        if made.code != 0:
-            raise MuxError(
-                f"git refused the commit of task {landing.task_id}",
-                "A commit hook, signing or your git identity is the cause. Nothing was changed.",
-                output=made.output,
-            )
-        commit = git.line("rev-parse", "HEAD")
-        if landing.check_command:
-            check_out(git)  # A hook's edits that it did not stage are not part of the commit.
-            _gate(ws, landing, "the check", landing.check_command, env, tell)
-        return commit
-    finally:
-        clear(ws)
-
-
-def clear(ws: Workspace) -> None:
-    """Remove the scratch worktree, and end what a killed landing left running in it."""
-    if _scratch(ws).exists() or (ws.location.common / "worktrees" / _scratch(ws).name).exists():
-        process.end_trees([], [_mark(ws)])
-        folders.destroy(ws, _scratch(ws))
-
-
-def _scratch(ws: Workspace) -> Path:
-    return ws.area / "mux-landing"
-
-
-def _mark(ws: Workspace) -> str:
-    return f"landing-{hashlib.sha256(os.fsencode(ws.state)).hexdigest()[:16]}"
-
-
-def _gate(
-    ws: Workspace, landing: Landing, name: str, command: str, env: Mapping[str, str], tell: Tell
-) -> None:
-    tell(f"running {name} on the merged tree: {one_line(command, 80)}")
-    ran = process.run_to_end(
-        ["/bin/sh", "-c", command],
-        cwd=_scratch(ws),
-        env=env,
-        mark=_mark(ws),
-        time_limit=landing.time_limit,
+def conflict(task_id: int, what: str, files: list[str]) -> Conflict:
+    return Conflict(
+        f"task {task_id} {what} in {listing(files)}",
+        f"Nothing was changed. `mux sync {task_id}` has its agent resolve it.",
+        output="\n".join(files) if len(files) > 10 else "",
     )
-    if ran.code != 0:
-        limit = count(round(landing.time_limit), "second")
-        how = f"ran for more than {limit}" if ran.code is None else f"failed with code {ran.code}"
-        raise CheckFailed(
-            f"{name} {how} on the merged tree of task {landing.task_id}",
-            "Nothing was changed. Fix the cause; `--no-check` goes ahead regardless.",
-            output=ran.output,
-        )
+
+
+class Builder:
+    """Builds on the target's `tip`, or on what it has built before."""
+
+    def __init__(self, scratch: Scratch, tip: str) -> None:
+        self._ws, self._env, self._tip = scratch.ws, scratch.env, tip
+        self._hooks = Hooks(scratch)
+        self._sign = scratch.terms.lands and commits.signs(scratch.ws.git, scratch.env)
+
+    def link(self, landing: Landing, onto: str) -> Link:
+        ws = self._ws
+        tree = self._revert(landing, onto) if landing.undoes else self._merge(landing, onto)
+        link = Link(landing, onto, onto)
+        if tree == ws.git.tree_of(onto):
+            return link
+        if landing.lands:
+            target.require_clear(ws, landing.target, self._tip, tree)
+        if landing.undoes and target.can_step_back(ws, landing.target, landing.fork):
+            link.after = landing.snapshot
+        elif landing.strategy is Strategy.REBASE:
+            link.after = self._series(link, tree, hooks=True)
+        elif landing.strategy is Strategy.NO_FF:
+            link.after = self._commit(landing, tree, [onto, self._side(link, tree)], hooks=True)
+        else:
+            link.after = self._commit(landing, tree, [onto], hooks=True)
+        return link
+
+    def _revert(self, landing: Landing, onto: str) -> str:
+        ws = self._ws
+        tree, files = ws.git.merge_trees(landing.fork, onto, landing.snapshot, ws.location.checkout)
+        if files:
+            error = conflict(landing.task_id, f"conflicts with `{landing.target}`", files)
+            raise Conflict(
+                f"the revert of {error.message}",
+                "Nothing was changed. Take it back by hand, with `git revert`.",
+                output=error.output,
+            )
+        return tree
+
+    def _merge(self, landing: Landing, onto: str) -> str:
+        ws, task_id = self._ws, landing.task_id
+        tree = merged_tree(ws, task_id, landing.target, landing.fork, onto, landing.snapshot)
+        if landing.protected:
+            guarded = [*landing.protected]
+            if self._hooks.folder.is_relative_to(ws.root):
+                guarded.append(f"/{self._hooks.folder.relative_to(ws.root)}")
+            if touched := globs.matching(guarded, ws.git.changed(onto, tree)):
+                raise LeftForUser(
+                    f"task {task_id} touches protected paths: {listing(touched)}",
+                    f"Read `mux diff {task_id}`, then land it with `mux merge {task_id}`.",
+                )
+        return tree
+
+    def _side(self, link: Link, tree: str) -> str:
+        """The second parent of a merge commit. The hooks see its sum, in the merge."""
+        ws, landing = self._ws, link.landing
+        own = history.own_commits(ws, landing, link.before)
+        if not history.can_stay(ws, landing, own, link.before, signed=self._sign):
+            return self._series(link, tree, hooks=False)
+        (head,) = commits.read(ws.git, landing.snapshot).parents
+        work = ws.git.tree_of(landing.snapshot)
+        if work == ws.git.tree_of(head) and own:
+            return head
+        return self._commit(landing, work, [head], hooks=False)
+
+    def _series(self, link: Link, final: str, *, hooks: bool) -> str:
+        """The agent's commits, and one more for whatever they lack of the `final` tree."""
+        ws, landing, head = self._ws, link.landing, link.before
+        own = history.own_commits(ws, landing, head)
+        steps: list[tuple[Commit | None, str]] = [*history.replayed(ws, landing, own, head)]
+        if not steps or steps[-1][1] != final:
+            steps.append((None, final))
+        folded = sum(len(commit.parents) == 1 for commit in own)
+        for number, (original, tree) in enumerate(steps, 1):
+            try:
+                head = self._commit(landing, tree, [head], hooks=hooks, like=original)
+                folded -= bool(original)
+            except HookFailed:
+                if number == len(steps):
+                    raise
+        if folded:
+            link.notes.append(f"{count(folded, 'commit')} of its own did not land separately")
+        return head
+
+    def _commit(
+        self,
+        landing: Landing,
+        tree: str,
+        parents: list[str],
+        *,
+        hooks: bool,
+        like: Commit | None = None,
+    ) -> str:
+        message = like.message if like else landing.message
+        if hooks:
+            merge = len(parents) > 1
+            tree, message = self._hooks.apply(
+                landing.task_id, parents[0], tree, message, merge=merge
+            )
+        env = {**self._env, **(like.author if like else {})}
+        return commits.make(self._ws.git, tree, parents, message, env, sign=self._sign)

@@ -1,15 +1,14 @@
-"""Asking for a merge, and what becomes of the task once its work has landed."""
+"""Asking for a merge or a check: the task's work is pinned, and joins the queue."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from mux.agents import environment
 from mux.config.schema import Config
-from mux.errors import BadInput, GitFailed, MuxError
-from mux.landing import candidate, retiring, target
-from mux.model import Actor, Landing, Operation, Progress, State, Task
+from mux.errors import BadInput, MuxError, Taken
+from mux.landing import candidate, outcomes, radar, target
+from mux.model import Actor, Landing, State, Strategy, Task
 from mux.tasks import actors, cards
 from mux.tasks.changes import left_out
 from mux.tasks.locks import holding
@@ -21,18 +20,25 @@ from mux.worktrees.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Options:
+    """Unless it `lands`, the work only goes through the gates.
+
+    With `seen`, it is the work as the user last read it. With `unattended`, nobody has asked for
+    this very work, and protected paths stop it. `rounds` is how often it has been sent back.
+    """
+
     message: str | None = None
     into: str | None = None
     keep: bool = False
     check: bool = True
+    strategy: Strategy = Strategy.SQUASH
+    lands: bool = True
+    seen: bool = False
+    unattended: bool = False
+    rounds: int = 0
 
 
-def pin_of(task_id: int) -> str:
-    return f"refs/mux/landings/{task_id}"
-
-
-def env_file(ws: Workspace, task_id: int) -> Path:
-    return ws.task_dir(task_id) / "landing-env.json"
+def in_review(ws: Workspace) -> list[int]:
+    return [card.task.id for card in ws.board.cards(State.REVIEW) if card.task.worktree]
 
 
 def request(
@@ -44,30 +50,41 @@ def request(
     options: Options,
 ) -> Landing | None:
     """Queue the task's work as it is now. None if the task is done already."""
-    actors.require_user(actor, "merge")
-    cards.check_text(options.message or "", "commit message")
+    actors.require_user(actor, "merge" if options.lands else "run the check")
+    if options.message is not None:
+        cards.check_text(options.message, "commit message")
+        if not options.message.strip():
+            raise BadInput("the commit message is empty", "Give some text, or leave out `-m`.")
     with holding(ws, task_id) as task:
         if task.state is State.DONE:
             return None
         if queued := ws.board.landings.queued_for(task_id):
+            if queued.undoes or queued.lands != options.lands:
+                raise Taken(f"task {task_id} is in the queue already", "Try again once it is out.")
             return queued
         branch, taken = _work_of(ws, task, options)
-        for note in left_out(taken):
+        notes = left_out(taken)
+        for note in notes:
             ws.board.events.add(task_id, actor, "left out", note)
-        ws.git.set_ref(pin_of(task_id), taken.commit)
+        if options.lands and task.seen and ws.git.tree_of(task.seen) != taken.tree:
+            notes.append("it had changed since you last read its diff")
         return enqueue(
             ws,
             config,
             actor,
             env,
             check=options.check,
-            task_id=task_id,
+            task=task,
             target=branch,
             fork=taken.fork,
             snapshot=taken.commit,
             message=options.message or f"{task.title}\n\nMux-Task: {task.id}\n",
             keep=options.keep,
-            hint="\n".join(left_out(taken)),
+            strategy=options.strategy,
+            lands=options.lands,
+            protected=config.protected if options.unattended and options.lands else [],
+            rounds=options.rounds,
+            hint="\n".join(notes),
         )
 
 
@@ -77,7 +94,7 @@ def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
         branch, taken = _work_of(ws, task, Options())
         empty = {"target": branch, "fork": taken.fork, "snapshot": taken.fork, "message": ""}
         return ws.board.landings.queued_for(task_id) or enqueue(
-            ws, Config(), actor, {}, check=False, task_id=task_id, **empty
+            ws, Config(), actor, {}, check=False, task=task, **empty
         )
 
 
@@ -88,36 +105,54 @@ def enqueue(
     env: Mapping[str, str],
     *,
     check: bool,
-    task_id: int,
+    task: Task,
     **columns: object,
 ) -> Landing:
     """Add a row that pins the gates as they are configured now. Call this under the task's lock."""
-    environment.keep(env_file(ws, task_id), environment.for_worktree(ws, env))
+    board = ws.board
+    ws.git.set_ref(outcomes.pin_of(task.id), str(columns["snapshot"]))
+    environment.keep(outcomes.env_file(ws, task.id), environment.for_worktree(ws, env))
+    what = f"for {columns['target']}" if columns.get("lands", True) else "to be checked"
     skipped = ", without the check" if config.check and not check else ""
-    with ws.board.transaction():
-        ws.board.events.add(task_id, actor, "landing", f"queued for {columns['target']}{skipped}")
-        return ws.board.landings.insert(
-            task_id=task_id,
+    with board.transaction():
+        if outcomes.standing(ws, task):
+            board.tasks.update(task.id, attention=None)
+        board.landings.end_return(task.id)
+        board.events.add(task.id, actor, "queued", f"{what}{skipped}")
+        return board.landings.insert(
+            task_id=task.id,
             actor=actor.name,
             created_at=time.time(),
-            check_command=config.check if check else None,
+            check_command=(config.check or None) if check else None,
             setup_command=config.setup,
             time_limit=config.check_timeout,
             **columns,
         )
 
 
-def rehearse(ws: Workspace, task_id: int, options: Options) -> str:
-    """What a merge would land, or the error that it would meet before its check."""
-    task = ws.board.tasks.get(task_id)
-    if task.state is State.DONE:
-        return "is done already"
-    branch, taken = _work_of(ws, task, options)
-    tip = bases.tip_of(ws, branch)
-    tree = candidate.merged_tree(ws, task_id, branch, taken.fork, tip, taken.commit)
-    target.require_clear(ws, branch, tip, tree)
-    size = ws.git.size(tip, tree)
-    return f"would land on {branch}: {count(size.files, 'file')}, +{size.added} -{size.removed}"
+def rehearse(
+    ws: Workspace, task_ids: Sequence[int], options: Options
+) -> Iterator[tuple[int, str | MuxError]]:
+    """What each merge would land after those before it, or the error it would meet first."""
+    ends: dict[str, str] = {}
+    radar.sweep(ws, task_ids)
+    for task_id in radar.cleanest_first(ws, task_ids):
+        task = ws.board.tasks.get(task_id)
+        if task.state is State.DONE:
+            yield task_id, "is done already"
+            continue
+        try:
+            branch, taken = _work_of(ws, task, options)
+            tip = bases.tip_of(ws, branch)
+            onto = ends.get(branch, tip)
+            tree = candidate.merged_tree(ws, task_id, branch, taken.fork, onto, taken.commit)
+            target.require_clear(ws, branch, tip, tree)
+        except MuxError as error:
+            yield task_id, error
+            continue
+        ends[branch], size = tree, ws.git.size(onto, tree)
+        lines = f"+{size.added} -{size.removed}"
+        yield task_id, f"would land on {branch}: {count(size.files, 'file')}, {lines}"
 
 
 def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot]:
@@ -148,50 +183,11 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
             f"In {task.worktree}, check that branch out or merge it; or drop them with"
             f" `git branch -f {task.branch} HEAD`.",
         )
+    if options.seen:
+        if not task.seen:
+            raise BadInput(
+                f"you have not read the diff of task {task.id} since it last landed or was synced",
+                f"`mux diff {task.id}` shows it.",
+            )
+        return branch, snapshot.of_commit(ws, task, task.seen)
     return branch, taken
-
-
-def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    """The work has landed. The worktree goes, unless it is kept or now differs from what landed."""
-    board, facts = ws.board, operation.facts
-    landing = board.landings.get(facts["landing"])
-    task = board.tasks.get(operation.task_id)
-    commit = facts["after"] if facts["after"] != facts["before"] else None
-    result = f"merged into {landing.target} as {commit[:10]}" if commit else "had nothing to merge"
-
-    taken = None
-    goes = bool(retiring.saved_by(operation))
-    if not goes and not landing.keep and _as_landed(ws, task, landing):
-        retiring.stop_agent(ws, actor, task)
-        taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
-        goes = taken is not None
-    if goes:
-        retiring.put_away(ws, operation, task, taken)
-    else:
-        ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
-        result += (
-            "; its worktree is kept" if landing.keep else "; it has changed since, so it stays"
-        )
-
-    columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
-    with board.transaction():
-        board.landings.update(landing.id, exit_code=0, result=result, landed_as=commit)
-        if goes:
-            retiring.close(ws, actor, operation, State.DONE, result, **columns)
-        else:
-            board.operations.update(operation.id, state=Progress.DONE)
-            if landing.keep and task.state is State.REVIEW:
-                columns["state"] = State.DOING
-            onward = {"fork": landing.snapshot, "snapshot": None, "attention": None}
-            board.tasks.change(task.id, actor, "merged", result, **onward, **columns)
-    if not goes:
-        retiring.final_snapshot(ws, board.tasks.get(task.id))
-
-
-def _as_landed(ws: Workspace, task: Task, landing: Landing) -> Snapshot | None:
-    try:
-        now = snapshot.measure(ws, task.id)
-    except GitFailed:
-        return None  # What cannot be read may be new work.
-    same = now and now.tree == ws.git.tree_of(landing.snapshot) and not now.nested
-    return now if same else None

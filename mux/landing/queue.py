@@ -1,25 +1,34 @@
-"""The landing queue. Whoever holds the landing lock drains its rows, oldest first."""
+"""The landing queue. Whoever holds the landing lock drains its rows, a batch at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
-from mux.agents import environment
-from mux.errors import MuxError, Taken, for_exit_code
-from mux.landing import candidate, merging, retiring, target, undoing
+from mux.errors import MuxError, Taken
+from mux.landing import outcomes, radar, retiring, scratch, target, undoing
+from mux.landing.batch import Batch
+from mux.landing.outcomes import failure_of
 from mux.landing.recovery import recover_moves
 from mux.model import Action, Actor, Landing, Operation
 from mux.tasks import actors
 from mux.tasks.locks import holding
-from mux.text import one_line, plain
 from mux.workspace import Workspace
-from mux.worktrees import bases, trash
 
+__all__ = ["cancel", "drain", "failure_of", "gathering", "see_through", "undo"]
+
+LARGEST_BATCH = 64
+"""Each task of a batch holds a lock, and so a file, while the target moves."""
 _ATTEMPTS = 5
-Tell = Callable[[int, str], None]
+Tell = Callable[[str], None]
 
 
-def _quietly(_task_id: int, _text: str) -> None:
+def _quietly(*_: str) -> None:
     """The log has it all."""
+
+
+def gathering(ws: Workspace) -> AbstractContextManager[None]:
+    """No batch is formed meanwhile, so that rows which are queued together are checked together."""
+    return ws.lock("the forming of a batch")
 
 
 def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) -> list[Landing]:
@@ -27,23 +36,33 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
 
     Ctrl-C takes them out of the queue. After a kill they stay, and the supervisor lands them.
     """
-    rows = ws.board.landings
+    board = ws.board
+    cursor = board.events.cursor()
+
+    def announce() -> None:
+        nonlocal cursor
+        for event in board.events.since(cursor):
+            cursor = event.id
+            if event.kind == "landing":
+                tell(event.text)
+
     try:
-        while waiting := [row.id for row in landings if rows.get(row.id).exit_code is None]:
+        while waiting := [r.id for r in landings if board.landings.get(r.id).exit_code is None]:
             with suppress(Taken):  # Another process is draining, and may get to these rows.
-                drain(ws, tell, until=waiting, patience=0.2)
+                drain(ws, announce, until=waiting, patience=0.2)
+            announce()
     except KeyboardInterrupt:
-        for landing in landings:
-            if not ws.board.operations.open_on(landing.task_id):
-                _give_up(ws, landing, MuxError("the landing was cancelled"), flag=False)
+        cancel(ws, landings)
         raise
-    return [rows.get(row.id) for row in landings]
+    return [board.landings.get(row.id) for row in landings]
 
 
-def failure_of(landing: Landing) -> MuxError | None:
-    if not landing.exit_code:
-        return None
-    return for_exit_code(landing.exit_code)(landing.result, landing.hint, output=landing.output)
+def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
+    """Take rows out of the queue, unless their target has begun to move."""
+    for landing in landings:
+        if not ws.board.operations.open_on(landing.task_id):
+            outcomes.give_up(ws, landing, MuxError("the landing was cancelled"), flag=False)
+    _unpin(ws)
 
 
 def undo(
@@ -66,117 +85,70 @@ def undo(
         revert = undoing.request(ws, actor, undone, env, check=check)
     if revert and (failure := failure_of(see_through(ws, [revert], tell)[0])):
         raise failure
-    with suppress(MuxError):  # Only the size on the card depends on it.
+    with suppress(MuxError):  # Only what the cards show depends on it.
         if (task := ws.board.tasks.get(undone.task_id)).worktree:
             retiring.final_snapshot(ws, task)
+        radar.scan(ws)
     return ws.board.operations.get(undone.id)
 
 
 def drain(
-    ws: Workspace, tell: Tell = _quietly, *, until: Collection[int] = (), patience: float = 0
+    ws: Workspace,
+    announce: Callable[[], None] = _quietly,
+    *,
+    until: Collection[int] = (),
+    patience: float = 0,
 ) -> None:
     """Land the queued rows; with `until`, stop once those are through."""
     with ws.lock(target.LOCK, patience):
         recover_moves(ws)
-        candidate.clear(ws)
-        while queued := ws.board.landings.queued():
-            if until and not any(row.id in until for row in queued):
-                return
-            landing = queued[0]
+        scratch.clear(ws)
+        setbacks: Counter[int] = Counter()
+        while rows := _next_batch(ws, until):
+            waiting = len(ws.board.landings.queued())
             try:
-                _land(ws, landing, tell)
-            except (MuxError, OSError) as error:
-                _give_up(
-                    ws, landing, error if isinstance(error, MuxError) else MuxError(str(error))
+                Batch(ws, rows, announce).run()
+            except target.Moved as error:
+                ws.board.events.add(
+                    None, Actor(rows[0].actor), "landing", f"{error}; starting over"
                 )
-            _unpin(ws, landing.task_id)
+                if len(ws.board.landings.queued()) >= waiting:
+                    setbacks.update(row.id for row in rows)
+                restless = MuxError(f"`{rows[0].target}` keeps moving", "Try again.")
+                for row in rows:
+                    if setbacks[row.id] >= _ATTEMPTS:
+                        outcomes.give_up(ws, row, restless)
+            except (MuxError, OSError) as error:
+                for row in rows:
+                    outcomes.give_up(ws, row, error)
+        _unpin(ws)
+    radar.scan(ws)
 
 
-def _land(ws: Workspace, landing: Landing, tell: Tell) -> None:
-    actor, task_id = Actor(landing.actor), landing.task_id
-    env = environment.kept(merging.env_file(ws, task_id))
+def _next_batch(ws: Workspace, until: Collection[int]) -> list[Landing]:
+    """The oldest row and those that can be checked with it, the cleanest first."""
+    with gathering(ws):
+        queued = ws.board.landings.queued()
+    if not queued or (until and not any(row.id in until for row in queued)):
+        return []
 
-    def log(text: str) -> None:
-        ws.board.events.add(task_id, actor, "landing", text)
-        tell(task_id, text)
+    def terms(row: Landing) -> tuple[object, ...]:
+        alone = row.id if row.undoes or not row.lands else None
+        return alone, row.target, row.check_command, row.setup_command, row.time_limit
 
-    for attempt in range(1, _ATTEMPTS + 1):
-        tip = commit = bases.tip_of(ws, landing.target)
-        tree = _merged_tree(ws, landing, tip)
-        try:
-            if tree != ws.git.tree_of(tip):
-                target.require_clear(ws, landing.target, tip, tree)
-                commit = candidate.build(ws, landing, tip, tree, env, log)
-            _move(ws, actor, landing, tip, commit)
-        except target.Moved:
-            if attempt == _ATTEMPTS:
-                raise
-            log(f"{landing.target} has moved, so the merge is made again")
-        else:
-            return
+    rows = {row.task_id: row for row in queued if terms(row) == terms(queued[0])}
+    if len(rows) > 1:
+        radar.scan(ws)
+    return [rows[task_id] for task_id in radar.cleanest_first(ws, list(rows))][:LARGEST_BATCH]
 
 
-def _merged_tree(ws: Workspace, landing: Landing, tip: str) -> str:
-    try:
-        return candidate.merged_tree(
-            ws, landing.task_id, landing.target, landing.fork, tip, landing.snapshot
-        )
-    except MuxError as error:
-        if landing.undoes:
-            error.message = f"the revert of {error.message}"
-            error.hint = f"Nothing was changed. Resolve it by hand: git revert {landing.fork[:10]}"
-        raise
-
-
-def _move(ws: Workspace, actor: Actor, landing: Landing, tip: str, commit: str) -> None:
-    """Only this last step holds the task, so that it can be stopped or discarded during a check."""
-    board = ws.board
-    move = {"landing": landing.id, "target": landing.target, "before": tip, "after": commit}
-    with holding(ws, landing.task_id, patience=-1) as task:
-        if board.landings.get(landing.id).exit_code is not None:
-            return
-        if landing.undoes:
-            if saved := retiring.saved_by(undoing.choose(ws, landing.undoes)):
-                trash.require_room(saved)
-            operation = board.operations.begin(
-                task.id, Action.UNDO, actor, undoes=landing.undoes, **move
-            )
-        elif task.worktree:
-            card = {"fork": task.fork, "base": task.base, "merge_commit": task.merge_commit}
-            before = {"was": task.state, "holder": task.claimed_by, "card": card}
-            if task.lease_until:
-                before |= {"was": "review", "holder": None}
-            operation = board.operations.begin(task.id, Action.MERGE, actor, **before, **move)
-        else:
-            raise MuxError(f"task {task.id} is {task.state} by now", "Nothing was merged.")
-        target.move(ws, operation)
-        (undoing if landing.undoes else merging).conclude(ws, actor, operation)
-
-
-def _give_up(ws: Workspace, landing: Landing, error: MuxError, *, flag: bool = True) -> None:
-    board = ws.board
-    with board.transaction():
-        if board.landings.get(landing.id).exit_code is not None:
-            return
-        operation = board.operations.open_on(landing.task_id)
-        if operation and operation.facts.get("moved"):
-            error = MuxError(
-                f"`{landing.target}` has moved, but the clean-up failed: {error.message}",
-                "Remove the cause; the next mux command finishes the clean-up.",
-                output=error.output,
-            )
-        texts = {"result": error.message, "hint": error.hint, "output": error.output}
-        outcome = {name: plain(text) for name, text in texts.items()}
-        board.landings.update(landing.id, exit_code=error.exit_code, **outcome)
-        if flag and board.tasks.get(landing.task_id).worktree:
-            board.tasks.flag(landing.task_id, Actor(landing.actor), one_line(error.message))
-        else:
-            board.events.add(landing.task_id, Actor(landing.actor), "landing", error.message)
-    _unpin(ws, landing.task_id)
-
-
-def _unpin(ws: Workspace, task_id: int) -> None:
-    with suppress(Taken), holding(ws, task_id, patience=1):  # The next landing tidies up too.
-        if not ws.board.landings.queued_for(task_id):
-            merging.env_file(ws, task_id).unlink(missing_ok=True)
-            ws.git.delete_refs(ws.git.refs(merging.pin_of(task_id)))
+def _unpin(ws: Workspace) -> None:
+    """Let go of the snapshots and environments of the rows that have left the queue."""
+    landings = ws.board.landings
+    for ref, commit in ws.git.refs(outcomes.PINS).items():
+        task_id = int(ref.rpartition("/")[2])
+        with suppress(MuxError), holding(ws, task_id, patience=0):  # Else the next drain does it.
+            last = landings.last_for(task_id)
+            if not last or (last.exit_code is not None and not last.returned_at):
+                outcomes.env_file(ws, task_id).unlink(missing_ok=True)
+                ws.git.delete_refs({ref: commit})

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from mux.errors import MuxError, Taken
-from mux.landing import discarding, merging, target, undoing
+from mux.landing import concluding, discarding, syncing, target, undoing
 from mux.model import SUPERVISOR, Action, Operation
 from mux.tasks import start_journal
 from mux.tasks.locks import PATIENCE, task_lock
@@ -57,9 +57,11 @@ def _settle(ws: Workspace, operation: Operation) -> None:
         start_journal.recover(ws, operation)
     elif operation.action is Action.DISCARD:
         discarding.carry_out(ws, SUPERVISOR, operation)
+    elif operation.action is Action.SYNC:
+        syncing.carry_out(ws, SUPERVISOR, operation)
     elif not target.has_moved(ws, operation):
         target.roll_back(ws, operation)
     elif operation.action is Action.MERGE:
-        merging.conclude(ws, SUPERVISOR, operation)
+        concluding.conclude(ws, SUPERVISOR, operation)
     else:
         undoing.conclude(ws, SUPERVISOR, operation)

@@ -9,16 +9,18 @@ from mux.workspace import Workspace
 from mux.worktrees import folders, naming, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
-_NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch"))
+_NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen"))
 
 
 def saved_by(operation: Operation) -> trash.Saved | None:
     return trash.Saved(**operation.facts["saved"]) if "saved" in operation.facts else None
 
 
-def stop_agent(ws: Workspace, actor: Actor, task: Task) -> None:
+def stop_agent(ws: Workspace, actor: Actor, task: Task) -> bool:
+    """False if the task never had one."""
     if run := ws.board.runs.find(task.run_id):
         end_run(ws, actor, run, "stopped")
+    return run is not None
 
 
 def final_snapshot(ws: Workspace, task: Task) -> Snapshot:
@@ -48,6 +50,7 @@ def close(
     with ws.board.transaction():
         ws.board.outbox.drop(operation.task_id, f"the task is {state}", *Purpose)
         ws.board.operations.update(operation.id, state=Progress.DONE)
+        ws.board.landings.end_return(operation.task_id)
         if queued := ws.board.landings.queued_for(operation.task_id):
             result = f"task {operation.task_id} is {state} by now"
             ws.board.landings.update(queued.id, exit_code=1, result=result)
@@ -73,4 +76,5 @@ def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, 
         "git_dir": str(git.git_dir),
         "branch": undo.facts["branch"],
         "snapshot": saved.snapshot,
+        "measured_from": saved.fork,
     }

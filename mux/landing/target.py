@@ -1,5 +1,6 @@
 """Moves a target branch, once, if it is still where it was. Its checkouts follow."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from mux.errors import GitFailed, MuxError
@@ -15,7 +16,7 @@ LOCK = "the landing queue"
 
 
 class Moved(MuxError):
-    """Someone else moved the target first."""
+    """What the commits were built on no longer holds: as a rule, someone moved the target."""
 
 
 def require_clear(ws: Workspace, target: str, old: str, new: str) -> list[Git]:
@@ -38,35 +39,42 @@ def require_clear(ws: Workspace, target: str, old: str, new: str) -> list[Git]:
     return following
 
 
-def move(ws: Workspace, operation: Operation) -> None:
-    """Carry out the move that the operation has journalled, or roll the operation back.
+def can_step_back(ws: Workspace, target: str, commit: str) -> bool:
+    """Whether nobody can have built on that commit."""
+    return ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
+
+
+def move(ws: Workspace, operations: Sequence[Operation]) -> None:
+    """Carry out the one move that these operations have journalled, or roll them all back.
 
     The checkouts go first. A kill then leaves the change staged, which harms nothing; the other
     order would leave its reverse staged, for the user to commit by accident.
     """
-    target, old, new = (operation.facts[key] for key in ("target", "before", "after"))
+    first = operations[0]
+    target, (old, new) = first.facts["target"], first.facts["span"]
     if old == new:
         return
     try:
         _require_at(ws, target, old)
         following = require_clear(ws, target, old, new)
-        for name in ("before", "after"):
-            ws.git.set_ref(f"{trash.refs_of(operation.id)}/{name}", operation.facts[name])
-        ws.board.operations.note(operation, touched=True)
+        ends = ((op, name) for op in operations for name in ("before", "after"))
+        ws.git.set_refs({f"{trash.refs_of(op.id)}/{name}": op.facts[name] for op, name in ends})
+        _note(ws, operations, touched=True)
         for git in following:
             checkout.follow(git, old, new)
-        why = f"mux: {operation.action} of task {operation.task_id}"
+        why = f"mux: {first.action} of task {listing([op.task_id for op in operations])}"
         ws.git.set_ref(f"refs/heads/{target}", new, old=old, why=why)
     except MuxError:
-        roll_back(ws, operation)
+        for operation in operations:
+            roll_back(ws, operation)
         _require_at(ws, target, old)
         raise
-    ws.board.operations.note(operation, moved=True)
+    _note(ws, operations, moved=True)
 
 
 def has_moved(ws: Workspace, operation: Operation) -> bool:
     """Whether an interrupted move got as far as the ref."""
-    target, old, new = (operation.facts[key] for key in ("target", "before", "after"))
+    target, (old, new) = operation.facts["target"], operation.facts["span"]
     if old == new or operation.facts.get("moved"):
         return True
     tip = ws.git.tip(target)
@@ -79,7 +87,7 @@ def has_moved(ws: Workspace, operation: Operation) -> bool:
 
 def roll_back(ws: Workspace, operation: Operation) -> None:
     """End a move that never reached the ref, and return the checkouts that had followed."""
-    target, old, new = (operation.facts[key] for key in ("target", "before", "after"))
+    target, (old, new) = operation.facts["target"], operation.facts["span"]
     if operation.facts.get("touched") and (tip := ws.git.tip(target)):
         ours = ws.git.changed(old, new)
         # Files that the user has committed or edited since stay as they are.
@@ -92,6 +100,12 @@ def roll_back(ws: Workspace, operation: Operation) -> None:
     ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
 
 
+def _note(ws: Workspace, operations: Sequence[Operation], **facts: object) -> None:
+    with ws.board.transaction():
+        for operation in operations:
+            ws.board.operations.note(operation, **facts)
+
+
 def _require_at(ws: Workspace, target: str, commit: str) -> None:
     if ws.git.tip(target) != commit:
-        raise Moved(f"`{target}` keeps moving", "Nothing was changed. Try again.")
+        raise Moved(f"`{target}` has moved", "Nothing was changed. Try again.")

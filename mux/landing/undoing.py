@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from mux.errors import BadInput, MuxError
-from mux.landing import merging, retiring, target
-from mux.model import Action, Actor, Landing, Operation, Progress, State
+from mux.landing import merging, retiring, scratch, target
+from mux.model import Action, Actor, Landing, Operation, Progress, State, Task
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
-from mux.worktrees import snapshot, trash
+from mux.worktrees import folders, snapshot, trash
 
 KEPT_FOR_DAYS = 30
 
@@ -39,7 +41,7 @@ def choose(ws: Workspace, operation_id: int | None) -> Operation:
 def request(
     ws: Workspace, actor: Actor, undone: Operation, env: Mapping[str, str], *, check: bool
 ) -> Landing | None:
-    """Undo it now; or, if its commit has been built on or pushed, queue a revert and return that.
+    """Undo it now; or, if that must pass the gates, queue it and return the row.
 
     For a merge, call this under the landing lock.
     """
@@ -56,67 +58,95 @@ def request(
                 f"task {task.id} is in the landing queue", "Try again when it is through."
             )
         branch, before, after = (undone.facts.get(key) for key in ("target", "before", "after"))
-        tip = branch and ws.git.tip(branch)
-        if not tip:  # A discard, or a merge into a branch that has since been deleted.
+        if not (branch and ws.git.tip(branch)):  # A discard, or the branch has been deleted.
             before = after
-        if before != after and (tip != after or ws.git.is_pushed(tip or "")):
+        elif before != after and _needs_gates(ws, undone, check):
             return merging.enqueue(
                 ws,
                 ws.config(),
                 actor,
                 env,
                 check=check,
-                task_id=task.id,
+                task=task,
                 target=branch,
                 fork=after,
                 snapshot=before,
                 message=f'Revert "{task.title}"\n\nThis reverts commit {after}.\n',
                 undoes=undone.id,
             )
-        operation = ws.board.operations.begin(
-            task.id, Action.UNDO, actor, undoes=undone.id, target=branch, before=after, after=before
-        )
-        target.move(ws, operation)
+        move = {"target": branch, "before": after, "after": before, "span": [after, before]}
+        operation = ws.board.operations.begin(task.id, Action.UNDO, actor, undoes=undone.id, **move)
+        target.move(ws, [operation])
         conclude(ws, actor, operation)
         return None
+
+
+def _needs_gates(ws: Workspace, merge: Operation, check: bool) -> bool:
+    """A revert does, and so does a step back to the middle of a batch, which was never checked."""
+    facts = merge.facts
+    if not target.can_step_back(ws, facts["target"], facts["after"]):
+        return True
+    return check and facts["before"] != facts["span"][0]
 
 
 def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     """The target is as it should be. Now the card and its worktree come back."""
     board, facts = ws.board, operation.facts
     undone = board.operations.get(facts["undoes"])
-    columns: dict[str, object] = {
-        "state": undone.facts["was"],
-        "claimed_by": undone.facts["holder"],
-    }
+    task, saved = board.tasks.get(undone.task_id), retiring.saved_by(undone)
+    columns: dict[str, Any] = {}
     parts = []
-    if undone.action is Action.MERGE:
-        columns |= undone.facts["card"]
-        if facts["before"] != facts["after"]:
-            how = "has a revert, " if "landing" in facts else "is back at "
-            parts.append(f"{facts['target']} {how}{facts['after'][:10]}")
-    if saved := retiring.saved_by(undone):
-        columns |= retiring.bring_back(ws, operation, saved)
+    if facts["before"] != facts["after"]:
+        how = "is back at " if facts["after"] == undone.facts["before"] else "has a revert, "
+        parts.append(f"{facts['target']} {how}{facts['after'][:10]}")
+    if saved or undone.action is Action.DISCARD:  # Else the task went on, and stays where it is.
+        columns |= {"state": undone.facts["was"], "claimed_by": undone.facts["holder"]}
+    if saved:
+        columns |= retiring.bring_back(ws, operation, saved) | {"fork": saved.fork}
         parts.append(f"its worktree is back at {saved.worktree}")
-    elif undone.action is Action.MERGE:  # The task went on, and is where it has got to since.
-        columns = {**undone.facts["card"], "snapshot": None}
-    if fork := columns.get("fork") or (saved and saved.fork):
-        ws.git.set_ref(snapshot.fork_ref_of(undone.task_id), str(fork))
+    if undone.action is Action.MERGE:
+        columns |= _before_merge(ws, undone, replace(task, **columns))
+    if fork := columns.get("fork"):
+        ws.git.set_ref(snapshot.fork_ref_of(task.id), fork)
     result = "; ".join(parts) or f"it is back in {undone.facts['was']}"
     with board.transaction():
         board.operations.update(undone.id, state=Progress.UNDONE)
         board.operations.update(operation.id, state=Progress.DONE)
         board.operations.note(undone, result=result)
+        board.landings.end_return(task.id)
         if "landing" in facts:
             board.landings.update(facts["landing"], exit_code=0, result=result)
         text = f"the {undone.action} was undone: {result}"
-        board.tasks.change(undone.task_id, actor, "undone", text, attention=None, **columns)
+        board.tasks.change(task.id, actor, "undone", text, attention=None, seen=None, **columns)
     ws.git.delete_refs(ws.git.refs(trash.refs_of(operation.id)))
 
 
+def _before_merge(ws: Workspace, merge: Operation, task: Task) -> dict[str, Any]:
+    """The card's columns that make the merged work count as the task's own again.
+
+    Where the worktree descends from what landed, no real commit can be the fork. One is made up,
+    with the work taken out.
+    """
+    git, facts = ws.git, merge.facts
+    landing = ws.board.landings.get(facts["landing"])
+    heads = snapshot.heads_of(folders.git_of(task))
+    now = landing.snapshot if retiring.saved_by(merge) else snapshot.fork_at(ws, task, heads)
+    if now != landing.snapshot:
+        tree, clash = git.merge_trees(facts["after"], now, facts["before"], ws.location.checkout)
+        fork = now if clash else git.wrap(tree, now)
+        return {"fork": fork, "merge_commit": facts["card"]["merge_commit"]}
+    fork = landing.fork
+    if snapshot.fork_at(ws, replace(task, fork=fork, base=facts["card"]["base"]), heads) != fork:
+        fork = git.wrap(git.tree_of(fork), now)
+    return {"fork": fork, **facts["card"]}
+
+
 def expire(ws: Workspace) -> None:
-    """Let go of what has been undoable for long enough."""
-    for operation in ws.board.operations.finished_before(time.time() - KEPT_FOR_DAYS * 86400):
+    """Let go of what has been kept for long enough."""
+    moment = time.time() - KEPT_FOR_DAYS * 86400
+    ws.board.verdicts.forget_passes_before(moment)
+    scratch.remove_logs_before(ws, moment)
+    for operation in ws.board.operations.finished_before(moment):
         with holding(ws, operation.task_id):
             trash.empty(ws, operation.id, retiring.saved_by(operation))
             ws.board.operations.update(operation.id, state=Progress.EXPIRED)

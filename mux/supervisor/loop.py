@@ -9,7 +9,7 @@ from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
 from mux.config.sources import user_file
 from mux.errors import BadInput, TmuxFailed
-from mux.landing import queue, recovery, undoing
+from mux.landing import queue, radar, recovery, unattended, undoing
 from mux.model import Action, Run, Status
 from mux.supervisor.bell import Bell
 from mux.supervisor.jobs import Jobs, log
@@ -31,6 +31,7 @@ class Supervisor:
         logging.basicConfig(format="%(asctime)s %(message)s")
         self._ws, self._bell = ws, bell
         self._jobs = Jobs(ws)
+        self._lookout = radar.Lookout(ws)
         self._observers: dict[int, Observer] = {}
         self._attended: dict[int, float] = {}
         self._config = Config()
@@ -82,11 +83,16 @@ class Supervisor:
             jobs.start("recovery", partial(recovery.recover, ws))
         if board.landings.queued():
             jobs.start("landing", partial(queue.drain, ws))
+        if unattended.is_due(ws):
+            jobs.start("unattended", partial(unattended.advance, ws))
+        working = [run.task_id for run in live if run.status is Status.WORKING]
+        if sweep := self._lookout.due(working):
+            jobs.start("radar", sweep)
         if time.time() - self._expired_at > _EXPIRE_EVERY:
             self._expired_at = time.time()
             jobs.start("expiry", partial(undoing.expire, ws))
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
-        for task_id in dispatch.next_to_start(ws, self._config, under_way):
+        for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
             jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
 
         starting = {op.task_id for op in operations if op.action is Action.START}
@@ -99,6 +105,9 @@ class Supervisor:
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
             return _ROUND_WITH_MAIL
         return _ROUND if any(run.status is not Status.IDLE for run in live) else _ROUND_AT_REST
+
+    def _is_landing(self) -> bool:
+        return "unattended" in self._jobs.running() or unattended.is_due(self._ws)
 
     def _keep_accounts(self, runs: list[Run]) -> None:
         ws, config, now = self._ws, self._config, time.time()

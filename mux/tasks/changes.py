@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from mux.errors import MuxError
-from mux.model import Action
+from mux.model import Action, Actor
 from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -26,6 +26,16 @@ def left_out(taken: snapshot.Snapshot) -> list[str]:
             for path in taken.ignored[:20]
         ),
     ]
+
+
+def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> None:
+    """The user has these changes before their eyes."""
+    if actor.task is None:
+        with ws.lock(snapshot.lock_of(task_id)):
+            task = ws.board.tasks.get(task_id)
+            if task.worktree and task.snapshot == changes.new != task.seen:
+                ws.git.set_ref(f"{snapshot.refs_of(task_id)}/seen", changes.new)
+                ws.board.tasks.update(task_id, seen=changes.new)
 
 
 def changes_of(ws: Workspace, task_id: int) -> Changes:

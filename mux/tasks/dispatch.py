@@ -1,9 +1,10 @@
 """Working through `todo`: the user gives an order, and the supervisor carries it out."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+from mux import globs
 from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, ShortOfMemory, Taken
@@ -14,6 +15,7 @@ from mux.workspace import Workspace
 
 ORDER = "run"
 BACKGROUND = "waits for its background work"
+NOT_MERGED = "not merged unattended"
 _BUSY = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.UNKNOWN, Status.LIMITED)
 _PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
@@ -23,8 +25,15 @@ def _env_file(ws: Workspace) -> Path:
 
 
 def give_order(
-    ws: Workspace, config: Config, actor: Actor, slots: int, env: Mapping[str, str]
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    slots: int,
+    env: Mapping[str, str],
+    *,
+    merge: bool = False,
 ) -> None:
+    """With `merge`, finished work is landed too."""
     actors.require_user(actor, "start the queue")
     board = ws.board
     todo = board.cards(State.TODO)
@@ -38,9 +47,16 @@ def give_order(
         for card in todo:
             if card.task.attention:  # A start that failed before gets another try.
                 board.tasks.update(card.task.id, attention=None)
-        board.orders.give(ORDER, slots=slots, default_agent=default)
+        for card in board.cards(State.REVIEW) if merge else ():
+            if (card.task.attention or "").startswith(NOT_MERGED):
+                board.tasks.update(card.task.id, attention=None)
+        board.orders.give(ORDER, slots=slots, default_agent=default, merge=merge, since=time.time())
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
     ws.wake_supervisor()
+
+
+def environment_of_order(ws: Workspace) -> dict[str, str]:
+    return environment.kept(_env_file(ws))
 
 
 def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
@@ -69,10 +85,10 @@ def is_moving(card: Card, now: float) -> bool:
     return card.status is Status.WORKING or (holds_slot(card) and not card.attention)
 
 
-def is_left_for_user(card: Card) -> bool:
-    """Whether a card needs more than a review, now that the order has ended."""
-    unfinished = card.task.state in (State.TODO, State.DOING) and not card.task.lease_until
-    return unfinished or bool(card.attention)
+def is_left_for_user(card: Card, *, merge: bool = False) -> bool:
+    """Whether a card needs the user, now that the order has ended. With `merge`, a review does."""
+    open_ = (State.TODO, *STARTED) if merge else (State.TODO, State.DOING)
+    return (card.task.state in open_ and not card.task.lease_until) or bool(card.attention)
 
 
 def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) -> int:
@@ -81,8 +97,13 @@ def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) 
     return max(0, slots - len({*under_way, *(c.task.id for c in cards if holds_slot(c))}))
 
 
-def next_to_start(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
-    """The cards to start now. The order ends when nothing can move."""
+def next_to_start(
+    ws: Workspace, config: Config, under_way: Collection[int], landing: Callable[[], bool] = bool
+) -> list[int]:
+    """The cards to start now. The order ends when nothing can move.
+
+    `landing` says whether some work is on its way into the queue, or back out of it.
+    """
     board = ws.board
     if not board.orders.get(ORDER):
         return []
@@ -99,6 +120,7 @@ def next_to_start(ws: Workspace, config: Config, under_way: Collection[int]) -> 
         ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
         now = time.time()
         moving = under_way or board.landings.queued() or any(is_moving(c, now) for c in cards)
+        moving = moving or landing()
         starved = bool(wanting and not ready and not coming_up)
         since = (order.get("starved_since") or now) if starved else None
         if since != order.get("starved_since"):
@@ -121,7 +143,10 @@ def _with_a_slot(
     free: int,
     default: str | None,
 ) -> list[int]:
-    """The first `free` ready cards whose agent has room. One whose agent is full is passed over."""
+    """The first `free` ready cards that can start.
+
+    One is passed over if its agent is full, or if its paths overlap those of an unmerged task.
+    """
     if not free:
         return []
 
@@ -139,9 +164,14 @@ def _with_a_slot(
         if agent.max_parallel
     }
     chosen: list[int] = []
+    unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
+    areas = [glob for task in unmerged for glob in task.paths]
     for task_id, spec in ws.board.tasks.ready():
         name = agent_of(spec)
-        if task_id not in under_way and room.setdefault(name, free):
+        if task_id in under_way or globs.overlap(spec.paths, areas):
+            continue
+        if room.setdefault(name, free):
+            areas += spec.paths
             room[name] -= 1
             chosen.append(task_id)
             if len(chosen) == free:
@@ -152,7 +182,7 @@ def _with_a_slot(
 def start_ordered(ws: Workspace, task_id: int) -> None:
     """Start a card with the environment of the command that gave the order."""
     try:
-        env = environment.kept(_env_file(ws))
+        env = environment_of_order(ws)
     except FileNotFoundError:
         withdraw_order(ws, SUPERVISOR, "the order's environment is gone")
         return

@@ -31,10 +31,15 @@ def tip_of(ws: Workspace, base: str) -> str:
     raise BadInput(f"there is no branch `{one_line(base)}`", "`git branch --all` lists them.")
 
 
+def refs_of(base: str) -> tuple[str, str, str]:
+    """What the name may stand for: a local branch, a remote one, and the local twin of that."""
+    twin = base.partition("/")[2] or base
+    return f"refs/heads/{base}", f"refs/remotes/{base}", f"refs/heads/{twin}"
+
+
 def tips_of(ws: Workspace, base: str) -> list[str]:
     """Where the base stands; for `origin/main`, where the local `main` does too."""
-    local, remote = f"refs/heads/{base}", f"refs/remotes/{base}"
-    twin = f"refs/heads/{base.partition('/')[2] or base}"
+    local, remote, twin = refs_of(base)
     refs = ws.git.refs(local, remote, twin)
     names = [local] if local in refs else [remote, twin] if remote in refs else []
     return [refs[name] for name in names if name in refs]

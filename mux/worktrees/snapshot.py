@@ -85,6 +85,10 @@ def last_known(ws: Workspace, task: Task) -> Snapshot:
     commit = task.snapshot or task.fork
     if (tip := ws.git.tip(task.branch or "")) and not ws.git.contains(commit, tip):
         commit = tip
+    return of_commit(ws, task, commit)
+
+
+def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
     fork = fork_at(ws, task, [commit])
     return Snapshot(commit, ws.git.tree_of(commit), fork, ws.git.tree_of(fork))
 
@@ -154,7 +158,9 @@ def strip(git: Git, fork: str, untracked: Sequence[str] = ()) -> tuple[list[str]
         renamed = dict(zip(raw[1::3], raw[2::3], strict=True))
         exempt = {renamed[source] for source in _ignored_by(git, fork, list(renamed))}
         ignored = [path for path in ignored if path not in exempt]
-    _update(git, "--force-remove", sorted(added.keys() & {*ignored, *bare_links}))
+    if unwanted := sorted(added.keys() & {*ignored, *bare_links}):
+        removals = (f"0 {'0' * len(fork)}\t{path}" for path in unwanted)
+        git.fields("update-index", "-z", "--index-info", paths=removals)
     return bare_links, ignored
 
 
@@ -166,7 +172,8 @@ def _update(git: Git, how: str, paths: list[str]) -> None:
 
 def _submodules(git: Git) -> set[str]:
     """The paths that `.gitmodules` names. A missing or broken file names none."""
-    asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+    source = ("--file", ".gitmodules") if git.work_tree else ("--blob", ":.gitmodules")
+    asked = ("config", "-z", *source, "--get-regexp", r"\.path$")
     return {pair.partition("\n")[2] for pair in git.fields(*asked, ok=(0, 1, 3, 128))}
 
 

@@ -55,9 +55,7 @@ def save(ws: Workspace, task: Task, operation: int, snapshot: Snapshot) -> Saved
         commits |= zip(("head", "merging"), heads_of(record), strict=False)
         with record.spare_index() as spare:  # What is staged may be in no file and no commit.
             commits["index"] = ws.git.wrap(spare.line("write-tree"))
-    for name, commit in commits.items():
-        if commit:
-            ws.git.set_ref(f"{refs_of(operation)}/{name}", commit)
+    ws.git.set_refs({f"{refs_of(operation)}/{name}": c for name, c in commits.items() if c})
     return Saved(
         operation, task.worktree, task.git_dir, task.branch, tip, snapshot.commit, snapshot.fork
     )

@@ -1,0 +1,69 @@
+"""Reading commits, and making those that go on the user's branches."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mux.errors import MuxError
+from mux.git.runner import Git
+from mux.process import MARK, run_to_end
+from mux.text import count
+
+PATIENCE = 30.0
+"""How long a signer may wait for its passphrase or its key."""
+
+
+class CommitRefused(MuxError):
+    """git cannot commit as the user, whatever the tree: signing or the identity is at fault."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    """`author` holds the variables that give another commit the same one."""
+
+    id: str
+    parents: list[str]
+    author: dict[str, str]
+    message: str
+    signed: bool
+
+
+def read(git: Git, commit: str) -> Commit:
+    head, _, message = git.ask("cat-file", "commit", commit).out.partition("\n\n")
+    found = re.search(r"^author (.*?) ?<(.*)> (\d+ \S+)$", head, re.MULTILINE)
+    values = (found[1], found[2], f"@{found[3]}") if found and found[1] else ()
+    names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+    parents = re.findall(r"^parent (\w+)$", head, re.MULTILINE)
+    return Commit(
+        commit, parents, dict(zip(names, values, strict=False)), message, "\ngpgsig" in head
+    )
+
+
+def signs(git: Git, env: Mapping[str, str]) -> bool:
+    return git.setting("commit.gpgSign", "bool", env) == "true"
+
+
+def make(
+    git: Git, tree: str, parents: Sequence[str], message: str, env: Mapping[str, str], *, sign: bool
+) -> str:
+    """Commit a tree with the user's identity and environment. No hook runs, and no ref moves."""
+    links = [arg for parent in dict.fromkeys(parents) for arg in ("-p", parent)]
+    with tempfile.NamedTemporaryFile(prefix="mux-") as file:
+        file.write(os.fsencode(f"{message.strip()}\n"))
+        file.flush()
+        # Without the mark, a gpg-agent that starts here outlives the commit, passphrase and all.
+        argv = ["env", "-u", MARK, "git", f"--git-dir={git.git_dir}", "commit-tree"]
+        argv += ["-S" if sign else "--no-gpg-sign", *links, "-F", file.name, tree]
+        mark = os.urandom(8).hex()
+        made = run_to_end(argv, cwd=git.git_dir, env=env, mark=mark, time_limit=PATIENCE)
+    if made.code == 0:
+        return made.output.rpartition("\n")[2]
+    waited = f": it waited for {count(round(PATIENCE), 'second')}" if made.code is None else ""
+    raise CommitRefused(
+        f"git could not {'sign' if sign else 'make'} the commit{waited}",
+        f"Nothing was changed. See to {'your signing key' if sign else 'your git identity'},"
+        " then try again.",
+        output=made.output,
+    )

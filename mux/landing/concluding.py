@@ -1,0 +1,77 @@
+"""What becomes of a task once its work has passed the gates."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from mux.errors import GitFailed, MuxError
+from mux.landing import retiring, syncing
+from mux.landing.candidate import Link
+from mux.model import Actor, Landing, Operation, Progress, State, Task
+from mux.workspace import Workspace
+from mux.worktrees import snapshot, trash
+from mux.worktrees.snapshot import Snapshot
+
+
+def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    """The work has landed. The worktree goes, unless it is kept or now differs from what landed."""
+    board, facts = ws.board, operation.facts
+    landing = board.landings.get(facts["landing"])
+    task = board.tasks.get(operation.task_id)
+    commit = facts["after"] if facts["after"] != facts["before"] else None
+    parts = [f"merged into {landing.target} as {commit[:10]}" if commit else "had nothing to merge"]
+
+    goes = bool(retiring.saved_by(operation))
+    taken = None if goes else _as_landed(ws, task, landing)
+    if taken and not landing.keep:
+        if retiring.stop_agent(ws, actor, task):
+            taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
+        goes = taken is not None
+    if goes:
+        retiring.put_away(ws, operation, task, taken)
+    else:
+        refs = (snapshot.fork_ref_of(task.id), f"{trash.refs_of(operation.id)}/work")
+        ws.git.set_refs(dict.fromkeys(refs, landing.snapshot))
+        parts.append("its worktree is kept" if taken else "it has changed since, so it stays")
+
+    result = "; ".join([*parts, *facts["notes"]])
+    columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
+    with board.transaction():
+        board.landings.update(landing.id, exit_code=0, result=result, landed_as=commit)
+        if goes:
+            retiring.close(ws, actor, operation, State.DONE, result, **columns)
+        else:
+            board.operations.update(operation.id, state=Progress.DONE)
+            if taken and task.state is State.REVIEW:
+                columns["state"] = State.DOING
+            onward = {"fork": landing.snapshot, "seen": None, "attention": None}
+            board.tasks.change(task.id, actor, "merged", result, **onward, **columns)
+    if not goes:
+        retiring.final_snapshot(ws, board.tasks.get(task.id))
+
+
+def go_on(ws: Workspace, landing: Landing, env: Mapping[str, str]) -> None:
+    """Put a kept task on the commit that landed, with whatever the hooks rewrote."""
+    task = ws.board.tasks.get(landing.task_id)
+    if landing.keep and task.fork == landing.snapshot and not task.files:
+        with suppress(MuxError):  # Its agent is at work. It goes on from its own snapshot, then.
+            syncing.sync(ws, Actor(landing.actor), task.id, env)
+
+
+def conclude_check(ws: Workspace, link: Link) -> None:
+    """The work was only to be checked, and has passed."""
+    landing = link.landing
+    checked = "passes the check" if landing.check_command else "merges cleanly"
+    result = "; ".join([f"{checked} on {landing.target}", *link.notes])
+    with ws.board.transaction():
+        if ws.board.landings.get(landing.id).exit_code is None:
+            ws.board.landings.update(landing.id, exit_code=0, result=result)
+            ws.board.events.add(landing.task_id, Actor(landing.actor), "checked", result)
+
+
+def _as_landed(ws: Workspace, task: Task, landing: Landing) -> Snapshot | None:
+    try:
+        now = snapshot.measure(ws, task.id)
+    except GitFailed:
+        return None  # What cannot be read may be new work.
+    same = now and now.tree == ws.git.tree_of(landing.snapshot) and not now.nested
+    return now if same else None

@@ -1,0 +1,74 @@
+"""Runs the user's commit hooks on a commit that is about to be made.
+
+They come from the user's checkout, never from the work that is landing. `post-commit` is left out,
+since the commit may yet fail its check.
+"""
+
+import os
+
+from mux.errors import MuxError
+from mux.git import checkout
+from mux.git.runner import Git
+from mux.landing.scratch import Failure, Scratch
+
+_NAMES = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg")
+
+
+class HookFailed(MuxError):
+    """A commit hook refused the work."""
+
+
+class Hooks:
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        location = scratch.ws.location
+        self.folder = checkout.hooks_folder(Git(location.common, location.checkout), scratch.env)
+        self._present = {name for name in _NAMES if os.access(self.folder / name, os.X_OK)}
+
+    def apply(
+        self, task_id: int, head: str, tree: str, message: str, *, merge: bool = False
+    ) -> tuple[str, str]:
+        """The tree and the message as the hooks leave them."""
+        if not self._present:
+            return tree, message
+        git = self._scratch.show(head, tree)
+        tree, failure = self._before_commit(git, head, tree, merge)
+        file = git.git_dir / "COMMIT_EDITMSG"
+        file.write_bytes(os.fsencode(message))
+        failure = failure or self._run("prepare-commit-msg", str(file), "message")
+        if not (failure := failure or self._run("commit-msg", str(file))):
+            return tree, os.fsdecode(file.read_bytes())
+        if setup := self._scratch.failed_setup:  # The hook may only lack its tools.
+            raise MuxError(
+                f"{setup.what}, and then {failure.what}, on the commit of task {task_id}",
+                f"Nothing was changed. The whole output is in {setup.log}.",
+                output=f"{setup.output}\n{failure.output}",
+            )
+        raise HookFailed(
+            f"{failure.what} on the commit of task {task_id}",
+            f"Nothing was changed. `mux sync {task_id}` sends this to its agent.",
+            output=failure.output,
+        )
+
+    def _before_commit(
+        self, git: Git, head: str, tree: str, merge: bool
+    ) -> tuple[str, Failure | None]:
+        """Many formatters stage nothing, or fail once they have rewritten a file."""
+        ours = self._scratch.ws.git.changed(head, tree).keys()
+        for _ in range(2):
+            failure = (self._run("pre-merge-commit") if merge else None) or self._run("pre-commit")
+            rewritten = sorted(checkout.differing(git) & ours)
+            git.fields("update-index", "--remove", "-z", "--stdin", paths=rewritten)
+            before, tree = tree, git.line("write-tree")
+            if not failure or tree == before:
+                break
+        return tree, failure
+
+    def _run(self, name: str, *args: str) -> Failure | None:
+        if name not in self._present:
+            return None
+        log = self._scratch.new_log()
+        command = checkout.hook_command(self.folder, name, *args)
+        if not (failure := self._scratch.run(f"the {name} hook", command, log)):
+            log.unlink()
+        return failure

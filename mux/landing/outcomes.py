@@ -1,0 +1,65 @@
+"""How a row of the queue fails, and how that failure is read back."""
+
+from pathlib import Path
+
+from mux.errors import CheckFailed, Conflict, MuxError, for_exit_code
+from mux.landing.hooks import HookFailed
+from mux.model import Actor, Fault, Landing, Task
+from mux.text import count, one_line, plain
+from mux.workspace import Workspace
+
+PINS = "refs/mux/landings"
+MOST_ROUNDS = 3
+"""How often a task goes back to its agent before it goes to the user."""
+_FAULTS = {Conflict: Fault.CONFLICT, HookFailed: Fault.HOOK, CheckFailed: Fault.CHECK}
+
+
+class RedBase(CheckFailed):
+    """The target fails the check by itself, so no task is to blame."""
+
+
+def pin_of(task_id: int) -> str:
+    return f"{PINS}/{task_id}"
+
+
+def env_file(ws: Workspace, task_id: int) -> Path:
+    return ws.task_dir(task_id) / "landing-env.json"
+
+
+def give_up(
+    ws: Workspace, landing: Landing, cause: MuxError | OSError, *, flag: bool = True
+) -> None:
+    board, actor = ws.board, Actor(landing.actor)
+    error = cause if isinstance(cause, MuxError) else MuxError(str(cause))
+    with board.transaction():
+        if board.landings.get(landing.id).exit_code is not None:
+            return
+        operation = board.operations.open_on(landing.task_id)
+        if operation and operation.facts.get("moved"):
+            error = MuxError(
+                f"`{landing.target}` has moved, but the clean-up failed: {error.message}",
+                "Remove the cause; the next mux command finishes the clean-up.",
+                output=error.output,
+            )
+        fault = None if landing.undoes else _FAULTS.get(type(error))
+        result = plain(error.message)
+        if fault and landing.rounds >= MOST_ROUNDS:
+            result = f"after {count(landing.rounds, 'round')} with its agent, {result}"
+        texts = {"result": result, "hint": plain(error.hint), "output": plain(error.output)}
+        board.landings.update(landing.id, exit_code=error.exit_code, fault=fault, **texts)
+        if flag and board.tasks.get(landing.task_id).worktree:
+            board.tasks.flag(landing.task_id, actor, one_line(result))
+        else:
+            board.events.add(landing.task_id, actor, "not landed", result)
+
+
+def failure_of(landing: Landing) -> MuxError | None:
+    if not landing.exit_code:
+        return None
+    return for_exit_code(landing.exit_code)(landing.result, landing.hint, output=landing.output)
+
+
+def standing(ws: Workspace, task: Task) -> Landing | None:
+    """The task's last landing, for as long as the card asks for attention because it failed."""
+    last = ws.board.landings.last_for(task.id) if task.attention else None
+    return last if last and last.exit_code and one_line(last.result) == task.attention else None

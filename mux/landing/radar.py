@@ -1,0 +1,185 @@
+"""Finds the conflicts that live tasks will have, with each other and with their base.
+
+A pair is merged, in memory, only if it shares a path, and only when one of its snapshots is new.
+"""
+
+import posixpath
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import combinations
+
+from mux.errors import GitFailed, MuxError
+from mux.git.repository import Repository
+from mux.model import SUPERVISOR, Clash, Task
+from mux.text import listing
+from mux.workspace import Workspace
+from mux.worktrees import bases, snapshot
+
+_LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.05
+
+
+@dataclass(frozen=True)
+class _Work:
+    task_id: int
+    fork: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """The paths that a change touches, and the folders in which it does so."""
+
+    paths: frozenset[str]
+    folders: frozenset[str]
+    added_to: frozenset[str]
+    removed_from: frozenset[str]
+
+    def meets(self, other: "_Reach") -> bool:
+        """A file also meets a folder of its name, and a new file the renaming of its folder."""
+        return any(
+            one.paths & (two.paths | two.folders) or one.added_to & two.removed_from
+            for one, two in ((self, other), (other, self))
+        )
+
+
+def sweep(ws: Workspace, task_ids: Collection[int] | None = None) -> list[Clash]:
+    """As `scan`, after a new snapshot of those tasks, or of all."""
+    for task_id in [t.id for t in ws.board.tasks.with_worktree()] if task_ids is None else task_ids:
+        with suppress(GitFailed):  # Its last snapshot stands for a worktree that cannot be read.
+            if not ws.board.operations.open_on(task_id):
+                snapshot.measure(ws, task_id)
+    return scan(ws)
+
+
+def scan(ws: Workspace) -> list[Clash]:
+    """Bring the board's clashes up to the tasks' last snapshots, and return the real ones."""
+    board = ws.board
+    with ws.lock("the radar"):
+        known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
+        found = {}
+        for pair, inputs, merge in _suspects(ws):
+            if (clash := known.get(pair)) and clash.inputs == inputs:
+                found[pair] = clash
+            else:
+                found[pair] = Clash(task_id=pair[0], other_id=pair[1], inputs=inputs, files=merge())
+        if found != known:
+            with board.transaction():
+                board.clashes.replace(list(found.values()))
+                for pair in sorted(found.keys() | known.keys(), key=str):
+                    old, new = (side[pair].files if pair in side else [] for side in (known, found))
+                    if old != new:
+                        other = f"task {pair[1]}" if pair[1] else "its base"
+                        text = (
+                            f"conflicts with {other} in {listing(new)}"
+                            if new
+                            else f"is clear of {other}"
+                        )
+                        board.events.add(pair[0], SUPERVISOR, "radar", text)
+    return [clash for clash in board.clashes.all() if clash.files]
+
+
+def cleanest_first(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
+    """By how many of the others each conflicts with, so that as many as possible land."""
+    among = set(task_ids)
+    clashes = (c for c in ws.board.clashes.all() if c.files and among.issuperset(c.tasks))
+    rivals = Counter(task_id for clash in clashes for task_id in clash.tasks)
+    return sorted(task_ids, key=rivals.__getitem__)
+
+
+class Lookout:
+    """Tells the supervisor when a sweep is due. While nothing moves, it starts no process."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self._look_at = self._measure_at = 0.0
+        self._seen: object = None
+
+    def due(self, working: Collection[int]) -> Callable[[], None] | None:
+        """`working` are the tasks whose agents may be writing."""
+        now = time.monotonic()
+        if now < self._look_at:
+            return None
+        self._look_at = now + _LOOK_EVERY
+        tasks = self._ws.board.tasks.with_worktree()
+        stamps = self._ws.git.stamps(
+            sorted({r for t in tasks for r in bases.refs_of(t.base or "")})
+        )
+        seen = [(task.id, task.snapshot, task.measured_from) for task in tasks], stamps
+        stale = working if now >= self._measure_at else ()
+        return partial(self._sweep, stale, seen) if stale or seen != self._seen else None
+
+    def _sweep(self, stale: Collection[int], seen: object) -> None:
+        began = time.monotonic()
+        sweep(self._ws, stale)
+        self._seen = seen
+        if stale:
+            rest = max(_MEASURE_EVERY, (time.monotonic() - began) / _SHARE_OF_TIME)
+            self._measure_at = time.monotonic() + rest
+
+
+def _suspects(
+    ws: Workspace,
+) -> Iterator[tuple[tuple[int, int | None], str, Callable[[], list[str]]]]:
+    """Each pair that shares a path, with the commits that decide it and the merge that does."""
+    for tip, works in _by_target(ws):
+        reach = {work: _reach(ws.git, work.fork, work.commit) for work in works}
+        for work in works:
+            if work.fork != tip and reach[work].meets(_reach(ws.git, work.fork, tip)):
+                inputs = f"{work.fork} {work.commit} {tip}"
+                yield (work.task_id, None), inputs, partial(_with_base, ws, work, tip)
+        for one, two in combinations(works, 2):
+            if reach[one].meets(reach[two]):
+                inputs = f"{one.fork} {one.commit} {two.fork} {two.commit}"
+                yield (one.task_id, two.task_id), inputs, partial(_with_task, ws, one, two)
+
+
+def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
+    tasks = [task for task in ws.board.tasks.with_worktree() if task.files]
+    names = {base: bases.local_branch(ws, base) or base for base in {t.base or "" for t in tasks}}
+    for name in set(names.values()):
+        try:
+            tip = bases.tip_of(ws, name)
+        except MuxError:
+            continue  # The base has been deleted.
+        yield tip, [_work_of(task) for task in tasks if names[task.base or ""] == name]
+
+
+def _work_of(task: Task) -> _Work:
+    assert task.measured_from
+    assert task.snapshot
+    return _Work(task.id, task.measured_from, task.snapshot)
+
+
+@lru_cache(512)
+def _reach(git: Repository, old: str, new: str) -> _Reach:
+    changed = git.changed(old, new)
+
+    def folders(*hows: str) -> frozenset[str]:
+        found = set()
+        for path in (path for path, how in changed.items() if how in hows):
+            while path := posixpath.dirname(path):
+                found.add(path)
+        return frozenset(found)
+
+    removed = folders("D")
+    emptied = removed and removed - set(git.fields("ls-tree", "-r", "-d", "-z", "--name-only", new))
+    return _Reach(frozenset(changed), folders("A", "M"), folders("A"), emptied)
+
+
+def _with_base(ws: Workspace, work: _Work, tip: str) -> list[str]:
+    return ws.git.merge_trees(work.fork, tip, work.commit, ws.location.checkout)[1]
+
+
+def _with_task(ws: Workspace, one: _Work, two: _Work) -> list[str]:
+    """The older work is carried to the newer fork. What conflicts on the way is the base's."""
+    tree, with_base = one.commit, list[str]()
+    if one.fork != two.fork:
+        if ws.git.contains(one.fork, two.fork):
+            one, two = two, one
+        tree, with_base = ws.git.merge_trees(one.fork, two.fork, one.commit, ws.location.checkout)
+    files = ws.git.merge_trees(two.fork, tree, two.commit, ws.location.checkout)[1]
+    return [path for path in files if path not in with_base]

@@ -1,0 +1,128 @@
+"""Gives a task's agent what keeps its work from landing."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mux.agents import catalog, environment, prompts
+from mux.config.schema import Config
+from mux.errors import MuxError
+from mux.landing import outcomes, radar, syncing
+from mux.landing.syncing import Synced
+from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose
+from mux.tasks import actors, starting
+from mux.text import last_lines, listing, one_line, plain
+from mux.workspace import Workspace
+from mux.worktrees import bases
+
+_OUTPUT_LINES, _OUTPUT_CHARACTERS, _FILES = 80, 8000, 100
+
+
+@dataclass(frozen=True)
+class Returned:
+    """`sent` is what went to the agent, in a word. With `again`, the task re-enters the queue."""
+
+    synced: Synced | None
+    sent: Fault | None = None
+    again: bool = False
+
+    @property
+    def conflicts(self) -> list[str]:
+        return self.synced.conflicts if self.synced else []
+
+    def __str__(self) -> str:
+        parts = []
+        if self.synced:
+            parts.append(
+                f"{'took in' if self.synced.moved else 'is up to date with'} {self.synced.base}"
+            )
+        if self.conflicts:
+            parts.append(f"it has conflicts in {listing(self.conflicts)}")
+        if self.sent:
+            what = "them" if self.sent is Fault.CONFLICT else f"the failed {self.sent}"
+            parts.append(f"its agent was asked to see to {what}")
+        if self.again:
+            parts.append("it re-enters the queue when that turn completes")
+        return "; ".join(parts)
+
+
+def can_be_told(config: Config, card: Card) -> bool:
+    """A plain shell would run the message as commands."""
+    task = card.task
+    has_agent = task.state in STARTED and card.run and not task.lease_until
+    return bool(has_agent and not catalog.profile(config, task.agent or "").unrestricted)
+
+
+def send_back(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    *,
+    tell_agent: bool = True,
+) -> Returned:
+    """Sync the task, and tell its agent of any conflict, and of why its last landing failed."""
+    actors.require_user(actor, "sync a task")
+    board = ws.board
+    card = board.card(task_id)
+    failed = outcomes.standing(ws, card.task)
+    failed = failed if failed and failed.fault else None
+    synced = None
+    # The base is no help to work that failed on another branch, and that branch is not the task's.
+    if not failed or failed.target == bases.local_branch(ws, card.task.base or ""):
+        synced = syncing.sync(ws, actor, task_id, environment.for_worktree(ws, env))
+        radar.scan(ws)
+    elif failed.fault is Fault.CONFLICT:
+        raise MuxError(
+            f"task {task_id} conflicts with `{failed.target}`, which is not its base",
+            f"Start a task with `--base {failed.target}` that makes the same change.",
+        )
+    conflicts = synced.conflicts if synced else []
+    fault = Fault.CONFLICT if conflicts else failed.fault if failed else None
+    if fault is None or (fault is Fault.CONFLICT and not conflicts):
+        if failed:
+            board.tasks.change(task_id, actor, "synced", "no conflict is left", attention=None)
+        return Returned(synced)
+    if not (tell_agent and can_be_told(config, card)):
+        if conflicts and not failed:
+            board.tasks.flag(task_id, actor, one_line(f"has conflicts in {listing(conflicts)}"))
+        return Returned(synced)
+
+    text = _message(synced, failed)
+    if failed:
+        environment.keep(outcomes.env_file(ws, task_id), env)
+    running = bool(card.run and card.run.live and not card.run.stopped)
+    with board.transaction():
+        if failed:
+            board.landings.update(failed.id, returned_at=time.time())
+        round_ = f", round {failed.rounds + 1}" if failed else ""
+        board.tasks.change(task_id, actor, "sent back", f"the {fault}{round_}", attention=None)
+        if running:
+            board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    if not running and not starting.resume(ws, config, actor, task_id, env, text):
+        board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    ws.wake_supervisor()
+    return Returned(synced, fault, again=bool(failed))
+
+
+def _message(synced: Synced | None, failed: Landing | None) -> str:
+    parts = [f"{prompts.LABEL} Your work cannot land yet."]
+    if synced and synced.moved:
+        parts[0] += f" The latest `{synced.base}` has been merged into your worktree."
+    if synced and synced.conflicts:
+        files = [f"- {one_line(path, 1000)}" for path in synced.conflicts]
+        more = [f"- and {len(files) - _FILES} more"] if len(files) > _FILES else []
+        parts.append("\n".join(["Resolve the conflicts in these files:", *files[:_FILES], *more]))
+        parts.append(
+            f"Between the markers, your side comes first and that of `{synced.base}` second. Keep"
+            " the intent of both, and leave no marker. A listed file with no markers is binary, or"
+            " was deleted or moved by one side: decide what it should be."
+        )
+    if failed and failed.fault is not Fault.CONFLICT:
+        command = f" The check is: {failed.check_command}" if failed.fault is Fault.CHECK else ""
+        output = last_lines(failed.output, _OUTPUT_LINES)[-_OUTPUT_CHARACTERS:]
+        parts.append(f"Fix the cause of this: {failed.result}.{command}")
+        parts.append(f"The end of its output:\n{output or '(none)'}")
+    parts.append("You need not commit. End your turn when it is done.")
+    return plain("\n\n".join(parts))

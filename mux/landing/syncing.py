@@ -1,0 +1,143 @@
+"""Brings the base into a task's worktree.
+
+The files become the merge of the work and the base, with markers where the two conflict. What was
+uncommitted stays so. No git command is left under way, since some agents cannot commit.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mux.errors import GitFailed, MuxError
+from mux.git import checkout, commits, markers
+from mux.git.runner import Git
+from mux.model import Action, Actor, Card, Operation, Progress, Status, Task
+from mux.tasks import actors, dispatch
+from mux.tasks.locks import holding
+from mux.text import listing
+from mux.workspace import Workspace
+from mux.worktrees import bases, folders, snapshot, trash
+
+
+@dataclass(frozen=True)
+class Synced:
+    base: str
+    moved: bool
+    conflicts: list[str] = field(default_factory=list)
+
+
+def at_rest(card: Card) -> bool:
+    """Whether nothing is writing in the worktree, or is about to."""
+    run = card.run
+    if run is None or not run.live:
+        return True
+    busy = run.turn_id or card.queued or run.reason == dispatch.BACKGROUND
+    return run.status is Status.IDLE and not busy
+
+
+def sync(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> Synced:
+    """`env` is the user's, for the merge commit that a branch with commits of its own needs."""
+    actors.require_user(actor, "sync a task")
+    with holding(ws, task_id) as task:
+        git = _require_ready(ws, task)
+        base = bases.local_branch(ws, task.base or "") or task.base or ""
+        tip, taken = bases.tip_of(ws, base), snapshot.measure(ws, task_id)
+        assert taken
+        if taken.fork == tip:
+            return Synced(base, False, markers.added(ws.git, tip, taken.tree, ws.location.checkout))
+        tree, conflicts = ws.git.merge_trees(taken.fork, taken.commit, tip, ws.location.checkout)
+        with git.spare_index() as spare:
+            spare.line("read-tree", "--reset", "-i", taken.tree)
+            blocked = checkout.in_the_way(spare, taken.tree, ws.git.changed(taken.tree, tree))
+        if blocked:
+            raise MuxError(
+                f"files that task {task_id} does not track are in the way: {listing(blocked)}",
+                f"Move them out of {task.worktree}, then try again.",
+            )
+        heads = commits.read(ws.git, taken.commit).parents
+        facts = {"fork": taken.fork, "tip": tip, "old": taken.tree, "new": tree, "heads": heads}
+        head = _next_head(ws, task, heads, taken.fork, tip, base, env)
+        operation = ws.board.operations.begin(task_id, Action.SYNC, actor, head=head, **facts)
+        trash.save(ws, task, operation.id, taken)
+        carry_out(ws, actor, operation)
+        marked = markers.added(ws.git, tip, tree, ws.location.checkout)
+        return Synced(base, True, sorted({*conflicts, *marked}))
+
+
+def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    """The files, then the branch and the index, then the card. Each step can be repeated."""
+    board, facts = ws.board, operation.facts
+    task = board.tasks.get(operation.task_id)
+    git, old, new = folders.git_of(task), facts["old"], facts["new"]
+    with ws.lock(snapshot.lock_of(task.id)):
+        if not facts.get("written"):
+            with git.spare_index() as spare:
+                try:
+                    spare.line("read-tree", "--reset", "-i", snapshot.take(ws, task).tree)
+                    checkout.follow(spare, old, new)
+                except GitFailed:
+                    _roll_back(ws, spare, operation)
+                    raise
+            board.operations.note(operation, written=True)
+        if snapshot.heads_of(git)[:1] == facts["heads"][:1]:  # Else the agent has committed since.
+            git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
+        ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
+        with board.transaction():
+            board.operations.update(operation.id, state=Progress.DONE)
+            text = f"took in {task.base} at {facts['tip'][:10]}"
+            board.tasks.change(task.id, actor, "synced", text, fork=facts["tip"], seen=None)
+    snapshot.measure(ws, task.id)
+
+
+def _roll_back(ws: Workspace, git: Git, operation: Operation) -> None:
+    old, new = operation.facts["old"], operation.facts["new"]
+    try:
+        checkout.turn_back(git, old, new, ws.git.changed(old, new))
+    finally:
+        ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+
+
+def _require_ready(ws: Workspace, task: Task) -> Git:
+    if not task.worktree:
+        raise MuxError(f"task {task.id} has no worktree to sync", f"It is in {task.state}.")
+    if not at_rest(card := ws.board.card(task.id)):
+        raise MuxError(
+            f"the agent of task {task.id} is not at rest: it is {card.status}",
+            f"`mux wait {task.id} --for idle` waits for it, and `mux stop {task.id}` stops it.",
+        )
+    if ws.board.landings.queued_for(task.id):
+        raise MuxError(f"task {task.id} is in the landing queue", "Try again once it is out.")
+    git = folders.git_of(task)
+    branch = git.maybe("symbolic-ref", "-q", "HEAD")
+    if branch not in (None, f"refs/heads/{task.branch}"):
+        raise MuxError(
+            f"the worktree of task {task.id} is on a branch that mux did not make: {branch}",
+            f"Merge the base by hand there, or go back to `{task.branch}`.",
+        )
+    if what := checkout.unfinished_business(git, None, task.branch or ""):
+        raise MuxError(f"a {what} is under way in {task.worktree}", "Finish or abort it first.")
+    return git
+
+
+def _next_head(
+    ws: Workspace,
+    task: Task,
+    heads: list[str],
+    fork: str,
+    tip: str,
+    base: str,
+    env: Mapping[str, str],
+) -> str:
+    """The base's tip; or, if the branch has commits that have not landed, a merge with it."""
+    git = ws.git
+    if all(git.contains(fork, head) or git.contains(tip, head) for head in heads):
+        return tip
+    shared = fork if git.contains(heads[0], fork) else git.maybe("merge-base", heads[0], tip)
+    tree, conflicts = git.merge_trees(shared or fork, heads[0], tip, ws.location.checkout)
+    if conflicts:  # The commit has the base's side of them, so that no marker is ever committed.
+        with folders.git_of(task).spare_index() as spare:
+            spare.line("read-tree", tree)
+            reset = ("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
+            spare.fields("--literal-pathspecs", *reset, tip, paths=conflicts)
+            tree = spare.line("write-tree")
+    message = f"Merge branch '{base}' into {task.branch}"
+    return commits.make(git, tree, [*heads, tip], message, env, sign=False)

@@ -1,0 +1,122 @@
+"""What moves through the queue with nobody watching.
+
+Under `mux run --merge`, finished work is queued and a failure is sent back. With or without it, a
+task that was sent back re-enters the queue when its agent's turn completes.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from mux.agents import environment
+from mux.errors import MuxError, Taken
+from mux.landing import merging, outcomes, queue, sending_back, syncing
+from mux.model import STARTED, SUPERVISOR, Card, Landing, Outcome, Source, State, Turn
+from mux.tasks import dispatch
+from mux.tasks.turns import question_in
+from mux.text import one_line, plain
+from mux.workspace import Workspace
+
+
+def is_due(ws: Workspace) -> bool:
+    """Reads the board only, so that it can be asked in every round and within a transaction."""
+    return any(True for _ in _due(ws))
+
+
+def advance(ws: Workspace) -> None:
+    """Afterwards no task is due: each is queued, with its agent, or flagged for the user."""
+    due = list(_due(ws))
+    with queue.gathering(ws):
+        for card, last, failed in due:
+            if not failed:
+                _step(ws, card, last, failed=False)
+    for card, last, failed in due:
+        if failed:
+            _step(ws, card, last, failed=True)
+
+
+def _order(ws: Workspace) -> dict[str, Any] | None:
+    order = ws.board.orders.get(dispatch.ORDER)
+    return order if order and order.get("merge") else None
+
+
+def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
+    """Each card to act on, with its last landing, and whether that is a failure to send back."""
+    board, order = ws.board, _order(ws)
+    returned = board.landings.returned()
+    cards = board.cards(*STARTED) if order else [board.card(row.task_id) for row in returned]
+    for card in cards:
+        task = card.task
+        if not (task.state is State.REVIEW and task.worktree and syncing.at_rest(card)):
+            continue
+        last = board.landings.last_for(task.id)
+        if (last and last.exit_code is None) or board.operations.open_on(task.id):
+            continue
+        failed = outcomes.standing(ws, task)
+        if order and failed and failed.created_at >= order["since"]:
+            is_ours = failed.actor == SUPERVISOR.name
+            if is_ours and failed.fault and failed.rounds < outcomes.MOST_ROUNDS:
+                yield card, failed, True
+            continue
+        if card.queued or (card.attention and not (order and failed)):
+            continue
+        turn = board.turns.last_of(task.id)
+        began = turn.started_at if turn else 0
+        if last and last.returned_at:
+            if began >= last.returned_at:
+                yield card, last, False
+        elif order and not (last and last.lands and not last.exit_code and last.created_at > began):
+            yield card, last, False  # But not work that the user has taken back, or added since.
+
+
+def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> None:
+    task_id = card.task.id
+    try:
+        if failed:
+            _send_back(ws, card)
+        elif why := _doubt(ws.board.turns.last_of(task_id)):
+            raise MuxError(why)
+        else:
+            _queue(ws, task_id, last)
+    except Taken:
+        return  # Someone else is acting on it.
+    except (MuxError, OSError) as error:
+        why = f"{dispatch.NOT_MERGED}: {error}"
+        with ws.board.transaction():
+            if failed and last:
+                why = plain(f"{last.result}; it could not be sent back: {error}")
+                ws.board.landings.update(last.id, result=why, rounds=outcomes.MOST_ROUNDS)
+                ws.board.landings.end_return(task_id)
+            ws.board.tasks.flag(task_id, SUPERVISOR, one_line(why))
+
+
+def _send_back(ws: Workspace, card: Card) -> None:
+    config = ws.config()
+    if not sending_back.can_be_told(config, card):
+        raise MuxError("the task has no agent to tell")
+    sending_back.send_back(ws, config, SUPERVISOR, card.task.id, dispatch.environment_of_order(ws))
+
+
+def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
+    order, options = _order(ws), merging.Options(unattended=True)
+    env: Mapping[str, str]
+    if last and last.returned_at:
+        env = environment.kept(outcomes.env_file(ws, task_id))
+    else:
+        env = dispatch.environment_of_order(ws)
+    if last and last.exit_code and not last.undoes:
+        if last.returned_at or (order and last.created_at >= order["since"]):
+            options = replace(options, rounds=last.rounds + 1)
+        if last.returned_at:
+            options = replace(options, lands=last.lands, keep=last.keep, into=last.target)
+            options = replace(options, strategy=last.strategy, message=last.message)
+    merging.request(ws, ws.config(), SUPERVISOR, task_id, env, options)
+
+
+def _doubt(turn: Turn | None) -> str | None:
+    """Why the work cannot be taken for finished."""
+    if turn is None or turn.outcome is not Outcome.COMPLETED:
+        return "its agent has not completed a turn"
+    if turn.evidence is Source.SCREEN:
+        return "only its screen says that it has finished"
+    return "its last message is a question" if question_in(turn.last_message) else None
