@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from mux.git.repository import check_out
-from mux.landing import discarding, merging, queue
+from mux.landing import discarding, merging, queue, sending_back
 from mux.model import USER, Spec, State
 from mux.tasks import cards
 from mux.tasks.changes import changes_of
@@ -64,6 +64,31 @@ class Desk:
         if failure := queue.failure_of(landing):
             raise failure
         return landing
+
+    def merge_all(self, tasks, **options):
+        """Returns the finished rows, by task."""
+        rows = [self.request(task, **options) for task in tasks]
+        return {row.task_id: row for row in queue.see_through(self.ws, rows)}
+
+    def sync(self, task):
+        return sending_back.send_back(self.ws, self.ws.config(), USER, task, os.environ)
+
+    def counted(self, check):
+        """Configure this check. Returns a function that says how often it has run."""
+        tally = self.box.write(self.box.root / "tally")
+        self.configure(check=f"echo >>{tally}; {check}")
+        return lambda: len(tally.read_text())
+
+    def positions(self, branch="main"):
+        """Every commit at which the branch has stood, oldest first."""
+        return self.box.git("reflog", "--format=%H", branch).split()[::-1]
+
+    def subjects(self, commits="main"):
+        return self.box.git("log", "--reverse", "--topo-order", "--format=%s", commits).split("\n")
+
+    def verdict(self, task):
+        verdict = self.ws.board.card(task).verdict
+        return verdict and verdict.result
 
     def discard(self, task):
         return discarding.discard(self.ws, USER, task)

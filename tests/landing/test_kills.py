@@ -128,6 +128,38 @@ def test_a_killed_undo_is_finished_or_can_be_repeated(box, desk, what):
     assert step > 5
 
 
+def test_a_killed_batch_lands_each_task_once_and_moves_the_target_once(box, desk):
+    box.write("the-users", "x\n")
+    for step in itertools.count(0, 2):
+        tasks = [desk.task({f"{step}-{name}": "x\n"}, title=name) for name in "ab"]
+        rows = [desk.request(task) for task in tasks]
+        before = desk.positions()
+        killed = killed_at(step, desk, lambda rows=rows: queue.see_through(desk.ws, rows))
+        recover(desk)
+        assert [desk.get(task).state for task in tasks] == [State.DONE] * 2
+        assert desk.subjects(f"{before[-1]}..main") == ["a", "b"]
+        assert desk.positions() == [*before, desk.tip()]
+        if not killed:
+            break
+    assert step > 15
+
+
+def test_a_killed_sync_is_finished_and_loses_nothing(box, desk):
+    for step, task, _ in each_step(box, desk):
+        desk.commit(task, {"committed": "x\n"})
+        box.commit({"theirs": f"{step}\n"})
+        killed = killed_at(step, desk, lambda task=task: desk.sync(task))
+        recover(desk)
+        assert desk.changed(task) == ["committed", "work"]
+        desk.sync(task)
+        assert (desk.folder(task) / "theirs").read_text() == f"{step}\n"
+        assert desk.status(desk.folder(task)) == "?? work"
+        desk.discard(task)
+        if not killed:
+            break
+    assert step > 8
+
+
 def test_the_next_command_ends_the_check_of_a_killed_merge_and_lands_the_task(box, desk):
     pid = box.root / "pid"
     desk.configure(

@@ -7,7 +7,7 @@ import pytest
 
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError, NotAllowed, Untrusted
 from mux.landing import columns, merging, queue
-from mux.model import USER, Actor, State
+from mux.model import USER, Actor, State, Strategy
 from tests.landing.desk import Desk
 from tests.support.sandbox import is_alive
 
@@ -99,18 +99,20 @@ def test_a_failed_check_changes_nothing_and_can_be_overridden(desk):
 
 def test_a_check_that_hangs_is_ended_with_all_that_it_started(box, desk):
     pids = box.root / "pids"
-    hang = f"(trap '' HUP; exec sleep 600) & echo $! >>{pids}; wait"
+    hang = f"(trap '' HUP; exec env -i sleep 600) & echo $! >>{pids}; wait"
     desk.configure(check=f"if [ -f a ]; then {hang}; fi", check_timeout=1)
     error = refused(desk, desk.task({"a": "a\n"}), CheckFailed)
     assert "more than 1 second" in error.message
-    assert [is_alive(int(pid)) for pid in pids.read_text().split()] in ([False], [False, False])
+    assert [is_alive(int(pid)) for pid in pids.read_text().split()] == [False, False]
 
 
-def test_a_conflict_names_its_files_and_lands_no_part_of_the_task(box, desk):
+@pytest.mark.parametrize("strategy", Strategy)
+def test_a_conflict_names_its_files_and_lands_no_part_of_the_task(box, desk, strategy):
     box.commit({"shared": "one\n"})
     first, second = desk.task({"shared": "two\n"}), desk.task({"shared": "2\n", "extra": "x\n"})
-    desk.merge(first)
-    assert "in shared" in refused(desk, second, Conflict).message
+    desk.commit(second, {"extra": "x\n"})
+    desk.merge(first, strategy=strategy)
+    assert "in shared" in refused(desk, second, Conflict, strategy=strategy).message
     assert desk.files() == {"shared": "two\n"}
 
 
