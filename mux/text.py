@@ -41,6 +41,11 @@ def listing(names: Sequence[object], limit: int = 10) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
+def key_name(tmux_key: str) -> str:
+    """For example "Ctrl-q" for tmux's "C-q"."""
+    return tmux_key.replace("C-", "Ctrl-").replace("M-", "Alt-")
+
+
 def duration(seconds: float) -> str:
     """A length of time in its two largest units, such as "5m07s" or "31h20m"."""
     minutes, rest = divmod(round(seconds), 60)

@@ -202,6 +202,23 @@ MIGRATIONS: dict[str, str] = {
             files TEXT NOT NULL
         );
 
+        CREATE TABLE comments (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            path TEXT NOT NULL,
+            line INTEGER NOT NULL,
+            removed INTEGER NOT NULL,
+            quote TEXT NOT NULL,
+            text TEXT NOT NULL
+        );
+        CREATE INDEX comments_by_task ON comments (task_id);
+
+        CREATE TABLE seen_files (
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            digest TEXT NOT NULL,
+            PRIMARY KEY (task_id, digest)
+        );
+
         CREATE TABLE orders (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
         CREATE TABLE events (

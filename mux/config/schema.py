@@ -49,6 +49,7 @@ Command = Annotated[list[str], Field(min_length=1)]
 Tokens = Annotated[int, Field(gt=0)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+TmuxKey = Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")]
 SignalKind = Literal[
     "ready", "cleared", "prompt", "working", "boundary", "waiting", "idle", "completed",
     "interrupted", "failed", "paused", "limited", "halted", "compacting", "compacted",
@@ -229,7 +230,12 @@ class Config(Section):
     keep_awake: bool = True
     hooks: Lifecycle = Lifecycle()
     instructions: str = ""
-    detach_key: Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")] = "C-q"
+    detach_key: TmuxKey = "C-q"
+    next_key: TmuxKey = "M-n"
+    notify: Script | None = None
+    alerts: list[Literal["bell", "desktop"]] = ["bell", "desktop"]
+    theme: Literal["auto", "dark", "light"] = "auto"
+    keys: dict[str, str] = {}
     watchdog: Watchdog = Watchdog()
     budget: Budget = Budget()
     routing: dict[str, str] = {}

@@ -4,6 +4,8 @@ from mux.model import STARTED, SUPERVISOR, Outcome, State
 from mux.text import one_line
 from mux.workspace import Workspace
 
+ASKS = "asks: "
+
 
 def question_in(message: str) -> str | None:
     """The last line of a message that ends in a question."""
@@ -31,7 +33,7 @@ def on_rest(
     if finished and has_work and task.state is State.DOING:
         tasks.change(task_id, SUPERVISOR, "state", "review", state=State.REVIEW, attention=None)
     if outcome is Outcome.COMPLETED and (question := question_in(message)):
-        why = f"asks: {question}"
+        why = ASKS + question
     elif outcome is Outcome.COMPLETED and not has_work:
         why = why or "finished with no changes"
     if why:

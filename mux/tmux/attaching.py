@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from mux.errors import BadInput, TmuxFailed
+from mux.text import key_name
 from mux.tmux.server import Server
 
 # A client that was switched here from another pane returns there. Any other one detaches.
@@ -30,7 +31,7 @@ def _bind(server: Server, key: str) -> None:
         *(["unbind-key", "-n", old] for old in bound),
         ["bind-key", "-n", key, "if-shell", "-F", _IS_GUEST, _GO_BACK, "detach-client"],
         ["set-option", "-g", "@mux_binding", key],
-        ["set-option", "-g", "@mux_key", key.replace("C-", "Ctrl-").replace("M-", "Alt-")],
+        ["set-option", "-g", "@mux_key", key_name(key)],
     )
 
 

@@ -165,7 +165,12 @@ class Panes:
             source.unlink()
 
     def press_enter(self, pane: Pane) -> None:
-        self.server.ask(["copy-mode", "-q", "-t", pane.id], ["send-keys", "-t", pane.id, "Enter"])
+        self.press(pane, "Enter")
+
+    def press(self, pane: Pane, key: str) -> None:
+        """One character, or a key by its tmux name."""
+        keys = ["send-keys", "-t", pane.id, *(["-l"] if len(key) == 1 else []), "--", key]
+        self.server.ask(["copy-mode", "-q", "-t", pane.id], keys)
 
     def restore_size(self, pane: Pane) -> None:
         """After a detach, a pane keeps the size of the terminal that left."""
