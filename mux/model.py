@@ -72,12 +72,14 @@ class Spent:
     """An agent's word on what it has spent under `key`: a reply's id, or a running total's name.
 
     `input` includes cached tokens. `cost` is in US dollars, or None where the CLI does not say.
+    A cost that `restarts` can begin again at a lower figure in a new run.
     """
 
     key: str
     input: int = 0
     output: int = 0
     cost: float | None = None
+    restarts: bool = False
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,8 @@ def tokens(data: Any, *paths: str) -> int | None:
 
 def dollars(data: Any, path: str) -> float | None:
     """A cost that can be believed."""
-    number = dig(data, float, path) or dig(data, int, path)
-    return float(number) if number and 0 < number < 10**6 else None
+    number = _field(data, path)
+    return float(number) if type(number) in (int, float) and 0 <= number < 10**6 else None
 
 
 def translate(entry: Entry, agent: Profile) -> Signal | None:
@@ -133,4 +133,6 @@ def _filled(template: str, data: Any) -> str:
 def _spent(data: Any, where: Spends) -> Spent | None:
     sums = tokens(data, *where.input) or 0, tokens(data, *where.output) or 0
     cost = dollars(data, where.cost) if where.cost else None
-    return Spent(_filled(where.key, data)[:200], *sums, cost) if any(sums) or cost else None
+    if not any(sums) and cost is None:
+        return None
+    return Spent(_filled(where.key, data)[:200], *sums, cost, where.restarts)

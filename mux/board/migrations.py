@@ -166,13 +166,16 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX returned_landings ON landings (task_id) WHERE returned_at IS NOT NULL;
 
         CREATE TABLE spending (
+            id INTEGER PRIMARY KEY,
             task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
             agent TEXT NOT NULL,
             key TEXT NOT NULL,
             at REAL NOT NULL,
             input INTEGER NOT NULL,
             output INTEGER NOT NULL,
-            cost REAL
+            cost REAL,
+            run_id INTEGER NOT NULL,
+            cost_heard REAL
         );
         CREATE INDEX spending_by_key ON spending (task_id, agent, key);
         CREATE INDEX spending_by_time ON spending (at);

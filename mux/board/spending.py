@@ -6,6 +6,7 @@ from mux.board.database import Database
 from mux.board.journal import Events
 from mux.model import SUPERVISOR, Run, Spent, Usage
 
+_COLUMNS = "task_id, agent, key, at, input, output, cost, run_id, cost_heard"
 _SUMS = "coalesce(sum(input), 0), coalesce(sum(output), 0), sum(cost)"
 
 
@@ -20,14 +21,12 @@ class Spending:
         owner = (run.task_id, run.agent, spent.key)
         with self._db.transaction():
             known = self._sum("task_id = ? AND agent = ? AND key = ?", *owner)
-            more_cost = None
-            if spent.cost is not None and (known.cost is None or spent.cost - known.cost > 1e-9):
-                more_cost = spent.cost - (known.cost or 0)
+            more_cost = self._more_cost(run, spent)
             more = max(0, spent.input - known.input), max(0, spent.output - known.output), more_cost
             if more == (0, 0, None):
                 return
-            sql = "INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?, ?)"
-            self._db.query(sql, (*owner, time.time(), *more))
+            sql = f"INSERT INTO spending ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._db.query(sql, (*owner, time.time(), *more, run.id, spent.cost))
             (total,) = self._db.query(
                 "UPDATE tasks SET input_tokens = input_tokens + ?,"
                 " output_tokens = output_tokens + ?, cost = coalesce(cost + ?, cost, ?)"
@@ -42,6 +41,20 @@ class Spending:
     def by_task_and_agent(self) -> dict[tuple[int, str], Usage]:
         rows = self._db.query(f"SELECT task_id, agent, {_SUMS} FROM spending GROUP BY 1, 2")
         return {(task_id, agent): Usage(*sums) for task_id, agent, *sums in rows}
+
+    def _more_cost(self, run: Run, spent: Spent) -> float | None:
+        """The increase, or None if there is no news. It is 0 where a total has begun again."""
+        if spent.cost is None:
+            return None
+        last = self._db.query(
+            "SELECT cost_heard, run_id FROM spending WHERE task_id = ? AND agent = ? AND key = ?"
+            " AND cost IS NOT NULL ORDER BY id DESC LIMIT 1",
+            (run.task_id, run.agent, spent.key),
+        )
+        heard, in_run = last[0] if last else (0.0, run.id)
+        if spent.cost > heard:
+            return float(spent.cost - heard)
+        return 0 if spent.restarts and spent.cost < heard and in_run != run.id else None
 
     def _sum(self, where: str, *values: object) -> Usage:
         return Usage(*self._db.query(f"SELECT {_SUMS} FROM spending WHERE {where}", values)[0])

@@ -98,6 +98,7 @@ class Spends(Section):
     input: list[str] = []
     output: list[str] = []
     cost: str | None = None
+    restarts: bool = False
 
 
 class Rule(Section):
@@ -158,6 +159,8 @@ class Profile(Section):
     log: list[Rule] = []
     log_lag: Annotated[float, Field(ge=0, le=5)] = 0
     """How long after the hook that ends a turn its last rows can reach the log."""
+    side_logs: str | None = None
+    """The logs of subagents, as a pattern below the transcript's path without its suffix."""
     transcripts: list[str] = []
     """Where a conversation's log lies. The first whose variables are all set counts."""
     context_reply: str = (

@@ -20,6 +20,7 @@ class Ear:
         self._spool = Spool(run_dir)
         self._saved_offset = -1
         self._log: tuple[Path, logs.Place] | None = None
+        self._side_logs: dict[Path, logs.Place] = {}
         self._sought_at = 0.0
         self.signalled_at = time.time()
 
@@ -69,7 +70,16 @@ class Ear:
         found_signals, place = logs.follow(path, place, watch.agent)
         memory.log_place = list(astuple(place))
         self._log = path, place
-        return found_signals
+        return [*self._read_side_logs(watch, path), *found_signals]
+
+    def _read_side_logs(self, watch: Watch, transcript: Path) -> list[Signal]:
+        """Only what subagents spend is of interest. Hearing it again does no harm."""
+        pattern, spending = watch.agent.side_logs, []
+        for path in transcript.with_suffix("").glob(pattern) if pattern else ():
+            place = self._side_logs.get(path, logs.Place(0))
+            found, self._side_logs[path] = logs.follow(path, place, watch.agent)
+            spending += [Signal("usage", 0, Source.LOG, spent=s.spent) for s in found if s.spent]
+        return spending
 
     def _is_time_to_seek(self, watch: Watch) -> bool:
         first, due = not self._sought_at, watch.now - self._sought_at > _SEEK_LOG_EVERY

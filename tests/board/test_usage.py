@@ -47,6 +47,29 @@ def test_a_running_total_counts_as_its_highest(ws, running):
     assert ws.board.tasks.get(run.task_id).usage == Usage(40, 0, pytest.approx(0.3))
 
 
+@pytest.mark.parametrize(
+    ("runs", "restarts", "cost"),
+    [
+        ([[0, 2, 3], [3, 5]], True, 5),
+        ([[0, 2, 3], [0, 1, 4]], True, 7),
+        ([[0, 2], [2, 3], [2, 2.5, 4]], True, 5),
+        ([[0, 3, 2, 3]], True, 3),
+        ([[2, 3], [2, 3, 4]], False, 4),
+        ([[0], [0]], True, None),
+    ],
+    ids=["restored", "lost", "partly lost", "out of order", "replayed", "free"],
+)
+def test_a_cost_goes_on_wherever_a_new_run_takes_it_up(ws, running, runs, restarts, cost):
+    task = None
+    for totals in runs:
+        run = running(task=task)
+        task = run.task_id
+        for total in totals:
+            ws.board.spending.add(run, Spent("total", cost=total, restarts=restarts))
+        end(ws, run)
+    assert ws.board.tasks.get(task).cost == cost
+
+
 def test_a_running_total_is_split_at_midnight(ws, running, pass_time):
     run = running()
     ws.board.spending.add(run, Spent("total", 100, cost=4))
