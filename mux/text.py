@@ -54,6 +54,14 @@ def duration(seconds: float) -> str:
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
 
 
+def size(amount: float) -> str:
+    """A number of bytes, such as "3.4 MB"."""
+    for unit, least in (("GB", 10**9), ("MB", 10**6)):
+        if amount >= least:
+            return f"{amount / least:,.1f} {unit}"
+    return f"{amount / 1000:.0f} kB"
+
+
 def age(seconds: float) -> str:
     """A duration in its largest whole unit, such as "5m"."""
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):

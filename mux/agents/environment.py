@@ -5,9 +5,10 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from mux.files import write_private
 from mux.git.locate import LOCAL_VARIABLES
@@ -25,6 +26,7 @@ _NESTED_AGENT_MARKERS = (
 _OF_THE_TERMINAL = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "PWD", "OLDPWD", "_")
 _DROPPED = {
     *_NESTED_AGENT_MARKERS, *_OF_THE_TERMINAL, *RUN_VARIABLES, *LOCAL_VARIABLES, "MUX_WORKER",
+    "MUX_PORT", "MUX_PORT_COUNT", "MUX_BASE_SHA", "MUX_COMMIT",
 }  # fmt: skip
 _ACTIVE_ENVIRONMENTS = {
     "VIRTUAL_ENV": ("VIRTUAL_ENV_PROMPT",),
@@ -49,6 +51,9 @@ def for_worktree(
         places = (Path(os.path.realpath(folder)) for folder in way)
         return any(not foreign.isdisjoint([place, *place.parents]) for place in places)
 
+    for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"):
+        if env.get(name) and any(map(is_foreign, _editable_sources(Path(env[name])))):
+            foreign.add(Path(env[name]).resolve())
     for name, companions in _ACTIVE_ENVIRONMENTS.items():
         if is_foreign(env.get(name, "")):
             for dropped in (name, *companions):
@@ -61,6 +66,15 @@ def for_worktree(
     if not shutil.which("mux", path=env.get("PATH")):
         env["PATH"] = f"{env.get('PATH', os.defpath)}{os.pathsep}{_folder_with_mux(ws)}"
     return env
+
+
+def _editable_sources(virtualenv: Path) -> Iterator[str]:
+    """The folders that its editable installs import from."""
+    for record in virtualenv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
+        with suppress(OSError, ValueError, KeyError):  # Not editable, or being installed.
+            origin = json.loads(record.read_bytes())
+            if origin["dir_info"]["editable"]:
+                yield unquote(urlsplit(origin["url"]).path)
 
 
 def of_the_user(ws: Workspace, actor: Actor, given: Mapping[str, str]) -> Mapping[str, str]:

@@ -22,7 +22,7 @@ def user_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "mux", "config.toml")
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     """A link that leads nowhere is an error: the `check` in its target must not lapse unseen."""
     return read_text(path, _MAX_BYTES) if os.path.lexists(path) else ""
 
@@ -40,9 +40,13 @@ def _parse(text: str, origin: Path) -> dict[str, Any]:
     return data
 
 
+def settings_in(path: Path) -> dict[str, Any]:
+    return _parse(text_of(path), path)
+
+
 def load(*paths: Path) -> Config:
     """The settings of these files, in rising order."""
-    return Config.model_validate(reduce(overlay, [_parse(_text(path), path) for path in paths]))
+    return Config.model_validate(reduce(overlay, map(settings_in, paths)))
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Sources:
 
     def pending(self) -> tuple[str, str]:
         """The team's file as it is now, and how its settings differ from those approved."""
-        old, new = _text(self.approved), _text(self.team)
+        old, new = text_of(self.approved), text_of(self.team)
         # The old copy is not validated, or one that an upgrade outdated could never be replaced.
         if _parse(new, self.team) == _toml(old, self.approved):
             return new, ""

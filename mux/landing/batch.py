@@ -36,8 +36,8 @@ class Batch:
         env = environment.kept(outcomes.env_file(ws, terms.task_id))
         if not os.isatty(0):  # A prompt for a passphrase would be drawn over the board's screen.
             env.pop("GPG_TTY", None)
-        self._scratch = scratch.Scratch(ws, terms, env, self._tell)
         self._tip = bases.tip_of(ws, terms.target)
+        self._scratch = scratch.Scratch(ws, terms, self._tip, env, self._tell)
         self._builder = Builder(self._scratch, self._tip)
         self._checks = Checks(self._scratch, terms.check_command or "")
 
@@ -166,6 +166,7 @@ class Batch:
                 except (MuxError, OSError) as error:
                     outcomes.give_up(ws, link.landing, error)
         for link in links:
+            concluding.announce(ws, link, self._scratch.env)
             concluding.go_on(ws, link.landing, self._scratch.env)
 
     def _hold(self, locks: ExitStack, row: Landing) -> Task:

@@ -65,6 +65,8 @@ class Builder:
             link.after = self._commit(landing, tree, [onto, self._side(link, tree)], hooks=True)
         else:
             link.after = self._commit(landing, tree, [onto], hooks=True)
+        if landing.lands and not landing.undoes:
+            self._hooks.pre_merge(landing.task_id, onto, link.after)
         return link
 
     def _revert(self, landing: Landing, onto: str) -> str:

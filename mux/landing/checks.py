@@ -27,7 +27,10 @@ class Trial:
 class Checks:
     def __init__(self, scratch: Scratch, command: str) -> None:
         self._scratch, self._command = scratch, command
-        self._key = f"{scratch.terms.setup_command or ''}\n{command}"
+        base = [scratch.base] if "MUX_BASE_SHA" in command else []
+        self._key = "\n".join(
+            [*scratch.config.wrap, *base, scratch.terms.setup_command or "", command]
+        )
         self._trials: dict[str, Trial] = {}
 
     def test(self, commit: str, what: str, *, tries: int, today: bool = False) -> Trial:

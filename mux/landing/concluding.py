@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
+from mux.agents import environment
 from mux.errors import GitFailed, MuxError
-from mux.landing import retiring, syncing
+from mux.landing import outcomes, retiring, syncing
 from mux.landing.candidate import Link
 from mux.model import Actor, Landing, Operation, Progress, State, Task
 from mux.workspace import Workspace
-from mux.worktrees import snapshot, trash
+from mux.worktrees import lifecycle, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -27,6 +29,8 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
             taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
         goes = taken is not None
     if goes:
+        with suppress(FileNotFoundError):  # The row has left the queue, and its environment too.
+            retiring.take_leave(ws, operation, environment.kept(outcomes.env_file(ws, task.id)))
         retiring.put_away(ws, operation, task, taken)
     else:
         refs = (snapshot.fork_ref_of(task.id), f"{trash.refs_of(operation.id)}/work")
@@ -47,6 +51,15 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
             board.tasks.change(task.id, actor, "merged", result, **onward, **columns)
     if not goes:
         retiring.final_snapshot(ws, board.tasks.get(task.id))
+
+
+def announce(ws: Workspace, link: Link, env: Mapping[str, str]) -> None:
+    """Run the `post_merge` hook, in the user's checkout."""
+    if link.after != link.before and not link.landing.undoes:
+        task = ws.board.tasks.get(link.landing.task_id)
+        task = replace(task, worktree=None, git_dir=None, base=link.landing.target)
+        about = {"MUX_BASE_SHA": link.before, "MUX_COMMIT": link.after}
+        lifecycle.notify(ws, task, "post_merge", env, about)
 
 
 def go_on(ws: Workspace, landing: Landing, env: Mapping[str, str]) -> None:

@@ -1,8 +1,11 @@
 """Throws a task away, having saved it first."""
 
+import os
+from collections.abc import Mapping
+
 from mux.errors import MuxError
 from mux.landing import retiring
-from mux.model import Action, Actor, Operation, State
+from mux.model import Action, Actor, Operation, State, Task
 from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.tasks.stopping import call_off_start
@@ -10,7 +13,9 @@ from mux.text import count
 from mux.workspace import Workspace
 
 
-def discard(ws: Workspace, actor: Actor, task_id: int) -> Operation | None:
+def discard(
+    ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str] = os.environ
+) -> Operation | None:
     """Returns the operation to undo, or None if the task was discarded already."""
     actors.require_user(actor, "discard a task")
     call_off_start(ws, task_id)
@@ -19,19 +24,26 @@ def discard(ws: Workspace, actor: Actor, task_id: int) -> Operation | None:
             return None
         if task.state is State.DONE:
             raise MuxError(f"task {task_id} is done", "`mux undo` takes a merge back.")
-        # A worker's lease is not given back by an undo.
-        was = State.TODO if task.lease_until else task.state
-        holder = None if task.lease_until else task.claimed_by
-        operation = ws.board.operations.begin(
-            task_id, Action.DISCARD, actor, was=was, holder=holder
-        )
-        carry_out(ws, actor, operation)
+        operation = begin(ws, actor, task)
+        carry_out(ws, actor, operation, env)
         return operation
 
 
-def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
+def begin(ws: Workspace, actor: Actor, task: Task) -> Operation:
+    # A worker's lease is not given back by an undo.
+    was = State.TODO if task.lease_until else task.state
+    holder = None if task.lease_until else task.claimed_by
+    return ws.board.operations.begin(task.id, Action.DISCARD, actor, was=was, holder=holder)
+
+
+def carry_out(
+    ws: Workspace, actor: Actor, operation: Operation, env: Mapping[str, str] | None = None
+) -> None:
+    """A recovery has no environment of the user's, and so runs no hook."""
     task = ws.board.tasks.get(operation.task_id)
     retiring.stop_agent(ws, actor, task)
+    if env is not None:
+        retiring.take_leave(ws, operation, env)
     first_try = task.worktree and not retiring.saved_by(operation)
     retiring.put_away(ws, operation, task, retiring.final_snapshot(ws, task) if first_try else None)
     retiring.close(ws, actor, operation, State.DISCARDED, summary(ws, operation))

@@ -10,6 +10,7 @@ from mux.errors import MuxError
 from mux.git import checkout
 from mux.git.runner import Git
 from mux.landing.scratch import Failure, Scratch
+from mux.worktrees import lifecycle
 
 _NAMES = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg")
 
@@ -21,8 +22,9 @@ class HookFailed(MuxError):
 class Hooks:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
-        location = scratch.ws.location
-        self.folder = checkout.hooks_folder(Git(location.common, location.checkout), scratch.env)
+        ws = scratch.ws
+        users = Git(ws.location.common, ws.home if ws.home != ws.location.common else None)
+        self.folder = checkout.hooks_folder(users, scratch.env)
         self._present = {name for name in _NAMES if os.access(self.folder / name, os.X_OK)}
 
     def apply(
@@ -49,6 +51,23 @@ class Hooks:
             f"Nothing was changed. `mux sync {task_id}` sends this to its agent.",
             output=failure.output,
         )
+
+    def pre_merge(self, task_id: int, before: str, commit: str) -> None:
+        """mux's own hook. It sees the merged tree, and the task's part of the history."""
+        scratch, ws = self._scratch, self._scratch.ws
+        if not (command := lifecycle.hook(ws, scratch.config, "pre_merge")):
+            return
+        git = scratch.show(commit, ws.git.tree_of(commit))
+        about = lifecycle.variables(ws, ws.board.tasks.get(task_id), git.git_dir)
+        about |= {"MUX_BASE_SHA": before, "MUX_COMMIT": commit}
+        argv, log = ["/bin/sh", "-c", command], scratch.new_log()
+        if failure := scratch.run("the pre_merge hook", argv, log, about):
+            raise MuxError(
+                f"{failure.what} on the merged tree of task {task_id}",
+                f"Nothing was changed. The whole output is in {log}.",
+                output=failure.output,
+            )
+        log.unlink()
 
     def _before_commit(
         self, git: Git, head: str, tree: str, merge: bool

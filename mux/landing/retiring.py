@@ -1,12 +1,13 @@
 """Takes a task off the board with its work saved, and puts it back. Both can be repeated."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 from mux.errors import GitFailed
 from mux.model import Actor, Operation, Progress, Purpose, State, Task
 from mux.tasks.stopping import end_run
 from mux.workspace import Workspace
-from mux.worktrees import folders, naming, snapshot, trash
+from mux.worktrees import folders, lifecycle, naming, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 _NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen"))
@@ -29,6 +30,14 @@ def final_snapshot(ws: Workspace, task: Task) -> Snapshot:
         return snapshot.measure(ws, task.id) or snapshot.last_known(ws, task)
     except GitFailed:
         return snapshot.last_known(ws, task)
+
+
+def take_leave(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> None:
+    """Run the `pre_remove` hook, at most once. Call this with the agent stopped."""
+    task = ws.board.tasks.get(operation.task_id)
+    if task.worktree and not (operation.facts.get("left") or saved_by(operation)):
+        ws.board.operations.note(operation, left=True)
+        lifecycle.notify(ws, task, "pre_remove", env)
 
 
 def put_away(ws: Workspace, operation: Operation, task: Task, taken: Snapshot | None) -> None:

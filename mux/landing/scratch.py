@@ -8,12 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mux import process
-from mux.files import private_dir
+from mux.errors import GitFailed
+from mux.files import private_dir, write_private
 from mux.git.runner import Git
 from mux.model import Landing
+from mux.process import MARK
 from mux.text import count, one_line
 from mux.workspace import Workspace
-from mux.worktrees import folders
+from mux.worktrees import folders, lifecycle, readying
+
+_NAME = "mux-landing"
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,22 @@ class Failure:
 
 
 class Scratch:
-    """Runs the commands that `terms` has pinned, with the environment of whoever asked."""
+    """Runs the commands that `terms` has pinned, with the environment of whoever asked.
+
+    `base` is the commit that the target stands at.
+    """
 
     def __init__(
-        self, ws: Workspace, terms: Landing, env: Mapping[str, str], tell: Callable[[str], None]
+        self,
+        ws: Workspace,
+        terms: Landing,
+        base: str,
+        env: Mapping[str, str],
+        tell: Callable[[str], None],
     ) -> None:
         self.ws, self.terms, self.env, self.tell = ws, terms, env, tell
+        self.base, self.config = base, ws.sources.load()
+        self._set_up_for = ""
         self.failed_setup: Failure | None = None
         self._git: Git | None = None
         self._made_for: str | None = None
@@ -48,24 +62,48 @@ class Scratch:
         if self._git is None:
             clear(ws)
             with ws.lock(folders.REPOSITORY_LOCK):
-                self._git = folders.add(ws, _folder(ws), head)
+                self._git = folders.add(ws, folder(ws), head)
             (self._git.git_dir / "info/sparse-checkout").unlink(missing_ok=True)
         else:
             self._git.line("update-ref", "--no-deref", "HEAD", head)
         self._git.line("-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree)
-        if is_new and (setup := self.terms.setup_command):
-            self.tell(f"running `setup`: {one_line(setup, 80)}")
-            self.failed_setup = self.run("`setup`", ["/bin/sh", "-c", setup], self.new_log())
-            self._git.line("read-tree", "--reset", "-u", tree)
+        setup = self.terms.setup_command
+        if is_new or readying.fingerprint(self._git, setup) != self._set_up_for:
+            self._set_up_for = readying.fingerprint(self._git, setup)
+            self.failed_setup = self._furnish(self._git, tree)
+            if setup and not self.failed_setup:
+                self.tell(f"running `setup`: {one_line(setup, 80)}")
+                self.failed_setup = self.run("`setup`", ["/bin/sh", "-c", setup], self.new_log())
+                self._git.line("read-tree", "--reset", "-u", tree)
         self._made_for = tree if is_new and not afresh else None
         return self._git
 
-    def run(self, name: str, argv: Sequence[str], log: Path) -> Failure | None:
-        ws, limit = self.ws, self.terms.time_limit
-        # It runs an agent's code, so any mux command in it counts as an agent's.
-        env = {**self.env, "MUX_TASK": str(self.terms.task_id), "MUX_RUN": str(ws.state)}
+    def _furnish(self, git: Git, tree: str) -> Failure | None:
+        try:
+            readying.furnish(self.ws, self.config, git, tree, {**self.env, MARK: _mark(self.ws)})
+        except GitFailed as error:
+            return Failure(error.message, error.output, write_private(self.new_log(), error.output))
+        return None
+
+    def run(
+        self, name: str, argv: Sequence[str], log: Path, about: Mapping[str, str] | None = None
+    ) -> Failure | None:
+        """`about` adds to the variables that it is told."""
+        assert self._git
+        ws, limit, place = self.ws, self.terms.time_limit, self._git.work_tree
+        assert place
+        env = {
+            **self.env,
+            **lifecycle.variables(ws, ws.board.tasks.get(self.terms.task_id), self._git.git_dir),
+            "MUX_BASE_SHA": self.base,
+            **(about or {}),
+            "MUX_BASE": self.terms.target,
+            "MUX_WORKTREE": str(place),
+            "MUX_RUN": str(ws.state),  # It runs an agent's code, so it counts as an agent.
+        }
+        argv = [*self.config.wrap, *argv]
         ran = process.run_to_end(
-            argv, cwd=_folder(ws), env=env, mark=_mark(ws), time_limit=limit, log_file=log
+            argv, cwd=place, env=env, mark=_mark(ws), time_limit=limit, log_file=log
         )
         if ran.code == 0:
             return None
@@ -75,27 +113,28 @@ class Scratch:
 
     def new_log(self) -> Path:
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log"
-        return private_dir(_logs(self.ws)) / name
+        return private_dir(logs(self.ws)) / name
 
 
 def clear(ws: Workspace) -> None:
     """Remove the scratch worktree, and end what a killed landing left running in it."""
-    if _folder(ws).exists() or (ws.location.common / "worktrees" / _folder(ws).name).exists():
+    record = ws.location.common / "worktrees" / _NAME
+    if folder(ws).exists() or record.exists():
         process.end_trees([], [_mark(ws)])
-        folders.destroy(ws, _folder(ws))
+        folders.destroy(ws, folder(ws))
 
 
 def remove_logs_before(ws: Workspace, moment: float) -> None:
-    for log in _logs(ws).glob("*.log"):
+    for log in (*logs(ws).glob("*.log"), *lifecycle.logs(ws).glob("*.log")):
         if log.stat().st_mtime < moment:
             log.unlink()
 
 
-def _folder(ws: Workspace) -> Path:
-    return ws.area / "mux-landing"
+def folder(ws: Workspace) -> Path:
+    return ws.area / _NAME
 
 
-def _logs(ws: Workspace) -> Path:
+def logs(ws: Workspace) -> Path:
     return ws.state / "checks"
 
 

@@ -15,7 +15,7 @@ from mux.tasks import actors, dispatch
 from mux.tasks.locks import holding
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, snapshot, trash
+from mux.worktrees import bases, folders, readying, snapshot, trash
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def sync(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> S
         operation = ws.board.operations.begin(task_id, Action.SYNC, actor, head=head, **facts)
         trash.save(ws, task, operation.id, taken)
         carry_out(ws, actor, operation)
+        readying.refresh(ws, task, env)
         marked = markers.added(ws.git, tip, tree, ws.location.checkout)
         return Synced(base, True, sorted({*conflicts, *marked}))
 

@@ -8,7 +8,7 @@ from typing import Any
 from mux.errors import BadInput, MuxError
 from mux.landing import merging, retiring, scratch, target
 from mux.model import Action, Actor, Landing, Operation, Progress, State, Task
-from mux.tasks.locks import holding
+from mux.tasks.locks import PATIENCE, holding
 from mux.workspace import Workspace
 from mux.worktrees import folders, snapshot, trash
 
@@ -147,6 +147,12 @@ def expire(ws: Workspace) -> None:
     ws.board.verdicts.forget_passes_before(moment)
     scratch.remove_logs_before(ws, moment)
     for operation in ws.board.operations.finished_before(moment):
-        with holding(ws, operation.task_id):
-            trash.empty(ws, operation.id, retiring.saved_by(operation))
+        let_go(ws, operation)
+
+
+def let_go(ws: Workspace, operation: Operation, patience: float = PATIENCE) -> None:
+    """Remove its trash and its refs. It can no longer be undone."""
+    with holding(ws, operation.task_id, patience):
+        trash.empty(ws, operation.id, retiring.saved_by(operation))
+        if operation.state is not Progress.ROLLED_BACK:
             ws.board.operations.update(operation.id, state=Progress.EXPIRED)

@@ -59,6 +59,19 @@ def _call(args: list[str]) -> tmux_cmd:
     return command
 
 
+def send(socket: str, *commands: list[str]) -> list[str]:
+    """Run the commands in one call to that server and return their lines, or raise."""
+    args = ["-u", "-N", "-S", socket]
+    for command in commands:
+        # tmux takes an argument's final semicolon for the end of a command.
+        args += [arg[:-1] + r"\;" if arg.endswith(";") else arg for arg in command] + [";"]
+    answer = _call(args[:-1])
+    if answer.returncode == 0:
+        return answer.stdout
+    cause = " ".join(answer.stderr) or f"exit code {answer.returncode}"
+    raise TmuxFailed(f"tmux failed: {cause}", "Try again; see `mux doctor`.")
+
+
 def _socket_folder() -> Path:
     """In /tmp, as tmux's own: a repository's path can be too long for a socket."""
     folder = Path(f"/tmp/mux-{os.getuid()}")
@@ -93,15 +106,7 @@ class Server:
         record = self.running()
         if not Path(record.socket).exists():
             self._regain(Path(record.socket))
-        args = ["-u", "-N", "-S", record.socket]
-        for command in commands:
-            # tmux takes an argument's final semicolon for the end of a command.
-            args += [arg[:-1] + r"\;" if arg.endswith(";") else arg for arg in command] + [";"]
-        answer = _call(args[:-1])
-        if answer.returncode == 0:
-            return answer.stdout
-        cause = " ".join(answer.stderr) or f"exit code {answer.returncode}"
-        raise TmuxFailed(f"tmux failed: {cause}", "Try again; see `mux doctor`.")
+        return send(record.socket, *commands)
 
     def signal(self, number: int) -> None:
         if record := self.record():

@@ -1,15 +1,18 @@
 """Making and removing worktrees in mux's area."""
 
+import os
 import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
 
+from mux.errors import BadInput
 from mux.git.runner import Git
 from mux.model import Task
-from mux.workspace import Workspace
+from mux.workspace import AREA_SUFFIX, Workspace
 
 REPOSITORY_LOCK = "the repository"
+TRASH = ".trash"
 
 
 def git_of(task: Task) -> Git:
@@ -19,17 +22,46 @@ def git_of(task: Task) -> Git:
     return Git(Path(task.git_dir), Path(task.worktree))
 
 
+def users_checkout(ws: Workspace) -> Git | None:
+    checkouts = ws.git.checkouts(ws.location.checkout)
+    return next((checkout.git for checkout in checkouts if checkout.path == ws.home), None)
+
+
+def require_unused(ws: Workspace, branch: str, own: Path | None = None) -> None:
+    for checkout in ws.git.checkouts(ws.location.checkout):
+        if checkout.branch == branch and checkout.path != own:
+            raise BadInput(
+                f"`{branch}` is checked out in {checkout.path}",
+                "Switch to another branch there, then try again.",
+            )
+
+
+def make_area(folder: Path) -> None:
+    """It may lie inside a checkout: by `worktree_dir`, or when the repository is a submodule."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+
+
+def tie(git: Git) -> None:
+    """Point a worktree and its git folder at each other, whatever they said before."""
+    assert git.work_tree
+    pointer = git.work_tree / ".git"
+    (git.git_dir / "gitdir").write_bytes(os.fsencode(f"{pointer}\n"))
+    is_folder = git.work_tree.is_dir() and not git.work_tree.is_symlink()
+    if is_folder and (pointer.is_symlink() or not pointer.is_dir()):
+        pointer.unlink(missing_ok=True)
+        pointer.write_bytes(os.fsencode(f"gitdir: {git.git_dir}\n"))
+
+
 def add(ws: Workspace, path: Path, start: str, branch: str | None = None) -> Git:
     """A worktree with no files yet. Call this under the repository lock."""
-    ws.area.mkdir(exist_ok=True)
-    # The area lies inside another checkout when the repository is a submodule.
-    (ws.area / ".gitignore").write_text("*\n")
+    make_area(path.parent)
     return ws.git.add_worktree(path, start, branch)
 
 
 def destroy(ws: Workspace, path: Path) -> None:
     """Remove a worktree of mux's that holds nobody's work, however far it was made."""
-    assert path.parent == ws.area
+    assert path.parent.suffix == AREA_SUFFIX or path.parent == ws.area
     remove_tree(path)
     with ws.lock(REPOSITORY_LOCK):
         for record in ws.location.common.glob(f"worktrees/{path.name}*"):
@@ -37,10 +69,17 @@ def destroy(ws: Workspace, path: Path) -> None:
             owner = record / pointer.read_text().rstrip("\n") if pointer.exists() else None
             if owner.parent.resolve() == path if owner else record.name == path.name:
                 remove_tree(record)
-        with suppress(OSError):  # Another process's folder has just appeared, or there is none.
-            if [entry.name for entry in ws.area.iterdir()] == [".gitignore"]:
-                (ws.area / ".gitignore").unlink()
-                ws.area.rmdir()
+        remove_if_empty(path.parent)
+
+
+def remove_if_empty(area: Path) -> None:
+    """Call this under the repository lock."""
+    with suppress(OSError):  # There is something in it, or there is none.
+        (area / TRASH).rmdir()
+    with suppress(OSError):
+        if [entry.name for entry in area.iterdir()] == [".gitignore"]:
+            (area / ".gitignore").unlink()
+            area.rmdir()
 
 
 def remove_tree(path: Path) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from mux.model import Task
 from mux.workspace import Workspace
 
-PREFIX = "mux"
 _LONGEST_SLUG = 40
 
 
@@ -17,18 +16,18 @@ def slug(title: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", letters).strip("-")[:_LONGEST_SLUG].rstrip("-") or "task"
 
 
-def free_names(ws: Workspace, task: Task) -> tuple[str, Path]:
+def free_names(ws: Workspace, task: Task, prefix: str | None = None) -> tuple[str, Path]:
     """A branch and a folder that do not exist. Call this under the repository lock."""
-    refs = ws.git.refs(
-        f"refs/heads/{PREFIX}", f"refs/heads/{PREFIX}-*", f"refs/heads/{PREFIX}-*/**"
-    )
-    branches = [ref.removeprefix("refs/heads/") for ref in refs]
-    # A branch named like the prefix rules out every name below it.
-    prefix = f"{PREFIX}-" if PREFIX in branches else f"{PREFIX}/"
+    prefix, area = ws.settings().branch_prefix if prefix is None else prefix, ws.area
+    branches = {ref.removeprefix("refs/heads/") for ref in ws.git.refs("refs/heads")}
+    # A branch named like a part of the prefix rules out every name below it.
+    for place in [found.start() for found in re.finditer("/", prefix)]:
+        if prefix[:place] in branches:
+            prefix = f"{prefix[:place]}-{prefix[place + 1 :]}"
     for number in count(1):
         name = f"{task.id}-{slug(task.title)}{f'-{number}' if number > 1 else ''}"
         clash = any(f"{branch}/".startswith(f"{prefix}{name}/") for branch in branches)
         leftover = ws.location.common / "worktrees" / name
-        if not (clash or (ws.area / name).exists() or leftover.exists()):
+        if not (clash or (area / name).exists() or leftover.exists()):
             break
-    return f"{prefix}{name}", ws.area / name
+    return f"{prefix}{name}", area / name

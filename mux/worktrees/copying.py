@@ -1,0 +1,65 @@
+"""Copies ignored files, such as `.env`, from the user's checkout into a worktree."""
+
+import os
+import shutil
+from pathlib import Path
+
+from mux.config.schema import Config
+from mux.files import read_text
+from mux.git.runner import Git
+from mux.workspace import AREA_SUFFIX, Workspace
+from mux.worktrees import folders
+
+LIST = ".worktreeinclude"
+_MAX_BYTES = 2**16
+
+
+def patterns(ws: Workspace, config: Config) -> list[str]:
+    """In the syntax of `.gitignore`. The list is never read from a task's worktree."""
+    file = ws.home / LIST
+    lines = read_text(file, _MAX_BYTES).split("\n") if os.path.lexists(file) else []
+    stripped = (line.strip() for line in [*lines, *config.copy_files])
+    return [line for line in stripped if line and not line.startswith("#")]
+
+
+def untracked(source: Git, config: Config, wanted: list[str]) -> list[str]:
+    """The files that match. Those of installed packages count only if a pattern names them."""
+    named = {part for pattern in wanted if pattern[0] != "!" for part in pattern.split("/")}
+    foreign = {name.rstrip("/") for name in config.disposable} - named
+    excludes = [f"--exclude={pattern}" for pattern in wanted]
+    return [
+        path
+        for path in source.fields("ls-files", "-z", "--others", "--ignored", *excludes)
+        if not path.endswith("/")
+        and not any(f in foreign or f.endswith(AREA_SUFFIX) for f in path.split("/")[:-1])
+    ]
+
+
+def ignored(git: Git, paths: list[str]) -> list[str]:
+    asked = (f"./{path}" for path in paths)  # So that a leading colon is no pathspec's magic.
+    found = git.fields("check-ignore", "-z", "--no-index", "--stdin", paths=asked, ok=(0, 1))
+    return [path.removeprefix("./") for path in found]
+
+
+def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
+    """Returns the files that were left out, since the worktree would have counted them as work."""
+    assert git.work_tree
+    wanted = patterns(ws, config)
+    if not wanted or not (source := folders.users_checkout(ws)):
+        return []
+    paths = [path for path in untracked(source, config, wanted) if _has_room(git.work_tree, path)]
+    safe = ignored(git, paths)
+    for path in safe:
+        original, copy = ws.home / path, git.work_tree / path
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if original.is_symlink() and not original.resolve().is_relative_to(ws.home):
+            copy.symlink_to(original.resolve())  # A relative link would lead elsewhere from here.
+        else:
+            shutil.copy2(original, copy, follow_symlinks=False)
+    return sorted({*paths} - {*safe})
+
+
+def _has_room(root: Path, path: str) -> bool:
+    """Nothing is overwritten, and nothing is written through a link."""
+    way = [root / folder for folder in Path(path).parents]
+    return not (os.path.lexists(root / path) or any(f.is_symlink() or f.is_file() for f in way))

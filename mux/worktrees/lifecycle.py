@@ -1,0 +1,111 @@
+"""The user's commands around a worktree's life: what they are told, and how they are run."""
+
+import os
+import re
+import shlex
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from mux import process
+from mux.agents import environment
+from mux.config.schema import Config
+from mux.errors import MuxError
+from mux.files import private_dir
+from mux.model import SUPERVISOR, Task
+from mux.workspace import Workspace
+from mux.worktrees import ports
+
+WARNING = "warning"
+"""The kind of event that a command shows to the user when it ends."""
+_RELATIVE_PROGRAM = re.compile(r"[\w.-]+(/[\w.-]+)+(?=\s|$)")
+
+
+def variables(ws: Workspace, task: Task, git_dir: Path | None = None) -> dict[str, str]:
+    """With `git_dir`, the ports are that worktree's instead of the task's."""
+    told = {
+        "MUX_TASK": str(task.id),
+        "MUX_TITLE": task.title,
+        "MUX_REPO": str(ws.home),
+        "MUX_BASE": task.base or "",
+        "MUX_BRANCH": task.branch or "",
+        "MUX_WORKTREE": task.worktree or "",
+    }
+    if (record := git_dir or task.git_dir) and Path(record).is_dir():
+        told["MUX_PORT"] = str(ports.first_of(ws, Path(record)))
+        told["MUX_PORT_COUNT"] = str(ports.COUNT)
+    return told
+
+
+def hook(ws: Workspace, config: Config, name: str) -> str | None:
+    """The hook's command. A script that it begins with is the user's copy, not an agent's."""
+    command = (getattr(config.hooks, name) or "").strip()
+    if (script := _RELATIVE_PROGRAM.match(command)) and (ws.home / script[0]).is_file():
+        return f"{shlex.quote(str(ws.home))}/{command}"
+    return command or None
+
+
+def shell(config: Config, command: str) -> list[str]:
+    return [*config.wrap, "/bin/sh", "-c", command]
+
+
+def logs(ws: Workspace) -> Path:
+    return ws.state / "logs"
+
+
+def new_log(ws: Workspace, task_id: int) -> Path:
+    name = f"task-{task_id}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.log"
+    return private_dir(logs(ws)) / name
+
+
+def run(
+    ws: Workspace,
+    config: Config,
+    task: Task,
+    what: str,
+    command: str,
+    env: Mapping[str, str],
+    about: Mapping[str, str] | None = None,
+) -> None:
+    """Run a command with no terminal, in the task's worktree or else the user's checkout."""
+    folder = Path(task.worktree or ws.home)
+    env = environment.for_worktree(ws, env, own=folder) | variables(ws, task)
+    log, mark = new_log(ws, task.id), f"hook-{task.id}:{ws.state}"
+    process.end_trees([], [mark])  # What a killed command has left running.
+    ran = process.run_to_end(
+        shell(config, command),
+        cwd=folder,
+        env={**env, **(about or {}), "MUX_RUN": str(ws.state)},
+        mark=mark,
+        time_limit=config.check_timeout,
+        log_file=log,
+    )
+    if ran.code != 0:
+        late = f"did not end within {config.check_timeout:g} s"
+        how = late if ran.code is None else f"failed with code {ran.code}"
+        raise MuxError(f"{what} {how}", f"The whole output is in {log}.", output=ran.output)
+    log.unlink()
+
+
+def notify(
+    ws: Workspace,
+    task: Task,
+    name: str,
+    env: Mapping[str, str],
+    about: Mapping[str, str] | None = None,
+) -> None:
+    """Run a hook that has no veto. Its failure is a warning."""
+    config = ws.settings()
+    if (command := hook(ws, config, name)) and Path(task.worktree or ws.home).is_dir():
+        try:
+            run(ws, config, task, f"the {name} hook", command, env, about)
+        except (MuxError, OSError) as error:
+            warn(ws, task.id, in_short(error))
+
+
+def in_short(error: MuxError | OSError) -> str:
+    return f"{error}. {error.hint if isinstance(error, MuxError) else ''}".rstrip()
+
+
+def warn(ws: Workspace, task_id: int, text: str) -> None:
+    ws.board.events.add(task_id, SUPERVISOR, WARNING, text)

@@ -1,0 +1,49 @@
+"""Gives each worktree a range of ports. The number lies in its git folder, and goes with it."""
+
+import os
+import socket
+import zlib
+from itertools import chain
+from pathlib import Path
+
+from mux.errors import MuxError
+from mux.workspace import Workspace
+
+COUNT = 10
+_RANGES = range(20_000, 30_000, COUNT)  # Below the ports that systems hand out by themselves.
+_FILE = "mux-port"
+
+
+def first_of(ws: Workspace, git_dir: Path) -> int:
+    """The start of the worktree's range, which it keeps for as long as it exists."""
+    file = git_dir / _FILE
+    with ws.lock("the ports"):
+        others = ws.location.common.glob(f"worktrees/*/{_FILE}")
+        held = {_read(other) for other in others if other != file}
+        if (own := _read(file)) and own not in held:  # In the trash, it may have lost its range.
+            return own
+        # Each repository begins elsewhere, so that two of them seldom meet.
+        offset = zlib.crc32(os.fsencode(ws.state)) % len(_RANGES)
+        for first in chain(_RANGES[offset:], _RANGES[:offset]):
+            if first not in held and all(map(_is_free, range(first, first + COUNT))):
+                file.unlink(missing_ok=True)
+                file.write_text(str(first))
+                return first
+    raise MuxError("no range of ports is free", "Merge or discard some tasks.")
+
+
+def _read(file: Path) -> int | None:
+    try:
+        first = int(file.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return first if first in _RANGES else None
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True

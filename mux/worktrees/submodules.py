@@ -1,0 +1,115 @@
+"""Fills a worktree's submodules, and finds work in them that a merge would leave behind."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from mux.errors import GitFailed
+from mux.git.runner import Git
+from mux.workspace import Workspace
+from mux.worktrees import folders
+
+_GITLINK = "160000 commit "
+
+
+def fill(ws: Workspace, git: Git, tree: str, env: Mapping[str, str]) -> None:
+    """Check out the submodules that the user has, as clones of theirs.
+
+    `git submodule update --init` would write to the user's configuration, download everything
+    again, and take its addresses from a file that an agent can edit.
+    """
+    if (ws.home / ".gitmodules").is_file() and (source := folders.users_checkout(ws)):
+        _fill(source, git, tree, env)
+
+
+def _fill(source: Git, git: Git, tree: str, env: Mapping[str, str]) -> None:
+    assert source.work_tree
+    assert git.work_tree
+    links = _links(git, tree)
+    for name, path in _declared(source):
+        theirs, folder = _repository_at(source.work_tree / path), git.work_tree / path
+        if not (theirs and path in links and folder.is_dir()) or any(folder.iterdir()):
+            continue
+        ours = Git(git.git_dir / "modules" / name, folder)
+        if not ours.git_dir.resolve().is_relative_to(git.git_dir) or ours.git_dir.exists():
+            continue
+        ours.git_dir.parent.mkdir(parents=True, exist_ok=True)
+        clone = ("clone", "-q", "--no-checkout", f"--separate-git-dir={ours.git_dir}", "--")
+        Git(git.git_dir).line(*clone, str(theirs), str(folder), env=env)
+        if address := Git(theirs).maybe("config", "remote.origin.url"):
+            ours.line("config", "remote.origin.url", address)
+        if not ours.maybe("rev-parse", "-q", "--verify", f"{links[path]}^{{commit}}"):
+            try:
+                ours.line("fetch", "-q", "origin", links[path], env=env)
+            except GitFailed as error:
+                raise GitFailed(
+                    f"the commit of the submodule {path} cannot be found: {links[path][:10]}",
+                    "Push it, or fetch it into that submodule of your checkout.",
+                    output=error.output,
+                ) from error
+        ours.line(
+            "checkout", "-q", "-f", "--detach", "--no-recurse-submodules", links[path], env=env
+        )
+        _fill(Git(theirs, source.work_tree / path), ours, links[path], env)
+
+
+def with_work(git: Git, tree: str, fork: str) -> list[str]:
+    """The submodules that hold edits, or a new commit that is on no remote."""
+    assert git.work_tree
+    if not (git.work_tree / ".gitmodules").exists():
+        return []
+    before = _links(git, fork)
+    return [
+        found
+        for path, commit in _links(git, tree).items()
+        for found in _work_in(git.work_tree, path, commit, is_new=commit != before.get(path))
+    ]
+
+
+def _work_in(root: Path, path: str, commit: str, *, is_new: bool) -> Iterator[str]:
+    """git never reads the submodule's own configuration: a stand-in borrows its objects."""
+    folder = root / path
+    if not (real := _repository_at(folder)):
+        return
+    with tempfile.TemporaryDirectory(prefix="mux-") as scratch:
+        git = Git(Path(scratch), folder)
+        Git(git.git_dir).line("init", "-q", "--bare", "--template=")
+        (git.git_dir / "objects/info/alternates").write_bytes(os.fsencode(real / "objects"))
+        for name in ("packed-refs", "shallow"):
+            if (real / name).is_file():
+                shutil.copy(real / name, git.git_dir)
+        if (real / "refs/remotes").is_dir():
+            shutil.copytree(real / "refs/remotes", git.git_dir / "refs/remotes")
+        if git.ask("read-tree", commit, ok=None).code:
+            return  # It has not been updated to that commit.
+        git.ask("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+        unpushed = is_new and git.line("rev-list", "-1", commit, "--not", "--remotes")
+        if (
+            unpushed
+            or git.fields("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+            or git.fields("ls-files", "-z", "--others", "--exclude-standard")
+        ):
+            yield path
+        for inner, inner_commit in _links(git, commit).items():
+            yield from _work_in(root, f"{path}/{inner}", inner_commit, is_new=False)
+
+
+def _links(git: Git, tree: str) -> dict[str, str]:
+    entries = (entry.partition("\t") for entry in git.fields("ls-tree", "-r", "-z", tree))
+    return {path: head.split()[2] for head, _, path in entries if head.startswith(_GITLINK)}
+
+
+def _declared(git: Git) -> Iterator[tuple[str, str]]:
+    asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    for pair in git.fields(*asked, ok=(0, 1)):
+        key, _, path = pair.partition("\n")
+        yield key.removeprefix("submodule.").removesuffix(".path"), path
+
+
+def _repository_at(folder: Path) -> Path | None:
+    place = folder / ".git"
+    if place.is_file():
+        place = folder / os.fsdecode(place.read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+    return place.resolve() if (place / "objects").is_dir() else None
