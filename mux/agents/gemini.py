@@ -10,10 +10,16 @@ from mux.config.schema import Profile
 from mux.files import write_private
 
 _MARKER = "for-gemini"
+# The CLI can summarise a turn only once it has ended in words, and a hook that stops the turn
+# loses the last tool's result. So the halt is one call to the model with no tools on offer.
+_NO_TOOLS = json.dumps({"hookSpecificOutput": {"toolConfig": {"mode": "NONE"}}})
 _RELAY = f"""\
 # The extension is active in all of the user's sessions, and does nothing outside a run of mux.
 [ -n "$MUX_RUN" ] && [ -e "$MUX_RUN/{_MARKER}" ] || exit 0
-exec /bin/sh "$MUX_RUN/signal.sh" "$@"
+[ "$2" = halt ] || exec /bin/sh "$MUX_RUN/signal.sh" "$@"
+if [ -e "$MUX_RUN/halt" ] && [ -n "$(echo '{{}}' | /bin/sh "$MUX_RUN/signal.sh" "$@")" ]; then
+    echo '{_NO_TOOLS}'
+fi
 """
 
 

@@ -90,7 +90,7 @@ class Courier:
             return
         try:
             self.ws.panes.paste(self.pane, text)
-            look = self._echo()
+            look = self._echo(command=is_command(text))
             # Only a ruled box keeps the pasted words apart from those of a dialog.
             own_words = "" if self.agent.screen.is_boxed else f"{before.dialog}\n{text}"
             if look.dialog not in own_words or look.busy or self.disturbed():
@@ -143,14 +143,20 @@ class Courier:
                 flag = f"a message may not have arrived: {why}"
                 board.tasks.flag(message.task_id, SUPERVISOR, flag)
 
-    def _echo(self) -> Look:
-        """The screen once the paste has arrived."""
-        deadline = time.monotonic() + _ECHO_PATIENCE
+    def _echo(self, *, command: bool) -> Look:
+        """The screen once the paste has arrived.
+
+        A command opens a menu that is filtered a moment later. Until then, Enter would run its
+        first entry, which in Gemini CLI is /clear.
+        """
+        deadline, earlier = time.monotonic() + _ECHO_PATIENCE, None
         while True:
             time.sleep(ENTER_DELAY)
             look = self._look()
-            if look.box is not Box.EMPTY or time.monotonic() > deadline:
+            settled = not command or (look == earlier and not look.dialog)
+            if (look.box is not Box.EMPTY and settled) or time.monotonic() > deadline:
                 return look
+            earlier = look
 
     def _fitted(self, text: str, postscript: str) -> str:
         """The text in a form that this agent takes whole, as one message."""

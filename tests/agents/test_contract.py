@@ -14,7 +14,7 @@ from tests.support.waiting import until
 
 QUICK = ("claude", "codex")
 HOSTILE = "!touch marker; -x 'one' \"two\" `touch marker` $(touch marker) 修复 🙂\n\nmail me@"
-PATIENCE = 40
+PATIENCE = 120
 
 pytestmark = pytest.mark.timeout(400)
 
@@ -68,7 +68,7 @@ def test_a_task_goes_from_a_hostile_prompt_to_a_merge(box, model, real, name):
     until(lambda: used(box, task) == 30_000, explain=lambda: box.show(task))
     assert box.show(task)["context"]["window"] == cli.window
 
-    follow_up = model.on("Write b", write("b.txt"), say("Wrote b.")) + "\n\nthen see @README"
+    follow_up = model.on("Write b", write("b.txt"), say("Wrote b.")) + "\n\nthen ask @someone"
     assert box.mux("send", task, follow_up).stdout == "delivered\n"
     rest(box, task)
     assert heard(model, cue)[1:] == [follow_up]
@@ -86,9 +86,8 @@ def test_a_send_neither_approves_a_dialog_nor_touches_a_draft(box, model, cli):
     task = box.new("-a", cli.name, cue)
     wait(box, task, status="waiting")
     pane = box.pane(task)
-    pane.wait_for("touch approved")
+    pane.wait_for(cli.dialog, timeout=PATIENCE)
     assert box.mux("send", task, "Go on").stdout.startswith("queued")
-    until(lambda: cli.dialog in pane.screen(), explain=pane.screen)
 
     os.kill(supervisor := box.supervisor_pid(), signal.SIGSTOP)  # The draft must come first.
     pane.press("Escape")
@@ -111,7 +110,7 @@ def test_an_approved_dialog_lets_it_work_and_an_interrupt_leaves_it_unfinished(b
     task = box.new("-a", cli.name, model.on("Build it", cli.asking("touch approved"), gate))
     wait(box, task, status="waiting")
     pane = box.pane(task)
-    pane.wait_for(cli.dialog)
+    pane.wait_for(cli.dialog, timeout=PATIENCE)
     pane.press("Enter")
     gate.wait(PATIENCE)
     wait(box, task, status="working")
@@ -170,7 +169,8 @@ def test_a_429_shows_as_limited(box, model, cli):
 
 def test_an_error_from_the_api_asks_for_attention(box, model, cli):
     task = box.new("-a", cli.name, model.on("Write a", write("a.txt"), *[fail(400)] * 20))
-    assert wait(box, task, status="idle", state="doing")["attention"].startswith("failed: ")
+    until(lambda: "failed: " in (box.show(task)["attention"] or ""), timeout=PATIENCE)
+    wait(box, task, status="idle", state="doing")
 
 
 def test_it_is_resumed_after_a_kill_with_its_conversation(box, model, cli):

@@ -119,6 +119,8 @@ class MockModel:
                 step, tokens = steps.say('{"title": "A task"}'), FRESH_USAGE
             case "compaction":
                 step, tokens = self._summarise(talk), talk.tokens
+            case _ if request.words_only:
+                step, tokens = steps.say("So far, so good."), talk.tokens
             case _:
                 step, tokens = self._play(talk, request), talk.tokens
         if step["do"] == "fail":

@@ -15,7 +15,9 @@ def read(body, path, _headers):
     declared = [f for tool in body.get("tools") or [] for f in tool.get("functionDeclarations", [])]
     model, _, verb = path.rpartition("/")[2].partition(":")
     tools = {function["name"]: () for function in declared}
-    return Request(body, entries, tools, None, model, verb == "streamGenerateContent")
+    mode = body.get("toolConfig", {}).get("functionCallingConfig", {}).get("mode")
+    streams = verb == "streamGenerateContent"
+    return Request(body, entries, tools, None, model, streams, words_only=mode == "NONE")
 
 
 def answer(step, request, tokens, _number):

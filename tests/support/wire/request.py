@@ -34,6 +34,7 @@ class Request:
     session: str | None = None
     model: str | None = None
     streams: bool = True
+    words_only: bool = False
 
     @property
     def kind(self):
