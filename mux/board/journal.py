@@ -93,6 +93,10 @@ class Landings(Table[Landing]):
         """The task no longer re-enters the queue by itself."""
         self._db.query("UPDATE landings SET returned_at = NULL WHERE task_id = ?", (task_id,))
 
+    def any_landed_after(self, landing: Landing) -> bool:
+        where = "id > ? AND target = ? AND landed_as IS NOT NULL"
+        return self._first(where, landing.id, landing.target) is not None
+
     def last_for(self, task_id: int) -> Landing | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)
 

@@ -58,9 +58,7 @@ def request(
     with holding(ws, task_id) as task:
         if task.state is State.DONE:
             return None
-        if queued := ws.board.landings.queued_for(task_id):
-            if queued.undoes or queued.lands != options.lands:
-                raise Taken(f"task {task_id} is in the queue already", "Try again once it is out.")
+        if queued := _queued_alike(ws, task_id, lands=options.lands):
             return queued
         branch, taken = _work_of(ws, task, options)
         notes = left_out(taken)
@@ -93,9 +91,17 @@ def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     with holding(ws, task_id) as task:
         branch, taken = _work_of(ws, task, Options())
         empty = {"target": branch, "fork": taken.fork, "snapshot": taken.fork, "message": ""}
-        return ws.board.landings.queued_for(task_id) or enqueue(
+        return _queued_alike(ws, task_id, lands=True) or enqueue(
             ws, Config(), actor, {}, check=False, task=task, **empty
         )
+
+
+def _queued_alike(ws: Workspace, task_id: int, *, lands: bool) -> Landing | None:
+    queued = ws.board.landings.queued_for(task_id)
+    if queued and (queued.undoes or queued.lands != lands):
+        doing = "reverted" if queued.undoes else "merged" if queued.lands else "checked"
+        raise Taken(f"task {task_id} is being {doing}", "Try again when that is through.")
+    return queued
 
 
 def enqueue(

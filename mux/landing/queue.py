@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 
-from mux.errors import MuxError, Taken
+from mux.errors import GitFailed, MuxError, Taken
 from mux.landing import outcomes, radar, retiring, scratch, target, undoing
 from mux.landing.batch import Batch
 from mux.landing.outcomes import failure_of
@@ -88,7 +88,7 @@ def undo(
     with suppress(MuxError):  # Only what the cards show depends on it.
         if (task := ws.board.tasks.get(undone.task_id)).worktree:
             retiring.final_snapshot(ws, task)
-        radar.scan(ws)
+    _update_radar(ws)
     return ws.board.operations.get(undone.id)
 
 
@@ -122,7 +122,12 @@ def drain(
                 for row in rows:
                     outcomes.give_up(ws, row, error)
         _unpin(ws)
-    radar.scan(ws)
+    _update_radar(ws)
+
+
+def _update_radar(ws: Workspace) -> None:
+    with suppress(GitFailed):  # One task that cannot be read keeps no other from landing.
+        radar.scan(ws)
 
 
 def _next_batch(ws: Workspace, until: Collection[int]) -> list[Landing]:
@@ -138,7 +143,7 @@ def _next_batch(ws: Workspace, until: Collection[int]) -> list[Landing]:
 
     rows = {row.task_id: row for row in queued if terms(row) == terms(queued[0])}
     if len(rows) > 1:
-        radar.scan(ws)
+        _update_radar(ws)
     return [rows[task_id] for task_id in radar.cleanest_first(ws, list(rows))][:LARGEST_BATCH]
 
 

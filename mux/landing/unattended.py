@@ -11,7 +11,7 @@ from typing import Any
 from mux.agents import environment
 from mux.errors import MuxError, Taken
 from mux.landing import merging, outcomes, queue, sending_back, syncing
-from mux.model import STARTED, SUPERVISOR, Card, Landing, Outcome, Source, State, Turn
+from mux.model import STARTED, SUPERVISOR, Card, Checked, Landing, Outcome, Source, State, Turn
 from mux.tasks import dispatch
 from mux.tasks.turns import question_in
 from mux.text import one_line, plain
@@ -53,7 +53,12 @@ def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
         if (last and last.exit_code is None) or board.operations.open_on(task.id):
             continue
         failed = outcomes.standing(ws, task)
-        if order and failed and failed.created_at >= order["since"]:
+        if (
+            order
+            and failed
+            and failed.created_at >= order["since"]
+            and not _may_be_green(ws, card, failed)
+        ):
             is_ours = failed.actor == SUPERVISOR.name
             if is_ours and failed.fault and failed.rounds < outcomes.MOST_ROUNDS:
                 yield card, failed, True
@@ -67,6 +72,12 @@ def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
                 yield card, last, False
         elif order and not (last and last.lands and not last.exit_code and last.created_at > began):
             yield card, last, False  # But not work that the user has taken back, or added since.
+
+
+def _may_be_green(ws: Workspace, card: Card, failed: Landing) -> bool:
+    """Whether the task met a red base, on which something has landed since."""
+    red = card.verdict and card.verdict.result is Checked.RED_BASE
+    return bool(red and failed.lands and ws.board.landings.any_landed_after(failed))
 
 
 def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> None:
@@ -106,7 +117,7 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
         env = dispatch.environment_of_order(ws)
     if last and last.exit_code and not last.undoes:
         if last.returned_at or (order and last.created_at >= order["since"]):
-            options = replace(options, rounds=last.rounds + 1)
+            options = replace(options, rounds=last.rounds + bool(last.fault))
         if last.returned_at:
             options = replace(options, lands=last.lands, keep=last.keep, into=last.target)
             options = replace(options, strategy=last.strategy, message=last.message)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mux.errors import CheckFailed
+from mux.errors import CheckFailed, Taken
 from mux.landing import queue
 from mux.model import Checked, Fault, State
 
@@ -196,6 +196,13 @@ def test_a_pass_is_remembered_by_tree_and_command_and_a_failure_never(box, desk)
     runs = desk.counted("true")
     desk.merge(task)
     assert runs() == 1
+
+
+def test_a_check_in_the_queue_is_not_taken_for_the_merge(desk):
+    task = desk.task({"a": "1\n"})
+    desk.request(task, lands=False)
+    with pytest.raises(Taken, match="being checked"):
+        desk.request(task)
 
 
 def test_a_verdict_shows_on_the_card_until_the_work_changes(box, desk):

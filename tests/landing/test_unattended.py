@@ -89,6 +89,19 @@ def test_a_flaky_check_and_a_red_base_send_no_agent_off(box, desk):
     assert (list(desk.files()), len(agent.messages())) == (["a", "b", "old.txt"], 2)
 
 
+def test_a_task_held_by_a_red_base_lands_once_another_has_mended_it(box, desk):
+    agent, gate = box.agent("custom"), box.gate()
+    box.commit({"old.txt": "broken\n"})
+    desk.configure(check=NOTHING_BROKEN)
+    held = box.add(agent.on("Write a", write("a")))
+    box.add(agent.on("Mend", gate, write("old.txt", "mended\n")))
+    runner = box.popen("run", "--merge")
+    until(lambda: desk.verdict(held) == "red base", timeout=60)
+    gate.open()
+    assert runner.communicate(timeout=120)[0] == "2 in done\n"
+    assert sent_back(agent) == []
+
+
 def test_by_hand_a_failure_goes_back_on_request_and_then_lands_as_it_was_asked_to(box, desk):
     agent, gate = box.agent("custom"), box.gate()
     agent.on("Resolve the conflicts", gate, write("a", "both\n"))
