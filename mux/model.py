@@ -55,6 +55,19 @@ class Source(StrEnum):
     EXIT = "exit"
 
 
+class Remedy(StrEnum):
+    """What is to be done about a run in trouble. `revive` waits for `mux resume`."""
+
+    RESTART = "restart"
+    RETRY = "retry"
+    FAILOVER = "failover"
+    FRESH = "fresh"
+    REVIVE = "revive"
+
+
+STALLED = "stalled:"
+
+
 @dataclass(frozen=True)
 class Actor:
     """Who asks. `task` is set when the asker is the agent of that task."""
@@ -156,6 +169,8 @@ class Task(Spec):
     attention: str | None = None
     compactions: int = 0
     merge_commit: str | None = None
+    remedies: list[str] = field(default_factory=list)
+    """Those tried since the task was last healthy, as in "restart claude"."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
@@ -171,7 +186,9 @@ class Run:
 
     `ended_at` is set once the process is known to be gone, and `stopped` if mux ended it.
     `watch` is the watchdog's own memory of the run. `worked`, `waited` and `idled` are seconds,
-    up to `counted_at`.
+    up to `counted_at`. The supervisor applies the `remedy` at `remedy_at`, and `healing` words the
+    step that is planned or was last taken. An `unfinished` run ended in mid-turn against the user's
+    will. `drift` lists the signals that its CLI fails to give.
     """
 
     id: int
@@ -205,11 +222,21 @@ class Run:
     idled: float = 0
     counted_at: float | None = None
     compactions: int = 0
+    remedy: Remedy | None = None
+    remedy_at: float | None = None
+    healing: str = ""
+    unfinished: bool = False
+    limited_until: float | None = None
+    drift: list[str] = field(default_factory=list)
     watch: dict[str, Any] = field(default_factory=dict)
 
     @property
     def live(self) -> bool:
         return self.ended_at is None
+
+    @property
+    def stalled(self) -> bool:
+        return self.status is Status.WORKING and self.reason.startswith(STALLED)
 
     @property
     def percent(self) -> float | None:
@@ -484,7 +511,10 @@ class Card:
     @property
     def attention(self) -> str | None:
         """Why the card needs the user, other than for a review."""
-        if self.run and self.status in (Status.WAITING, Status.LIMITED):
+        if self.run and self.status is Status.LIMITED:
+            parts = (self.run.reason or "limited", self.run.healing, self.task.attention)
+            return "; ".join(filter(None, parts))
+        if self.run and self.status and (self.status is Status.WAITING or self.run.stalled):
             return self.run.reason or str(self.status)
         if any(self.after[other] is State.DISCARDED for other in self.waits_for):
             return self.blocked
@@ -502,6 +532,8 @@ class Card:
             "status": self.status,
             "reason": (run and run.reason) or None,
             "attention": self.attention,
+            "healing": (run and run.healing) or None,
+            "drift": run.drift if run else [],
             "blocked": self.blocked,
             "agent": task.agent,
             "model": task.model,

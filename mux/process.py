@@ -53,6 +53,18 @@ def ancestors() -> set[int]:
     return {process.pid for process in psutil.Process().parents()}
 
 
+def has_child_since(pid: int, moment: float) -> bool:
+    """Whether a descendant that began after that moment still runs."""
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if (
+                    _runs(child) and child.create_time() + 1 > moment
+                ):  # Boot time is cut to seconds.
+                    return True
+    return False
+
+
 def end_trees(roots: Collection[int], marks: Collection[str]) -> None:
     """End these processes, all below them and all that carry a mark: politely, then by force."""
     doomed = _members(roots, marks)

@@ -5,7 +5,7 @@ import re
 import sys
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.agents import catalog, environment, launcher, logs, prompts, replies, secrets
@@ -70,8 +70,10 @@ def prepare(
     asker: Mapping[str, str],
     *,
     news: str,
+    afresh: bool = False,
 ) -> Launch:
-    """Write all that the pane needs. With `previous`, its conversation is resumed if it can be.
+    """Write all that the pane needs. With `previous`, its conversation is resumed if it can be
+    and is not to begin `afresh`.
 
     A resumed conversation is told the `news`; with none, it waits for its next message.
     """
@@ -86,6 +88,8 @@ def prepare(
     brief = prompts.brief(task, config, agent)
     earlier = None if brief and _was_never_told(ws, task) else previous
     pattern = logs.keep_pattern(folder, agent, env)
+    if earlier and afresh:
+        earlier = replace(earlier, agent="", conversation=None)
     known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
     command, conversation, prompt = _opening(task, run, earlier, agent, resumable, brief, news)

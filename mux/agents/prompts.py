@@ -48,14 +48,19 @@ def restatement(ws: Workspace, task: Task, task_brief: str) -> str:
     if len(task_brief) > _RESTATED_BRIEF:
         whole = save(ws, task.id, task_brief)
         task_brief = f"{task_brief[:_RESTATED_BRIEF]}\n[cut; the whole text is in {whole}]"
-    said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
-    later = _newest([text for text in said if text], _RESTATED_MESSAGES)
     parts = [
         f"{LABEL} The context was compacted. For reference, this is task {task.id}: {task.title}",
         task_brief,
-        *(["The user's later messages:", *later] if later else []),
+        *later_messages(ws, task),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def later_messages(ws: Workspace, task: Task) -> list[str]:
+    """The newest of them under a heading, as paragraphs."""
+    said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
+    later = _newest([text for text in said if text], _RESTATED_MESSAGES)
+    return ["The user's later messages:", *later] if later else []
 
 
 def save(ws: Workspace, task_id: int, text: str) -> Path:

@@ -91,7 +91,9 @@ def translate(entry: Entry, agent: Profile) -> Signal | None:
     text = plain(dig(payload, str, "message") or "")[-_TEXT_LIMIT:]
     used, window = tokens(payload, "used"), tokens(payload, "window")
     spent = _spent(payload, _REPORTED)
-    return kind and Signal(kind, entry.at, Source.REPORT, text, used, window, spent=spent)
+    until = entry.at + wait if (wait := tokens(payload, "reset_in")) else None
+    source = Source.REPORT
+    return kind and Signal(kind, entry.at, source, text, used, window, spent=spent, until=until)
 
 
 def interpret(

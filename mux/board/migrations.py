@@ -34,6 +34,7 @@ MIGRATIONS: dict[str, str] = {
             attention TEXT,
             compactions INTEGER NOT NULL DEFAULT 0,
             merge_commit TEXT,
+            remedies TEXT NOT NULL DEFAULT '[]',
             input_tokens INTEGER NOT NULL DEFAULT 0,
             output_tokens INTEGER NOT NULL DEFAULT 0,
             cost REAL,
@@ -86,10 +87,18 @@ MIGRATIONS: dict[str, str] = {
             idled REAL NOT NULL DEFAULT 0,
             counted_at REAL,
             compactions INTEGER NOT NULL DEFAULT 0,
+            remedy TEXT,
+            remedy_at REAL,
+            healing TEXT NOT NULL DEFAULT '',
+            unfinished INTEGER NOT NULL DEFAULT 0,
+            limited_until REAL,
+            drift TEXT NOT NULL DEFAULT '[]',
             watch TEXT NOT NULL DEFAULT '{}',
             last_message TEXT NOT NULL DEFAULT ''
         );
         CREATE INDEX runs_by_task ON runs (task_id);
+        CREATE INDEX runs_by_remedy ON runs (remedy_at) WHERE remedy_at IS NOT NULL;
+        CREATE INDEX runs_by_limit ON runs (limited_until) WHERE limited_until IS NOT NULL;
         CREATE UNIQUE INDEX one_live_run ON runs (task_id) WHERE ended_at IS NULL;
 
         CREATE TABLE turns (

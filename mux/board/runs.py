@@ -38,6 +38,18 @@ class Runs(Table[Run]):
     def live(self) -> list[Run]:
         return self._select("ended_at IS NULL")
 
+    def with_remedy(self) -> list[Run]:
+        """The runs of started tasks that mux is going to heal by itself."""
+        current = "SELECT run_id FROM tasks WHERE id = task_id AND state IN ('doing', 'review')"
+        return self._select(f"remedy_at IS NOT NULL AND id = ({current})")
+
+    def need_watching(self) -> bool:
+        return self.any_live() or bool(self.with_remedy())
+
+    def limited_agents(self) -> set[str]:
+        """Those that have been given up for a rate limit which has not ended."""
+        return {run.agent for run in self._select("limited_until > ?", time.time())}
+
     def any_live(self) -> bool:
         return bool(self._db.query("SELECT 1 FROM runs WHERE ended_at IS NULL LIMIT 1"))
 

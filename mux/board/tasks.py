@@ -47,6 +47,11 @@ class Tasks(Table[Task]):
         """Ask for the user's attention."""
         self.change(task_id, actor, "attention", attention, attention=attention)
 
+    def remedies(self, task_id: int) -> list[str]:
+        """That column alone, since a prompt can be long."""
+        rows = self._db.query("SELECT remedies FROM tasks WHERE id = ?", (task_id,))
+        return list(json.loads(rows[0][0])) if rows else []
+
     def withdraw(self, task_id: int) -> bool:
         """Remove a card that never started, unless another has come to depend on it."""
         with self._db.transaction():

@@ -9,11 +9,14 @@ from mux.cli.root import (
     Session,
     cli,
     for_each,
+    has_terminal,
     json_option,
     require_terminal,
     task_argument,
     tasks_argument,
 )
+from mux.errors import MuxError
+from mux.text import listing
 
 _AT_ONCE = 8
 
@@ -66,26 +69,45 @@ def stop(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
 
 @cli.command()
 @tasks_argument
+@click.option("-a", "--agent", metavar="AGENT", help="Hand the task over to this agent.")
+@click.option("--fresh", is_flag=True, help="Hand the task over to a new conversation.")
 @json_option
 @click.pass_obj
-def resume(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
+def resume(
+    session: Session, task_ids: tuple[int, ...], agent: str | None, fresh: bool, as_json: bool
+) -> int:
     """Bring agents back with their conversations.
 
-    With no id, outside a worktree, resume every task in doing.
+    With no id, outside a worktree, resume every task in doing. One that was cut off in mid-turn is
+    told to go on. A hand-over stops the running agent, and briefs the next in the same worktree.
     """
-    from mux.tasks import starting
+    from mux.tasks import handover, starting
 
     ws = session.recovered()
     config, actor = ws.config(), session.actor
-    if task_ids or ws.task_here():
+    if task_ids or ws.task_here() or agent or fresh:
         chosen = session.tasks(task_ids)
     elif not (chosen := starting.resumable(ws)):
         output.note("no task is in doing; `mux resume ID` brings back one in review")
+    tasks = map(ws.board.tasks.get, chosen)
+    handed = {task.id: task for task in tasks if fresh or agent not in (None, task.agent)}
+    for task in handed.values():
+        if task.worktree and (changed := handover.changed_agent_files(ws, task)):
+            output.note(f"task {task.id} has changed agent configuration: {listing(changed)}")
+            if has_terminal() and not click.confirm("The next agent obeys it. Go on?", err=True):
+                raise MuxError(
+                    "nothing was handed over", f"`mux diff {task.id}` shows the changes."
+                )
 
     def act(task_id: int) -> None:
-        resumed = starting.resume(ws, config, actor, task_id, os.environ)
+        if task_id in handed:
+            handover.hand_over(ws, config, actor, task_id, os.environ, agent)
+            outcome = f"handed over to {agent or 'a new conversation'}"
+        else:
+            resumed = starting.resume(ws, config, actor, task_id, os.environ)
+            outcome = "resumed" if resumed else "is running already"
         if not as_json:
-            output.result(f"task {task_id}: {'resumed' if resumed else 'is running already'}")
+            output.result(f"task {task_id}: {outcome}")
 
     code = for_each(chosen, act, at_once=_AT_ONCE)
     _report_on(session, chosen, as_json)

@@ -74,10 +74,10 @@ def show(session: Session, task_id: int | None, as_json: bool) -> None:
     facts["lease"] = task.lease_until and f"{age(task.lease_until - time.time())} left"
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
     keys = (
-        "id", "title", "state", "status", "reason", "attention", "blocked", "agent", "model",
-        "yolo", "read_only", "priority", "role", "labels", "paths", "after", "base", "branch",
-        "worktree", "claimed_by", "lease", "context", "compactions", "changes", "queued",
-        "usage", "check", "conflicts", "held", "merge_commit", "last_message",
+        "id", "title", "state", "status", "reason", "attention", "healing", "drift", "blocked",
+        "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths", "after",
+        "base", "branch", "worktree", "claimed_by", "lease", "context", "compactions", "changes",
+        "queued", "usage", "check", "conflicts", "held", "merge_commit", "last_message",
     )  # fmt: skip
     output.table(
         [

@@ -107,7 +107,7 @@ class Session:
         """For a command that looks: what it shows is kept current from now on."""
         board = self.ws.board
         board.tasks.expire_leases()
-        if board.runs.any_live() or board.landings.queued() or board.operations.open():
+        if board.runs.need_watching() or board.landings.queued() or board.operations.open():
             self.ws.wake_supervisor()
         return self.ws
 

@@ -162,6 +162,9 @@ def wait(
 @click.option("--input", type=click.IntRange(0), metavar="N", help="Tokens read since launch.")
 @click.option("--output", type=click.IntRange(0), metavar="N", help="Tokens written since launch.")
 @click.option("--cost", type=click.FloatRange(0), metavar="USD", help="The cost since launch.")
+@click.option(
+    "--reset-in", type=click.IntRange(0, 10**7), metavar="S", help="Seconds until a limit ends."
+)
 @click.option("-m", "--message", help="The reason, or with idle the agent's last message.")
 @click.pass_obj
 def report(session: Session, /, **payload: object) -> None:

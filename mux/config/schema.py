@@ -53,7 +53,7 @@ TmuxKey = Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$
 SignalKind = Literal[
     "ready", "cleared", "prompt", "working", "boundary", "waiting", "idle", "completed",
     "interrupted", "failed", "paused", "limited", "halted", "compacting", "compacted",
-    "compact_failed", "usage", "retrying", "compacting_aside", "said",
+    "compact_failed", "answered", "usage", "retrying", "compacting_aside", "said",
 ]  # fmt: skip
 
 
@@ -147,6 +147,8 @@ class Profile(Section):
     """A text that matches gets a space at its end, so that the CLI takes it as plain text."""
     multiline: bool | None = None
     """Whether a paste may hold line breaks. By default it may, unless the agent reads by lines."""
+    fallback: str | None = None
+    """The agent that takes over when this one stays limited or keeps crashing."""
     quiet_after: Seconds = 10
     install: str = ""
     max_parallel: Annotated[int, Field(ge=1)] | None = None
@@ -172,6 +174,10 @@ class Profile(Section):
         return self.command[0] if self.command else ""
 
     @property
+    def can_resume(self) -> bool:
+        return bool(self.resume or self.resume_args)
+
+    @property
     def has_read_only_mode(self) -> bool:
         return bool(self.read_only_args or self.read_only_env)
 
@@ -180,7 +186,15 @@ class Watchdog(Section):
     compact_at: Threshold = 80
     compact_timeout: Seconds = 600
     cooldown: Seconds = 120
+    compact_attempts: Annotated[int, Field(ge=1)] = 3
+    hand_over: bool = True
     stop_idle_after: Seconds = 3600
+    restarts: Annotated[int, Field(ge=0)] = 3
+    restart_after: Seconds = 5
+    retries: Annotated[int, Field(ge=0)] = 5
+    retry_after: Seconds = 2
+    failover_after: Seconds = 300
+    stall_after: Seconds = 600
 
 
 class Budget(Section):
@@ -203,10 +217,14 @@ DISPOSABLE = [
 ]  # fmt: skip
 """Folders that a tool makes again."""
 
+AGENT_FILES = [
+    ".mcp.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md", "QWEN.md", ".claude", ".codex", ".gemini",
+    ".qwen", ".cursor", ".cursorrules", ".opencode", "opencode.json*", ".aider*", ".github/hooks",
+    ".github/copilot-instructions.md",
+]  # fmt: skip
+"""What an agent CLI reads from its worktree as settings or as instructions."""
 PROTECTED = [
-    ".mux.toml", ".worktreeinclude", ".mcp.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md", ".claude",
-    ".codex", ".gemini", ".cursor", ".cursorrules", ".opencode", "opencode.json*", ".aider*",
-    ".github/workflows", ".github/actions", ".github/hooks", ".github/copilot-instructions.md",
+    ".mux.toml", ".worktreeinclude", *AGENT_FILES, ".github/workflows", ".github/actions",
     ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci", ".travis.yml", "azure-pipelines.yml",
     "Jenkinsfile", ".husky", ".githooks", ".pre-commit-config.yaml", "*lefthook*.yml", "hooks/*.sh",
     ".envrc",

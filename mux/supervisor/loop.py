@@ -16,6 +16,7 @@ from mux.supervisor.jobs import Jobs, log
 from mux.tasks import budgets, dispatch
 from mux.tasks.stopping import TMUX_LOCK
 from mux.tmux.panes import HEIGHT, WIDTH, Pane, Screen
+from mux.watchdog import healer
 from mux.watchdog.observer import Observer, Sight
 from mux.workspace import Workspace
 
@@ -54,7 +55,7 @@ class Supervisor:
         board = self._ws.board
         return bool(
             self._jobs.running()
-            or board.runs.any_live()
+            or board.runs.need_watching()
             or board.operations.open()
             or board.landings.queued()
             or board.orders.get(dispatch.ORDER)
@@ -94,6 +95,9 @@ class Supervisor:
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
         for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
             jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
+
+        for run in healer.due(ws):
+            jobs.start(("heal", run.task_id), partial(healer.heal, ws, run.task_id))
 
         starting = {op.task_id for op in operations if op.action is Action.START}
         runs = [run for run in live if run.task_id not in starting and not run.stopped]

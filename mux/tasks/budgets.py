@@ -55,7 +55,7 @@ def pause(ws: Workspace, config: Config, run: Run, why: str) -> None:
         if was_running and task.state is State.DOING and task.run_id == run.id:
             ws.board.tasks.flag(task.id, SUPERVISOR, f"paused: {why}")
             agent = _profile(config, task)
-            if agent.resume or agent.resume_args:  # Any other is briefed again.
+            if agent.can_resume:  # Any other is briefed again.
                 onward = prompts.carry_on(task, "You were paused to keep within a budget.")
                 ws.board.outbox.add(task.id, SUPERVISOR, Purpose.CONTINUE, onward)
 

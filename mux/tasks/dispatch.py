@@ -70,13 +70,17 @@ def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
 def holds_slot(card: Card) -> bool:
     """`waiting` and `idle` runs hold none, unless a message is about to set them to work."""
     about_to_work = card.status is Status.IDLE and card.queued > 0 and not card.attention
-    return card.status in _BUSY or about_to_work
+    return card.status in _BUSY or about_to_work or bool(card.run and card.run.remedy_at)
 
 
 def is_moving(card: Card, now: float) -> bool:
     """Whether the card can be expected to get further without the user."""
-    if card.run is None or card.status is Status.LIMITED:
+    if card.run is None or card.run.stalled:
         return False
+    if card.run.remedy_at:
+        return True
+    if card.status is Status.LIMITED:  # The CLI retries, or mux does.
+        return bool(card.run.turn_id or card.queued)
     age = now - card.run.status_at
     if card.status is Status.UNKNOWN:
         return age < _PATIENCE_WITH_UNKNOWN
@@ -121,6 +125,7 @@ def next_to_start(
         now = time.time()
         moving = under_way or board.landings.queued() or any(is_moving(c, now) for c in cards)
         moving = moving or landing()
+        moving = moving or _waits_out_a_limit(ws, config, default)
         starved = bool(wanting and not ready and not coming_up)
         since = (order.get("starved_since") or now) if starved else None
         if since != order.get("starved_since"):
@@ -133,6 +138,12 @@ def next_to_start(
             why = spent or (scheduling.shortage(config) if since else None)
             withdraw_order(ws, SUPERVISOR, f"nothing more can move{f': {why}' if why else ''}")
     return ready
+
+
+def _waits_out_a_limit(ws: Workspace, config: Config, default: str | None) -> bool:
+    limited = ws.board.runs.limited_agents()
+    agents = (catalog.routed(config, spec) or default for _, spec in ws.board.tasks.ready())
+    return bool(limited) and any(name in limited for name in agents)
 
 
 def _with_a_slot(
@@ -163,6 +174,8 @@ def _with_a_slot(
         for name, agent in config.agents.items()
         if agent.max_parallel
     }
+    limited = {card.task.agent for card in cards if card.status is Status.LIMITED}
+    room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
     chosen: list[int] = []
     unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
     areas = [glob for task in unmerged for glob in task.paths]

@@ -17,7 +17,7 @@ from mux.model import (
     Task,
 )
 from mux.tasks import startup
-from mux.tasks.stopping import end_run
+from mux.tasks.stopping import end_run, let_go
 from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import folders, snapshot
@@ -41,7 +41,10 @@ def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
         "holder": task.claimed_by,
         "previous": task.run_id,
         "agent": task.agent,
+        "options": {"model": task.model, "agent_args": task.agent_args},
     }
+    if task.agent not in (None, agent):  # They were meant for another CLI.
+        ws.board.tasks.update(task.id, model=None, agent_args=[])
     return ws.board.operations.begin(task.id, Action.START, actor, run=run.id, **before)
 
 
@@ -59,6 +62,8 @@ def finish(ws: Workspace, actor: Actor, operation: Operation) -> None:
         ws.board.tasks.change(
             task.id, actor, kind, f"{task.agent} on {task.branch}", attention=None
         )
+    if previous := ws.board.runs.find(operation.facts["previous"]):
+        let_go(ws, previous)
 
 
 def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> None:
@@ -72,6 +77,7 @@ def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> No
         "claimed_by": facts["holder"],
         "run_id": facts["previous"],
         "agent": facts["agent"],
+        **facts["options"],
     }
     if made := facts.get("made"):
         with ws.lock(snapshot.lock_of(run.task_id)):

@@ -1,6 +1,7 @@
 """Starting and resuming runs. A start is journalled, and a failed one leaves nothing behind."""
 
 import socket
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
@@ -16,6 +17,7 @@ from mux.model import (
     Actor,
     Operation,
     Purpose,
+    Run,
     Spec,
     State,
     Task,
@@ -26,6 +28,8 @@ from mux.tasks.locks import holding
 from mux.tasks.stopping import TMUX_LOCK, end_run
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, naming
+
+_END_PATIENCE = 15.0
 
 
 def new(ws: Workspace, config: Config, actor: Actor, spec: Spec, env: Mapping[str, str]) -> Task:
@@ -82,21 +86,66 @@ def resume(
     """
     env = environment.of_the_user(ws, actor, env)
     with holding(ws, task_id) as task:
-        if task.state not in STARTED or not task.worktree or task.lease_until:
-            raise no_agent(task)
-        previous = ws.board.runs.find(task.run_id)
-        if previous and previous.live and not previous.stopped:
+        previous = last_run(ws, task)
+        if previous.live and not previous.stopped:
             pane = ws.panes.all().get(previous.token)
             if pane and not pane.dead:
                 return False
-        name = _agent_for(ws, config, actor, task, env)
-        if previous:
-            end_run(ws, actor, previous, "its pane was gone")
-        with ws.board.transaction():
-            operation = start_journal.begin(ws, actor, ws.board.tasks.get(task_id), name)
-            ws.board.tasks.update(task_id, claimed_by=_holder())
-        _carry_out(ws, config, actor, operation, env, news=news)
+            _await_the_end(ws, previous)
+        relaunch(ws, config, actor, task, env, news)
         return True
+
+
+def relaunch(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task: Task,
+    env: Mapping[str, str],
+    news: str = "",
+    *,
+    afresh: str | None = None,
+    healing: str = "",
+) -> None:
+    """Put a new run in the place of the last. Call this under the task's lock.
+
+    `afresh` names the agent that is to begin a new conversation. `healing` is shown on the card.
+    """
+    board, previous = ws.board, last_run(ws, task)
+    wanted = replace(task, agent=afresh or task.agent)
+    if wanted.agent != task.agent:
+        wanted = replace(wanted, model=None, agent_args=[])
+    name = _agent_for(ws, config, actor, wanted, env)
+    if previous.unfinished and not news:
+        news = prompts.carry_on(task, "Your process ended in the middle of a turn.")
+    why = "handed over" if afresh else "its pane was gone"
+    end_run(ws, actor, previous, why, for_good=False)
+    with board.transaction():
+        operation = start_journal.begin(ws, actor, board.tasks.get(task.id), name)
+        board.operations.note(operation, afresh=bool(afresh))
+        board.tasks.update(task.id, claimed_by=_holder())
+        if actor != SUPERVISOR:
+            board.tasks.update(task.id, remedies=[])
+        if healing:
+            board.runs.update(operation.facts["run"], healing=healing)
+            board.events.add(task.id, actor, "healing", healing)
+    _carry_out(ws, config, actor, operation, env, news=news)
+
+
+def last_run(ws: Workspace, task: Task) -> Run:
+    """The run of a task that can be resumed."""
+    run = ws.board.runs.find(task.run_id)
+    if run is None or task.state not in STARTED or not task.worktree or task.lease_until:
+        raise no_agent(task)
+    return run
+
+
+def _await_the_end(ws: Workspace, run: Run) -> None:
+    """Only the watchdog, which reads a run's last signals, knows whether its turn was over."""
+    ws.wake_supervisor()
+    deadline = time.monotonic() + _END_PATIENCE
+    while ws.board.runs.get(run.id).live and time.monotonic() < deadline:
+        time.sleep(0.05)
 
 
 def resumable(ws: Workspace) -> list[int]:
@@ -187,7 +236,8 @@ def _launch(
     task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
     previous = None if "made" in operation.facts else board.runs.find(operation.facts["previous"])
     setup = bool(config.setup and not previous)
-    plan = launch.prepare(ws, task, run, previous, config, env, news=news)
+    afresh = bool(operation.facts.get("afresh"))
+    plan = launch.prepare(ws, task, run, previous, config, env, news=news, afresh=afresh)
     with board.transaction():
         board.runs.update(
             run.id,

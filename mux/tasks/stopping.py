@@ -8,7 +8,7 @@ from mux.agents import environment, launcher, secrets
 from mux.agents.spool import Spool
 from mux.errors import TmuxFailed
 from mux.files import write_private
-from mux.model import Action, Actor, Delivery, Outcome, Purpose, Run, Status
+from mux.model import SUPERVISOR, Action, Actor, Delivery, Outcome, Purpose, Run, Status
 from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
@@ -40,8 +40,11 @@ def call_off_start(ws: Workspace, task_id: int) -> bool:
     return False
 
 
-def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
-    """End the run's processes and close its pane. Call this under the task's lock."""
+def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool = True) -> None:
+    """End the run's processes and close its pane. Call this under the task's lock.
+
+    Unless it is `for_good`, what is needed to bring the agent back stays until `let_go`.
+    """
     board, folder = ws.board, ws.run_dir(run.task_id, run.id)
     if run.live:
         board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
@@ -68,8 +71,18 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
             close_outbox(ws, run.task_id)
             board.events.add(run.task_id, actor, "stopped", why)
     remove_tree(Spool(folder).folder)
+    if for_good:
+        let_go(ws, run)
+
+
+def let_go(ws: Workspace, run: Run) -> None:
+    """Call off the healing of a run that has ended, and remove its copies of the environment."""
+    with ws.board.transaction():
+        if ws.board.runs.get(run.id).remedy_at and ws.board.tasks.get(run.task_id).run_id == run.id:
+            ws.board.tasks.change(run.task_id, SUPERVISOR, "healing", "called off", attention=None)
+        ws.board.runs.update(run.id, remedy=None, remedy_at=None, healing="")
     for private in (environment.OF_THE_RUN, launcher.ORDERS):
-        (folder / private).unlink(missing_ok=True)
+        (ws.run_dir(run.task_id, run.id) / private).unlink(missing_ok=True)
 
 
 def close_outbox(ws: Workspace, task_id: int) -> None:

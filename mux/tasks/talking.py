@@ -8,7 +8,7 @@ from mux.agents import catalog, prompts
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
 from mux.messaging.delivery import NO_BOX, as_typed
-from mux.model import STARTED, Actor, Delivery, Message, Purpose, Run, Status
+from mux.model import STARTED, Actor, Delivery, Message, Purpose, Remedy, Run, Status
 from mux.tasks import actors, budgets, cards, permissions, starting
 from mux.tasks.stopping import LAST_SCREEN
 from mux.tmux.panes import Pane
@@ -110,15 +110,25 @@ def _live_pane(ws: Workspace, task_id: int) -> Pane | None:
     return pane if pane and not pane.dead else None
 
 
+def _was_lost(ws: Workspace, run: Run) -> bool:
+    if run.live:  # After a reboot, the watchdog may not have seen it yet.
+        gone = run.pid and not process.is_alive(run.pid, run.pid_started)
+        return bool(gone and run.token not in ws.panes.all())
+    return run.remedy is Remedy.REVIVE and run.exit_code is None
+
+
 def _require_running(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Run:
-    """An agent that mux stopped comes back. One that ended by itself is not typed at."""
+    """An agent that mux stopped, or that went with its pane, comes back.
+
+    One that ended by itself is not typed at.
+    """
     card = ws.board.card(task_id)
     run = card.run
     if card.task.state not in STARTED or run is None or card.task.lease_until:
         raise starting.no_agent(card.task)
-    if run.stopped:
+    if run.stopped or _was_lost(ws, run):
         ws.sources.require_trust()
         starting.resume(ws, config, actor, task_id, env)
         return ws.board.runs.get(ws.board.tasks.get(task_id).run_id or 0)

@@ -19,7 +19,7 @@ def wait(
     awaited = [message for task_id in task_ids for message in ws.board.outbox.pending(task_id)]
     while True:
         ws.board.tasks.expire_leases()
-        if time.monotonic() - checked >= _SUPERVISOR_CHECK and ws.board.runs.any_live():
+        if time.monotonic() - checked >= _SUPERVISOR_CHECK and ws.board.runs.need_watching():
             checked = time.monotonic()
             ws.wake_supervisor()
         with ws.board.transaction(write=False):
@@ -70,7 +70,8 @@ def _is_stuck(card: Card, goals: Collection[str]) -> bool:
     if any(card.after[other] is State.DISCARDED for other in card.waits_for):
         return State.DISCARDED not in goals
     # The user can still merge or discard a task whose agent has gone.
-    return card.status is Status.EXITED and not set(goals) & set(CLOSED)
+    gone = card.status is Status.EXITED and not (card.run and card.run.remedy_at)
+    return gone and not set(goals) & set(CLOSED)
 
 
 def _standing(card: Card) -> str:

@@ -2,11 +2,11 @@
 
 from mux.agents.screen import Box
 from mux.agents.signals import Reading
-from mux.model import Purpose, Source, Status
-from mux.text import age
+from mux.model import Purpose, Remedy, Source, Status
+from mux.text import age, count
+from mux.watchdog import drift, healing
 from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, View, Watch, Withdrawn
 
-MOST_ATTEMPTS = 3
 _BOUNDARIES_FOR_OWN_LIMIT = 3
 """A CLI that passes this many tool boundaries above its own limit is not going to compact."""
 _FAILURE_SHOWN_FOR = 2.0
@@ -110,7 +110,10 @@ def failed(watch: Watch, why: str) -> None:
     watch.memory.attempts += 1
     watch.effects += [Noted("compaction", f"failed: {why}"), Withdrawn("the compaction failed")]
     _cool_down(watch, f"compacting fails ({why})")
-    _carry_on(watch)
+    if watch.memory.resume and _is_for_a_fresh_start(watch):
+        halted(watch)
+    else:
+        _carry_on(watch)
 
 
 def halted(watch: Watch) -> None:
@@ -129,6 +132,8 @@ def overtaken(watch: Watch) -> None:
         watch.effects.append(Withdrawn("a new turn began"))
     if memory.phase in (Phase.HALTED, Phase.ASKED):
         watch.enter(Phase.NONE)
+    if watch.run.remedy is Remedy.FRESH:
+        healing.call_off(watch)
 
 
 def decide(watch: Watch, view: View) -> None:
@@ -141,7 +146,8 @@ def decide(watch: Watch, view: View) -> None:
     if memory.phase != Phase.NONE:
         _follow(watch, view)
         return
-    allowed = memory.attempts < MOST_ATTEMPTS and watch.now >= memory.quiet_until
+    allowed = memory.attempts < watch.settings.compact_attempts and watch.now >= memory.quiet_until
+    allowed |= watch.in_turn and _is_for_a_fresh_start(watch)
     if not (watch.agent.compact and (run.compact_wanted or (over and allowed))):
         return
     if run.status is Status.IDLE and not watch.in_turn and look.box is not Box.DRAFT:
@@ -159,6 +165,12 @@ def _is_over(watch: Watch) -> bool:
     return percent is not None and watch.threshold is not None and percent >= watch.threshold
 
 
+def _is_for_a_fresh_start(watch: Watch) -> bool:
+    """Only an agent in mid-task gets one: its brief would set a finished agent to work again."""
+    wanted = watch.settings.hand_over and not watch.run.compact_wanted
+    return wanted and bool(watch.memory.gave_up) and not watch.tried(Remedy.FRESH)
+
+
 def _is_queued(watch: Watch, purpose: Purpose) -> bool:
     return any(message.purpose is purpose for message in watch.pending)
 
@@ -172,13 +184,22 @@ def _follow(watch: Watch, view: View) -> None:
     run, memory = watch.run, watch.memory
     took = watch.now - memory.phase_at
     shows_failure = view.look.compact_failed and not view.look.busy
+    at_rest = view.look.box is Box.EMPTY and not view.look.busy
     if memory.phase == Phase.HALTED:
-        _ask(watch)
+        if run.remedy:
+            return
+        if _is_for_a_fresh_start(watch):
+            healing.start_afresh(watch)
+        else:
+            _ask(watch)
     elif memory.phase == Phase.ASKED:
         if not _is_queued(watch, Purpose.COMPACT):
             failed(watch, "the command did not arrive")
     elif shows_failure and min(took, view.still_for) > _FAILURE_SHOWN_FOR:
         failed(watch, "the agent refused")
+    elif memory.estimate and at_rest and min(took, view.still_for) > _CONFIRMATION_PATIENCE:
+        drift.mark(watch, drift.NO_COMPACTED)
+        succeeded(watch, watch.now)
     elif run.status is Status.IDLE and watch.now - run.status_at > _CONFIRMATION_PATIENCE:
         failed(watch, "the agent came to rest without confirming it")
     elif memory.phase == Phase.RUNNING and took > watch.settings.compact_timeout:
@@ -190,8 +211,9 @@ def _follow(watch: Watch, view: View) -> None:
 def _cool_down(watch: Watch, trouble: str) -> None:
     memory = watch.memory
     memory.quiet_until = watch.now + watch.settings.cooldown
-    if memory.attempts == MOST_ATTEMPTS:
-        memory.gave_up = f"{trouble}; mux gave up after {MOST_ATTEMPTS} attempts"
+    if memory.attempts == watch.settings.compact_attempts:
+        way = f"`mux resume {watch.run.task_id} --fresh` begins a new conversation"
+        memory.gave_up = f"{trouble}; mux gave up after {count(memory.attempts, 'attempt')}; {way}"
         watch.effects.append(Flagged(memory.gave_up))
 
 

@@ -2,7 +2,8 @@
 
 from mux.agents.screen import Box, Look
 from mux.model import Outcome, Source, Status
-from mux.watchdog.status import rest
+from mux.watchdog import drift
+from mux.watchdog.status import rest, work
 from mux.watchdog.watch import View, Watch
 
 SETTLED = 1.5
@@ -10,7 +11,7 @@ SETTLED = 1.5
 SETTLED_AGAINST_HOOKS = 4.0
 _START_UP = 10.0
 _FIRST_PROMPT = 15.0
-_RETRYING = "retries by itself: rate limit"
+_RETRYING = "retries by itself: its screen shows a rate limit"
 _DIALOG = "a dialog is open"
 
 
@@ -49,11 +50,16 @@ def _see_beside_hooks(watch: Watch, look: Look, still_for: float) -> None:
     elif look.busy:
         if run.status is Status.WAITING:
             watch.set(Status.WORKING)
+        elif run.status is Status.IDLE and drift.NO_START in run.drift:
+            work(watch)
     elif look.box is not Box.UNSEEN and (
         watch.in_turn or run.status in (Status.WORKING, Status.WAITING)
     ):
         if not watch.in_turn:
             watch.set(Status.IDLE)
+        elif still_for > SETTLED_AGAINST_HOOKS and watch.memory.answered:
+            drift.mark(watch, drift.NO_END)
+            rest(watch, Outcome.COMPLETED, Source.SCREEN)
         elif still_for > SETTLED_AGAINST_HOOKS:
             rest(watch, Outcome.INTERRUPTED, Source.SCREEN, why="was interrupted")
 

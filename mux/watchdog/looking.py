@@ -8,6 +8,14 @@ from mux.tmux.panes import Pane, Screen
 from mux.watchdog.inference import SETTLED
 from mux.watchdog.watch import View, Watch
 
+_SPINNER_LINES = 8
+
+
+def _above_spinner(look: Look) -> list[str]:
+    """A CLI that hangs still turns its spinner, counts the seconds and blinks its bullets."""
+    lines = [line for line in look.output.splitlines() if line.strip()]
+    return ["".join(filter(str.isalnum, line)) for line in lines[:-_SPINNER_LINES]]
+
 
 class Eye:
     """Knows how long the screen has stood still, which is not worth saving."""
@@ -16,7 +24,7 @@ class Eye:
         self._look: Look | None = None
         self._resized_at = 0.0
         self.seen_at = self.drafted_at = 0.0
-        self.changed_at = time.time()
+        self.changed_at = self._progressed_at = time.time()
 
     def view(self, watch: Watch, pane: Pane, screen: Screen | None, at: float) -> View | None:
         """Without a `screen`, the pane has put out nothing since the last one."""
@@ -26,8 +34,9 @@ class Eye:
             return None
         if self._look.box is Box.DRAFT and not watch.sending:
             self.drafted_at = watch.now
+        quiet_for = watch.now - self._progressed_at
         reading = watch.run.source is Source.SCREEN and pane.awaits_input()
-        return View(self._look, watch.now - self.changed_at, changed, reading)
+        return View(self._look, watch.now - self.changed_at, changed, reading, quiet_for)
 
     def _take(self, watch: Watch, screen: Screen) -> bool:
         """Whether the screen shows new work. A redraw after an attach, and typing, are none."""
@@ -39,5 +48,7 @@ class Eye:
         if old and old.output == new.output and not prompt_is_back:
             return False
         self.changed_at = watch.now
+        if not (old and old.busy and new.busy and _above_spinner(old) == _above_spinner(new)):
+            self._progressed_at = watch.now
         typing = new.box is Box.DRAFT and watch.run.status is Status.IDLE
         return old is not None and not typing and watch.now - self._resized_at >= SETTLED

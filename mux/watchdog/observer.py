@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from mux import process
 from mux.agents import catalog, prompts, replies, secrets
 from mux.agents.screen import Box
 from mux.config.schema import Config, Profile
@@ -14,7 +15,7 @@ from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
 from mux.tasks import scheduling, stopping
 from mux.text import age
 from mux.tmux.panes import Pane, Screen
-from mux.watchdog import compaction, inference, status
+from mux.watchdog import compaction, drift, healing, inference, status
 from mux.watchdog.listening import Ear
 from mux.watchdog.looking import Eye
 from mux.watchdog.recorder import record
@@ -95,6 +96,7 @@ class Observer:
             now=time.time(),
             in_turn=run.turn_id is not None,
             secrets=self._secrets,
+            remedies=self._ws.board.tasks.remedies(run.task_id),
             pending=self._ws.board.outbox.pending(run.task_id),
         )
 
@@ -105,7 +107,8 @@ class Observer:
         self._dead_since = self._dead_since or watch.now
         if pane and pane.exit_code is None and watch.now - self._dead_since < _EXIT_CODE_PATIENCE:
             return
-        status.exited(watch, pane.exit_code if pane else None, pane_gone=pane is None)
+        code, attached = (pane.exit_code, pane.attached) if pane else (None, False)
+        status.exited(watch, code, pane_gone=pane is None, attached=attached)
 
     def _decide(self, watch: Watch, pane: Pane, view: View) -> None:
         if message := watch.sending:
@@ -115,6 +118,10 @@ class Observer:
             view = replace(view, changed=False)  # That was mux's own typing.
         inference.see(watch, view)
         compaction.decide(watch, view)
+        healing.follow_limit(watch)
+        since = watch.memory.children_since
+        healing.follow_stall(watch, view, lambda: process.has_child_since(pane.pid, since))
+        drift.check(watch)
 
     def _answer_hooks(self, watch: Watch, config: Config) -> None:
         """Leave what the hooks are to reply with, since they cannot ask."""
@@ -171,7 +178,7 @@ class Observer:
         if patience > rested > _IDLE_WHEN_SHORT and scheduling.memory_allows(config) == 0:
             patience = _IDLE_WHEN_SHORT
         if (
-            (agent.resume or agent.resume_args)
+            agent.can_resume
             and not agent.unrestricted
             and run.status is Status.IDLE
             and rested > patience

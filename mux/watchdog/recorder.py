@@ -15,6 +15,8 @@ from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
 _PROMPT_KEPT = 4000
+_RECOVERED_AFTER = 600
+"""A run that completes a turn at this age gives its task all its remedies back."""
 
 
 def record(ws: Workspace, before: Run, watch: Watch) -> bool:
@@ -73,6 +75,8 @@ def _apply(
                 board.turns.end(run.turn_id, outcome or Outcome.COMPLETED, **facts)
                 said = f": {one_line(message, 300)}" if message else ""
                 board.events.add(run.task_id, SUPERVISOR, "turn", f"{outcome}{said}")
+                if outcome is Outcome.COMPLETED and watch.now - run.started_at > _RECOVERED_AFTER:
+                    board.tasks.update(run.task_id, remedies=[])
             run.turn_id = None
             has_work = bool(taken and taken.has_work)
             why = why or trouble
@@ -93,9 +97,9 @@ def _apply(
                 {"attention": None} if was_hung else {}
             )
             board.tasks.change(task.id, SUPERVISOR, "compaction", "compacted", **columns)
-        case effects.Queued(purpose):
+        case effects.Queued(purpose, after):
             task = board.tasks.get(run.task_id)
-            onward = prompts.carry_on(task, "Your turn was paused to compact the context.")
+            onward = prompts.carry_on(task, after)
             command = watch.agent.compact if purpose is Purpose.COMPACT else None
             board.outbox.add(task.id, SUPERVISOR, purpose, command or onward)
         case effects.Withdrawn(why):

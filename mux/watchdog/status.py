@@ -10,10 +10,11 @@ from mux.messaging.delivery import as_typed, is_command
 from mux.model import Outcome, Purpose, Source, Status
 from mux.tasks.dispatch import BACKGROUND
 from mux.text import one_line
-from mux.watchdog import compaction
+from mux.watchdog import compaction, drift, healing
 from mux.watchdog.watch import Phase, Received, Spending, Watch
 
 _NOT_THE_USER = (LABEL, "<task-notification>")
+_OF_A_TURN = ("boundary", "completed", "failed", "limited")
 CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
 
@@ -36,7 +37,8 @@ def hear(watch: Watch, signal: Signal) -> None:
         watch.memory.said = signal.text
     if signal.used and watch.in_turn and run.status is Status.LIMITED:
         watch.set(Status.WORKING)  # A retry of its own has got through.
-    if signal.kind in ("usage", "said"):
+    _keep_track(watch, signal)
+    if signal.kind in ("usage", "said", "answered"):
         return
     watch.memory.heard_at = signal.at
     if run.source is not Source.HOOKS and signal.source is not Source.LOG:
@@ -49,6 +51,27 @@ def hear(watch: Watch, signal: Signal) -> None:
         _change(watch, signal)
     if used is not None:
         compaction.read(watch, Reading(used, signal.at))
+
+
+def _keep_track(watch: Watch, signal: Signal) -> None:
+    """What healing and the check for drift need to know."""
+    memory, kind = watch.memory, signal.kind
+    memory.limit_ends = signal.until or memory.limit_ends
+    if signal.source is Source.LOG:
+        memory.busy_at = signal.at
+        memory.logged_at = signal.at if signal.used else memory.logged_at
+    if kind in ("answered", "prompt", "boundary"):
+        memory.answered = kind == "answered" and watch.in_turn
+    if kind in ("idle", "completed") or (kind == "prompt" and not memory.prompted):
+        memory.children_since = signal.at
+    if kind in ("boundary", "completed") or (kind == "idle" and watch.in_turn):
+        memory.retries = 0
+    if kind == "prompt":
+        drift.unmark(watch, drift.NO_START)
+    elif kind == "completed" and signal.source is Source.HOOKS:
+        drift.unmark(watch, drift.NO_END)
+        if not memory.prompted and any(rule.signal == "prompt" for rule in watch.agent.hooks):
+            drift.mark(watch, drift.NO_START)
 
 
 def _take_window(watch: Watch, signal: Signal) -> None:
@@ -71,6 +94,8 @@ def _take_as_receipt(watch: Watch, signal: Signal) -> None:
             receipt(watch)
     elif signal.source is Source.REPORT or signal.kind in ("prompt", "cleared", "waiting"):
         receipt(watch, heard=signal.kind == "prompt")
+    elif signal.kind in _OF_A_TURN and message.purpose is not Purpose.COMPACT:
+        receipt(watch)  # The hook for the prompt has not fired.
 
 
 def _change(watch: Watch, signal: Signal) -> None:
@@ -91,6 +116,8 @@ def _change(watch: Watch, signal: Signal) -> None:
                 work(watch)
         case "waiting":
             watch.set(Status.WAITING, one_line(text) or "waits for you")
+        case "completed" if memory.resume and not watch.in_turn:
+            pass  # The end of the turn that mux paused.
         case "idle" | "completed":
             rest(watch, Outcome.COMPLETED, source, text or memory.said)
         case "paused":
@@ -125,6 +152,7 @@ def receipt(watch: Watch, *, heard: bool = False) -> None:
     watch.pending.remove(message)
     watch.effects.append(Received(message))
     text = as_typed(message.text)
+    watch.memory.commanded = message.purpose is Purpose.TEXT and is_command(text)
     if message.purpose is Purpose.COMPACT:
         compaction.typed(watch)
     elif not heard and (watch.agent.unrestricted or not is_command(text)):
@@ -135,6 +163,7 @@ def receipt(watch: Watch, *, heard: bool = False) -> None:
 
 
 def work(watch: Watch, prompt: str = "") -> None:
+    watch.memory.commanded = False
     if not watch.in_turn:
         compaction.overtaken(watch)
     if watch.memory.compacting and not prompt:
@@ -172,8 +201,10 @@ def recall(watch: Watch) -> None:
         watch.memory.unasked = None
 
 
-def exited(watch: Watch, code: int | None, *, pane_gone: bool) -> None:
+def exited(watch: Watch, code: int | None, *, pane_gone: bool, attached: bool = False) -> None:
     run = watch.run
+    remedy = healing.remedy_for_exit(watch, code, attached=attached)
+    unfinished = healing.is_unfinished(watch)
     if code is None:
         reason = "its pane is gone" if pane_gone else "exited"
     else:
@@ -184,10 +215,12 @@ def exited(watch: Watch, code: int | None, *, pane_gone: bool) -> None:
     if code == 0 and not (watch.in_turn and run.source is Source.HOOKS):
         watch.rest(Outcome.COMPLETED, Source.EXIT)
     else:
-        watch.rest(Outcome.FAILED if code else Outcome.INTERRUPTED, Source.EXIT, why=reason)
+        outcome = Outcome.FAILED if code else Outcome.INTERRUPTED
+        watch.rest(outcome, Source.EXIT, why=reason if code == 0 else "")
     run.ended_at, run.exit_code = watch.now, code
     run.pane = None if pane_gone else run.pane
     watch.set(Status.EXITED, reason)
+    healing.after_exit(watch, remedy, unfinished=unfinished)
 
 
 def _signal_name(number: int) -> str:

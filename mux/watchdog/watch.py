@@ -1,7 +1,8 @@
 """One look at one run: a working copy of its state, and the effects that the look has.
 
-`status`, `inference` and `compaction` change a `Watch` as pure functions of what was seen and a
-clock. `observer` gathers the inputs, and `recorder` saves the result in one transaction.
+`status`, `inference`, `compaction`, `healing` and `drift` change a `Watch` as pure functions of
+what was seen and a clock. `observer` gathers the inputs, and `recorder` saves the result in one
+transaction.
 """
 
 from dataclasses import dataclass, field, fields
@@ -10,7 +11,7 @@ from typing import Any
 
 from mux.agents.screen import Look
 from mux.config.schema import Profile, Watchdog
-from mux.model import Delivery, Message, Outcome, Purpose, Run, Source, Spent, Status
+from mux.model import Delivery, Message, Outcome, Purpose, Remedy, Run, Source, Spent, Status
 
 
 class Phase(StrEnum):
@@ -59,6 +60,18 @@ class Memory:
     inferred: bool = False
     """A fall in use was taken for the end of a compaction, whose report may yet follow."""
     gave_up: str = ""
+    commanded: bool = False
+    """The last message was a command of the CLI's, which may have told it to exit."""
+    answered: bool = False
+    """The log shows the model's final answer of this turn."""
+    completed: bool = False
+    logged_at: float = 0
+    children_since: float = 0
+    """A process from before this is a part of the CLI, or was left by an earlier turn."""
+    busy_at: float = 0
+    retries: int = 0
+    out_of_retries: bool = False
+    limit_ends: float = 0
 
     @classmethod
     def of(cls, run: Run) -> "Memory":
@@ -75,13 +88,14 @@ class View:
     """A screen over time.
 
     Its output has stood still for `still_for` seconds, or has just `changed`. With `reading`, a
-    program is known to be blocked reading the terminal.
+    program is known to be blocked reading the terminal. `quiet_for` leaves out a spinner.
     """
 
     look: Look
     still_for: float = 0
     changed: bool = False
     reading: bool = False
+    quiet_for: float = 0
 
 
 @dataclass(frozen=True)
@@ -128,6 +142,7 @@ class Spending:
 @dataclass(frozen=True)
 class Queued:
     purpose: Purpose
+    after: str = "Your turn was paused to compact the context."
 
 
 @dataclass(frozen=True)
@@ -152,6 +167,7 @@ class Watch:
     pending: list[Message] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    remedies: list[str] = field(default_factory=list)
     halt: bool = False
     """Whether the hook should end the turn at the next tool boundary."""
 
@@ -159,6 +175,9 @@ class Watch:
     def sending(self) -> Message | None:
         """The message that is being typed, or has no receipt yet."""
         return next((m for m in self.pending if m.state is Delivery.SENDING), None)
+
+    def tried(self, remedy: Remedy, agent: str | None = None) -> int:
+        return self.remedies.count(f"{remedy} {agent or self.run.agent}")
 
     def set(self, status: Status, reason: str = "") -> None:
         if status is not self.run.status:
@@ -181,4 +200,5 @@ class Watch:
         elif why:
             self.effects.append(Flagged(why))
         self.run.last_message = message or ("" if self.in_turn else self.run.last_message)
-        self.in_turn = False
+        self.memory.completed |= self.in_turn and outcome is Outcome.COMPLETED
+        self.memory.answered = self.in_turn = False

@@ -40,6 +40,8 @@ class Options:
     model: str = "claude-standin"
     hooks: bool = True  # False silences claude's hooks and status line.
     interrupt_hook: bool = True  # False makes Escape leave no signal but the screen and transcript.
+    mute: tuple[str, ...] = ()  # Hook events that never fire, as after a change in the CLI.
+    garbled_log: bool = False  # Write the transcript in a format that mux does not know.
     trust_dialog: bool = False  # At start. Enter alone exits; Down and then Enter goes on.
     start_gate: Gate | None = None  # Stand here before drawing anything, and discard early input.
     exit_at_start: tuple[int, str] | None = None  # An exit code, and what to print first.

@@ -5,7 +5,7 @@ from mux.agents.screen import Box, Look
 from mux.agents.signals import Reading, Signal
 from mux.config.schema import Config, Profile, Watchdog
 from mux.model import Delivery, Message, Purpose, Run, Source, Status
-from mux.watchdog import compaction, inference, status
+from mux.watchdog import compaction, drift, healing, inference, status
 from mux.watchdog.watch import Flagged, Memory, Queued, Rested, View, Watch, Withdrawn
 
 CLAUDE = catalog.profile(Config(), "claude")
@@ -27,10 +27,11 @@ class Bench:
             self.run, Memory(), agent, Watchdog(**settings), threshold, now=1000, in_turn=in_turn
         )
         self.effects = []
+        self.has_child = False
         self._look, self._changed_at = EMPTY, 1000
 
-    def hook(self, kind, text="", **fields):
-        return self._hear(kind, Source.HOOKS, text, fields)
+    def hook(self, kind, text="", source="hooks", **fields):
+        return self._hear(kind, Source(source), text, fields)
 
     def report(self, kind, text="", **fields):
         return self._hear(kind, Source.REPORT, text, fields)
@@ -53,16 +54,20 @@ class Bench:
             self.watch.now += min(seconds, 0.5)
             if changed := changed or moving:
                 self._changed_at = self.watch.now
-            view = View(self._look, self.watch.now - self._changed_at, changed, reading)
+            still_for = self.watch.now - self._changed_at
+            view = View(self._look, still_for, changed, reading, still_for)
             self.watch.halt = False
             inference.see(self.watch, view)
             compaction.decide(self.watch, view)
+            healing.follow_limit(self.watch)
+            healing.follow_stall(self.watch, view, lambda: self.has_child)
+            drift.check(self.watch)
             self.save()
             changed = False
         return self
 
-    def exit(self, code, *, pane_gone=False):
-        status.exited(self.watch, code, pane_gone=pane_gone)
+    def exit(self, code, *, pane_gone=False, attached=False):
+        status.exited(self.watch, code, pane_gone=pane_gone, attached=attached)
         return self.save()
 
     def enter(self, text=None):

@@ -114,6 +114,7 @@ def test_while_tmux_fails_the_status_is_unknown_and_nothing_is_touched(box, trou
 
 @pytest.mark.parametrize("how", ["exited with code 1", "was killed by SIGKILL"])
 def test_an_agent_that_dies_shows_how_and_can_be_brought_back(box, how):
+    box.config("[watchdog]\nrestart_after = 600")
     agent, gate = box.agent(), box.gate()
     task = box.new(agent.on("Write a", write("a.txt"), gate, exit_with(1, "out of luck")))
     gate.wait()

@@ -74,7 +74,8 @@ def test_a_compaction_that_frees_too_little_cools_down_and_then_gives_up():
         assert len(bench.asked) == attempt
         bench.show(EMPTY, 2)
     assert len(bench.show(EMPTY, 3600).asked) == 3
-    assert bench.flags == ["compacting frees too little; mux gave up after 3 attempts"]
+    (flag,) = bench.flags
+    assert flag.startswith("compacting frees too little; mux gave up after 3 attempts")
 
 
 def test_having_given_up_stays_on_the_card_until_usage_falls():
@@ -82,7 +83,7 @@ def test_having_given_up_stays_on_the_card_until_usage_falls():
     for _ in range(3):
         bench.enter().hook("compacting").hook("compact_failed", "overloaded").show(EMPTY, 2)
     bench.hook("prompt", "more").hook("completed")
-    assert bench.flags == ["compacting fails (overloaded); mux gave up after 3 attempts"] * 2
+    assert [flag.partition(";")[0] for flag in bench.flags] == ["compacting fails (overloaded)"] * 2
     assert len(bench.hook("prompt", "more").log(LOW).hook("completed").flags) == 2
 
 

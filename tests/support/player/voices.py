@@ -184,13 +184,15 @@ class Claude(Silent):
 
     def _reply(self, block):
         message = {"role": "assistant", "model": self.scenario.options.model, "content": [block]}
+        message["stop_reason"] = "end_turn" if block["type"] == "text" else "tool_use"
         self._record(type="assistant", message=message | {"usage": _usage(self.tokens)})
         self._status_line(self.tokens)
 
     def _record(self, **row):
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         common = {"timestamp": now, "sessionId": self._session, "isSidechain": False}
-        append_json(self._transcript, row | common)
+        garbled = self.scenario.options.garbled_log
+        append_json(self._transcript, {"v2": [row]} if garbled else row | common)
 
     def _status_line(self, tokens):
         if not (command := self._settings.get("statusLine", {}).get("command")):
@@ -207,6 +209,8 @@ class Claude(Silent):
 
     def _hook(self, event, **fields):
         """Run the event's hooks and return those of their answers that are JSON objects."""
+        if event in self.scenario.options.mute:
+            return []
         subject = fields.get("tool_name") or fields.get("source") or fields.get("trigger") or ""
         outputs = [
             self._call(hook["command"], hook_event_name=event, **fields)

@@ -1,0 +1,40 @@
+"""Notices that a CLI no longer signals as its profile says. Pure functions of a `Watch`.
+
+The run goes on with the next best source whatever happens here; this only says so.
+"""
+
+from mux.model import Source, Status
+from mux.watchdog.watch import Noted, Watch
+
+NO_HOOKS = "no hook has fired, so the status comes from the screen"
+NO_LOG = "its log cannot be read, so the use of the context may be unknown"
+NO_START = "no hook tells when a turn begins, so the screen does"
+NO_END = "no hook tells when a turn ends, so the log and the screen do"
+NO_COMPACTED = "no hook tells when a compaction ends, so the log does"
+_HOOK_PATIENCE, _LOG_PATIENCE = 30.0, 3.0
+
+
+def check(watch: Watch) -> None:
+    run, memory, agent = watch.run, watch.memory, watch.agent
+    lasted = watch.now - run.status_at
+    if run.source is not Source.SCREEN:
+        unmark(watch, NO_HOOKS)
+    elif agent.hooks and (
+        memory.completed or (run.status is Status.WORKING and lasted > _HOOK_PATIENCE)
+    ):
+        mark(watch, NO_HOOKS)
+    if memory.logged_at > run.started_at:
+        unmark(watch, NO_LOG)
+    elif memory.completed and lasted > _LOG_PATIENCE and any(rule.used for rule in agent.log):
+        memory.log_read = False  # Rows from before a resume prove nothing about this version.
+        mark(watch, NO_LOG)
+
+
+def mark(watch: Watch, what: str) -> None:
+    if what not in watch.run.drift:
+        watch.run.drift = [*watch.run.drift, what]
+        watch.effects.append(Noted("drift", what))
+
+
+def unmark(watch: Watch, what: str) -> None:
+    watch.run.drift = [other for other in watch.run.drift if other != what]

@@ -1,0 +1,85 @@
+"""Carries out the remedies that need a new run: a restart, a failover, a fresh conversation."""
+
+import time
+from dataclasses import replace
+
+from mux.agents import catalog, environment
+from mux.config.schema import Config
+from mux.errors import MuxError, StartFailed, TmuxFailed
+from mux.model import STARTED, SUPERVISOR, Remedy, Run, Task
+from mux.tasks import handover, starting
+from mux.tasks.locks import holding
+from mux.text import listing, one_line
+from mux.watchdog import healing
+from mux.watchdog.watch import Flagged, Memory, Watch
+from mux.workspace import Workspace
+
+
+def due(ws: Workspace) -> list[Run]:
+    """A retry is not among them: it is a message, and the run's observer sends it."""
+    planned = (run for run in ws.board.runs.with_remedy() if run.remedy is not Remedy.RETRY)
+    return [run for run in planned if (run.remedy_at or 0) <= time.time()]
+
+
+def heal(ws: Workspace, task_id: int) -> None:
+    board = ws.board
+    with holding(ws, task_id, patience=1) as task:
+        with board.transaction():
+            run = next((run for run in due(ws) if run.task_id == task_id), None)
+            if run is None or task.state not in STARTED or board.landings.queued_for(task_id):
+                return
+            # It counts from now on, so that no kill and no failure can make a loop of it.
+            board.tasks.update(task_id, remedies=[*task.remedies, f"{run.remedy} {run.agent}"])
+        config = None
+        try:
+            config = ws.config()
+            _apply(ws, config, task, run)
+        except (MuxError, OSError) as error:
+            _fall_short(ws, config, run, error)
+
+
+def _apply(ws: Workspace, config: Config, task: Task, run: Run) -> None:
+    env = environment.kept(ws.run_dir(task.id, run.id) / environment.OF_THE_RUN)
+    if run.remedy is Remedy.RESTART:
+        number = task.remedies.count(f"{run.remedy} {run.agent}") + 1
+        done = f"restart {number} of {config.watchdog.restarts}, after it {run.reason}"
+        starting.relaunch(ws, config, SUPERVISOR, task, env, healing=done)
+        return
+    fallback = catalog.profile(config, run.agent).fallback
+    name = fallback if fallback and run.remedy is Remedy.FAILOVER else run.agent
+    if question := _question(ws, config, task, name):
+        way = "--fresh" if name == run.agent else f"-a {name}"
+        raise MuxError(f"{question}; to go on anyway: `mux resume {task.id} {way}`")
+    news = handover.briefing(ws, task, run)
+    done = f"{run.agent}: {run.healing}"
+    starting.relaunch(ws, config, SUPERVISOR, task, env, news, afresh=name, healing=done)
+
+
+def _question(ws: Workspace, config: Config, task: Task, name: str) -> str | None:
+    """Why only the user may hand the task to that agent."""
+    if changed := handover.changed_agent_files(ws, task):
+        return f"the work has changed agent configuration ({listing(changed, 3)})"
+    if name != task.agent and task.agent_args:
+        return "its agent arguments would be dropped, and they may limit its permissions"
+    if catalog.profile(config, name).unrestricted and not task.yolo:
+        return f"`{name}` runs any command without asking"
+    return None
+
+
+def _fall_short(ws: Workspace, config: Config | None, run: Run, error: Exception) -> None:
+    """A restart that dies at once is one more crash. Anything else is for the user."""
+    board = ws.board
+    output = error.output[-200:] if isinstance(error, StartFailed) else ""
+    what = "no fresh conversation" if run.remedy is Remedy.FRESH else f"no {run.remedy}"
+    why = one_line(f"{what}: {error} {output}", 400)
+    planned = replace(run, remedy=None, remedy_at=None, healing="")
+    if config and run.remedy is Remedy.RESTART and isinstance(error, StartFailed | TmuxFailed):
+        agent, remedies = catalog.profile(config, run.agent), board.tasks.remedies(run.task_id)
+        watch = Watch(planned, Memory(), agent, config.watchdog, None, time.time(), False)
+        watch.remedies = remedies
+        healing.after_crash(watch, why)
+        why = next(effect.why for effect in watch.effects if isinstance(effect, Flagged))
+    with board.transaction():
+        plan = {"remedy": planned.remedy, "remedy_at": planned.remedy_at}
+        board.runs.update(run.id, **plan, healing=planned.healing)
+        board.tasks.flag(run.task_id, SUPERVISOR, why)
