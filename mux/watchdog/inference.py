@@ -9,7 +9,7 @@ from mux.watchdog.watch import View, Watch
 SETTLED = 1.5
 """How long a screen must stand still before an input box or a dialog on it is believed."""
 SETTLED_AGAINST_HOOKS = 4.0
-_START_UP = 10.0
+_START_UP, _BLANK_START_UP = 10.0, 60.0
 _FIRST_PROMPT = 15.0
 _RETRYING = "retries by itself: its screen shows a rate limit"
 _DIALOG = "a dialog is open"
@@ -17,17 +17,13 @@ _DIALOG = "a dialog is open"
 
 def see(watch: Watch, view: View) -> None:
     """An agent that reports is believed, whatever it shows."""
-    run = watch.run
+    run, memory = watch.run, watch.memory
     still_for = min(view.still_for, watch.now - watch.memory.heard_at)
     if run.status is Status.COMPACTING:
         return
-    watch.memory.stirred |= view.look.busy
-    if (
-        watch.agent.hooks
-        and watch.in_turn
-        and not watch.memory.stirred
-        and view.look.box is Box.EMPTY
-    ):
+    memory.stirred |= view.look.busy and watch.in_turn
+    untouched = watch.in_turn and not (memory.stirred or memory.prompted)
+    if watch.agent.hooks and untouched and view.look.box is Box.EMPTY:
         still_for -= _FIRST_PROMPT  # Some show their input box well before they take the prompt.
     if view.look.retrying and watch.in_turn:
         watch.set(Status.LIMITED, _RETRYING)
@@ -80,18 +76,19 @@ def _see_alone(watch: Watch, view: View, still_for: float) -> None:
             watch.memory.has_prompt = True
             rest(watch, Outcome.COMPLETED, Source.SCREEN)
     elif agent.screen.input:
-        _see_no_box(watch, still_for)
+        _see_no_box(watch, look, still_for)
     else:
         _see_no_prompt(watch, view, still_for)
     if watch.run.status is Status.STARTING and watch.in_turn and not agent.screen.input:
         watch.set(Status.WORKING)
 
 
-def _see_no_box(watch: Watch, still_for: float) -> None:
+def _see_no_box(watch: Watch, look: Look, still_for: float) -> None:
     """The profile says what the input box looks like, and it is not there."""
     run = watch.run
     if run.status is Status.STARTING:
-        if min(watch.now - run.status_at, still_for) > _START_UP:
+        patience = _START_UP if look.output else _BLANK_START_UP
+        if min(watch.now - run.status_at, still_for) > patience:
             watch.set(Status.WAITING, "has not come up; it may be asking something")
     elif still_for > SETTLED_AGAINST_HOOKS and run.status is not Status.WAITING:
         watch.set(Status.UNKNOWN, "its screen is not recognised")

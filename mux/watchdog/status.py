@@ -174,7 +174,7 @@ def work(watch: Watch, prompt: str = "") -> None:
 
 
 def rest(watch: Watch, outcome: Outcome, source: Source, message: str = "", why: str = "") -> None:
-    watch.memory.stirred = True
+    watch.memory.stirred = False
     if source in (Source.HOOKS, Source.LOG) and watch.memory.compacting:
         if outcome is Outcome.INTERRUPTED:
             watch.memory.resume = False  # The user has taken over.

@@ -32,7 +32,7 @@ class Memory:
     heard_at: float = 0
     prompted: bool = False
     stirred: bool = False
-    """The agent has been seen at work or at rest, so it is past its start."""
+    """The agent has been seen at work in this turn."""
     said: str = ""
     log_place: list[Any] = field(default_factory=list)
     log_read: bool = False

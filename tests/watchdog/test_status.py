@@ -2,6 +2,7 @@
 
 import pytest
 
+from mux.agents.screen import Look
 from mux.agents.signals import Signal
 from mux.config.schema import Profile
 from mux.model import Source
@@ -39,8 +40,15 @@ def test_with_a_busy_pattern_a_redraw_begins_no_turn():
 
 
 def test_an_agent_that_shows_nothing_known_at_its_start_waits_for_the_user():
-    assert Bench().show(NO_BOX, 5).status == "starting"
-    assert Bench().show(NO_BOX, 12).status == "waiting"
+    for look, patience in ((Look(output="Pick a theme"), 10), (NO_BOX, 60)):
+        assert Bench().show(look, patience - 1).status == "starting"
+        assert Bench().show(look, patience + 2).status == "waiting"
+
+
+def test_a_cli_that_is_slow_to_take_its_first_message_keeps_its_turn():
+    bench = Bench(in_turn=False).show(EMPTY, 6).enter("go on")
+    status.receipt(bench.watch)
+    assert bench.show(EMPTY, 12).status == "working"
 
 
 @pytest.mark.parametrize("look", [EMPTY, DRAFT])
