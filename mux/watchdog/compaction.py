@@ -15,7 +15,7 @@ HUNG = "the compaction has not ended"
 
 
 def _k(tokens: int | None) -> str:
-    return "an unknown number of" if tokens is None else f"{tokens:,}"
+    return "an unknown number" if tokens is None else f"{tokens:,}"
 
 
 def read(watch: Watch, reading: Reading) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 
 import psutil
 import pytest
@@ -163,8 +164,16 @@ def test_it_is_compacted_once_during_a_turn_and_goes_on(box, model, cli):
 
 
 def test_a_429_shows_as_limited(box, model, cli):
+    box.config("[watchdog]\nretries = 0\n")
     task = box.new("-a", cli.name, model.on("Write a", *[fail(429)] * 200))
     wait(box, task, status="limited", state="doing")
+
+
+def test_a_used_up_plan_of_codex_is_retried_when_it_resets(box, model, real):
+    real("codex")
+    model.plan_resets_at = int(time.time()) + 7200
+    task = box.new("-a", "codex", model.on("Write a", fail(429)))
+    assert re.search(r"in (1h|2h|119m)", wait(box, task, status="limited")["reason"])
 
 
 def test_an_error_from_the_api_asks_for_attention(box, model, cli):
@@ -174,13 +183,13 @@ def test_an_error_from_the_api_asks_for_attention(box, model, cli):
 
 
 def test_it_is_resumed_after_a_kill_with_its_conversation(box, model, cli):
+    box.config("[watchdog]\nrestarts = 0\n")
     cue = model.on("Write a", write("a.txt"), usage(30_000), say("Wrote a."))
     task = box.new("-a", cli.name, cue)
     wait(box, task, state="review")
     until(lambda: used(box, task) == 30_000)
-    killed = box.show(task)["tmux"]
     os.kill(pid_of(box, task), signal.SIGKILL)
-    until(lambda: (now := box.show(task))["status"] == "exited" or now["tmux"] != killed)
+    wait(box, task, status="exited")
 
     box.mux("resume", task)
     box.mux("send", task, "And now")

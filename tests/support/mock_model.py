@@ -6,7 +6,8 @@
     assert talk.compactions == 1 and prompt in talk.after_compaction()[0].text
 
 `steps` lists the steps and the rules of play. Set `model.compaction_gate` to hold compactions at
-a gate, and `model.compacted_usage` to the tokens that are reported after one.
+a gate, and `model.compacted_usage` to the tokens that are reported after one. With
+`model.plan_resets_at`, a `fail` tells Codex that its plan is used up until then.
 
 A gate holds back the model's next reply. After interrupting the CLI at one, send the next prompt
 before opening it, or the following step goes to the abandoned request.
@@ -74,6 +75,7 @@ class MockModel:
         self.conversations = {}
         self.compaction_gate = None
         self.compacted_usage = FRESH_USAGE
+        self.plan_resets_at = None
         self._scripts = {}
         self._ids = itertools.count(1)
         self._closed = threading.Event()
@@ -118,11 +120,14 @@ class MockModel:
             case "aside":
                 step, tokens = steps.say('{"title": "A task"}'), FRESH_USAGE
             case "compaction":
-                step, tokens = self._summarise(talk), talk.tokens
+                tokens = talk.tokens  # That call still reads the whole context.
+                step = self._summarise(talk)
             case _ if request.words_only:
                 step, tokens = steps.say("So far, so good."), talk.tokens
             case _:
                 step, tokens = self._play(talk, request), talk.tokens
+        if step["do"] == "fail" and self.plan_resets_at:
+            return 429, *wire.used_up(self.plan_resets_at)
         if step["do"] == "fail":
             return step["status"], *wire.error(step["status"], "The script asked for this error.")
         return 200, *wire.answer(step, request, tokens, next(self._ids))
@@ -175,6 +180,9 @@ class _Endpoint(BaseHTTPRequestHandler):
             self.send_response(status)
             self.send_header("Content-Type", content_type)
             self.send_header("Retry-After", "1")
+            if resets_at := self.server.model.plan_resets_at:
+                self.send_header("x-codex-primary-used-percent", "100")
+                self.send_header("x-codex-primary-reset-at", resets_at)
             self.end_headers()
             self.wfile.write(text.encode())
 

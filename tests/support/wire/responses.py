@@ -39,3 +39,7 @@ def answer(step, request, tokens, number):
 
 def error(_status, message):
     return document({"error": {"type": "scripted", "message": message}})
+
+
+def used_up(resets_at):
+    return document({"error": {"type": "usage_limit_reached", "resets_at": resets_at}})
