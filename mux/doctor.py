@@ -83,7 +83,7 @@ def _program(name: str, flag: str, oldest: tuple[int, int]) -> Finding:
 
 def _repository(ws: Workspace) -> Iterator[Finding]:
     yield Finding("ok", "repository", str(ws.root))
-    if os.access(ws.area if ws.area.exists() else ws.area.parent, os.W_OK):
+    if os.access(next(filter(Path.exists, [ws.area, *ws.area.parents])), os.W_OK):
         yield Finding("ok", "worktrees", str(ws.area))
     else:
         yield Finding("error", "worktrees", f"cannot write to {ws.area}", "Make that folder yours.")
@@ -101,7 +101,7 @@ def _config(ws: Workspace) -> Iterator[Finding]:
     if config.check:
         yield Finding("ok", "check", one_line(config.check))
     else:
-        fix = f'Add check = "YOUR TEST COMMAND" to {ws.sources.private}'
+        fix = f'Run `mux init`, or add check = "YOUR TEST COMMAND" to {ws.sources.private}'
         yield Finding("note", "check", "none is set, so merges land unchecked", fix)
 
 
@@ -172,7 +172,7 @@ def _board(ws: Workspace) -> Iterator[Finding]:
     known = {card.task.worktree for card in cards}
     for task in (card.task for card in cards if card.task.state in STARTED):
         if task.worktree and not Path(task.worktree).is_dir():
-            fix = f"`mux discard {task.id}`, then `mux undo`, makes it again."
+            fix = f"`mux resume {task.id}` makes it again, from the last snapshot."
             yield Finding("note", f"task {task.id}", f"its worktree is gone: {task.worktree}", fix)
     if strays := [str(path) for path in ws.area.glob("[0-9]*") if str(path) not in known]:
         fix = "mux leaves them alone. `git worktree remove` takes one away."

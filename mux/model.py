@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 MAX_PROMPT_BYTES = 2**20
+WARNING = "warning"
+"""The kind of event that a command shows to the user when it ends."""
 
 
 class State(StrEnum):
@@ -137,6 +139,7 @@ class Spec:
     read_only: bool = False
     agent_args: list[str] = field(default_factory=list)
     base: str | None = None
+    named_branch: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -144,7 +147,7 @@ class Task(Spec):
     """A card. `fork` is the commit that its worktree began at, or last took in through mux.
 
     Its work is the change from `measured_from` to `snapshot`, whose tree is `tree`. `seen` is the
-    snapshot whose diff the user last read.
+    snapshot whose diff the user last read. mux never deletes an `adopted` branch.
     """
 
     id: int
@@ -155,6 +158,7 @@ class Task(Spec):
     lease_until: float | None = None
     lapsed_claims: int = 0
     branch: str | None = None
+    adopted: bool = False
     worktree: str | None = None
     git_dir: str | None = None
     fork: str | None = None

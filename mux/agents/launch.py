@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,18 +70,21 @@ def prepare(
     asker: Mapping[str, str],
     *,
     news: str,
+    variables: Mapping[str, str],
+    steps: Sequence[tuple[str, str, list[str]]],
     afresh: bool = False,
 ) -> Launch:
     """Write all that the pane needs. With `previous`, its conversation is resumed if it can be
     and is not to begin `afresh`.
 
     A resumed conversation is told the `news`; with none, it waits for its next message.
+    Each of the `steps` before the agent has a name, a command to show and the arguments to run.
     """
     agent = catalog.profile(config, run.agent)
     adapter = adapter_of(agent)
     folder = ws.run_dir(task.id, run.id)
     worktree = Path(task.worktree or "")
-    env = environment.for_worktree(ws, asker, own=worktree)
+    env = environment.for_worktree(ws, asker, own=worktree) | dict(variables)
     env |= secrets.for_agent(ws, config, run.agent, env)
     private_dir(Spool(folder).folder)
 
@@ -133,10 +136,11 @@ def prepare(
 
     identity = {"MUX_TASK": str(task.id), "MUX_RUN": str(folder), MARK: run.token}
     orders = {
-        "argv": [program, *prepared.args, *filled(tail)],
+        "argv": [*config.wrap, program, *prepared.args, *filled(tail)],
         "env": {**env, **prepared.env, **identity, "PWD": str(worktree)},
         "cwd": str(worktree),
-        "setup": None if previous else config.setup,
+        "steps": steps,
+        "must_pass": not previous,  # An agent that broke the set-up must be able to mend it.
     }
     write_private(folder / launcher.ORDERS, json.dumps(orders))
     write_private(folder / launcher.PERMIT, "")

@@ -12,6 +12,9 @@ import sys
 ORDERS = "launch.json"
 PERMIT, LAUNCHED = "permit", "launched"
 """The one becomes the other as the agent starts. Whoever removes the permit first prevents that."""
+FAILED = "failed"
+"""Says which step of the set-up failed. Removing it has that step tried again."""
+OFFER = "That failed. Enter tries again, and Ctrl-C gives up."
 _FROM_TMUX = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE")
 
 
@@ -24,15 +27,41 @@ def main(folder: str) -> None:
     os.chdir(orders["cwd"])
     for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):  # Python changed these.
         signal.signal(number, signal.SIG_DFL)
-    if setup := orders["setup"]:
-        print(f"$ {setup}", flush=True)
-        if code := os.spawnve(os.P_WAIT, "/bin/sh", ["sh", "-c", setup], env):
-            sys.exit(code if code > 0 else 128 - code)
-        print(
-            "\x1b[H\x1b[2J", end="", flush=True
-        )  # Into the history: it is not the agent's screen.
+    for name, command, argv in orders["steps"]:
+        while failure := _attempt(name, command, argv, env):
+            with open(f"{folder}/.{FAILED}", "w") as note:
+                note.write(failure)
+            os.rename(note.name, f"{folder}/{FAILED}")
+            if not orders["must_pass"]:
+                break
+            _await_retry(f"{folder}/{FAILED}")
+        if failure:
+            break
+    if orders["steps"]:
+        print("\x1b[H\x1b[2J", end="", flush=True)  # Into the history: the screen is the agent's.
     os.rename(f"{folder}/{PERMIT}", f"{folder}/{LAUNCHED}")
-    os.execve(orders["argv"][0], orders["argv"], env)
+    os.execvpe(orders["argv"][0], orders["argv"], env)
+
+
+def _attempt(name: str, command: str, argv: list[str], env: dict[str, str]) -> str:
+    print(f"$ {command}", flush=True)
+    code = os.spawnvpe(os.P_WAIT, argv[0], argv, env)
+    return f"{name} failed with code {code if code > 0 else 128 - code}" if code else ""
+
+
+def _await_retry(note: str) -> None:
+    import contextlib
+    import select
+    import termios
+
+    termios.tcflush(0, termios.TCIFLUSH)
+    print(f"\n{OFFER}", flush=True)
+    while os.path.exists(note):
+        if select.select([0], [], [], 0.1)[0]:
+            if not os.read(0, 4096):
+                sys.exit(1)
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(note)
 
 
 if __name__ == "__main__":

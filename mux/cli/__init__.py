@@ -13,6 +13,7 @@ from mux.cli import (
     profiles,
     stats,
     talking,
+    upkeep,
 )
 from mux.cli.root import main
 
@@ -27,4 +28,5 @@ __all__ = [
     "profiles",
     "stats",
     "talking",
+    "upkeep",
 ]

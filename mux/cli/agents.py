@@ -1,6 +1,7 @@
 """Commands that start, stop and show agents."""
 
 import os
+from collections.abc import Callable
 
 import click
 
@@ -21,6 +22,16 @@ from mux.text import listing
 _AT_ONCE = 8
 
 
+def retry_offer() -> Callable[[MuxError], bool] | None:
+    """What asks whether to run a failed set-up again, if there is someone to ask."""
+
+    def ask(failure: MuxError) -> bool:
+        output.error(failure)
+        return click.confirm("Try it again?", err=True)
+
+    return ask if has_terminal() else None
+
+
 def _report_on(session: Session, task_ids: list[int], as_json: bool) -> None:
     if as_json:
         output.data([session.ws.board.card(task_id).as_json() for task_id in task_ids])
@@ -38,7 +49,8 @@ def start(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     config, actor = ws.config(), session.actor
 
     def act(task_id: int) -> None:
-        task = starting.start(ws, config, actor, task_id, os.environ)
+        wishes = starting.Wishes(retry=retry_offer() if len(chosen) == 1 else None)
+        task = starting.start(ws, config, actor, task_id, os.environ, wishes)
         if not as_json:
             output.result(f"task {task.id}: started {task.agent} on {task.branch}")
 
@@ -116,18 +128,23 @@ def resume(
 
 @cli.command()
 @task_argument
+@click.option("--window", "where", flag_value="window", help="In a new window of your own tmux.")
+@click.option("--split", "where", flag_value="split", help="Beside this pane of your own tmux.")
+@click.option("--here", "where", flag_value="here", help="In this terminal.")
 @click.pass_obj
-def attach(session: Session, task_id: int | None) -> None:
+def attach(session: Session, task_id: int | None, where: str | None) -> None:
     """Show an agent's terminal. Ctrl-q comes back."""
     (task_id,) = session.tasks([task_id] if task_id else [])
-    require_terminal("attaching", f"`mux peek {task_id}` shows the agent's screen.")
-    attach_to(session, task_id)
+    attach_to(session, task_id, where)
 
 
-def attach_to(session: Session, task_id: int) -> None:
+def attach_to(session: Session, task_id: int, where: str | None = None) -> None:
     from mux.tasks import talking
 
     ws = session.recovered()
     config = ws.sources.load()
-    pane = talking.pane_to_attach(ws, config, session.actor, task_id, os.environ)
-    ws.panes.attach(pane, config.detach_key)
+    config = config.model_copy(update={"attach": where or config.attach})
+    if config.attach == "here" or not os.environ.get("TMUX"):
+        require_terminal("attaching", f"`mux peek {task_id}` shows the agent's screen.")
+    show, _ = talking.attaching(ws, config, session.actor, task_id, os.environ)
+    show()

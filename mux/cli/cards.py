@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mux.cli import output
+from mux.cli import completion, output
 from mux.cli.root import (
     TASK_ID,
     Duration,
@@ -26,9 +26,27 @@ _AGENT_ARGS = "mux.agent_args"
 _SPEC_OPTIONS = (
     file_option,
     click.option("--title", help="The card's title. Default: the prompt's first line."),
-    click.option("-a", "--agent", metavar="NAME", help="The agent. Default: the first installed."),
+    click.option(
+        "-a",
+        "--agent",
+        metavar="NAME",
+        shell_complete=completion.agents,
+        help="The agent. Default: the first installed.",
+    ),
     click.option("--model", metavar="NAME", help="The agent's model."),
-    click.option("--base", metavar="BRANCH", help="Start from this branch, and land on it."),
+    click.option(
+        "--base",
+        metavar="BRANCH",
+        shell_complete=completion.branches,
+        help="Start from this branch, and land on it.",
+    ),
+    click.option(
+        "--branch",
+        "named_branch",
+        metavar="NAME",
+        shell_complete=completion.branches,
+        help="The task's branch. One that exists is adopted, and never deleted.",
+    ),
     click.option("--priority", type=int, metavar="N", help="Higher goes first. Default: 0."),
     click.option("--accept", multiple=True, help="An acceptance criterion. Repeatable."),
     click.option("--role", metavar="NAME", help="The kind of work, which can pick the agent."),
@@ -79,6 +97,7 @@ def _spec(prompt: str | None, file: str | None, options: dict[str, Any]) -> Spec
 @cli.command(cls=WithAgentArgs)
 @click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
 @spec_options
+@click.option("--with-changes", is_flag=True, help="Start with a copy of your uncommitted edits.")
 @click.option("--attach", is_flag=True, help="Attach to the agent once it is up.")
 @json_option
 @click.pass_obj
@@ -87,6 +106,7 @@ def new(
     /,
     prompt: str | None,
     file: str | None,
+    with_changes: bool,
     attach: bool,
     as_json: bool,
     **spec: Any,
@@ -98,15 +118,21 @@ def new(
     wanted = _spec(prompt, file, spec)
     if attach:
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
-    from mux.cli.agents import attach_to
+    from mux.cli.agents import attach_to, retry_offer
     from mux.tasks import starting
+    from mux.upkeep.proposal import is_worth_a_hint
 
     ws = session.recovered()
     config = ws.config()
     if config.setup:
         output.note(f"setting up the worktree: {config.setup}")
-    task = starting.new(ws, config, session.actor, wanted, os.environ)
+    wishes = starting.Wishes(with_changes, retry_offer())
+    task = starting.new(ws, config, session.actor, wanted, os.environ, wishes)
     output.note(f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it")
+    if with_changes:
+        output.note("your edits stay in your checkout too; drop them there before you merge")
+    if is_worth_a_hint(ws, config):
+        output.note("hint: `mux init` proposes how to set up each worktree and check each merge")
     session.show(task.id, as_json)
     if attach:
         attach_to(session, task.id)
@@ -208,7 +234,9 @@ def edit(
 
 
 @cli.command()
-@click.argument("words", metavar="[ID] STATE", nargs=-1, required=True)
+@click.argument(
+    "words", metavar="[ID] STATE", nargs=-1, required=True, shell_complete=completion.id_then_state
+)
 @json_option
 @click.pass_obj
 def move(session: Session, words: tuple[str, ...], as_json: bool) -> None:

@@ -8,8 +8,10 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import MuxError
+from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Status
 from mux.text import age, one_line, plain, visible
+from mux.workspace import Workspace
 
 _QUIET_KINDS = ("usage", "changes")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -98,7 +100,7 @@ def show(session: Session, task_id: int | None, as_json: bool) -> None:
 @click.pass_obj
 def path(session: Session, task_id: int | None, as_json: bool) -> None:
     """Print a task's worktree."""
-    task = session.ws.board.tasks.get(session.task(task_id))
+    task = session.watched().board.tasks.get(session.task(task_id))
     if not task.worktree:
         raise MuxError(f"task {task.id} has no worktree", f"It is in {task.state}.")
     if as_json:
@@ -185,11 +187,16 @@ def log(
 
 
 @cli.command()
+@click.option("--bar", is_flag=True, help="Shorter, and empty where nothing is going on.")
 @json_option
 @click.pass_obj
-def status(session: Session, as_json: bool) -> None:
-    """Sum up the board in one line."""
-    cards = session.watched().board.cards(State.TODO, *STARTED)
+def status(session: Session, bar: bool, as_json: bool) -> None:
+    """Sum up the board in one line, as for a status bar."""
+    cards = []
+    if Workspace.in_use(session.folder):
+        cards = session.watched().board.cards(State.TODO, *STARTED)
+    elif not bar:
+        locate(session.folder).require_commit()
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
     tally = {
         "attention": sum(bool(card.attention) for card in cards),
@@ -199,6 +206,9 @@ def status(session: Session, as_json: bool) -> None:
     }
     if as_json:
         output.data(tally)
+    elif bar:
+        signs = {"attention": "!", "review": "✓", "working": "●", "todo": "○"}
+        output.result(" ".join(f"{signs[key]}{n}" for key, n in tally.items() if n))
     else:
         words = {"attention": "for you", "review": "to review"}
         parts = [f"{number} {words.get(key, key)}" for key, number in tally.items() if number]

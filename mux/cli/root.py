@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
-from mux.cli import output
+from mux.cli import completion, output
 from mux.errors import BadInput, MuxError
 from mux.files import read_stream, read_text
-from mux.model import MAX_PROMPT_BYTES, Actor
+from mux.model import MAX_PROMPT_BYTES, WARNING, Actor
+from mux.tasks.locks import follow_changes_by_hand
 from mux.text import one_line
 from mux.workspace import Workspace
 
@@ -28,7 +30,8 @@ SECTIONS = {
     "Looking": ("ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("merge", "check", "conflicts", "sync", "discard", "undo"),
     "For workers and agents": ("claim", "release", "done", "report"),
-    "Housekeeping": ("demo", "agents", "doctor", "trust", "down"),
+    "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
+    "Housekeeping": ("gc", "down", "purge"),
 }
 _CLOSED_PIPE, _INTERRUPTED = 141, 130
 """What a shell reports for a program that SIGPIPE or SIGINT has ended."""
@@ -43,6 +46,11 @@ class TaskId(click.ParamType[int]):
                 f"`{one_line(str(value), 60)}` is not a task id", "`mux ls --all` lists the tasks."
             )
         return int(found[1])
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return completion.task_ids(ctx, incomplete)
 
 
 TASK_ID = TaskId()
@@ -73,6 +81,14 @@ class Session:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._heard: int | None = None
+
+    def show_warnings(self) -> None:
+        """Of hooks and set-ups that failed during this command, without failing it."""
+        if self._heard is not None and self.ws.state.exists():
+            for event in self.ws.board.events.since(self._heard):
+                if event.kind == WARNING:
+                    output.note(f"warning: task {event.task_id}: {event.text}")
 
     @cached_property
     def ws(self) -> Workspace:
@@ -107,6 +123,9 @@ class Session:
         """For a command that looks: what it shows is kept current from now on."""
         board = self.ws.board
         board.tasks.expire_leases()
+        follow_changes_by_hand(self.ws)
+        if self._heard is None:
+            self._heard = board.events.cursor()
         if board.runs.need_watching() or board.landings.queued() or board.operations.open():
             self.ws.wake_supervisor()
         return self.ws
@@ -184,7 +203,7 @@ class Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
-                helps = [(f"{n:<7}", self.commands[n].get_short_help_str(70)) for n in names]
+                helps = [(f"{n:<10}", self.commands[n].get_short_help_str(70)) for n in names]
                 formatter.write_dl(helps)
 
 
@@ -217,6 +236,8 @@ def cli(context: click.Context, folder: Path) -> None:
         from mux.tui.app import run
 
         run(ws)
+    else:
+        context.call_on_close(session.show_warnings)
 
 
 def main() -> NoReturn:

@@ -14,7 +14,7 @@ from mux.tasks.changes import left_out
 from mux.tasks.locks import holding
 from mux.text import count, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, snapshot
+from mux.worktrees import bases, folders, snapshot, submodules
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -181,6 +181,11 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
         raise MuxError(
             f"task {task.id} holds a git repository of its own: {listing(taken.nested)}",
             f"In {task.worktree}, remove its `.git` to merge its files, or move the folder away.",
+        )
+    if inside := submodules.with_work(folders.git_of(task), taken.tree, taken.fork):
+        raise MuxError(
+            f"task {task.id} has work inside a submodule, which cannot land: {listing(inside)}",
+            f"In {task.worktree}, commit and push it there, or take it back.",
         )
     tip = ws.git.tip(task.branch or "")
     if tip and not any(ws.git.contains(c, tip) for c in (taken.commit, taken.fork)):

@@ -13,6 +13,7 @@ from mux.model import Action, Actor, Landing, Operation
 from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
+from mux.worktrees import readying
 
 __all__ = ["cancel", "drain", "failure_of", "gathering", "see_through", "undo"]
 
@@ -89,6 +90,8 @@ def undo(
         if (task := ws.board.tasks.get(undone.task_id)).worktree:
             retiring.final_snapshot(ws, task)
     _update_radar(ws)
+    with suppress(Taken), holding(ws, undone.task_id) as task:
+        readying.refresh(ws, task, env, tell)
     return ws.board.operations.get(undone.id)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from pathlib import PurePosixPath
 
 from mux.errors import GitFailed
 from mux.model import Actor, Operation, Progress, Purpose, State, Task
@@ -74,7 +75,7 @@ def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, 
     if "branch" not in undo.facts:
         with ws.lock(folders.REPOSITORY_LOCK):
             branch = saved.branch
-            if ws.git.refs(f"refs/heads/{branch}") or ws.git.tip(branch.partition("/")[0]):
+            if not _can_have_branch(ws, saved):
                 task = ws.board.tasks.get(undo.task_id)
                 branch = naming.free_names(ws, replace(task, title=f"{task.title[:30]} again"))[0]
             ws.board.operations.note(undo, branch=branch)
@@ -84,6 +85,16 @@ def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, 
         "worktree": saved.worktree,
         "git_dir": str(git.git_dir),
         "branch": undo.facts["branch"],
+        "adopted": saved.adopted and undo.facts["branch"] == saved.branch,
         "snapshot": saved.snapshot,
         "measured_from": saved.fork,
     }
+
+
+def _can_have_branch(ws: Workspace, saved: trash.Saved) -> bool:
+    """Whether its name is free; or, if it was adopted, whether nobody has touched it since."""
+    branch = saved.branch
+    if saved.adopted and saved.tip and ws.git.tip(branch) == saved.tip:
+        return all(c.branch != branch for c in ws.git.checkouts(ws.location.checkout))
+    above = map(str, PurePosixPath(branch).parents[:-1])
+    return not (ws.git.refs(f"refs/heads/{branch}") or any(map(ws.git.tip, above)))

@@ -11,6 +11,7 @@ from mux.config.sources import user_file
 from mux.errors import BadInput, TmuxFailed
 from mux.landing import queue, radar, recovery, unattended, undoing
 from mux.model import Action, Run, Status
+from mux.supervisor.awake import Awake
 from mux.supervisor.bell import Bell
 from mux.supervisor.jobs import Jobs, log
 from mux.tasks import budgets, dispatch
@@ -23,6 +24,7 @@ from mux.workspace import Workspace
 IDLE_EXIT = 60.0
 _ROUND, _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 0.5, 1.0, 0.15, 0.03
 _IDLE_LOOK_EVERY = 10.0
+_AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 _SETTLING = 12.0
 _EXPIRE_EVERY = 3600.0
 
@@ -31,7 +33,7 @@ class Supervisor:
     def __init__(self, ws: Workspace, bell: Bell) -> None:
         logging.basicConfig(format="%(asctime)s %(message)s")
         self._ws, self._bell = ws, bell
-        self._jobs = Jobs(ws)
+        self._jobs, self._awake = Jobs(ws), Awake()
         self._lookout = radar.Lookout(ws)
         self._observers: dict[int, Observer] = {}
         self._attended: dict[int, float] = {}
@@ -80,6 +82,8 @@ class Supervisor:
             operations = board.operations.open()
             live = board.runs.live()
             mail = board.outbox.tasks_with_pending()
+        at_work = any(run.status in _AT_WORK for run in live) or board.landings.queued()
+        self._awake.keep(self._config.keep_awake and bool(at_work))
         if operations or any(run.stopped for run in live):
             jobs.start("recovery", partial(recovery.recover, ws))
         if board.landings.queued():

@@ -13,10 +13,11 @@ from mux.model import MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
 from mux.tasks import actors, permissions
 from mux.text import one_line, plain
 from mux.workspace import Workspace
-from mux.worktrees import bases
+from mux.worktrees import bases, creating
 
 _TITLE_FROM_PROMPT, _LONGEST_TITLE = 72, 1000
 _LARGEST_PRIORITY = 10**9
+_NAME_A_BRANCH = "name a task's branch"  # It could adopt one of the user's.
 _HEADING_MARK = re.compile(r"^#+\s+")
 
 
@@ -46,6 +47,8 @@ def check_text(text: str, what: str) -> None:
 def add(ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft]) -> list[Task]:
     """Add all of the cards or none."""
     _refuse_cycle(drafts)
+    if any(draft.spec.named_branch for draft in drafts):
+        actors.require_user(actor, _NAME_A_BRANCH)
     checker = _Checker(ws, config, actor)
     specs = []
     for draft in drafts:
@@ -82,6 +85,13 @@ def edit(
     """Change those fields of a card and, unless `after` is None, what it comes after."""
     task = ws.board.tasks.get(task_id)
     permissions.require_no_wider(ws, config, actor, task)
+    if "named_branch" in changes:
+        actors.require_user(actor, _NAME_A_BRANCH)
+        if task.worktree:
+            raise BadInput(
+                f"task {task_id} has started on `{task.branch}`",
+                "`git branch -m` renames that, and mux follows.",
+            )
     old = Spec(**{key.name: getattr(task, key.name) for key in fields(Spec)})
     if "prompt" in changes and task.title == _title_of(task.prompt):
         changes = {"title": "", **changes}  # The title was the prompt's, and follows it.
@@ -140,7 +150,7 @@ class _Checker:
 
     def complete(self, spec: Spec) -> Spec:
         check_text(spec.prompt, "prompt")
-        for name in ("title", "role", "model", "base"):
+        for name in ("title", "role", "model", "base", "named_branch"):
             check_text(getattr(spec, name) or "", name)
         for name in ("accept", "labels", "paths", "agent_args"):
             check_text("".join(getattr(spec, name)), f"value of `{name}`")
@@ -148,6 +158,7 @@ class _Checker:
             spec,
             role=one_line(spec.role or "") or None,
             model=one_line(spec.model or "") or None,
+            named_branch=(spec.named_branch or "").strip() or None,
             labels=_lines(spec.labels),
             paths=_lines(spec.paths),
             accept=[text.strip() for text in spec.accept if text.strip()],
@@ -177,6 +188,8 @@ class _Checker:
         if spec.base not in self.bases:
             self.bases[spec.base] = spec.base or bases.default_base(self.ws, self.config.base)
             bases.tip_of(self.ws, self.bases[spec.base])
+        if spec.named_branch:
+            creating.check_name(self.ws, spec.named_branch, self.bases[spec.base])
         spec = replace(spec, title=title, prompt=prompt, agent=agent, base=self.bases[spec.base])
         permissions.require_no_wider(self.ws, self.config, self.actor, spec)
         return spec

@@ -1,11 +1,12 @@
 """A task has at most one open operation, and its owner holds the task's lock."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from mux.errors import Taken
 from mux.model import Task
 from mux.workspace import Workspace
+from mux.worktrees import mending
 
 PATIENCE = 30.0
 
@@ -24,4 +25,11 @@ def holding(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator
                 f"task {task_id} has an unfinished {operation.action}",
                 f"The next command tries to finish it; `mux log {task_id}` says what stops it.",
             )
-        yield ws.board.tasks.get(task_id)
+        yield mending.follow(ws, ws.board.tasks.get(task_id))
+
+
+def follow_changes_by_hand(ws: Workspace) -> None:
+    for task in ws.board.tasks.with_worktree():
+        if not mending.is_as_recorded(ws, task):
+            with suppress(Taken), holding(ws, task.id, patience=0):
+                pass

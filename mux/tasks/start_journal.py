@@ -3,6 +3,7 @@
 import os
 import socket
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from mux import process
@@ -20,7 +21,7 @@ from mux.tasks import startup
 from mux.tasks.stopping import end_run, let_go
 from mux.text import one_line
 from mux.workspace import Workspace
-from mux.worktrees import folders, snapshot
+from mux.worktrees import folders, lifecycle, readying, snapshot
 
 
 def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
@@ -66,7 +67,13 @@ def finish(ws: Workspace, actor: Actor, operation: Operation) -> None:
         let_go(ws, previous)
 
 
-def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> None:
+def roll_back(
+    ws: Workspace,
+    actor: Actor,
+    operation: Operation,
+    why: str,
+    env: Mapping[str, str] | None = None,
+) -> None:
     """Remove what the operation recorded as its own making, and nothing else."""
     board, facts = ws.board, operation.facts
     run = board.runs.get(facts["run"])
@@ -80,12 +87,15 @@ def roll_back(ws: Workspace, actor: Actor, operation: Operation, why: str) -> No
         **facts["options"],
     }
     if made := facts.get("made"):
+        if env and readying.is_created(task := board.tasks.get(run.task_id)):
+            lifecycle.notify(ws, task, "pre_remove", env)
         with ws.lock(snapshot.lock_of(run.task_id)):
             cleared = dict.fromkeys(("branch", "worktree", "git_dir", "fork", "snapshot"))
             board.tasks.update(run.task_id, **cleared, files=0, added=0, removed=0)
             ws.git.delete_refs(ws.git.refs(snapshot.refs_of(run.task_id)))
         folders.destroy(ws, Path(made["worktree"]))
-        folders.delete_branch(ws, made["branch"], made["fork"])
+        if facts["branched"]:
+            folders.delete_branch(ws, made["branch"], facts["branched"])
         folders.remove_tree(ws.task_dir(run.task_id))
     with board.transaction():
         board.runs.delete(run.id)

@@ -4,13 +4,14 @@ import socket
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, StartFailed, Taken
 from mux.git.repository import check_out
+from mux.git.runner import Git
 from mux.model import (
     STARTED,
     SUPERVISOR,
@@ -23,24 +24,53 @@ from mux.model import (
     Task,
 )
 from mux.process import MARK
-from mux.tasks import budgets, cards, claims, permissions, scheduling, start_journal, startup
+from mux.tasks import (
+    actors,
+    budgets,
+    cards,
+    claims,
+    permissions,
+    scheduling,
+    start_journal,
+    startup,
+)
 from mux.tasks.locks import holding
 from mux.tasks.stopping import TMUX_LOCK, end_run
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, naming
+from mux.worktrees import bases, creating, folders, lifecycle, mending, readying
 
 _END_PATIENCE = 15.0
 
 
-def new(ws: Workspace, config: Config, actor: Actor, spec: Spec, env: Mapping[str, str]) -> Task:
+@dataclass(frozen=True)
+class Wishes:
+    """What holds for one start alone, and so is not on the card."""
+
+    with_changes: bool = False
+    retry: startup.Retry | None = None
+
+
+NO_WISHES = Wishes()
+
+
+def new(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    spec: Spec,
+    env: Mapping[str, str],
+    wishes: Wishes = NO_WISHES,
+) -> Task:
     """Add a card and start it. If that fails, the card goes too."""
+    if wishes.with_changes:
+        actors.require_user(actor, "start from a checkout's edits")
     if actor.task is None and (spec.prompt.strip() or spec.title.strip()):
         cards.check_text(spec.prompt, "prompt")
         spec = replace(spec, agent=catalog.choose(config, catalog.routed(config, spec), env)[0])
     # In the backlog, no worker or dispatcher can take it first.
     (task,) = cards.add(ws, config, actor, [cards.Draft(spec, backlog=True)])
     try:
-        return start(ws, config, actor, task.id, env)
+        return start(ws, config, actor, task.id, env, wishes)
     except startup.CalledOff:
         raise  # Stopping a task never removes its card.
     except BaseException:
@@ -49,7 +79,12 @@ def new(ws: Workspace, config: Config, actor: Actor, spec: Spec, env: Mapping[st
 
 
 def start(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    wishes: Wishes = NO_WISHES,
 ) -> Task:
     """Claim a card, and give it a worktree and an agent. Returns once the agent is up."""
     board, env = ws.board, environment.of_the_user(ws, actor, env)
@@ -69,7 +104,7 @@ def start(
                 raise claims.not_free(board.card(task_id))
             operation = start_journal.begin(ws, actor, task, name)
         news = prompts.carry_on(task, "The task was put aside.")
-        return _carry_out(ws, config, actor, operation, env, news=news)
+        return _carry_out(ws, config, actor, operation, env, wishes, news=news)
 
 
 def resume(
@@ -129,7 +164,7 @@ def relaunch(
         if healing:
             board.runs.update(operation.facts["run"], healing=healing)
             board.events.add(task.id, actor, "healing", healing)
-    _carry_out(ws, config, actor, operation, env, news=news)
+    _carry_out(ws, config, actor, operation, env, NO_WISHES, news=news)
 
 
 def last_run(ws: Workspace, task: Task) -> Run:
@@ -183,11 +218,13 @@ def _agent_for(
     secrets.for_agent(ws, config, name, env)  # A bad `env_file` is refused before anything is made.
     if task.state is not State.REVIEW:  # There, an agent comes back at rest.
         budgets.require_room(ws, config, replace(task, agent=name))
-    if task.worktree and not Path(task.worktree).is_dir():
-        raise BadInput(
+    if actor == SUPERVISOR and task.worktree and not Path(task.worktree).is_dir():
+        raise BadInput(  # Whoever removed it may have meant to.
             f"the worktree of task {task.id} is gone: {task.worktree}",
-            f"`mux discard {task.id}`, then `mux undo`, makes it again from the last snapshot.",
+            f"`mux resume {task.id}` makes it again from the last snapshot.",
         )
+    if config.wrap and not catalog.find_program(config.wrap[0], env):
+        raise BadInput(f"`{config.wrap[0]}`, which `wrap` names, is not on PATH", "Install it.")
     return name
 
 
@@ -197,14 +234,17 @@ def _carry_out(
     actor: Actor,
     operation: Operation,
     env: Mapping[str, str],
+    wishes: Wishes,
     *,
     news: str,
 ) -> Task:
     try:
         ws.wake_supervisor()  # It recovers the start if this process is killed.
-        if not ws.board.tasks.get(operation.task_id).worktree:
-            _make_worktree(ws, operation)
-        _launch(ws, config, actor, operation, env, news=news)
+        if not (task := ws.board.tasks.get(operation.task_id)).worktree:
+            _make_worktree(ws, config, operation, env, wishes)
+        elif mending.rebuild(ws, task, operation.id):
+            _furnish(ws, config, operation, folders.git_of(task), env)
+        _launch(ws, config, actor, operation, env, wishes, news=news)
     except BaseException as error:
         run = ws.board.runs.get(operation.facts["run"])
         if isinstance(error, MuxError):
@@ -212,7 +252,7 @@ def _carry_out(
         # Once launched, an agent may have done anything. Only proof that it failed undoes that.
         if isinstance(error, StartFailed) or startup.forestall(ws, run):
             cause = str(error) or "it was interrupted"
-            start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}")
+            start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}", env)
             raise
         start_journal.recover(ws, operation)
         if not isinstance(error, MuxError):
@@ -229,15 +269,22 @@ def _launch(
     actor: Actor,
     operation: Operation,
     env: Mapping[str, str],
+    wishes: Wishes,
     *,
     news: str,
 ) -> None:
     board = ws.board
     task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
     previous = None if "made" in operation.facts else board.runs.find(operation.facts["previous"])
-    setup = bool(config.setup and not previous)
+    steps = [
+        (step.name, step.command, lifecycle.shell(config, step.command))
+        for step in readying.due(ws, config, task)
+    ]
+    told = lifecycle.variables(ws, task)
     afresh = bool(operation.facts.get("afresh"))
-    plan = launch.prepare(ws, task, run, previous, config, env, news=news, afresh=afresh)
+    plan = launch.prepare(
+        ws, task, run, previous, config, env, news=news, afresh=afresh, variables=told, steps=steps
+    )
     with board.transaction():
         board.runs.update(
             run.id,
@@ -245,7 +292,7 @@ def _launch(
             window_cap=plan.prepared.window_cap,
             own_limit=plan.prepared.own_limit,
             turn_id=board.turns.begin(run).id if plan.passed else None,
-            reason="running `setup`" if setup else "",
+            reason="running `setup`" if steps else "",
         )
         if plan.to_paste:
             board.outbox.add(task.id, actor, Purpose.BRIEF, plan.to_paste)
@@ -256,20 +303,44 @@ def _launch(
         pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
     start_journal.record_pane(ws, run, pane.id, pane.pid)
     run = board.runs.get(run.id)
-    startup.await_launch(ws, run, setup=setup, time_limit=config.check_timeout)
+    limit, first = config.check_timeout, previous is None
+    startup.await_launch(
+        ws, run, setup=bool(steps), time_limit=limit, first=first, retry=wishes.retry
+    )
+    if cause := startup.failed_step(ws, run):
+        readying.warn_of(ws, task.id, startup.failure_of(ws, run, cause))
+    elif steps or first:
+        readying.note_done(ws, config, task)
     agent = catalog.profile(config, run.agent)
-    startup.await_agent(ws, task, run, agent, plan.program, first=previous is None)
+    startup.await_agent(ws, task, run, agent, plan.program, first=first)
 
 
-def _make_worktree(ws: Workspace, operation: Operation) -> None:
+def _make_worktree(
+    ws: Workspace, config: Config, operation: Operation, env: Mapping[str, str], wishes: Wishes
+) -> None:
     card = ws.board.card(operation.task_id)
     earlier = [ws.board.tasks.get(other) for other in card.after]
-    fork = bases.starting_point(ws, card.task.base or "", earlier)
+    tip = bases.starting_point(ws, card.task.base or "", earlier)
     with ws.lock(folders.REPOSITORY_LOCK):
-        branch, path = naming.free_names(ws, card.task)
-        made = {"branch": branch, "worktree": str(path), "fork": fork}
-        ws.board.operations.note(operation, made=made)
-        git = folders.add(ws, path, fork, branch)
-    # Marked as the run's, so that a rollback ends it even if this process has been killed.
-    check_out(git, {MARK: ws.board.runs.get(operation.facts["run"]).token})
-    ws.board.tasks.update(card.task.id, git_dir=str(git.git_dir), **made)
+        plan = creating.plan(ws, config, card.task, tip)
+        made = {"branch": plan.branch, "worktree": str(plan.path), "fork": plan.fork}
+        ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
+        git = creating.register(ws, plan)
+    check_out(git, _marked(ws, operation, {}))
+    if wishes.with_changes:
+        creating.bring_edits(ws, card.task, git)
+    _furnish(ws, config, operation, git, env)
+    ws.board.tasks.update(card.task.id, git_dir=str(git.git_dir), adopted=plan.adopted, **made)
+
+
+def _furnish(
+    ws: Workspace, config: Config, operation: Operation, git: Git, env: Mapping[str, str]
+) -> None:
+    env = _marked(ws, operation, environment.for_worktree(ws, env))
+    for warning in readying.furnish(ws, config, git, "HEAD", env):
+        lifecycle.warn(ws, operation.task_id, warning)
+
+
+def _marked(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> dict[str, str]:
+    """As the run's, so that a rollback ends git even if this process has been killed."""
+    return {**env, MARK: ws.board.runs.get(operation.facts["run"]).token}

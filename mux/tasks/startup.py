@@ -1,22 +1,27 @@
 """Watches a new pane until its agent is up, or has failed to come up."""
 
 import time
+from collections.abc import Callable
 
 from mux import process
-from mux.agents import launcher
+from mux.agents import launcher, secrets
 from mux.agents.screen import Box, Look, look_at
 from mux.agents.spool import Spool
 from mux.config.schema import Profile
 from mux.errors import StartFailed, TmuxFailed
+from mux.files import write_private
 from mux.model import Run, Task
-from mux.text import last_lines
+from mux.text import last_lines, plain
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import lifecycle, snapshot
 
 _GRACE, _GRACE_WITH_HOOKS = 1.0, 5.0
 """How long an agent that has given no signal is watched for failing at once."""
 _POLL = 0.025
 _TRY_AGAIN = "Nothing was started. Remove the cause, then try again."
+_HISTORY = 10_000
+Retry = Callable[[StartFailed], bool]
+"""Shows the user a failed set-up, and says whether to try it again."""
 
 
 class CalledOff(StartFailed):
@@ -33,8 +38,10 @@ def forestall(ws: Workspace, run: Run) -> bool:
     return not launched(ws, run)
 
 
-def await_launch(ws: Workspace, run: Run, *, setup: bool, time_limit: float) -> None:
-    """Wait out the set-up."""
+def await_launch(
+    ws: Workspace, run: Run, *, setup: bool, time_limit: float, first: bool, retry: Retry | None
+) -> None:
+    """Wait out the set-up. If a `first` one fails, whoever is attached decides, or `retry`."""
     deadline = time.monotonic() + time_limit
     while not launched(ws, run):
         if ws.board.runs.get(run.id).stopped and forestall(ws, run):
@@ -43,16 +50,46 @@ def await_launch(ws: Workspace, run: Run, *, setup: bool, time_limit: float) -> 
                 f"`mux start {run.task_id}` starts it again.",
             )
         if setup and time.monotonic() > deadline and forestall(ws, run):
-            raise StartFailed(
-                f"the `setup` command did not end within {time_limit:g} s",
-                "Nothing was started. `check_timeout` sets that limit.",
-                output=_last_words(ws, run, patience=0)[1],
-            )
+            late = f"the `setup` command did not end within {time_limit:g} s"
+            raise failure_of(ws, run, late, "Nothing was started. `check_timeout` sets that limit.")
         if not process.is_alive(run.pid, run.pid_started) and forestall(ws, run):
-            code, output = _last_words(ws, run)
             what = "the `setup` command" if setup else "the pane"
-            raise StartFailed(f"{what} failed{_with(code)}", _TRY_AGAIN, output=output)
+            cause = failed_step(ws, run) or f"{what} failed{_with(_last_words(ws, run)[0])}"
+            raise failure_of(ws, run, cause, _TRY_AGAIN)
+        if first and (cause := failed_step(ws, run)):
+            _settle_failure(ws, run, cause, retry)
+            deadline = time.monotonic() + time_limit
         time.sleep(_POLL)
+
+
+def failed_step(ws: Workspace, run: Run) -> str:
+    try:
+        return (ws.run_dir(run.task_id, run.id) / launcher.FAILED).read_text()
+    except FileNotFoundError:
+        return ""
+
+
+def failure_of(ws: Workspace, run: Run, cause: str, hint: str = "") -> StartFailed:
+    """Keeps all that the pane has shown in a file, which outlives the start."""
+    pane = ws.panes.all().get(run.token)
+    shown = plain(ws.panes.history(pane, _HISTORY)) if pane else ""
+    output = secrets.hide(shown.replace(launcher.OFFER, ""), secrets.of_run(ws, run))
+    log = write_private(lifecycle.new_log(ws, run.task_id), f"{output.strip()}\n")
+    hint = f"{hint} The whole output is in {log}.".lstrip()
+    return StartFailed(cause, hint, output=last_lines(output.strip()))
+
+
+def _settle_failure(ws: Workspace, run: Run, cause: str, retry: Retry | None) -> None:
+    pane = ws.panes.all().get(run.token)
+    if pane and (pane.attached or launcher.OFFER not in ws.panes.history(pane, 0)):
+        time.sleep(_POLL * 4)  # The pane offers the retry, or its last output is still on the way.
+        return
+    if retry is None:
+        raise failure_of(ws, run, cause, _TRY_AGAIN)
+    worktree = ws.board.tasks.get(run.task_id).worktree
+    if not retry(failure_of(ws, run, cause, f"The worktree is at {worktree}.")):
+        raise StartFailed(cause, _TRY_AGAIN)
+    (ws.run_dir(run.task_id, run.id) / launcher.FAILED).unlink(missing_ok=True)
 
 
 def await_agent(

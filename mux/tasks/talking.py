@@ -1,7 +1,8 @@
 """What the user asks of a running agent: see it, attach to it, send to it, have it compacted."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from mux import process
 from mux.agents import catalog, prompts
@@ -11,6 +12,8 @@ from mux.messaging.delivery import NO_BOX, as_typed
 from mux.model import STARTED, Actor, Delivery, Message, Purpose, Remedy, Run, Status
 from mux.tasks import actors, budgets, cards, permissions, starting
 from mux.tasks.stopping import LAST_SCREEN
+from mux.text import one_line
+from mux.tmux import beside
 from mux.tmux.panes import Pane
 from mux.workspace import Workspace
 
@@ -45,6 +48,20 @@ def pane_to_attach(
     if run and (pane := ws.panes.all().get(run.token)):
         return pane
     raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
+
+
+def attaching(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> tuple[Callable[[], None], bool]:
+    """What shows the task's pane as `attach` is configured, and whether that takes the terminal."""
+    pane = pane_to_attach(ws, config, actor, task_id, env)
+    if config.attach == "here" or not beside.is_possible(ws.panes.server):
+        return partial(ws.panes.attach, pane, config.detach_key), True
+    task = ws.board.tasks.get(task_id)
+    place = beside.Place(
+        config.attach, f"{task.id} {one_line(task.title, 24)}", task.worktree or "/"
+    )
+    return partial(beside.show, ws.panes.server, pane.id, config.detach_key, place), False
 
 
 def send(

@@ -14,7 +14,7 @@ _GO_BACK = """set-option -u @mux_guest ; run-shell -C "switch-client -t '#{@mux_
 
 def attach(server: Server, pane_id: str, key: str) -> None:
     socket = server.running().socket
-    _bind(server, key)
+    bind(server, key)
     env = dict(os.environ)
     inside = env.pop("TMUX", "").rsplit(",", 2)[0] == socket
     if inside and _switch(server, env.get("TMUX_PANE", ""), pane_id):
@@ -25,7 +25,7 @@ def attach(server: Server, pane_id: str, key: str) -> None:
         raise TmuxFailed(f"tmux could not attach: {ended.stderr.strip()}", "See `mux doctor`.")
 
 
-def _bind(server: Server, key: str) -> None:
+def bind(server: Server, key: str) -> None:
     bound = server.ask(["show-options", "-gqv", "@mux_binding"])
     server.ask(
         *(["unbind-key", "-n", old] for old in bound),

@@ -12,12 +12,10 @@ from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.files import private_dir
-from mux.model import SUPERVISOR, Task
+from mux.model import SUPERVISOR, WARNING, Task
 from mux.workspace import Workspace
 from mux.worktrees import ports
 
-WARNING = "warning"
-"""The kind of event that a command shows to the user when it ends."""
 _RELATIVE_PROGRAM = re.compile(r"[\w.-]+(/[\w.-]+)+(?=\s|$)")
 
 

@@ -31,6 +31,7 @@ class Saved:
     tip: str | None
     snapshot: str
     fork: str
+    adopted: bool = False
 
 
 def refs_of(operation: int) -> str:
@@ -56,9 +57,8 @@ def save(ws: Workspace, task: Task, operation: int, snapshot: Snapshot) -> Saved
         with record.spare_index() as index:  # What is staged may be in no file and no commit.
             commits["index"] = ws.git.wrap(index.line("write-tree"))
     ws.git.set_refs({f"{refs_of(operation)}/{name}": c for name, c in commits.items() if c})
-    return Saved(
-        operation, task.worktree, task.git_dir, task.branch, tip, snapshot.commit, snapshot.fork
-    )
+    names = (task.worktree, task.git_dir, task.branch)
+    return Saved(operation, *names, tip, snapshot.commit, snapshot.fork, task.adopted)
 
 
 def put_away(ws: Workspace, saved: Saved) -> None:
@@ -67,7 +67,7 @@ def put_away(ws: Workspace, saved: Saved) -> None:
             if os.path.lexists(source) and not bin_.exists():
                 private_dir(bin_.parent)
                 Path(source).rename(bin_)
-    if saved.tip:
+    if saved.tip and not saved.adopted:
         folders.delete_branch(ws, saved.branch, saved.tip)
     disposables.drop(ws, bins(ws, saved)[0], saved.snapshot)
 

@@ -61,6 +61,7 @@ class Sandbox:
         self._started = []
         self.env = {}
         self._seal()
+        self.program("caffeinate", "exit 1")  # Else mux would keep the real machine awake.
         (self.home / ".gitconfig").write_text(GIT_CONFIG)
         self.repo = self.make_repo("repo")
         monkeypatch.chdir(self.repo)

@@ -1,0 +1,33 @@
+"""`mux setup`: readies a task's worktree again, at the user's wish."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from mux.agents import environment
+from mux.config.schema import Config
+from mux.errors import MuxError
+from mux.model import Actor
+from mux.tasks import actors
+from mux.tasks.locks import holding
+from mux.workspace import Workspace
+from mux.worktrees import folders, lifecycle, readying
+
+
+def again(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    tell: Callable[[str], object],
+) -> None:
+    actors.require_user(actor, "run the set-up")
+    with holding(ws, task_id) as task:
+        if not task.worktree:
+            raise MuxError(f"task {task_id} has no worktree", f"It is in {task.state}.")
+        if not Path(task.worktree).is_dir():
+            raise MuxError(f"{task.worktree} is gone", f"`mux resume {task_id}` makes it again.")
+        git, own = folders.git_of(task), environment.for_worktree(ws, env)
+        for warning in readying.furnish(ws, config, git, "HEAD", own):
+            lifecycle.warn(ws, task_id, warning)
+        readying.run_again(ws, config, task, env, tell, always=True)

@@ -1,0 +1,173 @@
+"""What a folder's lock files and test configuration say about setting it up and checking it."""
+
+import json
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from fnmatch import filter as matching
+from pathlib import Path
+from typing import Any
+
+from mux.errors import BadInput
+from mux.files import read_text
+
+_MAX_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`why` names the files that it follows from."""
+
+    why: str
+    setup: str | None = None
+    check: str | None = None
+    disposable: str | None = None
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`files` are those that git tracks in it and below it."""
+
+    path: Path
+    files: Collection[str]
+    is_ignored: Callable[[str], bool]
+
+    def first(self, *names: str) -> str | None:
+        return next((n for n in names if n in self.files and (self.path / n).is_file()), None)
+
+    def text(self, name: str) -> str:
+        return read_text(self.path / name, _MAX_BYTES) if self.first(name) else ""
+
+    def table(self, name: str, *keys: str) -> dict[str, Any]:
+        """The table at those keys of a JSON or TOML file, or an empty one."""
+        parse = json.loads if name.endswith(".json") else tomllib.loads
+        try:
+            found = parse(text) if (text := self.text(name)) else {}
+        except ValueError as error:
+            raise BadInput(f"{self.path / name} cannot be read: {error}", "Correct it.") from error
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if isinstance(found, dict) else {}
+
+
+_NODE = {
+    "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
+    "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
+    "bun.lock": ("bun", "bun install --frozen-lockfile"),
+    "bun.lockb": ("bun", "bun install --frozen-lockfile"),
+    "package-lock.json": ("npm", "npm ci"),
+    "npm-shrinkwrap.json": ("npm", "npm ci"),
+}
+# These tools would install into a virtualenv that the user has active.
+_PYTHON = {
+    "poetry.lock": ("env -u VIRTUAL_ENV poetry", "install"),
+    "pdm.lock": ("env -u VIRTUAL_ENV pdm", "sync"),
+    "Pipfile.lock": ("env -u VIRTUAL_ENV pipenv", "sync --dev"),
+}
+_PLAIN = {
+    "Cargo.lock": Recipe("Cargo.lock", "cargo fetch --locked", "cargo test", "target"),
+    "go.mod": Recipe("go.mod", "go mod download", "go test ./..."),
+    "mix.lock": Recipe("mix.lock", "mix deps.get", "mix test", "_build"),
+    "gradlew": Recipe("gradlew", None, "./gradlew test"),
+}
+_FOR_TESTS = ("dev", "test", "tests", "testing")
+MARKERS = {
+    *_NODE, *_PYTHON, *_PLAIN, "uv.lock", "pyproject.toml", "setup.py", "requirements.txt",
+    "Gemfile.lock", "composer.lock", "pom.xml",
+}  # fmt: skip
+"""A folder with one of these may be a project."""
+
+
+def recipes(folder: Folder, covered: Collection[str]) -> Iterator[tuple[str, Recipe]]:
+    """By ecosystem. Those that a folder above has `covered` count only with a lock of their own."""
+    if lock := folder.first(*_NODE):
+        yield "node", _node(folder, lock)
+    if python := _python(folder, is_member="python" in covered):
+        yield "python", python
+    yield from ((name, recipe) for name, recipe in _PLAIN.items() if folder.first(name))
+    if folder.first("Gemfile.lock"):
+        runner = "rspec" if folder.first(".rspec") else folder.first("Rakefile") and "rake test"
+        yield "ruby", Recipe("Gemfile.lock", "bundle install", runner and f"bundle exec {runner}")
+    if folder.first("composer.lock"):
+        tests = folder.first("phpunit.xml", "phpunit.xml.dist")
+        yield "php", Recipe("composer.lock", "composer install", tests and "vendor/bin/phpunit")
+    if folder.first("pom.xml") and "maven" not in covered:
+        maven = "./mvnw" if folder.first("mvnw") else "mvn"
+        yield "maven", Recipe("pom.xml", None, f"{maven} -q test", "target")
+
+
+def make_target(folder: Folder) -> Recipe | None:
+    found = re.search(r"^(test|check) *:(?!=)", folder.text("Makefile"), re.MULTILINE)
+    return Recipe("Makefile", check=f"make {found[1]}") if found else None
+
+
+def _node(folder: Folder, lock: str) -> Recipe:
+    tool, setup = _NODE[lock]
+    if tool == "yarn" and folder.first(".yarnrc.yml"):
+        setup = "yarn install --immutable"
+
+    def has_tests(manifest: str) -> bool:
+        script = str(folder.table(manifest, "scripts").get("test", ""))
+        return bool(script) and "no test specified" not in script
+
+    if has_tests("package.json"):
+        return Recipe(f"{lock}, package.json", setup, f"{tool} run test")
+    has_members = folder.first("pnpm-workspace.yaml") or "workspaces" in folder.table(
+        "package.json"
+    )
+    in_each = {"pnpm": "pnpm -r run test", "npm": "npm run test --workspaces --if-present"}
+    if has_members and any(map(has_tests, matching(folder.files, "*/package.json"))):
+        return Recipe(f"{lock}, its workspaces", setup, in_each.get(tool))
+    return Recipe(lock, setup)
+
+
+def _python(folder: Folder, *, is_member: bool) -> Recipe | None:
+    extras = [
+        name
+        for name in _FOR_TESTS
+        if name in folder.table("pyproject.toml", "project", "optional-dependencies")
+    ]
+    runner = _python_tests(folder)
+    if folder.first("uv.lock"):
+        setup = " ".join(["uv sync --locked", *(f"--extra {name}" for name in extras)])
+        return Recipe("uv.lock", setup, runner and f"uv run python -m {runner}")
+    if lock := folder.first(*_PYTHON):
+        tool, install = _PYTHON[lock]
+        return Recipe(lock, f"{tool} {install}", runner and f"{tool} run python -m {runner}")
+    names = ("requirements.txt", *(f"requirements-{name}.txt" for name in _FOR_TESTS))
+    sources = [name for name in names if folder.first(name)]
+    wanted = [word for name in sources for word in ("-r", name)]
+    project = "pyproject.toml" if folder.table("pyproject.toml", "project") else None
+    if project := project or folder.first("setup.py"):
+        wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
+        sources.append(project)
+    if is_member or not wanted:
+        return None
+    wanted += ["pytest"] if runner and runner.startswith("pytest") else []
+    steps = ["python3 -m venv .venv", shlex.join([".venv/bin/pip", "install", "-q", *wanted])]
+    if not folder.is_ignored(".venv/"):
+        steps.insert(1, "echo '*' >.venv/.gitignore")
+    check = runner and f".venv/bin/python -m {runner}"
+    return Recipe(", ".join(sources), " && ".join(steps), check)
+
+
+def _python_tests(folder: Folder) -> str | None:
+    places = ("pyproject.toml", "setup.cfg", "tox.ini", "Pipfile")
+    mentions = (
+        folder.text(name) for name in (*places, *matching(folder.files, "requirements*.txt"))
+    )
+    tests = [*matching(folder.files, "*test_*.py"), *matching(folder.files, "*_test.py")]
+    if folder.first("pytest.ini", "pytest.toml") or (
+        tests and any("pytest" in m for m in mentions)
+    ):
+        return "pytest -q"
+    if not tests:
+        return None
+    # unittest would find none of pytest's plain functions, and pass.
+    if not all("TestCase" in folder.text(name) for name in tests):
+        return "pytest -q"
+    start = str(Path(min(tests, key=len)).parent)
+    is_package = start == "." or folder.first(f"{start}/__init__.py")
+    return "unittest discover" + ("" if is_package else f" -s {shlex.quote(start)}")

@@ -1,0 +1,164 @@
+"""`mux purge`: takes mux out of a repository. Unmerged work stays, as ordinary branches.
+
+The board goes last, so a purge that was interrupted can be run again.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mux.errors import MuxError
+from mux.git import commits
+from mux.landing import discarding, queue, retiring, scratch, target
+from mux.model import UNSTARTED, WARNING, Actor, Progress, State, Task
+from mux.tasks import actors, shutdown
+from mux.tasks.locks import PATIENCE, holding
+from mux.text import listing
+from mux.workspace import Workspace
+from mux.worktrees import bases, folders, lifecycle, naming, snapshot, submodules, trash
+from mux.worktrees.snapshot import Snapshot
+
+VERB = "purge mux"
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a purge would keep, and what would be gone for good."""
+
+    unmerged: list[Task]
+    worktrees: int
+    cards: int
+    undoable: int
+
+
+@dataclass(frozen=True)
+class Purged:
+    """`branches` hold unmerged work. The `strangers` lay in mux's folder and were not its own."""
+
+    branches: list[str]
+    strangers: list[str]
+    warnings: list[str]
+
+
+def outlook(ws: Workspace, actor: Actor) -> Outlook:
+    """Raises if some work could not be kept on a branch."""
+    actors.require_user(actor, VERB)
+    tasks, unmerged = _with_worktree(ws), []
+    for task_id in tasks:
+        with holding(ws, task_id) as task:
+            if _work_of(ws, task).has_work:
+                unmerged.append(task)
+    undoable = len(ws.board.operations.undoable())
+    return Outlook(unmerged, len(tasks), len(ws.board.cards(*UNSTARTED)), undoable)
+
+
+def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
+    actors.require_user(actor, VERB)
+    board, cursor, branches = ws.board, ws.board.events.cursor(), []
+    queue.cancel(ws, board.landings.queued())
+    shutdown.down(ws, actor)
+    with ws.lock(target.LOCK, PATIENCE):
+        scratch.clear(ws)
+        for task_id in _with_worktree(ws):
+            with holding(ws, task_id) as task:
+                branches += _move_out(ws, actor, task, env)
+        strangers = _empty_trash(ws)
+        branches += _keep_orphans(ws, env)
+        ws.git.delete_refs(ws.git.refs("refs/mux"))
+    warnings = [e.text for e in board.events.since(cursor) if e.kind == WARNING]
+    shutdown.end_background(ws)
+    board.close()
+    folders.remove_tree(ws.state)
+    with suppress(OSError):  # The user has worktrees too.
+        (ws.location.common / "worktrees").rmdir()
+    return Purged(branches, strangers, warnings)
+
+
+def _with_worktree(ws: Workspace) -> list[int]:
+    return [task.id for task in ws.board.tasks.with_worktree()]
+
+
+def _work_of(ws: Workspace, task: Task) -> Snapshot:
+    git = folders.git_of(task)
+    taken = snapshot.measure(ws, task.id)
+    assert taken
+    if inside := [*taken.nested, *submodules.with_work(git, taken.tree, taken.fork)]:
+        raise MuxError(
+            f"task {task.id} has work in {listing(inside)}, which a branch cannot hold",
+            f"Move it out of {task.worktree} or push it; or give it up: `mux discard {task.id}`.",
+        )
+    return taken
+
+
+def _move_out(ws: Workspace, actor: Actor, task: Task, env: Mapping[str, str]) -> list[str]:
+    """Returns the branches that hold the task's work."""
+    assert task.branch
+    taken, kept = _work_of(ws, task), []
+    if taken.has_work:
+        kept.append(_put_on_branch(ws, task, taken, env))
+    lifecycle.notify(ws, task, "pre_remove", env)
+    # As a discard, which the next command finishes if this one is killed.
+    operation = discarding.begin(ws, actor, task)
+    tip = ws.git.tip(task.branch)
+    ends = [taken.fork, *bases.tips_of(ws, task.base or ""), *filter(None, map(ws.git.tip, kept))]
+    is_spent = task.branch not in kept and any(ws.git.contains(end, tip or end) for end in ends)
+    stays = task.adopted or not is_spent
+    ws.board.tasks.update(task.id, adopted=stays)
+    discarding.carry_out(ws, actor, operation)
+    if not ws.git.tip(task.branch):
+        ws.git.ask("config", "--remove-section", f"branch.{task.branch}", ok=None)
+    return list(dict.fromkeys([*kept, *([] if is_spent else [task.branch])]))
+
+
+def _put_on_branch(ws: Workspace, task: Task, taken: Snapshot, env: Mapping[str, str]) -> str:
+    """What is uncommitted becomes one more commit. A branch that is not mux's does not move."""
+    branch, tip = task.branch or "", ws.git.tip(task.branch or "")
+    is_snapshot = taken.commit not in (tip, taken.fork)
+    heads = commits.read(ws.git, taken.commit).parents if is_snapshot else [taken.commit]
+    commit = heads[0]
+    if len(heads) > 1 or ws.git.tree_of(commit) != taken.tree:
+        commit = commits.make(ws.git, taken.tree, heads, f"{task.title}\n", env, sign=False)
+    if commit == tip:
+        return branch
+    with ws.lock(folders.REPOSITORY_LOCK):
+        others = (c for c in ws.git.checkouts(ws.location.checkout) if str(c.path) != task.worktree)
+        in_use = any(checkout.branch == branch for checkout in others)
+        if task.adopted or in_use or (tip and not ws.git.contains(commit, tip)):
+            branch, tip = (
+                naming.free_names(ws, replace(task, title=f"{task.title} unmerged"))[0],
+                "",
+            )
+        ws.git.set_ref(f"refs/heads/{branch}", commit, old=tip or "", why="mux: purge")
+    return branch
+
+
+def _empty_trash(ws: Workspace) -> list[str]:
+    """Returns what is left in the folders that held worktrees."""
+    areas = {ws.area}
+    for card in ws.board.cards():
+        for operation in ws.board.operations.of_task(card.task.id):
+            if saved := retiring.saved_by(operation):
+                areas.add(Path(saved.worktree).parent)
+                trash.empty(ws, operation.id, saved)
+                ws.board.operations.update(operation.id, state=Progress.EXPIRED)
+    with ws.lock(folders.REPOSITORY_LOCK):
+        for area in areas:
+            folders.remove_if_empty(area)
+    return sorted(str(path) for path in ws.area.glob("*") if path.name != ".gitignore")
+
+
+def _keep_orphans(ws: Workspace, env: Mapping[str, str]) -> list[str]:
+    """Snapshots of tasks that the board does not know, as after it was lost, may be unmerged."""
+    branches = []
+    for ref, commit in ws.git.refs("refs/mux/tasks/*/work").items():
+        if (number := ref.split("/")[3]).isdecimal() and not ws.board.tasks.find(int(number)):
+            task = Task(
+                id=int(number), state=State.DONE, title="Rescued work", created_at=0, state_at=0
+            )
+            heads, tree = commits.read(ws.git, commit).parents, ws.git.tree_of(commit)
+            work = commits.make(ws.git, tree, heads, f"{task.title}\n", env, sign=False)
+            branches.append(naming.free_names(ws, task)[0])
+            ws.git.set_ref(f"refs/heads/{branches[-1]}", work, old="", why="mux: purge")
+            ws.git.delete_refs({ref: commit})
+    return branches

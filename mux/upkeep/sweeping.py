@@ -1,0 +1,139 @@
+"""`mux gc`: what mux takes up on disk, and what of that it can let go.
+
+A thing is removed only if the board says whose it was, and that it is no longer needed.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from mux.errors import Taken
+from mux.landing import retiring, scratch, target, undoing
+from mux.model import CLOSED, Actor, Operation, Progress, Task
+from mux.tasks import actors
+from mux.tasks.locks import holding
+from mux.workspace import Workspace
+from mux.worktrees import folders, lifecycle, snapshot, trash
+
+_SPENT = (Progress.EXPIRED, Progress.ROLLED_BACK)
+
+
+@dataclass(frozen=True)
+class Item:
+    """It stays unless there is a way to `remove` it."""
+
+    kind: str
+    name: str
+    size: int
+    remove: Callable[[], None] | None = field(default=None, compare=False)
+
+
+def survey(ws: Workspace, age: float) -> list[Item]:
+    """All that mux keeps. What is older than `age` seconds can go, and so can leftovers."""
+    moment = time.time() - age
+    tasks = {card.task.id: card.task for card in ws.board.cards()}
+    operations = {op.id: op for task in tasks for op in ws.board.operations.of_task(task)}
+    live = [Path(task.worktree) for task in tasks.values() if task.worktree]
+    items = [Item("worktree", str(path), size_of([path])) for path in live]
+    items += _kept_for_undo(ws, operations.values(), moment)
+    items += _of_closed_tasks(ws, tasks.values(), moment)
+    for log in (*lifecycle.logs(ws).glob("*.log"), *scratch.logs(ws).glob("*.log")):
+        old = partial(log.unlink, missing_ok=True) if log.stat().st_mtime < moment else None
+        items.append(Item("log", str(log), size_of([log]), old))
+    return [*items, *_unaccounted(ws, tasks, operations, {*live})]
+
+
+def sweep(ws: Workspace, actor: Actor, items: Iterable[Item]) -> list[Item]:
+    """Returns those that were removed. One that is in use just now is left for the next time."""
+    actors.require_user(actor, "empty the trash")
+    removed = []
+    for item in items:
+        if item.remove:
+            with suppress(Taken):
+                item.remove()
+                removed.append(item)
+    with ws.lock(folders.REPOSITORY_LOCK):
+        folders.remove_if_empty(ws.area)
+    return removed
+
+
+def size_of(paths: Iterable[Path]) -> int:
+    """The bytes that they take on disk. Links are not followed."""
+    total = 0
+    for path in paths:
+        walk = () if path.is_symlink() else os.walk(path)
+        inside = (Path(folder, name) for folder, below, files in walk for name in (*below, *files))
+        for entry in (path, *inside):
+            with suppress(OSError):  # An agent has removed it meanwhile.
+                total += entry.lstat().st_blocks * 512
+    return total
+
+
+def _kept_for_undo(ws: Workspace, operations: Iterable[Operation], moment: float) -> Iterator[Item]:
+    refs = {ref.rpartition("/")[0] for ref in ws.git.refs("refs/mux/operations")}
+    expiring = {operation.id for operation in ws.board.operations.finished_before(moment)}
+    for operation in operations:
+        saved = retiring.saved_by(operation)
+        bins = [path for path in trash.bins(ws, saved) if path.exists()] if saved else []
+        name = f"{operation.action} {operation.id}, of task {operation.task_id}"
+        if bins or trash.refs_of(operation.id) in refs:
+            remove = None
+            if operation.id in expiring or operation.state in _SPENT:
+                remove = partial(undoing.let_go, ws, operation, patience=0)
+            yield Item("trash" if bins else "rescue refs", name, size_of(bins), remove)
+
+
+def _of_closed_tasks(ws: Workspace, tasks: Iterable[Task], moment: float) -> Iterator[Item]:
+    """Screens, signals and prompts. An undo would want them, so they go once the trash has."""
+    refs = {ref.rpartition("/")[0] for ref in ws.git.refs("refs/mux/tasks")}
+    for task in tasks:
+        folder = ws.task_dir(task.id)
+        is_over = task.state in CLOSED and not task.worktree
+        if is_over and (folder.exists() or snapshot.refs_of(task.id) in refs):
+            remove = partial(_forget, ws, task.id) if task.state_at < moment else None
+            yield Item("run files", f"task {task.id}", size_of([folder]), remove)
+
+
+def _forget(ws: Workspace, task_id: int) -> None:
+    with holding(ws, task_id, patience=0) as task:
+        if task.state not in CLOSED or ws.board.operations.undoable(task_id):
+            raise Taken(f"task {task_id} may still come back")
+        folders.remove_tree(ws.task_dir(task_id))
+        ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id)))
+
+
+def _unaccounted(
+    ws: Workspace, tasks: dict[int, Task], operations: dict[int, Operation], live: set[Path]
+) -> Iterator[Item]:
+    area = ws.area
+    saved = filter(None, map(retiring.saved_by, operations.values()))
+    known = {*live, *(path for each in saved for path in trash.bins(ws, each))}
+    known |= {area / ".gitignore", area / folders.TRASH}
+    under_way = (op for op in operations.values() if op.state is Progress.OPEN)
+    known |= {Path(op.facts["made"]["worktree"]) for op in under_way if "made" in op.facts}
+    spares = {trash.spare(ws, op.id): op for op in operations.values()}
+    for path in sorted({*area.glob("*"), *area.glob(f"{folders.TRASH}/*")} - known):
+        remove = None
+        if path == scratch.folder(ws):
+            remove = partial(_clear_scratch, ws)
+        elif path in spares:
+            remove = partial(_clear_spare, ws, spares[path].task_id, path)
+        yield Item("leftover" if remove else "unknown", str(path), size_of([path]), remove)
+    owned = {*map(snapshot.refs_of, tasks), *map(trash.refs_of, operations)}
+    refs = ws.git.refs("refs/mux/tasks", "refs/mux/operations")
+    for prefix in sorted({"/".join(ref.split("/")[:4]) for ref in refs} - owned):
+        yield Item("unknown", prefix, 0)  # Of a lost board. It may be the only copy of some work.
+
+
+def _clear_scratch(ws: Workspace) -> None:
+    with ws.lock(target.LOCK, patience=0):
+        scratch.clear(ws)
+
+
+def _clear_spare(ws: Workspace, task_id: int, path: Path) -> None:
+    with holding(ws, task_id, patience=0):
+        folders.destroy(ws, path)

@@ -1,0 +1,88 @@
+"""Follows what people do by hand: moving or removing a worktree, renaming its branch, moving
+the repository.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from mux.model import SUPERVISOR, WARNING, Task
+from mux.workspace import Workspace
+
+
+def is_as_recorded(ws: Workspace, task: Task) -> bool:
+    """A few reads of small files; git is not started."""
+    if not (task.worktree and task.git_dir):
+        return True
+    record = Path(task.git_dir)
+    return (
+        record.parent.parent == ws.location.common
+        and _folder_of(record) in (Path(task.worktree), None)
+        and _text(record / "HEAD") in (f"ref: refs/heads/{task.branch}", "")
+    )
+
+
+def follow(ws: Workspace, task: Task) -> Task:
+    """Bring the card up to where things are now. Call this under the task's lock."""
+    if is_as_recorded(ws, task):
+        return task
+    from mux.git.runner import Git
+    from mux.worktrees import folders
+
+    was, folder = Path(task.git_dir or ""), Path(task.worktree or "")
+    record = ws.location.common / "worktrees" / was.name
+    if (moved := _folder_of(record)) and _record_of(moved) == record:
+        folder = moved
+    elif record != was:
+        # The repository has moved. If it was copied, the original keeps its worktrees.
+        if was.exists() or not folder.is_dir():
+            folder = ws.area / folder.name
+        if record.is_dir():
+            folders.tie(Git(record, folder))
+    columns: dict[str, object] = {"worktree": str(folder), "git_dir": str(record)}
+    if record.is_dir() and not ws.git.tip(task.branch or ""):
+        head = Git(record).maybe("symbolic-ref", "-q", "HEAD") or ""
+        branch = head.removeprefix("refs/heads/")
+        if ws.git.tip(branch) and branch not in (task.base, (task.base or "").partition("/")[2]):
+            columns |= {"branch": branch, "adopted": True}  # Whoever named it, owns it.
+    if news := {key: value for key, value in columns.items() if getattr(task, key) != value}:
+        text = f"its worktree is now {folder}, on {columns.get('branch', task.branch)}"
+        ws.board.tasks.change(task.id, SUPERVISOR, "followed", text, **news)
+    return ws.board.tasks.get(task.id)
+
+
+def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
+    """Make a worktree or its git folder again, if it has been removed. True if the files were."""
+    from mux.worktrees import folders, snapshot, trash
+
+    git = folders.git_of(task)
+    assert git.work_tree
+    assert task.branch
+    had_files = git.work_tree.is_dir()
+    if had_files and git.git_dir.is_dir():
+        return False
+    folders.require_unused(ws, task.branch, git.work_tree)
+    last = snapshot.last_known(ws, task)
+    tip = ws.git.tip(task.branch) or (task.snapshot and ws.git.commit_at(f"{task.snapshot}^"))
+    places = (str(git.work_tree), str(git.git_dir))
+    saved = trash.Saved(operation, *places, task.branch, tip, last.commit, last.fork)
+    trash.bring_back(ws, saved, task.branch)
+    what = "its record in git" if had_files else "its worktree, from the last snapshot"
+    ws.board.events.add(task.id, SUPERVISOR, WARNING, f"it was removed, so mux rebuilt {what}")
+    return not had_files
+
+
+def _folder_of(record: Path) -> Path | None:
+    pointer = _text(record / "gitdir")
+    return (record / pointer).parent.resolve() if pointer else None
+
+
+def _record_of(folder: Path) -> Path:
+    return (folder / _text(folder / ".git").removeprefix("gitdir: ")).resolve()
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):  # It has been removed just now.
+        if file.is_file():
+            return os.fsdecode(file.read_bytes()).rstrip("\n")
+    return ""
