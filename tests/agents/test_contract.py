@@ -123,7 +123,8 @@ def test_an_approved_dialog_lets_it_work_and_an_interrupt_leaves_it_unfinished(b
 
 def test_it_is_compacted_once_when_idle_and_then_reminded_of_its_task(box, model, cli):
     box.config("[watchdog]\ncompact_at = 40\n")
-    cue = model.on("Write a", write("a.txt"), usage(cli.window * 45 // 100), say("Wrote a."))
+    # Barely over: Qwen Code subtracts what it has dropped, which is little in so short a talk.
+    cue = model.on("Write a", write("a.txt"), usage(cli.window * 403 // 1000), say("Wrote a."))
     task = box.new("-a", cli.name, cue)
     wait(box, task, compactions=1, status="idle", state="review")
     talk = model.conversation(cue)
@@ -171,9 +172,10 @@ def test_a_429_shows_as_limited(box, model, cli):
 
 def test_a_used_up_plan_of_codex_is_retried_when_it_resets(box, model, real):
     real("codex")
-    model.plan_resets_at = int(time.time()) + 7200
+    model.plan_resets_at = int(time.time()) // 60 * 60 + 7200
     task = box.new("-a", "codex", model.on("Write a", fail(429)))
-    assert re.search(r"in (1h|2h|119m)", wait(box, task, status="limited")["reason"])
+    then = time.strftime("%H:%M", time.localtime(model.plan_resets_at))
+    assert wait(box, task, status="limited")["healing"].endswith(then)
 
 
 def test_an_error_from_the_api_asks_for_attention(box, model, cli):

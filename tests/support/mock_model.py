@@ -51,9 +51,9 @@ class Conversation:
 
     @property
     def compactions(self):
-        """Calls in a row count as one: Gemini CLI has its summary checked by a second."""
-        kinds = (request.kind for request in self.requests if request.kind != "aside")
-        return sum(kind == "compaction" for kind, _ in itertools.groupby(kinds))
+        """Gemini CLI has each summary checked by a second call, which does not count."""
+        calls = (request for request in self.requests if request.kind == "compaction")
+        return sum("Critically evaluate" not in request.news for request in calls)
 
     @property
     def turns(self):
