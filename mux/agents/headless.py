@@ -34,7 +34,7 @@ def ask(
     words = [*agent.headless[1:], *agent.read_only_args, *(agent.model_args if model else [])]
     program = catalog.find_program(agent.headless[0], asker) or agent.headless[0]
     finished = process.run_to_end(
-        [program, *launch.fill(words, {"model": model or ""})],
+        [*config.wrap, program, *launch.fill(words, {"model": model or ""})],
         cwd=folder,
         env=environment.for_worktree(ws, asker, own=folder) | agent.read_only_env,
         mark=os.urandom(8).hex(),

@@ -26,7 +26,7 @@ def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]
     agent = config.agents.get(name, Profile())
     # A relative path starts at the main checkout: in a worktree, an agent could write the file.
     paths = [
-        ws.root / Path(file).expanduser() for file in (config.env_file, agent.env_file) if file
+        ws.home / Path(file).expanduser() for file in (config.env_file, agent.env_file) if file
     ]
     values: dict[str, str] = {}
     for key, value in [*(pair for path in paths for pair in _read(path)), *agent.env.items()]:

@@ -75,7 +75,7 @@ class Scratch:
                 self.tell(f"running `setup`: {one_line(setup, 80)}")
                 self.failed_setup = self.run("`setup`", ["/bin/sh", "-c", setup], self.new_log())
                 self._git.line("read-tree", "--reset", "-u", tree)
-        self._made_for = tree if is_new and not afresh else None
+        self._made_for = tree if (is_new or self._made_for == tree) and not afresh else None
         return self._git
 
     def _furnish(self, git: Git, tree: str) -> Failure | None:

@@ -13,7 +13,7 @@ import pytest
 from mux import process
 from mux.errors import BadInput, MuxError
 from mux.landing import columns
-from mux.model import USER
+from mux.model import SUPERVISOR, USER
 from mux.tasks import claims, shutdown, starting
 from mux.tasks.locks import task_lock
 from tests.support.sandbox import is_alive
@@ -170,8 +170,8 @@ def test_resume_says_why_it_cannot(box, core):
     task = core.new()
     core.stop(task)
     shutil.rmtree(core.card(task).task.worktree)
-    with pytest.raises(BadInput, match="worktree of task 2 is gone"):
-        core.resume(task)
+    with pytest.raises(BadInput, match="worktree of task 2 is gone"):  # Only the user rebuilds it.
+        starting.resume(core.ws, core.ws.config(), SUPERVISOR, task, box.env)
 
 
 def test_down_ends_every_process_and_keeps_all_work(box, core):
