@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import Actor
 from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
-from mux.worktrees import folders, lifecycle, readying
+from mux.worktrees import readying
 
 
 def again(
@@ -27,7 +26,4 @@ def again(
             raise MuxError(f"task {task_id} has no worktree", f"It is in {task.state}.")
         if not Path(task.worktree).is_dir():
             raise MuxError(f"{task.worktree} is gone", f"`mux resume {task_id}` makes it again.")
-        git, own = folders.git_of(task), environment.for_worktree(ws, env)
-        for warning in readying.furnish(ws, config, git, "HEAD", own):
-            lifecycle.warn(ws, task_id, warning)
         readying.run_again(ws, config, task, env, tell, always=True)

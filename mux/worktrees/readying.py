@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mux.agents import secrets
+from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.git.runner import Git
@@ -101,8 +101,12 @@ def run_again(
     always: bool = False,
 ) -> None:
     """Run what is due, with no pane. Call this under the task's lock."""
+    git = folders.git_of(task)
     if always:
-        (folders.git_of(task).git_dir / _SET_UP).unlink(missing_ok=True)
+        (git.git_dir / _SET_UP).unlink(missing_ok=True)
+    if always or not is_created(task):
+        for warning in furnish(ws, config, git, "HEAD", environment.for_worktree(ws, env)):
+            lifecycle.warn(ws, task.id, warning)
     if steps := due(ws, config, task):
         env = {**env, **secrets.for_agent(ws, config, task.agent or "", env)}
     for step in steps:

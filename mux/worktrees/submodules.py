@@ -4,10 +4,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from mux.errors import GitFailed
+from mux.errors import GitFailed, MuxError
 from mux.git.runner import Git
+from mux.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import folders
 
@@ -44,6 +46,8 @@ def _fill(source: Git, git: Git, tree: str, env: Mapping[str, str]) -> None:
             try:
                 ours.line("fetch", "-q", "origin", links[path], env=env)
             except GitFailed as error:
+                (folder / ".git").unlink()  # Or a snapshot would take the clone's HEAD for work.
+                folders.remove_tree(ours.git_dir)
                 raise GitFailed(
                     f"the commit of the submodule {path} cannot be found: {links[path][:10]}",
                     "Push it, or fetch it into that submodule of your checkout.",
@@ -53,6 +57,43 @@ def _fill(source: Git, git: Git, tree: str, env: Mapping[str, str]) -> None:
             "checkout", "-q", "-f", "--detach", "--no-recurse-submodules", links[path], env=env
         )
         _fill(Git(theirs, source.work_tree / path), ours, links[path], env)
+
+
+def require_movable(git: Git, old: str, new: str, fork: str) -> None:
+    """Before the files go from one tree to another: no submodule that changes may hold work."""
+    busy = with_work(git, old, fork)
+    moving = _moving(git, old, new) if busy else []
+    if blocked := [path for path in busy if any(Path(path).is_relative_to(m) for m in moving)]:
+        raise MuxError(
+            f"work inside a submodule is in the way: {listing(blocked)}",
+            f"In {git.work_tree}, commit and push it there, or take it back.",
+        )
+
+
+def follow(ws: Workspace, git: Git, old: str, new: str) -> None:
+    """Bring the submodules from one tree to another, or a snapshot would take the change back.
+
+    git never runs in one that an agent has had. It is set aside whole, and a new clone is made.
+    """
+    assert git.work_tree
+    moving = _moving(git, old, new)
+    for path in moving:
+        folder = git.work_tree / path
+        if folder.resolve() == folder and (real := _repository_at(folder)):
+            aside = Path(tempfile.mkdtemp(prefix="mux-replaced-", dir=git.git_dir))
+            if real.is_relative_to(git.git_dir / "modules"):
+                real.rename(aside / "git")
+            shutil.move(folder, aside / "files")
+            if path in _links(git, new):
+                folder.mkdir()
+    if moving:
+        with suppress(GitFailed):  # It stays empty. `mux setup` tries again, and says why.
+            fill(ws, git, new, {})
+
+
+def _moving(git: Git, old: str, new: str) -> list[str]:
+    before, after = _links(git, old), _links(git, new)
+    return [path for path in before | after if before.get(path) != after.get(path)]
 
 
 def with_work(git: Git, tree: str, fork: str) -> list[str]:
