@@ -17,6 +17,8 @@ from mux.model import State
 from tests.support.sandbox import is_alive
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.timeout(600)  # Each test repeats its operation some thirty times.
+
 WRITING_VERBS = {"update-ref", "read-tree", "symbolic-ref", "add", "reset"}
 WRITING_SQL = ("BEGIN IMMEDIATE", "INSERT", "UPDATE")
 
@@ -96,7 +98,7 @@ def test_a_killed_discard_is_finished_and_can_be_undone(box, desk):
         folder = desk.folder(task)
         killed = killed_at(step, desk, lambda task=task: desk.discard(task))
         recover(desk)
-        if step:
+        if desk.ws.board.operations.of_task(task) or not killed:  # Else it had not begun.
             assert (desk.get(task).state, folder.exists()) == (State.DISCARDED, False)
             desk.undo()
         assert desk.picture(folder) == before
