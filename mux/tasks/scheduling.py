@@ -6,6 +6,7 @@ from mux.config.schema import Config
 from mux.errors import ShortOfMemory
 
 _MEGABYTE = 2**20
+_IDLE_WHEN_SHORT = 60
 _NEEDED_BY_ONE = 400
 """Megabytes that an agent takes once it is up, which is seconds after it was started."""
 
@@ -16,6 +17,13 @@ def memory_allows(config: Config, starting: int = 0) -> int | None:
         return None
     spare = psutil.virtual_memory().available // _MEGABYTE - config.min_free_memory
     return max(0, spare // _NEEDED_BY_ONE + 1 - starting)
+
+
+def has_idled_enough(config: Config, seconds: float) -> bool:
+    """Whether to stop an agent in `review`. It gives way sooner when memory is nearly out."""
+    if seconds > config.watchdog.stop_idle_after:
+        return True
+    return seconds > _IDLE_WHEN_SHORT and memory_allows(config) == 0
 
 
 def shortage(config: Config) -> str:

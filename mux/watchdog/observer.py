@@ -26,8 +26,6 @@ from mux.worktrees import snapshot
 _MEASURE_EVERY = 5.0
 _EXIT_CODE_PATIENCE = 3.0
 _BOX_PATIENCE = 6.0
-_IDLE_WHEN_SHORT = 60.0
-"""When memory is nearly out, an agent in `review` gives way after this long."""
 _AFTER_A_DRAFT = 3.0
 """A draft that has left the box may have begun a turn, whose first signal is yet to come."""
 
@@ -174,14 +172,11 @@ class Observer:
     def _stop_if_long_idle(self, watch: Watch, pane: Pane, view: View, config: Config) -> None:
         run, agent = watch.run, watch.agent
         rested = min(watch.now - run.status_at, view.still_for)
-        patience = watch.settings.stop_idle_after
-        if patience > rested > _IDLE_WHEN_SHORT and scheduling.memory_allows(config) == 0:
-            patience = _IDLE_WHEN_SHORT
         if (
             agent.can_resume
             and not agent.unrestricted
             and run.status is Status.IDLE
-            and rested > patience
+            and scheduling.has_idled_enough(config, rested)
             and not (pane.attached or watch.pending or run.reason or view.look.box is Box.DRAFT)
             and self._ws.board.tasks.get(run.task_id).state is State.REVIEW
         ):

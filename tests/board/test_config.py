@@ -92,7 +92,7 @@ def test_a_mistyped_key_names_the_file_the_key_and_the_nearest(box, ws, text, ke
         ("agents.a.command = []", "`agents.a.command` should have at least 1 item"),
         ('agents.a.command = ["a\\u0000"]', "`agents.a.command` holds a NUL"),
         ('agents.a.screen.busy = "("', "`agents.a.screen.busy` should be a regular expression"),
-        ("[[agents.a.hooks]]", "`agents.a.hooks.0` lacks `event`"),
+        ("[[agents.a.hooks]]\nspent = {}", "`agents.a.hooks.0.spent` lacks `key`"),
         ('check = "pytest\xa0-q"', "`check` holds a no-break space"),
         ("\ncheck = pytest", "not valid TOML.*line 2"),
         ("check = “pytest”", "not valid TOML.*line 1"),

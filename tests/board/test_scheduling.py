@@ -10,7 +10,7 @@ import pytest
 from mux.agents import catalog
 from mux.errors import BadInput, NotAllowed, OverBudget, ShortOfMemory
 from mux.model import USER, Actor, Spec, Spent, State, Status
-from mux.tasks import cards, dispatch, starting
+from mux.tasks import cards, dispatch, scheduling, starting
 from mux.workspace import Workspace
 from tests.support.steps import write
 from tests.support.waiting import until
@@ -155,6 +155,17 @@ def test_the_queue_does_not_wait_for_memory_for_ever(ws, queue, add, memory, run
     queue()
     assert not ws.board.orders.get(dispatch.ORDER)
     assert said(ws)[-1].startswith("nothing more can move: memory is nearly out")
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "seconds", "stopped"),
+    [(9000, 3599, False), (9000, 3601, True), (100, 59, False), (100, 61, True)],
+)
+def test_an_idle_agent_gives_way_sooner_when_memory_is_short(
+    ws, memory, megabytes, seconds, stopped
+):
+    memory(megabytes)
+    assert scheduling.has_idled_enough(ws.config(), seconds) is stopped
 
 
 def test_the_memory_guard_can_be_switched_off(box, queue, add, memory):
