@@ -21,6 +21,14 @@ class TmuxFailed(MuxError):
     """tmux could not be asked. This never proves that a pane is gone."""
 
 
+class RemoteFailed(MuxError):
+    """A remote could not be reached, or refused a push."""
+
+
+class GitHubFailed(MuxError):
+    """`gh` gave no answer that can be used. This never proves that a pull request is gone."""
+
+
 class StartFailed(MuxError):
     """The worktree, the set-up command or the agent did not come up."""
 

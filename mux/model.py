@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 MAX_PROMPT_BYTES = 2**20
+TRY = "try"
+"""The name of the order that keeps a task's work in the user's checkout."""
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
 
@@ -139,6 +141,7 @@ class Spec:
     read_only: bool = False
     agent_args: list[str] = field(default_factory=list)
     base: str | None = None
+    issue: str | None = None
     named_branch: str | None = None
 
 
@@ -169,6 +172,7 @@ class Task(Spec):
     files: int = 0
     added: int = 0
     removed: int = 0
+    behind: int = 0
     run_id: int | None = None
     attention: str | None = None
     compactions: int = 0
@@ -264,6 +268,7 @@ class Turn:
     evidence: Source | None = None
     last_message: str = ""
     snapshot: str | None = None
+    fork: str | None = None
 
 
 class Purpose(StrEnum):
@@ -313,6 +318,7 @@ class Action(StrEnum):
     DISCARD = "discard"
     UNDO = "undo"
     SYNC = "sync"
+    REWIND = "rewind"
 
 
 class Progress(StrEnum):
@@ -360,7 +366,8 @@ class Landing:
 
     A revert is the same with the two commits swapped; `undoes` names the merge. The row pins
     the commands to run, and the paths that are `protected` from it. Unless it `lands`, it only
-    goes through the gates. `exit_code` is None until the row has been dealt with.
+    goes through the gates. `exit_code` is None until the row has been dealt with. One
+    that `publishes` goes to a pull request against `target`, a remote-tracking branch.
 
     `returned_at` is set while the agent works on the row's `fault`; `rounds` counts how often
     that has happened before.
@@ -376,6 +383,7 @@ class Landing:
     created_at: float
     strategy: Strategy = Strategy.SQUASH
     lands: bool = True
+    publishes: bool = False
     protected: list[str] = field(default_factory=list)
     rounds: int = 0
     fault: Fault | None = None
@@ -433,6 +441,82 @@ class Clash:
         return {"tasks": self.tasks, "files": self.files}
 
 
+class PullState(StrEnum):
+    """Where a pull request stands. An `unopened` one has no more than a branch."""
+
+    UNOPENED = "unopened"
+    OPEN = "open"
+    CLOSED = "closed"
+    MERGED = "merged"
+
+
+class Ci(StrEnum):
+    """The sum of a pull request's checks."""
+
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+
+
+@dataclass(kw_only=True)
+class Pull:
+    """The pull request of the task with this `id`, from `branch` of `remote`.
+
+    Its last round was the change from `fork` to `snapshot`. `head` is the branch as last pushed or
+    fetched, and `own` the same without what others pushed and the worktree lacks. `pushing` holds
+    these four while a push is under way. `tree` is the work that it shows, and None once it is due
+    for another round. `comments` counts the team's open ones that are not among those `sent` to the
+    agent. `unstacked` says that GitHub has yet to hear of the task's new base.
+    """
+
+    id: int
+    remote: str
+    branch: str
+    forked: bool = False
+    state: PullState = PullState.UNOPENED
+    url: str | None = None
+    draft: bool = True
+    ci: Ci | None = None
+    review: str | None = None
+    comments: int = 0
+    trouble: str = ""
+    unstacked: bool = False
+    head: str | None = None
+    own: str | None = None
+    fork: str | None = None
+    snapshot: str | None = None
+    tree: str | None = None
+    pushing: dict[str, Any] = field(default_factory=dict)
+    sent: list[str] = field(default_factory=list)
+
+    @property
+    def number(self) -> int | None:
+        return int(self.url.rpartition("/")[2]) if self.url else None
+
+    @property
+    def news(self) -> list[str]:
+        """What the agent should hear of."""
+        comments = f"{self.comments} new comment{'s' * (self.comments > 1)}"
+        return ["CI failed"] * (self.ci is Ci.FAILED) + [comments] * bool(self.comments)
+
+    @property
+    def standing(self) -> str:
+        """For example "draft, CI passed, approved"."""
+        if self.state is not PullState.OPEN:
+            return self.state
+        ci = f"CI {self.ci}" if self.ci in (Ci.PASSED, Ci.PENDING) else None
+        stale = "not up to date" if self.trouble else None
+        parts = ("draft" if self.draft else "open", ci, *self.news, self.review, stale)
+        return ", ".join(filter(None, parts))
+
+    def __str__(self) -> str:
+        return f"{self.url} ({self.standing})"
+
+    def as_json(self) -> dict[str, Any]:
+        shown = ("url", "number", "state", "draft", "ci", "review", "comments", "remote", "branch")
+        return {name: getattr(self, name) for name in shown} | {"trouble": self.trouble or None}
+
+
 @dataclass(kw_only=True)
 class Event:
     """A line of the log. Its id is the cursor that followers hold."""
@@ -450,6 +534,7 @@ class Card:
     """A task with all that a screen shows beside it.
 
     `overlaps` lists the unmerged tasks whose `paths` keep the dispatcher from starting it.
+    `carrying` lists those of `after` that have a pull request to stack it on.
     """
 
     task: Task
@@ -459,6 +544,21 @@ class Card:
     verdict: Verdict | None = None
     clashes: list[Clash] = field(default_factory=list)
     overlaps: list[int] = field(default_factory=list)
+    pull: Pull | None = None
+    carrying: list[int] = field(default_factory=list)
+    tried: bool = False
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the work is finished, and all in an open pull request."""
+        pull, task = self.pull, self.task
+        is_open = pull and pull.state is PullState.OPEN and pull.tree == task.tree
+        return bool(is_open and task.state is State.REVIEW and not self.queued)
+
+    @property
+    def waits_for_others(self) -> bool:
+        """Whether the next move is that of CI or of a reviewer, so that the inbox leaves it out."""
+        return self.is_published and not self.attention
 
     @property
     def rivals(self) -> list[str]:
@@ -480,6 +580,10 @@ class Card:
         if self.verdict and self.task.state in STARTED:
             red = self.verdict.result is Checked.RED_BASE
             parts.append("the base is red" if red else f"check {self.verdict.result}")
+        if self.task.behind and self.task.state in STARTED:
+            parts.append(f"{self.task.behind:,} behind")
+        if self.pull and self.task.state in STARTED:
+            parts.append(f"#{self.pull.number} {self.pull.standing}")
         return "; ".join(parts) or None
 
     @property
@@ -500,7 +604,8 @@ class Card:
         """The tasks that must be done before this one can be claimed."""
         if self.task.state not in UNSTARTED:
             return []
-        return [other for other, state in self.after.items() if state is not State.DONE]
+        unmerged = [other for other, state in self.after.items() if state is not State.DONE]
+        return [] if len(unmerged) == 1 and unmerged == self.carrying else unmerged
 
     @property
     def blocked(self) -> str | None:
@@ -522,6 +627,8 @@ class Card:
             return self.run.reason or str(self.status)
         if any(self.after[other] is State.DISCARDED for other in self.waits_for):
             return self.blocked
+        if self.pull and self.pull.news and self.is_published and not self.task.attention:
+            return f"pull request: {', '.join(self.pull.news)}"
         return self.task.attention
 
     def as_json(self) -> dict[str, Any]:
@@ -570,6 +677,10 @@ class Card:
             "check": self.verdict and {"verdict": self.verdict.result, "log": self.verdict.log},
             "conflicts": [clash.as_json() for clash in self.clashes],
             "held": self.held,
+            "behind": task.behind if task.worktree else None,
+            "pull": self.pull and self.pull.as_json() | {"waiting": self.waits_for_others},
+            "issue": task.issue,
+            "tried": self.tried,
             "queued": self.queued,
             "last_message": (run and run.last_message) or None,
             "exit_code": run and run.exit_code,

@@ -30,6 +30,11 @@ def last_lines(text: str, limit: int = 40) -> str:
     return "\n".join(plain(text).strip("\n").splitlines()[-limit:]).rstrip()
 
 
+def quoted(text: str) -> str:
+    """A stranger's text for an agent. No line of it can pass for a command, or for mux's own."""
+    return "\n".join(f"> {line}".rstrip() for line in _REORDERING.sub("", plain(text)).splitlines())
+
+
 def count(number: int, noun: str) -> str:
     """For example "1 file" or "3 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,6 +7,7 @@ from mux.board.database import Database
 from mux.board.gates import Clashes, Verdicts
 from mux.board.journal import Events, Landings, Operations, Orders
 from mux.board.outbox import Outbox
+from mux.board.pulls import Pulls
 from mux.board.runs import Runs, Turns
 from mux.board.spending import Spending
 from mux.board.tasks import Tasks
@@ -32,7 +33,13 @@ class Board:
         self.landings = Landings(db)
         self.verdicts = Verdicts(db)
         self.clashes = Clashes(db)
+        self.pulls = Pulls(db)
         self.orders = Orders(db)
+
+    def needs_supervisor(self) -> bool:
+        """Whether anything is under way that it has to watch or finish."""
+        waiting = self.landings.queued() or self.operations.open() or self.pulls.watched()
+        return bool(self.runs.need_watching() or waiting)
 
     def cards(self, *states: State, latest: int | None = None) -> list[Card]:
         """The cards in those columns (default: all) by id, or the `latest` to get there."""

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from mux import globs
 from mux.board.database import Database
 from mux.board.outbox import PENDING
+from mux.board.pulls import CARRYING
 from mux.board.table import decode
-from mux.model import Card, Clash, Run, State, Task, Verdict
+from mux.model import TRY, Card, Clash, Pull, Run, State, Task, Verdict
 
 _LIVE = "(SELECT id FROM tasks WHERE worktree IS NOT NULL)"
 
@@ -36,11 +37,21 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             "SELECT id, paths FROM tasks WHERE state IN ('doing', 'review') AND paths != '[]'"
             " ORDER BY id"
         )
+        pulls = db.query(
+            f"SELECT * FROM pulls WHERE url IS NOT NULL AND id IN (SELECT id {chosen})", values
+        )
+        carrying = {row[0] for row in db.query(f"SELECT id FROM {CARRYING}")}
+        trials = db.query("SELECT value FROM orders WHERE name = ?", (TRY,))
     cards = {row["id"]: Card(decode(db, Task, row), None, {}, 0) for row in tasks}
     for row in runs:
         cards[row["task_id"]].run = decode(db, Run, row)
     for task_id, after_id, state in edges:
         cards[task_id].after[after_id] = State(state)
+        cards[task_id].carrying += [after_id] * (after_id in carrying)
+    for row in pulls:
+        cards[row["id"]].pull = decode(db, Pull, row)
+    for task_id in cards.keys() & {json.loads(row[0])["task"] for row in trials}:
+        cards[task_id].tried = True
     for task_id, number in queued:
         if task_id in cards:
             cards[task_id].queued = number

@@ -39,7 +39,7 @@ class Events(Table[Event]):
 
 class Operations(Table[Operation]):
     name, record = "operations", Operation
-    _UNDOABLE = "state = 'done' AND action IN ('merge', 'discard')"
+    _UNDOABLE = "state = 'done' AND action IN ('merge', 'discard', 'rewind')"
 
     def begin(self, task_id: int, action: Action, actor: Actor, **facts: object) -> Operation:
         return self.insert(
@@ -66,13 +66,13 @@ class Operations(Table[Operation]):
         return self._select("task_id = ? ORDER BY id", task_id)
 
     def undoable(self, task_id: int | None = None, limit: int = -1) -> list[Operation]:
-        """Merges and discards that still stand, newest first."""
+        """Merges, discards and rewinds that still stand, newest first."""
         where = f"{self._UNDOABLE} AND task_id = coalesce(?, task_id) ORDER BY id DESC LIMIT ?"
         return self._select(where, task_id, limit)
 
     def finished_before(self, moment: float) -> list[Operation]:
         """Operations from before that moment that still hold refs or trash."""
-        kept = "state IN ('done', 'undone') AND action IN ('merge', 'discard', 'sync')"
+        kept = "state IN ('done', 'undone') AND action IN ('merge', 'discard', 'sync', 'rewind')"
         return self._select(f"{kept} AND created_at < ? ORDER BY id", moment)
 
 

@@ -19,6 +19,7 @@ MIGRATIONS: dict[str, str] = {
             read_only INTEGER NOT NULL,
             agent_args TEXT NOT NULL,
             base TEXT,
+            issue TEXT,
             named_branch TEXT,
             branch TEXT,
             adopted INTEGER NOT NULL DEFAULT 0,
@@ -32,6 +33,7 @@ MIGRATIONS: dict[str, str] = {
             files INTEGER NOT NULL DEFAULT 0,
             added INTEGER NOT NULL DEFAULT 0,
             removed INTEGER NOT NULL DEFAULT 0,
+            behind INTEGER NOT NULL DEFAULT 0,
             run_id INTEGER,
             attention TEXT,
             compactions INTEGER NOT NULL DEFAULT 0,
@@ -111,6 +113,7 @@ MIGRATIONS: dict[str, str] = {
             ended_at REAL,
             outcome TEXT,
             evidence TEXT,
+            fork TEXT,
             snapshot TEXT,
             last_message TEXT NOT NULL DEFAULT '',
             prompt TEXT NOT NULL DEFAULT ''
@@ -156,6 +159,7 @@ MIGRATIONS: dict[str, str] = {
             created_at REAL NOT NULL,
             strategy TEXT NOT NULL DEFAULT 'squash',
             lands INTEGER NOT NULL DEFAULT 1,
+            publishes INTEGER NOT NULL DEFAULT 0,
             protected TEXT NOT NULL DEFAULT '[]',
             rounds INTEGER NOT NULL DEFAULT 0,
             fault TEXT,
@@ -231,6 +235,28 @@ MIGRATIONS: dict[str, str] = {
             task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
             digest TEXT NOT NULL,
             PRIMARY KEY (task_id, digest)
+        );
+
+        CREATE TABLE pulls (
+            id INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
+            remote TEXT NOT NULL,
+            branch TEXT NOT NULL,
+            forked INTEGER NOT NULL DEFAULT 0,
+            state TEXT NOT NULL DEFAULT 'unopened',
+            url TEXT,
+            draft INTEGER NOT NULL DEFAULT 1,
+            ci TEXT,
+            review TEXT,
+            comments INTEGER NOT NULL DEFAULT 0,
+            trouble TEXT NOT NULL DEFAULT '',
+            unstacked INTEGER NOT NULL DEFAULT 0,
+            head TEXT,
+            own TEXT,
+            fork TEXT,
+            snapshot TEXT,
+            tree TEXT,
+            pushing TEXT NOT NULL DEFAULT '{}',
+            sent TEXT NOT NULL DEFAULT '[]'
         );
 
         CREATE TABLE orders (name TEXT PRIMARY KEY, value TEXT NOT NULL);

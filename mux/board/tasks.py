@@ -8,6 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from mux.board.database import Database
 from mux.board.journal import Events
+from mux.board.pulls import CARRYING
 from mux.board.table import Table
 from mux.errors import BadInput
 from mux.model import SUPERVISOR, Actor, Spec, State, Task
@@ -16,6 +17,11 @@ from mux.text import one_line
 _READY = """NOT EXISTS (
     SELECT 1 FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
     WHERE task_id = tasks.id AND earlier.state != 'done')"""
+_STARTABLE = f"""(
+    SELECT coalesce(sum(CASE WHEN after_id IN {CARRYING} THEN 1 ELSE 2 END), 0) <= 1
+    FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
+    WHERE task_id = tasks.id AND earlier.state != 'done')"""
+"""As `_READY`, but one earlier task may be an open pull request: a worktree is stacked on it."""
 _IN_CLAIM_ORDER = "ORDER BY priority DESC, id"
 
 
@@ -67,6 +73,9 @@ class Tasks(Table[Task]):
     def with_worktree(self) -> list[Task]:
         return sorted(self._select("worktree IS NOT NULL"), key=lambda task: task.id)
 
+    def on_branch(self, branch: str) -> Task | None:
+        return self._first("worktree IS NOT NULL AND branch = ?", branch)
+
     def at_worktree(self, *paths: str) -> Task | None:
         marks = ", ".join("?" * len(paths))
         return self._first(f"worktree IN ({marks})", *paths)
@@ -95,7 +104,7 @@ class Tasks(Table[Task]):
 
         One that asks for attention is passed over.
         """
-        where = f"state = 'todo' AND attention IS NULL AND {_READY} {_IN_CLAIM_ORDER}"
+        where = f"state = 'todo' AND attention IS NULL AND {_STARTABLE} {_IN_CLAIM_ORDER}"
         rows = self._db.query(f"SELECT id, agent, role, labels, paths FROM tasks WHERE {where}")
         for task_id, agent, role, labels, paths in rows:
             lists = {"labels": json.loads(labels), "paths": json.loads(paths)}
@@ -113,13 +122,14 @@ class Tasks(Table[Task]):
         """Take that card, or the next one, in a single conditional write. None if not free."""
         now = time.time()
         free = "state IN ('todo', 'backlog')" if parked_too else "state = 'todo'"
+        ready = _STARTABLE if lease is None else _READY  # An outside worker gets no worktree.
         which, values = ("", ()) if task_id is None else ("AND id = ?", (task_id,))
         with self._db.transaction():
             self.expire_leases()
             claimed = self._records(
                 "UPDATE tasks SET state = 'doing', state_at = ?, claimed_by = ?, lease_until = ?,"
                 f" attention = NULL WHERE id = (SELECT id FROM tasks WHERE {free} {which}"
-                f" AND {_READY} {_IN_CLAIM_ORDER} LIMIT 1) RETURNING *",
+                f" AND {ready} {_IN_CLAIM_ORDER} LIMIT 1) RETURNING *",
                 (now, holder, None if lease is None else now + lease, *values),
             )
             for task in claimed:

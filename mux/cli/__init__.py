@@ -11,8 +11,10 @@ from mux.cli import (
     landing,
     looking,
     profiles,
+    pulls,
     stats,
     talking,
+    turns,
     upkeep,
 )
 from mux.cli.root import main
@@ -26,7 +28,9 @@ __all__ = [
     "looking",
     "main",
     "profiles",
+    "pulls",
     "stats",
     "talking",
+    "turns",
     "upkeep",
 ]

@@ -17,6 +17,7 @@ from mux.cli.root import (
     tasks_argument,
 )
 from mux.errors import MuxError
+from mux.model import State
 from mux.text import listing
 
 _AT_ONCE = 8
@@ -92,6 +93,7 @@ def resume(
 
     With no id, outside a worktree, resume every task in doing. One that was cut off in mid-turn is
     told to go on. A hand-over stops the running agent, and briefs the next in the same worktree.
+    A done task is reopened, in a new worktree of its base.
     """
     from mux.tasks import handover, starting
 
@@ -112,7 +114,10 @@ def resume(
                 )
 
     def act(task_id: int) -> None:
-        if task_id in handed:
+        if task_id not in handed and ws.board.tasks.get(task_id).state is State.DONE:
+            starting.reopen(ws, config, actor, task_id, os.environ)
+            outcome = "reopened"
+        elif task_id in handed:
             handover.hand_over(ws, config, actor, task_id, os.environ, agent)
             outcome = f"handed over to {agent or 'a new conversation'}"
         else:

@@ -58,6 +58,9 @@ _SPEC_OPTIONS = (
 after_option = click.option(
     "--after", type=TASK_ID, multiple=True, metavar="ID", help="Wait for that task. Repeatable."
 )
+issue_option = click.option(
+    "--issue", type=click.IntRange(1, 2**31 - 1), metavar="N", help="Resolve this GitHub issue."
+)
 worker_option = click.option(
     "--as", "worker", metavar="NAME", envvar="MUX_WORKER", help="The worker that holds the card."
 )
@@ -86,18 +89,25 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _spec(prompt: str | None, file: str | None, options: dict[str, Any]) -> Spec:
+def _spec(session: Session, prompt: str | None, file: str | None, options: dict[str, Any]) -> Spec:
     agent_args = click.get_current_context().meta[_AGENT_ARGS]
     text = text_from(prompt, file)
-    if text is None and not options["title"] and agent_args:
+    issue = options.pop("issue")
+    if text is None and not (options["title"] or issue) and agent_args:
         text, *agent_args = agent_args
-    return Spec(prompt=text or "", agent_args=agent_args, **_given(options))
+    spec = Spec(prompt=text or "", agent_args=agent_args, **_given(options))
+    if issue is None:
+        return spec
+    from mux.tasks import issues
+
+    return issues.with_issue(session.ws, session.ws.config(), spec, issue, os.environ)
 
 
 @cli.command(cls=WithAgentArgs)
 @click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
 @spec_options
 @click.option("--with-changes", is_flag=True, help="Start with a copy of your uncommitted edits.")
+@issue_option
 @click.option("--attach", is_flag=True, help="Attach to the agent once it is up.")
 @json_option
 @click.pass_obj
@@ -115,7 +125,7 @@ def new(
 
     With --title alone, the agent starts with no prompt.
     """
-    wanted = _spec(prompt, file, spec)
+    wanted = _spec(session, prompt, file, spec)
     if attach:
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
     from mux.cli.agents import attach_to, retry_offer
@@ -141,6 +151,7 @@ def new(
 @cli.command(cls=WithAgentArgs)
 @click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
 @spec_options
+@issue_option
 @after_option
 @click.option("--backlog", is_flag=True, help="Park the card: nothing picks it up.")
 @json_option
@@ -156,7 +167,7 @@ def add(
     **spec: Any,
 ) -> None:
     """Add a card, and start nothing. Prints its id."""
-    wanted = _spec(prompt, file, spec)
+    wanted = _spec(session, prompt, file, spec)
     from mux.tasks import cards
 
     ws = session.watched()

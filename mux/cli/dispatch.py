@@ -24,6 +24,7 @@ _PROGRESS = (
     "done",
     "discarded",
     "landing",
+    "published",
     "sent back",
 )
 _HELD_UP = ("waiting", "limited", "nothing more can move:")

@@ -50,7 +50,7 @@ def merge(
 
     Uncommitted and untracked work is included. Several tasks are checked together; if that fails,
     the culprit is found and the others land. The exit code is the first failure's: 4 for a
-    conflict, 5 for a failed check.
+    conflict, 5 for a failed check. With land = "pr", this is `mux pr`, unless --into is given.
     """
     from mux.landing import merging
     from mux.tasks import actors
@@ -68,8 +68,8 @@ def merge(
     strategy = named[0] if named else Strategy.SQUASH
     options = merging.Options(message, into, keep, not no_check, strategy, seen=seen)
     if dry_run:
-        return _report(session, chosen, dict(merging.rehearse(ws, chosen, options)), as_json)
-    return _report(session, chosen, _through_the_queue(session, chosen, options), as_json)
+        return report(session, chosen, dict(merging.rehearse(ws, chosen, options)), as_json)
+    return report(session, chosen, through_the_queue(session, chosen, options), as_json)
 
 
 @cli.command()
@@ -87,11 +87,11 @@ def check(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     ws, chosen = session.recovered(), session.tasks(task_ids)
     if not ws.config().check:
         raise BadInput("no check is configured", f'Put check = "COMMAND" in {ws.sources.private}.')
-    outcomes = _through_the_queue(session, chosen, merging.Options(lands=False))
-    return _report(session, chosen, outcomes, as_json)
+    outcomes = through_the_queue(session, chosen, merging.Options(lands=False))
+    return report(session, chosen, outcomes, as_json)
 
 
-def _through_the_queue(
+def through_the_queue(
     session: Session, chosen: list[int], options: "Options"
 ) -> dict[int, str | MuxError]:
     from mux.landing import merging, queue
@@ -116,7 +116,7 @@ def _through_the_queue(
     return outcomes
 
 
-def _report(
+def report(
     session: Session, chosen: list[int], outcomes: dict[int, str | MuxError], as_json: bool
 ) -> int:
     def tell(task_id: int) -> None:
@@ -125,6 +125,7 @@ def _report(
         if not as_json:
             output.result(f"task {task_id}: {outcome}")
 
+    session.end_try_of_closed_task()
     if as_json:
         output.data(
             [
@@ -166,35 +167,49 @@ def conflicts(session: Session, as_json: bool) -> None:
 
 @cli.command()
 @tasks_argument
+@click.option("--all", "everything", is_flag=True, help="Sync every task whose agent is at rest.")
 @click.option("--no-send", is_flag=True, help="Tell the agent nothing.")
 @json_option
 @click.pass_obj
-def sync(session: Session, task_ids: tuple[int, ...], no_send: bool, as_json: bool) -> int:
+def sync(
+    session: Session, task_ids: tuple[int, ...], everything: bool, no_send: bool, as_json: bool
+) -> int:
     """Bring the base into a task's worktree, and send a failure back.
 
-    The agent must be at rest. It is told of any conflict, and of a hook or check that the task's
-    last landing failed; that landing is tried again when its turn completes. Exits 4 if there are
-    conflicts to resolve.
+    A remote base is fetched first. The agent must be at rest. It is told of any conflict, and of a
+    hook or check that the task's last landing failed; that landing is tried again when its turn
+    completes. Exits 4 if there are conflicts to resolve.
     """
     from mux.landing import sending_back
 
-    ws, chosen = session.recovered(), session.tasks(task_ids)
+    if everything and task_ids:
+        raise BadInput("there are both task ids and `--all`", "Give one of them.")
+    ws, actor, env = session.recovered(), session.actor, os.environ
     config = ws.config()
-    outcomes: dict[int, str | MuxError] = {}
-    for task_id in chosen:
+
+    def sync_one(task_id: int) -> sending_back.Returned | MuxError:
         try:
-            done = sending_back.send_back(
-                ws, config, session.actor, task_id, os.environ, tell_agent=not no_send
-            )
+            return sending_back.send_back(ws, config, actor, task_id, env, tell_agent=not no_send)
         except MuxError as failure:
-            outcomes[task_id] = failure
-            continue
-        outcomes[task_id] = str(done)
-        if done.conflicts:
+            return failure
+
+    results: list[tuple[int, sending_back.Returned | MuxError | None]]
+    if not everything:
+        results = [(task_id, sync_one(task_id)) for task_id in session.tasks(task_ids)]
+    elif not (
+        results := list(sending_back.sync_all(ws, config, actor, env, tell_agent=not no_send))
+    ):
+        output.note("no task has a worktree")
+    outcomes: dict[int, str | MuxError] = {}
+    for task_id, done in results:
+        outcomes[task_id] = (
+            done if isinstance(done, MuxError) else str(done or "is busy, and was left as it is")
+        )
+        if isinstance(done, sending_back.Returned) and done.conflicts:
             by_hand = f"Resolve them in {ws.board.tasks.get(task_id).worktree}."
             hint = f"`mux peek {task_id}` shows it at work." if done.sent else by_hand
             outcomes[task_id] = Conflict(f"task {task_id} {done}", hint)
-    return _report(session, chosen, outcomes, as_json)
+    return report(session, list(outcomes), outcomes, as_json)
 
 
 @cli.command()
@@ -222,6 +237,7 @@ def discard(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
             output.result(f"task {task_id}: is discarded already")
 
     code = for_each(chosen, act)
+    session.end_try_of_closed_task()
     if as_json:
         output.data(results)
     return code
@@ -238,7 +254,7 @@ def discard(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
 def undo(
     session: Session, operation_id: int | None, only_list: bool, no_check: bool, as_json: bool
 ) -> None:
-    """Take back the last merge or discard, or that operation.
+    """Take back the last merge, discard or rewind, or that operation.
 
     The worktree comes back whole. A merge that has been built on or pushed is taken back by a
     revert, which must pass the check.

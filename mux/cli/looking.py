@@ -10,10 +10,10 @@ from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import MuxError
 from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Status
-from mux.text import age, one_line, plain, visible
+from mux.text import age, count, one_line, plain, visible
 from mux.workspace import Workspace
 
-_QUIET_KINDS = ("usage", "changes")
+_QUIET_KINDS = ("usage", "changes", "behind")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -73,13 +73,16 @@ def show(session: Session, task_id: int | None, as_json: bool) -> None:
         filter(None, [card.verdict.result, card.verdict.log])
     )
     facts["conflicts"] = one_line("; ".join(card.conflicts), 1000)
+    facts["behind"] = facts["behind"] and f"{count(task.behind, 'commit')} of {task.base}"
+    facts["pull"] = card.pull and f"{card.pull} {card.pull.trouble}"
     facts["lease"] = task.lease_until and f"{age(task.lease_until - time.time())} left"
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
     keys = (
         "id", "title", "state", "status", "reason", "attention", "healing", "drift", "blocked",
         "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths", "after",
         "base", "branch", "worktree", "claimed_by", "lease", "context", "compactions", "changes",
-        "queued", "usage", "check", "conflicts", "held", "merge_commit", "last_message",
+        "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
+        "merge_commit", "last_message",
     )  # fmt: skip
     output.table(
         [
@@ -200,7 +203,7 @@ def status(session: Session, bar: bool, as_json: bool) -> None:
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
     tally = {
         "attention": sum(bool(card.attention) for card in cards),
-        "review": sum(card.task.state is State.REVIEW for card in cards),
+        "review": sum(c.task.state is State.REVIEW and not c.waits_for_others for c in cards),
         "working": sum(card.status in busy for card in cards),
         "todo": sum(card.task.state is State.TODO for card in cards),
     }

@@ -16,7 +16,7 @@ from click.shell_completion import CompletionItem
 from mux.cli import completion, output
 from mux.errors import BadInput, MuxError
 from mux.files import read_stream, read_text
-from mux.model import MAX_PROMPT_BYTES, WARNING, Actor
+from mux.model import MAX_PROMPT_BYTES, TRY, WARNING, Actor
 from mux.tasks.locks import follow_changes_by_hand
 from mux.text import one_line
 from mux.workspace import Workspace
@@ -28,7 +28,7 @@ SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait", "ask"),
     "Looking": ("ls", "show", "diff", "peek", "log", "path", "status", "stats"),
-    "Landing": ("merge", "check", "conflicts", "sync", "discard", "undo"),
+    "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
     "For workers and agents": ("claim", "release", "done", "report"),
     "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
     "Housekeeping": ("gc", "down", "purge"),
@@ -84,11 +84,12 @@ class Session:
         self._heard: int | None = None
 
     def show_warnings(self) -> None:
-        """Of hooks and set-ups that failed during this command, without failing it."""
+        """Of hooks, set-ups and fetches that failed during this command, without failing it."""
         if self._heard is not None and self.ws.state.exists():
             for event in self.ws.board.events.since(self._heard):
                 if event.kind == WARNING:
-                    output.note(f"warning: task {event.task_id}: {event.text}")
+                    whose = f"task {event.task_id}: " if event.task_id else ""
+                    output.note(f"warning: {whose}{event.text}")
 
     @cached_property
     def ws(self) -> Workspace:
@@ -126,9 +127,16 @@ class Session:
         follow_changes_by_hand(self.ws)
         if self._heard is None:
             self._heard = board.events.cursor()
-        if board.runs.need_watching() or board.landings.queued() or board.operations.open():
+        if board.needs_supervisor():
             self.ws.wake_supervisor()
         return self.ws
+
+    def end_try_of_closed_task(self) -> None:
+        """At once, so that the user's branch is back when the command returns."""
+        if self.ws.board.orders.get(TRY):
+            from mux.landing import trying
+
+            trying.follow(self.ws)
 
     def task(self, task_id: int | None) -> int:
         """That id, or that of the worktree which the user stands in."""

@@ -235,6 +235,9 @@ PROTECTED = [
 class Config(Section):
     agent: str | None = None
     base: str | None = None
+    land: Literal["merge", "pr"] = "merge"
+    fetch_every: Seconds = 300
+    poll_every: Seconds = 60
     max_parallel: Annotated[int, Field(ge=1)] = 6
     min_free_memory: Annotated[int, Field(ge=0)] = 512
     env_file: str | None = None

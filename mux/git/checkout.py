@@ -30,6 +30,21 @@ def unfinished_business(git: Git, checked_out: str | None, branch: str) -> str |
     return None
 
 
+def under_way(git: Git) -> str | None:
+    """The kind of git command that the user is in the middle of, on any branch."""
+    kinds = (_HELD_BRANCH | _UNDER_WAY).items()
+    return next((what for name, what in kinds if (git.git_dir / name).exists()), None)
+
+
+def with_paths_of(git: Git, tree: str, other: str, paths: list[str]) -> str:
+    """That tree, with these paths as the commit `other` has or lacks them."""
+    with git.spare_index() as spare:
+        spare.line("read-tree", tree)
+        reset = ("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
+        spare.fields("--literal-pathspecs", *reset, other, paths=paths)
+        return spare.line("write-tree")
+
+
 def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
     """The user's edits and files, ignored ones too, that these changes would overwrite."""
     assert git.work_tree

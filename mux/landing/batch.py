@@ -15,6 +15,7 @@ from mux.git.commits import CommitRefused
 from mux.landing import concluding, outcomes, retiring, scratch, target, undoing
 from mux.landing.candidate import Builder, Link
 from mux.landing.checks import Checks, Trial
+from mux.landing.pulls import publishing
 from mux.model import Action, Actor, Checked, Landing, Operation, Task
 from mux.tasks.locks import holding
 from mux.text import listing
@@ -139,6 +140,9 @@ class Batch:
         if not self._terms.lands:
             concluding.conclude_check(ws, links[0])
             return
+        if self._terms.publishes:
+            publishing.publish(self._scratch, self._builder, links[0])
+            return
         with ExitStack() as locks:  # Only now, so that a task can be stopped during a check.
             tasks = []
             for row in (link.landing for link in links):
@@ -173,7 +177,7 @@ class Batch:
         ws = self._ws
         task = locks.enter_context(holding(ws, row.task_id, patience=-1))
         if row.undoes:
-            if saved := retiring.saved_by(undoing.choose(ws, row.undoes)):
+            if saved := retiring.to_restore(undoing.choose(ws, row.undoes)):
                 trash.require_room(saved)
         elif not task.worktree:
             raise MuxError(f"task {task.id} is {task.state} by now", "Nothing was merged.")

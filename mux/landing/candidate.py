@@ -62,9 +62,9 @@ class Builder:
         elif landing.strategy is Strategy.REBASE:
             link.after = self._series(link, tree, hooks=True)
         elif landing.strategy is Strategy.NO_FF:
-            link.after = self._commit(landing, tree, [onto, self._side(link, tree)], hooks=True)
+            link.after = self.commit(landing, tree, [onto, self._side(link, tree)], hooks=True)
         else:
-            link.after = self._commit(landing, tree, [onto], hooks=True)
+            link.after = self.commit(landing, tree, [onto], hooks=True)
         if landing.lands and not landing.undoes:
             self._hooks.pre_merge(landing.task_id, onto, link.after)
         return link
@@ -105,7 +105,7 @@ class Builder:
         work = ws.git.tree_of(landing.snapshot)
         if work == ws.git.tree_of(head) and own:
             return head
-        return self._commit(landing, work, [head], hooks=False)
+        return self.commit(landing, work, [head], hooks=False)
 
     def _series(self, link: Link, final: str, *, hooks: bool) -> str:
         """The agent's commits, and one more for whatever they lack of the `final` tree."""
@@ -117,7 +117,7 @@ class Builder:
         folded = sum(len(commit.parents) == 1 for commit in own)
         for number, (original, tree) in enumerate(steps, 1):
             try:
-                head = self._commit(landing, tree, [head], hooks=hooks, like=original)
+                head = self.commit(landing, tree, [head], hooks=hooks, like=original)
                 folded -= bool(original)
             except HookFailed:
                 if number == len(steps):
@@ -126,7 +126,7 @@ class Builder:
             link.notes.append(f"{count(folded, 'commit')} of its own did not land separately")
         return head
 
-    def _commit(
+    def commit(
         self,
         landing: Landing,
         tree: str,
@@ -134,8 +134,9 @@ class Builder:
         *,
         hooks: bool,
         like: Commit | None = None,
+        message: str = "",
     ) -> str:
-        message = like.message if like else landing.message
+        message = like.message if like else message or landing.message
         if hooks:
             merge = len(parents) > 1
             tree, message = self._hooks.apply(

@@ -20,7 +20,7 @@ def own_commits(ws: Workspace, landing: Landing, tip: str) -> list[Commit]:
         if operation.state in (Progress.DONE, Progress.EXPIRED):
             if operation.action is Action.SYNC:
                 settled.append(operation.facts["fork"])
-            elif operation.action is Action.MERGE:
+            elif operation.action is Action.MERGE and "landing" in operation.facts:
                 settled.append(ws.board.landings.get(operation.facts["landing"]).snapshot)
     wanted = (f"{landing.snapshot}^@", "--not", *settled)
     listed = ws.git.line("rev-list", "--reverse", "--topo-order", "--ignore-missing", *wanted)

@@ -2,19 +2,21 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from mux import github
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, Taken
 from mux.landing import candidate, outcomes, radar, target
-from mux.model import Actor, Landing, State, Strategy, Task
+from mux.landing.pulls import places, rounds, watching
+from mux.model import Actor, Landing, PullState, State, Strategy, Task
 from mux.tasks import actors, cards
 from mux.tasks.changes import left_out
 from mux.tasks.locks import holding
 from mux.text import count, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, snapshot, submodules
+from mux.worktrees import bases, fetching, folders, snapshot, submodules
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -24,6 +26,7 @@ class Options:
 
     With `seen`, it is the work as the user last read it. With `unattended`, nobody has asked for
     this very work, and protected paths stop it. `rounds` is how often it has been sent back.
+    With `publish`, it goes to a pull request, as it does anyway with `land = "pr"`.
     """
 
     message: str | None = None
@@ -35,6 +38,19 @@ class Options:
     seen: bool = False
     unattended: bool = False
     rounds: int = 0
+    publish: bool = False
+
+
+def as_configured(config: Config, options: Options) -> Options:
+    """Naming a branch to land on is the way to merge locally in spite of `land = "pr"`."""
+    if not (options.publish or (config.land == "pr" and not options.into)):
+        return options
+    if options.strategy is not Strategy.SQUASH:
+        raise BadInput(
+            f"a pull request gets one commit a round, so --{options.strategy} does not apply",
+            "Choose how it is merged on GitHub, or merge locally with `--into BRANCH`.",
+        )
+    return replace(options, publish=True, keep=False)
 
 
 def in_review(ws: Workspace) -> list[int]:
@@ -55,10 +71,15 @@ def request(
         cards.check_text(options.message, "commit message")
         if not options.message.strip():
             raise BadInput("the commit message is empty", "Give some text, or leave out `-m`.")
+    options = as_configured(config, options)
+    publishes = options.publish and options.lands
+    if options.publish:
+        _catch_up(ws, task_id, env, with_github=publishes)
     with holding(ws, task_id) as task:
         if task.state is State.DONE:
             return None
-        if queued := _queued_alike(ws, task_id, lands=options.lands):
+        _require_no_pull(ws, task, options)
+        if queued := _queued_alike(ws, task_id, lands=options.lands, publishes=publishes):
             return queued
         branch, taken = _work_of(ws, task, options)
         notes = left_out(taken)
@@ -80,6 +101,7 @@ def request(
             keep=options.keep,
             strategy=options.strategy,
             lands=options.lands,
+            publishes=publishes,
             protected=config.protected if options.unattended and options.lands else [],
             rounds=options.rounds,
             hint="\n".join(notes),
@@ -89,17 +111,21 @@ def request(
 def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     """Queue an empty change, which closes the task unless its worktree has work after all."""
     with holding(ws, task_id) as task:
-        branch, taken = _work_of(ws, task, Options())
+        local = bases.local_branch(ws, task.base or "") or not bases.tips_of(ws, task.base or "")
+        branch, taken = _work_of(ws, task, Options(publish=not local))
         empty = {"target": branch, "fork": taken.fork, "snapshot": taken.fork, "message": ""}
         return _queued_alike(ws, task_id, lands=True) or enqueue(
             ws, Config(), actor, {}, check=False, task=task, **empty
         )
 
 
-def _queued_alike(ws: Workspace, task_id: int, *, lands: bool) -> Landing | None:
+def _queued_alike(
+    ws: Workspace, task_id: int, *, lands: bool, publishes: bool = False
+) -> Landing | None:
     queued = ws.board.landings.queued_for(task_id)
-    if queued and (queued.undoes or queued.lands != lands):
+    if queued and (queued.undoes or (queued.lands, queued.publishes) != (lands, publishes)):
         doing = "reverted" if queued.undoes else "merged" if queued.lands else "checked"
+        doing = "published" if queued.publishes else doing
         raise Taken(f"task {task_id} is being {doing}", "Try again when that is through.")
     return queued
 
@@ -141,6 +167,7 @@ def rehearse(
 ) -> Iterator[tuple[int, str | MuxError]]:
     """What each merge would land after those before it, or the error it would meet first."""
     ends: dict[str, str] = {}
+    options = as_configured(ws.sources.load(), options)
     radar.sweep(ws, task_ids)
     for task_id in radar.cleanest_first(ws, task_ids):
         task = ws.board.tasks.get(task_id)
@@ -148,7 +175,11 @@ def rehearse(
             yield task_id, "is done already"
             continue
         try:
+            _require_no_pull(ws, task, options)
             branch, taken = _work_of(ws, task, options)
+            if options.publish:
+                yield task_id, rounds.rehearse(ws, task, branch, taken)
+                continue
             tip = bases.tip_of(ws, branch)
             onto = ends.get(branch, tip)
             tree = candidate.merged_tree(ws, task_id, branch, taken.fork, onto, taken.commit)
@@ -161,6 +192,30 @@ def rehearse(
         yield task_id, f"would land on {branch}: {count(size.files, 'file')}, {lines}"
 
 
+def _catch_up(ws: Workspace, task_id: int, env: Mapping[str, str], *, with_github: bool) -> None:
+    """Learn where the remote's base stands, and whether the pull request is still open."""
+    card = ws.board.card(task_id)
+    if not card.task.worktree:
+        return
+    remote_base = places.target_of(ws, card.task)
+    if with_github:
+        github.require_gh(clean := environment.for_worktree(ws, env))
+        if card.pull and card.pull.state is not PullState.MERGED:
+            watching.look(ws, task_id, clean)
+    fetching.freshen(ws, str(remote_base), env)
+
+
+def _require_no_pull(ws: Workspace, task: Task, options: Options) -> None:
+    """Neither a push nor a second way into the base may come as a surprise."""
+    if options.lands and not (options.publish or options.into):
+        pull, below = ws.board.pulls.find(task.id), ws.board.pulls.at(task.base or "")
+        if (is_open := pull and pull.state is PullState.OPEN) or below:
+            raise MuxError(
+                f"task {task.id} {'has an open' if is_open else 'is stacked on a'} pull request",
+                f"`mux pr {task.id}` pushes its work; `--into BRANCH` merges it locally.",
+            )
+
+
 def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot]:
     taken = snapshot.measure(ws, task.id)
     if taken is None:
@@ -171,7 +226,7 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
             else f"`mux start {task.id}` gives it one.",
         )
     wanted = options.into or task.base or ""
-    branch = bases.local_branch(ws, wanted)
+    branch = str(places.target_of(ws, task)) if options.publish else bases.local_branch(ws, wanted)
     if branch is None or branch == task.branch:
         raise BadInput(
             f"there is no local branch `{one_line(wanted)}` for task {task.id} to land on",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 
 from mux.errors import GitFailed, MuxError, Taken
-from mux.landing import outcomes, radar, retiring, scratch, target, undoing
+from mux.landing import outcomes, radar, retiring, rewinding, scratch, target, undoing
 from mux.landing.batch import Batch
 from mux.landing.outcomes import failure_of
 from mux.landing.recovery import recover_moves
@@ -75,13 +75,17 @@ def undo(
     check: bool = True,
     tell: Tell = _quietly,
 ) -> Operation:
-    """Take back that merge or discard, or the last one. Its `result` fact says what was done."""
+    """Take back that operation, or the last one. Its `result` fact says what was done."""
     actors.require_user(actor, "undo")
     undone = undoing.choose(ws, operation_id)
     if undone.action is Action.MERGE:
         with ws.lock(target.LOCK):
             recover_moves(ws)
             revert = undoing.request(ws, actor, undone, env, check=check)
+    elif undone.action is Action.REWIND:
+        with holding(ws, undone.task_id) as task:
+            rewinding.undo(ws, actor, task, undoing.choose(ws, undone.id))
+        revert = None
     else:
         revert = undoing.request(ws, actor, undone, env, check=check)
     if revert and (failure := failure_of(see_through(ws, [revert], tell)[0])):
@@ -141,7 +145,7 @@ def _next_batch(ws: Workspace, until: Collection[int]) -> list[Landing]:
         return []
 
     def terms(row: Landing) -> tuple[object, ...]:
-        alone = row.id if row.undoes or not row.lands else None
+        alone = row.id if row.undoes or row.publishes or not row.lands else None
         return alone, row.target, row.check_command, row.setup_command, row.time_limit
 
     rows = {row.task_id: row for row in queued if terms(row) == terms(queued[0])}

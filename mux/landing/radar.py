@@ -17,7 +17,7 @@ from mux.git.repository import Repository
 from mux.model import SUPERVISOR, Clash, Task
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, snapshot
+from mux.worktrees import bases, fetching, snapshot
 
 _LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.05
 
@@ -59,6 +59,7 @@ def scan(ws: Workspace) -> list[Clash]:
     """Bring the board's clashes up to the tasks' last snapshots, and return the real ones."""
     board = ws.board
     with ws.lock("the radar"):
+        fetching.count_behind(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
         found = {}
         for pair, inputs, merge in _suspects(ws):
@@ -108,7 +109,7 @@ class Lookout:
         stamps = self._ws.git.stamps(
             sorted({r for t in tasks for r in bases.refs_of(t.base or "")})
         )
-        seen = [(task.id, task.snapshot, task.measured_from) for task in tasks], stamps
+        seen = [(task.id, task.base, task.snapshot, task.measured_from) for task in tasks], stamps
         stale = working if now >= self._measure_at else ()
         return partial(self._sweep, stale, seen) if stale or seen != self._seen else None
 
@@ -139,7 +140,8 @@ def _suspects(
 
 def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
     tasks = [task for task in ws.board.tasks.with_worktree() if task.files]
-    names = {base: bases.local_branch(ws, base) or base for base in {t.base or "" for t in tasks}}
+    oldest = {task.base or "": task.id for task in reversed(tasks)}
+    names = {base: bases.latest(ws, base, None, task_id) for base, task_id in oldest.items()}
     for name in set(names.values()):
         try:
             tip = bases.tip_of(ws, name)

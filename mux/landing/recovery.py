@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from mux.errors import MuxError, Taken
 from mux.landing import concluding, discarding, syncing, target, undoing
+from mux.landing.pulls import closing
 from mux.model import SUPERVISOR, Action, Operation
 from mux.tasks import start_journal
 from mux.tasks.locks import PATIENCE, task_lock
@@ -57,8 +58,10 @@ def _settle(ws: Workspace, operation: Operation) -> None:
         start_journal.recover(ws, operation)
     elif operation.action is Action.DISCARD:
         discarding.carry_out(ws, SUPERVISOR, operation)
-    elif operation.action is Action.SYNC:
+    elif operation.action in (Action.SYNC, Action.REWIND):
         syncing.carry_out(ws, SUPERVISOR, operation)
+    elif "pull" in operation.facts:
+        closing.carry_out(ws, operation)
     elif not target.has_moved(ws, operation):
         target.roll_back(ws, operation)
     elif operation.action is Action.MERGE:

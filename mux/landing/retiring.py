@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 
 from mux.errors import GitFailed
+from mux.landing.pulls import places
 from mux.model import Actor, Operation, Progress, Purpose, State, Task
 from mux.tasks.stopping import end_run
 from mux.workspace import Workspace
@@ -16,6 +17,11 @@ _NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen"))
 
 def saved_by(operation: Operation) -> trash.Saved | None:
     return trash.Saved(**operation.facts["saved"]) if "saved" in operation.facts else None
+
+
+def to_restore(operation: Operation) -> trash.Saved | None:
+    """The worktree that an undo brings back. A task that has been reopened keeps its new one."""
+    return None if operation.facts.get("reopened") else saved_by(operation)
 
 
 def stop_agent(ws: Workspace, actor: Actor, task: Task) -> bool:
@@ -68,6 +74,7 @@ def close(
         ws.board.tasks.change(
             operation.task_id, actor, state, text, state=state, **unheld, **columns
         )
+    places.env_file(ws, operation.task_id).unlink(missing_ok=True)
 
 
 def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, object]:

@@ -1,19 +1,20 @@
 """Gives a task's agent what keeps its work from landing."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from mux.agents import catalog, environment, prompts
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.landing import outcomes, radar, syncing
+from mux.landing.pulls import watching
 from mux.landing.syncing import Synced
 from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose
 from mux.tasks import actors, starting
 from mux.text import last_lines, listing, one_line, plain
 from mux.workspace import Workspace
-from mux.worktrees import bases
+from mux.worktrees import bases, fetching
 
 _OUTPUT_LINES, _OUTPUT_CHARACTERS, _FILES = 80, 8000, 100
 
@@ -36,6 +37,8 @@ class Returned:
             parts.append(
                 f"{'took in' if self.synced.moved else 'is up to date with'} {self.synced.base}"
             )
+        if self.synced and self.synced.with_pull:
+            parts.append("took in what others pushed to its pull request")
         if self.conflicts:
             parts.append(f"it has conflicts in {listing(self.conflicts)}")
         if self.sent:
@@ -61,6 +64,7 @@ def send_back(
     env: Mapping[str, str],
     *,
     tell_agent: bool = True,
+    fetch: bool = True,
 ) -> Returned:
     """Sync the task, and tell its agent of any conflict, and of why its last landing failed."""
     actors.require_user(actor, "sync a task")
@@ -70,8 +74,14 @@ def send_back(
     failed = failed if failed and failed.fault else None
     synced = None
     # The base is no help to work that failed on another branch, and that branch is not the task's.
-    if not failed or failed.target == bases.local_branch(ws, card.task.base or ""):
-        synced = syncing.sync(ws, actor, task_id, environment.for_worktree(ws, env))
+    base = card.task.base or ""
+    names = (base, bases.local_branch(ws, base), bases.upstream_of(ws, base))
+    if not failed or failed.target in names:
+        clean = environment.for_worktree(ws, env)
+        if fetch:
+            fetching.freshen(ws, failed.target if failed else base, env)
+        watching.fetch_branch(ws, task_id, clean)
+        synced = syncing.sync(ws, actor, task_id, clean, failed.target if failed else None)
         radar.scan(ws)
     elif failed.fault is Fault.CONFLICT:
         raise MuxError(
@@ -92,7 +102,7 @@ def send_back(
     text = _message(synced, failed)
     if failed:
         environment.keep(outcomes.env_file(ws, task_id), env)
-    running = bool(card.run and card.run.live and not card.run.stopped)
+    running = _is_running(card)
     with board.transaction():
         if failed:
             board.landings.update(failed.id, returned_at=time.time())
@@ -100,16 +110,53 @@ def send_back(
         board.tasks.change(task_id, actor, "sent back", f"the {fault}{round_}", attention=None)
         if running:
             board.outbox.add(task_id, actor, Purpose.TEXT, text)
-    if not running and not starting.resume(ws, config, actor, task_id, env, text):
-        board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    if not running:
+        tell(ws, config, actor, task_id, env, text)
     ws.wake_supervisor()
     return Returned(synced, fault, again=bool(failed))
+
+
+def sync_all(
+    ws: Workspace, config: Config, actor: Actor, env: Mapping[str, str], *, tell_agent: bool = True
+) -> Iterator[tuple[int, Returned | MuxError | None]]:
+    """`send_back` for every started task, with one fetch for each base. None is for a busy one."""
+    actors.require_user(actor, "sync a task")
+    tasks = [task for task in ws.board.tasks.with_worktree() if task.state in STARTED]
+    for base in dict.fromkeys(task.base for task in tasks):
+        fetching.freshen(ws, base, env)
+    for task_id in sorted(task.id for task in tasks):
+        if not syncing.at_rest(ws.board.card(task_id)) or ws.board.landings.queued_for(task_id):
+            yield task_id, None
+            continue
+        try:
+            done = send_back(ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=False)
+        except MuxError as error:
+            yield task_id, error
+        else:
+            yield task_id, done
+    radar.scan(ws)
+
+
+def tell(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str], text: str
+) -> None:
+    """Queue a message for the agent, or bring the agent back with it."""
+    running = _is_running(ws.board.card(task_id))
+    if running or not starting.resume(ws, config, actor, task_id, env, text):
+        ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    ws.wake_supervisor()
+
+
+def _is_running(card: Card) -> bool:
+    return bool(card.run and card.run.live and not card.run.stopped)
 
 
 def _message(synced: Synced | None, failed: Landing | None) -> str:
     parts = [f"{prompts.LABEL} Your work cannot land yet."]
     if synced and synced.moved:
         parts[0] += f" The latest `{synced.base}` has been merged into your worktree."
+    if synced and synced.with_pull:
+        parts[0] += " So has what others pushed to your pull request."
     if synced and synced.conflicts:
         files = [f"- {one_line(path, 1000)}" for path in synced.conflicts]
         more = [f"- and {len(files) - _FILES} more"] if len(files) > _FILES else []

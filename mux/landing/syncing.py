@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout, commits, markers
 from mux.git.runner import Git
+from mux.landing.pulls import rounds
 from mux.model import Action, Actor, Card, Operation, Progress, Status, Task
 from mux.tasks import actors, dispatch
 from mux.tasks.locks import holding
 from mux.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, readying, snapshot, trash
+from mux.worktrees.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Synced:
     base: str
     moved: bool
     conflicts: list[str] = field(default_factory=list)
+    with_pull: bool = False
 
 
 def at_rest(card: Card) -> bool:
@@ -34,34 +37,67 @@ def at_rest(card: Card) -> bool:
     return run.status is Status.IDLE and not busy
 
 
-def sync(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> Synced:
-    """`env` is the user's, for the merge commit that a branch with commits of its own needs."""
+def sync(
+    ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str], base: str | None = None
+) -> Synced:
+    """Take in `base` (default: the task's), and what others have pushed to its pull request.
+
+    `env` is the user's, for the merge commit that a branch with commits of its own needs.
+    """
     actors.require_user(actor, "sync a task")
+    git, attributes = ws.git, ws.location.checkout
     with holding(ws, task_id) as task:
-        git = _require_ready(ws, task)
-        base = bases.local_branch(ws, task.base or "") or task.base or ""
-        tip, taken = bases.tip_of(ws, base), snapshot.measure(ws, task_id)
+        require_ready(ws, task, "sync")
+        taken = snapshot.measure(ws, task_id)
         assert taken
-        if taken.fork == tip:
-            return Synced(base, False, markers.added(ws.git, tip, taken.tree, ws.location.checkout))
-        tree, conflicts = ws.git.merge_trees(taken.fork, taken.commit, tip, ws.location.checkout)
-        with git.spare_index() as spare:
-            spare.line("read-tree", "--reset", "-i", taken.tree)
-            blocked = checkout.in_the_way(spare, taken.tree, ws.git.changed(taken.tree, tree))
-        if blocked:
-            raise MuxError(
-                f"files that task {task_id} does not track are in the way: {listing(blocked)}",
-                f"Move them out of {task.worktree}, then try again.",
-            )
-        heads = commits.read(ws.git, taken.commit).parents
-        facts = {"fork": taken.fork, "tip": tip, "old": taken.tree, "new": tree, "heads": heads}
-        head = _next_head(ws, task, heads, taken.fork, tip, base, env)
-        operation = ws.board.operations.begin(task_id, Action.SYNC, actor, head=head, **facts)
-        trash.save(ws, task, operation.id, taken)
-        carry_out(ws, actor, operation)
+        base = base or bases.latest(ws, task.base or "", taken.fork, task_id)
+        tip, pull = bases.tip_of(ws, base), ws.board.pulls.find(task_id)
+        theirs = rounds.of_others(ws, pull)
+        if taken.fork == tip and not theirs:
+            return Synced(base, False, markers.added(git, tip, taken.tree, attributes))
+        tree, conflicts = git.merge_trees(taken.fork, taken.commit, tip, attributes)
+        if theirs:
+            tree, more = git.merge_trees(theirs[0], tree, theirs[1], attributes)
+            conflicts += more
+        heads = commits.read(git, taken.commit).parents
+        head = heads[0]
+        if taken.fork != tip:
+            head = _next_head(ws, task, heads, taken.fork, tip, base, env)
+        text, own = f"took in {base} at {tip[:10]}", theirs and theirs[1]
+        rewrite(ws, actor, Action.SYNC, task, taken, tree, head=head, text=text, tip=tip, own=own)
         readying.refresh(ws, task, env)
-        marked = markers.added(ws.git, tip, tree, ws.location.checkout)
-        return Synced(base, True, sorted({*conflicts, *marked}))
+        marked = markers.added(git, tip, tree, attributes)
+        return Synced(base, True, sorted({*conflicts, *marked}), with_pull=bool(theirs))
+
+
+def rewrite(
+    ws: Workspace,
+    actor: Actor,
+    action: Action,
+    task: Task,
+    taken: Snapshot,
+    tree: str,
+    **facts: object,
+) -> Operation:
+    """Save a worktree, and make its files `tree`. Call this under the task's lock.
+
+    Of the facts, `head` is where its branch goes, `tip` any new fork, and `text` what the log says.
+    """
+    with folders.git_of(task).spare_index() as spare:
+        spare.line("read-tree", "--reset", "-i", taken.tree)
+        blocked = checkout.in_the_way(spare, taken.tree, ws.git.changed(taken.tree, tree))
+    if blocked:
+        raise MuxError(
+            f"files that task {task.id} does not track are in the way: {listing(blocked)}",
+            f"Move them out of {task.worktree}, then try again.",
+        )
+    heads = commits.read(ws.git, taken.commit).parents
+    ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
+    operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)
+    trash.save(ws, task, operation.id, taken)
+    ws.git.set_ref(f"{trash.refs_of(operation.id)}/new", ws.git.wrap(tree))
+    carry_out(ws, actor, operation)
+    return operation
 
 
 def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
@@ -84,8 +120,16 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
         ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
         with board.transaction():
             board.operations.update(operation.id, state=Progress.DONE)
-            text = f"took in {task.base} at {facts['tip'][:10]}"
-            board.tasks.change(task.id, actor, "synced", text, fork=facts["tip"], seen=None)
+            if own := facts.get("own"):
+                board.pulls.update(task.id, own=own)
+            if undone := board.operations.find(facts.get("undoes")):
+                board.operations.update(undone.id, state=Progress.UNDONE)
+                board.operations.note(undone, result=facts["text"])
+            kind = "rewound" if operation.action is Action.REWIND else "synced"
+            columns = {"fork": facts["tip"], "seen": None}
+            board.tasks.change(
+                task.id, actor, "undone" if undone else kind, facts["text"], **columns
+            )
     snapshot.measure(ws, task.id)
 
 
@@ -97,9 +141,9 @@ def _roll_back(ws: Workspace, git: Git, operation: Operation) -> None:
         ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
 
 
-def _require_ready(ws: Workspace, task: Task) -> Git:
+def require_ready(ws: Workspace, task: Task, verb: str) -> None:
     if not task.worktree:
-        raise MuxError(f"task {task.id} has no worktree to sync", f"It is in {task.state}.")
+        raise MuxError(f"task {task.id} has no worktree to {verb}", f"It is in {task.state}.")
     if not at_rest(card := ws.board.card(task.id)):
         raise MuxError(
             f"the agent of task {task.id} is not at rest: it is {card.status}",
@@ -112,11 +156,10 @@ def _require_ready(ws: Workspace, task: Task) -> Git:
     if branch not in (None, f"refs/heads/{task.branch}"):
         raise MuxError(
             f"the worktree of task {task.id} is on a branch that mux did not make: {branch}",
-            f"Merge the base by hand there, or go back to `{task.branch}`.",
+            f"Do it by hand there, or go back to `{task.branch}`.",
         )
     if what := checkout.unfinished_business(git, None, task.branch or ""):
         raise MuxError(f"a {what} is under way in {task.worktree}", "Finish or abort it first.")
-    return git
 
 
 def _next_head(
@@ -135,10 +178,6 @@ def _next_head(
     shared = fork if git.contains(heads[0], fork) else git.maybe("merge-base", heads[0], tip)
     tree, conflicts = git.merge_trees(shared or fork, heads[0], tip, ws.location.checkout)
     if conflicts:  # The commit has the base's side of them, so that no marker is ever committed.
-        with folders.git_of(task).spare_index() as spare:
-            spare.line("read-tree", tree)
-            reset = ("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
-            spare.fields("--literal-pathspecs", *reset, tip, paths=conflicts)
-            tree = spare.line("write-tree")
+        tree = checkout.with_paths_of(folders.git_of(task), tree, tip, conflicts)
     message = f"Merge branch '{base}' into {task.branch}"
     return commits.make(git, tree, [*heads, tip], message, env, sign=False)

@@ -119,7 +119,9 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
         if last.returned_at or (order and last.created_at >= order["since"]):
             options = replace(options, rounds=last.rounds + bool(last.fault))
         if last.returned_at:
-            options = replace(options, lands=last.lands, keep=last.keep, into=last.target)
+            options = replace(options, lands=last.lands, keep=last.keep)
+            local = ws.git.tip(last.target)
+            options = replace(options, into=local and last.target, publish=not local)
             options = replace(options, strategy=last.strategy, message=last.message)
     merging.request(ws, ws.config(), SUPERVISOR, task_id, env, options)
 

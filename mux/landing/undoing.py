@@ -13,6 +13,7 @@ from mux.workspace import Workspace
 from mux.worktrees import folders, snapshot, trash
 
 KEPT_FOR_DAYS = 30
+_UNDOABLE = (Action.MERGE, Action.DISCARD, Action.REWIND)
 
 
 def choose(ws: Workspace, operation_id: int | None) -> Operation:
@@ -21,11 +22,14 @@ def choose(ws: Workspace, operation_id: int | None) -> Operation:
     if operation_id is None:
         for last in operations.undoable(limit=1):
             return last
-        raise MuxError("there is nothing to undo", "Only merges and discards can be undone.")
+        raise MuxError(
+            "there is nothing to undo", "Only merges, discards and rewinds can be undone."
+        )
     operation = operations.find(operation_id)
-    if operation is None or operation.action not in (Action.MERGE, Action.DISCARD):
+    if operation is None or operation.action not in _UNDOABLE:
         raise BadInput(
-            f"there is no merge or discard numbered {operation_id}", "`mux undo --list` shows them."
+            f"there is no merge, discard or rewind numbered {operation_id}",
+            "`mux undo --list` shows them.",
         )
     if operation.state is not Progress.DONE:
         raise MuxError(f"operation {operation.id} is {operation.state}", "See `mux undo --list`.")
@@ -47,7 +51,7 @@ def request(
     """
     with holding(ws, undone.task_id) as task:
         undone = choose(ws, undone.id)
-        if saved := retiring.saved_by(undone):
+        if saved := retiring.to_restore(undone):
             trash.require_room(saved)
         elif undone.action is Action.DISCARD and task.state is not State.DISCARDED:
             raise MuxError(f"task {task.id} is on the board again", "There is nothing to undo.")
@@ -93,7 +97,7 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     """The target is as it should be. Now the card and its worktree come back."""
     board, facts = ws.board, operation.facts
     undone = board.operations.get(facts["undoes"])
-    task, saved = board.tasks.get(undone.task_id), retiring.saved_by(undone)
+    task, saved = board.tasks.get(undone.task_id), retiring.to_restore(undone)
     columns: dict[str, Any] = {}
     parts = []
     if facts["before"] != facts["after"]:
@@ -104,7 +108,9 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     if saved:
         columns |= retiring.bring_back(ws, operation, saved) | {"fork": saved.fork}
         parts.append(f"its worktree is back at {saved.worktree}")
-    if undone.action is Action.MERGE:
+    if url := undone.facts.get("pull"):
+        parts.append(f"{url} stays merged")
+    elif undone.action is Action.MERGE:
         columns |= _before_merge(ws, undone, replace(task, **columns))
     if fork := columns.get("fork"):
         ws.git.set_ref(snapshot.fork_ref_of(task.id), fork)
@@ -130,7 +136,7 @@ def _before_merge(ws: Workspace, merge: Operation, task: Task) -> dict[str, Any]
     git, facts = ws.git, merge.facts
     landing = ws.board.landings.get(facts["landing"])
     heads = snapshot.heads_of(folders.git_of(task))
-    now = landing.snapshot if retiring.saved_by(merge) else snapshot.fork_at(ws, task, heads)
+    now = landing.snapshot if retiring.to_restore(merge) else snapshot.fork_at(ws, task, heads)
     if now != landing.snapshot:
         tree, clash = git.merge_trees(facts["after"], now, facts["before"], ws.location.checkout)
         fork = now if clash else git.wrap(tree, now)

@@ -1,6 +1,7 @@
 """The loop: observe, decide, act. Each duty belongs to a feature; this module only calls them."""
 
 import logging
+import math
 import time
 from contextlib import suppress
 from functools import partial
@@ -9,7 +10,8 @@ from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
 from mux.config.sources import user_file
 from mux.errors import BadInput, TmuxFailed
-from mux.landing import queue, radar, recovery, unattended, undoing
+from mux.landing import queue, radar, recovery, trying, unattended, undoing
+from mux.landing.pulls import watching
 from mux.model import Action, Run, Status
 from mux.supervisor.awake import Awake
 from mux.supervisor.bell import Bell
@@ -20,6 +22,7 @@ from mux.tmux.panes import HEIGHT, WIDTH, Pane, Screen
 from mux.watchdog import healer
 from mux.watchdog.observer import Observer, Sight
 from mux.workspace import Workspace
+from mux.worktrees import fetching
 
 IDLE_EXIT = 60.0
 _ROUND, _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 0.5, 1.0, 0.15, 0.03
@@ -40,6 +43,7 @@ class Supervisor:
         self._config = Config()
         self._config_stamp: object = None
         self._expired_at = self._polled_at = 0.0
+        self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
 
     def run(self) -> None:
         busy_at = time.monotonic()
@@ -60,6 +64,7 @@ class Supervisor:
             or board.runs.need_watching()
             or board.operations.open()
             or board.landings.queued()
+            or board.pulls.watched()
             or board.orders.get(dispatch.ORDER)
         )
 
@@ -96,6 +101,7 @@ class Supervisor:
         if time.time() - self._expired_at > _EXPIRE_EVERY:
             self._expired_at = time.time()
             jobs.start("expiry", partial(undoing.expire, ws))
+        self._look_outside()
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
         for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
             jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
@@ -113,6 +119,18 @@ class Supervisor:
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
             return _ROUND_WITH_MAIL
         return _ROUND if any(run.status is not Status.IDLE for run in live) else _ROUND_AT_REST
+
+    def _look_outside(self) -> None:
+        """The user's checkout, the remotes and GitHub."""
+        ws, config, jobs, now = self._ws, self._config, self._jobs, time.monotonic()
+        if trying.is_due(ws):
+            jobs.start("try", partial(trying.follow, ws))
+        if now - self._fetched_at > config.fetch_every:
+            self._fetched_at = now
+            jobs.start("fetch", partial(fetching.freshen_all, ws))
+        if now - self._pulls_at > config.poll_every and ws.board.pulls.watched():
+            self._pulls_at = now
+            jobs.start("pulls", partial(watching.look_at_all, ws))
 
     def _is_landing(self) -> bool:
         return "unattended" in self._jobs.running() or unattended.is_due(self._ws)

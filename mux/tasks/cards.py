@@ -186,7 +186,7 @@ class _Checker:
             launch.check_options(likely, profile, spec)
             self._agents.add(key)
         if spec.base not in self.bases:
-            self.bases[spec.base] = spec.base or bases.default_base(self.ws, self.config.base)
+            self.bases[spec.base] = bases.for_new_card(self.ws, self.config, spec.base)
             bases.tip_of(self.ws, self.bases[spec.base])
         if spec.named_branch:
             creating.check_name(self.ws, spec.named_branch, self.bases[spec.base])

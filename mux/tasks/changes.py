@@ -47,7 +47,9 @@ def changes_of(ws: Workspace, task_id: int) -> Changes:
         facts = operation.facts
         if facts.get("before") != facts.get("after"):
             return Changes(facts["before"], facts["after"])
-        if operation.action is Action.DISCARD and (saved := facts.get("saved")):
+        if (operation.action is Action.DISCARD or "pull" in facts) and (
+            saved := facts.get("saved")
+        ):
             return Changes(saved["fork"], saved["snapshot"])
     if task.merge_commit:
         return Changes(f"{task.merge_commit}^", task.merge_commit)

@@ -92,6 +92,8 @@ def is_moving(card: Card, now: float) -> bool:
 def is_left_for_user(card: Card, *, merge: bool = False) -> bool:
     """Whether a card needs the user, now that the order has ended. With `merge`, a review does."""
     open_ = (State.TODO, *STARTED) if merge else (State.TODO, State.DOING)
+    if card.waits_for_others:
+        return False
     return (card.task.state in open_ and not card.task.lease_until) or bool(card.attention)
 
 

@@ -14,6 +14,7 @@ from mux.model import (
     Operation,
     Progress,
     Run,
+    State,
     Status,
     Task,
 )
@@ -49,6 +50,10 @@ def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
     return ws.board.operations.begin(task.id, Action.START, actor, run=run.id, **before)
 
 
+def reopens(operation: Operation) -> bool:
+    return bool(operation.facts["was"] == State.DONE)
+
+
 def record_pane(ws: Workspace, run: Run, pane: str, pid: int) -> None:
     where = {"socket": ws.panes.server.running().socket, "pane": pane}
     ws.board.runs.update(run.id, pid=pid, pid_started=process.started_at(pid), **where)
@@ -59,6 +64,9 @@ def finish(ws: Workspace, actor: Actor, operation: Operation) -> None:
         task = ws.board.tasks.get(operation.task_id)
         ws.board.operations.update(operation.id, state=Progress.DONE)
         ws.board.runs.update(operation.facts["run"], reason="")
+        if reopens(operation):
+            for merge in ws.board.operations.undoable(task.id):
+                ws.board.operations.note(merge, reopened=True)
         kind = "started" if "made" in operation.facts else "resumed"
         ws.board.tasks.change(
             task.id, actor, kind, f"{task.agent} on {task.branch}", attention=None
@@ -96,7 +104,8 @@ def roll_back(
         folders.destroy(ws, Path(made["worktree"]))
         if facts["branched"]:
             folders.delete_branch(ws, made["branch"], facts["branched"])
-        folders.remove_tree(ws.task_dir(run.task_id))
+        if not reopens(operation):  # Else it holds the earlier runs.
+            folders.remove_tree(ws.task_dir(run.task_id))
     with board.transaction():
         board.runs.delete(run.id)
         board.operations.update(operation.id, state=Progress.ROLLED_BACK)

@@ -1,5 +1,6 @@
 """Starting and resuming runs. A start is journalled, and a failed one leaves nothing behind."""
 
+import os
 import socket
 import time
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from pathlib import Path
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, StartFailed, Taken
-from mux.git.repository import check_out
+from mux.git.repository import Size, check_out
 from mux.git.runner import Git
 from mux.model import (
     STARTED,
@@ -37,7 +38,7 @@ from mux.tasks import (
 from mux.tasks.locks import holding
 from mux.tasks.stopping import TMUX_LOCK, end_run
 from mux.workspace import Workspace
-from mux.worktrees import bases, creating, folders, lifecycle, mending, readying
+from mux.worktrees import bases, creating, fetching, folders, lifecycle, mending, readying
 
 _END_PATIENCE = 15.0
 
@@ -183,6 +184,30 @@ def _await_the_end(ws: Workspace, run: Run) -> None:
         time.sleep(0.05)
 
 
+def reopen(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> None:
+    """Give a `done` task a new worktree of its base, and its agent the conversation back."""
+    actors.require_user(actor, "reopen a task")
+    board = ws.board
+    with holding(ws, task_id) as task:
+        if task.state is not State.DONE or task.run_id is None:
+            raise no_agent(task)
+        if board.landings.queued_for(task_id):
+            raise Taken(f"the merge of task {task_id} is being undone", "Try again after that.")
+        name = _agent_for(ws, config, actor, task, env)
+        saves = (op.facts.get("saved") for op in reversed(board.operations.of_task(task_id)))
+        folder = next((saved["worktree"] for saved in saves if saved), None)
+        with board.transaction():
+            operation = start_journal.begin(ws, actor, task, name)
+            board.operations.note(operation, folder=folder)
+            afresh = dict.fromkeys(("snapshot", "measured_from", "tree", "named_branch"))
+            afresh |= vars(Size())
+            columns = {"state": State.DOING, "claimed_by": _holder(), **afresh}
+            board.tasks.change(task_id, actor, "state", "reopened", **columns)
+        _carry_out(ws, config, actor, operation, env, NO_WISHES, news="")
+
+
 def resumable(ws: Workspace) -> list[int]:
     """The tasks in `doing` that have had an agent, and are with no outside worker."""
     doing = ws.board.cards(State.DOING)
@@ -193,6 +218,11 @@ def no_agent(task: Task) -> MuxError:
     """The error for acting on the agent of a task that has none."""
     if task.lease_until:
         return MuxError(f"task {task.id} is with the outside worker {task.claimed_by}")
+    if task.state is State.DONE and task.run_id:
+        return MuxError(
+            f"task {task.id} has no agent: it is done",
+            f"`mux resume {task.id}` reopens it; `mux undo` takes back its merge.",
+        )
     closed = task.state in (State.DONE, State.DISCARDED)
     return MuxError(
         f"task {task.id} has no agent: it is {'' if closed else 'in '}{task.state}",
@@ -215,6 +245,8 @@ def _agent_for(
     name, agent = catalog.choose(config, catalog.routed(config, task), env)
     permissions.require_no_wider(ws, config, actor, replace(task, agent=name))
     launch.check_options(name, agent, task)
+    if task.issue and agent.unrestricted:
+        raise BadInput(f"`{name}` would run the text of an issue", "Choose an agent with `-a`.")
     secrets.for_agent(ws, config, name, env)  # A bad `env_file` is refused before anything is made.
     if task.state is not State.REVIEW:  # There, an agent comes back at rest.
         budgets.require_room(ws, config, replace(task, agent=name))
@@ -275,7 +307,8 @@ def _launch(
 ) -> None:
     board = ws.board
     task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
-    previous = None if "made" in operation.facts else board.runs.find(operation.facts["previous"])
+    is_new = "made" in operation.facts and not start_journal.reopens(operation)
+    previous = None if is_new else board.runs.find(operation.facts["previous"])
     steps = [
         (step.name, step.command, lifecycle.shell(config, step.command))
         for step in readying.due(ws, config, task)
@@ -303,7 +336,7 @@ def _launch(
         pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
     start_journal.record_pane(ws, run, pane.id, pane.pid)
     run = board.runs.get(run.id)
-    limit, first = config.check_timeout, previous is None
+    limit, first = config.check_timeout, previous is None or "made" in operation.facts
     startup.await_launch(
         ws, run, setup=bool(steps), time_limit=limit, first=first, retry=wishes.retry
     )
@@ -320,9 +353,14 @@ def _make_worktree(
 ) -> None:
     card = ws.board.card(operation.task_id)
     earlier = [ws.board.tasks.get(other) for other in card.after]
-    tip = bases.starting_point(ws, card.task.base or "", earlier)
+    earlier += [card.task] * start_journal.reopens(operation)
+    base = bases.after(ws, card.task.base or "", earlier)
+    fetching.freshen(ws, base, env)
+    tip = bases.starting_point(ws, base, earlier)
     with ws.lock(folders.REPOSITORY_LOCK):
         plan = creating.plan(ws, config, card.task, tip)
+        if (old := operation.facts.get("folder")) and not os.path.lexists(old):
+            plan = replace(plan, path=Path(old))  # Agents find a conversation by its folder.
         made = {"branch": plan.branch, "worktree": str(plan.path), "fork": plan.fork}
         ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
         git = creating.register(ws, plan)
@@ -330,7 +368,8 @@ def _make_worktree(
     if wishes.with_changes:
         creating.bring_edits(ws, card.task, git)
     _furnish(ws, config, operation, git, env)
-    ws.board.tasks.update(card.task.id, git_dir=str(git.git_dir), adopted=plan.adopted, **made)
+    columns = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
+    ws.board.tasks.update(card.task.id, **columns, **made)
 
 
 def _furnish(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mux.errors import MuxError
 from mux.git import commits
-from mux.landing import discarding, queue, retiring, scratch, target
+from mux.landing import discarding, queue, retiring, scratch, target, trying
 from mux.model import UNSTARTED, WARNING, Actor, Progress, State, Task
 from mux.tasks import actors, shutdown
 from mux.tasks.locks import PATIENCE, holding
@@ -56,6 +56,7 @@ def outlook(ws: Workspace, actor: Actor) -> Outlook:
 def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
     actors.require_user(actor, VERB)
     board, cursor, branches = ws.board, ws.board.events.cursor(), []
+    trying.end(ws, actor)
     queue.cancel(ws, board.landings.queued())
     shutdown.down(ws, actor)
     with ws.lock(target.LOCK, PATIENCE):

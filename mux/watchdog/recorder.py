@@ -29,7 +29,8 @@ def record(ws: Workspace, before: Run, watch: Watch) -> bool:
     taken, trouble = None, ""
     if any(isinstance(effect, effects.Rested) for effect in watch.effects):
         try:
-            taken = snapshot.measure(ws, run.task_id)
+            if taken := snapshot.measure(ws, run.task_id):
+                snapshot.keep_for_rewinding(ws, run.task_id, taken)
         except GitFailed as error:
             trouble = f"its work cannot be read: {error.output or error.message}"
     with board.transaction():
@@ -72,6 +73,7 @@ def _apply(
             if run.turn_id:
                 facts = {"evidence": evidence, "last_message": message}
                 facts["snapshot"] = taken.commit if taken else ""
+                facts["fork"] = taken.fork if taken else ""
                 board.turns.end(run.turn_id, outcome or Outcome.COMPLETED, **facts)
                 said = f": {one_line(message, 300)}" if message else ""
                 board.events.add(run.task_id, SUPERVISOR, "turn", f"{outcome}{said}")

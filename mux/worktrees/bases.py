@@ -1,8 +1,11 @@
 """The branch that a task starts from, and the local branch that it lands on."""
 
+from mux.config.schema import Config
 from mux.errors import BadInput
+from mux.git import remotes
 from mux.git.locate import ask_git
-from mux.model import Task
+from mux.git.remotes import RemoteBranch
+from mux.model import STARTED, TRY, PullState, Task
 from mux.text import one_line
 from mux.workspace import Workspace
 
@@ -12,12 +15,36 @@ def default_base(ws: Workspace, configured: str | None) -> str:
     if base := configured or ((task := ws.task_here()) and task.base):
         return base
     head = ask_git(ws.location.here, "symbolic-ref", "-q", "HEAD").stdout.rstrip("\n")
+    trial = ws.board.orders.get(TRY)
+    if not head and trial and ws.location.here.is_relative_to(trial["folder"]):
+        head = trial["branch"]
     if not head:
         raise BadInput(
             "no branch is checked out, so there is none to start from",
             "Name one with `--base BRANCH`, or set `base` in the configuration.",
         )
     return head.removeprefix("refs/heads/")
+
+
+def for_new_card(ws: Workspace, config: Config, named: str | None) -> str:
+    """Where work lands by pull request, a local branch stands for the one that it follows."""
+    base = named or default_base(ws, config.base)
+    return (config.land == "pr" and upstream_of(ws, base)) or base
+
+
+def remote_branch(ws: Workspace, base: str) -> RemoteBranch | None:
+    return remotes.split(ws.git, base) if "/" in base and not ws.git.tip(base) else None
+
+
+def upstream_of(ws: Workspace, branch: str) -> str | None:
+    """The remote branch that a local one follows, or else its namesake on `origin`."""
+    local = f"refs/heads/{branch}"
+    lines = ws.git.line("for-each-ref", "--format=%(refname) %(upstream)", local).split("\n")
+    upstream = dict(line.split(" ") for line in lines if line).get(local)
+    if upstream is None:
+        return None
+    ref = upstream if upstream.startswith("refs/remotes/") else f"refs/remotes/origin/{branch}"
+    return ref.removeprefix("refs/remotes/") if ref in ws.git.refs(ref) else None
 
 
 def tip_of(ws: Workspace, base: str) -> str:
@@ -41,17 +68,46 @@ def tips_of(ws: Workspace, base: str) -> list[str]:
     """Where the base stands; for `origin/main`, where the local `main` does too."""
     local, remote, twin = refs_of(base)
     refs = ws.git.refs(local, remote, twin)
-    names = [local] if local in refs else [remote, twin] if remote in refs else []
+    names = [local] if local in refs else [remote] if remote in refs else []
+    if names == [remote] and not ws.board.tasks.on_branch(twin.removeprefix("refs/heads/")):
+        names.append(twin)
     return [refs[name] for name in names if name in refs]
 
 
 def local_branch(ws: Workspace, base: str) -> str | None:
-    """The base itself; for `origin/main`, the local `main`."""
+    """The base itself; for `origin/main`, the local `main`, unless that is a task's own."""
     if ws.git.tip(base):
         return base
     local = base.partition("/")[2]
     is_remote = f"refs/remotes/{base}" in ws.git.refs(f"refs/remotes/{base}")
-    return local if is_remote and ws.git.tip(local) else None
+    return (
+        local if is_remote and ws.git.tip(local) and not ws.board.tasks.on_branch(local) else None
+    )
+
+
+def latest(ws: Workspace, base: str, fork: str | None, task_id: int) -> str:
+    """Which of `origin/main` and `main` that task should keep up with.
+
+    It is the one that is ahead. Where both are, it is the one that the `fork` is on.
+    """
+    git, local = ws.git, local_branch(ws, base)
+    if local in (None, base) or ws.board.pulls.find(task_id):
+        return base
+    theirs, ours = tips_of(ws, base)
+    if git.contains(theirs, ours):
+        return base
+    stays_remote = fork and git.contains(theirs, fork) and not git.contains(ours, theirs)
+    return base if stays_remote else local or base
+
+
+def after(ws: Workspace, base: str, earlier: list[Task]) -> str:
+    """The base of a card that comes after pull requests: the open one, or where one was merged."""
+    pulls = [(task, pull) for task in earlier if (pull := ws.board.pulls.find(task.id))]
+    for task, pull in pulls:
+        if task.state in STARTED and pull.state is PullState.OPEN:
+            return f"{pull.remote}/{pull.branch}"
+    merged = any(pull.state is PullState.MERGED for _, pull in pulls)
+    return (merged and upstream_of(ws, base)) or base
 
 
 def starting_point(ws: Workspace, base: str, earlier: list[Task]) -> str:
@@ -61,6 +117,14 @@ def starting_point(ws: Workspace, base: str, earlier: list[Task]) -> str:
         landed = other.merge_commit  # After a rebase of the base, git may have pruned it.
         if not landed or (ws.git.commit_at(landed) and ws.git.contains(tip, landed)):
             continue
+        if (pull := ws.board.pulls.find(other.id)) and pull.state is PullState.MERGED:
+            if not ws.git.commit_at(landed):
+                raise BadInput(
+                    f"the merged work of task {other.id} has not been fetched yet",
+                    "Try again once `git fetch` works.",
+                )
+            if other.base == base or ws.board.pulls.at(other.base or ""):
+                continue  # The base was rewritten, or took it in with the pull request below.
         target = local_branch(ws, base)
         if target is None or target != local_branch(ws, other.base or ""):
             raise BadInput(

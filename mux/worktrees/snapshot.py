@@ -114,6 +114,14 @@ def measure(ws: Workspace, task_id: int) -> Snapshot | None:
         return snapshot
 
 
+def keep_for_rewinding(ws: Workspace, task_id: int, taken: Snapshot) -> None:
+    """A turn's snapshot stays for as long as the worktree does."""
+    with ws.lock(lock_of(task_id)):
+        if ws.board.tasks.get(task_id).worktree:
+            commits = (taken.commit, taken.fork)
+            ws.git.set_refs({f"{refs_of(task_id)}/turns/{commit}": commit for commit in commits})
+
+
 def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
     """The recorded fork, or a later commit of the base that these commits have taken in."""
     assert task.fork

@@ -1,0 +1,24 @@
+"""Pull requests. A task has one row, for its latest."""
+
+from mux.board.table import Table
+from mux.model import Pull
+
+AT_WORK = "(SELECT id FROM tasks WHERE state IN ('doing', 'review'))"
+CARRYING = f"(SELECT id FROM pulls WHERE state = 'open' AND NOT forked AND id IN {AT_WORK})"
+"""The tasks that another can be stacked on. A fork's branch cannot be a pull request's base."""
+
+
+class Pulls(Table[Pull]):
+    name, record = "pulls", Pull
+
+    def begin(self, task_id: int, **columns: object) -> Pull:
+        with self._db.transaction():
+            self._db.query("DELETE FROM pulls WHERE id = ?", (task_id,))
+            return self.insert(id=task_id, **columns)
+
+    def watched(self) -> list[Pull]:
+        return self._select(f"state = 'open' AND id IN {AT_WORK} ORDER BY id")
+
+    def at(self, base: str) -> Pull | None:
+        """The one whose remote-tracking branch has that name."""
+        return self._first("remote || '/' || branch = ?", base)

@@ -1,0 +1,116 @@
+"""What becomes of a task once its pull request is merged, and of those stacked on it."""
+
+from contextlib import suppress
+
+from mux.agents import environment
+from mux.errors import GitFailed
+from mux.github import PullRequest
+from mux.landing import retiring
+from mux.landing.pulls import places
+from mux.model import (
+    STARTED,
+    SUPERVISOR,
+    UNSTARTED,
+    Action,
+    Operation,
+    Progress,
+    Pull,
+    PullState,
+    State,
+    Task,
+)
+from mux.workspace import Workspace
+from mux.worktrees import bases, snapshot
+from mux.worktrees.snapshot import Snapshot
+
+
+def merged_into(ws: Workspace, task_id: int, seen: PullRequest) -> str:
+    """The remote-tracking branch. Someone may have changed the base on GitHub."""
+    remote = places.target_of(ws, ws.board.tasks.get(task_id)).remote
+    return f"{remote}/{seen.base_ref_name}"
+
+
+def lacks_last_round(ws: Workspace, pull: Pull, seen: PullRequest) -> bool:
+    """Whether GitHub speaks of a commit from before mux's last push."""
+    theirs, ours = seen.head_ref_oid, pull.head
+    known = ours and ours != theirs and ws.git.commit_at(theirs) and ws.git.commit_at(ours)
+    return bool(ours and known and ws.git.contains(ours, theirs))
+
+
+def begin(ws: Workspace, task: Task, pull: Pull, seen: PullRequest) -> None:
+    """Call this under the task's lock."""
+    operation = ws.board.operations.begin(
+        task.id,
+        Action.MERGE,
+        SUPERVISOR,
+        pull=pull.url,
+        base=merged_into(ws, task.id, seen),
+        commit=seen.merge_commit,
+        whole=not lacks_last_round(ws, pull, seen),
+        was=task.state,
+        holder=task.claimed_by,
+        before=None,
+        after=None,
+    )
+    carry_out(ws, operation)
+
+
+def carry_out(ws: Workspace, operation: Operation) -> None:
+    """The worktree goes, unless it has work that the pull request lacked. This can be repeated."""
+    board, facts = ws.board, operation.facts
+    task, pull = board.tasks.get(operation.task_id), board.pulls.get(operation.task_id)
+    goes = bool(retiring.saved_by(operation))
+    taken = None if goes else _if_all_landed(ws, pull, operation)
+    if taken and retiring.stop_agent(ws, SUPERVISOR, task):
+        taken = _if_all_landed(ws, pull, operation)  # It may have written while being stopped.
+    if goes := goes or taken is not None:
+        with suppress(FileNotFoundError):
+            retiring.take_leave(ws, operation, environment.kept(places.env_file(ws, task.id)))
+        retiring.put_away(ws, operation, task, taken)
+
+    text = f"{facts['pull']} was merged into {facts['base']}"
+    columns = {"merge_commit": facts["commit"], "base": facts["base"]}
+    if not goes and facts["whole"] and pull.snapshot and task.measured_from == pull.fork:
+        ws.git.set_ref(snapshot.fork_ref_of(task.id), pull.snapshot)
+        columns |= {"fork": pull.snapshot, "seen": None}
+    with board.transaction():
+        board.pulls.update(pull.id, state=PullState.MERGED, trouble="")
+        _bring_down_the_stack(ws, pull, facts["base"])
+        if goes:
+            retiring.close(ws, SUPERVISOR, operation, State.DONE, text, **columns)
+        else:
+            board.operations.update(operation.id, state=Progress.EXPIRED)  # Nothing is to undo.
+            left = f"{text}, but the task has changed since: `mux pr {task.id}` opens another"
+            board.tasks.change(task.id, SUPERVISOR, "merged", left, attention=left, **columns)
+    places.env_file(ws, task.id).unlink(missing_ok=True)
+    if not goes:
+        retiring.final_snapshot(ws, board.tasks.get(task.id))
+
+
+def _if_all_landed(ws: Workspace, pull: Pull, operation: Operation) -> Snapshot | None:
+    """The work is what was pushed, or merging it into the base would change nothing."""
+    git, facts = ws.git, operation.facts
+    try:
+        now = snapshot.measure(ws, pull.id)
+    except GitFailed:
+        return None  # What cannot be read may be new work.
+    if now is None or now.nested:
+        return None
+    pushed = facts["whole"] and pull.snapshot and git.commit_at(pull.snapshot)
+    if pushed and git.tree_of(pushed) == now.tree:
+        return now
+    merged = facts["commit"] and git.commit_at(facts["commit"])
+    for commit in filter(None, (merged, *bases.tips_of(ws, facts["base"])[:1])):
+        tree, conflicts = git.merge_trees(now.fork, commit, now.commit, ws.location.checkout)
+        if not conflicts and tree == git.tree_of(commit):
+            return now
+    return None
+
+
+def _bring_down_the_stack(ws: Workspace, pull: Pull, base: str) -> None:
+    for card in ws.board.cards(*UNSTARTED, *STARTED):
+        if card.task.base == str(places.branch_of(pull)):
+            text = f"task {pull.id} was merged, so its base is {base} now"
+            ws.board.tasks.change(card.task.id, SUPERVISOR, "unstacked", text, base=base)
+            # It needs a round that takes the base in, or it would show the other's changes too.
+            ws.board.pulls.update(card.task.id, unstacked=True, tree=None)

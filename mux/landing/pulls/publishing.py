@@ -1,0 +1,182 @@
+"""Pushes work that has passed the gates, and opens its pull request.
+
+Every step can be repeated: after a kill the row is still in the queue, and comes this way again.
+"""
+
+import os
+from itertools import count as counting
+from typing import Any
+
+from mux import github
+from mux.agents import environment
+from mux.errors import MuxError, RemoteFailed
+from mux.git import checkout, remotes
+from mux.git.remotes import RemoteBranch
+from mux.landing.candidate import Builder, Link
+from mux.landing.pulls import places, rounds, watching
+from mux.landing.pulls.rounds import Round
+from mux.landing.scratch import Scratch
+from mux.model import Actor, Landing, Pull, PullState, State, Task
+from mux.tasks.locks import holding
+from mux.text import count, listing, one_line
+from mux.workspace import Workspace
+from mux.worktrees import fetching, snapshot
+
+_LONGEST_TITLE, _LONGEST_BODY = 250, 60_000
+
+
+def publish(scratch: Scratch, builder: Builder, link: Link) -> None:
+    ws, row, env = scratch.ws, link.landing, scratch.env
+    target = remotes.split(ws.git, row.target)
+    assert target
+    pull = _standing(scratch, target)
+    round_ = rounds.plan(ws, row.task_id, row.target, row.fork, row.snapshot, pull)
+    if not pull.head and round_.tree == ws.git.tree_of(round_.onto):
+        raise MuxError(
+            f"task {row.task_id} has no changes for a pull request",
+            f"`mux done {row.task_id}` closes it.",
+        )
+    commit = _commit(ws, builder, link, round_)
+    with holding(ws, row.task_id, patience=-1) as task:
+        if ws.board.landings.get(row.id).exit_code is not None:
+            return  # It was cancelled or discarded during the check.
+        what = _describe(rounds.files_of(ws, task, round_))
+        own = commit if round_.tree == round_.own else ws.git.wrap(round_.own)
+        pushed = {"head": commit, "own": own, "fork": row.fork, "snapshot": row.snapshot}
+        kept = {"own": own, "snapshot": row.snapshot}
+        ws.git.set_refs({f"{snapshot.refs_of(task.id)}/pull/{k}": v for k, v in kept.items()})
+        if is_new := commit != pull.head:
+            scratch.tell(f"pushing to {places.branch_of(pull)}: {what}")
+            ws.board.pulls.update(pull.id, pushing=pushed)
+            _push(scratch, commit, places.branch_of(pull))
+        ws.board.pulls.update(pull.id, pushing={}, **pushed, **({"ci": None} if is_new else {}))
+        environment.keep(places.env_file(ws, task.id), env)
+        if pull.url:
+            url = pull.url
+            result = f"pushed to {url}: {what}" if is_new else f"{url} is up to date"
+        else:
+            url = _open(scratch, task, pull, target, commit)
+            result = f"opened {url}{f': {what}' if is_new else ''}"
+        _conclude(ws, row, url, "; ".join([result, *link.notes]))
+    ws.wake_supervisor()
+
+
+def _standing(scratch: Scratch, target: RemoteBranch) -> Pull:
+    """The task's pull request as it is on the remote now, or the beginning of a new one."""
+    ws, task_id = scratch.ws, scratch.terms.task_id
+    pull = ws.board.pulls.find(task_id)
+    if pull and pull.url and pull.state is not PullState.MERGED:
+        state = places.hub(ws, scratch.env).pull(pull.url).state
+        if state is PullState.MERGED:
+            ws.board.pulls.update(task_id, state=PullState.OPEN)  # So that it is looked at again.
+            raise MuxError(
+                f"{pull.url} has been merged meanwhile",
+                f"Nothing was pushed. `mux pr {task_id}` opens another for what is left.",
+            )
+        if state is PullState.OPEN:
+            return watching.with_remote_head(ws, pull, scratch.env)
+    elif pull and not pull.url:
+        which = places.branch_of(pull)
+        there = remotes.branches_like(fetching.talker(ws), which, scratch.env).get(pull.branch)
+        if there and there in (pull.head, pull.pushing.get("head")):
+            return watching.with_remote_head(ws, pull, scratch.env)
+    return _begin(scratch, target)
+
+
+def _begin(scratch: Scratch, target: RemoteBranch) -> Pull:
+    """A branch that the remote lacks, or has with nothing but this task's own commits."""
+    ws, row = scratch.ws, scratch.terms
+    remote = places.push_remote(ws, target, scratch.env)
+    name = ws.board.tasks.get(row.task_id).branch or ""
+    taken = remotes.branches_like(fetching.talker(ws), RemoteBranch(remote, name), scratch.env)
+    head = taken.get(name)
+    is_ours = (
+        head
+        and ws.git.commit_at(head)
+        and ws.git.contains(row.snapshot, head)
+        and not ws.git.contains(target.tracking_ref, head)
+    )
+    if not is_ours:
+        names = (name if number == 1 else f"{name}-{number}" for number in counting(1))
+        name, head = next(n for n in names if n not in taken and n != target.branch), None
+    forked = remote != target.remote
+    return ws.board.pulls.begin(
+        row.task_id, remote=remote, branch=name, forked=forked, head=head, own=head
+    )
+
+
+def _commit(ws: Workspace, builder: Builder, link: Link, round_: Round) -> str:
+    """The branch's next tip. A base that the task has taken in gets a merge commit of its own."""
+    git, row, onto = ws.git, link.landing, round_.onto
+    if onto == link.before and round_.tree == round_.own:
+        return link.after  # The very commit that went through the gates.
+    if not git.contains(onto, round_.anchor):
+        shared = git.maybe("merge-base", onto, round_.anchor) or round_.anchor
+        tree, conflicts = git.merge_trees(shared, onto, round_.anchor, ws.location.checkout)
+        if conflicts:
+            return builder.commit(row, round_.tree, [onto, round_.anchor], hooks=True)
+        message = f"Merge remote-tracking branch '{row.target}'"
+        onto = builder.commit(row, tree, [onto, round_.anchor], hooks=False, message=message)
+    if round_.tree == git.tree_of(onto):
+        return onto
+    commit = builder.commit(row, round_.tree, [onto], hooks=True)
+    return onto if git.tree_of(commit) == git.tree_of(onto) else commit  # A formatter's doing.
+
+
+def _describe(files: dict[str, str]) -> str:
+    untracked = [path for path, how in files.items() if how == "untracked"]
+    if not files:
+        return "the base's changes"
+    return count(len(files), "file") + (f", with untracked {listing(untracked)}" * bool(untracked))
+
+
+def _push(scratch: Scratch, commit: str, to: RemoteBranch) -> None:
+    ws, git = scratch.ws, fetching.talker(scratch.ws)
+    hooks = checkout.hooks_folder(git, scratch.env)
+    if os.access(hooks / "pre-push", os.X_OK):
+        scratch.show(commit, ws.git.tree_of(commit))
+        command = remotes.push_command(hooks, commit, to)
+        if failure := scratch.run("the push, with its pre-push hook,", command, scratch.new_log()):
+            hint = f"The whole output is in {failure.log}."
+            raise RemoteFailed(failure.what, hint, output=failure.output)
+    else:
+        remotes.push(git, commit, to, scratch.env, scratch.terms.time_limit)
+    if not ws.git.refs(to.tracking_ref):  # A clone of a single branch tracks no other by itself.
+        ws.git.set_ref(to.tracking_ref, commit)
+
+
+def _open(scratch: Scratch, task: Task, pull: Pull, target: RemoteBranch, commit: str) -> str:
+    ws = scratch.ws
+    hub = places.hub(ws, scratch.env, target.remote)
+    fork = pull.forked and github.repository_at(remotes.url_of(ws.git, pull.remote))
+    head = f"{fork.split('/')[1]}:{pull.branch}" if fork else pull.branch
+    title, _, rest = scratch.terms.message.strip().partition("\n")
+    below = ws.board.pulls.at(str(target))
+    parts = [
+        rest.replace(f"Mux-Task: {task.id}", "").strip(),
+        "\n".join(f"- [ ] {one_line(line, 1000)}" for line in task.accept),
+        f"Stacked on {below.url}." if below and below.url else "",
+        f"Closes {task.issue}." if task.issue else "",
+    ]
+    body = "\n\n".join(filter(None, parts))[:_LONGEST_BODY]
+    try:
+        found = hub.open_pull_of(pull.branch, commit)
+        return found or hub.open_draft(head, target.branch, one_line(title, _LONGEST_TITLE), body)
+    except MuxError as error:
+        raise MuxError(
+            f"`{places.branch_of(pull)}` is pushed, but {error.message}",
+            error.hint,
+            output=error.output,
+        ) from error
+
+
+def _conclude(ws: Workspace, row: Landing, url: str, result: str) -> None:
+    board = ws.board
+    with board.transaction():
+        card, tree = board.card(row.task_id), ws.git.tree_of(row.snapshot)
+        columns: dict[str, Any] = {"base": row.target, "attention": None}
+        if card.task.tree == tree and not (card.run and card.run.turn_id):
+            columns["state"] = State.REVIEW
+        board.pulls.update(row.task_id, url=url, state=PullState.OPEN, tree=tree, trouble="")
+        board.landings.update(row.id, exit_code=0, result=result)
+        board.tasks.change(row.task_id, Actor(row.actor), "published", result, **columns)

@@ -1,0 +1,180 @@
+"""Takes a worktree back to the end of an earlier turn. What it held is saved, for an undo."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mux.agents import prompts
+from mux.config.schema import Config
+from mux.errors import BadInput, Conflict, MuxError
+from mux.git import commits
+from mux.landing import sending_back, syncing
+from mux.model import Action, Actor, Operation, Progress, Purpose, Task
+from mux.tasks import actors, cards
+from mux.tasks.locks import holding
+from mux.text import listing, one_line, plain
+from mux.workspace import Workspace
+from mux.worktrees import readying, snapshot
+from mux.worktrees.snapshot import Snapshot
+
+_FILES_NAMED = 30
+_STANDING = (Progress.DONE, Progress.EXPIRED)
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where a task stood at the end of a turn: the change from `fork` to `commit`.
+
+    Number 0 is the start, with no work.
+    """
+
+    number: int
+    at: float
+    said: str
+    fork: str
+    commit: str
+
+
+def points(ws: Workspace, task_id: int) -> list[Point]:
+    """All that the task can go back to, oldest first. What has landed is the base's."""
+    task = ws.board.tasks.get(task_id)
+    if not (task.worktree and (fork := task.measured_from or task.fork)):
+        raise MuxError(f"task {task_id} has no worktree to rewind", f"It is in {task.state}.")
+    found = [Point(0, task.created_at, "the start", fork, fork)]
+    operations = ws.board.operations.of_task(task_id)
+    merges = (o for o in operations if o.action is Action.MERGE and o.state in _STANDING)
+    landed_at = max((operation.created_at for operation in merges), default=0)
+    for number, turn in enumerate(ws.board.turns.of_task(task_id), 1):
+        if turn.snapshot and turn.fork and turn.ended_at and turn.ended_at > landed_at:
+            said = one_line(turn.prompt or turn.last_message or task.title, 80)
+            found.append(Point(number, turn.ended_at, said, turn.fork, turn.snapshot))
+    # Those from before an undone merge or discard are kept only until git prunes them.
+    return [point for point in found if ws.git.commit_at(point.commit)]
+
+
+def rewind(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    turn: int | None = None,
+    *,
+    message: str = "",
+    tell_agent: bool = True,
+) -> Operation:
+    """Go back to that turn, or else take back the last change. The `text` fact says what was done.
+
+    `message` is what the agent is to do instead.
+    """
+    actors.require_user(actor, "rewind a task")
+    cards.check_text(message, "message")
+    with holding(ws, task_id) as task:
+        taken = _work_at_rest(ws, task)
+        point = _choose(ws, task_id, taken, turn)
+        tree, conflicts = _carried(ws, point, taken.fork)
+        if conflicts:
+            raise Conflict(
+                f"turn {point.number} conflicts with what task {task_id} has taken in since,"
+                f" in {listing(conflicts)}",
+                "Nothing was changed. Choose a later turn, or 0 to start over.",
+            )
+        where = f"the end of turn {point.number}" if point.number else "its start"
+        if tree == taken.tree:
+            raise MuxError(f"task {task_id} is as it was at {where}", "Nothing was changed.")
+        told = tell_agent and sending_back.can_be_told(config, ws.board.card(task_id))
+        news = _news(ws, f"has taken the files back to {where}", taken.tree, tree, message)
+        operation = syncing.rewrite(
+            ws,
+            actor,
+            Action.REWIND,
+            task,
+            taken,
+            tree,
+            head=_head_at(ws, point, taken),
+            text=f"went back to {where}",
+            told=told,
+        )
+        readying.refresh(ws, task, env)
+        _tell(ws, actor, task_id, news if told else "")
+    return operation
+
+
+def undo(ws: Workspace, actor: Actor, task: Task, undone: Operation) -> None:
+    """Bring back what a rewind took, and keep what was done since. Hold the task's lock."""
+    facts, taken = undone.facts, _work_at_rest(ws, task)
+    tree, conflicts = ws.git.merge_trees(
+        ws.git.wrap(facts["new"]), taken.tree, facts["old"], ws.location.checkout
+    )
+    if conflicts:
+        raise Conflict(
+            f"task {task.id} has changed {listing(conflicts)} since the rewind",
+            f"Nothing was changed. `mux rewind {task.id} --list` shows the turns to go to instead.",
+        )
+    head = commits.read(ws.git, taken.commit).parents[0]
+    syncing.rewrite(
+        ws,
+        actor,
+        Action.SYNC,
+        task,
+        taken,
+        tree,
+        head=facts["heads"][0] if head == facts["head"] else head,
+        text="what it took is back",
+        undoes=undone.id,
+    )
+    news = _news(ws, "has undone the rewind, so the later work is back", taken.tree, tree, "")
+    _tell(ws, actor, task.id, news if facts["told"] else "")
+
+
+def _work_at_rest(ws: Workspace, task: Task) -> Snapshot:
+    syncing.require_ready(ws, task, "rewind")
+    taken = snapshot.measure(ws, task.id)
+    assert taken
+    return taken
+
+
+def _choose(ws: Workspace, task_id: int, taken: Snapshot, turn: int | None) -> Point:
+    known = points(ws, task_id)
+    if turn is not None:
+        for point in known:
+            if point.number == turn:
+                return point
+        raise BadInput(
+            f"task {task_id} has no snapshot of a turn {turn}",
+            f"`mux rewind {task_id} --list` shows those that it has.",
+        )
+    # After a rewind, the files are those of the first turn that had them, not of the last.
+    for number, point in enumerate(known):
+        if _carried(ws, point, taken.fork)[0] == taken.tree:
+            return known[max(0, number - 1)]
+    return known[-1]
+
+
+def _carried(ws: Workspace, point: Point, fork: str) -> tuple[str, list[str]]:
+    """That turn's work on top of the base as the worktree has it now: a sync is not taken back."""
+    if point.fork == fork:
+        return ws.git.tree_of(point.commit), []
+    return ws.git.merge_trees(point.fork, fork, point.commit, ws.location.checkout)
+
+
+def _head_at(ws: Workspace, point: Point, taken: Snapshot) -> str:
+    """The agent's later commits go too, unless a sync lies among them."""
+    now = commits.read(ws.git, taken.commit).parents[0]
+    then = commits.read(ws.git, point.commit).parents[0] if point.number else point.fork
+    return then if point.fork == taken.fork and ws.git.contains(now, then) else now
+
+
+def _news(ws: Workspace, what: str, old: str, new: str, message: str) -> str:
+    files = listing(list(ws.git.changed(old, new)), _FILES_NAMED)
+    onward = message.strip() or "Change nothing now, and wait for the next message."
+    return plain(
+        f"{prompts.LABEL} The user {what}. These differ from what you remember, so read them"
+        f" again before you edit them: {files}\n\n{onward}"
+    )
+
+
+def _tell(ws: Workspace, actor: Actor, task_id: int, news: str) -> None:
+    """An agent that is stopped hears it when it is resumed."""
+    if news:
+        ws.board.outbox.add(task_id, actor, Purpose.TEXT, news)
+    ws.wake_supervisor()

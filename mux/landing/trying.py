@@ -1,0 +1,245 @@
+"""Shows a task's work in the user's own checkout, where their dev server runs.
+
+HEAD is detached there, so no branch moves. What mux, git's hooks and agents read from that checkout
+stays the user's own version: trying work is not trusting it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from mux import globs
+from mux.config.schema import Config
+from mux.config.sources import TEAM_FILE
+from mux.errors import BadInput, GitFailed, MuxError
+from mux.git import checkout
+from mux.git.locate import ask_git
+from mux.git.repository import Checkout
+from mux.git.runner import Git
+from mux.landing import syncing
+from mux.model import SUPERVISOR, TRY, Actor
+from mux.tasks import actors
+from mux.tasks.changes import left_out
+from mux.text import listing, one_line
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+
+_LOCK = "the checkout that tries a task"
+_STUCK = "your checkout does not follow"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The user was on `branch`, at `start`, and is now at `shown`.
+
+    `moving_to` is set while the files are being changed. `seen` is the last snapshot that was
+    shown or could not be, and "" once the task has none.
+    """
+
+    task: int
+    folder: str
+    git_dir: str
+    branch: str | None
+    start: str
+    guarded: list[str]
+    shown: str
+    seen: str = ""
+    moving_to: str | None = None
+
+    @property
+    def git(self) -> Git:
+        return Git(Path(self.git_dir), Path(self.folder))
+
+    @property
+    def home(self) -> str:
+        return self.branch or self.start[:10]
+
+
+@dataclass(frozen=True)
+class Shown:
+    trial: Trial
+    notes: list[str] = field(default_factory=list)
+
+
+def current(ws: Workspace) -> Trial | None:
+    order = ws.board.orders.get(TRY)
+    return Trial(**order) if order else None
+
+
+def begin(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> Shown:
+    """Show that task's work as it is now, in place of any other's."""
+    actors.require_user(actor, "try a task in your checkout")
+    with ws.lock(_LOCK):
+        if not (taken := snapshot.measure(ws, task_id)):
+            state = ws.board.tasks.get(task_id).state
+            raise MuxError(f"task {task_id} has no worktree to try", f"It is in {state}.")
+        before = _settled(ws)
+        trial = before or _prepare(ws, config, task_id, env)
+        try:
+            trial = _show(ws, actor, replace(trial, task=task_id), taken.commit)
+        except MuxError:
+            _record(ws, before)
+            raise
+    ws.wake_supervisor()
+    held = globs.matching(trial.guarded, ws.git.changed(taken.fork, taken.commit))
+    notes = [f"your own version stays of the protected {listing(held)}"] if held else []
+    return Shown(trial, [*notes, *left_out(taken)])
+
+
+def end(ws: Workspace, actor: Actor) -> Trial | None:
+    """Put the user's branch back, as it stands by now. None if nothing is being tried."""
+    actors.require_user(actor, "end a try")
+    with ws.lock(_LOCK):
+        if trial := _settled(ws):
+            _go_home(ws, actor, trial)
+        return trial
+
+
+def is_due(ws: Workspace) -> bool:
+    """Reads the board only, so that it can be asked in every round."""
+    if not (trial := current(ws)):
+        return False
+    card = ws.board.card(trial.task)
+    if not card.task.worktree:
+        return bool(trial.seen)
+    return bool(trial.moving_to) or (card.task.snapshot != trial.seen and syncing.at_rest(card))
+
+
+def follow(ws: Workspace) -> None:
+    """Show the work of the last turn. Once the task is merged or discarded, the try ends."""
+    if not current(ws):
+        return
+    with ws.lock(_LOCK):
+        if not ((trial := _settled(ws)) and is_due(ws)):
+            return
+        task = ws.board.tasks.get(trial.task)
+        work = task.snapshot if task.worktree else None
+        try:
+            if work:
+                _show(ws, SUPERVISOR, trial, work)
+            else:
+                _go_home(ws, SUPERVISOR, trial)
+        except MuxError as error:
+            _record(ws, replace(trial, seen=work or ""))
+            ws.board.tasks.flag(task.id, SUPERVISOR, one_line(f"{_STUCK}: {error.message}"))
+
+
+def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]) -> Trial:
+    place = _users_checkout(ws)
+    git, start = place.git, place.git.maybe("rev-parse", "-q", "--verify", "HEAD")
+    if start is None:
+        raise MuxError(f"the branch in {place.path} has no commit yet", "Check out another.")
+    if what := checkout.under_way(git):
+        raise MuxError(f"a {what} is under way in {place.path}", "Finish or abort it first.")
+    if edited := sorted(checkout.differing(git, start) | checkout.differing(git, "--cached")):
+        raise MuxError(
+            f"{place.path} has uncommitted changes: {listing(edited)}",
+            "Commit or stash them, then try again. Nothing was changed.",
+        )
+    guarded = [f"/{TEAM_FILE}", *config.protected]
+    if (hooks := checkout.hooks_folder(git, env)).is_relative_to(place.path):
+        guarded.append(f"/{hooks.relative_to(place.path)}")
+    return Trial(task_id, str(place.path), str(git.git_dir), place.branch, start, guarded, start)
+
+
+def _users_checkout(ws: Workspace) -> Checkout:
+    """The one that the user stands in; from a task's worktree, the main one."""
+    top = ask_git(ws.location.here, "rev-parse", "--show-toplevel").stdout.rstrip("\n")
+    wanted = Path(top).resolve() if top and not ws.task_here() else ws.location.checkout
+    for place in ws.git.checkouts(ws.location.checkout):
+        if place.path == wanted:
+            return place
+    raise BadInput("there is no checkout of yours here", "Run this in the one that is to show it.")
+
+
+def _show(ws: Workspace, actor: Actor, trial: Trial, work: str) -> Trial:
+    tree = ws.git.tree_of(work)
+    if held := globs.matching(trial.guarded, ws.git.changed(trial.start, work)):
+        tree = checkout.with_paths_of(trial.git, tree, trial.start, held)
+    commit = ws.git.wrap(tree, work, message=f"mux try: task {trial.task}")
+    _move_files(ws, trial, commit)
+    why = f"mux: try task {trial.task}"
+    trial.git.line("update-ref", "--no-deref", "-m", why, "HEAD", commit)
+    trial = replace(trial, shown=commit, seen=work)
+    with ws.board.transaction():
+        _record(ws, trial)
+        _tell(ws, actor, trial, f"its work is in {trial.folder}")
+    return trial
+
+
+def _go_home(ws: Workspace, actor: Actor, trial: Trial) -> None:
+    branch = trial.branch if trial.branch and ws.git.tip(trial.branch) else None
+    for place in ws.git.checkouts(ws.location.checkout):
+        if branch and place.branch == branch:
+            raise MuxError(
+                f"`{branch}` is checked out in {place.path} by now",
+                f"Leave it there, or choose another branch in {trial.folder} with `git switch`.",
+            )
+    commit = (branch and ws.git.tip(branch)) or trial.start
+    _move_files(ws, trial, commit)
+    if branch:
+        trial.git.line("symbolic-ref", "-m", "mux: end the try", "HEAD", f"refs/heads/{branch}")
+        if (tip := ws.git.tip(branch)) and tip != commit:  # A merge has landed in between.
+            checkout.follow(trial.git, commit, tip)
+    else:
+        trial.git.line("update-ref", "--no-deref", "-m", "mux: end the try", "HEAD", commit)
+    _forget(ws, actor, trial, f"{trial.folder} is back on {trial.home}")
+
+
+def _move_files(ws: Workspace, trial: Trial, commit: str) -> None:
+    """As `git switch` does it: an edit to a file that does not change comes along."""
+    changed = ws.git.changed(trial.shown, commit)
+    if files := checkout.in_the_way(trial.git, trial.shown, changed):
+        raise MuxError(
+            f"your files or edits in {trial.folder} are in the way: {listing(files)}",
+            "Stash them or move them away, then try again. Nothing was changed.",
+        )
+    _record(ws, replace(trial, moving_to=commit))
+    try:
+        checkout.follow(trial.git, trial.shown, commit)
+    except GitFailed:
+        checkout.turn_back(trial.git, trial.shown, commit, changed)
+        _record(ws, trial)
+        raise
+
+
+def _settled(ws: Workspace) -> Trial | None:
+    """The try as it really stands: after a kill, and after what the user has done by hand."""
+    if not (trial := current(ws)):
+        return None
+    git = trial.git
+    if not (Path(trial.folder).is_dir() and git.git_dir.is_dir()):
+        _forget(ws, SUPERVISOR, trial, f"{trial.folder} is gone")
+        return None
+    head = git.maybe("rev-parse", "-q", "--verify", "HEAD")
+    if target := trial.moving_to:
+        if head == trial.shown != target:
+            checkout.turn_back(git, head, target, ws.git.changed(head, target))
+        trial = replace(trial, shown=target if head == target else trial.shown, moving_to=None)
+        _record(ws, trial)
+    if head == trial.shown != trial.start and not git.maybe("symbolic-ref", "-q", "HEAD"):
+        return trial
+    # Whatever the user has checked out or committed there is theirs, and stays.
+    _forget(ws, SUPERVISOR, trial, f"it has ended: HEAD has been moved in {trial.folder}")
+    return None
+
+
+def _record(ws: Workspace, trial: Trial | None) -> None:
+    if trial:
+        ws.board.orders.give(TRY, **asdict(trial))
+    else:
+        ws.board.orders.withdraw(TRY)
+
+
+def _forget(ws: Workspace, actor: Actor, trial: Trial, why: str) -> None:
+    with ws.board.transaction():
+        _record(ws, None)
+        _tell(ws, actor, trial, why)
+
+
+def _tell(ws: Workspace, actor: Actor, trial: Trial, text: str) -> None:
+    was_stuck = (ws.board.tasks.get(trial.task).attention or "").startswith(_STUCK)
+    columns = {"attention": None} if was_stuck else {}
+    ws.board.tasks.change(trial.task, actor, "try", text, **columns)

@@ -1,0 +1,47 @@
+from tests.support.steps import say, write
+
+
+def merged(box, player):
+    box.commit({".gitignore": "deps\n"})
+    box.config('setup = "touch deps"')
+    task = box.new(player.on("Add the login", write("login.py"), say("Added.")))
+    box.wait(task, state="review", status="idle")
+    folder = box.worktree(task)
+    box.mux("merge", task)
+    return task, folder
+
+
+def test_the_real_cli_goes_on_with_its_conversation(box, model, claude):
+    task, folder = merged(box, model)
+    box.commit({"theirs": "x\n"})
+    box.mux("edit", task, "--title", "Another name")
+    assert "mux resume" in box.mux("send", task, "Hello", code=1).stderr
+
+    assert box.mux("resume", task).stdout == f"task {task}: reopened\n"
+    card = box.wait(task, state="doing", status="idle")
+    assert card["worktree"] == str(folder)
+    assert all((folder / name).exists() for name in ("login.py", "theirs", "deps"))
+    box.mux("send", task, model.on("Add the logout", write("logout.py"), say("Added too.")))
+    box.mux("wait", task, "--for", "review")
+    assert "Add the login" in model.conversation("Add the logout").turns[-1].text
+    assert box.json("diff", task)["files"] == ["logout.py"]
+    box.mux("merge", task)
+    assert (box.repo / "logout.py").exists()
+
+
+def test_the_first_merge_can_still_be_undone(box):
+    task, _ = merged(box, box.agent("claude"))
+    box.mux("resume", task)
+    box.mux("undo")
+    assert not (box.repo / "login.py").exists()
+    assert box.json("diff", task)["files"] == ["login.py"]
+
+
+def test_a_reopening_that_fails_leaves_the_task_done(box):
+    task, folder = merged(box, box.agent("claude"))
+    box.program("claude", "exit 3")
+    box.mux("resume", task, code=1)
+    assert (box.show(task)["state"], folder.exists()) == ("done", False)
+    assert "an agent may not" in box.mux("resume", task, code=1, env={"MUX_TASK": task}).stderr
+    box.mux("undo")
+    assert (folder / "login.py").exists()
