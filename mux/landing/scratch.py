@@ -109,7 +109,8 @@ class Scratch:
             return None
         late = f"ran for more than {count(round(limit), 'second')}"
         how = late if ran.code is None else f"failed with code {ran.code}"
-        return Failure(f"{name} {how}", ran.output, log)
+        # An agent that is shown these paths must not go and edit the scratch worktree.
+        return Failure(f"{name} {how}", ran.output.replace(f"{folder(self.ws)}/", ""), log)
 
     def new_log(self) -> Path:
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log"

@@ -97,6 +97,11 @@ def test_a_failed_check_changes_nothing_and_can_be_overridden(desk):
     assert desk.files() == {"a.txt": "broken\n"}
 
 
+def test_paths_in_a_checks_output_do_not_lead_to_the_scratch_worktree(desk):
+    desk.configure(check="! ls $PWD/bad.py")
+    assert refused(desk, desk.task({"bad.py": "x\n"}), CheckFailed).output == "bad.py"
+
+
 def test_a_check_that_hangs_is_ended_with_all_that_it_started(box, desk):
     pids = box.root / "pids"
     hang = f"(trap '' HUP; exec env -i sleep 600) & echo $! >>{pids}; wait"

@@ -3,6 +3,7 @@
 import pytest
 
 from mux.errors import Conflict, MuxError
+from tests.landing.desk import Desk
 from tests.landing.test_merge import ODD_NAMES, refused
 from tests.landing.test_undo import busy_task
 
@@ -84,3 +85,44 @@ def test_a_sync_that_could_do_harm_changes_nothing(box, desk, obstacle):
     with pytest.raises(MuxError, match=r"in the way: local|did not make|rebase is under way"):
         desk.sync(task)
     assert desk.picture(desk.folder(task)) == before
+
+
+def test_a_sync_that_fails_half_way_is_put_back(box, desk):
+    box.commit({"a": "0\n", "z": "0\n"})
+    task = desk.task({"mine": "1\n"})
+    box.commit({"a": "1\n", "b": "1\n", "z": "poison\n"})
+    box.write(".git/info/attributes", "z filter=picky\n")
+    for key, value in {"clean": "cat", "smudge": "grep -v poison", "required": "true"}.items():
+        box.git("config", f"filter.picky.{key}", value)
+    before = desk.picture(desk.folder(task))
+    with pytest.raises(MuxError, match="read-tree failed"):
+        desk.sync(task)
+    assert (desk.picture(desk.folder(task)), desk.changed(task)) == (before, ["mine"])
+    assert not desk.ws.board.operations.open()
+
+
+@pytest.mark.parametrize("layout", ["sparse", "sparse index", "bare"])
+@pytest.mark.parametrize("strategy", ["rebase", "no-ff"])
+def test_sync_and_replay_work_in_unusual_layouts(box, layout, strategy):
+    files = {"near/a": "0\n", "far/b": "0\n", ".gitignore": ".env\n"}
+    box.commit(files)
+    if layout == "bare":
+        box.git("clone", "--quiet", "--bare", box.repo, box.root / "bare.git")
+        box.repo = box.root / "bare.git"
+    else:
+        box.git("sparse-checkout", "set", *(["--sparse-index"] * ("index" in layout)), "near")
+    desk = Desk(box)
+    task, theirs = desk.task({"near/a": "1\n", ".env": "x\n"}), {"far/b": "2\n", "far/c": "2\n"}
+    desk.git(task, "add", "--force", ".")
+    desk.commit(task)
+    if layout == "bare":
+        desk.merge(desk.task(theirs))
+    else:
+        box.git("worktree", "add", "--quiet", "--detach", whole := box.root / "whole")
+        box.git("sparse-checkout", "disable", cwd=whole)
+        box.git("merge", "--quiet", box.commit(theirs, cwd=whole))
+    desk.sync(task)
+    assert desk.changed(task) == ["near/a"]
+    desk.merge(task, strategy=strategy)
+    assert desk.files() == {**files, **theirs, "near/a": "1\n"}
+    assert ".env" not in box.git("log", "--name-only", "--format=", "main").split()
