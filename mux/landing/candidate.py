@@ -86,8 +86,8 @@ class Builder:
         tree = merged_tree(ws, task_id, landing.target, landing.fork, onto, landing.snapshot)
         if landing.protected:
             guarded = [*landing.protected]
-            if self._hooks.folder.is_relative_to(ws.root):
-                guarded.append(f"/{self._hooks.folder.relative_to(ws.root)}")
+            if self._hooks.folder.is_relative_to(ws.home):
+                guarded.append(f"/{self._hooks.folder.relative_to(ws.home)}")
             if touched := globs.matching(guarded, ws.git.changed(onto, tree)):
                 raise LeftForUser(
                     f"task {task_id} touches protected paths: {listing(touched)}",

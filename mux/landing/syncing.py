@@ -16,7 +16,7 @@ from mux.tasks import actors, dispatch
 from mux.tasks.locks import holding
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, readying, snapshot, trash
+from mux.worktrees import bases, folders, readying, snapshot, submodules, trash
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -91,6 +91,7 @@ def rewrite(
             f"files that task {task.id} does not track are in the way: {listing(blocked)}",
             f"Move them out of {task.worktree}, then try again.",
         )
+    submodules.require_movable(folders.git_of(task), taken.tree, tree, taken.fork)
     heads = commits.read(ws.git, taken.commit).parents
     ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
     operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)
@@ -117,6 +118,7 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
             board.operations.note(operation, written=True)
         if snapshot.heads_of(git)[:1] == facts["heads"][:1]:  # Else the agent has committed since.
             git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
+        submodules.follow(ws, git, old, new)
         ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
         with board.transaction():
             board.operations.update(operation.id, state=Progress.DONE)
@@ -173,7 +175,8 @@ def _next_head(
 ) -> str:
     """The base's tip; or, if the branch has commits that have not landed, a merge with it."""
     git = ws.git
-    if all(git.contains(fork, head) or git.contains(tip, head) for head in heads):
+    ends = [tip] if task.adopted else [tip, fork]  # The user's branch never loses a commit.
+    if all(any(git.contains(end, head) for end in ends) for head in heads):
         return tip
     shared = fork if git.contains(heads[0], fork) else git.maybe("merge-base", heads[0], tip)
     tree, conflicts = git.merge_trees(shared or fork, heads[0], tip, ws.location.checkout)

@@ -38,7 +38,7 @@ from mux.tasks import (
 from mux.tasks.locks import holding
 from mux.tasks.stopping import TMUX_LOCK, end_run
 from mux.workspace import Workspace
-from mux.worktrees import bases, creating, fetching, folders, lifecycle, mending, readying
+from mux.worktrees import bases, creating, fetching, folders, lifecycle, mending, readying, snapshot
 
 _END_PATIENCE = 15.0
 
@@ -313,6 +313,8 @@ def _launch(
         (step.name, step.command, lifecycle.shell(config, step.command))
         for step in readying.due(ws, config, task)
     ]
+    begun = previous is None and (task.adopted or wishes.with_changes)
+    given = snapshot.take(ws, task).tree if begun else None
     told = lifecycle.variables(ws, task)
     afresh = bool(operation.facts.get("afresh"))
     plan = launch.prepare(
@@ -345,7 +347,7 @@ def _launch(
     elif steps or first:
         readying.note_done(ws, config, task)
     agent = catalog.profile(config, run.agent)
-    startup.await_agent(ws, task, run, agent, plan.program, first=first)
+    startup.await_agent(ws, task, run, agent, plan.program, first=first, given=given)
 
 
 def _make_worktree(

@@ -93,11 +93,19 @@ def _settle_failure(ws: Workspace, run: Run, cause: str, retry: Retry | None) ->
 
 
 def await_agent(
-    ws: Workspace, task: Task, run: Run, agent: Profile, program: str, *, first: bool
+    ws: Workspace,
+    task: Task,
+    run: Run,
+    agent: Profile,
+    program: str,
+    *,
+    first: bool,
+    given: str | None,
 ) -> None:
     """Watch a launched agent until it signals or has lived a moment.
 
     A failure takes the `first` run's worktree with it, so there any change counts as having run.
+    `given` is the tree that it began with, if that held work already.
     """
     spool = Spool(ws.run_dir(task.id, run.id))
     began = looked_at = time.monotonic()
@@ -111,9 +119,14 @@ def await_agent(
                 return
         time.sleep(_POLL)
     code, output = _last_words(ws, run)
-    if code == 0 or spool.size() or (first and snapshot.take(ws, task).has_work):
+    if code == 0 or spool.size() or (first and _has_written(ws, task, given)):
         return  # It ran. How it ended is for the watchdog to say.
     raise StartFailed(f"`{program}` exited at once{_with(code)}", _TRY_AGAIN, output=output)
+
+
+def _has_written(ws: Workspace, task: Task, given: str | None) -> bool:
+    taken = snapshot.take(ws, task)
+    return taken.tree != (given or taken.fork_tree) or bool(taken.nested)
 
 
 def _with(code: int | None) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from mux.errors import BadInput, MuxError, StartFailed
+from mux.landing import syncing
 from mux.model import USER, Spec
 from mux.tasks import starting
 from tests.landing.desk import Desk
@@ -87,6 +88,23 @@ def test_work_in_a_submodule_stops_a_merge_and_survives_a_discard(box, desk, lib
         desk.merge(task)
 
 
+def test_a_sync_moves_a_submodule_along_so_that_the_task_does_not_take_it_back(
+    box, core, desk, library
+):
+    task = core.new()
+    core.stop(task)
+    box.commit({"newer": "1"}, cwd=box.repo / "deps/lib")
+    box.commit()
+    desk.edit(task, {"deps/lib/README.md": "precious"})
+    with pytest.raises(MuxError, match="inside a submodule is in the way: deps/lib"):
+        syncing.sync(desk.ws, USER, task, box.env)
+    desk.git(task, "-C", "deps/lib", "restore", ".")
+    syncing.sync(desk.ws, USER, task, box.env)
+    assert (desk.changed(task), desk.status(desk.folder(task))) == ([], "")
+    assert (desk.folder(task) / "deps/lib/newer").exists()
+    assert (desk.folder(task) / "deps/lib/inner/README.md").exists()
+
+
 def test_lfs_files_are_whole_in_every_checkout_and_pointers_in_git(box, core, desk):
     box.git("lfs", "install", "--skip-repo")
     box.git("lfs", "track", "*.bin")
@@ -147,18 +165,21 @@ def test_an_adopted_branch_outlives_failed_starts_discards_and_merges(box, core,
         core.new(named_branch="mine", base="main")
     box.git("switch", "-q", "main")
     box.commit({"later": "2"})
-    core.configure(setup="false")
-    with pytest.raises(StartFailed):
+    core.script("exit 3")
+    with pytest.raises(StartFailed, match="exited at once"):
         core.new(named_branch="mine")
-    core.configure()
+    core.script("")
     task = core.new(named_branch="mine")
     assert (desk.git(task, "branch", "--show-current"), desk.changed(task)) == ("mine", ["begun"])
     desk.discard(task)
     assert desk.tip("mine") == tip
     desk.undo()
     assert desk.get(task).branch == "mine"
+    desk.merge(task, keep=True)
+    desk.edit(task, {"more": "3"})
     desk.merge(task)
-    assert (desk.tip("mine"), sorted(desk.files())) == (tip, ["begun", "later"])
+    assert sorted(desk.files()) == ["begun", "later", "more"]
+    assert desk.ws.git.contains("mine", tip)
 
 
 @pytest.mark.parametrize("name", ["main", "-x", "a b", "a..b", "HEAD"])
