@@ -318,6 +318,7 @@ class Action(StrEnum):
     DISCARD = "discard"
     UNDO = "undo"
     SYNC = "sync"
+    DROP = "drop"
     REWIND = "rewind"
 
 
@@ -515,6 +516,22 @@ class Pull:
     def as_json(self) -> dict[str, Any]:
         shown = ("url", "number", "state", "draft", "ci", "review", "comments", "remote", "branch")
         return {name: getattr(self, name) for name in shown} | {"trouble": self.trouble or None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comment:
+    """The user's remark on a line of the work, until it is sent. Line 0 is the whole file.
+
+    The number of a `removed` line is that in the old file. `quote` is the line's text.
+    """
+
+    id: int
+    task_id: int
+    path: str
+    line: int
+    removed: bool
+    quote: str
+    text: str
 
 
 @dataclass(kw_only=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from mux import trace
 from mux.errors import MuxError
 from mux.text import last_lines
 
@@ -104,6 +105,7 @@ def run_to_end(
         tempfile.TemporaryFile() as asked,
         tempfile.TemporaryFile() as answer,
     ):
+        trace.ran(argv[0], argv[1:])
         asked.write((question or "").encode())
         asked.seek(0)
         child = subprocess.Popen(

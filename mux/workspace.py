@@ -153,6 +153,12 @@ class Workspace:
         """Carried by a supervisor from its first instant, long before it has recorded its pid."""
         return f"supervisor:{self.state}"
 
+    def keep_current(self) -> None:
+        """For whoever looks at the board: see that what it shows is true from now on."""
+        self.board.tasks.expire_leases()
+        if self.board.needs_supervisor():
+            self.wake_supervisor()
+
     def wake_supervisor(self) -> None:
         """Have the supervisor look at the board, and start one if none is there."""
         if not ring(self.bell):

@@ -8,6 +8,7 @@ from mux.board.gates import Clashes, Verdicts
 from mux.board.journal import Events, Landings, Operations, Orders
 from mux.board.outbox import Outbox
 from mux.board.pulls import Pulls
+from mux.board.reviews import Comments, SeenFiles
 from mux.board.runs import Runs, Turns
 from mux.board.spending import Spending
 from mux.board.tasks import Tasks
@@ -34,6 +35,8 @@ class Board:
         self.verdicts = Verdicts(db)
         self.clashes = Clashes(db)
         self.pulls = Pulls(db)
+        self.comments = Comments(db)
+        self.seen_files = SeenFiles(db)
         self.orders = Orders(db)
 
     def needs_supervisor(self) -> bool:

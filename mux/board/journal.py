@@ -24,6 +24,15 @@ class Events(Table[Event]):
         """A value that changes whenever the board does."""
         return int(self._db.query("SELECT coalesce(max(id), 0) FROM events")[0][0])
 
+    def last_of(self, kind: str, among: int) -> Event | None:
+        """The newest event of that kind, if it is among that many newest of all."""
+        return self._first("id > ? AND kind = ? ORDER BY id DESC", self.cursor() - among, kind)
+
+    def last_at(self, task_id: int, kind: str) -> float:
+        """When that last happened to the task, or 0."""
+        last = self._first("task_id = ? AND kind = ? ORDER BY id DESC", task_id, kind)
+        return last.at if last else 0
+
     def since(
         self,
         cursor: int = 0,
@@ -65,6 +74,10 @@ class Operations(Table[Operation]):
     def of_task(self, task_id: int) -> list[Operation]:
         return self._select("task_id = ? ORDER BY id", task_id)
 
+    def latest(self, limit: int) -> list[Operation]:
+        """All but starts, newest first."""
+        return self._select("action != 'start' ORDER BY id DESC LIMIT ?", limit)
+
     def undoable(self, task_id: int | None = None, limit: int = -1) -> list[Operation]:
         """Merges, discards and rewinds that still stand, newest first."""
         where = f"{self._UNDOABLE} AND task_id = coalesce(?, task_id) ORDER BY id DESC LIMIT ?"
@@ -72,7 +85,8 @@ class Operations(Table[Operation]):
 
     def finished_before(self, moment: float) -> list[Operation]:
         """Operations from before that moment that still hold refs or trash."""
-        kept = "state IN ('done', 'undone') AND action IN ('merge', 'discard', 'sync', 'rewind')"
+        actions = "'merge', 'discard', 'sync', 'rewind', 'drop'"
+        kept = f"state IN ('done', 'undone') AND action IN ({actions})"
         return self._select(f"{kept} AND created_at < ? ORDER BY id", moment)
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 from click.shell_completion import CompletionItem
 
+from mux import trace
 from mux.cli import completion, output
 from mux.errors import BadInput, MuxError
 from mux.files import read_stream, read_text
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait", "ask"),
-    "Looking": ("ls", "show", "diff", "peek", "log", "path", "status", "stats"),
+    "Looking": ("inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
     "For workers and agents": ("claim", "release", "done", "report"),
     "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
@@ -118,17 +119,15 @@ class Session:
             from mux.landing.recovery import recover
 
             recover(self.ws)
+        trace.record(self.ws.state, click.get_current_context().info_name or "")
         return self.watched()
 
     def watched(self) -> Workspace:
         """For a command that looks: what it shows is kept current from now on."""
-        board = self.ws.board
-        board.tasks.expire_leases()
         follow_changes_by_hand(self.ws)
         if self._heard is None:
-            self._heard = board.events.cursor()
-        if board.needs_supervisor():
-            self.ws.wake_supervisor()
+            self._heard = self.ws.board.events.cursor()
+        self.ws.keep_current()
         return self.ws
 
     def end_try_of_closed_task(self) -> None:

@@ -114,6 +114,10 @@ class Repository(Git):
             "-c", "core.quotePath=false", *_DIFF, "--stat" if stat else "-p", old, new
         ).out
 
+    def raw_diff(self, old: str, new: str) -> list[str]:
+        """The files of `diff`, in its order: a header, then one name, or two for a rename."""
+        return self.fields(*_DIFF, "--raw", "-z", old, new)
+
     def checkouts(self, main: Path | None) -> list[Checkout]:
         """All checkouts that exist, each paired with the git folder that git recorded for it."""
         git_dirs = {}

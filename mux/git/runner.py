@@ -12,6 +12,7 @@ from typing import Self
 
 import git
 
+from mux import trace
 from mux.errors import GitFailed
 from mux.text import last_lines
 
@@ -62,6 +63,7 @@ class Git:
         ok: Collection[int] | None = (0,),
     ) -> Answer:
         """Raise unless the exit code is in `ok`; None accepts any."""
+        trace.ran("git", args)
         for pause in _LOCK_PATIENCE:
             answer = self._execute(args, stdin, env or {})
             if answer.code == 0 or ".lock': File exists" not in answer.err:

@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
+from mux import trace
 from mux.errors import MuxError, Taken, TmuxFailed
 from mux.workspace import Workspace, ring
 
 _REST_AFTER_ERROR = 5.0
+_TRACED = ("start", "landing", "unattended", "recovery", "heal")
 log = logging.getLogger("mux.supervisor")
 
 
@@ -30,6 +32,8 @@ class Jobs:
     def _do(self, name: Hashable, work: Callable[[], object]) -> None:
         board = self._ws.board
         changed = False
+        if (kind := name[0] if isinstance(name, tuple) else name) in _TRACED:
+            trace.record(self._ws.state, str(kind))
         try:
             cursor = board.events.cursor()
             work()

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from mux.attention.notifying import Notifier
 from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
 from mux.config.sources import user_file
@@ -38,6 +39,7 @@ class Supervisor:
         self._ws, self._bell = ws, bell
         self._jobs, self._awake = Jobs(ws), Awake()
         self._lookout = radar.Lookout(ws)
+        self._notifier = Notifier(ws)
         self._observers: dict[int, Observer] = {}
         self._attended: dict[int, float] = {}
         self._config = Config()
@@ -98,6 +100,8 @@ class Supervisor:
         working = [run.task_id for run in live if run.status is Status.WORKING]
         if sweep := self._lookout.due(working):
             jobs.start("radar", sweep)
+        if self._notifier.is_due():
+            jobs.start("notifying", partial(self._notifier.attend, self._config))
         if time.time() - self._expired_at > _EXPIRE_EVERY:
             self._expired_at = time.time()
             jobs.start("expiry", partial(undoing.expire, ws))

@@ -32,8 +32,9 @@ def give_order(
     env: Mapping[str, str],
     *,
     merge: bool = False,
+    standing: bool = False,
 ) -> None:
-    """With `merge`, finished work is landed too."""
+    """With `merge`, finished work is landed too. A `standing` order waits for further cards."""
     actors.require_user(actor, "start the queue")
     board = ws.board
     todo = board.cards(State.TODO)
@@ -50,9 +51,16 @@ def give_order(
         for card in board.cards(State.REVIEW) if merge else ():
             if (card.task.attention or "").startswith(NOT_MERGED):
                 board.tasks.update(card.task.id, attention=None)
-        board.orders.give(ORDER, slots=slots, default_agent=default, merge=merge, since=time.time())
+        terms = {"merge": merge, "standing": standing, "since": time.time()}
+        board.orders.give(ORDER, slots=slots, default_agent=default, **terms)
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
     ws.wake_supervisor()
+
+
+def autostart_slots(ws: Workspace) -> int | None:
+    """The slots of the order that is in force, or None."""
+    order = ws.board.orders.get(ORDER)
+    return order["slots"] if order else None
 
 
 def environment_of_order(ws: Workspace) -> dict[str, str]:
@@ -126,7 +134,7 @@ def next_to_start(
         ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
         now = time.time()
         moving = under_way or board.landings.queued() or any(is_moving(c, now) for c in cards)
-        moving = moving or landing()
+        moving = moving or order.get("standing") or landing()
         moving = moving or _waits_out_a_limit(ws, config, default)
         starved = bool(wanting and not ready and not coming_up)
         since = (order.get("starved_since") or now) if starved else None

@@ -15,7 +15,7 @@ from pathlib import Path
 from libtmux.common import tmux_cmd
 from libtmux.exc import TmuxCommandNotFound
 
-from mux import process
+from mux import process, trace
 from mux.errors import TmuxFailed
 from mux.files import write_private
 
@@ -63,6 +63,7 @@ def send(socket: str, *commands: list[str]) -> list[str]:
     """Run the commands in one call to that server and return their lines, or raise."""
     args = ["-u", "-N", "-S", socket]
     for command in commands:
+        trace.ran("tmux", command)
         # tmux takes an argument's final semicolon for the end of a command.
         args += [arg[:-1] + r"\;" if arg.endswith(";") else arg for arg in command] + [";"]
     answer = _call(args[:-1])

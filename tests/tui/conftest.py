@@ -1,5 +1,6 @@
 import pytest
 
+from mux.workspace import Workspace
 from tests.tui.driver import Driver
 
 
@@ -15,3 +16,15 @@ def tui(box):
     yield open_board
     for driver in opened:
         driver.close()
+
+
+@pytest.fixture
+def ws(box):
+    return Workspace.open(box.repo)
+
+
+@pytest.fixture
+def unwatched(ws, mocker):
+    """For runs that are rows alone: a supervisor would find that they are gone."""
+    mocker.patch.object(Workspace, "wake_supervisor")
+    return ws

@@ -1,0 +1,1 @@
+"""What needs the user next: the inbox, answers to dialogs, notifications and the recap."""

@@ -1,0 +1,105 @@
+"""All that needs the user, in the order in which to see to it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from mux.landing import outcomes
+from mux.model import STARTED, UNSTARTED, Card, Checked, Remedy, State, Status
+from mux.tasks.turns import ASKS
+from mux.text import count, one_line
+from mux.workspace import Workspace
+
+_HELD_UP = (Status.WAITING, Status.LIMITED)
+_AT_WORK = (Status.STARTING, Status.WORKING)
+
+
+class Need(StrEnum):
+    """What is wanted of the user, most urgent first."""
+
+    ANSWER = "answer"
+    ESCALATION = "escalation"
+    FAILURE = "failure"
+    REVIEW = "review"
+
+
+@dataclass(frozen=True)
+class Entry:
+    task_id: int
+    title: str
+    need: Need
+    why: str
+    since: float
+
+    def as_json(self) -> dict[str, Any]:
+        facts = {"id": self.task_id, "title": self.title, "need": self.need}
+        return facts | {"why": self.why, "since": self.since}
+
+
+def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
+    """By need, and within a need the one that has waited longest first."""
+    board = ws.board
+    with board.transaction(write=False):
+        landing = {row.task_id for row in board.landings.queued()}
+        cards = board.cards(*UNSTARTED, *STARTED) if cards is None else cards
+        found = [
+            Entry(card.task.id, card.task.title, reason[0], one_line(reason[1]), reason[2])
+            for card in cards
+            if card.task.state in (*UNSTARTED, *STARTED)
+            and (reason := _reason(ws, card, is_landing=card.task.id in landing))
+        ]
+    return sorted(found, key=lambda entry: ([*Need].index(entry.need), entry.since, entry.task_id))
+
+
+def is_healing(card: Card) -> bool:
+    """Whether mux is about to put the run right by itself."""
+    return bool(card.status and card.run and card.run.remedy_at)
+
+
+def is_lost(card: Card) -> bool:
+    """Whether the agent went with the machine or with tmux, and waits to be resumed."""
+    return bool(card.task.state is State.DOING and card.run and card.run.remedy is Remedy.REVIVE)
+
+
+def after(inbox: Sequence[Entry], task_id: int | None) -> Entry | None:
+    """The entry that follows that task's, in a circle; or the first, if the task has none."""
+    ids = [entry.task_id for entry in inbox]
+    return inbox[(ids.index(task_id) + 1) % len(ids) if task_id in ids else 0] if inbox else None
+
+
+def next_review(inbox: Sequence[Entry], task_id: int) -> Entry | None:
+    """The work to read once that task is dealt with."""
+    following = after([entry for entry in inbox if entry.need is Need.REVIEW], task_id)
+    return following if following and following.task_id != task_id else None
+
+
+def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, float] | None:
+    task, run = card.task, card.run
+    if is_healing(card):
+        return None
+    if run and card.attention and (card.status in _HELD_UP or (card.status and run.stalled)):
+        need = Need.ANSWER if card.status is Status.WAITING else Need.ESCALATION
+        return need, card.attention, run.status_at
+    if is_landing:
+        return None
+    if why := card.attention:
+        is_from_github = card.pull and not task.attention
+        need = Need.FAILURE if is_from_github or outcomes.standing(ws, task) else Need.ESCALATION
+        since = max(ws.board.events.last_at(task.id, "attention"), task.state_at)
+        return Need.ANSWER if why.startswith(ASKS) else need, why, since
+    if task.state is not State.REVIEW or card.status in _AT_WORK or _has_mail(card):
+        return None
+    if card.waits_for_others:
+        return None
+    if card.verdict and card.verdict.result is Checked.FAILED:
+        return Need.FAILURE, "the check failed", card.verdict.at
+    if any(clash.other_id is None for clash in card.clashes):
+        return Need.FAILURE, f"conflicts with {task.base}", task.state_at
+    size = f"{count(task.files, 'file')}, +{task.added} -{task.removed}" if task.files else None
+    return Need.REVIEW, "; ".join(filter(None, [size, card.outlook])) or "finished", task.state_at
+
+
+def _has_mail(card: Card) -> bool:
+    """A message is about to set the agent to work again."""
+    return bool(card.queued and card.run and card.run.live)

@@ -1,0 +1,3 @@
+from tests.tui.conftest import unwatched, ws
+
+__all__ = ["unwatched", "ws"]
