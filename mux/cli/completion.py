@@ -10,11 +10,12 @@ from mux.model import STARTED, UNSTARTED, State
 from mux.text import one_line
 from mux.workspace import Workspace
 
-_ON_STARTED = ("attach", "send", "compact", "stop", "resume", "peek", "path", "merge", "setup")
+_ON_STARTED = ("attach", "send", "compact", "stop", "peek", "path", "merge", "setup")
 _STATES_FOR: dict[str, tuple[State, ...]] = {
-    **dict.fromkeys((*_ON_STARTED, "check", "sync"), STARTED),
+    **dict.fromkeys((*_ON_STARTED, "check", "sync", "try", "rewind", "pr"), STARTED),
     **dict.fromkeys(("show", "log", "diff"), tuple(State)),
     "start": UNSTARTED,
+    "resume": (*STARTED, State.DONE),
 }
 
 

@@ -19,7 +19,7 @@ _GRACE, _GRACE_WITH_HOOKS = 1.0, 5.0
 """How long an agent that has given no signal is watched for failing at once."""
 _POLL = 0.025
 _TRY_AGAIN = "Nothing was started. Remove the cause, then try again."
-_HISTORY = 10_000
+_HISTORY, _OUTPUT_PATIENCE = 10_000, 3.0
 Retry = Callable[[StartFailed], bool]
 """Shows the user a failed set-up, and says whether to try it again."""
 
@@ -80,10 +80,13 @@ def failure_of(ws: Workspace, run: Run, cause: str, hint: str = "") -> StartFail
 
 
 def _settle_failure(ws: Workspace, run: Run, cause: str, retry: Retry | None) -> None:
-    pane = ws.panes.all().get(run.token)
-    if pane and (pane.attached or launcher.OFFER not in ws.panes.history(pane, 0)):
-        time.sleep(_POLL * 4)  # The pane offers the retry, or its last output is still on the way.
-        return
+    deadline = time.monotonic() + _OUTPUT_PATIENCE
+    while (pane := ws.panes.all().get(run.token)) and time.monotonic() < deadline:
+        time.sleep(_POLL * 4)
+        if pane.attached:
+            return  # The pane offers the retry.
+        if launcher.OFFER in ws.panes.history(pane, 200):
+            break  # All of the output has arrived.
     if retry is None:
         raise failure_of(ws, run, cause, _TRY_AGAIN)
     worktree = ws.board.tasks.get(run.task_id).worktree

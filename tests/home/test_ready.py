@@ -55,6 +55,13 @@ def test_a_failed_setup_keeps_all_its_output(core):
     assert core.traces() == []
 
 
+def test_a_failed_setup_is_noticed_although_a_child_floods_the_pane(core):
+    core.configure(setup="while :; do seq 500; sleep 0.01; done & exit 2")
+    with pytest.raises(StartFailed, match="code 2"):
+        core.new()
+    assert core.traces() == []
+
+
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_a_terminal_is_offered_a_retry_in_the_same_worktree(box, core, lines, answer):
     core.configure(setup=f"echo half >>made; {FAILS_ONCE}")
