@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mux import process
-from mux.agents import catalog, environment, launch
+from mux.agents import catalog, environment, launch, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.model import Spec
@@ -33,17 +33,20 @@ def ask(
     launch.check_options(name, agent, Spec(model=model))
     words = [*agent.headless[1:], *agent.read_only_args, *(agent.model_args if model else [])]
     program = catalog.find_program(agent.headless[0], asker) or agent.headless[0]
+    env = environment.for_worktree(ws, asker, own=folder)
+    given = secrets.for_agent(ws, config, name, env)
     finished = process.run_to_end(
         [*config.wrap, program, *launch.fill(words, {"model": model or ""})],
         cwd=folder,
-        env=environment.for_worktree(ws, asker, own=folder) | agent.read_only_env,
+        env=env | given | agent.read_only_env,
         mark=os.urandom(8).hex(),
         time_limit=time_limit,
         question=prompt,
     )
+    answer, output = (secrets.hide(text, given) for text in (finished.answer, finished.output))
     if finished.code is None:
-        raise TimedOut(f"`{name}` gave no answer within {time_limit:g} s", output=finished.output)
-    if finished.code or not finished.answer.strip():
+        raise TimedOut(f"`{name}` gave no answer within {time_limit:g} s", output=output)
+    if finished.code or not answer.strip():
         how = f"exited with code {finished.code}" if finished.code else "gave no answer"
-        raise MuxError(f"`{name}` {how}", output=finished.output or finished.answer)
-    return finished.answer.strip()
+        raise MuxError(f"`{name}` {how}", output=output or answer)
+    return answer.strip()

@@ -144,7 +144,7 @@ class Supervisor:
         if any(abs(now - (run.counted_at or run.started_at)) > COUNT_EVERY for run in runs):
             ws.board.runs.count_time()
         for run, why in budgets.overdrawn(ws, config, runs):
-            self._jobs.start(("pause", run.id), partial(budgets.pause, ws, config, run, why))
+            self._jobs.start(("pause", run.id), partial(budgets.pause, ws, run, why))
 
     def _observe(self, runs: list[Run], mail: set[int]) -> None:
         """One listing and one batch of captures serve all runs. An idle one costs no more."""

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterable
 from datetime import datetime
 
-from mux.agents import catalog, prompts
+from mux.agents import catalog
 from mux.config.schema import Budget, Config, Profile
 from mux.errors import BadInput, OverBudget, Taken
-from mux.model import SUPERVISOR, Purpose, Run, State, Status, Task, Usage
+from mux.model import SUPERVISOR, Run, State, Status, Task, Usage
 from mux.tasks import stopping
 from mux.workspace import Workspace
 
@@ -44,8 +44,8 @@ def overdrawn(ws: Workspace, config: Config, runs: Iterable[Run]) -> list[tuple[
     return [(run, why) for run, why in zip(at_work, reasons, strict=True) if why]
 
 
-def pause(ws: Workspace, config: Config, run: Run, why: str) -> None:
-    """Stop the agent, and leave word for it to go on once it is resumed."""
+def pause(ws: Workspace, run: Run, why: str) -> None:
+    """Stop the agent. It is told to go on once the user resumes it."""
     try:
         was_running = stopping.stop(ws, SUPERVISOR, run.task_id, "paused by a budget")
     except Taken:
@@ -54,10 +54,7 @@ def pause(ws: Workspace, config: Config, run: Run, why: str) -> None:
         task = ws.board.tasks.get(run.task_id)
         if was_running and task.state is State.DOING and task.run_id == run.id:
             ws.board.tasks.flag(task.id, SUPERVISOR, f"paused: {why}")
-            agent = _profile(config, task)
-            if agent.can_resume:  # Any other is briefed again.
-                onward = prompts.carry_on(task, "You were paused to keep within a budget.")
-                ws.board.outbox.add(task.id, SUPERVISOR, Purpose.CONTINUE, onward)
+            ws.board.runs.update(run.id, unfinished=True)
 
 
 def _obstacle(config: Config, task: Task, day: str | None) -> str | None:

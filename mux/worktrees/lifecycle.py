@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mux import process
-from mux.agents import environment
+from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.files import private_dir
+from mux.files import private_dir, write_private
 from mux.model import SUPERVISOR, WARNING, Task
 from mux.workspace import Workspace
 from mux.worktrees import ports
@@ -64,10 +64,16 @@ def run(
     command: str,
     env: Mapping[str, str],
     about: Mapping[str, str] | None = None,
+    *,
+    secret: Mapping[str, str] | None = None,
 ) -> None:
-    """Run a command with no terminal, in the task's worktree or else the user's checkout."""
+    """Run a command with no terminal, in the task's worktree or else the user's checkout.
+
+    It gets the variables in `secret` too, and their values are hidden in what is kept of it.
+    """
     folder = Path(task.worktree or ws.home)
-    env = environment.for_worktree(ws, env, own=folder) | variables(ws, task)
+    env = environment.for_worktree(ws, env, own=folder) | dict(secret or {})
+    env |= variables(ws, task)
     log, mark = new_log(ws, task.id), f"hook-{task.id}:{ws.state}"
     process.end_trees([], [mark])  # What a killed command has left running.
     ran = process.run_to_end(
@@ -81,7 +87,10 @@ def run(
     if ran.code != 0:
         late = f"did not end within {config.check_timeout:g} s"
         how = late if ran.code is None else f"failed with code {ran.code}"
-        raise MuxError(f"{what} {how}", f"The whole output is in {log}.", output=ran.output)
+        if secret:
+            write_private(log, secrets.hide(os.fsdecode(log.read_bytes()), secret))
+        output = secrets.hide(ran.output, secret or {})
+        raise MuxError(f"{what} {how}", f"The whole output is in {log}.", output=output)
     log.unlink()
 
 

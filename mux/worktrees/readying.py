@@ -107,11 +107,11 @@ def run_again(
     if always or not is_created(task):
         for warning in furnish(ws, config, git, "HEAD", environment.for_worktree(ws, env)):
             lifecycle.warn(ws, task.id, warning)
-    if steps := due(ws, config, task):
-        env = {**env, **secrets.for_agent(ws, config, task.agent or "", env)}
+    steps = due(ws, config, task)
+    given = secrets.for_agent(ws, config, task.agent or "", env) if steps else {}
     for step in steps:
         tell(f"running {step.name}: {one_line(step.command, 80)}")
-        lifecycle.run(ws, config, task, step.name, step.command, env)
+        lifecycle.run(ws, config, task, step.name, step.command, env, secret=given)
     if steps:
         note_done(ws, config, task)
 

@@ -150,3 +150,19 @@ def test_an_agent_that_fails_at_once_leaves_no_secret_on_its_card(box):
     box.add("Work")
     assert "invalid key ${API_KEY}" in box.mux("run", code=7).stderr
     assert leaks(box, KEY) == []
+
+
+def test_a_headless_call_gets_them_too(box):
+    box.program("once", 'cat >/dev/null; echo "${#API_KEY} letters: $API_KEY"')
+    box.write(".env", f"API_KEY={KEY}")
+    box.config('agents.once = { command = ["once"], headless = ["once"], env_file = ".env" }')
+    assert box.mux("ask", "-a", "once", "Hi").stdout == f"{len(KEY)} letters: ${{API_KEY}}\n"
+
+
+def test_a_setup_that_is_run_again_and_fails_does_not_show_them(box):
+    box.write(".env", f"API_KEY={KEY}")
+    box.config('env_file = ".env"')
+    task = box.new("--title", "A", "-a", "shell")
+    box.config('env_file = ".env"\nsetup = \'echo "refused $API_KEY"; false\'')
+    assert "refused ${API_KEY}" in box.mux("setup", task, code=1).stderr
+    assert leaks(box, KEY) == []

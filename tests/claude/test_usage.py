@@ -73,4 +73,4 @@ def test_a_budget_pauses_it_in_a_turn_and_the_conversation_goes_on_once(box, cla
     box.wait(task, state="review", status="idle", queued=0)
     assert len(model.conversations) == 1
     (onward,) = model.conversation(prompt).turns[before:]
-    assert "budget" in onward.text
+    assert "in the middle of a turn" in onward.text
