@@ -24,7 +24,7 @@ _STANDING = (Progress.DONE, Progress.EXPIRED)
 class Point:
     """Where a task stood at the end of a turn: the change from `fork` to `commit`.
 
-    Number 0 is the start, with no work.
+    Number 0 is the start, with no work but what the user brought along.
     """
 
     number: int
@@ -39,10 +39,13 @@ def points(ws: Workspace, task_id: int) -> list[Point]:
     task = ws.board.tasks.get(task_id)
     if not (task.worktree and (fork := task.measured_from or task.fork)):
         raise MuxError(f"task {task_id} has no worktree to rewind", f"It is in {task.state}.")
-    found = [Point(0, task.created_at, "the start", fork, fork)]
     operations = ws.board.operations.of_task(task_id)
     merges = (o for o in operations if o.action is Action.MERGE and o.state in _STANDING)
     landed_at = max((operation.created_at for operation in merges), default=0)
+    starts = (
+        o.facts["began"] for o in operations if "began" in o.facts and o.created_at > landed_at
+    )
+    found = [Point(0, task.created_at, "the start", *[[fork, fork], *starts][-1])]
     for number, turn in enumerate(ws.board.turns.of_task(task_id), 1):
         if turn.snapshot and turn.fork and turn.ended_at and turn.ended_at > landed_at:
             said = one_line(turn.prompt or turn.last_message or task.title, 80)
@@ -90,7 +93,7 @@ def rewind(
             task,
             taken,
             tree,
-            head=_head_at(ws, point, taken),
+            head=_head_at(ws, task, point, taken),
             text=f"went back to {where}",
             told=told,
         )
@@ -157,11 +160,15 @@ def _carried(ws: Workspace, point: Point, fork: str) -> tuple[str, list[str]]:
     return ws.git.merge_trees(point.fork, fork, point.commit, ws.location.checkout)
 
 
-def _head_at(ws: Workspace, point: Point, taken: Snapshot) -> str:
-    """The agent's later commits go too, unless a sync lies among them."""
+def _head_at(ws: Workspace, task: Task, point: Point, taken: Snapshot) -> str:
+    """The later commits go too, unless a sync lies among them or the branch is the user's."""
     now = commits.read(ws.git, taken.commit).parents[0]
-    then = commits.read(ws.git, point.commit).parents[0] if point.number else point.fork
-    return then if point.fork == taken.fork and ws.git.contains(now, then) else now
+    if task.adopted or point.fork != taken.fork:
+        return now
+    then = (
+        point.fork if point.commit == point.fork else commits.read(ws.git, point.commit).parents[0]
+    )
+    return then if ws.git.contains(now, then) else now
 
 
 def _news(ws: Workspace, what: str, old: str, new: str, message: str) -> str:

@@ -38,7 +38,16 @@ from mux.tasks import (
 from mux.tasks.locks import holding
 from mux.tasks.stopping import TMUX_LOCK, end_run
 from mux.workspace import Workspace
-from mux.worktrees import bases, creating, fetching, folders, lifecycle, mending, readying, snapshot
+from mux.worktrees import (
+    bases,
+    creating,
+    fetching,
+    folders,
+    lifecycle,
+    mending,
+    readying,
+    snapshot,
+)
 
 _END_PATIENCE = 15.0
 
@@ -372,6 +381,9 @@ def _make_worktree(
     _furnish(ws, config, operation, git, env)
     columns = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
     ws.board.tasks.update(card.task.id, **columns, **made)
+    if (plan.adopted or wishes.with_changes) and (taken := snapshot.measure(ws, card.task.id)):
+        snapshot.keep_for_rewinding(ws, card.task.id, taken)  # The user's work is no turn's.
+        ws.board.operations.note(operation, began=[taken.fork, taken.commit])
 
 
 def _furnish(

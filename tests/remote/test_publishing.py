@@ -69,6 +69,17 @@ def test_later_rounds_are_added_whatever_the_agent_does_to_its_branch(desk, hub)
     assert desk.card(task).waits_for_others
 
 
+def test_a_task_that_is_behind_takes_nothing_of_the_base_back(desk, hub):
+    task = desk.task({"a": "1\n"}, base="origin/main")
+    main = hub.push({"theirs": "x\n"})
+    desk.publish(task)
+    hub.push({"later": "x\n"})
+    desk.edit(task, {"a": "2\n"})
+    desk.publish(task)
+    pull = hub.pull(1)
+    assert (pull.changed(), hub.git("rev-parse", f"{pull.tip}~2")) == (["a"], main)
+
+
 def test_a_conflict_with_the_moving_base_is_resolved_in_a_merge(desk, hub):
     task = desk.task({"README.md": "ours\n"}, base="origin/main")
     desk.publish(task)

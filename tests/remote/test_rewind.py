@@ -8,7 +8,7 @@ from mux.git import checkout
 from mux.landing import recovery, rewinding, syncing
 from mux.model import USER, Actor
 from mux.worktrees import snapshot
-from tests.support.steps import say, write
+from tests.support.steps import run, say, write
 
 
 def turn(desk, task, files):
@@ -125,6 +125,21 @@ def test_a_killed_rewind_is_finished(desk, monkeypatch):
     assert desk.changed(task) == ["a"]
     desk.undo()
     assert desk.changed(task) == ["a", "b"]
+
+
+def test_the_users_own_branch_and_edits_are_not_rewound(box):
+    agent = box.agent("claude")
+    box.git("switch", "--quiet", "-c", "mine")
+    box.commit({"mine.txt": "x\n"})
+    box.git("switch", "--quiet", "main")
+    box.write("edit.txt", "x\n")
+    prompt = agent.on("Go on", write("a.txt"), run("git add a.txt; git commit -qm A"), say("Done."))
+    task = box.new(prompt, "--branch", "mine", "--with-changes")
+    box.mux("wait", task, "--for", "idle")
+    tip = box.git("rev-parse", "mine")
+    box.mux("rewind", task, "--no-send")
+    assert box.json("diff", task)["files"] == ["edit.txt", "mine.txt"]
+    assert box.git("rev-parse", "mine") == tip
 
 
 def test_an_agent_cannot_rewind(desk):

@@ -32,10 +32,13 @@ def plan(
     ws: Workspace, task_id: int, target: str, fork: str, work: str, pull: Pull | None
 ) -> Round:
     git, tip = ws.git, bases.tip_of(ws, target)
-    anchor = fork if git.contains(tip, fork) else tip
-    own = candidate.merged_tree(ws, task_id, target, fork, anchor, work)
     if not (pull and pull.head):
-        return Round(anchor, own, anchor, own)
+        own = candidate.merged_tree(ws, task_id, target, fork, tip, work)
+        return Round(tip, own, tip, own)
+    anchor = fork if git.contains(tip, fork) else tip
+    if (shared := git.maybe("merge-base", pull.head, tip)) and git.contains(shared, anchor):
+        anchor = shared  # The branch has more of the base than the worktree has.
+    own = candidate.merged_tree(ws, task_id, target, fork, anchor, work)
     tree, conflicts = git.merge_trees(last_own(ws, pull), pull.head, own, ws.location.checkout)
     if conflicts:
         raise Conflict(
