@@ -1,4 +1,4 @@
-"""Takes docs/images/board.svg from the running demo."""
+"""Takes the pictures in docs/images from the running demo."""
 
 import asyncio
 import re
@@ -11,8 +11,9 @@ from mux.tui.app import MuxApp
 from mux.tui.state import Item
 from mux.workspace import Workspace
 
-PICTURE = Path(__file__).resolve().parents[1] / "docs/images/board.svg"
+PICTURES = Path(__file__).resolve().parents[1] / "docs/images"
 SIZE = (124, 33)
+REVIEWED = "Add discount codes"
 FONTS = '"DejaVu Sans Mono", Menlo, Consolas'
 
 
@@ -26,8 +27,8 @@ def is_ready(item: Item) -> bool:
     return cards.look_of(item) is cards.READY
 
 
-async def photograph(ws: Workspace) -> str:
-    """The moment at which one task has met its conflict, and the next is ready for review."""
+async def photograph(ws: Workspace) -> dict[str, str]:
+    """The board once one task has met its conflict and another is ready; then a review."""
     app = MuxApp(ws, project.BANNER)
     async with app.run_test(size=SIZE) as pilot:
         board = app.board
@@ -36,7 +37,18 @@ async def photograph(ws: Workspace) -> str:
         board.select(next(filter(is_ready, board.reading.items.values())).id)
         await until(lambda: board.preview.page.height > 1)
         await pilot.pause()
-        return app.export_screenshot(simplify=True)
+        pictures = {"board": app.export_screenshot(simplify=True)}
+
+        task = next(i.id for i in board.reading.items.values() if i.card.task.title == REVIEWED)
+        await until(lambda: is_ready(board.reading.items[task]))
+        board.select(task)
+        await pilot.resize_terminal(SIZE[0], 24)
+        await pilot.press("d")
+        await until(lambda: board.review.spot)
+        await pilot.press(*"jjc", *"Read the codes from the settings.", "enter")
+        await app.keyboard.settled()
+        await pilot.pause()
+        return pictures | {"review": app.export_screenshot(simplify=True)}
 
 
 def self_contained(svg: str) -> str:
@@ -47,8 +59,9 @@ def self_contained(svg: str) -> str:
 
 if __name__ == "__main__":
     with project.running_demo() as demo:
-        picture = self_contained(asyncio.run(photograph(demo)))
+        taken = asyncio.run(photograph(demo))
+    for name, picture in taken.items():
         if str(demo.root.parent) in picture:
             raise SystemExit("The screen shows a path of this machine.")
-    PICTURE.write_text(picture, encoding="utf-8")
-    print(PICTURE)
+        (PICTURES / f"{name}.svg").write_text(self_contained(picture), encoding="utf-8")
+        print(PICTURES / f"{name}.svg")

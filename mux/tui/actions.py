@@ -1,173 +1,215 @@
-"""Every action of the board, declared once. Bindings, footer, help and key reference follow."""
+"""Every action, declared once. The keys, footer, palette, help and key reference follow."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from mux.errors import MuxError, Untrusted
-from mux.model import CLOSED, UNSTARTED, Operation, State
+from mux.errors import Untrusted
+from mux.tui import situation as when
+from mux.tui.situation import OVERVIEWS, Obstacle, Situation, View, on_task
 from mux.tui.state import Item
 
-_KEY_NAMES = {
-    "question_mark": "?", "escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn",
-    "up": "↑", "down": "↓", "left": "←", "right": "→",
-}  # fmt: skip
+if TYPE_CHECKING:
+    from mux.tui.board import BoardScreen
+
+_REVIEW = (View.REVIEW,)
 
 
-@dataclass(frozen=True)
-class Situation:
-    """All that decides whether an action works now. `undo` is what `u` would take back."""
-
-    item: Item | None = None
-    problem: MuxError | None = None
-    undo: Operation | None = None
-    zoomed: bool = False
-    dismissable: bool = False
-
-
-Obstacle = Callable[[Situation], str | None]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Action:
-    """`run` is a Textual action of the board's screen. `obstacle` says why it cannot run now.
+    """`name` is for the `[keys]` setting. `obstacle` says why it cannot run now.
 
     The footer lists those with a `label` that work and are `likely` to be wanted, in this module's
-    order, as far as they fit.
+    order, as far as they fit. One for `many` acts on the marked tasks, if there are any.
     """
 
+    name: str
     keys: str
     label: str
     help: str
-    run: str
+    run: Callable[["BoardScreen", Situation], object]
     obstacle: Obstacle = lambda _: None
-    likely: Callable[[Situation], bool] = lambda _: True
+    likely: Callable[[Situation], object] = lambda _: True
+    where: Collection[View] = tuple(View)
+    many: bool = False
 
-    @property
-    def key_names(self) -> list[str]:
-        return [
-            _KEY_NAMES.get(key) or (key if len(key) == 1 else key.title().replace("+", "-"))
-            for key in self.keys.split(",")
-        ]
+    def chosen(self, now: Situation) -> tuple[Item, ...]:
+        if self.many and now.marked:
+            return tuple(i for i in now.marked if not self.obstacle(replace(now, item=i)))
+        return (now.item,) if now.item else ()
 
+    def why_not(self, now: Situation) -> str | None:
+        if self.many and now.marked:
+            return None if self.chosen(now) else self.obstacle(replace(now, item=now.marked[0]))
+        return self.obstacle(now)
 
-def _selected(now: Situation) -> str | None:
-    return None if now.item else "there is no task yet"
-
-
-def _on_task(check: Callable[[Item], str | None], *, while_starting: bool = False) -> Obstacle:
-    """A busy card takes no action, but a slow `setup` can be watched or called off."""
-
-    def obstacle(now: Situation) -> str | None:
-        if now.item is None:
-            return _selected(now)
-        if while_starting and now.item.busy == "starting" and now.item.running:
-            return None
-        why = f"is busy {now.item.busy}" if now.item.busy else check(now.item)
-        return why and f"task {now.item.id} {why}"
-
-    return obstacle
+    def is_offered(self, now: Situation) -> bool:
+        wanted = (self.many and now.marked) or self.likely(now)
+        return bool(self.label and now.view in self.where and wanted and not self.why_not(now))
 
 
-def _open(item: Item) -> str | None:
-    return f"is {item.card.task.state}" if item.card.task.state in CLOSED else None
+def _go_to(number: int, view: View, what: str) -> Action:
+    return Action(f"view_{view.lower()}", str(number), "", what, lambda s, _: s.show(view))
 
 
-def _started(item: Item) -> str | None:
-    task = item.card.task
-    if task.state in UNSTARTED:
-        return "has not started"
-    return _open(item) or (None if task.worktree else "is with an outside worker")
-
-
-def _startable(item: Item) -> str | None:
-    return item.card.blocked if item.card.task.state in UNSTARTED else "has started already"
-
-
-def _running(item: Item) -> str | None:
-    return _started(item) or (None if item.running else "has no running agent")
-
-
-def _resumable(item: Item) -> str | None:
-    return _started(item) or ("is running" if item.running else None)
-
-
-def _mergeable(item: Item) -> str | None:
-    if item.landing:
-        return "is being merged"
-    return _open(item) or (None if item.card.task.worktree else "has no work to merge")
-
-
-def _has_changes(now: Situation) -> str | None:
-    task = now.item.card.task if now.item else None
-    if task and not task.worktree and task.state not in (State.DONE, State.DISCARDED):
-        return f"task {task.id} has no worktree yet"
-    return _selected(now)
-
-
-def _undoable(now: Situation) -> str | None:
-    if now.item and now.item.busy:
-        return f"task {now.item.id} is busy {now.item.busy}"
-    return None if now.undo else "there is no merge or discard to undo"
-
-
-def _has_work(now: Situation) -> bool:
-    return bool(now.item and (now.item.card.task.files or now.item.card.task.state is State.REVIEW))
+def _has_comments(now: Situation) -> bool:
+    return bool(now.spot and now.spot.comments)
 
 
 # fmt: off
 ACTIONS = [
-    Action("escape", "back", "Close the message, or go back to the columns", "back",
-           lambda now: None if now.zoomed or now.dismissable else "there is nothing to close"),
-    Action("t", "trust", "Read .mux.toml, and approve it", "command('trust')",
+    Action("back", "escape", "back", "Leave the message, zoom, review, marks or filter",
+           lambda s, _: s.back(), lambda now: None if now.can_go_back else "nothing is open",
+           lambda now: now.view in (View.BOARD, View.REVIEW) or now.marked),
+    Action("trust", "t", "trust", "Read .mux.toml, and approve it", lambda s, _: s.writing.trust(),
            lambda now: None if isinstance(now.problem, Untrusted) else "nothing asks for approval"),
-    Action("e", "explain", "Read all of an error: conflicts, check output, hint", "explain",
+    Action("explain", "e", "explain", "Read all of an error: conflicts, check output, hint",
+           lambda s, now: s.explain(now.problem),
            lambda now: None if now.problem else "there is no error to explain",
-           lambda now: bool(now.problem and now.problem.output)),
-    Action("n", "new", "Write a new task, and start or queue it", "command('new')"),
-    Action("enter", "attach", "Attach to the agent's terminal; Ctrl-q comes back",
-           "command('attach')", _on_task(_started, while_starting=True)),
-    Action("enter,r", "start", "Start a queued task", "command('start')", _on_task(_startable)),
-    Action("r", "resume", "Bring a stopped agent back, with its conversation",
-           "command('resume')", _on_task(_resumable)),
-    Action("d", "diff", "Read the diff on the whole screen", "diff", _has_changes, _has_work),
-    Action("m", "merge", "Merge the work into its base, if the check passes",
-           "command('merge')", _on_task(_mergeable), _has_work),
-    Action("s", "send", "Send the agent a message", "command('send')", _on_task(_started)),
-    Action("x", "discard", "Throw the task away; its work is saved", "command('discard')",
-           _on_task(_open, while_starting=True)),
-    Action("u", "undo", "Take back this task's merge or discard, or else the last one",
-           "command('undo')", _undoable),
-    Action("p", "stop", "Stop the agent; the card and its worktree stay", "command('stop')",
-           _on_task(_running, while_starting=True)),
-    Action("c", "compact", "Compact the agent's context at the first safe point",
-           "command('compact')", _on_task(_started)),
-    TURN := Action("tab", "next", "Show the next of Terminal, Diff, Log and Task", "turn(1)",
-                   _selected),
-    Action("shift+tab", "", "Show the previous of them", "turn(-1)", _selected),
-    ZOOM := Action("z", "zoom", "Give the preview the whole screen, or the columns back", "zoom",
-                   _selected),
-    Action("up,k", "", "Select the card above; when zoomed, scroll", "move(0, -1)"),
-    Action("down,j", "", "Select the card below; when zoomed, scroll", "move(0, 1)"),
-    Action("left,h", "", "Select in the column to the left; when zoomed, scroll", "move(-1, 0)"),
-    Action("right,l", "", "Select in the column to the right; when zoomed, scroll", "move(1, 0)"),
-    Action("pageup", "", "Scroll the preview up a page", "page(-1)"),
-    Action("pagedown,space", "", "Scroll the preview down a page", "page(1)"),
-    Action("home,g", "", "Go to the top of the preview", "end(-1)"),
-    Action("end,G", "", "Go to the end of the preview", "end(1)"),
-    HELP := Action("question_mark", "help", "List the keys, and run one", "help"),
-    QUIT := Action("q,ctrl+c", "quit", "Close the board; the agents go on", "app.quit"),
+           lambda now: now.problem and now.problem.output),
+    Action("answer", "a", "answer", "Answer the agent's dialog with your own keys, from here",
+           lambda s, _: s.answer(), on_task(when.asking)),
+    Action("sync", "S", "sync", "Take in the base; send a failure back to the agent",
+           lambda s, now: s.landing.sync(now), on_task(when.started), when.needs_sync, many=True),
+    Action("feedback", "F", "send feedback",
+           "Send the agent its pull request's failures and comments",
+           lambda s, now: s.landing.feedback(now), on_task(when.has_pull),
+           lambda now: now.item and now.item.card.pull and now.item.card.pull.news),
+    Action("revive", "V", "resume all lost", "Resume all agents that were lost, as by a reboot",
+           lambda s, now: s.agents.resume(replace(now, chosen=now.lost)),
+           lambda now: None if now.lost else "no agent was lost", where=OVERVIEWS),
+    Action("merge_next", "m", "merge, next", "Merge what you have read, and open the next review",
+           lambda s, now: s.reviewing.merge(now),
+           lambda now: on_task(when.mergeable)(now) or when.loaded(now), where=_REVIEW),
+    Action("comment", "c", "comment", "Comment on this line or file, or change this comment",
+           lambda s, now: s.reviewing.comment(now), when.commentable, where=_REVIEW),
+    Action("send_comments", "s", "send comments", "Send all comments to the agent, as one message",
+           lambda s, now: s.agents.send(now), on_task(when.started), _has_comments, _REVIEW),
+    Action("since", "w", "what's new", "Show only what changed since your last look, or all",
+           lambda s, _: s.review.toggle_fresh(), when.looked_before,
+           lambda now: now.spot and now.spot.review.fresh, _REVIEW),
+    Action("seen", "v", "seen", "Mark the file as seen and go on, or take the mark off",
+           lambda s, now: s.reviewing.see(now), when.on_file, where=_REVIEW),
+    NEXT := Action("next", "i", "next for you",
+                   "Go to the next question, failure or work to review",
+                   lambda s, _: s.go_to_next(),
+                   lambda now: None if now.waiting else "nothing needs you"),
+    Action("diff", "d", "review", "Review the work: read its diff, comment on it, merge it",
+           lambda s, _: s.show(View.REVIEW), when.has_changes, when.has_work, OVERVIEWS),
+    Action("merge", "m", "merge", "Merge the work into its base, if the check passes",
+           lambda s, now: s.landing.merge(now), on_task(when.mergeable), when.has_work, OVERVIEWS,
+           many=True),
+    Action("new", "n", "new", "Write a new task, and start or queue it",
+           lambda s, _: s.writing.new(), likely=lambda now: now.view in OVERVIEWS),
+    Action("attach", "enter", "attach", "Attach to the agent's terminal; {detach} comes back",
+           lambda s, now: s.outside.attach(now), on_task(when.started, while_starting=True),
+           lambda now: now.view in OVERVIEWS and not now.marked),
+    Action("start", "enter r", "start", "Start a queued task", lambda s, now: s.agents.start(now),
+           on_task(when.startable), where=OVERVIEWS, many=True),
+    Action("resume", "r", "resume", "Bring a stopped agent back, with its conversation",
+           lambda s, now: s.agents.resume(now), on_task(when.resumable), where=OVERVIEWS,
+           many=True),
+    Action("send", "s", "send", "Send the agent a message", lambda s, now: s.agents.send(now),
+           on_task(when.started), where=OVERVIEWS, many=True),
+    Action("next_hunk", "]", "hunk", "Go to the next hunk", lambda s, _: s.review.jump("hunk", 1),
+           when.loaded, where=_REVIEW),
+    Action("previous_hunk", "[", "", "Go to the previous hunk",
+           lambda s, _: s.review.jump("hunk", -1), when.loaded, where=_REVIEW),
+    Action("next_file", "tab l right", "file", "Go to the next file",
+           lambda s, _: s.review.jump("file", 1), when.loaded, where=_REVIEW),
+    Action("previous_file", "shift+tab h left", "", "Go to the previous file",
+           lambda s, _: s.review.jump("file", -1), when.loaded, where=_REVIEW),
+    Action("split", "|", "split", "Show the diff side by side, or unified",
+           lambda s, _: s.review.toggle_split(), where=_REVIEW),
+    Action("fold", "f", "", "Fold the file, or unfold it", lambda s, _: s.review.toggle_fold(),
+           when.on_file, where=_REVIEW),
+    Action("brief", "b", "", "Read the verdicts, prompt, criteria and last message",
+           lambda s, now: s.reviewing.brief(now), when.selected, where=_REVIEW),
+    Action("drop", "X", "drop file", "Take this file's change out of the work; it is saved",
+           lambda s, now: s.reviewing.drop(now),
+           lambda now: on_task(when.started)(now) or when.on_file(now), where=_REVIEW),
+    Action("close_review", "q d", "", "Close the review", lambda s, _: s.close_review(),
+           where=_REVIEW),
+    Action("discard", "x", "discard", "Throw the task away; its work is saved",
+           lambda s, now: s.landing.discard(now), on_task(when.is_open, while_starting=True),
+           many=True),
+    Action("undo", "u", "undo",
+           "Take back a merge, discard, rewind or dropped file",
+           lambda s, now: s.landing.undo(now), when.undoable),
+    Action("stop", "p", "stop", "Stop the agent; the card and its worktree stay",
+           lambda s, now: s.agents.stop(now), on_task(when.running, while_starting=True),
+           where=OVERVIEWS, many=True),
+    Action("compact", "c", "compact", "Compact the agent's context at the first safe point",
+           lambda s, now: s.agents.compact(now), on_task(when.started), where=OVERVIEWS),
+    Action("check", "C", "", "Run the check on what a merge would land",
+           lambda s, now: s.landing.check(now), on_task(when.mergeable), many=True),
+    Action("pr", "P", "", "Open a draft pull request, or push its next round",
+           lambda s, now: s.landing.publish(now), on_task(when.mergeable), many=True),
+    Action("try", "T", "end try", "Try the work in your checkout, or put your branch back",
+           lambda s, now: s.trials.toggle(now), on_task(when.triable),
+           lambda now: now.item and now.item.card.tried),
+    Action("rewind", "R", "", "Take the worktree back to an earlier turn",
+           lambda s, now: s.trials.rewind(now), on_task(when.started)),
+    Action("mark", "space", "", "Mark the task, to start, send to or merge several",
+           lambda s, _: s.mark(), when.selected, where=OVERVIEWS),
+    Action("mark_all", "*", "", "Mark all open tasks that are shown, or none",
+           lambda s, _: s.mark_all(), where=OVERVIEWS),
+    Action("filter", "/", "", "Filter by id, title, state, status, agent or label",
+           lambda s, _: s.ask_filter(), where=OVERVIEWS),
+    Action("edit", "E", "", "Edit the card: prompt, title and what it comes after",
+           lambda s, now: s.writing.edit(now), on_task(when.is_open), where=OVERVIEWS),
+    Action("move", "M", "", "Move the card to another column", lambda s, now: s.writing.move(now),
+           when.selected, where=OVERVIEWS, many=True),
+    Action("earlier", "K", "", "Move a queued card up, so that it starts sooner",
+           lambda s, now: s.writing.shift(now, -1), on_task(when.queued), where=OVERVIEWS),
+    Action("later", "J", "", "Move a queued card down", lambda s, now: s.writing.shift(now, 1),
+           on_task(when.queued), where=OVERVIEWS),
+    Action("blocker", "w", "waits for", "Go to the task that this one waits for",
+           lambda s, now: s.go_to_blocker(now), on_task(when.held_up), where=OVERVIEWS),
+    Action("autostart", "A", "", "Switch autostart on or off, and set its slots",
+           lambda s, _: s.agents.autostart(), where=OVERVIEWS),
+    Action("shell", "!", "", "Open a shell in the worktree", lambda s, now: s.outside.shell(now),
+           on_task(when.has_worktree)),
+    Action("editor", "o", "", "Open $EDITOR in the worktree, or at this line",
+           lambda s, now: s.outside.editor(now), on_task(when.has_worktree)),
+    Action("pager", "D", "", "Read the diff in your own git pager",
+           lambda s, now: s.outside.pager(now), when.has_changes),
+    Action("copy_branch", "y", "", "Copy the name of the branch",
+           lambda s, now: s.outside.copy(now, "branch"), on_task(when.has_branch)),
+    Action("copy_path", "Y", "", "Copy the path of the worktree",
+           lambda s, now: s.outside.copy(now, "worktree"), on_task(when.has_worktree)),
+    _go_to(1, View.BOARD, "Show the board"),
+    _go_to(2, View.INBOX, "Show the inbox: all that needs you, and why"),
+    _go_to(3, View.LIST, "Show the dense list"),
+    _go_to(4, View.GRID, "Show the grid of live terminals"),
+    _go_to(5, View.QUEUE, "Show the merge queue"),
+    _go_to(6, View.RADAR, "Show the radar: the tasks that will conflict"),
+    _go_to(7, View.HISTORY, "Show the history of operations, to undo one"),
+    _go_to(8, View.COMMANDS, "Show the commands that mux ran"),
+    TURN := Action("next_tab", "tab", "next", "Show the next of Terminal, Diff, Log and Task",
+                   lambda s, _: s.turn(1), when.selected, where=OVERVIEWS),
+    Action("previous_tab", "shift+tab", "", "Show the previous of them", lambda s, _: s.turn(-1),
+           when.selected, where=OVERVIEWS),
+    ZOOM := Action("zoom", "z", "zoom", "Give the preview or the diff the whole screen, or stop",
+                   lambda s, _: s.zoom(), when.selected),
+    Action("up", "up k", "", "Go up; when zoomed, scroll", lambda s, _: s.move(0, -1)),
+    Action("down", "down j", "", "Go down; when zoomed, scroll", lambda s, _: s.move(0, 1)),
+    Action("left", "left h", "", "Go left", lambda s, _: s.move(-1, 0), where=OVERVIEWS),
+    Action("right", "right l", "", "Go right", lambda s, _: s.move(1, 0), where=OVERVIEWS),
+    Action("page_up", "pageup ctrl+u", "", "Scroll the preview or the diff up a page",
+           lambda s, _: s.page(-1)),
+    Action("page_down", "pagedown ctrl+d", "", "Scroll it down a page", lambda s, _: s.page(1)),
+    Action("read_on", "space", "", "Scroll the diff down a page", lambda s, _: s.page(1),
+           where=_REVIEW),
+    Action("top", "home g", "", "Go to the top", lambda s, _: s.end(-1)),
+    Action("end", "end G", "", "Go to the end", lambda s, _: s.end(1)),
+    Action("theme", "ctrl+t", "", "Switch between the dark and the light theme",
+           lambda s, _: s.switch_theme()),
+    Action("palette", ": ctrl+p", "", "Find a command or a task by name",
+           lambda s, now: s.palette(now)),
+    HELP := Action("help", "?", "help", "List the keys, and run one", lambda s, now: s.help(now)),
+    QUIT := Action("quit", "q ctrl+c", "quit", "Close the board; the agents go on",
+                   lambda s, _: s.app.exit(), likely=lambda now: now.view in OVERVIEWS),
 ]
 # fmt: on
-KEYS = list(dict.fromkeys(key for action in ACTIONS for key in action.keys.split(",")))
-
-
-def for_key(key: str, now: Situation) -> Action:
-    """Of the actions that share a key, the one that works now; or else the first."""
-    bound = [action for action in ACTIONS if key in action.keys.split(",")]
-    return next((action for action in bound if not action.obstacle(now)), bound[0])
-
-
-def reference() -> str:
-    """The table of keys in docs/tui.md."""
-    rows = (f"| {' '.join(f'`{k}`' for k in a.key_names)} | {a.help} |" for a in ACTIONS)
-    return "\n".join(["| Key | Does |", "|---|---|", *rows])
+BY_NAME = {action.name: action for action in ACTIONS}

@@ -1,5 +1,6 @@
 """The application: wiring, and what is left to do once the screen has closed."""
 
+import os
 import sys
 from typing import ClassVar
 
@@ -7,12 +8,15 @@ from textual import events
 from textual.app import App
 from textual.binding import BindingType
 
-from mux.errors import MuxError
+from mux.attention import recap
+from mux.config.schema import Config
+from mux.errors import BadInput, MuxError
 from mux.text import plain
+from mux.tui import theme
 from mux.tui.background import Job, Jobs
 from mux.tui.board import BoardScreen
 from mux.tui.keyboard import Keyboard
-from mux.tui.theme import THEME, terminal_colours
+from mux.tui.keys import Keymap
 from mux.workspace import Workspace
 
 
@@ -24,17 +28,33 @@ class MuxApp(App[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = []
 
     def __init__(self, ws: Workspace, banner: str = "") -> None:
-        super().__init__()
-        self.register_theme(THEME)
-        self.theme = THEME.name
-        self.ansi_theme_dark = terminal_colours(THEME)
+        # With the terminal's own colours, NO_COLOR takes them out instead of making them grey.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        try:
+            config = ws.sources.load()
+        except BadInput:  # Each command that needs the settings says what is wrong with them.
+            config = Config()
+        self.register_theme(theme.DARK)
+        self.register_theme(theme.LIGHT)
+        self.theme = theme.chosen(config.theme, os.environ).name
+        self.ansi_theme_dark = theme.terminal_colours(theme.DARK)
+        self.ansi_theme_light = theme.terminal_colours(theme.LIGHT)
         self.animation_level = "none"
         self.jobs = Jobs(ws)
         self.keyboard = Keyboard(self, super().on_event)
-        self._ws, self._banner = ws, banner
+        self._ws, self._config, self._banner = ws, config, banner
+        self._keys, self._recap = Keymap(config), recap.since_last_visit(ws)
 
     def get_default_screen(self) -> BoardScreen:
-        self.board = BoardScreen(self._ws, self.jobs, self.keyboard, self._banner)
+        self.board = BoardScreen(
+            self._ws,
+            self._config,
+            self.jobs,
+            self.keyboard,
+            self._keys,
+            self._banner,
+            self._recap,
+        )
         return self.board
 
     def on_mount(self) -> None:

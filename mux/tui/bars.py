@@ -1,18 +1,27 @@
 """One-line bars: of keys, of tabs, and of the board's totals. What they list can be clicked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
-from mux.model import State, Status
-from mux.text import one_line
+from mux.attention.inbox import Entry as Waiting
+from mux.attention.inbox import Need
+from mux.model import Status
+from mux.text import key_name, one_line
 from mux.tui import cards
-from mux.tui.state import Item
+from mux.tui.situation import OVERVIEWS, View
+from mux.tui.state import Item, Reading
 from mux.tui.tabs import TABS, Tab
+
+if TYPE_CHECKING:
+    from mux.tui.keys import Keymap
+
+_CHOSEN = "bold reverse $primary"
+"""Reversed, and so still marked where there is no colour."""
 
 
 @dataclass(frozen=True)
@@ -66,35 +75,75 @@ class Bar(Widget):
             x -= entry.label.cell_length
 
 
-def heading(project: str) -> list[Entry]:
-    name = Content.assemble((" mux ", "bold $background on $primary"), f" {one_line(project)}  ")
-    return [Entry(name, elastic=True)]
+def heading(project: str, current: View, keys: "Keymap", room: int) -> list[Entry]:
+    """The views by name. Where room is short, the current one and the keys to the others."""
+    name = Entry(Content.assemble((" mux ", _CHOSEN), f" {one_line(project, 24)}  "), elastic=True)
+    key: dict[View, str] = {view: keys[f"view_{view.lower()}"] for view in OVERVIEWS}
+
+    def entry(view: View) -> Entry:
+        if view is current:
+            words = f"{key[view]} {view}" if view in key else view
+            return Entry(Content.styled(f" {words} ", "bold reverse"))
+        label = Content.assemble((f" {key[view]}", "$primary"), (f" {view} ", cards.MUTED))
+        return Entry(label, f"do('view_{view.lower()}')")
+
+    entries = [name, *map(entry, OVERVIEWS)]
+    if sum(entry.label.cell_length for entry in entries) < room:
+        return entries
+    first, *_, last = key.values()
+    others = Content.assemble((f" {first}-{last}", "$primary"), (" views ", cards.MUTED))
+    return [name, entry(current), Entry(others, "do('help')")]
 
 
-def totals(items: Iterable[Item]) -> list[Entry]:
-    waiting = ready = working = 0
-    for item in items:
-        waiting += bool(item.problem)
-        ready += item.card.task.state is State.REVIEW and not (item.problem or item.landing)
-        working += item.card.status in (Status.STARTING, Status.WORKING, Status.COMPACTING)
+def totals(reading: Reading, inbox: Sequence[Waiting], filter_: str) -> list[Entry]:
+    ready = sum(entry.need is Need.REVIEW for entry in inbox)
+    busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
+    working = sum(item.card.status in busy for item in reading.items.values())
     counts = [
-        (waiting, cards.NEEDS_YOU, "for you"),
+        (len(inbox) - ready, cards.NEEDS_YOU, "for you"),
         (ready, cards.READY, "to review"),
         (working, cards.BY_STATUS[Status.WORKING], "working"),
     ]
-    return [
+    entries = [
         Entry(Content.styled(f" {look.glyph} {number} {words} ", look.colour))
         for number, look, words in counts
         if number
     ]
+    if reading.slots:
+        entries.append(
+            Entry(Content.styled(f" auto {reading.slots} ", "$secondary"), "do('autostart')")
+        )
+    if filter_:
+        entries.insert(0, Entry(Content.styled(f" /{one_line(filter_, 20)} ", "bold $accent")))
+    return entries
+
+
+def remark(text: str) -> Entry:
+    return Entry(Content.styled(f" {text} ", cards.MUTED))
+
+
+def welcome(keys: "Keymap") -> Content:
+    def key(name: str) -> tuple[str, str]:
+        return key_name(keys.detach_key) if name == "detach" else keys[name], "bold $primary"
+
+    return Content.assemble(
+        ("No tasks yet.\n\n", "bold"),
+        *("Press ", key("new"), ", say what you want done, and press "),
+        *(("Enter", "bold $primary"), ".\n"),
+        "An agent starts on it, in a git worktree and a terminal of its own.\n",
+        "Start as many as you like. Your checkout changes only when you merge.\n\n",
+        *(key("next"), " goes to whatever needs you next: a question, or work to review.\n"),
+        *(key("attach"), " attaches to an agent, and ", key("detach"), " comes back.\n"),
+        *(key("merge"), " merges its work, ", key("discard"), " discards it, "),
+        *(key("undo"), " undoes either.\n\n"),
+        (f"{keys['help']} lists all keys. No agent at hand? Quit, and run: mux demo", cards.MUTED),
+    )
 
 
 def tab_entries(current: Tab[Any]) -> list[Entry]:
     return [
         Entry(
-            Content.styled(
-                f" {tab.name} ", "bold $background on $primary" if tab is current else cards.MUTED
-            ),
+            Content.styled(f" {tab.name} ", _CHOSEN if tab is current else cards.MUTED),
             f"tab({number})",
         )
         for number, tab in enumerate(TABS)

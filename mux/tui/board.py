@@ -1,200 +1,230 @@
-"""The main screen: columns above, the preview below, and the keys that work now."""
+"""The main screen: one view of the tasks, the selected one's preview, and the keys that work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any
 
-from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.screen import Screen
-from textual.timer import Timer
 from textual.widgets import Static
 
+from mux.attention import inbox
+from mux.attention.inbox import Entry, Need
+from mux.attention.recap import Recap
+from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.model import CLOSED
-from mux.text import one_line, plain
-from mux.tui import actions, bars, tabs
-from mux.tui.actions import Action, Situation
+from mux.model import CLOSED, Action, Operation, Progress
+from mux.text import plain
+from mux.tui import actions, bars, cards, launcher, rows, tabs
+from mux.tui.answers import Answering
 from mux.tui.background import Jobs, Poll, as_problem
 from mux.tui.bars import Bar
-from mux.tui.commands import Commands
-from mux.tui.dialogs import Dialog, Help, Report, describe
-from mux.tui.kanban import Column, Kanban
+from mux.tui.commands.agents import Agents
+from mux.tui.commands.errands import Errands
+from mux.tui.commands.landing import Landing
+from mux.tui.commands.outside import Outside
+from mux.tui.commands.reviewing import Reviewing
+from mux.tui.commands.trials import Trials
+from mux.tui.commands.writing import Writing
+from mux.tui.dialogs import Ask
+from mux.tui.frame import Frame
 from mux.tui.keyboard import Keyboard
+from mux.tui.keys import Keymap
+from mux.tui.overview import Overview
+from mux.tui.picker import Picked
 from mux.tui.preview import Preview
+from mux.tui.review import ReviewView
+from mux.tui.situation import Situation, View
 from mux.tui.state import Follower, Item, Reading, read_board
 from mux.workspace import Workspace
 
-T = TypeVar("T")
-SMALLEST = (40, 12)
-_NEWS_LASTS = 8.0
-_WELCOME = """\
-[b]No tasks yet.[/]
 
-Press [b $primary]n[/], say what you want done, and press [b $primary]Enter[/].
-An agent starts on it, in a git worktree and a terminal of its own.
-Start as many as you like. Your checkout changes only when you merge.
+class BoardScreen(Frame):
+    agents: Agents
+    landing: Landing
+    outside: Outside
+    review: ReviewView
+    reviewing: Reviewing
+    trials: Trials
+    writing: Writing
 
-[b $primary]Enter[/] attaches to an agent, and [b $primary]Ctrl-q[/] comes back.
-[b $primary]d[/] shows its diff, [b $primary]m[/] merges it, [b $primary]x[/] discards it, \
-[b $primary]u[/] undoes either.
-
-[$foreground 55%]? lists all keys. No agent at hand? Quit, and run: mux demo[/]"""
-
-
-class BoardScreen(Screen[None], inherit_bindings=False):
-    AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [Binding(key, f"key({key!r})") for key in actions.KEYS]
-
-    def __init__(self, ws: Workspace, jobs: Jobs, keyboard: Keyboard, banner: str) -> None:
-        super().__init__()
-        self._ws, self._jobs, self._banner = ws, jobs, banner
-        self.keyboard = keyboard
+    def __init__(
+        self,
+        ws: Workspace,
+        config: Config,
+        jobs: Jobs,
+        keyboard: Keyboard,
+        keymap: Keymap,
+        banner: str,
+        recap: Recap | None,
+    ) -> None:
+        super().__init__(keyboard, keymap)
+        self._ws, self.config, self._jobs, self._banner = ws, config, jobs, banner
         self.reading = Reading()
-        self.attaching: asyncio.Task[None] | None = None
-        self.kanban, self.preview = Kanban(), Preview(ws)
-        self._heading, self._tabs, self._keys = Bar(id="heading"), Bar(id="tabs"), Bar(id="keys")
-        self._trouble, self._news = Static(id="problem", classes="problem"), Static(id="news")
-        self._commands = Commands(ws, jobs, self)
+        self.overview, self.preview, self.review = Overview(ws, recap), Preview(ws), ReviewView(ws)
+        self._heading, self._tabs = Bar(id="heading"), Bar(id="tabs")
+        self._errands = errands = Errands(ws, jobs, self)
+        self.agents, self.writing, self.outside = (
+            Agents(errands),
+            Writing(errands),
+            Outside(errands),
+        )
+        self.landing, self.reviewing = Landing(errands), Reviewing(errands)
+        self.trials = Trials(errands)
+        self.marks: set[int] = set()
+        self._filter = ""
+        self._reviewed: int | None = None
+        self._jumped_to: int | None = None
+        self._zoomed = False
         self._tab: tabs.Tab[Any] = tabs.TERMINAL
-        self._tab_before_diff = self._tab
-        self._problem: MuxError | None = None
-        self._busy: list[tuple[int | None, str]] = []
-        self._news_timer: Timer | None = None
+        self._busy: list[tuple[int, str]] = []
+        self._notified_at: float | None = None
         self._read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         yield self._heading
         if self._banner:
             yield Static(Content(plain(self._banner)), id="banner")
-        yield self.kanban
-        yield self._tabs
-        yield self.preview
-        yield Static(_WELCOME, id="welcome")
-        yield self._trouble
-        yield self._news
-        yield self._keys
-        needs = "mux needs {}x{}".format(*SMALLEST)
-        yield Static(f"Too small: {needs}.\nq quits.", id="too-small")
+        yield from (self.overview, self._tabs, self.preview, self.review)
+        yield Static(bars.welcome(self.keys), id="welcome")
+        yield from self._bottom()
 
     def on_mount(self) -> None:
         self._follow_board()
         self.set_interval(20, self._draw)  # The cards age.
         self._draw()
+        if self.overview.recap:
+            self.tell(rows.away(self.overview.recap))
 
     def on_unmount(self) -> None:
         self._poll.stop()
-        self._commands.close()
-
-    def on_resize(self, event: events.Resize) -> None:
-        width, height = event.size
-        self.set_class(width < SMALLEST[0] or height < SMALLEST[1], "-too-small")
-        self.set_class(height < 30, "-low")
-        self._draw()
+        self._errands.close()
 
     # What is shown
 
     @property
+    def view(self) -> View:
+        return View.REVIEW if self._reviewed else self.overview.view
+
+    @property
+    def selected(self) -> int | None:
+        return self._reviewed or self.overview.selected
+
+    @property
     def situation(self) -> Situation:
-        item = self.item(self.kanban.selected)
-        undoable = self.reading.undoable
-        if item and item.card.task.state in CLOSED:
-            undoable = [operation for operation in undoable if operation.task_id == item.id]
+        item = self.item(self.selected)
+        marked = [] if self._reviewed else [self.item(task_id) for task_id in sorted(self.marks)]
+        is_open = self._problem or self._zoomed or self.marks or self._filter
         return Situation(
             item,
+            self.view,
             problem=self._problem or (item.problem if item else None),
-            undo=undoable[0] if undoable else None,
-            zoomed=self.has_class("-zoomed"),
-            dismissable=self._problem is not None,
+            undo=self._to_undo(item),
+            spot=self.review.spot if self._reviewed else None,
+            marked=tuple(filter(None, marked)),
+            waiting=len(self._inbox()),
+            lost=tuple(i for i in self.reading.items.values() if inbox.is_lost(i.card)),
+            can_go_back=bool(is_open or self.view is not View.BOARD),
         )
 
     def item(self, task_id: int | None) -> Item | None:
         item = self.reading.items.get(task_id or 0)
-        doing = dict(self._busy).get(task_id)
-        return replace(item, busy=doing) if item and doing else item
+        doing, marked = dict(self._busy).get(task_id or 0), task_id in self.marks
+        return replace(item, busy=doing, marked=marked) if item and (doing or marked) else item
+
+    def _inbox(self) -> list[Entry]:
+        busy = dict(self._busy)
+        return [entry for entry in self.reading.inbox if entry.task_id not in busy]
+
+    def _to_undo(self, item: Item | None) -> Operation | None:
+        drops = [
+            operation
+            for operation in self.reading.operations
+            if (operation.action, operation.state) == (Action.DROP, Progress.DONE)
+            and item
+            and item.card.task.worktree
+            and operation.task_id == item.id
+        ]
+        found = sorted([*drops, *self.reading.undoable], key=lambda operation: -operation.id)
+        if self.view is View.HISTORY:
+            found = [operation for operation in found if operation == self.overview.operation]
+        elif item and item.card.task.state in CLOSED:
+            found = [operation for operation in found if operation.task_id == item.id]
+        return found[0] if found else None
 
     def _take(self, reading: Reading | MuxError) -> None:
         if isinstance(reading, MuxError):
             self.complain(reading)
-        elif reading.cursor >= self.reading.cursor:
+            return
+        if reading.notified_at is not None:
+            is_news = self._notified_at not in (None, reading.notified_at)
+            self._notified_at = reading.notified_at
+            if is_news and "bell" in self.config.alerts:
+                self.app.bell()
+        if reading.cursor >= self.reading.cursor:
+            if reading.warning and 0 <= self.reading.cursor < reading.warning.id:
+                self.warn(reading.warning)
             self.reading = reading
+            self.marks &= reading.items.keys()
+            self._reviewed = self._reviewed if self._reviewed in reading.items else None
             self._read.set()
             self._draw()
 
     def _draw(self) -> None:
         items = [item for task_id in self.reading.items if (item := self.item(task_id))]
-        self.kanban.show(items)
-        self.set_class(not items and self.reading.cursor >= 0, "-empty")
-        self._heading.show(bars.heading(self._ws.root.name), bars.totals(items))
-        self._draw_selected()
+        shown = [item for item in items if cards.matches(item, self._filter)]
+        self.overview.fill(shown, self.reading, self._filter)
+        self.redraw()
 
-    def _draw_selected(self) -> None:
-        """All that lies below the columns."""
+    def redraw(self) -> None:
+        """All that depends on the selection and on the view."""
         now = self.situation
+        is_empty = not self.reading.items and self.reading.cursor >= 0
+        whole = bool(self._zoomed or self.answering)
+        alone = self.overview.stands_alone(low=self.has_class("-low")) or not now.item
+        self.set_class(is_empty and now.view is View.BOARD, "-empty")
+        self.set_class(bool(self._reviewed), "-review")
+        self.set_class(whole, "-zoomed")
+        self.set_class(alone and not whole and not self._reviewed, "-alone")
+        self.overview.watch_panes(not whole and not self._reviewed)
         unstarted = now.item and not now.item.card.run and self._tab is tabs.TERMINAL
         tab = tabs.TASK if unstarted else self._tab
-        self.preview.follow(now.item, tab)
-        self._draw_problem(now.problem)
-        self._draw_keys(now, tab)
-
-    def _draw_problem(self, problem: MuxError | None) -> None:
-        self._trouble.display = problem is not None
-        if problem:
-            self._trouble.set_class(not (self._problem or problem.hint), "-mild")
-            self._trouble.update(describe(problem, 2 if self.has_class("-low") else 6))
-
-    def _draw_keys(self, now: Situation, tab: tabs.Tab[Any]) -> None:
+        self.preview.follow(None if self._reviewed or (alone and not whole) else now.item, tab)
+        self.review.follow(now.item if self._reviewed else None)
+        if self.answering:
+            self.answering.see(self.preview.dialog)
         subject = [bars.subject(now.item)] if now.item else []
-        entries = {
-            action: bars.key_entry(action.key_names[0], action.label, f"do({number})")
-            for number, action in enumerate(actions.ACTIONS)
-            if action.label and action.likely(now) and not action.obstacle(now)
-        }
-        views = [entries.pop(a) for a in (actions.TURN, actions.ZOOM) if a in entries]
-        self._tabs.show([*bars.tab_entries(tab), *subject], views)
-        always = [entries.pop(actions.HELP), entries.pop(actions.QUIT)]
-        self._keys.show(list(entries.values()), always)
+        if self._reviewed:
+            self._tabs.show(subject, [bars.remark(self.review.status)])
+        else:
+            offered = [] if self.answering else self._entries(now, actions.TURN, actions.ZOOM)
+            self._tabs.show([*bars.tab_entries(tab), *subject], offered)
+        totals = bars.totals(self.reading, self._inbox(), self._filter)
+        room = self.size.width - sum(entry.label.cell_length for entry in totals)
+        self._heading.show(bars.heading(self._ws.root.name, now.view, self.keys, room), totals)
+        self._draw_bottom(now)
 
     # What commands use
 
     def select(self, task_id: int | None) -> None:
-        if task_id in self.reading.items:
-            self.kanban.select(task_id)
-            self._draw_selected()
-
-    def tell(self, outcome: str) -> None:
-        """Show one piece of news for a while, in place of the last."""
-        if self._news_timer:
-            self._news_timer.stop()
-        self._news.update(Content(one_line(outcome, 1000)))
-        self._news.display = bool(outcome)
-        if outcome:
-            self._news_timer = self.set_timer(_NEWS_LASTS, partial(self.tell, ""))
-
-    def complain(self, problem: MuxError | None) -> None:
-        """An error takes no keys: it may come while the user is typing something else."""
-        item = self.situation.item
-        on_the_card = problem and item and item.failure and item.failure.result == problem.message
-        self._problem = None if on_the_card else problem
-        self._draw_selected()
-
-    def open(
-        self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None
-    ) -> asyncio.Future[None]:
-        """The future is done once the dialog can be filled in and typed into."""
-        mounted = asyncio.ensure_future(self.app.push_screen(dialog, then))
-        self.keyboard.hold(mounted)
-        return mounted
+        """Go to the task, wherever the view or the filter would hide it."""
+        if (item := self.item(task_id)) is None:
+            return
+        if not cards.matches(item, self._filter):
+            self._set_filter("")
+        if not self.overview.select(item.id):
+            self.overview.switch(View.BOARD)
+            self.overview.select(item.id)
+        self._reviewed = self._reviewed and item.id
+        self.redraw()
 
     @asynccontextmanager
-    async def busy(self, task_id: int | None, doing: str) -> AsyncIterator[None]:
-        """Mark the card while it is changed, and until the screen shows the change."""
-        self._busy.append((task_id, doing))
+    async def busy(self, task_ids: Sequence[int], doing: str) -> AsyncIterator[None]:
+        """Mark the cards while they are changed, and until the screen shows the change."""
+        self._busy += [(task_id, doing) for task_id in task_ids]
         self._draw()
         try:
             try:
@@ -204,7 +234,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
                 raise
             await self._catch_up()
         finally:
-            self._busy.remove((task_id, doing))
+            for task_id in task_ids:
+                self._busy.remove((task_id, doing))
             if self.is_running:
                 self._draw()
 
@@ -212,6 +243,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         with suppress(MuxError):  # The poll reports a board that cannot be read.
             self._take(await self._jobs.read(partial(read_board, self._ws)))
         self.preview.poke()
+        self.review.poke()
 
     async def until(self, holds: Callable[[Item | None], bool], task_id: int) -> None:
         while not holds(self.reading.items.get(task_id)):
@@ -221,6 +253,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
     def step_aside(self, use_terminal: Callable[[], None]) -> None:
         """Give the terminal to another program until it ends."""
         self.preview.rest()
+        self.review.rest()
+        self.overview.watch_panes(False)
         self._poll.stop()
         problem = None
         with self.app.suspend():
@@ -231,88 +265,157 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.keyboard.forget()
         self._follow_board()
         self.complain(problem)
+        self.redraw()
 
     def _follow_board(self) -> None:
+        self._notified_at = None  # What was said meanwhile has rung elsewhere.
         deliver = partial(self.call_later, self._take)
         self._poll = Poll(self._ws, Follower(self._ws), deliver, 0.1, 0.3)
 
-    # Keys and clicks
+    # Going somewhere
 
-    async def action_key(self, key: str) -> None:
-        await self._perform(actions.for_key(key, self.situation))
+    def show(self, view: View) -> None:
+        self._reviewed = self.selected if view is View.REVIEW else None
+        self._zoomed = False
+        if view is not View.REVIEW:
+            self.overview.switch(view)
+        self.redraw()
 
-    async def action_do(self, number: int) -> None:
-        await self._perform(actions.ACTIONS[number])
+    def close_review(self) -> None:
+        self.show(self.overview.view)
 
-    async def _perform(self, action: Action | None) -> None:
-        if action is None or not self.is_active:
-            return
-        if self.has_class("-too-small") and action is not actions.QUIT:
-            return
-        if self.attaching and not self.attaching.done():
-            # What is typed now is meant for the agent, and must not merge or discard anything.
-            if action.run == "back":
-                self.attaching.cancel()
-        elif not (why := action.obstacle(self.situation)):
-            await self.app.run_action(action.run, self)
-        elif action.run != "back":
-            self.tell(f"Not now: {why}.")
-
-    def action_command(self, name: str) -> None:
-        now = self.situation
-        self.complain(None)
-        self.tell("")
-        getattr(self._commands, name)(now)
-
-    def action_move(self, right: int, down: int) -> None:
-        if self.has_class("-zoomed"):
-            self.preview.scroll_by(8 * right, down)
-        else:
-            self.select(self.kanban.neighbour(right, down))
-
-    def action_page(self, down: int) -> None:
-        self.preview.scroll_by(0, down * max(1, self.preview.size.height - 2))
-
-    def action_end(self, down: int) -> None:
-        self.preview.scroll_by(0, down * self.preview.page.height)
-
-    def action_tab(self, number: int) -> None:
-        self._tab = self._tab_before_diff = tabs.TABS[number % len(tabs.TABS)]
-        self._draw_selected()
-
-    def action_turn(self, step: int) -> None:
-        self.action_tab(tabs.TABS.index(self._tab) + step)
-
-    def action_zoom(self) -> None:
-        self.toggle_class("-zoomed")
-        self._tab = self._tab_before_diff
-        self._draw_selected()
-
-    def action_diff(self) -> None:
-        if self.has_class("-zoomed") and self._tab is tabs.DIFF:
-            self.action_zoom()
-        else:
-            self.add_class("-zoomed")
-            self._tab = tabs.DIFF
-            self._draw_selected()
-
-    def action_back(self) -> None:
+    def back(self) -> None:
         if self._problem:
             self.complain(None)
+        elif self._zoomed:
+            self.zoom()
+        elif self._reviewed:
+            self.close_review()
+        elif self.marks:
+            self.unmark()
+        elif self._filter:
+            self._set_filter("")
         else:
-            self.action_zoom()
+            self.show(View.BOARD)
 
-    def action_explain(self) -> None:
-        if problem := self.situation.problem:
-            self.open(Report("What went wrong", describe(problem)))
+    def go_to_next(self) -> None:
+        """The first press goes to the most urgent entry, and each further one to the next."""
+        on_the_round = self._reviewed or self.selected == self._jumped_to
+        self.go_to(inbox.after(self._inbox(), self.selected if on_the_round else None))
 
-    def action_help(self) -> None:
-        self.open(Help(self.situation), self._launch)
+    def go_to(self, entry: Entry | None) -> None:
+        if entry:
+            self._reviewed, self._jumped_to = None, entry.task_id
+            self._problem, self._tab = None, tabs.TERMINAL
+            self.select(entry.task_id)
+            if entry.need is Need.REVIEW:
+                self._reviewed = entry.task_id
+            elif self.overview.stands_alone(low=self.has_class("-low")):
+                self.overview.switch(View.INBOX)
+            self.redraw()
 
-    def _launch(self, action: Action | None) -> None:
-        self.app.call_later(self._perform, action)
+    def next_review(self, task_id: int) -> Entry | None:
+        return inbox.next_review(self._inbox(), task_id)
 
-    async def on_column_clicked(self, event: Column.Clicked) -> None:
+    def go_to_blocker(self, now: Situation) -> None:
+        if now.item:
+            self.select([*now.item.card.waits_for, *now.item.card.overlaps][0])
+
+    def answer(self) -> None:
+        self.answering = Answering(self._ws, self._jobs, self.tell)
+        self._reviewed, self._tab = None, tabs.TERMINAL
+        self.preview.scroll_by(0, self.preview.page.height)
+        self.tell("")
+        self.redraw()
+
+    def _answered(self) -> None:
+        self.preview.poke()
+        self.redraw()
+
+    def help(self, now: Situation) -> None:
+        self.open(launcher.help(self, now), self._launch)
+
+    def palette(self, now: Situation) -> None:
+        self.open(launcher.palette(self, now), self._launch)
+
+    def _launch(self, chosen: Callable[[], object] | None) -> None:
+        if chosen:
+            self.app.call_later(chosen)
+
+    # Choosing tasks
+
+    def mark(self) -> None:
+        self.marks ^= {self.selected or 0}
+        self.overview.move(0, 1)
+        self._draw()
+
+    def mark_all(self) -> None:
+        shown = {item.id for item in self.overview.listed if item.card.task.state not in CLOSED}
+        self.marks = set() if self.marks >= shown else self.marks | shown
+        self._draw()
+
+    def unmark(self) -> None:
+        self.marks = set()
+        self._draw()
+
+    def ask_filter(self) -> None:
+        ask = Ask("Filter", self._filter, "id, title, state, agent or label", self._set_filter)
+        self.open(ask, lambda text: self._set_filter(text or ""))
+
+    def _set_filter(self, text: str) -> None:
+        self._filter = text.strip()
+        self._draw()
+
+    # Moving about
+
+    def move(self, right: int, down: int) -> None:
+        if self._reviewed:
+            self.review.move(down)
+        elif self._zoomed:
+            self.preview.scroll_by(8 * right, down)
+        else:
+            self.overview.move(right, down)
+            self.redraw()
+
+    def page(self, down: int) -> None:
+        if self._reviewed:
+            self.review.move(down * max(1, self.review.diff.size.height - 2), scroll=True)
+        elif self.has_class("-alone"):
+            self.move(0, down * self.overview.rows_in_sight)
+        else:
+            self.preview.scroll_by(0, down * max(1, self.preview.size.height - 2))
+
+    def end(self, down: int) -> None:
+        if self._reviewed or self.has_class("-alone"):
+            self.move(0, down * 10**9)
+        else:
+            self.preview.scroll_by(0, down * self.preview.page.height)
+
+    def turn(self, step: int) -> None:
+        self.action_tab(tabs.TABS.index(self._tab) + step)
+
+    def action_tab(self, number: int) -> None:
+        if not self.answering:
+            self._tab = tabs.TABS[number % len(tabs.TABS)]
+            self.redraw()
+
+    def zoom(self) -> None:
+        self._zoomed = not self._zoomed
+        self.redraw()
+
+    def on_picked(self, event: Picked) -> None:
         self.select(event.task_id)
+        self.redraw()
         if event.twice:
-            await self.action_key("enter")
+            self.perform(self.keys.action_for("enter", self.situation))
+
+    def on_preview_changed(self) -> None:
+        if self.answering:
+            self.redraw()
+
+    def on_review_view_moved(self) -> None:
+        if self._reviewed:
+            self.redraw()
+
+    def on_review_view_shown(self, event: ReviewView.Shown) -> None:
+        self.reviewing.note_shown(event.review, again=event.again)

@@ -4,13 +4,16 @@ Outside text enters the screen only as `Content(text)` or a part of `Content.ass
 no markup, and only once `mux.text` has taken its control characters out.
 """
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from textual.content import Content
 
+from mux.attention import inbox
+from mux.attention.inbox import Need
 from mux.errors import Conflict
-from mux.model import CLOSED, UNSTARTED, State, Status
+from mux.model import CLOSED, UNSTARTED, Checked, State, Status
 from mux.text import age, one_line
 from mux.tui.state import Item
 
@@ -21,6 +24,12 @@ COLUMNS = {
     "Done": CLOSED,
 }
 MUTED = "$foreground 55%"
+_CHECKS = {
+    Checked.PASSED: ("✓ check", "$success"),
+    Checked.FLAKY: ("✓ flaky", "$warning"),
+    Checked.FAILED: ("✗ check", "$error"),
+    Checked.RED_BASE: ("red base", "$warning"),
+}
 _FULL_CONTEXT, _FILLING_CONTEXT = 80, 60
 
 
@@ -39,6 +48,8 @@ NEEDS_YOU = Look("◆", "needs you", "bold $warning")
 CONFLICT = Look("✗", "conflict", "bold $error")
 FAILED = Look("✗", "failed", "bold $error")
 READY = Look("★", "ready", "bold $success")
+HEALING = Look("◔", "healing", "$secondary")
+PUBLISHED = Look("↗", "published", "$primary")
 STOPPED = Look("■", "stopped", MUTED)
 BLOCKED = Look("◌", "blocked", MUTED)
 CLAIMED = Look("●", "claimed", "$primary")
@@ -62,12 +73,22 @@ BY_STATE = {
 
 def look_of(item: Item) -> Look:
     card, task = item.card, item.card.task
-    if doing := item.busy or (item.landing and ("reverting" if item.landing.undoes else "merging")):
+    if item.busy:
+        return Look("◔", item.busy, "$secondary")
+    if row := item.landing:
+        doing = "reverting" if row.undoes else "merging" if row.lands else "checking"
+        doing = "pushing" if row.publishes else doing
         return Look("◔", doing, "$secondary")
+    if inbox.is_healing(card):
+        return HEALING
+    if card.waits_for_others:
+        return PUBLISHED
     if item.failure:
         return CONFLICT if item.failure.exit_code == Conflict.exit_code else FAILED
     if card.attention and card.status is not Status.LIMITED:
         return NEEDS_YOU
+    if item.entry and item.entry.need is Need.FAILURE:
+        return FAILED if card.verdict and card.verdict.result is Checked.FAILED else CONFLICT
     if card.blocked:
         return BLOCKED
     if task.state in BY_STATE:
@@ -99,35 +120,75 @@ def spread(left: Content, right: Content, width: int) -> Content:
     return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " " * bool(right), right)
 
 
+def matches(item: Item, wanted: str) -> bool:
+    """Whether each word is the card's id, or occurs in what describes it."""
+    if not wanted:
+        return True
+    task = item.card.task
+    facts = [task.title, task.state, look_of(item).word, item.card.status, task.agent, task.role]
+    text = " ".join(filter(None, [*facts, *task.labels])).casefold()
+    return all(w.lstrip("#") == str(task.id) or w in text for w in wanted.casefold().split())
+
+
+def counts(added: int, removed: int) -> Content:
+    if not (added or removed):
+        return Content()
+    more, fewer = (f"{n // 1000}k" if n > 9999 else n for n in (added, removed))
+    return Content.assemble((f"+{more}", "$success"), " ", (f"-{fewer}", "$error"))
+
+
 def size_of(item: Item) -> Content:
     task = item.card.task
-    if not task.files:
-        return Content()
-    added, removed = (f"{n // 1000}k" if n > 9999 else n for n in (task.added, task.removed))
-    return Content.assemble((f"+{added}", "$success"), " ", (f"-{removed}", "$error"))
+    return counts(task.added, task.removed) if task.files else Content()
 
 
-def draw(item: Item, width: int, now: float) -> list[Content]:
+def title_of(item: Item, digits: int = 0) -> Content:
+    task = item.card.task
+    style = MUTED if task.state in CLOSED else "bold"
+    mark = ("✚ " * item.marked, "bold $accent")
+    number = (f"{task.id:>{digits}} ", "bold $accent" if item.marked else MUTED)
+    return Content.assemble(number, mark, (one_line(task.title), style))
+
+
+def ago(moment: float) -> Content:
+    waited = time.time() - moment
+    return Content.styled(f"{age(waited) if waited >= 60 else 'now':>3}", MUTED)
+
+
+def draw(item: Item, width: int) -> list[Content]:
     """The card's three lines."""
     task, look = item.card.task, look_of(item)
-    title = Content.assemble(
-        (f"{task.id} ", MUTED), (one_line(task.title), MUTED if task.state in CLOSED else "bold")
+    who = (
+        "in your checkout"
+        if item.card.tried
+        else one_line((task.claimed_by if task.lease_until else task.agent) or "")
     )
-    who = one_line((task.claimed_by if task.lease_until else task.agent) or "")
     agent = Content.styled(who, MUTED).truncate(max(4, width - len(look.word) - 3), ellipsis=True)
-    waited = now - task.state_at
-    when = Content.styled(age(waited) if waited >= 60 else "now", MUTED)
+    when = ago(item.entry.since if item.entry else task.state_at)
     size = size_of(item)
-    context = _context(item, width - when.cell_length - size.cell_length - 2)
-    facts = [part for part in (context, size) if part] or [_remark(item)]
+    # Once the work waits for a review, how a merge would go matters more than the context.
+    first = _outlook(item) if task.state is State.REVIEW else Content()
+    first = first or context(item, width - when.cell_length - size.cell_length - 2)
+    facts = [part for part in (first, size) if part] or [remark(item)]
     return [
-        spread(title, Content(), width),
+        spread(title_of(item), Content(), width),
         spread(look.label, agent, width),
         spread(Content(" ").join(facts), when, width),
     ]
 
 
-def _context(item: Item, room: int) -> Content:
+def _outlook(item: Item) -> Content:
+    card = item.card
+    if card.clashes:
+        return Content.styled(f"✗ with {one_line(','.join(card.rivals))}", "$error")
+    if card.pull and card.pull.url:
+        return Content.styled(f"#{card.pull.number} {card.pull.standing}", MUTED)
+    if card.verdict is None:
+        return Content.styled(f"{card.task.behind:,} behind" if card.task.behind else "", MUTED)
+    return Content.styled(*_CHECKS[card.verdict.result])
+
+
+def context(item: Item, room: int) -> Content:
     """A bar for the context in use. Where room is short, the number goes first."""
     percent = item.card.run.percent if item.card.run and item.card.status else None
     if percent is None:
@@ -141,9 +202,13 @@ def _context(item: Item, room: int) -> Content:
     return Content.assemble(*bar, (number, MUTED))
 
 
-def _remark(item: Item) -> Content:
+def remark(item: Item) -> Content:
     card = item.card
     if card.waits_for:
         return Content.styled(f"after {', '.join(map(str, card.waits_for))}", MUTED)
+    if card.overlaps:
+        return Content.styled(f"overlaps {', '.join(map(str, card.overlaps))}", MUTED)
+    if card.run and inbox.is_healing(card):
+        return Content.styled(one_line(card.run.healing), MUTED)
     reason = card.run.reason if card.run and item.running else ""
-    return Content.styled(one_line(card.attention or reason), MUTED)
+    return Content.styled(one_line(card.attention or card.outlook or reason), MUTED)

@@ -1,6 +1,8 @@
-"""The dialogs that only show something or ask yes or no: reports and help."""
+"""The dialogs that only show something or ask one thing: yes or no, a line, a choice."""
 
-from typing import ClassVar, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,7 +15,6 @@ from textual.widgets.option_list import Option
 from mux.errors import MuxError
 from mux.text import one_line, plain, visible
 from mux.tui import cards
-from mux.tui.actions import ACTIONS, Action, Situation
 from mux.tui.bars import Bar, key_entry
 
 T = TypeVar("T")
@@ -80,8 +81,46 @@ class Report(Dialog[bool]):
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
 
-class Help(Dialog[Action]):
-    """The keys as a launcher. One that does not work now stays listed, and says why."""
+class Ask(Dialog[str]):
+    """One line of text, at the foot of the screen. `typing` is told each change."""
+
+    AUTO_FOCUS = "Input"
+
+    def __init__(
+        self,
+        title: str,
+        text: str,
+        placeholder: str = "",
+        typing: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        super().__init__()
+        self._heading, self._typing = title, typing
+        self._input = Input(text, placeholder, compact=True)
+
+    def compose(self) -> ComposeResult:
+        self._input.cursor_blink = False
+        with self.frame(self._heading):
+            yield self._input
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._typing(event.value)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.close(event.value)
+
+
+@dataclass(frozen=True)
+class Choice(Generic[T]):
+    """It is found by its `names`, which rank first if typed in full, and by its `text`."""
+
+    line: Content
+    value: T
+    names: tuple[str, ...] = ()
+    text: str = ""
+
+
+class Choose(Dialog[T]):
+    """A list to filter and pick from."""
 
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -92,13 +131,13 @@ class Help(Dialog[Action]):
         Binding("enter", "list('select')", priority=True),
     ]
 
-    def __init__(self, now: Situation) -> None:
+    def __init__(self, title: str, choices: Sequence[Choice[T]], closes_on: str = "") -> None:
         super().__init__()
-        self._now = now
-        self._listed: list[Action] = []
+        self._heading, self._choices, self._closes_on = title, choices, closes_on
+        self._listed: list[Choice[T]] = []
 
     def compose(self) -> ComposeResult:
-        with self.frame("Keys"):
+        with self.frame(self._heading):
             yield Input(placeholder="Type to filter", compact=True)
             yield OptionList(compact=True)
             yield Bar(
@@ -111,40 +150,34 @@ class Help(Dialog[Action]):
 
     def on_mount(self) -> None:
         self.query_one(Input).cursor_blink = False
-        self.query_one(OptionList).can_focus = False
+        options = self.query_one(OptionList)
+        options.can_focus = False
+        options.styles.height = len(self._choices)
         self._list("")
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        if event.value == "?":
+        if event.value and event.value == self._closes_on:
             self.close(None)
         else:
-            self._list(event.value.strip().lower())
+            self._list(event.value.strip())
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.close(self._listed[event.option_index])
+        self.close(self._listed[event.option_index].value)
 
     async def action_list(self, action: str) -> None:
         options = self.query_one(OptionList)
         if action != "select":
             await options.run_action(action)
         elif options.highlighted is not None:
-            self.close(self._listed[options.highlighted])
+            self.close(self._listed[options.highlighted].value)
 
     def _list(self, wanted: str) -> None:
-        found = [a for a in ACTIONS if wanted in f"{a.key_names} {a.label} {a.help}".lower()]
-        self._listed = sorted(
-            found,
-            key=lambda a: (
-                bool(wanted) and wanted not in (a.label, *a.key_names),
-                bool(a.obstacle(self._now)),
-            ),
-        )
-        options = self.query_one(OptionList)
-        options.set_options(Option(self._line(action)) for action in self._listed)
-        options.highlighted = 0 if found else None
+        def has_all(choice: Choice[T]) -> bool:
+            text = " ".join([*choice.names, choice.text]).casefold()
+            return all(word in text for word in wanted.casefold().split())
 
-    def _line(self, action: Action) -> Content:
-        keys = f"{' '.join(action.key_names):<11}"
-        if why := action.obstacle(self._now):
-            return Content.styled(f"{keys}{action.help}\n{'':<11}(not now: {why})", cards.MUTED)
-        return Content.assemble((keys, "bold $primary"), action.help)
+        found = filter(has_all, self._choices)
+        self._listed = sorted(found, key=lambda c: bool(wanted) and wanted not in c.names)
+        options = self.query_one(OptionList)
+        options.set_options(Option(choice.line) for choice in self._listed)
+        options.highlighted = 0 if self._listed else None

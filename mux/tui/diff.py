@@ -1,71 +1,175 @@
-"""A patch as lines to read. Parsing only sorts them; a line is styled when it is drawn."""
+"""Lays changed files out as rows of one width. A row is styled only when it is drawn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import chop_cells
 from textual.content import Content
 
-from mux.text import visible
+from mux.model import Comment
+from mux.reviewing import comments as commenting
+from mux.reviewing.patch import FileChange, Line
+from mux.text import plain, visible
+from mux.tui import cards
 from mux.tui.cards import MUTED
-from mux.tui.lines import Page
+from mux.tui.lines import Page, fold
+from mux.tui.syntax import HUES, Painter, shown
 
-LONGEST_LINE = 2000
-_STYLES = {"+": "$success", "-": "$error", "@": "$secondary", "\\": MUTED, "note": "$warning"}
-_UNSAID = ("index ", "--- ", "+++ ", "similarity ", "rename ", "new file mode 100644", "deleted ")
-_GUTTER = 6
+_FAINT = "$foreground 35%"
 
 
-@dataclass
-class Diff:
-    """Each row has a kind, its line number in the new file (or 0), and its text."""
+class Row(NamedTuple):
+    """`old` and `new` index the file's lines, and `part` counts the rows of a wrapped one."""
 
-    rows: list[tuple[str, int, str]] = field(default_factory=list)
-    width: int = 0
+    kind: str
+    file: int = -1
+    old: int | None = None
+    new: int | None = None
+    part: int = 0
+    text: Content | None = None
+    comment: Comment | None = None
 
-    @classmethod
-    def parse(cls, patch: str, notes: Sequence[str] = ()) -> "Diff":
-        rows = [("note", 0, visible(note).replace("\n", " ")) for note in notes]
-        heading, number = 0, None
-        for whole in visible(patch).split("\n")[:-1]:
-            line = whole[:LONGEST_LINE].expandtabs(4)
-            if len(whole) > LONGEST_LINE:
-                line += f" … and {len(whole) - LONGEST_LINE:,} more characters"
-            if line.startswith("diff --git "):
-                rows += [(" ", 0, "")] if rows else []
-                heading, number = len(rows), None
-                rows.append(("file", 0, _path_in(line)))
-            elif line.startswith("@@ "):
-                number = int(line.split(" ")[2].partition(",")[0])
-                rows.append(("@", 0, line))
-            elif number is not None:
-                counts = not line.startswith(("-", "\\"))
-                rows.append((line[:1], number if counts else 0, line))
-                number += counts
-            else:
-                if line.startswith(("new file", "deleted file")):
-                    rows[heading] = ("file", 0, f"{rows[heading][2]}  ({line.split()[0]})")
-                if not line.startswith(_UNSAID):
-                    rows.append(("\\", 0, line))
-        widths = (len(text) if text.isascii() else cell_len(text) for _, _, text in rows)
-        return cls(rows, _GUTTER + max(widths, default=0))
+
+def name_of(path: str) -> str:
+    return visible(path).replace("\n", "\ufffd").replace("\t", " ")
+
+
+class Sheet:
+    """Long lines wrap, so that nothing lies out of sight to the right."""
+
+    def __init__(self, files: Sequence[FileChange] = (), notes: Sequence[str] = ()) -> None:
+        self.files, self._notes = files, notes
+        self._painters = [Painter(file) for file in files]
+        self._bodies: dict[int, tuple[object, list[Row]]] = {}
+        highest = (line.old | line.new for file in files for line in file.lines[-2:])
+        self._digits = max(3, len(str(max(highest, default=0))))
+        self.rows: list[Row] = []
+        self._width, self._split = 0, False
+        self._seen: Collection[str] = ()
 
     def page(self, width: int) -> Page:
-        def line(index: int) -> Content:
-            kind, number, text = self.rows[index]
-            if kind == "file":
-                heading = Content(f" {text}").truncate(max(width, self.width), pad=True)
-                return heading.stylize("bold on $foreground 12%")
-            gutter = (f"{number or '':>{_GUTTER - 1}} ", "$foreground 35%")
-            return Content.assemble(gutter, (text, _STYLES.get(kind, "")))
+        self.lay_out(width, folded={file.digest for file in self.files if is_brief(file)})
+        return Page(len(self.rows), self.draw)
 
-        return Page(len(self.rows), line, self.width)
+    def lay_out(
+        self,
+        width: int,
+        *,
+        split: bool = False,
+        folded: Collection[str] = (),
+        seen: Collection[str] = (),
+        comments: Sequence[Comment] = (),
+    ) -> None:
+        self._width, self._split, self._seen = width, split, seen
+        notes = (Content.styled(name_of(note), "$warning") for note in self._notes)
+        rows = [Row("note", text=part) for note in notes for part in fold(note, width)]
+        names = [commenting.name_of(file.path) for file in self.files]
+        for comment in (comment for comment in comments if comment.path not in names):
+            rows += self._comment(-1, comment, f"{name_of(comment.path)}: ")
+        for number, file in enumerate(self.files):
+            own = [comment for comment in comments if comment.path == names[number]]
+            terms = (width, split, file.digest in folded, own)
+            if self._bodies.get(number, (None,))[0] != terms:
+                self._bodies[number] = terms, self._body(number, own, folded=terms[2])
+            if rows and rows[-1].kind != "file":
+                rows.append(Row("gap", number - 1))
+            rows += [Row("file", number, part=terms[2]), *self._bodies[number][1]]
+        self.rows = rows
+
+    def line_at(self, row: Row) -> Line | None:
+        index = row.old if row.new is None else row.new
+        return None if index is None else self.files[row.file].lines[index]
+
+    def draw(self, index: int) -> Content:
+        row = self.rows[index]
+        if row.kind == "file":
+            return self._heading(self.files[row.file], folded=bool(row.part))
+        if row.kind == "code" and self._split:
+            sides = self._code(row, row.old, "old"), self._code(row, row.new, "new")
+            return Content.assemble(sides[0], ("│", "$foreground 20%"), sides[1])
+        if row.kind == "code":
+            return self._code(row, row.new, "new")
+        if line := self.line_at(row):
+            style = "$secondary 80%" if row.kind == "hunk" else MUTED
+            return Content.styled(f"{'':{self._digits + 1}}{shown(line.text)}", style)
+        return row.text or Content()
+
+    @property
+    def _room(self) -> int:
+        """The cells for a line's text, beside its number and sign."""
+        return max(4, ((self._width - 1) // 2 if self._split else self._width) - self._digits - 2)
+
+    def _body(self, number: int, comments: list[Comment], *, folded: bool) -> list[Row]:
+        lines, room = self.files[number].lines, self._room
+        pairs: Sequence[tuple[int | None, int | None]] = []
+        if not folded:
+            unified = [(None, index) for index in range(len(lines))]
+            pairs = self._painters[number].pairs if self._split else unified
+        numbers, unplaced = {comment.line for comment in comments}, list(comments)
+        rows: list[Row] = []
+        for old, new in pairs:
+            both = [lines[index] for index in (old, new) if index is not None]
+            if kind := {"@": "hunk", "\\": "remark"}.get(both[0].sign):
+                rows.append(Row(kind, number, None, new))
+                continue
+            for part in range(max(len(_cuts(line.text, room)) for line in both) - 1):
+                rows.append(Row("code", number, old, new, part))
+            for line in (line for line in both if (line.new or line.old) in numbers):
+                place = commenting.place_of(line)
+                for comment in [c for c in unplaced if (c.line, c.removed, c.quote) == place]:
+                    unplaced.remove(comment)
+                    rows += self._comment(number, comment)
+        # A comment on the whole file, or on a line that is not in sight, stands at the top.
+        leads = ((c, f"line {c.line}: " if c.line else "") for c in unplaced)
+        return [*(row for lead in leads for row in self._comment(number, *lead)), *rows]
+
+    def _comment(self, number: int, comment: Comment, lead: str = "") -> Iterator[Row]:
+        margin = " " * self._digits
+        room = max(4, self._width - len(margin) - 2)
+        for line in plain(lead + comment.text).expandtabs(4).split("\n"):
+            for part in fold(Content(line), room):
+                box = Content.assemble(("┃ ", "$warning"), part.truncate(room, pad=True))
+                text = Content.assemble(margin, box.stylize_before("on $warning 14%"))
+                yield Row("comment", number, text=text, comment=comment)
+
+    def _heading(self, file: FileChange, *, folded: bool) -> Content:
+        remarks = name_of(", ".join(file.remarks))
+        name = Content.assemble(
+            ("▸ " if folded and file.lines else "  ", MUTED),
+            (name_of(file.path), "bold"),
+            (f"  ({remarks})" if remarks else "", MUTED),
+        )
+        seen = Content.styled("✓ seen  " * (file.digest in self._seen), "$success")
+        facts = Content.assemble(seen, cards.counts(file.added, file.removed), " ")
+        return cards.spread(name, facts, self._width).stylize_before("on $foreground 10%")
+
+    def _code(self, row: Row, index: int | None, side: str) -> Content:
+        room = self._room
+        if index is None:
+            return Content(" " * (self._digits + 2 + room))
+        line = self.files[row.file].lines[index]
+        cuts = _cuts(line.text, room)[row.part : row.part + 2]
+        text = self._painters[row.file].line(index)[cuts[0] : cuts[1]] if cuts[1:] else Content()
+        number = "" if row.part else line.old if side == "old" else line.new or line.old
+        drawn = Content.assemble(
+            (f"{number:>{self._digits}} ", _FAINT),
+            (
+                "↪" if row.part and text else " " if row.part else line.sign,
+                HUES.get(line.sign, _FAINT),
+            ),
+            text.truncate(room, pad=True),
+        )
+        return drawn.stylize_before(f"on {HUES[line.sign]} 11%") if line.sign in HUES else drawn
 
 
-def _path_in(header: str) -> str:
-    """The path of `diff --git a/PATH b/PATH`; both of them if they differ."""
-    both = header.removeprefix("diff --git ")
-    old, new = both[: len(both) // 2], both[len(both) // 2 + 1 :]
-    if old.replace("a/", "b/", 1) == new:
-        return new.replace("b/", "", 1)
-    return both.replace("a/", "", 1).replace(" b/", " → ", 1)
+def is_brief(file: FileChange) -> bool:
+    """Whether the file is folded until the user asks for it."""
+    return file.is_lock_file
+
+
+def _cuts(text: str, room: int) -> list[int]:
+    """Where each row of a line begins, and where the last one ends."""
+    if len(text) <= room and text.isascii() and "\t" not in text:
+        return [0, len(text)]
+    return [0, *accumulate(map(len, chop_cells(shown(text), room) or [""]))]

@@ -1,4 +1,4 @@
-"""The dialogs in which the user writes: a new task, and a message."""
+"""The dialogs in which the user writes: a new task, a card, a message and a comment."""
 
 import re
 from collections.abc import Callable
@@ -13,9 +13,11 @@ from textual.content import Content
 from textual.widgets import Input, Label, Select, Static, TextArea
 from textual.widgets.text_area import Selection
 
-from mux.errors import MuxError, Untrusted
-from mux.model import Spec
-from mux.text import one_line
+from mux.errors import BadInput, MuxError, Untrusted
+from mux.model import Card, Spec
+from mux.text import one_line, plain
+from mux.tui import programs
+from mux.tui.background import as_problem
 from mux.tui.bars import Bar, Entry, key_entry
 from mux.tui.dialogs import Dialog, describe
 
@@ -47,6 +49,10 @@ class Editor(TextArea):
         self._folded[label] = text
         return label
 
+    def rewrite(self, text: str) -> None:
+        self.replace(self._fold(plain(text)), (0, 0), self.document.end)
+        self.move_cursor(self.document.end)
+
     def on_paste(self, event: events.Paste) -> None:
         event.text = self._fold(event.text)
 
@@ -66,40 +72,124 @@ class Form(Dialog[None]):
     """`keep` is given the text when the user backs out."""
 
     AUTO_FOCUS = "Editor"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit"),
+        Binding("ctrl+g", "use_editor"),
+    ]
 
-    def __init__(self, draft: str, placeholder: str, keep: Callable[[str], None]) -> None:
+    def __init__(
+        self, draft: str, placeholder: str, keep: Callable[[str], None] = lambda _: None
+    ) -> None:
         super().__init__()
         self.editor = Editor(draft, placeholder)
+        self._note = Static(classes="problem")
+        self._note.display = False
         self._keep = keep
+
+    def complain(self, problem: MuxError | None) -> None:
+        self._note.display = problem is not None
+        self._note.update(describe(problem, 4) if problem else "")
 
     def action_cancel(self) -> None:
         self._keep(self.editor.whole_text)
         super().action_cancel()
 
+    def action_use_editor(self) -> None:
+        problem = None
+        with self.app.suspend():
+            try:
+                text = programs.edit_text(self.editor.whole_text)
+            except Exception as error:  # Textual would not take the terminal back.
+                problem = as_problem(error)
+        self.complain(problem)
+        if not problem:
+            self.editor.rewrite(text)
+
+
+def _usual_keys(verb: str) -> list[Entry]:
+    return [
+        key_entry("Enter", verb, "submit"),
+        key_entry("Esc", "cancel", "cancel"),
+        key_entry("Ctrl-j", "new line"),
+        key_entry("Ctrl-g", "$EDITOR", "use_editor"),
+    ]
+
 
 class MessageForm(Form):
+    """`below` is shown under the text, as what it is about."""
+
     def __init__(
-        self, title: str, draft: str, keep: Callable[[str], None], send: Callable[[str], None]
+        self,
+        title: str,
+        draft: str,
+        placeholder: str,
+        *,
+        send: Callable[[str], None],
+        keep: Callable[[str], None] = lambda _: None,
+        below: str = "",
+        may_be_empty: bool = False,
+        verb: str = "send",
     ) -> None:
-        super().__init__(draft, "It is typed in once the agent is idle.", keep)
-        self._heading, self._send = title, send
+        super().__init__(draft, placeholder, keep)
+        self._heading, self._send, self._verb = title, send, verb
+        self._below, self._may_be_empty = below, may_be_empty
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading):
             yield self.editor
-            yield Bar(
-                [
-                    key_entry("Enter", "send", "submit"),
-                    key_entry("Ctrl-j", "new line"),
-                    key_entry("Esc", "cancel", "cancel"),
-                ]
-            )
+            if self._below:
+                yield Static(Content(plain(self._below[:_LONGEST_SHOWN])), id="below")
+            yield self._note
+            yield Bar(_usual_keys(self._verb))
 
     def action_submit(self) -> None:
-        if self.is_active and self.editor.whole_text.strip():
+        if self.is_active and (self._may_be_empty or self.editor.whole_text.strip()):
             self.close(None)
             self._send(self.editor.whole_text)
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Only what the user has changed. `after` is None if that is as it was."""
+
+    fields: dict[str, str]
+    after: list[int] | None
+
+
+class CardForm(Form):
+    def __init__(self, card: Card, submit: Callable[["CardForm", Edits], None]) -> None:
+        super().__init__(plain(card.task.prompt), "What should the agent do?")
+        self._card, self._submit = card, submit
+        self._title = Input(card.task.title, compact=True, select_on_focus=False)
+        self._after = Input(" ".join(map(str, card.after)), "task ids", compact=True, id="after")
+
+    def compose(self) -> ComposeResult:
+        with self.frame(f"Edit task {self._card.task.id}"):
+            yield self.editor
+            yield Horizontal(Label("Title"), self._title, Label("After"), self._after, id="options")
+            yield self._note
+            yield Bar([*_usual_keys("save"), key_entry("Tab", "more", "app.focus_next")])
+
+    def on_mount(self) -> None:
+        self._title.cursor_blink = self._after.cursor_blink = False
+        self.editor.call_later(lambda: self.editor.move_cursor(self.editor.document.end))
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
+        task, words = self._card.task, self._after.value.replace(",", " ").replace("#", " ").split()
+        if not all(re.fullmatch(r"[0-9]{1,18}", word) for word in words):
+            self.complain(BadInput("After takes task ids", "For example: 3 5"))
+            return
+        now = {"prompt": self.editor.whole_text, "title": self._title.value}
+        before = {"prompt": plain(task.prompt), "title": task.title}
+        fields = {name: value for name, value in now.items() if value != before[name]}
+        after = None if {*map(int, words)} == {*self._card.after} else [*map(int, words)]
+        if fields or after is not None:
+            self._submit(self, Edits(fields, after))
+        else:
+            self.close(None)
 
 
 @dataclass(frozen=True)
@@ -130,7 +220,6 @@ class TaskForm(Form):
         self._submit, self._trust = submit, trust
         self._agent = Select[str]([], prompt="default", compact=True)
         self._base = Input(compact=True, id="base")
-        self._note = Static(classes="problem")
         self._keys = Bar()
         self._problem: MuxError | None = None
         self._submitted = False
@@ -158,8 +247,7 @@ class TaskForm(Form):
     def complain(self, problem: MuxError | None) -> None:
         """Show why the task cannot be added, and let the user try again."""
         self._problem, self._submitted = problem, False
-        self._note.display = problem is not None
-        self._note.update(describe(problem, 4) if problem else "")
+        super().complain(problem)
         trust: list[Entry] = []
         if isinstance(problem, Untrusted):
             trust = [key_entry("Ctrl-t", "read and approve", "trust")]
@@ -171,6 +259,7 @@ class TaskForm(Form):
                 key_entry("Esc", "cancel", "cancel"),
                 key_entry("Ctrl-j", "new line"),
                 key_entry("Tab", "options", "app.focus_next"),
+                key_entry("Ctrl-g", "$EDITOR", "use_editor"),
             ]
         )
 

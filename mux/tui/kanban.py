@@ -1,35 +1,28 @@
 """The columns, and the cursor that moves over their cards."""
 
-import time
 from collections.abc import Iterable
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.geometry import Region
-from textual.message import Message
 
 from mux.tui import cards
 from mux.tui.lines import Lines, Page
+from mux.tui.picker import Picked
 from mux.tui.state import CLOSED_SHOWN, Item
 
 _NARROWEST, _ROOMY, _EMPTY_WIDTH = 20, 28, 11
 _CARD_LINES = 3
 _WHEN_EMPTY = {
     "To do": "Queued tasks wait here.",
-    "Doing": "n starts an agent.",
+    "Doing": "Agents at work.",
     "Review": "Finished work comes here.",
     "Done": "Merged or discarded.",
 }
 
 
 class Column(Lines):
-    class Clicked(Message):
-        def __init__(self, task_id: int, twice: bool) -> None:
-            super().__init__()
-            self.task_id, self.twice = task_id, twice
-
     def __init__(self, heading: str) -> None:
         super().__init__()
         self.heading = heading
@@ -79,11 +72,11 @@ class Column(Lines):
         if offset := event.get_content_offset(self):
             row = (offset.y + self.scroll_offset.y) // self._pitch
             if row < len(self.items):
-                self.post_message(self.Clicked(self.items[row].id, event.chain == 2))
+                self.post_message(Picked(self.items[row].id, event.chain == 2))
 
     def _reveal(self) -> None:
         if (row := self.row) is not None:
-            self.scroll_to_region(Region(0, row * self._pitch, 1, _CARD_LINES), animate=False)
+            self.reveal(row * self._pitch, _CARD_LINES)
 
     def _line(self, number: int) -> Content:
         row, line = divmod(number, self._pitch)
@@ -105,7 +98,7 @@ class Column(Lines):
         margin = " " * (width > _NARROWEST)
         return [
             Content.assemble(edge, margin, line, margin).stylize_before(f"on {ground}")
-            for line in cards.draw(item, width - 2 * len(margin), time.time())
+            for line in cards.draw(item, width - 2 * len(margin))
         ]
 
 

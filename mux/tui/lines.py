@@ -40,6 +40,12 @@ class Lines(ScrollView, can_focus=False):
         self.virtual_size = Size(page.width, page.height)
         self.refresh()
 
+    def reveal(self, top: int, height: int = 1) -> None:
+        """Scroll as little as it takes to have these lines in sight."""
+        if self.size.height:
+            y = min(top, max(self.scroll_offset.y, top + height - self.size.height))
+            self.scroll_to(y=y, animate=False, immediate=True, force=True)
+
     def render_line(self, y: int) -> Strip:
         left, top = self.scroll_offset
         width = self.scrollable_content_region.width

@@ -4,7 +4,9 @@ from functools import partial
 from typing import Any
 
 from textual.content import Content
+from textual.message import Message
 
+from mux.attention.answering import Dialog
 from mux.errors import MuxError
 from mux.text import plain
 from mux.tui import tabs
@@ -18,6 +20,9 @@ from mux.workspace import Workspace
 class Preview(Lines):
     """Only what is in sight is read: one tab of one task."""
 
+    class Changed(Message):
+        """There is a new reading."""
+
     def __init__(self, ws: Workspace) -> None:
         super().__init__()
         self._ws = ws
@@ -26,6 +31,11 @@ class Preview(Lines):
         self._poll: Poll[Any] | None = None
         self._reading: object = None
         self._at_the_end = True
+
+    @property
+    def dialog(self) -> Dialog | None:
+        """The agent's dialog that is before the user's eyes."""
+        return self._reading.dialog if isinstance(self._reading, tabs.Shown) else None
 
     def follow(self, item: Item | None, tab: tabs.Tab[Any]) -> None:
         subject = (item.id, tab) if item else None
@@ -51,6 +61,9 @@ class Preview(Lines):
             self._poll.stop()
         self._poll = None
 
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._lay_out())
+
     def on_unmount(self) -> None:
         self.rest()
 
@@ -68,6 +81,7 @@ class Preview(Lines):
         if subject == self._subject:
             self._reading = reading
             self._lay_out()
+            self.post_message(self.Changed())
 
     def _lay_out(self) -> None:
         width = self.scrollable_content_region.width

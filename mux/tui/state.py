@@ -1,15 +1,19 @@
 """What the screen knows of the board: one reading, taken in a thread and then left unchanged."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from mux.attention import inbox, notifying, recap
+from mux.attention.inbox import Entry
 from mux.errors import MuxError
-from mux.landing import queue
-from mux.model import CLOSED, STARTED, UNSTARTED, Card, Landing, Operation, Status
-from mux.text import one_line
+from mux.landing import outcomes
+from mux.model import CLOSED, STARTED, UNSTARTED, WARNING, Card, Event, Landing, Operation, Status
+from mux.tasks import dispatch
 from mux.workspace import Workspace
 
 CLOSED_SHOWN = 50
+_OPERATIONS_SHOWN = 200
+_RECENT_EVENTS = 500
 _UPKEEP_EVERY = 5.0
 
 
@@ -18,13 +22,15 @@ class Item:
     """A card, and what is being done to it.
 
     `busy` names a change that this screen has asked for. `failure` is that of the last landing,
-    for as long as the card asks for attention because of it.
+    for as long as the card asks for attention because of it. `entry` is its place in the inbox.
     """
 
     card: Card
     landing: Landing | None = None
     failure: Landing | None = None
+    entry: Entry | None = None
     busy: str | None = None
+    marked: bool = False
 
     @property
     def id(self) -> int:
@@ -37,16 +43,23 @@ class Item:
     @property
     def problem(self) -> MuxError | None:
         """Why the card needs the user, at full length."""
-        if self.landing or self.busy or not self.card.attention:
+        if self.landing or self.busy or not self.card.attention or inbox.is_healing(self.card):
             return None
-        return (self.failure and queue.failure_of(self.failure)) or MuxError(self.card.attention)
+        return (self.failure and outcomes.failure_of(self.failure)) or MuxError(self.card.attention)
 
 
 @dataclass(frozen=True)
 class Reading:
+    """`slots` is None while autostart is off. `notified_at` is the time of the last notice."""
+
     cursor: int = -1
     items: dict[int, Item] = field(default_factory=dict)
+    inbox: list[Entry] = field(default_factory=list)
     undoable: list[Operation] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)
+    slots: int | None = None
+    warning: Event | None = None
+    notified_at: float | None = None
 
 
 def read_board(ws: Workspace) -> Reading:
@@ -54,17 +67,20 @@ def read_board(ws: Workspace) -> Reading:
     with board.transaction(write=False):
         cards = board.cards(*UNSTARTED, *STARTED) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
         queued = {landing.task_id: landing for landing in board.landings.queued()}
-        items = [Item(card, queued.get(card.task.id), _failure(ws, card)) for card in cards]
+        entries = {entry.task_id: entry for entry in inbox.entries(ws, cards)}
+        items = [
+            Item(c, queued.get(c.task.id), outcomes.standing(ws, c.task), entries.get(c.task.id))
+            for c in cards
+        ]
         return Reading(
             board.events.cursor(),
             {item.id: item for item in items},
-            board.operations.undoable(limit=2 * CLOSED_SHOWN),
+            list(entries.values()),
+            board.operations.undoable(limit=_OPERATIONS_SHOWN),
+            board.operations.latest(_OPERATIONS_SHOWN),
+            dispatch.autostart_slots(ws),
+            board.events.last_of(WARNING, among=_RECENT_EVENTS),
         )
-
-
-def _failure(ws: Workspace, card: Card) -> Landing | None:
-    last = ws.board.landings.last_for(card.task.id) if card.attention else None
-    return last if last and last.exit_code and one_line(last.result) == card.attention else None
 
 
 class Follower:
@@ -77,15 +93,18 @@ class Follower:
         self._upkeep_due = 0.0
 
     def __call__(self) -> Reading:
-        board = self._ws.board
+        ws = self._ws
         if time.monotonic() >= self._upkeep_due:
             self._upkeep_due = time.monotonic() + _UPKEEP_EVERY
-            board.tasks.expire_leases()
-            if board.runs.any_live() or board.landings.queued() or board.operations.open():
-                self._ws.wake_supervisor()
+            ws.keep_current()
+            if self._last.slots:
+                ws.wake_supervisor()
+            recap.note_visit(ws)
         # The steps of a start are not events.
-        if self._starting or board.events.cursor() != self._last.cursor:
-            self._last = read_board(self._ws)
+        if self._starting or ws.board.events.cursor() != self._last.cursor:
+            self._last = read_board(ws)
             items = self._last.items.values()
             self._starting = any(item.card.status is Status.STARTING for item in items)
+        if (notified_at := notifying.last_told(ws).at) != self._last.notified_at:
+            self._last = replace(self._last, notified_at=notified_at)
         return self._last

@@ -3,27 +3,24 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Generic, TypeVar
 
 from rich.text import Text
 from textual.content import Content
 
-from mux.agents import catalog
-from mux.config.schema import ScreenPatterns
-from mux.errors import BadInput
-from mux.model import Card, Event
-from mux.tasks import talking
+from mux.attention import answering
+from mux.model import Card, Event, Task
+from mux.reviewing.patch import files_between
 from mux.tasks.changes import Changes, changes_of
 from mux.text import count, one_line, plain
 from mux.tui import terminal
 from mux.tui.cards import MUTED
-from mux.tui.diff import Diff
+from mux.tui.diff import Sheet
 from mux.tui.lines import Page, fold, wrapped
 from mux.workspace import Workspace
 
 T = TypeVar("T")
-_HISTORY, _EVENTS, _LONGEST_PROMPT = 100, 500, 20_000
+_EVENTS, _LONGEST_PROMPT = 500, 20_000
 _QUIET_KINDS = ("usage", "changes")
 _KIND_COLOURS = {"attention": "$warning", "done": "$success", "compaction": "$secondary"}
 
@@ -40,35 +37,35 @@ class Tab(Generic[T]):
     from_the_end: bool = False
 
 
-def _screen_reader(ws: Workspace, task_id: int) -> Callable[[], list[Text]]:
-    last: tuple[str, list[Text]] = ("", [])
+@dataclass(frozen=True)
+class Shown:
+    """An agent's screen, and the dialog that is on it."""
 
-    @cache
-    def patterns(agent: str) -> ScreenPatterns:
-        try:
-            return catalog.profile(ws.sources.load(), agent).screen
-        except BadInput:  # The screen is worth showing even while a setting is wrong.
-            return ScreenPatterns()
+    lines: list[Text]
+    dialog: answering.Dialog | None
 
-    def read() -> list[Text]:
-        nonlocal last
-        task = ws.board.tasks.get(task_id)
-        screen = talking.peek(ws, task_id, _HISTORY) if task.run_id else ""
-        if screen != last[0]:
-            output = terminal.above_empty_box(screen, patterns(task.agent or ""))
-            last = screen, terminal.decode(output)
-        return last[1]
+    def page(self, width: int) -> Page:
+        return terminal.page(self.lines, width)
+
+
+def _screen_reader(ws: Workspace, task_id: int) -> Callable[[], Shown]:
+    decoder = terminal.Decoder(ws)
+
+    def read() -> Shown:
+        screen, dialog = answering.look(ws, task_id)
+        agent = ws.board.tasks.get(task_id).agent
+        return Shown(decoder.lines(task_id, agent, screen) if agent else [], dialog)
 
     return read
 
 
-def _diff_reader(ws: Workspace, task_id: int) -> Callable[[], Diff]:
-    last: tuple[Changes | None, Diff] = (None, Diff())
+def _diff_reader(ws: Workspace, task_id: int) -> Callable[[], Sheet]:
+    last: tuple[Changes | None, Sheet] = (None, Sheet())
 
-    def read() -> Diff:
+    def read() -> Sheet:
         nonlocal last
         if (changes := changes_of(ws, task_id)) != last[0]:
-            last = changes, Diff.parse(ws.git.diff(changes.old, changes.new), changes.notes)
+            last = changes, Sheet(files_between(ws.git, changes.old, changes.new), changes.notes)
         return last[1]
 
     return read
@@ -90,18 +87,30 @@ def _log_page(events: list[Event], width: int) -> Page:
     return Page.of(lines)
 
 
-def _card_reader(ws: Workspace, task_id: int) -> Callable[[], Card]:
-    return lambda: ws.board.card(task_id)
+def _card_reader(ws: Workspace, task_id: int) -> Callable[[], tuple[Card, list[Task]]]:
+    def read() -> tuple[Card, list[Task]]:
+        card = ws.board.card(task_id)
+        return card, [ws.board.tasks.get(other) for other in card.waits_for]
+
+    return read
 
 
-def _card_page(card: Card, width: int) -> Page:
+def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
+    card, awaited = reading
     task, run = card.task, card.run
     facts = {
         "agent": " ".join(filter(None, [task.agent, task.model, "(yolo)" if task.yolo else None])),
         "base": task.base,
         "branch": task.branch,
         "worktree": task.worktree,
-        "blocked": card.blocked,
+        "waits for": "; ".join(f"{other.id} {other.title} ({other.state})" for other in awaited),
+        "pull": card.pull and card.pull.url and card.pull,
+        "behind": task.worktree and task.behind and count(task.behind, "commit"),
+        "healing": run and run.healing,
+        "no signal": run and ", ".join(run.drift),
+        "held": card.held,
+        "check": card.verdict and card.verdict.result,
+        "conflicts": "; ".join(card.conflicts),
         "priority": task.priority,
         "labels": ", ".join(task.labels),
         "context": run
@@ -126,8 +135,8 @@ def _card_page(card: Card, width: int) -> Page:
     return wrapped(lines, width)
 
 
-TERMINAL = Tab("Terminal", _screen_reader, terminal.page, "The screen is empty.", (0.3, 2), True)
-DIFF = Tab("Diff", _diff_reader, Diff.page, "No changes yet.", (2, 20))
+TERMINAL = Tab("Terminal", _screen_reader, Shown.page, "The screen is empty.", (0.3, 2), True)
+DIFF = Tab("Diff", _diff_reader, Sheet.page, "No changes yet.", (2, 20))
 LOG = Tab("Log", _log_reader, _log_page, "Nothing has happened yet.", (5, 60), True)
 TASK = Tab("Task", _card_reader, _card_page, "", (5, 60))
 TABS: list[Tab[Any]] = [TERMINAL, DIFF, LOG, TASK]

@@ -6,15 +6,37 @@ from rich.ansi import AnsiDecoder
 from rich.text import Text
 from textual.content import Content
 
+from mux.agents import catalog
 from mux.agents.screen import Box, look_at
 from mux.config.schema import ScreenPatterns
+from mux.errors import BadInput
 from mux.text import plain
 from mux.tmux.panes import WIDTH, Screen
 from mux.tui.lines import Page, fold
+from mux.workspace import Workspace
 
 _COLOUR = re.compile(r"(\x1b\[[0-9;:]*m)")
 _FILLER = re.compile(r"([ ─━═╌┄▔▁_=·.-])\1{3,}")
 _LONGEST_LINE = 4000
+
+
+class Decoder:
+    """Decodes a run's screen again only when it has changed."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self._patterns: dict[str, ScreenPatterns] = {}
+        self._last: dict[int, tuple[str, list[Text]]] = {}
+
+    def lines(self, key: int, agent: str, screen: str) -> list[Text]:
+        if agent not in self._patterns:
+            try:
+                self._patterns[agent] = catalog.profile(self._ws.sources.load(), agent).screen
+            except BadInput:  # The screen is worth showing even while a setting is wrong.
+                self._patterns[agent] = ScreenPatterns()
+        if key not in self._last or self._last[key][0] != screen:
+            self._last[key] = screen, decode(above_empty_box(screen, self._patterns[agent]))
+        return self._last[key][1]
 
 
 def above_empty_box(screen: str, patterns: ScreenPatterns) -> str:

@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from textual import events
 
 from mux.tui.app import MuxApp
+from mux.tui.cards import COLUMNS
 from mux.workspace import Workspace
 from tests.support.waiting import DEADLINE, until
 
@@ -117,11 +118,12 @@ class Driver:
 
     def columns(self):
         """The ids in each column, from the top."""
-        return {c.heading: [item.id for item in c.items] for c in self.app.board.kanban.columns}
+        columns = self.app.board.overview.kanban.columns
+        return {column.heading: [item.id for item in column.items] for column in columns}
 
     @property
     def selected(self):
-        return self.app.board.kanban.selected
+        return self.app.board.selected
 
     def wait_in(self, column, task):
         """Wait until the card is in that column, and nothing is being done to it."""
@@ -129,7 +131,8 @@ class Driver:
 
         def there():
             item = self.call(self.app.board.item, task)
-            return task in self.columns()[column] and not (item.busy or item.landing)
+            is_there = item and item.card.task.state in COLUMNS[column]
+            return is_there and not (item.busy or item.landing)
 
         until(there, f"task {task} to be in {column}", explain=self.screen)
 

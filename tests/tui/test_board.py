@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from mux.config.schema import Config
 from mux.model import USER, Spec, State
-from mux.tui import actions
+from mux.tui.keys import Keymap
 from tests.support.steps import dialog, usage, write
 from tests.support.waiting import until
 from tests.tui.driver import Text
@@ -178,4 +179,4 @@ def test_no_thread_is_left_polling(box, tui):
 
 def test_the_key_reference_is_current():
     manual = Path(__file__).parents[2] / "docs/tui.md"
-    assert actions.reference() in manual.read_text(), "paste `actions.reference()` into the manual"
+    assert Keymap(Config()).reference() in manual.read_text(), "paste that into the manual"

@@ -6,9 +6,9 @@ from rich.text import Text as RichText
 from mux.agents import catalog
 from mux.config.schema import Config
 from mux.tui import terminal
-from mux.tui.diff import LONGEST_LINE, Diff
+from mux.tui.syntax import LONGEST_LINE, shown
 from tests.support.waiting import until
-from tests.tui.driver import Text
+from tests.tui.driver import Pasted, Text
 
 MARKUP = "[/] [red]x [b [@click=app.quit]y [/"
 ESCAPES = "\x1b[2J\x1b]0;title\x07\x1b]52;c;aGk=\x07\x1bPq\x1b\\\x9b31m"
@@ -43,7 +43,7 @@ def test_the_diff_follows_the_worktree_and_draws_only_what_is_in_sight(box, tui,
     task = shell_task(box)
     worktree = box.worktree(task)
     ui = tui(size=(80, 24))
-    ui.press("d")
+    ui.press("tab")
     ui.wait_for("No changes yet.")
     drawn = mocker.spy(ui.app.board.preview, "render_line")
 
@@ -53,7 +53,6 @@ def test_the_diff_follows_the_worktree_and_draws_only_what_is_in_sight(box, tui,
     ui.wait_for("50000 +line 50000.")
     assert drawn.call_count < 5_000
 
-    ui.press("d")
     ui.wait_for("Doing", "+50k -0")
 
 
@@ -76,6 +75,15 @@ def test_text_from_outside_is_shown_as_it_is(box, tui):
     shows(f"added      {MARKUP}")
     ui.press("tab", "s")
     shows(f"Message to 1 {MARKUP}")
+    for key in "34":
+        ui.press("escape", key)
+        shows(MARKUP)
+    ui.press("escape", "d")
+    shows("[b]dir[/]file  (new)", f"31m{MARKUP}", "+\ufffd[2J")
+    ui.press("j", "j", "c", Pasted(MARKUP + ESCAPES), "enter")
+    shows(f"┃ {MARKUP}")
+    ui.press("escape", ":", Text("#1"))
+    shows(f"1 {MARKUP}")
     ui.press("escape", "m")
     shows("the check failed", "e explain")
     ui.press("e")
@@ -125,28 +133,5 @@ def test_a_colour_goes_on_across_lines():
     assert first.spans == second.spans == RichText.from_ansi("\x1b[31mone").spans != []
 
 
-def test_a_diff_names_each_file_briefly_and_numbers_the_new_lines(box):
-    box.commit({"edit.txt": "one\n-- two\nthree\n", "old name": "same\n", "gone": "x\n"})
-    box.git("mv", "old name", "new name")
-    box.git("rm", "gone")
-    box.write("edit.txt", f"one\n++ two\r\nthree\n{'y' * (LONGEST_LINE + 9)}")
-    box.write("image", "\0")
-    box.commit()
-    diff = Diff.parse(box.git("diff", "HEAD^") + "\n", ["lib is left out"])
-    assert [(number, text) for _, number, text in diff.rows if text] == [
-        (0, "lib is left out"),
-        (0, "edit.txt"),
-        (0, "@@ -1,3 +1,4 @@"),
-        (1, " one"),
-        (0, "--- two"),
-        (2, "+++ two"),
-        (3, " three"),
-        (4, f"+{'y' * (LONGEST_LINE - 1)} … and 10 more characters"),
-        (0, "\\ No newline at end of file"),
-        (0, "gone  (deleted)"),
-        (0, "@@ -1 +0,0 @@"),
-        (0, "-x"),
-        (0, "image  (new)"),
-        (0, "Binary files /dev/null and b/image differ"),
-        (0, "old name → new name"),
-    ]
+def test_a_very_long_line_is_cut_and_says_so():
+    assert shown("y" * (LONGEST_LINE + 9)) == f"{'y' * LONGEST_LINE} … and 9 more characters"

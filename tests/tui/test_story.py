@@ -105,8 +105,9 @@ def test_a_conflict_names_its_files_and_the_agent_can_be_asked_to_resolve_it(box
     ui.wait_for("✗ conflict", "conflicts with `main` in README.md")
     assert box.git("rev-parse", "main") == tip
 
-    ui.press("s", "enter")
-    until(lambda: "merge main and resolve the conflicts" in agent.messages()[-1])
+    ui.wait_for("S sync")
+    ui.press("S")
+    until(lambda: "README.md" in agent.messages()[-1])
 
 
 def test_all_of_a_failed_checks_output_can_be_read_even_after_a_restart(box, tui):

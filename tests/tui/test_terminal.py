@@ -1,11 +1,14 @@
 """The installed program in a real terminal."""
 
+import re
+
 import pytest
 
 from tests.support.sandbox import TOOLS
 from tests.support.steps import say, write
 from tests.support.waiting import until
 from tests.tui.driver import waiting_at
+from tests.tui.rows import worked_on
 
 
 def attach(terminal):
@@ -122,3 +125,49 @@ def test_a_slow_setup_can_be_attached_to_and_leaving_it_keeps_the_prompt(box):
     terminal.press("C-c")
     assert terminal.wait_exit() == 130
     box.wait(1, state="backlog", prompt="Hard to write", worktree=None)
+
+
+def test_the_shell_the_editor_and_the_pager_get_the_terminal_and_give_it_back(box, ws):
+    task = worked_on(ws, box, "Edit", {"a $(b).txt": "one\ntwo\n"})
+    box.program("nano", f'echo "$@" >{box.root}/edited; case "$1" in *.md) echo Long >>"$1";; esac')
+    box.git("config", "core.pager", "sed s/^/paged:/")
+    env = {"EDITOR": "nano", "VISUAL": None, "SHELL": "/bin/sh", "GIT_PAGER": None}
+    terminal = box.terminal("mux", env=env)
+    terminal.wait_for("★ ready")
+    terminal.press("!")
+    terminal.wait_for("`exit` goes back")
+    terminal.type("touch by-hand; exit\r")
+    terminal.wait_for("q quit")
+    assert (box.worktree(task) / "by-hand").exists()
+
+    terminal.press("D")
+    assert "paged:" in terminal.wait_for("two")
+    until(lambda: "Enter goes back" in (screen := terminal.screen()) or "q quit" in screen)
+    if "q quit" not in terminal.screen():
+        terminal.press("Enter")
+    terminal.wait_for("q quit")
+
+    terminal.press("n", "C-g")
+    assert "New task" in terminal.wait_for("Long")
+    terminal.press("C-c")
+    terminal.wait_gone("New task")
+    terminal.press("d")
+    terminal.wait_for("+two")
+    terminal.type("jjjo")
+    wanted = f"+2 {box.worktree(task)}/a $(b).txt\n"
+    until(lambda: (box.root / "edited").read_text() == wanted, explain=terminal.screen)
+
+
+def test_no_color_leaves_no_colour_and_a_notice_rings_the_bell(box):
+    agent, gate = box.agent(), box.gate()
+    box.new(agent.on("Write", gate, write("a.py", "import os\n")))
+    terminal = box.terminal("mux", env={"NO_COLOR": "1"})
+    terminal.wait_for("working")
+    terminal.tmux("set-hook", "-g", "alert-bell", "set-option -g @rang yes")
+    gate.open()
+    until(lambda: terminal.format("#{@rang}") == "yes")
+    terminal.press("i")
+    terminal.wait_for("+import os")
+    codes = re.findall(r"\x1b\[([\d;]*)m", terminal.screen(colour=True))
+    assert "7" in ";".join(codes).split(";")
+    assert not [c for code in codes for c in code.split(";") if re.fullmatch("[349][0-8]", c)]

@@ -1,0 +1,52 @@
+"""The spell in which keys go to an agent's dialog, and are no commands."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from mux.attention import answering
+from mux.attention.answering import Dialog, DialogGone
+from mux.errors import MuxError
+from mux.tasks import actors
+from mux.tui.background import Jobs
+from mux.workspace import Workspace
+
+_TMUX_NAMES = {name.lower(): name for name in answering.NAMED_KEYS} | {
+    "shift+tab": "BTab",
+    "backspace": "BSpace",
+    "space": " ",
+}
+
+
+class Answering:
+    """It outlasts the dialog, so that a key that comes too late does nothing at all."""
+
+    def __init__(self, ws: Workspace, jobs: Jobs, tell: Callable[[str], None]) -> None:
+        self._ws, self._jobs, self._tell = ws, jobs, tell
+        self._dialog: Dialog | None = None
+        self._in_turn = asyncio.Lock()
+        self.is_over = False
+
+    def see(self, shown: Dialog | None) -> None:
+        """The first dialog that the user is shown is the one that they answer."""
+        if self._dialog is None:
+            self._dialog = shown
+        elif not self._in_turn.locked() and not self._dialog.is_still(shown):
+            self.is_over = True
+
+    async def press(self, key: str) -> None:
+        async with self._in_turn:
+            if self.is_over or self._dialog is None:
+                self._tell("That dialog is not there, so the key was dropped.")
+                return
+            try:
+                self._dialog = await self._jobs.read(partial(self._send, self._dialog, key))
+            except DialogGone:
+                self.is_over = True
+                self._tell("That dialog has gone, so the key was dropped.")
+            except MuxError as problem:
+                self._tell(f"Not sent: {problem.message}.")
+
+    def _send(self, dialog: Dialog, key: str) -> Dialog:
+        actor = actors.identify(self._ws)
+        return answering.answer(self._ws, actor, dialog, _TMUX_NAMES.get(key, key))

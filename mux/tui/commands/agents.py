@@ -1,0 +1,134 @@
+"""Starting, stopping and talking to agents."""
+
+import os
+import threading
+from contextlib import suppress
+from functools import partial
+
+from mux.errors import BadInput, MuxError
+from mux.model import Actor, Delivery, Message
+from mux.reviewing import comments
+from mux.tasks import dispatch, starting, stopping, talking
+from mux.tasks.startup import CalledOff
+from mux.text import count, listing
+from mux.tui.commands.errands import Commands, Errands, task_of
+from mux.tui.dialogs import Ask
+from mux.tui.forms import MessageForm
+from mux.tui.situation import Situation
+
+_STARTS_AT_ONCE = 4
+_MOST_SLOTS = 10_000
+
+
+class Agents(Commands):
+    def __init__(self, errands: Errands) -> None:
+        super().__init__(errands)
+        self._drafts: dict[tuple[int, ...], str] = {}
+
+    def start(self, now: Situation) -> None:
+        turns = threading.Semaphore(_STARTS_AT_ONCE)
+
+        def start(actor: Actor, task_id: int) -> None:
+            with turns:
+                self.start_one(actor, task_id)
+
+        self._each(now, "starting", start)
+
+    def start_one(self, actor: Actor, task_id: int) -> None:
+        with suppress(CalledOff):  # The stop or discard that did it says so.
+            starting.start(self._ws, self._ws.config(), actor, task_id, os.environ)
+
+    def resume(self, now: Situation) -> None:
+        turns = threading.Semaphore(_STARTS_AT_ONCE)
+
+        def resume(actor: Actor, task_id: int) -> None:
+            with turns:
+                starting.resume(self._ws, self._ws.config(), actor, task_id, os.environ)
+
+        self._each(now, "resuming", resume)
+
+    def stop(self, now: Situation) -> None:
+        def stop(actor: Actor, task_id: int) -> str:
+            stopping.stop(self._ws, actor, task_id)
+            return f"Task {task_id} is stopped. {self._keys['resume']} sets it going again."
+
+        self._each(now, "stopping", stop)
+
+    def compact(self, now: Situation) -> None:
+        ws, task_id = self._ws, task_of(now).id
+
+        def compact(actor: Actor) -> str:
+            talking.request_compaction(ws, ws.sources.load(), actor, task_id, os.environ)
+            return f"Task {task_id} compacts at the first safe point."
+
+        self._afresh()
+        self._errands.begin(self._change("asking to compact", None, compact))
+
+    def autostart(self) -> None:
+        ws = self._ws
+
+        def switch(answer: str, actor: Actor) -> str:
+            if answer.lower() in ("", "0", "off"):
+                dispatch.withdraw_order(ws, actor, "autostart is off")
+                return "Autostart is off. The running agents go on."
+            if not (answer.isdecimal() and len(answer) < 9 and 0 < int(answer) <= _MOST_SLOTS):
+                raise BadInput(f"the slots are a number from 0 to {_MOST_SLOTS:,}")
+            dispatch.give_order(ws, ws.config(), actor, int(answer), os.environ, standing=True)
+            return f"Queued tasks start by themselves, {answer} at a time."
+
+        def answered(answer: str | None) -> None:
+            if answer is not None:
+                self._errands.begin(
+                    self._change("switching", None, partial(switch, answer.strip()))
+                )
+
+        self._afresh()
+        offered = "0" if self._screen.reading.slots else str(self._screen.config.max_parallel)
+        self._screen.open(Ask("Autostart: how many agents at a time? 0 is off", offered), answered)
+
+    def send(self, now: Situation) -> None:
+        """In a review, the comments go with the message, which may then be empty."""
+        ids, remarks = tuple(item.id for item in now.chosen), now.spot.comments if now.spot else ()
+        to = f"{ids[0]} {now.chosen[0].card.task.title}" if len(ids) == 1 else listing(ids)
+
+        def send(text: str) -> None:
+            for task_id in self._take(now):
+                self._errands.begin(self._send(task_id, text, with_comments=bool(remarks)))
+
+        self._afresh()
+        form = MessageForm(
+            f"{count(len(remarks), 'comment') if remarks else 'Message'} to {to}",
+            self._drafts.pop(ids, ""),
+            "Add a word, or just send them."
+            if remarks
+            else "It is typed in once the agent is idle.",
+            keep=partial(self._drafts.__setitem__, ids),
+            send=send,
+            below=comments.message_of(remarks),
+            may_be_empty=bool(remarks),
+        )
+        self._screen.open(form)
+
+    async def _send(self, task_id: int, text: str, *, with_comments: bool) -> str:
+        ws = self._ws
+
+        def send(actor: Actor) -> str:
+            way = comments.send if with_comments else talking.send
+            return _outcome(way(ws, ws.sources.load(), actor, task_id, text, os.environ))
+
+        try:
+            outcome = await self._change("sending a message", None, send)
+        except MuxError as problem:
+            self._drafts[task_id,] = text
+            problem.hint += f" Your message is kept: {self._keys['send']} opens it again."
+            raise
+        await self._screen.reviewing.refresh_notes(task_id)
+        return outcome
+
+
+def _outcome(message: Message) -> str:
+    if message.state in (Delivery.IN_DOUBT, Delivery.DROPPED):
+        raise MuxError(f"the message is {message.state}: {message.note}", "Look first.")
+    if message.state is Delivery.DELIVERED:
+        return f"Delivered to task {message.task_id}."
+    return f"Queued for task {message.task_id}{message.note and ': '}{message.note}."

@@ -1,0 +1,76 @@
+"""The ways out: an agent's pane, a shell, the editor, the pager and the clipboard."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from mux.agents import environment
+from mux.model import Actor
+from mux.tasks import changes, talking
+from mux.tui import programs
+from mux.tui.commands.errands import Commands, task_of
+from mux.tui.situation import Situation
+
+Visit = Callable[[], None]
+
+
+class Outside(Commands):
+    def attach(self, now: Situation) -> None:
+        ws, task_id = self._ws, task_of(now).id
+
+        def find(actor: Actor) -> Visit | None:
+            show, takes_terminal = talking.attaching(
+                ws, ws.sources.load(), actor, task_id, os.environ
+            )
+            if takes_terminal:
+                return show
+            show()
+            return None
+
+        self._visit("attaching", find)
+
+    def shell(self, now: Situation) -> None:
+        folder = Path(task_of(now).worktree or "")
+        self._visit("opening", lambda _: partial(programs.shell, folder, self._env(folder)))
+
+    def editor(self, now: Situation) -> None:
+        folder, spot = Path(task_of(now).worktree or ""), now.spot
+        file = spot.file if spot and spot.file and spot.file.status != "D" else None
+        line = spot.line.new if file and spot and spot.line else 0
+        edit = partial(programs.edit, folder / file.path if file else folder, line, folder)
+        self._visit("opening", lambda _: partial(edit, self._env(folder)))
+
+    def pager(self, now: Situation) -> None:
+        ws, task_id = self._ws, task_of(now).id
+
+        def measure(actor: Actor) -> Visit:
+            work = changes.changes_of(ws, task_id)
+            changes.mark_seen(ws, actor, task_id, work)
+            return partial(programs.page_diff, ws.root, work.old, work.new)
+
+        self._visit("opening", measure)
+
+    def copy(self, now: Situation, what: Literal["branch", "worktree"]) -> None:
+        text = getattr(task_of(now), what)
+        self._screen.app.copy_to_clipboard(text)
+        self._screen.tell(f"Sent to the terminal's clipboard: {text}")
+
+    def _env(self, folder: Path) -> dict[str, str]:
+        """As an agent's, so that no other checkout's virtualenv is active; but in this terminal."""
+        of_tmux = {name: value for name, value in os.environ.items() if name.startswith("TMUX")}
+        return environment.for_worktree(self._ws, os.environ, own=folder) | of_tmux
+
+    def _visit(self, doing: str, prepare: Callable[[Actor], Visit | None]) -> None:
+        async def visit() -> None:
+            try:
+                use_terminal = await self._change(doing, None, prepare)
+            finally:
+                self._screen.tell("")
+            if use_terminal:
+                self._screen.step_aside(use_terminal)
+
+        self._afresh()
+        self._screen.tell(f"{doing.title()}. {self._keys['back']} cancels.")
+        self._screen.attaching = self._errands.begin(visit())

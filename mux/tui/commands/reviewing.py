@@ -1,0 +1,130 @@
+"""What changes something from within a review."""
+
+from collections.abc import Callable
+from functools import partial
+
+from textual.content import Content
+
+from mux.landing import merging
+from mux.model import Actor
+from mux.reviewing import comments, dropping, reading
+from mux.reviewing.reading import Review
+from mux.tasks import actors, changes
+from mux.text import count, one_line
+from mux.tui import sidebar
+from mux.tui.commands.errands import Commands, task_of
+from mux.tui.dialogs import Report
+from mux.tui.forms import MessageForm
+from mux.tui.situation import Situation, Spot
+
+
+class Reviewing(Commands):
+    def note_shown(self, review: Review, *, again: bool) -> None:
+        ws = self._ws
+
+        def note() -> None:
+            changes.mark_seen(ws, actors.identify(ws), review.task_id, review.changes)
+
+        item = self._screen.item(review.task_id)
+        if again and item and item.running and not item.busy and not self._screen.has_news:
+            self._screen.tell(
+                f"The work has changed. {self._keys['since']} shows only what is new."
+            )
+        self._errands.begin(self._errands.jobs.read(note))
+
+    def merge(self, now: Situation) -> None:
+        spot, screen = _spot(now), self._screen
+        task_id = spot.review.task_id
+
+        def go_ahead(agreed: bool | None = True) -> None:
+            if not agreed:
+                return
+            pin = partial(reading.pin, self._ws, review=spot.review)
+            options = merging.Options(seen=True)
+            self._errands.begin(screen.landing.through_the_queue([task_id], options, pin))
+            if following := screen.next_review(task_id):
+                screen.go_to(following)
+            else:
+                screen.close_review()
+
+        self._afresh()
+        if unsent := [comment for comment in spot.comments if comment.text != dropping.NOTE]:
+            question = f"Task {task_id} has {count(len(unsent), 'comment')} that you have not sent."
+            screen.open(Report("Merge", Content(question), yes="merge anyway"), go_ahead)
+        else:
+            go_ahead()
+
+    def comment(self, now: Situation) -> None:
+        spot, task_id = _spot(now), task_of(now).id
+        old = spot.comment
+        path = old.path if old else spot.file.path if spot.file else ""
+        number, _, quote = (
+            (old.line, old.removed, old.quote) if old else comments.place_of(spot.line)
+        )
+
+        def save(text: str) -> None:
+            def put(actor: Actor) -> None:
+                comments.put(self._ws, actor, task_id, path, spot.line, text, instead_of=old)
+
+            self._errands.finish_first(self._annotate(task_id, put))
+
+        self._afresh()
+        form = MessageForm(
+            f"Comment on {path}{f':{number}' if number else ''}",
+            old.text if old else "",
+            "Enter now deletes the comment." if old else "It is kept until you send the comments.",
+            send=save,
+            below=quote,
+            may_be_empty=True,
+            verb="keep",
+        )
+        self._screen.open(form)
+
+    def see(self, now: Situation) -> None:
+        file, task_id, view = _spot(now).file, task_of(now).id, self._screen.review
+        assert file
+        seen = not view.is_seen(file.digest)
+
+        async def mark() -> None:
+            await self._annotate(
+                task_id, lambda actor: reading.mark_file(self._ws, actor, task_id, file, seen=seen)
+            )
+            if seen:
+                view.jump("file", 1)
+
+        self._errands.finish_first(mark())
+
+    def drop(self, now: Situation) -> None:
+        spot, task_id = _spot(now), task_of(now).id
+        assert spot.file
+        # Since the last look the file may have a name of its own; the work knows where it is from.
+        file = next((f for f in spot.review.files if f.path == spot.file.path), spot.file)
+
+        async def drop() -> str:
+            await self._change(
+                "dropping", task_id, lambda a: dropping.drop(self._ws, a, task_id, file)
+            )
+            await self.refresh_notes(task_id)
+            return f"{one_line(file.path)} is out of the work. {self._keys['undo']} puts it back."
+
+        self._afresh()
+        self._errands.begin(drop())
+
+    def brief(self, now: Situation) -> None:
+        assert now.item
+        text = Content("\n").join(sidebar.brief(now.item.card, whole=True))
+        self._screen.open(Report(f"{now.item.id} {now.item.card.task.title}", text))
+
+    async def refresh_notes(self, task_id: int) -> None:
+        notes = await self._errands.jobs.read(partial(reading.notes_on, self._ws, task_id))
+        self._screen.review.annotate(task_id, notes)
+
+    async def _annotate(self, task_id: int, write: Callable[[Actor], None]) -> None:
+        ws = self._ws
+        await self._errands.jobs.change("saving", task_id, lambda: write(actors.identify(ws)))
+        await self.refresh_notes(task_id)
+
+
+def _spot(now: Situation) -> Spot:
+    assert now.spot, "the action's obstacle rules this out"
+    return now.spot

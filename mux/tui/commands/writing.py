@@ -1,0 +1,149 @@
+"""Writing, editing and moving cards, and approving the settings that they depend on."""
+
+import os
+from functools import partial
+
+from textual.content import Content
+
+from mux.agents import catalog
+from mux.errors import MuxError
+from mux.landing import columns
+from mux.model import Actor, Spec, State, Task
+from mux.tasks import cards, ordering, trust
+from mux.tui.commands.errands import Commands, task_of
+from mux.tui.dialogs import Choice, Choose, Report, describe
+from mux.tui.forms import CardForm, Choices, Edits, TaskForm
+from mux.tui.situation import Situation
+from mux.worktrees import bases
+
+_COLUMNS = {
+    State.BACKLOG: "Parked: nothing starts it",
+    State.TODO: "Queued: autostart or a worker may take it",
+    State.DOING: "At work",
+    State.REVIEW: "Waits for your review",
+    State.DONE: "Closed, if it has no unmerged work",
+}
+
+
+class Writing(Commands):
+    _draft = ""
+
+    def new(self) -> None:
+        self._afresh()
+        form = TaskForm(
+            self._draft,
+            keep=partial(setattr, self, "_draft"),
+            submit=lambda *given: self._errands.finish_first(self._add(*given)),
+            trust=lambda form: self._errands.finish_first(self._ask_trust(form)),
+        )
+        opened = self._screen.open(form)
+        opened.add_done_callback(lambda _: self._errands.begin(self._prepare(form)))
+
+    def trust(self) -> None:
+        self._afresh()
+        self._errands.finish_first(self._ask_trust(None))
+
+    def edit(self, now: Situation) -> None:
+        assert now.item
+        ws, task_id = self._ws, now.item.id
+
+        async def save(form: CardForm, edits: Edits) -> None:
+            def edit(actor: Actor) -> None:
+                cards.edit(ws, ws.config(), actor, task_id, edits.fields, edits.after)
+
+            try:
+                await self._change("editing", task_id, edit)
+            except MuxError as problem:
+                form.complain(problem)
+            else:
+                form.close(None)
+
+        self._afresh()
+        form = CardForm(now.item.card, lambda *given: self._errands.finish_first(save(*given)))
+        self._screen.open(form)
+
+    def move(self, now: Situation) -> None:
+        def move(state: State | None) -> None:
+            if state:
+                self._each(now, "moving", lambda actor, i: columns.move(self._ws, actor, i, state))
+
+        choices = [
+            Choice(Content.assemble((f"{state:<9}", "bold $primary"), said), state, (state,))
+            for state, said in _COLUMNS.items()
+            if any(item.card.task.state is not state for item in now.chosen)
+        ]
+        self._screen.open(Choose("Move to", choices), move)
+
+    def shift(self, now: Situation, step: int) -> None:
+        shift = partial(ordering.shift, self._ws, task_id=task_of(now).id, step=step)
+        self._errands.finish_first(self._change("reordering", None, shift))
+
+    async def _prepare(self, form: TaskForm) -> None:
+        """Fill in the options, and say at once what would keep a task from starting."""
+        ws = self._ws
+
+        def choices() -> Choices:
+            config = ws.sources.load()
+            agent = catalog.default_name(config, os.environ)
+            installed = [
+                name
+                for name in catalog.names(config)
+                if catalog.is_installed(catalog.profile(config, name), os.environ)
+            ]
+            return Choices(installed, agent, bases.default_base(ws, config.base))
+
+        try:
+            offered = await self._errands.jobs.read(choices)
+            if form.is_attached:
+                form.offer(offered)
+            await self._errands.jobs.read(lambda: catalog.choose(ws.config(), None, os.environ))
+        except MuxError as problem:
+            if form.is_attached:
+                form.complain(problem)
+
+    async def _add(self, form: TaskForm, spec: Spec, queued: bool) -> None:
+        """The card is added first, so that it keeps the prompt whatever becomes of the start."""
+        ws = self._ws
+
+        def add(actor: Actor) -> Task:
+            config = ws.config()
+            if not queued:
+                spec.agent = catalog.choose(config, spec.agent, os.environ)[0]
+            # In the backlog, no worker or dispatcher can take it first.
+            return cards.add(ws, config, actor, [cards.Draft(spec, backlog=not queued)])[0]
+
+        try:
+            task = await self._change("adding a task", None, add)
+        except MuxError as problem:
+            if not form.is_attached:
+                raise
+            form.complain(problem)
+            return
+        self._draft = ""
+        form.close(None)
+        self._screen.select(task.id)
+        if not queued:
+            start = partial(self._screen.agents.start_one, task_id=task.id)
+            self._errands.begin(self._change("starting", task.id, start))
+
+    async def _ask_trust(self, form: TaskForm | None) -> None:
+        sources = self._ws.sources
+        text, change = await self._errands.jobs.read(sources.pending)
+
+        def approve(actor: Actor) -> str:
+            trust.approve(self._ws, actor, text)
+            return f"{sources.team.name} is approved."
+
+        async def approved() -> None:
+            self._screen.tell(await self._change("approving", None, approve))
+            self._screen.complain(None)
+            if form:
+                form.complain(None)
+                await self._prepare(form)
+
+        def answered(agreed: bool | None) -> None:
+            if agreed:
+                self._errands.finish_first(approved())
+
+        question = MuxError(f"{sources.team.name} can run commands as you.", output=change)
+        self._screen.open(Report("Approve this?", describe(question), yes="approve"), answered)

@@ -1,0 +1,189 @@
+"""What surrounds every view: keys and their footer, news, errors and dialogs."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.screen import Screen
+from textual.timer import Timer
+from textual.widgets import Static
+
+from mux.errors import MuxError
+from mux.model import Event
+from mux.text import key_name, one_line
+from mux.tui import actions, bars, keys, theme
+from mux.tui.actions import Action
+from mux.tui.answers import Answering
+from mux.tui.bars import Bar
+from mux.tui.dialogs import Dialog, Report, describe
+from mux.tui.keyboard import Keyboard
+from mux.tui.keys import Keymap
+from mux.tui.situation import Situation
+
+if TYPE_CHECKING:
+    from mux.tui.board import BoardScreen
+
+T = TypeVar("T")
+SMALLEST = (40, 12)
+_NEWS_LASTS = 8.0
+
+
+class Frame(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+
+    def __init__(self, keyboard: Keyboard, keymap: Keymap) -> None:
+        super().__init__()
+        self.keyboard, self.keys = keyboard, keymap
+        self.attaching: asyncio.Task[None] | None = None
+        self.answering: Answering | None = None
+        self._problem: MuxError | None = None
+        self._trouble, self._news = Static(id="problem", classes="problem"), Static(id="news")
+        self._footer = Bar(id="keys")
+        self._news_timer: Timer | None = None
+
+    @property
+    def situation(self) -> Situation:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def _bottom(self) -> ComposeResult:
+        yield self._trouble
+        yield self._news
+        yield self._footer
+        needs = "mux needs {}x{}".format(*SMALLEST)
+        yield Static(Content(f"Too small: {needs}.\n{self.keys['quit']} quits."), id="too-small")
+
+    def on_resize(self, event: events.Resize) -> None:
+        width, height = event.size
+        self.set_class(width < SMALLEST[0] or height < SMALLEST[1], "-too-small")
+        self.set_class(height < 30, "-low")
+        self.redraw()
+
+    # What is said
+
+    @property
+    def has_news(self) -> bool:
+        return self._news.display
+
+    def tell(self, outcome: str) -> None:
+        """Show one piece of news for a while, in place of the last."""
+        if self._news_timer:
+            self._news_timer.stop()
+        self._news.update(Content(one_line(outcome, 1000)))
+        self._news.display = bool(outcome)
+        if outcome:
+            self._news_timer = self.set_timer(_NEWS_LASTS, partial(self.tell, ""))
+
+    def complain(self, problem: MuxError | None) -> None:
+        """An error takes no keys: it may come while the user is typing something else."""
+        item = self.situation.item
+        on_the_card = problem and item and item.failure and item.failure.result == problem.message
+        before, self._problem = self._problem, None if on_the_card else problem
+        if before or problem:
+            self.redraw()
+
+    def warn(self, event: Event) -> None:
+        """It stays until it is closed, since the news of the same command would replace it."""
+        about = f"task {event.task_id}: " if event.task_id else ""
+        self._problem = self._problem or MuxError(f"{about}{event.text}")
+
+    def open(
+        self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None
+    ) -> asyncio.Future[None]:
+        """The future is done once the dialog can be filled in and typed into."""
+        mounted = asyncio.ensure_future(self.app.push_screen(dialog, then))
+        self.keyboard.hold(mounted)
+        return mounted
+
+    def explain(self, problem: MuxError | None) -> None:
+        if problem:
+            self.open(Report("What went wrong", self._described(problem, self.situation)))
+
+    def switch_theme(self) -> None:
+        self.app.theme = (theme.LIGHT if self.app.current_theme.dark else theme.DARK).name
+
+    def _described(self, problem: MuxError, now: Situation, lines: int | None = None) -> Content:
+        hint = self.keys.in_hint(problem.hint, now)
+        return describe(MuxError(problem.message, hint, output=problem.output), lines)
+
+    def _draw_bottom(self, now: Situation) -> None:
+        self._trouble.display = now.problem is not None
+        if problem := now.problem:
+            self._trouble.set_class(not (self._problem or problem.hint), "-mild")
+            self._trouble.update(self._described(problem, now, 2 if self.has_class("-low") else 6))
+        if self.answering:
+            self._footer.show(self._keys_while_answering(self.answering, now))
+            return
+        always = (actions.HELP, actions.QUIT)
+        elsewhere = (*always, actions.TURN, actions.ZOOM)
+        others = [action for action in actions.ACTIONS if action not in elsewhere]
+        self._footer.show(self._entries(now, *others), self._entries(now, *always))
+
+    def _entries(self, now: Situation, *wanted: Action) -> list[bars.Entry]:
+        def label(action: Action) -> str:
+            several = action.many and now.marked
+            return f"{action.label} {len(action.chosen(now))}" if several else action.label
+
+        return [
+            bars.key_entry(self.keys[action.name], label(action), f"do({action.name!r})")
+            for action in wanted
+            if self.keys.names(action) and action.is_offered(now)
+        ]
+
+    def _keys_while_answering(self, answering: Answering, now: Situation) -> list[bars.Entry]:
+        if answering.is_over:
+            onward = [bars.key_entry(self.keys["next"], actions.NEXT.label)] * bool(now.waiting)
+            said = bars.Entry(Content(" That dialog has closed. "))
+            return [said, bars.key_entry(self.keys["back"], "back"), *onward]
+        said = bars.Entry(Content.styled(" Your keys go to this dialog. ", "bold $warning"))
+        return [said, bars.key_entry(key_name(self.keys.detach_key), "back")]
+
+    # Keys and clicks
+
+    def on_key(self, event: events.Key) -> None:
+        event.stop()
+        event.prevent_default()
+        key = keys.pressed(event)
+        if not self.answering:
+            self.perform(self.keys.action_for(key, self.situation))
+            return
+        leaves = [
+            n for n in ("back", "next") if self.answering.is_over and self.keys.is_for(n, key)
+        ]
+        if leaves or key in (keys.from_tmux(self.keys.detach_key), "ctrl+c"):
+            self.answering = None
+            self.tell("")
+            self.redraw()
+            self.perform(actions.NEXT if "next" in leaves else None)
+        else:
+            sent = asyncio.create_task(self.answering.press(key))
+            sent.add_done_callback(lambda _: self._answered())
+            self.keyboard.hold(sent)
+
+    def _answered(self) -> None:
+        raise NotImplementedError
+
+    def action_do(self, name: str) -> None:
+        self.perform(actions.BY_NAME[name])
+
+    def perform(self, action: Action | None) -> None:
+        if action is None or not self.is_active or self.answering:
+            return
+        if self.has_class("-too-small") and action is not actions.QUIT:
+            return
+        now = self.situation
+        if self.attaching and not self.attaching.done():
+            # What is typed now is meant for the agent, and must not merge or discard anything.
+            if action.name == "back":
+                self.attaching.cancel()
+        elif not (why := action.why_not(now)):
+            action.run(cast("BoardScreen", self), replace(now, chosen=action.chosen(now)))
+        elif action.name != "back":
+            self.tell(f"Not now: {why}.")

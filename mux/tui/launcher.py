@@ -1,0 +1,47 @@
+"""Help and the palette: lists to filter, in which Enter runs an entry."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from mux.tui import cards
+from mux.tui.actions import ACTIONS, Action
+from mux.tui.dialogs import Choice, Choose
+from mux.tui.situation import Situation
+
+if TYPE_CHECKING:
+    from mux.tui.board import BoardScreen
+
+Launch = Callable[[], object]
+_KEYS_WIDTH = 14
+
+
+def _choice(screen: "BoardScreen", action: Action, now: Situation) -> Choice[Launch]:
+    names, said = screen.keys.names(action), screen.keys.help(action)
+    keys = f"{' '.join(names):<{_KEYS_WIDTH - 1}} "
+    line = Content.assemble((keys, "bold $primary"), said)
+    if why := action.why_not(now):
+        line = Content.styled(f"{keys}{said}\n{'':<{_KEYS_WIDTH}}(not now: {why})", cards.MUTED)
+    return Choice(line, partial(screen.perform, action), (action.name, action.label, *names), said)
+
+
+def help(screen: "BoardScreen", now: Situation) -> Choose[Launch]:
+    """The keys of this view. One that does not work now stays listed, and says why."""
+    here = [action for action in ACTIONS if now.view in action.where]
+    ordered = sorted(
+        here, key=lambda action: (bool(action.why_not(now)), not action.is_offered(now))
+    )
+    return Choose("Keys", [_choice(screen, action, now) for action in ordered], closes_on="?")
+
+
+def palette(screen: "BoardScreen", now: Situation) -> Choose[Launch]:
+    """The commands that work now, and the tasks."""
+    working = [a for a in ACTIONS if now.view in a.where and not a.why_not(now)]
+    choices = [_choice(screen, action, now) for action in working]
+    for item in screen.reading.items.values():
+        look = cards.look_of(item).label.truncate(_KEYS_WIDTH, pad=True)
+        line = Content.assemble(look, cards.title_of(item))
+        choices.append(Choice(line, partial(screen.select, item.id), (f"#{item.id}",), line.plain))
+    return Choose("Command or task", choices)

@@ -1,0 +1,169 @@
+"""The rows of the inbox, the list, the queue, the radar, the history and the log of commands."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import groupby
+
+from textual.content import Content
+
+from mux.attention.inbox import Entry, Need
+from mux.attention.recap import Recap
+from mux.model import CLOSED, Action, Operation, Progress
+from mux.text import age, listing, one_line
+from mux.trace import Ran
+from mux.tui import cards
+from mux.tui.cards import MUTED
+from mux.tui.picker import Row
+from mux.tui.state import Item
+
+Items = Mapping[int, Item]
+_NEEDS = {
+    Need.ANSWER: "Questions and dialogs",
+    Need.ESCALATION: "Escalations",
+    Need.FAILURE: "Conflicts and failed checks",
+    Need.REVIEW: "Ready to review",
+}
+_ROOMY, _MIDDLING = 72, 44
+
+
+def _fit(text: Content, width: int) -> Content:
+    return text.truncate(max(1, width - 1), ellipsis=True, pad=True) + " "
+
+
+def _heading(text: str) -> Row:
+    return Row(None, lambda _: Content.styled(text, "bold $primary"))
+
+
+def _told(lead: Content, name: Content, text: str, at: float, width: int) -> Content:
+    """A task, something about it, and how long ago that was."""
+    name = _fit(name, min(44, (width - lead.cell_length) * 2 // 5))
+    return cards.spread(Content.assemble(lead, name, one_line(text, 500)), cards.ago(at), width)
+
+
+def _name(items: Items, task_id: int) -> Content:
+    return cards.title_of(items[task_id], 3) if task_id in items else Content(f"{task_id:>3}")
+
+
+def title_bar(item: Item, width: int) -> Content:
+    return cards.spread(cards.title_of(item), cards.look_of(item).label + " ", width)
+
+
+def _task(item: Item, width: int) -> Content:
+    """As much as there is room for."""
+    look, task = cards.look_of(item), item.card.task
+    name = Content.assemble((look.glyph, look.colour), cards.title_of(item, 3))
+    if width < _MIDDLING:
+        return name
+    word = _fit(Content.styled(look.word, look.colour), 11)
+    when = cards.ago(task.state_at)
+    if width < _ROOMY:
+        return cards.spread(name, word + when, width)
+    agent = _fit(Content.styled(one_line(task.agent or ""), MUTED), 9)
+    facts = [word, agent, _fit(cards.context(item, 10), 12), _fit(cards.size_of(item), 12)]
+    room = width - sum(fact.cell_length for fact in facts) - when.cell_length
+    left = [_fit(name, room)]
+    if room > 2 * _MIDDLING - 20:
+        left = [_fit(name, room // 2)]
+        facts.append(_fit(cards.remark(item), room - room // 2))
+    return Content.assemble(*left, *facts, when)
+
+
+def dense_list(items: Iterable[Item]) -> list[Row]:
+    todo, doing, review, done = cards.arrange(items)
+    open_ = sorted([*review, *doing, *todo], key=lambda item: not item.problem)
+    return [Row(item.id, partial(_task, item), item.id) for item in [*open_, *done]]
+
+
+def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[Row]:
+    rows = []
+    for need, group in groupby((e for e in entries if e.task_id in items), lambda e: e.need):
+        rows.append(_heading(_NEEDS[need]))
+        for entry in group:
+            look = cards.look_of(items[entry.task_id])
+            lead, name = Content.styled(look.glyph, look.colour), _name(items, entry.task_id)
+            draw = partial(_told, lead, name, entry.why, entry.since)
+            rows.append(Row(entry.task_id, draw, entry.task_id))
+    waiting = {entry.task_id for entry in entries}
+    news = [e for e in recap.events if e.task_id in items.keys() - waiting] if recap else []
+    if news:
+        rows.append(_heading("Meanwhile"))
+    for event in news:
+        assert event.task_id
+        look = cards.look_of(items[event.task_id])
+        lead, name = Content.styled(look.glyph, look.colour), _name(items, event.task_id)
+        said = event.text if event.text.startswith(event.kind) else f"{event.kind}: {event.text}"
+        rows.append(
+            Row(("news", event.id), partial(_told, lead, name, said, event.at), event.task_id)
+        )
+    return rows
+
+
+def queue(items: Items) -> list[Row]:
+    rows = []
+    queued = sorted((i.landing.id, i.id, i.landing) for i in items.values() if i.landing)
+    for place, (_, task_id, landing) in enumerate(queued, 1):
+        look = cards.look_of(items[task_id])
+        lead = Content.assemble((f"{place:>2}. ", MUTED), _fit(look.label, 12))
+        said = f"{landing.strategy} into {landing.target}"
+        said += ", if the check passes" if landing.check_command and landing.lands else ""
+        draw = partial(_told, lead, _name(items, task_id), said, landing.created_at)
+        rows.append(Row(task_id, draw, task_id))
+    failed = [(item, item.failure) for item in items.values() if item.failure and not item.landing]
+    rows = [_heading("In the queue"), *rows] if rows else []
+    rows += [_heading("Did not land")] if failed else []
+    for item, landing in failed:
+        lead = Content.assemble("    ", _fit(cards.look_of(item).label, 12))
+        draw = partial(_told, lead, _name(items, item.id), landing.result, landing.created_at)
+        rows.append(Row(item.id, draw, item.id))
+    return rows
+
+
+def radar(items: Items) -> list[Row]:
+    def draw(item: Item, rival: Content, files: list[str], width: int) -> Content:
+        room = min(44, width // 3)
+        name = _fit(_name(items, item.id), room)
+        return Content.assemble(name, ("✗ ", "$error"), _fit(rival, room), listing(files))
+
+    rows = []
+    for item in (item for item in items.values() if item.card.task.state not in CLOSED):
+        for clash in item.card.clashes:
+            if clash.task_id == item.id or clash.task_id not in items:
+                other = next((i for i in clash.tasks if i != item.id), None)
+                base = Content(f"    {one_line(item.card.task.base or '')}")
+                rival = _name(items, other) if other else base
+                rows.append(Row((item.id, other), partial(draw, item, rival, clash.files), item.id))
+    return [_heading("These will conflict"), *rows] if rows else []
+
+
+def _deed(operation: Operation) -> str:
+    facts = operation.facts
+    if operation.action is Action.DROP:
+        return listing(facts["paths"][:1])
+    if facts.get("target") and facts.get("after"):
+        return f"{facts['target']} at {facts['after'][:10]}"
+    return str(facts.get("result", ""))
+
+
+def history(items: Items, operations: Sequence[Operation]) -> list[Row]:
+    rows = []
+    for operation in operations:
+        stands = operation.state is Progress.DONE
+        lead = Content.styled(f"{operation.action:<8}", "$primary" if stands else MUTED)
+        said = ", ".join(filter(None, ["" if stands else operation.state, _deed(operation)]))
+        draw = partial(_told, lead, _name(items, operation.task_id), said, operation.created_at)
+        rows.append(Row(operation.id, draw, operation.task_id, operation))
+    return rows
+
+
+def commands(log: Sequence[Ran]) -> list[Row]:
+    def draw(ran: Ran, _: int) -> Content:
+        moment = time.strftime("%H:%M:%S ", time.localtime(ran.at))
+        purpose = _fit(Content.styled(one_line(ran.purpose), "$primary"), 15)
+        return Content.assemble((moment, MUTED), purpose, one_line(ran.command, 500))
+
+    return [Row(("ran", number), partial(draw, ran)) for number, ran in enumerate(log)]
+
+
+def away(recap: Recap) -> str:
+    return f"You were away for {age(time.time() - recap.left_at)}. This is what happened."

@@ -1,0 +1,173 @@
+"""All that decides whether an action works now, and the reasons why one does not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from mux.errors import MuxError
+from mux.model import CLOSED, UNSTARTED, Comment, Operation, State, Status
+from mux.reviewing.patch import FileChange, Line
+from mux.reviewing.reading import Review
+from mux.tui.state import Item
+
+
+class View(StrEnum):
+    BOARD = "Board"
+    INBOX = "Inbox"
+    LIST = "List"
+    GRID = "Grid"
+    QUEUE = "Queue"
+    RADAR = "Radar"
+    HISTORY = "History"
+    COMMANDS = "Commands"
+    REVIEW = "Review"
+
+
+OVERVIEWS = tuple(view for view in View if view is not View.REVIEW)
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Where the cursor of a review stands. `comments` are all of the task's."""
+
+    review: Review
+    comments: tuple[Comment, ...]
+    file: FileChange | None = None
+    line: Line | None = None
+    comment: Comment | None = None
+
+
+@dataclass(frozen=True)
+class Situation:
+    """`undo` is what would be taken back. `chosen` are the tasks that a command is given."""
+
+    item: Item | None = None
+    view: View = View.BOARD
+    problem: MuxError | None = None
+    undo: Operation | None = None
+    spot: Spot | None = None
+    marked: tuple[Item, ...] = ()
+    chosen: tuple[Item, ...] = ()
+    lost: tuple[Item, ...] = ()
+    waiting: int = 0
+    can_go_back: bool = False
+
+
+Obstacle = Callable[[Situation], str | None]
+
+
+def selected(now: Situation) -> str | None:
+    return None if now.item else "no task is selected"
+
+
+def on_task(check: Callable[[Item], str | None], *, while_starting: bool = False) -> Obstacle:
+    """A busy card takes no action, but a slow `setup` can be watched or called off."""
+
+    def obstacle(now: Situation) -> str | None:
+        if now.item is None:
+            return selected(now)
+        if while_starting and now.item.busy == "starting" and now.item.running:
+            return None
+        why = f"is busy {now.item.busy}" if now.item.busy else check(now.item)
+        return why and f"task {now.item.id} {why}"
+
+    return obstacle
+
+
+def is_open(item: Item) -> str | None:
+    return f"is {item.card.task.state}" if item.card.task.state in CLOSED else None
+
+
+def queued(item: Item) -> str | None:
+    return None if item.card.task.state in UNSTARTED else "has started already"
+
+
+def started(item: Item) -> str | None:
+    task = item.card.task
+    if task.state in UNSTARTED:
+        return "has not started"
+    return is_open(item) or (None if task.worktree else "is with an outside worker")
+
+
+def startable(item: Item) -> str | None:
+    return queued(item) or item.card.blocked
+
+
+def running(item: Item) -> str | None:
+    return started(item) or (None if item.running else "has no running agent")
+
+
+def resumable(item: Item) -> str | None:
+    return started(item) or ("is running" if item.running else None)
+
+
+def asking(item: Item) -> str | None:
+    return None if item.card.status is Status.WAITING else "shows no dialog"
+
+
+def has_worktree(item: Item) -> str | None:
+    return None if item.card.task.worktree else "has no worktree"
+
+
+def has_branch(item: Item) -> str | None:
+    return None if item.card.task.branch else "has no branch"
+
+
+def has_pull(item: Item) -> str | None:
+    return is_open(item) or (None if item.card.pull else "has no pull request")
+
+
+def triable(item: Item) -> str | None:
+    return None if item.card.tried else has_worktree(item)
+
+
+def held_up(item: Item) -> str | None:
+    return None if item.card.waits_for or item.card.overlaps else "waits for no other task"
+
+
+def mergeable(item: Item) -> str | None:
+    if item.landing:
+        return "is in the merge queue"
+    return is_open(item) or (None if item.card.task.worktree else "has no work to merge")
+
+
+def has_changes(now: Situation) -> str | None:
+    task = now.item.card.task if now.item else None
+    if task and not task.worktree and task.state not in CLOSED:
+        return f"task {task.id} has no worktree yet"
+    return selected(now)
+
+
+def undoable(now: Situation) -> str | None:
+    if now.item and now.item.busy:
+        return f"task {now.item.id} is busy {now.item.busy}"
+    return None if now.undo else "there is nothing to undo"
+
+
+def loaded(now: Situation) -> str | None:
+    return None if now.spot else "the diff is not there yet"
+
+
+def on_file(now: Situation) -> str | None:
+    return loaded(now) or (None if now.spot and now.spot.file else "the cursor is on no file")
+
+
+def commentable(now: Situation) -> str | None:
+    return on_task(started)(now) or (None if now.spot and now.spot.comment else on_file(now))
+
+
+def looked_before(now: Situation) -> str | None:
+    is_first = now.spot and now.spot.review.fresh is None
+    return loaded(now) or ("this is your first look" if is_first else None)
+
+
+def has_work(now: Situation) -> bool:
+    return bool(now.item and (now.item.card.task.files or now.item.card.task.state is State.REVIEW))
+
+
+def needs_sync(now: Situation) -> bool:
+    item = now.item
+    if item is None:
+        return False
+    with_base = any(clash.other_id is None for clash in item.card.clashes)
+    return with_base or bool(item.failure and item.failure.fault)
