@@ -15,7 +15,9 @@ from mux.tmux.panes import Screen
 
 _SGR = re.compile(r"\x1b\[([\d;:]*)m")
 _LIVE_LINES = 8
-_PROMPT = re.compile(r"(?i)^(?:(?:you|user|me|prompt|input|message): |.*?(?:[>$#%❯›»➜] |[>❯›]$))")
+_PROMPT = re.compile(
+    r"(?i)^(?:(?:you|user|me|prompt|input|message): |.*?(?:[>$#%❯›»➜] (?:> )*|[>❯›]$))"
+)
 _DRAWN_CURSOR = re.compile(r"\x1b\[7m[^\x1b]?(\x1b|$)")
 _FRAME = " │┃|\u00a0\u200b"
 _DIALOG = (

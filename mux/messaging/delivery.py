@@ -28,6 +28,7 @@ ENTER_AGAIN_AFTER = 1.5
 MOST_ENTERS = 3
 RECEIPT_PATIENCE = 15.0
 NO_BOX = "no empty input box is in sight"
+DRAFT = "there is a draft in the input box"
 _ECHO_PATIENCE = 5.0
 _LONGEST_PASTE = 50_000
 _LONGEST_LINE = 4000 if sys.platform == "linux" else 1000
@@ -75,7 +76,7 @@ class Courier:
         if not at_rest or run.turn_id or look.busy:
             return f"the agent is {'working' if at_rest else run.status}"
         if look.box is Box.DRAFT:
-            return "there is a draft in the input box"
+            return DRAFT
         if look.box is Box.EMPTY or believed or (look.bare and self.pane.awaits_input()):
             return None
         return NO_BOX

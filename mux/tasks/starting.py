@@ -22,6 +22,7 @@ from mux.model import (
     Run,
     Spec,
     State,
+    Status,
     Task,
 )
 from mux.process import MARK
@@ -50,6 +51,7 @@ from mux.worktrees import (
 )
 
 _END_PATIENCE = 15.0
+_CUT_OFF = (Status.LIMITED, Status.COMPACTING)
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,8 @@ def relaunch(
     name = _agent_for(ws, config, actor, wanted, env)
     if previous.unfinished and not news:
         news = prompts.carry_on(task, "Your process ended in the middle of a turn.")
+    if previous.live and (previous.turn_id or previous.status in _CUT_OFF):
+        board.runs.update(previous.id, unfinished=True)  # In case the next run fails to start.
     why = "handed over" if afresh else "its pane was gone"
     end_run(ws, actor, previous, why, for_good=False)
     with board.transaction():

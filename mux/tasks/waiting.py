@@ -31,11 +31,11 @@ def wait(
         for card in late:
             if _is_stuck(card, goals):
                 raise MuxError(
-                    f"task {card.task.id} cannot get to {' or '.join(goals)}: {_standing(card)}",
+                    f"task {card.task.id} cannot get to {' or '.join(goals)}: {_standing(ws, card)}",
                     f"`mux log {card.task.id}` says what happened.",
                 )
         if timeout is not None and time.monotonic() - began >= timeout:
-            standings = "; ".join(f"task {card.task.id}: {_standing(card)}" for card in late)
+            standings = "; ".join(f"task {card.task.id}: {_standing(ws, card)}" for card in late)
             raise TimedOut(
                 f"timed out after {timeout:g} s ({standings})", "Wait again, or look in."
             )
@@ -74,8 +74,8 @@ def _is_stuck(card: Card, goals: Collection[str]) -> bool:
     return gone and not set(goals) & set(CLOSED)
 
 
-def _standing(card: Card) -> str:
+def _standing(ws: Workspace, card: Card) -> str:
     parts = [card.task.state, card.status, card.attention or (card.run and card.run.reason)]
-    if card.queued:
-        parts.append("a message is queued")
+    for message in ws.board.outbox.pending(card.task.id)[:1]:
+        parts.append(f"a message is queued{message.note and ': '}{message.note}")
     return ", ".join(part for part in (*parts, card.blocked) if part)

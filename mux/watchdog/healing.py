@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Callable
 
+from mux.agents.screen import Box
 from mux.messaging.delivery import is_command
 from mux.model import STALLED, Purpose, Remedy, Status
 from mux.text import age, count
@@ -72,12 +73,14 @@ def after_crash(watch: Watch, cause: str = "") -> None:
     watch.effects.append(Flagged(f"{cause or run.reason}; {run.healing}"))
 
 
-def follow_limit(watch: Watch) -> None:
+def follow_limit(watch: Watch, view: View) -> None:
     run, memory = watch.run, watch.memory
     if run.status is not Status.LIMITED:
         if run.remedy in (Remedy.RETRY, Remedy.FAILOVER) or memory.out_of_retries:
             call_off(watch)
-        memory.out_of_retries = False
+        memory.out_of_retries, run.limited_until = False, None
+    elif view.look.box is Box.DRAFT and run.remedy is None and _can_fail_over(watch):
+        return  # A failover would close the pane, with what the user is typing.
     elif watch.in_turn:  # The CLI retries by itself.
         lasted = watch.now - run.status_at
         if lasted > watch.settings.failover_after and not run.remedy and _can_fail_over(watch):

@@ -1,5 +1,6 @@
 """Looks after one run: reads its signals and its screen, decides, saves, and delivers its mail."""
 
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,7 +26,8 @@ from mux.worktrees import snapshot
 
 _MEASURE_EVERY = 5.0
 _EXIT_CODE_PATIENCE = 3.0
-_BOX_PATIENCE = 6.0
+_PATIENCE_WITH = {delivery.NO_BOX: 6.0, delivery.DRAFT: 60.0}
+"""A message that is held for such a reason would otherwise wait unnoticed."""
 _AFTER_A_DRAFT = 3.0
 """A draft that has left the box may have begun a turn, whose first signal is yet to come."""
 
@@ -116,7 +118,7 @@ class Observer:
             view = replace(view, changed=False)  # That was mux's own typing.
         inference.see(watch, view)
         compaction.decide(watch, view)
-        healing.follow_limit(watch)
+        healing.follow_limit(watch, view)
         since = watch.memory.children_since
         healing.follow_stall(watch, view, lambda: process.has_child_since(pane.pid, since))
         drift.check(watch)
@@ -149,13 +151,13 @@ class Observer:
         if why := courier.obstacle(view.look, message) or compacting:
             board.outbox.hold(task_id, why)
             flag = f"a message is held: {why}"
-            stuck = why == delivery.NO_BOX and view.still_for > _BOX_PATIENCE
+            stuck = not pane.attached and view.still_for > _PATIENCE_WITH.get(why, math.inf)
             if stuck and board.tasks.get(task_id).attention != flag:
                 board.tasks.flag(task_id, SUPERVISOR, flag)
             return
         if watch.now - self.eye.drafted_at < _AFTER_A_DRAFT:
             return
-        prose = message.purpose is Purpose.TEXT and not delivery.is_command(message.text)
+        prose = message.purpose is not Purpose.COMPACT and not delivery.is_command(message.text)
         restate = watch.memory.restate and prose
         courier.send(message, self._restatement(watch, config) if restate else "")
 

@@ -65,7 +65,7 @@ def _keep_track(watch: Watch, signal: Signal) -> None:
     if kind in ("idle", "completed") or (kind == "prompt" and not memory.prompted):
         memory.children_since = signal.at
     if kind in ("boundary", "completed") or (kind == "idle" and watch.in_turn):
-        memory.retries = 0
+        memory.retries, memory.limit_ends = 0, 0
     if kind == "prompt":
         drift.unmark(watch, drift.NO_START)
     elif kind == "completed" and signal.source is Source.HOOKS:

@@ -36,6 +36,7 @@ def test_a_swallowed_enter_is_repeated_and_the_text_is_submitted_once(box, voice
     assert agent.messages() == ["Begin now", "Go on"]
 
 
+@pytest.mark.slow
 def test_a_text_that_is_never_taken_is_in_doubt_and_fails_the_send_and_the_wait(box):
     agent = box.agent(swallow_enter=3600)
     task = idle_task(box)
@@ -48,7 +49,7 @@ def test_a_text_that_is_never_taken_is_in_doubt_and_fails_the_send_and_the_wait(
     assert agent.messages() == ["Begin now"]
 
 
-@pytest.mark.parametrize("voice", ["claude", "custom"])
+@pytest.mark.parametrize("voice", ["claude", pytest.param("custom", marks=pytest.mark.slow)])
 def test_awkward_and_long_texts_arrive_whole_and_as_text(box, voice):
     agent = box.agent(voice)
     task = idle_task(box)
@@ -129,6 +130,7 @@ def test_a_draft_holds_a_message_back_and_a_hint_does_not(box, voice):
     pane.type("half a sen")
     pane.wait_for("half a sen")
     assert box.mux("send", task, "Go on").stdout == "queued: there is a draft in the input box\n"
+    assert "a draft" in box.mux("wait", task, "--for", "idle", "--timeout", 0, code=6).stderr
 
     pane.type("tence")
     pane.press("Enter")

@@ -59,7 +59,7 @@ class Bench:
             self.watch.halt = False
             inference.see(self.watch, view)
             compaction.decide(self.watch, view)
-            healing.follow_limit(self.watch)
+            healing.follow_limit(self.watch, view)
             healing.follow_stall(self.watch, view, lambda: self.has_child)
             drift.check(self.watch)
             self.save()

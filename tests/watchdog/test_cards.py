@@ -92,7 +92,10 @@ def test_a_tall_question_with_the_interrupt_hint_is_waiting(box, hooks):
     assert box.pane(task).format("#{pane_width}x#{pane_height}") == "120x50"
 
 
-@pytest.mark.parametrize("trouble", ["echo 'lost server' >&2; exit 1", "exec sleep 20"])
+@pytest.mark.parametrize(
+    "trouble",
+    ["echo 'lost server' >&2; exit 1", pytest.param("exec sleep 20", marks=pytest.mark.slow)],
+)
 def test_while_tmux_fails_the_status_is_unknown_and_nothing_is_touched(box, trouble):
     broken = box.root / "broken"
     tmux = box.run("sh", "-c", "command -v tmux").stdout.strip()
@@ -116,7 +119,8 @@ def test_while_tmux_fails_the_status_is_unknown_and_nothing_is_touched(box, trou
 def test_an_agent_that_dies_shows_how_and_can_be_brought_back(box, how):
     box.config("[watchdog]\nrestart_after = 600")
     agent, gate = box.agent(), box.gate()
-    task = box.new(agent.on("Write a", write("a.txt"), gate, exit_with(1, "out of luck")))
+    ending = exit_with(1, "out of luck") if "code" in how else say("Done.")
+    task = box.new(agent.on("Write a", write("a.txt"), gate, ending))
     gate.wait()
     if "code" in how:
         gate.open()

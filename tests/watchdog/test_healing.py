@@ -6,7 +6,7 @@ from mux.agents.screen import Look
 from mux.agents.signals import Reading
 from mux.config.schema import Profile
 from mux.watchdog import compaction, drift, status
-from tests.watchdog.bench import BUSY, CLAUDE, CUSTOM, EMPTY, Bench
+from tests.watchdog.bench import BUSY, CLAUDE, CUSTOM, DRAFT, EMPTY, Bench
 
 WITH_FALLBACK = CLAUDE.model_copy(update={"fallback": "other"})
 
@@ -144,6 +144,17 @@ class TestARateLimit:
     def test_fails_over_at_once_if_its_end_is_far_off(self, ends, remedy):
         bench = at_work(WITH_FALLBACK)
         assert bench.hook("limited", until=bench.watch.now + ends).run.remedy == remedy
+
+    def test_does_not_fail_over_while_the_user_is_typing(self):
+        bench = at_work(WITH_FALLBACK, retries=0).show(DRAFT).hook("limited").show(DRAFT, 60)
+        assert bench.run.remedy is None
+        assert bench.show(EMPTY).run.remedy == "failover"
+
+    def test_that_lifts_early_leaves_nothing_behind(self):
+        bench = at_work(WITH_FALLBACK)
+        assert bench.hook("limited", until=bench.watch.now + 7200).run.limited_until
+        assert bench.hook("prompt").hook("boundary").run.limited_until is None
+        assert plan(bench.hook("limited")) == ("retry", 2)
 
     def test_fails_over_when_the_clis_own_retries_last_too_long(self):
         bench = at_work(WITH_FALLBACK).hook("retrying")

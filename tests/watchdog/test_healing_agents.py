@@ -246,6 +246,7 @@ def test_a_hand_over_that_cannot_work_changes_nothing(box):
     reach(box, task, agent="claude", model="opus")
     box.mux("resume", task)
     assert first.launches()[-1]["argv"][0] == "--resume"
+    reach(box, task, state="review")
 
 
 def test_a_compaction_that_frees_too_little_ends_in_one_fresh_conversation(box):

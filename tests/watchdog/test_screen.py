@@ -53,7 +53,9 @@ def test_a_hint_is_no_draft(typed, box):
     assert boxed(typed=typed).box is box
 
 
-@pytest.mark.parametrize("prompt", ["> ", ">", ">>> ", "$ ", "me@host:~/x$ ", "agent> ", "You: "])
+@pytest.mark.parametrize(
+    "prompt", ["> ", ">", "> > ", ">>> ", "$ ", "me@host:~/x$ ", "agent> ", "You: "]
+)
 def test_a_usual_prompt_is_an_input_box(prompt):
     assert plain("Hello", prompt).box is Box.EMPTY
     assert plain("Hello", f"{prompt}half a").box is Box.DRAFT
