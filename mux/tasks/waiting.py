@@ -30,8 +30,9 @@ def wait(
             return cards
         for card in late:
             if _is_stuck(card, goals):
+                standing = _standing(ws, card)
                 raise MuxError(
-                    f"task {card.task.id} cannot get to {' or '.join(goals)}: {_standing(ws, card)}",
+                    f"task {card.task.id} cannot get to {' or '.join(goals)}: {standing}",
                     f"`mux log {card.task.id}` says what happened.",
                 )
         if timeout is not None and time.monotonic() - began >= timeout:
