@@ -44,13 +44,13 @@ def _report_on(session: Session, task_ids: list[int], as_json: bool) -> None:
 @click.pass_obj
 def start(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     """Start cards now, however many agents are running."""
-    from mux.tasks import starting
+    from mux.tasks import launching, starting
 
     ws, chosen = session.recovered(), session.tasks(task_ids)
     config, actor = ws.config(), session.actor
 
     def act(task_id: int) -> None:
-        wishes = starting.Wishes(retry=retry_offer() if len(chosen) == 1 else None)
+        wishes = launching.Wishes(retry=retry_offer() if len(chosen) == 1 else None)
         task = starting.start(ws, config, actor, task_id, os.environ, wishes)
         if not as_json:
             output.result(f"task {task.id}: started {task.agent} on {task.branch}")

@@ -129,14 +129,14 @@ def new(
     if attach:
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
     from mux.cli.agents import attach_to, retry_offer
-    from mux.tasks import starting
+    from mux.tasks import launching, starting
     from mux.upkeep.proposal import is_worth_a_hint
 
     ws = session.recovered()
     config = ws.config()
     if config.setup:
         output.note(f"setting up the worktree: {config.setup}")
-    wishes = starting.Wishes(with_changes, retry_offer())
+    wishes = launching.Wishes(with_changes, retry_offer())
     task = starting.new(ws, config, session.actor, wanted, os.environ, wishes)
     output.note(f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it")
     if with_changes:

@@ -1,31 +1,26 @@
-"""Starting and resuming runs. A start is journalled, and a failed one leaves nothing behind."""
+"""Whether a task may start, resume or reopen, and with which agent."""
 
-import os
 import socket
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
-from mux.errors import BadInput, MuxError, StartFailed, Taken
-from mux.git.repository import Size, check_out
-from mux.git.runner import Git
+from mux.errors import BadInput, MuxError, Taken
+from mux.git.repository import Size
 from mux.model import (
     STARTED,
     SUPERVISOR,
     Actor,
-    Operation,
-    Purpose,
     Run,
     Spec,
     State,
     Status,
     Task,
 )
-from mux.process import MARK
 from mux.tasks import (
     actors,
     budgets,
@@ -36,33 +31,13 @@ from mux.tasks import (
     start_journal,
     startup,
 )
+from mux.tasks.launching import NO_WISHES, Wishes, carry_out
 from mux.tasks.locks import holding
-from mux.tasks.stopping import TMUX_LOCK, end_run
+from mux.tasks.stopping import end_run
 from mux.workspace import Workspace
-from mux.worktrees import (
-    bases,
-    creating,
-    fetching,
-    folders,
-    lifecycle,
-    mending,
-    readying,
-    snapshot,
-)
 
 _END_PATIENCE = 15.0
 _CUT_OFF = (Status.LIMITED, Status.COMPACTING)
-
-
-@dataclass(frozen=True)
-class Wishes:
-    """What holds for one start alone, and so is not on the card."""
-
-    with_changes: bool = False
-    retry: startup.Retry | None = None
-
-
-NO_WISHES = Wishes()
 
 
 def new(
@@ -116,7 +91,7 @@ def start(
                 raise claims.not_free(board.card(task_id))
             operation = start_journal.begin(ws, actor, task, name)
         news = prompts.carry_on(task, "The task was put aside.")
-        return _carry_out(ws, config, actor, operation, env, wishes, news=news)
+        return carry_out(ws, config, actor, operation, env, wishes, news=news)
 
 
 def resume(
@@ -178,7 +153,7 @@ def relaunch(
         if healing:
             board.runs.update(operation.facts["run"], healing=healing)
             board.events.add(task.id, actor, "healing", healing)
-    _carry_out(ws, config, actor, operation, env, NO_WISHES, news=news)
+    carry_out(ws, config, actor, operation, env, NO_WISHES, news=news)
 
 
 def last_run(ws: Workspace, task: Task) -> Run:
@@ -218,7 +193,7 @@ def reopen(
             afresh |= vars(Size())
             columns = {"state": State.DOING, "claimed_by": _holder(), **afresh}
             board.tasks.change(task_id, actor, "state", "reopened", **columns)
-        _carry_out(ws, config, actor, operation, env, NO_WISHES, news="")
+        carry_out(ws, config, actor, operation, env, NO_WISHES, news="")
 
 
 def resumable(ws: Workspace) -> list[int]:
@@ -271,133 +246,3 @@ def _agent_for(
     if config.wrap and not catalog.find_program(config.wrap[0], env):
         raise BadInput(f"`{config.wrap[0]}`, which `wrap` names, is not on PATH", "Install it.")
     return name
-
-
-def _carry_out(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    operation: Operation,
-    env: Mapping[str, str],
-    wishes: Wishes,
-    *,
-    news: str,
-) -> Task:
-    try:
-        ws.wake_supervisor()  # It recovers the start if this process is killed.
-        if not (task := ws.board.tasks.get(operation.task_id)).worktree:
-            _make_worktree(ws, config, operation, env, wishes)
-        elif mending.rebuild(ws, task, operation.id):
-            _furnish(ws, config, operation, folders.git_of(task), env)
-        _launch(ws, config, actor, operation, env, wishes, news=news)
-    except BaseException as error:
-        run = ws.board.runs.get(operation.facts["run"])
-        if isinstance(error, MuxError):
-            error.output = secrets.hide(error.output, secrets.of_run(ws, run))
-        # Once launched, an agent may have done anything. Only proof that it failed undoes that.
-        if isinstance(error, StartFailed) or startup.forestall(ws, run):
-            cause = str(error) or "it was interrupted"
-            start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}", env)
-            raise
-        start_journal.recover(ws, operation)
-        if not isinstance(error, MuxError):
-            raise
-    else:
-        start_journal.finish(ws, actor, operation)
-    ws.wake_supervisor()
-    return ws.board.tasks.get(operation.task_id)
-
-
-def _launch(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    operation: Operation,
-    env: Mapping[str, str],
-    wishes: Wishes,
-    *,
-    news: str,
-) -> None:
-    board = ws.board
-    task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
-    is_new = "made" in operation.facts and not start_journal.reopens(operation)
-    previous = None if is_new else board.runs.find(operation.facts["previous"])
-    steps = [
-        (step.name, step.command, lifecycle.shell(config, step.command))
-        for step in readying.due(ws, config, task)
-    ]
-    begun = previous is None and (task.adopted or wishes.with_changes)
-    given = snapshot.take(ws, task).tree if begun else None
-    told = lifecycle.variables(ws, task)
-    afresh = bool(operation.facts.get("afresh"))
-    plan = launch.prepare(
-        ws, task, run, previous, config, env, news=news, afresh=afresh, variables=told, steps=steps
-    )
-    with board.transaction():
-        board.runs.update(
-            run.id,
-            conversation=plan.conversation,
-            window_cap=plan.prepared.window_cap,
-            own_limit=plan.prepared.own_limit,
-            turn_id=board.turns.begin(run).id if plan.passed else None,
-            reason="running `setup`" if steps else "",
-        )
-        if plan.to_paste:
-            board.outbox.add(task.id, actor, Purpose.BRIEF, plan.to_paste)
-        if plan.passed and task.state is State.REVIEW:
-            board.tasks.change(task.id, actor, "state", "doing", state=State.DOING)
-    with ws.lock(TMUX_LOCK):
-        ws.panes.server.start()
-        pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
-    start_journal.record_pane(ws, run, pane.id, pane.pid)
-    run = board.runs.get(run.id)
-    limit, first = config.check_timeout, previous is None or "made" in operation.facts
-    startup.await_launch(
-        ws, run, setup=bool(steps), time_limit=limit, first=first, retry=wishes.retry
-    )
-    if cause := startup.failed_step(ws, run):
-        readying.warn_of(ws, task.id, startup.failure_of(ws, run, cause))
-    elif steps or first:
-        readying.note_done(ws, config, task)
-    agent = catalog.profile(config, run.agent)
-    startup.await_agent(ws, task, run, agent, plan.program, first=first, given=given)
-
-
-def _make_worktree(
-    ws: Workspace, config: Config, operation: Operation, env: Mapping[str, str], wishes: Wishes
-) -> None:
-    card = ws.board.card(operation.task_id)
-    earlier = [ws.board.tasks.get(other) for other in card.after]
-    earlier += [card.task] * start_journal.reopens(operation)
-    base = bases.after(ws, card.task.base or "", earlier)
-    fetching.freshen(ws, base, env)
-    tip = bases.starting_point(ws, base, earlier)
-    with ws.lock(folders.REPOSITORY_LOCK):
-        plan = creating.plan(ws, config, card.task, tip)
-        if (old := operation.facts.get("folder")) and not os.path.lexists(old):
-            plan = replace(plan, path=Path(old))  # Agents find a conversation by its folder.
-        made = {"branch": plan.branch, "worktree": str(plan.path), "fork": plan.fork}
-        ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
-        git = creating.register(ws, plan)
-    check_out(git, _marked(ws, operation, {}))
-    if wishes.with_changes:
-        creating.bring_edits(ws, card.task, git)
-    _furnish(ws, config, operation, git, env)
-    columns = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
-    ws.board.tasks.update(card.task.id, **columns, **made)
-    if (plan.adopted or wishes.with_changes) and (taken := snapshot.measure(ws, card.task.id)):
-        snapshot.keep_for_rewinding(ws, card.task.id, taken)  # The user's work is no turn's.
-        ws.board.operations.note(operation, began=[taken.fork, taken.commit])
-
-
-def _furnish(
-    ws: Workspace, config: Config, operation: Operation, git: Git, env: Mapping[str, str]
-) -> None:
-    env = _marked(ws, operation, environment.for_worktree(ws, env))
-    for warning in readying.furnish(ws, config, git, "HEAD", env):
-        lifecycle.warn(ws, operation.task_id, warning)
-
-
-def _marked(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> dict[str, str]:
-    """As the run's, so that a rollback ends git even if this process has been killed."""
-    return {**env, MARK: ws.board.runs.get(operation.facts["run"]).token}

@@ -5,7 +5,7 @@ import pytest
 from mux.errors import BadInput, MuxError, StartFailed
 from mux.landing import syncing
 from mux.model import USER, Spec
-from mux.tasks import starting
+from mux.tasks import launching, starting
 from tests.landing.desk import Desk
 
 LOCAL = ("-c", "protocol.file.allow=always")
@@ -204,7 +204,7 @@ def test_a_task_can_start_from_the_users_edits_which_stay_as_they_are(box, core,
     assert desk.picture(box.repo) == before
 
     box.write("recent", "2")
-    spec, wishes = Spec(prompt="Go on", base="old"), starting.Wishes(with_changes=True)
+    spec, wishes = Spec(prompt="Go on", base="old"), launching.Wishes(with_changes=True)
     with pytest.raises(BadInput, match=r"your edits conflict .* in recent"):
         starting.new(core.ws, core.ws.config(), USER, spec, box.env, wishes)
     assert len(core.ws.board.cards()) == len(list(core.ws.area.glob("[0-9]*"))) == 1

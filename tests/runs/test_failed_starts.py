@@ -192,7 +192,7 @@ def test_a_failed_resume_says_so_and_keeps_the_work_and_the_column(box, core, br
         "mux.worktrees.naming.free_names",
         "mux.board.journal.Operations.note",
         "mux.worktrees.folders.add",
-        "mux.tasks.starting._make_worktree",
+        "mux.tasks.launching._make_worktree",
         "mux.agents.launch.prepare",
         "mux.tmux.server.Server.start",
         "mux.tmux.panes.Panes.open",

@@ -1,0 +1,38 @@
+"""The records that all layers share. docs/architecture.md defines the words."""
+
+from mux.model.card import Card
+from mux.model.journal import (
+    SUPERVISOR,
+    TRY,
+    USER,
+    WARNING,
+    Action,
+    Actor,
+    Event,
+    Operation,
+    Progress,
+)
+from mux.model.landing import Checked, Ci, Clash, Fault, Landing, Pull, PullState, Strategy, Verdict
+from mux.model.runs import (
+    STALLED,
+    Delivery,
+    Message,
+    Outcome,
+    Purpose,
+    Remedy,
+    Run,
+    Source,
+    Spent,
+    Status,
+    Turn,
+    Usage,
+)
+from mux.model.tasks import CLOSED, MAX_PROMPT_BYTES, STARTED, UNSTARTED, Comment, Spec, State, Task
+
+__all__ = [
+    "CLOSED", "MAX_PROMPT_BYTES", "STALLED", "STARTED", "SUPERVISOR", "TRY", "UNSTARTED", "USER",
+    "WARNING", "Action", "Actor", "Card", "Checked", "Ci", "Clash", "Comment", "Delivery", "Event",
+    "Fault", "Landing", "Message", "Operation", "Outcome", "Progress", "Pull", "PullState",
+    "Purpose", "Remedy", "Run", "Source", "Spec", "Spent", "State", "Status", "Strategy", "Task",
+    "Turn", "Usage", "Verdict",
+]  # fmt: skip

@@ -1,0 +1,168 @@
+"""A task with all that a screen shows beside it, and its published shape."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mux.model.landing import Checked, Clash, Pull, PullState, Verdict
+from mux.model.runs import Run, Status, Usage
+from mux.model.tasks import STARTED, UNSTARTED, State, Task
+
+
+@dataclass
+class Card:
+    """A task with all that a screen shows beside it.
+
+    `overlaps` lists the unmerged tasks whose `paths` keep the dispatcher from starting it.
+    `carrying` lists those of `after` that have a pull request to stack it on.
+    """
+
+    task: Task
+    run: Run | None
+    after: dict[int, State]
+    queued: int
+    verdict: Verdict | None = None
+    clashes: list[Clash] = field(default_factory=list)
+    overlaps: list[int] = field(default_factory=list)
+    pull: Pull | None = None
+    carrying: list[int] = field(default_factory=list)
+    tried: bool = False
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the work is finished, and all in an open pull request."""
+        pull, task = self.pull, self.task
+        is_open = pull and pull.state is PullState.OPEN and pull.tree == task.tree
+        return bool(is_open and task.state is State.REVIEW and not self.queued)
+
+    @property
+    def waits_for_others(self) -> bool:
+        """Whether the next move is that of CI or of a reviewer, so that the inbox leaves it out."""
+        return self.is_published and not self.attention
+
+    @property
+    def rivals(self) -> list[str]:
+        """For each clash, the other task's id or the name of the base."""
+        others = ([i for i in clash.tasks if i != self.task.id] for clash in self.clashes)
+        return [str(other[0]) if other else self.task.base or "" for other in others]
+
+    @property
+    def conflicts(self) -> list[str]:
+        return [
+            f"with {f'task {rival}' if clash.other_id else rival} in {', '.join(clash.files)}"
+            for rival, clash in zip(self.rivals, self.clashes, strict=True)
+        ]
+
+    @property
+    def outlook(self) -> str | None:
+        """In a few words, what is known of how a merge would go."""
+        parts = [f"conflicts with {', '.join(self.rivals)}"] if self.clashes else []
+        if self.verdict and self.task.state in STARTED:
+            red = self.verdict.result is Checked.RED_BASE
+            parts.append("the base is red" if red else f"check {self.verdict.result}")
+        if self.task.behind and self.task.state in STARTED:
+            parts.append(f"{self.task.behind:,} behind")
+        if self.pull and self.task.state in STARTED:
+            parts.append(f"#{self.pull.number} {self.pull.standing}")
+        return "; ".join(parts) or None
+
+    @property
+    def held(self) -> str | None:
+        """Why the dispatcher passes the card over."""
+        if not self.overlaps:
+            return None
+        return (
+            f"its paths overlap those of task {', '.join(map(str, self.overlaps))}, not merged yet"
+        )
+
+    @property
+    def status(self) -> Status | None:
+        return self.run.status if self.run and self.task.state in STARTED else None
+
+    @property
+    def waits_for(self) -> list[int]:
+        """The tasks that must be done before this one can be claimed."""
+        if self.task.state not in UNSTARTED:
+            return []
+        unmerged = [other for other, state in self.after.items() if state is not State.DONE]
+        return [] if len(unmerged) == 1 and unmerged == self.carrying else unmerged
+
+    @property
+    def blocked(self) -> str | None:
+        """Why the card cannot be claimed yet."""
+        for other in self.waits_for:
+            if self.after[other] is State.DISCARDED:
+                return f"comes after task {other}, which was discarded"
+        if self.waits_for:
+            return f"comes after task {', '.join(map(str, self.waits_for))}, not done yet"
+        return None
+
+    @property
+    def attention(self) -> str | None:
+        """Why the card needs the user, other than for a review."""
+        if self.run and self.status is Status.LIMITED:
+            parts = (self.run.reason or "limited", self.run.healing, self.task.attention)
+            return "; ".join(filter(None, parts))
+        if self.run and self.status and (self.status is Status.WAITING or self.run.stalled):
+            return self.run.reason or str(self.status)
+        if any(self.after[other] is State.DISCARDED for other in self.waits_for):
+            return self.blocked
+        if self.pull and self.pull.news and self.is_published and not self.task.attention:
+            return f"pull request: {', '.join(self.pull.news)}"
+        return self.task.attention
+
+    def as_json(self) -> dict[str, Any]:
+        """The published shape of a task. Fields may be added, never changed."""
+        task, run = self.task, self.run if self.status else None
+        percent = run.percent if run else None
+        return {
+            "id": task.id,
+            "title": task.title,
+            "prompt": task.prompt,
+            "state": task.state,
+            "status": self.status,
+            "reason": (run and run.reason) or None,
+            "attention": self.attention,
+            "healing": (run and run.healing) or None,
+            "drift": run.drift if run else [],
+            "blocked": self.blocked,
+            "agent": task.agent,
+            "model": task.model,
+            "yolo": task.yolo,
+            "read_only": task.read_only,
+            "priority": task.priority,
+            "accept": task.accept,
+            "role": task.role,
+            "labels": task.labels,
+            "paths": task.paths,
+            "base": task.base,
+            "branch": task.branch,
+            "worktree": task.worktree,
+            "after": list(self.after),
+            "claimed_by": task.claimed_by,
+            "lease_until": task.lease_until,
+            "tmux": {"socket": run.socket, "pane": run.pane} if run and run.pane else None,
+            "context": {
+                "used": run.used,
+                "window": run.context_window,
+                "percent": None if percent is None else round(percent, 1),
+            }
+            if run and (run.used is not None or run.context_window)
+            else None,
+            "compactions": task.compactions,
+            "usage": task.usage.as_json() if task.usage != Usage() else None,
+            "changes": {"files": task.files, "added": task.added, "removed": task.removed}
+            if task.snapshot
+            else None,
+            "check": self.verdict and {"verdict": self.verdict.result, "log": self.verdict.log},
+            "conflicts": [clash.as_json() for clash in self.clashes],
+            "held": self.held,
+            "behind": task.behind if task.worktree else None,
+            "pull": self.pull and self.pull.as_json() | {"waiting": self.waits_for_others},
+            "issue": task.issue,
+            "tried": self.tried,
+            "queued": self.queued,
+            "last_message": (run and run.last_message) or None,
+            "exit_code": run and run.exit_code,
+            "merge_commit": task.merge_commit,
+            "created_at": task.created_at,
+        }

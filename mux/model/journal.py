@@ -1,0 +1,69 @@
+"""Who asks, what is being done, and what has happened."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+TRY = "try"
+"""The name of the order that keeps a task's work in the user's checkout."""
+WARNING = "warning"
+"""The kind of event that a command shows to the user when it ends."""
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who asks. `task` is set when the asker is the agent of that task."""
+
+    name: str
+    task: int | None = None
+
+
+USER = Actor("user")
+SUPERVISOR = Actor("supervisor")
+
+
+class Action(StrEnum):
+    """The kinds of operation."""
+
+    START = "start"
+    MERGE = "merge"
+    DISCARD = "discard"
+    UNDO = "undo"
+    SYNC = "sync"
+    DROP = "drop"
+    REWIND = "rewind"
+
+
+class Progress(StrEnum):
+    """Where an operation stands."""
+
+    OPEN = "open"
+    DONE = "done"
+    ROLLED_BACK = "rolled back"
+    UNDONE = "undone"
+    EXPIRED = "expired"
+
+
+@dataclass(kw_only=True)
+class Operation:
+    """A journalled change. `facts` holds its intent, and the refs before and after."""
+
+    id: int
+    task_id: int
+    action: Action
+    actor: str
+    state: Progress
+    created_at: float
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Event:
+    """A line of the log. Its id is the cursor that followers hold."""
+
+    id: int
+    task_id: int | None
+    at: float
+    actor: str
+    kind: str
+    text: str

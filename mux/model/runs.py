@@ -1,0 +1,212 @@
+"""A run of an agent: its status, its turns, its messages and what it spends."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Status(StrEnum):
+    """What a run is doing."""
+
+    STARTING = "starting"
+    WORKING = "working"
+    WAITING = "waiting"
+    IDLE = "idle"
+    COMPACTING = "compacting"
+    LIMITED = "limited"
+    EXITED = "exited"
+    UNKNOWN = "unknown"
+
+
+class Outcome(StrEnum):
+    """How a turn ended."""
+
+    COMPLETED = "completed"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+    PAUSED = "paused"
+
+
+class Source(StrEnum):
+    """Where the knowledge of a run comes from."""
+
+    HOOKS = "hooks"
+    LOG = "log"
+    REPORT = "report"
+    SCREEN = "screen"
+    EXIT = "exit"
+
+
+class Remedy(StrEnum):
+    """What is to be done about a run in trouble. `revive` waits for `mux resume`."""
+
+    RESTART = "restart"
+    RETRY = "retry"
+    FAILOVER = "failover"
+    FRESH = "fresh"
+    REVIVE = "revive"
+
+
+STALLED = "stalled:"
+
+
+@dataclass(frozen=True)
+class Spent:
+    """An agent's word on what it has spent under `key`: a reply's id, or a running total's name.
+
+    `input` includes cached tokens. `cost` is in US dollars, or None where the CLI does not say.
+    A cost that `restarts` can begin again at a lower figure in a new run.
+    """
+
+    key: str
+    input: int = 0
+    output: int = 0
+    cost: float | None = None
+    restarts: bool = False
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A sum of what was spent."""
+
+    input: int = 0
+    output: int = 0
+    cost: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        cost = sum(costs) if costs else None
+        return Usage(self.input + other.input, self.output + other.output, cost)
+
+    def __str__(self) -> str:
+        return f"{self.tokens:,} tokens" + ("" if self.cost is None else f" (${self.cost:,.2f})")
+
+    def as_json(self) -> dict[str, Any]:
+        cost = None if self.cost is None else round(self.cost, 6)
+        return {"input": self.input, "output": self.output, "cost": cost}
+
+
+@dataclass(kw_only=True)
+class Run:
+    """One agent process on one task.
+
+    `ended_at` is set once the process is known to be gone, and `stopped` if mux ended it.
+    `watch` is the watchdog's own memory of the run. `worked`, `waited` and `idled` are seconds,
+    up to `counted_at`. The supervisor applies the `remedy` at `remedy_at`, and `healing` words the
+    step that is planned or was last taken. An `unfinished` run ended in mid-turn against the user's
+    will. `drift` lists the signals that its CLI fails to give.
+    """
+
+    id: int
+    task_id: int
+    agent: str
+    host: str
+    token: str
+    started_at: float
+    status: Status
+    status_at: float
+    reason: str = ""
+    source: Source = Source.SCREEN
+    conversation: str | None = None
+    transcript: str | None = None
+    socket: str | None = None
+    pane: str | None = None
+    pid: int | None = None
+    pid_started: float | None = None
+    used: int | None = None
+    context_window: int | None = None
+    window_cap: int | None = None
+    own_limit: int | None = None
+    compact_wanted: bool = False
+    turn_id: int | None = None
+    last_message: str = ""
+    ended_at: float | None = None
+    exit_code: int | None = None
+    stopped: bool = False
+    worked: float = 0
+    waited: float = 0
+    idled: float = 0
+    counted_at: float | None = None
+    compactions: int = 0
+    remedy: Remedy | None = None
+    remedy_at: float | None = None
+    healing: str = ""
+    unfinished: bool = False
+    limited_until: float | None = None
+    drift: list[str] = field(default_factory=list)
+    watch: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def live(self) -> bool:
+        return self.ended_at is None
+
+    @property
+    def stalled(self) -> bool:
+        return self.status is Status.WORKING and self.reason.startswith(STALLED)
+
+    @property
+    def percent(self) -> float | None:
+        """How full the context is, or None while the use or the window is unknown."""
+        if self.used is None or not self.context_window:
+            return None
+        return 100 * self.used / self.context_window
+
+
+@dataclass(kw_only=True)
+class Turn:
+    """From a prompt to the agent's rest. `prompt` is set for the user's later messages."""
+
+    id: int
+    task_id: int
+    run_id: int
+    started_at: float
+    prompt: str = ""
+    ended_at: float | None = None
+    outcome: Outcome | None = None
+    evidence: Source | None = None
+    last_message: str = ""
+    snapshot: str | None = None
+    fork: str | None = None
+
+
+class Purpose(StrEnum):
+    """Why a message is sent."""
+
+    BRIEF = "brief"
+    TEXT = "text"
+    COMPACT = "compact"
+    CONTINUE = "continue"
+
+
+class Delivery(StrEnum):
+    """How far a message has come. Nothing ever goes back to `queued`."""
+
+    QUEUED = "queued"
+    SENDING = "sending"
+    DELIVERED = "delivered"
+    IN_DOUBT = "in doubt"
+    DROPPED = "dropped"
+
+
+@dataclass(kw_only=True)
+class Message:
+    """An entry of the outbox. `note` says why it is held, in doubt or dropped.
+
+    `shown` holds fingerprints of the screen and of the input box just before Enter.
+    """
+
+    id: int
+    task_id: int
+    sender: str
+    purpose: Purpose
+    text: str
+    state: Delivery
+    created_at: float
+    note: str = ""
+    enters: int = 0
+    entered_at: float | None = None
+    shown: list[str] = field(default_factory=list)

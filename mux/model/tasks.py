@@ -1,0 +1,104 @@
+"""A task, as its author writes it and as the board keeps it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from mux.model.runs import Usage
+
+MAX_PROMPT_BYTES = 2**20
+
+
+class State(StrEnum):
+    """A card's column."""
+
+    BACKLOG = "backlog"
+    TODO = "todo"
+    DOING = "doing"
+    REVIEW = "review"
+    DONE = "done"
+    DISCARDED = "discarded"
+
+
+UNSTARTED = (State.BACKLOG, State.TODO)
+STARTED = (State.DOING, State.REVIEW)
+CLOSED = (State.DONE, State.DISCARDED)
+
+
+@dataclass(kw_only=True)
+class Spec:
+    """What is asked for: the part of a card that its author writes."""
+
+    title: str = ""
+    prompt: str = ""
+    accept: list[str] = field(default_factory=list)
+    priority: int = 0
+    role: str | None = None
+    labels: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    agent: str | None = None
+    model: str | None = None
+    yolo: bool = False
+    read_only: bool = False
+    agent_args: list[str] = field(default_factory=list)
+    base: str | None = None
+    issue: str | None = None
+    named_branch: str | None = None
+
+
+@dataclass(kw_only=True)
+class Task(Spec):
+    """A card. `fork` is the commit that its worktree began at, or last took in through mux.
+
+    Its work is the change from `measured_from` to `snapshot`, whose tree is `tree`. `seen` is the
+    snapshot whose diff the user last read. mux never deletes an `adopted` branch.
+    """
+
+    id: int
+    state: State
+    created_at: float
+    state_at: float
+    claimed_by: str | None = None
+    lease_until: float | None = None
+    lapsed_claims: int = 0
+    branch: str | None = None
+    adopted: bool = False
+    worktree: str | None = None
+    git_dir: str | None = None
+    fork: str | None = None
+    snapshot: str | None = None
+    measured_from: str | None = None
+    tree: str | None = None
+    seen: str | None = None
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    behind: int = 0
+    run_id: int | None = None
+    attention: str | None = None
+    compactions: int = 0
+    merge_commit: str | None = None
+    remedies: list[str] = field(default_factory=list)
+    """Those tried since the task was last healthy, as in "restart claude"."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input_tokens, self.output_tokens, self.cost)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comment:
+    """The user's remark on a line of the work, until it is sent. Line 0 is the whole file.
+
+    The number of a `removed` line is that in the old file. `quote` is the line's text.
+    """
+
+    id: int
+    task_id: int
+    path: str
+    line: int
+    removed: bool
+    quote: str
+    text: str
