@@ -99,5 +99,9 @@ def _see_no_prompt(watch: Watch, view: View, still_for: float) -> None:
     if watch.memory.has_prompt and view.look.box is Box.UNSEEN:
         if reading:  # It reads, but not at its own prompt: this is a question.
             watch.set(Status.WAITING, "waits for input")
-    elif (reading and view.look.bare) or still_for > watch.agent.quiet_after:
+    elif reading and view.look.bare:
+        rest(watch, Outcome.COMPLETED, Source.SCREEN)
+    elif watch.in_turn and not (view.reading or view.look.output or view.look.draft):
+        return  # It has shown nothing yet: many commands print only when they are done.
+    elif still_for > watch.agent.quiet_after:
         rest(watch, Outcome.COMPLETED, Source.SCREEN)

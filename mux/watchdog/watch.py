@@ -65,6 +65,8 @@ class Memory:
     answered: bool = False
     """The log shows the model's final answer of this turn."""
     completed: bool = False
+    guessed: bool = False
+    """The last turn was taken for complete by the screen of an agent with no signals."""
     logged_at: float = 0
     children_since: float = 0
     """A process from before this is a part of the CLI, or was left by an earlier turn."""
@@ -194,6 +196,10 @@ class Watch:
 
     def rest(self, outcome: Outcome, evidence: Source, message: str = "", why: str = "") -> None:
         """Outside a turn, only a completion says anything about the work."""
+        if self.memory.guessed and outcome is Outcome.COMPLETED and evidence is not Source.SCREEN:
+            self.begin_turn()  # It had only been quiet, and this is the real end.
+        by_screen = evidence is Source.SCREEN and not self.agent.hooks
+        self.memory.guessed = by_screen and (self.in_turn or self.memory.guessed)
         if self.in_turn or outcome is Outcome.COMPLETED:
             why = why or (self.memory.gave_up if self.in_turn else "")
             self.effects.append(Rested(outcome if self.in_turn else None, evidence, message, why))

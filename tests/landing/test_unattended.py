@@ -8,6 +8,7 @@ from mux import globs
 from mux.config.schema import PROTECTED
 from mux.errors import LeftForUser
 from mux.model import State
+from tests.support.live import reach, script_agent
 from tests.support.steps import run, say, write
 from tests.support.waiting import until
 
@@ -144,6 +145,20 @@ def test_a_shell_is_never_sent_a_failure(box, desk):
     box.commit({"a": "theirs\n"})
     assert (desk.sync(task).sent, desk.ws.board.outbox.of_task(task)) == (None, [])
     assert not desk.ws.board.card(task).run.live
+
+
+def test_an_exit_after_a_long_quiet_clears_the_doubt_and_lands(box, desk):
+    gate = box.gate()
+    script = f"echo working; until [ -e {gate.path} ]; do sleep 0.1; done; echo 1 >late"
+    script_agent(box, script, "{prompt}", config="quiet_after = 1")
+    task = box.new("Take your time")
+    reach(box, task, status="idle", attention="finished with no changes")
+    gate.open()
+    reach(box, task, status="exited", state="review", attention=None)
+
+    box.mux("run", "--merge")
+
+    assert list(desk.files()) == ["late"]
 
 
 def test_what_needs_a_person_never_lands_unattended(box, desk):

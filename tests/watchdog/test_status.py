@@ -10,6 +10,8 @@ from mux.watchdog import status
 from mux.watchdog.watch import Received, Rested, TurnBegan
 from tests.watchdog.bench import BARE, BUSY, CLAUDE, CUSTOM, DIALOG, DRAFT, EMPTY, NO_BOX, Bench
 
+PRINTED = Look(output="reading the code", bare=True)
+
 
 def at_work():
     return Bench().hook("ready").hook("prompt", "the brief").show(BUSY, 2, moving=True)
@@ -133,9 +135,32 @@ class TestAnAgentWithNoSignals:
         assert (bench.show(EMPTY, 3).status, bench.outcomes) == ("idle", [None])
 
     def test_is_idle_after_a_long_quiet_if_it_has_no_prompt(self):
-        bench = Bench(CUSTOM).show(BARE, 9)
+        bench = Bench(CUSTOM).show(PRINTED, 9)
         assert bench.status == "working"
-        assert bench.show(BARE, 2).status == "idle"
+        assert bench.show(PRINTED, 2).status == "idle"
+
+    def test_is_at_work_while_it_has_printed_nothing_and_does_not_read(self):
+        bench = Bench(CUSTOM).show(BARE, 120)
+        assert (bench.status, bench.outcomes) == ("working", [])
+        assert bench.exit(0).of(Rested) == [Rested("completed", Source.EXIT)]
+
+    def test_has_the_last_word_by_its_exit_after_a_long_quiet(self):
+        bench = Bench(CUSTOM).show(PRINTED, 30).exit(0)
+        assert bench.of(Rested) == [
+            Rested("completed", Source.SCREEN),
+            Rested("completed", Source.EXIT),
+        ]
+
+    def test_has_the_last_word_by_its_first_report_after_a_long_quiet(self):
+        bench = Bench(CUSTOM).show(PRINTED, 30).report("idle", "Done.").report("idle")
+        assert bench.of(Rested)[1:] == [
+            Rested("completed", Source.REPORT, "Done."),
+            Rested(None, Source.REPORT),
+        ]
+
+    def test_completes_nothing_by_a_crash_or_by_an_exit_before_any_turn(self):
+        assert Bench(CUSTOM).show(PRINTED, 30).exit(1).outcomes == ["completed"]
+        assert Bench(CUSTOM, in_turn=False).show(EMPTY, 3).exit(0).outcomes == [None, None]
 
     def test_is_idle_at_once_if_it_reads_at_an_empty_line(self):
         assert Bench(CUSTOM).show(BARE, 3, reading=True).status == "idle"
