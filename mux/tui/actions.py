@@ -109,6 +109,8 @@ ACTIONS = [
     Action("resume", "r", "resume", "Bring a stopped agent back, with its conversation",
            lambda s, now: s.agents.resume(now), on_task(when.resumable), where=OVERVIEWS,
            many=True),
+    Action("reopen", "r", "reopen", "Go on with a merged task, in its conversation",
+           lambda s, now: s.agents.reopen(now), on_task(when.reopenable), where=OVERVIEWS),
     Action("send", "s", "send", "Send the agent a message", lambda s, now: s.agents.send(now),
            on_task(when.started), where=OVERVIEWS, many=True),
     Action("next_hunk", "]", "hunk", "Go to the next hunk", lambda s, _: s.review.jump("hunk", 1),

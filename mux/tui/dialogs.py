@@ -152,7 +152,7 @@ class Choose(Dialog[T]):
         self.query_one(Input).cursor_blink = False
         options = self.query_one(OptionList)
         options.can_focus = False
-        options.styles.height = len(self._choices)
+        options.styles.height = min(len(self._choices), self.app.size.height * 7 // 10)
         self._list("")
 
     def on_input_changed(self, event: Input.Changed) -> None:

@@ -101,6 +101,10 @@ def resumable(item: Item) -> str | None:
     return started(item) or ("is running" if item.running else None)
 
 
+def reopenable(item: Item) -> str | None:
+    return None if item.card.task.state is State.DONE and item.card.run else "is no merged task"
+
+
 def asking(item: Item) -> str | None:
     return None if item.card.status is Status.WAITING else "shows no dialog"
 

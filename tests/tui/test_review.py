@@ -82,7 +82,7 @@ def test_the_cursor_jumps_and_files_are_marked_folded_and_split(box, ws, tui):
     box.commit({"src/long.py": LONG})
     edited = LONG.replace("= 5\n", "= 555\n").replace("= 70\n", "= 777\n")
     worked_on(ws, box, "Edit", {"src/long.py": edited, "uv.lock": "hidden\n", "z.txt": LONG})
-    ui = tui(size=(100, 24))
+    ui = tui(size=(150, 24))
     ui.press("d")
     ui.wait_for("src/", "M long.py", "+2 -2")
     assert ui.style_of("555").bgcolor != ui.style_of("line_5").bgcolor

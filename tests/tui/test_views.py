@@ -48,6 +48,10 @@ def test_several_are_started_watched_sent_to_and_merged(box, tui):
     ui.press("8", "/", Text("worktree add"), "enter")
     ui.wait_for("starting 1", "git worktree add")
 
+    ui.press("escape", ":", Text("#1"), "enter", "r")
+    until(lambda: len(agent.launches(1)) == 2)
+    assert (box.worktree(1) / "two").exists()
+
 
 def test_cards_are_reordered_edited_moved_and_discarded(ws, tui):
     first, second, third = (card(ws, title, State.TODO) for title in ("First", "Second", "Third"))

@@ -47,6 +47,12 @@ class Agents(Commands):
 
         self._each(now, "resuming", resume)
 
+    def reopen(self, now: Situation) -> None:
+        def reopen(actor: Actor, task_id: int) -> None:
+            starting.reopen(self._ws, self._ws.config(), actor, task_id, os.environ)
+
+        self._each(now, "reopening", reopen)
+
     def stop(self, now: Situation) -> None:
         def stop(actor: Actor, task_id: int) -> str:
             stopping.stop(self._ws, actor, task_id)
