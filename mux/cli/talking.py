@@ -174,14 +174,17 @@ def report(session: Session, /, **payload: object) -> None:
     """
     from mux.agents.spool import REPORT, Spool
 
+    nobody = BadInput("there is no running agent to report on", "Call it in an agent's pane.")
     if folder := os.environ.get("MUX_RUN"):
         run_dir = Path(folder)
     else:
         task = os.environ.get("MUX_TASK", "")
+        if not (task or session.ws.task_here()):
+            raise nobody
         card = session.ws.board.card(session.task(TASK_ID(task) if task else None))
         run_dir = session.ws.run_dir(card.task.id, card.task.run_id or 0)
     spool = Spool(run_dir)
     if not spool.folder.is_dir():
-        raise BadInput("there is no running agent to report on", "Call it in an agent's pane.")
+        raise nobody
     if not spool.write(REPORT, payload | {"run": run_dir.name}):
         Workspace.open(run_dir.parents[3]).wake_supervisor()

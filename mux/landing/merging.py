@@ -219,12 +219,12 @@ def _require_no_pull(ws: Workspace, task: Task, options: Options) -> None:
 def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot]:
     taken = snapshot.measure(ws, task.id)
     if taken is None:
-        raise MuxError(
-            f"task {task.id} has no worktree to merge: it is in {task.state}",
-            "`mux undo` brings a discarded task back."
-            if task.state is State.DISCARDED
-            else f"`mux start {task.id}` gives it one.",
-        )
+        hint = f"`mux start {task.id}` gives it one."
+        if task.state is State.DISCARDED:
+            hint = "`mux undo` brings a discarded task back."
+        elif task.lease_until:
+            hint = f"{task.claimed_by} works on it outside mux; `mux done {task.id}` finishes it."
+        raise MuxError(f"task {task.id} has no worktree to merge: it is in {task.state}", hint)
     wanted = options.into or task.base or ""
     branch = str(places.target_of(ws, task)) if options.publish else bases.local_branch(ws, wanted)
     if branch is None or branch == task.branch:

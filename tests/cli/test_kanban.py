@@ -197,3 +197,10 @@ def test_thirty_commands_write_at_once_while_the_board_is_polled(box):
     assert {task["claimed_by"] for task in tasks[:10]} == {f"worker-{n}" for n in range(10)}
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("SELECT count(*) FROM events").fetchone() == (50,)
+
+
+def test_merging_an_outside_workers_card_names_a_step_that_works(box):
+    task = box.add("Done elsewhere")
+    box.mux("claim", task, "--as", "ci")
+    assert f"`mux done {task}`" in box.mux("merge", task, code=1).stderr
+    box.mux("done", task)

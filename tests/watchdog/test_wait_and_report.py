@@ -96,6 +96,6 @@ def test_a_bad_report_is_refused_and_changes_nothing(box):
     reach(box, task, status="idle")
     for words in (["busy"], ["working", "--used", "-1"], ["working", "--window", "0"], []):
         box.mux("report", *words, env={"MUX_TASK": task}, code=2)
-    box.mux("report", "working", code=2)
+    assert "in an agent's pane" in box.mux("report", "working", code=2).stderr
     box.mux("report", "working", env={"MUX_TASK": box.add("Not started")}, code=2)
     assert shown(box, task)["status"] == "idle"
