@@ -1,6 +1,7 @@
 """The fixtures `box`, `model`, `real` and `claude`; the modules in `support` describe them."""
 
 import os
+import signal
 
 import pytest
 
@@ -10,6 +11,10 @@ from tests.support.sandbox import Sandbox
 
 # Read before any box replaces the environment.
 IN_CI = os.environ.get("CI") == "true"
+
+# A run in the background or under nohup ignores these, and would pass that on to what it tests.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

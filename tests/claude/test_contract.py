@@ -112,6 +112,7 @@ def test_escape_leaves_the_task_unfinished(box, claude, model):
 
 
 def test_a_rate_limit_needs_attention_and_a_message_goes_on_from_it(box, claude, model):
+    box.config("[watchdog]\nretries = 0\n")
     task = box.new(model.on("Write a", fail(429), write("a.txt"), say("Wrote a.")))
     assert box.wait(task, status="limited", state="doing")["attention"]
     assert box.mux("send", task, "Try again").stdout == "delivered\n"

@@ -313,24 +313,25 @@ class Sandbox:
             for process in self._started:
                 with process:
                     process.kill()
-            for board in list(self.root.rglob("mux/board.db")):
-                self._bring_down(board.parent.parent)
         finally:
             until(self._kill_leftovers, "the box's processes to end", explain=self.processes)
+            for record in self.root.rglob("mux/tmux.json"):
+                Path(json.loads(record.read_text())["socket"]).unlink(missing_ok=True)
             crashes = (path.read_text() for path in self.root.glob("standin-*/crash.log"))
             log = self.supervisor_log() + "".join(crashes)
             os.chdir(PROJECT)
             shutil.rmtree(self.root, ignore_errors=True)
         return log
 
-    def _bring_down(self, git_dir):
-        # Some tests damage the board or break tmux on purpose, so `down` is allowed to fail.
-        checkout = git_dir.parent if git_dir.name == ".git" else git_dir
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.run(MUX, "down", cwd=checkout, code=None, timeout=DEADLINE)
-
     def _kill_leftovers(self):
-        leftovers = self.processes()
+        """All are stopped first, so that none sees another go, and mends or logs that."""
+        leftovers = set(self.processes())
+        for process in list(leftovers):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                leftovers.update(process.children(recursive=True))
+        for process in leftovers:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.suspend()
         for process in leftovers:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
