@@ -111,7 +111,7 @@ def test_a_conflict_names_its_files_and_the_agent_can_be_asked_to_resolve_it(box
 
 
 def test_all_of_a_failed_checks_output_can_be_read_even_after_a_restart(box, tui):
-    box.config('check = "seq -f line-%g 60; exit 3"')
+    box.config('check = "test -e bad.py || exit 0; seq -f line-%g 60; exit 3"')
     task = box.new(box.agent().on("Break it", write("bad.py")))
     box.wait(task, state="review")
     first = tui(size=(80, 24))
