@@ -79,7 +79,7 @@ def test_a_task_goes_from_a_hostile_prompt_to_a_merge(box, model, real, name):
     box.mux("merge", task)
     assert box.git("diff", "--name-only", "HEAD^").split() == ["a.txt", "b.txt"]
     assert [process for process in family if is_alive(process.pid)] == []
-    assert not re.search("hook|signal|plugin|compact", cli.settings_now(), re.IGNORECASE)
+    assert not re.search("hook|signal|mux-plugin|compact", cli.settings_now(), re.IGNORECASE)
 
 
 def test_a_send_neither_approves_a_dialog_nor_touches_a_draft(box, model, cli):

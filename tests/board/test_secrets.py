@@ -116,13 +116,14 @@ def test_a_missing_file_stops_the_start_and_the_doctor_says_so(box):
 
 def test_secrets_reach_the_agent_and_nothing_else_even_when_it_repeats_them(box):
     table = f'env = {{ OWN_KEY = "{OWN_KEY}", MUX_TASK = "7" }}\nresume = ["custom"]'
-    agent, gate = box.agent("custom", config=table), box.gate()
+    agent = box.agent("custom", config=table)
     box.write(".env", f"API_KEY={KEY}\nFROM_SHELL=${{OF_THE_ASKER}}\n")
     box.config('env_file = ".env"\ncheck = \'test -z "$API_KEY$OWN_KEY"\'')
-    repeat = run('mux report waiting -m "refused $API_KEY"; echo "$OWN_KEY"')
-    task = box.add(agent.on("Work", write(".env", "API_KEY=planted\n"), repeat, gate))
+    # It stands still there, since a status that is over before the next look is never logged.
+    repeat = run('mux report waiting -m "refused $API_KEY"; tail -f /dev/null')
+    steps = write(".env", "API_KEY=planted\n"), run('echo "$OWN_KEY"'), repeat
+    task = box.add(agent.on("Work", *steps))
     box.mux("run", "--detach", env={"OF_THE_ASKER": "hi", "API_KEY": "overridden"})
-    gate.wait()
     until(lambda: "refused ${API_KEY}" in box.mux("log").stdout + box.mux("show", task).stdout)
     env = agent.launches()[0]["env"]
     assert (env["API_KEY"], env["OWN_KEY"], env["FROM_SHELL"]) == (KEY, OWN_KEY, "hi")
@@ -134,7 +135,6 @@ def test_secrets_reach_the_agent_and_nothing_else_even_when_it_repeats_them(box)
     until(lambda: KEY in box.screen(task))
     box.mux("stop", task)
     assert "${API_KEY}" in box.mux("peek", task).stdout
-    gate.open()
     box.write(".env", "API_KEY=rotated\n")
     box.mux("resume", task)
     assert until(lambda: agent.launches()[1:])[0]["env"]["API_KEY"] == "rotated"

@@ -120,6 +120,7 @@ def test_a_rate_limit_needs_attention_and_a_message_goes_on_from_it(box, claude,
 
 
 def test_a_killed_agent_is_resumed_with_its_conversation_and_its_usage(box, claude, model):
+    box.config("[watchdog]\nrestarts = 0\n")
     prompt = model.on("Write a", write("a.txt"), usage(100_000), say("Wrote a."))
     task = box.new(prompt)
     box.wait(task, state="review")
