@@ -124,7 +124,7 @@ def test_all_of_a_failed_checks_output_can_be_read_even_after_a_restart(box, tui
     ui.press("e")
     ui.wait_for("What went wrong", "line-2 ")
     ui.press("end")
-    ui.wait_for("line-60", "Nothing was changed")
+    ui.wait_for("line-60", "`S` sends this to its agent")
     assert ui.card(task).task.state == "review"
 
 
