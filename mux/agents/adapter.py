@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol, cast, runtime_checkable
 
 from mux.agents.signals import dig
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 
 SHIPPED = Path(str(files("mux.hooks")))
 """The folder of what runs inside the agents."""

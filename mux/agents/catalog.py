@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mux.config.schema import Config, Profile, overlay
+from mux.config.profile import Profile
+from mux.config.schema import Config, overlay
 from mux.config.validation import nearest
 from mux.errors import BadInput
 from mux.model import Spec

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mux.agents.adapter import Prepared, Setting, hook_table
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.files import write_private
 
 _MARKER = "for-gemini"

@@ -11,7 +11,8 @@ from pathlib import Path
 from mux.agents import catalog, environment, launcher, logs, prompts, replies, secrets
 from mux.agents.adapter import SHIPPED, Prepared, Setting, adapter_of
 from mux.agents.spool import Spool
-from mux.config.schema import Config, Profile
+from mux.config.profile import Profile
+from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.files import private_dir, write_private
 from mux.model import Delivery, Purpose, Run, Spec, Task

@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 
 from mux.agents.signals import Signal, dig, interpret
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.files import write_private
 from mux.model import Source
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
-from mux.config.schema import Config, Profile
+from mux.config.profile import Profile
+from mux.config.schema import Config
 from mux.files import write_private
 from mux.model import Task
 from mux.workspace import Workspace

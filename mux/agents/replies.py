@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.files import write_private
 
 _HALT = json.dumps({"continue": False, "stopReason": "mux pauses to compact the context"})

@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from rich.cells import cell_len
 
-from mux.config.schema import ScreenPatterns
+from mux.config.profile import ScreenPatterns
 from mux.text import plain
 from mux.tmux.panes import Screen
 

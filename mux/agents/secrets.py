@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from mux.agents import environment
-from mux.config.schema import Config, Profile
+from mux.config.profile import Profile
+from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.files import read_text
 from mux.model import Run

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mux.agents.spool import REPORT, Entry
-from mux.config.schema import Profile, Rule, SignalKind, Spends
+from mux.config.profile import Profile, Rule, SignalKind, Spends
 from mux.model import Source, Spent
 from mux.text import plain
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from mux import process
 from mux.agents import catalog
 from mux.agents.adapter import one_time_step
-from mux.config.schema import Config, Profile
+from mux.config.profile import Profile
+from mux.config.schema import Config
 from mux.errors import MuxError
 
 _PATIENCE = 60

@@ -15,7 +15,7 @@ from hashlib import sha256
 
 from mux.agents import prompts
 from mux.agents.screen import Box, Look, look_at
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.errors import TmuxFailed
 from mux.model import SUPERVISOR, Delivery, Message, Purpose, Run, Source, Status
 from mux.text import plain

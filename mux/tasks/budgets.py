@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from mux.agents import catalog
-from mux.config.schema import Budget, Config, Profile
+from mux.config.profile import Profile
+from mux.config.schema import Budget, Config
 from mux.errors import BadInput, OverBudget, Taken
 from mux.model import SUPERVISOR, Run, State, Status, Task, Usage
 from mux.tasks import stopping

@@ -7,7 +7,7 @@ from mux import process
 from mux.agents import launcher, secrets
 from mux.agents.screen import Box, Look, look_at
 from mux.agents.spool import Spool
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.errors import StartFailed, TmuxFailed
 from mux.files import write_private
 from mux.model import Run, Task

@@ -21,7 +21,7 @@ _FORMAT = "\t".join(
         "window_width", "window_height",
     )
 )  # fmt: skip
-_CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{pane_title}"
+_CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{history_size} #{pane_title}"
 _PANES_PER_CALL = 40  # tmux refuses a command line of more than 16 KB.
 
 
@@ -84,6 +84,8 @@ class Screen:
     cursor: tuple[int, int] | None
     width: int
     title: str = ""
+    scrolled: int = 0
+    """How many lines lie above the screen."""
 
 
 class Panes:
@@ -134,10 +136,10 @@ class Panes:
             lines: list[str] = []
             for line in self.server.ask(*commands):
                 if line.startswith(border):
-                    _, *numbers, title = line.split(" ", 5)
-                    x, y, shown, width = map(int, numbers)
+                    _, *numbers, title = line.split(" ", 6)
+                    x, y, shown, width, scrolled = map(int, numbers)
                     cursor = (x, y) if shown else None
-                    screens[next(owners).tag] = Screen(lines, cursor, width, title)
+                    screens[next(owners).tag] = Screen(lines, cursor, width, title, scrolled)
                     lines = []
                 else:
                     lines.append(line)

@@ -8,7 +8,7 @@ from textual.content import Content
 
 from mux.agents import catalog
 from mux.agents.screen import Box, look_at
-from mux.config.schema import ScreenPatterns
+from mux.config.profile import ScreenPatterns
 from mux.errors import BadInput
 from mux.text import plain
 from mux.tmux.panes import WIDTH, Screen

@@ -22,7 +22,7 @@ class Eye:
 
     def __init__(self) -> None:
         self._look: Look | None = None
-        self._resized_at = 0.0
+        self._resized_at, self._scrolled = 0.0, 0
         self.seen_at = self.drafted_at = 0.0
         self.changed_at = self._progressed_at = time.time()
 
@@ -45,7 +45,10 @@ class Eye:
         if old and old.width != new.width:
             self._resized_at = watch.now
         prompt_is_back = old and old.box is Box.UNSEEN and new.box is Box.EMPTY
-        if old and old.output == new.output and not prompt_is_back:
+        # A command that prints the same line again and again leaves the screen as it was.
+        scrolled = screen.scrolled != self._scrolled and not watch.agent.screen.input
+        self._scrolled = screen.scrolled
+        if old and old.output == new.output and not (prompt_is_back or scrolled):
             return False
         self.changed_at = watch.now
         if not (old and old.busy and new.busy and _above_spinner(old) == _above_spinner(new)):

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from mux import process
 from mux.agents import catalog, prompts, replies, secrets
 from mux.agents.screen import Box
-from mux.config.schema import Config, Profile
+from mux.config.profile import Profile
+from mux.config.schema import Config
 from mux.errors import BadInput, GitFailed, Taken
 from mux.messaging import delivery
 from mux.messaging.delivery import Courier

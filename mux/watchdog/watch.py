@@ -10,7 +10,8 @@ from enum import StrEnum
 from typing import Any
 
 from mux.agents.screen import Look
-from mux.config.schema import Profile, Watchdog
+from mux.config.profile import Profile
+from mux.config.schema import Watchdog
 from mux.model import Delivery, Message, Outcome, Purpose, Remedy, Run, Source, Spent, Status
 
 

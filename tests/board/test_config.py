@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from mux.config import schema
+from mux.config import profile, schema
 from mux.errors import BadInput, Untrusted
 
 CLEAN = 'check = "pytest -q"\ninstructions = """\nCafé\nstyle"""\n\n[watchdog]\ncompact_at = 70\n'
@@ -113,7 +113,7 @@ def test_a_bad_value_names_the_file_and_the_cause(box, ws, text, message):
 def test_compaction_can_be_switched_off(box, ws, word):
     box.config(f'watchdog.compact_at = "{word}"\nagents.a.compact_at = 50')
     config = ws.config()
-    assert config.compact_at(schema.Profile()) is None
+    assert config.compact_at(profile.Profile()) is None
     assert config.compact_at(config.agents["a"]) == 50
 
 
@@ -168,9 +168,8 @@ def test_an_approved_copy_that_is_no_longer_valid_can_be_replaced(box, ws):
 def test_every_key_is_documented():
     spans = re.findall(r"`\[*([\w.]+)\]*`", MANUAL.read_text())
     documented = {key for span in spans for key in span.split(".")}
-    sections = [
-        s for s in vars(schema).values() if isinstance(s, type) and issubclass(s, BaseModel)
-    ]
+    names = (vars(schema) | vars(profile)).values()
+    sections = [s for s in names if isinstance(s, type) and issubclass(s, BaseModel)]
     keys = {key for section in sections for key in section.model_fields}
     assert len(keys) > 30
     assert keys - documented == set(), "describe these in docs/config.md"

@@ -7,7 +7,7 @@ import pytest
 
 from mux.agents.signals import translate
 from mux.agents.spool import REPORT, Entry
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.errors import OverBudget
 from mux.model import USER, Spec, Spent, Status, Usage
 from mux.tasks import budgets, starting, stats

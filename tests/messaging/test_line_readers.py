@@ -124,3 +124,11 @@ def test_a_plain_shell_runs_what_it_is_sent_and_works_until_its_prompt_is_back(b
     assert [(worktree / name).read_text().strip() for name in "abcd"] == [
         *(str(task), "b", "c", "d" * 60_000)
     ]
+
+
+def test_a_script_that_repeats_one_line_is_at_work(box):
+    script = "yes retrying | head -60; while echo retrying; do sleep 0.1; done"
+    script_agent(box, script, "{prompt}", config="quiet_after = 1.5")
+    task = box.new("Try")
+    reach(box, task, status="working")
+    holds(lambda: shown(box, task)["status"] == "working", seconds=4)

@@ -3,7 +3,8 @@
 from mux.agents import catalog
 from mux.agents.screen import Box, Look
 from mux.agents.signals import Reading, Signal
-from mux.config.schema import Config, Profile, Watchdog
+from mux.config.profile import Profile
+from mux.config.schema import Config, Watchdog
 from mux.model import Delivery, Message, Purpose, Run, Source, Status
 from mux.watchdog import compaction, drift, healing, inference, status
 from mux.watchdog.watch import Flagged, Memory, Queued, Rested, View, Watch, Withdrawn

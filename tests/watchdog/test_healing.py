@@ -4,7 +4,7 @@ import pytest
 
 from mux.agents.screen import Look
 from mux.agents.signals import Reading
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.watchdog import compaction, drift, status
 from tests.watchdog.bench import BUSY, CLAUDE, CUSTOM, DRAFT, EMPTY, Bench
 

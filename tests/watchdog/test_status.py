@@ -4,7 +4,7 @@ import pytest
 
 from mux.agents.screen import Look
 from mux.agents.signals import Signal
-from mux.config.schema import Profile
+from mux.config.profile import Profile
 from mux.model import Source
 from mux.watchdog import status
 from mux.watchdog.watch import Received, Rested, TurnBegan

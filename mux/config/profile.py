@@ -1,0 +1,134 @@
+"""Every key of an agent's profile."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from mux.config.values import (
+    Command,
+    Pattern,
+    Seconds,
+    Section,
+    Threshold,
+    Tokens,
+    Variables,
+)
+
+SignalKind = Literal[
+    "ready", "cleared", "prompt", "working", "boundary", "waiting", "idle", "completed",
+    "interrupted", "failed", "paused", "limited", "halted", "compacting", "compacted",
+    "compact_failed", "answered", "usage", "retrying", "compacting_aside", "said",
+]  # fmt: skip
+
+
+class ScreenPatterns(Section):
+    """How to read an agent's screen. Only its live area, at the bottom, is searched."""
+
+    input: Pattern | None = None
+    """The start of the input line; or, with a group named `text`, the whole input box."""
+    hint: Pattern | None = None
+    """What shows in the box and is no draft."""
+    above: Annotated[int, Field(ge=0)] = 0
+    """How many lines above the box belong to the live area."""
+    busy: Pattern | None = None
+    dialog: Pattern | None = None
+    retrying: Pattern | None = None
+    compact_failed: Pattern | None = None
+    busy_title: Pattern | None = None
+    dialog_title: Pattern | None = None
+
+    @property
+    def is_boxed(self) -> bool:
+        return "text" in re.compile(self.input or "").groupindex
+
+
+class Spends(Section):
+    """Where a payload says what was spent. Of several with one `key`, the largest counts."""
+
+    key: str
+    input: list[str] = []
+    output: list[str] = []
+    cost: str | None = None
+    restarts: bool = False
+
+
+class Rule(Section):
+    """What a hook's payload or a row of a log means. Fields are named by paths, like `a.b`."""
+
+    event: str | None = None
+    when: dict[str, Pattern] = {}
+    """Fields that must match these patterns whole."""
+    has: str | None = None
+    """A field that must not be empty."""
+    signal: SignalKind | None = None
+    text: str = ""
+    """The signal's text; `{field}` stands for a field."""
+    used: list[str] = []
+    """The fields that add up to the tokens in the context."""
+    estimate: bool = False
+    window: str | Tokens | None = None
+    until: str | None = None
+    spent: Spends | None = None
+    matcher: str | None = None
+    reply: list[Literal["restate", "remind", "halt"]] = []
+
+
+class Profile(Section):
+    """How to launch, resume, hear from, talk to and compact one CLI."""
+
+    command: Command | None = None
+    resume: Command | None = None
+    compact: str | None = None
+    compact_at: Threshold | None = None
+    window: Annotated[int, Field(gt=0)] | None = None
+    prompt_args: list[str] = []
+    session_args: list[str] = []
+    resume_args: list[str] = []
+    model_args: list[str] = []
+    yolo_args: list[str] = []
+    read_only_args: list[str] = []
+    read_only_env: Variables = {}
+    headless: Command | None = None
+    prompt_on_resume: bool = True
+    label: Pattern | None = None
+    """A first prompt that matches gets mux's label, so that the CLI takes it as plain text."""
+    unrestricted: bool = False
+    """It runs any command without asking, as a shell does."""
+    pad: Pattern | None = None
+    """A text that matches gets a space at its end, so that the CLI takes it as plain text."""
+    multiline: bool | None = None
+    """Whether a paste may hold line breaks. By default it may, unless the agent reads by lines."""
+    fallback: str | None = None
+    """The agent that takes over when this one stays limited or keeps crashing."""
+    quiet_after: Seconds = 10
+    install: str = ""
+    max_parallel: Annotated[int, Field(ge=1)] | None = None
+    env: Variables = Field(default={}, repr=False)
+    env_file: str | None = None
+    tested: str = ""
+    adapter: Literal["claude", "codex", "gemini", "copilot", "opencode", "qwen"] | None = None
+    screen: ScreenPatterns = ScreenPatterns()
+    hooks: list[Rule] = []
+    log: list[Rule] = []
+    log_lag: Annotated[float, Field(ge=0, le=5)] = 0
+    """How long after the hook that ends a turn its last rows can reach the log."""
+    side_logs: str | None = None
+    """The logs of subagents, as a pattern below the transcript's path without its suffix."""
+    transcripts: list[str] = []
+    """Where a conversation's log lies. The first whose variables are all set counts."""
+    context_reply: str = (
+        '{"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": {text}}}'
+    )
+
+    @property
+    def program(self) -> str:
+        return self.command[0] if self.command else ""
+
+    @property
+    def can_resume(self) -> bool:
+        return bool(self.resume or self.resume_args)
+
+    @property
+    def has_read_only_mode(self) -> bool:
+        return bool(self.read_only_args or self.read_only_env)
