@@ -55,6 +55,9 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
     except KeyboardInterrupt:
         cancel(ws, landings)
         raise
+    while landings and not board.landings.queued():  # Another drainer may still be at the hooks.
+        with suppress(Taken), ws.lock(target.LOCK, 0.2):
+            break
     return [board.landings.get(row.id) for row in landings]
 
 
