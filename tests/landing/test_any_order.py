@@ -2,6 +2,7 @@
 
 import itertools
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -142,6 +143,7 @@ def machine(box, seen):
     return Landing
 
 
+@pytest.mark.timeout(600)
 def test_no_order_of_commands_loses_a_file_or_breaks_the_target(box):
     seen = set()
     limits = settings(

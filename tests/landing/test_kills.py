@@ -73,6 +73,7 @@ def each_step(box, desk):
     for step in itertools.count():
         task = desk.task({"work": f"{step}\n", ".env": "secret\n"})
         yield step, task, desk.picture(desk.folder(task))
+        desk.discard(task)  # The radar writes for each live task, so the steps would never end.
 
 
 def test_a_killed_merge_lands_once_or_not_at_all(box, desk):
@@ -156,7 +157,6 @@ def test_a_killed_sync_is_finished_and_loses_nothing(box, desk):
         desk.sync(task)
         assert (desk.folder(task) / "theirs").read_text() == f"{step}\n"
         assert desk.status(desk.folder(task)) == "?? work"
-        desk.discard(task)
         if not killed:
             break
     assert step > 8

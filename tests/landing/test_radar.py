@@ -1,5 +1,7 @@
 """Conflicts that are known before anyone merges."""
 
+import re
+
 import pytest
 
 from mux import globs
@@ -32,8 +34,8 @@ def test_real_conflicts_show_in_the_list_and_on_the_cards(box, desk):
     assert box.mux("conflicts").stdout.split() == [
         *("TASK", "WITH", "FILES", "1", "2", "a.py", "4", "main", "b.py")
     ]
-    remarks = [line.partition("  [")[2] for line in box.mux("ls").stdout.splitlines()[1:]]
-    assert remarks == ["conflicts with 2]", "conflicts with 1]", "", "conflicts with main]"]
+    remarks = re.findall(r"^(\d).*conflicts with (\w+)", box.mux("ls").stdout, re.MULTILINE)
+    assert remarks == [("1", "2"), ("2", "1"), ("4", "main")]
     assert "with task 1 in a.py" in box.mux("show", also_top).stdout
     assert box.show(bottom)["conflicts"] == []
 
