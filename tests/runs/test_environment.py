@@ -153,7 +153,7 @@ def test_a_task_that_an_agent_starts_gets_the_users_environment_and_arguments(co
 def test_an_agent_reaches_only_tasks_within_its_own_permissions(core, own, other, allowed):
     core.configure('command = ["probe"]\nyolo_args = ["--all"]')
     ws, spec = core.ws, Spec(**{"agent": "probe"} | other)
-    actor = Actor("task 1", core.add(**own))
+    actor = Actor("task 1", core.add(**{"agent": "probe"} | own))
     require_no_wider(ws, ws.config(), USER, spec)
     if allowed:
         require_no_wider(ws, ws.config(), actor, spec)
