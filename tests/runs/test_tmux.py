@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mux.errors import MuxError, TmuxFailed
+from mux.errors import TmuxFailed
 from mux.model import USER
 from mux.tasks import talking
 from tests.runs.test_starting import AWKWARD
@@ -88,10 +88,9 @@ def test_a_stranger_with_the_same_socket_and_pane_id_is_untouched(box, core):
     assert old.tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "cat") == old.id
     try:
         core.wait(task, status="exited", tmux=None)
-        with pytest.raises(MuxError, match="not running"):
-            send(core, task, "hello")
         core.stop(task)
-        core.resume(task)
+        send(core, task, "hello")  # That brings the agent back, in a pane of its own.
+        box.pane(task).wait_for("hello")
         box.mux("down")
         assert old.tmux("list-panes", "-a", "-F", "#{pane_id} #{pane_dead}") == f"{old.id} 0"
         assert old.screen() == ""
@@ -119,8 +118,8 @@ def test_task_ten_is_untouched_by_what_is_meant_for_task_one(box, core):
     box.tmux(1, "kill-session", "-t", "=task-1")
     core.wait(1, status="exited")
     assert "agent 10" not in talking.peek(core.ws, 1)
-    with pytest.raises(MuxError, match="not running"):
-        send(core, 1, "hello")
+    send(core, 1, "hello")
+    box.pane(1).wait_for("hello")
     core.stop(1)
     assert box.pane(ten).wait_for("is up") == "agent 10 is up"
     assert is_alive(*core.pids(ten))
