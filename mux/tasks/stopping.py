@@ -26,6 +26,8 @@ def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> boo
     with holding(ws, task_id) as task:
         run = ws.board.runs.find(task.run_id)
         if run:
+            if run.remedy_at or run.remedy:  # It was to come back, and a `send` still brings it.
+                ws.board.runs.update(run.id, stopped=True)
             end_run(ws, actor, run, why)
         return was_starting or bool(run and run.live)
 
