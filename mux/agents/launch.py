@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mux.agents import catalog, environment, launcher, logs, prompts, replies, secrets
+from mux.agents import briefs, catalog, environment, launcher, logs, prompts, replies, secrets
 from mux.agents.adapter import SHIPPED, Prepared, Setting, adapter_of
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
@@ -89,7 +89,7 @@ def prepare(
     env |= secrets.for_agent(ws, config, run.agent, env)
     private_dir(Spool(folder).folder)
 
-    brief = prompts.brief(task, config, agent)
+    brief = briefs.brief(ws, task, config, agent)
     earlier = None if brief and _was_never_told(ws, task) else previous
     pattern = logs.keep_pattern(folder, agent, env)
     if earlier and afresh:
@@ -97,8 +97,7 @@ def prepare(
     known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
     command, conversation, prompt = _opening(task, run, earlier, agent, resumable, brief, news)
-    if agent.label and re.match(agent.label, prompt):
-        prompt = f"{prompts.LABEL} {prompt}"
+    prompt = briefs.labelled(prompt, agent)
     args = [*command[1:]]
     tail = args[args.index("--") :] if "--" in args else []
     args = args[: len(args) - len(tail)]
@@ -152,8 +151,8 @@ def prepare(
 
 def _was_never_told(ws: Workspace, task: Task) -> bool:
     """Whether every earlier run ended before its prompt could be typed."""
-    briefs = [sent for sent in ws.board.outbox.of_task(task.id) if sent.purpose is Purpose.BRIEF]
-    untyped = all(sent.state is Delivery.DROPPED for sent in briefs)
+    firsts = [sent for sent in ws.board.outbox.of_task(task.id) if sent.purpose is Purpose.BRIEF]
+    untyped = all(sent.state is Delivery.DROPPED for sent in firsts)
     return untyped and not ws.board.turns.of_task(task.id)
 
 

@@ -6,7 +6,6 @@ from hashlib import sha256
 from pathlib import Path
 
 from mux.config.profile import Profile
-from mux.config.schema import Config
 from mux.files import write_private
 from mux.model import Task
 from mux.workspace import Workspace
@@ -18,18 +17,6 @@ _RESTATED_BRIEF, _RESTATED_MESSAGES = 6000, 3000  # A hook's context is cut at 1
 
 def texts_dir(ws: Workspace, task_id: int) -> Path:
     return ws.task_dir(task_id) / "texts"
-
-
-def brief(task: Task, config: Config, agent: Profile) -> str:
-    """The first prompt. A task with a title alone has none."""
-    if not task.prompt or agent.unrestricted:
-        return task.prompt
-    parts = [task.prompt]
-    if task.accept:
-        parts.append("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.accept)]))
-    if config.instructions.strip():
-        parts.append(f"Project instructions:\n{config.instructions.strip()}")
-    return "\n\n".join(parts)
 
 
 def begun(task_brief: str) -> str:

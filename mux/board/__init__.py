@@ -6,6 +6,7 @@ from mux.board.cards import read_cards
 from mux.board.database import Database
 from mux.board.gates import Clashes, Verdicts
 from mux.board.journal import Events, Landings, Operations, Orders
+from mux.board.notes import Handoffs, Notes
 from mux.board.outbox import Outbox
 from mux.board.pulls import Pulls
 from mux.board.reviews import Comments, SeenFiles
@@ -37,6 +38,8 @@ class Board:
         self.pulls = Pulls(db)
         self.comments = Comments(db)
         self.seen_files = SeenFiles(db)
+        self.notes = Notes(db, self.events)
+        self.handoffs = Handoffs(db)
         self.orders = Orders(db)
 
     def needs_supervisor(self) -> bool:

@@ -271,4 +271,25 @@ MIGRATIONS: dict[str, str] = {
         );
         CREATE INDEX events_by_task ON events (task_id, id)
     """,
+    "notes_and_handoffs": """
+        CREATE TABLE notes (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            scope TEXT NOT NULL,
+            author TEXT NOT NULL,
+            task_id INTEGER,
+            confined INTEGER NOT NULL,
+            created_at REAL NOT NULL,
+            text TEXT NOT NULL
+        );
+        CREATE INDEX notes_by_scope ON notes (scope, id);
+
+        CREATE TABLE handoffs (
+            id INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
+            stated_at REAL NOT NULL DEFAULT 0,
+            summary TEXT NOT NULL DEFAULT '',
+            assumptions TEXT NOT NULL DEFAULT '[]',
+            open_issues TEXT NOT NULL DEFAULT '[]',
+            landed TEXT NOT NULL DEFAULT '{}'
+        )
+    """,
 }

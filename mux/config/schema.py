@@ -96,6 +96,8 @@ class Config(Section):
     keep_awake: bool = True
     hooks: Lifecycle = Lifecycle()
     instructions: str = ""
+    brief_budget: Annotated[int, Field(ge=0)] = 12_000
+    mcp: bool = True
     detach_key: TmuxKey = "C-q"
     next_key: TmuxKey = "M-n"
     notify: Script | None = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from mux.agents import environment
+from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
 from mux.landing import outcomes, retiring, syncing
 from mux.landing.candidate import Link
@@ -35,6 +35,7 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     else:
         refs = (snapshot.fork_ref_of(task.id), f"{trash.refs_of(operation.id)}/work")
         ws.git.set_refs(dict.fromkeys(refs, landing.snapshot))
+        handoffs.keep_files(ws, task.id, landing.fork, landing.snapshot)
         parts.append("its worktree is kept" if taken else "it has changed since, so it stays")
 
     result = "; ".join([*parts, *facts["notes"]])

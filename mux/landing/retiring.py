@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 
+from mux.agents import handoffs
 from mux.errors import GitFailed
 from mux.landing.pulls import places
 from mux.model import Actor, Operation, Progress, Purpose, State, Task
@@ -52,6 +53,7 @@ def put_away(ws: Workspace, operation: Operation, task: Task, taken: Snapshot | 
     with ws.lock(snapshot.lock_of(task.id)):
         if taken and not saved_by(operation):
             saved = trash.save(ws, task, operation.id, taken)
+            handoffs.keep_files(ws, task.id, taken.fork, taken.commit)
             ws.board.operations.note(operation, saved=asdict(saved))
         if saved_before := saved_by(operation):
             ws.board.tasks.update(task.id, **_NO_WORKTREE)

@@ -13,6 +13,7 @@ from mux.model.journal import (
     Progress,
 )
 from mux.model.landing import Checked, Ci, Clash, Fault, Landing, Pull, PullState, Strategy, Verdict
+from mux.model.notes import PROJECT, Handoff, Note
 from mux.model.runs import (
     STALLED,
     Delivery,
@@ -30,9 +31,9 @@ from mux.model.runs import (
 from mux.model.tasks import CLOSED, MAX_PROMPT_BYTES, STARTED, UNSTARTED, Comment, Spec, State, Task
 
 __all__ = [
-    "CLOSED", "MAX_PROMPT_BYTES", "STALLED", "STARTED", "SUPERVISOR", "TRY", "UNSTARTED", "USER",
-    "WARNING", "Action", "Actor", "Card", "Checked", "Ci", "Clash", "Comment", "Delivery", "Event",
-    "Fault", "Landing", "Message", "Operation", "Outcome", "Progress", "Pull", "PullState",
-    "Purpose", "Remedy", "Run", "Source", "Spec", "Spent", "State", "Status", "Strategy", "Task",
-    "Turn", "Usage", "Verdict",
+    "CLOSED", "MAX_PROMPT_BYTES", "PROJECT", "STALLED", "STARTED", "SUPERVISOR", "TRY", "UNSTARTED",
+    "USER", "WARNING", "Action", "Actor", "Card", "Checked", "Ci", "Clash", "Comment", "Delivery",
+    "Event", "Fault", "Handoff", "Landing", "Message", "Note", "Operation", "Outcome", "Progress",
+    "Pull", "PullState", "Purpose", "Remedy", "Run", "Source", "Spec", "Spent", "State", "Status",
+    "Strategy", "Task", "Turn", "Usage", "Verdict",
 ]  # fmt: skip

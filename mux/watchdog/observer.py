@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mux import process
-from mux.agents import catalog, prompts, replies, secrets
+from mux.agents import briefs, catalog, prompts, replies, secrets
 from mux.agents.screen import Box
 from mux.config.profile import Profile
 from mux.config.schema import Config
@@ -140,7 +140,8 @@ class Observer:
 
     def _restatement(self, watch: Watch, config: Config) -> str:
         task = self._ws.board.tasks.get(watch.run.task_id)
-        return prompts.restatement(self._ws, task, prompts.brief(task, config, watch.agent))
+        brief = briefs.brief(self._ws, task, config, watch.agent)
+        return prompts.restatement(self._ws, task, brief)
 
     def _deliver(self, watch: Watch, pane: Pane, view: View, config: Config) -> None:
         board, task_id = self._ws.board, watch.run.task_id

@@ -1,0 +1,62 @@
+"""A task's handoff as others read it. A task leaves one whether or not its agent says a word."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mux.model import Outcome, Task
+from mux.text import count, listing, one_line
+from mux.workspace import Workspace
+
+_LAST_WORDS, _FILES_NAMED = 4000, 40
+
+
+@dataclass(frozen=True)
+class Report:
+    task_id: int
+    title: str
+    files: list[str]
+    why: str
+    assumptions: list[str]
+    open_issues: list[str]
+
+    @property
+    def text(self) -> str:
+        parts = [self.why, f"Files changed: {listing(self.files, _FILES_NAMED) or 'none'}"]
+        for heading, items in ("Assumptions", self.assumptions), ("Open issues", self.open_issues):
+            parts += [f"{heading}:", *(f"- {item}" for item in items)] if items else []
+        return "\n".join(filter(None, parts))
+
+    @property
+    def line(self) -> str:
+        facts = [count(len(self.files), "file")]
+        facts += [count(len(self.open_issues), "open issue")] if self.open_issues else []
+        return f"({', '.join(facts)}) {one_line(self.why, 100)}".rstrip()
+
+    def as_json(self) -> dict[str, Any]:
+        shown = ("files", "why", "assumptions", "open_issues")
+        return {name: getattr(self, name) for name in shown}
+
+
+def of(ws: Workspace, task: Task) -> Report:
+    """While the task has a worktree this asks git, so call it outside a transaction."""
+    left = ws.board.handoffs.of(task.id)
+    rounds = dict(left.landed)
+    if task.worktree and task.snapshot and task.measured_from:
+        rounds[task.measured_from] = list(ws.git.changed(task.measured_from, task.snapshot))
+    files = sorted({path for paths in rounds.values() for path in paths})
+    why = "\n\n".join(filter(None, [left.summary, _said_after(ws, task, left.stated_at)]))
+    return Report(task.id, task.title, files, why, left.assumptions, left.open_issues)
+
+
+def keep_files(ws: Workspace, task_id: int, fork: str, snapshot: str) -> None:
+    """Call this as a round of work leaves its worktree. The commits are not kept for ever."""
+    ws.board.handoffs.add_round(task_id, fork, list(ws.git.changed(fork, snapshot)))
+
+
+def _said_after(ws: Workspace, task: Task, moment: float) -> str:
+    """The agent's last message, unless it belongs to the turn that the summary speaks for."""
+    for turn in reversed(ws.board.turns.of_task(task.id)):
+        if turn.started_at > moment and turn.outcome is Outcome.COMPLETED and turn.last_message:
+            said = turn.last_message.strip()
+            return said if len(said) <= _LAST_WORDS else f"{said[:_LAST_WORDS]}…"
+    return ""

@@ -1,0 +1,76 @@
+"""Notes and handoffs."""
+
+import time
+from collections.abc import Sequence
+
+from mux.board.database import Database
+from mux.board.journal import Events
+from mux.board.pulls import CARRYING
+from mux.board.table import Table
+from mux.model import Actor, Handoff, Note
+from mux.text import one_line
+
+
+class Notes(Table[Note]):
+    name, record = "notes", Note
+
+    def __init__(self, db: Database, events: Events) -> None:
+        super().__init__(db)
+        self._events = events
+
+    def add(self, scope: str, author: Actor, text: str, *, confined: bool) -> Note:
+        """The same words in the same scope are kept once, so that a call can be repeated."""
+        with self._db.transaction():
+            same = "scope = ? AND text = ? AND confined <= ?"
+            if kept := self._first(same, scope, text, confined):
+                return kept
+            self._events.add(author.task, author, "note", f"{scope}: {one_line(text, 80)}")
+            return self.insert(
+                scope=scope,
+                author=author.name,
+                task_id=author.task,
+                confined=confined,
+                created_at=time.time(),
+                text=text,
+            )
+
+    def within(self, scopes: Sequence[str] | None = None) -> list[Note]:
+        """Those of these scopes, or all; oldest first."""
+        if scopes is None:
+            return self._select("TRUE ORDER BY id")
+        return self._select(f"scope IN ({', '.join('?' * len(scopes))}) ORDER BY id", *scopes)
+
+    def remove(self, note: Note, actor: Actor) -> None:
+        with self._db.transaction():
+            self._db.query("DELETE FROM notes WHERE id = ?", (note.id,))
+            self._events.add(note.task_id, actor, "note", f"removed note {note.id}")
+
+
+class Handoffs(Table[Handoff]):
+    name, record = "handoffs", Handoff
+
+    def of(self, task_id: int) -> Handoff:
+        return self.find(task_id) or Handoff(id=task_id)
+
+    def put(self, task_id: int, **columns: object) -> None:
+        with self._db.transaction():
+            self._db.query("INSERT INTO handoffs (id) VALUES (?) ON CONFLICT DO NOTHING", [task_id])
+            self.update(task_id, **columns)
+
+    def add_round(self, task_id: int, fork: str, files: Sequence[str]) -> None:
+        """A round that was undone and done again replaces itself."""
+        with self._db.transaction():
+            self.put(task_id, landed=self.of(task_id).landed | {fork: list(files)})
+
+    def before(self, task_id: int) -> list[int]:
+        """The finished tasks that one comes after: directly and then not, newest first."""
+        rows = self._db.query(
+            "WITH RECURSIVE earlier (id) AS (SELECT after_id FROM dependencies WHERE task_id = ?"
+            " UNION SELECT after_id FROM dependencies JOIN earlier ON task_id = earlier.id)"
+            " SELECT id FROM tasks WHERE id IN (SELECT id FROM earlier)"
+            f" AND (state = 'done' OR id IN {CARRYING})"
+            " ORDER BY id IN (SELECT after_id FROM dependencies WHERE task_id = ?) DESC,"
+            " state_at DESC, id DESC",
+            (task_id, task_id),
+        )
+        return [row[0] for row in rows]

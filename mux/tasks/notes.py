@@ -1,0 +1,119 @@
+"""Writing and reading shared notes, and stating a handoff."""
+
+import time
+from collections.abc import Sequence
+
+from mux.agents import briefs, catalog, secrets
+from mux.config.schema import Config
+from mux.errors import BadInput, NotAllowed
+from mux.model import PROJECT, USER, Actor, Note, Task
+from mux.tasks import actors, cards
+from mux.text import one_line, plain
+from mux.workspace import Workspace
+
+LONGEST = 4000
+"""Characters in a note, in a summary, and in each list of a handoff."""
+_SCOPES = "A scope is project, plan, team or task; or one like plan:2, team:web or task:7."
+
+
+def write(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    text: str,
+    scope: str = PROJECT,
+    task_id: int | None = None,
+) -> Note:
+    """A bare `plan`, `team` or `task` is that of `task_id`, or of the actor's own task."""
+    own = ws.board.tasks.find(actor.task)
+    if not (text := _cleaned(ws, actor, text, "note")):
+        raise BadInput("the note is empty", "Give some text.")
+    scope = scope_named(ws, scope, task_id or actor.task)
+    if actor.task is not None and scope not in (briefs.scopes_of(ws, own) if own else ()):
+        raise NotAllowed(
+            f"an agent may not write notes for {scope}", "Use your own scopes, or send a message."
+        )
+    return ws.board.notes.add(scope, actor, text, confined=_is_confined(config, actor, own))
+
+
+def read(ws: Workspace, scope: str | None, task_id: int | None) -> list[Note]:
+    """Those of one scope; or else all that are meant for the task; or else all."""
+    if scope:
+        return ws.board.notes.within([scope_named(ws, scope, task_id)])
+    task = ws.board.tasks.find(task_id)
+    return ws.board.notes.within(briefs.scopes_of(ws, task) if task else None)
+
+
+def remove(ws: Workspace, actor: Actor, note_id: int) -> Note:
+    if (note := ws.board.notes.find(note_id)) is None:
+        raise BadInput(f"there is no note {note_id}", "`mux note` lists them.")
+    if note.task_id != actor.task:
+        actors.require_user(actor, "remove another's note")
+    ws.board.notes.remove(note, actor)
+    return note
+
+
+def scope_named(ws: Workspace, word: str, task_id: int | None) -> str:
+    kind, _, name = (part.strip() for part in word.partition(":"))
+    kind = kind.lower()
+    if kind == PROJECT and not name:
+        return PROJECT
+    if kind not in ("plan", "team", "task"):
+        raise BadInput(f"there is no scope `{one_line(word, 60)}`", _SCOPES)
+    if name:
+        return f"{kind}:{_existing(ws, kind, name)}"
+    if task_id is None:
+        raise BadInput(f"which {kind}?", _SCOPES)
+    for scope in briefs.scopes_of(ws, ws.board.tasks.get(task_id)):
+        if scope.startswith(kind):
+            return scope
+    raise BadInput(f"task {task_id} is in no {kind}", "Use the scope project or task.")
+
+
+def handoff_columns(
+    ws: Workspace,
+    actor: Actor,
+    summary: str,
+    assumptions: Sequence[str],
+    open_issues: Sequence[str],
+) -> dict[str, object]:
+    """A worker's own account, checked. With nothing said, what it said before stands."""
+
+    def items(texts: Sequence[str], what: str) -> list[str]:
+        _cleaned(ws, actor, "".join(texts), what)
+        return [
+            line for text in texts if (line := " ".join(_cleaned(ws, actor, text, what).split()))
+        ]
+
+    stated: dict[str, object] = {
+        "summary": _cleaned(ws, actor, summary, "summary"),
+        "assumptions": items(assumptions, "list of assumptions"),
+        "open_issues": items(open_issues, "list of open issues"),
+    }
+    if not any(stated.values()):
+        return {}
+    return stated | {"stated_at": time.time() if stated["summary"] else 0}
+
+
+def _existing(ws: Workspace, kind: str, name: str) -> str:
+    if kind == "task" and name.isascii() and name.isdecimal() and len(name) < 18:
+        return str(ws.board.tasks.get(int(name)).id)
+    raise BadInput(f"there is no {kind} `{one_line(name, 60)}`", _SCOPES)
+
+
+def _cleaned(ws: Workspace, actor: Actor, text: str, what: str) -> str:
+    cards.check_text(text, what)
+    if len(text := plain(text).strip()) > LONGEST:
+        raise BadInput(
+            f"the {what} is longer than {LONGEST:,} characters",
+            "Put the bulk in a file of the repository, and name that.",
+        )
+    own = ws.board.tasks.find(actor.task)
+    run = ws.board.runs.find(own.run_id) if own else None
+    return secrets.hide(text, secrets.of_run(ws, run) if run else {})
+
+
+def _is_confined(config: Config, actor: Actor, own: Task | None) -> bool:
+    if own is None:
+        return actor != USER
+    return not (own.yolo or (own.agent and catalog.profile(config, own.agent).unrestricted))
