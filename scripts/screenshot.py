@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from mux.attention import looks
+from mux.attention.overview import Item
 from mux.demo import project
-from mux.tui import cards
 from mux.tui.app import MuxApp
-from mux.tui.state import Item
 from mux.workspace import Workspace
 
 PICTURES = Path(__file__).resolve().parents[1] / "docs/images"
@@ -24,7 +24,7 @@ async def until(condition: Callable[[], object]) -> None:
 
 
 def is_ready(item: Item) -> bool:
-    return cards.look_of(item) is cards.READY
+    return looks.look_of(item) is looks.READY
 
 
 async def photograph(ws: Workspace) -> dict[str, str]:

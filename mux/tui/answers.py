@@ -6,9 +6,9 @@ from functools import partial
 
 from mux.attention import answering
 from mux.attention.answering import Dialog, DialogGone
+from mux.attention.background import Jobs
 from mux.errors import MuxError
 from mux.tasks import actors
-from mux.tui.background import Jobs
 from mux.workspace import Workspace
 
 _TMUX_NAMES = {name.lower(): name for name in answering.NAMED_KEYS} | {

@@ -9,11 +9,11 @@ from textual.app import App
 from textual.binding import BindingType
 
 from mux.attention import recap
+from mux.attention.background import Job, Jobs
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
 from mux.text import plain
 from mux.tui import theme
-from mux.tui.background import Job, Jobs
 from mux.tui.board import BoardScreen
 from mux.tui.keyboard import Keyboard
 from mux.tui.keys import Keymap

@@ -8,13 +8,14 @@ from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
+from mux.attention import looks
 from mux.attention.inbox import Entry as Waiting
 from mux.attention.inbox import Need
+from mux.attention.overview import Item, Reading
 from mux.model import Status
 from mux.text import key_name, one_line
 from mux.tui import cards
 from mux.tui.situation import OVERVIEWS, View
-from mux.tui.state import Item, Reading
 from mux.tui.tabs import TABS, Tab
 
 if TYPE_CHECKING:
@@ -100,12 +101,12 @@ def totals(reading: Reading, inbox: Sequence[Waiting], filter_: str) -> list[Ent
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
     working = sum(item.card.status in busy for item in reading.items.values())
     counts = [
-        (len(inbox) - ready, cards.NEEDS_YOU, "for you"),
-        (ready, cards.READY, "to review"),
-        (working, cards.BY_STATUS[Status.WORKING], "working"),
+        (len(inbox) - ready, looks.NEEDS_YOU, "for you"),
+        (ready, looks.READY, "to review"),
+        (working, looks.BY_STATUS[Status.WORKING], "working"),
     ]
     entries = [
-        Entry(Content.styled(f" {look.glyph} {number} {words} ", look.colour))
+        Entry(Content.styled(f" {look.glyph} {number} {words} ", cards.colour_of(look)))
         for number, look, words in counts
         if number
     ]

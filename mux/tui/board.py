@@ -12,7 +12,9 @@ from textual.content import Content
 from textual.widgets import Static
 
 from mux.attention import inbox
+from mux.attention.background import Jobs, Poll, as_problem
 from mux.attention.inbox import Entry, Need
+from mux.attention.overview import Follower, Item, Reading, read_board
 from mux.attention.recap import Recap
 from mux.config.schema import Config
 from mux.errors import MuxError
@@ -20,7 +22,6 @@ from mux.model import CLOSED, Action, Operation, Progress
 from mux.text import plain
 from mux.tui import actions, bars, cards, launcher, rows, tabs
 from mux.tui.answers import Answering
-from mux.tui.background import Jobs, Poll, as_problem
 from mux.tui.bars import Bar
 from mux.tui.commands.agents import Agents
 from mux.tui.commands.errands import Errands
@@ -38,7 +39,6 @@ from mux.tui.picker import Picked
 from mux.tui.preview import Preview
 from mux.tui.review import ReviewView
 from mux.tui.situation import Situation, View
-from mux.tui.state import Follower, Item, Reading, read_board
 from mux.workspace import Workspace
 
 

@@ -1,28 +1,19 @@
-"""How a card looks, and where it stands.
+"""How a card is drawn.
 
 Outside text enters the screen only as `Content(text)` or a part of `Content.assemble`, which parse
 no markup, and only once `mux.text` has taken its control characters out.
 """
 
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
 
 from textual.content import Content
 
 from mux.attention import inbox
-from mux.attention.inbox import Need
-from mux.errors import Conflict
-from mux.model import CLOSED, UNSTARTED, Checked, State, Status
+from mux.attention.looks import Look, look_of
+from mux.attention.overview import Item
+from mux.model import CLOSED, Checked, State
 from mux.text import age, one_line
-from mux.tui.state import Item
 
-COLUMNS = {
-    "To do": UNSTARTED,
-    "Doing": (State.DOING,),
-    "Review": (State.REVIEW,),
-    "Done": CLOSED,
-}
 MUTED = "$foreground 55%"
 _CHECKS = {
     Checked.PASSED: ("✓ check", "$success"),
@@ -33,85 +24,12 @@ _CHECKS = {
 _FULL_CONTEXT, _FILLING_CONTEXT = 80, 60
 
 
-@dataclass(frozen=True)
-class Look:
-    glyph: str
-    word: str
-    colour: str
-
-    @property
-    def label(self) -> Content:
-        return Content.styled(f"{self.glyph} {self.word}", self.colour)
+def colour_of(look: Look) -> str:
+    return "bold " * look.strong + (MUTED if look.tone == "muted" else f"${look.tone}")
 
 
-NEEDS_YOU = Look("◆", "needs you", "bold $warning")
-CONFLICT = Look("✗", "conflict", "bold $error")
-FAILED = Look("✗", "failed", "bold $error")
-READY = Look("★", "ready", "bold $success")
-HEALING = Look("◔", "healing", "$secondary")
-PUBLISHED = Look("↗", "published", "$primary")
-STOPPED = Look("■", "stopped", MUTED)
-BLOCKED = Look("◌", "blocked", MUTED)
-CLAIMED = Look("●", "claimed", "$primary")
-BY_STATUS = {
-    Status.STARTING: Look("◔", "starting", "$primary"),
-    Status.WORKING: Look("●", "working", "$primary"),
-    Status.WAITING: NEEDS_YOU,
-    Status.IDLE: Look("○", "idle", "$foreground"),
-    Status.COMPACTING: Look("◐", "compacting", "$secondary"),
-    Status.LIMITED: Look("◆", "limited", NEEDS_YOU.colour),
-    Status.EXITED: Look("■", "exited", MUTED),
-    Status.UNKNOWN: Look("?", "unknown", "$warning"),
-}
-BY_STATE = {
-    State.BACKLOG: Look("◌", "backlog", MUTED),
-    State.TODO: Look("○", "queued", "$foreground"),
-    State.DONE: Look("✓", "done", "$success"),
-    State.DISCARDED: Look("×", "discarded", MUTED),
-}
-
-
-def look_of(item: Item) -> Look:
-    card, task = item.card, item.card.task
-    if item.busy:
-        return Look("◔", item.busy, "$secondary")
-    if row := item.landing:
-        doing = "reverting" if row.undoes else "merging" if row.lands else "checking"
-        doing = "pushing" if row.publishes else doing
-        return Look("◔", doing, "$secondary")
-    if inbox.is_healing(card):
-        return HEALING
-    if card.waits_for_others:
-        return PUBLISHED
-    if item.failure:
-        return CONFLICT if item.failure.exit_code == Conflict.exit_code else FAILED
-    if card.attention and card.status is not Status.LIMITED:
-        return NEEDS_YOU
-    if item.entry and item.entry.need is Need.FAILURE:
-        return FAILED if card.verdict and card.verdict.result is Checked.FAILED else CONFLICT
-    if card.blocked:
-        return BLOCKED
-    if task.state in BY_STATE:
-        return BY_STATE[task.state]
-    if task.state is State.REVIEW and card.status in (None, Status.IDLE, Status.EXITED):
-        return READY
-    if card.status is Status.EXITED and card.run and card.run.stopped:
-        return STOPPED
-    return BY_STATUS[card.status] if card.status else CLAIMED
-
-
-def arrange(items: Iterable[Item]) -> list[list[Item]]:
-    """The cards of each column: first what waits for the user, and in Done the newest."""
-
-    def place(item: Item) -> tuple[float, ...]:
-        task = item.card.task
-        if task.state in CLOSED:
-            return (-task.state_at, -task.id)
-        priority = task.priority if task.state in UNSTARTED else 0
-        return (not item.card.attention, task.state is State.BACKLOG, -priority, task.id)
-
-    ordered = sorted(items, key=place)
-    return [[i for i in ordered if i.card.task.state in states] for states in COLUMNS.values()]
+def label_of(look: Look) -> Content:
+    return Content.styled(f"{look.glyph} {look.word}", colour_of(look))
 
 
 def spread(left: Content, right: Content, width: int) -> Content:
@@ -172,7 +90,7 @@ def draw(item: Item, width: int) -> list[Content]:
     facts = [part for part in (first, size) if part] or [remark(item)]
     return [
         spread(title_of(item), Content(), width),
-        spread(look.label, agent, width),
+        spread(label_of(look), agent, width),
         spread(Content(" ").join(facts), when, width),
     ]
 

@@ -13,11 +13,11 @@ from textual.content import Content
 from textual.widgets import Input, Label, Select, Static, TextArea
 from textual.widgets.text_area import Selection
 
+from mux.attention.background import as_problem
 from mux.errors import BadInput, MuxError, Untrusted
 from mux.model import Card, Spec
 from mux.text import one_line, plain
 from mux.tui import programs
-from mux.tui.background import as_problem
 from mux.tui.bars import Bar, Entry, key_entry
 from mux.tui.dialogs import Dialog, describe
 

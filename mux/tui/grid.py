@@ -8,12 +8,13 @@ from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
 
+from mux.attention.background import Poll
+from mux.attention.overview import Item
+from mux.attention.screens import Decoder
 from mux.errors import MuxError
 from mux.tui import rows, terminal
-from mux.tui.background import Poll
 from mux.tui.lines import Page
 from mux.tui.picker import Picker, Row
-from mux.tui.state import Item
 from mux.workspace import Workspace
 
 _SMALLEST_TILE = (38, 7)
@@ -36,7 +37,7 @@ class Grid(Picker):
         tiles = [Row(i.id, partial(rows.title_bar, i), i.id) for i in self._items]
         self.fill(tiles, "No agent is running.")
         if not self._poll:
-            read = partial(self._read, terminal.Decoder(self._ws))
+            read = partial(self._read, Decoder(self._ws))
             self._poll = Poll(self._ws, read, partial(self.call_later, self._take), *_PACE)
 
     def rest(self) -> None:
@@ -61,13 +62,8 @@ class Grid(Picker):
             self._poll.poke()
         return super().render_lines(crop)
 
-    def _read(self, decoder: terminal.Decoder) -> dict[int, list[Text]]:
-        runs = {run.token: run for item in self._in_sight if (run := item.card.run)}
-        panes = [pane for tag, pane in self._ws.panes.all().items() if tag in runs]
-        return {
-            runs[tag].task_id: decoder.lines(runs[tag].id, runs[tag].agent, "\n".join(screen.lines))
-            for tag, screen in self._ws.panes.screens(panes).items()
-        }
+    def _read(self, decoder: Decoder) -> dict[int, list[Text]]:
+        return decoder.tiles(run for item in self._in_sight if (run := item.card.run))
 
     def _take(self, screens: dict[int, list[Text]] | MuxError) -> None:
         if not isinstance(screens, MuxError):  # A pane has just closed; the next reading is whole.

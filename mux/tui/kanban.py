@@ -7,10 +7,11 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
+from mux.attention import looks
+from mux.attention.overview import CLOSED_SHOWN, Item
 from mux.tui import cards
 from mux.tui.lines import Lines, Page
 from mux.tui.picker import Picked
-from mux.tui.state import CLOSED_SHOWN, Item
 
 _NARROWEST, _ROOMY, _EMPTY_WIDTH = 20, 28, 11
 _CARD_LINES = 3
@@ -44,7 +45,10 @@ class Column(Lines):
         self.border_title = Content.assemble(
             (self.heading, "bold"),
             f" {len(items)}{more}",
-            (f" {cards.NEEDS_YOU.glyph} {waiting}" if waiting else "", cards.NEEDS_YOU.colour),
+            (
+                f" {looks.NEEDS_YOU.glyph} {waiting}" if waiting else "",
+                cards.colour_of(looks.NEEDS_YOU),
+            ),
         )
         self._redraw()
 
@@ -107,14 +111,14 @@ class Kanban(Horizontal):
 
     def __init__(self) -> None:
         super().__init__()
-        self.columns = [Column(heading) for heading in cards.COLUMNS]
+        self.columns = [Column(heading) for heading in looks.COLUMNS]
         self.selected: int | None = None
 
     def compose(self) -> ComposeResult:
         yield from self.columns
 
     def show(self, items: Iterable[Item]) -> None:
-        arranged = cards.arrange(items)
+        arranged = looks.arrange(items)
         todo, doing, review, done = arranged
         everything = [*review, *doing, *todo, *done]
         if not any(item.id == self.selected for item in everything):

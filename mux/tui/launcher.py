@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
+from mux.attention import looks
 from mux.tui import cards
 from mux.tui.actions import ACTIONS, Action
 from mux.tui.dialogs import Choice, Choose
@@ -41,7 +42,7 @@ def palette(screen: "BoardScreen", now: Situation) -> Choose[Launch]:
     working = [a for a in ACTIONS if now.view in a.where and not a.why_not(now)]
     choices = [_choice(screen, action, now) for action in working]
     for item in screen.reading.items.values():
-        look = cards.look_of(item).label.truncate(_KEYS_WIDTH, pad=True)
+        look = cards.label_of(looks.look_of(item)).truncate(_KEYS_WIDTH, pad=True)
         line = Content.assemble(look, cards.title_of(item))
         choices.append(Choice(line, partial(screen.select, item.id), (f"#{item.id}",), line.plain))
     return Choose("Command or task", choices)

@@ -6,16 +6,16 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from mux import trace
+from mux.attention.background import Poll
+from mux.attention.overview import Item, Reading
 from mux.attention.recap import Recap
 from mux.errors import MuxError
 from mux.model import Operation
 from mux.tui import rows
-from mux.tui.background import Poll
 from mux.tui.grid import Grid
 from mux.tui.kanban import Kanban
 from mux.tui.picker import Picker, Row
 from mux.tui.situation import View
-from mux.tui.state import Item, Reading
 from mux.workspace import Workspace
 
 _WHEN_EMPTY = {

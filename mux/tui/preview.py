@@ -7,13 +7,13 @@ from textual.content import Content
 from textual.message import Message
 
 from mux.attention.answering import Dialog
+from mux.attention.background import Poll
+from mux.attention.overview import Item
 from mux.errors import MuxError
 from mux.text import plain
 from mux.tui import tabs
-from mux.tui.background import Poll
 from mux.tui.cards import MUTED
 from mux.tui.lines import Lines, Page, wrapped
-from mux.tui.state import Item
 from mux.workspace import Workspace
 
 

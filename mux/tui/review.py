@@ -10,17 +10,17 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.message import Message
 
+from mux.attention.background import Poll
+from mux.attention.overview import Item
 from mux.errors import MuxError
 from mux.reviewing.reading import Notes, Reader, Review, notes_on
 from mux.text import count
 from mux.tui import sidebar
-from mux.tui.background import Poll
 from mux.tui.cards import MUTED
 from mux.tui.dialogs import describe
 from mux.tui.diff import Sheet, is_brief
 from mux.tui.lines import Lines, Page, wrapped
 from mux.tui.situation import Spot
-from mux.tui.state import Item
 from mux.workspace import Workspace
 
 _PACE = (2, 20)

@@ -7,7 +7,9 @@ from itertools import groupby
 
 from textual.content import Content
 
+from mux.attention import looks
 from mux.attention.inbox import Entry, Need
+from mux.attention.overview import Item
 from mux.attention.recap import Recap
 from mux.model import CLOSED, Action, Operation, Progress
 from mux.text import age, listing, one_line
@@ -15,7 +17,6 @@ from mux.trace import Ran
 from mux.tui import cards
 from mux.tui.cards import MUTED
 from mux.tui.picker import Row
-from mux.tui.state import Item
 
 Items = Mapping[int, Item]
 _NEEDS = {
@@ -46,16 +47,16 @@ def _name(items: Items, task_id: int) -> Content:
 
 
 def title_bar(item: Item, width: int) -> Content:
-    return cards.spread(cards.title_of(item), cards.look_of(item).label + " ", width)
+    return cards.spread(cards.title_of(item), cards.label_of(looks.look_of(item)) + " ", width)
 
 
 def _task(item: Item, width: int) -> Content:
     """As much as there is room for."""
-    look, task = cards.look_of(item), item.card.task
-    name = Content.assemble((look.glyph, look.colour), cards.title_of(item, 3))
+    look, task = looks.look_of(item), item.card.task
+    name = Content.assemble((look.glyph, cards.colour_of(look)), cards.title_of(item, 3))
     if width < _MIDDLING:
         return name
-    word = _fit(Content.styled(look.word, look.colour), 11)
+    word = _fit(Content.styled(look.word, cards.colour_of(look)), 11)
     when = cards.ago(task.state_at)
     if width < _ROOMY:
         return cards.spread(name, word + when, width)
@@ -70,7 +71,7 @@ def _task(item: Item, width: int) -> Content:
 
 
 def dense_list(items: Iterable[Item]) -> list[Row]:
-    todo, doing, review, done = cards.arrange(items)
+    todo, doing, review, done = looks.arrange(items)
     open_ = sorted([*review, *doing, *todo], key=lambda item: not item.problem)
     return [Row(item.id, partial(_task, item), item.id) for item in [*open_, *done]]
 
@@ -80,8 +81,11 @@ def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[R
     for need, group in groupby((e for e in entries if e.task_id in items), lambda e: e.need):
         rows.append(_heading(_NEEDS[need]))
         for entry in group:
-            look = cards.look_of(items[entry.task_id])
-            lead, name = Content.styled(look.glyph, look.colour), _name(items, entry.task_id)
+            look = looks.look_of(items[entry.task_id])
+            lead, name = (
+                Content.styled(look.glyph, cards.colour_of(look)),
+                _name(items, entry.task_id),
+            )
             draw = partial(_told, lead, name, entry.why, entry.since)
             rows.append(Row(entry.task_id, draw, entry.task_id))
     waiting = {entry.task_id for entry in entries}
@@ -90,8 +94,8 @@ def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[R
         rows.append(_heading("Meanwhile"))
     for event in news:
         assert event.task_id
-        look = cards.look_of(items[event.task_id])
-        lead, name = Content.styled(look.glyph, look.colour), _name(items, event.task_id)
+        look = looks.look_of(items[event.task_id])
+        lead, name = Content.styled(look.glyph, cards.colour_of(look)), _name(items, event.task_id)
         said = event.text if event.text.startswith(event.kind) else f"{event.kind}: {event.text}"
         rows.append(
             Row(("news", event.id), partial(_told, lead, name, said, event.at), event.task_id)
@@ -103,8 +107,8 @@ def queue(items: Items) -> list[Row]:
     rows = []
     queued = sorted((i.landing.id, i.id, i.landing) for i in items.values() if i.landing)
     for place, (_, task_id, landing) in enumerate(queued, 1):
-        look = cards.look_of(items[task_id])
-        lead = Content.assemble((f"{place:>2}. ", MUTED), _fit(look.label, 12))
+        look = looks.look_of(items[task_id])
+        lead = Content.assemble((f"{place:>2}. ", MUTED), _fit(cards.label_of(look), 12))
         said = f"{landing.strategy} into {landing.target}"
         said += ", if the check passes" if landing.check_command and landing.lands else ""
         draw = partial(_told, lead, _name(items, task_id), said, landing.created_at)
@@ -113,7 +117,7 @@ def queue(items: Items) -> list[Row]:
     rows = [_heading("In the queue"), *rows] if rows else []
     rows += [_heading("Did not land")] if failed else []
     for item, landing in failed:
-        lead = Content.assemble("    ", _fit(cards.look_of(item).label, 12))
+        lead = Content.assemble("    ", _fit(cards.label_of(looks.look_of(item)), 12))
         draw = partial(_told, lead, _name(items, item.id), landing.result, landing.created_at)
         rows.append(Row(item.id, draw, item.id))
     return rows

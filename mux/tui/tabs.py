@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.content import Content
 
 from mux.attention import answering
+from mux.attention.screens import Decoder
 from mux.model import Card, Event, Task
 from mux.reviewing.patch import files_between
 from mux.tasks.changes import Changes, changes_of
@@ -49,7 +50,7 @@ class Shown:
 
 
 def _screen_reader(ws: Workspace, task_id: int) -> Callable[[], Shown]:
-    decoder = terminal.Decoder(ws)
+    decoder = Decoder(ws)
 
     def read() -> Shown:
         screen, dialog = answering.look(ws, task_id)

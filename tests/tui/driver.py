@@ -11,8 +11,8 @@ from concurrent.futures import Future
 
 from textual import events
 
+from mux.attention.looks import COLUMNS
 from mux.tui.app import MuxApp
-from mux.tui.cards import COLUMNS
 from mux.workspace import Workspace
 from tests.support.waiting import DEADLINE, until
 

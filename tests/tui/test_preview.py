@@ -4,6 +4,7 @@ import pytest
 from rich.text import Text as RichText
 
 from mux.agents import catalog
+from mux.attention.screens import above_empty_box, decode
 from mux.config.schema import Config
 from mux.tui import terminal
 from mux.tui.syntax import LONGEST_LINE, shown
@@ -94,7 +95,7 @@ def test_text_from_outside_is_shown_as_it_is(box, tui):
 
 
 def fitted(screen, width):
-    page = terminal.page(terminal.decode(screen), width)
+    page = terminal.page(decode(screen), width)
     return [page.line(number).plain.rstrip() for number in range(page.height)]
 
 
@@ -124,12 +125,12 @@ def test_a_wide_tall_pane_is_fitted_to_the_preview(screen, lines):
 )
 def test_an_input_box_is_left_out_only_while_it_is_empty_and_asks_nothing(typed, below, kept):
     screen = "\n".join(["❯ the prompt", "the answer", "─" * 120, f"❯ {typed}", "─" * 120, below])
-    shown = terminal.above_empty_box(screen, catalog.profile(Config(), "claude").screen)
+    shown = above_empty_box(screen, catalog.profile(Config(), "claude").screen)
     assert shown == (screen if kept else "❯ the prompt\nthe answer")
 
 
 def test_a_colour_goes_on_across_lines():
-    first, second = terminal.decode("\x1b[31mone\ntwo\x1b[0m")
+    first, second = decode("\x1b[31mone\ntwo\x1b[0m")
     assert first.spans == second.spans == RichText.from_ansi("\x1b[31mone").spans != []
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mux import trace
+from mux.attention.background import Jobs, as_problem
 from mux.landing import recovery
 from mux.model import Actor, Task
 from mux.tasks import actors
 from mux.text import listing
-from mux.tui.background import Jobs, as_problem
 from mux.tui.situation import Situation
 from mux.workspace import Workspace
 

@@ -1,4 +1,4 @@
-"""What the screen knows of the board: one reading, taken in a thread and then left unchanged."""
+"""What a screen knows of the board: one reading, taken in a thread and then left unchanged."""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -84,10 +84,13 @@ def read_board(ws: Workspace) -> Reading:
 
 
 class Follower:
-    """Reads the board only when its cursor has moved, and sees that a supervisor keeps it true."""
+    """Reads the board only when its cursor has moved, and sees that a supervisor keeps it true.
 
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = ws
+    With `is_visit`, the user is taken to be looking, so the next recap begins from here.
+    """
+
+    def __init__(self, ws: Workspace, *, is_visit: bool = True) -> None:
+        self._ws, self._is_visit = ws, is_visit
         self._last = Reading()
         self._starting = False
         self._upkeep_due = 0.0
@@ -99,7 +102,8 @@ class Follower:
             ws.keep_current()
             if self._last.slots:
                 ws.wake_supervisor()
-            recap.note_visit(ws)
+            if self._is_visit:
+                recap.note_visit(ws)
         # The steps of a start are not events.
         if self._starting or ws.board.events.cursor() != self._last.cursor:
             self._last = read_board(ws)

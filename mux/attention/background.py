@@ -1,4 +1,4 @@
-"""The threads in which all waiting for git, tmux, SQLite and locks is done.
+"""The threads in which a screen does all its waiting for git, tmux, SQLite and locks.
 
 They are daemons, unlike Textual's thread workers, so that none can keep the program from ending.
 """

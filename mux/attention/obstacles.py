@@ -1,0 +1,65 @@
+"""Why an action is not on offer for a card, as the rest of a sentence about it; or None."""
+
+from mux.attention.overview import Item
+from mux.model import CLOSED, UNSTARTED, State, Status
+
+
+def is_open(item: Item) -> str | None:
+    return f"is {item.card.task.state}" if item.card.task.state in CLOSED else None
+
+
+def queued(item: Item) -> str | None:
+    return None if item.card.task.state in UNSTARTED else "has started already"
+
+
+def started(item: Item) -> str | None:
+    task = item.card.task
+    if task.state in UNSTARTED:
+        return "has not started"
+    return is_open(item) or (None if task.worktree else "is with an outside worker")
+
+
+def startable(item: Item) -> str | None:
+    return queued(item) or item.card.blocked
+
+
+def running(item: Item) -> str | None:
+    return started(item) or (None if item.running else "has no running agent")
+
+
+def resumable(item: Item) -> str | None:
+    return started(item) or ("is running" if item.running else None)
+
+
+def reopenable(item: Item) -> str | None:
+    return None if item.card.task.state is State.DONE and item.card.run else "is no merged task"
+
+
+def asking(item: Item) -> str | None:
+    return None if item.card.status is Status.WAITING else "shows no dialog"
+
+
+def has_worktree(item: Item) -> str | None:
+    return None if item.card.task.worktree else "has no worktree"
+
+
+def has_branch(item: Item) -> str | None:
+    return None if item.card.task.branch else "has no branch"
+
+
+def has_pull(item: Item) -> str | None:
+    return is_open(item) or (None if item.card.pull else "has no pull request")
+
+
+def triable(item: Item) -> str | None:
+    return None if item.card.tried else has_worktree(item)
+
+
+def held_up(item: Item) -> str | None:
+    return None if item.card.waits_for or item.card.overlaps else "waits for no other task"
+
+
+def mergeable(item: Item) -> str | None:
+    if item.landing:
+        return "is in the merge queue"
+    return is_open(item) or (None if item.card.task.worktree else "has no work to merge")
