@@ -8,6 +8,7 @@ from mux.board.gates import Clashes, Verdicts
 from mux.board.journal import Events, Landings, Operations, Orders
 from mux.board.notes import Handoffs, Notes
 from mux.board.outbox import Outbox
+from mux.board.plans import Plans
 from mux.board.pulls import Pulls
 from mux.board.reviews import Comments, SeenFiles
 from mux.board.runs import Runs, Turns
@@ -40,6 +41,7 @@ class Board:
         self.seen_files = SeenFiles(db)
         self.notes = Notes(db, self.events)
         self.handoffs = Handoffs(db)
+        self.plans = Plans(db)
         self.orders = Orders(db)
 
     def needs_supervisor(self) -> bool:

@@ -41,6 +41,10 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             f"SELECT * FROM pulls WHERE url IS NOT NULL AND id IN (SELECT id {chosen})", values
         )
         carrying = {row[0] for row in db.query(f"SELECT id FROM {CARRYING}")}
+        racing = db.query(
+            "SELECT id, race FROM tasks WHERE race IS NOT NULL"
+            " AND state NOT IN ('done', 'discarded') ORDER BY id"
+        )
         trials = db.query("SELECT value FROM orders WHERE name = ?", (TRY,))
     cards = {row["id"]: Card(decode(db, Task, row), None, {}, 0) for row in tasks}
     for row in runs:
@@ -62,6 +66,9 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             cards[task_id].clashes.append(clash)
     areas = {task_id: json.loads(paths) for task_id, paths in unmerged}
     for card in cards.values():
+        if card.task.race:
+            card.racers = [i for i, race in racing if race == card.task.race and i != card.task.id]
         if card.task.state is State.TODO and (own := card.task.paths):
-            card.overlaps = [other for other, paths in areas.items() if globs.overlap(own, paths)]
+            others = (other for other in areas if other not in card.racers)
+            card.overlaps = [other for other in others if globs.overlap(own, areas[other])]
     return [cards[task_id] for task_id in sorted(cards)]

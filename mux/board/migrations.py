@@ -292,4 +292,28 @@ MIGRATIONS: dict[str, str] = {
             landed TEXT NOT NULL DEFAULT '{}'
         )
     """,
+    "plans_and_races": """
+        CREATE TABLE plans (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            digest TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            title TEXT NOT NULL,
+            source TEXT,
+            planner TEXT,
+            input_tokens INTEGER NOT NULL DEFAULT 0,
+            output_tokens INTEGER NOT NULL DEFAULT 0,
+            cost REAL,
+            reported TEXT,
+            cards TEXT NOT NULL,
+            risk_points TEXT NOT NULL,
+            account TEXT NOT NULL DEFAULT '',
+            goal TEXT NOT NULL
+        );
+        ALTER TABLE tasks ADD COLUMN plan INTEGER REFERENCES plans;
+        ALTER TABLE tasks ADD COLUMN race INTEGER;
+        ALTER TABLE tasks ADD COLUMN picked INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX tasks_by_plan ON tasks (plan) WHERE plan IS NOT NULL;
+        CREATE INDEX tasks_by_race ON tasks (race) WHERE race IS NOT NULL;
+        ALTER TABLE landings ADD COLUMN summary TEXT
+    """,
 }

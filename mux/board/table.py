@@ -15,6 +15,7 @@ from mux.errors import BadInput
 Record = TypeVar("Record")
 _WHERE_LISTED = {
     "task": "`mux ls --all` lists the tasks.",
+    "plan": "`mux plans` lists the plans.",
     "operation": "`mux undo --list` lists what can be undone.",
 }
 

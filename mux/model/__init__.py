@@ -14,6 +14,7 @@ from mux.model.journal import (
 )
 from mux.model.landing import Checked, Ci, Clash, Fault, Landing, Pull, PullState, Strategy, Verdict
 from mux.model.notes import PROJECT, Handoff, Note
+from mux.model.plans import Plan
 from mux.model.runs import (
     STALLED,
     Delivery,
@@ -33,7 +34,7 @@ from mux.model.tasks import CLOSED, MAX_PROMPT_BYTES, STARTED, UNSTARTED, Commen
 __all__ = [
     "CLOSED", "MAX_PROMPT_BYTES", "PROJECT", "STALLED", "STARTED", "SUPERVISOR", "TRY", "UNSTARTED",
     "USER", "WARNING", "Action", "Actor", "Card", "Checked", "Ci", "Clash", "Comment", "Delivery",
-    "Event", "Fault", "Handoff", "Landing", "Message", "Note", "Operation", "Outcome", "Progress",
-    "Pull", "PullState", "Purpose", "Remedy", "Run", "Source", "Spec", "Spent", "State", "Status",
-    "Strategy", "Task", "Turn", "Usage", "Verdict",
+    "Event", "Fault", "Handoff", "Landing", "Message", "Note", "Operation", "Outcome", "Plan",
+    "Progress", "Pull", "PullState", "Purpose", "Remedy", "Run", "Source", "Spec", "Spent", "State",
+    "Status", "Strategy", "Task", "Turn", "Usage", "Verdict",
 ]  # fmt: skip

@@ -13,7 +13,8 @@ class Card:
     """A task with all that a screen shows beside it.
 
     `overlaps` lists the unmerged tasks whose `paths` keep the dispatcher from starting it.
-    `carrying` lists those of `after` that have a pull request to stack it on.
+    `carrying` lists those of `after` that have a pull request to stack it on. `racers` are the
+    other open tasks of its race.
     """
 
     task: Task
@@ -26,6 +27,7 @@ class Card:
     pull: Pull | None = None
     carrying: list[int] = field(default_factory=list)
     tried: bool = False
+    racers: list[int] = field(default_factory=list)
 
     @property
     def is_published(self) -> bool:
@@ -56,6 +58,8 @@ class Card:
     def outlook(self) -> str | None:
         """In a few words, what is known of how a merge would go."""
         parts = [f"conflicts with {', '.join(self.rivals)}"] if self.clashes else []
+        if self.racers and self.task.is_racing and self.task.state in STARTED:
+            parts.append(f"races with {', '.join(map(str, self.racers))}")
         if self.verdict and self.task.state in STARTED:
             red = self.verdict.result is Checked.RED_BASE
             parts.append("the base is red" if red else f"check {self.verdict.result}")
@@ -160,6 +164,9 @@ class Card:
             "pull": self.pull and self.pull.as_json() | {"waiting": self.waits_for_others},
             "issue": task.issue,
             "tried": self.tried,
+            "plan": task.plan,
+            "race": task.race,
+            "picked": task.picked if task.race else None,
             "queued": self.queued,
             "last_message": (run and run.last_message) or None,
             "exit_code": run and run.exit_code,

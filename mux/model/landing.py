@@ -31,7 +31,8 @@ class Landing:
     that `publishes` goes to a pull request against `target`, a remote-tracking branch.
 
     `returned_at` is set while the agent works on the row's `fault`; `rounds` counts how often
-    that has happened before.
+    that has happened before. `summary` is the summariser's message, which goes before `message`:
+    None until it has been asked, and empty if it failed.
     """
 
     id: int
@@ -59,6 +60,7 @@ class Landing:
     hint: str = ""
     output: str = ""
     landed_as: str | None = None
+    summary: str | None = None
 
 
 class Checked(StrEnum):

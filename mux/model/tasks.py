@@ -82,6 +82,15 @@ class Task(Spec):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    plan: int | None = None
+    race: int | None = None
+    """Shared by the tasks that attempt one prompt: the id of the first."""
+    picked: bool = False
+
+    @property
+    def is_racing(self) -> bool:
+        """Whether it is one of several attempts, and not the one that the user has picked."""
+        return self.race is not None and not self.picked
 
     @property
     def usage(self) -> Usage:
