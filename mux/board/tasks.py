@@ -73,6 +73,9 @@ class Tasks(Table[Task]):
     def with_worktree(self) -> list[Task]:
         return sorted(self._select("worktree IS NOT NULL"), key=lambda task: task.id)
 
+    def in_race(self, race: int) -> list[Task]:
+        return self._select("race = ? ORDER BY id", race)
+
     def on_branch(self, branch: str) -> Task | None:
         return self._first("worktree IS NOT NULL AND branch = ?", branch)
 

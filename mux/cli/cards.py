@@ -1,7 +1,7 @@
 """Commands that make and change cards."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import click
@@ -13,6 +13,7 @@ from mux.cli.root import (
     Session,
     cli,
     file_option,
+    for_each,
     json_option,
     require_terminal,
     task_argument,
@@ -26,13 +27,6 @@ _AGENT_ARGS = "mux.agent_args"
 _SPEC_OPTIONS = (
     file_option,
     click.option("--title", help="The card's title. Default: the prompt's first line."),
-    click.option(
-        "-a",
-        "--agent",
-        metavar="NAME",
-        shell_complete=completion.agents,
-        help="The agent. Default: the first installed.",
-    ),
     click.option("--model", metavar="NAME", help="The agent's model."),
     click.option(
         "--base",
@@ -54,6 +48,23 @@ _SPEC_OPTIONS = (
     click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it is to touch."),
     click.option("--yolo/--no-yolo", default=None, help="Let the agent act without asking."),
     click.option("--read-only/--writable", default=None, help="Let the agent only read."),
+)
+agents_option = click.option(
+    "-a",
+    "--agent",
+    "agents",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=completion.agents,
+    help="The agent. Default: the first installed. Several make a race.",
+)
+race_option = click.option(
+    "-n",
+    "each",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="A race: N tasks for each agent, of which `mux pick` keeps one.",
 )
 after_option = click.option(
     "--after", type=TASK_ID, multiple=True, metavar="ID", help="Wait for that task. Repeatable."
@@ -105,6 +116,8 @@ def _spec(session: Session, prompt: str | None, file: str | None, options: dict[
 
 @cli.command(cls=WithAgentArgs)
 @click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
+@agents_option
+@race_option
 @spec_options
 @click.option("--with-changes", is_flag=True, help="Start with a copy of your uncommitted edits.")
 @issue_option
@@ -116,16 +129,23 @@ def new(
     /,
     prompt: str | None,
     file: str | None,
+    agents: tuple[str, ...],
+    each: int,
     with_changes: bool,
     attach: bool,
     as_json: bool,
     **spec: Any,
-) -> None:
+) -> int:
     """Add a task and start it. Prints its id.
 
-    With --title alone, the agent starts with no prompt.
+    With --title alone, the agent starts with no prompt. A race prints an id a line, or with --json
+    an array.
     """
-    wanted = _spec(session, prompt, file, spec)
+    wanted = _spec(session, prompt, file, spec | {"agent": next(iter(agents), None)})
+    if each > 1 or len(agents) > 1:
+        if attach:
+            raise BadInput("`--attach` shows one agent, and a race has several", "Leave it out.")
+        return _start_race(session, wanted, agents, each, with_changes, as_json)
     if attach:
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
     from mux.cli.agents import attach_to, retry_offer
@@ -146,10 +166,51 @@ def new(
     session.show(task.id, as_json)
     if attach:
         attach_to(session, task.id)
+    return 0
+
+
+def _start_race(
+    session: Session,
+    spec: Spec,
+    agents: Sequence[str],
+    each: int,
+    with_changes: bool,
+    as_json: bool,
+) -> int:
+    """A task that fails to start leaves the race, and the others go on."""
+    from mux.agents import catalog
+    from mux.tasks import cards, launching, races, starting
+
+    ws, actor = session.recovered(), session.actor
+    config, wishes = ws.config(), launching.Wishes(with_changes)
+    wanted = agents or [catalog.routed(config, spec)]
+    names = [catalog.choose(config, name, os.environ)[0] for name in wanted]
+    racers = races.add(ws, config, actor, cards.Draft(spec, backlog=True), names, each)
+    started = []
+
+    def start(task_id: int) -> None:
+        task = starting.start_or_withdraw(ws, config, actor, task_id, os.environ, wishes)
+        output.note(f"started {task.agent} on {task.branch}")
+        started.append(task_id)
+
+    code = for_each([task.id for task in racers], start, at_once=len(racers))
+    if started:
+        output.note(f"`mux compare {min(started)}` sets them side by side; `mux pick ID` keeps one")
+        _show_several(session, started, as_json)
+    return code
+
+
+def _show_several(session: Session, task_ids: Collection[int], as_json: bool) -> None:
+    if as_json:
+        output.data([c.as_json() for c in session.ws.board.cards() if c.task.id in task_ids])
+    else:
+        output.result("\n".join(map(str, sorted(task_ids))))
 
 
 @cli.command(cls=WithAgentArgs)
 @click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
+@agents_option
+@race_option
 @spec_options
 @issue_option
 @after_option
@@ -161,18 +222,24 @@ def add(
     /,
     prompt: str | None,
     file: str | None,
+    agents: tuple[str, ...],
+    each: int,
     after: tuple[int, ...],
     backlog: bool,
     as_json: bool,
     **spec: Any,
 ) -> None:
     """Add a card, and start nothing. Prints its id."""
-    wanted = _spec(session, prompt, file, spec)
-    from mux.tasks import cards
+    wanted = _spec(session, prompt, file, spec | {"agent": next(iter(agents), None)})
+    from mux.tasks import cards, races
 
-    ws = session.watched()
-    (task,) = cards.add(ws, ws.config(), session.actor, [cards.Draft(wanted, after, [], backlog)])
-    session.show(task.id, as_json)
+    ws, draft = session.watched(), cards.Draft(wanted, after, [], backlog)
+    if each > 1 or len(agents) > 1:
+        racers = races.add(ws, ws.config(), session.actor, draft, agents or [None], each)
+        _show_several(session, [task.id for task in racers], as_json)
+    else:
+        (task,) = cards.add(ws, ws.config(), session.actor, [draft])
+        session.show(task.id, as_json)
 
 
 @cli.command("import")
@@ -199,15 +266,13 @@ def import_(session: Session, file: str, agent: str | None, backlog: bool, as_js
     if parsed.left_out:
         lines = "line" if len(parsed.left_out) == 1 else "lines"
         output.note(f"left out, as no part of the list: {lines} {listing(parsed.left_out)}")
-    if as_json:
-        output.data([card.as_json() for card in ws.board.cards() if card.task.id in added])
-    else:
-        output.result("\n".join(map(str, sorted(added))))
+    _show_several(session, added, as_json)
 
 
 @cli.command()
 @task_argument
 @click.option("--prompt", help="The new prompt.")
+@click.option("-a", "--agent", metavar="NAME", shell_complete=completion.agents, help="The agent.")
 @spec_options
 @after_option
 @click.option("--no-after", is_flag=True, help="Wait for no other task.")

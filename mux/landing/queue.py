@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 
 from mux.errors import GitFailed, MuxError, Taken
-from mux.landing import outcomes, radar, retiring, rewinding, scratch, target, undoing
+from mux.landing import outcomes, picking, radar, retiring, rewinding, scratch, target, undoing
 from mux.landing.batch import Batch
 from mux.landing.outcomes import failure_of
 from mux.landing.recovery import recover_moves
@@ -93,13 +93,19 @@ def undo(
         revert = undoing.request(ws, actor, undone, env, check=check)
     if revert and (failure := failure_of(see_through(ws, [revert], tell)[0])):
         raise failure
+    same_pick = picking.reopen(ws, actor, undone)
     with suppress(MuxError):  # Only what the cards show depends on it.
         if (task := ws.board.tasks.get(undone.task_id)).worktree:
             retiring.final_snapshot(ws, task)
     _update_radar(ws)
     with suppress(Taken), holding(ws, undone.task_id) as task:
         readying.refresh(ws, task, env, tell)
-    return ws.board.operations.get(undone.id)
+    undone = ws.board.operations.get(undone.id)
+    for other in same_pick:
+        undo(ws, actor, other.id, env, tell=tell)
+        also = f"task {other.task_id} of its race is back too"
+        ws.board.operations.note(undone, result=f"{undone.facts['result']}; {also}")
+    return undone
 
 
 def drain(

@@ -27,6 +27,11 @@ class _Work:
     task_id: int
     fork: str
     commit: str
+    race: int | None
+
+    def races(self, other: "_Work") -> bool:
+        """Only one of the two will land."""
+        return self.race is not None and self.race == other.race
 
 
 @dataclass(frozen=True)
@@ -133,7 +138,7 @@ def _suspects(
                 inputs = f"{work.fork} {work.commit} {tip}"
                 yield (work.task_id, None), inputs, partial(_with_base, ws, work, tip)
         for one, two in combinations(works, 2):
-            if reach[one].meets(reach[two]):
+            if reach[one].meets(reach[two]) and not one.races(two):
                 inputs = f"{one.fork} {one.commit} {two.fork} {two.commit}"
                 yield (one.task_id, two.task_id), inputs, partial(_with_task, ws, one, two)
 
@@ -153,7 +158,7 @@ def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
 def _work_of(task: Task) -> _Work:
     assert task.measured_from
     assert task.snapshot
-    return _Work(task.id, task.measured_from, task.snapshot)
+    return _Work(task.id, task.measured_from, task.snapshot, task.race)
 
 
 @lru_cache(512)

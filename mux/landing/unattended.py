@@ -70,6 +70,8 @@ def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
         if last and last.returned_at:
             if began >= last.returned_at:
                 yield card, last, False
+        elif task.is_racing:
+            continue
         elif order and not (last and last.lands and not last.exit_code and last.created_at > began):
             yield card, last, False  # But not work that the user has taken back, or added since.
 

@@ -1,7 +1,7 @@
 """Adding and editing cards."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -44,8 +44,14 @@ def check_text(text: str, what: str) -> None:
         raise BadInput(f"the {what} holds a NUL byte", "Give text, saved as UTF-8.")
 
 
-def add(ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft]) -> list[Task]:
-    """Add all of the cards or none."""
+def add(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    drafts: Sequence[Draft],
+    along: Callable[[Sequence[Task]], None] | None = None,
+) -> list[Task]:
+    """Add all of the cards or none. `along` is given them in the same transaction."""
     _refuse_cycle(drafts)
     if any(draft.spec.named_branch for draft in drafts):
         actors.require_user(actor, _NAME_A_BRANCH)
@@ -71,6 +77,8 @@ def add(ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft]) ->
             if draft.after or draft.follows
         }:
             ws.board.tasks.set_after(after)
+        if along:
+            along(tasks)
     return tasks
 
 

@@ -56,12 +56,24 @@ def new(
         spec = replace(spec, agent=catalog.choose(config, catalog.routed(config, spec), env)[0])
     # In the backlog, no worker or dispatcher can take it first.
     (task,) = cards.add(ws, config, actor, [cards.Draft(spec, backlog=True)])
+    return start_or_withdraw(ws, config, actor, task.id, env, wishes)
+
+
+def start_or_withdraw(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    wishes: Wishes,
+) -> Task:
+    """For a card that was added to the backlog only to be started."""
     try:
-        return start(ws, config, actor, task.id, env, wishes)
+        return start(ws, config, actor, task_id, env, wishes)
     except startup.CalledOff:
         raise  # Stopping a task never removes its card.
     except BaseException:
-        ws.board.tasks.withdraw(task.id)
+        ws.board.tasks.withdraw(task_id)
         raise
 
 
