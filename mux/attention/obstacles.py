@@ -8,6 +8,10 @@ def is_open(item: Item) -> str | None:
     return f"is {item.card.task.state}" if item.card.task.state in CLOSED else None
 
 
+def in_race(item: Item) -> str | None:
+    return None if item.card.task.race else "is in no race"
+
+
 def queued(item: Item) -> str | None:
     return None if item.card.task.state in UNSTARTED else "has started already"
 

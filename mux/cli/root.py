@@ -30,6 +30,7 @@ SECTIONS = {
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait", "ask"),
     "Looking": ("inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
+    "From a goal to merged code": ("compare", "pick"),
     "For workers and agents": ("claim", "release", "done", "report"),
     "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
     "Housekeeping": ("gc", "down", "purge"),

@@ -27,6 +27,7 @@ from mux.tui.commands.agents import Agents
 from mux.tui.commands.errands import Errands
 from mux.tui.commands.landing import Landing
 from mux.tui.commands.outside import Outside
+from mux.tui.commands.racing import Racing
 from mux.tui.commands.reviewing import Reviewing
 from mux.tui.commands.trials import Trials
 from mux.tui.commands.writing import Writing
@@ -46,6 +47,7 @@ class BoardScreen(Frame):
     agents: Agents
     landing: Landing
     outside: Outside
+    racing: Racing
     review: ReviewView
     reviewing: Reviewing
     trials: Trials
@@ -73,7 +75,7 @@ class BoardScreen(Frame):
             Outside(errands),
         )
         self.landing, self.reviewing = Landing(errands), Reviewing(errands)
-        self.trials = Trials(errands)
+        self.trials, self.racing = Trials(errands), Racing(errands)
         self.marks: set[int] = set()
         self._filter = ""
         self._reviewed: int | None = None

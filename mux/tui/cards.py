@@ -101,6 +101,8 @@ def _outlook(item: Item) -> Content:
         return Content.styled(f"✗ with {one_line(','.join(card.rivals))}", "$error")
     if card.pull and card.pull.url:
         return Content.styled(f"#{card.pull.number} {card.pull.standing}", MUTED)
+    if card.task.is_racing and card.racers:
+        return Content.styled(f"vs {','.join(map(str, card.racers))}", "$secondary")
     if card.verdict is None:
         return Content.styled(f"{card.task.behind:,} behind" if card.task.behind else "", MUTED)
     return Content.styled(*_CHECKS[card.verdict.result])

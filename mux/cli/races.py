@@ -1,0 +1,69 @@
+"""Commands that end a race: compare and pick."""
+
+import os
+
+import click
+
+from mux.cli import output
+from mux.cli.landing import through_the_queue
+from mux.cli.root import Session, cli, json_option, task_argument, tasks_argument
+from mux.errors import MuxError
+from mux.text import listing, one_line
+
+
+@cli.command()
+@tasks_argument
+@click.option("--no-check", is_flag=True, help="Show the verdicts there are, and run no check.")
+@json_option
+@click.pass_obj
+def compare(session: Session, task_ids: tuple[int, ...], no_check: bool, as_json: bool) -> None:
+    """Set the tasks of a race side by side.
+
+    Shows each one's check, reviews, diff size, time and cost. Finished work that has no verdict
+    is checked first. One id stands for its race, and none for the only open race.
+    """
+    from mux.landing import merging
+    from mux.pipeline import comparing
+
+    ws = session.recovered()
+    named = session.tasks(task_ids) if task_ids or ws.task_here() else []
+    field = comparing.field_of(ws, named)
+    comparing.measure(ws, field)
+    if not no_check and session.actor.task is None and ws.config().check:
+        due = comparing.unchecked(comparing.compare(ws, field))
+        for outcome in through_the_queue(session, due, merging.Options(lands=False)).values():
+            if isinstance(outcome, MuxError):
+                output.note(outcome.message)
+    entrants = comparing.compare(ws, field)
+    if as_json:
+        output.data([entrant.as_json() for entrant in entrants])
+        return
+    rows = [(str(e.id), *(fact or "-" for fact in e.facts().values())) for e in entrants]
+    output.table([("ID", *map(str.upper, entrants[0].facts())), *rows])
+    for entrant in entrants:
+        if entrant.card.attention and not entrant.check:
+            output.note(f"task {entrant.id}: {one_line(entrant.card.attention)}")
+
+
+@cli.command()
+@task_argument
+@json_option
+@click.pass_obj
+def pick(session: Session, task_id: int | None, as_json: bool) -> None:
+    """Keep one task of a race, and discard the others.
+
+    Nothing is merged yet. One `mux undo` brings all the others back.
+    """
+    from mux.landing import picking
+
+    ws, task_id = session.recovered(), session.task(task_id)
+    discards = picking.pick(ws, session.actor, task_id, os.environ)
+    session.end_try_of_closed_task()
+    gone = [operation.task_id for operation in discards]
+    if as_json:
+        output.data(ws.board.card(task_id).as_json() | {"discarded": gone})
+    elif gone:
+        back = f"`mux undo {discards[-1].id}` takes that back"
+        output.result(f"task {task_id}: picked; discarded task {listing(gone)}; {back}")
+    else:
+        output.result(f"task {task_id}: picked; no other task of its race is open")

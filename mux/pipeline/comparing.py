@@ -1,0 +1,102 @@
+"""Sets tasks side by side, as those of a race before the pick."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from mux.errors import BadInput, GitFailed
+from mux.landing import picking, syncing
+from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Usage
+from mux.tasks import stats
+from mux.text import count, duration, listing, one_line
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """`seconds` is how long its agent has worked. With `checking`, it is in the landing queue."""
+
+    card: Card
+    seconds: int
+    checking: bool
+    files: list[str]
+
+    @property
+    def id(self) -> int:
+        return self.card.task.id
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether there is work, and no agent is changing it."""
+        task = self.card.task
+        return bool(task.state is State.REVIEW and task.worktree and syncing.at_rest(self.card))
+
+    @property
+    def check(self) -> str:
+        if self.checking:
+            return "running"
+        if self.card.verdict:
+            return self.card.verdict.result
+        return "conflict" if any(clash.other_id is None for clash in self.card.clashes) else ""
+
+    def facts(self) -> dict[str, str]:
+        """What is compared, in words. An empty one is not known."""
+        card, task = self.card, self.card.task
+        state = card.status if task.state is State.DOING and card.status else task.state
+        return {
+            "agent": one_line(" ".join(filter(None, [task.agent, task.model])), 40),
+            "state": f"{state}, picked" if task.picked else state,
+            "check": self.check,
+            "review": "",
+            "changes": f"{count(task.files, 'file')} +{task.added} -{task.removed}"
+            if task.snapshot
+            else "",
+            "time": duration(self.seconds) if card.run else "",
+            "tokens": f"{task.usage.tokens:,}" if task.usage != Usage() else "",
+            "cost": "" if task.cost is None else f"${task.cost:,.2f}",
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        return self.card.as_json() | {"worked": self.seconds, "files": self.files}
+
+
+def field_of(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
+    """Several tasks stand for themselves, one for its race, and none for the race that is open."""
+    if len(task_ids) > 1:
+        return list(task_ids)
+    if not task_ids:
+        tasks = (card.task for card in ws.board.cards(*UNSTARTED, *STARTED))
+        races = {task.race: task.id for task in reversed([*tasks]) if task.is_racing}
+        if not races:
+            raise BadInput("no race is open", "`mux new -n 3 PROMPT` starts one.")
+        if len(task_ids := sorted(races.values())) > 1:
+            raise BadInput(
+                f"{len(races)} races are open", f"Name a task of one: {listing(task_ids)}."
+            )
+    return [task.id for task in picking.race_of(ws, task_ids[0])]
+
+
+def measure(ws: Workspace, task_ids: Sequence[int]) -> None:
+    """A verdict on work that has changed since then lapses."""
+    for task_id in task_ids:
+        with suppress(GitFailed):  # Its last snapshot stands for a worktree that cannot be read.
+            if not ws.board.operations.open_on(task_id):
+                snapshot.measure(ws, task_id)
+
+
+def compare(ws: Workspace, task_ids: Sequence[int]) -> list[Entrant]:
+    """The tasks as they were last measured."""
+    worked = {task.id: tally.worked for task, tally in stats.gather(ws, task_ids).tasks}
+    entrants = []
+    for card in map(ws.board.card, task_ids):
+        task, row = card.task, ws.board.landings.queued_for(card.task.id)
+        ends = task.state not in CLOSED and task.measured_from and task.snapshot
+        files = [*ws.git.changed(task.measured_from or "", ends)] if ends else []
+        entrants.append(Entrant(card, round(worked[task.id]), row is not None, files))
+    return entrants
+
+
+def unchecked(entrants: Sequence[Entrant]) -> list[int]:
+    return [e.id for e in entrants if e.is_finished and not (e.card.verdict or e.checking)]
