@@ -45,6 +45,14 @@ class OverBudget(MuxError):
     """The task, or the day, has spent what the configuration allows."""
 
 
+class RateLimited(MuxError):
+    """An agent's provider refuses its calls for now."""
+
+
+class BadAnswer(MuxError):
+    """A model's answer did not have the shape that was asked for, even at the second try."""
+
+
 class BadInput(MuxError):
     """Bad usage, configuration or input."""
 

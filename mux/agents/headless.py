@@ -1,15 +1,95 @@
-"""One question to an agent with no pane: the prompt on stdin, the answer on stdout."""
+"""Questions to an agent with no pane: the prompt on stdin, the answer on stdout."""
 
+import json
 import os
-from collections.abc import Mapping
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
+from typing import Generic
 
 from mux import process
-from mux.agents import catalog, environment, launch, secrets
+from mux.agents import answers, catalog, environment, launch, secrets
+from mux.agents.answers import Reply, Shape
+from mux.config.profile import Profile
 from mux.config.schema import Config
-from mux.errors import BadInput, MuxError, TimedOut
-from mux.model import Spec
+from mux.errors import BadAnswer, BadInput, MuxError, RateLimited, Taken, TimedOut
+from mux.model import Spec, Status, Usage
+from mux.text import duration, last_lines, one_line, quoted
 from mux.workspace import Workspace
+
+Place = Callable[[], AbstractContextManager[Path]]
+_LIMITED = re.compile(
+    r"(?i)\b(429|529)\b|rate.?limit|too many requests|(usage|hit your) limit|quota|overloaded"
+)
+_QUOTED_ANSWER, _POLL = 20_000, 0.1
+
+
+class Halt:
+    """Lets one thread end the calls that others make, as on Ctrl-C."""
+
+    def __init__(self) -> None:
+        self._event = threading.Event()
+        self.marks: set[str] = set()
+
+    def pull(self) -> None:
+        self._event.set()
+        process.end_trees([], self.marks.copy())
+
+    def pause(self, seconds: float) -> None:
+        if self._event.wait(seconds):
+            raise MuxError("the call was cancelled")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """What it spends counts for `task_id`, if there is one.
+
+    `time_limit` is for one answer, with its waits for a rate limit. The wait for a free slot has
+    a limit only with `patience`.
+    """
+
+    agent: str | None
+    prompt: str
+    purpose: str
+    time_limit: float
+    model: str | None = None
+    task_id: int | None = None
+    patience: float = float("inf")
+    halt: Halt = field(default_factory=Halt)
+
+
+@dataclass(frozen=True)
+class Answer(Generic[Shape]):
+    """If it was `cached`, `usage` is what it cost when it was new."""
+
+    value: Shape
+    usage: Usage
+    cached: bool
+
+
+def agent_and_model(who: str) -> tuple[str, str | None]:
+    """From "claude" or "claude:opus"."""
+    agent, _, model = who.partition(":")
+    return agent.strip(), model.strip() or None
+
+
+def choose(
+    config: Config, name: str | None, model: str | None, asker: Mapping[str, str]
+) -> tuple[str, Profile]:
+    """The agent, which must be installed and able to take such a call."""
+    name, agent = catalog.choose(config, name, asker)
+    if not agent.headless:
+        raise BadInput(
+            f"the agent `{name}` has no headless mode",
+            f'Add headless = ["my-agent", "--once"] under [agents.{name}].',
+        )
+    launch.check_options(name, agent, Spec(model=model))
+    return name, agent
 
 
 def ask(
@@ -22,31 +102,195 @@ def ask(
     folder: Path,
     model: str | None = None,
     time_limit: float,
+    task_id: int | None = None,
 ) -> str:
     """The agent's answer. It works in `folder`, in its read-only mode if it has one."""
-    name, agent = catalog.choose(config, name, asker)
-    if not agent.headless:
-        raise BadInput(
-            f"the agent `{name}` has no headless mode",
-            f'Add headless = ["my-agent", "--once"] under [agents.{name}].',
-        )
-    launch.check_options(name, agent, Spec(model=model))
-    words = [*agent.headless[1:], *agent.read_only_args, *(agent.model_args if model else [])]
-    program = catalog.find_program(agent.headless[0], asker) or agent.headless[0]
-    env = environment.for_worktree(ws, asker, own=folder)
-    given = secrets.for_agent(ws, config, name, env)
-    finished = process.run_to_end(
-        [*config.wrap, program, *launch.fill(words, {"model": model or ""})],
-        cwd=folder,
-        env=env | given | agent.read_only_env,
-        mark=os.urandom(8).hex(),
+    question = Question(
+        agent=name,
+        prompt=prompt,
+        purpose="ask",
         time_limit=time_limit,
-        question=prompt,
+        patience=time_limit,
+        model=model,
+        task_id=task_id,
     )
-    answer, output = (secrets.hide(text, given) for text in (finished.answer, finished.output))
-    if finished.code is None:
-        raise TimedOut(f"`{name}` gave no answer within {time_limit:g} s", output=output)
-    if finished.code or not answer.strip():
-        how = f"exited with code {finished.code}" if finished.code else "gave no answer"
-        raise MuxError(f"`{name}` {how}", output=output or answer)
-    return answer.strip()
+    with _Line(ws, config, question, asker, lambda: nullcontext(folder)) as line:
+        return line.call(prompt).text
+
+
+def ask_for(
+    ws: Workspace,
+    config: Config,
+    question: Question,
+    asker: Mapping[str, str],
+    schema: type[Shape],
+    *,
+    place: Place,
+    tree: str,
+    check: Callable[[Shape], object] | None = None,
+    cache: bool = True,
+    permit: Callable[[], None] = lambda: None,
+) -> Answer[Shape]:
+    """An answer that fits `schema`, and in which `check` raises no `ValueError`.
+
+    A bad one is quoted back with its fault, once. `place` makes a scratch folder that holds
+    `tree`, and `permit` may refuse a call; an answer from the cache needs neither.
+    """
+    calls, prompt, usage, cached = ws.board.calls, question.prompt, Usage(), True
+    keys = []
+    with _Line(ws, config, question, asker, place, scratch=True) as line:
+        for _ in range(2):
+            facts = [line.name, question.model, line.words, prompt, tree]
+            keys.append(key := sha256(json.dumps(facts).encode()).hexdigest())
+            if cache and (kept := calls.under(key)):
+                reply = Reply(kept.answer, kept.usage)
+            else:
+                permit()
+                reply, cached = line.call(prompt, key), False
+            usage += reply.usage
+            try:
+                value = answers.parse(reply.text, schema)
+                if check:
+                    check(value)
+                return Answer(value, usage, cached)
+            except ValueError as error:
+                fault = one_line(str(error), 2000)
+            prompt = (
+                f"{question.prompt}\n\nYou were asked this before, and answered:\n"
+                f"{quoted(reply.text[:_QUOTED_ANSWER])}\n\nThat answer cannot be used: {fault}\n"
+                "Answer again, with exactly one JSON object in the format above."
+            )
+    for key in keys:
+        calls.forget(key)
+    raise BadAnswer(
+        f"`{line.name}` twice gave an answer that cannot be used: {fault}",
+        output=last_lines(reply.text[-4000:], 20),
+    )
+
+
+class _Line(ExitStack):
+    """A way to one agent. It takes a slot and a folder at its first call, and keeps them."""
+
+    def __init__(
+        self,
+        ws: Workspace,
+        config: Config,
+        question: Question,
+        asker: Mapping[str, str],
+        place: Place,
+        *,
+        scratch: bool = False,
+    ) -> None:
+        super().__init__()
+        self._ws, self._config, self._question, self._asker = ws, config, question, asker
+        self.name, self._agent = name, agent = choose(config, question.agent, question.model, asker)
+        assert agent.headless
+        words = [*agent.headless[1:], *agent.read_only_args, *agent.scratch_args * scratch]
+        words += agent.model_args if question.model else []
+        self.words = [agent.headless[0], *launch.fill(words, {"model": question.model or ""})]
+        self._place, self._scratch, self._name = place, scratch, f"`{name}`"
+        self._folder: Path | None = None
+        self._mark = ""
+
+    def call(self, prompt: str, key: str | None = None) -> Reply:
+        """With a `key`, the answer is kept under it, and may be empty."""
+        question, settings = self._question, self._config.watchdog
+        if self._folder is None:
+            self._mark = self._take_slot()
+            self._folder = self.enter_context(self._place())
+        deadline = time.time() + question.time_limit
+        retries = 0
+        while True:
+            wait = self._ws.board.calls.limited_until(self.name) - time.time()
+            if time.time() + wait >= deadline:
+                raise RateLimited(f"{self._name} is rate-limited for another {duration(wait)}")
+            question.halt.pause(max(0, wait))
+            backoff = settings.retry_after * 2 ** min(retries, 10)
+            try:
+                return self._once(self._folder, prompt, key, deadline, backoff)
+            except RateLimited:
+                retries += 1
+                if retries > settings.retries or time.time() + backoff >= deadline:
+                    raise
+
+    def _once(
+        self, folder: Path, prompt: str, key: str | None, deadline: float, backoff: float
+    ) -> Reply:
+        ws, config, question, began = self._ws, self._config, self._question, time.time()
+        env = environment.for_worktree(ws, self._asker, own=folder)
+        given = secrets.for_agent(ws, config, self.name, env)
+        program = catalog.find_program(self.words[0], self._asker) or self.words[0]
+        # With these, whatever it runs counts as an agent, and not as the user.
+        marks = {"MUX_TASK": str(question.task_id or 0), "MUX_RUN": str(ws.state)}
+        try:
+            finished = process.run_to_end(
+                [*config.wrap, program, *self.words[1:]],
+                cwd=folder,
+                env=env | given | self._agent.read_only_env | (marks if self._scratch else {}),
+                mark=self._mark,
+                time_limit=deadline - began,
+                question=prompt,
+            )
+        except OSError as error:
+            raise MuxError(f"{self._name} could not be run: {error}") from error
+        reply = answers.unwrap(self._agent.adapter, finished.answer)
+        text, said, output = (
+            secrets.hide(each, given) for each in (reply.text, reply.error, finished.output)
+        )
+        if self._scratch:
+            text = text.replace(f"{folder}/", "")
+        text = text.strip().encode(errors="replace").decode()
+        failure = self._failure(finished.code, text, said, output, may_be_empty=bool(key))
+        ws.board.calls.add(
+            task_id=question.task_id,
+            agent=self.name,
+            model=question.model,
+            purpose=question.purpose,
+            seconds=time.time() - began,
+            usage=reply.usage,
+            limited_until=time.time() + backoff if isinstance(failure, RateLimited) else None,
+            key=None if failure else key,
+            answer=text if key and not failure else "",
+        )
+        question.halt.pause(0)
+        if failure:
+            raise failure
+        return replace(reply, text=text)
+
+    def _failure(
+        self, code: int | None, text: str, said: str, output: str, *, may_be_empty: bool
+    ) -> MuxError | None:
+        if code is None:
+            late = f"gave no answer within {self._question.time_limit:g} s"
+            return TimedOut(f"{self._name} {late}", output=output)
+        if not (code or said) and (text or may_be_empty):
+            return None
+        output = "\n".join(filter(None, (output, said))) or last_lines(text[-4000:])
+        if _LIMITED.search(said or last_lines(output, 15)):
+            return RateLimited(f"{self._name} is rate-limited", "Try again later.", output=output)
+        how = f"exited with code {code}" if code else "failed" if said else "gave no answer"
+        return MuxError(f"{self._name} {how}", output=output)
+
+    def _take_slot(self) -> str:
+        """Returns the slot's mark, by which the call of a killed holder is found and ended."""
+        ws, question = self._ws, self._question
+        line = sha256(os.fsencode(f"{ws.state}/{self.name}")).hexdigest()[:16]
+        give_up = time.monotonic() + question.patience
+        while True:
+            for mark in (f"call-{line}-{number}" for number in range(self._slots())):
+                with suppress(Taken):
+                    self.enter_context(ws.lock(mark, patience=0))
+                    self.callback(question.halt.marks.discard, mark)
+                    question.halt.marks.add(mark)
+                    process.end_trees([], [mark])
+                    return mark
+            if time.monotonic() > give_up:
+                raise TimedOut(f"{self._name} had no free slot within {question.patience:g} s")
+            question.halt.pause(_POLL)
+
+    def _slots(self) -> int:
+        """An agent's own cap covers its panes too, but one call can always go ahead."""
+        if not (cap := self._agent.max_parallel):
+            return self._config.max_parallel
+        runs = self._ws.board.runs.live()
+        return max(1, cap - sum(r.agent == self.name and r.status is Status.WORKING for r in runs))

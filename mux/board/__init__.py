@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mux.board.calls import Calls
 from mux.board.cards import read_cards
 from mux.board.database import Database
 from mux.board.gates import Clashes, Verdicts
@@ -31,6 +32,7 @@ class Board:
         self.runs = Runs(db)
         self.turns = Turns(db)
         self.spending = Spending(db, self.events)
+        self.calls = Calls(db, self.spending)
         self.outbox = Outbox(db, self.events)
         self.operations = Operations(db)
         self.landings = Landings(db)

@@ -316,4 +316,72 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX tasks_by_race ON tasks (race) WHERE race IS NOT NULL;
         ALTER TABLE landings ADD COLUMN summary TEXT
     """,
+    "calls_and_reviews": """
+        CREATE TABLE calls (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER REFERENCES tasks ON DELETE SET NULL,
+            agent TEXT NOT NULL,
+            model TEXT,
+            purpose TEXT NOT NULL,
+            at REAL NOT NULL,
+            seconds REAL NOT NULL,
+            input INTEGER NOT NULL,
+            output INTEGER NOT NULL,
+            cost REAL,
+            limited_until REAL,
+            key TEXT,
+            answer TEXT NOT NULL
+        );
+        CREATE INDEX calls_by_time ON calls (at);
+        CREATE INDEX calls_by_key ON calls (key) WHERE key IS NOT NULL;
+        CREATE INDEX calls_by_limit ON calls (limited_until) WHERE limited_until IS NOT NULL;
+
+        CREATE TABLE reviews (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+            tree TEXT NOT NULL,
+            fork TEXT NOT NULL,
+            snapshot TEXT NOT NULL,
+            asked TEXT NOT NULL,
+            reviewers TEXT NOT NULL,
+            quorum REAL NOT NULL,
+            binding INTEGER NOT NULL,
+            started_at REAL NOT NULL,
+            ended_at REAL,
+            rounds INTEGER NOT NULL DEFAULT 0,
+            driven INTEGER NOT NULL DEFAULT 0,
+            returned_at REAL,
+            stop TEXT,
+            overridden_by TEXT
+        );
+        CREATE INDEX reviews_by_task ON reviews (task_id, id);
+        CREATE INDEX unfinished_reviews ON reviews (task_id) WHERE ended_at IS NULL;
+        CREATE INDEX driven_reviews ON reviews (task_id) WHERE driven = 1;
+
+        CREATE TABLE votes (
+            review_id INTEGER NOT NULL REFERENCES reviews ON DELETE CASCADE,
+            reviewer TEXT NOT NULL,
+            verdict TEXT NOT NULL,
+            cached INTEGER NOT NULL,
+            reason TEXT NOT NULL,
+            reported TEXT NOT NULL,
+            PRIMARY KEY (review_id, reviewer)
+        );
+
+        CREATE TABLE findings (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            review_id INTEGER NOT NULL REFERENCES reviews ON DELETE CASCADE,
+            number INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            severity TEXT NOT NULL,
+            path TEXT,
+            line INTEGER NOT NULL,
+            dismissed INTEGER NOT NULL DEFAULT 0,
+            forwarded INTEGER NOT NULL DEFAULT 0,
+            reviewers TEXT NOT NULL,
+            messages TEXT NOT NULL,
+            disputes TEXT NOT NULL DEFAULT '[]'
+        );
+        CREATE INDEX findings_by_review ON findings (review_id)
+    """,
 }

@@ -27,16 +27,22 @@ class Spending:
                 return
             sql = f"INSERT INTO spending ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
             self._db.query(sql, (*owner, time.time(), *more, run.id, spent.cost))
-            (total,) = self._db.query(
-                "UPDATE tasks SET input_tokens = input_tokens + ?,"
-                " output_tokens = output_tokens + ?, cost = coalesce(cost + ?, cost, ?)"
-                " WHERE id = ? RETURNING input_tokens, output_tokens, cost",
-                (*more, more_cost, run.task_id),
-            )
-            self._events.add(run.task_id, SUPERVISOR, "usage", f"spent {Usage(*total)} so far")
+            self.charge(run.task_id, Usage(*more))
+
+    def charge(self, task_id: int, more: Usage) -> None:
+        """Raise the task's totals. Call this in the transaction that records the spending."""
+        (total,) = self._db.query(
+            "UPDATE tasks SET input_tokens = input_tokens + ?,"
+            " output_tokens = output_tokens + ?, cost = coalesce(cost + ?, cost, ?)"
+            " WHERE id = ? RETURNING input_tokens, output_tokens, cost",
+            (more.input, more.output, more.cost, more.cost, task_id),
+        )
+        self._events.add(task_id, SUPERVISOR, "usage", f"spent {Usage(*total)} so far")
 
     def since(self, moment: float) -> Usage:
-        return self._sum("at >= ?", moment)
+        """By runs and by headless calls."""
+        (calls,) = self._db.query(f"SELECT {_SUMS} FROM calls WHERE at >= ?", (moment,))
+        return self._sum("at >= ?", moment) + Usage(*calls)
 
     def by_task_and_agent(self) -> dict[tuple[int, str], Usage]:
         rows = self._db.query(f"SELECT task_id, agent, {_SUMS} FROM spending GROUP BY 1, 2")

@@ -54,14 +54,15 @@ def stats(session: Session, task_ids: tuple[int, ...], as_json: bool) -> None:
             }
         )
         return
-    if not found.tasks:
+    if not (found.tasks or found.agents):
         output.note("no agent has run yet")
         return
     rows: list[tuple[str, ...]] = [("ID", *_COLUMNS, "TITLE")]
     rows += [(str(t.id), *_cells(tally), one_line(t.title, 60)) for t, tally in found.tasks]
     rows += [("",) * len(rows[0]), ("AGENT", *_COLUMNS, "")]
     for name, tally in [*found.agents.items(), ("total", found.total)]:
-        rows.append((one_line(name), *_cells(tally), count(len(tally.tasks), "task")))
+        calls = f", {count(tally.calls, 'headless call')}" if tally.calls else ""
+        rows.append((one_line(name), *_cells(tally), count(len(tally.tasks), "task") + calls))
     output.table(rows)
     if not task_ids:
         output.result(f"\ntoday: {found.today}")

@@ -90,6 +90,8 @@ class Profile(Section):
     read_only_args: list[str] = []
     read_only_env: Variables = {}
     headless: Command | None = None
+    scratch_args: list[str] = []
+    """Added to a headless call in a scratch checkout."""
     prompt_on_resume: bool = True
     label: Pattern | None = None
     """A first prompt that matches gets mux's label, so that the CLI takes it as plain text."""

@@ -24,6 +24,19 @@ def _prefix(value: str) -> str:
     return value
 
 
+def _reviewer(value: str) -> str:
+    agent, _, model = (part.strip() for part in value.partition(":"))
+    if not agent:
+        raise ValueError('should be an agent, such as "claude", or with a model, "claude:opus"')
+    return f"{agent}:{model}" if model else agent
+
+
+def _share(value: float) -> float:
+    if not 0 < value <= 1:
+        raise ValueError("should be a share above 0 and at most 1, such as 0.75 for 75%")
+    return value
+
+
 class Watchdog(Section):
     compact_at: Threshold = 80
     compact_timeout: Seconds = 600
@@ -46,6 +59,24 @@ class Budget(Section):
     day_cost: Dollars | None = None
 
 
+class Panel(Section):
+    """`[review]`. A reviewer is an agent's name, with `:model` after it if need be."""
+
+    reviewers: list[Annotated[str, AfterValidator(_reviewer)]] = []
+    quorum: Annotated[float, AfterValidator(_share)] = 0.75
+    gate: bool = True
+    max_rounds: Annotated[int, Field(ge=0)] = 3
+    disagreement: Literal["quorum", "manual"] = "quorum"
+    instructions: str = ""
+    timeout: Seconds = 600
+    auto: bool = False
+
+    @property
+    def voters(self) -> list[str]:
+        """The same agent and model counts once."""
+        return list(dict.fromkeys(self.reviewers))
+
+
 class Lifecycle(Section):
     post_create: Script | None = None
     pre_merge: Script | None = None
@@ -62,7 +93,9 @@ DISPOSABLE = [
 AGENT_FILES = [
     ".mcp.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md", "QWEN.md", ".claude", ".codex", ".gemini",
     ".qwen", ".cursor", ".cursorrules", ".opencode", "opencode.json*", ".aider*", ".github/hooks",
-    ".github/copilot-instructions.md",
+    ".github/copilot-instructions.md", "CLAUDE.local.md", "AGENTS.override.md", ".agents",
+    ".github/instructions", ".github/agents", ".github/skills", ".github/copilot",
+    ".github/mcp.json",
 ]  # fmt: skip
 """What an agent CLI reads from its worktree as settings or as instructions."""
 PROTECTED = [
@@ -106,6 +139,7 @@ class Config(Section):
     keys: dict[str, str] = {}
     watchdog: Watchdog = Watchdog()
     budget: Budget = Budget()
+    review: Panel = Panel()
     routing: dict[str, str] = {}
     agents: dict[str, Profile] = {}
 

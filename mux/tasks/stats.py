@@ -12,7 +12,10 @@ from mux.workspace import Workspace
 
 @dataclass
 class Tally:
-    """Times are in seconds. `merged` counts the tasks whose work stands merged."""
+    """Times are in seconds. `merged` counts the tasks whose work stands merged.
+
+    Headless `calls` are part of `usage` and of `worked`.
+    """
 
     tasks: set[int] = field(default_factory=set)
     agents: list[str] = field(default_factory=list)
@@ -22,6 +25,7 @@ class Tally:
     idled: float = 0
     compactions: int = 0
     merged: int = 0
+    calls: int = 0
 
     def as_json(self) -> dict[str, Any]:
         times = {"worked": self.worked, "waiting": self.waited, "idle": self.idled}
@@ -30,6 +34,7 @@ class Tally:
             **{name: round(seconds, 1) for name, seconds in times.items()},
             "compactions": self.compactions,
             "merges": self.merged,
+            "calls": self.calls,
         }
 
 
@@ -47,7 +52,9 @@ def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
     board.runs.count_time()
     with board.transaction(write=False):
         runs = [run for run in board.runs.all() if not task_ids or run.task_id in task_ids]
-        tasks = [board.tasks.get(i) for i in sorted({*task_ids, *(run.task_id for run in runs)})]
+        calls = [call for call in board.calls.since() if not task_ids or call.task_id in task_ids]
+        active = {*(run.task_id for run in runs), *(call.task_id for call in calls if call.task_id)}
+        tasks = [board.tasks.get(i) for i in sorted({*task_ids, *active})]
         spent = board.spending.by_task_and_agent()
         today = budgets.spent_today(ws)
     by_task = {task.id: Tally({task.id}) for task in tasks}
@@ -65,5 +72,11 @@ def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
             tally.idled += run.idled
             tally.compactions += run.compactions
             tally.merged += run.id in merged_runs
+    for call in calls:
+        own = [by_task[call.task_id]] if call.task_id else []
+        for tally in (*own, by_agent[call.agent], total):
+            tally.usage += call.usage
+            tally.worked += call.seconds
+            tally.calls += 1
     rows = [(task, by_task[task.id]) for task in tasks]
     return Stats(rows, dict(sorted(by_agent.items())), total, today)

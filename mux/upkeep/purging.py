@@ -16,7 +16,7 @@ from mux.tasks import actors, shutdown
 from mux.tasks.locks import PATIENCE, holding
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, lifecycle, naming, snapshot, submodules, trash
+from mux.worktrees import bases, exhibits, folders, lifecycle, naming, snapshot, submodules, trash
 from mux.worktrees.snapshot import Snapshot
 
 VERB = "purge mux"
@@ -61,6 +61,8 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
     shutdown.down(ws, actor)
     with ws.lock(target.LOCK, PATIENCE):
         scratch.clear(ws)
+        for left in filter(exhibits.is_one, sorted(ws.area.glob("*"))):
+            exhibits.clear(ws, left)
         for task_id in _with_worktree(ws):
             with holding(ws, task_id) as task:
                 branches += _move_out(ws, actor, task, env)

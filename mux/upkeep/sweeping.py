@@ -17,7 +17,7 @@ from mux.model import CLOSED, Actor, Operation, Progress, Task
 from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
-from mux.worktrees import folders, lifecycle, snapshot, trash
+from mux.worktrees import exhibits, folders, lifecycle, snapshot, trash
 
 _SPENT = (Progress.EXPIRED, Progress.ROLLED_BACK)
 
@@ -120,6 +120,8 @@ def _unaccounted(
         remove = None
         if path == scratch.folder(ws):
             remove = partial(_clear_scratch, ws)
+        elif exhibits.is_one(path):
+            remove = partial(exhibits.clear, ws, path)
         elif path in spares:
             remove = partial(_clear_spare, ws, spares[path].task_id, path)
         yield Item("leftover" if remove else "unknown", str(path), size_of([path]), remove)

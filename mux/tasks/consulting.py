@@ -1,0 +1,45 @@
+"""Asking an agent about a commit, for an answer in a fixed shape."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from mux.agents import catalog, headless
+from mux.agents.answers import Shape
+from mux.agents.headless import Answer, Question
+from mux.config.schema import Config
+from mux.tasks import budgets
+from mux.workspace import Workspace
+from mux.worktrees import exhibits
+
+
+def consult(
+    ws: Workspace,
+    config: Config,
+    question: Question,
+    env: Mapping[str, str],
+    schema: type[Shape],
+    *,
+    commit: str,
+    base: str | None = None,
+    check: Callable[[Shape], object] | None = None,
+    cache: bool = True,
+) -> Answer[Shape]:
+    """The agent reads a throwaway checkout of `commit`. See `headless.ask_for` for the rest.
+
+    Give a `base` whenever an agent wrote the commit: the settings and instructions are then its.
+    """
+    if base:
+        programs = catalog.choose(config, question.agent, env)[1].headless or []
+        commit = exhibits.disarmed(ws, commit, base, [*config.wrap, *programs])
+    return headless.ask_for(
+        ws,
+        config,
+        question,
+        env,
+        schema,
+        place=partial(exhibits.checkout, ws, commit),
+        tree=ws.git.tree_of(commit),
+        check=check,
+        cache=cache,
+        permit=lambda: budgets.require_room(ws, config, ws.board.tasks.find(question.task_id)),
+    )

@@ -1,0 +1,121 @@
+"""Throwaway checkouts for agents that only read: a reviewer, a planner, a summariser.
+
+Each is a repository of its own that borrows the objects, so nothing done in it reaches a ref.
+"""
+
+import os
+import posixpath
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from mux import globs
+from mux.config.schema import AGENT_FILES
+from mux.errors import Taken
+from mux.git.checkout import with_paths_of
+from mux.git.runner import Git
+from mux.workspace import Workspace
+from mux.worktrees import folders
+
+_PREFIX = "mux-reading-"
+_STEERING = [*AGENT_FILES, ".env"]  # Gemini CLI and Qwen Code take their endpoint from `.env`.
+_LINK = "120000"
+_IMPORT = re.compile(r"(?<!\S)@([\w./~+-]*\w)")
+_COMMAND = re.compile(r"""(?:command|args|bash)"?\s*[:=]\s*(\[[^]]*]|"(?:\\.|[^"\\])*"|'[^']*')""")
+_WORD = re.compile(r"[\w.+-]+(?:/[\w.+-]+)*")
+
+
+def disarmed(ws: Workspace, commit: str, base: str, programs: Iterable[str] = ()) -> str:
+    """A child of `base` with the files of `commit`, except for those that steer an agent.
+
+    These stay the base's: settings and instructions, what they link to, import or name as a
+    command, and the files named in `programs`.
+    """
+    git = ws.git
+    changed = [*git.changed(base, commit)]
+    exact = _reached(ws, base, programs) if changed else set()
+    kept = {*globs.matching(_STEERING, changed), *(p for p in changed if _meets(p, exact))}
+    tree = with_paths_of(git, commit, base, sorted(kept)) if kept else git.tree_of(commit)
+    return git.wrap(tree, base, message="The work to read")
+
+
+def _meets(path: str, places: set[str]) -> bool:
+    """Whether it is one of these, lies in one, or stands where one needs a folder."""
+    inside = f"{path.lower()}/"
+    return any(inside.startswith(f"{p}/") or p.startswith(inside) for p in places)
+
+
+def _reached(ws: Workspace, base: str, programs: Iterable[str]) -> set[str]:
+    """The base's steering files and the paths that they lead to, in lower case."""
+    rows = (row.split("\t", 1) for row in ws.git.fields("ls-tree", "-r", "-z", base))
+    files = {path: facts.split() for facts, path in rows if " blob " in facts}
+    reached = {*globs.matching(_STEERING, files), *_files_named(" ".join(programs), files)}
+    unread = [*reached]
+    while unread:
+        mode, _, blob = files[path := unread.pop()]
+        if mode != _LINK and not path.lower().endswith((".md", ".json", ".jsonc", ".toml")):
+            continue
+        text, folder = ws.git.line("cat-file", "blob", blob), posixpath.dirname(path)
+        if mode == _LINK:
+            target = posixpath.normpath(posixpath.join(folder, text))
+            leads = {target, *(other for other in files if other.startswith(f"{target}/"))}
+        elif path.lower().endswith(".md"):
+            names = (posixpath.normpath(posixpath.join(folder, n)) for n in _IMPORT.findall(text))
+            leads = {*names} & files.keys()
+        else:  # A permission rule names files too, and those have to stay the work's.
+            leads = _files_named(" ".join(_COMMAND.findall(text)), files)
+        unread += (leads - reached) & files.keys()
+        reached |= leads
+    return {path.lower() for path in reached}
+
+
+def _files_named(text: str, files: Iterable[str]) -> set[str]:
+    """Also after a variable or a dot, as in "$PROJECT/scripts/hook.sh"."""
+    words = [word.split("/") for word in _WORD.findall(text)]
+    return {"/".join(parts[cut:]) for parts in words for cut in (0, 1)}.intersection(files)
+
+
+@contextmanager
+def checkout(ws: Workspace, commit: str) -> Iterator[Path]:
+    """That commit's files. What a killed reader left goes when its place is next taken."""
+    with ExitStack() as held:
+        for number in count(1):
+            with suppress(Taken):
+                held.enter_context(ws.lock(f"{_PREFIX}{number}", patience=0))
+                break
+        folder = ws.area / f"{_PREFIX}{number}"
+        folders.remove_tree(folder)
+        held.callback(folders.destroy, ws, folder)
+        with ws.lock(folders.REPOSITORY_LOCK):
+            folders.make_area(folder.parent)
+            (folder / ".git").mkdir(parents=True)
+        _fill(ws, folder, commit)
+        yield folder
+
+
+def _fill(ws: Workspace, folder: Path, commit: str) -> None:
+    common, own = ws.location.common, Git(folder / ".git", folder)
+    hashing = "sha1" if len(commit) == 40 else "sha256"
+    own.line("init", "--quiet", "--template=", f"--object-format={hashing}")
+    (own.git_dir / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
+    with suppress(FileNotFoundError):  # The history is whole.
+        shutil.copy(common / "shallow", own.git_dir)
+    own.line("update-ref", "--no-deref", "HEAD", commit)
+    # The real repository has the filters, and the remote that a partial clone needs.
+    whole = ("-c", "core.sparseCheckout=false", "-c", "checkout.workers=0")
+    Git(common, folder, own.git_dir / "index").line(
+        *whole, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit
+    )
+
+
+def is_one(path: Path) -> bool:
+    return path.name.startswith(_PREFIX) and path.name.removeprefix(_PREFIX).isdecimal()
+
+
+def clear(ws: Workspace, folder: Path) -> None:
+    """Remove one that was left behind. Raises `Taken` if it is in use."""
+    with ws.lock(folder.name, patience=0):
+        folders.destroy(ws, folder)

@@ -1,0 +1,3 @@
+from tests.landing.conftest import desk
+
+__all__ = ["desk"]
