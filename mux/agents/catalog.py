@@ -44,6 +44,12 @@ def profile(config: Config, name: str) -> Profile:
     return found
 
 
+def is_as_shipped(config: Config, name: str) -> bool:
+    """Whether it is a tested CLI, started by its own command and so with the user's settings."""
+    own = config.agents.get(name, Profile())
+    return "tested" in _built_in().get(name, {}) and not (own.command or own.resume)
+
+
 def find_program(word: str, env: Mapping[str, str]) -> str | None:
     """Where a command's first word leads. A relative path is left for the worktree to resolve."""
     if word == "{shell}":

@@ -79,10 +79,15 @@ def _editable_sources(virtualenv: Path) -> Iterator[str]:
 
 def of_the_user(ws: Workspace, actor: Actor, given: Mapping[str, str]) -> Mapping[str, str]:
     """An agent's own `PATH` or settings must not choose what runs in another pane."""
-    if (task := ws.board.tasks.find(actor.task)) and task.run_id:
+    return of_the_run(ws, actor.task) or given
+
+
+def of_the_run(ws: Workspace, task_id: int | None) -> dict[str, str] | None:
+    """The environment of the user's command that the task's run stems from."""
+    if (task := ws.board.tasks.find(task_id)) and task.run_id:
         with suppress(FileNotFoundError):  # Its run has ended, and all of its processes with it.
             return kept(ws.run_dir(task.id, task.run_id) / OF_THE_RUN)
-    return given
+    return None
 
 
 def _folder_with_mux(ws: Workspace) -> Path:

@@ -34,8 +34,13 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             f" AND coalesce(other_id, task_id) IN {_LIVE} ORDER BY task_id, other_id"
         )
         unmerged = db.query(
-            "SELECT id, paths FROM tasks WHERE state IN ('doing', 'review') AND paths != '[]'"
-            " ORDER BY id"
+            "SELECT id, parent, paths FROM tasks WHERE state IN ('doing', 'review')"
+            " AND paths != '[]' ORDER BY id"
+        )
+        children = db.query(
+            f"SELECT id, parent, state, report FROM tasks WHERE parent IN (SELECT id {chosen})"
+            " ORDER BY id",
+            values,
         )
         pulls = db.query(
             f"SELECT * FROM pulls WHERE url IS NOT NULL AND id IN (SELECT id {chosen})", values
@@ -64,11 +69,18 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
     for clash in (decode(db, Clash, row) for row in clashes):
         for task_id in cards.keys() & clash.tasks:
             cards[task_id].clashes.append(clash)
-    areas = {task_id: json.loads(paths) for task_id, paths in unmerged}
+    for task_id, parent, state, report in children:
+        cards[parent].children[task_id] = State(state)
+        cards[parent].awaited += [task_id] * (report is None)
+    areas = [(task_id, parent, json.loads(paths)) for task_id, parent, paths in unmerged]
     for card in cards.values():
         if card.task.race:
             card.racers = [i for i, race in racing if race == card.task.race and i != card.task.id]
         if card.task.state is State.TODO and (own := card.task.paths):
-            others = (other for other in areas if other not in card.racers)
-            card.overlaps = [other for other in others if globs.overlap(own, areas[other])]
+            card.overlaps = [
+                other
+                for other, parent, paths in areas
+                if parent == card.task.parent and other not in card.racers
+                if globs.overlap(own, paths)
+            ]
     return [cards[task_id] for task_id in sorted(cards)]

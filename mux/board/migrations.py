@@ -384,4 +384,17 @@ MIGRATIONS: dict[str, str] = {
         );
         CREATE INDEX findings_by_review ON findings (review_id)
     """,
+    "subtasks": """
+        ALTER TABLE tasks ADD COLUMN parent INTEGER REFERENCES tasks;
+        ALTER TABLE tasks ADD COLUMN team TEXT;
+        ALTER TABLE tasks ADD COLUMN member TEXT;
+        ALTER TABLE tasks ADD COLUMN delegated INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE tasks ADD COLUMN lent_until REAL;
+        ALTER TABLE tasks ADD COLUMN report INTEGER;
+        ALTER TABLE tasks ADD COLUMN unread INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE tasks ADD COLUMN result TEXT;
+        CREATE INDEX tasks_by_parent ON tasks (parent, state, report) WHERE parent IS NOT NULL;
+        CREATE INDEX tasks_unreported ON tasks (state) WHERE parent IS NOT NULL AND report IS NULL;
+        CREATE INDEX tasks_unread ON tasks (state) WHERE unread = 1
+    """,
 }

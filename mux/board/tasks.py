@@ -22,7 +22,12 @@ _STARTABLE = f"""(
     FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
     WHERE task_id = tasks.id AND earlier.state != 'done')"""
 """As `_READY`, but one earlier task may be an open pull request: a worktree is stacked on it."""
-_IN_CLAIM_ORDER = "ORDER BY priority DESC, id"
+_IN_START_ORDER = "ORDER BY parent IS NULL, priority DESC, id"
+"""Subtasks go first, since their parents hold work that has begun."""
+_OPEN = "state NOT IN ('done', 'discarded')"
+_PARENT_AT_WORK = """EXISTS (
+    SELECT 1 FROM tasks AS above JOIN runs ON runs.id = above.run_id WHERE above.id = tasks.parent
+    AND above.state IN ('doing', 'review') AND NOT runs.stopped AND runs.remedy IS NULL)"""
 
 
 class Tasks(Table[Task]):
@@ -42,7 +47,9 @@ class Tasks(Table[Task]):
     def change(self, task_id: int, actor: Actor, kind: str, text: str, **columns: object) -> None:
         """Write some columns, and the event that says so."""
         if "state" in columns:
-            columns["state_at"] = time.time()
+            columns |= {"state_at": time.time(), "report": None}
+            if columns["state"] not in (State.REVIEW, State.DONE):
+                columns |= {"result": None, "unread": False}
             if columns["state"] != State.DOING:
                 columns["lease_until"] = None  # Or its end would pull the card back to `todo`.
         with self._db.transaction():
@@ -63,7 +70,8 @@ class Tasks(Table[Task]):
         with self._db.transaction():
             gone = self._db.query(
                 "DELETE FROM tasks WHERE id = ? AND state = 'backlog' AND NOT EXISTS"
-                " (SELECT 1 FROM dependencies WHERE after_id = tasks.id) RETURNING id",
+                " (SELECT 1 FROM dependencies WHERE after_id = tasks.id) AND NOT EXISTS"
+                " (SELECT 1 FROM tasks AS below WHERE below.parent = tasks.id) RETURNING id",
                 (task_id,),
             )
             if gone:
@@ -75,6 +83,30 @@ class Tasks(Table[Task]):
 
     def in_race(self, race: int) -> list[Task]:
         return self._select("race = ? ORDER BY id", race)
+
+    def children(self, task_id: int) -> list[Task]:
+        return self._select("parent = ? ORDER BY id", task_id)
+
+    def to_hand_in(self) -> list[int]:
+        """The finished ones that mux is to close: see `Spec.hands_in`."""
+        return self._ids(
+            "state = 'review' AND attention IS NULL AND worktree IS NOT NULL"
+            " AND (parent IS NOT NULL OR (read_only = 1 AND role IS NOT NULL AND prompt != ''))"
+            f" AND NOT EXISTS (SELECT 1 FROM tasks AS below WHERE parent = tasks.id AND {_OPEN})"
+        )
+
+    def to_report(self) -> list[int]:
+        """The subtasks whose end an open parent has not been told of."""
+        return self._ids(
+            "parent IS NOT NULL AND report IS NULL AND state IN ('done', 'discarded')"
+            f" AND EXISTS (SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {_OPEN})"
+        )
+
+    def any_delegated(self) -> bool:
+        return any(True for _ in self.ready(delegated=True))
+
+    def _ids(self, where: str) -> list[int]:
+        return sorted(row[0] for row in self._db.query(f"SELECT id FROM tasks WHERE {where}"))
 
     def on_branch(self, branch: str) -> Task | None:
         return self._first("worktree IS NOT NULL AND branch = ?", branch)
@@ -102,16 +134,18 @@ class Tasks(Table[Task]):
                     f"that would make a cycle: task {cycle}", "Drop one of these dependencies."
                 ) from error
 
-    def ready(self) -> Iterator[tuple[int, Spec]]:
+    def ready(self, *, delegated: bool = False) -> Iterator[tuple[int, Spec]]:
         """The cards that can start by themselves, in order, each with what decides where it goes.
 
-        One that asks for attention is passed over.
+        One that asks for attention is passed over. With `delegated`, they are only the subtasks
+        that an agent has asked for, unless the user has stopped that agent.
         """
-        where = f"state = 'todo' AND attention IS NULL AND {_STARTABLE} {_IN_CLAIM_ORDER}"
-        rows = self._db.query(f"SELECT id, agent, role, labels, paths FROM tasks WHERE {where}")
-        for task_id, agent, role, labels, paths in rows:
+        asked = f"AND delegated = 1 AND {_PARENT_AT_WORK}" if delegated else ""
+        where = f"state = 'todo' AND attention IS NULL {asked} AND {_STARTABLE} {_IN_START_ORDER}"
+        sql = f"SELECT id, agent, role, parent, labels, paths FROM tasks WHERE {where}"
+        for task_id, agent, role, parent, labels, paths in self._db.query(sql):
             lists = {"labels": json.loads(labels), "paths": json.loads(paths)}
-            yield task_id, Spec(agent=agent, role=role, **lists)
+            yield task_id, Spec(agent=agent, role=role, parent=parent, **lists)
 
     def claim(
         self,
@@ -126,13 +160,16 @@ class Tasks(Table[Task]):
         now = time.time()
         free = "state IN ('todo', 'backlog')" if parked_too else "state = 'todo'"
         ready = _STARTABLE if lease is None else _READY  # An outside worker gets no worktree.
-        which, values = ("", ()) if task_id is None else ("AND id = ?", (task_id,))
+        # A subtask's work begins in its parent's worktree, so it is never just the next card.
+        which, values = (
+            ("AND parent IS NULL", ()) if task_id is None else ("AND id = ?", (task_id,))
+        )
         with self._db.transaction():
             self.expire_leases()
             claimed = self._records(
                 "UPDATE tasks SET state = 'doing', state_at = ?, claimed_by = ?, lease_until = ?,"
                 f" attention = NULL WHERE id = (SELECT id FROM tasks WHERE {free} {which}"
-                f" AND {ready} {_IN_CLAIM_ORDER} LIMIT 1) RETURNING *",
+                f" AND {ready} ORDER BY priority DESC, id LIMIT 1) RETURNING *",
                 (now, holder, None if lease is None else now + lease, *values),
             )
             for task in claimed:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from mux.config.profile import Profile
+from mux.config.teamwork import Role, Subtasks, Team, named
 from mux.config.values import (
     Dollars,
     Script,
@@ -140,6 +141,9 @@ class Config(Section):
     watchdog: Watchdog = Watchdog()
     budget: Budget = Budget()
     review: Panel = Panel()
+    subtasks: Subtasks = Subtasks()
+    roles: Annotated[dict[str, Role], AfterValidator(named)] = {}
+    teams: Annotated[dict[str, Team], AfterValidator(named)] = {}
     routing: dict[str, str] = {}
     agents: dict[str, Profile] = {}
 

@@ -1,11 +1,12 @@
 """A task with all that a screen shows beside it, and its published shape."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from mux.model.landing import Checked, Clash, Pull, PullState, Verdict
 from mux.model.runs import Run, Status, Usage
-from mux.model.tasks import STARTED, UNSTARTED, State, Task
+from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task
 
 
 @dataclass
@@ -14,7 +15,8 @@ class Card:
 
     `overlaps` lists the unmerged tasks whose `paths` keep the dispatcher from starting it.
     `carrying` lists those of `after` that have a pull request to stack it on. `racers` are the
-    other open tasks of its race.
+    other open tasks of its race. `awaited` lists those of its `children` whose end its agent has
+    yet to be told of.
     """
 
     task: Task
@@ -27,6 +29,17 @@ class Card:
     pull: Pull | None = None
     carrying: list[int] = field(default_factory=list)
     tried: bool = False
+    children: dict[int, State] = field(default_factory=dict)
+    awaited: list[int] = field(default_factory=list)
+
+    @property
+    def open_children(self) -> list[int]:
+        return [child for child, state in self.children.items() if state not in CLOSED]
+
+    @property
+    def lends_slot(self) -> bool:
+        return (self.task.lent_until or 0) > time.time()
+
     racers: list[int] = field(default_factory=list)
 
     @property
@@ -45,7 +58,7 @@ class Card:
     def rivals(self) -> list[str]:
         """For each clash, the other task's id or the name of the base."""
         others = ([i for i in clash.tasks if i != self.task.id] for clash in self.clashes)
-        return [str(other[0]) if other else self.task.base or "" for other in others]
+        return [str(other[0]) if other else self.task.target for other in others]
 
     @property
     def conflicts(self) -> list[str]:
@@ -60,6 +73,8 @@ class Card:
         parts = [f"conflicts with {', '.join(self.rivals)}"] if self.clashes else []
         if self.racers and self.task.is_racing and self.task.state in STARTED:
             parts.append(f"races with {', '.join(map(str, self.racers))}")
+        if left := len(self.open_children):
+            parts.append(f"{left} open subtask{'s' * (left > 1)}")
         if self.verdict and self.task.state in STARTED:
             red = self.verdict.result is Checked.RED_BASE
             parts.append("the base is red" if red else f"check {self.verdict.result}")
@@ -142,6 +157,11 @@ class Card:
             "branch": task.branch,
             "worktree": task.worktree,
             "after": list(self.after),
+            "parent": task.parent,
+            "children": list(self.children),
+            "team": task.team,
+            "member": task.member,
+            "result": task.result or None,
             "claimed_by": task.claimed_by,
             "lease_until": task.lease_until,
             "tmux": {"socket": run.socket, "pane": run.pane} if run and run.pane else None,

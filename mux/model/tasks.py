@@ -43,6 +43,19 @@ class Spec:
     base: str | None = None
     issue: str | None = None
     named_branch: str | None = None
+    parent: int | None = None
+    team: str | None = None
+    member: str | None = None
+
+    @property
+    def hands_in(self) -> bool:
+        """Whether mux closes it when its agent is through, since nothing of it lands by itself."""
+        return bool(self.parent or (self.read_only and self.role and self.prompt))
+
+    @property
+    def target(self) -> str:
+        """In a word or two, where its work goes."""
+        return f"task {self.parent}" if self.parent else self.base or ""
 
 
 @dataclass(kw_only=True)
@@ -86,6 +99,16 @@ class Task(Spec):
     race: int | None = None
     """Shared by the tasks that attempt one prompt: the id of the first."""
     picked: bool = False
+    delegated: bool = False
+    """Its parent's agent asked for it, so it starts without `mux run`."""
+    lent_until: float | None = None
+    """Until then its agent is blocked on other tasks, and holds no slot."""
+    result: str | None = None
+    """Set once it is declared finished: a summary, and in the end its agent's last message."""
+    report: int | None = None
+    """The message that tells its parent how it ended."""
+    unread: bool = False
+    """Its result is for the user, who has yet to see it."""
 
     @property
     def is_racing(self) -> bool:

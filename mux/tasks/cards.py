@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from mux.agents import catalog, launch, prompts
+from mux.agents import catalog, launch, prompts, roles
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
-from mux.tasks import actors, permissions
+from mux.tasks import actors, family, lineage, permissions
 from mux.text import one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, creating
@@ -18,6 +18,7 @@ from mux.worktrees import bases, creating
 _TITLE_FROM_PROMPT, _LONGEST_TITLE = 72, 1000
 _LARGEST_PRIORITY = 10**9
 _NAME_A_BRANCH = "name a task's branch"  # It could adopt one of the user's.
+_FROM_ROLE = ("agent", "model", "read_only")
 _HEADING_MARK = re.compile(r"^#+\s+")
 
 
@@ -59,18 +60,22 @@ def add(
     specs = []
     for draft in drafts:
         try:
-            specs.append(checker.complete(draft.spec))
-            for other in draft.after:
-                ws.board.tasks.get(other)
+            check_text(draft.spec.member or "", "member")
+            spec = lineage.placed(ws, config, actor, draft.spec, parked=draft.backlog)
+            specs.append(checker.complete(spec))
+            lineage.require_peers(ws, spec, draft.after)
         except BadInput as error:
             if not draft.origin:
                 raise
             raise BadInput(f"{draft.origin}: {error.message}", error.hint) from error
     with ws.board.transaction():
         tasks = [
-            ws.board.tasks.add(spec, State.BACKLOG if draft.backlog else State.TODO, actor)
+            _insert(ws, config, actor, spec, State.BACKLOG if draft.backlog else State.TODO)
             for spec, draft in zip(specs, drafts, strict=True)
         ]
+        for task, draft in zip(tasks, drafts, strict=True):
+            if task.parent or actor.task:
+                lineage.require_peers(ws, task, (tasks[position].id for position in draft.follows))
         if after := {
             task.id: [*draft.after, *(tasks[position].id for position in draft.follows)]
             for task, draft in zip(tasks, drafts, strict=True)
@@ -79,7 +84,21 @@ def add(
             ws.board.tasks.set_after(after)
         if along:
             along(tasks)
+    if any(task.delegated for task in tasks):
+        ws.wake_supervisor()
     return tasks
+
+
+def _insert(ws: Workspace, config: Config, actor: Actor, spec: Spec, state: State) -> Task:
+    tasks = ws.board.tasks
+    if spec.parent is None:
+        return tasks.add(spec, state, actor)
+    family.require_room(ws, config, spec.parent)
+    task = tasks.add(spec, state, actor)
+    task.delegated = actor.task is not None
+    tasks.update(task.id, delegated=task.delegated)
+    ws.board.events.add(spec.parent, actor, "subtask", f"added task {task.id}: {task.title}")
+    return task
 
 
 def edit(
@@ -93,6 +112,9 @@ def edit(
     """Change those fields of a card and, unless `after` is None, what it comes after."""
     task = ws.board.tasks.get(task_id)
     permissions.require_no_wider(ws, config, actor, task)
+    if task.parent and changes.keys() & {"base", "named_branch"}:
+        raise BadInput(f"task {task_id} is a subtask, which has no base or branch to choose")
+    lineage.require_peers(ws, task, after or ())
     if "named_branch" in changes:
         actors.require_user(actor, _NAME_A_BRANCH)
         if task.worktree:
@@ -106,7 +128,17 @@ def edit(
     checker = _Checker(ws, config, actor)
     if task.base and "base" not in changes:
         checker.bases[task.base] = task.base  # A card can be edited after its base has gone.
-    new = asdict(checker.complete(replace(old, **changes)))
+    plain_card = lineage.without_role(config, old) if "role" in changes else old
+    if task.state not in UNSTARTED:  # Its conversation is with that agent.
+        plain_card = replace(plain_card, agent=old.agent)
+    spec = checker.complete(replace(plain_card, **changes), keeps_role="role" not in changes)
+    if spec.read_only and changes.get("read_only") is False:
+        raise BadInput(f"the role `{spec.role}` is read-only", "Give it another `--role`.")
+    for child in family.open_children(ws, task_id):
+        permissions.require_within_parent(config, spec, child)
+    new = asdict(spec)
+    if "role" in changes:
+        changes = {key: new[key] for key in _FROM_ROLE if new[key] != getattr(old, key)} | changes
     with ws.board.transaction():
         task = ws.board.tasks.get(task_id)  # It may have started meanwhile.
         if task.state not in UNSTARTED:
@@ -156,15 +188,19 @@ class _Checker:
     bases: dict[str | None, str] = field(default_factory=dict)
     _agents: set[tuple[str, str | None, bool, bool]] = field(default_factory=set)
 
-    def complete(self, spec: Spec) -> Spec:
+    def complete(self, spec: Spec, *, keeps_role: bool = False) -> Spec:
+        """A card that `keeps_role` can be edited after its role has gone."""
         check_text(spec.prompt, "prompt")
         for name in ("title", "role", "model", "base", "named_branch"):
             check_text(getattr(spec, name) or "", name)
         for name in ("accept", "labels", "paths", "agent_args"):
             check_text("".join(getattr(spec, name)), f"value of `{name}`")
+        if not keeps_role:
+            spec = lineage.with_role(self.config, spec)
+        elif (role := roles.find(self.config, spec.role)) and role.read_only:
+            spec = replace(spec, read_only=True)
         spec = replace(
             spec,
-            role=one_line(spec.role or "") or None,
             model=one_line(spec.model or "") or None,
             named_branch=(spec.named_branch or "").strip() or None,
             labels=_lines(spec.labels),
@@ -193,6 +229,9 @@ class _Checker:
             profile = catalog.profile(self.config, likely)
             launch.check_options(likely, profile, spec)
             self._agents.add(key)
+        if parent := self.ws.board.tasks.find(spec.parent):
+            permissions.require_within_parent(self.config, parent, replace(spec, agent=likely))
+            self.bases[spec.base] = spec.base or ""
         if spec.base not in self.bases:
             self.bases[spec.base] = bases.for_new_card(self.ws, self.config, spec.base)
             bases.tip_of(self.ws, self.bases[spec.base])

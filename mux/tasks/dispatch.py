@@ -1,7 +1,8 @@
 """Working through `todo`: the user gives an order, and the supervisor carries it out."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from mux import globs
@@ -10,13 +11,14 @@ from mux.config.schema import Config
 from mux.errors import MuxError, ShortOfMemory, Taken
 from mux.model import STARTED, SUPERVISOR, Actor, Card, Spec, State, Status
 from mux.tasks import actors, budgets, scheduling, starting
+from mux.tasks.slots import ORDER, free_slots, holds_slot
 from mux.text import count, one_line
 from mux.workspace import Workspace
 
-ORDER = "run"
+__all__ = ["ORDER"]
+
 BACKGROUND = "waits for its background work"
 NOT_MERGED = "not merged unattended"
-_BUSY = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.UNKNOWN, Status.LIMITED)
 _PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
 
@@ -75,12 +77,6 @@ def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
             _env_file(ws).unlink(missing_ok=True)
 
 
-def holds_slot(card: Card) -> bool:
-    """`waiting` and `idle` runs hold none, unless a message is about to set them to work."""
-    about_to_work = card.status is Status.IDLE and card.queued > 0 and not card.attention
-    return card.status in _BUSY or about_to_work or bool(card.run and card.run.remedy_at)
-
-
 def is_moving(card: Card, now: float) -> bool:
     """Whether the card can be expected to get further without the user."""
     if card.run is None or card.run.stalled:
@@ -105,12 +101,6 @@ def is_left_for_user(card: Card, *, merge: bool = False) -> bool:
     return (card.task.state in open_ and not card.task.lease_until) or bool(card.attention)
 
 
-def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) -> int:
-    if sum(card.status is Status.WAITING for card in cards) >= slots:
-        return 0
-    return max(0, slots - len({*under_way, *(c.task.id for c in cards if holds_slot(c))}))
-
-
 def next_to_start(
     ws: Workspace, config: Config, under_way: Collection[int], landing: Callable[[], bool] = bool
 ) -> list[int]:
@@ -120,7 +110,7 @@ def next_to_start(
     """
     board = ws.board
     if not board.orders.get(ORDER):
-        return []
+        return _next_subtasks(ws, config, under_way)
     with board.transaction():
         if not (order := board.orders.get(ORDER)):
             return []
@@ -129,7 +119,8 @@ def next_to_start(
         free = free_slots(cards, order["slots"], under_way)
         spent = budgets.day_is_spent(ws, config.budget)
         default = config.agent or order.get("default_agent")
-        wanting = [] if spent else _with_a_slot(ws, config, cards, under_way, free, default)
+        todo = board.tasks.ready()
+        wanting = [] if spent else _with_a_slot(ws, config, cards, under_way, free, default, todo)
         coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
         ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
         now = time.time()
@@ -150,6 +141,18 @@ def next_to_start(
     return ready
 
 
+def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
+    """What agents have delegated needs no order, and keeps to the same limits."""
+    todo = list(ws.board.tasks.ready(delegated=True))
+    if not todo or budgets.day_is_spent(ws, config.budget):
+        return []
+    cards = ws.board.cards(*STARTED)
+    free = free_slots(cards, config.max_parallel, under_way)
+    coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
+    wanting = _with_a_slot(ws, config, cards, under_way, free, config.agent, todo)
+    return wanting[: scheduling.memory_allows(config, len(coming_up))]
+
+
 def _waits_out_a_limit(ws: Workspace, config: Config, default: str | None) -> bool:
     limited = ws.board.runs.limited_agents()
     agents = (catalog.routed(config, spec) or default for _, spec in ws.board.tasks.ready())
@@ -163,10 +166,12 @@ def _with_a_slot(
     under_way: Collection[int],
     free: int,
     default: str | None,
+    todo: Iterable[tuple[int, Spec]],
 ) -> list[int]:
     """The first `free` ready cards that can start.
 
-    One is passed over if its agent is full, or if its paths overlap those of an unmerged task.
+    One is passed over if its agent is full, or if its paths overlap those of an unmerged task
+    with the same parent, or with none.
     """
     if not free:
         return []
@@ -188,13 +193,15 @@ def _with_a_slot(
     room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
     chosen: list[int] = []
     unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
-    areas = [glob for task in unmerged for glob in task.paths]
-    for task_id, spec in ws.board.tasks.ready():
+    areas: dict[int | None, list[str]] = defaultdict(list)
+    for task in unmerged:
+        areas[task.parent] += task.paths
+    for task_id, spec in todo:
         name = agent_of(spec)
-        if task_id in under_way or globs.overlap(spec.paths, areas):
+        if task_id in under_way or globs.overlap(spec.paths, areas[spec.parent]):
             continue
         if room.setdefault(name, free):
-            areas += spec.paths
+            areas[spec.parent] += spec.paths
             room[name] -= 1
             chosen.append(task_id)
             if len(chosen) == free:
@@ -203,11 +210,15 @@ def _with_a_slot(
 
 
 def start_ordered(ws: Workspace, task_id: int) -> None:
-    """Start a card with the environment of the command that gave the order."""
+    """Start a card with the environment of its parent's run, or of the order."""
+    parent = ws.board.tasks.get(task_id).parent
     try:
-        env = environment_of_order(ws)
+        env = environment.of_the_run(ws, parent) or environment_of_order(ws)
     except FileNotFoundError:
         withdraw_order(ws, SUPERVISOR, "the order's environment is gone")
+        if parent:
+            why = f"not started, as its parent's agent has gone: `mux start {task_id}` starts it"
+            ws.board.tasks.flag(task_id, SUPERVISOR, why)
         return
     config = None
     try:

@@ -141,11 +141,16 @@ def _make_worktree(
     ws: Workspace, config: Config, operation: Operation, env: Mapping[str, str], wishes: Wishes
 ) -> None:
     card = ws.board.card(operation.task_id)
-    earlier = [ws.board.tasks.get(other) for other in card.after]
-    earlier += [card.task] * start_journal.reopens(operation)
-    base = bases.after(ws, card.task.base or "", earlier)
-    fetching.freshen(ws, base, env)
-    tip = bases.starting_point(ws, base, earlier)
+    base = card.task.base or ""
+    if card.task.parent:
+        tip = snapshot.of_parent(ws, card.task).commit
+        ws.git.set_ref(snapshot.fork_ref_of(card.task.id), tip)
+    else:
+        earlier = [ws.board.tasks.get(other) for other in card.after]
+        earlier += [card.task] * start_journal.reopens(operation)
+        base = bases.after(ws, base, earlier)
+        fetching.freshen(ws, base, env)
+        tip = bases.starting_point(ws, base, earlier)
     with ws.lock(folders.REPOSITORY_LOCK):
         plan = creating.plan(ws, config, card.task, tip)
         if (old := operation.facts.get("folder")) and not os.path.lexists(old):

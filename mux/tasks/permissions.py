@@ -1,9 +1,10 @@
-"""An agent cannot widen its permissions by way of another task."""
+"""No agent widens its permissions by way of another task, and no subtask those of its parent."""
 
-from mux.agents import catalog
+from mux.agents import catalog, roles
 from mux.config.schema import Config
 from mux.errors import NotAllowed
 from mux.model import Actor, Spec
+from mux.tasks import roster
 from mux.tasks.actors import ASK_THE_USER
 from mux.workspace import Workspace
 
@@ -13,15 +14,54 @@ def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -
     if actor.task is None:
         return
     own = ws.board.tasks.find(actor.task)
-
-    def unrestricted(spec: Spec) -> bool:
-        name = spec.agent or config.agent
-        return spec.yolo or bool(name and catalog.profile(config, name).unrestricted)
-
-    # Nobody can tell what another profile allows, or whether extra arguments widen or narrow.
-    alike = own and other.agent == own.agent and other.agent_args == own.agent_args
-    wider = (other.yolo and not (own and own.yolo)) or (own and own.read_only > other.read_only)
-    if wider or not (alike or (own and unrestricted(own))):
+    refusal = "an agent may not act on a task with wider permissions than its own"
+    if own is None or _is_wider(config, own, other):
+        raise NotAllowed(refusal, ASK_THE_USER)
+    if _is_unrestricted(config, own) or are_alike(own, other):
+        return
+    # Nobody can tell whether extra arguments widen or narrow.
+    if other.agent_args or not other.agent or (own.agent_args and not other.read_only):
+        raise NotAllowed(refusal, ASK_THE_USER)
+    if not (other.read_only or _is_approved(config, own, other)):
         raise NotAllowed(
-            "an agent may not act on a task with wider permissions than its own", ASK_THE_USER
+            f"{refusal}: mux cannot tell what `{other.agent}` allows",
+            f"Use a read-only role, or ask the user to list `{other.agent}` in `subtasks.agents`.",
         )
+
+
+def require_within_parent(config: Config, parent: Spec, child: Spec) -> None:
+    """This holds whoever asks."""
+    if _is_wider(config, parent, child):
+        kind = "is read-only" if parent.read_only else "asks before it acts"
+        raise NotAllowed(
+            f"a subtask may not have wider permissions than its parent, which {kind}",
+            "Narrow the subtask, or make it a task of its own.",
+        )
+
+
+def are_alike(one: Spec, other: Spec) -> bool:
+    return (one.agent, one.agent_args) == (other.agent, other.agent_args)
+
+
+def _is_unrestricted(config: Config, spec: Spec) -> bool:
+    name = spec.agent or config.agent
+    return spec.yolo or bool(name and catalog.profile(config, name).unrestricted)
+
+
+def _is_wider(config: Config, own: Spec, other: Spec) -> bool:
+    if (other.yolo and not own.yolo) or (own.read_only and not other.read_only):
+        return True
+    return _is_unrestricted(config, other) and not _is_unrestricted(config, own)
+
+
+def _is_approved(config: Config, own: Spec, other: Spec) -> bool:
+    """Whether the agent runs as its maker ships it, or the user has chosen it for such work."""
+    if own.team and own.team == other.team and other.member:
+        member = roster.members_of(config, own.team).get(other.member)
+        if member and member.agent == other.agent:
+            return True
+    if (role := roles.find(config, other.role)) and role.agent == other.agent:
+        return True
+    if config.subtasks.agents is not None:
+        return other.agent in config.subtasks.agents
+    return catalog.is_as_shipped(config, other.agent or "")

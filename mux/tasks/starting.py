@@ -14,6 +14,7 @@ from mux.git.repository import Size
 from mux.model import (
     STARTED,
     SUPERVISOR,
+    Action,
     Actor,
     Run,
     Spec,
@@ -26,8 +27,11 @@ from mux.tasks import (
     budgets,
     cards,
     claims,
+    family,
+    lineage,
     permissions,
     scheduling,
+    slots,
     start_journal,
     startup,
 )
@@ -38,6 +42,10 @@ from mux.workspace import Workspace
 
 _END_PATIENCE = 15.0
 _CUT_OFF = (Status.LIMITED, Status.COMPACTING)
+
+
+class NoSlot(Taken):
+    """An agent asked for a start past the limits, which bind it as they bind the dispatcher."""
 
 
 def new(
@@ -51,8 +59,12 @@ def new(
     """Add a card and start it. If that fails, the card goes too."""
     if wishes.with_changes:
         actors.require_user(actor, "start from a checkout's edits")
+    spec = lineage.placed(ws, config, actor, spec, parked=False)
+    if spec.parent and wishes.with_changes:
+        raise BadInput("a subtask starts from its parent's worktree", "Leave out `--with-changes`.")
     if actor.task is None and (spec.prompt.strip() or spec.title.strip()):
         cards.check_text(spec.prompt, "prompt")
+        spec = lineage.with_role(config, spec)
         spec = replace(spec, agent=catalog.choose(config, catalog.routed(config, spec), env)[0])
     # In the backlog, no worker or dispatcher can take it first.
     (task,) = cards.add(ws, config, actor, [cards.Draft(spec, backlog=True)])
@@ -99,6 +111,8 @@ def start(
         scheduling.require_memory(config)
         with board.transaction():
             task = board.tasks.get(task_id)
+            if task.parent:
+                _require_startable_subtask(ws, config, actor, replace(task, agent=name))
             if not board.tasks.claim(task_id, _holder(), actor, parked_too=actor != SUPERVISOR):
                 raise claims.not_free(board.card(task_id))
             operation = start_journal.begin(ws, actor, task, name)
@@ -239,11 +253,27 @@ def _require_unclaimed(ws: Workspace, task_id: int) -> None:
         raise claims.not_free(card)
 
 
+def _require_startable_subtask(ws: Workspace, config: Config, actor: Actor, task: Task) -> None:
+    assert task.parent
+    operation = ws.board.operations.open_on(task.parent)
+    if operation and operation.action is not Action.START and actor == SUPERVISOR:
+        raise Taken(f"the worktree of task {task.parent} is changing", "Try again shortly.")
+    if actor.task is not None and not slots.has_room(ws, config, task):
+        raise NoSlot(
+            f"no slot is free for task {task.id}", "From `todo`, it starts by itself once one is."
+        )
+
+
 def _agent_for(
     ws: Workspace, config: Config, actor: Actor, task: Task, env: Mapping[str, str]
 ) -> str:
     name, agent = catalog.choose(config, catalog.routed(config, task), env)
     permissions.require_no_wider(ws, config, actor, replace(task, agent=name))
+    if task.parent:
+        parent = ws.board.tasks.get(task.parent)
+        if not task.worktree:
+            family.require_parent(ws, parent.id)
+        permissions.require_within_parent(config, parent, replace(task, agent=name))
     launch.check_options(name, agent, task)
     if task.issue and agent.unrestricted:
         raise BadInput(f"`{name}` would run the text of an issue", "Choose an agent with `-a`.")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mux.errors import MuxError
 from mux.files import private_dir
 from mux.git.repository import Size
 from mux.git.runner import Git
@@ -114,6 +115,17 @@ def measure(ws: Workspace, task_id: int) -> Snapshot | None:
         return snapshot
 
 
+def of_parent(ws: Workspace, task: Task) -> Snapshot:
+    """What a subtask starts from, and is merged with."""
+    assert task.parent
+    if taken := measure(ws, task.parent):
+        return taken
+    raise MuxError(
+        f"the parent of task {task.id}, task {task.parent}, has no worktree",
+        f"`mux merge {task.id} --into BRANCH` lands the subtask's own work.",
+    )
+
+
 def keep_for_rewinding(ws: Workspace, task_id: int, taken: Snapshot) -> None:
     """A turn's snapshot stays for as long as the worktree does."""
     with ws.lock(lock_of(task_id)):
@@ -126,7 +138,7 @@ def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
     """The recorded fork, or a later commit of the base that these commits have taken in."""
     assert task.fork
     fork = task.fork
-    if heads in ([], [fork]):
+    if heads in ([], [fork]) or task.parent:  # What a subtask takes in, its parent lacks.
         return fork
     for tip in bases.tips_of(ws, task.base or ""):
         shared = ws.git.maybe("merge-base", tip, *heads)

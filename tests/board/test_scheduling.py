@@ -18,8 +18,8 @@ from tests.support.waiting import until
 AGENTS = """
 agent = "a"
 routing = { review = "b", Docs = "b", ui = "c" }
-agents.a = { command = ["true"], max_parallel = 2 }
-agents.b = { command = ["true"], max_parallel = 1 }
+agents.a = { command = ["true"], read_only_args = ["-r"], max_parallel = 2 }
+agents.b = { command = ["true"], read_only_args = ["-r"], max_parallel = 1 }
 agents.c = { command = ["true"] }
 """
 
@@ -81,10 +81,10 @@ def test_a_route_to_an_unknown_agent_is_refused_at_once(box, ws, add):
 def test_an_agent_cannot_reach_another_agent_by_a_route(box, ws, add):
     box.config(AGENTS)
     actor, users = Actor("task 1", add(agent="a")), add()
-    (made,) = cards.add(ws, ws.config(), actor, [cards.Draft(Spec(prompt="A", role="review"))])
+    (made,) = cards.add(ws, ws.config(), actor, [cards.Draft(Spec(prompt="A", role="docs"))])
     assert catalog.routed(ws.config(), made) == "a"
     with pytest.raises(NotAllowed):
-        cards.edit(ws, ws.config(), actor, users, {"role": "review"})
+        cards.edit(ws, ws.config(), actor, users, {"role": "docs"})
 
 
 def test_a_card_whose_agent_is_full_is_passed_over(queue, add):

@@ -17,11 +17,12 @@ WITHOUT_A_REPORT = {"attach", "completion", "demo", "report"}
 
 
 def test_control_characters_never_reach_the_terminal(mux):
-    texts = ("--title", "--label", "--accept", "--path", "--role")
+    texts = ("--title", "--label", "--accept", "--path")
     runs = [
         mux("add", HOSTILE, *(word for option in texts for word in (option, HOSTILE))),
         mux("import", "-", input=HOSTILE.encode()),
         mux("add", "A", "-a", HOSTILE, code=2),
+        mux("add", "A", "--role", HOSTILE, code=2),
         mux("add", "A", "--base", HOSTILE, code=2),
         mux("add", "-f", HOSTILE, code=2),
         mux("done", 1, "--as", HOSTILE, code=3),

@@ -1,0 +1,40 @@
+"""How many more agents may be set to work."""
+
+from collections.abc import Collection
+
+from mux.config.schema import Config
+from mux.model import STARTED, Card, Spec, Status
+from mux.workspace import Workspace
+
+ORDER = "run"
+"""The name of the order to work through `todo`."""
+_BUSY = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.UNKNOWN, Status.LIMITED)
+
+
+def holds_slot(card: Card) -> bool:
+    """`waiting` and `idle` runs hold none, unless a message is about to set them to work."""
+    if card.lends_slot:
+        return False
+    about_to_work = card.status is Status.IDLE and card.queued > 0 and not card.attention
+    return card.status in _BUSY or about_to_work or bool(card.run and card.run.remedy_at)
+
+
+def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) -> int:
+    if sum(card.status is Status.WAITING and not card.lends_slot for card in cards) >= slots:
+        return 0
+    return max(0, slots - len({*under_way, *(c.task.id for c in cards if holds_slot(c))}))
+
+
+def total(ws: Workspace, config: Config) -> int:
+    order = ws.board.orders.get(ORDER)
+    return int(order["slots"]) if order else config.max_parallel
+
+
+def has_room(ws: Workspace, config: Config, spec: Spec) -> bool:
+    """Whether one is free, in all and for that card's agent."""
+    cards = ws.board.cards(*STARTED)
+    own = config.agents[spec.agent].max_parallel if spec.agent in config.agents else None
+    alike = [card for card in cards if card.task.agent == spec.agent]
+    return bool(
+        free_slots(cards, total(ws, config), ()) and (not own or free_slots(alike, own, ()))
+    )

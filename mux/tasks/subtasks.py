@@ -1,0 +1,30 @@
+"""An agent hands part of its work to another."""
+
+from collections.abc import Mapping, Sequence
+
+from mux.config.schema import Config
+from mux.model import Actor, Spec, Task
+from mux.tasks import cards, starting
+from mux.tasks.launching import NO_WISHES, Wishes
+from mux.workspace import Workspace
+
+
+def add(ws: Workspace, config: Config, actor: Actor, spec: Spec, after: Sequence[int] = ()) -> Task:
+    """An agent's card is a subtask of its own task, and starts as soon as a slot is free."""
+    (task,) = cards.add(ws, config, actor, [cards.Draft(spec, after)])
+    return task
+
+
+def new(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    spec: Spec,
+    env: Mapping[str, str],
+    wishes: Wishes = NO_WISHES,
+) -> Task:
+    """As `starting.new`; but an agent's subtask is left in `todo` while no slot is free."""
+    try:
+        return starting.new(ws, config, actor, spec, env, wishes)
+    except starting.NoSlot:
+        return add(ws, config, actor, spec)
