@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from mux.agents import handoffs
+from mux.agents import handoffs, roles
 from mux.agents.prompts import LABEL
 from mux.config.profile import Profile
 from mux.config.schema import Config
@@ -36,6 +36,7 @@ def own_part(task: Task, config: Config) -> list[str]:
     parts = [task.prompt]
     if task.accept:
         parts.append("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.accept)]))
+    parts += roles.briefing(config, task)
     if config.instructions.strip():
         parts.append(f"Project instructions:\n{config.instructions.strip()}")
     return parts

@@ -49,7 +49,8 @@ class Board:
     def needs_supervisor(self) -> bool:
         """Whether anything is under way that it has to watch or finish."""
         waiting = self.landings.queued() or self.operations.open() or self.pulls.watched()
-        return bool(self.runs.need_watching() or waiting)
+        family = self.tasks.to_hand_in() or self.tasks.to_report() or self.tasks.any_delegated()
+        return bool(self.runs.need_watching() or family or waiting)
 
     def cards(self, *states: State, latest: int | None = None) -> list[Card]:
         """The cards in those columns (default: all) by id, or the `latest` to get there."""

@@ -3,7 +3,7 @@
 from mux.errors import BadInput, MuxError
 from mux.landing import discarding, merging, queue, retiring
 from mux.model import CLOSED, STARTED, UNSTARTED, Actor, Progress, State, Task
-from mux.tasks import actors, claims
+from mux.tasks import actors, cards, claims, family
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -43,16 +43,28 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
                     ws.board.operations.update(operation.id, state=Progress.UNDONE)
 
 
-def finish(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> State:
-    """The work is finished: `done`, or `review` if some of it is still to be merged."""
+def finish(
+    ws: Workspace, actor: Actor, task_id: int, worker: str | None = None, summary: str = ""
+) -> State:
+    """The work is finished: `done`, or `review` if some of it is still to be merged.
+
+    From there, mux takes a subtask in once its agent is at rest. The `summary` is its result.
+    """
+    cards.check_text(summary, "summary")
     task = ws.board.tasks.get(task_id)
     if worker is None:
         claims.require_holder(task, actor, worker)
         if task.state is State.DONE:
             return task.state
         actors.require_own(actor, task_id, "finish")
+    family.require_no_open_children(ws, task_id)
     if not task.worktree:
-        claims.hand_over(ws, actor, task_id, worker, State.DONE)
+        ws.board.tasks.expire_leases()
+        with ws.board.transaction():
+            claims.hand_over(ws, actor, task_id, worker, State.DONE)
+            ws.board.tasks.update(task_id, result=summary.strip())
+        if task.parent:
+            ws.keep_current()
         return State.DONE
     # An agent that says so itself is not ended in the middle of its own command.
     has_work = _has_work(ws, task_id) or actor.task is not None
@@ -62,9 +74,12 @@ def finish(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> Sta
         claims.require_holder(task, actor, worker)
         if task.worktree:
             columns = {"state": State.REVIEW, "lease_until": None, "attention": None}
-            ws.board.tasks.change(task_id, actor, "state", "review", **columns)
+            result = summary.strip() or task.result or ""
+            ws.board.tasks.change(task_id, actor, "state", "review", result=result, **columns)
     if not has_work:
         _close_empty(ws, actor, task_id)
+    elif task.hands_in:
+        ws.wake_supervisor()
     return ws.board.tasks.get(task_id).state
 
 
@@ -98,7 +113,11 @@ def _require_movable(ws: Workspace, task: Task, state: State) -> None:
             f"task {task.id} has no agent at work, so it cannot be in {state}",
             f"`mux start {task.id}` or `mux claim {task.id} --as NAME` takes it up.",
         )
+    if state in CLOSED:
+        family.require_no_open_children(ws, task.id)
     if task.state in CLOSED:
+        if task.parent:
+            family.require_parent(ws, task.parent)
         for operation in ws.board.operations.undoable(task.id, limit=1):
             if retiring.saved_by(operation):
                 raise MuxError(

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 
 from mux.errors import MuxError
 from mux.landing import retiring
-from mux.model import Action, Actor, Operation, State, Task
-from mux.tasks import actors
+from mux.model import CLOSED, Action, Actor, Operation, State, Task
+from mux.tasks import actors, family
 from mux.tasks.locks import holding
 from mux.tasks.stopping import call_off_start
-from mux.text import count
+from mux.text import count, listing
 from mux.workspace import Workspace
 
 
 def discard(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str] = os.environ
 ) -> Operation | None:
-    """Returns the operation to undo, or None if the task was discarded already."""
+    """Its open subtasks go with it. Returns the operation to undo, or None if it had gone."""
     actors.require_user(actor, "discard a task")
     call_off_start(ws, task_id)
     with holding(ws, task_id) as task:
@@ -26,14 +26,18 @@ def discard(
             raise MuxError(f"task {task_id} is done", "`mux undo` takes a merge back.")
         operation = begin(ws, actor, task)
         carry_out(ws, actor, operation, env)
-        return operation
+    if task.parent:
+        ws.keep_current()  # Its parent is to be told.
+    return operation
 
 
-def begin(ws: Workspace, actor: Actor, task: Task) -> Operation:
+def begin(ws: Workspace, actor: Actor, task: Task, **facts: object) -> Operation:
     # A worker's lease is not given back by an undo.
     was = State.TODO if task.lease_until else task.state
     holder = None if task.lease_until else task.claimed_by
-    return ws.board.operations.begin(task.id, Action.DISCARD, actor, was=was, holder=holder)
+    return ws.board.operations.begin(
+        task.id, Action.DISCARD, actor, was=was, holder=holder, **facts
+    )
 
 
 def carry_out(
@@ -42,6 +46,11 @@ def carry_out(
     """A recovery has no environment of the user's, and so runs no hook."""
     task = ws.board.tasks.get(operation.task_id)
     retiring.stop_agent(ws, actor, task)
+    for child in family.open_children(ws, task.id):
+        call_off_start(ws, child.id)
+        with holding(ws, child.id) as held:
+            if held.state not in CLOSED:
+                carry_out(ws, actor, begin(ws, actor, held, along=operation.id), env)
     if env is not None:
         retiring.take_leave(ws, operation, env)
     first_try = task.worktree and not retiring.saved_by(operation)
@@ -54,4 +63,16 @@ def summary(ws: Workspace, operation: Operation) -> str:
         return "it had no worktree"
     task = ws.board.tasks.get(operation.task_id)
     changes = f"{count(task.files, 'changed file')} (+{task.added} -{task.removed})"
-    return f"saved its worktree with {changes}"
+    ids = [op.task_id for op in taken_along(ws, operation)]
+    also = f"; {count(len(ids), 'subtask')} went with it: {listing(ids)}" if ids else ""
+    return f"saved its worktree with {changes}{also}"
+
+
+def taken_along(ws: Workspace, operation: Operation) -> list[Operation]:
+    """The discards of subtasks, at all levels, that were part of this one and still stand."""
+    found = []
+    for child in ws.board.tasks.children(operation.task_id):
+        for last in ws.board.operations.undoable(child.id, limit=1):
+            if last.facts.get("along") == operation.id:
+                found += [last, *taken_along(ws, last)]
+    return found

@@ -8,15 +8,15 @@ from mux import github
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, Taken
-from mux.landing import candidate, outcomes, radar, target
+from mux.landing import candidate, handing_in, outcomes, radar, target
 from mux.landing.pulls import places, rounds, watching
 from mux.model import Actor, Landing, PullState, State, Strategy, Task
-from mux.tasks import actors, cards
+from mux.tasks import actors, cards, family
 from mux.tasks.changes import left_out
 from mux.tasks.locks import holding
-from mux.text import count, listing, one_line
+from mux.text import count, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, fetching, folders, snapshot, submodules
+from mux.worktrees import bases, fetching, snapshot
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -54,7 +54,10 @@ def as_configured(config: Config, options: Options) -> Options:
 
 
 def in_review(ws: Workspace) -> list[int]:
-    return [card.task.id for card in ws.board.cards(State.REVIEW) if card.task.worktree]
+    """Those that could land on a branch now."""
+    cards = ws.board.cards(State.REVIEW)
+    whole = (card.task for card in cards if not card.open_children)
+    return [task.id for task in whole if task.worktree and not (task.parent or task.read_only)]
 
 
 def request(
@@ -71,6 +74,8 @@ def request(
         cards.check_text(options.message, "commit message")
         if not options.message.strip():
             raise BadInput("the commit message is empty", "Give some text, or leave out `-m`.")
+    if _goes_to_parent(ws, ws.board.tasks.get(task_id), options):
+        return _hand_in(ws, actor, task_id)
     options = as_configured(config, options)
     publishes = options.publish and options.lands
     if options.publish:
@@ -108,8 +113,56 @@ def request(
         )
 
 
+def _goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
+    """Only a subtask whose parent has gone can land on a branch, where that is named."""
+    parent = ws.board.tasks.find(task.parent)
+    if parent is None or (options.into and not parent.worktree):
+        return False
+    plain = replace(options, check=True, message=None, unattended=False, rounds=0) == Options()
+    if not plain and task.state is not State.DONE:
+        raise BadInput(
+            f"task {task.id} is a subtask: it goes whole into the worktree of task {parent.id},"
+            " with no check, commit or pull request",
+            f"Use a plain `mux merge {task.id}`, and do the rest with task {parent.id}.",
+        )
+    return True
+
+
+def _hand_in(ws: Workspace, actor: Actor, task_id: int) -> Landing | None:
+    """No branch moves, so it needs no place in the queue: the row is through already."""
+    with handing_in.holding_both(ws, task_id) as task:
+        if task.state is State.DONE:
+            return None
+        if task.read_only and (taken := snapshot.measure(ws, task_id)):
+            _require_writable(task, taken)
+        facts = handing_in.hand_in(ws, actor, task, asked=True).facts
+    ws.keep_current()
+    return ws.board.landings.insert(
+        task_id=task_id,
+        actor=actor.name,
+        created_at=time.time(),
+        target=task.target,
+        fork=facts["before"] or "",
+        snapshot=facts["after"] or "",
+        message="",
+        time_limit=0,
+        exit_code=0,
+        result=facts["result"],
+    )
+
+
+def _require_writable(task: Task, taken: Snapshot) -> None:
+    if task.read_only and taken.has_work:
+        raise MuxError(
+            f"task {task.id} is read-only, so its changes are never merged",
+            f"`mux diff {task.id}` shows them, and `mux discard {task.id}` closes it.",
+        )
+
+
 def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     """Queue an empty change, which closes the task unless its worktree has work after all."""
+    if ws.board.tasks.get(task_id).parent and (row := _hand_in(ws, actor, task_id)):
+        return row
     with holding(ws, task_id) as task:
         local = bases.local_branch(ws, task.base or "") or not bases.tips_of(ws, task.base or "")
         branch, taken = _work_of(ws, task, Options(publish=not local))
@@ -147,6 +200,8 @@ def enqueue(
     what = f"for {columns['target']}" if columns.get("lands", True) else "to be checked"
     skipped = ", without the check" if config.check and not check else ""
     with board.transaction():
+        if columns.get("lands", True) and not columns.get("undoes"):
+            family.require_no_open_children(ws, task.id)  # One may have been added just now.
         if outcomes.standing(ws, task):
             board.tasks.update(task.id, attention=None)
         board.landings.end_return(task.id)
@@ -167,7 +222,7 @@ def rehearse(
 ) -> Iterator[tuple[int, str | MuxError]]:
     """What each merge would land after those before it, or the error it would meet first."""
     ends: dict[str, str] = {}
-    options = as_configured(ws.sources.load(), options)
+    asked, options = options, as_configured(ws.sources.load(), options)
     radar.sweep(ws, task_ids)
     for task_id in radar.cleanest_first(ws, task_ids):
         task = ws.board.tasks.get(task_id)
@@ -175,6 +230,9 @@ def rehearse(
             yield task_id, "is done already"
             continue
         try:
+            if _goes_to_parent(ws, task, asked):
+                yield task_id, handing_in.rehearse(ws, task)
+                continue
             _require_no_pull(ws, task, options)
             branch, taken = _work_of(ws, task, options)
             if options.publish:
@@ -225,6 +283,9 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
         elif task.lease_until:
             hint = f"{task.claimed_by} works on it outside mux; `mux done {task.id}` finishes it."
         raise MuxError(f"task {task.id} has no worktree to merge: it is in {task.state}", hint)
+    if options.lands:
+        family.require_no_open_children(ws, task.id)
+        _require_writable(task, taken)
     wanted = options.into or task.base or ""
     branch = str(places.target_of(ws, task)) if options.publish else bases.local_branch(ws, wanted)
     if branch is None or branch == task.branch:
@@ -232,28 +293,14 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
             f"there is no local branch `{one_line(wanted)}` for task {task.id} to land on",
             "Name one with `--into BRANCH`.",
         )
-    if taken.nested:
-        raise MuxError(
-            f"task {task.id} holds a git repository of its own: {listing(taken.nested)}",
-            f"In {task.worktree}, remove its `.git` to merge its files, or move the folder away.",
-        )
-    if inside := submodules.with_work(folders.git_of(task), taken.tree, taken.fork):
-        raise MuxError(
-            f"task {task.id} has work inside a submodule, which cannot land: {listing(inside)}",
-            f"In {task.worktree}, commit and push it there, or take it back.",
-        )
-    tip = ws.git.tip(task.branch or "")
-    if tip and not any(ws.git.contains(c, tip) for c in (taken.commit, taken.fork)):
-        raise MuxError(
-            f"`{task.branch}` has commits that the worktree of task {task.id} has moved away from",
-            f"In {task.worktree}, check that branch out or merge it; or drop them with"
-            f" `git branch -f {task.branch} HEAD`.",
-        )
+    candidate.require_whole(ws, task, taken)
     if options.seen:
         if not task.seen:
             raise BadInput(
                 f"you have not read the diff of task {task.id} since it last landed or was synced",
                 f"`mux diff {task.id}` shows it.",
             )
-        return branch, snapshot.of_commit(ws, task, task.seen)
+        taken = snapshot.of_commit(ws, task, task.seen)
+        if options.lands:
+            _require_writable(task, taken)
     return branch, taken

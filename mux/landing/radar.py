@@ -145,6 +145,11 @@ def _suspects(
 
 def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
     tasks = [task for task in ws.board.tasks.with_worktree() if task.files]
+    for parent in ws.board.tasks.with_worktree():
+        children = [task for task in tasks if task.parent == parent.id and not task.read_only]
+        if children and parent.snapshot:
+            yield parent.snapshot, [_work_of(child) for child in children]
+    tasks = [task for task in tasks if not task.parent]
     oldest = {task.base or "": task.id for task in reversed(tasks)}
     names = {base: bases.latest(ws, base, None, task_id) for base, task_id in oldest.items()}
     for name in set(names.values()):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from mux.errors import MuxError, Taken
-from mux.landing import concluding, discarding, syncing, target, undoing
+from mux.landing import concluding, discarding, handing_in, syncing, target, undoing
 from mux.landing.pulls import closing
 from mux.model import SUPERVISOR, Action, Operation
 from mux.tasks import start_journal
@@ -18,8 +18,12 @@ def recover(ws: Workspace) -> None:
     board = ws.board
     unfinished = board.operations.open()
     half_stopped = {run.task_id for run in board.runs.live() if run.stopped}
-    for task_id in {op.task_id for op in unfinished if not _is_move(op)} | half_stopped:
+    task_ids = sorted({op.task_id for op in unfinished if not _is_move(op)} | half_stopped)
+    for task_id in task_ids:  # Parents first: a subtask's merge goes by how their part has ended.
         _recover(ws, task_id, moves=False)
+    for task_id in reversed(task_ids[:-1]):  # But their discard and its undo wait for subtasks.
+        if board.operations.open_on(task_id) and board.tasks.children(task_id):
+            _recover(ws, task_id, moves=False)
     if any(map(_is_move, unfinished)):
         with suppress(Taken), ws.lock(target.LOCK, patience=0):  # Else its holder sees to them.
             recover_moves(ws)
@@ -60,6 +64,8 @@ def _settle(ws: Workspace, operation: Operation) -> None:
         discarding.carry_out(ws, SUPERVISOR, operation)
     elif operation.action in (Action.SYNC, Action.REWIND):
         syncing.carry_out(ws, SUPERVISOR, operation)
+    elif handing_in.is_handing_in(operation):
+        handing_in.recover(ws, SUPERVISOR, operation)
     elif "pull" in operation.facts:
         closing.carry_out(ws, operation)
     elif not target.has_moved(ws, operation):

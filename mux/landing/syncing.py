@@ -42,6 +42,8 @@ def sync(
 ) -> Synced:
     """Take in `base` (default: the task's), and what others have pushed to its pull request.
 
+    A subtask takes in its parent's work as it is now.
+
     `env` is the user's, for the merge commit that a branch with commits of its own needs.
     """
     actors.require_user(actor, "sync a task")
@@ -50,8 +52,12 @@ def sync(
         require_ready(ws, task, "sync")
         taken = snapshot.measure(ws, task_id)
         assert taken
-        base = base or bases.latest(ws, task.base or "", taken.fork, task_id)
-        tip, pull = bases.tip_of(ws, base), ws.board.pulls.find(task_id)
+        if task.parent:
+            base, tip = task.target, snapshot.of_parent(ws, task).commit
+        else:
+            base = base or bases.latest(ws, task.base or "", taken.fork, task_id)
+            tip = bases.tip_of(ws, base)
+        pull = ws.board.pulls.find(task_id)
         theirs = rounds.of_others(ws, pull)
         if taken.fork == tip and not theirs:
             return Synced(base, False, markers.added(git, tip, taken.tree, attributes))
@@ -82,6 +88,7 @@ def rewrite(
     """Save a worktree, and make its files `tree`. Call this under the task's lock.
 
     Of the facts, `head` is where its branch goes, `tip` any new fork, and `text` what the log says.
+    One that `serves` a subtask's merge changes the files alone.
     """
     with folders.git_of(task).spare_index() as spare:
         spare.line("read-tree", "--reset", "-i", taken.tree)
@@ -116,7 +123,8 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
                     _roll_back(ws, spare, operation)
                     raise
             board.operations.note(operation, written=True)
-        if snapshot.heads_of(git)[:1] == facts["heads"][:1]:  # Else the agent has committed since.
+        unmoved = snapshot.heads_of(git)[:1] == facts["heads"][:1]  # Else the agent has committed.
+        if unmoved and "serves" not in facts:
             git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
         submodules.follow(ws, git, old, new)
         ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
@@ -143,10 +151,11 @@ def _roll_back(ws: Workspace, git: Git, operation: Operation) -> None:
         ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
 
 
-def require_ready(ws: Workspace, task: Task, verb: str) -> None:
+def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False) -> None:
+    """An agent that is `blocked` in the call that asks need not be at rest."""
     if not task.worktree:
         raise MuxError(f"task {task.id} has no worktree to {verb}", f"It is in {task.state}.")
-    if not at_rest(card := ws.board.card(task.id)):
+    if not (blocked or at_rest(card := ws.board.card(task.id))):
         raise MuxError(
             f"the agent of task {task.id} is not at rest: it is {card.status}",
             f"`mux wait {task.id} --for idle` waits for it, and `mux stop {task.id}` stops it.",

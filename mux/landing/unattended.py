@@ -49,6 +49,8 @@ def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
         task = card.task
         if not (task.state is State.REVIEW and task.worktree and syncing.at_rest(card)):
             continue
+        if task.hands_in or task.read_only or card.awaited:
+            continue
         last = board.landings.last_for(task.id)
         if (last and last.exit_code is None) or board.operations.open_on(task.id):
             continue

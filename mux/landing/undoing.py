@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from mux.errors import BadInput, MuxError
-from mux.landing import merging, retiring, scratch, target
+from mux.landing import discarding, handing_in, merging, retiring, scratch, target
 from mux.model import Action, Actor, Landing, Operation, Progress, State, Task
+from mux.tasks import family
 from mux.tasks.locks import PATIENCE, holding
+from mux.text import count
 from mux.workspace import Workspace
 from mux.worktrees import folders, snapshot, trash
 
@@ -17,11 +19,15 @@ _UNDOABLE = (Action.MERGE, Action.DISCARD, Action.REWIND)
 
 
 def choose(ws: Workspace, operation_id: int | None) -> Operation:
-    """That operation, or the last one, provided that it can be undone."""
+    """That operation, or the last one, provided that it can be undone.
+
+    The last one is never a mere part of another, nor mux's own closing of a subtask or an answer.
+    """
     operations = ws.board.operations
     if operation_id is None:
-        for last in operations.undoable(limit=1):
-            return last
+        for last in operations.undoable():
+            if not (last.facts.get("along") or last.facts.get("unasked")):
+                return last
         raise MuxError(
             "there is nothing to undo", "Only merges, discards and rewinds can be undone."
         )
@@ -49,8 +55,17 @@ def request(
 
     For a merge, call this under the landing lock.
     """
+    if handing_in.is_handing_in(undone):
+        with handing_in.holding_both(ws, undone.task_id) as task:
+            handing_in.take_back(ws, actor, task, choose(ws, undone.id))
+        return None
     with holding(ws, undone.task_id) as task:
         undone = choose(ws, undone.id)
+        if task.parent and undone.action is Action.DISCARD:
+            _require_parent(ws, task, undone)
+        for along in discarding.taken_along(ws, undone):
+            if saved := retiring.to_restore(along):
+                trash.require_room(saved)
         if saved := retiring.to_restore(undone):
             trash.require_room(saved)
         elif undone.action is Action.DISCARD and task.state is not State.DISCARDED:
@@ -85,6 +100,29 @@ def request(
         return None
 
 
+def _require_parent(ws: Workspace, task: Task, discard: Operation) -> None:
+    whole = ws.board.operations.find(discard.facts.get("along"))
+    if whole and whole.state is Progress.DONE:
+        raise MuxError(
+            f"task {task.id} was discarded with its parent",
+            f"`mux undo {whole.id}` brings back both.",
+        )
+    family.require_parent(ws, task.parent or 0)
+
+
+def _bring_back_subtasks(ws: Workspace, actor: Actor, discard: Operation) -> None:
+    """They come first, so that the parent's open undo finishes this after a kill."""
+    nowhere = {"target": None, "before": None, "after": None, "span": [None, None]}
+    for along in discarding.taken_along(ws, discard):
+        if along.facts["along"] == discard.id:
+            with holding(ws, along.task_id):
+                operations = ws.board.operations
+                undo = operations.begin(
+                    along.task_id, Action.UNDO, actor, undoes=along.id, **nowhere
+                )
+                conclude(ws, actor, undo)
+
+
 def _needs_gates(ws: Workspace, merge: Operation, check: bool) -> bool:
     """A revert does, and so does a step back to the middle of a batch, which was never checked."""
     facts = merge.facts
@@ -100,6 +138,7 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     task, saved = board.tasks.get(undone.task_id), retiring.to_restore(undone)
     columns: dict[str, Any] = {}
     parts = []
+    _bring_back_subtasks(ws, actor, undone)
     if facts["before"] != facts["after"]:
         how = "is back at " if facts["after"] == undone.facts["before"] else "has a revert, "
         parts.append(f"{facts['target']} {how}{facts['after'][:10]}")
@@ -108,6 +147,8 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     if saved:
         columns |= retiring.bring_back(ws, operation, saved) | {"fork": saved.fork}
         parts.append(f"its worktree is back at {saved.worktree}")
+    if undone.action is Action.DISCARD and (back := family.open_children(ws, task.id)):
+        parts.append(f"{count(len(back), 'subtask')} came back with it")
     if url := undone.facts.get("pull"):
         parts.append(f"{url} stays merged")
     elif undone.action is Action.MERGE:

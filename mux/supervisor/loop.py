@@ -11,7 +11,7 @@ from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
 from mux.config.sources import user_file
 from mux.errors import BadInput, TmuxFailed
-from mux.landing import queue, radar, recovery, trying, unattended, undoing
+from mux.landing import collecting, queue, radar, recovery, trying, unattended, undoing
 from mux.landing.pulls import watching
 from mux.model import Action, Run, Status
 from mux.supervisor.awake import Awake
@@ -66,6 +66,7 @@ class Supervisor:
             or board.runs.need_watching()
             or board.operations.open()
             or board.landings.queued()
+            or board.tasks.any_delegated()
             or board.pulls.watched()
             or board.orders.get(dispatch.ORDER)
         )
@@ -97,6 +98,8 @@ class Supervisor:
             jobs.start("landing", partial(queue.drain, ws))
         if unattended.is_due(ws):
             jobs.start("unattended", partial(unattended.advance, ws))
+        if collecting.is_due(ws):
+            jobs.start("collecting", partial(collecting.advance, ws))
         working = [run.task_id for run in live if run.status is Status.WORKING]
         if sweep := self._lookout.due(working):
             jobs.start("radar", sweep)
@@ -137,7 +140,9 @@ class Supervisor:
             jobs.start("pulls", partial(watching.look_at_all, ws))
 
     def _is_landing(self) -> bool:
-        return "unattended" in self._jobs.running() or unattended.is_due(self._ws)
+        if {"unattended", "collecting"} & self._jobs.running():
+            return True
+        return unattended.is_due(self._ws) or collecting.is_due(self._ws)
 
     def _keep_accounts(self, runs: list[Run]) -> None:
         ws, config, now = self._ws, self._config, time.time()

@@ -30,11 +30,18 @@ def on_rest(
     if task.state not in STARTED:
         return
     finished = outcome in (Outcome.COMPLETED, None)
-    if finished and has_work and task.state is State.DOING:
+    completed = outcome is Outcome.COMPLETED
+    question = question_in(message) if completed else None
+    paused = bool(ws.board.card(task_id).awaited)  # A subtask's result will begin another turn.
+    # With a result to hand in, it needs no changes. An answer may well close with an offer.
+    if task.hands_in and (task.result is not None or (task.read_only and not task.parent)):
+        question = None
+    answered = task.hands_in and completed and not question
+    if finished and (has_work or answered) and not paused and task.state is State.DOING:
         tasks.change(task_id, SUPERVISOR, "state", "review", state=State.REVIEW, attention=None)
-    if outcome is Outcome.COMPLETED and (question := question_in(message)):
+    if question:
         why = ASKS + question
-    elif outcome is Outcome.COMPLETED and not has_work:
+    elif completed and not (has_work or answered or paused):
         why = why or "finished with no changes"
     if why:
         tasks.flag(task_id, SUPERVISOR, one_line(why))

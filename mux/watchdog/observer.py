@@ -148,6 +148,8 @@ class Observer:
         message = next(iter(board.outbox.pending(task_id)), None)
         if message is None or message.state is not Delivery.QUEUED:
             return
+        if board.operations.open_on(task_id):  # A subtask may be on its way into its files.
+            return
         courier = self._courier(watch, pane)
         compacting = "the agent is compacting" if watch.memory.compacting else None
         if why := courier.obstacle(view.look, message) or compacting:

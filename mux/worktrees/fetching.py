@@ -69,6 +69,8 @@ def count_behind(ws: Workspace) -> None:
     """Put on each card how many commits of its base its worktree lacks."""
     tips: dict[str | None, list[str]] = {}
     for task in ws.board.tasks.with_worktree():
+        if task.parent:
+            continue
         if task.base not in tips:
             tips[task.base] = bases.tips_of(ws, task.base or "")
         fork, ends = task.measured_from or task.fork, tips[task.base]

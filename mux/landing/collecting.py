@@ -1,0 +1,169 @@
+"""Finished subtasks and answers are taken in: by the supervisor, or by a parent that waits."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from mux.agents import environment, prompts
+from mux.errors import BadInput, Conflict, MuxError, Taken
+from mux.landing import handing_in, outcomes, recovery, reports, sending_back, syncing
+from mux.landing.reports import Report
+from mux.model import CLOSED, SUPERVISOR, Actor, Card, Outcome, Source, State, Status
+from mux.tasks import family
+from mux.text import count, one_line
+from mux.workspace import Workspace
+
+NOT_TAKEN_IN = "not taken in"
+_POLL, _SUPERVISOR_CHECK = 0.1, 2.0
+
+
+def is_due(ws: Workspace) -> bool:
+    """Reads the board only, so that it can be asked in every round and within a transaction."""
+    tasks = ws.board.tasks
+    return bool(tasks.to_report()) or any(_is_ready(ws, task_id) for task_id in tasks.to_hand_in())
+
+
+def advance(ws: Workspace) -> None:
+    """All are merged before any is reported, since a report sets the parent to work again."""
+    for task_id in ws.board.tasks.to_hand_in():
+        _collect(ws, task_id, awaited=False)
+    for task_id in ws.board.tasks.to_report():
+        reports.send(ws, ws.settings(), task_id)
+
+
+def wait(
+    ws: Workspace,
+    actor: Actor,
+    task_ids: Sequence[int] = (),
+    timeout: float | None = None,
+    cancelled: Callable[[], bool] = bool,
+) -> list[Report]:
+    """Block until these subtasks of the actor's have ended, one is stuck, or the time is up.
+
+    With no ids, they are all whose result the actor has not had. A result that is returned here is
+    not sent as a message. After a wait that was `cancelled`, nobody listens, and it still is.
+    """
+    board = ws.board
+    ids = _awaited(ws, actor, task_ids)
+    began = checked = time.monotonic()
+    with family.lending_slot(ws, actor):
+        while not cancelled():
+            for task_id in set(ids) & set(board.tasks.to_hand_in()):
+                _collect(ws, task_id, awaited=True)
+            with board.transaction(write=False):
+                cards = [board.card(task_id) for task_id in ids]
+            left = [card for card in cards if card.task.state not in CLOSED]
+            late = timeout is not None and time.monotonic() - began >= timeout
+            if not left or late or any(_need(card) for card in left):
+                return [_report(ws, card) for card in cards]
+            if time.monotonic() - checked > _SUPERVISOR_CHECK:  # It may have been killed.
+                checked = time.monotonic()
+                recovery.recover(ws)
+                ws.keep_current()
+            time.sleep(_POLL)
+    return []
+
+
+def _awaited(ws: Workspace, actor: Actor, task_ids: Sequence[int]) -> list[int]:
+    """To wait for a subtask that the user has added is to ask for its start."""
+    if actor.task is None:
+        raise BadInput("only a task's agent has subtasks to wait for", "Name a state with `--for`.")
+    children = {child.id: child for child in ws.board.tasks.children(actor.task)}
+    for task_id in task_ids:
+        if ws.board.tasks.get(task_id).id not in children:
+            raise BadInput(
+                f"task {task_id} is not a subtask of task {actor.task}",
+                f"`mux wait {task_id} --for STATE` waits for any task.",
+            )
+    unheard = (child.id for child in children.values() if reports.is_unheard(ws, child))
+    ids = list(dict.fromkeys(task_ids or unheard))
+    for task_id in ids:
+        ws.board.tasks.update(task_id, delegated=True)
+    return ids
+
+
+def _need(card: Card) -> str | None:
+    """Why it will get no further by itself. A dialog or a rate limit is no news to its parent."""
+    task, run = card.task, card.run
+    if task.state is State.BACKLOG:
+        return "it is parked in the backlog"
+    if card.status in (Status.WAITING, Status.LIMITED) or (run and run.remedy_at):
+        return None
+    if card.queued and run and run.live and not (task.attention or "").startswith("a message"):
+        return None  # It has been answered, and has yet to read that.
+    gone = card.status is Status.EXITED and task.state is State.DOING and not card.awaited
+    return card.attention or ("its agent is not running" if gone else None)
+
+
+def _report(ws: Workspace, card: Card) -> Report:
+    task = card.task
+    if task.state in CLOSED:
+        reports.send(ws, ws.settings(), task.id)
+        return reports.take(ws, task.id)
+    head = f"{prompts.LABEL} {reports.name_of(task)}"
+    if need := _need(card):
+        what = "Send it a message if that can help; else leave it to the user, and end your turn."
+        return Report(card, f"{head} is stuck: {one_line(need, 600)}\n{what}", need)
+    standing = card.attention or card.blocked or card.held or card.status or "waiting for a slot"
+    onward = "Wait again, or end your turn and you will be sent its result."
+    return Report(card, f"{head} is not finished: {standing}. {onward}")
+
+
+def _is_ready(ws: Workspace, task_id: int, *, awaited: bool = False) -> bool:
+    board = ws.board
+    card = board.card(task_id)
+    task = card.task
+    if task.state is not State.REVIEW or task.attention or card.awaited or card.queued:
+        return False
+    if not syncing.at_rest(card) or board.operations.open_on(task_id):
+        return False
+    if not task.parent:
+        return not board.landings.queued_for(task_id)
+    if board.operations.open_on(task.parent) or board.landings.queued_for(task.parent):
+        return False
+    writes = task.files and not task.read_only
+    return awaited or not writes or syncing.at_rest(board.card(task.parent))
+
+
+def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:
+    """Afterwards it is closed, with its agent again, flagged for the user, or not ready."""
+    try:
+        try:
+            if _is_ready(ws, task_id, awaited=awaited):
+                with handing_in.holding_both(ws, task_id, patience=0) as task:
+                    if _is_ready(ws, task_id, awaited=awaited):
+                        _require_finished(ws, ws.board.card(task_id))
+                        handing_in.hand_in(ws, SUPERVISOR, task, asked=False, awaited=awaited)
+        except Conflict as conflict:
+            _send_back(ws, task_id, conflict)
+    except Taken:
+        return  # Someone else is acting on it, or its parent has gone back to work.
+    except (MuxError, OSError) as error:
+        with ws.board.transaction():
+            if ws.board.tasks.get(task_id).state not in CLOSED:
+                hint = f". {error.hint}" if isinstance(error, MuxError) and error.hint else ""
+                why = one_line(f"{NOT_TAKEN_IN}: {error}{hint}", 400)
+                ws.board.tasks.flag(task_id, SUPERVISOR, why)
+
+
+def _require_finished(ws: Workspace, card: Card) -> None:
+    turn, by_hand = ws.board.turns.last_of(card.task.id), f"`mux done {card.task.id}` says so."
+    if card.task.result is not None:
+        return
+    if turn is None or turn.outcome is not Outcome.COMPLETED:
+        raise MuxError("its agent has not completed a turn, so it may not be finished", by_hand)
+    if turn.evidence is Source.SCREEN:
+        raise MuxError("only its screen says that it is finished", by_hand)
+
+
+def _send_back(ws: Workspace, task_id: int, conflict: Conflict) -> None:
+    """The subtask gets the markers and resolves them, so that its parent never sees any."""
+    card, config = ws.board.card(task_id), ws.settings()
+    rounds = sum(event.kind == "sent back" for event in ws.board.events.since(0, task_id))
+    env = environment.of_the_run(ws, task_id) or environment.of_the_run(ws, card.task.parent)
+    if rounds >= outcomes.MOST_ROUNDS:
+        raise Conflict(f"after {count(rounds, 'round')} with its agent, {conflict}", conflict.hint)
+    if env is None or not sending_back.can_be_told(config, card):
+        raise conflict
+    with ws.lock(f"the return of task {task_id}", patience=0):  # A waiting parent tries it too.
+        if _is_ready(ws, task_id, awaited=True):
+            sending_back.send_back(ws, config, SUPERVISOR, task_id, env)

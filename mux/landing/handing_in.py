@@ -1,0 +1,234 @@
+"""Closes a task whose work goes to no branch: a subtask, or one with a read-only role.
+
+A subtask's changes are merged into its parent's worktree. That takes two operations: the subtask's
+`merge`, and within it a `sync` of the parent. The end of the `sync` decides. After a kill, the
+`merge` is finished if that came, and is rolled back if not.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from mux import globs
+from mux.agents import environment
+from mux.config.schema import AGENT_FILES
+from mux.errors import Conflict, LeftForUser, MuxError, Taken
+from mux.git import commits
+from mux.landing import candidate, retiring, syncing
+from mux.model import Action, Actor, Operation, Progress, State, Task
+from mux.tasks import family, permissions
+from mux.tasks.locks import PATIENCE, holding
+from mux.tasks.stopping import LAST_SCREEN
+from mux.text import count, last_lines, listing
+from mux.workspace import Workspace
+from mux.worktrees import snapshot, trash
+from mux.worktrees.snapshot import Snapshot
+
+UNDONE = "it was closed and brought back, so it waits for `mux merge`"
+
+
+class ParentBusy(Taken):
+    """The parent's agent is at work in the worktree."""
+
+
+def is_handing_in(operation: Operation) -> bool:
+    return "into" in operation.facts
+
+
+@contextmanager
+def holding_both(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator[Task]:
+    """A parent's lock is always taken before its subtask's."""
+    with ExitStack() as stack:
+        if parent := ws.board.tasks.get(task_id).parent:
+            stack.enter_context(holding(ws, parent, patience))
+        yield stack.enter_context(holding(ws, task_id, patience))
+
+
+def hand_in(
+    ws: Workspace, actor: Actor, task: Task, *, asked: bool, awaited: bool = False
+) -> Operation:
+    """Call this within `holding_both`. The operation's `result` fact says what was done.
+
+    Unless the user has `asked` for it, a plain `mux undo` passes it over. If it is `awaited`, the
+    parent's agent is blocked in this very call, and so counts as at rest.
+    """
+    family.require_no_open_children(ws, task.id)
+    taken = _work_of(ws, task)
+    merged = taken and _merged(ws, task, taken, asked=asked, awaited=awaited)
+    env = environment.of_the_run(ws, task.id)
+    if retiring.stop_agent(ws, actor, task) and (now := _work_of(ws, task)) != taken:
+        taken, merged = now, now and _merged(ws, task, now, asked=asked, awaited=awaited)
+    operation = ws.board.operations.begin(
+        task.id,
+        Action.MERGE,
+        actor,
+        into=task.parent if merged else None,
+        unasked=not asked,
+        was=task.state,
+        holder=task.claimed_by,
+        before=taken and taken.fork,
+        after=taken and taken.commit,
+    )
+    if merged:
+        _rewrite_parent(ws, actor, operation, *merged, f"took in subtask {task.id}: {task.title}")
+    if env is not None:
+        retiring.take_leave(ws, operation, env)
+    _conclude(ws, actor, operation)
+    return operation
+
+
+def rehearse(ws: Workspace, task: Task) -> str:
+    family.require_no_open_children(ws, task.id)
+    if not (taken := _work_of(ws, task)):
+        return "has nothing to merge"
+    ours, tree = _merged(ws, task, taken, asked=True, awaited=True)
+    size = ws.git.size(ours.tree, tree)
+    return (
+        f"would go into {task.target}: {count(size.files, 'file')}, +{size.added} -{size.removed}"
+    )
+
+
+def take_back(ws: Workspace, actor: Actor, task: Task, merge: Operation) -> None:
+    """Undo it. What the parent has done since stays. Call this within `holding_both`."""
+    if task.parent:
+        family.require_parent(ws, task.parent)
+    if saved := retiring.to_restore(merge):
+        trash.require_room(saved)
+    reverted = None
+    if (parent := ws.board.tasks.find(merge.facts["into"])) is not None:
+        syncing.require_ready(ws, parent, "take a subtask out of")
+        ours, (old, new) = snapshot.of_parent(ws, task), merge.facts["span"]
+        tree, files = ws.git.merge_trees(ws.git.wrap(new), ours.tree, old, ws.location.checkout)
+        if files:
+            raise Conflict(
+                f"task {parent.id} has built on the work of task {task.id}, in {listing(files)}",
+                "Nothing was changed. Ask its agent to take that work out.",
+            )
+        reverted = ours, tree
+    into = merge.facts["into"]
+    operation = ws.board.operations.begin(task.id, Action.UNDO, actor, into=into, undoes=merge.id)
+    if reverted:
+        _rewrite_parent(ws, actor, operation, *reverted, f"gave back subtask {task.id}")
+    _conclude_undo(ws, actor, operation)
+
+
+def recover(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    parent = operation.facts["into"]
+    own = (op for op in ws.board.operations.of_task(parent or 0) if _serves(op, operation))
+    progress = next((op.state for op in own), Progress.ROLLED_BACK) if parent else Progress.DONE
+    if progress is Progress.OPEN:
+        raise Taken(f"the worktree of task {parent} has yet to be recovered")
+    if progress is Progress.ROLLED_BACK:
+        ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+    elif operation.action is Action.MERGE:
+        _conclude(ws, actor, operation)
+    else:
+        _conclude_undo(ws, actor, operation)
+
+
+def _serves(sync: Operation, operation: Operation) -> bool:
+    return sync.facts.get("serves") == operation.id
+
+
+def _work_of(ws: Workspace, task: Task) -> Snapshot | None:
+    """None if nothing is to be merged. Whatever a read-only task has written goes to the trash."""
+    taken = snapshot.measure(ws, task.id)
+    if taken is None:
+        raise MuxError(f"task {task.id} has no worktree to merge: it is in {task.state}")
+    if task.read_only or not task.parent:
+        return None
+    candidate.require_whole(ws, task, taken)
+    return taken if taken.has_work else None
+
+
+def _merged(
+    ws: Workspace, task: Task, taken: Snapshot, *, asked: bool, awaited: bool
+) -> tuple[Snapshot, str]:
+    """The parent's work now, and the tree that has the subtask's too. No marker is in it."""
+    parent = ws.board.tasks.get(task.parent or 0)
+    if not (awaited or syncing.at_rest(ws.board.card(parent.id))):
+        raise ParentBusy(
+            f"the parent, task {parent.id}, is at work in its worktree",
+            f"`mux wait {parent.id} --for idle` waits for it, and `mux stop {parent.id}` stops it.",
+        )
+    ours = snapshot.of_parent(ws, task)
+    syncing.require_ready(ws, parent, "merge into", blocked=True)
+    tree = candidate.merged_tree(ws, task.id, task.target, taken.fork, ours.commit, taken.commit)
+    if not asked and not (permissions.are_alike(parent, task) and task.yolo == parent.yolo):
+        # The parent's CLI would obey them, with the parent's permissions.
+        touched = globs.matching(AGENT_FILES, ws.git.changed(ours.tree, tree))
+        if settings := [path for path in touched if "/" in path or not path.endswith(".md")]:
+            raise LeftForUser(
+                f"task {task.id} changes the settings of agents: {listing(settings)}",
+                f"Read `mux diff {task.id}`, then take it in with `mux merge {task.id}`.",
+            )
+    return ours, tree
+
+
+def _rewrite_parent(
+    ws: Workspace, actor: Actor, operation: Operation, ours: Snapshot, tree: str, text: str
+) -> None:
+    """Only its files change: its branch and its index stay as its agent left them."""
+    board = ws.board
+    parent = board.tasks.get(operation.facts["into"])
+    try:
+        ends = {"old": ours.commit, "new": ws.git.wrap(tree, ours.commit)}
+        ws.git.set_refs({f"{trash.refs_of(operation.id)}/{k}": end for k, end in ends.items()})
+        board.operations.note(operation, span=[ours.tree, tree])
+        head = commits.read(ws.git, ours.commit).parents[0]
+        syncing.rewrite(
+            ws, actor, Action.SYNC, parent, ours, tree, head=head, text=text, serves=operation.id
+        )
+    except MuxError:
+        own = [op.state for op in board.operations.of_task(parent.id) if _serves(op, operation)]
+        if own in ([], [Progress.ROLLED_BACK]):
+            board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+            trash.empty(ws, operation.id, None)
+        raise
+
+
+def _conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    task = ws.board.tasks.get(operation.task_id)
+    first_try = task.worktree and not retiring.saved_by(operation)
+    retiring.put_away(ws, operation, task, retiring.final_snapshot(ws, task) if first_try else None)
+    task = ws.board.tasks.get(task.id)
+    if operation.facts["into"]:
+        text = f"merged into the worktree of {task.target}"
+    elif task.files and task.read_only:
+        text = f"is read-only, so its {count(task.files, 'changed file')} went to the trash"
+    else:
+        text = "finished with no changes"
+    columns = {"result": _result(ws, task), "unread": not task.parent}
+    with ws.board.transaction():
+        ws.board.operations.note(operation, result=text)
+        retiring.close(ws, actor, operation, State.DONE, text, **columns)
+
+
+def _result(ws: Workspace, task: Task) -> str:
+    """Its summary and its last message; or, from an agent that gives neither, its last screen."""
+    turn = ws.board.turns.last_of(task.id)
+    said = (task.result or "", turn.last_message.strip() if turn else "")
+    if any(said):
+        return "\n\n".join(dict.fromkeys(filter(None, said)))
+    screen = ws.run_dir(task.id, task.run_id or 0) / LAST_SCREEN
+    return last_lines(screen.read_text(encoding="utf-8")).strip() if screen.exists() else ""
+
+
+def _conclude_undo(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    board = ws.board
+    merge = board.operations.get(operation.facts["undoes"])
+    columns: dict[str, object] = {}
+    parts = [f"its work is out of task {into}"] if (into := merge.facts["into"]) else []
+    if saved := retiring.to_restore(merge):
+        columns = retiring.bring_back(ws, operation, saved) | {"fork": saved.fork, "unread": False}
+        columns |= {"state": merge.facts["was"], "claimed_by": merge.facts["holder"]}
+        columns["attention"] = UNDONE
+        ws.git.set_ref(snapshot.fork_ref_of(merge.task_id), saved.fork)
+        parts.append(f"its worktree is back at {saved.worktree}")
+    result = "; ".join(parts) or "it had merged nothing"
+    with board.transaction():
+        board.operations.update(merge.id, state=Progress.UNDONE)
+        board.operations.update(operation.id, state=Progress.DONE)
+        board.operations.note(merge, result=result)
+        text = f"the merge was undone: {result}"
+        board.tasks.change(merge.task_id, actor, "undone", text, **columns)
+    trash.empty(ws, operation.id, None)
