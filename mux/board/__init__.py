@@ -15,6 +15,7 @@ from mux.board.reviews import Comments, SeenFiles
 from mux.board.runs import Runs, Turns
 from mux.board.spending import Spending
 from mux.board.tasks import Tasks
+from mux.board.texts import Texts
 from mux.errors import BadInput
 from mux.model import Card, State
 
@@ -28,12 +29,13 @@ class Board:
         self.check = db.check
         self.close = db.close
         self.events = Events(db)
-        self.tasks = Tasks(db, self.events)
+        self.texts = Texts(db)
+        self.tasks = Tasks(db, self.events, self.texts)
         self.runs = Runs(db)
         self.turns = Turns(db)
         self.spending = Spending(db, self.events)
         self.calls = Calls(db, self.spending)
-        self.outbox = Outbox(db, self.events)
+        self.outbox = Outbox(db, self.events, self.texts)
         self.operations = Operations(db)
         self.landings = Landings(db)
         self.verdicts = Verdicts(db)

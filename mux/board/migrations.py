@@ -397,4 +397,30 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX tasks_unreported ON tasks (state) WHERE parent IS NOT NULL AND report IS NULL;
         CREATE INDEX tasks_unread ON tasks (state) WHERE unread = 1
     """,
+    "0002_threads_and_search": """
+        ALTER TABLE messages ADD COLUMN peer INTEGER;
+        ALTER TABLE messages ADD COLUMN label TEXT NOT NULL DEFAULT '';
+        ALTER TABLE messages ADD COLUMN asks INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE messages ADD COLUMN open INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE messages ADD COLUMN awaited_until REAL;
+        ALTER TABLE messages ADD COLUMN reply_to INTEGER;
+        ALTER TABLE messages ADD COLUMN cause INTEGER;
+        ALTER TABLE messages ADD COLUMN hops INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX messages_by_peer ON messages (peer, task_id) WHERE peer IS NOT NULL;
+        CREATE INDEX messages_by_question ON messages (reply_to) WHERE reply_to IS NOT NULL;
+        CREATE INDEX open_questions ON messages (task_id) WHERE open;
+        CREATE INDEX messages_with_hops ON messages (task_id, peer) WHERE hops > 0;
+
+        CREATE TABLE texts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id INTEGER,
+            kind TEXT NOT NULL,
+            key TEXT NOT NULL,
+            at REAL NOT NULL,
+            size INTEGER NOT NULL,
+            UNIQUE (kind, key)
+        );
+        CREATE INDEX texts_by_task ON texts (task_id, kind);
+        CREATE VIRTUAL TABLE text_index USING fts5 (text, tokenize = 'trigram')
+    """,
 }

@@ -10,8 +10,9 @@ from mux.board.database import Database
 from mux.board.journal import Events
 from mux.board.pulls import CARRYING
 from mux.board.table import Table
+from mux.board.texts import Texts
 from mux.errors import BadInput
-from mux.model import SUPERVISOR, Actor, Spec, State, Task
+from mux.model import SUPERVISOR, Actor, Kind, Spec, State, Task
 from mux.text import one_line
 
 _READY = """NOT EXISTS (
@@ -33,16 +34,23 @@ _PARENT_AT_WORK = """EXISTS (
 class Tasks(Table[Task]):
     name, record = "tasks", Task
 
-    def __init__(self, db: Database, events: Events) -> None:
+    def __init__(self, db: Database, events: Events, texts: Texts) -> None:
         super().__init__(db)
-        self._events = events
+        self._events, self._texts = events, texts
 
     def add(self, spec: Spec, state: State, actor: Actor) -> Task:
         now = time.time()
         with self._db.transaction():
             task = self.insert(**asdict(spec), state=state, created_at=now, state_at=now)
             self._events.add(task.id, actor, "added", task.title)
+            self._index(task)
         return task
+
+    def _index(self, task: Task) -> None:
+        title = "" if task.title.rstrip("…") in task.prompt else task.title
+        self._texts.put(
+            Kind.PROMPT, task.id, "\n".join([title, task.prompt, *task.accept]), task.id
+        )
 
     def change(self, task_id: int, actor: Actor, kind: str, text: str, **columns: object) -> None:
         """Write some columns, and the event that says so."""
@@ -55,6 +63,8 @@ class Tasks(Table[Task]):
         with self._db.transaction():
             self.update(task_id, **columns)
             self._events.add(task_id, actor, kind, text)
+            if columns.keys() & {"title", "prompt", "accept"}:
+                self._index(self.get(task_id))
 
     def flag(self, task_id: int, actor: Actor, attention: str) -> None:
         """Ask for the user's attention."""
@@ -75,6 +85,7 @@ class Tasks(Table[Task]):
                 (task_id,),
             )
             if gone:
+                self._texts.remove_task(task_id)
                 self._events.add(task_id, SUPERVISOR, "withdrawn", "the card was removed again")
         return bool(gone)
 

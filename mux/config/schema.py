@@ -115,6 +115,7 @@ class Config(Section):
     fetch_every: Seconds = 300
     poll_every: Seconds = 60
     max_parallel: Annotated[int, Field(ge=1)] = 6
+    max_hops: Annotated[int, Field(ge=1)] = 12
     min_free_memory: Annotated[int, Field(ge=0)] = 512
     env_file: str | None = None
     check: Script | None = None

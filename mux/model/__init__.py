@@ -13,14 +13,12 @@ from mux.model.journal import (
     Progress,
 )
 from mux.model.landing import Checked, Ci, Clash, Fault, Landing, Pull, PullState, Strategy, Verdict
+from mux.model.messages import Delivery, Message, Purpose, Thread
 from mux.model.notes import PROJECT, Handoff, Note
 from mux.model.plans import Plan
 from mux.model.runs import (
     STALLED,
-    Delivery,
-    Message,
     Outcome,
-    Purpose,
     Remedy,
     Run,
     Source,
@@ -30,11 +28,12 @@ from mux.model.runs import (
     Usage,
 )
 from mux.model.tasks import CLOSED, MAX_PROMPT_BYTES, STARTED, UNSTARTED, Comment, Spec, State, Task
+from mux.model.texts import Hit, Kind
 
 __all__ = [
     "CLOSED", "MAX_PROMPT_BYTES", "PROJECT", "STALLED", "STARTED", "SUPERVISOR", "TRY", "UNSTARTED",
     "USER", "WARNING", "Action", "Actor", "Card", "Checked", "Ci", "Clash", "Comment", "Delivery",
-    "Event", "Fault", "Handoff", "Landing", "Message", "Note", "Operation", "Outcome", "Plan",
-    "Progress", "Pull", "PullState", "Purpose", "Remedy", "Run", "Source", "Spec", "Spent", "State",
-    "Status", "Strategy", "Task", "Turn", "Usage", "Verdict",
+    "Event", "Fault", "Handoff", "Hit", "Kind", "Landing", "Message", "Note", "Operation",
+    "Outcome", "Plan", "Progress", "Pull", "PullState", "Purpose", "Remedy", "Run", "Source",
+    "Spec", "Spent", "State", "Status", "Strategy", "Task", "Thread", "Turn", "Usage", "Verdict",
 ]  # fmt: skip

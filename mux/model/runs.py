@@ -1,4 +1,4 @@
-"""A run of an agent: its status, its turns, its messages and what it spends."""
+"""A run of an agent: its status, its turns and what it spends."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -171,42 +171,3 @@ class Turn:
     last_message: str = ""
     snapshot: str | None = None
     fork: str | None = None
-
-
-class Purpose(StrEnum):
-    """Why a message is sent."""
-
-    BRIEF = "brief"
-    TEXT = "text"
-    COMPACT = "compact"
-    CONTINUE = "continue"
-
-
-class Delivery(StrEnum):
-    """How far a message has come. Nothing ever goes back to `queued`."""
-
-    QUEUED = "queued"
-    SENDING = "sending"
-    DELIVERED = "delivered"
-    IN_DOUBT = "in doubt"
-    DROPPED = "dropped"
-
-
-@dataclass(kw_only=True)
-class Message:
-    """An entry of the outbox. `note` says why it is held, in doubt or dropped.
-
-    `shown` holds fingerprints of the screen and of the input box just before Enter.
-    """
-
-    id: int
-    task_id: int
-    sender: str
-    purpose: Purpose
-    text: str
-    state: Delivery
-    created_at: float
-    note: str = ""
-    enters: int = 0
-    entered_at: float | None = None
-    shown: list[str] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Ending a task's agent, and all that it started."""
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 
 from mux import process
@@ -8,9 +9,11 @@ from mux.agents import environment, launcher, secrets
 from mux.agents.spool import Spool
 from mux.errors import TmuxFailed
 from mux.files import write_private
+from mux.messaging import posting, search
 from mux.model import SUPERVISOR, Action, Actor, Delivery, Outcome, Purpose, Run, Status
 from mux.tasks import actors
 from mux.tasks.locks import holding
+from mux.tmux.panes import Pane
 from mux.workspace import Workspace
 from mux.worktrees.folders import remove_tree
 
@@ -53,8 +56,7 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool =
     pane = None
     with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
         if pane := ws.panes.all().get(run.token):
-            screen = ws.panes.history(pane, _HISTORY)
-            write_private(folder / LAST_SCREEN, secrets.hide(screen, secrets.of_run(ws, run)))
+            write_private(folder / LAST_SCREEN, keep_screen(ws, run, pane, secrets.of_run(ws, run)))
     roots = {run.pid} if run.pid and process.is_alive(run.pid, run.pid_started) else set()
     process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [run.token])
     if pane:
@@ -74,7 +76,15 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool =
             board.events.add(run.task_id, actor, "stopped", why)
     remove_tree(Spool(folder).folder)
     if for_good:
+        posting.leave_unanswered(board, run.task_id, "the agent was stopped")
         let_go(ws, run)
+
+
+def keep_screen(ws: Workspace, run: Run, pane: Pane, hidden: Mapping[str, str]) -> str:
+    """Store what the pane shows for the search, and return it in colour, with no secret in it."""
+    screen = secrets.hide(ws.panes.history(pane, _HISTORY), hidden)
+    search.keep_screen(ws, run.task_id, screen)
+    return screen
 
 
 def let_go(ws: Workspace, run: Run) -> None:

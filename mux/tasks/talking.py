@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from mux import process
-from mux.agents import catalog, prompts
+from mux.agents import catalog, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
+from mux.messaging import posting
 from mux.messaging.delivery import NO_BOX, as_typed
-from mux.model import STARTED, Actor, Delivery, Message, Purpose, Remedy, Run, Status
+from mux.model import STARTED, Actor, Delivery, Message, Remedy, Run, Status
 from mux.tasks import actors, budgets, cards, permissions, starting
 from mux.tasks.stopping import LAST_SCREEN
 from mux.text import one_line
@@ -17,6 +18,7 @@ from mux.tmux import beside
 from mux.tmux.panes import Pane
 from mux.workspace import Workspace
 
+PAUSED = "The message is kept, and the user has been told. Send no more; end your turn."
 _SEND_PATIENCE = 30.0
 _STILL_SETTLING = 6.0
 _SUPERVISOR_CHECK = 2.0
@@ -67,17 +69,11 @@ def attaching(
 def send(
     ws: Workspace, config: Config, actor: Actor, task_id: int, text: str, env: Mapping[str, str]
 ) -> Message:
-    """Queue a message, and return it once it is delivered, in doubt, or held for a reason."""
-    cards.check_text(text, "message")
-    if not as_typed(text).strip():
-        raise BadInput("the message is empty", "Give some text, or `-f FILE`.")
-    permissions.require_no_wider(ws, config, actor, ws.board.tasks.get(task_id))
-    budgets.require_room(ws, config, ws.board.tasks.get(task_id))
-    _require_running(ws, config, actor, task_id, env)
-    if actor.task is not None:
-        text = f"{prompts.LABEL} From the agent of task {actor.task}:\n{text}"
-    message = ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
-    ws.wake_supervisor()
+    """Queue a message, and return it once it is delivered, in doubt, or held for a reason.
+
+    The guards against runaway talk may return an agent's message dropped or paused.
+    """
+    message = post(ws, config, actor, task_id, text, env)
     began, woken = time.monotonic(), 0.0
     while (waited := time.monotonic() - began) < _SEND_PATIENCE:
         message = ws.board.outbox.get(message.id)
@@ -87,7 +83,9 @@ def send(
         if run is None or not run.live:
             ws.board.outbox.advance(message, Delivery.DROPPED, "the agent exited")
         elif message.state is Delivery.QUEUED and message.note:
-            settling = run.status is Status.STARTING or message.note == NO_BOX
+            question = ws.board.outbox.find(message.reply_to)
+            awaited = question and question.awaited_until
+            settling = awaited or run.status is Status.STARTING or message.note == NO_BOX
             if not settling or waited > _STILL_SETTLING:
                 break
         if waited > woken + _SUPERVISOR_CHECK:  # It may have been killed.
@@ -95,6 +93,52 @@ def send(
             ws.wake_supervisor()
         time.sleep(0.03)
     return message
+
+
+def post(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    text: str,
+    env: Mapping[str, str],
+    *,
+    asks: bool = False,
+) -> Message:
+    """Queue a message and return at once. An agent that mux stopped is brought back for it."""
+    text = checked(ws, actor, text, "question" if asks else "message")
+    task = ws.board.tasks.get(task_id)
+    if not _hears_from(ws, task_id, actor):
+        permissions.require_no_wider(ws, config, actor, task)
+    budgets.require_room(ws, config, task)
+    _require_running(ws, config, actor, task_id, env)
+    with ws.board.transaction():
+        if not ws.board.outbox.is_reachable(task_id):  # It was merged or discarded just now.
+            raise starting.no_agent(ws.board.tasks.get(task_id))
+        message = posting.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
+    ws.wake_supervisor()
+    return message
+
+
+def tell_user(ws: Workspace, actor: Actor, text: str, *, asks: bool = False) -> Message:
+    """Put an agent's message in the user's inbox."""
+    if actor.task is None:
+        raise BadInput("only a task's agent can write to the user", "Give the id of a task.")
+    ws.board.tasks.get(actor.task)
+    text = checked(ws, actor, text, "question" if asks else "message")
+    message = posting.post_to_user(ws.board, actor, text, asks=asks)
+    ws.wake_supervisor()
+    return message
+
+
+def checked(ws: Workspace, actor: Actor, text: str, what: str) -> str:
+    """The text, if it is fit to send, without the secrets of the run that sends it."""
+    cards.check_text(text, what)
+    if not as_typed(text).strip():
+        raise BadInput(f"the {what} is empty", "Give some text, or `-f FILE`.")
+    own = ws.board.tasks.find(actor.task)
+    run = ws.board.runs.find(own.run_id) if own else None
+    return secrets.hide(text, secrets.of_run(ws, run)) if run else text
 
 
 def request_compaction(
@@ -113,6 +157,14 @@ def request_compaction(
         ws.board.runs.update(run.id, compact_wanted=True)
         ws.board.events.add(task_id, actor, "compaction", "asked for")
     ws.wake_supervisor()
+
+
+def _hears_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
+    """Whether the actor's words go to that task anyway: as a subtask's result, or as an answer."""
+    if (own := ws.board.tasks.find(actor.task)) is None:
+        return False
+    askers = {question.peer for question in ws.board.outbox.heard_questions(own.id)}
+    return task_id == own.parent or task_id in askers
 
 
 def _is_person(ws: Workspace, config: Config, actor: Actor) -> bool:

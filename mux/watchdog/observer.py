@@ -10,7 +10,7 @@ from mux.agents import briefs, catalog, prompts, replies, secrets
 from mux.agents.screen import Box
 from mux.config.profile import Profile
 from mux.config.schema import Config
-from mux.errors import BadInput, GitFailed, Taken
+from mux.errors import BadInput, GitFailed, Taken, TmuxFailed
 from mux.messaging import delivery
 from mux.messaging.delivery import Courier
 from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
@@ -21,11 +21,11 @@ from mux.watchdog import compaction, drift, healing, inference, status
 from mux.watchdog.listening import Ear
 from mux.watchdog.looking import Eye
 from mux.watchdog.recorder import record
-from mux.watchdog.watch import Compacted, Memory, Phase, TurnBegan, View, Watch
+from mux.watchdog.watch import Compacted, Memory, Phase, Rested, TurnBegan, View, Watch
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
-_MEASURE_EVERY = 5.0
+_MEASURE_EVERY, _KEEP_SCREEN_EVERY = 5.0, 30.0
 _EXIT_CODE_PATIENCE = 3.0
 _PATIENCE_WITH = {delivery.NO_BOX: 6.0, delivery.DRAFT: 60.0}
 """A message that is held for such a reason would otherwise wait unnoticed."""
@@ -49,7 +49,7 @@ class Observer:
         self._run_id = run.id
         self._folder = ws.run_dir(run.task_id, run.id)
         self.ear, self.eye = Ear(self._folder), Eye()
-        self._measured_at = time.time()
+        self._measured_at = self._kept_at = time.time()
         self._dead_since: float | None = None
         self._agent: tuple[Config, Profile] | None = None
         self._secrets = secrets.of_run(ws, run)
@@ -71,7 +71,8 @@ class Observer:
             self._see_the_end(watch, pane)
         elif view := self.eye.view(watch, pane, sight.screen, sight.at):
             self._decide(watch, pane, view)
-        if not record(self._ws, run, watch):
+        screen = self._keep_screen(watch, pane) if pane else ""
+        if not record(self._ws, run, watch, screen):
             return
         self.ear.forget(start, watch.memory.offset)
         self._answer_hooks(watch, config)
@@ -164,6 +165,15 @@ class Observer:
         prose = message.purpose is not Purpose.COMPACT and not delivery.is_command(message.text)
         restate = watch.memory.restate and prose
         courier.send(message, self._restatement(watch, config) if restate else "")
+
+    def _keep_screen(self, watch: Watch, pane: Pane) -> str:
+        """For the search: when a turn ends, and now and then during one."""
+        moved = watch.in_turn and self.eye.changed_at > self._kept_at + _KEEP_SCREEN_EVERY
+        if moved or any(isinstance(effect, Rested) for effect in watch.effects):
+            self._kept_at = watch.now
+            with suppress(TmuxFailed):  # What is still there is kept the next time.
+                return stopping.keep_screen(self._ws, watch.run, pane, self._secrets)
+        return ""
 
     def _measure(self, watch: Watch) -> None:
         """Keep the card's size current while the agent works."""

@@ -1,10 +1,12 @@
 """Saves what a look at a run has found, in one transaction."""
 
+import time
 from dataclasses import asdict
 
 from mux.agents import prompts
 from mux.errors import GitFailed
-from mux.model import SUPERVISOR, Delivery, Outcome, Purpose, Run, Status
+from mux.messaging import posting
+from mux.model import SUPERVISOR, Delivery, Kind, Outcome, Purpose, Run, Status
 from mux.tasks import turns
 from mux.tasks.stopping import close_outbox
 from mux.text import one_line
@@ -19,8 +21,11 @@ _RECOVERED_AFTER = 600
 """A run that completes a turn at this age gives its task all its remedies back."""
 
 
-def record(ws: Workspace, before: Run, watch: Watch) -> bool:
-    """False if the run was stopped meanwhile, so that nothing of the look counts."""
+def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
+    """False if the run was stopped meanwhile, so that nothing of the look counts.
+
+    The `screen`, with its secrets hidden, is given when a turn has ended.
+    """
     run, board = watch.run, ws.board
     run.watch = asdict(watch.memory)
     if run == before and not watch.effects:
@@ -46,11 +51,27 @@ def record(ws: Workspace, before: Run, watch: Watch) -> bool:
             board.events.add(run.task_id, SUPERVISOR, "usage", f"{used} of {window} tokens")
         for effect in watch.effects:
             _apply(ws, watch, effect, taken, trouble)
+            _follow_talk(ws, watch, effect, screen)
         if run.status is Status.EXITED:
             close_outbox(ws, run.task_id)
         old = asdict(before)
         board.runs.update(run.id, **{k: v for k, v in asdict(run).items() if v != old[k]})
     return True
+
+
+def _follow_talk(ws: Workspace, watch: Watch, effect: effects.Effect, screen: str) -> None:
+    run, board = watch.run, ws.board
+    match effect:
+        case effects.TurnBegan(prompt) if prompt and effect.typed:
+            posting.user_typed(board, run.task_id)
+            board.texts.put(Kind.PROMPT, f"{run.id} {time.time()}", prompt, run.task_id)
+        case effects.Rested(outcome, _, message, why) if outcome:
+            board.texts.put(Kind.ANSWER, f"{run.id} {time.time()}", message, run.task_id)
+            goes_on = outcome is Outcome.PAUSED or run.remedy_at or run.status is Status.LIMITED
+            if outcome is Outcome.COMPLETED:
+                posting.answer_questions(board, run.task_id, message, screen)
+            elif not goes_on:
+                posting.leave_unanswered(board, run.task_id, f"the agent {why or run.reason}")
 
 
 def _apply(

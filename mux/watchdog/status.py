@@ -1,5 +1,6 @@
 """What a run is doing, by its own signals and by its end. Pure functions of a `Watch`."""
 
+import re
 import signal as signals
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from mux.text import one_line
 from mux.watchdog import compaction, drift, healing
 from mux.watchdog.watch import Phase, Received, Spending, Watch
 
-_NOT_THE_USER = (LABEL, "<task-notification>")
+_NOT_THE_USER = re.compile(rf"\s*(<pasted_content\b.*\s*)?({re.escape(LABEL)}|<task-notification>)")
+"""Claude Code puts a tag around a long paste."""
 _OF_A_TURN = ("boundary", "completed", "failed", "limited")
 CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
@@ -108,7 +110,7 @@ def _change(watch: Watch, signal: Signal) -> None:
         case "prompt":
             is_brief = watch.in_turn and not memory.prompted
             memory.prompted, memory.stirred, memory.said = True, True, ""
-            work(watch, "" if is_brief or text.lstrip().startswith(_NOT_THE_USER) else text)
+            work(watch, "" if is_brief or _NOT_THE_USER.match(text) else text)
         case "working" | "boundary":
             memory.boundaries_over += signal.kind == "boundary" and memory.over
             # Between turns, an agent that reports may well call its compaction work.

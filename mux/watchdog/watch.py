@@ -103,7 +103,10 @@ class View:
 
 @dataclass(frozen=True)
 class TurnBegan:
+    """`prompt` is the user's own text. They `typed` it in the pane, or else sent it by mux."""
+
     prompt: str = ""
+    typed: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -192,7 +195,8 @@ class Watch:
 
     def begin_turn(self, prompt: str = "") -> None:
         if prompt or not self.in_turn:
-            self.effects.append(TurnBegan(prompt))
+            is_sent = bool(self.effects) and isinstance(self.effects[-1], Received)
+            self.effects.append(TurnBegan(prompt, typed=not is_sent))
         self.in_turn = True
 
     def rest(self, outcome: Outcome, evidence: Source, message: str = "", why: str = "") -> None:

@@ -1,0 +1,51 @@
+"""Stops talk between agents that would go on for ever: duplicates, echoes and long chains."""
+
+import re
+import time
+
+from mux.agents.prompts import LABEL
+from mux.board import Board
+from mux.model import Delivery, Message
+from mux.text import plain
+
+DUPLICATE_WITHIN = 600.0
+_UNDER_WAY = (Delivery.PAUSED, Delivery.QUEUED, Delivery.SENDING, Delivery.UNREAD)
+_WRAPPING = re.compile(
+    rf"{re.escape(LABEL)} (?:(?:From|Question from|Answer from) the [^:\n]*:"
+    r"|With its line breaks: .*)|^(?:[ \t]*>)+",
+    re.MULTILINE,
+)
+
+
+def gist(text: str) -> str:
+    """The text without what mux or a quotation puts around it, and without spacing and case."""
+    return " ".join(_WRAPPING.sub(" ", plain(text)).casefold().split())
+
+
+def twin_of(thread: list[Message], source: int, text: str) -> Message | None:
+    """The same text from the same task, if that is still under way or was sent just now."""
+    wanted, since = gist(text), time.time() - DUPLICATE_WITHIN
+    for message in reversed(thread):
+        counts = message.state in _UNDER_WAY or message.created_at > since
+        if message.source == source and counts and gist(message.body) == wanted:
+            return message
+    return None
+
+
+def is_echo(heard: Message | None, text: str) -> bool:
+    return heard is not None and gist(heard.body) == gist(text)
+
+
+def hops(board: Board, source: int, thread: list[Message], heard: Message | None) -> int:
+    """How far the talk will have come with the next message of `source` in that thread.
+
+    Each message is a hop, unless it only adds to the sender's last one. A message that is passed
+    on takes its hops along, so that a ring stops as soon as a pair. An answer does not, so that a
+    lead can consult one task after another.
+    """
+    last = thread[-1] if thread else None
+    adds = last is not None and last.source == source and last.cause == (heard and heard.id)
+    count = max(1, max((message.hops for message in thread), default=0) + (not adds))
+    if heard and heard.peer and board.outbox.opener(source, heard.peer) != source:
+        return max(count, heard.hops + 1)
+    return count

@@ -1,0 +1,163 @@
+"""Puts messages on the board: labelled, past the guards, and tied to the questions they answer.
+
+Whoever waits for an answer takes it by the same conditional write as the courier, so that it is
+either returned or typed.
+"""
+
+import re
+import time
+
+from mux.agents.prompts import LABEL
+from mux.board import Board
+from mux.messaging import guards
+from mux.messaging.delivery import as_typed, is_command
+from mux.model import USER, Actor, Delivery, Message, Purpose
+from mux.text import last_lines, plain
+
+_LOOKS_LIKE_MUX = re.compile(rf"^(?=\W*?{re.escape(LABEL)})", re.MULTILINE | re.IGNORECASE)
+_LOOKS_BACK = 50
+
+
+def post(
+    board: Board, actor: Actor, task_id: int, text: str, *, max_hops: int, asks: bool = False
+) -> Message:
+    """Queue a message for a task's agent. An agent's may come back dropped or paused.
+
+    A question that is still open is returned in place of its repetition.
+    """
+    with board.transaction():
+        thread = board.outbox.thread(task_id, actor.task, _LOOKS_BACK)
+        if asks and (earlier := _still_asked(thread, actor.task, text)):
+            return earlier
+        question = None if is_command(text) and not actor.task else _open(board, task_id, actor)
+        facts: dict[str, object] = {"asks": asks, "open": asks}
+        if actor.task is None:
+            board.outbox.reset_hops(task_id)
+        else:
+            facts |= _judged(board, actor.task, task_id, thread, text, max_hops, asks, question)
+        if question and "state" not in facts:
+            facts["reply_to"] = question.id
+            board.outbox.settle(question)
+        return _add(board, actor, task_id, text, facts)
+
+
+def post_to_user(board: Board, actor: Actor, text: str, *, asks: bool = False) -> Message:
+    """Put a message of a task's agent in the inbox. A duplicate comes back dropped."""
+    task_id = actor.task or 0
+    with board.transaction():
+        thread = board.outbox.thread(task_id, None, _LOOKS_BACK)
+        if asks and (earlier := _still_asked(thread, task_id, text)):
+            return earlier
+        facts: dict[str, object] = {"asks": asks, "open": asks, "state": Delivery.UNREAD}
+        if question := _first(board.outbox.heard_questions(task_id), None):
+            facts["reply_to"] = question.id
+            board.outbox.settle(question)
+        elif not asks and (twin := guards.twin_of(thread, task_id, text)):
+            facts |= {"state": Delivery.DROPPED, "note": f"a duplicate of message {twin.id}"}
+        return board.outbox.add(task_id, actor, Purpose.TO_USER, text, **facts)
+
+
+def answer_questions(board: Board, task_id: int, said: str, screen: str) -> None:
+    """A turn has completed, and its last message answers what the agent was asked.
+
+    For an agent that gives none, what follows the question on its screen stands in.
+    """
+    actor = Actor(f"task {task_id}", task_id)
+    for question in board.outbox.heard_questions(task_id):
+        text = said.strip() or _below(screen, question.text)
+        if not text:
+            board.outbox.settle(question, "no answer: its turn ended without a word")
+            continue
+        board.outbox.settle(question)
+        if question.peer is None:
+            unread = {"state": Delivery.UNREAD, "reply_to": question.id}
+            board.outbox.add(task_id, actor, Purpose.TO_USER, text, **unread)
+        elif board.outbox.is_reachable(question.peer):
+            hops = question.hops + 1
+            facts = {"reply_to": question.id, "cause": question.id, "hops": hops}
+            _add(board, actor, question.peer, text, dict(facts))
+
+
+def leave_unanswered(board: Board, task_id: int, why: str) -> None:
+    """The turn that was to answer has been cut short. A later one is about something else."""
+    for question in board.outbox.heard_questions(task_id):
+        board.outbox.settle(question, f"no answer: {why}")
+
+
+def user_typed(board: Board, task_id: int) -> None:
+    """The user has spoken to the agent in its pane, which also answers what it had asked."""
+    board.outbox.reset_hops(task_id)
+    for question in board.outbox.for_user(task_id):
+        if question.open:
+            board.outbox.settle(question, "answered in its pane")
+
+
+def _judged(
+    board: Board,
+    source: int,
+    target: int,
+    thread: list[Message],
+    text: str,
+    max_hops: int,
+    asks: bool,
+    question: Message | None,
+) -> dict[str, object]:
+    heard = board.outbox.last_heard(source)
+    hops = guards.hops(board, source, thread, heard)
+    facts: dict[str, object] = {"cause": heard and heard.id, "hops": hops}
+    if question and not asks:
+        return facts  # It is waited for, and each question has passed the guards itself.
+    dropped = {"state": Delivery.DROPPED, "open": False}
+    if not asks and (twin := guards.twin_of(thread, source, text)):
+        return dropped | {"note": f"a duplicate of message {twin.id}"}
+    if guards.is_echo(board.outbox.last_heard(source, target), text):
+        return dropped | {"note": "an echo of the message just received"}
+    if hops > max_hops or board.outbox.is_paused(source, target):
+        return facts | {"state": Delivery.PAUSED, "note": f"{max_hops} hops without the user"}
+    return facts
+
+
+def _open(board: Board, task_id: int, actor: Actor) -> Message | None:
+    """The oldest question of that task to the actor."""
+    if actor.task is not None:
+        return _first(board.outbox.heard_questions(actor.task), task_id)
+    mine = board.outbox.for_user(task_id) if actor == USER else []
+    questions = [message for message in mine if message.open]
+    awaited = [message for message in questions if (message.awaited_until or 0) > time.time()]
+    return next(iter(awaited or questions), None)
+
+
+def _first(questions: list[Message], source: int | None) -> Message | None:
+    return next((question for question in questions if question.source == source), None)
+
+
+def _still_asked(thread: list[Message], source: int | None, text: str) -> Message | None:
+    """The same question, if it is open or nobody has taken its answer yet."""
+    untaken = {m.reply_to for m in thread if m.state is Delivery.QUEUED}
+    standing = (m for m in thread if m.source == source and (m.open or m.id in untaken))
+    return next((m for m in standing if guards.gist(m.body) == guards.gist(text)), None)
+
+
+def _add(board: Board, actor: Actor, task_id: int, text: str, facts: dict[str, object]) -> Message:
+    """The user's own text goes as typed. No line of an agent's can pass for mux's."""
+    if actor.task is None:
+        return board.outbox.add(task_id, actor, Purpose.TEXT, text, **facts)
+    text = _LOOKS_LIKE_MUX.sub("> ", plain(text))
+    who = f"the agent of task {actor.task}"
+    if facts.get("asks"):
+        label = f"{LABEL} Question from {who} (the last message of your turn is sent back):"
+    else:
+        label = f"{LABEL} {'Answer from' if facts.get('reply_to') else 'From'} {who}:"
+    label += "\n" if "\n" in text else " "
+    return board.outbox.add(task_id, actor, Purpose.TEXT, label + text, label=label, **facts)
+
+
+def _below(screen: str, typed: str) -> str:
+    """What the screen shows under the last line of what was typed."""
+    end = as_typed(typed).strip().rpartition("\n")[2].strip()[-30:]
+    lines = plain(screen).splitlines()
+    shown_at = max((number for number, line in enumerate(lines) if end in line), default=-1)
+    worded = [line.rstrip() for line in lines[shown_at + 1 :]]
+    while worded and not any(map(str.isalnum, worded[-1])):  # Its prompt, and empty lines.
+        worded.pop()
+    return last_lines("\n".join(worded))

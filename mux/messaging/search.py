@@ -1,0 +1,114 @@
+"""Finds what was asked, said, noted and shown, and keeps the screens for that."""
+
+import re
+import time
+import unicodedata
+from collections.abc import Collection
+from dataclasses import replace
+
+from mux.board.texts import TRIGRAM
+from mux.errors import BadInput, NotAllowed
+from mux.model import Actor, Hit, Kind
+from mux.text import one_line, plain, searchable
+from mux.workspace import Workspace
+
+LONGEST_QUERY, MOST_TERMS, MOST_HITS = 1000, 32, 1000
+_TERM = re.compile(r'"([^"]*)"|“([^”]*)”|(\S+)')
+_FILLER = re.compile(
+    r"an?|the|which|who|what|when|where|why|how|is|are|was|were|do|does|did|has|have|had|of|on|in"
+    r"|to|for|with|about|and|or|it|that|this|my|our|we|i|any(one)?|(agent|task)s?|touch(ed)?|worked",
+    re.IGNORECASE,
+)
+_EXCERPT, _LEAD = 160, 40
+
+
+def search(
+    ws: Workspace,
+    query: str,
+    task_id: int | None = None,
+    kinds: Collection[Kind] = (),
+    limit: int = 20,
+) -> list[Hit]:
+    """The texts that hold all the words, best first. Quotes keep a phrase together.
+
+    Failing that, a query that ends in a question mark is taken for a question, and any of its
+    telling words will do.
+    """
+    terms = terms_of(query)
+    if task_id is not None:
+        ws.board.tasks.get(task_id)
+
+    def find(wanted: list[str], *, every: bool) -> list[Hit]:
+        most = max(1, min(limit, MOST_HITS))
+        hits = ws.board.texts.matching(
+            wanted, every=every, task_id=task_id, kinds=kinds, limit=most
+        )
+        return [replace(hit, excerpt=_excerpt(hit.text, wanted)) for hit in hits]
+
+    hits = find(terms, every=True)
+    if not hits and (telling := _of_a_question(terms)):
+        return find(telling, every=True) or find(telling, every=False)
+    return hits
+
+
+def terms_of(query: str) -> list[str]:
+    if len(query) > LONGEST_QUERY:
+        raise BadInput(f"the query is longer than {LONGEST_QUERY:,} characters", "Shorten it.")
+    query = unicodedata.normalize("NFC", plain(query).replace("\ufeff", ""))
+    terms = [term for parts in _TERM.findall(query) if (term := " ".join("".join(parts).split()))]
+    if not terms:
+        raise BadInput("there is nothing to search for", "Give some words.")
+    if len(terms := list(dict.fromkeys(terms))) > MOST_TERMS:
+        raise BadInput(f"the query has more than {MOST_TERMS} words", "Shorten it.")
+    return terms
+
+
+def pattern_of(query: str) -> re.Pattern[str]:
+    """Matches what a front end should mark in a hit."""
+    terms = terms_of(query)
+    return _any_of(_of_a_question(terms) or terms)
+
+
+def keep_screen(ws: Workspace, task_id: int, screen: str) -> None:
+    """Store the lines that the task's earlier screens lack. Hide its secrets first."""
+    lines = (" ".join(line.split()) for line in searchable(screen).splitlines())
+    worded = dict.fromkeys(line for line in lines if any(map(str.isalnum, line)))
+    known = set("\n".join(ws.board.texts.of_task(task_id, Kind.SCREEN)).splitlines())
+    if fresh := [line for line in worded if line not in known]:
+        # In parts, so that a long screen is kept whole and a hit ranks by its own surroundings.
+        with ws.board.transaction():
+            for start in range(0, len(fresh), 100):
+                key, part = f"{task_id} {time.time()} {start}", fresh[start : start + 100]
+                ws.board.texts.put(Kind.SCREEN, key, "\n".join(part), task_id)
+
+
+def forget(ws: Workspace, actor: Actor, task_id: int) -> int:
+    """Take a task's answers and screens out of the search. Returns how many there were."""
+    if actor.task is not None:
+        raise NotAllowed("an agent may not remove what was stored", "Ask the user to do it.")
+    ws.board.tasks.get(task_id)
+    return ws.board.texts.forget_output(task_id)
+
+
+def _of_a_question(terms: list[str]) -> list[str]:
+    if not terms[-1].endswith(("?", "？")):
+        return []
+    words = (term.rstrip("?？,") for term in terms)
+    return [word for word in words if word and not _FILLER.fullmatch(word)]
+
+
+def _any_of(terms: Collection[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, sorted(terms, key=len, reverse=True))), re.IGNORECASE)
+
+
+def _excerpt(text: str, terms: list[str]) -> str:
+    """From the line that holds the most of the terms."""
+    pattern = _any_of(terms)
+
+    def worth(line: str) -> int:
+        return sum(min(len(term), TRIGRAM) for term in {*map(str.lower, pattern.findall(line))})
+
+    line = max(text.splitlines(), key=worth)
+    found = pattern.search(line)
+    start = max(0, found.start() - _LEAD) if found and len(line) > _EXCERPT else 0
+    return "…" * bool(start) + one_line(line[start:], _EXCERPT)

@@ -1,0 +1,131 @@
+"""What the user, the agents and mux say to each other."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Purpose(StrEnum):
+    """Why a message is sent."""
+
+    BRIEF = "brief"
+    TEXT = "text"
+    COMPACT = "compact"
+    CONTINUE = "continue"
+    TO_USER = "to user"
+
+
+class Delivery(StrEnum):
+    """How far a message has come. Once it is `sending`, it never goes back to `queued`.
+
+    One for the user is `unread` until it is read or, if it is a question, answered.
+    """
+
+    PAUSED = "paused"
+    QUEUED = "queued"
+    SENDING = "sending"
+    UNREAD = "unread"
+    DELIVERED = "delivered"
+    IN_DOUBT = "in doubt"
+    DROPPED = "dropped"
+
+
+@dataclass(kw_only=True)
+class Message:
+    """A message for the agent of `task_id` or, with `Purpose.TO_USER`, from it.
+
+    `peer` is the task whose agent sent it to that one. `text` is what is typed, and begins with
+    the `label`. `note` says why it is held, in doubt, dropped or unanswered. `shown` holds
+    fingerprints of the screen and of the input box just before Enter.
+
+    A question `asks`, and is `open` until it is answered or never will be. Its asker waits until
+    `awaited_until` at most. `cause` is the last message that its sender had from another agent,
+    and `hops` is how far the talk has come without the user.
+    """
+
+    id: int
+    task_id: int
+    sender: str
+    purpose: Purpose
+    text: str
+    state: Delivery
+    created_at: float
+    note: str = ""
+    enters: int = 0
+    entered_at: float | None = None
+    shown: list[str] = field(default_factory=list)
+    peer: int | None = None
+    label: str = ""
+    asks: bool = False
+    open: bool = False
+    awaited_until: float | None = None
+    reply_to: int | None = None
+    cause: int | None = None
+    hops: int = 0
+
+    @property
+    def body(self) -> str:
+        """What its sender wrote."""
+        return self.text.removeprefix(self.label)
+
+    @property
+    def source(self) -> int | None:
+        """The task that it is from, or None for the user and mux."""
+        return self.task_id if self.purpose is Purpose.TO_USER else self.peer
+
+    @property
+    def target(self) -> int | None:
+        """The task that it is for, or None for the user."""
+        return None if self.purpose is Purpose.TO_USER else self.task_id
+
+    @property
+    def tasks(self) -> tuple[int, ...]:
+        """Names its thread: two tasks, or one that talks with the user."""
+        return tuple(sorted({self.task_id, self.peer or self.task_id}))
+
+    @property
+    def route(self) -> str:
+        return f"{self.sender} to {f'task {self.target}' if self.target else 'user'}"
+
+    @property
+    def standing(self) -> str:
+        """What there is to say about its fate: nothing, if it simply arrived."""
+        if self.state is Delivery.DELIVERED or (self.open and self.state is Delivery.UNREAD):
+            return "awaits an answer" if self.open else self.note
+        return f"{self.state}: {self.note}" if self.note else self.state
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "sender": self.sender,
+            "from": self.source,
+            "to": self.target,
+            "at": self.created_at,
+            "text": self.body,
+            "state": self.state,
+            "why": self.note or None,
+            "question": self.asks,
+            "open": self.open,
+            "reply_to": self.reply_to,
+        }
+
+
+@dataclass(frozen=True)
+class Thread:
+    """What two tasks, or a task and the user, have said to each other, oldest first."""
+
+    tasks: tuple[int, ...]
+    messages: list[Message]
+
+    @property
+    def title(self) -> str:
+        first, *other = self.tasks
+        return f"tasks {first} and {other[0]}" if other else f"task {first} and the user"
+
+    @property
+    def paused(self) -> bool:
+        return any(message.state is Delivery.PAUSED for message in self.messages)
+
+    def as_json(self) -> dict[str, Any]:
+        messages = [message.as_json() for message in self.messages]
+        return {"tasks": list(self.tasks), "paused": self.paused, "messages": messages}

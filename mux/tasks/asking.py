@@ -1,0 +1,181 @@
+"""Questions that wait for their answer: to a task's agent, to the user, or to a fresh agent."""
+
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from mux.agents import catalog, environment, headless
+from mux.config.schema import Config
+from mux.errors import BadInput, MuxError, NotAllowed, TimedOut
+from mux.messaging.delivery import is_command
+from mux.model import Actor, Delivery, Kind, Message
+from mux.tasks import actors, family, talking
+from mux.text import one_line
+from mux.workspace import Workspace
+
+_POLL, _SUPERVISOR_CHECK = 0.05, 2.0
+_WILL_COME = "The question stands, and its answer will come as a message"
+
+
+def ask(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    text: str,
+    env: Mapping[str, str],
+    timeout: float,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Message:
+    """The reply of a task's agent: the first message that it sends back, or the last of its turn.
+
+    The same question, asked again while it is open, is not sent again but waited for. Once
+    the caller is `cancelled`, the wait ends as if the time were up.
+    """
+    if actor.task == task_id:
+        raise BadInput("a task cannot ask itself", "Give the id of another task.")
+    if actor.task is None and is_command(text):
+        raise BadInput("that is a command, which gets no answer", "`mux send` types it.")
+    question = talking.post(ws, config, actor, task_id, text, env, asks=True)
+    return _answer_to(ws, actor, question, timeout, cancelled)
+
+
+def ask_user(
+    ws: Workspace,
+    actor: Actor,
+    text: str,
+    timeout: float,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Message:
+    """The user's reply: the next message that they send to the asking task."""
+    return _answer_to(ws, actor, talking.tell_user(ws, actor, text, asks=True), timeout, cancelled)
+
+
+def one_shot(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    agent: str | None,
+    text: str,
+    env: Mapping[str, str],
+    *,
+    model: str | None = None,
+    timeout: float,
+) -> str:
+    """The answer of a fresh agent with no pane, which reads the asker's folder."""
+    text = talking.checked(ws, actor, text, "question")
+    env, folder = environment.of_the_user(ws, actor, env), ws.location.here
+    name, profile = catalog.choose(config, agent, env)
+    if own := ws.board.tasks.find(actor.task):
+        if not (profile.has_read_only_mode and own.worktree):
+            raise NotAllowed(
+                f"an agent may not ask `{name}`, which has no read-only mode", actors.ASK_THE_USER
+            )
+        folder = Path(own.worktree)
+        ws.board.events.add(own.id, actor, "asked", f"{name}: {one_line(text, 80)}")
+    answer = headless.ask(
+        ws,
+        config,
+        name,
+        text,
+        env,
+        folder=folder,
+        model=model,
+        time_limit=timeout,
+        task_id=actor.task,
+    )
+    ws.board.texts.put(Kind.ANSWER, time.time(), f"{text}\n\n{name}: {answer}", actor.task)
+    return answer
+
+
+def _answer_to(
+    ws: Workspace, actor: Actor, question: Message, timeout: float, cancelled: Callable[[], bool]
+) -> Message:
+    board, outbox = ws.board, ws.board.outbox
+    with board.transaction():
+        # Of two that ask each other at once, the second to get here gives way.
+        circle = _circle(ws, question) if question.open else []
+        if not circle:
+            outbox.update(question.id, awaited_until=time.time() + timeout)
+    if circle:
+        chain = ", which waits for ".join(f"task {task_id}" for task_id in circle)
+        raise MuxError(
+            f"waiting would never end: you would wait for {chain}, which waits for you",
+            f"End your turn, so that you can be asked. {_WILL_COME}.",
+        )
+    try:
+        with family.lending_slot(ws, actor):
+            reply = _take_reply(ws, actor, question, timeout, cancelled)
+    finally:
+        outbox.update(question.id, awaited_until=None)
+    if reply is None:
+        raise _timed_out(actor, outbox.get(question.id), timeout)
+    return reply
+
+
+def _take_reply(
+    ws: Workspace, actor: Actor, question: Message, timeout: float, cancelled: Callable[[], bool]
+) -> Message | None:
+    outbox, began, woken = ws.board.outbox, time.monotonic(), 0.0
+    while not cancelled():
+        with ws.board.transaction(write=False):
+            question, reply = outbox.get(question.id), outbox.reply_to(question)
+            if reply is None:
+                _require_hope(ws, question)
+        if reply:
+            # A question back stays in the user's inbox until they answer it.
+            if reply.state is Delivery.QUEUED or (
+                reply.state is Delivery.UNREAD and not reply.open
+            ):
+                outbox.advance(reply, Delivery.DELIVERED, actor=actor)
+            return reply
+        if (waited := time.monotonic() - began) >= timeout:
+            break
+        if waited > woken + _SUPERVISOR_CHECK:  # It may have been killed.
+            woken = waited
+            ws.wake_supervisor()
+        time.sleep(_POLL)
+    return None
+
+
+def _circle(ws: Workspace, question: Message) -> list[int]:
+    """The tasks by way of which the asked one is itself waiting for the asker."""
+    if question.peer is None:
+        return []
+    awaited, ways = ws.board.outbox.awaited(), [[question.task_id]]
+    seen = {question.task_id}
+    for way in ways:
+        for asked in (other.task_id for other in awaited if other.peer == way[-1]):
+            if asked == question.peer:
+                return way
+            if asked not in seen:
+                seen.add(asked)
+                ways.append([*way, asked])
+    return []
+
+
+def _require_hope(ws: Workspace, question: Message) -> None:
+    task_id = question.task_id
+    if question.state is Delivery.PAUSED:
+        raise MuxError(f"the thread is paused: {question.note}", talking.PAUSED)
+    if question.state in (Delivery.DROPPED, Delivery.IN_DOUBT):
+        look = f"Look first: mux peek {task_id}" if question.state is Delivery.IN_DOUBT else ""
+        raise MuxError(f"the question is {question.state}: {question.note}", look)
+    if not question.open:
+        raise MuxError(question.note, f"`mux log {task_id}` says what happened.")
+    run = ws.board.runs.find(ws.board.tasks.get(task_id).run_id) if question.target else None
+    if run and not (run.live or run.remedy_at or ws.board.operations.open_on(task_id)):
+        raise MuxError(
+            f"no answer: the agent of task {task_id} is not running ({run.reason})",
+            f"`mux resume {task_id}` brings it back. {_WILL_COME}.",
+        )
+
+
+def _timed_out(actor: Actor, question: Message, timeout: float) -> TimedOut:
+    whom = f"task {question.target}" if question.target else "the user"
+    held = f" ({question.standing})" if question.state is Delivery.QUEUED else ""
+    where = "" if actor.task else " to your inbox"
+    return TimedOut(
+        f"{whom} gave no answer within {timeout:g} s{held}",
+        f"{_WILL_COME}{where}. Ask the same again to wait longer.",
+    )
