@@ -1,12 +1,12 @@
 """A task's first prompt: its own words whole, then what others have left, within a budget."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from mux.agents import handoffs, roles
+from mux.agents import catalog, handoffs, roles
 from mux.agents.prompts import LABEL
 from mux.config.profile import Profile
 from mux.config.schema import Config
@@ -24,6 +24,13 @@ def brief(ws: Workspace, task: Task, config: Config, agent: Profile) -> str:
     if not task.prompt or agent.unrestricted:
         return task.prompt
     return "\n\n".join([*own_part(task, config), *_shared_part(ws, task, config.brief_budget)])
+
+
+def as_sent(ws: Workspace, task: Task, config: Config, env: Mapping[str, str]) -> str:
+    """What the task's agent would be given, if it started now."""
+    name = catalog.routed(config, task) or catalog.default_name(config, env)
+    agent = catalog.profile(config, name) if name else Profile()
+    return labelled(brief(ws, task, config, agent), agent)
 
 
 def labelled(prompt: str, agent: Profile) -> str:
@@ -44,7 +51,11 @@ def own_part(task: Task, config: Config) -> list[str]:
 
 def scopes_of(ws: Workspace, task: Task) -> list[str]:
     """The scopes whose notes are meant for the task, widest first."""
-    return [PROJECT, f"task:{task.id}"]
+    root = task
+    while root.parent and not root.plan:
+        root = ws.board.tasks.get(root.parent)
+    groups = {"plan": root.plan, "team": task.team, "task": task.id}
+    return [PROJECT, *(f"{kind}:{name}" for kind, name in groups.items() if name)]
 
 
 class _Entry(Protocol):
@@ -172,6 +183,6 @@ def _sections(ws: Workspace, task: Task) -> list[_Section]:
         _Section(
             "Handoffs of the tasks that this one comes after:",
             [_HandoffEntry(ws, other) for other in earlier],
-            "`mux show ID` or the tool `task` has them whole.",
+            "`mux show ID` or the tool `my_task` has them whole.",
         ),
     ]

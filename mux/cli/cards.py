@@ -372,12 +372,28 @@ def release(session: Session, task_id: int | None, worker: str | None, as_json: 
 @cli.command()
 @task_argument
 @worker_option
+@click.option("-m", "--summary", default="", help="What was done, and why in this way.")
+@click.option("--assume", multiple=True, help="What was taken for granted. Repeatable.")
+@click.option("--open", "open_issues", multiple=True, help="What is left open. Repeatable.")
 @json_option
 @click.pass_obj
-def done(session: Session, task_id: int | None, worker: str | None, as_json: bool) -> None:
-    """Finish a task. With unmerged work, it goes to review."""
+def done(
+    session: Session,
+    task_id: int | None,
+    worker: str | None,
+    summary: str,
+    assume: tuple[str, ...],
+    open_issues: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Finish a task. With unmerged work, it goes to review.
+
+    The three texts are its handoff, for the tasks that come after it.
+    """
     from mux.landing import columns
 
     task_id = session.task(task_id)
-    state = columns.finish(session.recovered(), session.actor, task_id, worker)
+    state = columns.finish(
+        session.recovered(), session.actor, task_id, worker, summary, assume, open_issues
+    )
     session.show(task_id, as_json, f"task {task_id} is in {state}")

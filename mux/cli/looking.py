@@ -1,5 +1,6 @@
 """Commands that only look."""
 
+import os
 import sys
 import time
 
@@ -54,11 +55,18 @@ def ls(session: Session, everything: bool, as_json: bool) -> None:
 
 @cli.command()
 @task_argument
+@click.option("--brief", is_flag=True, help="Print only the first prompt that its agent would get.")
+@click.option("--handoff", is_flag=True, help="Print only what it leaves for later tasks.")
 @json_option
 @click.pass_obj
-def show(session: Session, task_id: int | None, as_json: bool) -> None:
+def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_json: bool) -> None:
     """Show one task."""
     card = session.watched().board.card(session.task(task_id))
+    if brief and handoff:
+        raise click.UsageError("there is both `--brief` and `--handoff`")
+    if brief or handoff:
+        (_show_brief if brief else _show_handoff)(session.ws, card, as_json)
+        return
     facts = card.as_json()
     if as_json:
         output.data(facts)
@@ -95,6 +103,32 @@ def show(session: Session, task_id: int | None, as_json: bool) -> None:
         output.result(f"\n{task.prompt}")
     if task.accept:
         output.result("\n".join(["\nAcceptance criteria:", *(f"- {text}" for text in task.accept)]))
+
+
+def _show_brief(ws: Workspace, card: Card, as_json: bool) -> None:
+    from mux.agents import briefs
+
+    text = briefs.as_sent(ws, card.task, ws.config(), os.environ)
+    if as_json:
+        output.data({"id": card.task.id, "brief": text})
+    elif not text:
+        output.note(f"task {card.task.id} has a title alone, so its agent gets no prompt")
+    elif sys.stdout.isatty():
+        output.result(visible(text))
+    else:
+        print(text, flush=True)
+    if card.waits_for:
+        output.note(f"note: it {card.blocked}, so a handoff is still to be added")
+
+
+def _show_handoff(ws: Workspace, card: Card, as_json: bool) -> None:
+    from mux.agents import handoffs
+
+    report = handoffs.of(ws, card.task)
+    if as_json:
+        output.data({"id": card.task.id, **report.as_json()})
+    else:
+        output.result(report.text)
 
 
 @cli.command()

@@ -1,9 +1,11 @@
 """Moving a card by hand: `move`, `done` and `release`. None of them can lose work."""
 
+from collections.abc import Sequence
+
 from mux.errors import BadInput, MuxError
 from mux.landing import discarding, merging, queue, retiring
 from mux.model import CLOSED, STARTED, UNSTARTED, Actor, Progress, State, Task
-from mux.tasks import actors, cards, claims, family
+from mux.tasks import actors, claims, family, notes
 from mux.tasks.locks import holding
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -44,17 +46,28 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
 
 
 def finish(
-    ws: Workspace, actor: Actor, task_id: int, worker: str | None = None, summary: str = ""
+    ws: Workspace,
+    actor: Actor,
+    task_id: int,
+    worker: str | None = None,
+    summary: str = "",
+    assumptions: Sequence[str] = (),
+    open_issues: Sequence[str] = (),
 ) -> State:
     """The work is finished: `done`, or `review` if some of it is still to be merged.
 
-    From there, mux takes a subtask in once its agent is at rest. The `summary` is its result.
+    From there, mux takes a subtask in once its agent is at rest. The `summary` is its result,
+    and with the two lists the worker's part of the handoff.
     """
-    cards.check_text(summary, "summary")
+    stated = notes.handoff_columns(ws, actor, summary, assumptions, open_issues)
+    summary = stated.get("summary", "")
     task = ws.board.tasks.get(task_id)
     if worker is None:
         claims.require_holder(task, actor, worker)
         if task.state is State.DONE:
+            if stated:
+                actors.require_user(actor, "change the handoff of a task that is done")
+                ws.board.handoffs.put(task_id, **stated)
             return task.state
         actors.require_own(actor, task_id, "finish")
     family.require_no_open_children(ws, task_id)
@@ -62,7 +75,8 @@ def finish(
         ws.board.tasks.expire_leases()
         with ws.board.transaction():
             claims.hand_over(ws, actor, task_id, worker, State.DONE)
-            ws.board.tasks.update(task_id, result=summary.strip())
+            ws.board.tasks.update(task_id, result=summary)
+            ws.board.handoffs.put(task_id, **stated)
         if task.parent:
             ws.keep_current()
         return State.DONE
@@ -72,9 +86,10 @@ def finish(
         ws.board.tasks.expire_leases()
         task = ws.board.tasks.get(task_id)
         claims.require_holder(task, actor, worker)
+        ws.board.handoffs.put(task_id, **stated)
         if task.worktree:
             columns = {"state": State.REVIEW, "lease_until": None, "attention": None}
-            result = summary.strip() or task.result or ""
+            result = summary or task.result or ""
             ws.board.tasks.change(task_id, actor, "state", "review", result=result, **columns)
     if not has_work:
         _close_empty(ws, actor, task_id)

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from mux.agents import briefs, catalog, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, NotAllowed
 from mux.model import PROJECT, USER, Actor, Note, Task
-from mux.tasks import actors, cards
+from mux.tasks import actors, cards, roster
 from mux.text import one_line, plain
 from mux.workspace import Workspace
 
 LONGEST = 4000
-"""Characters in a note, in a summary, and in each list of a handoff."""
+"""Characters in a note, and in each list of a handoff."""
+_LONGEST_SUMMARY = 100_000  # It is the whole result of a task that only reads.
 _SCOPES = "A scope is project, plan, team or task; or one like plan:2, team:web or task:7."
 
 
@@ -76,8 +78,8 @@ def handoff_columns(
     summary: str,
     assumptions: Sequence[str],
     open_issues: Sequence[str],
-) -> dict[str, object]:
-    """A worker's own account, checked. With nothing said, what it said before stands."""
+) -> dict[str, Any]:
+    """A worker's own account, checked. A summary begins it afresh; a list alone replaces itself."""
 
     def items(texts: Sequence[str], what: str) -> list[str]:
         _cleaned(ws, actor, "".join(texts), what)
@@ -85,27 +87,29 @@ def handoff_columns(
             line for text in texts if (line := " ".join(_cleaned(ws, actor, text, what).split()))
         ]
 
-    stated: dict[str, object] = {
-        "summary": _cleaned(ws, actor, summary, "summary"),
+    stated = {
+        "summary": _cleaned(ws, actor, summary, "summary", _LONGEST_SUMMARY),
         "assumptions": items(assumptions, "list of assumptions"),
         "open_issues": items(open_issues, "list of open issues"),
     }
-    if not any(stated.values()):
-        return {}
-    return stated | {"stated_at": time.time() if stated["summary"] else 0}
+    if stated["summary"]:
+        return {**stated, "stated_at": time.time()}
+    return {name: value for name, value in stated.items() if value}
 
 
 def _existing(ws: Workspace, kind: str, name: str) -> str:
-    if kind == "task" and name.isascii() and name.isdecimal() and len(name) < 18:
-        return str(ws.board.tasks.get(int(name)).id)
+    if kind == "team":
+        return roster.team_named(ws.settings(), name)[0]
+    if name.isascii() and name.isdecimal() and len(name) < 18:
+        return str((ws.board.tasks if kind == "task" else ws.board.plans).get(int(name)).id)
     raise BadInput(f"there is no {kind} `{one_line(name, 60)}`", _SCOPES)
 
 
-def _cleaned(ws: Workspace, actor: Actor, text: str, what: str) -> str:
+def _cleaned(ws: Workspace, actor: Actor, text: str, what: str, limit: int = LONGEST) -> str:
     cards.check_text(text, what)
-    if len(text := plain(text).strip()) > LONGEST:
+    if len(text := plain(text).strip()) > limit:
         raise BadInput(
-            f"the {what} is longer than {LONGEST:,} characters",
+            f"the {what} is longer than {limit:,} characters",
             "Put the bulk in a file of the repository, and name that.",
         )
     own = ws.board.tasks.find(actor.task)
