@@ -43,8 +43,8 @@ class Board:
         self.pulls = Pulls(db)
         self.comments = Comments(db)
         self.seen_files = SeenFiles(db)
-        self.notes = Notes(db, self.events)
-        self.handoffs = Handoffs(db)
+        self.notes = Notes(db, self.events, self.texts)
+        self.handoffs = Handoffs(db, self.texts)
         self.plans = Plans(db)
         self.orders = Orders(db)
 

@@ -7,16 +7,17 @@ from mux.board.database import Database
 from mux.board.journal import Events
 from mux.board.pulls import CARRYING
 from mux.board.table import Table
-from mux.model import Actor, Handoff, Note
+from mux.board.texts import Texts
+from mux.model import Actor, Handoff, Kind, Note
 from mux.text import one_line
 
 
 class Notes(Table[Note]):
     name, record = "notes", Note
 
-    def __init__(self, db: Database, events: Events) -> None:
+    def __init__(self, db: Database, events: Events, texts: Texts) -> None:
         super().__init__(db)
-        self._events = events
+        self._events, self._texts = events, texts
 
     def add(self, scope: str, author: Actor, text: str, *, confined: bool) -> Note:
         """The same words in the same scope are kept once, so that a call can be repeated."""
@@ -25,7 +26,7 @@ class Notes(Table[Note]):
             if kept := self._first(same, scope, text, confined):
                 return kept
             self._events.add(author.task, author, "note", f"{scope}: {one_line(text, 80)}")
-            return self.insert(
+            note = self.insert(
                 scope=scope,
                 author=author.name,
                 task_id=author.task,
@@ -33,6 +34,8 @@ class Notes(Table[Note]):
                 created_at=time.time(),
                 text=text,
             )
+            self._texts.put(Kind.NOTE, note.id, text, author.task)
+        return note
 
     def within(self, scopes: Sequence[str] | None = None) -> list[Note]:
         """Those of these scopes, or all; oldest first."""
@@ -43,11 +46,16 @@ class Notes(Table[Note]):
     def remove(self, note: Note, actor: Actor) -> None:
         with self._db.transaction():
             self._db.query("DELETE FROM notes WHERE id = ?", (note.id,))
+            self._texts.remove(Kind.NOTE, note.id)
             self._events.add(note.task_id, actor, "note", f"removed note {note.id}")
 
 
 class Handoffs(Table[Handoff]):
     name, record = "handoffs", Handoff
+
+    def __init__(self, db: Database, texts: Texts) -> None:
+        super().__init__(db)
+        self._texts = texts
 
     def of(self, task_id: int) -> Handoff:
         return self.find(task_id) or Handoff(id=task_id)
@@ -56,6 +64,10 @@ class Handoffs(Table[Handoff]):
         with self._db.transaction():
             self._db.query("INSERT INTO handoffs (id) VALUES (?) ON CONFLICT DO NOTHING", [task_id])
             self.update(task_id, **columns)
+            left = self.get(task_id)
+            lines = [left.summary, *left.assumptions, *left.open_issues]
+            lines += sorted({path for paths in left.landed.values() for path in paths})
+            self._texts.put(Kind.HANDOFF, task_id, "\n".join(lines), task_id)
 
     def add_round(self, task_id: int, fork: str, files: Sequence[str]) -> None:
         """A round that was undone and done again replaces itself."""
