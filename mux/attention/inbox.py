@@ -1,7 +1,7 @@
 """All that needs the user, in the order in which to see to it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -21,6 +21,7 @@ class Need(StrEnum):
     ANSWER = "answer"
     ESCALATION = "escalation"
     FAILURE = "failure"
+    MESSAGE = "message"
     REVIEW = "review"
 
 
@@ -49,6 +50,7 @@ def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
             if card.task.state in (*UNSTARTED, *STARTED)
             and (reason := _reason(ws, card, is_landing=card.task.id in landing))
         ]
+        found = _with_messages(ws, found)
     return sorted(found, key=lambda entry: ([*Need].index(entry.need), entry.since, entry.task_id))
 
 
@@ -81,6 +83,12 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
     if run and card.attention and (card.status in _HELD_UP or (card.status and run.stalled)):
         need = Need.ANSWER if card.status is Status.WAITING else Need.ESCALATION
         return need, card.attention, run.status_at
+    if card.question:
+        asked = (message for message in ws.board.outbox.for_user(task.id) if message.open)
+        return Need.ANSWER, ASKS + card.question, next((m.created_at for m in asked), 0)
+    if card.paused_with and card.attention:
+        held = ws.board.outbox.paused(task.id)
+        return Need.ESCALATION, card.attention, next((m.created_at for m in held), 0)
     if is_landing:
         return None
     if why := card.attention:
@@ -98,6 +106,23 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
         return Need.FAILURE, f"conflicts with {task.base}", task.state_at
     size = f"{count(task.files, 'file')}, +{task.added} -{task.removed}" if task.files else None
     return Need.REVIEW, "; ".join(filter(None, [size, card.outlook])) or "finished", task.state_at
+
+
+def _with_messages(ws: Workspace, found: list[Entry]) -> list[Entry]:
+    """A task has one entry. What it wrote to the user stays, even once it is merged."""
+    by_task = {entry.task_id: entry for entry in found}
+    unread = [message for message in ws.board.outbox.for_user() if not message.open]
+    for task_id in dict.fromkeys(message.task_id for message in unread):
+        own = [message for message in unread if message.task_id == task_id]
+        if entry := by_task.get(task_id):
+            why = f"{entry.why}; {count(len(own), 'unread message')}"
+            by_task[task_id] = replace(entry, why=why)
+        else:
+            why = one_line(f"says: {own[-1].body}", 180)
+            why += f" (and {len(own) - 1:,} more)" if len(own) > 1 else ""
+            title = ws.board.tasks.get(task_id).title
+            by_task[task_id] = Entry(task_id, title, Need.MESSAGE, why, own[0].created_at)
+    return list(by_task.values())
 
 
 def _has_mail(card: Card) -> bool:

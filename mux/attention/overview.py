@@ -68,6 +68,7 @@ def read_board(ws: Workspace) -> Reading:
         cards = board.cards(*UNSTARTED, *STARTED) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
         queued = {landing.task_id: landing for landing in board.landings.queued()}
         entries = {entry.task_id: entry for entry in inbox.entries(ws, cards)}
+        cards += map(board.card, entries.keys() - {card.task.id for card in cards})
         items = [
             Item(c, queued.get(c.task.id), outcomes.standing(ws, c.task), entries.get(c.task.id))
             for c in cards

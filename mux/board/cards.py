@@ -8,7 +8,7 @@ from mux.board.database import Database
 from mux.board.outbox import PENDING
 from mux.board.pulls import CARRYING
 from mux.board.table import decode
-from mux.model import TRY, Card, Clash, Pull, Run, State, Task, Verdict
+from mux.model import TRY, Card, Clash, Delivery, Pull, Run, State, Task, Verdict
 
 _LIVE = "(SELECT id FROM tasks WHERE worktree IS NOT NULL)"
 
@@ -24,6 +24,10 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             values,
         )
         queued = db.query(f"SELECT task_id, count(*) FROM messages WHERE {PENDING} GROUP BY 1")
+        for_user = db.query(
+            "SELECT task_id, state, open, peer, substr(text, 1, 300) FROM messages"
+            " WHERE state IN ('unread', 'paused') ORDER BY id"
+        )
         verdicts = db.query(
             f"SELECT * FROM verdicts WHERE (task_id, tree) IN (SELECT id, tree {chosen})"
             " ORDER BY id",
@@ -64,6 +68,15 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
     for task_id, number in queued:
         if task_id in cards:
             cards[task_id].queued = number
+    for task_id, state, is_open, peer, text in for_user:
+        if (card := cards.get(task_id)) is None:
+            continue
+        if state == Delivery.PAUSED:
+            card.paused_with += [peer] * (peer not in card.paused_with)
+        elif is_open:
+            card.question = card.question or " ".join(text.split())
+        else:
+            card.unread += 1
     for row in verdicts:
         cards[row["task_id"]].verdict = decode(db, Verdict, row)
     for clash in (decode(db, Clash, row) for row in clashes):

@@ -133,9 +133,10 @@ class Outbox(Table[Message]):
         kept = "state != 'dropped' ORDER BY id DESC LIMIT ?"
         return self._select(f"{where} AND {kept}", *values, limit)[::-1]
 
-    def latest(self, task_id: int | None, limit: int) -> list[Message]:
-        """The newest to and from a task, or of all, and any that wait for the user."""
-        whose, values = ("(task_id = ? OR peer = ?)", [task_id] * 2) if task_id else ("TRUE", [])
+    def latest(self, limit: int, *task_ids: int | None) -> list[Message]:
+        """The newest in which all of these tasks have a part, and any that wait for the user."""
+        values = [task_id for task_id in task_ids if task_id for _ in range(2)]
+        whose = " AND ".join(["TRUE", *["(task_id = ? OR peer = ?)"] * (len(values) // 2)])
         newest = self._select(f"{_SPOKEN} AND {whose} ORDER BY id DESC LIMIT ?", *values, limit)
         waiting = self._select(f"state IN ('unread', 'paused') AND {whose}", *values)
         by_id = {message.id: message for message in (*newest, *waiting)}

@@ -15,8 +15,8 @@ from mux.text import age, one_line
 def inbox(session: Session, as_json: bool) -> None:
     """List what needs you, most urgent first.
 
-    Questions and dialogs come first, then escalations, then conflicts and failed checks, then work
-    to review. Within each, the one that has waited longest is first.
+    Questions and dialogs come first, then escalations, then conflicts and failed checks, then
+    unread messages, then work to review. Within each, the one that has waited longest is first.
     """
     from mux.attention.inbox import entries
 

@@ -17,7 +17,7 @@ from mux.cli.root import (
     tasks_argument,
     text_from,
 )
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, MuxError, TimedOut
 from mux.model import Delivery, State, Status
 from mux.workspace import Workspace
 
@@ -32,34 +32,45 @@ _GOALS = [*State, *Status]
 def send(session: Session, words: tuple[str, ...], file: str | None, as_json: bool) -> None:
     """Send an agent a message.
 
-    It is typed only into an idle, empty input box; until then it is queued. Put `--` before a
-    text that begins with a dash.
+    It is typed only into an idle, empty input box; until then it is queued. If the agent has asked
+    you something, this is your answer. ID may also be a name in a team, and for an agent `parent`
+    or `user`. Put `--` before a text that begins with a dash.
     """
-    from mux.tasks import talking
+    from mux.tasks import talking, teams
 
     has_id = len(words) > 1 or (bool(words) and (file is not None or not session.ws.task_here()))
-    task_id = session.task(TASK_ID(words[0]) if has_id else None)
-    rest = words[has_id:]
-    if len(rest) > 1:
-        raise click.UsageError("the message is one argument; put it in quotes")
-    text = text_from(rest[0] if rest else None, file) or ""
-    ws = session.recovered()
-    message = talking.send(ws, ws.sources.load(), session.actor, task_id, text, os.environ)
+    name = words[0] if has_id else str(session.task(None))
+    text = _one_text(words[has_id:], file, "message")
+    ws, actor = session.recovered(), session.actor
+    config = ws.sources.load()
+    if talking.is_user(name):
+        message = talking.tell_user(ws, actor, text)
+    elif task := teams.engage(ws, config, actor, name, text):
+        if as_json:
+            output.data({"task": task.id, "message": None, "state": "queued", "why": None})
+        else:
+            output.result(f"queued: as task {task.id}")
+        return
+    else:
+        task_id = teams.resolve(ws, config, actor, name)
+        message = talking.send(ws, config, actor, task_id, text, os.environ)
     state = Delivery.QUEUED if message.state is Delivery.SENDING else message.state
     if as_json:
-        output.data(
-            {"task": task_id, "message": message.id, "state": state, "why": message.note or None}
-        )
-    if state in (Delivery.IN_DOUBT, Delivery.DROPPED):
-        raise MuxError(f"the message is {state}: {message.note}", f"Look first: mux peek {task_id}")
+        why = message.note or None
+        output.data({"task": message.target, "message": message.id, "state": state, "why": why})
+    if failure := talking.failure_of(message):
+        raise failure
     if not as_json:
-        output.result(f"{state}: {message.note}" if message.note else state)
+        said = "in the user's inbox" if state is Delivery.UNREAD else state
+        output.result(f"{said}: {message.note}" if message.note else said)
+    if state is Delivery.PAUSED:
+        output.note(talking.PAUSED)
 
 
 @cli.command()
-@click.argument("text", required=False)
-@click.option("-a", "--agent", metavar="NAME", help="The agent. Default: the first installed.")
-@click.option("--model", metavar="NAME", help="The agent's model.")
+@click.argument("words", metavar="[ID] [TEXT]", nargs=-1)
+@click.option("-a", "--agent", metavar="NAME", help="A fresh agent. Default: the first installed.")
+@click.option("--model", metavar="NAME", help="The fresh agent's model.")
 @click.option(
     "--timeout", type=Duration(), default="30m", show_default=True, help="How long to wait."
 )
@@ -68,40 +79,69 @@ def send(session: Session, words: tuple[str, ...], file: str | None, as_json: bo
 @click.pass_obj
 def ask(
     session: Session,
-    text: str | None,
+    words: tuple[str, ...],
     agent: str | None,
     model: str | None,
     timeout: float,
     file: str | None,
     as_json: bool,
 ) -> None:
-    """Ask an agent one question, with no task and no pane.
+    """Ask a question, wait, and print the answer.
 
-    It reads the folder that you stand in, in its read-only mode, and its answer is printed.
+    With an ID, it goes to that task's agent, as for `mux send`. An answer that comes too late
+    arrives as a message. With none, it goes to a fresh agent with no task and no pane, which reads
+    the folder that you stand in, in its read-only mode.
     """
-    from mux.agents import headless
-    from mux.tasks import actors, cards
+    from mux.tasks import asking
 
-    actors.require_user(session.actor, "ask another agent")
-    question = text_from(text, file) or ""
-    cards.check_text(question, "question")
-    if not question.strip():
-        raise BadInput("the question is empty", "Give some text, or `-f FILE`.")
-    ws = session.ws
-    answer = headless.ask(
-        ws,
-        ws.config(),
-        agent,
-        question,
-        os.environ,
-        folder=ws.location.here,
-        model=model,
-        time_limit=timeout,
-    )
+    fresh = bool(agent or model)
+    is_name = len(words) == 1 and (words[0].lstrip("#").isdecimal() or words[0] == "user")
+    has_id = len(words) > 1 or (bool(words) and not fresh and (file is not None or is_name))
+    if has_id and fresh:
+        raise click.UsageError("a fresh agent takes no id, and its question in quotes")
+    text = _one_text(words[has_id:], file, "question")
+    facts: dict[str, object] = {}
+    if has_id:
+        answer, facts = _ask_by_name(session, words[0], text, timeout)
+    else:
+        ws, env = session.ws, os.environ
+        answer = asking.one_shot(
+            ws, ws.config(), session.actor, agent, text, env, model=model, timeout=timeout
+        )
     if as_json:
-        output.data({"answer": answer})
+        output.data({"answer": answer, **facts})
     else:
         output.result(answer)
+
+
+def _ask_by_name(
+    session: Session, name: str, text: str, timeout: float
+) -> tuple[str, dict[str, object]]:
+    from mux.tasks import asking, talking, teams
+
+    ws, actor = session.recovered(), session.actor
+    config = ws.sources.load()
+    if talking.is_user(name):
+        reply = asking.ask_user(ws, actor, text, timeout)
+    elif task := teams.engage(ws, config, actor, name, text):
+        from mux.landing import collecting
+
+        (report,) = collecting.wait(ws, actor, [task.id], timeout)
+        if not report.closed:
+            raise (MuxError if report.needs else TimedOut)(str(report))
+        return str(report), {"task": task.id, "message": None, "question": False}
+    else:
+        task_id = teams.resolve(ws, config, actor, name)
+        reply = asking.ask(ws, config, actor, task_id, text, os.environ, timeout)
+    if reply.asks:
+        output.note(f"This is a question back. Answer it with `mux send {reply.source or 'user'}`.")
+    return reply.body, {"task": reply.source, "message": reply.id, "question": reply.asks}
+
+
+def _one_text(words: tuple[str, ...], file: str | None, what: str) -> str:
+    if len(words) > 1:
+        raise click.UsageError(f"the {what} is one argument; put it in quotes")
+    return text_from(words[0] if words else None, file) or ""
 
 
 @cli.command()

@@ -8,6 +8,7 @@ from mux.board import Board
 from mux.model import Delivery, Message
 from mux.text import plain
 
+DUPLICATE, ECHO = "a duplicate of message", "an echo of the message just received"
 DUPLICATE_WITHIN = 600.0
 _UNDER_WAY = (Delivery.PAUSED, Delivery.QUEUED, Delivery.SENDING, Delivery.UNREAD)
 _WRAPPING = re.compile(

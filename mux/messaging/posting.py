@@ -53,7 +53,7 @@ def post_to_user(board: Board, actor: Actor, text: str, *, asks: bool = False) -
             facts["reply_to"] = question.id
             board.outbox.settle(question)
         elif not asks and (twin := guards.twin_of(thread, task_id, text)):
-            facts |= {"state": Delivery.DROPPED, "note": f"a duplicate of message {twin.id}"}
+            facts |= {"state": Delivery.DROPPED, "note": f"{guards.DUPLICATE} {twin.id}"}
         return board.outbox.add(task_id, actor, Purpose.TO_USER, text, **facts)
 
 
@@ -109,9 +109,9 @@ def _judged(
         return facts  # It is waited for, and each question has passed the guards itself.
     dropped = {"state": Delivery.DROPPED, "open": False}
     if not asks and (twin := guards.twin_of(thread, source, text)):
-        return dropped | {"note": f"a duplicate of message {twin.id}"}
+        return dropped | {"note": f"{guards.DUPLICATE} {twin.id}"}
     if guards.is_echo(board.outbox.last_heard(source, target), text):
-        return dropped | {"note": "an echo of the message just received"}
+        return dropped | {"note": guards.ECHO}
     if hops > max_hops or board.outbox.is_paused(source, target):
         return facts | {"state": Delivery.PAUSED, "note": f"{max_hops} hops without the user"}
     return facts
@@ -133,7 +133,7 @@ def _first(questions: list[Message], source: int | None) -> Message | None:
 
 def _still_asked(thread: list[Message], source: int | None, text: str) -> Message | None:
     """The same question, if it is open or nobody has taken its answer yet."""
-    untaken = {m.reply_to for m in thread if m.state is Delivery.QUEUED}
+    untaken = {m.reply_to for m in thread if m.state in (Delivery.QUEUED, Delivery.UNREAD)}
     standing = (m for m in thread if m.source == source and (m.open or m.id in untaken))
     return next((m for m in standing if guards.gist(m.body) == guards.gist(text)), None)
 

@@ -7,12 +7,14 @@ from mux.workspace import Workspace
 LATEST = 200
 
 
-def of(ws: Workspace, task_id: int | None = None, limit: int = LATEST) -> list[Thread]:
+def of(
+    ws: Workspace, task_id: int | None = None, limit: int = LATEST, other: int | None = None
+) -> list[Thread]:
     """The newest messages of that task, or of all. The thread that moved last comes last."""
-    if task_id is not None:
-        ws.board.tasks.get(task_id)
+    for known in filter(None, (task_id, other)):
+        ws.board.tasks.get(known)
     grouped: dict[tuple[int, ...], list[Message]] = {}
-    for message in ws.board.outbox.latest(task_id, limit):
+    for message in ws.board.outbox.latest(limit, task_id, other):
         grouped.setdefault(message.tasks, []).append(message)
     threads = [Thread(tasks, messages) for tasks, messages in grouped.items()]
     return sorted(threads, key=lambda thread: thread.messages[-1].id)

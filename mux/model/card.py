@@ -29,6 +29,11 @@ class Card:
     pull: Pull | None = None
     carrying: list[int] = field(default_factory=list)
     tried: bool = False
+    question: str | None = None
+    """What its agent has asked the user, and still wants to know."""
+    unread: int = 0
+    paused_with: list[int] = field(default_factory=list)
+    """The tasks whose messages to it are held, since they have talked too long."""
     children: dict[int, State] = field(default_factory=dict)
     awaited: list[int] = field(default_factory=list)
 
@@ -123,6 +128,11 @@ class Card:
             return "; ".join(filter(None, parts))
         if self.run and self.status and (self.status is Status.WAITING or self.run.stalled):
             return self.run.reason or str(self.status)
+        if self.question:
+            return f"asks: {self.question}"
+        if self.paused_with:
+            others = ", ".join(map(str, self.paused_with))
+            return f"its thread with task {others} is paused: too many hops without you"
         if any(self.after[other] is State.DISCARDED for other in self.waits_for):
             return self.blocked
         if self.pull and self.pull.news and self.is_published and not self.task.attention:
@@ -188,6 +198,9 @@ class Card:
             "race": task.race,
             "picked": task.picked if task.race else None,
             "queued": self.queued,
+            "unread": self.unread,
+            "question": self.question,
+            "paused_with": self.paused_with,
             "last_message": (run and run.last_message) or None,
             "exit_code": run and run.exit_code,
             "merge_commit": task.merge_commit,

@@ -30,6 +30,13 @@ class Hit:
     text: str
     excerpt: str = ""
 
+    @property
+    def whose(self) -> str:
+        if self.task_id is None:
+            return "The project"
+        facts = ", ".join(filter(None, [self.agent, self.state]))
+        return f"Task {self.task_id} ({facts}): {self.title}"
+
     def as_json(self) -> dict[str, Any]:
         task = {"task": self.task_id, "title": self.title, "agent": self.agent, "state": self.state}
         return task | {"kind": self.kind, "at": self.at, "excerpt": self.excerpt}

@@ -94,7 +94,8 @@ def _answer_to(
     board, outbox = ws.board, ws.board.outbox
     with board.transaction():
         # Of two that ask each other at once, the second to get here gives way.
-        circle = _circle(ws, question) if question.open else []
+        stands = question.open and question.state is not Delivery.PAUSED
+        circle = _circle(ws, question) if stands else []
         if not circle:
             outbox.update(question.id, awaited_until=time.time() + timeout)
     if circle:
@@ -158,9 +159,8 @@ def _require_hope(ws: Workspace, question: Message) -> None:
     task_id = question.task_id
     if question.state is Delivery.PAUSED:
         raise MuxError(f"the thread is paused: {question.note}", talking.PAUSED)
-    if question.state in (Delivery.DROPPED, Delivery.IN_DOUBT):
-        look = f"Look first: mux peek {task_id}" if question.state is Delivery.IN_DOUBT else ""
-        raise MuxError(f"the question is {question.state}: {question.note}", look)
+    if failure := talking.failure_of(question):
+        raise failure
     if not question.open:
         raise MuxError(question.note, f"`mux log {task_id}` says what happened.")
     run = ws.board.runs.find(ws.board.tasks.get(task_id).run_id) if question.target else None

@@ -8,9 +8,9 @@ from mux import process
 from mux.agents import catalog, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
-from mux.messaging import posting
+from mux.messaging import guards, posting
 from mux.messaging.delivery import NO_BOX, as_typed
-from mux.model import STARTED, Actor, Delivery, Message, Remedy, Run, Status
+from mux.model import STARTED, USER, Actor, Delivery, Message, Remedy, Run, State, Status
 from mux.tasks import actors, budgets, cards, permissions, starting
 from mux.tasks.stopping import LAST_SCREEN
 from mux.text import one_line
@@ -108,6 +108,10 @@ def post(
     """Queue a message and return at once. An agent that mux stopped is brought back for it."""
     text = checked(ws, actor, text, "question" if asks else "message")
     task = ws.board.tasks.get(task_id)
+    if task.state is State.DONE and task.run_id:
+        found = f"`mux search --task {task_id}` finds what it said"
+        hint = f"{found}." if actor.task else f"{found}, and `mux resume {task_id}` reopens it."
+        raise MuxError(starting.no_agent(task).message, hint)
     if not _hears_from(ws, task_id, actor):
         permissions.require_no_wider(ws, config, actor, task)
     budgets.require_room(ws, config, task)
@@ -129,6 +133,20 @@ def tell_user(ws: Workspace, actor: Actor, text: str, *, asks: bool = False) -> 
     message = posting.post_to_user(ws.board, actor, text, asks=asks)
     ws.wake_supervisor()
     return message
+
+
+def is_user(name: str) -> bool:
+    return name.strip().removeprefix("@").casefold() == USER.name
+
+
+def failure_of(message: Message) -> MuxError | None:
+    """The error for a message that has not arrived and never will, or may not have."""
+    if message.state not in (Delivery.IN_DOUBT, Delivery.DROPPED):
+        return None
+    is_repeat = message.note.startswith((guards.DUPLICATE, guards.ECHO))
+    hint = "Send only what is new." if is_repeat else f"Look first: mux peek {message.task_id}"
+    what = "question" if message.asks else "message"
+    return MuxError(f"the {what} is {message.state}: {message.note}", hint)
 
 
 def checked(ws: Workspace, actor: Actor, text: str, what: str) -> str:

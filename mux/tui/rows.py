@@ -23,6 +23,7 @@ _NEEDS = {
     Need.ANSWER: "Questions and dialogs",
     Need.ESCALATION: "Escalations",
     Need.FAILURE: "Conflicts and failed checks",
+    Need.MESSAGE: "Unread messages",
     Need.REVIEW: "Ready to review",
 }
 _ROOMY, _MIDDLING = 72, 44
