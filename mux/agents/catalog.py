@@ -65,6 +65,10 @@ def is_installed(agent: Profile, env: Mapping[str, str]) -> bool:
     return bool(agent.command and find_program(agent.command[0], env))
 
 
+def installed(config: Config, env: Mapping[str, str]) -> list[str]:
+    return [name for name in names(config) if is_installed(profile(config, name), env)]
+
+
 def default_name(config: Config, env: Mapping[str, str]) -> str | None:
     """The configured agent, or the first one installed. A shell is never picked unasked."""
     usable = (

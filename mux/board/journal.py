@@ -24,6 +24,10 @@ class Events(Table[Event]):
         """A value that changes whenever the board does."""
         return int(self._db.query("SELECT coalesce(max(id), 0) FROM events")[0][0])
 
+    def page(self, cursor: int, size: int) -> list[Event]:
+        """The first events after a cursor."""
+        return self._select("id > ? ORDER BY id LIMIT ?", cursor, size)
+
     def last_of(self, kind: str, among: int) -> Event | None:
         """The newest event of that kind, if it is among that many newest of all."""
         return self._first("id > ? AND kind = ? ORDER BY id DESC", self.cursor() - among, kind)
@@ -73,6 +77,9 @@ class Operations(Table[Operation]):
 
     def of_task(self, task_id: int) -> list[Operation]:
         return self._select("task_id = ? ORDER BY id", task_id)
+
+    def since(self, moment: float) -> list[Operation]:
+        return self._select("created_at >= ? ORDER BY id", moment)
 
     def latest(self, limit: int) -> list[Operation]:
         """All but starts, newest first."""

@@ -423,4 +423,22 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX texts_by_task ON texts (task_id, kind);
         CREATE VIRTUAL TABLE text_index USING fts5 (text, tokenize = 'trigram')
     """,
+    "run_history": """
+        CREATE TABLE run_statuses (
+            id INTEGER PRIMARY KEY,
+            run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            at REAL NOT NULL,
+            status TEXT NOT NULL
+        );
+        CREATE INDEX run_statuses_by_run ON run_statuses (run_id);
+
+        CREATE TABLE context_readings (
+            id INTEGER PRIMARY KEY,
+            run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            at REAL NOT NULL,
+            used INTEGER NOT NULL,
+            context_window INTEGER
+        );
+        CREATE INDEX context_readings_by_run ON context_readings (run_id)
+    """,
 }

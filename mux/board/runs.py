@@ -3,7 +3,7 @@
 import time
 
 from mux.board.table import Table
-from mux.model import Outcome, Run, Turn
+from mux.model import Outcome, Run, Status, Turn
 
 COUNT_EVERY = 30.0
 """The supervisor counts time this often, so a far longer gap means that the machine was off."""
@@ -18,7 +18,36 @@ class Runs(Table[Run]):
         with self._db.transaction():
             if "status" in columns:
                 self.count_time(row_id)
+                self._db.query(
+                    "INSERT INTO run_statuses (run_id, at, status)"
+                    " SELECT id, ?, ? FROM runs WHERE id = ? AND status != ?",
+                    (time.time(), columns["status"], row_id, columns["status"]),
+                )
             super().update(row_id, **columns)
+            if columns.keys() & {"used", "context_window"}:
+                self._db.query(
+                    "INSERT INTO context_readings (run_id, at, used, context_window)"
+                    " SELECT id, ?, used, context_window FROM runs"
+                    " WHERE id = ? AND used IS NOT NULL",
+                    (time.time(), row_id),
+                )
+
+    def statuses(self, run_id: int) -> list[tuple[float, Status]]:
+        """Each change of status since `starting`, with its time."""
+        sql = "SELECT at, status FROM run_statuses WHERE run_id = ? ORDER BY id"
+        return [(at, Status(status)) for at, status in self._db.query(sql, (run_id,))]
+
+    def context_readings(self, task_id: int) -> list[tuple[float, int, int | None]]:
+        """The time, the tokens in use and the window."""
+        rows = self._db.query(
+            "SELECT at, used, context_window FROM context_readings"
+            " WHERE run_id IN (SELECT id FROM runs WHERE task_id = ?) ORDER BY id",
+            (task_id,),
+        )
+        return [(at, used, window) for at, used, window in rows]
+
+    def alive_since(self, moment: float) -> list[Run]:
+        return self._select("ended_at IS NULL OR ended_at > ? ORDER BY id", moment)
 
     def count_time(self, run_id: int | None = None) -> None:
         """Credit the time since the last count to the status of that run, or of each live one."""

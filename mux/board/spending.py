@@ -48,6 +48,17 @@ class Spending:
         rows = self._db.query(f"SELECT task_id, agent, {_SUMS} FROM spending GROUP BY 1, 2")
         return {(task_id, agent): Usage(*sums) for task_id, agent, *sums in rows}
 
+    def by_period(self, since: float, step: float) -> list[tuple[int, str, Usage]]:
+        """The number of each period of that length, an agent, and what it spent then."""
+        ledger = "SELECT at, agent, input, output, cost FROM {} WHERE at >= ?"
+        rows = self._db.query(
+            f"SELECT CAST((at - ?) / ? AS INTEGER), agent, {_SUMS}"
+            f" FROM ({ledger.format('spending')} UNION ALL {ledger.format('calls')}) AS spent"
+            " GROUP BY 1, 2 ORDER BY 1, 2",
+            (since, step, since, since),
+        )
+        return [(number, agent, Usage(*sums)) for number, agent, *sums in rows]
+
     def _more_cost(self, run: Run, spent: Spent) -> float | None:
         """The increase, or None if there is no news. It is 0 where a total has begun again."""
         if spent.cost is None:

@@ -276,12 +276,7 @@ def _list_undoable(session: Session, as_json: bool) -> None:
     board = session.ws.board
     rows = [(op, board.tasks.get(op.task_id).title) for op in board.operations.undoable()]
     if as_json:
-        output.data(
-            [
-                {"id": op.id, "action": op.action, "task": op.task_id, "at": op.created_at}
-                for op, _ in rows
-            ]
-        )
+        output.data([op.as_json() for op, _ in rows])
     elif rows:
         now = time.time()
         lines = [

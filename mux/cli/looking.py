@@ -11,10 +11,10 @@ from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import MuxError
 from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Status
+from mux.model.journal import QUIET_KINDS
 from mux.text import age, count, one_line, plain, visible
 from mux.workspace import Workspace
 
-_QUIET_KINDS = ("usage", "changes", "behind")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -160,11 +160,7 @@ def diff(session: Session, task_id: int | None, stat: bool, as_json: bool) -> No
     mark_seen(ws, session.actor, task_id, changes)
     text = ws.git.diff(changes.old, changes.new, stat=stat)
     if as_json:
-        files = list(ws.git.changed(changes.old, changes.new))
-        ends = {"from": changes.old, "to": changes.new}
-        output.data(
-            {"id": task_id, **ends, "files": files, "left_out": changes.notes, "diff": text}
-        )
+        output.data(changes.as_json(ws, task_id, text))
     elif not text:
         output.note(f"task {task_id} has no changes")
     elif sys.stdout.isatty():
@@ -209,16 +205,10 @@ def log(
     """Show what happened, to one task or to all."""
     ws = session.watched()
     task = ws.board.tasks.get(task_id) if task_id else ws.task_here()
-    without = () if everything else _QUIET_KINDS
+    without = () if everything else QUIET_KINDS
     events = ws.board.events.since(0, task.id if task else None, limit or -1, without)
     if as_json:
-        output.data(
-            [
-                {"id": e.id, "task": e.task_id, "at": e.at}
-                | {"actor": e.actor, "kind": e.kind, "text": e.text}
-                for e in events
-            ]
-        )
+        output.data([event.as_json() for event in events])
     elif events:
         output.result("\n".join(map(output.event_line, events)))
 

@@ -39,20 +39,7 @@ def stats(session: Session, task_ids: tuple[int, ...], as_json: bool) -> None:
 
     found = gather(session.watched(), task_ids)
     if as_json:
-        output.data(
-            {
-                "tasks": [
-                    {"id": task.id, "title": task.title, "agents": tally.agents} | tally.as_json()
-                    for task, tally in found.tasks
-                ],
-                "agents": [
-                    {"agent": name, "tasks": len(tally.tasks)} | tally.as_json()
-                    for name, tally in found.agents.items()
-                ],
-                "total": {"tasks": len(found.total.tasks)} | found.total.as_json(),
-                "today": found.today.as_json(),
-            }
-        )
+        output.data(found.as_json())
         return
     if not (found.tasks or found.agents):
         output.note("no agent has run yet")

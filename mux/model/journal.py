@@ -8,6 +8,8 @@ TRY = "try"
 """The name of the order that keeps a task's work in the user's checkout."""
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
+QUIET_KINDS = ("usage", "changes", "behind")
+"""The kinds of event that a log leaves out unless it is asked for them."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ class Operation:
     created_at: float
     facts: dict[str, Any] = field(default_factory=dict)
 
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id, "action": self.action, "task": self.task_id, "at": self.created_at}
+
 
 @dataclass(kw_only=True)
 class Event:
@@ -67,3 +72,7 @@ class Event:
     actor: str
     kind: str
     text: str
+
+    def as_json(self) -> dict[str, Any]:
+        where = {"id": self.id, "task": self.task_id, "at": self.at}
+        return where | {"actor": self.actor, "kind": self.kind, "text": self.text}

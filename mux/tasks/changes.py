@@ -1,6 +1,7 @@
 """What a task has changed, for reading."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from mux.errors import MuxError
 from mux.model import Action, Actor
@@ -16,6 +17,11 @@ class Changes:
     old: str
     new: str
     notes: list[str] = field(default_factory=list)
+
+    def as_json(self, ws: Workspace, task_id: int, diff: str) -> dict[str, Any]:
+        files = list(ws.git.changed(self.old, self.new))
+        ends = {"from": self.old, "to": self.new}
+        return {"id": task_id, **ends, "files": files, "left_out": self.notes, "diff": diff}
 
 
 def left_out(taken: snapshot.Snapshot) -> list[str]:

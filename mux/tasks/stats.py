@@ -45,6 +45,20 @@ class Stats:
     total: Tally
     today: Usage
 
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "tasks": [
+                {"id": task.id, "title": task.title, "agents": tally.agents} | tally.as_json()
+                for task, tally in self.tasks
+            ],
+            "agents": [
+                {"agent": name, "tasks": len(tally.tasks)} | tally.as_json()
+                for name, tally in self.agents.items()
+            ],
+            "total": {"tasks": len(self.total.tasks)} | self.total.as_json(),
+            "today": self.today.as_json(),
+        }
+
 
 def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
     """For those tasks, or for all that have had an agent."""

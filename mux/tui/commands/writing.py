@@ -85,11 +85,7 @@ class Writing(Commands):
         def choices() -> Choices:
             config = ws.sources.load()
             agent = catalog.default_name(config, os.environ)
-            installed = [
-                name
-                for name in catalog.names(config)
-                if catalog.is_installed(catalog.profile(config, name), os.environ)
-            ]
+            installed = catalog.installed(config, os.environ)
             return Choices(installed, agent, bases.default_base(ws, config.base))
 
         try:
