@@ -18,6 +18,7 @@ from mux.cli import (
     races,
     stats,
     talking,
+    teamwork,
     turns,
     upkeep,
 )
@@ -39,6 +40,7 @@ __all__ = [
     "races",
     "stats",
     "talking",
+    "teamwork",
     "turns",
     "upkeep",
 ]

@@ -20,7 +20,7 @@ from mux.cli.root import (
     text_from,
 )
 from mux.errors import BadInput
-from mux.model import Spec, State
+from mux.model import Spec, State, Task
 from mux.text import count, listing, one_line
 
 _AGENT_ARGS = "mux.agent_args"
@@ -43,7 +43,7 @@ _SPEC_OPTIONS = (
     ),
     click.option("--priority", type=int, metavar="N", help="Higher goes first. Default: 0."),
     click.option("--accept", multiple=True, help="An acceptance criterion. Repeatable."),
-    click.option("--role", metavar="NAME", help="The kind of work, which can pick the agent."),
+    click.option("--role", metavar="NAME", help="The kind of work; see `mux roles`."),
     click.option("--label", "labels", multiple=True, help="A label. Repeatable."),
     click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it is to touch."),
     click.option("--yolo/--no-yolo", default=None, help="Let the agent act without asking."),
@@ -66,6 +66,13 @@ race_option = click.option(
     metavar="N",
     help="A race: N tasks for each agent, of which `mux pick` keeps one.",
 )
+parent_option = click.option(
+    "--parent",
+    type=TASK_ID,
+    metavar="ID",
+    help="Make it a subtask of that task. An agent's cards are subtasks of its own.",
+)
+member_option = click.option("--member", metavar="NAME", help="Give it to that member of the team.")
 after_option = click.option(
     "--after", type=TASK_ID, multiple=True, metavar="ID", help="Wait for that task. Repeatable."
 )
@@ -107,6 +114,11 @@ def _spec(session: Session, prompt: str | None, file: str | None, options: dict[
     if text is None and not (options["title"] or issue) and agent_args:
         text, *agent_args = agent_args
     spec = Spec(prompt=text or "", agent_args=agent_args, **_given(options))
+    if spec.role and options["read_only"] is False:
+        from mux.agents import roles
+
+        if roles.require(session.ws.config(), spec.role).read_only:
+            raise BadInput("that role is read-only, so it cannot be --writable", "Give one.")
     if issue is None:
         return spec
     from mux.tasks import issues
@@ -119,6 +131,8 @@ def _spec(session: Session, prompt: str | None, file: str | None, options: dict[
 @agents_option
 @race_option
 @spec_options
+@parent_option
+@member_option
 @click.option("--with-changes", is_flag=True, help="Start with a copy of your uncommitted edits.")
 @issue_option
 @click.option("--attach", is_flag=True, help="Attach to the agent once it is up.")
@@ -149,7 +163,7 @@ def new(
     if attach:
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
     from mux.cli.agents import attach_to, retry_offer
-    from mux.tasks import launching, starting
+    from mux.tasks import launching, subtasks
     from mux.upkeep.proposal import is_worth_a_hint
 
     ws = session.recovered()
@@ -157,16 +171,27 @@ def new(
     if config.setup:
         output.note(f"setting up the worktree: {config.setup}")
     wishes = launching.Wishes(with_changes, retry_offer())
-    task = starting.new(ws, config, session.actor, wanted, os.environ, wishes)
-    output.note(f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it")
+    task = subtasks.new(ws, config, session.actor, wanted, os.environ, wishes)
+    if task.delegated:
+        output.note(_delegated(task))
+    else:
+        output.note(f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it")
     if with_changes:
         output.note("your edits stay in your checkout too; drop them there before you merge")
-    if is_worth_a_hint(ws, config):
+    if not task.parent and is_worth_a_hint(ws, config):
         output.note("hint: `mux init` proposes how to set up each worktree and check each merge")
     session.show(task.id, as_json)
     if attach:
         attach_to(session, task.id)
     return 0
+
+
+def _delegated(task: Task) -> str:
+    start = "has started" if task.worktree else "starts once a slot is free"
+    return (
+        f"subtask {task.id} {start}; `mux wait {task.id}` gives its result, or end your turn and"
+        " it is sent to you"
+    )
 
 
 def _start_race(
@@ -212,6 +237,8 @@ def _show_several(session: Session, task_ids: Collection[int], as_json: bool) ->
 @agents_option
 @race_option
 @spec_options
+@parent_option
+@member_option
 @issue_option
 @after_option
 @click.option("--backlog", is_flag=True, help="Park the card: nothing picks it up.")
@@ -229,7 +256,11 @@ def add(
     as_json: bool,
     **spec: Any,
 ) -> None:
-    """Add a card, and start nothing. Prints its id."""
+    """Add a card, and start nothing. Prints its id.
+
+    An agent's card is a subtask of its own task, which starts once a slot is free. With --backlog,
+    it is a task of its own instead, parked for you.
+    """
     wanted = _spec(session, prompt, file, spec | {"agent": next(iter(agents), None)})
     from mux.tasks import cards, races
 
@@ -239,6 +270,8 @@ def add(
         _show_several(session, [task.id for task in racers], as_json)
     else:
         (task,) = cards.add(ws, ws.config(), session.actor, [draft])
+        if task.delegated and not backlog:
+            output.note(_delegated(task))
         session.show(task.id, as_json)
 
 

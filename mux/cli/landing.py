@@ -51,6 +51,7 @@ def merge(
     Uncommitted and untracked work is included. Several tasks are checked together; if that fails,
     the culprit is found and the others land. The exit code is the first failure's: 4 for a
     conflict, 5 for a failed check. With land = "pr", this is `mux pr`, unless --into is given.
+    A subtask goes into its parent's worktree instead, with no check.
     """
     from mux.landing import merging
     from mux.tasks import actors
@@ -155,7 +156,7 @@ def conflicts(session: Session, as_json: bool) -> None:
         rows = [
             (
                 str(c.task_id),
-                str(c.other_id or ws.board.tasks.get(c.task_id).base),
+                str(c.other_id or ws.board.tasks.get(c.task_id).target),
                 listing(c.files),
             )
             for c in clashes
@@ -217,7 +218,10 @@ def sync(
 @json_option
 @click.pass_obj
 def discard(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
-    """Throw tasks away. Their work is saved, and `mux undo` brings it back."""
+    """Throw tasks away. Their work is saved, and `mux undo` brings it back.
+
+    Open subtasks go with their parent, and come back with it.
+    """
     from mux.landing import discarding
 
     ws, chosen = session.recovered(), session.tasks(task_ids)

@@ -12,6 +12,7 @@ from mux.errors import MuxError
 from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Status
 from mux.model.journal import QUIET_KINDS
+from mux.model.tree import as_trees
 from mux.text import age, count, one_line, plain, visible
 from mux.workspace import Workspace
 
@@ -32,7 +33,7 @@ def _changes(card: Card) -> str:
 @json_option
 @click.pass_obj
 def ls(session: Session, everything: bool, as_json: bool) -> None:
-    """List the tasks."""
+    """List the tasks, each subtask below its parent."""
     cards = session.watched().board.cards(*UNSTARTED, *STARTED, *(CLOSED if everything else ()))
     if as_json:
         output.data([card.as_json() for card in cards])
@@ -42,9 +43,11 @@ def ls(session: Session, everything: bool, as_json: bool) -> None:
         return
     now = time.time()
     rows = [("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE")]
-    for card in cards:
+    by_id = {card.task.id: card for card in cards}
+    for task_id, lines in as_trees(card.task for card in cards).items():
+        card = by_id[task_id]
         task, remark = card.task, card.attention or card.blocked or card.held or card.outlook
-        title = one_line(task.title, 80)
+        title = f"{lines}{(task.member and f'{task.member}: ') or ''}{one_line(task.title, 80)}"
         if remark:
             title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"
         who = task.claimed_by if task.lease_until else task.agent
@@ -68,6 +71,10 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
         (_show_brief if brief else _show_handoff)(session.ws, card, as_json)
         return
     facts = card.as_json()
+    if card.task.unread:
+        from mux.tasks.results import mark_read
+
+        mark_read(session.ws, session.actor, card.task.id)
     if as_json:
         output.data(facts)
         return
@@ -84,10 +91,12 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
     facts["behind"] = facts["behind"] and f"{count(task.behind, 'commit')} of {task.base}"
     facts["pull"] = card.pull and f"{card.pull} {card.pull.trouble}"
     facts["lease"] = task.lease_until and f"{age(task.lease_until - time.time())} left"
+    facts["children"] = [f"{child} ({state})" for child, state in card.children.items()]
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
     keys = (
         "id", "title", "state", "status", "reason", "attention", "healing", "drift", "blocked",
         "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths", "after",
+        "parent", "children", "team", "member",
         "base", "branch", "worktree", "claimed_by", "lease", "context", "compactions", "changes",
         "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
         "merge_commit", "last_message",
@@ -103,6 +112,8 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
         output.result(f"\n{task.prompt}")
     if task.accept:
         output.result("\n".join(["\nAcceptance criteria:", *(f"- {text}" for text in task.accept)]))
+    if task.result and task.state in CLOSED:
+        output.result(f"\nResult:\n{task.result}")
 
 
 def _show_brief(ws: Workspace, card: Card, as_json: bool) -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait"),
-    "Teamwork": ("ask", "messages", "search"),
+    "Teamwork": ("team", "roles", "ask", "messages", "search"),
     "Looking": ("inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
     "From a goal to merged code": ("compare", "pick"),

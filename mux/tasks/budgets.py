@@ -9,7 +9,7 @@ from mux.config.profile import Profile
 from mux.config.schema import Budget, Config
 from mux.errors import BadInput, OverBudget, Taken
 from mux.model import SUPERVISOR, Run, State, Status, Task, Usage
-from mux.tasks import stopping
+from mux.tasks import family, stopping
 from mux.workspace import Workspace
 
 
@@ -30,7 +30,7 @@ def day_is_spent(ws: Workspace, budget: Budget) -> str | None:
 def require_room(ws: Workspace, config: Config, task: Task | None = None) -> None:
     """Refuse to set that task's agent, or any, to work on a budget that is spent."""
     day = day_is_spent(ws, config.budget)
-    if why := _obstacle(config, task, day) if task else day:
+    if why := _obstacle(ws, config, task, day) if task else day:
         later = ", or wait for midnight" if why == day else ""
         raise OverBudget(why, f"Raise it in the configuration{later}. `mux stats` shows the use.")
 
@@ -41,7 +41,7 @@ def overdrawn(ws: Workspace, config: Config, runs: Iterable[Run]) -> list[tuple[
     if not at_work or config.budget == Budget():
         return []
     day = day_is_spent(ws, config.budget)
-    reasons = (_obstacle(config, ws.board.tasks.get(run.task_id), day) for run in at_work)
+    reasons = (_obstacle(ws, config, ws.board.tasks.get(run.task_id), day) for run in at_work)
     return [(run, why) for run, why in zip(at_work, reasons, strict=True) if why]
 
 
@@ -58,9 +58,15 @@ def pause(ws: Workspace, run: Run, why: str) -> None:
             ws.board.runs.update(run.id, unfinished=True)
 
 
-def _obstacle(config: Config, task: Task, day: str | None) -> str | None:
+def _obstacle(ws: Workspace, config: Config, task: Task, day: str | None) -> str | None:
     budget = config.budget
-    own = _reached("the task's", "task", task.usage, budget.task_tokens, budget.task_cost)
+    own = None
+    if budget.task_tokens or budget.task_cost:  # Delegating must be no way round it.
+        top = family.root_of(ws, task)
+        below = family.descendants(ws, top.id)
+        whose = "the family's" if below else "the task's"
+        used = sum((other.usage for other in below), top.usage)
+        own = _reached(whose, "task", used, budget.task_tokens, budget.task_cost)
     is_plain_shell = day and task.usage == Usage() and _profile(config, task).unrestricted
     return own or (None if is_plain_shell else day)
 

@@ -2,17 +2,51 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
-from mux.agents import catalog, launch
+from mux.agents import catalog, launch, roles
 from mux.config.schema import Config
-from mux.config.teamwork import LEAD, PARENT
+from mux.config.teamwork import LEAD, PARENT, Role
 from mux.errors import BadInput, MuxError
-from mux.model import CLOSED, Actor, Spec, Task
+from mux.model import CLOSED, STARTED, UNSTARTED, Actor, Spec, Task
 from mux.tasks import actors, cards, family, lineage, permissions, roster, starting, subtasks
 from mux.tasks.launching import NO_WISHES, Wishes
 from mux.text import listing, one_line
 from mux.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A name in a team, and its open tasks."""
+
+    team: str
+    name: str
+    agent: str | None
+    role: str | None
+    model: str | None
+    description: str
+    tasks: list[int]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def seats(ws: Workspace, config: Config) -> list[Seat]:
+    """Of every team, the lead and then the members."""
+    tasks = [card.task for card in ws.board.cards(*UNSTARTED, *STARTED)]
+    found = []
+    for team_name, team in config.teams.items():
+        for name, member in {LEAD: team.lead, **team.members}.items():
+            role = roles.find(config, member.role) or Role()
+            about = member.description or (team.description if name == LEAD else role.description)
+            own = (
+                t for t in tasks if (t.team, t.member if t.parent else LEAD) == (team_name, name)
+            )
+            agent, model = member.agent or role.agent, member.model or role.model
+            ids = [task.id for task in own]
+            found.append(Seat(team_name, name, agent, member.role, model, about, ids))
+    return found
 
 
 def start(
