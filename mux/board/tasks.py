@@ -19,10 +19,11 @@ _READY = """NOT EXISTS (
     SELECT 1 FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
     WHERE task_id = tasks.id AND earlier.state != 'done')"""
 _STARTABLE = f"""(
-    SELECT coalesce(sum(CASE WHEN after_id IN {CARRYING} THEN 1 ELSE 2 END), 0) <= 1
+    SELECT count(*) = count(CASE WHEN after_id IN {CARRYING} THEN 1 END)
+        AND count(*) <= CASE WHEN tasks.plan IS NULL THEN 1 ELSE count(*) END
     FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
     WHERE task_id = tasks.id AND earlier.state != 'done')"""
-"""As `_READY`, but one earlier task may be an open pull request: a worktree is stacked on it."""
+"""As `_READY`, but a worktree can be stacked on an open pull request; in a plan, on several."""
 _IN_START_ORDER = "ORDER BY parent IS NULL, priority DESC, id"
 """Subtasks go first, since their parents hold work that has begun."""
 _OPEN = "state NOT IN ('done', 'discarded')"

@@ -33,6 +33,7 @@ from mux.worktrees import (
     mending,
     readying,
     snapshot,
+    stacking,
 )
 
 
@@ -100,7 +101,7 @@ def _launch(
         (step.name, step.command, lifecycle.shell(config, step.command))
         for step in readying.due(ws, config, task)
     ]
-    begun = previous is None and (task.adopted or wishes.with_changes)
+    begun = previous is None and (task.adopted or "began" in operation.facts)
     given = snapshot.take(ws, task).tree if begun else None
     told = lifecycle.variables(ws, task)
     afresh = bool(operation.facts.get("afresh"))
@@ -141,14 +142,14 @@ def _make_worktree(
     ws: Workspace, config: Config, operation: Operation, env: Mapping[str, str], wishes: Wishes
 ) -> None:
     card = ws.board.card(operation.task_id)
-    base = card.task.base or ""
+    base, below = card.task.base or "", stacking.open_below(ws, card)
     if card.task.parent:
         tip = snapshot.of_parent(ws, card.task).commit
         ws.git.set_ref(snapshot.fork_ref_of(card.task.id), tip)
     else:
         earlier = [ws.board.tasks.get(other) for other in card.after]
         earlier += [card.task] * start_journal.reopens(operation)
-        base = bases.after(ws, base, earlier)
+        base = bases.after(ws, base, [ws.board.tasks.get(pull.id) for pull in below] or earlier)
         fetching.freshen(ws, base, env)
         tip = bases.starting_point(ws, base, earlier)
     with ws.lock(folders.REPOSITORY_LOCK):
@@ -159,12 +160,15 @@ def _make_worktree(
         ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
         git = creating.register(ws, plan)
     check_out(git, _marked(ws, operation, {}))
+    if beside := below[1:]:
+        stacking.take_in(ws, git, beside)
     if wishes.with_changes:
         creating.bring_edits(ws, card.task, git)
     _furnish(ws, config, operation, git, env)
     columns = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
     ws.board.tasks.update(card.task.id, **columns, **made)
-    if (plan.adopted or wishes.with_changes) and (taken := snapshot.measure(ws, card.task.id)):
+    is_given_work = plan.adopted or wishes.with_changes or beside
+    if is_given_work and (taken := snapshot.measure(ws, card.task.id)):
         snapshot.keep_for_rewinding(ws, card.task.id, taken)  # The user's work is no turn's.
         ws.board.operations.note(operation, began=[taken.fork, taken.commit])
 

@@ -20,7 +20,7 @@ from mux.model import Actor, Landing, Pull, PullState, State, Task
 from mux.tasks.locks import holding
 from mux.text import count, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import fetching, snapshot
+from mux.worktrees import fetching, snapshot, stacking
 
 _LONGEST_TITLE, _LONGEST_BODY = 250, 60_000
 
@@ -152,10 +152,13 @@ def _open(scratch: Scratch, task: Task, pull: Pull, target: RemoteBranch, commit
     head = f"{fork.split('/')[1]}:{pull.branch}" if fork else pull.branch
     title, _, rest = scratch.terms.message.strip().partition("\n")
     below = ws.board.pulls.at(str(target))
+    beside = [p.url for p in stacking.open_below(ws, ws.board.card(task.id)) if p != below]
+    beside = beside if below and task.plan else []
     parts = [
         rest.replace(f"Mux-Task: {task.id}", "").strip(),
         "\n".join(f"- [ ] {one_line(line, 1000)}" for line in task.accept),
         f"Stacked on {below.url}." if below and below.url else "",
+        f"Includes the changes of {listing(beside)}." if beside else "",
         f"Closes {task.issue}." if task.issue else "",
     ]
     body = "\n\n".join(filter(None, parts))[:_LONGEST_BODY]

@@ -1,0 +1,35 @@
+"""A pull request has one base, so a task that comes after several takes the others in as work."""
+
+from mux.errors import Conflict
+from mux.git.runner import Git
+from mux.model import Card, Pull
+from mux.text import listing
+from mux.workspace import Workspace
+
+
+def open_below(ws: Workspace, card: Card) -> list[Pull]:
+    """The open pull requests that it comes after, less those that another of them builds on."""
+    covered: set[int] = set()
+    unread = [*card.carrying]
+    while unread:
+        unread += (earlier := set(ws.board.card(unread.pop()).carrying) - covered)
+        covered |= earlier
+    return [ws.board.pulls.get(task_id) for task_id in card.carrying if task_id not in covered]
+
+
+def take_in(ws: Workspace, git: Git, pulls: list[Pull]) -> None:
+    """Put what they add in the files of a new worktree. The index stays as it is."""
+    start = joined = git.line("rev-parse", "HEAD")
+    for pull in pulls:
+        assert pull.head
+        fork = ws.git.line("merge-base", joined, pull.head)
+        tree, conflicts = ws.git.merge_trees(fork, joined, pull.head, ws.location.checkout)
+        if conflicts:
+            raise Conflict(
+                f"the pull request of task {pull.id} conflicts with another that this task comes"
+                f" after, in {listing(conflicts)}",
+                "Merge one of them, and `mux sync` the other.",
+            )
+        joined = ws.git.wrap(tree, joined, pull.head)
+    git.line("read-tree", "--reset", "-u", "--no-recurse-submodules", joined)
+    git.line("read-tree", "--reset", start)
