@@ -78,6 +78,14 @@ class Panel(Section):
         return list(dict.fromkeys(self.reviewers))
 
 
+class Summariser(Section):
+    """`[summary]`. With no `agent`, there is none."""
+
+    agent: Annotated[str, AfterValidator(_reviewer)] | None = None
+    instructions: str = ""
+    timeout: Seconds = 120
+
+
 class Lifecycle(Section):
     post_create: Script | None = None
     pre_merge: Script | None = None
@@ -142,6 +150,7 @@ class Config(Section):
     watchdog: Watchdog = Watchdog()
     budget: Budget = Budget()
     review: Panel = Panel()
+    summary: Summariser = Summariser()
     subtasks: Subtasks = Subtasks()
     roles: Annotated[dict[str, Role], AfterValidator(named)] = {}
     teams: Annotated[dict[str, Team], AfterValidator(named)] = {}

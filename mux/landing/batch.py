@@ -12,9 +12,10 @@ from contextlib import ExitStack
 from mux.agents import environment
 from mux.errors import CheckFailed, MuxError
 from mux.git.commits import CommitRefused
-from mux.landing import concluding, outcomes, retiring, scratch, target, undoing
+from mux.landing import concluding, outcomes, retiring, scratch, summaries, target, undoing
 from mux.landing.candidate import Builder, Link
 from mux.landing.checks import Checks, Trial
+from mux.landing.hooks import HookFailed
 from mux.landing.pulls import publishing
 from mux.model import Action, Actor, Checked, Landing, Operation, Task
 from mux.tasks.locks import holding
@@ -61,7 +62,9 @@ class Batch:
             except (target.Moved, CommitRefused):
                 raise
             except MuxError as error:
-                if not chain:  # Else an earlier task, which may yet fail, can be the cause.
+                if isinstance(error, HookFailed) and error.for_message and row.summary:
+                    summaries.drop(self._ws, row, error.message)
+                elif not chain:  # Else an earlier task, which may yet fail, can be the cause.
                     outcomes.give_up(self._ws, row, error)
                 continue
             if link.after == self._tip and row.lands:

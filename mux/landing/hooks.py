@@ -16,7 +16,9 @@ _NAMES = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg")
 
 
 class HookFailed(MuxError):
-    """A commit hook refused the work."""
+    """A commit hook refused the work or, with `for_message`, only its message."""
+
+    for_message = False
 
 
 class Hooks:
@@ -37,6 +39,7 @@ class Hooks:
         tree, failure = self._before_commit(git, head, tree, merge)
         file = git.git_dir / "COMMIT_EDITMSG"
         file.write_bytes(os.fsencode(message))
+        for_message = failure is None
         failure = failure or self._run("prepare-commit-msg", str(file), "message")
         if not (failure := failure or self._run("commit-msg", str(file))):
             return tree, os.fsdecode(file.read_bytes())
@@ -46,11 +49,13 @@ class Hooks:
                 f"Nothing was changed. The whole output is in {setup.log}.",
                 output=f"{setup.output}\n{failure.output}",
             )
-        raise HookFailed(
+        refusal = HookFailed(
             f"{failure.what} on the commit of task {task_id}",
             f"Nothing was changed. `mux sync {task_id}` sends this to its agent.",
             output=failure.output,
         )
+        refusal.for_message = for_message
+        raise refusal
 
     def pre_merge(self, task_id: int, before: str, commit: str) -> None:
         """mux's own hook. It sees the merged tree, and the task's part of the history."""

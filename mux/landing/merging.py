@@ -8,7 +8,7 @@ from mux import github
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, Taken
-from mux.landing import candidate, handing_in, outcomes, radar, target
+from mux.landing import candidate, handing_in, outcomes, radar, summaries, target
 from mux.landing.pulls import places, rounds, watching
 from mux.model import Actor, Landing, PullState, State, Strategy, Task
 from mux.tasks import actors, cards, family
@@ -102,7 +102,7 @@ def request(
             target=branch,
             fork=taken.fork,
             snapshot=taken.commit,
-            message=options.message or f"{task.title}\n\nMux-Task: {task.id}\n",
+            message=options.message or summaries.signed(task.title, task.id),
             keep=options.keep,
             strategy=options.strategy,
             lands=options.lands,

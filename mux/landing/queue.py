@@ -5,7 +5,17 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 
 from mux.errors import GitFailed, MuxError, Taken
-from mux.landing import outcomes, picking, radar, retiring, rewinding, scratch, target, undoing
+from mux.landing import (
+    outcomes,
+    picking,
+    radar,
+    retiring,
+    rewinding,
+    scratch,
+    summaries,
+    target,
+    undoing,
+)
 from mux.landing.batch import Batch
 from mux.landing.outcomes import failure_of
 from mux.landing.recovery import recover_moves
@@ -123,7 +133,7 @@ def drain(
         while rows := _next_batch(ws, until):
             waiting = len(ws.board.landings.queued())
             try:
-                Batch(ws, rows, announce).run()
+                Batch(ws, summaries.with_messages(ws, rows, announce), announce).run()
             except target.Moved as error:
                 ws.board.events.add(
                     None, Actor(rows[0].actor), "landing", f"{error}; starting over"
