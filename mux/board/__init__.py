@@ -62,6 +62,9 @@ class Board:
             where += f" ORDER BY state_at DESC LIMIT {latest:d}"
         return read_cards(self._db, where, states)
 
+    def cards_of_plan(self, plan_id: int) -> list[Card]:
+        return read_cards(self._db, "plan = ?", (plan_id,))
+
     def card(self, task_id: int) -> Card:
         for card in read_cards(self._db, "id = ?", (task_id,)):
             return card
