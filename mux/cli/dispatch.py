@@ -2,10 +2,12 @@
 
 import os
 import time
+from typing import TYPE_CHECKING
 
 import click
 
 from mux.cli import output
+from mux.cli.plans import cost_of
 from mux.cli.root import (
     Session,
     cli,
@@ -13,8 +15,11 @@ from mux.cli.root import (
 )
 from mux.errors import LeftForUser
 from mux.model import Card, State
-from mux.text import count
+from mux.text import count, one_line
 from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.config.schema import Config
 
 _PROGRESS = (
     "started",
@@ -26,6 +31,8 @@ _PROGRESS = (
     "landing",
     "published",
     "sent back",
+    "resumed",
+    "review",
 )
 _HELD_UP = ("waiting", "limited", "nothing more can move:")
 
@@ -41,8 +48,10 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
 
     N defaults to `max_parallel`. Finished work waits in review. Exits 7 if a task needs the user
     for anything else; with --merge, if any has not landed. Ctrl-C starts no more, and leaves the
-    running agents at work.
+    running agents at work. With --merge it also picks up what a kill has cut off, and ends with
+    what landed and what it cost.
     """
+    from mux.pipeline import reports
     from mux.tasks import dispatch
 
     ws = session.recovered()
@@ -65,16 +74,17 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
         output.note("no more are started; the running agents go on")
         raise
     cards = [c for c in ws.board.cards() if c.task.id in involved or c.task.state is State.TODO]
+    account = []
+    if merge:
+        cards, account = _account(session, config, cards)
     left = [card for card in cards if dispatch.is_left_for_user(card, merge=merge)]
     if as_json:
         output.data([card.as_json() for card in cards])
     else:
         tally = (f"{n} in {s}" for s in State if (n := sum(c.task.state is s for c in cards)))
-        output.result(", ".join(tally) or "there was nothing to do")
+        output.result("\n".join([*account, ", ".join(tally) or "there was nothing to do"]))
     if left:
-        why = (
-            f"task {c.task.id}: {c.attention or c.blocked or c.held or _standing(c)}" for c in left
-        )
+        why = (f"task {card.task.id}: {reports.standing(card)}" for card in left)
         raise LeftForUser(
             f"{count(len(left), 'task')} cannot go on without you",
             "`mux` shows them. Then `mux run` goes on.",
@@ -82,10 +92,27 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
         )
 
 
-def _standing(card: Card) -> str:
-    return (
-        "waits for your review" if card.task.state is State.REVIEW else card.status or "not started"
-    )
+def _account(session: Session, config: "Config", cards: list[Card]) -> tuple[list[Card], list[str]]:
+    """The cards with the rest of their plans, and the lines that tell what came of them.
+
+    So a run that was killed and started again ends as an unbroken one does.
+    """
+    from mux.pipeline import reports
+
+    plans = [
+        reports.conclude(session.ws, config, session.actor, report, os.environ)
+        for report in reports.touched_by(session.ws, cards)
+    ]
+    by_id = {card.task.id: card for card in (*cards, *(c for r in plans for c in r.cards))}
+    cards = [by_id[task_id] for task_id in sorted(by_id)]
+    lines = [f"plan {r.plan.id}: {r.plan.title}\n{r.account}\n" for r in plans if r.account]
+    lines += [
+        f"task {card.task.id}, {one_line(card.task.title, 72)}: {reports.standing(card)}"
+        for card in cards
+        if card.task.state is State.DONE or card.waits_for_others
+    ]
+    usage = reports.spent(cards, (report.plan for report in plans))
+    return cards, [*lines, f"cost: {cost_of(usage)}"] if cards else []
 
 
 def _follow_order(ws: Workspace, cursor: int) -> set[int]:

@@ -1,15 +1,16 @@
 """Working through `todo`: the user gives an order, and the supervisor carries it out."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mux import globs
-from mux.agents import catalog, environment
+from mux.agents import catalog, environment, prompts
 from mux.config.schema import Config
 from mux.errors import MuxError, ShortOfMemory, Taken
-from mux.model import STARTED, SUPERVISOR, Actor, Card, Spec, State, Status
+from mux.model import STARTED, SUPERVISOR, Actor, Card, Outcome, Remedy, Spec, State, Status, Task
 from mux.tasks import actors, budgets, scheduling, starting
 from mux.tasks.slots import ORDER, free_slots, holds_slot
 from mux.text import count, one_line
@@ -19,6 +20,7 @@ __all__ = ["ORDER"]
 
 BACKGROUND = "waits for its background work"
 NOT_MERGED = "not merged unattended"
+SHUT_DOWN = "stopped by `mux down`"
 _PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
 
@@ -53,7 +55,10 @@ def give_order(
         for card in board.cards(State.REVIEW) if merge else ():
             if (card.task.attention or "").startswith(NOT_MERGED):
                 board.tasks.update(card.task.id, attention=None)
-        terms = {"merge": merge, "standing": standing, "since": time.time()}
+        # An order that a killed command has left goes on, with the rounds that it has used.
+        now, left = time.time(), board.orders.get(ORDER) or {}
+        since = left["since"] if merge and left.get("merge") else now
+        terms = {"merge": merge, "standing": standing, "since": since, "given": now}
         board.orders.give(ORDER, slots=slots, default_agent=default, **terms)
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
     ws.wake_supervisor()
@@ -119,14 +124,13 @@ def next_to_start(
         free = free_slots(cards, order["slots"], under_way)
         spent = budgets.day_is_spent(ws, config.budget)
         default = config.agent or order.get("default_agent")
-        todo = board.tasks.ready()
-        wanting = [] if spent else _with_a_slot(ws, config, cards, under_way, free, default, todo)
-        coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
-        ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
         now = time.time()
         moving = under_way or board.landings.queued() or any(is_moving(c, now) for c in cards)
-        moving = moving or order.get("standing") or landing()
-        moving = moving or _waits_out_a_limit(ws, config, default)
+        moving = moving or landing()
+        wanting = [] if spent else _wanting(ws, config, order, cards, under_way, free, bool(moving))
+        coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
+        ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
+        moving = moving or order.get("standing") or _waits_out_a_limit(ws, config, default)
         starved = bool(wanting and not ready and not coming_up)
         since = (order.get("starved_since") or now) if starved else None
         if since != order.get("starved_since"):
@@ -139,6 +143,48 @@ def next_to_start(
             why = spent or (scheduling.shortage(config) if since else None)
             withdraw_order(ws, SUPERVISOR, f"nothing more can move{f': {why}' if why else ''}")
     return ready
+
+
+def _wanting(
+    ws: Workspace,
+    config: Config,
+    order: Mapping[str, Any],
+    cards: Collection[Card],
+    under_way: Collection[int],
+    free: int,
+    is_any_moving: bool,
+) -> list[int]:
+    """First the agents to bring back, then the cards to start.
+
+    When all else stands still, a plan's card no longer waits for work whose paths it shares: that
+    work is stuck, or in a pull request.
+    """
+    default = config.agent or order.get("default_agent")
+    cut_off = (card.task.id for card in cards if _is_cut_off(ws, card, order))
+    back = [task_id for task_id in cut_off if task_id not in under_way][:free]
+    with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
+    wanting = back + with_a_slot(ws.board.tasks.ready())
+    if wanting or is_any_moving or not order.get("merge"):
+        return wanting
+    planned = ((i, spec) for i, spec in ws.board.tasks.ready() if ws.board.tasks.get(i).plan)
+    return with_a_slot(planned, heeds_unmerged=False)
+
+
+def _is_cut_off(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
+    """Whether a kill, a reboot or `mux down` took its agent from work that the order is to land.
+
+    Each giving of the order brings an agent back once, so that no ending can make a loop.
+    """
+    run = card.run
+    if not (order.get("merge") and run and run.ended_at) or run.started_at >= order.get("given", 0):
+        return False
+    if run.id in order.get("not_resumed", ()) or card.task.lease_until:
+        return False
+    if run.reason == SHUT_DOWN:
+        turn = ws.board.turns.last_of(card.task.id)
+        was_at_work = turn is None or (turn.outcome is Outcome.INTERRUPTED and not card.attention)
+        return bool(card.queued or (was_at_work and card.task.state is State.DOING))
+    return bool(run.remedy is Remedy.REVIVE and not run.stopped and (run.unfinished or card.queued))
 
 
 def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
@@ -167,11 +213,13 @@ def _with_a_slot(
     free: int,
     default: str | None,
     todo: Iterable[tuple[int, Spec]],
+    *,
+    heeds_unmerged: bool = True,
 ) -> list[int]:
     """The first `free` ready cards that can start.
 
     One is passed over if its agent is full, or if its paths overlap those of an unmerged task
-    with the same parent, or with none.
+    with the same parent, or with none. The tasks of one race share their paths.
     """
     if not free:
         return []
@@ -193,15 +241,13 @@ def _with_a_slot(
     room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
     chosen: list[int] = []
     unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
-    areas: dict[int | None, list[str]] = defaultdict(list)
-    for task in unmerged:
-        areas[task.parent] += task.paths
+    areas = [task for task in unmerged if task.paths and heeds_unmerged]
     for task_id, spec in todo:
         name = agent_of(spec)
-        if task_id in under_way or globs.overlap(spec.paths, areas[spec.parent]):
+        if task_id in under_way or (spec.paths and _is_in_the_way(ws, task_id, spec, areas)):
             continue
         if room.setdefault(name, free):
-            areas[spec.parent] += spec.paths
+            areas += [ws.board.tasks.get(task_id)] if spec.paths else []
             room[name] -= 1
             chosen.append(task_id)
             if len(chosen) == free:
@@ -209,9 +255,16 @@ def _with_a_slot(
     return chosen
 
 
+def _is_in_the_way(ws: Workspace, task_id: int, spec: Spec, unmerged: Iterable[Task]) -> bool:
+    beside = (task for task in unmerged if task.parent == spec.parent)
+    races = {task.race for task in beside if globs.overlap(spec.paths, task.paths)}
+    return None in races or bool(races and races != {ws.board.tasks.get(task_id).race})
+
+
 def start_ordered(ws: Workspace, task_id: int) -> None:
     """Start a card with the environment of its parent's run, or of the order."""
-    parent = ws.board.tasks.get(task_id).parent
+    task = ws.board.tasks.get(task_id)
+    parent = task.parent
     try:
         env = environment.of_the_run(ws, parent) or environment_of_order(ws)
     except FileNotFoundError:
@@ -223,7 +276,10 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
     config = None
     try:
         config = ws.config()
-        starting.start(ws, config, SUPERVISOR, task_id, env)
+        if task.state in STARTED:
+            _bring_back(ws, config, task, env)
+        else:
+            starting.start(ws, config, SUPERVISOR, task_id, env)
     except (Taken, ShortOfMemory):
         return  # Someone else has it, or it gets another turn.
     except (MuxError, OSError) as error:
@@ -232,3 +288,22 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
         ws.board.tasks.flag(task_id, SUPERVISOR, one_line(f"the start failed: {cause}", 400))
         if config is None:  # Every other card would fail in the same way.
             withdraw_order(ws, SUPERVISOR, one_line(str(error)))
+
+
+def _bring_back(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -> None:
+    board = ws.board
+    if not _is_cut_off(ws, card := board.card(task.id), board.orders.get(ORDER) or {}):
+        return  # Someone else has started it.
+    news = (
+        "" if card.queued else prompts.carry_on(task, "You were cut off in the middle of a turn.")
+    )
+    try:
+        starting.resume(ws, config, SUPERVISOR, task.id, env, news)
+    except (Taken, ShortOfMemory):
+        raise
+    except (MuxError, OSError):
+        with board.transaction():
+            if order := board.orders.get(ORDER):
+                tried = [*order.get("not_resumed", ()), task.run_id]
+                board.orders.give(ORDER, **order | {"not_resumed": tried})
+        raise

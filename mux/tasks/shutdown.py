@@ -45,7 +45,7 @@ def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
             if (left := ws.board.operations.open_on(task_id)) and left.action is Action.START:
                 start_journal.recover(ws, left)
         if (task := ws.board.tasks.find(task_id)) and (run := ws.board.runs.find(task.run_id)):
-            stopping.end_run(ws, actor, run, "stopped")
+            stopping.end_run(ws, actor, run, dispatch.SHUT_DOWN)
 
 
 def _end_supervisor(ws: Workspace) -> None:

@@ -19,6 +19,7 @@ from mux.model import (
     Task,
 )
 from mux.tasks import startup
+from mux.tasks.slots import ORDER
 from mux.tasks.stopping import end_run, let_go
 from mux.text import one_line
 from mux.workspace import Workspace
@@ -117,6 +118,9 @@ def recover(ws: Workspace, operation: Operation) -> None:
     run = ws.board.runs.get(operation.facts["run"])
     if startup.forestall(ws, run):
         roll_back(ws, SUPERVISOR, operation, "the start was interrupted")
+        is_unattended = (ws.board.orders.get(ORDER) or {}).get("merge")
+        if is_unattended and operation.facts["was"] == State.TODO:
+            ws.board.tasks.update(run.task_id, attention=None)  # The order starts it again.
         return
     if not run.pane and (pane := ws.panes.all().get(run.token)):
         record_pane(ws, run, pane.id, pane.pid)

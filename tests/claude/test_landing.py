@@ -18,7 +18,7 @@ def test_a_conflict_goes_back_is_resolved_and_lands_with_no_key_pressed(box, cla
     gate.open()
     out, progress = runner.communicate(timeout=120)
 
-    assert (runner.returncode, out) == (0, "2 in done\n"), progress
+    assert (runner.returncode, out.splitlines()[-1]) == (0, "2 in done"), progress
     assert box.git("show", "main:a.txt") == "no\nyes"
     assert box.git("log", "--format=%s").split("\n")[:2] == ["Say no", "Say yes"]
     assert "<<<<<<<" in str(model.conversation(prompt).turns[-1].body), "it never saw the markers"

@@ -30,7 +30,7 @@ def test_a_conflict_goes_back_is_resolved_and_lands(box, desk, voice):
     until(lambda: desk.get(first).state is State.DONE, timeout=60)
     gate.open()
     out, progress = runner.communicate(timeout=120)
-    assert (runner.returncode, out) == (0, "3 in done\n"), progress
+    assert (runner.returncode, out.splitlines()[-1]) == (0, "3 in done"), progress
     assert desk.files() == {"a.txt": "both\n", "b.txt": "both\n"}
     (message,) = sent_back(agent)
     assert message.startswith("[mux]")
@@ -99,7 +99,7 @@ def test_a_task_held_by_a_red_base_lands_once_another_has_mended_it(box, desk):
     runner = box.popen("run", "--merge")
     until(lambda: desk.verdict(held) == "red base", timeout=60)
     gate.open()
-    assert runner.communicate(timeout=120)[0] == "2 in done\n"
+    assert runner.communicate(timeout=120)[0].endswith("\n2 in done\n")
     assert sent_back(agent) == []
 
 
