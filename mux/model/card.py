@@ -108,6 +108,8 @@ class Card:
         if self.task.state not in UNSTARTED:
             return []
         unmerged = [other for other, state in self.after.items() if state is not State.DONE]
+        if self.task.plan:
+            return [other for other in unmerged if other not in self.carrying]
         return [] if len(unmerged) == 1 and unmerged == self.carrying else unmerged
 
     @property
