@@ -19,6 +19,7 @@ from mux.cli.root import (
 )
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.model import Delivery, State, Status
+from mux.text import listing
 from mux.workspace import Workspace
 
 _GOALS = [*State, *Status]
@@ -162,7 +163,6 @@ def compact(session: Session, task_id: int | None, as_json: bool) -> None:
 @click.option(
     "--for",
     "goals",
-    required=True,
     multiple=True,
     metavar="STATE_OR_STATUS",
     type=click.Choice([goal.value for goal in _GOALS], case_sensitive=False),
@@ -181,12 +181,42 @@ def wait(
     """Block until tasks are in a state or have a status.
 
     All must be there at once, with no message queued. Exits 1 as soon as one cannot get there.
-    """
-    from mux.tasks import waiting
 
-    cards = waiting.wait(session.watched(), session.tasks(task_ids), goals, timeout)
+    An agent leaves out --for to wait for its subtasks, by default all of them. Their work is merged
+    into its worktree, and their results are printed.
+    """
+    from mux.tasks import family, waiting
+
+    ws, actor = session.watched(), session.actor
+    own = {child.id for child in ws.board.tasks.children(actor.task or 0)}
+    if not goals or (State.DONE in goals and task_ids and own.issuperset(task_ids)):
+        _wait_for_subtasks(session, task_ids, timeout, as_json)
+        if not goals:
+            return
+        as_json = False
+    chosen = session.tasks(task_ids)
+    with family.lending_slot(ws, actor):
+        cards = waiting.wait(ws, chosen, goals, timeout)
     if as_json:
         output.data([card.as_json() for card in cards])
+
+
+def _wait_for_subtasks(
+    session: Session, task_ids: tuple[int, ...], timeout: float | None, as_json: bool
+) -> None:
+    from mux.landing import collecting
+
+    reports = collecting.wait(session.recovered(), session.actor, task_ids, timeout)
+    if as_json:
+        output.data([report.as_json() for report in reports])
+    elif reports:
+        output.result("\n\n".join(map(str, reports)))
+    else:
+        output.note("no subtask is open, and you have had every result")
+    if stuck := [report.card.task.id for report in reports if report.needs]:
+        raise MuxError(f"task {listing(stuck)} cannot go on without an answer or help")
+    if left := [report.card.task.id for report in reports if not report.closed]:
+        raise TimedOut(f"timed out after {timeout:g} s, with task {listing(left)} unfinished")
 
 
 @cli.command()

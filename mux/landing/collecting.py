@@ -39,6 +39,8 @@ def wait(
 ) -> list[Report]:
     """Block until these subtasks of the actor's have ended, one is stuck, or the time is up.
 
+    A question to the actor ends the wait too, and is returned: its asker may be blocked on it.
+
     With no ids, they are all whose result the actor has not had. A result that is returned here is
     not sent as a message. After a wait that was `cancelled`, nobody listens, and it still is.
     """
@@ -53,8 +55,10 @@ def wait(
                 cards = [board.card(task_id) for task_id in ids]
             left = [card for card in cards if card.task.state not in CLOSED]
             late = timeout is not None and time.monotonic() - began >= timeout
-            if not left or late or any(_need(card) for card in left):
-                return [_report(ws, card) for card in cards]
+            asked = reports.take_questions(ws, actor) if left else []
+            if not left or late or asked or any(_need(card) for card in left):
+                askers = {question.card.task.id for question in asked}
+                return [*(_report(ws, c) for c in cards if c.task.id not in askers), *asked]
             if time.monotonic() - checked > _SUPERVISOR_CHECK:  # It may have been killed.
                 checked = time.monotonic()
                 recovery.recover(ws)
@@ -66,7 +70,7 @@ def wait(
 def _awaited(ws: Workspace, actor: Actor, task_ids: Sequence[int]) -> list[int]:
     """To wait for a subtask that the user has added is to ask for its start."""
     if actor.task is None:
-        raise BadInput("only a task's agent has subtasks to wait for", "Name a state with `--for`.")
+        raise BadInput("`--for` is missing", "Only a task's agent can leave it out, for subtasks.")
     children = {child.id: child for child in ws.board.tasks.children(actor.task)}
     for task_id in task_ids:
         if ws.board.tasks.get(task_id).id not in children:
@@ -90,7 +94,8 @@ def _need(card: Card) -> str | None:
         return None
     if card.queued and run and run.live and not (task.attention or "").startswith("a message"):
         return None  # It has been answered, and has yet to read that.
-    gone = card.status is Status.EXITED and task.state is State.DOING and not card.awaited
+    gone = card.status is Status.EXITED and (task.state is State.DOING or card.queued)
+    gone = gone and (not card.awaited or (run and run.stopped))
     return card.attention or ("its agent is not running" if gone else None)
 
 

@@ -5,6 +5,7 @@ A subtask's changes are merged into its parent's worktree. That takes two operat
 `merge` is finished if that came, and is rolled back if not.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -205,8 +206,14 @@ def _conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
 
 def _result(ws: Workspace, task: Task) -> str:
     """Its summary and its last message; or, from an agent that gives neither, its last screen."""
-    turn = ws.board.turns.last_of(task.id)
-    said = (task.result or "", turn.last_message.strip() if turn else "")
+    board = ws.board
+    turns = board.turns.of_task(task.id)
+    # What it says after resolving a conflict comes on top of what it had said of its work.
+    returns = (event.at for event in board.events.since(0, task.id) if event.kind == "sent back")
+    sent_back_at = next(returns, math.inf)
+    first = max(0, sum(turn.started_at < sent_back_at for turn in turns) - 1)
+    summary = task.result or board.handoffs.of(task.id).summary
+    said = [summary, *(turn.last_message.strip() for turn in turns[first:])]
     if any(said):
         return "\n\n".join(dict.fromkeys(filter(None, said)))
     screen = ws.run_dir(task.id, task.run_id or 0) / LAST_SCREEN

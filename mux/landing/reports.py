@@ -10,7 +10,7 @@ from mux.model import CLOSED, STARTED, SUPERVISOR, Actor, Card, Delivery, Purpos
 from mux.text import count, listing, one_line, quoted
 from mux.workspace import Workspace
 
-UNTOLD = "a subtask has ended"
+_BY_WAIT = "by `wait`"
 _LONGEST_RESULT, _FILES = 20_000, 30
 
 
@@ -48,7 +48,7 @@ def send(ws: Workspace, config: Config, task_id: int) -> None:
         if not _takes_messages(config, card):
             board.outbox.advance(message, Delivery.DROPPED, "`mux wait` gives it instead")
         elif not (card.run and (card.run.live or card.run.remedy_at)):
-            why = f"{UNTOLD}: `mux resume {parent.id}` tells its agent"
+            why = f"a subtask has ended: `mux resume {parent.id}` tells its agent"
             board.tasks.flag(parent.id, SUPERVISOR, why)
         else:
             return  # The turn that the message begins will move the card.
@@ -65,10 +65,26 @@ def take(ws: Workspace, task_id: int) -> Report:
         card = board.card(task_id)
         message = board.outbox.find(card.task.report)
         if message and is_unheard(ws, card.task):
-            board.outbox.advance(message, Delivery.DELIVERED, "by `wait`")
+            board.outbox.advance(message, Delivery.DELIVERED, _BY_WAIT)
             return Report(card, message.text)
     again = f"You have had its result; `mux show {task_id}` repeats it."
     return Report(card, f"{prompts.LABEL} {name_of(card.task)} is {card.task.state}. {again}")
+
+
+def take_questions(ws: Workspace, actor: Actor) -> list[Report]:
+    """Those whose askers wait for the actor's answer, each after what its asker sent before it."""
+    board, found = ws.board, []
+    for question in board.outbox.awaited():
+        if question.task_id != actor.task or question.state is Delivery.PAUSED or not question.peer:
+            continue
+        with board.transaction():
+            pending = board.outbox.pending(question.task_id)
+            due = [m for m in pending if m.peer == question.peer and m.id <= question.id]
+            texts = [m.text for m in due if board.outbox.advance(m, Delivery.DELIVERED, _BY_WAIT)]
+        onward = f"Task {question.peer} is blocked until you send it an answer. Then wait again."
+        text = "\n\n".join([*texts, f"{prompts.LABEL} {onward}"])
+        found.append(Report(board.card(question.peer), text, "an answer"))
+    return found
 
 
 def is_unheard(ws: Workspace, child: Task) -> bool:

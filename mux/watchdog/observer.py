@@ -122,7 +122,12 @@ class Observer:
         compaction.decide(watch, view)
         healing.follow_limit(watch, view)
         since = watch.memory.children_since
-        healing.follow_stall(watch, view, lambda: process.has_child_since(pane.pid, since))
+
+        def is_occupied() -> bool:
+            awaits_others = self._ws.board.card(watch.run.task_id).lends_slot
+            return awaits_others or process.has_child_since(pane.pid, since)
+
+        healing.follow_stall(watch, view, is_occupied)
         drift.check(watch)
 
     def _answer_hooks(self, watch: Watch, config: Config) -> None:

@@ -1,12 +1,14 @@
 """A subtask's work reaches its parent's worktree, and its result the parent's agent."""
 
 import os
+import time
 
 import pytest
 
 from mux.agents import environment
 from mux.errors import BadInput, Conflict, MuxError, Taken
 from mux.landing import collecting, columns, merging, radar
+from mux.messaging import posting
 from mux.model import USER, Source, State, Status
 
 LINES = "".join(f"{number}\n" for number in range(20))
@@ -89,9 +91,25 @@ def test_a_wait_ends_when_time_is_up_or_a_subtask_is_stuck(kin):
         kin.wait(child, parent)
 
 
+def test_a_subtask_that_asks_its_waiting_parent_is_not_left_to_wait_for_ever(kin):
+    parent = kin.parent(status=Status.WORKING)
+    child, board = kin.child(parent, says=None), kin.ws.board
+    posting.post(board, kin.actor(child), parent, "Two ports are free.", max_hops=12)
+    question = posting.post(board, kin.actor(child), parent, "Which?", max_hops=12, asks=True)
+    board.outbox.update(question.id, awaited_until=time.time() + 60)
+    (report,) = kin.wait(parent, timeout=None)
+    assert 0 < str(report).index("Two ports") < str(report).index("Which?")
+    assert kin.mail(parent) == []
+    (again,) = kin.wait(parent, timeout=None)
+    assert (again.needs, "Which?" in str(again)) == ("an answer", False)
+    answer = posting.post(board, kin.actor(parent), child, "8080", max_hops=12)
+    assert answer.reply_to == question.id
+    assert kin.wait(parent)[0].needs is None
+
+
 def test_a_conflict_goes_back_to_the_subtask_and_the_parent_sees_no_marker(kin):
     parent = kin.parent({"file": "old\n"})
-    child = kin.child(parent, {"file": "child\n", "other": "o\n"})
+    child = kin.child(parent, {"file": "child\n", "other": "o\n"}, says="Changed it.")
     with_environment(kin, child)
     kin.edit(parent, {"file": "parent\n"})
     assert [(clash.tasks, clash.files) for clash in radar.sweep(kin.ws)] == [([child], ["file"])]
@@ -107,6 +125,7 @@ def test_a_conflict_goes_back_to_the_subtask_and_the_parent_sees_no_marker(kin):
     kin.edit(child, {"file": "both\n"})
     kin.merge(child)
     assert kin.texts(parent) == {"file": "both\n", "other": "o\n"}
+    assert kin.get(child).result == "Changed it.\n\nDone."
 
 
 def test_a_conflict_with_nobody_to_tell_changes_neither_side(kin):
