@@ -13,7 +13,7 @@ from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Status
 from mux.model.journal import QUIET_KINDS
 from mux.model.tree import as_trees
-from mux.text import age, count, one_line, plain, visible
+from mux.text import age, count, one_line, visible
 from mux.workspace import Workspace
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -196,8 +196,7 @@ def peek(session: Session, task_id: int | None, lines: int, as_json: bool) -> No
     from mux.tasks import talking
 
     task_id = session.task(task_id)
-    text = plain(talking.peek(session.watched(), task_id, lines))
-    screen = "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
+    screen = talking.as_read(talking.peek(session.watched(), task_id, lines))
     if as_json:
         output.data({"id": task_id, "screen": screen})
     else:

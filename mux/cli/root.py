@@ -29,7 +29,7 @@ SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait"),
     "Teamwork": ("team", "roles", "ask", "messages", "search"),
-    "Looking": ("inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
+    "Looking": ("serve", "inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
     "From a goal to merged code": ("plan", "plans", "compare", "pick"),
     "For workers and agents": ("claim", "release", "done", "report", "note"),

@@ -55,14 +55,14 @@ def send(session: Session, words: tuple[str, ...], file: str | None, as_json: bo
     else:
         task_id = teams.resolve(ws, config, actor, name)
         message = talking.send(ws, config, actor, task_id, text, os.environ)
-    state = Delivery.QUEUED if message.state is Delivery.SENDING else message.state
+    receipt = talking.receipt(message)
+    state = receipt["state"]
     if as_json:
-        why = message.note or None
-        output.data({"task": message.target, "message": message.id, "state": state, "why": why})
+        output.data(receipt)
     if failure := talking.failure_of(message):
         raise failure
     if not as_json:
-        said = "in the user's inbox" if state is Delivery.UNREAD else state
+        said = "in the user's inbox" if state is Delivery.UNREAD else str(state)
         output.result(f"{said}: {message.note}" if message.note else said)
     if state is Delivery.PAUSED:
         output.note(talking.PAUSED)

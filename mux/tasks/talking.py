@@ -13,7 +13,7 @@ from mux.messaging.delivery import NO_BOX, as_typed
 from mux.model import STARTED, USER, Actor, Delivery, Message, Remedy, Run, State, Status
 from mux.tasks import actors, budgets, cards, permissions, starting
 from mux.tasks.stopping import LAST_SCREEN
-from mux.text import one_line
+from mux.text import one_line, plain
 from mux.tmux import beside
 from mux.tmux.panes import Pane
 from mux.workspace import Workspace
@@ -35,6 +35,11 @@ def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
         return ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
     saved = ws.run_dir(task_id, run.id) / LAST_SCREEN
     return saved.read_text(encoding="utf-8").rstrip() if saved.exists() else ""
+
+
+def as_read(screen: str) -> str:
+    """Without its colours and its padding."""
+    return "\n".join(line.rstrip() for line in plain(screen).split("\n")).strip("\n")
 
 
 def pane_to_attach(
@@ -137,6 +142,13 @@ def tell_user(ws: Workspace, actor: Actor, text: str, *, asks: bool = False) -> 
 
 def is_user(name: str) -> bool:
     return name.strip().removeprefix("@").casefold() == USER.name
+
+
+def receipt(message: Message) -> dict[str, object]:
+    """What its sender is told. One that is being typed is still `queued`."""
+    state = Delivery.QUEUED if message.state is Delivery.SENDING else message.state
+    why = message.note or None
+    return {"task": message.target, "message": message.id, "state": state, "why": why}
 
 
 def failure_of(message: Message) -> MuxError | None:

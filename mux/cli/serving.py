@@ -1,0 +1,85 @@
+"""`mux serve`."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mux.cli import output
+from mux.cli.root import Session, cli
+from mux.errors import MuxError
+
+if TYPE_CHECKING:
+    from mux.web.serving import Server
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@cli.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=7680, metavar="N", show_default=True,
+    help="0 takes a free one.",
+)  # fmt: skip
+@click.option(
+    "--host", default="127.0.0.1", metavar="ADDRESS", show_default=True,
+    help="Listen here. Beyond loopback, it needs --cert or --insecure.",
+)  # fmt: skip
+@click.option("--cert", type=_FILE, help="Speak TLS, with this PEM certificate.")
+@click.option("--key", type=_FILE, help="The certificate's key, unless it is in the same file.")
+@click.option("--insecure", is_flag=True, help="Waive TLS: the token crosses the network as it is.")
+@click.option(
+    "--allow-host", "allowed", multiple=True, metavar="NAME",
+    help="Also answer to this host name. Repeatable.",
+)  # fmt: skip
+@click.option("--openapi", is_flag=True, help="Print the description of the API, and end.")
+@click.option("--json", "as_json", is_flag=True, help="Print the address and tokens as JSON.")
+@click.pass_obj
+def serve(
+    session: Session,
+    /,
+    port: int,
+    host: str,
+    cert: Path | None,
+    key: Path | None,
+    insecure: bool,
+    allowed: tuple[str, ...],
+    openapi: bool,
+    as_json: bool,
+) -> None:
+    """Show the board in a browser, and serve its API.
+
+    It prints a link that holds a new token, and runs until Ctrl-C. Whoever has that link can run
+    commands as you. The agents go on without it.
+    """
+    from mux.web import api, serving
+    from mux.web.openapi import describe
+
+    if openapi:
+        output.data(describe(api.ROUTES))
+        return
+
+    def ready(server: "Server") -> None:
+        facts = server.as_json()
+        if as_json:
+            output.data(facts)
+            return
+        output.result(facts["link"])
+        output.note(f"to look only: {facts['read_only_link']}")
+        output.note("whoever has the first link can run commands as you; Ctrl-C ends the server")
+
+    ws = session.watched()
+    ws.sources.load()
+    options = serving.Options(host, port, cert, key, insecure, allowed)
+    server = serving.Server(ws, session.actor, options, ready)
+    if server.access.exposed and not cert:
+        output.note("warning: there is no TLS, so the token is as safe as the network is")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server.serve_until_stopped()
+    for job in server.site.jobs.changes:
+        if not job.outcome.done():
+            output.note(f"finishing a {job.doing}; Ctrl-C leaves now, and loses no work")
+        if isinstance(problem := job.outcome.exception(), MuxError):
+            output.error(problem)

@@ -1,0 +1,1 @@
+"""`mux serve`: the JSON API, its event stream, and the page that shows them."""

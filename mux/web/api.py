@@ -1,0 +1,300 @@
+"""Every route of the API. Each calls what its command calls, and decides nothing."""
+
+import os
+import time
+from dataclasses import asdict
+from typing import Any
+
+from mux.agents import catalog
+from mux.attention import answering, inbox
+from mux.errors import BadInput, MuxError
+from mux.landing import discarding, merging, queue, sending_back
+from mux.messaging import threads
+from mux.model import CLOSED, STARTED, UNSTARTED, Message, Spec
+from mux.model.journal import QUIET_KINDS
+from mux.reviewing import comments, reading
+from mux.reviewing.patch import files_between
+from mux.tasks import cards, history, starting, stats, stopping, talking
+from mux.tasks.changes import Changes, changes_of
+from mux.web import diffs, openapi, requests, shapes
+from mux.web.feed import Client
+from mux.web.routes import Call, Table
+from mux.worktrees import bases
+
+ROUTES = Table()
+get, post = ROUTES.get, ROUTES.post
+Json = dict[str, Any]
+
+
+@get("/openapi.json", Json)
+def description(_call: Call) -> Json:
+    """This description."""
+    return openapi.describe(ROUTES)
+
+
+@get("/session", shapes.Session)
+def session(call: Call) -> Json:
+    """The repository's name, the server's clock, and whether the token is read-only."""
+    return {"repository": call.ws.root.name, "read_only": not call.may_change, "time": time.time()}
+
+
+@get("/events", None)
+def events(call: Call, given: requests.Following) -> Client:
+    """Server-sent events. A `log` event is a line of `mux log --all --json`, and has its id."""
+    newest = call.ws.board.events.cursor()
+    terminals = frozenset(map(int, filter(None, given.terminals.split(","))))
+    cursor = newest if given.after is None else min(given.after, newest)
+    return Client(cursor, given.board, terminals)
+
+
+@get("/tasks", list[shapes.Task])
+def ls(call: Call, given: requests.Listing) -> list[Json]:
+    """As `mux ls`."""
+    states = (*UNSTARTED, *STARTED, *(CLOSED if given.all else ()))
+    return [card.as_json() for card in call.ws.board.cards(*states)]
+
+
+@get("/tasks/{id}", shapes.Task)
+def show(call: Call) -> Json:
+    """As `mux show`."""
+    return call.ws.board.card(call.id).as_json()
+
+
+@get("/inbox", list[shapes.Entry])
+def list_inbox(call: Call) -> list[Json]:
+    """As `mux inbox`."""
+    return [entry.as_json() for entry in inbox.entries(call.ws)]
+
+
+@get("/log", list[shapes.Event])
+def log(call: Call, given: requests.Log) -> list[Json]:
+    """As `mux log`."""
+    without = () if given.all else QUIET_KINDS
+    found = call.ws.board.events.since(0, given.task, given.n or -1, without)
+    return [event.as_json() for event in found]
+
+
+@get("/stats", shapes.Stats)
+def get_stats(call: Call) -> Json:
+    """As `mux stats`."""
+    return stats.gather(call.ws).as_json()
+
+
+@get("/spending", shapes.Spending)
+def spending(call: Call, given: requests.Periods) -> Json:
+    """Tokens and cost, by period and agent."""
+    since = time.time() - 24 * given.step if given.since is None else given.since
+    return history.spending(call.ws, since, given.step)
+
+
+@get("/timeline", shapes.Timeline)
+def timeline(call: Call, given: requests.Period) -> Json:
+    """Each task's spells of one status, and its merges, discards and undos."""
+    return history.timeline(call.ws, time.time() - 3600 * given.hours)
+
+
+@get("/choices", shapes.Choices)
+def choices(call: Call) -> Json:
+    """The installed agents, and the agent and base that a new task would get."""
+    config = call.ws.sources.load()
+    return {
+        "agents": catalog.installed(config, os.environ),
+        "agent": catalog.default_name(config, os.environ),
+        "base": bases.default_base(call.ws, config.base),
+    }
+
+
+@get("/operations", list[shapes.Operation])
+def undoable(call: Call) -> list[Json]:
+    """As `mux undo --list`."""
+    return [operation.as_json() for operation in call.ws.board.operations.undoable()]
+
+
+@get("/tasks/{id}/screen", shapes.Screen)
+def peek(call: Call, given: requests.Peek) -> Json:
+    """As `mux peek`."""
+    return {"id": call.id, "screen": talking.as_read(talking.peek(call.ws, call.id, given.n))}
+
+
+@get("/tasks/{id}/dialog", shapes.Question)
+def dialog(call: Call) -> Json:
+    """The agent's screen, and the mark of the dialog on it."""
+    screen, shown = answering.look(call.ws, call.id)
+    return {"id": call.id, "screen": talking.as_read(screen), "dialog": shown and shown.mark}
+
+
+@get("/tasks/{id}/diff", shapes.Diff)
+def diff(call: Call) -> Json:
+    """As `mux diff`."""
+    changes = changes_of(call.ws, call.id)
+    return changes.as_json(call.ws, call.id, call.ws.git.diff(changes.old, changes.new))
+
+
+@get("/tasks/{id}/files", shapes.Review)
+def files(call: Call, given: requests.Reviewing) -> Json:
+    """The diff by file and line. Lock files and very long ones are folded."""
+    changes = changes_of(call.ws, call.id)
+    found = files_between(call.ws.git, changes.old, changes.new)
+    ends = {"id": call.id, "from": changes.old, "to": changes.new, "left_out": changes.notes}
+    return ends | {"files": diffs.shown(found, given.file)}
+
+
+@get("/tasks/{id}/comments", list[shapes.Comment])
+def list_comments(call: Call) -> list[Json]:
+    """The comments that have not been sent."""
+    return [asdict(comment) for comment in call.ws.board.comments.of_task(call.id)]
+
+
+@get("/tasks/{id}/messages", list[shapes.Thread])
+def messages(call: Call) -> list[Json]:
+    """As `mux messages`."""
+    return [thread.as_json() for thread in threads.of(call.ws, call.id)]
+
+
+@get("/tasks/{id}/context", list[shapes.Reading])
+def context(call: Call) -> list[Json]:
+    """How full the context was, over time."""
+    return history.context(call.ws, call.id)
+
+
+@post("/tasks", shapes.Task)
+def add(call: Call, given: requests.NewTask) -> Json:
+    """As `mux add` or, with `start`, as `mux new`."""
+    ws, spec = call.ws, Spec(**given.model_dump(exclude={"start", "after", "backlog"}))
+    if given.start and (given.after or given.backlog):
+        raise BadInput("a task that starts now cannot wait", "Leave out `after` and `backlog`.")
+    if given.start:
+        task = starting.new(ws, ws.config(), call.actor, spec, os.environ)
+    else:
+        draft = cards.Draft(spec, given.after, backlog=given.backlog)
+        (task,) = cards.add(ws, ws.config(), call.actor, [draft])
+    return ws.board.card(task.id).as_json()
+
+
+@post("/tasks/{id}/start", shapes.Task)
+def start(call: Call) -> Json:
+    """As `mux start`."""
+    starting.start(call.ws, call.ws.config(), call.actor, call.id, os.environ)
+    return show(call)
+
+
+@post("/tasks/{id}/stop", shapes.Task)
+def stop(call: Call) -> Json:
+    """As `mux stop`."""
+    stopping.stop(call.ws, call.actor, call.id)
+    return show(call)
+
+
+@post("/tasks/{id}/resume", shapes.Task)
+def resume(call: Call) -> Json:
+    """As `mux resume`, for a task that is not done."""
+    starting.resume(call.ws, call.ws.config(), call.actor, call.id, os.environ)
+    return show(call)
+
+
+@post("/tasks/{id}/compact", shapes.Task)
+def compact(call: Call) -> Json:
+    """As `mux compact`."""
+    talking.request_compaction(call.ws, call.ws.sources.load(), call.actor, call.id, os.environ)
+    return show(call)
+
+
+@post("/tasks/{id}/send", shapes.Receipt)
+def send(call: Call, given: requests.Text) -> Json:
+    """As `mux send`."""
+    config = call.ws.sources.load()
+    return _receipt(talking.send(call.ws, config, call.actor, call.id, given.text, os.environ))
+
+
+@post("/tasks/{id}/messages/read", shapes.Task)
+def mark_read(call: Call, given: requests.Read) -> Json:
+    """Take the task's messages out of the inbox. A question stays there."""
+    threads.mark_read(call.ws, call.actor, call.id, given.up_to)
+    return show(call)
+
+
+@post("/tasks/{id}/messages/resume", dict[str, int])
+def resume_thread(call: Call, given: requests.Paused) -> Json:
+    """As `mux messages --resume`."""
+    return {"queued": threads.resume(call.ws, call.actor, call.id, given.other)}
+
+
+@post("/tasks/{id}/messages/drop", dict[str, int])
+def drop_thread(call: Call, given: requests.Paused) -> Json:
+    """As `mux messages --drop`."""
+    return {"dropped": threads.drop(call.ws, call.actor, call.id, given.other)}
+
+
+@post("/tasks/{id}/answer", shapes.Task)
+def answer(call: Call, given: requests.Keys) -> Json:
+    """Press keys in the dialog that was shown, and in no other."""
+    answering.answer_marked(call.ws, call.actor, call.id, given.dialog, given.keys)
+    return show(call)
+
+
+@post("/tasks/{id}/comments", list[shapes.Comment])
+def comment(call: Call, given: requests.NewComment) -> list[Json]:
+    """Comment on a line or a file of the diff. It is kept until the comments are sent."""
+    changes = changes_of(call.ws, call.id)
+    file, line = diffs.locate(files_between(call.ws.git, changes.old, changes.new), given)
+    comments.put(call.ws, call.actor, call.id, file.path, line, given.text)
+    return list_comments(call)
+
+
+@post("/tasks/{id}/comments/edit", list[shapes.Comment])
+def edit_comment(call: Call, given: requests.Rewording) -> list[Json]:
+    """Reword a comment, or delete it."""
+    old = call.ws.board.comments.find(given.comment)
+    if old is None or old.task_id != call.id:
+        raise MuxError(f"task {call.id} has no comment {given.comment}", "It may have been sent.")
+    comments.put(call.ws, call.actor, call.id, old.path, None, given.text, instead_of=old)
+    return list_comments(call)
+
+
+@post("/tasks/{id}/comments/send", shapes.Receipt)
+def send_comments(call: Call, given: requests.Word) -> Json:
+    """Send the agent all comments, as one message."""
+    config = call.ws.sources.load()
+    return _receipt(comments.send(call.ws, config, call.actor, call.id, given.text, os.environ))
+
+
+@post("/tasks/{id}/sync", shapes.Outcome)
+def sync(call: Call) -> Json:
+    """As `mux sync`. Conflicts that went to the agent are no failure."""
+    done = sending_back.send_back(call.ws, call.ws.config(), call.actor, call.id, os.environ)
+    return show(call) | {"result": str(done)}
+
+
+@post("/tasks/{id}/merge", shapes.Outcome)
+def merge(call: Call, given: requests.Merge) -> Json:
+    """As `mux merge`. It answers once the work has landed, or has failed to."""
+    ws, result = call.ws, "is done already"
+    options = merging.Options(**given.model_dump(exclude={"seen"}), seen=given.seen is not None)
+    if given.seen is not None and ws.board.tasks.get(call.id).worktree:
+        reading.pin(ws, call.actor, reading.Review(call.id, Changes("", given.seen), []))
+    if asked := merging.request(ws, ws.config(), call.actor, call.id, os.environ, options):
+        (row,) = queue.see_through(ws, [asked])
+        if failure := queue.failure_of(row):
+            raise failure
+        result = row.result
+    return show(call) | {"result": result, "code": 0}
+
+
+@post("/tasks/{id}/discard", shapes.Discarded)
+def discard(call: Call) -> Json:
+    """As `mux discard`."""
+    operation = discarding.discard(call.ws, call.actor, call.id)
+    return show(call) | {"operation": operation and operation.id}
+
+
+@post("/undo", shapes.Outcome)
+def undo(call: Call, given: requests.Undo) -> Json:
+    """As `mux undo`."""
+    undone = queue.undo(call.ws, call.actor, given.operation, os.environ, check=given.check)
+    return call.ws.board.card(undone.task_id).as_json() | {"result": undone.facts["result"]}
+
+
+def _receipt(message: Message) -> Json:
+    if failure := talking.failure_of(message):
+        raise failure
+    return talking.receipt(message)

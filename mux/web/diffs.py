@@ -1,0 +1,51 @@
+"""A diff as the page reads it, and the way from a place in it back to its line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mux.errors import BadInput, MuxError
+from mux.reviewing import comments
+from mux.reviewing.patch import FileChange, Line
+from mux.text import one_line, visible
+from mux.web.requests import NewComment
+
+_LONG_FILE, _LONG_DIFF = 1000, 5000
+"""Beyond this many lines, a file comes only when it is asked for."""
+
+
+def shown(files: Sequence[FileChange], asked_for: str | None) -> list[dict[str, Any]]:
+    """A character that would hide or reorder what is being reviewed shows as a mark."""
+    room, found = _LONG_DIFF, []
+    for file in files:
+        fits = not file.is_lock_file and len(file.lines) <= min(room, _LONG_FILE)
+        unfolded = file.digest == asked_for if asked_for else fits
+        room -= len(file.lines) * unfolded
+        lines = ((line.sign, line.old, line.new, visible(line.text)) for line in file.lines)
+        found.append(
+            {
+                "path": comments.name_of(file.path),
+                "name": visible(file.path),
+                "digest": file.digest,
+                "added": file.added,
+                "removed": file.removed,
+                "remarks": [visible(remark) for remark in file.remarks],
+                "lines": list(lines) if unfolded else None,
+            }
+        )
+    return found
+
+
+def locate(files: Sequence[FileChange], place: NewComment) -> tuple[FileChange, Line | None]:
+    name = one_line(place.path)
+    named = [file for file in files if comments.name_of(file.path) == place.path]
+    file = next((file for file in named if place.digest in (None, file.digest)), None)
+    if file is None and place.digest:
+        raise MuxError(f"{name} has changed since you read it", "Read it again.")
+    if file is None:
+        raise BadInput(f"the diff has no file {name}")
+    if not place.line:
+        return file, None
+    for line in file.lines:
+        if comments.place_of(line)[:2] == (place.line, place.removed):
+            return file, line
+    raise BadInput(f"the diff of {name} has no line {place.line}")

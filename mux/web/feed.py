@@ -1,0 +1,173 @@
+"""The event stream. One reader serves all clients, and runs only while there are some.
+
+Nothing is queued for a client. It remembers what it was last sent, and when it is ready for more
+it gets what differs now, and the log from its own cursor. So a slow one skips states, misses no
+event of the log, and holds up nobody.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from mux.attention.background import Jobs, Poll
+from mux.errors import MuxError
+from mux.web import frames
+from mux.web.frames import Frames, frame
+from mux.web.replies import described, encode
+from mux.workspace import Workspace
+
+HEARTBEAT = 5.0
+"""So that the page can tell a quiet board from a lost connection."""
+STALLED_AFTER = 30.0
+_BOARD_PACE, _TERMINAL_PACE = (0.05, 0.1), (0.1, 0.15)
+_PAGE = 200
+
+
+@dataclass(eq=False)
+class Client:
+    cursor: int
+    board: bool
+    terminals: frozenset[int]
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def wants(self, kind: str, task_id: int) -> bool:
+        return task_id in self.terminals if kind == "terminal" else self.board
+
+
+class Source:
+    """A reader that runs in a thread while it is needed, and the last that it read."""
+
+    def __init__(
+        self,
+        ws: Workspace,
+        read: Callable[[], Any],
+        pace: tuple[float, float],
+        tell: Callable[[], None],
+    ) -> None:
+        self.last: Any = None
+        self.problem: MuxError | None = None
+        loop = asyncio.get_running_loop()
+
+        def take(reading: object) -> None:
+            self.problem = reading if isinstance(reading, MuxError) else None
+            self.last = self.last if self.problem else reading
+            tell()
+
+        def deliver(reading: object) -> None:
+            with suppress(RuntimeError):  # The server has just ended.
+                loop.call_soon_threadsafe(take, reading)
+
+        self.poll = Poll(ws, read, deliver, *pace)
+
+
+class Feed:
+    def __init__(self, ws: Workspace, jobs: Jobs) -> None:
+        self._ws, self._jobs = ws, jobs
+        self.clients: set[Client] = set()
+        self._board: Source | None = None
+        self._terminals: tuple[Source, frames.Terminals] | None = None
+        self._closed = False
+
+    def close(self) -> None:
+        """End all streams."""
+        self._closed = True
+        self._tell()
+
+    async def follow(self, client: Client) -> AsyncGenerator[bytes, None]:
+        sent: Frames = {}
+        self.clients.add(client)
+        self._adjust()
+        try:
+            yield frame("ready", b"{}", client.cursor)
+            while not self._closed:
+                client.news.clear()
+                cursor, now = self._now(client)
+                parts = [made for key, made in now.items() if sent.get(key) != made]
+                sent = now
+                if cursor > client.cursor:
+                    read = partial(self._ws.board.events.page, client.cursor, _PAGE)
+                    events = await self._jobs.read(read)
+                    parts += [frame("log", encode(e.as_json()), e.id) for e in events]
+                    client.cursor = events[-1].id if events else cursor
+                if parts:
+                    yield b"".join(parts)
+                    continue
+                try:
+                    await asyncio.wait_for(client.news.wait(), HEARTBEAT)
+                except TimeoutError:
+                    yield b":\n\n"
+        finally:
+            self.clients.remove(client)
+            self._adjust()
+
+    def _now(self, client: Client) -> tuple[int, Frames]:
+        board, terminals = self._board, self._terminals and self._terminals[0]
+        cursor, cards = (board and board.last) or (0, {})
+        both: Frames = cards | ((terminals and terminals.last) or {})
+        now = {key: made for key, made in both.items() if client.wants(*key)}
+        if client.board:
+            problem = (board and board.problem) or (terminals and terminals.problem)
+            now["trouble", 0] = frame("trouble", encode(problem and described(problem)))
+        return cursor, now
+
+    def _tell(self) -> None:
+        for client in self.clients:
+            client.news.set()
+
+    def _adjust(self) -> None:
+        ws = self._ws
+        if self.clients and not self._board:
+            self._board = Source(ws, frames.Board(ws), _BOARD_PACE, self._tell)
+        elif self._board and not self.clients:
+            self._board.poll.stop()
+            self._board = None
+        wanted = frozenset(task_id for client in self.clients for task_id in client.terminals)
+        if wanted and not self._terminals:
+            reader = frames.Terminals(ws)
+            self._terminals = Source(ws, reader, _TERMINAL_PACE, self._tell), reader
+        if self._terminals:
+            source, reader = self._terminals
+            reader.wanted = wanted
+            if not wanted:
+                source.poll.stop()
+                self._terminals = None
+
+
+class Stream(Response):
+    """Ends when the client leaves, or has taken nothing for a while."""
+
+    def __init__(self, feed: Feed, client: Client) -> None:
+        self._follow = partial(feed.follow, client)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        tasks = asyncio.create_task(self._pour(send)), asyncio.create_task(_leaving(receive))
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        # The board cannot be read, or the client has stalled. It resumes from its last id.
+        with suppress(MuxError, TimeoutError):
+            done.pop().result()
+        await send({"type": "http.response.body", "body": b""})
+
+    async def _pour(self, send: Send) -> None:
+        async with aclosing(self._follow()) as chunks:
+            async for chunk in chunks:
+                async with asyncio.timeout(STALLED_AFTER):
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+
+
+async def _leaving(receive: Receive) -> None:
+    with suppress(MuxError):  # It has sent more than a request may.
+        while (await receive())["type"] != "http.disconnect":
+            pass

@@ -1,0 +1,151 @@
+// What changes something, with the forms and questions that come first, and the news after.
+
+import { h } from "./dom.js";
+import { count, draft, iconButton, name, sentence, submitted, trouble } from "./parts.js";
+import { load, post } from "./server.js";
+import { mayChange, redraw, set, state } from "./store.js";
+
+const TOAST_STAYS = 7000;
+
+function toast(body, stays) {
+  const close = () => set({ toasts: state.toasts.filter((other) => other !== made) });
+  const made = h("div", { class: "toast", key: Math.random() }, body, iconButton("close", "Dismiss", close));
+  set({ toasts: [...state.toasts.slice(-1), made] });
+  if (stays) setTimeout(close, stays);
+}
+
+export const tell = (text) => toast(h("p", null, text), TOAST_STAYS);
+export const complain = (problem) => toast(trouble(problem));
+
+// Returns the answer, or null once the failure has been shown. A second click meanwhile does nothing.
+export async function change(path, body, failed = complain) {
+  if (state.busy.has(path)) return null;
+  state.busy.add(path);
+  set({ toasts: [] });
+  try {
+    return await post(path, body);
+  } catch (problem) {
+    failed(problem);
+    return null;
+  } finally {
+    state.busy.delete(path);
+    redraw();
+  }
+}
+
+export const closeModal = () => set({ modal: null });
+
+export function openModal(title, body) {
+  const key = Math.random();
+  const modal = () =>
+    h("dialog", { key, "aria-label": title, mount: (dialog) => dialog.showModal(), onclose: () => state.modal === modal && closeModal() },
+      h("h2", null, title),
+      body(),
+      iconButton("close", "Close", dismiss));
+  set({ modal });
+  return () => state.modal === modal;
+}
+
+// Through the element, so that the focus goes back to where it was.
+const dismiss = () => document.querySelector("dialog")?.close();
+
+function confirm(title, text, verb, act) {
+  openModal(title, () =>
+    h("form", { onsubmit: submitted(() => (dismiss(), act())) },
+      text.map((line) => line && h("p", null, line)),
+      h("footer", null,
+        h("button", { type: "button", onclick: dismiss }, "Cancel"),
+        h("button", { class: "main", autofocus: true }, verb))));
+}
+
+// A form that stays open, with all that was typed, until the server has taken it.
+export function form(title, key, path, fields, body, done) {
+  let problem = null;
+  const submit = submitted(async (values) => {
+    problem = null;
+    const result = await change(path, body(values), (failure) => (isOpen() ? (problem = failure) : complain(failure)));
+    if (!result) return;
+    state.drafts.delete(key);
+    if (isOpen()) dismiss();
+    done(result);
+  });
+  const isOpen = openModal(title, () =>
+    h("form", { onsubmit: submit }, fields(state.busy.has(path), problem && h("div", { role: "alert" }, trouble(problem)))));
+}
+
+export function newTask() {
+  const field = (label, control) => h("label", null, label, control);
+  const check = (key, label) => h("label", { class: "check" }, h("input", { type: "checkbox", name: key }), label);
+  function fields(busy, problem) {
+    const { data } = load("choices");
+    return [
+      draft("new", { rows: 6, autofocus: true, "aria-label": "Prompt", placeholder: "What should the agent do?" }),
+      h("div", { class: "fields" },
+        field("Agent", h("select", { name: "agent" },
+          h("option", { value: "" }, data?.agent ? `Default (${data.agent})` : "Default"),
+          data?.agents.map((agent) => h("option", { value: agent }, agent)))),
+        field("Base", h("input", { name: "base", placeholder: data?.base, autocapitalize: "off" }))),
+      h("details", null,
+        h("summary", null, "More options"),
+        h("div", { class: "fields" },
+          field("Title", h("input", { name: "title", placeholder: "The prompt's first line" })),
+          field("Model", h("input", { name: "model", placeholder: "The agent's own", autocapitalize: "off" })),
+          check("read_only", "Only read"),
+          check("yolo", "Act without asking")),
+        field("Acceptance criteria, one a line", h("textarea", { name: "accept", rows: 2 }))),
+      problem,
+      h("footer", null,
+        h("button", { name: "queue", value: "yes", disabled: busy }, "Add to queue"),
+        h("button", { class: "main", disabled: busy }, busy ? "Starting…" : "Start")),
+    ];
+  }
+  const body = (values) => ({
+    prompt: values.text,
+    title: values.title,
+    agent: values.agent || null,
+    base: values.base.trim() || null,
+    model: values.model || null,
+    accept: values.accept.split("\n"),
+    yolo: "yolo" in values,
+    read_only: "read_only" in values,
+    start: !values.queue,
+  });
+  form("New task", "new", "tasks", fields, body, (task) =>
+    tell([h("a", { href: `#/task/${task.id}` }, `Task ${task.id}`), task.state === "todo" ? " is queued." : " has started."]));
+}
+
+export const tellReceipt = ({ task, state: fate, why }) =>
+  tell(fate === "delivered" ? `Delivered to task ${task}.` : `${sentence(fate)} for task ${task}${why ? `: ${why}` : ""}.`);
+
+export async function command(card, verb, body) {
+  const done = await change(`tasks/${card.id}/${verb}`, body);
+  const news = { discard: "is discarded", compact: "compacts at the first safe point" }[verb] ?? done?.result;
+  if (done && news) tell(`Task ${card.id}: ${news}.`);
+}
+
+// With a diff that was read, exactly that lands.
+export function merge(card, read, unsent) {
+  const changes = read ? count(read.files.length, "file") : card.changes && count(card.changes.files, "file");
+  const text = [
+    h("strong", null, name(card)),
+    `This lands ${changes ?? "the work"} on ${card.base}${read ? ", exactly as you read the diff" : ""}. A configured check must pass first.`,
+    unsent > 0 && `You have ${count(unsent, "comment")} that you have not sent.`,
+  ];
+  confirm("Merge this task?", text, "Merge", () => command(card, "merge", { seen: read?.to }));
+}
+
+export function discard(card) {
+  const text = [h("strong", null, name(card)), "Its agent is stopped and its work is saved. Undo brings it back."];
+  confirm("Discard this task?", text, "Discard", () => command(card, "discard"));
+}
+
+export const undoable = (id) => mayChange() && state.board.undoable.find((operation) => !id || operation.task === id);
+
+export function undo(operation) {
+  const card = state.cards.get(operation.task);
+  const text = [h("strong", null, card ? name(card) : `Task ${operation.task}`), "Its worktree comes back as it was."];
+  confirm(`Undo the ${operation.action}?`, text, "Undo", async () => {
+    const done = await change("undo", { operation: operation.id });
+    if (done) tell(`Task ${done.id}: undid the ${operation.action}; ${done.result}.`);
+  });
+}

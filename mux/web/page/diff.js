@@ -1,0 +1,117 @@
+// A task's diff, with the user's comments and the reviewers' findings at their lines.
+
+import { change, complain, form, tellReceipt } from "./actions.js";
+import { h } from "./dom.js";
+import { count, draft, empty, pending, size, trouble } from "./parts.js";
+import { get, load } from "./server.js";
+import { mayChange, redraw, state } from "./store.js";
+import { finding } from "./verdicts.js";
+
+const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk", " ": "same" };
+
+// The diff never changes under its reader: a newer one is offered.
+let sitting = null;
+let edits = 0;
+
+export const commentsOf = (card) => load(`tasks/${card.id}/comments`, `${edits} ${state.logged.get(card.id)}`).data ?? [];
+export const readDiff = (card) => (sitting?.id === card.id && sitting.worktree === card.worktree ? sitting.read : null);
+export const leaveDiff = () => (sitting = null);
+
+function sit(card) {
+  const own = (sitting = { id: card.id, worktree: card.worktree, snapshot: card.snapshot, drawn: new Map() });
+  get(`tasks/${card.id}/files`)
+    .then((read) => (own.read = read), (problem) => (own.problem = problem))
+    .finally(redraw);
+}
+
+async function unfold(card, file) {
+  try {
+    const { files } = await get(`tasks/${card.id}/files?file=${file.digest}`);
+    file.lines = files.find((other) => other.digest === file.digest)?.lines;
+    if (!file.lines) complain({ error: "that file has changed", hint: "Load the new diff." });
+  } catch (problem) {
+    complain(problem);
+  }
+  redraw();
+}
+
+function write(card, place, old) {
+  const key = `comment ${card.id} ${old?.id ?? JSON.stringify(place)}`;
+  const fields = (busy, problem) => [
+    h("p", { class: "place" }, place.path, place.line > 0 && `:${place.line}`),
+    place.quote && h("pre", null, place.quote),
+    draft(key, { rows: 4, autofocus: true, required: true, "aria-label": "Comment" }, old?.text),
+    problem,
+    h("footer", null, h("span", null, "It is kept until you send the comments."), h("button", { class: "main", disabled: busy }, "Keep")),
+  ];
+  const { path, line, removed, digest } = place;
+  const body = ({ text }) => (old ? { text, comment: old.id } : { text, path, line, removed, digest });
+  form("Comment", key, `tasks/${card.id}/comments${old ? "/edit" : ""}`, fields, body, () => (edits++, redraw()));
+}
+
+function remark(card, comment, withPlace) {
+  const remove = () => change(`tasks/${card.id}/comments/edit`, { comment: comment.id, text: "" }).then(() => (edits++, redraw()));
+  return h("div", { class: "comment" },
+    h("p", null, withPlace && h("span", { class: "place" }, comment.path, comment.line > 0 && `:${comment.line}`, " "), comment.text),
+    mayChange() && [
+      h("button", { class: "plain", onclick: () => write(card, comment, comment) }, "Edit"),
+      h("button", { class: "plain", onclick: remove }, "Delete"),
+    ]);
+}
+
+const isAt = (comment, [sign, old, now]) => comment.line > 0 && comment.removed === (sign === "-") && comment.line === (now || old);
+
+function fileView(card, file, comments, findings) {
+  const open = mayChange() && card.can.includes("send");
+  const place = { path: file.path, digest: file.digest, line: 0, removed: false };
+  const lines = file.lines ?? [];
+  const rows = lines.map((line) => {
+    const [sign, old, now, text] = line;
+    const comment = () => write(card, { ...place, line: now || old, removed: !now, quote: text });
+    const numbers = [h("span", null, old || ""), h("span", null, now || "")];
+    return [
+      h("div", { class: `line ${KINDS[sign]}` },
+        open && (now || old) > 0
+          ? h("button", { class: "numbers", tabindex: -1, "data-stop": true, "aria-label": `Comment on ${now ? "" : "removed "}line ${now || old}`, onclick: comment }, numbers)
+          : h("span", { class: "numbers" }, numbers),
+        h("span", { class: "sign" }, "+-".includes(sign) && sign),
+        h("code", null, text)),
+      findings.filter((found) => now > 0 && found.line === now).map((found) => finding(found)),
+      comments.filter((other) => isAt(other, line)).map((other) => remark(card, other)),
+    ];
+  });
+  return h("details", { key: file.digest, class: "file", open: true },
+    h("summary", null, h("bdi", { class: "path" }, file.name), file.remarks.map((text) => h("span", { class: "tag" }, text)), size(file)),
+    comments.filter((other) => !lines.some((line) => isAt(other, line))).map((other) => remark(card, other, true)),
+    rows,
+    h("footer", null,
+      !file.lines && h("button", { onclick: () => unfold(card, file) }, `Show ${count(file.added + file.removed, "changed line")}`),
+      open && h("button", { class: "plain", onclick: () => write(card, place) }, "Comment on the file")));
+}
+
+export function diff(card, findings) {
+  if (["backlog", "todo"].includes(card.state) && !card.worktree) return empty("No changes", "This task has not started.");
+  const isStale = sitting?.read && card.worktree && ![sitting.snapshot, sitting.read.to].includes(card.snapshot);
+  if (sitting?.id !== card.id || sitting.worktree !== card.worktree || (isStale && !sitting.read.files.length)) sit(card);
+  const { read, drawn } = sitting;
+  const reload = h("button", { onclick: () => (sit(card), redraw()) }, read ? "Load the new diff" : "Try again");
+  if (!read) return sitting.problem ? trouble(sitting.problem, "muted", reload) : pending(sitting);
+  const comments = commentsOf(card);
+  const path = `tasks/${card.id}/comments/send`;
+  const send = () => change(path).then((receipt) => (edits++, receipt && tellReceipt(receipt)));
+  const files = read.files.map((file) => {
+    const own = [comments.filter((comment) => comment.path === file.path), findings.filter((found) => found.file === file.path)];
+    const version = JSON.stringify([own, Boolean(file.lines), card.can.includes("send")]);
+    if (drawn.get(file)?.version !== version) drawn.set(file, { version, view: fileView(card, file, ...own) });
+    return drawn.get(file).view;
+  });
+  return [
+    isStale && trouble({ error: "the work has changed since this diff" }, "warning", reload),
+    read.left_out.map((note) => trouble({ error: note }, "muted")),
+    comments.filter((comment) => !read.files.some((file) => file.path === comment.path)).map((comment) => remark(card, comment, true)),
+    files.length ? files : empty("No changes", "The agent has changed no file."),
+    mayChange() && comments.length > 0 &&
+      h("div", { class: "unsent" },
+        h("button", { class: "main", onclick: send, disabled: state.busy.has(path) }, `Send ${count(comments.length, "comment")}`)),
+  ];
+}

@@ -1,0 +1,83 @@
+// The keyboard. A key presses the control that carries it, so it works just when that does.
+
+import { openModal, undo, undoable } from "./actions.js";
+import { linkTo } from "./board.js";
+import { h } from "./dom.js";
+import { state } from "./store.js";
+
+const HELP = {
+  Anywhere: [
+    ["1 – 5", "Board, inbox, terminals, timeline, usage"],
+    ["n", "New task"],
+    ["i", "The next task that needs you"],
+    ["h j k l", "Move among cards and lines; so do the arrows"],
+    ["Enter", "Open the card, or comment on the line"],
+    ["/", "Filter"],
+    ["u", "Undo"],
+    ["Esc", "Leave the field, or go back to the board"],
+    ["Ctrl Enter", "Submit the text"],
+  ],
+  "On a task": [
+    ["t d c g", "Terminal, diff, messages, log"],
+    ["a", "Answer the dialog"],
+    ["s", "Write to the agent"],
+    ["r p", "Start or resume; stop"],
+    ["m x", "Merge; discard"],
+  ],
+};
+const WAYS = { h: [-1, 0], j: [0, 1], k: [0, -1], l: [1, 0] };
+const ARROWS = { ArrowLeft: "h", ArrowDown: "j", ArrowUp: "k", ArrowRight: "l" };
+
+export const help = () =>
+  openModal("Keys", () =>
+    Object.entries(HELP).map(([title, rows]) => [
+      h("h3", null, title),
+      h("dl", null, rows.map(([keys, text]) => [h("dt", null, h("kbd", null, keys)), h("dd", null, text)])),
+    ]));
+
+// To the nearest stop in that direction, whatever the layout.
+function move([right, down]) {
+  const stops = [...document.querySelectorAll("[data-stop]")].filter((stop) => stop.checkVisibility());
+  const from = document.activeElement;
+  if (!stops.includes(from)) return stops.find((stop) => stop.getBoundingClientRect().top > 0)?.focus();
+  const here = from.getBoundingClientRect();
+  let [best, least] = [from, Infinity];
+  for (const stop of stops) {
+    const there = stop.getBoundingClientRect();
+    const [x, y] = [there.left - here.left, there.top - here.top];
+    const distance = down ? Math.abs(y) + 1000 * Math.abs(x) : 1000 * Math.abs(x) + Math.abs(y);
+    if (x * right + y * down > 1 && distance < least) [best, least] = [stop, distance];
+  }
+  best.focus();
+}
+
+function next() {
+  const { inbox } = state.board;
+  const at = inbox.findIndex((entry) => location.hash.split("/")[2] === String(entry.id));
+  if (inbox.length) location.hash = linkTo(state.cards.get(inbox[(at + 1) % inbox.length].id));
+}
+
+const focus = (selector) => document.querySelector(selector)?.focus();
+const OTHERS = {
+  "/": () => focus("#filter"),
+  a: () => focus("#keypad button"),
+  s: () => focus("#message"),
+  i: next,
+  u: () => !location.hash.startsWith("#/task/") && undoable() && undo(undoable()),
+  Escape: () => (location.hash = "#/board"),
+};
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || state.modal || !state.board) return;
+  const { key, target } = event;
+  if (target.matches("input, textarea, select")) return key === "Escape" && target.blur();
+  const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  const way = WAYS[key] ?? (target.matches("[data-stop]") && WAYS[ARROWS[key]]);
+  if (target.closest("#keypad") && /^\d$/.test(key)) {
+    [...document.querySelectorAll("#keypad kbd")].find((cap) => cap.textContent === key && !event.repeat)?.click();
+  } else if (control) control.click();
+  else if (way) move(way);
+  else if (Object.hasOwn(OTHERS, key)) OTHERS[key]();
+  else return;
+  event.preventDefault();
+});

@@ -1,0 +1,62 @@
+// A task's threads, with the user and with other tasks, and the box to write in.
+
+import { change, tell, tellReceipt } from "./actions.js";
+import { h } from "./dom.js";
+import { count, draft, empty, panel, pending, submitted, trouble, when } from "./parts.js";
+import { load, post } from "./server.js";
+import { mayChange, state } from "./store.js";
+
+let readUpTo = 0;
+
+function bubble(message, isOwn) {
+  const fate = message.open ? "awaits an answer" : !["delivered", "unread"].includes(message.state) && message.state;
+  const facts = [message.sender, when(message.at), fate, message.why].filter(Boolean).join(" · ");
+  return h("div", { key: message.id, class: `message ${isOwn ? "own" : ""} ${message.open ? "open" : ""}` },
+    h("small", null, facts),
+    h("p", { class: "prose" }, message.text));
+}
+
+function thread(card, { tasks, paused, messages }) {
+  const other = tasks.find((id) => id !== card.id);
+  async function settle(verb) {
+    const done = await change(`tasks/${card.id}/messages/${verb}`, { other });
+    if (done) tell(`${count(done.queued ?? done.dropped, "message")} ${verb === "drop" ? "dropped" : "queued"}.`);
+  }
+  const verbs = mayChange() && h("div", { class: "verbs" },
+    h("button", { onclick: () => settle("resume") }, "Let them go on"),
+    h("button", { onclick: () => settle("drop") }, "Drop what is held"));
+  return panel(other ? ["With ", h("a", { href: `#/task/${other}/messages` }, `task ${other}`)] : "With you",
+    messages.map((message) => bubble(message, other ? message.from === card.id : message.to === card.id)),
+    paused && trouble({ error: "this thread is paused" }, "warning", verbs));
+}
+
+export function messages(card) {
+  const entry = load(`tasks/${card.id}/messages`, state.logged.get(card.id));
+  if (!entry.data) return pending(entry);
+  const unread = entry.data.flatMap((one) => one.messages).filter((message) => message.state === "unread" && !message.open);
+  const last = Math.max(0, ...unread.map((message) => message.id));
+  if (last && last !== readUpTo && mayChange() && !document.hidden) {
+    readUpTo = last;
+    post(`tasks/${card.id}/messages/read`, { up_to: last }).catch(() => (readUpTo = 0));
+  }
+  if (!entry.data.length) return empty("No messages", "What you, this agent and other agents say to each other shows here.");
+  return entry.data.map((one) => thread(card, one));
+}
+
+export function composer(card) {
+  if (!mayChange() || !card.can.includes("send")) return null;
+  const [key, path] = [`message ${card.id}`, `tasks/${card.id}/send`];
+  const send = submitted(async ({ text }, form) => {
+    const receipt = await change(path, { text });
+    if (!receipt) return;
+    if (form.elements.text.value === text) {
+      state.drafts.delete(key);
+      form.reset();
+    }
+    tellReceipt(receipt);
+  });
+  const placeholder = card.question ? "Your answer" : "Message the agent";
+  return h("form", { class: "compose", onsubmit: send },
+    draft(key, { id: "message", rows: 1, required: true, placeholder, "aria-label": placeholder }),
+    h("button", { disabled: state.busy.has(path) }, "Send"));
+}

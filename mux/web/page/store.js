@@ -1,0 +1,44 @@
+// What the page knows, and when it is drawn again.
+
+export const state = {
+  session: null,
+  link: "connecting", // or "live", "lost", "refused"
+  trouble: null,
+  board: null,
+  cards: new Map(),
+  terminals: new Map(),
+  logged: new Map(), // For each task, the id of its last event.
+  busy: new Set(),
+  drafts: new Map(),
+  toasts: [],
+  modal: null,
+  filter: "",
+  skew: 0,
+};
+
+let draw = () => {};
+let due = false;
+
+export function drawWith(drawer) {
+  draw = drawer;
+  redraw();
+}
+
+export function redraw() {
+  if (due) return;
+  due = true;
+  // A hidden tab gets no frames, and its title still has to change.
+  (document.hidden ? setTimeout : requestAnimationFrame)(() => {
+    due = false;
+    draw();
+  });
+}
+
+export function set(changes) {
+  Object.assign(state, changes);
+  redraw();
+}
+
+// By the server's clock, which a phone's need not match.
+export const now = () => Date.now() / 1000 + state.skew;
+export const mayChange = () => Boolean(state.session && !state.session.read_only);

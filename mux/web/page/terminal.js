@@ -1,0 +1,95 @@
+// Agents' terminals: one, the grid of all, and the keys that answer a dialog.
+
+import { change } from "./actions.js";
+import { h, memo } from "./dom.js";
+import { empty, filter, heading, matches, meter, name, pill, submitted } from "./parts.js";
+import { mayChange, redraw, state } from "./store.js";
+
+const RULE = /^\s*[^\w\s]?([─━═╌┄▔▁_=-])\1{30,}[^\w\s]?$/;
+const FILLER = /( {12,}|[─━═╌┄▔▁]{12,})/;
+const OPTION = /^[\s│┃]*([❯›>●→]?)\s*([1-9])[.)]\s+(.+?)[\s│┃]*$/;
+const EFFECTS = ["bold", "dim", "italic", "underline", "strike", "conceal"];
+const KEYS = { Escape: "Esc", Tab: "Tab", Left: "←", Up: "↑", Down: "↓", Right: "→", " ": "Space", BSpace: "⌫", Enter: "Enter" };
+const SETTLING = 700;
+
+const colour = (value) => (typeof value === "number" ? `var(--ansi-${value})` : value);
+const textOf = (line) => line.map(([text]) => text).join("");
+
+// Where the pane is wider than its place, long lines wrap and these runs shrink.
+const squeezed = (text) => text.split(FILLER).map((part, index) => (index % 2 ? h("span", { class: "filler" }, part) : part));
+
+function piece([text, style], isRule) {
+  const content = isRule ? text : squeezed(text);
+  if (!style) return content;
+  let [color, background] = [colour(style.fg), colour(style.bg)];
+  if (style.reverse) [color, background] = [background ?? "var(--screen)", color ?? "var(--ink)"];
+  return h("span", { class: EFFECTS.filter((effect) => style[effect]).join(" "), style: { color, background } }, content);
+}
+
+// Lines are known by their content, so that scrolling moves them and draws only the new ones.
+function drawn(lines) {
+  const seen = new Map();
+  return lines.map((line) => {
+    const content = JSON.stringify(line);
+    seen.set(content, (seen.get(content) ?? 0) + 1);
+    const isRule = RULE.test(textOf(line));
+    return h("div", { key: seen.get(content) + content, class: isRule && "rule" }, line.map((part) => piece(part, isRule)));
+  });
+}
+
+const whole = memo(({ lines }) => h("div", { class: "lines" }, lines.length ? drawn(lines) : "The screen is empty."));
+const tail = memo(({ lines }) => h("div", { class: "lines" }, drawn(lines.slice(-18))));
+
+export function screen(card) {
+  const shown = state.terminals.get(card.id);
+  return [
+    h("div", { class: "terminal", "data-watch": card.id, tabindex: 0, role: "region", "aria-label": "Terminal" }, shown && whole(shown)),
+    mayChange() && shown?.dialog && card.status === "waiting" && keypad(card, shown),
+  ];
+}
+
+// The last numbered list, if it has a cursor: a list in the agent's prose has none.
+function optionsIn(lines) {
+  let found = [];
+  for (const line of lines.slice(-25)) {
+    const [, cursor, key, label] = OPTION.exec(textOf(line)) ?? [];
+    if (key === "1") found = [];
+    if (Number(key) === found.length + 1) found.push({ cursor, key, label });
+  }
+  return found.some((option) => option.cursor) ? found : [];
+}
+
+let settled = { dialog: null, at: 0 };
+
+// A dialog that has only just come takes no key, so that a second tap cannot approve it unread.
+function keypad(card, { dialog, lines }) {
+  if (settled.dialog !== dialog) {
+    settled = { dialog, at: performance.now() + SETTLING };
+    setTimeout(redraw, SETTLING + 20);
+  }
+  const path = `tasks/${card.id}/answer`;
+  const waits = performance.now() < settled.at || state.busy.has(path);
+  const press = async (...keys) => !waits && change(path, { dialog, keys });
+  const button = (key, props, ...label) =>
+    h("button", { type: "button", "aria-disabled": String(waits), onclick: () => press(key), ...props }, label);
+  const type = submitted(async ({ text }, form) => text && (await press(...text)) && form.reset());
+  return h("section", { class: "keypad", id: "keypad", "aria-label": "Answer" },
+    h("div", { class: "options" },
+      optionsIn(lines).map(({ key, label }) => button(key, { key: dialog + key }, h("kbd", null, key), h("span", null, label)))),
+    h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label }, label))),
+    h("form", { class: "compose", onsubmit: type },
+      h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog; Enter is a key above", autocomplete: "off", autocapitalize: "off", maxlength: 500 }),
+      h("button", { "aria-disabled": String(waits) }, "Type")));
+}
+
+export function grid() {
+  const running = [...state.cards.values()].filter((card) => card.running).sort((a, b) => a.id - b.id);
+  if (!running.length) return empty("No agent is running", "Each running agent's terminal shows here, live.");
+  const tiles = running.filter(matches).map((card) => {
+    const shown = state.terminals.get(card.id);
+    return h("a", { key: card.id, id: `tile-${card.id}`, class: `tile is-${card.look.tone}`, href: `#/task/${card.id}`, "data-stop": true, "aria-label": `Task ${card.id}: ${card.title}` },
+      h("header", null, h("span", { class: "title" }, name(card)), meter(card.context), pill(card.look)),
+      h("div", { class: "terminal", "data-watch": card.id }, shown && tail(shown)));
+  });
+  return [heading("Terminals", filter()), h("div", { class: "grid" }, tiles)];
+}

@@ -1,0 +1,42 @@
+"""Results and failures as HTTP responses."""
+
+import json
+from typing import Any
+
+from starlette.responses import Response
+
+from mux.errors import BadBoard, BadInput, MuxError, NotAllowed, Untrusted
+from mux.text import plain
+
+_STATUSES = ((NotAllowed, 403), (Untrusted, 409), (BadBoard, 500), (BadInput, 400))
+
+
+class Refused(BadInput):
+    """A request that gets no further than the server."""
+
+    def __init__(self, status: int, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.status = status
+
+
+def encode(value: object) -> bytes:
+    """In ASCII, as on the command line, so that a file name in no encoding survives."""
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def success(value: object) -> Response:
+    return Response(encode(value), media_type="application/json")
+
+
+def described(problem: MuxError) -> dict[str, Any]:
+    texts = {"error": problem.message, "hint": problem.hint, "output": problem.output}
+    return {name: plain(text) for name, text in texts.items()} | {"code": problem.exit_code}
+
+
+def failure(problem: MuxError) -> Response:
+    if isinstance(problem, Refused):
+        status = problem.status
+    else:
+        status = next((status for kind, status in _STATUSES if isinstance(problem, kind)), 409)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return Response(encode(described(problem)), status, headers, "application/json")

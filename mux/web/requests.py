@@ -1,0 +1,136 @@
+"""What a request may hold. The features check the values, as they do for a command."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mux.model import Strategy
+
+Id = Annotated[int, Field(ge=1, le=2**62)]
+Cursor = Annotated[int, Field(ge=0, le=2**62)]
+
+
+class Given(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Listing(Given):
+    all: bool = False
+    """Include done and discarded tasks."""
+
+
+class Log(Given):
+    task: Id | None = None
+    n: Annotated[int, Field(ge=1, le=2**31)] | None = None
+    """The last N only."""
+    all: bool = False
+    """Include each change of usage and size."""
+
+
+class Following(Given):
+    after: Cursor | None = None
+    """The id of the last event seen. `Last-Event-ID` overrides it. Default: from now on."""
+    board: bool = False
+    """Also send `card` and `board` events, as the page shows them."""
+    terminals: str = Field("", pattern=r"^([0-9]{1,18}(,[0-9]{1,18}){0,199})?$")
+    """Also send `terminal` events for these tasks: up to 200 ids, with commas between."""
+
+
+class Peek(Given):
+    n: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """Lines of history."""
+
+
+class Reviewing(Given):
+    file: str | None = None
+    """The digest of one file, to get its lines even though it is folded."""
+
+
+class Period(Given):
+    hours: Annotated[float, Field(ge=0.01, le=24 * 366)] = 24
+    """How far back to look."""
+
+
+class Periods(Given):
+    step: Annotated[int, Field(ge=60, le=31 * 86400)] = 3600
+    """The length of a period, in seconds."""
+    since: Annotated[float, Field(ge=0, le=2**40)] | None = None
+    """When the first one begins, in seconds since 1970. Default: 24 periods ago."""
+
+
+class NewTask(Given):
+    prompt: str = ""
+    title: str = ""
+    agent: str | None = None
+    model: str | None = None
+    base: str | None = None
+    role: str | None = None
+    priority: int = 0
+    accept: list[str] = Field(default_factory=list)
+    labels: list[str] = Field(default_factory=list)
+    paths: list[str] = Field(default_factory=list)
+    yolo: bool = False
+    read_only: bool = False
+    start: bool = False
+    """Start it now, as `mux new` does. Otherwise it is a card, as from `mux add`."""
+    after: list[Id] = Field(default_factory=list)
+    backlog: bool = False
+
+
+class Text(Given):
+    text: str
+
+
+class Word(Given):
+    text: str = ""
+    """Goes before the comments."""
+
+
+class Read(Given):
+    up_to: Id | None = None
+    """The last message that was shown. Default: all."""
+
+
+class Paused(Given):
+    other: Id | None = None
+    """Only its thread with that task."""
+
+
+class Keys(Given):
+    dialog: str
+    """The mark of the dialog that was shown. In any other, nothing is pressed."""
+    keys: Annotated[list[str], Field(min_length=1, max_length=1000)]
+    """Each a character, or Enter, Escape, Tab, BTab, BSpace, Up, Down, Left or Right."""
+
+
+class NewComment(Given):
+    text: str
+    path: str
+    line: Annotated[int, Field(ge=0)] = 0
+    """0 is the whole file."""
+    removed: bool = False
+    """The number is that of a line in the old file."""
+    digest: str | None = None
+    """That of the file as it was read. If it has changed since, the comment is refused."""
+
+
+class Rewording(Given):
+    comment: Id
+    text: str
+    """An empty one deletes the comment."""
+
+
+class Merge(Given):
+    seen: str | None = None
+    """The `to` of the diff that was read. Exactly that lands, or nothing."""
+    strategy: Strategy = Strategy.SQUASH
+    message: str | None = None
+    into: str | None = None
+    keep: bool = False
+    check: bool = True
+
+
+class Undo(Given):
+    operation: Id | None = None
+    """Default: the last one."""
+    check: bool = True
