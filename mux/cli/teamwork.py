@@ -28,13 +28,13 @@ def roles(session: Session, as_json: bool) -> None:
     if as_json:
         output.data(found)
         return
-    rows = [("ROLE", "ACCESS", "AGENT", "MODEL", "DESCRIPTION")]
+    rows: list[tuple[str, ...]] = [("ROLE", "ACCESS", "AGENT", "MODEL", "DESCRIPTION")]
     for role in found:
         access = "read-only" if role["read_only"] else "writes"
         agent, model, about = (
             one_line(role[key] or "-") for key in ("agent", "model", "description")
         )
-        rows.append((role["name"], access, agent, model, about))
+        rows.append((str(role["name"]), access, agent, model, about))
     output.table(rows)
 
 
@@ -52,7 +52,7 @@ def team(context: click.Context, as_json: bool) -> None:
     if as_json:
         output.data([seat.as_json() for seat in seats])
     elif seats:
-        rows = [("TEAM", "NAME", "AGENT", "ROLE", "TASKS", "DESCRIPTION")]
+        rows: list[tuple[str, ...]] = [("TEAM", "NAME", "AGENT", "ROLE", "TASKS", "DESCRIPTION")]
         for seat in seats:
             facts = (seat.agent, seat.role, ",".join(map(str, seat.tasks)), seat.description)
             rows.append((seat.team, seat.name, *(one_line(fact or "-") for fact in facts)))

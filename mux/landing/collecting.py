@@ -94,8 +94,8 @@ def _need(card: Card) -> str | None:
         return None
     if card.queued and run and run.live and not (task.attention or "").startswith("a message"):
         return None  # It has been answered, and has yet to read that.
-    gone = card.status is Status.EXITED and (task.state is State.DOING or card.queued)
-    gone = gone and (not card.awaited or (run and run.stopped))
+    gone = card.status is Status.EXITED and (task.state is State.DOING or card.queued > 0)
+    gone = gone and (not card.awaited or bool(run and run.stopped))
     return card.attention or ("its agent is not running" if gone else None)
 
 
