@@ -74,7 +74,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
         output.note("no more are started; the running agents go on")
         raise
     cards = [c for c in ws.board.cards() if c.task.id in involved or c.task.state is State.TODO]
-    account = []
+    account: list[str] = []
     if merge:
         cards, account = _account(session, config, cards)
     left = [card for card in cards if dispatch.is_left_for_user(card, merge=merge)]

@@ -103,7 +103,7 @@ def plan(
         report = None
         output.note("no cards were added; `--yes` accepts this plan")
     if as_json:
-        unaccepted = {"id": None, **proposal.outline.as_json(), "cards": {}}
+        unaccepted: dict[str, object] = {"id": None, **proposal.outline.as_json(), "cards": {}}
         output.data(report.as_json() if report else unaccepted)
     elif report:
         pairs = listing([f"{key}={task}" for key, task in report.plan.cards.items()], 20)
@@ -140,9 +140,7 @@ def _negotiate(
 
     draft, is_edited, is_usable = planning.draft_file(session.ws, goal), False, True
     while True:
-        ask = "\nAccept, edit or quit?" if is_usable else "\nEdit or quit?"
-        choices = click.Choice(["a", "e", "q"] if is_usable else ["e", "q"], case_sensitive=False)
-        answer = click.prompt(ask, type=choices, err=True, value_proc=lambda s, c=choices: c(s[:1]))
+        answer = _choice(can_accept=is_usable)
         if answer == "q":
             kept = f"Your edits are kept; add `--from {draft}` to go on with them."
             raise MuxError("the plan was not accepted", kept if is_edited else "")
@@ -158,6 +156,13 @@ def _negotiate(
             proposal, is_usable = replace(proposal, outline=edited), True
         except MuxError as failure:
             output.error(failure)
+
+
+def _choice(*, can_accept: bool) -> str:
+    """A word counts by its first letter."""
+    ask = "\nAccept, edit or quit?" if can_accept else "\nEdit or quit?"
+    letters = click.Choice(["a", "e", "q"] if can_accept else ["e", "q"], case_sensitive=False)
+    return str(click.prompt(ask, type=letters, err=True, value_proc=lambda s: letters(s[:1])))
 
 
 def _drawn(config: "Config", outline: "Outline") -> str:
