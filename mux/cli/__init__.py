@@ -4,8 +4,10 @@ Agents and scripts call it constantly, so each command imports its features when
 """
 
 from mux.cli import (
+    adding,
     agents,
     cards,
+    claims,
     dispatch,
     housekeeping,
     inbox,
@@ -27,8 +29,10 @@ from mux.cli import (
 from mux.cli.root import main
 
 __all__ = [
+    "adding",
     "agents",
     "cards",
+    "claims",
     "dispatch",
     "housekeeping",
     "inbox",
