@@ -19,6 +19,10 @@ T = TypeVar("T")
 _SETTLE = 0.03
 
 
+class Bug(MuxError):
+    """A failure that nothing expected."""
+
+
 def as_problem(error: Exception) -> MuxError:
     """Any failure as something to show, so that the board outlives it."""
     if isinstance(error, MuxError):
@@ -26,7 +30,7 @@ def as_problem(error: Exception) -> MuxError:
     if isinstance(error, OSError):
         return MuxError(str(error), "`mux doctor` may help.")
     trace = "".join(format_exception(error))
-    return MuxError(f"unexpected {type(error).__name__}: {error}", "This is a bug.", output=trace)
+    return Bug(f"unexpected {type(error).__name__}: {error}", "This is a bug.", output=trace)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,13 @@ from textual.content import Content
 
 from mux.model import Comment
 from mux.reviewing import comments as commenting
+from mux.reviewing.highlights import shown
 from mux.reviewing.patch import FileChange, Line
 from mux.text import plain, visible
 from mux.tui import cards
 from mux.tui.cards import MUTED
 from mux.tui.lines import Page, fold
-from mux.tui.syntax import HUES, Painter, shown
+from mux.tui.syntax import HUES, Painter
 
 _FAINT = "$foreground 35%"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mux.errors import BadInput, MuxError
-from mux.reviewing import comments
+from mux.reviewing import comments, highlights
 from mux.reviewing.patch import FileChange, Line
 from mux.text import one_line, visible
 from mux.web.requests import NewComment
@@ -20,7 +20,6 @@ def shown(files: Sequence[FileChange], asked_for: str | None) -> list[dict[str, 
         fits = not file.is_lock_file and len(file.lines) <= min(room, _LONG_FILE)
         unfolded = file.digest == asked_for if asked_for else fits
         room -= len(file.lines) * unfolded
-        lines = ((line.sign, line.old, line.new, visible(line.text)) for line in file.lines)
         found.append(
             {
                 "path": comments.name_of(file.path),
@@ -29,10 +28,18 @@ def shown(files: Sequence[FileChange], asked_for: str | None) -> list[dict[str, 
                 "added": file.added,
                 "removed": file.removed,
                 "remarks": [visible(remark) for remark in file.remarks],
-                "lines": list(lines) if unfolded else None,
+                "lines": _lines(file) if unfolded else None,
             }
         )
     return found
+
+
+def _lines(file: FileChange) -> list[tuple[object, ...]]:
+    highlighter = highlights.Highlighter(file)
+    return [
+        (line.sign, line.old, line.new, highlights.shown(line.text), highlighter.highlights(index))
+        for index, line in enumerate(file.lines)
+    ]
 
 
 def locate(files: Sequence[FileChange], place: NewComment) -> tuple[FileChange, Line | None]:

@@ -165,8 +165,9 @@ class File(Shape):
     added: int
     removed: int
     remarks: list[str]
-    lines: list[tuple[str, int, int, str]] | None
-    """A sign, the old and the new number, and the text. Null while the file is folded."""
+    lines: list[tuple[str, int, int, str, list[tuple[int, int, str]]]] | None
+    """A sign, the old and the new number, the text, and the start, end and kind of each stretch
+    to colour. Null while the file is folded."""
 
 
 class Review(Work):

@@ -6,8 +6,8 @@ from rich.text import Text as RichText
 from mux.agents import catalog
 from mux.attention.screens import above_empty_box, decode
 from mux.config.schema import Config
+from mux.reviewing.highlights import LONGEST_LINE, shown
 from mux.tui import terminal
-from mux.tui.syntax import LONGEST_LINE, shown
 from tests.support.waiting import until
 from tests.tui.driver import Pasted, Text
 

@@ -2,7 +2,7 @@
 
 import { undo, undoable } from "./actions.js";
 import { h, memo } from "./dom.js";
-import { age, count, empty, filter, heading, matches, meter, name, pill, sentence, size } from "./parts.js";
+import { age, count, empty, filter, heading, matches, meter, name, pill, quoted, sentence, size } from "./parts.js";
 import { state } from "./store.js";
 
 const WHEN_EMPTY = { "To do": "Nothing is queued", Doing: "No agent is at work", Review: "Nothing to review", Done: "Nothing has landed yet" };
@@ -13,7 +13,7 @@ export const cardsOf = (column) => column.tasks.map((id) => state.cards.get(id))
 export function linkTo(card) {
   const need = state.board.inbox.find((entry) => entry.id === card.id)?.need;
   const writes = card.status !== "waiting" && (need === "message" || card.question || card.paused_with.length);
-  return `#/task/${card.id}${writes ? "/messages" : need === "review" ? "/diff" : ""}`;
+  return `#/task/${card.id}${writes ? "/messages" : need === "review" || card.merge_commit ? "/diff" : ""}`;
 }
 
 function kin(card) {
@@ -21,20 +21,20 @@ function kin(card) {
   return [...words, ...card.labels].map((word) => word && h("span", { class: "tag" }, word));
 }
 
-const top = memo((card) => [
-  h("span", { class: "title" }, name(card)),
-  card.remark && h("span", { class: "remark" }, card.remark),
+const notes = memo((card) => [
+  card.remark && h("span", { class: "remark" }, quoted(card.remark)),
   h("span", { class: "tags" }, kin(card)),
 ]);
 
 const tile = (card) =>
   h("a", { key: card.id, id: `card-${card.id}`, class: `card ${card.state} is-${card.look.tone}`, href: linkTo(card), "data-stop": true },
-    top(card),
+    h("span", { class: "head" }, h("span", { class: "title" }, name(card)), h("span", { class: "end" }, age(card.since))),
+    notes(card),
     h("span", { class: "facts" },
       pill(card.look),
       card.state !== "review" && meter(card.context),
       card.changes?.files > 0 && size(card.changes),
-      h("span", { class: "end" }, [card.agent, age(card.since)].filter(Boolean).join(" · "))));
+      h("span", { class: "end" }, card.agent)));
 
 export function board() {
   if (!state.cards.size) return empty("No tasks yet", "“New task” gives an agent a worktree and a prompt.");
@@ -59,7 +59,7 @@ export function inbox() {
     const card = state.cards.get(entry.id);
     return h("a", { key: entry.id, id: `entry-${entry.id}`, class: `card entry is-${card.look.tone}`, href: linkTo(card), "data-stop": true },
       h("span", { class: "title" }, name(entry)),
-      h("span", { class: "remark" }, entry.why),
+      h("span", { class: "remark" }, quoted(entry.why)),
       h("span", { class: "facts" }, pill(card.look), h("span", { class: "end" }, age(entry.since))));
   }
   const groups = [...new Set(entries.map((entry) => entry.need))].map((need) => {

@@ -61,12 +61,23 @@ function remark(card, comment, withPlace) {
 
 const isAt = (comment, [sign, old, now]) => comment.line > 0 && comment.removed === (sign === "-") && comment.line === (now || old);
 
+// Highlights may overlap, and count characters where a string counts halves of some.
+function coloured(text, highlights) {
+  const characters = [...text];
+  const cuts = [...new Set([0, ...highlights.flatMap(([start, end]) => [start, end]), characters.length])].sort((a, b) => a - b);
+  return cuts.slice(1).map((to, index) => {
+    const kinds = highlights.filter(([start, end]) => start < to && to <= end).map(([, , kind]) => `code-${kind}`);
+    const part = characters.slice(cuts[index], to).join("");
+    return kinds.length ? h("span", { class: kinds.join(" ") }, part) : part;
+  });
+}
+
 function fileView(card, file, comments, findings) {
   const open = mayChange() && card.can.includes("send");
   const place = { path: file.path, digest: file.digest, line: 0, removed: false };
   const lines = file.lines ?? [];
   const rows = lines.map((line) => {
-    const [sign, old, now, text] = line;
+    const [sign, old, now, text, highlights] = line;
     const comment = () => write(card, { ...place, line: now || old, removed: !now, quote: text });
     const numbers = [h("span", null, old || ""), h("span", null, now || "")];
     return [
@@ -75,7 +86,7 @@ function fileView(card, file, comments, findings) {
           ? h("button", { class: "numbers", tabindex: -1, "data-stop": true, "aria-label": `Comment on ${now ? "" : "removed "}line ${now || old}`, onclick: comment }, numbers)
           : h("span", { class: "numbers" }, numbers),
         h("span", { class: "sign" }, "+-".includes(sign) && sign),
-        h("code", null, text)),
+        h("code", null, coloured(text, highlights))),
       findings.filter((found) => now > 0 && found.line === now).map((found) => finding(found)),
       comments.filter((other) => isAt(other, line)).map((other) => remark(card, other)),
     ];

@@ -28,6 +28,9 @@ export const dollars = (cost) => (cost == null ? "–" : `$${cost.toFixed(2)}`);
 export const percent = (part, whole) => `${(100 * part) / whole}%`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+// mux's messages put names and commands in backticks.
+export const quoted = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", null, part) : part));
+
 export function age(moment) {
   const seconds = now() - moment;
   const [unit, size] = [["d", 86400], ["h", 3600], ["m", 60]].find(([, size]) => seconds >= size) ?? [];
@@ -65,9 +68,9 @@ export const panel = (title, ...body) => h("section", { class: "panel" }, h("h2"
 
 export const trouble = (problem, tone = "error", ...more) =>
   h("div", { class: `trouble ${tone}` },
-    h("strong", null, sentence(problem.error)),
+    h("strong", null, quoted(sentence(problem.error))),
     problem.output && h("pre", { tabindex: 0 }, problem.output),
-    problem.hint && h("p", null, problem.hint),
+    problem.hint && h("p", null, quoted(problem.hint)),
     more);
 
 export const pending = (entry) => (entry.problem ? trouble(entry.problem) : h("p", { class: "empty" }, "Loading…"));

@@ -24,12 +24,13 @@ function verbs(card) {
     h("button", { onclick: onclick ?? (() => command(card, word)), disabled: state.busy.has(`tasks/${card.id}/${word}`), "aria-keyshortcuts": key, ...props }, sentence(word));
   const unsent = card.worktree ? commentsOf(card).length : 0;
   const hasWork = card.changes?.files > 0 || card.state === "review";
-  const isBehind = card.behind > 0 || card.conflicts.some(({ tasks }) => tasks.length === 1) || card.problem?.code > 3;
+  const isBehind = card.behind > 0 || card.conflicts.some(({ tasks }) => tasks.length === 1);
+  const isStuck = card.problem?.code > 3;
   const last = undoable(card.id);
   return h("div", { class: "verbs" },
     verb("start", "r", null, { class: "main" }),
-    hasWork && verb("merge", "m", () => merge(card, readDiff(card), unsent), { class: card.state === "review" && "main" }),
-    isBehind && verb("sync", "S", null, { title: "Take in the base, and send a conflict or a failed check back to the agent" }),
+    hasWork && verb("merge", "m", () => merge(card, readDiff(card), unsent), { class: card.state === "review" && !isStuck && "main" }),
+    (isBehind || isStuck) && verb("sync", "S", null, { class: isStuck && "main", title: "Take in the base, and send a conflict or a failed check back to the agent" }),
     verb("resume", "r"),
     card.context && verb("compact"),
     verb("stop", "p"),
@@ -97,7 +98,7 @@ export function task(id, asked) {
   };
   const numbers = { diff: card.changes?.files, messages: card.unread };
   const tabs = Object.entries(TABS).map(([word, key]) =>
-    h("a", { class: word, href: `#/task/${id}/${word}`, "aria-current": word === tab && "page", "aria-keyshortcuts": key },
+    h("a", { class: `to-${word}`, href: `#/task/${id}/${word}`, "aria-current": word === tab && "page", "aria-keyshortcuts": key },
       sentence(word), numbers[word] > 0 && h("span", { class: word === "diff" ? "count" : "badge" }, numbers[word])));
   const problem = !(isAsking && tab === "terminal") && (card.problem ?? (card.blocked && { error: card.blocked }));
   return [

@@ -78,7 +78,7 @@ function keypad(card, { dialog, lines }) {
       optionsIn(lines).map(({ key, label }) => button(key, { key: dialog + key }, h("kbd", null, key), h("span", null, label)))),
     h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label }, label))),
     h("form", { class: "compose", onsubmit: type },
-      h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog; Enter is a key above", autocomplete: "off", autocapitalize: "off", maxlength: 500 }),
+      h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500 }),
       h("button", { "aria-disabled": String(waits) }, "Type")));
 }
 

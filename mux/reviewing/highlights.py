@@ -1,6 +1,6 @@
-"""Colours the lines of one file's diff: its syntax, and the words that changed.
+"""What to colour in one file's diff: its syntax, and the words that changed.
 
-A line is coloured when it is first drawn, with the block of lines around it.
+A line is read when it is first asked for, with the block of lines around it.
 """
 
 import re
@@ -8,32 +8,38 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import accumulate, groupby
+from typing import NamedTuple
 
 from rich.syntax import Syntax
-from textual.content import Content, Span
 
 from mux.reviewing.patch import FileChange
 from mux.text import visible
-from mux.tui.cards import MUTED
 
 LONGEST_LINE = 2000
-HUES = {"+": "$success", "-": "$error"}
 _LONGEST_COLOURED, _BLOCK, _ALIKE = 400, 100, 0.5
 _WORD = re.compile(r"\w+|\s+|.")
-_STYLES = {
-    "Token.Comment": f"italic {MUTED}",
-    "Token.Keyword": "$secondary",
-    "Token.Operator.Word": "$secondary",
-    "Token.Literal.String": "$accent",
-    "Token.Literal.Number": "$warning",
-    "Token.Name.Function": "$primary",
-    "Token.Name.Class": "$primary",
-    "Token.Name.Tag": "$primary",
-    "Token.Name.Builtin": "$primary",
-    "Token.Name.Decorator": "$warning",
-    "Token.Generic.Heading": "bold $primary",
-    "Token.Generic.Subheading": "bold $primary",
+_KINDS = {
+    "Token.Comment": "comment",
+    "Token.Keyword": "keyword",
+    "Token.Operator.Word": "keyword",
+    "Token.Literal.String": "string",
+    "Token.Literal.Number": "constant",
+    "Token.Name.Function": "name",
+    "Token.Name.Class": "name",
+    "Token.Name.Tag": "name",
+    "Token.Name.Builtin": "name",
+    "Token.Name.Decorator": "constant",
+    "Token.Generic.Heading": "heading",
+    "Token.Generic.Subheading": "heading",
 }
+
+
+class Highlight(NamedTuple):
+    """A stretch of a line as `shown`. `kind` is one of the syntax, or "changed"."""
+
+    start: int
+    end: int
+    kind: str
 
 
 def shown(text: str) -> str:
@@ -42,11 +48,10 @@ def shown(text: str) -> str:
     return visible(text[:LONGEST_LINE]).expandtabs(4) + more
 
 
-class Painter:
+class Highlighter:
     def __init__(self, file: FileChange) -> None:
         self._file = file
-        self._syntax: dict[int, list[Span]] = {}
-        self._painted: dict[int, Content] = {}
+        self._syntax: dict[int, list[Highlight]] = {}
 
     @cached_property
     def pairs(self) -> list[tuple[int | None, int | None]]:
@@ -69,13 +74,10 @@ class Painter:
         facing = {a: b for a, b in self.pairs if a is not None and b is not None and a != b}
         return facing | {b: a for a, b in facing.items()}
 
-    def line(self, index: int) -> Content:
-        if index not in self._painted:
-            if index not in self._syntax:
-                self._lex(index - index % _BLOCK)
-            spans = [*self._syntax[index], *self._changed_words(index)]
-            self._painted[index] = Content(shown(self._file.lines[index].text), spans)
-        return self._painted[index]
+    def highlights(self, index: int) -> list[Highlight]:
+        if index not in self._syntax:
+            self._lex(index - index % _BLOCK)
+        return [*self._syntax[index], *self._changed_words(index)]
 
     def _lex(self, first: int) -> None:
         """Each side of each hunk is read as a text of its own."""
@@ -88,22 +90,22 @@ class Painter:
             for signs in ("- ", "+ "):
                 side = [i for i in hunk if lines[i].sign in signs]
                 code = "".join(f"{shown(lines[i].text)}\n" for i in side)
-                spans: list[list[Span]] = [[]]
+                spans: list[list[Highlight]] = [[]]
                 column = 0
                 for _, token, text in lexer.get_tokens_unprocessed(code) if lexer else ():
-                    style = _STYLES.get(".".join(str(token).split(".")[:3])) or _STYLES.get(
+                    kind = _KINDS.get(".".join(str(token).split(".")[:3])) or _KINDS.get(
                         ".".join(str(token).split(".")[:2])
                     )
                     for number, part in enumerate(text.split("\n")):
                         if number:
                             spans.append([])
                             column = 0
-                        if style and part:
-                            spans[-1].append(Span(column, column + len(part), style))
+                        if kind and part:
+                            spans[-1].append(Highlight(column, column + len(part), kind))
                         column += len(part)
                 self._syntax |= zip(side, spans, strict=False)
 
-    def _changed_words(self, index: int) -> Iterator[Span]:
+    def _changed_words(self, index: int) -> Iterator[Highlight]:
         lines = self._file.lines
         if (partner := self._partners.get(index)) is None:
             return
@@ -118,4 +120,4 @@ class Painter:
         for change, *bounds in matcher.get_opcodes():
             start, end = bounds[2 * side : 2 * side + 2]
             if change != "equal" and start < end:
-                yield Span(starts[start], starts[end], f"bold on {HUES[lines[index].sign]} 28%")
+                yield Highlight(starts[start], starts[end], "changed")
