@@ -58,7 +58,7 @@ class Tasks(Table[Task]):
         if "state" in columns:
             columns |= {"state_at": time.time(), "report": None}
             if columns["state"] not in (State.REVIEW, State.DONE):
-                columns |= {"result": None, "unread": False}
+                columns["result"] = None
             if columns["state"] != State.DOING:
                 columns["lease_until"] = None  # Or its end would pull the card back to `todo`.
         with self._db.transaction():

@@ -71,10 +71,6 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
         (_show_brief if brief else _show_handoff)(session.ws, card, as_json)
         return
     facts = card.as_json()
-    if card.task.unread:
-        from mux.tasks.results import mark_read
-
-        mark_read(session.ws, session.actor, card.task.id)
     if as_json:
         output.data(facts)
         return
@@ -113,7 +109,10 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
     if task.accept:
         output.result("\n".join(["\nAcceptance criteria:", *(f"- {text}" for text in task.accept)]))
     if task.result and task.state in CLOSED:
+        from mux.tasks.results import mark_read
+
         output.result(f"\nResult:\n{task.result}")
+        mark_read(session.ws, session.actor, task.id)
 
 
 def _show_brief(ws: Workspace, card: Card, as_json: bool) -> None:

@@ -16,7 +16,7 @@ from mux.errors import Conflict, LeftForUser, MuxError, Taken
 from mux.git import commits
 from mux.landing import candidate, retiring, syncing
 from mux.model import Action, Actor, Operation, Progress, State, Task
-from mux.tasks import family, permissions
+from mux.tasks import family, permissions, results
 from mux.tasks.locks import PATIENCE, holding
 from mux.tasks.stopping import LAST_SCREEN
 from mux.text import count, last_lines, listing
@@ -198,10 +198,12 @@ def _conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
         text = f"is read-only, so its {count(task.files, 'changed file')} went to the trash"
     else:
         text = "finished with no changes"
-    columns = {"result": _result(ws, task), "unread": not task.parent}
+    result = _result(ws, task)
     with ws.board.transaction():
         ws.board.operations.note(operation, result=text)
-        retiring.close(ws, actor, operation, State.DONE, text, **columns)
+        retiring.close(ws, actor, operation, State.DONE, text, result=result)
+        if not task.parent:
+            results.tell_user(ws, task.id)
 
 
 def _result(ws: Workspace, task: Task) -> str:
@@ -226,7 +228,7 @@ def _conclude_undo(ws: Workspace, actor: Actor, operation: Operation) -> None:
     columns: dict[str, object] = {}
     parts = [f"its work is out of task {into}"] if (into := merge.facts["into"]) else []
     if saved := retiring.to_restore(merge):
-        columns = retiring.bring_back(ws, operation, saved) | {"fork": saved.fork, "unread": False}
+        columns = retiring.bring_back(ws, operation, saved) | {"fork": saved.fork}
         columns |= {"state": merge.facts["was"], "claimed_by": merge.facts["holder"]}
         columns["attention"] = UNDONE
         ws.git.set_ref(snapshot.fork_ref_of(merge.task_id), saved.fork)

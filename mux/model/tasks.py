@@ -106,9 +106,8 @@ class Task(Spec):
     result: str | None = None
     """Set once it is declared finished: a summary, and in the end its agent's last message."""
     report: int | None = None
-    """The message that tells its parent how it ended."""
+    """The message that tells its parent, or else the user, how it ended."""
     unread: bool = False
-    """Its result is for the user, who has yet to see it."""
 
     @property
     def is_racing(self) -> bool:

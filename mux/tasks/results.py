@@ -1,10 +1,20 @@
-"""The answer of a read-only task stays in the inbox until the user has seen it."""
+"""The answer of a read-only task is a message to the user, so it waits in the inbox."""
 
-from mux.model import Actor
+from mux.messaging import posting
+from mux.model import Actor, Delivery
 from mux.workspace import Workspace
 
 
+def tell_user(ws: Workspace, task_id: int) -> None:
+    """Call this in the transaction that closes the task."""
+    board = ws.board
+    text = board.tasks.get(task_id).result or "It finished without a word."
+    message = posting.post_to_user(board, Actor(f"task {task_id}", task_id), text)
+    board.tasks.update(task_id, report=message.id)
+
+
 def mark_read(ws: Workspace, actor: Actor, task_id: int) -> None:
-    with ws.board.transaction():
-        if actor.task is None and ws.board.tasks.get(task_id).unread:
-            ws.board.tasks.change(task_id, actor, "read", "its result was read", unread=False)
+    """The user has seen the result, but none of the task's other messages."""
+    message = ws.board.outbox.find(ws.board.tasks.get(task_id).report)
+    if actor.task is None and message and message.state is Delivery.UNREAD:
+        ws.board.outbox.advance(message, Delivery.DELIVERED, actor=actor)

@@ -238,12 +238,12 @@ def test_with_yolo_it_asks_nothing(box, model, cli):
         assert (box.home / "outside").exists()
 
 
-def test_read_only_it_cannot_write_whatever_the_user_allows(box, model, cli):
+def test_in_a_read_only_role_it_cannot_write_whatever_the_user_allows(box, model, cli):
     cli.allow_commands()
     cue = model.on("Look", run("touch a.txt"), write("b.txt"), say("Looked."))
-    task = box.new("-a", cli.name, "--read-only", cue)
-    wait(box, task, status="idle", last_message="Looked.")
-    assert box.json("diff", task)["files"] == []
+    task = box.new("-a", cli.name, "--role", "explore", cue)
+    wait(box, task, state="done", read_only=True, result="Looked.")
+    assert "finished with no changes" in box.mux("log", task).stdout  # None went to the trash.
 
 
 def test_a_headless_call_answers_and_changes_nothing(box, model, cli):
