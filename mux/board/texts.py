@@ -6,6 +6,7 @@ characters has no trigram, and is looked for in the texts themselves.
 
 import time
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from mux.board.database import Database
 from mux.model import Hit, Kind
@@ -50,10 +51,12 @@ class Texts:
         self._delete("task_id = ?", task_id)
 
     def forget_output(self, task_id: int) -> int:
-        """Remove a task's answers and screens, from the index's own pages too. Returns how many."""
+        """Remove a task's answers and screens, from the board's files too. Returns how many."""
+        self._db.query("PRAGMA secure_delete = ON")
         with self._db.transaction():
             removed = self._delete(f"{_IS_OUTPUT} AND task_id = ?", task_id)
             self._db.query("INSERT INTO text_index (text_index) VALUES ('optimize')")
+        self._db.query("PRAGMA wal_checkpoint(TRUNCATE)")
         return removed
 
     def of_task(self, task_id: int, kind: Kind) -> list[str]:
@@ -71,10 +74,15 @@ class Texts:
     ) -> list[Hit]:
         """The texts that hold every term, or any: the best first, and then the newest."""
         long = ['"' + term.replace('"', '""') + '"' for term in terms if len(term) >= TRIGRAM]
+        short = [term for term in terms if len(term) < TRIGRAM]
+        if long and short and not every:  # FTS5 allows no MATCH within an OR.
+            find = partial(self.matching, every=False, task_id=task_id, kinds=kinds, limit=limit)
+            both = find([term for term in terms if term not in short]) + find(short)
+            return list(dict.fromkeys(both))[:limit]
         where = ["text_index MATCH ?"] if long else []
         values: list[object] = [(" AND " if every else " OR ").join(long)] if long else []
         scans = []
-        for term in (term for term in terms if len(term) < TRIGRAM and (every or not long)):
+        for term in short:
             cases = {term, term.lower(), term.upper(), term.title(), term.title().swapcase()}
             scans.append(f"({' OR '.join(['instr(text, ?)'] * len(cases))})")
             values += cases

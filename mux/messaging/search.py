@@ -5,6 +5,8 @@ import time
 import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 
 from mux.board.texts import TRIGRAM
 from mux.errors import BadInput, NotAllowed
@@ -19,7 +21,8 @@ _FILLER = re.compile(
     r"|to|for|with|about|and|or|it|that|this|my|our|we|i|any(one)?|(agent|task)s?|touch(ed)?|worked",
     re.IGNORECASE,
 )
-_EXCERPT, _LEAD = 160, 40
+_UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]{2,})")
+_EXCERPT, _LEAD, _CANDIDATES = 160, 40, 100
 
 
 def search(
@@ -38,17 +41,15 @@ def search(
     if task_id is not None:
         ws.board.tasks.get(task_id)
 
-    def find(wanted: list[str], *, every: bool) -> list[Hit]:
-        most = max(1, min(limit, MOST_HITS))
-        hits = ws.board.texts.matching(
-            wanted, every=every, task_id=task_id, kinds=kinds, limit=most
-        )
-        return [replace(hit, excerpt=_excerpt(hit.text, wanted)) for hit in hits]
-
-    hits = find(terms, every=True)
+    limit = max(1, min(limit, MOST_HITS))
+    find = partial(ws.board.texts.matching, task_id=task_id, kinds=kinds)
+    hits = find(terms, every=True, limit=limit)
     if not hits and (telling := _of_a_question(terms)):
-        return find(telling, every=True) or find(telling, every=False)
-    return hits
+        terms, hits = telling, find(telling, every=True, limit=limit)
+        if not hits:
+            some = find(terms, every=False, limit=max(limit, _CANDIDATES))
+            hits = sorted(some, key=lambda hit: -_worth(terms, hit.text))[:limit]
+    return [replace(hit, excerpt=_excerpt(hit.text, terms)) for hit in hits]
 
 
 def terms_of(query: str) -> list[str]:
@@ -93,22 +94,27 @@ def forget(ws: Workspace, actor: Actor, task_id: int) -> int:
 def _of_a_question(terms: list[str]) -> list[str]:
     if not terms[-1].endswith(("?", "？")):
         return []
-    words = (term.rstrip("?？,") for term in terms)
-    return [word for word in words if word and not _FILLER.fullmatch(word)]
+    words: list[str] = []
+    for part in (part.strip("?？,，") for term in terms for part in _UNSPACED.split(term)):
+        if _UNSPACED.fullmatch(part):  # Nothing shows where its words end, and most are pairs.
+            words += map("".join, pairwise(part))
+        elif part and not _FILLER.fullmatch(part):
+            words.append(part)
+    return list(dict.fromkeys(words))[:MOST_TERMS]
 
 
 def _any_of(terms: Collection[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, sorted(terms, key=len, reverse=True))), re.IGNORECASE)
 
 
+def _worth(terms: list[str], text: str) -> int:
+    text = text.lower()
+    return sum(min(len(term), TRIGRAM) for term in terms if term.lower() in text)
+
+
 def _excerpt(text: str, terms: list[str]) -> str:
     """From the line that holds the most of the terms."""
-    pattern = _any_of(terms)
-
-    def worth(line: str) -> int:
-        return sum(min(len(term), TRIGRAM) for term in {*map(str.lower, pattern.findall(line))})
-
-    line = max(text.splitlines(), key=worth)
-    found = pattern.search(line)
+    line = max(text.splitlines(), key=partial(_worth, terms))
+    found = _any_of(terms).search(line)
     start = max(0, found.start() - _LEAD) if found and len(line) > _EXCERPT else 0
     return "…" * bool(start) + one_line(line[start:], _EXCERPT)
