@@ -85,6 +85,12 @@ class CheckFailed(MuxError):
     exit_code = 5
 
 
+class NotApproved(MuxError):
+    """The work has not passed the review gate."""
+
+    exit_code = 5
+
+
 class TimedOut(MuxError):
     """A wait ran out of time."""
 

@@ -90,6 +90,11 @@ def of_the_run(ws: Workspace, task_id: int | None) -> dict[str, str] | None:
     return None
 
 
+def of_reviewers(ws: Workspace, task_id: int) -> Path:
+    """Where an environment is kept for reviews of the task that the supervisor holds."""
+    return ws.task_dir(task_id) / "review-env.json"
+
+
 def _folder_with_mux(ws: Workspace) -> Path:
     """So that `mux report` works in every pane, however mux was installed."""
     script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m mux "$@"\n'

@@ -145,6 +145,8 @@ def prepare(
     write_private(folder / launcher.ORDERS, json.dumps(orders))
     write_private(folder / launcher.PERMIT, "")
     environment.keep(folder / environment.OF_THE_RUN, asker)
+    if config.review.auto:  # The run may have ended by the time that its work is reviewed.
+        environment.keep(environment.of_reviewers(ws, task.id), asker)
     pane_command = [sys.executable, "-I", "-S", "-X", "utf8", launcher.__file__, str(folder)]
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
 

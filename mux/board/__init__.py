@@ -16,6 +16,7 @@ from mux.board.runs import Runs, Turns
 from mux.board.spending import Spending
 from mux.board.tasks import Tasks
 from mux.board.texts import Texts
+from mux.board.votes import Reviews
 from mux.errors import BadInput
 from mux.model import Card, State
 
@@ -40,6 +41,7 @@ class Board:
         self.landings = Landings(db)
         self.verdicts = Verdicts(db)
         self.clashes = Clashes(db)
+        self.reviews = Reviews(db)
         self.pulls = Pulls(db)
         self.comments = Comments(db)
         self.seen_files = SeenFiles(db)
@@ -52,7 +54,8 @@ class Board:
         """Whether anything is under way that it has to watch or finish."""
         waiting = self.landings.queued() or self.operations.open() or self.pulls.watched()
         family = self.tasks.to_hand_in() or self.tasks.to_report() or self.tasks.any_delegated()
-        return bool(self.runs.need_watching() or family or waiting)
+        reviews = self.reviews.unfinished() or self.reviews.driven()
+        return bool(self.runs.need_watching() or family or reviews or waiting)
 
     def cards(self, *states: State, latest: int | None = None) -> list[Card]:
         """The cards in those columns (default: all) by id, or the `latest` to get there."""

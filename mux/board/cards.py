@@ -8,9 +8,12 @@ from mux.board.database import Database
 from mux.board.outbox import PENDING
 from mux.board.pulls import CARRYING
 from mux.board.table import decode
+from mux.board.votes import read_reviews
 from mux.model import TRY, Card, Clash, Delivery, Pull, Run, State, Task, Verdict
 
 _LIVE = "(SELECT id FROM tasks WHERE worktree IS NOT NULL)"
+_NEWEST = "SELECT max(id) FROM reviews WHERE task_id = tasks.id"
+_REVIEW = f"coalesce(({_NEWEST} AND tree = tasks.tree AND fork = measured_from), ({_NEWEST}))"
 
 
 def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]:
@@ -33,6 +36,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             " ORDER BY id",
             values,
         )
+        reviews = read_reviews(db, f"id IN (SELECT {_REVIEW} {chosen})", values)
         clashes = db.query(
             f"SELECT * FROM clashes WHERE files != '[]' AND task_id IN {_LIVE}"
             f" AND coalesce(other_id, task_id) IN {_LIVE} ORDER BY task_id, other_id"
@@ -79,6 +83,8 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             card.unread += 1
     for row in verdicts:
         cards[row["task_id"]].verdict = decode(db, Verdict, row)
+    for review in reviews:
+        cards[review.task_id].review = review
     for clash in (decode(db, Clash, row) for row in clashes):
         for task_id in cards.keys() & clash.tasks:
             cards[task_id].clashes.append(clash)

@@ -441,4 +441,5 @@ MIGRATIONS: dict[str, str] = {
         );
         CREATE INDEX context_readings_by_run ON context_readings (run_id)
     """,
+    "coders_reply": "ALTER TABLE reviews ADD COLUMN reply TEXT",
 }

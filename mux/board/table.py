@@ -37,7 +37,7 @@ def decode(db: Database, record: type[Record], row: sqlite3.Row) -> Record:
     decoders = _decoders(record)  # type: ignore[arg-type]
     try:
         for name, decoder in decoders.items():
-            if values[name] is not None:
+            if values.get(name) is not None:
                 values[name] = decoder(values[name])
         return record(**values)
     except (KeyError, TypeError, ValueError) as error:

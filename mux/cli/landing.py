@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from mux.landing.merging import Options
 
 no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
+override_option = click.option(
+    "--override", is_flag=True, help="Go ahead without the reviewers' approval. It is recorded."
+)
 
 
 @cli.command()
@@ -30,6 +33,7 @@ no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check
 @click.option("--seen", is_flag=True, help="Land the work as `mux diff` last showed it to you.")
 @click.option("--dry-run", is_flag=True, help="Say what would land, or what conflicts.")
 @no_check_option
+@override_option
 @json_option
 @click.pass_obj
 def merge(
@@ -43,6 +47,7 @@ def merge(
     seen: bool,
     dry_run: bool,
     no_check: bool,
+    override: bool,
     as_json: bool,
     **strategies: bool,
 ) -> int:
@@ -50,8 +55,8 @@ def merge(
 
     Uncommitted and untracked work is included. Several tasks are checked together; if that fails,
     the culprit is found and the others land. The exit code is the first failure's: 4 for a
-    conflict, 5 for a failed check. With land = "pr", this is `mux pr`, unless --into is given.
-    A subtask goes into its parent's worktree instead, with no check.
+    conflict, 5 for a failed check or a missing approval. With land = "pr", this is `mux pr`, unless
+    --into is given. A subtask goes into its parent's worktree instead, with no check.
     """
     from mux.landing import merging
     from mux.tasks import actors
@@ -67,7 +72,9 @@ def merge(
     if not chosen:
         output.note("no task is in review")
     strategy = named[0] if named else Strategy.SQUASH
-    options = merging.Options(message, into, keep, not no_check, strategy, seen=seen)
+    options = merging.Options(
+        message, into, keep, not no_check, strategy, seen=seen, override=override
+    )
     if dry_run:
         return report(session, chosen, dict(merging.rehearse(ws, chosen, options)), as_json)
     return report(session, chosen, through_the_queue(session, chosen, options), as_json)

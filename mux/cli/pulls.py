@@ -4,7 +4,7 @@ import os
 
 import click
 
-from mux.cli.landing import no_check_option, report, through_the_queue
+from mux.cli.landing import no_check_option, override_option, report, through_the_queue
 from mux.cli.root import Session, cli, json_option, tasks_argument
 from mux.errors import BadInput, MuxError
 
@@ -14,6 +14,7 @@ from mux.errors import BadInput, MuxError
 @click.option("-m", "--message", help="The commit message; at first also the title and the text.")
 @click.option("--dry-run", is_flag=True, help="List every file that would be published.")
 @no_check_option
+@override_option
 @click.option("--status", is_flag=True, help="Push nothing; ask GitHub how it stands.")
 @click.option("--feedback", is_flag=True, help="Send failed checks and open comments to the agent.")
 @click.option(
@@ -27,6 +28,7 @@ def pr(
     message: str | None,
     dry_run: bool,
     no_check: bool,
+    override: bool,
     status: bool,
     feedback: bool,
     everyone: bool,
@@ -43,12 +45,12 @@ def pr(
     from mux.tasks import actors
 
     actors.require_user(session.actor, "push or follow a pull request")
-    if status + feedback + bool(dry_run or no_check or message is not None) > 1:
+    if status + feedback + bool(dry_run or no_check or override or message is not None) > 1:
         raise BadInput("--status and --feedback push nothing, and stand alone", "Give one of them.")
     if everyone and not feedback:
         raise BadInput("--everyone goes with --feedback", "Give both.")
     ws, chosen, actor = session.recovered(), session.tasks(task_ids), session.actor
-    options = merging.Options(message, check=not no_check, publish=True)
+    options = merging.Options(message, check=not no_check, publish=True, override=override)
 
     def ask(task_id: int) -> str | MuxError:
         try:

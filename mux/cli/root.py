@@ -31,7 +31,7 @@ SECTIONS = {
     "Teamwork": ("team", "roles", "ask", "messages", "search"),
     "Looking": ("serve", "inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
-    "From a goal to merged code": ("plan", "plans", "compare", "pick"),
+    "From a goal to merged code": ("plan", "plans", "review", "compare", "pick"),
     "For workers and agents": ("claim", "release", "done", "report", "note"),
     "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
     "Housekeeping": ("gc", "down", "purge"),

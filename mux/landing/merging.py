@@ -8,7 +8,7 @@ from mux import github
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, Taken
-from mux.landing import candidate, handing_in, outcomes, radar, summaries, target
+from mux.landing import candidate, gate, handing_in, outcomes, radar, summaries, target
 from mux.landing.pulls import places, rounds, watching
 from mux.model import Actor, Landing, PullState, State, Strategy, Task
 from mux.tasks import actors, cards, family
@@ -27,6 +27,7 @@ class Options:
     With `seen`, it is the work as the user last read it. With `unattended`, nobody has asked for
     this very work, and protected paths stop it. `rounds` is how often it has been sent back.
     With `publish`, it goes to a pull request, as it does anyway with `land = "pr"`.
+    With `override`, it needs no reviewer's approval.
     """
 
     message: str | None = None
@@ -39,6 +40,7 @@ class Options:
     unattended: bool = False
     rounds: int = 0
     publish: bool = False
+    override: bool = False
 
 
 def as_configured(config: Config, options: Options) -> Options:
@@ -87,6 +89,10 @@ def request(
         if queued := _queued_alike(ws, task_id, lands=options.lands, publishes=publishes):
             return queued
         branch, taken = _work_of(ws, task, options)
+        if options.lands and (refused := gate.refusal(ws, config.review, task, taken)):
+            if not options.override:
+                raise refused
+            gate.record_override(ws, config.review, actor, task, taken, refused)
         notes = left_out(taken)
         for note in notes:
             ws.board.events.add(task_id, actor, "left out", note)
@@ -118,8 +124,8 @@ def _goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
     parent = ws.board.tasks.find(task.parent)
     if parent is None or (options.into and not parent.worktree):
         return False
-    plain = replace(options, check=True, message=None, unattended=False, rounds=0) == Options()
-    if not plain and task.state is not State.DONE:
+    plain = replace(options, check=True, message=None, unattended=False, rounds=0, override=False)
+    if plain != Options() and task.state is not State.DONE:
         raise BadInput(
             f"task {task.id} is a subtask: it goes whole into the worktree of task {parent.id},"
             " with no check, commit or pull request",
@@ -222,7 +228,8 @@ def rehearse(
 ) -> Iterator[tuple[int, str | MuxError]]:
     """What each merge would land after those before it, or the error it would meet first."""
     ends: dict[str, str] = {}
-    asked, options = options, as_configured(ws.sources.load(), options)
+    config = ws.sources.load()
+    asked, options = options, as_configured(config, options)
     radar.sweep(ws, task_ids)
     for task_id in radar.cleanest_first(ws, task_ids):
         task = ws.board.tasks.get(task_id)
@@ -235,6 +242,8 @@ def rehearse(
                 continue
             _require_no_pull(ws, task, options)
             branch, taken = _work_of(ws, task, options)
+            if not options.override and (refused := gate.refusal(ws, config.review, task, taken)):
+                raise refused
             if options.publish:
                 yield task_id, rounds.rehearse(ws, task, branch, taken)
                 continue

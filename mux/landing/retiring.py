@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 
-from mux.agents import handoffs
+from mux.agents import environment, handoffs
 from mux.errors import GitFailed
 from mux.landing.pulls import places
 from mux.model import Actor, Operation, Progress, Purpose, State, Task
@@ -69,6 +69,7 @@ def close(
         ws.board.outbox.drop(operation.task_id, f"the task is {state}", *Purpose)
         ws.board.operations.update(operation.id, state=Progress.DONE)
         ws.board.landings.end_return(operation.task_id)
+        ws.board.reviews.stop_driving(operation.task_id)
         if queued := ws.board.landings.queued_for(operation.task_id):
             result = f"task {operation.task_id} is {state} by now"
             ws.board.landings.update(queued.id, exit_code=1, result=result)
@@ -77,6 +78,7 @@ def close(
             operation.task_id, actor, state, text, state=state, **unheld, **columns
         )
     places.env_file(ws, operation.task_id).unlink(missing_ok=True)
+    environment.of_reviewers(ws, operation.task_id).unlink(missing_ok=True)
 
 
 def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, object]:

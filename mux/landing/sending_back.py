@@ -102,7 +102,7 @@ def send_back(
     text = _message(synced, failed)
     if failed:
         environment.keep(outcomes.env_file(ws, task_id), env)
-    running = _is_running(card)
+    running = is_running(card)
     with board.transaction():
         if failed:
             board.landings.update(failed.id, returned_at=time.time())
@@ -141,13 +141,13 @@ def tell(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str], text: str
 ) -> None:
     """Queue a message for the agent, or bring the agent back with it."""
-    running = _is_running(ws.board.card(task_id))
+    running = is_running(ws.board.card(task_id))
     if running or not starting.resume(ws, config, actor, task_id, env, text):
         ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
     ws.wake_supervisor()
 
 
-def _is_running(card: Card) -> bool:
+def is_running(card: Card) -> bool:
     return bool(card.run and card.run.live and not card.run.stopped)
 
 

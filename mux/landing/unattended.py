@@ -1,7 +1,8 @@
 """What moves through the queue with nobody watching.
 
 Under `mux run --merge`, finished work is queued and a failure is sent back. With or without it, a
-task that was sent back re-enters the queue when its agent's turn completes.
+task that was sent back re-enters the queue when its agent's turn completes. Work that its
+reviewers have yet to pass waits before the gate, where `mux.pipeline.rounds` sees to it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,8 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from mux.agents import environment
-from mux.errors import MuxError, Taken
-from mux.landing import merging, outcomes, queue, sending_back, syncing
+from mux.config.schema import Panel
+from mux.errors import MuxError, NotApproved, Taken
+from mux.landing import gate, merging, outcomes, queue, sending_back, syncing
 from mux.model import STARTED, SUPERVISOR, Card, Checked, Landing, Outcome, Source, State, Turn
 from mux.tasks import dispatch
 from mux.tasks.turns import question_in
@@ -18,14 +20,19 @@ from mux.text import one_line, plain
 from mux.workspace import Workspace
 
 
-def is_due(ws: Workspace) -> bool:
+def is_due(ws: Workspace, panel: Panel) -> bool:
     """Reads the board only, so that it can be asked in every round and within a transaction."""
-    return any(True for _ in _due(ws))
+    return any(not _is_held(ws, panel, *entry) for entry in _due(ws))
 
 
-def advance(ws: Workspace) -> None:
+def before_the_gate(ws: Workspace, panel: Panel) -> list[Card]:
+    """The cards that would be queued now, if their reviewers had passed them."""
+    return [entry[0] for entry in _due(ws) if _is_held(ws, panel, *entry)]
+
+
+def advance(ws: Workspace, panel: Panel) -> None:
     """Afterwards no task is due: each is queued, with its agent, or flagged for the user."""
-    due = list(_due(ws))
+    due = [entry for entry in _due(ws) if not _is_held(ws, panel, *entry)]
     with queue.gathering(ws):
         for card, last, failed in due:
             if not failed:
@@ -78,6 +85,13 @@ def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
             yield card, last, False  # But not work that the user has taken back, or added since.
 
 
+def _is_held(ws: Workspace, panel: Panel, card: Card, last: Landing | None, failed: bool) -> bool:
+    only_checked = last and last.returned_at and not last.lands
+    if failed or only_checked or gate.is_clear(card, panel):
+        return False
+    return not doubt(ws.board.turns.last_of(card.task.id))
+
+
 def _may_be_green(ws: Workspace, card: Card, failed: Landing) -> bool:
     """Whether the task met a red base, on which something has landed since."""
     red = card.verdict and card.verdict.result is Checked.RED_BASE
@@ -89,12 +103,14 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     try:
         if failed:
             _send_back(ws, card)
-        elif why := _doubt(ws.board.turns.last_of(task_id)):
+        elif why := doubt(ws.board.turns.last_of(task_id)):
             raise MuxError(why)
         else:
             _queue(ws, task_id, last)
     except Taken:
         return  # Someone else is acting on it.
+    except NotApproved:
+        return  # It has changed since it was last measured, and is before the gate now.
     except (MuxError, OSError) as error:
         why = f"{dispatch.NOT_MERGED}: {error}"
         with ws.board.transaction():
@@ -130,7 +146,7 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
     merging.request(ws, ws.config(), SUPERVISOR, task_id, env, options)
 
 
-def _doubt(turn: Turn | None) -> str | None:
+def doubt(turn: Turn | None) -> str | None:
     """Why the work cannot be taken for finished."""
     if turn is None or turn.outcome is not Outcome.COMPLETED:
         return "its agent has not completed a turn"

@@ -16,6 +16,7 @@ from mux.model.landing import Checked, Ci, Clash, Fault, Landing, Pull, PullStat
 from mux.model.messages import Delivery, Message, Purpose, Thread
 from mux.model.notes import PROJECT, Handoff, Note
 from mux.model.plans import Plan
+from mux.model.reviews import Finding, Review, Severity, Stance, Vote
 from mux.model.runs import (
     STALLED,
     Outcome,
@@ -33,7 +34,8 @@ from mux.model.texts import Hit, Kind
 __all__ = [
     "CLOSED", "MAX_PROMPT_BYTES", "PROJECT", "STALLED", "STARTED", "SUPERVISOR", "TRY", "UNSTARTED",
     "USER", "WARNING", "Action", "Actor", "Card", "Checked", "Ci", "Clash", "Comment", "Delivery",
-    "Event", "Fault", "Handoff", "Hit", "Kind", "Landing", "Message", "Note", "Operation",
-    "Outcome", "Plan", "Progress", "Pull", "PullState", "Purpose", "Remedy", "Run", "Source",
-    "Spec", "Spent", "State", "Status", "Strategy", "Task", "Thread", "Turn", "Usage", "Verdict",
+    "Event", "Fault", "Finding", "Handoff", "Hit", "Kind", "Landing", "Message", "Note",
+    "Operation", "Outcome", "Plan", "Progress", "Pull", "PullState", "Purpose", "Remedy", "Review",
+    "Run", "Severity", "Source", "Spec", "Spent", "Stance", "State", "Status", "Strategy", "Task",
+    "Thread", "Turn", "Usage", "Verdict", "Vote",
 ]  # fmt: skip

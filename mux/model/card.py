@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mux.model.landing import Checked, Clash, Pull, PullState, Verdict
+from mux.model.reviews import Review
 from mux.model.runs import Run, Status, Usage
 from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task
 
@@ -36,6 +37,8 @@ class Card:
     """The tasks whose messages to it are held, since they have talked too long."""
     children: dict[int, State] = field(default_factory=dict)
     awaited: list[int] = field(default_factory=list)
+    review: Review | None = None
+    """The newest of the work as it is; or, if that has none, the newest of all."""
 
     @property
     def open_children(self) -> list[int]:
@@ -46,6 +49,12 @@ class Card:
         return (self.task.lent_until or 0) > time.time()
 
     racers: list[int] = field(default_factory=list)
+
+    @property
+    def is_reviewed(self) -> bool:
+        """Whether its `review` is of the work as last measured."""
+        task = self.task
+        return bool(self.review and self.review.is_of(task, task.tree, task.measured_from))
 
     @property
     def is_published(self) -> bool:
@@ -83,6 +92,8 @@ class Card:
         if self.verdict and self.task.state in STARTED:
             red = self.verdict.result is Checked.RED_BASE
             parts.append("the base is red" if red else f"check {self.verdict.result}")
+        if self.review and self.is_reviewed and self.task.state in STARTED:
+            parts.append(self.review.tally)
         if self.task.behind and self.task.state in STARTED:
             parts.append(f"{self.task.behind:,} behind")
         if self.pull and self.task.state in STARTED:
@@ -190,6 +201,7 @@ class Card:
             if task.snapshot
             else None,
             "check": self.verdict and {"verdict": self.verdict.result, "log": self.verdict.log},
+            "review": self.review and self.review.as_json() | {"current": self.is_reviewed},
             "conflicts": [clash.as_json() for clash in self.clashes],
             "held": self.held,
             "behind": task.behind if task.worktree else None,

@@ -49,7 +49,7 @@ class Entrant:
             "agent": one_line(" ".join(filter(None, [task.agent, task.model])), 40),
             "state": f"{state}, picked" if task.picked else state,
             "check": self.check,
-            "review": "",
+            "review": card.review.tally if card.review and card.is_reviewed else "",
             "changes": f"{count(task.files, 'file')} +{task.added} -{task.removed}"
             if task.snapshot
             else "",

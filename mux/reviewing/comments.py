@@ -54,7 +54,7 @@ def message_of(comments: Sequence[Comment], note: str = "") -> str:
         place = one_line(comment.path, 1000) + (f":{comment.line}" if comment.line else "")
         place += " (a line that you removed)" * comment.removed
         quote = f"> {comment.quote}\n" if comment.quote else ""
-        parts.append(f"{place}\n{quote}{comment.text}")
+        parts.append(f"{place}\n{quote}{comment.text}".lstrip("\n"))
     return "\n\n".join(filter(None, parts))
 
 

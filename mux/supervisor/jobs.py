@@ -10,7 +10,7 @@ from mux.errors import MuxError, Taken, TmuxFailed
 from mux.workspace import Workspace, ring
 
 _REST_AFTER_ERROR = 5.0
-_TRACED = ("start", "landing", "unattended", "recovery", "heal")
+_TRACED = ("start", "landing", "unattended", "recovery", "heal", "review")
 log = logging.getLogger("mux.supervisor")
 
 

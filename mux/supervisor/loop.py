@@ -14,6 +14,7 @@ from mux.errors import BadInput, TmuxFailed
 from mux.landing import collecting, queue, radar, recovery, trying, unattended, undoing
 from mux.landing.pulls import watching
 from mux.model import Action, Run, Status
+from mux.pipeline import rounds
 from mux.supervisor.awake import Awake
 from mux.supervisor.bell import Bell
 from mux.supervisor.jobs import Jobs, log
@@ -66,6 +67,7 @@ class Supervisor:
             or board.runs.need_watching()
             or board.operations.open()
             or board.landings.queued()
+            or board.reviews.unfinished()
             or board.tasks.any_delegated()
             or board.pulls.watched()
             or board.orders.get(dispatch.ORDER)
@@ -90,14 +92,18 @@ class Supervisor:
             operations = board.operations.open()
             live = board.runs.live()
             mail = board.outbox.tasks_with_pending()
-        at_work = any(run.status in _AT_WORK for run in live) or board.landings.queued()
+        at_gates = board.landings.queued() or board.reviews.unfinished()
+        at_work = at_gates or any(run.status in _AT_WORK for run in live)
         self._awake.keep(self._config.keep_awake and bool(at_work))
         if operations or any(run.stopped for run in live):
             jobs.start("recovery", partial(recovery.recover, ws))
         if board.landings.queued():
             jobs.start("landing", partial(queue.drain, ws))
-        if unattended.is_due(ws):
-            jobs.start("unattended", partial(unattended.advance, ws))
+        panel = self._config.review
+        if unattended.is_due(ws, panel):
+            jobs.start("unattended", partial(unattended.advance, ws, panel))
+        for task_id in rounds.due(ws, panel):
+            jobs.start(("review", task_id), partial(rounds.advance, ws, task_id))
         if collecting.is_due(ws):
             jobs.start("collecting", partial(collecting.advance, ws))
         working = [run.task_id for run in live if run.status is Status.WORKING]
@@ -140,9 +146,11 @@ class Supervisor:
             jobs.start("pulls", partial(watching.look_at_all, ws))
 
     def _is_landing(self) -> bool:
-        if {"unattended", "collecting"} & self._jobs.running():
+        ws, panel = self._ws, self._config.review
+        kinds = {name[0] if isinstance(name, tuple) else name for name in self._jobs.running()}
+        if {"unattended", "collecting", "review"} & kinds:
             return True
-        return unattended.is_due(self._ws) or collecting.is_due(self._ws)
+        return bool(unattended.is_due(ws, panel) or collecting.is_due(ws) or rounds.due(ws, panel))
 
     def _keep_accounts(self, runs: list[Run]) -> None:
         ws, config, now = self._ws, self._config, time.time()

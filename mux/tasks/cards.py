@@ -143,6 +143,12 @@ def edit(
         task = ws.board.tasks.get(task_id)  # It may have started meanwhile.
         if task.state not in UNSTARTED:
             actors.require_own(actor, task_id, "edit")
+        if (
+            task.worktree
+            and config.review.voters
+            and changes.keys() & {"title", "prompt", "accept"}
+        ):
+            actors.require_user(actor, "change what its reviewers judge the work against")
         starting = ws.board.operations.open_on(task_id)
         if (task.worktree or starting) and "base" in changes and new["base"] != task.base:
             raise BadInput(

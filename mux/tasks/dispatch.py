@@ -20,6 +20,7 @@ __all__ = ["ORDER"]
 
 BACKGROUND = "waits for its background work"
 NOT_MERGED = "not merged unattended"
+NOT_REVIEWED = "the review could not go on"
 SHUT_DOWN = "stopped by `mux down`"
 _PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
@@ -53,7 +54,7 @@ def give_order(
             if card.task.attention:  # A start that failed before gets another try.
                 board.tasks.update(card.task.id, attention=None)
         for card in board.cards(State.REVIEW) if merge else ():
-            if (card.task.attention or "").startswith(NOT_MERGED):
+            if (card.task.attention or "").startswith((NOT_MERGED, NOT_REVIEWED)):
                 board.tasks.update(card.task.id, attention=None)
         # An order that a killed command has left goes on, with the rounds that it has used.
         now, left = time.time(), board.orders.get(ORDER) or {}

@@ -20,6 +20,8 @@ def down(ws: Workspace, actor: Actor) -> int:
     actors.require_user(actor, "shut mux down")
     dispatch.withdraw_order(ws, actor, "mux was shut down")
     _end_supervisor(ws)  # First, so that it starts no more, and lets go of its tasks.
+    ws.board.reviews.call_off()
+    ws.board.reviews.stop_driving()
     running = {run.task_id for run in ws.board.runs.live()}
     task_ids = running | {card.task.id for card in ws.board.cards(*STARTED) if card.run}
     with ThreadPoolExecutor(16) as pool:

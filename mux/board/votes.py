@@ -1,0 +1,98 @@
+"""Reviews by agents, each with its votes and its findings."""
+
+import time
+from collections.abc import Sequence
+
+from mux.board.database import Database
+from mux.board.table import Table, decode
+from mux.model import Finding, Review, Vote
+
+
+def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Review]:
+    """Oldest first, whole."""
+    chosen = f"FROM reviews WHERE {where}"
+    with db.transaction(write=False):
+        rows = db.query(f"SELECT * {chosen} ORDER BY id", values)
+        if not rows:
+            return []
+        of_these = f"WHERE review_id IN (SELECT id {chosen})"
+        votes = db.query(f"SELECT * FROM votes {of_these} ORDER BY rowid", values)
+        findings = db.query(f"SELECT * FROM findings {of_these} ORDER BY id", values)
+    reviews = {row["id"]: decode(db, Review, row) for row in rows}
+    for row in votes:
+        reviews[row["review_id"]].votes.append(decode(db, Vote, row))
+    for row in findings:
+        reviews[row["review_id"]].findings.append(decode(db, Finding, row))
+    return list(reviews.values())
+
+
+class Votes(Table[Vote]):
+    name, record = "votes", Vote
+
+
+class Findings(Table[Finding]):
+    name, record = "findings", Finding
+
+
+class Reviews(Table[Review]):
+    name, record = "reviews", Review
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self._votes, self.findings = Votes(db), Findings(db)
+
+    def _select(self, where: str, *values: object) -> list[Review]:
+        return read_reviews(self._db, where, values)
+
+    def find(self, row_id: int | None) -> Review | None:
+        return next(iter(self._select("id = ?", row_id)), None)
+
+    def of_task(self, task_id: int) -> list[Review]:
+        return self._select("task_id = ?", task_id)
+
+    def unfinished(self) -> list[int]:
+        """The tasks whose reviewers are being asked, or were when a process was killed."""
+        rows = self._db.query("SELECT task_id FROM reviews WHERE ended_at IS NULL")
+        return [row[0] for row in rows]
+
+    def driven(self) -> list[int]:
+        """The tasks in review whose loop goes on without an order."""
+        rows = self._db.query(
+            "SELECT task_id FROM reviews JOIN tasks ON tasks.id = task_id"
+            " WHERE driven = 1 AND state = 'review' AND attention IS NULL"
+        )
+        return [row[0] for row in rows]
+
+    def stop_driving(self, task_id: int | None = None) -> None:
+        where = "driven = 1 AND task_id = coalesce(?, task_id)"
+        self._db.query(f"UPDATE reviews SET driven = 0 WHERE {where}", (task_id,))
+
+    def reopen(self, review_id: int, **columns: object) -> None:
+        """Its findings stay until new ones replace them, so that none loses its number."""
+        with self._db.transaction():
+            self._db.query("DELETE FROM votes WHERE review_id = ?", (review_id,))
+            self.update(review_id, ended_at=None, **columns)
+
+    def cast(self, vote: Vote) -> None:
+        """Until `conclude`, no vote counts: the findings that go with it are not there yet."""
+        with self._db.transaction():
+            self._votes.insert(**vars(vote))
+            self.update(vote.review_id, ended_at=None)
+
+    def conclude(self, review_id: int, votes: Sequence[Vote], findings: Sequence[Finding]) -> None:
+        with self._db.transaction():
+            self.reopen(review_id)
+            self._db.query("DELETE FROM findings WHERE review_id = ?", (review_id,))
+            for vote in votes:
+                self._votes.insert(**vars(vote) | {"review_id": review_id})
+            for finding in findings:
+                self.findings.insert(**vars(finding) | {"id": None, "review_id": review_id})
+            self.update(review_id, ended_at=time.time())
+
+    def call_off(self, task_id: int | None = None) -> None:
+        """End the unfinished ones, with no votes. The answers that came stay in the cache."""
+        with self._db.transaction():
+            for review in self._select(
+                "ended_at IS NULL AND task_id = coalesce(?, task_id)", task_id
+            ):
+                self.conclude(review.id, [], review.findings)

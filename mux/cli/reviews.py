@@ -1,0 +1,110 @@
+"""`mux review`, and a review as the command line prints it."""
+
+import os
+import re
+import textwrap
+from typing import Any
+
+import click
+
+from mux.cli import output
+from mux.cli.root import Session, cli, json_option, task_argument
+from mux.errors import BadInput, MuxError, NotApproved
+from mux.model import Card, Finding
+from mux.text import count, one_line
+
+
+class FindingName(click.ParamType[int]):
+    name = "finding"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not (found := re.fullmatch(r"[Ff]?([0-9]{1,9})", str(value).strip())):
+            raise BadInput(f"`{one_line(str(value), 60)}` is not a finding", "Name one like F2.")
+        return int(found[1])
+
+
+@cli.command()
+@task_argument
+@click.option("--no-cache", is_flag=True, help="Ask again, even for work that was reviewed before.")
+@click.option("--send", is_flag=True, help="Send the findings to the coder, and start the loop.")
+@click.option(
+    "--dismiss", type=FindingName(), multiple=True, help="Only set a finding aside, such as F2."
+)
+@click.option("--reopen", type=FindingName(), multiple=True, help="Only take a dismissal back.")
+@json_option
+@click.pass_obj
+def review(
+    session: Session,
+    task_id: int | None,
+    no_cache: bool,
+    send: bool,
+    dismiss: tuple[int, ...],
+    reopen: tuple[int, ...],
+    as_json: bool,
+) -> None:
+    """Have the configured reviewers read a task's work, and vote.
+
+    They work in parallel, each in a scratch checkout, and change nothing. Exits 5 unless the review
+    gate would let the work be merged.
+    """
+    from mux.landing import gate
+    from mux.pipeline import panel, rounds
+    from mux.reviewing import findings
+
+    if no_cache and (dismiss or reopen):
+        raise BadInput("--dismiss and --reopen ask nobody, so --no-cache does not apply")
+    ws, task_id, actor = session.recovered(), session.task(task_id), session.actor
+    config = ws.config()
+    if dismiss or reopen:
+        with ws.board.transaction():
+            for number in (*dismiss, *reopen):
+                findings.dismiss(ws, config, actor, task_id, number, undo=number in reopen)
+    else:
+        panel.review(ws, config, actor, task_id, os.environ, cache=not no_cache, tell=output.note)
+    refused: MuxError | None = gate.refusal(ws, config.review, *panel.work_of(ws, task_id))
+    try:
+        if send:
+            sent = rounds.send(ws, config, actor, task_id, os.environ)
+            output.note(f"task {task_id}: sent {count(len(sent), 'finding')} to its agent")
+            if refused and sent:
+                onward = "It is reviewed again when its agent's turn completes."
+                refused = NotApproved(refused.message, onward)
+    finally:
+        card = ws.board.card(task_id)
+        if as_json:
+            output.data(card.as_json())
+        else:
+            output.result(account(card))
+    if refused:
+        raise refused
+
+
+def account(card: Card) -> str:
+    """Every vote and every finding, with the coder's side."""
+    review = card.review
+    assert review
+    lapsed = "" if card.is_reviewed or not card.task.worktree else " of earlier work"
+    rounds = f", after {count(review.rounds, 'round')}" if review.rounds else ""
+    lines = [f"Review{lapsed}{rounds}: {review.standing}"]
+    said = {vote.reviewer: str(vote) for vote in review.votes}
+    width = max(map(len, review.reviewers))
+    lines += [f"  {who:<{width}}  {said.get(who, 'has not voted')}" for who in review.reviewers]
+    if review.overridden_by:
+        lines.append(f"The gate was overridden by {review.overridden_by}.")
+    if review.stop:
+        lines.append(f"The loop stopped: {review.stop}.")
+    parts = ["\n".join(lines), *map(_entry, review.findings if review.ended_at else [])]
+    if review.reply:
+        parts.append(f"The coder's answer:\n{textwrap.indent(review.reply, '  ')}")
+    return "\n\n".join(parts)
+
+
+def _entry(found: Finding) -> str:
+    state = "" if found.state == "open" else f"({found.state})"
+    head = "  ".join(filter(None, [found.heading, one_line(found.place, 1000), state]))
+    said: dict[str, list[str]] = {}
+    for who, message in zip(found.reviewers, found.messages, strict=True):
+        said.setdefault(message, []).append(who)
+    lines = [f"{', '.join(who)}: {message}" for message, who in said.items()]
+    lines += [f"the coder disputes it: {reason}" for reason in found.disputes]
+    return "\n".join([head, *("  " + line.replace("\n", "\n    ") for line in lines)])

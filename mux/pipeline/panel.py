@@ -1,0 +1,227 @@
+"""Has the reviewers read a task's work, in parallel and each by itself, and records their word."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+
+from mux.agents import environment, headless
+from mux.agents.headless import Halt, Question
+from mux.config.schema import Config
+from mux.errors import BadAnswer, BadInput, MuxError, Taken
+from mux.landing import gate
+from mux.model import Actor, Finding, Review, Severity, Stance, Task, Vote
+from mux.pipeline import joining
+from mux.pipeline.ballots import Ballot, Case
+from mux.tasks import actors
+from mux.tasks.consulting import consult
+from mux.text import count, last_lines, listing, one_line
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+from mux.worktrees.snapshot import Snapshot
+
+_POLL = 0.2
+
+
+def holding(ws: Workspace, task_id: int, patience: float = 0) -> AbstractContextManager[None]:
+    """Whoever asks the reviewers or takes a step of the loop holds this."""
+    return ws.lock(f"the review of task {task_id}", patience)
+
+
+def review(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    *,
+    cache: bool = True,
+    tell: Callable[[str], None] = lambda _: None,
+    halt: Halt | None = None,
+) -> Review:
+    """Review the work as it is now. An answer that was given before is not paid for again.
+
+    Ctrl-C or `halt` calls it off. After a kill, the supervisor finishes it.
+    """
+    actors.require_user(actor, "ask for a review")
+    if not config.review.voters:
+        raise BadInput(
+            "no reviewers are configured",
+            f'Put reviewers = ["claude", "codex"] under [review] in {ws.sources.private}.',
+        )
+    with ExitStack() as held:
+        try:
+            held.enter_context(holding(ws, task_id))
+        except Taken:
+            tell(f"task {task_id}: waiting for the review that is under way")
+            held.enter_context(holding(ws, task_id, patience=-1))
+        return Sitting(ws, config, actor, task_id, env, cache, tell, halt or Halt()).hold()
+
+
+def work_of(ws: Workspace, task_id: int) -> tuple[Task, Snapshot]:
+    taken, task = snapshot.measure(ws, task_id), ws.board.tasks.get(task_id)
+    if taken is None:
+        raise MuxError(f"task {task_id} has no worktree to review", f"It is in {task.state}.")
+    if taken.tree == taken.fork_tree:
+        raise MuxError(
+            f"task {task_id} has no changes to review", f"`mux done {task_id}` closes it."
+        )
+    return task, taken
+
+
+def follow(ws: Workspace, config: Config, task: Task, taken: Snapshot) -> Review:
+    """A new review, which goes on with the rounds of the last. After a stop they begin again."""
+    reviews = ws.board.reviews
+    with ws.board.transaction():
+        last = next(reversed(reviews.of_task(task.id)), None)
+        rounds = last.rounds + bool(last.returned_at) if last and not last.stop else 0
+        reviews.call_off(task.id)
+        reviews.stop_driving(task.id)
+        driven = bool(last and last.driven)
+        return gate.add(ws, config.review, task, taken, rounds=rounds, driven=driven)
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """One asking of all reviewers. Its caller is `holding` the task's review."""
+
+    ws: Workspace
+    config: Config
+    actor: Actor
+    task_id: int
+    env: Mapping[str, str]
+    cache: bool = True
+    tell: Callable[[str], None] = lambda _: None
+    halt: Halt = field(default_factory=Halt)
+
+    def hold(self, *, anew: bool = False) -> Review:
+        """It replaces the last review if that is of the same work, unless it is held `anew`."""
+        ws, panel, reviews = self.ws, self.config.review, self.ws.board.reviews
+        env_file = environment.of_reviewers(ws, self.task_id)
+        try:
+            task, taken = work_of(ws, self.task_id)
+            case = Case(ws, task, taken, panel.instructions)
+            environment.keep(env_file, self.env)
+            with ws.board.transaction():
+                history = reviews.of_task(task.id)
+                if history and not anew and history[-1].is_of(task, taken.tree, taken.fork):
+                    begun = history.pop()
+                    reviews.reopen(begun.id, **gate.terms_of(panel))
+                else:
+                    begun = follow(ws, self.config, task, taken)
+                self._note(f"asking {listing(panel.voters)}")
+            answered = history[-1].open_findings if history else []
+            disputed = [found for found in answered if found.disputes]
+            return self._conclude(begun, self._ask_all(begun, case, task, taken, disputed))
+        except BaseException:
+            with ws.board.transaction():
+                if self.task_id in reviews.unfinished():
+                    reviews.call_off(self.task_id)
+                    ws.board.events.add(self.task_id, self.actor, "review", "called off")
+            raise
+        finally:
+            if not (panel.auto or any(each.driven for each in reviews.of_task(self.task_id))):
+                env_file.unlink(missing_ok=True)
+
+    def _ask_all(
+        self, begun: Review, case: Case, task: Task, taken: Snapshot, disputed: Sequence[Finding]
+    ) -> list[Vote]:
+        ws, voters, base = self.ws, self.config.review.voters, self._base(task, taken)
+
+        def ask(who: str) -> Vote:
+            try:
+                return self._ask(begun, case, who, case.prompt(who, disputed), taken.commit, base)
+            finally:
+                ws.board.close()
+
+        with ThreadPoolExecutor(len(voters)) as pool:
+            try:
+                left = set(asked := [pool.submit(ask, who) for who in voters])
+                while left:
+                    done, left = wait(left, _POLL)
+                    self.halt.pause(0)
+                    if not ws.board.tasks.get(task.id).worktree:
+                        raise MuxError(f"task {task.id} was closed during its review")
+                    for vote in (each.result() for each in asked if each in done):
+                        with ws.board.transaction():
+                            ws.board.reviews.cast(vote)
+                            self._note(f"{vote.reviewer} {vote}")
+            except BaseException:
+                self.halt.pull()
+                raise
+        return [each.result() for each in asked]
+
+    def _base(self, task: Task, taken: Snapshot) -> str:
+        """A subtask forks from its parent's work, which an agent wrote too."""
+        fork = taken.fork
+        while parent := self.ws.board.tasks.find(task.parent):
+            task, fork = parent, parent.measured_from or parent.fork or fork
+        return fork
+
+    def _ask(
+        self, begun: Review, case: Case, who: str, prompt: str, commit: str, base: str
+    ) -> Vote:
+        """One that fails keeps the findings that can be used: a real fault must not go unseen."""
+        agent, model = headless.agent_and_model(who)
+        question = Question(
+            agent=agent,
+            model=model,
+            prompt=prompt,
+            purpose="review",
+            time_limit=self.config.review.timeout,
+            task_id=self.task_id,
+            halt=self.halt,
+        )
+        heard: list[Ballot] = []
+
+        def check(ballot: Ballot) -> None:
+            heard.append(ballot)
+            case.check(ballot)
+
+        verdict, cached, reason = Stance.FAILED, False, ""
+        try:
+            answer = consult(
+                self.ws, self.config, question, self.env, Ballot,
+                commit=commit, base=base, check=check, cache=self.cache,
+            )  # fmt: skip
+            verdict, cached = Stance(answer.value.verdict), answer.cached
+        except (MuxError, OSError) as error:
+            is_told = isinstance(error, MuxError) and not isinstance(error, BadAnswer)
+            said = last_lines(getattr(error, "output", ""), 1) if is_told else ""
+            reason = one_line(f"{error}: {said}" if said else str(error), 400)
+        reported = case.reported(heard[-1]) if heard else []
+        return Vote(
+            review_id=begun.id,
+            reviewer=who,
+            verdict=verdict,
+            cached=cached,
+            reason=reason,
+            reported=reported,
+        )
+
+    def _conclude(self, begun: Review, votes: list[Vote]) -> Review:
+        board = self.ws.board
+        joined = joining.join(
+            Finding(
+                kind=said["kind"],
+                severity=Severity(said["severity"]),
+                path=said["path"],
+                line=said["line"],
+                reviewers=[vote.reviewer],
+                messages=[said["message"]],
+            )
+            for vote in votes
+            for said in vote.reported
+        )
+        with board.transaction():
+            earlier = [f for each in board.reviews.of_task(self.task_id) for f in each.findings]
+            board.reviews.conclude(begun.id, votes, joining.carry_over(joined, earlier))
+            ended = board.reviews.get(begun.id)
+            found = f"; {count(len(ended.open_findings), 'finding')}" * bool(ended.open_findings)
+            board.events.add(self.task_id, self.actor, "review", f"{ended.standing}{found}")
+            gate.release_if_clear(self.ws, self.config.review, self.task_id)
+        return board.reviews.get(begun.id)
+
+    def _note(self, text: str) -> None:
+        self.ws.board.events.add(self.task_id, self.actor, "review", text)
+        self.tell(f"task {self.task_id}: {text}")

@@ -1,0 +1,55 @@
+"""What the user does with a reviewer's finding: dismiss it, or forward it to the coder."""
+
+from mux.config.schema import Config
+from mux.errors import BadInput
+from mux.landing import gate
+from mux.model import Actor, Finding
+from mux.tasks import actors
+from mux.text import listing, one_line, quoted
+from mux.workspace import Workspace
+
+
+def named(ws: Workspace, task_id: int, number: int) -> Finding:
+    """Of the review that the card shows."""
+    review = ws.board.card(task_id).review
+    known = {found.number: found for found in review.findings} if review else {}
+    if number not in known:
+        names = listing([found.name for found in known.values()])
+        raise BadInput(
+            f"task {task_id} has no finding F{number}",
+            f"It has {names}." if names else f"`mux review {task_id}` asks the reviewers.",
+        )
+    return known[number]
+
+
+def dismiss(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, number: int, *, undo: bool = False
+) -> Finding:
+    """It no longer blocks the gate or goes to the coder. Its reviewers' votes stand."""
+    actors.require_user(actor, "dismiss a finding")
+    board = ws.board
+    with board.transaction():
+        found = named(ws, task_id, number)
+        if found.dismissed == undo:
+            board.reviews.findings.update(found.id, dismissed=not undo)
+            verb = "reopened" if undo else "dismissed"
+            said = f"{verb} {found.heading}: {one_line(found.messages[0])}"
+            board.events.add(task_id, actor, "finding", said)
+            gate.release_if_clear(ws, config.review, task_id)
+        return board.reviews.findings.get(found.id)
+
+
+def forward(ws: Workspace, actor: Actor, task_id: int, number: int) -> Finding:
+    """It becomes a comment on its line, which goes to the coder with the user's own."""
+    actors.require_user(actor, "forward a finding")
+    board = ws.board
+    with board.transaction():
+        found = named(ws, task_id, number)
+        said = "\n".join(map(quoted, found.wordings))
+        text = f"A reviewer's finding, {found.heading}:\n{said}"
+        if not any(comment.text == text for comment in board.comments.of_task(task_id)):
+            place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
+            board.comments.insert(task_id=task_id, text=text, **place)
+            board.events.add(task_id, actor, "finding", f"forwarded {found.heading}")
+        board.reviews.findings.update(found.id, forwarded=True, dismissed=False)
+        return board.reviews.findings.get(found.id)
