@@ -96,7 +96,8 @@ def test_what_a_read_only_task_wrote_is_never_merged(kin):
         edit(kin, task, kin.actor(task), role="coder")
     kin.rest(task, "Two faults.\nShall I fix them?")
     dispatch.give_order(kin.ws, kin.ws.config(), USER, 1, os.environ, merge=True)
-    assert (merging.in_review(kin.ws), unattended.is_due(kin.ws)) == ([], False)
+    assert merging.in_review(kin.ws) == []
+    assert not unattended.is_due(kin.ws, kin.ws.config().review)
     kin.collect()
     assert (kin.get(task).state, kin.tip()) == (State.DONE, tip)
     assert kin.get(task).result == "Two faults.\nShall I fix them?"
