@@ -137,7 +137,8 @@ def _pieces(text: str, spans: tuple[Span, ...]) -> bytes:
         if between := text[done:start]:
             pieces.append([between])
         if styled := text[max(start, done) : end]:
-            pieces.append([styled, _style(style)] if isinstance(style, Style) else [styled])
+            look = isinstance(style, Style) and _style(style)
+            pieces.append([styled, look] if look else [styled])
         done = max(done, end)
     return encode([*pieces, [text[done:]]] if text[done:] else pieces)
 

@@ -3,6 +3,7 @@
 import http.client
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -109,6 +110,12 @@ class Stream:
 
     def next(self, kind, wanted=lambda event: True):
         return next(event for event in self if event.kind == kind and wanted(event))
+
+    def drain(self):
+        """Read to the end, and keep nothing."""
+        with suppress(http.client.IncompleteRead, ConnectionError):
+            while self._response.read1(2**20):
+                pass
 
     def close(self):
         self._response.close()

@@ -4,6 +4,7 @@ import pytest
 
 from tests.landing.desk import Desk
 from tests.tui.conftest import unwatched, ws
+from tests.web.browser import CHROMIUM, DESK, chromium, open_page
 from tests.web.client import Served
 
 __all__ = ["unwatched", "ws"]
@@ -21,3 +22,27 @@ def site(ws, caplog):
 @pytest.fixture
 def desk(box):
     return Desk(box)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """One a module: Playwright keeps an event loop running, which other tests must not meet."""
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    with chromium(tmp_path_factory.mktemp("browser")) as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser, site):
+    """Opens the page: `page = visit(PHONE)`. A script error on it fails the test."""
+    pages = []
+
+    def open_one(size=DESK, link=site.facts["link"], **options):
+        pages.append(open_page(browser, link, size, **options))
+        return pages[-1]
+
+    yield open_one
+    for page in pages:
+        page.context.close()
+    assert [fault for page in pages for fault in page.faults] == []
