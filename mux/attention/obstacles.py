@@ -60,7 +60,25 @@ def triable(item: Item) -> str | None:
 
 
 def held_up(item: Item) -> str | None:
-    return None if item.card.waits_for or item.card.overlaps else "waits for no other task"
+    card = item.card
+    others = card.waits_for or card.overlaps or card.open_children
+    return None if others else "waits for no other task"
+
+
+def is_subtask(item: Item) -> str | None:
+    return None if item.card.task.parent else "is no subtask"
+
+
+def has_question(item: Item) -> str | None:
+    return None if item.card.question else "has sent no question"
+
+
+def has_unread(item: Item) -> str | None:
+    return None if item.card.unread else "has no unread message"
+
+
+def paused(item: Item) -> str | None:
+    return None if item.card.paused_with else "has no paused thread"
 
 
 def mergeable(item: Item) -> str | None:

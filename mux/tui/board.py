@@ -18,7 +18,7 @@ from mux.attention.overview import Follower, Item, Reading, read_board
 from mux.attention.recap import Recap
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.model import CLOSED, Action, Operation, Progress
+from mux.model import CLOSED
 from mux.text import plain
 from mux.tui import actions, bars, cards, launcher, rows, tabs
 from mux.tui.answers import Answering
@@ -29,6 +29,7 @@ from mux.tui.commands.landing import Landing
 from mux.tui.commands.outside import Outside
 from mux.tui.commands.racing import Racing
 from mux.tui.commands.reviewing import Reviewing
+from mux.tui.commands.teamwork import Teamwork
 from mux.tui.commands.trials import Trials
 from mux.tui.commands.writing import Writing
 from mux.tui.dialogs import Ask
@@ -39,7 +40,7 @@ from mux.tui.overview import Overview
 from mux.tui.picker import Picked
 from mux.tui.preview import Preview
 from mux.tui.review import ReviewView
-from mux.tui.situation import Situation, View
+from mux.tui.situation import Situation, View, to_undo
 from mux.workspace import Workspace
 
 
@@ -50,6 +51,7 @@ class BoardScreen(Frame):
     racing: Racing
     review: ReviewView
     reviewing: Reviewing
+    teamwork: Teamwork
     trials: Trials
     writing: Writing
 
@@ -76,12 +78,13 @@ class BoardScreen(Frame):
         )
         self.landing, self.reviewing = Landing(errands), Reviewing(errands)
         self.trials, self.racing = Trials(errands), Racing(errands)
+        self.teamwork = Teamwork(errands)
         self.marks: set[int] = set()
         self._filter = ""
         self._reviewed: int | None = None
         self._jumped_to: int | None = None
         self._zoomed = False
-        self._tab: tabs.Tab[Any] = tabs.TERMINAL
+        self._tab: tabs.Tab[Any] | None = None
         self._busy: list[tuple[int, str]] = []
         self._notified_at: float | None = None
         self._read = asyncio.Event()
@@ -124,7 +127,7 @@ class BoardScreen(Frame):
             item,
             self.view,
             problem=self._problem or (item.problem if item else None),
-            undo=self._to_undo(item),
+            undo=to_undo(self.reading, item, self.view, self.overview.operation),
             spot=self.review.spot if self._reviewed else None,
             marked=tuple(filter(None, marked)),
             waiting=len(self._inbox()),
@@ -140,22 +143,6 @@ class BoardScreen(Frame):
     def _inbox(self) -> list[Entry]:
         busy = dict(self._busy)
         return [entry for entry in self.reading.inbox if entry.task_id not in busy]
-
-    def _to_undo(self, item: Item | None) -> Operation | None:
-        drops = [
-            operation
-            for operation in self.reading.operations
-            if (operation.action, operation.state) == (Action.DROP, Progress.DONE)
-            and item
-            and item.card.task.worktree
-            and operation.task_id == item.id
-        ]
-        found = sorted([*drops, *self.reading.undoable], key=lambda operation: -operation.id)
-        if self.view is View.HISTORY:
-            found = [operation for operation in found if operation == self.overview.operation]
-        elif item and item.card.task.state in CLOSED:
-            found = [operation for operation in found if operation.task_id == item.id]
-        return found[0] if found else None
 
     def _take(self, reading: Reading | MuxError) -> None:
         if isinstance(reading, MuxError):
@@ -192,8 +179,9 @@ class BoardScreen(Frame):
         self.set_class(whole, "-zoomed")
         self.set_class(alone and not whole and not self._reviewed, "-alone")
         self.overview.watch_panes(not whole and not self._reviewed)
-        unstarted = now.item and not now.item.card.run and self._tab is tabs.TERMINAL
-        tab = tabs.TASK if unstarted else self._tab
+        tab = tabs.fitting(
+            now.item.card if now.item else None, tabs.TERMINAL if self.answering else self._tab
+        )
         self.preview.follow(None if self._reviewed or (alone and not whole) else now.item, tab)
         self.review.follow(now.item if self._reviewed else None)
         if self.answering:
@@ -308,7 +296,7 @@ class BoardScreen(Frame):
     def go_to(self, entry: Entry | None) -> None:
         if entry:
             self._reviewed, self._jumped_to = None, entry.task_id
-            self._problem, self._tab = None, tabs.TERMINAL
+            self._problem = self._tab = None
             self.select(entry.task_id)
             if entry.need is Need.REVIEW:
                 self._reviewed = entry.task_id
@@ -319,13 +307,9 @@ class BoardScreen(Frame):
     def next_review(self, task_id: int) -> Entry | None:
         return inbox.next_review(self._inbox(), task_id)
 
-    def go_to_blocker(self, now: Situation) -> None:
-        if now.item:
-            self.select([*now.item.card.waits_for, *now.item.card.overlaps][0])
-
     def answer(self) -> None:
         self.answering = Answering(self._ws, self._jobs, self.tell)
-        self._reviewed, self._tab = None, tabs.TERMINAL
+        self._reviewed = self._tab = None
         self.preview.scroll_by(0, self.preview.page.height)
         self.tell("")
         self.redraw()
@@ -335,14 +319,10 @@ class BoardScreen(Frame):
         self.redraw()
 
     def help(self, now: Situation) -> None:
-        self.open(launcher.help(self, now), self._launch)
+        launcher.help(self, now)
 
     def palette(self, now: Situation) -> None:
-        self.open(launcher.palette(self, now), self._launch)
-
-    def _launch(self, chosen: Callable[[], object] | None) -> None:
-        if chosen:
-            self.app.call_later(chosen)
+        launcher.palette(self, now)
 
     # Choosing tasks
 
@@ -394,11 +374,16 @@ class BoardScreen(Frame):
             self.preview.scroll_by(0, down * self.preview.page.height)
 
     def turn(self, step: int) -> None:
-        self.action_tab(tabs.TABS.index(self._tab) + step)
+        item = self.item(self.selected)
+        shown = self._tab or tabs.fitting(item.card if item and item.card.run else None, None)
+        self.action_tab(tabs.TABS.index(shown) + step)
 
     def action_tab(self, number: int) -> None:
+        self.show_tab(tabs.TABS[number % len(tabs.TABS)])
+
+    def show_tab(self, tab: tabs.Tab[Any]) -> None:
         if not self.answering:
-            self._tab = tabs.TABS[number % len(tabs.TABS)]
+            self._tab = tab
             self.redraw()
 
     def zoom(self) -> None:

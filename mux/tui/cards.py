@@ -60,12 +60,16 @@ def size_of(item: Item) -> Content:
     return counts(task.added, task.removed) if task.files else Content()
 
 
-def title_of(item: Item, digits: int = 0) -> Content:
+def title_of(item: Item, digits: int = 0, tree: str = "") -> Content:
+    """Where no `tree` leads to a subtask, it names its parent."""
     task = item.card.task
+    kin = tree or (f"↳{task.parent} " if task.parent else ""), "$secondary"
+    mail = "✉ " * bool(item.card.unread), "bold $warning"
+    title = f"{task.member}: {task.title}" if task.member else task.title
     style = MUTED if task.state in CLOSED else "bold"
     mark = ("✚ " * item.marked, "bold $accent")
     number = (f"{task.id:>{digits}} ", "bold $accent" if item.marked else MUTED)
-    return Content.assemble(number, mark, (one_line(task.title), style))
+    return Content.assemble(number, mark, kin, mail, (one_line(title), style))
 
 
 def ago(moment: float) -> Content:
@@ -86,13 +90,20 @@ def draw(item: Item, width: int) -> list[Content]:
     size = size_of(item)
     # Once the work waits for a review, how a merge would go matters more than the context.
     first = _outlook(item) if task.state is State.REVIEW else Content()
-    first = first or context(item, width - when.cell_length - size.cell_length - 2)
+    first = (
+        first or _subtasks(item) or context(item, width - when.cell_length - size.cell_length - 2)
+    )
     facts = [part for part in (first, size) if part] or [remark(item)]
     return [
         spread(title_of(item), Content(), width),
         spread(label_of(look), agent, width),
         spread(Content(" ").join(facts), when, width),
     ]
+
+
+def _subtasks(item: Item) -> Content:
+    ids = ",".join(map(str, item.card.open_children))
+    return Content.styled(ids and f"↳ {ids}", "$secondary").truncate(11, ellipsis=True)
 
 
 def _outlook(item: Item) -> Content:

@@ -15,7 +15,7 @@ from textual.widgets.text_area import Selection
 
 from mux.attention.background import as_problem
 from mux.errors import BadInput, MuxError, Untrusted
-from mux.model import Card, Spec
+from mux.model import Card, Spec, Task
 from mux.text import one_line, plain
 from mux.tui import programs
 from mux.tui.bars import Bar, Entry, key_entry
@@ -199,6 +199,8 @@ class Choices:
     agents: list[str]
     agent: str | None
     base: str
+    roles: dict[str, str | None]
+    """Each with its own agent, if it has one."""
 
 
 class TaskForm(Form):
@@ -215,19 +217,26 @@ class TaskForm(Form):
         keep: Callable[[str], None],
         submit: Callable[["TaskForm", Spec, bool], None],
         trust: Callable[["TaskForm"], None],
+        above: Task | None = None,
     ) -> None:
         super().__init__(draft, "What should the agent do?", keep)
         self._submit, self._trust = submit, trust
         self._agent = Select[str]([], prompt="default", compact=True)
         self._base = Input(compact=True, id="base")
+        self._role = Select[str]([], prompt="none", compact=True)
+        self._agent_of: dict[str, str] = {}
+        self.above = above
         self._keys = Bar()
         self._problem: MuxError | None = None
         self._submitted = False
 
     def compose(self) -> ComposeResult:
-        with self.frame("New task"):
+        above = self.above
+        base = [] if above else [Label("Base"), self._base]
+        with self.frame(f"New subtask of {above.id} {above.title}" if above else "New task"):
             yield self.editor
-            yield Horizontal(Label("Agent"), self._agent, Label("Base"), self._base, id="options")
+            options = Label("Agent"), self._agent, *base, Label("Role"), self._role
+            yield Horizontal(*options, id="options")
             yield self._note
             yield self._keys
 
@@ -242,6 +251,8 @@ class TaskForm(Form):
         self._agent.set_options((Content(one_line(name)), name) for name in names)
         if choices.agent:
             self._agent.value = choices.agent
+        self._role.set_options((Content(one_line(name)), name) for name in choices.roles)
+        self._agent_of = {role: own for role, own in choices.roles.items() if own and own in names}
         self._base.placeholder = one_line(choices.base)
 
     def complain(self, problem: MuxError | None) -> None:
@@ -266,8 +277,10 @@ class TaskForm(Form):
     def on_input_submitted(self) -> None:
         self.action_submit()
 
-    def on_select_changed(self) -> None:
-        if self._agent.has_focus_within:
+    def on_select_changed(self, event: Select.Changed) -> None:
+        if event.select is self._role and self._role.selection in self._agent_of:
+            self._agent.value = self._agent_of[self._role.selection]
+        if event.select.has_focus_within:
             self.set_focus(self.editor)  # So that the next Enter starts the task.
 
     def action_submit(self, queue: bool = False) -> None:
@@ -275,6 +288,7 @@ class TaskForm(Form):
             self._submitted = True
             base = self._base.value.strip() or None
             spec = Spec(prompt=self.editor.whole_text, agent=self._agent.selection, base=base)
+            spec.role, spec.parent = self._role.selection, self.above.id if self.above else None
             self._submit(self, spec, queue)
 
     def action_trust(self) -> None:

@@ -28,16 +28,25 @@ def _choice(screen: "BoardScreen", action: Action, now: Situation) -> Choice[Lau
     return Choice(line, partial(screen.perform, action), (action.name, action.label, *names), said)
 
 
-def help(screen: "BoardScreen", now: Situation) -> Choose[Launch]:
+def _open(screen: "BoardScreen", dialog: Choose[Launch]) -> None:
+    def launch(chosen: Launch | None) -> None:
+        if chosen:
+            screen.app.call_later(chosen)
+
+    screen.open(dialog, launch)
+
+
+def help(screen: "BoardScreen", now: Situation) -> None:
     """The keys of this view. One that does not work now stays listed, and says why."""
     here = [action for action in ACTIONS if now.view in action.where]
     ordered = sorted(
         here, key=lambda action: (bool(action.why_not(now)), not action.is_offered(now))
     )
-    return Choose("Keys", [_choice(screen, action, now) for action in ordered], closes_on="?")
+    choices = [_choice(screen, action, now) for action in ordered]
+    _open(screen, Choose("Keys", choices, closes_on="?"))
 
 
-def palette(screen: "BoardScreen", now: Situation) -> Choose[Launch]:
+def palette(screen: "BoardScreen", now: Situation) -> None:
     """The commands that work now, and the tasks."""
     working = [a for a in ACTIONS if now.view in a.where and not a.why_not(now)]
     choices = [_choice(screen, action, now) for action in working]
@@ -45,4 +54,4 @@ def palette(screen: "BoardScreen", now: Situation) -> Choose[Launch]:
         look = cards.label_of(looks.look_of(item)).truncate(_KEYS_WIDTH, pad=True)
         line = Content.assemble(look, cards.title_of(item))
         choices.append(Choice(line, partial(screen.select, item.id), (f"#{item.id}",), line.plain))
-    return Choose("Command or task", choices)
+    _open(screen, Choose("Command or task", choices))

@@ -6,12 +6,13 @@ from typing import Any
 from textual.content import Content
 from textual.message import Message
 
+from mux import model
 from mux.attention.answering import Dialog
 from mux.attention.background import Poll
 from mux.attention.overview import Item
 from mux.errors import MuxError
 from mux.text import plain
-from mux.tui import tabs
+from mux.tui import tabs, threads
 from mux.tui.cards import MUTED
 from mux.tui.lines import Lines, Page, wrapped
 from mux.workspace import Workspace
@@ -37,6 +38,14 @@ class Preview(Lines):
         """The agent's dialog that is before the user's eyes."""
         return self._reading.dialog if isinstance(self._reading, tabs.Shown) else None
 
+    @property
+    def for_user(self) -> list[model.Message]:
+        """The unread messages and open questions that it shows."""
+        is_talk = self._subject and self._subject[1] is tabs.MESSAGES
+        return (
+            threads.for_user(self._reading) if is_talk and isinstance(self._reading, list) else []
+        )
+
     def follow(self, item: Item | None, tab: tabs.Tab[Any]) -> None:
         subject = (item.id, tab) if item else None
         if subject != self._subject:
@@ -47,7 +56,7 @@ class Preview(Lines):
         if subject and not self._poll:
             deliver = partial(self.call_later, self._take, subject)
             self._poll = Poll(self._ws, tab.reader(self._ws, subject[0]), deliver, *tab.pace)
-        elif item != self._item or tab is tabs.LOG:
+        elif item != self._item or tab in (tabs.LOG, tabs.MESSAGES):
             self.poke()
         self._item = item
 

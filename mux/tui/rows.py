@@ -12,6 +12,7 @@ from mux.attention.inbox import Entry, Need
 from mux.attention.overview import Item
 from mux.attention.recap import Recap
 from mux.model import CLOSED, Action, Operation, Progress
+from mux.model.tree import as_trees
 from mux.text import age, listing, one_line
 from mux.trace import Ran
 from mux.tui import cards
@@ -51,10 +52,10 @@ def title_bar(item: Item, width: int) -> Content:
     return cards.spread(cards.title_of(item), cards.label_of(looks.look_of(item)) + " ", width)
 
 
-def _task(item: Item, width: int) -> Content:
+def _task(item: Item, tree: str, width: int) -> Content:
     """As much as there is room for."""
     look, task = looks.look_of(item), item.card.task
-    name = Content.assemble((look.glyph, cards.colour_of(look)), cards.title_of(item, 3))
+    name = Content.assemble((look.glyph, cards.colour_of(look)), cards.title_of(item, 3, tree))
     if width < _MIDDLING:
         return name
     word = _fit(Content.styled(look.word, cards.colour_of(look)), 11)
@@ -74,7 +75,9 @@ def _task(item: Item, width: int) -> Content:
 def dense_list(items: Iterable[Item]) -> list[Row]:
     todo, doing, review, done = looks.arrange(items)
     open_ = sorted([*review, *doing, *todo], key=lambda item: not item.problem)
-    return [Row(item.id, partial(_task, item), item.id) for item in [*open_, *done]]
+    by_id = {item.id: item for item in [*open_, *done]}
+    trees = as_trees(item.card.task for item in by_id.values())
+    return [Row(i, partial(_task, by_id[i], tree), i) for i, tree in trees.items()]
 
 
 def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[Row]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from mux.attention.obstacles import started
-from mux.attention.overview import Item
+from mux.attention.overview import Item, Reading
 from mux.errors import MuxError
-from mux.model import CLOSED, Comment, Operation, State
+from mux.model import CLOSED, Action, Comment, Operation, Progress, State
 from mux.reviewing.patch import FileChange, Line
 from mux.reviewing.reading import Review
 
@@ -55,6 +55,27 @@ class Situation:
 
 
 Obstacle = Callable[[Situation], str | None]
+
+
+def to_undo(
+    reading: Reading, item: Item | None, view: View, at_cursor: Operation | None
+) -> Operation | None:
+    drops = [
+        operation
+        for operation in reading.operations
+        if (operation.action, operation.state) == (Action.DROP, Progress.DONE)
+        and item
+        and item.card.task.worktree
+        and operation.task_id == item.id
+    ]
+    found = sorted([*drops, *reading.undoable], key=lambda operation: -operation.id)
+    if view is View.HISTORY:
+        found = [operation for operation in found if operation == at_cursor]
+    elif item and item.card.task.state in CLOSED:
+        found = [operation for operation in found if operation.task_id == item.id]
+    else:  # As with `mux undo`, what mux took in by itself is not the user's last step.
+        found = [operation for operation in found if not operation.facts.get("unasked")]
+    return found[0] if found else None
 
 
 def selected(now: Situation) -> str | None:

@@ -10,11 +10,12 @@ from textual.content import Content
 
 from mux.attention import answering
 from mux.attention.screens import Decoder
-from mux.model import Card, Event, Task
+from mux.messaging import threads as talk
+from mux.model import Card, Event, Status, Task, Thread
 from mux.reviewing.patch import files_between
 from mux.tasks.changes import Changes, changes_of
 from mux.text import count, one_line, plain
-from mux.tui import terminal
+from mux.tui import terminal, threads
 from mux.tui.cards import MUTED
 from mux.tui.diff import Sheet
 from mux.tui.lines import Page, fold, wrapped
@@ -88,6 +89,10 @@ def _log_page(events: list[Event], width: int) -> Page:
     return Page.of(lines)
 
 
+def _thread_reader(ws: Workspace, task_id: int) -> Callable[[], list[Thread]]:
+    return lambda: talk.of(ws, task_id)
+
+
 def _card_reader(ws: Workspace, task_id: int) -> Callable[[], tuple[Card, list[Task]]]:
     def read() -> tuple[Card, list[Task]]:
         card = ws.board.card(task_id)
@@ -101,6 +106,10 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
     task, run = card.task, card.run
     facts = {
         "agent": " ".join(filter(None, [task.agent, task.model, "(yolo)" if task.yolo else None])),
+        "role": task.role,
+        "team": " ".join(filter(None, [task.team, task.member and f"({task.member})"])),
+        "parent": task.parent,
+        "subtasks": ", ".join(f"{child} ({state})" for child, state in card.children.items()),
         "base": task.base,
         "branch": task.branch,
         "worktree": task.worktree,
@@ -121,7 +130,7 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
         "compacted": task.compactions and count(task.compactions, "time"),
         "queued": card.queued and count(card.queued, "message"),
         "merged as": task.merge_commit,
-        "last said": run and run.last_message,
+        "last said": task.result or (run and run.last_message),
     }
     prompt = task.prompt[:_LONGEST_PROMPT] or task.title
     if len(task.prompt) > _LONGEST_PROMPT:
@@ -140,4 +149,14 @@ TERMINAL = Tab("Terminal", _screen_reader, Shown.page, "The screen is empty.", (
 DIFF = Tab("Diff", _diff_reader, Sheet.page, "No changes yet.", (2, 20))
 LOG = Tab("Log", _log_reader, _log_page, "Nothing has happened yet.", (5, 60), True)
 TASK = Tab("Task", _card_reader, _card_page, "", (5, 60))
-TABS: list[Tab[Any]] = [TERMINAL, DIFF, LOG, TASK]
+MESSAGES = Tab("Messages", _thread_reader, threads.page, "No messages yet.", (2, 30), True)
+TABS: list[Tab[Any]] = [TERMINAL, DIFF, LOG, TASK, MESSAGES]
+
+
+def fitting(card: Card | None, chosen: Tab[Any] | None) -> Tab[Any]:
+    """Until the user has chosen a tab, it is the one that shows what the card wants of them."""
+    if card and chosen in (None, TERMINAL) and not card.run:
+        return TASK
+    has_mail = card and (card.question or card.unread or card.paused_with)
+    shows_dialog = card and card.status is Status.WAITING
+    return chosen or (MESSAGES if has_mail and not shows_dialog else TERMINAL)

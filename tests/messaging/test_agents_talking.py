@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from mux.model import Delivery
+from mux.model import STARTED, Delivery
 from mux.tasks import talking
 from tests.messaging.conftest import actor
 from tests.support.live import kill, reach, script_agent
@@ -88,8 +88,11 @@ def test_no_message_is_lost_doubled_or_out_of_order_when_the_supervisor_is_kille
         message = talking.post(ws, config, actor(source), target, f"Note {number}.", os.environ)
         sent[target].append(message)
 
-    def states():
+    def pending():
         ws.wake_supervisor()  # As any command would.
+        return sum(card.queued for card in ws.board.cards(*STARTED))
+
+    def states():
         return Counter(message.state for message in outbox.latest(messages))
 
     def explain():
@@ -97,16 +100,14 @@ def test_no_message_is_lost_doubled_or_out_of_order_when_the_supervisor_is_kille
         return f"{states()}\n" + "".join(box.account(task)[-3000:] for task in stuck)
 
     killed = set()
-    moments = dice.sample(range(1, messages - agents), kills)
+    moments = dice.sample(range(1, messages), kills)
     for left in reversed(range(messages)):
-        until(lambda left=left: states()[Delivery.QUEUED] <= left, "a delivery", explain=explain)
+        until(lambda left=left: pending() <= left, "a delivery", explain=explain)
         if left in moments:
-            killed.add(pid := until(lambda: states() and box.supervisor_pid()))
+            killed.add(pid := until(lambda: ws.wake_supervisor() or box.supervisor_pid()))
             kill(pid)
-    until(lambda: states() and not outbox.tasks_with_pending(), "the last ones", explain=explain)
 
     assert len(killed) == kills
-    print(states())
     assert states()[Delivery.DELIVERED] + states()[Delivery.IN_DOUBT] == messages
     assert states()[Delivery.IN_DOUBT] <= kills * agents
     lines = [line.split(" ", 1) for line in log.read_text().splitlines()]

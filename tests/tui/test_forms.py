@@ -61,7 +61,7 @@ def test_the_agent_and_the_base_can_be_chosen(box, tui):
     ui = tui(size=(80, 24))
     ui.press("n", Text("Backport it"))
     ui.wait_for("Agent claude", "Base main")
-    ui.press("tab", "enter", "down", "enter", "shift+tab", Text("release"), "enter")
+    ui.press("tab", "enter", "down", "enter", "tab", "tab", Text("release"), "enter")
     until(other.messages)
     assert (ui.card(1).task.agent, ui.card(1).task.base) == ("other", "release")
 

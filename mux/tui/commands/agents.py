@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from mux.errors import BadInput, MuxError
+from mux.messaging import threads
 from mux.model import Actor, Delivery, Message
 from mux.reviewing import comments
 from mux.tasks import dispatch, starting, stopping, talking
@@ -97,30 +98,43 @@ class Agents(Commands):
         ids, remarks = tuple(item.id for item in now.chosen), now.spot.comments if now.spot else ()
         to = f"{ids[0]} {now.chosen[0].card.task.title}" if len(ids) == 1 else listing(ids)
 
+        alone = len(ids) == 1 and not now.marked
+        heard = self._screen.preview.for_user if alone else []
+        question = now.chosen[0].card.question if alone else None
+        asked = next((message.body for message in heard if message.open), question)
+
         def send(text: str) -> None:
             for task_id in self._take(now):
-                self._errands.begin(self._send(task_id, text, with_comments=bool(remarks)))
+                read = heard[-1].id if heard else None
+                self._errands.begin(self._send(task_id, text, read, with_comments=bool(remarks)))
 
+        what, hint = "Message", "It is typed in once the agent is idle."
+        if remarks:
+            what, hint = count(len(remarks), "comment"), "Add a word, or just send them."
+        elif asked:
+            what, hint = "Answer", "The agent waits for it."
         self._afresh()
         form = MessageForm(
-            f"{count(len(remarks), 'comment') if remarks else 'Message'} to {to}",
+            f"{what} to {to}",
             self._drafts.pop(ids, ""),
-            "Add a word, or just send them."
-            if remarks
-            else "It is typed in once the agent is idle.",
+            hint,
             keep=partial(self._drafts.__setitem__, ids),
             send=send,
-            below=comments.message_of(remarks),
+            below=comments.message_of(remarks) if remarks else asked or "",
             may_be_empty=bool(remarks),
         )
         self._screen.open(form)
 
-    async def _send(self, task_id: int, text: str, *, with_comments: bool) -> str:
+    async def _send(self, task_id: int, text: str, read: int | None, *, with_comments: bool) -> str:
+        """To reply is to have `read` the messages up to that one."""
         ws = self._ws
 
         def send(actor: Actor) -> str:
             way = comments.send if with_comments else talking.send
-            return _outcome(way(ws, ws.sources.load(), actor, task_id, text, os.environ))
+            message = way(ws, ws.sources.load(), actor, task_id, text, os.environ)
+            if read:
+                threads.mark_read(ws, actor, task_id, read)
+            return _outcome(message)
 
         try:
             outcome = await self._change("sending a message", None, send)

@@ -5,7 +5,8 @@ from functools import partial
 
 from textual.content import Content
 
-from mux.agents import catalog
+from mux.agents import catalog, roles
+from mux.attention.overview import Item
 from mux.errors import MuxError
 from mux.landing import columns
 from mux.model import Actor, Spec, State, Task
@@ -28,13 +29,14 @@ _COLUMNS = {
 class Writing(Commands):
     _draft = ""
 
-    def new(self) -> None:
+    def new(self, parent: Item | None = None) -> None:
         self._afresh()
         form = TaskForm(
             self._draft,
             keep=partial(setattr, self, "_draft"),
             submit=lambda *given: self._errands.finish_first(self._add(*given)),
             trust=lambda form: self._errands.finish_first(self._ask_trust(form)),
+            above=parent.card.task if parent else None,
         )
         opened = self._screen.open(form)
         opened.add_done_callback(lambda _: self._errands.begin(self._prepare(form)))
@@ -84,9 +86,13 @@ class Writing(Commands):
 
         def choices() -> Choices:
             config = ws.sources.load()
-            agent = catalog.default_name(config, os.environ)
+            agent = form.above.agent if form.above else catalog.default_name(config, os.environ)
             installed = catalog.installed(config, os.environ)
-            return Choices(installed, agent, bases.default_base(ws, config.base))
+            by_role = {
+                name: role.agent or catalog.routed(config, Spec(role=name))
+                for name, role in roles.every(config).items()
+            }
+            return Choices(installed, agent, bases.default_base(ws, config.base), by_role)
 
         try:
             offered = await self._errands.jobs.read(choices)
@@ -103,7 +109,7 @@ class Writing(Commands):
 
         def add(actor: Actor) -> Task:
             config = ws.config()
-            if not queued:
+            if not (queued or spec.parent):
                 spec.agent = catalog.choose(config, spec.agent, os.environ)[0]
             # In the backlog, no worker or dispatcher can take it first.
             return cards.add(ws, config, actor, [cards.Draft(spec, backlog=not queued)])[0]
