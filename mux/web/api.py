@@ -12,7 +12,8 @@ from mux.landing import discarding, merging, queue, sending_back
 from mux.messaging import threads
 from mux.model import CLOSED, STARTED, UNSTARTED, Message, Spec
 from mux.model.journal import QUIET_KINDS
-from mux.reviewing import comments, reading
+from mux.pipeline import panel, rounds
+from mux.reviewing import comments, findings, reading
 from mux.reviewing.patch import files_between
 from mux.tasks import cards, history, starting, stats, stopping, talking
 from mux.tasks.changes import Changes, changes_of
@@ -95,12 +96,15 @@ def timeline(call: Call, given: requests.Period) -> Json:
 
 @get("/choices", shapes.Choices)
 def choices(call: Call) -> Json:
-    """The installed agents, and the agent and base that a new task would get."""
+    """The installed agents, what a new task would get, and how work is reviewed and lands."""
     config = call.ws.sources.load()
     return {
         "agents": catalog.installed(config, os.environ),
         "agent": catalog.default_name(config, os.environ),
         "base": bases.default_base(call.ws, config.base),
+        "reviewers": config.review.voters,
+        "gate": bool(config.review.voters and config.review.gate),
+        "land": config.land,
     }
 
 
@@ -256,6 +260,26 @@ def send_comments(call: Call, given: requests.Word) -> Json:
     """Send the agent all comments, as one message."""
     config = call.ws.sources.load()
     return _receipt(comments.send(call.ws, config, call.actor, call.id, given.text, os.environ))
+
+
+@post("/tasks/{id}/review", shapes.Task)
+def review(call: Call, given: requests.Votes) -> Json:
+    """As `mux review`. It answers once all have voted. A no is no failure: see its `review`."""
+    panel.review(call.ws, call.ws.config(), call.actor, call.id, os.environ, cache=given.cache)
+    return show(call)
+
+
+@post("/tasks/{id}/findings/dismiss", shapes.Task)
+def dismiss(call: Call, given: requests.Dismissal) -> Json:
+    """As `mux review --dismiss` or, with `undo`, `--reopen`."""
+    findings.dismiss(call.ws, call.ws.config(), call.actor, call.id, given.finding, undo=given.undo)
+    return show(call)
+
+
+@post("/tasks/{id}/findings/send", dict[str, int])
+def send_findings(call: Call) -> Json:
+    """As `mux review --send`, for work that has been reviewed."""
+    return {"sent": len(rounds.send(call.ws, call.ws.config(), call.actor, call.id, os.environ))}
 
 
 @post("/tasks/{id}/sync", shapes.Outcome)

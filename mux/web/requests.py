@@ -120,6 +120,17 @@ class Rewording(Given):
     """An empty one deletes the comment."""
 
 
+class Votes(Given):
+    cache: bool = True
+    """Reuse what a reviewer has said of this very work."""
+
+
+class Dismissal(Given):
+    finding: Id
+    """Its number: 2 for F2."""
+    undo: bool = False
+
+
 class Merge(Given):
     seen: str | None = None
     """The `to` of the diff that was read. Exactly that lands, or nothing."""
@@ -127,6 +138,8 @@ class Merge(Given):
     message: str | None = None
     into: str | None = None
     keep: bool = False
+    override: bool = False
+    """Land it without the reviewers' approval. This is recorded."""
     check: bool = True
 
 

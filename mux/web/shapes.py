@@ -70,6 +70,7 @@ class Task(Shape):
     usage: Usage | None
     changes: Size | None
     check: dict[str, Any] | None
+    review: dict[str, Any] | None
     conflicts: list[dict[str, Any]]
     queued: int
     last_message: str | None
@@ -251,3 +252,7 @@ class Choices(Shape):
     agents: list[str]
     agent: str | None
     base: str
+    reviewers: list[str]
+    gate: bool
+    """Whether a merge needs their approval."""
+    land: str

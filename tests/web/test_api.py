@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from mux.model import Actor
 from mux.tasks import talking
 from mux.web.api import ROUTES
+from tests.support.jury import Jury, finding, reject
 from tests.support.live import reach
 from tests.support.steps import dialog, run, say, usage, write
 from tests.support.waiting import until
@@ -36,11 +37,7 @@ def used(site):
 def test_a_task_goes_through_every_route(box, ws, site, used):
     agent = box.agent("claude")
     steps = run("true"), usage(50_000), dialog(), write("a.txt", "one\ntwo\n"), say("Written.")
-    assert site.get("/choices") == {
-        "agents": ["claude", "shell"],
-        "agent": "claude",
-        "base": "main",
-    }
+    assert site.get("/choices").items() >= {"agent": "claude", "base": "main"}.items()
     assert site.get("/session")["repository"] == "repo"
     assert site.post("/tasks", prompt=agent.on("Write a", *steps))["state"] == "todo"
     assert site.post("/tasks/1/start")["state"] == "doing"
@@ -78,7 +75,17 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     assert site.post("/tasks/1/stop")["status"] == "exited"
     assert site.post("/tasks/1/resume")["status"] != "exited"
     reach(box, 1, status="idle")
-    assert site.post("/tasks/1/merge", seen=site.get("/tasks/1/files")["to"])["state"] == "done"
+
+    Jury(box, ann=reject(finding("Count to three")))
+    assert not site.post("/tasks/1/review")["review"]["approved"]
+    for undo, state in ((False, "dismissed"), (True, "open")):
+        review = site.post("/tasks/1/findings/dismiss", finding=1, undo=undo)["review"]
+        assert review["findings"][0]["state"] == state
+    assert site.post("/tasks/1/merge", 409)["code"] == 5
+    assert site.post("/tasks/1/findings/send") == {"sent": 1}
+    until(lambda: "Count to three" in agent.messages(1)[-1])
+    seen = site.get("/tasks/1/files")["to"]
+    assert site.post("/tasks/1/merge", seen=seen, override=True)["state"] == "done"
     assert box.git("show", "main:a.txt") == "one\ntwo"
     assert [operation["action"] for operation in site.get("/operations")] == ["merge"]
     assert site.post("/undo")["state"] == "review" and not (box.repo / "a.txt").exists()
@@ -187,7 +194,7 @@ def test_no_route_breaks_on_a_task_that_is_missing_or_has_not_started(unwatched,
     rows.card(unwatched, "Only a row", "done")
     for route in (route for route in ROUTES if "{id}" in route.path):
         given = route.given.model_json_schema().get("required", ()) if route.given else ()
-        samples = {"keys": ["1"], "comment": 1}
+        samples = {"keys": ["1"], "comment": 1, "finding": 1}
         body = {name: samples.get(name, "x") for name in given} or None
         statuses = [
             site.ask(route.method, route.path.format(id=word), body).status

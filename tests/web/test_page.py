@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from mux.attention import notifying
 from mux.model import USER, Actor, Status
 from mux.tasks import talking
+from tests.support.jury import Jury, approve, finding, reject
 from tests.support.live import reach, script_agent
 from tests.support.steps import dialog, run, say, usage, write
 from tests.support.waiting import until
@@ -194,6 +195,27 @@ def test_a_failed_form_keeps_what_was_typed_and_a_diff_stays_as_it_was_read(desk
     assert desk.files() == {}
     button(page, "Load the new diff").click()
     expect(page.locator(".line.added")).to_contain_text("new")
+
+
+def test_votes_and_findings_show_and_the_gate_is_passed_only_knowingly(box, desk, visit):
+    Jury(box, ann=approve(), bob=reject(finding(MARKUP, file="a.txt", line=1)))
+    desk.task({"a.txt": "one\n"})
+    page = visit()
+    page.get_by_role("link", name="Some work").click()
+    button(page, "Ask the reviewers").click()
+    side = page.get_by_role("complementary")
+    expect(side).to_contain_text(re.compile("1 of 2 approve.*ann.approves.*bob.requests changes"))
+    expect(side.locator(".finding")).to_contain_text(MARKUP)
+    expect(page.locator(".line.added + .finding")).to_contain_text(MARKUP)
+    button(page, "Dismiss F1").click()
+    expect(button(page, "Reopen F1")).to_be_visible()
+    expect(page.locator(".file .finding")).to_have_count(0)
+
+    button(page, "Merge").click()
+    expect(page.get_by_role("dialog")).to_contain_text("The reviewers have not approved")
+    confirm(page, "Merge anyway")
+    expect(side).to_contain_text("The gate was overridden")
+    until(lambda: desk.files() == {"a.txt": "one\n"})
 
 
 def test_the_read_only_link_offers_no_change(desk, site, visit):

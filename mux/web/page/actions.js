@@ -119,19 +119,21 @@ export const tellReceipt = ({ task, state: fate, why }) =>
 
 export async function command(card, verb, body) {
   const done = await change(`tasks/${card.id}/${verb}`, body);
-  const news = { discard: "is discarded", compact: "compacts at the first safe point" }[verb] ?? done?.result;
+  const news = { discard: "is discarded", compact: "compacts at the first safe point", review: done?.review?.standing }[verb] ?? (["merge", "sync"].includes(verb) && done?.result);
   if (done && news) tell(`Task ${card.id}: ${news}.`);
 }
 
 // With a diff that was read, exactly that lands.
-export function merge(card, read, unsent) {
+export function merge(card, read, unsent, override, isPull) {
+  const target = card.parent ? `in task ${card.parent}` : `${isPull ? "in a pull request for" : "on"} ${card.base}`;
   const changes = read ? count(read.files.length, "file") : card.changes && count(card.changes.files, "file");
   const text = [
     h("strong", null, name(card)),
-    `This lands ${changes ?? "the work"} on ${card.base}${read ? ", exactly as you read the diff" : ""}. A configured check must pass first.`,
+    `This puts ${changes ?? "the work"} ${target}${read ? ", exactly as you read the diff" : ""}. A configured check must pass first.`,
     unsent > 0 && `You have ${count(unsent, "comment")} that you have not sent.`,
+    override && h("span", { class: "warning" }, "The reviewers have not approved this work. Going ahead without them is recorded."),
   ];
-  confirm("Merge this task?", text, "Merge", () => command(card, "merge", { seen: read?.to }));
+  confirm("Merge this task?", text, override ? "Merge anyway" : "Merge", () => command(card, "merge", { seen: read?.to, override }));
 }
 
 export function discard(card) {

@@ -18,7 +18,9 @@ const link = (id) => h("a", { href: `#/task/${id}` }, `task ${id}`);
 const links = (ids) => ids.length > 0 && ids.map((id, index) => [index > 0 && ", ", link(id)]);
 const prose = (text) => h("p", { class: "prose", tabindex: 0 }, text.slice(0, LONGEST), text.length > LONGEST && "…");
 
-function verbs(card) {
+function verbs(card, review) {
+  const settings = load("choices").data;
+  const isUnapproved = Boolean(settings?.gate && review !== undefined && !(review?.current && review.approved));
   const verb = (word, key, onclick, props) =>
     card.can.includes(word) &&
     h("button", { onclick: onclick ?? (() => command(card, word)), disabled: state.busy.has(`tasks/${card.id}/${word}`), "aria-keyshortcuts": key, ...props }, sentence(word));
@@ -29,7 +31,7 @@ function verbs(card) {
   const last = undoable(card.id);
   return h("div", { class: "verbs" },
     verb("start", "r", null, { class: "main" }),
-    hasWork && verb("merge", "m", () => merge(card, readDiff(card), unsent), { class: card.state === "review" && !isStuck && "main" }),
+    hasWork && verb("merge", "m", () => merge(card, readDiff(card), unsent, isUnapproved, settings?.land === "pr"), { class: card.state === "review" && !isStuck && !isUnapproved && "main" }),
     (isBehind || isStuck) && verb("sync", "S", null, { class: isStuck && "main", title: "Take in the base, and send a conflict or a failed check back to the agent" }),
     verb("resume", "r"),
     card.context && verb("compact"),
@@ -72,7 +74,7 @@ function facts(task) {
 function side(card, task) {
   const said = task.result ?? task.last_message;
   return [
-    verdicts(task),
+    verdicts(card, task),
     subtasks(task),
     contextChart(card),
     (task.prompt || task.accept.length > 0) &&
@@ -106,7 +108,7 @@ export function task(id, asked) {
       h("div", null,
         h("h1", null, name(card)),
         h("div", { class: "facts" }, pill(card.look), h("span", null, card.agent), meter(card.context), card.changes?.files > 0 && size(card.changes))),
-      mayChange() && verbs(card)),
+      mayChange() && verbs(card, whole?.review)),
     problem && trouble(problem, card.look.tone === "error" ? "error" : "warning"),
     h("div", { class: `task on-${tab}` },
       h("nav", { class: "tabs", "aria-label": "Task" }, tabs),
