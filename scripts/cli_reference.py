@@ -8,6 +8,7 @@ import click
 
 from mux.cli.root import SECTIONS, cli
 
+cli.load_all()
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "cli.md"
 INTRODUCTION = """\
 # Command line

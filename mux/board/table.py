@@ -1,6 +1,5 @@
 """Maps a table's rows to a record of `mux.model`."""
 
-import dataclasses
 import json
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -11,6 +10,7 @@ from typing import Any, Generic, TypeVar, get_args, get_origin
 
 from mux.board.database import Database
 from mux.errors import BadInput
+from mux.model.records import types_of
 
 Record = TypeVar("Record")
 _WHERE_LISTED = {
@@ -23,12 +23,12 @@ _WHERE_LISTED = {
 @cache
 def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     decoders: dict[str, Callable[[Any], Any]] = {}
-    for field in dataclasses.fields(record):
-        kind: Any = get_args(field.type)[0] if isinstance(field.type, UnionType) else field.type
+    for name, declared in types_of(record).items():
+        kind: Any = get_args(declared)[0] if isinstance(declared, UnionType) else declared
         if get_origin(kind) in (list, dict):
-            decoders[field.name] = json.loads
+            decoders[name] = json.loads
         elif kind is bool or issubclass(kind, Enum):
-            decoders[field.name] = kind
+            decoders[name] = kind
     return decoders
 
 

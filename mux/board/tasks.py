@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from graphlib import CycleError, TopologicalSorter
 
 from mux.board.database import Database
@@ -42,7 +41,7 @@ class Tasks(Table[Task]):
     def add(self, spec: Spec, state: State, actor: Actor) -> Task:
         now = time.time()
         with self._db.transaction():
-            task = self.insert(**asdict(spec), state=state, created_at=now, state_at=now)
+            task = self.insert(**vars(spec), state=state, created_at=now, state_at=now)
             self._events.add(task.id, actor, "added", task.title)
             self._index(task)
         return task

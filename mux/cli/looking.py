@@ -7,25 +7,16 @@ import time
 import click
 
 from mux.cli import output
+from mux.cli.listing import context_used, list_tasks, size_of_work
 from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import MuxError
 from mux.git.locate import locate
-from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Status
+from mux.model import CLOSED, STARTED, Card, State, Status
 from mux.model.journal import QUIET_KINDS
-from mux.model.tree import as_trees
 from mux.text import age, count, one_line, visible
 from mux.workspace import Workspace
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def _context(card: Card) -> str:
-    percent = card.run.percent if card.run and card.status else None
-    return "" if percent is None else f"{percent:.0f}%"
-
-
-def _changes(card: Card) -> str:
-    return f"+{card.task.added} -{card.task.removed}" if card.task.files else ""
 
 
 @cli.command()
@@ -34,26 +25,7 @@ def _changes(card: Card) -> str:
 @click.pass_obj
 def ls(session: Session, everything: bool, as_json: bool) -> None:
     """List the tasks, each subtask below its parent."""
-    cards = session.watched().board.cards(*UNSTARTED, *STARTED, *(CLOSED if everything else ()))
-    if as_json:
-        output.data([card.as_json() for card in cards])
-        return
-    if not cards:
-        output.note('no open tasks; `mux new "PROMPT"` starts one')
-        return
-    now = time.time()
-    rows = [("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE")]
-    by_id = {card.task.id: card for card in cards}
-    for task_id, lines in as_trees(card.task for card in cards).items():
-        card = by_id[task_id]
-        task, remark = card.task, card.attention or card.blocked or card.held or card.outlook
-        title = f"{lines}{(task.member and f'{task.member}: ') or ''}{one_line(task.title, 80)}"
-        if remark:
-            title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"
-        who = task.claimed_by if task.lease_until else task.agent
-        facts = (card.status or "", who or "", _context(card), _changes(card))
-        rows.append((str(task.id), task.state, *facts, age(now - task.state_at), title))
-    output.table(rows)
+    list_tasks(session, everything=everything, as_json=as_json)
 
 
 @cli.command()
@@ -75,9 +47,9 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
         output.data(facts)
         return
     task, run = card.task, card.run
-    facts["changes"] = _changes(card)
+    facts["changes"] = size_of_work(card)
     facts["context"] = (
-        _context(card) and run and f"{_context(card)} of {run.context_window:,} tokens"
+        context_used(card) and run and f"{context_used(card)} of {run.context_window:,} tokens"
     )
     facts["usage"] = facts["usage"] and task.usage
     facts["check"] = card.verdict and " ".join(

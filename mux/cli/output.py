@@ -1,13 +1,18 @@
 """Results go to stdout and everything else to stderr. No control character reaches a terminal."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Sequence
+from typing import NoReturn
 
 from mux.errors import MuxError
 from mux.model import Event
 from mux.text import plain
+
+INTERRUPTED, _CLOSED_PIPE = 130, 141
+"""What a shell reports for a program that SIGINT or SIGPIPE has ended."""
 
 
 def result(text: str) -> None:
@@ -28,6 +33,10 @@ def error(failure: MuxError) -> None:
         note("\n".join(f"  {line}".rstrip() for line in output.split("\n")))
     if failure.hint:
         note(f"hint: {failure.hint}")
+
+
+def leave_closed_pipe() -> NoReturn:
+    os._exit(_CLOSED_PIPE)  # A normal exit would try to flush the stream again.
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:

@@ -1,29 +1,23 @@
-"""The `mux` command itself, what its commands share, and how errors become exit codes."""
+"""The `mux` command itself, where its commands are, and what they share."""
 
-import io
 import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
-from mux import trace
 from mux.cli import completion, output
+from mux.cli.session import Session as Session
 from mux.errors import BadInput, MuxError
 from mux.files import read_stream, read_text
-from mux.model import MAX_PROMPT_BYTES, TRY, WARNING, Actor
-from mux.tasks.locks import follow_changes_by_hand
+from mux.model import MAX_PROMPT_BYTES
 from mux.text import one_line
-from mux.workspace import Workspace
-
-if TYPE_CHECKING:
-    from mux.config.schema import Config
 
 SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
@@ -36,8 +30,15 @@ SECTIONS = {
     "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
     "Housekeeping": ("gc", "down", "purge"),
 }
-_CLOSED_PIPE, _INTERRUPTED = 141, 130
-"""What a shell reports for a program that SIGPIPE or SIGINT has ended."""
+_HOMES = {
+    "adding": ("new", "add", "import"),
+    "agents": ("start", "stop", "resume"),
+    "claims": ("claim", "release", "done"),
+    "landing": ("merge", "check", "conflicts", "sync", "discard", "undo"),
+    "looking": ("ls", "show", "diff", "peek", "log", "path", "status"),
+    "talking": ("send", "wait", "report"),
+}
+"""The modules of the commands that scripts call most. Any other command loads them all."""
 
 
 class TaskId(click.ParamType[int]):
@@ -79,88 +80,6 @@ class Duration(click.ParamType[float]):
         return float(found[1]) * {"m": 60, "h": 3600, "d": 86400}.get(found[2], 1)
 
 
-class Session:
-    """One invocation: where it was made, and by whom."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._heard: int | None = None
-
-    def show_warnings(self) -> None:
-        """Of hooks, set-ups and fetches that failed during this command, without failing it."""
-        if self._heard is not None and self.ws.state.exists():
-            for event in self.ws.board.events.since(self._heard):
-                if event.kind == WARNING:
-                    whose = f"task {event.task_id}: " if event.task_id else ""
-                    output.note(f"warning: {whose}{event.text}")
-
-    @cached_property
-    def ws(self) -> Workspace:
-        return Workspace.open(self.folder)
-
-    @cached_property
-    def actor(self) -> Actor:
-        from mux.tasks.actors import identify
-
-        return identify(self.ws)
-
-    def config_anywhere(self) -> "Config":
-        """The settings, or the user's own where there is no repository."""
-        from mux.config.sources import load, user_file
-
-        try:
-            sources = self.ws.sources
-        except BadInput:
-            return load(user_file())
-        return sources.load()
-
-    def recovered(self) -> Workspace:
-        """For a command that changes things: first, deal with what a killed one left."""
-        board = self.ws.board
-        if board.operations.open() or any(run.stopped for run in board.runs.live()):
-            from mux.landing.recovery import recover
-
-            recover(self.ws)
-        trace.record(self.ws.state, click.get_current_context().info_name or "")
-        return self.watched()
-
-    def watched(self) -> Workspace:
-        """For a command that looks: what it shows is kept current from now on."""
-        follow_changes_by_hand(self.ws)
-        if self._heard is None:
-            self._heard = self.ws.board.events.cursor()
-        self.ws.keep_current()
-        return self.ws
-
-    def end_try_of_closed_task(self) -> None:
-        """At once, so that the user's branch is back when the command returns."""
-        if self.ws.board.orders.get(TRY):
-            from mux.landing import trying
-
-            trying.follow(self.ws)
-
-    def task(self, task_id: int | None) -> int:
-        """That id, or that of the worktree which the user stands in."""
-        if task_id is not None:
-            return task_id
-        if task := self.ws.task_here():
-            return task.id
-        raise BadInput("which task?", "Give its id, or run this in its worktree; see `mux ls`.")
-
-    def tasks(self, task_ids: Iterable[int]) -> list[int]:
-        """As `task`, for several. One unknown id refuses them all."""
-        chosen = list(dict.fromkeys(task_ids)) or [self.task(None)]
-        for task_id in chosen:
-            self.ws.board.tasks.get(task_id)
-        return chosen
-
-    def show(self, task_id: int, as_json: bool, text: str | None = None) -> None:
-        if as_json:
-            output.data(self.ws.board.card(task_id).as_json())
-        else:
-            output.result(text or str(task_id))
-
-
 def text_from(argument: str | None, file: str | None, limit: int = MAX_PROMPT_BYTES) -> str | None:
     if file is None:
         return argument
@@ -187,7 +106,7 @@ def for_each(task_ids: list[int], act: Callable[[int], None], *, at_once: int = 
         codes = list(map(attempt, task_ids))
     else:
         # Ctrl-C cannot reach a thread, so it ends the process. Recovery deals with what is left.
-        signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+        signal.signal(signal.SIGINT, lambda *_: os._exit(output.INTERRUPTED))
         with ThreadPoolExecutor(at_once) as pool:
             codes = list(pool.map(attempt, task_ids))
     return next(filter(None, codes), 0)
@@ -203,13 +122,34 @@ def require_terminal(what: str, instead: str) -> None:
 
 
 class Commands(click.Group):
+    """A module of this package adds its commands when it is imported."""
+
+    def load_all(self) -> None:
+        from pkgutil import iter_modules
+
+        for module in iter_modules([str(Path(__file__).parent)]):
+            import_module(f"{__package__}.{module.name}")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, names in _HOMES.items():
+            if cmd_name in names:
+                import_module(f"{__package__}.{module}")
+        if cmd_name not in self.commands:
+            self.load_all()
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self.load_all()
+        return super().list_commands(ctx)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            os._exit(_CLOSED_PIPE)  # A normal exit would try to flush the stream again.
+            output.leave_closed_pipe()  # Or click would exit with 1.
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.load_all()
         for title, names in SECTIONS.items():
             with formatter.section(title):
                 helps = [(f"{n:<10}", self.commands[n].get_short_help_str(70)) for n in names]
@@ -249,32 +189,12 @@ def cli(context: click.Context, folder: Path) -> None:
         context.call_on_close(session.show_warnings)
 
 
-def main() -> NoReturn:
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # Closed by the caller, as some schedulers do.
-            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+def run_command() -> int:
     try:
-        sys.exit(cli.main(prog_name="mux", standalone_mode=False) or 0)
+        return int(cli.main(prog_name="mux", standalone_mode=False) or 0)
     except click.ClickException as failure:
         context = getattr(failure, "ctx", None)
         usage = f"See `{context.command_path if context else 'mux'} --help`."
-        output.error(BadInput(failure.format_message(), usage))
-        sys.exit(BadInput.exit_code)
-    except MuxError as failure:
-        output.error(failure)
-        sys.exit(failure.exit_code)
+        raise BadInput(failure.format_message(), usage) from failure
     except click.Abort:
-        sys.exit(_INTERRUPTED)
-    except OSError as failure:
-        place = f": {os.fsdecode(failure.filename)}" if failure.filename else ""
-        output.error(MuxError(f"{failure.strerror or failure}{place}", "`mux doctor` may help."))
-        sys.exit(1)
-    except Exception as bug:
-        if os.environ.get("MUX_DEBUG"):
-            raise
-        hint = "Please report it. With MUX_DEBUG=1, the command shows where it happened."
-        output.error(MuxError(f"mux has a bug: {type(bug).__name__}: {one_line(str(bug))}", hint))
-        sys.exit(1)
+        return output.INTERRUPTED

@@ -1,7 +1,6 @@
 """A question to an agent that has no pane."""
 
-from dataclasses import dataclass
-
+from mux.model.records import dataclass
 from mux.model.runs import Usage
 
 

@@ -1,10 +1,10 @@
 """A task with all that a screen shows beside it, and its published shape."""
 
 import time
-from dataclasses import dataclass, field
 from typing import Any
 
 from mux.model.landing import Checked, Clash, Pull, PullState, Verdict
+from mux.model.records import dataclass, field
 from mux.model.reviews import Review
 from mux.model.runs import Run, Status, Usage
 from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task

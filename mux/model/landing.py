@@ -1,8 +1,9 @@
 """Work on its way to a target: the queue, verdicts, clashes and pull requests."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
+
+from mux.model.records import dataclass, field
 
 
 class Strategy(StrEnum):

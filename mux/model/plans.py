@@ -1,7 +1,6 @@
 """A plan that has become cards."""
 
-from dataclasses import dataclass
-
+from mux.model.records import dataclass
 from mux.model.runs import Usage
 
 

@@ -3,22 +3,29 @@ the repository.
 """
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 from mux.model import SUPERVISOR, WARNING, Task
 from mux.workspace import Workspace
 
+_LONGEST_POINTER = 8192
+
 
 def is_as_recorded(ws: Workspace, task: Task) -> bool:
     """A few reads of small files; git is not started."""
     if not (task.worktree and task.git_dir):
         return True
-    record = Path(task.git_dir)
+    # Every command asks this of every task, and pathlib would take ten times as long.
+    record = task.git_dir
     return (
-        record.parent.parent == ws.location.common
-        and _folder_of(record) in (Path(task.worktree), None)
-        and _text(record / "HEAD") in (f"ref: refs/heads/{task.branch}", "")
+        record.rsplit("/", 2)[0] == str(ws.location.common)
+        and (
+            _text(f"{record}/gitdir") == f"{task.worktree}/.git"
+            or _folder_of(Path(record)) in (Path(task.worktree), None)
+        )
+        and _text(f"{record}/HEAD") in (f"ref: refs/heads/{task.branch}", "")
     )
 
 
@@ -81,8 +88,13 @@ def _record_of(folder: Path) -> Path:
     return (folder / _text(folder / ".git").removeprefix("gitdir: ")).resolve()
 
 
-def _text(file: Path) -> str:
-    with suppress(OSError):  # It has been removed just now.
-        if file.is_file():
-            return os.fsdecode(file.read_bytes()).rstrip("\n")
+def _text(file: Path | str) -> str:
+    """Empty for anything but a file that can be read."""
+    with suppress(OSError):
+        descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            if stat.S_ISREG(os.fstat(descriptor).st_mode):
+                return os.fsdecode(os.read(descriptor, _LONGEST_POINTER)).rstrip("\n")
+        finally:
+            os.close(descriptor)
     return ""

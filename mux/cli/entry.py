@@ -1,0 +1,57 @@
+"""Where the process begins and ends, and how errors become exit codes."""
+
+import atexit
+import gc
+import io
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from mux.cli import output
+from mux.errors import MuxError
+from mux.text import one_line
+
+
+def _run(arguments: list[str]) -> int:
+    """Loading click takes longer than a plain `mux ls`, which needs none of its parsing."""
+    if arguments[:1] == ["ls"] and {"--all", "--json"}.issuperset(arguments[1:]):
+        from mux.cli.listing import list_tasks
+        from mux.cli.session import Session
+
+        session = Session(Path())
+        list_tasks(session, everything="--all" in arguments, as_json="--json" in arguments)
+        session.show_warnings()
+        return 0
+    from mux.cli.root import run_command
+
+    return run_command()
+
+
+def main() -> NoReturn:
+    atexit.register(gc.freeze)  # Looking for garbage on the way out would only delay the caller.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller, as some schedulers do.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        sys.exit(_run(sys.argv[1:]))
+    except MuxError as failure:
+        output.error(failure)
+        sys.exit(failure.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(output.INTERRUPTED)
+    except BrokenPipeError:
+        output.leave_closed_pipe()
+    except OSError as failure:
+        place = f": {os.fsdecode(failure.filename)}" if failure.filename else ""
+        output.error(MuxError(f"{failure.strerror or failure}{place}", "`mux doctor` may help."))
+        sys.exit(1)
+    except Exception as bug:
+        if os.environ.get("MUX_DEBUG"):
+            raise
+        hint = "Please report it. With MUX_DEBUG=1, the command shows where it happened."
+        output.error(MuxError(f"mux has a bug: {type(bug).__name__}: {one_line(str(bug))}", hint))
+        sys.exit(1)
