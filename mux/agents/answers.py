@@ -14,7 +14,7 @@ from mux.model import Usage
 from mux.text import one_line
 
 Shape = TypeVar("Shape", bound=BaseModel)
-_LONGEST_ANSWER, _MOST_OBJECTS, _MOST_ERRORS = 2**20, 5000, 10
+_LONGEST_ANSWER, _MOST_OBJECTS, _MOST_ERRORS, _LONGEST_FAULT = 2**20, 5000, 10, 1000
 _OPENING = re.compile(r'\{\s*"([^"\n]{0,100})')
 
 
@@ -63,11 +63,13 @@ def parse(text: str, schema: type[Shape]) -> Shape:
     try:
         return schema.model_validate(found[0])
     except ValidationError as error:
-        faults = (
-            one_line(f"{'.'.join(map(str, fault['loc'])) or 'the object'}: {fault['msg']}")
-            for fault in error.errors()[:_MOST_ERRORS]
-        )
+        faults = (_fault(each["loc"], each["msg"]) for each in error.errors()[:_MOST_ERRORS])
         raise ValueError("; ".join(faults)) from None
+
+
+def _fault(place: tuple[int | str, ...], message: str) -> str:
+    where = f"{'.'.join(map(str, place))}: " if place else ""
+    return one_line(where + message.removeprefix("Value error, "), _LONGEST_FAULT)
 
 
 def _rows(printed: str) -> Iterator[Any]:

@@ -10,7 +10,6 @@ import click
 from mux.cli import completion, output
 from mux.cli.root import Duration, Session, cli, file_option, has_terminal, json_option, text_from
 from mux.errors import BadInput, MuxError
-from mux.files import write_private
 from mux.model import CLOSED, State, Usage
 from mux.text import count, listing, one_line
 
@@ -65,6 +64,8 @@ def plan(
 
     if written and (agent or no_cache):
         raise BadInput("with `--from`, no planner is asked", "Leave out `-a` and `--no-cache`.")
+    if goal and not file and os.path.isfile(goal):  # noqa: PTH113 (a goal is too long for `Path`)
+        raise BadInput(f"`{one_line(goal)}` is a file, and no goal", "Put `-f` before it.")
     ws, actor = session.watched(), session.actor
     config, text = ws.config(), text_from(goal, file)
     own = outlines.read(text_from(None, written) or "", _name(written)) if written else None
@@ -138,19 +139,18 @@ def _negotiate(
     from mux.pipeline import outlines, planning
     from mux.tui import programs
 
-    draft, is_edited, is_usable = planning.draft_file(session.ws, goal), False, True
+    draft, is_usable = None, True
     while True:
         answer = _choice(can_accept=is_usable)
         if answer == "q":
             kept = f"Your edits are kept; add `--from {draft}` to go on with them."
-            raise MuxError("the plan was not accepted", kept if is_edited else "")
+            raise MuxError("the plan was not accepted", kept if draft else "")
         try:
             if answer == "a":
                 return accept(proposal)
-            if not is_edited:
-                write_private(draft, proposal.outline.as_text())
-            is_edited, is_usable = True, False
+            draft = draft or planning.draft_file(session.ws, goal, proposal.outline)
             programs.edit(draft, 0, None, os.environ)
+            is_usable = False
             edited = outlines.read(text_from(None, str(draft)) or "", "your edit")
             output.result(_drawn(config, edited))
             proposal, is_usable = replace(proposal, outline=edited), True
@@ -171,8 +171,9 @@ def _drawn(config: "Config", outline: "Outline") -> str:
     nodes = []
     for step in outline.in_order():
         agent = planning.agent_of(config, step, os.environ)
-        facts = [step.role, agent, step.after and f"after {listing(step.after)}"]
-        lines = [f"{step.id}  {step.heading}  ({'; '.join(map(str, filter(None, facts)))})"]
+        facts = [listing([*filter(None, [step.role]), *step.labels]), agent]
+        facts += [f"after {listing(step.after)}"] if step.after else []
+        lines = [f"{step.id}  {step.heading}  ({'; '.join(filter(None, facts))})"]
         details = [] if step.description == step.heading else _wrapped(step.description)
         details += [line for text in step.acceptance for line in _wrapped(text, "✓ ")]
         details += _wrapped(", ".join(step.paths), "in ") if step.paths else []
@@ -228,8 +229,6 @@ def cost_of(usage: Usage) -> str:
 
 
 def _show_report(report: "Report", as_json: bool) -> None:
-    from graphlib import TopologicalSorter
-
     from mux.pipeline import graph, reports
 
     if as_json:
@@ -243,7 +242,7 @@ def _show_report(report: "Report", as_json: bool) -> None:
             after[i],
             [f"{i}  {one_line(cards[i].task.title)}", f"  {one_line(reports.standing(cards[i]))}"],
         )
-        for i in TopologicalSorter(after).static_order()  # The user may have reordered them.
+        for i in graph.in_order(after)  # The user may have reordered them.
     ]
     lines = [f"plan {report.plan.id}: {report.plan.title}", "", *graph.draw(nodes)]
     lines += [*_risks(report.plan.risk_points), *(["", report.account] if report.account else [])]

@@ -1,9 +1,11 @@
 """Draws tasks and what each comes after, as `git log --graph` draws commits."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+Key = TypeVar("Key")
 _JOINTS = {  # By whether the line goes on to the left, to the right and downwards.
     (False, True, True): "├",
     (False, True, False): "╰",
@@ -21,6 +23,15 @@ class Node:
     key: Hashable
     after: Sequence[Hashable]
     lines: Sequence[str]
+
+
+def in_order(after: Mapping[Key, Sequence[Key]]) -> list[Key]:
+    """As given, except that each stands below all that it comes after. There must be no cycle."""
+    placed: dict[Key, None] = {}
+    while len(placed) < len(after):
+        free = (key for key in after if key not in placed and placed.keys() >= {*after[key]})
+        placed[next(free)] = None
+    return list(placed)
 
 
 def draw(nodes: Sequence[Node]) -> list[str]:

@@ -1,6 +1,7 @@
 """A plan before it is accepted: its format, and what makes one unusable."""
 
 import json
+import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Self
 
@@ -8,10 +9,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from mux.agents import answers
 from mux.errors import BadInput
+from mux.pipeline import graph
 from mux.text import one_line, plain
 
 MOST_TASKS = 200
 _LONGEST_ID, _TITLE_FROM_DESCRIPTION = 60, 72
+_ORDER_WORDS = re.compile(r"after|depend|deps|^requires$|prereq|needs|block|predecessor|follows")
 
 
 def _text(value: object) -> object:
@@ -49,10 +52,11 @@ class Step(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _no_misnamed_order(cls, given: object) -> object:
-        """Other keys are passed over, unless one of them may hold the dependencies."""
-        if isinstance(data := _tidy(given), dict) and "after" not in data:
-            for key in data.keys() - cls.model_fields.keys():
-                raise ValueError(f"it has no `after`, but the unknown key `{one_line(key, 40)}`")
+        """Other keys are passed over, unless one of them seems to hold the dependencies."""
+        if isinstance(data := _tidy(given), dict) and not data.get("after"):
+            for key in filter(_ORDER_WORDS.search, data):
+                if data[key] and key not in cls.model_fields:
+                    raise ValueError(f"its dependencies go in `after`, not `{one_line(key, 40)}`")
         return data
 
     @property
@@ -98,13 +102,8 @@ class Outline(BaseModel):
         return self
 
     def in_order(self) -> list[Step]:
-        """As written, except that each stands below all that it comes after."""
-        placed: dict[str, Step] = {}
-        while len(placed) < len(self.tasks):
-            free = (s for s in self.tasks if s.id not in placed and placed.keys() >= {*s.after})
-            step = next(free)
-            placed[step.id] = step
-        return list(placed.values())
+        steps = {step.id: step for step in self.tasks}
+        return [steps[key] for key in graph.in_order({s.id: s.after for s in self.tasks})]
 
     def as_json(self) -> dict[str, Any]:
         tasks = [
@@ -136,5 +135,5 @@ def read(text: str, name: str) -> Outline:
     try:
         return answers.parse(text, _OwnOutline)
     except ValueError as error:
-        cause = str(error).replace("Value error, ", "").removeprefix("the object: ")
-        raise BadInput(f"{name} is no usable plan: {cause}", "Correct it.") from None
+        hint = "Each task needs an `id`, a `description` and `acceptance`; tasks count from 0."
+        raise BadInput(f"{name} is no usable plan: {error}", hint) from None

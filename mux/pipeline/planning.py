@@ -1,6 +1,9 @@
 """From a goal to cards: a planner proposes an outline, and the user accepts it."""
 
+import re
+import shutil
 import time
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -10,6 +13,7 @@ from mux.agents import catalog, headless, prompts, roles
 from mux.agents.headless import Question
 from mux.config.schema import Config
 from mux.errors import BadInput
+from mux.files import write_private
 from mux.model import Actor, Plan, Spec, Task, Usage
 from mux.pipeline.outlines import MOST_TASKS, Outline, OwnStep, Step
 from mux.tasks import actors, cards, consulting
@@ -18,6 +22,8 @@ from mux.workspace import Workspace
 from mux.worktrees import bases
 
 _PLANNER, _CODER = "plan", "coder"
+_PREAMBLE = re.compile(r"(?s)\A(?:---\n.*?\n---\n)?(?:\s*<!--.*?-->)*")
+"""Front matter and comments, which stand above a document's title."""
 _PROMPT = """\
 {label} You are planning work on the repository in this folder. Read what you need, and change \
 nothing. Nobody can answer a question: decide, and list what you assumed among the risk points.
@@ -52,12 +58,14 @@ class Goal:
 
     @property
     def digest(self) -> str:
-        """The same for the same words, however they are spaced."""
-        return sha256(" ".join([self.base, *self.text.split()]).encode()).hexdigest()
+        """The same for the same words, however they are spaced and their accents are stored."""
+        words = unicodedata.normalize("NFC", self.text).split()
+        return sha256(" ".join([self.base, *words]).encode()).hexdigest()
 
     @property
     def title(self) -> str:
-        lines = (line.strip("#=-* \t") for line in self.text.split("\n", 50))
+        body = _PREAMBLE.sub("", self.text)
+        lines = (line.strip("#=-* \t") for line in body.split("\n", 50))
         return one_line(next(filter(None, lines), self.text), 72)
 
 
@@ -89,9 +97,16 @@ def as_goal(outline: Outline) -> str:
     return "\n\n".join(f"{step.heading}\n{step.description}" for step in outline.tasks)
 
 
-def draft_file(ws: Workspace, goal: Goal) -> Path:
-    """Where the user edits the plan. It stays until the plan is accepted."""
-    return ws.state / "plans" / f"{goal.digest[:12]}.json"
+def draft_file(ws: Workspace, goal: Goal, outline: Outline) -> Path:
+    """Where the user edits that outline. Edits stay there until a plan for the goal is accepted."""
+    text = outline.as_text()
+    name = sha256(text.encode(errors="replace")).hexdigest()[:8]
+    draft = _drafts(ws, goal) / f"{name}.json"
+    return draft if draft.exists() else write_private(draft, text)
+
+
+def _drafts(ws: Workspace, goal: Goal) -> Path:
+    return ws.state / "plans" / goal.digest[:12]
 
 
 def planner_of(config: Config, who: str | None, env: Mapping[str, str]) -> tuple[str, str | None]:
@@ -223,5 +238,5 @@ def accept(
             cards.add(ws, config, actor, drafts, along=record)
         plan = board.plans.standing(goal.digest)
     assert plan
-    draft_file(ws, goal).unlink(missing_ok=True)
+    shutil.rmtree(_drafts(ws, goal), ignore_errors=True)
     return plan
