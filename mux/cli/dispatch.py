@@ -8,11 +8,7 @@ import click
 
 from mux.cli import output
 from mux.cli.plans import cost_of
-from mux.cli.root import (
-    Session,
-    cli,
-    json_option,
-)
+from mux.cli.root import Session, cli, has_terminal, json_option
 from mux.errors import LeftForUser
 from mux.model import Card, State
 from mux.text import count, one_line
@@ -26,10 +22,8 @@ _PROGRESS = (
     "state",
     "attention",
     "compaction",
-    "done",
     "discarded",
     "landing",
-    "published",
     "sent back",
     "resumed",
     "review",
@@ -68,7 +62,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
             output.data([c.as_json() for c in ws.board.cards() if c.task.id in involved])
         return
     try:
-        involved |= _follow_order(ws, cursor)
+        involved |= _follow_order(ws, cursor, involved)
     except KeyboardInterrupt:
         dispatch.withdraw_order(ws, session.actor, "interrupted")
         output.note("no more are started; the running agents go on")
@@ -85,10 +79,11 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
         output.result("\n".join([*account, ", ".join(tally) or "there was nothing to do"]))
     if left:
         why = (f"task {card.task.id}: {reports.standing(card)}" for card in left)
+        is_said = merge and has_terminal() and not as_json
         raise LeftForUser(
             f"{count(len(left), 'task')} cannot go on without you",
-            "`mux` shows them. Then `mux run` goes on.",
-            output="\n".join(why),
+            f"`mux` shows them. Then `mux run{' --merge' * merge}` goes on.",
+            output="" if is_said else "\n".join(why),
         )
 
 
@@ -106,20 +101,22 @@ def _account(session: Session, config: "Config", cards: list[Card]) -> tuple[lis
     by_id = {card.task.id: card for card in (*cards, *(c for r in plans for c in r.cards))}
     cards = [by_id[task_id] for task_id in sorted(by_id)]
     lines = [f"plan {r.plan.id}: {r.plan.title}\n{r.account}\n" for r in plans if r.account]
-    lines += [
-        f"task {card.task.id}, {one_line(card.task.title, 72)}: {reports.standing(card)}"
-        for card in cards
-        if card.task.state is State.DONE or card.waits_for_others
-    ]
+    for heading, group in reports.by_outcome(cards).items():
+        lines.append(f"{heading}:")
+        lines += [
+            f"  task {card.task.id}, {one_line(card.task.title, 72)}: {reports.standing(card)}"
+            for card in group
+        ]
     usage = reports.spent(cards, (report.plan for report in plans))
     return cards, [*lines, f"cost: {cost_of(usage)}"] if cards else []
 
 
-def _follow_order(ws: Workspace, cursor: int) -> set[int]:
+def _follow_order(ws: Workspace, cursor: int, involved: set[int]) -> set[int]:
     """Show progress until the order ends. Returns the tasks that were started meanwhile."""
     from mux.tasks import dispatch
 
-    started = set()
+    started: set[int] = set()
+    through: set[int] = set()
     woken = time.monotonic()
     while True:
         standing = ws.board.orders.get(dispatch.ORDER)
@@ -127,7 +124,11 @@ def _follow_order(ws: Workspace, cursor: int) -> set[int]:
             cursor = event.id
             if event.task_id and event.kind == "started":
                 started.add(event.task_id)
-            if event.kind in _PROGRESS or event.text.startswith(_HELD_UP):
+            if event.task_id and event.kind in ("done", "published"):
+                through.add(event.task_id)
+                of = len(involved | started | through)
+                output.note(f"{output.event_line(event)} ({len(through)} of {of})")
+            elif event.kind in _PROGRESS or event.text.startswith(_HELD_UP):
                 output.note(output.event_line(event))
         if not standing:
             return started

@@ -138,6 +138,8 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
     if last and last.exit_code and not last.undoes:
         if last.returned_at or (order and last.created_at >= order["since"]):
             options = replace(options, rounds=last.rounds + bool(last.fault))
+        elif (turn := ws.board.turns.last_of(task_id)) and turn.started_at < last.created_at:
+            options = replace(options, rounds=last.rounds)  # A new order, but the same work.
         if last.returned_at:
             options = replace(options, lands=last.lands, keep=last.keep)
             local = ws.git.tip(last.target)

@@ -12,12 +12,13 @@ from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.landing import summaries
 from mux.model import CLOSED, UNSTARTED, WARNING, Actor, Card, Plan, State, Usage
-from mux.tasks import consulting
+from mux.tasks import consulting, dispatch
 from mux.text import one_line, plain, quoted
 from mux.workspace import Workspace
 from mux.worktrees import bases
 
 _LONGEST_GOAL, _ALL_MESSAGES, _LONGEST_ACCOUNT = 20_000, 40_000, 8000
+_HEADINGS = ("Landed", "In pull requests", "Left aside", "Held up", "Needs you")
 _PROMPT = """\
 {label} Work on the plan below has ended. Write a short report for the person who asked for it: \
 what was achieved, what is missing from the goal, and what they should look at or decide. Claim \
@@ -114,6 +115,19 @@ def touched_by(ws: Workspace, cards: Iterable[Card]) -> list[Report]:
 
 def spent(cards: Iterable[Card], plans: Iterable[Plan]) -> Usage:
     return sum((*(card.task.usage for card in cards), *(plan.usage for plan in plans)), Usage())
+
+
+def by_outcome(cards: Iterable[Card]) -> dict[str, list[Card]]:
+    """Under the headings that apply, of which what needs the user comes last."""
+    groups: dict[str, list[Card]] = {heading: [] for heading in _HEADINGS}
+    landed, published, aside, blocked, stuck = groups.values()
+    for card in cards:
+        if not dispatch.is_left_for_user(card, merge=True):
+            is_done = card.task.state is State.DONE
+            (landed if is_done else published if card.waits_for_others else aside).append(card)
+        else:
+            (blocked if (card.blocked or card.held) and not card.attention else stuck).append(card)
+    return {heading: group for heading, group in groups.items() if group}
 
 
 def standing(card: Card) -> str:

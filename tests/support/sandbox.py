@@ -8,7 +8,7 @@ on `main`. For the length of the test, `os.environ` and the working directory ar
     git       git, write, commit, make_repo
     panes     pane, tmux, screen, type, press; terminal for attaching and for the TUI
     agents    agent (see `standin`), gate (see `steps`), program
-    other     run, setenv, supervisor_pid, supervisor_log, processes
+    other     run, setenv, supervisor_pid, supervisor_log, processes, power_cut
 
 Wherever `env` is taken, it adds to the box's environment, and a value of None unsets a name.
 """
@@ -314,7 +314,7 @@ class Sandbox:
                 with process:
                     process.kill()
         finally:
-            until(self._kill_leftovers, "the box's processes to end", explain=self.processes)
+            self.power_cut()
             for record in self.root.rglob("mux/tmux.json"):
                 Path(json.loads(record.read_text())["socket"]).unlink(missing_ok=True)
             crashes = (path.read_text() for path in self.root.glob("standin-*/crash.log"))
@@ -322,6 +322,10 @@ class Sandbox:
             os.chdir(PROJECT)
             shutil.rmtree(self.root, ignore_errors=True)
         return log
+
+    def power_cut(self):
+        """Kill every process of the box at once: commands, the supervisor, tmux and the agents."""
+        until(self._kill_leftovers, "the box's processes to end", explain=self.processes)
 
     def _kill_leftovers(self):
         """All are stopped first, so that none sees another go, and mends or logs that."""
