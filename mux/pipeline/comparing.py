@@ -8,7 +8,6 @@ from typing import Any
 from mux.errors import BadInput, GitFailed
 from mux.landing import picking, syncing
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Usage
-from mux.tasks import stats
 from mux.text import count, duration, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -88,13 +87,14 @@ def measure(ws: Workspace, task_ids: Sequence[int]) -> None:
 
 def compare(ws: Workspace, task_ids: Sequence[int]) -> list[Entrant]:
     """The tasks as they were last measured."""
-    worked = {task.id: tally.worked for task, tally in stats.gather(ws, task_ids).tasks}
+    ws.board.runs.count_time()
     entrants = []
     for card in map(ws.board.card, task_ids):
         task, row = card.task, ws.board.landings.queued_for(card.task.id)
         ends = task.state not in CLOSED and task.measured_from and task.snapshot
         files = [*ws.git.changed(task.measured_from or "", ends)] if ends else []
-        entrants.append(Entrant(card, round(worked[task.id]), row is not None, files))
+        worked = sum(run.worked for run in ws.board.runs.of_task(task.id))
+        entrants.append(Entrant(card, round(worked), row is not None, files))
     return entrants
 
 
