@@ -1,8 +1,9 @@
 """Who asks, what is being done, and what has happened."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
+
+from mux.model.records import dataclass, field
 
 TRY = "try"
 """The name of the order that keeps a task's work in the user's checkout."""
