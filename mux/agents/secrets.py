@@ -15,6 +15,8 @@ from mux.workspace import Workspace
 
 _MAX_BYTES = 2**20
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
+_INHERITED_SECRET = re.compile(r"\w*(KEY|TOKEN|SECRET|PASSWORD)=[^/~\s]\S{11,}")
+"""Stricter, since a shell also holds GIT_AUTHOR_NAME and the paths of keys."""
 _SHORTEST_IF_SO_NAMED, _SHORTEST = 6, 16
 """Shorter values, such as `true` or `production`, are words that turn up in any text."""
 
@@ -54,10 +56,11 @@ def of_run(ws: Workspace, run: Run) -> dict[str, str]:
         asker = environment.kept(ws.run_dir(run.task_id, run.id) / environment.OF_THE_RUN)
     except FileNotFoundError:
         asker = {}
+    inherited = {k: v for k, v in asker.items() if _INHERITED_SECRET.fullmatch(f"{k}={v}")}
     try:
-        return for_agent(ws, ws.sources.load(), run.agent, asker)
+        return inherited | for_agent(ws, ws.sources.load(), run.agent, asker)
     except BadInput:  # A file has been spoilt since the start. The next start says so.
-        return {}
+        return inherited
 
 
 def _read(path: Path) -> Iterator[tuple[str, str]]:

@@ -96,7 +96,7 @@ def ask(
     from mux.tasks import asking
 
     fresh = bool(agent or model)
-    is_name = len(words) == 1 and (words[0].lstrip("#").isdecimal() or words[0] == "user")
+    is_name = len(words) == 1 and _is_address(session, words[0])
     has_id = len(words) > 1 or (bool(words) and not fresh and (file is not None or is_name))
     if has_id and fresh:
         raise click.UsageError("a fresh agent takes no id, and its question in quotes")
@@ -137,6 +137,14 @@ def _ask_by_name(
     if reply.asks:
         output.note(f"This is a question back. Answer it with `mux send {reply.source or 'user'}`.")
     return reply.body, {"task": reply.source, "message": reply.id, "question": reply.asks}
+
+
+def _is_address(session: Session, word: str) -> bool:
+    """So that a forgotten question does not send a name to a fresh agent."""
+    from mux.tasks import talking, teams
+
+    is_id = word.lstrip("#").isdecimal()
+    return is_id or talking.is_user(word) or teams.is_name(session.ws.sources.load(), word)
 
 
 def _one_text(words: tuple[str, ...], file: str | None, what: str) -> str:

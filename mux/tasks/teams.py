@@ -79,6 +79,12 @@ def start(
     return starting.new(ws, config, actor, lead, env, wishes)
 
 
+def is_name(config: Config, word: str) -> bool:
+    """Whether the word could stand for a task of some family."""
+    is_kin = word.strip().removeprefix("@").casefold() in (LEAD, PARENT)
+    return is_kin or any(roster.member_named(config, team, word) for team in config.teams)
+
+
 def resolve(ws: Workspace, config: Config, actor: Actor, word: str) -> int:
     """The task that an id, `parent`, `lead` or a member's name stands for."""
     if found := re.fullmatch(r"#?0*([1-9][0-9]{0,17})", word.strip()):

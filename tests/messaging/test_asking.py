@@ -177,3 +177,13 @@ def test_the_user_may_decline_or_answer_in_the_pane(talk, waiting):
     assert str(declined.exception()) == "no answer: the user declined"
     assert str(typed.exception()) == "answered in its pane"
     assert inbox.entries(talk.ws) == []
+
+
+def test_a_name_alone_is_a_forgotten_question_and_starts_no_agent(box):
+    box.config(
+        'agent = "a"\nagents.a = { command = ["cat"], headless = ["cat"] }\n'
+        "teams.web.members.critic = {}"
+    )
+    for name in ("Critic", "parent"):
+        assert box.mux("ask", name, code=2).stdout == ""
+    assert box.mux("ask", "Why").stdout == "Why\n"

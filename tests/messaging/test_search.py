@@ -19,8 +19,12 @@ def found(talk, query, **options):
 
 def test_what_was_asked_said_and_shown_is_found_once_the_worktree_is_gone(box, ws):
     agent = box.agent("claude")
-    box.config('agents.claude.env.SHOP_API_KEY = "made-up-key-4711"')
-    steps = write("auth.py"), run("echo 令牌过期 $SHOP_API_KEY"), say("The cookie had expired.")
+    box.setenv(SHOP_API_KEY="made-up-key-4711", GIT_AUTHOR_NAME="Ada-of-Lovelace")
+    steps = (
+        write("auth.py"),
+        run("echo 令牌过期 $SHOP_API_KEY $GIT_AUTHOR_NAME"),
+        say("The cookie had expired."),
+    )
     task = box.new(agent.on("Fix the auth bug", *steps))
     folder = reach(box, task, state="review", status="idle")["worktree"]
     box.mux("note", "Sessions last an hour")
@@ -30,7 +34,7 @@ def test_what_was_asked_said_and_shown_is_found_once_the_worktree_is_gone(box, w
     def kinds(query):
         return {hit.kind for hit in search.search(ws, query)}
 
-    assert kinds("过期") == {"screen"}
+    assert kinds("过期") == kinds("lovelace") == {"screen"}
     assert kinds("COOKIE expire") == {"answer", "screen"}
     assert kinds("sessions") == {"note"}
     assert kinds("made-up-key") == set()
