@@ -1,43 +1,66 @@
 """Commands that end a race: compare and pick."""
 
 import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from mux.cli import output
 from mux.cli.landing import through_the_queue
-from mux.cli.root import Session, cli, json_option, task_argument, tasks_argument
-from mux.errors import MuxError
+from mux.cli.root import Session, cli, for_each, json_option, task_argument, tasks_argument
+from mux.errors import BadInput, MuxError
 from mux.text import listing, one_line
+
+if TYPE_CHECKING:
+    from mux.pipeline.comparing import Entrant
 
 
 @cli.command()
 @tasks_argument
 @click.option("--no-check", is_flag=True, help="Show the verdicts there are, and run no check.")
+@click.option("--review", is_flag=True, help="Have the reviewers read what they have not yet read.")
 @json_option
 @click.pass_obj
-def compare(session: Session, task_ids: tuple[int, ...], no_check: bool, as_json: bool) -> None:
+def compare(
+    session: Session, task_ids: tuple[int, ...], no_check: bool, review: bool, as_json: bool
+) -> int:
     """Set the tasks of a race side by side.
 
     Shows each one's check, reviews, diff size, time and cost. Finished work that has no verdict
     is checked first. One id stands for its race, and none for the only open race.
     """
     from mux.landing import merging
-    from mux.pipeline import comparing
+    from mux.pipeline import comparing, panel
 
     ws = session.recovered()
     named = session.tasks(task_ids) if task_ids or ws.task_here() else []
     field = comparing.field_of(ws, named)
+    if review and not ws.config().review.voters:
+        raise BadInput("no reviewers are configured", "Set `reviewers` under [review].")
     comparing.measure(ws, field)
     if not no_check and session.actor.task is None and ws.config().check:
         due = comparing.unchecked(comparing.compare(ws, field))
         for outcome in through_the_queue(session, due, merging.Options(lands=False)).values():
             if isinstance(outcome, MuxError):
                 output.note(outcome.message)
+
+    def ask(task_id: int) -> None:
+        panel.review(ws, ws.config(), session.actor, task_id, os.environ, tell=output.note)
+
+    due = comparing.unreviewed(comparing.compare(ws, field)) if review else []
+    code = for_each(due, ask, at_once=max(1, len(due)))
     entrants = comparing.compare(ws, field)
     if as_json:
         output.data([entrant.as_json() for entrant in entrants])
-        return
+    else:
+        _show(entrants)
+        if not review and ws.settings().review.voters and comparing.unreviewed(entrants):
+            output.note("`--review` has the reviewers read them")
+    return code
+
+
+def _show(entrants: "Sequence[Entrant]") -> None:
     rows = [(str(e.id), *(fact or "-" for fact in e.facts().values())) for e in entrants]
     output.table([("ID", *map(str.upper, entrants[0].facts())), *rows])
     for entrant in entrants:

@@ -1,5 +1,6 @@
 """Sets tasks side by side, as those of a race before the pick."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 from mux.errors import BadInput, GitFailed
 from mux.landing import picking, syncing
-from mux.model import CLOSED, STARTED, UNSTARTED, Card, State, Usage
+from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State, Usage
 from mux.text import count, duration, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -40,6 +41,17 @@ class Entrant:
             return self.card.verdict.result
         return "conflict" if any(clash.other_id is None for clash in self.card.clashes) else ""
 
+    @property
+    def review(self) -> Review | None:
+        """One of earlier work says nothing of this."""
+        return self.card.review if self.card.is_reviewed else None
+
+    def _severities(self) -> str:
+        if not (self.review and self.review.ended_at):
+            return ""
+        found = Counter(finding.severity for finding in self.review.open_findings)
+        return ", ".join(f"{found[each]} {each}" for each in Severity if found[each]) or "none"
+
     def facts(self) -> dict[str, str]:
         """What is compared, in words. An empty one is not known."""
         card, task = self.card, self.card.task
@@ -48,7 +60,8 @@ class Entrant:
             "agent": one_line(" ".join(filter(None, [task.agent, task.model])), 40),
             "state": f"{state}, picked" if task.picked else state,
             "check": self.check,
-            "review": card.review.tally if card.review and card.is_reviewed else "",
+            "review": self.review.tally if self.review else "",
+            "findings": self._severities(),
             "changes": f"{count(task.files, 'file')} +{task.added} -{task.removed}"
             if task.snapshot
             else "",
@@ -96,6 +109,10 @@ def compare(ws: Workspace, task_ids: Sequence[int]) -> list[Entrant]:
         worked = sum(run.worked for run in ws.board.runs.of_task(task.id))
         entrants.append(Entrant(card, round(worked), row is not None, files))
     return entrants
+
+
+def unreviewed(entrants: Sequence[Entrant]) -> list[int]:
+    return [e.id for e in entrants if e.is_finished and e.files and not e.review]
 
 
 def unchecked(entrants: Sequence[Entrant]) -> list[int]:

@@ -43,7 +43,7 @@ class Decision:
 
 
 class Comparison(Dialog[Decision]):
-    """`check` is given the finished tasks that have no verdict."""
+    """`check` is given the finished tasks that have no verdict, and `review` those with no vote."""
 
     DEFAULT_CSS = """
     Comparison #columns { text-wrap: nowrap; }
@@ -58,6 +58,7 @@ class Comparison(Dialog[Decision]):
         Binding("p", "decide(True)"),
         Binding("d,enter", "decide(False)"),
         Binding("C", "check"),
+        Binding("R", "review"),
         Binding("q,equals_sign", "cancel"),
     ]
 
@@ -67,9 +68,10 @@ class Comparison(Dialog[Decision]):
         entrants: Sequence[Entrant],
         chosen: int,
         check: Callable[[list[int]], None] | None,
+        review: Callable[[list[int]], None] | None,
     ) -> None:
         super().__init__()
-        self._ws, self._entrants, self._check = ws, entrants, check
+        self._ws, self._entrants, self._check, self._review = ws, entrants, check, review
         self._at = [entrant.id for entrant in entrants].index(chosen)
         self._columns, self._work, self._bar = Static(id="columns"), Static(), Bar()
         self._shown, self._width = range(0), _NARROWEST
@@ -112,6 +114,11 @@ class Comparison(Dialog[Decision]):
             self._check(due)
             self._poll.poke()
 
+    def action_review(self) -> None:
+        if self._review and (due := comparing.unreviewed(self._entrants)):
+            self._review(due)
+            self._poll.poke()
+
     def _take(self, entrants: list[Entrant] | MuxError) -> None:
         if isinstance(entrants, MuxError):
             self._work.update(describe(entrants))
@@ -128,11 +135,13 @@ class Comparison(Dialog[Decision]):
         self._columns.update(_table([entrants[i] for i in self._shown], chosen, self._width))
         self._work.update(_work_of(chosen))
         can_check = self._check and comparing.unchecked(entrants)
+        can_review = self._review and comparing.unreviewed(entrants)
         keys = [
             key_entry("←→", "choose"),
             key_entry("p", f"pick {chosen.id}", "decide(True)"),
-            key_entry("d", "review", "decide(False)"),
-            *([key_entry("C", "check all", "check")] if can_check else []),
+            key_entry("d", "diff", "decide(False)"),
+            *([key_entry("C", "check", "check")] if can_check else []),
+            *([key_entry("R", "ask reviewers", "review")] if can_review else []),
             key_entry("Esc", "close", "cancel"),
         ]
         more = [remark(f"{self._at + 1} of {len(entrants)}")] if fit < len(entrants) else []
@@ -151,17 +160,24 @@ def _table(entrants: Sequence[Entrant], chosen: Entrant, width: int) -> Content:
     lines = [row("", heads)]
     for name in chosen.facts():
         facts = ((entrant, entrant.facts()[name]) for entrant in entrants)
-        colours = _COLOURS if name == "check" else {}
-        lines.append(row(name, [cell(e, text or "-", colours.get(text, "")) for e, text in facts]))
+        lines.append(row(name, [cell(e, text or "-", _colour(e, name)) for e, text in facts]))
     return Content("\n").join(lines)
+
+
+def _colour(entrant: Entrant, fact: str) -> str:
+    if fact == "review" and entrant.review and entrant.review.ended_at:
+        return "$success" if entrant.review.is_approved else "$error"
+    return _COLOURS.get(entrant.check, "") if fact == "check" else ""
 
 
 def _work_of(entrant: Entrant) -> Content:
     card = entrant.card
     said = visible(card.run.last_message[:_LONGEST_MESSAGE]).strip() if card.run else ""
+    findings = entrant.review.open_findings if entrant.review else []
     parts = [
         Content.styled(one_line(card.attention or ""), "$warning"),
         Content.styled(listing(entrant.files, 30), cards.MUTED),
+        *(Content(one_line(f"{f.heading} {f.place}: {f.messages[0]}")) for f in findings),
         Content(said.expandtabs(4)),
     ]
     return Content("\n").join(part for part in parts if part)

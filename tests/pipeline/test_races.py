@@ -1,6 +1,7 @@
 """Races: one prompt in several worktrees, compared, and one of them picked."""
 
 import os
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ from mux.errors import MuxError
 from mux.landing import picking
 from mux.model import Actor, State, Usage
 from tests.pipeline.crew import CHECK
+from tests.support.jury import Jury, approve, finding, unless
 from tests.support.waiting import until
 
 
@@ -46,16 +48,32 @@ def test_compare_checks_each_and_merges_none(desk, mux, race):
     )  # fmt: skip
     assert [row["check"] for row in mux("compare", "--no-check", "--json").json] == [None] * 3
     assert [" ".join(row.split()) for row in mux("compare", 2).out.splitlines()] == [
-        "ID AGENT STATE CHECK REVIEW CHANGES TIME TOKENS COST",
-        "1 agent1 review passed - 1 file +1 -0 - - -",
-        "2 agent2 review failed - 1 file +1 -0 - - -",
-        "3 agent3 review passed - 2 files +4 -0 - 1,234 $0.50",
+        "ID AGENT STATE CHECK REVIEW FINDINGS CHANGES TIME TOKENS COST",
+        "1 agent1 review passed - - 1 file +1 -0 - - -",
+        "2 agent2 review failed - - 1 file +1 -0 - - -",
+        "3 agent3 review passed - - 2 files +4 -0 - 1,234 $0.50",
     ]
     assert desk.files() == {}
     desk.edit(1, {"a.txt": "changed\n"})
     first, third = mux("compare", 1, 3, "--no-check", "--json").json
     assert (first["check"], third["check"]["verdict"]) == (None, "passed")
     assert (third["files"], third["worked"]) == (["[b].md", "a.txt"], 0)
+
+
+@pytest.fixture
+def jury(box, race):
+    short = unless("3", "a.txt", finding("Too [b]short"), finding("Vague", None, None, "minor"))
+    return Jury(box, top=f'check = "{CHECK}"', ann=approve(), bob=short)
+
+
+def test_compare_asks_the_reviewers_only_when_told_and_only_once(desk, mux, jury):
+    assert "`--review`" in mux("compare", "--no-check").err and jury.calls() == 0
+    for _ in range(2):
+        rows = mux("compare", "--no-check", "--review").out.splitlines()
+    assert "not approved 1/2  1 major, 1 minor" in rows[1]
+    assert re.search(r"  approved 2/2 +none ", rows[3]) and jury.calls() == 6
+    desk.edit(3, {"a.txt": "changed\n"})
+    assert "approved" not in mux("compare", "--no-check").out.splitlines()[3]
 
 
 def test_one_undo_takes_a_pick_back_with_all_work(desk, mux, race):
@@ -105,19 +123,22 @@ def test_several_races_need_an_id(crew, mux):
     assert "in no race" in mux("pick", 7, code=2).refusal()
 
 
-def test_the_screen_compares_checks_and_picks(desk, race, tui):
+def test_the_screen_compares_checks_and_picks(desk, jury, tui):
     ui = tui(size=(60, 24))
     ui.wait_in("Review", 1)
     ui.press("=")
     assert "task 3" not in ui.wait_for("Race: Write [a]", "task 1", "task 2", "1 of 3")
     ui.press("C")
     ui.wait_for("passed", "failed")
+    ui.press("R")
+    ui.wait_for("1 major, 1 minor", "F1 major bug a.txt:1: Too [b]short")
+    until(lambda: all(card.review and card.review.ended_at for card in desk.ws.board.cards()))
     ui.press("left")
-    ui.wait_for("2 files +4 -0", "[b].md, a.txt", "pick 3")
+    ui.wait_for("approved 2/2", "2 files +4 -0", "[b].md, a.txt", "pick 3")
     ui.press("p")
     until(lambda: states(desk) == [State.DISCARDED, State.DISCARDED, State.REVIEW])
     ui.wait_for("Picked task 3")
     ui.press("u")
-    ui.wait_for("Take back")
+    ui.wait_for("race comes back")
     ui.press("y")
     until(lambda: states(desk) == [State.REVIEW] * 3, explain=ui.screen)

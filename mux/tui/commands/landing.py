@@ -93,6 +93,8 @@ class Landing(Commands):
         title = f", “{one_line(item.card.task.title)}”," if item else ""
         ago = age(time.time() - operation.created_at)
         question = f"Take back the {operation.action} of task {operation.task_id}{title} {ago} ago?"
+        if item and item.card.task.race and operation.action is Action.DISCARD:
+            question += " If a pick discarded it, the whole race comes back."
         screen.open(Report("Undo", Content(question), yes="undo it"), go_ahead)
 
     async def through_the_queue(

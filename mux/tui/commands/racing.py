@@ -1,10 +1,11 @@
 """Comparing the tasks of a race, and picking one."""
 
 import os
+from functools import partial
 
 from mux.landing import merging, picking
 from mux.model import Actor
-from mux.pipeline import comparing
+from mux.pipeline import comparing, panel
 from mux.text import listing
 from mux.tui.commands.errands import Commands, task_of
 from mux.tui.comparison import Comparison, Decision
@@ -22,7 +23,8 @@ class Racing(Commands):
         async def show() -> None:
             entrants = await self._errands.jobs.read(read)
             check = self._check if ws.settings().check else None
-            self._screen.open(Comparison(ws, entrants, task_id, check), self._decided)
+            review = self._review if ws.settings().review.voters else None
+            self._screen.open(Comparison(ws, entrants, task_id, check, review), self._decided)
 
         self._afresh()
         self._errands.finish_first(show())
@@ -30,6 +32,13 @@ class Racing(Commands):
     def _check(self, task_ids: list[int]) -> None:
         checking = self._screen.landing.through_the_queue(task_ids, merging.Options(lands=False))
         self._errands.begin(checking)
+
+    def _review(self, task_ids: list[int]) -> None:
+        def ask(task_id: int, actor: Actor) -> None:
+            panel.review(self._ws, self._ws.config(), actor, task_id, os.environ)
+
+        for task_id in task_ids:
+            self._errands.begin(self._change("reviewing", task_id, partial(ask, task_id)))
 
     def _decided(self, decision: Decision | None) -> None:
         if decision is None:
