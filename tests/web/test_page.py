@@ -98,6 +98,22 @@ def test_the_story(box, visit, size):
         assert fits(page), view
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_real_cli_s_dialog_is_read_and_answered_on_a_phone(box, model, real, site, visit, name):
+    box.new("-a", name, model.on("Build it", real(name).asking("touch approved"), say("Built.")))
+    box.wait(1, status="waiting", timeout=90)
+    page = visit(PHONE)
+    page.get_by_role("link", name="Build it").click()
+    yes = page.get_by_role("button", name=re.compile("^1 Yes"))
+    command = page.locator(".lines > div", has_text=re.compile(r"^[ $]*touch approved$"))
+    for shown in (yes, command):
+        expect(shown).to_be_in_viewport(ratio=1)
+    yes.click()
+    reach(box, 1, state="review")
+    assert (box.worktree(1) / "approved").exists()
+
+
 def test_markup_from_anywhere_shows_as_text(box, ws, site, visit):
     link = r"\033]8;;javascript:alert(3)\033\\link\033]8;;\033\\"
     script_agent(box, f"printf '\\033[32m%s\\033[0m {link}\\n' '{MARKUP}'; exec cat")

@@ -73,13 +73,15 @@ function keypad(card, { dialog, lines }) {
   const button = (key, props, ...label) =>
     h("button", { type: "button", "aria-disabled": String(waits), onclick: () => press(key), ...props }, label);
   const type = submitted(async ({ text }, form) => text && (await press(...text)) && form.reset());
+  const options = optionsIn(lines);
   return h("section", { class: "keypad", id: "keypad", "aria-label": "Answer" },
-    h("div", { class: "options" },
-      optionsIn(lines).map(({ key, label }) => button(key, { key: dialog + key }, h("kbd", null, key), h("span", null, label)))),
-    h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label }, label))),
-    h("form", { class: "compose", onsubmit: type },
-      h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500 }),
-      h("button", { "aria-disabled": String(waits) }, "Type")));
+    h("div", { class: "options" }, options.map(({ key, label }) => button(key, { key: dialog + key }, h("kbd", null, key), h("span", null, label)))),
+    h("details", { open: !options.length },
+      h("summary", null, "Keys and text"),
+      h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label }, label))),
+      h("form", { class: "compose", onsubmit: type },
+        h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500 }),
+        h("button", { "aria-disabled": String(waits) }, "Type"))));
 }
 
 export function grid() {

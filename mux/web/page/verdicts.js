@@ -2,7 +2,7 @@
 
 import { change, command, tell } from "./actions.js";
 import { h } from "./dom.js";
-import { count, panel, pill, sentence } from "./parts.js";
+import { count, panel, pill, quoted, sentence } from "./parts.js";
 import { load } from "./server.js";
 import { mayChange, state } from "./store.js";
 
@@ -27,7 +27,7 @@ export const finding = (found, withPlace, ...more) =>
     h("b", null, `F${found.number} ${found.severity} ${found.kind}`),
     h("span", { class: "muted" }, ` · ${found.reviewers.join(", ")}`, found.state !== "open" && ` · ${found.state}`),
     withPlace && found.file && h("span", { class: "place" }, found.file, found.line && `:${found.line}`),
-    [...new Set(found.messages)].map((message) => h("p", null, message)),
+    [...new Set(found.messages)].map((message) => h("p", null, quoted(message))),
     found.disputes.map((reason) => h("p", null, `The coder disputes it: ${reason}`)),
     more);
 
@@ -48,7 +48,7 @@ function reviewed(card, review) {
     review.overridden_by && h("p", { class: "warning" }, `The gate was overridden by ${review.overridden_by}.`),
     review.reviewers.map((reviewer) => [
       row(reviewer, VOTES[voteOf(reviewer)?.verdict] ?? UNHEARD),
-      voteOf(reviewer)?.reason && h("p", { class: "muted" }, voteOf(reviewer).reason),
+      voteOf(reviewer)?.reason && h("p", { class: "muted" }, quoted(voteOf(reviewer).reason)),
     ]),
     review.findings.map((found) => finding(found, true, dismissal(found))),
     review.reply && [h("h3", null, "The coder's answer"), h("p", { class: "prose" }, review.reply)],
