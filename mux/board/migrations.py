@@ -442,4 +442,8 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX context_readings_by_run ON context_readings (run_id)
     """,
     "coders_reply": "ALTER TABLE reviews ADD COLUMN reply TEXT",
+    "results_as_messages": """
+        DROP INDEX tasks_unread;
+        ALTER TABLE tasks DROP COLUMN unread
+    """,
 }

@@ -6,7 +6,18 @@ from typing import Any
 from mux.agents import catalog, prompts
 from mux.config.schema import Config
 from mux.errors import BadInput
-from mux.model import CLOSED, STARTED, SUPERVISOR, Actor, Card, Delivery, Purpose, State, Task
+from mux.model import (
+    CLOSED,
+    STARTED,
+    SUPERVISOR,
+    Actor,
+    Card,
+    Delivery,
+    Outcome,
+    Purpose,
+    State,
+    Task,
+)
 from mux.text import count, listing, one_line, quoted
 from mux.workspace import Workspace
 
@@ -112,6 +123,9 @@ def _text(ws: Workspace, task: Task) -> str:
     if task.state is State.DISCARDED:
         return f"{head} was discarded by the user. None of its work is in your folder."
     parts = [f"{head} is done. {_changes(ws, task)}"]
+    turn = ws.board.turns.last_of(task.id)
+    if turn and turn.outcome is not Outcome.COMPLETED:
+        parts.append("Its last turn was cut short, so its work may be unfinished.")
     left = ws.board.handoffs.of(task.id)
     notes = [f"Assumed: {line}" for line in left.assumptions]
     notes += [f"Left open: {line}" for line in left.open_issues]

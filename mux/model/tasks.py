@@ -107,7 +107,6 @@ class Task(Spec):
     """Set once it is declared finished: a summary, and in the end its agent's last message."""
     report: int | None = None
     """The message that tells its parent, or else the user, how it ended."""
-    unread: bool = False
 
     @property
     def is_racing(self) -> bool:

@@ -270,3 +270,14 @@ def test_discard_and_undo_take_the_open_subtasks_along(kin):
     assert [kin.picture(kin.folder(task)) for task in (top, middle, low)] == pictures
     assert kin.states(low, unstarted, dropped) == [State.DOING, State.TODO, State.DISCARDED]
     assert not collecting.is_due(kin.ws)
+
+
+def test_a_parent_is_told_when_the_user_ended_a_subtask_in_mid_turn(kin):
+    parent = kin.parent()
+    kin.child(parent, {"whole": "x\n"})
+    cut = kin.child(parent, role="explore", says=None)
+    run = kin.ws.board.card(cut).run
+    kin.ws.board.runs.update(run.id, turn_id=kin.ws.board.turns.begin(run).id)
+    kin.request(cut)
+    kin.collect()
+    assert ["cut short" in text for text in kin.mail(parent)] == [False, True]
