@@ -8,7 +8,7 @@ from mux.board.journal import Events
 from mux.board.pulls import CARRYING
 from mux.board.table import Table
 from mux.board.texts import Texts
-from mux.model import Actor, Handoff, Kind, Note
+from mux.model import USER, Actor, Handoff, Kind, Note
 from mux.text import one_line
 
 
@@ -20,10 +20,13 @@ class Notes(Table[Note]):
         self._events, self._texts = events, texts
 
     def add(self, scope: str, author: Actor, text: str, *, confined: bool) -> Note:
-        """The same words in the same scope are kept once, so that a call can be repeated."""
+        """The same words in the same scope are kept once, so that a call can be repeated.
+
+        But the user's are never taken for an agent's, which a brief only quotes.
+        """
         with self._db.transaction():
-            same = "scope = ? AND text = ? AND confined <= ?"
-            if kept := self._first(same, scope, text, confined):
+            same = "scope = ? AND text = ? AND confined <= ? AND (author = ? OR ?)"
+            if kept := self._first(same, scope, text, confined, USER.name, author != USER):
                 return kept
             self._events.add(author.task, author, "note", f"{scope}: {one_line(text, 80)}")
             note = self.insert(
