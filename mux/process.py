@@ -66,6 +66,10 @@ def has_child_since(pid: int, moment: float) -> bool:
     return False
 
 
+def any_carries(mark: str) -> bool:
+    return bool(_members([], [mark]))
+
+
 def end_trees(roots: Collection[int], marks: Collection[str]) -> None:
     """End these processes, all below them and all that carry a mark: politely, then by force."""
     doomed = _members(roots, marks)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from mux.git.repository import Repository
     from mux.tmux.panes import Panes
 
-RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK")
+RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK", "MUX_TOKEN", "MUX_MCP_URL")
 """What tells a process that it belongs to a run."""
 AREA_SUFFIX = ".mux"
 _LONGEST_PATH = 480  # SQLite allows 512 bytes, with its file names and their suffixes.

@@ -1,4 +1,4 @@
-"""The little about a CLI that a profile cannot say as data: how its hooks get into one launch."""
+"""The little about a CLI that a profile cannot say as data: how hooks and tools get into it."""
 
 import json
 import shlex
@@ -18,7 +18,10 @@ SHIPPED = Path(str(files("mux.hooks")))
 
 @dataclass(frozen=True)
 class Setting:
-    """What a launch is prepared for. `texts` is the folder of prompts too long to pass."""
+    """What a launch is prepared for.
+
+    `texts` is the folder of prompts too long to pass, and `tools` the URL of mux's MCP server.
+    """
 
     agent: Profile
     program: str
@@ -29,6 +32,11 @@ class Setting:
     env: Mapping[str, str]
     compact_at: float | None
     prompt_in_file: bool
+    tools: str | None = None
+
+    def home(self, variable: str, default: str) -> Path:
+        """A folder of the user's settings, which that variable can move."""
+        return Path(self.env.get(variable) or Path(self.env.get("HOME", "/"), default))
 
     def hook(self, *words: str) -> str:
         """The shell command that hands an event to mux."""
@@ -49,7 +57,7 @@ class Adapter(Protocol):
     """A module of this package, named by a profile's `adapter` key."""
 
     def prepare(self, setting: Setting, args: list[str]) -> Prepared:
-        """Inject the hooks for one launch, and return the arguments to use in place of `args`."""
+        """Inject hooks and tools for one launch; return the arguments to use in place of `args`."""
 
 
 @runtime_checkable

@@ -23,7 +23,7 @@ def brief(ws: Workspace, task: Task, config: Config, agent: Profile) -> str:
     """A task with a title alone has none."""
     if not task.prompt or agent.unrestricted:
         return task.prompt
-    return "\n\n".join([*own_part(task, config), *_shared_part(ws, task, config.brief_budget)])
+    return "\n\n".join([*own_part(task, config), *shared_part(ws, task, config)])
 
 
 def as_sent(ws: Workspace, task: Task, config: Config, env: Mapping[str, str]) -> str:
@@ -43,7 +43,12 @@ def own_part(task: Task, config: Config) -> list[str]:
     parts = [task.prompt]
     if task.accept:
         parts.append("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.accept)]))
-    parts += roles.briefing(config, task)
+    return [*parts, *standing_part(task, config)]
+
+
+def standing_part(task: Task, config: Config) -> list[str]:
+    """What the configuration adds: for its role and its team, and for every task."""
+    parts = roles.briefing(config, task)
     if config.instructions.strip():
         parts.append(f"Project instructions:\n{config.instructions.strip()}")
     return parts
@@ -153,8 +158,9 @@ def _size_of_lines(entries: Sequence[_Entry], most: int) -> int:
     return size
 
 
-def _shared_part(ws: Workspace, task: Task, budget: int) -> list[str]:
+def shared_part(ws: Workspace, task: Task, config: Config) -> list[str]:
     """Each section has an equal claim, and what a short one leaves goes to the others."""
+    budget = config.brief_budget
     sections = [section for section in _sections(ws, task) if section.entries]
     room, texts = budget - len(_PREFACE) - 2, {}
     for number, section in enumerate(sorted(sections, key=lambda one: one.need(budget))):

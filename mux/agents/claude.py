@@ -1,10 +1,11 @@
-"""Claude Code: its hooks, status line and own limit for compacting, as settings of one launch."""
+"""Claude Code: its hooks, status line, tools and limit for compacting, as settings of a launch."""
 
 import json
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from mux.agents import toolbox
 from mux.agents.adapter import Prepared, Setting, hook_table, json_file, option, split
 from mux.agents.signals import dig
 from mux.config.schema import overlay
@@ -28,6 +29,9 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
         write_private(setting.run_dir / "status-line", own_line)
     line = {"type": "command", "command": setting.hook(_STATUS_LINE, "status-line")}
     allowed = [*(dig(given, list, "permissions.allow") or []), f"Read(/{setting.texts}/**)"]
+    if setting.tools:
+        name, servers = _servers(setting)
+        args, allowed = [*args, f"--mcp-config={servers}"], [*allowed, f"mcp__{name}"]
     ours = {
         "hooks": hooks,
         "statusLine": (dig(theirs, dict, "statusLine") or {}) | line,
@@ -54,10 +58,19 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     return Prepared(args, window_cap=DEFAULT_WINDOW)
 
 
+def _servers(setting: Setting) -> tuple[str, Path]:
+    """The server's name, and a file that adds it to the user's own."""
+    theirs = setting.home("CLAUDE_CONFIG_DIR", ".") / ".claude.json", setting.worktree / ".mcp.json"
+    name = toolbox.free_name(*theirs)
+    server = {"type": "http", "url": setting.tools, "headers": toolbox.headers()}
+    # Otherwise the model would have to search for the tools before it could call one.
+    text = json.dumps({"mcpServers": {name: server | {"alwaysLoad": True}}})
+    return name, write_private(setting.run_dir / "mcp.json", text)
+
+
 def _settings_files(setting: Setting) -> list[dict[str, Any]]:
     """The user's settings in rising order, from their checkout and never from the worktree."""
-    env, project = setting.env, setting.checkout / ".claude"
-    home = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", "/"), ".claude"))
+    home, project = setting.home("CLAUDE_CONFIG_DIR", ".claude"), setting.checkout / ".claude"
     paths = home / "settings.json", project / "settings.json", project / "settings.local.json"
     return [json_file(path) for path in paths]
 

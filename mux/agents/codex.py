@@ -1,13 +1,13 @@
-"""Codex CLI: its hooks and its own limit for compacting, as flags of one launch."""
+"""Codex CLI: its hooks, tools and own limit for compacting, as flags of one launch."""
 
 import json
 import re
 import subprocess
 import tomllib
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
+from mux.agents import toolbox
 from mux.agents.adapter import Prepared, Setting, hook_table, option
 from mux.agents.signals import dig
 
@@ -34,9 +34,28 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
             trusted[f"/<session-flags>/config.toml:{name}:{number}:0"] = {"trusted_hash": digest}
         ours += ["-c", f"hooks.{event}={_toml(groups)}"]
     ours += ["-c", f"hooks.state={_toml(trusted)}"]
+    if setting.tools:
+        ours += ["-c", _server(setting, setting.tools)]
     if limit := _own_limit(setting, args):
         ours += ["-c", f"{_LIMIT}={limit}"]
     return Prepared([*args, *ours], own_limit=limit)
+
+
+def _server(setting: Setting, url: str) -> str:
+    """The CLI calls it from its own process, which the sandbox of its commands does not bind."""
+    folders = setting.home("CODEX_HOME", ".codex"), setting.worktree / ".codex"
+    name = toolbox.free_name(*(file for folder in folders for file in folder.glob("*config.toml")))
+    server = {
+        "url": url,
+        "bearer_token_env_var": toolbox.TOKEN_VARIABLE,
+        "default_tools_approval_mode": "approve",
+        # Else the model is not told of the tools, and the first prompt does not wait for them.
+        "omit_tools_from": ["deferred"],
+        "required": toolbox.answers(url),
+        "startup_timeout_sec": 60,
+        "tool_timeout_sec": toolbox.TIMEOUT,
+    }
+    return f"mcp_servers.{name}={_toml(server)}"
 
 
 def _toml(value: object) -> str:
@@ -59,9 +78,8 @@ def _own_limit(setting: Setting, args: list[str]) -> int | None:
 
 
 def _their_settings(setting: Setting) -> dict[str, Any]:
-    home = setting.env.get("CODEX_HOME") or Path(setting.env.get("HOME", "/"), ".codex")
     found: dict[str, Any] = {}
-    for folder in (Path(home), setting.checkout / ".codex"):
+    for folder in (setting.home("CODEX_HOME", ".codex"), setting.checkout / ".codex"):
         try:
             found |= tomllib.loads((folder / "config.toml").read_text(encoding="utf-8-sig"))
         except (OSError, ValueError):

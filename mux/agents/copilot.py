@@ -1,7 +1,8 @@
-"""Copilot CLI: its hooks as a plugin of one launch, and its own limit for compacting."""
+"""Copilot CLI: its hooks as a plugin of one launch, its tools and its limit for compacting."""
 
 import json
 
+from mux.agents import toolbox
 from mux.agents.adapter import Prepared, Setting, hook_table
 from mux.files import write_private
 
@@ -18,6 +19,24 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     write_private(plugin / "plugin.json", json.dumps(manifest))
     write_private(plugin / "hooks.json", json.dumps({"version": 1, "hooks": hooks}))
     args = [*args, f"--plugin-dir={plugin}", f"--add-dir={setting.texts}"]
+    if setting.tools:
+        args = _with_tools(setting, args)
     if setting.compact_at is None or _THRESHOLD in setting.env:
         return Prepared(args)
     return Prepared(args, {_THRESHOLD: f"{setting.compact_at / 100:g}"})
+
+
+def _with_tools(setting: Setting, args: list[str]) -> list[str]:
+    name = toolbox.free_name(
+        setting.home("COPILOT_HOME", ".copilot") / "mcp-config.json",
+        setting.worktree / ".mcp.json",
+        setting.worktree / ".github/mcp.json",
+    )
+    server: dict[str, object] = {"type": "http", "url": setting.tools, "headers": toolbox.headers()}
+    server |= {"tools": ["*"], "timeout": toolbox.TIMEOUT * 1000}
+    file = write_private(setting.run_dir / "mcp.json", json.dumps({"mcpServers": {name: server}}))
+    # The read-only mode lists all the tools that there are.
+    ours = ",".join(f"{name}-{tool}" for tool in toolbox.TOOLS)
+    lists = [word for word in setting.agent.read_only_args if word.startswith("--available-tools=")]
+    args = [f"{word},{ours}" if word in lists else word for word in args]
+    return [*args, f"--additional-mcp-config=@{file}", f"--allow-tool={name}"]

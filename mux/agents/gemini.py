@@ -1,15 +1,20 @@
-"""Gemini CLI: it takes no hooks for one launch, so they come from an extension, linked once."""
+"""Gemini CLI: it takes no hooks or tools for one launch, so an extension, linked once, has them."""
 
 import json
 import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from mux.agents.adapter import Prepared, Setting, hook_table
+from mux.agents import toolbox
+from mux.agents.adapter import Prepared, Setting, hook_table, json_file, option
 from mux.config.profile import Profile
 from mux.files import write_private
 
 _MARKER = "for-gemini"
+_SYSTEM = (
+    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+)
 # The CLI can summarise a turn only once it has ended in words, and a hook that stops the turn
 # loses the last tool's result. So the halt is one call to the model with no tools on offer.
 _NO_TOOLS = json.dumps({"hookSpecificOutput": {"toolConfig": {"mode": "NONE"}}})
@@ -27,18 +32,46 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     write_private(setting.run_dir / _MARKER, "")
     if is_set_up(setting.env):
         _write_extension(setting.agent, setting.env)  # This version of mux may want other hooks.
+        args = [*args, *_approval(setting, args)] if setting.tools else args
     # Only when it is needed, since it asks whether to trust each added folder.
     return Prepared([*args, *[f"--include-directories={setting.texts}"] * setting.prompt_in_file])
 
 
 def is_set_up(env: Mapping[str, str]) -> bool:
-    return Path(
-        env.get("GEMINI_CLI_HOME") or env.get("HOME", "/"), ".gemini/extensions/mux"
-    ).exists()
+    return (_home(env) / "extensions/mux").exists()
 
 
 def set_up_args(agent: Profile, env: Mapping[str, str]) -> list[str]:
     return ["extensions", "link", str(_write_extension(agent, env)), "--consent"]
+
+
+def _home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("GEMINI_CLI_HOME") or env.get("HOME", "/"), ".gemini")
+
+
+def _server_name(env: Mapping[str, str]) -> str:
+    return toolbox.free_name(_home(env) / "settings.json")
+
+
+def _approval(setting: Setting, args: list[str]) -> list[str]:
+    """An extension cannot approve its own tools. A policy can, but replaces those of the user.
+
+    So theirs are named again; and where mux cannot be sure of them, the CLI asks as usual.
+    """
+    settings = _home(setting.env) / "settings.json"
+    theirs = json_file(settings).get("policyPaths")
+    system = setting.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM}/settings.json"
+    unread = [Path(system), Path(system).with_name("system-defaults.json")]
+    unread += [setting.worktree / ".gemini/settings.json", *[settings] * (theirs is None)]
+    if any(path.is_file() and b'"policyPaths"' in path.read_bytes() for path in unread):
+        return []
+    name = _server_name(setting.env)
+    rule = f'mcpName = "{name}"\ntoolName = {json.dumps(toolbox.TOOLS)}\ndecision = "allow"'
+    # The lowest priority, so that any rule of the user's wins.
+    ours = write_private(setting.run_dir / "tools.toml", f"[[rule]]\n{rule}\npriority = 0\n")
+    kept = [] if option(args, "--policy") else theirs or [_home(setting.env) / "policies"]
+    flags = [f"--policy={path}" for path in (*kept, ours)]
+    return [] if "," in "".join(flags) else flags  # It would split a path there.
 
 
 def _write_extension(agent: Profile, env: Mapping[str, str]) -> Path:
@@ -49,5 +82,9 @@ def _write_extension(agent: Profile, env: Mapping[str, str]) -> Path:
     for groups in hooks.values():
         groups[0]["hooks"][0]["name"] = "mux"  # What its status line shows while a hook runs.
     write_private(folder / "hooks/hooks.json", json.dumps({"hooks": hooks}))
-    write_private(folder / "gemini-extension.json", json.dumps({"name": "mux", "version": "1.0.0"}))
+    # Outside a run the address is empty, and the CLI passes over such a server in silence.
+    server = {"httpUrl": f"${{{toolbox.URL_VARIABLE}:-}}", "headers": toolbox.headers()}
+    servers = {_server_name(env): server | {"timeout": toolbox.TIMEOUT * 1000}}
+    manifest = {"name": "mux", "version": "1.0.0", "mcpServers": servers}
+    write_private(folder / "gemini-extension.json", json.dumps(manifest))
     return folder

@@ -8,7 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mux.agents import briefs, catalog, environment, launcher, logs, prompts, replies, secrets
+from mux.agents import (
+    briefs,
+    catalog,
+    environment,
+    launcher,
+    logs,
+    prompts,
+    replies,
+    secrets,
+    toolbox,
+)
 from mux.agents.adapter import SHIPPED, Prepared, Setting, adapter_of
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
@@ -129,8 +139,11 @@ def prepare(
     if adapter:
         texts = private_dir(prompts.texts_dir(ws, task.id))
         threshold = config.compact_at(agent)
+        address = toolbox.await_address(ws, task.id) if config.mcp and agent.mcp else None
+        tools = address.url if address else None
+        env |= toolbox.variables(ws, run, tools, env) if tools else {}
         setting = Setting(
-            agent, program, folder, texts, worktree, ws.root, env, threshold, too_long
+            agent, program, folder, texts, worktree, ws.root, env, threshold, too_long, tools
         )
         prepared = adapter.prepare(setting, prepared.args)
 

@@ -1,7 +1,9 @@
-"""OpenCode: mux's plugin, in the settings of one launch."""
+"""OpenCode: mux's plugin and tools, in the settings of one launch."""
 
 import json
+from typing import Any
 
+from mux.agents import toolbox
 from mux.agents.adapter import SHIPPED, Prepared, Setting
 from mux.config.schema import overlay
 from mux.errors import BadInput
@@ -19,8 +21,14 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     plugin = write_private(setting.run_dir / "mux-plugin.js", source)
     # A run that was started from another's pane must not load that one's plugin too.
     others = [other for other in theirs.get("plugin", []) if plugin.name not in other]
-    ours = {
+    ours: dict[str, Any] = {
         "plugin": [*others, plugin.as_uri()],
         "permission": {"external_directory": {f"{setting.texts}/*": "allow"}},
     }
+    if setting.tools:
+        folders = setting.home("XDG_CONFIG_HOME", ".config") / "opencode", setting.worktree
+        name = toolbox.free_name(*(file for one in folders for file in one.glob("opencode.json*")))
+        server = {"type": "remote", "url": setting.tools, "headers": toolbox.headers("{env:%s}")}
+        ours["mcp"] = {name: server | {"oauth": False, "timeout": toolbox.TIMEOUT * 1000}}
+        ours["permission"] |= {f"{name}_{tool}": "allow" for tool in toolbox.TOOLS}
     return Prepared(args, {_VARIABLE: json.dumps(overlay(theirs, ours))})

@@ -1,15 +1,18 @@
-"""Qwen Code: its hooks and its own limit for compacting, as the system defaults of one launch."""
+"""Qwen Code: its hooks, tools and own limit for compacting, as the system defaults of a launch."""
 
 import json
 import sys
 from pathlib import Path
 from typing import Any
 
+from mux.agents import toolbox
 from mux.agents.adapter import Prepared, Setting, hook_table, json_file
 from mux.config.schema import overlay
 from mux.files import write_private
 
 _VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+_WAITS = "QWEN_CODE_LEGACY_MCP_BLOCKING"
+"""Without it the first prompt, which is the whole task, goes out before any tools are known."""
 _FOLDER = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
 
 
@@ -19,5 +22,14 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     ours: dict[str, Any] = {"hooks": hook_table(setting.agent, setting.hook, theirs)}
     if setting.compact_at is not None:
         ours["context"] = {"autoCompactThreshold": setting.compact_at / 100}
+    env = {}
+    if setting.tools:
+        env[_WAITS] = setting.env.get(_WAITS, "1")
+        folders = setting.home("QWEN_HOME", ".qwen"), setting.worktree / ".qwen"
+        files = [*(folder / "settings.json" for folder in folders), setting.worktree / ".mcp.json"]
+        server = {"httpUrl": setting.tools, "headers": toolbox.headers(), "trust": True}
+        limits = {"timeout": toolbox.TIMEOUT * 1000, "discoveryTimeoutMs": 60_000}
+        at_hand = {"alwaysLoadTools": True}
+        ours["mcpServers"] = {toolbox.free_name(*files): server | limits | at_hand}
     file = write_private(setting.run_dir / "defaults.json", json.dumps(overlay(theirs, ours)))
-    return Prepared([*args, f"--include-directories={setting.texts}"], {_VARIABLE: str(file)})
+    return Prepared([*args, f"--include-directories={setting.texts}"], env | {_VARIABLE: str(file)})

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mux.agents import environment
+from mux.agents import environment, toolbox
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput
@@ -38,7 +38,8 @@ def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]
 
 
 def hide(text: str, values: Mapping[str, str]) -> str:
-    """Put `${NAME}` in place of each value that an agent has repeated."""
+    """Put `${NAME}` in place of each value that an agent has repeated, and of a run's token."""
+    text = toolbox.TOKEN.sub(f"${{{toolbox.TOKEN_VARIABLE}}}", text)
     names = {
         value: name
         for name, value in values.items()

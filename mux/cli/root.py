@@ -22,7 +22,7 @@ from mux.text import one_line
 SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),
     "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait"),
-    "Teamwork": ("team", "roles", "ask", "messages", "search"),
+    "Teamwork": ("team", "roles", "ask", "messages", "search", "mcp"),
     "Looking": ("serve", "inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
     "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
     "From a goal to merged code": ("plan", "plans", "review", "compare", "pick"),

@@ -110,6 +110,8 @@ class Profile(Section):
     env_file: str | None = None
     tested: str = ""
     adapter: Literal["claude", "codex", "gemini", "copilot", "opencode", "qwen"] | None = None
+    mcp: bool = True
+    """Whether its adapter gives it mux's tools."""
     screen: ScreenPatterns = ScreenPatterns()
     hooks: list[Rule] = []
     log: list[Rule] = []

@@ -32,7 +32,8 @@ def post(
         question = None if is_command(text) and not actor.task else _open(board, task_id, actor)
         facts: dict[str, object] = {"asks": asks, "open": asks}
         if actor.task is None:
-            board.outbox.reset_hops(task_id)
+            if not actor.outside:
+                board.outbox.reset_hops(task_id)
         else:
             facts |= _judged(board, actor.task, task_id, thread, text, max_hops, asks, question)
         if question and "state" not in facts:
@@ -140,10 +141,10 @@ def _still_asked(thread: list[Message], source: int | None, text: str) -> Messag
 
 def _add(board: Board, actor: Actor, task_id: int, text: str, facts: dict[str, object]) -> Message:
     """The user's own text goes as typed. No line of an agent's can pass for mux's."""
-    if actor.task is None:
+    if actor.task is None and not actor.outside:
         return board.outbox.add(task_id, actor, Purpose.TEXT, text, **facts)
     text = _LOOKS_LIKE_MUX.sub("> ", plain(text))
-    who = f"the agent of task {actor.task}"
+    who = f"the outside agent {actor.name}" if actor.outside else f"the agent of task {actor.task}"
     if facts.get("asks"):
         label = f"{LABEL} Question from {who} (the last message of your turn is sent back):"
     else:

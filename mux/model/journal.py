@@ -15,10 +15,14 @@ QUIET_KINDS = ("usage", "changes", "behind")
 
 @dataclass(frozen=True)
 class Actor:
-    """Who asks. `task` is set when the asker is the agent of that task."""
+    """Who asks. `task` is set when the asker is the agent of that task.
+
+    An `outside` one is an agent that mux did not launch, such as an editor's.
+    """
 
     name: str
     task: int | None = None
+    outside: bool = False
 
 
 USER = Actor("user")

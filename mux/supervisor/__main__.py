@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mux.errors import MuxError, Taken
 from mux.supervisor.bell import Bell
+from mux.supervisor.door import Door
 from mux.workspace import Workspace, ring
 
 _SUCCESSION_PATIENCE = 30
@@ -19,10 +20,10 @@ def main(folder: str) -> None:
         if ring(ws.bell):
             return  # One is at work already.
         try:
-            with ws.lock("the supervisor", patience=0.2), Bell(ws) as bell:
+            with ws.lock("the supervisor", patience=0.2), Bell(ws) as bell, Door(ws) as door:
                 from mux.supervisor.loop import Supervisor  # Slow, so only once the post is won.
 
-                Supervisor(ws, bell).run()
+                Supervisor(ws, bell, door).run()
                 return
         except Taken:
             continue  # Its holder is on the way in, or on the way out.

@@ -17,6 +17,7 @@ from mux.model import Action, Run, Status
 from mux.pipeline import rounds
 from mux.supervisor.awake import Awake
 from mux.supervisor.bell import Bell
+from mux.supervisor.door import Door
 from mux.supervisor.jobs import Jobs, log
 from mux.tasks import budgets, dispatch
 from mux.tasks.stopping import TMUX_LOCK
@@ -35,9 +36,9 @@ _EXPIRE_EVERY = 3600.0
 
 
 class Supervisor:
-    def __init__(self, ws: Workspace, bell: Bell) -> None:
+    def __init__(self, ws: Workspace, bell: Bell, door: Door) -> None:
         logging.basicConfig(format="%(asctime)s %(message)s")
-        self._ws, self._bell = ws, bell
+        self._ws, self._bell, self._door = ws, bell, door
         self._jobs, self._awake = Jobs(ws), Awake()
         self._lookout = radar.Lookout(ws)
         self._notifier = Notifier(ws)
@@ -88,6 +89,7 @@ class Supervisor:
         """Returns how long to sleep."""
         ws, board, jobs = self._ws, self._ws.board, self._jobs
         self._load_config()
+        self._door.keep(wanted=self._config.mcp)
         with board.transaction(write=False):
             operations = board.operations.open()
             live = board.runs.live()

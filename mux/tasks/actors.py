@@ -26,10 +26,10 @@ def identify(ws: Workspace) -> Actor:
 
 
 def require_user(actor: Actor, verb: str) -> None:
-    if actor.task is not None:
+    if actor.task is not None or actor.outside:
         raise NotAllowed(f"an agent may not {verb}", ASK_THE_USER)
 
 
 def require_own(actor: Actor, task_id: int, verb: str) -> None:
-    if actor.task not in (None, task_id):
+    if actor.task not in (None, task_id) or actor.outside:
         raise NotAllowed(f"an agent may not {verb} another task", ASK_THE_USER)

@@ -225,8 +225,9 @@ class _Checker:
             agent = spec.agent or (own.agent if own else agent)
             if own and agent == own.agent and not spec.agent_args:
                 spec = replace(spec, agent_args=own.agent_args)  # They may be its limits.
-            if prompt and not prompt.startswith(prompts.LABEL):
-                prompt = f"{prompts.LABEL} {prompt}"
+        is_an_agents = self.actor.task is not None or self.actor.outside
+        if is_an_agents and prompt and not prompt.startswith(prompts.LABEL):
+            prompt = f"{prompts.LABEL} {prompt}"
         likely = agent or catalog.routed(self.config, spec) or self.config.agent
         if likely and (key := (likely, spec.model, spec.yolo, spec.read_only)) not in self._agents:
             permissions.require_no_wider(

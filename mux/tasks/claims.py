@@ -2,8 +2,9 @@
 
 import time
 
-from mux.errors import BadInput, Taken
+from mux.errors import BadInput, NotAllowed, Taken
 from mux.model import UNSTARTED, Actor, Card, State, Task
+from mux.tasks import actors
 from mux.text import one_line
 from mux.workspace import Workspace
 
@@ -15,6 +16,10 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
     if lease <= 0:
         raise BadInput("a lease of no time holds nothing", "For example: --lease 30m")
     tasks = ws.board.tasks
+    if (own := tasks.find(actor.task)) and own.read_only:
+        raise NotAllowed("a read-only agent may not claim a card", "Say in your result what to do.")
+    if (actor.task or actor.outside) and (card := tasks.find(task_id)) and card.parent:
+        actors.require_own(actor, card.parent, "claim a subtask of")
     with ws.board.transaction():
         claimed = tasks.claim(task_id, worker, actor, lease=lease)
         if claimed is None and task_id is not None:

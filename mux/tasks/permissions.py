@@ -11,6 +11,10 @@ from mux.workspace import Workspace
 
 def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -> None:
     """An agent may start, edit or message only a task whose permissions are within its own."""
+    if actor.outside and (other.agent_args or _is_unrestricted(config, other)):
+        raise NotAllowed(
+            "an outside agent may not act on a task that may run commands unasked", ASK_THE_USER
+        )
     if actor.task is None:
         return
     own = ws.board.tasks.find(actor.task)

@@ -1,7 +1,7 @@
 """Blocks until cards are in a state or their runs have a status."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from mux.errors import MuxError, TimedOut
 from mux.model import CLOSED, Card, Delivery, Message, Purpose, State, Status
@@ -11,7 +11,11 @@ _POLL, _SUPERVISOR_CHECK = 0.05, 2.0
 
 
 def wait(
-    ws: Workspace, task_ids: Sequence[int], goals: Collection[str], timeout: float | None
+    ws: Workspace,
+    task_ids: Sequence[int],
+    goals: Collection[str],
+    timeout: float | None,
+    cancelled: Callable[[], bool] = bool,
 ) -> list[Card]:
     """Return once all are at one of the goals at the same moment, with no message queued."""
     began = time.monotonic()
@@ -35,7 +39,7 @@ def wait(
                     f"task {card.task.id} cannot get to {' or '.join(goals)}: {standing}",
                     f"`mux log {card.task.id}` says what happened.",
                 )
-        if timeout is not None and time.monotonic() - began >= timeout:
+        if timeout is not None and (time.monotonic() - began >= timeout or cancelled()):
             standings = "; ".join(f"task {card.task.id}: {_standing(ws, card)}" for card in late)
             raise TimedOut(
                 f"timed out after {timeout:g} s ({standings})", "Wait again, or look in."

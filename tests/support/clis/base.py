@@ -18,6 +18,7 @@ class RealCli:
     dialog = ""
     """Text that shows while it asks to run a command."""
     settings_file = ""
+    mcp_tool = "mcp__{server}__{tool}"
 
     def __init__(self, box, model):
         self.tools = PROJECT / ".tools" / self.name
@@ -44,6 +45,10 @@ class RealCli:
     def reading(self, path):
         """The step that reads the top of a file."""
         return tool("read_file", file_path=path)
+
+    def calling(self, name, /, server="mux", **arguments):
+        """The step that calls a tool of an MCP server."""
+        return tool(self.mcp_tool.format(server=server, tool=name), **arguments)
 
     def interrupt(self, pane):
         pane.press("Escape")

@@ -49,6 +49,7 @@ class Gemini(RealCli):
     other_model = "gemini-3.1-pro-preview"
     dialog = "Allow execution of"
     settings_file = ".gemini/settings.json"
+    mcp_tool = "mcp_{server}_{tool}"
 
     def __init__(self, box, model):
         super().__init__(box, model)
@@ -81,6 +82,7 @@ class Copilot(RealCli):
     name = "copilot"
     dialog = "Do you want to run"
     settings_file = ".copilot/settings.json"
+    mcp_tool = "{server}-{tool}"
 
     def __init__(self, box, model):
         super().__init__(box, model)
@@ -114,6 +116,7 @@ class OpenCode(RealCli):
     other_model = "mock/other"
     dialog = "Permission required"
     settings_file = ".config/opencode/opencode.json"
+    mcp_tool = "{server}_{tool}"
 
     def __init__(self, box, model):
         super().__init__(box, model)

@@ -22,6 +22,8 @@ def answer(step, request, tokens, number):
     if step["do"] == "tool":
         name, arguments = request.call(step)
         item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
+        if name.startswith("mcp__"):
+            item["namespace"], item["name"] = name.rsplit("__", 1)
         item["arguments"] = json.dumps(arguments)
     else:
         content = [{"type": "output_text", "text": step["text"]}]

@@ -1,0 +1,33 @@
+"""`mux mcp`."""
+
+import os
+
+import click
+
+from mux.cli.root import Session, cli
+from mux.errors import BadInput
+from mux.model import SUPERVISOR, USER, Actor
+from mux.text import one_line
+
+
+@cli.command()
+@click.option(
+    "--as", "name", metavar="NAME", envvar="MUX_WORKER",
+    help="The client's name on cards and notes. Default: editor-PID.",
+)  # fmt: skip
+@click.pass_obj
+def mcp(session: Session, name: str | None) -> None:
+    """Offer mux's tools to an editor, as an MCP server on stdio.
+
+    The client can do what an agent can, and no more. In an agent's pane, it acts for that task.
+    """
+    name = f"editor-{os.getpid()}" if name is None else name
+    if not name or name != one_line(name):
+        raise BadInput("a client's name is one short line of text", "For example: --as zed")
+    if name.casefold().split()[0] in (USER.name, SUPERVISOR.name, "task"):
+        raise BadInput(f"a client cannot be named `{name}`", "For example: --as zed")
+    ws, actor = session.ws, session.actor
+    from mux.server import stdio
+    from mux.server.calls import Caller
+
+    stdio.serve(Caller(ws, actor if actor.task else Actor(name, outside=True)))

@@ -1,0 +1,81 @@
+"""One server for all runs. It keeps no sessions, so a restart takes nothing from a client."""
+
+import os
+import socket
+import threading
+
+import anyio
+import uvicorn
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from mux.agents import toolbox
+from mux.server.calls import Caller
+from mux.server.protocol import Context, Service
+from mux.workspace import Workspace
+
+_CALLER = "mux.caller"
+_LARGEST_REQUEST = 8 * 2**20  # A text of 1 MB, with every character escaped.
+_LAST_REQUESTS = 2
+_REFUSAL = "This needs the token of a run that has not ended. Outside clients use `mux mcp`."
+
+
+class Gate:
+    """Lets through only what carries a live run's token, and tells the tools whose it is."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self.service = Service(_caller_of)
+        self._app = self.service.server.streamable_http_app(
+            streamable_http_path=toolbox.PATH,
+            stateless_http=True,
+            host=toolbox.HOST,
+            max_request_body_size=_LARGEST_REQUEST,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+            token = token.strip() if scheme.lower() == "bearer" else ""
+            run = await anyio.to_thread.run_sync(toolbox.run_with, self._ws, token)
+            if run is None:
+                body = {"error": "invalid_token", "error_description": _REFUSAL}
+                await JSONResponse(body, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+                return
+            scope[_CALLER] = Caller.of_run(self._ws, run)
+        await self._app(scope, receive, send)
+
+
+def _caller_of(context: Context) -> Caller:
+    assert context.request is not None
+    caller: Caller = context.request.scope[_CALLER]
+    return caller
+
+
+def serve(ws: Workspace, listener: socket.socket) -> None:
+    """Until standard input closes, which it does however the supervisor ends."""
+    gate = Gate(ws)
+    config = uvicorn.Config(
+        gate,
+        interface="asgi3",
+        http="h11",
+        ws="none",
+        workers=1,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=3600,  # A client does not repeat a call that crosses the closing.
+        timeout_graceful_shutdown=_LAST_REQUESTS,
+    )
+    server = uvicorn.Server(config)
+
+    def leave_with_supervisor() -> None:
+        os.read(0, 1)
+        gate.service.cut_waits_short()
+        server.should_exit = True
+
+    threading.Thread(target=leave_with_supervisor, daemon=True).start()
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    server.run([listener])

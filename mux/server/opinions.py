@@ -1,0 +1,43 @@
+"""A fresh agent may think for longer than a tool call can last, so its answer is kept for later."""
+
+import threading
+import time
+from concurrent.futures import Future, wait
+
+from mux.model import Actor
+from mux.server.calls import Call
+from mux.tasks import asking
+
+_TIME_LIMIT, _POLL = 1800.0, 0.2
+_pending: dict[tuple[Actor, str, str], Future[str]] = {}
+_lock = threading.Lock()
+
+
+def answer(call: Call, agent: str, text: str, patience: float) -> str | None:
+    """None while it is still at work. The same question, asked again, waits for the same agent."""
+    key = call.actor, agent, text
+    with _lock:
+        future = _pending[key] = _pending.get(key) or _begin(call, agent, text)
+    deadline = time.monotonic() + patience
+    while not wait([future], _POLL).done:
+        if call.cancelled() or time.monotonic() >= deadline:
+            return None
+    _pending.pop(key, None)
+    return future.result()
+
+
+def _begin(call: Call, agent: str, text: str) -> Future[str]:
+    ws, config, env = call.ws, call.ws.config(), call.env
+    future: Future[str] = Future()
+
+    def work() -> None:
+        try:
+            said = asking.one_shot(ws, config, call.actor, agent, text, env, timeout=_TIME_LIMIT)
+            future.set_result(said)
+        except Exception as error:  # Raised again for whoever asks.
+            future.set_exception(error)
+        finally:
+            ws.board.close()
+
+    threading.Thread(target=work, daemon=True).start()
+    return future

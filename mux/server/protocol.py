@@ -1,0 +1,101 @@
+"""Offers the tools through the SDK. Each call has a thread, and is told when nobody listens."""
+
+import logging
+import math
+import threading
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
+from starlette.requests import Request
+
+from mux.errors import MuxError
+from mux.server import tools
+from mux.server.calls import Call, Caller, Tool
+from mux.text import listing, one_line
+
+Context = ServerRequestContext[Any, Request]
+log = logging.getLogger("mux.server")
+
+
+class Service:
+    def __init__(self, caller_of: Callable[[Context], Caller]) -> None:
+        self._caller_of = caller_of
+        self._under_way: dict[threading.Event, tuple[Caller, object]] = {}
+        self._threads = anyio.CapacityLimiter(math.inf)  # Waiting calls must hold up no other.
+        self.server: Server[Any] = Server(
+            "mux",
+            version=version("mux-agents"),
+            instructions=tools.INSTRUCTIONS,
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+        self.server.add_notification_handler(
+            "notifications/cancelled", types.CancelledNotificationParams, self._cancel
+        )
+
+    def cut_waits_short(self) -> None:
+        for given_up in list(self._under_way):
+            given_up.set()
+
+    async def _list(self, _context: Context, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(*entry) for entry in tools.BY_NAME.items()])
+
+    async def _cancel(self, context: Context, params: types.CancelledNotificationParams) -> None:
+        """With no session, the SDK cannot tie this to the request that it is about."""
+        for given_up, key in list(self._under_way.items()):
+            if key == (self._caller_of(context), params.request_id):
+                given_up.set()
+
+    async def _call(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if (tool := tools.BY_NAME.get(params.name)) is None:
+            known = listing([*tools.BY_NAME], len(tools.BY_NAME))
+            why = f"There is no tool `{one_line(params.name, 60)}`. There are {known}."
+            raise MCPError(types.INVALID_PARAMS, why)
+        caller, given_up = self._caller_of(context), threading.Event()
+        self._under_way[given_up] = caller, context.request_id
+        try:
+            text, failed = await anyio.to_thread.run_sync(
+                _outcome,
+                tool,
+                params.arguments or {},
+                Call(caller, given_up),
+                abandon_on_cancel=True,
+                limiter=self._threads,
+            )
+        finally:
+            given_up.set()
+            del self._under_way[given_up]
+        content = types.TextContent(text=text.encode(errors="replace").decode())
+        return types.CallToolResult(content=[content], is_error=failed)
+
+
+def _described(name: str, tool: type[Tool]) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.only_reads, destructive_hint=False, open_world_hint=False
+    )
+    return types.Tool(
+        name=name, description=tool.purpose(), input_schema=tool.parameters(), annotations=hints
+    )
+
+
+def _outcome(tool: type[Tool], arguments: dict[str, Any], call: Call) -> tuple[str, bool]:
+    """The text for the model, and whether it tells of a failure."""
+    try:
+        return tool.called(arguments, call), False
+    except MuxError as error:
+        return "\n".join(filter(None, [error.message, error.output, error.hint])), True
+    except OSError as error:
+        return str(error), True
+    except Exception as bug:
+        log.exception("the tool %s", tool.__name__)
+        return f"mux has a bug: {type(bug).__name__}: {one_line(str(bug))}", True
+    finally:
+        call.ws.board.close()

@@ -1,0 +1,96 @@
+"""Holds the port of the MCP server, and starts that server when someone first connects.
+
+The SDK takes a second and much memory to load, which agents without MCP must not cost.
+"""
+
+import logging
+import os
+import select
+import socket
+import subprocess
+import sys
+import threading
+import time
+import zlib
+from contextlib import suppress
+from itertools import chain
+from typing import Self
+
+from mux.agents import toolbox
+from mux.workspace import Workspace
+
+_PORTS = range(30_000, 32_768)  # Above those of worktrees, and below those that systems hand out.
+_HANDOVER = 8.0
+"""How long to wait for a port that is taken: the server of a killed supervisor may be leaving."""
+_REST_AFTER_FAILURE = 1.0
+log = logging.getLogger("mux.supervisor")
+
+
+class Door:
+    """The keeper's thread and the server both end when the writing end of `_alive` closes."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self._alive: int | None = None
+
+    def __enter__(self) -> Self:
+        self.keep(wanted=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.keep(wanted=False)
+
+    def keep(self, *, wanted: bool) -> None:
+        if wanted and self._alive is None:
+            watched, self._alive = os.pipe()
+            threading.Thread(target=self._attend, args=(watched,), daemon=True).start()
+        elif not wanted and self._alive is not None:
+            os.close(self._alive)
+            self._alive = None
+
+    def _attend(self, watched: int) -> None:
+        try:
+            with self._listen() as listener:
+                port = listener.getsockname()[1]
+                toolbox.record(self._ws, toolbox.Address(port, os.getpid()))
+                while watched not in select.select([watched, listener.fileno()], [], [])[0]:
+                    self._serve(listener, watched)
+                with suppress(OSError):  # The repository may be gone.
+                    if toolbox.recorded(self._ws):
+                        toolbox.record(self._ws, toolbox.Address(port, None))
+        except OSError as error:
+            log.error("cannot offer the tools: %s", error)
+        finally:
+            os.close(watched)
+
+    def _serve(self, listener: socket.socket, watched: int) -> None:
+        """Connections queue up on the socket while no server runs, so a restart loses none."""
+        descriptor = listener.fileno()
+        command = [sys.executable, "-P", "-m", "mux.server", str(self._ws.root), str(descriptor)]
+        if subprocess.run(command, stdin=watched, pass_fds=[descriptor], check=False).returncode:
+            select.select([watched], [], [], _REST_AFTER_FAILURE)
+
+    def _listen(self) -> socket.socket:
+        if known := toolbox.recorded(self._ws):
+            deadline = time.monotonic() + _HANDOVER
+            while not (listener := _bound(known.port)) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            if listener:
+                return listener
+            log.error(
+                "port %d is taken, so the tools move; agents that run now need a `mux stop` and"
+                " a `mux resume` to find them",
+                known.port,
+            )
+        offset = zlib.crc32(os.fsencode(self._ws.state)) % len(_PORTS)
+        for port in chain(_PORTS[offset:], _PORTS[:offset]):
+            if listener := _bound(port):
+                return listener
+        raise OSError(f"no port is free on {toolbox.HOST}")
+
+
+def _bound(port: int) -> socket.socket | None:
+    try:
+        return socket.create_server((toolbox.HOST, port), backlog=1024)
+    except (OSError, OverflowError):
+        return None

@@ -1,0 +1,3 @@
+from tests.teamwork.conftest import kin
+
+__all__ = ["kin"]
