@@ -32,6 +32,8 @@ CONFLICT = Look("✗", "conflict", "error", strong=True)
 FAILED = Look("✗", "failed", "error", strong=True)
 READY = Look("★", "ready", "success", strong=True)
 HEALING = Look("◔", "healing", "secondary")
+REVIEWING = Look("◔", "reviewing", "secondary")
+UNAPPROVED = Look("✗", "unapproved", "error", strong=True)
 PUBLISHED = Look("↗", "published", "primary")
 STOPPED = Look("■", "stopped", "muted")
 BLOCKED = Look("◌", "blocked", "muted")
@@ -64,6 +66,8 @@ def look_of(item: Item) -> Look:
         return Look("◔", doing, "secondary")
     if inbox.is_healing(card):
         return HEALING
+    if card.review and not card.review.ended_at and task.state is State.REVIEW:
+        return REVIEWING
     if card.waits_for_others:
         return PUBLISHED
     if item.failure:
@@ -77,7 +81,8 @@ def look_of(item: Item) -> Look:
     if task.state in BY_STATE:
         return BY_STATE[task.state]
     if task.state is State.REVIEW and card.status in (None, Status.IDLE, Status.EXITED):
-        return READY
+        review = card.review if card.is_reviewed else None
+        return UNAPPROVED if review and review.votes and not review.passes else READY
     if card.status is Status.EXITED and card.run and card.run.stopped:
         return STOPPED
     return BY_STATUS[card.status] if card.status else CLAIMED

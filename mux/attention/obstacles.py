@@ -85,3 +85,13 @@ def mergeable(item: Item) -> str | None:
     if item.landing:
         return "is in the merge queue"
     return is_open(item) or (None if item.card.task.worktree else "has no work to merge")
+
+
+def reviewable(item: Item) -> str | None:
+    is_under_way = item.card.review and not item.card.review.ended_at
+    return has_worktree(item) or ("is with its reviewers" if is_under_way else None)
+
+
+def has_open_findings(item: Item) -> str | None:
+    review = item.card.review if item.card.is_reviewed else None
+    return reviewable(item) or (None if review and review.open_findings else "has no open finding")

@@ -67,11 +67,11 @@ class Reviews(Table[Review]):
         where = "driven = 1 AND task_id = coalesce(?, task_id)"
         self._db.query(f"UPDATE reviews SET driven = 0 WHERE {where}", (task_id,))
 
-    def reopen(self, review_id: int, **columns: object) -> None:
+    def reopen(self, review_id: int) -> None:
         """Its findings stay until new ones replace them, so that none loses its number."""
         with self._db.transaction():
             self._db.query("DELETE FROM votes WHERE review_id = ?", (review_id,))
-            self.update(review_id, ended_at=None, **columns)
+            self.update(review_id, ended_at=None)
 
     def cast(self, vote: Vote) -> None:
         """Until `conclude`, no vote counts: the findings that go with it are not there yet."""

@@ -80,6 +80,10 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
         output.result(f"\n{task.prompt}")
     if task.accept:
         output.result("\n".join(["\nAcceptance criteria:", *(f"- {text}" for text in task.accept)]))
+    if card.review:
+        from mux.cli.reviews import account
+
+        output.result(f"\n{account(card)}")
     if task.result and task.state in CLOSED:
         from mux.tasks.results import mark_read
 

@@ -17,7 +17,7 @@ _SOME, _MOST = 0.3, 0.5
 _KINDS = ("bug", "risk", "suggestion")
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_ENDING = re.compile(r"(?<=...)(ing|ion|ed|es|e|s|ly)$")
+_ENDING = re.compile(r"(?<=...)((?<=(\w))\2(ing|ed)|ing|ion|ed|es|e|s|ly)$")
 _STEM = 5
 _FILLER = """
     a about add after all also an and any are as at be because been before being bug but by can

@@ -1,5 +1,6 @@
 """Has the reviewers read a task's work, in parallel and each by itself, and records their word."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack
@@ -15,7 +16,7 @@ from mux.pipeline import joining
 from mux.pipeline.ballots import Ballot, Case
 from mux.tasks import actors
 from mux.tasks.consulting import consult
-from mux.text import count, last_lines, listing, one_line
+from mux.text import count, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 from mux.worktrees.snapshot import Snapshot
@@ -43,12 +44,7 @@ def review(
 
     Ctrl-C or `halt` calls it off. After a kill, the supervisor finishes it.
     """
-    actors.require_user(actor, "ask for a review")
-    if not config.review.voters:
-        raise BadInput(
-            "no reviewers are configured",
-            f'Put reviewers = ["claude", "codex"] under [review] in {ws.sources.private}.',
-        )
+    _require_reviewers(ws, config, actor)
     with ExitStack() as held:
         try:
             held.enter_context(holding(ws, task_id))
@@ -56,6 +52,25 @@ def review(
             tell(f"task {task_id}: waiting for the review that is under way")
             held.enter_context(holding(ws, task_id, patience=-1))
         return Sitting(ws, config, actor, task_id, env, cache, tell, halt or Halt()).hold()
+
+
+def request(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> None:
+    """Leave the review to the supervisor. The card shows how far it has got."""
+    _require_reviewers(ws, config, actor)
+    with holding(ws, task_id):
+        Sitting(ws, config, actor, task_id, env).begin(*work_of(ws, task_id))
+    ws.wake_supervisor()
+
+
+def _require_reviewers(ws: Workspace, config: Config, actor: Actor) -> None:
+    actors.require_user(actor, "ask for a review")
+    if not config.review.voters:
+        raise BadInput(
+            "no reviewers are configured",
+            f'Put reviewers = ["claude", "codex"] under [review] in {ws.sources.private}.',
+        )
 
 
 def work_of(ws: Workspace, task_id: int) -> tuple[Task, Snapshot]:
@@ -94,23 +109,29 @@ class Sitting:
     tell: Callable[[str], None] = lambda _: None
     halt: Halt = field(default_factory=Halt)
 
-    def hold(self, *, anew: bool = False) -> Review:
+    def begin(self, task: Task, taken: Snapshot, *, anew: bool = False) -> Review:
         """It replaces the last review if that is of the same work, unless it is held `anew`."""
+        ws, reviews = self.ws, self.ws.board.reviews
+        environment.keep(environment.of_reviewers(ws, task.id), self.env)
+        with ws.board.transaction():
+            last = next(reversed(reviews.of_task(task.id)), None)
+            if task.id not in reviews.unfinished():
+                self._note(f"asking {listing(self.config.review.voters)}")
+            if anew or not (last and last.is_of(task, taken.tree, taken.fork)):
+                return follow(ws, self.config, task, taken)
+            if last.ended_at or not self.cache:  # Else it goes on with the votes that it has.
+                reviews.reopen(last.id)
+            reviews.update(last.id, **gate.terms_of(self.config.review))
+            return reviews.get(last.id)
+
+    def hold(self, *, anew: bool = False) -> Review:
         ws, panel, reviews = self.ws, self.config.review, self.ws.board.reviews
-        env_file = environment.of_reviewers(ws, self.task_id)
         try:
             task, taken = work_of(ws, self.task_id)
             case = Case(ws, task, taken, panel.instructions)
-            environment.keep(env_file, self.env)
-            with ws.board.transaction():
-                history = reviews.of_task(task.id)
-                if history and not anew and history[-1].is_of(task, taken.tree, taken.fork):
-                    begun = history.pop()
-                    reviews.reopen(begun.id, **gate.terms_of(panel))
-                else:
-                    begun = follow(ws, self.config, task, taken)
-                self._note(f"asking {listing(panel.voters)}")
-            answered = history[-1].open_findings if history else []
+            begun = self.begin(task, taken, anew=anew)
+            before = reviews.of_task(task.id)[:-1]
+            answered = before[-1].open_findings if before else []
             disputed = [found for found in answered if found.disputes]
             return self._conclude(begun, self._ask_all(begun, case, task, taken, disputed))
         except BaseException:
@@ -121,12 +142,13 @@ class Sitting:
             raise
         finally:
             if not (panel.auto or any(each.driven for each in reviews.of_task(self.task_id))):
-                env_file.unlink(missing_ok=True)
+                environment.of_reviewers(ws, self.task_id).unlink(missing_ok=True)
 
     def _ask_all(
         self, begun: Review, case: Case, task: Task, taken: Snapshot, disputed: Sequence[Finding]
     ) -> list[Vote]:
         ws, voters, base = self.ws, self.config.review.voters, self._base(task, taken)
+        votes = {vote.reviewer: vote for vote in begun.votes}
 
         def ask(who: str) -> Vote:
             try:
@@ -136,20 +158,21 @@ class Sitting:
 
         with ThreadPoolExecutor(len(voters)) as pool:
             try:
-                left = set(asked := [pool.submit(ask, who) for who in voters])
+                left = {pool.submit(ask, who) for who in begun.unheard}
                 while left:
                     done, left = wait(left, _POLL)
                     self.halt.pause(0)
                     if not ws.board.tasks.get(task.id).worktree:
                         raise MuxError(f"task {task.id} was closed during its review")
-                    for vote in (each.result() for each in asked if each in done):
+                    for vote in (each.result() for each in done):
+                        votes[vote.reviewer] = vote
                         with ws.board.transaction():
                             ws.board.reviews.cast(vote)
                             self._note(f"{vote.reviewer} {vote}")
             except BaseException:
                 self.halt.pull()
                 raise
-        return [each.result() for each in asked]
+        return [votes[who] for who in voters]
 
     def _base(self, task: Task, taken: Snapshot) -> str:
         """A subtask forks from its parent's work, which an agent wrote too."""
@@ -186,9 +209,7 @@ class Sitting:
             )  # fmt: skip
             verdict, cached = Stance(answer.value.verdict), answer.cached
         except (MuxError, OSError) as error:
-            is_told = isinstance(error, MuxError) and not isinstance(error, BadAnswer)
-            said = last_lines(getattr(error, "output", ""), 1) if is_told else ""
-            reason = one_line(f"{error}: {said}" if said else str(error), 400)
+            reason = _reason(error)
         reported = case.reported(heard[-1]) if heard else []
         return Vote(
             review_id=begun.id,
@@ -225,3 +246,11 @@ class Sitting:
     def _note(self, text: str) -> None:
         self.ws.board.events.add(self.task_id, self.actor, "review", text)
         self.tell(f"task {self.task_id}: {text}")
+
+
+def _reason(error: MuxError | OSError) -> str:
+    """With the CLI's last line of several words: it may end on the brace of a JSON object."""
+    output = error.output if isinstance(error, MuxError) else ""
+    said = [line for line in output.split("\n") if len(re.findall(r"[^\W\d]+", line)) > 1]
+    is_telling = said and not isinstance(error, BadAnswer)
+    return one_line(f"{error}: {said[-1].strip()}" if is_telling else str(error), 400)

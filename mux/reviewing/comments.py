@@ -24,6 +24,12 @@ def place_of(line: Line | None) -> tuple[int, bool, str]:
     return line.new or line.old, not line.new, one_line(line.text, _LONGEST_QUOTE)
 
 
+def is_on(comment: Comment, line: Line) -> bool:
+    """One made of a finding quotes nothing, and goes by its number alone."""
+    number, removed, quote = place_of(line)
+    return (comment.line, comment.removed) == (number, removed) and comment.quote in (quote, "")
+
+
 def put(
     ws: Workspace,
     actor: Actor,

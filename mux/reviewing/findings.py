@@ -32,11 +32,17 @@ def dismiss(
         found = named(ws, task_id, number)
         if found.dismissed == undo:
             board.reviews.findings.update(found.id, dismissed=not undo)
+            own = (c for c in board.comments.of_task(task_id) if c.text == as_comment(found))
+            board.comments.delete([] if undo else own)
             verb = "reopened" if undo else "dismissed"
             said = f"{verb} {found.heading}: {one_line(found.messages[0])}"
             board.events.add(task_id, actor, "finding", said)
             gate.release_if_clear(ws, config.review, task_id)
         return board.reviews.findings.get(found.id)
+
+
+def as_comment(found: Finding) -> str:
+    return "\n".join([f"A reviewer's finding, {found.heading}:", *map(quoted, found.wordings)])
 
 
 def forward(ws: Workspace, actor: Actor, task_id: int, number: int) -> Finding:
@@ -45,8 +51,7 @@ def forward(ws: Workspace, actor: Actor, task_id: int, number: int) -> Finding:
     board = ws.board
     with board.transaction():
         found = named(ws, task_id, number)
-        said = "\n".join(map(quoted, found.wordings))
-        text = f"A reviewer's finding, {found.heading}:\n{said}"
+        text = as_comment(found)
         if not any(comment.text == text for comment in board.comments.of_task(task_id)):
             place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
             board.comments.insert(task_id=task_id, text=text, **place)

@@ -31,6 +31,7 @@ from mux.tui.commands.racing import Racing
 from mux.tui.commands.reviewing import Reviewing
 from mux.tui.commands.teamwork import Teamwork
 from mux.tui.commands.trials import Trials
+from mux.tui.commands.voting import Voting
 from mux.tui.commands.writing import Writing
 from mux.tui.dialogs import Ask
 from mux.tui.frame import Frame
@@ -49,6 +50,7 @@ class BoardScreen(Frame):
     landing: Landing
     outside: Outside
     racing: Racing
+    voting: Voting
     review: ReviewView
     reviewing: Reviewing
     teamwork: Teamwork
@@ -77,6 +79,7 @@ class BoardScreen(Frame):
             Outside(errands),
         )
         self.landing, self.reviewing = Landing(errands), Reviewing(errands)
+        self.voting = Voting(errands)
         self.trials, self.racing = Trials(errands), Racing(errands)
         self.teamwork = Teamwork(errands)
         self.marks: set[int] = set()

@@ -11,7 +11,7 @@ from textual.content import Content
 from mux.attention import inbox
 from mux.attention.looks import Look, look_of
 from mux.attention.overview import Item
-from mux.model import CLOSED, Checked, State
+from mux.model import CLOSED, Checked, Stance, State
 from mux.text import age, one_line
 
 MUTED = "$foreground 55%"
@@ -114,6 +114,11 @@ def _outlook(item: Item) -> Content:
         return Content.styled(f"#{card.pull.number} {card.pull.standing}", MUTED)
     if card.task.is_racing and card.racers:
         return Content.styled(f"vs {','.join(map(str, card.racers))}", "$secondary")
+    review = card.review if card.is_reviewed else None
+    if review and not (review.passes and card.verdict):
+        hue = "$success" if review.is_approved else "$error" if review.ended_at else MUTED
+        approvals = len(review.who(Stance.APPROVE))
+        return Content.styled(f"{approvals}/{len(review.reviewers)} approve", hue)
     if card.verdict is None:
         return Content.styled(f"{card.task.behind:,} behind" if card.task.behind else "", MUTED)
     return Content.styled(*_CHECKS[card.verdict.result])

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from rich.cells import chop_cells
 from textual.content import Content
 
-from mux.model import Comment
+from mux.model import Comment, Finding, Severity
 from mux.reviewing import comments as commenting
+from mux.reviewing.findings import as_comment
 from mux.reviewing.highlights import shown
 from mux.reviewing.patch import FileChange, Line
 from mux.text import plain, visible
@@ -18,6 +19,7 @@ from mux.tui.lines import Page, fold
 from mux.tui.syntax import HUES, Painter
 
 _FAINT = "$foreground 35%"
+_HUE_OF = {Severity.CRITICAL: "$error", Severity.MAJOR: "$accent", Severity.MINOR: "$secondary"}
 
 
 class Row(NamedTuple):
@@ -30,6 +32,7 @@ class Row(NamedTuple):
     part: int = 0
     text: Content | None = None
     comment: Comment | None = None
+    finding: Finding | None = None
 
 
 def name_of(path: str) -> str:
@@ -61,18 +64,22 @@ class Sheet:
         folded: Collection[str] = (),
         seen: Collection[str] = (),
         comments: Sequence[Comment] = (),
+        findings: Sequence[Finding] = (),
     ) -> None:
         self._width, self._split, self._seen = width, split, seen
         notes = (Content.styled(name_of(note), "$warning") for note in self._notes)
         rows = [Row("note", text=part) for note in notes for part in fold(note, width)]
         names = [commenting.name_of(file.path) for file in self.files]
+        for finding in (finding for finding in findings if finding.path not in names):
+            rows += self._finding(-1, finding, comments, name_of(finding.place))
         for comment in (comment for comment in comments if comment.path not in names):
-            rows += self._comment(-1, comment, f"{name_of(comment.path)}: ")
+            rows += self._comment(-1, comment, comment.path and f"{name_of(comment.path)}: ")
         for number, file in enumerate(self.files):
             own = [comment for comment in comments if comment.path == names[number]]
-            terms = (width, split, file.digest in folded, own)
+            found = [finding for finding in findings if finding.path == names[number]]
+            terms = (width, split, file.digest in folded, own, found)
             if self._bodies.get(number, (None,))[0] != terms:
-                self._bodies[number] = terms, self._body(number, own, folded=terms[2])
+                self._bodies[number] = terms, self._body(number, own, found, folded=terms[2])
             if rows and rows[-1].kind != "file":
                 rows.append(Row("gap", number - 1))
             rows += [Row("file", number, part=terms[2]), *self._bodies[number][1]]
@@ -101,13 +108,16 @@ class Sheet:
         """The cells for a line's text, beside its number and sign."""
         return max(4, ((self._width - 1) // 2 if self._split else self._width) - self._digits - 2)
 
-    def _body(self, number: int, comments: list[Comment], *, folded: bool) -> list[Row]:
+    def _body(
+        self, number: int, comments: list[Comment], findings: list[Finding], *, folded: bool
+    ) -> list[Row]:
         lines, room = self.files[number].lines, self._room
         pairs: Sequence[tuple[int | None, int | None]] = []
         if not folded:
             unified = [(None, index) for index in range(len(lines))]
             pairs = self._painters[number].pairs if self._split else unified
-        numbers, unplaced = {comment.line for comment in comments}, list(comments)
+        numbers = {*(comment.line for comment in comments), *(found.line for found in findings)}
+        unplaced, adrift = list(comments), list(findings)
         rows: list[Row] = []
         for old, new in pairs:
             both = [lines[index] for index in (old, new) if index is not None]
@@ -117,22 +127,48 @@ class Sheet:
             for part in range(max(len(_cuts(line.text, room)) for line in both) - 1):
                 rows.append(Row("code", number, old, new, part))
             for line in (line for line in both if (line.new or line.old) in numbers):
-                place = commenting.place_of(line)
-                for comment in [c for c in unplaced if (c.line, c.removed, c.quote) == place]:
+                for finding in [f for f in adrift if line.new and f.line == line.new]:
+                    adrift.remove(finding)
+                    rows += self._finding(number, finding, comments)
+                for comment in [c for c in unplaced if commenting.is_on(c, line)]:
                     unplaced.remove(comment)
                     rows += self._comment(number, comment)
         # A comment on the whole file, or on a line that is not in sight, stands at the top.
-        leads = ((c, f"line {c.line}: " if c.line else "") for c in unplaced)
-        return [*(row for lead in leads for row in self._comment(number, *lead)), *rows]
+        top: list[Row] = []
+        for found in adrift:
+            top += self._finding(number, found, comments, f"line {found.line}" * bool(found.line))
+        for comment in unplaced:
+            top += self._comment(number, comment, f"line {comment.line}: " * bool(comment.line))
+        return [*top, *rows]
 
     def _comment(self, number: int, comment: Comment, lead: str = "") -> Iterator[Row]:
+        for text in self._boxed(_lines(lead + comment.text), "$warning"):
+            yield Row("comment", number, text=text, comment=comment)
+
+    def _finding(
+        self, number: int, found: Finding, comments: Sequence[Comment], place: str = ""
+    ) -> Iterator[Row]:
+        """One that is dismissed, or that waits as a comment, takes a single line."""
+        hue = "$foreground" if found.dismissed else _HUE_OF[found.severity]
+        facts = (place, ", ".join(found.reviewers), "" if found.state == "open" else found.state)
+        rest = "".join(f" · {name_of(fact)}" for fact in facts if fact)
+        lines = [
+            Content.assemble(
+                (found.heading, MUTED if found.dismissed else f"bold {hue}"), (rest, MUTED)
+            )
+        ]
+        if not (found.dismissed or any(c.text == as_comment(found) for c in comments)):
+            disputes = (f"The coder disputes it: {reason}" for reason in found.disputes)
+            lines += _lines("\n".join([*found.wordings, *disputes]))
+        for index, text in enumerate(self._boxed(lines, hue)):
+            yield Row("message" if index else "finding", number, text=text, finding=found)
+
+    def _boxed(self, lines: Sequence[Content], hue: str) -> Iterator[Content]:
         margin = " " * self._digits
         room = max(4, self._width - len(margin) - 2)
-        for line in plain(lead + comment.text).expandtabs(4).split("\n"):
-            for part in fold(Content(line), room):
-                box = Content.assemble(("┃ ", "$warning"), part.truncate(room, pad=True))
-                text = Content.assemble(margin, box.stylize_before("on $warning 14%"))
-                yield Row("comment", number, text=text, comment=comment)
+        for part in (part for line in lines for part in fold(line, room)):
+            box = Content.assemble(("┃ ", hue), part.truncate(room, pad=True))
+            yield Content.assemble(margin, box.stylize_before(f"on {hue} 14%"))
 
     def _heading(self, file: FileChange, *, folded: bool) -> Content:
         remarks = name_of(", ".join(file.remarks))
@@ -162,6 +198,10 @@ class Sheet:
             text.truncate(room, pad=True),
         )
         return drawn.stylize_before(f"on {HUES[line.sign]} 11%") if line.sign in HUES else drawn
+
+
+def _lines(text: str) -> list[Content]:
+    return [Content(line) for line in plain(text).expandtabs(4).split("\n")]
 
 
 def is_brief(file: FileChange) -> bool:

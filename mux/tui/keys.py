@@ -38,7 +38,7 @@ _BY_COMMAND_ON_TASK = {
         "try",
         "rewind",
     )
-}
+} | {"review": "ask_reviewers"}
 
 
 def pressed(event: events.Key) -> str:

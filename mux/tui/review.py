@@ -13,6 +13,7 @@ from textual.message import Message
 from mux.attention.background import Poll
 from mux.attention.overview import Item
 from mux.errors import MuxError
+from mux.model import Finding
 from mux.reviewing.reading import Notes, Reader, Review, notes_on
 from mux.text import count
 from mux.tui import sidebar
@@ -72,7 +73,8 @@ class ReviewView(Horizontal):
         self._trouble: MuxError | None = None
         self._flipped: set[str] = set()
         self._tree_files: list[int | None] = []
-        self._only_fresh = False
+        self._laid_out: list[Finding] = []
+        self._only_fresh = self._has_jumped = False
         self.cursor = 0
 
     def compose(self) -> ComposeResult:
@@ -103,6 +105,8 @@ class ReviewView(Horizontal):
             self.poke()
         if item != before:
             self._draw_brief()
+            if self._findings() != self._laid_out:
+                self._lay_out()
 
     def poke(self) -> None:
         if self._poll:
@@ -127,6 +131,15 @@ class ReviewView(Horizontal):
             self._choose_files()
             self.post_message(self.Shown(reading[0], again=again))
 
+    def _findings(self) -> list[Finding]:
+        """Those of the work on screen. Line numbers mean nothing once it has moved on."""
+        card = self._item and self._item.card
+        if not (
+            card and card.review and card.is_reviewed and card.review.ended_at and self._review
+        ):
+            return []
+        return card.review.findings if card.task.snapshot == self._review.changes.new else []
+
     def annotate(self, task_id: int, notes: Notes) -> None:
         if self._review and self._review.task_id == task_id:
             self._notes = notes
@@ -138,16 +151,19 @@ class ReviewView(Horizontal):
     def spot(self) -> Spot | None:
         if self._review is None:
             return None
-        spot = Spot(self._review, self._notes.comments)
+        spot = Spot(self._review, self._notes.comments, findings=tuple(self._laid_out))
         if not self.sheet.rows:
             return spot
         row = self.sheet.rows[self.cursor]
         file = self.sheet.files[row.file] if row.file >= 0 else None
-        return replace(spot, file=file, line=self.sheet.line_at(row), comment=row.comment)
+        line = self.sheet.line_at(row)
+        return replace(spot, file=file, line=line, comment=row.comment, finding=row.finding)
 
     @property
     def status(self) -> str:
         modes = ["since your last look" * self._only_fresh]
+        if found := sum(not finding.dismissed for finding in self._laid_out):
+            modes.append(count(found, "finding"))
         if comments := self._notes.comments:
             modes.append(count(len(comments), "comment"))
         if files := self.sheet.files:
@@ -169,6 +185,18 @@ class ReviewView(Horizontal):
             found := next((index for index in ahead if rows[index].kind == kind), None)
         ) is not None:
             self._put_cursor(found, found - (kind == "hunk"))
+
+    def jump_to_finding(self, step: int) -> None:
+        """In the order of the review, shared ones first, and in a circle."""
+        rows = self.sheet.rows
+        order = [finding.number for finding in self._laid_out]
+        here = rows[self.cursor].finding if self.cursor or self._has_jumped else None
+        self._has_jumped = True
+        wanted = order[(order.index(here.number) + step) % len(order) if here else min(0, step)]
+        index = next(
+            i for i, row in enumerate(rows) if row.finding and row.finding.number == wanted
+        )
+        self._put_cursor(index, index - self.diff.size.height // 3)
 
     def _open_file(self, tree_row: int) -> None:
         number = self._tree_files[tree_row] if tree_row < len(self._tree_files) else None
@@ -223,15 +251,27 @@ class ReviewView(Horizontal):
         height = self.cursor - self.diff.scroll_offset.y
         folded = {f.digest for f in sheet.files if is_brief(f) or f.digest in notes.seen}
         folded ^= self._flipped
+        self._laid_out = self._findings()
         sheet.lay_out(
-            width, split=self._split, folded=folded, seen=notes.seen, comments=notes.comments
+            width,
+            split=self._split,
+            folded=folded,
+            seen=notes.seen,
+            comments=notes.comments,
+            findings=self._laid_out,
         )
         index = min(self.cursor, max(0, len(sheet.rows) - 1))
         if was and sheet.rows and sheet.rows[index] != was:
             line = was.old if was.new is None else was.new
             same_file = [i for i, row in enumerate(sheet.rows) if row.file == was.file]
             same_line = (i for i in same_file if line in (sheet.rows[i].old, sheet.rows[i].new))
-            if was.comment:
+            if was.finding:
+                number = was.finding.number
+                same = (
+                    i for i, r in enumerate(sheet.rows) if r.finding and r.finding.number == number
+                )
+                index = next(same, index)
+            elif was.comment:
                 index = min(index, same_file[-1]) if same_file else index
             elif same_file:
                 index = same_file[0] if line is None else next(same_line, same_file[0])

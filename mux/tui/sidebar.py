@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from mux.model import Card, Checked
+from mux.model import Card, Checked, Stance
 from mux.reviewing import comments
 from mux.reviewing.patch import FileChange
 from mux.reviewing.reading import Notes
@@ -17,6 +17,11 @@ from mux.tui.lines import Page
 
 _EXCERPT, _LONGEST = 400, 20_000
 _LETTERS = {"A": "$success", "D": "$error"}
+_SIGNS = {
+    Stance.APPROVE: ("✓ ", "$success"),
+    Stance.REQUEST_CHANGES: ("✗ ", "$error"),
+    Stance.FAILED: ("? ", "$warning"),
+}
 _DEEPEST_INDENT = 6
 
 
@@ -66,9 +71,38 @@ def verdicts(card: Card) -> list[Content]:
             Checked.RED_BASE: ("? the check fails on the base too", "$warning"),
         }
         lines.insert(0, Content.styled(*said[card.verdict.result]))
+    lines += _votes(card)
     if card.pull and card.pull.url:
         lines.append(Content(one_line(str(card.pull))))
     return lines
+
+
+def _votes(card: Card) -> list[Content]:
+    if not (review := card.review):
+        return []
+    if not card.is_reviewed:
+        return [Content.styled(f"earlier work was {review.tally}", MUTED)]
+    sign, hue = ("✓", "$success") if review.is_approved else ("✗", "$error")
+    lines = [
+        Content.styled(
+            *(
+                (f"{sign} {review.standing}", hue)
+                if review.ended_at
+                else (f"◔ {review.tally}", "$secondary")
+            )
+        )
+    ]
+    lines += (
+        Content.assemble(
+            " ", _SIGNS[vote.verdict], (one_line(f"{vote.reviewer} {vote}", 400), MUTED)
+        )
+        for vote in review.votes
+    )
+    remarks = (
+        review.overridden_by and f"overridden by {review.overridden_by}",
+        review.stop and f"◆ {review.stop}",
+    )
+    return lines + [Content.styled(one_line(text, 400), "$warning") for text in remarks if text]
 
 
 def brief(card: Card, *, whole: bool) -> list[Content]:

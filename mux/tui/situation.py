@@ -7,7 +7,7 @@ from enum import StrEnum
 from mux.attention.obstacles import started
 from mux.attention.overview import Item, Reading
 from mux.errors import MuxError
-from mux.model import CLOSED, Action, Comment, Operation, Progress, State
+from mux.model import CLOSED, Action, Comment, Finding, Operation, Progress, State
 from mux.reviewing.patch import FileChange, Line
 from mux.reviewing.reading import Review
 
@@ -29,13 +29,15 @@ OVERVIEWS = tuple(view for view in View if view is not View.REVIEW)
 
 @dataclass(frozen=True)
 class Spot:
-    """Where the cursor of a review stands. `comments` are all of the task's."""
+    """Where the cursor of a review stands. `comments` and `findings` are all of the task's."""
 
     review: Review
     comments: tuple[Comment, ...]
     file: FileChange | None = None
     line: Line | None = None
     comment: Comment | None = None
+    findings: tuple[Finding, ...] = ()
+    finding: Finding | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,21 @@ def on_file(now: Situation) -> str | None:
 
 def commentable(now: Situation) -> str | None:
     return on_task(started)(now) or (None if now.spot and now.spot.comment else on_file(now))
+
+
+def has_findings(now: Situation) -> str | None:
+    return loaded(now) or (None if now.spot and now.spot.findings else "there are no findings")
+
+
+def on_finding(now: Situation) -> str | None:
+    is_on_one = now.spot and now.spot.finding
+    return has_findings(now) or (None if is_on_one else "the cursor is on no finding")
+
+
+def lacks_approval(now: Situation) -> bool:
+    card = now.item.card if now.item else None
+    review = card.review if card and card.is_reviewed else None
+    return bool(review and review.ended_at and not review.passes)
 
 
 def looked_before(now: Situation) -> str | None:

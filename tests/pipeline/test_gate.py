@@ -200,6 +200,13 @@ def test_a_review_that_is_called_off_leaves_no_votes_and_no_process(box, desk, h
     assert not [*desk.ws.state.rglob("review-env.json")]
 
 
+def test_a_very_long_diff_is_cut_and_what_is_left_out_is_named(box, desk):
+    jury = Jury(box, ann=approve())
+    review(desk, desk.task(WORK | {"A-big.txt": "a long line\n" * 20_000}))
+    prompt = jury.prompt("ann")
+    assert len(prompt) < 5000 and "> +one" in prompt and "> A-big.txt" in prompt
+
+
 def test_from_the_command_line(box, desk):
     shared = finding("The count is off by one", severity="critical")
     jury = Jury(
@@ -220,6 +227,7 @@ def test_from_the_command_line(box, desk):
         "  ann: The count is off by one",
         "  bob: Off-by-one count",
     ]
+    assert out in box.mux("show", task).stdout
     shown = box.json("review", task, "--dismiss", "f1")["review"]
     assert (shown["passes"], shown["findings"][0]["state"]) == (True, "dismissed")
     assert jury.calls() == 2

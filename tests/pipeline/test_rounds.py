@@ -190,17 +190,17 @@ def test_a_question_is_not_reviewed(loop):
 def test_a_killed_supervisor_repeats_no_finished_call(box, desk):
     agent, gate = box.agent("claude"), box.root / "gate"
     slow = f"until [ -e {gate} ]; do sleep 0.05; done; {PICKY}"
-    jury = Jury(box, ann=PICKY, bob=slow)
+    jury = Jury(box, "quorum = 0.6", ann=PICKY, bob=slow, eve="echo No idea")
     agent.on("Address these review findings", write("a.txt", "fixed\n"))
     task = box.add(agent.on("Add it up", write("a.txt", "draft\n")))
     runner = box.popen("run", "--merge")
-    reach(box, task, review=lambda review: review and review["votes"] and jury.calls("bob"))
+    reach(box, task, review=lambda review: review and review["votes"][1:] and jury.calls("bob"))
     kill(box.supervisor_pid())
     until(lambda: jury.calls("bob") == 2)
     gate.touch()
     _, progress = runner.communicate(timeout=120)
     assert runner.returncode == 0, progress
-    assert (desk.files(), jury.calls("ann")) == ({"a.txt": "fixed\n"}, 2)
+    assert (desk.files(), jury.calls("ann"), jury.calls("eve")) == ({"a.txt": "fixed\n"}, 2, 4)
     assert len(agent.messages()) == 2
     assert not [*desk.ws.state.rglob("review-env.json")]
 

@@ -32,7 +32,7 @@ class Reviewing(Commands):
             )
         self._errands.begin(self._errands.jobs.read(note))
 
-    def merge(self, now: Situation) -> None:
+    def merge(self, now: Situation, *, override: bool = False) -> None:
         spot, screen = _spot(now), self._screen
         task_id = spot.review.task_id
 
@@ -40,7 +40,7 @@ class Reviewing(Commands):
             if not agreed:
                 return
             pin = partial(reading.pin, self._ws, review=spot.review)
-            options = merging.Options(seen=True)
+            options = merging.Options(seen=True, override=override)
             self._errands.begin(screen.landing.through_the_queue([task_id], options, pin))
             if following := screen.next_review(task_id):
                 screen.go_to(following)
@@ -66,7 +66,7 @@ class Reviewing(Commands):
             def put(actor: Actor) -> None:
                 comments.put(self._ws, actor, task_id, path, spot.line, text, instead_of=old)
 
-            self._errands.finish_first(self._annotate(task_id, put))
+            self._errands.finish_first(self.annotate(task_id, put))
 
         self._afresh()
         form = MessageForm(
@@ -86,7 +86,7 @@ class Reviewing(Commands):
         seen = not view.is_seen(file.digest)
 
         async def mark() -> None:
-            await self._annotate(
+            await self.annotate(
                 task_id, lambda actor: reading.mark_file(self._ws, actor, task_id, file, seen=seen)
             )
             if seen:
@@ -119,7 +119,7 @@ class Reviewing(Commands):
         notes = await self._errands.jobs.read(partial(reading.notes_on, self._ws, task_id))
         self._screen.review.annotate(task_id, notes)
 
-    async def _annotate(self, task_id: int, write: Callable[[Actor], None]) -> None:
+    async def annotate(self, task_id: int, write: Callable[[Actor], object]) -> None:
         ws = self._ws
         await self._errands.jobs.change("saving", task_id, lambda: write(actors.identify(ws)))
         await self.refresh_notes(task_id)
