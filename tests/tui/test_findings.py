@@ -27,7 +27,7 @@ def test_findings_stand_on_their_lines_and_are_dismissed_or_forwarded(box, ws, t
     ui.press("}", "-")
     ui.wait_for("ann, bob · dismissed", "✓ approved")
     ui.press("-")
-    ui.wait_for("F1 critical bug · ann, bob  ", "✗ not approved")
+    ui.wait_for("3 findings", "✗ not approved")
     ui.press("{", "f")
     ui.wait_for("A reviewer's finding, F3", "1 comment")
     (comment,) = ws.board.comments.of_task(task)
