@@ -1,5 +1,6 @@
 """The application: the routes of the API and the page's files, behind the guard."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.resources import files
@@ -36,6 +37,7 @@ class Site:
         self._ws, self._actor = ws, actor
         self.jobs = Jobs(ws)
         self.feed = Feed(ws, self.jobs)
+        self._waits: set[asyncio.Timeout] = set()
         self._page = {
             "/" + file.name.removesuffix("index.html"): (file.read_bytes(), kind)
             for file in files("mux.web").joinpath("page").iterdir()
@@ -48,6 +50,23 @@ class Site:
         inner.router.redirect_slashes = False
         self.app = Guard(inner, access, frozenset(self._page))
 
+    def stop_waiting(self) -> None:
+        """Answer the requests that wait for a job. A change goes on in its thread."""
+        for wait in self._waits:
+            wait.reschedule(0)
+
+    async def _outcome(self, job: Awaitable[object]) -> object:
+        try:
+            async with asyncio.timeout(None) as wait:
+                self._waits.add(wait)
+                try:
+                    return await job
+                finally:
+                    self._waits.remove(wait)
+        except TimeoutError:
+            hint = "It finishes a change that it has begun: look before you try again."
+            raise Refused(503, "the server is ending", hint) from None
+
     async def _file(self, request: Request) -> Response:
         content, kind = self._page[request.scope["path"]]
         return Response(content, media_type=kind)
@@ -58,11 +77,10 @@ class Site:
                 task_id = task_in(request)
                 call = Call(self._ws, self._actor, task_id, request.scope["may_change"])
                 work = partial(route.run, call, await route.parse(request))
-                if route.method != "GET":
-                    return success(await self.jobs.change(route.name, task_id, work))
-                if isinstance(result := await self.jobs.read(work), Client):
-                    return Stream(self.feed, result)
-                return success(result)
+                jobs, reads = self.jobs, route.method == "GET"
+                job = jobs.read(work) if reads else jobs.change(route.name, task_id, work)
+                result = await self._outcome(job)
+                return Stream(self.feed, result) if isinstance(result, Client) else success(result)
             except MuxError as problem:
                 return failure(problem)
             except ClientDisconnect:

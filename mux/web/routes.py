@@ -93,7 +93,7 @@ def task_in(request: Request) -> int:
 
 
 def _no_task(word: str) -> Refused:
-    hint = "GET /api/tasks?all=true lists the tasks."
+    hint = "`mux ls --all` lists the tasks."
     return Refused(404, f"there is no task {one_line(word, 40)}", hint)
 
 

@@ -1,5 +1,6 @@
 """Where the server listens, and its life from the first connection to Ctrl-C."""
 
+import asyncio
 import errno
 import socket
 import ssl
@@ -18,8 +19,8 @@ from mux.web.access import Access, address_of, name_in
 from mux.web.app import Site
 from mux.workspace import Workspace
 
-_LAST_REQUESTS = 1
-"""Seconds that they get to end. A change goes on in its thread beyond that."""
+_LAST_REQUESTS = 0.5
+"""Seconds that they get to end, and that clients then get to take their answers."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,6 @@ class Server(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=_LAST_REQUESTS,
             ssl_certfile=options.cert,
             ssl_keyfile=options.key,
         )
@@ -123,7 +123,18 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.site.feed.close()
+        hurrying = asyncio.create_task(self._hurry())
         await super().shutdown(sockets)
+        hurrying.cancel()
+
+    async def _hurry(self) -> None:
+        """uvicorn's own time limit would cancel each request, with a traceback."""
+        while True:
+            await asyncio.sleep(_LAST_REQUESTS)
+            self.site.stop_waiting()
+            await asyncio.sleep(_LAST_REQUESTS)
+            for connection in list(self.server_state.connections):
+                connection.transport.abort()
 
 
 def _listen(address: str, port: int) -> socket.socket:

@@ -135,6 +135,9 @@ class Served(Client):
 
     def close(self):
         super().close()
+        self.stop()
+
+    def stop(self):
         self.server.should_exit = True
         self._thread.join(DEADLINE)
         assert not self._thread.is_alive()

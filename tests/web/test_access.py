@@ -4,6 +4,7 @@ import http.client
 import json
 import signal
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -169,6 +170,23 @@ def test_the_command_prints_one_line_serves_what_ls_prints_and_ends(box, site, e
     assert process.communicate(timeout=DEADLINE) == ("", "") and process.returncode == 0
     assert {event.kind for event in stream} <= {"card", "board", "trouble"}
     client.close()
+
+
+def test_the_command_finishes_a_merge_before_it_ends(box, desk):
+    task, gate = desk.task({"a.txt": "a\n"}), box.gate()
+    desk.configure(
+        check=f"touch {gate.path}.reached; until test -e {gate.path}; do sleep 0.1; done"
+    )
+    process, client = serve(box)
+    with ThreadPoolExecutor() as pool:
+        merging = pool.submit(client.post, f"/tasks/{task}/merge", 503)
+        gate.wait()
+        process.send_signal(signal.SIGINT)
+        assert merging.result()["error"] == "the server is ending"
+    assert process.stderr.readline().startswith("finishing a merge")
+    gate.open()
+    assert process.communicate(timeout=DEADLINE) == ("", "") and process.returncode == 0
+    assert desk.files() == {"a.txt": "a\n"}
 
 
 def test_the_command_describes_the_api_anywhere_and_refuses_a_lone_key(box, site):

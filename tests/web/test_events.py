@@ -163,3 +163,12 @@ def test_a_client_that_stays_stalled_is_let_go(site, monkeypatch):
     sleeper = stalled(site)
     until(lambda: not site.server.site.feed.clients)
     assert {event.kind for event in sleeper} == {"terminal"}
+
+
+def test_a_stalled_client_does_not_keep_the_server_from_ending(site, monkeypatch):
+    monkeypatch.setattr(feed, "STALLED_AFTER", 0.2)
+    Flood(monkeypatch)
+    stalled(site)
+    until(lambda: not site.server.site.feed.clients)
+    assert site.server.server_state.connections
+    site.stop()

@@ -5,13 +5,14 @@ import { contextChart } from "./charts.js";
 import { commentsOf, diff, readDiff } from "./diff.js";
 import { h } from "./dom.js";
 import { composer, messages } from "./messages.js";
-import { brief, dollars, meter, name, panel, pending, pill, sentence, size, trouble, when } from "./parts.js";
+import { brief, dollars, empty, meter, name, panel, pending, pill, sentence, size, trouble, when } from "./parts.js";
 import { load } from "./server.js";
 import { mayChange, state } from "./store.js";
 import { screen } from "./terminal.js";
 import { findingsInDiff, verdicts } from "./verdicts.js";
 
 const TABS = { terminal: "t", diff: "d", messages: "c", log: "g", details: null };
+const SIDE_SHOWS_FROM = 1050; // As in style.css.
 const LONGEST = 20_000;
 
 const link = (id) => h("a", { href: `#/task/${id}` }, `task ${id}`);
@@ -90,10 +91,11 @@ export function task(id, asked) {
   // The board holds only the latest of the closed tasks.
   const card = state.cards.get(id) ?? (whole && { ...whole, look: { word: whole.state, tone: "muted" }, can: [] });
   if (!card || (!state.cards.has(id) && entry.problem)) return pending(entry);
-  const tab = Object.hasOwn(TABS, asked) ? asked : "terminal";
+  const isUnstarted = ["backlog", "todo"].includes(card.state) && !card.worktree;
+  const tab = Object.hasOwn(TABS, asked) ? asked : isUnstarted && innerWidth < SIDE_SHOWS_FROM ? "details" : "terminal";
   const isAsking = card.status === "waiting";
   const body = {
-    terminal: () => [screen(card), !isAsking && composer(card)],
+    terminal: () => (isUnstarted ? empty("Not started", "Its agent's terminal will show here.") : [screen(card), !isAsking && composer(card)]),
     diff: () => diff(card, whole ? findingsInDiff(whole) : []),
     messages: () => [messages(card), composer(card)],
     log: () => log(card),
