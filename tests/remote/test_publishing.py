@@ -231,3 +231,10 @@ def test_what_cannot_be_published_says_why_and_pushes_nothing(desk, box, hub):
 )
 def test_the_repository_is_read_from_a_remotes_url(url, expected):
     assert repository_at(url) == expected
+
+
+def test_what_a_read_only_role_wrote_is_never_published(desk, hub):
+    task = desk.task({"sneaked.txt": "x\n"}, role="review", read_only=True)
+    with pytest.raises(MuxError, match="read-only"):
+        desk.publish(task)
+    assert hub.branches() == ["main"]

@@ -44,6 +44,7 @@ def test_a_team_works_with_one_slot_and_its_lead_hears_each_result_once(box):
     critic = box.show(card["children"][1])
     assert (critic["state"], critic["parent"], critic["result"]) == ("done", lead, "It is sound.")
     assert "--permission-mode=dontAsk" in claude.launches(critic["id"])[0]["argv"]
+    assert box.mux("ask", "lead", claude.on("Ready?", say("Yes."))).stdout == "Yes.\n"
     box.mux("merge", lead)
     assert box.git("show", "main:tests.txt") == "app"
 
