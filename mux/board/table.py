@@ -37,7 +37,7 @@ def decode(db: Database, record: type[Record], row: sqlite3.Row) -> Record:
     decoders = _decoders(record)  # type: ignore[arg-type]
     try:
         for name, decoder in decoders.items():
-            if values.get(name) is not None:
+            if values[name] is not None:
                 values[name] = decoder(values[name])
         return record(**values)
     except (KeyError, TypeError, ValueError) as error:
@@ -53,6 +53,7 @@ class Table(Generic[Record]):
 
     name: str
     record: type[Record]
+    returned = "*"
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -68,8 +69,8 @@ class Table(Generic[Record]):
 
     def insert(self, **columns: object) -> Record:
         marks = ", ".join("?" * len(columns))
-        sql = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({marks}) RETURNING *"
-        return self._records(sql, _encode(columns))[0]
+        sql = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({marks})"
+        return self._records(f"{sql} RETURNING {self.returned}", _encode(columns))[0]
 
     def update(self, row_id: int, **columns: object) -> None:
         """Write these columns only, so that two writers of one row both survive."""

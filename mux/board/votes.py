@@ -7,12 +7,14 @@ from mux.board.database import Database
 from mux.board.table import Table, decode
 from mux.model import Finding, Review, Vote
 
+_BARE = "*, '[]' AS votes, '[]' AS findings"
+
 
 def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Review]:
     """Oldest first, whole."""
     chosen = f"FROM reviews WHERE {where}"
     with db.transaction(write=False):
-        rows = db.query(f"SELECT * {chosen} ORDER BY id", values)
+        rows = db.query(f"SELECT {_BARE} {chosen} ORDER BY id", values)
         if not rows:
             return []
         of_these = f"WHERE review_id IN (SELECT id {chosen})"
@@ -35,7 +37,7 @@ class Findings(Table[Finding]):
 
 
 class Reviews(Table[Review]):
-    name, record = "reviews", Review
+    name, record, returned = "reviews", Review, _BARE
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)

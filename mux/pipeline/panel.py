@@ -84,6 +84,12 @@ def work_of(ws: Workspace, task_id: int) -> tuple[Task, Snapshot]:
     return task, taken
 
 
+def tidy(ws: Workspace, config: Config, task_id: int) -> None:
+    """The kept environment goes, unless the supervisor may have further use for it."""
+    if not (config.review.auto or any(each.driven for each in ws.board.reviews.of_task(task_id))):
+        environment.of_reviewers(ws, task_id).unlink(missing_ok=True)
+
+
 def follow(ws: Workspace, config: Config, task: Task, taken: Snapshot) -> Review:
     """A new review, which goes on with the rounds of the last. After a stop they begin again."""
     reviews = ws.board.reviews
@@ -141,8 +147,7 @@ class Sitting:
                     ws.board.events.add(self.task_id, self.actor, "review", "called off")
             raise
         finally:
-            if not (panel.auto or any(each.driven for each in reviews.of_task(self.task_id))):
-                environment.of_reviewers(ws, self.task_id).unlink(missing_ok=True)
+            tidy(ws, self.config, self.task_id)
 
     def _ask_all(
         self, begun: Review, case: Case, task: Task, taken: Snapshot, disputed: Sequence[Finding]

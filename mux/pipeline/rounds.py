@@ -13,11 +13,23 @@ from mux.agents import environment, prompts
 from mux.config.schema import Config, Panel
 from mux.errors import MuxError, Taken
 from mux.landing import gate, outcomes, sending_back, syncing, unattended
-from mux.model import SUPERVISOR, Actor, Card, Finding, Purpose, Review, Stance, State, Turn
+from mux.model import (
+    SUPERVISOR,
+    Actor,
+    Card,
+    Finding,
+    Outcome,
+    Purpose,
+    Review,
+    Stance,
+    State,
+    Turn,
+)
 from mux.pipeline import panel as reviewers
 from mux.tasks import actors, dispatch
 from mux.text import count, listing, one_line, plain, quoted
 from mux.workspace import Workspace
+from mux.worktrees import snapshot
 
 _DISPUTE = re.compile(r"(?im)^[^\w\n]*disputed?\b[^\w\n]*F0*(\d{1,9})\b[^\w\n]*(.*)$")
 _MOST_SENT, _LONGEST_REPLY, _LONGEST_DISPUTE = 50, 4000, 1000
@@ -34,7 +46,8 @@ def advance(ws: Workspace, task_id: int) -> None:
     """Take one step. A failure flags the card, so that no step is repeated without end."""
     with reviewers.holding(ws, task_id):
         try:
-            _step(ws, ws.config(), task_id)
+            _step(ws, config := ws.config(), task_id)
+            reviewers.tidy(ws, config, task_id)
         except Taken:
             raise
         except (MuxError, OSError) as error:
@@ -68,9 +81,11 @@ def send(
 def _waiting(ws: Workspace, panel: Panel) -> Iterator[Card]:
     """Work that is to land unattended, or whose loop goes on by itself."""
     board = ws.board
-    own = board.cards(State.REVIEW) if panel.auto else map(board.card, board.reviews.driven())
+    driven = board.reviews.driven()
+    own = board.cards(State.REVIEW) if panel.auto else map(board.card, driven)
     for card in (*unattended.before_the_gate(ws, panel), *(c for c in own if _is_free(ws, c))):
-        if not (gate.is_clear(card, panel) or _is_with_coder(ws, card)):
+        is_open = card.task.id in driven or not gate.is_clear(card, panel)
+        if is_open and not _is_with_coder(ws, card):
             yield card
 
 
@@ -80,10 +95,11 @@ def _is_free(ws: Workspace, card: Card) -> bool:
         return False
     if board.landings.queued_for(task.id) or board.operations.open_on(task.id):
         return False
-    if card.is_reviewed and card.review and card.review.overridden_by:
+    if card.is_reviewed and card.review and card.review.overridden_by and not card.review.driven:
         return False
     turn = board.turns.last_of(task.id)
-    return syncing.at_rest(card) and not (card.queued or unattended.doubt(turn))
+    is_finished = turn and turn.outcome is Outcome.COMPLETED  # Nothing lands, so a screen will do.
+    return bool(is_finished and syncing.at_rest(card) and not card.queued)
 
 
 def _is_with_coder(ws: Workspace, card: Card) -> bool:
@@ -110,9 +126,11 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
     if task_id in board.reviews.unfinished():
         sitting.hold()
         return
-    task, taken = reviewers.work_of(ws, task_id)
+    snapshot.measure(ws, task_id)
     if gate.is_clear(card := board.card(task_id), panel):
+        gate.release_if_clear(ws, panel, task_id)
         return
+    task, taken = reviewers.work_of(ws, task_id)
     history = board.reviews.of_task(task_id)
     last = history[-1] if history else None
     if last and last.returned_at and not last.stop and (turn := _answer_to(ws, last)):

@@ -181,6 +181,17 @@ def test_files_that_keep_changing_are_not_reviewed_without_end(desk, loop):
     assert (desk.files(), play.jury.calls()) == ({}, 3)
 
 
+def test_advice_that_was_sent_and_not_taken_leaves_no_loop_behind(desk, loop):
+    play, ws = loop("gate = false", ann=PICKY), desk.ws
+    dispatch.withdraw_order(ws, USER, "by hand")
+    play.turn("this\n")
+    panel.review(ws, ws.config(), USER, play.task, os.environ)
+    rounds.send(ws, ws.config(), USER, play.task, os.environ)
+    assert "F1 major" in play.settle()
+    assert (play.turn(), play.card.attention, ws.board.reviews.driven()) == ("", None, [])
+    assert not [*ws.state.rglob("review-env.json")]
+
+
 def test_a_question_is_not_reviewed(loop):
     play = loop(ann=approve())
     play.turn("this\n", "Is this what you meant?")
