@@ -134,7 +134,9 @@ def test_a_task_that_an_agent_starts_gets_the_users_environment_and_arguments(co
     parent = core.new(agent_args=["--read-only"], env={"FLAVOUR": "the user's"})
     child = core.new(actor=Actor("task 1", parent), env={"FLAVOUR": "the agent's"})
     assert core.env(child)["FLAVOUR"] == "the user's"
-    assert core.args(child) == ["[mux] Work", "--read-only"]
+    brief, *arguments = core.args(child)
+    assert brief.startswith(f"[mux] Work\n\nThis is a subtask of task {parent}.")
+    assert arguments == ["--read-only"]
 
 
 @pytest.mark.parametrize(
