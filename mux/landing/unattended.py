@@ -79,6 +79,8 @@ def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
         if last and last.returned_at:
             if began >= last.returned_at:
                 yield card, last, False
+            elif order and _was_never_told(card, last.returned_at):
+                yield card, last, True
         elif task.is_racing:
             continue
         elif order and not (last and last.lands and not last.exit_code and last.created_at > began):
@@ -92,6 +94,11 @@ def _is_held(ws: Workspace, panel: Panel, card: Card, last: Landing | None, fail
     return not doubt(ws.board.turns.last_of(card.task.id))
 
 
+def _was_never_told(card: Card, returned_at: float) -> bool:
+    """Whether a kill came between sending the work back and starting its agent with the news."""
+    return bool(card.run and card.run.started_at < returned_at and not card.run.live)
+
+
 def _may_be_green(ws: Workspace, card: Card, failed: Landing) -> bool:
     """Whether the task met a red base, on which something has landed since."""
     red = card.verdict and card.verdict.result is Checked.RED_BASE
@@ -102,6 +109,8 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     task_id = card.task.id
     try:
         if failed:
+            if last and last.returned_at:
+                ws.board.tasks.update(task_id, attention=one_line(last.result))  # It stands again.
             _send_back(ws, card)
         elif why := doubt(ws.board.turns.last_of(task_id)):
             raise MuxError(why)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from mux import globs
-from mux.agents import catalog, environment, prompts
+from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, ShortOfMemory, Taken
 from mux.model import STARTED, SUPERVISOR, Actor, Card, Outcome, Remedy, Spec, State, Status, Task
-from mux.tasks import actors, budgets, scheduling, starting
+from mux.tasks import actors, budgets, scheduling, start_journal, starting
 from mux.tasks.slots import ORDER, free_slots, holds_slot
 from mux.text import count, one_line
 from mux.workspace import Workspace
@@ -22,6 +22,7 @@ BACKGROUND = "waits for its background work"
 NOT_MERGED = "not merged unattended"
 NOT_REVIEWED = "the review could not go on"
 SHUT_DOWN = "stopped by `mux down`"
+_WORTH_ANOTHER_TRY = (NOT_MERGED, NOT_REVIEWED, start_journal.INTERRUPTED)
 _PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
 
@@ -53,8 +54,8 @@ def give_order(
         for card in todo:
             if card.task.attention:  # A start that failed before gets another try.
                 board.tasks.update(card.task.id, attention=None)
-        for card in board.cards(State.REVIEW) if merge else ():
-            if (card.task.attention or "").startswith((NOT_MERGED, NOT_REVIEWED)):
+        for card in board.cards(*STARTED) if merge else ():
+            if (card.task.attention or "").startswith(_WORTH_ANOTHER_TRY):
                 board.tasks.update(card.task.id, attention=None)
         # An order that a killed command has left goes on, with the rounds that it has used.
         now, left = time.time(), board.orders.get(ORDER) or {}
@@ -295,9 +296,8 @@ def _bring_back(ws: Workspace, config: Config, task: Task, env: Mapping[str, str
     board = ws.board
     if not _is_cut_off(ws, card := board.card(task.id), board.orders.get(ORDER) or {}):
         return  # Someone else has started it.
-    news = (
-        "" if card.queued else prompts.carry_on(task, "You were cut off in the middle of a turn.")
-    )
+    why = "You were cut off in the middle of a turn."
+    news = "" if card.queued else starting.after_a_cut(ws, task, why)
     try:
         starting.resume(ws, config, SUPERVISOR, task.id, env, news)
     except (Taken, ShortOfMemory):

@@ -25,6 +25,8 @@ from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import folders, lifecycle, readying, snapshot
 
+INTERRUPTED = "the start was interrupted"
+
 
 def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
     """`task` is the card as it was before the claim. Call this in the claim's transaction."""
@@ -117,9 +119,10 @@ def recover(ws: Workspace, operation: Operation) -> None:
     """Deal with a start whose owner was killed. An agent that came up is left to work."""
     run = ws.board.runs.get(operation.facts["run"])
     if startup.forestall(ws, run):
-        roll_back(ws, SUPERVISOR, operation, "the start was interrupted")
+        roll_back(ws, SUPERVISOR, operation, INTERRUPTED)
         is_unattended = (ws.board.orders.get(ORDER) or {}).get("merge")
-        if is_unattended and operation.facts["was"] == State.TODO:
+        is_ours = operation.facts["was"] == State.TODO or operation.actor == SUPERVISOR.name
+        if is_unattended and is_ours:
             ws.board.tasks.update(run.task_id, attention=None)  # The order starts it again.
         return
     if not run.pane and (pane := ws.panes.all().get(run.token)):

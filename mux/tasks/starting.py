@@ -165,7 +165,7 @@ def relaunch(
         wanted = replace(wanted, model=None, agent_args=[])
     name = _agent_for(ws, config, actor, wanted, env)
     if previous.unfinished and not news:
-        news = prompts.carry_on(task, "Your process ended in the middle of a turn.")
+        news = after_a_cut(ws, task, "Your process ended in the middle of a turn.")
     if previous.live and (previous.turn_id or previous.status in _CUT_OFF):
         board.runs.update(previous.id, unfinished=True)  # In case the next run fails to start.
     why = "handed over" if afresh else "its pane was gone"
@@ -173,6 +173,8 @@ def relaunch(
     with board.transaction():
         operation = start_journal.begin(ws, actor, board.tasks.get(task.id), name)
         board.operations.note(operation, afresh=bool(afresh))
+        if news and not catalog.profile(config, name).can_resume:
+            board.operations.note(operation, news=news)
         board.tasks.update(task.id, claimed_by=_holder())
         if actor != SUPERVISOR:
             board.tasks.update(task.id, remedies=[])
@@ -180,6 +182,17 @@ def relaunch(
             board.runs.update(operation.facts["run"], healing=healing)
             board.events.add(task.id, actor, "healing", healing)
     carry_out(ws, config, actor, operation, env, NO_WISHES, news=news)
+
+
+def after_a_cut(ws: Workspace, task: Task, why: str) -> str:
+    """What to tell an agent whose turn was cut short.
+
+    One with no conversation to resume has lost the message that it was started with, too.
+    """
+    run, starts = last_run(ws, task), ws.board.operations.of_task(task.id)
+    news = next((op.facts.get("news") for op in starts if op.facts.get("run") == run.id), None)
+    is_first_turn = sum(turn.run_id == run.id for turn in ws.board.turns.of_task(task.id)) == 1
+    return str(news) if news and is_first_turn else prompts.carry_on(task, why)
 
 
 def last_run(ws: Workspace, task: Task) -> Run:

@@ -177,7 +177,10 @@ def _work_of(entrant: Entrant) -> Content:
     parts = [
         Content.styled(one_line(card.attention or ""), "$warning"),
         Content.styled(listing(entrant.files, 30), cards.MUTED),
-        *(Content(one_line(f"{f.heading} {f.place}: {f.messages[0]}")) for f in findings),
+        *(
+            Content(one_line(f"{f.heading}{f.place and f' {f.place}'}: {f.messages[0]}"))
+            for f in findings
+        ),
         Content(said.expandtabs(4)),
     ]
     return Content("\n").join(part for part in parts if part)

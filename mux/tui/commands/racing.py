@@ -35,7 +35,7 @@ class Racing(Commands):
 
     def _review(self, task_ids: list[int]) -> None:
         def ask(task_id: int, actor: Actor) -> None:
-            panel.review(self._ws, self._ws.config(), actor, task_id, os.environ)
+            panel.request(self._ws, self._ws.config(), actor, task_id, os.environ)
 
         for task_id in task_ids:
             self._errands.begin(self._change("reviewing", task_id, partial(ask, task_id)))
