@@ -67,7 +67,7 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
         "parent", "children", "team", "member",
         "base", "branch", "worktree", "claimed_by", "lease", "context", "compactions", "changes",
         "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
-        "merge_commit", "last_message",
+        "merge_commit", "unread", "last_message",
     )  # fmt: skip
     output.table(
         [
@@ -204,14 +204,16 @@ def log(
 @click.pass_obj
 def status(session: Session, bar: bool, as_json: bool) -> None:
     """Sum up the board in one line, as for a status bar."""
-    cards = []
+    cards, writers = [], set()
     if Workspace.in_use(session.folder):
-        cards = session.watched().board.cards(State.TODO, *STARTED)
+        board = session.watched().board
+        cards = board.cards(State.TODO, *STARTED)
+        writers = {message.task_id for message in board.outbox.for_user()}
     elif not bar:
         locate(session.folder).require_commit()
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
     tally = {
-        "attention": sum(bool(card.attention) for card in cards),
+        "attention": len(writers | {card.task.id for card in cards if card.attention}),
         "review": sum(c.task.state is State.REVIEW and not c.waits_for_others for c in cards),
         "working": sum(card.status in busy for card in cards),
         "todo": sum(card.task.state is State.TODO for card in cards),

@@ -184,6 +184,14 @@ def test_a_message_outlives_its_task_but_a_question_and_a_paused_thread_do_not(t
     assert b in read_board(talk.ws).items
 
 
+def test_the_status_line_counts_a_closed_tasks_message_until_it_is_printed(box, talk):
+    task = talk.board.tasks.add(Spec(title="Explored"), State.DONE, USER).id
+    talk.post(task, None, "It is in auth.py")
+    assert box.mux("status").stdout == "1 for you\n"
+    assert box.mux("messages").stdout.endswith("to user  [unread]\n    It is in auth.py\n")
+    assert needs(talk) == []
+
+
 def test_an_agent_reaches_a_wider_task_only_as_its_subtask_or_to_answer_it(talk):
     wide = talk.task(yolo=True)
     other, child = talk.task(), talk.task(parent=wide, read_only=True)
