@@ -53,7 +53,7 @@ class Table(Generic[Record]):
 
     name: str
     record: type[Record]
-    returned = "*"
+    selection = "*"
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -70,7 +70,7 @@ class Table(Generic[Record]):
     def insert(self, **columns: object) -> Record:
         marks = ", ".join("?" * len(columns))
         sql = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({marks})"
-        return self._records(f"{sql} RETURNING {self.returned}", _encode(columns))[0]
+        return self._records(f"{sql} RETURNING {self.selection}", _encode(columns))[0]
 
     def update(self, row_id: int, **columns: object) -> None:
         """Write these columns only, so that two writers of one row both survive."""

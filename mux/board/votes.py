@@ -37,7 +37,7 @@ class Findings(Table[Finding]):
 
 
 class Reviews(Table[Review]):
-    name, record, returned = "reviews", Review, _BARE
+    name, record, selection = "reviews", Review, _BARE
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
