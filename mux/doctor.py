@@ -52,7 +52,8 @@ def examine(folder: Path) -> list[Finding]:
         ws = Workspace.open(folder)
     except MuxError as error:
         return [*findings, Finding("error", "repository", error.message, error.hint)]
-    for check in (_repository, _config, _base, _agents, _secrets, _room, _board, _processes):
+    checks = (_repository, _config, _base, _agents, _reviewers, _secrets, _room, _board, _processes)
+    for check in checks:
         name = check.__name__.lstrip("_")
         findings += [found for found in _guarded(name, partial(check, ws)) if found not in findings]
     return findings
@@ -142,6 +143,20 @@ def _agents(ws: Workspace) -> Iterator[Finding]:
     if default is None:
         fix = "Install one, or name any command under [agents.NAME]. `mux demo` needs none."
         yield Finding("note", "agents", "no coding agent is installed", fix)
+
+
+def _reviewers(ws: Workspace) -> Iterator[Finding]:
+    from mux.agents import headless
+
+    if not (config := _settings(ws)):
+        return
+    for who in config.review.voters:
+        try:
+            headless.choose(config, *headless.agent_and_model(who), os.environ)
+        except MuxError as error:
+            yield Finding("error", f"reviewer {who}", f"cannot vote: {error.message}", error.hint)
+        else:
+            yield Finding("ok", f"reviewer {who}", "takes headless calls")
 
 
 def _secrets(ws: Workspace) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ _KINDS = ("bug", "risk", "suggestion")
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ENDING = re.compile(r"(?<=...)((?<=(\w))\2(ing|ed)|ing|ion|ed|es|e|s|ly)$")
-_STEM = 5
+_STEM = 4
 _FILLER = """
     a about add after all also an and any are as at be because been before being bug but by can
     case cause code consider could do does doesn don each else file finding for from function has

@@ -1,10 +1,10 @@
 """Has the reviewers read a task's work, in parallel and each by itself, and records their word."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mux.agents import environment, headless
 from mux.agents.headless import Halt, Question
@@ -227,18 +227,8 @@ class Sitting:
 
     def _conclude(self, begun: Review, votes: list[Vote]) -> Review:
         board = self.ws.board
-        joined = joining.join(
-            Finding(
-                kind=said["kind"],
-                severity=Severity(said["severity"]),
-                path=said["path"],
-                line=said["line"],
-                reviewers=[vote.reviewer],
-                messages=[said["message"]],
-            )
-            for vote in votes
-            for said in vote.reported
-        )
+        history = board.reviews.of_task(self.task_id)
+        joined = joining.join([*_reported(votes), *_unretracted(votes, begun, history)])
         with board.transaction():
             earlier = [f for each in board.reviews.of_task(self.task_id) for f in each.findings]
             board.reviews.conclude(begun.id, votes, joining.carry_over(joined, earlier))
@@ -251,6 +241,31 @@ class Sitting:
     def _note(self, text: str) -> None:
         self.ws.board.events.add(self.task_id, self.actor, "review", text)
         self.tell(f"task {self.task_id}: {text}")
+
+
+def _reported(votes: Sequence[Vote]) -> Iterator[Finding]:
+    for vote in votes:
+        for said in vote.reported:
+            yield Finding(
+                kind=said["kind"],
+                severity=Severity(said["severity"]),
+                path=said["path"],
+                line=said["line"],
+                reviewers=[vote.reviewer],
+                messages=[said["message"]],
+            )
+
+
+def _unretracted(
+    votes: Sequence[Vote], begun: Review, history: Sequence[Review]
+) -> Iterator[Finding]:
+    """A reviewer that fails now has not taken back what it found in the same work before."""
+    failed = {vote.reviewer for vote in votes if vote.verdict is Stance.FAILED}
+    same = [each for each in history if (each.tree, each.fork) == (begun.tree, begun.fork)]
+    for found in next((each.findings for each in reversed(same) if each.findings), []):
+        for who, message in zip(found.reviewers, found.messages, strict=True):
+            if who in failed:
+                yield replace(found, reviewers=[who], messages=[message])
 
 
 def _reason(error: MuxError | OSError) -> str:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mux import doctor
 from mux.agents.headless import Halt
 from mux.errors import BadInput, MuxError, NotAllowed, NotApproved
 from mux.landing import merging
@@ -126,6 +127,22 @@ def test_an_open_critical_finding_blocks_even_from_a_reviewer_that_failed(box, d
     findings.dismiss(desk.ws, desk.ws.config(), USER, task, 1)
     assert review(desk, task).passes
     desk.merge(task)
+
+
+def test_a_critical_finding_does_not_go_because_its_reviewer_fails_next_time(box, desk):
+    once = f"[ $N = 1 ] && {reject(finding('Drops the table', severity='critical'))}"
+    Jury(box, "quorum = 0.5", ann=approve(), bob=once)
+    task = desk.task(WORK)
+    review(desk, task)
+    review(desk, task, cache=False)
+    refused(desk, task, "1 failed, F1 critical")
+
+
+def test_a_reviewer_that_cannot_be_run_has_not_approved_and_the_doctor_says_so(box, desk):
+    Jury(box, ann=approve()).configure(reviewers=["ann", "codx", "shell"])
+    assert review(desk, desk.task(WORK)).standing.endswith("1 of 3 approve, 3 needed, 2 failed")
+    faults = [found.name for found in doctor.examine(box.repo) if found.level == "error"]
+    assert faults == ["reviewer codx", "reviewer shell"]
 
 
 def test_reviewers_work_side_by_side_on_the_bases_instructions_and_change_nothing(box, desk):

@@ -17,6 +17,7 @@ def said(who, message, line=10, path="a.py", severity="major", kind="bug", **fac
     ("one", "other"),
     [
         ("Division by zero when the list is empty", "ZeroDivisionError if there are no items"),
+        ("Divides by zero when the cart is empty.", "ZeroDivisionError if there are no items."),
         ("The loop is off by one", "Off-by-one: the last row is skipped"),
         ("SQL injection through `name`", "User input is put in the SQL string, allowing injection"),
         ("The handle is never closed", "Leaks the handle; close it"),
