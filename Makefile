@@ -5,7 +5,7 @@ BIN := .venv/bin
 # The tests mostly wait for other processes, so three workers suit even two cores.
 JOBS ?= 3
 
-.PHONY: run test test-full lint system dev agents
+.PHONY: run test test-full bench lint system dev agents
 
 run: system
 	@sh scripts/setup-venv.sh run
@@ -16,6 +16,10 @@ test: system dev agents
 
 test-full: system dev agents
 	$(BIN)/pytest -n $(JOBS) $(ARGS)
+
+bench: system dev
+	@sh scripts/setup-peers.sh
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

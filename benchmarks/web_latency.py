@@ -15,7 +15,7 @@ import time
 import psutil
 import pytest
 
-from benchmarks.idle_supervisor import cpu_seconds
+from benchmarks.stage import cpu_seconds
 from mux.model import USER
 from tests.support.live import board, script_agent
 from tests.support.sandbox import Sandbox
@@ -61,12 +61,12 @@ def watch(title, box, pages, pid):
     server, tasks = psutil.Process(pid), board(box).tasks
     for page in pages:
         page.evaluate(TAKE)
-    memory, cpu, began = server.memory_info().rss, cpu_seconds(pid), time.monotonic()
+    memory, cpu, began = server.memory_info().rss, cpu_seconds([server]), time.monotonic()
     while time.monotonic() < began + SECONDS:
         tasks.change(1, USER, "edited", "", title=f"card@{time.time():.3f}")
         time.sleep(0.93)  # Out of step with every poll.
     taken = [page.evaluate(TAKE) for page in pages]
-    share = (cpu_seconds(pid) - cpu) / (time.monotonic() - began)
+    share = (cpu_seconds([server]) - cpu) / (time.monotonic() - began)
     print(f"{title} (load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores)")
     for kind, name in (("card", "a card's change"), ("line", "a printed line")):
         print(f"  {name}: {spread([delay for delays in taken for delay in delays[kind]])}")

@@ -1,0 +1,113 @@
+"""Rows in which most of the time is git's."""
+
+import itertools
+import shlex
+import time
+
+from benchmarks.figures import Figure, in_turns
+from benchmarks.programs import PEERS, Mux
+from benchmarks.stage import stage
+from mux.landing import radar as mux_radar
+from mux.workspace import Workspace
+
+_BARE = "`git worktree add` and `tmux new-session`"
+_names = (f"bare{number}" for number in itertools.count())
+
+
+def _bare_script(box, number):
+    lines = []
+    for name in itertools.islice(_names, number):
+        folder = box.root / name
+        tmux = ("tmux", "-S", box.root / "bare", "-f", "/dev/null", "new-session", "-d")
+        lines += [
+            ("git", "worktree", "add", "-q", "-b", name, folder),
+            (*tmux, "-c", folder, "claude"),
+        ]
+    return " && ".join(shlex.join(map(str, line)) for line in lines)
+
+
+def _bare_start(box, number=1):
+    """As for mux, the time ends when the last agent's process runs."""
+    return _until_running(box, number, "sh", "-c", _bare_script(box, number))
+
+
+def _until_running(box, number, *command):
+    before, began = len(box.agents.events("ready")), time.time()
+    box.run(*command, timeout=None)
+    return max(agent["started"] for agent in box.ready(before + number)) - began
+
+
+def _by_keys(program):
+    numbers = itertools.count()
+    return lambda: program.new_task(next(numbers))
+
+
+def start(size):
+    files = size(2000)
+    with stage(files) as box, stage(files) as one, stage(files) as two:
+        peers = [_by_keys(peer(place)) for peer, place in zip(PEERS, (one, two), strict=False)]
+        ours, bare, *theirs = in_turns(5, _by_keys(Mux(box)), lambda: _bare_start(box), *peers)
+        what = f"Key press to agent running, {files:,} files"
+        yield Figure(what, ours, 1.3, _BARE, bare)
+        for peer, taken in zip(PEERS, theirs, strict=True):
+            yield Figure(what, ours, 1, peer.name, taken)
+
+
+def large(size):
+    with stage(files := size(50_000)) as box:
+        mux = Mux(box)
+        ours, bare = in_turns(2, _by_keys(mux), lambda: _bare_start(box))
+        yield Figure(f"Key press to agent running, {files:,} files", ours, 1, _BARE, bare)
+        mux.close()
+        tasks, folders = itertools.count(1), iter(sorted(box.root.glob("bare?*")))
+        ours, bare = in_turns(
+            2,
+            lambda: box.timed("mux", "discard", next(tasks)),
+            lambda: box.timed("git", "worktree", "remove", next(folders)),
+        )
+        yield Figure(f"`mux discard`, {files:,} files", ours, 0.25, "`git worktree remove`", bare)
+
+
+def batch(size):
+    number = size(20)
+    with stage(size(2000)) as box:
+        ours, bare = in_turns(
+            1,
+            lambda: _until_running(box, number, "mux", "start", *box.cards(number)),
+            lambda: _bare_start(box, number),
+        )
+        yield Figure(f"Starting {number} tasks", ours, 1.2, f"a loop of {_BARE}", bare)
+
+
+def radar(size):
+    """Every task edits one of five files, at a line of its own."""
+    with stage(size(2000)) as box:
+        mux = Mux(box).fleet(number := size(50))
+        mux.close()
+        box.mux("down")
+        ws, edits = Workspace.open(box.repo), itertools.count()
+        tasks = ws.board.tasks.with_worktree()
+
+        def edit(task):
+            file = box.repo / task.worktree / f"src/part0/file{task.id % 5}.txt"
+            lines = file.read_text().split("\n")
+            lines[task.id] = f"edit {next(edits)}"
+            file.write_text("\n".join(lines))
+
+        def after_one_edit():
+            edit(tasks[0])
+            began = time.perf_counter()
+            mux_radar.sweep(ws, [tasks[0].id])
+            return time.perf_counter() - began
+
+        for task in tasks:
+            edit(task)
+        mux_radar.sweep(ws)
+        (ours,) = in_turns(5, after_one_edit)
+        pairs = itertools.combinations(ws.board.tasks.with_worktree(), 2)
+        merges = "".join(
+            f"git merge-tree --write-tree {a.snapshot} {b.snapshot}\n" for a, b in pairs
+        )
+        bare = box.timed("sh", input=merges, code=None)
+        what = f"Radar over {number} tasks after one edit"
+        yield Figure(what, ours, 0.1, "`git merge-tree` on all pairs", bare)
