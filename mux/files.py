@@ -1,8 +1,10 @@
 """Reading the user's text files, and writing mux's private ones."""
 
 import codecs
+import errno
 import io
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -41,3 +43,21 @@ def write_private(path: Path, text: str, mode: int = 0o600) -> Path:
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
         stream.write(text.encode(errors="surrogateescape"))
     return draft.replace(path)
+
+
+def ring(bell: Path, sound: bytes = b"!") -> bool:
+    """Write to a FIFO. False if nobody is listening; with no `sound`, that is all it does."""
+    try:
+        descriptor = os.open(bell, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENXIO):
+            return False
+        raise
+    try:
+        with suppress(BlockingIOError):  # It is full of rings already.
+            os.write(descriptor, sound)
+    except BrokenPipeError:
+        return False
+    finally:
+        os.close(descriptor)
+    return True

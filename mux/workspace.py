@@ -3,12 +3,11 @@
 The doors open on first use, so that a command pays only for the libraries that it needs.
 """
 
-import errno
 import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING
 from mux.board import Board
 from mux.errors import BadInput, Taken
 from mux.files import private_dir
+from mux.files import ring as ring
 from mux.git.locate import Location, locate
 from mux.model import Task
 
@@ -159,6 +159,10 @@ class Workspace:
         if self.board.needs_supervisor():
             self.wake_supervisor()
 
+    @property
+    def has_supervisor(self) -> bool:
+        return ring(self.bell, b"")
+
     def wake_supervisor(self) -> None:
         """Have the supervisor look at the board, and start one if none is there."""
         if not ring(self.bell):
@@ -180,21 +184,3 @@ class Workspace:
                 start_new_session=True,
                 check=False,
             )
-
-
-def ring(bell: Path) -> bool:
-    """Write to the bell. False if no supervisor is listening."""
-    try:
-        descriptor = os.open(bell, os.O_WRONLY | os.O_NONBLOCK)
-    except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENXIO):
-            return False
-        raise
-    try:
-        with suppress(BlockingIOError):  # It is full of rings already.
-            os.write(descriptor, b"\n")
-    except BrokenPipeError:
-        return False
-    finally:
-        os.close(descriptor)
-    return True

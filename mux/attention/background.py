@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from traceback import format_exception
 from typing import Any, Generic, TypeVar
 
+from mux.board.listeners import Listener
 from mux.errors import MuxError
 from mux.workspace import Workspace
 
 T = TypeVar("T")
-_SETTLE = 0.03
+_SETTLE, _UNHEARD = 0.03, 0.3
 
 
 class Bug(MuxError):
@@ -87,7 +88,7 @@ class Poll(Generic[T]):
     """Reads something over and over, and hands it on whenever it differs from the last reading.
 
     The pause grows from `fastest` to `slowest` while nothing changes, and is never so short that
-    reading takes more than a fifth of the time.
+    reading takes more than a fifth of the time. If it `listens`, each write to the board pokes it.
     """
 
     def __init__(
@@ -97,10 +98,18 @@ class Poll(Generic[T]):
         deliver: Callable[[T | MuxError], object],
         fastest: float,
         slowest: float,
+        *,
+        listens: bool = False,
     ) -> None:
         self._ws, self._read, self._deliver = ws, read, deliver
         self._fastest, self._slowest = fastest, slowest
-        self._poked, self._stopped = threading.Event(), threading.Event()
+        self._stopped = threading.Event()
+        self._poked: threading.Event | Listener = threading.Event()
+        if listens:
+            try:
+                self._poked = ws.board.listen()
+            except OSError:  # As on a full disk.
+                self._fastest = self._slowest = _UNHEARD
         threading.Thread(target=self._run, daemon=True).start()
 
     def poke(self) -> None:
@@ -113,7 +122,9 @@ class Poll(Generic[T]):
 
     def _run(self) -> None:
         last: object = self
-        pause, rest = self._fastest, _SETTLE  # A cursor that only passes over a card reads nothing.
+        listener = self._poked if isinstance(self._poked, Listener) else None
+        # A cursor that only passes over a card reads nothing.
+        pause, rest = self._fastest, 0 if listener else _SETTLE
         while not self._stopped.wait(rest):
             self._poked.clear()
             began = time.monotonic()
@@ -127,7 +138,9 @@ class Poll(Generic[T]):
             elif not self._stopped.is_set():
                 last, pause = seen, self._fastest
                 self._deliver(reading)
-            rest = min(4 * (time.monotonic() - began), self._slowest)
+            rest = min(4 * (time.monotonic() - began), _UNHEARD if listener else self._slowest)
             if self._poked.wait(max(0, pause - rest)):
                 pause = self._fastest
         self._ws.board.close()
+        if listener:
+            listener.close()

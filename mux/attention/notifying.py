@@ -87,6 +87,7 @@ class Notifier:
         marks = [*told.marks, *map(_mark, fresh)][-10 * len(entries) - 100 :]
         told = Told(now, summary(fresh), list(dict.fromkeys([*marks, *map(_mark, entries)])))
         write_private(ws.state / _TOLD, json.dumps(asdict(told)))
+        ws.board.announce()
         self._send(config, told.text, fresh)
 
     def _learn_environment(self) -> None:

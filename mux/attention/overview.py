@@ -14,7 +14,7 @@ from mux.workspace import Workspace
 CLOSED_SHOWN = 50
 _OPERATIONS_SHOWN = 200
 _RECENT_EVENTS = 500
-_UPKEEP_EVERY = 5.0
+_UPKEEP_EVERY, _QUIET_READ_EVERY = 5.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -94,22 +94,29 @@ class Follower:
         self._ws, self._is_visit = ws, is_visit
         self._last = Reading()
         self._starting = False
-        self._upkeep_due = 0.0
+        self._upkeep_due = self._quiet_read_due = 0.0
 
     def __call__(self) -> Reading:
         ws = self._ws
         if time.monotonic() >= self._upkeep_due:
             self._upkeep_due = time.monotonic() + _UPKEEP_EVERY
-            ws.keep_current()
-            if self._last.slots:
+            ws.board.tasks.expire_leases()
+            if not ws.has_supervisor and (self._last.slots or ws.board.needs_supervisor()):
                 ws.wake_supervisor()
             if self._is_visit:
                 recap.note_visit(ws)
-        # The steps of a start are not events.
-        if self._starting or ws.board.events.cursor() != self._last.cursor:
+        if self._is_behind():
+            self._quiet_read_due = time.monotonic() + _QUIET_READ_EVERY
             self._last = read_board(ws)
             items = self._last.items.values()
             self._starting = any(item.card.status is Status.STARTING for item in items)
         if (notified_at := notifying.last_told(ws).at) != self._last.notified_at:
             self._last = replace(self._last, notified_at=notified_at)
         return self._last
+
+    def _is_behind(self) -> bool:
+        """The steps of a start are not events. Usage and sizes can wait a moment."""
+        events, cursor = self._ws.board.events, self._last.cursor
+        if self._starting or time.monotonic() >= self._quiet_read_due:
+            return self._starting or events.cursor() != cursor
+        return events.any_news_after(cursor)

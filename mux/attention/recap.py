@@ -10,6 +10,7 @@ from mux.workspace import Workspace
 
 AWAY_AFTER = 600.0
 _VISIT = "visit.json"
+_MOST_EVENTS = 5000
 _NEWS = ("added", "started", "done", "merged", "discarded", "sent back", "compaction")
 
 
@@ -34,7 +35,7 @@ def since_last_visit(ws: Workspace) -> Recap | None:
         return None
     if time.time() - left_at < AWAY_AFTER:
         return None
-    events = ws.board.events.since(cursor, without=("usage", "changes"))
+    events = ws.board.events.since(cursor, limit=_MOST_EVENTS, without=("usage", "changes"))
     # A merge is news whoever asked for it: it can land long after the user has left.
     news = [e for e in events if e.kind in _NEWS and (e.actor != USER.name or e.kind == "done")]
     latest = {event.task_id: event for event in news}.values()

@@ -28,7 +28,8 @@ class Board:
         self._db = db = Database(path)
         self.transaction = db.transaction
         self.check = db.check
-        self.close = db.close
+        self.close, self.release = db.close, db.release
+        self.announce, self.listen, self.version = db.announce, db.listen, db.version
         self.events = Events(db)
         self.texts = Texts(db)
         self.tasks = Tasks(db, self.events, self.texts)
@@ -60,10 +61,15 @@ class Board:
     def cards(self, *states: State, latest: int | None = None) -> list[Card]:
         """The cards in those columns (default: all) by id, or the `latest` to get there."""
         states = states or tuple(State)
-        where = f"state IN ({', '.join('?' * len(states))})"
-        if latest is not None:
-            where += f" ORDER BY state_at DESC LIMIT {latest:d}"
-        return read_cards(self._db, where, states)
+        if latest is None:
+            return read_cards(self._db, f"state IN ({', '.join('?' * len(states))})", states)
+        # Column by column, since only then does the index spare SQLite a sort of them all.
+        sql = "SELECT state_at, id FROM tasks WHERE state = ? ORDER BY state_at DESC LIMIT ?"
+        with self.transaction(write=False):
+            rows = [tuple(row) for state in states for row in self._db.query(sql, (state, latest))]
+            ids = [task_id for _, task_id in sorted(rows, reverse=True)[:latest]]
+            cards = read_cards(self._db, f"id IN ({', '.join('?' * len(ids))})", ids)
+        return sorted(cards, key=lambda card: -card.task.state_at)
 
     def cards_of_plan(self, plan_id: int) -> list[Card]:
         return read_cards(self._db, "plan = ?", (plan_id,))

@@ -56,7 +56,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
         carrying = {row[0] for row in db.query(f"SELECT id FROM {CARRYING}")}
         racing = db.query(
             "SELECT id, race FROM tasks WHERE race IS NOT NULL"
-            " AND state NOT IN ('done', 'discarded') ORDER BY id"
+            " AND state NOT IN ('done', 'discarded') ORDER BY race, id"
         )
         trials = db.query("SELECT value FROM orders WHERE name = ?", (TRY,))
     cards = {row["id"]: Card(decode(db, Task, row), None, {}, 0) for row in tasks}

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from mux.board.listeners import Listener, announce
 from mux.board.migrations import MIGRATIONS
 from mux.errors import BadBoard, MuxError
 from mux.text import one_line
 
 BUSY_TIMEOUT = 60
+_MOST_SPARES = 4
 _SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
 
 
@@ -22,15 +24,32 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._local = threading.local()
+        self._spares: list[sqlite3.Connection] = []
+        self._listeners = path.with_name("listeners")
         if not path.exists():
             self._create()
         self._migrate()
 
     def query(self, sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
         try:
-            return self._connection().execute(sql, values).fetchall()
+            connection = self._connection()
+            rows = connection.execute(sql, values).fetchall()
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise self._explained(error) from error
+        if not connection.in_transaction and connection.total_changes != self._local.announced:
+            self._local.announced = connection.total_changes
+            self.announce()
+        return rows
+
+    def announce(self) -> None:
+        announce(self._listeners)
+
+    def listen(self) -> Listener:
+        return Listener(self._listeners)
+
+    def version(self) -> int:
+        """A value that changes whenever another thread or process has written."""
+        return int(self.query("PRAGMA data_version")[0][0])
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
@@ -55,15 +74,33 @@ class Database:
         if connection := self._local.__dict__.pop("connection", None):
             connection.close()
 
+    def release(self) -> None:
+        """As `close`, but the next thread may have it: a new one reads the whole schema again."""
+        if len(self._spares) >= _MOST_SPARES:
+            self.close()
+        elif connection := self._local.__dict__.pop("connection", None):
+            self._spares.append(connection)
+
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = sqlite3.connect(
-                f"{self.path.as_uri()}?mode=rw", BUSY_TIMEOUT, isolation_level=None, uri=True
-            )
-            connection.row_factory = sqlite3.Row
-            connection.execute("PRAGMA foreign_keys = ON")
-            self._local.connection = connection
+            try:
+                connection = self._spares.pop()
+            except IndexError:
+                connection = self._connect()
+            self._local.connection, self._local.announced = connection, connection.total_changes
+        return connection
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?mode=rw",
+            BUSY_TIMEOUT,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA foreign_keys = ON")
         return connection
 
     def _create(self) -> None:

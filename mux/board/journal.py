@@ -8,6 +8,7 @@ from typing import Any
 from mux.board.database import Database
 from mux.board.table import Table
 from mux.model import Action, Actor, Event, Landing, Operation, Progress
+from mux.model.journal import QUIET_KINDS
 from mux.text import one_line
 
 
@@ -27,6 +28,11 @@ class Events(Table[Event]):
     def page(self, cursor: int, size: int) -> list[Event]:
         """The first events after a cursor."""
         return self._select("id > ? ORDER BY id LIMIT ?", cursor, size)
+
+    def any_news_after(self, cursor: int) -> bool:
+        """Whether more has happened than changes of usage and size."""
+        where = " AND ".join(["id > ?", *["kind != ?"] * len(QUIET_KINDS)])
+        return self._first(where, cursor, *QUIET_KINDS) is not None
 
     def last_of(self, kind: str, among: int) -> Event | None:
         """The newest event of that kind, if it is among that many newest of all."""
@@ -87,8 +93,9 @@ class Operations(Table[Operation]):
 
     def undoable(self, task_id: int | None = None, limit: int = -1) -> list[Operation]:
         """Merges, discards and rewinds that still stand, newest first."""
-        where = f"{self._UNDOABLE} AND task_id = coalesce(?, task_id) ORDER BY id DESC LIMIT ?"
-        return self._select(where, task_id, limit)
+        whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
+        # The plus keeps SQLite from the index by state, with which it would sort them all.
+        return self._select(f"+{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
 
     def finished_before(self, moment: float) -> list[Operation]:
         """Operations from before that moment that still hold refs or trash."""

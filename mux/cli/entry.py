@@ -12,6 +12,8 @@ from mux.cli import output
 from mux.errors import MuxError
 from mux.text import one_line
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def _run(arguments: list[str]) -> int:
     """Loading click takes longer than a plain `mux ls`, which needs none of its parsing."""
@@ -29,7 +31,9 @@ def _run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    atexit.register(gc.freeze)  # Looking for garbage on the way out would only delay the caller.
+    # Importing makes many objects and no garbage. Looking for it costs a tenth of the start-up.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # Closed by the caller, as some schedulers do.
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115

@@ -10,8 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-import git
-
 from mux import trace
 from mux.errors import GitFailed
 from mux.text import last_lines
@@ -94,6 +92,8 @@ class Git:
         return self.ask(*args, stdin=stdin, ok=ok).out.split("\0")[:-1]
 
     def _execute(self, args: Iterable[str], stdin: str, env: Mapping[str, str]) -> Answer:
+        import git  # It takes longer than most commands, and a screen's first frame needs none.
+
         place = [f"--git-dir={self.git_dir}"]
         if self.work_tree:
             place = ["-C", str(self.work_tree), *place, f"--work-tree={self.work_tree}"]

@@ -19,7 +19,8 @@ from mux.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, fetching, snapshot
 
-_LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.05
+_LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.03
+_MEASURED_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,12 @@ class Lookout:
         self._ws = ws
         self._look_at = self._measure_at = 0.0
         self._seen: object = None
+        self._refs: list[str] = []
+        self._measured: dict[int, float] = {}
+
+    def stamps(self) -> object:
+        """Changes when a base moves."""
+        return self._ws.git.stamps(self._refs)
 
     def due(self, working: Collection[int]) -> Callable[[], None] | None:
         """`working` are the tasks whose agents may be writing."""
@@ -111,15 +118,16 @@ class Lookout:
             return None
         self._look_at = now + _LOOK_EVERY
         tasks = self._ws.board.tasks.with_worktree()
-        stamps = self._ws.git.stamps(
-            sorted({r for t in tasks for r in bases.refs_of(t.base or "")})
-        )
-        seen = [(task.id, task.base, task.snapshot, task.measured_from) for task in tasks], stamps
-        stale = working if now >= self._measure_at else ()
+        self._refs = sorted({ref for task in tasks for ref in bases.refs_of(task.base or "")})
+        seen = [(t.id, t.base, t.snapshot, t.measured_from) for t in tasks], self.stamps()
+        self._measured = {task_id: self._measured.get(task_id, 0) for task_id in working}
+        in_turn = sorted(working, key=self._measured.__getitem__)[:_MEASURED_AT_ONCE]
+        stale = in_turn if now >= self._measure_at else []
         return partial(self._sweep, stale, seen) if stale or seen != self._seen else None
 
     def _sweep(self, stale: Collection[int], seen: object) -> None:
         began = time.monotonic()
+        self._measured |= dict.fromkeys(stale, began)
         sweep(self._ws, stale)
         self._seen = seen
         if stale:

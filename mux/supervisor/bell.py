@@ -38,7 +38,8 @@ class Bell:
             os.close(self._descriptor)
             self._descriptor = None
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, seconds: float) -> bytes:
+        """What has rung. A hook rings with a newline, and all else with something more."""
         assert self._descriptor is not None
-        if select.select([self._descriptor], [], [], seconds)[0]:
-            os.read(self._descriptor, 2**16)
+        has_rung = select.select([self._descriptor], [], [], seconds)[0]
+        return os.read(self._descriptor, 2**16) if has_rung else b""

@@ -15,23 +15,21 @@ from mux.landing import collecting, queue, radar, recovery, trying, unattended, 
 from mux.landing.pulls import watching
 from mux.model import Action, Run, Status
 from mux.pipeline import rounds
+from mux.supervisor.attending import POLL, Attendance
 from mux.supervisor.awake import Awake
 from mux.supervisor.bell import Bell
 from mux.supervisor.door import Door
-from mux.supervisor.jobs import Jobs, log
+from mux.supervisor.jobs import Jobs, kind_of, log
 from mux.tasks import budgets, dispatch
 from mux.tasks.stopping import TMUX_LOCK
-from mux.tmux.panes import HEIGHT, WIDTH, Pane, Screen
 from mux.watchdog import healer
-from mux.watchdog.observer import Observer, Sight
 from mux.workspace import Workspace
 from mux.worktrees import fetching
 
 IDLE_EXIT = 60.0
-_ROUND, _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 0.5, 1.0, 0.15, 0.03
-_IDLE_LOOK_EVERY = 10.0
+_ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 1.0, 0.15, 0.02
+_LONGEST_DOZE = 25.0
 _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
-_SETTLING = 12.0
 _EXPIRE_EVERY = 3600.0
 
 
@@ -40,26 +38,63 @@ class Supervisor:
         logging.basicConfig(format="%(asctime)s %(message)s")
         self._ws, self._bell, self._door = ws, bell, door
         self._jobs, self._awake = Jobs(ws), Awake()
+        self._attendance = Attendance(ws, self._jobs)
         self._lookout = radar.Lookout(ws)
         self._notifier = Notifier(ws)
-        self._observers: dict[int, Observer] = {}
-        self._attended: dict[int, float] = {}
         self._config = Config()
+        self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
         self._config_stamp: object = None
-        self._expired_at = self._polled_at = 0.0
+        self._expired_at = 0.0
+        self._cursor, self._news_at = -1, 0.0
         self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
 
     def run(self) -> None:
         busy_at = time.monotonic()
         while self._ws.bell.exists():  # It goes with the repository.
-            began = time.monotonic()
+            began, stamps = time.monotonic(), self._stamps()
             pause = self._round()
             if self._has_work():
                 busy_at = time.monotonic()
             elif time.monotonic() - busy_at > IDLE_EXIT and self._may_leave():
                 return
-            self._bell.wait(pause)
             time.sleep(max(0, began + _SHORTEST_ROUND - time.monotonic()))
+            awake_at = time.monotonic() + self._doze(began)
+            while not self._is_called(pause - _SHORTEST_ROUND):
+                is_still = time.monotonic() < awake_at and self._attendance.is_all_still()
+                if not (is_still and self._stamps() == stamps):
+                    break
+                pause = _ROUND_AT_REST
+
+    def _is_called(self, seconds: float) -> bool:
+        """Sleep that long, unless the bell rings for something that cannot wait."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0 and (rung := self._bell.wait(left)):
+            if rung.strip() or self._attendance.has_urgent_news():
+                return True
+            time.sleep(_SHORTEST_ROUND)
+        return False
+
+    def _doze(self, round_began: float) -> float:
+        """For how long rounds may be left out, provided that no pane and no stamp changes.
+
+        It grows with the quiet, so that a duty which only waits for its time is never much late.
+        """
+        board, config, now = self._ws.board, self._config, time.monotonic()
+        if (cursor := board.events.cursor()) != self._cursor:
+            self._cursor, self._news_at = cursor, now
+        duties = set(map(kind_of, self._jobs.running())) - {"run"}
+        is_busy = duties or self._jobs.wanted_at >= round_began
+        if is_busy or not self._attendance.is_all_still() or board.runs.with_remedy():
+            return 0
+        limits = [(now - self._news_at) / 2, self._fetched_at + config.fetch_every - now]
+        if board.pulls.watched():
+            limits.append(self._pulls_at + config.poll_every - now)
+        return min(_LONGEST_DOZE, *limits)
+
+    def _stamps(self) -> object:
+        """Changes with the board, the settings and the bases, and when the repository goes."""
+        board, bases = self._ws.board.version(), self._lookout.stamps()
+        return board, bases, self._stamp_of_config(), self._ws.bell.exists()
 
     def _has_work(self) -> bool:
         board = self._ws.board
@@ -126,14 +161,12 @@ class Supervisor:
 
         starting = {op.task_id for op in operations if op.action is Action.START}
         runs = [run for run in live if run.task_id not in starting and not run.stopped]
-        self._observers = {run.id: self._observers.get(run.id) or Observer(ws, run) for run in runs}
-        self._attended = {run.id: self._attended.get(run.id, 0) for run in runs}
+        self._attendance.observe(runs, mail, self._config)
         if runs:
-            self._observe(runs, mail)
             self._keep_accounts(runs)
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
             return _ROUND_WITH_MAIL
-        return _ROUND if any(run.status is not Status.IDLE for run in live) else _ROUND_AT_REST
+        return POLL if any(run.status is not Status.IDLE for run in live) else _ROUND_AT_REST
 
     def _look_outside(self) -> None:
         """The user's checkout, the remotes and GitHub."""
@@ -149,7 +182,7 @@ class Supervisor:
 
     def _is_landing(self) -> bool:
         ws, panel = self._ws, self._config.review
-        kinds = {name[0] if isinstance(name, tuple) else name for name in self._jobs.running()}
+        kinds = set(map(kind_of, self._jobs.running()))
         if {"unattended", "collecting", "review"} & kinds:
             return True
         return bool(unattended.is_due(ws, panel) or collecting.is_due(ws) or rounds.due(ws, panel))
@@ -161,76 +194,15 @@ class Supervisor:
         for run, why in budgets.overdrawn(ws, config, runs):
             self._jobs.start(("pause", run.id), partial(budgets.pause, ws, run, why))
 
-    def _observe(self, runs: list[Run], mail: set[int]) -> None:
-        """One listing and one batch of captures serve all runs. An idle one costs no more."""
-        now = time.time()
-        busy = self._jobs.running()
-        free = [run for run in runs if ("run", run.id) not in busy]
-        # A ring is answered at once for the runs that it can concern; the rest wait for the poll.
-        if now - self._polled_at >= _ROUND * 0.9 or now < self._polled_at:
-            self._polled_at = now
-        else:
-            free = [run for run in free if self._has_news(run, mail)]
-        if not free:
-            return
-        try:
-            panes = self._ws.panes.all()
-            due = [run for run in free if self._is_due(run, panes.get(run.token), mail, now)]
-            moved = [
-                pane
-                for run in due
-                if (pane := panes.get(run.token))
-                and not pane.dead
-                and self._has_moved(run, pane, now)
-            ]
-            screens = self._screens(moved)
-            sights = {
-                run.id: Sight(now, panes.get(run.token), screens.get(run.token)) for run in due
-            }
-            for pane in panes.values():
-                if not pane.attached and pane.size != (WIDTH, HEIGHT):
-                    self._ws.panes.restore_size(pane)
-        except TmuxFailed as error:
-            sights = {run.id: Sight(now, trouble=error.message) for run in free}
-        for run_id, sight in sights.items():
-            self._attended[run_id] = now
-            attend = partial(self._observers[run_id].attend, sight, self._config)
-            self._jobs.start(("run", run_id), attend)
-
-    def _screens(self, panes: list[Pane]) -> dict[str, Screen]:
-        try:
-            return self._ws.panes.screens(panes)
-        except TmuxFailed:  # One pane that closed just now fails the whole batch.
-            left = self._ws.panes.all()
-            return self._ws.panes.screens([pane for pane in panes if pane.tag in left])
-
-    def _has_news(self, run: Run, mail: set[int]) -> bool:
-        return self._observers[run.id].ear.has_news() or run.task_id in mail or run.compact_wanted
-
-    def _has_moved(self, run: Run, pane: Pane, now: float) -> bool:
-        """tmux keeps the time of a pane's last output in whole seconds."""
-        seen_at = self._observers[run.id].eye.seen_at
-        return pane.activity >= int(seen_at) or now < seen_at
-
-    def _is_due(self, run: Run, pane: Pane | None, mail: set[int], now: float) -> bool:
-        return (
-            pane is None
-            or pane.dead
-            or run.status is not Status.IDLE
-            or self._has_news(run, mail)
-            or self._has_moved(run, pane, now)
-            or now - run.status_at < _SETTLING
-            or abs(now - self._attended[run.id]) > _IDLE_LOOK_EVERY
-        )
+    def _stamp_of_config(self) -> object:
+        files = self._config_files
+        return [(s.st_mtime_ns, s.st_size) if f.exists() and (s := f.stat()) else 0 for f in files]
 
     def _load_config(self) -> None:
         """The settings as last approved. While a file has a mistake, the last good ones hold."""
-        sources = self._ws.sources
-        files = (user_file(), sources.approved, sources.private)
-        stamp = [(s.st_mtime_ns, s.st_size) if f.exists() and (s := f.stat()) else 0 for f in files]
-        if stamp != self._config_stamp:
+        if (stamp := self._stamp_of_config()) != self._config_stamp:
             self._config_stamp = stamp
             try:
-                self._config = sources.load()
+                self._config = self._ws.sources.load()
             except BadInput as error:
                 log.error("%s", error.message)

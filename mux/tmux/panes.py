@@ -22,6 +22,8 @@ _FORMAT = "\t".join(
     )
 )  # fmt: skip
 _CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{history_size} #{pane_title}"
+_TTY_CLOCK = 9
+"""Linux notes a write to a terminal only if the last one noted is from another 8 seconds."""
 _PANES_PER_CALL = 40  # tmux refuses a command line of more than 16 KB.
 
 
@@ -51,6 +53,17 @@ class Pane:
             tag, pane, session, int(pid), tty, dead == "1", code, attached > 0, activity,
             (width, height),
         )  # fmt: skip
+
+    def is_silent_since(self, moment: float) -> bool:
+        """Whether it is sure to be there and to have put out nothing, without asking tmux.
+
+        The terminal's time of writing counts only where it agrees with what tmux has said.
+        """
+        try:
+            written = os.stat(self.tty).st_mtime  # noqa: PTH116 (it is asked every second)
+        except OSError:
+            return False
+        return not (self.dead or self.attached) and self.activity <= written + _TTY_CLOCK < moment
 
     def reads_lines(self) -> bool:
         """Whether the kernel edits this terminal's input, and so cuts long lines short."""

@@ -11,13 +11,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-
-from libtmux.common import tmux_cmd
-from libtmux.exc import TmuxCommandNotFound
+from typing import TYPE_CHECKING
 
 from mux import process, trace
 from mux.errors import TmuxFailed
 from mux.files import write_private
+
+if TYPE_CHECKING:
+    from libtmux.common import tmux_cmd
 
 OLDEST_TMUX = (3, 2)
 TIMEOUT = 5.0
@@ -35,8 +36,11 @@ class Record:
     started: float | None
 
 
-def _call(args: list[str]) -> tmux_cmd:
+def _call(args: list[str]) -> "tmux_cmd":
     """libtmux waits for ever, and a frozen server holds the pipe open even after a kill."""
+    from libtmux.common import tmux_cmd  # Slow, so only for a command that does ask tmux.
+    from libtmux.exc import TmuxCommandNotFound
+
     command = tmux_cmd.__new__(tmux_cmd)
     done: Future[None] = Future()
 

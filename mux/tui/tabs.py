@@ -15,6 +15,7 @@ from mux.model import Card, Event, Status, Task, Thread
 from mux.reviewing.patch import files_between
 from mux.tasks.changes import Changes, changes_of
 from mux.text import count, one_line, plain
+from mux.tmux.panes import Pane
 from mux.tui import terminal, threads
 from mux.tui.cards import MUTED
 from mux.tui.diff import Sheet
@@ -23,6 +24,7 @@ from mux.workspace import Workspace
 
 T = TypeVar("T")
 _EVENTS, _LONGEST_PROMPT = 500, 20_000
+_LOOK_ANYWAY_AFTER = 60.0
 _QUIET_KINDS = ("usage", "changes")
 _KIND_COLOURS = {"attention": "$warning", "done": "$success", "compaction": "$secondary"}
 
@@ -50,15 +52,34 @@ class Shown:
         return terminal.page(self.lines, width)
 
 
-def _screen_reader(ws: Workspace, task_id: int) -> Callable[[], Shown]:
-    decoder = Decoder(ws)
+class _ScreenReader:
+    """Leaves tmux alone while neither the board nor the pane has changed."""
 
-    def read() -> Shown:
+    def __init__(self, ws: Workspace, task_id: int) -> None:
+        self._ws, self._task_id, self._decoder = ws, task_id, Decoder(ws)
+        self._shown, self._cursor, self._read_at = Shown([], None), -1, 0.0
+        self._pane: Pane | None = None
+
+    def __call__(self) -> Shown:
+        ws, task_id, now, cursor = (
+            self._ws,
+            self._task_id,
+            time.time(),
+            self._ws.board.events.cursor(),
+        )
+        is_recent = cursor == self._cursor and 0 <= now - self._read_at < _LOOK_ANYWAY_AFTER
+        if is_recent and self._pane and self._pane.is_silent_since(self._read_at):
+            return self._shown
         screen, dialog = answering.look(ws, task_id)
-        agent = ws.board.tasks.get(task_id).agent
-        return Shown(decoder.lines(task_id, agent, screen) if agent else [], dialog)
-
-    return read
+        task = ws.board.tasks.get(task_id)
+        lines = self._decoder.lines(task_id, task.agent, screen) if task.agent else []
+        shown, run = Shown(lines, dialog), ws.board.runs.find(task.run_id)
+        if shown != self._shown or cursor != self._cursor:
+            self._pane = None
+        elif run and run.live and not self._pane:
+            self._pane = ws.panes.all().get(run.token)
+        self._shown, self._cursor, self._read_at = shown, cursor, now
+        return shown
 
 
 def _diff_reader(ws: Workspace, task_id: int) -> Callable[[], Sheet]:
@@ -145,7 +166,7 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
     return wrapped(lines, width)
 
 
-TERMINAL = Tab("Terminal", _screen_reader, Shown.page, "The screen is empty.", (0.3, 2), True)
+TERMINAL = Tab("Terminal", _ScreenReader, Shown.page, "The screen is empty.", (0.3, 2), True)
 DIFF = Tab("Diff", _diff_reader, Sheet.page, "No changes yet.", (2, 20))
 LOG = Tab("Log", _log_reader, _log_page, "Nothing has happened yet.", (5, 60), True)
 TASK = Tab("Task", _card_reader, _card_page, "", (5, 60))

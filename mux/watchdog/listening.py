@@ -7,6 +7,7 @@ from pathlib import Path
 from mux.agents import logs, signals
 from mux.agents.signals import Reading, Signal
 from mux.agents.spool import Spool
+from mux.config.profile import Profile
 from mux.model import Source
 from mux.watchdog import compaction, status
 from mux.watchdog.watch import Watch
@@ -18,7 +19,7 @@ class Ear:
     def __init__(self, run_dir: Path) -> None:
         self._run_dir = run_dir
         self._spool = Spool(run_dir)
-        self._saved_offset = -1
+        self._saved_offset = self._routine_until = -1
         self._log: tuple[Path, logs.Place] | None = None
         self._side_logs: dict[Path, logs.Place] = {}
         self._sought_at = 0.0
@@ -27,6 +28,15 @@ class Ear:
     def has_news(self) -> bool:
         grown = self._log is not None and logs.has_grown(*self._log)
         return grown or self._spool.size() != self._saved_offset
+
+    def has_more_than_routine(self, agent: Profile) -> bool:
+        """Whether the spool tells of anything but tool calls and usage."""
+        entries, end = self._spool.read(max(0, self._saved_offset, self._routine_until))
+        heard = (signals.translate(entry, agent) for entry in entries)
+        if any(signal and signal.kind not in ("usage", "boundary") for signal in heard):
+            return True
+        self._routine_until = end
+        return False
 
     def listen(self, watch: Watch) -> None:
         # The spool comes first: what a CLI logged before it fired a hook is then read with it.

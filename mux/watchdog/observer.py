@@ -10,7 +10,7 @@ from mux.agents import briefs, catalog, prompts, replies, secrets
 from mux.agents.screen import Box
 from mux.config.profile import Profile
 from mux.config.schema import Config
-from mux.errors import BadInput, GitFailed, Taken, TmuxFailed
+from mux.errors import BadInput, Taken, TmuxFailed
 from mux.messaging import delivery
 from mux.messaging.delivery import Courier
 from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
@@ -23,9 +23,8 @@ from mux.watchdog.looking import Eye
 from mux.watchdog.recorder import record
 from mux.watchdog.watch import Compacted, Memory, Phase, Rested, TurnBegan, View, Watch
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
 
-_MEASURE_EVERY, _KEEP_SCREEN_EVERY = 5.0, 30.0
+_KEEP_SCREEN_EVERY = 30.0
 _EXIT_CODE_PATIENCE = 3.0
 _PATIENCE_WITH = {delivery.NO_BOX: 6.0, delivery.DRAFT: 60.0}
 """A message that is held for such a reason would otherwise wait unnoticed."""
@@ -49,10 +48,13 @@ class Observer:
         self._run_id = run.id
         self._folder = ws.run_dir(run.task_id, run.id)
         self.ear, self.eye = Ear(self._folder), Eye()
-        self._measured_at = self._kept_at = time.time()
+        self._kept_at = time.time()
         self._dead_since: float | None = None
         self._agent: tuple[Config, Profile] | None = None
         self._secrets = secrets.of_run(ws, run)
+
+    def has_more_than_routine(self) -> bool:
+        return self._agent is None or self.ear.has_more_than_routine(self._agent[1])
 
     def attend(self, sight: Sight, config: Config) -> None:
         run = self._ws.board.runs.find(self._run_id)
@@ -78,7 +80,6 @@ class Observer:
         self._answer_hooks(watch, config)
         if pane and view:
             self._deliver(watch, pane, view, config)
-            self._measure(watch)
             self._stop_if_long_idle(watch, pane, view, config)
         elif sight.trouble:
             self._ws.board.outbox.hold(run.task_id, sight.trouble)
@@ -179,16 +180,6 @@ class Observer:
             with suppress(TmuxFailed):  # What is still there is kept the next time.
                 return stopping.keep_screen(self._ws, watch.run, pane, self._secrets)
         return ""
-
-    def _measure(self, watch: Watch) -> None:
-        """Keep the card's size current while the agent works."""
-        stirred_at = max(self.eye.changed_at, self.ear.signalled_at)
-        active = stirred_at > self._measured_at - _MEASURE_EVERY
-        if watch.in_turn and active and watch.now - self._measured_at > _MEASURE_EVERY:
-            with suppress(GitFailed):  # Files can vanish under git while the agent works.
-                snapshot.measure(self._ws, watch.run.task_id)
-            # A large worktree is measured less often: for at most a fiftieth of the time.
-            self._measured_at = time.time() + 50 * (time.time() - watch.now) - _MEASURE_EVERY / 2
 
     def _stop_if_long_idle(self, watch: Watch, pane: Pane, view: View, config: Config) -> None:
         run, agent = watch.run, watch.agent

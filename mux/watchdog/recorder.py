@@ -54,8 +54,8 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
             _follow_talk(ws, watch, effect, screen)
         if run.status is Status.EXITED:
             close_outbox(ws, run.task_id)
-        old = asdict(before)
-        board.runs.update(run.id, **{k: v for k, v in asdict(run).items() if v != old[k]})
+        old = vars(before)
+        board.runs.update(run.id, **{k: v for k, v in vars(run).items() if v != old[k]})
     return True
 
 
