@@ -50,7 +50,7 @@ class Attendance:
             elif is_poll or self._is_urgent(run):
                 free.append(run)
         if is_poll:
-            self._polled_at = now
+            self._polled_at, self._resting = now, None
         if not free:
             return
         self._resting = None

@@ -45,7 +45,8 @@ class Supervisor:
         self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
         self._config_stamp: object = None
         self._expired_at = 0.0
-        self._cursor, self._news_at = -1, 0.0
+        self._news: object = None
+        self._news_at = 0.0
         self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
 
     def run(self) -> None:
@@ -80,8 +81,8 @@ class Supervisor:
         It grows with the quiet, so that a duty which only waits for its time is never much late.
         """
         board, config, now = self._ws.board, self._config, time.monotonic()
-        if (cursor := board.events.cursor()) != self._cursor:
-            self._cursor, self._news_at = cursor, now
+        if (news := (board.events.cursor(), self._lookout.stamps())) != self._news:
+            self._news, self._news_at = news, now
         duties = set(map(kind_of, self._jobs.running())) - {"run"}
         is_busy = duties or self._jobs.wanted_at >= round_began
         if is_busy or not self._attendance.is_all_still() or board.runs.with_remedy():
