@@ -21,6 +21,11 @@ def _built_in() -> dict[str, dict[str, Any]]:
     return {file.stem: tomllib.loads(file.read_text(encoding="utf-8")) for file in files}
 
 
+@cache
+def _shipped(name: str) -> Profile:
+    return Profile.model_validate(_built_in().get(name, {}))
+
+
 def names(config: Config) -> list[str]:
     """All agents, in the order in which a default is looked for."""
     tested = [name for name, keys in _built_in().items() if "tested" in keys]
@@ -35,7 +40,9 @@ def profile(config: Config, name: str) -> Profile:
             " has an [agents.NAME] table; `mux agents` lists them.",
         )
     own = config.agents[name].model_dump(exclude_unset=True) if name in config.agents else {}
-    found = Profile.model_validate(overlay(_built_in().get(name, {}), own))
+    found = (
+        Profile.model_validate(overlay(_built_in().get(name, {}), own)) if own else _shipped(name)
+    )
     if not found.command:
         raise BadInput(
             f"the agent `{name}` has no `command`",

@@ -4,7 +4,7 @@ import difflib
 import os
 import tomllib
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,12 @@ def settings_in(path: Path) -> dict[str, Any]:
 
 def load(*paths: Path) -> Config:
     """The settings of these files, in rising order."""
-    return Config.model_validate(reduce(overlay, map(settings_in, paths)))
+    return _config_of(*((text_of(path), path) for path in paths))
+
+
+@lru_cache(4)
+def _config_of(*files: tuple[str, Path]) -> Config:
+    return Config.model_validate(reduce(overlay, (_parse(*file) for file in files)))
 
 
 @dataclass(frozen=True)

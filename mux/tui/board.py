@@ -263,7 +263,7 @@ class BoardScreen(Frame):
     def _follow_board(self) -> None:
         self._notified_at = None  # What was said meanwhile has rung elsewhere.
         deliver = partial(self.call_later, self._take)
-        self._poll = Poll(self._ws, Follower(self._ws), deliver, 0.1, 0.3)
+        self._poll = Poll(self._ws, Follower(self._ws), deliver, 1, 5, listens=True)
 
     # Going somewhere
 
