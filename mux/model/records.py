@@ -9,7 +9,8 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-_METHODS = ("__dataclass_fields__", "__dataclass_params__", "__repr__", "__eq__", "__hash__")
+_FACTS = ("__dataclass_fields__", "__dataclass_params__", "__match_args__")
+_METHODS = ("__repr__", "__eq__", "__hash__")
 _WHEN_FROZEN = ("__setattr__", "__delattr__")
 
 
@@ -66,8 +67,7 @@ def _dataclass(cls: Any = None, *, frozen: bool = False, kw_only: bool = False) 
         self.__dict__.update(values)
 
     cls.__init__ = __init__
-    cls.__match_args__ = () if kw_only else tuple(names)
-    for name in _METHODS + _WHEN_FROZEN * frozen:
+    for name in _FACTS + _METHODS + _WHEN_FROZEN * frozen:
         if name not in vars(cls):
             setattr(cls, name, _Later(cls, name, real))
     return cls
