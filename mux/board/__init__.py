@@ -16,6 +16,7 @@ from mux.board.runs import Runs, Turns
 from mux.board.spending import Spending
 from mux.board.tasks import Tasks
 from mux.board.texts import Texts
+from mux.board.timers import Timers
 from mux.board.votes import Reviews
 from mux.errors import BadInput
 from mux.model import Card, State
@@ -32,7 +33,8 @@ class Board:
         self.announce, self.listen, self.version = db.announce, db.listen, db.version
         self.events = Events(db)
         self.texts = Texts(db)
-        self.tasks = Tasks(db, self.events, self.texts)
+        self.timers = Timers(db)
+        self.tasks = Tasks(db, self.events, self.texts, self.timers)
         self.runs = Runs(db)
         self.turns = Turns(db)
         self.spending = Spending(db, self.events)

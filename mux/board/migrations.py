@@ -446,4 +446,8 @@ MIGRATIONS: dict[str, str] = {
         DROP INDEX tasks_unread;
         ALTER TABLE tasks DROP COLUMN unread
     """,
+    "clock": """
+        CREATE TABLE clock (wall REAL, awake REAL, doubted_until REAL);
+        INSERT INTO clock DEFAULT VALUES
+    """,
 }

@@ -10,6 +10,7 @@ from mux.board.journal import Events
 from mux.board.pulls import CARRYING
 from mux.board.table import Table
 from mux.board.texts import Texts
+from mux.board.timers import Timers
 from mux.errors import BadInput
 from mux.model import SUPERVISOR, Actor, Kind, Spec, State, Task
 from mux.text import one_line
@@ -34,8 +35,9 @@ _PARENT_AT_WORK = """EXISTS (
 class Tasks(Table[Task]):
     name, record = "tasks", Task
 
-    def __init__(self, db: Database, events: Events, texts: Texts) -> None:
+    def __init__(self, db: Database, events: Events, texts: Texts, timers: Timers) -> None:
         super().__init__(db)
+        self._timers = timers
         self._events, self._texts = events, texts
 
     def add(self, spec: Spec, state: State, actor: Actor) -> Task:
@@ -189,6 +191,9 @@ class Tasks(Table[Task]):
 
     def expire_leases(self) -> None:
         """Put the cards whose lease has ended back in `todo`."""
+        if not self._first("lease_until IS NOT NULL"):
+            return
+        self._timers.catch_up()
         if not self._first("lease_until <= ?", time.time()):
             return
         with self._db.transaction():

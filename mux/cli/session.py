@@ -57,6 +57,7 @@ class Session:
         from mux import trace
 
         board = self.ws.board
+        board.timers.catch_up()
         if board.operations.open() or any(run.stopped for run in board.runs.live()):
             from mux.landing.recovery import recover
 

@@ -190,6 +190,8 @@ def _before_merge(ws: Workspace, merge: Operation, task: Task) -> dict[str, Any]
 
 def expire(ws: Workspace) -> None:
     """Let go of what has been kept for long enough."""
+    if ws.board.timers.has_leapt():
+        return
     moment = time.time() - KEPT_FOR_DAYS * 86400
     ws.board.verdicts.forget_passes_before(moment)
     scratch.remove_logs_before(ws, moment)

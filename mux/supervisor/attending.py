@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+from mux import clock
 from mux.config.schema import Config
 from mux.errors import TmuxFailed
 from mux.model import Run, Status
@@ -23,6 +24,7 @@ _AT_REST = (Status.IDLE, Status.WAITING)
 class Attendance:
     def __init__(self, ws: Workspace, jobs: Jobs) -> None:
         self._ws, self._jobs = ws, jobs
+        self._clock = clock.reading()
         self._runs: list[Run] = []
         self._mail: set[int] = set()
         self._observers: dict[int, Observer] = {}
@@ -33,10 +35,14 @@ class Attendance:
 
     def observe(self, runs: list[Run], mail: set[int], config: Config) -> None:
         ws, now = self._ws, time.time()
+        if clock.jump_since(self._clock):
+            ws.board.timers.catch_up()
+            self._clock, self._observers, self._attended = clock.reading(), {}, {}
         if mail or [run.id for run in runs] != list(self._observers):
             self._resting = None
         self._runs, self._mail = runs, mail
-        self._observers = {run.id: self._observers.get(run.id) or Observer(ws, run) for run in runs}
+        known = self._observers
+        self._observers = {r.id: known.get(r.id) or Observer(ws, r, self._clock) for r in runs}
         self._attended = {run.id: self._attended.get(run.id, 0) for run in runs}
         active = sum(run.status not in _AT_REST for run in runs)
         self._poll_every = max(POLL, _POLL_FOR_EACH * active)
@@ -68,7 +74,7 @@ class Attendance:
 
     def is_all_still(self) -> bool:
         """Whether another poll is sure to find what the last one did. tmux is not asked."""
-        panes = self._resting
+        panes = None if clock.jump_since(self._clock) else self._resting
         return panes is not None and all(pane.is_silent_since(self._polled_at) for pane in panes)
 
     def _look(self, runs: list[Run], config: Config, now: float) -> dict[int, Sight]:

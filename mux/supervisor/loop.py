@@ -124,6 +124,7 @@ class Supervisor:
     def _round(self) -> float:
         """Returns how long to sleep."""
         ws, board, jobs = self._ws, self._ws.board, self._jobs
+        board.timers.catch_up()
         self._load_config()
         self._door.keep(wanted=self._config.mcp)
         with board.transaction(write=False):

@@ -21,6 +21,7 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
     if (actor.task or actor.outside) and (card := tasks.find(task_id)) and card.parent:
         actors.require_own(actor, card.parent, "claim a subtask of")
     with ws.board.transaction():
+        ws.board.timers.take_reading()
         claimed = tasks.claim(task_id, worker, actor, lease=lease)
         if claimed is None and task_id is not None:
             held = tasks.get(task_id)

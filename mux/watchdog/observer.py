@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from mux import process
+from mux import clock, process
 from mux.agents import briefs, catalog, prompts, replies, secrets
 from mux.agents.screen import Box
 from mux.config.profile import Profile
@@ -43,8 +43,10 @@ class Sight:
 
 
 class Observer:
-    def __init__(self, ws: Workspace, run: Run) -> None:
-        self._ws = ws
+    """It serves until the clock jumps from the reading at which it `began`."""
+
+    def __init__(self, ws: Workspace, run: Run, began: list[float]) -> None:
+        self._ws, self._began = ws, began
         self._run_id = run.id
         self._folder = ws.run_dir(run.task_id, run.id)
         self.ear, self.eye = Ear(self._folder), Eye()
@@ -61,6 +63,12 @@ class Observer:
         if run is None or not run.live or run.stopped:
             return
         watch = self._watch(run, config)
+        if clock.jump_since(self._began):
+            return  # Its times no longer hold, and the supervisor is about to make a new one.
+        if jump := clock.jump_since(watch.memory.clock or self._began):
+            watch.memory.shift(jump)
+        if jump or not watch.memory.clock:
+            watch.memory.clock = self._began
         start = watch.memory.offset
         status.recall(watch)
         self.ear.listen(watch)

@@ -5,14 +5,18 @@ what was seen and a clock. `observer` gathers the inputs, and `recorder` saves t
 transaction.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import astuple, dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
+from mux.agents.logs import Place
 from mux.agents.screen import Look
 from mux.config.profile import Profile
 from mux.config.schema import Watchdog
 from mux.model import Delivery, Message, Outcome, Purpose, Remedy, Run, Source, Spent, Status
+
+_PATIENCE = ("heard_at", "phase_at", "busy_at")
+_ORDER = ("quiet_until", "void_until", "logged_at", "children_since", "limit_ends")
 
 
 class Phase(StrEnum):
@@ -75,11 +79,22 @@ class Memory:
     retries: int = 0
     out_of_retries: bool = False
     limit_ends: float = 0
+    clock: list[float] = field(default_factory=list)
+    """The reading of the clocks by which the times here hold."""
 
     @classmethod
     def of(cls, run: Run) -> "Memory":
         known = {field.name for field in fields(cls)}
         return cls(**{key: value for key, value in run.watch.items() if key in known})
+
+    def shift(self, jump: float) -> None:
+        """Make up for a sleep, or for a clock that was set."""
+        for name in _PATIENCE + _ORDER * (jump < 0):
+            setattr(self, name, getattr(self, name) and getattr(self, name) + jump)
+        if jump < 0 and self.log_place:
+            place = Place(*self.log_place)
+            shifted = replace(place, since=place.since + jump, newest=place.newest + jump)
+            self.log_place = list(astuple(shifted))
 
     @property
     def compacting(self) -> bool:

@@ -29,11 +29,12 @@ def add(ws):
 
 @pytest.fixture
 def pass_time(monkeypatch):
-    """Move this process's clock on by some seconds."""
+    """Move this process's clocks on by some seconds. With `awake=False`, as in a sleep."""
 
-    def move(seconds):
-        clock = time.time
-        monkeypatch.setattr(time, "time", lambda: clock() + seconds)
+    def move(seconds, *, awake=True):
+        for name in ("time", "monotonic")[: 1 + awake]:
+            clock = getattr(time, name)
+            monkeypatch.setattr(time, name, lambda clock=clock: clock() + seconds)
 
     return move
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import pytest
@@ -187,3 +188,29 @@ def test_a_bad_name_or_lease_claims_nothing(ws, add, name, lease):
     with pytest.raises(BadInput):
         claim(ws, name, lease=lease)
     assert ws.board.tasks.get(task).state is State.TODO
+
+
+@pytest.mark.parametrize("jump", [8 * 3600, -3600], ids=["a sleep", "set back"])
+def test_a_lease_lasts_as_long_whatever_the_clock_does(ws, add, pass_time, jump):
+    tasks = [claims.claim(ws, USER, add(), f"worker {n}", 60).id for n in range(3)]
+
+    def states():
+        ws.board.tasks.expire_leases()
+        return {ws.board.tasks.get(task).state for task in tasks}
+
+    pass_time(20)
+    pass_time(jump, awake=False)
+    pass_time(30)
+    assert states() == {State.DOING}
+    pass_time(11)
+    assert states() == {State.TODO}
+
+
+@pytest.mark.parametrize("uptime", [-10**6, 30], ids=["shorter uptime", "longer uptime"])
+def test_a_reboot_gives_a_lease_no_more_than_its_length(ws, add, pass_time, monkeypatch, uptime):
+    task = claims.claim(ws, USER, add(), "worker", 60).id
+    pass_time(86400, awake=False)
+    clock = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + uptime)
+    ws.board.tasks.expire_leases()
+    assert 0 < ws.board.tasks.get(task).lease_until - time.time() <= 60

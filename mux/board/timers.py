@@ -1,0 +1,70 @@
+"""Keeps the board's deadlines true when the machine has slept or its clock was set."""
+
+import time
+
+from mux import clock
+from mux.board.database import Database
+
+_LEAP, _DOUBTED_FOR = 7 * 86400, 86400
+_OF_OPEN_TASKS = "task_id IN (SELECT id FROM tasks WHERE state IN ('doing', 'review'))"
+_PATIENCE = (
+    ("tasks", "lease_until", "lease_until IS NOT NULL"),
+    ("tasks", "lent_until", "lent_until IS NOT NULL"),
+    ("messages", "awaited_until", "open"),
+    ("messages", "entered_at", "state = 'sending'"),
+    ("runs", "counted_at", "ended_at IS NULL"),
+    ("runs", "status_at", "ended_at IS NULL AND status NOT IN ('idle', 'waiting')"),
+)
+"""Time in which nobody could act counts against nobody."""
+_ORDER = (
+    ("runs", "status_at", "ended_at IS NULL AND status IN ('idle', 'waiting')"),
+    ("runs", "started_at", _OF_OPEN_TASKS),
+    ("runs", "remedy_at", "remedy_at IS NOT NULL"),
+    ("runs", "limited_until", "limited_until IS NOT NULL"),
+    ("calls", "limited_until", "limited_until IS NOT NULL"),
+    ("turns", "started_at", _OF_OPEN_TASKS),
+    ("landings", "created_at", _OF_OPEN_TASKS),
+    ("landings", "returned_at", _OF_OPEN_TASKS),
+    ("reviews", "returned_at", _OF_OPEN_TASKS),
+)
+"""When the clock is set back, the past goes with it, so that what comes next is still later."""
+_OF_ORDERS = ("since", "given", "starved_since")
+
+
+class Timers:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def catch_up(self) -> None:
+        """Call this before a deadline is compared with the time."""
+        if self._jump() != 0:
+            self.take_reading()
+
+    def take_reading(self) -> None:
+        """Call this on setting a long deadline: a reboot then gives back no more than all of it."""
+        with self._db.transaction():
+            if jump := self._jump():
+                self._shift(jump)
+            self._db.query("UPDATE clock SET wall = ?, awake = ?", clock.reading())
+
+    def has_leapt(self) -> bool:
+        """Whether the date has just moved so far ahead that it may be wrong."""
+        self.catch_up()
+        return bool(self._db.query("SELECT 1 FROM clock WHERE doubted_until > ?", (time.time(),)))
+
+    def _jump(self) -> float | None:
+        rows = self._db.query("SELECT wall, awake FROM clock WHERE wall IS NOT NULL")
+        return clock.jump_since(tuple(rows[0])) if rows else None
+
+    def _shift(self, jump: float) -> None:
+        query = self._db.query
+        for table, column, where in _PATIENCE + _ORDER * (jump < 0):
+            query(f"UPDATE {table} SET {column} = {column} + ? WHERE {where}", (jump,))
+        for path in (f"$.{name}" for name in _OF_ORDERS if jump < 0):
+            query(
+                "UPDATE orders SET value = json_set(value, ?, json_extract(value, ?) + ?)"
+                " WHERE json_extract(value, ?) IS NOT NULL",
+                (path, path, jump, path),
+            )
+        if abs(jump) > _LEAP:
+            query("UPDATE clock SET doubted_until = ?", ((jump > 0) * (time.time() + _DOUBTED_FOR),))
