@@ -189,9 +189,9 @@ def _board(ws: Workspace) -> Iterator[Finding]:
         if task.worktree and not Path(task.worktree).is_dir():
             fix = f"`mux resume {task.id}` makes it again, from the last snapshot."
             yield Finding("note", f"task {task.id}", f"its worktree is gone: {task.worktree}", fix)
-    if strays := [str(path) for path in ws.area.glob("[0-9]*") if str(path) not in known]:
-        fix = "mux leaves them alone. `git worktree remove` takes one away."
-        yield Finding("note", "worktrees", f"not on the board: {listing(strays)}", fix)
+    for stray in sorted(path for path in ws.area.glob("[0-9]*") if str(path) not in known):
+        fix = "mux leaves it alone. Commit what you want of it, then `git worktree remove` it."
+        yield Finding("note", "worktrees", f"not on the board: {stray}", fix)
     for operation in ws.board.operations.open():
         detail = f"its {operation.action} is under way, or was interrupted"
         yield Finding("note", f"task {operation.task_id}", detail, "The next command finishes it.")
@@ -201,7 +201,7 @@ def _processes(ws: Workspace) -> Iterator[Finding]:
     from mux.tasks.shutdown import supervisor_identity
 
     pid = supervisor_identity(ws)
-    log = ws.state / "supervisor.log"
+    log = ws.supervisor_log
     detail = f"process {pid}" if pid else "not running; it starts when it is needed"
     yield Finding("ok", "supervisor", f"{detail}; log: {log}" if log.exists() else detail)
     if server := ws.panes.server.record():

@@ -63,6 +63,10 @@ class BadBoard(BadInput):
     """The board is damaged, or was written by a newer mux."""
 
 
+class NewerBoard(BadBoard):
+    """Nothing is wrong with the board: this mux is too old for it."""
+
+
 class Untrusted(BadInput):
     """The team's configuration differs from what the user last approved."""
 

@@ -45,6 +45,17 @@ def write_private(path: Path, text: str, mode: int = 0o600) -> Path:
     return draft.replace(path)
 
 
+def keep_end(log: Path, limit: int) -> None:
+    """Cut a log that is past `limit` to half of that. Its writers must append, and may go on."""
+    with suppress(OSError), log.open("r+b") as stream:  # There is none, or the disk is full.
+        if stream.seek(0, os.SEEK_END) > limit:
+            stream.seek(-(limit // 2), os.SEEK_END)
+            end = b"[the start of this log was cut]\n" + stream.read(limit // 2)
+            stream.truncate(len(end))
+            stream.seek(0)
+            stream.write(end)
+
+
 def ring(bell: Path, sound: bytes = b"!") -> bool:
     """Write to a FIFO. False if nobody is listening; with no `sound`, that is all it does."""
     try:

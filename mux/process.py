@@ -14,11 +14,13 @@ import psutil
 
 from mux import trace
 from mux.errors import MuxError
+from mux.files import keep_end
 from mux.text import last_lines
 
 MARK = "MUX_MARK"
 """The variable by which a child is still known after it has left its parent and its session."""
 GRACE = 3.0
+LARGEST_LOG, _CUT_EVERY = 2**23, 0.5
 _OUTPUT_BYTES, _ANSWER_BYTES = 64_000, 2**24
 
 
@@ -105,11 +107,12 @@ def run_to_end(
     With a `question` as its input, its standard output is kept apart, as the answer.
     """
     with (
-        log_file.open("w+b") if log_file else tempfile.TemporaryFile() as log,
+        log_file.open("a+b") if log_file else tempfile.TemporaryFile() as log,
         tempfile.TemporaryFile() as asked,
         tempfile.TemporaryFile() as answer,
     ):
         trace.ran(argv[0], argv[1:])
+        log.truncate(0)
         asked.write((question or "").encode())
         asked.seek(0)
         child = subprocess.Popen(
@@ -122,9 +125,7 @@ def run_to_end(
             start_new_session=True,
         )
         try:
-            code = child.wait(time_limit)
-        except subprocess.TimeoutExpired:
-            code = None
+            code = _wait(child, time_limit, log_file)
         finally:
             # The id of a session is not reused while a member lives.
             ours = child.poll() is None or not psutil.pid_exists(child.pid)
@@ -134,6 +135,16 @@ def run_to_end(
         answer.seek(0)
         output = last_lines(log.read().decode(errors="replace"), 200)
         return Finished(code, output, answer.read(_ANSWER_BYTES).decode(errors="replace"))
+
+
+def _wait(child: "subprocess.Popen[bytes]", time_limit: float, log_file: Path | None) -> int | None:
+    deadline = time.monotonic() + time_limit
+    while child.returncode is None and (left := deadline - time.monotonic()) > 0:
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(min(left, _CUT_EVERY))
+        if log_file:
+            keep_end(log_file, LARGEST_LOG)
+    return child.returncode
 
 
 def _runs(process: psutil.Process) -> bool:

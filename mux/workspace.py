@@ -3,6 +3,7 @@
 The doors open on first use, so that a command pays only for the libraries that it needs.
 """
 
+import json
 import os
 import sys
 import zlib
@@ -13,9 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.board import Board
+from mux.board.migrations import MIGRATIONS
 from mux.errors import BadInput, Taken
-from mux.files import private_dir
-from mux.files import ring as ring
+from mux.files import private_dir, ring, write_private
 from mux.git.locate import Location, locate
 from mux.model import Task
 
@@ -29,6 +30,9 @@ RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK", "MUX_TOKEN", "MUX_MCP_URL")
 """What tells a process that it belongs to a run."""
 AREA_SUFFIX = ".mux"
 _LONGEST_PATH = 480  # SQLite allows 512 bytes, with its file names and their suffixes.
+_EDITION = [len(MIGRATIONS), Path(__file__).stat().st_ctime_ns]
+"""Grows with each upgrade. Installers keep a file's own time, but not that of its inode."""
+_EDITION_FILE = "supervisor.edition"
 
 
 class Workspace:
@@ -149,6 +153,10 @@ class Workspace:
         return self.state / "bell"
 
     @property
+    def supervisor_log(self) -> Path:
+        return self.state / "supervisor.log"
+
+    @property
     def supervisor_mark(self) -> str:
         """Carried by a supervisor from its first instant, long before it has recorded its pid."""
         return f"supervisor:{self.state}"
@@ -164,15 +172,28 @@ class Workspace:
         return ring(self.bell, b"")
 
     def wake_supervisor(self) -> None:
-        """Have the supervisor look at the board, and start one if none is there."""
-        if not ring(self.bell):
+        """Have the supervisor look at the board, and start one if no fit one is there."""
+        if not ring(self.bell) or self.has_outdated_supervisor:
             self._start_supervisor()
+
+    def note_supervisor(self) -> None:
+        """Record the code that this process runs, and where it has found the repository."""
+        write_private(self.state / _EDITION_FILE, json.dumps([_EDITION, str(self.state)]))
+
+    @property
+    def has_outdated_supervisor(self) -> bool:
+        """Whether it began before this mux was installed, or before the repository moved."""
+        try:
+            edition, place = json.loads((self.state / _EDITION_FILE).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return False
+        return bool(edition < _EDITION or not Path(place).is_dir())
 
     def _start_supervisor(self) -> None:
         import subprocess
 
         env = {name: value for name, value in os.environ.items() if name not in RUN_VARIABLES}
-        with (self.state / "supervisor.log").open("ab") as log:
+        with self.supervisor_log.open("ab") as log:
             # The process forks and its parent exits, so that it is nobody's child.
             subprocess.run(
                 [sys.executable, "-P", "-m", "mux.supervisor", str(self.root)],

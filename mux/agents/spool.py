@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mux.files import write_private
-from mux.workspace import ring
+from mux.files import ring, write_private
 
 REPORT = "Report"
 

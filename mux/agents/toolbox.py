@@ -13,9 +13,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mux import process
-from mux.files import write_private
+from mux.files import ring, write_private
 from mux.model import SUPERVISOR, WARNING, Run
-from mux.workspace import Workspace, ring
+from mux.workspace import Workspace
 
 HOST, PATH = "127.0.0.1", "/mcp"
 TOKEN_VARIABLE, URL_VARIABLE = "MUX_TOKEN", "MUX_MCP_URL"

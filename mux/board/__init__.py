@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mux.board.backups import Backups
 from mux.board.calls import Calls
 from mux.board.cards import read_cards
 from mux.board.database import Database
@@ -28,7 +29,7 @@ class Board:
     def __init__(self, path: Path) -> None:
         self._db = db = Database(path)
         self.transaction = db.transaction
-        self.check = db.check
+        self.skip_ids = db.skip_ids
         self.close, self.release = db.close, db.release
         self.announce, self.listen, self.version = db.announce, db.listen, db.version
         self.events = Events(db)
@@ -52,6 +53,12 @@ class Board:
         self.handoffs = Handoffs(db, self.texts)
         self.plans = Plans(db)
         self.orders = Orders(db)
+        self.backups = Backups(db, self.operations)
+
+    def check(self) -> None:
+        """Read the whole file, and raise if any of it is damaged."""
+        self._db.check()
+        self.cards()
 
     def needs_supervisor(self) -> bool:
         """Whether anything is under way that it has to watch or finish."""

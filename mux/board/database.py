@@ -10,9 +10,10 @@ from pathlib import Path
 
 from mux.board.listeners import Listener, announce
 from mux.board.migrations import MIGRATIONS
-from mux.errors import BadBoard, MuxError
+from mux.errors import BadBoard, MuxError, NewerBoard
 from mux.text import one_line
 
+BACKUPS = "backups"
 BUSY_TIMEOUT = 60
 _MOST_SPARES = 4
 _SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
@@ -23,6 +24,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.has_written = False
         self._local = threading.local()
         self._spares: list[sqlite3.Connection] = []
         self._listeners = path.with_name("listeners")
@@ -37,7 +39,7 @@ class Database:
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise self._explained(error) from error
         if not connection.in_transaction and connection.total_changes != self._local.announced:
-            self._local.announced = connection.total_changes
+            self._local.announced, self.has_written = connection.total_changes, True
             self.announce()
         return rows
 
@@ -68,6 +70,28 @@ class Database:
         """Read the whole file, and raise if any of it is damaged."""
         if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise self.damaged(verdict)
+
+    def copy_to(self, path: Path) -> None:
+        """As this thread's transaction sees it. Raises if the copy is not sound."""
+        path.touch(0o600)
+        try:
+            with closing(sqlite3.connect(path, isolation_level=None)) as copy:
+                copy.execute("PRAGMA journal_mode = OFF")
+                self._connection().backup(copy)
+                (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
+        if verdict != "ok":
+            raise self.damaged(verdict)
+
+    def skip_ids(self, table: str, highest: int) -> None:
+        """Have the table give out no id up to that one."""
+        self.query(
+            "INSERT INTO sqlite_sequence SELECT ?, 0"
+            " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = ?)",
+            (table, table),
+        )
+        self.query("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", (highest, table))
 
     def close(self) -> None:
         """Close this thread's connection."""
@@ -105,9 +129,10 @@ class Database:
 
     def _create(self) -> None:
         """Link a finished file into place, so that an empty one can only mean damage."""
-        log = self.path.with_name(f"{self.path.name}-wal")
-        if log.exists() and not self.path.exists():  # SQLite would replay it into the new file.
-            raise self.damaged(f"it is gone, but its {log.name} is still there")
+        # SQLite would replay a log into the new file, and a new board would overwrite the backups.
+        for name in (f"{self.path.name}-wal", BACKUPS):
+            if self.path.with_name(name).exists() and not self.path.exists():
+                raise self.damaged(f"it is gone, but {name} is still there")
         draft = self.path.with_name(f".new-{os.urandom(4).hex()}")
         draft.touch(0o600)
         try:
@@ -124,7 +149,7 @@ class Database:
     def _missing_migrations(self) -> list[str]:
         applied = {str(row["name"]) for row in self.query("SELECT name FROM migrations")}
         if unknown := applied - MIGRATIONS.keys():
-            raise BadBoard(
+            raise NewerBoard(
                 f"the board {self.path} was written by a newer mux (migration {max(unknown)})",
                 "Upgrade mux. The board was not changed.",
             )
@@ -147,11 +172,12 @@ class Database:
             or isinstance(error, UnicodeDecodeError)
         ):
             return self.damaged(str(error))
+        if not os.access(self.path.parent, os.W_OK):
+            return MuxError(f"the folder {self.path.parent} is read-only", "Make it writable.")
         return MuxError(f"cannot use the board {self.path}: {error}", "`mux doctor` checks it.")
 
     def damaged(self, cause: str) -> BadBoard:
         return BadBoard(
             f"the board {self.path} is damaged ({one_line(cause, 100)})",
-            "Worktrees and branches are untouched. Restore the file from a backup, or run"
-            f" `mux down` and move {self.path.name}* away to begin with an empty board.",
+            "Worktrees and branches are untouched. `mux doctor --repair` restores the backup.",
         )

@@ -67,4 +67,5 @@ class Timers:
                 (path, path, jump, path),
             )
         if abs(jump) > _LEAP:
-            query("UPDATE clock SET doubted_until = ?", ((jump > 0) * (time.time() + _DOUBTED_FOR),))
+            until = time.time() + _DOUBTED_FOR if jump > 0 else None
+            query("UPDATE clock SET doubted_until = ?", (until,))

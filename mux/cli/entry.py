@@ -23,7 +23,7 @@ def _run(arguments: list[str]) -> int:
 
         session = Session(Path())
         list_tasks(session, everything="--all" in arguments, as_json="--json" in arguments)
-        session.show_warnings()
+        session.finish()
         return 0
     from mux.cli.root import run_command
 

@@ -8,7 +8,7 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli, has_terminal, json_option
 from mux.errors import BadBoard, MuxError
-from mux.text import count, visible
+from mux.text import age, count, visible
 
 
 @cli.command()
@@ -37,16 +37,19 @@ def demo() -> None:
 
 
 @cli.command()
+@click.option("--repair", is_flag=True, help="First restore a damaged board from its backup.")
 @json_option
 @click.pass_obj
-def doctor(session: Session, as_json: bool) -> int:
+def doctor(session: Session, repair: bool, as_json: bool) -> int:
     """Check git, tmux, the agents, the configuration and the board.
 
-    Exits 1 if something keeps mux from working.
+    Exits 1 if something keeps mux from working. A repair ends all agents, keeps the damaged
+    file, and lists the worktrees that the backup does not know.
     """
-    from mux.doctor import examine
+    from mux.doctor import Finding, examine
 
-    findings = examine(session.folder)
+    findings = [Finding("note", "repair", *_repair(session))] if repair else []
+    findings += examine(session.folder)
     if as_json:
         output.data([asdict(finding) for finding in findings])
     else:
@@ -56,6 +59,19 @@ def doctor(session: Session, as_json: bool) -> int:
             rows += [("", "", f"-> {finding.fix}")] if finding.fix else []
         output.table(rows)
     return int(any(finding.level == "error" for finding in findings))
+
+
+def _repair(session: Session) -> tuple[str, str]:
+    """What was done, and the next step."""
+    from mux.upkeep import repairing
+
+    if not (done := repairing.repair(session.ws)):
+        return "the board is sound, so nothing was changed", ""
+    what = "no backup could be read, so the board is empty"
+    if done.backed_up_at:
+        what = f"restored the board as it was {age(time.time() - done.backed_up_at)} ago"
+    then = "`mux resume` brings the agents back. Restart any open `mux` or `mux serve`."
+    return f"{what}; the damaged one is in {done.damaged_in}", then
 
 
 @cli.command()

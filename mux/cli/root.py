@@ -186,7 +186,7 @@ def cli(context: click.Context, folder: Path) -> None:
 
         run(ws)
     else:
-        context.call_on_close(session.show_warnings)
+        context.call_on_close(session.finish)
 
 
 def run_command() -> int:

@@ -22,6 +22,12 @@ class Session:
         self.folder = folder
         self._heard: int | None = None
 
+    def finish(self) -> None:
+        self.show_warnings()
+        if "ws" in vars(self) and "board" in vars(self.ws):
+            self.ws.board.backups.on_leaving()
+            self.ws.board.close()  # The last to do so leaves the whole board in one file.
+
     def show_warnings(self) -> None:
         """Of hooks, set-ups and fetches that failed during this command, without failing it."""
         if self._heard is not None and self.ws.state.exists():

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, MuxError, Taken
 from mux.landing import discarding, handing_in, merging, retiring, scratch, target
-from mux.model import Action, Actor, Landing, Operation, Progress, State, Task
+from mux.model import CLOSED, Action, Actor, Landing, Operation, Progress, State, Task
 from mux.tasks import family
 from mux.tasks.locks import PATIENCE, holding
 from mux.text import count
@@ -197,6 +198,17 @@ def expire(ws: Workspace) -> None:
     scratch.remove_logs_before(ws, moment)
     for operation in ws.board.operations.finished_before(moment):
         let_go(ws, operation)
+        with suppress(Taken):
+            forget(ws, operation.task_id)
+
+
+def forget(ws: Workspace, task_id: int) -> None:
+    """Remove the screens, signals and prompts of a task that no undo can bring back."""
+    with holding(ws, task_id, patience=0) as task:
+        if task.state not in CLOSED or task.worktree or ws.board.operations.undoable(task_id):
+            raise Taken(f"task {task_id} may still come back")
+        folders.remove_tree(ws.task_dir(task_id))
+        ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id)))
 
 
 def let_go(ws: Workspace, operation: Operation, patience: float = PATIENCE) -> None:

@@ -1,13 +1,16 @@
 """`python -m mux.supervisor REPOSITORY`. Commands start it; it ends when there is nothing to do."""
 
 import os
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from mux.errors import MuxError, Taken
+from mux.files import ring
 from mux.supervisor.bell import Bell
 from mux.supervisor.door import Door
-from mux.workspace import Workspace, ring
+from mux.workspace import Workspace
 
 _SUCCESSION_PATIENCE = 30
 
@@ -18,7 +21,9 @@ def main(folder: str) -> None:
     ws = Workspace.open(Path(folder))
     for _ in range(_SUCCESSION_PATIENCE * 5):
         if ring(ws.bell):
-            return  # One is at work already.
+            if not ws.has_outdated_supervisor:
+                return  # One is at work already.
+            _end_predecessor(ws)
         try:
             with ws.lock("the supervisor", patience=0.2), Bell(ws) as bell, Door(ws) as door:
                 from mux.supervisor.loop import Supervisor  # Slow, so only once the post is won.
@@ -27,6 +32,15 @@ def main(folder: str) -> None:
                 return
         except Taken:
             continue  # Its holder is on the way in, or on the way out.
+
+
+def _end_predecessor(ws: Workspace) -> None:
+    """It alone: the agents go on, and what it was doing is recovered as after any kill."""
+    from mux.tasks.shutdown import supervisor_identity
+
+    if pid := supervisor_identity(ws):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
 
 
 if __name__ == "__main__":

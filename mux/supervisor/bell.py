@@ -20,6 +20,7 @@ class Bell:
         started = process.started_at(os.getpid())
         write_private(self._ws.state / "supervisor.started", json.dumps(started))
         write_private(self._ws.state / "supervisor.pid", str(os.getpid()))
+        self._ws.note_supervisor()
         self.listen()
         return self
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable
 
 from mux import trace
 from mux.errors import MuxError, Taken, TmuxFailed
-from mux.workspace import Workspace, ring
+from mux.files import ring
+from mux.workspace import Workspace
 
 _REST_AFTER_ERROR = 5.0
 _TRACED = ("start", "landing", "unattended", "recovery", "heal", "review")

@@ -11,13 +11,14 @@ from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
 from mux.config.sources import user_file
 from mux.errors import BadInput, TmuxFailed
-from mux.landing import collecting, queue, radar, recovery, trying, unattended, undoing
+from mux.landing import collecting, queue, radar, recovery, trying, unattended
 from mux.landing.pulls import watching
 from mux.model import Action, Run, Status
 from mux.pipeline import rounds
 from mux.supervisor.attending import POLL, Attendance
 from mux.supervisor.awake import Awake
 from mux.supervisor.bell import Bell
+from mux.supervisor.chores import BACKUP, Chores
 from mux.supervisor.door import Door
 from mux.supervisor.jobs import Jobs, kind_of, log
 from mux.tasks import budgets, dispatch
@@ -30,7 +31,6 @@ IDLE_EXIT = 60.0
 _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 1.0, 0.15, 0.02
 _LONGEST_DOZE = 25.0
 _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
-_EXPIRE_EVERY = 3600.0
 
 
 class Supervisor:
@@ -39,12 +39,12 @@ class Supervisor:
         self._ws, self._bell, self._door = ws, bell, door
         self._jobs, self._awake = Jobs(ws), Awake()
         self._attendance = Attendance(ws, self._jobs)
+        self._chores = Chores(ws, self._jobs)
         self._lookout = radar.Lookout(ws)
         self._notifier = Notifier(ws)
         self._config = Config()
         self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
         self._config_stamp: object = None
-        self._expired_at = 0.0
         self._news: object = None
         self._news_at = 0.0
         self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
@@ -57,6 +57,7 @@ class Supervisor:
             if self._has_work():
                 busy_at = time.monotonic()
             elif time.monotonic() - busy_at > IDLE_EXIT and self._may_leave():
+                self._ws.board.backups.on_leaving()
                 return
             time.sleep(max(0, began + _SHORTEST_ROUND - time.monotonic()))
             awake_at = time.monotonic() + self._doze(began)
@@ -100,7 +101,7 @@ class Supervisor:
     def _has_work(self) -> bool:
         board = self._ws.board
         return bool(
-            self._jobs.running()
+            self._jobs.running() - {BACKUP}
             or board.runs.need_watching()
             or board.operations.open()
             or board.landings.queued()
@@ -150,9 +151,7 @@ class Supervisor:
             jobs.start("radar", sweep)
         if self._notifier.is_due():
             jobs.start("notifying", partial(self._notifier.attend, self._config))
-        if time.time() - self._expired_at > _EXPIRE_EVERY:
-            self._expired_at = time.time()
-            jobs.start("expiry", partial(undoing.expire, ws))
+        self._chores.attend()
         self._look_outside()
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
         for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):

@@ -10,11 +10,18 @@ from mux.workspace import Workspace
 ASK_THE_USER = "Ask the user to do it, from a terminal of their own."
 
 
-def identify(ws: Workspace) -> Actor:
-    """A process is a run's if its environment says so, or if it descends from the run."""
+def by_environment(ws: Workspace) -> Actor:
+    """All that can be told without the board."""
     task, folder = os.environ.get("MUX_TASK", ""), os.environ.get("MUX_RUN")
     if task.isdecimal() and (folder is None or Path(folder).is_relative_to(ws.state)):
         return Actor(f"task {task}", int(task))
+    return USER
+
+
+def identify(ws: Workspace) -> Actor:
+    """A process is a run's if its environment says so, or if it descends from the run."""
+    if (named := by_environment(ws)).task is not None:
+        return named
     if runs := ws.board.runs.live():
         from mux import process  # Loads psutil, which most calls can do without.
 

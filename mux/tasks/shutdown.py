@@ -7,10 +7,11 @@ from contextlib import ExitStack, suppress
 
 from mux import process
 from mux.errors import MuxError, Taken
+from mux.files import ring
 from mux.model import STARTED, Action, Actor
 from mux.tasks import actors, dispatch, start_journal, stopping
 from mux.tasks.locks import task_lock
-from mux.workspace import Workspace, ring
+from mux.workspace import Workspace
 
 _PATIENCE = 10.0
 
@@ -19,7 +20,7 @@ def down(ws: Workspace, actor: Actor) -> int:
     """Returns how many agents were running. One task's trouble keeps nothing else alive."""
     actors.require_user(actor, "shut mux down")
     dispatch.withdraw_order(ws, actor, "mux was shut down")
-    _end_supervisor(ws)  # First, so that it starts no more, and lets go of its tasks.
+    end_supervisor(ws)  # First, so that it starts no more, and lets go of its tasks.
     ws.board.reviews.call_off()
     ws.board.reviews.stop_driving()
     running = {run.task_id for run in ws.board.runs.live()}
@@ -34,7 +35,7 @@ def down(ws: Workspace, actor: Actor) -> int:
 
 def end_background(ws: Workspace) -> None:
     """End the supervisor and the tmux server. This needs no board, so it works on a damaged one."""
-    _end_supervisor(ws)
+    end_supervisor(ws)
     with ws.lock(stopping.TMUX_LOCK):
         ws.panes.server.stop()
 
@@ -50,7 +51,7 @@ def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
             stopping.end_run(ws, actor, run, dispatch.SHUT_DOWN)
 
 
-def _end_supervisor(ws: Workspace) -> None:
+def end_supervisor(ws: Workspace) -> None:
     deadline = time.monotonic() + _PATIENCE
     while True:
         pid = supervisor_identity(ws)

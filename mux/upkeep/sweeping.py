@@ -94,16 +94,8 @@ def _of_closed_tasks(ws: Workspace, tasks: Iterable[Task], moment: float) -> Ite
         folder = ws.task_dir(task.id)
         is_over = task.state in CLOSED and not task.worktree
         if is_over and (folder.exists() or snapshot.refs_of(task.id) in refs):
-            remove = partial(_forget, ws, task.id) if task.state_at < moment else None
+            remove = partial(undoing.forget, ws, task.id) if task.state_at < moment else None
             yield Item("run files", f"task {task.id}", size_of([folder]), remove)
-
-
-def _forget(ws: Workspace, task_id: int) -> None:
-    with holding(ws, task_id, patience=0) as task:
-        if task.state not in CLOSED or ws.board.operations.undoable(task_id):
-            raise Taken(f"task {task_id} may still come back")
-        folders.remove_tree(ws.task_dir(task_id))
-        ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id)))
 
 
 def _unaccounted(

@@ -46,6 +46,10 @@ def follow(ws: Workspace, task: Task) -> Task:
             folder = ws.area / folder.name
         if record.is_dir():
             folders.tie(Git(record, folder))
+        if not was.exists() and (run := ws.board.runs.find(task.run_id)) and run.live:
+            why = "the repository has moved, so its agent's signals are lost"
+            again = f"`mux stop {task.id}`, then `mux resume {task.id}`"
+            ws.board.tasks.flag(task.id, SUPERVISOR, f"{why}: {again}")
     columns: dict[str, object] = {"worktree": str(folder), "git_dir": str(record)}
     if record.is_dir() and not ws.git.tip(task.branch or ""):
         head = Git(record).maybe("symbolic-ref", "-q", "HEAD") or ""

@@ -206,7 +206,7 @@ def test_a_lease_lasts_as_long_whatever_the_clock_does(ws, add, pass_time, jump)
     assert states() == {State.TODO}
 
 
-@pytest.mark.parametrize("uptime", [-10**6, 30], ids=["shorter uptime", "longer uptime"])
+@pytest.mark.parametrize("uptime", [-(10**6), 30], ids=["shorter uptime", "longer uptime"])
 def test_a_reboot_gives_a_lease_no_more_than_its_length(ws, add, pass_time, monkeypatch, uptime):
     task = claims.claim(ws, USER, add(), "worker", 60).id
     pass_time(86400, awake=False)

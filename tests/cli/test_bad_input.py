@@ -139,15 +139,6 @@ def test_a_board_that_cannot_be_used_is_left_as_it_is(box, mux, spoil, message):
     assert not (box.root / "repo.mux").exists()
 
 
-def test_the_hint_for_a_damaged_board_leads_to_a_working_one(box):
-    box.add("A")
-    (box.state / "board.db").write_bytes(b"not a database" * 1000)
-    box.mux("down", code=2)
-    for path in box.state.glob("board.db*"):
-        path.rename(box.home / path.name)
-    assert box.json("add", "B")["state"] == "todo"
-
-
 def test_a_prompt_of_1_mb_works_and_one_more_byte_is_refused(box, mux):
     prompt = "é" * (MB // 2)
     assert (

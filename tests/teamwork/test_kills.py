@@ -6,10 +6,9 @@ import pytest
 
 from mux.landing import recovery
 from mux.model import State, Status
-from tests.landing.test_kills import killed_at
+from tests.support.faults import killed_at, strides
 
 pytestmark = pytest.mark.timeout(900)
-EVERY_STEP = pytest.param(1, marks=pytest.mark.slow)
 
 
 def recover(kin):
@@ -17,14 +16,14 @@ def recover(kin):
     assert not kin.ws.board.operations.open()
 
 
-@pytest.mark.parametrize("stride", [5, EVERY_STEP])
+@pytest.mark.parametrize("stride", strides(7))
 def test_a_killed_merge_loses_nothing_and_is_reported_once(kin, stride):
     outcomes = set()
     for step in itertools.count(0, stride):
         parent = kin.parent({"shared": "1\n2\n3\n"})
         child = kin.child(parent, {"shared": "1\n2\n3\nchild\n", "new": "n\n"}, says="Made it.")
         kin.edit(parent, {"shared": "parent\n1\n2\n3\n"})
-        killed = killed_at(step, kin, kin.collect)
+        killed = killed_at(step, kin.ws.board, kin.collect)
         kin.edit(parent, {"since": "s\n"})
         recover(kin)
         outcomes.add(kin.get(child).state)
@@ -42,7 +41,7 @@ def test_a_parent_that_edits_the_same_line_after_a_kill_keeps_its_edit(kin):
     for step in itertools.count():
         parent = kin.parent({"file": "old\n"}, Status.WORKING)
         child = kin.child(parent, {"file": "child\n"})
-        killed = killed_at(step, kin, lambda parent=parent: kin.wait(parent))
+        killed = killed_at(step, kin.ws.board, lambda parent=parent: kin.wait(parent))
         had_it = kin.texts(parent) == {"file": "child\n"}
         kin.edit(parent, {"file": "parent\n"})
         recover(kin)
@@ -61,7 +60,7 @@ def test_a_killed_undo_leaves_the_work_on_exactly_one_side(kin):
         parent = kin.parent()
         child = kin.child(parent, {"new": "n\n"})
         kin.merge(child)
-        killed = killed_at(step, kin, kin.undo)
+        killed = killed_at(step, kin.ws.board, kin.undo)
         recover(kin)
         sides = [kin.texts(task) for task in (parent, child) if kin.get(task).worktree]
         assert sides in ([{"new": "n\n"}], [{}, {"new": "n\n"}]), step
@@ -80,7 +79,7 @@ def test_a_killed_discard_or_its_undo_takes_all_of_a_family_or_none(kin, undoing
     for step in itertools.count():
         if undoing:
             kin.discard(top)
-        killed = killed_at(step, kin, kin.undo if undoing else lambda: kin.discard(top))
+        killed = killed_at(step, kin.ws.board, kin.undo if undoing else lambda: kin.discard(top))
         recover(kin)
         (state,) = set(kin.states(*family))
         if state is State.DISCARDED:

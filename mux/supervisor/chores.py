@@ -1,0 +1,32 @@
+"""What keeps mux's own files safe and small: backups, expiry, and the supervisor's log."""
+
+import math
+import time
+from functools import partial
+
+from mux.files import keep_end
+from mux.landing import undoing
+from mux.supervisor.jobs import Jobs
+from mux.workspace import Workspace
+
+BACKUP = "backup"
+_LOOK_EVERY, _EXPIRE_EVERY = 10.0, 3600.0
+_LARGEST_LOG = 2**20
+
+
+class Chores:
+    def __init__(self, ws: Workspace, jobs: Jobs) -> None:
+        self._ws, self._jobs = ws, jobs
+        self._looked_at = self._expired_at = -math.inf
+
+    def attend(self) -> None:
+        ws, now = self._ws, time.monotonic()
+        if now - self._looked_at < _LOOK_EVERY:
+            return
+        self._looked_at = now
+        keep_end(ws.supervisor_log, _LARGEST_LOG)
+        if ws.board.backups.is_due():
+            self._jobs.start(BACKUP, ws.board.backups.make)
+        if now - self._expired_at > _EXPIRE_EVERY:
+            self._expired_at = now
+            self._jobs.start("expiry", partial(undoing.expire, ws))
