@@ -5,7 +5,7 @@ BIN := .venv/bin
 # The tests mostly wait for other processes, so three workers suit even two cores.
 JOBS ?= 3
 
-.PHONY: run test test-full bench lint system dev agents
+.PHONY: run test test-full bench soak lint system dev agents
 
 run: system
 	@sh scripts/setup-venv.sh run
@@ -20,6 +20,9 @@ test-full: system dev agents
 bench: system dev
 	@sh scripts/setup-peers.sh
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: system dev
+	$(BIN)/python -u -m tests.faults.soak $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

@@ -1,0 +1,206 @@
+"""A fleet lands many tasks while its agents, the supervisor, the TUI and tmux are killed at random.
+
+`make soak` runs this at full size. In the last part only agents are killed, so that one supervisor
+and one TUI live long enough to show a leak. The user's part is scripted too: whenever `mux run`
+has ended, they nudge what it has left for them, and run it again.
+"""
+
+import argparse
+import contextlib
+import json
+import random
+import shlex
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+import psutil
+import pytest
+
+from mux.model import STARTED, State
+from mux.workspace import Workspace
+from tests.support.sandbox import Sandbox
+from tests.support.waiting import until
+
+CHECK = (
+    "! ls broken/* 2>/dev/null && ! grep -rs '^<<<<<<<' shared"
+    ' && [ -z "$(ls names 2>/dev/null | cut -d- -f1 | uniq -d)" ]'
+)
+KINDS = ["plain", "clash", "clash", "twin", "twin", "sloppy"] + ["plain"] * 14
+VICTIMS = {"agent": 12, "supervisor": 4, "TUI": 2, "tmux": 1}
+STORMY_SHARE, STANDSTILL, MOST_HITS = 0.6, 150, 4
+MORE_DESCRIPTORS, MORE_MEMORY = 10, 1.1
+
+
+class Soak:
+    def __init__(self, box, *, agents, tasks, seed, kill_every):
+        self.box, self.agents, self.kill_every = box, agents, kill_every
+        self.dice, self.folder = random.Random(seed), box.root / "soak"
+        self.kills, self.nudges, self.samples, self.most_live = Counter(), Counter(), [], 0
+        self.hits = Counter()
+        self.kinds = {n + 1: (KINDS[n % len(KINDS)], n // len(KINDS)) for n in range(tasks)}
+        self.hopeless = {*range(7, tasks + 1, 100)}
+        self.kinds |= dict.fromkeys(self.hopeless, ("hopeless", 0))
+        box.write(
+            self.folder / "plan.json", json.dumps({"tasks": self.kinds, "thinking": agents / 2})
+        )
+        worker = [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py"), self.folder]
+        box.program("worker", f'exec {shlex.join(map(str, worker))} "$1"')
+        box.config(
+            f'agent = "worker"\ncheck = {json.dumps(CHECK)}\nmin_free_memory = 0\n'
+            'watchdog.restart_after = 1\n[agents.worker]\ncommand = ["worker", "{prompt}"]\n'
+        )
+        box.mux("import", "-", input="".join(f"- Task {task}\n" for task in self.kinds))
+        self.ws, self.tui = Workspace.open(box.repo), box.terminal("mux")
+
+    def open_cards(self):
+        cards = self.ws.board.cards(State.TODO, State.BACKLOG, *STARTED)
+        return [card for card in cards if card.task.id not in self.hopeless]
+
+    def run(self, say=print):
+        runner, left, moved_at = None, None, time.monotonic()
+        # Each kind of victim is hit once, early, however short the run.
+        due, kill_at = [*VICTIMS], time.monotonic() + self.kill_every
+        while (cards := self.open_cards()) or runner.poll() is None:
+            now = time.monotonic()
+            if len(cards) != left:
+                if left and left // 50 != len(cards) // 50:
+                    say(f"{len(cards)} tasks left; kills so far: {dict(self.kills)}")
+                left, moved_at = len(cards), now
+            assert now - moved_at < STANDSTILL, self.account(cards)
+            if runner is None or runner.poll() is not None:
+                self.nudge(cards if runner else [])
+                log = (self.folder / "run.log").open("a")
+                runner = self.box.popen("run", "--merge", "-j", self.agents, stdout=log, stderr=log)
+                log.close()
+            live = self.ws.board.runs.live()
+            self.most_live = max(self.most_live, len(live))
+            is_stormy = due or left > len(self.kinds) * (1 - STORMY_SHARE)
+            if now > kill_at and live:
+                drawn = self.dice.choices([*VICTIMS], VICTIMS.values())[0] if is_stormy else "agent"
+                self.kill(due.pop(0) if due else drawn, live)
+                kill_at = now + self.dice.expovariate(1 / self.kill_every)
+            elif not is_stormy and left:
+                self.sample()
+            time.sleep(0.5)
+
+    def account(self, cards):
+        return "nothing lands any more\n" + "".join(
+            self.box.mux("log", card.task.id).stdout[-2000:] for card in cards[:5]
+        )
+
+    def nudge(self, cards):
+        for card in cards:
+            if card.task.state in STARTED:
+                self.nudges[(card.attention or "nothing said")[:70]] += 1
+                self.box.mux("resume", card.task.id, code=None)
+                self.box.mux("send", card.task.id, "The check failed. Go on.", code=None)
+
+    def tui_pid(self):
+        (child,) = psutil.Process(int(self.tui.format("#{pane_pid}"))).children() or [None]
+        return child and child.pid
+
+    def agent_to_kill(self, live):
+        """Often enough to use up a task's restarts, but not for ever."""
+        run = self.dice.choice(live)
+        self.hits[run.task_id] += 1
+        return run.pid if self.hits[run.task_id] <= MOST_HITS else None
+
+    def kill(self, victim, live):
+        server = self.ws.panes.server.record()
+        pid = {
+            "agent": lambda: self.agent_to_kill(live),
+            "supervisor": self.box.supervisor_pid,
+            "TUI": self.tui_pid,
+            "tmux": lambda: server and server.pid,
+        }[victim]()
+        for process in self.box.processes():  # Never one that has taken over the number.
+            if process.pid == pid:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+                    self.kills[victim] += 1
+        if victim == "TUI":
+            assert pid, f"the TUI has ended by itself:\n{self.tui.screen()}"
+            self.tui.tmux("kill-server")
+            self.tui = self.box.terminal("mux")
+        elif victim == "tmux":
+            self.box.mux("resume", code=None)
+
+    def sample(self):
+        for name, pid in (("supervisor", self.box.supervisor_pid()), ("TUI", self.tui_pid())):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if pid:
+                    process = psutil.Process(pid)
+                    self.samples.append((name, pid, process.num_fds(), process.memory_info().rss))
+
+    def growth(self, name):
+        """Descriptors and megabytes, each in the second and in the last quarter of the calm."""
+        pid = Counter(pid for who, pid, *_ in self.samples if who == name).most_common(1)[0][0]
+        rows = [(fds, rss / 1e6) for _, each, fds, rss in self.samples if each == pid]
+        parts = rows[len(rows) // 4 : len(rows) // 2], rows[-len(rows) // 4 :]
+        return [[median(row[column] for row in part) for part in parts] for column in (0, 1)]
+
+    def faults(self):
+        """Shuts everything down, and lists each fault by its kind."""
+        box, tasks = self.box, self.ws.board.tasks
+        assert self.tui_pid(), f"the TUI has ended by itself:\n{self.tui.screen()}"
+        self.tui.tmux("kill-server")
+        box.mux("down")
+        with contextlib.suppress(AssertionError):
+            until(lambda: not box.processes())
+        leftovers = [process.cmdline() for process in box.processes()]
+        homes = [box.repo, *(Path(tasks.get(task).worktree) for task in self.hopeless)]
+        files = (file for home in homes for file in (*home.glob("work/*"), *home.glob("shared/*")))
+        kept = {line for file in files for line in file.read_text().splitlines()}
+        written = (self.folder / "ledger").read_text().splitlines()
+        written += [f"task {task}" for task, (kind, _) in self.kinds.items() if kind == "clash"]
+        merges = Counter(box.git("log", "--format=%s", "main").split("\n"))
+        doubles = self.folder / "double-claims"
+        return {
+            "lost work": [line for line in written if line not in kept],
+            "double claims": doubles.read_text().split() if doubles.exists() else [],
+            "double merges": [subject for subject, times in merges.items() if times > 1],
+            "broken targets": self.broken_targets(),
+            "leftover processes": leftovers,
+            "tracebacks": box.supervisor_log().split("Traceback")[1:],
+        }
+
+    def broken_targets(self):
+        """The check is run afresh on every commit at which the target has stood."""
+        box, judge = self.box, self.box.root / "judge"
+        box.git("clone", "--quiet", "--shared", box.repo, judge)
+        script = f'git checkout --quiet "$1" && {CHECK}'
+        return [
+            commit
+            for commit in box.git("reflog", "--format=%H", "main").split()
+            if box.run("sh", "-c", script, "sh", commit, cwd=judge, code=None).returncode
+        ]
+
+
+def main():
+    parser = argparse.ArgumentParser("make soak ARGS=", description=__doc__)
+    for name, default in (("agents", 50), ("tasks", 500), ("seed", 1), ("kill-every", 4)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    began = time.monotonic()
+    with pytest.MonkeyPatch.context() as patch, contextlib.closing(Sandbox(patch)) as box:
+        soak = Soak(box, **vars(parser.parse_args()))
+        soak.run()
+        faults = soak.faults()
+        print(f"{len(soak.kinds) - len(soak.hopeless)} tasks landed", end=" ")
+        print(f"in {time.monotonic() - began:.0f} s, with up to {soak.most_live} agents alive")
+    print(f"kills: {dict(soak.kills)}\nnudges by the user: {dict(soak.nudges)}")
+    for kind, found in faults.items():
+        print(f"{kind}: {len(found)}", *found[:5])
+    is_flat = True
+    for name in ("supervisor", "TUI"):
+        (fds, fds_later), (size, size_later) = soak.growth(name)
+        print(f"{name}: {fds:.0f} then {fds_later:.0f} descriptors,", end=" ")
+        print(f"{size:.1f} then {size_later:.1f} MB")
+        is_flat &= fds_later <= fds + MORE_DESCRIPTORS and size_later <= size * MORE_MEMORY
+    return int(any(faults.values()) or not is_flat)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
