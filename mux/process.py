@@ -78,7 +78,7 @@ def end_trees(roots: Collection[int], marks: Collection[str]) -> None:
     for how in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         if not doomed:
             return
-        for process in doomed:
+        for process in sorted(doomed, key=lambda p: p.pid not in roots):  # Before its children go.
             with suppress(psutil.Error):  # It ended by itself, or is found again below.
                 process.send_signal(how)
                 if how is signal.SIGTERM and process.pid in roots:

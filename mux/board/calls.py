@@ -26,7 +26,7 @@ class Calls(Table[Call]):
                 (now - _KEPT_FOR,),
             )
             self.insert(task_id=task_id, at=now, **vars(usage), **columns)
-            if task_id and usage != Usage():
+            if task_id and not usage.is_unknown:
                 self._spending.charge(task_id, usage)
 
     def under(self, key: str) -> Call | None:

@@ -225,7 +225,7 @@ def _progress(report: "Report") -> str:
 
 
 def cost_of(usage: Usage) -> str:
-    return "none reported" if usage == Usage() else str(usage)
+    return "none reported" if usage.is_unknown else str(usage)
 
 
 def _show_report(report: "Report", as_json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from mux.model.landing import Checked, Clash, Pull, PullState, Verdict
 from mux.model.records import dataclass, field
 from mux.model.reviews import Review
-from mux.model.runs import Run, Status, Usage
+from mux.model.runs import Run, Status
 from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task
 
 
@@ -196,7 +196,7 @@ class Card:
             if run and (run.used is not None or run.context_window)
             else None,
             "compactions": task.compactions,
-            "usage": task.usage.as_json() if task.usage != Usage() else None,
+            "usage": None if task.usage.is_unknown else task.usage.as_json(),
             "changes": {"files": task.files, "added": task.added, "removed": task.removed}
             if task.snapshot
             else None,

@@ -78,6 +78,10 @@ class Usage:
     def tokens(self) -> int:
         return self.input + self.output
 
+    @property
+    def is_unknown(self) -> bool:
+        return not self.tokens and self.cost is None
+
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         cost = sum(costs) if costs else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from mux.errors import BadInput, GitFailed
 from mux.landing import picking, syncing
-from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State, Usage
+from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State
 from mux.text import count, duration, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -66,7 +66,7 @@ class Entrant:
             if task.snapshot
             else "",
             "time": duration(self.seconds) if card.run else "",
-            "tokens": f"{task.usage.tokens:,}" if task.usage != Usage() else "",
+            "tokens": f"{task.usage.tokens:,}" if not task.usage.is_unknown else "",
             "cost": "" if task.cost is None else f"${task.cost:,.2f}",
         }
 

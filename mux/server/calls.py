@@ -118,6 +118,7 @@ class Tool(BaseModel):
     @classmethod
     def called(cls, arguments: Mapping[str, Any], call: Call) -> str:
         tool, ws = cls._checked(arguments), call.ws
+        call.cancelled()  # From here on it knows the turn that it belongs to.
         if not cls.only_reads:
             recover(ws)
             trace.record(ws.state, "mcp")

@@ -67,7 +67,7 @@ def _obstacle(ws: Workspace, config: Config, task: Task, day: str | None) -> str
         whose = "the family's" if below else "the task's"
         used = sum((other.usage for other in below), top.usage)
         own = _reached(whose, "task", used, budget.task_tokens, budget.task_cost)
-    is_plain_shell = day and task.usage == Usage() and _profile(config, task).unrestricted
+    is_plain_shell = day and task.usage.is_unknown and _profile(config, task).unrestricted
     return own or (None if is_plain_shell else day)
 
 

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,11 @@ class Record:
     socket: str
     pid: int
     started: float | None
+
+
+def load_library() -> None:
+    """Call this before replacing `sys.stdout`, whose encoding libtmux reads when it is loaded."""
+    import_module("libtmux.common")
 
 
 def _call(args: list[str]) -> "tmux_cmd":

@@ -13,6 +13,7 @@ from mux.attention.background import Job, Jobs
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
 from mux.text import plain
+from mux.tmux.server import load_library
 from mux.tui import theme
 from mux.tui.board import BoardScreen
 from mux.tui.keyboard import Keyboard
@@ -30,6 +31,7 @@ class MuxApp(App[None], inherit_bindings=False):
     def __init__(self, ws: Workspace, banner: str = "") -> None:
         # With the terminal's own colours, NO_COLOR takes them out instead of making them grey.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        load_library()
         try:
             config = ws.sources.load()
         except BadInput:  # Each command that needs the settings says what is wrong with them.

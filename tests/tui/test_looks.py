@@ -121,6 +121,7 @@ def once_showing(*steps):
         await wait(lambda: board.reading.cursor >= 0)
         for step in steps:
             if isinstance(step, list):
+                await pilot.pause()  # A screen that a dialog covers is laid out no further.
                 await pilot.press(*step)
                 await pilot.app.keyboard.settled()
             else:
