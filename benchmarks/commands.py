@@ -89,7 +89,7 @@ def cards(size):
             return box.timed("mux", "claim", "--as", "me")
 
         yield compare(f"`mux ls`, {history}", 20, lambda box: box.timed("mux", "ls"))
-        yield compare(f"First frame, {history}", 5, lambda box: first_frame(box, "Task 9", "mux"))
+        yield compare(f"First frame, {history}", 5, lambda box: first_frame(box, "Task 3", "mux"))
         yield compare(f"`mux claim`, {history}", 20, claim)
         with _board(large) as board:
             board.execute("UPDATE tasks SET state = 'todo' WHERE state = 'done'")

@@ -8,14 +8,14 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
 """These change the order in which the text after them is drawn."""
-_KEYS = re.compile(
+_KEYS = (
+    r"(?a)"
     r"(?<![\w-])(?:(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|npm_|pypi-|hf_)"
     r"(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}|A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)"
     r"|(?<=Bearer )[\w.~+/=-]{20,}"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s+[\w+/=]{16,}|\s+[\w+/]+=+)*",
-    re.ASCII,
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s+[\w+/=]{16,}|\s+[\w+/]+=+)*"
 )
-_PASSWORD_IN_URL = re.compile(r"(://[^\s:/@]{0,200}:)[^\s/@]{1,200}@")
+_PASSWORD_IN_URL = r"(://[^\s:/@]{0,200}:)[^\s/@]{1,200}@"
 
 
 def plain(text: str) -> str:
@@ -25,8 +25,8 @@ def plain(text: str) -> str:
 
 def searchable(text: str) -> str:
     """Plain text in one Unicode form, without what has the shape of a key or a password."""
-    text = _KEYS.sub("[secret]", unicodedata.normalize("NFC", plain(text)))
-    return _PASSWORD_IN_URL.sub(r"\1[secret]@", text)
+    text = re.sub(_KEYS, "[secret]", unicodedata.normalize("NFC", plain(text)))
+    return re.sub(_PASSWORD_IN_URL, r"\1[secret]@", text)
 
 
 def visible(text: str) -> str:

@@ -59,14 +59,14 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             " AND state NOT IN ('done', 'discarded') ORDER BY race, id"
         )
         trials = db.query("SELECT value FROM orders WHERE name = ?", (TRY,))
-    cards = {row["id"]: Card(decode(db, Task, row), None, {}, 0) for row in tasks}
-    for row in runs:
-        cards[row["task_id"]].run = decode(db, Run, row)
+    cards = {task.id: Card(task, None, {}, 0) for task in decode(db, Task, tasks)}
+    for run in decode(db, Run, runs):
+        cards[run.task_id].run = run
     for task_id, after_id, state in edges:
         cards[task_id].after[after_id] = State(state)
         cards[task_id].carrying += [after_id] * (after_id in carrying)
-    for row in pulls:
-        cards[row["id"]].pull = decode(db, Pull, row)
+    for pull in decode(db, Pull, pulls):
+        cards[pull.id].pull = pull
     for task_id in cards.keys() & {json.loads(row[0])["task"] for row in trials}:
         cards[task_id].tried = True
     for task_id, number in queued:
@@ -81,11 +81,11 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             card.question = card.question or " ".join(text.split())
         else:
             card.unread += 1
-    for row in verdicts:
-        cards[row["task_id"]].verdict = decode(db, Verdict, row)
+    for verdict in decode(db, Verdict, verdicts):
+        cards[verdict.task_id].verdict = verdict
     for review in reviews:
         cards[review.task_id].review = review
-    for clash in (decode(db, Clash, row) for row in clashes):
+    for clash in decode(db, Clash, clashes):
         for task_id in cards.keys() & clash.tasks:
             cards[task_id].clashes.append(clash)
     for task_id, parent, state, report in children:

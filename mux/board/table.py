@@ -20,28 +20,42 @@ _WHERE_LISTED = {
 }
 
 
+def _from_json(text: str) -> object:
+    """Most are empty, and a board has thousands."""
+    return [] if text == "[]" else {} if text == "{}" else json.loads(text)
+
+
 @cache
 def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     decoders: dict[str, Callable[[Any], Any]] = {}
     for name, declared in types_of(record).items():
         kind: Any = get_args(declared)[0] if isinstance(declared, UnionType) else declared
         if get_origin(kind) in (list, dict):
-            decoders[name] = json.loads
+            decoders[name] = _from_json
         elif kind is bool or issubclass(kind, Enum):
             decoders[name] = kind
     return decoders
 
 
-def decode(db: Database, record: type[Record], row: sqlite3.Row) -> Record:
-    values = dict(zip(row.keys(), row, strict=True))
-    decoders = _decoders(record)  # type: ignore[arg-type]
+def decode(db: Database, record: type[Record], rows: Sequence[sqlite3.Row]) -> list[Record]:
+    """The first row is checked against the record's fields. The others only have to be filled."""
+    decoders = _decoders(record).items()  # type: ignore[arg-type]
+    names = rows[0].keys() if rows else []
+    records: list[Record] = []
     try:
-        for name, decoder in decoders.items():
-            if values[name] is not None:
-                values[name] = decoder(values[name])
-        return record(**values)
+        for row in rows:
+            values = dict(zip(names, row, strict=True))
+            for name, decoder in decoders:
+                if (value := values[name]) is not None:
+                    values[name] = decoder(value)
+            if records and len(values) == len(vars(records[0])):
+                records.append(object.__new__(record))
+                vars(records[-1]).update(values)
+            else:
+                records.append(record(**values))
     except (KeyError, TypeError, ValueError) as error:
         raise db.damaged(f"a {record.__name__.lower()} cannot be read: {error}") from error
+    return records
 
 
 def _encode(columns: dict[str, object]) -> list[object]:
@@ -86,4 +100,4 @@ class Table(Generic[Record]):
         return next(iter(self._select(f"{where} LIMIT 1", *values)), None)
 
     def _records(self, sql: str, values: Sequence[object]) -> list[Record]:
-        return [decode(self._db, self.record, row) for row in self._db.query(sql, values)]
+        return decode(self._db, self.record, self._db.query(sql, values))

@@ -91,6 +91,11 @@ class Tasks(Table[Task]):
                 self._events.add(task_id, SUPERVISOR, "withdrawn", "the card was removed again")
         return bool(gone)
 
+    def places(self) -> list[tuple[int, str, str, str]]:
+        """The id, worktree, git folder and branch of each that has them, and no more."""
+        sql = "SELECT id, worktree, git_dir, branch FROM tasks WHERE worktree IS NOT NULL"
+        return [tuple(row) for row in self._db.query(sql)]
+
     def with_worktree(self) -> list[Task]:
         return sorted(self._select("worktree IS NOT NULL"), key=lambda task: task.id)
 

@@ -20,11 +20,11 @@ def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Rev
         of_these = f"WHERE review_id IN (SELECT id {chosen})"
         votes = db.query(f"SELECT * FROM votes {of_these} ORDER BY rowid", values)
         findings = db.query(f"SELECT * FROM findings {of_these} ORDER BY id", values)
-    reviews = {row["id"]: decode(db, Review, row) for row in rows}
-    for row in votes:
-        reviews[row["review_id"]].votes.append(decode(db, Vote, row))
-    for row in findings:
-        reviews[row["review_id"]].findings.append(decode(db, Finding, row))
+    reviews = {review.id: review for review in decode(db, Review, rows)}
+    for vote in decode(db, Vote, votes):
+        reviews[vote.review_id].votes.append(vote)
+    for finding in decode(db, Finding, findings):
+        reviews[finding.review_id].findings.append(finding)
     return list(reviews.values())
 
 

@@ -1,7 +1,5 @@
 """Where the process begins and ends, and how errors become exit codes."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -11,8 +9,6 @@ from typing import NoReturn
 from mux.cli import output
 from mux.errors import MuxError
 from mux.text import one_line
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _run(arguments: list[str]) -> int:
@@ -30,10 +26,7 @@ def _run(arguments: list[str]) -> int:
     return run_command()
 
 
-def main() -> NoReturn:
-    # Importing makes many objects and no garbage. Looking for it costs a tenth of the start-up.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+def run() -> NoReturn:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # Closed by the caller, as some schedulers do.
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115

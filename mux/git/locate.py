@@ -1,12 +1,16 @@
 """Finds the repository. Every command begins here, so this module loads no GitPython."""
 
 import os
-import subprocess
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mux.errors import BadInput, MuxError
 from mux.model.records import dataclass
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
 
 LOCAL_VARIABLES = (
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
@@ -14,9 +18,12 @@ LOCAL_VARIABLES = (
 )  # fmt: skip
 """Set inside git's hooks and aliases. They would aim every git command at one checkout."""
 OLDEST_GIT = (2, 38)
+_OF_A_USED_ONE = (".git/mux/board.db", ".git/HEAD", ".git", ".")
 
 
-def ask_git(folder: Path, *args: str) -> subprocess.CompletedProcess[str]:
+def ask_git(folder: Path, *args: str) -> "CompletedProcess[str]":
+    import subprocess
+
     try:
         return subprocess.run(
             ["git", "-C", str(folder), *args],
@@ -73,6 +80,9 @@ class Location:
 def locate(folder: Path) -> Location:
     for name in LOCAL_VARIABLES:
         os.environ.pop(name, None)
+    with suppress(OSError):  # At the top of a checkout that mux has used, git need not be asked.
+        if all((folder / part).stat().st_uid == os.getuid() for part in _OF_A_USED_ONE):
+            return Location((folder / ".git").resolve(), folder.resolve())
     answer = ask_git(folder, "rev-parse", "--git-common-dir")
     if answer.returncode == 0:
         return Location((folder / answer.stdout.rstrip("\n")).resolve(), folder.resolve())

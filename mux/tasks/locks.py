@@ -29,7 +29,7 @@ def holding(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator
 
 
 def follow_changes_by_hand(ws: Workspace) -> None:
-    for task in ws.board.tasks.with_worktree():
-        if not mending.is_as_recorded(ws, task):
-            with suppress(Taken), holding(ws, task.id, patience=0):
+    for task_id, worktree, record, branch in ws.board.tasks.places():
+        if not mending.is_as_recorded(ws, worktree, record, branch):
+            with suppress(Taken), holding(ws, task_id, patience=0):
                 pass

@@ -38,9 +38,10 @@ class MuxApp(App[None], inherit_bindings=False):
             config = Config()
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
+        # Setting the theme applies these too. Each assignment would parse all the CSS again.
+        self.set_reactive(App.ansi_theme_dark, theme.terminal_colours(theme.DARK))
+        self.set_reactive(App.ansi_theme_light, theme.terminal_colours(theme.LIGHT))
         self.theme = theme.chosen(config.theme, os.environ).name
-        self.ansi_theme_dark = theme.terminal_colours(theme.DARK)
-        self.ansi_theme_light = theme.terminal_colours(theme.LIGHT)
         self.animation_level = "none"
         self.jobs = Jobs(ws)
         self.keyboard = Keyboard(self, super().on_event)

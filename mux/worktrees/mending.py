@@ -13,25 +13,26 @@ from mux.workspace import Workspace
 _LONGEST_POINTER = 8192
 
 
-def is_as_recorded(ws: Workspace, task: Task) -> bool:
+def is_as_recorded(
+    ws: Workspace, worktree: str | None, record: str | None, branch: str | None
+) -> bool:
     """A few reads of small files; git is not started."""
-    if not (task.worktree and task.git_dir):
+    if not (worktree and record):
         return True
     # Every command asks this of every task, and pathlib would take ten times as long.
-    record = task.git_dir
     return (
         record.rsplit("/", 2)[0] == str(ws.location.common)
         and (
-            _text(f"{record}/gitdir") == f"{task.worktree}/.git"
-            or _folder_of(Path(record)) in (Path(task.worktree), None)
+            _text(f"{record}/gitdir") == f"{worktree}/.git"
+            or _folder_of(Path(record)) in (Path(worktree), None)
         )
-        and _text(f"{record}/HEAD") in (f"ref: refs/heads/{task.branch}", "")
+        and _text(f"{record}/HEAD") in (f"ref: refs/heads/{branch}", "")
     )
 
 
 def follow(ws: Workspace, task: Task) -> Task:
     """Bring the card up to where things are now. Call this under the task's lock."""
-    if is_as_recorded(ws, task):
+    if is_as_recorded(ws, task.worktree, task.git_dir, task.branch):
         return task
     from mux.git.runner import Git
     from mux.worktrees import folders
