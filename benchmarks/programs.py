@@ -168,7 +168,7 @@ class Lazyagent(Program):
         self.step("C-k", name)
         self.step("s", "Spawn agent in")
         taken = self.agent_after("n")
-        self.screen.shows("Stand-in agent")
+        self.screen.shows("Agent 1")  # Its terminal is at times one column wide.
         return taken
 
     def sign_of(self, order):

@@ -18,6 +18,8 @@ from mux.workspace import Workspace
 
 T = TypeVar("T")
 _SETTLE, _UNHEARD = 0.03, 0.3
+_BURST = 0.25
+"""One signal often brings a few writes, and the last must not wait for the first."""
 
 
 class Bug(MuxError):
@@ -125,6 +127,7 @@ class Poll(Generic[T]):
         listener = self._poked if isinstance(self._poked, Listener) else None
         # A cursor that only passes over a card reads nothing.
         pause, rest = self._fastest, 0 if listener else _SETTLE
+        paid_at, longest_rest = 0.0, 1.0 if listener else self._slowest
         while not self._stopped.wait(rest):
             self._poked.clear()
             began = time.monotonic()
@@ -138,7 +141,9 @@ class Poll(Generic[T]):
             elif not self._stopped.is_set():
                 last, pause = seen, self._fastest
                 self._deliver(reading)
-            rest = min(4 * (time.monotonic() - began), _UNHEARD if listener else self._slowest)
+            now = time.monotonic()
+            paid_at = max(paid_at, began) + min(5 * (now - began), longest_rest)
+            rest = max(0, paid_at - now - (_BURST if listener else 0))
             if self._poked.wait(max(0, pause - rest)):
                 pause = self._fastest
         self._ws.board.close()

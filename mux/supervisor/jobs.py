@@ -35,11 +35,14 @@ class Jobs:
     def running(self) -> set[Hashable]:
         return self._running.copy()
 
-    def start(self, name: Hashable, work: Callable[[], object]) -> None:
+    def start(self, name: Hashable, work: Callable[[], object], *, every: float = 0) -> None:
+        """With `every`, not within that many seconds of its last start."""
         if kind_of(name) != "run":
             self.wanted_at = time.monotonic()
         if name not in self._running and time.monotonic() >= self._not_before.get(name, 0):
             self._not_before.pop(name, None)
+            if every:
+                self._not_before[name] = time.monotonic() + every
             self._running.add(name)
             threading.Thread(target=self._do, args=(name, work), daemon=True).start()
 

@@ -29,7 +29,7 @@ from mux.worktrees import fetching
 
 IDLE_EXIT = 60.0
 _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 1.0, 0.15, 0.02
-_LONGEST_DOZE = 25.0
+_LONGEST_DOZE, _NOTIFY_EVERY = 25.0, 0.9
 _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 
 
@@ -150,7 +150,9 @@ class Supervisor:
         if sweep := self._lookout.due(working):
             jobs.start("radar", sweep)
         if self._notifier.is_due():
-            jobs.start("notifying", partial(self._notifier.attend, self._config))
+            jobs.start(
+                "notifying", partial(self._notifier.attend, self._config), every=_NOTIFY_EVERY
+            )
         self._chores.attend()
         self._look_outside()
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}

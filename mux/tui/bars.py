@@ -49,8 +49,10 @@ class Bar(Widget):
         self._right: Sequence[Entry] = ()
 
     def show(self, left: Sequence[Entry], right: Sequence[Entry] = ()) -> None:
+        before = self.render()
         self._left, self._right = left, right
-        self.refresh()
+        if not self.render().is_same(before):
+            self.refresh()
 
     def placed(self) -> list[Entry]:
         room = self.size.width - sum(entry.label.cell_length for entry in self._right)

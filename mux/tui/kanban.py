@@ -26,7 +26,7 @@ _WHEN_EMPTY = {
 class Column(Lines):
     def __init__(self, heading: str) -> None:
         super().__init__()
-        self.heading = heading
+        self.heading, self._title = heading, ""
         self.items: list[Item] = []
         self.row: int | None = None
         self._rows: dict[int, int] = {}
@@ -42,7 +42,7 @@ class Column(Lines):
         self._rows = {item.id: row for row, item in enumerate(items)}
         waiting = sum(bool(item.problem) for item in items)
         more = "+" if self.heading == "Done" and len(items) >= CLOSED_SHOWN else ""
-        self.border_title = Content.assemble(
+        title = Content.assemble(
             (self.heading, "bold"),
             f" {len(items)}{more}",
             (
@@ -50,6 +50,8 @@ class Column(Lines):
                 cards.colour_of(looks.NEEDS_YOU),
             ),
         )
+        if title.plain != self._title:  # Setting it draws the whole column again.
+            self._title, self.border_title = title.plain, title
         self._redraw()
 
     def select(self, task_id: int | None) -> None:

@@ -1,13 +1,16 @@
 """A scrolling view that draws only the lines in sight, however many there are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
+from textual.cache import LRUCache
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
+
+_STRIPS_KEPT = 256
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,24 @@ def fold(line: Content, width: int) -> list[Content]:
 
 
 class Lines(ScrollView, can_focus=False):
+    """Drawing is most of what a change costs, so only lines that differ are drawn again."""
+
     ALLOW_SELECT = False
     page = Page.of([])
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._on_screen: dict[int, Hashable] = {}
+        self._strips: LRUCache[Hashable, Strip] = LRUCache(_STRIPS_KEPT)
 
     def show(self, page: Page) -> None:
         self.page = page
         self.virtual_size = Size(page.width, page.height)
-        self.refresh()
+        top, width = self.scroll_offset.y, self.size.width
+        rows = range(self.size.height)
+        changed = [y for y in rows if _key(self._content(top + y)) != self._on_screen.get(y)]
+        if changed:
+            self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
 
     def reveal(self, top: int, height: int = 1) -> None:
         """Scroll as little as it takes to have these lines in sight."""
@@ -49,8 +63,24 @@ class Lines(ScrollView, can_focus=False):
     def render_line(self, y: int) -> Strip:
         left, top = self.scroll_offset
         width = self.scrollable_content_region.width
-        if top + y >= self.page.height or not (line := self.page.line(top + y)):
+        line = self._content(top + y)
+        self._on_screen[y] = _key(line)
+        key = self._on_screen[y], left, width, self.visual_style, self.app.theme
+        if (strip := self._strips.get(key)) is None:
+            strip = self._strips[key] = self._strip(line, left, width)
+        return strip
+
+    def _content(self, number: int) -> Content:
+        return self.page.line(number) if number < self.page.height else Content()
+
+    def _strip(self, line: Content, left: int, width: int) -> Strip:
+        if not line:
             return Strip.blank(width, self.rich_style)
         line = line.truncate(left + width, pad=True)
         strips = Visual.to_strips(self, line, left + width, 1, self.visual_style)
         return strips[0].crop_extend(left, left + width, self.rich_style)
+
+
+def _key(line: Content) -> Hashable:
+    """Contents are equal if their text is, whatever their styles."""
+    return line.plain, *line.spans

@@ -7,11 +7,12 @@ and so run whatever their configuration names; the plumbing used here never does
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from mux.errors import MuxError
 from mux.files import private_dir
-from mux.git.repository import Size
+from mux.git.repository import Repository, Size
 from mux.git.runner import Git
 from mux.model import SUPERVISOR, Task
 from mux.text import count
@@ -71,7 +72,7 @@ def take(ws: Workspace, task: Task) -> Snapshot:
         nested, ignored = _stage(spare, fork)
         tree = spare.line("write-tree")
     commit = ws.git.wrap(tree, *heads or [fork])
-    return Snapshot(commit, tree, fork, ws.git.tree_of(fork), nested, ignored)
+    return Snapshot(commit, tree, fork, _tree_of(ws.git, fork), nested, ignored)
 
 
 def heads_of(git: Git) -> list[str]:
@@ -197,17 +198,26 @@ def _submodules(git: Git) -> set[str]:
     return {pair.partition("\n")[2] for pair in git.fields(*asked, ok=(0, 1, 3, 128))}
 
 
+@lru_cache(256)
+def _ignore_files(git_dir: Path, commit: str) -> list[str]:
+    """Index entries. `commit` is an id, so they never change."""
+    entries = Git(git_dir).fields("ls-tree", "-r", "-z", "--full-tree", commit)
+    return [entry for entry in entries if entry.endswith(".gitignore")]
+
+
+@lru_cache(256)
+def _tree_of(git: Repository, commit: str) -> str:
+    return git.tree_of(commit)
+
+
 def _ignored_by(git: Git, commit: str, paths: list[str]) -> list[str]:
     """Which of these paths the `.gitignore` files of that commit rule out."""
     if not paths:
         return []
     folders = {folder for path in paths for folder in Path(path).parents}
     wanted = {str(folder / ".gitignore") for folder in folders}
-    entries = [
-        entry
-        for entry in git.fields("ls-tree", "-r", "-z", commit)
-        if entry.endswith(".gitignore") and entry.partition("\t")[2] in wanted
-    ]
+    rules = _ignore_files(git.git_dir, commit)
+    entries = [entry for entry in rules if entry.partition("\t")[2] in wanted]
     if not entries:
         return []
     with tempfile.TemporaryDirectory(prefix="mux-") as scratch:
