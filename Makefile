@@ -14,8 +14,8 @@ run: system
 test: system dev agents
 	$(BIN)/pytest -n $(JOBS) -m 'not slow' $(ARGS)
 
-test-full: system dev agents
-	$(BIN)/pytest -n $(JOBS) $(ARGS)
+test-full: system agents
+	@sh scripts/test-full.sh $(SETUP) -- -n $(JOBS) $(ARGS)
 
 bench: system dev
 	@sh scripts/setup-peers.sh

@@ -1,0 +1,64 @@
+#!/bin/sh
+# Usage: test-full.sh [SETUP]... [-- PYTEST_ARGUMENT...]
+# Run all tests, the slow ones too, as a user who is not root. A SETUP is one of:
+#   old   Python 3.11 and the system's tmux
+#   new   Python 3.13 and the newest tmux
+# The default is both. All but the system's tmux comes from conda-forge, through micromamba.
+set -eu
+cd "$(dirname "$0")/.."
+
+setups=
+while [ $# -gt 0 ] && [ "$1" != -- ]; do setups="$setups $1" && shift; done
+[ $# -eq 0 ] || shift
+
+command -v micromamba >/dev/null 2>&1 || {
+    echo "micromamba is missing. Install it, or run the tests here: .venv/bin/pytest -n 3" >&2
+    exit 1
+}
+
+# Root's own folders may be closed to others, so the tests run on a copy.
+place=${MUX_TEST_FOLDER:-/var/tmp/mux-test-full-$(id -u)}
+mkdir -p "$place"
+[ -O "$place" ] && [ ! -L "$place" ] || { echo "$place is not yours" >&2 && exit 1; }
+chmod 755 "$place"
+[ "$(id -u)" != 0 ] || user=nobody
+
+as_the_user() {
+    home=$place/$setup/home
+    set -- env -i HOME="$home" LANG=C.UTF-8 CI=true PATH="$place/$setup/bin:$PATH" "$@"
+    if [ -n "${user:-}" ]; then runuser -u "$user" -- "$@"; else "$@"; fi
+}
+
+failed=
+for setup in ${setups:-old new}; do
+    case $setup in
+        old) packages="python=3.11" ;;
+        new) packages="python=3.13 tmux" ;;
+        *) echo "there is no setup $setup; there are old and new" >&2 && exit 2 ;;
+    esac
+    here=$place/$setup
+    copy=$here/mux
+    if [ ! -e "$here/installed" ]; then
+        rm -rf "$here"
+        # shellcheck disable=SC2086
+        micromamba create -q -y -p "$here/conda" -c conda-forge --override-channels $packages pip
+        mkdir -p "$here/bin" "$here/home" "$copy"
+        [ ! -e "$here/conda/bin/tmux" ] || ln -s "$here/conda/bin/tmux" "$here/bin/"
+        touch "$here/installed"
+    fi
+    find "$copy" -mindepth 1 -maxdepth 1 ! -name .venv ! -name .tools -exec rm -rf {} +
+    git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$copy"
+    [ -e "$copy/.tools" ] || cp -RH .tools "$copy/.tools"
+    (
+        cd "$copy"
+        PYTHON=$here/conda/bin/python sh scripts/setup-venv.sh dev
+        sh scripts/setup-agents.sh
+        [ -z "${user:-}" ] || chown "$(id -u)" .
+        git init -q && git add -A
+        git -c user.name=mux -c user.email=mux@localhost -c commit.gpgSign=false commit -qm Copy
+        [ -z "${user:-}" ] || chown -R "$user" "$copy" "$here/home"
+        as_the_user sh -c 'echo "== $(id -un), $(.venv/bin/python -V), $(tmux -V)"'
+        as_the_user .venv/bin/pytest "$@"
+    ) || failed="$failed $setup"
+done
+[ -z "$failed" ] || { echo "failed:$failed" >&2 && exit 1; }
