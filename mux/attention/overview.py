@@ -14,7 +14,7 @@ from mux.workspace import Workspace
 CLOSED_SHOWN = 50
 _OPERATIONS_SHOWN = 200
 _RECENT_EVENTS = 500
-_UPKEEP_EVERY, _QUIET_READ_EVERY = 5.0, 1.0
+_UPKEEP_EVERY, _QUIET_READ_EVERY, _NOTE_VISIT_EVERY = 5.0, 1.0, 60.0
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,7 @@ class Follower:
         self._ws, self._is_visit = ws, is_visit
         self._last = Reading()
         self._starting = False
+        self._noted: object = None
         self._upkeep_due = self._quiet_read_due = 0.0
 
     def __call__(self) -> Reading:
@@ -103,7 +104,8 @@ class Follower:
             ws.board.tasks.expire_leases()
             if not ws.has_supervisor and (self._last.slots or ws.board.needs_supervisor()):
                 ws.wake_supervisor()
-            if self._is_visit:
+            if self._is_visit and self._noted != (visit := self._visit()):
+                self._noted = visit
                 recap.note_visit(ws)
         if self._is_behind():
             self._quiet_read_due = time.monotonic() + _QUIET_READ_EVERY
@@ -113,6 +115,9 @@ class Follower:
         if (notified_at := notifying.last_told(ws).at) != self._last.notified_at:
             self._last = replace(self._last, notified_at=notified_at)
         return self._last
+
+    def _visit(self) -> tuple[int, float]:
+        return self._ws.board.events.cursor(), time.time() // _NOTE_VISIT_EVERY
 
     def _is_behind(self) -> bool:
         """The steps of a start are not events. Usage and sizes can wait a moment."""

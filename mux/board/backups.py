@@ -39,15 +39,15 @@ class Backups:
             if self._db.has_written and (self._db.path.stat().st_size < _SMALL or self.is_due()):
                 self.make()
 
-    def make(self) -> None:
-        """Never in the middle of an operation, which recovery would carry out a second time."""
+    def make(self) -> bool:
+        """False in the middle of an operation, which recovery would carry out a second time."""
         folder = self._latest.parent
         folder.mkdir(0o700, exist_ok=True)  # Not its parents, which a purge has removed.
         draft = folder / f".new-{os.urandom(4).hex()}"
         try:
             with self._db.transaction(write=False):
                 if self._operations.open():
-                    return
+                    return False
                 self._db.copy_to(draft)
             if abs(time.time() - _written_at(self._daily)) > _DAY:
                 with suppress(FileNotFoundError):  # This is the first.
@@ -58,6 +58,7 @@ class Backups:
         for left in folder.glob(".new-*"):  # By a process that was killed.
             if time.time() - _written_at(left) > _DAY / 24:
                 left.unlink(missing_ok=True)
+        return True
 
 
 def _written_at(path: Path) -> float:

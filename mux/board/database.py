@@ -118,7 +118,7 @@ class Database:
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?mode=rw",
-            BUSY_TIMEOUT,
+            timeout=BUSY_TIMEOUT,
             isolation_level=None,
             check_same_thread=False,
             uri=True,

@@ -17,6 +17,7 @@ _LARGEST_LOG = 2**20
 class Chores:
     def __init__(self, ws: Workspace, jobs: Jobs) -> None:
         self._ws, self._jobs = ws, jobs
+        self._backed_up = -1
         self._looked_at = self._expired_at = -math.inf
 
     def attend(self) -> None:
@@ -25,8 +26,14 @@ class Chores:
             return
         self._looked_at = now
         keep_end(ws.supervisor_log, _LARGEST_LOG)
-        if ws.board.backups.is_due():
-            self._jobs.start(BACKUP, ws.board.backups.make)
+        if ws.board.events.cursor() != self._backed_up and ws.board.backups.is_due():
+            self._jobs.start(BACKUP, self._back_up)
         if now - self._expired_at > _EXPIRE_EVERY:
             self._expired_at = now
             self._jobs.start("expiry", partial(undoing.expire, ws))
+
+    def _back_up(self) -> None:
+        """The count of time changes the board all day, and is not worth a copy."""
+        cursor = self._ws.board.events.cursor()
+        if self._ws.board.backups.make():
+            self._backed_up = cursor

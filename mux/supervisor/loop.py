@@ -29,7 +29,7 @@ from mux.worktrees import fetching
 
 IDLE_EXIT = 60.0
 _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 1.0, 0.15, 0.02
-_LONGEST_DOZE, _NOTIFY_EVERY = 25.0, 0.9
+_LONGEST_DOZE, _LOOK_WHILE_DOZING, _NOTIFY_EVERY = 55.0, 2.0, 0.9
 _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 
 
@@ -65,7 +65,7 @@ class Supervisor:
                 is_still = time.monotonic() < awake_at and self._attendance.is_all_still()
                 if not (is_still and self._stamps() == stamps):
                     break
-                pause = _ROUND_AT_REST
+                pause = _LOOK_WHILE_DOZING
 
     def _is_called(self, seconds: float) -> bool:
         """Sleep that long, unless the bell rings for something that cannot wait."""

@@ -34,6 +34,7 @@ from mux.worktrees import (
     readying,
     snapshot,
     stacking,
+    submodules,
 )
 
 
@@ -176,7 +177,8 @@ def _make_worktree(
 def _furnish(
     ws: Workspace, config: Config, operation: Operation, git: Git, env: Mapping[str, str]
 ) -> None:
-    env = _marked(ws, operation, environment.for_worktree(ws, env))
+    if submodules.are_used(ws):  # Nothing else runs a program, and this takes a while.
+        env = _marked(ws, operation, environment.for_worktree(ws, env))
     for warning in readying.furnish(ws, config, git, "HEAD", env):
         lifecycle.warn(ws, operation.task_id, warning)
 

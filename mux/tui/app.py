@@ -16,6 +16,7 @@ from mux.text import plain
 from mux.tmux.server import load_library
 from mux.tui import theme
 from mux.tui.board import BoardScreen
+from mux.tui.driver import QuietDriver
 from mux.tui.keyboard import Keyboard
 from mux.tui.keys import Keymap
 from mux.workspace import Workspace
@@ -30,7 +31,7 @@ class MuxApp(App[None], inherit_bindings=False):
 
     def __init__(self, ws: Workspace, banner: str = "") -> None:
         # With the terminal's own colours, NO_COLOR takes them out instead of making them grey.
-        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        super().__init__(QuietDriver, ansi_color=True if "NO_COLOR" in os.environ else None)
         load_library()
         try:
             config = ws.sources.load()

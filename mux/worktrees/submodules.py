@@ -16,13 +16,17 @@ from mux.worktrees import folders
 _GITLINK = "160000 commit "
 
 
+def are_used(ws: Workspace) -> bool:
+    return (ws.home / ".gitmodules").is_file()
+
+
 def fill(ws: Workspace, git: Git, tree: str, env: Mapping[str, str]) -> None:
     """Check out the submodules that the user has, as clones of theirs.
 
     `git submodule update --init` would write to the user's configuration, download everything
     again, and take its addresses from a file that an agent can edit.
     """
-    if (ws.home / ".gitmodules").is_file() and (source := folders.users_checkout(ws)):
+    if are_used(ws) and (source := folders.users_checkout(ws)):
         _fill(source, git, tree, env)
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from mux.board import backups
 from mux.model import USER, Action, Purpose, State
+from mux.workspace import Workspace
 from tests.support import live
 from tests.support.steps import write
 from tests.support.waiting import until
@@ -115,6 +116,8 @@ def test_the_supervisor_backs_up_and_an_agent_comes_back_after_a_repair(box):
     latest, long_ago = box.state / "backups/latest.db", time.time() - 3600
     latest.touch()
     os.utime(latest, (long_ago, long_ago))
+    live.kill(box.supervisor_pid())  # Its successor has made no copy yet.
+    Workspace.open(box.repo).wake_supervisor()
     until(lambda: latest.stat().st_mtime > long_ago + 1, timeout=60)
     live.kill(box.supervisor_pid())
     for path in box.state.glob("board.db*"):

@@ -85,7 +85,7 @@ def test_a_stranger_with_the_same_socket_and_pane_id_is_untouched(box, core):
     old, server = box.pane(task), core.ws.panes.server.record()
     old.tmux("kill-server")
     until(lambda: not is_alive(server.pid))
-    assert old.tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "cat") == old.id
+    assert old.tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "cat", "-") == old.id
     try:
         core.wait(task, status="exited", tmux=None)
         core.stop(task)

@@ -211,7 +211,8 @@ class Claude(Silent):
         """Run the event's hooks and return those of their answers that are JSON objects."""
         if event in self.scenario.options.mute:
             return []
-        subject = fields.get("tool_name") or fields.get("source") or fields.get("trigger") or ""
+        matched = ("tool_name", "source", "trigger", "notification_type")
+        subject = next((fields[name] for name in matched if fields.get(name)), "")
         outputs = [
             self._call(hook["command"], hook_event_name=event, **fields)
             for group in self._settings.get("hooks", {}).get(event, [])
