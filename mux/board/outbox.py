@@ -94,11 +94,6 @@ class Outbox(Table[Message]):
 
     # Questions
 
-    def questions_for(self, task_id: int) -> list[Message]:
-        """Those that wait for the task's agent to come to rest, while their askers wait for it."""
-        where = "open AND state = 'queued' AND task_id = ? AND awaited_until > ? ORDER BY id"
-        return self._select(where, task_id, time.time())
-
     def heard_questions(self, task_id: int) -> list[Message]:
         """Those that the task's agent has been given, and has yet to answer."""
         return self._select(f"open AND {_HEARD} AND task_id = ? ORDER BY id", task_id)

@@ -9,6 +9,7 @@ import threading
 import time
 from codecs import getincrementaldecoder
 from functools import cache
+from typing import Any
 
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
@@ -31,11 +32,10 @@ class _Exit(threading.Event):
 
 
 class QuietDriver(LinuxDriver):
-    def start_application_mode(self) -> None:
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.exit_event = _Exit()
         _alarm()
-        if not isinstance(self.exit_event, _Exit):
-            self.exit_event = _Exit()
-        super().start_application_mode()
 
     def run_input_thread(self) -> None:
         parser, decoder = XTermParser(), getincrementaldecoder("utf-8")("replace")

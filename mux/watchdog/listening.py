@@ -23,7 +23,6 @@ class Ear:
         self._log: tuple[Path, logs.Place] | None = None
         self._side_logs: dict[Path, logs.Place] = {}
         self._sought_at = 0.0
-        self.signalled_at = time.time()
 
     def has_news(self) -> bool:
         grown = self._log is not None and logs.has_grown(*self._log)
@@ -48,8 +47,6 @@ class Ear:
             time.sleep(watch.agent.log_lag)  # The turn's last message is known from the log alone.
         logged = self._read_log(watch)
         watch.memory.log_read |= any(signal.used for signal in logged)
-        if heard or logged:
-            self.signalled_at = watch.now
         while heard or logged:
             log_first = logged and (not heard or logged[0].at <= heard[0].at + status.CLOCK_LAG)
             signal = (logged if log_first else heard).pop(0)
