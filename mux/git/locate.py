@@ -21,6 +21,10 @@ OLDEST_GIT = (2, 38)
 _OF_A_USED_ONE = (".git/mux/board.db", ".git/HEAD", ".git", ".")
 
 
+def not_installed() -> MuxError:
+    return MuxError("git is not installed", "Install git 2.38 or newer.")
+
+
 def ask_git(folder: Path, *args: str) -> "CompletedProcess[str]":
     import subprocess
 
@@ -35,7 +39,7 @@ def ask_git(folder: Path, *args: str) -> "CompletedProcess[str]":
             check=False,
         )
     except FileNotFoundError as error:
-        raise MuxError("git is not installed", "Install git 2.38 or newer.") from error
+        raise not_installed() from error
 
 
 @dataclass(frozen=True)

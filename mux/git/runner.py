@@ -12,6 +12,7 @@ from typing import Self
 
 from mux import trace
 from mux.errors import GitFailed
+from mux.git.locate import not_installed
 from mux.text import last_lines
 
 _INERT = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
@@ -92,7 +93,10 @@ class Git:
         return self.ask(*args, stdin=stdin, ok=ok).out.split("\0")[:-1]
 
     def _execute(self, args: Iterable[str], stdin: str, env: Mapping[str, str]) -> Answer:
-        import git  # It takes longer than most commands, and a screen's first frame needs none.
+        try:
+            import git  # It takes longer than most commands, and a first frame needs none.
+        except ImportError as error:  # GitPython runs git as it is loaded.
+            raise not_installed() from error
 
         place = [f"--git-dir={self.git_dir}"]
         if self.work_tree:

@@ -46,5 +46,5 @@ def _end_predecessor(ws: Workspace) -> None:
 if __name__ == "__main__":
     try:
         main(sys.argv[1])
-    except MuxError as error:
-        sys.exit(f"the supervisor cannot go on: {error.message}")
+    except (MuxError, OSError) as error:  # The next command starts another.
+        sys.exit(f"the supervisor cannot go on: {error}")

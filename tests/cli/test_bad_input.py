@@ -184,3 +184,9 @@ def test_a_bug_is_one_line_unless_a_traceback_is_asked_for(box, mux, mocker):
         mux("ls")
     box.setenv(MUX_DEBUG=None)
     assert "mux has a bug: ZeroDivisionError: oops" in mux("ls", code=1).refusal()
+
+
+def test_git_that_has_gone_since_is_named(box):
+    box.add("A")
+    for command in (("new", "B", "-a", "shell"), ("gc",)):
+        assert "git is not installed" in box.mux(*command, env={"PATH": box.bin}, code=1).stderr
