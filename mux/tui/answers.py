@@ -27,6 +27,11 @@ class Answering:
         self._in_turn = asyncio.Lock()
         self.is_over = False
 
+    @property
+    def has_begun(self) -> bool:
+        """Until the preview has shown the dialog, keys are dropped."""
+        return self._dialog is not None
+
     def see(self, shown: Dialog | None) -> None:
         """The first dialog that the user is shown is the one that they answer."""
         if self._dialog is None:

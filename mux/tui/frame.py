@@ -142,7 +142,8 @@ class Frame(Screen[None], inherit_bindings=False):
             onward = [bars.key_entry(self.keys["next"], actions.NEXT.label)] * bool(now.waiting)
             said = bars.Entry(Content(" That dialog has closed. "))
             return [said, bars.key_entry(self.keys["back"], "back"), *onward]
-        said = bars.Entry(Content.styled(" Your keys go to this dialog. ", "bold $warning"))
+        text = " Your keys go to this dialog. " if answering.has_begun else " Reading the dialog… "
+        said = bars.Entry(Content.styled(text, "bold $warning"))
         return [said, bars.key_entry(key_name(self.keys.detach_key), "back")]
 
     # Keys and clicks

@@ -1,7 +1,6 @@
 """`env_file` and `env` reach the agent, and never the board, a log or a command line."""
 
 import contextlib
-import os
 
 import psutil
 import pytest
@@ -21,14 +20,12 @@ def values(ws, name="mine", **asker):
 
 def leaks(box, *words):
     """The files of mux's, and the command lines, that hold one of these words."""
-    files = [path for path in box.state.rglob("*") if path.is_file()]
-    assert box.state / "board.db" in files
-    texts = {}
-    for place in [*files, *box.processes()]:
-        with contextlib.suppress(FileNotFoundError, psutil.Error):
-            is_file = place in files
-            texts[place] = os.fsdecode(place.read_bytes()) if is_file else str(place.cmdline())
-    return [place for place, text in texts.items() if any(word in text for word in words)]
+    assert box.state / "board.db" in box.files_with("SQLite format")
+    lines = []
+    for process in box.processes():
+        with contextlib.suppress(psutil.Error):
+            lines.append(str(process.cmdline()))
+    return [*box.files_with(*words), *(line for line in lines if any(w in line for w in words))]
 
 
 def test_the_agents_own_values_win_and_no_other_agent_gets_them(box, ws):

@@ -11,6 +11,7 @@ import json
 import random
 import shlex
 import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -169,7 +170,7 @@ class Soak:
 
     def broken_targets(self):
         """The check is run afresh on every commit at which the target has stood."""
-        box, judge = self.box, self.box.root / "judge"
+        box, judge = self.box, tempfile.mkdtemp()
         box.git("clone", "--quiet", "--shared", box.repo, judge)
         script = f'git checkout --quiet "$1" && {CHECK}'
         return [

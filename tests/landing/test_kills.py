@@ -67,7 +67,7 @@ def test_a_killed_discard_is_finished_and_can_be_undone(box, desk, stride):
 
 
 @pytest.mark.parametrize("what", ["discard", "emptied trash", "merge", "revert"])
-@pytest.mark.parametrize("stride", strides(3))
+@pytest.mark.parametrize("stride", strides(5))
 def test_a_killed_undo_is_finished_or_can_be_repeated(box, desk, what, stride):
     for step, task, before in each_step(box, desk, stride):
         (desk.merge if what in ("merge", "revert") else desk.discard)(task)
@@ -105,7 +105,7 @@ def test_a_killed_batch_lands_each_task_once_and_moves_the_target_once(box, desk
     assert step > 15
 
 
-@pytest.mark.parametrize("stride", strides(2))
+@pytest.mark.parametrize("stride", strides(4))
 def test_a_killed_sync_is_finished_and_loses_nothing(box, desk, stride):
     for step, task, _ in each_step(box, desk, stride):
         desk.commit(task, {"committed": "x\n"})

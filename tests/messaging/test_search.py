@@ -153,4 +153,4 @@ def test_only_the_user_has_output_forgotten_and_it_leaves_the_files(box, talk):
         search.forget(talk.ws, actor(task), task)
     assert search.forget(talk.ws, USER, task) == 1
     assert (found(talk, "hunter"), found(talk, "password")) == ([], [task])
-    assert [path.name for path in box.state.glob("board*") if b"zqx" in path.read_bytes()] == []
+    assert [path for path in box.files_with("zqx") if path.suffix.startswith(".db")] == []

@@ -31,10 +31,6 @@ def test_a_secret_shows_nowhere_and_leaves_the_disk_with_the_run(box, core):
     assert core.env(task)["API_KEY"] == secret
     core.wait(task, status="idle")
 
-    def files_with_it():
-        files = (path for path in core.ws.state.rglob("*") if path.is_file())
-        return [path for path in files if secret.encode() in path.read_bytes()]
-
     pane = box.pane(task)
     shown = [
         pane.tmux("show-environment", "-g"),
@@ -44,10 +40,10 @@ def test_a_secret_shows_nowhere_and_leaves_the_disk_with_the_run(box, core):
         str(psutil.Process(core.ws.panes.server.record().pid).environ()),
     ]
     assert secret not in "".join(shown)
-    (kept,) = files_with_it()
+    (kept,) = box.files_with(secret)
     assert (kept.name, stat.S_IMODE(kept.stat().st_mode)) == ("env.json", 0o600)
     box.mux("down")
-    assert files_with_it() == []
+    assert box.files_with(secret) == []
 
 
 def test_nested_agent_markers_are_dropped_from_the_caller_and_from_the_server(core):

@@ -72,8 +72,7 @@ def test_read_only_it_has_the_tools_unasked_and_finds_them_after_a_restart(box, 
     assert notes(box) == [(f"task {task}", "Before")], model.conversation(cue).turns[-1].news
     token = psutil.Process(live.agent_pid(box, task)).environ()["MUX_TOKEN"]
     assert not [process for process in box.processes() if token in " ".join(process.cmdline())]
-    files = (path for path in box.state.rglob("*") if path.is_file())
-    assert not [path for path in files if token.encode() in path.read_bytes()]
+    assert not box.files_with(token)
 
     (server,) = servers(box)
     live.kill(box.supervisor_pid())

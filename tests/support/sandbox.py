@@ -8,7 +8,7 @@ on `main`. For the length of the test, `os.environ` and the working directory ar
     git       git, write, commit, make_repo
     panes     pane, tmux, screen, type, press; terminal for attaching and for the TUI
     agents    agent (see `standin`), gate (see `steps`), program
-    other     run, setenv, supervisor_pid, supervisor_log, processes, power_cut
+    other     run, setenv, supervisor_pid, supervisor_log, files_with, processes, power_cut
 
 Wherever `env` is taken, it adds to the box's environment, and a value of None unsets a name.
 """
@@ -285,6 +285,16 @@ class Sandbox:
     @property
     def state(self):
         return Path(self.git("rev-parse", "--path-format=absolute", "--git-common-dir")) / "mux"
+
+    def files_with(self, *words):
+        """The files in mux's folder that hold one of these words.
+
+        Another process reads them: closing the board here would drop SQLite's locks on it.
+        """
+        grep = ("grep", "-rlF", "-D", "skip", "-f", "-", self.state)
+        found = self.run(*grep, input="\n".join(words), code=None)
+        assert all("No such file" in line for line in found.stderr.splitlines()), found.stderr
+        return [*map(Path, found.stdout.splitlines())]
 
     def supervisor_pid(self):
         """The pid of the live supervisor, or None."""

@@ -69,6 +69,7 @@ def test_text_from_outside_is_shown_as_it_is(box, tui):
         assert not set(screen) & set("\x1b\x07\x9b")
         assert not any(part.style.link for strip in ui.strips() for part in strip if part.style)
 
+    ui.wait_in("Review", task)  # The end of its turn would clear the failure below.
     shows(f"1 {MARKUP}", f"pane: {MARKUP}link", f"banner {MARKUP}")
     ui.press("tab")
     shows("[b]dir[/]file  (new)", f"31m{MARKUP}", "+\ufffd[2J")
