@@ -39,6 +39,12 @@ class Backups:
             if self._db.has_written and (self._db.path.stat().st_size < _SMALL or self.is_due()):
                 self.make()
 
+    def start_over(self) -> None:
+        """After something was erased that no copy may keep."""
+        for path in (self._daily, self._latest):
+            path.unlink(missing_ok=True)
+        self.make()
+
     def make(self) -> bool:
         """False in the middle of an operation, which recovery would carry out a second time."""
         folder = self._latest.parent

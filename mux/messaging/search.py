@@ -88,7 +88,9 @@ def forget(ws: Workspace, actor: Actor, task_id: int) -> int:
     if actor.task is not None:
         raise NotAllowed("an agent may not remove what was stored", "Ask the user to do it.")
     ws.board.tasks.get(task_id)
-    return ws.board.texts.forget_output(task_id)
+    removed = ws.board.texts.forget_output(task_id)
+    ws.board.backups.start_over()
+    return removed
 
 
 def _of_a_question(terms: list[str]) -> list[str]:

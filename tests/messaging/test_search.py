@@ -149,6 +149,8 @@ def test_output_is_bounded_and_the_oldest_goes_first_but_no_prompt(talk, mocker)
 def test_only_the_user_has_output_forgotten_and_it_leaves_the_files(box, talk):
     task = talk.task(prompt="Print the password")
     search.keep_screen(talk.ws, task, "password: zqxjkw-hunter")
+    for _ in ("daily", "latest"):
+        assert talk.ws.board.backups.make()
     with pytest.raises(NotAllowed):
         search.forget(talk.ws, actor(task), task)
     assert search.forget(talk.ws, USER, task) == 1
