@@ -81,6 +81,10 @@ def turn_back(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
     with git.spare_index() as spare:
         spare.line("read-tree", new)  # Afresh, so that no flag of the user's hides an edit.
         unlike_new = differing(spare)
+    edited = differing(git)
+    for path in (path for path, how in changed.items() if how == "A" or path in edited):
+        if changed[path] != "D" and path in unlike_new and _is_half_written(git, new, path):
+            (git.work_tree / path).unlink()
     missing = {path for path in changed if not os.path.lexists(git.work_tree / path)}
     unlike_new |= missing
     written = [
@@ -92,6 +96,16 @@ def turn_back(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
     follow(git, new, old)
     lost = missing & set(git.fields("diff-files", "-z", "--name-only", "--diff-filter=D"))
     git.fields("checkout-index", "-u", "-z", "--stdin", paths=lost)
+
+
+def _is_half_written(git: Git, commit: str, path: str) -> bool:
+    """As git leaves a file when the disk fills up. Such a one holds nothing that is not in git."""
+    assert git.work_tree
+    file = git.work_tree / path
+    if file.is_symlink() or not file.is_file():
+        return False
+    whole = git.ask("cat-file", "--filters", f"{commit}:{path}", ok=None)
+    return not whole.code and os.fsencode(whole.out).startswith(file.read_bytes())
 
 
 def hooks_folder(git: Git, env: Mapping[str, str]) -> Path:

@@ -27,6 +27,7 @@ from mux.worktrees import readying
 
 __all__ = ["cancel", "drain", "failure_of", "gathering", "see_through", "undo"]
 
+_BATCH_AFTER_A_KILL = 4
 LARGEST_BATCH = 64
 """Each task of a batch holds a lock, and so a file, while the target moves."""
 _ATTEMPTS = 5
@@ -130,9 +131,13 @@ def drain(
         recover_moves(ws)
         scratch.clear(ws)
         setbacks: Counter[int] = Counter()
-        while rows := _next_batch(ws, until):
-            waiting = len(ws.board.landings.queued())
+        # A batch that was cut off begins again, so large ones might never get through.
+        under_way = ws.state / "landing"
+        most = _BATCH_AFTER_A_KILL if under_way.exists() else LARGEST_BATCH
+        while rows := _next_batch(ws, until)[:most]:
+            waiting, most = len(ws.board.landings.queued()), 2 * most
             try:
+                under_way.touch()
                 Batch(ws, summaries.with_messages(ws, rows, announce), announce).run()
             except target.Moved as error:
                 ws.board.events.add(
@@ -147,6 +152,7 @@ def drain(
             except (MuxError, OSError) as error:
                 for row in rows:
                     outcomes.give_up(ws, row, error)
+        under_way.unlink(missing_ok=True)
         _unpin(ws)
     _update_radar(ws)
 

@@ -1,10 +1,11 @@
 """Moves a target branch, once, if it is still where it was. Its checkouts follow."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import shutil
+from collections.abc import Mapping, Sequence
 
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout
+from mux.git.repository import Checkout
 from mux.git.runner import Git
 from mux.model import Operation, Progress
 from mux.text import listing
@@ -13,6 +14,7 @@ from mux.worktrees import trash
 
 LOCK = "the landing queue"
 """Held by whoever moves a target, or finishes such a move."""
+_ROOM = 2**22
 
 
 class Moved(MuxError):
@@ -94,10 +96,21 @@ def roll_back(ws: Workspace, operation: Operation) -> None:
         if not ours.keys() & ws.git.changed(old, tip):
             for place in ws.git.checkouts(ws.location.checkout):
                 if place.branch == target:
-                    with suppress(GitFailed):
-                        checkout.turn_back(place.git, old, new, ours)
+                    _turn_back(place, old, new, ours)
     trash.empty(ws, operation.id, None)
     ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+
+
+def _turn_back(place: Checkout, old: str, new: str, changed: Mapping[str, str]) -> None:
+    """Raises, so that the move stays open and is tried again, only if room is what it lacks."""
+    try:
+        checkout.turn_back(place.git, old, new, changed)
+    except GitFailed as error:  # Otherwise an edit of the user's is in the way, and stays.
+        if min(shutil.disk_usage(part).free for part in (place.path, place.git.git_dir)) < _ROOM:
+            raise MuxError(
+                f"the disk is full, and {place.path} is half updated",
+                "Make room. The next mux command puts its files back.",
+            ) from error
 
 
 def _note(ws: Workspace, operations: Sequence[Operation], **facts: object) -> None:

@@ -1,9 +1,12 @@
 """Real file systems that fill up, or cannot be written to."""
 
 import itertools
+import os
 
 import pytest
 
+from mux.errors import MuxError
+from mux.landing import recovery
 from mux.model import State
 from tests.landing.desk import Desk
 from tests.landing.test_kills import recover
@@ -92,5 +95,22 @@ def test_a_read_only_folder_is_named_and_nothing_is_lost(box, place):
         box.mux("merge", task)
         assert desk.files() == {"a-work": "precious\n", "src/old": "2\n", "src/new": "3\n"}
         assert (desk.subjects()[2:], desk.status()) == (["Some work"], "")
+
+    with_mounts(story)
+
+
+def test_a_checkout_that_the_disk_has_no_room_for_is_put_back(box):
+    def story(mounts):
+        disk, desk = on_a_small_disk(box, mounts), Desk(box)
+        box.commit({"large": "old\n"})
+        task = desk.task({"large": "new\n" * 500_000, "later": "x\n"})
+        fill(disk)
+        os.truncate(disk / "filler", (disk / "filler").stat().st_size - 2**20)
+        with pytest.raises(MuxError):
+            desk.merge(task)
+        (disk / "filler").unlink()
+        recovery.recover(desk.ws)
+        assert (desk.status(), desk.files()) == ("", {"large": "old\n"})
+        desk.merge(task)
 
     with_mounts(story)

@@ -121,6 +121,16 @@ def test_a_killed_sync_is_finished_and_loses_nothing(box, desk, stride):
     assert step > 8
 
 
+def test_after_a_kill_the_batches_begin_small_and_grow(box, desk):
+    desk.configure(check=f"! mkdir {box.root}/once 2>/dev/null || kill -9 $PPID")
+    for number in range(7):
+        desk.request(desk.task({f"file{number}": "x\n"}))
+    assert killed_at(-1, desk.ws.board, lambda: queue.drain(desk.ws))
+    queue.drain(desk.ws)
+    assert [len(desk.files(tip)) for tip in desk.positions()] == [0, 4, 7]
+    assert not (box.state / "landing").exists()
+
+
 def test_the_next_command_ends_the_check_of_a_killed_merge_and_lands_the_task(box, desk):
     pid = box.root / "pid"
     desk.configure(
