@@ -25,6 +25,11 @@ chmod 755 "$place"
 
 as_the_user() {
     home=$place/$setup/home
+    # The tests of the installers must reach this machine's package index.
+    for name in PIP_CERT PIP_INDEX_URL UV_DEFAULT_INDEX SSL_CERT_FILE SSL_CERT_DIR \
+        REQUESTS_CA_BUNDLE HTTP_PROXY HTTPS_PROXY NO_PROXY; do
+        if value=$(printenv "$name"); then set -- "$name=$value" "$@"; fi
+    done
     set -- env -i HOME="$home" LANG=C.UTF-8 CI=true PATH="$place/$setup/bin:$PATH" "$@"
     if [ -n "${user:-}" ]; then runuser -u "$user" -- "$@"; else "$@"; fi
 }
