@@ -19,7 +19,7 @@ from mux.text import last_lines
 
 MARK = "MUX_MARK"
 """The variable by which a child is still known after it has left its parent and its session."""
-GRACE = 3.0
+GRACE, _NO_PID_IS_REUSED_WITHIN = 3.0, 2.0
 LARGEST_LOG, _CUT_EVERY = 2**23, 0.5
 _OUTPUT_BYTES, _ANSWER_BYTES = 64_000, 2**24
 
@@ -72,9 +72,12 @@ def any_carries(mark: str) -> bool:
     return bool(_members([], [mark]))
 
 
-def end_trees(roots: Collection[int], marks: Collection[str]) -> None:
-    """End these processes, all below them and all that carry a mark: politely, then by force."""
-    doomed = _members(roots, marks)
+def end_trees(roots: Collection[int], marks: Collection[str], older: Collection[int] = ()) -> None:
+    """End these processes, all below them and all that carry a mark: politely, then by force.
+
+    The `older` ones are known to be none of these, and are not looked at.
+    """
+    doomed = _members(roots, marks, older)
     for how in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         if not doomed:
             return
@@ -86,7 +89,7 @@ def end_trees(roots: Collection[int], marks: Collection[str]) -> None:
         deadline = time.monotonic() + GRACE
         while (left := [p for p in doomed if _runs(p)]) and time.monotonic() < deadline:
             time.sleep(0.01)
-        doomed = _members([process.pid for process in left], marks)
+        doomed = _members([process.pid for process in left], marks, older)
     if doomed:
         pids = ", ".join(str(process.pid) for process in doomed)
         raise MuxError(f"could not end process {pids}", "End it by hand, then try again.")
@@ -115,6 +118,7 @@ def run_to_end(
         log.truncate(0)
         asked.write((question or "").encode())
         asked.seek(0)
+        began, older = time.monotonic(), psutil.pids()
         child = subprocess.Popen(
             argv,
             cwd=cwd,
@@ -129,7 +133,8 @@ def run_to_end(
         finally:
             # The id of a session is not reused while a member lives.
             ours = child.poll() is None or not psutil.pid_exists(child.pid)
-            end_trees([child.pid] if ours else [], [mark])
+            is_brief = time.monotonic() - began < _NO_PID_IS_REUSED_WITHIN
+            end_trees([child.pid] if ours else [], [mark], older if is_brief else ())
             child.wait()
         log.seek(max(0, log.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
         answer.seek(0)
@@ -154,9 +159,11 @@ def _runs(process: psutil.Process) -> bool:
         return False
 
 
-def _members(roots: Collection[int], marks: Collection[str]) -> set[psutil.Process]:
+def _members(
+    roots: Collection[int], marks: Collection[str], older: Collection[int] = ()
+) -> set[psutil.Process]:
     found: set[psutil.Process] = set()
-    for pid in psutil.pids():
+    for pid in {*psutil.pids()}.difference(older).union(roots):
         with suppress(psutil.Error, OSError):  # Gone meanwhile, or another user's.
             process = psutil.Process(pid)
             if process not in found and (
