@@ -117,9 +117,11 @@ def test_the_supervisor_backs_up_and_an_agent_comes_back_after_a_repair(box):
     latest.touch()
     os.utime(latest, (long_ago, long_ago))
     live.kill(box.supervisor_pid())  # Its successor has made no copy yet.
-    Workspace.open(box.repo).wake_supervisor()
-    until(lambda: latest.stat().st_mtime > long_ago + 1, timeout=60)
-    live.kill(box.supervisor_pid())
+    ws = Workspace.open(box.repo)
+    # For a moment after the kill, the old one's threads still hold the bell open.
+    successor = until(lambda: ws.wake_supervisor() or box.supervisor_pid())
+    until(lambda: latest.stat().st_mtime > long_ago + 1)
+    live.kill(successor)
     for path in box.state.glob("board.db*"):
         path.unlink()
 
