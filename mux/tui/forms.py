@@ -255,6 +255,11 @@ class TaskForm(Form):
         self._agent_of = {role: own for role, own in choices.roles.items() if own and own in names}
         self._base.placeholder = one_line(choices.base)
 
+    def forewarn(self, problem: MuxError) -> None:
+        """Show what a submit would meet, unless the user was quicker: their answer counts."""
+        if not (self._submitted or self._problem):
+            self.complain(problem)
+
     def complain(self, problem: MuxError | None) -> None:
         """Show why the task cannot be added, and let the user try again."""
         self._problem, self._submitted = problem, False

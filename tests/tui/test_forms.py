@@ -1,10 +1,14 @@
 """Writing a task or a message: nothing typed is lost, and nothing typed is taken for a command."""
 
+import threading
+
 import pytest
 
+from mux.agents import catalog
 from mux.model import MAX_PROMPT_BYTES
+from mux.tui.commands.writing import Writing
 from tests.support.steps import exit_with
-from tests.support.waiting import until
+from tests.support.waiting import DEADLINE, until
 from tests.tui.driver import Pasted, Text
 
 
@@ -97,6 +101,27 @@ def test_a_prompt_up_to_the_limit_is_taken_whole_and_a_longer_one_refused(box, t
     assert prompts(ui) == []
     ui.press("backspace", "ctrl+s")
     assert until(lambda: prompts(ui)) == [longest]
+
+
+def test_a_slow_look_at_the_agents_does_not_replace_the_answer_to_a_submit(box, tui, mocker):
+    answered, looked = threading.Event(), threading.Event()
+    choose, prepare = catalog.choose, Writing._prepare
+
+    async def prepare_and_tell(*given):
+        await prepare(*given)
+        looked.set()
+
+    mocker.patch.object(
+        catalog, "choose", lambda *given: answered.wait(DEADLINE) and choose(*given)
+    )
+    mocker.patch.object(Writing, "_prepare", prepare_and_tell)
+    ui = tui()
+    ui.press("n", Pasted("." * (MAX_PROMPT_BYTES + 1)), "ctrl+s")
+    ui.wait_for("larger than 1 MB")
+    answered.set()
+    assert looked.wait(DEADLINE)
+    ui.call(ui.pilot.pause)
+    assert "larger than 1 MB" in ui.screen()
 
 
 def test_the_teams_file_is_approved_as_it_was_shown(box, tui):

@@ -101,7 +101,7 @@ class Writing(Commands):
             await self._errands.jobs.read(lambda: catalog.choose(ws.config(), None, os.environ))
         except MuxError as problem:
             if form.is_attached:
-                form.complain(problem)
+                form.forewarn(problem)
 
     async def _add(self, form: TaskForm, spec: Spec, queued: bool) -> None:
         """The card is added first, so that it keeps the prompt whatever becomes of the start."""
