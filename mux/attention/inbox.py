@@ -98,7 +98,7 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
         return Need.ANSWER if why.startswith(ASKS) else need, why, since
     if task.state is not State.REVIEW or card.status in _AT_WORK or _has_mail(card):
         return None
-    if card.waits_for_others or (card.review and not card.review.ended_at):
+    if card.waits_for_others or card.is_with_reviewers:
         return None
     if card.verdict and card.verdict.result is Checked.FAILED:
         return Need.FAILURE, "the check failed", card.verdict.at

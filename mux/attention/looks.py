@@ -66,7 +66,7 @@ def look_of(item: Item) -> Look:
         return Look("◔", doing, "secondary")
     if inbox.is_healing(card):
         return HEALING
-    if card.review and not card.review.ended_at and task.state is State.REVIEW:
+    if card.is_with_reviewers and task.state is State.REVIEW:
         return REVIEWING
     if card.waits_for_others:
         return PUBLISHED
@@ -81,7 +81,7 @@ def look_of(item: Item) -> Look:
     if task.state in BY_STATE:
         return BY_STATE[task.state]
     if task.state is State.REVIEW and card.status in (None, Status.IDLE, Status.EXITED):
-        review = card.review if card.is_reviewed else None
+        review = card.current_review
         return UNAPPROVED if review and review.votes and not review.passes else READY
     if card.status is Status.EXITED and card.run and card.run.stopped:
         return STOPPED

@@ -88,10 +88,9 @@ def mergeable(item: Item) -> str | None:
 
 
 def reviewable(item: Item) -> str | None:
-    is_under_way = item.card.review and not item.card.review.ended_at
-    return has_worktree(item) or ("is with its reviewers" if is_under_way else None)
+    return has_worktree(item) or ("is with its reviewers" if item.card.is_with_reviewers else None)
 
 
 def has_open_findings(item: Item) -> str | None:
-    review = item.card.review if item.card.is_reviewed else None
+    review = item.card.current_review
     return reviewable(item) or (None if review and review.open_findings else "has no open finding")

@@ -57,6 +57,16 @@ class Card:
         return bool(self.review and self.review.is_of(task, task.tree, task.measured_from))
 
     @property
+    def current_review(self) -> Review | None:
+        """Its `review`, unless that is of earlier work."""
+        return self.review if self.is_reviewed else None
+
+    @property
+    def is_with_reviewers(self) -> bool:
+        """Whether a review has begun and not ended."""
+        return bool(self.review and not self.review.ended_at)
+
+    @property
     def is_published(self) -> bool:
         """Whether the work is finished, and all in an open pull request."""
         pull, task = self.pull, self.task

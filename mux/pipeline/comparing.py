@@ -44,7 +44,7 @@ class Entrant:
     @property
     def review(self) -> Review | None:
         """One of earlier work says nothing of this."""
-        return self.card.review if self.card.is_reviewed else None
+        return self.card.current_review
 
     def _severities(self) -> str:
         if not (self.review and self.review.ended_at):

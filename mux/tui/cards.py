@@ -114,7 +114,7 @@ def _outlook(item: Item) -> Content:
         return Content.styled(f"#{card.pull.number} {card.pull.standing}", MUTED)
     if card.task.is_racing and card.racers:
         return Content.styled(f"vs {','.join(map(str, card.racers))}", "$secondary")
-    review = card.review if card.is_reviewed else None
+    review = card.current_review
     if review and not (review.passes and card.verdict):
         hue = "$success" if review.is_approved else "$error" if review.ended_at else MUTED
         approvals = len(review.who(Stance.APPROVE))

@@ -19,6 +19,14 @@ from mux.tui.bars import Bar, key_entry
 
 T = TypeVar("T")
 
+# For a dialog whose list moves while its input has the focus.
+LIST_KEYS = (
+    Binding("up", "list('cursor_up')"),
+    Binding("down", "list('cursor_down')"),
+    Binding("pageup", "list('page_up')"),
+    Binding("pagedown", "list('page_down')"),
+)
+
 
 def describe(problem: MuxError, output_lines: int | None = None) -> Content:
     """The cause, what a program printed (or that many of its last lines), and the next step."""
@@ -124,10 +132,7 @@ class Choose(Dialog[T]):
 
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "list('cursor_up')"),
-        Binding("down", "list('cursor_down')"),
-        Binding("pageup", "list('page_up')"),
-        Binding("pagedown", "list('page_down')"),
+        *LIST_KEYS,
         Binding("enter", "list('select')", priority=True),
     ]
 

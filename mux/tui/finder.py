@@ -16,7 +16,7 @@ from mux.text import one_line
 from mux.tui import cards
 from mux.tui.bars import Bar, key_entry
 from mux.tui.cards import MUTED
-from mux.tui.dialogs import Dialog, Report
+from mux.tui.dialogs import LIST_KEYS, Dialog, Report
 
 _HINT = "Prompts, messages, notes, answers and screens, of closed tasks too."
 _LONGEST = 64_000
@@ -31,10 +31,7 @@ class Finder(Dialog[int]):
 
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "list('cursor_up')"),
-        Binding("down", "list('cursor_down')"),
-        Binding("pageup", "list('page_up')"),
-        Binding("pagedown", "list('page_down')"),
+        *LIST_KEYS,
         Binding("enter", "open", priority=True),
     ]
 

@@ -134,7 +134,7 @@ def on_finding(now: Situation) -> str | None:
 
 def lacks_approval(now: Situation) -> bool:
     card = now.item.card if now.item else None
-    review = card.review if card and card.is_reviewed else None
+    review = card.current_review if card else None
     return bool(review and review.ended_at and not review.passes)
 
 
