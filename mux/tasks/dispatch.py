@@ -125,7 +125,8 @@ def next_to_start(
             return []
         board.tasks.expire_leases()
         cards = board.cards(*STARTED)
-        free = free_slots(cards, order["slots"], under_way)
+        is_behind = _has_backlog(order, cards) and (board.landings.queued() or landing())
+        free = 0 if is_behind else free_slots(cards, order["slots"], under_way)
         spent = budgets.day_is_spent(ws, config.budget)
         default = config.agent or order.get("default_agent")
         now = time.time()
@@ -147,6 +148,17 @@ def next_to_start(
             why = spent or (scheduling.shortage(config) if since else None)
             withdraw_order(ws, SUPERVISOR, f"nothing more can move{f': {why}' if why else ''}")
     return ready
+
+
+def _has_backlog(order: Mapping[str, Any], cards: Iterable[Card]) -> bool:
+    """Whether more finished tasks wait to land than the order has slots.
+
+    Agents work side by side but tasks land in turn, and each that waits keeps a worktree and an
+    agent, which slow every landing. With no limit, the queue would fall ever further behind.
+    """
+    finished = (card for card in cards if card.task.state is State.REVIEW)
+    waiting = sum(not (card.attention or card.waits_for_others) for card in finished)
+    return bool(order.get("merge") and waiting > order["slots"])
 
 
 def _wanting(

@@ -1,13 +1,17 @@
 """`mux run --merge`, and failures that go back to agents."""
 
 import json
+import os
 
 import pytest
 
 from mux import globs
 from mux.config.schema import PROTECTED
 from mux.errors import LeftForUser
-from mux.model import State
+from mux.landing import queue
+from mux.model import USER, Spec, State
+from mux.tasks import cards, dispatch
+from mux.workspace import Workspace
 from tests.support.live import reach, script_agent
 from tests.support.steps import run, say, write
 from tests.support.waiting import until
@@ -36,6 +40,32 @@ def test_a_conflict_goes_back_is_resolved_and_lands(box, desk, voice):
     assert message.startswith("[mux]")
     assert "- a.txt" in message
     assert (sent_back(agent, second), sent_back(agent, third)) == ([message], [])
+
+
+@pytest.mark.parametrize("merge", [True, False])
+def test_no_card_starts_while_more_tasks_wait_to_land_than_there_are_slots(
+    box, desk, mocker, merge
+):
+    mocker.patch.object(Workspace, "wake_supervisor")
+    box.config('agent = "a"\nmin_free_memory = 0\nagents.a.command = ["true"]')
+    ws = desk.ws
+    (card,) = cards.add(ws, ws.config(), USER, [cards.Draft(Spec(title="Next"))])
+    dispatch.give_order(ws, ws.config(), USER, 2, os.environ, merge=merge)
+
+    def starts(landing=bool):
+        return dispatch.next_to_start(ws, ws.config(), (), landing) == [card.id]
+
+    finished = [desk.task({name: "x\n"}) for name in "abc"]
+    assert starts()  # Work that is not on its way holds nothing up.
+    assert starts(landing=lambda: True) is not merge
+    row = desk.request(finished[0])
+    assert starts() is not merge
+    assert ws.board.orders.get(dispatch.ORDER)
+    queue.see_through(ws, [row])
+    desk.request(finished[1])
+    assert starts()
+    ws.board.tasks.flag(desk.task({"d": "x\n"}), USER, "waits for the user")
+    assert starts()
 
 
 def test_failed_hooks_and_checks_go_back_and_after_three_rounds_to_the_user(box, desk):
