@@ -27,7 +27,7 @@ from mux.worktrees import readying
 
 __all__ = ["cancel", "drain", "failure_of", "gathering", "see_through", "undo"]
 
-_BATCH_AFTER_A_KILL = 4
+_SMALL_BATCH = 4
 LARGEST_BATCH = 64
 """Each task of a batch holds a lock, and so a file, while the target moves."""
 _ATTEMPTS = 5
@@ -133,9 +133,9 @@ def drain(
         setbacks: Counter[int] = Counter()
         # A batch that was cut off begins again, so large ones might never get through.
         under_way = ws.state / "landing"
-        most = _BATCH_AFTER_A_KILL if under_way.exists() else LARGEST_BATCH
-        while rows := _next_batch(ws, until)[:most]:
-            waiting, most = len(ws.board.landings.queued()), 2 * most
+        most = _SMALL_BATCH if under_way.exists() else LARGEST_BATCH
+        while rows := _next_batch(ws, until, most):
+            waiting = len(ws.board.landings.queued())
             try:
                 under_way.touch()
                 Batch(ws, summaries.with_messages(ws, rows, announce), announce).run()
@@ -152,6 +152,7 @@ def drain(
             except (MuxError, OSError) as error:
                 for row in rows:
                     outcomes.give_up(ws, row, error)
+            most = _size_after(ws, rows, most)
         under_way.unlink(missing_ok=True)
         _unpin(ws)
     _update_radar(ws)
@@ -162,8 +163,16 @@ def _update_radar(ws: Workspace) -> None:
         radar.scan(ws)
 
 
-def _next_batch(ws: Workspace, until: Collection[int]) -> list[Landing]:
-    """The oldest row and those that can be checked with it, the cleanest first."""
+def _size_after(ws: Workspace, rows: Sequence[Landing], most: int) -> int:
+    """The commits behind a culprit are built in vain, so batches shrink while culprits abound."""
+    left = sum(ws.board.landings.get(row.id).exit_code is None for row in rows)
+    if 2 * left > len(rows):
+        return max(_SMALL_BATCH, most // 2)
+    return min(LARGEST_BATCH, 2 * most)
+
+
+def _next_batch(ws: Workspace, until: Collection[int], most: int) -> list[Landing]:
+    """The oldest rows that can be checked together, the cleanest first."""
     with gathering(ws):
         queued = ws.board.landings.queued()
     if not queued or (until and not any(row.id in until for row in queued)):
@@ -173,10 +182,11 @@ def _next_batch(ws: Workspace, until: Collection[int]) -> list[Landing]:
         alone = row.id if row.undoes or row.publishes or not row.lands else None
         return alone, row.target, row.check_command, row.setup_command, row.time_limit
 
-    rows = {row.task_id: row for row in queued if terms(row) == terms(queued[0])}
+    alike = [row for row in queued if terms(row) == terms(queued[0])]
+    rows = {row.task_id: row for row in alike[:most]}
     if len(rows) > 1:
         _update_radar(ws)
-    return [rows[task_id] for task_id in radar.cleanest_first(ws, list(rows))][:LARGEST_BATCH]
+    return [rows[task_id] for task_id in radar.cleanest_first(ws, list(rows))]
 
 
 def _unpin(ws: Workspace) -> None:

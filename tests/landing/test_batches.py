@@ -80,6 +80,22 @@ def test_several_culprits_are_all_found(desk):
     assert never_broken(desk)
 
 
+def test_batches_shrink_while_culprits_abound_and_then_grow(desk, mocker):
+    mocker.patch.object(queue, "LARGEST_BATCH", 8)
+    batches = mocker.spy(queue, "Batch")
+    desk.configure(check=NOTHING_BROKEN)
+    desk.merge_all(tasks_with(desk, ["broken"] * 2 + ["fine"] * 9))
+    assert [len(call.args[1]) for call in batches.call_args_list] == [8, 4, 4, 5]
+    assert len(desk.files()) == 9
+
+
+def test_a_task_with_a_rival_is_not_overtaken_by_later_batches(desk, mocker):
+    mocker.patch.object(queue, "LARGEST_BATCH", 2)
+    files = [{"a": "1\n"}, {"b": "2\n"}, {"c": "3\n"}, {"d": "4\n"}, {"a": "5\n"}]
+    desk.merge_all([desk.task(work, title="".join(work)) for work in files])
+    assert desk.subjects()[1:] == ["a", "b", "c", "d"]
+
+
 def test_a_conflict_with_a_task_that_then_fails_does_not_count(desk):
     desk.configure(check=NOTHING_BROKEN)
     rows = desk.merge_all([desk.task({"a.txt": text}) for text in ("broken\n", "fine\n")])
