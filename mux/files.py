@@ -45,6 +45,13 @@ def write_private(path: Path, text: str, mode: int = 0o600) -> Path:
     return draft.replace(path)
 
 
+def read_private(path: Path) -> bytes:
+    """What `write_private` wrote. A file that a power cut has left empty counts as missing."""
+    if data := path.read_bytes():
+        return data
+    raise FileNotFoundError(errno.ENOENT, "Empty file", str(path))
+
+
 def keep_end(log: Path, limit: int) -> None:
     """Cut a log that is past `limit` to half of that. Its writers must append, and may go on."""
     with suppress(OSError), log.open("r+b") as stream:  # There is none, or the disk is full.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from mux.files import write_private
+from mux.files import read_private, write_private
 from mux.git.locate import LOCAL_VARIABLES
 from mux.model import Actor
 from mux.workspace import RUN_VARIABLES, Workspace
@@ -107,4 +107,4 @@ def keep(path: Path, env: Mapping[str, str]) -> None:
 
 
 def kept(path: Path) -> dict[str, str]:
-    return dict(json.loads(path.read_bytes()))
+    return dict(json.loads(read_private(path)))

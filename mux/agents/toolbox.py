@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mux import process
-from mux.files import ring, write_private
+from mux.files import read_private, ring, write_private
 from mux.model import SUPERVISOR, WARNING, Run
 from mux.workspace import Workspace
 
@@ -62,7 +62,7 @@ def held(ws: Workspace) -> Address | None:
     """The address, while the supervisor listens on it. No other program is to be sent a token."""
     with suppress(FileNotFoundError):
         if ring(ws.bell) and (address := recorded(ws)):
-            supervisor = int((ws.state / "supervisor.pid").read_bytes())
+            supervisor = int(read_private(ws.state / "supervisor.pid"))
             return address if address.holder == supervisor else None
     return None
 

@@ -15,7 +15,7 @@ from mux.attention import inbox
 from mux.attention.inbox import Entry, Need
 from mux.config.schema import Config
 from mux.errors import MuxError, TmuxFailed
-from mux.files import write_private
+from mux.files import read_private, write_private
 from mux.model import Actor
 from mux.text import listing, one_line
 from mux.tmux import signposts
@@ -43,7 +43,7 @@ class Told:
 
 def last_told(ws: Workspace) -> Told:
     try:
-        return Told(**json.loads((ws.state / _TOLD).read_bytes()))
+        return Told(**json.loads(read_private(ws.state / _TOLD)))
     except FileNotFoundError:
         return Told()
 

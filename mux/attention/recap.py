@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import dataclass
 
-from mux.files import write_private
+from mux.files import read_private, write_private
 from mux.model import USER, Event
 from mux.workspace import Workspace
 
@@ -30,7 +30,7 @@ def note_visit(ws: Workspace) -> None:
 def since_last_visit(ws: Workspace) -> Recap | None:
     """None on the first visit, after a short absence, or if nothing has happened."""
     try:
-        left_at, cursor = json.loads((ws.state / _VISIT).read_bytes())
+        left_at, cursor = json.loads(read_private(ws.state / _VISIT))
     except FileNotFoundError:
         return None
     if time.time() - left_at < AWAY_AFTER:

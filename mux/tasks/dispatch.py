@@ -26,7 +26,7 @@ _WORTH_ANOTHER_TRY = (NOT_MERGED, NOT_REVIEWED, start_journal.INTERRUPTED)
 _PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
 
-def _env_file(ws: Workspace) -> Path:
+def env_file(ws: Workspace) -> Path:
     return ws.state / "run-env.json"
 
 
@@ -50,7 +50,7 @@ def give_order(
         budgets.require_room(ws, config)
     default = catalog.default_name(config, env)
     with board.transaction():
-        environment.keep(_env_file(ws), env)
+        environment.keep(env_file(ws), env)
         for card in todo:
             if card.task.attention:  # A start that failed before gets another try.
                 board.tasks.update(card.task.id, attention=None)
@@ -73,7 +73,7 @@ def autostart_slots(ws: Workspace) -> int | None:
 
 
 def environment_of_order(ws: Workspace) -> dict[str, str]:
-    return environment.kept(_env_file(ws))
+    return environment.kept(env_file(ws))
 
 
 def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
@@ -81,7 +81,7 @@ def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
         if ws.board.orders.get(ORDER):
             ws.board.orders.withdraw(ORDER)
             ws.board.events.add(None, actor, "run", why)
-            _env_file(ws).unlink(missing_ok=True)
+            env_file(ws).unlink(missing_ok=True)
 
 
 def is_moving(card: Card, now: float) -> bool:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 from mux import process
 from mux.errors import MuxError, Taken
-from mux.files import ring
+from mux.files import read_private, ring
 from mux.model import STARTED, Action, Actor
 from mux.tasks import actors, dispatch, start_journal, stopping
 from mux.tasks.locks import task_lock
@@ -66,8 +66,8 @@ def end_supervisor(ws: Workspace) -> None:
 def supervisor_identity(ws: Workspace) -> int | None:
     """The supervisor's pid, while that very process lives."""
     try:
-        pid = int((ws.state / "supervisor.pid").read_bytes())
-        started = json.loads((ws.state / "supervisor.started").read_bytes())
+        pid = int(read_private(ws.state / "supervisor.pid"))
+        started = json.loads(read_private(ws.state / "supervisor.started"))
     except FileNotFoundError:
         return None
     return pid if process.is_alive(pid, started) else None

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from mux import process, trace
 from mux.errors import TmuxFailed
-from mux.files import write_private
+from mux.files import read_private, write_private
 
 if TYPE_CHECKING:
     from libtmux.common import tmux_cmd
@@ -102,7 +102,7 @@ class Server:
     def record(self) -> Record | None:
         """The server last started, while its process lives."""
         try:
-            record = Record(**json.loads(self._record_file.read_bytes()))
+            record = Record(**json.loads(read_private(self._record_file)))
         except FileNotFoundError:
             return None
         return record if process.is_alive(record.pid, record.started) else None

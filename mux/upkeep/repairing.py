@@ -18,11 +18,11 @@ from mux.board.database import BACKUPS
 from mux.errors import BadBoard, NewerBoard
 from mux.files import private_dir
 from mux.model import STARTED, UNSTARTED, USER, Delivery, State
-from mux.tasks import actors, shutdown
-from mux.tasks.slots import ORDER
+from mux.tasks import actors, dispatch, shutdown
 from mux.workspace import Workspace
 
 _RESTORED = "the board was restored from a backup"
+_DRAFTS = ".repair-"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ def repair(ws: Workspace) -> Repaired | None:
             return None
         actors.require_user(actors.by_environment(ws), "repair the board")
         shutdown.end_background(ws)  # No agent may go on that the board does not know.
-        with tempfile.TemporaryDirectory(prefix=".repair-", dir=ws.state) as folder:
+        dispatch.env_file(ws).unlink(missing_ok=True)
+        for left in ws.state.glob(f"{_DRAFTS}*"):  # By a repair that was killed.
+            shutil.rmtree(left)
+        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=ws.state) as folder:
             draft, backed_up_at = _best_board(Path(folder), backups.kept_for(path))
             with closing(Board(draft)) as board:
                 _catch_up(ws, board)
@@ -91,7 +94,7 @@ def _catch_up(ws: Workspace, board: Board) -> None:
     with board.transaction():
         for table, numbers in used.items():
             board.skip_ids(table, max(numbers, default=0))
-        board.orders.withdraw(ORDER)
+        board.orders.withdraw(dispatch.ORDER)
         board.reviews.call_off()
         board.reviews.stop_driving()
         for landing in board.landings.queued():

@@ -5,11 +5,14 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from mux.attention import notifying, recap
 from mux.board import backups
 from mux.model import USER, Action, Purpose, State
+from mux.tasks import dispatch
 from mux.workspace import Workspace
 from tests.support import live
 from tests.support.steps import write
@@ -99,6 +102,43 @@ def test_an_old_backup_overwrites_nothing_and_repeats_nothing(box, desk):
     assert box.add("New") > unknown
     assert board.operations.begin(waiting, Action.DISCARD, USER).id > last
     assert (folders[1] / "only-copy").read_text() == "3"
+
+
+def test_records_that_a_power_cut_has_emptied_count_as_absent(box):
+    task = box.new(box.agent("claude").on("Work", write("work")))
+    live.reach(box, task, state="review")
+    ws = Workspace.open(box.repo)
+    recap.note_visit(ws)
+    ws.board.backups.make()
+    ws.board.close()
+    socket = Path(ws.panes.server.running().socket)
+    box.power_cut()
+    socket.unlink()
+    for pattern in ("board.db*", "*.json", "supervisor.*", "tasks/*/run-*/env.json"):
+        for path in box.state.glob(pattern):
+            path.unlink()  # This process has the old board mapped.
+            path.touch()
+
+    assert "restored the board" in box.mux("doctor", "--repair").stdout
+    assert recap.since_last_visit(ws) is None
+    assert notifying.last_told(ws) == notifying.Told()
+    box.mux("resume", task)
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task)
+    assert (box.repo / "work").exists()
+
+
+def test_a_repair_keeps_no_environment_of_an_order_and_no_draft_of_a_killed_repair(box, mocker):
+    mocker.patch.object(Workspace, "wake_supervisor")
+    ws = Workspace.open(box.repo)
+    dispatch.give_order(ws, ws.config(), USER, 1, {"A_KEY": "made-up-secret"}, standing=True)
+    ws.board.close()
+    draft = box.write(box.state / ".repair-killed/latest/board.db")
+    (box.state / "board.db").write_bytes(NONSENSE)
+    assert box.files_with("made-up-secret")
+    box.mux("doctor", "--repair")
+    assert not box.files_with("made-up-secret")
+    assert not draft.exists()
 
 
 def test_no_backup_is_made_in_the_middle_of_an_operation(box, desk):
