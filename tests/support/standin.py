@@ -100,7 +100,7 @@ class StandIn:
         launch: argv, env, cwd. message: text, busy. dialog_key: key. key: key (Escape or C-c
         outside a dialog). early_input: text. context: hook, text. compaction: trigger.
         command: command, code, output. report: status, code, stderr. status_line: text.
-        child: child. ready, stopped (by a hook), turn_end: nothing more.
+        ready, stopped (by a hook), turn_end: nothing more.
         """
         log = self._folder / "log.jsonl"
         whole_lines = log.read_bytes().split(b"\n")[:-1] if log.exists() else []
@@ -128,7 +128,3 @@ class StandIn:
     def compactions(self, task=None):
         """How many compactions have begun."""
         return len(self.events("compaction", task))
-
-    def children(self, task=None):
-        """The pids of the processes that `stubborn_child` started."""
-        return [entry["child"] for entry in self.events("child", task)]

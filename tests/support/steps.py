@@ -11,7 +11,7 @@
 - What is left after a `say`, a compaction, a stop or an interrupt goes on with the next turn.
 
 Both play `run`, `write`, `tool`, `usage`, `say`, `fail` and a `Gate`. Only the stand-in plays
-`dialog`, `auto_compact`, `stubborn_child` and `exit_with`.
+`dialog`, `auto_compact` and `exit_with`.
 """
 
 from tests.support.waiting import DEADLINE, until
@@ -80,11 +80,6 @@ def dialog(kind="permission", text="touch notes.txt"):
 def auto_compact():
     """Compact unasked in the middle of the turn, and carry on."""
     return {"do": "auto_compact"}
-
-
-def stubborn_child():
-    """Start a child in its own session that ignores SIGHUP and SIGTERM; see `StandIn.children`."""
-    return {"do": "stubborn_child"}
 
 
 def exit_with(code, text=""):

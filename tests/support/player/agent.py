@@ -12,8 +12,6 @@ from tests.support.player.console import Console, Paste
 from tests.support.player.screen import Dialog, Draft, Screen
 from tests.support.player.voices import VOICES
 
-STUBBORN_CHILD = "trap '' HUP TERM; echo ready; exec sleep 600"
-
 
 class Agent:
     def __init__(self, scenario, arguments):
@@ -180,10 +178,6 @@ class Agent:
                 yield from self._stand_at(step["path"])
             case "auto_compact":
                 yield from self._compact("auto")
-            case "stubborn_child":
-                child = _spawn(STUBBORN_CHILD, stdout=subprocess.PIPE, start_new_session=True)
-                child.stdout.readline()
-                self.scenario.log("child", child=child.pid)
             case "exit":
                 self._exit(step["code"], step["text"])
         return False
@@ -216,7 +210,9 @@ class Agent:
         # A file rather than a pipe, which a child left in the background would hold open.
         output = self.scenario.folder / f"output-{os.getpid()}"
         with output.open("w") as file:
-            process = _spawn(command, stdout=file)
+            process = subprocess.Popen(
+                ["sh", "-c", command], stdin=subprocess.DEVNULL, stdout=file, stderr=file
+            )
         try:
             while process.poll() is None:
                 yield
@@ -259,9 +255,3 @@ class Agent:
         Path(gate).with_suffix(".reached").touch()
         while not Path(gate).exists():
             yield
-
-
-def _spawn(command, **options):
-    return subprocess.Popen(
-        ["sh", "-c", command], stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, **options
-    )
