@@ -69,9 +69,9 @@ def held(ws: Workspace) -> Address | None:
 
 def await_address(ws: Workspace, task_id: int) -> Address | None:
     """Wait for a supervisor that is on its way: most CLIs try the address only as they start."""
-    if not held(ws) and not _has_supervisor(ws):
+    if not held(ws) and not _is_supervisor_in_sight(ws):
         ws.wake_supervisor()
-        if not _has_supervisor(ws):
+        if not _is_supervisor_in_sight(ws):
             return None
     deadline = time.monotonic() + _PATIENCE
     while not (address := held(ws)) and time.monotonic() < deadline:
@@ -82,8 +82,9 @@ def await_address(ws: Workspace, task_id: int) -> Address | None:
     return address
 
 
-def _has_supervisor(ws: Workspace) -> bool:
-    return ring(ws.bell) or process.any_carries(ws.supervisor_mark)
+def _is_supervisor_in_sight(ws: Workspace) -> bool:
+    """One that is still starting counts too."""
+    return ws.has_supervisor or process.any_carries(ws.supervisor_mark)
 
 
 def answers(url: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mux.files import read_private, write_private
 from mux.model import USER, Event
+from mux.model.journal import QUIET_KINDS
 from mux.workspace import Workspace
 
 AWAY_AFTER = 600.0
@@ -35,7 +36,7 @@ def since_last_visit(ws: Workspace) -> Recap | None:
         return None
     if time.time() - left_at < AWAY_AFTER:
         return None
-    events = ws.board.events.since(cursor, limit=_MOST_EVENTS, without=("usage", "changes"))
+    events = ws.board.events.since(cursor, limit=_MOST_EVENTS, without=QUIET_KINDS)
     # A merge is news whoever asked for it: it can land long after the user has left.
     news = [e for e in events if e.kind in _NEWS and (e.actor != USER.name or e.kind == "done")]
     latest = {event.task_id: event for event in news}.values()

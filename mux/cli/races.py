@@ -9,7 +9,7 @@ import click
 from mux.cli import output
 from mux.cli.landing import through_the_queue
 from mux.cli.root import Session, cli, for_each, json_option, task_argument, tasks_argument
-from mux.errors import BadInput, MuxError
+from mux.errors import MuxError
 from mux.text import listing, one_line
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ def compare(
     ws = session.recovered()
     named = session.tasks(task_ids) if task_ids or ws.task_here() else []
     field = comparing.field_of(ws, named)
-    if review and not ws.config().review.voters:
-        raise BadInput("no reviewers are configured", "Set `reviewers` under [review].")
+    if review:
+        panel.require_reviewers(ws, ws.config(), session.actor)
     comparing.measure(ws, field)
     if not no_check and session.actor.task is None and ws.config().check:
         due = comparing.unchecked(comparing.compare(ws, field))

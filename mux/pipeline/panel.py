@@ -44,7 +44,7 @@ def review(
 
     Ctrl-C or `halt` calls it off. After a kill, the supervisor finishes it.
     """
-    _require_reviewers(ws, config, actor)
+    require_reviewers(ws, config, actor)
     with ExitStack() as held:
         try:
             held.enter_context(holding(ws, task_id))
@@ -58,13 +58,13 @@ def request(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> None:
     """Leave the review to the supervisor. The card shows how far it has got."""
-    _require_reviewers(ws, config, actor)
+    require_reviewers(ws, config, actor)
     with holding(ws, task_id):
         Sitting(ws, config, actor, task_id, env).begin(*work_of(ws, task_id))
     ws.wake_supervisor()
 
 
-def _require_reviewers(ws: Workspace, config: Config, actor: Actor) -> None:
+def require_reviewers(ws: Workspace, config: Config, actor: Actor) -> None:
     actors.require_user(actor, "ask for a review")
     if not config.review.voters:
         raise BadInput(

@@ -12,6 +12,7 @@ from mux.attention import answering
 from mux.attention.screens import Decoder
 from mux.messaging import threads as talk
 from mux.model import Card, Event, Status, Task, Thread
+from mux.model.journal import QUIET_KINDS
 from mux.reviewing.patch import files_between
 from mux.tasks.changes import Changes, changes_of
 from mux.text import count, one_line, plain
@@ -25,7 +26,6 @@ from mux.workspace import Workspace
 T = TypeVar("T")
 _EVENTS, _LONGEST_PROMPT = 500, 20_000
 _LOOK_ANYWAY_AFTER = 60.0
-_QUIET_KINDS = ("usage", "changes")
 _KIND_COLOURS = {"attention": "$warning", "done": "$success", "compaction": "$secondary"}
 
 
@@ -95,7 +95,7 @@ def _diff_reader(ws: Workspace, task_id: int) -> Callable[[], Sheet]:
 
 
 def _log_reader(ws: Workspace, task_id: int) -> Callable[[], list[Event]]:
-    return lambda: ws.board.events.since(0, task_id, _EVENTS, _QUIET_KINDS)
+    return lambda: ws.board.events.since(0, task_id, _EVENTS, QUIET_KINDS)
 
 
 def _log_page(events: list[Event], width: int) -> Page:
