@@ -94,7 +94,7 @@ def _repository(ws: Workspace) -> Iterator[Finding]:
 
 
 def _config(ws: Workspace) -> Iterator[Finding]:
-    from mux.config.sources import user_file
+    from mux.files import user_file
 
     config = ws.config()
     files = [path for path in (user_file(), ws.sources.team, ws.sources.private) if path.exists()]
@@ -183,7 +183,11 @@ def _room(ws: Workspace) -> Iterator[Finding]:
 def _board(ws: Workspace) -> Iterator[Finding]:
     ws.board.check()
     cards = ws.board.cards()
-    yield Finding("ok", "board", f"{count(len(cards), 'task')} in {ws.state / 'board.db'}")
+    yield Finding("ok", "board", f"{count(len(cards), 'task')} in {ws.board.name}")
+    if ws.address:
+        where = f"the remote `{ws.remote}`" if ws.remote else "no remote, so it works alone"
+        yield Finding("ok", "machine", f"{ws.board.machine}, with {where}")
+    cards = [card for card in cards if not ws.board.is_elsewhere(card.task)]
     known = {card.task.worktree for card in cards}
     for task in (card.task for card in cards if card.task.state in STARTED):
         if task.worktree and not Path(task.worktree).is_dir():

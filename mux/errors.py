@@ -25,6 +25,14 @@ class RemoteFailed(MuxError):
     """A remote could not be reached, or refused a push."""
 
 
+class RemoteAway(RemoteFailed):
+    """It has refused nothing, so the same may work later."""
+
+
+class BoardAway(MuxError):
+    """The database did not answer. A write that was under way may have happened or not."""
+
+
 class GitHubFailed(MuxError):
     """`gh` gave no answer that can be used. This never proves that a pull request is gone."""
 
@@ -75,6 +83,16 @@ class Taken(MuxError):
     """There is nothing to claim, or someone else holds the task."""
 
     exit_code = 3
+
+
+class Elsewhere(Taken):
+    """The task's worktree is on another machine."""
+
+    def __init__(self, task_id: int, machine: str) -> None:
+        super().__init__(
+            f"task {task_id} is on the machine {machine}",
+            "Do this there. `mux workers` says how to reach it.",
+        )
 
 
 class Conflict(MuxError):

@@ -31,6 +31,11 @@ def read_text(path: Path, limit: int) -> str:
         raise BadInput(f"cannot read {path}: {error.strerror}", "Check the path.") from error
 
 
+def user_file() -> Path:
+    """The user's configuration."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "mux", "config.toml")
+
+
 def private_dir(path: Path) -> Path:
     """Make a folder that only the user can open."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -13,9 +13,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mux import binding
 from mux.board import Board
 from mux.board.migrations import MIGRATIONS
-from mux.errors import BadInput, Taken
+from mux.errors import BadInput, Elsewhere, Taken
 from mux.files import private_dir, ring, write_private
 from mux.git.locate import Location, locate
 from mux.model import Task
@@ -51,6 +52,8 @@ class Workspace:
         if not workspace.state.exists():
             workspace.location.require_commit()
             private_dir(workspace.state)
+        if binding.VARIABLE in os.environ:
+            _ = workspace.address  # Before any program can inherit the password.
         return workspace
 
     @classmethod
@@ -60,11 +63,17 @@ class Workspace:
             workspace = cls(locate(folder))
         except BadInput:
             return None
-        return workspace if (workspace.state / "board.db").exists() else None
+        boards = (workspace.state / name for name in (binding.FILE, binding.RECORD))
+        return workspace if any(map(Path.exists, boards)) else None
+
+    @cached_property
+    def address(self) -> binding.Address | None:
+        """That of the board, if it is on a server."""
+        return binding.address_of(self.state)
 
     @cached_property
     def board(self) -> Board:
-        return Board(self.state / "board.db")
+        return binding.open_board(self.state, self.address)
 
     @cached_property
     def git(self) -> "Repository":
@@ -100,6 +109,16 @@ class Workspace:
             return Config()
 
     @property
+    def remote(self) -> str | None:
+        """Where machines pass each other their work. With none, this one works alone."""
+        return self.sources.load().machine.remote if self.address else None
+
+    @property
+    def target_remote(self) -> str | None:
+        """The remote whose branches are the bases and the targets, in place of the local ones."""
+        return (remote := self.remote) and (self.sources.load().machine.target_remote or remote)
+
+    @property
     def root(self) -> Path:
         """The main checkout, or the folder of a bare repository."""
         return self.location.checkout or self.location.common
@@ -126,6 +145,10 @@ class Workspace:
         here = self.location.here
         return self.board.tasks.at_worktree(*map(str, [here, *here.parents]))
 
+    def require_here(self, task: Task) -> None:
+        if self.board.is_elsewhere(task):
+            raise Elsewhere(task.id, str(task.machine))
+
     def task_dir(self, task_id: int) -> Path:
         return self.state / "tasks" / str(task_id)
 
@@ -146,6 +169,12 @@ class Workspace:
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def duty(self, name: str, patience: float = -1) -> Iterator[None]:
+        """As `lock`, among all the machines that share the board."""
+        with self.lock(name, patience), self.board.duty(name, patience):
+            yield
 
     @property
     def bell(self) -> Path:
@@ -178,16 +207,23 @@ class Workspace:
 
     def note_supervisor(self) -> None:
         """Record the code that this process runs, and where it has found the repository."""
-        write_private(self.state / _EDITION_FILE, json.dumps([_EDITION, str(self.state)]))
+        write_private(
+            self.state / _EDITION_FILE, json.dumps([_EDITION, str(self.state), self._board_url])
+        )
 
     @property
     def has_outdated_supervisor(self) -> bool:
-        """Whether it began before this mux was installed, or before the repository moved."""
+        """Whether it began before this mux was installed, or the repository or board moved."""
         try:
-            edition, place = json.loads((self.state / _EDITION_FILE).read_bytes())
+            edition, place, *board = json.loads((self.state / _EDITION_FILE).read_bytes())
         except (FileNotFoundError, ValueError):
             return False
-        return bool(edition < _EDITION or not Path(place).is_dir())
+        is_another = (board or [None]) != [self._board_url]
+        return bool(edition < _EDITION or not Path(place).is_dir() or is_another)
+
+    @property
+    def _board_url(self) -> str | None:
+        return self.address.url if self.address else None
 
     def _start_supervisor(self) -> None:
         import subprocess

@@ -1,4 +1,4 @@
-"""The fixtures `box`, `model`, `real` and `claude`; the modules in `support` describe them."""
+"""The fixtures that all tests have; the modules in `support` describe them."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.clis import CLIS
 from tests.support.mock_model import MockModel
+from tests.support.postgres import Postgres
 from tests.support.sandbox import Sandbox
 
 # Read before any box replaces the environment.
@@ -25,6 +26,21 @@ def box(monkeypatch, tmp_path_factory):
     if log := sandbox.close():
         print(log)  # pytest shows this only for a failed test.
     assert "Traceback" not in log, "a background process logged a traceback"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty database."""
+    url = postgres.database()
+    yield url
+    postgres.drop(url)
 
 
 @pytest.fixture

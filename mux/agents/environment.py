@@ -26,7 +26,7 @@ _NESTED_AGENT_MARKERS = (
 _OF_THE_TERMINAL = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "PWD", "OLDPWD", "_")
 _DROPPED = {
     *_NESTED_AGENT_MARKERS, *_OF_THE_TERMINAL, *RUN_VARIABLES, *LOCAL_VARIABLES, "MUX_WORKER",
-    "MUX_PORT", "MUX_PORT_COUNT", "MUX_BASE_SHA", "MUX_COMMIT",
+    "MUX_PORT", "MUX_PORT_COUNT", "MUX_BASE_SHA", "MUX_COMMIT", "MUX_BOARD",
 }  # fmt: skip
 _ACTIVE_ENVIRONMENTS = {
     "VIRTUAL_ENV": ("VIRTUAL_ENV_PROMPT",),
@@ -88,6 +88,19 @@ def of_the_run(ws: Workspace, task_id: int | None) -> dict[str, str] | None:
         with suppress(FileNotFoundError):  # Its run has ended, and all of its processes with it.
             return kept(ws.run_dir(task.id, task.run_id) / OF_THE_RUN)
     return None
+
+
+def of_the_order(ws: Workspace) -> Path:
+    """Where the environment of `mux run` or `mux worker` is kept."""
+    return ws.state / "run-env.json"
+
+
+def of_the_machine(ws: Workspace) -> Mapping[str, str]:
+    """For what no command here has asked for. A supervisor's own is that of whoever woke it."""
+    if os.environ.get("MUX_MARK") == ws.supervisor_mark:
+        with suppress(FileNotFoundError):
+            return kept(of_the_order(ws))
+    return os.environ
 
 
 def of_reviewers(ws: Workspace, task_id: int) -> Path:

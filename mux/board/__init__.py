@@ -1,11 +1,14 @@
 """The only door to SQL: the board is the truth, and its events are the bus."""
 
+from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mux.board.backups import Backups
 from mux.board.calls import Calls
 from mux.board.cards import read_cards
-from mux.board.database import Database
+from mux.board.database import Database, marks
 from mux.board.gates import Clashes, Verdicts
 from mux.board.journal import Events, Landings, Operations, Orders
 from mux.board.notes import Handoffs, Notes
@@ -15,20 +18,30 @@ from mux.board.pulls import Pulls
 from mux.board.reviews import Comments, SeenFiles
 from mux.board.runs import Runs, Turns
 from mux.board.spending import Spending
+from mux.board.sqlite import Sqlite
 from mux.board.tasks import Tasks
 from mux.board.texts import Texts
 from mux.board.timers import Timers
 from mux.board.votes import Reviews
 from mux.errors import BadInput
-from mux.model import Card, State
+from mux.model import Card, State, Task
+
+if TYPE_CHECKING:
+    from mux.board.errands import Errands
+    from mux.board.machines import Machines
 
 
 class Board:
-    """One repository's board. Any thread may use it."""
+    """One repository's board. Any thread may use it.
 
-    def __init__(self, path: Path) -> None:
-        self._db = db = Database(path)
-        self.transaction = db.transaction
+    Where machines share it, what is under way (live runs, open operations, queued landings,
+    orders) is by default this machine's part, while cards and history are everyone's.
+    """
+
+    def __init__(self, where: Path | Database) -> None:
+        self._db = db = Sqlite(where) if isinstance(where, Path) else where
+        self.name, self.machine, self.now = db.name, db.machine, db.now
+        self.transaction, self.fence, self.duty = db.transaction, db.fence, db.duty
         self.skip_ids = db.skip_ids
         self.close, self.release = db.close, db.release
         self.announce, self.listen, self.version = db.announce, db.listen, db.version
@@ -53,10 +66,36 @@ class Board:
         self.handoffs = Handoffs(db, self.texts)
         self.plans = Plans(db)
         self.orders = Orders(db)
-        self.backups = Backups(db, self.operations)
+        self.backups = Backups(db, self.operations) if isinstance(db, Sqlite) else None
+
+    @cached_property
+    def machines(self) -> "Machines":
+        """Only a shared board has them."""
+        from mux.board.machines import Machines
+
+        return Machines(self._db)
+
+    @cached_property
+    def errands(self) -> "Errands":
+        from mux.board.errands import Errands
+
+        return Errands(self._db)
+
+    def is_elsewhere(self, task: Task) -> bool:
+        return task.machine not in (None, self.machine)
+
+    def moving_to(self, other: "Board") -> AbstractContextManager[None]:
+        from mux.board.copying import moving
+
+        return moving(self._db, other._db)
+
+    def on_leaving(self) -> None:
+        """For a process that ends."""
+        if self.backups:
+            self.backups.on_leaving()
 
     def check(self) -> None:
-        """Read the whole file, and raise if any of it is damaged."""
+        """Read the whole board, and raise if any of it is damaged."""
         self._db.check()
         self.cards()
 
@@ -65,19 +104,24 @@ class Board:
         waiting = self.landings.queued() or self.operations.open() or self.pulls.watched()
         family = self.tasks.to_hand_in() or self.tasks.to_report() or self.tasks.any_delegated()
         reviews = self.reviews.unfinished() or self.reviews.driven()
-        return bool(self.runs.need_watching() or family or reviews or waiting)
+        shared = self.machine and (self.tasks.any_on_this_machine() or self.operations.owed())
+        return bool(self.runs.need_watching() or family or reviews or waiting or shared)
 
-    def cards(self, *states: State, latest: int | None = None) -> list[Card]:
-        """The cards in those columns (default: all) by id, or the `latest` to get there."""
+    def cards(self, *states: State, latest: int | None = None, here: bool = False) -> list[Card]:
+        """The cards in those columns (default: all) by id, or the `latest` to get there.
+
+        With `here`, those on other machines are left out.
+        """
         states = states or tuple(State)
         if latest is None:
-            return read_cards(self._db, f"state IN ({', '.join('?' * len(states))})", states)
+            whose = self._db.here if here else "TRUE"
+            return read_cards(self._db, f"state IN ({marks(states)}) AND {whose}", states)
         # Column by column, since only then does the index spare SQLite a sort of them all.
         sql = "SELECT state_at, id FROM tasks WHERE state = ? ORDER BY state_at DESC LIMIT ?"
         with self.transaction(write=False):
             rows = [tuple(row) for state in states for row in self._db.query(sql, (state, latest))]
             ids = [task_id for _, task_id in sorted(rows, reverse=True)[:latest]]
-            cards = read_cards(self._db, f"id IN ({', '.join('?' * len(ids))})", ids)
+            cards = read_cards(self._db, f"id IN ({marks(ids)})", ids)
         return sorted(cards, key=lambda card: -card.task.state_at)
 
     def cards_of_plan(self, plan_id: int) -> list[Card]:

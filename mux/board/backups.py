@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mux.board.database import BACKUPS, Database
 from mux.board.journal import Operations
+from mux.board.sqlite import BACKUPS, Sqlite
 from mux.errors import MuxError
 
 _NAMES = ("latest.db", "daily.db")
@@ -22,7 +22,7 @@ def kept_for(board: Path) -> list[Path]:
 
 
 class Backups:
-    def __init__(self, db: Database, operations: Operations) -> None:
+    def __init__(self, db: Sqlite, operations: Operations) -> None:
         self._db, self._operations = db, operations
         self._latest, self._daily = (db.path.with_name(BACKUPS) / name for name in _NAMES)
 

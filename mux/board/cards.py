@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from mux import globs
 from mux.board.database import Database
+from mux.board.journal import order_key
+from mux.board.leases import LOST
 from mux.board.outbox import PENDING
 from mux.board.pulls import CARRYING
 from mux.board.table import decode
@@ -28,7 +30,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
         )
         queued = db.query(f"SELECT task_id, count(*) FROM messages WHERE {PENDING} GROUP BY 1")
         for_user = db.query(
-            "SELECT task_id, state, open, peer, substr(text, 1, 300) FROM messages"
+            "SELECT task_id, state, open, peer, CASE WHEN open = 1 THEN text END FROM messages"
             " WHERE state IN ('unread', 'paused') ORDER BY id"
         )
         verdicts = db.query(
@@ -39,7 +41,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
         reviews = read_reviews(db, f"id IN (SELECT {_REVIEW} {chosen})", values)
         clashes = db.query(
             f"SELECT * FROM clashes WHERE files != '[]' AND task_id IN {_LIVE}"
-            f" AND coalesce(other_id, task_id) IN {_LIVE} ORDER BY task_id, other_id"
+            f" AND coalesce(other_id, task_id) IN {_LIVE} ORDER BY task_id, other_id NULLS FIRST"
         )
         unmerged = db.query(
             "SELECT id, parent, paths FROM tasks WHERE state IN ('doing', 'review')"
@@ -53,12 +55,13 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
         pulls = db.query(
             f"SELECT * FROM pulls WHERE url IS NOT NULL AND id IN (SELECT id {chosen})", values
         )
-        carrying = {row[0] for row in db.query(f"SELECT id FROM {CARRYING}")}
+        carrying = {row[0] for row in db.query(f"SELECT id FROM {CARRYING} AS carrying")}
         racing = db.query(
             "SELECT id, race FROM tasks WHERE race IS NOT NULL"
             " AND state NOT IN ('done', 'discarded') ORDER BY race, id"
         )
-        trials = db.query("SELECT value FROM orders WHERE name = ?", (TRY,))
+        trials = db.query("SELECT value FROM orders WHERE name = ?", (order_key(db, TRY),))
+        lost = {row[0] for row in db.query(LOST)} if db.machine else set()
     cards = {task.id: Card(task, None, {}, 0) for task in decode(db, Task, tasks)}
     for run in decode(db, Run, runs):
         cards[run.task_id].run = run
@@ -78,7 +81,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
         if state == Delivery.PAUSED:
             card.paused_with += [peer] * (peer not in card.paused_with)
         elif is_open:
-            card.question = card.question or " ".join(text.split())
+            card.question = card.question or " ".join(text[:300].split())
         else:
             card.unread += 1
     for verdict in decode(db, Verdict, verdicts):
@@ -93,6 +96,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
         cards[parent].awaited += [task_id] * (report is None)
     areas = [(task_id, parent, json.loads(paths)) for task_id, parent, paths in unmerged]
     for card in cards.values():
+        card.is_lost = card.task.machine in lost and card.task.machine != db.machine
         if card.task.race:
             card.racers = [i for i, race in racing if race == card.task.race and i != card.task.id]
         if card.task.state is State.TODO and (own := card.task.paths):

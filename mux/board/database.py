@@ -1,183 +1,115 @@
-"""Connections, transactions and migrations."""
+"""What the tables ask of a database. `sqlite` and `postgres` hold all in which the two differ."""
 
-import os
-import sqlite3
-import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any, Protocol
 
 from mux.board.listeners import Listener, announce
 from mux.board.migrations import MIGRATIONS
-from mux.errors import BadBoard, MuxError, NewerBoard
-from mux.text import one_line
+from mux.errors import BadBoard, NewerBoard
 
-BACKUPS = "backups"
-BUSY_TIMEOUT = 60
-_MOST_SPARES = 4
-_SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
+NO_LIMIT = 2**62
 
 
-class Database:
-    """A SQLite file in WAL mode, with a connection for each thread."""
+class Row(Protocol):
+    """A tuple whose values can be had by name too."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.has_written = False
-        self._local = threading.local()
-        self._spares: list[sqlite3.Connection] = []
-        self._listeners = path.with_name("listeners")
-        if not path.exists():
-            self._create()
-        self._migrate()
+    def keys(self) -> list[str]: ...
+    def __getitem__(self, key: int | str, /) -> Any: ...
+    def __iter__(self) -> Iterator[Any]: ...
 
-    def query(self, sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
-        try:
-            connection = self._connection()
-            rows = connection.execute(sql, values).fetchall()
-        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            raise self._explained(error) from error
-        if not connection.in_transaction and connection.total_changes != self._local.announced:
-            self._local.announced, self.has_written = connection.total_changes, True
-            self.announce()
-        return rows
 
-    def announce(self) -> None:
-        announce(self._listeners)
+class Database(Protocol):
+    """Any thread may use it. Statements are in the SQL that both know, with `?` for a value."""
 
-    def listen(self) -> Listener:
-        return Listener(self._listeners)
+    name: str
+    """For messages. It holds no password."""
+    folder: Path
+    machine: str | None = None
+    """This clone's name, on a board that several machines can share."""
+    has_text_index: bool = False
 
-    def version(self) -> int:
+    here: str = "TRUE"
+    """Holds for a task or an operation that is on no other machine."""
+    task_is_here: str = "TRUE"
+    """The same of the task that a row's `task_id` names."""
+    unless_locked: str = ""
+    """Ends the SELECT that finds a row to take."""
+    floor: str
+
+    def query(self, sql: str, values: Sequence[object] = ()) -> Sequence[Row]: ...
+
+    def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
+        """All or nothing; an inner one joins the outer. Never call git or tmux inside.
+
+        Only one writes at a time, so events are numbered in the order in which they can be seen.
+        """
+
+    def version(self) -> object:
         """A value that changes whenever another thread or process has written."""
-        return int(self.query("PRAGMA data_version")[0][0])
-
-    @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[None]:
-        """All or nothing; an inner one joins the outer. Never call git or tmux inside."""
-        if (connection := getattr(self._local, "connection", None)) and connection.in_transaction:
-            yield
-            return
-        self.query("BEGIN IMMEDIATE" if write else "BEGIN")
-        try:
-            yield
-            self.query("COMMIT")
-        finally:
-            self._connection().rollback()
 
     def check(self) -> None:
-        """Read the whole file, and raise if any of it is damaged."""
-        if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
-            raise self.damaged(verdict)
+        """Raise if any of it is damaged."""
 
-    def copy_to(self, path: Path) -> None:
-        """As this thread's transaction sees it. Raises if the copy is not sound."""
-        path.touch(0o600)
-        try:
-            with closing(sqlite3.connect(path, isolation_level=None)) as copy:
-                copy.execute("PRAGMA journal_mode = OFF")
-                self._connection().backup(copy)
-                (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
-        except sqlite3.DatabaseError as error:
-            raise self._explained(error) from error
-        if verdict != "ok":
-            raise self.damaged(verdict)
+    def damaged(self, cause: str) -> BadBoard: ...
 
     def skip_ids(self, table: str, highest: int) -> None:
         """Have the table give out no id up to that one."""
-        self.query(
-            "INSERT INTO sqlite_sequence SELECT ?, 0"
-            " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = ?)",
-            (table, table),
-        )
-        self.query("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", (highest, table))
 
-    def close(self) -> None:
-        """Close this thread's connection."""
-        if connection := self._local.__dict__.pop("connection", None):
-            connection.close()
+    def erasing(self) -> AbstractContextManager[None]:
+        """A transaction whose deleted texts are to leave the database's files too."""
+
+    def close(self) -> None: ...
 
     def release(self) -> None:
-        """As `close`, but the next thread may have it: a new one reads the whole schema again."""
-        if len(self._spares) >= _MOST_SPARES:
-            self.close()
-        elif connection := self._local.__dict__.pop("connection", None):
-            self._spares.append(connection)
+        """This thread is through with the board, and others may still use it."""
 
-    def _connection(self) -> sqlite3.Connection:
-        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
-        if connection is None:
-            try:
-                connection = self._spares.pop()
-            except IndexError:
-                connection = self._connect()
-            self._local.connection, self._local.announced = connection, connection.total_changes
-        return connection
+    def now(self) -> float:
+        """The clock by which leases end."""
+        return time.time()
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode=rw",
-            timeout=BUSY_TIMEOUT,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=True,
-        )
-        connection.row_factory = sqlite3.Row
-        connection.execute("PRAGMA foreign_keys = ON")
-        return connection
+    def fence(self, task_id: int | None = None) -> AbstractContextManager[None]:
+        """Meanwhile, this thread's writes fail once the task is on another machine.
 
-    def _create(self) -> None:
-        """Link a finished file into place, so that an empty one can only mean damage."""
-        # SQLite would replay a log into the new file, and a new board would overwrite the backups.
-        for name in (f"{self.path.name}-wal", BACKUPS):
-            if self.path.with_name(name).exists() and not self.path.exists():
-                raise self.damaged(f"it is gone, but {name} is still there")
-        draft = self.path.with_name(f".new-{os.urandom(4).hex()}")
-        draft.touch(0o600)
-        try:
-            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-                connection.execute("CREATE TABLE migrations (name TEXT PRIMARY KEY, at REAL)")
-                connection.execute("PRAGMA journal_mode = WAL")
-            with suppress(FileExistsError):  # Another process was quicker.
-                os.link(draft, self.path)
-        except sqlite3.DatabaseError as error:
-            raise self._explained(error) from error
-        finally:
-            draft.unlink()
+        If it loses the database, it gets no further answer until the end. So what it leaves is
+        recovered as after a kill, and never mistaken for a failure of the work.
+        """
+        return nullcontext()
+
+    def duty(self, name: str, patience: float) -> AbstractContextManager[None]:
+        """Keep all other machines from it. Raises `Taken` after `patience` seconds, if not < 0."""
+        return nullcontext()
+
+    def announce(self) -> None:
+        announce(self.folder / "listeners")
+
+    def listen(self) -> Listener:
+        return Listener(self.folder / "listeners")
+
+    def in_own_words(self, migration: str) -> str:
+        return migration
+
+    def migrate(self) -> None:
+        if not self._missing_migrations():
+            return
+        with self.transaction():
+            for name in self._missing_migrations():
+                for statement in self.in_own_words(MIGRATIONS[name]).split(";"):
+                    self.query(statement)
+                self.query("INSERT INTO migrations VALUES (?, ?)", (name, time.time()))
 
     def _missing_migrations(self) -> list[str]:
         applied = {str(row["name"]) for row in self.query("SELECT name FROM migrations")}
         if unknown := applied - MIGRATIONS.keys():
             raise NewerBoard(
-                f"the board {self.path} was written by a newer mux (migration {max(unknown)})",
+                f"the board {self.name} was written by a newer mux (migration {max(unknown)})",
                 "Upgrade mux. The board was not changed.",
             )
         return [name for name in MIGRATIONS if name not in applied]
 
-    def _migrate(self) -> None:
-        if not self._missing_migrations():
-            return
-        with self.transaction():
-            for name in self._missing_migrations():
-                for statement in MIGRATIONS[name].split(";"):
-                    self.query(statement)
-                self.query("INSERT INTO migrations VALUES (?, ?)", (name, time.time()))
 
-    def _explained(self, error: Exception) -> MuxError:
-        name = getattr(error, "sqlite_errorname", None) or ""
-        if (
-            name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-            or str(error).startswith(_SIGNS_OF_DAMAGE)
-            or isinstance(error, UnicodeDecodeError)
-        ):
-            return self.damaged(str(error))
-        if not os.access(self.path.parent, os.W_OK):
-            return MuxError(f"the folder {self.path.parent} is read-only", "Make it writable.")
-        return MuxError(f"cannot use the board {self.path}: {error}", "`mux doctor` checks it.")
-
-    def damaged(self, cause: str) -> BadBoard:
-        return BadBoard(
-            f"the board {self.path} is damaged ({one_line(cause, 100)})",
-            "Worktrees and branches are untouched. `mux doctor --repair` restores the backup.",
-        )
+def marks(values: Sequence[object]) -> str:
+    """For `IN (...)`, which may not be empty."""
+    return ", ".join("?" * len(values)) or "NULL"

@@ -17,16 +17,18 @@ class Verdicts(Table[Verdict]):
         self._db.query(
             "INSERT INTO passes VALUES (?, ?, ?, ?)"
             " ON CONFLICT (tree, command) DO UPDATE SET flaky = excluded.flaky, at = excluded.at",
-            (tree, command, flaky, time.time()),
+            (tree, _digest(command), flaky, time.time()),
         )
 
     def forget_pass(self, tree: str, command: str) -> None:
-        self._db.query("DELETE FROM passes WHERE tree = ? AND command = ?", (tree, command))
+        self._db.query(
+            "DELETE FROM passes WHERE tree = ? AND command = ?", (tree, _digest(command))
+        )
 
     def passed_flakily(self, tree: str, command: str) -> bool | None:
         """None if no pass of that tree is remembered."""
         where = "tree = ? AND command = ?"
-        rows = self._db.query(f"SELECT flaky FROM passes WHERE {where}", (tree, command))
+        rows = self._db.query(f"SELECT flaky FROM passes WHERE {where}", (tree, _digest(command)))
         return bool(rows[0][0]) if rows else None
 
     def forget_passes_before(self, moment: float) -> None:
@@ -37,10 +39,17 @@ class Clashes(Table[Clash]):
     name, record = "clashes", Clash
 
     def all(self) -> list[Clash]:
-        return self._select("true ORDER BY task_id, other_id")
+        return self._select("true ORDER BY task_id, other_id NULLS FIRST")
 
     def replace(self, clashes: Sequence[Clash]) -> None:
         with self._db.transaction():
             self._db.query("DELETE FROM clashes")
             for clash in clashes:
                 self.insert(**vars(clash))
+
+
+def _digest(command: str) -> str:
+    """A command can be longer than PostgreSQL allows a key to be."""
+    from hashlib import sha256
+
+    return sha256(command.encode()).hexdigest()

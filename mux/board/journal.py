@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from mux.board.database import Database
+from mux.board.database import NO_LIMIT, Database
 from mux.board.table import Table
-from mux.model import Action, Actor, Event, Landing, Operation, Progress
+from mux.model import SUPERVISOR, Action, Actor, Event, Landing, Operation, Progress
 from mux.model.journal import QUIET_KINDS
 from mux.text import one_line
 
@@ -47,18 +47,19 @@ class Events(Table[Event]):
         self,
         cursor: int = 0,
         task_id: int | None = None,
-        limit: int = -1,
+        limit: int | None = None,
         without: Sequence[str] = (),
     ) -> list[Event]:
         """The events after a cursor, oldest first; with `limit`, the newest of them."""
         where = ["id > ?", *["kind != ?"] * len(without), *(["task_id = ?"] if task_id else [])]
-        values = [cursor, *without, *([task_id] if task_id else []), limit]
+        values = [cursor, *without, *([task_id] if task_id else []), limit or NO_LIMIT]
         return self._select(f"{' AND '.join(where)} ORDER BY id DESC LIMIT ?", *values)[::-1]
 
 
 class Operations(Table[Operation]):
     name, record = "operations", Operation
-    _UNDOABLE = "state = 'done' AND action IN ('merge', 'discard', 'rewind')"
+    # The empty text keeps SQLite from the index by state, with which it would sort them all.
+    _UNDOABLE = "state || '' = 'done' AND action IN ('merge', 'discard', 'rewind')"
 
     def begin(self, task_id: int, action: Action, actor: Actor, **facts: object) -> Operation:
         return self.insert(
@@ -68,7 +69,13 @@ class Operations(Table[Operation]):
             state=Progress.OPEN,
             created_at=time.time(),
             facts=facts,
+            machine=self._db.machine,
         )
+
+    def owe(self, machine: str, task_id: int, action: Action, **facts: object) -> Operation:
+        """Leave something for that machine to do."""
+        owed = {"actor": SUPERVISOR.name, "state": Progress.OWED, "created_at": time.time()}
+        return self.insert(task_id=task_id, action=action, machine=machine, facts=facts, **owed)
 
     def note(self, operation: Operation, **facts: object) -> None:
         """Journal more facts before acting on them."""
@@ -76,7 +83,11 @@ class Operations(Table[Operation]):
         self.update(operation.id, facts=operation.facts)
 
     def open(self) -> list[Operation]:
-        return self._select("state = 'open' ORDER BY id")
+        return self._select(f"state = 'open' AND {self._db.here} ORDER BY id")
+
+    def owed(self) -> list[Operation]:
+        """What this machine has to do since tasks have changed machines."""
+        return self._select(f"state = 'owed' AND {self._db.here} ORDER BY id")
 
     def open_on(self, task_id: int) -> Operation | None:
         return self._first("state = 'open' AND task_id = ?", task_id)
@@ -88,34 +99,34 @@ class Operations(Table[Operation]):
         return self._select("created_at >= ? ORDER BY id", moment)
 
     def latest(self, limit: int) -> list[Operation]:
-        """All but starts, newest first."""
-        return self._select("action != 'start' ORDER BY id DESC LIMIT ?", limit)
+        """All but starts and adoptions, newest first."""
+        return self._select("action NOT IN ('start', 'adopt') ORDER BY id DESC LIMIT ?", limit)
 
-    def undoable(self, task_id: int | None = None, limit: int = -1) -> list[Operation]:
+    def undoable(self, task_id: int | None = None, limit: int = NO_LIMIT) -> list[Operation]:
         """Merges, discards and rewinds that still stand, newest first."""
         whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
-        # The plus keeps SQLite from the index by state, with which it would sort them all.
-        return self._select(f"+{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
+        return self._select(f"{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
 
     def finished_before(self, moment: float) -> list[Operation]:
         """Operations from before that moment that still hold refs or trash."""
-        actions = "'merge', 'discard', 'sync', 'rewind', 'drop'"
-        kept = f"state IN ('done', 'undone') AND action IN ({actions})"
+        actions = "'merge', 'discard', 'sync', 'rewind', 'drop', 'rescue'"
+        kept = f"state IN ('done', 'undone') AND action IN ({actions}) AND {self._db.here}"
         return self._select(f"{kept} AND created_at < ? ORDER BY id", moment)
 
 
 class Landings(Table[Landing]):
     name, record = "landings", Landing
 
-    def queued(self) -> list[Landing]:
-        return sorted(self._select("exit_code IS NULL"), key=lambda landing: landing.id)
+    def queued(self, *, anywhere: bool = False) -> list[Landing]:
+        whose = "TRUE" if anywhere else self._db.task_is_here
+        return sorted(self._select(f"exit_code IS NULL AND {whose}"), key=lambda row: row.id)
 
     def queued_for(self, task_id: int) -> Landing | None:
         return self._first("exit_code IS NULL AND task_id = ?", task_id)
 
     def returned(self) -> list[Landing]:
         """The failures that agents are working on."""
-        return self._select("returned_at IS NOT NULL")
+        return self._select(f"returned_at IS NOT NULL AND {self._db.task_is_here}")
 
     def end_return(self, task_id: int) -> None:
         """The task no longer re-enters the queue by itself."""
@@ -125,26 +136,35 @@ class Landings(Table[Landing]):
         where = "id > ? AND target = ? AND landed_as IS NOT NULL"
         return self._first(where, landing.id, landing.target) is not None
 
+    def last_landed(self) -> Landing | None:
+        return self._first("landed_as IS NOT NULL ORDER BY id DESC")
+
     def last_for(self, task_id: int) -> Landing | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)
 
 
+def order_key(db: Database, name: str) -> str:
+    return f"{name}@{db.machine}" if db.machine else name
+
+
 class Orders:
-    """What the user has told the supervisor to keep doing."""
+    """What the user has told this machine's supervisor to keep doing."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def get(self, name: str) -> dict[str, Any] | None:
-        rows = self._db.query("SELECT value FROM orders WHERE name = ?", (name,))
+        rows = self._db.query(
+            "SELECT value FROM orders WHERE name = ?", (order_key(self._db, name),)
+        )
         return json.loads(rows[0][0]) if rows else None
 
     def give(self, name: str, **terms: object) -> None:
         self._db.query(
             "INSERT INTO orders VALUES (?, ?)"
             " ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-            (name, json.dumps(terms)),
+            (order_key(self._db, name), json.dumps(terms)),
         )
 
     def withdraw(self, name: str) -> None:
-        self._db.query("DELETE FROM orders WHERE name = ?", (name,))
+        self._db.query("DELETE FROM orders WHERE name = ?", (order_key(self._db, name),))

@@ -5,6 +5,7 @@ Each has a FIFO in one folder. A ring can be lost, so they still look now and th
 
 import os
 import select
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Listener:
         os.mkfifo(draft, 0o600)
         self._descriptor = os.open(draft, os.O_RDWR | os.O_NONBLOCK)
         draft.rename(self._fifo)
+        self.on_close: Callable[[], object] = bool
 
     def set(self) -> None:
         ring(self._fifo)
@@ -39,5 +41,6 @@ class Listener:
         return bool(select.select([self._descriptor], [], [], timeout)[0])
 
     def close(self) -> None:
+        self.on_close()
         self._fifo.unlink(missing_ok=True)
         os.close(self._descriptor)

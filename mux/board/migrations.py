@@ -1,4 +1,7 @@
-"""The board's schema, as named steps. Add new ones at the end; never edit a released one."""
+"""The board's schema, as named steps. Add new ones at the end; never edit a released one.
+
+They are in SQLite's words, which `postgres` translates.
+"""
 
 MIGRATIONS: dict[str, str] = {
     # Long texts stand last in a table, so that reading the other columns never pages them in.
@@ -408,7 +411,7 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE messages ADD COLUMN hops INTEGER NOT NULL DEFAULT 0;
         CREATE INDEX messages_by_peer ON messages (peer, task_id) WHERE peer IS NOT NULL;
         CREATE INDEX messages_by_question ON messages (reply_to) WHERE reply_to IS NOT NULL;
-        CREATE INDEX open_questions ON messages (task_id) WHERE open;
+        CREATE INDEX open_questions ON messages (task_id) WHERE open = 1;
         CREATE INDEX messages_with_hops ON messages (task_id, peer) WHERE hops > 0;
 
         CREATE TABLE texts (
@@ -449,5 +452,36 @@ MIGRATIONS: dict[str, str] = {
     "clock": """
         CREATE TABLE clock (wall REAL, awake REAL, doubted_until REAL);
         INSERT INTO clock DEFAULT VALUES
+    """,
+    "machines": """
+        ALTER TABLE tasks ADD COLUMN machine TEXT;
+        ALTER TABLE tasks ADD COLUMN pushed TEXT;
+        ALTER TABLE operations ADD COLUMN machine TEXT;
+        ALTER TABLE runs ADD COLUMN lost INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX tasks_by_machine ON tasks (machine, state) WHERE machine IS NOT NULL;
+
+        CREATE TABLE machines (
+            name TEXT PRIMARY KEY,
+            host TEXT NOT NULL,
+            root TEXT NOT NULL,
+            lease REAL NOT NULL,
+            heard_at REAL NOT NULL,
+            steady_since REAL NOT NULL,
+            slots INTEGER,
+            draining INTEGER NOT NULL DEFAULT 0,
+            facts TEXT NOT NULL
+        );
+
+        CREATE TABLE errands (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            machine TEXT NOT NULL,
+            task_id INTEGER NOT NULL,
+            name TEXT NOT NULL,
+            awaited_at REAL NOT NULL,
+            taken INTEGER NOT NULL DEFAULT 0,
+            arguments TEXT NOT NULL,
+            answer TEXT
+        );
+        CREATE INDEX errands_by_machine ON errands (machine, taken)
     """,
 }

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from mux.board.database import Database
+from mux.board.database import Database, marks
 from mux.board.journal import Events
 from mux.board.pulls import CARRYING
 from mux.board.table import Table
@@ -25,7 +25,7 @@ class Notes(Table[Note]):
         But the user's are never taken for an agent's, which a brief only quotes.
         """
         with self._db.transaction():
-            same = "scope = ? AND text = ? AND confined <= ? AND (author = ? OR ?)"
+            same = "scope = ? AND text = ? AND confined <= ? AND (author = ? OR ? = 1)"
             if kept := self._first(same, scope, text, confined, USER.name, author != USER):
                 return kept
             self._events.add(author.task, author, "note", f"{scope}: {one_line(text, 80)}")
@@ -44,7 +44,7 @@ class Notes(Table[Note]):
         """Those of these scopes, or all; oldest first."""
         if scopes is None:
             return self._select("TRUE ORDER BY id")
-        return self._select(f"scope IN ({', '.join('?' * len(scopes))}) ORDER BY id", *scopes)
+        return self._select(f"scope IN ({marks(scopes)}) ORDER BY id", *scopes)
 
     def remove(self, note: Note, actor: Actor) -> None:
         with self._db.transaction():

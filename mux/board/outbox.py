@@ -83,7 +83,7 @@ class Outbox(Table[Message]):
             if message.purpose in purposes:
                 self.advance(message, Delivery.DROPPED, note)
         if Purpose.TO_USER in purposes:
-            for question in self._select("open AND task_id = ?", task_id):
+            for question in self._select("open = 1 AND task_id = ?", task_id):
                 self.settle(question, f"no answer: {note}")
 
     def _log(self, message: Message, actor: Actor) -> None:
@@ -96,11 +96,11 @@ class Outbox(Table[Message]):
 
     def heard_questions(self, task_id: int) -> list[Message]:
         """Those that the task's agent has been given, and has yet to answer."""
-        return self._select(f"open AND {_HEARD} AND task_id = ? ORDER BY id", task_id)
+        return self._select(f"open = 1 AND {_HEARD} AND task_id = ? ORDER BY id", task_id)
 
     def awaited(self) -> list[Message]:
         """The open questions for whose answer an agent waits on another."""
-        return self._select("open AND peer IS NOT NULL AND awaited_until > ?", time.time())
+        return self._select("open = 1 AND peer IS NOT NULL AND awaited_until > ?", time.time())
 
     def reply_to(self, question: Message) -> Message | None:
         return self._first("reply_to = ?", question.id)
@@ -164,6 +164,6 @@ class Outbox(Table[Message]):
             tied(id) AS (
                 SELECT ? UNION
                 SELECT task_id + peer - id FROM pairs JOIN tied ON id IN (task_id, peer))
-            UPDATE messages SET hops = 0 WHERE hops > 0 AND task_id IN tied""",
+            UPDATE messages SET hops = 0 WHERE hops > 0 AND task_id IN (SELECT id FROM tied)""",
             (task_id,),
         )

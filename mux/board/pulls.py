@@ -4,7 +4,7 @@ from mux.board.table import Table
 from mux.model import Pull
 
 AT_WORK = "(SELECT id FROM tasks WHERE state IN ('doing', 'review'))"
-CARRYING = f"(SELECT id FROM pulls WHERE state = 'open' AND NOT forked AND id IN {AT_WORK})"
+CARRYING = f"(SELECT id FROM pulls WHERE state = 'open' AND forked = 0 AND id IN {AT_WORK})"
 """The tasks that another can be stacked on. A fork's branch cannot be a pull request's base."""
 
 
@@ -17,7 +17,8 @@ class Pulls(Table[Pull]):
             return self.insert(id=task_id, **columns)
 
     def watched(self) -> list[Pull]:
-        return self._select(f"state = 'open' AND id IN {AT_WORK} ORDER BY id")
+        here = f"EXISTS (SELECT 1 FROM tasks WHERE id = pulls.id AND {self._db.here})"
+        return self._select(f"state = 'open' AND id IN {AT_WORK} AND {here} ORDER BY id")
 
     def at(self, base: str) -> Pull | None:
         """The one whose remote-tracking branch has that name."""

@@ -8,7 +8,13 @@ from mux.model import Outcome, Run, Status, Turn
 COUNT_EVERY = 30.0
 """The supervisor counts time this often, so a far longer gap means that the machine was off."""
 _LONGEST_GAP = 4 * COUNT_EVERY
-_GAP = f"max(0, min(? - coalesce(counted_at, started_at), {_LONGEST_GAP}))"
+_SINCE = "coalesce(counted_at, started_at)"
+_GAP = (
+    f"CASE WHEN status NOT IN ({{}}) OR ? < {_SINCE} THEN 0"
+    f" WHEN ? > {_SINCE} + {_LONGEST_GAP} THEN {_LONGEST_GAP} ELSE ? - {_SINCE} END"
+)
+_COUNTED = {"worked": "'working', 'compacting'", "waited": "'waiting'", "idled": "'idle'"}
+_COUNTS = ", ".join(f"{name} = {name} + {_GAP.format(when)}" for name, when in _COUNTED.items())
 
 
 class Runs(Table[Run]):
@@ -51,36 +57,39 @@ class Runs(Table[Run]):
 
     def count_time(self, run_id: int | None = None) -> None:
         """Credit the time since the last count to the status of that run, or of each live one."""
-        now = time.time()
+        which, values = ("id = ?", [run_id]) if run_id else (self._db.task_is_here, [])
         self._db.query(
-            "UPDATE runs SET counted_at = ?,"
-            f" worked = worked + {_GAP} * (status IN ('working', 'compacting')),"
-            f" waited = waited + {_GAP} * (status = 'waiting'),"
-            f" idled = idled + {_GAP} * (status = 'idle')"
-            " WHERE ended_at IS NULL AND id = coalesce(?, id)",
-            (now, now, now, now, run_id),
+            f"UPDATE runs SET counted_at = ?, {_COUNTS} WHERE ended_at IS NULL AND {which}",
+            [*[time.time()] * (1 + _COUNTS.count("?")), *values],
         )
 
     def all(self) -> list[Run]:
         return self._select("TRUE ORDER BY id")
 
-    def live(self) -> list[Run]:
-        return self._select("ended_at IS NULL")
+    def live(self, *, anywhere: bool = False) -> list[Run]:
+        whose = "TRUE" if anywhere else self._db.task_is_here
+        return self._select(f"ended_at IS NULL AND {whose} ORDER BY task_id")
 
     def with_remedy(self) -> list[Run]:
         """The runs of started tasks that mux is going to heal by itself."""
         current = "SELECT run_id FROM tasks WHERE id = task_id AND state IN ('doing', 'review')"
-        return self._select(f"remedy_at IS NOT NULL AND id = ({current})")
+        return self._select(f"remedy_at IS NOT NULL AND id = ({current} AND {self._db.here})")
 
     def need_watching(self) -> bool:
         return self.any_live() or bool(self.with_remedy())
 
     def limited_agents(self) -> set[str]:
         """Those that have been given up for a rate limit which has not ended."""
-        return {run.agent for run in self._select("limited_until > ?", time.time())}
+        limited = self._select(f"limited_until > ? AND {self._db.task_is_here}", time.time())
+        return {run.agent for run in limited}
 
     def any_live(self) -> bool:
-        return bool(self._db.query("SELECT 1 FROM runs WHERE ended_at IS NULL LIMIT 1"))
+        where = f"ended_at IS NULL AND {self._db.task_is_here}"
+        return bool(self._db.query(f"SELECT 1 FROM runs WHERE {where} LIMIT 1"))
+
+    def any_live_elsewhere(self) -> bool:
+        where = f"ended_at IS NULL AND NOT {self._db.task_is_here}"
+        return bool(self._db.machine and self._first(where))
 
     def of_task(self, task_id: int) -> list[Run]:
         return self._select("task_id = ? ORDER BY id", task_id)

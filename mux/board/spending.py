@@ -52,7 +52,7 @@ class Spending:
         """The number of each period of that length, an agent, and what it spent then."""
         ledger = "SELECT at, agent, input, output, cost FROM {} WHERE at >= ?"
         rows = self._db.query(
-            f"SELECT CAST((at - ?) / ? AS INTEGER), agent, {_SUMS}"
+            f"SELECT {self._db.floor.format('(at - ?) / ?')}, agent, {_SUMS}"
             f" FROM ({ledger.format('spending')} UNION ALL {ledger.format('calls')}) AS spent"
             " GROUP BY 1, 2 ORDER BY 1, 2",
             (since, step, since, since),

@@ -1,14 +1,13 @@
 """Maps a table's rows to a record of `mux.model`."""
 
 import json
-import sqlite3
 from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import cache
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin
 
-from mux.board.database import Database
+from mux.board.database import Database, Row
 from mux.errors import BadInput
 from mux.model.records import types_of
 
@@ -37,7 +36,7 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     return decoders
 
 
-def decode(db: Database, record: type[Record], rows: Sequence[sqlite3.Row]) -> list[Record]:
+def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Record]:
     """The first row is checked against the record's fields. The others only have to be filled."""
     decoders = _decoders(record).items()  # type: ignore[arg-type]
     names = rows[0].keys() if rows else []

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from mux.board.database import Database
+from mux.board.database import NO_LIMIT, Database, marks
 from mux.board.journal import Events
 from mux.board.pulls import CARRYING
 from mux.board.table import Table
@@ -29,7 +29,7 @@ _IN_START_ORDER = "ORDER BY parent IS NULL, priority DESC, id"
 _OPEN = "state NOT IN ('done', 'discarded')"
 _PARENT_AT_WORK = """EXISTS (
     SELECT 1 FROM tasks AS above JOIN runs ON runs.id = above.run_id WHERE above.id = tasks.parent
-    AND above.state IN ('doing', 'review') AND NOT runs.stopped AND runs.remedy IS NULL)"""
+    AND above.state IN ('doing', 'review') AND runs.stopped = 0 AND runs.remedy IS NULL)"""
 
 
 class Tasks(Table[Task]):
@@ -39,6 +39,7 @@ class Tasks(Table[Task]):
         super().__init__(db)
         self._timers = timers
         self._events, self._texts = events, texts
+        self._has_worktree_here = f"worktree IS NOT NULL AND {db.here}"
 
     def add(self, spec: Spec, state: State, actor: Actor) -> Task:
         now = time.time()
@@ -93,11 +94,29 @@ class Tasks(Table[Task]):
 
     def places(self) -> list[tuple[int, str, str, str]]:
         """The id, worktree, git folder and branch of each that has them, and no more."""
-        sql = "SELECT id, worktree, git_dir, branch FROM tasks WHERE worktree IS NOT NULL"
+        sql = f"SELECT id, worktree, git_dir, branch FROM tasks WHERE {self._has_worktree_here}"
         return [tuple(row) for row in self._db.query(sql)]
 
-    def with_worktree(self) -> list[Task]:
-        return sorted(self._select("worktree IS NOT NULL"), key=lambda task: task.id)
+    def with_worktree(self, *, anywhere: bool = False) -> list[Task]:
+        where = "worktree IS NOT NULL" if anywhere else self._has_worktree_here
+        return sorted(self._select(where), key=lambda task: task.id)
+
+    def any_on_this_machine(self) -> bool:
+        """Whether other machines may ask this one about an open task."""
+        where = "machine = ? AND worktree IS NOT NULL"
+        return bool(self._db.machine and self._first(where, self._db.machine))
+
+    def with_paths_elsewhere(self) -> list[Task]:
+        """The unmerged ones on other machines that say which paths they touch."""
+        where = f"state IN ('doing', 'review') AND paths != '[]' AND NOT {self._db.here}"
+        return self._select(where) if self._db.machine else []
+
+    def unpushed(self) -> list[Task]:
+        """This machine's tasks whose last snapshot the remote lacks."""
+        ends = "measured_from || ' ' || snapshot"
+        states = "state IN ('backlog', 'todo', 'doing', 'review', 'discarded')"
+        where = f"machine = ? AND {states} AND coalesce(pushed, '') != {ends} ORDER BY id"
+        return self._select(where, self._db.machine)
 
     def in_race(self, race: int) -> list[Task]:
         return self._select("race = ? ORDER BY id", race)
@@ -108,7 +127,7 @@ class Tasks(Table[Task]):
     def to_hand_in(self) -> list[int]:
         """The finished ones that mux is to close: see `Spec.hands_in`."""
         return self._ids(
-            "state = 'review' AND attention IS NULL AND worktree IS NOT NULL"
+            f"state = 'review' AND attention IS NULL AND {self._has_worktree_here}"
             " AND (parent IS NOT NULL OR (read_only = 1 AND role IS NOT NULL AND prompt != ''))"
             f" AND NOT EXISTS (SELECT 1 FROM tasks AS below WHERE parent = tasks.id AND {_OPEN})"
         )
@@ -117,7 +136,8 @@ class Tasks(Table[Task]):
         """The subtasks whose end an open parent has not been told of."""
         return self._ids(
             "parent IS NOT NULL AND report IS NULL AND state IN ('done', 'discarded')"
-            f" AND EXISTS (SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {_OPEN})"
+            f" AND EXISTS (SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {_OPEN}"
+            f" AND {self._db.here})"
         )
 
     def any_delegated(self) -> bool:
@@ -127,11 +147,10 @@ class Tasks(Table[Task]):
         return sorted(row[0] for row in self._db.query(f"SELECT id FROM tasks WHERE {where}"))
 
     def on_branch(self, branch: str) -> Task | None:
-        return self._first("worktree IS NOT NULL AND branch = ?", branch)
+        return self._first(f"{self._has_worktree_here} AND branch = ?", branch)
 
     def at_worktree(self, *paths: str) -> Task | None:
-        marks = ", ".join("?" * len(paths))
-        return self._first(f"worktree IN ({marks})", *paths)
+        return self._first(f"worktree IN ({marks(paths)}) AND {self._db.here}", *paths)
 
     def set_after(self, after: Mapping[int, Iterable[int]]) -> None:
         """Replace what these tasks come after. A cycle is refused."""
@@ -159,11 +178,21 @@ class Tasks(Table[Task]):
         that an agent has asked for, unless the user has stopped that agent.
         """
         asked = f"AND delegated = 1 AND {_PARENT_AT_WORK}" if delegated else ""
-        where = f"state = 'todo' AND attention IS NULL {asked} AND {_STARTABLE} {_IN_START_ORDER}"
-        sql = f"SELECT id, agent, role, parent, labels, paths FROM tasks WHERE {where}"
-        for task_id, agent, role, parent, labels, paths in self._db.query(sql):
-            lists = {"labels": json.loads(labels), "paths": json.loads(paths)}
-            yield task_id, Spec(agent=agent, role=role, parent=parent, **lists)
+        where = f"state = 'todo' AND attention IS NULL {asked} AND {_STARTABLE} AND {self._local}"
+        columns = "id, agent, role, parent, labels, paths, yolo, read_only, agent_args"
+        for task_id, agent, role, parent, labels, paths, yolo, read_only, more in self._db.query(
+            f"SELECT {columns} FROM tasks WHERE {where} {_IN_START_ORDER}"
+        ):
+            terms = {"labels": json.loads(labels), "paths": json.loads(paths)}
+            terms |= {"yolo": bool(yolo), "read_only": bool(read_only)}
+            terms["agent_args"] = [] if more == "[]" else json.loads(more)
+            yield task_id, Spec(agent=agent, role=role, parent=parent, **terms)
+
+    @property
+    def _local(self) -> str:
+        """A card can start only where its own worktree is, or its parent's."""
+        above = f"SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {self._db.here}"
+        return f"{self._db.here} AND (parent IS NULL OR EXISTS ({above}))"
 
     def claim(
         self,
@@ -175,20 +204,22 @@ class Tasks(Table[Task]):
         parked_too: bool = False,
     ) -> Task | None:
         """Take that card, or the next one, in a single conditional write. None if not free."""
-        now = time.time()
         free = "state IN ('todo', 'backlog')" if parked_too else "state = 'todo'"
-        ready = _STARTABLE if lease is None else _READY  # An outside worker gets no worktree.
+        # An outside worker gets no worktree.
+        ready = f"{_STARTABLE} AND {self._local}" if lease is None else _READY
         # A subtask's work begins in its parent's worktree, so it is never just the next card.
         which, values = (
             ("AND parent IS NULL", ()) if task_id is None else ("AND id = ?", (task_id,))
         )
         with self._db.transaction():
             self.expire_leases()
+            until = None if lease is None else self._db.now() + lease
             claimed = self._records(
                 "UPDATE tasks SET state = 'doing', state_at = ?, claimed_by = ?, lease_until = ?,"
                 f" attention = NULL WHERE id = (SELECT id FROM tasks WHERE {free} {which}"
-                f" AND {ready} ORDER BY priority DESC, id LIMIT 1) RETURNING *",
-                (now, holder, None if lease is None else now + lease, *values),
+                f" AND {ready} ORDER BY priority DESC, id LIMIT 1 {self._db.unless_locked})"
+                " RETURNING *",
+                (time.time(), holder, until, *values),
             )
             for task in claimed:
                 self._events.add(task.id, actor, "claimed", f"claimed by {holder}")
@@ -196,13 +227,14 @@ class Tasks(Table[Task]):
 
     def expire_leases(self) -> None:
         """Put the cards whose lease has ended back in `todo`."""
-        if not self._first("lease_until IS NOT NULL"):
+        soonest = "SELECT min(lease_until) FROM tasks WHERE lease_until IS NOT NULL"
+        if self._db.query(soonest)[0][0] is None:
             return
         self._timers.catch_up()
-        if not self._first("lease_until <= ?", time.time()):
+        if (self._db.query(soonest)[0][0] or NO_LIMIT) > self._db.now():
             return
         with self._db.transaction():
-            for task in self._select("lease_until <= ?", time.time()):
+            for task in self._select("lease_until <= ?", self._db.now()):
                 self.change(
                     task.id,
                     SUPERVISOR,

@@ -1,7 +1,7 @@
 """The texts that a search looks through, and their FTS5 index.
 
 The index holds trigrams, so it finds any part of a word, in any script. A term of fewer than three
-characters has no trigram, and is looked for in the texts themselves.
+characters has no trigram, and is looked for in the texts themselves. On PostgreSQL all terms are.
 """
 
 import time
@@ -52,12 +52,8 @@ class Texts:
 
     def forget_output(self, task_id: int) -> int:
         """Remove a task's answers and screens, from the board's files too. Returns how many."""
-        self._db.query("PRAGMA secure_delete = ON")
-        with self._db.transaction():
-            removed = self._delete(f"{_IS_OUTPUT} AND task_id = ?", task_id)
-            self._db.query("INSERT INTO text_index (text_index) VALUES ('optimize')")
-        self._db.query("PRAGMA wal_checkpoint(TRUNCATE)")
-        return removed
+        with self._db.erasing():
+            return self._delete(f"{_IS_OUTPUT} AND task_id = ?", task_id)
 
     def of_task(self, task_id: int, kind: Kind) -> list[str]:
         sql = f"SELECT text FROM {_JOINED} WHERE task_id = ? AND kind = ? ORDER BY texts.id"
@@ -73,8 +69,8 @@ class Texts:
         limit: int,
     ) -> list[Hit]:
         """The texts that hold every term, or any: the best first, and then the newest."""
-        long = ['"' + term.replace('"', '""') + '"' for term in terms if len(term) >= TRIGRAM]
-        short = [term for term in terms if len(term) < TRIGRAM]
+        short = [term for term in terms if len(term) < TRIGRAM or not self._db.has_text_index]
+        long = ['"' + term.replace('"', '""') + '"' for term in terms if term not in short]
         if long and short and not every:  # FTS5 allows no MATCH within an OR.
             find = partial(self.matching, every=False, task_id=task_id, kinds=kinds, limit=limit)
             both = find([term for term in terms if term not in short]) + find(short)
@@ -83,6 +79,10 @@ class Texts:
         values: list[object] = [(" AND " if every else " OR ").join(long)] if long else []
         scans = []
         for term in short:
+            if not self._db.has_text_index:
+                scans.append("text ~ ?")
+                values.append("".join(map(_in_any_case, term)))
+                continue
             cases = {term, term.lower(), term.upper(), term.title(), term.title().swapcase()}
             scans.append(f"({' OR '.join(['instr(text, ?)'] * len(cases))})")
             values += cases
@@ -106,13 +106,19 @@ class Texts:
             " LEFT JOIN tasks ON tasks.id = task_id WHERE texts.id = ?",
             (row_id,),
         )
-        return Hit(**{**row, "kind": Kind(row["kind"])})
+        found = dict(zip(row.keys(), row, strict=True))
+        found["kind"] = Kind(found["kind"])
+        return Hit(**found)
 
     def _trim(self, most: int, where: str, *values: object) -> None:
-        ((total,),) = self._db.query(f"SELECT total(size) FROM texts WHERE {where}", values)
+        ((total,),) = self._db.query(
+            f"SELECT coalesce(sum(size), 0) FROM texts WHERE {where}", values
+        )
         if total > most:
             sums = f"SELECT id, sum(size) OVER (ORDER BY id DESC) AS kept FROM texts WHERE {where}"
-            self._delete(f"id IN (SELECT id FROM ({sums}) WHERE kept > ?)", *values, most * 0.9)
+            self._delete(
+                f"id IN (SELECT id FROM ({sums}) AS sums WHERE kept > ?)", *values, most * 0.9
+            )
 
     def _delete(self, where: str, *values: object) -> int:
         with self._db.transaction():
@@ -120,3 +126,10 @@ class Texts:
             for (row_id,) in gone:
                 self._db.query("DELETE FROM text_index WHERE rowid = ?", (row_id,))
         return len(gone)
+
+
+def _in_any_case(character: str) -> str:
+    """As a regular expression. What the server knows of cases depends on its locale."""
+    if character.isascii() and not character.isalnum():
+        return f"\\{character}"
+    return f"(?:{'|'.join({character, character.lower(), character.upper()})})"

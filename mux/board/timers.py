@@ -1,4 +1,7 @@
-"""Keeps the board's deadlines true when the machine has slept or its clock was set."""
+"""Keeps the board's deadlines true when the machine has slept or its clock was set.
+
+A shared board needs none of this: its leases go by the server's clock, which does not sleep.
+"""
 
 import time
 
@@ -10,7 +13,7 @@ _OF_OPEN_TASKS = "task_id IN (SELECT id FROM tasks WHERE state IN ('doing', 'rev
 _PATIENCE = (
     ("tasks", "lease_until", "lease_until IS NOT NULL"),
     ("tasks", "lent_until", "lent_until IS NOT NULL"),
-    ("messages", "awaited_until", "open"),
+    ("messages", "awaited_until", "open = 1"),
     ("messages", "entered_at", "state = 'sending'"),
     ("runs", "counted_at", "ended_at IS NULL"),
     ("runs", "status_at", "ended_at IS NULL AND status NOT IN ('idle', 'waiting')"),
@@ -37,11 +40,13 @@ class Timers:
 
     def catch_up(self) -> None:
         """Call this before a deadline is compared with the time."""
-        if self._jump() != 0:
+        if not self._db.machine and self._jump() != 0:
             self.take_reading()
 
     def take_reading(self) -> None:
         """Call this on setting a long deadline: a reboot then gives back no more than all of it."""
+        if self._db.machine:
+            return
         with self._db.transaction():
             if jump := self._jump():
                 self._shift(jump)
@@ -49,6 +54,8 @@ class Timers:
 
     def has_leapt(self) -> bool:
         """Whether the date has just moved so far ahead that it may be wrong."""
+        if self._db.machine:
+            return time.time() - self._db.now() > _DOUBTED_FOR
         self.catch_up()
         return bool(self._db.query("SELECT 1 FROM clock WHERE doubted_until > ?", (time.time(),)))
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from mux.board.database import Database
 from mux.board.table import Table, decode
 from mux.model import Finding, Review, Vote
+from mux.model.records import types_of
 
 _BARE = "*, '[]' AS votes, '[]' AS findings"
 
@@ -18,7 +19,7 @@ def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Rev
         if not rows:
             return []
         of_these = f"WHERE review_id IN (SELECT id {chosen})"
-        votes = db.query(f"SELECT * FROM votes {of_these} ORDER BY rowid", values)
+        votes = db.query(f"SELECT {Votes.selection} FROM votes {of_these} ORDER BY rowid", values)
         findings = db.query(f"SELECT * FROM findings {of_these} ORDER BY id", values)
     reviews = {review.id: review for review in decode(db, Review, rows)}
     for vote in decode(db, Vote, votes):
@@ -29,7 +30,7 @@ def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Rev
 
 
 class Votes(Table[Vote]):
-    name, record = "votes", Vote
+    name, record, selection = "votes", Vote, ", ".join(types_of(Vote))
 
 
 class Findings(Table[Finding]):
@@ -54,19 +55,20 @@ class Reviews(Table[Review]):
 
     def unfinished(self) -> list[int]:
         """The tasks whose reviewers are being asked, or were when a process was killed."""
-        rows = self._db.query("SELECT task_id FROM reviews WHERE ended_at IS NULL")
-        return [row[0] for row in rows]
+        where = f"ended_at IS NULL AND {self._db.task_is_here}"
+        return [row[0] for row in self._db.query(f"SELECT task_id FROM reviews WHERE {where}")]
 
     def driven(self) -> list[int]:
         """The tasks in review whose loop goes on without an order."""
         rows = self._db.query(
             "SELECT task_id FROM reviews JOIN tasks ON tasks.id = task_id"
-            " WHERE driven = 1 AND state = 'review' AND attention IS NULL"
+            f" WHERE driven = 1 AND state = 'review' AND attention IS NULL AND {self._db.here}"
         )
         return [row[0] for row in rows]
 
     def stop_driving(self, task_id: int | None = None) -> None:
-        where = "driven = 1 AND task_id = coalesce(?, task_id)"
+        """That task's loop, or all on this machine."""
+        where = f"driven = 1 AND coalesce(task_id = ?, {self._db.task_is_here})"
         self._db.query(f"UPDATE reviews SET driven = 0 WHERE {where}", (task_id,))
 
     def reopen(self, review_id: int) -> None:
@@ -88,13 +90,13 @@ class Reviews(Table[Review]):
             for vote in votes:
                 self._votes.insert(**vars(vote) | {"review_id": review_id})
             for finding in findings:
-                self.findings.insert(**vars(finding) | {"id": None, "review_id": review_id})
+                columns = {key: value for key, value in vars(finding).items() if key != "id"}
+                self.findings.insert(**columns | {"review_id": review_id})
             self.update(review_id, ended_at=time.time())
 
     def call_off(self, task_id: int | None = None) -> None:
         """End the unfinished ones, with no votes. The answers that came stay in the cache."""
         with self._db.transaction():
-            for review in self._select(
-                "ended_at IS NULL AND task_id = coalesce(?, task_id)", task_id
-            ):
+            whose = f"coalesce(task_id = ?, {self._db.task_is_here})"
+            for review in self._select(f"ended_at IS NULL AND {whose}", task_id):
                 self.conclude(review.id, [], review.findings)

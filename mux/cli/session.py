@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from mux.cli import output
 from mux.errors import BadInput
+from mux.files import user_file
 from mux.model import TRY, WARNING, Actor
 from mux.tasks.locks import follow_changes_by_hand
 from mux.workspace import Workspace
@@ -25,7 +26,7 @@ class Session:
     def finish(self) -> None:
         self.show_warnings()
         if "ws" in vars(self) and "board" in vars(self.ws):
-            self.ws.board.backups.on_leaving()
+            self.ws.board.on_leaving()
             self.ws.board.close()  # The last to do so leaves the whole board in one file.
 
     def show_warnings(self) -> None:
@@ -48,7 +49,7 @@ class Session:
 
     def config_anywhere(self) -> "Config":
         """The settings, or the user's own where there is no repository."""
-        from mux.config.sources import load, user_file
+        from mux.config.sources import load
 
         try:
             sources = self.ws.sources

@@ -38,6 +38,16 @@ def _share(value: float) -> float:
     return value
 
 
+def _destination(value: str) -> str:
+    if not re.fullmatch(SSH_DESTINATION, value):
+        raise ValueError('should be like "ana@build-1" or "ssh://ana@build-1:2222"')
+    return value
+
+
+SSH_DESTINATION = r"(ssh://)?(\w[\w.-]*@)?[\w\[][\w.:\]-]*"
+RemoteName = Annotated[str, Field(pattern=r"^\w[\w./-]*$")]
+
+
 class Watchdog(Section):
     compact_at: Threshold = 80
     compact_timeout: Seconds = 600
@@ -86,6 +96,17 @@ class Summariser(Section):
     timeout: Seconds = 120
 
 
+class Machine(Section):
+    """`[machine]`: this clone's part in a shared board."""
+
+    remote: RemoteName | None = None
+    target_remote: RemoteName | None = None
+    labels: list[Annotated[str, Field(pattern=r"\S")]] = []
+    permissions: Literal["read-only", "ask", "yolo"] = "ask"
+    lease: Annotated[float, Field(ge=5, allow_inf_nan=False)] = 60
+    ssh: Annotated[str, AfterValidator(_destination)] | None = None
+
+
 class Lifecycle(Section):
     post_create: Script | None = None
     pre_merge: Script | None = None
@@ -119,6 +140,7 @@ PROTECTED = [
 class Config(Section):
     agent: str | None = None
     base: str | None = None
+    board: str | None = Field(default=None, repr=False)
     land: Literal["merge", "pr"] = "merge"
     fetch_every: Seconds = 300
     poll_every: Seconds = 60
@@ -147,6 +169,7 @@ class Config(Section):
     alerts: list[Literal["bell", "desktop"]] = ["bell", "desktop"]
     theme: Literal["auto", "dark", "light"] = "auto"
     keys: dict[str, str] = {}
+    machine: Machine = Machine()
     watchdog: Watchdog = Watchdog()
     budget: Budget = Budget()
     review: Panel = Panel()

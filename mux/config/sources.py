@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from dataclasses import dataclass
 from functools import lru_cache, reduce
@@ -11,15 +12,11 @@ from typing import Any
 from mux.config.schema import Config, overlay
 from mux.config.validation import validate
 from mux.errors import BadInput, Untrusted
-from mux.files import read_text, write_private
+from mux.files import read_text, user_file, write_private
 from mux.text import visible
 
 TEAM_FILE = ".mux.toml"
 _MAX_BYTES = 2**20
-
-
-def user_file() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "mux", "config.toml")
 
 
 def text_of(path: Path) -> str:
@@ -76,6 +73,11 @@ class Sources:
     def pending(self) -> tuple[str, str]:
         """The team's file as it is now, and how its settings differ from those approved."""
         old, new = text_of(self.approved), text_of(self.team)
+        if re.search(r"://[^/@]*:.*@|password=", str(_toml(new, self.team).get("board"))):
+            raise BadInput(
+                f"{self.team}: `board` holds a password, which every worktree would have a copy of",
+                "Take it out, and put it in ~/.pgpass or in MUX_BOARD.",
+            )
         # The old copy is not validated, or one that an upgrade outdated could never be replaced.
         if _parse(new, self.team) == _toml(old, self.approved):
             return new, ""

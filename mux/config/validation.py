@@ -33,7 +33,7 @@ def validate(model: type[Model], data: object, origin: str) -> Model:
         cause = cause.partition(" or instance of")[0].partition(", unable to")[0]
         if problem["type"] == "missing":
             raise BadInput(f"{origin}: `{key}` lacks `{place[-1]}`", "Add that key.") from error
-        secret = "env" in place or "'env':" in repr(problem["input"])
+        secret = "env" in place or re.search("'env':|://", repr(problem["input"]))
         shown = "Correct it." if secret else f"It is {one_line(repr(problem['input']), 60)} now."
         raise BadInput(f"{origin}: `{key}` {cause[0].lower()}{cause[1:]}", shown) from None
 

@@ -89,7 +89,8 @@ def forget(ws: Workspace, actor: Actor, task_id: int) -> int:
         raise NotAllowed("an agent may not remove what was stored", "Ask the user to do it.")
     ws.board.tasks.get(task_id)
     removed = ws.board.texts.forget_output(task_id)
-    ws.board.backups.start_over()
+    if ws.board.backups:
+        ws.board.backups.start_over()
     return removed
 
 

@@ -39,6 +39,8 @@ class Card:
     awaited: list[int] = field(default_factory=list)
     review: Review | None = None
     """The newest of the work as it is; or, if that has none, the newest of all."""
+    is_lost: bool = False
+    """Its machine has not been heard from for as long as its lease."""
 
     @property
     def open_children(self) -> list[int]:
@@ -146,6 +148,8 @@ class Card:
     @property
     def attention(self) -> str | None:
         """Why the card needs the user, other than for a review."""
+        if self.is_lost and self.task.state is State.DOING:
+            return f"its machine {self.task.machine} does not answer"
         if self.run and self.status is Status.LIMITED:
             parts = (self.run.reason or "limited", self.run.healing, self.task.attention)
             return "; ".join(filter(None, parts))
@@ -189,6 +193,7 @@ class Card:
             "base": task.base,
             "branch": task.branch,
             "worktree": task.worktree,
+            "machine": task.machine,
             "after": list(self.after),
             "parent": task.parent,
             "children": list(self.children),

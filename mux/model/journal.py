@@ -39,11 +39,14 @@ class Action(StrEnum):
     SYNC = "sync"
     DROP = "drop"
     REWIND = "rewind"
+    ADOPT = "adopt"
+    RESCUE = "rescue"
 
 
 class Progress(StrEnum):
-    """Where an operation stands."""
+    """Where an operation stands. An `owed` one has yet to be taken up by its machine."""
 
+    OWED = "owed"
     OPEN = "open"
     DONE = "done"
     ROLLED_BACK = "rolled back"
@@ -62,6 +65,7 @@ class Operation:
     state: Progress
     created_at: float
     facts: dict[str, Any] = field(default_factory=dict)
+    machine: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         return {"id": self.id, "action": self.action, "task": self.task_id, "at": self.created_at}

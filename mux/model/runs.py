@@ -103,7 +103,8 @@ class Run:
     `watch` is the watchdog's own memory of the run. `worked`, `waited` and `idled` are seconds,
     up to `counted_at`. The supervisor applies the `remedy` at `remedy_at`, and `healing` words the
     step that is planned or was last taken. An `unfinished` run ended in mid-turn against the user's
-    will. `drift` lists the signals that its CLI fails to give.
+    will. `drift` lists the signals that its CLI fails to give. A `lost` one was on a machine that
+    the task has left, and so was its conversation.
     """
 
     id: int
@@ -132,6 +133,7 @@ class Run:
     ended_at: float | None = None
     exit_code: int | None = None
     stopped: bool = False
+    lost: bool = False
     worked: float = 0
     waited: float = 0
     idled: float = 0

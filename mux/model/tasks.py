@@ -107,6 +107,10 @@ class Task(Spec):
     """Set once it is declared finished: a summary, and in the end its agent's last message."""
     report: int | None = None
     """The message that tells its parent, or else the user, how it ended."""
+    machine: str | None = None
+    """On a shared board, the one that has its worktree, or had it last."""
+    pushed: str | None = None
+    """`measured_from` and `snapshot`, as that machine last pushed them."""
 
     @property
     def is_racing(self) -> bool:

@@ -26,7 +26,8 @@ class Chores:
             return
         self._looked_at = now
         keep_end(ws.supervisor_log, _LARGEST_LOG)
-        if ws.board.events.cursor() != self._backed_up and ws.board.backups.is_due():
+        backups = ws.board.backups
+        if backups and ws.board.events.cursor() != self._backed_up and backups.is_due():
             self._jobs.start(BACKUP, self._back_up)
         if now - self._expired_at > _EXPIRE_EVERY:
             self._expired_at = now
@@ -35,5 +36,5 @@ class Chores:
     def _back_up(self) -> None:
         """The count of time changes the board all day, and is not worth a copy."""
         cursor = self._ws.board.events.cursor()
-        if self._ws.board.backups.make():
+        if self._ws.board.backups and self._ws.board.backups.make():
             self._backed_up = cursor

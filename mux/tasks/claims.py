@@ -1,7 +1,5 @@
 """Claims of workers that mux did not launch. Each is a lease that its holder renews."""
 
-import time
-
 from mux.errors import BadInput, NotAllowed, Taken
 from mux.model import UNSTARTED, Actor, Card, State, Task
 from mux.tasks import actors
@@ -27,7 +25,7 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
             held = tasks.get(task_id)
             if held.lease_until is not None and held.claimed_by == worker:
                 text = f"{worker} renewed the lease"
-                tasks.change(task_id, actor, "claimed", text, lease_until=time.time() + lease)
+                tasks.change(task_id, actor, "claimed", text, lease_until=ws.board.now() + lease)
                 claimed = tasks.get(task_id)
     if claimed:
         return claimed

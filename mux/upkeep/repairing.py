@@ -13,8 +13,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from mux.agents import environment
 from mux.board import Board, backups
-from mux.board.database import BACKUPS
+from mux.board.sqlite import BACKUPS
 from mux.errors import BadBoard, NewerBoard
 from mux.files import private_dir
 from mux.model import STARTED, UNSTARTED, USER, Delivery, State
@@ -37,11 +38,11 @@ def repair(ws: Workspace) -> Repaired | None:
     """None if the board is sound. Call this on a workspace that has not opened it."""
     path = ws.state / "board.db"
     with ws.lock("the repair"):
-        if _is_sound(path):
+        if ws.address or _is_sound(path):  # A server's board is its administrator's to restore.
             return None
         actors.require_user(actors.by_environment(ws), "repair the board")
         shutdown.end_background(ws)  # No agent may go on that the board does not know.
-        dispatch.env_file(ws).unlink(missing_ok=True)
+        environment.of_the_order(ws).unlink(missing_ok=True)
         for left in ws.state.glob(f"{_DRAFTS}*"):  # By a repair that was killed.
             shutil.rmtree(left)
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=ws.state) as folder:

@@ -8,6 +8,18 @@ from mux.tasks import cards
 from mux.workspace import Workspace
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(request):
+    """Each test runs on the board's file, where this is None, and on a server."""
+    return request.getfixturevalue("database") if request.param == "postgres" else None
+
+
+@pytest.fixture
+def box(url, box):
+    box.setenv(MUX_BOARD=url)
+    return box
+
+
 @pytest.fixture
 def ws(box):
     workspace = Workspace.open(Path(box.repo))
@@ -28,10 +40,12 @@ def add(ws):
 
 
 @pytest.fixture
-def pass_time(monkeypatch):
-    """Move this process's clocks on by some seconds. With `awake=False`, as in a sleep."""
+def pass_time(request, monkeypatch, url):
+    """Move the clocks on by some seconds. With `awake=False`, this machine's date alone jumps."""
 
     def move(seconds, *, awake=True):
+        if url and awake:
+            request.getfixturevalue("postgres").pass_time(url, seconds)
         for name in ("time", "monotonic")[: 1 + awake]:
             clock = getattr(time, name)
             monkeypatch.setattr(time, name, lambda clock=clock: clock() + seconds)

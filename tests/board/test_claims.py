@@ -213,4 +213,4 @@ def test_a_reboot_gives_a_lease_no_more_than_its_length(ws, add, pass_time, monk
     clock = time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: clock() + uptime)
     ws.board.tasks.expire_leases()
-    assert 0 < ws.board.tasks.get(task).lease_until - time.time() <= 60
+    assert 0 < ws.board.tasks.get(task).lease_until - ws.board.now() <= 60

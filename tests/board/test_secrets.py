@@ -7,6 +7,7 @@ import pytest
 
 from mux.agents import secrets
 from mux.errors import BadInput
+from mux.workspace import Workspace
 from tests.support.steps import run, write
 from tests.support.waiting import until
 
@@ -20,8 +21,9 @@ def values(ws, name="mine", **asker):
 
 def leaks(box, *words):
     """The files of mux's, and the command lines, that hold one of these words."""
-    assert box.state / "board.db" in box.files_with("SQLite format")
-    lines = []
+    assert box.files_with("SQLite format", "postgresql://")
+    with contextlib.closing(Workspace.open(box.repo).board) as board:
+        lines = [str(board.cards()), str(board.events.since())]
     for process in box.processes():
         with contextlib.suppress(psutil.Error):
             lines.append(str(process.cmdline()))

@@ -19,7 +19,8 @@ from pathlib import Path
 
 import pytest
 
-from mux.board.database import Database
+from mux.board.postgres import Postgres
+from mux.board.sqlite import Sqlite
 from mux.errors import MuxError
 
 _HARMLESS = (
@@ -57,8 +58,16 @@ def _changes_things(event, args):
 
 def _in_child(act):
     """Its exit code, which is what `act` returns."""
+    return _exit_code(_fork(act))
+
+
+def _exit_code(pid):
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def _fork(act):
     if pid := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return pid
     code = 1
     try:
         code = act()
@@ -70,7 +79,8 @@ def _in_child(act):
 
 
 def _struck_at(step, act, strike, forgiven=()):
-    steps, query, struck = itertools.count(), Database.query, []
+    steps, struck = itertools.count(), []
+    query, transaction = Sqlite.query, Postgres.transaction
 
     def reach():
         if not struck and next(steps) == step:
@@ -84,8 +94,13 @@ def _struck_at(step, act, strike, forgiven=()):
             reach()
         return query(db, sql, *values)
 
+    def begun(db, *, write=True):
+        if write and not db._thread.connection:
+            reach()
+        return transaction(db, write=write)
+
     sys.dont_write_bytecode = True
-    Database.query = counted
+    Sqlite.query, Postgres.transaction = counted, begun
     sys.addaudithook(lambda event, args: not struck and _changes_things(event, args) and reach())
     try:
         act()
@@ -100,6 +115,29 @@ def killed_at(step, board, act):
         board.close()
     code = _in_child(lambda: _struck_at(step, act, lambda: os.kill(os.getpid(), signal.SIGKILL)))
     assert code in (0, -signal.SIGKILL)
+    return bool(code)
+
+
+def frozen_at(step, board, act, meanwhile):
+    """As `killed_at`, but the child only stands still for `meanwhile`. It may then fail clearly."""
+    board.close()
+    (stands, standing), (resumed, resume) = os.pipe(), os.pipe()
+
+    def stand():
+        os.write(standing, b"!")
+        os.read(resumed, 1)
+
+    pid = _fork(lambda: _struck_at(step, act, stand, (MuxError,)))
+    os.close(standing)
+    try:
+        if os.read(stands, 1):
+            meanwhile()
+    finally:
+        os.write(resume, b"!")
+        code = _exit_code(pid)
+        for descriptor in (stands, resumed, resume):
+            os.close(descriptor)
+    assert code in (0, 2)
     return bool(code)
 
 

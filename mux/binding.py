@@ -1,0 +1,177 @@
+"""Which board a clone uses, and what the clone remembers of a shared one.
+
+Every command comes through here, so finding that the board is a file costs a few reads.
+"""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from mux.board import Board
+from mux.errors import BadInput
+from mux.files import read_text, ring, user_file, write_private
+from mux.git.locate import ask_git
+from mux.model.records import dataclass
+
+VARIABLE = "MUX_BOARD"
+RECORD = "board.json"
+FILE = "board.db"
+_EXAMPLE = "For example: postgresql://mux@db.example.org/myproject"
+
+
+@dataclass(frozen=True)
+class Address:
+    """`url` is without the password, and so fit to show."""
+
+    url: str
+    password: str | None = None
+
+
+def parse(text: str, origin: str) -> Address:
+    """The text is never shown, since any part of a mistyped one may be the password."""
+    from urllib.parse import unquote
+
+    found = re.fullmatch(
+        r"(?i)(postgres(?:ql)?://)(?:([^:@/?]*)(?::(.*))?@)?([^@\s]*)", text.strip()
+    )
+    if not found or re.match(r"[^/?]*:(?!\d+([,/?]|$))[^,/?]", re.sub(r"\[.*?]", "", found[4])):
+        raise BadInput(f"{origin} is not a postgresql:// URL", _EXAMPLE)
+    scheme, user, password, rest = found.groups()
+    place, _, query = rest.partition("?")
+    terms = [term for term in query.split("&") if term]
+    for term in [term for term in terms if term.startswith("password=")]:
+        terms.remove(term)
+        password = term.removeprefix("password=")
+    url = f"{scheme.lower()}{f'{user}@' if user else ''}{place}{'?' * bool(terms)}{'&'.join(terms)}"
+    return Address(url, unquote(password) if password else None)
+
+
+def address_of(state: Path) -> Address | None:
+    """None for the board's file."""
+    known = recorded(state)
+    if given := os.environ.get(VARIABLE):
+        address = parse(given, VARIABLE)
+        os.environ[VARIABLE] = address.url
+    elif configured := _configured(state):
+        address = configured
+    elif known and (_has_tasks(state) or not (state / FILE).exists() or _is_in_use(state)):
+        address = Address(known["url"])
+    else:
+        if known:  # It has only had a look at that board, and goes back to its own.
+            (state / RECORD).unlink(missing_ok=True)
+        return None
+    return with_password(state, address)
+
+
+def with_password(state: Path, address: Address) -> Address:
+    """Wherever it was given. It leaves this process's environment for good."""
+    known = recorded(state)
+    password = address.password or os.environ.get("PGPASSWORD")
+    if not password and known and known["url"] == address.url:
+        password = known["password"]
+    for name, value in list(os.environ.items()) if password else ():
+        if f":{password}@" in value or (value == password and "PASS" in name):
+            del os.environ[name]
+    return Address(address.url, password)
+
+
+def recorded(state: Path) -> dict[str, str] | None:
+    with suppress(FileNotFoundError):
+        return dict(json.loads((state / RECORD).read_bytes()))
+    return None
+
+
+def open_board(state: Path, address: Address | None) -> Board:
+    if address is None:
+        return Board(state / FILE)
+    known = recorded(state)
+    if not known and _has_tasks(state):
+        raise BadInput(
+            f"this clone has tasks on a board of its own, so it cannot use {address.url}",
+            "`mux board copy URL` moves them to an empty database. Or use a fresh clone.",
+        )
+    board = connect(state, address)
+    try:
+        bind(state, address, board)
+    except BaseException:
+        board.close()
+        raise
+    return board
+
+
+def connect(state: Path, address: Address) -> Board:
+    try:
+        from mux.board.postgres import Postgres
+    except ImportError as error:
+        raise BadInput(
+            "a board on PostgreSQL needs psycopg", "Install the package as `mux-agents[postgres]`."
+        ) from error
+    return Board(Postgres(address.url, address.password, _machine(state), state))
+
+
+def bind(state: Path, address: Address, board: Board) -> None:
+    """Remember the board, for the supervisor and for the commands that agents run."""
+    known = recorded(state)
+    roots = known["roots"] if known else _roots(state)
+    board_id, theirs = board.machines.identity(roots)
+    if roots and set(roots.split()).isdisjoint(theirs.split()):
+        raise BadInput(
+            f"{address.url} is the board of another repository", "One database is one board."
+        )
+    if known and known["id"] != board_id and _has_tasks(state):
+        raise BadInput(
+            f"this clone has tasks of another board than the one at {address.url}",
+            "Restore that board's database, or use a fresh clone.",
+        )
+    if (record := vars(address) | {"id": board_id, "roots": roots}) != known:
+        write_private(state / RECORD, json.dumps(record))
+
+
+def _configured(state: Path) -> Address | None:
+    """As `config.sources` would find it, which takes ten times as long to load."""
+    for path in (state / "config.toml", state / "trusted.toml", user_file()):
+        with suppress(OSError):
+            if re.search(rb"""(?m)^\W*board['"]?\s*=""", path.read_bytes()):
+                import tomllib
+
+                try:
+                    value = tomllib.loads(read_text(path, 2**20)).get("board")
+                except (ValueError, RecursionError) as error:
+                    problem = f"{path} is not valid TOML: {error}"
+                    raise BadInput(problem, "Correct that line.") from error
+                if value is not None:
+                    return parse(str(value), f"{path}: `board`")
+    return None
+
+
+def _has_tasks(state: Path) -> bool:
+    """Their folders and refs are named by their ids, which another board gives out too."""
+    return any(state.glob("tasks/*"))
+
+
+def _is_in_use(state: Path) -> bool:
+    """Whether a supervisor runs, or this is one."""
+    return ring(state / "bell", b"") or os.environ.get("MUX_MARK") == f"supervisor:{state}"
+
+
+def _roots(state: Path) -> str:
+    """The first commits. A shallow clone does not know them."""
+    if (state.parent / "shallow").exists():
+        return ""
+    return " ".join(ask_git(state.parent, "rev-list", "--max-parents=0", "--all").stdout.split())
+
+
+def _machine(state: Path) -> str:
+    """Made once. Its end tells the clones on one host apart."""
+    import socket
+
+    if not (file := state / "machine").exists():
+        host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower())
+        name = f"{host[:24].strip('-') or 'machine'}-{os.urandom(2).hex()}"
+        draft = write_private(state / f".{name}", name)
+        with suppress(FileExistsError):  # Another process was quicker.
+            os.link(draft, file)
+        draft.unlink()
+    return file.read_text(encoding="utf-8").strip()

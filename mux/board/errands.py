@@ -1,0 +1,60 @@
+"""What machines ask of each other. A row lasts only until its answer has been read."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from mux.board.database import Database
+from mux.board.postgres import Postgres
+from mux.board.table import Table, decode
+from mux.model.machines import Errand
+
+_ABANDONED = 10
+"""Seconds after which an asker who has stopped looking is taken to have gone."""
+
+
+class Errands(Table[Errand]):
+    name, record = "errands", Errand
+
+    def __init__(self, db: Database) -> None:
+        assert isinstance(db, Postgres)
+        self._db: Postgres = db
+
+    def post(self, machine: str, task_id: int, name: str, arguments: Mapping[str, object]) -> int:
+        ((errand_id, _),) = self._db.quietly(
+            "INSERT INTO errands (machine, task_id, name, awaited_at, arguments)"
+            " VALUES (?, ?, ?, mux_now(), ?) RETURNING id, pg_notify(machine, '')",
+            (machine, task_id, name, json.dumps(arguments)),
+        )
+        return int(errand_id)
+
+    def await_on(self, errand_id: int) -> None:
+        self._db.quietly("UPDATE errands SET awaited_at = mux_now() WHERE id = ?", (errand_id,))
+
+    def remove(self, errand_id: int) -> Errand | None:
+        """As it stood. One that was not taken never will be."""
+        gone = self._records("DELETE FROM errands WHERE id = ? RETURNING *", (errand_id,))
+        return next(iter(gone), None)
+
+    def take(self) -> list[Errand]:
+        """This machine's new ones. None is ever taken twice."""
+        fresh = f"machine = ? AND taken = 0 AND awaited_at > mux_now() - {_ABANDONED}"
+        return self._records(
+            "UPDATE errands SET taken = 1 WHERE id IN"
+            f" (SELECT id FROM errands WHERE {fresh} {self._db.unless_locked}) RETURNING *",
+            (self._db.machine,),
+        )
+
+    def answer(self, errand_id: int, answer: Mapping[str, object]) -> None:
+        sql = "UPDATE errands SET answer = ? WHERE id = ?"
+        self._db.quietly(sql, (json.dumps(answer), errand_id))
+
+    def tidy(self, under_way: Sequence[int]) -> None:
+        """Remove what nobody waits for, and what this machine has taken but will never answer."""
+        self._db.quietly(
+            f"DELETE FROM errands WHERE awaited_at < mux_now() - {_ABANDONED * 6}"
+            " OR (machine = ? AND taken = 1 AND answer IS NULL AND id != ALL(?))",
+            (self._db.machine, [0, *under_way]),
+        )
+
+    def _records(self, sql: str, values: Sequence[object]) -> list[Errand]:
+        return decode(self._db, Errand, self._db.quietly(sql, values))

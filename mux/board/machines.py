@@ -1,0 +1,96 @@
+"""The machines of a shared board, each with a lease that it keeps renewing."""
+
+import json
+from collections.abc import Callable, Mapping
+
+from mux.board.database import Database
+from mux.board.leases import HAS_ENDED
+from mux.board.postgres import WRITES, Postgres
+from mux.board.table import Table
+from mux.errors import BadInput
+from mux.model.machines import Machine
+
+_OWN = "FROM tasks WHERE machine = machines.name AND worktree IS NOT NULL"
+_WHOLE = f"""*, {HAS_ENDED} AS is_lost, steady_since + lease / 2 < heard_at AS is_steady,
+    (SELECT count(*) {_OWN}) AS tasks,
+    (SELECT count(*) FROM runs WHERE ended_at IS NULL AND id IN (SELECT run_id {_OWN}))
+        AS running"""
+
+
+class Machines(Table[Machine]):
+    name, record = "machines", Machine
+
+    def __init__(self, db: Database) -> None:
+        assert isinstance(db, Postgres)
+        self._db: Postgres = db
+
+    def all(self) -> list[Machine]:
+        return self._records(f"SELECT {_WHOLE} FROM machines ORDER BY name", ())
+
+    def named(self, name: str | None) -> Machine | None:
+        found = self._records(f"SELECT {_WHOLE} FROM machines WHERE name = ?", (name,))
+        return next(iter(found), None)
+
+    def is_lost(self, name: str | None) -> bool:
+        """In a transaction, the answer holds to its end: the machine cannot renew meanwhile."""
+        sql = f"SELECT {HAS_ENDED} FROM machines WHERE name = ? FOR SHARE"
+        return all(row[0] for row in self._db.quietly(sql, (name,)))
+
+    def renew(
+        self, host: str, root: str, lease: float, slots: int | None, facts: Mapping[str, object]
+    ) -> None:
+        """This machine's own lease. It is refused to the copy of a clone that is at work."""
+        if not self._db.quietly(
+            "INSERT INTO machines AS was VALUES (?, ?, ?, ?, mux_now(), mux_now(), ?, 0, ?)"
+            " ON CONFLICT (name) DO UPDATE SET host = excluded.host, root = excluded.root,"
+            " lease = excluded.lease, heard_at = excluded.heard_at, slots = excluded.slots,"
+            " facts = excluded.facts, steady_since = CASE WHEN"
+            " was.heard_at + was.lease / 2 < mux_now() THEN mux_now() ELSE was.steady_since END"
+            " WHERE (was.host, was.root) = (excluded.host, excluded.root)"
+            " OR was.heard_at + was.lease < mux_now() RETURNING name",
+            (self._db.machine, host, root, lease, slots, json.dumps(facts)),
+        ):
+            raise BadInput(
+                f"another clone is at work as the machine {self._db.machine}",
+                "If this is a copy of it, make a fresh clone. If it has moved, wait for its lease.",
+            )
+
+    def leave(self) -> None:
+        """End this machine's lease now, unless it is in the middle of something."""
+        busy = "SELECT 1 FROM operations WHERE state = 'open' AND machine = name"
+        sql = f"UPDATE machines SET lease = 0, slots = NULL WHERE name = ? AND NOT EXISTS ({busy})"
+        self._db.query(sql, (self._db.machine,))
+
+    def drain(self, name: str, draining: bool = True) -> None:
+        self._db.query("UPDATE machines SET draining = ? WHERE name = ?", (draining, name))
+
+    def is_draining(self) -> bool:
+        sql = "SELECT 1 FROM machines WHERE name = ? AND draining = 1"
+        return bool(self._db.query(sql, (self._db.machine,)))
+
+    def stranded(self) -> list[int]:
+        """The started tasks of lost machines, without their subtasks."""
+        lost = f"SELECT name FROM machines WHERE name != ? AND {HAS_ENDED}"
+        where = f"machine IN ({lost}) AND state IN ('doing', 'review') AND parent IS NULL"
+        sql = f"SELECT id FROM tasks WHERE {where} ORDER BY priority DESC, id"
+        return [row[0] for row in self._db.query(sql, (self._db.machine,))]
+
+    def identity(self, roots: str) -> tuple[str, str]:
+        """What tells this board from any other, and the first commits of its repository.
+
+        The first to ask sets the latter.
+        """
+        self._db.quietly("UPDATE identity SET roots = ? WHERE roots = ''", (roots,))
+        ((board_id, known),) = self._db.query("SELECT id, roots FROM identity")
+        return board_id, known
+
+    def hear(self, written: Callable[[], None], asked: Callable[[], None]) -> Callable[[], None]:
+        """Tell of others' writes and of errands for this machine, until the result is called."""
+
+        def tell(channel: str, machine: str) -> None:
+            if channel != WRITES:
+                asked()
+            elif machine != self._db.machine:
+                written()
+
+        return self._db.hear([WRITES, str(self._db.machine)], tell)

@@ -1,0 +1,55 @@
+"""The machines that share a board, and what they ask of each other."""
+
+from typing import Any
+
+from mux.model.records import dataclass, field
+
+
+@dataclass(kw_only=True)
+class Machine:
+    """One clone. With `slots`, it is a worker. Its times are the server's.
+
+    `facts` is what it says of itself: its agents, labels and permissions, its load and memory, and
+    how to reach it. It has been heard from without a gap since `steady_since`.
+    """
+
+    name: str
+    host: str
+    root: str
+    lease: float
+    heard_at: float
+    steady_since: float
+    slots: int | None = None
+    draining: bool = False
+    facts: dict[str, Any] = field(default_factory=dict)
+    is_lost: bool = False
+    is_steady: bool = False
+    tasks: int = 0
+    running: int = 0
+
+    @property
+    def standing(self) -> str:
+        if self.is_lost:
+            return "lost" if self.tasks else "off"
+        if self.slots is None:
+            return "no worker"
+        return "draining" if self.draining else "working"
+
+    def as_json(self) -> dict[str, Any]:
+        own = ("name", "host", "root", "standing", "slots", "tasks", "running", "heard_at")
+        told = ("agents", "labels", "permissions", "load", "cores", "free_memory", "ssh")
+        return {key: getattr(self, key) for key in own} | {key: self.facts.get(key) for key in told}
+
+
+@dataclass(kw_only=True)
+class Errand:
+    """A call that the supervisor of `machine` makes for another. `answer` is None until its end."""
+
+    id: int
+    machine: str
+    task_id: int
+    name: str
+    awaited_at: float
+    taken: bool
+    arguments: dict[str, Any]
+    answer: dict[str, Any] | None
