@@ -37,6 +37,7 @@ duration is a number of seconds, or one like `90s`, `30m`, `2h` or `7d`.
 | Variable | Meaning |
 |---|---|
 | `MUX_TASK` | Set by mux in an agent's pane: the task's id |
+| `MUX_BOARD` | The URL of a [shared board](machines.md) |
 | `MUX_WORKER` | The default for `--as` |
 | `MUX_DEBUG` | If set, a bug in mux shows its traceback |
 """

@@ -41,7 +41,8 @@ def of(ws: Workspace, task: Task) -> Report:
     """While the task has a worktree this asks git, so call it outside a transaction."""
     left = ws.board.handoffs.of(task.id)
     rounds = dict(left.landed)
-    if task.worktree and task.snapshot and task.measured_from:
+    is_unfetched = ws.board.is_elsewhere(task) and not ws.git.commit_at(task.snapshot or "")
+    if task.worktree and task.snapshot and task.measured_from and not is_unfetched:
         rounds[task.measured_from] = list(ws.git.changed(task.measured_from, task.snapshot))
     files = sorted({path for paths in rounds.values() for path in paths})
     why = "\n\n".join(filter(None, [left.summary, _said_after(ws, task, left.stated_at)]))

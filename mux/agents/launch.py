@@ -102,7 +102,7 @@ def prepare(
     brief = briefs.brief(ws, task, config, agent)
     earlier = None if brief and _was_never_told(ws, task) else previous
     pattern = logs.keep_pattern(folder, agent, env)
-    if earlier and afresh:
+    if earlier and (afresh or earlier.lost):
         earlier = replace(earlier, agent="", conversation=None)
     known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))

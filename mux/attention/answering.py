@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from mux.errands import at_holder
 from mux.errors import BadInput, MuxError
 from mux.model import Actor, Status
 from mux.tasks import actors, talking
@@ -57,6 +58,7 @@ def look(ws: Workspace, task_id: int) -> tuple[str, Dialog | None]:
     return screen, Dialog(task_id, run.id, run.status_at, _words(plain(screen)))
 
 
+@at_holder
 def answer(ws: Workspace, actor: Actor, dialog: Dialog, key: str) -> Dialog:
     """Press one key: a character, or one of `NAMED_KEYS`. Pass the result with the next key."""
     actors.require_user(actor, "answer a dialog")

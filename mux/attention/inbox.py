@@ -42,7 +42,7 @@ def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
     """By need, and within a need the one that has waited longest first."""
     board = ws.board
     with board.transaction(write=False):
-        landing = {row.task_id for row in board.landings.queued()}
+        landing = {row.task_id for row in board.landings.queued(anywhere=True)}
         cards = board.cards(*UNSTARTED, *STARTED) if cards is None else cards
         found = [
             Entry(card.task.id, card.task.title, reason[0], one_line(reason[1]), reason[2])

@@ -8,6 +8,7 @@ from mux.attention.inbox import Entry
 from mux.errors import MuxError
 from mux.landing import outcomes
 from mux.model import CLOSED, STARTED, UNSTARTED, WARNING, Card, Event, Landing, Operation, Status
+from mux.model.machines import Machine
 from mux.tasks import dispatch
 from mux.workspace import Workspace
 
@@ -60,13 +61,14 @@ class Reading:
     slots: int | None = None
     warning: Event | None = None
     notified_at: float | None = None
+    machines: list[Machine] = field(default_factory=list)
 
 
 def read_board(ws: Workspace) -> Reading:
     board = ws.board
     with board.transaction(write=False):
         cards = board.cards(*UNSTARTED, *STARTED) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
-        queued = {landing.task_id: landing for landing in board.landings.queued()}
+        queued = {landing.task_id: landing for landing in board.landings.queued(anywhere=True)}
         entries = {entry.task_id: entry for entry in inbox.entries(ws, cards)}
         cards += map(board.card, entries.keys() - {card.task.id for card in cards})
         items = [
@@ -95,6 +97,7 @@ class Follower:
         self._last = Reading()
         self._starting = False
         self._noted: object = None
+        self._machines: list[Machine] = []
         self._upkeep_due = self._quiet_read_due = 0.0
 
     def __call__(self) -> Reading:
@@ -107,11 +110,15 @@ class Follower:
             if self._is_visit and self._noted != (visit := self._visit()):
                 self._noted = visit
                 recap.note_visit(ws)
-        if self._is_behind():
+            if ws.address:
+                self._machines = ws.board.machines.all()
+        if _lost(self._machines) != _lost(self._last.machines) or self._is_behind():
             self._quiet_read_due = time.monotonic() + _QUIET_READ_EVERY
             self._last = read_board(ws)
             items = self._last.items.values()
             self._starting = any(item.card.status is Status.STARTING for item in items)
+        if self._machines != self._last.machines:
+            self._last = replace(self._last, machines=self._machines)
         if (notified_at := notifying.last_told(ws).at) != self._last.notified_at:
             self._last = replace(self._last, notified_at=notified_at)
         return self._last
@@ -125,3 +132,8 @@ class Follower:
         if self._starting or time.monotonic() >= self._quiet_read_due:
             return self._starting or events.cursor() != cursor
         return events.any_news_after(cursor)
+
+
+def _lost(machines: list[Machine]) -> set[str]:
+    """Their cards change with no event."""
+    return {machine.name for machine in machines if machine.is_lost}

@@ -13,6 +13,7 @@ from mux.agents.screen import Box, look_at
 from mux.config.profile import ScreenPatterns
 from mux.errors import BadInput
 from mux.model import Run
+from mux.tasks import talking
 from mux.text import plain
 from mux.tmux.panes import WIDTH, Screen
 from mux.workspace import Workspace
@@ -32,10 +33,13 @@ class Decoder:
 
     def tiles(self, runs: Iterable[Run]) -> dict[int, list[Text]]:
         """The screens of these runs by task, from one listing and one batch of captures."""
-        by_tag, panes = {run.token: run for run in runs}, self._ws.panes
-        shown = panes.screens([pane for tag, pane in panes.all().items() if tag in by_tag])
+        ws, by_tag = self._ws, {run.token: run for run in runs}
+        local = ws.panes.screens([pane for tag, pane in ws.panes.all().items() if tag in by_tag])
+        shown = {tag: "\n".join(screen.lines) for tag, screen in local.items()}
+        for tag in by_tag.keys() - shown.keys() if ws.address else ():
+            shown[tag] = talking.peek(ws, by_tag[tag].task_id)
         return {
-            run.task_id: self.lines(run.id, run.agent, "\n".join(shown[tag].lines))
+            run.task_id: self.lines(run.id, run.agent, shown[tag])
             for tag, run in by_tag.items()
             if tag in shown
         }

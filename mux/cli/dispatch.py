@@ -9,8 +9,8 @@ import click
 from mux.cli import output
 from mux.cli.plans import cost_of
 from mux.cli.root import Session, cli, has_terminal, json_option
-from mux.errors import LeftForUser
-from mux.model import Card, State
+from mux.errors import BoardAway, LeftForUser
+from mux.model import Card, Event, State
 from mux.text import count, one_line
 from mux.workspace import Workspace
 
@@ -27,6 +27,7 @@ _PROGRESS = (
     "sent back",
     "resumed",
     "review",
+    "adopted",
 )
 _HELD_UP = ("waiting", "limited", "nothing more can move:")
 
@@ -52,7 +53,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
     config = ws.config()
     cursor = ws.board.events.cursor()
     states = (State.TODO, State.DOING, *([State.REVIEW] if merge else []))
-    involved = {c.task.id for c in ws.board.cards(*states) if not c.task.lease_until}
+    involved = {c.task.id for c in ws.board.cards(*states, here=True) if not c.task.lease_until}
     dispatch.give_order(
         ws, config, session.actor, slots or config.max_parallel, os.environ, merge=merge
     )
@@ -62,12 +63,14 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
             output.data([c.as_json() for c in ws.board.cards() if c.task.id in involved])
         return
     try:
-        involved |= _follow_order(ws, cursor, involved)
+        involved |= follow_order(ws, cursor, involved)
     except KeyboardInterrupt:
         dispatch.withdraw_order(ws, session.actor, "interrupted")
         output.note("no more are started; the running agents go on")
         raise
-    cards = [c for c in ws.board.cards() if c.task.id in involved or c.task.state is State.TODO]
+    cards = [
+        c for c in ws.board.cards(here=True) if c.task.id in involved or c.task.state is State.TODO
+    ]
     account: list[str] = []
     if merge:
         cards, account = _account(session, config, cards)
@@ -111,23 +114,33 @@ def _account(session: Session, config: "Config", cards: list[Card]) -> tuple[lis
     return cards, [*lines, f"cost: {cost_of(usage)}"] if cards else []
 
 
-def _follow_order(ws: Workspace, cursor: int, involved: set[int]) -> set[int]:
-    """Show progress until the order ends. Returns the tasks that were started meanwhile."""
+def follow_order(ws: Workspace, cursor: int, involved: set[int] | None = None) -> set[int]:
+    """Show this machine's progress until its order ends. Returns the tasks started meanwhile."""
     from mux.tasks import dispatch
 
     started: set[int] = set()
     through: set[int] = set()
-    woken = time.monotonic()
+    woken, is_away = time.monotonic(), False
     while True:
-        standing = ws.board.orders.get(dispatch.ORDER)
-        for event in ws.board.events.since(cursor):
-            cursor = event.id
+        try:
+            standing = ws.board.orders.get(dispatch.ORDER)
+            events = ws.board.events.since(cursor)
+            own = [event for event in events if not _is_of_another_machine(ws, event)]
+        except BoardAway as error:
+            if not is_away:
+                output.note(f"{error.message}; the agents go on")
+            is_away = True
+            time.sleep(1)
+            continue
+        cursor, is_away = events[-1].id if events else cursor, False
+        for event in own:
             if event.task_id and event.kind == "started":
                 started.add(event.task_id)
             if event.task_id and event.kind in ("done", "published"):
                 through.add(event.task_id)
-                of = len(involved | started | through)
-                output.note(f"{output.event_line(event)} ({len(through)} of {of})")
+                of = len((involved or set()) | started | through)
+                tally = "" if involved is None else f" ({len(through)} of {of})"
+                output.note(f"{output.event_line(event)}{tally}")
             elif event.kind in _PROGRESS or event.text.startswith(_HELD_UP):
                 output.note(output.event_line(event))
         if not standing:
@@ -135,4 +148,10 @@ def _follow_order(ws: Workspace, cursor: int, involved: set[int]) -> set[int]:
         if time.monotonic() - woken > 2:
             woken = time.monotonic()
             ws.wake_supervisor()
-        time.sleep(0.1)
+        time.sleep(1 if ws.address else 0.1)
+
+
+def _is_of_another_machine(ws: Workspace, event: Event) -> bool:
+    is_shown = ws.address and event.kind in (*_PROGRESS, "done", "published", "status")
+    task = ws.board.tasks.find(event.task_id) if is_shown else None
+    return bool(task and ws.board.is_elsewhere(task))

@@ -7,7 +7,7 @@ import click
 
 from mux.cli import output
 from mux.cli.root import Session, cli, has_terminal, json_option
-from mux.errors import BadBoard, MuxError
+from mux.errors import BadBoard, BoardAway, MuxError
 from mux.text import age, count, visible
 
 
@@ -111,8 +111,8 @@ def down(session: Session, as_json: bool) -> None:
     ws = session.ws
     try:
         stopped = shutdown.down(ws, session.actor)
-    except BadBoard:
-        shutdown.end_background(ws)
+    except (BadBoard, BoardAway):
+        shutdown.end_without_board(ws)
         output.note("the supervisor and the tmux server were ended")
         raise
     if as_json:

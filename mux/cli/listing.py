@@ -36,6 +36,7 @@ def list_tasks(session: Session, *, everything: bool, as_json: bool) -> None:
         if remark:
             title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"
         who = task.claimed_by if task.lease_until else task.agent
+        who = f"{who}@{task.machine}" if task.machine and task.worktree else who
         facts = (card.status or "", who or "", context_used(card), size_of_work(card))
         rows.append((str(task.id), task.state, *facts, age(now - task.state_at), title))
     output.table(rows)

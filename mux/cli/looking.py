@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 
 import click
 
@@ -58,14 +57,15 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
     facts["conflicts"] = one_line("; ".join(card.conflicts), 1000)
     facts["behind"] = facts["behind"] and f"{count(task.behind, 'commit')} of {task.base}"
     facts["pull"] = card.pull and f"{card.pull} {card.pull.trouble}"
-    facts["lease"] = task.lease_until and f"{age(task.lease_until - time.time())} left"
+    facts["lease"] = task.lease_until and f"{age(task.lease_until - session.ws.board.now())} left"
     facts["children"] = [f"{child} ({state})" for child, state in card.children.items()]
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
     keys = (
         "id", "title", "state", "status", "reason", "attention", "healing", "drift", "blocked",
         "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths", "after",
         "parent", "children", "team", "member",
-        "base", "branch", "worktree", "claimed_by", "lease", "context", "compactions", "changes",
+        "base", "branch", "machine", "worktree", "claimed_by", "lease", "context", "compactions",
+        "changes",
         "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
         "merge_commit", "unread", "last_message",
     )  # fmt: skip
@@ -126,6 +126,7 @@ def path(session: Session, task_id: int | None, as_json: bool) -> None:
     task = session.watched().board.tasks.get(session.task(task_id))
     if not task.worktree:
         raise MuxError(f"task {task.id} has no worktree", f"It is in {task.state}.")
+    session.ws.require_here(task)
     if as_json:
         output.data({"id": task.id, "worktree": task.worktree})
     else:
@@ -191,7 +192,7 @@ def log(
     ws = session.watched()
     task = ws.board.tasks.get(task_id) if task_id else ws.task_here()
     without = () if everything else QUIET_KINDS
-    events = ws.board.events.since(0, task.id if task else None, limit or -1, without)
+    events = ws.board.events.since(0, task.id if task else None, limit or None, without)
     if as_json:
         output.data([event.as_json() for event in events])
     elif events:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from mux.errors import MuxError
 from mux.model import Event
-from mux.text import plain
+from mux.text import in_columns, plain
 
 INTERRUPTED, _CLOSED_PIPE = 130, 141
 """What a shell reports for a program that SIGINT or SIGPIPE has ended."""
@@ -40,10 +40,7 @@ def leave_closed_pipe() -> NoReturn:
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:
-    """Columns that line up. The last one is left as it is, and may hold any text."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in rows)
-    result("\n".join(lines))
+    result(in_columns(rows))
 
 
 def event_line(event: Event) -> str:

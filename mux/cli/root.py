@@ -27,6 +27,7 @@ SECTIONS = {
     "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
     "From a goal to merged code": ("plan", "plans", "review", "compare", "pick"),
     "For workers and agents": ("claim", "release", "done", "report", "note"),
+    "Many machines": ("worker", "workers", "board"),
     "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
     "Housekeeping": ("gc", "down", "purge"),
 }

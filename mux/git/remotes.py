@@ -1,16 +1,20 @@
 """Talking to a remote: as the user, with a time limit, and never with a prompt."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mux.errors import RemoteFailed
+from mux.errors import RemoteAway, RemoteFailed
 from mux.git.runner import Git
 from mux.process import MARK, run_to_end
 from mux.text import count
 
 PATIENCE = 30.0
+_PATIENCE_WITH_WORK = 60.0
+_PUSH_OPTIONS = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
+_REFUSAL = re.compile(r"\[(remote )?rejected\]|couldn't find remote ref")
 _NO_PROMPT = (
     "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never",
 )  # fmt: skip
@@ -46,10 +50,40 @@ def url_of(git: Git, remote: str) -> str:
 
 def fetch(git: Git, which: RemoteBranch, env: Mapping[str, str]) -> None:
     """Only that branch's remote-tracking ref moves: no tag, no local branch, no FETCH_HEAD."""
+    refspec = f"+refs/heads/{which.branch}:{which.tracking_ref}"
+    _fetch(git, f"`{which}`", which.remote, [refspec], env, PATIENCE)
+
+
+def fetch_below(git: Git, remote: str, prefixes: Sequence[str], env: Mapping[str, str]) -> None:
+    """Whatever refs the remote has below these, under the same names."""
+    refspecs = [f"+{prefix}/*:{prefix}/*" for prefix in prefixes]
+    _fetch(git, f"from `{remote}`", remote, refspecs, env, _PATIENCE_WITH_WORK)
+
+
+def push_refs(
+    git: Git,
+    remote: str,
+    refs: Mapping[str, str],
+    env: Mapping[str, str],
+    expected: Mapping[str, str] | None = None,
+) -> None:
+    """Set all of these refs or none; an empty commit deletes one. No hook runs.
+
+    With `expected`, only if those refs are at just those commits. Without, by force.
+    """
+    terms = [f"--force-with-lease={ref}:{commit}" for ref, commit in (expected or {}).items()]
+    options = (*_PUSH_OPTIONS, "--atomic", "--porcelain", *(terms or ["--force"]))
+    refspecs = [f"{commit}:{ref}" for ref, commit in refs.items()]
+    asked = ["push", *options, "--", remote, *refspecs]
+    _ask(git, f"push to `{remote}`", asked, env, _PATIENCE_WITH_WORK)
+
+
+def _fetch(
+    git: Git, what: str, remote: str, refspecs: list[str], env: Mapping[str, str], patience: float
+) -> None:
     quietly = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc")
     options = (*quietly, "--no-recurse-submodules", "--refmap=")
-    refspec = f"+refs/heads/{which.branch}:{which.tracking_ref}"
-    _ask(git, f"fetch `{which}`", ["fetch", *options, "--", which.remote, refspec], env, PATIENCE)
+    _ask(git, f"fetch {what}", ["fetch", *options, "--", remote, *refspecs], env, patience)
 
 
 def branches_like(git: Git, prefix: RemoteBranch, env: Mapping[str, str]) -> dict[str, str]:
@@ -71,21 +105,22 @@ def push_command(hooks: Path, commit: str, to: RemoteBranch) -> list[str]:
 
 
 def _push(commit: str, to: RemoteBranch) -> list[str]:
-    options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
-    return ["push", *options, "--", to.remote, f"{commit}:refs/heads/{to.branch}"]
+    return ["push", *_PUSH_OPTIONS, "--", to.remote, f"{commit}:refs/heads/{to.branch}"]
 
 
 def _ask(git: Git, what: str, args: Sequence[str], env: Mapping[str, str], patience: float) -> str:
     argv = [*_UNATTENDED, f"--git-dir={git.git_dir}", "-c", "core.hooksPath=/dev/null", *args]
     folder = git.work_tree or git.git_dir  # A remote's path may be relative to the checkout.
+    env = {**env, "LC_ALL": "C"}
     ran = run_to_end(
         argv, cwd=folder, env=env, mark=os.urandom(8).hex(), time_limit=patience, question=""
     )
     if ran.code == 0:
         return ran.answer
     late = f": no answer in {count(round(patience), 'second')}" if ran.code is None else ""
-    raise RemoteFailed(
+    output = f"{ran.output}\n{ran.answer}".strip()
+    raise (RemoteFailed if _REFUSAL.search(output) else RemoteAway)(
         f"could not {what}{late}",
         "Remove the cause, then try again. git must get there without asking for a password.",
-        output=ran.output,
+        output=output,
     )

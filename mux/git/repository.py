@@ -34,6 +34,12 @@ class Repository(Git):
     def commit_at(self, name: str) -> str | None:
         return self.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
+    def missing(self, commits: Iterable[str]) -> set[str]:
+        """Those of these ids that the repository does not have."""
+        asked = "".join(f"{commit}\n" for commit in commits)
+        lines = self.line("cat-file", "--batch-check", stdin=asked).split("\n") if asked else []
+        return {line.split()[0] for line in lines if line.endswith(" missing")}
+
     def tree_of(self, commit: str) -> str:
         return self.line("rev-parse", f"{commit}^{{tree}}")
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from mux.agents import environment
-from mux.errors import CheckFailed, MuxError
+from mux.errors import BoardAway, CheckFailed, Elsewhere, MuxError, RemoteAway
 from mux.git.commits import CommitRefused
 from mux.landing import concluding, outcomes, retiring, scratch, summaries, target, undoing
 from mux.landing.candidate import Builder, Link
@@ -160,8 +160,10 @@ class Batch:
                 operations = [self._begin(*pair, span) for pair in zip(links, tasks, strict=True)]
             try:
                 target.move(ws, operations)
-            except target.Moved:
+            except (target.Moved, RemoteAway, BoardAway):
                 raise
+            except Elsewhere as error:
+                raise target.Moved("a task has left the batch") from error
             except MuxError as error:
                 for link in links:
                     outcomes.give_up(ws, link.landing, error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mux.errands import at_holder
 from mux.errors import BadInput, MuxError
 from mux.landing import discarding, merging, queue, retiring
 from mux.model import CLOSED, STARTED, UNSTARTED, Actor, Progress, State, Task
@@ -11,6 +12,7 @@ from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
 
+@at_holder
 def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
     """The user's word: it ends a worker's claim, and stops the agent of a card put back."""
     task = ws.board.tasks.get(task_id)
@@ -45,6 +47,7 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
                     ws.board.operations.update(operation.id, state=Progress.UNDONE)
 
 
+@at_holder
 def finish(
     ws: Workspace,
     actor: Actor,

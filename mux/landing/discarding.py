@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+from mux.errands import at_holder
 from mux.errors import MuxError
 from mux.landing import retiring
 from mux.model import CLOSED, Action, Actor, Operation, State, Task
@@ -13,6 +14,7 @@ from mux.text import count, listing
 from mux.workspace import Workspace
 
 
+@at_holder
 def discard(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str] = os.environ
 ) -> Operation | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from mux import github
 from mux.agents import environment
 from mux.config.schema import Config
+from mux.errands import at_holder
 from mux.errors import BadInput, MuxError, Taken
 from mux.landing import candidate, gate, handing_in, outcomes, radar, summaries, target
 from mux.landing.pulls import places, rounds, watching
@@ -71,7 +72,35 @@ def request(
     options: Options,
 ) -> Landing | None:
     """Queue the task's work as it is now. None if the task is done already."""
+    return _request(ws, config, actor, task_id, env, options, _gates_of(config, options))
+
+
+def _gates_of(config: Config, options: Options) -> list[str]:
+    has_panel = config.review.voters and config.review.gate and options.lands
+    gates = {
+        "check": config.check and options.check,
+        "reviewers": has_panel and not options.override,
+    }
+    return [name for name, applies in gates.items() if applies]
+
+
+@at_holder
+def _request(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    options: Options,
+    gates: list[str],
+) -> Landing | None:
+    """The task's machine applies its own gates. The asker's must not be missing among them."""
     actors.require_user(actor, "merge" if options.lands else "run the check")
+    for gate_name in set(gates) - set(_gates_of(config, options)):
+        raise BadInput(
+            f"task {task_id} is on the machine {ws.board.machine}, which has no `{gate_name}`",
+            "Configure it there too, best in the team's .mux.toml.",
+        )
     if options.message is not None:
         cards.check_text(options.message, "commit message")
         if not options.message.strip():
@@ -165,6 +194,7 @@ def _require_writable(task: Task, taken: Snapshot) -> None:
         )
 
 
+@at_holder
 def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     """Queue an empty change, which closes the task unless its worktree has work after all."""
     if ws.board.tasks.get(task_id).parent and (row := _hand_in(ws, actor, task_id)):
@@ -298,11 +328,13 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
     wanted = options.into or task.base or ""
     branch = str(places.target_of(ws, task)) if options.publish else bases.local_branch(ws, wanted)
     if branch is None or branch == task.branch:
+        kind = "shared" if ws.remote else "local"
         raise BadInput(
-            f"there is no local branch `{one_line(wanted)}` for task {task.id} to land on",
+            f"there is no {kind} branch `{one_line(wanted)}` for task {task.id} to land on",
             "Name one with `--into BRANCH`.",
         )
-    candidate.require_whole(ws, task, taken)
+    if not ws.board.is_elsewhere(task):  # Only a rehearsal looks from afar.
+        candidate.require_whole(ws, task, taken)
     if options.seen:
         if not task.seen:
             raise BadInput(

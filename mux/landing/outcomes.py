@@ -34,6 +34,8 @@ def give_up(
     with board.transaction():
         if board.landings.get(landing.id).exit_code is not None:
             return
+        if flag and board.is_elsewhere(board.tasks.get(landing.task_id)):
+            return  # The row has gone with its task.
         operation = board.operations.open_on(landing.task_id)
         if operation and operation.facts.get("moved"):
             error = MuxError(

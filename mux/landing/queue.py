@@ -1,13 +1,16 @@
 """The landing queue. Whoever holds the landing lock drains its rows, a batch at a time."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 
-from mux.errors import GitFailed, MuxError, Taken
+from mux.errands import at_holder
+from mux.errors import BoardAway, GitFailed, MuxError, RemoteAway, Taken
 from mux.landing import (
     outcomes,
     picking,
+    pushing,
     radar,
     retiring,
     rewinding,
@@ -59,17 +62,35 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
                 tell(event.text)
 
     try:
-        while waiting := [r.id for r in landings if board.landings.get(r.id).exit_code is None]:
+        while waiting := [r for r in landings if board.landings.get(r.id).exit_code is None]:
+            own = [row.id for row in waiting if not _is_afar(ws, row)]
             with suppress(Taken):  # Another process is draining, and may get to these rows.
-                drain(ws, announce, until=waiting, patience=0.2)
+                if own:
+                    drain(ws, announce, until=own, patience=0.2)
+                else:
+                    time.sleep(0.2)
             announce()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, RemoteAway):
         cancel(ws, landings)
         raise
     while landings and not board.landings.queued():  # Another drainer may still be at the hooks.
         with suppress(Taken), ws.lock(target.LOCK, 0.2):
             break
     return [board.landings.get(row.id) for row in landings]
+
+
+def _is_afar(ws: Workspace, row: Landing) -> bool:
+    """Whether it is for another machine to land. One that is lost never would."""
+    if not (ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(row.task_id))):
+        return False
+    if ws.board.machines.is_lost(task.machine):
+        _reach(ws, task.id)
+    return True
+
+
+@at_holder
+def _reach(ws: Workspace, task_id: int) -> None:
+    """Like any errand, this takes the task over from a machine that is lost."""
 
 
 def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
@@ -91,7 +112,20 @@ def undo(
 ) -> Operation:
     """Take back that operation, or the last one. Its `result` fact says what was done."""
     actors.require_user(actor, "undo")
-    undone = undoing.choose(ws, operation_id)
+    return _undo(ws, actor, undoing.choose(ws, operation_id), env, check=check, tell=tell)
+
+
+@at_holder
+def _undo(
+    ws: Workspace,
+    actor: Actor,
+    operation: Operation,
+    env: Mapping[str, str],
+    *,
+    check: bool,
+    tell: Tell,
+) -> Operation:
+    undone = undoing.choose(ws, operation.id)
     if undone.action is Action.MERGE:
         with ws.lock(target.LOCK):
             recover_moves(ws)
@@ -138,7 +172,11 @@ def drain(
             waiting = len(ws.board.landings.queued())
             try:
                 under_way.touch()
-                Batch(ws, summaries.with_messages(ws, rows, announce), announce).run()
+                rows = summaries.with_messages(ws, rows, announce)
+                with pushing.turn(ws, rows[0]):
+                    Batch(ws, rows, announce).run()
+            except (BoardAway, RemoteAway):
+                raise  # It says nothing of the work, so the rows stay queued.
             except target.Moved as error:
                 ws.board.events.add(
                     None, Actor(rows[0].actor), "landing", f"{error}; starting over"

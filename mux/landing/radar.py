@@ -8,16 +8,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import combinations
 
-from mux.errors import GitFailed, MuxError
+from mux.errors import GitFailed, MuxError, RemoteFailed
 from mux.git.repository import Repository
 from mux.model import SUPERVISOR, Clash, Task
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, fetching, snapshot
+from mux.worktrees import bases, fetching, sharing, snapshot
 
 _LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.03
 _MEASURED_AT_ONCE = 5
@@ -64,7 +64,11 @@ def sweep(ws: Workspace, task_ids: Collection[int] | None = None) -> list[Clash]
 def scan(ws: Workspace) -> list[Clash]:
     """Bring the board's clashes up to the tasks' last snapshots, and return the real ones."""
     board = ws.board
-    with ws.lock("the radar"):
+    if ws.remote:
+        with suppress(RemoteFailed):  # What this machine has is still worth comparing.
+            sharing.follow_landings(ws)
+            sharing.fetch_new(ws, filter(board.is_elsewhere, _tasks(ws)))
+    with ws.duty("the radar"):
         fetching.count_behind(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
         found = {}
@@ -118,8 +122,11 @@ class Lookout:
             return None
         self._look_at = now + _LOOK_EVERY
         tasks = self._ws.board.tasks.with_worktree()
-        self._refs = sorted({ref for task in tasks for ref in bases.refs_of(task.base or "")})
-        seen = [(t.id, t.base, t.snapshot, t.measured_from) for t in tasks], self.stamps()
+        named = {task.base or "" for task in tasks}
+        self._refs = sorted({ref for base in named for ref in bases.refs_of(self._ws, base)})
+        work = [(t.id, t.base, t.snapshot, t.measured_from, t.pushed) for t in tasks]
+        landed = self._ws.board.landings.last_landed() if self._ws.address and tasks else None
+        seen = work, self.stamps(), landed and landed.id
         self._measured = {task_id: self._measured.get(task_id, 0) for task_id in working}
         in_turn = sorted(working, key=self._measured.__getitem__)[:_MEASURED_AT_ONCE]
         stale = in_turn if now >= self._measure_at else []
@@ -152,8 +159,9 @@ def _suspects(
 
 
 def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
-    tasks = [task for task in ws.board.tasks.with_worktree() if task.files]
-    for parent in ws.board.tasks.with_worktree():
+    everyones = _at_hand(ws)
+    tasks = [task for task in everyones if task.files]
+    for parent in everyones:
         children = [task for task in tasks if task.parent == parent.id and not task.read_only]
         if children and parent.snapshot:
             yield parent.snapshot, [_work_of(child) for child in children]
@@ -166,6 +174,22 @@ def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
         except MuxError:
             continue  # The base has been deleted.
         yield tip, [_work_of(task) for task in tasks if names[task.base or ""] == name]
+
+
+def _tasks(ws: Workspace) -> list[Task]:
+    return ws.board.tasks.with_worktree(anywhere=True)
+
+
+def _at_hand(ws: Workspace) -> list[Task]:
+    """Those of other machines stand as they were last pushed, once that has been fetched."""
+    tasks = _tasks(ws)
+    ends = {t.id: (t.pushed or "").split() for t in tasks if ws.board.is_elsewhere(t)}
+    missing = ws.git.missing(commit for pair in ends.values() for commit in pair)
+    return [
+        replace(task, measured_from=pair[0], snapshot=pair[1]) if pair else task
+        for task in tasks
+        if (pair := ends.get(task.id)) is None or (pair and missing.isdisjoint(pair))
+    ]
 
 
 def _work_of(task: Task) -> _Work:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from mux.errors import MuxError, Taken
+from mux.errors import BoardAway, MuxError, RemoteAway, Taken
 from mux.landing import concluding, discarding, handing_in, syncing, target, undoing
 from mux.landing.pulls import closing
 from mux.model import SUPERVISOR, Action, Operation
@@ -25,7 +25,8 @@ def recover(ws: Workspace) -> None:
         if board.operations.open_on(task_id) and board.tasks.children(task_id):
             _recover(ws, task_id, moves=False)
     if any(map(_is_move, unfinished)):
-        with suppress(Taken), ws.lock(target.LOCK, patience=0):  # Else its holder sees to them.
+        # Else its holder sees to them, or the next try does.
+        with suppress(Taken, RemoteAway), ws.lock(target.LOCK, patience=0):
             recover_moves(ws)
 
 
@@ -50,6 +51,8 @@ def _recover(ws: Workspace, task_id: int, *, moves: bool) -> None:
                 end_run(ws, SUPERVISOR, run, "stopped")
     except Taken:
         return  # Its owner is alive.
+    except (BoardAway, RemoteAway):
+        raise
     except (MuxError, OSError) as error:
         output = error.output if isinstance(error, MuxError) else ""
         why = one_line(f"cannot finish an interrupted operation: {error} {output}", 400)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mux.agents import prompts
 from mux.config.schema import Config
+from mux.errands import at_holder
 from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
 from mux.landing import sending_back, syncing
@@ -34,6 +35,7 @@ class Point:
     commit: str
 
 
+@at_holder
 def points(ws: Workspace, task_id: int) -> list[Point]:
     """All that the task can go back to, oldest first. What has landed is the base's."""
     task = ws.board.tasks.get(task_id)
@@ -54,6 +56,7 @@ def points(ws: Workspace, task_id: int) -> list[Point]:
     return [point for point in found if ws.git.commit_at(point.commit)]
 
 
+@at_holder
 def rewind(
     ws: Workspace,
     config: Config,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mux.agents import catalog, environment, prompts
 from mux.config.schema import Config
+from mux.errands import at_holder
 from mux.errors import MuxError
 from mux.landing import outcomes, radar, syncing
 from mux.landing.pulls import watching
@@ -56,6 +57,7 @@ def can_be_told(config: Config, card: Card) -> bool:
     return bool(has_agent and not catalog.profile(config, task.agent or "").unrestricted)
 
 
+@at_holder
 def send_back(
     ws: Workspace,
     config: Config,
@@ -121,7 +123,7 @@ def sync_all(
 ) -> Iterator[tuple[int, Returned | MuxError | None]]:
     """`send_back` for every started task, with one fetch for each base. None is for a busy one."""
     actors.require_user(actor, "sync a task")
-    tasks = [task for task in ws.board.tasks.with_worktree() if task.state in STARTED]
+    tasks = [task for task in ws.board.tasks.with_worktree(anywhere=True) if task.state in STARTED]
     for base in dict.fromkeys(task.base for task in tasks):
         fetching.freshen(ws, base, env)
     for task_id in sorted(task.id for task in tasks):
@@ -129,7 +131,9 @@ def sync_all(
             yield task_id, None
             continue
         try:
-            done = send_back(ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=False)
+            done = send_back(
+                ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=bool(ws.remote)
+            )
         except MuxError as error:
             yield task_id, error
         else:

@@ -7,6 +7,7 @@ uncommitted stays so. No git command is left under way, since some agents cannot
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from mux.errands import at_holder
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout, commits, markers
 from mux.git.runner import Git
@@ -37,6 +38,7 @@ def at_rest(card: Card) -> bool:
     return run.status is Status.IDLE and not busy
 
 
+@at_holder
 def sync(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str], base: str | None = None
 ) -> Synced:

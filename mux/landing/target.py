@@ -7,10 +7,11 @@ from mux.errors import GitFailed, MuxError
 from mux.git import checkout
 from mux.git.repository import Checkout
 from mux.git.runner import Git
+from mux.landing import pushing
 from mux.model import Operation, Progress
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import trash
+from mux.worktrees import bases, trash
 
 LOCK = "the landing queue"
 """Held by whoever moves a target, or finishes such a move."""
@@ -23,6 +24,8 @@ class Moved(MuxError):
 
 def require_clear(ws: Workspace, target: str, old: str, new: str) -> list[Git]:
     """The checkouts of the target, none of which has anything in the way."""
+    if ws.remote:  # No checkout follows a branch of the remote.
+        return []
     changed = ws.git.changed(old, new)
     following = []
     for place in ws.git.checkouts(ws.location.checkout):
@@ -41,9 +44,16 @@ def require_clear(ws: Workspace, target: str, old: str, new: str) -> list[Git]:
     return following
 
 
+def tip_of(ws: Workspace, target: str) -> str | None:
+    """None if there is no such branch to land on."""
+    if not ws.remote:
+        return ws.git.tip(target)
+    return bases.tip_of(ws, target) if bases.local_branch(ws, target) == target else None
+
+
 def can_step_back(ws: Workspace, target: str, commit: str) -> bool:
     """Whether nobody can have built on that commit."""
-    return ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
+    return not ws.remote and ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
 
 
 def move(ws: Workspace, operations: Sequence[Operation]) -> None:
@@ -61,16 +71,23 @@ def move(ws: Workspace, operations: Sequence[Operation]) -> None:
         following = require_clear(ws, target, old, new)
         ends = ((op, name) for op in operations for name in ("before", "after"))
         ws.git.set_refs({f"{trash.refs_of(op.id)}/{name}": op.facts[name] for op, name in ends})
+        if ws.remote:
+            pushing.prepare(ws, operations)
         _note(ws, operations, touched=True)
         for git in following:
             checkout.follow(git, old, new)
-        why = f"mux: {first.action} of task {listing([op.task_id for op in operations])}"
-        ws.git.set_ref(f"refs/heads/{target}", new, old=old, why=why)
+        if ws.remote:
+            pushing.push(ws, first)
+        else:
+            why = f"mux: {first.action} of task {listing([op.task_id for op in operations])}"
+            ws.git.set_ref(f"refs/heads/{target}", new, old=old, why=why)
     except MuxError:
-        for operation in operations:
-            roll_back(ws, operation)
-        _require_at(ws, target, old)
-        raise
+        # A push can go through although its answer is lost.
+        if not ("permit" in first.facts and pushing.has_landed(ws, first)):
+            for operation in operations:
+                roll_back(ws, operation)
+            _require_at(ws, target, old)
+            raise
     _note(ws, operations, moved=True)
 
 
@@ -79,6 +96,8 @@ def has_moved(ws: Workspace, operation: Operation) -> bool:
     target, (old, new) = operation.facts["target"], operation.facts["span"]
     if old == new or operation.facts.get("moved"):
         return True
+    if "permit" in operation.facts:
+        return pushing.has_landed(ws, operation)
     tip = ws.git.tip(target)
     if tip is None or not operation.facts.get("touched"):
         return False
@@ -90,7 +109,8 @@ def has_moved(ws: Workspace, operation: Operation) -> bool:
 def roll_back(ws: Workspace, operation: Operation) -> None:
     """End a move that never reached the ref, and return the checkouts that had followed."""
     target, (old, new) = operation.facts["target"], operation.facts["span"]
-    if operation.facts.get("touched") and (tip := ws.git.tip(target)):
+    is_local = "permit" not in operation.facts
+    if is_local and operation.facts.get("touched") and (tip := ws.git.tip(target)):
         ours = ws.git.changed(old, new)
         # Files that the user has committed or edited since stay as they are.
         if not ours.keys() & ws.git.changed(old, tip):
@@ -120,5 +140,5 @@ def _note(ws: Workspace, operations: Sequence[Operation], **facts: object) -> No
 
 
 def _require_at(ws: Workspace, target: str, commit: str) -> None:
-    if ws.git.tip(target) != commit:
+    if tip_of(ws, target) != commit:
         raise Moved(f"`{target}` has moved", "Nothing was changed. Try again.")

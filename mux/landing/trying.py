@@ -117,6 +117,8 @@ def follow(ws: Workspace) -> None:
         task = ws.board.tasks.get(trial.task)
         work = task.snapshot if task.worktree else None
         try:
+            if work and ws.board.is_elsewhere(task) and (taken := snapshot.measure(ws, task.id)):
+                work = taken.commit
             if work:
                 _show(ws, SUPERVISOR, trial, work)
             else:

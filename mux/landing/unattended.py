@@ -12,7 +12,7 @@ from typing import Any
 from mux.agents import environment
 from mux.config.schema import Panel
 from mux.errors import MuxError, NotApproved, Taken
-from mux.landing import gate, merging, outcomes, queue, sending_back, syncing
+from mux.landing import gate, merging, outcomes, queue, sending_back, syncing, target
 from mux.model import STARTED, SUPERVISOR, Card, Checked, Landing, Outcome, Source, State, Turn
 from mux.tasks import dispatch
 from mux.tasks.turns import question_in
@@ -51,7 +51,9 @@ def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
     """Each card to act on, with its last landing, and whether that is a failure to send back."""
     board, order = ws.board, _order(ws)
     returned = board.landings.returned()
-    cards = board.cards(*STARTED) if order else [board.card(row.task_id) for row in returned]
+    cards = (
+        board.cards(*STARTED, here=True) if order else [board.card(row.task_id) for row in returned]
+    )
     for card in cards:
         task = card.task
         if not (task.state is State.REVIEW and task.worktree and syncing.at_rest(card)):
@@ -151,7 +153,7 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
             options = replace(options, rounds=last.rounds)  # A new order, but the same work.
         if last.returned_at:
             options = replace(options, lands=last.lands, keep=last.keep)
-            local = ws.git.tip(last.target)
+            local = target.tip_of(ws, last.target)
             options = replace(options, into=local and last.target, publish=not local)
             options = replace(options, strategy=last.strategy, message=last.message)
     merging.request(ws, ws.config(), SUPERVISOR, task_id, env, options)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from mux.tasks import family
 from mux.tasks.locks import PATIENCE, holding
 from mux.text import count
 from mux.workspace import Workspace
-from mux.worktrees import folders, snapshot, trash
+from mux.worktrees import folders, sharing, snapshot, trash
 
 KEPT_FOR_DAYS = 30
 _UNDOABLE = (Action.MERGE, Action.DISCARD, Action.REWIND)
@@ -78,7 +78,7 @@ def request(
                 f"task {task.id} is in the landing queue", "Try again when it is through."
             )
         branch, before, after = (undone.facts.get(key) for key in ("target", "before", "after"))
-        if not (branch and ws.git.tip(branch)):  # A discard, or the branch has been deleted.
+        if not (branch and target.tip_of(ws, branch)):  # A discard, or the branch has been deleted.
             before = after
         elif before != after and _needs_gates(ws, undone, check):
             return merging.enqueue(
@@ -196,6 +196,7 @@ def expire(ws: Workspace) -> None:
     moment = time.time() - KEPT_FOR_DAYS * 86400
     ws.board.verdicts.forget_passes_before(moment)
     scratch.remove_logs_before(ws, moment)
+    sharing.drop_copies(ws)
     for operation in ws.board.operations.finished_before(moment):
         let_go(ws, operation)
         with suppress(Taken):
@@ -209,11 +210,13 @@ def forget(ws: Workspace, task_id: int) -> None:
             raise Taken(f"task {task_id} may still come back")
         folders.remove_tree(ws.task_dir(task_id))
         ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id)))
+        sharing.withdraw(ws, task)
 
 
 def let_go(ws: Workspace, operation: Operation, patience: float = PATIENCE) -> None:
     """Remove its trash and its refs. It can no longer be undone."""
-    with holding(ws, operation.task_id, patience):
+    has_left = ws.board.is_elsewhere(ws.board.tasks.get(operation.task_id))
+    with nullcontext() if has_left else holding(ws, operation.task_id, patience):
         trash.empty(ws, operation.id, retiring.saved_by(operation))
         if operation.state is not Progress.ROLLED_BACK:
             ws.board.operations.update(operation.id, state=Progress.EXPIRED)

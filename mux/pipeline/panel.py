@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
 from mux.agents import environment, headless
 from mux.agents.headless import Halt, Question
 from mux.config.schema import Config
+from mux.errands import at_holder
 from mux.errors import BadAnswer, BadInput, MuxError, Taken
 from mux.landing import gate
 from mux.model import Actor, Finding, Review, Severity, Stance, Task, Vote
@@ -24,11 +25,14 @@ from mux.worktrees.snapshot import Snapshot
 _POLL = 0.2
 
 
-def holding(ws: Workspace, task_id: int, patience: float = 0) -> AbstractContextManager[None]:
+@contextmanager
+def holding(ws: Workspace, task_id: int, patience: float = 0) -> Iterator[None]:
     """Whoever asks the reviewers or takes a step of the loop holds this."""
-    return ws.lock(f"the review of task {task_id}", patience)
+    with ws.lock(f"the review of task {task_id}", patience), ws.board.fence(task_id):
+        yield
 
 
+@at_holder
 def review(
     ws: Workspace,
     config: Config,
@@ -54,6 +58,7 @@ def review(
         return Sitting(ws, config, actor, task_id, env, cache, tell, halt or Halt()).hold()
 
 
+@at_holder
 def request(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> None:

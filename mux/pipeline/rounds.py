@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from mux.agents import environment, prompts
 from mux.config.schema import Config, Panel
+from mux.errands import at_holder
 from mux.errors import MuxError, Taken
 from mux.landing import gate, outcomes, sending_back, syncing, unattended
 from mux.model import (
@@ -59,6 +60,7 @@ def advance(ws: Workspace, task_id: int) -> None:
                     ws.board.tasks.flag(task_id, SUPERVISOR, why)
 
 
+@at_holder
 def send(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> list[Finding]:
@@ -82,7 +84,7 @@ def _waiting(ws: Workspace, panel: Panel) -> Iterator[Card]:
     """Work that is to land unattended, or whose loop goes on by itself."""
     board = ws.board
     driven = board.reviews.driven()
-    own = board.cards(State.REVIEW) if panel.auto else map(board.card, driven)
+    own = board.cards(State.REVIEW, here=True) if panel.auto else map(board.card, driven)
     for card in (*unattended.before_the_gate(ws, panel), *(c for c in own if _is_free(ws, c))):
         is_open = card.task.id in driven or not gate.is_clear(card, panel)
         if is_open and not _is_with_coder(ws, card):

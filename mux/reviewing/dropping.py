@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mux.errands import at_holder
 from mux.errors import MuxError
 from mux.git import checkout
 from mux.landing import syncing
@@ -19,13 +20,17 @@ NOTE = "I took your change to this file out of the work. Leave the file as it is
 
 def drop(ws: Workspace, actor: Actor, task_id: int, file: FileChange) -> Operation:
     """Make the file as it was before the task. The agent learns of it with the next comments."""
+    return _drop(ws, actor, task_id, list(dict.fromkeys([file.path, file.old_path])))
+
+
+@at_holder
+def _drop(ws: Workspace, actor: Actor, task_id: int, paths: list[str]) -> Operation:
     actors.require_user(actor, "drop a file")
-    paths = list(dict.fromkeys([file.path, file.old_path]))
     with holding(ws, task_id) as task:
         taken = _at_rest(ws, task)
         tree = _with_paths_of(ws, taken.tree, taken.fork, paths)
         if tree == taken.tree:
-            raise MuxError(f"task {task_id} does not change {one_line(file.path)}")
+            raise MuxError(f"task {task_id} does not change {one_line(paths[0])}")
         # Saved first and written last, so that a kill leaves nothing to recover.
         with ws.board.transaction():
             facts = {"paths": paths, "work": taken.commit, "base": taken.fork}
@@ -38,13 +43,14 @@ def drop(ws: Workspace, actor: Actor, task_id: int, file: FileChange) -> Operati
             ws.board.operations.update(operation.id, state=Progress.UNDONE)
             raise
         with ws.board.transaction():
-            comments.put(ws, actor, task_id, file.path, None, NOTE)
-            text = f"{one_line(file.path)}; it is saved in {taken.commit[:10]}"
+            comments.put(ws, actor, task_id, paths[0], None, NOTE)
+            text = f"{one_line(paths[0])}; it is saved in {taken.commit[:10]}"
             ws.board.events.add(task_id, actor, "dropped", text)
     snapshot.measure(ws, task_id)
     return operation
 
 
+@at_holder
 def put_back(ws: Workspace, actor: Actor, operation: Operation) -> None:
     actors.require_user(actor, "put a file back")
     paths, work = operation.facts["paths"], operation.facts["work"]

@@ -54,7 +54,7 @@ class Reader:
         """A file that the work touches neither now nor then came with a merge of the base."""
         git, then = self._ws.git, self._looked_at
         task = self._ws.board.tasks.get(self._task_id)
-        if then is None or not task.worktree:
+        if then is None or not task.worktree or git.missing([then]):
             return None
         touched = {file.path for file in files} | {
             *git.changed(snapshot.fork_at(self._ws, task, [then]), then)

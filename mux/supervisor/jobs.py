@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Hashable
 
 from mux import trace
-from mux.errors import MuxError, Taken, TmuxFailed
+from mux.errors import BoardAway, MuxError, Taken, TmuxFailed
 from mux.files import ring
 from mux.workspace import Workspace
 
@@ -59,11 +59,12 @@ class Jobs:
         if (kind := kind_of(name)) in _TRACED:
             trace.record(self._ws.state, str(kind))
         try:
-            cursor = board.events.cursor()
-            work()
-            changed = board.events.any_news_after(cursor)
-        except (Taken, TmuxFailed):
-            pass  # Someone else is at it, or tmux is away; the next round asks again.
+            with board.fence():
+                cursor = board.events.cursor()
+                work()
+                changed = board.events.any_news_after(cursor)
+        except (Taken, TmuxFailed, BoardAway):
+            pass  # Someone else is at it, or tmux or the board is away; the next round asks again.
         except Exception as error:
             log.error("%s: %s", name, error, exc_info=not isinstance(error, MuxError | OSError))
             self._not_before[name] = time.monotonic() + _REST_AFTER_ERROR

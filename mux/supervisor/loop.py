@@ -5,12 +5,13 @@ import math
 import time
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mux.attention.notifying import Notifier
 from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
-from mux.config.sources import user_file
-from mux.errors import BadInput, TmuxFailed
+from mux.errors import BadInput, BoardAway, TmuxFailed
+from mux.files import user_file
 from mux.landing import collecting, queue, radar, recovery, trying, unattended
 from mux.landing.pulls import watching
 from mux.model import Action, Run, Status
@@ -26,6 +27,9 @@ from mux.tasks.stopping import TMUX_LOCK
 from mux.watchdog import healer
 from mux.workspace import Workspace
 from mux.worktrees import fetching
+
+if TYPE_CHECKING:
+    from mux.supervisor.link import Link
 
 IDLE_EXIT = 60.0
 _ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 1.0, 0.15, 0.02
@@ -47,25 +51,48 @@ class Supervisor:
         self._config_stamp: object = None
         self._news: object = None
         self._news_at = 0.0
+        self._link: Link | None = None
+        self._busy_at = time.monotonic()
         self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
 
     def run(self) -> None:
-        busy_at = time.monotonic()
+        if self._ws.address:
+            from mux.supervisor.link import Link
+
+            self._load_config()
+            self._link = Link(self._ws, self._jobs, lambda: self._config)
+        is_away = False
         while self._ws.bell.exists():  # It goes with the repository.
-            began, stamps = time.monotonic(), self._stamps()
-            pause = self._round()
-            if self._has_work():
-                busy_at = time.monotonic()
-            elif time.monotonic() - busy_at > IDLE_EXIT and self._may_leave():
-                self._ws.board.backups.on_leaving()
-                return
-            time.sleep(max(0, began + _SHORTEST_ROUND - time.monotonic()))
-            awake_at = time.monotonic() + self._doze(began)
-            while not self._is_called(pause - _SHORTEST_ROUND):
-                is_still = time.monotonic() < awake_at and self._attendance.is_all_still()
-                if not (is_still and self._stamps() == stamps):
-                    break
-                pause = _LOOK_WHILE_DOZING
+            try:
+                if not self._go_round():
+                    return
+                is_away = False
+            except BoardAway as error:  # Agents go on, and their signals wait in their spools.
+                if not is_away:
+                    log.error("%s", error.message)
+                is_away = True
+                time.sleep(_ROUND_AT_REST)
+
+    def _go_round(self) -> bool:
+        """A round, and the sleep after it. False if it is time to leave."""
+        began, stamps = time.monotonic(), self._stamps()
+        pause = self._round()
+        if self._has_work():
+            self._busy_at = time.monotonic()
+        elif time.monotonic() - self._busy_at > IDLE_EXIT and self._may_leave():
+            self._ws.board.on_leaving()
+            if self._link:
+                with suppress(BoardAway):  # The lease ends by itself.
+                    self._link.leave()
+            return False
+        time.sleep(max(0, began + _SHORTEST_ROUND - time.monotonic()))
+        awake_at = time.monotonic() + self._doze(began)
+        while not self._is_called(pause - _SHORTEST_ROUND):
+            is_still = time.monotonic() < awake_at and self._attendance.is_all_still()
+            if not (is_still and self._stamps() == stamps):
+                break
+            pause = _LOOK_WHILE_DOZING
+        return True
 
     def _is_called(self, seconds: float) -> bool:
         """Sleep that long, unless the bell rings for something that cannot wait."""
@@ -109,13 +136,19 @@ class Supervisor:
             or board.tasks.any_delegated()
             or board.pulls.watched()
             or board.orders.get(dispatch.ORDER)
+            or (self._link and self._link.has_work())
         )
 
     def _may_leave(self) -> bool:
         """A ring before the bell falls silent is seen here. A later one starts a successor."""
         self._bell.stop_listening()
-        if self._has_work():
-            self._bell.listen()
+        must_stay = True
+        try:
+            must_stay = self._has_work()
+        finally:
+            if must_stay:
+                self._bell.listen()
+        if must_stay:
             return False
         with suppress(TmuxFailed), self._ws.lock(TMUX_LOCK):
             if not self._ws.panes.all():
@@ -156,8 +189,9 @@ class Supervisor:
         self._chores.attend()
         self._look_outside()
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
-        for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
-            jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
+        if not (self._link and self._link.attend(under_way)):
+            for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
+                jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
 
         for run in healer.due(ws):
             jobs.start(("heal", run.task_id), partial(healer.heal, ws, run.task_id))

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from mux.errors import NotAllowed
+from mux.errors import NotAllowed, Taken
 from mux.model import USER, Actor
 from mux.workspace import Workspace
 
@@ -21,6 +21,8 @@ def by_environment(ws: Workspace) -> Actor:
 def identify(ws: Workspace) -> Actor:
     """A process is a run's if its environment says so, or if it descends from the run."""
     if (named := by_environment(ws)).task is not None:
+        if ws.address and (own := ws.board.tasks.find(named.task)) and ws.board.is_elsewhere(own):
+            raise Taken(f"task {own.id} has gone on without you, on {own.machine}", "Stop here.")
         return named
     if runs := ws.board.runs.live():
         from mux import process  # Loads psutil, which most calls can do without.

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from mux.errands import at_holder_if_it_answers
 from mux.errors import MuxError
 from mux.model import Action, Actor
 from mux.text import one_line
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import sharing, snapshot
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def left_out(taken: snapshot.Snapshot) -> list[str]:
     ]
 
 
+@at_holder_if_it_answers
 def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> None:
     """The user has these changes before their eyes."""
     if actor.task is None:
@@ -49,6 +51,10 @@ def changes_of(ws: Workspace, task_id: int) -> Changes:
     if taken := snapshot.measure(ws, task_id):
         return Changes(taken.fork, taken.commit, left_out(taken))
     task = ws.board.tasks.get(task_id)
+    if ws.board.is_elsewhere(task):
+        if task.merge_commit and ws.git.missing([task.merge_commit]):
+            sharing.fetch_base(ws, task.base)
+        sharing.fetch_new(ws, [task])
     for operation in ws.board.operations.undoable(task_id):
         facts = operation.facts
         if facts.get("before") != facts.get("after"):

@@ -1,17 +1,16 @@
 """Working through `todo`: the user gives an order, and the supervisor carries it out."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from mux import globs
 from mux.agents import catalog, environment
 from mux.config.schema import Config
-from mux.errors import MuxError, ShortOfMemory, Taken
+from mux.errors import MuxError, RemoteAway, ShortOfMemory, Taken
 from mux.model import STARTED, SUPERVISOR, Actor, Card, Outcome, Remedy, Spec, State, Status, Task
-from mux.tasks import actors, budgets, scheduling, start_journal, starting
+from mux.tasks import actors, budgets, presence, scheduling, start_journal, starting
 from mux.tasks.slots import ORDER, free_slots, holds_slot
 from mux.text import count, one_line
 from mux.workspace import Workspace
@@ -26,10 +25,6 @@ _WORTH_ANOTHER_TRY = (NOT_MERGED, NOT_REVIEWED, start_journal.INTERRUPTED)
 _PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
 
 
-def env_file(ws: Workspace) -> Path:
-    return ws.state / "run-env.json"
-
-
 def give_order(
     ws: Workspace,
     config: Config,
@@ -39,28 +34,33 @@ def give_order(
     *,
     merge: bool = False,
     standing: bool = False,
+    labels: list[str] | None = None,
 ) -> None:
-    """With `merge`, finished work is landed too. A `standing` order waits for further cards."""
+    """With `merge`, finished work is landed too. A `standing` order waits for further cards.
+
+    With `labels`, it is a worker's: it stands until that is drained, and takes only what fits.
+    """
     actors.require_user(actor, "start the queue")
     board = ws.board
-    todo = board.cards(State.TODO)
-    if any(catalog.routed(config, card.task) is None for card in todo):
+    todo = board.cards(State.TODO, here=True)
+    if labels is None and any(catalog.routed(config, card.task) is None for card in todo):
         catalog.choose(config, None, env)
     if todo:
         budgets.require_room(ws, config)
     default = catalog.default_name(config, env)
     with board.transaction():
-        environment.keep(env_file(ws), env)
+        environment.keep(environment.of_the_order(ws), env)
         for card in todo:
             if card.task.attention:  # A start that failed before gets another try.
                 board.tasks.update(card.task.id, attention=None)
-        for card in board.cards(*STARTED) if merge else ():
+        for card in board.cards(*STARTED, here=True) if merge else ():
             if (card.task.attention or "").startswith(_WORTH_ANOTHER_TRY):
                 board.tasks.update(card.task.id, attention=None)
         # An order that a killed command has left goes on, with the rounds that it has used.
         now, left = time.time(), board.orders.get(ORDER) or {}
         since = left["since"] if merge and left.get("merge") else now
         terms = {"merge": merge, "standing": standing, "since": since, "given": now}
+        terms |= {} if labels is None else {"labels": labels}
         board.orders.give(ORDER, slots=slots, default_agent=default, **terms)
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
     ws.wake_supervisor()
@@ -73,7 +73,7 @@ def autostart_slots(ws: Workspace) -> int | None:
 
 
 def environment_of_order(ws: Workspace) -> dict[str, str]:
-    return environment.kept(env_file(ws))
+    return environment.kept(environment.of_the_order(ws))
 
 
 def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
@@ -81,7 +81,7 @@ def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
         if ws.board.orders.get(ORDER):
             ws.board.orders.withdraw(ORDER)
             ws.board.events.add(None, actor, "run", why)
-            env_file(ws).unlink(missing_ok=True)
+            environment.of_the_order(ws).unlink(missing_ok=True)
 
 
 def is_moving(card: Card, now: float) -> bool:
@@ -120,11 +120,13 @@ def next_to_start(
     board = ws.board
     if not board.orders.get(ORDER):
         return _next_subtasks(ws, config, under_way)
-    with board.transaction():
+    board.tasks.expire_leases()
+    # A worker's order cannot end, so its many rounds need not hold up the other machines.
+    is_endless = presence.work_order(ws) and not board.machines.is_draining()
+    with board.transaction(write=not is_endless):
         if not (order := board.orders.get(ORDER)):
             return []
-        board.tasks.expire_leases()
-        cards = board.cards(*STARTED)
+        cards = board.cards(*STARTED, here=True)
         is_behind = _has_backlog(order, cards) and (board.landings.queued() or landing())
         free = 0 if is_behind else free_slots(cards, order["slots"], under_way)
         spent = budgets.day_is_spent(ws, config.budget)
@@ -135,6 +137,11 @@ def next_to_start(
         wanting = [] if spent else _wanting(ws, config, order, cards, under_way, free, bool(moving))
         coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
         ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
+        if is_endless:
+            return ready
+        if "labels" in order and not (ready or moving):
+            withdraw_order(ws, SUPERVISOR, f"{board.machine} is drained")
+            return []
         moving = moving or order.get("standing") or _waits_out_a_limit(ws, config, default)
         starved = bool(wanting and not ready and not coming_up)
         since = (order.get("starved_since") or now) if starved else None
@@ -179,11 +186,22 @@ def _wanting(
     cut_off = (card.task.id for card in cards if _is_cut_off(ws, card, order))
     back = [task_id for task_id in cut_off if task_id not in under_way][:free]
     with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
-    wanting = back + with_a_slot(ws.board.tasks.ready())
-    if wanting or is_any_moving or not order.get("merge"):
+    wanting = back + with_a_slot(_fitting(ws, config))
+    if wanting or is_any_moving or not order.get("merge") or ws.board.runs.any_live_elsewhere():
         return wanting
-    planned = ((i, spec) for i, spec in ws.board.tasks.ready() if ws.board.tasks.get(i).plan)
+    planned = ((i, spec) for i, spec in _fitting(ws, config) if ws.board.tasks.get(i).plan)
     return with_a_slot(planned, heeds_unmerged=False)
+
+
+def _fitting(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
+    """The ready cards. A worker takes those that it is fit for; while it drains, only subtasks."""
+    if not presence.work_order(ws):
+        yield from ws.board.tasks.ready()
+        return
+    own, is_draining = presence.offer(ws, config), ws.board.machines.is_draining()
+    for task_id, spec in ws.board.tasks.ready():
+        if spec.parent or not (is_draining or own.lacks(presence.as_routed(config, own, spec))):
+            yield task_id, spec
 
 
 def _is_cut_off(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
@@ -192,7 +210,8 @@ def _is_cut_off(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
     Each giving of the order brings an agent back once, so that no ending can make a loop.
     """
     run = card.run
-    if not (order.get("merge") and run and run.ended_at) or run.started_at >= order.get("given", 0):
+    is_unattended = order.get("merge") or "labels" in order
+    if not (is_unattended and run and run.ended_at) or run.started_at >= order.get("given", 0):
         return False
     if run.id in order.get("not_resumed", ()) or card.task.lease_until:
         return False
@@ -208,7 +227,7 @@ def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) ->
     todo = list(ws.board.tasks.ready(delegated=True))
     if not todo or budgets.day_is_spent(ws, config.budget):
         return []
-    cards = ws.board.cards(*STARTED)
+    cards = ws.board.cards(*STARTED, here=True)
     free = free_slots(cards, config.max_parallel, under_way)
     coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
     wanting = _with_a_slot(ws, config, cards, under_way, free, config.agent, todo)
@@ -257,6 +276,7 @@ def _with_a_slot(
     room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
     chosen: list[int] = []
     unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
+    unmerged += ws.board.tasks.with_paths_elsewhere()
     areas = [task for task in unmerged if task.paths and heeds_unmerged]
     for task_id, spec in todo:
         name = agent_of(spec)
@@ -298,6 +318,8 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
             starting.start(ws, config, SUPERVISOR, task_id, env)
     except (Taken, ShortOfMemory):
         return  # Someone else has it, or it gets another turn.
+    except RemoteAway:
+        raise  # The card is not to blame, and another machine may have more luck.
     except (MuxError, OSError) as error:
         # The end of a program's output is where it says what went wrong.
         cause = f"{error} {error.output[-250:] if isinstance(error, MuxError) and config else ''}"

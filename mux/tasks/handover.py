@@ -7,6 +7,7 @@ from pathlib import Path
 from mux import globs
 from mux.agents import prompts, secrets
 from mux.config.schema import AGENT_FILES, Config
+from mux.errands import at_holder
 from mux.model import Actor, Run, Task
 from mux.tasks import actors, starting
 from mux.tasks.locks import holding
@@ -17,6 +18,7 @@ from mux.worktrees import snapshot
 _MOST_LINES, _MOST_CHARACTERS, _LAST_WORDS = 2000, 20_000, 4000
 
 
+@at_holder
 def hand_over(
     ws: Workspace,
     config: Config,
@@ -35,6 +37,7 @@ def hand_over(
         starting.relaunch(ws, config, actor, task, env, news, afresh=name, healing=done)
 
 
+@at_holder
 def changed_agent_files(ws: Workspace, task: Task) -> list[str]:
     """The agent configuration that the work has touched. The next agent would obey it."""
     taken, worktree = snapshot.take(ws, task), Path(task.worktree or "")

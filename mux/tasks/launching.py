@@ -151,7 +151,8 @@ def _make_worktree(
         earlier = [ws.board.tasks.get(other) for other in card.after]
         earlier += [card.task] * start_journal.reopens(operation)
         base = bases.after(ws, base, [ws.board.tasks.get(pull.id) for pull in below] or earlier)
-        fetching.freshen(ws, base, env)
+        if not (ws.remote and base == card.task.base):  # That was fetched before the claim.
+            fetching.freshen(ws, base, env)
         tip = bases.starting_point(ws, base, earlier)
     with ws.lock(folders.REPOSITORY_LOCK):
         plan = creating.plan(ws, config, card.task, tip)

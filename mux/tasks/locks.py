@@ -1,7 +1,7 @@
 """A task has at most one open operation, and its owner holds the task's lock."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from mux.errors import Taken
 from mux.model import Task
@@ -11,8 +11,13 @@ from mux.worktrees import mending
 PATIENCE = 30.0
 
 
-def task_lock(ws: Workspace, task_id: int, patience: float) -> AbstractContextManager[None]:
-    return ws.lock(f"task {task_id}", patience)
+@contextmanager
+def task_lock(ws: Workspace, task_id: int, patience: float) -> Iterator[None]:
+    """The lock is this machine's. The fence sees to it that no other has the task meanwhile."""
+    with ws.lock(f"task {task_id}", patience), ws.board.fence(task_id):
+        if ws.address and (task := ws.board.tasks.find(task_id)):
+            ws.require_here(task)
+        yield
 
 
 @contextmanager

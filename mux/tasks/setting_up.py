@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from mux.config.schema import Config
+from mux.errands import at_holder
 from mux.errors import MuxError
 from mux.model import Actor
 from mux.tasks import actors
@@ -12,6 +13,7 @@ from mux.workspace import Workspace
 from mux.worktrees import readying
 
 
+@at_holder
 def again(
     ws: Workspace,
     config: Config,

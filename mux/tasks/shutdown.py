@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 from mux import process
-from mux.errors import MuxError, Taken
+from mux.errors import GitFailed, MuxError, RemoteFailed, Taken, TmuxFailed
 from mux.files import read_private, ring
-from mux.model import STARTED, Action, Actor
+from mux.model import STARTED, SUPERVISOR, WARNING, Action, Actor
 from mux.tasks import actors, dispatch, start_journal, stopping
 from mux.tasks.locks import task_lock
 from mux.workspace import Workspace
+from mux.worktrees import sharing, snapshot
 
 _PATIENCE = 10.0
 
@@ -24,13 +25,36 @@ def down(ws: Workspace, actor: Actor) -> int:
     ws.board.reviews.call_off()
     ws.board.reviews.stop_driving()
     running = {run.task_id for run in ws.board.runs.live()}
-    task_ids = running | {card.task.id for card in ws.board.cards(*STARTED) if card.run}
+    task_ids = running | {card.task.id for card in ws.board.cards(*STARTED, here=True) if card.run}
     with ThreadPoolExecutor(16) as pool:
         stops = [pool.submit(_stop, ws, actor, task_id) for task_id in task_ids]
     end_background(ws)
     for stop in stops:
         stop.result()
+    if ws.address:
+        _leave(ws)
     return len(running)
+
+
+def _leave(ws: Workspace) -> None:
+    """So that another machine can take up the work at once, and all of it."""
+    for task in ws.board.tasks.with_worktree() if ws.remote else ():
+        with suppress(GitFailed):  # Its last snapshot stands.
+            snapshot.measure(ws, task.id)
+    try:
+        sharing.push(ws)
+    except RemoteFailed as error:
+        ws.board.events.add(None, SUPERVISOR, WARNING, f"{error}; the last work is only here")
+    ws.board.machines.leave()
+
+
+def end_without_board(ws: Workspace) -> None:
+    """Every agent, with all that it started. The board learns of it as it would of a reboot."""
+    end_supervisor(ws)
+    with suppress(TmuxFailed):  # There is no server.
+        panes = ws.panes.all()
+        process.end_trees([pane.pid for pane in panes.values() if not pane.dead], list(panes))
+    end_background(ws)
 
 
 def end_background(ws: Workspace) -> None:

@@ -32,7 +32,7 @@ def total(ws: Workspace, config: Config) -> int:
 
 def has_room(ws: Workspace, config: Config, spec: Spec) -> bool:
     """Whether one is free, in all and for that card's agent."""
-    cards = ws.board.cards(*STARTED)
+    cards = ws.board.cards(*STARTED, here=True)
     own = config.agents[spec.agent].max_parallel if spec.agent in config.agents else None
     alike = [card for card in cards if card.task.agent == spec.agent]
     return bool(

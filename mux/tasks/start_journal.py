@@ -18,7 +18,7 @@ from mux.model import (
     Status,
     Task,
 )
-from mux.tasks import startup
+from mux.tasks import presence, startup
 from mux.tasks.slots import ORDER
 from mux.tasks.stopping import end_run, let_go
 from mux.text import one_line
@@ -40,7 +40,8 @@ def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
         status=Status.STARTING,
         status_at=now,
     )
-    ws.board.tasks.change(task.id, actor, "status", f"starting {agent}", run_id=run.id, agent=agent)
+    columns = {"run_id": run.id, "agent": agent, "machine": ws.board.machine}
+    ws.board.tasks.change(task.id, actor, "status", f"starting {agent}", **columns)
     before = {
         "was": task.state,
         "holder": task.claimed_by,
@@ -57,6 +58,14 @@ def reopens(operation: Operation) -> bool:
     return bool(operation.facts["was"] == State.DONE)
 
 
+def as_before(operation: Operation) -> dict[str, object]:
+    """The columns that take the claim back. A card that has never run is any machine's again."""
+    facts = operation.facts
+    held = {"state": facts["was"], "claimed_by": facts["holder"], "run_id": facts["previous"]}
+    free = {} if facts["previous"] else {"machine": None, "pushed": None}
+    return {**held, "agent": facts["agent"], **facts["options"], **free}
+
+
 def record_pane(ws: Workspace, run: Run, pane: str, pid: int) -> None:
     where = {"socket": ws.panes.server.running().socket, "pane": pane}
     ws.board.runs.update(run.id, pid=pid, pid_started=process.started_at(pid), **where)
@@ -70,9 +79,10 @@ def finish(ws: Workspace, actor: Actor, operation: Operation) -> None:
         if reopens(operation):
             for merge in ws.board.operations.undoable(task.id):
                 ws.board.operations.note(merge, reopened=True)
+        where = f", on the machine {task.machine}" if task.machine else ""
         kind = "started" if "made" in operation.facts else "resumed"
         ws.board.tasks.change(
-            task.id, actor, kind, f"{task.agent} on {task.branch}", attention=None
+            task.id, actor, kind, f"{task.agent} on {task.branch}{where}", attention=None
         )
     if previous := ws.board.runs.find(operation.facts["previous"]):
         let_go(ws, previous)
@@ -90,13 +100,6 @@ def roll_back(
     run = board.runs.get(facts["run"])
     end_run(ws, actor, run, "rolled back")
     folders.remove_tree(ws.run_dir(run.task_id, run.id))
-    columns: dict[str, object] = {
-        "state": facts["was"],
-        "claimed_by": facts["holder"],
-        "run_id": facts["previous"],
-        "agent": facts["agent"],
-        **facts["options"],
-    }
     if made := facts.get("made"):
         if env and readying.is_created(task := board.tasks.get(run.task_id)):
             lifecycle.notify(ws, task, "pre_remove", env)
@@ -112,7 +115,9 @@ def roll_back(
     with board.transaction():
         board.runs.delete(run.id)
         board.operations.update(operation.id, state=Progress.ROLLED_BACK)
-        board.tasks.change(run.task_id, actor, "attention", why, attention=one_line(why), **columns)
+        board.tasks.change(
+            run.task_id, actor, "attention", why, attention=one_line(why), **as_before(operation)
+        )
 
 
 def recover(ws: Workspace, operation: Operation) -> None:
@@ -120,7 +125,8 @@ def recover(ws: Workspace, operation: Operation) -> None:
     run = ws.board.runs.get(operation.facts["run"])
     if startup.forestall(ws, run):
         roll_back(ws, SUPERVISOR, operation, INTERRUPTED)
-        is_unattended = (ws.board.orders.get(ORDER) or {}).get("merge")
+        order = ws.board.orders.get(ORDER) or {}
+        is_unattended = order.get("merge") or presence.work_order(ws)
         is_ours = operation.facts["was"] == State.TODO or operation.actor == SUPERVISOR.name
         if is_unattended and is_ours:
             ws.board.tasks.update(run.task_id, attention=None)  # The order starts it again.

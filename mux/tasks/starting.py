@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
+from mux.errands import at_holder
 from mux.errors import BadInput, MuxError, Taken
 from mux.git.repository import Size
 from mux.model import (
@@ -30,6 +31,7 @@ from mux.tasks import (
     family,
     lineage,
     permissions,
+    presence,
     scheduling,
     slots,
     start_journal,
@@ -39,6 +41,7 @@ from mux.tasks.launching import NO_WISHES, Wishes, carry_out
 from mux.tasks.locks import holding
 from mux.tasks.stopping import end_run
 from mux.workspace import Workspace
+from mux.worktrees import sharing
 
 _END_PATIENCE = 15.0
 _CUT_OFF = (Status.LIMITED, Status.COMPACTING)
@@ -89,6 +92,7 @@ def start_or_withdraw(
         raise
 
 
+@at_holder
 def start(
     ws: Workspace,
     config: Config,
@@ -110,16 +114,18 @@ def start(
         name = _agent_for(ws, config, actor, task, env)
         scheduling.require_memory(config)
         with board.transaction():
+            presence.renew(ws, config)
             task = board.tasks.get(task_id)
             if task.parent:
                 _require_startable_subtask(ws, config, actor, replace(task, agent=name))
-            if not board.tasks.claim(task_id, _holder(), actor, parked_too=actor != SUPERVISOR):
+            if not board.tasks.claim(task_id, holder(ws), actor, parked_too=actor != SUPERVISOR):
                 raise claims.not_free(board.card(task_id))
             operation = start_journal.begin(ws, actor, task, name)
         news = prompts.carry_on(task, "The task was put aside.")
         return carry_out(ws, config, actor, operation, env, wishes, news=news)
 
 
+@at_holder
 def resume(
     ws: Workspace,
     config: Config,
@@ -171,11 +177,12 @@ def relaunch(
     why = "handed over" if afresh else "its pane was gone"
     end_run(ws, actor, previous, why, for_good=False)
     with board.transaction():
+        presence.renew(ws, config)
         operation = start_journal.begin(ws, actor, board.tasks.get(task.id), name)
         board.operations.note(operation, afresh=bool(afresh))
         if news and not catalog.profile(config, name).can_resume:
             board.operations.note(operation, news=news)
-        board.tasks.update(task.id, claimed_by=_holder())
+        board.tasks.update(task.id, claimed_by=holder(ws))
         if actor != SUPERVISOR:
             board.tasks.update(task.id, remedies=[])
         if healing:
@@ -211,6 +218,7 @@ def _await_the_end(ws: Workspace, run: Run) -> None:
         time.sleep(0.05)
 
 
+@at_holder
 def reopen(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> None:
@@ -226,18 +234,19 @@ def reopen(
         saves = (op.facts.get("saved") for op in reversed(board.operations.of_task(task_id)))
         folder = next((saved["worktree"] for saved in saves if saved), None)
         with board.transaction():
+            presence.renew(ws, config)
             operation = start_journal.begin(ws, actor, task, name)
             board.operations.note(operation, folder=folder)
             afresh = dict.fromkeys(("snapshot", "measured_from", "tree", "named_branch"))
             afresh |= vars(Size())
-            columns = {"state": State.DOING, "claimed_by": _holder(), **afresh}
+            columns = {"state": State.DOING, "claimed_by": holder(ws), **afresh}
             board.tasks.change(task_id, actor, "state", "reopened", **columns)
         carry_out(ws, config, actor, operation, env, NO_WISHES, news="")
 
 
 def resumable(ws: Workspace) -> list[int]:
     """The tasks in `doing` that have had an agent, and are with no outside worker."""
-    doing = ws.board.cards(State.DOING)
+    doing = ws.board.cards(State.DOING, here=True)
     return [card.task.id for card in doing if card.run and not card.task.lease_until]
 
 
@@ -257,8 +266,8 @@ def no_agent(task: Task) -> MuxError:
     )
 
 
-def _holder() -> str:
-    return f"mux@{socket.gethostname()}"
+def holder(ws: Workspace) -> str:
+    return f"mux@{ws.board.machine or socket.gethostname()}"
 
 
 def _require_unclaimed(ws: Workspace, task_id: int) -> None:
@@ -282,8 +291,9 @@ def _agent_for(
 ) -> str:
     name, agent = catalog.choose(config, catalog.routed(config, task), env)
     permissions.require_no_wider(ws, config, actor, replace(task, agent=name))
+    presence.require_allowed(ws, config, actor, replace(task, agent=name))
     if task.parent:
-        parent = ws.board.tasks.get(task.parent)
+        ws.require_here(parent := ws.board.tasks.get(task.parent))
         if not task.worktree:
             family.require_parent(ws, parent.id)
         permissions.require_within_parent(config, parent, replace(task, agent=name))
@@ -300,4 +310,6 @@ def _agent_for(
         )
     if config.wrap and not catalog.find_program(config.wrap[0], env):
         raise BadInput(f"`{config.wrap[0]}`, which `wrap` names, is not on PATH", "Install it.")
+    if not (task.worktree or task.parent):
+        sharing.fetch_base(ws, task.base)  # A machine that is cut off from it claims nothing.
     return name

@@ -7,6 +7,7 @@ from contextlib import suppress
 from mux import process
 from mux.agents import environment, launcher, secrets
 from mux.agents.spool import Spool
+from mux.errands import at_holder
 from mux.errors import TmuxFailed
 from mux.files import write_private
 from mux.messaging import posting, search
@@ -22,6 +23,7 @@ TMUX_LOCK = "the tmux server"
 _HISTORY = 2000
 
 
+@at_holder
 def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> bool:
     """The column, the claim and the worktree stay. False if no agent was running."""
     actors.require_user(actor, "stop an agent")

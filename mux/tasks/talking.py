@@ -7,11 +7,12 @@ from functools import partial
 from mux import process
 from mux.agents import catalog, secrets
 from mux.config.schema import Config
+from mux.errands import FROM_AFAR, at_holder, at_holder_if_it_answers
 from mux.errors import BadInput, MuxError
 from mux.messaging import guards, posting
 from mux.messaging.delivery import NO_BOX, as_typed
 from mux.model import STARTED, USER, Actor, Delivery, Message, Remedy, Run, State, Status
-from mux.tasks import actors, budgets, cards, permissions, starting
+from mux.tasks import actors, budgets, cards, permissions, ssh, starting
 from mux.tasks.stopping import LAST_SCREEN
 from mux.text import one_line, plain
 from mux.tmux import beside
@@ -24,15 +25,19 @@ _STILL_SETTLING = 6.0
 _SUPERVISOR_CHECK = 2.0
 
 
+@at_holder_if_it_answers
 def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
     """The agent's screen in colour, with that many lines of history; or its last screen."""
     task = ws.board.tasks.get(task_id)
     run = ws.board.runs.find(task.run_id)
     if run is None:
         raise starting.no_agent(task)
+    if ws.board.is_elsewhere(task):
+        return f"(no screen: the machine {task.machine} does not answer)"
     if run.pane and (pane := ws.panes.all().get(run.token)):
         # The last lines of an agent that has exited may have scrolled off.
-        return ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
+        screen = ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
+        return secrets.hide(screen, secrets.of_run(ws, run)) if FROM_AFAR.get() else screen
     saved = ws.run_dir(task_id, run.id) / LAST_SCREEN
     return saved.read_text(encoding="utf-8").rstrip() if saved.exists() else ""
 
@@ -42,15 +47,19 @@ def as_read(screen: str) -> str:
     return "\n".join(line.rstrip() for line in plain(screen).split("\n")).strip("\n")
 
 
-def pane_to_attach(
+@at_holder
+def _ready_to_attach(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
-) -> Pane:
-    """The task's pane, with its agent brought back first if it was stopped or has exited."""
+) -> None:
+    """Bring the agent back if it was stopped or has exited."""
     if not _is_person(ws, config, actor):
         actors.require_user(actor, "attach to a pane")
     if not _live_pane(ws, task_id):
         ws.sources.require_trust()
         starting.resume(ws, config, actor, task_id, env)
+
+
+def _pane_of(ws: Workspace, task_id: int) -> Pane:
     run = ws.board.runs.find(ws.board.tasks.get(task_id).run_id)
     if run and (pane := ws.panes.all().get(run.token)):
         return pane
@@ -61,10 +70,12 @@ def attaching(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> tuple[Callable[[], None], bool]:
     """What shows the task's pane as `attach` is configured, and whether that takes the terminal."""
-    pane = pane_to_attach(ws, config, actor, task_id, env)
+    _ready_to_attach(ws, config, actor, task_id, env)
+    if ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
+        return partial(ssh.run_mux, ws, str(task.machine), "attach", "--here", str(task_id)), True
+    pane = _pane_of(ws, task_id)
     if config.attach == "here" or not beside.is_possible(ws.panes.server):
         return partial(ws.panes.attach, pane, config.detach_key), True
-    task = ws.board.tasks.get(task_id)
     place = beside.Place(
         config.attach, f"{task.id} {one_line(task.title, 24)}", task.worktree or "/"
     )
@@ -216,6 +227,7 @@ def _was_lost(ws: Workspace, run: Run) -> bool:
     return run.remedy is Remedy.REVIVE and run.exit_code is None
 
 
+@at_holder
 def _require_running(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Run:

@@ -131,7 +131,7 @@ def _lead(ws: Workspace, config: Config, own: Task | None, word: str) -> Task | 
         return family.root_of(ws, own)
     leads = [
         task
-        for task in ws.board.tasks.with_worktree()
+        for task in ws.board.tasks.with_worktree(anywhere=True)
         if task.team and not task.parent
         if word.strip().casefold() == LEAD or roster.member_named(config, task.team, word)
     ]

@@ -225,6 +225,8 @@ ACTIONS = [
     _go_to(6, View.RADAR, "Show the radar: the tasks that will conflict"),
     _go_to(7, View.HISTORY, "Show the history of operations, to undo one"),
     _go_to(8, View.COMMANDS, "Show the commands that mux ran"),
+    Action("machines", "9", "", "List the machines of a shared board, and their load",
+           lambda s, _: s.list_machines(), where=OVERVIEWS),
     TURN := Action("next_tab", "tab", "next",
                    "Show the next of Terminal, Diff, Log, Task and Messages",
                    lambda s, _: s.turn(1), when.selected, where=OVERVIEWS),

@@ -8,11 +8,12 @@ from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
-from mux.attention import looks
+from mux.attention import looks, machines
 from mux.attention.inbox import Entry as Waiting
 from mux.attention.inbox import Need
 from mux.attention.overview import Item, Reading
 from mux.model import Status
+from mux.model.machines import Machine
 from mux.text import key_name, one_line
 from mux.tui import cards
 from mux.tui.situation import OVERVIEWS, View
@@ -118,6 +119,20 @@ def totals(reading: Reading, inbox: Sequence[Waiting], filter_: str) -> list[Ent
         )
     if filter_:
         entries.insert(0, Entry(Content.styled(f" /{one_line(filter_, 20)} ", "bold $accent")))
+    return entries
+
+
+def of_machines(all_: Sequence[Machine]) -> list[Entry]:
+    """Those in trouble first, in case not all fit."""
+    entries = []
+    for machine in sorted(all_, key=lambda machine: not machine.is_lost):
+        if (standing := machine.standing) == "off":
+            continue
+        mark, colour = ("✗", "bold $error") if machine.is_lost else ("●", "$success")
+        load = f"{machines.agents(machine)}, load {machines.load(machine)}"
+        facts = "lost" if machine.is_lost else load + ", draining" * (standing == "draining")
+        name = (f" {mark} {one_line(machine.name, 32)} ", colour)
+        entries.append(Entry(Content.assemble(name, (f"{facts} ", cards.MUTED)), "do('machines')"))
     return entries
 
 

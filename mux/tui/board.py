@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from mux.attention import inbox
+from mux.attention import inbox, machines
 from mux.attention.background import Jobs, Poll, as_problem
 from mux.attention.inbox import Entry, Need
 from mux.attention.overview import Follower, Item, Reading, read_board
@@ -19,7 +19,7 @@ from mux.attention.recap import Recap
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import CLOSED
-from mux.text import plain
+from mux.text import in_columns, plain
 from mux.tui import actions, bars, cards, launcher, rows, tabs
 from mux.tui.answers import Answering
 from mux.tui.bars import Bar
@@ -33,7 +33,7 @@ from mux.tui.commands.teamwork import Teamwork
 from mux.tui.commands.trials import Trials
 from mux.tui.commands.voting import Voting
 from mux.tui.commands.writing import Writing
-from mux.tui.dialogs import Ask
+from mux.tui.dialogs import Ask, Report
 from mux.tui.frame import Frame
 from mux.tui.keyboard import Keyboard
 from mux.tui.keys import Keymap
@@ -72,6 +72,7 @@ class BoardScreen(Frame):
         self.reading = Reading()
         self.overview, self.preview, self.review = Overview(ws, recap), Preview(ws), ReviewView(ws)
         self._heading, self._tabs = Bar(id="heading"), Bar(id="tabs")
+        self._machines = Bar(id="machines")
         self._errands = errands = Errands(ws, jobs, self)
         self.agents, self.writing, self.outside = (
             Agents(errands),
@@ -94,6 +95,8 @@ class BoardScreen(Frame):
 
     def compose(self) -> ComposeResult:
         yield self._heading
+        if self._ws.address:
+            yield self._machines
         if self._banner:
             yield Static(Content(plain(self._banner)), id="banner")
         yield from (self.overview, self._tabs, self.preview, self.review)
@@ -198,9 +201,17 @@ class BoardScreen(Frame):
         totals = bars.totals(self.reading, self._inbox(), self._filter)
         room = self.size.width - sum(entry.label.cell_length for entry in totals)
         self._heading.show(bars.heading(self._ws.root.name, now.view, self.keys, room), totals)
+        self._machines.show(bars.of_machines(self.reading.machines))
         self._draw_bottom(now)
 
     # What commands use
+
+    def list_machines(self) -> None:
+        if not self.reading.machines:
+            self.tell("No machine shares this board. `mux worker --help` says how one does.")
+            return
+        lines = in_columns(machines.table(self.reading.machines, self._ws.board.machine))
+        self.open(Report("Machines", Content(lines)))
 
     def select(self, task_id: int | None) -> None:
         """Go to the task, wherever the view or the filter would hide it."""

@@ -44,6 +44,7 @@ def matches(item: Item, wanted: str) -> bool:
         return True
     task = item.card.task
     facts = [task.title, task.state, look_of(item).word, item.card.status, task.agent, task.role]
+    facts.append(task.machine)
     text = " ".join(filter(None, [*facts, *task.labels])).casefold()
     return all(w.lstrip("#") == str(task.id) or w in text for w in wanted.casefold().split())
 
@@ -85,6 +86,7 @@ def draw(item: Item, width: int) -> list[Content]:
         if item.card.tried
         else one_line((task.claimed_by if task.lease_until else task.agent) or "")
     )
+    who += f"@{one_line(task.machine)}" if task.machine and task.worktree else ""
     agent = Content.styled(who, MUTED).truncate(max(4, width - len(look.word) - 3), ellipsis=True)
     when = ago(item.entry.since if item.entry else task.state_at)
     size = size_of(item)

@@ -133,6 +133,7 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
         "subtasks": ", ".join(f"{child} ({state})" for child, state in card.children.items()),
         "base": task.base,
         "branch": task.branch,
+        "machine": task.machine,
         "worktree": task.worktree,
         "waits for": "; ".join(f"{other.id} {other.title} ({other.state})" for other in awaited),
         "pull": card.pull and card.pull.url and card.pull,

@@ -141,7 +141,7 @@ def _empty_trash(ws: Workspace) -> list[str]:
     areas = {ws.area}
     for card in ws.board.cards():
         for operation in ws.board.operations.of_task(card.task.id):
-            if saved := retiring.saved_by(operation):
+            if operation.machine == ws.board.machine and (saved := retiring.saved_by(operation)):
                 areas.add(Path(saved.worktree).parent)
                 trash.empty(ws, operation.id, saved)
                 ws.board.operations.update(operation.id, state=Progress.EXPIRED)

@@ -36,8 +36,9 @@ def survey(ws: Workspace, age: float) -> list[Item]:
     """All that mux keeps. What is older than `age` seconds can go, and so can leftovers."""
     moment = time.time() - age
     tasks = {card.task.id: card.task for card in ws.board.cards()}
-    operations = {op.id: op for task in tasks for op in ws.board.operations.of_task(task)}
-    live = [Path(task.worktree) for task in tasks.values() if task.worktree]
+    everyones = (op for task in tasks for op in ws.board.operations.of_task(task))
+    operations = {op.id: op for op in everyones if op.machine == ws.board.machine}
+    live = [Path(worktree) for _, worktree, *_ in sorted(ws.board.tasks.places())]
     items = [Item("worktree", str(path), size_of([path])) for path in live]
     items += _kept_for_undo(ws, operations.values(), moment)
     items += _of_closed_tasks(ws, tasks.values(), moment)

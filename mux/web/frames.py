@@ -103,7 +103,9 @@ class Terminals:
 
     def _read(self, wanted: frozenset[int]) -> dict[int, tuple[object, bytes]]:
         ws, made = self._ws, {}
-        live = {run.task_id: run for run in ws.board.runs.live() if run.task_id in wanted}
+        live = {
+            run.task_id: run for run in ws.board.runs.live(anywhere=True) if run.task_id in wanted
+        }
         tiles = self._decoder.tiles(live.values()) if live else {}
         for task_id in wanted:
             if run := live.get(task_id):

@@ -61,6 +61,7 @@ class Task(Shape):
     base: str | None
     branch: str | None
     worktree: str | None
+    machine: str | None
     after: list[int]
     parent: int | None
     children: list[int]

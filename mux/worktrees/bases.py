@@ -1,10 +1,14 @@
 """The branch that a task starts from, and the local branch that it lands on."""
 
+import os
+from contextlib import suppress
+
 from mux.config.schema import Config
-from mux.errors import BadInput
+from mux.errors import BadInput, RemoteAway, RemoteFailed
 from mux.git import remotes
 from mux.git.locate import ask_git
 from mux.git.remotes import RemoteBranch
+from mux.git.runner import Git
 from mux.model import STARTED, TRY, PullState, Task
 from mux.text import one_line
 from mux.workspace import Workspace
@@ -32,7 +36,16 @@ def for_new_card(ws: Workspace, config: Config, named: str | None) -> str:
     return (config.land == "pr" and upstream_of(ws, base)) or base
 
 
+def shared_branch(ws: Workspace, base: str) -> RemoteBranch | None:
+    """Among machines, `main` is the branch of that name on their remote, never a local one."""
+    if not (remote := ws.target_remote):
+        return None
+    return ("/" in base and remotes.split(ws.git, base)) or RemoteBranch(remote, base)
+
+
 def remote_branch(ws: Workspace, base: str) -> RemoteBranch | None:
+    if shared := shared_branch(ws, base):
+        return shared
     return remotes.split(ws.git, base) if "/" in base and not ws.git.tip(base) else None
 
 
@@ -49,6 +62,16 @@ def upstream_of(ws: Workspace, branch: str) -> str | None:
 
 def tip_of(ws: Workspace, base: str) -> str:
     """The commit of a local or remote-tracking branch."""
+    if shared := shared_branch(ws, base):
+        if not tips_of(ws, base):
+            with suppress(RemoteFailed):  # It is not there, or cannot be seen: the error says both.
+                remotes.fetch(Git(ws.location.common, ws.location.checkout), shared, os.environ)
+        for tip in tips_of(ws, base):
+            return tip
+        raise BadInput(
+            f"found no branch `{one_line(shared.branch)}` on the remote `{shared.remote}`",
+            "Machines share only what is there. Push it, or name another `--base`.",
+        )
     names = [f"refs/heads/{base}", f"refs/remotes/{base}"]
     refs = ws.git.refs(*names)
     for name in names:
@@ -58,15 +81,17 @@ def tip_of(ws: Workspace, base: str) -> str:
     raise BadInput(f"there is no branch `{one_line(base)}`", "`git branch --all` lists them.")
 
 
-def refs_of(base: str) -> tuple[str, str, str]:
+def refs_of(ws: Workspace, base: str) -> tuple[str, str, str]:
     """What the name may stand for: a local branch, a remote one, and the local twin of that."""
+    if shared := shared_branch(ws, base):
+        return (shared.tracking_ref,) * 3
     twin = base.partition("/")[2] or base
     return f"refs/heads/{base}", f"refs/remotes/{base}", f"refs/heads/{twin}"
 
 
 def tips_of(ws: Workspace, base: str) -> list[str]:
     """Where the base stands; for `origin/main`, where the local `main` does too."""
-    local, remote, twin = refs_of(base)
+    local, remote, twin = refs_of(ws, base)
     refs = ws.git.refs(local, remote, twin)
     names = [local] if local in refs else [remote] if remote in refs else []
     if names == [remote] and not ws.board.tasks.on_branch(twin.removeprefix("refs/heads/")):
@@ -76,6 +101,8 @@ def tips_of(ws: Workspace, base: str) -> list[str]:
 
 def local_branch(ws: Workspace, base: str) -> str | None:
     """The base itself; for `origin/main`, the local `main`, unless that is a task's own."""
+    if shared := shared_branch(ws, base):
+        return shared.branch if shared.remote == ws.target_remote and tips_of(ws, base) else None
     if ws.git.tip(base):
         return base
     local = base.partition("/")[2]
@@ -91,7 +118,7 @@ def latest(ws: Workspace, base: str, fork: str | None, task_id: int) -> str:
     It is the one that is ahead. Where both are, it is the one that the `fork` is on.
     """
     git, local = ws.git, local_branch(ws, base)
-    if local in (None, base) or ws.board.pulls.find(task_id):
+    if local in (None, base) or ws.remote or ws.board.pulls.find(task_id):
         return base
     theirs, ours = tips_of(ws, base)
     if git.contains(theirs, ours):
@@ -125,6 +152,8 @@ def starting_point(ws: Workspace, base: str, earlier: list[Task]) -> str:
                 )
             if other.base == base or ws.board.pulls.at(other.base or ""):
                 continue  # The base was rewritten, or took it in with the pull request below.
+        if ws.remote and other.base == base and not ws.git.commit_at(landed):
+            raise RemoteAway(f"the work of task {other.id} has not been fetched yet", "Try again.")
         target = local_branch(ws, base)
         if target is None or target != local_branch(ws, other.base or ""):
             raise BadInput(

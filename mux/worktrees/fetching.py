@@ -19,7 +19,7 @@ from mux.text import count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases
 
-_LOCK = "fetching"
+LOCK = "fetching"
 
 
 def talker(ws: Workspace) -> Git:
@@ -28,7 +28,7 @@ def talker(ws: Workspace) -> Git:
 
 
 def fetch(ws: Workspace, which: RemoteBranch, env: Mapping[str, str]) -> None:
-    with ws.lock(_LOCK):
+    with ws.lock(LOCK):
         remotes.fetch(talker(ws), which, env)
 
 
@@ -38,7 +38,7 @@ def freshen(ws: Workspace, base: str | None, env: Mapping[str, str]) -> None:
     if not (which := bases.remote_branch(ws, base or "")):
         return
     stamp = ws.state / "fetched" / sha256(os.fsencode(str(which))).hexdigest()[:16]
-    with ws.lock(_LOCK):
+    with ws.lock(LOCK):
         if stamp.exists() and asked_at <= float(stamp.read_bytes()) <= time.time():
             return
         try:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from mux.errands import at_holder_if_it_answers
 from mux.errors import MuxError
 from mux.files import private_dir
 from mux.git.repository import Repository, Size
@@ -17,7 +18,7 @@ from mux.git.runner import Git
 from mux.model import SUPERVISOR, Task
 from mux.text import count
 from mux.workspace import Workspace
-from mux.worktrees import bases
+from mux.worktrees import bases, sharing
 from mux.worktrees.folders import git_of
 
 _GITLINK = "160000"
@@ -97,8 +98,10 @@ def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
 
 def measure(ws: Workspace, task_id: int) -> Snapshot | None:
     """Take a snapshot, keep it under a ref, and put its size on the card."""
-    with ws.lock(lock_of(task_id)):
-        task = ws.board.tasks.get(task_id)
+    if ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
+        return _from_afar(ws, task) if task.worktree else None
+    with ws.lock(lock_of(task_id)), ws.board.fence(task_id):
+        ws.require_here(task := ws.board.tasks.get(task_id))
         if not task.worktree:
             return None
         snapshot = take(ws, task)
@@ -114,6 +117,33 @@ def measure(ws: Workspace, task_id: int) -> Snapshot | None:
                 text = f"{count(size.files, 'file')}, +{size.added} -{size.removed}"
                 ws.board.tasks.change(task.id, SUPERVISOR, "changes", text, **columns)
         return snapshot
+
+
+def _from_afar(ws: Workspace, task: Task) -> Snapshot | None:
+    """From its machine; or, if that does not answer, what it last pushed."""
+    sharing.require_remote(ws)
+    taken, task = _pushed_now(ws, task.id), ws.board.tasks.get(task.id)
+    if not task.worktree:
+        return None
+    sharing.fetch_new(ws, [task])
+    if taken and not ws.git.missing([taken.commit, taken.fork]):
+        return taken
+    if not (ends := sharing.fetched(ws, task)):
+        raise MuxError(
+            f"the machine {task.machine} has pushed no work of task {task.id}",
+            "`mux workers` shows whether it answers.",
+        )
+    fork, commit = ends
+    return Snapshot(commit, ws.git.tree_of(commit), fork, ws.git.tree_of(fork))
+
+
+@at_holder_if_it_answers
+def _pushed_now(ws: Workspace, task_id: int) -> Snapshot | None:
+    if ws.board.is_elsewhere(ws.board.tasks.get(task_id)):
+        return None
+    taken = measure(ws, task_id)
+    sharing.push(ws)
+    return taken
 
 
 def of_parent(ws: Workspace, task: Task) -> Snapshot:

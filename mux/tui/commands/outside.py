@@ -33,14 +33,21 @@ class Outside(Commands):
 
     def shell(self, now: Situation) -> None:
         folder = Path(task_of(now).worktree or "")
-        self._visit("opening", lambda _: partial(programs.shell, folder, self._env(folder)))
+        self._open(now, lambda: partial(programs.shell, folder, self._env(folder)))
 
     def editor(self, now: Situation) -> None:
         folder, spot = Path(task_of(now).worktree or ""), now.spot
         file = spot.file if spot and spot.file and spot.file.status != "D" else None
         line = spot.line.new if file and spot and spot.line else 0
         edit = partial(programs.edit, folder / file.path if file else folder, line, folder)
-        self._visit("opening", lambda _: partial(edit, self._env(folder)))
+        self._open(now, lambda: partial(edit, self._env(folder)))
+
+    def _open(self, now: Situation, prepare: Callable[[], Visit]) -> None:
+        def here(_: Actor) -> Visit:
+            self._ws.require_here(task_of(now))
+            return prepare()
+
+        self._visit("opening", here)
 
     def pager(self, now: Situation) -> None:
         ws, task_id = self._ws, task_of(now).id

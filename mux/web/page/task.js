@@ -109,7 +109,7 @@ export function task(id, asked) {
     h("div", { class: "subject" },
       h("div", null,
         h("h1", null, name(card)),
-        h("div", { class: "facts" }, pill(card.look), card.agent && h("span", null, card.agent), meter(card.context), card.changes?.files > 0 && size(card.changes))),
+        h("div", { class: "facts" }, pill(card.look), card.agent && h("span", null, card.agent), card.machine && h("span", null, `on ${card.machine}`), meter(card.context), card.changes?.files > 0 && size(card.changes))),
       mayChange() && verbs(card, whole?.review)),
     problem && trouble(problem, card.look.tone === "error" ? "error" : "warning"),
     h("div", { class: `task on-${tab}` },

@@ -1,0 +1,112 @@
+"""Commands for a board that several machines share."""
+
+import os
+import signal
+
+import click
+
+from mux.cli import output
+from mux.cli.dispatch import follow_order
+from mux.cli.root import Session, cli, json_option
+from mux.text import count
+from mux.workspace import Workspace
+
+
+@cli.command()
+@click.option("-j", "slots", type=click.IntRange(1, 10_000), metavar="N", help="Agents at a time.")
+@click.option("--label", "labels", multiple=True, metavar="L", help="Take cards with it too.")
+@click.option("--merge", is_flag=True, help="Land finished work, and send failures back to agents.")
+@click.option("--detach", is_flag=True, help="Return at once, and let it go on.")
+@click.option("--drain", is_flag=True, help="Only have this worker finish up, and wait for that.")
+@json_option
+@click.pass_obj
+def worker(
+    session: Session,
+    slots: int | None,
+    labels: tuple[str, ...],
+    merge: bool,
+    detach: bool,
+    drain: bool,
+    as_json: bool,
+) -> None:
+    """Work for a shared board, until drained.
+
+    It takes each card that it has the agent, the labels, the permission and the room for. Whoever
+    can write to the board can have agents run here. Ctrl-C takes no more cards, and leaves the
+    running agents at work.
+    """
+    from mux.machines import working
+    from mux.tasks import dispatch, presence
+
+    working.require_shared(session.ws)
+    ws, actor = session.recovered(), session.actor
+    cursor, name = ws.board.events.cursor(), str(ws.board.machine)
+    if not drain:
+        config = ws.config()
+        slots = slots or config.max_parallel
+        working.begin(ws, config, actor, slots, os.environ, labels=labels, merge=merge)
+        output.note(f"{name} works for {ws.board.name} with {count(slots, 'slot')}")
+    elif presence.work_order(ws):
+        working.drain(ws, actor, name)
+    if as_json:
+        output.data((machine := ws.board.machines.named(name)) and machine.as_json())
+    if detach:
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        follow_order(ws, cursor)
+    except KeyboardInterrupt:
+        dispatch.withdraw_order(ws, actor, "interrupted")
+        output.note("no more are started; the running agents go on")
+        raise
+    output.note(f"{name} takes no more cards")
+
+
+@cli.command()
+@click.option("--drain", "drained", multiple=True, metavar="NAME", help="Have it finish up.")
+@json_option
+@click.pass_obj
+def workers(session: Session, drained: tuple[str, ...], as_json: bool) -> None:
+    """List the machines of a shared board, and their load."""
+    from mux.attention import machines
+    from mux.machines import working
+
+    working.require_shared(session.ws)
+    ws = session.watched()
+    for name in drained:
+        working.drain(ws, session.actor, name)
+    found = ws.board.machines.all()
+    if as_json:
+        output.data([m.as_json() | {"here": m.name == ws.board.machine} for m in found])
+    elif not found:
+        output.note("no machine has worked for this board; `mux worker` in a clone starts one")
+    else:
+        output.table(machines.table(found, ws.board.machine))
+        for task_id, needed in list(working.unwanted(ws, found).items())[:10]:
+            output.note(f"no worker takes task {task_id}: it needs {needed}")
+
+
+@cli.group()
+def board() -> None:
+    """Move the board to a PostgreSQL server."""
+
+
+@board.command()
+@click.argument("url")
+@json_option
+@click.pass_obj
+def copy(session: Session, url: str, as_json: bool) -> None:
+    """Move this clone's board to an empty database, and use it there from now on.
+
+    URL is like postgresql://mux@db.example.org/myproject, with any password in PGPASSWORD or
+    ~/.pgpass. Running agents go on. The old file is kept in mux's folder.
+    """
+    from mux.machines import moving
+
+    shown, number = moving.to_server(session.ws, url)
+    os.environ.pop("MUX_BOARD", None)
+    Workspace.open(session.folder).keep_current()
+    if as_json:
+        output.data({"board": shown, "tasks": number})
+    else:
+        output.result(f"moved {count(number, 'task')} to {shown}")

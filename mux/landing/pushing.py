@@ -1,0 +1,71 @@
+"""Moves a target that machines share: by a push that succeeds only if it has not moved.
+
+A machine that has been given up may still be in the middle of that push. So the push also needs a
+permit, a ref on the remote that it uses up. Whoever has deleted the permit knows for good whether
+the work has landed.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from mux.agents import environment
+from mux.errors import BadInput
+from mux.git import remotes
+from mux.model import Landing, Operation
+from mux.workspace import Workspace
+from mux.worktrees import bases, fetching, sharing
+
+_PERMITS = "refs/mux/permits"
+
+
+@contextmanager
+def turn(ws: Workspace, terms: Landing) -> Iterator[None]:
+    """Machines land one after another, so that none checks a tree which is outdated by the end."""
+    if not ws.remote:
+        yield
+        return
+    config = ws.sources.load()
+    pinned = ((terms.check_command, config.check), (terms.setup_command, config.setup))
+    if any(command not in (None, own) for command, own in pinned):
+        raise BadInput(
+            "it was queued with another `check` or `setup` than this machine has", "Ask again."
+        )
+    with ws.board.duty(f"landing on {terms.target}", -1):
+        sharing.fetch_base(ws, terms.target)
+        yield
+
+
+def prepare(ws: Workspace, operations: Sequence[Operation]) -> None:
+    """Give the remote a permit, and all that another machine would need to finish."""
+    rows = (ws.board.landings.get(operation.facts["landing"]) for operation in operations)
+    sharing.push(ws, {row.task_id: row.snapshot for row in rows if not row.undoes})
+    permit = f"{_PERMITS}/{operations[0].id}-{os.urandom(4).hex()}"
+    with ws.board.transaction():
+        for operation in operations:
+            ws.board.operations.note(operation, permit=permit)
+    _push(ws, {permit: operations[0].facts["span"][1]})
+
+
+def push(ws: Workspace, operation: Operation) -> None:
+    """Call this once the journal says, behind the fence, that the push may have happened."""
+    facts = operation.facts
+    branch, (old, new) = f"refs/heads/{facts['target']}", facts["span"]
+    _push(ws, {branch: new, facts["permit"]: ""}, {branch: old, facts["permit"]: new})
+    if which := bases.shared_branch(ws, facts["target"]):
+        ws.git.set_ref(which.tracking_ref, new)
+
+
+def has_landed(ws: Workspace, operation: Operation) -> bool:
+    """Afterwards it no longer can, if it has not."""
+    facts, new = operation.facts, operation.facts["span"][1]
+    _push(ws, {facts["permit"]: ""})
+    sharing.fetch_base(ws, facts["target"])
+    tip = bases.tip_of(ws, facts["target"])
+    return not ws.git.missing([new]) and ws.git.contains(tip, new)
+
+
+def _push(ws: Workspace, refs: dict[str, str], expected: dict[str, str] | None = None) -> None:
+    sharing.require_remote(ws)
+    remote, env = str(ws.target_remote), environment.of_the_machine(ws)
+    remotes.push_refs(fetching.talker(ws), remote, refs, env, expected)

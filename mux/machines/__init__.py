@@ -1,0 +1,1 @@
+"""Many machines on one board: working for it, and going on when one is lost."""

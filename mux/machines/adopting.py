@@ -1,0 +1,201 @@
+"""Takes over a lost machine's task, with its subtasks, from their last pushed snapshots.
+
+One transaction moves them, and fences the old holder. What each side has to do afterwards is
+written down in it: this machine owes a worktree, and the old one a rescue.
+"""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from mux.agents import environment
+from mux.config.schema import Config
+from mux.errors import Elsewhere, MuxError, Taken
+from mux.landing import outcomes, recovery, retiring, target
+from mux.machines import rescuing
+from mux.model import (
+    CLOSED,
+    SUPERVISOR,
+    WARNING,
+    Action,
+    Card,
+    Operation,
+    Outcome,
+    Progress,
+    Remedy,
+    Run,
+    State,
+    Status,
+    Task,
+)
+from mux.tasks import presence, start_journal, starting
+from mux.tasks.locks import PATIENCE, task_lock
+from mux.tasks.stopping import close_outbox
+from mux.workspace import Workspace
+from mux.worktrees import bases, folders, naming, readying, sharing, snapshot, trash
+
+_AT_REST = (Status.IDLE, Status.EXITED)
+
+
+def was_at_work(card: Card) -> bool:
+    """Whether its agent had something to do, or had done what the remote has never seen."""
+    task, run = card.task, card.run
+    if run is None or (run.stopped and not run.live) or task.lease_until:
+        return False
+    is_busy = run.status not in _AT_REST or run.turn_id or run.remedy_at or run.unfinished
+    is_pushed = not task.snapshot or (task.pushed or "").endswith(task.snapshot)
+    return bool(is_busy or card.queued or not is_pushed)
+
+
+def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
+    """Nothing happens unless its machine is lost. With `resume`, agents that were at work go on."""
+    board = ws.board
+    with ws.lock("adopting"):
+        rescuing.settle(ws)  # This machine may have had the task before.
+        family = _family_of(ws, task_id)
+        if not (family and board.machines.is_lost(family[0].machine)):
+            return
+        sharing.fetch(ws, family)
+        for base in {task.base for task in family if not task.parent}:
+            sharing.fetch_base(ws, base)
+        homes = {task.id: _new_home(ws, task) for task in family}
+        with board.transaction():
+            presence.renew(ws, config)
+            if _family_of(ws, task_id) != family or not board.machines.is_lost(family[0].machine):
+                raise Taken(f"task {task_id} has changed meanwhile", "Try again.")
+            for task in family:
+                _take(ws, board.card(task.id), homes[task.id], resume=resume)
+        settle(ws, config)
+    with suppress(Taken), ws.lock(target.LOCK, PATIENCE):
+        recovery.recover_moves(ws)
+    recovery.recover(ws)
+
+
+def settle(ws: Workspace, config: Config) -> None:
+    """Build the worktrees that this machine owes. Call this under the lock `adopting`."""
+    for operation in ws.board.operations.owed():
+        if operation.action is Action.ADOPT:
+            try:
+                with task_lock(ws, operation.task_id, PATIENCE):
+                    _build(ws, config, operation)
+            except Elsewhere:
+                ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+
+
+def _family_of(ws: Workspace, task_id: int) -> list[Task]:
+    """Those that must stay on one machine, parents first."""
+    tasks = ws.board.tasks
+    top = tasks.get(task_id)
+    while top.parent and (parent := tasks.get(top.parent)).machine == top.machine:
+        top = parent
+    family = [top] if ws.board.is_elsewhere(top) else []
+    for task in family:
+        family += [child for child in tasks.children(task.id) if child.machine == top.machine]
+    return family
+
+
+def _new_home(ws: Workspace, task: Task) -> trash.Saved:
+    """Where its worktree is to be on this machine, and what it is to hold."""
+    if not (ends := sharing.fetched(ws, task)):
+        is_known = task.fork and not ws.git.missing([task.fork])
+        ends = (str(task.fork) if is_known else bases.tip_of(ws, task.base or ""),) * 2
+    fork, work = ends
+    with ws.lock(folders.REPOSITORY_LOCK):
+        branch, folder = naming.free_names(ws, task)
+    git_dir = ws.location.common / "worktrees" / folder.name
+    tip = fork if work == fork else ws.git.commit_at(f"{work}^")
+    return trash.Saved(0, str(folder), str(git_dir), branch, tip, work, fork)
+
+
+def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool) -> None:
+    board, task, run = ws.board, card.task, card.run
+    left = board.operations.open_on(task.id)
+    was_retiring = left and retiring.saved_by(left)
+    rescuing.owe(ws, task, run, left)
+    is_starting = left and left.action is Action.START
+    goes_on = resume and task.state not in CLOSED and (is_starting or was_at_work(card))
+    if run:
+        _end(ws, run)
+    board.reviews.call_off(task.id)
+    columns: dict[str, object] = {"machine": board.machine, "pushed": None, "attention": None}
+    if task.claimed_by and not task.lease_until:
+        columns["claimed_by"] = starting.holder(ws)
+    if task.worktree or was_retiring:
+        columns |= {"worktree": home.worktree, "git_dir": home.git_dir, "branch": home.branch}
+        columns |= {"fork": home.fork, "measured_from": None, "snapshot": home.snapshot}
+        columns |= {"adopted": False, "named_branch": None, "seen": None}
+        if goes_on and task.state is State.REVIEW:
+            columns["state"] = State.DOING
+        board.operations.owe(
+            str(board.machine), task.id, Action.ADOPT, home=asdict(home), goes_on=bool(goes_on)
+        )
+    elif left and is_starting:
+        columns |= start_journal.as_before(left)
+    else:
+        for last in board.operations.undoable(task.id, limit=1):
+            if retiring.saved_by(last):
+                saved = asdict(replace(home, operation=last.id))
+                board.operations.update(last.id, machine=board.machine)
+                board.operations.note(last, saved=saved)
+    is_moving = _take_operation(ws, left) if left else False
+    if (row := board.landings.queued_for(task.id)) and not is_moving:
+        result = f"the machine {task.machine} was lost before task {task.id} had landed"
+        board.landings.update(row.id, exit_code=1, result=result, hint="Ask again.")
+    text = f"the machine {task.machine} is lost; {board.machine} goes on from its last push"
+    board.tasks.change(task.id, SUPERVISOR, "adopted", text, **columns)
+
+
+def _end(ws: Workspace, run: Run) -> None:
+    """Its process ids and its token mean nothing here, and are worth nothing there any more."""
+    board, now = ws.board, time.time()
+    gone = dict.fromkeys(("pid", "pane", "socket", "transcript", "remedy", "remedy_at", "turn_id"))
+    marks = {"lost": True, "stopped": True, "unfinished": False, "healing": ""}
+    board.runs.update(run.id, token=os.urandom(8).hex(), **gone, **marks)
+    if run.live:
+        ended = {"status": Status.EXITED, "status_at": now, "ended_at": now}
+        board.runs.update(run.id, reason="its machine was lost", **ended)
+        if run.turn_id:
+            board.turns.end(run.turn_id, Outcome.INTERRUPTED)
+        close_outbox(ws, run.task_id)
+
+
+def _take_operation(ws: Workspace, operation: Operation) -> bool:
+    """A move or a discard is for recovery to finish here. All else is as if never begun."""
+    board = ws.board
+    is_move = bool(operation.facts.get("target"))
+    if is_move or operation.action is Action.DISCARD:
+        facts = {key: v for key, v in operation.facts.items() if key not in ("saved", "branch")}
+        board.operations.update(operation.id, machine=board.machine, facts=facts)
+    else:
+        board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+    return is_move
+
+
+def _build(ws: Workspace, config: Config, operation: Operation) -> None:
+    board, env = ws.board, environment.of_the_machine(ws)
+    task, home = board.tasks.get(operation.task_id), trash.Saved(**operation.facts["home"])
+    if task.worktree:
+        refs = {snapshot.ref_of(task.id): home.snapshot, snapshot.fork_ref_of(task.id): home.fork}
+        ws.git.set_refs(refs)
+        if not Path(task.worktree).is_dir():
+            trash.bring_back(ws, replace(home, operation=operation.id), home.branch)
+        clean = environment.for_worktree(ws, env, own=Path(task.worktree))
+        try:
+            warnings = readying.furnish(ws, config, folders.git_of(task), "HEAD", clean)
+        except MuxError as error:
+            warnings = [error.message]
+        for warning in warnings:
+            board.events.add(task.id, SUPERVISOR, WARNING, warning)
+        snapshot.measure(ws, task.id)
+        if (last := board.landings.last_for(task.id)) and (last.returned_at or not last.exit_code):
+            environment.keep(outcomes.env_file(ws, task.id), clean)
+    goes_on = operation.facts["goes_on"] and task.worktree and task.run_id
+    if goes_on:
+        environment.keep(ws.run_dir(task.id, task.run_id or 0) / environment.OF_THE_RUN, env)
+    with board.transaction():
+        board.operations.update(operation.id, state=Progress.DONE)
+        if goes_on:
+            plan = {"remedy": Remedy.FRESH, "remedy_at": time.time(), "stopped": False}
+            board.runs.update(task.run_id or 0, healing="its machine was lost", **plan)

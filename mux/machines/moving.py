@@ -1,0 +1,45 @@
+"""`mux board copy`: moves a clone's own board to a server."""
+
+import json
+import re
+import time
+from contextlib import closing
+
+from mux import binding
+from mux.board import Board
+from mux.config.sources import text_of
+from mux.errors import BadInput
+from mux.files import private_dir, write_private
+from mux.tasks import actors, shutdown
+from mux.workspace import Workspace
+
+
+def to_server(ws: Workspace, url: str) -> tuple[str, int]:
+    """Call this on a workspace that has not opened its board. Agents work on meanwhile.
+
+    Returns the address without its password, and the number of tasks.
+    """
+    actors.require_user(actors.by_environment(ws), "move the board")
+    address, file = (
+        binding.with_password(ws.state, binding.parse(url, "that")),
+        ws.state / binding.FILE,
+    )
+    if not file.exists():
+        raise BadInput("this clone has no board of its own", "To use a server's, set `board`.")
+    with closing(Board(file)) as own, closing(binding.connect(ws.state, address)) as shared:
+        shutdown.end_supervisor(ws)
+        try:
+            with own.moving_to(shared):
+                (ws.state / binding.RECORD).unlink(missing_ok=True)
+                binding.bind(ws.state, address, shared)
+                others = re.sub(r"(?m)^board\s*=.*\n", "", text_of(ws.sources.private))
+                write_private(ws.sources.private, f"board = {json.dumps(address.url)}\n{others}")
+            number = len(shared.cards())
+        except BaseException:
+            if own.needs_supervisor():
+                ws.wake_supervisor()
+            raise
+    aside = private_dir(ws.state / time.strftime("moved-%Y%m%d-%H%M%S"))
+    for path in (*ws.state.glob(f"{binding.FILE}*"), *ws.state.glob("backups")):
+        path.rename(aside / path.name)
+    return address.url, number

@@ -1,0 +1,97 @@
+"""What a machine does when it comes back and finds that a task has gone on without it.
+
+It stops the agent, keeps the work under a rescue ref, and puts the worktree in the trash.
+"""
+
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from mux import process
+from mux.errors import GitFailed, RemoteAway, RemoteFailed, TmuxFailed
+from mux.landing import outcomes, retiring
+from mux.model import SUPERVISOR, Action, Operation, Progress, Run, Task
+from mux.workspace import Workspace
+from mux.worktrees import folders, sharing, snapshot, trash
+
+_OF_A_WORKTREE = ("worktree", "git_dir", "branch", "fork", "snapshot", "adopted")
+
+
+def owe(ws: Workspace, task: Task, run: Run | None, left: Operation | None) -> None:
+    """Call this in the transaction that takes the task from its machine."""
+    facts: dict[str, object] = {}
+    if run and (run.live or task.worktree):
+        facts["run"] = {"token": run.token, "pid": run.pid, "started": run.pid_started}
+    if task.worktree:
+        facts["card"] = {name: getattr(task, name) for name in _OF_A_WORKTREE}
+    elif left and left.facts.get("made"):
+        facts |= {"made": left.facts["made"], "branched": left.facts["branched"]}
+    elif left and retiring.saved_by(left):
+        facts["saved"] = left.facts["saved"]
+    if facts:
+        ws.board.operations.owe(str(task.machine), task.id, Action.RESCUE, **facts)
+
+
+def settle(ws: Workspace) -> None:
+    """Call this under the lock `adopting`. The agents go first: a push can take long, or fail."""
+    owed = [op for op in ws.board.operations.owed() if op.action is Action.RESCUE]
+    for operation in owed:
+        _stop_agent(ws, operation)
+    for operation in owed:
+        with ws.lock(f"task {operation.task_id}"):
+            _stop_agent(ws, operation)  # A start that was under way has ended by now.
+            _put_away(ws, operation)
+        _hand_in(ws, operation)
+
+
+def ref_of(operation: Operation) -> str:
+    return f"refs/mux/rescue/{operation.task_id}/{operation.machine}-{operation.id}"
+
+
+def _stop_agent(ws: Workspace, operation: Operation) -> None:
+    if not (run := operation.facts.get("run")):
+        return
+    pane = None
+    with suppress(TmuxFailed):  # The processes are known without tmux.
+        pane = ws.panes.all().get(run["token"])
+    roots = {run["pid"]} if run["pid"] and process.is_alive(run["pid"], run["started"]) else set()
+    process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [run["token"]])
+    if pane:
+        with suppress(TmuxFailed):
+            ws.panes.close(pane)
+
+
+def _put_away(ws: Workspace, operation: Operation) -> None:
+    facts, task_id = operation.facts, operation.task_id
+    if "card" in facts and not retiring.saved_by(operation):
+        task = replace(ws.board.tasks.get(task_id), **facts["card"])
+        try:
+            taken = snapshot.take(ws, task)
+        except GitFailed:  # The whole folder is kept in the trash.
+            taken = snapshot.last_known(ws, task)
+        if taken.has_work:
+            ws.git.set_ref(ref_of(operation), taken.commit)
+        ws.board.operations.note(operation, saved=asdict(trash.save(ws, task, operation.id, taken)))
+    if saved := retiring.saved_by(operation):
+        trash.put_away(ws, saved)
+    if made := facts.get("made"):  # No agent has been in it.
+        folders.destroy(ws, Path(made["worktree"]))
+        if facts["branched"]:
+            folders.delete_branch(ws, made["branch"], facts["branched"])
+    ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id), outcomes.pin_of(task_id)))
+    folders.remove_tree(ws.task_dir(task_id))
+
+
+def _hand_in(ws: Workspace, operation: Operation) -> None:
+    refs, where = ws.git.refs(ref := ref_of(operation)), "there and on the remote"
+    try:
+        sharing.push_refs(ws, refs)
+    except RemoteAway:
+        raise
+    except RemoteFailed:
+        where = "there alone, since the remote refused it"
+    kept = f"its work is in {ref}, {where}" if refs else "it had no work of its own"
+    with ws.board.transaction():
+        ws.board.operations.update(operation.id, state=Progress.DONE)
+        text = f"the machine {operation.machine} is back and has let go; {kept}"
+        ws.board.events.add(operation.task_id, SUPERVISOR, "rescued", text)

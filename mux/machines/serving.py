@@ -1,0 +1,46 @@
+"""Runs the errands that other machines have for this one's tasks."""
+
+from collections.abc import Callable
+
+from mux import errands
+from mux.agents import environment
+from mux.attention import answering
+from mux.errors import MuxError
+from mux.landing import columns, rewinding, sending_back
+from mux.machines import adopting
+from mux.model.machines import Errand
+from mux.pipeline import rounds
+from mux.reviewing import dropping
+from mux.tasks import changes, handover, setting_up
+from mux.text import one_line
+from mux.workspace import Workspace
+
+_WITH_ERRANDS = (
+    answering, changes, columns, dropping, handover, rewinding, rounds, sending_back, setting_up,
+)  # fmt: skip
+"""Loading these, with all that they import, makes every errand known."""
+
+
+def serve(ws: Workspace, errand: Errand) -> None:
+    """There is an answer whatever happens, unless the board is away."""
+    errands.FROM_AFAR.set(True)
+    own: dict[str, Callable[[], object]] = {
+        "ws": lambda: ws,
+        "config": ws.config,
+        "env": lambda: environment.of_the_run(ws, errand.task_id) or environment.of_the_machine(ws),
+        "tell": lambda: bool,
+    }
+    try:
+        with ws.board.fence():
+            if ws.board.is_elsewhere(ws.board.tasks.get(errand.task_id)):
+                adopting.adopt(ws, ws.config(), errand.task_id, resume=False)
+            answer = {"result": errands.run(errand.name, errand.arguments, own)}
+    except MuxError as error:
+        answer = errands.failure(error)
+    except Exception as error:
+        cause = one_line(f"on the machine {errand.machine}: {error}")
+        ws.board.errands.answer(
+            errand.id, errands.failure(MuxError(cause, "See its supervisor's log."))
+        )
+        raise
+    ws.board.errands.answer(errand.id, answer)

@@ -1,0 +1,95 @@
+"""`mux worker`: a standing order to take the cards that this machine is fit for."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from mux.config.schema import Config
+from mux.errors import BadInput
+from mux.git import remotes
+from mux.machines import adopting
+from mux.model import STARTED, Actor, Card, State
+from mux.model.machines import Machine
+from mux.tasks import actors, dispatch, presence, scheduling, slots
+from mux.text import one_line
+from mux.workspace import Workspace
+from mux.worktrees import fetching, sharing
+
+
+def require_shared(ws: Workspace) -> None:
+    if not ws.address:
+        raise BadInput(
+            "this board is a file, which no other machine can use",
+            "Name a PostgreSQL database in MUX_BOARD or `board`; `mux board copy URL` moves there.",
+        )
+
+
+def begin(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    jobs: int,
+    env: Mapping[str, str],
+    *,
+    labels: Sequence[str],
+    merge: bool,
+) -> None:
+    require_shared(ws)
+    actors.require_user(actor, "start a worker")
+    for remote in {sharing.require_remote(ws), str(ws.target_remote)}:
+        if not remotes.url_of(fetching.talker(ws), remote):
+            raise BadInput(f"this clone has no remote `{remote}`", "`git remote add` makes one.")
+    presence.renew(ws, config)
+    ws.board.machines.drain(str(ws.board.machine), False)
+    dispatch.give_order(ws, config, actor, jobs, env, merge=merge, labels=list(labels))
+    presence.renew(ws, config)
+
+
+def drain(ws: Workspace, actor: Actor, name: str) -> None:
+    """That worker takes nothing new, and its order ends once nothing moves on it."""
+    actors.require_user(actor, "drain a worker")
+    machine = ws.board.machines.named(name)
+    if machine is None or machine.slots is None:
+        raise BadInput(f"`{one_line(name)}` is no worker", "`mux workers` lists them.")
+    with ws.board.transaction():
+        ws.board.machines.drain(name)
+        ws.board.events.add(None, actor, "run", f"draining {name}")
+
+
+def next_to_adopt(ws: Workspace, config: Config, under_way: Collection[int]) -> int | None:
+    """A lost machine's task that was at work, or that this worker would land.
+
+    After a break in its own connection it waits a while, since the others have had one too.
+    """
+    board, order = ws.board, presence.work_order(ws)
+    if not (order and (stranded := board.machines.stranded())):
+        return None
+    me = board.machines.named(board.machine)
+    if not (me and me.is_steady) or me.draining:
+        return None
+    own = presence.offer(ws, config)
+    free = slots.free_slots(board.cards(*STARTED, here=True), order["slots"], under_way)
+    has_room = free and scheduling.memory_allows(config) != 0
+    for card in map(board.card, stranded):
+        if own.lacks(card.task):
+            continue
+        if _needs_an_agent(ws, card):
+            if has_room:
+                return card.task.id
+        elif board.operations.open_on(card.task.id) or (order["merge"] and _is_finished(card)):
+            return card.task.id
+    return None
+
+
+def _needs_an_agent(ws: Workspace, card: Card) -> bool:
+    children = map(ws.board.card, card.open_children)
+    return adopting.was_at_work(card) or any(_needs_an_agent(ws, child) for child in children)
+
+
+def _is_finished(card: Card) -> bool:
+    return card.task.state is State.REVIEW and not card.attention
+
+
+def unwanted(ws: Workspace, machines: Sequence[Machine]) -> dict[int, str]:
+    """The ready cards that no worker will take, each with what the first of them lacks."""
+    offers = [presence.Offer.from_facts(m.facts) for m in machines if m.standing == "working"]
+    lacking = {i: [offer.lacks(spec) for offer in offers] for i, spec in ws.board.tasks.ready()}
+    return {i: str(needs[0]) for i, needs in lacking.items() if needs and all(needs)}

@@ -1,0 +1,95 @@
+"""The supervisor's tie to a shared board: its lease, its errands, and word of others' writes.
+
+It has a thread of its own, so that no slow round lets the lease end.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+
+from mux.config.schema import Config
+from mux.errors import BoardAway, MuxError
+from mux.files import ring
+from mux.machines import adopting, rescuing, serving, working
+from mux.model.machines import Errand
+from mux.supervisor.jobs import Jobs, log
+from mux.tasks import presence
+from mux.workspace import Workspace
+from mux.worktrees import sharing
+
+_RENEWALS, _LONGEST_PAUSE, _RING_EVERY = 6, 5.0, 0.5
+
+
+class Link:
+    def __init__(self, ws: Workspace, jobs: Jobs, config: Callable[[], Config]) -> None:
+        self._ws, self._jobs, self._config = ws, jobs, config
+        self._serving: set[int] = set()
+        self._asked, self._written = threading.Event(), threading.Event()
+        self._leaving = threading.Lock()
+        presence.renew(ws, config())
+        ws.board.machines.hear(self._written.set, self._asked.set)
+        for duty in (self._keep_up, self._relay):
+            threading.Thread(target=duty, daemon=True).start()
+
+    def has_work(self) -> bool:
+        board = self._ws.board
+        return bool(self._serving or board.tasks.any_on_this_machine() or board.operations.owed())
+
+    def leave(self) -> None:
+        """For good: the lease is not renewed after this."""
+        self._leaving.acquire()
+        self._ws.board.machines.leave()
+
+    def attend(self, under_way: set[int]) -> bool:
+        """The duties of a round. True if a lost machine's task is to have the next free slot."""
+        ws, jobs, config = self._ws, self._jobs, self._config()
+        if config.machine.remote and ws.board.tasks.unpushed():
+            jobs.start("pushing", lambda: sharing.push(ws))
+        if ws.board.operations.owed():
+            jobs.start("adopting", self._settle)
+        elif task_id := working.next_to_adopt(ws, config, under_way):
+            jobs.start("adopting", lambda: adopting.adopt(ws, config, task_id, resume=True))
+        return "adopting" in jobs
+
+    def _settle(self) -> None:
+        with self._ws.lock("adopting"):
+            rescuing.settle(self._ws)
+            adopting.settle(self._ws, self._config())
+
+    def _keep_up(self) -> None:
+        board, renewed_at = self._ws.board, time.monotonic()
+        while True:
+            config = self._config()
+            pause = min(config.machine.lease / _RENEWALS, _LONGEST_PAUSE)
+            self._asked.clear()
+            try:
+                with self._leaving:
+                    if time.monotonic() - renewed_at >= pause:
+                        presence.renew(self._ws, config)
+                        renewed_at = time.monotonic()
+                    board.errands.tidy(list(self._serving))
+                    for errand in board.errands.take():
+                        self._serving.add(errand.id)
+                        threading.Thread(target=self._serve, args=(errand,), daemon=True).start()
+            except BoardAway:
+                pass  # The loop says so.
+            except Exception as error:
+                log.error("the lease: %s", error, exc_info=not isinstance(error, MuxError))
+            self._asked.wait(max(0.5, renewed_at + pause - time.monotonic()))
+
+    def _serve(self, errand: Errand) -> None:
+        try:
+            serving.serve(self._ws, errand)
+        except Exception as error:
+            log.error(
+                "%s: %s", errand.name, error, exc_info=not isinstance(error, MuxError | OSError)
+            )
+        finally:
+            self._serving.discard(errand.id)
+
+    def _relay(self) -> None:
+        """However much the others write, it costs this machine two rounds a second."""
+        while self._written.wait():
+            self._written.clear()
+            ring(self._ws.bell)
+            time.sleep(_RING_EVERY)

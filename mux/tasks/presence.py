@@ -1,0 +1,106 @@
+"""This machine on a shared board: its lease, what it says of itself, and what it may run."""
+
+import getpass
+import os
+import socket
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import psutil
+
+from mux.agents import catalog, environment
+from mux.config.schema import Config
+from mux.errands import FROM_AFAR
+from mux.errors import NotAllowed
+from mux.model import USER, Actor, Spec
+from mux.tasks.slots import ORDER
+from mux.text import listing
+from mux.workspace import Workspace
+from mux.worktrees import sharing
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a machine takes. `unrestricted` are those of its agents that run any command."""
+
+    agents: list[str]
+    unrestricted: list[str]
+    default_agent: str | None
+    labels: list[str]
+    permissions: str
+
+    @classmethod
+    def from_facts(cls, facts: Mapping[str, Any]) -> Self:
+        return cls(**{key: facts[key] for key in cls.__annotations__})
+
+    def lacks(self, spec: Spec) -> str | None:
+        """What it would need to take that card by itself."""
+        if (agent := spec.agent or self.default_agent) not in self.agents:
+            return f"the agent {agent}" if agent else "an agent"
+        own = {label.casefold() for label in self.labels}
+        if labels := [label for label in spec.labels if label.casefold() not in own]:
+            return f"the label {listing(labels)}"
+        return self.lacks_permission(spec)
+
+    def lacks_permission(self, spec: Spec) -> str | None:
+        """Nobody can tell what an agent's extra arguments allow."""
+        is_wide = spec.yolo or spec.agent_args or spec.agent in self.unrestricted
+        needed = "yolo" if is_wide else "read-only" if spec.read_only else "ask"
+        levels = ("read-only", "ask", "yolo")
+        is_enough = levels.index(self.permissions) >= levels.index(needed)
+        return None if is_enough else f'permissions = "{needed}"'
+
+
+def work_order(ws: Workspace) -> dict[str, Any] | None:
+    """The order that `mux worker` gave, while it stands."""
+    order = ws.board.orders.get(ORDER) if ws.address else None
+    return order if order and "labels" in order else None
+
+
+def offer(ws: Workspace, config: Config) -> Offer:
+    env, order = environment.of_the_machine(ws), work_order(ws) or {}
+    agents = catalog.installed(config, env)
+    return Offer(
+        agents,
+        [name for name in agents if catalog.profile(config, name).unrestricted],
+        catalog.default_name(config, env),
+        list(dict.fromkeys([*config.machine.labels, *order.get("labels", ())])),
+        config.machine.permissions,
+    )
+
+
+def as_routed(config: Config, own: Offer, spec: Spec) -> Spec:
+    return replace(spec, agent=catalog.routed(config, spec) or own.default_agent)
+
+
+def renew(ws: Workspace, config: Config) -> None:
+    """On a board that is a file, there is no lease to renew."""
+    if not ws.address:
+        return
+    host, order = socket.gethostname(), work_order(ws)
+    facts = asdict(offer(ws, config)) | {
+        "load": round(os.getloadavg()[0], 2),
+        "cores": os.cpu_count(),
+        "free_memory": psutil.virtual_memory().available // 2**20,
+        "ssh": config.machine.ssh or f"{getpass.getuser()}@{host}",
+        "python": sys.executable,
+        "pushes": bool(config.machine.remote),
+    }
+    slots = order["slots"] if order else None
+    ws.board.machines.renew(host, str(ws.root), config.machine.lease, slots, facts)
+
+
+def require_allowed(ws: Workspace, config: Config, actor: Actor, spec: Spec) -> None:
+    """Whoever sits at this machine may run anything on it. All others are held to its cap."""
+    if not ws.address:
+        return
+    if not ws.remote and any(other.facts["pushes"] for other in ws.board.machines.all()):
+        sharing.require_remote(ws)
+    is_capped = FROM_AFAR.get() or (actor != USER and work_order(ws))
+    if is_capped and (needed := offer(ws, config).lacks_permission(spec)):
+        raise NotAllowed(
+            f"the machine {ws.board.machine} does not allow what this task may do",
+            f"It would need {needed} under [machine] in its own configuration.",
+        )
