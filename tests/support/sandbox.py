@@ -5,7 +5,7 @@ on `main`. For the length of the test, `os.environ` and the working directory ar
 
     places    root, home, bin (first on PATH), repo, state (mux's folder), env
     mux       mux, popen, json, show, new, add, worktree, wait, config, user_config
-    git       git, write, commit, make_repo
+    git       git, write, commit, make_repo, machine
     panes     pane, tmux, screen, type, press; terminal for attaching and for the TUI
     agents    agent (see `standin`), gate (see `steps`), program
     other     run, setenv, supervisor_pid, supervisor_log, files_with, processes, power_cut
@@ -14,6 +14,7 @@ Wherever `env` is taken, it adds to the box's environment, and a value of None u
 """
 
 import contextlib
+import copy
 import itertools
 import json
 import os
@@ -58,8 +59,8 @@ class Sandbox:
         self.home, self.bin = self._folder("home"), self._folder("bin")
         self._monkeypatch = monkeypatch
         self._numbers = itertools.count(1)
-        self._started = []
-        self.env = {}
+        self._started, self._machines = [], []
+        self.env, self.prefix = {}, lambda cwd: []
         self._seal()
         self.program("caffeinate", "exit 1")  # Else mux would keep the real machine awake.
         (self.home / ".gitconfig").write_text(GIT_CONFIG)
@@ -124,7 +125,7 @@ class Sandbox:
         """Run a program and return its CompletedProcess. With `code=None` any exit code will do."""
         __tracebackhide__ = True
         done = subprocess.run(
-            [str(part) for part in command],
+            [str(part) for part in (*self.prefix(cwd or self.repo), *command)],
             cwd=cwd or self.repo,
             env=self._environment(env),
             input=input,
@@ -148,7 +149,7 @@ class Sandbox:
         """Start mux without waiting. Its output is piped, as text: read it with `communicate`."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
-            [MUX, *map(str, args)],
+            [*map(str, (*self.prefix(cwd or self.repo), MUX, *args))],
             cwd=cwd or self.repo,
             env=self._environment(env),
             encoding="utf-8",
@@ -184,7 +185,7 @@ class Sandbox:
             # Asking costs a process, so ask when the board was written to, or else every 2 s.
             nonlocal seen
             before, seen = seen, (_written_at(journal), time.monotonic() // 2)
-            if seen == before:
+            if seen == before and "MUX_BOARD" not in self.env:
                 return False
             shown = self.show(task)
             return all(shown[name] == value for name, value in fields.items()) and shown
@@ -234,6 +235,19 @@ class Sandbox:
             self.commit({"README.md": "# A project\n"}, "Start the project", cwd=repo)
         return repo
 
+    def machine(self, name):
+        """A box within this one, with a home of its own and no repository yet.
+
+        It has the user's configuration as it is now, and ends with this box.
+        """
+        other = copy.copy(self)
+        other.home = shutil.copytree(self.home, self.root / name)
+        folders = {"XDG_RUNTIME_DIR": self._folder(f"{name}-run"), "HOME": other.home}
+        other.env = self._environment(folders | {"TMUX_TMPDIR": folders["XDG_RUNTIME_DIR"]})
+        other.repo = other.home
+        self._machines.append(other)
+        return other
+
     def program(self, name, script):
         """Put a sh script first on PATH, and return its path."""
         path = self.bin / name
@@ -277,7 +291,7 @@ class Sandbox:
         name = self.root / f"terminal-{next(self._numbers)}"
         terminal = Terminal(TOOLS["tmux"], name, self._environment(env), name.with_suffix(".exit"))
         hide = [] if inside_tmux else ["env", "-u", "TMUX", "-u", "TMUX_PANE"]
-        terminal.start([*hide, *command], cwd or self.repo, size)
+        terminal.start([*hide, *self.prefix(cwd or self.repo), *command], cwd or self.repo, size)
         return terminal
 
     # The supervisor, and the end of the test
@@ -324,7 +338,8 @@ class Sandbox:
                 with process:
                     process.kill()
         finally:
-            self.power_cut()
+            for machine in (*self._machines, self):
+                machine.power_cut()
             for record in self.root.rglob("mux/tmux.json"):
                 Path(json.loads(record.read_text())["socket"]).unlink(missing_ok=True)
             crashes = (path.read_text() for path in self.root.glob("standin-*/crash.log"))
