@@ -6,14 +6,14 @@ import platform
 import sys
 import time
 
-from benchmarks import commands, fleets, worktrees
+from benchmarks import commands, fleets, machines, worktrees
 
 ROWS = {
     row.__name__: row
     for row in (
         *(commands.ls, commands.cards, fleets.idle, fleets.signal, commands.frame, commands.hook),
         *(worktrees.start, worktrees.large, worktrees.batch, worktrees.radar),
-        *(fleets.busy, fleets.memory),
+        *(fleets.busy, fleets.memory, machines.scaling),
     )
 }
 

@@ -6,6 +6,9 @@ from statistics import median, quantiles
 _FORMS = {
     "s": lambda value: f"{value * 1000:,.{int(value < 0.1)}f} ms",
     "core": "{:.2%} of a core".format,
+    "/s": "{:,.0f} a second".format,
+    "": "{:,.0f}".format,
+    "share": "{:.0%}".format,
     "MB": "{:,.1f} MB".format,
 }
 
