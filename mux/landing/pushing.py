@@ -7,10 +7,10 @@ the work has landed.
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from mux.agents import environment
-from mux.errors import BadInput
+from mux.errors import BadInput, RemoteFailed
 from mux.git import remotes
 from mux.model import Landing, Operation
 from mux.workspace import Workspace
@@ -39,7 +39,7 @@ def turn(ws: Workspace, terms: Landing) -> Iterator[None]:
 def prepare(ws: Workspace, operations: Sequence[Operation]) -> None:
     """Give the remote a permit, and all that another machine would need to finish."""
     rows = (ws.board.landings.get(operation.facts["landing"]) for operation in operations)
-    sharing.push(ws, {row.task_id: row.snapshot for row in rows if not row.undoes})
+    sharing.push_landing(ws, {row.task_id: row.snapshot for row in rows if not row.undoes})
     permit = f"{_PERMITS}/{operations[0].id}-{os.urandom(4).hex()}"
     with ws.board.transaction():
         for operation in operations:
@@ -59,6 +59,10 @@ def push(ws: Workspace, operation: Operation) -> None:
 def has_landed(ws: Workspace, operation: Operation) -> bool:
     """Afterwards it no longer can, if it has not."""
     facts, new = operation.facts, operation.facts["span"][1]
+    if not facts.get("touched"):  # No push was begun, and the fence sees to it that none will be.
+        with suppress(RemoteFailed):  # It may be the permit that the remote has refused.
+            _push(ws, {facts["permit"]: ""})
+        return False
     _push(ws, {facts["permit"]: ""})
     sharing.fetch_base(ws, facts["target"])
     tip = bases.tip_of(ws, facts["target"])

@@ -178,6 +178,7 @@ def drain(
             except (BoardAway, RemoteAway):
                 raise  # It says nothing of the work, so the rows stay queued.
             except target.Moved as error:
+                recover_moves(ws)  # With one of its tasks gone, a batch can write about none.
                 ws.board.events.add(
                     None, Actor(rows[0].actor), "landing", f"{error}; starting over"
                 )

@@ -3,18 +3,24 @@
 Each machine writes only below its own name, so one that has lost a task can spoil nothing.
 """
 
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from mux.agents import environment
-from mux.errors import BadInput, RemoteFailed
+from mux.errors import BadInput, RemoteAway, RemoteFailed, Taken
+from mux.files import write_private
 from mux.git import remotes
-from mux.model import Task
+from mux.model import SUPERVISOR, WARNING, Task
 from mux.workspace import Workspace
 from mux.worktrees import bases, fetching
 
+ADOPTING = "adopting"
+"""The lock of whoever takes tasks over, or lets go of them."""
 _REFS = "refs/mux/machines"
 _PARTS = ("fork", "work", "landing")
+_LOCK = "pushing"
+_REFUSED, _REST_AFTER_REFUSAL = "refused-snapshot", 300.0
 
 
 def require_remote(ws: Workspace) -> str:
@@ -31,24 +37,80 @@ def refs_of(machine: str | None, task_id: int) -> str:
     return f"{_REFS}/{machine}/{task_id}"
 
 
-def push(ws: Workspace, landing: Mapping[int, str] | None = None) -> None:
-    """All of this machine's snapshots that the remote lacks, and the commits that are `landing`."""
+def push(ws: Workspace, only: Collection[int] | None = None) -> None:
+    """This machine's snapshots that the remote lacks, or `only` those of these tasks.
+
+    Unless it was asked for, one that the remote refuses is left for later, and the others go.
+    """
     if not ws.remote:
         return
-    board = ws.board
-    with ws.lock("pushing"):
-        tasks = board.tasks.unpushed()
-        gone = ws.git.missing(str(task.snapshot) for task in tasks)  # With an expired discard.
-        refs = {f"{refs_of(board.machine, i)}/landing": c for i, c in (landing or {}).items()}
-        for task in tasks:
-            if task.snapshot not in gone:
-                prefix = refs_of(board.machine, task.id)
-                refs |= {f"{prefix}/fork": str(task.measured_from)}
-                refs |= {f"{prefix}/work": str(task.snapshot)}
+    with ws.lock(_LOCK):
+        tasks = ws.board.tasks.unpushed()
+        if only is not None:
+            _push_together(ws, [task for task in tasks if task.id in only])
+            return
+        tasks = [task for task in tasks if not _was_just_refused(ws, task)]
+        if _refusal_of(ws, tasks):
+            for task in tasks:
+                if refusal := _refusal_of(ws, [task]):
+                    _note_refusal(ws, task, refusal)
+
+
+def _push_together(ws: Workspace, tasks: Sequence[Task]) -> None:
+    board, refs = ws.board, {}
+    gone = ws.git.missing(str(task.snapshot) for task in tasks)  # With an expired discard.
+    for task in tasks:
+        if task.snapshot not in gone:
+            prefix = refs_of(board.machine, task.id)
+            refs[f"{prefix}/fork"] = str(task.measured_from)
+            refs[f"{prefix}/work"] = str(task.snapshot)
+    push_refs(ws, refs)
+    for task in tasks:
+        with board.fence(task.id):
+            board.tasks.update(task.id, pushed=f"{task.measured_from} {task.snapshot}")
+        (ws.task_dir(task.id) / _REFUSED).unlink(missing_ok=True)
+
+
+def _refusal_of(ws: Workspace, tasks: Sequence[Task]) -> RemoteFailed | None:
+    try:
+        _push_together(ws, tasks)
+    except RemoteAway:
+        raise
+    except RemoteFailed as error:
+        return error
+    return None
+
+
+def _note_refusal(ws: Workspace, task: Task, refusal: RemoteFailed) -> None:
+    if not (mark := ws.task_dir(task.id) / _REFUSED).exists():
+        text = f"the remote refuses its snapshot, so its work is only here: {refusal.output}"
+        ws.board.events.add(task.id, SUPERVISOR, WARNING, text)
+    write_private(mark, str(task.snapshot))
+
+
+def _was_just_refused(ws: Workspace, task: Task) -> bool:
+    mark = ws.task_dir(task.id) / _REFUSED
+    with suppress(FileNotFoundError):
+        is_recent = 0 <= time.time() - mark.stat().st_mtime < _REST_AFTER_REFUSAL
+        return is_recent and mark.read_text() == task.snapshot
+    return False
+
+
+def push_landing(ws: Workspace, commits: Mapping[int, str]) -> None:
+    """The commit that each of these tasks is landing, and its snapshot."""
+    push(ws, commits)
+    push_refs(ws, {f"{refs_of(ws.board.machine, i)}/landing": c for i, c in commits.items()})
+
+
+def push_as_own(ws: Workspace, tasks: Iterable[Task]) -> None:
+    """Put what was fetched of these below this machine's name, where its successor will look."""
+    refs = {
+        f"{refs_of(ws.board.machine, task.id)}/{ref.rpartition('/')[2]}": commit
+        for task in tasks
+        for ref, commit in ws.git.refs(refs_of(task.machine, task.id)).items()
+    }
+    with ws.lock(_LOCK):
         push_refs(ws, refs)
-        for task in tasks:
-            with board.fence(task.id):
-                board.tasks.update(task.id, pushed=f"{task.measured_from} {task.snapshot}")
 
 
 def push_refs(ws: Workspace, refs: Mapping[str, str]) -> None:
@@ -102,7 +164,9 @@ def withdraw(ws: Workspace, task: Task) -> None:
 
 def drop_copies(ws: Workspace) -> None:
     """Let go of what was fetched of tasks that have left their worktrees."""
-    if ws.remote:
+    if not ws.remote:
+        return
+    with suppress(Taken), ws.lock(ADOPTING, patience=0):  # An adoption may be about to read them.
         kept = {str(task.id) for task in ws.board.tasks.with_worktree(anywhere=True)}
         refs = ws.git.refs(_REFS)
         ws.git.delete_refs({ref: c for ref, c in refs.items() if ref.split("/")[4] not in kept})

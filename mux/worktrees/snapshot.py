@@ -25,6 +25,10 @@ _GITLINK = "160000"
 _WHOLE = ("-c", "core.sparseCheckout=false")
 
 
+class NotPushed(MuxError):
+    """The task is on another machine, and the remote has none of its work."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """`commit` is a child of the worktree's HEAD; the work is its difference from `fork`.
@@ -129,7 +133,7 @@ def _from_afar(ws: Workspace, task: Task) -> Snapshot | None:
     if taken and not ws.git.missing([taken.commit, taken.fork]):
         return taken
     if not (ends := sharing.fetched(ws, task)):
-        raise MuxError(
+        raise NotPushed(
             f"the machine {task.machine} has pushed no work of task {task.id}",
             "`mux workers` shows whether it answers.",
         )
@@ -142,7 +146,7 @@ def _pushed_now(ws: Workspace, task_id: int) -> Snapshot | None:
     if ws.board.is_elsewhere(ws.board.tasks.get(task_id)):
         return None
     taken = measure(ws, task_id)
-    sharing.push(ws)
+    sharing.push(ws, [task_id])
     return taken
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from mux.workspace import Workspace
+from tests.machines.crew import Crew
 from tests.support.waiting import until
 
 HOLD = 'while [ -e "$HOME/hold" ]; do sleep 0.1; done'
@@ -55,3 +57,11 @@ def name_of(machine):
 @pytest.fixture
 def fleet(postgres, database, box):
     return Fleet(box, postgres, database)
+
+
+@pytest.fixture
+def crew(fleet, monkeypatch):
+    monkeypatch.setattr(Workspace, "wake_supervisor", lambda _: None)
+    made = Crew(fleet)
+    yield made
+    made.close()

@@ -1,0 +1,69 @@
+"""Machines that a test works in its own process. No supervisor runs, so it takes each step."""
+
+import os
+from pathlib import Path
+
+from mux.landing import merging, queue
+from mux.machines import adopting
+from mux.model import USER, Spec, State
+from mux.tasks import presence, starting, stopping
+from mux.workspace import Workspace
+from mux.worktrees import sharing, snapshot
+
+
+class Crew:
+    def __init__(self, fleet):
+        self.fleet, self._all = fleet, []
+
+    def join(self, *names, config=""):
+        return [self._one(name, config) for name in names]
+
+    def _one(self, name, config):
+        machine = self.fleet.machine(name, config)
+        self.fleet.box.setenv(MUX_BOARD=self.fleet.url)
+        self._all.append(ws := Workspace.open(machine.repo))
+        self.fleet.box.setenv(MUX_BOARD=None)
+        presence.renew(ws, ws.config())
+        return ws
+
+    def lose(self, ws):
+        self.fleet.sql(f"UPDATE machines SET lease = 0 WHERE name = '{ws.board.machine}'")
+
+    def hand(self, task, old, new, *, resume=False):
+        self.lose(old)
+        adopting.adopt(new, new.config(), task, resume=resume)
+
+    def close(self):
+        for ws in self._all:
+            ws.board.close()
+
+
+def finished(ws, title, *, pushed=True, **spec):
+    """A task in `review` with no agent, whose work is a file named like it."""
+    spec = Spec(title=title, agent="shell", **spec)
+    task = starting.new(ws, ws.config(), USER, spec, os.environ).id
+    stopping.stop(ws, USER, task)
+    write(ws, task, title)
+    ws.board.tasks.update(task, state=State.REVIEW)
+    if pushed:
+        sharing.push(ws)
+    return task
+
+
+def write(ws, task, name):
+    Path(ws.board.tasks.get(task).worktree, name).write_text("work\n")
+    snapshot.measure(ws, task)
+
+
+def files(ws, task):
+    taken = snapshot.measure(ws, task)
+    assert Path(ws.board.tasks.get(task).worktree, ".git").is_file()
+    return sorted(ws.git.changed(taken.fork, taken.commit))
+
+
+def enqueue(ws, task):
+    return merging.request(ws, ws.config(), USER, task, os.environ, merging.Options())
+
+
+def merge(ws, task):
+    return queue.see_through(ws, [enqueue(ws, task)])[0]
