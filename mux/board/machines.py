@@ -71,7 +71,7 @@ class Machines(Table[Machine]):
     def stranded(self) -> list[int]:
         """The started tasks of lost machines, without their subtasks."""
         lost = f"SELECT name FROM machines WHERE name != ? AND {HAS_ENDED}"
-        where = f"machine IN ({lost}) AND state IN ('doing', 'review') AND parent IS NULL"
+        where = f"machine IN ({lost}) AND state IN ('todo', 'doing', 'review') AND parent IS NULL"
         sql = f"SELECT id FROM tasks WHERE {where} ORDER BY priority DESC, id"
         return [row[0] for row in self._db.query(sql, (self._db.machine,))]
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from mux.agents import environment
 from mux.config.schema import Config
-from mux.errors import Elsewhere, MuxError, Taken
+from mux.errors import BoardAway, Elsewhere, MuxError, RemoteAway, RemoteFailed, Taken
 from mux.landing import outcomes, recovery, retiring, target
+from mux.landing.pulls import places
 from mux.machines import rescuing
 from mux.model import (
     CLOSED,
@@ -24,6 +25,7 @@ from mux.model import (
     Operation,
     Outcome,
     Progress,
+    PullState,
     Remedy,
     Run,
     State,
@@ -31,11 +33,13 @@ from mux.model import (
     Task,
 )
 from mux.tasks import presence, start_journal, starting
-from mux.tasks.locks import PATIENCE, task_lock
+from mux.tasks.locks import PATIENCE, bare_task_lock
 from mux.tasks.stopping import close_outbox
+from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, naming, readying, sharing, snapshot, trash
 
+NOT_WHOLE = "its last changes were never pushed, and have stayed on the machine that was lost"
 _AT_REST = (Status.IDLE, Status.EXITED)
 
 
@@ -52,21 +56,23 @@ def was_at_work(card: Card) -> bool:
 def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
     """Nothing happens unless its machine is lost. With `resume`, agents that were at work go on."""
     board = ws.board
-    with ws.lock("adopting"):
+    with ws.lock(sharing.ADOPTING):
         rescuing.settle(ws)  # This machine may have had the task before.
         family = _family_of(ws, task_id)
         if not (family and board.machines.is_lost(family[0].machine)):
             return
         sharing.fetch(ws, family)
-        for base in {task.base for task in family if not task.parent}:
-            sharing.fetch_base(ws, base)
+        _fetch_base(ws, family[0])
         homes = {task.id: _new_home(ws, task) for task in family}
+        trees = {task_id: ws.git.tree_of(home.snapshot) for task_id, home in homes.items()}
+        sharing.push_as_own(ws, family)
         with board.transaction():
             presence.renew(ws, config)
             if _family_of(ws, task_id) != family or not board.machines.is_lost(family[0].machine):
                 raise Taken(f"task {task_id} has changed meanwhile", "Try again.")
             for task in family:
-                _take(ws, board.card(task.id), homes[task.id], resume=resume)
+                is_whole = task.tree in (None, trees[task.id])
+                _take(ws, board.card(task.id), homes[task.id], resume=resume, is_whole=is_whole)
         settle(ws, config)
     with suppress(Taken), ws.lock(target.LOCK, PATIENCE):
         recovery.recover_moves(ws)
@@ -77,11 +83,9 @@ def settle(ws: Workspace, config: Config) -> None:
     """Build the worktrees that this machine owes. Call this under the lock `adopting`."""
     for operation in ws.board.operations.owed():
         if operation.action is Action.ADOPT:
-            try:
-                with task_lock(ws, operation.task_id, PATIENCE):
-                    _build(ws, config, operation)
-            except Elsewhere:
-                ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
+            # If the task has moved on, whoever took it has ended the operation.
+            with suppress(Elsewhere), bare_task_lock(ws, operation.task_id, PATIENCE):
+                _finish(ws, config, operation)
 
 
 def _family_of(ws: Workspace, task_id: int) -> list[Task]:
@@ -94,6 +98,17 @@ def _family_of(ws: Workspace, task_id: int) -> list[Task]:
     for task in family:
         family += [child for child in tasks.children(task.id) if child.machine == top.machine]
     return family
+
+
+def _fetch_base(ws: Workspace, top: Task) -> None:
+    """One that has left the remote is no reason to leave the work where it is."""
+    try:
+        if not top.parent:
+            sharing.fetch_base(ws, top.base)
+    except RemoteAway:
+        raise
+    except RemoteFailed:
+        return
 
 
 def _new_home(ws: Workspace, task: Task) -> trash.Saved:
@@ -109,23 +124,29 @@ def _new_home(ws: Workspace, task: Task) -> trash.Saved:
     return trash.Saved(0, str(folder), str(git_dir), branch, tip, work, fork)
 
 
-def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool) -> None:
+def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whole: bool) -> None:
     board, task, run = ws.board, card.task, card.run
     left = board.operations.open_on(task.id)
     was_retiring = left and retiring.saved_by(left)
-    rescuing.owe(ws, task, run, left)
+    rescuing.owe(ws, task, run, left, _leave_behind(ws, task))
     is_starting = left and left.action is Action.START
     goes_on = resume and task.state not in CLOSED and (is_starting or was_at_work(card))
     if run:
         _end(ws, run)
     board.reviews.call_off(task.id)
-    columns: dict[str, object] = {"machine": board.machine, "pushed": None, "attention": None}
+    columns: dict[str, object] = {"machine": board.machine, "pushed": None}
     if task.claimed_by and not task.lease_until:
         columns["claimed_by"] = starting.holder(ws)
     if task.worktree or was_retiring:
         columns |= {"worktree": home.worktree, "git_dir": home.git_dir, "branch": home.branch}
         columns |= {"fork": home.fork, "measured_from": None, "snapshot": home.snapshot}
         columns |= {"adopted": False, "named_branch": None, "seen": None}
+        if goes_on and run:
+            plan = {"remedy": Remedy.FRESH, "remedy_at": time.time(), "stopped": False}
+            board.runs.update(run.id, healing="its machine was lost", **plan)
+            columns["attention"] = None
+        elif not is_whole:
+            columns["attention"] = NOT_WHOLE
         if goes_on and task.state is State.REVIEW:
             columns["state"] = State.DOING
         board.operations.owe(
@@ -145,6 +166,22 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool) -> None
         board.landings.update(row.id, exit_code=1, result=result, hint="Ask again.")
     text = f"the machine {task.machine} is lost; {board.machine} goes on from its last push"
     board.tasks.change(task.id, SUPERVISOR, "adopted", text, **columns)
+
+
+def _leave_behind(ws: Workspace, task: Task) -> trash.Saved | None:
+    """End what only the old holder could finish or undo. Returns the worktree that it owed."""
+    operations, owed = ws.board.operations, None
+    for operation in operations.of_task(task.id):
+        if (operation.action, operation.state) == (Action.ADOPT, Progress.OWED):
+            operations.update(operation.id, state=Progress.ROLLED_BACK)
+            owed = _home_of(operation)
+        elif (operation.action, operation.state) == (Action.REWIND, Progress.DONE):
+            operations.update(operation.id, state=Progress.EXPIRED)
+    return owed
+
+
+def _home_of(operation: Operation) -> trash.Saved:
+    return replace(trash.Saved(**operation.facts["home"]), operation=operation.id)
 
 
 def _end(ws: Workspace, run: Run) -> None:
@@ -173,29 +210,39 @@ def _take_operation(ws: Workspace, operation: Operation) -> bool:
     return is_move
 
 
-def _build(ws: Workspace, config: Config, operation: Operation) -> None:
-    board, env = ws.board, environment.of_the_machine(ws)
-    task, home = board.tasks.get(operation.task_id), trash.Saved(**operation.facts["home"])
-    if task.worktree:
-        refs = {snapshot.ref_of(task.id): home.snapshot, snapshot.fork_ref_of(task.id): home.fork}
-        ws.git.set_refs(refs)
-        if not Path(task.worktree).is_dir():
-            trash.bring_back(ws, replace(home, operation=operation.id), home.branch)
-        clean = environment.for_worktree(ws, env, own=Path(task.worktree))
-        try:
-            warnings = readying.furnish(ws, config, folders.git_of(task), "HEAD", clean)
-        except MuxError as error:
-            warnings = [error.message]
-        for warning in warnings:
-            board.events.add(task.id, SUPERVISOR, WARNING, warning)
-        snapshot.measure(ws, task.id)
-        if (last := board.landings.last_for(task.id)) and (last.returned_at or not last.exit_code):
-            environment.keep(outcomes.env_file(ws, task.id), clean)
-    goes_on = operation.facts["goes_on"] and task.worktree and task.run_id
-    if goes_on:
-        environment.keep(ws.run_dir(task.id, task.run_id or 0) / environment.OF_THE_RUN, env)
-    with board.transaction():
-        board.operations.update(operation.id, state=Progress.DONE)
-        if goes_on:
-            plan = {"remedy": Remedy.FRESH, "remedy_at": time.time(), "stopped": False}
-            board.runs.update(task.run_id or 0, healing="its machine was lost", **plan)
+def _finish(ws: Workspace, config: Config, operation: Operation) -> None:
+    """A worktree that cannot be built is left to the user, or it would hold up every other."""
+    board, task = ws.board, ws.board.tasks.get(operation.task_id)
+    try:
+        if task.worktree:
+            _build(ws, config, task, operation)
+    except (BoardAway, Elsewhere):
+        raise
+    except (MuxError, OSError) as error:
+        why = f"its worktree could not be built: {error}; `mux resume {task.id}` tries again"
+        with board.transaction():
+            board.runs.update(task.run_id or 0, remedy=None, remedy_at=None, stopped=True)
+            board.tasks.flag(task.id, SUPERVISOR, one_line(why, 400))
+    board.operations.update(operation.id, state=Progress.DONE)
+
+
+def _build(ws: Workspace, config: Config, task: Task, operation: Operation) -> None:
+    """Nobody else has been in the worktree, so each step can be repeated."""
+    board, env, home = ws.board, environment.of_the_machine(ws), _home_of(operation)
+    refs = {snapshot.ref_of(task.id): home.snapshot, snapshot.fork_ref_of(task.id): home.fork}
+    ws.git.set_refs(refs)
+    trash.bring_back(ws, home, home.branch)
+    clean = environment.for_worktree(ws, env, own=Path(home.worktree))
+    try:
+        warnings = readying.furnish(ws, config, folders.git_of(task), "HEAD", clean)
+    except MuxError as error:
+        warnings = [error.message]
+    for warning in warnings:
+        board.events.add(task.id, SUPERVISOR, WARNING, warning)
+    snapshot.measure(ws, task.id)
+    if (last := board.landings.last_for(task.id)) and (last.returned_at or not last.exit_code):
+        environment.keep(outcomes.env_file(ws, task.id), clean)
+    if (pull := board.pulls.find(task.id)) and pull.state is PullState.OPEN:
+        environment.keep(places.env_file(ws, task.id), clean)
+    if operation.facts["goes_on"] and task.run_id:
+        environment.keep(ws.run_dir(task.id, task.run_id) / environment.OF_THE_RUN, env)

@@ -14,12 +14,18 @@ from mux.model import SUPERVISOR, Action, Operation, Progress, Run, Task
 from mux.workspace import Workspace
 from mux.worktrees import folders, sharing, snapshot, trash
 
+REFS = "refs/mux/rescue"
 _OF_A_WORKTREE = ("worktree", "git_dir", "branch", "fork", "snapshot", "adopted")
 
 
-def owe(ws: Workspace, task: Task, run: Run | None, left: Operation | None) -> None:
-    """Call this in the transaction that takes the task from its machine."""
-    facts: dict[str, object] = {}
+def owe(
+    ws: Workspace, task: Task, run: Run | None, left: Operation | None, unbuilt: trash.Saved | None
+) -> None:
+    """Call this in the transaction that takes the task from its machine.
+
+    `unbuilt` is the worktree which that machine had yet to build, having taken the task over.
+    """
+    facts: dict[str, object] = {"unbuilt": asdict(unbuilt)} if unbuilt else {}
     if run and (run.live or task.worktree):
         facts["run"] = {"token": run.token, "pid": run.pid, "started": run.pid_started}
     if task.worktree:
@@ -45,7 +51,7 @@ def settle(ws: Workspace) -> None:
 
 
 def ref_of(operation: Operation) -> str:
-    return f"refs/mux/rescue/{operation.task_id}/{operation.machine}-{operation.id}"
+    return f"{REFS}/{operation.task_id}/{operation.machine}-{operation.id}"
 
 
 def _stop_agent(ws: Workspace, operation: Operation) -> None:
@@ -74,6 +80,12 @@ def _put_away(ws: Workspace, operation: Operation) -> None:
         ws.board.operations.note(operation, saved=asdict(trash.save(ws, task, operation.id, taken)))
     if saved := retiring.saved_by(operation):
         trash.put_away(ws, saved)
+    if unbuilt := facts.get("unbuilt"):
+        folders.destroy(ws, trash.spare(ws, unbuilt["operation"]))
+        trash.empty(ws, unbuilt["operation"], trash.Saved(**unbuilt))
+    now = ws.board.tasks.find(task_id)
+    if now and now.machine == ws.board.machine:
+        return  # Its start was taken back, and this machine has made another, by the same names.
     if made := facts.get("made"):  # No agent has been in it.
         folders.destroy(ws, Path(made["worktree"]))
         if facts["branched"]:

@@ -54,8 +54,10 @@ def drain(ws: Workspace, actor: Actor, name: str) -> None:
         ws.board.events.add(None, actor, "run", f"draining {name}")
 
 
-def next_to_adopt(ws: Workspace, config: Config, under_way: Collection[int]) -> int | None:
-    """A lost machine's task that was at work, or that this worker would land.
+def next_to_adopt(
+    ws: Workspace, config: Config, under_way: Collection[int], passed_over: Collection[int] = ()
+) -> int | None:
+    """A lost machine's task that was at work or waits to start, or that this worker would land.
 
     After a break in its own connection it waits a while, since the others have had one too.
     """
@@ -69,9 +71,9 @@ def next_to_adopt(ws: Workspace, config: Config, under_way: Collection[int]) -> 
     free = slots.free_slots(board.cards(*STARTED, here=True), order["slots"], under_way)
     has_room = free and scheduling.memory_allows(config) != 0
     for card in map(board.card, stranded):
-        if own.lacks(card.task):
+        if card.task.id in passed_over or own.lacks(card.task):
             continue
-        if _needs_an_agent(ws, card):
+        if _needs_an_agent(ws, card) or (card.task.state is State.TODO and not card.task.attention):
             if has_room:
                 return card.task.id
         elif board.operations.open_on(card.task.id) or (order["merge"] and _is_finished(card)):

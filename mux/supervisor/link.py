@@ -24,6 +24,7 @@ class Link:
     def __init__(self, ws: Workspace, jobs: Jobs, config: Callable[[], Config]) -> None:
         self._ws, self._jobs, self._config = ws, jobs, config
         self._serving: set[int] = set()
+        self._failed: set[int] = set()
         self._asked, self._written = threading.Event(), threading.Event()
         self._leaving = threading.Lock()
         presence.renew(ws, config())
@@ -47,12 +48,20 @@ class Link:
             jobs.start("pushing", lambda: sharing.push(ws))
         if ws.board.operations.owed():
             jobs.start("adopting", self._settle)
-        elif task_id := working.next_to_adopt(ws, config, under_way):
-            jobs.start("adopting", lambda: adopting.adopt(ws, config, task_id, resume=True))
+        elif task_id := working.next_to_adopt(ws, config, under_way, self._failed):
+            jobs.start("adopting", lambda: self._adopt(config, task_id))
+        elif "adopting" not in jobs:
+            self._failed.clear()
         return "adopting" in jobs
 
+    def _adopt(self, config: Config, task_id: int) -> None:
+        """One that cannot be taken over gets its next try after all the others."""
+        self._failed.add(task_id)
+        adopting.adopt(self._ws, config, task_id, resume=True)
+        self._failed.discard(task_id)
+
     def _settle(self) -> None:
-        with self._ws.lock("adopting"):
+        with self._ws.lock(sharing.ADOPTING):
             rescuing.settle(self._ws)
             adopting.settle(self._ws, self._config())
 

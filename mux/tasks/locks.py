@@ -1,10 +1,11 @@
 """A task has at most one open operation, and its owner holds the task's lock."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mux.errors import Taken
-from mux.model import Task
+from mux.model import Action, Operation, Task
 from mux.workspace import Workspace
 from mux.worktrees import mending
 
@@ -14,10 +15,28 @@ PATIENCE = 30.0
 @contextmanager
 def task_lock(ws: Workspace, task_id: int, patience: float) -> Iterator[None]:
     """The lock is this machine's. The fence sees to it that no other has the task meanwhile."""
+    deadline = time.monotonic() + (PATIENCE if patience < 0 else patience)
+    while _is_arriving(ws, task_id) and time.monotonic() < deadline:
+        ws.wake_supervisor()
+        time.sleep(0.1)
+    with bare_task_lock(ws, task_id, patience):
+        if _is_arriving(ws, task_id):
+            raise Taken(f"the worktree of task {task_id} is being built", "Try again shortly.")
+        yield
+
+
+@contextmanager
+def bare_task_lock(ws: Workspace, task_id: int, patience: float) -> Iterator[None]:
+    """For whoever builds the worktree of a task that was taken over. All others wait for that."""
     with ws.lock(f"task {task_id}", patience), ws.board.fence(task_id):
         if ws.address and (task := ws.board.tasks.find(task_id)):
             ws.require_here(task)
         yield
+
+
+def _is_arriving(ws: Workspace, task_id: int) -> bool:
+    owed = ws.board.operations.owed() if ws.address else ()
+    return any((op.task_id, op.action) == (task_id, Action.ADOPT) for op in owed)
 
 
 @contextmanager
@@ -26,11 +45,20 @@ def holding(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator
     ws.board.tasks.get(task_id)
     with task_lock(ws, task_id, patience):
         if operation := ws.board.operations.open_on(task_id):
+            _inherit(ws, operation)
             raise Taken(
                 f"task {task_id} has an unfinished {operation.action}",
                 f"The next command tries to finish it; `mux log {task_id}` says what stops it.",
             )
         yield mending.follow(ws, ws.board.tasks.get(task_id))
+
+
+def _inherit(ws: Workspace, operation: Operation) -> None:
+    """A card that has never started is no machine's, so no adoption brings its operation here."""
+    board = ws.board
+    if operation.machine not in (None, board.machine) and board.machines.is_lost(operation.machine):
+        board.operations.update(operation.id, machine=board.machine)
+        ws.wake_supervisor()
 
 
 def follow_changes_by_hand(ws: Workspace) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mux.agents import environment, prompts
 from mux.config.schema import Config
+from mux.errands import at_holder
 from mux.errors import GitHubFailed, MuxError
 from mux.github import Check, Comment, GitHub
 from mux.landing import sending_back
@@ -34,6 +35,7 @@ class Sent:
         return text
 
 
+@at_holder
 def send(
     ws: Workspace,
     config: Config,

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mux.agents import environment
+from mux.errands import at_holder
 from mux.errors import MuxError, RemoteFailed, Taken
 from mux.github import PullRequest, Talk
 from mux.landing.pulls import closing, places
@@ -34,6 +35,7 @@ def look_at_all(ws: Workspace) -> None:
             _note_trouble(ws, pull, one_line(f"{error.message}: {error.output}"))
 
 
+@at_holder
 def refresh(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> Pull:
     """Look now. From here on, the watch goes by this command's environment."""
     actors.require_user(actor, "ask GitHub through mux")
