@@ -92,7 +92,7 @@ def rewind(
 def _list_turns(ws: Workspace, task_id: int, as_json: bool) -> None:
     from mux.landing import rewinding
 
-    found = [(p, ws.git.size(p.fork, p.commit)) for p in rewinding.points(ws, task_id)]
+    found = rewinding.sized_points(ws, task_id)
     if as_json:
         output.data(
             [

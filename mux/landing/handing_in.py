@@ -7,12 +7,12 @@ A subtask's changes are merged into its parent's worktree. That takes two operat
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from mux import globs
 from mux.agents import environment
 from mux.config.schema import AGENT_FILES
-from mux.errors import Conflict, LeftForUser, MuxError, Taken
+from mux.errors import Conflict, LeftForUser, MuxError, RemoteFailed, Taken
 from mux.git import commits
 from mux.landing import candidate, retiring, syncing
 from mux.model import Action, Actor, Operation, Progress, State, Task
@@ -21,7 +21,7 @@ from mux.tasks.locks import PATIENCE, holding
 from mux.tasks.stopping import LAST_SCREEN
 from mux.text import count, last_lines, listing
 from mux.workspace import Workspace
-from mux.worktrees import snapshot, trash
+from mux.worktrees import sharing, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 UNDONE = "it was closed and brought back, so it waits for `mux merge`"
@@ -191,6 +191,8 @@ def _conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     task = ws.board.tasks.get(operation.task_id)
     first_try = task.worktree and not retiring.saved_by(operation)
     retiring.put_away(ws, operation, task, retiring.final_snapshot(ws, task) if first_try else None)
+    with suppress(RemoteFailed):  # Only its diff on other machines depends on it.
+        sharing.push(ws, [task.id])
     task = ws.board.tasks.get(task.id)
     if operation.facts["into"]:
         text = f"merged into the worktree of {task.target}"

@@ -8,6 +8,7 @@ from mux.config.schema import Config
 from mux.errands import at_holder
 from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
+from mux.git.repository import Size
 from mux.landing import sending_back, syncing
 from mux.model import Action, Actor, Operation, Progress, Purpose, Task
 from mux.tasks import actors, cards
@@ -36,6 +37,11 @@ class Point:
 
 
 @at_holder
+def sized_points(ws: Workspace, task_id: int) -> list[tuple[Point, Size]]:
+    """Only the task's own machine has their commits."""
+    return [(point, ws.git.size(point.fork, point.commit)) for point in points(ws, task_id)]
+
+
 def points(ws: Workspace, task_id: int) -> list[Point]:
     """All that the task can go back to, oldest first. What has landed is the base's."""
     task = ws.board.tasks.get(task_id)

@@ -17,12 +17,12 @@ from mux.git.locate import ask_git
 from mux.git.repository import Checkout
 from mux.git.runner import Git
 from mux.landing import syncing
-from mux.model import SUPERVISOR, TRY, Actor
+from mux.model import SUPERVISOR, TRY, Actor, Task
 from mux.tasks import actors
 from mux.tasks.changes import left_out
 from mux.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import sharing, snapshot
 
 _LOCK = "the checkout that tries a task"
 _STUCK = "your checkout does not follow"
@@ -104,7 +104,15 @@ def is_due(ws: Workspace) -> bool:
     card = ws.board.card(trial.task)
     if not card.task.worktree:
         return bool(trial.seen)
-    return bool(trial.moving_to) or (card.task.snapshot != trial.seen and syncing.at_rest(card))
+    is_new = _latest(ws, card.task) not in ("", trial.seen)
+    return bool(trial.moving_to) or (is_new and syncing.at_rest(card))
+
+
+def _latest(ws: Workspace, task: Task) -> str:
+    """Of a task on another machine, only what has been pushed can be shown."""
+    if ws.board.is_elsewhere(task):
+        return (task.pushed or "").rpartition(" ")[2]
+    return task.snapshot or ""
 
 
 def follow(ws: Workspace) -> None:
@@ -115,10 +123,10 @@ def follow(ws: Workspace) -> None:
         if not ((trial := _settled(ws)) and is_due(ws)):
             return
         task = ws.board.tasks.get(trial.task)
-        work = task.snapshot if task.worktree else None
+        work = (_latest(ws, task) or trial.seen) if task.worktree else None
         try:
-            if work and ws.board.is_elsewhere(task) and (taken := snapshot.measure(ws, task.id)):
-                work = taken.commit
+            if work and ws.board.is_elsewhere(task):
+                sharing.fetch_new(ws, [task])
             if work:
                 _show(ws, SUPERVISOR, trial, work)
             else:

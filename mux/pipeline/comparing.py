@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mux.errors import BadInput, GitFailed
+from mux.errors import BadInput, GitFailed, RemoteFailed
 from mux.landing import picking, syncing
-from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State
+from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State, Task
 from mux.text import count, duration, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import sharing, snapshot
+from mux.worktrees.snapshot import NotPushed
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def field_of(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
 def measure(ws: Workspace, task_ids: Sequence[int]) -> None:
     """A verdict on work that has changed since then lapses."""
     for task_id in task_ids:
-        with suppress(GitFailed):  # Its last snapshot stands for a worktree that cannot be read.
+        with suppress(GitFailed, RemoteFailed, NotPushed):  # Its last snapshot stands.
             if not ws.board.operations.open_on(task_id):
                 snapshot.measure(ws, task_id)
 
@@ -104,11 +105,18 @@ def compare(ws: Workspace, task_ids: Sequence[int]) -> list[Entrant]:
     entrants = []
     for card in map(ws.board.card, task_ids):
         task, row = card.task, ws.board.landings.queued_for(card.task.id)
-        ends = task.state not in CLOSED and task.measured_from and task.snapshot
-        files = [*ws.git.changed(task.measured_from or "", ends)] if ends else []
+        files = [] if task.state in CLOSED else _files_of(ws, task)
         worked = sum(run.worked for run in ws.board.runs.of_task(task.id))
         entrants.append(Entrant(card, round(worked), row is not None, files))
     return entrants
+
+
+def _files_of(ws: Workspace, task: Task) -> list[str]:
+    if ws.board.is_elsewhere(task):
+        ends = sharing.fetched(ws, task)
+    else:
+        ends = (task.measured_from, task.snapshot) if task.measured_from and task.snapshot else None
+    return [*ws.git.changed(*ends)] if ends else []
 
 
 def unreviewed(entrants: Sequence[Entrant]) -> list[int]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from mux.errors import MuxError
 from mux.git import commits
 from mux.landing import discarding, queue, retiring, scratch, target, trying
+from mux.machines import rescuing
 from mux.model import UNSTARTED, WARNING, Actor, Progress, State, Task
 from mux.tasks import actors, shutdown
 from mux.tasks.locks import PATIENCE, holding
@@ -49,8 +50,9 @@ def outlook(ws: Workspace, actor: Actor) -> Outlook:
         with holding(ws, task_id) as task:
             if _work_of(ws, task).has_work:
                 unmerged.append(task)
-    undoable = len(ws.board.operations.undoable())
-    return Outlook(unmerged, len(tasks), len(ws.board.cards(*UNSTARTED)), undoable)
+    undoable = sum(op.machine == ws.board.machine for op in ws.board.operations.undoable())
+    cards = [] if ws.address else ws.board.cards(*UNSTARTED)  # A shared board stays.
+    return Outlook(unmerged, len(tasks), len(cards), undoable)
 
 
 def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
@@ -68,7 +70,8 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
                 branches += _move_out(ws, actor, task, env)
         strangers = _empty_trash(ws)
         branches += _keep_orphans(ws, env)
-        ws.git.delete_refs(ws.git.refs("refs/mux"))
+        refs, rescued = ws.git.refs("refs/mux"), ws.git.refs(rescuing.REFS)
+        ws.git.delete_refs({ref: commit for ref, commit in refs.items() if ref not in rescued})
     warnings = [e.text for e in board.events.since(cursor) if e.kind == WARNING]
     shutdown.end_background(ws)
     board.close()
