@@ -191,8 +191,8 @@ def _conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     task = ws.board.tasks.get(operation.task_id)
     first_try = task.worktree and not retiring.saved_by(operation)
     retiring.put_away(ws, operation, task, retiring.final_snapshot(ws, task) if first_try else None)
-    with suppress(RemoteFailed):  # Only its diff on other machines depends on it.
-        sharing.push(ws, [task.id])
+    with suppress(RemoteFailed):  # The supervisor pushes the parent's work once it can.
+        sharing.push(ws, {task.id, task.parent or task.id})
     task = ws.board.tasks.get(task.id)
     if operation.facts["into"]:
         text = f"merged into the worktree of {task.target}"

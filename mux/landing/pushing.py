@@ -64,7 +64,7 @@ def has_landed(ws: Workspace, operation: Operation) -> bool:
             _push(ws, {facts["permit"]: ""})
         return False
     _push(ws, {facts["permit"]: ""})
-    sharing.fetch_base(ws, facts["target"])
+    sharing.fetch_base_if_there(ws, facts["target"])
     tip = bases.tip_of(ws, facts["target"])
     return not ws.git.missing([new]) and ws.git.contains(tip, new)
 

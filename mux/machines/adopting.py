@@ -12,7 +12,7 @@ from pathlib import Path
 
 from mux.agents import environment
 from mux.config.schema import Config
-from mux.errors import BoardAway, Elsewhere, MuxError, RemoteAway, RemoteFailed, Taken
+from mux.errors import BoardAway, Elsewhere, MuxError, Taken
 from mux.landing import outcomes, recovery, retiring, target
 from mux.landing.pulls import places
 from mux.machines import rescuing
@@ -62,7 +62,8 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
         if not (family and board.machines.is_lost(family[0].machine)):
             return
         sharing.fetch(ws, family)
-        _fetch_base(ws, family[0])
+        if not family[0].parent:
+            sharing.fetch_base_if_there(ws, family[0].base)
         homes = {task.id: _new_home(ws, task) for task in family}
         trees = {task_id: ws.git.tree_of(home.snapshot) for task_id, home in homes.items()}
         sharing.push_as_own(ws, family)
@@ -98,17 +99,6 @@ def _family_of(ws: Workspace, task_id: int) -> list[Task]:
     for task in family:
         family += [child for child in tasks.children(task.id) if child.machine == top.machine]
     return family
-
-
-def _fetch_base(ws: Workspace, top: Task) -> None:
-    """One that has left the remote is no reason to leave the work where it is."""
-    try:
-        if not top.parent:
-            sharing.fetch_base(ws, top.base)
-    except RemoteAway:
-        raise
-    except RemoteFailed:
-        return
 
 
 def _new_home(ws: Workspace, task: Task) -> trash.Saved:

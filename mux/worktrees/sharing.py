@@ -18,7 +18,7 @@ from mux.worktrees import bases, fetching
 ADOPTING = "adopting"
 """The lock of whoever takes tasks over, or lets go of them."""
 _REFS = "refs/mux/machines"
-_PARTS = ("fork", "work", "landing")
+_PARTS = ("fork", "work", "landing", "pull")
 _LOCK = "pushing"
 _REFUSED, _REST_AFTER_REFUSAL = "refused-snapshot", 300.0
 
@@ -102,6 +102,12 @@ def push_landing(ws: Workspace, commits: Mapping[int, str]) -> None:
     push_refs(ws, {f"{refs_of(ws.board.machine, i)}/landing": c for i, c in commits.items()})
 
 
+def push_own_part(ws: Workspace, task_id: int, commit: str) -> None:
+    """Of a pull request. Without it, the next holder would revert what others have pushed there."""
+    if ws.remote:
+        push_refs(ws, {f"{refs_of(ws.board.machine, task_id)}/pull": commit})
+
+
 def push_as_own(ws: Workspace, tasks: Iterable[Task]) -> None:
     """Put what was fetched of these below this machine's name, where its successor will look."""
     refs = {
@@ -145,6 +151,16 @@ def fetch_base(ws: Workspace, base: str | None) -> None:
     """Unlike `fetching.freshen`, this fails if the remote is away."""
     if which := bases.shared_branch(ws, base or ""):
         fetching.fetch(ws, which, environment.of_the_machine(ws))
+
+
+def fetch_base_if_there(ws: Workspace, base: str | None) -> None:
+    """Of a branch that has left the remote, what was last fetched stands."""
+    try:
+        fetch_base(ws, base)
+    except RemoteAway:
+        raise
+    except RemoteFailed:
+        return
 
 
 def follow_landings(ws: Workspace) -> None:

@@ -97,6 +97,13 @@ def test_the_expiry_of_copies_takes_nothing_from_an_adoption(crew, monkeypatch):
     assert files(new, task) == ["work"]
 
 
+def test_a_parent_goes_on_with_the_subtask_that_it_has_just_taken_in(crew):
+    old, new = crew.join("old", "new")
+    merge(old, finished(old, "child", parent=(parent := finished(old, "parent"))))
+    crew.hand(parent, old, new)
+    assert files(new, parent) == ["child", "parent"]
+
+
 def test_work_that_lacks_its_last_changes_is_not_merged_unawares(fleet, crew):
     old, new = crew.join("old", "new")
     write(old, task := finished(old, "first"), "second")

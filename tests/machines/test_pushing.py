@@ -32,6 +32,17 @@ def test_a_remote_that_refuses_permits_leaves_the_task_free(fleet, crew):
     assert discarding.discard(ws, USER, task)
 
 
+def test_a_target_that_is_deleted_before_the_push_leaves_the_task_free(fleet, crew, monkeypatch):
+    fleet.git("branch", "feature", "main")
+    (ws,) = crew.join("alone")
+    task, push = finished(ws, "work", base="feature"), pushing.push
+    monkeypatch.setattr(
+        pushing, "push", lambda *args: (fleet.git("branch", "-D", "feature"), push(*args))
+    )
+    assert merge(ws, task).exit_code == 1
+    assert discarding.discard(ws, USER, task)
+
+
 def test_the_rest_of_a_batch_lands_when_one_task_is_taken_over(fleet, crew, monkeypatch):
     old, new = crew.join("old", "new")
     taken, left = finished(old, "taken"), finished(old, "left")
