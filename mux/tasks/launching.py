@@ -163,7 +163,7 @@ def _make_worktree(
         git = creating.register(ws, plan)
     check_out(git, _marked(ws, operation, {}))
     if beside := below[1:]:
-        stacking.take_in(ws, git, beside)
+        stacking.take_in(ws, git, beside, env)
     if wishes.with_changes:
         creating.bring_edits(ws, card.task, git)
     _furnish(ws, config, operation, git, env)

@@ -1,10 +1,13 @@
 """A pull request has one base, so a task that comes after several takes the others in as work."""
 
+from collections.abc import Mapping
+
 from mux.errors import Conflict
 from mux.git.runner import Git
 from mux.model import Card, Pull
 from mux.text import listing
 from mux.workspace import Workspace
+from mux.worktrees import fetching
 
 
 def open_below(ws: Workspace, card: Card) -> list[Pull]:
@@ -17,11 +20,13 @@ def open_below(ws: Workspace, card: Card) -> list[Pull]:
     return [ws.board.pulls.get(task_id) for task_id in card.carrying if task_id not in covered]
 
 
-def take_in(ws: Workspace, git: Git, pulls: list[Pull]) -> None:
+def take_in(ws: Workspace, git: Git, pulls: list[Pull], env: Mapping[str, str]) -> None:
     """Put what they add in the files of a new worktree. The index stays as it is."""
     start = joined = git.line("rev-parse", "HEAD")
     for pull in pulls:
         assert pull.head
+        if ws.git.missing([pull.head]):  # Another machine has pushed it.
+            fetching.freshen(ws, f"{pull.remote}/{pull.branch}", env)
         fork = ws.git.line("merge-base", joined, pull.head)
         tree, conflicts = ws.git.merge_trees(fork, joined, pull.head, ws.location.checkout)
         if conflicts:

@@ -15,11 +15,11 @@ class Crew:
     def __init__(self, fleet):
         self.fleet, self._all = fleet, []
 
-    def join(self, *names, config=""):
-        return [self._one(name, config) for name in names]
+    def join(self, *names, config="", remote=None):
+        return [self._one(name, config, remote) for name in names]
 
-    def _one(self, name, config):
-        machine = self.fleet.machine(name, config)
+    def _one(self, name, config, remote):
+        machine = self.fleet.machine(name, config, remote=remote)
         self.fleet.box.setenv(MUX_BOARD=self.fleet.url)
         self._all.append(ws := Workspace.open(machine.repo))
         self.fleet.box.setenv(MUX_BOARD=None)

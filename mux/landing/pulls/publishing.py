@@ -20,7 +20,7 @@ from mux.model import Actor, Landing, Pull, PullState, State, Task
 from mux.tasks.locks import holding
 from mux.text import count, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import fetching, snapshot, stacking
+from mux.worktrees import fetching, sharing, snapshot, stacking
 
 _LONGEST_TITLE, _LONGEST_BODY = 250, 60_000
 
@@ -45,6 +45,8 @@ def publish(scratch: Scratch, builder: Builder, link: Link) -> None:
         pushed = {"head": commit, "own": own, "fork": row.fork, "snapshot": row.snapshot}
         kept = {"own": own, "snapshot": row.snapshot}
         ws.git.set_refs({f"{snapshot.refs_of(task.id)}/pull/{k}": v for k, v in kept.items()})
+        if own != commit:
+            sharing.push_own_part(ws, task.id, own)
         if is_new := commit != pull.head:
             scratch.tell(f"pushing to {places.branch_of(pull)}: {what}")
             ws.board.pulls.update(pull.id, pushing=pushed)

@@ -6,6 +6,7 @@ commits stay private, and so do the agent's, with whatever it added and removed 
 
 from dataclasses import dataclass
 
+from mux.errands import at_holder_if_it_answers
 from mux.errors import Conflict
 from mux.landing import candidate
 from mux.model import Pull, PullState, Task
@@ -49,8 +50,10 @@ def plan(
     return Round(anchor, own, pull.head, tree)
 
 
+@at_holder_if_it_answers
 def rehearse(ws: Workspace, task: Task, target: str, taken: Snapshot) -> str:
     """Every file that a push would publish, going by what was last fetched."""
+    ws.require_here(task)  # Only its index says which files are untracked.
     tip = bases.tip_of(ws, target)
     candidate.merged_tree(ws, task.id, target, taken.fork, tip, taken.commit)
     pull = ws.board.pulls.find(task.id)
