@@ -32,8 +32,8 @@ class Machines(Table[Machine]):
         return next(iter(found), None)
 
     def is_lost(self, name: str | None) -> bool:
-        """In a transaction, the answer holds to its end: the machine cannot renew meanwhile."""
-        sql = f"SELECT {HAS_ENDED} FROM machines WHERE name = ? FOR SHARE"
+        """In a write, the answer holds to its end: the machine cannot renew meanwhile."""
+        sql = f"SELECT {HAS_ENDED} FROM machines WHERE name = ? {'FOR SHARE' * self._db.is_writing}"
         return all(row[0] for row in self._db.quietly(sql, (name,)))
 
     def renew(
@@ -80,8 +80,10 @@ class Machines(Table[Machine]):
 
         The first to ask sets the latter.
         """
-        self._db.quietly("UPDATE identity SET roots = ? WHERE roots = ''", (roots,))
         ((board_id, known),) = self._db.query("SELECT id, roots FROM identity")
+        if roots and not known:
+            sql = "UPDATE identity SET roots = coalesce(nullif(roots, ''), ?) RETURNING roots"
+            ((known,),) = self._db.quietly(sql, (roots,))
         return board_id, known
 
     def hear(self, written: Callable[[], None], asked: Callable[[], None]) -> Callable[[], None]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from mux.board.database import NO_LIMIT, Database, marks
+from mux.board.database import Database, marks
 from mux.board.journal import Events
 from mux.board.pulls import CARRYING
 from mux.board.table import Table
@@ -212,8 +212,9 @@ class Tasks(Table[Task]):
             ("AND parent IS NULL", ()) if task_id is None else ("AND id = ?", (task_id,))
         )
         with self._db.transaction():
-            self.expire_leases()
-            until = None if lease is None else self._db.now() + lease
+            self._timers.catch_up()
+            self._expire(now := self._db.now())
+            until = None if lease is None else now + lease
             claimed = self._records(
                 "UPDATE tasks SET state = 'doing', state_at = ?, claimed_by = ?, lease_until = ?,"
                 f" attention = NULL WHERE id = (SELECT id FROM tasks WHERE {free} {which}"
@@ -227,14 +228,15 @@ class Tasks(Table[Task]):
 
     def expire_leases(self) -> None:
         """Put the cards whose lease has ended back in `todo`."""
-        soonest = "SELECT min(lease_until) FROM tasks WHERE lease_until IS NOT NULL"
-        if self._db.query(soonest)[0][0] is None:
-            return
-        self._timers.catch_up()
-        if (self._db.query(soonest)[0][0] or NO_LIMIT) > self._db.now():
+        if self._first("lease_until IS NOT NULL"):
+            self._timers.catch_up()
+            self._expire(self._db.now())
+
+    def _expire(self, now: float) -> None:
+        if not self._first("lease_until <= ?", now):
             return
         with self._db.transaction():
-            for task in self._select("lease_until <= ?", self._db.now()):
+            for task in self._select("lease_until <= ?", now):
                 self.change(
                     task.id,
                     SUPERVISOR,
