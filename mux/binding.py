@@ -8,6 +8,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mux.board import Board
 from mux.errors import BadInput
@@ -19,6 +20,8 @@ VARIABLE = "MUX_BOARD"
 RECORD = "board.json"
 FILE = "board.db"
 _EXAMPLE = "For example: postgresql://mux@db.example.org/myproject"
+_TAKEN: dict[str, str] = {}
+"""By URL, the passwords that this process has taken out of its environment."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,10 @@ def parse(text: str, origin: str) -> Address:
     found = re.fullmatch(
         r"(?i)(postgres(?:ql)?://)(?:([^:@/?]*)(?::(.*))?@)?([^@\s]*)", text.strip()
     )
-    if not found or re.match(r"[^/?]*:(?!\d+([,/?]|$))[^,/?]", re.sub(r"\[.*?]", "", found[4])):
+    if not found:
         raise BadInput(f"{origin} is not a postgresql:// URL", _EXAMPLE)
+    if re.match(r"[^/?]*:(?!\d+([,/?]|$))[^,/?]", re.sub(r"\[.*?]", "", found[4])):
+        raise BadInput(f"{origin} has a port that is no number, or lacks its @", _EXAMPLE)
     scheme, user, password, rest = found.groups()
     place, _, query = rest.partition("?")
     terms = [term for term in query.split("&") if term]
@@ -67,17 +72,17 @@ def address_of(state: Path) -> Address | None:
 
 def with_password(state: Path, address: Address) -> Address:
     """Wherever it was given. It leaves this process's environment for good."""
-    known = recorded(state)
-    password = address.password or os.environ.get("PGPASSWORD")
-    if not password and known and known["url"] == address.url:
-        password = known["password"]
+    known = (recorded(state) or {}).get("passwords", {}) | _TAKEN
+    password = address.password or os.environ.get("PGPASSWORD") or known.get(address.url)
+    if password:
+        _TAKEN[address.url] = password
     for name, value in list(os.environ.items()) if password else ():
         if f":{password}@" in value or (value == password and "PASS" in name):
             del os.environ[name]
     return Address(address.url, password)
 
 
-def recorded(state: Path) -> dict[str, str] | None:
+def recorded(state: Path) -> dict[str, Any] | None:
     with suppress(FileNotFoundError):
         return dict(json.loads((state / RECORD).read_bytes()))
     return None
@@ -125,7 +130,12 @@ def bind(state: Path, address: Address, board: Board) -> None:
             f"this clone has tasks of another board than the one at {address.url}",
             "Restore that board's database, or use a fresh clone.",
         )
-    if (record := vars(address) | {"id": board_id, "roots": roots}) != known:
+    # One board can have several spellings, and a running worker may use another.
+    passwords = known["passwords"] if known and known["id"] == board_id else {}
+    passwords = passwords | ({address.url: address.password} if address.password else {})
+    record = {"url": address.url, "id": board_id, "roots": roots, "passwords": passwords}
+    if record != known:
+        state.chmod(0o700)  # The user may have made it, for a configuration with the password.
         write_private(state / RECORD, json.dumps(record))
 
 
@@ -137,12 +147,16 @@ def _configured(state: Path) -> Address | None:
                 import tomllib
 
                 try:
-                    value = tomllib.loads(read_text(path, 2**20)).get("board")
+                    value = tomllib.loads(text := read_text(path, 2**20)).get("board")
                 except (ValueError, RecursionError) as error:
                     problem = f"{path} is not valid TOML: {error}"
                     raise BadInput(problem, "Correct that line.") from error
                 if value is not None:
                     return parse(str(value), f"{path}: `board`")
+                if re.search(r"(?im)^\s*board\s*=\s*.postgres", text):
+                    raise BadInput(
+                        f"{path}: `board` is inside a table", "Put it above the first [table]."
+                    )
     return None
 
 

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from mux.errors import BadBoard, MuxError
+from mux.errors import BadBoard, MuxError, RemoteFailed
 from mux.git.locate import OLDEST_GIT, ask_git
 from mux.model import STARTED
 from mux.text import count, listing, one_line
@@ -185,8 +185,7 @@ def _board(ws: Workspace) -> Iterator[Finding]:
     cards = ws.board.cards()
     yield Finding("ok", "board", f"{count(len(cards), 'task')} in {ws.board.name}")
     if ws.address:
-        where = f"the remote `{ws.remote}`" if ws.remote else "no remote, so it works alone"
-        yield Finding("ok", "machine", f"{ws.board.machine}, with {where}")
+        yield from _machine(ws)
     cards = [card for card in cards if not ws.board.is_elsewhere(card.task)]
     known = {card.task.worktree for card in cards}
     for task in (card.task for card in cards if card.task.state in STARTED):
@@ -199,6 +198,26 @@ def _board(ws: Workspace) -> Iterator[Finding]:
     for operation in ws.board.operations.open():
         detail = f"its {operation.action} is under way, or was interrupted"
         yield Finding("note", f"task {operation.task_id}", detail, "The next command finishes it.")
+
+
+def _machine(ws: Workspace) -> Iterator[Finding]:
+    from mux.git import remotes
+    from mux.worktrees.fetching import talker
+
+    if not (config := _settings(ws)):
+        return
+    name, own = str(ws.board.machine), config.machine
+    if not own.remote:
+        fix = 'To work with others, put remote = "origin" under [machine].'
+        yield Finding("note", "machine", f"{name} names no remote, so it works alone", fix)
+    for remote in dict.fromkeys(filter(None, [own.remote, own.remote and own.target_remote])):
+        try:
+            remotes.branches_like(talker(ws), remotes.RemoteBranch(remote, "mux/"), os.environ)
+        except RemoteFailed as error:
+            cause = one_line(error.output.partition("\n")[0])
+            yield Finding("error", "machine", f"{error.message}: {cause}", error.hint)
+        else:
+            yield Finding("ok", "machine", f"{name} reaches the remote `{remote}`")
 
 
 def _processes(ws: Workspace) -> Iterator[Finding]:

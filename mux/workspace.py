@@ -208,7 +208,7 @@ class Workspace:
     def note_supervisor(self) -> None:
         """Record the code that this process runs, and where it has found the repository."""
         write_private(
-            self.state / _EDITION_FILE, json.dumps([_EDITION, str(self.state), self._board_url])
+            self.state / _EDITION_FILE, json.dumps([_EDITION, str(self.state), self._board_id])
         )
 
     @property
@@ -218,12 +218,12 @@ class Workspace:
             edition, place, *board = json.loads((self.state / _EDITION_FILE).read_bytes())
         except (FileNotFoundError, ValueError):
             return False
-        is_another = (board or [None]) != [self._board_url]
+        is_another = (board or [None]) != [self._board_id]
         return bool(edition < _EDITION or not Path(place).is_dir() or is_another)
 
     @property
-    def _board_url(self) -> str | None:
-        return self.address.url if self.address else None
+    def _board_id(self) -> str | None:
+        return (binding.recorded(self.state) or {}).get("id") if self.address else None
 
     def _start_supervisor(self) -> None:
         import subprocess

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from mux.model.machines import Machine
 from mux.text import one_line
 
-_HEADINGS = ("MACHINE", "STATE", "AGENTS", "TASKS", "LOAD", "FREE", "MAY", "LABELS", "SSH")
+_HEADINGS = ("MACHINE", "STATE", "BUSY", "TASKS", "LOAD", "FREE", "MAY", "LABELS", "SSH")
 
 
 def agents(machine: Machine) -> str:
-    """How many run, and for a worker, out of how many slots."""
-    return f"{machine.running}/{machine.slots}" if machine.slots else str(machine.running)
+    """How many are at work, and for a worker, out of how many slots."""
+    return f"{machine.busy}/{machine.slots}" if machine.slots else str(machine.busy)
 
 
 def load(machine: Machine) -> str:

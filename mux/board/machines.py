@@ -11,10 +11,10 @@ from mux.errors import BadInput
 from mux.model.machines import Machine
 
 _OWN = "FROM tasks WHERE machine = machines.name AND worktree IS NOT NULL"
+_RUNS = f"SELECT count(*) FROM runs WHERE ended_at IS NULL AND id IN (SELECT run_id {_OWN})"
 _WHOLE = f"""*, {HAS_ENDED} AS is_lost, steady_since + lease / 2 < heard_at AS is_steady,
-    (SELECT count(*) {_OWN}) AS tasks,
-    (SELECT count(*) FROM runs WHERE ended_at IS NULL AND id IN (SELECT run_id {_OWN}))
-        AS running"""
+    (SELECT count(*) {_OWN}) AS tasks, ({_RUNS}) AS running,
+    ({_RUNS} AND status NOT IN ('idle', 'waiting')) AS busy"""
 
 
 class Machines(Table[Machine]):

@@ -233,7 +233,7 @@ class Postgres(Database):
     def _explained(self, error: psycopg.Error, *, is_away: bool) -> MuxError:
         cause = one_line(self._server.without_password(str(error).partition("\n")[0]), 300)
         if is_away:
-            hint = "Agents keep working. Check the server, the address and the password."
+            hint = "Check the server, the address and the password."
             away = BoardAway(f"cannot reach the board {self.name}: {cause}", hint)
             self._thread.cut_off = away if self._thread.fences else None
             return away

@@ -2,6 +2,7 @@
 
 import time
 
+from mux import binding
 from mux.cli import output
 from mux.cli.session import Session
 from mux.model import CLOSED, STARTED, UNSTARTED, Card
@@ -25,6 +26,8 @@ def list_tasks(session: Session, *, everything: bool, as_json: bool) -> None:
         return
     if not cards:
         output.note('no open tasks; `mux new "PROMPT"` starts one')
+        if session.ws.address and (session.ws.state / binding.FILE).exists():
+            output.note("this clone's own board is not shown; `mux board copy URL` moves it")
         return
     now = time.time()
     rows = [("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE")]

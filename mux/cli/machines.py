@@ -8,7 +8,7 @@ import click
 from mux.cli import output
 from mux.cli.dispatch import follow_order
 from mux.cli.root import Session, cli, json_option
-from mux.text import count
+from mux.text import count, one_line
 from mux.workspace import Workspace
 
 
@@ -44,6 +44,8 @@ def worker(
     if not drain:
         config = ws.config()
         slots = slots or config.max_parallel
+        if presence.work_order(ws):
+            output.note("this clone is a worker already; these terms replace its earlier ones")
         working.begin(ws, config, actor, slots, os.environ, labels=labels, merge=merge)
         output.note(f"{name} works for {ws.board.name} with {count(slots, 'slot')}")
     elif presence.work_order(ws):
@@ -82,6 +84,9 @@ def workers(session: Session, drained: tuple[str, ...], as_json: bool) -> None:
         output.note("no machine has worked for this board; `mux worker` in a clone starts one")
     else:
         output.table(machines.table(found, ws.board.machine))
+        for machine in found:
+            if not machine.is_lost and (trouble := machine.facts.get("trouble")):
+                output.note(f"{machine.name} starts and lands nothing: {one_line(trouble)}")
         for task_id, needed in list(working.unwanted(ws, found).items())[:10]:
             output.note(f"no worker takes task {task_id}: it needs {needed}")
 
@@ -105,7 +110,10 @@ def copy(session: Session, url: str, as_json: bool) -> None:
 
     shown, number = moving.to_server(session.ws, url)
     os.environ.pop("MUX_BOARD", None)
-    Workspace.open(session.folder).keep_current()
+    (ws := Workspace.open(session.folder)).keep_current()
+    if not ws.remote:
+        where = f"under [machine] in {ws.sources.private}"
+        output.note(f'to work with other machines, put remote = "origin" {where}')
     if as_json:
         output.data({"board": shown, "tasks": number})
     else:

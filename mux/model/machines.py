@@ -26,6 +26,7 @@ class Machine:
     is_steady: bool = False
     tasks: int = 0
     running: int = 0
+    busy: int = 0
 
     @property
     def standing(self) -> str:
@@ -36,8 +37,8 @@ class Machine:
         return "draining" if self.draining else "working"
 
     def as_json(self) -> dict[str, Any]:
-        own = ("name", "host", "root", "standing", "slots", "tasks", "running", "heard_at")
-        told = ("agents", "labels", "permissions", "load", "cores", "free_memory", "ssh")
+        own = ("name", "host", "root", "standing", "slots", "tasks", "running", "busy")
+        told = ("agents", "labels", "permissions", "load", "cores", "free_memory", "ssh", "trouble")
         return {key: getattr(self, key) for key in own} | {key: self.facts.get(key) for key in told}
 
 

@@ -131,6 +131,8 @@ def of_machines(all_: Sequence[Machine]) -> list[Entry]:
         mark, colour = ("✗", "bold $error") if machine.is_lost else ("●", "$success")
         load = f"{machines.agents(machine)}, load {machines.load(machine)}"
         facts = "lost" if machine.is_lost else load + ", draining" * (standing == "draining")
+        if machine.facts.get("trouble") and not machine.is_lost:
+            mark, colour, facts = "!", "bold $warning", "cannot reach the remote"
         name = (f" {mark} {one_line(machine.name, 32)} ", colour)
         entries.append(Entry(Content.assemble(name, (f"{facts} ", cards.MUTED)), "do('machines')"))
     return entries

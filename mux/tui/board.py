@@ -210,8 +210,11 @@ class BoardScreen(Frame):
         if not self.reading.machines:
             self.tell("No machine shares this board. `mux worker --help` says how one does.")
             return
-        lines = in_columns(machines.table(self.reading.machines, self._ws.board.machine))
-        self.open(Report("Machines", Content(lines)))
+        table = machines.table(self.reading.machines, self._ws.board.machine)
+        room = min(100, self.size.width * 96 // 100) - 5
+        texts = [in_columns([row[:n] for row in table]) for n in range(len(table[0]), 1, -1)]
+        fitting = (text for text in texts if max(map(len, text.split("\n"))) <= room)
+        self.open(Report("Machines", Content(next(fitting, texts[-1]))))
 
     def select(self, task_id: int | None) -> None:
         """Go to the task, wherever the view or the filter would hide it."""

@@ -12,7 +12,7 @@ _TASK = {"name": "id", "in": "path", "required": True, "schema": {"type": "integ
 _FAILURES = (
     "400 bad input; 401 no token or a wrong one; 403 another host or origin, or a change with the"
     " read-only token; 404 no such task; 409 it could not be done; 413 too large;"
-    " 500 a damaged board or a bug; 503 the server is ending."
+    " 500 a damaged board or a bug; 503 the server is ending, or the board is away."
 )
 
 

@@ -6,10 +6,17 @@ from typing import Any
 from starlette.responses import Response
 
 from mux.attention.background import Bug
-from mux.errors import BadBoard, BadInput, MuxError, NotAllowed, Untrusted
+from mux.errors import BadBoard, BadInput, BoardAway, MuxError, NotAllowed, Untrusted
 from mux.text import plain
 
-_STATUSES = ((NotAllowed, 403), (Untrusted, 409), (BadBoard, 500), (Bug, 500), (BadInput, 400))
+_STATUSES = (
+    (NotAllowed, 403),
+    (Untrusted, 409),
+    (BadBoard, 500),
+    (Bug, 500),
+    (BadInput, 400),
+    (BoardAway, 503),
+)
 
 
 class Refused(BadInput):

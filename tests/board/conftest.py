@@ -1,3 +1,4 @@
+import os
 import time
 from pathlib import Path
 
@@ -40,11 +41,11 @@ def add(ws):
 
 
 @pytest.fixture
-def pass_time(request, monkeypatch, url):
+def pass_time(request, monkeypatch):
     """Move the clocks on by some seconds. With `awake=False`, this machine's date alone jumps."""
 
     def move(seconds, *, awake=True):
-        if url and awake:
+        if awake and (url := os.environ.get("MUX_BOARD")):
             request.getfixturevalue("postgres").pass_time(url, seconds)
         for name in ("time", "monotonic")[: 1 + awake]:
             clock = getattr(time, name)

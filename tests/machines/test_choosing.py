@@ -53,6 +53,28 @@ def test_however_the_configuration_is_saved_it_names_the_same_board(box, databas
     assert box.json("ls", env={"MUX_BOARD": database})[0]["title"] == "On the server"
 
 
+def test_a_board_that_was_added_below_a_table_is_not_passed_over(box, database):
+    box.config(f'[watchdog]\ncompact_at = 70\nboard = "{database}"')
+    assert "`board` is inside a table" in box.mux("ls", code=2).stderr
+
+
+def test_another_spelling_of_the_address_disturbs_no_worker(fleet):
+    worker = fleet.machine("worker")
+    worker.mux("worker", "--detach")
+    pid = until(worker.supervisor_pid)
+    worker.add("Parked", "--backlog", env={"MUX_BOARD": f"{fleet.url}?sslmode=disable"})
+    without_password = {"MUX_BOARD": fleet.url.replace(f":{PASSWORD}", "")}
+    worker.wait(worker.add("Work", env=without_password), status="idle")
+    assert worker.supervisor_pid() == pid
+
+
+def test_the_doctor_tries_the_remote(fleet):
+    worker = fleet.machine("worker")
+    assert "reaches the remote `origin`" in worker.mux("doctor", code=None).stdout
+    worker.config('machine.remote = "orign"')
+    assert "could not reach `orign`" in worker.mux("doctor", code=1).stdout
+
+
 def test_no_mistake_shows_the_password(box, database):
     wrong = [
         database.replace("postgresql", "mysql"),
