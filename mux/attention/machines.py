@@ -10,6 +10,8 @@ _HEADINGS = ("MACHINE", "STATE", "BUSY", "TASKS", "LOAD", "FREE", "MAY", "LABELS
 
 def agents(machine: Machine) -> str:
     """How many are at work, and for a worker, out of how many slots."""
+    if machine.is_lost:
+        return ""
     return f"{machine.busy}/{machine.slots}" if machine.slots else str(machine.busy)
 
 

@@ -123,7 +123,10 @@ class Card:
 
     @property
     def status(self) -> Status | None:
-        return self.run.status if self.run and self.task.state in STARTED else None
+        if not (self.run and self.task.state in STARTED):
+            return None
+        is_doubtful = self.is_lost and self.run.live and self.task.state is State.DOING
+        return Status.UNKNOWN if is_doubtful else self.run.status
 
     @property
     def waits_for(self) -> list[int]:

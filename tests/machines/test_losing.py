@@ -100,7 +100,7 @@ def test_a_family_moves_together(fleet):
         fleet.await_push(task)
     dead.power_cut()
     fleet.lose(dead)
-    assert "does not answer" in laptop.show(child)["attention"]
+    assert "does not answer" in laptop.wait(child, status="unknown")["attention"]
     laptop.mux("resume", child)
     laptop.wait(child, state="done")
     assert laptop.json("diff", parent)["files"] == ["child", "parent"]
