@@ -104,8 +104,8 @@ def send_back(
     text = _message(synced, failed)
     if failed:
         environment.keep(outcomes.env_file(ws, task_id), env)
-    running = is_running(card)
     with board.transaction():
+        running = is_running(board.card(task_id))  # It may have ended during the sync.
         if failed:
             board.landings.update(failed.id, returned_at=time.time())
         round_ = f", round {failed.rounds + 1}" if failed else ""

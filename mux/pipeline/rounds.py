@@ -256,12 +256,13 @@ def _send_back(
     board, task_id = ws.board, card.task.id
     if not sending_back.can_be_told(config, card):
         raise MuxError(f"task {task_id} has no agent to send the findings to", "Fix them by hand.")
-    text, running = _message(review), sending_back.is_running(card)
+    text = _message(review)
     if driven:
         environment.keep(environment.of_reviewers(ws, task_id), env)
     with board.transaction():
         if actor == SUPERVISOR and board.card(task_id).task != card.task:
             return  # The user has acted on it meanwhile.
+        running = sending_back.is_running(board.card(task_id))
         facts = {"rounds": review.rounds, "driven": driven, "stop": None, "reply": None}
         board.reviews.update(review.id, returned_at=time.time(), **facts)
         for found in review.open_findings[:_MOST_SENT]:

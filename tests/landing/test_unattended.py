@@ -8,11 +8,11 @@ import pytest
 from mux import globs
 from mux.config.schema import PROTECTED
 from mux.errors import LeftForUser
-from mux.landing import queue
+from mux.landing import queue, syncing
 from mux.model import USER, Spec, State
 from mux.tasks import cards, dispatch
 from mux.workspace import Workspace
-from tests.support.live import reach, script_agent
+from tests.support.live import agent_pid, kill, reach, script_agent
 from tests.support.steps import run, say, write
 from tests.support.waiting import until
 
@@ -103,6 +103,23 @@ def test_an_agent_that_exits_after_each_turn_gets_the_failure_as_its_prompt(box,
     box.add("Write a")
     box.mux("run", "--merge")
     assert desk.files() == {"a.txt": "fine\n"}
+
+
+def test_an_agent_that_dies_during_the_sync_is_brought_back_with_the_failure(box, desk, mocker):
+    agent, sync = box.agent("custom"), syncing.sync
+    task = box.new(agent.on("Write a", write("a", "mine\n")))
+    reach(box, task, state="review")
+    box.commit({"a": "theirs\n"})
+
+    def sync_and_die(*given):
+        synced = sync(*given)
+        kill(agent_pid(box, task))
+        reach(box, task, status="exited")
+        return synced
+
+    mocker.patch.object(syncing, "sync", sync_and_die)
+    desk.sync(task)
+    until(lambda: sent_back(agent))
 
 
 def test_a_flaky_check_and_a_red_base_send_no_agent_off(box, desk):
