@@ -151,7 +151,8 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
                 board.operations.update(last.id, machine=board.machine)
                 board.operations.note(last, saved=saved)
     is_moving = _take_operation(ws, left) if left else False
-    if (row := board.landings.queued_for(task.id)) and not is_moving:
+    # A revert has no worktree to go on from. If it has been pushed, recovery says so in its row.
+    if (row := board.landings.queued_for(task.id)) and (row.undoes or not is_moving):
         result = f"the machine {task.machine} was lost before task {task.id} had landed"
         board.landings.update(row.id, exit_code=1, result=result, hint="Ask again.")
     text = f"the machine {task.machine} is lost; {board.machine} goes on from its last push"

@@ -32,8 +32,10 @@ def owe(
         facts["card"] = {name: getattr(task, name) for name in _OF_A_WORKTREE}
     elif left and left.facts.get("made"):
         facts |= {"made": left.facts["made"], "branched": left.facts["branched"]}
-    elif left and retiring.saved_by(left):
-        facts["saved"] = left.facts["saved"]
+    else:  # Its trash expires with the rescue. An undo may have begun to bring that back.
+        last = ws.board.operations.undoable(task.id, limit=1)
+        for operation in filter(retiring.saved_by, [*last, *filter(None, [left])]):
+            facts["saved"] = operation.facts["saved"]
     if facts:
         ws.board.operations.owe(str(task.machine), task.id, Action.RESCUE, **facts)
 

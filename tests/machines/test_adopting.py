@@ -2,6 +2,7 @@
 
 import os
 from contextvars import copy_context
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from mux.model import USER, Action, Spec, State
 from mux.tasks import cards, start_journal, starting
 from mux.tasks.locks import holding
 from mux.worktrees import sharing, snapshot
-from tests.machines.crew import files, finished, merge, write
+from tests.machines.crew import enqueue, files, finished, merge, write
 from tests.support import faults
 
 
@@ -66,6 +67,62 @@ def test_a_rescue_that_is_killed_at_any_step_keeps_the_work(fleet, crew, stride)
     assert step > 5
 
 
+def lost_at_each_step(crew, old, new, stride, prepare, act):
+    """Yields each task once `new` has it. Afterwards `old` comes back, and must keep nothing."""
+    for step in count(0, stride):
+        task = prepare(name := f"step-{step}")
+        crew.close()
+        if not faults.killed_at(step, None, partial(act, old, task)):
+            break
+        crew.hand(task, old, new)
+        yield task, name
+        rescuing.settle(old)
+        assert not list(old.area.glob("[0-9]*"))
+    assert step > 5
+
+
+def undo(ws, task):
+    queue.undo(ws, USER, ws.board.operations.undoable(task)[0].id, os.environ)
+
+
+@pytest.mark.parametrize("stride", faults.strides(5))
+def test_a_machine_that_is_lost_at_any_step_of_a_discard_leaves_it_undoable(crew, stride):
+    old, new = crew.join("old", "new")
+
+    def discard(ws, task):
+        discarding.discard(ws, USER, task)
+
+    for task, name in lost_at_each_step(crew, old, new, stride, partial(finished, old), discard):
+        discard(new, task)
+        undo(new, task)
+        assert files(new, task) == [name]
+
+
+@pytest.mark.parametrize("stride", faults.strides(7))
+def test_a_machine_that_is_lost_at_any_step_of_an_undo_reverts_once(fleet, crew, stride):
+    old, new = crew.join("old", "new")
+
+    def merged(name):
+        return merge(old, finished(old, name)).task_id
+
+    for task, name in lost_at_each_step(crew, old, new, stride, merged, undo):
+        if new.board.tasks.get(task).state is State.DONE:
+            undo(new, task)
+        assert (files(new, task), fleet.log()[-2:]) == ([name], [name, f'Revert "{name}"'])
+
+
+@pytest.mark.parametrize("stride", faults.strides(7))
+def test_a_machine_that_is_lost_at_any_step_of_a_subtasks_merge_keeps_its_work(crew, stride):
+    old, new = crew.join("old", "new")
+
+    def child(name):
+        return finished(old, name, parent=finished(old, "parent"))
+
+    for task, name in lost_at_each_step(crew, old, new, stride, child, merge):
+        enqueue(new, task)
+        assert files(new, new.board.tasks.get(task).parent) == ["parent", name]
+
+
 def test_nothing_acts_on_a_task_before_its_worktree_is_built(crew, monkeypatch):
     old, new = crew.join("old", "new")
     task = finished(old, "work")
@@ -83,6 +140,8 @@ def test_a_merge_is_undone_with_its_work_after_two_machines_are_lost(crew):
     merge(old, task := finished(old, "work"))
     crew.hand(task, old, new)
     crew.hand(task, new, third)
+    for ws in (old, new):
+        rescuing.settle(ws)
     queue.undo(third, USER, None, os.environ)
     assert files(third, task) == ["work"]
 

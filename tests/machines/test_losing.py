@@ -86,7 +86,7 @@ def test_finished_work_of_a_dead_machine_is_taken_over_by_whoever_acts_on_it(fle
     assert fleet.log() == ["undone", 'Revert "undone"', "kept"]
 
     dead.mux("ls")  # It has been switched on again.
-    until(lambda: dead.mux("log").stdout.count("has let go") == 3)
+    until(lambda: dead.mux("log").stdout.count("has let go") == 4)
     assert len(dead.git("worktree", "list").split("\n")) == 1
 
 
