@@ -189,6 +189,9 @@ def main():
         soak = Soak(box, **vars(parser.parse_args()))
         soak.run()
         faults = soak.faults()
+        for subject in faults["double merges"]:  # The box is about to go, with the evidence.
+            print(box.git("log", "--patch", f"--grep=^{subject}$", "main"))
+            print(box.mux("log", subject.split()[-1], code=None).stdout)
         print(f"{len(soak.kinds) - len(soak.hopeless)} tasks landed", end=" ")
         print(f"in {time.monotonic() - began:.0f} s, with up to {soak.most_live} agents alive")
     print(f"kills: {dict(soak.kills)}\nnudges by the user: {dict(soak.nudges)}")
