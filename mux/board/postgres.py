@@ -15,7 +15,7 @@ import psycopg
 
 from mux.board.database import Database, Row
 from mux.board.listeners import Listener
-from mux.board.sessions import Connection, Server
+from mux.board.sessions import Connection, Server, while_awake
 from mux.errors import BadBoard, BoardAway, Elsewhere, MuxError, Taken
 from mux.text import one_line
 
@@ -131,7 +131,8 @@ class Postgres(Database):
                 self._run(connection, "SELECT pg_advisory_lock(?)", (key,))
             except Taken:
                 raise Taken(f"another machine is busy with {name}", "Try again shortly.") from None
-            yield
+            with while_awake(connection):
+                yield
 
     def listen(self) -> Listener:
         listener = super().listen()

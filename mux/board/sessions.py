@@ -1,8 +1,8 @@
 """Connections to a PostgreSQL server: a few that the threads share, and one that listens."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -52,6 +52,26 @@ def _rows(cursor: psycopg.Cursor[Any]) -> Callable[[Sequence[Any]], Any]:
     result = cursor.pgresult
     names = [result.fname(n) or b"" for n in range(result.nfields)] if result else []
     return _row_type(tuple(map(bytes.decode, names)))
+
+
+@contextmanager
+def while_awake(connection: Connection) -> Iterator[None]:
+    """The server ends it if this process is suspended, in which case the kernel still answers."""
+    ended = threading.Event()
+
+    def ping() -> None:
+        with suppress(psycopg.Error):  # It has ended already.
+            while not ended.wait(_SILENCE / 5):
+                connection.execute("SELECT 1")
+
+    with suppress(psycopg.Error):
+        connection.execute(SQL("SET idle_session_timeout = {}").format(_SILENCE * 1000))
+    (pinger := threading.Thread(target=ping, daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        pinger.join()
 
 
 class Server:
