@@ -72,12 +72,16 @@ def address_of(state: Path) -> Address | None:
 
 def with_password(state: Path, address: Address) -> Address:
     """Wherever it was given. It leaves this process's environment for good."""
+    from urllib.parse import unquote
+
     known = (recorded(state) or {}).get("passwords", {}) | _TAKEN
     password = address.password or os.environ.get("PGPASSWORD") or known.get(address.url)
     if password:
         _TAKEN[address.url] = password
+    word = re.escape(password or "")
     for name, value in list(os.environ.items()) if password else ():
-        if f":{password}@" in value or (value == password and "PASS" in name):
+        is_in_url = re.search(f":{word}@|password='?{word}", f"{value} {unquote(value)}")
+        if is_in_url or (value == password and "PASS" in name):
             del os.environ[name]
     return Address(address.url, password)
 

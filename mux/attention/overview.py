@@ -105,7 +105,8 @@ class Follower:
         if time.monotonic() >= self._upkeep_due:
             self._upkeep_due = time.monotonic() + _UPKEEP_EVERY
             ws.board.tasks.expire_leases()
-            if not ws.has_supervisor and (self._last.slots or ws.board.needs_supervisor()):
+            is_wanted = self._last.slots or ws.address  # To notify of other machines' tasks.
+            if not ws.has_supervisor and (is_wanted or ws.board.needs_supervisor()):
                 ws.wake_supervisor()
             if self._is_visit and self._noted != (visit := self._visit()):
                 self._noted = visit

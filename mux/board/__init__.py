@@ -11,6 +11,7 @@ from mux.board.cards import read_cards
 from mux.board.database import Database, marks
 from mux.board.gates import Clashes, Verdicts
 from mux.board.journal import Events, Landings, Operations, Orders
+from mux.board.listeners import any_listens
 from mux.board.notes import Handoffs, Notes
 from mux.board.outbox import Outbox
 from mux.board.plans import Plans
@@ -80,6 +81,10 @@ class Board:
         from mux.board.errands import Errands
 
         return Errands(self._db)
+
+    def is_on_a_screen(self) -> bool:
+        """Whether a screen on this machine shows it."""
+        return any_listens(self._db.folder / "listeners")
 
     def is_elsewhere(self, task: Task) -> bool:
         return task.machine not in (None, self.machine)

@@ -143,8 +143,8 @@ class Landings(Table[Landing]):
         return self._first("task_id = ? ORDER BY id DESC", task_id)
 
 
-def order_key(db: Database, name: str) -> str:
-    return f"{name}@{db.machine}" if db.machine else name
+def order_key(db: Database, name: str, machine: str | None = None) -> str:
+    return f"{name}@{machine or db.machine}" if db.machine else name
 
 
 class Orders:
@@ -153,10 +153,9 @@ class Orders:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def get(self, name: str) -> dict[str, Any] | None:
-        rows = self._db.query(
-            "SELECT value FROM orders WHERE name = ?", (order_key(self._db, name),)
-        )
+    def get(self, name: str, machine: str | None = None) -> dict[str, Any] | None:
+        key = order_key(self._db, name, machine)
+        rows = self._db.query("SELECT value FROM orders WHERE name = ?", (key,))
         return json.loads(rows[0][0]) if rows else None
 
     def give(self, name: str, **terms: object) -> None:

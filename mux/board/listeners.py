@@ -19,6 +19,10 @@ def announce(folder: Path) -> None:
                 fifo.unlink(missing_ok=True)  # Its owner was killed.
 
 
+def any_listens(folder: Path) -> bool:
+    return any(ring(fifo, b"") for fifo in folder.glob("[!.]*"))
+
+
 class Listener:
     """As a `threading.Event` that each write to the board sets."""
 

@@ -12,7 +12,7 @@ from mux.errors import BadInput, MuxError, Taken
 from mux.landing import candidate, gate, handing_in, outcomes, radar, summaries, target
 from mux.landing.pulls import places, rounds, watching
 from mux.model import Actor, Landing, PullState, State, Strategy, Task
-from mux.tasks import actors, cards, family
+from mux.tasks import actors, cards, family, presence
 from mux.tasks.changes import left_out
 from mux.tasks.locks import holding
 from mux.text import count, one_line
@@ -72,16 +72,24 @@ def request(
     options: Options,
 ) -> Landing | None:
     """Queue the task's work as it is now. None if the task is done already."""
-    return _request(ws, config, actor, task_id, env, options, _gates_of(config, options))
+    return _request(ws, config, actor, task_id, env, options, _gates_of(ws, config, options))
 
 
-def _gates_of(config: Config, options: Options) -> list[str]:
+def _gates_of(ws: Workspace, config: Config, options: Options) -> list[str]:
     has_panel = config.review.voters and config.review.gate and options.lands
     gates = {
         "check": config.check and options.check,
         "reviewers": has_panel and not options.override,
+        "machine.remote": ws.remote,
     }
     return [name for name, applies in gates.items() if applies]
+
+
+def lacking(ws: Workspace, task_id: int, gate_name: str) -> BadInput:
+    return BadInput(
+        f"task {task_id} is on the machine {ws.board.machine}, which has no `{gate_name}`",
+        "Configure it there too, best in the team's .mux.toml.",
+    )
 
 
 @at_holder
@@ -96,11 +104,9 @@ def _request(
 ) -> Landing | None:
     """The task's machine applies its own gates. The asker's must not be missing among them."""
     actors.require_user(actor, "merge" if options.lands else "run the check")
-    for gate_name in set(gates) - set(_gates_of(config, options)):
-        raise BadInput(
-            f"task {task_id} is on the machine {ws.board.machine}, which has no `{gate_name}`",
-            "Configure it there too, best in the team's .mux.toml.",
-        )
+    for gate_name in set(gates) - set(_gates_of(ws, config, options)):
+        raise lacking(ws, task_id, gate_name)
+    presence.require_common_remote(ws)
     if options.message is not None:
         cards.check_text(options.message, "commit message")
         if not options.message.strip():

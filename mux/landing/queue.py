@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from mux.errands import at_holder
 from mux.errors import BoardAway, GitFailed, MuxError, RemoteAway, Taken
 from mux.landing import (
+    merging,
     outcomes,
     picking,
     pushing,
@@ -112,7 +113,9 @@ def undo(
 ) -> Operation:
     """Take back that operation, or the last one. Its `result` fact says what was done."""
     actors.require_user(actor, "undo")
-    return _undo(ws, actor, undoing.choose(ws, operation_id), env, check=check, tell=tell)
+    undone = undoing.choose(ws, operation_id)
+    needs_check = bool(check and ws.address and undone.facts.get("target") and ws.config().check)
+    return _undo(ws, actor, undone, env, check=check, needs_check=needs_check, tell=tell)
 
 
 @at_holder
@@ -123,8 +126,11 @@ def _undo(
     env: Mapping[str, str],
     *,
     check: bool,
+    needs_check: bool,
     tell: Tell,
 ) -> Operation:
+    if needs_check and not ws.config().check:
+        raise merging.lacking(ws, operation.task_id, "check")
     undone = undoing.choose(ws, operation.id)
     if undone.action is Action.MERGE:
         with ws.lock(target.LOCK):

@@ -116,6 +116,8 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
             _send_back(ws, card)
         elif why := doubt(ws.board.turns.last_of(task_id)):
             raise MuxError(why)
+        elif not (last and last.returned_at) and _came_for_review(ws, task_id):
+            raise MuxError("on the machine that it came from, it would have waited for you")
         else:
             _queue(ws, task_id, last)
     except Taken:
@@ -130,6 +132,14 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
                 ws.board.landings.update(last.id, result=why, rounds=outcomes.MOST_ROUNDS)
                 ws.board.landings.end_return(task_id)
             ws.board.tasks.flag(task_id, SUPERVISOR, one_line(why))
+
+
+def _came_for_review(ws: Workspace, task_id: int) -> bool:
+    """Losing a machine must not turn work that waits for the user into work that lands."""
+    if not (ws.address and (order := _order(ws))):
+        return False
+    operations = ws.board.operations.of_task(task_id)
+    return any(op.facts.get("for_review") for op in operations if op.created_at >= order["since"])
 
 
 def _send_back(ws: Workspace, card: Card) -> None:

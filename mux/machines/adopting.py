@@ -34,6 +34,7 @@ from mux.model import (
 )
 from mux.tasks import presence, start_journal, starting
 from mux.tasks.locks import PATIENCE, bare_task_lock
+from mux.tasks.slots import ORDER
 from mux.tasks.stopping import close_outbox
 from mux.text import one_line
 from mux.workspace import Workspace
@@ -51,6 +52,12 @@ def was_at_work(card: Card) -> bool:
     is_busy = run.status not in _AT_REST or run.turn_id or run.remedy_at or run.unfinished
     is_pushed = not task.snapshot or (task.pushed or "").endswith(task.snapshot)
     return bool(is_busy or card.queued or not is_pushed)
+
+
+def was_to_land(ws: Workspace, task: Task) -> bool:
+    """Whether its own machine would have landed it with nobody looking."""
+    order = ws.board.orders.get(ORDER, task.machine) or {}
+    return bool(order.get("merge") or ws.board.landings.queued_for(task.id))
 
 
 def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
@@ -139,9 +146,8 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
             columns["attention"] = NOT_WHOLE
         if goes_on and task.state is State.REVIEW:
             columns["state"] = State.DOING
-        board.operations.owe(
-            str(board.machine), task.id, Action.ADOPT, home=asdict(home), goes_on=bool(goes_on)
-        )
+        terms = {"goes_on": bool(goes_on), "for_review": not was_to_land(ws, task)}
+        board.operations.owe(str(board.machine), task.id, Action.ADOPT, home=asdict(home), **terms)
     elif left and is_starting:
         columns |= start_journal.as_before(left)
     else:
@@ -157,6 +163,8 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
         board.landings.update(row.id, exit_code=1, result=result, hint="Ask again.")
     text = f"the machine {task.machine} is lost; {board.machine} goes on from its last push"
     board.tasks.change(task.id, SUPERVISOR, "adopted", text, **columns)
+    if not resume:  # The command that has caused this shows it.
+        board.events.add(task.id, SUPERVISOR, WARNING, f"it moves here, as {task.machine} is lost")
 
 
 def _leave_behind(ws: Workspace, task: Task) -> trash.Saved | None:

@@ -76,7 +76,7 @@ def next_to_adopt(
         if _needs_an_agent(ws, card) or (card.task.state is State.TODO and not card.task.attention):
             if has_room:
                 return card.task.id
-        elif board.operations.open_on(card.task.id) or (order["merge"] and _is_finished(card)):
+        elif board.operations.open_on(card.task.id) or (order["merge"] and _is_due(ws, card)):
             return card.task.id
     return None
 
@@ -86,8 +86,9 @@ def _needs_an_agent(ws: Workspace, card: Card) -> bool:
     return adopting.was_at_work(card) or any(_needs_an_agent(ws, child) for child in children)
 
 
-def _is_finished(card: Card) -> bool:
-    return card.task.state is State.REVIEW and not card.attention
+def _is_due(ws: Workspace, card: Card) -> bool:
+    is_finished = card.task.state is State.REVIEW and not card.attention
+    return is_finished and adopting.was_to_land(ws, card.task)
 
 
 def unwanted(ws: Workspace, machines: Sequence[Machine]) -> dict[int, str]:

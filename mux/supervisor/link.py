@@ -34,7 +34,8 @@ class Link:
 
     def has_work(self) -> bool:
         board = self._ws.board
-        return bool(self._serving or board.tasks.any_on_this_machine() or board.operations.owed())
+        is_needed = self._serving or board.is_on_a_screen()  # It is the one that notifies.
+        return bool(is_needed or board.tasks.any_on_this_machine() or board.operations.owed())
 
     def leave(self) -> None:
         """For good: the lease is not renewed after this."""

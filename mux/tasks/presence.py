@@ -87,6 +87,7 @@ def renew(ws: Workspace, config: Config) -> None:
         "ssh": config.machine.ssh or f"{getpass.getuser()}@{host}",
         "python": sys.executable,
         "pushes": bool(config.machine.remote),
+        "trouble": sharing.trouble(ws),
     }
     slots = order["slots"] if order else None
     ws.board.machines.renew(host, str(ws.root), config.machine.lease, slots, facts)
@@ -96,11 +97,16 @@ def require_allowed(ws: Workspace, config: Config, actor: Actor, spec: Spec) -> 
     """Whoever sits at this machine may run anything on it. All others are held to its cap."""
     if not ws.address:
         return
-    if not ws.remote and any(other.facts["pushes"] for other in ws.board.machines.all()):
-        sharing.require_remote(ws)
+    require_common_remote(ws)
     is_capped = FROM_AFAR.get() or (actor != USER and work_order(ws))
     if is_capped and (needed := offer(ws, config).lacks_permission(spec)):
         raise NotAllowed(
             f"the machine {ws.board.machine} does not allow what this task may do",
             f"It would need {needed} under [machine] in its own configuration.",
         )
+
+
+def require_common_remote(ws: Workspace) -> None:
+    """Once any machine has one, work on a branch of this clone alone would reach no other."""
+    if ws.address and not ws.remote and any(m.facts["pushes"] for m in ws.board.machines.all()):
+        sharing.require_remote(ws)

@@ -9,15 +9,17 @@ from contextlib import suppress
 
 from mux.agents import environment
 from mux.errors import BadInput, RemoteAway, RemoteFailed, Taken
-from mux.files import write_private
+from mux.files import read_private, write_private
 from mux.git import remotes
 from mux.model import SUPERVISOR, WARNING, Task
+from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, fetching
 
 ADOPTING = "adopting"
 """The lock of whoever takes tasks over, or lets go of them."""
 _REFS = "refs/mux/machines"
+_TROUBLE = "remote-trouble"
 _PARTS = ("fork", "work", "landing", "pull")
 _LOCK = "pushing"
 _REFUSED, _REST_AFTER_REFUSAL = "refused-snapshot", 300.0
@@ -150,7 +152,19 @@ def fetched(ws: Workspace, task: Task) -> tuple[str, str] | None:
 def fetch_base(ws: Workspace, base: str | None) -> None:
     """Unlike `fetching.freshen`, this fails if the remote is away."""
     if which := bases.shared_branch(ws, base or ""):
-        fetching.fetch(ws, which, environment.of_the_machine(ws))
+        try:
+            fetching.fetch(ws, which, environment.of_the_machine(ws))
+        except RemoteAway as error:
+            write_private(ws.state / _TROUBLE, one_line(f"{error.message}: {error.output}"))
+            raise
+        (ws.state / _TROUBLE).unlink(missing_ok=True)
+
+
+def trouble(ws: Workspace) -> str | None:
+    """Why the last fetch of a base failed, if it did."""
+    with suppress(FileNotFoundError):
+        return read_private(ws.state / _TROUBLE).decode(errors="replace")
+    return None
 
 
 def fetch_base_if_there(ws: Workspace, base: str | None) -> None:

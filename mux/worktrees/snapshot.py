@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from mux.errands import at_holder_if_it_answers
-from mux.errors import MuxError
+from mux.errors import BadInput, MuxError
 from mux.files import private_dir
 from mux.git.repository import Repository, Size
 from mux.git.runner import Git
@@ -145,6 +145,11 @@ def _from_afar(ws: Workspace, task: Task) -> Snapshot | None:
 def _pushed_now(ws: Workspace, task_id: int) -> Snapshot | None:
     if ws.board.is_elsewhere(ws.board.tasks.get(task_id)):
         return None
+    if not ws.remote:
+        raise BadInput(
+            f"task {task_id} is on the machine {ws.board.machine}, which shares no work",
+            "Set `remote` under [machine] there.",
+        )
     taken = measure(ws, task_id)
     sharing.push(ws, [task_id])
     return taken

@@ -1,5 +1,7 @@
 """A laptop steers a task whose worktree and agent are on a worker."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.machines.conftest import name_of
@@ -75,6 +77,7 @@ def test_a_merge_never_loses_the_askers_gate(fleet):
     assert "has no `check`" in laptop.mux("merge", task, code=2).stderr
     assert fleet.log() == []
     laptop.mux("merge", task, "--no-check")
+    assert "has no `check`" in laptop.mux("undo", code=2).stderr
     assert fleet.log() == ["Work"]
 
 
@@ -142,7 +145,7 @@ def test_the_board_shows_machines_and_answers_a_dialog_on_one(fleet):
     task = laptop.add(fleet.agent.on("Ask", dialog(text="touch notes"), write("a.txt")))
     laptop.wait(task, status="waiting")
     terminal = laptop.terminal("mux")
-    terminal.wait_for(f"● {name_of(worker)} 1/3, load")
+    terminal.wait_for(f"● {name_of(worker)} 0/3, load")
     terminal.wait_for("touch notes")
     terminal.press("a")
     terminal.wait_for("Your keys go to this dialog")
@@ -150,12 +153,19 @@ def test_the_board_shows_machines_and_answers_a_dialog_on_one(fleet):
     laptop.wait(task, state="review")
     terminal.press("C-q", "9")
     terminal.wait_for("MACHINE")
+    until(
+        lambda: f"Task {task}" in "".join(map(Path.read_text, laptop.state.glob("notified.json")))
+    )
 
 
 def test_the_password_reaches_no_agent_pane_check_or_log(fleet):
     seen = fleet.box.root / "seen"
     worker = fleet.machine("worker", f'check = "env >> {seen}"\nsetup = "env >> {seen}"')
     worker.env |= {"DATABASE_URL": fleet.url, "PGPASSWORD": PASSWORD}
+    worker.env |= {
+        "DSN": f"password={PASSWORD}",
+        "CODED": fleet.url.replace("made-up", "made%2Dup"),
+    }
     worker.mux("worker", "--merge", "--detach")
     steps = run(f"env >> {seen}; mux ls >> {seen}"), fleet.box.gate(), write("a.txt")
     task = worker.add(fleet.agent.on("Look around", *steps))
@@ -169,4 +179,4 @@ def test_the_password_reaches_no_agent_pane_check_or_log(fleet):
     until(fleet.log)
     for command in ("log", "doctor", "workers", "ls"):
         shown.append(worker.mux(command, code=None).stdout)
-    assert PASSWORD not in "".join([*shown, seen.read_text()])
+    assert PASSWORD[-8:] not in "".join([*shown, seen.read_text()])

@@ -1,12 +1,16 @@
 """A machine that dies, one that comes back, and a database that is away."""
 
 import os
+import signal
+import subprocess
+import sys
 from contextlib import closing
 from itertools import count
 from pathlib import Path
 
 import pytest
 
+from mux.errors import Taken
 from mux.landing import merging, queue
 from mux.machines import adopting, rescuing
 from mux.model import USER, Spec, State
@@ -88,6 +92,50 @@ def test_finished_work_of_a_dead_machine_is_taken_over_by_whoever_acts_on_it(fle
     dead.mux("ls")  # It has been switched on again.
     until(lambda: dead.mux("log").stdout.count("has let go") == 4)
     assert len(dead.git("worktree", "list").split("\n")) == 1
+
+
+def test_work_that_was_to_wait_for_the_user_does_not_land_when_its_machine_is_lost(fleet):
+    laptop, worker = fleet.machine("laptop"), fleet.machine("worker", own=SHORT)
+    (laptop.home / "hold").touch()
+    finished = laptop.new(fleet.agent.on("Finished", write("a.txt")))
+    working = laptop.new(fleet.agent.on("Working", write("b.txt"), run(HOLD)))
+    laptop.wait(finished, state="review")
+    for task in (finished, working):
+        fleet.await_push(task)
+    laptop.power_cut()
+    fleet.lose(laptop)
+    worker.mux("worker", "--merge", "--detach")
+    until(lambda: "would have waited for you" in str(worker.show(working)["attention"]), timeout=60)
+    assert (fleet.log(), worker.show(finished)["machine"]) == ([], name_of(laptop))
+    assert "it moves here" in worker.mux("merge", finished, working).stderr
+    assert sorted(fleet.log()) == ["Finished", "Working"]
+
+
+def test_a_suspended_holder_of_a_duty_gives_it_up(fleet):
+    script = """
+import sys
+from pathlib import Path
+from mux.workspace import Workspace
+with Workspace.open(Path.cwd()).board.duty("landing", 0):
+    print(flush=True)
+    sys.stdin.read()
+"""
+    one, two = fleet.machine("one"), fleet.machine("two")
+    fleet.box.setenv(MUX_BOARD=fleet.url)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen([sys.executable, "-c", script], cwd=one.repo, **pipes) as holder,
+        closing(Workspace.open(two.repo).board) as board,
+    ):
+        holder.stdout.readline()
+        with pytest.raises(Taken), board.duty("landing", 12):  # Longer than the server's patience.
+            pass
+        holder.send_signal(signal.SIGSTOP)
+        try:
+            with board.duty("landing", 60):
+                assert holder.poll() is None
+        finally:
+            holder.kill()
 
 
 def test_a_family_moves_together(fleet):

@@ -106,3 +106,27 @@ def test_a_worker_needs_a_shared_board_and_a_named_remote(fleet):
     other.mux("worker", "--detach")
     worker.config("")  # Its merges would go to a branch that no other machine sees.
     assert "names no remote" in worker.mux("new", "Work", code=2).stderr
+
+
+def test_a_worker_that_is_cut_off_from_the_remote_claims_nothing_and_says_so(fleet):
+    worker = fleet.machine("worker", own="lease = 6")
+    task = worker.add(fleet.agent.on("Work", write("a.txt")))
+    away = fleet.remote.rename(fleet.remote.with_name("away"))
+    worker.mux("worker", "--detach")
+    until(lambda: "starts and lands nothing: could not fetch" in worker.mux("workers").stderr)
+    assert worker.show(task)["state"] == "todo"
+    away.rename(fleet.remote)
+    worker.wait(task, state="review")
+    until(lambda: not worker.json("workers")[0]["trouble"])
+
+
+def test_a_merge_never_goes_to_the_local_branch_of_a_machine_with_no_remote(fleet):
+    alone, other = fleet.machine("alone"), fleet.machine("other")
+    alone.config("")
+    task = alone.new(fleet.agent.on("Work", write("a.txt")))
+    alone.wait(task, state="review")
+    assert "has no `machine.remote`" in other.mux("merge", task, code=2).stderr
+    assert "shares no work" in other.mux("diff", task, code=2).stderr
+    other.mux("worker", "--detach")
+    assert "names no remote" in alone.mux("merge", task, code=2).stderr
+    assert alone.git("log", "--format=%s") == "Start the project"
