@@ -152,8 +152,9 @@ class Soak:
         with contextlib.suppress(AssertionError):
             until(lambda: not box.processes())
         leftovers = [process.cmdline() for process in box.processes()]
-        homes = [box.repo, *(Path(tasks.get(task).worktree) for task in self.hopeless)]
-        files = (file for home in homes for file in (*home.glob("work/*"), *home.glob("shared/*")))
+        # An open worktree also has old copies of the target's files, which prove nothing.
+        unmerged = (Path(tasks.get(task).worktree, "work", str(task)) for task in self.hopeless)
+        files = (*box.repo.glob("work/*"), *box.repo.glob("shared/*"), *unmerged)
         kept = {line for file in files for line in file.read_text().splitlines()}
         written = (self.folder / "ledger").read_text().splitlines()
         written += [f"task {task}" for task, (kind, _) in self.kinds.items() if kind == "clash"]
