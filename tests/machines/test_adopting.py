@@ -18,6 +18,8 @@ from mux.worktrees import sharing, snapshot
 from tests.machines.crew import enqueue, files, finished, merge, write
 from tests.support import faults
 
+pytestmark = pytest.mark.slow
+
 
 def at_work(ws, title):
     task = finished(ws, title)

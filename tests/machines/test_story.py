@@ -55,6 +55,7 @@ def test_attach_goes_through_ssh(site):
     assert "Accepted publickey" in (fleet.box.root / f"etc-{node.name}/sshd.log").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_three_workers_land_60_tasks_through_a_death_a_cut_and_a_restart(site):
     fleet, add = site
