@@ -4,6 +4,7 @@ All live in one user namespace, so this needs no root. A machine has its own net
 and /etc/passwd, in which the one user is `mux`, at home in that machine's home.
 """
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,6 +18,8 @@ _PROGRAMS = {
     for name in ("unshare", "nsenter", "ip", "sshd", "ssh-keygen", "mount", "hostname")
 }
 HUB = "10.77.0.1"
+_ID = 40_000_000 + os.getuid()
+"""That of no real user, since mux names its folder in /tmp by it."""
 _SSHD = """\
 ListenAddress {address}:2222
 HostKey {keys}/host
@@ -65,7 +68,7 @@ class Node:
 
     def prefix(self, cwd="/"):
         """What runs a command there, as its user."""
-        user = [_PROGRAMS["unshare"], "--map-user=1000", "--map-group=1000", f"--wd={cwd}"]
+        user = [_PROGRAMS["unshare"], f"--map-user={_ID}", f"--map-group={_ID}", f"--wd={cwd}"]
         return [*self.entering, "-n", "-m", "-u", *user]
 
     def plug(self, state):
@@ -107,8 +110,8 @@ class Network:
         node.plug("up")
         node.as_root("hostname", node.name)
         files = {
-            "passwd": f"mux:x:1000:1000::{home}:/bin/sh\n",
-            "group": "mux:x:1000:\n",
+            "passwd": f"mux:x:{_ID}:{_ID}::{home}:/bin/sh\n",
+            "group": f"mux:x:{_ID}:\n",
             "ssh/ssh_config": _SSH.format(keys=self._keys),
         }
         for name, text in files.items():
