@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from mux import process
 from mux.errors import GitFailed, RemoteAway, RemoteFailed, TmuxFailed
 from mux.landing import outcomes, retiring
 from mux.model import SUPERVISOR, Action, Operation, Progress, Run, Task
+from mux.tasks.stopping import end_processes
 from mux.workspace import Workspace
 from mux.worktrees import folders, sharing, snapshot, trash
 
@@ -62,11 +62,7 @@ def _stop_agent(ws: Workspace, operation: Operation) -> None:
     pane = None
     with suppress(TmuxFailed):  # The processes are known without tmux.
         pane = ws.panes.all().get(run["token"])
-    roots = {run["pid"]} if run["pid"] and process.is_alive(run["pid"], run["started"]) else set()
-    process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [run["token"]])
-    if pane:
-        with suppress(TmuxFailed):
-            ws.panes.close(pane)
+    end_processes(ws, pane, run["token"], run["pid"], run["started"])
 
 
 def _put_away(ws: Workspace, operation: Operation) -> None:

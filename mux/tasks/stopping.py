@@ -59,11 +59,7 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool =
     with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
         if pane := ws.panes.all().get(run.token):
             write_private(folder / LAST_SCREEN, keep_screen(ws, run, pane, secrets.of_run(ws, run)))
-    roots = {run.pid} if run.pid and process.is_alive(run.pid, run.pid_started) else set()
-    process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [run.token])
-    if pane:
-        with suppress(TmuxFailed):
-            ws.panes.close(pane)
+    end_processes(ws, pane, run.token, run.pid, run.pid_started)
     with board.transaction():
         run = board.runs.get(run.id)
         board.runs.update(run.id, pane=None)
@@ -80,6 +76,17 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool =
     if for_good:
         posting.leave_unanswered(board, run.task_id, "the agent was stopped")
         let_go(ws, run)
+
+
+def end_processes(
+    ws: Workspace, pane: Pane | None, token: str, pid: int | None, started: float | None
+) -> None:
+    """Those of the run with that token, and then its pane. The board is not told."""
+    roots = {pid} if pid and process.is_alive(pid, started) else set()
+    process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [token])
+    if pane:
+        with suppress(TmuxFailed):
+            ws.panes.close(pane)
 
 
 def keep_screen(ws: Workspace, run: Run, pane: Pane, hidden: Mapping[str, str]) -> str:
