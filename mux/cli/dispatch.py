@@ -10,7 +10,7 @@ from mux.cli import output
 from mux.cli.plans import cost_of
 from mux.cli.root import Session, cli, has_terminal, json_option
 from mux.errors import BoardAway, LeftForUser
-from mux.model import Card, Event, State
+from mux.model import Actor, Card, Event, State
 from mux.text import count, one_line
 from mux.workspace import Workspace
 
@@ -62,12 +62,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
         if as_json:
             output.data([c.as_json() for c in ws.board.cards() if c.task.id in involved])
         return
-    try:
-        involved |= follow_order(ws, cursor, involved)
-    except KeyboardInterrupt:
-        dispatch.withdraw_order(ws, session.actor, "interrupted")
-        output.note("no more are started; the running agents go on")
-        raise
+    involved |= follow_order(ws, session.actor, cursor, involved)
     cards = [
         c for c in ws.board.cards(here=True) if c.task.id in involved or c.task.state is State.TODO
     ]
@@ -114,8 +109,21 @@ def _account(session: Session, config: "Config", cards: list[Card]) -> tuple[lis
     return cards, [*lines, f"cost: {cost_of(usage)}"] if cards else []
 
 
-def follow_order(ws: Workspace, cursor: int, involved: set[int] | None = None) -> set[int]:
-    """Show this machine's progress until its order ends. Returns the tasks started meanwhile."""
+def follow_order(
+    ws: Workspace, actor: Actor, cursor: int, involved: set[int] | None = None
+) -> set[int]:
+    """Until it ends, or Ctrl-C withdraws it. Returns the tasks that were started meanwhile."""
+    from mux.tasks import dispatch
+
+    try:
+        return _show_progress(ws, cursor, involved)
+    except KeyboardInterrupt:
+        dispatch.withdraw_order(ws, actor, "interrupted")
+        output.note("no more are started; the running agents go on")
+        raise
+
+
+def _show_progress(ws: Workspace, cursor: int, involved: set[int] | None) -> set[int]:
     from mux.tasks import dispatch
 
     started: set[int] = set()

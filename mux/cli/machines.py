@@ -36,7 +36,7 @@ def worker(
     running agents at work.
     """
     from mux.machines import working
-    from mux.tasks import dispatch, presence
+    from mux.tasks import presence
 
     working.require_shared(session.ws)
     ws, actor = session.recovered(), session.actor
@@ -55,12 +55,7 @@ def worker(
     if detach:
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        follow_order(ws, cursor)
-    except KeyboardInterrupt:
-        dispatch.withdraw_order(ws, actor, "interrupted")
-        output.note("no more are started; the running agents go on")
-        raise
+    follow_order(ws, actor, cursor)
     output.note(f"{name} takes no more cards")
 
 
