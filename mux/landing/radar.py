@@ -183,7 +183,7 @@ def _tasks(ws: Workspace) -> list[Task]:
 def _at_hand(ws: Workspace) -> list[Task]:
     """Those of other machines stand as they were last pushed, once that has been fetched."""
     tasks = _tasks(ws)
-    ends = {t.id: (t.pushed or "").split() for t in tasks if ws.board.is_elsewhere(t)}
+    ends = {t.id: t.pushed_ends for t in tasks if ws.board.is_elsewhere(t)}
     missing = ws.git.missing(commit for pair in ends.values() for commit in pair)
     return [
         replace(task, measured_from=pair[0], snapshot=pair[1]) if pair else task

@@ -111,7 +111,7 @@ def is_due(ws: Workspace) -> bool:
 def _latest(ws: Workspace, task: Task) -> str:
     """Of a task on another machine, only what has been pushed can be shown."""
     if ws.board.is_elsewhere(task):
-        return (task.pushed or "").rpartition(" ")[2]
+        return task.pushed_ends[1] if task.pushed else ""
     return task.snapshot or ""
 
 

@@ -50,7 +50,7 @@ def was_at_work(card: Card) -> bool:
     if run is None or (run.stopped and not run.live) or task.lease_until:
         return False
     is_busy = run.status not in _AT_REST or run.turn_id or run.remedy_at or run.unfinished
-    is_pushed = not task.snapshot or (task.pushed or "").endswith(task.snapshot)
+    is_pushed = not task.snapshot or task.pushed_ends[1:] == [task.snapshot]
     return bool(is_busy or card.queued or not is_pushed)
 
 

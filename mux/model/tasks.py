@@ -113,6 +113,11 @@ class Task(Spec):
     """`measured_from` and `snapshot`, as that machine last pushed them."""
 
     @property
+    def pushed_ends(self) -> list[str]:
+        """The fork and the snapshot of `pushed`, or neither."""
+        return (self.pushed or "").split()
+
+    @property
     def is_racing(self) -> bool:
         """Whether it is one of several attempts, and not the one that the user has picked."""
         return self.race is not None and not self.picked

@@ -137,9 +137,9 @@ def fetch(ws: Workspace, tasks: Iterable[Task]) -> None:
 
 def fetch_new(ws: Workspace, tasks: Iterable[Task]) -> None:
     """As `fetch`, for those that have pushed something since the last time."""
-    ends = {task.id: (task, task.pushed.split()) for task in tasks if task.pushed}
-    missing = ws.git.missing(commit for _, commits in ends.values() for commit in commits)
-    fetch(ws, (task for task, commits in ends.values() if missing.intersection(commits)))
+    tasks = list(tasks)
+    missing = ws.git.missing(commit for task in tasks for commit in task.pushed_ends)
+    fetch(ws, (task for task in tasks if missing.intersection(task.pushed_ends)))
 
 
 def fetched(ws: Workspace, task: Task) -> tuple[str, str] | None:
