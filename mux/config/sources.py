@@ -73,13 +73,14 @@ class Sources:
     def pending(self) -> tuple[str, str]:
         """The team's file as it is now, and how its settings differ from those approved."""
         old, new = text_of(self.approved), text_of(self.team)
-        if re.search(r"://[^/@]*:.*@|password=", str(_toml(new, self.team).get("board"))):
+        settings = _parse(new, self.team)
+        if re.search(r"://[^/@]*:.*@|password=", settings.get("board", "")):
             raise BadInput(
                 f"{self.team}: `board` holds a password, which every worktree would have a copy of",
                 "Take it out, and put it in ~/.pgpass or in MUX_BOARD.",
             )
         # The old copy is not validated, or one that an upgrade outdated could never be replaced.
-        if _parse(new, self.team) == _toml(old, self.approved):
+        if settings == _toml(old, self.approved):
             return new, ""
         lines = difflib.unified_diff(
             old.splitlines(), new.splitlines(), "approved", str(self.team), lineterm=""

@@ -63,9 +63,10 @@ def upstream_of(ws: Workspace, branch: str) -> str | None:
 def tip_of(ws: Workspace, base: str) -> str:
     """The commit of a local or remote-tracking branch."""
     if shared := shared_branch(ws, base):
-        if not tips_of(ws, base):
-            with suppress(RemoteFailed):  # It is not there, or cannot be seen: the error says both.
-                remotes.fetch(Git(ws.location.common, ws.location.checkout), shared, os.environ)
+        for tip in tips_of(ws, base):
+            return tip
+        with suppress(RemoteFailed):  # It is not there, or cannot be seen: the error says both.
+            remotes.fetch(Git(ws.location.common, ws.location.checkout), shared, os.environ)
         for tip in tips_of(ws, base):
             return tip
         raise BadInput(
