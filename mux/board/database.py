@@ -1,7 +1,7 @@
 """What the tables ask of a database. `sqlite` and `postgres` hold all in which the two differ."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Protocol
@@ -110,6 +110,6 @@ class Database(Protocol):
         return [name for name in MIGRATIONS if name not in applied]
 
 
-def marks(values: Sequence[object]) -> str:
+def marks(values: Sized) -> str:
     """For `IN (...)`, which may not be empty."""
     return ", ".join("?" * len(values)) or "NULL"

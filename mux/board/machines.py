@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 
 from mux.board.database import Database
-from mux.board.leases import HAS_ENDED
+from mux.board.leases import HAS_ENDED, LOST
 from mux.board.postgres import WRITES, Postgres
 from mux.board.table import Table
 from mux.errors import BadInput
@@ -70,7 +70,7 @@ class Machines(Table[Machine]):
 
     def stranded(self) -> list[int]:
         """The started tasks of lost machines, without their subtasks."""
-        lost = f"SELECT name FROM machines WHERE name != ? AND {HAS_ENDED}"
+        lost = f"{LOST} AND name != ?"
         where = f"machine IN ({lost}) AND state IN ('todo', 'doing', 'review') AND parent IS NULL"
         sql = f"SELECT id FROM tasks WHERE {where} ORDER BY priority DESC, id"
         return [row[0] for row in self._db.query(sql, (self._db.machine,))]

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from mux.board.database import Database
+from mux.board.database import Database, marks
 from mux.model import Hit, Kind
 from mux.text import searchable
 
@@ -91,7 +91,7 @@ class Texts:
             where.append("task_id = ?")
             values.append(task_id)
         if kinds:
-            where.append(f"kind IN ({', '.join('?' * len(kinds))})")
+            where.append(f"kind IN ({marks(kinds)})")
             values += kinds
         order = "rank, texts.id DESC" if long else "text_index.rowid DESC"
         with self._db.transaction(write=False):

@@ -192,7 +192,7 @@ def log(
     ws = session.watched()
     task = ws.board.tasks.get(task_id) if task_id else ws.task_here()
     without = () if everything else QUIET_KINDS
-    events = ws.board.events.since(0, task.id if task else None, limit or None, without)
+    events = ws.board.events.since(0, task.id if task else None, limit, without)
     if as_json:
         output.data([event.as_json() for event in events])
     elif events:

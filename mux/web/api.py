@@ -71,7 +71,7 @@ def list_inbox(call: Call) -> list[Json]:
 def log(call: Call, given: requests.Log) -> list[Json]:
     """As `mux log`."""
     without = () if given.all else QUIET_KINDS
-    found = call.ws.board.events.since(0, given.task, given.n or None, without)
+    found = call.ws.board.events.since(0, given.task, given.n, without)
     return [event.as_json() for event in found]
 
 
