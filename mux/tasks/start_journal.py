@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mux import process
+from mux.messaging import posting
 from mux.model import (
     SUPERVISOR,
     Action,
@@ -20,7 +21,7 @@ from mux.model import (
 )
 from mux.tasks import presence, startup
 from mux.tasks.slots import ORDER
-from mux.tasks.stopping import end_run, let_go
+from mux.tasks.stopping import close_outbox, kill_run, let_go
 from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import folders, lifecycle, readying, snapshot
@@ -95,10 +96,14 @@ def roll_back(
     why: str,
     env: Mapping[str, str] | None = None,
 ) -> None:
-    """Remove what the operation recorded as its own making, and nothing else."""
+    """Remove what the operation recorded as its own making, and nothing else.
+
+    The card goes from `starting` straight to what it was. Were it `exited` in between, whoever
+    waits for it would give up, although another restart may follow.
+    """
     board, facts = ws.board, operation.facts
     run = board.runs.get(facts["run"])
-    end_run(ws, actor, run, "rolled back")
+    kill_run(ws, run)
     folders.remove_tree(ws.run_dir(run.task_id, run.id))
     if made := facts.get("made"):
         if env and readying.is_created(task := board.tasks.get(run.task_id)):
@@ -113,6 +118,8 @@ def roll_back(
         if not reopens(operation):  # Else it holds the earlier runs.
             folders.remove_tree(ws.task_dir(run.task_id))
     with board.transaction():
+        close_outbox(ws, run.task_id)
+        posting.leave_unanswered(board, run.task_id, "the agent was stopped")
         board.runs.delete(run.id)
         board.operations.update(operation.id, state=Progress.ROLLED_BACK)
         board.tasks.change(

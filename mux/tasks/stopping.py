@@ -52,14 +52,8 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool =
 
     Unless it is `for_good`, what is needed to bring the agent back stays until `let_go`.
     """
-    board, folder = ws.board, ws.run_dir(run.task_id, run.id)
-    if run.live:
-        board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
-    pane = None
-    with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
-        if pane := ws.panes.all().get(run.token):
-            write_private(folder / LAST_SCREEN, keep_screen(ws, run, pane, secrets.of_run(ws, run)))
-    end_processes(ws, pane, run.token, run.pid, run.pid_started)
+    board = ws.board
+    kill_run(ws, run)
     with board.transaction():
         run = board.runs.get(run.id)
         board.runs.update(run.id, pane=None)
@@ -72,10 +66,22 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool =
                 board.turns.end(run.turn_id, Outcome.INTERRUPTED)
             close_outbox(ws, run.task_id)
             board.events.add(run.task_id, actor, "stopped", why)
-    remove_tree(Spool(folder).folder)
+    remove_tree(Spool(ws.run_dir(run.task_id, run.id)).folder)
     if for_good:
         posting.leave_unanswered(board, run.task_id, "the agent was stopped")
         let_go(ws, run)
+
+
+def kill_run(ws: Workspace, run: Run) -> None:
+    """The first half of `end_run`. The run keeps its status, and its last screen is saved."""
+    if run.live:
+        ws.board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
+    pane = None
+    with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
+        if pane := ws.panes.all().get(run.token):
+            screen = keep_screen(ws, run, pane, secrets.of_run(ws, run))
+            write_private(ws.run_dir(run.task_id, run.id) / LAST_SCREEN, screen)
+    end_processes(ws, pane, run.token, run.pid, run.pid_started)
 
 
 def end_processes(
