@@ -115,18 +115,19 @@ def _report(ws: Workspace, card: Card) -> Report:
 
 def _is_ready(ws: Workspace, task_id: int, *, awaited: bool = False) -> bool:
     board = ws.board
-    card = board.card(task_id)
-    task = card.task
-    if task.state is not State.REVIEW or task.attention or card.awaited or card.queued:
-        return False
-    if not syncing.at_rest(card) or board.operations.open_on(task_id):
-        return False
-    if not task.parent:
-        return not board.landings.queued_for(task_id)
-    if board.operations.open_on(task.parent) or board.landings.queued_for(task.parent):
-        return False
-    writes = task.files and not task.read_only
-    return awaited or not writes or syncing.at_rest(board.card(task.parent))
+    with board.transaction(write=False):
+        card = board.card(task_id)
+        task = card.task
+        if task.state is not State.REVIEW or task.attention or card.awaited or card.queued:
+            return False
+        if not syncing.at_rest(card) or board.operations.open_on(task_id):
+            return False
+        if not task.parent:
+            return not board.landings.queued_for(task_id)
+        if board.operations.open_on(task.parent) or board.landings.queued_for(task.parent):
+            return False
+        writes = task.files and not task.read_only
+        return awaited or not writes or syncing.at_rest(board.card(task.parent))
 
 
 def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:

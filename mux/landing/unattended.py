@@ -19,20 +19,23 @@ from mux.tasks.turns import question_in
 from mux.text import one_line, plain
 from mux.workspace import Workspace
 
+_Step = tuple[Card, Landing | None, bool]
+"""A card to act on, with its last landing, and whether that is a failure to send back."""
+
 
 def is_due(ws: Workspace, panel: Panel) -> bool:
     """Reads the board only, so that it can be asked in every round and within a transaction."""
-    return any(not _is_held(ws, panel, *entry) for entry in _due(ws))
+    return bool(_steps(ws, panel, held=False))
 
 
 def before_the_gate(ws: Workspace, panel: Panel) -> list[Card]:
     """The cards that would be queued now, if their reviewers had passed them."""
-    return [entry[0] for entry in _due(ws) if _is_held(ws, panel, *entry)]
+    return [card for card, _, _ in _steps(ws, panel, held=True)]
 
 
 def advance(ws: Workspace, panel: Panel) -> None:
     """Afterwards no task is due: each is queued, with its agent, or flagged for the user."""
-    due = [entry for entry in _due(ws) if not _is_held(ws, panel, *entry)]
+    due = _steps(ws, panel, held=False)
     with queue.gathering(ws):
         for card, last, failed in due:
             if not failed:
@@ -47,8 +50,13 @@ def _order(ws: Workspace) -> dict[str, Any] | None:
     return order if order and order.get("merge") else None
 
 
-def _due(ws: Workspace) -> Iterator[tuple[Card, Landing | None, bool]]:
-    """Each card to act on, with its last landing, and whether that is a failure to send back."""
+def _steps(ws: Workspace, panel: Panel, *, held: bool) -> list[_Step]:
+    """Read at one moment: beside a landing that failed later, a card would look like new work."""
+    with ws.board.transaction(write=False):
+        return [step for step in _due(ws) if _is_held(ws, panel, *step) is held]
+
+
+def _due(ws: Workspace) -> Iterator[_Step]:
     board, order = ws.board, _order(ws)
     returned = board.landings.returned()
     cards = (

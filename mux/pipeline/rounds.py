@@ -39,8 +39,9 @@ _MOST_WITHOUT_A_TURN = 3
 
 def due(ws: Workspace, panel: Panel) -> list[int]:
     """The tasks with a step to take. Reads the board only, like `unattended.is_due`."""
-    waiting = [card.task.id for card in _waiting(ws, panel)] if panel.voters else []
-    return sorted({*ws.board.reviews.unfinished(), *waiting})
+    with ws.board.transaction(write=False):
+        waiting = [card.task.id for card in _waiting(ws, panel)] if panel.voters else []
+        return sorted({*ws.board.reviews.unfinished(), *waiting})
 
 
 def advance(ws: Workspace, task_id: int) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -102,6 +103,27 @@ def test_findings_start_no_round_while_the_gate_passes(desk, loop):
     play = loop(ann=approve(WRONG), bob=approve(), eve=approve(), dan=reject(WRONG))
     assert play.turn("draft\n") == ""
     assert play.card.task.state is State.DONE
+
+
+def test_a_landing_that_fails_while_the_board_is_read_still_goes_back(desk, loop, monkeypatch):
+    play, drain, read = loop(ann=approve()), queue.drain, desk.ws.board.cards
+    play.jury.configure(top='check = "! test -e a.txt"')
+    monkeypatch.setattr(queue, "drain", lambda ws: None)
+    play.turn("draft\n")
+    (row,) = play.board.landings.queued()
+
+    def read_and_be_overtaken(*states, **options):
+        monkeypatch.setattr(play.board, "cards", read)
+        cards = read(*states, **options)
+        with ThreadPoolExecutor() as other:
+            other.submit(drain, desk.ws).result()
+        return cards
+
+    monkeypatch.setattr(play.board, "cards", read_and_be_overtaken)
+    unattended.advance(desk.ws, desk.ws.config().review)
+    last = play.board.landings.last_for(play.task)
+    assert (last.id, last.fault, last.rounds) == (row.id, "check", 0)
+    assert "the check failed" in play.settle()
 
 
 def test_advice_is_kept_and_the_work_lands(desk, loop):
