@@ -12,7 +12,7 @@ from typing import Any
 
 from mux.board import Board
 from mux.errors import BadInput
-from mux.files import read_text, ring, user_file, write_private
+from mux.files import read_private, read_text, ring, user_file, write_private
 from mux.git.locate import ask_git
 from mux.model.records import dataclass
 
@@ -63,6 +63,11 @@ def address_of(state: Path) -> Address | None:
         address = configured
     elif known and (_has_tasks(state) or not (state / FILE).exists() or _is_in_use(state)):
         address = Address(known["url"])
+    elif _has_forgotten(state):
+        raise BadInput(
+            f"{state / RECORD} is empty, as after a power cut, so this clone's board is unknown",
+            f"Name it once: {VARIABLE}=postgresql://... mux ls",
+        )
     else:
         if known:  # It has only had a look at that board, and goes back to its own.
             (state / RECORD).unlink(missing_ok=True)
@@ -88,7 +93,7 @@ def with_password(state: Path, address: Address) -> Address:
 
 def recorded(state: Path) -> dict[str, Any] | None:
     with suppress(FileNotFoundError):
-        return dict(json.loads((state / RECORD).read_bytes()))
+        return dict(json.loads(read_private(state / RECORD)))
     return None
 
 
@@ -96,7 +101,7 @@ def open_board(state: Path, address: Address | None) -> Board:
     if address is None:
         return Board(state / FILE)
     known = recorded(state)
-    if not known and _has_tasks(state):
+    if not known and _has_tasks(state) and not _has_forgotten(state):
         raise BadInput(
             f"this clone has tasks on a board of its own, so it cannot use {address.url}",
             "`mux board copy URL` moves them to an empty database. Or use a fresh clone.",
@@ -129,7 +134,8 @@ def bind(state: Path, address: Address, board: Board) -> None:
         raise BadInput(
             f"{address.url} is the board of another repository", "One database is one board."
         )
-    if known and known["id"] != board_id and _has_tasks(state):
+    is_stranger = _has_forgotten(state) and not board.machines.named(board.machine)
+    if (is_stranger or (known and known["id"] != board_id)) and _has_tasks(state):
         raise BadInput(
             f"this clone has tasks of another board than the one at {address.url}",
             "Restore that board's database, or use a fresh clone.",
@@ -162,6 +168,11 @@ def _configured(state: Path) -> Address | None:
                         f"{path}: `board` is inside a table", "Put it above the first [table]."
                     )
     return None
+
+
+def _has_forgotten(state: Path) -> bool:
+    """Whether the record is there, but empty."""
+    return (state / RECORD).exists() and not recorded(state)
 
 
 def _has_tasks(state: Path) -> bool:

@@ -116,6 +116,19 @@ def test_a_board_keeps_to_its_repository_and_a_clone_to_its_board(box, postgres,
     assert "another clone is at work" in box.mux("new", "-a", "shell", "A", cwd=twin, code=2).stderr
 
 
+def test_a_clone_whose_record_a_power_cut_has_emptied_finds_back_to_its_board(
+    box, postgres, database
+):
+    shared, other = {"MUX_BOARD": database}, {"MUX_BOARD": postgres.database()}
+    task = box.new("--title", "Started", "-a", "shell", env=shared)
+    box.power_cut()
+    (box.state / binding.RECORD).write_text("")
+    assert "Name it once" in box.mux("ls", code=2).stderr
+    assert "tasks of another board" in box.mux("ls", env=other, code=2).stderr
+    assert box.show(task, env=shared)["title"] == box.show(task)["title"] == "Started"
+    assert not (box.state / binding.FILE).exists()
+
+
 def test_a_database_that_has_other_tables_or_a_newer_board_is_refused(postgres, database, tmp_path):
     postgres.sql(database, "CREATE TABLE customers (name TEXT)")
     with pytest.raises(BadInput, match="not mux's"), connected(tmp_path, database):
