@@ -55,23 +55,23 @@ def parse(text: str, origin: str) -> Address:
 
 def address_of(state: Path) -> Address | None:
     """None for the board's file."""
-    known = recorded(state)
     if given := os.environ.get(VARIABLE):
         address = parse(given, VARIABLE)
         os.environ[VARIABLE] = address.url
     elif configured := _configured(state):
         address = configured
-    elif known and (_has_tasks(state) or not (state / FILE).exists() or _is_in_use(state)):
+    elif not (state / RECORD).exists():
+        return None
+    elif not (_has_tasks(state) or not (state / FILE).exists() or _is_in_use(state)):
+        (state / RECORD).unlink(missing_ok=True)  # It has only had a look at that board.
+        return None
+    elif known := recorded(state):
         address = Address(known["url"])
-    elif _has_forgotten(state):
+    else:
         raise BadInput(
             f"{state / RECORD} is empty, as after a power cut, so this clone's board is unknown",
             f"Name it once: {VARIABLE}=postgresql://... mux ls",
         )
-    else:
-        if known:  # It has only had a look at that board, and goes back to its own.
-            (state / RECORD).unlink(missing_ok=True)
-        return None
     return with_password(state, address)
 
 
@@ -200,6 +200,8 @@ def _machine(state: Path) -> str:
         host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower())
         name = f"{host[:24].strip('-') or 'machine'}-{os.urandom(2).hex()}"
         draft = write_private(state / f".{name}", name)
+        with draft.open("rb") as stream:
+            os.fsync(stream.fileno())  # Nothing else says which tasks are this clone's.
         with suppress(FileExistsError):  # Another process was quicker.
             os.link(draft, file)
         draft.unlink()
