@@ -163,13 +163,15 @@ def _require_finished(ws: Workspace, card: Card) -> None:
 
 def _send_back(ws: Workspace, task_id: int, conflict: Conflict) -> None:
     """The subtask gets the markers and resolves them, so that its parent never sees any."""
-    card, config = ws.board.card(task_id), ws.settings()
-    rounds = sum(event.kind == "sent back" for event in ws.board.events.since(0, task_id))
-    env = environment.of_the_run(ws, task_id) or environment.of_the_run(ws, card.task.parent)
-    if rounds >= outcomes.MOST_ROUNDS:
-        raise Conflict(f"after {count(rounds, 'round')} with its agent, {conflict}", conflict.hint)
-    if env is None or not sending_back.can_be_told(config, card):
-        raise conflict
-    with ws.lock(f"the return of task {task_id}", patience=0):  # A waiting parent tries it too.
-        if _is_ready(ws, task_id, awaited=True):
-            sending_back.send_back(ws, config, SUPERVISOR, task_id, env)
+    with sending_back.returning(ws, task_id):  # A waiting parent tries it too.
+        if not _is_ready(ws, task_id, awaited=True):
+            return
+        card, config = ws.board.card(task_id), ws.settings()
+        rounds = sum(event.kind == "sent back" for event in ws.board.events.since(0, task_id))
+        env = environment.of_the_run(ws, task_id) or environment.of_the_run(ws, card.task.parent)
+        if rounds >= outcomes.MOST_ROUNDS:
+            spent = f"after {count(rounds, 'round')} with its agent"
+            raise Conflict(f"{spent}, {conflict}", conflict.hint)
+        if env is None or not sending_back.can_be_told(config, card):
+            raise conflict
+        sending_back.sync_and_tell(ws, config, SUPERVISOR, task_id, env)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from mux.agents import catalog, environment, prompts
@@ -13,6 +14,7 @@ from mux.landing.pulls import watching
 from mux.landing.syncing import Synced
 from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose
 from mux.tasks import actors, starting
+from mux.tasks.locks import PATIENCE
 from mux.text import last_lines, listing, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, fetching
@@ -70,6 +72,26 @@ def send_back(
 ) -> Returned:
     """Sync the task, and tell its agent of any conflict, and of why its last landing failed."""
     actors.require_user(actor, "sync a task")
+    with returning(ws, task_id, patience=PATIENCE):
+        return sync_and_tell(ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=fetch)
+
+
+def returning(ws: Workspace, task_id: int, *, patience: float = 0) -> AbstractContextManager[None]:
+    """A return has several steps, and between them it looks like one that was killed."""
+    return ws.lock(f"the return of task {task_id}", patience)
+
+
+def sync_and_tell(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    *,
+    tell_agent: bool = True,
+    fetch: bool = True,
+) -> Returned:
+    """`send_back`, for a caller that is `returning` the task."""
     board = ws.board
     card = board.card(task_id)
     failed = outcomes.standing(ws, card.task)
@@ -145,8 +167,10 @@ def tell(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str], text: str
 ) -> None:
     """Queue a message for the agent, or bring the agent back with it."""
-    running = is_running(ws.board.card(task_id))
-    if running or not starting.resume(ws, config, actor, task_id, env, text):
+    with ws.board.transaction():
+        if running := is_running(ws.board.card(task_id)):
+            ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    if not (running or starting.resume(ws, config, actor, task_id, env, text)):
         ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
     ws.wake_supervisor()
 

@@ -6,6 +6,7 @@ reviewers have yet to pass waits before the gate, where `mux.pipeline.rounds` se
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -40,9 +41,12 @@ def advance(ws: Workspace, panel: Panel) -> None:
         for card, last, failed in due:
             if not failed:
                 _step(ws, card, last, failed=False)
-    for card, last, failed in due:
-        if failed:
-            _step(ws, card, last, failed=True)
+    for task_id in (card.task.id for card, _, failed in due if failed):
+        with suppress(Taken), sending_back.returning(ws, task_id):
+            # Each of these takes a while, in which the user may have seen to the next.
+            for card, last, failed in _steps(ws, panel, held=False, only=task_id):
+                if failed:
+                    _step(ws, card, last, failed=True)
 
 
 def _order(ws: Workspace) -> dict[str, Any] | None:
@@ -50,18 +54,21 @@ def _order(ws: Workspace) -> dict[str, Any] | None:
     return order if order and order.get("merge") else None
 
 
-def _steps(ws: Workspace, panel: Panel, *, held: bool) -> list[_Step]:
+def _steps(ws: Workspace, panel: Panel, *, held: bool, only: int | None = None) -> list[_Step]:
     """Read at one moment: beside a landing that failed later, a card would look like new work."""
     with ws.board.transaction(write=False):
-        return [step for step in _due(ws) if _is_held(ws, panel, *step) is held]
+        cards = [ws.board.card(only)] if only else _candidates(ws)
+        return [step for step in _due(ws, cards) if _is_held(ws, panel, *step) is held]
 
 
-def _due(ws: Workspace) -> Iterator[_Step]:
+def _candidates(ws: Workspace) -> list[Card]:
+    if _order(ws):
+        return ws.board.cards(*STARTED, here=True)
+    return [ws.board.card(row.task_id) for row in ws.board.landings.returned()]
+
+
+def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
     board, order = ws.board, _order(ws)
-    returned = board.landings.returned()
-    cards = (
-        board.cards(*STARTED, here=True) if order else [board.card(row.task_id) for row in returned]
-    )
     for card in cards:
         task = card.task
         if not (task.state is State.REVIEW and task.worktree and syncing.at_rest(card)):
@@ -135,6 +142,9 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     except (MuxError, OSError) as error:
         why = f"{dispatch.NOT_MERGED}: {error}"
         with ws.board.transaction():
+            now = ws.board.card(task_id)
+            if now.task.state not in STARTED or not syncing.at_rest(now):
+                return  # The user has closed it, or set its agent to work.
             if failed and last:
                 why = plain(f"{last.result}; it could not be sent back: {error}")
                 ws.board.landings.update(last.id, result=why, rounds=outcomes.MOST_ROUNDS)
@@ -154,7 +164,8 @@ def _send_back(ws: Workspace, card: Card) -> None:
     config = ws.config()
     if not sending_back.can_be_told(config, card):
         raise MuxError("the task has no agent to tell")
-    sending_back.send_back(ws, config, SUPERVISOR, card.task.id, dispatch.environment_of_order(ws))
+    env = dispatch.environment_of_order(ws)
+    sending_back.sync_and_tell(ws, config, SUPERVISOR, card.task.id, env)
 
 
 def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:

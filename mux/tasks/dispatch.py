@@ -94,7 +94,7 @@ def is_moving(card: Card, now: float) -> bool:
         return bool(card.run.turn_id or card.queued)
     age = now - card.run.status_at
     if card.status is Status.STARTING and age < _PATIENCE_WITH_UNKNOWN:
-        return True  # It is flagged for the end of its last run until it is up.
+        return True  # A flag does not hold up a start.
     if card.status is Status.UNKNOWN:
         return age < _PATIENCE_WITH_UNKNOWN
     if card.status is Status.IDLE and card.run.reason == BACKGROUND:

@@ -41,7 +41,7 @@ def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
         status=Status.STARTING,
         status_at=now,
     )
-    columns = {"run_id": run.id, "agent": agent, "machine": ws.board.machine}
+    columns = {"run_id": run.id, "agent": agent, "machine": ws.board.machine, "attention": None}
     ws.board.tasks.change(task.id, actor, "status", f"starting {agent}", **columns)
     before = {
         "was": task.state,
@@ -95,14 +95,13 @@ def roll_back(
     operation: Operation,
     why: str,
     env: Mapping[str, str] | None = None,
+    *,
+    flag: bool = True,
 ) -> None:
-    """Remove what the operation recorded as its own making, and nothing else.
-
-    The card goes from `starting` straight to what it was. Were it `exited` in between, whoever
-    waits for it would give up, although another restart may follow.
-    """
+    """Remove what the operation recorded as its own making, and nothing else."""
     board, facts = ws.board, operation.facts
     run = board.runs.get(facts["run"])
+    board.operations.note(operation, failed=why)  # Or recovery would take a launch for success.
     kill_run(ws, run)
     folders.remove_tree(ws.run_dir(run.task_id, run.id))
     if made := facts.get("made"):
@@ -119,24 +118,25 @@ def roll_back(
             folders.remove_tree(ws.task_dir(run.task_id))
     with board.transaction():
         close_outbox(ws, run.task_id)
-        posting.leave_unanswered(board, run.task_id, "the agent was stopped")
+        previous = board.runs.find(facts["previous"])
+        if not (previous and previous.remedy_at):
+            posting.leave_unanswered(board, run.task_id, "the agent was stopped")
         board.runs.delete(run.id)
         board.operations.update(operation.id, state=Progress.ROLLED_BACK)
-        board.tasks.change(
-            run.task_id, actor, "attention", why, attention=one_line(why), **as_before(operation)
-        )
+        columns = as_before(operation) | {"attention": one_line(why) if flag else None}
+        board.tasks.change(run.task_id, actor, "attention", why, **columns)
 
 
 def recover(ws: Workspace, operation: Operation) -> None:
     """Deal with a start whose owner was killed. An agent that came up is left to work."""
     run = ws.board.runs.get(operation.facts["run"])
-    if startup.forestall(ws, run):
-        roll_back(ws, SUPERVISOR, operation, INTERRUPTED)
+    if operation.facts.get("failed") or startup.forestall(ws, run):
+        why = operation.facts.get("failed", INTERRUPTED)
         order = ws.board.orders.get(ORDER) or {}
         is_unattended = order.get("merge") or presence.work_order(ws)
         is_ours = operation.facts["was"] == State.TODO or operation.actor == SUPERVISOR.name
-        if is_unattended and is_ours:
-            ws.board.tasks.update(run.task_id, attention=None)  # The order starts it again.
+        starts_again = why == INTERRUPTED and is_unattended and is_ours
+        roll_back(ws, SUPERVISOR, operation, why, flag=not starts_again)
         return
     if not run.pane and (pane := ws.panes.all().get(run.token)):
         record_pane(ws, run, pane.id, pane.pid)

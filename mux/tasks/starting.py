@@ -39,7 +39,7 @@ from mux.tasks import (
 )
 from mux.tasks.launching import NO_WISHES, Wishes, carry_out
 from mux.tasks.locks import holding
-from mux.tasks.stopping import end_run
+from mux.tasks.stopping import kill_run, record_end
 from mux.workspace import Workspace
 from mux.worktrees import sharing
 
@@ -174,9 +174,9 @@ def relaunch(
         news = after_a_cut(ws, task, "Your process ended in the middle of a turn.")
     if previous.live and (previous.turn_id or previous.status in _CUT_OFF):
         board.runs.update(previous.id, unfinished=True)  # In case the next run fails to start.
-    why = "handed over" if afresh else "its pane was gone"
-    end_run(ws, actor, previous, why, for_good=False)
+    kill_run(ws, previous)
     with board.transaction():
+        record_end(ws, actor, previous, "handed over" if afresh else "its pane was gone")
         presence.renew(ws, config)
         operation = start_journal.begin(ws, actor, board.tasks.get(task.id), name)
         board.operations.note(operation, afresh=bool(afresh))

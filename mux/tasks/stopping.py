@@ -47,13 +47,44 @@ def call_off_start(ws: Workspace, task_id: int) -> bool:
     return False
 
 
-def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool = True) -> None:
-    """End the run's processes and close its pane. Call this under the task's lock.
+def stop_if_no_mail(ws: Workspace, run: Run, why: str) -> None:
+    """A message that is posted later finds the agent stopped, and brings it back."""
+    with holding(ws, run.task_id, patience=0):
+        with ws.board.transaction():
+            if ws.board.outbox.pending(run.task_id):
+                return
+            ws.board.runs.update(run.id, stopped=True)
+        end_run(ws, SUPERVISOR, run, why)
 
-    Unless it is `for_good`, what is needed to bring the agent back stays until `let_go`.
-    """
-    board = ws.board
+
+def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
+    """End the run for good. Call this under the task's lock."""
     kill_run(ws, run)
+    record_end(ws, actor, run, why)
+    posting.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
+    let_go(ws, run)
+
+
+def kill_run(ws: Workspace, run: Run) -> None:
+    """End its processes and close its pane. It keeps its status.
+
+    Whoever waits for a card gives up once that is `exited`. So where another run is to take this
+    one's place, a single transaction records both.
+    """
+    folder = ws.run_dir(run.task_id, run.id)
+    if run.live:
+        ws.board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
+    pane = None
+    with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
+        if pane := ws.panes.all().get(run.token):
+            write_private(folder / LAST_SCREEN, keep_screen(ws, run, pane, secrets.of_run(ws, run)))
+    end_processes(ws, pane, run.token, run.pid, run.pid_started)
+    remove_tree(Spool(folder).folder)
+
+
+def record_end(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
+    """What is needed to bring the agent back stays until `let_go`."""
+    board = ws.board
     with board.transaction():
         run = board.runs.get(run.id)
         board.runs.update(run.id, pane=None)
@@ -66,22 +97,6 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, *, for_good: bool =
                 board.turns.end(run.turn_id, Outcome.INTERRUPTED)
             close_outbox(ws, run.task_id)
             board.events.add(run.task_id, actor, "stopped", why)
-    remove_tree(Spool(ws.run_dir(run.task_id, run.id)).folder)
-    if for_good:
-        posting.leave_unanswered(board, run.task_id, "the agent was stopped")
-        let_go(ws, run)
-
-
-def kill_run(ws: Workspace, run: Run) -> None:
-    """The first half of `end_run`. The run keeps its status, and its last screen is saved."""
-    if run.live:
-        ws.board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
-    pane = None
-    with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
-        if pane := ws.panes.all().get(run.token):
-            screen = keep_screen(ws, run, pane, secrets.of_run(ws, run))
-            write_private(ws.run_dir(run.task_id, run.id) / LAST_SCREEN, screen)
-    end_processes(ws, pane, run.token, run.pid, run.pid_started)
 
 
 def end_processes(

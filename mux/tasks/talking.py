@@ -96,6 +96,9 @@ def send(
         if message.state not in (Delivery.QUEUED, Delivery.SENDING):
             break
         run = ws.board.card(task_id).run
+        if run and run.remedy_at and not run.live:
+            ws.board.outbox.hold(task_id, "the agent has exited, and is being brought back")
+            return ws.board.outbox.get(message.id)
         if run is None or not run.live:
             ws.board.outbox.advance(message, Delivery.DROPPED, "the agent exited")
         elif message.state is Delivery.QUEUED and message.note:
@@ -136,6 +139,9 @@ def post(
         if not ws.board.outbox.is_reachable(task_id):  # It was merged or discarded just now.
             raise starting.no_agent(ws.board.tasks.get(task_id))
         message = posting.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
+        run = ws.board.card(task_id).run
+    if run and run.stopped:  # Just now, as for being idle.
+        _require_running(ws, config, actor, task_id, env)
     ws.wake_supervisor()
     return message
 

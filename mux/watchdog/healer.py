@@ -6,6 +6,7 @@ from dataclasses import replace
 from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
+from mux.messaging import posting
 from mux.model import STARTED, SUPERVISOR, Remedy, Run, Task
 from mux.tasks import handover, starting
 from mux.tasks.locks import holding
@@ -83,3 +84,5 @@ def _fall_short(ws: Workspace, config: Config | None, run: Run, error: Exception
         plan = {"remedy": planned.remedy, "remedy_at": planned.remedy_at}
         board.runs.update(run.id, **plan, healing=planned.healing)
         board.tasks.flag(run.task_id, SUPERVISOR, why)
+        if not (planned.remedy_at or board.runs.get(run.id).live):
+            posting.leave_unanswered(board, run.task_id, "the agent could not be brought back")

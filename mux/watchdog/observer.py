@@ -201,5 +201,4 @@ class Observer:
             and self._ws.board.tasks.get(run.task_id).state is State.REVIEW
         ):
             with suppress(Taken):  # It is being merged or discarded.
-                why = f"stopped after {age(rested)} idle"
-                stopping.stop(self._ws, SUPERVISOR, run.task_id, why)
+                stopping.stop_if_no_mail(self._ws, run, f"stopped after {age(rested)} idle")

@@ -116,6 +116,7 @@ def test_a_conflict_goes_back_to_the_subtask_and_the_parent_sees_no_marker(kin):
     assert kin.ws.board.card(child).outlook == f"conflicts with task {parent}"
     for _ in range(3):  # Its agent leaves the markers in.
         kin.collect()
+        collecting._send_back(kin.ws, child, Conflict("as a waiting parent has found it too"))
         assert kin.texts(parent) == {"file": "parent\n"}
         assert "- file" in kin.mail(child)[0]
         assert {"child", "parent"} < set(kin.texts(child)["file"].split("\n"))

@@ -1,12 +1,8 @@
 """Healing from end to end, on stand-in agents."""
 
-import time
-
 import pytest
 
-from mux.tasks import dispatch
-from mux.watchdog import drift, healer
-from mux.workspace import Workspace
+from mux.watchdog import drift
 from tests.support.live import (
     agent_pid,
     board,
@@ -71,23 +67,6 @@ def test_restarts_end_and_the_user_can_try_again(box, dies_at_once):
     agent.configure(exit_at_start=None)
     box.mux("resume", task)
     box.mux("wait", task, "--for", "review", "--timeout", 60)
-
-
-def test_a_restart_that_dies_at_once_never_looks_like_the_last(box, mocker):
-    box.config("[watchdog]\nrestart_after = 600")
-    agent = box.agent()
-    task = box.new(agent.on("Write a", write("a.txt"), exit_with(1)))
-    reach(box, task, attention=says("restart 1 of 3"))
-    agent.configure(exit_at_start=(1, "cannot log in"))
-    ws, seen = Workspace.open(box.repo), []
-    mocker.patch.object(healer, "due", lambda ws: ws.board.runs.with_remedy())
-    mocker.patch("mux.board.sqlite.Sqlite.announce", lambda db: seen.append(ws.board.card(task)))
-
-    healer.heal(ws, task)
-
-    assert "restart 2 of 3" in seen[-1].attention
-    assert {card.status for card in seen} == {"starting", "exited"}
-    assert all(dispatch.is_moving(card, time.time()) for card in seen)
 
 
 def test_a_script_that_finishes_and_fails_is_not_run_for_ever(box):
