@@ -54,7 +54,12 @@ class Soak:
             'watchdog.restart_after = 1\n[agents.worker]\ncommand = ["worker", "{prompt}"]\n'
         )
         box.mux("import", "-", input="".join(f"- Task {task}\n" for task in self.kinds))
-        self.ws, self.tui = Workspace.open(box.repo), box.terminal("mux")
+        self.ws = Workspace.open(box.repo)
+        self.open_tui("mux")
+
+    def open_tui(self, *command):
+        self.tui = self.box.terminal(*command)
+        until(self.tui_pid)
 
     def open_cards(self):
         cards = self.ws.board.cards(State.TODO, State.BACKLOG, *STARTED)
@@ -72,7 +77,7 @@ class Soak:
                 left, moved_at = len(cards), now
             assert now - moved_at < STANDSTILL, self.account(cards)
             if runner is None or runner.poll() is not None:
-                self.nudge(cards if runner else [])
+                self.nudge([card.task.id for card in cards] if runner else [])
                 log = (self.folder / "run.log").open("a")
                 runner = self.box.popen("run", "--merge", "-j", self.agents, stdout=log, stderr=log)
                 log.close()
@@ -81,7 +86,8 @@ class Soak:
             is_stormy = due or left > len(self.kinds) * (1 - STORMY_SHARE)
             if now > kill_at and live:
                 drawn = self.dice.choices([*VICTIMS], VICTIMS.values())[0] if is_stormy else "agent"
-                self.kill(due.pop(0) if due else drawn, live)
+                self.kill(due[0] if due else drawn, live)
+                due = [victim for victim in due if not self.kills[victim]]  # It may not be up yet.
                 kill_at = now + self.dice.expovariate(1 / self.kill_every)
             elif not is_stormy and left:
                 self.sample()
@@ -92,8 +98,9 @@ class Soak:
             self.box.mux("log", card.task.id).stdout[-2000:] for card in cards[:5]
         )
 
-    def nudge(self, cards):
-        for card in cards:
+    def nudge(self, tasks):
+        # Each card is read at its turn, since `mux resume` would reopen one that has landed.
+        for card in map(self.ws.board.card, tasks):
             if card.task.state in STARTED:
                 self.nudges[(card.attention or "nothing said")[:70]] += 1
                 self.box.mux("resume", card.task.id, code=None)
@@ -125,7 +132,7 @@ class Soak:
         if victim == "TUI":
             assert pid, f"the TUI has ended by itself:\n{self.tui.screen()}"
             self.tui.tmux("kill-server")
-            self.tui = self.box.terminal("mux")
+            self.open_tui("mux")
         elif victim == "tmux":
             self.box.mux("resume", code=None)
 

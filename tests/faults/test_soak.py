@@ -13,6 +13,6 @@ def test_a_short_soak_loses_nothing_and_its_counts_can_fail(box):
     assert not any((faults := soak.faults()).values()), faults
 
     box.commit({"broken/by-hand": "x", "work/1": ""}, "Task 2")
-    soak.tui = box.terminal("sleep", "600")
+    soak.open_tui("sleep", "600")
     found = {kind for kind, faults in soak.faults().items() if faults}
     assert found == {"lost work", "double merges", "broken targets"}
