@@ -34,7 +34,9 @@ def prompts(text, name="tasks"):
 
 def load(ws, entries):
     drafts = importing.parse(json.dumps(entries), "plan.json").drafts
-    return [ws.board.card(task.id) for task in cards.add(ws, ws.config(), USER, drafts)]
+    added = cards.add(ws, ws.config(), USER, drafts)
+    by_id = {card.task.id: card for card in ws.board.cards()}
+    return [by_id[task.id] for task in added]
 
 
 @pytest.mark.parametrize("way", WAYS_TO_SAVE)
@@ -152,6 +154,7 @@ def test_one_bad_entry_adds_nothing(ws, bad, message):
     assert (ws.board.cards(), ws.board.events.since()) == ([], [])
 
 
+@pytest.mark.timeout(600)  # On PostgreSQL it takes some 100,000 round trips.
 def test_a_chain_of_10000_tasks_is_imported(ws):
     entries = [{"id": n, "prompt": f"Task {n}", "after": [n - 1][:n]} for n in range(10_000)]
     assert list(load(ws, entries)[-1].after) == [9_999]
