@@ -125,6 +125,10 @@ class LeftForUser(MuxError):
     exit_code = 7
 
 
+class Blocked(LeftForUser):
+    """The work has merge blockers."""
+
+
 def for_exit_code(code: int) -> type[MuxError]:
     """The kind of error to raise for a failure that another process recorded."""
     kinds: tuple[type[MuxError], ...] = (

@@ -484,4 +484,13 @@ MIGRATIONS: dict[str, str] = {
         );
         CREATE INDEX errands_by_machine ON errands (machine, taken)
     """,
+    "merge_blockers": """
+        ALTER TABLE tasks ADD COLUMN shareable TEXT;
+        ALTER TABLE tasks ADD COLUMN blockers TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE tasks ADD COLUMN left_out TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE tasks ADD COLUMN included TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE tasks ADD COLUMN excluded TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE landings ADD COLUMN anyway INTEGER NOT NULL DEFAULT 0;
+        UPDATE tasks SET shareable = snapshot
+    """,
 }

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin
 
@@ -24,12 +24,20 @@ def _from_json(text: str) -> object:
     return [] if text == "[]" else {} if text == "{}" else json.loads(text)
 
 
+def _records_from_json(record: type, text: str) -> list[object]:
+    items = [] if text == "[]" else json.loads(text)
+    enums = {name: kind for name, kind in _decoders(record).items() if isinstance(kind, type)}
+    return [record(**item | {k: kind(item[k]) for k, kind in enums.items()}) for item in items]
+
+
 @cache
 def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     decoders: dict[str, Callable[[Any], Any]] = {}
     for name, declared in types_of(record).items():
         kind: Any = get_args(declared)[0] if isinstance(declared, UnionType) else declared
-        if get_origin(kind) in (list, dict):
+        if get_origin(kind) is list and types_of(item := get_args(kind)[0]):
+            decoders[name] = partial(_records_from_json, item)
+        elif get_origin(kind) in (list, dict):
             decoders[name] = _from_json
         elif kind is bool or issubclass(kind, Enum):
             decoders[name] = kind
@@ -58,7 +66,10 @@ def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Reco
 
 
 def _encode(columns: dict[str, object]) -> list[object]:
-    return [json.dumps(v) if isinstance(v, list | dict) else v for v in columns.values()]
+    return [
+        json.dumps(value, default=vars) if isinstance(value, list | dict) else value
+        for value in columns.values()
+    ]
 
 
 class Table(Generic[Record]):

@@ -59,6 +59,17 @@ class Repository(Git):
         commands = "".join(f"update {ref} {new}\n" for ref, new in refs.items())
         self.line("update-ref", "--stdin", stdin=commands)
 
+    def hold(self, ref: str, commit: str, shown: str) -> None:
+        """Keep `commit` from being pruned, under a ref that names only `shown`.
+
+        The commit is in the ref's reflog, which no push or clone carries. By git's default, it
+        stays there for 30 days.
+        """
+        if commit != shown:
+            self.line("update-ref", "-d", ref)  # With its reflog, which holds older commits.
+            self.line("update-ref", "--create-reflog", "-m", "mux", ref, commit)
+        self.set_ref(ref, shown)
+
     def stamps(self, refs: Iterable[str]) -> list[object]:
         """A value that changes when one of these refs moves. No process is started."""
         found: list[object] = []

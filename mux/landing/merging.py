@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mux import github
 from mux.agents import environment
@@ -29,6 +29,9 @@ class Options:
     this very work, and protected paths stop it. `rounds` is how often it has been sent back.
     With `publish`, it goes to a pull request, as it does anyway with `land = "pr"`.
     With `override`, it needs no reviewer's approval.
+
+    `anyway` passes the merge blockers. `include` and `exclude` are paths to take into the work and
+    to leave out of it. `shown` is the tree that the user was shown: no other work lands.
     """
 
     message: str | None = None
@@ -42,6 +45,10 @@ class Options:
     rounds: int = 0
     publish: bool = False
     override: bool = False
+    anyway: bool = False
+    include: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
+    shown: str | None = None
 
 
 def as_configured(config: Config, options: Options) -> Options:

@@ -8,6 +8,10 @@ from mux.model.records import dataclass, field
 from mux.model.reviews import Review
 from mux.model.runs import Run, Status
 from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task
+from mux.model.work import BlockerKind, LeftOut, MergeBlocker
+
+BACKGROUND = "waits for its background work"
+"""The reason of an idle run whose turn will go on by itself."""
 
 
 @dataclass
@@ -81,6 +85,31 @@ class Card:
         return self.is_published and not self.attention
 
     @property
+    def is_mid_turn(self) -> bool:
+        """Whether its agent has begun a turn, and may still write in the worktree."""
+        run = self.run
+        return bool(run and run.live and (run.turn_id or run.reason == BACKGROUND))
+
+    @property
+    def unfinished(self) -> MergeBlocker | None:
+        """The blocker for work that the agent is not through with."""
+        if self.is_mid_turn:
+            return MergeBlocker(BlockerKind.UNFINISHED, "its agent is in the middle of a turn")
+        if self.queued:
+            return MergeBlocker(BlockerKind.UNFINISHED, "a message to its agent is still queued")
+        return None
+
+    @property
+    def merge_blockers(self) -> list[MergeBlocker]:
+        """What would stop a merge of the work as last measured."""
+        unfinished = [self.unfinished] if self.unfinished else []
+        return [*unfinished, *self.task.blockers] if self.task.worktree else []
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return self.task.left_out if self.task.worktree else []
+
+    @property
     def rivals(self) -> list[str]:
         """For each clash, the other task's id or the name of the base."""
         others = ([i for i in clash.tasks if i != self.task.id] for clash in self.clashes)
@@ -97,6 +126,9 @@ class Card:
     def outlook(self) -> str | None:
         """In a few words, what is known of how a merge would go."""
         parts = [f"conflicts with {', '.join(self.rivals)}"] if self.clashes else []
+        if self.task.blockers and self.task.worktree:
+            kinds = dict.fromkeys(blocker.kind.replace("_", " ") for blocker in self.task.blockers)
+            parts.append(f"merge blocked: {', '.join(kinds)}")
         if self.racers and self.task.is_racing and self.task.state in STARTED:
             parts.append(f"races with {', '.join(map(str, self.racers))}")
         if left := len(self.open_children):
@@ -221,6 +253,8 @@ class Card:
             "check": self.verdict and {"verdict": self.verdict.result, "log": self.verdict.log},
             "review": self.review and self.review.as_json() | {"current": self.is_reviewed},
             "conflicts": [clash.as_json() for clash in self.clashes],
+            "merge_blockers": [blocker.as_json() for blocker in self.merge_blockers],
+            "left_out": [item.as_json() for item in self.left_out],
             "held": self.held,
             "behind": task.behind if task.worktree else None,
             "pull": self.pull and self.pull.as_json() | {"waiting": self.waits_for_others},

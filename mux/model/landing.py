@@ -20,6 +20,7 @@ class Fault(StrEnum):
     CONFLICT = "conflict"
     HOOK = "hook"
     CHECK = "check"
+    BLOCKER = "merge blocker"
 
 
 @dataclass(kw_only=True)
@@ -52,6 +53,7 @@ class Landing:
     fault: Fault | None = None
     returned_at: float | None = None
     keep: bool = False
+    anyway: bool = False
     check_command: str | None = None
     setup_command: str | None = None
     time_limit: float = 0

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from mux.model.records import dataclass, field
 from mux.model.runs import Usage
+from mux.model.work import LeftOut, MergeBlocker
 
 MAX_PROMPT_BYTES = 2**20
 
@@ -82,6 +83,13 @@ class Task(Spec):
     measured_from: str | None = None
     tree: str | None = None
     seen: str | None = None
+    shareable: str | None = None
+    """`snapshot` without its secrets: the only version that a ref names or a push carries."""
+    blockers: list[MergeBlocker] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    included: list[str] = field(default_factory=list)
+    """The paths that the user has taken into the work; `excluded` are those they have left out."""
+    excluded: list[str] = field(default_factory=list)
     files: int = 0
     added: int = 0
     removed: int = 0

@@ -10,6 +10,7 @@ from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, RemoteAway, ShortOfMemory, Taken
 from mux.model import STARTED, SUPERVISOR, Actor, Card, Outcome, Remedy, Spec, State, Status, Task
+from mux.model.card import BACKGROUND as BACKGROUND
 from mux.tasks import actors, budgets, presence, scheduling, start_journal, starting
 from mux.tasks.slots import ORDER, free_slots, holds_slot
 from mux.text import count, one_line
@@ -17,7 +18,6 @@ from mux.workspace import Workspace
 
 __all__ = ["ORDER"]
 
-BACKGROUND = "waits for its background work"
 NOT_MERGED = "not merged unattended"
 NOT_REVIEWED = "the review could not go on"
 SHUT_DOWN = "stopped by `mux down`"

@@ -1,0 +1,56 @@
+"""What is left out of a task's work, and what keeps the work from being merged."""
+
+from enum import StrEnum
+from typing import Any
+
+from mux.model.records import dataclass, field
+
+
+class BlockerKind(StrEnum):
+    UNFINISHED = "unfinished"
+    SECRET = "secret"
+    LEFT_OUT = "left_out"
+    BULK = "bulk"
+    GIT_STATE = "git_state"
+
+
+_WAYS_PAST = {
+    BlockerKind.UNFINISHED: "`mux wait {id} --for idle` waits for it. `mux merge {id} --keep` lands"
+    " what is there and lets the agent go on.",
+    BlockerKind.SECRET: "`--exclude PATH` leaves a file out.",
+    BlockerKind.LEFT_OUT: "`--include PATH` takes an ignored file in.",
+    BlockerKind.BULK: "`--exclude PATH` leaves it out, and `--include PATH` takes it in.",
+}
+
+
+@dataclass(frozen=True)
+class MergeBlocker:
+    """A doubt about the work, which only the user can pass. It never quotes a secret's value.
+
+    `fix` is what removes the cause in the worktree. With `for_agent`, the task's agent may be asked
+    to do that.
+    """
+
+    kind: BlockerKind
+    text: str
+    paths: list[str] = field(default_factory=list)
+    fix: str = ""
+    for_agent: bool = False
+
+    def cure(self, task_id: int) -> str:
+        """What the user can do about it."""
+        return f"{self.fix} {_WAYS_PAST.get(self.kind, '').format(id=task_id)}".strip()
+
+    def as_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "text": self.text, "paths": self.paths}
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A path in the worktree that is no part of the work. That of a whole folder ends in `/`."""
+
+    path: str
+    reason: str
+
+    def as_json(self) -> dict[str, Any]:
+        return {"path": self.path, "reason": self.reason}
