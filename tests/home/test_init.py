@@ -8,6 +8,7 @@ import pytest
 from mux.errors import BadInput, NotAllowed, Untrusted
 from mux.model import USER, Actor
 from mux.upkeep import proposal
+from tests.support.programs import need
 
 TESTED = json.dumps({"scripts": {"test": "vitest run"}})
 PYTEST = '[project]\nname = "a"\n[project.optional-dependencies]\ndev = ["pytest"]\n'
@@ -128,6 +129,7 @@ def test_only_the_first_new_points_to_init(box, core):
     ids=["bash", "zsh", "fish"],
 )
 def test_tab_completes_commands_and_the_tasks_that_fit(box, core, desk, shell, load):
+    need(shell[0])
     core.add("Not started")
     desk.task(title="Fix: $(it), now")
     terminal = box.terminal(*shell)

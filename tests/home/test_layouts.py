@@ -7,6 +7,7 @@ from mux.landing import syncing
 from mux.model import USER, Spec
 from mux.tasks import launching, starting
 from tests.landing.desk import Desk
+from tests.support.programs import need
 
 LOCAL = ("-c", "protocol.file.allow=always")
 
@@ -106,6 +107,7 @@ def test_a_sync_moves_a_submodule_along_so_that_the_task_does_not_take_it_back(
 
 
 def test_lfs_files_are_whole_in_every_checkout_and_pointers_in_git(box, core, desk):
+    need("git-lfs")
     box.git("lfs", "install", "--skip-repo")
     box.git("lfs", "track", "*.bin")
     box.write("old.bin", "old data")

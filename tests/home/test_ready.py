@@ -11,6 +11,7 @@ from mux.errors import BadInput, StartFailed
 from mux.landing import syncing
 from mux.model import USER
 from mux.worktrees import ports
+from tests.support.programs import need
 
 FAILS_ONCE = 'echo try >>"$HOME/tries"; [ -e "$HOME/mended" ] || { echo no network; exit 4; }'
 
@@ -111,6 +112,7 @@ def test_setup_runs_again_when_a_lock_file_changes(box, core, desk, lines, warni
 
 
 def test_the_wrapper_goes_around_the_agent_the_setup_checks_and_hooks(box, core, desk, lines):
+    need("direnv")
     box.commit({".envrc": "export FLAVOUR=mint\n"})
     box.write(box.home / ".config/direnv/direnv.toml", f'[whitelist]\nprefix = ["{box.root}"]\n')
     names = ["setup", "hooks.post_create", "hooks.pre_merge", "check"]

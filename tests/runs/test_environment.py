@@ -36,7 +36,7 @@ def test_a_secret_shows_nowhere_and_leaves_the_disk_with_the_run(box, core):
         pane.tmux("show-environment", "-g"),
         pane.tmux("show-environment", "-t", "{pane}"),
         pane.tmux("capture-pane", "-p", "-S", "-", "-t", "{pane}"),
-        box.run("ps", "-eww", "-o", "args").stdout,
+        str([process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]),
         str(psutil.Process(core.ws.panes.server.record().pid).environ()),
     ]
     assert secret not in "".join(shown)

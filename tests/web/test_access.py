@@ -13,6 +13,7 @@ from mux.model import USER, Actor
 from mux.web.access import MAX_BODY_BYTES
 from mux.web.replies import Refused
 from mux.web.serving import Options, Server
+from tests.support.programs import need
 from tests.support.waiting import DEADLINE
 from tests.web.client import Served, serve
 
@@ -134,7 +135,7 @@ def test_another_address_needs_tls_or_a_waiver():
 def test_tls(box, ws):
     cert, key = box.root / "cert.pem", box.root / "key.pem"
     box.run(
-        *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
+        *(need("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
         *("-nodes", "-subj", "/CN=mux", "-addext", "subjectAltName=IP:127.0.0.1"),
         *("-keyout", key, "-out", cert),
     )
