@@ -493,4 +493,5 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE landings ADD COLUMN anyway INTEGER NOT NULL DEFAULT 0;
         UPDATE tasks SET shareable = snapshot
     """,
+    "check_timeouts": "ALTER TABLE landings ADD COLUMN timeouts INTEGER NOT NULL DEFAULT 0",
 }

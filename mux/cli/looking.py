@@ -52,7 +52,7 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
     )
     facts["usage"] = facts["usage"] and task.usage
     facts["check"] = card.verdict and " ".join(
-        filter(None, [card.verdict.result, card.verdict.log])
+        filter(None, [card.verdict.result.describe(task.target), card.verdict.log])
     )
     facts["conflicts"] = one_line("; ".join(card.conflicts), 1000)
     facts["behind"] = facts["behind"] and f"{count(task.behind, 'commit')} of {task.base}"

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from mux.model.landing import Checked, Clash, Pull, PullState, Verdict
+from mux.model.landing import Clash, Pull, PullState, Verdict
 from mux.model.records import dataclass, field
 from mux.model.reviews import Review
 from mux.model.runs import Run, Status
@@ -134,8 +134,7 @@ class Card:
         if left := len(self.open_children):
             parts.append(f"{left} open subtask{'s' * (left > 1)}")
         if self.verdict and self.task.state in STARTED:
-            red = self.verdict.result is Checked.RED_BASE
-            parts.append("the base is red" if red else f"check {self.verdict.result}")
+            parts.append(f"check {self.verdict.result.describe(self.task.target)}")
         if self.review and self.is_reviewed and self.task.state in STARTED:
             parts.append(self.review.tally)
         if self.task.behind and self.task.state in STARTED:

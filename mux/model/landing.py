@@ -57,6 +57,8 @@ class Landing:
     check_command: str | None = None
     setup_command: str | None = None
     time_limit: float = 0
+    timeouts: int = 0
+    """How often a check that included this row has run out of time."""
     undoes: int | None = None
     exit_code: int | None = None
     result: str = ""
@@ -67,12 +69,16 @@ class Landing:
 
 
 class Checked(StrEnum):
-    """How a check came out. On a red base, it says nothing about the task."""
+    """How a check came out. `RED_BASE`, a failure on the target alone, is not the task's."""
 
     PASSED = "passed"
     FLAKY = "flaky"
     FAILED = "failed"
     RED_BASE = "red base"
+
+    def describe(self, target: str) -> str:
+        """The words that follow "check" where users read it. The value is for JSON."""
+        return f"already fails on {target}" if self is Checked.RED_BASE else self.value
 
 
 @dataclass(kw_only=True)
