@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+LABEL = "[mux]"
+"""Begins all text for an agent that is not the user's: a leading `!` or `/` can run a command."""
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")

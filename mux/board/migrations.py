@@ -494,4 +494,12 @@ MIGRATIONS: dict[str, str] = {
         UPDATE tasks SET shareable = snapshot
     """,
     "check_timeouts": "ALTER TABLE landings ADD COLUMN timeouts INTEGER NOT NULL DEFAULT 0",
+    "commit_messages": """
+        ALTER TABLE tasks ADD COLUMN title_given INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE tasks ADD COLUMN commits_message TEXT NOT NULL DEFAULT '';
+        ALTER TABLE tasks ADD COLUMN agent_message TEXT NOT NULL DEFAULT '';
+        ALTER TABLE turns ADD COLUMN commit_message TEXT NOT NULL DEFAULT '';
+        UPDATE landings SET message = '', summary = replace(summary, 'Mux-Task: ' || task_id, '')
+            WHERE message LIKE '%Mux-Task: ' || task_id || '_'
+    """,
 }

@@ -91,6 +91,16 @@ class Repository(Git):
     def is_pushed(self, commit: str) -> bool:
         return bool(self.line("for-each-ref", "--count=1", "--contains", commit, "refs/remotes"))
 
+    def messages(self, *revisions: str) -> dict[str, str]:
+        """The message of each commit that `git rev-list` lists, but for those that `wrap` made."""
+        shape = ("--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%ce%x00%B%x00")
+        fields = self.fields("rev-list", "--ignore-missing", *shape, *revisions, "--")
+        return {
+            commit.strip(): message
+            for commit, email, message in zip(fields[::3], fields[1::3], fields[2::3], strict=True)
+            if email != _BOOKKEEPER["GIT_COMMITTER_EMAIL"]
+        }
+
     def wrap(self, tree: str, *parents: str, message: str = "mux snapshot") -> str:
         """A commit for mux's own records: unsigned, with no hooks, and never put on a branch."""
         links = [arg for parent in dict.fromkeys(parents) for arg in ("-p", parent)]

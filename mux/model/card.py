@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from mux.model.commit_messages import messages_of
 from mux.model.landing import Clash, Pull, PullState, Verdict
 from mux.model.records import dataclass, field
 from mux.model.reviews import Review
@@ -104,6 +105,15 @@ class Card:
         """What would stop a merge of the work as last measured."""
         unfinished = [self.unfinished] if self.unfinished else []
         return [*unfinished, *self.task.blockers] if self.task.worktree else []
+
+    @property
+    def commit_message(self) -> str:
+        """What a merge would use, unless a summariser writes one or a hook refuses this."""
+        task = self.task
+        offered = messages_of(
+            task, from_commits=task.commits_message, from_agent=task.agent_message
+        )
+        return offered[0].text
 
     @property
     def left_out(self) -> list[LeftOut]:
@@ -268,6 +278,7 @@ class Card:
             "paused_with": self.paused_with,
             "last_message": (run and run.last_message) or None,
             "exit_code": run and run.exit_code,
+            "commit_message": self.commit_message,
             "merge_commit": task.merge_commit,
             "created_at": task.created_at,
         }

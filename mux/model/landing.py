@@ -21,6 +21,7 @@ class Fault(StrEnum):
     HOOK = "hook"
     CHECK = "check"
     BLOCKER = "merge blocker"
+    MESSAGE = "commit message"
 
 
 @dataclass(kw_only=True)
@@ -33,8 +34,8 @@ class Landing:
     that `publishes` goes to a pull request against `target`, a remote-tracking branch.
 
     `returned_at` is set while the agent works on the row's `fault`; `rounds` counts how often
-    that has happened before. `summary` is the summariser's message, which goes before `message`:
-    None until it has been asked, and empty if it failed.
+    that has happened before. `message` is the user's own commit message, or empty. `summary` is
+    the summariser's: None until it has been asked, and empty if it failed.
     """
 
     id: int

@@ -165,7 +165,10 @@ class Run:
 
 @dataclass(kw_only=True)
 class Turn:
-    """From a prompt to the agent's rest. `prompt` is set for the user's later messages."""
+    """From a prompt to the agent's rest. `prompt` is set for the user's later messages.
+
+    `commit_message` is the last one that the agent proposed in it.
+    """
 
     id: int
     task_id: int
@@ -176,5 +179,6 @@ class Turn:
     outcome: Outcome | None = None
     evidence: Source | None = None
     last_message: str = ""
+    commit_message: str = ""
     snapshot: str | None = None
     fork: str | None = None

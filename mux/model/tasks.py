@@ -90,6 +90,11 @@ class Task(Spec):
     included: list[str] = field(default_factory=list)
     """The paths that the user has taken into the work; `excluded` are those they have left out."""
     excluded: list[str] = field(default_factory=list)
+    title_given: bool = False
+    commits_message: str = ""
+    """One message for its own unmerged commits, as last measured."""
+    agent_message: str = ""
+    """The commit message that its agent has proposed for its unmerged work."""
     files: int = 0
     added: int = 0
     removed: int = 0

@@ -1,6 +1,5 @@
 """Adding and editing cards."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from graphlib import CycleError, TopologicalSorter
@@ -10,16 +9,16 @@ from mux.agents import catalog, launch, prompts, roles
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
+from mux.model.commit_messages import has_own_title, title_from
 from mux.tasks import actors, family, lineage, permissions
-from mux.text import one_line, plain
+from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, creating
 
-_TITLE_FROM_PROMPT, _LONGEST_TITLE = 72, 1000
+_LONGEST_TITLE = 1000
 _LARGEST_PRIORITY = 10**9
 _NAME_A_BRANCH = "name a task's branch"  # It could adopt one of the user's.
 _FROM_ROLE = ("agent", "model", "read_only")
-_HEADING_MARK = re.compile(r"^#+\s+")
 
 
 @dataclass
@@ -74,6 +73,9 @@ def add(
             for spec, draft in zip(specs, drafts, strict=True)
         ]
         for task, draft in zip(tasks, drafts, strict=True):
+            if one_line(draft.spec.title):
+                task.title_given = True
+                ws.board.tasks.update(task.id, title_given=True)
             if task.parent or actor.task:
                 lineage.require_peers(ws, task, (tasks[position].id for position in draft.follows))
         if after := {
@@ -123,7 +125,7 @@ def edit(
                 "`git branch -m` renames that, and mux follows.",
             )
     old = Spec(**{key.name: getattr(task, key.name) for key in fields(Spec)})
-    if "prompt" in changes and task.title == _title_of(task.prompt):
+    if "prompt" in changes and not has_own_title(task):
         changes = {"title": "", **changes}  # The title was the prompt's, and follows it.
     checker = _Checker(ws, config, actor)
     if task.base and "base" not in changes:
@@ -159,14 +161,11 @@ def edit(
             ws.board.tasks.set_after({task_id: after})
         what = ", ".join([*changes, *([] if after is None else ["after"])])
         columns = {key: new[key] for key in changes}
+        if "title" in changes:
+            columns["title_given"] = bool(one_line(changes["title"]))
         if task.state in UNSTARTED:
             columns["attention"] = None
         ws.board.tasks.change(task_id, actor, "edited", what, **columns)
-
-
-def _title_of(prompt: str) -> str:
-    first = plain(prompt.removeprefix(prompts.LABEL)).strip().partition("\n")[0]
-    return one_line(_HEADING_MARK.sub("", first) or first, _TITLE_FROM_PROMPT)
 
 
 def _lines(texts: Sequence[str]) -> list[str]:
@@ -214,7 +213,7 @@ class _Checker:
             accept=[text.strip() for text in spec.accept if text.strip()],
         )
         prompt = spec.prompt if spec.prompt.strip() else ""
-        title = one_line(spec.title, _LONGEST_TITLE) or _title_of(prompt)
+        title = one_line(spec.title, _LONGEST_TITLE) or title_from(prompt)
         if not title:
             raise BadInput("a task needs a prompt or a title", 'For example: mux new "Fix login"')
         if abs(spec.priority) > _LARGEST_PRIORITY:

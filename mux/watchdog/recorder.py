@@ -104,6 +104,10 @@ def _apply(
             has_work = bool(taken and taken.has_work)
             why = why or trouble
             turns.on_rest(ws, run.task_id, outcome, has_work=has_work, message=message, why=why)
+        case effects.Proposed(message):
+            if turn := board.turns.last_of(run.task_id):
+                board.turns.update(turn.id, commit_message=message)
+                board.tasks.update(run.task_id, agent_message=message)
         case effects.Received(sent):
             board.outbox.advance(sent, Delivery.DELIVERED)
         case effects.Noted(kind, text):

@@ -4,7 +4,7 @@ import re
 import signal as signals
 from dataclasses import replace
 
-from mux.agents import secrets
+from mux.agents import proposals, secrets
 from mux.agents.prompts import LABEL
 from mux.agents.signals import Reading, Signal
 from mux.messaging.delivery import as_typed, is_command
@@ -12,11 +12,12 @@ from mux.model import Outcome, Purpose, Source, Status
 from mux.tasks.dispatch import BACKGROUND
 from mux.text import one_line
 from mux.watchdog import compaction, drift, healing
-from mux.watchdog.watch import Phase, Received, Spending, Watch
+from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
 
 _NOT_THE_USER = re.compile(rf"\s*(<pasted_content\b.*\s*)?({re.escape(LABEL)}|<task-notification>)")
 """Claude Code puts a tag around a long paste."""
 _OF_A_TURN = ("boundary", "completed", "failed", "limited")
+_WITH_A_REPLY = ("said", "completed", "idle", "paused")
 CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
 
@@ -32,6 +33,11 @@ def identify(watch: Watch, signal: Signal) -> None:
 def hear(watch: Watch, signal: Signal) -> None:
     run = watch.run
     signal = replace(signal, text=secrets.hide(signal.text, watch.secrets))
+    if signal.kind in _WITH_A_REPLY:
+        reply, proposed = proposals.split(signal.text)
+        signal = replace(signal, text=reply)
+        if proposed:  # Hidden again, since tidying may have joined the parts of a value.
+            watch.effects.append(Proposed(secrets.hide(proposed, watch.secrets)))
     _take_window(watch, signal)
     if signal.spent:
         watch.effects.append(Spending(signal.spent))

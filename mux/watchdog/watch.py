@@ -135,6 +135,13 @@ class Rested:
 
 
 @dataclass(frozen=True)
+class Proposed:
+    """The agent has written a commit message for its work."""
+
+    message: str
+
+
+@dataclass(frozen=True)
 class Received:
     message: Message
 
@@ -173,7 +180,18 @@ class Withdrawn:
     why: str
 
 
-Effect = TurnBegan | Rested | Received | Noted | Flagged | Compacted | Spending | Queued | Withdrawn
+Effect = (
+    TurnBegan
+    | Rested
+    | Proposed
+    | Received
+    | Noted
+    | Flagged
+    | Compacted
+    | Spending
+    | Queued
+    | Withdrawn
+)
 
 
 @dataclass

@@ -28,7 +28,7 @@ _OFFERS = {
     "merge": obstacles.mergeable,
     "discard": obstacles.is_open,
 }
-_LONG_FIELDS = ("prompt", "accept", "last_message", "result", "review")
+_LONG_FIELDS = ("prompt", "accept", "last_message", "commit_message", "result", "review")
 _EFFECTS = ("bold", "dim", "italic", "underline", "strike", "reverse", "conceal")
 _MISSES_FORGIVEN = 3
 

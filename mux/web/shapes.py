@@ -75,6 +75,7 @@ class Task(Shape):
     conflicts: list[dict[str, Any]]
     queued: int
     last_message: str | None
+    commit_message: str
     merge_commit: str | None
     created_at: float
 

@@ -1,0 +1,67 @@
+"""The commit messages that a task's card offers, and their order. Nothing here asks git."""
+
+import re
+from enum import StrEnum
+
+from mux.model.records import dataclass
+from mux.model.tasks import Task
+from mux.text import LABEL, one_line, plain
+
+_LONGEST_SUBJECT = 72
+_HEADING_MARK = re.compile(r"^#+\s+")
+
+
+class MessageSource(StrEnum):
+    """Where a commit message comes from. The values are shown to the user."""
+
+    USER = "your message"
+    SUMMARISER = "the summariser's message"
+    COMMITS = "the message of the task's commits"
+    TITLE = "the task's title"
+    AGENT = "the agent's message"
+    PROMPT = "the prompt's first words"
+    REVERT = "mux's message for the revert"
+
+
+@dataclass(frozen=True)
+class CommitMessage:
+    source: MessageSource
+    text: str
+
+
+def messages_of(task: Task, *, from_commits: str, from_agent: str) -> list[CommitMessage]:
+    """Those that exist, best first. There is always one, since a task has a title or a prompt."""
+    texts = {
+        MessageSource.COMMITS: from_commits,
+        MessageSource.TITLE: task.title if has_own_title(task) else "",
+        MessageSource.AGENT: from_agent,
+        MessageSource.PROMPT: first_words(task.prompt),
+    }
+    return [CommitMessage(source, text) for source, text in texts.items() if text]
+
+
+def has_own_title(task: Task) -> bool:
+    """Whether the title was given as one. Cards from older versions do not record that."""
+    return task.title_given or task.title != title_from(task.prompt)
+
+
+def title_from(prompt: str) -> str:
+    """The title of a card that was given none."""
+    return one_line(_first_line(prompt), _LONGEST_SUBJECT)
+
+
+def first_words(prompt: str) -> str:
+    """As much of the first line as fits in a subject: a sentence, a clause or whole words."""
+    line = one_line(_first_line(prompt), 2 * _LONGEST_SUBJECT)
+    if len(line) <= _LONGEST_SUBJECT:
+        return line
+    start = line[: _LONGEST_SUBJECT + 1]
+    clause = re.match(r"(.{20,}?)(?:[.!?] (?=[A-Z])|[。！？])|(.{30,})(?:[,;:] |[，、])", start)
+    if clause:
+        return clause[1] or clause[2]
+    return start.rpartition(" ")[0].rstrip(" ,;:-") or line[:_LONGEST_SUBJECT]
+
+
+def _first_line(prompt: str) -> str:
+    first = plain(prompt.removeprefix(LABEL)).strip().partition("\n")[0]
+    return _HEADING_MARK.sub("", first) or first

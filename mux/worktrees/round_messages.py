@@ -1,0 +1,108 @@
+"""The commit messages that a task's agent has written for its unmerged work.
+
+They are those of its commits, and the one that it proposed in a reply.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from mux.agents import secrets
+from mux.model import Action, Progress, PullState, Task
+from mux.text import plain
+from mux.workspace import Workspace
+from mux.worktrees import bases
+
+_TOOK_PLACE = (Progress.DONE, Progress.EXPIRED)
+_FIXUP = ("fixup! ", "squash! ", "amend! ")
+_TRAILERS = re.compile(r"(?:(?:[\w-]+|BREAKING CHANGE): .*(?:\n[ \t].*)*(?:\n|$))+")
+_MOST_WITH_BODIES = 20
+
+
+def for_card(ws: Workspace, task: Task, fork: str, work: str) -> dict[str, str]:
+    """The columns from which `Card.commit_message` is read, for the snapshot `work`."""
+    return {
+        "commits_message": plain(from_commits(ws, task, fork, work, *published(ws, task.id))),
+        "agent_message": from_agent(ws, task.id, work),
+    }
+
+
+def from_commits(ws: Workspace, task: Task, fork: str, work: str, *known: str) -> str:
+    """One message for the task's own commits in `work`, other than those that `known` contain."""
+    others = [fork, *known, *settled(ws, task.id), *bases.tips_of(ws, task.base or "")]
+    found = ws.git.messages("--reverse", "--topo-order", "--no-merges", work, "--not", *others)
+    text = joined(list(found.values()))
+    return text and secrets.hide(text, secrets_of(ws, task))
+
+
+def from_agent(ws: Workspace, task_id: int, work: str) -> str:
+    """The last proposal since the task was last merged.
+
+    If `work` is as an earlier turn left it, as after a rewind, what later turns said is not of it.
+    """
+    board = ws.board
+    turns = board.turns.of_task(task_id)
+    if not any(turn.commit_message for turn in turns):
+        return ""
+    merged = (
+        board.landings.get(operation.facts["landing"]).created_at
+        for operation in board.operations.of_task(task_id)
+        if operation.action is Action.MERGE and operation.state in _TOOK_PLACE
+        if "landing" in operation.facts
+    )
+    since = max(merged, default=0)
+    turns = [turn for turn in turns if turn.ended_at is None or turn.ended_at > since]
+    if turns and turns[-1].snapshot and turns[-1].snapshot != work:
+        tree = ws.git.tree_of(work)
+        for number in range(len(turns), 0, -1):
+            left = turns[number - 1].snapshot
+            if left and ws.git.maybe("rev-parse", "-q", "--verify", f"{left}^{{tree}}") == tree:
+                turns = turns[:number]
+                break
+    return next((turn.commit_message for turn in reversed(turns) if turn.commit_message), "")
+
+
+def settled(ws: Workspace, task_id: int) -> list[str]:
+    """Commits whose history is no longer the task's own: it was synced from, or has landed."""
+    commits = []
+    for operation in ws.board.operations.of_task(task_id):
+        if operation.state in _TOOK_PLACE:
+            if operation.action is Action.SYNC:
+                commits.append(operation.facts["fork"])
+            elif operation.action is Action.MERGE and "landing" in operation.facts:
+                commits.append(ws.board.landings.get(operation.facts["landing"]).snapshot)
+    return commits
+
+
+def published(ws: Workspace, task_id: int) -> list[str]:
+    """What the task's open pull request has already, from earlier rounds and from others."""
+    pull = ws.board.pulls.find(task_id)
+    is_open = pull and pull.state is PullState.OPEN
+    return [commit for commit in (pull.snapshot, pull.head) if commit] if pull and is_open else []
+
+
+def secrets_of(ws: Workspace, task: Task) -> Mapping[str, str]:
+    """The values that mux gave the task's agent, which no message may repeat."""
+    run = ws.board.runs.find(task.run_id)
+    return secrets.of_run(ws, run) if run else {}
+
+
+def joined(messages: Sequence[str]) -> str:
+    """One stays as it is. Of several, the first leads, the others are listed, and trailers end it.
+
+    Commits that are marked for `git rebase --autosquash` add nothing, as they would not there.
+    """
+    texts = (message.strip() for message in messages if not message.startswith(_FIXUP))
+    distinct = list(dict.fromkeys(filter(None, texts)))
+    if len(distinct) < 2:
+        return "".join(distinct)
+    entries, trailers = [], []
+    for text in distinct:
+        rest, _, last = text.rpartition("\n\n")
+        if rest and _TRAILERS.fullmatch(last):
+            text = rest.rstrip()
+            trailers += re.split(r"\n(?![ \t])", last)
+        is_whole = not entries or len(distinct) <= _MOST_WITH_BODIES
+        entries.append(text if is_whole else text.partition("\n")[0])
+    gap = "\n\n" if any("\n" in entry for entry in entries[1:]) else "\n"
+    listed = gap.join(f"* {entry}" for entry in entries[1:])
+    return "\n\n".join(filter(None, [entries[0], listed, "\n".join(dict.fromkeys(trailers))]))
