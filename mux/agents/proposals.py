@@ -42,8 +42,8 @@ def request(ws: Workspace, task: Task) -> str:
     """The paragraph of the brief that asks for a message."""
     return (
         "Whenever you finish with changes to files, end your reply with a commit message for all"
-        f" your unmerged work, {FORMAT}. It is used when the work is merged, so you need not commit."
-        f"{style(ws, task)}"
+        f" your unmerged work, {FORMAT}. It is used when the work is merged, so you need not"
+        f" commit.{style(ws, task)}"
     )
 
 

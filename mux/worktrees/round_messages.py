@@ -96,11 +96,12 @@ def joined(messages: Sequence[str]) -> str:
     if len(distinct) < 2:
         return "".join(distinct)
     entries, trailers = [], []
-    for text in distinct:
-        rest, _, last = text.rpartition("\n\n")
-        if rest and _TRAILERS.fullmatch(last):
-            text = rest.rstrip()
+    for message in distinct:
+        text, _, last = message.rpartition("\n\n")
+        if text and _TRAILERS.fullmatch(last):
             trailers += re.split(r"\n(?![ \t])", last)
+        else:
+            text = message
         is_whole = not entries or len(distinct) <= _MOST_WITH_BODIES
         entries.append(text if is_whole else text.partition("\n")[0])
     gap = "\n\n" if any("\n" in entry for entry in entries[1:]) else "\n"
