@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mux.errands import at_holder
@@ -14,6 +16,7 @@ from mux.workspace import Workspace
 
 HISTORY = 100
 NAMED_KEYS = ("Enter", "Escape", "Tab", "BTab", "BSpace", "Up", "Down", "Left", "Right")
+_REDRAW_TIMEOUT, _REDRAW_POLL = 2.0, 0.03
 _STOPWATCH = re.compile(r"\((\d+[hm] ?)*\d+s\b|, (\d+[hm] ?)*\d+s\)")
 _DECORATION = re.compile(r"(?m)^ *>|[^\w!-~]")
 """Spacing, frames, spinners and the mark of the chosen line. ASCII signs can be a command's."""
@@ -25,13 +28,17 @@ class DialogGone(MuxError):
 
 @dataclass(frozen=True)
 class Dialog:
-    """One dialog as it was shown. `typed` holds each state of the text typed into it since."""
+    """One dialog as it was shown. `typed` holds each state of the text typed into it since.
+
+    It is `unresponsive` if the last key may have answered it, and the screen has not shown that.
+    """
 
     task_id: int
     run_id: int
     opened_at: float
     words: str
     typed: tuple[str, ...] = ("",)
+    unresponsive: bool = False
 
     @property
     def mark(self) -> str:
@@ -60,16 +67,40 @@ def look(ws: Workspace, task_id: int) -> tuple[str, Dialog | None]:
 
 @at_holder
 def answer(ws: Workspace, actor: Actor, dialog: Dialog, key: str) -> Dialog:
-    """Press one key: a character, or one of `NAMED_KEYS`. Pass the result with the next key."""
+    """Press one key: a character, or one of `NAMED_KEYS`. Pass the result with the next key.
+
+    After a key that may answer the dialog, this waits for the agent to redraw. Until then the old
+    dialog is still on the screen, and a second key would be read by the next one.
+    """
     actors.require_user(actor, "answer a dialog")
     _check(key)
-    pane = ws.panes.all().get(ws.board.runs.get(dialog.run_id).token)
-    if pane is None or pane.dead or not dialog.is_still(look(ws, dialog.task_id)[1]):
-        raise DialogGone(f"that dialog of task {dialog.task_id} has gone, so the key was dropped")
-    ws.panes.press(pane, key)
+    task_id = dialog.task_id
+    with ws.lock(f"the dialog of task {task_id}"):
+        pane = ws.panes.all().get(ws.board.runs.get(dialog.run_id).token)
+        if pane is None or pane.dead or not dialog.is_still(shown := look(ws, task_id)[1]):
+            raise DialogGone(f"that dialog of task {task_id} has gone, so the key was dropped")
+        ws.panes.press(pane, key)
+        if key in ("Enter", "Escape"):
+            reacted = _wait_for_redraw(ws, dialog, lambda now: not dialog.is_still(now))
+        elif len(key) == 1 and shown and shown.words == dialog.words:  # No text is echoed yet.
+            reacted = _wait_for_redraw(ws, dialog, lambda now: now != shown)
+        else:
+            reacted = True
     text = dialog.typed[-1]
     text = text[:-1] if key == "BSpace" else text + key * (len(key) == 1)
-    return replace(dialog, typed=(*dialog.typed, text))
+    return replace(dialog, typed=(*dialog.typed, text), unresponsive=not reacted)
+
+
+def _wait_for_redraw(
+    ws: Workspace, dialog: Dialog, has_changed: Callable[[Dialog | None], bool]
+) -> bool:
+    deadline = time.monotonic() + _REDRAW_TIMEOUT
+    with suppress(MuxError):  # The key has ended the agent, and its pane has gone.
+        while not has_changed(look(ws, dialog.task_id)[1]):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_REDRAW_POLL)
+    return True
 
 
 def answer_marked(
@@ -82,6 +113,11 @@ def answer_marked(
     if dialog is None or dialog.mark != mark:
         raise DialogGone(f"that dialog of task {task_id} has gone, so nothing was pressed")
     for key in keys:
+        if dialog.unresponsive:
+            raise MuxError(
+                f"task {task_id} has not reacted to a key, so those after it were dropped",
+                "Look at its dialog before you go on.",
+            )
         dialog = answer(ws, actor, dialog, key)
 
 

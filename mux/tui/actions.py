@@ -22,6 +22,8 @@ class Action:
 
     The footer lists those with a `label` that work and are `likely` to be wanted, in this module's
     order, as far as they fit. One for `many` acts on the marked tasks, if there are any.
+    Text follows the key of one that `takes_text`. One that `moves_on` leaves the cursor on another
+    task or file, which a double press or a held key must not reach.
     """
 
     name: str
@@ -33,6 +35,8 @@ class Action:
     likely: Callable[[Situation], object] = lambda _: True
     where: Collection[View] = tuple(View)
     many: bool = False
+    takes_text: bool = False
+    moves_on: bool = False
 
     def chosen(self, now: Situation) -> tuple[Item, ...]:
         if self.many and now.marked:
@@ -40,6 +44,8 @@ class Action:
         return (now.item,) if now.item else ()
 
     def why_not(self, now: Situation) -> str | None:
+        if now.just_ran == self.name:
+            return "that key was pressed a moment ago"
         if self.many and now.marked:
             return None if self.chosen(now) else self.obstacle(replace(now, item=now.marked[0]))
         return self.obstacle(now)
@@ -69,9 +75,10 @@ ACTIONS = [
            lambda now: None if now.problem else "there is no error to explain",
            lambda now: now.problem and now.problem.output),
     Action("answer", "a", "answer", "Answer the agent's dialog with your own keys, from here",
-           lambda s, _: s.answer(), on_task(can.asking)),
+           lambda s, _: s.answer(), on_task(can.asking), takes_text=True),
     Action("reply", "a", "answer", "Answer the question that the agent has sent you",
-           lambda s, now: s.agents.send(now), on_task(can.has_question), where=OVERVIEWS),
+           lambda s, now: s.agents.send(now), on_task(can.has_question), where=OVERVIEWS,
+           takes_text=True),
     Action("decline", "X", "decline", "Decline the agent's question, or end its paused thread",
            lambda s, now: s.teamwork.decline(now),
            on_task(lambda item: can.paused(item) and can.has_question(item)), where=OVERVIEWS),
@@ -100,11 +107,14 @@ ACTIONS = [
            many=True),
     Action("merge_next", "m", "merge, next", "Merge what you have read, and open the next review",
            lambda s, now: s.reviewing.merge(now),
-           lambda now: on_task(can.mergeable)(now) or when.loaded(now), where=_REVIEW),
+           lambda now: on_task(can.mergeable)(now) or when.loaded(now), where=_REVIEW,
+           moves_on=True),
     Action("comment", "c", "comment", "Comment on this line or file, or change this comment",
-           lambda s, now: s.reviewing.comment(now), when.commentable, where=_REVIEW),
+           lambda s, now: s.reviewing.comment(now), when.commentable, where=_REVIEW,
+           takes_text=True),
     Action("send_comments", "s", "send comments", "Send all comments to the agent, as one message",
-           lambda s, now: s.agents.send(now), on_task(can.started), _has_comments, _REVIEW),
+           lambda s, now: s.agents.send(now), on_task(can.started), _has_comments, _REVIEW,
+           takes_text=True),
     Action("since", "w", "what's new", "Show only what changed since your last look, or all",
            lambda s, _: s.review.toggle_fresh(), when.looked_before,
            lambda now: now.spot and now.spot.review.fresh, _REVIEW),
@@ -126,7 +136,7 @@ ACTIONS = [
            lambda s, _: s.writing.new(), likely=lambda now: now.view in OVERVIEWS),
     Action("attach", "enter", "attach", "Attach to the agent's terminal; {detach} comes back",
            lambda s, now: s.outside.attach(now), on_task(can.started, while_starting=True),
-           lambda now: now.view in OVERVIEWS and not now.marked),
+           lambda now: now.view in OVERVIEWS and not now.marked, takes_text=True),
     Action("start", "enter r", "start", "Start a queued task", lambda s, now: s.agents.start(now),
            on_task(can.startable), where=OVERVIEWS, many=True),
     Action("resume", "r", "resume", "Bring a stopped agent back, with its conversation",
@@ -138,7 +148,7 @@ ACTIONS = [
            lambda s, now: s.teamwork.go_on(now), on_task(can.paused),
            lambda now: now.item and now.item.running, OVERVIEWS),
     Action("send", "s", "send", "Send the agent a message", lambda s, now: s.agents.send(now),
-           on_task(can.started), where=OVERVIEWS, many=True),
+           on_task(can.started), where=OVERVIEWS, many=True, takes_text=True),
     Action("next_hunk", "]", "hunk", "Go to the next hunk", lambda s, _: s.review.jump("hunk", 1),
            when.loaded, where=_REVIEW),
     Action("previous_hunk", "[", "", "Go to the previous hunk",
@@ -155,12 +165,13 @@ ACTIONS = [
            lambda s, now: s.reviewing.brief(now), when.selected, where=_REVIEW),
     Action("drop", "X", "drop file", "Take this file's change out of the work; it is saved",
            lambda s, now: s.reviewing.drop(now),
-           lambda now: on_task(can.started)(now) or when.on_file(now), where=_REVIEW),
+           lambda now: on_task(can.started)(now) or when.on_file(now), where=_REVIEW,
+           moves_on=True),
     Action("close_review", "q d", "", "Close the review", lambda s, _: s.close_review(),
            where=_REVIEW),
     Action("discard", "x", "discard", "Throw the task away; its work is saved",
            lambda s, now: s.landing.discard(now), on_task(can.is_open, while_starting=True),
-           many=True),
+           many=True, moves_on=True),
     Action("undo", "u", "undo",
            "Take back a merge, discard, rewind or dropped file",
            lambda s, now: s.landing.undo(now), when.undoable),
@@ -191,12 +202,14 @@ ACTIONS = [
     Action("search", "f", "", "Search prompts, messages, notes, answers and screens",
            lambda s, _: s.teamwork.find(), where=OVERVIEWS),
     Action("subtask", "N", "", "Write a subtask, whose work goes into this task's worktree",
-           lambda s, now: s.writing.new(now.item), on_task(can.started), where=OVERVIEWS),
+           lambda s, now: s.writing.new(now.item), on_task(can.started), where=OVERVIEWS,
+           takes_text=True),
     Action("parent", "^", "parent", "Go to the parent of this subtask",
            lambda s, now: s.select(now.item.card.task.parent if now.item else None),
            on_task(can.is_subtask), where=OVERVIEWS),
     Action("edit", "E", "", "Edit the card: prompt, title and what it comes after",
-           lambda s, now: s.writing.edit(now), on_task(can.is_open), where=OVERVIEWS),
+           lambda s, now: s.writing.edit(now), on_task(can.is_open), where=OVERVIEWS,
+           takes_text=True),
     Action("move", "M", "", "Move the card to another column", lambda s, now: s.writing.move(now),
            when.selected, where=OVERVIEWS, many=True),
     Action("earlier", "K", "", "Move a queued card up, so that it starts sooner",

@@ -9,6 +9,7 @@ from mux.attention.answering import Dialog, DialogGone
 from mux.attention.background import Jobs
 from mux.errors import MuxError
 from mux.tasks import actors
+from mux.tui.keyboard import Keyboard
 from mux.workspace import Workspace
 
 _TMUX_NAMES = {name.lower(): name for name in answering.NAMED_KEYS} | {
@@ -21,8 +22,10 @@ _TMUX_NAMES = {name.lower(): name for name in answering.NAMED_KEYS} | {
 class Answering:
     """It outlasts the dialog, so that a key that comes too late does nothing at all."""
 
-    def __init__(self, ws: Workspace, jobs: Jobs, tell: Callable[[str], None]) -> None:
-        self._ws, self._jobs, self._tell = ws, jobs, tell
+    def __init__(
+        self, ws: Workspace, jobs: Jobs, keyboard: Keyboard, tell: Callable[[str], None]
+    ) -> None:
+        self._ws, self._jobs, self._keyboard, self._tell = ws, jobs, keyboard, tell
         self._dialog: Dialog | None = None
         self._in_turn = asyncio.Lock()
         self.is_over = False
@@ -40,12 +43,20 @@ class Answering:
             self.is_over = True
 
     async def press(self, key: str) -> None:
+        if self._in_turn.locked():
+            self._tell("The last key is still on its way, so this one was dropped.")
+            return
         async with self._in_turn:
             if self.is_over or self._dialog is None:
                 self._tell("That dialog is not there, so the key was dropped.")
                 return
             try:
                 self._dialog = await self._jobs.read(partial(self._send, self._dialog, key))
+                if self._dialog.unresponsive:
+                    self._keyboard.forget()
+                    self._tell(
+                        "The agent has not reacted to that key. Any typed since are dropped."
+                    )
             except DialogGone:
                 self.is_over = True
                 self._tell("That dialog has gone, so the key was dropped.")

@@ -72,6 +72,8 @@ class Bar(Widget):
         return Content().join(entry.label for entry in self.placed())
 
     async def on_click(self, event: events.Click) -> None:
+        if event.chain > 1:  # The first click may have put another entry in this place.
+            return
         x = event.x
         for entry in self.placed():
             if 0 <= x < entry.label.cell_length and entry.action:

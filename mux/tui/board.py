@@ -139,6 +139,7 @@ class BoardScreen(Frame):
             waiting=len(self._inbox()),
             lost=tuple(i for i in self.reading.items.values() if inbox.is_lost(i.card)),
             can_go_back=bool(is_open or self.view is not View.BOARD),
+            just_ran=self.just_ran,
         )
 
     def item(self, task_id: int | None) -> Item | None:
@@ -325,7 +326,7 @@ class BoardScreen(Frame):
         return inbox.next_review(self._inbox(), task_id)
 
     def answer(self) -> None:
-        self.answering = Answering(self._ws, self._jobs, self.tell)
+        self.answering = Answering(self._ws, self._jobs, self.keyboard, self.tell)
         self._reviewed = self._tab = None
         self.preview.scroll_by(0, self.preview.page.height)
         self.tell("")

@@ -1,6 +1,7 @@
 """What surrounds every view: keys and their footer, news, errors and dialogs."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 SMALLEST = (40, 12)
 _NEWS_LASTS = 8.0
+_DOUBLE_PRESS = 0.7
+"""Longer than the delay after which a held key begins to repeat."""
+_TYPING_PAUSE = 2.0
 
 
 class Frame(Screen[None], inherit_bindings=False):
@@ -45,6 +49,9 @@ class Frame(Screen[None], inherit_bindings=False):
         self._trouble, self._news = Static(id="problem", classes="problem"), Static(id="news")
         self._footer = Bar(id="keys")
         self._news_timer: Timer | None = None
+        self.just_ran: str | None = None
+        self._repeat_timer: Timer | None = None
+        self._drops_text_until = 0.0
 
     @property
     def situation(self) -> Situation:
@@ -153,7 +160,8 @@ class Frame(Screen[None], inherit_bindings=False):
         event.prevent_default()
         key = keys.pressed(event)
         if not self.answering:
-            self.perform(self.keys.action_for(key, self.situation))
+            if not self._is_stray_text(event):
+                self._run_key(key)
             return
         leaves = [
             n for n in ("back", "next") if self.answering.is_over and self.keys.is_for(n, key)
@@ -167,6 +175,45 @@ class Frame(Screen[None], inherit_bindings=False):
             sent = asyncio.create_task(self.answering.press(key))
             sent.add_done_callback(lambda _: self._answered())
             self.keyboard.hold(sent)
+
+    def drop_text(self) -> None:
+        """Ignore the text that is being typed: the box or agent that it was for is not there."""
+        self._drops_text_until = time.monotonic() + _TYPING_PAUSE
+
+    def _is_stray_text(self, event: events.Key) -> bool:
+        """It ends with Enter, with a key that is not text, or with a pause."""
+        is_text = event.is_printable or event.key in ("backspace", "ctrl+j", "enter")
+        is_stray = is_text and time.monotonic() < self._drops_text_until
+        self._drops_text_until = 0.0
+        if is_stray and event.key != "enter":
+            self.drop_text()
+            self.tell("There is no box for that text, so it is dropped. Esc brings the keys back.")
+        return is_stray
+
+    def _run_key(self, key: str) -> None:
+        action = self.keys.action_for(key, self.situation)
+        if self.just_ran and not (action and action.name == self.just_ran):
+            self._allow_repeat()
+        is_refused = action and not self.just_ran and action.why_not(self.situation)
+        self.perform(action)
+        if action and action.moves_on and not is_refused:
+            self._refuse_repeat(action)
+
+    def _refuse_repeat(self, action: Action) -> None:
+        """Keep the action from running again until its key has rested, or another is pressed."""
+        if self._repeat_timer:
+            self._repeat_timer.stop()
+        self.just_ran = action.name
+        self._repeat_timer = self.set_timer(_DOUBLE_PRESS, self._allow_repeat)
+        self.redraw()
+
+    def _allow_repeat(self) -> None:
+        self.just_ran = None
+        self.redraw()
+
+    def on_screen_suspend(self) -> None:
+        """The keys go to a dialog now, so the next one here is no second press."""
+        self.just_ran = None
 
     def _answered(self) -> None:
         raise NotImplementedError
@@ -188,3 +235,5 @@ class Frame(Screen[None], inherit_bindings=False):
             action.run(cast("BoardScreen", self), replace(now, chosen=action.chosen(now)))
         elif action.name != "back":
             self.tell(f"Not now: {why}.")
+            if action.takes_text:
+                self.drop_text()

@@ -42,7 +42,10 @@ class Spot:
 
 @dataclass(frozen=True)
 class Situation:
-    """`undo` is what would be taken back. `chosen` are the tasks that a command is given."""
+    """`undo` is what would be taken back. `chosen` are the tasks that a command is given.
+
+    `just_ran` names an action whose key was pressed a moment ago, with no other key since.
+    """
 
     item: Item | None = None
     view: View = View.BOARD
@@ -54,6 +57,7 @@ class Situation:
     lost: tuple[Item, ...] = ()
     waiting: int = 0
     can_go_back: bool = False
+    just_ran: str | None = None
 
 
 Obstacle = Callable[[Situation], str | None]

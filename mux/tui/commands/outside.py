@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from mux.agents import environment
+from mux.errors import MuxError
 from mux.model import Actor
 from mux.tasks import changes, talking
 from mux.tui import programs
@@ -29,7 +30,18 @@ class Outside(Commands):
             show()
             return None
 
-        self._visit("attaching", find)
+        def agent_has_gone() -> bool:
+            card = ws.board.card(task_id)
+            if card.run and card.run.live and not ws.board.is_elsewhere(card.task):
+                return (pane := ws.panes.all().get(card.run.token)) is None or pane.dead
+            return not (card.run and card.run.live)
+
+        async def on_return() -> None:
+            """If the agent has ended under the user's hands, they may still be typing to it."""
+            if await self._errands.jobs.read(agent_has_gone):
+                self._screen.drop_text()
+
+        self._visit("attaching", find, lambda: self._errands.finish_first(on_return()))
 
     def shell(self, now: Situation) -> None:
         folder = Path(task_of(now).worktree or "")
@@ -69,14 +81,23 @@ class Outside(Commands):
         of_tmux = {name: value for name, value in os.environ.items() if name.startswith("TMUX")}
         return environment.for_worktree(self._ws, os.environ, own=folder) | of_tmux
 
-    def _visit(self, doing: str, prepare: Callable[[Actor], Visit | None]) -> None:
+    def _visit(
+        self,
+        doing: str,
+        prepare: Callable[[Actor], Visit | None],
+        afterwards: Callable[[], None] = lambda: None,
+    ) -> None:
         async def visit() -> None:
             try:
                 use_terminal = await self._change(doing, None, prepare)
+            except MuxError:
+                self._screen.drop_text()
+                raise
             finally:
                 self._screen.tell("")
             if use_terminal:
                 self._screen.step_aside(use_terminal)
+                afterwards()
 
         self._afresh()
         self._screen.tell(f"{doing.title()}. {self._keys['back']} cancels.")

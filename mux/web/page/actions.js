@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { count, draft, iconButton, name, sentence, submitted, trouble } from "./parts.js";
 import { load, post } from "./server.js";
-import { mayChange, redraw, set, state } from "./store.js";
+import { drawNow, mayChange, redraw, set, state } from "./store.js";
 
 const TOAST_STAYS = 7000;
 
@@ -38,11 +38,12 @@ export const closeModal = () => set({ modal: null });
 export function openModal(title, body) {
   const key = Math.random();
   const modal = () =>
-    h("dialog", { key, "aria-label": title, mount: (dialog) => dialog.showModal(), onclose: () => state.modal === modal && closeModal() },
+    h("dialog", { key, tabindex: -1, "aria-label": title, mount: (dialog) => dialog.showModal(), onclose: () => state.modal === modal && closeModal() },
       h("h2", null, title),
       body(),
       iconButton("close", "Close", dismiss));
-  set({ modal });
+  state.modal = modal;
+  drawNow();
   return () => state.modal === modal;
 }
 

@@ -3,7 +3,8 @@
 import { openModal, undo, undoable } from "./actions.js";
 import { linkTo } from "./board.js";
 import { h } from "./dom.js";
-import { state } from "./store.js";
+import { expectText, isSlip, isTextBox } from "./slips.js";
+import { drawNow, state } from "./store.js";
 
 const HELP = {
   Anywhere: [
@@ -58,24 +59,42 @@ function next() {
 }
 
 const focus = (selector) => document.querySelector(selector)?.focus();
+
+function write(selector) {
+  expectText();
+  focus(selector);
+}
+
+function message() {
+  const task = /^#\/task\/\d+/.exec(location.hash)?.[0];
+  drawNow();
+  if (task && !document.querySelector("#message")) {
+    location.hash = `${task}/messages`;
+    drawNow();
+  }
+  write("#message");
+}
+
 const OTHERS = {
-  "/": () => focus("#filter"),
+  "/": () => write("#filter"),
   a: () => focus("#keypad button"),
-  s: () => focus("#message"),
+  s: message,
   i: next,
   u: () => !location.hash.startsWith("#/task/") && undoable() && undo(undoable()),
   Escape: () => (location.hash = "#/board"),
 };
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || state.modal || !state.board) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (isSlip(event)) return event.preventDefault();
+  if (state.modal || !state.board) return;
   const { key, target } = event;
-  if (target.matches("input, textarea, select")) return key === "Escape" && target.blur();
+  if (isTextBox(target)) return key === "Escape" && target.blur();
   const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
   const way = WAYS[key] ?? (target.matches("[data-stop]") && WAYS[ARROWS[key]]);
   if (target.closest("#keypad") && /^\d$/.test(key)) {
     [...document.querySelectorAll("#keypad kbd")].find((cap) => cap.textContent === key && !event.repeat)?.click();
-  } else if (control) control.click();
+  } else if (control) event.repeat || control.click();
   else if (way) move(way);
   else if (Object.hasOwn(OTHERS, key)) OTHERS[key]();
   else return;

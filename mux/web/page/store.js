@@ -34,6 +34,9 @@ export function redraw() {
   });
 }
 
+// For a key whose effect the next key depends on.
+export const drawNow = () => draw();
+
 export function set(changes) {
   Object.assign(state, changes);
   redraw();

@@ -95,7 +95,7 @@ export function task(id, asked) {
   const tab = Object.hasOwn(TABS, asked) ? asked : isUnstarted && innerWidth < SIDE_SHOWS_FROM ? "details" : "terminal";
   const isAsking = card.status === "waiting";
   const body = {
-    terminal: () => (isUnstarted ? empty("Not started", "Its agent's terminal will show here.") : [screen(card), !isAsking && composer(card)]),
+    terminal: () => (isUnstarted ? empty("Not started", "Its agent's terminal will show here.") : [screen(card), composer(card)]),
     diff: () => diff(card, whole ? findingsInDiff(whole) : []),
     messages: () => [messages(card), composer(card)],
     log: () => log(card),

@@ -10,6 +10,7 @@ const FILLER = /( {12,}|[─━═╌┄▔▁]{12,})/;
 const OPTION = /^[\s│┃]*([❯›>●→]?)\s*([1-9])[.)]\s+(.+?)[\s│┃]*$/;
 const EFFECTS = ["bold", "dim", "italic", "underline", "strike", "conceal"];
 const KEYS = { Escape: "Esc", Tab: "Tab", Left: "←", Up: "↑", Down: "↓", Right: "→", " ": "Space", BSpace: "⌫", Enter: "Enter" };
+const REPEATABLE = ["Tab", "Left", "Up", "Down", "Right", "BSpace"];
 const SETTLING = 700;
 
 const colour = (value) => (typeof value === "number" ? `var(--ansi-${value})` : value);
@@ -62,6 +63,7 @@ function optionsIn(lines) {
 let settled = { dialog: null, at: 0 };
 
 // A dialog that has only just come takes no key, so that a second tap cannot approve it unread.
+// The server answers a key only once the agent has redrawn, and until then no other is taken.
 function keypad(card, { dialog, lines }) {
   if (settled.dialog !== dialog) {
     settled = { dialog, at: performance.now() + SETTLING };
@@ -78,7 +80,7 @@ function keypad(card, { dialog, lines }) {
     h("div", { class: "options" }, options.map(({ key, label }) => button(key, { key: dialog + key }, h("kbd", null, key), h("span", null, label)))),
     h("details", { open: !options.length },
       h("summary", null, "Keys and text"),
-      h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label }, label))),
+      h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label, class: REPEATABLE.includes(key) && "repeatable" }, label))),
       h("form", { class: "compose", onsubmit: type },
         h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500 }),
         h("button", { "aria-disabled": String(waits) }, "Type"))));
