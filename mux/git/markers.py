@@ -1,30 +1,91 @@
 """Finds the conflict markers that a change adds."""
 
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mux.git.runner import Git
 
 _USUAL_SIZE = 7
+_SNIFFED = 8000
+"""git takes a file for binary, and writes no marker into it, if this many bytes hold a NUL."""
+_LARGEST_FILTERED = 16 * 2**20
+_MARKER = re.compile(r"^(?:(<+|>+)(?: |\r?$)|(=+)\r?$)", re.MULTILINE)
 
 
-def added(git: Git, old: str, new: str, attributes: Path | None) -> list[str]:
-    """The files with more markers than before. The attribute `conflict-marker-size` counts."""
-    search = ("-G", "^(<<<|>>>)", "--no-textconv", "--diff-filter=AMR", "--ignore-submodules")
-    fields = iter(git.fields("diff-tree", "-r", "-z", "-M", *search, old, new))
-    found = []
+def added(git: Git, old: str, new: str, *attributes: Path | None) -> list[str]:
+    """The files with more markers than before, whether or not git shows their diffs.
+
+    `attributes` are the checkouts that may have set the `conflict-marker-size` of a merge.
+    """
+    search = ("-G", "^(<|>)+( |\r?$)", "--text", "--no-textconv", "--ignore-submodules")
+    fields = iter(
+        git.fields("diff-tree", "-r", "-z", "-M", "--diff-filter=AMRT", *search, old, new)
+    )
+    blobs = {}
     for header in fields:
         *_, before, after, how = header.split()
-        path = [next(fields) for _ in range(2 if how[0] == "R" else 1)][-1]
-        asked = ("check-attr", "-z", "--stdin", "conflict-marker-size")
-        size = replace(git, work_tree=attributes).fields(*asked, paths=[path])[2]
-        length = int(size) if size.isdecimal() else _USUAL_SIZE
-        marker = re.compile(rf"^(?:<{{{length}}}|>{{{length}}})(?: |\r?$)", re.MULTILINE)
-        was, now = (
-            len(marker.findall(git.ask("cat-file", "blob", blob).out)) if blob.strip("0") else 0
-            for blob in (before, after)
-        )
-        if now > was:
-            found.append(path)
+        blobs[[next(fields) for _ in range(2 if how[0] == "R" else 1)][-1]] = before, after
+    sizes = [_sizes(replace(git, work_tree=place), [*blobs]) for place in dict.fromkeys(attributes)]
+
+    def has_more(path: str) -> bool:
+        now = _text(git, blobs[path][1])
+        if not (present := {size[path] for size in sizes if _count(now, size[path])}):
+            return False
+        was = _text(git, blobs[path][0])
+        return any(_count(now, size) > _count(was, size) for size in present)
+
+    return list(filter(has_more, blobs))
+
+
+def added_behind_filters(worktree: Git, old: str, paths: Sequence[str]) -> list[str]:
+    """Those files of a worktree with more markers than in `old`, where a filter hides that.
+
+    What LFS or git-crypt stores for a file shows none of its lines.
+    """
+    assert worktree.work_tree
+    filters = _attribute(worktree, "filter", paths)
+    filtered = [path for path in paths if filters[path] not in ("unspecified", "unset")]
+    found = []
+    for path, size in _sizes(worktree, filtered).items():
+        file = worktree.work_tree / path
+        if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_FILTERED:
+            continue
+        if now := _count(os.fsdecode(file.read_bytes()), size):
+            was = worktree.ask("cat-file", "--filters", f"{old}:{path}", ok=None).out
+            if now > _count(was, size):
+                found.append(path)
     return found
+
+
+def _count(text: str, size: int) -> int:
+    """Opening and closing markers of that size, and whole conflicts with longer markers."""
+    if "\0" in text[:_SNIFFED]:
+        return 0
+    found, begun = 0, dict[int, str]()
+    for match in _MARKER.finditer(text):
+        sign, length = match[0][0], len(match[1] or match[2])
+        if length == size:
+            found += sign != "="
+        elif length > max(size, _USUAL_SIZE - 1) and (
+            sign == "<" or begun.get(length, "") + sign in ("<=", "=>")
+        ):
+            begun[length] = sign
+            found += sign == ">"
+    return found
+
+
+def _text(git: Git, blob: str) -> str:
+    return git.ask("cat-file", "blob", blob).out if blob.strip("0") else ""
+
+
+def _sizes(git: Git, paths: Sequence[str]) -> dict[str, int]:
+    values = _attribute(git, "conflict-marker-size", paths).items()
+    return {path: (size.isdecimal() and int(size)) or _USUAL_SIZE for path, size in values}
+
+
+def _attribute(git: Git, name: str, paths: Sequence[str]) -> dict[str, str]:
+    fields = git.fields("check-attr", "-z", "--stdin", name, paths=paths) if paths else []
+    return dict(zip(fields[::3], fields[2::3], strict=True))

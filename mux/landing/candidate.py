@@ -6,7 +6,7 @@ from mux import globs
 from mux.errors import Conflict, LeftForUser, MuxError
 from mux.git import commits, markers
 from mux.git.commits import Commit
-from mux.landing import history, target
+from mux.landing import conflicts, history, target
 from mux.landing.hooks import HookFailed, Hooks
 from mux.landing.scratch import Scratch
 from mux.model import Landing, Strategy, Task
@@ -27,7 +27,8 @@ class Link:
 
 
 def require_whole(ws: Workspace, task: Task, taken: Snapshot) -> None:
-    """Refuse a snapshot that lacks some of the task's work."""
+    """Refuse a snapshot that has conflicts, or lacks some of the task's work."""
+    conflicts.require_resolved(ws, task, taken)
     if taken.nested:
         raise MuxError(
             f"task {task.id} holds a git repository of its own: {listing(taken.nested)}",
@@ -48,9 +49,9 @@ def require_whole(ws: Workspace, task: Task, taken: Snapshot) -> None:
 
 
 def merged_tree(ws: Workspace, task_id: int, branch: str, fork: str, tip: str, work: str) -> str:
-    tree, conflicts = ws.git.merge_trees(fork, tip, work, ws.location.checkout)
-    if conflicts:
-        raise conflict(task_id, f"conflicts with `{branch}`", conflicts)
+    tree, files = ws.git.merge_trees(fork, tip, work, ws.location.checkout)
+    if files:
+        raise conflict(task_id, f"conflicts with `{branch}`", files)
     if marked := markers.added(ws.git, tip, tree, ws.location.checkout):
         raise conflict(task_id, "has conflict markers", marked)
     return tree
@@ -124,11 +125,11 @@ class Builder:
         own = history.own_commits(ws, landing, link.before)
         if not history.can_stay(ws, landing, own, link.before, signed=self._sign):
             return self._series(link, tree, hooks=False)
-        (head,) = commits.read(ws.git, landing.snapshot).parents
+        heads = commits.read(ws.git, landing.snapshot).parents
         work = ws.git.tree_of(landing.snapshot)
-        if work == ws.git.tree_of(head) and own:
-            return head
-        return self.commit(landing, work, [head], hooks=False)
+        if len(heads) == 1 and work == ws.git.tree_of(heads[0]) and own:
+            return heads[0]
+        return self.commit(landing, work, heads, hooks=False)
 
     def _series(self, link: Link, final: str, *, hooks: bool) -> str:
         """The agent's commits, and one more for whatever they lack of the `final` tree."""

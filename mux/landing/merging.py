@@ -8,7 +8,7 @@ from mux import github
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errands import at_holder
-from mux.errors import BadInput, MuxError, Taken
+from mux.errors import BadInput, Conflict, MuxError, Taken
 from mux.landing import candidate, gate, handing_in, outcomes, radar, summaries, target
 from mux.landing.pulls import places, rounds, watching
 from mux.model import Actor, Landing, PullState, State, Strategy, Task
@@ -130,7 +130,10 @@ def _request(
         _require_no_pull(ws, task, options)
         if queued := _queued_alike(ws, task_id, lands=options.lands, publishes=publishes):
             return queued
-        branch, taken = _work_of(ws, task, options)
+        try:
+            branch, taken = _work_of(ws, task, options)
+        except Conflict as conflict:
+            return _failed_row(ws, actor, task_id, options, conflict)
         if options.lands and (refused := gate.refusal(ws, config.review, task, taken)):
             if not options.override:
                 raise refused
@@ -159,6 +162,36 @@ def _request(
             rounds=options.rounds,
             hint="\n".join(notes),
         )
+
+
+def _failed_row(
+    ws: Workspace, actor: Actor, task_id: int, options: Options, error: MuxError
+) -> Landing:
+    """Record a refusal as a landing that has failed, so that it can be sent back and tried again.
+
+    The class of the error gives the row its fault.
+    """
+    board, task = ws.board, ws.board.tasks.get(task_id)
+    branch = _target_of(ws, task, options)
+    with board.transaction():
+        board.landings.end_return(task_id)
+        row = board.landings.insert(
+            task_id=task_id,
+            actor=actor.name,
+            created_at=time.time(),
+            target=branch,
+            fork=task.measured_from,
+            snapshot=task.snapshot,
+            message=options.message or summaries.signed(task.title, task.id),
+            keep=options.keep,
+            strategy=options.strategy,
+            lands=options.lands,
+            publishes=options.publish and options.lands,
+            rounds=options.rounds,
+            time_limit=0,
+        )
+        outcomes.give_up(ws, row, error)
+    return board.landings.get(row.id)
 
 
 def _goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
@@ -326,6 +359,18 @@ def _require_no_pull(ws: Workspace, task: Task, options: Options) -> None:
             )
 
 
+def _target_of(ws: Workspace, task: Task, options: Options) -> str:
+    wanted = options.into or task.base or ""
+    branch = str(places.target_of(ws, task)) if options.publish else bases.local_branch(ws, wanted)
+    if branch is None or branch == task.branch:
+        kind = "shared" if ws.remote else "local"
+        raise BadInput(
+            f"there is no {kind} branch `{one_line(wanted)}` for task {task.id} to land on",
+            "Name one with `--into BRANCH`.",
+        )
+    return branch
+
+
 def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot]:
     taken = snapshot.measure(ws, task.id)
     if taken is None:
@@ -338,14 +383,7 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
     if options.lands:
         family.require_no_open_children(ws, task.id)
         _require_writable(task, taken)
-    wanted = options.into or task.base or ""
-    branch = str(places.target_of(ws, task)) if options.publish else bases.local_branch(ws, wanted)
-    if branch is None or branch == task.branch:
-        kind = "shared" if ws.remote else "local"
-        raise BadInput(
-            f"there is no {kind} branch `{one_line(wanted)}` for task {task.id} to land on",
-            "Name one with `--into BRANCH`.",
-        )
+    branch = _target_of(ws, task, options)
     if not ws.board.is_elsewhere(task):  # Only a rehearsal looks from afar.
         candidate.require_whole(ws, task, taken)
     if options.seen:

@@ -10,6 +10,7 @@ from mux.config.schema import Config
 from mux.errands import at_holder
 from mux.errors import MuxError
 from mux.landing import outcomes, radar, syncing
+from mux.landing.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
 from mux.landing.pulls import watching
 from mux.landing.syncing import Synced
 from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose
@@ -36,10 +37,12 @@ class Returned:
 
     def __str__(self) -> str:
         parts = []
-        if self.synced:
-            parts.append(
-                f"{'took in' if self.synced.moved else 'is up to date with'} {self.synced.base}"
-            )
+        if self.synced and self.synced.moved:
+            parts.append(f"took in {self.synced.base}")
+        elif self.synced and self.synced.is_behind:
+            parts.append(f"has not taken in {self.synced.base} yet")
+        elif self.synced:
+            parts.append(f"is up to date with {self.synced.base}")
         if self.synced and self.synced.with_pull:
             parts.append("took in what others pushed to its pull request")
         if self.conflicts:
@@ -189,11 +192,13 @@ def _message(synced: Synced | None, failed: Landing | None) -> str:
         files = [f"- {one_line(path, 1000)}" for path in synced.conflicts]
         more = [f"- and {len(files) - _FILES} more"] if len(files) > _FILES else []
         parts.append("\n".join(["Resolve the conflicts in these files:", *files[:_FILES], *more]))
-        parts.append(
-            f"Between the markers, your side comes first and that of `{synced.base}` second. Keep"
-            " the intent of both, and leave no marker. A listed file with no markers is binary, or"
-            " was deleted or moved by one side: decide what it should be."
-        )
+        if synced.needs_staging:
+            parts.append(f"{FOR_MARKERS} {FOR_UNMERGED}")
+        else:
+            parts.append(
+                f"Between the markers, your side comes first and that of `{synced.base}` second."
+                f" Keep the intent of both, and leave no marker. {FOR_UNMARKED}"
+            )
     if failed and failed.fault is not Fault.CONFLICT:
         command = f" The check is: {failed.check_command}" if failed.fault is Fault.CHECK else ""
         output = last_lines(failed.output, _OUTPUT_LINES)[-_OUTPUT_CHARACTERS:]

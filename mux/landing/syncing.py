@@ -1,23 +1,25 @@
 """Brings the base into a task's worktree.
 
 The files become the merge of the work and the base, with markers where the two conflict. What was
-uncommitted stays so. No git command is left under way, since some agents cannot commit.
+uncommitted stays so. If the branch's own commits conflict, HEAD stays and the merge is left open,
+so that it can be aborted. Nobody has to conclude it, since some agents cannot commit.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from mux.errands import at_holder
 from mux.errors import GitFailed, MuxError
-from mux.git import checkout, commits, markers
+from mux.git import checkout, commits, markers, unmerged
 from mux.git.runner import Git
+from mux.landing import conflicts
 from mux.landing.pulls import rounds
 from mux.model import Action, Actor, Card, Operation, Progress, Status, Task
 from mux.tasks import actors, dispatch
 from mux.tasks.locks import holding
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, readying, snapshot, submodules, trash
+from mux.worktrees import bases, folders, readying, snapshot, submodules, sync_forks, trash
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -27,6 +29,27 @@ class Synced:
     moved: bool
     conflicts: list[str] = field(default_factory=list)
     with_pull: bool = False
+    needs_staging: bool = False
+    """Whether a git command in the worktree left the conflicts, so that only git ends them."""
+    is_behind: bool = False
+    """Whether earlier conflicts kept the base from being taken in."""
+
+
+@dataclass(frozen=True)
+class OpenMerge:
+    """A merge that a sync leaves open: what is staged, and the fork that an abort goes back to."""
+
+    tree: str
+    message: str
+    fork_before: str
+
+
+@dataclass(frozen=True)
+class IndexConflicts:
+    """The paths that a sync leaves unmerged, each with the trees of its three sides."""
+
+    sides: dict[str, list[str]]
+    unmarked: list[str]
 
 
 def at_rest(card: Card) -> bool:
@@ -61,21 +84,40 @@ def sync(
             tip = bases.tip_of(ws, base)
         pull = ws.board.pulls.find(task_id)
         theirs = rounds.of_others(ws, pull)
-        if taken.fork == tip and not theirs:
-            return Synced(base, False, markers.added(git, tip, taken.tree, attributes))
-        tree, conflicts = git.merge_trees(taken.fork, taken.commit, tip, attributes)
+        left = unmerged.unresolved(folders.git_of(task))
+        # A second merge would wipe out the unmerged entries, which are all that marks some files.
+        if left.from_git or left.from_sync or (taken.fork == tip and not theirs):
+            found = {*left.from_git, *left.from_sync, *conflicts.with_markers(ws, task, taken)}
+            own, is_behind = bool(left.from_git), taken.fork != tip
+            return Synced(base, False, sorted(found), needs_staging=own, is_behind=is_behind)
+        tree, paths = git.merge_trees(taken.fork, taken.commit, tip, attributes)
+        sides = {path: [taken.fork, taken.tree, tip] for path in paths}
         if theirs:
-            tree, more = git.merge_trees(theirs[0], tree, theirs[1], attributes)
-            conflicts += more
-        heads = commits.read(git, taken.commit).parents
-        head = heads[0]
-        if taken.fork != tip:
-            head = _next_head(ws, task, heads, taken.fork, tip, base, env)
-        text, own = f"took in {base} at {tip[:10]}", theirs and theirs[1]
-        rewrite(ws, actor, Action.SYNC, task, taken, tree, head=head, text=text, tip=tip, own=own)
-        readying.refresh(ws, task, env)
+            ours = tree
+            tree, paths = git.merge_trees(theirs[0], ours, theirs[1], attributes)
+            sides |= {path: [theirs[0], ours, theirs[1]] for path in paths}
         marked = markers.added(git, tip, tree, attributes)
-        return Synced(base, True, sorted({*conflicts, *marked}), with_pull=bool(theirs))
+        head, merge = _next_head(ws, task, taken, tip, tree, base, env)
+        unmarked = [path for path in sides if path not in marked]
+        # Markers speak for themselves. In an open merge, git also needs the entries to abort it.
+        in_index = IndexConflicts(sides if merge else {p: sides[p] for p in unmarked}, unmarked)
+        rewrite(
+            ws,
+            actor,
+            Action.SYNC,
+            task,
+            taken,
+            tree,
+            head=head,
+            text=f"took in {base} at {tip[:10]}",
+            tip=tip,
+            own=theirs and theirs[1],
+            open_merge=merge and asdict(merge),
+            index_conflicts=asdict(in_index),
+        )
+        readying.refresh(ws, task, env)
+        unmerged.disregard_writes(folders.git_of(task))
+        return Synced(base, True, sorted({*sides, *marked}), with_pull=bool(theirs))
 
 
 def rewrite(
@@ -105,7 +147,7 @@ def rewrite(
     ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
     operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)
     trash.save(ws, task, operation.id, taken)
-    ws.git.set_ref(f"{trash.refs_of(operation.id)}/new", ws.git.wrap(tree))
+    trash.hold(ws, operation.id, "new", ws.git.wrap(tree))
     carry_out(ws, actor, operation)
     return operation
 
@@ -125,9 +167,8 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
                     _roll_back(ws, spare, operation)
                     raise
             board.operations.note(operation, written=True)
-        unmoved = snapshot.heads_of(git)[:1] == facts["heads"][:1]  # Else the agent has committed.
-        if unmoved and "serves" not in facts:
-            git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
+        if "serves" not in facts:
+            _move_head(git, operation)
         submodules.follow(ws, git, old, new)
         ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
         with board.transaction():
@@ -143,6 +184,22 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
                 task.id, actor, "undone" if undone else kind, facts["text"], **columns
             )
     snapshot.measure(ws, task.id)
+
+
+def _move_head(git: Git, operation: Operation) -> None:
+    """Put the branch and the index where the operation wants them."""
+    facts, heads = operation.facts, snapshot.heads_of(git)
+    if heads[:1] not in (facts["heads"][:1], [facts["head"]]):
+        return  # The agent has committed since the operation was interrupted.
+    merge = OpenMerge(**facts["open_merge"]) if facts.get("open_merge") else None
+    stays = facts["head"] == heads[0] and facts["tip"] == facts["fork"]
+    if stays and not merge and unmerged.is_left_by_sync(git):
+        return  # Only the open merge says that the files hold the fork.
+    git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
+    if merge:
+        unmerged.open_merge(git, merge.tree, facts["tip"], merge.message)
+    left = IndexConflicts(**facts.get("index_conflicts", {"sides": {}, "unmarked": []}))
+    unmerged.leave(git, left.sides, left.unmarked)
 
 
 def _roll_back(ws: Workspace, git: Git, operation: Operation) -> None:
@@ -178,20 +235,30 @@ def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False
 def _next_head(
     ws: Workspace,
     task: Task,
-    heads: list[str],
-    fork: str,
+    taken: Snapshot,
     tip: str,
+    files: str,
     base: str,
     env: Mapping[str, str],
-) -> str:
-    """The base's tip; or, if the branch has commits that have not landed, a merge with it."""
-    git = ws.git
-    ends = [tip] if task.adopted else [tip, fork]  # The user's branch never loses a commit.
+) -> tuple[str, OpenMerge | None]:
+    """The base's tip; or, if the branch has commits that have not landed, a merge with it.
+
+    If those conflict with the base, HEAD stays and the merge is open: a commit would have to hold
+    markers or drop one side. `files` is the tree that the worktree is about to get.
+    """
+    git, fork, worktree = ws.git, taken.fork, folders.git_of(task)
+    heads = commits.read(git, taken.commit).parents
+    if unmerged.is_left_by_sync(worktree):  # This merge takes its place.
+        heads, fork = heads[:1], sync_forks.before_open_merge(ws, task) or fork
+    elif fork == tip:
+        return heads[0], None
+    ends = [tip] if task.adopted else [tip, taken.fork]  # The user's branch never loses a commit.
     if all(any(git.contains(end, head) for end in ends) for head in heads):
-        return tip
+        return tip, None
     shared = fork if git.contains(heads[0], fork) else git.maybe("merge-base", heads[0], tip)
-    tree, conflicts = git.merge_trees(shared or fork, heads[0], tip, ws.location.checkout)
-    if conflicts:  # The commit has the base's side of them, so that no marker is ever committed.
-        tree = checkout.with_paths_of(folders.git_of(task), tree, tip, conflicts)
+    tree, paths = git.merge_trees(shared or fork, heads[0], tip, ws.location.checkout)
     message = f"Merge branch '{base}' into {task.branch}"
-    return commits.make(git, tree, [*heads, tip], message, env, sign=False)
+    if paths:
+        staged = checkout.with_paths_of(worktree, tree, files, paths)
+        return heads[0], OpenMerge(staged, message, fork)
+    return commits.make(git, tree, [*heads, tip], message, env, sign=False), None

@@ -38,6 +38,13 @@ def refs_of(operation: int) -> str:
     return f"refs/mux/operations/{operation}"
 
 
+def hold(ws: Workspace, operation: int, name: str, *commits: str) -> None:
+    """Keep commits that may hold uncommitted files from being pruned, with no ref reaching them."""
+    nothing = ws.git.line("mktree")
+    holder = ws.git.wrap(nothing, *commits)
+    ws.git.hold(f"{refs_of(operation)}/{name}", holder, ws.git.wrap(nothing))
+
+
 def bins(ws: Workspace, saved: Saved) -> tuple[Path, Path]:
     """Each part stays on its own file system, so that one rename moves it."""
     worktree = Path(saved.worktree)
