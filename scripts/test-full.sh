@@ -1,9 +1,9 @@
 #!/bin/sh
 # Usage: test-full.sh [SETUP]... [-- PYTEST_ARGUMENT...]
 # Run all tests, the slow ones too, as a user who is not root. A SETUP is one of:
-#   old   Python 3.11 and the system's tmux
-#   new   Python 3.13 and the newest tmux
-# The default is both. All but the system's tmux comes from conda-forge, through micromamba.
+#   old   Python 3.11 and the system's tmux and git
+#   new   Python 3.13, and the newest tmux and git
+# The default is both. All but the system's programs comes from conda-forge, through micromamba.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -38,7 +38,7 @@ failed=
 for setup in ${setups:-old new}; do
     case $setup in
         old) packages="python=3.11" ;;
-        new) packages="python=3.13 tmux" ;;
+        new) packages="python=3.13 tmux git" ;;
         *) echo "there is no setup $setup; there are old and new" >&2 && exit 2 ;;
     esac
     here=$place/$setup
@@ -48,7 +48,9 @@ for setup in ${setups:-old new}; do
         # shellcheck disable=SC2086
         micromamba create -q -y -p "$here/conda" -c conda-forge --override-channels $packages pip
         mkdir -p "$here/bin" "$here/home" "$copy"
-        [ ! -e "$here/conda/bin/tmux" ] || ln -s "$here/conda/bin/tmux" "$here/bin/"
+        for program in tmux git; do
+            [ ! -e "$here/conda/bin/$program" ] || ln -s "$here/conda/bin/$program" "$here/bin/"
+        done
         touch "$here/installed"
     fi
     find "$copy" -mindepth 1 -maxdepth 1 ! -name .venv ! -name .tools -exec rm -rf {} +
@@ -62,7 +64,7 @@ for setup in ${setups:-old new}; do
         git init -q && git add -A
         git -c user.name=mux -c user.email=mux@localhost -c commit.gpgSign=false commit -qm Copy
         [ -z "${user:-}" ] || chown -R "$user" "$copy" "$here/home"
-        as_the_user sh -c 'echo "== $(id -un), $(.venv/bin/python -V), $(tmux -V)"'
+        as_the_user sh -c 'echo "== $(id -un), $(.venv/bin/python -V), $(tmux -V), $(git version)"'
         as_the_user .venv/bin/pytest "$@"
     ) || failed="$failed $setup"
 done

@@ -1,4 +1,4 @@
-"""What mux does in a checkout: follow a branch as a fast-forward would, and run its hooks."""
+"""What mux does in a checkout: follow a branch as a fast-forward would, and see what is edited."""
 
 import os
 from collections.abc import Mapping
@@ -63,9 +63,19 @@ def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
 
 def differing(git: Git, *sides: str) -> set[str]:
     """The paths that `git diff` lists, without the merely touched ones and without a write."""
+    rows = _numstat(git, sides)
+    if "--cached" not in sides and any(added == "-" for added, _, _ in rows):
+        # git lists a touched binary file without comparing it, unless the index is refreshed.
+        with git.spare_index() as spare:
+            spare.ask("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+            rows = _numstat(spare, sides)
+    return {path for _, _, path in rows}
+
+
+def _numstat(git: Git, sides: tuple[str, ...]) -> list[list[str]]:
     diff = ("-c", "diff.autoRefreshIndex=false", "diff", "-z", "--no-renames", "--no-ext-diff")
     rows = git.fields(*diff, "--no-textconv", "--ignore-submodules=all", "--numstat", *sides, "--")
-    return {row.split("\t", 2)[2] for row in rows}
+    return [row.split("\t", 2) for row in rows]
 
 
 def follow(git: Git, old: str, new: str) -> None:
@@ -106,15 +116,3 @@ def _is_half_written(git: Git, commit: str, path: str) -> bool:
         return False
     whole = git.ask("cat-file", "--filters", f"{commit}:{path}", ok=None)
     return not whole.code and os.fsencode(whole.out).startswith(file.read_bytes())
-
-
-def hooks_folder(git: Git, env: Mapping[str, str]) -> Path:
-    """Where the user's hooks are. A relative `core.hooksPath` is taken from this checkout."""
-    configured = git.setting("core.hooksPath", "path", env)
-    return (git.work_tree or git.git_dir) / configured if configured else git.git_dir / "hooks"
-
-
-def hook_command(folder: Path, name: str, *args: str) -> list[str]:
-    """Runs a hook as `git commit -m` would, in the current checkout."""
-    settings = ("-c", f"core.hooksPath={folder}", "-c", "core.fsmonitor=false")
-    return ["env", "GIT_EDITOR=:", "git", *settings, "hook", "run", name, "--", *args]

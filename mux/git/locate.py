@@ -18,6 +18,8 @@ LOCAL_VARIABLES = (
 )  # fmt: skip
 """Set inside git's hooks and aliases. They would aim every git command at one checkout."""
 OLDEST_GIT = (2, 38)
+OWNER_FILE = "mux-owner"
+"""In the git folder of mux's scratch clone: the repository that a mux command there is for."""
 _OF_A_USED_ONE = (".git/mux/board.db", ".git/HEAD", ".git", ".")
 
 
@@ -89,7 +91,10 @@ def locate(folder: Path) -> Location:
             return Location((folder / ".git").resolve(), folder.resolve())
     answer = ask_git(folder, "rev-parse", "--git-common-dir")
     if answer.returncode == 0:
-        return Location((folder / answer.stdout.rstrip("\n")).resolve(), folder.resolve())
+        common = (folder / answer.stdout.rstrip("\n")).resolve()
+        with suppress(FileNotFoundError):
+            common = Path(os.fsdecode((common / OWNER_FILE).read_bytes()))
+        return Location(common, folder.resolve())
     if "not a git repository" in answer.stderr:
         raise BadInput(
             f"{folder.absolute()} is not in a git repository",

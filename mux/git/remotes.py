@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from mux.errors import RemoteAway, RemoteFailed
 from mux.git.runner import Git
@@ -99,9 +98,9 @@ def push(git: Git, commit: str, to: RemoteBranch, env: Mapping[str, str], patien
     _ask(git, f"push to `{to}`", _push(commit, to), env, patience)
 
 
-def push_command(hooks: Path, commit: str, to: RemoteBranch) -> list[str]:
-    """As `push`, with the user's `pre-push` hook, for running in a checkout of that commit."""
-    return [*_UNATTENDED, "-c", f"core.hooksPath={hooks}", *_push(commit, to)]
+def push_command(commit: str, to: RemoteBranch) -> list[str]:
+    """As `push`, with the user's `pre-push` hook, for running in a clone at that commit."""
+    return [*_UNATTENDED, *_push(commit, to)]
 
 
 def _push(commit: str, to: RemoteBranch) -> list[str]:
@@ -109,7 +108,7 @@ def _push(commit: str, to: RemoteBranch) -> list[str]:
 
 
 def _ask(git: Git, what: str, args: Sequence[str], env: Mapping[str, str], patience: float) -> str:
-    argv = [*_UNATTENDED, f"--git-dir={git.git_dir}", "-c", "core.hooksPath=/dev/null", *args]
+    argv = [*_UNATTENDED, f"--git-dir={git.git_dir}", *git.overrides(), *args]
     folder = git.work_tree or git.git_dir  # A remote's path may be relative to the checkout.
     env = {**env, "LC_ALL": "C"}
     ran = run_to_end(

@@ -1,13 +1,16 @@
 """Runs one git command through GitPython, with nothing of a repository's own code switched on."""
 
 import os
+import re
 import shutil
 import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Self
 
 from mux import trace
@@ -16,10 +19,17 @@ from mux.git.locate import not_installed
 from mux.text import last_lines
 
 _INERT = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+# Hooks in the configuration ignore `core.hooksPath`. These are the events of mux's own commands.
+_EVENTS = ("reference-transaction", "post-index-change", "post-checkout", "pre-push", "pre-auto-gc")
+_NO_EVENTS = tuple(word for event in _EVENTS for word in ("-c", f"hook.{event}.enabled=false"))
+_HOOK_KEY = r"^hook\..+\.event$"
 # A split index keeps its other half in the git folder, where a temporary one has no business.
 _OWN_INDEX = ("-c", "core.splitIndex=false")
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 _LOCK_PATIENCE = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0, 0)
+
+Setting = tuple[str, str | None]
+"""A key of git's configuration and its value. A key that stands alone has none."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +41,21 @@ class Answer:
 
 @dataclass(frozen=True)
 class Git:
-    """git, aimed by explicit paths. A worktree's `.git` pointer is never followed."""
+    """git, aimed by explicit paths. A worktree's `.git` pointer is never followed.
+
+    `index` and `objects` take the place of those in the git folder.
+    """
 
     git_dir: Path
     work_tree: Path | None = None
     index: Path | None = None
+    objects: Path | None = None
+
+    @property
+    def common_dir(self) -> Path:
+        """The git folder that all worktrees of the repository share."""
+        is_linked = (self.git_dir / "commondir").exists()
+        return self.git_dir.parent.parent if is_linked else self.git_dir
 
     @contextmanager
     def spare_index(self) -> Iterator[Self]:
@@ -43,16 +63,32 @@ class Git:
         with tempfile.TemporaryDirectory(prefix="mux-") as folder:
             index = Path(folder, "index")
             with suppress(FileNotFoundError):  # Then every file is read afresh.
-                shutil.copy2(self.git_dir / "index", index)  # git trusts no newer entry.
+                # With its time, since git trusts no newer entry.
+                shutil.copy2(self.index or self.git_dir / "index", index)
             yield replace(self, index=index)
 
     def setting(self, key: str, kind: str, env: Mapping[str, str]) -> str | None:
-        """A value of the user's configuration, as it is without the overrides made here."""
-        asked = ("config", "-z", f"--type={kind}", "--get-all", key)
-        values = self.ask(*asked, env=env, ok=(0, 1)).out.split("\0")[:-1]
-        if any(override.startswith(f"{key}=") for override in _INERT):
-            values.pop()
-        return values[-1] if values else None
+        """A value of the user's configuration."""
+        answer = self.query("config", "-z", f"--type={kind}", "--get", key, env=env)
+        return _checked(answer, ["config"], (0, 1)).out[:-1] if answer.code != 1 else None
+
+    def settings(self, env: Mapping[str, str]) -> list[Setting]:
+        """All of the user's configuration, in git's order and with the includes followed."""
+        answer = _checked(self.query("config", "-z", "--list", env=env), ["config"], (0,))
+        entries = (entry.partition("\n") for entry in answer.out.split("\0")[:-1])
+        return [(key, value if newline else None) for key, newline, value in entries]
+
+    def query(self, *args: str, env: Mapping[str, str]) -> Answer:
+        """Ask about the configuration as the user has it. Only for commands that run nothing."""
+        return self._execute(args, "", env)
+
+    def overrides(self) -> tuple[str, ...]:
+        """The options that switch off the repository's hooks and its other programs."""
+        if not _disables_hooks_only_by_name(os.environ.get("PATH")):
+            return (*_INERT, *_NO_EVENTS)
+        listed = self.query("config", "-z", "--name-only", "--get-regexp", _HOOK_KEY, env={}).out
+        names = (key.removesuffix(".event") for key in listed.split("\0")[:-1])
+        return (*_INERT, *(word for name in names for word in ("-c", f"{name}.enabled=false")))
 
     def ask(
         self,
@@ -64,18 +100,11 @@ class Git:
         """Raise unless the exit code is in `ok`; None accepts any."""
         trace.ran("git", args)
         for pause in _LOCK_PATIENCE:
-            answer = self._execute(args, stdin, env or {})
+            answer = self._execute((*self.overrides(), *args), stdin, env or {})
             if answer.code == 0 or ".lock': File exists" not in answer.err:
                 break
             time.sleep(pause)
-        if ok is not None and answer.code not in ok:
-            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
-            raise GitFailed(
-                f"git {verb} failed",
-                "Remove the cause that git names, then try again.",
-                output=last_lines(answer.err or answer.out),
-            )
-        return answer
+        return answer if ok is None else _checked(answer, args, ok)
 
     def line(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
         return self.ask(*args, stdin=stdin, env=env).out.rstrip("\n")
@@ -93,25 +122,51 @@ class Git:
         return self.ask(*args, stdin=stdin, ok=ok).out.split("\0")[:-1]
 
     def _execute(self, args: Iterable[str], stdin: str, env: Mapping[str, str]) -> Answer:
-        try:
-            import git  # It takes longer than most commands, and a first frame needs none.
-        except ImportError as error:  # GitPython runs git as it is loaded.
-            raise not_installed() from error
-
         place = [f"--git-dir={self.git_dir}"]
         if self.work_tree:
             place = ["-C", str(self.work_tree), *place, f"--work-tree={self.work_tree}"]
         index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
+        objects = {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
         with tempfile.TemporaryFile() as source:
             source.write(os.fsencode(stdin))
             source.seek(0)
-            code, out, err = git.Git(self.git_dir).execute(
-                ["git", *place, *_INERT, *(_OWN_INDEX if self.index else ()), *args],
-                istream=source,
-                env={**_ENVIRONMENT, **index, **env},
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
+            code, out, err = (
+                _git_python()
+                .Git(self.git_dir)
+                .execute(
+                    ["git", *place, *(_OWN_INDEX if self.index else ()), *args],
+                    istream=source,
+                    env={**_ENVIRONMENT, **index, **objects, **env},
+                    with_extended_output=True,
+                    with_exceptions=False,
+                    stdout_as_string=False,
+                    strip_newline_in_stdout=False,
+                )
             )
         return Answer(code, os.fsdecode(out), err)
+
+
+def _checked(answer: Answer, args: Iterable[str], ok: Collection[int]) -> Answer:
+    if answer.code in ok:
+        return answer
+    verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+    raise GitFailed(
+        f"git {verb} failed",
+        "Remove the cause that git names, then try again.",
+        output=last_lines(answer.err or answer.out),
+    )
+
+
+@cache
+def _disables_hooks_only_by_name(_path: str | None) -> bool:
+    """git 2.54 brought hooks in the configuration, and 2.55 the switch for a whole event."""
+    version = _git_python().Git("/").execute(["git", "version"], with_exceptions=False)
+    return bool(re.search(r" 2\.54\b", version))
+
+
+def _git_python() -> ModuleType:
+    try:
+        import git  # It takes longer than most commands, and a first frame needs none.
+    except ImportError as error:  # GitPython runs git as it is loaded.
+        raise not_installed() from error
+    return git

@@ -5,6 +5,8 @@ since the commit may yet fail its check.
 """
 
 import os
+import re
+from functools import cached_property
 
 from mux.errors import MuxError
 from mux.git import checkout
@@ -24,10 +26,8 @@ class HookFailed(MuxError):
 class Hooks:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
-        ws = scratch.ws
-        users = Git(ws.location.common, ws.home if ws.home != ws.location.common else None)
-        self.folder = checkout.hooks_folder(users, scratch.env)
-        self._present = {name for name in _NAMES if os.access(self.folder / name, os.X_OK)}
+        self.folder = scratch.hooks.folder
+        self._present = {name for name in _NAMES if scratch.hooks.for_event(name)}
 
     def apply(
         self, task_id: int, head: str, tree: str, message: str, *, merge: bool = False
@@ -37,14 +37,22 @@ class Hooks:
             return tree, message
         git = self._scratch.show(head, tree)
         tree, failure = self._before_commit(git, head, tree, merge)
+        if failure:
+            raise self._refusal(task_id, failure, for_message=False)
+        return tree, self._on_message(task_id, git, message)
+
+    def _on_message(self, task_id: int, git: Git, message: str) -> str:
+        """The message as the hooks leave it, for the commit that is staged in `git`."""
         file = git.git_dir / "COMMIT_EDITMSG"
-        file.write_bytes(os.fsencode(message))
-        for_message = failure is None
-        failure = failure or self._run("prepare-commit-msg", str(file), "message")
-        if not (failure := failure or self._run("commit-msg", str(file))):
-            return tree, os.fsdecode(file.read_bytes())
+        file.write_bytes(os.fsencode(message if message.endswith("\n") else f"{message}\n"))
+        failure = self._run("prepare-commit-msg", str(file), "message")
+        if failure := failure or self._run("commit-msg", str(file)):
+            raise self._refusal(task_id, failure, for_message=True)
+        return os.fsdecode(file.read_bytes())
+
+    def _refusal(self, task_id: int, failure: Failure, *, for_message: bool) -> MuxError:
         if setup := self._scratch.failed_setup:  # The hook may only lack its tools.
-            raise MuxError(
+            return MuxError(
                 f"{setup.what}, and then {failure.what}, on the commit of task {task_id}",
                 f"Nothing was changed. The whole output is in {setup.log}.",
                 output=f"{setup.output}\n{failure.output}",
@@ -55,7 +63,7 @@ class Hooks:
             output=failure.output,
         )
         refusal.for_message = for_message
-        raise refusal
+        return refusal
 
     def pre_merge(self, task_id: int, before: str, commit: str) -> None:
         """mux's own hook. It sees the merged tree, and the task's part of the history."""
@@ -91,8 +99,17 @@ class Hooks:
     def _run(self, name: str, *args: str) -> Failure | None:
         if name not in self._present:
             return None
-        log = self._scratch.new_log()
-        command = checkout.hook_command(self.folder, name, *args)
-        if not (failure := self._scratch.run(f"the {name} hook", command, log)):
-            log.unlink()
-        return failure
+        command = ["env", *self._variables, "git", "hook", "run", name, "--", *args]
+        return self._scratch.run_with_hooks(f"the {name} hook", command)
+
+    @cached_property
+    def _variables(self) -> list[str]:
+        """What `git commit -m` tells its hooks."""
+        told = ["GIT_EDITOR=:", "GIT_INDEX_FILE=.git/index"]
+        users = self._scratch.hooks
+        ident = users.git.query("var", "GIT_AUTHOR_IDENT", env=users.env).out
+        if author := re.match(r"(.*) <(.*)> (\d+ \S+)", ident):  # Else the commit is refused.
+            name, email, date = author.groups()
+            told += [f"GIT_AUTHOR_NAME={name}", f"GIT_AUTHOR_EMAIL={email}"]
+            told.append(f"GIT_AUTHOR_DATE=@{date}")
+        return told

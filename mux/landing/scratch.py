@@ -1,23 +1,26 @@
-"""The worktree in which hooks and checks run. There is one, and the landing lock guards it."""
+"""The clone in which hooks and checks run. There is one, and the landing lock guards it."""
 
 import hashlib
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mux import process
 from mux.errors import GitFailed
 from mux.files import private_dir, write_private
+from mux.git import clone, hooks
 from mux.git.runner import Git
 from mux.model import Landing
 from mux.process import MARK
 from mux.text import count, one_line
 from mux.workspace import Workspace
-from mux.worktrees import folders, lifecycle, readying
+from mux.worktrees import bases, folders, lifecycle, readying
 
-_NAME = "mux-landing"
+_REF = "refs/mux/scratch"
+"""Keeps a `git gc` in the user's repository from pruning what the clone shows."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,21 @@ class Scratch:
         self.failed_setup: Failure | None = None
         self._git: Git | None = None
         self._made_for: str | None = None
+        self._tree = ""
+
+    @cached_property
+    def hooks(self) -> hooks.UserHooks:
+        """Those of the user's checkout."""
+        return hooks.find(folders.users_checkout(self.ws) or self.ws.git, self.env)
+
+    @cached_property
+    def _branch(self) -> str:
+        """The branch that the commits are for: the target, or that of a pull request."""
+        ws, terms = self.ws, self.terms
+        if not terms.publishes and bases.local_branch(ws, terms.target) == terms.target:
+            return terms.target
+        pull = ws.board.pulls.find(terms.task_id)
+        return pull.branch if pull else ws.board.tasks.get(terms.task_id).branch or terms.target
 
     def show(self, head: str, tree: str, *, afresh: bool = False) -> Git:
         """Put `tree` in the index and the files, on top of `head`.
@@ -62,10 +80,14 @@ class Scratch:
         if self._git is None:
             clear(ws)
             with ws.lock(folders.REPOSITORY_LOCK):
-                self._git = folders.add(ws, folder(ws), head)
-            (self._git.git_dir / "info/sparse-checkout").unlink(missing_ok=True)
-        else:
-            self._git.line("update-ref", "--no-deref", "HEAD", head)
+                folders.make_area(ws.area)
+                folder(ws).mkdir()
+            private_dir(folder(ws) / ".git")  # The configuration may hold credentials.
+            self._git = clone.make(self.hooks.git, folder(ws), self.env)
+        self._tree = tree
+        ws.git.hold(_REF, ws.git.wrap(tree, head), self.base)
+        self._git.line("symbolic-ref", "HEAD", f"refs/heads/{self._branch}")
+        self._git.line("update-ref", "HEAD", head)
         self._git.line("-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree)
         setup = self.terms.setup_command
         if is_new or readying.fingerprint(self._git, setup) != self._set_up_for:
@@ -84,6 +106,15 @@ class Scratch:
         except GitFailed as error:
             return Failure(error.message, error.output, write_private(self.new_log(), error.output))
         return None
+
+    def run_with_hooks(self, name: str, argv: Sequence[str]) -> Failure | None:
+        """Run a git command that calls the user's hooks. Only a failure keeps its log."""
+        assert self._git
+        with clone.with_hooks(self._git, self.hooks.git, self.hooks.folder):
+            failure = self.run(name, argv, log := self.new_log())
+        if not failure:
+            log.unlink()
+        return failure
 
     def run(
         self, name: str, argv: Sequence[str], log: Path, about: Mapping[str, str] | None = None
@@ -105,11 +136,12 @@ class Scratch:
         ran = process.run_to_end(
             argv, cwd=place, env=env, mark=_mark(ws), time_limit=limit, log_file=log
         )
+        clone.export_staged(self._git, self._tree)
         if ran.code == 0:
             return None
         late = f"ran for more than {count(round(limit), 'second')}"
         how = late if ran.code is None else f"failed with code {ran.code}"
-        # An agent that is shown these paths must not go and edit the scratch worktree.
+        # An agent that is shown these paths must not go and edit the scratch clone.
         return Failure(f"{name} {how}", ran.output.replace(f"{folder(self.ws)}/", ""), log)
 
     def new_log(self) -> Path:
@@ -118,10 +150,11 @@ class Scratch:
 
 
 def clear(ws: Workspace) -> None:
-    """Remove the scratch worktree, and end what a killed landing left running in it."""
-    record = ws.location.common / "worktrees" / _NAME
+    """Remove the scratch clone, and end what a killed landing left running in it."""
+    record = ws.location.common / "worktrees" / folders.SCRATCH  # An earlier mux used a worktree.
     if folder(ws).exists() or record.exists():
         process.end_trees([], [_mark(ws)])
+        ws.git.line("update-ref", "-d", _REF)
         folders.destroy(ws, folder(ws))
 
 
@@ -132,7 +165,7 @@ def remove_logs_before(ws: Workspace, moment: float) -> None:
 
 
 def folder(ws: Workspace) -> Path:
-    return ws.area / _NAME
+    return ws.area / folders.SCRATCH
 
 
 def logs(ws: Workspace) -> Path:

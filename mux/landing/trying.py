@@ -12,7 +12,7 @@ from mux import globs
 from mux.config.schema import Config
 from mux.config.sources import TEAM_FILE
 from mux.errors import BadInput, GitFailed, MuxError
-from mux.git import checkout
+from mux.git import checkout, hooks
 from mux.git.locate import ask_git
 from mux.git.repository import Checkout
 from mux.git.runner import Git
@@ -149,8 +149,8 @@ def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]
             "Commit or stash them, then try again. Nothing was changed.",
         )
     guarded = [f"/{TEAM_FILE}", *config.protected]
-    if (hooks := checkout.hooks_folder(git, env)).is_relative_to(place.path):
-        guarded.append(f"/{hooks.relative_to(place.path)}")
+    if (folder := hooks.folder_of(git, env)).is_relative_to(place.path):
+        guarded.append(f"/{folder.relative_to(place.path)}")
     return Trial(task_id, str(place.path), str(git.git_dir), place.branch, start, guarded, start)
 
 

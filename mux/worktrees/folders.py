@@ -13,6 +13,7 @@ from mux.workspace import AREA_SUFFIX, Workspace
 
 REPOSITORY_LOCK = "the repository"
 TRASH = ".trash"
+SCRATCH = "mux-landing"
 
 
 def git_of(task: Task) -> Git:

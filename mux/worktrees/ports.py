@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mux.errors import MuxError
 from mux.workspace import Workspace
+from mux.worktrees import folders
 
 COUNT = 10
 _RANGES = range(20_000, 30_000, COUNT)  # Below the ports that systems hand out by themselves.
@@ -18,7 +19,8 @@ def first_of(ws: Workspace, git_dir: Path) -> int:
     """The start of the worktree's range, which it keeps for as long as it exists."""
     file = git_dir / _FILE
     with ws.lock("the ports"):
-        others = ws.location.common.glob(f"worktrees/*/{_FILE}")
+        scratch = ws.area / folders.SCRATCH / ".git" / _FILE
+        others = [*ws.location.common.glob(f"worktrees/*/{_FILE}"), scratch]
         held = {_read(other) for other in others if other != file}
         if (own := _read(file)) and own not in held:  # In the trash, it may have lost its range.
             return own

@@ -146,3 +146,11 @@ def test_an_agent_cannot_rewind(desk):
     task = desk.task({"a": "1\n"})
     with pytest.raises(NotAllowed):
         rewind(desk, task, 0, Actor("task", task))
+
+
+def test_a_new_binary_file_is_taken_back(desk):
+    task = desk.task()
+    turn(desk, task, {"a": "x\n"})
+    turn(desk, task, {"logo.png": "\0PNG"})
+    rewind(desk, task)
+    assert desk.changed(task) == ["a"]

@@ -3,14 +3,13 @@
 Every step can be repeated: after a kill the row is still in the queue, and comes this way again.
 """
 
-import os
 from itertools import count as counting
 from typing import Any
 
 from mux import github
 from mux.agents import environment
 from mux.errors import MuxError, RemoteFailed
-from mux.git import checkout, remotes
+from mux.git import remotes
 from mux.git.remotes import RemoteBranch
 from mux.landing.candidate import Builder, Link
 from mux.landing.pulls import places, rounds, watching
@@ -134,17 +133,16 @@ def _describe(files: dict[str, str]) -> str:
 
 def _push(scratch: Scratch, commit: str, to: RemoteBranch) -> None:
     ws, git = scratch.ws, fetching.talker(scratch.ws)
-    hooks = checkout.hooks_folder(git, scratch.env)
-    if os.access(hooks / "pre-push", os.X_OK):
+    if scratch.hooks.for_event("pre-push"):
         scratch.show(commit, ws.git.tree_of(commit))
-        command = remotes.push_command(hooks, commit, to)
-        if failure := scratch.run("the push, with its pre-push hook,", command, scratch.new_log()):
+        command = remotes.push_command(commit, to)
+        if failure := scratch.run_with_hooks("the push, with its pre-push hook,", command):
             hint = f"The whole output is in {failure.log}."
             raise RemoteFailed(failure.what, hint, output=failure.output)
     else:
         remotes.push(git, commit, to, scratch.env, scratch.terms.time_limit)
-    if not ws.git.refs(to.tracking_ref):  # A clone of a single branch tracks no other by itself.
-        ws.git.set_ref(to.tracking_ref, commit)
+    # git has not moved it if the scratch clone pushed, or if only a single branch is tracked.
+    ws.git.set_ref(to.tracking_ref, commit)
 
 
 def _open(scratch: Scratch, task: Task, pull: Pull, target: RemoteBranch, commit: str) -> str:
