@@ -31,6 +31,14 @@ def carry_on(task: Task, after: str) -> str:
     return f"{LABEL} {after} Continue task {task.id} where you left off: {task.title}"
 
 
+def reopened(task: Task) -> str:
+    """Stands in for the prompt of a task that was done once, when a new conversation begins."""
+    return (
+        f"Task {task.id} was finished and then reopened. Its first request has been carried out:"
+        " do not repeat it. Do only what has been asked since."
+    )
+
+
 def restatement(ws: Workspace, task: Task, task_brief: str) -> str:
     """The task and the user's later messages, for after a compaction."""
     if len(task_brief) > _RESTATED_BRIEF:

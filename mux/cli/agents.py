@@ -93,17 +93,19 @@ def resume(
 
     With no id, outside a worktree, resume every task in doing. One that was cut off in mid-turn is
     told to go on. A hand-over stops the running agent, and briefs the next in the same worktree.
-    A done task is reopened, in a new worktree of its base.
+    A done task that you name is reopened, in a new worktree of its base.
     """
     from mux.tasks import handover, starting
 
     ws = session.recovered()
     config, actor = ws.config(), session.actor
-    if task_ids or ws.task_here() or agent or fresh:
-        chosen = session.tasks(task_ids)
-    elif not (chosen := starting.resumable(ws)):
+    everything = not (task_ids or ws.task_here() or agent or fresh)
+    chosen = starting.resumable(ws) if everything else session.tasks(task_ids)
+    if not chosen:
         output.note("no task is in doing; `mux resume ID` brings back one in review")
-    tasks = map(ws.board.tasks.get, chosen)
+    tasks = [*map(ws.board.tasks.get, chosen)]
+    # Settled now: a task that lands while it waits for its turn is not one to reopen.
+    done = {task.id for task in tasks if task.id in task_ids and task.state is State.DONE}
     handed = {task.id: task for task in tasks if fresh or agent not in (None, task.agent)}
     for task in handed.values():
         if task.worktree and (changed := handover.changed_agent_files(ws, task)):
@@ -114,14 +116,20 @@ def resume(
                 )
 
     def act(task_id: int) -> None:
-        if task_id not in handed and ws.board.tasks.get(task_id).state is State.DONE:
-            starting.reopen(ws, config, actor, task_id, os.environ)
-            outcome = "reopened"
-        elif task_id in handed:
+        if task_id in handed:
             handover.hand_over(ws, config, actor, task_id, os.environ, agent)
             outcome = f"handed over to {agent or 'a new conversation'}"
+        elif task_id in done:
+            starting.reopen(ws, config, actor, task_id, os.environ)
+            outcome = "reopened"
         else:
-            resumed = starting.resume(ws, config, actor, task_id, os.environ)
+            try:
+                resumed = starting.resume(
+                    ws, config, actor, task_id, os.environ, only_in_doing=everything
+                )
+            except starting.MovedOn as moved:
+                output.note(moved.message)
+                return
             outcome = "resumed" if resumed else "is running already"
         if not as_json:
             output.result(f"task {task_id}: {outcome}")

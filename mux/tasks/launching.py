@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mux.agents import catalog, environment, launch, secrets
+from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed
 from mux.git.repository import check_out
@@ -106,8 +106,20 @@ def _launch(
     given = snapshot.take(ws, task).tree if begun else None
     told = lifecycle.variables(ws, task)
     afresh = bool(operation.facts.get("afresh"))
+    briefed = task
+    if start_journal.was_reopened(ws, task.id):  # Its prompt would have the work done twice.
+        briefed = replace(task, prompt=prompts.reopened(task) if news else "", accept=[])
     plan = launch.prepare(
-        ws, task, run, previous, config, env, news=news, afresh=afresh, variables=told, steps=steps
+        ws,
+        briefed,
+        run,
+        previous,
+        config,
+        env,
+        news=news,
+        afresh=afresh,
+        variables=told,
+        steps=steps,
     )
     with board.transaction():
         board.runs.update(

@@ -59,6 +59,14 @@ def reopens(operation: Operation) -> bool:
     return bool(operation.facts["was"] == State.DONE)
 
 
+def was_reopened(ws: Workspace, task_id: int) -> bool:
+    """Whether the task has been `done`, and is being or has been started again since."""
+    return any(
+        op.action is Action.START and op.state is not Progress.ROLLED_BACK and reopens(op)
+        for op in ws.board.operations.of_task(task_id)
+    )
+
+
 def as_before(operation: Operation) -> dict[str, object]:
     """The columns that take the claim back. A card that has never run is any machine's again."""
     facts = operation.facts

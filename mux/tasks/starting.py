@@ -51,6 +51,10 @@ class NoSlot(Taken):
     """An agent asked for a start past the limits, which bind it as they bind the dispatcher."""
 
 
+class MovedOn(MuxError):
+    """A task has left the state that it was listed in."""
+
+
 def new(
     ws: Workspace,
     config: Config,
@@ -133,13 +137,16 @@ def resume(
     task_id: int,
     env: Mapping[str, str],
     news: str = "",
+    only_in_doing: bool = False,
 ) -> bool:
     """Bring a task's agent back with its conversation, and tell it the `news`.
 
-    False if it is running already.
+    False if it is running already. `only_in_doing` is for a task that `resumable` listed.
     """
     env = environment.of_the_user(ws, actor, env)
     with holding(ws, task_id) as task:
+        if only_in_doing and task.state is not State.DOING:
+            raise MovedOn(f"task {task_id} has moved on to {task.state}")
         previous = last_run(ws, task)
         if previous.live and not previous.stopped:
             pane = ws.panes.all().get(previous.token)
