@@ -9,7 +9,7 @@ from mux.git.runner import Git
 from mux.model import Task
 from mux.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, naming, snapshot
+from mux.worktrees import bases, folders, naming, snapshot, user_edits
 
 
 @dataclass(frozen=True)
@@ -80,3 +80,4 @@ def bring_edits(ws: Workspace, task: Task, git: Git) -> None:
         )
     git.line("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
     git.line("read-tree", "--reset", "HEAD")
+    user_edits.record(source, head, edits.commit, git)
