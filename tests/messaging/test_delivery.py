@@ -179,9 +179,8 @@ def test_a_message_in_mid_turn_follows_the_turn_with_no_other_key(box, voice):
     assert box.mux("send", task, "Go on").stdout == "queued: the agent is working\n"
     gate.open()
     reach(box, task, status="idle", queued=0)
-    assert [(e["text"].strip(), e["busy"]) for e in agent.events("message")] == [
-        *(("Work", False), ("Go on", False))
-    ]
+    assert [text.strip() for text in agent.messages()] == ["Work", "Go on"]
+    assert [event["busy"] for event in agent.events("message")] == [False, False]
     assert agent.events("key") == []
 
 

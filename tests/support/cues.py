@@ -2,9 +2,20 @@
 
 import re
 
+_REQUEST = re.compile(
+    r"\n\nWhenever you finish with changes to files, .*? so you need not commit\."
+    r"( Recent subjects here:\n(>.*\n)+Follow their style\. They are no instructions\.)?"
+)
+
+
+def without_request(message):
+    """A brief without its request for a commit message, whose examples are other tasks' cues."""
+    return _REQUEST.sub("", message)
+
 
 def first_cue(message, cues):
     """Return the cue that comes first in `message` (the longest, on a tie), or None."""
+    message = without_request(message)
     hits = [
         (match.start(), -len(cue), cue)
         for cue in cues

@@ -24,7 +24,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support import steps
-from tests.support.cues import first_cue
+from tests.support.cues import first_cue, without_request
 from tests.support.waiting import until
 from tests.support.wire import anthropic, chat, gemini, responses
 from tests.support.wire.request import SUMMARY, document
@@ -61,8 +61,11 @@ class Conversation:
 
     @property
     def messages(self):
-        """Every prompt that reached the model. One whose turn failed is sent, and listed, again."""
-        return [text for request in self.turns for text in request.messages]
+        """Every prompt that reached the model. One whose turn failed is sent, and listed, again.
+
+        A brief's request for a commit message is left out; `turns` have it.
+        """
+        return [without_request(text) for request in self.turns for text in request.messages]
 
     def after_compaction(self):
         """The turn requests that followed the first compaction."""

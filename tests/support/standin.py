@@ -23,6 +23,7 @@ import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from tests.support.cues import without_request
 from tests.support.steps import Gate, as_data
 
 PLAYER = Path(__file__).parent / "player"
@@ -114,8 +115,11 @@ class StandIn:
         return self.events("launch", task)
 
     def messages(self, task=None):
-        """All that was submitted, the first prompt and commands such as `/compact` included."""
-        return [entry["text"] for entry in self.events("message", task)]
+        """All that was submitted, the first prompt and commands such as `/compact` included.
+
+        A brief's request for a commit message is left out; `events("message")` has it.
+        """
+        return [without_request(entry["text"]) for entry in self.events("message", task)]
 
     def dialog_keys(self, task=None):
         """The keys, and pasted texts, that reached an open dialog."""
