@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from mux.agents import environment, toolbox
@@ -10,14 +11,14 @@ from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.files import read_text
-from mux.model import Run
+from mux.model import Run, Task
 from mux.workspace import Workspace
 
 _MAX_BYTES = 2**20
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
 _INHERITED_SECRET = re.compile(r"\w*(KEY|TOKEN|SECRET|PASSWORD)=[^/~\s]\S{11,}")
 """Stricter, since a shell also holds GIT_AUTHOR_NAME and the paths of keys."""
-_SHORTEST_IF_SO_NAMED, _SHORTEST = 6, 16
+_SHORTEST_IF_SO_NAMED, SHORTEST = 6, 16
 """Shorter values, such as `true` or `production`, are words that turn up in any text."""
 
 
@@ -37,14 +38,15 @@ def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]
     return values
 
 
+def is_secret(name: str, value: str) -> bool:
+    """Whether the value is long enough to be known wherever it turns up."""
+    return len(value) >= (_SHORTEST_IF_SO_NAMED if _SECRET_NAME.search(name) else SHORTEST)
+
+
 def hide(text: str, values: Mapping[str, str]) -> str:
     """Put `${NAME}` in place of each value that an agent has repeated, and of a run's token."""
     text = toolbox.TOKEN.sub(f"${{{toolbox.TOKEN_VARIABLE}}}", text)
-    names = {
-        value: name
-        for name, value in values.items()
-        if len(value) >= (_SHORTEST_IF_SO_NAMED if _SECRET_NAME.search(name) else _SHORTEST)
-    }
+    names = {value: name for name, value in values.items() if is_secret(name, value)}
     if not names:
         return text
     longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
@@ -62,6 +64,16 @@ def of_run(ws: Workspace, run: Run) -> dict[str, str]:
         return inherited | for_agent(ws, ws.sources.load(), run.agent, asker)
     except BadInput:  # A file has been spoilt since the start. The next start says so.
         return inherited
+
+
+def of_task(ws: Workspace, task: Task) -> Iterator[tuple[str, str]]:
+    """The variables that the task's last run had, and those that any agent would be given."""
+    if run := ws.board.runs.find(task.run_id):
+        yield from of_run(ws, run).items()
+    config = ws.settings()
+    for name in ("", *config.agents):
+        with suppress(BadInput):  # The next start of that agent says what is wrong with its file.
+            yield from for_agent(ws, config, name, {}).items()
 
 
 def _read(path: Path) -> Iterator[tuple[str, str]]:

@@ -136,8 +136,16 @@ class Landings(Table[Landing]):
         where = "id > ? AND target = ? AND landed_as IS NOT NULL"
         return self._first(where, landing.id, landing.target) is not None
 
-    def last_landed(self) -> Landing | None:
-        return self._first("landed_as IS NOT NULL ORDER BY id DESC")
+    def commits_on(self, base: str, *, since: float) -> list[str]:
+        """What has landed on a base, or on the local branch of that name, since that moment."""
+        where = "landed_as IS NOT NULL AND target IN (?, ?) AND created_at >= ?"
+        names = (base, base.partition("/")[2])
+        rows = self._db.query(f"SELECT landed_as FROM landings WHERE {where}", (*names, since))
+        return [row[0] for row in rows]
+
+    def last_landed(self, task_id: int | None = None) -> Landing | None:
+        whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
+        return self._first(f"landed_as IS NOT NULL {whose} ORDER BY id DESC", *values)
 
     def last_for(self, task_id: int) -> Landing | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mux.git.entries import BIG_FILES
 from mux.git.runner import Git
 
 # With a fixed author and date, the same work always gives the same commit.
@@ -13,7 +14,7 @@ _BOOKKEEPER = {
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "mux"), ("EMAIL", "mux@localhost"), ("DATE", "@946684800 +0000"))
 }
-_DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
+_DIFF = (*BIG_FILES, "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 
 
 @dataclass(frozen=True)

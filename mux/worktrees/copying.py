@@ -1,17 +1,21 @@
 """Copies ignored files, such as `.env`, from the user's checkout into a worktree."""
 
+import hashlib
+import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from mux.config.schema import Config
-from mux.files import read_text
+from mux.files import read_private, read_text, write_private
 from mux.git.runner import Git
 from mux.workspace import AREA_SUFFIX, Workspace
 from mux.worktrees import folders
 
 LIST = ".worktreeinclude"
-_MAX_BYTES = 2**16
+_MAX_BYTES, _LARGEST_READ = 2**16, 5 * 2**20
+_COPIED = "mux-copied.json"
 
 
 def patterns(ws: Workspace, config: Config) -> list[str]:
@@ -46,6 +50,7 @@ def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
     assert git.work_tree
     wanted = patterns(ws, config)
     if not wanted or not (source := folders.users_checkout(ws)):
+        _note_copies(git, git.work_tree, [])
         return []
     paths = [path for path in untracked(source, config, wanted) if _has_room(git.work_tree, path)]
     safe = ignored(git, paths)
@@ -56,7 +61,45 @@ def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
             copy.symlink_to(original.resolve())  # A relative link would lead elsewhere from here.
         else:
             shutil.copy2(original, copy, follow_symlinks=False)
+    _note_copies(git, git.work_tree, safe)
     return sorted({*paths} - {*safe})
+
+
+def copied(ws: Workspace, git: Git) -> dict[str, str]:
+    """The digest of each file that was copied into a worktree, so that it is known by any name.
+
+    Where that was not recorded, the originals in the user's checkout stand in.
+    """
+    with suppress(FileNotFoundError):
+        return dict(json.loads(read_private(git.git_dir / _COPIED)))
+    config, originals = ws.settings(), []
+    if (wanted := patterns(ws, config)) and (source := folders.users_checkout(ws)):
+        originals = untracked(source, config, wanted)
+    return _note_copies(git, ws.home, originals)
+
+
+def digest(content: bytes) -> str:
+    """Line ends do not count, since git may convert them."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def digest_of_file(file: Path) -> str:
+    """A large file is known by its size alone, and a link by where it leads."""
+    if file.is_symlink() or not file.is_file():
+        return f"link {os.path.realpath(file)}"
+    size = file.stat().st_size
+    return digest(file.read_bytes()) if size <= _LARGEST_READ else f"size {size}"
+
+
+def _note_copies(git: Git, folder: Path, paths: list[str]) -> dict[str, str]:
+    """Add to the record in the worktree's git folder, and return all of it."""
+    known: dict[str, str] = {}
+    with suppress(FileNotFoundError):
+        known = json.loads(read_private(git.git_dir / _COPIED))
+    known |= {path: digest_of_file(folder / path) for path in paths}
+    if git.git_dir.is_dir():  # Else it has just gone to the trash.
+        write_private(git.git_dir / _COPIED, json.dumps(known))
+    return known
 
 
 def _has_room(root: Path, path: str) -> bool:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
+from mux.git import entries
+from mux.git.entries import GITLINK
 from mux.git.runner import Git
 from mux.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import folders
-
-_GITLINK = "160000 commit "
 
 
 def are_used(ws: Workspace) -> bool:
@@ -113,6 +113,26 @@ def with_work(git: Git, tree: str, fork: str) -> list[str]:
     ]
 
 
+def unfilled_with_files(git: Git) -> list[str]:
+    """The submodules of the index that are not checked out, and yet have something in them."""
+    assert git.work_tree
+    rows = (row.partition("\t") for row in git.fields("ls-files", "-z", "--stage"))
+    places = {path: git.work_tree / path for head, _, path in rows if head.startswith(GITLINK)}
+    return [
+        f"{path}/"
+        for path, folder in places.items()
+        if folder.is_dir() and not _repository_at(folder)
+        if any(not file.is_dir() for file in folder.rglob("*"))
+    ]
+
+
+def commits_between(git: Git, old: str, new: str, path: str) -> set[str]:
+    """Each commit that the submodule at `path` has had, from one commit of ours to another."""
+    span = ("--format=", "--no-show-signature", f"{old}...{new}", "--", f":(top,literal){path}")
+    changes = entries.raw(git, "log", "--ignore-submodules=none", *span)
+    return {_links(git, old).get(path, ""), *(c for e in changes for c in (e.old_blob, e.blob))}
+
+
 def _work_in(root: Path, path: str, commit: str, *, is_new: bool) -> Iterator[str]:
     """git never reads the submodule's own configuration: a stand-in borrows its objects."""
     folder = root / path
@@ -143,7 +163,7 @@ def _work_in(root: Path, path: str, commit: str, *, is_new: bool) -> Iterator[st
 
 def _links(git: Git, tree: str) -> dict[str, str]:
     entries = (entry.partition("\t") for entry in git.fields("ls-tree", "-r", "-z", tree))
-    return {path: head.split()[2] for head, _, path in entries if head.startswith(_GITLINK)}
+    return {path: head.split()[2] for head, _, path in entries if head.startswith(GITLINK)}
 
 
 def _declared(git: Git) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,66 @@
+"""Reads git's raw diffs, and the sizes and contents of the blobs that they name."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from mux.git.runner import Git
+
+GITLINK, LINK = "160000", "120000"
+BIG_FILES = ("-c", "core.bigFileThreshold=5m")
+"""With this, git streams a larger file into the repository, and a diff calls it binary unread."""
+_BYTES_AT_ONCE = 2**24
+
+
+@dataclass(frozen=True)
+class Entry:
+    """How one path differs. The mode and the blob of a side that lacks it are all zeros."""
+
+    path: str
+    old_mode: str
+    mode: str
+    old_blob: str
+    blob: str
+    status: str
+
+    @property
+    def is_new(self) -> bool:
+        return not int(self.old_mode)
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+def raw(git: Git, command: str, *args: str) -> list[Entry]:
+    """What a diff or log command lists, without renames."""
+    fields = git.fields(command, "-z", "--raw", "--no-abbrev", "--no-renames", *args)
+    pairs = zip(fields[::2], fields[1::2], strict=True)
+    return [Entry(path, *header.lstrip("\n:").split()) for header, path in pairs]
+
+
+def entries_of(git: Git, command: str, *args: str) -> dict[str, Entry]:
+    """As `raw`, by path."""
+    return {entry.path: entry for entry in raw(git, command, *args)}
+
+
+def sizes(git: Git, blobs: Collection[str]) -> dict[str, int]:
+    asked = "".join(f"{blob}\n" for blob in set(blobs))
+    lines = git.line("cat-file", "--batch-check", stdin=asked).split("\n") if asked else []
+    return {line.split()[0]: int(line.split()[2]) for line in lines}
+
+
+def contents(git: Git, sized: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
+    """Each of these blobs, given with their sizes. Only a few megabytes are in memory at once."""
+    waiting = list(sized)
+    while waiting:
+        group, room = [], _BYTES_AT_ONCE
+        while waiting and room > 0:
+            group.append(waiting.pop())
+            room -= sized[group[-1]]
+        asked = "".join(f"{blob}\n" for blob in group)
+        data, start = os.fsencode(git.ask("cat-file", "--batch", stdin=asked).out), 0
+        for blob in group:
+            start = data.index(b"\n", start) + 1
+            yield blob, data[start : start + sized[blob]]
+            start += sized[blob] + 1

@@ -1,0 +1,183 @@
+"""Records what set-up has done to a worktree's files, so that it does not count as work.
+
+The record is a file in the worktree's git folder. It holds digests, never content. A task's pane
+runs this module as `python -m mux.worktrees.baseline GIT_DIR WORKTREE`, between set-up and agent.
+"""
+
+import hashlib
+import json
+import os
+import stat
+import sys
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from mux.files import read_private, write_private
+from mux.git.runner import Git
+
+_FILE, _PENDING = "mux-baseline.json", "mux-baseline-pending.json"
+_MISSING, _FOLDER = "missing", "folder"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`files` has the digest and the stamp of each path as set-up left it.
+
+    `fork` and `identity` are the task's first fork, and the repository's git identity then.
+    """
+
+    fork: str
+    identity: str
+    files: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    def is_untouched(self, folder: Path, path: str) -> bool:
+        """Whether set-up made the path what it is now."""
+        if path not in self.files:
+            return False
+        digest, stamp = self.files[path]
+        return stamp == _stamp(folder / path) or digest == _digest(folder / path)
+
+
+@dataclass(frozen=True)
+class _Pending:
+    """The worktree as it was before a set-up that has yet to end."""
+
+    fork: str
+    stamps: dict[str, str]
+    work: list[str]
+
+
+def read(git: Git) -> Baseline | None:
+    try:
+        return Baseline(**json.loads(read_private(git.git_dir / _FILE)))
+    except FileNotFoundError:
+        return None
+
+
+def create(git: Git, fork: str) -> Baseline:
+    """An empty one, for a worktree that has just been checked out."""
+    return _save(git, Baseline(fork, identity(git)))
+
+
+def infer(git: Git, fork: str, launched_ns: int, given: Collection[str]) -> Baseline:
+    """For a worktree that has none: what last changed before its first agent was launched.
+
+    The `given` paths held work from the start.
+    """
+    assert git.work_tree
+    files = {}
+    for path in _differing(git, fork).keys() - given if launched_ns else ():
+        file = git.work_tree / path
+        if os.path.lexists(file) and file.lstat().st_ctime_ns <= launched_ns:
+            files[path] = (_digest(file), _stamp(file))
+    return _save(git, Baseline(fork, identity(git), files))
+
+
+def untouched(git: Git, paths: Collection[str]) -> set[str]:
+    """Those of the paths that are still as set-up left them."""
+    assert git.work_tree
+    known = read(git)
+    return {path for path in paths if known and known.is_untouched(git.work_tree, path)}
+
+
+def reset(git: Git, tree: str, by_products: Collection[str]) -> None:
+    """Make these untouched by-products as the tree has or lacks them."""
+    assert git.work_tree
+    for file in (git.work_tree / path for path in by_products):
+        if file.is_symlink() or file.is_file():
+            file.unlink()
+    with git.spare_index() as spare:
+        spare.line("read-tree", tree)
+        tracked = set(spare.fields("ls-files", "-z")).intersection(by_products)
+        spare.fields("checkout-index", "-z", "--stdin", paths=tracked)
+
+
+def identity(git: Git) -> str:
+    """The name and address in the repository's own configuration, which all worktrees share."""
+    keys = r"^(user|author|committer)\.(name|email)$"
+    return git.maybe("config", "--local", "--get-regexp", keys) or ""
+
+
+def begin(git: Git, fork: str, work: Collection[str], *, again: bool) -> None:
+    """Call this before a set-up, with the paths that hold work.
+
+    If it runs `again`, its tracked by-products are reset first, so that it gives the same files.
+    """
+    assert git.work_tree
+    differing = _differing(git, fork)
+    tracked = [path for path, is_tracked in differing.items() if is_tracked and path not in work]
+    if again and (by_products := untouched(git, tracked)):
+        reset(git, fork, by_products)
+    stamps = {path: _stamp(git.work_tree / path) for path in differing}
+    write_private(git.git_dir / _PENDING, json.dumps(asdict(_Pending(fork, stamps, [*work]))))
+
+
+def finish(git: Git, *, alone: bool = True) -> None:
+    """Add what has changed since `begin`. Work never becomes baseline.
+
+    A tracked file that set-up changes while the task has work is work too, as a lock file is after
+    an edit of the manifest. Unless set-up ran `alone`, a new path may be the agent's, and is work.
+    """
+    assert git.work_tree
+    before, known = _Pending(**json.loads(read_private(git.git_dir / _PENDING))), read(git)
+    assert known
+    files, work = dict(known.files), set(before.work)
+    for path, is_tracked in _differing(git, before.fork).items():
+        file = git.work_tree / path
+        if path in work or before.stamps.get(path) == (stamp := _stamp(file)):
+            continue
+        digest, earlier = _digest(file), files.get(path)
+        is_as_before = earlier and earlier[0] == digest
+        if is_as_before or (alone and not (is_tracked and work)):
+            files[path] = (digest, stamp)
+        elif is_tracked:
+            files.pop(path, None)
+    _save(git, Baseline(known.fork, known.identity, files))
+    (git.git_dir / _PENDING).unlink()
+
+
+def finish_command(git: Git) -> list[str]:
+    """`finish`, as a program."""
+    return [sys.executable, "-P", "-m", __name__, str(git.git_dir), str(git.work_tree)]
+
+
+def _save(git: Git, baseline: Baseline) -> Baseline:
+    if git.git_dir.is_dir():  # Else it has just gone to the trash.
+        write_private(git.git_dir / _FILE, json.dumps(vars(baseline)))
+    return baseline
+
+
+def _differing(git: Git, fork: str) -> dict[str, bool]:
+    """The paths that are not as in `fork`, and whether it has them. Ignored files do not count."""
+    with git.spare_index() as spare:
+        spare.ask("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+        how = ("-z", "--name-status", "--no-renames", "--ignore-submodules=all")
+        fields = spare.fields("diff-index", *how, fork, "--")
+        untracked = spare.fields("ls-files", "-z", "--others", "--exclude-standard")
+    tracked = {path: status != "A" for status, path in zip(fields[::2], fields[1::2], strict=True)}
+    return dict.fromkeys(untracked, False) | tracked
+
+
+def _stamp(file: Path) -> str:
+    """Changes with every write, so that an equal one saves reading the file."""
+    try:
+        found = file.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return _MISSING
+    return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+
+
+def _digest(file: Path) -> str:
+    """Covers what git would record: the content or the link's target, and the executable bit."""
+    if file.is_symlink():
+        return f"link {file.readlink()}"
+    if not file.is_file():
+        return _FOLDER if file.is_dir() else _MISSING
+    with file.open("rb") as stream:
+        runs = os.fstat(stream.fileno()).st_mode & stat.S_IXUSR
+        return f"{runs} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
+
+
+if __name__ == "__main__":
+    finish(Git(Path(sys.argv[1]), Path(sys.argv[2])))

@@ -1,0 +1,196 @@
+"""Finds the commit that a task's work is measured from.
+
+History counts as git counts it: the fork is what HEAD shares with the target. A commit that came
+from the target is not the task's, even after the target has dropped it, unless the task made or
+landed it.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from mux.git import checkout
+from mux.git.runner import Git
+from mux.model import Action, Progress, Task
+from mux.workspace import Workspace
+from mux.worktrees import bases, sync_forks
+
+_MOST_REFLOG_ENTRIES = 2000
+_MADE = re.compile(r"commit|cherry-pick|revert|am:|(merge|pull).*: Merge made")
+_REPLAYED = re.compile(r"(rebase|pull).* \((pick|continue|reword|edit|squash|fixup)\)")
+_STANDING = (Progress.DONE, Progress.EXPIRED)
+
+_Graph = dict[str, list[str]]
+"""Commits with their parents, oldest first."""
+
+
+@dataclass(frozen=True)
+class ReflogEntry:
+    commit: str
+    at: int
+    subject: str
+
+
+def heads_of(git: Git) -> list[str]:
+    """The parents of the next commit there. An agent may leave a merge resolved but uncommitted."""
+    names = ["HEAD", *(["MERGE_HEAD"] if (git.git_dir / "MERGE_HEAD").exists() else [])]
+    return [head for name in names if (head := git.maybe("rev-parse", "-q", "--verify", name))]
+
+
+def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
+    """The recorded fork, or what these commits have come to share with the target instead."""
+    assert task.fork
+    if heads in ([], [task.fork]):
+        return task.fork
+    tips = _tips(ws, task)
+    if task.parent and _graph(ws, [task.fork], heads):
+        task = replace(task, fork=sync_forks.before_open_merge(ws, task) or task.fork)
+    assert task.fork
+    own = _graph(ws, heads, [task.fork, *tips])
+    if own and not task.parent:
+        theirs = _from_target(ws, task, heads, own, tips)
+        own = {commit: parents for commit, parents in own.items() if commit not in theirs}
+    shared = {*heads, *(parent for parents in own.values() for parent in parents)} - own.keys()
+    if len(shared) > 1:
+        shared -= _replaced_by_syncs(ws, task, [heads, *own.values()], shared)
+    if shared in (set(), {task.fork}):
+        return task.fork
+    if not task.parent and _builds_on_made_up_fork(ws, task.fork, heads):
+        shared.add(task.fork)
+    return _joined(ws, shared, tips)
+
+
+def own_commits(ws: Workspace, task: Task, commit: str) -> list[str]:
+    """Those in the history of `commit` that neither the recorded fork nor the target has had."""
+    assert task.fork
+    former = [] if task.parent else _former_tips(ws, task, reflog(ws, head_ref(task)))
+    return list(_graph(ws, [commit], [task.fork, *_tips(ws, task), *former]))
+
+
+def head_ref(task: Task) -> str:
+    """The worktree's HEAD, as the repository names it."""
+    return f"worktrees/{(task.git_dir or '').rpartition('/')[2]}/HEAD"
+
+
+def reflog(ws: Workspace, ref: str) -> list[ReflogEntry]:
+    """Newest first. A ref that is gone, or has no reflog, has no entries."""
+    asked = ("log", "-g", f"-{_MOST_REFLOG_ENTRIES}", "--no-show-signature", "--date=unix")
+    lines = ws.git.ask(*asked, "--format=%H %gd %gs", ref, "--", ok=None).out
+    found = re.findall(r"^(\w+) \S*@\{(\d+)\} ?(.*)$", lines, re.MULTILINE)
+    return [ReflogEntry(commit, int(at), subject) for commit, at, subject in found]
+
+
+def _tips(ws: Workspace, task: Task) -> list[str]:
+    """What a subtask takes in from a branch, its parent lacks. So that counts as its work."""
+    return [] if task.parent else bases.tips_of(ws, task.base or "")
+
+
+def _graph(ws: Workspace, heads: list[str], without: list[str]) -> _Graph:
+    asked = "".join(f"{name}\n" for name in [*heads, *(f"^{commit}" for commit in without)])
+    order = ("--reverse", "--topo-order", "--parents", "--ignore-missing", "--stdin")
+    rows = (line.split() for line in ws.git.line("rev-list", *order, stdin=asked).splitlines())
+    return {commit: parents for commit, *parents in rows}
+
+
+def _former_tips(ws: Workspace, task: Task, moves: list[ReflogEntry]) -> list[str]:
+    """Where the target has stood since the worktree was made. A bare repository has no reflog.
+
+    Of what it dropped before that, only what its upstream still has counts. The rest may be a
+    branch that the task was asked to merge.
+    """
+    began = moves[-1].at if moves else int(task.created_at)
+    base = task.base or ""
+    entries = [entry for ref in ws.git.refs(*bases.refs_of(ws, base)) for entry in reflog(ws, ref)]
+    tips = [entry.commit for entry in entries if entry.at >= began]
+    earlier = {entry.commit for entry in entries if entry.at < began}
+    if earlier and (upstream := bases.upstream_of(ws, base)):
+        shared = ws.git.maybe("merge-base", "--all", f"refs/remotes/{upstream}", *earlier)
+        tips += (shared or "").split()
+    tips += ws.board.landings.commits_on(base, since=began)
+    return [*tips, *filter(None, [task.measured_from])]
+
+
+def _from_target(
+    ws: Workspace, task: Task, heads: list[str], graph: _Graph, tips: list[str]
+) -> set[str]:
+    """The commits of `graph` that the target once had, and a rebase's copies of them."""
+    assert task.fork
+    moves = reflog(ws, head_ref(task))
+    dropped = _graph(ws, [task.fork, *_former_tips(ws, task, moves)], tips)
+    if not dropped:
+        return set()
+    made = {move.commit for move in moves if _MADE.match(move.subject)}
+    replayed = {move.commit for move in moves if _REPLAYED.match(move.subject)}
+    mine = made | _landed_by(ws, task)
+    if task.adopted and moves:
+        mine |= _graph(ws, [moves[-1].commit], [task.fork]).keys()
+    copies = _copies(ws, replayed & graph.keys(), dropped.keys() - mine - replayed, mine)
+    mine |= replayed - copies
+    theirs: set[str] = set()
+    for commit, parents in graph.items():
+        is_theirs = commit in copies or (commit in dropped and commit not in mine)
+        if is_theirs and all(parent in theirs or parent not in graph for parent in parents):
+            theirs.add(commit)
+    return theirs
+
+
+def _landed_by(ws: Workspace, task: Task) -> set[str]:
+    landed: set[str] = set()
+    for operation in ws.board.operations.of_task(task.id):
+        facts = operation.facts
+        if operation.action is Action.MERGE and facts.get("target") and facts.get("after"):
+            landed |= _graph(ws, [facts["after"]], [facts["before"]]).keys()
+    return landed
+
+
+def _copies(ws: Workspace, replayed: set[str], dropped: set[str], mine: set[str]) -> set[str]:
+    """A rebase keeps a commit's author, date and subject, whatever it does to the change."""
+    if not (replayed and dropped):
+        return set()
+    asked = ("rev-list", "--no-walk", "--ignore-missing", "--no-commit-header", "--stdin")
+    names = "".join(f"{commit}\n" for commit in replayed | dropped | mine)
+    lines = ws.git.line(*asked, "--format=%H %at %ae %s", stdin=names).split("\n")
+    keys = dict(line.partition(" ")[::2] for line in lines)
+    originals = {keys.get(commit) for commit in dropped} - {keys.get(commit) for commit in mine}
+    return {commit for commit in replayed if keys[commit] in originals}
+
+
+def _replaced_by_syncs(
+    ws: Workspace, task: Task, parents: list[list[str]], shared: set[str]
+) -> set[str]:
+    """The shared commits that the target had dropped, and that a sync's merge then took out.
+
+    `parents` are those of each of the task's commits.
+    """
+    replaced: set[str] = set()
+    for operation in ws.board.operations.of_task(task.id):
+        facts = operation.facts
+        is_sync = operation.action is Action.SYNC and operation.state in _STANDING
+        if is_sync and any(facts["tip"] in some[1:] for some in parents):
+            replaced |= shared & _graph(ws, [facts["fork"]], [facts["tip"]]).keys()
+    return replaced
+
+
+def _builds_on_made_up_fork(ws: Workspace, fork: str, heads: list[str]) -> bool:
+    """Whether the fork is a commit of mux's own, on top of history that these commits still hold.
+
+    Such a fork is on no branch. It is a round that was merged, or stands for an undone merge.
+    """
+    return not ws.git.messages("-n20", fork, "--not", *heads)
+
+
+def _joined(ws: Workspace, shared: set[str], tips: list[str]) -> str:
+    """The newest of these commits; or, if none holds all the others, a merge of them."""
+    if len(shared) > 1:
+        shared = set(ws.git.line("merge-base", "--independent", *shared).split())
+    if len(shared) == 1:
+        return shared.pop()
+    dropped = _graph(ws, list(shared), tips)
+    fork, *others = sorted(shared, key=lambda commit: (commit in dropped, commit))
+    for other in others:
+        base = ws.git.maybe("merge-base", fork, other) or fork
+        tree, conflicts = ws.git.merge_trees(base, fork, other, ws.location.checkout)
+        if conflicts:  # How the task has resolved them is its work.
+            tree = checkout.with_paths_of(Git(ws.git.git_dir), tree, fork, conflicts)
+        if tree != ws.git.tree_of(fork):
+            fork = ws.git.wrap(tree, fork, other)
+    return fork

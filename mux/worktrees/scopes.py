@@ -1,0 +1,65 @@
+"""Gathers what decides a task's work, and records its baseline around each set-up."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mux.agents import launcher
+from mux.git.runner import Git
+from mux.model import Action, Task
+from mux.workspace import Workspace
+from mux.worktrees import baseline, bases, copying, folders, forks, selection
+from mux.worktrees.baseline import Baseline
+from mux.worktrees.selection import Scope
+
+
+def scope_of(ws: Workspace, task: Task, heads: list[str]) -> Scope:
+    """For the work that these commits are part of."""
+    top = task
+    while top.parent:
+        top = ws.board.tasks.get(top.parent)
+    known, copied = None, {}
+    if task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task):
+        git = folders.git_of(task)
+        known, copied = baseline.read(git) or _inferred(ws, task, git), copying.copied(ws, git)
+    tips, fork = bases.tips_of(ws, top.base or ""), forks.fork_at(ws, task, heads)
+    return Scope(fork, tips, known, copied, task.included, task.excluded)
+
+
+def begin_setup(ws: Workspace, task: Task, *, again: bool = False) -> None:
+    """Note what is work already. `baseline.finish` then records what the set-up has changed."""
+    git = folders.git_of(task)
+    scope = scope_of(ws, task, forks.heads_of(git))
+    work = ws.git.changed(scope.fork, selection.of_folder(git, scope).tree)
+    baseline.begin(git, scope.fork, work, again=again)
+
+
+@contextmanager
+def setting_up(ws: Workspace, task: Task) -> Iterator[None]:
+    """What changes in the worktree meanwhile is a by-product, even if the set-up fails."""
+
+    def is_alone() -> bool:
+        return not ws.board.card(task.id).is_mid_turn
+
+    began_alone = is_alone()
+    begin_setup(ws, task, again=began_alone)
+    try:
+        yield
+    finally:
+        baseline.finish(folders.git_of(task), alone=began_alone and is_alone())
+
+
+def _inferred(ws: Workspace, task: Task, git: Git) -> Baseline | None:
+    """A worktree has no baseline if an earlier version of mux made it, or mux has rebuilt it."""
+    assert task.fork
+    if not (git.work_tree and git.work_tree.is_dir()):
+        return None
+    launched, given = 0, set[str]()
+    for operation in ws.board.operations.of_task(task.id):
+        if operation.action is Action.START and "made" in operation.facts:
+            with suppress(FileNotFoundError):
+                mark = ws.run_dir(task.id, operation.facts["run"]) / launcher.LAUNCHED
+                launched = mark.stat().st_ctime_ns
+            if (began := operation.facts.get("began")) and not ws.git.missing(began):
+                given = set(ws.git.changed(*began))
+    return baseline.infer(git, task.fork, launched, given)

@@ -1,0 +1,157 @@
+"""Finds secrets in what a task adds: by what mux supplied, by their form, and by a file's name.
+
+A finding names the path and the kind of secret, never its value.
+"""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from mux.agents import secrets
+from mux.git import entries
+from mux.git.entries import Entry
+from mux.git.runner import Git
+from mux.model import Task
+from mux.workspace import Workspace
+from mux.worktrees import copying
+
+_TOKENS = {
+    "a GitHub token": rb"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,}",
+    "a GitLab token": rb"glpat-[\w-]{20,}",
+    "an AWS access key": rb"A[KS]IA[A-Z0-9]{16}\b",
+    "a Slack token": rb"xox[abprs]-\d{8,}-[\w-]{10,}",
+    "a model provider's key": rb"sk-(?:(?:ant-[a-z]+\d\d|proj|svcacct)-[\w-]{32,}|[A-Za-z0-9]{48})",
+    "a Stripe key": rb"k_live_[A-Za-z0-9]{20,}",
+    "a Google API key": rb"AIza[\w-]{35}(?![\w-])",
+    "an npm token": rb"npm_[A-Za-z0-9]{36}\b",
+    "a PyPI token": rb"pypi-AgE[\w-]{50,}",
+    "a private key": rb"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[\w-]+: .*\n)+([A-Za-z0-9+/]{16,})",
+}
+_PATTERNS = {what: re.compile(pattern) for what, pattern in _TOKENS.items()}
+_PLACEHOLDER = re.compile(rb"example|x{8}", re.IGNORECASE)
+_SECRET_FILE = re.compile(
+    r"(\.env([._-].*)?|.*\.env|\.dev\.vars|id_(rsa|dsa|ecdsa|ed25519)|.*\.(key|p12|pfx|jks|keystore)"
+    r"|\.(netrc|pypirc|pgpass|git-credentials)|.*\.tfstate|(credentials|service[-_]account.*)\.json"
+    r"|credentials|secrets?\.(json|ya?ml|toml|ini))(\.(bak|backup|old|orig|save)|~)?",
+    re.IGNORECASE,
+)
+_EXAMPLE = re.compile(
+    r"example|sample|template|[._-](tmpl|tpl|dist|defaults?|schema)\b|\.([cm]?[jt]s|md)$",
+    re.IGNORECASE,
+)
+MESSAGE = "a commit message"
+_LARGEST_PARSED, _MOST_PARSED = 2**16, 200
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """What mux gave a task: secret values with what each is, and the copied files by digest."""
+
+    values: Mapping[bytes, str]
+    copies: Mapping[str, str]
+
+
+def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, str]) -> Supplied:
+    """The values are read again from where they came, so that no copy of them lies around.
+
+    Those of every agent count, since a subtask's work goes into its parent.
+    """
+    values: dict[bytes, str] = {}
+    for path in list(copied)[:_MOST_PARSED]:
+        for folder in (ws.home, Path(task.worktree or ws.home)):
+            values |= _values_in(folder / path, path)
+    for name, value in secrets.of_task(ws, task):
+        if secrets.is_secret(name, value):
+            values[os.fsencode(value)] = f"the value of {name}"
+    return Supplied(values, {digest: path for path, digest in copied.items()})
+
+
+def in_files(git: Git, fork: str, changed: Sequence[Entry], supplied: Supplied) -> dict[str, str]:
+    """Each path that gains a secret, with a phrase that completes "PATH ...".
+
+    What the fork holds already is not the task's doing, wherever the task has moved it.
+    """
+    moved = {entry.old_blob for entry in changed if entry.status == "D" and _is_named(entry.path)}
+    files = [entry for entry in changed if entry.is_file and entry.blob != entry.old_blob]
+    found = {
+        entry.path: "is named as files of secrets are"
+        for entry in files
+        if entry.is_new and entry.blob not in moved and _is_named(entry.path)
+    }
+    by_blob = {}
+    sized = entries.sizes(git, [entry.blob for entry in files])
+    known: dict[bytes, bool] = {}
+    for blob, content in entries.contents(git, sized):
+        if what := _first_new(git, fork, _matches(content, supplied), known):
+            by_blob[blob] = f"holds {what}"
+        original = supplied.copies.get(copying.digest(content))
+        if original and len(content.strip()) >= secrets.SHORTEST and not _has_blob(git, fork, blob):
+            by_blob[blob] = f"is a copy of {original} from your checkout"
+    return found | {entry.path: by_blob[entry.blob] for entry in files if entry.blob in by_blob}
+
+
+def in_history(git: Git, fork: str, heads: str, supplied: Supplied) -> dict[str, str]:
+    """As `in_files`, for every commit since the fork. `MESSAGE` stands for their messages."""
+    span = ("--no-show-signature", heads, "--not", fork)
+    changed = entries.raw(git, "log", "--format=", "--diff-merges=first-parent", *span)
+    found = in_files(git, fork, changed, supplied)
+    what = in_messages(git, fork, heads, supplied)
+    return found | ({MESSAGE: f"holds {what}"} if what else {})
+
+
+def in_messages(git: Git, fork: str, heads: str, supplied: Supplied) -> str | None:
+    """The first secret in the messages of the commits since the fork."""
+    text = git.line("log", "--no-show-signature", "--format=%B", heads, "--not", fork)
+    return _first_new(git, fork, _matches(os.fsencode(text), supplied), {})
+
+
+def _is_named(path: str) -> bool:
+    name = PurePosixPath(path).name
+    return bool(_SECRET_FILE.fullmatch(name) and not _EXAMPLE.search(name))
+
+
+def _matches(content: bytes, supplied: Supplied) -> Iterator[tuple[bytes, str]]:
+    yield from ((value, what) for value, what in supplied.values.items() if value in content)
+    for what, pattern in _PATTERNS.items():
+        for match in pattern.finditer(content):
+            if not _PLACEHOLDER.search(match[0]):
+                yield match[match.lastindex or 0], what
+
+
+def _first_new(
+    git: Git, fork: str, matches: Iterable[tuple[bytes, str]], known: dict[bytes, bool]
+) -> str | None:
+    """`known` remembers which values the fork holds. They reach git by stdin, not as arguments."""
+    for value, what in matches:
+        if value not in known:
+            line = os.fsdecode(max(value.splitlines(), key=len))
+            asked = ("grep", "-q", "-F", "--no-textconv", "--no-recurse-submodules", "-f", "-")
+            known[value] = not git.ask(*asked, fork, stdin=f"{line}\n", ok=(0, 1)).code
+        if not known[value]:
+            return what
+    return None
+
+
+def _has_blob(git: Git, commit: str, blob: str) -> bool:
+    return blob in git.line("ls-tree", "-r", "--full-tree", "--object-only", commit)
+
+
+def _values_in(file: Path, name: str) -> dict[bytes, str]:
+    """The secrets of a copied file: its NAME=value lines, or its only word, as in a key file."""
+    from dotenv import dotenv_values
+
+    if not (file.is_file() and file.stat().st_size <= _LARGEST_PARSED):
+        return {}
+    text = file.read_text("utf-8-sig", "surrogateescape")
+    if len(text.split()) == 1 and "=" not in text.rstrip("=\r\n"):
+        is_secret = secrets.is_secret(file.name, text.strip())
+        return {os.fsencode(text.strip()): f"the content of {name}"} if is_secret else {}
+    lines = "\n".join(re.findall(r"^\s*(?:export )?[\w./:-]+ *=.*$", text, re.MULTILINE))
+    return {
+        os.fsencode(value): f"the value of {key} from {name}"
+        for key, value in dotenv_values(stream=io.StringIO(lines), interpolate=False).items()
+        if value and secrets.is_secret(key, value)
+    }
