@@ -83,6 +83,7 @@ def prepare(
     news: str,
     variables: Mapping[str, str],
     steps: Sequence[tuple[str, str, list[str]]],
+    record_baseline: Sequence[str],
     afresh: bool = False,
 ) -> Launch:
     """Write all that the pane needs. With `previous`, its conversation is resumed if it can be
@@ -90,6 +91,7 @@ def prepare(
 
     A resumed conversation is told the `news`; with none, it waits for its next message.
     Each of the `steps` before the agent has a name, a command to show and the arguments to run.
+    `record_baseline` is the command that follows them.
     """
     agent = catalog.profile(config, run.agent)
     adapter = adapter_of(agent)
@@ -153,6 +155,7 @@ def prepare(
         "env": {**env, **prepared.env, **identity, "PWD": str(worktree)},
         "cwd": str(worktree),
         "steps": steps,
+        "record_baseline": record_baseline,
         "must_pass": not previous,  # An agent that broke the set-up must be able to mend it.
     }
     write_private(folder / launcher.ORDERS, json.dumps(orders))

@@ -38,6 +38,9 @@ def main(folder: str) -> None:
         if failure:
             break
     if orders["steps"]:
+        record = orders["record_baseline"]  # Before the agent can write, and even after a failure.
+        if os.spawnve(os.P_WAIT, record[0], record, env):
+            sys.exit(1)
         print("\x1b[H\x1b[2J", end="", flush=True)  # Into the history: the screen is the agent's.
     os.rename(f"{folder}/{PERMIT}", f"{folder}/{LAUNCHED}")
     os.execvpe(orders["argv"][0], orders["argv"], env)

@@ -104,6 +104,8 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
         return Need.FAILURE, "the check failed", card.verdict.at
     if any(clash.other_id is None for clash in card.clashes):
         return Need.FAILURE, f"conflicts with {task.base}", task.state_at
+    if task.blockers:
+        return Need.REVIEW, f"merge blocked: {task.blockers[0].text}", task.state_at
     size = f"{count(task.files, 'file')}, +{task.added} -{task.removed}" if task.files else None
     return Need.REVIEW, "; ".join(filter(None, [size, card.outlook])) or "finished", task.state_at
 

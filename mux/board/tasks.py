@@ -113,9 +113,10 @@ class Tasks(Table[Task]):
 
     def unpushed(self) -> list[Task]:
         """This machine's tasks whose last snapshot the remote lacks."""
-        ends = "measured_from || ' ' || snapshot"
+        ends = "measured_from || ' ' || shareable"
         states = "state IN ('backlog', 'todo', 'doing', 'review', 'discarded')"
-        where = f"machine = ? AND {states} AND coalesce(pushed, '') != {ends} ORDER BY id"
+        where = f"machine = ? AND {states} AND snapshot IS NOT NULL"
+        where += f" AND coalesce(pushed, '') != {ends} ORDER BY id"
         return self._select(where, self._db.machine)
 
     def in_race(self, race: int) -> list[Task]:

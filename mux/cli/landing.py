@@ -2,7 +2,8 @@
 
 import os
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -15,10 +16,30 @@ from mux.text import age, listing
 if TYPE_CHECKING:
     from mux.landing.merging import Options
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
 override_option = click.option(
     "--override", is_flag=True, help="Go ahead without the reviewers' approval. It is recorded."
 )
+
+
+def blocker_options(command: Command) -> Command:
+    """`--anyway`, `--include` and `--exclude`."""
+    options = (
+        click.option("--anyway", is_flag=True, help="Pass the merge blockers. It is recorded."),
+        click.option(
+            "--include", multiple=True, metavar="PATH", help="Take in a path that is left out."
+        ),
+        click.option("--exclude", multiple=True, metavar="PATH", help="Leave a path out."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def require_one_task(chosen: list[int], *paths: str) -> None:
+    if paths and len(chosen) > 1:
+        raise BadInput("--include and --exclude are for one task", "Merge that task by itself.")
 
 
 @cli.command()
@@ -27,13 +48,14 @@ override_option = click.option(
 @click.option("--squash", is_flag=True, help="One commit a task. The default.")
 @click.option("--rebase", is_flag=True, help="The agent's own commits, on top of the target.")
 @click.option("--no-ff", is_flag=True, help="The agent's own commits, and a merge commit.")
-@click.option("-m", "--message", help="The commit message. Default: the task's title.")
+@click.option("-m", "--message", help="The commit message. Default: the agent's, or the title.")
 @click.option("--into", metavar="BRANCH", help="Land on this branch instead of the task's base.")
 @click.option("--keep", is_flag=True, help="Keep the agent and the worktree, to go on from here.")
 @click.option("--seen", is_flag=True, help="Land the work as `mux diff` last showed it to you.")
 @click.option("--dry-run", is_flag=True, help="Say what would land, or what conflicts.")
 @no_check_option
 @override_option
+@blocker_options
 @json_option
 @click.pass_obj
 def merge(
@@ -48,6 +70,9 @@ def merge(
     dry_run: bool,
     no_check: bool,
     override: bool,
+    anyway: bool,
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
     as_json: bool,
     **strategies: bool,
 ) -> int:
@@ -55,8 +80,9 @@ def merge(
 
     Uncommitted and untracked work is included. Several tasks are checked together; if that fails,
     the culprit is found and the others land. The exit code is the first failure's: 4 for a
-    conflict, 5 for a failed check or a missing approval. With land = "pr", this is `mux pr`, unless
-    --into is given. A subtask goes into its parent's worktree instead, with no check.
+    conflict, 5 for a failed check or a missing approval, 7 for a merge blocker. With land = "pr",
+    this is `mux pr`, unless --into is given. A subtask goes into its parent's worktree instead,
+    with no check.
     """
     from mux.landing import merging
     from mux.tasks import actors
@@ -71,9 +97,19 @@ def merge(
     chosen = merging.in_review(ws) if everything else session.tasks(task_ids)
     if not chosen:
         output.note("no task is in review")
+    require_one_task(chosen, *include, *exclude)
     strategy = named[0] if named else Strategy.SQUASH
     options = merging.Options(
-        message, into, keep, not no_check, strategy, seen=seen, override=override
+        message,
+        into,
+        keep,
+        not no_check,
+        strategy,
+        seen=seen,
+        override=override,
+        anyway=anyway,
+        include=[*include],
+        exclude=[*exclude],
     )
     if dry_run:
         return report(session, chosen, dict(merging.rehearse(ws, chosen, options)), as_json)

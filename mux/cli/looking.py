@@ -12,7 +12,7 @@ from mux.errors import MuxError
 from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, Card, State, Status
 from mux.model.journal import QUIET_KINDS
-from mux.text import age, count, one_line, visible
+from mux.text import age, count, listing, one_line, visible
 from mux.workspace import Workspace
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -60,12 +60,14 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
     facts["lease"] = task.lease_until and f"{age(task.lease_until - session.ws.board.now())} left"
     facts["children"] = [f"{child} ({state})" for child, state in card.children.items()]
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
+    facts["merge_blockers"] = "; ".join(blocker.text for blocker in card.merge_blockers)
+    facts["left_out"] = listing([f"{item.path} ({item.reason})" for item in card.left_out])
     keys = (
         "id", "title", "state", "status", "reason", "attention", "healing", "drift", "blocked",
         "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths", "after",
         "parent", "children", "team", "member",
         "base", "branch", "machine", "worktree", "claimed_by", "lease", "context", "compactions",
-        "changes",
+        "changes", "merge_blockers", "left_out",
         "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
         "merge_commit", "unread", "last_message",
     )  # fmt: skip
@@ -158,6 +160,8 @@ def diff(session: Session, task_id: int | None, stat: bool, as_json: bool) -> No
     sys.stdout.flush()
     for line in changes.notes:
         output.note(f"note: {line}")
+    for blocker in changes.blockers:
+        output.note(f"merge blocker: {blocker.text}")
 
 
 @cli.command()

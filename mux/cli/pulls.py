@@ -4,7 +4,14 @@ import os
 
 import click
 
-from mux.cli.landing import no_check_option, override_option, report, through_the_queue
+from mux.cli.landing import (
+    blocker_options,
+    no_check_option,
+    override_option,
+    report,
+    require_one_task,
+    through_the_queue,
+)
 from mux.cli.root import Session, cli, json_option, tasks_argument
 from mux.errors import BadInput, MuxError
 
@@ -15,6 +22,7 @@ from mux.errors import BadInput, MuxError
 @click.option("--dry-run", is_flag=True, help="List every file that would be published.")
 @no_check_option
 @override_option
+@blocker_options
 @click.option("--status", is_flag=True, help="Push nothing; ask GitHub how it stands.")
 @click.option("--feedback", is_flag=True, help="Send failed checks and open comments to the agent.")
 @click.option(
@@ -29,6 +37,9 @@ def pr(
     dry_run: bool,
     no_check: bool,
     override: bool,
+    anyway: bool,
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
     status: bool,
     feedback: bool,
     everyone: bool,
@@ -45,12 +56,22 @@ def pr(
     from mux.tasks import actors
 
     actors.require_user(session.actor, "push or follow a pull request")
-    if status + feedback + bool(dry_run or no_check or override or message is not None) > 1:
+    pushes = dry_run or no_check or override or anyway or include or exclude or message is not None
+    if status + feedback + bool(pushes) > 1:
         raise BadInput("--status and --feedback push nothing, and stand alone", "Give one of them.")
     if everyone and not feedback:
         raise BadInput("--everyone goes with --feedback", "Give both.")
     ws, chosen, actor = session.recovered(), session.tasks(task_ids), session.actor
-    options = merging.Options(message, check=not no_check, publish=True, override=override)
+    require_one_task(chosen, *include, *exclude)
+    options = merging.Options(
+        message,
+        check=not no_check,
+        publish=True,
+        override=override,
+        anyway=anyway,
+        include=[*include],
+        exclude=[*exclude],
+    )
 
     def ask(task_id: int) -> str | MuxError:
         try:

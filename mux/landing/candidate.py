@@ -3,17 +3,15 @@
 from dataclasses import dataclass, field
 
 from mux import globs
-from mux.errors import Conflict, LeftForUser, MuxError
+from mux.errors import Conflict, LeftForUser
 from mux.git import commits, markers
 from mux.git.commits import Commit
-from mux.landing import conflicts, history, target
+from mux.landing import history, target
 from mux.landing.hooks import HookFailed, Hooks
 from mux.landing.scratch import Scratch
-from mux.model import Landing, Strategy, Task
+from mux.model import Landing, Strategy
 from mux.text import count, listing
 from mux.workspace import Workspace
-from mux.worktrees import folders, submodules
-from mux.worktrees.snapshot import Snapshot
 
 
 @dataclass
@@ -24,28 +22,6 @@ class Link:
     before: str
     after: str
     notes: list[str] = field(default_factory=list)
-
-
-def require_whole(ws: Workspace, task: Task, taken: Snapshot) -> None:
-    """Refuse a snapshot that has conflicts, or lacks some of the task's work."""
-    conflicts.require_resolved(ws, task, taken)
-    if taken.nested:
-        raise MuxError(
-            f"task {task.id} holds a git repository of its own: {listing(taken.nested)}",
-            f"In {task.worktree}, remove its `.git` to merge its files, or move the folder away.",
-        )
-    if inside := submodules.with_work(folders.git_of(task), taken.tree, taken.fork):
-        raise MuxError(
-            f"task {task.id} has work inside a submodule, which cannot land: {listing(inside)}",
-            f"In {task.worktree}, commit and push it there, or take it back.",
-        )
-    tip = ws.git.tip(task.branch or "")
-    if tip and not any(ws.git.contains(c, tip) for c in (taken.commit, taken.fork)):
-        raise MuxError(
-            f"`{task.branch}` has commits that the worktree of task {task.id} has moved away from",
-            f"In {task.worktree}, check that branch out or merge it; or drop them with"
-            f" `git branch -f {task.branch} HEAD`.",
-        )
 
 
 def merged_tree(ws: Workspace, task_id: int, branch: str, fork: str, tip: str, work: str) -> str:

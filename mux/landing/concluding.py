@@ -33,8 +33,8 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
             retiring.take_leave(ws, operation, environment.kept(outcomes.env_file(ws, task.id)))
         retiring.put_away(ws, operation, task, taken)
     else:
-        refs = (snapshot.fork_ref_of(task.id), f"{trash.refs_of(operation.id)}/work")
-        ws.git.set_refs(dict.fromkeys(refs, landing.snapshot))
+        ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
+        trash.hold(ws, operation.id, "work", landing.snapshot)
         handoffs.keep_files(ws, task.id, landing.fork, landing.snapshot)
         parts.append("its worktree is kept" if taken else "it has changed since, so it stays")
 
@@ -48,6 +48,8 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
             board.operations.update(operation.id, state=Progress.DONE)
             if taken and task.state is State.REVIEW:
                 columns["state"] = State.DOING
+            for child in board.tasks.children(task.id):  # The user has passed their blockers.
+                board.tasks.update(child.id, blockers=[])
             onward = {"fork": landing.snapshot, "seen": None, "attention": None}
             board.tasks.change(task.id, actor, "merged", result, **onward, **columns)
     if not goes:
@@ -87,5 +89,5 @@ def _as_landed(ws: Workspace, task: Task, landing: Landing) -> Snapshot | None:
         now = snapshot.measure(ws, task.id)
     except GitFailed:
         return None  # What cannot be read may be new work.
-    same = now and now.tree == ws.git.tree_of(landing.snapshot) and not now.nested
-    return now if same else None
+    same = now and now.tree == ws.git.tree_of(landing.snapshot)
+    return now if now and same and (landing.anyway or not now.has_lost_work) else None

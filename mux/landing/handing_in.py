@@ -14,7 +14,7 @@ from mux.agents import environment
 from mux.config.schema import AGENT_FILES
 from mux.errors import Conflict, LeftForUser, MuxError, RemoteFailed, Taken
 from mux.git import commits
-from mux.landing import candidate, retiring, syncing
+from mux.landing import blocking, candidate, conflicts, retiring, syncing
 from mux.model import Action, Actor, Operation, Progress, State, Task
 from mux.tasks import family, permissions, results
 from mux.tasks.locks import PATIENCE, holding
@@ -70,6 +70,8 @@ def hand_in(
         after=taken and taken.commit,
     )
     if merged:
+        parent = ws.board.tasks.get(task.parent or 0)  # Or its rules would hide these files again.
+        blocking.record_choices(ws, actor, blocking.with_choices(parent, task.included, []))
         _rewrite_parent(ws, actor, operation, *merged, f"took in subtask {task.id}: {task.title}")
     if env is not None:
         retiring.take_leave(ws, operation, env)
@@ -137,7 +139,8 @@ def _work_of(ws: Workspace, task: Task) -> Snapshot | None:
         raise MuxError(f"task {task.id} has no worktree to merge: it is in {task.state}")
     if task.read_only or not task.parent:
         return None
-    candidate.require_whole(ws, task, taken)
+    conflicts.require_resolved(ws, task, taken)
+    blocking.require_branch_in_work(ws, task, taken)
     return taken if taken.has_work else None
 
 
@@ -173,9 +176,10 @@ def _rewrite_parent(
     parent = board.tasks.get(operation.facts["into"])
     try:
         ends = {"old": ours.commit, "new": ws.git.wrap(tree, ours.commit)}
-        ws.git.set_refs({f"{trash.refs_of(operation.id)}/{k}": end for k, end in ends.items()})
-        board.operations.note(operation, span=[ours.tree, tree])
         head = commits.read(ws.git, ours.commit).parents[0]
+        for name, end in ends.items():
+            trash.hold(ws, operation.id, name, end)
+        board.operations.note(operation, span=[ours.tree, tree])
         syncing.rewrite(
             ws, actor, Action.SYNC, parent, ours, tree, head=head, text=text, serves=operation.id
         )

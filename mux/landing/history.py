@@ -1,27 +1,23 @@
 """The commits that an agent made, as far as they can go on the target.
 
-What may not land at the end may not land on the way either: an ignored file, a bare gitlink or a
-conflict marker.
+What may not land at the end may not land on the way either: a path that is left out of the work,
+or a conflict marker.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mux.git import commits, markers
 from mux.git.commits import Commit
-from mux.model import Action, Landing, Progress
+from mux.model import Landing
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import round_messages, scopes, selection
+from mux.worktrees.selection import Scope
 
 
 def own_commits(ws: Workspace, landing: Landing, tip: str) -> list[Commit]:
     """This round's commits, oldest first: none of the base's, and none that has landed."""
-    settled = [tip, landing.fork]
-    for operation in ws.board.operations.of_task(landing.task_id):
-        if operation.state in (Progress.DONE, Progress.EXPIRED):
-            if operation.action is Action.SYNC:
-                settled.append(operation.facts["fork"])
-            elif operation.action is Action.MERGE and "landing" in operation.facts:
-                settled.append(ws.board.landings.get(operation.facts["landing"]).snapshot)
+    settled = [tip, landing.fork, *round_messages.settled(ws, landing.task_id)]
     wanted = (f"{landing.snapshot}^@", "--not", *settled)
     listed = ws.git.line("rev-list", "--reverse", "--topo-order", "--ignore-missing", *wanted)
     return [commits.read(ws.git, commit) for commit in listed.split()]
@@ -31,11 +27,11 @@ def replayed(
     ws: Workspace, landing: Landing, own: list[Commit], onto: str
 ) -> Iterator[tuple[Commit, str]]:
     """Each commit with its tree on top of `onto`, up to the first that does not apply."""
-    tree = ws.git.tree_of(onto)
+    tree, scope = ws.git.tree_of(onto), _scope_of(ws, landing)
     for commit in own:
         if len(commit.parents) != 1:
             continue
-        old, new = (_stripped(ws, landing.fork, side) for side in (*commit.parents, commit.id))
+        old, new = (_stripped(ws, scope, landing, side) for side in (*commit.parents, commit.id))
         merged, conflicts = ws.git.merge_trees(ws.git.wrap(old), tree, new, ws.location.checkout)
         if conflicts or markers.added(ws.git, tree, merged, ws.location.checkout):
             return
@@ -47,22 +43,24 @@ def replayed(
 def can_stay(ws: Workspace, landing: Landing, own: list[Commit], tip: str, *, signed: bool) -> bool:
     """Whether a merge commit may take in these very commits, and would take in no others."""
     new_to_target = ws.git.line("rev-list", f"{landing.snapshot}^@", "--not", tip).split()
-    heads = commits.read(ws.git, landing.snapshot).parents
+    heads, scope = commits.read(ws.git, landing.snapshot).parents, _scope_of(ws, landing)
     return (
         set(new_to_target) == {commit.id for commit in own}
-        and len(heads) == 1
-        and ws.git.contains(heads[0], landing.fork)
+        and any(ws.git.contains(head, landing.fork) for head in heads)
+        and all(ws.git.contains(tip, head) for head in heads[1:])
         and all(
             (commit.signed or not signed)
-            and _stripped(ws, landing.fork, commit.id) == ws.git.tree_of(commit.id)
+            and _stripped(ws, scope, landing, commit.id) == ws.git.tree_of(commit.id)
             and not markers.added(ws.git, landing.fork, commit.id, ws.location.checkout)
             for commit in own
         )
     )
 
 
-def _stripped(ws: Workspace, fork: str, commit: str) -> str:
-    with ws.git.spare_index() as git:
-        git.line("read-tree", commit)
-        snapshot.strip(git, fork)
-        return git.line("write-tree")
+def _scope_of(ws: Workspace, landing: Landing) -> Scope:
+    scope = scopes.scope_of(ws, ws.board.tasks.get(landing.task_id), [])
+    return replace(scope, fork=landing.fork)
+
+
+def _stripped(ws: Workspace, scope: Scope, landing: Landing, commit: str) -> str:
+    return selection.of_commit(ws.git, scope, commit, landing.snapshot).tree

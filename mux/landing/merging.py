@@ -8,12 +8,32 @@ from mux import github
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errands import at_holder
-from mux.errors import BadInput, Conflict, MuxError, Taken
-from mux.landing import candidate, gate, handing_in, outcomes, radar, summaries, target
+from mux.errors import BadInput, Blocked, Conflict, MuxError, Taken
+from mux.landing import (
+    blocking,
+    candidate,
+    conflicts,
+    gate,
+    handing_in,
+    outcomes,
+    radar,
+    summaries,
+    target,
+)
 from mux.landing.pulls import places, rounds, watching
-from mux.model import Actor, Landing, PullState, State, Strategy, Task
+from mux.model import (
+    Actor,
+    BlockerKind,
+    Fault,
+    Landing,
+    MergeBlocker,
+    PullState,
+    State,
+    Strategy,
+    Task,
+)
 from mux.tasks import actors, cards, family, presence
-from mux.tasks.changes import left_out
+from mux.tasks.changes import notes_on
 from mux.tasks.locks import holding
 from mux.text import count, one_line
 from mux.workspace import Workspace
@@ -119,7 +139,7 @@ def _request(
         if not options.message.strip():
             raise BadInput("the commit message is empty", "Give some text, or leave out `-m`.")
     if _goes_to_parent(ws, ws.board.tasks.get(task_id), options):
-        return _hand_in(ws, actor, task_id)
+        return _hand_in(ws, actor, task_id, options)
     options = as_configured(config, options)
     publishes = options.publish and options.lands
     if options.publish:
@@ -132,16 +152,24 @@ def _request(
             return queued
         try:
             branch, taken = _work_of(ws, task, options)
+            passed = _require_unblocked(ws, task, branch, taken, options)
         except Conflict as conflict:
             return _failed_row(ws, actor, task_id, options, conflict)
+        except Blocked as blocked:
+            if options.unattended and _agent_may_mend(ws, task_id):
+                return _failed_row(ws, actor, task_id, options, blocked)
+            raise
         if options.lands and (refused := gate.refusal(ws, config.review, task, taken)):
             if not options.override:
                 raise refused
             gate.record_override(ws, config.review, actor, task, taken, refused)
-        notes = left_out(taken)
+        has_changed = task.seen not in (None, taken.commit) and _differs_from_seen(ws, task_id)
+        blocking.record_passing(ws, actor, task_id, passed)
+        blocking.record_choices(ws, actor, _as_chosen(ws, task, options))
+        notes = notes_on(taken)
         for note in notes:
             ws.board.events.add(task_id, actor, "left out", note)
-        if options.lands and task.seen and ws.git.tree_of(task.seen) != taken.tree:
+        if options.lands and has_changed and not options.seen:
             notes.append("it had changed since you last read its diff")
         return enqueue(
             ws,
@@ -155,6 +183,7 @@ def _request(
             snapshot=taken.commit,
             message=options.message or summaries.signed(task.title, task.id),
             keep=options.keep,
+            anyway=options.anyway,
             strategy=options.strategy,
             lands=options.lands,
             publishes=publishes,
@@ -162,6 +191,44 @@ def _request(
             rounds=options.rounds,
             hint="\n".join(notes),
         )
+
+
+def _differs_from_seen(ws: Workspace, task_id: int) -> bool:
+    task = ws.board.tasks.get(task_id)
+    return ws.git.maybe("rev-parse", "-q", "--verify", f"{task.seen}^{{tree}}") != task.tree
+
+
+def _require_unblocked(
+    ws: Workspace, task: Task, branch: str, taken: Snapshot, options: Options
+) -> list[MergeBlocker]:
+    """Returns the blockers that `anyway` passes. A conflict is reported before any of them."""
+    found = blockers_of(ws, task, taken, options) if options.lands else []
+    if found and not options.anyway:
+        if options.unattended and found[0].kind is BlockerKind.UNFINISHED:
+            raise Taken(f"the agent of task {task.id} has gone back to work")
+        tip = bases.tip_of(ws, branch)
+        candidate.merged_tree(ws, task.id, branch, taken.fork, tip, taken.commit)
+        raise blocking.refusal(task.id, found)
+    if not ws.board.is_elsewhere(task):
+        blocking.require_branch_in_work(ws, task, taken)
+    return found
+
+
+def blockers_of(ws: Workspace, task: Task, taken: Snapshot, options: Options) -> list[MergeBlocker]:
+    """All that stops a merge of that work with these options."""
+    unfinished = None if options.keep or options.seen else ws.board.card(task.id).unfinished
+    found = [*filter(None, [unfinished]), *taken.blockers]
+    has_commits = options.strategy is not Strategy.SQUASH
+    if (has_commits or not options.message) and not task.parent:
+        found += blocking.in_commits(ws, _as_chosen(ws, task, options), taken, files=has_commits)
+    return found
+
+
+def _agent_may_mend(ws: Workspace, task_id: int) -> bool:
+    """An agent is asked once. If the blocker stays, the agent may have its reasons."""
+    last = ws.board.landings.last_for(task_id)
+    was_asked = last and last.fault is Fault.BLOCKER and last.returned_at
+    return not was_asked and any(row.for_agent for row in ws.board.tasks.get(task_id).blockers)
 
 
 def _failed_row(
@@ -200,6 +267,7 @@ def _goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
     if parent is None or (options.into and not parent.worktree):
         return False
     plain = replace(options, check=True, message=None, unattended=False, rounds=0, override=False)
+    plain = replace(plain, anyway=False, include=[], exclude=[], shown=None)
     if plain != Options() and task.state is not State.DONE:
         raise BadInput(
             f"task {task.id} is a subtask: it goes whole into the worktree of task {parent.id},"
@@ -209,14 +277,24 @@ def _goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
     return True
 
 
-def _hand_in(ws: Workspace, actor: Actor, task_id: int) -> Landing | None:
-    """No branch moves, so it needs no place in the queue: the row is through already."""
+def _hand_in(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Landing | None:
+    """No branch moves, so it needs no place in the queue: the row is through already.
+
+    The blockers of its files pass to its parent, unless the user passes them here.
+    """
     with handing_in.holding_both(ws, task_id) as task:
         if task.state is State.DONE:
             return None
-        if task.read_only and (taken := snapshot.measure(ws, task_id)):
-            _require_writable(task, taken)
-        facts = handing_in.hand_in(ws, actor, task, asked=True).facts
+        taken = work_for(ws, task, options)
+        _require_writable(task, taken)
+        blocking.require_as_shown(task, taken, options.shown)
+        if (unfinished := ws.board.card(task_id).unfinished) and not options.anyway:
+            raise blocking.refusal(task_id, [unfinished])
+        blocking.record_choices(ws, actor, _as_chosen(ws, task, options))
+        facts = handing_in.hand_in(ws, actor, ws.board.tasks.get(task_id), asked=True).facts
+        if options.anyway:
+            blocking.record_passing(ws, actor, task_id, taken.blockers)
+            ws.board.tasks.update(task_id, blockers=[])
     ws.keep_current()
     return ws.board.landings.insert(
         task_id=task_id,
@@ -243,11 +321,12 @@ def _require_writable(task: Task, taken: Snapshot) -> None:
 @at_holder
 def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     """Queue an empty change, which closes the task unless its worktree has work after all."""
-    if ws.board.tasks.get(task_id).parent and (row := _hand_in(ws, actor, task_id)):
+    if ws.board.tasks.get(task_id).parent and (row := _hand_in(ws, actor, task_id, Options())):
         return row
     with holding(ws, task_id) as task:
         local = bases.local_branch(ws, task.base or "") or not bases.tips_of(ws, task.base or "")
         branch, taken = _work_of(ws, task, Options(publish=not local))
+        blocking.require_branch_in_work(ws, task, taken)
         empty = {"target": branch, "fork": taken.fork, "snapshot": taken.fork, "message": ""}
         return _queued_alike(ws, task_id, lands=True) or enqueue(
             ws, Config(), actor, {}, check=False, task=task, **empty
@@ -277,7 +356,9 @@ def enqueue(
 ) -> Landing:
     """Add a row that pins the gates as they are configured now. Call this under the task's lock."""
     board = ws.board
-    ws.git.set_ref(outcomes.pin_of(task.id), str(columns["snapshot"]))
+    pinned = str(columns["snapshot"])
+    is_shareable = pinned == board.tasks.get(task.id).shareable
+    ws.git.hold(outcomes.pin_of(task.id), pinned, pinned if is_shareable else str(columns["fork"]))
     environment.keep(outcomes.env_file(ws, task.id), environment.for_worktree(ws, env))
     what = f"for {columns['target']}" if columns.get("lands", True) else "to be checked"
     skipped = ", without the check" if config.check and not check else ""
@@ -318,6 +399,7 @@ def rehearse(
                 continue
             _require_no_pull(ws, task, options)
             branch, taken = _work_of(ws, task, options)
+            _require_unblocked(ws, task, branch, taken, options)
             if not options.override and (refused := gate.refusal(ws, config.review, task, taken)):
                 raise refused
             if options.publish:
@@ -371,7 +453,8 @@ def _target_of(ws: Workspace, task: Task, options: Options) -> str:
     return branch
 
 
-def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot]:
+def work_for(ws: Workspace, task: Task, options: Options) -> Snapshot:
+    """The work as a merge with these options would land it. The choices of paths are not stored."""
     taken = snapshot.measure(ws, task.id)
     if taken is None:
         hint = f"`mux start {task.id}` gives it one."
@@ -380,19 +463,41 @@ def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot
         elif task.lease_until:
             hint = f"{task.claimed_by} works on it outside mux; `mux done {task.id}` finishes it."
         raise MuxError(f"task {task.id} has no worktree to merge: it is in {task.state}", hint)
+    task = ws.board.tasks.get(task.id)
+    if (chosen := _as_chosen(ws, task, options)) != task:
+        ws.require_here(task)
+        taken = snapshot.take(ws, chosen)
+    if options.seen:
+        if not task.seen or ws.git.missing([task.seen]):
+            raise BadInput(
+                f"you have not read the diff of task {task.id} since it last landed or was synced",
+                f"`mux diff {task.id}` shows it.",
+            )
+        seen = snapshot.of_commit(ws, chosen, task.seen)
+        of_folder = (BlockerKind.LEFT_OUT, BlockerKind.GIT_STATE)
+        more = [row for row in taken.blockers if row.kind in of_folder and row not in seen.blockers]
+        taken = replace(seen, blockers=seen.blockers + more)
+    blocking.require_effect(ws, task, taken, options.include, options.exclude)
+    return taken
+
+
+def _as_chosen(ws: Workspace, task: Task, options: Options) -> Task:
+    """The task with the options' paths chosen, and without what another target ignores."""
+    chosen = blocking.with_choices(task, options.include, options.exclude)
+    if options.into and options.into != task.base:
+        tips = bases.tips_of(ws, options.into)[:1]
+        ignored = [path for tip in tips for path in blocking.ignored_by(ws, chosen, tip)]
+        chosen = blocking.with_choices(chosen, [], ignored)
+    return chosen
+
+
+def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot]:
+    taken = work_for(ws, task, options)
     if options.lands:
         family.require_no_open_children(ws, task.id)
         _require_writable(task, taken)
     branch = _target_of(ws, task, options)
     if not ws.board.is_elsewhere(task):  # Only a rehearsal looks from afar.
-        candidate.require_whole(ws, task, taken)
-    if options.seen:
-        if not task.seen:
-            raise BadInput(
-                f"you have not read the diff of task {task.id} since it last landed or was synced",
-                f"`mux diff {task.id}` shows it.",
-            )
-        taken = snapshot.of_commit(ws, task, task.seen)
-        if options.lands:
-            _require_writable(task, taken)
+        conflicts.require_resolved(ws, task, taken)
+    blocking.require_as_shown(task, taken, options.shown)
     return branch, taken

@@ -57,7 +57,7 @@ def sweep(ws: Workspace, task_ids: Collection[int] | None = None) -> list[Clash]
     for task_id in [t.id for t in ws.board.tasks.with_worktree()] if task_ids is None else task_ids:
         with suppress(GitFailed):  # Its last snapshot stands for a worktree that cannot be read.
             if not ws.board.operations.open_on(task_id):
-                snapshot.measure(ws, task_id)
+                snapshot.measure(ws, task_id, watching=True)
     return scan(ws)
 
 

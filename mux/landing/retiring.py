@@ -91,7 +91,7 @@ def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, 
                 branch = naming.free_names(ws, replace(task, title=f"{task.title[:30]} again"))[0]
             ws.board.operations.note(undo, branch=branch)
     git = trash.bring_back(ws, saved, undo.facts["branch"])
-    ws.git.set_ref(snapshot.ref_of(undo.task_id), saved.snapshot)
+    ws.git.hold(snapshot.ref_of(undo.task_id), saved.snapshot, saved.fork)
     return {
         "worktree": saved.worktree,
         "git_dir": str(git.git_dir),

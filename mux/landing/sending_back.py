@@ -13,7 +13,7 @@ from mux.landing import outcomes, radar, syncing
 from mux.landing.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
 from mux.landing.pulls import watching
 from mux.landing.syncing import Synced
-from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose
+from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose, Task
 from mux.tasks import actors, starting
 from mux.tasks.locks import PATIENCE
 from mux.text import last_lines, listing, one_line, plain
@@ -103,7 +103,9 @@ def sync_and_tell(
     # The base is no help to work that failed on another branch, and that branch is not the task's.
     base = card.task.base or ""
     names = (base, bases.local_branch(ws, base), bases.upstream_of(ws, base))
-    if not failed or failed.target in names:
+    if failed and failed.fault is Fault.BLOCKER:
+        pass  # The cause is in the worktree, and may be a git command that a sync cannot go past.
+    elif not failed or failed.target in names:
         clean = environment.for_worktree(ws, env)
         if fetch:
             fetching.freshen(ws, failed.target if failed else base, env)
@@ -126,7 +128,7 @@ def sync_and_tell(
             board.tasks.flag(task_id, actor, one_line(f"has conflicts in {listing(conflicts)}"))
         return Returned(synced)
 
-    text = _message(synced, failed)
+    text = _message(synced, failed, card.task)
     if failed:
         environment.keep(outcomes.env_file(ws, task_id), env)
     with board.transaction():
@@ -182,7 +184,7 @@ def is_running(card: Card) -> bool:
     return bool(card.run and card.run.live and not card.run.stopped)
 
 
-def _message(synced: Synced | None, failed: Landing | None) -> str:
+def _message(synced: Synced | None, failed: Landing | None, task: Task) -> str:
     parts = [f"{prompts.LABEL} Your work cannot land yet."]
     if synced and synced.moved:
         parts[0] += f" The latest `{synced.base}` has been merged into your worktree."
@@ -199,7 +201,10 @@ def _message(synced: Synced | None, failed: Landing | None) -> str:
                 f"Between the markers, your side comes first and that of `{synced.base}` second."
                 f" Keep the intent of both, and leave no marker. {FOR_UNMARKED}"
             )
-    if failed and failed.fault is not Fault.CONFLICT:
+    if failed and failed.fault is Fault.BLOCKER:
+        parts += [f"- {row.text}. {row.fix}" for row in task.blockers if row.for_agent]
+        parts.append("If the task needs it as it is, change nothing and say why: the user decides.")
+    elif failed and failed.fault is not Fault.CONFLICT:
         command = f" The check is: {failed.check_command}" if failed.fault is Fault.CHECK else ""
         output = last_lines(failed.output, _OUTPUT_LINES)[-_OUTPUT_CHARACTERS:]
         parts.append(f"Fix the cause of this: {failed.result}.{command}")

@@ -19,7 +19,16 @@ from mux.tasks import actors, dispatch
 from mux.tasks.locks import holding
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, readying, snapshot, submodules, sync_forks, trash
+from mux.worktrees import (
+    baseline,
+    bases,
+    folders,
+    readying,
+    snapshot,
+    submodules,
+    sync_forks,
+    trash,
+)
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -78,7 +87,7 @@ def sync(
         taken = snapshot.measure(ws, task_id)
         assert taken
         if task.parent:
-            base, tip = task.target, snapshot.of_parent(ws, task).commit
+            base, tip = task.target, snapshot.of_parent(ws, task).shareable
         else:
             base = base or bases.latest(ws, task.base or "", taken.fork, task_id)
             tip = bases.tip_of(ws, base)
@@ -134,15 +143,20 @@ def rewrite(
     Of the facts, `head` is where its branch goes, `tip` any new fork, and `text` what the log says.
     One that `serves` a subtask's merge changes the files alone.
     """
-    with folders.git_of(task).spare_index() as spare:
+    git, changed = folders.git_of(task), ws.git.changed(taken.tree, tree)
+    with git.spare_index() as spare:
         spare.line("read-tree", "--reset", "-i", taken.tree)
-        blocked = checkout.in_the_way(spare, taken.tree, ws.git.changed(taken.tree, tree))
-    if blocked:
+        in_the_way = checkout.in_the_way(spare, taken.tree, changed)
+    by_products = baseline.untouched(git, [*in_the_way, *changed])
+    if blocked := [path for path in in_the_way if path not in by_products]:
         raise MuxError(
             f"files that task {task.id} does not track are in the way: {listing(blocked)}",
             f"Move them out of {task.worktree}, then try again.",
         )
-    submodules.require_movable(folders.git_of(task), taken.tree, tree, taken.fork)
+    submodules.require_movable(git, taken.tree, tree, taken.fork)
+    if by_products:
+        readying.make_due(git)
+        baseline.reset(git, taken.tree, by_products)
     heads = commits.read(ws.git, taken.commit).parents
     ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
     operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)

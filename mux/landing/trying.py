@@ -19,7 +19,7 @@ from mux.git.runner import Git
 from mux.landing import syncing
 from mux.model import SUPERVISOR, TRY, Actor, Task
 from mux.tasks import actors
-from mux.tasks.changes import left_out
+from mux.tasks.changes import notes_on
 from mux.text import listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import sharing, snapshot
@@ -85,7 +85,7 @@ def begin(
     ws.wake_supervisor()
     held = globs.matching(trial.guarded, ws.git.changed(taken.fork, taken.commit))
     notes = [f"your own version stays of the protected {listing(held)}"] if held else []
-    return Shown(trial, [*notes, *left_out(taken)])
+    return Shown(trial, [*notes, *notes_on(taken)])
 
 
 def end(ws: Workspace, actor: Actor) -> Trial | None:

@@ -74,7 +74,7 @@ def _put_away(ws: Workspace, operation: Operation) -> None:
         except GitFailed:  # The whole folder is kept in the trash.
             taken = snapshot.last_known(ws, task)
         if taken.has_work:
-            ws.git.set_ref(ref_of(operation), taken.commit)
+            ws.git.set_ref(ref_of(operation), taken.shareable)
         ws.board.operations.note(operation, saved=asdict(trash.save(ws, task, operation.id, taken)))
     if saved := retiring.saved_by(operation):
         trash.put_away(ws, saved)

@@ -8,7 +8,7 @@ from mux.reviewing.patch import FileChange, files_between
 from mux.tasks import actors
 from mux.tasks.changes import Changes, changes_of, mark_seen
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import forks
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Reader:
         ws, task_id, last = self._ws, self._task_id, self._last
         if last is None:
             self._looked_at = ws.board.tasks.get(task_id).seen
-        changes = changes_of(ws, task_id)
+        changes = changes_of(ws, task_id, watching=last is not None)
         if last is None or changes != last.changes:
             if last and (self._looked_at is None or changes.old != last.changes.old):
                 # After a sync, the difference from an earlier look would hold the base's changes.
@@ -57,7 +57,7 @@ class Reader:
         if then is None or not task.worktree or git.missing([then]):
             return None
         touched = {file.path for file in files} | {
-            *git.changed(snapshot.fork_at(self._ws, task, [then]), then)
+            *git.changed(forks.fork_at(self._ws, task, [then]), then)
         }
         since = files_between(git, then, changes.new)
         return [file for file in since if {file.path, file.old_path} & touched]

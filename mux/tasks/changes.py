@@ -5,10 +5,13 @@ from typing import Any
 
 from mux.errands import at_holder_if_it_answers
 from mux.errors import MuxError
-from mux.model import Action, Actor
-from mux.text import one_line
+from mux.model import Action, Actor, MergeBlocker
+from mux.text import count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import sharing, snapshot
+from mux.worktrees.selection import Reason
+
+_MOST_NOTES = 20
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Changes:
     old: str
     new: str
     notes: list[str] = field(default_factory=list)
+    blockers: list[MergeBlocker] = field(default_factory=list)
 
     def as_json(self, ws: Workspace, task_id: int, diff: str) -> dict[str, Any]:
         files = list(ws.git.changed(self.old, self.new))
@@ -25,14 +29,13 @@ class Changes:
         return {"id": task_id, **ends, "files": files, "left_out": self.notes, "diff": diff}
 
 
-def left_out(taken: snapshot.Snapshot) -> list[str]:
-    return [
-        *(f"{one_line(path)} is a repository of its own, and is left out" for path in taken.nested),
-        *(
-            f"{one_line(path)} is ignored by the base, and is left out"
-            for path in taken.ignored[:20]
-        ),
-    ]
+def notes_on(taken: snapshot.Snapshot) -> list[str]:
+    """What is left out and why, and what else a reader of the work should know."""
+    shown = sorted(taken.left_out, key=lambda item: item.reason == Reason.SET_UP)[:_MOST_NOTES]
+    notes = [f"{one_line(item.path)} is left out: it is {item.reason}" for item in shown]
+    if more := len(taken.left_out) - len(shown):
+        notes.append(f"{count(more, 'more path')} left out; `mux show --json` lists all")
+    return [*notes, *taken.notes]
 
 
 @at_holder_if_it_answers
@@ -42,14 +45,15 @@ def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> No
         with ws.lock(snapshot.lock_of(task_id)):
             task = ws.board.tasks.get(task_id)
             if task.worktree and task.snapshot == changes.new != task.seen:
-                ws.git.set_ref(f"{snapshot.refs_of(task_id)}/seen", changes.new)
+                ref = f"{snapshot.refs_of(task_id)}/seen"
+                ws.git.hold(ref, changes.new, task.shareable or changes.old)
                 ws.board.tasks.update(task_id, seen=changes.new)
 
 
-def changes_of(ws: Workspace, task_id: int) -> Changes:
+def changes_of(ws: Workspace, task_id: int, *, watching: bool = False) -> Changes:
     """The work in the worktree now; or, once that has gone, what was merged or discarded."""
-    if taken := snapshot.measure(ws, task_id):
-        return Changes(taken.fork, taken.commit, left_out(taken))
+    if taken := snapshot.measure(ws, task_id, watching=watching):
+        return Changes(taken.fork, taken.commit, notes_on(taken), taken.blockers)
     task = ws.board.tasks.get(task_id)
     if ws.board.is_elsewhere(task):
         if task.merge_commit and ws.git.missing([task.merge_commit]):

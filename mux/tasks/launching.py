@@ -25,6 +25,7 @@ from mux.tasks import (
 from mux.tasks.stopping import TMUX_LOCK
 from mux.workspace import Workspace
 from mux.worktrees import (
+    baseline,
     bases,
     creating,
     fetching,
@@ -32,6 +33,7 @@ from mux.worktrees import (
     lifecycle,
     mending,
     readying,
+    scopes,
     snapshot,
     stacking,
     submodules,
@@ -104,6 +106,8 @@ def _launch(
     ]
     begun = previous is None and (task.adopted or "began" in operation.facts)
     given = snapshot.take(ws, task).tree if begun else None
+    if steps:
+        scopes.begin_setup(ws, task, again="made" not in operation.facts)
     told = lifecycle.variables(ws, task)
     afresh = bool(operation.facts.get("afresh"))
     briefed = task
@@ -120,6 +124,7 @@ def _launch(
         afresh=afresh,
         variables=told,
         steps=steps,
+        record_baseline=baseline.finish_command(folders.git_of(task)),
     )
     with board.transaction():
         board.runs.update(
@@ -157,7 +162,7 @@ def _make_worktree(
     card = ws.board.card(operation.task_id)
     base, below = card.task.base or "", stacking.open_below(ws, card)
     if card.task.parent:
-        tip = snapshot.of_parent(ws, card.task).commit
+        tip = snapshot.of_parent(ws, card.task).shareable
         ws.git.set_ref(snapshot.fork_ref_of(card.task.id), tip)
     else:
         earlier = [ws.board.tasks.get(other) for other in card.after]
@@ -174,10 +179,11 @@ def _make_worktree(
         ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
         git = creating.register(ws, plan)
     check_out(git, _marked(ws, operation, {}))
+    baseline.create(git, plan.fork)
     if beside := below[1:]:
         stacking.take_in(ws, git, beside, env)
     if wishes.with_changes:
-        creating.bring_edits(ws, card.task, git)
+        creating.bring_edits(ws, git)
     _furnish(ws, config, operation, git, env)
     columns = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
     ws.board.tasks.update(card.task.id, **columns, **made)

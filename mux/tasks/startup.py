@@ -129,7 +129,7 @@ def await_agent(
 
 def _has_written(ws: Workspace, task: Task, given: str | None) -> bool:
     taken = snapshot.take(ws, task)
-    return taken.tree != (given or taken.fork_tree) or bool(taken.nested)
+    return taken.tree != (given or taken.fork_tree) or taken.has_lost_work
 
 
 def _with(code: int | None) -> str:

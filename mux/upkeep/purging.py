@@ -12,12 +12,12 @@ from mux.errors import MuxError
 from mux.git import commits
 from mux.landing import discarding, queue, retiring, scratch, target, trying
 from mux.machines import rescuing
-from mux.model import UNSTARTED, WARNING, Actor, Progress, State, Task
+from mux.model import UNSTARTED, WARNING, Actor, BlockerKind, Progress, State, Task
 from mux.tasks import actors, shutdown
 from mux.tasks.locks import PATIENCE, holding
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, exhibits, folders, lifecycle, naming, snapshot, submodules, trash
+from mux.worktrees import bases, exhibits, folders, lifecycle, naming, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 VERB = "purge mux"
@@ -86,10 +86,10 @@ def _with_worktree(ws: Workspace) -> list[int]:
 
 
 def _work_of(ws: Workspace, task: Task) -> Snapshot:
-    git = folders.git_of(task)
     taken = snapshot.measure(ws, task.id)
     assert taken
-    if inside := [*taken.nested, *submodules.with_work(git, taken.tree, taken.fork)]:
+    lost = (blocker for blocker in taken.blockers if blocker.kind is BlockerKind.LEFT_OUT)
+    if inside := [path for blocker in lost for path in blocker.paths]:
         raise MuxError(
             f"task {task.id} has work in {listing(inside)}, which a branch cannot hold",
             f"Move it out of {task.worktree} or push it; or give it up: `mux discard {task.id}`.",

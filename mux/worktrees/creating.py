@@ -1,6 +1,6 @@
 """Where a new worktree begins: on a fresh or an adopted branch, and perhaps with edits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mux.config.schema import Config
@@ -9,7 +9,7 @@ from mux.git.runner import Git
 from mux.model import Task
 from mux.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, naming, snapshot, user_edits
+from mux.worktrees import bases, folders, naming, selection, user_edits
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def register(ws: Workspace, planned: Plan) -> Git:
     return git
 
 
-def bring_edits(ws: Workspace, task: Task, git: Git) -> None:
+def bring_edits(ws: Workspace, git: Git) -> None:
     """Copy what is uncommitted where the user stands. Their files and index are only read."""
     here = ws.location.here
     around = [c for c in ws.git.checkouts(ws.location.checkout) if here.is_relative_to(c.path)]
@@ -69,10 +69,9 @@ def bring_edits(ws: Workspace, task: Task, git: Git) -> None:
     if source.fields("ls-files", "-z", "--unmerged"):
         raise BadInput(f"{source.work_tree} has unresolved conflicts", "Resolve them first.")
     head = source.line("rev-parse", "HEAD")
-    place = {"worktree": str(source.work_tree), "git_dir": str(source.git_dir)}
-    edits = snapshot.take(ws, replace(task, fork=head, base="", **place))  # type: ignore[arg-type]
+    edits = ws.git.wrap(selection.of_folder(source, selection.Scope(head)).tree, head)
     start = git.line("rev-parse", "HEAD")
-    tree, conflicts = ws.git.merge_trees(head, start, edits.commit, ws.location.checkout)
+    tree, conflicts = ws.git.merge_trees(head, start, edits, ws.location.checkout)
     if conflicts:
         raise BadInput(
             f"your edits conflict with what the task starts from, in {listing(conflicts)}",
@@ -80,4 +79,4 @@ def bring_edits(ws: Workspace, task: Task, git: Git) -> None:
         )
     git.line("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
     git.line("read-tree", "--reset", "HEAD")
-    user_edits.record(source, head, edits.commit, git)
+    user_edits.record(source, head, edits, git)

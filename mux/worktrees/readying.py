@@ -16,7 +16,7 @@ from mux.git.runner import Git
 from mux.model import Task
 from mux.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import copying, folders, lifecycle, submodules
+from mux.worktrees import copying, folders, lifecycle, scopes, submodules
 
 LOCK_FILES = (
     "*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*.lock.json",
@@ -91,6 +91,10 @@ def forget(git: Git) -> None:
         (git.git_dir / name).unlink(missing_ok=True)
 
 
+def make_due(git: Git) -> None:
+    (git.git_dir / _SET_UP).unlink(missing_ok=True)
+
+
 def run_again(
     ws: Workspace,
     config: Config,
@@ -103,16 +107,17 @@ def run_again(
     """Run what is due, with no pane. Call this under the task's lock."""
     git = folders.git_of(task)
     if always:
-        (git.git_dir / _SET_UP).unlink(missing_ok=True)
+        make_due(git)
     if always or not is_created(task):
         for warning in furnish(ws, config, git, "HEAD", environment.for_worktree(ws, env)):
             lifecycle.warn(ws, task.id, warning)
     steps = due(ws, config, task)
     given = secrets.for_agent(ws, config, task.agent or "", env) if steps else {}
-    for step in steps:
-        tell(f"running {step.name}: {one_line(step.command, 80)}")
-        lifecycle.run(ws, config, task, step.name, step.command, env, secret=given)
     if steps:
+        with scopes.setting_up(ws, task):
+            for step in steps:
+                tell(f"running {step.name}: {one_line(step.command, 80)}")
+                lifecycle.run(ws, config, task, step.name, step.command, env, secret=given)
         note_done(ws, config, task)
 
 

@@ -1,6 +1,7 @@
 """Passes snapshots between machines, through the remote that the user has named for that.
 
-Each machine writes only below its own name, so one that has lost a task can spoil nothing.
+Each machine writes only below its own name, so one that has lost a task can spoil nothing. What is
+pushed is a snapshot's `shareable` version, without secrets and bulk.
 """
 
 import time
@@ -60,16 +61,16 @@ def push(ws: Workspace, only: Collection[int] | None = None) -> None:
 
 def _push_together(ws: Workspace, tasks: Sequence[Task]) -> None:
     board, refs = ws.board, {}
-    gone = ws.git.missing(str(task.snapshot) for task in tasks)  # With an expired discard.
+    gone = ws.git.missing(str(task.shareable) for task in tasks)  # With an expired discard.
     for task in tasks:
-        if task.snapshot not in gone:
+        if task.shareable not in gone:
             prefix = refs_of(board.machine, task.id)
             refs[f"{prefix}/fork"] = str(task.measured_from)
-            refs[f"{prefix}/work"] = str(task.snapshot)
+            refs[f"{prefix}/work"] = str(task.shareable)
     push_refs(ws, refs)
     for task in tasks:
         with board.fence(task.id):
-            board.tasks.update(task.id, pushed=f"{task.measured_from} {task.snapshot}")
+            board.tasks.update(task.id, pushed=f"{task.measured_from} {task.shareable}")
         (ws.task_dir(task.id) / _REFUSED).unlink(missing_ok=True)
 
 
@@ -87,14 +88,14 @@ def _note_refusal(ws: Workspace, task: Task, refusal: RemoteFailed) -> None:
     if not (mark := ws.task_dir(task.id) / _REFUSED).exists():
         text = f"the remote refuses its snapshot, so its work is only here: {refusal.output}"
         ws.board.events.add(task.id, SUPERVISOR, WARNING, text)
-    write_private(mark, str(task.snapshot))
+    write_private(mark, str(task.shareable))
 
 
 def _was_just_refused(ws: Workspace, task: Task) -> bool:
     mark = ws.task_dir(task.id) / _REFUSED
     with suppress(FileNotFoundError):
         is_recent = 0 <= time.time() - mark.stat().st_mtime < _REST_AFTER_REFUSAL
-        return is_recent and mark.read_text() == task.snapshot
+        return is_recent and mark.read_text() == task.shareable
     return False
 
 

@@ -1,28 +1,25 @@
-"""Commits the work in a worktree without disturbing its agent.
+"""A task's work, as a commit that is made without disturbing its agent.
 
-A worktree is untrusted. `git add` and `git status` would start git inside nested repositories,
-and so run whatever their configuration names; the plumbing used here never does.
+This is the one definition that the diff, the card, the radar, reviewers, the check, merges, pull
+requests and pushes use. The whole folder, with all that is left out here, is kept by `trash`.
 """
 
-import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 
 from mux.errands import at_holder_if_it_answers
 from mux.errors import BadInput, MuxError
-from mux.files import private_dir
+from mux.git import entries
 from mux.git.repository import Repository, Size
-from mux.git.runner import Git
-from mux.model import SUPERVISOR, Task
-from mux.text import count
+from mux.model import SUPERVISOR, BlockerKind, LeftOut, MergeBlocker, Task
+from mux.text import count, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, sharing
+from mux.worktrees import blockers, forks, round_messages, scopes, secret_scan, selection, sharing
 from mux.worktrees.folders import git_of
-
-_GITLINK = "160000"
-_WHOLE = ("-c", "core.sparseCheckout=false")
+from mux.worktrees.forks import fork_at as fork_at
+from mux.worktrees.forks import heads_of as heads_of
+from mux.worktrees.selection import Reason, Scope, Selection
 
 
 class NotPushed(MuxError):
@@ -33,20 +30,31 @@ class NotPushed(MuxError):
 class Snapshot:
     """`commit` is a child of the worktree's HEAD; the work is its difference from `fork`.
 
-    It leaves out `nested` repositories, and new files that the base has `ignored` although the
-    worktree no longer does.
+    `shareable` is `commit` without the files that hold a secret or are bulk. Only that version may
+    be named by a ref, or be pushed unasked. `notes` are for whoever reads the work.
     """
 
     commit: str
     tree: str
     fork: str
     fork_tree: str
-    nested: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
+    shareable: str
+    left_out: list[LeftOut] = field(default_factory=list)
+    blockers: list[MergeBlocker] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def has_work(self) -> bool:
-        return self.tree != self.fork_tree or bool(self.nested)
+        """Work that cannot land counts, so that the user hears of it."""
+        return (
+            self.tree != self.fork_tree
+            or self.has_lost_work
+            or any(blocker.for_agent for blocker in self.blockers)
+        )
+
+    @property
+    def has_lost_work(self) -> bool:
+        return any(blocker.kind is BlockerKind.LEFT_OUT for blocker in self.blockers)
 
 
 def refs_of(task_id: int) -> str:
@@ -66,61 +74,145 @@ def lock_of(task_id: int) -> str:
     return f"the snapshot of task {task_id}"
 
 
-def take(ws: Workspace, task: Task) -> Snapshot:
-    """The work as it is now. If someone has removed the folder, the work as last seen."""
+def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
+    """The work as it is now. If someone has removed the folder, the work as last seen.
+
+    One who is only `watching` stores no new version of a binary or large file.
+    """
     git = git_of(task)
     if not (git.work_tree and git.work_tree.is_dir()):
         return last_known(ws, task)
-    heads = heads_of(git)
-    fork = fork_at(ws, task, heads)
-    with git.spare_index() as spare:
-        nested, ignored = _stage(spare, fork)
-        tree = spare.line("write-tree")
-    commit = ws.git.wrap(tree, *heads or [fork])
-    return Snapshot(commit, tree, fork, _tree_of(ws.git, fork), nested, ignored)
+    heads = forks.heads_of(git)
+    scope = scopes.scope_of(ws, task, heads)
+    previous = task.snapshot if watching and task.measured_from == scope.fork else None
+    if previous and ws.git.missing([previous]):
+        previous = None
+    chosen = _without_resets(
+        ws, task, heads, scope, selection.of_folder(git, scope, previous=previous)
+    )
+    commit = ws.git.wrap(chosen.tree, *heads or [scope.fork])
+    if commit == previous:
+        return _as_on_card(ws, task, scope.fork, commit)
+    taken = _examined(ws, task, scope, chosen, commit)
+    return replace(taken, blockers=taken.blockers + blockers.of_worktree(git, scope, chosen.tree))
 
 
-def heads_of(git: Git) -> list[str]:
-    """The parents of the next commit there. An agent may leave a merge resolved but uncommitted."""
-    names = ["HEAD", *(["MERGE_HEAD"] if (git.git_dir / "MERGE_HEAD").exists() else [])]
-    return [head for name in names if (head := git.maybe("rev-parse", "-q", "--verify", name))]
+def _without_resets(
+    ws: Workspace, task: Task, heads: list[str], scope: Scope, chosen: Selection
+) -> Selection:
+    """Leave out what a `git reset` or `git stash` took from a round that was merged uncommitted."""
+    landed = ws.board.landings.last_landed(task.id)
+    if not (heads and landed and landed.snapshot == scope.fork):
+        return chosen
+    moves = forks.reflog(ws, forks.head_ref(task))
+    if not any(m.subject.startswith("reset:") and m.at >= int(landed.created_at) for m in moves):
+        return chosen
+    head = f"{scope.fork}^"
+    reset = ws.git.changed(head, scope.fork).keys() - ws.git.changed(head, chosen.tree).keys()
+    paths = [path for path in reset if not scope.choice(path)]
+    tree = selection.without(ws.git, scope.fork, chosen.tree, paths)
+    return replace(chosen, tree=tree, left_out=chosen.left_out | dict.fromkeys(paths, Reason.RESET))
+
+
+def _examined(ws: Workspace, task: Task, scope: Scope, chosen: Selection, commit: str) -> Snapshot:
+    """The snapshot of that commit, with the blockers that its content gives."""
+    git, fork, tree = ws.git, scope.fork, chosen.tree
+    changed = entries.raw(git, "diff-tree", "-r", fork, tree) if tree != _tree_of(git, fork) else []
+    found = blockers.of_bulk(git, scope, tree, changed, chosen.unstaged)
+    bulk = [path for blocker in found for path in blocker.paths]
+    supplied = secret_scan.supplied_to(ws, task, scope.copied)
+    rest = [entry for entry in changed if not selection.is_in(entry.path, bulk)]
+    secrets = secret_scan.in_files(git, fork, rest, supplied)
+    shareable = _shareable(ws, scope, commit, [*secrets, *bulk], supplied)
+    left_out = blockers.listed(git, tree, chosen.left_out)
+    found = [*blockers.of_secrets(secrets), *blockers.of_left_out(left_out), *found]
+    made = scope.baseline.files if scope.baseline else {}
+    notes = [
+        f"{one_line(entry.path)} was changed by set-up too, and lands whole"
+        for entry in rest
+        if entry.path in made and entry.is_file
+    ]
+    found += blockers.of_subtasks(ws, task)
+    return Snapshot(commit, tree, fork, _tree_of(git, fork), shareable, left_out, found, notes[:20])
+
+
+def _shareable(
+    ws: Workspace,
+    scope: Scope,
+    commit: str,
+    withheld: Collection[str],
+    supplied: secret_scan.Supplied,
+) -> str:
+    """Among machines, the agent's commits are pushed too, unless one of them holds a secret."""
+    git, fork = ws.git, scope.fork
+    hides_history = ws.remote and secret_scan.in_history(git, fork, f"{commit}^@", supplied)
+    if not (withheld or hides_history):
+        return commit
+    parents = [fork] if hides_history else git.line("rev-parse", f"{commit}^@").split()
+    return git.wrap(selection.without(git, fork, commit, withheld), *parents)
+
+
+def _as_on_card(ws: Workspace, task: Task, fork: str, commit: str) -> Snapshot:
+    trees = (_tree_of(ws.git, commit), fork, _tree_of(ws.git, fork))
+    return Snapshot(commit, *trees, task.shareable or commit, task.left_out, task.blockers)
 
 
 def last_known(ws: Workspace, task: Task) -> Snapshot:
     """The newest snapshot, or the branch if that has commits which the snapshot lacks."""
     assert task.fork
-    commit = task.snapshot or task.fork
-    if (tip := ws.git.tip(task.branch or "")) and not ws.git.contains(commit, tip):
+    commit = task.snapshot if task.snapshot and not ws.git.missing([task.snapshot]) else task.fork
+    tip = ws.git.tip(task.branch or "")
+    if tip and not ws.git.contains(commit, tip) and forks.own_commits(ws, task, tip):
         commit = tip
     return of_commit(ws, task, commit)
 
 
 def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
-    fork = fork_at(ws, task, [commit])
-    return Snapshot(commit, ws.git.tree_of(commit), fork, ws.git.tree_of(fork))
+    """The work in an earlier snapshot or on a branch, by the rules as they are now."""
+    scope = scopes.scope_of(ws, task, [commit])
+    chosen = selection.of_commit(ws.git, scope, commit)
+    if chosen.tree != ws.git.tree_of(commit):
+        is_snapshot = commit in (task.snapshot, task.seen)
+        parents = ws.git.line("rev-parse", f"{commit}^@").split() if is_snapshot else [commit]
+        commit = ws.git.wrap(chosen.tree, *parents)
+    bulk = {path for b in task.blockers if b.kind is BlockerKind.BULK for path in b.paths}
+    ignored = {p: Reason.IGNORED for p, why in chosen.left_out.items() if why is Reason.STAGED}
+    chosen = Selection(chosen.tree, chosen.left_out | ignored, frozenset(bulk))
+    return _examined(ws, task, scope, chosen, commit)
 
 
-def measure(ws: Workspace, task_id: int) -> Snapshot | None:
-    """Take a snapshot, keep it under a ref, and put its size on the card."""
+def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot | None:
+    """Take a snapshot, keep it under a ref, and put its size and its blockers on the card."""
     if ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
         return _from_afar(ws, task) if task.worktree else None
     with ws.lock(lock_of(task_id)), ws.board.fence(task_id):
         ws.require_here(task := ws.board.tasks.get(task_id))
         if not task.worktree:
             return None
-        snapshot = take(ws, task)
-        if (snapshot.fork, snapshot.commit) != (task.measured_from, task.snapshot):
-            size = ws.git.size(snapshot.fork, snapshot.commit)
-            ws.git.set_ref(ref_of(task.id), snapshot.commit)
-            ends = {"measured_from": snapshot.fork, "snapshot": snapshot.commit}
-            columns = {**ends, "tree": snapshot.tree, **vars(size)}
-            same_size = size == Size(task.files, task.added, task.removed)
-            if same_size and task.tree in (None, snapshot.tree):
-                ws.board.tasks.update(task.id, **columns)
-            else:
-                text = f"{count(size.files, 'file')}, +{size.added} -{size.removed}"
-                ws.board.tasks.change(task.id, SUPERVISOR, "changes", text, **columns)
-        return snapshot
+        taken = take(ws, task, watching=watching)
+        columns: dict[str, object] = {
+            "measured_from": taken.fork,
+            "snapshot": taken.commit,
+            "shareable": taken.shareable,
+            "tree": taken.tree,
+            "blockers": taken.blockers,
+            "left_out": taken.left_out,
+        }
+        if any(getattr(task, name) != value for name, value in columns.items()):
+            ws.git.hold(ref_of(task.id), taken.commit, taken.shareable)
+            _put_on_card(ws, task, taken, columns)
+        return taken
+
+
+def _put_on_card(ws: Workspace, task: Task, taken: Snapshot, columns: dict[str, object]) -> None:
+    size = ws.git.size(taken.fork, taken.commit)
+    columns = columns | round_messages.for_card(ws, task, taken.fork, taken.commit)
+    same_size = size == Size(task.files, task.added, task.removed)
+    if same_size and task.tree in (None, taken.tree) and task.blockers == taken.blockers:
+        ws.board.tasks.update(task.id, **columns, **vars(size))
+    else:
+        text = f"{count(size.files, 'file')}, +{size.added} -{size.removed}"
+        ws.board.tasks.change(task.id, SUPERVISOR, "changes", text, **columns, **vars(size))
 
 
 def _from_afar(ws: Workspace, task: Task) -> Snapshot | None:
@@ -137,8 +229,7 @@ def _from_afar(ws: Workspace, task: Task) -> Snapshot | None:
             f"the machine {task.machine} has pushed no work of task {task.id}",
             "`mux workers` shows whether it answers.",
         )
-    fork, commit = ends
-    return Snapshot(commit, ws.git.tree_of(commit), fork, ws.git.tree_of(fork))
+    return _as_on_card(ws, replace(task, shareable=None), *ends)
 
 
 @at_holder_if_it_answers
@@ -170,100 +261,11 @@ def keep_for_rewinding(ws: Workspace, task_id: int, taken: Snapshot) -> None:
     """A turn's snapshot stays for as long as the worktree does."""
     with ws.lock(lock_of(task_id)):
         if ws.board.tasks.get(task_id).worktree:
-            commits = (taken.commit, taken.fork)
-            ws.git.set_refs({f"{refs_of(task_id)}/turns/{commit}": commit for commit in commits})
-
-
-def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
-    """The recorded fork, or a later commit of the base that these commits have taken in."""
-    assert task.fork
-    fork = task.fork
-    if heads in ([], [fork]) or task.parent:  # What a subtask takes in, its parent lacks.
-        return fork
-    for tip in bases.tips_of(ws, task.base or ""):
-        shared = ws.git.maybe("merge-base", tip, *heads)
-        if shared and shared != fork and not ws.git.contains(fork, shared):
-            fork = shared
-    return fork
-
-
-def _stage(git: Git, fork: str) -> tuple[list[str], list[str]]:
-    """Bring the temporary index up to the files. Returns what was left out."""
-    fields = git.fields("diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
-    changes = dict(zip(fields[1::2], fields[::2], strict=True))
-    _update(git, "--force-remove", [path for path, how in changes.items() if how == "D"])
-    untracked = git.fields("ls-files", "-z", "--others", "--exclude-standard")
-    bare_links, ignored = strip(git, fork, untracked)
-    left_out = {*ignored, *bare_links}
-    edited = [path for path, how in changes.items() if how != "D"]
-    files = [path for path in untracked if not path.endswith("/")]
-    _update(git, "--remove", [path for path in [*edited, *files] if path not in left_out])
-    nested = [path[:-1] for path in untracked if path.endswith("/") and path not in left_out]
-    return sorted([*nested, *bare_links]), ignored
-
-
-def strip(git: Git, fork: str, untracked: Sequence[str] = ()) -> tuple[list[str], list[str]]:
-    """Take out of a temporary index the new bare gitlinks and the new files that `fork` ignores.
-
-    Returns both, the latter with those of `untracked` that it ignores.
-    """
-    raw = git.fields("diff-index", "-z", "--cached", "--diff-filter=A", "--no-renames", fork)
-    added = {path: header.split()[1] for header, path in zip(raw[::2], raw[1::2], strict=True)}
-    links = [path for path, mode in added.items() if mode == _GITLINK]
-    bare_links = sorted(set(links) - _submodules(git)) if links else []
-    ignored = _ignored_by(git, fork, [*untracked, *added])
-    if added.keys() & ignored:
-        # A file that was tracked in spite of a rule stays so when it is renamed.
-        raw = git.fields("diff-index", "-z", "--cached", "--diff-filter=R", "-M", fork)
-        renamed = dict(zip(raw[1::3], raw[2::3], strict=True))
-        exempt = {renamed[source] for source in _ignored_by(git, fork, list(renamed))}
-        ignored = [path for path in ignored if path not in exempt]
-    if unwanted := sorted(added.keys() & {*ignored, *bare_links}):
-        removals = (f"0 {'0' * len(fork)}\t{path}" for path in unwanted)
-        git.fields("update-index", "-z", "--index-info", paths=removals)
-    return bare_links, ignored
-
-
-def _update(git: Git, how: str, paths: list[str]) -> None:
-    if paths:
-        update = ("update-index", "--add", "--replace", how, "-z", "--stdin")
-        git.fields("-c", "core.safecrlf=false", *update, paths=paths)
-
-
-def _submodules(git: Git) -> set[str]:
-    """The paths that `.gitmodules` names. A missing or broken file names none."""
-    source = ("--file", ".gitmodules") if git.work_tree else ("--blob", ":.gitmodules")
-    asked = ("config", "-z", *source, "--get-regexp", r"\.path$")
-    return {pair.partition("\n")[2] for pair in git.fields(*asked, ok=(0, 1, 3, 128))}
-
-
-@lru_cache(256)
-def _ignore_files(git_dir: Path, commit: str) -> list[str]:
-    """Index entries. `commit` is an id, so they never change."""
-    entries = Git(git_dir).fields("ls-tree", "-r", "-z", "--full-tree", commit)
-    return [entry for entry in entries if entry.endswith(".gitignore")]
+            turns = f"{refs_of(task_id)}/turns"
+            ws.git.set_ref(f"{turns}/{taken.fork}", taken.fork)
+            ws.git.hold(f"{turns}/{taken.commit}", taken.commit, taken.shareable)
 
 
 @lru_cache(256)
 def _tree_of(git: Repository, commit: str) -> str:
     return git.tree_of(commit)
-
-
-def _ignored_by(git: Git, commit: str, paths: list[str]) -> list[str]:
-    """Which of these paths the `.gitignore` files of that commit rule out."""
-    if not paths:
-        return []
-    folders = {folder for path in paths for folder in Path(path).parents}
-    wanted = {str(folder / ".gitignore") for folder in folders}
-    rules = _ignore_files(git.git_dir, commit)
-    entries = [entry for entry in rules if entry.partition("\t")[2] in wanted]
-    if not entries:
-        return []
-    with tempfile.TemporaryDirectory(prefix="mux-") as scratch:
-        base = Git(git.git_dir, private_dir(Path(scratch, "rules")), Path(scratch, "index"))
-        base.fields(*_WHOLE, "update-index", "-z", "--index-info", paths=entries)
-        base.line(*_WHOLE, "checkout-index", "--all")
-        # With `./` in front, a name that begins with a colon is not taken for a pathspec's magic.
-        asked = (f"./{path}" for path in paths)
-        found = base.fields("check-ignore", "-z", "--no-index", "--stdin", paths=asked, ok=(0, 1))
-    return [path.removeprefix("./") for path in found]

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from mux.errors import GitFailed
+from mux.errors import Blocked, GitFailed
 from mux.tasks.changes import changes_of
 from mux.worktrees import snapshot
 
@@ -51,8 +51,10 @@ def test_a_file_that_the_base_ignores_stays_out_whatever_the_agent_does(box, des
     if how == "committed":
         desk.commit(task)
     assert desk.changed(task) == [".gitignore", "app/.gitignore"]
-    assert ".env is ignored by the base, and is left out" in changes_of(desk.ws, task).notes
-    assert ".env is ignored" in desk.merge(task).hint
+    assert changes_of(desk.ws, task).notes[0].startswith(".env is left out: it is ignored")
+    with pytest.raises(Blocked, match=r"left out: \.env, app/keys/id"):
+        desk.merge(task)
+    assert ".env is left out" in desk.merge(task, anyway=True).hint
     assert desk.files() == {".gitignore": ""}
 
 

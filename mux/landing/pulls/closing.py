@@ -94,7 +94,8 @@ def _if_all_landed(ws: Workspace, pull: Pull, operation: Operation) -> Snapshot 
         now = snapshot.measure(ws, pull.id)
     except GitFailed:
         return None  # What cannot be read may be new work.
-    if now is None or now.nested:
+    last = ws.board.landings.last_for(pull.id)
+    if now is None or (now.has_lost_work and not (last and last.anyway)):
         return None
     pushed = facts["whole"] and pull.snapshot and git.commit_at(pull.snapshot)
     if pushed and git.tree_of(pushed) == now.tree:
