@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from mux.errors import BadInput, MuxError, Taken
@@ -56,6 +56,8 @@ def request(
 
     For a merge, call this under the landing lock.
     """
+    for operation in (undone, *discarding.taken_along(ws, undone)):
+        _follow_move(ws, operation)
     if handing_in.is_handing_in(undone):
         with handing_in.holding_both(ws, undone.task_id) as task:
             handing_in.take_back(ws, actor, task, choose(ws, undone.id))
@@ -99,6 +101,12 @@ def request(
         target.move(ws, [operation])
         conclude(ws, actor, operation)
         return None
+
+
+def _follow_move(ws: Workspace, operation: Operation) -> None:
+    """Record where the worktree is to come back, if the repository has moved since it left."""
+    if (saved := retiring.saved_by(operation)) and (now := trash.locate(ws, saved)) != saved:
+        ws.board.operations.note(ws.board.operations.get(operation.id), saved=asdict(now))
 
 
 def _require_parent(ws: Workspace, task: Task, discard: Operation) -> None:

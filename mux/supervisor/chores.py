@@ -1,4 +1,4 @@
-"""What keeps mux's own files safe and small: backups, expiry, and the supervisor's log."""
+"""What keeps mux's own files safe and small: backups, the trash, and the supervisor's log."""
 
 import math
 import time
@@ -8,6 +8,7 @@ from mux.files import keep_end
 from mux.landing import undoing
 from mux.supervisor.jobs import Jobs
 from mux.workspace import Workspace
+from mux.worktrees import trash
 
 BACKUP = "backup"
 _LOOK_EVERY, _EXPIRE_EVERY = 10.0, 3600.0
@@ -22,6 +23,8 @@ class Chores:
 
     def attend(self) -> None:
         ws, now = self._ws, time.monotonic()
+        if trash.waits_for_slimming(ws):
+            self._jobs.start("slimming", partial(trash.slim_waiting, ws))
         if now - self._looked_at < _LOOK_EVERY:
             return
         self._looked_at = now

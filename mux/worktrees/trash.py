@@ -1,23 +1,28 @@
 """Puts a worktree away whole, and brings it back.
 
-The work is saved under refs. The folder and its git folder are moved, not deleted, so that
-ignored files, nested repositories, the index and HEAD come back too. Every step can be repeated
-after a kill.
+The folder and its git folder are moved, not deleted, so that ignored files, nested repositories,
+the index and HEAD come back too. Caches, and the files that git can give back, are then removed
+from it. Every step can be repeated after a kill.
 """
 
+import json
 import os
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
-from mux.files import private_dir
+from mux.files import private_dir, read_private, write_private
 from mux.git.repository import check_out
 from mux.git.runner import Git
-from mux.model import Task
+from mux.model import Action, Task
 from mux.workspace import Workspace
-from mux.worktrees import disposables, folders, readying
+from mux.worktrees import bases, disposables, folders, operation_refs, readying, slimming
 from mux.worktrees.snapshot import Snapshot, heads_of
+
+_FILES_AT_ONCE, _BYTES_AT_ONCE = 3000, 50 * 2**20
+"""The largest worktree that is slimmed while the user waits. The supervisor does the others."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Saved:
 
 
 def refs_of(operation: int) -> str:
-    return f"refs/mux/operations/{operation}"
+    return operation_refs.prefix_of(operation)
 
 
 def hold(ws: Workspace, operation: int, name: str, *commits: str) -> None:
@@ -45,11 +50,32 @@ def hold(ws: Workspace, operation: int, name: str, *commits: str) -> None:
     ws.git.hold(f"{refs_of(operation)}/{name}", holder, ws.git.wrap(nothing))
 
 
+def locate(ws: Workspace, saved: Saved) -> Saved:
+    """The same, with the places as they are now that the repository may have moved.
+
+    A copy of a repository has a copy of its board, but the original keeps its trash.
+    """
+    record, folder = Path(saved.git_dir), Path(saved.worktree)
+    common = record.parent.parent
+    if common == ws.location.common:
+        return saved
+    is_copy = record.exists() or (common / ws.state.name / "trash").exists()
+    areas = (folder.parent, ws.area.parent / folder.parent.name, ws.area)
+    names = (f"{folders.TRASH}/{_bin_name(saved)}", folder.name)
+    ours = [area for area in areas if not (is_copy and area == folder.parent)]
+    area = next((a for name in names for a in ours if (a / name).exists()), ws.area)
+    record = ws.location.common / "worktrees" / record.name
+    return replace(saved, worktree=str(area / folder.name), git_dir=str(record))
+
+
 def bins(ws: Workspace, saved: Saved) -> tuple[Path, Path]:
     """Each part stays on its own file system, so that one rename moves it."""
-    worktree = Path(saved.worktree)
-    name = f"{saved.operation}-{worktree.name}"
-    return worktree.parent / folders.TRASH / name, ws.state / "trash" / name
+    area, name = Path(locate(ws, saved).worktree).parent, _bin_name(saved)
+    return area / folders.TRASH / name, ws.state / "trash" / name
+
+
+def _bin_name(saved: Saved) -> str:
+    return f"{saved.operation}-{Path(saved.worktree).name}"
 
 
 def save(ws: Workspace, task: Task, operation: int, snapshot: Snapshot) -> Saved:
@@ -59,24 +85,113 @@ def save(ws: Workspace, task: Task, operation: int, snapshot: Snapshot) -> Saved
     tip = ws.git.tip(task.branch)
     commits: dict[str, str | None] = {"work": snapshot.commit, "fork": snapshot.fork, "branch": tip}
     record = Git(Path(task.git_dir))
-    with suppress(GitFailed):  # The git folder is gone, or its index has conflicts and no tree.
+    with suppress(GitFailed):  # The git folder is gone.
         commits |= zip(("head", "merging"), heads_of(record), strict=False)
-        with record.spare_index() as index:  # What is staged may be in no file and no commit.
-            commits["index"] = ws.git.wrap(index.line("write-tree"))
-    ws.git.set_refs({f"{refs_of(operation)}/{name}": c for name, c in commits.items() if c})
+        commits["index"] = ws.git.wrap(_staged(record))
+    refs = {f"{refs_of(operation)}/{name}": c for name, c in commits.items() if c}
+    operation_refs.keep(ws.git, refs, bases.tips_of(ws, task.base or ""))
     names = (task.worktree, task.git_dir, task.branch)
     return Saved(operation, *names, tip, snapshot.commit, snapshot.fork, task.adopted)
 
 
+def _staged(record: Git) -> str:
+    """A tree of the index, which may hold what no file and no commit does.
+
+    The sides of an unmerged path are in it as `PATH~1` to `PATH~3`.
+    """
+    with record.spare_index() as index:
+        lines = []
+        for row in index.fields("ls-files", "-z", "--unmerged"):
+            entry, _, path = row.partition("\t")
+            mode, blob, stage = entry.split()
+            lines += [f"0 {'0' * len(blob)}\t{path}", f"{mode} {blob}\t{path}~{stage}"]
+        if lines:
+            index.fields("update-index", "-z", "--index-info", paths=lines)
+        return index.line("write-tree")
+
+
 def put_away(ws: Workspace, saved: Saved) -> None:
+    saved = locate(ws, saved)
+    files, record = bins(ws, saved)
     with ws.lock(folders.REPOSITORY_LOCK):
-        for source, bin_ in zip((saved.worktree, saved.git_dir), bins(ws, saved), strict=True):
+        for source, bin_ in ((saved.worktree, files), (saved.git_dir, record)):
             if os.path.lexists(source) and not bin_.exists():
                 private_dir(bin_.parent)
                 Path(source).rename(bin_)
+    _hide_earlier_refs(ws, saved.operation)
+    operation_refs.pack(ws.git, saved.operation, record)
     if saved.tip and not saved.adopted:
         folders.delete_branch(ws, saved.branch, saved.tip)
-    disposables.drop(ws, bins(ws, saved)[0], saved.snapshot)
+    disposables.drop(files, ws.settings().disposable, lambda: _work_files(ws, saved))
+    blobs = _blobs_to_slim(ws, saved)
+    if len(blobs) <= _FILES_AT_ONCE and _size_of(files, blobs) <= _BYTES_AT_ONCE:
+        _slim(ws, saved, blobs)
+    else:
+        write_private(_to_slim(ws) / str(saved.operation), json.dumps(asdict(saved)))
+        ws.wake_supervisor()
+
+
+def _hide_earlier_refs(ws: Workspace, operation: int) -> None:
+    """The refs of a task's syncs outlive its worktree, and an older mux put snapshots there."""
+    task = ws.board.tasks.get(ws.board.operations.get(operation).task_id)
+    others = (op for op in ws.board.operations.of_task(task.id) if op.id != operation)
+    if prefixes := [refs_of(op.id) for op in others if op.action is not Action.START]:
+        operation_refs.hide(ws.git, prefixes, bases.tips_of(ws, task.base or ""))
+
+
+def _work_files(ws: Workspace, saved: Saved) -> list[str]:
+    """The files that are work, or are in the index."""
+    files = ws.git.fields("ls-tree", "-r", "-z", "--name-only", saved.snapshot)
+    index = replace(ws.git, index=bins(ws, saved)[1] / "index")
+    return [*files, *index.fields("ls-files", "-z", ok=(0, 128))]
+
+
+def _blobs_to_slim(ws: Workspace, saved: Saved) -> dict[str, str]:
+    """The files of a commit that a ref keeps for as long as the trash is there."""
+    head = ws.git.commit_at(f"{refs_of(saved.operation)}/head")
+    return slimming.blobs_of(ws.git, head) if head else {}
+
+
+def _size_of(root: Path, paths: Iterable[str]) -> int:
+    total = 0
+    for path in paths:
+        with suppress(OSError):  # The task has removed it.
+            total += os.lstat(f"{root}/{path}").st_size
+    return total
+
+
+def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str]) -> None:
+    files = bins(ws, saved)[0]
+    with _locked(ws, saved), suppress(OSError):  # Then the files stay, which loses nothing.
+        if blobs and files.is_dir() and not files.is_symlink():
+            slimming.slim(ws.git, files, blobs, _own_folder(saved))
+
+
+def waits_for_slimming(ws: Workspace) -> bool:
+    return any(_to_slim(ws).glob("[0-9]*"))
+
+
+def slim_waiting(ws: Workspace) -> None:
+    """Slim the worktrees that were too large for the user to wait for."""
+    for request in _to_slim(ws).glob("[0-9]*"):
+        try:
+            saved = Saved(**json.loads(read_private(request)))
+            _slim(ws, saved, _blobs_to_slim(ws, saved))
+        finally:
+            request.unlink(missing_ok=True)
+
+
+def _to_slim(ws: Workspace) -> Path:
+    return ws.state / "to-slim"
+
+
+def _own_folder(saved: Saved) -> str:
+    return f".mux-trash-{saved.operation}"
+
+
+def _locked(ws: Workspace, saved: Saved) -> AbstractContextManager[None]:
+    """Held while files are removed from the trash of this worktree, or leave it."""
+    return ws.lock(f"the trash of {Path(saved.git_dir).name}")
 
 
 def require_room(saved: Saved) -> None:
@@ -89,19 +204,25 @@ def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
     """Restore the worktree, on `branch` if its own branch's name has since been taken."""
     git = Git(Path(saved.git_dir), Path(saved.worktree))
     places = dict(zip(bins(ws, saved), (Path(saved.worktree), git.git_dir), strict=True))
+    files, record = places
+    operation_refs.unpack(ws.git, record)
     if not ws.git.tip(branch):
         ws.git.set_ref(f"refs/heads/{branch}", saved.tip or saved.fork, old="")
     if lost := [bin_ for bin_, place in places.items() if not (bin_.is_dir() or place.is_dir())]:
         _refill(ws, saved, branch, lost)
-    with ws.lock(folders.REPOSITORY_LOCK):
-        for bin_, place in places.items():
-            if bin_.is_dir():
-                place.parent.mkdir(parents=True, exist_ok=True)
-                bin_.rename(place)
-        folders.tie(git)
+    with _locked(ws, saved):
+        was_slim = slimming.restore(ws.git, files, _own_folder(saved))
+        with ws.lock(folders.REPOSITORY_LOCK):
+            for bin_, place in places.items():
+                if bin_.is_dir():
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    bin_.rename(place)
+            folders.tie(git)
     folders.destroy(ws, spare(ws, saved.operation))
     readying.forget(git)
     (git.git_dir / "index.lock").unlink(missing_ok=True)  # Left by a git that was stopped.
+    if was_slim:  # Or every look at the worktree would read each of the new files.
+        git.ask("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=None)
     head = git.maybe("symbolic-ref", "-q", "HEAD")
     if branch != saved.branch and head == f"refs/heads/{saved.branch}":
         git.line("symbolic-ref", "HEAD", f"refs/heads/{branch}")
@@ -115,12 +236,12 @@ def spare(ws: Workspace, operation: int) -> Path:
 
 def _refill(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
     """Someone has removed a part, before or after the discard. It is made again from the refs."""
-    folder = spare(ws, saved.operation)
+    folder, branch_ref = spare(ws, saved.operation), f"refs/heads/{branch}"
     folders.destroy(ws, folder)
     with ws.lock(folders.REPOSITORY_LOCK):
-        git = folders.add(ws, folder, saved.snapshot)
+        git = folders.add(ws, folder, ws.git.commit_at(saved.snapshot) or branch_ref)
     check_out(git)
-    git.line("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    git.line("symbolic-ref", "HEAD", branch_ref)
     git.line("read-tree", "--reset", "HEAD")
     for part, bin_ in zip((folder, git.git_dir), bins(ws, saved), strict=True):
         if bin_ in lost:
@@ -128,14 +249,10 @@ def _refill(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
             part.rename(bin_)
 
 
-def _is_anothers(ws: Workspace, saved: Saved) -> bool:
-    """A copy of a repository has a copy of its board, which names the original's trash."""
-    common = Path(saved.git_dir).parent.parent
-    return common != ws.location.common and common.exists()
-
-
 def empty(ws: Workspace, operation: int, saved: Saved | None) -> None:
     """Let go of all that an operation kept."""
-    for bin_ in bins(ws, saved) if saved and not _is_anothers(ws, saved) else ():
-        folders.remove_tree(bin_)
+    if saved:
+        with _locked(ws, saved):
+            for bin_ in bins(ws, saved):
+                folders.remove_tree(bin_)
     ws.git.delete_refs(ws.git.refs(refs_of(operation)))

@@ -14,10 +14,11 @@ from mux.worktrees import folders
 
 def test_disposable_folders_skip_the_trash_and_undo_sets_up_again(box, desk):
     box.commit({".gitignore": "node_modules\n.venv\n.env\n", "fixtures/venv/kept": ""})
-    ignored = ("web/node_modules/a/b.js", ".env", ".venv/src/fork/edit", "venv/not-ignored")
-    task = desk.task(dict.fromkeys(ignored, ""))
+    ignored = ("web/node_modules/a/b.js", ".env", ".venv/lib/fork/edit", "venv/not-ignored")
+    ignored += (".venv/pyvenv.cfg",)
+    task = desk.task(dict.fromkeys((*ignored, "web/package.json"), ""))
     folder = desk.folder(task)
-    desk.git(task, "init", "-q", ".venv/src/fork")
+    desk.git(task, "init", "-q", ".venv/lib/fork")
     (folder / "node_modules").symlink_to(box.write(box.home / "shared/a").parent)
     desk.discard(task)
     (trash,) = desk.ws.area.glob(".trash/*")

@@ -21,7 +21,7 @@ def test_the_base_comes_in_and_all_of_the_work_stays(box, desk):
     assert desk.git(task, "log", "-1", "--format=%P") == f"{own} {tip}"
     assert desk.status(desk.folder(task)).split("\n") == [" M edited", "?? staged", "?? untracked"]
     assert desk.changed(task) == ["committed", "edited", "staged", "untracked"]
-    assert box.git("show", "refs/mux/operations/1/index:staged") == "only in the index"
+    assert box.git("show", "refs/mux/operations/1/index@{1}:staged") == "only in the index"
     assert str(desk.sync(task)) == "is up to date with main"
     assert (desk.tip(), box.git("stash", "list")) == (tip, "")
 

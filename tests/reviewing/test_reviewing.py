@@ -124,7 +124,7 @@ def test_a_drop_never_overwrites_or_disturbs(box, ws):
     path.write_text("second\n")
     with pytest.raises(MuxError, match="has changed since it was dropped"):
         dropping.put_back(ws, USER, operation)
-    assert box.git("show", f"refs/mux/operations/{operation.id}/work:a") == "first"
+    assert box.git("show", f"refs/mux/operations/{operation.id}/work@{{1}}:a") == "first"
 
     ws.board.runs.update(ws.board.tasks.get(task).run_id, ended_at=None, status=Status.WORKING)
     with pytest.raises(MuxError, match="not at rest"):

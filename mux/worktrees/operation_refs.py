@@ -1,0 +1,71 @@
+"""The refs that keep an operation's commits from being pruned.
+
+`git push --mirror` sends every ref, so none of these reaches a file that was never committed. A
+commit that mux made of such files is in the ref's reflog, as `NAME@{1}`. Since anyone may expire
+reflogs, a worktree in the trash also has a pack of those commits.
+"""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from mux.errors import GitFailed
+from mux.files import private_dir
+from mux.git.repository import Repository
+
+BOOKKEEPER_EMAIL = "mux@localhost"
+_PACKS = "mux-packs"
+_LANDED = ("before", "after")
+
+
+def prefix_of(operation: int) -> str:
+    return f"refs/mux/operations/{operation}"
+
+
+def keep(git: Repository, refs: Mapping[str, str], published: Sequence[str] = ()) -> None:
+    """Keep each commit under its ref. The search for mux's own commits ends at `published`."""
+    shown = {commit: _committed_part(git, commit, published) for commit in {*refs.values()}}
+    git.set_refs({ref: commit for ref, commit in refs.items() if shown[commit] == commit})
+    for ref, commit in refs.items():
+        if shown[commit] != commit:
+            git.hold(ref, commit, shown[commit])
+
+
+def hide(git: Repository, prefixes: Sequence[str], published: Sequence[str]) -> None:
+    """Move any snapshot that is named by a ref under these prefixes to that ref's reflog."""
+    refs = git.refs(*prefixes)
+    keep(git, {r: c for r, c in refs.items() if r.rpartition("/")[2] not in _LANDED}, published)
+
+
+def pack(git: Repository, operation: int, folder: Path) -> None:
+    """Copy into `folder` the objects that only the reflogs of the operation's refs keep."""
+    packs = folder / _PACKS
+    if not folder.is_dir() or any(packs.glob("*.idx")):
+        return
+    if not (refs := git.refs(prefix_of(operation))):
+        return
+    with suppress(GitFailed):  # The reflogs still have them, and the trash has the files.
+        held = git.line("rev-list", "--walk-reflogs", *refs, "--").split()
+        wanted = "".join(f"{rev}\n" for rev in (*held, *(f"^{c}" for c in refs.values())))
+        quickly = ("--window=0", "--compression=1", "--non-empty", "--quiet")
+        git.line("pack-objects", "--revs", *quickly, str(private_dir(packs) / "pack"), stdin=wanted)
+
+
+def unpack(git: Repository, folder: Path) -> None:
+    """Give the repository what `pack` has copied. git sees a pack once its index is there."""
+    packs, store = folder / _PACKS, git.git_dir / "objects/pack"
+    for file in sorted(packs.glob("pack-*"), key=lambda file: file.suffix == ".idx"):
+        store.mkdir(exist_ok=True)
+        shutil.move(file, store / file.name)
+    with suppress(FileNotFoundError):
+        packs.rmdir()
+
+
+def _committed_part(git: Repository, commit: str, published: Sequence[str]) -> str:
+    """That commit; or, if it holds a snapshot, the commit before the first, or an empty one."""
+    by_mux = ("--fixed-strings", f"--committer=<{BOOKKEEPER_EMAIL}>", "--topo-order", "--parents")
+    if not (listed := git.line("rev-list", *by_mux, commit, "--not", *published, "--")):
+        return commit
+    _, *parents = listed.rpartition("\n")[2].split()
+    return parents[0] if parents else git.wrap(git.line("mktree"))
