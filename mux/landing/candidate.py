@@ -56,7 +56,8 @@ class Builder:
         if tree == ws.git.tree_of(onto):
             return link
         if landing.lands:
-            target.require_clear(ws, landing.target, self._tip, tree)
+            part = target.Part(landing.task_id, onto, tree)
+            target.require_clear(ws, landing.target, self._tip, part)
         if landing.undoes and target.can_step_back(ws, landing.target, landing.fork):
             link.after = landing.snapshot
         elif landing.strategy is Strategy.REBASE:

@@ -408,7 +408,7 @@ def rehearse(
             tip = bases.tip_of(ws, branch)
             onto = ends.get(branch, tip)
             tree = candidate.merged_tree(ws, task_id, branch, taken.fork, onto, taken.commit)
-            target.require_clear(ws, branch, tip, tree)
+            target.require_clear(ws, branch, tip, target.Part(task_id, onto, tree))
         except MuxError as error:
             yield task_id, error
             continue

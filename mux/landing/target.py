@@ -2,16 +2,17 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout
 from mux.git.repository import Checkout
 from mux.git.runner import Git
 from mux.landing import pushing
-from mux.model import Operation, Progress
+from mux.model import Action, Operation, Progress
 from mux.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, trash
+from mux.worktrees import bases, trash, user_edits
 
 LOCK = "the landing queue"
 """Held by whoever moves a target, or finishes such a move."""
@@ -22,25 +23,56 @@ class Moved(MuxError):
     """What the commits were built on no longer holds: as a rule, someone moved the target."""
 
 
-def require_clear(ws: Workspace, target: str, old: str, new: str) -> list[Git]:
+@dataclass(frozen=True)
+class Part:
+    """One task's share of a move: the change from `before` to `after`."""
+
+    task_id: int
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class _Follower:
+    """A checkout of the target. `taken_over` has, by task, the user's edits that may go."""
+
+    git: Git
+    taken_over: dict[int, set[str]]
+
+
+def require_clear(ws: Workspace, target: str, tip: str, part: Part) -> None:
+    """Refuse a task's part if something in a checkout of the target is in its way."""
+    own = ws.git.changed(part.before, part.after)
+    whole = own if part.before == tip else ws.git.changed(tip, part.after)
+    _followers(ws, target, tip, {path: how for path, how in whole.items() if path in own}, [part])
+
+
+def _followers(
+    ws: Workspace, target: str, old: str, changed: Mapping[str, str], parts: Sequence[Part]
+) -> list[_Follower]:
     """The checkouts of the target, none of which has anything in the way."""
     if ws.remote:  # No checkout follows a branch of the remote.
         return []
-    changed = ws.git.changed(old, new)
-    following = []
+    following: list[_Follower] = []
     for place in ws.git.checkouts(ws.location.checkout):
         if what := checkout.unfinished_business(place.git, place.branch, target):
             raise MuxError(
                 f"a {what} of `{target}` is under way in {place.path}", "Finish or abort it first."
             )
         if place.branch == target:
-            if files := checkout.in_the_way(place.git, old, changed):
+            files, taken_over = {*checkout.in_the_way(place.git, old, changed)}, {}
+            for part in parts if not following else ():  # An undo goes to the first checkout.
+                if own := files and files & ws.git.changed(part.before, part.after).keys():
+                    task = ws.board.tasks.get(part.task_id)
+                    taken_over[task.id] = user_edits.unchanged(place.git, old, task, own)
+                    files -= taken_over[task.id]
+            if files:
                 _require_at(ws, target, old)
                 raise MuxError(
-                    f"uncommitted changes in {place.path} are in the way: {listing(files)}",
+                    f"uncommitted changes in {place.path} are in the way: {listing(sorted(files))}",
                     "Commit them or move them away, then try again. Nothing was changed.",
                 )
-            following.append(place.git)
+            following.append(_Follower(place.git, taken_over))
     return following
 
 
@@ -68,14 +100,21 @@ def move(ws: Workspace, operations: Sequence[Operation]) -> None:
         return
     try:
         _require_at(ws, target, old)
-        following = require_clear(ws, target, old, new)
+        merges = (op for op in operations if op.action is Action.MERGE)
+        parts = [Part(op.task_id, op.facts["before"], op.facts["after"]) for op in merges]
+        following = _followers(ws, target, old, ws.git.changed(old, new), parts)
+        replaced = _save_edits(ws, operations, following[0], old) if following else None
         ends = ((op, name) for op in operations for name in ("before", "after"))
         ws.git.set_refs({f"{trash.refs_of(op.id)}/{name}": op.facts[name] for op, name in ends})
         if ws.remote:
             pushing.prepare(ws, operations)
         _note(ws, operations, touched=True)
-        for git in following:
-            checkout.follow(git, old, new)
+        for follower in following:
+            if replaced and follower.taken_over:
+                user_edits.stage(follower.git, replaced.files, replaced.paths)
+                checkout.follow(follower.git, replaced.files, new)
+            else:
+                checkout.follow(follower.git, old, new)
         if ws.remote:
             pushing.push(ws, first)
         else:
@@ -89,6 +128,40 @@ def move(ws: Workspace, operations: Sequence[Operation]) -> None:
             _require_at(ws, target, old)
             raise
     _note(ws, operations, moved=True)
+
+
+def _save_edits(
+    ws: Workspace, operations: Sequence[Operation], follower: _Follower, old: str
+) -> user_edits.Replaced | None:
+    """Keep and journal the user's edits that the move replaces, before any of them is touched."""
+    if not (paths := {path for own in follower.taken_over.values() for path in own}):
+        return None
+    replaced = user_edits.save(ws.git, follower.git, old, paths)
+    for operation in operations:
+        trash.hold(ws, operation.id, "edits", replaced.files, replaced.index)
+        own = replace(replaced, own=sorted(follower.taken_over.get(operation.task_id, ())))
+        ws.board.operations.note(operation, replaced=asdict(own))
+    return replaced
+
+
+def _replaced_by(operation: Operation) -> user_edits.Replaced | None:
+    record = operation.facts.get("replaced")
+    return user_edits.Replaced(**record) if record else None
+
+
+def restore_edits(ws: Workspace, merge: Operation) -> list[str]:
+    """After the undo of a merge, put back the user's edits that it replaced. Returns notes."""
+    if not (replaced := _replaced_by(merge)) or not replaced.own:
+        return []
+    target, left = merge.facts["target"], replaced.own
+    places = (place for place in ws.git.checkouts(ws.location.checkout) if place.branch == target)
+    place, tip = next(places, None), ws.git.tip(target)
+    if place and tip and not checkout.under_way(place.git):
+        left = user_edits.put_back(ws.git, place.git, tip, replaced)
+        if not left:
+            return [f"your uncommitted edits are back in {place.path}"]
+    where = f"they are in the commit {replaced.files[:10]}"
+    return [f"your uncommitted edits of {listing(left)} could not be put back: {where}"]
 
 
 def has_moved(ws: Workspace, operation: Operation) -> bool:
@@ -114,8 +187,14 @@ def roll_back(ws: Workspace, operation: Operation) -> None:
         ours = ws.git.changed(old, new)
         # Files that the user has committed or edited since stay as they are.
         if not ours.keys() & ws.git.changed(old, tip):
+            replaced = _replaced_by(operation)
             for place in ws.git.checkouts(ws.location.checkout):
-                if place.branch == target:
+                if place.branch == target and replaced:
+                    user_edits.stage(place.git, replaced.files, replaced.paths)
+                    _turn_back(place, replaced.files, new, ws.git.changed(replaced.files, new))
+                    user_edits.stage(place.git, replaced.index, replaced.paths)
+                    replaced = None  # They were the first checkout's.
+                elif place.branch == target:
                     _turn_back(place, old, new, ours)
     trash.empty(ws, operation.id, None)
     ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)

@@ -38,7 +38,7 @@ from mux.tasks.slots import ORDER
 from mux.tasks.stopping import close_outbox
 from mux.text import one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, naming, readying, sharing, snapshot, trash
+from mux.worktrees import bases, folders, naming, post_checkout, readying, sharing, snapshot, trash
 
 NOT_WHOLE = "its last changes were never pushed, and have stayed on the machine that was lost"
 _AT_REST = (Status.IDLE, Status.EXITED)
@@ -233,6 +233,7 @@ def _build(ws: Workspace, config: Config, task: Task, operation: Operation) -> N
     trash.bring_back(ws, home, home.branch)
     clean = environment.for_worktree(ws, env, own=Path(home.worktree))
     try:
+        post_checkout.run(ws, config, task, env, f"hook-{task.id}:{ws.state}")
         warnings = readying.furnish(ws, config, folders.git_of(task), "HEAD", clean)
     except MuxError as error:
         warnings = [error.message]

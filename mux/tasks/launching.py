@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed
 from mux.git.repository import check_out
-from mux.git.runner import Git
 from mux.model import (
     Actor,
     Operation,
@@ -30,8 +30,10 @@ from mux.worktrees import (
     creating,
     fetching,
     folders,
+    installed_hooks,
     lifecycle,
     mending,
+    post_checkout,
     readying,
     scopes,
     snapshot,
@@ -66,7 +68,7 @@ def carry_out(
         if not (task := ws.board.tasks.get(operation.task_id)).worktree:
             _make_worktree(ws, config, operation, env, wishes)
         elif mending.rebuild(ws, task, operation.id):
-            _furnish(ws, config, operation, folders.git_of(task), env)
+            _furnish(ws, config, operation, task, env)
         _launch(ws, config, actor, operation, env, wishes, news=news)
     except BaseException as error:
         run = ws.board.runs.get(operation.facts["run"])
@@ -106,6 +108,7 @@ def _launch(
     ]
     begun = previous is None and (task.adopted or "began" in operation.facts)
     given = snapshot.take(ws, task).tree if begun else None
+    installed_hooks.remember(ws)  # The agent may install hooks as well as `setup`.
     if steps:
         scopes.begin_setup(ws, task, again="made" not in operation.facts)
     told = lifecycle.variables(ws, task)
@@ -184,9 +187,10 @@ def _make_worktree(
         stacking.take_in(ws, git, beside, env)
     if wishes.with_changes:
         creating.bring_edits(ws, git)
-    _furnish(ws, config, operation, git, env)
-    columns = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
-    ws.board.tasks.update(card.task.id, **columns, **made)
+    columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
+    columns |= made
+    _furnish(ws, config, operation, replace(card.task, **columns), env)
+    ws.board.tasks.update(card.task.id, **columns)
     is_given_work = plan.adopted or wishes.with_changes or beside
     if is_given_work and (taken := snapshot.measure(ws, card.task.id)):
         snapshot.keep_for_rewinding(ws, card.task.id, taken)  # The user's work is no turn's.
@@ -194,11 +198,12 @@ def _make_worktree(
 
 
 def _furnish(
-    ws: Workspace, config: Config, operation: Operation, git: Git, env: Mapping[str, str]
+    ws: Workspace, config: Config, operation: Operation, task: Task, env: Mapping[str, str]
 ) -> None:
+    post_checkout.run(ws, config, task, env, ws.board.runs.get(operation.facts["run"]).token)
     if submodules.are_used(ws):  # Nothing else runs a program, and this takes a while.
         env = _marked(ws, operation, environment.for_worktree(ws, env))
-    for warning in readying.furnish(ws, config, git, "HEAD", env):
+    for warning in readying.furnish(ws, config, folders.git_of(task), "HEAD", env):
         lifecycle.warn(ws, operation.task_id, warning)
 
 

@@ -10,6 +10,7 @@ from mux.errors import BadInput
 from mux.git.runner import Git
 from mux.model import Task
 from mux.workspace import AREA_SUFFIX, Workspace
+from mux.worktrees import installed_hooks
 
 REPOSITORY_LOCK = "the repository"
 TRASH = ".trash"
@@ -63,6 +64,7 @@ def add(ws: Workspace, path: Path, start: str, branch: str | None = None) -> Git
 def destroy(ws: Workspace, path: Path) -> None:
     """Remove a worktree of mux's that holds nobody's work, however far it was made."""
     assert path.parent.suffix == AREA_SUFFIX or path.parent == ws.area
+    installed_hooks.release(ws, path)
     remove_tree(path)
     with ws.lock(REPOSITORY_LOCK):
         for record in ws.location.common.glob(f"worktrees/{path.name}*"):

@@ -16,7 +16,7 @@ from mux.git.runner import Git
 from mux.model import Task
 from mux.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import copying, folders, lifecycle, scopes, submodules
+from mux.worktrees import copying, folders, installed_hooks, lifecycle, scopes, submodules
 
 LOCK_FILES = (
     "*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*.lock.json",
@@ -114,6 +114,7 @@ def run_again(
     steps = due(ws, config, task)
     given = secrets.for_agent(ws, config, task.agent or "", env) if steps else {}
     if steps:
+        installed_hooks.remember(ws)
         with scopes.setting_up(ws, task):
             for step in steps:
                 tell(f"running {step.name}: {one_line(step.command, 80)}")
