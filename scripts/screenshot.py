@@ -28,7 +28,7 @@ def is_ready(item: Item) -> bool:
 
 
 async def photograph(ws: Workspace) -> dict[str, str]:
-    """The board once one task has met its conflict and another is ready; then a review."""
+    """The board once one task has met its conflict and another is ready; a merge; a review."""
     app = MuxApp(ws, project.BANNER)
     async with app.run_test(size=SIZE) as pilot:
         board = app.board
@@ -43,7 +43,11 @@ async def photograph(ws: Workspace) -> dict[str, str]:
         await until(lambda: is_ready(board.reading.items[task]))
         board.select(task)
         await pilot.resize_terminal(SIZE[0], 24)
-        await pilot.press("d")
+        await pilot.press("m")
+        await app.keyboard.settled()
+        await pilot.pause()
+        pictures["merge"] = app.export_screenshot(simplify=True)
+        await pilot.press("escape", "d")
         await until(lambda: board.review.spot)
         await pilot.press(*"jjc", *"Read the codes from the settings.", "enter")
         await app.keyboard.settled()

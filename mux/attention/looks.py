@@ -34,6 +34,7 @@ READY = Look("★", "ready", "success", strong=True)
 HEALING = Look("◔", "healing", "secondary")
 REVIEWING = Look("◔", "reviewing", "secondary")
 UNAPPROVED = Look("✗", "unapproved", "error", strong=True)
+MERGE_BLOCKED = Look("◆", "blocked", "warning", strong=True)
 PUBLISHED = Look("↗", "published", "primary")
 STOPPED = Look("■", "stopped", "muted")
 BLOCKED = Look("◌", "blocked", "muted")
@@ -81,6 +82,8 @@ def look_of(item: Item) -> Look:
     if task.state in BY_STATE:
         return BY_STATE[task.state]
     if task.state is State.REVIEW and card.status in (None, Status.IDLE, Status.EXITED):
+        if card.merge_blockers:
+            return MERGE_BLOCKED
         review = card.current_review
         return UNAPPROVED if review and review.votes and not review.passes else READY
     if card.status is Status.EXITED and card.run and card.run.stopped:

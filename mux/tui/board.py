@@ -26,6 +26,7 @@ from mux.tui.bars import Bar
 from mux.tui.commands.agents import Agents
 from mux.tui.commands.errands import Errands
 from mux.tui.commands.landing import Landing
+from mux.tui.commands.merging import Merging
 from mux.tui.commands.outside import Outside
 from mux.tui.commands.racing import Racing
 from mux.tui.commands.reviewing import Reviewing
@@ -48,6 +49,7 @@ from mux.workspace import Workspace
 class BoardScreen(Frame):
     agents: Agents
     landing: Landing
+    merging: Merging
     outside: Outside
     racing: Racing
     voting: Voting
@@ -80,7 +82,7 @@ class BoardScreen(Frame):
             Outside(errands),
         )
         self.landing, self.reviewing = Landing(errands), Reviewing(errands)
-        self.voting = Voting(errands)
+        self.voting, self.merging = Voting(errands), Merging(errands)
         self.trials, self.racing = Trials(errands), Racing(errands)
         self.teamwork = Teamwork(errands)
         self.marks: set[int] = set()
@@ -99,7 +101,7 @@ class BoardScreen(Frame):
             yield self._machines
         if self._banner:
             yield Static(Content(plain(self._banner)), id="banner")
-        yield from (self.overview, self._tabs, self.preview, self.review)
+        yield from (self.overview, self._tabs, self.preview, self.review.strip, self.review)
         yield Static(bars.welcome(self.keys), id="welcome")
         yield from self._bottom()
 

@@ -19,7 +19,7 @@ _CHECKS = {
     Checked.PASSED: ("✓ check", "$success"),
     Checked.FLAKY: ("✓ flaky", "$warning"),
     Checked.FAILED: ("✗ check", "$error"),
-    Checked.RED_BASE: ("red base", "$warning"),
+    Checked.RED_BASE: ("base fails", "$warning"),
 }
 _FULL_CONTEXT, _FILLING_CONTEXT = 80, 60
 

@@ -14,11 +14,11 @@ from textual.widgets import Static
 
 from mux.attention.background import Poll
 from mux.errors import MuxError
-from mux.model import Checked
+from mux.model import Card, Checked
 from mux.pipeline import comparing
 from mux.pipeline.comparing import Entrant
 from mux.text import listing, one_line, visible
-from mux.tui import cards
+from mux.tui import cards, sidebar
 from mux.tui.bars import Bar, key_entry, remark
 from mux.tui.dialogs import Dialog, describe
 from mux.workspace import Workspace
@@ -36,9 +36,9 @@ _COLOURS: dict[str, str] = {
 
 @dataclass(frozen=True)
 class Decision:
-    """Unless it `picks` the task, the user wants to read its diff."""
+    """Unless it `picks` the task, the user wants to read its diff. `card` is as it was shown."""
 
-    task_id: int
+    card: Card
     picks: bool
 
 
@@ -107,7 +107,7 @@ class Comparison(Dialog[Decision]):
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
     def action_decide(self, picks: bool) -> None:
-        self.close(Decision(self._entrants[self._at].id, picks))
+        self.close(Decision(self._entrants[self._at].card, picks))
 
     def action_check(self) -> None:
         if self._check and (due := comparing.unchecked(self._entrants)):
@@ -176,7 +176,9 @@ def _work_of(entrant: Entrant) -> Content:
     findings = entrant.review.open_findings if entrant.review else []
     parts = [
         Content.styled(one_line(card.attention or ""), "$warning"),
+        *sidebar.blockers(card),
         Content.styled(listing(entrant.files, 30), cards.MUTED),
+        *sidebar.left_out(card),
         *(
             Content(one_line(f"{f.heading}{f.place and f' {f.place}'}: {f.messages[0]}"))
             for f in findings

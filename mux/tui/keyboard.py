@@ -26,6 +26,7 @@ class Keyboard:
         self._typed: asyncio.Queue[Typed] = asyncio.Queue()
         self._held_for: list[asyncio.Future[Any]] = []
         self._since = 0.0
+        self.last_key_at = 0.0
 
     def put(self, event: Typed) -> None:
         if isinstance(event, events.Paste):
@@ -49,6 +50,7 @@ class Keyboard:
         while True:
             event = await self._typed.get()
             path = (app.focused or app.screen).ancestors_with_self
+            self.last_key_at = event.time
             if event.time >= self._since:
                 await self._route(event)
             for node in path:

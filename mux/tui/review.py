@@ -1,5 +1,6 @@
 """The review: the files and the brief at the left, and the diff with a cursor at the right."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,14 +10,17 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.message import Message
+from textual.widgets import Static
 
 from mux.attention.background import Poll
 from mux.attention.overview import Item
 from mux.errors import MuxError
+from mux.landing.merging import Options
 from mux.model import Finding
+from mux.reviewing.merge_preview import Terms, terms_of
 from mux.reviewing.reading import Notes, Reader, Review, notes_on
 from mux.text import count
-from mux.tui import sidebar
+from mux.tui import merge_strip, sidebar
 from mux.tui.cards import MUTED
 from mux.tui.dialogs import describe
 from mux.tui.diff import Sheet, is_brief
@@ -26,6 +30,9 @@ from mux.workspace import Workspace
 
 _PACE = (2, 20)
 _ROOM_FOR_THREE = 140
+_TIME_TO_NOTICE = 1.0
+"""For this long after an agent's change has come on screen, the user cannot have read it."""
+Read = tuple[Review, Notes, Terms | None]
 
 
 class Pane(Lines):
@@ -62,7 +69,8 @@ class ReviewView(Horizontal):
         self.diff = Pane("diff", self._put_cursor, self._lay_out)
         self._tree = Pane("tree", self._open_file, self._draw_tree)
         self._brief = Pane("brief", None, self._draw_brief)
-        self._poll: Poll[tuple[Review, Notes]] | None = None
+        self.strip = Static(id="merge-strip")
+        self._poll: Poll[Read] | None = None
         self._item: Item | None = None
         self._split = False
         self._reset()
@@ -74,7 +82,9 @@ class ReviewView(Horizontal):
         self._flipped: set[str] = set()
         self._tree_files: list[int | None] = []
         self._laid_out: list[Finding] = []
-        self._only_fresh = self._has_jumped = False
+        self._only_fresh = self._has_jumped = self._shows_message = False
+        self._terms: Terms | None = None
+        self._changed_at = 0.0
         self.cursor = 0
 
     def compose(self) -> ComposeResult:
@@ -105,6 +115,7 @@ class ReviewView(Horizontal):
             self.poke()
         if item != before:
             self._draw_brief()
+            self._draw_strip()
             if self._findings() != self._laid_out:
                 self._lay_out()
 
@@ -118,14 +129,18 @@ class ReviewView(Horizontal):
             self._poll.stop()
         self._poll = self._source = None
 
-    def _take(self, source: object, reading: tuple[Review, Notes] | MuxError) -> None:
+    def _take(self, source: object, reading: Read | MuxError) -> None:
         if source is not self._source:
             return
+        self._terms = None if isinstance(reading, MuxError) else reading[2]
+        self._draw_strip()
         if isinstance(reading, MuxError):
             self._review, self._trouble, self.sheet = None, reading, Sheet()
             self._lay_out()
         elif reading[0] != self._review:
             again = self._review is not None and bool(self._review.files)
+            if self._review and self._item and self._item.running:
+                self._changed_at = time.monotonic()
             self._notes = self._notes if self._review else reading[1]
             self._review, self._trouble = reading[0], None
             self._choose_files()
@@ -158,6 +173,12 @@ class ReviewView(Horizontal):
         file = self.sheet.files[row.file] if row.file >= 0 else None
         line = self.sheet.line_at(row)
         return replace(spot, file=file, line=line, comment=row.comment, finding=row.finding)
+
+    @property
+    def terms_in_sight(self) -> Terms | None:
+        """Those of a merge, if all of its message shows and the work has not just changed."""
+        has_settled = time.monotonic() - self._changed_at > _TIME_TO_NOTICE
+        return self._terms if self._shows_message and has_settled else None
 
     @property
     def status(self) -> str:
@@ -305,11 +326,28 @@ class ReviewView(Horizontal):
         if current in self._tree_files:
             self._tree.reveal(self._tree_files.index(current))
 
+    def on_resize(self) -> None:
+        self._draw_strip()
+
+    def _draw_strip(self) -> None:
+        lines: list[Content] = []
+        self._shows_message = False
+        if self._item and self._terms:
+            width, height = self.app.size
+            room = max(3, height // 6)
+            lines, self._shows_message = merge_strip.lines(
+                self._item.card, self._terms, width - 2, room
+            )
+        self.strip.display = bool(lines)
+        self.strip.update(Content("\n").join(lines))
+
     def _draw_brief(self) -> None:
         lines = sidebar.brief(self._item.card, whole=False) if self._item else []
         self._brief.show(wrapped(lines, self._brief.scrollable_content_region.width))
 
 
-def _read(ws: Workspace, reader: Reader) -> tuple[Review, Notes]:
+def _read(ws: Workspace, reader: Reader) -> Read:
     review = reader()
-    return review, notes_on(ws, review.task_id)
+    card = ws.board.card(review.task_id)
+    terms = terms_of(ws.settings(), card, Options()) if card.task.worktree else None
+    return review, notes_on(ws, review.task_id), terms

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from mux.model import Card, Checked, Stance
-from mux.reviewing import comments
+from mux.reviewing import comments, merge_preview
 from mux.reviewing.patch import FileChange
 from mux.reviewing.reading import Notes
 from mux.text import one_line, plain
@@ -22,7 +22,7 @@ _SIGNS = {
     Stance.REQUEST_CHANGES: ("✗ ", "$error"),
     Stance.FAILED: ("? ", "$warning"),
 }
-_DEEPEST_INDENT = 6
+_DEEPEST_INDENT, _LEFT_OUT_SHOWN = 6, 20
 
 
 def tree(
@@ -61,6 +61,18 @@ def tree(
     return [row[0] for row in rows], Page(len(rows), line)
 
 
+def blockers(card: Card) -> list[Content]:
+    said = map(merge_preview.describe, card.merge_blockers)
+    return [Content.styled(f"✗ {one_line(text)}", "$error") for text in said]
+
+
+def left_out(card: Card) -> list[Content]:
+    lines = [f"{name_of(item.path)} is left out: {item.reason}" for item in card.left_out]
+    if len(lines) > _LEFT_OUT_SHOWN:
+        lines[_LEFT_OUT_SHOWN:] = [f"and {len(lines) - _LEFT_OUT_SHOWN:,} more"]
+    return [Content.styled(one_line(line), "$warning") for line in lines]
+
+
 def verdicts(card: Card) -> list[Content]:
     lines = [Content.styled(f"✗ conflicts {one_line(text)}", "$error") for text in card.conflicts]
     if card.verdict:
@@ -68,7 +80,10 @@ def verdicts(card: Card) -> list[Content]:
             Checked.PASSED: ("✓ the check passed", "$success"),
             Checked.FLAKY: ("✓ the check passed on a second try", "$warning"),
             Checked.FAILED: ("✗ the check failed", "$error"),
-            Checked.RED_BASE: ("? the check fails on the base too", "$warning"),
+            Checked.RED_BASE: (
+                f"? the check {Checked.RED_BASE.describe(one_line(card.task.target))}",
+                "$warning",
+            ),
         }
         lines.insert(0, Content.styled(*said[card.verdict.result]))
     lines += _votes(card)
@@ -108,6 +123,8 @@ def _votes(card: Card) -> list[Content]:
 def brief(card: Card, *, whole: bool) -> list[Content]:
     task, limit = card.task, _LONGEST if whole else _EXCERPT
     lines = verdicts(card) or [Content.styled("Not checked yet", MUTED)]
+    if whole:
+        lines += [*blockers(card), *left_out(card)]
     parts = {
         "Prompt": task.prompt or task.title,
         "Criteria": "\n".join(f"- {criterion}" for criterion in task.accept),

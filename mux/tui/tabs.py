@@ -13,9 +13,10 @@ from mux.attention.screens import Decoder
 from mux.messaging import threads as talk
 from mux.model import Card, Event, Status, Task, Thread
 from mux.model.journal import QUIET_KINDS
+from mux.reviewing import merge_preview
 from mux.reviewing.patch import files_between
 from mux.tasks.changes import Changes, changes_of
-from mux.text import count, one_line, plain
+from mux.text import count, listing, one_line, plain
 from mux.tmux.panes import Pane
 from mux.tui import terminal, threads
 from mux.tui.cards import MUTED
@@ -87,8 +88,9 @@ def _diff_reader(ws: Workspace, task_id: int) -> Callable[[], Sheet]:
 
     def read() -> Sheet:
         nonlocal last
-        if (changes := changes_of(ws, task_id)) != last[0]:
-            last = changes, Sheet(files_between(ws.git, changes.old, changes.new), changes.notes)
+        if (changes := changes_of(ws, task_id, watching=last[0] is not None)) != last[0]:
+            notes = [*map(merge_preview.describe, changes.blockers), *changes.notes]
+            last = changes, Sheet(files_between(ws.git, changes.old, changes.new), notes)
         return last[1]
 
     return read
@@ -141,7 +143,9 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
         "healing": run and run.healing,
         "no signal": run and ", ".join(run.drift),
         "held": card.held,
-        "check": card.verdict and card.verdict.result,
+        "check": card.verdict and card.verdict.result.describe(task.target),
+        "blocked": " ".join(map(merge_preview.describe, card.merge_blockers)),
+        "left out": listing([f"{item.path} ({item.reason})" for item in card.left_out]),
         "conflicts": "; ".join(card.conflicts),
         "priority": task.priority,
         "labels": ", ".join(task.labels),

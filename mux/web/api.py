@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from mux.agents import catalog
@@ -13,11 +13,11 @@ from mux.messaging import threads
 from mux.model import CLOSED, STARTED, UNSTARTED, Message, Spec
 from mux.model.journal import QUIET_KINDS
 from mux.pipeline import panel, rounds
-from mux.reviewing import comments, findings, reading
+from mux.reviewing import comments, findings, merge_preview, reading
 from mux.reviewing.patch import files_between
 from mux.tasks import cards, history, starting, stats, stopping, talking
-from mux.tasks.changes import Changes, changes_of
-from mux.web import diffs, openapi, requests, shapes
+from mux.tasks.changes import Changes, changes_of, mark_seen
+from mux.web import diffs, merges, openapi, requests, shapes
 from mux.web.feed import Client
 from mux.web.routes import Call, Table
 from mux.worktrees import bases
@@ -289,11 +289,30 @@ def sync(call: Call) -> Json:
     return show(call) | {"result": str(done)}
 
 
+@post("/tasks/{id}/files/read", shapes.Task)
+def mark_diff_read(call: Call, given: requests.ReadDiff) -> Json:
+    """Note that the user has been shown this diff, as `mux diff` does."""
+    mark_seen(call.ws, call.actor, call.id, Changes("", given.to))
+    return show(call)
+
+
+@post("/tasks/{id}/merge/preview", shapes.MergePreview)
+def preview_merge(call: Call, given: requests.Previewing) -> Json:
+    """What a merge with these choices would do now. It changes nothing."""
+    ws, options = call.ws, merging.Options(**given.model_dump(exclude={"read"}))
+    return merges.shown(merge_preview.of(ws, ws.config(), call.id, options, read=given.read))
+
+
 @post("/tasks/{id}/merge", shapes.Outcome)
 def merge(call: Call, given: requests.Merge) -> Json:
     """As `mux merge`. It answers once the work has landed, or has failed to."""
     ws, result = call.ws, "is done already"
-    options = merging.Options(**given.model_dump(exclude={"seen"}), seen=given.seen is not None)
+    chosen = given.model_dump(exclude={"seen", "preview"})
+    options = merging.Options(**chosen, seen=given.seen is not None)
+    if given.preview is not None:
+        now = merge_preview.of(ws, ws.config(), call.id, options)
+        merge_preview.require_same(now, given.preview)
+        options = replace(options, shown=now.tree)
     if given.seen is not None and ws.board.tasks.get(call.id).worktree:
         reading.pin(ws, call.actor, reading.Review(call.id, Changes("", given.seen), []))
     if asked := merging.request(ws, ws.config(), call.actor, call.id, os.environ, options):

@@ -8,6 +8,7 @@ from mux.model import Strategy
 
 Id = Annotated[int, Field(ge=1, le=2**62)]
 Cursor = Annotated[int, Field(ge=0, le=2**62)]
+Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
 class Given(BaseModel):
@@ -131,16 +132,37 @@ class Dismissal(Given):
     undo: bool = False
 
 
-class Merge(Given):
-    seen: str | None = None
-    """The `to` of the diff that was read. Exactly that lands, or nothing."""
+class ReadDiff(Given):
+    to: Commit
+    """The `to` of the diff that was shown."""
+
+
+class Selection(Given):
+    include: list[str] = Field(default_factory=list)
+    """Paths that are left out, to take into the work."""
+    exclude: list[str] = Field(default_factory=list)
+    """Paths to leave out of the work."""
     strategy: Strategy = Strategy.SQUASH
-    message: str | None = None
     into: str | None = None
     keep: bool = False
+    check: bool = True
+
+
+class Previewing(Selection):
+    read: Commit | None = None
+    """The `to` of the diff that was read. Default: the last that any screen showed."""
+
+
+class Merge(Selection):
+    preview: str | None = None
+    """The `mark` of the preview that was shown. If it is out of date, nothing lands."""
+    anyway: bool = False
+    """Pass the merge blockers. This is recorded."""
+    seen: str | None = None
+    """The `to` of the diff that was read. Exactly that lands, or nothing."""
+    message: str | None = None
     override: bool = False
     """Land it without the reviewers' approval. This is recorded."""
-    check: bool = True
 
 
 class Undo(Given):

@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from mux.attention.inbox import Need
-from mux.model import Action, Delivery, State, Status
+from mux.model import Action, BlockerKind, Delivery, State, Status, Strategy
+from mux.reviewing.merge_preview import Route
 
 
 class Shape(BaseModel):
@@ -40,6 +41,17 @@ class Size(Shape):
     files: int
     added: int
     removed: int
+
+
+class MergeBlocker(Shape):
+    kind: BlockerKind
+    text: str
+    paths: list[str]
+
+
+class LeftOut(Shape):
+    path: str
+    reason: str
 
 
 class Task(Shape):
@@ -73,6 +85,10 @@ class Task(Shape):
     check: dict[str, Any] | None
     review: dict[str, Any] | None
     conflicts: list[dict[str, Any]]
+    merge_blockers: list[MergeBlocker]
+    left_out: list[LeftOut]
+    commit_message: str
+    """What a merge would use, unless a summariser writes another or a hook refuses it."""
     queued: int
     last_message: str | None
     commit_message: str
@@ -175,6 +191,44 @@ class File(Shape):
 
 class Review(Work):
     files: list[File]
+
+
+class PathRow(Shape):
+    path: str | None
+    """For `include` or `exclude`. Null if the name is not valid UTF-8."""
+    name: str
+    """The path, made safe to show. That of a folder ends in `/`."""
+    lands: bool
+    status: str
+    note: str
+    flagged: bool
+    """Whether a blocker names it."""
+
+
+class MergePreview(Shape):
+    id: int
+    mark: str
+    """Pass it to the merge as `preview`."""
+    route: Route
+    target: str
+    strategies: dict[Strategy, str]
+    message: str | None
+    """Null for a subtask, which makes no commit."""
+    summariser: str | None
+    check: str | None
+    checking: str
+    size: str
+    paths: list[PathRow]
+    left_out: list[LeftOut]
+    merge_blockers: list[MergeBlocker]
+    unapproved: bool
+    has_changed: bool
+    """Whether the work differs from the diff that was read."""
+    doubts: list[str]
+    """The blockers and all else that the user should pass knowingly, in words."""
+    refusal: Problem | None
+    """What a hook said of the message of the last merge."""
+    refused_message: str | None
 
 
 class Comment(Shape):

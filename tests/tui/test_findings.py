@@ -15,8 +15,8 @@ def test_findings_stand_on_their_lines_and_are_dismissed_or_forwarded(box, ws, t
     ui = tui(size=(120, 30))
     ui.wait_in("Review", task)
     ui.press("m")
-    ui.wait_for("has not been reviewed", "asks the reviewers")
-    ui.press("W")
+    ui.wait_for("has not been reviewed", "Ctrl-o merge anyway")
+    ui.press("enter", "escape", "W")
     ui.wait_for("unapproved", "1/2 approve")
     ui.press("d")
     ui.wait_for("3 findings", "bob requests changes", "F2 minor bug · README.md:1 · bob")
@@ -36,6 +36,6 @@ def test_findings_stand_on_their_lines_and_are_dismissed_or_forwarded(box, ws, t
     box.write("cart.py", f"# Moved\n{CART}", cwd=ui.card(task).task.worktree)
     ui.wait_for("+# Moved", "earlier work was not approved")
     ui.wait_gone("F1 critical")
-    ui.press("O", "y", "y")
+    ui.press("O", "ctrl+o")
     ui.wait_in("Done", task)
     assert ui.card(task).review.overridden_by == "user"

@@ -87,6 +87,8 @@ def test_text_from_outside_is_shown_as_it_is(box, tui):
     ui.press("escape", ":", Text("#1"))
     shows(f"1 {MARKUP}")
     ui.press("escape", "m")
+    shows("[b]dir[/]file", "1 comment that you have not sent", MARKUP)
+    ui.press("ctrl+o")
     shows("the check failed", "e explain")
     ui.press("e")
     shows("What went wrong", MARKUP)

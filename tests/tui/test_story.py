@@ -21,7 +21,7 @@ def test_a_task_is_started_read_merged_and_taken_back(box, tui):
 
     ui.press("d")
     ui.wait_for("login.py  (new)", "+fixed = True")
-    ui.press("escape", "m")
+    ui.press("escape", "m", "enter")
     ui.wait_in("Done", 1)
     ui.wait_for("Task 1 merged into main")
     assert (box.repo / "login.py").read_text() == "fixed = True\n"
@@ -101,7 +101,7 @@ def test_a_conflict_names_its_files_and_the_agent_can_be_asked_to_resolve_it(box
     tip = box.commit({"README.md": "# Ours\n"})
     ui = tui(size=(80, 24))
 
-    ui.press("m")
+    ui.press("m", "enter")
     ui.wait_for("✗ conflict", "conflicts with `main` in README.md")
     assert box.git("rev-parse", "main") == tip
 
@@ -115,7 +115,7 @@ def test_all_of_a_failed_checks_output_can_be_read_even_after_a_restart(box, tui
     task = box.new(box.agent().on("Break it", write("bad.py")))
     box.wait(task, state="review")
     first = tui(size=(80, 24))
-    first.press("m")
+    first.press("m", "enter")
     first.wait_for("the check failed with code 3", "line-60")
     first.close()
 
@@ -134,7 +134,7 @@ def test_a_slow_check_leaves_the_board_usable_and_outlives_it(box, tui):
     task = box.new(box.agent().on("Add a file", write("new.txt")))
     box.wait(task, state="review")
     ui = tui()
-    ui.press("m")
+    ui.press("m", "enter")
     gate.wait()
     ui.wait_for("◔ merging")
 

@@ -38,6 +38,8 @@ def test_a_subtask_is_written_with_a_role_and_merged_into_its_parent(tui, kin):
     ui = tui()
     assert ui.selected == child
     ui.press("m")
+    ui.wait_for("Into the worktree of task 1", "part.txt", "unchecked")
+    ui.press("enter")
     ui.wait_in("Done", child)
     assert kin.texts(parent) == {"part.txt": "part\n"}
     ui.press("^", "N", Text("Where is it?"))

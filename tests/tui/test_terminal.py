@@ -35,6 +35,8 @@ def test_a_task_is_started_attached_to_and_merged(box, inside_tmux):
 
     terminal.wait_for("★ ready")
     terminal.press("C-q", "m")  # Once too often, which must not quit.
+    terminal.wait_for("Enter merge")
+    terminal.press("Enter")
     terminal.wait_for("✓ done")
     assert (box.repo / "notes.txt").exists()
     terminal.press("q")

@@ -42,7 +42,7 @@ def test_several_are_started_watched_sent_to_and_merged(box, tui):
     ui.press("*", "s", Text(agent.on("Say more", say("More said."))), "enter")
     until(lambda: ui.screen().count("More said.") == 2, explain=ui.screen)
     ui.wait_for("2 to review")
-    ui.press("1", "*", "m")
+    ui.press("1", "*", "m", "enter")
     ui.wait_for("2 of 2 tasks merged: 1, 2.")
     assert [ui.card(task).task.state for task in (*ids, spare)] == ["done", "done", "todo"]
     ui.press("8", "/", Text("worktree add"), "enter")
@@ -80,7 +80,7 @@ def test_the_radar_the_queue_and_the_history_each_have_a_place(box, ws, tui):
     ui.wait_for("✗ with 2")
     ui.press("6")
     ui.wait_for("Ours", "Theirs", "same.txt")
-    ui.press("m", "5")
+    ui.press("m", "enter", "5")
     ui.wait_for("In the queue", "squash into main, if the check passes")
     gate.open()
     ui.wait_for("Nothing waits to be merged")
@@ -129,7 +129,7 @@ def test_a_push_is_asked_about_first(box, ws, tui):
     ui.press("P")
     ui.wait_for("A push cannot be undone")
     assert not ws.board.landings.last_for(task)
-    ui.press("y")
+    ui.press("enter")
     ui.wait_for("remote")
     assert ui.card(task).task.state == "review"
 

@@ -85,6 +85,9 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     assert site.post("/tasks/1/findings/send") == {"sent": 1}
     until(lambda: "Count to three" in agent.messages(1)[-1])
     seen = site.get("/tasks/1/files")["to"]
+    site.post("/tasks/1/files/read", to=seen)
+    assert site.post("/tasks/1/merge/preview")["unapproved"]
+    reach(box, 1, status="idle", queued=0)
     assert site.post("/tasks/1/merge", seen=seen, override=True)["state"] == "done"
     assert box.git("show", "main:a.txt") == "one\ntwo"
     assert [operation["action"] for operation in site.get("/operations")] == ["merge"]

@@ -206,8 +206,10 @@ def test_a_failed_form_keeps_what_was_typed_and_a_diff_stays_as_it_was_read(desk
     desk.changed(task)
     expect(button(page, "Load the new diff")).to_be_visible()
     button(page, "Merge").click()
-    confirm(page, "Merge")
-    expect(page.get_by_role("status")).to_contain_text("has changed since you read it")
+    expect(page.get_by_role("dialog")).to_contain_text("has changed since you read its diff")
+    expect(button(page.get_by_role("dialog"), "Merge")).to_have_count(0)
+    page.keyboard.press("Enter")
+    confirm(page, "Cancel")
     assert desk.files() == {}
     button(page, "Load the new diff").click()
     expect(page.locator(".line.added")).to_contain_text("new")

@@ -1,8 +1,8 @@
-"""Merging, checking, syncing, discarding and undoing."""
+"""Checking, syncing, discarding, undoing, and the wait for the landing queue."""
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from textual.content import Content
 
@@ -10,6 +10,7 @@ from mux.errors import BadInput, MuxError
 from mux.landing import discarding, merging, outcomes, queue, radar, sending_back
 from mux.landing.pulls import feedback
 from mux.model import Action, Actor
+from mux.model import Landing as Row
 from mux.reviewing import dropping
 from mux.text import age, listing, one_line
 from mux.tui.commands.errands import Commands
@@ -18,19 +19,6 @@ from mux.tui.situation import Situation, View
 
 
 class Landing(Commands):
-    def merge(self, now: Situation) -> None:
-        self._errands.begin(self.through_the_queue(self._take(now), merging.Options()))
-
-    def publish(self, now: Situation) -> None:
-        def go_ahead(agreed: bool | None) -> None:
-            if agreed:
-                options = merging.Options(publish=True)
-                self._errands.begin(self.through_the_queue(self._take(now), options))
-
-        which = f"task{'s' * (len(now.chosen) > 1)} {listing([item.id for item in now.chosen])}"
-        question = f"Push the work of {which}, untracked files too? A push cannot be undone."
-        self._screen.open(Report("Pull request", Content(question), yes="push"), go_ahead)
-
     def feedback(self, now: Situation) -> None:
         def send(actor: Actor, task_id: int) -> str:
             sent = feedback.send(self._ws, self._ws.config(), actor, task_id, os.environ)
@@ -44,8 +32,8 @@ class Landing(Commands):
                 where = self._ws.sources.private
                 raise BadInput("no check is configured", f'Put check = "COMMAND" in {where}.')
 
-        options = merging.Options(lands=False)
-        self._errands.begin(self.through_the_queue(self._take(now), options, require_check))
+        requests = dict.fromkeys(self._take(now), merging.Options(lands=False))
+        self._errands.begin(self.through_the_queue(requests, require_check))
 
     def sync(self, now: Situation) -> None:
         def sync(actor: Actor, task_id: int) -> str:
@@ -99,12 +87,17 @@ class Landing(Commands):
 
     async def through_the_queue(
         self,
-        task_ids: list[int],
-        options: merging.Options,
+        requests: Mapping[int, merging.Options],
         first: Callable[[Actor], None] = lambda _: None,
+        last: Callable[[Sequence[Row]], None] = lambda _: None,
     ) -> str | None:
-        """The supervisor lands them, so that closing the board does not interrupt a check."""
-        ws, doing = self._ws, "merging" if options.lands else "checking"
+        """The supervisor lands them, so that closing the board does not interrupt a check.
+
+        `last` is given the rows once all are through.
+        """
+        ws, task_ids = self._ws, list(requests)
+        lands = any(options.lands for options in requests.values())
+        doing = "merging" if lands else "checking"
         failures: list[MuxError] = []
 
         def request(actor: Actor) -> dict[int, int]:
@@ -112,6 +105,7 @@ class Landing(Commands):
             config, rows = ws.config(), {}
             with queue.gathering(ws):
                 for task_id in radar.cleanest_first(ws, task_ids):
+                    options = requests[task_id]
                     try:
                         if row := merging.request(ws, config, actor, task_id, os.environ, options):
                             rows[task_id] = row.id
@@ -127,10 +121,11 @@ class Landing(Commands):
         failures += filter(None, map(outcomes.failure_of, ended))
         passed = [row for row in ended if not row.exit_code]
         if len(task_ids) > 1:
-            verb = "merged" if options.lands else "passed the check"
+            verb = "merged" if lands else "passed the check"
             verb = "published" if any(row.publishes for row in ended) else verb
             ids = listing(sorted(row.task_id for row in passed))
             self._screen.tell(f"{len(passed)} of {len(task_ids)} tasks {verb}{ids and ': '}{ids}.")
+        last(ended)
         if failures:
             raise failures[0]
         if len(task_ids) > 1 or not passed:

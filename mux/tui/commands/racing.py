@@ -3,12 +3,17 @@
 import os
 from functools import partial
 
+from textual.content import Content
+
 from mux.landing import merging, picking
 from mux.model import Actor
 from mux.pipeline import comparing, panel
+from mux.reviewing import merge_preview
+from mux.reviewing.merge_preview import WorkChanged
 from mux.text import listing
 from mux.tui.commands.errands import Commands, task_of
 from mux.tui.comparison import Comparison, Decision
+from mux.tui.dialogs import Report
 from mux.tui.situation import Situation, View
 
 
@@ -30,8 +35,8 @@ class Racing(Commands):
         self._errands.finish_first(show())
 
     def _check(self, task_ids: list[int]) -> None:
-        checking = self._screen.landing.through_the_queue(task_ids, merging.Options(lands=False))
-        self._errands.begin(checking)
+        requests = dict.fromkeys(task_ids, merging.Options(lands=False))
+        self._errands.begin(self._screen.landing.through_the_queue(requests))
 
     def _review(self, task_ids: list[int]) -> None:
         def ask(task_id: int, actor: Actor) -> None:
@@ -43,15 +48,29 @@ class Racing(Commands):
     def _decided(self, decision: Decision | None) -> None:
         if decision is None:
             return
-        screen, task_id = self._screen, decision.task_id
+        screen, task_id = self._screen, decision.card.task.id
 
         def pick(actor: Actor) -> str:
+            comparing.measure(self._ws, [task_id])
+            if self._ws.board.tasks.get(task_id).tree != decision.card.task.tree:
+                raise WorkChanged(
+                    f"task {task_id} has changed since it was shown, so nothing was picked",
+                    f"{self._keys['compare']} compares the race again.",
+                )
             gone = [op.task_id for op in picking.pick(self._ws, actor, task_id, os.environ)]
             undo = f"; discarded {listing(gone)}. {self._keys['undo']} takes that back"
             return f"Picked task {task_id}{undo if gone else ''}."
 
+        def go_ahead(agreed: bool | None = True) -> None:
+            if agreed:
+                self._errands.begin(self._change("picking", task_id, pick))
+
         screen.select(task_id)
-        if decision.picks:
-            self._errands.begin(self._change("picking", task_id, pick))
+        if decision.picks and (blockers := decision.card.merge_blockers):
+            question = f"Pick task {task_id} and discard the others? Its merge stays blocked."
+            text = "\n".join([*map(merge_preview.describe, blockers), "", question])
+            screen.open(Report("Pick", Content(text), yes="pick anyway"), go_ahead)
+        elif decision.picks:
+            go_ahead()
         elif screen.item(task_id):
             screen.show(View.REVIEW)

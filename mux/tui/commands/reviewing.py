@@ -5,12 +5,11 @@ from functools import partial
 
 from textual.content import Content
 
-from mux.landing import merging
 from mux.model import Actor
 from mux.reviewing import comments, dropping, reading
 from mux.reviewing.reading import Review
 from mux.tasks import actors, changes
-from mux.text import count, one_line
+from mux.text import one_line
 from mux.tui import sidebar
 from mux.tui.commands.errands import Commands, task_of
 from mux.tui.dialogs import Report
@@ -26,33 +25,12 @@ class Reviewing(Commands):
             changes.mark_seen(ws, actors.identify(ws), review.task_id, review.changes)
 
         item = self._screen.item(review.task_id)
-        if again and item and item.running and not item.busy and not self._screen.has_news:
+        is_news = (item and item.running and not item.busy) if again else review.fresh
+        if is_news and not (again and self._screen.has_news):
             self._screen.tell(
                 f"The work has changed. {self._keys['since']} shows only what is new."
             )
         self._errands.begin(self._errands.jobs.read(note))
-
-    def merge(self, now: Situation, *, override: bool = False) -> None:
-        spot, screen = _spot(now), self._screen
-        task_id = spot.review.task_id
-
-        def go_ahead(agreed: bool | None = True) -> None:
-            if not agreed:
-                return
-            pin = partial(reading.pin, self._ws, review=spot.review)
-            options = merging.Options(seen=True, override=override)
-            self._errands.begin(screen.landing.through_the_queue([task_id], options, pin))
-            if following := screen.next_review(task_id):
-                screen.go_to(following)
-            else:
-                screen.close_review()
-
-        self._afresh()
-        if unsent := [comment for comment in spot.comments if comment.text != dropping.NOTE]:
-            question = f"Task {task_id} has {count(len(unsent), 'comment')} that you have not sent."
-            screen.open(Report("Merge", Content(question), yes="merge anyway"), go_ahead)
-        else:
-            go_ahead()
 
     def comment(self, now: Situation) -> None:
         spot, task_id = _spot(now), task_of(now).id

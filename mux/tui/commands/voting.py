@@ -1,16 +1,12 @@
-"""The agents' review: asking for one, seeing to its findings, and overriding its gate."""
+"""The agents' review: asking for one, and seeing to its findings."""
 
 import os
 
-from textual.content import Content
-
-from mux.landing import merging
 from mux.model import Actor, Finding
 from mux.pipeline import panel, rounds
 from mux.reviewing import findings
 from mux.text import count
 from mux.tui.commands.errands import Commands, task_of
-from mux.tui.dialogs import Report
 from mux.tui.situation import Situation
 
 
@@ -53,20 +49,6 @@ class Voting(Commands):
 
         self._afresh()
         self._errands.finish_first(forward())
-
-    def override(self, now: Situation) -> None:
-        task_id, screen = task_of(now).id, self._screen
-
-        def go_ahead(agreed: bool | None) -> None:
-            if agreed and now.spot:
-                screen.reviewing.merge(now, override=True)
-            elif agreed:
-                options = merging.Options(override=True)
-                self._errands.begin(screen.landing.through_the_queue([task_id], options))
-
-        self._afresh()
-        question = f"Merge task {task_id} without its reviewers' approval? That is recorded."
-        screen.open(Report("Override", Content(question), yes="merge anyway"), go_ahead)
 
 
 def _finding(now: Situation) -> Finding:

@@ -1,7 +1,7 @@
 // What changes something, with the forms and questions that come first, and the news after.
 
 import { h } from "./dom.js";
-import { count, draft, iconButton, name, sentence, submitted, trouble } from "./parts.js";
+import { draft, iconButton, name, sentence, submitted, trouble } from "./parts.js";
 import { load, post } from "./server.js";
 import { drawNow, mayChange, redraw, set, state } from "./store.js";
 
@@ -15,7 +15,7 @@ function toast(body, stays) {
 }
 
 export const tell = (text) => toast(h("p", null, text), TOAST_STAYS);
-export const complain = (problem) => toast(trouble(problem));
+export const complain = (problem, ...more) => toast(trouble(problem, "error", more));
 
 // Returns the answer, or null once the failure has been shown. A second click meanwhile does nothing.
 export async function change(path, body, failed = complain) {
@@ -48,7 +48,7 @@ export function openModal(title, body) {
 }
 
 // Through the element, so that the focus goes back to where it was.
-const dismiss = () => document.querySelector("dialog")?.close();
+export const dismiss = () => document.querySelector("dialog")?.close();
 
 function confirm(title, text, verb, act) {
   openModal(title, () =>
@@ -120,21 +120,8 @@ export const tellReceipt = ({ task, state: fate, why }) =>
 
 export async function command(card, verb, body) {
   const done = await change(`tasks/${card.id}/${verb}`, body);
-  const news = { discard: "is discarded", compact: "compacts at the first safe point", review: done?.review?.standing }[verb] ?? (["merge", "sync"].includes(verb) && done?.result);
+  const news = { discard: "is discarded", compact: "compacts at the first safe point", review: done?.review?.standing }[verb] ?? (verb === "sync" && done?.result);
   if (done && news) tell(`Task ${card.id}: ${news}.`);
-}
-
-// With a diff that was read, exactly that lands.
-export function merge(card, read, unsent, override, isPull) {
-  const target = card.parent ? `in task ${card.parent}` : `${isPull ? "in a pull request for" : "on"} ${card.base}`;
-  const changes = read ? count(read.files.length, "file") : card.changes && count(card.changes.files, "file");
-  const text = [
-    h("strong", null, name(card)),
-    `This puts ${changes ?? "the work"} ${target}${read ? ", exactly as you read the diff" : ""}. A configured check must pass first.`,
-    unsent > 0 && `You have ${count(unsent, "comment")} that you have not sent.`,
-    override && h("span", { class: "warning" }, "The reviewers have not approved this work. Going ahead without them is recorded."),
-  ];
-  confirm("Merge this task?", text, override ? "Merge anyway" : "Merge", () => command(card, "merge", { seen: read?.to, override }));
 }
 
 export function discard(card) {

@@ -3,7 +3,7 @@
 import { change, complain, form, tellReceipt } from "./actions.js";
 import { h } from "./dom.js";
 import { count, draft, empty, pending, size, trouble } from "./parts.js";
-import { get, load } from "./server.js";
+import { get, load, post } from "./server.js";
 import { mayChange, redraw, state } from "./store.js";
 import { finding } from "./verdicts.js";
 
@@ -12,9 +12,11 @@ const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk", " ": "s
 // The diff never changes under its reader: a newer one is offered.
 let sitting = null;
 let edits = 0;
+// For each worktree, the commit whose diff was last shown. It outlasts the sitting.
+const readings = new Map();
 
-export const commentsOf = (card) => load(`tasks/${card.id}/comments`, `${edits} ${state.logged.get(card.id)}`).data ?? [];
-export const readDiff = (card) => (sitting?.id === card.id && sitting.worktree === card.worktree ? sitting.read : null);
+const commentsOf = (card) => load(`tasks/${card.id}/comments`, `${edits} ${state.logged.get(card.id)}`).data ?? [];
+export const lastRead = (card) => readings.get(`${card.id} ${card.worktree}`);
 export const leaveDiff = () => (sitting = null);
 
 function sit(card) {
@@ -23,6 +25,15 @@ function sit(card) {
     .then((read) => (own.read = read), (problem) => (own.problem = problem))
     .finally(redraw);
 }
+
+// The server is told too, so that a reload or another device knows what has been read.
+function noteRead(card, { to }) {
+  if (!card.worktree || lastRead(card) === to || document.hidden) return;
+  readings.set(`${card.id} ${card.worktree}`, to);
+  if (mayChange()) post(`tasks/${card.id}/files/read`, { to }).catch(() => {}); // This tab still knows.
+}
+
+const blocker = ({ text }) => trouble({ error: `the merge is blocked: ${text}` }, "warning");
 
 async function unfold(card, file) {
   try {
@@ -107,6 +118,7 @@ export function diff(card, findings) {
   const { read, drawn } = sitting;
   const reload = h("button", { onclick: () => (sit(card), redraw()) }, read ? "Load the new diff" : "Try again");
   if (!read) return sitting.problem ? trouble(sitting.problem, "muted", reload) : pending(sitting);
+  noteRead(card, read);
   const comments = commentsOf(card);
   const path = `tasks/${card.id}/comments/send`;
   const send = () => change(path).then((receipt) => (edits++, receipt && tellReceipt(receipt)));
@@ -118,6 +130,7 @@ export function diff(card, findings) {
   });
   return [
     isStale && trouble({ error: "the work has changed since this diff" }, "warning", reload),
+    card.merge_blockers.map(blocker),
     read.left_out.map((note) => trouble({ error: note }, "muted")),
     comments.filter((comment) => !read.files.some((file) => file.path === comment.path)).map((comment) => remark(card, comment, true)),
     files.length ? files : empty("No changes", "The agent has changed no file."),

@@ -23,7 +23,7 @@ const HELP = {
     ["a", "Answer the dialog"],
     ["s", "Write to the agent"],
     ["r p", "Start or resume; stop"],
-    ["m S x", "Merge; sync; discard"],
+    ["m S x", "Open the merge step, where Enter lands; sync; discard"],
   ],
 };
 const WAYS = { h: [-1, 0], j: [0, 1], k: [0, -1], l: [1, 0] };

@@ -1,9 +1,10 @@
 // One task: its terminal, diff, messages and log, and beside them all that is known of it.
 
-import { command, discard, merge, undo, undoable } from "./actions.js";
+import { command, discard, undo, undoable } from "./actions.js";
 import { contextChart } from "./charts.js";
-import { commentsOf, diff, readDiff } from "./diff.js";
+import { diff } from "./diff.js";
 import { h } from "./dom.js";
+import { merge } from "./merge.js";
 import { composer, messages } from "./messages.js";
 import { brief, dollars, empty, meter, name, panel, pending, pill, sentence, size, trouble, when } from "./parts.js";
 import { load } from "./server.js";
@@ -25,14 +26,13 @@ function verbs(card, review) {
   const verb = (word, key, onclick, props) =>
     card.can.includes(word) &&
     h("button", { onclick: onclick ?? (() => command(card, word)), disabled: state.busy.has(`tasks/${card.id}/${word}`), "aria-keyshortcuts": key, ...props }, sentence(word));
-  const unsent = card.worktree ? commentsOf(card).length : 0;
   const hasWork = card.changes?.files > 0 || card.state === "review";
   const isBehind = card.behind > 0 || card.conflicts.some(({ tasks }) => tasks.length === 1);
   const isStuck = card.problem?.code > 3;
   const last = undoable(card.id);
   return h("div", { class: "verbs" },
     verb("start", "r", null, { class: "main" }),
-    hasWork && verb("merge", "m", () => merge(card, readDiff(card), unsent, isUnapproved, settings?.land === "pr"), { class: card.state === "review" && !isStuck && !isUnapproved && "main" }),
+    hasWork && verb("merge", "m", () => merge(card), { class: card.state === "review" && !isStuck && !isUnapproved && !card.merge_blockers.length && "main" }),
     (isBehind || isStuck) && verb("sync", "S", null, { class: isStuck && "main", title: "Take in the base, and send a conflict or a failed check back to the agent" }),
     verb("resume", "r"),
     card.context && verb("compact"),

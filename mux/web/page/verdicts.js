@@ -10,7 +10,7 @@ const CHECKS = {
   passed: { glyph: "✓", word: "passed", tone: "success" },
   flaky: { glyph: "✓", word: "passed on a second try", tone: "warning" },
   failed: { glyph: "✗", word: "failed", tone: "error" },
-  "red base": { glyph: "?", word: "fails on the base too", tone: "warning" },
+  "red base": { glyph: "?", word: "already fails on the base", tone: "warning" },
 };
 const VOTES = {
   approve: { glyph: "✓", word: "approves", tone: "success" },

@@ -1,0 +1,234 @@
+"""What a merge would do, for the user to confirm. The TUI and the page show the same."""
+
+import hashlib
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from mux.config.schema import Config
+from mux.errors import MuxError
+from mux.landing import gate, merging, outcomes
+from mux.landing.merging import Options
+from mux.model import Card, Fault, LeftOut, MergeBlocker, Strategy, Task
+from mux.reviewing import dropping
+from mux.text import count, one_line, plain
+from mux.workspace import Workspace
+from mux.worktrees.snapshot import Snapshot
+
+_HOW = {
+    Strategy.SQUASH: "Squash into one commit on {}",
+    Strategy.REBASE: "Rebase its commits onto {}; this message is for the rest",
+    Strategy.NO_FF: "Merge commit on {}, with its commits kept",
+}
+
+
+class Route(StrEnum):
+    """Where the work goes."""
+
+    BRANCH = "branch"
+    PULL_REQUEST = "pull request"
+    PARENT = "parent"
+
+
+class WorkChanged(MuxError):
+    """A merge would no longer do what its preview showed."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How a task's work would be merged. These need no snapshot.
+
+    `message` is None for a subtask, which makes no commit. Unless the user edits it, a
+    `summariser` writes another. `check` is the command that must pass, if there is one.
+    """
+
+    route: Route
+    target: str
+    message: str | None = None
+    summariser: str | None = None
+    check: str | None = None
+    needs_approval: bool = False
+
+    @property
+    def strategies(self) -> dict[Strategy, str]:
+        """Those that the route allows, each with what it does."""
+        target = one_line(self.target)
+        if self.route is Route.BRANCH:
+            return {strategy: how.format(target) for strategy, how in _HOW.items()}
+        if self.route is Route.PARENT:
+            return {Strategy.SQUASH: f"Into the worktree of {target}, with no commit"}
+        return {Strategy.SQUASH: f"Push to a pull request for {target}. A push cannot be undone"}
+
+    @property
+    def checking(self) -> str:
+        """Whether a check will run, in words."""
+        if self.check:
+            return f"`{one_line(self.check, 200)}` must pass first"
+        why = "a subtask is checked with its parent" if self.route is Route.PARENT else None
+        return f"unchecked: {why or 'no check is configured'}"
+
+
+@dataclass(frozen=True)
+class PathRow:
+    """A file or a folder, which ends in `/`. It `lands`, or is left out for the reason in `note`.
+
+    `status` is git's letter for a file that lands. A `flagged` path is named by a blocker.
+    """
+
+    path: str
+    lands: bool
+    status: str = ""
+    note: str = ""
+    flagged: bool = False
+
+
+@dataclass(frozen=True)
+class Preview:
+    """One task's merge, with the user's includes and excludes applied.
+
+    `unapproved` is why the review gate would refuse it. It `has_changed` if the user has read its
+    diff and the work is no longer that. `refusal` is what a hook said of the last merge's message,
+    and `refused_message` that text, if it was the user's own.
+    """
+
+    task_id: int
+    title: str
+    terms: Terms
+    tree: str
+    size: str
+    paths: list[PathRow]
+    left_out: list[LeftOut]
+    blockers: list[MergeBlocker]
+    unapproved: str | None
+    has_changed: bool
+    unsent_comments: int
+    refusal: MuxError | None
+    refused_message: str | None
+
+    @property
+    def doubts(self) -> list[str]:
+        """All that the user must pass by a deliberate act, each as a sentence or two."""
+        doubts = [describe(blocker) for blocker in self.blockers]
+        if self.has_changed:
+            doubts.append("The work has changed since you read its diff.")
+        if self.unapproved:
+            said = "The reviewers have not approved this work, and merging it is recorded"
+            doubts.append(f"{said}: {self.unapproved}.")
+        if self.unsent_comments:
+            doubts.append(
+                f"It has {count(self.unsent_comments, 'comment')} that you have not sent."
+            )
+        return doubts
+
+    @property
+    def mark(self) -> str:
+        """Names this very preview, so that a yes to it is a yes to no other work or blocker."""
+        shown = (self.task_id, self.tree, self.terms, self.blockers, bool(self.unapproved))
+        return hashlib.sha256(os.fsencode(repr(shown))).hexdigest()
+
+    def accepted(self, options: Options, *, anyway: bool) -> Options:
+        """The options that land what is shown. With `anyway`, they pass its doubts, and no more."""
+        return replace(
+            options,
+            shown=self.tree,
+            anyway=anyway and bool(self.blockers),
+            override=bool(self.unapproved) and (anyway or options.override),
+        )
+
+
+def describe(blocker: MergeBlocker) -> str:
+    """The blocker with its cure. Flags are left out, since a screen has controls."""
+    return plain(f"Blocked: {blocker.text}. {blocker.fix}").strip()
+
+
+def terms_of(config: Config, card: Card, options: Options) -> Terms:
+    task = card.task
+    if task.parent and not options.into:
+        return Terms(Route.PARENT, task.target)
+    return Terms(
+        Route.PULL_REQUEST if merging.as_configured(config, options).publish else Route.BRANCH,
+        options.into or task.target,
+        card.commit_message,
+        config.summary.agent or None,
+        (options.check and config.check) or None,
+        bool(config.review.voters and config.review.gate),
+    )
+
+
+def of(
+    ws: Workspace, config: Config, task_id: int, options: Options, *, read: str | None = None
+) -> Preview:
+    """From a fresh snapshot. `read` is the commit whose diff was read; by default, the last one."""
+    taken = merging.work_for(ws, ws.board.tasks.get(task_id), options)
+    card = ws.board.card(task_id)
+    task, terms = card.task, terms_of(config, card, options)
+    # Editing the message must not turn this into another preview.
+    blockers = merging.blockers_of(ws, task, taken, replace(options, message=None))
+    unapproved = gate.refusal(ws, config.review, task, taken) if terms.needs_approval else None
+    failed = outcomes.standing(ws, task)
+    refused = failed if failed and failed.fault is Fault.MESSAGE else None
+    size = ws.git.size(taken.fork, taken.commit)
+    return Preview(
+        task_id=task_id,
+        title=task.title,
+        terms=terms,
+        tree=taken.tree,
+        size=f"{count(size.files, 'file')}, +{size.added} -{size.removed}",
+        paths=_paths(ws, taken, blockers),
+        left_out=taken.left_out,
+        blockers=blockers,
+        unapproved=unapproved.message if unapproved else None,
+        has_changed=_differs(ws, read or task.seen, task.tree),
+        unsent_comments=_unsent(ws, task),
+        refusal=outcomes.failure_of(refused) if refused else None,
+        refused_message=(refused.message or None) if refused else None,
+    )
+
+
+def require_same(now: Preview, mark: str) -> None:
+    if now.mark != mark:
+        raise WorkChanged(
+            f"task {now.task_id} has changed since it was shown, so nothing was merged",
+            "Look at what it would land now.",
+        )
+
+
+def toggled(options: Options, row: PathRow) -> Options:
+    """Take the path in or leave it out; or take back what was chosen for it."""
+
+    def others(paths: list[str]) -> list[str]:
+        return [path for path in paths if not f"{path}/".startswith(f"{row.path.rstrip('/')}/")]
+
+    undone = replace(options, include=others(options.include), exclude=others(options.exclude))
+    if undone != options:
+        return undone
+    if row.lands:
+        return replace(options, exclude=[*options.exclude, row.path])
+    return replace(options, include=[*options.include, row.path])
+
+
+def _paths(ws: Workspace, taken: Snapshot, blockers: list[MergeBlocker]) -> list[PathRow]:
+    """What needs a look comes first. A folder that a blocker names stands for its files."""
+    flagged = {path for blocker in blockers for path in blocker.paths}
+    folders = [path for path in flagged if path.endswith("/")]
+    rows = [
+        PathRow(item.path, False, note=item.reason, flagged=item.path in flagged)
+        for item in taken.left_out
+    ]
+    held: Counter[str] = Counter()
+    for path, status in ws.git.changed(taken.fork, taken.commit).items():
+        if folder := next((folder for folder in folders if path.startswith(folder)), None):
+            held[folder] += 1
+        else:
+            rows.append(PathRow(path, True, status, flagged=path in flagged))
+    rows += (PathRow(path, True, note=count(n, "file"), flagged=True) for path, n in held.items())
+    return sorted(rows, key=lambda row: (not row.flagged, row.lands, row.path))
+
+
+def _differs(ws: Workspace, read: str | None, tree: str | None) -> bool:
+    return bool(read and (ws.git.missing([read]) or ws.git.tree_of(read) != tree))
+
+
+def _unsent(ws: Workspace, task: Task) -> int:
+    return sum(comment.text != dropping.NOTE for comment in ws.board.comments.of_task(task.id))
