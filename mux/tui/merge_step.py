@@ -22,7 +22,7 @@ from mux.tui.dialogs import describe
 from mux.tui.diff import name_of
 from mux.tui.forms import Form
 
-_TASKS_SHOWN, _PATHS_SHOWN = 4, 500
+_TASKS_SHOWN, _PATHS_SHOWN = 3, 500
 _LETTERS = {"A": "$success", "D": "$error"}
 
 
@@ -78,6 +78,7 @@ class MergeStep(Form):
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "next_part"),
         Binding("ctrl+o", "pass_doubts"),
         Binding("ctrl+s", "next_strategy"),
         Binding("ctrl+n", "go(1)"),
@@ -101,14 +102,15 @@ class MergeStep(Form):
         self._frame = self.frame("Merge")
         self._tasks, self._terms, self._doubts = Static(id="tasks"), Static(id="terms"), Static()
         self._paths, self._size_line = Paths(compact=True), Static(id="size")
+        self._label = Static(id="label")
         self._rows: list[PathRow] = []
         self._keys, self._more_keys = Bar(id="first"), Bar(id="second")
 
     def compose(self) -> ComposeResult:
         self.editor.read_only = True
-        self._tasks.display = len(self.merges) > 1
+        self.set_class(len(self.merges) > 1, "-several")
         with self._frame:
-            yield from (self._tasks, self.editor, self._terms)
+            yield from (self._tasks, self._label, self.editor, self._terms)
             yield VerticalScroll(self._note, self._doubts, id="doubts")
             yield from (self._size_line, self._paths, self._keys, self._more_keys)
 
@@ -139,7 +141,7 @@ class MergeStep(Form):
         doubts = [Content.assemble((sign, hue), said) for said in preview.doubts] if preview else []
         self._doubts.update(Content("\n").join(doubts))
         self._doubts.display = bool(doubts)
-        self.query_one("#doubts").display = bool(doubts or problem)
+        self.set_class(bool(doubts or problem), "-doubts")
         self._draw_paths(preview)
         self._draw_keys()
 
@@ -155,6 +157,10 @@ class MergeStep(Form):
     def _draw_message(self) -> None:
         message, editor = self._current.message, self.editor
         editor.display, editor.read_only = message is not None, False
+        writer = self._current.preview.terms.summariser if self._current.preview else None
+        note = f" · unless you edit it, {one_line(writer)} writes another" if writer else ""
+        self._label.update(Content.assemble(("Commit message", MUTED), (note, "$secondary")))
+        self._label.display = editor.display
         if message is not None and plain(message) != editor.whole_text:
             editor.rewrite(message)
             editor.history.clear()
@@ -174,14 +180,10 @@ class MergeStep(Form):
             self._shown_message = text
 
     def _term_lines(self, terms: Terms) -> list[Content]:
-        lines = [
+        return [
             Content(terms.strategies[self._current.options.strategy]),
             Content.styled(terms.checking, MUTED if terms.check else "$warning"),
         ]
-        if terms.summariser:
-            said = f"Unless you edit it, {one_line(terms.summariser)} writes another message."
-            lines.insert(0, Content.styled(said, "$secondary"))
-        return lines
 
     def _task_lines(self) -> Content:
         at = self.merges.index(self._current)
@@ -238,7 +240,7 @@ class MergeStep(Form):
         if self.focused is self._paths and (row := self._row):
             more.append(key_entry("Space", "leave out" if row.lands else "take in", "toggle_path"))
         elif self._rows:
-            more.append(key_entry("Tab", "files", "app.focus_next"))
+            more.append(key_entry("Tab", "files", "next_part"))
         if merge.preview and len(merge.preview.terms.strategies) > 1:
             more.append(key_entry("Ctrl-s", "strategy", "next_strategy"))
         if self.editor.display:
@@ -261,7 +263,7 @@ class MergeStep(Form):
             self._is_waiting = True
             self._land(self, clear)
         elif self._current.preview:
-            self.draw(MuxError("Enter passes none of this.", f"Ctrl-o does {self._verb} anyway."))
+            self.draw(MuxError("Enter passes none of this; Ctrl-o does."))
 
     def action_pass_doubts(self) -> None:
         if self._is_waiting or not self._current.preview or self._current.is_clear:
@@ -285,6 +287,13 @@ class MergeStep(Form):
     def _try(self, options: Options) -> None:
         self._is_waiting = True
         self._choose(self, self._current, options)
+
+    def action_next_part(self) -> None:
+        """The files come before the doubts, which take the focus only to be scrolled."""
+        parts = [self.editor, self._paths, self.query_one("#doubts")]
+        shown = [part for part in parts if part.display]
+        at = shown.index(self.focused) if self.focused in shown else -1
+        self.set_focus(shown[(at + 1) % len(shown)])
 
     def action_go(self, step: int) -> None:
         if not self._is_waiting:

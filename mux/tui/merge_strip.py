@@ -10,6 +10,7 @@ from mux.tui.cards import MUTED
 from mux.tui.lines import fold
 
 _BLOCKERS_SHOWN = 3
+_LABEL = "Message "
 
 
 def lines(card: Card, terms: Terms, width: int, room: int) -> tuple[list[Content], bool]:
@@ -18,8 +19,14 @@ def lines(card: Card, terms: Terms, width: int, room: int) -> tuple[list[Content
     said = [Content(text) for text in texts if text.strip()]
     said[:1] = [line.stylize("bold") for line in said[:1]]
     if terms.summariser:
-        said = [Content.styled(f"{one_line(terms.summariser)} writes the message.", "$secondary")]
-    message = [part for line in said for part in fold(line, width)]
+        said = [
+            Content.styled(f"{one_line(terms.summariser)} writes it at the merge.", "$secondary")
+        ]
+    parts = (part for line in said for part in fold(line, width - len(_LABEL)))
+    message = [
+        Content.assemble((" " * len(_LABEL) if number else _LABEL, MUTED), part)
+        for number, part in enumerate(parts)
+    ]
     how = Content.assemble(
         (f"… {len(message) - room} more · " * (len(message) > room), "$secondary"),
         (f"{terms.strategies[Strategy.SQUASH]} · ", MUTED),

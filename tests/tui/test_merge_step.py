@@ -6,8 +6,12 @@ from mux.landing import merging
 from mux.model import Status
 from mux.worktrees import snapshot
 from tests.landing.desk import Desk
+from tests.support.steps import write
 from tests.support.waiting import until
+from tests.teamwork.conftest import kin
 from tests.tui.driver import Pasted, Text
+
+__all__ = ["kin"]
 
 SECRET = {"app.py": "work\n", ".env.local": "TOKEN=made-up\n"}
 CONVENTIONAL = 'grep -q "^feat: " "$1" || { echo "Begin with feat:"; exit 1; }'
@@ -50,7 +54,7 @@ def test_a_message_that_was_not_edited_is_left_to_the_merge(box, desk, finished,
     request = mocker.patch.object(merging, "request", return_value=None)
     ui = tui(size=(80, 24))
     ui.press("m")
-    ui.wait_for("claude writes another message", "`true` must pass first")
+    ui.wait_for("unless you edit it, claude writes another", "`true` must pass first")
     ui.press("x", "backspace", "ctrl+s")
     ui.wait_for("Rebase its commits onto main")
     ui.press("enter")
@@ -79,11 +83,11 @@ def test_a_file_is_left_out_and_another_is_taken_in(box, desk, finished, tui):
     ui = tui(size=(80, 24))
     ui.press("m")
     ui.wait_for("sample.cfg  left out: ignored")
-    ui.press("tab", "tab", " ")
+    ui.press("tab", " ")
     ui.wait_for("A sample.cfg")
     ui.press("escape", "m")
     ui.wait_for("sample.cfg  left out")  # A step that was cancelled has chosen nothing.
-    ui.press("tab", "tab", " ", "home", " ")
+    ui.press("tab", " ", "home", " ")
     ui.wait_for(".env.local  left out: excluded by you", "Enter merge")
     ui.press("enter")
     ui.wait_in("Done", task)
@@ -110,7 +114,7 @@ def test_passing_a_blocker_passes_none_that_came_later(desk, unwatched, finished
     ui.press("m")
     ui.wait_for("Ctrl-o merge anyway")
     facts = {"task_id": task, "agent": "claude", "host": "here", "token": "t", "started_at": 1}
-    run = desk.ws.board.runs.insert(**facts, status=Status.WORKING, status_at=1)
+    run = desk.ws.board.runs.insert(**facts, status=Status.WORKING, status_at=1, turn_id=1)
     desk.ws.board.tasks.update(task, run_id=run.id)
     ui.press("ctrl+o")
     ui.wait_for("has changed since it was shown", "middle of a turn")
@@ -196,3 +200,29 @@ def test_a_race_s_winner_is_picked_only_as_it_was_shown(desk, finished, tui):
     assert desk.get(tasks[1]).state == "review"
     ui.press("=", "p", "y")
     ui.wait_in("Done", tasks[1])
+
+
+def test_from_a_review_the_work_of_an_agent_in_mid_turn_is_asked_about(box, tui):
+    gate = box.gate()
+    task = box.new(box.agent().on("Write two", write("half.py", "half\n"), gate))
+    gate.wait()
+    ui = tui(size=(80, 24))
+    ui.press("d")
+    ui.wait_for("+half", "middle of a turn")
+    ui.press("m", "enter")
+    ui.wait_for("Enter passes none of this", "middle of a turn")
+    assert ui.ws.board.landings.last_for(task) is None
+
+
+def test_a_push_and_a_subtask_s_merge_stop_at_blockers_too(kin, tui):
+    parent = kin.parent()
+    child = kin.child(parent, SECRET)
+    ui = tui(size=(80, 24))
+    ui.press("m", "enter")
+    ui.wait_for("Into the worktree of task 1", "Enter passes none of this")
+    ui.press("ctrl+o")
+    ui.wait_in("Done", child)
+    assert kin.texts(parent) == SECRET
+    ui.press("^", "P", "enter")
+    ui.wait_for("A push cannot be undone", "Enter passes none of this", "Ctrl-o push anyway")
+    assert ui.ws.board.landings.last_for(parent) is None

@@ -173,3 +173,14 @@ def test_no_color_leaves_no_colour_and_a_notice_rings_the_bell(box):
     codes = re.findall(r"\x1b\[([\d;]*)m", terminal.screen(colour=True))
     assert "7" in ";".join(codes).split(";")
     assert not [c for code in codes for c in code.split(";") if re.fullmatch("[349][0-8]", c)]
+
+
+def test_text_for_an_agent_that_has_ended_under_the_user_s_hands_runs_no_command(box):
+    task = box.new("-a", "shell", "--title", "Shell")
+    terminal = box.terminal("mux")
+    attach(terminal)
+    box.mux("stop", task)
+    terminal.wait_for("Doing 1")
+    terminal.type("fix it")
+    terminal.wait_for("There is no box for that text")
+    assert box.json("show", task)["state"] == "doing"

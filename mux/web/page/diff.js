@@ -33,7 +33,9 @@ function noteRead(card, { to }) {
   if (mayChange()) post(`tasks/${card.id}/files/read`, { to }).catch(() => {}); // This tab still knows.
 }
 
-const blocker = ({ text }) => trouble({ error: `the merge is blocked: ${text}` }, "warning");
+// Not as sentences, since they may begin with a path.
+const notes = (tone, title, texts) =>
+  texts.length > 0 && h("div", { class: `trouble ${tone}` }, title && h("strong", null, title), texts.map((text) => h("span", null, text)));
 
 async function unfold(card, file) {
   try {
@@ -130,8 +132,8 @@ export function diff(card, findings) {
   });
   return [
     isStale && trouble({ error: "the work has changed since this diff" }, "warning", reload),
-    card.merge_blockers.map(blocker),
-    read.left_out.map((note) => trouble({ error: note }, "muted")),
+    notes("warning", "The merge is blocked", card.merge_blockers.map(({ text }) => text)),
+    notes("muted", null, read.left_out),
     comments.filter((comment) => !read.files.some((file) => file.path === comment.path)).map((comment) => remark(card, comment, true)),
     files.length ? files : empty("No changes", "The agent has changed no file."),
     mayChange() && comments.length > 0 &&
