@@ -5,9 +5,46 @@ import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 
 const script = join(dirname(fileURLToPath(import.meta.url)), "signal.sh")
+const PROMPT_LAG = 300
+
+// OpenCode has no stop hook. A plugin that wants a turn to go on sends a prompt when it hears that
+// the session is idle, and OpenCode neither waits for such handlers nor tells of them. But it looks
+// each hook up on every plugin in turn, so a getter that they inherit gets to see them all.
+const LOOKED_UP = ["chat.message", "chat.params", "chat.headers", "experimental.text.complete"]
+const isIdle = ({ type, properties }) =>
+  type === "session.idle" || (type === "session.status" && properties.status.type === "idle")
+
+const followIdleHandlers = (follow) => {
+  const seen = new WeakSet()
+  const wrap = (plugin) => {
+    if (seen.has(plugin) || typeof plugin.event !== "function") return
+    seen.add(plugin)
+    const handler = plugin.event
+    Reflect.set(plugin, "event", function (input) {
+      const result = handler.call(this, input)
+      if (input?.event && isIdle(input.event)) follow(result)
+      return result
+    })
+  }
+  for (const name of LOOKED_UP) {
+    Object.defineProperty(Object.prototype, name, {
+      configurable: true,
+      get() {
+        wrap(this)
+      },
+      set(value) {
+        Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true })
+      },
+    })
+  }
+}
 
 export const Mux = async ({ client }) => {
   const subagents = new Set()
+  const atWork = new Set() // Subagents, and other plugins' handlers for an idle session.
+  let isAtRest = false
+  let isHeld = false
+  let timer
   let session, model, window
   let ending // How the turn under way will be said to have ended; undefined between turns.
   let compaction // "asked" or "running"
@@ -19,6 +56,31 @@ export const Mux = async ({ client }) => {
       input: JSON.stringify({ session_id: session, ...payload }),
       encoding: "utf8",
     }).stdout
+
+  // The delay lets a prompt arrive that was sent without waiting for it.
+  const endIfOver = () => {
+    clearTimeout(timer)
+    timer = setTimeout(() => {
+      if (!(isAtRest && ending)) return
+      const wasHeld = isHeld
+      isHeld = atWork.size > 0 && ending[0] === "Completed"
+      if (isHeld) {
+        signal("Held")
+        signal("Stopping", ending[1])
+        return
+      }
+      if (wasHeld) signal("Released")
+      signal(...ending)
+      ending = undefined
+    }, PROMPT_LAG)
+  }
+
+  followIdleHandlers((result) => {
+    if (!(result instanceof Promise)) return
+    const settle = () => atWork.delete(result) && endIfOver()
+    atWork.add(result)
+    result.then(settle, settle)
+  })
 
   const count = ({ id, sessionID, summary, tokens, cost }) => {
     const input = tokens.input + tokens.cache.read + tokens.cache.write
@@ -42,9 +104,9 @@ export const Mux = async ({ client }) => {
       compaction = undefined
       const reply = signal("Compacted", {}, "restate")
       restatement = reply && JSON.parse(reply).hookSpecificOutput.additionalContext
-    } else if (type === "session.idle" && ending) {
-      signal(...ending)
-      ending = undefined
+    } else if (type === "session.status") {
+      isAtRest = status.type === "idle"
+      if (isAtRest) endIfOver()
     }
   }
 
@@ -60,13 +122,17 @@ export const Mux = async ({ client }) => {
         if (refused && own) ending &&= ["Interrupted"]
         else signal("Answered")
       } else if (own) onOwnEvent(type, facts)
+      else if (type === "session.status" && facts.status.type !== "idle") atWork.add(facts.sessionID)
+      else if (type === "session.status" && atWork.delete(facts.sessionID)) endIfOver()
     },
 
     "chat.message": async ({ sessionID }, { parts }) => {
       if (subagents.has(sessionID)) return
+      if (isAtRest && ending && ending[0] !== "Completed") signal(...ending)
       if (session !== sessionID) restatement = undefined
       session = sessionID
       ending = ["Completed"]
+      isAtRest = false
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
       signal("Prompt", { text: typed.map((part) => part.text).join("\n") })
     },

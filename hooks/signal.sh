@@ -25,7 +25,8 @@ exec 3<"$payload"
 
 # A subagent's boundary is not the agent's.
 take() {
-    [ -e "$run/$1" ] && ! grep -q '"agent_id":' "$payload" && mv "$run/$1" "$run/$1.taken" 2>/dev/null
+    [ -e "$run/$1" ] && ! grep -Eq '"agent(_id|Id)":' "$payload" &&
+        mv "$run/$1" "$run/$1.taken" 2>/dev/null
 }
 
 for reply; do

@@ -18,6 +18,8 @@ _RESERVE = 33_000
 """The CLI compacts by itself this far below its window."""
 _SMALLEST_OWN_WINDOW = 100_000
 _STATUS_LINE = "StatusLine"
+_OTHER_WORKTREES = ("EnterWorktree", "Agent(isolation:worktree)")
+"""These take the work to .claude/worktrees/ in the user's checkout, where mux does not look."""
 
 
 def prepare(setting: Setting, args: list[str]) -> Prepared:
@@ -29,13 +31,14 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
         write_private(setting.run_dir / "status-line", own_line)
     line = {"type": "command", "command": setting.hook(_STATUS_LINE, "status-line")}
     allowed = [*(dig(given, list, "permissions.allow") or []), f"Read(/{setting.texts}/**)"]
+    denied = [*(dig(given, list, "permissions.deny") or []), *_OTHER_WORKTREES]
     if setting.tools:
         name, servers = _servers(setting)
         args, allowed = [*args, f"--mcp-config={servers}"], [*allowed, f"mcp__{name}"]
     ours = {
         "hooks": hooks,
         "statusLine": (dig(theirs, dict, "statusLine") or {}) | line,
-        "permissions": {"allow": allowed},
+        "permissions": {"allow": allowed, "deny": denied},
     }
     file = write_private(setting.run_dir / "settings.json", json.dumps(overlay(given, ours)))
     args = [*args, "--settings", str(file)]

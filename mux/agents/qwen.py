@@ -7,12 +7,15 @@ from typing import Any
 
 from mux.agents import toolbox
 from mux.agents.adapter import Prepared, Setting, hook_table, json_file
+from mux.agents.signals import dig
 from mux.config.schema import overlay
 from mux.files import write_private
 
 _VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 _WAITS = "QWEN_CODE_LEGACY_MCP_BLOCKING"
 """Without it the first prompt, which is the whole task, goes out before any tools are known."""
+_OTHER_WORKTREES = ("enter_worktree", "Agent(isolation:worktree)")
+"""These take the work to a worktree of the CLI's own, where mux does not look."""
 _FOLDER = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
 
 
@@ -20,6 +23,9 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     # The variable replaces the machine's own defaults, so they are carried over.
     theirs = json_file(Path(setting.env.get(_VARIABLE) or f"{_FOLDER}/system-defaults.json"))
     ours: dict[str, Any] = {"hooks": hook_table(setting.agent, setting.hook, theirs)}
+    ours["permissions"] = {
+        "deny": [*(dig(theirs, list, "permissions.deny") or []), *_OTHER_WORKTREES]
+    }
     if setting.compact_at is not None:
         ours["context"] = {"autoCompactThreshold": setting.compact_at / 100}
     env = {}

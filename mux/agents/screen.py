@@ -49,6 +49,8 @@ class Look:
     output: str = ""
     width: int = 0
     bare: bool = False
+    ready: bool = False
+    background: bool = False
 
     @property
     def words(self) -> str:
@@ -86,6 +88,8 @@ def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
         draft=draft,
         busy=not dialog and bool(busy),
         retrying=bool(_search(patterns.retrying, live)),
+        ready=bool(_search(patterns.ready_title, [screen.title])),
+        background=bool(_search(patterns.background, below if span else [])),
         dialog=dialog,
         compact_failed=bool(_search(patterns.compact_failed, _last(above, 4 + patterns.above))),
         output="\n".join([*above, *below]).rstrip(),

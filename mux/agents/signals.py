@@ -42,6 +42,7 @@ class Signal:
     estimate: bool = False
     until: float | None = None
     """When a rate limit ends."""
+    cwd: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ def interpret(
         window=tokens(data, rule.window) if isinstance(rule.window, str) else rule.window,
         conversation=(is_hook and _filled("{session_id}{sessionId}", data)) or None,
         transcript=(is_hook and _filled("{transcript_path}", data)) or None,
+        cwd=(is_hook and _filled("{cwd}", data)) or None,
         spent=_spent(data, rule.spent) if rule.spent else None,
         estimate=rule.estimate,
         until=tokens(data, rule.until) if rule.until else None,

@@ -19,6 +19,8 @@ SignalKind = Literal[
     "ready", "cleared", "prompt", "working", "boundary", "waiting", "idle", "completed",
     "interrupted", "failed", "paused", "limited", "halted", "compacting", "compacted",
     "compact_failed", "answered", "usage", "retrying", "compacting_aside", "said",
+    "stopping", "pausing", "ended", "continued", "queued", "dequeued", "hook_left_running",
+    "background_began", "background_ended",
 ]  # fmt: skip
 
 
@@ -35,7 +37,11 @@ class ScreenPatterns(Section):
     dialog: Pattern | None = None
     retrying: Pattern | None = None
     compact_failed: Pattern | None = None
+    background: Pattern | None = None
+    """Shows while work in the background can still wake the agent."""
     busy_title: Pattern | None = None
+    ready_title: Pattern | None = None
+    """The title with which the CLI says that a turn has ended, after all of its hooks."""
     dialog_title: Pattern | None = None
 
     @property
@@ -117,6 +123,8 @@ class Profile(Section):
     log: list[Rule] = []
     log_lag: Annotated[float, Field(ge=0, le=5)] = 0
     """How long after the hook that ends a turn its last rows can reach the log."""
+    next_turn_lag: Annotated[float, Field(ge=0, le=5)] = 0
+    """How long after a turn has `ended` the CLI can show that it has taken up queued input."""
     side_logs: str | None = None
     """The logs of subagents, as a pattern below the transcript's path without its suffix."""
     transcripts: list[str] = []

@@ -104,7 +104,7 @@ class Attendance:
     def _is_urgent(self, run: Run) -> bool:
         """In a crowd, the tool calls and the usage of an agent at work can wait for the poll."""
         observer = self._observers[run.id]
-        if run.task_id in self._mail or run.compact_wanted:
+        if run.task_id in self._mail or run.compact_wanted or observer.expects_an_end:
             return True
         if run.status is Status.WORKING and self._poll_every > POLL:
             return observer.has_more_than_routine()

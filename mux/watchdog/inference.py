@@ -53,6 +53,8 @@ def _see_beside_hooks(watch: Watch, look: Look, still_for: float) -> None:
     ):
         if not watch.in_turn:
             watch.set(Status.IDLE)
+        elif watch.memory.stopping:
+            return  # That is for `ending` to decide.
         elif still_for > SETTLED_AGAINST_HOOKS and watch.memory.answered:
             drift.mark(watch, drift.NO_END)
             rest(watch, Outcome.COMPLETED, Source.SCREEN)

@@ -13,6 +13,7 @@ from mux.watchdog import compaction, status
 from mux.watchdog.watch import Watch
 
 _SEEK_LOG_EVERY = 1.0
+_OF_REST = ("usage", "idle", "ready", "ended")
 
 
 class Ear:
@@ -63,7 +64,7 @@ class Ear:
         """Whether the agent has signalled anything but rest since the look began."""
         entries = self._spool.read(watch.memory.offset)[0]
         heard = (signals.translate(entry, watch.agent) for entry in entries)
-        return any(signal and signal.kind not in ("usage", "idle", "ready") for signal in heard)
+        return any(signal and signal.kind not in _OF_REST for signal in heard)
 
     def _read_log(self, watch: Watch) -> list[Signal]:
         run, memory = watch.run, watch.memory

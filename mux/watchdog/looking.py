@@ -36,7 +36,8 @@ class Eye:
             self.drafted_at = watch.now
         quiet_for = watch.now - self._progressed_at
         reading = watch.run.source is Source.SCREEN and pane.awaits_input()
-        return View(self._look, watch.now - self.changed_at, changed, reading, quiet_for)
+        still_for = watch.now - self.changed_at
+        return View(self._look, still_for, changed, reading, quiet_for, age=watch.now - at)
 
     def _take(self, watch: Watch, screen: Screen) -> bool:
         """Whether the screen shows new work. A redraw after an attach, and typing, are none."""

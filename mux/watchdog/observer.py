@@ -4,6 +4,7 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mux import clock, process
 from mux.agents import briefs, catalog, prompts, replies, secrets
@@ -11,13 +12,14 @@ from mux.agents.screen import Box
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput, Taken, TmuxFailed
+from mux.files import ring
 from mux.messaging import delivery
 from mux.messaging.delivery import Courier
 from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
 from mux.tasks import scheduling, stopping
 from mux.text import age
 from mux.tmux.panes import Pane, Screen
-from mux.watchdog import compaction, drift, healing, inference, status
+from mux.watchdog import compaction, drift, ending, healing, inference, status
 from mux.watchdog.listening import Ear
 from mux.watchdog.looking import Eye
 from mux.watchdog.recorder import record
@@ -26,6 +28,7 @@ from mux.workspace import Workspace
 
 _KEEP_SCREEN_EVERY = 30.0
 _EXIT_CODE_PATIENCE = 3.0
+_LOOK_AGAIN_AFTER = 0.08
 _PATIENCE_WITH = {delivery.NO_BOX: 6.0, delivery.DRAFT: 60.0}
 """A message that is held for such a reason would otherwise wait unnoticed."""
 _AFTER_A_DRAFT = 3.0
@@ -51,6 +54,8 @@ class Observer:
         self._folder = ws.run_dir(run.task_id, run.id)
         self.ear, self.eye = Ear(self._folder), Eye()
         self._kept_at = time.time()
+        self.expects_an_end = False
+        """A turn is about to end, which no hook will announce."""
         self._dead_since: float | None = None
         self._agent: tuple[Config, Profile] | None = None
         self._secrets = secrets.of_run(ws, run)
@@ -59,6 +64,7 @@ class Observer:
         return self._agent is None or self.ear.has_more_than_routine(self._agent[1])
 
     def attend(self, sight: Sight, config: Config) -> None:
+        self.expects_an_end = False
         run = self._ws.board.runs.find(self._run_id)
         if run is None or not run.live or run.stopped:
             return
@@ -91,6 +97,10 @@ class Observer:
             self._stop_if_long_idle(watch, pane, view, config)
         elif sight.trouble:
             self._ws.board.outbox.hold(run.task_id, sight.trouble)
+        if view and ending.is_imminent(watch):
+            time.sleep(_LOOK_AGAIN_AFTER)
+            self.expects_an_end = True
+            ring(self._ws.bell)
 
     def _watch(self, run: Run, config: Config) -> Watch:
         if self._agent is None or self._agent[0] is not config:
@@ -127,6 +137,7 @@ class Observer:
                 status.receipt(watch)
             watch.pending = [m for m in watch.pending if m.state is not Delivery.IN_DOUBT]
             view = replace(view, changed=False)  # That was mux's own typing.
+        ending.decide(watch, view, partial(process.has_child_since, pane.pid))
         inference.see(watch, view)
         compaction.decide(watch, view)
         healing.follow_limit(watch, view)

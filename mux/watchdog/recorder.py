@@ -1,7 +1,9 @@
 """Saves what a look at a run has found, in one transaction."""
 
+import os
 import time
 from dataclasses import asdict
+from pathlib import Path
 
 from mux.agents import prompts
 from mux.errors import GitFailed
@@ -102,7 +104,7 @@ def _apply(
                     board.tasks.update(run.task_id, remedies=[])
             run.turn_id = None
             has_work = bool(taken and taken.has_work)
-            why = why or trouble
+            why = why or trouble or _elsewhere(ws, watch)
             turns.on_rest(ws, run.task_id, outcome, has_work=has_work, message=message, why=why)
         case effects.Proposed(message):
             if turn := board.turns.last_of(run.task_id):
@@ -131,3 +133,14 @@ def _apply(
             board.outbox.add(task.id, SUPERVISOR, purpose, command or onward)
         case effects.Withdrawn(why):
             board.outbox.drop(run.task_id, why, Purpose.COMPACT, Purpose.CONTINUE)
+
+
+def _elsewhere(ws: Workspace, watch: Watch) -> str:
+    """Says so if the agent has moved to another worktree, whose files are not the task's."""
+    worktree, cwd = ws.board.tasks.get(watch.run.task_id).worktree, Path(watch.memory.cwd)
+    if not (worktree and cwd.is_absolute()):
+        return ""
+    top = next((folder for folder in (cwd, *cwd.parents) if os.path.lexists(folder / ".git")), None)
+    if top is None or top.resolve().is_relative_to(Path(worktree).resolve()):
+        return ""
+    return f"its agent has moved to {top}; what it writes there does not land"

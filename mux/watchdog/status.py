@@ -14,10 +14,12 @@ from mux.text import one_line
 from mux.watchdog import compaction, drift, healing
 from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
 
-_NOT_THE_USER = re.compile(rf"\s*(<pasted_content\b.*\s*)?({re.escape(LABEL)}|<task-notification>)")
+_NOT_THE_USER = re.compile(
+    rf"\s*(<pasted_content\b.*\s*)?({re.escape(LABEL)}|<task-notification>|<system_notification>)"
+)
 """Claude Code puts a tag around a long paste."""
-_OF_A_TURN = ("boundary", "completed", "failed", "limited")
-_WITH_A_REPLY = ("said", "completed", "idle", "paused")
+_OF_A_TURN = ("boundary", "stopping", "completed", "failed", "limited")
+_WITH_A_REPLY = ("said", "completed", "idle", "paused", "stopping", "pausing")
 CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
 
@@ -46,7 +48,7 @@ def hear(watch: Watch, signal: Signal) -> None:
     if signal.used and watch.in_turn and run.status is Status.LIMITED:
         watch.set(Status.WORKING)  # A retry of its own has got through.
     _keep_track(watch, signal)
-    if signal.kind in ("usage", "said", "answered"):
+    if signal.kind in ("usage", "said", "answered") or _bears_on_the_end(watch, signal):
         return
     watch.memory.heard_at = signal.at
     if run.source is not Source.HOOKS and signal.source is not Source.LOG:
@@ -70,16 +72,43 @@ def _keep_track(watch: Watch, signal: Signal) -> None:
         memory.logged_at = signal.at if signal.used else memory.logged_at
     if kind in ("answered", "prompt", "boundary"):
         memory.answered = kind == "answered" and watch.in_turn
-    if kind in ("idle", "completed") or (kind == "prompt" and not memory.prompted):
+    if kind in ("idle", "stopping", "completed") or (kind == "prompt" and not memory.prompted):
         memory.children_since = signal.at
-    if kind in ("boundary", "completed") or (kind == "idle" and watch.in_turn):
+    if kind in ("boundary", "stopping", "completed") or (kind == "idle" and watch.in_turn):
         memory.retries, memory.limit_ends = 0, 0
     if kind == "prompt":
         drift.unmark(watch, drift.NO_START)
-    elif kind == "completed" and signal.source is Source.HOOKS:
+    elif kind in ("stopping", "completed") and signal.source is Source.HOOKS:
         drift.unmark(watch, drift.NO_END)
         if not memory.prompted and any(rule.signal == "prompt" for rule in watch.agent.hooks):
             drift.mark(watch, drift.NO_START)
+
+
+def _bears_on_the_end(watch: Watch, signal: Signal) -> bool:
+    """Note what `ending` needs to know. False if the signal is about something else.
+
+    A log trails the hooks, so its rows are put in order by their times.
+    """
+    memory, is_late = watch.memory, signal.at < watch.memory.stopped_at
+    match signal.kind:
+        case "ended":
+            memory.ended_at = max(memory.ended_at, signal.at)
+        case "continued":
+            if not is_late:
+                memory.stopping = memory.answered = memory.hook_left_running = False
+        case "queued":
+            memory.queued += 1
+        case "dequeued":
+            memory.queued, memory.dequeued_at = max(0, memory.queued - 1), signal.at
+        case "hook_left_running":
+            memory.hook_left_running = True
+        case "background_began":
+            memory.background = sorted({*memory.background, signal.text})
+        case "background_ended":
+            memory.background = [other for other in memory.background if other != signal.text]
+        case _:
+            return signal.kind == "working" and signal.source is Source.LOG and is_late
+    return True
 
 
 def _take_window(watch: Watch, signal: Signal) -> None:
@@ -114,6 +143,8 @@ def _change(watch: Watch, signal: Signal) -> None:
                 run.used, memory.void_until = None, signal.at
             watch.set(Status.WORKING if watch.in_turn else Status.IDLE)
         case "prompt":
+            if memory.has_ended and not _NOT_THE_USER.match(text):
+                end_turn(watch)  # Nobody sees it at rest: the next begins in the same look.
             is_brief = watch.in_turn and not memory.prompted
             memory.prompted, memory.stirred, memory.said = True, True, ""
             work(watch, "" if is_brief or _NOT_THE_USER.match(text) else text)
@@ -124,13 +155,14 @@ def _change(watch: Watch, signal: Signal) -> None:
                 work(watch)
         case "waiting":
             watch.set(Status.WAITING, one_line(text) or "waits for you")
-        case "completed" if memory.resume and not watch.in_turn:
+        case "stopping" | "completed" if memory.resume and not watch.in_turn:
             pass  # The end of the turn that mux paused.
+        case "stopping" | "pausing":
+            _begin_to_stop(watch, signal)
         case "idle" | "completed":
             rest(watch, Outcome.COMPLETED, source, text or memory.said)
         case "paused":
-            rest(watch, Outcome.PAUSED, source, text, BACKGROUND)
-            run.reason = BACKGROUND
+            _pause(watch, source, text)
         case "interrupted":
             rest(watch, Outcome.INTERRUPTED, source, why="was interrupted" if watch.in_turn else "")
         case "retrying" if watch.in_turn:
@@ -153,6 +185,31 @@ def _change(watch: Watch, signal: Signal) -> None:
             compaction.failed(watch, one_line(text) or "an API error")
 
 
+def _begin_to_stop(watch: Watch, signal: Signal) -> None:
+    memory = watch.memory
+    if memory.compacting:
+        compaction.failed(watch, "it was cut short")
+    watch.begin_turn()  # It may have been woken with no prompt.
+    watch.set(Status.WORKING)
+    memory.stopping, memory.stopped_at, memory.pauses = True, signal.at, signal.kind == "pausing"
+    memory.said, memory.cwd = signal.text or memory.said, signal.cwd or ""
+
+
+def end_turn(watch: Watch, *, pauses: bool = False) -> None:
+    """End the turn that was stopping. With `pauses`, something can still wake the agent."""
+    memory = watch.memory
+    if pauses or memory.pauses:
+        _pause(watch, Source.HOOKS, memory.said)
+    else:
+        rest(watch, Outcome.COMPLETED, Source.HOOKS, memory.said)
+    memory.queued, memory.hook_left_running, memory.background = 0, False, []
+
+
+def _pause(watch: Watch, source: Source, message: str) -> None:
+    rest(watch, Outcome.PAUSED, source, message, BACKGROUND)
+    watch.run.reason = BACKGROUND
+
+
 def receipt(watch: Watch, *, heard: bool = False) -> None:
     """The agent has taken the message under way. With `heard`, its hook gives the turn's prompt."""
     if not ((message := watch.sending) and message.entered_at):
@@ -171,7 +228,7 @@ def receipt(watch: Watch, *, heard: bool = False) -> None:
 
 
 def work(watch: Watch, prompt: str = "") -> None:
-    watch.memory.commanded = False
+    watch.memory.commanded = watch.memory.stopping = False
     if not watch.in_turn:
         compaction.overtaken(watch)
     if watch.memory.compacting and not prompt:
@@ -211,6 +268,8 @@ def recall(watch: Watch) -> None:
 
 def exited(watch: Watch, code: int | None, *, pane_gone: bool, attached: bool = False) -> None:
     run = watch.run
+    if watch.memory.has_ended and not (watch.memory.hook_left_running or watch.memory.background):
+        end_turn(watch)
     remedy = healing.remedy_for_exit(watch, code, attached=attached)
     unfinished = healing.is_unfinished(watch)
     if code is None:

@@ -17,6 +17,8 @@ from mux.model import Delivery, Message, Outcome, Purpose, Remedy, Run, Source, 
 
 _PATIENCE = ("heard_at", "phase_at", "busy_at")
 _ORDER = ("quiet_until", "void_until", "logged_at", "children_since", "limit_ends")
+_ORDER_OF_AN_END = ("stopped_at", "ended_at", "dequeued_at", "hook_gone_at")
+_LOG_RESOLUTION = 0.001
 
 
 class Phase(StrEnum):
@@ -69,6 +71,22 @@ class Memory:
     """The last message was a command of the CLI's, which may have told it to exit."""
     answered: bool = False
     """The log shows the model's final answer of this turn."""
+    stopping: bool = False
+    """The stop hook has fired, at `stopped_at`, and the turn may yet go on."""
+    stopped_at: float = 0
+    pauses: bool = False
+    """That hook has listed work in the background."""
+    ended_at: float = 0
+    """When the CLI last said that it is at rest."""
+    queued: int = 0
+    """How many inputs wait in the CLI's own queue."""
+    dequeued_at: float = 0
+    hook_left_running: bool = False
+    hook_gone_at: float = 0
+    background: list[str] = field(default_factory=list)
+    """The subagents and plugins at work, where a stop hook neither awaits nor lists them."""
+    cwd: str = ""
+    """The agent's folder, as its stop hook gave it."""
     completed: bool = False
     guessed: bool = False
     """The last turn was taken for complete by the screen of an agent with no signals."""
@@ -89,12 +107,18 @@ class Memory:
 
     def shift(self, jump: float) -> None:
         """Make up for a sleep, or for a clock that was set."""
-        for name in _PATIENCE + _ORDER * (jump < 0):
+        for name in _PATIENCE + (_ORDER + _ORDER_OF_AN_END) * (jump < 0):
             setattr(self, name, getattr(self, name) and getattr(self, name) + jump)
         if jump < 0 and self.log_place:
             place = Place(*self.log_place)
             shifted = replace(place, since=place.since + jump, newest=place.newest + jump)
             self.log_place = list(astuple(shifted))
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the CLI has come to rest since its stop hook, with no input to go on with."""
+        in_order = self.ended_at >= self.stopped_at - _LOG_RESOLUTION
+        return self.stopping and in_order and self.ended_at > self.dequeued_at and not self.queued
 
     @property
     def compacting(self) -> bool:
@@ -106,7 +130,8 @@ class View:
     """A screen over time.
 
     Its output has stood still for `still_for` seconds, or has just `changed`. With `reading`, a
-    program is known to be blocked reading the terminal. `quiet_for` leaves out a spinner.
+    program is known to be blocked reading the terminal. `quiet_for` leaves out a spinner. It was
+    captured `age` seconds ago.
     """
 
     look: Look
@@ -114,6 +139,7 @@ class View:
     changed: bool = False
     reading: bool = False
     quiet_for: float = 0
+    age: float = 0
 
 
 @dataclass(frozen=True)
@@ -245,4 +271,4 @@ class Watch:
             self.effects.append(Flagged(why))
         self.run.last_message = message or ("" if self.in_turn else self.run.last_message)
         self.memory.completed |= self.in_turn and outcome is Outcome.COMPLETED
-        self.memory.answered = self.in_turn = False
+        self.memory.answered = self.memory.stopping = self.in_turn = False

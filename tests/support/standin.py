@@ -9,7 +9,8 @@
 lists the options. Every voice obeys `/compact` and `/exit`, runs a message that starts with `!`
 in the shell, and holds a message that is sent in mid-turn until the turn ends. The voices:
 
-    claude   `claude` on PATH, with Claude Code's flags, hooks, status line, transcript and screen
+    claude   `claude` on PATH, with Claude Code's flags, hooks, status line, transcript and screen;
+             it also runs the hooks in the user's and the project's .claude/settings.json
     custom   an agent in the user's config that calls `mux report`; its prompt is "> "
     silent   the same, with nothing but its screen
 

@@ -6,7 +6,7 @@ from mux.agents.signals import Reading, Signal
 from mux.config.profile import Profile
 from mux.config.schema import Config, Watchdog
 from mux.model import Delivery, Message, Purpose, Run, Source, Status
-from mux.watchdog import compaction, drift, healing, inference, status
+from mux.watchdog import compaction, drift, ending, healing, inference, status
 from mux.watchdog.watch import Flagged, Memory, Queued, Rested, View, Watch, Withdrawn
 
 CLAUDE = catalog.profile(Config(), "claude")
@@ -58,6 +58,7 @@ class Bench:
             still_for = self.watch.now - self._changed_at
             view = View(self._look, still_for, changed, reading, still_for)
             self.watch.halt = False
+            ending.decide(self.watch, view, lambda _: self.has_child)
             inference.see(self.watch, view)
             compaction.decide(self.watch, view)
             healing.follow_limit(self.watch, view)

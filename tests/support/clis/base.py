@@ -18,6 +18,7 @@ class RealCli:
     dialog = ""
     """Text that shows while it asks to run a command."""
     settings_file = ""
+    stop_event = "Stop"
     mcp_tool = "mcp__{server}__{tool}"
 
     def __init__(self, box, model):
@@ -49,6 +50,14 @@ class RealCli:
     def calling(self, name, /, server="mux", **arguments):
         """The step that calls a tool of an MCP server."""
         return tool(self.mcp_tool.format(server=server, tool=name), **arguments)
+
+    def on_stop(self, command):
+        """Give the user a hook of their own for the end of a turn. Call this after `asking`."""
+        hooks = {self.stop_event: [{"hooks": [{"type": "command", "command": command}]}]}
+        self._write_json(self.settings_file, json.loads(self.settings_now()) | {"hooks": hooks})
+
+    def in_background(self, command):
+        """The step that starts a command whose end wakes the agent, if the CLI has that."""
 
     def interrupt(self, pane):
         pane.press("Escape")

@@ -56,6 +56,9 @@ class Claude(RealCli):
     def reading(self, path):
         return tool("Read", file_path=path, limit=10)
 
+    def in_background(self, command):
+        return tool("Bash", command=command, run_in_background=True)
+
     def allow(self, *rules):
         self._settings["permissions"]["allow"] += rules
         self.settings()

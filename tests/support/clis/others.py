@@ -1,5 +1,8 @@
 """The recipes that point Codex, Gemini CLI, Copilot CLI, OpenCode and Qwen Code at the mock."""
 
+import json
+from hashlib import sha256
+
 from tests.support.clis.base import RealCli
 from tests.support.steps import run, tool
 
@@ -42,6 +45,19 @@ class Codex(RealCli):
     def reading(self, path):
         return run(f"head {path}")
 
+    def on_stop(self, command):
+        hook = {"async": False, "command": command, "timeout": 600, "type": "command"}
+        known = json.dumps({"event_name": "stop", "hooks": [hook]}, separators=(",", ":"))
+        file = self._box.home / self.settings_file
+        file.write_text(
+            f"""{self.settings_now()}
+            [[hooks.Stop]]
+            hooks = [{{ type = "command", command = "{command}" }}]
+            [hooks.state."{file}:stop:0:0"]
+            trusted_hash = "sha256:{sha256(known.encode()).hexdigest()}"
+            """
+        )
+
 
 class Gemini(RealCli):
     name = "gemini"
@@ -49,6 +65,7 @@ class Gemini(RealCli):
     other_model = "gemini-3.1-pro-preview"
     dialog = "Allow execution of"
     settings_file = ".gemini/settings.json"
+    stop_event = "AfterAgent"
     mcp_tool = "mcp_{server}_{tool}"
 
     def __init__(self, box, model):
@@ -107,6 +124,13 @@ class Copilot(RealCli):
     def reading(self, path):
         return tool("view", path=path, view_range=[1, 10])
 
+    def on_stop(self, command):
+        hooks = {"agentStop": [{"type": "command", "bash": command, "timeoutSec": 600}]}
+        self._write_json(".copilot/hooks/mine.json", {"version": 1, "hooks": hooks})
+
+    def in_background(self, command):
+        return tool("bash", command=command, description="A long command", mode="async")
+
     def interrupt(self, pane):
         pane.press("C-c")
 
@@ -135,6 +159,21 @@ class OpenCode(RealCli):
 
     def reading(self, path):
         return tool("read", filePath=path, limit=10)
+
+    def on_stop(self, command):
+        """It has no such hook: a plugin sends a prompt when the session has become idle."""
+        plugin = f"""
+            export const Mine = async ({{ client, $ }}) => ({{
+              event: async ({{ event: {{ type, properties }} }}) => {{
+                if (type !== "session.idle") return
+                const answer = await $`{command} < /dev/null`.nothrow().text()
+                if (!answer) return
+                const body = {{ parts: [{{ type: "text", text: JSON.parse(answer).reason }}] }}
+                await client.session.promptAsync({{ path: {{ id: properties.sessionID }}, body }})
+              }},
+            }})
+            """
+        self._box.write(self._box.home / ".config/opencode/plugin/mine.js", plugin)
 
     def interrupt(self, pane):
         pane.press("Escape")
@@ -172,6 +211,9 @@ class Qwen(RealCli):
     def asking(self, command):
         self._settings(approvalMode="default")
         return run(command)
+
+    def in_background(self, command):
+        return tool("run_shell_command", command=command, is_background=True)
 
     def _settings(self, **tools):
         settings = {

@@ -1,5 +1,6 @@
 """How a player tells the outside what it is doing."""
 
+import contextlib
 import json
 import os
 import re
@@ -101,6 +102,7 @@ class Claude(Silent):
         super().__init__(scenario, arguments)
         settings = self.flag("--settings")
         self._settings = json.loads(Path(settings).read_text()) if settings else {}
+        self._hooks = [self._settings, *map(_settings_in, (Path.home(), Path.cwd()))]
         self._resumed = bool(self.flag("--resume"))
         self._session = self.flag("--resume") or self.flag("--session-id") or os.urandom(16).hex()
         self._cwd = Path.cwd()
@@ -148,6 +150,11 @@ class Claude(Silent):
             context_window=self._size(),
         )
         self._stop_hook_active = any(_context(a) or a.get("decision") == "block" for a in answers)
+        if self._stop_hook_active:
+            refusal = {"type": "hook_blocking_error", "hookEvent": "Stop"}
+            self._record(type="attachment", attachment=refusal)
+        else:
+            self._record(type="system", subtype="turn_duration")
         return self._stop_hook_active
 
     def failed(self, status, text):
@@ -204,37 +211,58 @@ class Claude(Silent):
             "current_usage": None if tokens is None else _usage(tokens),
             "used_percentage": min(100, round(100 * tokens / options.window)) if known else None,
         }
-        if text := self._call(command, model={"id": options.model}, context_window=context):
+        if text := _answer(
+            self._start(command, model={"id": options.model}, context_window=context)
+        ):
             self.scenario.log("status_line", text=text)
 
     def _hook(self, event, **fields):
-        """Run the event's hooks and return those of their answers that are JSON objects."""
+        """Run the event's hooks side by side, and return the answers that are JSON objects."""
         if event in self.scenario.options.mute:
             return []
         matched = ("tool_name", "source", "trigger", "notification_type")
         subject = next((fields[name] for name in matched if fields.get(name)), "")
-        outputs = [
-            self._call(hook["command"], hook_event_name=event, **fields)
-            for group in self._settings.get("hooks", {}).get(event, [])
+        started = [
+            self._start(hook["command"], hook_event_name=event, **fields)
+            for settings in self._hooks
+            for group in settings.get("hooks", {}).get(event, [])
             if group.get("matcher", "") in ("", "*") or re.fullmatch(group["matcher"], subject)
             for hook in group["hooks"]
         ]
-        answers = [json.loads(output) for output in outputs if output.startswith("{")]
+        answers = [json.loads(output) for output in map(_answer, started) if output.startswith("{")]
         for text in filter(None, map(_context, answers)):
             self.scenario.log("context", hook=event, text=text)
             self.scenario.hear(text)
         return answers
 
-    def _call(self, command, **fields):
+    def _start(self, command, **fields):
         if not self.scenario.options.hooks:
-            return ""
+            return None
         common = {"session_id": self._session, "transcript_path": self._transcript}
         payload = common | {"cwd": self._cwd} | fields
         text = json.dumps(payload, default=str, ensure_ascii=False, separators=(",", ":"))
-        done = subprocess.run(
-            ["sh", "-c", command], input=text + "\n", capture_output=True, text=True, check=False
-        )
-        return done.stdout.strip()
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(["sh", "-c", command], text=True, **pipes)
+        with contextlib.suppress(BrokenPipeError), process.stdin:  # It need not read its input.
+            process.stdin.write(text + "\n")
+        process.stdin = None
+        return process
+
+
+def _answer(hook):
+    """What a hook has printed. Exit code 2 stands for a refusal."""
+    if hook is None:
+        return ""
+    output, reason = hook.communicate()
+    refusal = json.dumps({"decision": "block", "reason": reason})
+    return refusal if hook.returncode == 2 else output.strip()
+
+
+def _settings_in(folder):
+    file = folder / ".claude/settings.json"
+    with contextlib.suppress(OSError, ValueError):
+        return json.loads(file.read_text())
+    return {}
 
 
 def _context(answer):

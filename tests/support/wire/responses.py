@@ -12,17 +12,21 @@ def read(body, _path, _headers):
         own = item.get("role") == "assistant" or item.get("type") == "function_call"
         role = "model" if own else "user" if item.get("role") == "user" else "other"
         said = list(texts(item.get("content", item.get("output")))) or [""]
+        if "NEW_TASK" in said[0] and item.get("type") == "agent_message":  # A subagent's prompt.
+            role, said = "user", [item["content"][-1]["encrypted_content"]]
         entries += [(role, text) for text in said]
     nested = [inner for tool in tools for inner in tool.get("tools", [tool])]
     names = {tool.get("name"): () for tool in nested}
-    return Request(body, entries, names, body.get("prompt_cache_key"), body["model"])
+    # A subagent has a thread of its own, but its parent's key.
+    session = body.get("client_metadata", {}).get("thread_id") or body.get("prompt_cache_key")
+    return Request(body, entries, names, session, body["model"])
 
 
 def answer(step, request, tokens, number):
     if step["do"] == "tool":
         name, arguments = request.call(step)
         item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
-        if name.startswith("mcp__"):
+        if "__" in name:
             item["namespace"], item["name"] = name.rsplit("__", 1)
         item["arguments"] = json.dumps(arguments)
     else:
