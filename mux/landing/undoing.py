@@ -162,6 +162,7 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
         parts.append(f"{url} stays merged")
     elif undone.action is Action.MERGE:
         columns |= _before_merge(ws, undone, replace(task, **columns))
+        parts += target.restore_edits(ws, undone)
     if fork := columns.get("fork"):
         ws.git.set_ref(snapshot.fork_ref_of(task.id), fork)
     result = "; ".join(parts) or f"it is back in {undone.facts['was']}"

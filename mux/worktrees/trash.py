@@ -18,7 +18,15 @@ from mux.git.repository import check_out
 from mux.git.runner import Git
 from mux.model import Action, Task
 from mux.workspace import Workspace
-from mux.worktrees import bases, disposables, folders, operation_refs, readying, slimming
+from mux.worktrees import (
+    bases,
+    disposables,
+    folders,
+    installed_hooks,
+    operation_refs,
+    readying,
+    slimming,
+)
 from mux.worktrees.snapshot import Snapshot, heads_of
 
 _FILES_AT_ONCE, _BYTES_AT_ONCE = 3000, 50 * 2**20
@@ -113,6 +121,7 @@ def _staged(record: Git) -> str:
 def put_away(ws: Workspace, saved: Saved) -> None:
     saved = locate(ws, saved)
     files, record = bins(ws, saved)
+    installed_hooks.release(ws, Path(saved.worktree))
     with ws.lock(folders.REPOSITORY_LOCK):
         for source, bin_ in ((saved.worktree, files), (saved.git_dir, record)):
             if os.path.lexists(source) and not bin_.exists():
