@@ -2,10 +2,12 @@
 
 import os
 import posixpath
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mux.agents.spool import Spool
 from mux.errors import BadInput, Blocked, MuxError
 from mux.git import entries
 from mux.model import Actor, BlockerKind, MergeBlocker, Task
@@ -13,6 +15,8 @@ from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import blockers, forks, ignore_rules, scopes, secret_scan, selection
 from mux.worktrees.snapshot import Snapshot
+
+_SIGNAL_TIMEOUT, _POLL = 10.0, 0.02
 
 
 def with_choices(task: Task, include: Sequence[str], exclude: Sequence[str]) -> Task:
@@ -63,6 +67,23 @@ def ignored_by(ws: Workspace, task: Task, tip: str) -> list[str]:
     new &= entries.entries_of(ws.git, *added, tip, task.snapshot).keys()
     found = ignore_rules.ignored(ws.git, ignore_rules.of_commit(ws.git, tip, new), new)
     return sorted(p for p in found if not any(selection.is_below(p, i) for i in task.included))
+
+
+def unfinished(ws: Workspace, task_id: int) -> MergeBlocker | None:
+    """The card's blocker, once the supervisor has read all that the agent has signalled so far."""
+    card = ws.board.card(task_id)
+    if not (card.run and card.run.live) or ws.board.is_elsewhere(card.task):
+        return card.unfinished
+    signalled = Spool(ws.run_dir(task_id, card.run.id)).size()
+    deadline = time.monotonic() + _SIGNAL_TIMEOUT
+    if card.run.watch.get("offset", 0) < signalled:
+        ws.wake_supervisor()
+    while card.run and card.run.live and card.run.watch.get("offset", 0) < signalled:
+        if time.monotonic() > deadline:
+            break
+        time.sleep(_POLL)
+        card = ws.board.card(task_id)
+    return card.unfinished
 
 
 def require_as_shown(task: Task, taken: Snapshot, shown: str | None) -> None:

@@ -216,7 +216,7 @@ def _require_unblocked(
 
 def blockers_of(ws: Workspace, task: Task, taken: Snapshot, options: Options) -> list[MergeBlocker]:
     """All that stops a merge of that work with these options."""
-    unfinished = None if options.keep or options.seen else ws.board.card(task.id).unfinished
+    unfinished = None if options.keep or options.seen else blocking.unfinished(ws, task.id)
     found = [*filter(None, [unfinished]), *taken.blockers]
     has_commits = options.strategy is not Strategy.SQUASH
     if (has_commits or not options.message) and not task.parent:
@@ -288,7 +288,7 @@ def _hand_in(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Lan
         taken = work_for(ws, task, options)
         _require_writable(task, taken)
         blocking.require_as_shown(task, taken, options.shown)
-        if (unfinished := ws.board.card(task_id).unfinished) and not options.anyway:
+        if not options.anyway and (unfinished := blocking.unfinished(ws, task_id)):
             raise blocking.refusal(task_id, [unfinished])
         blocking.record_choices(ws, actor, _as_chosen(ws, task, options))
         facts = handing_in.hand_in(ws, actor, ws.board.tasks.get(task_id), asked=True).facts

@@ -123,6 +123,6 @@ def test_sync_and_replay_work_in_unusual_layouts(box, layout, strategy):
         box.git("merge", "--quiet", box.commit(theirs, cwd=whole))
     desk.sync(task)
     assert desk.changed(task) == ["near/a"]
-    desk.merge(task, strategy=strategy)
+    desk.merge(task, strategy=strategy, anyway=True)
     assert desk.files() == {**files, **theirs, "near/a": "1\n"}
     assert ".env" not in box.git("log", "--name-only", "--format=", "main").split()

@@ -57,7 +57,7 @@ def test_a_nested_repository_is_never_merged_as_a_link_and_comes_back(box, desk,
     if kind == "added":
         desk.commit(task)
     before = desk.picture(desk.folder(task))
-    with pytest.raises(MuxError, match="repository of its own: vendor/lib"):
+    with pytest.raises(MuxError, match="repository of its own, which cannot land: vendor/lib"):
         desk.merge(task)
     desk.discard(task)
     desk.undo()

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from mux.agents import environment
-from mux.errors import BadInput, Conflict, MuxError, Taken
+from mux.errors import BadInput, Blocked, Conflict, MuxError, Taken
 from mux.landing import collecting, columns, merging, radar
 from mux.messaging import posting
 from mux.model import USER, Source, State, Status
@@ -33,6 +33,7 @@ def test_both_sides_edit_one_file_and_only_the_parents_files_change(box, kin):
     assert (kin.tip(), kin.picture(kin.folder(parent))[1]) == (tip, index_and_head)
     assert (kin.get(child).state, kin.get(child).worktree) == (State.DONE, None)
     assert kin.changed(child) == ["gone", "new", "shared"]
+    kin.mail(parent)
     kin.merge(parent, check=False)
     assert kin.files() == wanted
     assert kin.subjects() == ["Start the project", "Some work"]
@@ -279,6 +280,8 @@ def test_a_parent_is_told_when_the_user_ended_a_subtask_in_mid_turn(kin):
     cut = kin.child(parent, role="explore", says=None)
     run = kin.ws.board.card(cut).run
     kin.ws.board.runs.update(run.id, turn_id=kin.ws.board.turns.begin(run).id)
-    kin.request(cut)
+    with pytest.raises(Blocked, match="middle of a turn"):
+        kin.request(cut)
+    kin.request(cut, anyway=True)
     kin.collect()
     assert ["cut short" in text for text in kin.mail(parent)] == [False, True]
