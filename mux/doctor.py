@@ -99,11 +99,25 @@ def _config(ws: Workspace) -> Iterator[Finding]:
     config = ws.config()
     files = [path for path in (user_file(), ws.sources.team, ws.sources.private) if path.exists()]
     yield Finding("ok", "config", listing(files) or "none; the defaults apply")
-    if config.check:
-        yield Finding("ok", "check", one_line(config.check))
-    else:
+    for key, command in (("setup", config.setup), ("check", config.check)):
+        if command:
+            yield _command(ws, config, key, command)
+    if not config.check:
         fix = f'Run `mux init`, or add check = "YOUR TEST COMMAND" to {ws.sources.private}'
         yield Finding("note", "check", "none is set, so merges land unchecked", fix)
+
+
+def _command(ws: Workspace, config: "Config", key: str, command: str) -> Finding:
+    """Nothing is run: `mux init --try` does that."""
+    from mux.agents import environment
+    from mux.landing import diagnosis
+
+    env = environment.for_worktree(ws, os.environ)
+    if cause := diagnosis.foresee(ws, command, env, is_wrapped=bool(config.wrap)):
+        return Finding("error", key, cause.text, cause.cure)
+    if cause := diagnosis.missing_sibling(ws, command, env):
+        return Finding("note", key, cause.text, cause.cure)
+    return Finding("ok", key, one_line(command))
 
 
 def _settings(ws: Workspace) -> "Config | None":

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +68,16 @@ def has_child_since(pid: int, moment: float) -> bool:
     return False
 
 
+def command_lines(program: str, folders: Collection[Path]) -> list[list[str]]:
+    """Those of the running instances of a program that work in or below these folders."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # Gone meanwhile, or another user's.
+            if process.name() == program and any(map(Path(process.cwd()).is_relative_to, folders)):
+                found.append(process.cmdline())
+    return found
+
+
 def any_carries(mark: str) -> bool:
     return bool(_members([], [mark]))
 
@@ -104,10 +114,12 @@ def run_to_end(
     time_limit: float,
     log_file: Path | None = None,
     question: str | None = None,
+    watch: Callable[[], None] = lambda: None,
 ) -> Finished:
     """Run a command with no terminal. Whatever it leaves running is ended.
 
     With a `question` as its input, its standard output is kept apart, as the answer.
+    `watch` is called twice a second, and ends the command by raising.
     """
     with (
         log_file.open("a+b") if log_file else tempfile.TemporaryFile() as log,
@@ -129,7 +141,7 @@ def run_to_end(
             start_new_session=True,
         )
         try:
-            code = _wait(child, time_limit, log_file)
+            code = _wait(child, time_limit, log_file, watch)
         finally:
             # The id of a session is not reused while a member lives.
             ours = child.poll() is None or not psutil.pid_exists(child.pid)
@@ -142,13 +154,20 @@ def run_to_end(
         return Finished(code, output, answer.read(_ANSWER_BYTES).decode(errors="replace"))
 
 
-def _wait(child: "subprocess.Popen[bytes]", time_limit: float, log_file: Path | None) -> int | None:
+def _wait(
+    child: "subprocess.Popen[bytes]",
+    time_limit: float,
+    log_file: Path | None,
+    watch: Callable[[], None],
+) -> int | None:
     deadline = time.monotonic() + time_limit
     while child.returncode is None and (left := deadline - time.monotonic()) > 0:
         with suppress(subprocess.TimeoutExpired):
             child.wait(min(left, _CUT_EVERY))
         if log_file:
             keep_end(log_file, LARGEST_LOG)
+        if child.returncode is None:
+            watch()
     return child.returncode
 
 

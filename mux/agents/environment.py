@@ -52,7 +52,7 @@ def for_worktree(
         return any(not foreign.isdisjoint([place, *place.parents]) for place in places)
 
     for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"):
-        if env.get(name) and any(map(is_foreign, _editable_sources(Path(env[name])))):
+        if env.get(name) and any(map(is_foreign, editable_sources(Path(env[name])))):
             foreign.add(Path(env[name]).resolve())
     for name, companions in _ACTIVE_ENVIRONMENTS.items():
         if is_foreign(env.get(name, "")):
@@ -68,13 +68,20 @@ def for_worktree(
     return env
 
 
-def _editable_sources(virtualenv: Path) -> Iterator[str]:
-    """The folders that its editable installs import from."""
+def editable_sources(virtualenv: Path) -> Iterator[str]:
+    """The folders outside it that its editable installs import from."""
     for record in virtualenv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
         with suppress(OSError, ValueError, KeyError):  # Not editable, or being installed.
             origin = json.loads(record.read_bytes())
-            if origin["dir_info"]["editable"]:
-                yield unquote(urlsplit(origin["url"]).path)
+            source = unquote(urlsplit(origin["url"]).path)
+            if origin["dir_info"]["editable"] and not Path(source).is_relative_to(virtualenv):
+                yield source
+    for record in virtualenv.glob("lib/*/site-packages/*.pth"):  # As `setup.py develop` makes.
+        with suppress(OSError):
+            for line in os.fsdecode(record.read_bytes()).splitlines():
+                is_installed = Path(line).is_relative_to(virtualenv) or line.endswith("-packages")
+                if line.startswith("/") and not is_installed:
+                    yield line
 
 
 def of_the_user(ws: Workspace, actor: Actor, given: Mapping[str, str]) -> Mapping[str, str]:

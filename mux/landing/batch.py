@@ -7,16 +7,28 @@ nor refused stays in the queue, for the next batch.
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 
 from mux.agents import environment
 from mux.errors import BoardAway, CheckFailed, Elsewhere, MuxError, RemoteAway
 from mux.git.commits import CommitRefused
-from mux.landing import concluding, outcomes, retiring, scratch, summaries, target, undoing
-from mux.landing.candidate import Builder, Link
+from mux.landing import (
+    activity,
+    concluding,
+    diagnosis,
+    outcomes,
+    retiring,
+    scratch,
+    summaries,
+    target,
+    undoing,
+)
+from mux.landing.candidate import Builder, Link, Rewrite
 from mux.landing.checks import Checks, Trial
 from mux.landing.hooks import HookFailed
 from mux.landing.pulls import publishing
+from mux.landing.retries import Retries
 from mux.model import Action, Actor, Checked, Landing, Operation, Task
 from mux.tasks.locks import holding
 from mux.text import listing
@@ -27,13 +39,23 @@ _BEFORE_BLAME = 2
 """How often a check must fail before anything is concluded from it."""
 
 
+@dataclass(frozen=True)
+class _Tested:
+    """The `links` as they were checked. With a `refusal`, a rewrite could not be committed."""
+
+    links: list[Link]
+    trial: Trial
+    refusal: MuxError | None = None
+
+
 class Batch:
     """`announce` is called whenever there is progress in the log."""
 
     def __init__(
-        self, ws: Workspace, rows: Sequence[Landing], announce: Callable[[], None]
+        self, ws: Workspace, rows: Sequence[Landing], announce: Callable[[], None], retries: Retries
     ) -> None:
         self._ws, self._rows, self._announce = ws, rows, announce
+        self._retries = retries
         self._terms = terms = rows[0]
         env = environment.kept(outcomes.env_file(ws, terms.task_id))
         if not os.isatty(0):  # A prompt for a passphrase would be drawn over the board's screen.
@@ -42,9 +64,13 @@ class Batch:
         self._scratch = scratch.Scratch(ws, terms, self._tip, env, self._tell)
         self._builder = Builder(self._scratch, self._tip)
         self._checks = Checks(self._scratch, terms.check_command or "")
+        self._amended: dict[str, list[Link]] = {}
 
     def run(self) -> None:
-        """Deal with at least one row, or raise."""
+        """Settle at least one row, put it off or mark it to go on alone; or raise."""
+        if check := self._terms.check_command:
+            setup = self._terms.setup_command
+            diagnosis.require_own_code(self._ws, self._scratch.env, check=check, setup=setup)
         try:
             if chain := self._chain():
                 if self._terms.check_command:
@@ -58,14 +84,14 @@ class Batch:
         chain: list[Link] = []
         for row in self._rows:
             try:
-                link = self._builder.link(row, chain[-1].after if chain else self._tip)
+                link = self._link(row, chain[-1].after if chain else self._tip)
             except (target.Moved, CommitRefused):
                 raise
             except MuxError as error:
                 if isinstance(error, HookFailed) and error.for_message and row.summary:
                     summaries.drop(self._ws, row, error.message)
                 elif not chain:  # Else an earlier task, which may yet fail, can be the cause.
-                    outcomes.give_up(self._ws, row, error)
+                    self._retries.delay_or_give_up(row, error)
                 continue
             if link.after == self._tip and row.lands:
                 self._land([link], None)
@@ -74,46 +100,68 @@ class Batch:
         return chain
 
     def _check_and_land(self, chain: list[Link]) -> None:
-        if (trial := self._test(chain, _BEFORE_BLAME)).passed:
-            self._land(chain, trial)
+        """After a timeout, a chain of several is left in the queue, where each goes on alone.
+
+        A bisection could meet the timeout at each of its steps.
+        """
+        if (last := self._test(chain, _BEFORE_BLAME)).trial.passed:
+            self._land(last.links, last.trial)
             return
-        if not (base := self._test([], _BEFORE_BLAME, today=True)).passed:
-            self._on_red_base(chain, base)
+        if not (base := self._test_base(chain)).passed:
+            self._on_failing_base(chain, base)
             return
         good, bad = 0, len(chain)
-        while bad - good > 1:
+        while bad - good > 1 and not last.trial.hangs:
             middle = (good + bad) // 2
-            good, bad = (middle, bad) if self._test(chain[:middle], 1).passed else (good, middle)
-        if (trial := self._test(chain[:bad], _BEFORE_BLAME)).passed:
-            self._land(chain[:bad], trial)
+            last = self._test(chain[:middle], 1)
+            good, bad = (middle, bad) if last.trial.passed else (good, middle)
+        if (last := self._test(chain[:bad], _BEFORE_BLAME)).trial.passed:
+            self._land(last.links, last.trial)
             return
         if good:
-            self._land(chain[:good], self._test(chain[:good], 1))
-        self._blame(chain[good].landing, trial)
+            passing = self._test(chain[:good], 1)
+            self._land(passing.links, passing.trial)
+        if not last.trial.hangs or len(self._rows) == 1:
+            self._blame(chain[good].landing, last)
 
-    def _on_red_base(self, chain: list[Link], base: Trial) -> None:
-        """Only a task that makes the base green gets through."""
-        for link in chain:
+    def _on_failing_base(self, chain: list[Link], base: Trial) -> None:
+        """Only a task that makes the check pass gets through."""
+        ws, failure, branch = self._ws, base.failures[-1], self._terms.target
+        for link in () if base.hangs else chain:  # Else each task would wait out the timeout.
             try:
-                alone = link if link is chain[0] else self._builder.link(link.landing, self._tip)
+                alone = link if link is chain[0] else self._link(link.landing, self._tip)
+            except target.Moved:
+                raise
             except MuxError:
                 continue  # It needs an earlier task, and so is no cure by itself.
-            if (trial := self._test([alone], 1)).passed:
-                self._land([alone], trial)
+            if (tested := self._test([alone], 1)).trial.passed:
+                self._land(tested.links, tested.trial)
                 return
-        failure, branch = base.failures[-1], self._terms.target
+        key = "`setup`" if failure.in_setup else "the check"
+        command = self._terms.setup_command if failure.in_setup else self._terms.check_command
+        if cause := diagnosis.explain(ws, command or "", self._scratch.env, failure.output):
+            message, cure = f"{key} {cause.text}", cause.cure
+        else:
+            message = f"the check already fails on `{branch}`: with no task merged, {failure.what}"
+            cure = (
+                f"Fix `{branch}`, or merge a task that does. If it passes in your own checkout,"
+                " have `setup` or `copy_files` add what a fresh one lacks."
+            )
         for link in chain:
-            error = outcomes.RedBase(
-                f"the base is red: on `{branch}` by itself, {failure.what}",
-                f"Task {link.landing.task_id} is not to blame. Fix `{branch}`, or merge a task that"
-                f" does; `--no-check` goes ahead regardless. The whole output is in {failure.log}.",
+            error = outcomes.BaseFails(
+                message,
+                f"{cure}\nTask {link.landing.task_id} is not to blame, and `--no-check` goes ahead"
+                f" regardless. The whole output is in {failure.log}.",
                 output=failure.output,
             )
             self._give_verdict(link.landing, Checked.RED_BASE, base.log)
-            outcomes.give_up(self._ws, link.landing, error)
+            outcomes.give_up(ws, link.landing, error)
 
-    def _blame(self, row: Landing, trial: Trial) -> None:
-        failure, task_id = trial.failures[-1], row.task_id
+    def _blame(self, row: Landing, tested: _Tested) -> None:
+        if tested.refusal:
+            self._retries.delay_or_give_up(row, tested.refusal)
+            return
+        failure, task_id = tested.trial.failures[-1], row.task_id
         where = "with task {} taken back" if row.undoes else "on the merged tree of task {}"
         onward = "" if row.undoes else f"`mux sync {task_id}` sends this to its agent; "
         error = CheckFailed(
@@ -121,25 +169,84 @@ class Batch:
             f"{onward}`--no-check` goes ahead regardless. The whole output is in {failure.log}.",
             output=failure.output,
         )
-        self._give_verdict(row, Checked.FAILED, trial.log)
+        self._give_verdict(row, Checked.FAILED, tested.trial.log)
         outcomes.give_up(self._ws, row, error)
 
-    def _test(self, links: list[Link], tries: int, *, today: bool = False) -> Trial:
-        ids = [link.landing.task_id for link in links]
-        what = (
-            f"task{'s' * (len(ids) > 1)} {listing(ids)}" if ids else f"{self._terms.target} alone"
-        )
-        commit = links[-1].after if links else self._tip
-        return self._checks.test(commit, what, tries=tries, today=today)
+    def _test(self, links: list[Link], tries: int) -> _Tested:
+        """Check the end of these links. If that rewrites their files, take it in and repeat."""
+        trial, end = self._run_check(links, tries), links[-1].after
+        if not trial.rewrite:
+            return _Tested(links, trial)
+        try:
+            if end not in self._amended:
+                self._amended[end] = self._amend(links, trial.rewrite)
+        except (target.Moved, CommitRefused):
+            raise
+        except MuxError as error:
+            return _Tested(links, trial, error)
+        return _Tested(self._amended[end], self._run_check(self._amended[end], tries))
+
+    def _run_check(self, links: list[Link], tries: int) -> Trial:
+        rows = [link.landing for link in links]
+        self._watch("the check", rows)
+        own = {path for link in links for path in self._own_paths(link)}
+        what = activity.name_tasks([row.task_id for row in rows])
+        timeouts = max(1, _BEFORE_BLAME - rows[0].timeouts) if len(self._rows) == 1 else 1
+        trial = self._checks.test(links[-1].after, what, own, tries=tries, timeouts=timeouts)
+        for row in rows if trial.hangs else ():
+            self._ws.board.landings.update(row.id, timeouts=row.timeouts + trial.timeouts)
+        return trial
+
+    def _test_base(self, chain: list[Link]) -> Trial:
+        what = f"{self._terms.target} alone"
+        self._watch(f"the check of {what}, for the landing", [link.landing for link in chain])
+        return self._checks.test(self._tip, what, tries=_BEFORE_BLAME, today=True)
+
+    def _own_paths(self, link: Link) -> set[str]:
+        """A revert has none: it brings back what was there, and nothing else."""
+        return set() if link.landing.undoes else set(self._ws.git.changed(link.before, link.after))
+
+    def _amend(self, links: list[Link], rewrite: Rewrite) -> list[Link]:
+        """The chain again, with each rewritten file in the last task that changed it."""
+        owners = {path: link.landing.id for link in links for path in self._own_paths(link)}
+        amended: list[Link] = []
+        for link in links:
+            onto = amended[-1].after if amended else link.before
+            paths = [path for path in rewrite.paths if owners[path] == link.landing.id]
+            if not paths and onto == link.before:
+                amended.append(link)
+                continue
+            amended.append(self._link(link.landing, onto, Rewrite(rewrite.tree, paths)))
+            if paths:
+                amended[-1].before_rewrite = link.after
+                amended[-1].notes.append(f"the check rewrote {listing(paths)}")
+        return amended
+
+    def _link(self, row: Landing, onto: str, rewrite: Rewrite | None = None) -> Link:
+        self._watch("the hooks", [row])
+        return self._builder.link(row, onto, rewrite)
+
+    def _watch(self, step: str, rows: list[Landing]) -> None:
+        """From now on, a command in the scratch clone ends when one of these leaves the queue."""
+        ws = self._ws
+
+        def require_queued() -> None:
+            with suppress(BoardAway):  # The next write says so.
+                if any(ws.board.landings.get(row.id).exit_code is not None for row in rows):
+                    raise target.Moved("a task has left the batch")
+
+        activity.begin(ws, step, [row.task_id for row in rows])
+        self._scratch.watch = require_queued
 
     def _land(self, links: list[Link], trial: Trial | None) -> None:
         ws, span = self._ws, [self._tip, links[-1].after]
-        if trial:
-            where = f" ({trial.log})" if trial.log else ""
-            for link in links:
+        self._watch("the landing", [link.landing for link in links])
+        for link in links:
+            if trial:
                 self._give_verdict(link.landing, trial.verdict, trial.log)
-                if trial.flaky:
-                    link.notes.append(f"the check is flaky: it failed{where}, then passed")
+                link.notes += _notes_of(trial)
+            elif link.after != link.before:
+                link.notes.insert(0, "unchecked")
         if not self._terms.lands:
             concluding.conclude_check(ws, links[0])
             return
@@ -166,7 +273,7 @@ class Batch:
                 raise target.Moved("a task has left the batch") from error
             except MuxError as error:
                 for link in links:
-                    outcomes.give_up(ws, link.landing, error)
+                    self._retries.delay_or_give_up(link.landing, error)
                 return
             for link, operation in zip(links, operations, strict=True):
                 conclude = undoing.conclude if link.landing.undoes else concluding.conclude
@@ -211,3 +318,13 @@ class Batch:
         task_id = self._terms.task_id if len(self._rows) == 1 else None
         self._ws.board.events.add(task_id, Actor(self._terms.actor), "landing", text)
         self._announce()
+
+
+def _notes_of(trial: Trial) -> list[str]:
+    notes = []
+    if trial.flaky:
+        where = f" ({trial.log})" if trial.log else ""
+        notes.append(f"the check is flaky: it failed{where}, then passed")
+    if trial.others:
+        notes.append(f"left out what the check did to {listing(trial.others)}")
+    return notes

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from mux import globs
 from mux.errors import Conflict, LeftForUser
-from mux.git import commits, markers
+from mux.git import checkout, commits, markers
 from mux.git.commits import Commit
 from mux.landing import history, target
 from mux.landing.hooks import HookFailed, Hooks
@@ -16,12 +16,24 @@ from mux.workspace import Workspace
 
 @dataclass
 class Link:
-    """One task's part of a chain of commits. It has none if `before` is `after`."""
+    """One task's part of a chain of commits. It has none if `before` is `after`.
+
+    If it takes in what the check rewrote, `before_rewrite` is the commit that it replaces.
+    """
 
     landing: Landing
     before: str
     after: str
     notes: list[str] = field(default_factory=list)
+    before_rewrite: str | None = None
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """The `paths` that a check rewrote, as they are in `tree`."""
+
+    tree: str
+    paths: list[str]
 
 
 def merged_tree(ws: Workspace, task_id: int, branch: str, fork: str, tip: str, work: str) -> str:
@@ -49,9 +61,11 @@ class Builder:
         self._hooks = Hooks(scratch)
         self._sign = scratch.terms.lands and commits.signs(scratch.ws.git, scratch.env)
 
-    def link(self, landing: Landing, onto: str) -> Link:
+    def link(self, landing: Landing, onto: str, rewrite: Rewrite | None = None) -> Link:
         ws = self._ws
         tree = self._revert(landing, onto) if landing.undoes else self._merge(landing, onto)
+        if rewrite and rewrite.paths:
+            tree = checkout.with_paths_of(ws.git, tree, rewrite.tree, rewrite.paths)
         link = Link(landing, onto, onto)
         if tree == ws.git.tree_of(onto):
             return link

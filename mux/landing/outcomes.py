@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mux.errors import CheckFailed, Conflict, MuxError, for_exit_code
+from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
 from mux.landing.hooks import HookFailed
 from mux.model import Actor, Fault, Landing, Task
 from mux.text import count, one_line, plain
@@ -11,10 +11,15 @@ from mux.workspace import Workspace
 PINS = "refs/mux/landings"
 MOST_ROUNDS = 3
 """How often a task goes back to its agent before it goes to the user."""
-_FAULTS = {Conflict: Fault.CONFLICT, HookFailed: Fault.HOOK, CheckFailed: Fault.CHECK}
+_FAULTS = {
+    Conflict: Fault.CONFLICT,
+    HookFailed: Fault.HOOK,
+    CheckFailed: Fault.CHECK,
+    Blocked: Fault.BLOCKER,
+}
 
 
-class RedBase(CheckFailed):
+class BaseFails(CheckFailed):
     """The target fails the check by itself, so no task is to blame."""
 
 

@@ -6,21 +6,22 @@ the work has landed.
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from mux.agents import environment
-from mux.errors import BadInput, RemoteFailed
+from mux.errors import BadInput, RemoteFailed, Taken
 from mux.git import remotes
 from mux.model import Landing, Operation
 from mux.workspace import Workspace
 from mux.worktrees import bases, fetching, sharing
 
 _PERMITS = "refs/mux/permits"
+_SILENT_WAIT = 2.0
 
 
 @contextmanager
-def turn(ws: Workspace, terms: Landing) -> Iterator[None]:
+def turn(ws: Workspace, terms: Landing, tell: Callable[[str], None]) -> Iterator[None]:
     """Machines land one after another, so that none checks a tree which is outdated by the end."""
     if not ws.remote:
         yield
@@ -31,7 +32,13 @@ def turn(ws: Workspace, terms: Landing) -> Iterator[None]:
         raise BadInput(
             "it was queued with another `check` or `setup` than this machine has", "Ask again."
         )
-    with ws.board.duty(f"landing on {terms.target}", -1):
+    duty = f"landing on {terms.target}"
+    with ExitStack() as held:
+        try:
+            held.enter_context(ws.board.duty(duty, _SILENT_WAIT))
+        except Taken:
+            tell(f"waiting for another machine, which is {duty}; `mux log` shows its progress")
+            held.enter_context(ws.board.duty(duty, -1))
         sharing.fetch_base(ws, terms.target)
         yield
 

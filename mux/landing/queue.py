@@ -4,10 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
+from itertools import count
 
 from mux.errands import at_holder
 from mux.errors import BoardAway, GitFailed, MuxError, RemoteAway, Taken
 from mux.landing import (
+    activity,
     merging,
     outcomes,
     picking,
@@ -23,6 +26,7 @@ from mux.landing import (
 from mux.landing.batch import Batch
 from mux.landing.outcomes import failure_of
 from mux.landing.recovery import recover_moves
+from mux.landing.retries import Retries
 from mux.model import Action, Actor, Landing, Operation
 from mux.tasks import actors
 from mux.tasks.locks import holding
@@ -53,7 +57,7 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
     Ctrl-C takes them out of the queue. After a kill they stay, and the supervisor lands them.
     """
     board = ws.board
-    cursor = board.events.cursor()
+    cursor, waiter = board.events.cursor(), activity.Waiter(ws, tell)
 
     def announce() -> None:
         nonlocal cursor
@@ -65,11 +69,13 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
     try:
         while waiting := [r for r in landings if board.landings.get(r.id).exit_code is None]:
             own = [row.id for row in waiting if not _is_afar(ws, row)]
-            with suppress(Taken):  # Another process is draining, and may get to these rows.
+            try:
                 if own:
                     drain(ws, announce, until=own, patience=0.2)
                 else:
                     time.sleep(0.2)
+            except Taken:  # Another process is draining, and may get to these rows.
+                waiter.report()
             announce()
     except (KeyboardInterrupt, RemoteAway):
         cancel(ws, landings)
@@ -77,6 +83,7 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
     while landings and not board.landings.queued():  # Another drainer may still be at the hooks.
         with suppress(Taken), ws.lock(target.LOCK, 0.2):
             break
+        waiter.report()
     return [board.landings.get(row.id) for row in landings]
 
 
@@ -133,7 +140,7 @@ def _undo(
         raise merging.lacking(ws, operation.task_id, "check")
     undone = undoing.choose(ws, operation.id)
     if undone.action is Action.MERGE:
-        with ws.lock(target.LOCK):
+        with activity.landing_lock(ws, tell):
             recover_moves(ws)
             revert = undoing.request(ws, actor, undone, env, check=check)
     elif undone.action is Action.REWIND:
@@ -172,15 +179,15 @@ def drain(
         scratch.clear(ws)
         setbacks: Counter[int] = Counter()
         # A batch that was cut off begins again, so large ones might never get through.
-        under_way = ws.state / "landing"
-        most = _SMALL_BATCH if under_way.exists() else LARGEST_BATCH
-        while rows := _next_batch(ws, until, most):
+        most = _SMALL_BATCH if activity.is_recorded(ws) else LARGEST_BATCH
+        retries = Retries(ws)
+        while rows := _next_batch(ws, until, most, retries):
             waiting = len(ws.board.landings.queued())
             try:
-                under_way.touch()
+                activity.begin(ws, "the landing", [row.task_id for row in rows])
                 rows = summaries.with_messages(ws, rows, announce)
-                with pushing.turn(ws, rows[0]):
-                    Batch(ws, rows, announce).run()
+                with pushing.turn(ws, rows[0], partial(_report, ws, rows[0], announce)):
+                    Batch(ws, rows, announce, retries).run()
             except (BoardAway, RemoteAway):
                 raise  # It says nothing of the work, so the rows stay queued.
             except target.Moved as error:
@@ -196,11 +203,16 @@ def drain(
                         outcomes.give_up(ws, row, restless)
             except (MuxError, OSError) as error:
                 for row in rows:
-                    outcomes.give_up(ws, row, error)
+                    retries.delay_or_give_up(row, error)
             most = _size_after(ws, rows, most)
-        under_way.unlink(missing_ok=True)
+        activity.end(ws)
         _unpin(ws)
     _update_radar(ws)
+
+
+def _report(ws: Workspace, row: Landing, announce: Callable[[], None], text: str) -> None:
+    ws.board.events.add(row.task_id, Actor(row.actor), "landing", text)
+    announce()
 
 
 def _update_radar(ws: Workspace) -> None:
@@ -216,15 +228,30 @@ def _size_after(ws: Workspace, rows: Sequence[Landing], most: int) -> int:
     return min(LARGEST_BATCH, 2 * most)
 
 
-def _next_batch(ws: Workspace, until: Collection[int], most: int) -> list[Landing]:
+def _wait_for_rows(ws: Workspace, until: Collection[int], retries: Retries) -> list[Landing]:
+    """The queued rows that have not been put off. Empty only when nothing is left to do."""
+    for look in count():
+        with gathering(ws):
+            queued = ws.board.landings.queued()
+        if not queued or (until and not any(row.id in until for row in queued)):
+            break
+        if due := [row for row in queued if retries.is_due(row)]:
+            return due
+        if not look:
+            activity.begin(ws, "a landing that your own git command holds up")
+        time.sleep(0.2)
+    return []
+
+
+def _next_batch(
+    ws: Workspace, until: Collection[int], most: int, retries: Retries
+) -> list[Landing]:
     """The oldest rows that can be checked together, the cleanest first."""
-    with gathering(ws):
-        queued = ws.board.landings.queued()
-    if not queued or (until and not any(row.id in until for row in queued)):
+    if not (queued := _wait_for_rows(ws, until, retries)):
         return []
 
     def terms(row: Landing) -> tuple[object, ...]:
-        alone = row.id if row.undoes or row.publishes or not row.lands else None
+        alone = row.id if row.undoes or row.publishes or row.timeouts or not row.lands else None
         return alone, row.target, row.check_command, row.setup_command, row.time_limit
 
     alike = [row for row in queued if terms(row) == terms(queued[0])]

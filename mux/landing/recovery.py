@@ -3,7 +3,16 @@
 from contextlib import suppress
 
 from mux.errors import BoardAway, MuxError, RemoteAway, Taken
-from mux.landing import concluding, discarding, handing_in, syncing, target, undoing
+from mux.landing import (
+    activity,
+    concluding,
+    discarding,
+    handing_in,
+    scratch,
+    syncing,
+    target,
+    undoing,
+)
 from mux.landing.pulls import closing
 from mux.model import SUPERVISOR, Action, Operation
 from mux.tasks import start_journal
@@ -28,6 +37,10 @@ def recover(ws: Workspace) -> None:
         # Else its holder sees to them, or the next try does.
         with suppress(Taken, RemoteAway), ws.lock(target.LOCK, patience=0):
             recover_moves(ws)
+    if activity.is_recorded(ws) and not board.landings.queued():  # Else the next drain does this.
+        with suppress(Taken), ws.lock(target.LOCK, patience=0):
+            scratch.clear(ws)  # A check may still be running, for a task that has gone.
+            activity.end(ws)
 
 
 def recover_moves(ws: Workspace) -> None:

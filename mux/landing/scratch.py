@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from mux.workspace import Workspace
 from mux.worktrees import bases, folders, lifecycle, readying
 
 _REF = "refs/mux/scratch"
-"""Keeps a `git gc` in the user's repository from pruning what the clone shows."""
+"""Keeps a `git gc` in the user's repository from pruning what the clone has shown."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,15 @@ class Failure:
     what: str
     output: str
     log: Path
+    timed_out: bool = False
+    in_setup: bool = False
 
 
 class Scratch:
     """Runs the commands that `terms` has pinned, with the environment of whoever asked.
 
-    `base` is the commit that the target stands at.
+    `base` is the commit that the target stands at. `watch` is called while a command runs, and
+    ends it by raising. Terms that name no task on the board are those of a trial by `mux init`.
     """
 
     def __init__(
@@ -51,7 +54,7 @@ class Scratch:
         self._set_up_for = ""
         self.failed_setup: Failure | None = None
         self._git: Git | None = None
-        self._made_for: str | None = None
+        self.watch: Callable[[], None] = lambda: None
         self._tree = ""
 
     @cached_property
@@ -66,26 +69,32 @@ class Scratch:
         if not terms.publishes and bases.local_branch(ws, terms.target) == terms.target:
             return terms.target
         pull = ws.board.pulls.find(terms.task_id)
-        return pull.branch if pull else ws.board.tasks.get(terms.task_id).branch or terms.target
+        task = ws.board.tasks.find(terms.task_id)
+        return pull.branch if pull else (task and task.branch) or terms.target
 
-    def show(self, head: str, tree: str, *, afresh: bool = False) -> Git:
-        """Put `tree` in the index and the files, on top of `head`.
+    def discard(self) -> None:
+        """Have the next `show` make a new clone, with nothing that any command has left."""
+        self._git = None
 
-        With `afresh`, nothing is left of any other tree or of an earlier check.
-        """
+    def keep(self, tree: str, *commits: str) -> None:
+        """Keep these from being pruned until `clear`. They are only in a reflog, so in no push."""
+        git = self.ws.git
+        git.line("update-ref", "--create-reflog", "-m", "mux", _REF, git.wrap(tree, *commits))
+        git.set_ref(_REF, self.base)
+
+    def show(self, head: str, tree: str) -> Git:
+        """Put `tree` in the index and the files, on top of `head`."""
         ws = self.ws
-        if afresh and self._made_for != tree:
-            self._git = None
+        self.keep(tree, head)
         is_new = self._git is None
         if self._git is None:
-            clear(ws)
+            _remove(ws)
             with ws.lock(folders.REPOSITORY_LOCK):
                 folders.make_area(ws.area)
                 folder(ws).mkdir()
             private_dir(folder(ws) / ".git")  # The configuration may hold credentials.
             self._git = clone.make(self.hooks.git, folder(ws), self.env)
         self._tree = tree
-        ws.git.hold(_REF, ws.git.wrap(tree, head), self.base)
         self._git.line("symbolic-ref", "HEAD", f"refs/heads/{self._branch}")
         self._git.line("update-ref", "HEAD", head)
         self._git.line("-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree)
@@ -95,9 +104,9 @@ class Scratch:
             self.failed_setup = self._furnish(self._git, tree)
             if setup and not self.failed_setup:
                 self.tell(f"running `setup`: {one_line(setup, 80)}")
-                self.failed_setup = self.run("`setup`", ["/bin/sh", "-c", setup], self.new_log())
+                failure = self.run("`setup`", ["/bin/sh", "-c", setup], self.new_log())
+                self.failed_setup = failure and replace(failure, in_setup=True)
                 self._git.line("read-tree", "--reset", "-u", tree)
-        self._made_for = tree if (is_new or self._made_for == tree) and not afresh else None
         return self._git
 
     def _furnish(self, git: Git, tree: str) -> Failure | None:
@@ -125,7 +134,7 @@ class Scratch:
         assert place
         env = {
             **self.env,
-            **lifecycle.variables(ws, ws.board.tasks.get(self.terms.task_id), self._git.git_dir),
+            **lifecycle.variables(ws, ws.board.tasks.find(self.terms.task_id), self._git.git_dir),
             "MUX_BASE_SHA": self.base,
             **(about or {}),
             "MUX_BASE": self.terms.target,
@@ -134,7 +143,13 @@ class Scratch:
         }
         argv = [*self.config.wrap, *argv]
         ran = process.run_to_end(
-            argv, cwd=place, env=env, mark=_mark(ws), time_limit=limit, log_file=log
+            argv,
+            cwd=place,
+            env=env,
+            mark=_mark(ws),
+            time_limit=limit,
+            log_file=log,
+            watch=self.watch,
         )
         clone.export_staged(self._git, self._tree)
         if ran.code == 0:
@@ -142,7 +157,8 @@ class Scratch:
         late = f"ran for more than {count(round(limit), 'second')}"
         how = late if ran.code is None else f"failed with code {ran.code}"
         # An agent that is shown these paths must not go and edit the scratch clone.
-        return Failure(f"{name} {how}", ran.output.replace(f"{folder(self.ws)}/", ""), log)
+        output = ran.output.replace(f"{folder(self.ws)}/", "")
+        return Failure(f"{name} {how}", output, log, timed_out=ran.code is None)
 
     def new_log(self) -> Path:
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log"
@@ -151,10 +167,14 @@ class Scratch:
 
 def clear(ws: Workspace) -> None:
     """Remove the scratch clone, and end what a killed landing left running in it."""
+    _remove(ws)
+    ws.git.delete_refs(ws.git.refs(_REF))
+
+
+def _remove(ws: Workspace) -> None:
     record = ws.location.common / "worktrees" / folders.SCRATCH  # An earlier mux used a worktree.
     if folder(ws).exists() or record.exists():
         process.end_trees([], [_mark(ws)])
-        ws.git.line("update-ref", "-d", _REF)
         folders.destroy(ws, folder(ws))
 
 

@@ -19,17 +19,18 @@ from mux.worktrees import ports
 _RELATIVE_PROGRAM = re.compile(r"[\w.-]+(/[\w.-]+)+(?=\s|$)")
 
 
-def variables(ws: Workspace, task: Task, git_dir: Path | None = None) -> dict[str, str]:
+def variables(ws: Workspace, task: Task | None, git_dir: Path | None = None) -> dict[str, str]:
     """With `git_dir`, the ports are that worktree's instead of the task's."""
-    told = {
-        "MUX_TASK": str(task.id),
-        "MUX_TITLE": task.title,
-        "MUX_REPO": str(ws.home),
-        "MUX_BASE": task.base or "",
-        "MUX_BRANCH": task.branch or "",
-        "MUX_WORKTREE": task.worktree or "",
-    }
-    if (record := git_dir or task.git_dir) and Path(record).is_dir():
+    told = {"MUX_REPO": str(ws.home)}
+    if task:
+        told |= {
+            "MUX_TASK": str(task.id),
+            "MUX_TITLE": task.title,
+            "MUX_BASE": task.base or "",
+            "MUX_BRANCH": task.branch or "",
+            "MUX_WORKTREE": task.worktree or "",
+        }
+    if (record := git_dir or (task and task.git_dir)) and Path(record).is_dir():
         told["MUX_PORT"] = str(ports.first_of(ws, Path(record)))
         told["MUX_PORT_COUNT"] = str(ports.COUNT)
     return told

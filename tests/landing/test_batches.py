@@ -159,7 +159,7 @@ def test_a_red_base_blames_nobody(box, desk):
     tasks = tasks_with(desk, ["fine"] * 2)
     for task, row in desk.merge_all(tasks).items():
         assert (row.exit_code, row.fault, desk.verdict(task)) == (5, None, Checked.RED_BASE)
-        assert "the base is red" in row.result
+        assert "the check already fails on `main`" in row.result
         assert row.output == "./old.txt:broken"
     assert desk.tip() == tip
 
@@ -177,7 +177,7 @@ def test_a_base_that_has_gone_red_since_it_passed_is_found_out(box, desk):
     first, second = tasks_with(desk, ["fine"] * 2)
     desk.merge(first)
     box.write(box.root / "outage")
-    with pytest.raises(CheckFailed, match="the base is red"):
+    with pytest.raises(CheckFailed, match="the check already fails on `main`"):
         desk.merge(second)
 
 

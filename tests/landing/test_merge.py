@@ -80,10 +80,10 @@ def test_commits_that_the_worktree_has_moved_away_from_are_not_taken_for_nothing
         columns.move(desk.ws, USER, task, State.DONE)
 
 
-def test_the_check_sees_the_merged_tree_after_the_setup_and_its_edits_do_not_land(box, desk):
+def test_the_check_sees_the_merged_tree_after_the_setup_and_its_other_edits_do_not_land(box, desk):
     task = desk.task({"mine": "1\n"})
     box.commit({"theirs": "2\n"})
-    desk.configure(setup="touch ready", check="ls mine theirs ready && echo x >mine")
+    desk.configure(setup="touch ready", check="ls mine theirs ready && echo x >theirs")
     desk.merge(task)
     assert desk.files() == {"mine": "1\n", "theirs": "2\n"}
 

@@ -130,7 +130,7 @@ def test_a_flaky_check_and_a_red_base_send_no_agent_off(box, desk):
 
     box.commit({"old.txt": "broken\n"})
     task = box.add(agent.on("Write b", write("b")))
-    assert "the base is red" in box.mux("run", "--merge", code=7).stderr
+    assert "the check already fails on `main`" in box.mux("run", "--merge", code=7).stderr
     box.mux("sync", task)
     box.commit({"old.txt": "mended\n"})
     box.mux("run", "--merge")

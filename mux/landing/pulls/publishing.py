@@ -8,7 +8,7 @@ from typing import Any
 
 from mux import github
 from mux.agents import environment
-from mux.errors import MuxError, RemoteFailed
+from mux.errors import Conflict, MuxError, RemoteFailed
 from mux.git import remotes
 from mux.git.remotes import RemoteBranch
 from mux.landing.candidate import Builder, Link
@@ -111,16 +111,28 @@ def _commit(ws: Workspace, builder: Builder, link: Link, round_: Round) -> str:
     git, row, onto = ws.git, link.landing, round_.onto
     if onto == link.before and round_.tree == round_.own:
         return link.after  # The very commit that went through the gates.
+    final = round_.tree
+    if link.before_rewrite:
+        rewritten, conflicts = git.merge_trees(
+            link.before_rewrite, final, link.after, ws.location.checkout
+        )
+        if conflicts:
+            raise Conflict(
+                f"what the check rewrote does not fit the pull request of task {row.task_id},"
+                f" in {listing(conflicts)}",
+                f"Nothing was pushed. `mux sync {row.task_id}` brings its worktree up to date.",
+            )
+        final = rewritten
     if not git.contains(onto, round_.anchor):
         shared = git.maybe("merge-base", onto, round_.anchor) or round_.anchor
         tree, conflicts = git.merge_trees(shared, onto, round_.anchor, ws.location.checkout)
         if conflicts:
-            return builder.commit(row, round_.tree, [onto, round_.anchor], hooks=True)
+            return builder.commit(row, final, [onto, round_.anchor], hooks=True)
         message = f"Merge remote-tracking branch '{row.target}'"
         onto = builder.commit(row, tree, [onto, round_.anchor], hooks=False, message=message)
-    if round_.tree == git.tree_of(onto):
+    if final == git.tree_of(onto):
         return onto
-    commit = builder.commit(row, round_.tree, [onto], hooks=True)
+    commit = builder.commit(row, final, [onto], hooks=True)
     return onto if git.tree_of(commit) == git.tree_of(onto) else commit  # A formatter's doing.
 
 

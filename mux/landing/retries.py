@@ -1,0 +1,107 @@
+"""Keeps unattended work in the queue through trouble that passes by itself.
+
+Such trouble comes from the user's own git commands: `git commit -a` holds the index while its
+editor is open, and `git gc --prune=now` removes objects that mux has only just written.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mux import process
+from mux.errors import GitFailed, MuxError
+from mux.git.commits import CommitRefused
+from mux.landing import outcomes
+from mux.model import SUPERVISOR, Landing
+from mux.workspace import Workspace
+
+_PAUSES = (0.2, 0.5, 1.0, 2.0)
+"""Seconds before each further try, when git has failed and no cause is in sight."""
+_PAUSE_WHILE_BUSY, _PAUSE_WHILE_LOCKED = 2.0, 30.0
+_STALE_AFTER = 120.0
+"""An index lock of this age, with no git command at work, was left by a crash."""
+_WRITING_COMMANDS = {
+    "add", "am", "checkout", "cherry-pick", "commit", "gc", "maintenance", "merge", "prune", "pull",
+    "rebase", "repack", "reset", "revert", "stash", "switch",
+}  # fmt: skip
+
+
+@dataclass
+class _Delay:
+    """A row waits until `ends`, or until all its `locks` are gone if it has any."""
+
+    ends: float = 0
+    locks: list[Path] = field(default_factory=list)
+    unexplained: int = 0
+    told: str = ""
+
+
+class Retries:
+    """The rows that one drain of the queue has put off."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self._delays: dict[int, _Delay] = {}
+
+    def is_due(self, row: Landing) -> bool:
+        delay = self._delays.get(row.id, _Delay())
+        is_unlocked = bool(delay.locks) and not any(map(Path.exists, delay.locks))
+        return is_unlocked or time.monotonic() >= delay.ends
+
+    def delay_or_give_up(self, row: Landing, error: MuxError | OSError) -> None:
+        """A user who asked for the merge is told at once, and so is a fault in the work."""
+        board = self._ws.board
+        may_pass = type(error) in (MuxError, GitFailed, CommitRefused)
+        is_queued = board.landings.get(row.id).exit_code is None
+        is_untouched = is_queued and not board.operations.open_on(row.task_id)
+        is_unattended = row.actor == SUPERVISOR.name
+        if not (may_pass and is_untouched and is_unattended and self._delay(row, error)):
+            outcomes.give_up(self._ws, row, error)
+
+    def _delay(self, row: Landing, error: MuxError | OSError) -> bool:
+        ws, delay = self._ws, self._delays.setdefault(row.id, _Delay())
+        checkouts = ws.git.checkouts(ws.location.checkout)
+        own = [place for place in checkouts if not place.path.is_relative_to(ws.area)]
+        command = _writing_command([ws.location.common, *(place.path for place in own)])
+        locks = [place.git.git_dir / "index.lock" for place in own if place.branch == row.target]
+        delay.locks = [lock for lock in locks if _is_in_use(lock, command)]
+        if delay.locks:
+            pause, why = _PAUSE_WHILE_LOCKED, f"another git command holds {delay.locks[0]}"
+        elif command:
+            pause, why = _PAUSE_WHILE_BUSY, f"your `git {command}` is running"
+        elif isinstance(error, GitFailed) and delay.unexplained < len(_PAUSES):
+            pause, why = _PAUSES[delay.unexplained], error.message
+            delay.unexplained += 1
+        else:
+            return False
+        delay.ends = time.monotonic() + pause
+        if why != delay.told:
+            delay.told = why
+            text = f"task {row.task_id} waits, and will be tried again: {why}"
+            ws.board.events.add(row.task_id, SUPERVISOR, "landing", text)
+        return True
+
+
+def repeat_if_git_fails(action: Callable[[], None]) -> None:
+    """For the steps before the queue, which have no row to put off."""
+    for pause in _PAUSES:
+        with suppress(GitFailed):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
+def _writing_command(folders: list[Path]) -> str | None:
+    """The name of a git command that is changing the repository from one of these folders."""
+    words = (word for argv in process.command_lines("git", folders) for word in argv)
+    return next((word for word in words if word in _WRITING_COMMANDS), None)
+
+
+def _is_in_use(lock: Path, command: str | None) -> bool:
+    try:
+        age = time.time() - lock.stat().st_mtime
+    except FileNotFoundError:
+        return False
+    return bool(command) or age < _STALE_AFTER
