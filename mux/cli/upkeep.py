@@ -2,13 +2,17 @@
 
 import os
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import click
 
 from mux.cli import output
 from mux.cli.root import Duration, Session, cli, has_terminal, json_option, task_argument
 from mux.errors import BadInput, MuxError
-from mux.text import count, one_line, size
+from mux.text import count, last_lines, one_line, size
+
+if TYPE_CHECKING:
+    from mux.upkeep.proposal import Proposal
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 dry_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
@@ -16,36 +20,79 @@ dry_option = click.option("--dry-run", is_flag=True, help="Only show what would 
 
 @cli.command()
 @click.option("--shared", is_flag=True, help="Write .mux.toml, for the team, and approve it.")
+@click.option(
+    "--try/--no-try",
+    "tries",
+    default=None,
+    help="Run setup and check once in a fresh checkout. Default: ask; with --yes, do so.",
+)
 @yes_option
 @dry_option
 @json_option
 @click.pass_obj
-def init(session: Session, shared: bool, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Propose setup, check and files to copy, and save them.
+def init(
+    session: Session, shared: bool, tries: bool | None, yes: bool, dry_run: bool, as_json: bool
+) -> None:
+    """Propose setup, check and files to copy, and save what works.
 
     They follow from lock files, test configuration and ignored .env files. Keys that are set
-    already stay as they are. In a terminal, this asks first.
+    already stay as they are. A trial also warns if the check passes with the source broken. In a
+    terminal, this asks before it runs or writes anything.
     """
-    from mux.upkeep import proposal
+    from mux.tasks import actors
+    from mux.upkeep import proposal, trial
 
-    ws = session.ws
-    proposed = proposal.propose(ws, shared=shared)
-    if proposed.settings and not as_json:
-        output.result(proposed.text.rstrip())
-    if proposed.kept:
-        output.note(f"left as they are: {', '.join(proposed.kept)}")
+    ws, asks = session.ws, has_terminal() and not (yes or as_json or dry_run)
+    proposed = proposal.propose(ws, shared=shared, attempt=trial.without_running(ws, os.environ))
+    found = {
+        key: proposed.settings.get(key, getattr(ws.config(), key)) for key in ("setup", "check")
+    }
+    commands = [f"{key}: {command}" for key, command in found.items() if command]
+    if commands and tries is None and asks:
+        output.note("\n".join(commands))
+        tries = click.confirm("Try this once, in a fresh checkout?", True, err=True)
+    tried = bool(commands) and (yes and not dry_run if tries is None else tries)
+    if tried:
+        actors.require_user(session.actor, proposal.VERB)
+        with trial.running(ws, os.environ, output.note) as attempt:
+            proposed = proposal.propose(ws, shared=shared, attempt=attempt)
+    _show(proposed, as_json)
     writes = bool(proposed.settings) and not dry_run
     if writes:
-        asks = has_terminal() and not (yes or as_json)
         if asks and not click.confirm(f"Write this to {proposed.file}?", True, err=True):
             raise MuxError("nothing was written")
         proposal.accept(ws, session.actor, proposed)
         output.note(f"wrote {proposed.file}{'; commit it to share it' if shared else ''}")
     if not ("check" in proposed.settings or ws.config().check):
-        output.note(f'found no tests: add check = "COMMAND" to {proposed.file}')
+        what = "no check that works" if proposed.problems else "no tests"
+        output.note(
+            f'found {what}, so merges land unchecked: add check = "COMMAND" to {proposed.file}'
+        )
+    if commands and not tried:
+        output.note("nothing was run: `mux init --try` tries the commands in a fresh checkout")
     if as_json:
         facts = {"settings": proposed.settings, "kept": proposed.kept, "written": writes}
-        output.data({"file": str(proposed.file), **facts})
+        problems = [problem.message for problem in proposed.problems]
+        results = {"tried": tried, "problems": problems, "passes_when_broken": proposed.blind}
+        output.data({"file": str(proposed.file), **facts, **results})
+
+
+def _show(proposed: "Proposal", as_json: bool) -> None:
+    for problem in proposed.problems:
+        lines = [f"  {line}" for line in last_lines(problem.output, 10).splitlines()]
+        output.note(
+            "\n".join([f"does not work: {problem.message}", *lines, f"hint: {problem.hint}"])
+        )
+    if proposed.settings and not as_json:
+        output.result(proposed.text.rstrip())
+    if proposed.kept:
+        output.note(f"left as they are: {', '.join(proposed.kept)}")
+    for check in proposed.blind:
+        output.note(
+            f"warning: the check still passes with the source broken: {check}\n"
+            "hint: It finds no tests, or tests another copy of the code, so it would let broken"
+            " work land."
+        )
 
 
 @cli.command()

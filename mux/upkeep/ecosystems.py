@@ -1,8 +1,10 @@
 """What a folder's lock files and test configuration say about setting it up and checking it."""
 
 import json
+import os
 import re
 import shlex
+import shutil
 import tomllib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -18,7 +20,7 @@ _MAX_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Recipe:
-    """`why` names the files that it follows from."""
+    """One way to set up and check a project. `why` names the files that it follows from."""
 
     why: str
     setup: str | None = None
@@ -28,9 +30,10 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Folder:
-    """`files` are those that git tracks in it and below it."""
+    """`place` is its path within the checkout. `files` are those that git tracks below it."""
 
     path: Path
+    place: Path
     files: Collection[str]
     is_ignored: Callable[[str], bool]
 
@@ -80,22 +83,25 @@ MARKERS = {
 """A folder with one of these may be a project."""
 
 
-def recipes(folder: Folder, covered: Collection[str]) -> Iterator[tuple[str, Recipe]]:
-    """By ecosystem. Those that a folder above has `covered` count only with a lock of their own."""
+def recipes(folder: Folder, covered: Collection[str]) -> Iterator[tuple[str, list[Recipe]]]:
+    """By ecosystem, the best first.
+
+    Those that a folder above has `covered` count only with a lock of their own.
+    """
     if lock := folder.first(*_NODE):
-        yield "node", _node(folder, lock)
-    if python := _python(folder, is_member="python" in covered):
+        yield "node", [_node(folder, lock)]
+    if python := list(_python(folder, is_member="python" in covered)):
         yield "python", python
-    yield from ((name, recipe) for name, recipe in _PLAIN.items() if folder.first(name))
+    yield from ((name, [recipe]) for name, recipe in _PLAIN.items() if folder.first(name))
     if folder.first("Gemfile.lock"):
         runner = "rspec" if folder.first(".rspec") else folder.first("Rakefile") and "rake test"
-        yield "ruby", Recipe("Gemfile.lock", "bundle install", runner and f"bundle exec {runner}")
+        yield "ruby", [Recipe("Gemfile.lock", "bundle install", runner and f"bundle exec {runner}")]
     if folder.first("composer.lock"):
         tests = folder.first("phpunit.xml", "phpunit.xml.dist")
-        yield "php", Recipe("composer.lock", "composer install", tests and "vendor/bin/phpunit")
+        yield "php", [Recipe("composer.lock", "composer install", tests and "vendor/bin/phpunit")]
     if folder.first("pom.xml") and "maven" not in covered:
         maven = "./mvnw" if folder.first("mvnw") else "mvn"
-        yield "maven", Recipe("pom.xml", None, f"{maven} -q test", "target")
+        yield "maven", [Recipe("pom.xml", None, f"{maven} -q test", "target")]
 
 
 def make_target(folder: Folder) -> Recipe | None:
@@ -123,7 +129,8 @@ def _node(folder: Folder, lock: str) -> Recipe:
     return Recipe(lock, setup)
 
 
-def _python(folder: Folder, *, is_member: bool) -> Recipe | None:
+def _python(folder: Folder, *, is_member: bool) -> Iterator[Recipe]:
+    """The project's own tool, then pip, then the packages of the user's virtualenv."""
     extras = [
         name
         for name in _FOR_TESTS
@@ -132,25 +139,75 @@ def _python(folder: Folder, *, is_member: bool) -> Recipe | None:
     runner = _python_tests(folder)
     if folder.first("uv.lock"):
         setup = " ".join(["uv sync --locked", *(f"--extra {name}" for name in extras)])
-        return Recipe("uv.lock", setup, runner and f"uv run python -m {runner}")
-    if lock := folder.first(*_PYTHON):
+        yield Recipe("uv.lock", setup, runner and f"uv run python -m {runner}")
+    elif lock := folder.first(*_PYTHON):
         tool, install = _PYTHON[lock]
-        return Recipe(lock, f"{tool} {install}", runner and f"{tool} run python -m {runner}")
+        yield Recipe(lock, f"{tool} {install}", runner and f"{tool} run python -m {runner}")
+    elif is_member:
+        return
+    packages = _users_packages(folder)
+    python, check = _interpreter(packages), runner and f".venv/bin/python -m {runner}"
+    hide = [] if folder.is_ignored(".venv/") else ["echo '*' >.venv/.gitignore"]
+    for why, installs in _pip_installs(folder, extras, runner):
+        pip = [shlex.join([".venv/bin/pip", "install", "-q", *wanted]) for wanted in installs]
+        yield Recipe(why, " && ".join([f"{python} -m venv .venv", *hide, *pip]), check)
+    if packages:
+        # Python reads no `.pth` file in a folder that is added so, and so no editable install.
+        code = "$PWD/src" if matching(folder.files, "src/*.py") else "$PWD"
+        theirs = shlex.quote(str(folder.place / packages.relative_to(folder.path)))
+        ours = shlex.quote(f".venv/lib/{packages.parent.name}/site-packages/checkout.pth")
+        borrow = f'''printf '%s\\n' "{code}" "$MUX_REPO"/{theirs} >{ours}'''
+        steps = [f"{python} -m venv --without-pip .venv", *hide, borrow]
+        yield Recipe(packages.parents[2].name, " && ".join(steps), check)
+
+
+def _pip_installs(
+    folder: Folder, extras: list[str], runner: str | None
+) -> Iterator[tuple[str, list[list[str]]]]:
+    """Ways to install the project: the files behind each, and the arguments of its calls of pip."""
     names = ("requirements.txt", *(f"requirements-{name}.txt" for name in _FOR_TESTS))
     sources = [name for name in names if folder.first(name)]
-    wanted = [word for name in sources for word in ("-r", name)]
-    project = "pyproject.toml" if folder.table("pyproject.toml", "project") else None
-    if project := project or folder.first("setup.py"):
-        wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
-        sources.append(project)
-    if is_member or not wanted:
-        return None
-    wanted += ["pytest"] if runner and runner.startswith("pytest") else []
-    steps = ["python3 -m venv .venv", shlex.join([".venv/bin/pip", "install", "-q", *wanted])]
-    if not folder.is_ignored(".venv/"):
-        steps.insert(1, "echo '*' >.venv/.gitignore")
-    check = runner and f".venv/bin/python -m {runner}"
-    return Recipe(", ".join(sources), " && ".join(steps), check)
+    listed = [word for name in sources for word in ("-r", name)]
+    project = folder.table("pyproject.toml", "project")
+    is_packaged = project or folder.table("pyproject.toml", "tool", "poetry")
+    manifest = "pyproject.toml" if is_packaged else folder.first("setup.py")
+    if not (manifest or sources):
+        return
+    why = ", ".join([*sources, *filter(None, [manifest])])
+    tools = _texts(folder.table("pyproject.toml", "tool", "uv").get("dev-dependencies"))
+    tools += ["pytest"] if runner and runner.startswith("pytest") else []
+    groups = folder.table("pyproject.toml", "dependency-groups")
+    tools += [word for name in _FOR_TESTS if name in groups for word in ("--group", name)]
+    upgrade = [["pip>=25.1"]] if "--group" in tools else []  # The first to know dependency groups.
+    itself = ["-e", f".[{','.join(extras)}]" if extras else "."] if manifest else []
+    yield why, [*upgrade, [*listed, *itself, *tools]]
+    optional = folder.table("pyproject.toml", "project", "optional-dependencies")
+    needs = _texts(project.get("dependencies")) + [n for e in extras for n in _texts(optional[e])]
+    if project and (wanted := [*listed, *needs, *tools]):  # An application that pip cannot build.
+        yield why, [*upgrade, wanted]
+
+
+def _texts(value: object) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def _users_packages(folder: Folder) -> Path | None:
+    """The `site-packages` of the user's own virtualenv in this folder."""
+    found = (folder.path.glob(f"{name}/lib/*/site-packages") for name in (".venv", "venv"))
+    return next((path for paths in found for path in sorted(paths)), None)
+
+
+def _interpreter(packages: Path | None) -> str:
+    """The Python that the user's virtualenv was made from, by its plainest name."""
+    if not (packages and (program := packages.parents[2] / "bin/python").exists()):
+        return "python3"
+    virtualenv, real = packages.parents[2], program.resolve()
+    path = os.pathsep.join(p for p in os.get_exec_path() if not Path(p).is_relative_to(virtualenv))
+    for name in ("python3", packages.parent.name):
+        if (found := shutil.which(name, path=path)) and Path(found).resolve() == real:
+            return name
+    # One that was made with `--copies` does not lead to its origin.
+    return "python3" if real.is_relative_to(virtualenv.resolve()) else shlex.quote(str(real))
 
 
 def _python_tests(folder: Folder) -> str | None:

@@ -4,13 +4,13 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mux.config.schema import DISPOSABLE, Config
 from mux.config.sources import settings_in, text_of
-from mux.errors import BadInput
+from mux.errors import BadInput, MuxError
 from mux.files import write_private
 from mux.git.runner import Git
 from mux.model import Actor
@@ -18,10 +18,12 @@ from mux.tasks import actors, trust
 from mux.text import listing
 from mux.upkeep import ecosystems
 from mux.upkeep.ecosystems import Folder, Recipe
+from mux.upkeep.trial import Attempt, Outcome
 from mux.workspace import Workspace
 from mux.worktrees import copying, folders
 
 VERB = "change the configuration"
+_COMMANDS = ("setup", "check")
 _NO_PROJECTS = {
     *DISPOSABLE, "docs", "example", "examples", "fixtures", "__fixtures__", "templates", "test",
     "testdata", "tests", "third_party", "vendor",
@@ -30,13 +32,19 @@ _NO_PROJECTS = {
 
 @dataclass(frozen=True)
 class Proposal:
-    """`settings` are to be added to `file`; the keys that are `kept` have a value already."""
+    """`settings` are to be added to `file`; the keys that are `kept` have a value already.
+
+    `problems` say why a command was passed over, or is wrong although it is kept. The `blind`
+    checks pass with the source broken.
+    """
 
     file: Path
     shared: bool
     settings: dict[str, Any]
     reasons: dict[str, str]
     kept: list[str]
+    problems: list[MuxError]
+    blind: list[str]
 
     @property
     def text(self) -> str:
@@ -46,20 +54,62 @@ class Proposal:
         )
 
 
-def propose(ws: Workspace, *, shared: bool) -> Proposal:
+@dataclass
+class _Choice:
+    """Picks a recipe for each project. The `fixed` commands are the user's, and stay."""
+
+    attempt: Attempt
+    fixed: dict[str, str | None]
+    recipes: list[tuple[Path, Recipe]] = field(default_factory=list)
+    problems: list[MuxError] = field(default_factory=list)
+    blind: list[str] = field(default_factory=list)
+
+    def command(self, key: str) -> str:
+        parts = (_within(place, getattr(recipe, key)) for place, recipe in self.recipes)
+        return " && ".join(filter(None, parts))
+
+    def pick(self, place: Path, recipes: list[Recipe]) -> None:
+        """The first that works; or else the first whose `setup` does, without its check."""
+        best = None
+        for recipe in recipes:
+            setup = self.fixed.get("setup", _within(place, recipe.setup) or self.command("setup"))
+            check = None if "check" in self.fixed else _within(place, recipe.check)
+            is_needed = check or (recipe.setup and "setup" not in self.fixed)
+            outcome = self.judge(setup, check, place) if is_needed else Outcome()
+            if not outcome.problem:
+                best = recipe
+                break
+            if outcome.setup_works:
+                best = best or replace(recipe, check=None)
+        if best:
+            self.recipes.append((place, best))
+
+    def judge(self, setup: str | None, check: str | None, place: Path) -> Outcome:
+        outcome = self.attempt(setup or None, check, PurePosixPath(place))
+        if outcome.problem and outcome.problem.message not in (p.message for p in self.problems):
+            self.problems.append(outcome.problem)
+        if outcome.blind and check:
+            self.blind.append(check)
+        return outcome
+
+
+def propose(ws: Workspace, *, shared: bool, attempt: Attempt = lambda *_: Outcome()) -> Proposal:
+    """Only commands that get through `attempt` are proposed."""
     config = ws.config()  # Or `--shared` would approve a change that nobody has read.
     if not (git := folders.users_checkout(ws)):
         raise BadInput("there is no checkout to read", "Make one with `git worktree add`.")
-    found = {key: (value, why) for key, value, why in _findings(ws, config, git) if value}
     file = ws.sources.team if shared else ws.sources.private
     present = settings_in(file).keys() if shared else config.model_fields_set
-    if shared:
-        private = settings_in(ws.sources.private)
-        keys = private.keys() & {"setup", "check", "copy_files", "disposable"}
-        found |= {key: (private[key], "a private configuration") for key in sorted(keys)}
+    private = settings_in(ws.sources.private) if shared else {}
+    fixed = {key: getattr(config, key) for key in _COMMANDS if key in present or key in private}
+    choice = _choose(git, _Choice(attempt, fixed))
+    found = {key: (value, why) for key, value, why in _findings(ws, config, git, choice) if value}
+    keys = private.keys() & {*_COMMANDS, "copy_files", "disposable"}
+    found |= {key: (private[key], "a private configuration") for key in sorted(keys)}
     new = {key: pair for key, pair in found.items() if key not in present}
     settings, reasons = ({key: pair[side] for key, pair in new.items()} for side in (0, 1))
-    return Proposal(file, shared, settings, reasons, [key for key in found if key in present])
+    kept = [key for key in found if key in present]
+    return Proposal(file, shared, settings, reasons, kept, choice.problems, choice.blind)
 
 
 def accept(ws: Workspace, actor: Actor, proposal: Proposal) -> None:
@@ -82,13 +132,13 @@ def is_worth_a_hint(ws: Workspace, config: Config) -> bool:
     return True
 
 
-def _findings(ws: Workspace, config: Config, git: Git) -> Iterator[tuple[str, Any, str]]:
-    recipes = list(_recipes(git))
-    for key in ("setup", "check"):
-        having = [(place, recipe) for place, recipe in recipes if getattr(recipe, key)]
-        commands = [_within(place, getattr(recipe, key)) for place, recipe in having]
-        why = [os.path.normpath(f"{place}/{recipe.why}") for place, recipe in having]
-        yield key, " && ".join(commands), listing(why)
+def _findings(
+    ws: Workspace, config: Config, git: Git, choice: _Choice
+) -> Iterator[tuple[str, Any, str]]:
+    recipes = choice.recipes
+    for key in _COMMANDS:
+        why = [os.path.normpath(f"{at}/{each.why}") for at, each in recipes if getattr(each, key)]
+        yield key, choice.command(key), listing(why)
     secrets = copying.ignored(git, copying.untracked(git, config, [".env", ".env.*", ".envrc"]))
     listed = copying.patterns(ws, Config())
     covered = copying.untracked(git, config, listed) if listed else []
@@ -98,21 +148,24 @@ def _findings(ws: Workspace, config: Config, git: Git) -> Iterator[tuple[str, An
         yield "disposable", [*DISPOSABLE, *more], "the build tools"
 
 
-def _recipes(git: Git) -> Iterator[tuple[Path, Recipe]]:
+def _choose(git: Git, choice: _Choice) -> _Choice:
     assert git.work_tree
     tracked = git.fields("ls-files", "-z")
     marked = {Path(path).parent for path in tracked if Path(path).name in ecosystems.MARKERS}
     places = {place for place in marked if _NO_PROJECTS.isdisjoint(place.parts)}
     covered: dict[Path, set[str]] = {}
-    has_check = False
     for place in sorted(places, key=lambda path: (len(path.parts), path)):
         above = {name for parent in place.parents for name in covered.get(parent, ())}
-        for name, recipe in ecosystems.recipes(_folder(git, tracked, place), above):
+        for name, recipes in ecosystems.recipes(_folder(git, tracked, place), above):
             covered.setdefault(place, set()).add(name)
-            has_check |= bool(recipe.check)
-            yield place, recipe
-    if not has_check and (make := ecosystems.make_target(_folder(git, tracked, Path()))):
-        yield Path(), make
+            choice.pick(place, recipes)
+    make = ecosystems.make_target(_folder(git, tracked, Path()))
+    if make and not choice.command("check"):
+        choice.pick(Path(), [make])
+    setup, check = choice.fixed.get("setup"), choice.fixed.get("check")
+    if check or (setup and not choice.command("check")):
+        choice.judge(choice.fixed.get("setup", choice.command("setup")), check, Path())
+    return choice
 
 
 def _folder(git: Git, tracked: list[str], place: Path) -> Folder:
@@ -120,12 +173,15 @@ def _folder(git: Git, tracked: list[str], place: Path) -> Folder:
     prefix = f"{place}/" if place.parts else ""
     files = {path.removeprefix(prefix) for path in tracked if path.startswith(prefix)}
     return Folder(
-        git.work_tree / place, files, lambda name: bool(copying.ignored(git, [prefix + name]))
+        git.work_tree / place,
+        place,
+        files,
+        lambda name: bool(copying.ignored(git, [prefix + name])),
     )
 
 
-def _within(place: Path, command: str) -> str:
-    return f"(cd {shlex.quote(f'./{place}')} && {command})" if place.parts else command
+def _within(place: Path, command: str | None) -> str | None:
+    return f"(cd {shlex.quote(f'./{place}')} && {command})" if command and place.parts else command
 
 
 def _pattern(path: str) -> str:

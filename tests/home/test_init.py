@@ -23,6 +23,8 @@ def test_init_reads_a_monorepo_and_its_settings_take_effect(box, core):
     )
     for name in (".env", "apps/[id]/.env.local", "node_modules/x/.env"):
         box.write(name, "secret")
+    for tool in ("pnpm", "uv"):
+        box.program(tool, f'echo "{tool} $(basename "$PWD")" >>"$HOME/ran"')
     assert box.json("init", "--dry-run")["settings"] == {
         "setup": "pnpm install --frozen-lockfile"
         " && (cd './my api' && uv sync --locked --extra dev)",
@@ -34,8 +36,6 @@ def test_init_reads_a_monorepo_and_its_settings_take_effect(box, core):
     assert "# From pnpm-lock.yaml" in shown
     assert core.ws.sources.private.read_text() == shown
     assert box.git("status", "--porcelain") == ""
-    for tool in ("pnpm", "uv"):
-        box.program(tool, f'echo "{tool} $(basename "$PWD")" >>"$HOME/ran"')
     folder = box.worktree(core.new())
     assert (box.home / "ran").read_text() == "pnpm 1-work\nuv my api\n"
     assert (folder / "apps/[id]/.env.local").read_text() == "secret"
@@ -101,7 +101,8 @@ def test_shared_settings_are_trusted_but_no_change_that_nobody_read(box, desk):
     with pytest.raises(Untrusted):
         proposal.accept(desk.ws, USER, proposed)
     (box.repo / ".mux.toml").unlink()
-    terminal = box.terminal("mux", "init", "--shared")
+    box.program("go", "")
+    terminal = box.terminal("mux", "init", "--shared", "--no-try")
     terminal.wait_for("Write this to")
     terminal.press("Enter")
     assert terminal.wait_exit() == 0
