@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mux.git import entries
 from mux.git.runner import Git
 
 _USUAL_SIZE = 7
 _SNIFFED = 8000
 """git takes a file for binary, and writes no marker into it, if this many bytes hold a NUL."""
-_LARGEST_FILTERED = 16 * 2**20
+_LARGEST = 32 * 2**20
+"""A larger file is not searched, since git would hold several copies of it in memory."""
 _MARKER = re.compile(r"^(?:(<+|>+)(?: |\r?$)|(=+)\r?$)", re.MULTILINE)
 
 
@@ -20,10 +22,14 @@ def added(git: Git, old: str, new: str, *attributes: Path | None) -> list[str]:
 
     `attributes` are the checkouts that may have set the `conflict-marker-size` of a merge.
     """
-    search = ("-G", "^(<|>)+( |\r?$)", "--text", "--no-textconv", "--ignore-submodules")
-    fields = iter(
-        git.fields("diff-tree", "-r", "-z", "-M", "--diff-filter=AMRT", *search, old, new)
-    )
+    changed = [entry for entry in entries.raw(git, "diff-tree", "-r", old, new) if entry.is_file]
+    if not changed:
+        return []
+    weights = entries.sizes(git, [entry.blob for entry in changed])
+    huge = [f":(top,exclude,literal){e.path}" for e in changed if weights[e.blob] > _LARGEST]
+    search = ("-G", "^(<<<+|>>>+)( |\r?$)", "--text", "--no-textconv", "--ignore-submodules")
+    listing = ("diff-tree", "-r", "-z", "-M", "--diff-filter=AMRT")
+    fields = iter(git.fields(*listing, *search, old, new, "--", *huge))
     blobs = {}
     for header in fields:
         *_, before, after, how = header.split()
@@ -51,7 +57,7 @@ def added_behind_filters(worktree: Git, old: str, paths: Sequence[str]) -> list[
     found = []
     for path, size in _sizes(worktree, filtered).items():
         file = worktree.work_tree / path
-        if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_FILTERED:
+        if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST:
             continue
         if now := _count(os.fsdecode(file.read_bytes()), size):
             was = worktree.ask("cat-file", "--filters", f"{old}:{path}", ok=None).out

@@ -6,11 +6,12 @@ from pathlib import PurePosixPath
 
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed
+from mux.landing import outcomes
 from mux.landing.pulls import places
 from mux.model import Actor, Operation, Progress, Purpose, State, Task
 from mux.tasks.stopping import end_run
 from mux.workspace import Workspace
-from mux.worktrees import folders, lifecycle, naming, snapshot, trash
+from mux.worktrees import bases, folders, lifecycle, naming, operation_refs, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 _NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen"))
@@ -59,6 +60,9 @@ def put_away(ws: Workspace, operation: Operation, task: Task, taken: Snapshot | 
             ws.board.tasks.update(task.id, **_NO_WORKTREE)
             trash.put_away(ws, saved_before)
             ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task.id)))
+            tips = bases.tips_of(ws, task.base or "")
+            # The queue removes a pin only when it next runs, and with it the row's environment.
+            operation_refs.hide(ws.git, [outcomes.pin_of(task.id)], tips)
 
 
 def close(
@@ -91,13 +95,15 @@ def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, 
                 branch = naming.free_names(ws, replace(task, title=f"{task.title[:30]} again"))[0]
             ws.board.operations.note(undo, branch=branch)
     git = trash.bring_back(ws, saved, undo.facts["branch"])
-    ws.git.hold(snapshot.ref_of(undo.task_id), saved.snapshot, saved.fork)
+    # If someone has emptied both the trash and the reflogs, only the branch's commits are left.
+    work = ws.git.commit_at(saved.snapshot) or git.line("rev-parse", "HEAD")
+    ws.git.hold(snapshot.ref_of(undo.task_id), work, saved.fork)
     return {
         "worktree": saved.worktree,
         "git_dir": str(git.git_dir),
         "branch": undo.facts["branch"],
         "adopted": saved.adopted and undo.facts["branch"] == saved.branch,
-        "snapshot": saved.snapshot,
+        "snapshot": work,
         "measured_from": saved.fork,
     }
 

@@ -207,8 +207,9 @@ def _move_head(git: Git, operation: Operation) -> None:
         return  # The agent has committed since the operation was interrupted.
     merge = OpenMerge(**facts["open_merge"]) if facts.get("open_merge") else None
     stays = facts["head"] == heads[0] and facts["tip"] == facts["fork"]
-    if stays and not merge and unmerged.is_left_by_sync(git):
-        return  # Only the open merge says that the files hold the fork.
+    is_pending = unmerged.is_left_by_sync(git) or unmerged.unresolved(git).from_sync
+    if stays and is_pending and "index_conflicts" not in facts:
+        return  # A reset would wipe out what an earlier sync has left open.
     git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
     if merge:
         unmerged.open_merge(git, merge.tree, facts["tip"], merge.message)

@@ -53,6 +53,19 @@ def tie(git: Git) -> None:
     if is_folder and (pointer.is_symlink() or not pointer.is_dir()):
         pointer.unlink(missing_ok=True)
         pointer.write_bytes(os.fsencode(f"gitdir: {git.git_dir}\n"))
+    if is_folder and (git.git_dir / "modules").is_dir():
+        _tie_submodules(git.work_tree, git.git_dir)
+
+
+def _tie_submodules(root: Path, record: Path) -> None:
+    """Their `.git` files name their git folders by a full path, which a move makes wrong."""
+    inside = f"/worktrees/{record.name}/modules/"
+    for folder, _, files in os.walk(root):
+        pointer = Path(folder, ".git")
+        if ".git" in files and pointer.is_file() and not pointer.is_symlink():
+            _, found, name = os.fsdecode(pointer.read_bytes()).partition(inside)
+            if found:
+                pointer.write_bytes(os.fsencode(f"gitdir: {record}/modules/{name}"))
 
 
 def add(ws: Workspace, path: Path, start: str, branch: str | None = None) -> Git:

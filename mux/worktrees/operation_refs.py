@@ -12,9 +12,8 @@ from pathlib import Path
 
 from mux.errors import GitFailed
 from mux.files import private_dir
-from mux.git.repository import Repository
+from mux.git.repository import BOOKKEEPER_EMAIL, Repository
 
-BOOKKEEPER_EMAIL = "mux@localhost"
 _PACKS = "mux-packs"
 _LANDED = ("before", "after")
 
@@ -26,7 +25,8 @@ def prefix_of(operation: int) -> str:
 def keep(git: Repository, refs: Mapping[str, str], published: Sequence[str] = ()) -> None:
     """Keep each commit under its ref. The search for mux's own commits ends at `published`."""
     shown = {commit: _committed_part(git, commit, published) for commit in {*refs.values()}}
-    git.set_refs({ref: commit for ref, commit in refs.items() if shown[commit] == commit})
+    if plain := {ref: commit for ref, commit in refs.items() if shown[commit] == commit}:
+        git.set_refs(plain)
     for ref, commit in refs.items():
         if shown[commit] != commit:
             git.hold(ref, commit, shown[commit])

@@ -9,7 +9,6 @@ first file is removed, and removed after the last is back, so both steps can be 
 import filecmp
 import gzip
 import hashlib
-import io
 import json
 import os
 import shutil
@@ -22,10 +21,13 @@ from typing import NamedTuple
 
 from mux.errors import MuxError
 from mux.files import private_dir
+from mux.git import entries
+from mux.git.repository import Repository
 from mux.git.runner import Git
+from mux.text import one_line
 
 _IN_MEMORY = 32 * 2**20
-"""The most bytes that are read at once. A larger file stays, unless LFS has it."""
+"""A larger file is not read into memory: it stays, unless LFS has it."""
 
 
 class Source(StrEnum):
@@ -40,7 +42,6 @@ class _File(NamedTuple):
     path: str
     mode: int
     written_at: int
-    size: int
     source: Source
     id: str
 
@@ -73,7 +74,7 @@ def slim(git: Git, root: Path, blobs: Mapping[str, str], name: str) -> None:
             (root / folder.path).rmdir()
 
 
-def restore(git: Git, root: Path, name: str) -> bool:
+def restore(git: Repository, root: Path, name: str) -> bool:
     """Write what `slim` has removed, with its modes and times. False if it removed nothing."""
     own = root / name
     if root.is_symlink() or not own.is_dir():
@@ -106,8 +107,8 @@ def _survey(
     files, folders, pending = [], [], [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(root / prefix) as entries:
-            for entry in entries:
+        with os.scandir(root / prefix) as listed:
+            for entry in listed:
                 path, found = prefix + entry.name, entry.stat(follow_symlinks=False)
                 mode = stat.S_IMODE(found.st_mode)
                 if stat.S_ISDIR(found.st_mode):
@@ -117,7 +118,7 @@ def _survey(
                 elif stat.S_ISREG(found.st_mode) and path in blobs and found.st_nlink == 1:
                     with suppress(OSError):  # What cannot be read stays.
                         if kept := _source_of(git, Path(entry), found.st_size, blobs[path], own):
-                            files.append(_File(path, mode, found.st_mtime_ns, found.st_size, *kept))
+                            files.append(_File(path, mode, found.st_mtime_ns, *kept))
     return files, folders
 
 
@@ -156,33 +157,22 @@ def _with_crlf(content: bytes) -> bytes:
     return content.replace(b"\n", b"\r\n")
 
 
-def _contents(git: Git, files: Sequence[_File]) -> Iterator[tuple[_File, bytes | None]]:
+def _contents(git: Repository, files: Sequence[_File]) -> Iterator[tuple[_File, bytes | None]]:
     """Each file with its bytes; or with None, if they are in a file of LFS."""
-    batch: list[_File] = []
-    size = 0
+    by_blob: dict[str, list[_File]] = {}
     for file in files:
         if file.source == Source.LFS:
             yield file, None
-            continue
-        batch.append(file)
-        if (size := size + file.size) > _IN_MEMORY:
-            yield from _read_blobs(git, batch)
-            batch, size = [], 0
-    yield from _read_blobs(git, batch)
-
-
-def _read_blobs(git: Git, files: Sequence[_File]) -> Iterator[tuple[_File, bytes]]:
-    asked = "".join(f"{file.id}\n" for file in files)
-    answer = git.ask("--no-replace-objects", "cat-file", "--batch=%(objectsize)", stdin=asked)
-    stream = io.BytesIO(os.fsencode(answer.out))
-    for file in files:
-        if not (size := stream.readline().strip()).isdigit():
-            raise MuxError(
-                f"the repository no longer has the content of {file.path}",
-                f"Fetch a commit that has the object {file.id}, then run `mux undo` again.",
-            )
-        content = stream.read(int(size) + 1)[:-1]
-        yield file, _with_crlf(content) if file.source == Source.BLOB_WITH_CRLF else content
+        else:
+            by_blob.setdefault(file.id, []).append(file)
+    if lost := sorted(git.missing(by_blob)):
+        raise MuxError(
+            f"the repository no longer has the content of {one_line(by_blob[lost[0]][0].path)}",
+            f"Fetch a commit that has the object {lost[0]}, then run `mux undo` again.",
+        )
+    for blob, content in entries.contents(git, entries.sizes(git, by_blob)):
+        for file in by_blob[blob]:
+            yield file, _with_crlf(content) if file.source == Source.BLOB_WITH_CRLF else content
 
 
 def _stamp(path: Path, like: _File | _Folder) -> None:

@@ -5,8 +5,9 @@ import itertools
 import pytest
 
 from mux.errors import Conflict
+from mux.git import markers
 from mux.landing import recovery, rewinding
-from mux.model import USER, Fault
+from mux.model import USER, Fault, Strategy
 from tests.landing.test_merge import refused
 from tests.support.faults import killed_at, strides
 
@@ -60,6 +61,12 @@ def test_banners_and_binary_files_that_look_like_markers_land(desk):
     work = {"banner": f"{'>' * 20} start\n{'=' * 20}\n{'<' * 20} end\n", "tar": f"\0\n{marked(7)}"}
     desk.merge(desk.task(work))
     assert desk.files() == work
+
+
+def test_a_huge_file_is_not_searched_and_hides_no_other(desk, monkeypatch):
+    monkeypatch.setattr(markers, "_LARGEST", 100)
+    task = desk.task({"a": marked(7), "huge*": marked(7) * 9, "huge-not": marked(7)})
+    assert refused(desk, task, Conflict).message.endswith("markers in a, huge-not")
 
 
 @pytest.mark.parametrize("command", ["merge", "rebase", "cherry-pick", "stash pop"])
@@ -164,6 +171,22 @@ def test_a_rewind_keeps_what_an_open_sync_brought_in_out_of_the_work(box, desk):
     task, _ = synced_with_conflict(box, desk)
     rewinding.rewind(desk.ws, desk.ws.config(), USER, task, {}, 0)
     assert desk.changed(task) == []
+
+
+def test_an_undone_discard_still_has_its_conflicts(box, desk):
+    task = without_markers(box, desk, committed=True)
+    desk.sync(task)
+    desk.discard(task)
+    desk.undo()
+    assert "nobody has resolved in logo.bin, old.py" in refused(desk, task, Conflict).message
+
+
+def test_no_ff_keeps_the_commits_of_a_resolved_sync(box, desk):
+    task, commit = synced_with_conflict(box, desk)
+    desk.edit(task, {"file": "both\n"})
+    desk.merge(task, strategy=Strategy.NO_FF)
+    assert desk.ws.git.contains(desk.tip(), commit)
+    assert desk.files()["file"] == "both\n"
 
 
 @pytest.mark.parametrize("stride", strides(13))

@@ -112,6 +112,14 @@ def test_the_snapshot_of_a_sync_by_the_released_version_goes_with_the_worktree(b
     assert SECRET.strip() not in mirrored(box)
 
 
+def test_the_snapshot_of_a_landing_that_was_sent_back_goes_with_the_worktree(box, desk):
+    task = desk.task({"loose": SECRET})
+    row = desk.request(task)
+    desk.ws.board.landings.update(row.id, exit_code=5, returned_at=1)
+    desk.discard(task)
+    assert SECRET.strip() not in mirrored(box)
+
+
 def test_the_sides_of_an_unmerged_file_come_back_after_git_gc(box, desk):
     box.commit({"logo": "\0old"})
     task = desk.task({"logo": "\0never committed"})
@@ -219,6 +227,16 @@ def test_a_kill_while_files_leave_the_trash_or_return_to_it_loses_none(box, desk
         if not killed:
             break
     assert step > 20
+
+
+def test_with_no_trash_and_no_reflog_the_commits_still_come_back(box, desk):
+    task = busy_task(box, desk)
+    desk.discard(task)
+    for folder in (desk.ws.area, box.state / "trash"):
+        shutil.rmtree(folder)
+    prune(box)
+    desk.undo()
+    assert (desk.changed(task), desk.status(desk.folder(task))) == (["committed"], "")
 
 
 def test_the_trash_of_the_released_version_comes_back(box, desk):
