@@ -1,11 +1,15 @@
 // An OpenCode plugin that tells mux what the agent does. mux loads it for one launch, from the
 // run's folder, and the `hooks` of mux's OpenCode profile say what each event means.
+import { AsyncLocalStorage } from "node:async_hooks"
 import { spawnSync } from "node:child_process"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 
 const script = join(dirname(fileURLToPath(import.meta.url)), "signal.sh")
 const PROMPT_LAG = 300
+// A handler may count down before it prompts. A timer that ends later than this is for another purpose.
+const LONGEST_COUNTDOWN = 30_000
+const { setTimeout, clearTimeout } = globalThis
 
 // OpenCode has no stop hook. A plugin that wants a turn to go on sends a prompt when it hears that
 // the session is idle, and OpenCode neither waits for such handlers nor tells of them. But it looks
@@ -14,15 +18,46 @@ const LOOKED_UP = ["chat.message", "chat.params", "chat.headers", "experimental.
 const isIdle = ({ type, properties }) =>
   type === "session.idle" || (type === "session.status" && properties.status.type === "idle")
 
+// Calls `follow` with a promise for each timer that is set within the context.
+const followTimers = (context, follow) => {
+  const enders = new WeakMap()
+  globalThis.setTimeout = new Proxy(setTimeout, {
+    apply(_, __, [callback, delay, ...rest]) {
+      const idleAt = context.getStore()
+      const follows = idleAt && Date.now() + (delay || 0) < idleAt + LONGEST_COUNTDOWN
+      if (!follows || typeof callback !== "function") return setTimeout(callback, delay, ...rest)
+      const { promise, resolve } = Promise.withResolvers()
+      const timer = setTimeout(async () => {
+        try {
+          await callback.apply(timer, rest)
+        } finally {
+          resolve()
+        }
+      }, delay)
+      enders.set(timer, resolve)
+      follow(promise, idleAt)
+      return timer
+    },
+  })
+  globalThis.clearTimeout = (timer) => {
+    enders.get(timer)?.()
+    clearTimeout(timer)
+  }
+}
+
 const followIdleHandlers = (follow) => {
   const seen = new WeakSet()
+  const context = new AsyncLocalStorage()
+  followTimers(context, follow)
   const wrap = (plugin) => {
     if (seen.has(plugin) || typeof plugin.event !== "function") return
     seen.add(plugin)
     const handler = plugin.event
     Reflect.set(plugin, "event", function (input) {
-      const result = handler.call(this, input)
-      if (input?.event && isIdle(input.event)) follow(result)
+      if (!(input?.event && isIdle(input.event))) return handler.call(this, input)
+      const idleAt = Date.now()
+      const result = context.run(idleAt, () => handler.call(this, input))
+      follow(result, idleAt)
       return result
     })
   }
@@ -44,6 +79,7 @@ export const Mux = async ({ client }) => {
   const atWork = new Set() // Subagents, and other plugins' handlers for an idle session.
   let isAtRest = false
   let isHeld = false
+  let promptedAt = 0
   let timer
   let session, model, window
   let ending // How the turn under way will be said to have ended; undefined between turns.
@@ -75,8 +111,9 @@ export const Mux = async ({ client }) => {
     }, PROMPT_LAG)
   }
 
-  followIdleHandlers((result) => {
-    if (!(result instanceof Promise)) return
+  followIdleHandlers((result, idleAt) => {
+    // A turn that a handler has begun runs in its context, and sets timers of its own.
+    if (!(result instanceof Promise) || idleAt < promptedAt) return
     const settle = () => atWork.delete(result) && endIfOver()
     atWork.add(result)
     result.then(settle, settle)
@@ -133,6 +170,7 @@ export const Mux = async ({ client }) => {
       session = sessionID
       ending = ["Completed"]
       isAtRest = false
+      promptedAt = Date.now()
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
       signal("Prompt", { text: typed.map((part) => part.text).join("\n") })
     },

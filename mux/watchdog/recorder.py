@@ -138,7 +138,7 @@ def _apply(
 def _elsewhere(ws: Workspace, watch: Watch) -> str:
     """Says so if the agent has moved to another worktree, whose files are not the task's."""
     worktree, cwd = ws.board.tasks.get(watch.run.task_id).worktree, Path(watch.memory.cwd)
-    if not (worktree and cwd.is_absolute()):
+    if not (worktree and cwd.is_absolute() and cwd.is_dir()):
         return ""
     top = next((folder for folder in (cwd, *cwd.parents) if os.path.lexists(folder / ".git")), None)
     if top is None or top.resolve().is_relative_to(Path(worktree).resolve()):

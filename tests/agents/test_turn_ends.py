@@ -157,6 +157,62 @@ def test_codex_is_at_work_while_a_subagent_is(box, model, real):
     assert box.json("diff", task)["files"] == ["a.txt", "b.txt"]
 
 
+SUBAGENT = {"description": "A part", "prompt": "Do a part"}
+IN_BACKGROUND = {
+    "claude": tool("Agent", **SUBAGENT, run_in_background=True),
+    "copilot": tool(
+        "task", **SUBAGENT, name="part", agent_type="general-purpose", mode="background"
+    ),
+    "opencode": tool("task", **SUBAGENT, subagent_type="general", background=True),
+    "qwen": tool("agent", **SUBAGENT, subagent_type="general-purpose", run_in_background=True),
+}
+
+
+@slow
+@pytest.mark.parametrize("name", IN_BACKGROUND)
+def test_a_subagent_in_the_background_keeps_the_task_in_doing(box, model, real, name):
+    real(name).allow_commands()
+    box.setenv(OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS="true")
+    gate = box.gate()
+    model.on_subagent(SUBAGENT["prompt"], gate, say("Did it."))
+    steps = [write("a.txt"), IN_BACKGROUND[name], say("Started."), write("b.txt"), say("Finished.")]
+    task = box.new("-a", name, model.on("Write a", *steps))
+    gate.wait(PATIENCE)
+    until(lambda: "waits for" in (box.show(task)["reason"] or ""), timeout=PATIENCE)
+    assert box.show(task)["state"] == "doing"
+    gate.open()
+    assert in_review(box, task)["last_message"] == "Finished."
+    assert [turn for turn in turns(box, task) if "completed" in turn] == ["completed: Finished."]
+
+
+@slow
+def test_an_opencode_plugin_may_count_down_before_it_prompts(box, model, real):
+    real("opencode")
+    plugin = """
+        let hasPrompted = false
+        export const Mine = async ({ client }) => ({
+          event: async ({ event: { type, properties } }) => {
+            if (type !== "session.idle") return
+            setTimeout(() => {}, 3_600_000)
+            clearTimeout(setTimeout(() => {}, 25_000))
+            if (hasPrompted) return
+            hasPrompted = true
+            const body = { parts: [{ type: "text", text: "Not yet" }] }
+            const path = { id: properties.sessionID }
+            setTimeout(() => client.session.prompt({ path, body }), 6000)
+          },
+        })
+        """
+    box.write(box.home / ".config/opencode/plugin/mine.js", plugin)
+    last = box.gate()
+    steps = [write("a.txt"), say("One."), write("b.txt"), last, say("Two.")]
+    task = box.new("-a", "opencode", model.on("Write a", *steps))
+    last.wait(PATIENCE)
+    last.open()
+    box.wait(task, state="review", timeout=15)
+    assert turns(box, task) == ["completed: Two."]
+
+
 LEAVING = {
     "claude": [
         tool("ToolSearch", query="select:EnterWorktree"),

@@ -27,7 +27,7 @@ from tests.support import steps
 from tests.support.cues import first_cue, without_request
 from tests.support.waiting import until
 from tests.support.wire import anthropic, chat, gemini, responses
-from tests.support.wire.request import SUMMARY, document
+from tests.support.wire.request import CLI_TEXT, SUMMARY, document
 
 FRESH_USAGE = 2_000
 WIRES = {
@@ -80,6 +80,7 @@ class MockModel:
         self.compacted_usage = FRESH_USAGE
         self.plan_resets_at = None
         self._scripts = {}
+        self._subagents = set()
         self._ids = itertools.count(1)
         self._closed = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Endpoint)
@@ -94,6 +95,11 @@ class MockModel:
         assert not unplayable, f"only the stand-in agent can play {unplayable}"
         self._scripts[cue] = script
         return cue
+
+    def on_subagent(self, cue, *script):
+        """As `on`, for a subagent whose prompt begins with `cue`. It has its parent's session."""
+        self._subagents.add(cue)
+        return self.on(cue, *script)
 
     def conversation(self, cue):
         """Wait for the conversation that was given `cue`, and return it."""
@@ -117,6 +123,13 @@ class MockModel:
         request = wire.read(body, path, headers)
         # Where an API names no session, each CLI has an address of its own, and one conversation.
         session = request.session or path.split("/")[1]
+        prompts = (
+            CLI_TEXT.sub("", text).strip() for role, text in request.entries if role == "user"
+        )
+        if self._subagents:
+            session = next(
+                (c for p in prompts for c in self._subagents if p.startswith(c)), session
+            )
         talk = self.conversations.setdefault(session, Conversation())
         talk.requests.append(request)
         match request.kind:
