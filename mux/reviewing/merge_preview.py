@@ -113,8 +113,8 @@ class Preview:
         if self.has_changed:
             doubts.append("The work has changed since you read its diff.")
         if self.unapproved:
-            said = "The reviewers have not approved this work, and merging it is recorded"
-            doubts.append(f"{said}: {self.unapproved}.")
+            said = f"The reviewers have not approved it: {self.unapproved}."
+            doubts.append(f"{said} Going ahead is recorded.")
         if self.unsent_comments:
             doubts.append(
                 f"It has {count(self.unsent_comments, 'comment')} that you have not sent."
