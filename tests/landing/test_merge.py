@@ -136,6 +136,7 @@ def test_a_conflict_that_the_agent_resolved_with_git_merge_lands(box, desk, comm
     box.commit({"shared": "theirs\n", "other": "x\n"})
     desk.git(task, "merge", "main", code=1)
     desk.edit(task, {"shared": "both\n"})
+    desk.git(task, "add", "shared")
     if committed:
         desk.commit(task)
     assert desk.changed(task) == ["shared"]
@@ -372,7 +373,7 @@ def test_odd_file_names_land_conflict_and_come_back(box, desk):
     first, second = desk.task(ours), desk.task(dict.fromkeys(ODD_NAMES, "theirs\n"))
     desk.edit(first, {".gitignore": "", f"{ODD_NAMES[-1]}.log": "secret\n"})
     before = desk.picture(desk.folder(first))
-    desk.merge(first)
+    desk.merge(first, anyway=True)
     assert desk.files() == {".gitignore": "", **ours}
     assert desk.get(first).files == len(ours) + 1
     assert "日本語" in refused(desk, second, Conflict).output
