@@ -83,7 +83,12 @@ def _program(name: str, flag: str, oldest: tuple[int, int]) -> Finding:
 
 
 def _repository(ws: Workspace) -> Iterator[Finding]:
-    yield Finding("ok", "repository", str(ws.root))
+    if _is_bare_by_mistake(common := ws.location.common):
+        detail = f"core.bare is true, so git does not work in the checkout {common.parent}"
+        fix = "Run there: git config core.bare false"
+        yield Finding("error", "repository", detail, fix)
+    else:
+        yield Finding("ok", "repository", str(ws.root))
     if os.access(next(filter(Path.exists, [ws.area, *ws.area.parents])), os.W_OK):
         yield Finding("ok", "worktrees", str(ws.area))
     else:
@@ -91,6 +96,14 @@ def _repository(ws: Workspace) -> Iterator[Finding]:
     if ask_git(ws.root, "var", "GIT_COMMITTER_IDENT").returncode:
         fix = "Set it: git config --global user.name NAME, and the same for user.email"
         yield Finding("error", "identity", "git does not know who you are, so merges fail", fix)
+
+
+def _is_bare_by_mistake(common: Path) -> bool:
+    """As a hook's `git init` leaves it when run from a linked worktree: bare, beside its files."""
+    if common.name != ".git" or ask_git(common, "config", "core.bare").stdout.strip() != "true":
+        return False
+    tracked = ask_git(common, "ls-files", "-z").stdout.split("\0")[:-1]
+    return any((common.parent / path).is_file() for path in tracked)
 
 
 def _config(ws: Workspace) -> Iterator[Finding]:

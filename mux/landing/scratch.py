@@ -17,7 +17,7 @@ from mux.model import Landing
 from mux.process import MARK
 from mux.text import count, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, lifecycle, readying
+from mux.worktrees import bases, folders, installed_hooks, lifecycle, readying
 
 _REF = "refs/mux/scratch"
 """Keeps a `git gc` in the user's repository from pruning what the clone has shown."""
@@ -104,6 +104,7 @@ class Scratch:
             self.failed_setup = self._furnish(self._git, tree)
             if setup and not self.failed_setup:
                 self.tell(f"running `setup`: {one_line(setup, 80)}")
+                installed_hooks.remember(self.ws)  # An absolute `core.hooksPath` is shared.
                 failure = self.run("`setup`", ["/bin/sh", "-c", setup], self.new_log())
                 self.failed_setup = failure and replace(failure, in_setup=True)
                 self._git.line("read-tree", "--reset", "-u", tree)

@@ -127,3 +127,19 @@ def test_a_failed_post_checkout_is_a_warning(core, desk, warnings):
     desk.hook("post-checkout", "exit 3")
     core.new()
     assert "the post-checkout hook failed with code 3" in warnings()[-1]
+
+
+def test_setup_for_a_check_leaves_a_shared_hooks_folder_as_it_was(box, desk, install, lines):
+    desk.hook("pre-commit", "echo own >>~/ran", box.home / "hooks")
+    box.git("config", "--global", "core.hooksPath", "~/hooks")
+    desk.configure(setup=install, check="true")
+    desk.merge(desk.task({"a": "a\n"}))
+    box.commit()
+    assert lines("ran")[-1] == "own"
+
+
+def test_doctor_tells_a_checkout_that_was_made_bare_from_a_bare_repository(box):
+    box.git("config", "core.bare", "true")
+    assert "git config core.bare false" in box.mux("doctor", code=1).stdout
+    (box.repo / "README.md").unlink()
+    assert "core.bare" not in box.mux("doctor", code=None).stdout
