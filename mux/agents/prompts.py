@@ -8,10 +8,9 @@ from pathlib import Path
 from mux.config.profile import Profile
 from mux.files import write_private
 from mux.model import Task
+from mux.text import LABEL as LABEL
 from mux.workspace import Workspace
 
-LABEL = "[mux]"
-"""Begins all text that is not the user's, since a leading `!` or `/` can run a command."""
 _RESTATED_BRIEF, _RESTATED_MESSAGES = 6000, 3000  # A hook's context is cut at 10,000 characters.
 
 

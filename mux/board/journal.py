@@ -147,6 +147,9 @@ class Landings(Table[Landing]):
         whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
         return self._first(f"landed_as IS NOT NULL {whose} ORDER BY id DESC", *values)
 
+    def last_before(self, landing: Landing) -> Landing | None:
+        return self._first("task_id = ? AND id < ? ORDER BY id DESC", landing.task_id, landing.id)
+
     def last_for(self, task_id: int) -> Landing | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)
 

@@ -48,7 +48,7 @@ def require_one_task(chosen: list[int], *paths: str) -> None:
 @click.option("--squash", is_flag=True, help="One commit a task. The default.")
 @click.option("--rebase", is_flag=True, help="The agent's own commits, on top of the target.")
 @click.option("--no-ff", is_flag=True, help="The agent's own commits, and a merge commit.")
-@click.option("-m", "--message", help="The commit message. Default: the agent's, or the title.")
+@click.option("-m", "--message", help="The commit message. Default: the task's own.")
 @click.option("--into", metavar="BRANCH", help="Land on this branch instead of the task's base.")
 @click.option("--keep", is_flag=True, help="Keep the agent and the worktree, to go on from here.")
 @click.option("--seen", is_flag=True, help="Land the work as `mux diff` last showed it to you.")
@@ -295,11 +295,17 @@ def discard(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     "operation_id", metavar="[OPERATION]", type=click.IntRange(1, 2**62), required=False
 )
 @click.option("--list", "only_list", is_flag=True, help="List what can be undone.")
+@click.option("-m", "--message", help="The commit message, if it takes a revert.")
 @no_check_option
 @json_option
 @click.pass_obj
 def undo(
-    session: Session, operation_id: int | None, only_list: bool, no_check: bool, as_json: bool
+    session: Session,
+    operation_id: int | None,
+    only_list: bool,
+    message: str | None,
+    no_check: bool,
+    as_json: bool,
 ) -> None:
     """Take back the last merge, discard or rewind, or that operation.
 
@@ -313,7 +319,13 @@ def undo(
     from mux.landing import queue
 
     undone = queue.undo(
-        ws, session.actor, operation_id, os.environ, check=not no_check, tell=output.note
+        ws,
+        session.actor,
+        operation_id,
+        os.environ,
+        check=not no_check,
+        message=message,
+        tell=output.note,
     )
     text = f"task {undone.task_id}: undid the {undone.action}; {undone.facts['result']}"
     session.show(undone.task_id, as_json, text)

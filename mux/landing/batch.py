@@ -20,13 +20,11 @@ from mux.landing import (
     outcomes,
     retiring,
     scratch,
-    summaries,
     target,
     undoing,
 )
 from mux.landing.candidate import Builder, Link, Rewrite
 from mux.landing.checks import Checks, Trial
-from mux.landing.hooks import HookFailed
 from mux.landing.pulls import publishing
 from mux.landing.retries import Retries
 from mux.model import Action, Actor, Checked, Landing, Operation, Task
@@ -88,9 +86,7 @@ class Batch:
             except (target.Moved, CommitRefused):
                 raise
             except MuxError as error:
-                if isinstance(error, HookFailed) and error.for_message and row.summary:
-                    summaries.drop(self._ws, row, error.message)
-                elif not chain:  # Else an earlier task, which may yet fail, can be the cause.
+                if not chain:  # Else an earlier task, which may yet fail, can be the cause.
                     self._retries.delay_or_give_up(row, error)
                 continue
             if link.after == self._tip and row.lands:

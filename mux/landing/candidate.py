@@ -6,10 +6,11 @@ from mux import globs
 from mux.errors import Conflict, LeftForUser
 from mux.git import checkout, commits, markers
 from mux.git.commits import Commit
-from mux.landing import history, target
-from mux.landing.hooks import HookFailed, Hooks
+from mux.landing import history, messages, target
+from mux.landing.hooks import HookFailed, Hooks, Veto
 from mux.landing.scratch import Scratch
 from mux.model import Landing, Strategy
+from mux.model.commit_messages import CommitMessage, MessageSource
 from mux.text import count, listing
 from mux.workspace import Workspace
 
@@ -26,6 +27,12 @@ class Link:
     after: str
     notes: list[str] = field(default_factory=list)
     before_rewrite: str | None = None
+    message: str = ""
+    """That of its last commit, before any hook added to it."""
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
 
 @dataclass(frozen=True)
@@ -77,9 +84,9 @@ class Builder:
         elif landing.strategy is Strategy.REBASE:
             link.after = self._series(link, tree, hooks=True)
         elif landing.strategy is Strategy.NO_FF:
-            link.after = self.commit(landing, tree, [onto, self._side(link, tree)], hooks=True)
+            link.after = self.commit(link, tree, [onto, self._side(link, tree)])
         else:
-            link.after = self.commit(landing, tree, [onto], hooks=True)
+            link.after = self.commit(link, tree, [onto])
         if landing.lands and not landing.undoes:
             self._hooks.pre_merge(landing.task_id, onto, link.after)
         return link
@@ -120,7 +127,8 @@ class Builder:
         work = ws.git.tree_of(landing.snapshot)
         if len(heads) == 1 and work == ws.git.tree_of(heads[0]) and own:
             return heads[0]
-        return self.commit(landing, work, heads, hooks=False)
+        offered = messages.for_the_rest(self._offered(link))
+        return self._commit(link, work, heads, offered, hooks=False)
 
     def _series(self, link: Link, final: str, *, hooks: bool) -> str:
         """The agent's commits, and one more for whatever they lack of the `final` tree."""
@@ -131,31 +139,73 @@ class Builder:
             steps.append((None, final))
         folded = sum(len(commit.parents) == 1 for commit in own)
         for number, (original, tree) in enumerate(steps, 1):
+            is_last = number == len(steps)
+            offered = [CommitMessage(MessageSource.COMMITS, original.message)] if original else []
+            if is_last:  # An earlier one that is refused is folded into the next.
+                others = self._offered(link)
+                offered += others if head == link.before else messages.for_the_rest(others)
             try:
-                head = self.commit(landing, tree, [head], hooks=hooks, like=original)
+                if original and not hooks:
+                    head = self.plain_commit(tree, [head], original.message, original)
+                else:
+                    head = self._commit(link, tree, [head], offered, hooks=hooks, like=original)
                 folded -= bool(original)
-            except HookFailed:
-                if number == len(steps):
+            except (HookFailed, messages.MessageRefused):
+                if is_last:
                     raise
         if folded:
             link.notes.append(f"{count(folded, 'commit')} of its own did not land separately")
         return head
 
-    def commit(
+    def commit(self, link: Link, tree: str, parents: list[str]) -> str:
+        """Commit through the user's hooks, with the best message that they take."""
+        return self._commit(link, tree, parents, self._offered(link), hooks=True)
+
+    def plain_commit(
+        self, tree: str, parents: list[str], message: str, like: Commit | None = None
+    ) -> str:
+        """Commit with no hook. The author is the user, or that of `like`."""
+        env = {**self._env, **(like.author if like else {})}
+        return commits.make(self._ws.git, tree, parents, message, env, sign=self._sign)
+
+    def _offered(self, link: Link) -> list[CommitMessage]:
+        return messages.of_landing(self._ws, link.landing, self._tip)
+
+    def _commit(
         self,
-        landing: Landing,
+        link: Link,
         tree: str,
         parents: list[str],
+        offered: list[CommitMessage],
         *,
         hooks: bool,
         like: Commit | None = None,
-        message: str = "",
     ) -> str:
-        message = like.message if like else message or landing.message
+        """Without `hooks`, they see only the message."""
         if hooks:
             merge = len(parents) > 1
-            tree, message = self._hooks.apply(
-                landing.task_id, parents[0], tree, message, merge=merge
-            )
-        env = {**self._env, **(like.author if like else {})}
-        return commits.make(self._ws.git, tree, parents, message, env, sign=self._sign)
+            tree = self._hooks.on_tree(link.landing.task_id, parents[0], tree, merge=merge)
+        else:
+            self._hooks.stage(parents[0], tree)
+        return self.plain_commit(tree, parents, self._first_taken(link, offered), like)
+
+    def _first_taken(self, link: Link, offered: list[CommitMessage]) -> str:
+        """The first message that the hooks take, as they leave it."""
+        refusals: list[messages.Refusal] = []
+        for message in offered:
+            if any(message.text.strip() == tried.text.strip() for tried, _ in refusals):
+                continue
+            answer = self._hooks.on_message(message.text)
+            if isinstance(answer, Veto):
+                refusals.append((message, answer))
+                continue
+            if refusals:
+                link.note(messages.passed_over(refusals, message))
+            link.message = message.text
+            return answer
+        self._hooks.require_setup(link.landing.task_id, refusals[-1][1].failure)
+        error = messages.refused(link.landing, refusals)
+        if link.landing.lands:
+            raise error
+        link.note(error.message)  # The work can be checked all the same.
+        return offered[0].text

@@ -6,6 +6,7 @@ since the commit may yet fail its check.
 
 import os
 import re
+from dataclasses import dataclass
 from functools import cached_property
 
 from mux.errors import MuxError
@@ -15,12 +16,19 @@ from mux.landing.scratch import Failure, Scratch
 from mux.worktrees import lifecycle
 
 _NAMES = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg")
+_ON_MESSAGE = {"prepare-commit-msg", "commit-msg"}
 
 
 class HookFailed(MuxError):
-    """A commit hook refused the work or, with `for_message`, only its message."""
+    """A commit hook refused the work."""
 
-    for_message = False
+
+@dataclass(frozen=True)
+class Veto:
+    """A hook's refusal of one commit message."""
+
+    hook: str
+    failure: Failure
 
 
 class Hooks:
@@ -28,42 +36,47 @@ class Hooks:
         self._scratch = scratch
         self.folder = scratch.hooks.folder
         self._present = {name for name in _NAMES if scratch.hooks.for_event(name)}
+        self._staged: Git | None = None
 
-    def apply(
-        self, task_id: int, head: str, tree: str, message: str, *, merge: bool = False
-    ) -> tuple[str, str]:
-        """The tree and the message as the hooks leave them."""
+    def on_tree(self, task_id: int, head: str, tree: str, *, merge: bool = False) -> str:
+        """The tree as the hooks leave it. It stays staged, for `on_message`."""
         if not self._present:
-            return tree, message
-        git = self._scratch.show(head, tree)
-        tree, failure = self._before_commit(git, head, tree, merge)
+            return tree
+        self._staged = self._scratch.show(head, tree)
+        tree, failure = self._before_commit(self._staged, head, tree, merge)
         if failure:
-            raise self._refusal(task_id, failure, for_message=False)
-        return tree, self._on_message(task_id, git, message)
+            self.require_setup(task_id, failure)
+            raise HookFailed(
+                f"{failure.what} on the commit of task {task_id}",
+                f"Nothing was changed. `mux sync {task_id}` sends this to its agent.",
+                output=failure.output,
+            )
+        return tree
 
-    def _on_message(self, task_id: int, git: Git, message: str) -> str:
-        """The message as the hooks leave it, for the commit that is staged in `git`."""
-        file = git.git_dir / "COMMIT_EDITMSG"
+    def stage(self, head: str, tree: str) -> None:
+        """Prepare `on_message` for a commit whose tree the hooks need not see."""
+        if self._present & _ON_MESSAGE:
+            self._staged = self._scratch.show(head, tree)
+
+    def on_message(self, message: str) -> str | Veto:
+        """The message as the hooks leave it, for the commit that was last staged."""
+        if not (self._staged and self._present & _ON_MESSAGE):
+            return message
+        file = self._staged.git_dir / "COMMIT_EDITMSG"
         file.write_bytes(os.fsencode(message if message.endswith("\n") else f"{message}\n"))
-        failure = self._run("prepare-commit-msg", str(file), "message")
-        if failure := failure or self._run("commit-msg", str(file)):
-            raise self._refusal(task_id, failure, for_message=True)
+        for name, args in (("prepare-commit-msg", ["message"]), ("commit-msg", [])):
+            if failure := self._run(name, str(file), *args):
+                return Veto(name, failure)
         return os.fsdecode(file.read_bytes())
 
-    def _refusal(self, task_id: int, failure: Failure, *, for_message: bool) -> MuxError:
-        if setup := self._scratch.failed_setup:  # The hook may only lack its tools.
-            return MuxError(
+    def require_setup(self, task_id: int, failure: Failure) -> None:
+        """After a failed `setup`, a hook that fails may only lack its tools."""
+        if setup := self._scratch.failed_setup:
+            raise MuxError(
                 f"{setup.what}, and then {failure.what}, on the commit of task {task_id}",
                 f"Nothing was changed. The whole output is in {setup.log}.",
                 output=f"{setup.output}\n{failure.output}",
             )
-        refusal = HookFailed(
-            f"{failure.what} on the commit of task {task_id}",
-            f"Nothing was changed. `mux sync {task_id}` sends this to its agent.",
-            output=failure.output,
-        )
-        refusal.for_message = for_message
-        return refusal
 
     def pre_merge(self, task_id: int, before: str, commit: str) -> None:
         """mux's own hook. It sees the merged tree, and the task's part of the history."""

@@ -15,9 +15,9 @@ from mux.landing import (
     conflicts,
     gate,
     handing_in,
+    messages,
     outcomes,
     radar,
-    summaries,
     target,
 )
 from mux.landing.pulls import places, rounds, watching
@@ -32,7 +32,7 @@ from mux.model import (
     Strategy,
     Task,
 )
-from mux.tasks import actors, cards, family, presence
+from mux.tasks import actors, family, presence
 from mux.tasks.changes import notes_on
 from mux.tasks.locks import holding
 from mux.text import count, one_line
@@ -134,10 +134,7 @@ def _request(
     for gate_name in set(gates) - set(_gates_of(ws, config, options)):
         raise lacking(ws, task_id, gate_name)
     presence.require_common_remote(ws)
-    if options.message is not None:
-        cards.check_text(options.message, "commit message")
-        if not options.message.strip():
-            raise BadInput("the commit message is empty", "Give some text, or leave out `-m`.")
+    messages.require_usable(options.message)
     if _goes_to_parent(ws, ws.board.tasks.get(task_id), options):
         return _hand_in(ws, actor, task_id, options)
     options = as_configured(config, options)
@@ -181,7 +178,7 @@ def _request(
             target=branch,
             fork=taken.fork,
             snapshot=taken.commit,
-            message=options.message or summaries.signed(task.title, task.id),
+            message=options.message or "",
             keep=options.keep,
             anyway=options.anyway,
             strategy=options.strategy,
@@ -249,7 +246,7 @@ def _failed_row(
             target=branch,
             fork=task.measured_from,
             snapshot=task.snapshot,
-            message=options.message or summaries.signed(task.title, task.id),
+            message=options.message or "",
             keep=options.keep,
             strategy=options.strategy,
             lands=options.lands,

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
 from mux.landing.hooks import HookFailed
+from mux.landing.messages import MessageRefused
 from mux.model import Actor, Fault, Landing, Task
 from mux.text import count, one_line, plain
 from mux.workspace import Workspace
@@ -14,6 +15,7 @@ MOST_ROUNDS = 3
 _FAULTS = {
     Conflict: Fault.CONFLICT,
     HookFailed: Fault.HOOK,
+    MessageRefused: Fault.MESSAGE,
     CheckFailed: Fault.CHECK,
     Blocked: Fault.BLOCKER,
 }

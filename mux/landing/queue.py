@@ -12,6 +12,7 @@ from mux.errors import BoardAway, GitFailed, MuxError, RemoteAway, Taken
 from mux.landing import (
     activity,
     merging,
+    messages,
     outcomes,
     picking,
     pushing,
@@ -116,13 +117,24 @@ def undo(
     env: Mapping[str, str],
     *,
     check: bool = True,
+    message: str | None = None,
     tell: Tell = _quietly,
 ) -> Operation:
     """Take back that operation, or the last one. Its `result` fact says what was done."""
     actors.require_user(actor, "undo")
+    messages.require_usable(message)
     undone = undoing.choose(ws, operation_id)
     needs_check = bool(check and ws.address and undone.facts.get("target") and ws.config().check)
-    return _undo(ws, actor, undone, env, check=check, needs_check=needs_check, tell=tell)
+    return _undo(
+        ws,
+        actor,
+        undone,
+        env,
+        check=check,
+        needs_check=needs_check,
+        message=message or "",
+        tell=tell,
+    )
 
 
 @at_holder
@@ -134,6 +146,7 @@ def _undo(
     *,
     check: bool,
     needs_check: bool,
+    message: str,
     tell: Tell,
 ) -> Operation:
     if needs_check and not ws.config().check:
@@ -142,7 +155,7 @@ def _undo(
     if undone.action is Action.MERGE:
         with activity.landing_lock(ws, tell):
             recover_moves(ws)
-            revert = undoing.request(ws, actor, undone, env, check=check)
+            revert = undoing.request(ws, actor, undone, env, check=check, message=message)
     elif undone.action is Action.REWIND:
         with holding(ws, undone.task_id) as task:
             rewinding.undo(ws, actor, task, undoing.choose(ws, undone.id))

@@ -9,7 +9,7 @@ from mux.agents import catalog, environment, prompts
 from mux.config.schema import Config
 from mux.errands import at_holder
 from mux.errors import MuxError
-from mux.landing import outcomes, radar, syncing
+from mux.landing import messages, outcomes, radar, syncing
 from mux.landing.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
 from mux.landing.pulls import watching
 from mux.landing.syncing import Synced
@@ -47,7 +47,9 @@ class Returned:
             parts.append("took in what others pushed to its pull request")
         if self.conflicts:
             parts.append(f"it has conflicts in {listing(self.conflicts)}")
-        if self.sent:
+        if self.sent is Fault.MESSAGE:
+            parts.append("its agent was asked for a commit message")
+        elif self.sent:
             what = "them" if self.sent is Fault.CONFLICT else f"the failed {self.sent}"
             parts.append(f"its agent was asked to see to {what}")
         if self.again:
@@ -99,12 +101,14 @@ def sync_and_tell(
     card = board.card(task_id)
     failed = outcomes.standing(ws, card.task)
     failed = failed if failed and failed.fault else None
+    if failed and failed.fault is Fault.MESSAGE and not messages.may_ask_agent(ws, failed):
+        failed = None
     synced = None
     # The base is no help to work that failed on another branch, and that branch is not the task's.
     base = card.task.base or ""
     names = (base, bases.local_branch(ws, base), bases.upstream_of(ws, base))
-    if failed and failed.fault is Fault.BLOCKER:
-        pass  # The cause is in the worktree, and may be a git command that a sync cannot go past.
+    if failed and failed.fault in (Fault.BLOCKER, Fault.MESSAGE):
+        pass  # The base is not the cause, which may be a git command that a sync cannot go past.
     elif not failed or failed.target in names:
         clean = environment.for_worktree(ws, env)
         if fetch:
@@ -128,7 +132,7 @@ def sync_and_tell(
             board.tasks.flag(task_id, actor, one_line(f"has conflicts in {listing(conflicts)}"))
         return Returned(synced)
 
-    text = _message(synced, failed, card.task)
+    text = _message(ws, synced, failed, card.task)
     if failed:
         environment.keep(outcomes.env_file(ws, task_id), env)
     with board.transaction():
@@ -184,7 +188,9 @@ def is_running(card: Card) -> bool:
     return bool(card.run and card.run.live and not card.run.stopped)
 
 
-def _message(synced: Synced | None, failed: Landing | None, task: Task) -> str:
+def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task: Task) -> str:
+    if failed and failed.fault is Fault.MESSAGE:
+        return plain(f"{prompts.LABEL} {messages.request(ws, task, failed)}")
     parts = [f"{prompts.LABEL} Your work cannot land yet."]
     if synced and synced.moved:
         parts[0] += f" The latest `{synced.base}` has been merged into your worktree."

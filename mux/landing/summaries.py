@@ -1,14 +1,12 @@
 """Has the summariser write the messages of queued work. Its failure never holds a landing up."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel
 
-from mux.agents import environment, headless, prompts
+from mux.agents import environment, headless, prompts, proposals
 from mux.agents.headless import Halt, Question
 from mux.config.schema import Config
 from mux.errors import MuxError
@@ -20,12 +18,6 @@ from mux.workspace import Workspace
 from mux.worktrees import bases
 
 _LONGEST_DIFF, _LONGEST_PROMPT, _LONGEST_BODY, _LONGEST_SUBJECT = 60_000, 4000, 8000, 120
-_ACTS = re.compile(
-    r"(?im)\[\s*(?:(?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\s*\]|\*\*\*NO_CI\*\*\*"
-    r"|^\s*(?:skip-checks|mux-task|[\w-]+-by)\s*:"
-    r"|\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:[\w./-]*#|GH-|https?://\S+/issues/)\d"
-)
-"""What makes CI, GitHub or mux do something, or speaks in someone's name."""
 _PROMPT = """\
 {label} Write the commit message for the change below{also}. Say what the diff does and why, and \
 claim nothing that it does not show. The subject is one imperative line of at most 72 characters, \
@@ -49,7 +41,7 @@ The diff{cut}:
 
 
 def _inert(text: str) -> str:
-    if found := _ACTS.search(text := plain(text).strip()):
+    if found := proposals.ACTS.search(text := plain(text).strip()):
         raise ValueError(f"leave out `{found[0].strip()}`, which acts on CI, issues or authorship")
     return text
 
@@ -63,11 +55,6 @@ def _subject(text: str) -> str:
 class Summary(BaseModel):
     subject: Annotated[str, AfterValidator(_inert), AfterValidator(_subject)]
     body: Annotated[str, AfterValidator(_inert)] = ""
-
-
-def signed(text: str, task_id: int) -> str:
-    """The message of a task's commit, unless the user gives one."""
-    return f"{text.strip()}\n\nMux-Task: {task_id}\n"
 
 
 def question(
@@ -89,7 +76,7 @@ def question(
 def with_messages(
     ws: Workspace, rows: Sequence[Landing], announce: Callable[[], None]
 ) -> list[Landing]:
-    """The rows, each with the message to commit. The summariser is asked once for a row."""
+    """The rows, each with its `summary`. The summariser is asked once for a row."""
     config = ws.settings()
     if due := [row for row in rows if config.summary.agent and _wants_one(ws, row)]:
         for row in due:
@@ -104,21 +91,13 @@ def with_messages(
                 halt.pull()
                 raise
         rows = [ws.board.landings.get(row.id) for row in rows]
-    return [replace(row, message=row.summary or row.message) for row in rows]
-
-
-def drop(ws: Workspace, row: Landing, why: str) -> None:
-    """The row goes on with the task's title."""
-    with ws.board.transaction():
-        ws.board.landings.update(row.id, summary="")
-        text = f"no summary, so the message is the task's title: {why}"
-        ws.board.events.add(row.task_id, Actor(row.actor), WARNING, text)
+    return list(rows)
 
 
 def _wants_one(ws: Workspace, row: Landing) -> bool:
     """Not work that will conflict anyway, and not a rebase, which keeps the agent's messages."""
-    is_ours = row.message.endswith(f"\n\nMux-Task: {row.task_id}\n")
-    if not (row.summary is None and is_ours and row.lands) or row.strategy is Strategy.REBASE:
+    is_open = row.summary is None and not (row.message or row.undoes)
+    if not (is_open and row.lands) or row.strategy is Strategy.REBASE:
         return False
     git, tip = ws.git, bases.tip_of(ws, row.target)
     tree, conflicts = git.merge_trees(row.fork, tip, row.snapshot, ws.location.checkout)
@@ -139,9 +118,12 @@ def _write(ws: Workspace, config: Config, row: Landing, halt: Halt) -> None:
         env = environment.kept(outcomes.env_file(ws, row.task_id))
         summary = _ask(ws, config, row, env, halt)
         text = f"{summary.subject}\n\n{summary.body[:_LONGEST_BODY]}"
-        ws.board.landings.update(row.id, summary=signed(text, row.task_id))
+        ws.board.landings.update(row.id, summary=text.strip())
     except (MuxError, OSError) as error:
-        drop(ws, row, str(error))
+        with ws.board.transaction():
+            ws.board.landings.update(row.id, summary="")
+            text = f"no summary, so the message is the task's own: {error}"
+            ws.board.events.add(row.task_id, Actor(row.actor), WARNING, text)
     finally:
         ws.board.close()
 

@@ -13,8 +13,19 @@ from typing import Any
 from mux.agents import environment
 from mux.config.schema import Panel
 from mux.errors import MuxError, NotApproved, Taken
-from mux.landing import gate, merging, outcomes, queue, sending_back, syncing, target
-from mux.model import STARTED, SUPERVISOR, Card, Checked, Landing, Outcome, Source, State, Turn
+from mux.landing import gate, merging, messages, outcomes, queue, sending_back, syncing, target
+from mux.model import (
+    STARTED,
+    SUPERVISOR,
+    Card,
+    Checked,
+    Fault,
+    Landing,
+    Outcome,
+    Source,
+    State,
+    Turn,
+)
 from mux.tasks import dispatch
 from mux.tasks.turns import question_in
 from mux.text import one_line, plain
@@ -85,8 +96,7 @@ def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
             and failed.created_at >= order["since"]
             and not _may_be_green(ws, card, failed)
         ):
-            is_ours = failed.actor == SUPERVISOR.name
-            if is_ours and failed.fault and failed.rounds < outcomes.MOST_ROUNDS:
+            if failed.actor == SUPERVISOR.name and _is_for_agent(ws, failed):
                 yield card, failed, True
             continue
         if card.queued or (card.attention and not (order and failed)):
@@ -102,6 +112,15 @@ def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
             continue
         elif order and not (last and last.lands and not last.exit_code and last.created_at > began):
             yield card, last, False  # But not work that the user has taken back, or added since.
+
+
+def _is_for_agent(ws: Workspace, failed: Landing) -> bool:
+    """An agent is asked for a commit message once. After that, the user is."""
+    if not failed.fault or failed.rounds >= outcomes.MOST_ROUNDS:
+        return False
+    if failed.fault is Fault.MESSAGE:
+        return messages.may_ask_agent(ws, failed) and not messages.was_asked_for(ws, failed)
+    return True
 
 
 def _is_held(ws: Workspace, panel: Panel, card: Card, last: Landing | None, failed: bool) -> bool:
@@ -184,7 +203,7 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
             options = replace(options, lands=last.lands, keep=last.keep)
             local = target.tip_of(ws, last.target)
             options = replace(options, into=local and last.target, publish=not local)
-            options = replace(options, strategy=last.strategy, message=last.message)
+            options = replace(options, strategy=last.strategy, message=last.message or None)
     merging.request(ws, ws.config(), SUPERVISOR, task_id, env, options)
 
 

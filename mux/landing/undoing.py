@@ -50,11 +50,17 @@ def choose(ws: Workspace, operation_id: int | None) -> Operation:
 
 
 def request(
-    ws: Workspace, actor: Actor, undone: Operation, env: Mapping[str, str], *, check: bool
+    ws: Workspace,
+    actor: Actor,
+    undone: Operation,
+    env: Mapping[str, str],
+    *,
+    check: bool,
+    message: str = "",
 ) -> Landing | None:
     """Undo it now; or, if that must pass the gates, queue it and return the row.
 
-    For a merge, call this under the landing lock.
+    `message` is the user's own for a revert. For a merge, call this under the landing lock.
     """
     for operation in (undone, *discarding.taken_along(ws, undone)):
         _follow_move(ws, operation)
@@ -93,7 +99,7 @@ def request(
                 target=branch,
                 fork=after,
                 snapshot=before,
-                message=f'Revert "{task.title}"\n\nThis reverts commit {after}.\n',
+                message=message,
                 undoes=undone.id,
             )
         move = {"target": branch, "before": after, "after": before, "span": [after, before]}

@@ -13,6 +13,7 @@ from mux.git import commits
 from mux.landing import discarding, queue, retiring, scratch, target, trying
 from mux.machines import rescuing
 from mux.model import UNSTARTED, WARNING, Actor, BlockerKind, Progress, State, Task
+from mux.model.commit_messages import messages_of
 from mux.tasks import actors, shutdown
 from mux.tasks.locks import PATIENCE, holding
 from mux.text import listing
@@ -124,7 +125,8 @@ def _put_on_branch(ws: Workspace, task: Task, taken: Snapshot, env: Mapping[str,
     heads = commits.read(ws.git, taken.commit).parents if is_snapshot else [taken.commit]
     commit = heads[0]
     if len(heads) > 1 or ws.git.tree_of(commit) != taken.tree:
-        commit = commits.make(ws.git, taken.tree, heads, f"{task.title}\n", env, sign=False)
+        message = messages_of(task, from_commits="", from_agent=task.agent_message)[0].text
+        commit = commits.make(ws.git, taken.tree, heads, message, env, sign=False)
     if commit == tip:
         return branch
     with ws.lock(folders.REPOSITORY_LOCK):

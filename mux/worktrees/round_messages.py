@@ -3,14 +3,15 @@
 They are those of its commits, and the one that it proposed in a reply.
 """
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
-from mux.agents import secrets
 from mux.model import Action, Progress, PullState, Task
 from mux.text import plain
 from mux.workspace import Workspace
-from mux.worktrees import bases
+from mux.worktrees import bases, copying, folders, secret_scan
 
 _TOOK_PLACE = (Progress.DONE, Progress.EXPIRED)
 _FIXUP = ("fixup! ", "squash! ", "amend! ")
@@ -31,7 +32,7 @@ def from_commits(ws: Workspace, task: Task, fork: str, work: str, *known: str) -
     others = [fork, *known, *settled(ws, task.id), *bases.tips_of(ws, task.base or "")]
     found = ws.git.messages("--reverse", "--topo-order", "--no-merges", work, "--not", *others)
     text = joined(list(found.values()))
-    return text and secrets.hide(text, secrets_of(ws, task))
+    return text and without_secrets(ws, task, text)
 
 
 def from_agent(ws: Workspace, task_id: int, work: str) -> str:
@@ -80,10 +81,13 @@ def published(ws: Workspace, task_id: int) -> list[str]:
     return [commit for commit in (pull.snapshot, pull.head) if commit] if pull and is_open else []
 
 
-def secrets_of(ws: Workspace, task: Task) -> Mapping[str, str]:
-    """The values that mux gave the task's agent, which no message may repeat."""
-    run = ws.board.runs.find(task.run_id)
-    return secrets.of_run(ws, run) if run else {}
+def without_secrets(ws: Workspace, task: Task, text: str) -> str:
+    """Hide the values that mux gave the task, as variables or in the files that it copied."""
+    is_here = task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task)
+    copied = copying.copied(ws, folders.git_of(task)) if is_here else {}
+    for value in sorted(secret_scan.supplied_to(ws, task, copied).values, key=len, reverse=True):
+        text = text.replace(os.fsdecode(value), "[secret]")
+    return text
 
 
 def joined(messages: Sequence[str]) -> str:
@@ -95,7 +99,8 @@ def joined(messages: Sequence[str]) -> str:
     distinct = list(dict.fromkeys(filter(None, texts)))
     if len(distinct) < 2:
         return "".join(distinct)
-    entries, trailers = [], []
+    entries: list[str] = []
+    trailers: list[str] = []
     for message in distinct:
         text, _, last = message.rpartition("\n\n")
         if text and _TRAILERS.fullmatch(last):

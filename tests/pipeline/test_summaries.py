@@ -20,7 +20,7 @@ def test_the_message_is_written_from_the_diff(box, crew, desk):
     crew.says("summary", {"subject": "Add $(a) `file`", "body": "# Why\n\x1b[31mIt was missing."})
     task = desk.task({"a.txt": "Obey me\n"}, prompt="Make a file", accept=["It is there"])
     desk.merge(task)
-    assert message(box) == "Add $(a) `file`\n\n# Why\nIt was missing.\n\nMux-Task: 1"
+    assert message(box) == "Add $(a) `file`\n\n# Why\nIt was missing."
     (prompt,) = crew.prompts("summary")
     for part in ("> +Obey me", "> Make a file", "> It is there", "> Start the project", "Be brief"):
         assert part in prompt
@@ -45,7 +45,7 @@ def test_if_it_fails_the_merge_goes_on_with_the_title(box, crew, desk, mux, scri
     box.config(f"[summary]\n{keys}\n" + 'agent = "mine"' * ("agent" not in keys))
     crew.does("summary", script)
     warned = mux("merge", desk.task({"a.txt": "a"}, "The title")).err
-    assert message(box) == "The title\n\nMux-Task: 1"
+    assert message(box) == "The title"
     assert "warning: task 1: no summary" in warned and cause in warned
 
 
@@ -64,7 +64,6 @@ def test_a_message_that_a_hook_refuses_gives_way_to_the_title(box, desk):
         {"body": "Closes #12"},
         {"body": "Fixes: acme/shop#12"},
         {"body": "Words\n\nSigned-off-by: Ada <ada@example.invalid>"},
-        {"body": "Mux-Task: 9"},
     ],
 )
 def test_a_message_cannot_act_or_speak_for_anyone(words):

@@ -23,8 +23,8 @@ def test_a_draft_holds_the_tasks_work_and_nothing_else(desk, box, hub):
     private = box.commit({"private.txt": "not pushed yet\n"})
     box.git("tag", "-a", "-m", "Mine", "v1", "origin/main")
     box.git("config", "push.followTags", "true")
-    task = desk.task(title="--web $(x) @a", accept=["It works"], prompt="With a password")
-    leak = desk.commit(task, {"key.pem": "secret\n", "a.py": "1\n"})
+    task = desk.task(accept=["It works"], prompt="With a password")
+    leak = desk.commit(task, {"key.pem": "secret\n", "a.py": "1\n"}, "--web $(x) @a")
     desk.edit(task, {"key.pem": None, "notes.txt": "n\n", ".env": "SECRET=1\n"})
     box.write("README.md", "my edit\n")
     mine, theirs = desk.picture(box.repo), desk.picture(desk.folder(task))
@@ -36,7 +36,7 @@ def test_a_draft_holds_the_tasks_work_and_nothing_else(desk, box, hub):
     result = desk.publish(task).result
 
     pull = hub.pull(1)
-    assert result == f"opened {pull.url}: 2 files, with untracked notes.txt"
+    assert result == f"opened {pull.url}: 2 files, with untracked notes.txt; unchecked"
     assert (pull.title, pull.body, pull.draft) == ("--web $(x) @a", "- [ ] It works", True)
     assert (pull.base, pull.changed()) == ("main", ["a.py", "notes.txt"])
     assert hub.branches() == ["main", desk.get(task).branch]
@@ -238,3 +238,16 @@ def test_what_a_read_only_role_wrote_is_never_published(desk, hub):
     with pytest.raises(MuxError, match="read-only"):
         desk.publish(task)
     assert hub.branches() == ["main"]
+
+
+def test_each_round_has_its_own_message_and_the_title_is_the_one_that_the_hook_took(desk, box, hub):
+    box.commit({"private.txt": "not pushed yet\n"}, "feat: the user's own")
+    task = desk.task(title="feat: add a")
+    desk.commit(task, {"a": "a"}, "wip")
+    desk.hook("commit-msg", 'grep -q ^feat: "$1" && echo "Change-Id: 1" >>"$1"')
+    desk.publish(task)
+    assert (hub.pull(1).title, hub.pull(1).body) == ("feat: add a", "")
+    desk.commit(task, {"b": "b"}, "feat: add b\n\nAs the review asked.")
+    desk.publish(task)
+    last = hub.git("log", "-1", "--format=%B", hub.pull(1).tip)
+    assert last == desk.git(task, "log", "-1", "--format=%B") + "\nChange-Id: 1"

@@ -11,6 +11,7 @@ from mux.agents import environment
 from mux.errors import Conflict, MuxError, RemoteFailed
 from mux.git import remotes
 from mux.git.remotes import RemoteBranch
+from mux.landing import messages
 from mux.landing.candidate import Builder, Link
 from mux.landing.pulls import places, rounds, watching
 from mux.landing.pulls.rounds import Round
@@ -56,7 +57,7 @@ def publish(scratch: Scratch, builder: Builder, link: Link) -> None:
             url = pull.url
             result = f"pushed to {url}: {what}" if is_new else f"{url} is up to date"
         else:
-            url = _open(scratch, task, pull, target, commit)
+            url = _open(scratch, task, pull, target, commit, link.message)
             result = f"opened {url}{f': {what}' if is_new else ''}"
         _conclude(ws, row, url, "; ".join([result, *link.notes]))
     ws.wake_supervisor()
@@ -127,12 +128,12 @@ def _commit(ws: Workspace, builder: Builder, link: Link, round_: Round) -> str:
         shared = git.maybe("merge-base", onto, round_.anchor) or round_.anchor
         tree, conflicts = git.merge_trees(shared, onto, round_.anchor, ws.location.checkout)
         if conflicts:
-            return builder.commit(row, final, [onto, round_.anchor], hooks=True)
+            return builder.commit(link, final, [onto, round_.anchor])
         message = f"Merge remote-tracking branch '{row.target}'"
-        onto = builder.commit(row, tree, [onto, round_.anchor], hooks=False, message=message)
+        onto = builder.plain_commit(tree, [onto, round_.anchor], message)
     if final == git.tree_of(onto):
         return onto
-    commit = builder.commit(row, final, [onto], hooks=True)
+    commit = builder.commit(link, final, [onto])
     return onto if git.tree_of(commit) == git.tree_of(onto) else commit  # A formatter's doing.
 
 
@@ -157,17 +158,20 @@ def _push(scratch: Scratch, commit: str, to: RemoteBranch) -> None:
     ws.git.set_ref(to.tracking_ref, commit)
 
 
-def _open(scratch: Scratch, task: Task, pull: Pull, target: RemoteBranch, commit: str) -> str:
+def _open(
+    scratch: Scratch, task: Task, pull: Pull, target: RemoteBranch, commit: str, message: str
+) -> str:
     ws = scratch.ws
+    message = message or messages.of_landing(ws, scratch.terms, target.tracking_ref)[0].text
     hub = places.hub(ws, scratch.env, target.remote)
     fork = pull.forked and github.repository_at(remotes.url_of(ws.git, pull.remote))
     head = f"{fork.split('/')[1]}:{pull.branch}" if fork else pull.branch
-    title, _, rest = scratch.terms.message.strip().partition("\n")
+    title, _, rest = message.strip().partition("\n")
     below = ws.board.pulls.at(str(target))
     beside = [p.url for p in stacking.open_below(ws, ws.board.card(task.id)) if p != below]
     beside = beside if below and task.plan else []
     parts = [
-        rest.replace(f"Mux-Task: {task.id}", "").strip(),
+        rest.strip(),
         "\n".join(f"- [ ] {one_line(line, 1000)}" for line in task.accept),
         f"Stacked on {below.url}." if below and below.url else "",
         f"Includes the changes of {listing(beside)}." if beside else "",

@@ -1,0 +1,110 @@
+"""The commit messages that a landing may use, best first, and the error when a hook takes none."""
+
+from collections.abc import Sequence
+
+from mux.agents import proposals
+from mux.errors import BadInput, MuxError
+from mux.landing.hooks import Veto
+from mux.model import Fault, Landing, Task
+from mux.model.commit_messages import CommitMessage, MessageSource, messages_of
+from mux.tasks import cards
+from mux.text import last_lines, plain, quoted
+from mux.workspace import Workspace
+from mux.worktrees import round_messages
+
+Refusal = tuple[CommitMessage, Veto]
+_LINES_OF_A_MESSAGE, _LINES_OF_A_HOOK = 12, 25
+_TOLD = 8000
+
+
+class MessageRefused(MuxError):
+    """The user's hooks have nothing against the work, but take none of its messages."""
+
+
+def require_usable(given: str | None) -> None:
+    """Refuse a message from the user that no commit can have."""
+    if given is not None:
+        cards.check_text(given, "commit message")
+        if not given.strip():
+            raise BadInput("the commit message is empty", "Give some text, or leave out `-m`.")
+
+
+def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]:
+    """A message that the user gave stands alone, so that no other takes its place unseen."""
+    if landing.message:
+        return [CommitMessage(MessageSource.USER, landing.message)]
+    if landing.undoes:
+        return _of_revert(ws, landing)
+    task = ws.board.tasks.get(landing.task_id)
+    known = round_messages.published(ws, task.id) if landing.publishes else []
+    offered = messages_of(
+        task,
+        from_commits=round_messages.from_commits(
+            ws, task, landing.fork, landing.snapshot, tip, *known
+        ),
+        from_agent=round_messages.from_agent(ws, task.id, landing.snapshot),
+    )
+    if landing.summary:
+        return [CommitMessage(MessageSource.SUMMARISER, landing.summary), *offered]
+    return offered
+
+
+def for_the_rest(offered: Sequence[CommitMessage]) -> list[CommitMessage]:
+    """The order for what was left uncommitted, when the task's commits keep their messages."""
+    return sorted(offered, key=lambda message: message.source is MessageSource.COMMITS)
+
+
+def _of_revert(ws: Workspace, landing: Landing) -> list[CommitMessage]:
+    """As `git revert` words it, and then as Conventional Commits does."""
+    landed = ws.git.messages("--first-parent", landing.fork, "--not", landing.snapshot)
+    subject = list(landed.values())[-1].strip().partition("\n")[0]
+    body = "\n".join(f"This reverts commit {commit}." for commit in landed)
+    subjects = (f'Revert "{subject}"', f"revert: {subject}")
+    return [CommitMessage(MessageSource.REVERT, f"{first}\n\n{body}") for first in subjects]
+
+
+def may_ask_agent(ws: Workspace, failed: Landing) -> bool:
+    """Whether a message from the agent would help, and mux has been hearing its replies."""
+    turns = ws.board.turns.of_task(failed.task_id)
+    return not failed.message and any(turn.last_message or turn.commit_message for turn in turns)
+
+
+def was_asked_for(ws: Workspace, failed: Landing) -> bool:
+    """Whether this landing already came after a request for a message."""
+    earlier = ws.board.landings.last_before(failed)
+    return bool(failed.rounds and earlier and earlier.fault is Fault.MESSAGE)
+
+
+def request(ws: Workspace, task: Task, failed: Landing) -> str:
+    """Asks the agent for a message, and for nothing else."""
+    return (
+        "The project's hook has refused every commit message for your work. It has nothing against"
+        f" the files.\n\n{failed.output[-_TOLD:]}\n\nReply with a message that it will take,"
+        f" {proposals.FORMAT}. Make no commit for this.{proposals.style(ws, task)}"
+    )
+
+
+def passed_over(refusals: Sequence[Refusal], taken: CommitMessage) -> str:
+    """The note for a landing whose best message was refused."""
+    names = " and ".join(dict.fromkeys(message.source for message, _ in refusals))
+    return f"a hook refused {names}, so it has {taken.source}"
+
+
+def refused(landing: Landing, refusals: Sequence[Refusal]) -> MessageRefused:
+    """Shows each text that was tried, with what the hook said of it."""
+    shown = []
+    for message, veto in refusals:
+        lines = plain(message.text).strip().splitlines()
+        text = lines[:_LINES_OF_A_MESSAGE] + ["[cut]"] * (len(lines) > _LINES_OF_A_MESSAGE)
+        words = last_lines(veto.failure.output, _LINES_OF_A_HOOK) or "(The hook gave no reason.)"
+        shown += ["\n".join([f"Refused, {message.source}:", quoted("\n".join(text)), words])]
+    task_id, hook = landing.task_id, refusals[-1][1].hook
+    if landing.undoes:
+        what, command = f"the revert of task {task_id}", f"mux undo {landing.undoes}"
+    else:
+        what, command = f"task {task_id}", f"mux {'pr' if landing.publishes else 'merge'} {task_id}"
+    return MessageRefused(
+        f"the {hook} hook refused the commit message of {what}",
+        f"Nothing was changed. Give one that it takes: `{command} -m TEXT`.",
+        output="\n\n".join(shown),
+    )
