@@ -16,7 +16,7 @@ from mux.watchdog import watch as effects
 from mux.watchdog.compaction import HUNG
 from mux.watchdog.watch import Watch
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import round_messages, snapshot
 
 _PROMPT_KEPT = 4000
 _RECOVERED_AFTER = 600
@@ -40,6 +40,7 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
                 snapshot.keep_for_rewinding(ws, run.task_id, taken)
         except GitFailed as error:
             trouble = f"its work cannot be read: {error.output or error.message}"
+    watch.effects[:] = [_without_secrets(ws, run, effect) for effect in watch.effects]
     with board.transaction():
         now = board.runs.find(run.id)
         if now is None or not now.live or now.stopped:
@@ -59,6 +60,14 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
         old = vars(before)
         board.runs.update(run.id, **{k: v for k, v in vars(run).items() if v != old[k]})
     return True
+
+
+def _without_secrets(ws: Workspace, run: Run, effect: effects.Effect) -> effects.Effect:
+    """A commit message may be published, so the values of copied files are hidden in it too."""
+    if not isinstance(effect, effects.Proposed):
+        return effect
+    task = ws.board.tasks.get(run.task_id)
+    return effects.Proposed(round_messages.without_secrets(ws, task, effect.message))
 
 
 def _follow_talk(ws: Workspace, watch: Watch, effect: effects.Effect, screen: str) -> None:

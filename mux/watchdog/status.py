@@ -38,8 +38,8 @@ def hear(watch: Watch, signal: Signal) -> None:
     if signal.kind in _WITH_A_REPLY:
         reply, proposed = proposals.split(signal.text)
         signal = replace(signal, text=reply)
-        if proposed:  # Hidden again, since tidying may have joined the parts of a value.
-            watch.effects.append(Proposed(secrets.hide(proposed, watch.secrets)))
+        if proposed:
+            watch.effects.append(Proposed(proposed))
     _take_window(watch, signal)
     if signal.spent:
         watch.effects.append(Spending(signal.spent))
