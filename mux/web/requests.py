@@ -133,7 +133,7 @@ class Dismissal(Given):
 
 
 class ReadDiff(Given):
-    to: Commit
+    to: str
     """The `to` of the diff that was shown."""
 
 

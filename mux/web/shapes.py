@@ -91,7 +91,6 @@ class Task(Shape):
     """What a merge would use, unless a summariser writes another or a hook refuses it."""
     queued: int
     last_message: str | None
-    commit_message: str
     merge_commit: str | None
     created_at: float
 
