@@ -15,7 +15,7 @@ from mux.model import Run, Task
 from mux.workspace import Workspace
 
 _MAX_BYTES = 2**20
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
+SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
 _INHERITED_SECRET = re.compile(r"\w*(KEY|TOKEN|SECRET|PASSWORD)=[^/~\s]\S{11,}")
 """Stricter, since a shell also holds GIT_AUTHOR_NAME and the paths of keys."""
 _SHORTEST_IF_SO_NAMED, SHORTEST = 6, 16
@@ -40,7 +40,7 @@ def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]
 
 def is_secret(name: str, value: str) -> bool:
     """Whether the value is long enough to be known wherever it turns up."""
-    return len(value) >= (_SHORTEST_IF_SO_NAMED if _SECRET_NAME.search(name) else SHORTEST)
+    return len(value) >= (_SHORTEST_IF_SO_NAMED if SECRET_NAME.search(name) else SHORTEST)
 
 
 def hide(text: str, values: Mapping[str, str]) -> str:

@@ -43,6 +43,7 @@ _EXAMPLE = re.compile(
     re.IGNORECASE,
 )
 MESSAGE = "a commit message"
+_LOCAL_ADDRESS = re.compile(r"[\w+]+://(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[\w/-]{0,15})?")
 _LARGEST_PARSED, _MOST_PARSED = 2**16, 200
 
 
@@ -61,10 +62,11 @@ def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, str]) -> Supplie
     """
     values: dict[bytes, str] = {}
     for path in list(copied)[:_MOST_PARSED]:
-        for folder in (ws.home, Path(task.worktree or ws.home)):
-            values |= _values_in(folder / path, path)
+        copy = Path(task.worktree or ws.home, path)
+        is_edited = copying.digest_of_file(copy) != copied[path]
+        values |= _values_in(copy, path, only_named=is_edited) | _values_in(ws.home / path, path)
     for name, value in secrets.of_task(ws, task):
-        if secrets.is_secret(name, value):
+        if _counts(name, value):
             values[os.fsencode(value)] = f"the value of {name}"
     return Supplied(values, {digest: path for path, digest in copied.items()})
 
@@ -139,19 +141,28 @@ def _has_blob(git: Git, commit: str, blob: str) -> bool:
     return blob in git.line("ls-tree", "-r", "--full-tree", "--object-only", commit)
 
 
-def _values_in(file: Path, name: str) -> dict[bytes, str]:
-    """The secrets of a copied file: its NAME=value lines, or its only word, as in a key file."""
-    from dotenv import dotenv_values
+def _counts(name: str, value: str) -> bool:
+    """The address of a development server is long enough, and turns up in any README."""
+    return secrets.is_secret(name, value) and not _LOCAL_ADDRESS.fullmatch(value)
+
+
+def _values_in(file: Path, name: str, *, only_named: bool = False) -> dict[bytes, str]:
+    """The secrets of a copied file: its NAME=value lines, or its only word, as in a key file.
+
+    With `only_named`, only those whose name says that they are secret.
+    """
+    from dotenv.parser import parse_stream
 
     if not (file.is_file() and file.stat().st_size <= _LARGEST_PARSED):
         return {}
     text = file.read_text("utf-8-sig", "surrogateescape")
     if len(text.split()) == 1 and "=" not in text.rstrip("=\r\n"):
-        is_secret = secrets.is_secret(file.name, text.strip())
-        return {os.fsencode(text.strip()): f"the content of {name}"} if is_secret else {}
-    lines = "\n".join(re.findall(r"^\s*(?:export )?[\w./:-]+ *=.*$", text, re.MULTILINE))
+        found = [(file.name, text.strip(), f"the content of {name}")]
+    else:
+        pairs = ((line.key, line.value) for line in parse_stream(io.StringIO(text)))
+        found = [(k, value, f"the value of {k} from {name}") for k, value in pairs if k and value]
     return {
-        os.fsencode(value): f"the value of {key} from {name}"
-        for key, value in dotenv_values(stream=io.StringIO(lines), interpolate=False).items()
-        if value and secrets.is_secret(key, value)
+        os.fsencode(value): what
+        for key, value, what in found
+        if _counts(key, value) and (secrets.SECRET_NAME.search(key) or not only_named)
     }

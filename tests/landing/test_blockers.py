@@ -12,6 +12,7 @@ from mux.worktrees import snapshot
 from tests.support.steps import run, say, write
 
 VALUE = "made-up-" + "7f3a9c2e"
+URL = "http://localhost:3000"
 TOKEN = "ghp" + "_" + "a1B2c3D4e5F6" * 3
 KEY = "-----BEGIN RSA PRIVATE" + " KEY-----\n" + "MIIEow" * 10 + "\n"
 
@@ -99,12 +100,15 @@ def supplied(box, desk):
     """mux copies in `.env` and a key, and passes a variable. Returns a task that has the copies."""
     box.commit({"config/.gitignore": "master.key\n", "config/app.yml": "name: shop\n"})
     box.write(".git/info/exclude", ".env\n")
-    files = {".env": f"PORT=1\nDB_PASSWORD={VALUE}-db\n", "config/master.key": f"{VALUE}-key\n"}
+    files = {
+        ".env": f"PORT=1\nURL={URL}\nDB_PASSWORD={VALUE}-db\n",
+        "config/master.key": f"{VALUE}-key\n",
+    }
     for name, text in files.items():
         box.write(name, text)
     variables = box.write(box.home / "variables", f"NPM_TOKEN={VALUE}-npm\nMODE=production\n")
     desk.configure(copy_files=list(files), env_file=str(variables))
-    return desk.task({**files, "work": "production\n"})
+    return desk.task({**files, "work": f"production at {URL}\n"})
 
 
 @pytest.mark.parametrize(
