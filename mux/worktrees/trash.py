@@ -6,6 +6,7 @@ from it. Every step can be repeated after a kill.
 """
 
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
@@ -27,10 +28,11 @@ from mux.worktrees import (
     readying,
     slimming,
 )
-from mux.worktrees.snapshot import Snapshot, heads_of
+from mux.worktrees.forks import heads_of
+from mux.worktrees.snapshot import Snapshot
 
-_FILES_AT_ONCE, _BYTES_AT_ONCE = 3000, 50 * 2**20
-"""The largest worktree that is slimmed while the user waits. The supervisor does the others."""
+_FILES_AT_ONCE, _BYTES_AT_ONCE, _SECONDS_AT_ONCE = 3000, 50 * 2**20, 1.0
+"""The limits of the slimming that the user waits for. The supervisor does the rest."""
 
 
 @dataclass(frozen=True)
@@ -133,9 +135,8 @@ def put_away(ws: Workspace, saved: Saved) -> None:
         folders.delete_branch(ws, saved.branch, saved.tip)
     disposables.drop(files, ws.settings().disposable, lambda: _work_files(ws, saved))
     blobs = _blobs_to_slim(ws, saved)
-    if len(blobs) <= _FILES_AT_ONCE and _size_of(files, blobs) <= _BYTES_AT_ONCE:
-        _slim(ws, saved, blobs)
-    else:
+    is_small = len(blobs) <= _FILES_AT_ONCE and _size_of(files, blobs) <= _BYTES_AT_ONCE
+    if not (is_small and _slim(ws, saved, blobs, _SECONDS_AT_ONCE)):
         write_private(_to_slim(ws) / str(saved.operation), json.dumps(asdict(saved)))
         ws.wake_supervisor()
 
@@ -169,11 +170,13 @@ def _size_of(root: Path, paths: Iterable[str]) -> int:
     return total
 
 
-def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str]) -> None:
+def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str], timeout: float = math.inf) -> bool:
+    """False if it ran out of time."""
     files = bins(ws, saved)[0]
     with _locked(ws, saved), suppress(OSError):  # Then the files stay, which loses nothing.
         if blobs and files.is_dir() and not files.is_symlink():
-            slimming.slim(ws.git, files, blobs, _own_folder(saved))
+            return slimming.slim(ws.git, files, blobs, _own_folder(saved), timeout)
+    return True
 
 
 def waits_for_slimming(ws: Workspace) -> bool:

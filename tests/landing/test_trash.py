@@ -197,11 +197,13 @@ def test_small_tasks_leave_little_trash(box, desk):
     task = desk.task({"src/0/0": "changed\n"})
     whole = size_of([desk.folder(task)])
     desk.merge(task)
+    until(lambda: not trash.waits_for_slimming(desk.ws))
     assert size_of([desk.ws.area, box.state / "trash"]) < whole / 6
 
 
-def test_the_supervisor_slims_a_large_worktree(box, desk, monkeypatch):
-    monkeypatch.setattr(trash, "_FILES_AT_ONCE", 0)
+@pytest.mark.parametrize("limit", ["_FILES_AT_ONCE", "_SECONDS_AT_ONCE"])
+def test_the_supervisor_slims_what_would_keep_the_user_waiting(box, desk, monkeypatch, limit):
+    monkeypatch.setattr(trash, limit, -1)
     task = desk.task({"work": "1\n"})
     before = everything(box, folder := desk.folder(task))
     desk.discard(task)
