@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -27,6 +28,13 @@ def is_ready(item: Item) -> bool:
     return looks.look_of(item) is looks.READY
 
 
+def hide_interpreter(ws: Workspace) -> None:
+    """The merge step shows the check's command, which names this machine's Python."""
+    settings = ws.sources.private.read_text(encoding="utf-8")
+    shown = re.sub(r"(?m)^check = .*", 'check = "python3 -m unittest -q"', settings)
+    ws.sources.private.write_text(shown, encoding="utf-8")
+
+
 async def photograph(ws: Workspace) -> dict[str, str]:
     """The board once one task has met its conflict and another is ready; a merge; a review."""
     app = MuxApp(ws, project.BANNER)
@@ -42,6 +50,7 @@ async def photograph(ws: Workspace) -> dict[str, str]:
         task = next(i.id for i in board.reading.items.values() if i.card.task.title == REVIEWED)
         await until(lambda: is_ready(board.reading.items[task]))
         board.select(task)
+        hide_interpreter(ws)
         await pilot.resize_terminal(SIZE[0], 24)
         await pilot.press("m")
         await app.keyboard.settled()
@@ -65,7 +74,7 @@ if __name__ == "__main__":
     with project.running_demo() as demo:
         taken = asyncio.run(photograph(demo))
     for name, picture in taken.items():
-        if str(demo.root.parent) in picture:
+        if str(demo.root.parent) in picture or sys.executable in picture:
             raise SystemExit("The screen shows a path of this machine.")
         (PICTURES / f"{name}.svg").write_text(self_contained(picture), encoding="utf-8")
         print(PICTURES / f"{name}.svg")

@@ -64,7 +64,7 @@ class Terms:
     def checking(self) -> str:
         """Whether a check will run, in words."""
         if self.check:
-            return f"`{one_line(self.check, 200)}` must pass first"
+            return f"checked first, with `{one_line(self.check, 200)}`"
         why = "a subtask is checked with its parent" if self.route is Route.PARENT else None
         return f"unchecked: {why or 'no check is configured'}"
 

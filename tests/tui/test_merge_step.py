@@ -54,7 +54,7 @@ def test_a_message_that_was_not_edited_is_left_to_the_merge(box, desk, finished,
     request = mocker.patch.object(merging, "request", return_value=None)
     ui = tui(size=(80, 24))
     ui.press("m")
-    ui.wait_for("unless you edit it, claude writes another", "`true` must pass first")
+    ui.wait_for("unless you edit it, claude writes another", "checked first, with `true`")
     ui.press("x", "backspace", "ctrl+s")
     ui.wait_for("Rebase its commits onto main")
     ui.press("enter")
