@@ -60,6 +60,7 @@ def make(
         made = run_to_end(argv, cwd=git.git_dir, env=env, mark=mark, time_limit=PATIENCE)
     if made.code == 0:
         return made.output.rpartition("\n")[2]
+    git.line("rev-list", "--no-walk", tree, *parents, "--")  # Raises if a `git gc` has pruned one.
     waited = f": it waited for {count(round(PATIENCE), 'second')}" if made.code is None else ""
     raise CommitRefused(
         f"git could not {'sign' if sign else 'make'} the commit{waited}",

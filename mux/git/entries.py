@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from mux.errors import GitFailed
 from mux.git.runner import Git
 
 GITLINK, LINK = "160000", "120000"
@@ -47,7 +48,13 @@ def entries_of(git: Git, command: str, *args: str) -> dict[str, Entry]:
 def sizes(git: Git, blobs: Collection[str]) -> dict[str, int]:
     asked = "".join(f"{blob}\n" for blob in set(blobs))
     lines = git.line("cat-file", "--batch-check", stdin=asked).split("\n") if asked else []
-    return {line.split()[0]: int(line.split()[2]) for line in lines}
+    return {line.split()[0]: _size_in(line) for line in lines}
+
+
+def _size_in(header: str) -> int:
+    if header.endswith(" missing"):  # A `git gc` has pruned it.
+        raise GitFailed("git lacks a file's content", "Try again.", output=header)
+    return int(header.split()[2])
 
 
 def contents(git: Git, sized: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
@@ -61,6 +68,7 @@ def contents(git: Git, sized: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
         asked = "".join(f"{blob}\n" for blob in group)
         data, start = os.fsencode(git.ask("cat-file", "--batch", stdin=asked).out), 0
         for blob in group:
-            start = data.index(b"\n", start) + 1
-            yield blob, data[start : start + sized[blob]]
-            start += sized[blob] + 1
+            end = data.index(b"\n", start)
+            size = _size_in(data[start:end].decode())
+            yield blob, data[end + 1 : end + 1 + size]
+            start = end + size + 2

@@ -9,10 +9,12 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from mux.agents import environment
 from mux.errors import BoardAway, CheckFailed, Elsewhere, MuxError, RemoteAway
 from mux.git.commits import CommitRefused
+from mux.git.pruning import repeat_if_git_fails
 from mux.landing import (
     activity,
     concluding,
@@ -274,7 +276,7 @@ class Batch:
             for link, operation in zip(links, operations, strict=True):
                 conclude = undoing.conclude if link.landing.undoes else concluding.conclude
                 try:
-                    conclude(ws, Actor(link.landing.actor), operation)
+                    repeat_if_git_fails(partial(conclude, ws, Actor(link.landing.actor), operation))
                 except (MuxError, OSError) as error:
                     outcomes.give_up(ws, link.landing, error)
         for link in links:

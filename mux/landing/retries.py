@@ -5,8 +5,6 @@ editor is open, and `git gc --prune=now` removes objects that mux has only just 
 """
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -82,15 +80,6 @@ class Retries:
             text = f"task {row.task_id} waits, and will be tried again: {why}"
             ws.board.events.add(row.task_id, SUPERVISOR, "landing", text)
         return True
-
-
-def repeat_if_git_fails(action: Callable[[], None]) -> None:
-    """For the steps before the queue, which have no row to put off."""
-    for pause in _PAUSES:
-        with suppress(GitFailed):
-            return action()
-        time.sleep(pause)
-    return action()
 
 
 def _writing_command(folders: list[Path]) -> str | None:

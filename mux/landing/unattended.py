@@ -13,6 +13,7 @@ from typing import Any
 from mux.agents import environment
 from mux.config.schema import Panel
 from mux.errors import MuxError, NotApproved, Taken
+from mux.git.pruning import repeat_if_git_fails
 from mux.landing import gate, merging, messages, outcomes, queue, sending_back, syncing, target
 from mux.model import (
     STARTED,
@@ -153,7 +154,7 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
         elif not (last and last.returned_at) and _came_for_review(ws, task_id):
             raise MuxError("on the machine that it came from, it would have waited for you")
         else:
-            _queue(ws, task_id, last)
+            repeat_if_git_fails(lambda: _queue(ws, task_id, last))
     except Taken:
         return  # Someone else is acting on it.
     except NotApproved:

@@ -77,6 +77,8 @@ class _Runner:
         self._env, self._foresee = environment.for_worktree(ws, asker), without_running(ws, asker)
         git = folders.users_checkout(ws) or ws.git
         self._head = git.line("rev-parse", "HEAD")
+        self._unused: Scratch | None = None
+        """A clone in which only `setup` has run, so that the next attempt need not repeat it."""
         self._terms = Landing(
             id=0,
             task_id=0,
@@ -93,12 +95,15 @@ class _Runner:
         foreseen = self._foresee(setup, None, place)  # `setup` may install what the check runs.
         if foreseen.problem:
             return foreseen
-        terms = replace(self._terms, setup_command=setup)
-        clone = Scratch(self._ws, terms, self._head, self._env, self._tell)
+        clone, self._unused = self._unused, None
+        if not (clone and clone.terms.setup_command == setup):
+            terms = replace(self._terms, setup_command=setup)
+            clone = Scratch(self._ws, terms, self._head, self._env, self._tell)
         git = clone.show(self._head, self._ws.git.tree_of(self._head))
         if clone.failed_setup:
             return Outcome(False, self._problem("setup", setup, clone.failed_setup))
         if not check:
+            self._unused = clone
             return Outcome()
         if cause := diagnosis.wrong_virtualenv(self._ws, check, self._env, git.work_tree):
             return Outcome(problem=MuxError(f"`check` {cause.text}", cause.cure))

@@ -11,6 +11,7 @@ from functools import lru_cache
 from mux.errands import at_holder_if_it_answers
 from mux.errors import BadInput, MuxError
 from mux.git import entries
+from mux.git.pruning import repeat_if_git_fails
 from mux.git.repository import Repository, Size
 from mux.model import SUPERVISOR, BlockerKind, LeftOut, MergeBlocker, Task
 from mux.text import count, one_line
@@ -189,19 +190,23 @@ def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot 
         ws.require_here(task := ws.board.tasks.get(task_id))
         if not task.worktree:
             return None
-        taken = take(ws, task, watching=watching)
-        columns: dict[str, object] = {
-            "measured_from": taken.fork,
-            "snapshot": taken.commit,
-            "shareable": taken.shareable,
-            "tree": taken.tree,
-            "blockers": taken.blockers,
-            "left_out": taken.left_out,
-        }
-        if any(getattr(task, name) != value for name, value in columns.items()):
-            ws.git.hold(ref_of(task.id), taken.commit, taken.shareable)
-            _put_on_card(ws, task, taken, columns)
-        return taken
+        return repeat_if_git_fails(lambda: _take_and_keep(ws, task, watching))
+
+
+def _take_and_keep(ws: Workspace, task: Task, watching: bool) -> Snapshot:
+    taken = take(ws, task, watching=watching)
+    columns: dict[str, object] = {
+        "measured_from": taken.fork,
+        "snapshot": taken.commit,
+        "shareable": taken.shareable,
+        "tree": taken.tree,
+        "blockers": taken.blockers,
+        "left_out": taken.left_out,
+    }
+    if any(getattr(task, name) != value for name, value in columns.items()):
+        ws.git.hold(ref_of(task.id), taken.commit, taken.shareable)
+        _put_on_card(ws, task, taken, columns)
+    return taken
 
 
 def _put_on_card(ws: Workspace, task: Task, taken: Snapshot, columns: dict[str, object]) -> None:

@@ -51,6 +51,7 @@ def test_with_a_uv_lock_and_no_uv_pip_sets_up_and_the_check_works(box, desk, no_
     judges_the_tasks_code(desk)
 
 
+@pytest.mark.slow
 def test_where_pip_fails_the_packages_of_the_users_virtualenv_serve(box, desk, no_uv):
     box.commit(PYTHON | {"tests/test_shop.py": f"import runtests\n{TEST}"})
     venv = make_virtualenv(box, box.repo / ".venv")
@@ -106,12 +107,13 @@ def test_a_check_that_passes_with_the_source_broken_gets_a_warning(box, desk, sc
     assert not [*desk.ws.area.glob("mux-*")]
 
 
-def test_a_check_that_is_set_already_is_tried_too_and_stays(box, desk):
-    box.commit({"main.py": "P = 3\n"})
-    check = 'grep P "$MUX_REPO/main.py"'
+def test_a_check_that_is_set_already_is_tried_too_and_stays(box, desk, lines):
+    go_project(box, "")
+    check = 'echo check >>"$HOME/ran"; grep package "$MUX_REPO/main.go"'
     desk.configure(check=check)
     found = box.json("init", "--try")
-    assert (found["passes_when_broken"], found["written"]) == ([check], False)
+    assert (found["passes_when_broken"], desk.ws.config().check) == ([check], check)
+    assert lines("ran") == ["mod", "check", "check", "mod", "check"]
 
 
 @pytest.mark.parametrize(("answer", "ran"), [("y", ["mod", "test", "test"]), ("n", [])])

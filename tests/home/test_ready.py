@@ -125,7 +125,7 @@ def test_the_wrapper_goes_around_the_agent_the_setup_checks_and_hooks(box, core,
     assert core.pids(task) == [core.card(task).run.pid]
     desk.edit(task, {"work": "1"})
     desk.merge(task)
-    order = [*names[:2], "setup", "pre-commit", *names[2:]]
+    order = [*names[:2], "setup", "pre-commit", names[2], "setup", *names[3:]]
     assert lines("ran") == [f"{name} mint" for name in order]
 
 

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from mux.errors import GitFailed
+from mux.git import commits, entries
 from mux.git.repository import Repository
 from mux.landing import merging, queue, retries
 from mux.model import SUPERVISOR
@@ -68,6 +69,24 @@ def test_a_prune_during_the_hooks_or_the_check_takes_nothing_away(box, desk):
     assert [row.exit_code for row in desk.merge_all(tasks).values()] == [0, 5, 0]
     assert (list(desk.files()), desk.ws.git.refs("refs/mux/scratch")) == (["a", "c", "theirs"], {})
     box.git("fsck", "--no-dangling")
+
+
+@pytest.mark.parametrize(("module", "step"), [(entries, "sizes"), (commits, "make")])
+def test_objects_that_are_pruned_just_after_they_were_written_are_written_again(
+    box, desk, unattended, mocker, module, step
+):
+    task = desk.task({"a": "1\n"})
+    box.commit({"theirs": "2\n"})
+    real, prunes = getattr(module, step), ["now"]
+
+    def after_a_prune(*args, **options):
+        if prunes:
+            box.git("prune", "--expire", prunes.pop())
+        return real(*args, **options)
+
+    mocker.patch.object(module, step, after_a_prune)
+    assert unattended(task).exit_code == 0
+    assert (prunes, desk.files()) == ([], {"a": "1\n", "theirs": "2\n"})
 
 
 @pytest.mark.parametrize(("failures", "code"), [(2, 0), (3, 1)])
