@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mux.errors import GitFailed
 
-_PAUSES = (0.1, 0.3, 0.6)
+_PAUSES = (0, 0.1, 0.1, 0.2, 0.3)
 _Result = TypeVar("_Result")
 
 

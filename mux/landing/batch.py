@@ -222,7 +222,9 @@ class Batch:
 
     def _link(self, row: Landing, onto: str, rewrite: Rewrite | None = None) -> Link:
         self._watch("the hooks", [row])
-        return self._builder.link(row, onto, rewrite)
+        link = self._builder.link(row, onto, rewrite)
+        self._scratch.keep(f"{link.after}^{{tree}}", link.after)
+        return link
 
     def _watch(self, step: str, rows: list[Landing]) -> None:
         """From now on, a command in the scratch clone ends when one of these leaves the queue."""

@@ -15,7 +15,7 @@ from mux.landing import outcomes
 from mux.model import SUPERVISOR, Landing
 from mux.workspace import Workspace
 
-_PAUSES = (0.2, 0.5, 1.0, 2.0)
+_PAUSES = (0.1, 0.2, 0.3, 0.5, 1.0, 2.0)
 """Seconds before each further try, when git has failed and no cause is in sight."""
 _PAUSE_WHILE_BUSY, _PAUSE_WHILE_LOCKED = 2.0, 30.0
 _STALE_AFTER = 120.0

@@ -9,6 +9,7 @@ from mux.errors import GitFailed
 from mux.git import commits, entries
 from mux.git.repository import Repository
 from mux.landing import merging, queue, retries
+from mux.landing.candidate import Builder
 from mux.model import SUPERVISOR
 from mux.workspace import Workspace
 from tests.support.steps import write
@@ -69,6 +70,19 @@ def test_a_prune_during_the_hooks_or_the_check_takes_nothing_away(box, desk):
     assert [row.exit_code for row in desk.merge_all(tasks).values()] == [0, 5, 0]
     assert (list(desk.files()), desk.ws.git.refs("refs/mux/scratch")) == (["a", "c", "theirs"], {})
     box.git("fsck", "--no-dangling")
+
+
+def test_a_prune_between_the_commits_of_a_batch_takes_none_away(box, desk, mocker):
+    tasks, link = [desk.task({name: f"{name}\n"}) for name in "abc"], Builder.link
+    box.commit({"theirs": "1\n"})
+
+    def after_a_prune(*args):
+        box.git("prune", "--expire", "now")
+        return link(*args)
+
+    mocker.patch.object(Builder, "link", after_a_prune)
+    desk.merge_all(tasks)
+    assert (list(desk.files()), len(desk.positions())) == (["a", "b", "c", "theirs"], 3)
 
 
 @pytest.mark.parametrize(("module", "step"), [(entries, "sizes"), (commits, "make")])
