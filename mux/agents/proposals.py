@@ -11,6 +11,8 @@ from mux.model import Task
 from mux.text import one_line, plain, quoted
 from mux.workspace import Workspace
 
+WITH_A_REPLY = ("said", "completed", "idle", "paused", "stopping", "pausing")
+"""The signals whose text is what the agent has said."""
 FORMAT = (
     "between `<commit-message>` and `</commit-message>`: a subject of at most 72 characters and,"
     " if the reason is not plain from that, a blank line and a short body"
@@ -35,7 +37,7 @@ _SUBJECTS, _LONGEST_SUBJECT, _LONGEST_BODY = 6, 200, 8000
 def can_propose(agent: Profile) -> bool:
     """Whether mux is sure to hear the words with which this agent ends a turn."""
     rules = [*agent.hooks, *agent.log]
-    return any(rule.text and rule.signal in ("completed", "said") for rule in rules)
+    return any(rule.text and rule.signal in WITH_A_REPLY for rule in rules)
 
 
 def request(ws: Workspace, task: Task) -> str:

@@ -19,7 +19,6 @@ _NOT_THE_USER = re.compile(
 )
 """Claude Code puts a tag around a long paste."""
 _OF_A_TURN = ("boundary", "stopping", "completed", "failed", "limited")
-_WITH_A_REPLY = ("said", "completed", "idle", "paused", "stopping", "pausing")
 CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
 
@@ -35,7 +34,7 @@ def identify(watch: Watch, signal: Signal) -> None:
 def hear(watch: Watch, signal: Signal) -> None:
     run = watch.run
     signal = replace(signal, text=secrets.hide(signal.text, watch.secrets))
-    if signal.kind in _WITH_A_REPLY:
+    if signal.kind in proposals.WITH_A_REPLY:
         reply, proposed = proposals.split(signal.text)
         signal = replace(signal, text=reply)
         if proposed:

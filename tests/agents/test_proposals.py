@@ -2,7 +2,8 @@
 
 import pytest
 
-from mux.agents import proposals
+from mux.agents import catalog, proposals
+from mux.config.schema import Config
 from tests.support.clis import CLIS
 from tests.support.steps import say, write
 
@@ -53,6 +54,11 @@ def test_a_reply_with_no_message_stays_as_it_is(reply):
 )
 def test_a_message_cannot_act_or_speak_for_anyone(written, kept):
     assert proposals.split(f"<commit-message>{written}</commit-message>")[1] == kept
+
+
+@pytest.mark.parametrize("name", CLIS)
+def test_every_built_in_agent_is_asked(name):
+    assert proposals.can_propose(catalog.profile(Config(), name))
 
 
 def test_only_work_that_lands_from_an_agent_that_is_heard_is_asked_for_one(box):
