@@ -119,6 +119,12 @@ def in_commits(ws: Workspace, task: Task, taken: Snapshot, *, files: bool) -> li
     return rows
 
 
+def has_secret_history(ws: Workspace, task: Task, taken: Snapshot) -> bool:
+    """Whether one of the task's commits holds a secret, even one that does not land."""
+    supplied = secret_scan.supplied_to(ws, task, scopes.scope_of(ws, task, []).copied)
+    return bool(secret_scan.in_history(ws.git, taken.fork, f"{taken.commit}^@", supplied))
+
+
 def require_branch_in_work(ws: Workspace, task: Task, taken: Snapshot) -> None:
     """Refuse work that lacks commits which were made on the task's branch."""
     tip = ws.git.tip(task.branch or "")

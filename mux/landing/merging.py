@@ -168,6 +168,11 @@ def _request(
             ws.board.events.add(task_id, actor, "left out", note)
         if options.lands and has_changed and not options.seen:
             notes.append("it had changed since you last read its diff")
+        work, message = taken.commit, options.message
+        if ws.remote and blocking.has_secret_history(ws, task, taken):
+            # The remote gets the snapshot with its parents, so that another machine can finish.
+            work = ws.git.wrap(taken.tree, taken.fork)
+            message = message or ws.board.tasks.get(task_id).commits_message
         return enqueue(
             ws,
             config,
@@ -177,8 +182,8 @@ def _request(
             task=task,
             target=branch,
             fork=taken.fork,
-            snapshot=taken.commit,
-            message=options.message or "",
+            snapshot=work,
+            message=message or "",
             keep=options.keep,
             anyway=options.anyway,
             strategy=options.strategy,

@@ -6,7 +6,7 @@ import pytest
 
 from mux.worktrees import sharing, snapshot
 from tests.landing.test_blockers import TOKEN
-from tests.machines.crew import files, finished
+from tests.machines.crew import files, finished, merge
 
 
 @pytest.mark.parametrize("how", ["untracked", "committed", "removed again"])
@@ -27,3 +27,14 @@ def test_a_push_carries_the_work_without_its_secrets(box, fleet, crew, how):
     crew.hand(task, old, new)
     assert files(new, task) == ["work"]
     assert how == "removed again" or "never pushed" in new.board.tasks.get(task).attention
+
+
+def test_a_merge_pushes_no_commit_that_held_a_secret(box, fleet, crew):
+    (ws,) = crew.join("alone")
+    task = finished(ws, "work")
+    folder = Path(ws.board.tasks.get(task).worktree)
+    box.commit({"deploy.sh": TOKEN}, "Add a script", cwd=folder)
+    box.commit({"deploy.sh": "true"}, "Take the token out", cwd=folder)
+    assert merge(ws, task).exit_code == 0
+    assert fleet.log() == ["Add a script"]
+    assert TOKEN not in fleet.git("log", "-p", "--all")
