@@ -56,7 +56,7 @@ def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
         return task.fork
     if not task.parent and _builds_on_made_up_fork(ws, task.fork, heads):
         shared.add(task.fork)
-    return _joined(ws, shared, tips)
+    return _without_undone_merges(ws, task, _joined(ws, shared, tips))
 
 
 def own_commits(ws: Workspace, task: Task, commit: str) -> list[str]:
@@ -168,6 +168,37 @@ def _replaced_by_syncs(
         if is_sync and any(facts["tip"] in some[1:] for some in parents):
             replaced |= shared & _graph(ws, [facts["fork"]], [facts["tip"]]).keys()
     return replaced
+
+
+def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
+    """Take out of the fork what the task has landed since its last standing merge.
+
+    An undo by a revert leaves the landed commits on the target. If HEAD has them but not the
+    revert, their changes are still the task's work.
+    """
+    git, operations = ws.git, ws.board.operations.of_task(task.id)
+    undos = {op.facts.get("undoes"): op for op in operations if op.action is Action.UNDO}
+    for merge in reversed(operations):
+        if merge.action is not Action.MERGE or not merge.facts.get("target"):
+            continue
+        before, after = merge.facts["before"], merge.facts["after"]
+        if before == after:
+            continue
+        if merge.state in _STANDING:
+            break
+        if merge.state is not Progress.UNDONE or merge.id not in undos:
+            continue
+        revert = undos[merge.id].facts["after"]
+        if git.missing([after, revert]) or not git.contains(fork, after):
+            continue
+        if git.contains(fork, revert):
+            continue
+        tree, conflicts = git.merge_trees(after, fork, before, ws.location.checkout)
+        if conflicts:
+            tree = checkout.with_paths_of(Git(git.git_dir), tree, fork, conflicts)
+        if tree != git.tree_of(fork):
+            fork = git.wrap(tree, fork)
+    return fork
 
 
 def _builds_on_made_up_fork(ws: Workspace, fork: str, heads: list[str]) -> bool:

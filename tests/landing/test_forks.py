@@ -142,3 +142,26 @@ def test_files_in_a_submodule_that_is_not_checked_out_stop_the_merge(box, desk, 
     desk.merge(task, anyway=True)
     desk.undo()
     assert (desk.folder(task) / "lib/patch.c").exists()
+
+
+def test_work_whose_merge_was_reverted_survives_a_reset(box, desk):
+    task = desk.task({"own": "1\n"})
+    desk.merge(task, keep=True)
+    box.commit({"users": "2\n"})
+    desk.sync(task)
+    desk.undo()
+    desk.git(task, "reset", "--soft", "HEAD^")
+    desk.merge(task)
+    assert desk.files() == {"own": "1\n", "users": "2\n"}
+
+
+def test_work_whose_merge_was_reverted_survives_a_rebase_onto_that_merge(box, desk):
+    task = desk.task()
+    desk.commit(task, {"own": "1\n"})
+    desk.merge(task)
+    box.git("update-ref", "refs/remotes/origin/main", box.commit({"users": "2\n"}))
+    desk.undo()
+    desk.git(task, "rebase", "origin/main")
+    assert desk.changed(task) == ["own"]
+    desk.merge(task)
+    assert desk.files() == {"own": "1\n", "users": "2\n"}
