@@ -57,10 +57,11 @@ class Entrant:
         """What is compared, in words. An empty one is not known."""
         card, task = self.card, self.card.task
         state = card.status if task.state is State.DOING and card.status else task.state
+        verdict = None if self.checking else card.verdict
         return {
             "agent": one_line(" ".join(filter(None, [task.agent, task.model])), 40),
             "state": f"{state}, picked" if task.picked else state,
-            "check": self.check,
+            "check": verdict.result.describe(task.target) if verdict else self.check,
             "review": self.review.tally if self.review else "",
             "findings": self._severities(),
             "changes": f"{count(task.files, 'file')} +{task.added} -{task.removed}"
