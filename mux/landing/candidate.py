@@ -84,7 +84,9 @@ class Builder:
         elif landing.strategy is Strategy.REBASE:
             link.after = self._series(link, tree, hooks=True)
         elif landing.strategy is Strategy.NO_FF:
-            link.after = self.commit(link, tree, [onto, self._side(link, tree)])
+            parents = [onto, self._side(link, tree)]
+            offered = messages.for_the_rest(self._offered(link))
+            link.after = self._commit(link, tree, parents, offered, hooks=True)
         else:
             link.after = self.commit(link, tree, [onto])
         if landing.lands and not landing.undoes:

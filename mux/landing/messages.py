@@ -50,7 +50,7 @@ def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]
 
 
 def for_the_rest(offered: Sequence[CommitMessage]) -> list[CommitMessage]:
-    """The order for what was left uncommitted, when the task's commits keep their messages."""
+    """The order for a merge commit or for uncommitted work, beside the task's own commits."""
     return sorted(offered, key=lambda message: message.source is MessageSource.COMMITS)
 
 

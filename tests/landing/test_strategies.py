@@ -27,7 +27,7 @@ def two_commits_and_more(box, desk):
 @pytest.mark.parametrize(
     ("flag", "subjects"),
     [
-        ("--squash", ["The task"]),
+        ("--squash", ["First"]),
         ("--rebase", ["First", "Second", "The task"]),
         ("--no-ff", ["First", "Second", "The task", "The task"]),
     ],
