@@ -8,7 +8,7 @@ from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
 from mux.landing import outcomes, retiring, syncing
 from mux.landing.candidate import Link
-from mux.model import Actor, Landing, Operation, Progress, State, Task
+from mux.model import Actor, Landing, Operation, Progress, Purpose, State, Task
 from mux.workspace import Workspace
 from mux.worktrees import lifecycle, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
@@ -24,7 +24,8 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
 
     goes = bool(retiring.saved_by(operation))
     taken = None if goes else _as_landed(ws, task, landing)
-    if taken and not landing.keep:
+    keeps = landing.keep or bool(taken and _has_more_to_do(ws, landing))
+    if taken and not keeps:
         if retiring.stop_agent(ws, actor, task):
             taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
         goes = taken is not None
@@ -36,7 +37,8 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
         ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
         trash.hold(ws, operation.id, "work", landing.snapshot)
         handoffs.keep_files(ws, task.id, landing.fork, landing.snapshot)
-        parts.append("its worktree is kept" if taken else "it has changed since, so it stays")
+        kept = "its worktree is kept" if landing.keep else "its agent has more to do, so it stays"
+        parts.append(kept if taken else "it has changed since, so it stays")
 
     result = "; ".join([*parts, *facts["notes"]])
     columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
@@ -82,6 +84,18 @@ def conclude_check(ws: Workspace, link: Link) -> None:
         if ws.board.landings.get(landing.id).exit_code is None:
             ws.board.landings.update(landing.id, exit_code=0, result=result)
             ws.board.events.add(landing.task_id, Actor(landing.actor), "checked", result)
+
+
+def _has_more_to_do(ws: Workspace, landing: Landing) -> bool:
+    """Whether closing the task would cut a turn short or drop a message, which nobody has passed.
+
+    A message can come while the work is in the queue.
+    """
+    if landing.anyway or landing.fork == landing.snapshot:
+        return False
+    messages = ws.board.outbox.pending(landing.task_id)
+    has_message = any(message.purpose is Purpose.TEXT for message in messages)
+    return has_message or ws.board.card(landing.task_id).is_mid_turn
 
 
 def _as_landed(ws: Workspace, task: Task, landing: Landing) -> Snapshot | None:

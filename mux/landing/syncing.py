@@ -15,7 +15,8 @@ from mux.git.runner import Git
 from mux.landing import conflicts
 from mux.landing.pulls import rounds
 from mux.model import Action, Actor, Card, Operation, Progress, Status, Task
-from mux.tasks import actors, dispatch
+from mux.model.card import BACKGROUND
+from mux.tasks import actors
 from mux.tasks.locks import holding
 from mux.text import listing
 from mux.workspace import Workspace
@@ -23,6 +24,7 @@ from mux.worktrees import (
     baseline,
     bases,
     folders,
+    forks,
     readying,
     snapshot,
     submodules,
@@ -66,7 +68,7 @@ def at_rest(card: Card) -> bool:
     run = card.run
     if run is None or not run.live:
         return True
-    busy = run.turn_id or card.queued or run.reason == dispatch.BACKGROUND
+    busy = run.turn_id or card.queued or run.reason == BACKGROUND
     return run.status is Status.IDLE and not busy
 
 
@@ -202,7 +204,7 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
 
 def _move_head(git: Git, operation: Operation) -> None:
     """Put the branch and the index where the operation wants them."""
-    facts, heads = operation.facts, snapshot.heads_of(git)
+    facts, heads = operation.facts, forks.heads_of(git)
     if heads[:1] not in (facts["heads"][:1], [facts["head"]]):
         return  # The agent has committed since the operation was interrupted.
     merge = OpenMerge(**facts["open_merge"]) if facts.get("open_merge") else None

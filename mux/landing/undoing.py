@@ -13,7 +13,7 @@ from mux.tasks import family
 from mux.tasks.locks import PATIENCE, holding
 from mux.text import count
 from mux.workspace import Workspace
-from mux.worktrees import folders, sharing, snapshot, trash
+from mux.worktrees import folders, forks, sharing, snapshot, trash
 
 KEPT_FOR_DAYS = 30
 _UNDOABLE = (Action.MERGE, Action.DISCARD, Action.REWIND)
@@ -192,14 +192,14 @@ def _before_merge(ws: Workspace, merge: Operation, task: Task) -> dict[str, Any]
     """
     git, facts = ws.git, merge.facts
     landing = ws.board.landings.get(facts["landing"])
-    heads = snapshot.heads_of(folders.git_of(task))
-    now = landing.snapshot if retiring.to_restore(merge) else snapshot.fork_at(ws, task, heads)
+    heads = forks.heads_of(folders.git_of(task))
+    now = landing.snapshot if retiring.to_restore(merge) else forks.fork_at(ws, task, heads)
     if now != landing.snapshot:
         tree, clash = git.merge_trees(facts["after"], now, facts["before"], ws.location.checkout)
         fork = now if clash else git.wrap(tree, now)
         return {"fork": fork, "merge_commit": facts["card"]["merge_commit"]}
     fork = landing.fork
-    if snapshot.fork_at(ws, replace(task, fork=fork, base=facts["card"]["base"]), heads) != fork:
+    if forks.fork_at(ws, replace(task, fork=fork, base=facts["card"]["base"]), heads) != fork:
         fork = git.wrap(git.tree_of(fork), now)
     return {"fork": fork, **facts["card"]}
 

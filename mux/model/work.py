@@ -15,8 +15,8 @@ class BlockerKind(StrEnum):
 
 
 _WAYS_PAST = {
-    BlockerKind.UNFINISHED: "`mux wait {id} --for idle` waits for it. `mux merge {id} --keep` lands"
-    " what is there and lets the agent go on.",
+    BlockerKind.UNFINISHED: "`mux wait {id} --for idle` waits for the agent; one that is stopped"
+    " needs `mux resume {id}`. `--keep` lands what is there and lets it go on.",
     BlockerKind.SECRET: "`--exclude PATH` leaves a file out.",
     BlockerKind.LEFT_OUT: "`--include PATH` takes an ignored file in.",
     BlockerKind.BULK: "`--exclude PATH` leaves it out, and `--include PATH` takes it in.",

@@ -10,7 +10,7 @@ from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, RemoteAway, ShortOfMemory, Taken
 from mux.model import STARTED, SUPERVISOR, Actor, Card, Outcome, Remedy, Spec, State, Status, Task
-from mux.model.card import BACKGROUND as BACKGROUND
+from mux.model.card import BACKGROUND
 from mux.tasks import actors, budgets, presence, scheduling, start_journal, starting
 from mux.tasks.slots import ORDER, free_slots, holds_slot
 from mux.text import count, one_line

@@ -9,7 +9,7 @@ from mux.agents.prompts import LABEL
 from mux.agents.signals import Reading, Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Outcome, Purpose, Source, Status
-from mux.tasks.dispatch import BACKGROUND
+from mux.model.card import BACKGROUND
 from mux.text import one_line
 from mux.watchdog import compaction, drift, healing
 from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch

@@ -18,8 +18,6 @@ from mux.text import count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import blockers, forks, round_messages, scopes, secret_scan, selection, sharing
 from mux.worktrees.folders import git_of
-from mux.worktrees.forks import fork_at as fork_at
-from mux.worktrees.forks import heads_of as heads_of
 from mux.worktrees.selection import Reason, Scope, Selection
 
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from mux.errors import BadInput, Blocked, Conflict, MuxError
-from mux.landing import radar
-from mux.model import State
+from mux.landing import queue, radar
+from mux.model import USER, Purpose, State
 from mux.worktrees import snapshot
 from tests.support.steps import run, say, write
 
@@ -258,6 +258,15 @@ def test_half_a_turn_and_a_queued_message_stop_a_merge(box, desk):
     desk.ws.board.runs.update(desk.get(task).run_id, turn_id=None)
     with pytest.raises(Blocked, match="still queued"):
         desk.merge(task)
+
+
+def test_a_message_that_comes_while_the_work_is_queued_keeps_the_task_open(desk):
+    task = desk.task({"work": "1\n"})
+    row = desk.request(task)
+    desk.ws.board.outbox.add(task, USER, Purpose.TEXT, "And one more thing")
+    (landed,) = queue.see_through(desk.ws, [row])
+    assert "has more to do" in landed.result
+    assert (list(desk.files()), desk.ws.board.card(task).queued) == (["work"], 1)
 
 
 def test_unattended_work_goes_back_once_then_waits_and_the_others_land(box, desk):

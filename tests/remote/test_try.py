@@ -73,7 +73,7 @@ def test_nothing_of_the_users_is_overwritten(desk, box, mine):
         box.git("add", "README.md")
         box.write("README.md", "# A project\n")
     if mine == "ignored":
-        box.git("add", "new.txt", cwd=desk.folder(task))
+        desk.ws.board.tasks.update(task, included=["new.txt"])
         box.write(".git/info/exclude", "new.txt\n")
     before = desk.picture(box.repo)
     with pytest.raises(MuxError, match=r"README\.md|new\.txt|a merge is under way"):

@@ -120,9 +120,8 @@ def test_no_mux_command_is_approved_for_claude_in_advance(box):
     agent = box.agent("claude")
     argv = until(lambda: agent.launches(box.new("Work")))[0]["argv"]
     settings = json.loads(Path(argv[argv.index("--settings") + 1]).read_text())
-    assert settings["permissions"] == {
-        "allow": [f"Read(/{box.state}/tasks/1/texts/**)", "mcp__mux"]
-    }
+    assert settings["permissions"].keys() == {"allow", "deny"}
+    assert settings["permissions"]["allow"] == [f"Read(/{box.state}/tasks/1/texts/**)", "mcp__mux"]
     assert not [word for word in argv if "allow" in word.lower() or "permission" in word]
 
 
