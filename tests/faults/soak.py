@@ -2,13 +2,14 @@
 
 `make soak` runs this at full size. In the last part only agents are killed, so that one supervisor
 and one TUI live long enough to show a leak. The user's part is scripted too: whenever `mux run`
-has ended, they nudge what it has left for them, and run it again.
+has ended, they see to the blockers and nudge the rest of what it has left, and run it again.
 """
 
 import argparse
 import contextlib
 import json
 import random
+import re
 import shlex
 import sys
 import tempfile
@@ -29,7 +30,11 @@ CHECK = (
     "! ls broken/* 2>/dev/null && ! grep -rs '^<<<<<<<' shared"
     ' && [ -z "$(ls names 2>/dev/null | cut -d- -f1 | uniq -d)" ]'
 )
-KINDS = ["plain", "clash", "clash", "twin", "twin", "sloppy"] + ["plain"] * 14
+GIT_KINDS = ["reset", "switch", "stash", "cherry-pick", "amend", "rebase", "merge", "bisect"]
+KINDS = ["plain", "clash", "clash", "twin", "twin", "sloppy", "plain", *GIT_KINDS]
+KINDS += ["leaky", "careless", "stubborn", "plain", "plain"]
+SECRETS = {name: f"{name}-made-up-for-the-soak" for name in ("copied", "given", "committed", "own")}
+NUDGE = "The check failed, or a secret or a bisect is in the way. Go on."
 VICTIMS = {"agent": 12, "supervisor": 4, "TUI": 2, "tmux": 1}
 STORMY_SHARE, STANDSTILL, MOST_HITS = 0.6, 150, 4
 MORE_DESCRIPTORS, MORE_MEMORY = 10, 1.1
@@ -40,25 +45,39 @@ class Soak:
         self.box, self.agents, self.kill_every = box, agents, kill_every
         self.dice, self.folder = random.Random(seed), box.root / "soak"
         self.kills, self.nudges, self.samples, self.most_live = Counter(), Counter(), [], 0
-        self.hits = Counter()
+        self.hits, self.blockers = Counter(), Counter()
         self.kinds = {n + 1: (KINDS[n % len(KINDS)], n // len(KINDS)) for n in range(tasks)}
         self.hopeless = {*range(7, tasks + 1, 100)}
         self.kinds |= dict.fromkeys(self.hopeless, ("hopeless", 0))
-        box.write(
-            self.folder / "plan.json", json.dumps({"tasks": self.kinds, "thinking": agents / 2})
-        )
+        plan = {"tasks": self.kinds, "thinking": agents / 2, "own secret": f"KEY={SECRETS['own']}"}
+        box.write(self.folder / "plan.json", json.dumps(plan))
+        self.prepare_repository()
         worker = [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py"), self.folder]
         box.program("worker", f'exec {shlex.join(map(str, worker))} "$1"')
         box.config(
             f'agent = "worker"\ncheck = {json.dumps(CHECK)}\nmin_free_memory = 0\n'
+            'copy_files = [".env"]\nenv_file = "~/keys"\n'
             'watchdog.restart_after = 1\n[agents.worker]\ncommand = ["worker", "{prompt}"]\n'
         )
         box.mux("import", "-", input="".join(f"- Task {task}\n" for task in self.kinds))
         self.ws = Workspace.open(box.repo)
-        self.open_tui("mux")
 
-    def open_tui(self, *command):
-        self.tui = self.box.terminal(*command)
+    def prepare_repository(self):
+        """`origin/main` lacks the user's newest commit, and has one that they have dropped."""
+        box = self.box
+        box.write(".env", f"PASSWORD={SECRETS['copied']}\n")
+        keys = f"API_KEY={SECRETS['given']}\nCOMMITTED_KEY={SECRETS['committed']}\n"
+        box.write(box.home / "keys", keys)
+        box.commit({".gitignore": ".env\n"}, "Ignore .env")
+        box.commit({"dropped": "x\n"}, "Add a mistake")
+        box.git("init", "--quiet", "--bare", origin := box.root / "origin.git")
+        box.git("remote", "add", "origin", origin)
+        box.git("push", "--quiet", "--set-upstream", "origin", "main")
+        box.git("reset", "--hard", "HEAD^")
+        box.commit({"work/user": "the user's line\n"}, "Add the user's work")
+
+    def open_tui(self):
+        self.tui = self.box.terminal("mux")
         until(self.tui_pid)
 
     def open_cards(self):
@@ -66,6 +85,7 @@ class Soak:
         return [card for card in cards if card.task.id not in self.hopeless]
 
     def run(self, say=print):
+        self.open_tui()
         runner, left, moved_at = None, None, time.monotonic()
         # Each kind of victim is hit once, early, however short the run.
         due, kill_at = [*VICTIMS], time.monotonic() + self.kill_every
@@ -101,10 +121,32 @@ class Soak:
     def nudge(self, tasks):
         # Each card is read at its turn, since `mux resume` would reopen one that has landed.
         for card in map(self.ws.board.card, tasks):
-            if card.task.state in STARTED:
-                self.nudges[(card.attention or "nothing said")[:70]] += 1
-                self.box.mux("resume", card.task.id, code=None)
-                self.box.mux("send", card.task.id, "The check failed. Go on.", code=None)
+            if self.is_stuck(card) and not (card.merge_blockers and self.leave_out_secrets(card)):
+                self.nudges[re.sub(r"\d+", "N", card.attention or "nothing said")[:70]] += 1
+                self.wake(card.task.id)
+
+    def wake(self, task):
+        """Give the agent one more turn. After two, the first might land without the second."""
+        turns = len(self.ws.board.turns.of_task(task))
+        self.box.mux("resume", task, code=None)
+        card = self.ws.board.card(task)
+        if len(self.ws.board.turns.of_task(task)) == turns and self.is_stuck(card):
+            self.box.mux("send", task, NUDGE, code=None)
+
+    def is_stuck(self, card):
+        """A message to a task on its way to land would make it write more, and land again."""
+        is_working = card.run and card.run.live and (card.run.turn_id or card.queued)
+        is_queued = self.ws.board.landings.queued_for(card.task.id)
+        return card.task.state in STARTED and not (is_working or is_queued)
+
+    def leave_out_secrets(self, card):
+        """Land a task that only secrets hold up, without their files. Never with `--anyway`."""
+        blockers = self.box.show(task := card.task.id)["merge_blockers"]
+        self.blockers.update(blocker["kind"] for blocker in blockers)
+        if {blocker["kind"] for blocker in blockers} != {"secret"}:
+            return False
+        flags = [f"--exclude={path}" for blocker in blockers for path in blocker["paths"]]
+        return self.box.mux("merge", task, *flags, code=None).returncode == 0
 
     def tui_pid(self):
         (child,) = psutil.Process(int(self.tui.format("#{pane_pid}"))).children() or [None]
@@ -132,7 +174,7 @@ class Soak:
         if victim == "TUI":
             assert pid, f"the TUI has ended by itself:\n{self.tui.screen()}"
             self.tui.tmux("kill-server")
-            self.open_tui("mux")
+            self.open_tui()
         elif victim == "tmux":
             self.box.mux("resume", code=None)
 
@@ -150,31 +192,82 @@ class Soak:
         parts = rows[len(rows) // 4 : len(rows) // 2], rows[-len(rows) // 4 :]
         return [[median(row[column] for row in part) for part in parts] for column in (0, 1)]
 
-    def faults(self):
-        """Shuts everything down, and lists each fault by its kind."""
-        box, tasks = self.box, self.ws.board.tasks
+    def growing(self):
+        """The processes whose descriptors or memory have grown too much."""
+        return [
+            name
+            for name in ("supervisor", "TUI")
+            for (fds, fds_later), (size, size_later) in [self.growth(name)]
+            if fds_later > fds + MORE_DESCRIPTORS or size_later > size * MORE_MEMORY
+        ]
+
+    def shut_down(self):
         assert self.tui_pid(), f"the TUI has ended by itself:\n{self.tui.screen()}"
         self.tui.tmux("kill-server")
-        box.mux("down")
+        self.box.mux("down")
         with contextlib.suppress(AssertionError):
-            until(lambda: not box.processes())
-        leftovers = [process.cmdline() for process in box.processes()]
-        # An open worktree also has old copies of the target's files, which prove nothing.
-        unmerged = (Path(tasks.get(task).worktree, "work", str(task)) for task in self.hopeless)
-        files = (*box.repo.glob("work/*"), *box.repo.glob("shared/*"), *unmerged)
-        kept = {line for file in files for line in file.read_text().splitlines()}
-        written = (self.folder / "ledger").read_text().splitlines()
-        written += [f"task {task}" for task, (kind, _) in self.kinds.items() if kind == "clash"]
+            until(lambda: not self.box.processes())
+
+    def faults(self):
+        """Each fault, by its kind. Call this after `shut_down`."""
+        box = self.box
         merges = Counter(box.git("log", "--format=%s", "main").split("\n"))
-        doubles = self.folder / "double-claims"
         return {
-            "lost work": [line for line in written if line not in kept],
-            "double claims": doubles.read_text().split() if doubles.exists() else [],
+            "lost work": self.lost_work(),
+            "double claims": self.noted("double-claims"),
             "double merges": [subject for subject, times in merges.items() if times > 1],
             "broken targets": self.broken_targets(),
-            "leftover processes": leftovers,
+            "rollbacks": self.rollbacks(),
+            "leaked secrets": self.leaked_secrets(),
+            "leftover processes": [process.cmdline() for process in box.processes()],
             "tracebacks": box.supervisor_log().split("Traceback")[1:],
         }
+
+    def explain(self, faults):
+        """Print the evidence, which is about to go with the box."""
+        for subject in faults["double merges"]:
+            print(self.box.git("log", "--patch", f"--grep=^{subject}$", "main"))
+            print(self.box.mux("log", subject.split()[-1], code=None).stdout)
+        for commit in faults["rollbacks"]:
+            print(self.box.git("show", commit))
+
+    def noted(self, name):
+        """The lines that the agents have written to one of their common files."""
+        file = self.folder / name
+        return file.read_text().splitlines() if file.exists() else []
+
+    def lost_work(self):
+        repo, tasks = self.box.repo, self.ws.board.tasks
+        # An open worktree also has old copies of the target's files, which prove nothing.
+        unmerged = (Path(tasks.get(task).worktree, "work", str(task)) for task in self.hopeless)
+        files = (*repo.glob("work/*"), *repo.glob("shared/*"), *unmerged)
+        kept = {line for file in files for line in file.read_text().splitlines()}
+        written = self.noted("ledger")
+        written += [f"task {task}" for task, (kind, _) in self.kinds.items() if kind == "clash"]
+        return [line for line in written if line not in kept]
+
+    def rollbacks(self):
+        """The commits that take a line off the target, as no task does, or undo the user's drop."""
+        git = self.box.git
+        found = git("log", "--format=%H", "--diff-filter=A", "main", "--", "dropped").split()
+        for entry in git("log", "--patch", "--format=%x00%H", "main").split("\0")[1:]:
+            added, removed = (re.findall(rf"^[{sign}](\w.*)", entry, re.M) for sign in "+-")
+            if set(removed) - set(added):
+                found.append(entry.split()[0])
+        return found
+
+    def leaked_secrets(self):
+        """Those in the target's history, and those in a mirror that no agent has committed."""
+        git, mirror = self.box.git, tempfile.mkdtemp()
+        git("init", "--quiet", "--bare", mirror)
+        git("push", "--quiet", "--mirror", mirror)
+        landed = git("log", "--patch", "-m", "main")
+        pushed = git("cat-file", "--batch-all-objects", "--batch", cwd=mirror)
+        return [
+            name
+            for name, secret in SECRETS.items()
+            if secret in landed or (secret in pushed and name != "committed")
+        ]
 
     def broken_targets(self):
         """The check is run afresh on every commit at which the target has stood."""
@@ -183,7 +276,7 @@ class Soak:
         script = f'git checkout --quiet "$1" && {CHECK}'
         return [
             commit
-            for commit in box.git("reflog", "--format=%H", "main").split()
+            for commit in dict.fromkeys(box.git("reflog", "--format=%H", "main").split())
             if box.run("sh", "-c", script, "sh", commit, cwd=judge, code=None).returncode
         ]
 
@@ -196,22 +289,21 @@ def main():
     with pytest.MonkeyPatch.context() as patch, contextlib.closing(Sandbox(patch)) as box:
         soak = Soak(box, **vars(parser.parse_args()))
         soak.run()
+        soak.shut_down()
         faults = soak.faults()
-        for subject in faults["double merges"]:  # The box is about to go, with the evidence.
-            print(box.git("log", "--patch", f"--grep=^{subject}$", "main"))
-            print(box.mux("log", subject.split()[-1], code=None).stdout)
+        soak.explain(faults)
         print(f"{len(soak.kinds) - len(soak.hopeless)} tasks landed", end=" ")
         print(f"in {time.monotonic() - began:.0f} s, with up to {soak.most_live} agents alive")
+        print(f"uses of git: {dict(Counter(soak.noted('git-use')))}")
+    print(f"blockers that the user met: {dict(soak.blockers)}")
     print(f"kills: {dict(soak.kills)}\nnudges by the user: {dict(soak.nudges)}")
     for kind, found in faults.items():
         print(f"{kind}: {len(found)}", *found[:5])
-    is_flat = True
     for name in ("supervisor", "TUI"):
         (fds, fds_later), (size, size_later) = soak.growth(name)
         print(f"{name}: {fds:.0f} then {fds_later:.0f} descriptors,", end=" ")
         print(f"{size:.1f} then {size_later:.1f} MB")
-        is_flat &= fds_later <= fds + MORE_DESCRIPTORS and size_later <= size * MORE_MEMORY
-    return int(any(faults.values()) or not is_flat)
+    return int(any(faults.values()) or bool(soak.growing()))
 
 
 if __name__ == "__main__":
