@@ -79,7 +79,7 @@ class Agent:
 class Game:
     """Tasks land on the local `main`. `origin` has what the user has pushed of it."""
 
-    target = "main"
+    target, publishes = "main", False
     mux_moves = MUX_MOVES
 
     def __init__(self, desk, seed):
@@ -394,7 +394,8 @@ class Game:
     def agent_bisect(self, agent):
         """While it is open, nothing lands."""
         if self.git("bisect", "start", "HEAD", f"{self.root}", agent=agent):
-            before, code = self.tip(), self.run_mux(agent, "merge", self.desk.merge)
+            before = self.tip()
+            code = self.run_mux(agent, "merge", self.desk.merge, publish=self.publishes)
             assert code in (CONFLICT, BLOCKED), f"a merge during a bisect exited with {code}"
             assert self.tip() == before
         self.git("bisect", "reset", agent=agent)
@@ -606,7 +607,7 @@ class Game:
 class PullRequestGame(Game):
     """Tasks are pushed to pull requests, round after round, and the user pushes all of `main`."""
 
-    target = "origin/main"
+    target, publishes = "origin/main", True
     mux_moves = ("merge", "merge", "merge", "merge", "sync", "discard")
 
     def __init__(self, desk, seed, hub):

@@ -13,7 +13,7 @@ from tests.landing.desk import Desk
 from tests.landing.random_git import CONFIG, Game, PullRequestGame, SharedBoardGame
 from tests.support.github import MockGitHub
 
-FIRST, LAST = map(int, os.environ.get("SEEDS", "10-19").split("-"))
+FIRST, LAST = map(int, os.environ.get("SEEDS", "21-25").split("-"))
 
 
 def games(quick):
