@@ -65,8 +65,8 @@ def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
     return sorted({*paths} - {*safe})
 
 
-def copied(ws: Workspace, git: Git) -> dict[str, str]:
-    """The digest of each file that was copied into a worktree, so that it is known by any name.
+def copied(ws: Workspace, git: Git) -> dict[str, list[str]]:
+    """The digests of all versions of each copy in a worktree, so that it is known by any name.
 
     Where that was not recorded, the originals in the user's checkout stand in.
     """
@@ -91,12 +91,12 @@ def digest_of_file(file: Path) -> str:
     return digest(file.read_bytes()) if size <= _LARGEST_READ else f"size {size}"
 
 
-def _note_copies(git: Git, folder: Path, paths: list[str]) -> dict[str, str]:
+def _note_copies(git: Git, folder: Path, paths: list[str]) -> dict[str, list[str]]:
     """Add to the record in the worktree's git folder, and return all of it."""
-    known: dict[str, str] = {}
+    known: dict[str, list[str]] = {}
     with suppress(FileNotFoundError):
         known = json.loads(read_private(git.git_dir / _COPIED))
-    known |= {path: digest_of_file(folder / path) for path in paths}
+    known |= {path: [*known.get(path, []), digest_of_file(folder / path)] for path in paths}
     if git.git_dir.is_dir():  # Else it has just gone to the trash.
         write_private(git.git_dir / _COPIED, json.dumps(known))
     return known

@@ -55,7 +55,7 @@ class Supplied:
     copies: Mapping[str, str]
 
 
-def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, str]) -> Supplied:
+def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, Sequence[str]]) -> Supplied:
     """The values are read again from where they came, so that no copy of them lies around.
 
     Those of every agent count, since a subtask's work goes into its parent.
@@ -63,12 +63,12 @@ def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, str]) -> Supplie
     values: dict[bytes, str] = {}
     for path in list(copied)[:_MOST_PARSED]:
         copy = Path(task.worktree or ws.home, path)
-        is_edited = copying.digest_of_file(copy) != copied[path]
+        is_edited = copying.digest_of_file(copy) not in copied[path]
         values |= _values_in(copy, path, only_named=is_edited) | _values_in(ws.home / path, path)
     for name, value in secrets.of_task(ws, task):
         if _counts(name, value):
             values[os.fsencode(value)] = f"the value of {name}"
-    return Supplied(values, {digest: path for path, digest in copied.items()})
+    return Supplied(values, {digest: path for path in copied for digest in copied[path]})
 
 
 def in_files(git: Git, fork: str, changed: Sequence[Entry], supplied: Supplied) -> dict[str, str]:

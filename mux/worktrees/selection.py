@@ -40,13 +40,13 @@ class Reason(StrEnum):
 class Scope:
     """All that decides what counts as a task's work. `tips` are those of its target.
 
-    `copied` has the digest of each file that mux copied in.
+    `copied` has the digests of each file that mux copied in.
     """
 
     fork: str
     tips: Sequence[str] = ()
     baseline: Baseline | None = None
-    copied: Mapping[str, str] = field(default_factory=dict)
+    copied: Mapping[str, Sequence[str]] = field(default_factory=dict)
     included: Sequence[str] = ()
     excluded: Sequence[str] = ()
 
@@ -157,7 +157,7 @@ def _by_content(folder: Path, scope: Scope, paths: set[str], new: set[str]) -> d
         untouched = (path for path in paths if scope.baseline.is_untouched(folder, path))
         left_out |= dict.fromkeys(untouched, Reason.SET_UP)
     for path in new & scope.copied.keys():
-        if copying.digest_of_file(folder / path) == scope.copied[path]:
+        if copying.digest_of_file(folder / path) in scope.copied[path]:
             left_out[path] = Reason.COPIED
     return left_out
 

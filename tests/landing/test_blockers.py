@@ -148,6 +148,14 @@ def test_copies_stay_out_although_the_agent_forces_them_in(box, desk, supplied, 
     assert VALUE not in under_refs(box, "main")
 
 
+def test_a_moved_copy_is_known_after_the_user_has_changed_the_original(box, desk, supplied):
+    assert blockers(desk, supplied) == []
+    (desk.folder(supplied) / ".env").rename(desk.folder(supplied) / "notes.txt")
+    box.write(".env", "DB_PASSWORD=rotated-since\n")
+    box.mux("setup", supplied)
+    assert blockers(desk, supplied) == [("secret", ["notes.txt"])]
+
+
 def test_copies_stay_out_after_another_task_drops_their_rule(box, desk, supplied):
     desk.merge(desk.task({"config/.gitignore": None}))
     desk.sync(supplied)
