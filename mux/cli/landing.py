@@ -14,7 +14,7 @@ from mux.model import Landing, Strategy
 from mux.text import age, listing
 
 if TYPE_CHECKING:
-    from mux.landing.merging import Options
+    from mux.landing.preflight import Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
@@ -84,7 +84,7 @@ def merge(
     this is `mux pr`, unless --into is given. A subtask goes into its parent's worktree instead,
     with no check.
     """
-    from mux.landing import merging
+    from mux.landing import merging, preflight
     from mux.tasks import actors
 
     actors.require_user(session.actor, "merge")
@@ -99,7 +99,7 @@ def merge(
         output.note("no task is in review")
     require_one_task(chosen, *include, *exclude)
     strategy = named[0] if named else Strategy.SQUASH
-    options = merging.Options(
+    options = preflight.Options(
         message,
         into,
         keep,
@@ -126,12 +126,12 @@ def check(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     The card shows the verdict until the work changes, and a merge of the same tree does not run
     the check again. Exits 4 for a conflict, 5 for a failed check.
     """
-    from mux.landing import merging
+    from mux.landing import preflight
 
     ws, chosen = session.recovered(), session.tasks(task_ids)
     if not ws.config().check:
         raise BadInput("no check is configured", f'Put check = "COMMAND" in {ws.sources.private}.')
-    outcomes = through_the_queue(session, chosen, merging.Options(lands=False))
+    outcomes = through_the_queue(session, chosen, preflight.Options(lands=False))
     return report(session, chosen, outcomes, as_json)
 
 

@@ -50,7 +50,7 @@ def pr(
     Uncommitted and untracked files are published too. The work goes through the hooks and the
     check first. No local branch moves, and nothing that was pushed is rewritten.
     """
-    from mux.landing import merging
+    from mux.landing import merging, preflight
     from mux.landing.pulls import feedback as passing_on
     from mux.landing.pulls import watching
     from mux.tasks import actors
@@ -63,7 +63,7 @@ def pr(
         raise BadInput("--everyone goes with --feedback", "Give both.")
     ws, chosen, actor = session.recovered(), session.tasks(task_ids), session.actor
     require_one_task(chosen, *include, *exclude)
-    options = merging.Options(
+    options = preflight.Options(
         message,
         check=not no_check,
         publish=True,

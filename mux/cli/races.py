@@ -30,7 +30,7 @@ def compare(
     Shows each one's check, reviews, diff size, time and cost. Finished work that has no verdict
     is checked first. One id stands for its race, and none for the only open race.
     """
-    from mux.landing import merging
+    from mux.landing import preflight
     from mux.pipeline import comparing, panel
 
     ws = session.recovered()
@@ -41,7 +41,7 @@ def compare(
     comparing.measure(ws, field)
     if not no_check and session.actor.task is None and ws.config().check:
         due = comparing.unchecked(comparing.compare(ws, field))
-        for outcome in through_the_queue(session, due, merging.Options(lands=False)).values():
+        for outcome in through_the_queue(session, due, preflight.Options(lands=False)).values():
             if isinstance(outcome, MuxError):
                 output.note(outcome.message)
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 
 from mux import github
 from mux.agents import environment
@@ -12,75 +11,30 @@ from mux.errors import BadInput, Blocked, Conflict, MuxError, Taken
 from mux.landing import (
     blocking,
     candidate,
-    conflicts,
     gate,
     handing_in,
     messages,
     outcomes,
+    preflight,
     radar,
     target,
 )
+from mux.landing.preflight import Options
 from mux.landing.pulls import places, rounds, watching
 from mux.model import (
     Actor,
-    BlockerKind,
     Fault,
     Landing,
-    MergeBlocker,
     PullState,
     State,
-    Strategy,
     Task,
 )
 from mux.tasks import actors, family, presence
 from mux.tasks.changes import notes_on
 from mux.tasks.locks import holding
-from mux.text import count, one_line
+from mux.text import count
 from mux.workspace import Workspace
-from mux.worktrees import bases, fetching, snapshot
-from mux.worktrees.snapshot import Snapshot
-
-
-@dataclass(frozen=True)
-class Options:
-    """Unless it `lands`, the work only goes through the gates.
-
-    With `seen`, it is the work as the user last read it. With `unattended`, nobody has asked for
-    this very work, and protected paths stop it. `rounds` is how often it has been sent back.
-    With `publish`, it goes to a pull request, as it does anyway with `land = "pr"`.
-    With `override`, it needs no reviewer's approval.
-
-    `anyway` passes the merge blockers. `include` and `exclude` are paths to take into the work and
-    to leave out of it. `shown` is the tree that the user was shown: no other work lands.
-    """
-
-    message: str | None = None
-    into: str | None = None
-    keep: bool = False
-    check: bool = True
-    strategy: Strategy = Strategy.SQUASH
-    lands: bool = True
-    seen: bool = False
-    unattended: bool = False
-    rounds: int = 0
-    publish: bool = False
-    override: bool = False
-    anyway: bool = False
-    include: list[str] = field(default_factory=list)
-    exclude: list[str] = field(default_factory=list)
-    shown: str | None = None
-
-
-def as_configured(config: Config, options: Options) -> Options:
-    """Naming a branch to land on is the way to merge locally in spite of `land = "pr"`."""
-    if not (options.publish or (config.land == "pr" and not options.into)):
-        return options
-    if options.strategy is not Strategy.SQUASH:
-        raise BadInput(
-            f"a pull request gets one commit a round, so --{options.strategy} does not apply",
-            "Choose how it is merged on GitHub, or merge locally with `--into BRANCH`.",
-        )
-    return replace(options, publish=True, keep=False)
+from mux.worktrees import bases, fetching
 
 
 def in_review(ws: Workspace) -> list[int]:
@@ -135,21 +89,21 @@ def _request(
         raise lacking(ws, task_id, gate_name)
     presence.require_common_remote(ws)
     messages.require_usable(options.message)
-    if _goes_to_parent(ws, ws.board.tasks.get(task_id), options):
+    if preflight.goes_to_parent(ws, ws.board.tasks.get(task_id), options):
         return _hand_in(ws, actor, task_id, options)
-    options = as_configured(config, options)
+    options = preflight.as_configured(config, options)
     publishes = options.publish and options.lands
     if options.publish:
         _catch_up(ws, task_id, env, with_github=publishes)
     with holding(ws, task_id) as task:
         if task.state is State.DONE:
             return None
-        _require_no_pull(ws, task, options)
+        preflight.require_no_pull(ws, task, options)
         if queued := _queued_alike(ws, task_id, lands=options.lands, publishes=publishes):
             return queued
         try:
-            branch, taken = _work_of(ws, task, options)
-            passed = _require_unblocked(ws, task, branch, taken, options)
+            branch, taken = preflight.target_and_work(ws, task, options)
+            passed = preflight.require_unblocked(ws, task, branch, taken, options)
         except Conflict as conflict:
             return _failed_row(ws, actor, task_id, options, conflict)
         except Blocked as blocked:
@@ -162,7 +116,7 @@ def _request(
             gate.record_override(ws, config.review, actor, task, taken, refused)
         has_changed = task.seen not in (None, taken.commit) and _differs_from_seen(ws, task_id)
         blocking.record_passing(ws, actor, task_id, passed)
-        blocking.record_choices(ws, actor, _as_chosen(ws, task, options))
+        blocking.record_choices(ws, actor, preflight.as_chosen(ws, task, options))
         notes = notes_on(taken)
         for note in notes:
             ws.board.events.add(task_id, actor, "left out", note)
@@ -200,32 +154,6 @@ def _differs_from_seen(ws: Workspace, task_id: int) -> bool:
     return ws.git.maybe("rev-parse", "-q", "--verify", f"{task.seen}^{{tree}}") != task.tree
 
 
-def _require_unblocked(
-    ws: Workspace, task: Task, branch: str, taken: Snapshot, options: Options
-) -> list[MergeBlocker]:
-    """Returns the blockers that `anyway` passes. A conflict is reported before any of them."""
-    found = blockers_of(ws, task, taken, options) if options.lands else []
-    if found and not options.anyway:
-        if options.unattended and found[0].kind is BlockerKind.UNFINISHED:
-            raise Taken(f"the agent of task {task.id} has gone back to work")
-        tip = bases.tip_of(ws, branch)
-        candidate.merged_tree(ws, task.id, branch, taken.fork, tip, taken.commit)
-        raise blocking.refusal(task.id, found)
-    if not ws.board.is_elsewhere(task):
-        blocking.require_branch_in_work(ws, task, taken)
-    return found
-
-
-def blockers_of(ws: Workspace, task: Task, taken: Snapshot, options: Options) -> list[MergeBlocker]:
-    """All that stops a merge of that work with these options."""
-    unfinished = None if options.keep or options.seen else blocking.unfinished(ws, task.id)
-    found = [*filter(None, [unfinished]), *taken.blockers]
-    has_commits = options.strategy is not Strategy.SQUASH
-    if (has_commits or not options.message) and not task.parent:
-        found += blocking.in_commits(ws, _as_chosen(ws, task, options), taken, files=has_commits)
-    return found
-
-
 def _agent_may_mend(ws: Workspace, task_id: int) -> bool:
     """An agent is asked once. If the blocker stays, the agent may have its reasons."""
     last = ws.board.landings.last_for(task_id)
@@ -241,7 +169,7 @@ def _failed_row(
     The class of the error gives the row its fault.
     """
     board, task = ws.board, ws.board.tasks.get(task_id)
-    branch = _target_of(ws, task, options)
+    branch = preflight.target_of(ws, task, options)
     with board.transaction():
         board.landings.end_return(task_id)
         row = board.landings.insert(
@@ -263,22 +191,6 @@ def _failed_row(
     return board.landings.get(row.id)
 
 
-def _goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
-    """Only a subtask whose parent has gone can land on a branch, where that is named."""
-    parent = ws.board.tasks.find(task.parent)
-    if parent is None or (options.into and not parent.worktree):
-        return False
-    plain = replace(options, check=True, message=None, unattended=False, rounds=0, override=False)
-    plain = replace(plain, anyway=False, include=[], exclude=[], shown=None)
-    if plain != Options() and task.state is not State.DONE:
-        raise BadInput(
-            f"task {task.id} is a subtask: it goes whole into the worktree of task {parent.id},"
-            " with no check, commit or pull request",
-            f"Use a plain `mux merge {task.id}`, and do the rest with task {parent.id}.",
-        )
-    return True
-
-
 def _hand_in(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Landing | None:
     """No branch moves, so it needs no place in the queue: the row is through already.
 
@@ -287,12 +199,12 @@ def _hand_in(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Lan
     with handing_in.holding_both(ws, task_id) as task:
         if task.state is State.DONE:
             return None
-        taken = work_for(ws, task, options)
-        _require_writable(task, taken)
+        taken = preflight.work_for(ws, task, options)
+        preflight.require_writable(task, taken)
         blocking.require_as_shown(task, taken, options.shown)
         if not options.anyway and (unfinished := blocking.unfinished(ws, task_id)):
             raise blocking.refusal(task_id, [unfinished])
-        blocking.record_choices(ws, actor, _as_chosen(ws, task, options))
+        blocking.record_choices(ws, actor, preflight.as_chosen(ws, task, options))
         facts = handing_in.hand_in(ws, actor, ws.board.tasks.get(task_id), asked=True).facts
         if options.anyway:
             blocking.record_passing(ws, actor, task_id, taken.blockers)
@@ -312,14 +224,6 @@ def _hand_in(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Lan
     )
 
 
-def _require_writable(task: Task, taken: Snapshot) -> None:
-    if task.read_only and taken.has_work:
-        raise MuxError(
-            f"task {task.id} is read-only, so its changes are never merged",
-            f"`mux diff {task.id}` shows them, and `mux discard {task.id}` closes it.",
-        )
-
-
 @at_holder
 def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     """Queue an empty change, which closes the task unless its worktree has work after all."""
@@ -327,7 +231,7 @@ def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
         return row
     with holding(ws, task_id) as task:
         local = bases.local_branch(ws, task.base or "") or not bases.tips_of(ws, task.base or "")
-        branch, taken = _work_of(ws, task, Options(publish=not local))
+        branch, taken = preflight.target_and_work(ws, task, Options(publish=not local))
         blocking.require_branch_in_work(ws, task, taken)
         empty = {"target": branch, "fork": taken.fork, "snapshot": taken.fork, "message": ""}
         return _queued_alike(ws, task_id, lands=True) or enqueue(
@@ -388,7 +292,7 @@ def rehearse(
     """What each merge would land after those before it, or the error it would meet first."""
     ends: dict[str, str] = {}
     config = ws.sources.load()
-    asked, options = options, as_configured(config, options)
+    asked, options = options, preflight.as_configured(config, options)
     radar.sweep(ws, task_ids)
     for task_id in radar.cleanest_first(ws, task_ids):
         task = ws.board.tasks.get(task_id)
@@ -396,12 +300,12 @@ def rehearse(
             yield task_id, "is done already"
             continue
         try:
-            if _goes_to_parent(ws, task, asked):
+            if preflight.goes_to_parent(ws, task, asked):
                 yield task_id, handing_in.rehearse(ws, task)
                 continue
-            _require_no_pull(ws, task, options)
-            branch, taken = _work_of(ws, task, options)
-            _require_unblocked(ws, task, branch, taken, options)
+            preflight.require_no_pull(ws, task, options)
+            branch, taken = preflight.target_and_work(ws, task, options)
+            preflight.require_unblocked(ws, task, branch, taken, options)
             if not options.override and (refused := gate.refusal(ws, config.review, task, taken)):
                 raise refused
             if options.publish:
@@ -430,76 +334,3 @@ def _catch_up(ws: Workspace, task_id: int, env: Mapping[str, str], *, with_githu
         if card.pull and card.pull.state is not PullState.MERGED:
             watching.look(ws, task_id, clean)
     fetching.freshen(ws, str(remote_base), env)
-
-
-def _require_no_pull(ws: Workspace, task: Task, options: Options) -> None:
-    """Neither a push nor a second way into the base may come as a surprise."""
-    if options.lands and not (options.publish or options.into):
-        pull, below = ws.board.pulls.find(task.id), ws.board.pulls.at(task.base or "")
-        if (is_open := pull and pull.state is PullState.OPEN) or below:
-            raise MuxError(
-                f"task {task.id} {'has an open' if is_open else 'is stacked on a'} pull request",
-                f"`mux pr {task.id}` pushes its work; `--into BRANCH` merges it locally.",
-            )
-
-
-def _target_of(ws: Workspace, task: Task, options: Options) -> str:
-    wanted = options.into or task.base or ""
-    branch = str(places.target_of(ws, task)) if options.publish else bases.local_branch(ws, wanted)
-    if branch is None or branch == task.branch:
-        kind = "shared" if ws.remote else "local"
-        raise BadInput(
-            f"there is no {kind} branch `{one_line(wanted)}` for task {task.id} to land on",
-            "Name one with `--into BRANCH`.",
-        )
-    return branch
-
-
-def work_for(ws: Workspace, task: Task, options: Options) -> Snapshot:
-    """The work as a merge with these options would land it. The choices of paths are not stored."""
-    taken = snapshot.measure(ws, task.id)
-    if taken is None:
-        hint = f"`mux start {task.id}` gives it one."
-        if task.state is State.DISCARDED:
-            hint = "`mux undo` brings a discarded task back."
-        elif task.lease_until:
-            hint = f"{task.claimed_by} works on it outside mux; `mux done {task.id}` finishes it."
-        raise MuxError(f"task {task.id} has no worktree to merge: it is in {task.state}", hint)
-    task = ws.board.tasks.get(task.id)
-    if (chosen := _as_chosen(ws, task, options)) != task:
-        ws.require_here(task)
-        taken = snapshot.take(ws, chosen)
-    if options.seen:
-        if not task.seen or ws.git.missing([task.seen]):
-            raise BadInput(
-                f"you have not read the diff of task {task.id} since it last landed or was synced",
-                f"`mux diff {task.id}` shows it.",
-            )
-        seen = snapshot.of_commit(ws, chosen, task.seen)
-        of_folder = (BlockerKind.LEFT_OUT, BlockerKind.GIT_STATE)
-        more = [row for row in taken.blockers if row.kind in of_folder and row not in seen.blockers]
-        taken = replace(seen, blockers=seen.blockers + more)
-    blocking.require_effect(ws, task, taken, options.include, options.exclude)
-    return taken
-
-
-def _as_chosen(ws: Workspace, task: Task, options: Options) -> Task:
-    """The task with the options' paths chosen, and without what another target ignores."""
-    chosen = blocking.with_choices(task, options.include, options.exclude)
-    if options.into and options.into != task.base:
-        tips = bases.tips_of(ws, options.into)[:1]
-        ignored = [path for tip in tips for path in blocking.ignored_by(ws, chosen, tip)]
-        chosen = blocking.with_choices(chosen, [], ignored)
-    return chosen
-
-
-def _work_of(ws: Workspace, task: Task, options: Options) -> tuple[str, Snapshot]:
-    taken = work_for(ws, task, options)
-    if options.lands:
-        family.require_no_open_children(ws, task.id)
-        _require_writable(task, taken)
-    branch = _target_of(ws, task, options)
-    if not ws.board.is_elsewhere(task):  # Only a rehearsal looks from afar.
-        conflicts.require_resolved(ws, task, taken)
-    blocking.require_as_shown(task, taken, options.shown)
-    return branch, taken

@@ -14,7 +14,17 @@ from mux.agents import environment
 from mux.config.schema import Panel
 from mux.errors import MuxError, NotApproved, Taken
 from mux.git.pruning import repeat_if_git_fails
-from mux.landing import gate, merging, messages, outcomes, queue, sending_back, syncing, target
+from mux.landing import (
+    gate,
+    merging,
+    messages,
+    outcomes,
+    preflight,
+    queue,
+    sending_back,
+    syncing,
+    target,
+)
 from mux.model import (
     STARTED,
     SUPERVISOR,
@@ -189,7 +199,7 @@ def _send_back(ws: Workspace, card: Card) -> None:
 
 
 def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
-    order, options = _order(ws), merging.Options(unattended=True)
+    order, options = _order(ws), preflight.Options(unattended=True)
     env: Mapping[str, str]
     if last and last.returned_at:
         env = environment.kept(outcomes.env_file(ws, task_id))

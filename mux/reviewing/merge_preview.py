@@ -8,8 +8,8 @@ from enum import StrEnum
 
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.landing import gate, merging, outcomes
-from mux.landing.merging import Options
+from mux.landing import gate, outcomes, preflight
+from mux.landing.preflight import Options
 from mux.model import Card, Fault, LeftOut, MergeBlocker, Strategy, Task
 from mux.reviewing import dropping
 from mux.text import count, one_line, plain
@@ -147,7 +147,7 @@ def terms_of(config: Config, card: Card, options: Options) -> Terms:
     if task.parent and not options.into:
         return Terms(Route.PARENT, task.target)
     return Terms(
-        Route.PULL_REQUEST if merging.as_configured(config, options).publish else Route.BRANCH,
+        Route.PULL_REQUEST if preflight.as_configured(config, options).publish else Route.BRANCH,
         options.into or task.target,
         card.commit_message,
         config.summary.agent or None,
@@ -160,11 +160,11 @@ def of(
     ws: Workspace, config: Config, task_id: int, options: Options, *, read: str | None = None
 ) -> Preview:
     """From a fresh snapshot. `read` is the commit whose diff was read; by default, the last one."""
-    taken = merging.work_for(ws, ws.board.tasks.get(task_id), options)
+    taken = preflight.work_for(ws, ws.board.tasks.get(task_id), options)
     card = ws.board.card(task_id)
     task, terms = card.task, terms_of(config, card, options)
     # Editing the message must not turn this into another preview.
-    blockers = merging.blockers_of(ws, task, taken, replace(options, message=None))
+    blockers = preflight.blockers_of(ws, task, taken, replace(options, message=None))
     unapproved = gate.refusal(ws, config.review, task, taken) if terms.needs_approval else None
     failed = outcomes.standing(ws, task)
     refused = failed if failed and failed.fault is Fault.MESSAGE else None

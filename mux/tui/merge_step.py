@@ -12,7 +12,7 @@ from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
 from mux.errors import BadInput, MuxError
-from mux.landing.merging import Options
+from mux.landing.preflight import Options
 from mux.reviewing import merge_preview
 from mux.reviewing.merge_preview import PathRow, Preview, Route, Terms
 from mux.text import count, one_line, plain

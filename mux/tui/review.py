@@ -15,7 +15,7 @@ from textual.widgets import Static
 from mux.attention.background import Poll
 from mux.attention.overview import Item
 from mux.errors import MuxError
-from mux.landing.merging import Options
+from mux.landing.preflight import Options
 from mux.model import Finding
 from mux.reviewing.merge_preview import Terms, terms_of
 from mux.reviewing.reading import Notes, Reader, Review, notes_on

@@ -8,7 +8,7 @@ from typing import Any
 from mux.agents import catalog
 from mux.attention import answering, inbox
 from mux.errors import BadInput, MuxError
-from mux.landing import discarding, merging, queue, sending_back
+from mux.landing import discarding, merging, preflight, queue, sending_back
 from mux.messaging import threads
 from mux.model import CLOSED, STARTED, UNSTARTED, Message, Spec
 from mux.model.journal import QUIET_KINDS
@@ -299,7 +299,7 @@ def mark_diff_read(call: Call, given: requests.ReadDiff) -> Json:
 @post("/tasks/{id}/merge/preview", shapes.MergePreview)
 def preview_merge(call: Call, given: requests.Previewing) -> Json:
     """What a merge with these choices would do now. It changes nothing."""
-    ws, options = call.ws, merging.Options(**given.model_dump(exclude={"read"}))
+    ws, options = call.ws, preflight.Options(**given.model_dump(exclude={"read"}))
     return merges.shown(merge_preview.of(ws, ws.config(), call.id, options, read=given.read))
 
 
@@ -308,7 +308,7 @@ def merge(call: Call, given: requests.Merge) -> Json:
     """As `mux merge`. It answers once the work has landed, or has failed to."""
     ws, result = call.ws, "is done already"
     chosen = given.model_dump(exclude={"seen", "preview"})
-    options = merging.Options(**chosen, seen=given.seen is not None)
+    options = preflight.Options(**chosen, seen=given.seen is not None)
     if given.preview is not None:
         now = merge_preview.of(ws, ws.config(), call.id, options)
         merge_preview.require_same(now, given.preview)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from mux.git.repository import check_out
-from mux.landing import discarding, merging, queue, sending_back
+from mux.landing import discarding, merging, preflight, queue, sending_back
 from mux.model import USER, Spec, State
 from mux.tasks import cards
 from mux.tasks.changes import changes_of
@@ -56,7 +56,9 @@ class Desk:
 
     def request(self, task, **options):
         ws = self.ws
-        return merging.request(ws, ws.config(), USER, task, os.environ, merging.Options(**options))
+        return merging.request(
+            ws, ws.config(), USER, task, os.environ, preflight.Options(**options)
+        )
 
     def merge(self, task, **options):
         """Returns the finished row of the queue, or raises its failure."""

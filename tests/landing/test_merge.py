@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError, NotAllowed, Untrusted
-from mux.landing import columns, merging, queue
+from mux.landing import columns, merging, preflight, queue
 from mux.model import USER, Actor, State, Strategy
 from tests.landing.desk import Desk
 from tests.support.sandbox import is_alive
@@ -185,7 +185,7 @@ def test_an_agent_may_not_merge_or_undo(desk):
     task = desk.task({"a": "a\n"})
     agent, ws = Actor("task 1", task), desk.ws
     with pytest.raises(NotAllowed):
-        merging.request(ws, ws.config(), agent, task, {}, merging.Options())
+        merging.request(ws, ws.config(), agent, task, {}, preflight.Options())
     desk.merge(task)
     with pytest.raises(NotAllowed):
         queue.undo(ws, agent, None, {})

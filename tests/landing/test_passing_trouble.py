@@ -8,7 +8,7 @@ import pytest
 from mux.errors import GitFailed
 from mux.git import commits, entries
 from mux.git.repository import Repository
-from mux.landing import merging, queue, retries
+from mux.landing import merging, preflight, queue, retries
 from mux.landing.candidate import Builder
 from mux.model import SUPERVISOR
 from mux.workspace import Workspace
@@ -27,7 +27,7 @@ def unattended(desk, mocker):
     mocker.patch.object(retries, "_PAUSES", (0, 0))
 
     def land(task):
-        ws, options = desk.ws, merging.Options(unattended=True)
+        ws, options = desk.ws, preflight.Options(unattended=True)
         row = merging.request(ws, ws.config(), SUPERVISOR, task, os.environ, options)
         return queue.see_through(ws, [row])[0]
 

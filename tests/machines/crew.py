@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from mux.landing import merging, queue
+from mux.landing import merging, preflight, queue
 from mux.machines import adopting
 from mux.model import USER, Spec, State
 from mux.tasks import presence, starting, stopping
@@ -62,7 +62,7 @@ def files(ws, task):
 
 
 def enqueue(ws, task):
-    return merging.request(ws, ws.config(), USER, task, os.environ, merging.Options())
+    return merging.request(ws, ws.config(), USER, task, os.environ, preflight.Options())
 
 
 def merge(ws, task):

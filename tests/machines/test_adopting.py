@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mux.errors import Taken
-from mux.landing import columns, discarding, merging, queue, recovery, syncing
+from mux.landing import columns, discarding, preflight, queue, recovery, syncing
 from mux.machines import adopting, rescuing, serving, working
 from mux.model import USER, Action, Spec, State
 from mux.tasks import cards, start_journal, starting
@@ -169,7 +169,12 @@ def test_work_that_lacks_its_last_changes_is_not_merged_unawares(fleet, crew):
     old, new = crew.join("old", "new")
     write(old, task := finished(old, "first"), "second")
     crew.lose(old)
-    given = {"actor": vars(USER), "task_id": task, "options": vars(merging.Options()), "gates": []}
+    given = {
+        "actor": vars(USER),
+        "task_id": task,
+        "options": vars(preflight.Options()),
+        "gates": [],
+    }
     asked = new.board.errands.post(new.board.machine, task, "mux.landing.merging._request", given)
     copy_context().run(serving.serve, new, new.board.errands.get(asked))
     assert "never pushed" in new.board.errands.get(asked).answer["message"]

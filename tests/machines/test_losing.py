@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from mux.errors import Taken
-from mux.landing import merging, queue
+from mux.landing import merging, preflight, queue
 from mux.machines import adopting, rescuing
 from mux.model import USER, Spec, State
 from mux.tasks import starting, stopping
@@ -197,7 +197,7 @@ def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
     new.address = old.address
 
     def merge(ws):
-        if row := merging.request(ws, ws.config(), USER, task, os.environ, merging.Options()):
+        if row := merging.request(ws, ws.config(), USER, task, os.environ, preflight.Options()):
             queue.drain(ws, until=[row.id])
 
     def take_over():

@@ -2,7 +2,7 @@
 
 import os
 
-from mux.landing import merging, queue
+from mux.landing import merging, preflight, queue
 from mux.landing.pulls import watching
 from mux.model import USER, State
 from mux.worktrees import sharing, stacking
@@ -17,7 +17,7 @@ URL = f"{SITE}.git"
 
 
 def publish(ws, task):
-    row = merging.request(ws, ws.config(), USER, task, os.environ, merging.Options(publish=True))
+    row = merging.request(ws, ws.config(), USER, task, os.environ, preflight.Options(publish=True))
     (row,) = queue.see_through(ws, [row])
     assert row.exit_code == 0, row.result
 

@@ -8,7 +8,7 @@ import pytest
 from mux import doctor
 from mux.agents.headless import Halt
 from mux.errors import BadInput, MuxError, NotAllowed, NotApproved
-from mux.landing import merging
+from mux.landing import merging, preflight
 from mux.model import USER, Actor, State
 from mux.pipeline import panel, rounds
 from mux.reviewing import findings
@@ -67,7 +67,7 @@ def test_an_approval_is_for_this_very_change_and_these_criteria(box, desk):
     desk.edit(task, {"a.txt": "two\n"})
     refused(desk, task, "has changed since its review")
     desk.edit(task, WORK)
-    assert "would land" in dict(merging.rehearse(desk.ws, [task], merging.Options()))[task]
+    assert "would land" in dict(merging.rehearse(desk.ws, [task], preflight.Options()))[task]
 
     cards.edit(desk.ws, desk.ws.config(), USER, task, {"accept": ["It counts"]})
     refused(desk, task, "has changed since its review")
@@ -189,7 +189,7 @@ def test_an_agent_cannot_pass_the_gate(box, desk):
     review(desk, task)
     own = (ws, ws.config(), Actor(f"task {task}", task), task)
     for attempt in (
-        lambda: merging.request(*own, os.environ, merging.Options(override=True)),
+        lambda: merging.request(*own, os.environ, preflight.Options(override=True)),
         lambda: panel.review(*own, os.environ, cache=False),
         lambda: rounds.send(*own, os.environ),
         lambda: findings.dismiss(*own, 1),

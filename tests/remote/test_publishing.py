@@ -7,7 +7,7 @@ import pytest
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError
 from mux.git import remotes
 from mux.github import repository_at
-from mux.landing import merging, queue, sending_back
+from mux.landing import merging, preflight, queue, sending_back
 from mux.model import USER
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -30,7 +30,7 @@ def test_a_draft_holds_the_tasks_work_and_nothing_else(desk, box, hub):
     mine, theirs = desk.picture(box.repo), desk.picture(desk.folder(task))
     branches, settings = desk.ws.git.refs("refs/heads"), box.git("config", "--list")
 
-    ((_, rehearsal),) = merging.rehearse(desk.ws, [task], merging.Options(publish=True))
+    ((_, rehearsal),) = merging.rehearse(desk.ws, [task], preflight.Options(publish=True))
     assert rehearsal.split()[-4:] == ["new", "a.py", "untracked", "notes.txt"]
     assert hub.branches() == ["main"]
     result = desk.publish(task).result

@@ -7,7 +7,7 @@ import pytest
 
 from mux.agents import environment
 from mux.errors import BadInput, Blocked, Conflict, MuxError, Taken
-from mux.landing import collecting, columns, merging, radar
+from mux.landing import collecting, columns, merging, preflight, radar
 from mux.messaging import posting
 from mux.model import USER, Source, State, Status
 
@@ -223,7 +223,7 @@ def test_a_subtask_never_reaches_a_branch(kin, options):
     assert merging.in_review(kin.ws) == []
     with pytest.raises(BadInput, match="is a subtask"):
         kin.merge(child, **options)
-    ((_, said),) = merging.rehearse(kin.ws, [child], merging.Options())
+    ((_, said),) = merging.rehearse(kin.ws, [child], preflight.Options())
     assert said == f"would go into task {parent}: 1 file, +1 -0"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from textual.content import Content
 
 from mux.errors import BadInput, MuxError
-from mux.landing import discarding, merging, outcomes, queue, radar, sending_back
+from mux.landing import discarding, merging, outcomes, preflight, queue, radar, sending_back
 from mux.landing.pulls import feedback
 from mux.model import Action, Actor
 from mux.model import Landing as Row
@@ -32,7 +32,7 @@ class Landing(Commands):
                 where = self._ws.sources.private
                 raise BadInput("no check is configured", f'Put check = "COMMAND" in {where}.')
 
-        requests = dict.fromkeys(self._take(now), merging.Options(lands=False))
+        requests = dict.fromkeys(self._take(now), preflight.Options(lands=False))
         self._errands.begin(self.through_the_queue(requests, require_check))
 
     def sync(self, now: Situation) -> None:
@@ -87,7 +87,7 @@ class Landing(Commands):
 
     async def through_the_queue(
         self,
-        requests: Mapping[int, merging.Options],
+        requests: Mapping[int, preflight.Options],
         first: Callable[[Actor], None] = lambda _: None,
         last: Callable[[Sequence[Row]], None] = lambda _: None,
     ) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from mux.errors import MuxError
-from mux.landing.merging import Options
+from mux.landing.preflight import Options
 from mux.model import Actor, Fault, Landing
 from mux.reviewing import dropping, merge_preview, reading
 from mux.reviewing.merge_preview import Preview, Route

@@ -5,7 +5,7 @@ from functools import partial
 
 from textual.content import Content
 
-from mux.landing import merging, picking
+from mux.landing import picking, preflight
 from mux.model import Actor
 from mux.pipeline import comparing, panel
 from mux.reviewing import merge_preview
@@ -35,7 +35,7 @@ class Racing(Commands):
         self._errands.finish_first(show())
 
     def _check(self, task_ids: list[int]) -> None:
-        requests = dict.fromkeys(task_ids, merging.Options(lands=False))
+        requests = dict.fromkeys(task_ids, preflight.Options(lands=False))
         self._errands.begin(self._screen.landing.through_the_queue(requests))
 
     def _review(self, task_ids: list[int]) -> None:
