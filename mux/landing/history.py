@@ -17,6 +17,8 @@ from mux.worktrees.selection import Scope
 
 def own_commits(ws: Workspace, landing: Landing, tip: str) -> list[Commit]:
     """This round's commits, oldest first: none of the base's, and none that has landed."""
+    if ws.git.messages("-n20", landing.fork, "--not", landing.snapshot):
+        return []  # They hold a change of the target's, as after an amend of its commit.
     settled = [tip, landing.fork, *round_messages.settled(ws, landing.task_id)]
     wanted = (f"{landing.snapshot}^@", "--not", *settled)
     listed = ws.git.line("rev-list", "--reverse", "--topo-order", "--ignore-missing", *wanted)

@@ -9,7 +9,7 @@ from mux.git.runner import Git
 from mux.model import BlockerKind, LeftOut, MergeBlocker, State, Task
 from mux.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import baseline, submodules
+from mux.worktrees import baseline, forks, submodules
 from mux.worktrees.selection import Reason, Scope
 
 LARGEST_UNSTAGED = 5 * 2**20
@@ -116,6 +116,20 @@ def of_worktree(git: Git, scope: Scope, tree: str) -> list[MergeBlocker]:
         fix = "`git config --local --get-regexp ^user` shows it. Put it back if it was not you."
         found.append(MergeBlocker(BlockerKind.GIT_STATE, text, [], fix))
     return found
+
+
+def of_resets(ws: Workspace, task: Task, scope: Scope, tree: str) -> list[MergeBlocker]:
+    """A rollback that looks like the task's own change. It may be meant, so it is not left out."""
+    if task.parent or not scope.baseline or scope.baseline.fork == scope.fork:
+        return []
+    if not (paths := forks.taken_back_by_resets(ws, task, scope.fork, tree)):
+        return []
+    text = (
+        "a `git reset` moved its branch past newer commits without their changes, so the work"
+        f" takes those back in {listing(paths)}"
+    )
+    fix = f"Bring the changes of `{task.target}` back into these files."
+    return [MergeBlocker(BlockerKind.GIT_STATE, text, paths, fix, for_agent=True)]
 
 
 def of_subtasks(ws: Workspace, task: Task) -> list[MergeBlocker]:

@@ -7,6 +7,7 @@ landed it.
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from mux.git import checkout
 from mux.git.runner import Git
@@ -57,6 +58,35 @@ def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
     if not task.parent and _builds_on_made_up_fork(ws, task.fork, heads):
         shared.add(task.fork)
     return _without_undone_merges(ws, task, _joined(ws, shared, tips))
+
+
+def fork_of_files(ws: Workspace, task: Task, heads: list[str], fork: str, tree: str) -> str:
+    """The recorded fork if `tree` still has all its changes, though HEAD has left it; else `fork`.
+
+    An amend or a soft reset of the target's commit leaves that commit's change in the files.
+    """
+    assert task.fork
+    if fork == task.fork or not _graph(ws, [task.fork], [fork, *heads]):
+        return fork
+    merged, conflicts = ws.git.merge_trees(fork, tree, task.fork, ws.location.checkout)
+    is_behind = ws.git.contains(task.fork, fork)
+    return task.fork if is_behind and merged == tree and not conflicts else fork
+
+
+def taken_back_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> list[str]:
+    """The paths in which `tree` lacks the target's change, since a reset moved HEAD past it.
+
+    `git reset --soft main` does that, once `main` has moved on.
+    """
+    moves, found = reflog(ws, head_ref(task)), set[str]()
+    synced = {op.facts.get("head") for op in ws.board.operations.of_task(task.id)}
+    for move, before in pairwise(moves):
+        is_reset = move.subject.startswith("reset:") and move.commit not in (before.commit, *synced)
+        if is_reset and (old := ws.git.maybe("merge-base", before.commit, fork)):
+            new = ws.git.maybe("merge-base", move.commit, fork)
+            if new and not ws.git.contains(old, new):
+                found |= ws.git.changed(old, new).keys() - ws.git.changed(before.commit, tree)
+    return sorted(found & ws.git.changed(fork, tree).keys()) if found else []
 
 
 def own_commits(ws: Workspace, task: Task, commit: str) -> list[str]:

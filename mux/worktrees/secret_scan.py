@@ -43,6 +43,11 @@ _EXAMPLE = re.compile(
     re.IGNORECASE,
 )
 MESSAGE = "a commit message"
+_STOCK_VALUES = frozenset(("password", "secret", "changeme", "postgres", "example", "minioadmin"))
+_SETTING = re.compile(
+    r"(\w+_)?(PROVIDER|MODE|MODEL|TYPE|METHOD|BACKEND|DRIVER|ALGORITHM|REGION|TIME_?ZONE|TZ|MODULE)",
+    re.IGNORECASE,
+)
 _LOCAL_ADDRESS = re.compile(r"[\w+]+://(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[\w/-]{0,15})?")
 _LARGEST_PARSED, _MOST_PARSED = 2**16, 200
 
@@ -142,8 +147,10 @@ def _has_blob(git: Git, commit: str, blob: str) -> bool:
 
 
 def _counts(name: str, value: str) -> bool:
-    """The address of a development server is long enough, and turns up in any README."""
-    return secrets.is_secret(name, value) and not _LOCAL_ADDRESS.fullmatch(value)
+    """Stock passwords, plain settings and local addresses turn up in any README."""
+    is_stock = value.lower() in _STOCK_VALUES or value.lower() in name.lower().split("_")
+    is_plain = is_stock or _SETTING.fullmatch(name) or _LOCAL_ADDRESS.fullmatch(value)
+    return secrets.is_secret(name, value) and not is_plain
 
 
 def _values_in(file: Path, name: str, *, only_named: bool = False) -> dict[bytes, str]:

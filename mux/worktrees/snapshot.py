@@ -83,17 +83,22 @@ def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
         return last_known(ws, task)
     heads = forks.heads_of(git)
     scope = scopes.scope_of(ws, task, heads)
-    previous = task.snapshot if watching and task.measured_from == scope.fork else None
+    previous = task.snapshot if watching else None
     if previous and ws.git.missing([previous]):
         previous = None
-    chosen = _without_resets(
-        ws, task, heads, scope, selection.of_folder(git, scope, previous=previous)
-    )
+    chosen = selection.of_folder(git, scope, previous=previous)
+    if (fork := forks.fork_of_files(ws, task, heads, scope.fork, chosen.tree)) != scope.fork:
+        scope = replace(scope, fork=fork)
+        chosen = selection.of_folder(git, scope, previous=previous)
+    chosen = _without_resets(ws, task, heads, scope, chosen)
     commit = ws.git.wrap(chosen.tree, *heads or [scope.fork])
-    if commit == previous:
+    if (commit, scope.fork) == (previous, task.measured_from):
         return _as_on_card(ws, task, scope.fork, commit)
     taken = _examined(ws, task, scope, chosen, commit)
-    return replace(taken, blockers=taken.blockers + blockers.of_worktree(git, scope, chosen.tree))
+    found = blockers.of_worktree(git, scope, chosen.tree)
+    return replace(
+        taken, blockers=taken.blockers + found + blockers.of_resets(ws, task, scope, chosen.tree)
+    )
 
 
 def _without_resets(
@@ -169,6 +174,8 @@ def last_known(ws: Workspace, task: Task) -> Snapshot:
 def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
     """The work in an earlier snapshot or on a branch, by the rules as they are now."""
     scope = scopes.scope_of(ws, task, [commit])
+    fork = forks.fork_of_files(ws, task, [commit], scope.fork, ws.git.tree_of(commit))
+    scope = replace(scope, fork=fork)
     chosen = selection.of_commit(ws.git, scope, commit)
     if chosen.tree != ws.git.tree_of(commit):
         is_snapshot = commit in (task.snapshot, task.seen)

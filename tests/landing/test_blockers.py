@@ -181,6 +181,14 @@ def test_what_the_fork_holds_already_and_examples_are_no_secrets(box, desk, supp
     assert blockers(desk, task) == []
 
 
+def test_ordinary_settings_of_a_copied_file_are_no_secrets(box, desk):
+    box.commit({".gitignore": ".env\n"})
+    settings = "POSTGRES_PASSWORD=postgres\nAUTH_PROVIDER=google\nTZ=America/Los_Angeles\n"
+    box.write(".env", settings)
+    desk.configure(copy_files=[".env"])
+    assert blockers(desk, desk.task({".env": settings, ".env.example": f"# All\n{settings}"})) == []
+
+
 def test_anyway_lands_the_work_as_shown_and_is_recorded(box, desk):
     box.commit({".gitignore": "*.log\n"})
     task = desk.task({".env.test": "A=1\n", "a.log": "1\n"})

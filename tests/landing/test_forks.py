@@ -25,6 +25,36 @@ def test_an_agent_that_starts_from_an_older_commit_takes_nothing_back(desk, orig
     assert desk.files() == {"unpushed": "mine\n", "new": "1\n"}
 
 
+@pytest.mark.parametrize("how", ["--soft", "--mixed", "--hard"])
+def test_a_reset_onto_a_newer_target_without_its_files_stops_the_merge(box, desk, how):
+    task = desk.task()
+    desk.commit(task, {"work": "1\n"})
+    assert desk.changed(task) == ["work"]
+    box.commit({"later": "1\n", "README.md": "newer\n"})
+    desk.git(task, "reset", how, "main")
+    desk.commit(task, {"work": "2\n"})
+    if how == "--hard":
+        desk.merge(task)
+    else:
+        with pytest.raises(Blocked, match=r"takes those back in README\.md, later"):
+            desk.merge(task)
+        desk.merge(task, exclude=["README.md", "later"])
+    assert desk.files() == {"later": "1\n", "work": "2\n"}
+
+
+@pytest.mark.parametrize("strategy", ["squash", "rebase", "no-ff"])
+@pytest.mark.parametrize("how", ["commit --amend -m Mine", "reset --soft HEAD^"])
+def test_a_dropped_commit_that_the_agent_had_rewritten_stays_dropped(box, desk, how, strategy):
+    box.commit({"mistake": "1\n"})
+    task = desk.task({"work": "1\n"})
+    desk.git(task, "add", "work")
+    desk.git(task, *how.split())
+    box.git("reset", "--hard", "HEAD^")
+    assert desk.changed(task) == ["work"]
+    box.mux("merge", task, f"--{strategy}")
+    assert box.git("log", "--format=", "--name-only", "main").split() == ["work", "README.md"]
+
+
 def test_an_open_bisect_is_no_work_and_the_card_says_why(box, desk):
     first = desk.tip()
     for name in "abcd":
