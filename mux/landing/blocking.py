@@ -14,6 +14,7 @@ from mux.model import Actor, BlockerKind, MergeBlocker, Task
 from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import blockers, forks, ignore_rules, scopes, secret_scan, selection
+from mux.worktrees.selection import Scope
 from mux.worktrees.snapshot import Snapshot
 
 _SIGNAL_TIMEOUT, _POLL = 10.0, 0.02
@@ -95,7 +96,7 @@ def require_as_shown(task: Task, taken: Snapshot, shown: str | None) -> None:
 
 
 def in_commits(ws: Workspace, task: Task, taken: Snapshot, *, files: bool) -> list[MergeBlocker]:
-    """The secrets in the messages of the task's commits; with `files`, in their files too."""
+    """Secrets in the messages of the task's commits; with `files`, secrets and bulk in these."""
     git, heads = ws.git, f"{taken.commit}^@"
     if not git.line("rev-list", "-n1", heads, "--not", taken.fork):
         return []
@@ -112,11 +113,25 @@ def in_commits(ws: Workspace, task: Task, taken: Snapshot, *, files: bool) -> li
         if blocker.kind is BlockerKind.SECRET:
             found = {path: what for path, what in found.items() if path not in blocker.paths}
     fix = "A plain `mux merge` squashes the commits, and lands only the files as they are now."
-    rows = [replace(row, fix=fix, for_agent=False) for row in blockers.of_secrets(found)]
+    rows = blockers.of_secrets(found) + (_bulk_in_commits(ws, scope, taken) if files else [])
+    rows = [replace(row, fix=fix, for_agent=False) for row in rows]
     if what := secret_scan.in_messages(git, taken.fork, heads, supplied):
         fix = "Reword that commit, or squash with a message of your own: `-m TEXT`."
         rows.append(MergeBlocker(BlockerKind.SECRET, f"a commit message holds {what}", [], fix))
     return rows
+
+
+def _bulk_in_commits(ws: Workspace, scope: Scope, taken: Snapshot) -> list[MergeBlocker]:
+    """What a commit adds and a later one removes would stay in the target's history."""
+    git, final = ws.git, ws.git.changed(taken.fork, taken.tree)
+    span = ("--format=", "--no-show-signature", f"{taken.commit}^@", "--not", taken.fork)
+    added = entries.entries_of(git, "log", "--diff-filter=A", *span)
+    gone = added.keys() - final.keys() - (scope.baseline.files.keys() if scope.baseline else set())
+    gone -= ignore_rules.ignored(git, ignore_rules.of_commit(git, taken.fork, gone), gone)
+    passing = [added[path] for path in gone if scope.choice(path) is None]
+    rows = blockers.of_bulk(git, scope, taken.tree, passing, ())
+    rows += blockers.of_large(git, passing, "was committed and removed again")
+    return [replace(row, text=f"in an earlier commit, {row.text}") for row in rows]
 
 
 def has_secret_history(ws: Workspace, task: Task, taken: Snapshot) -> bool:

@@ -156,6 +156,13 @@ def _merged(
         )
     ours = snapshot.of_parent(ws, task)
     syncing.require_ready(ws, parent, "merge into", blocked=True)
+    withheld = ws.git.changed(ours.shareable, ours.commit).keys()
+    if both := sorted(withheld & ws.git.changed(taken.fork, taken.commit).keys()):
+        raise MuxError(
+            f"task {task.id} changes {listing(both)}, where its parent has a secret or bulk that"
+            " subtasks do not get",
+            f"Mend that in task {parent.id} first, or leave the file out with `--exclude PATH`.",
+        )
     tree = candidate.merged_tree(ws, task.id, task.target, taken.fork, ours.commit, taken.commit)
     if not asked and not (permissions.are_alike(parent, task) and task.yolo == parent.yolo):
         # The parent's CLI would obey them, with the parent's permissions.

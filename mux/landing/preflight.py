@@ -158,7 +158,7 @@ def require_unblocked(
         tip = bases.tip_of(ws, branch)
         candidate.merged_tree(ws, task.id, branch, taken.fork, tip, taken.commit)
         raise blocking.refusal(task.id, found)
-    if not ws.board.is_elsewhere(task):
+    if not (options.seen or ws.board.is_elsewhere(task)):
         blocking.require_branch_in_work(ws, task, taken)
     return found
 

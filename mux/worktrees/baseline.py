@@ -7,6 +7,7 @@ runs this module as `python -m mux.worktrees.baseline GIT_DIR WORKTREE`, between
 import hashlib
 import json
 import os
+import re
 import stat
 import sys
 from collections.abc import Collection
@@ -17,6 +18,9 @@ from mux.files import read_private, write_private
 from mux.git.runner import Git
 
 _FILE, _PENDING = "mux-baseline.json", "mux-baseline-pending.json"
+_LOCK_FILE = re.compile(
+    r"lock|shrinkwrap|go\.sum|\.resolved$|requirements[^/]*\.txt$", re.IGNORECASE
+)
 _MISSING, _FOLDER = "missing", "folder"
 
 
@@ -41,9 +45,10 @@ class Baseline:
 
 @dataclass(frozen=True)
 class _Pending:
-    """The worktree as it was before a set-up that has yet to end."""
+    """The worktree as it was before a set-up that has yet to end. `tree` is its work."""
 
     fork: str
+    tree: str
     stamps: dict[str, str]
     work: list[str]
 
@@ -81,15 +86,15 @@ def untouched(git: Git, paths: Collection[str]) -> set[str]:
     return {path for path in paths if known and known.is_untouched(git.work_tree, path)}
 
 
-def reset(git: Git, tree: str, by_products: Collection[str]) -> None:
-    """Make these untouched by-products as the tree has or lacks them."""
+def reset(git: Git, tree: str, paths: Collection[str]) -> None:
+    """Make these files as the tree has or lacks them."""
     assert git.work_tree
-    for file in (git.work_tree / path for path in by_products):
+    for file in (git.work_tree / path for path in paths):
         if file.is_symlink() or file.is_file():
             file.unlink()
     with git.spare_index() as spare:
         spare.line("read-tree", tree)
-        tracked = set(spare.fields("ls-files", "-z")).intersection(by_products)
+        tracked = set(spare.fields("ls-files", "-z")).intersection(paths)
         spare.fields("checkout-index", "-z", "--stdin", paths=tracked)
 
 
@@ -99,8 +104,8 @@ def identity(git: Git) -> str:
     return git.maybe("config", "--local", "--get-regexp", keys) or ""
 
 
-def begin(git: Git, fork: str, work: Collection[str], *, again: bool) -> None:
-    """Call this before a set-up, with the paths that hold work.
+def begin(git: Git, fork: str, tree: str, work: Collection[str], *, again: bool) -> None:
+    """Call this before a set-up, with the tree of the work and the paths that it changes.
 
     If it runs `again`, its tracked by-products are reset first, so that it gives the same files.
     """
@@ -110,29 +115,33 @@ def begin(git: Git, fork: str, work: Collection[str], *, again: bool) -> None:
     if again and (by_products := untouched(git, tracked)):
         reset(git, fork, by_products)
     stamps = {path: _stamp(git.work_tree / path) for path in differing}
-    write_private(git.git_dir / _PENDING, json.dumps(asdict(_Pending(fork, stamps, [*work]))))
+    write_private(git.git_dir / _PENDING, json.dumps(asdict(_Pending(fork, tree, stamps, [*work]))))
 
 
 def finish(git: Git, *, alone: bool = True) -> None:
-    """Add what has changed since `begin`. Work never becomes baseline.
+    """Add what has changed since `begin`. Work never becomes baseline: it is put back instead.
 
-    A tracked file that set-up changes while the task has work is work too, as a lock file is after
-    an edit of the manifest. Unless set-up ran `alone`, a new path may be the agent's, and is work.
+    While the task has work, a tracked file that set-up changes is work too, as a lock file is after
+    an edit of the manifest. Another file that was a by-product stays one. Unless set-up ran
+    `alone`, a change may be the agent's, and is work.
     """
     assert git.work_tree
     before, known = _Pending(**json.loads(read_private(git.git_dir / _PENDING))), read(git)
     assert known
-    files, work = dict(known.files), set(before.work)
-    for path, is_tracked in _differing(git, before.fork).items():
-        file = git.work_tree / path
-        if path in work or before.stamps.get(path) == (stamp := _stamp(file)):
+    files, work, now = dict(known.files), set(before.work), _differing(git, before.fork)
+    overwritten = work - now.keys()
+    for path, is_tracked in now.items():
+        if before.stamps.get(path) == (stamp := _stamp(git.work_tree / path)):
             continue
-        digest, earlier = _digest(file), files.get(path)
+        digest, earlier = _digest(git.work_tree / path), files.get(path)
         is_as_before = earlier and earlier[0] == digest
-        if is_as_before or (alone and not (is_tracked and work)):
+        is_made_again = earlier and not _LOCK_FILE.search(path)
+        if path in work:
+            overwritten |= {path} if is_as_before or is_made_again else set()
+        elif is_as_before or (alone and (is_made_again or not (is_tracked and work))):
             files[path] = (digest, stamp)
-        elif is_tracked:
-            files.pop(path, None)
+    if alone and (lost := overwritten & before.stamps.keys()):
+        reset(git, before.tree, lost)
     _save(git, Baseline(known.fork, known.identity, files))
     (git.git_dir / _PENDING).unlink()
 

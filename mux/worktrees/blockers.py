@@ -57,19 +57,24 @@ def of_bulk(
     """New folders of dependencies or build output, and large files that were never staged."""
     new = [entry for entry in changed if entry.is_new and not scope.choice(entry.path)]
     folders = _bulk_folders(git, scope.fork, tree, [entry.path for entry in new])
-    loose = [e for e in new if e.is_file and e.path in unstaged and not e.path.startswith(folders)]
-    sized = entries.sizes(git, [entry.blob for entry in loose])
-    large = [entry.path for entry in loose if sized[entry.blob] > LARGEST_UNSTAGED]
-    rows = (
-        ("a new folder of dependencies or build output is not ignored", list(folders)),
-        (f"a new file of over {LARGEST_UNSTAGED // 2**20} MB was never staged", large),
-    )
+    loose = [e for e in new if e.path in unstaged and not e.path.startswith(folders)]
+    text = "a new folder of dependencies or build output is not ignored"
+    return _bulk(text, list(folders)) + of_large(git, loose, "was never staged")
+
+
+def of_large(git: Git, new: Sequence[Entry], how: str) -> list[MergeBlocker]:
+    """The large ones of these new files. `how` says what is doubtful about them."""
+    sized = entries.sizes(git, [entry.blob for entry in new if entry.is_file])
+    large = sorted(entry.path for entry in new if sized.get(entry.blob, 0) > LARGEST_UNSTAGED)
+    return _bulk(f"a new file of over {LARGEST_UNSTAGED // 2**20} MB {how}", large)
+
+
+def _bulk(text: str, paths: list[str]) -> list[MergeBlocker]:
     fix = "Ignore or delete it, unless it belongs in the repository."
-    return [
-        MergeBlocker(BlockerKind.BULK, f"{text}: {listing(paths)}", paths, fix, for_agent=True)
-        for text, paths in rows
-        if paths
-    ]
+    blocker = MergeBlocker(
+        BlockerKind.BULK, f"{text}: {listing(paths)}", paths, fix, for_agent=True
+    )
+    return [blocker] if paths else []
 
 
 def _bulk_folders(git: Git, fork: str, tree: str, new: list[str]) -> tuple[str, ...]:

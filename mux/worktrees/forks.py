@@ -39,6 +39,11 @@ def heads_of(git: Git) -> list[str]:
 
 def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
     """The recorded fork, or what these commits have come to share with the target instead."""
+    fork = _shared_with_target(ws, task, heads)
+    return _without_dropped_rounds(ws, task, fork) if task.merge_commit else fork
+
+
+def _shared_with_target(ws: Workspace, task: Task, heads: list[str]) -> str:
     assert task.fork
     if heads in ([], [task.fork]):
         return task.fork
@@ -223,12 +228,47 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
             continue
         if git.contains(fork, revert):
             continue
-        tree, conflicts = git.merge_trees(after, fork, before, ws.location.checkout)
-        if conflicts:
-            tree = checkout.with_paths_of(Git(git.git_dir), tree, fork, conflicts)
-        if tree != git.tree_of(fork):
-            fork = git.wrap(tree, fork)
+        fork = _without_change(ws, fork, before, after)
     return fork
+
+
+def _without_dropped_rounds(ws: Workspace, task: Task, fork: str) -> str:
+    """Take out of the fork the task's merged rounds that the user has reset the target past."""
+    git, operations = ws.git, ws.board.operations.of_task(task.id)
+    undone = {op.facts.get("undoes") for op in operations if op.state is not Progress.ROLLED_BACK}
+    for merge in reversed(operations):
+        facts = merge.facts
+        is_standing = merge.state in _STANDING and merge.id not in undone
+        if not (merge.action is Action.MERGE and is_standing and facts.get("target")):
+            continue
+        if (before := facts["before"]) == (after := facts["after"]):
+            continue
+        tips = bases.tips_of(ws, facts["target"])
+        if not tips or git.missing([after]) or _has_version_of(ws, tips[0], before, after):
+            break
+        landing = ws.board.landings.get(facts["landing"])
+        for old, new in ((before, after), (landing.fork, landing.snapshot)):
+            if not git.missing([old, new]) and git.contains(fork, new):
+                fork = _without_change(ws, fork, old, new)
+                break
+    return fork
+
+
+def _has_version_of(ws: Workspace, tip: str, before: str, after: str) -> bool:
+    """Whether the target has that commit, or an amended or rebased one with its author and date."""
+    if ws.git.contains(tip, after):
+        return True
+    asked = ("rev-list", "--no-commit-header", "--format=%at %ae")
+    versions = ws.git.line(*asked, tip, "--not", before).split("\n")
+    return ws.git.line(*asked, "-n1", after) in versions
+
+
+def _without_change(ws: Workspace, fork: str, before: str, after: str) -> str:
+    """A child of the fork in which the change from `before` to `after` is reverted."""
+    tree, conflicts = ws.git.merge_trees(after, fork, before, ws.location.checkout)
+    if conflicts:
+        tree = checkout.with_paths_of(Git(ws.git.git_dir), tree, fork, conflicts)
+    return fork if tree == ws.git.tree_of(fork) else ws.git.wrap(tree, fork)
 
 
 def _builds_on_made_up_fork(ws: Workspace, fork: str, heads: list[str]) -> bool:

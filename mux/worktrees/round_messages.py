@@ -111,4 +111,6 @@ def joined(messages: Sequence[str]) -> str:
         entries.append(text if is_whole else text.partition("\n")[0])
     gap = "\n\n" if any("\n" in entry for entry in entries[1:]) else "\n"
     listed = gap.join(f"* {entry}" for entry in entries[1:])
+    ids = [trailer for trailer in trailers if trailer.startswith("Change-Id: ")]
+    trailers = [line for line in trailers if line not in ids[1:] or line == ids[0]]  # For Gerrit.
     return "\n\n".join(filter(None, [entries[0], listed, "\n".join(dict.fromkeys(trailers))]))

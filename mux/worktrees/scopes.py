@@ -30,8 +30,8 @@ def begin_setup(ws: Workspace, task: Task, *, again: bool = False) -> None:
     """Note what is work already. `baseline.finish` then records what the set-up has changed."""
     git = folders.git_of(task)
     scope = scope_of(ws, task, forks.heads_of(git))
-    work = ws.git.changed(scope.fork, selection.of_folder(git, scope).tree)
-    baseline.begin(git, scope.fork, work, again=again)
+    tree = selection.of_folder(git, scope).tree
+    baseline.begin(git, scope.fork, tree, ws.git.changed(scope.fork, tree), again=again)
 
 
 @contextmanager

@@ -64,6 +64,18 @@ def test_a_later_set_up_never_turns_work_into_baseline(box, core, desk, task):
     assert desk.changed(task) == ["deps.lock", "gen/api", "manifest"]
 
 
+def test_the_set_up_after_an_undo_neither_adds_work_nor_takes_any(box, core, desk):
+    box.commit({"place": "here\n", "api": "made\n"})
+    core.configure(setup="echo $$ >place; echo made >api; echo stock >settings")
+    task = stopped(box, core.new())
+    edits = {"api": "mended\n", "settings": "tuned\n"}
+    desk.edit(task, edits)
+    desk.discard(task)
+    desk.undo()
+    desk.merge(task)
+    assert desk.files() == edits | {"place": "here\n"}
+
+
 def test_a_sync_goes_ahead_where_the_target_has_changed_a_by_product(box, core, desk, task):
     desk.edit(task, {"work": "1\n"})
     box.commit({"settings": "newer\n", "gen/api": "tracked now\n", "old": "2\n"})

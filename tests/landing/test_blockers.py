@@ -249,6 +249,26 @@ def test_new_folders_of_dependencies_and_large_loose_files_are_bulk(box, desk):
     assert desk.files().keys() == {*source, "web/package.json", "build/make.sh", "web/dist/a.js"}
 
 
+def test_bulk_that_a_later_commit_removes_stops_only_a_merge_of_the_commits(box, desk):
+    task = desk.task()
+    desk.commit(task, {"work": "1\n", "node_modules/a.js": "1\n", "dump": "x" * 6_000_000})
+    desk.git(task, "rm", "-rq", "node_modules", "dump")
+    desk.commit(task)
+    refused = box.mux("merge", task, "--no-ff", code=7).stderr
+    assert "node_modules/" in refused
+    assert "dump" in refused
+    desk.merge(task)
+
+
+def test_work_that_was_read_lands_although_the_agent_has_committed_since(box, desk):
+    task = desk.task()
+    desk.commit(task, {"read": "1\n"})
+    box.mux("diff", task)
+    desk.commit(task, {"unread": "1\n"})
+    desk.merge(task, seen=True)
+    assert (list(desk.files()), desk.changed(task)) == (["read"], ["unread"])
+
+
 def test_many_left_out_files_are_listed_as_their_folder(box, desk):
     box.commit({".gitignore": "deps/\n"})
     task = desk.task({".gitignore": ""} | {f"deps/{n}/index.js": "" for n in range(60)})

@@ -124,6 +124,20 @@ def test_its_own_commits_stay_work_after_the_target_had_them_and_dropped_them(bo
     assert desk.changed(task) == ["a"]
 
 
+@pytest.mark.parametrize("user", ["reset --hard HEAD^", "commit --amend -m Reworded"])
+@pytest.mark.parametrize("synced", [True, False])
+def test_a_kept_round_is_work_again_only_if_the_user_drops_it(box, desk, mocker, user, synced):
+    if not synced:
+        mocker.patch("mux.landing.concluding.syncing.sync")
+    task = desk.task({"first": "1\n"})
+    desk.merge(task, keep=True)
+    desk.edit(task, {"second": "2\n"})
+    box.git(*user.split())
+    assert desk.changed(task) == ["first"] * ("reset" in user) + ["second"]
+    desk.merge(task)
+    assert (sorted(desk.files()), desk.get(task).state) == (["first", "second"], State.DONE)
+
+
 def test_a_reset_after_a_kept_round_does_not_take_that_round_back(desk, mocker):
     mocker.patch("mux.landing.concluding.syncing.sync")  # As when its agent is at work.
     task = desk.task({"README.md": "first round\n"})

@@ -40,7 +40,7 @@ class Kin(Desk):
     def child(self, parent, files=None, *, says="Done.", **spec):
         """A subtask whose agent has completed a turn with these words; with None, one at work."""
         ws, task = self.ws, self.add(parent, **spec)
-        fork = snapshot.of_parent(ws, task).commit
+        fork = snapshot.of_parent(ws, task).shareable
         branch, path = naming.free_names(ws, task)
         git = folders.add(ws, path, fork, branch)
         check_out(git)

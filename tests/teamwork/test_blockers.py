@@ -2,7 +2,7 @@
 
 import pytest
 
-from mux.errors import Blocked
+from mux.errors import Blocked, MuxError
 from mux.model import State
 
 
@@ -28,3 +28,11 @@ def test_what_the_user_includes_in_a_subtask_lands_with_its_parent(box, kin):
     kin.merge(child, include=["sample.log"], exclude=["scratch"])
     kin.merge(parent)
     assert sorted(kin.files()) == [".gitignore", "sample.log", "work"]
+
+
+def test_a_subtask_that_writes_a_file_which_it_was_not_given_waits_for_the_user(kin):
+    parent = kin.parent({".env.local": "A=1\n"})
+    child = kin.child(parent, {".env.local": "B=2\n"})
+    with pytest.raises(MuxError, match="that subtasks do not get"):
+        kin.merge(child)
+    assert kin.texts(parent) == {".env.local": "A=1\n"}
