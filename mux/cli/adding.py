@@ -82,7 +82,7 @@ def new(
     else:
         output.note(f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it")
     if with_changes:
-        output.note("your edits stay in your checkout too; drop them there before you merge")
+        output.note("your edits stay in your checkout too, until the merge replaces them")
     if not task.parent and is_worth_a_hint(ws, config):
         output.note("hint: `mux init` proposes how to set up each worktree and check each merge")
     session.show(task.id, as_json)

@@ -95,15 +95,15 @@ def require_as_shown(task: Task, taken: Snapshot, shown: str | None) -> None:
         )
 
 
-def in_commits(ws: Workspace, task: Task, taken: Snapshot, *, files: bool) -> list[MergeBlocker]:
-    """Secrets in the messages of the task's commits; with `files`, secrets and bulk in these."""
+def in_commits(ws: Workspace, task: Task, taken: Snapshot) -> list[MergeBlocker]:
+    """The secrets and the bulk in the task's commits, for a merge that lands those too."""
     git, heads = ws.git, f"{taken.commit}^@"
     if not git.line("rev-list", "-n1", heads, "--not", taken.fork):
         return []
     scope = scopes.scope_of(ws, task, [taken.commit])
     supplied = secret_scan.supplied_to(ws, task, scope.copied)
     found: dict[str, str] = {}
-    if files and secret_scan.in_history(git, taken.fork, heads, supplied):
+    if secret_scan.in_history(git, taken.fork, heads, supplied):
         for commit in git.line("rev-list", heads, "--not", taken.fork).split():
             tree = selection.of_commit(git, scope, commit, taken.commit).tree
             changed = entries.raw(git, "diff-tree", "-r", taken.fork, tree)
@@ -113,10 +113,10 @@ def in_commits(ws: Workspace, task: Task, taken: Snapshot, *, files: bool) -> li
         if blocker.kind is BlockerKind.SECRET:
             found = {path: what for path, what in found.items() if path not in blocker.paths}
     fix = "A plain `mux merge` squashes the commits, and lands only the files as they are now."
-    rows = blockers.of_secrets(found) + (_bulk_in_commits(ws, scope, taken) if files else [])
+    rows = blockers.of_secrets(found) + _bulk_in_commits(ws, scope, taken)
     rows = [replace(row, fix=fix, for_agent=False) for row in rows]
     if what := secret_scan.in_messages(git, taken.fork, heads, supplied):
-        fix = "Reword that commit, or squash with a message of your own: `-m TEXT`."
+        fix = "Reword that commit. A plain `mux merge` squashes the commits, and hides the value."
         rows.append(MergeBlocker(BlockerKind.SECRET, f"a commit message holds {what}", [], fix))
     return rows
 

@@ -25,6 +25,7 @@ from mux.model import (
     Actor,
     Fault,
     Landing,
+    Outcome,
     PullState,
     State,
     Task,
@@ -122,6 +123,9 @@ def _request(
             ws.board.events.add(task_id, actor, "left out", note)
         if options.lands and has_changed and not options.seen:
             notes.append("it had changed since you last read its diff")
+        turn = ws.board.turns.last_of(task_id)
+        if options.lands and turn and turn.outcome in (Outcome.INTERRUPTED, Outcome.FAILED):
+            notes.append("its agent's last turn was cut short, so the work may be unfinished")
         work, message = taken.commit, options.message
         if ws.remote and blocking.has_secret_history(ws, task, taken):
             # The remote gets the snapshot with its parents, so that another machine can finish.

@@ -45,8 +45,11 @@ def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]
         from_agent=round_messages.from_agent(ws, task.id, landing.snapshot),
     )
     if landing.summary:
-        return [CommitMessage(MessageSource.SUMMARISER, landing.summary), *offered]
-    return offered
+        offered.insert(0, CommitMessage(MessageSource.SUMMARISER, landing.summary))
+    return [
+        CommitMessage(message.source, round_messages.without_secrets(ws, task, message.text))
+        for message in offered
+    ]
 
 
 def for_the_rest(offered: Sequence[CommitMessage]) -> list[CommitMessage]:

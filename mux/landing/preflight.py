@@ -141,9 +141,8 @@ def blockers_of(ws: Workspace, task: Task, taken: Snapshot, options: Options) ->
     """All that stops a merge of that work with these options."""
     unfinished = None if options.keep or options.seen else blocking.unfinished(ws, task.id)
     found = [*filter(None, [unfinished]), *taken.blockers]
-    has_commits = options.strategy is not Strategy.SQUASH
-    if (has_commits or not options.message) and not task.parent:
-        found += blocking.in_commits(ws, as_chosen(ws, task, options), taken, files=has_commits)
+    if options.strategy is not Strategy.SQUASH:
+        found += blocking.in_commits(ws, as_chosen(ws, task, options), taken)
     return found
 
 

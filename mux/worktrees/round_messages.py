@@ -3,7 +3,6 @@
 They are those of its commits, and the one that it proposed in a reply.
 """
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -82,12 +81,10 @@ def published(ws: Workspace, task_id: int) -> list[str]:
 
 
 def without_secrets(ws: Workspace, task: Task, text: str) -> str:
-    """Hide the values that mux gave the task, as variables or in the files that it copied."""
+    """Hide well-known tokens, and the values that mux gave the task or copied in."""
     is_here = task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task)
     copied = copying.copied(ws, folders.git_of(task)) if is_here else {}
-    for value in sorted(secret_scan.supplied_to(ws, task, copied).values, key=len, reverse=True):
-        text = text.replace(os.fsdecode(value), "[secret]")
-    return text
+    return secret_scan.hide(text, secret_scan.supplied_to(ws, task, copied))
 
 
 def joined(messages: Sequence[str]) -> str:

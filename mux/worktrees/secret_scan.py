@@ -24,7 +24,7 @@ _TOKENS = {
     "an AWS access key": rb"A[KS]IA[A-Z0-9]{16}\b",
     "a Slack token": rb"xox[abprs]-\d{8,}-[\w-]{10,}",
     "a model provider's key": rb"sk-(?:(?:ant-[a-z]+\d\d|proj|svcacct)-[\w-]{32,}|[A-Za-z0-9]{48})",
-    "a Stripe key": rb"k_live_[A-Za-z0-9]{20,}",
+    "a Stripe key": rb"[sr]k_live_[A-Za-z0-9]{20,}",
     "a Google API key": rb"AIza[\w-]{35}(?![\w-])",
     "an npm token": rb"npm_[A-Za-z0-9]{36}\b",
     "a PyPI token": rb"pypi-AgE[\w-]{50,}",
@@ -113,6 +113,14 @@ def in_messages(git: Git, fork: str, heads: str, supplied: Supplied) -> str | No
     """The first secret in the messages of the commits since the fork."""
     text = git.line("log", "--no-show-signature", "--format=%B", heads, "--not", fork)
     return _first_new(git, fork, _matches(os.fsencode(text), supplied), {})
+
+
+def hide(text: str, supplied: Supplied) -> str:
+    """The text with `[secret]` in place of each."""
+    found = {value for value, _ in _matches(os.fsencode(text), supplied)}
+    for value in sorted(found, key=len, reverse=True):
+        text = text.replace(os.fsdecode(value), "[secret]")
+    return text
 
 
 def _is_named(path: str) -> bool:

@@ -189,6 +189,14 @@ def test_ordinary_settings_of_a_copied_file_are_no_secrets(box, desk):
     assert blockers(desk, desk.task({".env": settings, ".env.example": f"# All\n{settings}"})) == []
 
 
+def test_a_secret_in_a_title_or_in_a_commits_message_reaches_no_message(box, desk, supplied):
+    titled = desk.task({"a": "1\n"}, title=f"Use {VALUE}-npm and {TOKEN}")
+    desk.commit(supplied, {"work": "1\n"}, f"Try {TOKEN}")
+    assert "a commit message holds" in box.mux("merge", supplied, "--rebase", code=7).stderr
+    desk.merge_all([titled, supplied])
+    assert desk.subjects()[-2:] == ["Use [secret] and [secret]", "Try [secret]"]
+
+
 def test_anyway_lands_the_work_as_shown_and_is_recorded(box, desk):
     box.commit({".gitignore": "*.log\n"})
     task = desk.task({".env.test": "A=1\n", "a.log": "1\n"})
