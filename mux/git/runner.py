@@ -130,10 +130,9 @@ class Git:
         with tempfile.TemporaryFile() as source:
             source.write(os.fsencode(stdin))
             source.seek(0)
-            code, out, err = (
-                _git_python()
-                .Git(self.git_dir)
-                .execute(
+            library = _git_python()
+            try:
+                code, out, err = library.Git(self.git_dir).execute(
                     ["git", *place, *(_OWN_INDEX if self.index else ()), *args],
                     istream=source,
                     env={**_ENVIRONMENT, **index, **objects, **env},
@@ -142,7 +141,8 @@ class Git:
                     stdout_as_string=False,
                     strip_newline_in_stdout=False,
                 )
-            )
+            except library.GitCommandNotFound as error:  # Or the folder to run it in was removed.
+                return Answer(128, "", str(error))
         return Answer(code, os.fsdecode(out), err)
 
 

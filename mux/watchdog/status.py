@@ -91,7 +91,8 @@ def _bears_on_the_end(watch: Watch, signal: Signal) -> bool:
     memory, is_late = watch.memory, signal.at < watch.memory.stopped_at
     match signal.kind:
         case "ended":
-            memory.ended_at = max(memory.ended_at, signal.at)
+            # A time from before the clock was set back would never be reached.
+            memory.ended_at = max(memory.ended_at, min(signal.at, watch.now + 1))
         case "continued":
             if not is_late:
                 memory.stopping = memory.answered = memory.hook_left_running = False

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from mux.errands import at_holder_if_it_answers
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, GitFailed, MuxError
 from mux.git import entries
 from mux.git.pruning import repeat_if_git_fails
 from mux.git.repository import Repository, Size
@@ -199,7 +199,10 @@ def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot 
 
 
 def _take_and_keep(ws: Workspace, task: Task, watching: bool) -> Snapshot:
-    taken = take(ws, task, watching=watching)
+    try:
+        taken = take(ws, task, watching=watching)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise GitFailed(f"{error.filename} was removed while it was read", "Try again.") from error
     columns: dict[str, object] = {
         "measured_from": taken.fork,
         "snapshot": taken.commit,

@@ -30,8 +30,8 @@ def refused(desk, task, kind, **options):
 
 def test_all_kinds_of_work_land_as_one_commit_and_the_worktree_goes(box, desk):
     start = box.commit({"edited": "old\n", "deleted": "old\n"})
-    task = desk.task(title="Fix the login")
-    desk.commit(task, {"committed": "1\n"})
+    task = desk.task()
+    desk.commit(task, {"committed": "1\n"}, "Fix the login")
     desk.edit(task, {"staged": "2\n", "untracked": "3\n", "edited": "new\n", "deleted": None})
     desk.git(task, "add", "staged")
     folder = desk.folder(task)

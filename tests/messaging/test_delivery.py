@@ -213,7 +213,8 @@ def test_a_supervisor_killed_in_mid_delivery_never_sends_twice(box, moment, afte
     tmux = box.run("sh", "-c", "command -v tmux").stdout.strip()
     first = f'{tmux} "$@";' if after else ""
     die = f"rm {armed} 2>/dev/null && {{ {first} kill -9 $PPID; exit; }}"
-    box.program("tmux", f'case "$*" in *{moment}*) {die};; esac\nexec {tmux} "$@"')
+    # With its options, since a key binding that the supervisor makes names `send-keys` too.
+    box.program("tmux", f'case "$*" in *"{moment} -"*) {die};; esac\nexec {tmux} "$@"')
     agent = box.agent()
     task = idle_task(box)
     supervisor = box.supervisor_pid()

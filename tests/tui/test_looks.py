@@ -56,7 +56,7 @@ SCREENS = {
     "review": [["l", "d"], "Say why"],
     "split": [["l", "d"], "Say why", ["|"]],
     "comment": [["l", "d"], "Say why", [*"jjjc"], "Comment on"],
-    "merge": [["l", "d"], "Say why", ["m"], "merge anyway"],
+    "merge": [["l", "d"], "Say why", ["M"], "merge anyway"],
     "help": ["2. No", ["?"], "Type to filter"],
 }
 
