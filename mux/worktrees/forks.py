@@ -39,7 +39,7 @@ def heads_of(git: Git) -> list[str]:
 
 def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
     """The recorded fork, or what these commits have come to share with the target instead."""
-    fork = _shared_with_target(ws, task, heads)
+    fork = _with_unreverted_merges(ws, task, _shared_with_target(ws, task, heads))
     return _without_dropped_rounds(ws, task, fork) if task.merge_commit else fork
 
 
@@ -232,6 +232,24 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
     return fork
 
 
+def _with_unreverted_merges(ws: Workspace, task: Task, fork: str) -> str:
+    """Put back into the fork an undone merge whose revert the user has dropped from the target."""
+    git, operations = ws.git, ws.board.operations
+    for undo in operations.of_task(task.id):
+        if not (
+            undo.action is Action.UNDO and undo.state in _STANDING and undo.facts.get("target")
+        ):
+            continue
+        merge, revert = operations.get(undo.facts["undoes"]).facts, undo.facts["after"]
+        before, after, tips = merge["before"], merge["after"], _tips(ws, task)
+        if not tips or revert in (before, after) or git.missing([after, revert]):
+            continue
+        stands = git.contains(tips[0], after) and not _has_version_of(ws, tips[0], after, revert)
+        if stands and git.contains(fork, after) and not git.contains(fork, revert):
+            fork = _without_change(ws, fork, after, before)
+    return fork
+
+
 def _without_dropped_rounds(ws: Workspace, task: Task, fork: str) -> str:
     """Take out of the fork the task's merged rounds that the user has reset the target past."""
     git, operations = ws.git, ws.board.operations.of_task(task.id)
@@ -259,7 +277,7 @@ def _has_version_of(ws: Workspace, tip: str, before: str, after: str) -> bool:
     if ws.git.contains(tip, after):
         return True
     asked = ("rev-list", "--no-commit-header", "--format=%at %ae")
-    versions = ws.git.line(*asked, tip, "--not", before).split("\n")
+    versions = ws.git.line(*asked, tip, "--not", f"{after}^@", before).split("\n")
     return ws.git.line(*asked, "-n1", after) in versions
 
 

@@ -82,6 +82,7 @@ def in_files(git: Git, fork: str, changed: Sequence[Entry], supplied: Supplied) 
     What the fork holds already is not the task's doing, wherever the task has moved it.
     """
     moved = {entry.old_blob for entry in changed if entry.status == "D" and _is_named(entry.path)}
+    moved = {blob for blob in moved if _has_blob(git, fork, blob)}
     files = [entry for entry in changed if entry.is_file and entry.blob != entry.old_blob]
     found = {
         entry.path: "is named as files of secrets are"

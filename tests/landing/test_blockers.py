@@ -167,6 +167,11 @@ def test_a_secret_that_a_later_commit_removes_stops_only_a_merge_of_the_commits(
 ):
     desk.commit(supplied, {"app.py": f"token = '{VALUE}-npm'\n"})
     desk.commit(supplied, {"app.py": "token = None\n"})
+    named = desk.task()
+    desk.commit(named, {".env.local": "A=1\n", "more": "1\n"})
+    desk.git(named, "rm", "-q", ".env.local")
+    desk.commit(named)
+    assert ".env.local" in box.mux("merge", named, "--rebase", code=7).stderr
     for strategy in ("--rebase", "--no-ff"):
         assert "app.py" in box.mux("merge", supplied, strategy, code=7).stderr
     desk.merge(supplied)

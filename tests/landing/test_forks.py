@@ -138,6 +138,18 @@ def test_a_kept_round_is_work_again_only_if_the_user_drops_it(box, desk, mocker,
     assert (sorted(desk.files()), desk.get(task).state) == (["first", "second"], State.DONE)
 
 
+def test_a_merge_stands_again_once_the_user_drops_its_revert(box, desk):
+    task = desk.task({"first": "1\n"})
+    desk.merge(task, keep=True)
+    box.commit({"later": "1\n"})
+    desk.edit(task, {"first": None})
+    desk.undo()
+    assert desk.changed(task) == []
+    box.git("reset", "--hard", "HEAD^")
+    desk.merge(task)
+    assert list(desk.files()) == ["later"]
+
+
 def test_a_reset_after_a_kept_round_does_not_take_that_round_back(desk, mocker):
     mocker.patch("mux.landing.concluding.syncing.sync")  # As when its agent is at work.
     task = desk.task({"README.md": "first round\n"})
