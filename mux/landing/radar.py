@@ -160,7 +160,8 @@ def _suspects(
 
 def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
     everyones = _at_hand(ws)
-    tasks = [task for task in everyones if task.files]
+    # One that has just been taken over from another machine has yet to be measured here.
+    tasks = [task for task in everyones if task.files and task.measured_from]
     for parent in everyones:
         children = [task for task in tasks if task.parent == parent.id and not task.read_only]
         if children and parent.snapshot:
