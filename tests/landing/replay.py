@@ -8,7 +8,6 @@ is merged with default settings. A blocker is counted, and then passed. The repo
 
 import argparse
 import contextlib
-import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +17,6 @@ import pytest
 from mux.errors import Blocked, MuxError
 from tests.landing.desk import Desk
 from tests.support.sandbox import Sandbox
-
-TRAILER = re.compile(r"\n+Mux-Task: \d+\s*\Z")
 
 
 @dataclass
@@ -80,7 +77,7 @@ def _replay_one(desk, commit, report):
 
 
 def _message(box, commit):
-    return TRAILER.sub("", box.git("log", "-1", "--format=%B", commit))
+    return box.git("log", "-1", "--format=%B", commit)
 
 
 def main():
