@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from mux.git import entries
 from mux.git.locate import OWNER_FILE
 from mux.git.runner import Git, Setting
 
@@ -25,7 +26,6 @@ _NOT_COPIED = re.compile(
 _NO_BACKGROUND_JOBS = [("core.fsmonitor", "false"), ("gc.auto", "0"), ("maintenance.auto", "false")]
 _PRIVATE_REFS = ("refs/mux/", "refs/stash ", "refs/bisect/", "refs/worktree/", "refs/rewritten/")
 _REMOTE_URL = re.compile(r"remote\..+\.(push)?url")
-_GITLINK = "160000"
 
 
 def make(source: Git, folder: Path, env: Mapping[str, str]) -> Git:
@@ -85,9 +85,8 @@ def export_staged(git: Git, tree: str) -> None:
     ):
         return
     own = replace(git, objects=None)
-    raw = own.fields("diff-index", "-z", "--cached", "--no-renames", "--diff-filter=AMT", tree)
-    entries = (header.split() for header in raw[::2])
-    if blobs := "".join(f"{new}\n" for _, mode, _, new, _ in entries if mode != _GITLINK):
+    staged = entries.raw(own, "diff-index", "--cached", "--diff-filter=AMT", tree)
+    if blobs := "".join(f"{entry.blob}\n" for entry in staged if entry.mode != entries.GITLINK):
         pack = own.ask("pack-objects", "--quiet", "--stdout", stdin=blobs).out
         git.ask("unpack-objects", "-q", stdin=pack)
 

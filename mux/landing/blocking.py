@@ -13,7 +13,15 @@ from mux.git import entries
 from mux.model import Actor, BlockerKind, MergeBlocker, Task
 from mux.text import one_line
 from mux.workspace import Workspace
-from mux.worktrees import blockers, forks, ignore_rules, scopes, secret_scan, selection
+from mux.worktrees import (
+    blockers,
+    forks,
+    ignore_rules,
+    round_messages,
+    scopes,
+    secret_scan,
+    selection,
+)
 from mux.worktrees.selection import Scope
 from mux.worktrees.snapshot import Snapshot
 
@@ -136,7 +144,7 @@ def _bulk_in_commits(ws: Workspace, scope: Scope, taken: Snapshot) -> list[Merge
 
 def has_secret_history(ws: Workspace, task: Task, taken: Snapshot) -> bool:
     """Whether one of the task's commits holds a secret, even one that does not land."""
-    supplied = secret_scan.supplied_to(ws, task, scopes.scope_of(ws, task, []).copied)
+    supplied = round_messages.supplied_to(ws, task)
     return bool(secret_scan.in_history(ws.git, taken.fork, f"{taken.commit}^@", supplied))
 
 

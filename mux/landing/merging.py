@@ -31,7 +31,7 @@ from mux.model import (
     Task,
 )
 from mux.tasks import actors, family, presence
-from mux.tasks.changes import notes_on
+from mux.tasks.changes import differs_from_read, notes_on
 from mux.tasks.locks import holding
 from mux.text import count
 from mux.workspace import Workspace
@@ -115,7 +115,8 @@ def _request(
             if not options.override:
                 raise refused
             gate.record_override(ws, config.review, actor, task, taken, refused)
-        has_changed = task.seen not in (None, taken.commit) and _differs_from_seen(ws, task_id)
+        now = ws.board.tasks.get(task_id)
+        has_changed = task.seen != taken.commit and differs_from_read(ws, task.seen, now.tree)
         blocking.record_passing(ws, actor, task_id, passed)
         blocking.record_choices(ws, actor, preflight.as_chosen(ws, task, options))
         notes = notes_on(taken)
@@ -130,7 +131,7 @@ def _request(
         if ws.remote and blocking.has_secret_history(ws, task, taken):
             # The remote gets the snapshot with its parents, so that another machine can finish.
             work = ws.git.wrap(taken.tree, taken.fork)
-            message = message or ws.board.tasks.get(task_id).commits_message
+            message = message or now.commits_message
         return enqueue(
             ws,
             config,
@@ -151,11 +152,6 @@ def _request(
             rounds=options.rounds,
             hint="\n".join(notes),
         )
-
-
-def _differs_from_seen(ws: Workspace, task_id: int) -> bool:
-    task = ws.board.tasks.get(task_id)
-    return ws.git.maybe("rev-parse", "-q", "--verify", f"{task.seen}^{{tree}}") != task.tree
 
 
 def _agent_may_mend(ws: Workspace, task_id: int) -> bool:

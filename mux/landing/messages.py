@@ -10,7 +10,7 @@ from mux.model.commit_messages import CommitMessage, MessageSource, messages_of
 from mux.tasks import cards
 from mux.text import last_lines, plain, quoted
 from mux.workspace import Workspace
-from mux.worktrees import round_messages
+from mux.worktrees import round_messages, secret_scan
 
 Refusal = tuple[CommitMessage, Veto]
 _LINES_OF_A_MESSAGE, _LINES_OF_A_HOOK = 12, 25
@@ -46,10 +46,8 @@ def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]
     )
     if landing.summary:
         offered.insert(0, CommitMessage(MessageSource.SUMMARISER, landing.summary))
-    return [
-        CommitMessage(message.source, round_messages.without_secrets(ws, task, message.text))
-        for message in offered
-    ]
+    supplied = round_messages.supplied_to(ws, task)
+    return [CommitMessage(each.source, secret_scan.hide(each.text, supplied)) for each in offered]
 
 
 def for_the_rest(offered: Sequence[CommitMessage]) -> list[CommitMessage]:

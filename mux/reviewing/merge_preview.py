@@ -12,8 +12,10 @@ from mux.landing import gate, outcomes, preflight
 from mux.landing.preflight import Options
 from mux.model import Card, Fault, LeftOut, MergeBlocker, Strategy, Task
 from mux.reviewing import dropping
+from mux.tasks.changes import differs_from_read
 from mux.text import count, one_line, plain
 from mux.workspace import Workspace
+from mux.worktrees.selection import is_below
 from mux.worktrees.snapshot import Snapshot
 
 _HOW = {
@@ -163,8 +165,7 @@ def of(
     taken = preflight.work_for(ws, ws.board.tasks.get(task_id), options)
     card = ws.board.card(task_id)
     task, terms = card.task, terms_of(config, card, options)
-    # Editing the message must not turn this into another preview.
-    blockers = preflight.blockers_of(ws, task, taken, replace(options, message=None))
+    blockers = preflight.blockers_of(ws, task, taken, options)
     unapproved = gate.refusal(ws, config.review, task, taken) if terms.needs_approval else None
     failed = outcomes.standing(ws, task)
     refused = failed if failed and failed.fault is Fault.MESSAGE else None
@@ -179,7 +180,7 @@ def of(
         left_out=taken.left_out,
         blockers=blockers,
         unapproved=unapproved.message if unapproved else None,
-        has_changed=_differs(ws, read or task.seen, task.tree),
+        has_changed=differs_from_read(ws, read or task.seen, task.tree),
         unsent_comments=_unsent(ws, task),
         refusal=outcomes.failure_of(refused) if refused else None,
         refused_message=(refused.message or None) if refused else None,
@@ -198,7 +199,7 @@ def toggled(options: Options, row: PathRow) -> Options:
     """Take the path in or leave it out; or take back what was chosen for it."""
 
     def others(paths: list[str]) -> list[str]:
-        return [path for path in paths if not f"{path}/".startswith(f"{row.path.rstrip('/')}/")]
+        return [path for path in paths if not is_below(path, row.path)]
 
     undone = replace(options, include=others(options.include), exclude=others(options.exclude))
     if undone != options:
@@ -224,10 +225,6 @@ def _paths(ws: Workspace, taken: Snapshot, blockers: list[MergeBlocker]) -> list
             rows.append(PathRow(path, True, status, flagged=path in flagged))
     rows += (PathRow(path, True, note=count(n, "file"), flagged=True) for path, n in held.items())
     return sorted(rows, key=lambda row: (not row.flagged, row.lands, row.path))
-
-
-def _differs(ws: Workspace, read: str | None, tree: str | None) -> bool:
-    return bool(read and (ws.git.missing([read]) or ws.git.tree_of(read) != tree))
 
 
 def _unsent(ws: Workspace, task: Task) -> int:

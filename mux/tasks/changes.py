@@ -38,6 +38,11 @@ def notes_on(taken: snapshot.Snapshot) -> list[str]:
     return [*notes, *taken.notes]
 
 
+def differs_from_read(ws: Workspace, read: str | None, tree: str | None) -> bool:
+    """Whether the user has read the diff of a commit, and the work's `tree` is no longer that."""
+    return bool(read and ws.git.maybe("rev-parse", "-q", "--verify", f"{read}^{{tree}}") != tree)
+
+
 @at_holder_if_it_answers
 def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> None:
     """The user has these changes before their eyes."""

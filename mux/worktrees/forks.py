@@ -53,7 +53,7 @@ def _shared_with_target(ws: Workspace, task: Task, heads: list[str]) -> str:
     assert task.fork
     own = _graph(ws, heads, [task.fork, *tips])
     if own and not task.parent:
-        theirs = _from_target(ws, task, heads, own, tips)
+        theirs = _from_target(ws, task, own, tips)
         own = {commit: parents for commit, parents in own.items() if commit not in theirs}
     shared = {*heads, *(parent for parents in own.values() for parent in parents)} - own.keys()
     if len(shared) > 1:
@@ -73,9 +73,10 @@ def fork_of_files(ws: Workspace, task: Task, heads: list[str], fork: str, tree: 
     assert task.fork
     if fork == task.fork or not _graph(ws, [task.fork], [fork, *heads]):
         return fork
+    if not ws.git.contains(task.fork, fork):
+        return fork
     merged, conflicts = ws.git.merge_trees(fork, tree, task.fork, ws.location.checkout)
-    is_behind = ws.git.contains(task.fork, fork)
-    return task.fork if is_behind and merged == tree and not conflicts else fork
+    return task.fork if merged == tree and not conflicts else fork
 
 
 def taken_back_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> list[str]:
@@ -144,9 +145,7 @@ def _former_tips(ws: Workspace, task: Task, moves: list[ReflogEntry]) -> list[st
     return [*tips, *filter(None, [task.measured_from])]
 
 
-def _from_target(
-    ws: Workspace, task: Task, heads: list[str], graph: _Graph, tips: list[str]
-) -> set[str]:
+def _from_target(ws: Workspace, task: Task, graph: _Graph, tips: list[str]) -> set[str]:
     """The commits of `graph` that the target once had, and a rebase's copies of them."""
     assert task.fork
     moves = reflog(ws, head_ref(task))

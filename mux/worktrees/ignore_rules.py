@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from mux.git.runner import Git
+from mux.worktrees import copying
 
 _NAME = ".gitignore"
 Rules = frozenset[tuple[str, bytes]]
@@ -41,12 +42,7 @@ def ignored(git: Git, rules: Rules, paths: Collection[str]) -> set[str]:
         for name, content in rules:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        # With `./` in front, a name that begins with a colon is not taken for a pathspec's magic.
-        asked = (f"./{path}" for path in paths)
-        found = Git(git.git_dir, folder, Path(scratch, "index")).fields(
-            "check-ignore", "-z", "--no-index", "--stdin", paths=asked, ok=(0, 1)
-        )
-    return {path.removeprefix("./") for path in found}
+        return set(copying.ignored(Git(git.git_dir, folder, Path(scratch, "index")), [*paths]))
 
 
 def _files_above(paths: Iterable[str]) -> set[str]:

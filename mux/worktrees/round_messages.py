@@ -82,9 +82,14 @@ def published(ws: Workspace, task_id: int) -> list[str]:
 
 def without_secrets(ws: Workspace, task: Task, text: str) -> str:
     """Hide well-known tokens, and the values that mux gave the task or copied in."""
+    return secret_scan.hide(text, supplied_to(ws, task))
+
+
+def supplied_to(ws: Workspace, task: Task) -> secret_scan.Supplied:
+    """As `secret_scan.supplied_to`, for a caller that has no scope at hand."""
     is_here = task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task)
     copied = copying.copied(ws, folders.git_of(task)) if is_here else {}
-    return secret_scan.hide(text, secret_scan.supplied_to(ws, task, copied))
+    return secret_scan.supplied_to(ws, task, copied)
 
 
 def joined(messages: Sequence[str]) -> str:
