@@ -32,17 +32,17 @@ class Decoder:
         self._last: dict[int, tuple[str, list[Text]]] = {}
 
     def tiles(self, runs: Iterable[Run]) -> dict[int, list[Text]]:
-        """The screens of these runs by task, from one listing and one batch of captures."""
+        """The screens of these runs by task, from one listing and one batch of captures.
+
+        A run with no pane here is on another machine, or is being started or stopped.
+        """
         ws, by_tag = self._ws, {run.token: run for run in runs}
         local = ws.panes.screens([pane for tag, pane in ws.panes.all().items() if tag in by_tag])
-        shown = {tag: "\n".join(screen.lines) for tag, screen in local.items()}
-        for tag in by_tag.keys() - shown.keys() if ws.address else ():
-            shown[tag] = talking.peek(ws, by_tag[tag].task_id)
-        return {
-            run.task_id: self.lines(run.id, run.agent, shown[tag])
-            for tag, run in by_tag.items()
-            if tag in shown
-        }
+        tiles = {}
+        for tag, run in by_tag.items():
+            shown = "\n".join(local[tag].lines) if tag in local else talking.peek(ws, run.task_id)
+            tiles[run.task_id] = self.lines(run.id, run.agent, shown)
+        return tiles
 
     def lines(self, key: int, agent: str, screen: str) -> list[Text]:
         if agent not in self._patterns:

@@ -109,7 +109,7 @@ class Terminals:
         tiles = self._decoder.tiles(live.values()) if live else {}
         for task_id in wanted:
             if run := live.get(task_id):
-                lines = tiles.get(task_id, [])
+                lines = tiles[task_id]
                 source: object = (run.id, run.status_at, run.status, lines)
             else:
                 task = ws.board.tasks.find(task_id)

@@ -9,6 +9,7 @@ from itertools import takewhile
 import pytest
 
 from mux.model import USER
+from mux.tasks import stopping
 from mux.tmux.panes import Panes
 from mux.web import feed, frames
 from tests.support.live import script_agent
@@ -108,6 +109,23 @@ def test_the_last_screen_of_a_stopped_agent_stays(site, printing):
     site.stream("terminals=1").next("terminal", lambda event: "red 1" in event.text)
     site.post("/tasks/1/stop")
     assert "red 1" in site.stream("terminals=1").next("terminal").text
+
+
+def test_a_terminal_is_never_blank_while_its_agent_is_being_stopped(ws, printing, monkeypatch):
+    """The run is still live on the board while its pane is dead, and then gone."""
+    read, close, shown = frames.Terminals(ws), Panes.close, []
+    read.wanted = frozenset({1})
+    until(lambda: b'"red"' in read()["terminal", 1])
+
+    def watched(self, pane):
+        until(lambda: self.all()[pane.tag].dead)
+        shown.append(read()["terminal", 1])
+        close(self, pane)
+        shown.append(read()["terminal", 1])
+
+    monkeypatch.setattr(Panes, "close", watched)
+    stopping.stop(ws, USER, 1)
+    assert [b'"red"' in frame for frame in shown] == [True, True]
 
 
 class Flood:
