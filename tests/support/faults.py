@@ -33,8 +33,14 @@ _NO_MOUNTS = 77
 
 
 def strides(quick):
-    """For `parametrize`: every so many steps in `make test`, and all in `make test-full`."""
-    return [quick, pytest.param(1, marks=[pytest.mark.slow, pytest.mark.timeout(1500)])]
+    """For `parametrize`: every so many steps in `make test`, and all in `make test-full`.
+
+    Such a test does the whole operation once for each step, so the usual time limit is too short.
+    """
+    return [
+        pytest.param(quick, marks=pytest.mark.timeout(600)),
+        pytest.param(1, marks=[pytest.mark.slow, pytest.mark.timeout(2400)]),
+    ]
 
 
 def _changes_things(event, args):
