@@ -14,6 +14,7 @@ from mux.worktrees import bases, copying, folders, secret_scan
 
 _TOOK_PLACE = (Progress.DONE, Progress.EXPIRED)
 _FIXUP = ("fixup! ", "squash! ", "amend! ")
+_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,})\b", re.MULTILINE)
 _TRAILERS = re.compile(r"(?:(?:[\w-]+|BREAKING CHANGE): .*(?:\n[ \t].*)*(?:\n|$))+")
 _MOST_WITH_BODIES = 20
 
@@ -30,8 +31,18 @@ def from_commits(ws: Workspace, task: Task, fork: str, work: str, *known: str) -
     """One message for the task's own commits in `work`, other than those that `known` contain."""
     others = [fork, *known, *settled(ws, task.id), *bases.tips_of(ws, task.base or "")]
     found = ws.git.messages("--reverse", "--topo-order", "--no-merges", work, "--not", *others)
-    text = joined(list(found.values()))
+    text = joined(_without_reverted(found))
     return text and without_secrets(ws, task, text)
+
+
+def _without_reverted(messages: dict[str, str]) -> list[str]:
+    """A commit and its revert say nothing of the work. A revert of that revert brings it back."""
+    standing = dict(messages)
+    for commit in reversed(messages):
+        named = _REVERTS.search(standing.get(commit, ""))
+        if named and (reverted := next((c for c in standing if c.startswith(named[1])), None)):
+            del standing[commit], standing[reverted]
+    return list(standing.values())
 
 
 def from_agent(ws: Workspace, task_id: int, work: str) -> str:

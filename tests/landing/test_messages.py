@@ -57,6 +57,30 @@ def test_several_commits_give_the_first_subject_and_list_the_others(box, desk):
     assert message(box) == f"Add a\n\nIt was missing.\n\n* Add b\n* Add c\n\n{signed}"
 
 
+@pytest.mark.parametrize(("reverts", "expected"), [(1, "Add b"), (2, "Add a\n\n* Add b")])
+def test_a_commit_and_its_revert_add_nothing(box, desk, reverts, expected):
+    task = desk.task()
+    desk.commit(task, {"a": "a"}, "Add a")
+    for _ in range(reverts):
+        desk.git(task, "revert", "--no-edit", "HEAD")
+    desk.commit(task, {"b": "b"}, "Add b")
+    desk.merge(task)
+    assert message(box) == expected
+
+
+def test_the_revert_of_a_commit_on_the_target_keeps_its_message(box, desk):
+    commit = box.commit({"a": "a"}, "Add a")
+    task = desk.task()
+    desk.git(task, "revert", "--no-edit", "HEAD")
+    desk.merge(task)
+    assert message(box) == f'Revert "Add a"\n\nThis reverts commit {commit}.'
+
+
+def test_several_commits_keep_one_change_id():
+    text = round_messages.joined([f"Step {n}\n\nChange-Id: I{n}" for n in range(3)])
+    assert text == "Step 0\n\n* Step 1\n* Step 2\n\nChange-Id: I0"
+
+
 def test_a_long_series_is_listed_by_its_subjects():
     text = round_messages.joined([f"Step {n}\n\nWhy {n}." for n in range(30)])
     assert text.startswith("Step 0\n\nWhy 0.\n\n* Step 1\n* Step 2\n") and "Why 1." not in text
