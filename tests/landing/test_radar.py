@@ -129,3 +129,14 @@ def test_the_cards_of_agents_in_mid_turn_show_their_conflict_unasked(box, desk):
 )
 def test_overlap_of_globs(one, other, expected):
     assert globs.overlap([one], [other]) == globs.overlap([other], [one]) == expected
+
+
+def test_a_task_that_has_a_size_but_no_fork_yet_is_passed_over(desk):
+    """So it is for a moment, when it has been taken over from another machine."""
+    tasks = [desk.task({"a": f"{number}\n"}) for number in range(3)]
+    assert len(found(desk)) == 3
+    desk.ws.board.tasks.update(tasks[0], measured_from=None)
+    radar.scan(desk.ws)
+    clash = {"tasks": tasks[1:], "files": ["a"]}
+    shown = [desk.ws.board.card(task).as_json()["conflicts"] for task in tasks]
+    assert shown == [[], [clash], [clash]]
