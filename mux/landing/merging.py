@@ -14,6 +14,7 @@ from mux.landing import (
     gate,
     handing_in,
     messages,
+    omissions,
     outcomes,
     preflight,
     radar,
@@ -111,6 +112,7 @@ def _request(
             if options.unattended and _agent_may_mend(ws, task_id):
                 return _failed_row(ws, actor, task_id, options, blocked)
             raise
+        omitted = omissions.check(ws, task, branch, taken, options)
         if options.lands and (refused := gate.refusal(ws, config.review, task, taken)):
             if not options.override:
                 raise refused
@@ -119,7 +121,7 @@ def _request(
         has_changed = task.seen != taken.commit and differs_from_read(ws, task.seen, now.tree)
         blocking.record_passing(ws, actor, task_id, passed)
         blocking.record_choices(ws, actor, preflight.as_chosen(ws, task, options))
-        notes = notes_on(taken)
+        notes = [*notes_on(taken), *omitted]
         for note in notes:
             ws.board.events.add(task_id, actor, "left out", note)
         if options.lands and has_changed and not options.seen:
@@ -306,6 +308,7 @@ def rehearse(
             preflight.require_no_pull(ws, task, options)
             branch, taken = preflight.target_and_work(ws, task, options)
             preflight.require_unblocked(ws, task, branch, taken, options)
+            omissions.check(ws, task, branch, taken, options)
             if not options.override and (refused := gate.refusal(ws, config.review, task, taken)):
                 raise refused
             if options.publish:

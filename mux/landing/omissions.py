@@ -1,0 +1,61 @@
+"""Finds changes of a task that are no longer in its worktree, and that a merge would so omit."""
+
+from mux.errors import MuxError
+from mux.landing.preflight import Options
+from mux.model import Task
+from mux.workspace import Workspace
+from mux.worktrees import bases, forks
+from mux.worktrees.snapshot import Snapshot
+
+
+def check(ws: Workspace, task: Task, branch: str, taken: Snapshot, options: Options) -> list[str]:
+    """A note for each. Refuses where the task would close as if it had changed nothing."""
+    notes = []
+    if options.lands and (stash := _in_stash(ws, task, taken)):
+        if options.unattended and not taken.has_work:
+            raise MuxError(
+                f"all its changes are in {stash}",
+                f"`git stash apply {stash}` in {task.worktree} brings them back.",
+            )
+        notes.append(f"its changes in {stash} are left out")
+    if options.lands and options.into and (commit := _on_other_branch(ws, task, branch)):
+        landed = f"landed on {task.base} as {commit[:10]}"
+        if not taken.has_work:
+            raise MuxError(
+                f"task {task.id} has no work since it {landed}, which {branch} lacks",
+                f"Cherry-pick that onto {branch}, or `mux undo` it and merge it there instead.",
+            )
+        notes.append(f"its earlier work is left out: it {landed}")
+    return notes
+
+
+def _in_stash(ws: Workspace, task: Task, taken: Snapshot) -> str | None:
+    """The name of a stash that was made on the task's branch, and whose changes the work lacks.
+
+    All worktrees share one list of stashes.
+    """
+    subjects = (f"WIP on {task.branch}: ", f"On {task.branch}: ")
+    for number, entry in enumerate(forks.reflog(ws, "refs/stash")):
+        is_own = entry.subject.startswith(subjects) and entry.at >= int(task.created_at)
+        if is_own and not _is_applied(ws, entry.commit, taken):
+            return f"stash@{{{number}}}"
+    return None
+
+
+def _is_applied(ws: Workspace, stash: str, taken: Snapshot) -> bool:
+    """Whether the work has all that the stash changes. A third parent has its untracked files."""
+    git = ws.git
+    head, _, *untracked = git.line("rev-parse", f"{stash}^@").split()
+    pairs = [(head, stash), *((git.wrap(git.line("mktree", stdin="")), new) for new in untracked)]
+    return all(
+        git.merge_trees(old, taken.tree, new, ws.location.checkout) == (taken.tree, [])
+        for old, new in pairs
+    )
+
+
+def _on_other_branch(ws: Workspace, task: Task, branch: str) -> str | None:
+    """The commit of the task's last round, if that went to another branch and `branch` lacks it."""
+    commit = task.merge_commit
+    if not commit or branch == task.base or ws.git.missing([commit]):
+        return None
+    return None if ws.git.contains(bases.tip_of(ws, branch), commit) else commit
