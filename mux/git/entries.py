@@ -1,4 +1,4 @@
-"""Reads git's raw diffs, and the sizes and contents of the blobs that they name."""
+"""Reads git's trees and raw diffs, and the sizes and contents of the blobs that they name."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from mux.errors import GitFailed
 from mux.git.runner import Git
 
-GITLINK, LINK = "160000", "120000"
+GITLINK, LINK, FILE = "160000", "120000", "100"
+"""Modes. That of a regular file begins with `FILE`."""
 BIG_FILES = ("-c", "core.bigFileThreshold=5m")
 """With this, git streams a larger file into the repository, and a diff calls it binary unread."""
 _BYTES_AT_ONCE = 2**24
@@ -30,7 +31,16 @@ class Entry:
 
     @property
     def is_file(self) -> bool:
-        return self.mode.startswith("100")
+        return self.mode.startswith(FILE)
+
+
+def in_tree(
+    git: Git, tree: str, *options: str, mode: str = "", ending: str = ""
+) -> dict[str, tuple[str, str]]:
+    """The mode and id of each path with that mode and ending. `options` are git's own."""
+    rows = git.fields(*options, "ls-tree", "-r", "-z", "--full-tree", tree)
+    wanted = (row.partition("\t") for row in rows if row.startswith(mode) and row.endswith(ending))
+    return {path: (head.partition(" ")[0], head.rpartition(" ")[2]) for head, _, path in wanted}
 
 
 def raw(git: Git, command: str, *args: str) -> list[Entry]:

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mux.files import read_private, write_private
+from mux.git.entries import in_tree
 from mux.git.runner import Git
 
 _RECORD = "mux-conflicts"
@@ -68,16 +69,16 @@ def leave(git: Git, sides: Mapping[str, Sequence[str]], unmarked: Collection[str
     merge = _written_at(git.git_dir / "MERGE_HEAD")
     if not (sides or merge):
         return
-    trees = {tree: _files(git, tree) for tree in {t for three in sides.values() for t in three}}
+    trees = {tree: in_tree(git, tree) for tree in {t for three in sides.values() for t in three}}
     lines = []
     for path, three in sides.items():
         if _written_at(_file(git, path)) is None:
             continue  # The old name of a file that was moved. The new names are listed too.
         found = {n: trees[tree][path] for n, tree in enumerate(three, 1) if path in trees[tree]}
         # git makes up a name for a file whose own name a folder has taken.
-        found = found or {2: f"100644 {git.line('hash-object', '-w', '--stdin')}"}
+        found = found or {2: ("100644", git.line("hash-object", "-w", "--stdin"))}
         lines.append(f"0 {'0' * len(three[0])}\t{path}")
-        lines += [f"{entry} {stage}\t{path}" for stage, entry in found.items()]
+        lines += [f"{mode} {blob} {stage}\t{path}" for stage, (mode, blob) in found.items()]
     git.fields("update-index", "-z", "--index-info", paths=lines)
     stages = _stages(git)
     times = {path: _written_at(_file(git, path)) for path in unmarked if path in stages}
@@ -102,12 +103,6 @@ def _stages(git: Git) -> dict[str, list[str]]:
         entry, _, path = line.partition("\t")
         found.setdefault(path, []).append(entry)
     return found
-
-
-def _files(git: Git, tree: str) -> dict[str, str]:
-    """The mode and id of each file."""
-    rows = (row.partition("\t") for row in git.fields("ls-tree", "-r", "-z", "--full-tree", tree))
-    return {path: " ".join(entry.split()[::2]) for entry, _, path in rows}
 
 
 def _file(git: Git, path: str) -> Path:

@@ -10,7 +10,7 @@ from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
 from mux.git.repository import Size
 from mux.landing import sending_back, syncing
-from mux.model import Action, Actor, Operation, Progress, Purpose, Task
+from mux.model import Action, Actor, Operation, Purpose, Task
 from mux.tasks import actors, cards
 from mux.tasks.locks import holding
 from mux.text import listing, one_line, plain
@@ -19,7 +19,6 @@ from mux.worktrees import readying, snapshot
 from mux.worktrees.snapshot import Snapshot
 
 _FILES_NAMED = 30
-_STANDING = (Progress.DONE, Progress.EXPIRED)
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def points(ws: Workspace, task_id: int) -> list[Point]:
     if not (task.worktree and (fork := task.measured_from or task.fork)):
         raise MuxError(f"task {task_id} has no worktree to rewind", f"It is in {task.state}.")
     operations = ws.board.operations.of_task(task_id)
-    merges = (o for o in operations if o.action is Action.MERGE and o.state in _STANDING)
+    merges = (o for o in operations if o.action is Action.MERGE and o.stands)
     landed_at = max((operation.created_at for operation in merges), default=0)
     starts = (
         o.facts["began"] for o in operations if "began" in o.facts and o.created_at > landed_at

@@ -67,6 +67,11 @@ class Operation:
     facts: dict[str, Any] = field(default_factory=dict)
     machine: str | None = None
 
+    @property
+    def stands(self) -> bool:
+        """Whether it was completed and has not been undone."""
+        return self.state in (Progress.DONE, Progress.EXPIRED)
+
     def as_json(self) -> dict[str, Any]:
         return {"id": self.id, "action": self.action, "task": self.task_id, "at": self.created_at}
 

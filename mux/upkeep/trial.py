@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from mux.agents import environment
 from mux.errors import MuxError
+from mux.git import entries
 from mux.landing import activity, diagnosis, scratch
 from mux.landing.scratch import Failure, Scratch
 from mux.model import USER, Landing
@@ -128,14 +129,13 @@ class _Runner:
     def _with_source_broken(self, check: str, place: PurePosixPath) -> str | None:
         """The tree with a syntax error in each source file. None if it has none."""
         git = self._ws.git
-        entries = (row.split("\t", 1) for row in git.fields("ls-tree", "-r", "-z", self._head))
-        files = {path: about.split()[0] for about, path in entries if about.startswith("100")}
+        files = entries.in_tree(git, self._head, mode=entries.FILE)
         if not (sources := [p for p in files if _is_source(p, place) and p not in check.split()]):
             return None
         blob = git.line("hash-object", "-w", "--stdin", stdin=_BROKEN)
         with git.spare_index() as spare:
             spare.line("read-tree", self._head)
-            rows = (f"{files[path]} {blob}\t{path}" for path in sources)
+            rows = (f"{files[path][0]} {blob}\t{path}" for path in sources)
             spare.fields("update-index", "-z", "--index-info", paths=rows)
             return spare.line("write-tree")
 

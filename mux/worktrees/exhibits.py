@@ -16,13 +16,13 @@ from mux import globs
 from mux.config.schema import AGENT_FILES
 from mux.errors import Taken
 from mux.git.checkout import with_paths_of
+from mux.git.entries import GITLINK, LINK, in_tree
 from mux.git.runner import Git
 from mux.workspace import Workspace
 from mux.worktrees import folders
 
 _PREFIX = "mux-reading-"
 _STEERING = [*AGENT_FILES, ".env"]  # Gemini CLI and Qwen Code take their endpoint from `.env`.
-_LINK = "120000"
 _IMPORT = re.compile(r"(?<!\S)@([\w./~+-]*\w)")
 _COMMAND = re.compile(r"""(?:command|args|bash)"?\s*[:=]\s*(\[[^]]*]|"(?:\\.|[^"\\])*"|'[^']*')""")
 _WORD = re.compile(r"[\w.+-]+(?:/[\w.+-]+)*")
@@ -50,16 +50,15 @@ def _meets(path: str, places: set[str]) -> bool:
 
 def _reached(ws: Workspace, base: str, programs: Iterable[str]) -> set[str]:
     """The base's steering files and the paths that they lead to, in lower case."""
-    rows = (row.split("\t", 1) for row in ws.git.fields("ls-tree", "-r", "-z", base))
-    files = {path: facts.split() for facts, path in rows if " blob " in facts}
+    files = {path: entry for path, entry in in_tree(ws.git, base).items() if entry[0] != GITLINK}
     reached = {*globs.matching(_STEERING, files), *_files_named(" ".join(programs), files)}
     unread = [*reached]
     while unread:
-        mode, _, blob = files[path := unread.pop()]
-        if mode != _LINK and not path.lower().endswith((".md", ".json", ".jsonc", ".toml")):
+        mode, blob = files[path := unread.pop()]
+        if mode != LINK and not path.lower().endswith((".md", ".json", ".jsonc", ".toml")):
             continue
         text, folder = ws.git.line("cat-file", "blob", blob), posixpath.dirname(path)
-        if mode == _LINK:
+        if mode == LINK:
             target = posixpath.normpath(posixpath.join(folder, text))
             leads = {target, *(other for other in files if other.startswith(f"{target}/"))}
         elif path.lower().endswith(".md"):

@@ -18,7 +18,6 @@ from mux.worktrees import bases, sync_forks
 _MOST_REFLOG_ENTRIES = 2000
 _MADE = re.compile(r"commit|cherry-pick|revert|am:|(merge|pull).*: Merge made")
 _REPLAYED = re.compile(r"(rebase|pull).* \((pick|continue|reword|edit|squash|fixup)\)")
-_STANDING = (Progress.DONE, Progress.EXPIRED)
 
 _Graph = dict[str, list[str]]
 """Commits with their parents, oldest first."""
@@ -198,7 +197,7 @@ def _replaced_by_syncs(
     replaced: set[str] = set()
     for operation in ws.board.operations.of_task(task.id):
         facts = operation.facts
-        is_sync = operation.action is Action.SYNC and operation.state in _STANDING
+        is_sync = operation.action is Action.SYNC and operation.stands
         if is_sync and any(facts["tip"] in some[1:] for some in parents):
             replaced |= shared & _graph(ws, [facts["fork"]], [facts["tip"]]).keys()
     return replaced
@@ -218,7 +217,7 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
         before, after = merge.facts["before"], merge.facts["after"]
         if before == after:
             continue
-        if merge.state in _STANDING:
+        if merge.stands:
             break
         if merge.state is not Progress.UNDONE or merge.id not in undos:
             continue
@@ -235,9 +234,7 @@ def _with_unreverted_merges(ws: Workspace, task: Task, fork: str) -> str:
     """Put back into the fork an undone merge whose revert the user has dropped from the target."""
     git, operations = ws.git, ws.board.operations
     for undo in operations.of_task(task.id):
-        if not (
-            undo.action is Action.UNDO and undo.state in _STANDING and undo.facts.get("target")
-        ):
+        if not (undo.action is Action.UNDO and undo.stands and undo.facts.get("target")):
             continue
         merge, revert = operations.get(undo.facts["undoes"]).facts, undo.facts["after"]
         before, after, tips = merge["before"], merge["after"], _tips(ws, task)
@@ -255,7 +252,7 @@ def _without_dropped_rounds(ws: Workspace, task: Task, fork: str) -> str:
     undone = {op.facts.get("undoes") for op in operations if op.state is not Progress.ROLLED_BACK}
     for merge in reversed(operations):
         facts = merge.facts
-        is_standing = merge.state in _STANDING and merge.id not in undone
+        is_standing = merge.stands and merge.id not in undone
         if not (merge.action is Action.MERGE and is_standing and facts.get("target")):
             continue
         if (before := facts["before"]) == (after := facts["after"]):

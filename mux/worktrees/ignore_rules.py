@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
+from mux.git import entries
 from mux.git.runner import Git
 from mux.worktrees import copying
 
@@ -54,9 +55,8 @@ def _files_above(paths: Iterable[str]) -> set[str]:
 @lru_cache(256)
 def _rule_files(git_dir: Path, commit: str) -> dict[str, str]:
     """The blob of each. `commit` is an id, so they never change."""
-    entries = Git(git_dir).fields("ls-tree", "-r", "-z", "--full-tree", commit)
-    parts = (entry.partition("\t") for entry in entries if entry.endswith(_NAME))
-    return {path: head.split()[2] for head, _, path in parts if head.startswith("100")}
+    files = entries.in_tree(Git(git_dir), commit, mode=entries.FILE, ending=_NAME)
+    return {path: blob for path, (_, blob) in files.items()}
 
 
 @lru_cache(256)

@@ -7,12 +7,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from mux.model import Action, Progress, PullState, Task
+from mux.model import Action, PullState, Task
 from mux.text import plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, copying, folders, secret_scan
 
-_TOOK_PLACE = (Progress.DONE, Progress.EXPIRED)
 _FIXUP = ("fixup! ", "squash! ", "amend! ")
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,})\b", re.MULTILINE)
 _TRAILERS = re.compile(r"(?:(?:[\w-]+|BREAKING CHANGE): .*(?:\n[ \t].*)*(?:\n|$))+")
@@ -57,7 +56,7 @@ def from_agent(ws: Workspace, task_id: int, work: str) -> str:
     merged = (
         board.landings.get(operation.facts["landing"]).created_at
         for operation in board.operations.of_task(task_id)
-        if operation.action is Action.MERGE and operation.state in _TOOK_PLACE
+        if operation.action is Action.MERGE and operation.stands
         if "landing" in operation.facts
     )
     since = max(merged, default=0)
@@ -76,7 +75,7 @@ def settled(ws: Workspace, task_id: int) -> list[str]:
     """Commits whose history is no longer the task's own: it was synced from, or has landed."""
     commits = []
     for operation in ws.board.operations.of_task(task_id):
-        if operation.state in _TOOK_PLACE:
+        if operation.stands:
             if operation.action is Action.SYNC:
                 commits.append(operation.facts["fork"])
             elif operation.action is Action.MERGE and "landing" in operation.facts:

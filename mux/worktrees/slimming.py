@@ -55,9 +55,8 @@ class _Folder(NamedTuple):
 
 def blobs_of(git: Git, commit: str) -> dict[str, str]:
     """The id of each regular file of a commit."""
-    asked = ("--no-replace-objects", "ls-tree", "-r", "-z", "--full-tree", commit)
-    rows = (row.partition("\t") for row in git.fields(*asked))
-    return {path: head.split()[2] for head, _, path in rows if head.startswith("100")}
+    files = entries.in_tree(git, commit, "--no-replace-objects", mode=entries.FILE)
+    return {path: blob for path, (_, blob) in files.items()}
 
 
 def slim(git: Git, root: Path, blobs: Mapping[str, str], name: str, timeout: float) -> bool:

@@ -162,8 +162,7 @@ def _work_in(root: Path, path: str, commit: str, *, is_new: bool) -> Iterator[st
 
 
 def _links(git: Git, tree: str) -> dict[str, str]:
-    entries = (entry.partition("\t") for entry in git.fields("ls-tree", "-r", "-z", tree))
-    return {path: head.split()[2] for head, _, path in entries if head.startswith(GITLINK)}
+    return {path: commit for path, (_, commit) in entries.in_tree(git, tree, mode=GITLINK).items()}
 
 
 def _declared(git: Git) -> Iterator[tuple[str, str]]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from mux.errors import GitFailed
 from mux.files import read_private, write_private
 from mux.git import checkout
+from mux.git.entries import in_tree
 from mux.git.repository import Repository
 from mux.git.runner import Git
 from mux.model import Task
@@ -129,6 +130,5 @@ def _is_file(git: Git, path: str) -> bool:
 
 def _entries(git: Git, tree: str, paths: Iterable[str]) -> dict[str, str]:
     """The mode and object of each path in that tree; empty for one that it lacks."""
-    rows = (row.split("\t", 1) for row in git.fields("ls-tree", "-r", "-z", "--full-tree", tree))
-    found = {path: entry for entry, path in rows}
-    return {path: found.get(path, "") for path in paths}
+    found = in_tree(git, tree)
+    return {path: " ".join(found.get(path, ())) for path in paths}
