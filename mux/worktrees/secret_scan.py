@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from mux.agents import secrets
 from mux.git import entries
@@ -49,6 +50,8 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 _LOCAL_ADDRESS = re.compile(r"[\w+]+://(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[\w/-]{0,15})?")
+_ADDRESS_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_WORDS = re.compile(r"[a-z_-]{1,15}|\$\{?\w+\}?")
 _LARGEST_PARSED, _MOST_PARSED = 2**16, 200
 
 
@@ -71,6 +74,7 @@ def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, Sequence[str]]) 
         is_edited = copying.digest_of_file(copy) not in copied[path]
         values |= _values_in(copy, path, only_named=is_edited) | _values_in(ws.home / path, path)
     for name, value in secrets.of_task(ws, task):
+        values |= _passwords_in(value, f"the value of {name}")
         if _counts(name, value):
             values[os.fsencode(value)] = f"the value of {name}"
     return Supplied(values, {digest: path for path in copied for digest in copied[path]})
@@ -177,8 +181,19 @@ def _values_in(file: Path, name: str, *, only_named: bool = False) -> dict[bytes
     else:
         pairs = ((line.key, line.value) for line in parse_stream(io.StringIO(text)))
         found = [(k, value, f"the value of {k} from {name}") for k, value in pairs if k and value]
+    values: dict[bytes, str] = {}
+    for key, value, what in found:
+        if _counts(key, value) and (secrets.SECRET_NAME.search(key) or not only_named):
+            values[os.fsencode(value)] = what
+        values |= _passwords_in(value, what)
+    return values
+
+
+def _passwords_in(value: str, what: str) -> dict[bytes, str]:
+    """Those of the addresses in it, as written and decoded. Plain words would match any source."""
     return {
-        os.fsencode(value): what
-        for key, value, what in found
-        if _counts(key, value) and (secrets.SECRET_NAME.search(key) or not only_named)
+        os.fsencode(password): f"the password in {what}"
+        for written in _ADDRESS_PASSWORD.findall(value)
+        for password in (written, unquote(written))
+        if _counts("PASSWORD", password) and not _WORDS.fullmatch(password)
     }
