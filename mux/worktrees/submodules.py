@@ -142,13 +142,17 @@ def _work_in(root: Path, path: str, commit: str, *, is_new: bool) -> Iterator[st
         git = Git(Path(scratch), folder)
         Git(git.git_dir).line("init", "-q", "--bare", "--template=")
         (git.git_dir / "objects/info/alternates").write_bytes(os.fsencode(real / "objects"))
-        for name in ("packed-refs", "shallow"):
+        for name in ("HEAD", "packed-refs", "shallow"):
             if (real / name).is_file():
                 shutil.copy(real / name, git.git_dir)
-        if (real / "refs/remotes").is_dir():
-            shutil.copytree(real / "refs/remotes", git.git_dir / "refs/remotes")
+        for name in ("refs/heads", "refs/remotes"):
+            if (real / name).is_dir():
+                shutil.copytree(real / name, git.git_dir / name, dirs_exist_ok=True)
+        # One that lags behind `commit` has the files of its own HEAD.
+        head = git.ask("rev-parse", "-q", "--verify", "HEAD", ok=None).out.strip() or commit
+        is_new, commit = is_new and head == commit, head
         if git.ask("read-tree", commit, ok=None).code:
-            return  # It has not been updated to that commit.
+            return
         git.ask("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
         unpushed = is_new and git.line("rev-list", "-1", commit, "--not", "--remotes")
         if (
