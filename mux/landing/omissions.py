@@ -1,8 +1,9 @@
-"""Finds changes of a task that are no longer in its worktree, and that a merge would so omit."""
+"""Finds changes that one might expect a task's merge to land, and that are not in its work."""
 
 from mux.errors import MuxError
 from mux.landing.preflight import Options
 from mux.model import Task
+from mux.text import count, listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, forks
 from mux.worktrees.snapshot import Snapshot
@@ -10,15 +11,17 @@ from mux.worktrees.snapshot import Snapshot
 
 def check(ws: Workspace, task: Task, branch: str, taken: Snapshot, options: Options) -> list[str]:
     """A note for each. Refuses where the task would close as if it had changed nothing."""
+    if not options.lands:
+        return []
     notes = []
-    if options.lands and (stash := _in_stash(ws, task, taken)):
+    if stash := _in_stash(ws, task, taken):
         if options.unattended and not taken.has_work:
             raise MuxError(
                 f"all its changes are in {stash}",
                 f"`git stash apply {stash}` in {task.worktree} brings them back.",
             )
         notes.append(f"its changes in {stash} are left out")
-    if options.lands and options.into and (commit := _on_other_branch(ws, task, branch)):
+    if options.into and (commit := _on_other_branch(ws, task, branch)):
         landed = f"landed on {task.base} as {commit[:10]}"
         if not taken.has_work:
             raise MuxError(
@@ -26,7 +29,7 @@ def check(ws: Workspace, task: Task, branch: str, taken: Snapshot, options: Opti
                 f"Cherry-pick that onto {branch}, or `mux undo` it and merge it there instead.",
             )
         notes.append(f"its earlier work is left out: it {landed}")
-    return notes
+    return notes + _of_upstream(ws, task, branch, taken)
 
 
 def _in_stash(ws: Workspace, task: Task, taken: Snapshot) -> str | None:
@@ -59,3 +62,25 @@ def _on_other_branch(ws: Workspace, task: Task, branch: str) -> str | None:
     if not commit or branch == task.base or ws.git.missing([commit]):
         return None
     return None if ws.git.contains(bases.tip_of(ws, branch), commit) else commit
+
+
+def _of_upstream(ws: Workspace, task: Task, branch: str, taken: Snapshot) -> list[str]:
+    """A note of the commits that the task took from the upstream of `branch`, which lacks them.
+
+    If it has resolved their conflicts with `branch`, its work would land a part of them.
+    """
+    if ws.remote or not (upstream := bases.remote_namesake(ws, branch)):
+        return []
+    git, tip = ws.git, bases.tip_of(ws, branch)
+    shared = git.maybe("merge-base", taken.fork, f"refs/remotes/{upstream}")
+    if not shared or not (number := int(git.line("rev-list", "--count", shared, f"^{tip}"))):
+        return []
+    text = f"builds on {count(number, 'commit')} of {upstream} that {branch} lacks"
+    base = git.maybe("merge-base", shared, tip) or shared
+    conflicts = git.merge_trees(base, tip, shared, ws.location.checkout)[1]
+    if resolved := sorted(git.changed(taken.fork, taken.tree).keys() & conflicts):
+        raise MuxError(
+            f"task {task.id} {text}, and that conflict with it in {listing(resolved)}",
+            f"Pull them into {branch} first, or take all with `git merge {task.branch}`.",
+        )
+    return [f"it {text}; `git pull` brings those"]

@@ -60,6 +60,12 @@ def upstream_of(ws: Workspace, branch: str) -> str | None:
     return ref.removeprefix("refs/remotes/") if ref in ws.git.refs(ref) else None
 
 
+def remote_namesake(ws: Workspace, branch: str) -> str | None:
+    """The upstream, unless it is another branch, as `origin/main` is for one made from it."""
+    upstream = upstream_of(ws, branch)
+    return upstream if upstream and upstream.endswith(f"/{branch}") else None
+
+
 def tip_of(ws: Workspace, base: str) -> str:
     """The commit of a local or remote-tracking branch."""
     if shared := shared_branch(ws, base):

@@ -51,7 +51,7 @@ def _shared_with_target(ws: Workspace, task: Task, heads: list[str]) -> str:
         task = replace(task, fork=sync_forks.before_open_merge(ws, task) or task.fork)
     assert task.fork
     own = _graph(ws, heads, [task.fork, *tips])
-    if own and not task.parent:
+    if own:
         theirs = _from_target(ws, task, own, tips)
         own = {commit: parents for commit, parents in own.items() if commit not in theirs}
     shared = {*heads, *(parent for parents in own.values() for parent in parents)} - own.keys()
@@ -97,7 +97,7 @@ def taken_back_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> lis
 def own_commits(ws: Workspace, task: Task, commit: str) -> list[str]:
     """Those in the history of `commit` that neither the recorded fork nor the target has had."""
     assert task.fork
-    former = [] if task.parent else _former_tips(ws, task, reflog(ws, head_ref(task)))
+    former = _former_tips(ws, task, reflog(ws, head_ref(task)))
     return list(_graph(ws, [commit], [task.fork, *_tips(ws, task), *former]))
 
 
@@ -115,8 +115,8 @@ def reflog(ws: Workspace, ref: str) -> list[ReflogEntry]:
 
 
 def _tips(ws: Workspace, task: Task) -> list[str]:
-    """What a subtask takes in from a branch, its parent lacks. So that counts as its work."""
-    return [] if task.parent else bases.tips_of(ws, task.base or "")
+    """A subtask has its parent's base. What it takes in from there must not pass to its parent."""
+    return bases.tips_of(ws, task.base or "")
 
 
 def _graph(ws: Workspace, heads: list[str], without: list[str]) -> _Graph:
@@ -127,19 +127,17 @@ def _graph(ws: Workspace, heads: list[str], without: list[str]) -> _Graph:
 
 
 def _former_tips(ws: Workspace, task: Task, moves: list[ReflogEntry]) -> list[str]:
-    """Where the target has stood since the worktree was made. A bare repository has no reflog.
+    """Where the target has stood since the worktree was made, and where its upstream stands.
 
-    Of what it dropped before that, only what its upstream still has counts. The rest may be a
-    branch that the task was asked to merge.
+    What it dropped before that may be a branch that the task was asked to merge. A bare repository
+    has no reflog.
     """
     began = moves[-1].at if moves else int(task.created_at)
     base = task.base or ""
     entries = [entry for ref in ws.git.refs(*bases.refs_of(ws, base)) for entry in reflog(ws, ref)]
     tips = [entry.commit for entry in entries if entry.at >= began]
-    earlier = {entry.commit for entry in entries if entry.at < began}
-    if earlier and (upstream := bases.upstream_of(ws, base)):
-        shared = ws.git.maybe("merge-base", "--all", f"refs/remotes/{upstream}", *earlier)
-        tips += (shared or "").split()
+    if upstream := bases.remote_namesake(ws, base):
+        tips.append(f"refs/remotes/{upstream}")
     tips += ws.board.landings.commits_on(base, since=began)
     return [*tips, *filter(None, [task.measured_from])]
 

@@ -1,5 +1,7 @@
 """Wherever the agent leaves HEAD, only its own change lands."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from mux.errors import Blocked
@@ -189,6 +191,18 @@ def test_a_stale_checkout_of_a_submodule_takes_no_bump_back(box, desk, bumped, c
     desk.sync(bumped)
     desk.merge(bumped)
     assert box.git("rev-parse", "main:lib") == wanted
+
+
+@pytest.mark.parametrize("edits", [False, True])
+def test_a_stale_submodule_that_has_the_newer_commit_stops_a_merge_only_with_edits(
+    box, desk, bumped, edits
+):
+    box.git(*LOCAL, "fetch", "-q", cwd=desk.folder(bumped) / "lib")
+    desk.git(bumped, "rebase", "main")
+    desk.edit(bumped, {"work": "1\n"} | ({"lib/README.md": "edited\n"} if edits else {}))
+    with pytest.raises(Blocked, match="inside a submodule") if edits else nullcontext():
+        desk.merge(bumped)
+    assert (box.repo / "work").exists() is not edits
 
 
 def test_files_in_a_submodule_that_is_not_checked_out_stop_the_merge(box, desk, bumped):

@@ -1,4 +1,4 @@
-"""Changes that have left the worktree are named, and no task closes as if it had made none."""
+"""Changes that are not in the work are named, and no task closes as if it had made none."""
 
 import pytest
 
@@ -50,3 +50,44 @@ def test_a_round_that_landed_on_another_branch_is_not_taken_for_nothing(box, des
     desk.edit(task, {"more": "x\n"})
     assert landed in desk.merge(task, into="main").hint
     assert desk.files() == {"more": "x\n"}
+
+
+def push_as_a_teammate(box, files):
+    """`origin/main` gains a commit that `main` lacks."""
+    box.git("update-ref", "refs/remotes/origin/main", box.commit(files, "The teammate's"))
+    box.git("reset", "--quiet", "--hard", "HEAD^")
+
+
+@pytest.mark.parametrize("how", ["rebase", "merge"])
+@pytest.mark.parametrize("strategy", ["squash", "rebase", "no-ff"])
+def test_commits_of_the_upstream_are_named_and_do_not_land(box, desk, how, strategy):
+    push_as_a_teammate(box, {"theirs": "x\n"})
+    task = desk.task()
+    desk.commit(task, {"fix": "x\n"}, "Fix the bug")
+    desk.git(task, how, "origin/main")
+    assert desk.changed(task) == ["fix"]
+    assert "1 commit of origin/main that main lacks" in desk.merge(task, strategy=strategy).hint
+    assert desk.files() == {"fix": "x\n"}
+    assert desk.subjects()[1] == "Fix the bug"
+
+
+def test_resolved_conflicts_with_the_upstream_do_not_land_without_it(box, desk):
+    push_as_a_teammate(box, {"both": "theirs\n", "theirs": "x\n"})
+    box.commit({"both": "ours\n"})
+    task = desk.task()
+    desk.git(task, "merge", "origin/main", code=1)
+    desk.commit(task, {"both": "ours and theirs\n"})
+    with pytest.raises(MuxError, match="conflict with it in both"):
+        desk.merge(task)
+    assert desk.files() == {"both": "ours\n"}
+
+
+def test_a_task_may_merge_the_branch_that_its_base_was_made_from(box, desk):
+    box.git("remote", "add", "origin", box.root / "nowhere")
+    push_as_a_teammate(box, {"theirs": "x\n"})
+    box.git("switch", "--quiet", "-c", "feature")
+    box.git("branch", "--set-upstream-to", "origin/main")
+    task = desk.task()
+    desk.git(task, "merge", "origin/main")
+    desk.merge(task)
+    assert desk.files("feature") == {"theirs": "x\n"}
