@@ -171,7 +171,7 @@ class Builder:
         return commits.make(self._ws.git, tree, parents, message, env, sign=self._sign)
 
     def _offered(self, link: Link) -> list[CommitMessage]:
-        return messages.of_landing(self._ws, link.landing, self._tip)
+        return messages.of_landing(self._ws, link.landing, link.before)
 
     def _commit(
         self,

@@ -40,7 +40,7 @@ def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]
     offered = messages_of(
         task,
         from_commits=round_messages.from_commits(
-            ws, task, landing.fork, landing.snapshot, tip, *known
+            ws, task, landing.fork, landing.snapshot, *known, onto=tip
         ),
         from_agent=round_messages.from_agent(ws, task.id, landing.snapshot),
     )

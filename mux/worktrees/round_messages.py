@@ -4,15 +4,17 @@ They are those of its commits, and the one that it proposed in a reply.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mux.model import Action, PullState, Task
 from mux.text import plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, copying, folders, secret_scan
+from mux.worktrees.selection import Scope
 
-_FIXUP = ("fixup! ", "squash! ", "amend! ")
+_AMEND = "amend! "
+_FIXUP = ("fixup! ", "squash! ", _AMEND)
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,})\b", re.MULTILINE)
 _TRAILERS = re.compile(r"(?:(?:[\w-]+|BREAKING CHANGE): .*(?:\n[ \t].*)*(?:\n|$))+")
 _MOST_WITH_BODIES = 20
@@ -26,12 +28,35 @@ def for_card(ws: Workspace, task: Task, fork: str, work: str) -> dict[str, str]:
     }
 
 
-def from_commits(ws: Workspace, task: Task, fork: str, work: str, *known: str) -> str:
-    """One message for the task's own commits in `work`, other than those that `known` contain."""
-    others = [fork, *known, *settled(ws, task.id), *bases.tips_of(ws, task.base or "")]
+def from_commits(
+    ws: Workspace, task: Task, fork: str, work: str, *known: str, onto: str | None = None
+) -> str:
+    """One message for the task's own commits in `work`, other than those that `known` contain.
+
+    `onto` is the commit that they will land on, by default the tip of the base.
+    """
+    tips = [*filter(None, [onto]), *bases.tips_of(ws, task.base or "")]
+    others = [fork, *known, *settled(ws, task.id), *tips]
     found = ws.git.messages("--reverse", "--topo-order", "--no-merges", work, "--not", *others)
+    if len(found) > 1 or task.excluded:
+        void = _void_commits(ws, task, found, (fork, work), tips[0] if tips else fork)
+        found = {commit: text for commit, text in found.items() if commit not in void}
     text = joined(_without_reverted(found))
     return text and without_secrets(ws, task, text)
+
+
+def _void_commits(
+    ws: Workspace, task: Task, commits: Iterable[str], span: tuple[str, str], tip: str
+) -> set[str]:
+    """Those whose every file is excluded, or is on the target already, as from another task."""
+    scope = Scope(span[0], included=task.included, excluded=task.excluded)
+    on_target = ws.git.changed(*span).keys() - ws.git.changed(tip, span[1]).keys()
+
+    def is_void(commit: str) -> bool:
+        paths = ws.git.fields("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit)
+        return bool(paths) and all(p in on_target or scope.choice(p) is False for p in paths)
+
+    return set(filter(is_void, commits)) if on_target or task.excluded else set()
 
 
 def _without_reverted(messages: dict[str, str]) -> list[str]:
@@ -105,9 +130,16 @@ def supplied_to(ws: Workspace, task: Task) -> secret_scan.Supplied:
 def joined(messages: Sequence[str]) -> str:
     """One stays as it is. Of several, the first leads, the others are listed, and trailers end it.
 
-    Commits that are marked for `git rebase --autosquash` add nothing, as they would not there.
+    Commits that are marked for `git rebase --autosquash` add nothing, as they would not there. One
+    that is marked `amend!` gives its body to the commit that it names.
     """
-    texts = (message.strip() for message in messages if not message.startswith(_FIXUP))
+    amends = (message.partition("\n") for message in messages if message.startswith(_AMEND))
+    reworded = {mark.removeprefix(_AMEND): body for mark, _, body in amends if body.strip()}
+    texts = (
+        reworded.get(message.partition("\n")[0], message).strip()
+        for message in messages
+        if not message.startswith(_FIXUP)
+    )
     distinct = list(dict.fromkeys(filter(None, texts)))
     if len(distinct) < 2:
         return "".join(distinct)

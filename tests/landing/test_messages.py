@@ -68,6 +68,31 @@ def test_a_commit_and_its_revert_add_nothing(box, desk, reverts, expected):
     assert message(box) == expected
 
 
+def test_an_amend_commit_rewords_the_one_that_it_names(box, desk):
+    task = desk.task()
+    desk.commit(task, {"a": "a"}, "wip")
+    desk.git(task, "commit", "--allow-empty", "-m", "amend! wip", "-m", "Add a", "-m", "Why.")
+    desk.merge(task)
+    assert message(box) == "Add a\n\nWhy."
+
+
+def test_a_commit_whose_files_are_excluded_adds_nothing(box, desk):
+    task = desk.task()
+    desk.commit(task, {"notes.md": "a"}, "Add my notes")
+    desk.commit(task, {"a": "a"}, "Fix the bug")
+    desk.merge(task, exclude=["notes.md"])
+    assert message(box) == "Fix the bug"
+
+
+def test_a_commit_that_another_task_has_landed_adds_nothing(box, desk):
+    first, second = desk.task(), desk.task()
+    desk.git(second, "merge", desk.commit(first, {"parser": "a"}, "Add the parser"))
+    desk.commit(second, {"cli": "a"}, "Add the CLI")
+    box.commit({"other": "a"})
+    desk.merge_all([first, second])
+    assert [message(box, "main^"), message(box)] == ["Add the parser", "Add the CLI"]
+
+
 def test_the_revert_of_a_commit_on_the_target_keeps_its_message(box, desk):
     commit = box.commit({"a": "a"}, "Add a")
     task = desk.task()
