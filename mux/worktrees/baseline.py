@@ -11,7 +11,7 @@ import re
 import stat
 import sys
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from mux.files import read_private, write_private
@@ -29,17 +29,19 @@ class Baseline:
     """`files` has the digest and the stamp of each path as set-up left it.
 
     `fork` and `identity` are the task's first fork, and the repository's git identity then.
+    `staged` are ignored paths that the agent had staged when mux reset the index.
     """
 
     fork: str
     identity: str
     files: dict[str, tuple[str, str]] = field(default_factory=dict)
+    staged: list[str] = field(default_factory=list)
 
-    def is_untouched(self, folder: Path, path: str) -> bool:
-        """Whether set-up made the path what it is now."""
-        if path not in self.files:
+    def is_untouched(self, folder: Path, path: str, former: str | None = None) -> bool:
+        """Whether set-up made the path what it is now, or did so under its `former` name."""
+        if not (known := self.files.get(former or path)):
             return False
-        digest, stamp = self.files[path]
+        digest, stamp = known
         return stamp == _stamp(folder / path) or digest == _digest(folder / path)
 
 
@@ -84,6 +86,12 @@ def untouched(git: Git, paths: Collection[str]) -> set[str]:
     assert git.work_tree
     known = read(git)
     return {path for path in paths if known and known.is_untouched(git.work_tree, path)}
+
+
+def note_staged(git: Git, paths: Collection[str]) -> None:
+    """Remember that the agent meant these to land, since the index is about to lose them."""
+    if paths and (known := read(git)):
+        _save(git, replace(known, staged=sorted({*known.staged, *paths})))
 
 
 def reset(git: Git, tree: str, paths: Collection[str]) -> None:
@@ -142,7 +150,7 @@ def finish(git: Git, *, alone: bool = True) -> None:
             files[path] = (digest, stamp)
     if alone and (lost := overwritten & before.stamps.keys()):
         reset(git, before.tree, lost)
-    _save(git, Baseline(known.fork, known.identity, files))
+    _save(git, replace(known, files=files))
     (git.git_dir / _PENDING).unlink()
 
 

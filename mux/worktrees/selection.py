@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mux.git.entries import BIG_FILES, GITLINK, LINK, Entry, entries_of
 from mux.git.runner import Git
-from mux.worktrees import copying, ignore_rules, submodules
+from mux.worktrees import copying, ignore_rules, moved_folders, submodules
 from mux.worktrees.baseline import Baseline
 
 _LARGEST_WATCHED = 2**20
@@ -28,6 +28,7 @@ class Reason(StrEnum):
     IGNORED = "ignored by the target"
     UNIGNORED = "ignored by the target, though not in the worktree"
     STAGED = "ignored, though it was staged or committed"
+    MOVED = "ignored under the name that its folder had"
     LINKED = "a link in place of an ignored folder"
     NESTED = "a git repository of its own"
     UNFILLED = "in a submodule that is not checked out"
@@ -97,7 +98,10 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
         left_out = _by_content(folder, scope, {*staged, *written}, new)
         links = {path for path in new - left_out.keys() if (folder / path).is_symlink()}
         left_out |= _by_rules(spare, scope, new - left_out.keys(), added, links)
-        left_out = _as_chosen(scope, left_out, {*staged, *written})
+        deleted = {path for path, entry in staged.items() if entry.status == "D"}
+        left_out = _moved_along(spare, scope, deleted - unstaged, new, added) | left_out
+        left_out |= (once_staged := _once_staged(spare, scope, {*staged, *written}))
+        left_out = _as_chosen(scope, left_out, {*staged, *written, *once_staged})
         nested = _bare_links(spare, staged) | {path for path in untracked if path.endswith("/")}
         left_out = dict.fromkeys(nested, Reason.NESTED) | left_out
         _restore(spare, {path: staged[path] for path in left_out.keys() & staged})
@@ -160,6 +164,32 @@ def _by_content(folder: Path, scope: Scope, paths: set[str], new: set[str]) -> d
         if copying.digest_of_file(folder / path) in scope.copied[path]:
             left_out[path] = Reason.COPIED
     return left_out
+
+
+def _moved_along(
+    git: Git, scope: Scope, deleted: set[str], new: set[str], added: set[str]
+) -> dict[str, Reason]:
+    """The new files that were no work before the task moved their folder."""
+    assert git.work_tree
+    if not (former := moved_folders.former_paths(git.work_tree, deleted, new)):
+        return {}
+    old = [*former.values()]
+    ignored = ignore_rules.ignored(git, ignore_rules.of_commit(git, scope.fork, old), old)
+    left_out = {}
+    for path, name in former.items():
+        if name in ignored:
+            left_out[path] = Reason.STAGED if path in added else Reason.MOVED
+        elif scope.baseline and scope.baseline.is_untouched(git.work_tree, path, name):
+            left_out[path] = Reason.SET_UP
+    return left_out
+
+
+def _once_staged(git: Git, scope: Scope, seen: set[str]) -> dict[str, Reason]:
+    """The ignored files that were staged until a sync, as long as git does not track them."""
+    if not (scope.baseline and scope.baseline.staged):
+        return {}
+    others = ("--literal-pathspecs", "ls-files", "-z", "--others", "--", *scope.baseline.staged)
+    return dict.fromkeys(set(git.fields(*others)) - seen, Reason.STAGED)
 
 
 def _is_stub(file: Path) -> bool:

@@ -7,6 +7,7 @@ requests and pushes use. The whole folder, with all that is left out here, is ke
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from posixpath import basename
 
 from mux.errands import at_holder_if_it_answers
 from mux.errors import BadInput, GitFailed, MuxError
@@ -131,10 +132,12 @@ def _examined(ws: Workspace, task: Task, scope: Scope, chosen: Selection, commit
     left_out = blockers.listed(git, tree, chosen.left_out)
     found = [*blockers.of_secrets(secrets), *blockers.of_left_out(left_out), *found]
     made = scope.baseline.files if scope.baseline else {}
+    moved = {basename(e.path) for e in rest if e.status == "D" and e.path in made}
     notes = [
         f"{one_line(entry.path)} was changed by set-up too, and lands whole"
         for entry in rest
-        if entry.path in made and entry.is_file
+        if entry.is_file
+        if entry.path in made or (entry.is_new and basename(entry.path) in moved)
     ]
     found += blockers.of_subtasks(ws, task)
     return Snapshot(commit, tree, fork, _tree_of(git, fork), shareable, left_out, found, notes[:20])

@@ -103,3 +103,17 @@ def test_a_task_with_no_baseline_still_leaves_out_what_set_up_made(box, desk, ta
     desk.merge(task, exclude=["old"])
     assert desk.files() == START | {"work": "1\n", "deps.lock": "edited\n"}
     assert desk.get(task).state is State.DONE
+
+
+@pytest.mark.parametrize("move", ["apps/site", "site"])
+def test_by_products_and_ignored_files_stay_out_when_their_folder_moves(box, core, desk, move):
+    box.commit({"apps/web/a": "1\n", "apps/web/b": "2\n", ".gitignore": "apps/web/gen/\n"})
+    core.configure(setup="cd apps/web; mkdir gen; pwd >gen/api; pwd >local; pwd >edited; pwd >>b")
+    task = stopped(box, core.new())
+    desk.git(task, "mv", "apps/web", move)
+    desk.edit(task, {f"{move}/new": "1\n", f"{move}/edited": "1\n"})
+    left_out = {row.path for row in snapshot.measure(desk.ws, task).left_out}
+    assert left_out == {f"{move}/gen/api", f"{move}/local"}
+    assert f"{move}/b was changed by set-up too" in desk.merge(task).hint
+    landed = (f"{move}/{name}" for name in ("a", "b", "edited", "new"))
+    assert sorted(desk.files()) == [".gitignore", *landed]
