@@ -62,7 +62,10 @@ def require_effect(
             raise BadInput(f"task {task.id} has nothing to include at {one_line(place)}", hint)
     for place in (_relative(task, path) for path in exclude):
         is_listed = any(selection.is_below(item.path, place) for item in taken.left_out)
-        if not (is_listed or os.path.lexists(Path(task.worktree or "", place))):
+        if is_listed or os.path.lexists(Path(task.worktree or "", place)):
+            continue
+        span = (taken.commit, f"^{taken.fork}", "--", f":(top,literal){place}")
+        if not ws.git.line("rev-list", "-n1", "--full-history", *span):
             raise BadInput(f"task {task.id} has nothing to exclude at {one_line(place)}", hint)
 
 
