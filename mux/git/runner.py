@@ -43,13 +43,15 @@ class Answer:
 class Git:
     """git, aimed by explicit paths. A worktree's `.git` pointer is never followed.
 
-    `index` and `objects` take the place of those in the git folder.
+    `index` and `objects` take the place of those in the git folder. One that `is_whole` pays no
+    heed to sparse patterns.
     """
 
     git_dir: Path
     work_tree: Path | None = None
     index: Path | None = None
     objects: Path | None = None
+    is_whole: bool = False
 
     @property
     def common_dir(self) -> Path:
@@ -125,6 +127,8 @@ class Git:
         place = [f"--git-dir={self.git_dir}"]
         if self.work_tree:
             place = ["-C", str(self.work_tree), *place, f"--work-tree={self.work_tree}"]
+        if self.is_whole:
+            place += ["-c", "core.sparseCheckout=false"]
         index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
         objects = {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
         with tempfile.TemporaryFile() as source:

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 
 from mux.errands import at_holder
 from mux.errors import GitFailed, MuxError
-from mux.git import checkout, commits, markers, unmerged
+from mux.git import checkout, commits, markers, sparse, unmerged
 from mux.git.runner import Git
 from mux.landing import conflicts
 from mux.landing.pulls import rounds
@@ -31,6 +31,7 @@ from mux.worktrees import (
     sync_forks,
     trash,
 )
+from mux.worktrees.selection import Reason
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -152,13 +153,14 @@ def rewrite(
     by_products = baseline.untouched(git, [*in_the_way, *changed])
     if blocked := [path for path in in_the_way if path not in by_products]:
         raise MuxError(
-            f"files that task {task.id} does not track are in the way: {listing(blocked)}",
-            f"Move them out of {task.worktree}, then try again.",
+            f"files left out of the work of task {task.id} are in the way: {listing(blocked)}",
+            f"In {task.worktree}, move them away or take their edits back. Then try again.",
         )
     submodules.require_movable(git, taken.tree, tree, taken.fork)
     if by_products:
         readying.make_due(git)
         baseline.reset(git, taken.tree, by_products)
+    baseline.note_staged(git, [row.path for row in taken.left_out if row.reason == Reason.STAGED])
     heads = commits.read(ws.git, taken.commit).parents
     ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
     operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)
@@ -176,15 +178,20 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
     with ws.lock(snapshot.lock_of(task.id)):
         if not facts.get("written"):
             with git.spare_index() as spare:
+                files = new
                 try:
+                    files = sparse.to_write(
+                        git, old, new, facts["head"], _conflicts_of(operation).sides
+                    )
                     spare.line("read-tree", "--reset", "-i", snapshot.take(ws, task).tree)
-                    checkout.follow(spare, old, new)
+                    checkout.follow(sparse.whole(spare), old, files)
                 except GitFailed:
-                    _roll_back(ws, spare, operation)
+                    _roll_back(ws, sparse.whole(spare), operation, files)
                     raise
             board.operations.note(operation, written=True)
         if "serves" not in facts:
             _move_head(git, operation)
+        sparse.show_work(git, new)
         submodules.follow(ws, git, old, new)
         ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
         with board.transaction():
@@ -215,12 +222,16 @@ def _move_head(git: Git, operation: Operation) -> None:
     git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
     if merge:
         unmerged.open_merge(git, merge.tree, facts["tip"], merge.message)
-    left = IndexConflicts(**facts.get("index_conflicts", {"sides": {}, "unmarked": []}))
+    left = _conflicts_of(operation)
     unmerged.leave(git, left.sides, left.unmarked)
 
 
-def _roll_back(ws: Workspace, git: Git, operation: Operation) -> None:
-    old, new = operation.facts["old"], operation.facts["new"]
+def _conflicts_of(operation: Operation) -> IndexConflicts:
+    return IndexConflicts(**operation.facts.get("index_conflicts", {"sides": {}, "unmarked": []}))
+
+
+def _roll_back(ws: Workspace, git: Git, operation: Operation, new: str) -> None:
+    old = operation.facts["old"]
     try:
         checkout.turn_back(git, old, new, ws.git.changed(old, new))
     finally:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mux.errands import at_holder
 from mux.errors import MuxError
-from mux.git import checkout
+from mux.git import checkout, sparse
 from mux.landing import syncing
 from mux.model import Action, Actor, Operation, Progress, Task
 from mux.reviewing import comments
@@ -101,4 +101,4 @@ def _write(ws: Workspace, task: Task, old: str, new: str) -> None:
         spare.line("read-tree", "--reset", "-i", old)
         if blocked := checkout.in_the_way(spare, old, ws.git.changed(old, new)):
             raise MuxError(f"{listing(blocked)} would be overwritten", "Move it away first.")
-        checkout.follow(spare, old, new)
+        checkout.follow(sparse.whole(spare), old, new)

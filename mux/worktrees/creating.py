@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mux.config.schema import Config
 from mux.errors import BadInput
+from mux.git import sparse
 from mux.git.runner import Git
 from mux.model import Task
 from mux.text import listing, one_line
@@ -79,4 +80,5 @@ def bring_edits(ws: Workspace, git: Git) -> None:
         )
     git.line("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
     git.line("read-tree", "--reset", "HEAD")
+    sparse.show_work(git, tree)
     user_edits.record(source, head, edits, git)

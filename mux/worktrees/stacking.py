@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from mux.errors import Conflict
+from mux.git import sparse
 from mux.git.runner import Git
 from mux.model import Card, Pull
 from mux.text import listing
@@ -38,3 +39,4 @@ def take_in(ws: Workspace, git: Git, pulls: list[Pull], env: Mapping[str, str]) 
         joined = ws.git.wrap(tree, joined, pull.head)
     git.line("read-tree", "--reset", "-u", "--no-recurse-submodules", joined)
     git.line("read-tree", "--reset", start)
+    sparse.show_work(git, joined)

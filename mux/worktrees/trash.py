@@ -15,6 +15,7 @@ from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
 from mux.files import private_dir, read_private, write_private
+from mux.git import sparse
 from mux.git.repository import check_out
 from mux.git.runner import Git
 from mux.model import Action, Task
@@ -251,10 +252,11 @@ def _refill(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
     folder, branch_ref = spare(ws, saved.operation), f"refs/heads/{branch}"
     folders.destroy(ws, folder)
     with ws.lock(folders.REPOSITORY_LOCK):
-        git = folders.add(ws, folder, ws.git.commit_at(saved.snapshot) or branch_ref)
+        git = folders.add(ws, folder, work := ws.git.commit_at(saved.snapshot) or branch_ref)
     check_out(git)
     git.line("symbolic-ref", "HEAD", branch_ref)
     git.line("read-tree", "--reset", "HEAD")
+    sparse.show_work(git, work)
     for part, bin_ in zip((folder, git.git_dir), bins(ws, saved), strict=True):
         if bin_ in lost:
             private_dir(bin_.parent)

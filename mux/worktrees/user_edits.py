@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mux.errors import GitFailed
 from mux.files import read_private, write_private
-from mux.git import checkout
+from mux.git import checkout, sparse
 from mux.git.entries import in_tree
 from mux.git.repository import Repository
 from mux.git.runner import Git
@@ -95,7 +95,7 @@ def put_back(repository: Repository, git: Git, head: str, replaced: Replaced) ->
     left = {*conflicts, *(path for path in blocked if now[path] != wanted[path])}
     if missing := sorted(changed.keys() - left - {*blocked}):
         try:
-            with git.spare_index() as spare:
+            with sparse.whole(git).spare_index() as spare:
                 checkout.follow(spare, head, checkout.with_paths_of(git, head, files, missing))
         except GitFailed:  # A newer file stands where an edit needs a folder, or the reverse.
             left.update(missing)

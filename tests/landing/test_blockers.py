@@ -358,3 +358,47 @@ def test_memory_does_not_follow_the_size_of_a_log(box, desk):
     *shown, used = box.run(sys.executable, "-c", peak, "mux", "diff", task, "--stat").stdout.split()
     assert "server.out" in shown
     assert int(used) * (1 if sys.platform == "darwin" else 1024) < 100 * 2**20
+
+
+@pytest.mark.parametrize("choice", ["include", "exclude"])
+def test_a_staged_ignored_file_is_still_the_users_choice_after_a_sync(box, desk, choice):
+    box.commit({".gitignore": "*.log\n"})
+    task = desk.task({"fixture.log": "1\n", "other.log": "1\n", "test": "1\n"})
+    desk.git(task, "add", "--force", "fixture.log")
+    for number in range(2):
+        box.commit({"theirs": f"{number}\n"})
+        desk.sync(task)
+        assert blockers(desk, task) == [("left_out", ["fixture.log"])]
+    desk.merge(task, **{choice: ["fixture.log"]})
+    assert ("fixture.log" in desk.files()) == (choice == "include")
+
+
+def test_a_secret_that_only_an_earlier_commit_holds_can_be_excluded(box, desk):
+    task = desk.task()
+    desk.commit(task, {"key": TOKEN})
+    (desk.folder(task) / "key").unlink()
+    desk.commit(task, {"work": "1\n"})
+    desk.merge(task, strategy="no-ff", exclude=["key"])
+    assert TOKEN not in box.git("log", "-p", "-m", "main")
+    assert desk.files() == {"work": "1\n"}
+
+
+@pytest.mark.parametrize(
+    ("in_address", "in_work", "is_secret"),
+    [
+        ("Xk39vLq82m", "Xk39vLq82m", True),
+        ("Xk39%40Lq82m", "Xk39@Lq82m", True),
+        ("postgres", "postgres", False),
+        ("my_shop", "my_shop", False),
+    ],
+)
+def test_the_password_in_an_address_is_a_secret_by_itself(
+    box, desk, in_address, in_work, is_secret
+):
+    box.commit({".gitignore": ".env\n"})
+    box.write(".env", f"DATABASE_URL=postgres://app:{in_address}@db.invalid/app\n")
+    desk.configure(copy_files=[".env"])
+    task = box.new("-a", "shell", "--title", "Compose")
+    box.mux("stop", task)
+    desk.edit(task, {"compose.yml": f"POSTGRES_PASSWORD: {in_work}\n"})
+    assert blockers(desk, task) == [("secret", ["compose.yml"])] * is_secret

@@ -285,3 +285,37 @@ def test_a_parent_is_told_when_the_user_ended_a_subtask_in_mid_turn(kin):
     kin.request(cut, anyway=True)
     kin.collect()
     assert ["cut short" in text for text in kin.mail(parent)] == [False, True]
+
+
+@pytest.mark.parametrize("how", ["rebase", "merge"])
+@pytest.mark.parametrize("user", ["revert --no-edit HEAD", "reset --hard HEAD^"])
+@pytest.mark.parametrize("early", [False, True])
+def test_a_commit_that_a_subtask_took_from_the_target_does_not_come_back(
+    box, kin, how, user, early
+):
+    parent = kin.parent({"parent": "1\n"})
+    child = kin.child(parent, says=None)
+    box.commit({"bad": "1\n"})
+    kin.commit(child, {"child": "1\n"})
+    kin.git(child, how, "main")
+    if early:
+        box.git(*user.split())
+    kin.rest(child)
+    assert kin.changed(child) == ["child"]
+    kin.collect()
+    if not early:
+        box.git(*user.split())
+    kin.mail(parent)
+    kin.merge(parent)
+    assert sorted(kin.files()) == ["child", "parent"]
+
+
+def test_its_work_outside_a_sparse_checkout_reaches_the_parent(box, kin):
+    box.commit({"near/a": "0\n", "far/edited": "0\n", "far/deleted": "0\n"})
+    box.git("sparse-checkout", "set", "near")
+    parent = kin.parent({"own/file": "1\n"})
+    child = kin.child(parent, {"far/edited": "1\n", "new/file": "1\n"}, says=None)
+    kin.git(child, "rm", "--sparse", "far/deleted")
+    kin.rest(child)
+    kin.collect()
+    assert kin.changed(parent) == ["far/deleted", "far/edited", "new/file", "own/file"]
