@@ -6,6 +6,7 @@
 # The default is both. All but the system's programs comes from conda-forge, through micromamba.
 set -eu
 cd "$(dirname "$0")/.."
+project=$PWD
 
 setups=
 while [ $# -gt 0 ] && [ "$1" != -- ]; do setups="$setups $1" && shift; done
@@ -61,8 +62,12 @@ for setup in ${setups:-old new}; do
         PYTHON=$here/conda/bin/python sh scripts/setup-venv.sh dev
         sh scripts/setup-agents.sh
         [ -z "${user:-}" ] || chown "$(id -u)" .
-        git init -q && git add -A
-        git -c user.name=mux -c user.email=mux@localhost -c commit.gpgSign=false commit -qm Copy
+        git init -q
+        git fetch -q --update-shallow "$project" HEAD # One test replays the history.
+        git reset -q FETCH_HEAD
+        git add -A
+        git diff --cached --quiet ||
+            git -c user.name=mux -c user.email=mux@localhost -c commit.gpgSign=false commit -qm Copy
         [ -z "${user:-}" ] || chown -R "$user" "$copy" "$here/home"
         as_the_user sh -c 'echo "== $(id -un), $(.venv/bin/python -V), $(tmux -V), $(git version)"'
         as_the_user .venv/bin/pytest "$@"
