@@ -178,7 +178,10 @@ def test_a_subtask_that_took_in_a_newer_base_reverts_nothing(box, kin):
     kin.edit(parent, {"own": "p2\n"})
     kin.rest(child)
     kin.collect()
-    assert kin.texts(parent) == {"own": "p2\n", "later": "l\n"}
+    assert kin.texts(parent) == {"own": "p2\n"}
+    kin.mail(parent)
+    kin.merge(parent)
+    assert kin.files() == {"own": "p2\n", "later": "l\n"}
 
 
 def test_a_screen_alone_is_no_evidence_but_its_agents_word_is(kin):
