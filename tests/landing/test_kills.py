@@ -92,7 +92,7 @@ def test_a_killed_undo_is_finished_or_can_be_repeated(box, desk, what, stride):
 def test_a_killed_batch_lands_each_task_once_and_moves_the_target_once(box, desk, stride):
     box.write("the-users", "x\n")
     for step in itertools.count(0, stride):
-        tasks = [desk.task({f"{step}-{name}": "x\n"}, title=name) for name in "ab"]
+        tasks = [desk.task({name: f"{step}\n"}, title=name) for name in "ab"]
         rows = [desk.request(task) for task in tasks]
         before = desk.positions()
         killed = killed_at(step, desk.ws.board, lambda rows=rows: queue.see_through(desk.ws, rows))

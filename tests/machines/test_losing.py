@@ -225,7 +225,7 @@ def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
         merge(new)
         assert new.board.tasks.get(task).state is State.DONE
         assert fleet.log().count(f"Step {step}") == 1
-        assert fleet.git("show", f"main:{task}.txt") == "work"
+        assert fleet.git("show", "main:work") == f"Step {step}"
         rescuing.settle(old)
         assert (old.board.operations.open(), new.board.operations.open()) == ([], [])
         assert not list(old.area.glob("[0-9]*"))
@@ -239,7 +239,7 @@ def finished_task(ws, title):
     config = ws.config()
     task = starting.new(ws, config, USER, Spec(title=title, agent="shell"), os.environ)
     stopping.stop(ws, USER, task.id)
-    Path(task.worktree, f"{task.id}.txt").write_text("work\n")
+    Path(task.worktree, "work").write_text(f"{title}\n")
     snapshot.measure(ws, task.id)
     sharing.push(ws)
     return task.id

@@ -6,6 +6,9 @@ door, so a new one is covered by itself. A step is any of these:
 - a program that is started, unless it is git or tmux with a verb known to change nothing;
 - a file or folder that is written, made, moved or removed, other than a temporary one or a lock;
 - a signal, and a write to the board, with each statement of a migration.
+
+A test that loops over the steps must not add a file to the target in each round. Every file of a
+worktree is a step when that goes to the trash, so the loop would never catch up.
 """
 
 import ctypes
@@ -39,7 +42,7 @@ def strides(quick):
     """
     return [
         pytest.param(quick, marks=pytest.mark.timeout(600)),
-        pytest.param(1, marks=[pytest.mark.slow, pytest.mark.timeout(2400)]),
+        pytest.param(1, marks=[pytest.mark.slow, pytest.mark.timeout(1500)]),
     ]
 
 
