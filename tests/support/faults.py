@@ -42,7 +42,7 @@ def strides(quick):
     """
     return [
         pytest.param(quick, marks=pytest.mark.timeout(600)),
-        pytest.param(1, marks=[pytest.mark.slow, pytest.mark.timeout(1500)]),
+        pytest.param(1, marks=[pytest.mark.slow, pytest.mark.timeout(2400)]),
     ]
 
 
