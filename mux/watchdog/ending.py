@@ -22,6 +22,7 @@ _TO_WAKE = 1.0
 """From the exit of a hook in the background to the signal of the turn that it may begin."""
 _HOOKS_START_WITHIN = 0.5
 _IMMINENT = 1.0
+_SUBAGENT = "a subagent or a plugin"
 
 
 def decide(watch: Watch, view: View, has_child_since: Callable[[float], bool]) -> None:
@@ -33,6 +34,8 @@ def decide(watch: Watch, view: View, has_child_since: Callable[[float], bool]) -
     if look.ready and not look.busy and memory.ended_at < memory.stopped_at < seen_at:
         memory.ended_at = seen_at
     if not _is_at_rest(watch, view, seen_at):
+        if memory.background and not (look.busy or look.dialog):  # A subagent may have a spinner.
+            _wait_for(watch, _SUBAGENT)
         return
     if memory.pauses or look.background:
         status.end_turn(watch, pauses=True)
@@ -41,7 +44,7 @@ def decide(watch: Watch, view: View, has_child_since: Callable[[float], bool]) -
     elif memory.hook_left_running:
         memory.hook_left_running, memory.hook_gone_at = False, watch.now
     elif memory.background:
-        _wait_for(watch, "a subagent or a plugin")
+        _wait_for(watch, _SUBAGENT)
     elif seen_at > memory.hook_gone_at + _TO_WAKE:
         status.end_turn(watch)
 

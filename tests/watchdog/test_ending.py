@@ -111,6 +111,12 @@ def test_a_subagent_is_waited_for_but_not_for_ever():
     assert waiting().show(seconds=600).outcomes == [Outcome.PAUSED]
 
 
+def test_a_subagent_is_waited_for_alike_while_its_spinner_turns():
+    bench = stopping("opencode").hook("background_began").show(EMPTY, 60, moving=True)
+    assert (bench.run.reason, bench.outcomes) == ("waits for a subagent or a plugin", [])
+    assert bench.show(EMPTY, 600, moving=True).outcomes == [Outcome.PAUSED]
+
+
 def refusing(box, answer):
     hook = StopHook(box, answer)
     hooks = {"Stop": [{"hooks": [{"type": "command", "command": hook.command}]}]}
