@@ -90,8 +90,9 @@ class Courier:
         if not self.ws.board.outbox.advance(message, Delivery.SENDING):
             return
         try:
-            self.ws.panes.paste(self.pane, text)
-            look = self._echo(command=is_command(text))
+            look = self._paste(text)
+            if look.busy and not self.agent.prompt_on_resume:
+                look = self._after_loading(message, text)
             # Only a ruled box keeps the pasted words apart from those of a dialog.
             own_words = "" if self.agent.screen.is_boxed else f"{before.dialog}\n{text}"
             if look.dialog not in own_words or look.busy or self.disturbed():
@@ -144,13 +145,27 @@ class Courier:
                 flag = f"a message may not have arrived: {why}"
                 board.tasks.flag(message.task_id, SUPERVISOR, flag)
 
-    def _echo(self, *, command: bool) -> Look:
-        """The screen once the paste has arrived.
+    def _after_loading(self, message: Message, text: str) -> Look:
+        """Paste once more if the CLI has been busy with no turn, and has dropped the text.
+
+        Gemini CLI signals that it is ready, and then takes its box away to load the conversation.
+        """
+        deadline = time.monotonic() + _ECHO_PATIENCE
+        while self._look().busy and not self.disturbed() and time.monotonic() < deadline:
+            time.sleep(ENTER_DELAY)
+        time.sleep(ENTER_DELAY)  # The text may yet come.
+        look = self._look()
+        is_dropped = look.box is Box.EMPTY and not self.obstacle(look, message)
+        return self._paste(text) if is_dropped and not self.disturbed() else look
+
+    def _paste(self, text: str) -> Look:
+        """Returns the screen once the text has arrived.
 
         A command opens a menu that is filtered a moment later. Until then, Enter would run its
         first entry, which in Gemini CLI is /clear.
         """
-        deadline, earlier = time.monotonic() + _ECHO_PATIENCE, None
+        self.ws.panes.paste(self.pane, text)
+        deadline, earlier, command = time.monotonic() + _ECHO_PATIENCE, None, is_command(text)
         while True:
             time.sleep(ENTER_DELAY)
             look = self._look()

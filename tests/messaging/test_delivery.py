@@ -1,9 +1,15 @@
 """Messages reach a stand-in agent whole and once, and never a dialog or a draft."""
 
+from itertools import chain, repeat
 from pathlib import Path
 
 import pytest
 
+from mux.agents import catalog
+from mux.agents.screen import Box, Look
+from mux.config.schema import Config
+from mux.messaging.delivery import Courier
+from mux.model import Status
 from tests.support.live import holds, reach, shown
 from tests.support.steps import dialog, say, write
 
@@ -241,3 +247,27 @@ def test_a_message_queued_when_the_agent_is_stopped_goes_to_the_next_run(box):
 @pytest.mark.parametrize("text", ["", " \n", "\x1b[201~"])
 def test_an_empty_message_is_refused(box, text):
     assert "empty" in box.mux("send", box.add("A card"), "-f", "-", input=text, code=2).stderr
+
+
+EMPTY, LOADING, DRAFT = Look(Box.EMPTY), Look(busy=True), Look(Box.DRAFT, draft="Go on")
+
+
+@pytest.mark.parametrize(
+    ("after_loading", "signals", "pastes", "enters"),
+    [(EMPTY, False, 2, 1), (DRAFT, False, 1, 1), (EMPTY, True, 1, 0), (LOADING, False, 1, 0)],
+)
+def test_a_text_that_a_cli_drops_while_it_loads_a_conversation_is_pasted_again(
+    mocker, after_loading, signals, pastes, enters
+):
+    ws = mocker.Mock()
+    panes, looks = ws.panes, chain([EMPTY, LOADING, LOADING], repeat(after_loading))
+    mocker.patch.object(
+        Courier, "_look", lambda _: DRAFT if panes.paste.call_count > 1 else next(looks)
+    )
+    mocker.patch("mux.messaging.delivery._ECHO_PATIENCE", 1)
+    doubt = mocker.patch.object(Courier, "_doubt")
+    run, gemini = mocker.Mock(status=Status.IDLE, turn_id=None), catalog.profile(Config(), "gemini")
+    courier = Courier(ws, run, gemini, mocker.Mock(), lambda: signals and panes.paste.called)
+    courier.send(mocker.Mock(text="Go on", enters=0))
+    assert (panes.paste.call_count, panes.press_enter.call_count) == (pastes, enters)
+    assert doubt.called is not bool(enters)
