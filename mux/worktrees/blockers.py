@@ -29,6 +29,7 @@ _MARKERS = frozenset(("pyvenv.cfg", "CACHEDIR.TAG"))
 _LOST = {
     Reason.STAGED: ("the agent staged or committed what is ignored, so it is left out", ""),
     Reason.UNIGNORED: ("the agent un-ignored what the target ignores, so it is left out", ""),
+    Reason.MOVED: ("the agent un-ignored files by moving their folder, so they are left out", ""),
     Reason.NESTED: (
         "it holds a git repository of its own, which cannot land",
         "Remove its `.git` to merge its files, or move the folder away.",

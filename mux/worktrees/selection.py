@@ -99,7 +99,7 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
         links = {path for path in new - left_out.keys() if (folder / path).is_symlink()}
         left_out |= _by_rules(spare, scope, new - left_out.keys(), added, links)
         deleted = {path for path, entry in staged.items() if entry.status == "D"}
-        left_out = _moved_along(spare, scope, deleted - unstaged, new, added) | left_out
+        left_out = _moved_along(spare, scope, deleted - unstaged, new) | left_out
         left_out |= (once_staged := _once_staged(spare, scope, {*staged, *written}))
         left_out = _as_chosen(scope, left_out, {*staged, *written, *once_staged})
         nested = _bare_links(spare, staged) | {path for path in untracked if path.endswith("/")}
@@ -166,9 +166,7 @@ def _by_content(folder: Path, scope: Scope, paths: set[str], new: set[str]) -> d
     return left_out
 
 
-def _moved_along(
-    git: Git, scope: Scope, deleted: set[str], new: set[str], added: set[str]
-) -> dict[str, Reason]:
+def _moved_along(git: Git, scope: Scope, deleted: set[str], new: set[str]) -> dict[str, Reason]:
     """The new files that were no work before the task moved their folder."""
     assert git.work_tree
     if not (former := moved_folders.former_paths(git.work_tree, deleted, new)):
@@ -178,7 +176,7 @@ def _moved_along(
     left_out = {}
     for path, name in former.items():
         if name in ignored:
-            left_out[path] = Reason.STAGED if path in added else Reason.MOVED
+            left_out[path] = Reason.MOVED
         elif scope.baseline and scope.baseline.is_untouched(git.work_tree, path, name):
             left_out[path] = Reason.SET_UP
     return left_out

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from mux.errors import Blocked
 from mux.model import State
 from mux.worktrees import snapshot
 from tests.support.steps import run
@@ -114,6 +115,8 @@ def test_by_products_and_ignored_files_stay_out_when_their_folder_moves(box, cor
     desk.edit(task, {f"{move}/new": "1\n", f"{move}/edited": "1\n"})
     left_out = {row.path for row in snapshot.measure(desk.ws, task).left_out}
     assert left_out == {f"{move}/gen/api", f"{move}/local"}
-    assert f"{move}/b was changed by set-up too" in desk.merge(task).hint
+    with pytest.raises(Blocked, match=f"moving their folder.*: {move}/gen/api$"):
+        desk.merge(task)
+    assert f"{move}/b was changed by set-up too" in desk.merge(task, anyway=True).hint
     landed = (f"{move}/{name}" for name in ("a", "b", "edited", "new"))
     assert sorted(desk.files()) == [".gitignore", *landed]
