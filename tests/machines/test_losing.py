@@ -183,8 +183,9 @@ def test_while_the_database_is_away_agents_work_and_nothing_is_claimed_or_merged
         assert not is_alive(fleet.agent.launches()[-1]["pid"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stride", faults.strides(4))
-@pytest.mark.parametrize("fate", ["killed", pytest.param("frozen", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("fate", ["killed", "frozen"])
 def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
     fleet, monkeypatch, fate, stride
 ):
