@@ -1,7 +1,7 @@
 """What mux does in a checkout: follow a branch as a fast-forward would, and see what is edited."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mux.git.runner import Git
@@ -43,6 +43,14 @@ def with_paths_of(git: Git, tree: str, other: str, paths: list[str]) -> str:
         reset = ("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
         spare.fields("--literal-pathspecs", *reset, other, paths=paths)
         return spare.line("write-tree")
+
+
+def write_files(git: Git, tree: str, paths: Iterable[str]) -> None:
+    """Write those of these absent files that the tree has. The index is not touched."""
+    with git.spare_index() as spare:
+        spare.line("read-tree", tree)
+        tracked = set(spare.fields("ls-files", "-z")).intersection(paths)
+        spare.fields("checkout-index", "-z", "--stdin", paths=tracked)
 
 
 def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:

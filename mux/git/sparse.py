@@ -39,10 +39,7 @@ def show_work(git: Git, tree: str) -> None:
     if absent := _absent(git, differing):
         unskip = ("update-index", "--no-skip-worktree", "-z", "--stdin")
         git.fields(*unskip, paths=absent & _skipped(git))
-        with whole(git).spare_index() as spare:
-            spare.line("read-tree", tree)
-            wanted = absent.intersection(spare.fields("ls-files", "-z"))
-            spare.fields("checkout-index", "-z", "--stdin", paths=wanted)
+        checkout.write_files(whole(git), tree, absent)
 
 
 def _has_patterns(git: Git) -> bool:

@@ -1,6 +1,7 @@
 """Finds changes that one might expect a task's merge to land, and that are not in its work."""
 
 from mux.errors import MuxError
+from mux.git import commits
 from mux.landing.preflight import Options
 from mux.model import Task
 from mux.text import count, listing
@@ -48,7 +49,7 @@ def _in_stash(ws: Workspace, task: Task, taken: Snapshot) -> str | None:
 def _is_applied(ws: Workspace, stash: str, taken: Snapshot) -> bool:
     """Whether the work has all that the stash changes. A third parent has its untracked files."""
     git = ws.git
-    head, _, *untracked = git.line("rev-parse", f"{stash}^@").split()
+    head, _, *untracked = commits.read(git, stash).parents
     pairs = [(head, stash), *((git.wrap(git.line("mktree", stdin="")), new) for new in untracked)]
     return all(
         git.merge_trees(old, taken.tree, new, ws.location.checkout) == (taken.tree, [])

@@ -15,6 +15,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from mux.files import read_private, write_private
+from mux.git import checkout
 from mux.git.runner import Git
 
 _FILE, _PENDING = "mux-baseline.json", "mux-baseline-pending.json"
@@ -100,10 +101,7 @@ def reset(git: Git, tree: str, paths: Collection[str]) -> None:
     for file in (git.work_tree / path for path in paths):
         if file.is_symlink() or file.is_file():
             file.unlink()
-    with git.spare_index() as spare:
-        spare.line("read-tree", tree)
-        tracked = set(spare.fields("ls-files", "-z")).intersection(paths)
-        spare.fields("checkout-index", "-z", "--stdin", paths=tracked)
+    checkout.write_files(git, tree, paths)
 
 
 def identity(git: Git) -> str:
