@@ -8,7 +8,7 @@ PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
 
 def test_each_promise_names_tests_that_exist():
-    rows = (PROJECT / "docs/reliability.md").read_text().splitlines()
+    rows = (PROJECT / "docs/dev/reliability.md").read_text().splitlines()
     named = [
         (file, test)
         for row in rows
@@ -39,6 +39,6 @@ def test_each_link_leads_somewhere_and_the_readme_lists_each_page():
 
 
 def test_the_map_names_each_package():
-    page = (PROJECT / "docs/architecture.md").read_text()
+    page = (PROJECT / "docs/dev/architecture.md").read_text()
     names = {path.stem for path in PROJECT.glob("mux/[a-z]*")} - {"py"}
     assert [name for name in names if f"`{name}`" not in page] == []

@@ -1,4 +1,4 @@
-"""The records that all layers share. docs/architecture.md defines the words."""
+"""The records that all layers share. docs/dev/architecture.md defines the words."""
 
 from mux.model.card import Card
 from mux.model.journal import (
