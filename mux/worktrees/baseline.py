@@ -27,7 +27,7 @@ _MISSING, _FOLDER = "missing", "folder"
 
 @dataclass(frozen=True)
 class Baseline:
-    """`files` has the digest and the stamp of each path as set-up left it.
+    """What set-up changed. `files` has each path's digest and stamp as set-up left it.
 
     `fork` and `identity` are the task's first fork, and the repository's git identity then.
     `staged` are ignored paths that the agent had staged when mux reset the index.
@@ -64,12 +64,12 @@ def read(git: Git) -> Baseline | None:
 
 
 def create(git: Git, fork: str) -> Baseline:
-    """An empty one, for a worktree that has just been checked out."""
+    """Save an empty baseline, for a worktree that has just been checked out."""
     return _save(git, Baseline(fork, identity(git)))
 
 
 def infer(git: Git, fork: str, launched_ns: int, given: Collection[str]) -> Baseline:
-    """For a worktree that has none: what last changed before its first agent was launched.
+    """Save a guessed baseline: the files last changed before the first agent was launched.
 
     The `given` paths held work from the start.
     """
@@ -90,13 +90,13 @@ def untouched(git: Git, paths: Collection[str]) -> set[str]:
 
 
 def note_staged(git: Git, paths: Collection[str]) -> None:
-    """Remember that the agent meant these to land, since the index is about to lose them."""
+    """Record ignored paths that the agent staged, before mux resets the index."""
     if paths and (known := read(git)):
         _save(git, replace(known, staged=sorted({*known.staged, *paths})))
 
 
 def reset(git: Git, tree: str, paths: Collection[str]) -> None:
-    """Make these files as the tree has or lacks them."""
+    """Restore these files from `tree`, and delete those that it lacks."""
     assert git.work_tree
     for file in (git.work_tree / path for path in paths):
         if file.is_symlink() or file.is_file():
@@ -111,7 +111,7 @@ def identity(git: Git) -> str:
 
 
 def begin(git: Git, fork: str, tree: str, work: Collection[str], *, again: bool) -> None:
-    """Call this before a set-up, with the tree of the work and the paths that it changes.
+    """Record the state before a set-up. `tree` is the work so far, and `work` its paths.
 
     If it runs `again`, its tracked by-products are reset first, so that it gives the same files.
     """
@@ -125,7 +125,7 @@ def begin(git: Git, fork: str, tree: str, work: Collection[str], *, again: bool)
 
 
 def finish(git: Git, *, alone: bool = True) -> None:
-    """Add what has changed since `begin`. Work never becomes baseline: it is put back instead.
+    """Add the changes since `begin` to the baseline. Work that set-up overwrote is restored.
 
     While the task has work, a tracked file that set-up changes is work too, as a lock file is after
     an edit of the manifest. Another file that was a by-product stays one. Unless set-up ran
@@ -153,7 +153,7 @@ def finish(git: Git, *, alone: bool = True) -> None:
 
 
 def finish_command(git: Git) -> list[str]:
-    """`finish`, as a program."""
+    """The command line that runs `finish`."""
     return [sys.executable, "-P", "-m", __name__, str(git.git_dir), str(git.work_tree)]
 
 
@@ -175,7 +175,7 @@ def _differing(git: Git, fork: str) -> dict[str, bool]:
 
 
 def _stamp(file: Path) -> str:
-    """Changes with every write, so that an equal one saves reading the file."""
+    """A `stat` signature that changes with every write, which saves reading the file."""
     try:
         found = file.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -184,7 +184,7 @@ def _stamp(file: Path) -> str:
 
 
 def _digest(file: Path) -> str:
-    """Covers what git would record: the content or the link's target, and the executable bit."""
+    """A digest of what git would record: content or link target, and the executable bit."""
     if file.is_symlink():
         return f"link {file.readlink()}"
     if not file.is_file():

@@ -15,7 +15,7 @@ from mux.workspace import Workspace
 
 
 def default_base(ws: Workspace, configured: str | None) -> str:
-    """The configured base, or the branch checked out. A task's worktree stands for its base."""
+    """The configured base, else the base of the task we are in, else the current branch."""
     if base := configured or ((task := ws.task_here()) and task.base):
         return base
     head = ask_git(ws.location.here, "symbolic-ref", "-q", "HEAD").stdout.rstrip("\n")
@@ -31,13 +31,13 @@ def default_base(ws: Workspace, configured: str | None) -> str:
 
 
 def for_new_card(ws: Workspace, config: Config, named: str | None) -> str:
-    """Where work lands by pull request, a local branch stands for the one that it follows."""
+    """The base for a new card. With `land = "pr"`, a local branch resolves to its upstream."""
     base = named or default_base(ws, config.base)
     return (config.land == "pr" and upstream_of(ws, base)) or base
 
 
 def shared_branch(ws: Workspace, base: str) -> RemoteBranch | None:
-    """Among machines, `main` is the branch of that name on their remote, never a local one."""
+    """On a shared board, the remote branch that `base` means. It is never a local one."""
     if not (remote := ws.target_remote):
         return None
     return ("/" in base and remotes.split(ws.git, base)) or RemoteBranch(remote, base)
@@ -50,7 +50,7 @@ def remote_branch(ws: Workspace, base: str) -> RemoteBranch | None:
 
 
 def upstream_of(ws: Workspace, branch: str) -> str | None:
-    """The remote branch that a local one follows, or else its namesake on `origin`."""
+    """A local branch's remote upstream, or else the branch of that name on `origin`."""
     local = f"refs/heads/{branch}"
     lines = ws.git.line("for-each-ref", "--format=%(refname) %(upstream)", local).split("\n")
     upstream = dict(line.split(" ") for line in lines if line).get(local)
@@ -61,7 +61,7 @@ def upstream_of(ws: Workspace, branch: str) -> str | None:
 
 
 def remote_namesake(ws: Workspace, branch: str) -> str | None:
-    """The upstream, unless it is another branch, as `origin/main` is for one made from it."""
+    """The upstream, only if it has the same branch name: not `origin/main` for a topic branch."""
     upstream = upstream_of(ws, branch)
     return upstream if upstream and upstream.endswith(f"/{branch}") else None
 
@@ -89,7 +89,7 @@ def tip_of(ws: Workspace, base: str) -> str:
 
 
 def refs_of(ws: Workspace, base: str) -> tuple[str, str, str]:
-    """What the name may stand for: a local branch, a remote one, and the local twin of that."""
+    """The refs that `base` may mean: local, remote-tracking, and that one's local counterpart."""
     if shared := shared_branch(ws, base):
         return (shared.tracking_ref,) * 3
     twin = base.partition("/")[2] or base
@@ -97,7 +97,7 @@ def refs_of(ws: Workspace, base: str) -> tuple[str, str, str]:
 
 
 def tips_of(ws: Workspace, base: str) -> list[str]:
-    """Where the base stands; for `origin/main`, where the local `main` does too."""
+    """The base's tip; for `origin/main`, also the tip of the local `main`."""
     local, remote, twin = refs_of(ws, base)
     refs = ws.git.refs(local, remote, twin)
     names = [local] if local in refs else [remote] if remote in refs else []

@@ -20,7 +20,7 @@ _DEPENDENCIES = frozenset((
     ".terraform", ".dart_tool", "Pods", "DerivedData", "CMakeFiles", "zig-out",
 ))  # fmt: skip
 _OUTPUT = frozenset(("build", "_build", "dist", "out", "target", "coverage", "vendor", "obj"))
-"""Source is kept in folders of these names too, so they count only at the top of a project."""
+"""Build output folders. Source uses these names too, so they count only at a project's root."""
 _MANIFESTS = frozenset((
     "package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "mix.exs",
     "build.gradle", "build.gradle.kts", "composer.json", "Gemfile", "CMakeLists.txt",
@@ -43,7 +43,7 @@ _MOST_LISTED = 50
 
 
 def of_secrets(found: Mapping[str, str]) -> list[MergeBlocker]:
-    """`found` has a phrase for each path, as `secret_scan` gives them."""
+    """The blocker for secrets. `found` has a phrase for each path, from `secret_scan`."""
     if not found:
         return []
     text = "; ".join(f"{one_line(path)} {found[path]}" for path in sorted(found)[:10])
@@ -64,7 +64,7 @@ def of_bulk(
 
 
 def of_large(git: Git, new: Sequence[Entry], how: str) -> list[MergeBlocker]:
-    """The large ones of these new files. `how` says what is doubtful about them."""
+    """The blocker for the large files among `new`. `how` ends its message."""
     sized = entries.sizes(git, [entry.blob for entry in new if entry.is_file])
     large = sorted(entry.path for entry in new if sized.get(entry.blob, 0) > LARGEST_UNSTAGED)
     return _bulk(f"a new file of over {LARGEST_UNSTAGED // 2**20} MB {how}", large)
@@ -97,7 +97,7 @@ def _bulk_folders(git: Git, fork: str, tree: str, new: list[str]) -> tuple[str, 
 
 
 def of_left_out(left_out: Sequence[LeftOut]) -> list[MergeBlocker]:
-    """What the agent meant to land, and will not. Only the user can say whether it is needed."""
+    """Blockers for files that the agent meant to land but are left out. The user must decide."""
     return [
         MergeBlocker(BlockerKind.LEFT_OUT, f"{text}: {listing(paths)}", paths, fix)
         for reason, (text, fix) in _LOST.items()
@@ -106,7 +106,7 @@ def of_left_out(left_out: Sequence[LeftOut]) -> list[MergeBlocker]:
 
 
 def of_worktree(git: Git, scope: Scope, tree: str) -> list[MergeBlocker]:
-    """An open merge is none: once its conflicts are resolved, it is work like any other."""
+    """Blockers for submodule work, an open git command other than a merge, or a new identity."""
     found = []
     inside = submodules.with_work(git, tree, scope.fork)
     if inside := [path for path in inside if scope.choice(path) is not False]:
@@ -125,7 +125,7 @@ def of_worktree(git: Git, scope: Scope, tree: str) -> list[MergeBlocker]:
 
 
 def of_resets(ws: Workspace, task: Task, scope: Scope, tree: str) -> list[MergeBlocker]:
-    """A rollback that looks like the task's own change. It may be meant, so it is not left out."""
+    """The blocker for target changes that a reset reverted. They stay, as it may be intended."""
     if task.parent or not scope.baseline or scope.baseline.fork == scope.fork:
         return []
     if not (paths := forks.taken_back_by_resets(ws, task, scope.fork, tree)):
@@ -139,7 +139,7 @@ def of_resets(ws: Workspace, task: Task, scope: Scope, tree: str) -> list[MergeB
 
 
 def of_subtasks(ws: Workspace, task: Task) -> list[MergeBlocker]:
-    """What merged subtasks have left behind. Their secrets and bulk are in the parent's files."""
+    """Blockers inherited from merged subtasks. Secrets and bulk show in the parent's own files."""
     return [
         MergeBlocker(blocker.kind, f"in subtask {child.id}, {blocker.text}", blocker.paths, fix)
         for child in ws.board.tasks.children(task.id)
@@ -151,7 +151,7 @@ def of_subtasks(ws: Workspace, task: Task) -> list[MergeBlocker]:
 
 
 def listed(git: Git, tree: str, left_out: Mapping[str, Reason]) -> list[LeftOut]:
-    """Where there are many, a folder of which the work has nothing stands for all that is in it."""
+    """The left-out paths for the card. If there are many, folders with no work are collapsed."""
     places = {path: path for path in left_out}
     if len(left_out) > _MOST_LISTED:
         kept = set(git.fields("ls-tree", "-r", "-d", "-z", "--full-tree", "--name-only", tree))

@@ -19,7 +19,7 @@ _COPIED = "mux-copied.json"
 
 
 def patterns(ws: Workspace, config: Config) -> list[str]:
-    """In the syntax of `.gitignore`. The list is never read from a task's worktree."""
+    """The patterns of files to copy, in `.gitignore` syntax. Never read from a task's worktree."""
     file = ws.home / LIST
     lines = read_text(file, _MAX_BYTES).split("\n") if os.path.lexists(file) else []
     stripped = (line.strip() for line in [*lines, *config.copy_files])
@@ -40,19 +40,19 @@ def untracked(source: Git, config: Config, wanted: list[str]) -> list[str]:
 
 
 def ignored(git: Git, paths: list[str]) -> list[str]:
-    asked = (f"./{path}" for path in paths)  # So that a leading colon is no pathspec's magic.
+    asked = (f"./{path}" for path in paths)  # Or a leading colon would be pathspec magic.
     found = git.fields("check-ignore", "-z", "--no-index", "--stdin", paths=asked, ok=(0, 1))
     return [path.removeprefix("./") for path in found]
 
 
 def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
-    """Returns the files that were left out, since the worktree would have counted them as work."""
+    """Copy the matching files. Returns those skipped because the worktree does not ignore them."""
     assert git.work_tree
     wanted = patterns(ws, config)
     if not wanted or not (source := folders.users_checkout(ws)):
         _note_copies(git, git.work_tree, [])
         return []
-    paths = [path for path in untracked(source, config, wanted) if _has_room(git.work_tree, path)]
+    paths = [path for path in untracked(source, config, wanted) if _can_create(git.work_tree, path)]
     safe = ignored(git, paths)
     for path in safe:
         original, copy = ws.home / path, git.work_tree / path
@@ -66,7 +66,7 @@ def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
 
 
 def copied(ws: Workspace, git: Git) -> dict[str, list[str]]:
-    """The digests of all versions of each copy in a worktree, so that it is known by any name.
+    """The digests of every version of each copied file, to recognise it even after a rename.
 
     Where that was not recorded, the originals in the user's checkout stand in.
     """
@@ -79,12 +79,12 @@ def copied(ws: Workspace, git: Git) -> dict[str, list[str]]:
 
 
 def digest(content: bytes) -> str:
-    """Line ends do not count, since git may convert them."""
+    """A digest that ignores line endings, since git may convert them."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def digest_of_file(file: Path) -> str:
-    """A large file is known by its size alone, and a link by where it leads."""
+    """A file's digest. That of a large file is its size, and that of a link its target."""
     if file.is_symlink() or not file.is_file():
         return f"link {os.path.realpath(file)}"
     size = file.stat().st_size
@@ -102,7 +102,7 @@ def _note_copies(git: Git, folder: Path, paths: list[str]) -> dict[str, list[str
     return known
 
 
-def _has_room(root: Path, path: str) -> bool:
-    """Nothing is overwritten, and nothing is written through a link."""
+def _can_create(root: Path, path: str) -> bool:
+    """Whether `path` can be created without overwriting anything or writing through a link."""
     way = [root / folder for folder in Path(path).parents]
     return not (os.path.lexists(root / path) or any(f.is_symlink() or f.is_file() for f in way))

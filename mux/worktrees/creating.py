@@ -1,4 +1,4 @@
-"""Where a new worktree begins: on a fresh or an adopted branch, and perhaps with edits."""
+"""Plans and registers a new worktree, on a new or existing branch, perhaps with user edits."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +37,7 @@ def check_name(ws: Workspace, branch: str, base: str) -> None:
 
 
 def plan(ws: Workspace, config: Config, task: Task, tip: str) -> Plan:
-    """`tip` is that of the base. Call this under the repository lock."""
+    """Choose the branch, folder and start from the base's `tip`. Needs the repository lock."""
     branch, path = naming.free_names(ws, task, config.branch_prefix)
     if not (named := task.named_branch):
         return Plan(branch, path, tip, tip)
@@ -53,7 +53,7 @@ def plan(ws: Workspace, config: Config, task: Task, tip: str) -> Plan:
 
 
 def register(ws: Workspace, planned: Plan) -> Git:
-    """A worktree with no files yet. Call this under the repository lock."""
+    """Register the worktree with git, with no files yet. Needs the repository lock."""
     git = folders.add(ws, planned.path, planned.start, planned.branch if planned.is_new else None)
     if not planned.is_new:
         git.line("symbolic-ref", "HEAD", f"refs/heads/{planned.branch}")
@@ -61,7 +61,7 @@ def register(ws: Workspace, planned: Plan) -> Git:
 
 
 def bring_edits(ws: Workspace, git: Git) -> None:
-    """Copy what is uncommitted where the user stands. Their files and index are only read."""
+    """Copy the uncommitted changes of the user's current checkout, which is only read."""
     here = ws.location.here
     around = [c for c in ws.git.checkouts(ws.location.checkout) if here.is_relative_to(c.path)]
     if not around:

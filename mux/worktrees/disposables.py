@@ -1,8 +1,8 @@
-"""Folders such as `node_modules`, which a tool makes again and the trash need not keep.
+"""Deletes folders that a tool can regenerate, such as `node_modules`, from the trash.
 
-A name proves nothing: people write code in folders called `venv`. So a folder with one of the
-usual names goes only if it shows that a tool made it. Any other name in `disposable` is the
-user's own word for it.
+People also write code in folders called `venv`. So a folder with a well-known name is deleted only
+if there is evidence that a tool made it. Any other name that the user has put in `disposable` needs
+no evidence.
 """
 
 import os
@@ -14,20 +14,20 @@ from mux.config.schema import DISPOSABLE
 from mux.worktrees import folders
 
 _CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"
-_OF_A_VIRTUALENV = {
+_VIRTUALENV_ENTRIES = {
     "pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", "man", "Scripts", "Lib",
     "Include", "CACHEDIR.TAG", ".gitignore", ".lock", ".DS_Store",
 }  # fmt: skip
-_OF_NODE = ("node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache")
+_NODE_FOLDERS = ("node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache")
 _PROJECT_FILES = {
-    **dict.fromkeys(_OF_NODE, ("package.json",)),
+    **dict.fromkeys(_NODE_FOLDERS, ("package.json",)),
     ".gradle": ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
     ".tox": ("tox.ini", "tox.toml"),
     "target": ("Cargo.toml", "pom.xml"),
     "_build": ("mix.exs",),
 }
-"""The files beside which a folder of that name belongs to their tool."""
-_OF_AN_INSTALL = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+"""For each folder name, the sibling files that show that a tool made the folder."""
+_INSTALL_MARKERS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 
 
 def drop(root: Path, names: Sequence[str], work: Callable[[], Iterable[str]]) -> None:
@@ -62,7 +62,7 @@ def _is_cache(folder: Path) -> bool:
     if name == "__pycache__":
         return all(file.suffix == ".pyc" for file in folder.glob("*"))
     signs = [folder.parent / file for file in _PROJECT_FILES.get(name, ())]
-    signs += [folder / file for file in _OF_AN_INSTALL if name == "node_modules"]
+    signs += [folder / file for file in _INSTALL_MARKERS if name == "node_modules"]
     return any(map(os.path.isfile, signs)) or _is_tagged(folder)
 
 
@@ -70,7 +70,7 @@ def _is_tagged(folder: Path) -> bool:
     """Whether it is a virtualenv and nothing else, or is tagged as a cache."""
     try:
         if (folder / "pyvenv.cfg").is_file():
-            return {entry.name for entry in folder.iterdir()} <= _OF_A_VIRTUALENV
+            return {entry.name for entry in folder.iterdir()} <= _VIRTUALENV_ENTRIES
         tag = folder / "CACHEDIR.TAG"
         return tag.is_file() and tag.read_bytes().startswith(_CACHE_TAG)
     except OSError:  # What cannot be read proves nothing.

@@ -1,6 +1,6 @@
 """Throwaway checkouts for agents that only read: a reviewer, a planner, a summariser.
 
-Each is a repository of its own that borrows the objects, so nothing done in it reaches a ref.
+Each is a repository of its own that borrows the objects, so it cannot change the user's refs.
 """
 
 import os
@@ -22,36 +22,36 @@ from mux.workspace import Workspace
 from mux.worktrees import folders
 
 _PREFIX = "mux-reading-"
-_STEERING = [*AGENT_FILES, ".env"]  # Gemini CLI and Qwen Code take their endpoint from `.env`.
+_AGENT_CONFIG = [*AGENT_FILES, ".env"]  # Gemini CLI and Qwen Code take their endpoint from `.env`.
 _IMPORT = re.compile(r"(?<!\S)@([\w./~+-]*\w)")
 _COMMAND = re.compile(r"""(?:command|args|bash)"?\s*[:=]\s*(\[[^]]*]|"(?:\\.|[^"\\])*"|'[^']*')""")
 _WORD = re.compile(r"[\w.+-]+(?:/[\w.+-]+)*")
 
 
 def disarmed(ws: Workspace, commit: str, base: str, programs: Iterable[str] = ()) -> str:
-    """A child of `base` with the files of `commit`, except for those that steer an agent.
+    """A child of `base` with the files of `commit`, except for those that configure an agent.
 
-    These stay the base's: settings and instructions, what they link to, import or name as a
-    command, and the files named in `programs`.
+    These are taken from `base`: agent settings and instructions, the files that they link to,
+    import or run, and the files named in `programs`.
     """
     git = ws.git
     changed = [*git.changed(base, commit)]
-    exact = _reached(ws, base, programs) if changed else set()
-    kept = {*globs.matching(_STEERING, changed), *(p for p in changed if _meets(p, exact))}
+    exact = _agent_config_paths(ws, base, programs) if changed else set()
+    kept = {*globs.matching(_AGENT_CONFIG, changed), *(p for p in changed if _overlaps(p, exact))}
     tree = with_paths_of(git, commit, base, sorted(kept)) if kept else git.tree_of(commit)
     return git.wrap(tree, base, message="The work to read")
 
 
-def _meets(path: str, places: set[str]) -> bool:
-    """Whether it is one of these, lies in one, or stands where one needs a folder."""
+def _overlaps(path: str, places: set[str]) -> bool:
+    """Whether `path` is one of `places`, is inside one, or is a parent of one."""
     inside = f"{path.lower()}/"
     return any(inside.startswith(f"{p}/") or p.startswith(inside) for p in places)
 
 
-def _reached(ws: Workspace, base: str, programs: Iterable[str]) -> set[str]:
-    """The base's steering files and the paths that they lead to, in lower case."""
+def _agent_config_paths(ws: Workspace, base: str, programs: Iterable[str]) -> set[str]:
+    """The base's agent configuration files and all paths that they refer to, in lower case."""
     files = {path: entry for path, entry in in_tree(ws.git, base).items() if entry[0] != GITLINK}
-    reached = {*globs.matching(_STEERING, files), *_files_named(" ".join(programs), files)}
+    reached = {*globs.matching(_AGENT_CONFIG, files), *_files_named(" ".join(programs), files)}
     unread = [*reached]
     while unread:
         mode, blob = files[path := unread.pop()]
@@ -72,14 +72,14 @@ def _reached(ws: Workspace, base: str, programs: Iterable[str]) -> set[str]:
 
 
 def _files_named(text: str, files: Iterable[str]) -> set[str]:
-    """Also after a variable or a dot, as in "$PROJECT/scripts/hook.sh"."""
+    """The files that `text` names, also after a variable or a dot: "$PROJECT/scripts/hook.sh"."""
     words = [word.split("/") for word in _WORD.findall(text)]
     return {"/".join(parts[cut:]) for parts in words for cut in (0, 1)}.intersection(files)
 
 
 @contextmanager
 def checkout(ws: Workspace, commit: str) -> Iterator[Path]:
-    """That commit's files. What a killed reader left goes when its place is next taken."""
+    """Check out a commit in a temporary folder, clearing what a killed process left there."""
     with ExitStack() as held:
         for number in count(1):
             with suppress(Taken):
@@ -100,7 +100,7 @@ def _fill(ws: Workspace, folder: Path, commit: str) -> None:
     hashing = "sha1" if len(commit) == 40 else "sha256"
     own.line("init", "--quiet", "--template=", f"--object-format={hashing}")
     (own.git_dir / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
-    with suppress(FileNotFoundError):  # The history is whole.
+    with suppress(FileNotFoundError):  # The repository is not shallow.
         shutil.copy(common / "shallow", own.git_dir)
     own.line("update-ref", "--no-deref", "HEAD", commit)
     # The real repository has the filters, and the remote that a partial clone needs.
@@ -115,6 +115,6 @@ def is_one(path: Path) -> bool:
 
 
 def clear(ws: Workspace, folder: Path) -> None:
-    """Remove one that was left behind. Raises `Taken` if it is in use."""
+    """Remove a leftover checkout. Raises `Taken` if it is in use."""
     with ws.lock(folder.name, patience=0):
         folders.destroy(ws, folder)

@@ -1,4 +1,4 @@
-"""Keeps remote bases fresh. Being offline stops nothing: it is a warning in the log."""
+"""Fetches remote base branches. Being offline only logs a warning."""
 
 import os
 import time
@@ -23,7 +23,7 @@ LOCK = "fetching"
 
 
 def talker(ws: Workspace) -> Git:
-    """git as it is run to reach a remote."""
+    """The `Git` with which to fetch and push."""
     return Git(ws.location.common, ws.location.checkout)
 
 
@@ -33,7 +33,7 @@ def fetch(ws: Workspace, which: RemoteBranch, env: Mapping[str, str]) -> None:
 
 
 def freshen(ws: Workspace, base: str | None, env: Mapping[str, str]) -> None:
-    """Fetch a base if it is a remote one. Those who ask at the same moment share one attempt."""
+    """Fetch a base if it is remote. Concurrent callers share one attempt."""
     asked_at = time.time()
     if not (which := bases.remote_branch(ws, base or "")):
         return
@@ -55,7 +55,7 @@ def warn(ws: Workspace, error: RemoteFailed) -> None:
 
 
 def freshen_all(ws: Workspace) -> None:
-    """The bases of the tasks whose agents run, each with the environment that started one."""
+    """Fetch the base of each live run, with the environment that started the run."""
     done = set()
     for run in ws.board.runs.live():
         if (base := ws.board.tasks.get(run.task_id).base) not in done:

@@ -1,4 +1,4 @@
-"""Making and removing worktrees in mux's area."""
+"""Creates and removes worktrees in the area, the folder that holds all of mux's worktrees."""
 
 import os
 import shutil
@@ -39,7 +39,7 @@ def require_unused(ws: Workspace, branch: str, own: Path | None = None) -> None:
 
 
 def make_area(folder: Path) -> None:
-    """It may lie inside a checkout: by `worktree_dir`, or when the repository is a submodule."""
+    """Create the area, ignored by git: `worktree_dir` or a submodule can put it in a checkout."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ".gitignore").write_text("*\n")
 
@@ -54,11 +54,11 @@ def tie(git: Git) -> None:
         pointer.unlink(missing_ok=True)
         pointer.write_bytes(os.fsencode(f"gitdir: {git.git_dir}\n"))
     if is_folder and (git.git_dir / "modules").is_dir():
-        _tie_submodules(git.work_tree, git.git_dir)
+        _relink_submodules(git.work_tree, git.git_dir)
 
 
-def _tie_submodules(root: Path, record: Path) -> None:
-    """Their `.git` files name their git folders by a full path, which a move makes wrong."""
+def _relink_submodules(root: Path, record: Path) -> None:
+    """Rewrite the submodules' `.git` files, whose absolute paths are wrong after a move."""
     inside = f"/worktrees/{record.name}/modules/"
     for folder, _, files in os.walk(root):
         pointer = Path(folder, ".git")
@@ -69,13 +69,13 @@ def _tie_submodules(root: Path, record: Path) -> None:
 
 
 def add(ws: Workspace, path: Path, start: str, branch: str | None = None) -> Git:
-    """A worktree with no files yet. Call this under the repository lock."""
+    """Register a worktree with no files yet. Needs the repository lock."""
     make_area(path.parent)
     return ws.git.add_worktree(path, start, branch)
 
 
 def destroy(ws: Workspace, path: Path) -> None:
-    """Remove a worktree of mux's that holds nobody's work, however far it was made."""
+    """Delete one of mux's worktrees, even a half-made one. It must hold no work."""
     assert path.parent.suffix == AREA_SUFFIX or path.parent == ws.area
     installed_hooks.release(ws, path)
     remove_tree(path)
@@ -89,7 +89,7 @@ def destroy(ws: Workspace, path: Path) -> None:
 
 
 def remove_if_empty(area: Path) -> None:
-    """Call this under the repository lock."""
+    """Remove the area if nothing is left in it. Needs the repository lock."""
     with suppress(OSError):  # There is something in it, or there is none.
         (area / TRASH).rmdir()
     with suppress(OSError):
@@ -99,18 +99,18 @@ def remove_if_empty(area: Path) -> None:
 
 
 def remove_tree(path: Path) -> None:
-    """Read-only folders go too, such as those of Go's module cache."""
+    """Delete a folder, including read-only ones inside it such as Go's module cache."""
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():
-        _unlock(path)
+        _make_writable(path)
         shutil.rmtree(path)
 
 
-def _unlock(folder: Path) -> None:
+def _make_writable(folder: Path) -> None:
     folder.chmod(stat.S_IRWXU)
     for entry in folder.iterdir():
         if entry.is_dir() and not entry.is_symlink():
-            _unlock(entry)
+            _make_writable(entry)
 
 
 def delete_branch(ws: Workspace, branch: str, tip: str) -> None:

@@ -1,4 +1,4 @@
-"""Finds the commit that a task's work is measured from.
+"""Finds a task's fork: the commit that its work is measured from.
 
 History counts as git counts it: the fork is what HEAD shares with the target. A commit that came
 from the target is not the task's, even after the target has dropped it, unless the task made or
@@ -31,13 +31,13 @@ class ReflogEntry:
 
 
 def heads_of(git: Git) -> list[str]:
-    """The parents of the next commit there. An agent may leave a merge resolved but uncommitted."""
+    """HEAD, and MERGE_HEAD if any: an agent may leave a merge resolved but uncommitted."""
     names = ["HEAD", *(["MERGE_HEAD"] if (git.git_dir / "MERGE_HEAD").exists() else [])]
     return [head for name in names if (head := git.maybe("rev-parse", "-q", "--verify", name))]
 
 
 def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
-    """The recorded fork, or what these commits have come to share with the target instead."""
+    """The fork for these heads: the recorded one, unless their merge base has moved."""
     fork = _with_unreverted_merges(ws, task, _shared_with_target(ws, task, heads))
     return _without_dropped_rounds(ws, task, fork) if task.merge_commit else fork
 
@@ -59,7 +59,7 @@ def _shared_with_target(ws: Workspace, task: Task, heads: list[str]) -> str:
         shared -= _replaced_by_syncs(ws, task, [heads, *own.values()], shared)
     if shared in (set(), {task.fork}):
         return task.fork
-    if not task.parent and _builds_on_made_up_fork(ws, task.fork, heads):
+    if not task.parent and _builds_on_synthetic_fork(ws, task.fork, heads):
         shared.add(task.fork)
     return _without_undone_merges(ws, task, _joined(ws, shared, tips))
 
@@ -95,7 +95,7 @@ def taken_back_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> lis
 
 
 def own_commits(ws: Workspace, task: Task, commit: str) -> list[str]:
-    """Those in the history of `commit` that neither the recorded fork nor the target has had."""
+    """The ancestors of `commit` that were never in the recorded fork or on the target."""
     assert task.fork
     former = _former_tips(ws, task, reflog(ws, head_ref(task)))
     return list(_graph(ws, [commit], [task.fork, *_tips(ws, task), *former]))
@@ -115,7 +115,7 @@ def reflog(ws: Workspace, ref: str) -> list[ReflogEntry]:
 
 
 def _tips(ws: Workspace, task: Task) -> list[str]:
-    """A subtask has its parent's base. What it takes in from there must not pass to its parent."""
+    """The base's tips. A subtask shares its parent's base, whose commits are not its work."""
     return bases.tips_of(ws, task.base or "")
 
 
@@ -127,10 +127,10 @@ def _graph(ws: Workspace, heads: list[str], without: list[str]) -> _Graph:
 
 
 def _former_tips(ws: Workspace, task: Task, moves: list[ReflogEntry]) -> list[str]:
-    """Where the target has stood since the worktree was made, and where its upstream stands.
+    """The target's tips since the worktree was made, and the tip of its upstream.
 
-    What it dropped before that may be a branch that the task was asked to merge. A bare repository
-    has no reflog.
+    A commit dropped before then may be on a branch that the task was asked to merge. A bare
+    repository has no reflog.
     """
     began = moves[-1].at if moves else int(task.created_at)
     base = task.base or ""
@@ -174,7 +174,7 @@ def _landed_by(ws: Workspace, task: Task) -> set[str]:
 
 
 def _copies(ws: Workspace, replayed: set[str], dropped: set[str], mine: set[str]) -> set[str]:
-    """A rebase keeps a commit's author, date and subject, whatever it does to the change."""
+    """The `replayed` commits that are rebased copies of `dropped`, by author, date and subject."""
     if not (replayed and dropped):
         return set()
     asked = ("rev-list", "--no-walk", "--ignore-missing", "--no-commit-header", "--stdin")
@@ -202,7 +202,7 @@ def _replaced_by_syncs(
 
 
 def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
-    """Take out of the fork what the task has landed since its last standing merge.
+    """Revert in the fork the task's undone merges, back to the last one that still stands.
 
     An undo by a revert leaves the landed commits on the target. If HEAD has them but not the
     revert, their changes are still the task's work.
@@ -283,10 +283,10 @@ def _without_change(ws: Workspace, fork: str, before: str, after: str) -> str:
     return fork if tree == ws.git.tree_of(fork) else ws.git.wrap(tree, fork)
 
 
-def _builds_on_made_up_fork(ws: Workspace, fork: str, heads: list[str]) -> bool:
-    """Whether the fork is a commit of mux's own, on top of history that these commits still hold.
+def _builds_on_synthetic_fork(ws: Workspace, fork: str, heads: list[str]) -> bool:
+    """Whether mux made the fork itself, on top of history that `heads` still contain.
 
-    Such a fork is on no branch. It is a round that was merged, or stands for an undone merge.
+    Such a fork is on no branch. It is a merged round's snapshot, or reverts an undone merge.
     """
     return not ws.git.messages("-n20", fork, "--not", *heads)
 

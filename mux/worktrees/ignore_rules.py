@@ -1,6 +1,6 @@
 """Says which new files are ignored, by the rules of several commits and of a worktree together.
 
-Each set of `.gitignore` files is asked by itself, with `info/exclude` and the user's global file,
+Each set of `.gitignore` files is checked alone, with `info/exclude` and the user's global file,
 so that a rule which one set removes or negates still holds in the others.
 """
 
@@ -54,7 +54,7 @@ def _files_above(paths: Iterable[str]) -> set[str]:
 
 @lru_cache(256)
 def _rule_files(git_dir: Path, commit: str) -> dict[str, str]:
-    """The blob of each. `commit` is an id, so they never change."""
+    """The blob of each `.gitignore`. `commit` is an id, so the result can be cached."""
     files = entries.in_tree(Git(git_dir), commit, mode=entries.FILE, ending=_NAME)
     return {path: blob for path, (_, blob) in files.items()}
 

@@ -1,4 +1,4 @@
-"""Repairs the git hooks that lead into a worktree which mux removes.
+"""Repairs git hooks that refer to a worktree which mux is removing.
 
 All worktrees share one set of hooks. An installer such as `pre-commit install` writes the path of
 the worktree's own tools into them, and once those are gone the user could not commit. So mux
@@ -46,13 +46,13 @@ class Hook:
 
 
 def remember(ws: Workspace) -> None:
-    """Record the user's hooks. For one that leads into a worktree, the earlier record stands."""
+    """Record the user's hooks. If one now refers to a worktree, its earlier record is kept."""
     with ws.lock(_LOCK):
         _remember(ws, _installed(ws, _local_settings(ws)))
 
 
 def release(ws: Workspace, worktree: Path) -> None:
-    """Leave no hook that leads into this worktree. Call this before the worktree goes."""
+    """Repair every hook that refers to this worktree. Call this before removing the worktree."""
     inside = re.compile(rf"{re.escape(str(worktree))}(?![\w.-])([^\s'\";:)]*)")
     with ws.lock(_LOCK):
         settings = _local_settings(ws)
@@ -70,13 +70,13 @@ def release(ws: Workspace, worktree: Path) -> None:
 def _repair(
     ws: Workspace, hook: Hook, users: Hook | None, worktree: Path, inside: re.Pattern[str]
 ) -> None:
-    """Put back the user's own hook. If there was none, the other tasks keep this one."""
+    """Restore the user's hook, else point this one at another checkout, else remove it."""
     if users and not _IN_ANY_WORKTREE.search(users.text):
         _write(ws, users)
         _remove_backups(users)
         return
     others = [Path(place) for _, place, *_ in sorted(ws.board.tasks.places())]
-    # A record that leads into a worktree was made too late to show the user's own hook.
+    # A record that refers to a worktree was made too late to hold the user's own hook.
     for folder in [ws.home, *others] if users else others:
         needed = (Path(f"{folder}{rest}") for rest in inside.findall(hook.text))
         if folder != worktree and all(os.access(path, os.F_OK) for path in needed):
@@ -149,7 +149,7 @@ def _remove(ws: Workspace, hook: Hook) -> None:
 
 
 def _remove_backups(restored: Hook) -> None:
-    """An installer's copy of the hook that is back in its place."""
+    """Delete an installer's backups of a hook that has been restored."""
     for suffix in _BACKUP_SUFFIXES if restored.kind is not Kind.SETTING else ():
         with suppress(OSError):  # There is none.
             backup = Path(f"{restored.place}{suffix}")

@@ -1,4 +1,4 @@
-"""The user's commands around a worktree's life: what they are told, and how they are run."""
+"""Runs the user's `setup` command and lifecycle hooks, and builds their variables."""
 
 import os
 import re
@@ -20,10 +20,10 @@ _RELATIVE_PROGRAM = re.compile(r"[\w.-]+(/[\w.-]+)+(?=\s|$)")
 
 
 def variables(ws: Workspace, task: Task | None, git_dir: Path | None = None) -> dict[str, str]:
-    """With `git_dir`, the ports are that worktree's instead of the task's."""
-    told = {"MUX_REPO": str(ws.home)}
+    """The `MUX_*` variables for a command. With `git_dir`, the ports are that worktree's."""
+    exported = {"MUX_REPO": str(ws.home)}
     if task:
-        told |= {
+        exported |= {
             "MUX_TASK": str(task.id),
             "MUX_TITLE": task.title,
             "MUX_BASE": task.base or "",
@@ -31,13 +31,13 @@ def variables(ws: Workspace, task: Task | None, git_dir: Path | None = None) -> 
             "MUX_WORKTREE": task.worktree or "",
         }
     if (record := git_dir or (task and task.git_dir)) and Path(record).is_dir():
-        told["MUX_PORT"] = str(ports.first_of(ws, Path(record)))
-        told["MUX_PORT_COUNT"] = str(ports.COUNT)
-    return told
+        exported["MUX_PORT"] = str(ports.first_of(ws, Path(record)))
+        exported["MUX_PORT_COUNT"] = str(ports.COUNT)
+    return exported
 
 
 def hook(ws: Workspace, config: Config, name: str) -> str | None:
-    """The hook's command. A script that it begins with is the user's copy, not an agent's."""
+    """The hook's command. A leading script path resolves to the user's checkout, not a task's."""
     command = (getattr(config.hooks, name) or "").strip()
     if (script := _RELATIVE_PROGRAM.match(command)) and (ws.home / script[0]).is_file():
         return f"{shlex.quote(str(ws.home))}/{command}"
@@ -70,7 +70,7 @@ def run(
 ) -> None:
     """Run a command with no terminal, in the task's worktree or else the user's checkout.
 
-    It gets the variables in `secret` too, and their values are hidden in what is kept of it.
+    It gets the variables in `secret` too, and their values are hidden in the saved output.
     """
     folder = Path(task.worktree or ws.home)
     env = environment.for_worktree(ws, env, own=folder) | dict(secret or {})
@@ -102,7 +102,7 @@ def notify(
     env: Mapping[str, str],
     about: Mapping[str, str] | None = None,
 ) -> None:
-    """Run a hook that has no veto. Its failure is a warning."""
+    """Run a hook that cannot block the action. A failure is only a warning."""
     config = ws.settings()
     if (command := hook(ws, config, name)) and Path(task.worktree or ws.home).is_dir():
         try:

@@ -1,6 +1,4 @@
-"""Follows what people do by hand: moving or removing a worktree, renaming its branch, moving
-the repository.
-"""
+"""Adapts to manual changes: a moved or removed worktree, a renamed branch, a moved repository."""
 
 import os
 import stat
@@ -16,7 +14,7 @@ _LONGEST_POINTER = 8192
 def is_as_recorded(
     ws: Workspace, worktree: str | None, record: str | None, branch: str | None
 ) -> bool:
-    """A few reads of small files; git is not started."""
+    """Whether the worktree's path and branch match the card. Reads files only, without git."""
     if not (worktree and record):
         return True
     # Every command asks this of every task, and pathlib would take ten times as long.
@@ -31,7 +29,7 @@ def is_as_recorded(
 
 
 def follow(ws: Workspace, task: Task) -> Task:
-    """Bring the card up to where things are now. Call this under the task's lock."""
+    """Update the card to the worktree's current path and branch. Needs the task's lock."""
     if is_as_recorded(ws, task.worktree, task.git_dir, task.branch):
         return task
     from mux.git.runner import Git
@@ -56,15 +54,15 @@ def follow(ws: Workspace, task: Task) -> Task:
         head = Git(record).maybe("symbolic-ref", "-q", "HEAD") or ""
         branch = head.removeprefix("refs/heads/")
         if ws.git.tip(branch) and branch not in (task.base, (task.base or "").partition("/")[2]):
-            columns |= {"branch": branch, "adopted": True}  # Whoever named it, owns it.
-    if news := {key: value for key, value in columns.items() if getattr(task, key) != value}:
+            columns |= {"branch": branch, "adopted": True}  # The user named it, so mux keeps it.
+    if updates := {key: value for key, value in columns.items() if getattr(task, key) != value}:
         text = f"its worktree is now {folder}, on {columns.get('branch', task.branch)}"
-        ws.board.tasks.change(task.id, SUPERVISOR, "followed", text, **news)
+        ws.board.tasks.change(task.id, SUPERVISOR, "followed", text, **updates)
     return ws.board.tasks.get(task.id)
 
 
 def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
-    """Make a worktree or its git folder again, if it has been removed. True if the files were."""
+    """Recreate a removed worktree or its git folder. True if the files had to be recreated."""
     from mux.worktrees import folders, snapshot, trash
 
     git = folders.git_of(task)
@@ -94,7 +92,7 @@ def _record_of(folder: Path) -> Path:
 
 
 def _text(file: Path | str) -> str:
-    """Empty for anything but a file that can be read."""
+    """A small file's text. Empty for anything but a readable regular file."""
     with suppress(OSError):
         descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         try:

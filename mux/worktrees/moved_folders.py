@@ -36,7 +36,7 @@ def former_paths(folder: Path, deleted: Collection[str], new: Collection[str]) -
 
 
 def _gone_folders(folder: Path, deleted: Collection[str]) -> dict[str, list[str]]:
-    """The outermost ones, each with the rest of the paths of its deleted files."""
+    """The outermost folders that are gone, each with its deleted files' paths below it."""
     gone = defaultdict(list)
     for path in sorted(deleted):
         above = (str(parent) for parent in reversed(PurePosixPath(path).parents[:-1]))

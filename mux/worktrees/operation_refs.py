@@ -23,7 +23,7 @@ def prefix_of(operation: int) -> str:
 
 
 def keep(git: Repository, refs: Mapping[str, str], published: Sequence[str] = ()) -> None:
-    """Keep each commit under its ref. The search for mux's own commits ends at `published`."""
+    """Protect each commit under its ref. The search for snapshots stops at `published`."""
     shown = {commit: _committed_part(git, commit, published) for commit in {*refs.values()}}
     if plain := {ref: commit for ref, commit in refs.items() if shown[commit] == commit}:
         git.set_refs(plain)
@@ -53,7 +53,7 @@ def pack(git: Repository, operation: int, folder: Path) -> None:
 
 
 def unpack(git: Repository, folder: Path) -> None:
-    """Give the repository what `pack` has copied. git sees a pack once its index is there."""
+    """Move the packs from `pack` into the repository, index last: git sees a pack by its index."""
     packs, store = folder / _PACKS, git.git_dir / "objects/pack"
     for file in sorted(packs.glob("pack-*"), key=lambda file: file.suffix == ".idx"):
         store.mkdir(exist_ok=True)
@@ -63,7 +63,7 @@ def unpack(git: Repository, folder: Path) -> None:
 
 
 def _committed_part(git: Repository, commit: str, published: Sequence[str]) -> str:
-    """That commit; or, if it holds a snapshot, the commit before the first, or an empty one."""
+    """`commit` if its history has no snapshot; else the first one's parent, or an empty commit."""
     by_mux = ("--fixed-strings", f"--committer=<{BOOKKEEPER_EMAIL}>", "--topo-order", "--parents")
     if not (listed := git.line("rev-list", *by_mux, commit, "--not", *published, "--")):
         return commit

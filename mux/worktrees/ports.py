@@ -1,4 +1,4 @@
-"""Gives each worktree a range of ports. The number lies in its git folder, and goes with it."""
+"""Gives each worktree a range of ports, recorded in its git folder."""
 
 import os
 import socket
@@ -22,9 +22,9 @@ def first_of(ws: Workspace, git_dir: Path) -> int:
         scratch = ws.area / folders.SCRATCH / ".git" / _FILE
         others = [*ws.location.common.glob(f"worktrees/*/{_FILE}"), scratch]
         held = {_read(other) for other in others if other != file}
-        if (own := _read(file)) and own not in held:  # In the trash, it may have lost its range.
+        if (own := _read(file)) and own not in held:  # Another may have taken it during a discard.
             return own
-        # Each repository begins elsewhere, so that two of them seldom meet.
+        # Each repository starts at its own offset, so that ranges rarely collide.
         offset = zlib.crc32(os.fsencode(ws.state)) % len(_RANGES)
         for first in chain(_RANGES[offset:], _RANGES[:offset]):
             if first not in held and all(map(_is_free, range(first, first + COUNT))):

@@ -13,7 +13,7 @@ from mux.worktrees import baseline, folders, installed_hooks, lifecycle, scopes
 
 
 def run(ws: Workspace, config: Config, task: Task, env: Mapping[str, str], mark: str) -> None:
-    """A failure is a warning: git, too, keeps the worktree. `mark` is given to their processes.
+    """Run the hooks, with `mark` on their processes. As in git, a failure keeps the worktree.
 
     They are started directly. `git hook run` would add a `GIT_DIR`, which `git worktree add` does
     not, and which would aim their git commands in other folders at the user's repository.

@@ -1,4 +1,4 @@
-"""Makes a worktree ready to work in, and knows when that has to be done again.
+"""Sets up a worktree, and detects when set-up has to run again.
 
 What has been done is noted in the worktree's git folder.
 """
@@ -72,7 +72,7 @@ def is_created(task: Task) -> bool:
 
 
 def note_done(ws: Workspace, config: Config, task: Task) -> None:
-    """Call this once the steps have passed: they may rewrite a lock file themselves."""
+    """Record that set-up passed. Call this after the steps, which may rewrite a lock file."""
     git = folders.git_of(task)
     if not is_created(task) and (folder := _missing_hooks(git)):
         lifecycle.warn(
@@ -104,7 +104,7 @@ def run_again(
     *,
     always: bool = False,
 ) -> None:
-    """Run what is due, with no pane. Call this under the task's lock."""
+    """Run the pending set-up steps with no pane. Needs the task's lock."""
     git = folders.git_of(task)
     if always:
         make_due(git)
@@ -128,7 +128,7 @@ def refresh(
     env: Mapping[str, str],
     tell: Callable[[str], object] = lambda _: None,
 ) -> None:
-    """After mux has changed a worktree's files. A failure is a warning, and is tried again."""
+    """Rerun set-up if needed after mux changed the files. A failure warns and is retried later."""
     if task.worktree and Path(task.worktree).is_dir():
         try:
             run_again(ws, ws.settings(), task, env, tell)

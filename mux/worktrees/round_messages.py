@@ -39,28 +39,28 @@ def from_commits(
     others = [fork, *known, *settled(ws, task.id), *tips]
     found = ws.git.messages("--reverse", "--topo-order", "--no-merges", work, "--not", *others)
     if len(found) > 1 or task.excluded:
-        void = _void_commits(ws, task, found, (fork, work), tips[0] if tips else fork)
+        void = _ineffective_commits(ws, task, found, (fork, work), tips[0] if tips else fork)
         found = {commit: text for commit, text in found.items() if commit not in void}
     text = joined(_without_reverted(found))
     return text and without_secrets(ws, task, text)
 
 
-def _void_commits(
+def _ineffective_commits(
     ws: Workspace, task: Task, commits: Iterable[str], span: tuple[str, str], tip: str
 ) -> set[str]:
-    """Those whose every file is excluded, or is on the target already, as from another task."""
+    """The commits whose files are all excluded or already on the target, as from another task."""
     scope = Scope(span[0], included=task.included, excluded=task.excluded)
     on_target = ws.git.changed(*span).keys() - ws.git.changed(tip, span[1]).keys()
 
-    def is_void(commit: str) -> bool:
+    def has_no_effect(commit: str) -> bool:
         paths = ws.git.fields("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit)
         return bool(paths) and all(p in on_target or scope.choice(p) is False for p in paths)
 
-    return set(filter(is_void, commits)) if on_target or task.excluded else set()
+    return set(filter(has_no_effect, commits)) if on_target or task.excluded else set()
 
 
 def _without_reverted(messages: dict[str, str]) -> list[str]:
-    """A commit and its revert say nothing of the work. A revert of that revert brings it back."""
+    """The messages, without each pair of a commit and its revert. A reverted revert restores it."""
     standing = dict(messages)
     for commit in reversed(messages):
         named = _REVERTS.search(standing.get(commit, ""))
@@ -70,9 +70,9 @@ def _without_reverted(messages: dict[str, str]) -> list[str]:
 
 
 def from_agent(ws: Workspace, task_id: int, work: str) -> str:
-    """The last proposal since the task was last merged.
+    """The agent's last proposed commit message since the task was last merged.
 
-    If `work` is as an earlier turn left it, as after a rewind, what later turns said is not of it.
+    If `work` matches an earlier turn, as after a rewind, the proposals of later turns are ignored.
     """
     board = ws.board
     turns = board.turns.of_task(task_id)
@@ -109,7 +109,7 @@ def settled(ws: Workspace, task_id: int) -> list[str]:
 
 
 def published(ws: Workspace, task_id: int) -> list[str]:
-    """What the task's open pull request has already, from earlier rounds and from others."""
+    """The commits already in the task's open pull request, from earlier rounds or from others."""
     pull = ws.board.pulls.find(task_id)
     is_open = pull and pull.state is PullState.OPEN
     return [commit for commit in (pull.snapshot, pull.head) if commit] if pull and is_open else []
@@ -128,7 +128,7 @@ def supplied_to(ws: Workspace, task: Task) -> secret_scan.Supplied:
 
 
 def joined(messages: Sequence[str]) -> str:
-    """One stays as it is. Of several, the first leads, the others are listed, and trailers end it.
+    """Combine commit messages: the first leads, the others are listed, and trailers come last.
 
     Commits that are marked for `git rebase --autosquash` add nothing, as they would not there. One
     that is marked `amend!` gives its body to the commit that it names.

@@ -14,7 +14,7 @@ from mux.worktrees.selection import Scope
 
 
 def scope_of(ws: Workspace, task: Task, heads: list[str]) -> Scope:
-    """For the work that these commits are part of."""
+    """The `Scope` that selects the task's work when its worktree is at these heads."""
     top = task
     while top.parent:
         top = ws.board.tasks.get(top.parent)
@@ -36,7 +36,7 @@ def begin_setup(ws: Workspace, task: Task, *, again: bool = False) -> None:
 
 @contextmanager
 def setting_up(ws: Workspace, task: Task) -> Iterator[None]:
-    """What changes in the worktree meanwhile is a by-product, even if the set-up fails."""
+    """Record changes made inside this block as baseline, not work, even if the set-up fails."""
 
     def is_alone() -> bool:
         return not ws.board.card(task.id).is_mid_turn
@@ -50,7 +50,7 @@ def setting_up(ws: Workspace, task: Task) -> Iterator[None]:
 
 
 def _inferred(ws: Workspace, task: Task, git: Git) -> Baseline | None:
-    """A worktree has no baseline if an earlier version of mux made it, or mux has rebuilt it."""
+    """Infer a baseline, for a worktree that an older mux made or that mux has rebuilt."""
     assert task.fork
     if not (git.work_tree and git.work_tree.is_dir()):
         return None

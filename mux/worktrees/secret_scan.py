@@ -64,7 +64,7 @@ class Supplied:
 
 
 def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, Sequence[str]]) -> Supplied:
-    """The values are read again from where they came, so that no copy of them lies around.
+    """The secrets that mux gave the task. They are reloaded each time, so no copy is stored.
 
     Those of every agent count, since a subtask's work goes into its parent.
     """
@@ -75,7 +75,7 @@ def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, Sequence[str]]) 
         values |= _values_in(copy, path, only_named=is_edited) | _values_in(ws.home / path, path)
     for name, value in secrets.of_task(ws, task):
         values |= _passwords_in(value, f"the value of {name}")
-        if _counts(name, value):
+        if _is_real_secret(name, value):
             values[os.fsencode(value)] = f"the value of {name}"
     return Supplied(values, {digest: path for path in copied for digest in copied[path]})
 
@@ -85,13 +85,13 @@ def in_files(git: Git, fork: str, changed: Sequence[Entry], supplied: Supplied) 
 
     What the fork holds already is not the task's doing, wherever the task has moved it.
     """
-    moved = {entry.old_blob for entry in changed if entry.status == "D" and _is_named(entry.path)}
+    moved = {e.old_blob for e in changed if e.status == "D" and _has_secret_name(e.path)}
     moved = {blob for blob in moved if _has_blob(git, fork, blob)}
     files = [entry for entry in changed if entry.is_file and entry.blob != entry.old_blob]
     found = {
         entry.path: "is named as files of secrets are"
         for entry in files
-        if entry.is_new and entry.blob not in moved and _is_named(entry.path)
+        if entry.is_new and entry.blob not in moved and _has_secret_name(entry.path)
     }
     by_blob = {}
     sized = entries.sizes(git, [entry.blob for entry in files])
@@ -121,14 +121,14 @@ def in_messages(git: Git, fork: str, heads: str, supplied: Supplied) -> str | No
 
 
 def hide(text: str, supplied: Supplied) -> str:
-    """The text with `[secret]` in place of each."""
+    """The text with `[secret]` in place of each secret."""
     found = {value for value, _ in _matches(os.fsencode(text), supplied)}
     for value in sorted(found, key=len, reverse=True):
         text = text.replace(os.fsdecode(value), "[secret]")
     return text
 
 
-def _is_named(path: str) -> bool:
+def _has_secret_name(path: str) -> bool:
     name = PurePosixPath(path).name
     return bool(_SECRET_FILE.fullmatch(name) and not _EXAMPLE.search(name))
 
@@ -144,7 +144,10 @@ def _matches(content: bytes, supplied: Supplied) -> Iterator[tuple[bytes, str]]:
 def _first_new(
     git: Git, fork: str, matches: Iterable[tuple[bytes, str]], known: dict[bytes, bool]
 ) -> str | None:
-    """`known` remembers which values the fork holds. They reach git by stdin, not as arguments."""
+    """Describe the first match that is not in the fork. `known` caches the look-ups.
+
+    Values reach git on stdin, never as arguments.
+    """
     for value, what in matches:
         if value not in known:
             line = os.fsdecode(max(value.splitlines(), key=len))
@@ -159,8 +162,8 @@ def _has_blob(git: Git, commit: str, blob: str) -> bool:
     return blob in git.line("ls-tree", "-r", "--full-tree", "--object-only", commit)
 
 
-def _counts(name: str, value: str) -> bool:
-    """Stock passwords, plain settings and local addresses turn up in any README."""
+def _is_real_secret(name: str, value: str) -> bool:
+    """Whether a value is a secret, and not a stock password, plain setting or local address."""
     is_stock = value.lower() in _STOCK_VALUES or value.lower() in name.lower().split("_")
     is_plain = is_stock or _SETTING.fullmatch(name) or _LOCAL_ADDRESS.fullmatch(value)
     return secrets.is_secret(name, value) and not is_plain
@@ -183,17 +186,17 @@ def _values_in(file: Path, name: str, *, only_named: bool = False) -> dict[bytes
         found = [(k, value, f"the value of {k} from {name}") for k, value in pairs if k and value]
     values: dict[bytes, str] = {}
     for key, value, what in found:
-        if _counts(key, value) and (secrets.SECRET_NAME.search(key) or not only_named):
+        if _is_real_secret(key, value) and (secrets.SECRET_NAME.search(key) or not only_named):
             values[os.fsencode(value)] = what
         values |= _passwords_in(value, what)
     return values
 
 
 def _passwords_in(value: str, what: str) -> dict[bytes, str]:
-    """Those of the addresses in it, as written and decoded. Plain words would match any source."""
+    """The passwords in URLs in `value`, raw and decoded. Plain words would match any source."""
     return {
         os.fsencode(password): f"the password in {what}"
         for written in _ADDRESS_PASSWORD.findall(value)
         for password in (written, unquote(written))
-        if _counts("PASSWORD", password) and not _WORDS.fullmatch(password)
+        if _is_real_secret("PASSWORD", password) and not _WORDS.fullmatch(password)
     }

@@ -52,7 +52,7 @@ class Scope:
     excluded: Sequence[str] = ()
 
     def choice(self, path: str) -> bool | None:
-        """Whether the user has included or excluded the path. The nearest choice wins."""
+        """True if the user included the path, False if excluded. The most specific entry wins."""
         chosen = [(len(place), True) for place in self.included if is_below(path, place)]
         chosen += [(len(place), False) for place in self.excluded if is_below(path, place)]
         return max(chosen)[1] if chosen else None
@@ -60,7 +60,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class Selection:
-    """`unstaged` are the new files of `tree` that the agent never gave to git."""
+    """The selected work. `unstaged` are the new files of `tree` that the agent never added."""
 
     tree: str
     left_out: dict[str, Reason]
@@ -82,7 +82,7 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
     """The work in the files of a worktree. Its index is not touched.
 
     A binary or large file that has changed in the `previous` snapshot stays as it is there, so that
-    a database or a log is not stored again at every look.
+    a database or a log is not stored again at every poll.
     """
     folder = git.work_tree
     assert folder
@@ -102,12 +102,12 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
         left_out = _moved_along(spare, scope, deleted - unstaged, new) | left_out
         left_out |= (once_staged := _once_staged(spare, scope, {*staged, *written}))
         left_out = _as_chosen(scope, left_out, {*staged, *written, *once_staged})
-        nested = _bare_links(spare, staged) | {path for path in untracked if path.endswith("/")}
+        nested = _stray_links(spare, staged) | {path for path in untracked if path.endswith("/")}
         left_out = dict.fromkeys(nested, Reason.NESTED) | left_out
         _restore(spare, {path: staged[path] for path in left_out.keys() & staged})
         written = [path for path in written if path not in left_out]
         if previous:
-            written = _keep_costly(spare, scope.fork, previous, written)
+            written = _reuse_large_or_binary(spare, scope.fork, previous, written)
         _update(spare, "--remove", written)
         if (folder / ".gitmodules").exists():
             left_out |= _drop_stale_submodules(spare, scope)
@@ -117,7 +117,7 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
 
 
 def of_commit(git: Git, scope: Scope, commit: str, work: str | None = None) -> Selection:
-    """The work in a commit. What mux handed over counts only where the final `work` changes it."""
+    """The work in a commit. Copied and set-up files count only if the final `work` changes them."""
     with Git(git.git_dir).spare_index() as spare:
         spare.line("read-tree", commit)
         staged = entries_of(spare, "diff-index", "--cached", scope.fork)
@@ -130,7 +130,7 @@ def of_commit(git: Git, scope: Scope, commit: str, work: str | None = None) -> S
             unwanted = (handed_over & staged.keys()) - final.keys()
             left_out |= dict.fromkeys(unwanted, Reason.SET_UP)
         left_out = _as_chosen(scope, left_out, staged)
-        left_out = dict.fromkeys(_bare_links(spare, staged), Reason.NESTED) | left_out
+        left_out = dict.fromkeys(_stray_links(spare, staged), Reason.NESTED) | left_out
         _restore(spare, {path: staged[path] for path in left_out})
         if any(entry.mode == GITLINK for entry in staged.values()):
             left_out |= _drop_stale_submodules(spare, scope)
@@ -147,7 +147,7 @@ def without(git: Git, fork: str, tree: str, places: Collection[str]) -> str:
 
 
 def _untracked(git: Git, scope: Scope, staged: Collection[str]) -> list[str]:
-    """An included folder brings its ignored files only if it holds no others."""
+    """The untracked files. An included folder adds its ignored files only if it has no others."""
     found = git.fields("ls-files", "-z", "--others", "--exclude-standard")
     known = [*found, *staged]
     if hidden := [place for place in scope.included if not any(is_below(p, place) for p in known)]:
@@ -167,7 +167,7 @@ def _by_content(folder: Path, scope: Scope, paths: set[str], new: set[str]) -> d
 
 
 def _moved_along(git: Git, scope: Scope, deleted: set[str], new: set[str]) -> dict[str, Reason]:
-    """The new files that were no work before the task moved their folder."""
+    """The new files that were ignored or from set-up before the task moved their folder."""
     assert git.work_tree
     if not (former := moved_folders.former_paths(git.work_tree, deleted, new)):
         return {}
@@ -223,7 +223,7 @@ def _by_rules(
 
 
 def _exempt(git: Git, scope: Scope, added: set[str]) -> Iterable[str]:
-    """No rule hides a file that the target tracks, even after the task has renamed it."""
+    """Paths exempt from ignore rules: those the target tracks, even if the task renamed them."""
     for tip in scope.tips:
         yield from entries_of(git, "diff-tree", "-r", "--diff-filter=A", scope.fork, tip)
     if added:
@@ -242,7 +242,7 @@ def _as_chosen(
     return kept | {path: Reason.EXCLUDED for path in paths if scope.choice(path) is False}
 
 
-def _bare_links(git: Git, staged: Mapping[str, Entry]) -> set[str]:
+def _stray_links(git: Git, staged: Mapping[str, Entry]) -> set[str]:
     """The new gitlinks that `.gitmodules` does not name. A missing or broken file names none."""
     if not (links := {path for path, e in staged.items() if e.is_new and e.mode == GITLINK}):
         return set()
@@ -252,7 +252,7 @@ def _bare_links(git: Git, staged: Mapping[str, Entry]) -> set[str]:
 
 
 def _drop_stale_submodules(git: Git, scope: Scope) -> dict[str, Reason]:
-    """git leaves a submodule where it is when the branch moves. That takes no bump back."""
+    """Leave out submodules that only lag behind the branch, or they would revert its bumps."""
     first = scope.baseline.fork if scope.baseline else scope.fork
     if first == scope.fork:
         return {}
@@ -266,10 +266,10 @@ def _drop_stale_submodules(git: Git, scope: Scope) -> dict[str, Reason]:
     return dict.fromkeys(stale, Reason.STALE)
 
 
-def _keep_costly(git: Git, fork: str, previous: str, paths: list[str]) -> list[str]:
-    """Put the costly files in the index as they were. Returns the other paths."""
+def _reuse_large_or_binary(git: Git, fork: str, previous: str, paths: list[str]) -> list[str]:
+    """Keep large and binary files in the index as in `previous`. Returns the other paths."""
     assert git.work_tree
-    if not (costly := {path for path in paths if _is_costly(git.work_tree / path)}):
+    if not (costly := {path for path in paths if _is_large_or_binary(git.work_tree / path)}):
         return paths
     earlier = entries_of(git, "diff-tree", "-r", fork, previous)
     kept = {path: earlier[path] for path in costly & earlier.keys() if earlier[path].status != "D"}
@@ -277,7 +277,7 @@ def _keep_costly(git: Git, fork: str, previous: str, paths: list[str]) -> list[s
     return [path for path in paths if path not in kept]
 
 
-def _is_costly(file: Path) -> bool:
+def _is_large_or_binary(file: Path) -> bool:
     """Large, or binary by git's own test: a NUL in the first 8,000 bytes."""
     if file.is_symlink() or not file.is_file() or not os.access(file, os.R_OK):
         return False

@@ -1,6 +1,6 @@
 """Passes snapshots between machines, through the remote that the user has named for that.
 
-Each machine writes only below its own name, so one that has lost a task can spoil nothing. What is
+Each machine writes only below its own name, so one that has lost a task overwrites nothing. What is
 pushed is a snapshot's `shareable` version, without secrets and bulk.
 """
 
@@ -18,12 +18,12 @@ from mux.workspace import Workspace
 from mux.worktrees import bases, fetching
 
 ADOPTING = "adopting"
-"""The lock of whoever takes tasks over, or lets go of them."""
+"""The lock held while taking over tasks from another machine, or releasing them."""
 _REFS = "refs/mux/machines"
-_TROUBLE = "remote-trouble"
+_ERROR_FILE = "remote-trouble"
 _PARTS = ("fork", "work", "landing", "pull")
 _LOCK = "pushing"
-_REFUSED, _REST_AFTER_REFUSAL = "refused-snapshot", 300.0
+_REFUSED, _RETRY_REFUSED_AFTER = "refused-snapshot", 300.0
 
 
 def require_remote(ws: Workspace) -> str:
@@ -41,9 +41,9 @@ def refs_of(machine: str | None, task_id: int) -> str:
 
 
 def push(ws: Workspace, only: Collection[int] | None = None) -> None:
-    """This machine's snapshots that the remote lacks, or `only` those of these tasks.
+    """Push this machine's unpushed snapshots, or `only` those of these tasks.
 
-    Unless it was asked for, one that the remote refuses is left for later, and the others go.
+    Without `only`, a snapshot that the remote refuses is retried later, and the others are pushed.
     """
     if not ws.remote:
         return
@@ -94,25 +94,25 @@ def _note_refusal(ws: Workspace, task: Task, refusal: RemoteFailed) -> None:
 def _was_just_refused(ws: Workspace, task: Task) -> bool:
     mark = ws.task_dir(task.id) / _REFUSED
     with suppress(FileNotFoundError):
-        is_recent = 0 <= time.time() - mark.stat().st_mtime < _REST_AFTER_REFUSAL
+        is_recent = 0 <= time.time() - mark.stat().st_mtime < _RETRY_REFUSED_AFTER
         return is_recent and mark.read_text() == task.shareable
     return False
 
 
 def push_landing(ws: Workspace, commits: Mapping[int, str]) -> None:
-    """The commit that each of these tasks is landing, and its snapshot."""
+    """Push the commit that each of these tasks is landing, and its snapshot."""
     push(ws, commits)
     push_refs(ws, {f"{refs_of(ws.board.machine, i)}/landing": c for i, c in commits.items()})
 
 
 def push_own_part(ws: Workspace, task_id: int, commit: str) -> None:
-    """Of a pull request. Without it, the next holder would revert what others have pushed there."""
+    """Push the task's part of a pull request, or its next owner would revert others' commits."""
     if ws.remote:
         push_refs(ws, {f"{refs_of(ws.board.machine, task_id)}/pull": commit})
 
 
 def push_as_own(ws: Workspace, tasks: Iterable[Task]) -> None:
-    """Put what was fetched of these below this machine's name, where its successor will look."""
+    """Push these tasks' fetched refs under this machine's name, where the next owner will look."""
     refs = {
         f"{refs_of(ws.board.machine, task.id)}/{ref.rpartition('/')[2]}": commit
         for task in tasks
@@ -129,7 +129,7 @@ def push_refs(ws: Workspace, refs: Mapping[str, str]) -> None:
 
 
 def fetch(ws: Workspace, tasks: Iterable[Task]) -> None:
-    """What their machines last pushed of these."""
+    """Fetch the refs that these tasks' machines last pushed."""
     if prefixes := [refs_of(task.machine, task.id) for task in tasks]:
         env = environment.of_the_machine(ws)
         with ws.lock(fetching.LOCK):
@@ -151,25 +151,25 @@ def fetched(ws: Workspace, task: Task) -> tuple[str, str] | None:
 
 
 def fetch_base(ws: Workspace, base: str | None) -> None:
-    """Unlike `fetching.freshen`, this fails if the remote is away."""
+    """Fetch a shared base. Unlike `fetching.freshen`, this raises if the remote is unreachable."""
     if which := bases.shared_branch(ws, base or ""):
         try:
             fetching.fetch(ws, which, environment.of_the_machine(ws))
         except RemoteAway as error:
-            write_private(ws.state / _TROUBLE, one_line(f"{error.message}: {error.output}"))
+            write_private(ws.state / _ERROR_FILE, one_line(f"{error.message}: {error.output}"))
             raise
-        (ws.state / _TROUBLE).unlink(missing_ok=True)
+        (ws.state / _ERROR_FILE).unlink(missing_ok=True)
 
 
 def trouble(ws: Workspace) -> str | None:
     """Why the last fetch of a base failed, if it did."""
     with suppress(FileNotFoundError):
-        return read_private(ws.state / _TROUBLE).decode(errors="replace")
+        return read_private(ws.state / _ERROR_FILE).decode(errors="replace")
     return None
 
 
 def fetch_base_if_there(ws: Workspace, base: str | None) -> None:
-    """Of a branch that has left the remote, what was last fetched stands."""
+    """As `fetch_base`, but a branch deleted from the remote keeps its last fetched tip."""
     try:
         fetch_base(ws, base)
     except RemoteAway:
@@ -186,7 +186,7 @@ def follow_landings(ws: Workspace) -> None:
 
 
 def withdraw(ws: Workspace, task: Task) -> None:
-    """Take off the remote what any machine has pushed of a task that cannot come back."""
+    """Delete from the remote all machines' refs of a task that can no longer be restored."""
     if ws.remote and task.machine:
         prefixes = [refs_of(machine.name, task.id) for machine in ws.board.machines.all()]
         with suppress(RemoteFailed):  # They stay, and do no harm.
@@ -194,7 +194,7 @@ def withdraw(ws: Workspace, task: Task) -> None:
 
 
 def drop_copies(ws: Workspace) -> None:
-    """Let go of what was fetched of tasks that have left their worktrees."""
+    """Delete the fetched refs of tasks that no longer have a worktree."""
     if not ws.remote:
         return
     with suppress(Taken), ws.lock(ADOPTING, patience=0):  # An adoption may be about to read them.

@@ -1,4 +1,4 @@
-"""Removes from a folder in the trash the files that git can give back, and writes them again.
+"""Saves space in the trash by deleting the files that git can restore, and restores them.
 
 A file goes only if its bytes are those of a committed blob, perhaps with CRLF for LF, or of an
 object in the LFS store. No filter runs and no setting is read, so the same bytes come back
@@ -62,11 +62,11 @@ def blobs_of(git: Git, commit: str) -> dict[str, str]:
 def slim(git: Git, root: Path, blobs: Mapping[str, str], name: str, timeout: float) -> bool:
     """Remove the files that equal their `blobs`. `name` is for mux's own folder in `root`.
 
-    False if removing them has taken `timeout` seconds, and some are left for another call.
+    False if the removal took `timeout` seconds, and some are left for another call.
     """
     own = root / name
     if not (own / "list").exists():
-        _write_list(own, *_survey(git, root, blobs, private_dir(own)))
+        _write_list(own, *_find_removable(git, root, blobs, private_dir(own)))
     files, folders = _read_list(own)
     deadline = time.monotonic() + timeout
     for file in files:
@@ -106,10 +106,10 @@ def restore(git: Repository, root: Path, name: str) -> bool:
     return True
 
 
-def _survey(
+def _find_removable(
     git: Git, root: Path, blobs: Mapping[str, str], own: Path
 ) -> tuple[list[_File], list[_Folder]]:
-    """The files that can go, and the folders above them. No link is followed."""
+    """The files that can be deleted, and their parent folders. No link is followed."""
     tracked = {folder for path in blobs for folder in _folders_above(path)}
     files, folders, pending = [], [], [""]
     while pending:
@@ -149,7 +149,7 @@ def _source_of(git: Git, file: Path, size: int, blob: str, own: Path) -> tuple[S
     stored = store / digest[:2] / digest[2:4] / digest
     if not (stored.is_file() and filecmp.cmp(stored, file, shallow=False)):
         return None
-    with suppress(FileExistsError):  # A second name takes no space, and outlasts `git lfs prune`.
+    with suppress(FileExistsError):  # A hard link takes no space and survives `git lfs prune`.
         (own / digest).hardlink_to(stored)
     return Source.LFS, digest
 
@@ -188,7 +188,7 @@ def _stamp(path: Path, like: _File | _Folder) -> None:
 
 
 def _write_list(own: Path, files: list[_File], folders: list[_Folder]) -> None:
-    """It is on the disk before any file is removed, so that a power cut loses none."""
+    """Write and fsync the list before any file is removed, so that a power cut loses none."""
     with (draft := own / "draft").open("wb") as stream:
         stream.write(gzip.compress(json.dumps([files, folders]).encode(), compresslevel=3))
         stream.flush()

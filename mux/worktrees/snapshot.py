@@ -1,4 +1,4 @@
-"""A task's work, as a commit that is made without disturbing its agent.
+"""Snapshots: a task's work as a commit, made without disturbing its agent.
 
 This is the one definition that the diff, the card, the radar, reviewers, the check, merges, pull
 requests and pushes use. The whole folder, with all that is left out here, is kept by `trash`.
@@ -45,7 +45,7 @@ class Snapshot:
 
     @property
     def has_work(self) -> bool:
-        """Work that cannot land counts, so that the user hears of it."""
+        """Whether there is any work. What cannot land counts too, so that the user is told."""
         return (
             self.tree != self.fork_tree
             or self.has_lost_work
@@ -66,7 +66,7 @@ def ref_of(task_id: int) -> str:
 
 
 def fork_ref_of(task_id: int) -> str:
-    """Holds a fork that is on no branch: the last round that was merged."""
+    """The ref that protects a fork which is on no branch: the last round that was merged."""
     return f"{refs_of(task_id)}/fork"
 
 
@@ -77,7 +77,7 @@ def lock_of(task_id: int) -> str:
 def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
     """The work as it is now. If someone has removed the folder, the work as last seen.
 
-    One who is only `watching` stores no new version of a binary or large file.
+    With `watching`, no new version of a binary or large file is stored.
     """
     git = git_of(task)
     if not (git.work_tree and git.work_tree.is_dir()):
@@ -95,7 +95,7 @@ def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
     commit = ws.git.wrap(chosen.tree, *heads or [scope.fork])
     if (commit, scope.fork) == (previous, task.measured_from):
         return _as_on_card(ws, task, scope.fork, commit)
-    taken = _examined(ws, task, scope, chosen, commit)
+    taken = _with_blockers(ws, task, scope, chosen, commit)
     found = blockers.of_worktree(git, scope, chosen.tree)
     return replace(
         taken, blockers=taken.blockers + found + blockers.of_resets(ws, task, scope, chosen.tree)
@@ -119,7 +119,9 @@ def _without_resets(
     return replace(chosen, tree=tree, left_out=chosen.left_out | dict.fromkeys(paths, Reason.RESET))
 
 
-def _examined(ws: Workspace, task: Task, scope: Scope, chosen: Selection, commit: str) -> Snapshot:
+def _with_blockers(
+    ws: Workspace, task: Task, scope: Scope, chosen: Selection, commit: str
+) -> Snapshot:
     """The snapshot of that commit, with the blockers that its content gives."""
     git, fork, tree = ws.git, scope.fork, chosen.tree
     changed = entries.raw(git, "diff-tree", "-r", fork, tree) if tree != _tree_of(git, fork) else []
@@ -150,7 +152,7 @@ def _shareable(
     withheld: Collection[str],
     supplied: secret_scan.Supplied,
 ) -> str:
-    """Among machines, the agent's commits are pushed too, unless one of them holds a secret."""
+    """`commit` without the `withheld` paths. With a remote, history with a secret is cut too."""
     git, fork = ws.git, scope.fork
     hides_history = ws.remote and secret_scan.in_history(git, fork, f"{commit}^@", supplied)
     if not (withheld or hides_history):
@@ -187,13 +189,13 @@ def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
     bulk = {path for b in task.blockers if b.kind is BlockerKind.BULK for path in b.paths}
     ignored = {p: Reason.IGNORED for p, why in chosen.left_out.items() if why is Reason.STAGED}
     chosen = Selection(chosen.tree, chosen.left_out | ignored, frozenset(bulk))
-    return _examined(ws, task, scope, chosen, commit)
+    return _with_blockers(ws, task, scope, chosen, commit)
 
 
 def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot | None:
     """Take a snapshot, keep it under a ref, and put its size and its blockers on the card."""
     if ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
-        return _from_afar(ws, task) if task.worktree else None
+        return _from_other_machine(ws, task) if task.worktree else None
     with ws.lock(lock_of(task_id)), ws.board.fence(task_id):
         ws.require_here(task := ws.board.tasks.get(task_id))
         if not task.worktree:
@@ -231,8 +233,8 @@ def _put_on_card(ws: Workspace, task: Task, taken: Snapshot, columns: dict[str, 
         ws.board.tasks.change(task.id, SUPERVISOR, "changes", text, **columns, **vars(size))
 
 
-def _from_afar(ws: Workspace, task: Task) -> Snapshot | None:
-    """From its machine; or, if that does not answer, what it last pushed."""
+def _from_other_machine(ws: Workspace, task: Task) -> Snapshot | None:
+    """A snapshot of another machine's task: a new one if it answers, else the last it pushed."""
     sharing.require_remote(ws)
     taken, task = _pushed_now(ws, task.id), ws.board.tasks.get(task.id)
     if not task.worktree:
@@ -263,7 +265,7 @@ def _pushed_now(ws: Workspace, task_id: int) -> Snapshot | None:
 
 
 def of_parent(ws: Workspace, task: Task) -> Snapshot:
-    """What a subtask starts from, and is merged with."""
+    """Snapshot the parent task. A subtask starts from that, and is merged with it."""
     assert task.parent
     if taken := measure(ws, task.parent):
         return taken
@@ -274,7 +276,7 @@ def of_parent(ws: Workspace, task: Task) -> Snapshot:
 
 
 def keep_for_rewinding(ws: Workspace, task_id: int, taken: Snapshot) -> None:
-    """A turn's snapshot stays for as long as the worktree does."""
+    """Keep a turn's snapshot under a ref, for as long as the worktree exists."""
     with ws.lock(lock_of(task_id)):
         if ws.board.tasks.get(task_id).worktree:
             turns = f"{refs_of(task_id)}/turns"

@@ -1,4 +1,4 @@
-"""A pull request has one base, so a task that comes after several takes the others in as work."""
+"""Starts a task that depends on several pull requests: one is its base, the rest become work."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from mux.worktrees import fetching
 
 
 def open_below(ws: Workspace, card: Card) -> list[Pull]:
-    """The open pull requests that it comes after, less those that another of them builds on."""
+    """The open pull requests that the card depends on, except those that another builds on."""
     covered: set[int] = set()
     unread = [*card.carrying]
     while unread:
@@ -22,7 +22,7 @@ def open_below(ws: Workspace, card: Card) -> list[Pull]:
 
 
 def take_in(ws: Workspace, git: Git, pulls: list[Pull], env: Mapping[str, str]) -> None:
-    """Put what they add in the files of a new worktree. The index stays as it is."""
+    """Merge the pull requests into the files of a new worktree. The index is not changed."""
     start = joined = git.line("rev-parse", "HEAD")
     for pull in pulls:
         assert pull.head

@@ -1,4 +1,4 @@
-"""Fills a worktree's submodules, and finds work in them that a merge would leave behind."""
+"""Checks out a worktree's submodules, and finds work in them that a merge would leave behind."""
 
 import os
 import shutil
@@ -64,7 +64,7 @@ def _fill(source: Git, git: Git, tree: str, env: Mapping[str, str]) -> None:
 
 
 def require_movable(git: Git, old: str, new: str, fork: str) -> None:
-    """Before the files go from one tree to another: no submodule that changes may hold work."""
+    """Raise if a submodule that differs between the trees `old` and `new` holds work."""
     busy = with_work(git, old, fork)
     moving = _moving(git, old, new) if busy else []
     if blocked := [path for path in busy if any(Path(path).is_relative_to(m) for m in moving)]:
@@ -75,9 +75,9 @@ def require_movable(git: Git, old: str, new: str, fork: str) -> None:
 
 
 def follow(ws: Workspace, git: Git, old: str, new: str) -> None:
-    """Bring the submodules from one tree to another, or a snapshot would take the change back.
+    """Update the submodules from `old` to `new`, or a snapshot would revert the change.
 
-    git never runs in one that an agent has had. It is set aside whole, and a new clone is made.
+    git never runs in a submodule that an agent could edit: it is moved aside and cloned again.
     """
     assert git.work_tree
     moving = _moving(git, old, new)
@@ -134,7 +134,7 @@ def commits_between(git: Git, old: str, new: str, path: str) -> set[str]:
 
 
 def _work_in(root: Path, path: str, commit: str, *, is_new: bool) -> Iterator[str]:
-    """git never reads the submodule's own configuration: a stand-in borrows its objects."""
+    """Yield the submodules at or below `path` that hold work. Their git config is never read."""
     folder = root / path
     if not (real := _repository_at(folder)):
         return

@@ -1,4 +1,4 @@
-"""Puts a worktree away whole, and brings it back.
+"""Moves a whole worktree to the trash, and restores it.
 
 The folder and its git folder are moved, not deleted, so that ignored files, nested repositories,
 the index and HEAD come back too. Caches, and the files that git can give back, are then removed
@@ -33,12 +33,12 @@ from mux.worktrees.forks import heads_of
 from mux.worktrees.snapshot import Snapshot
 
 _FILES_AT_ONCE, _BYTES_AT_ONCE, _SECONDS_AT_ONCE = 3000, 50 * 2**20, 1.0
-"""The limits of the slimming that the user waits for. The supervisor does the rest."""
+"""Limits on the files removed while the user waits. The supervisor removes the rest."""
 
 
 @dataclass(frozen=True)
 class Saved:
-    """All that an operation records of the worktree that it puts away."""
+    """What an operation records about the worktree that it moves to the trash."""
 
     operation: int
     worktree: str
@@ -62,7 +62,7 @@ def hold(ws: Workspace, operation: int, name: str, *commits: str) -> None:
 
 
 def locate(ws: Workspace, saved: Saved) -> Saved:
-    """The same, with the places as they are now that the repository may have moved.
+    """`saved` with its paths updated, in case the repository has moved.
 
     A copy of a repository has a copy of its board, but the original keeps its trash.
     """
@@ -80,7 +80,7 @@ def locate(ws: Workspace, saved: Saved) -> Saved:
 
 
 def bins(ws: Workspace, saved: Saved) -> tuple[Path, Path]:
-    """Each part stays on its own file system, so that one rename moves it."""
+    """The trash paths of the worktree and its git folder, each on its source's file system."""
     area, name = Path(locate(ws, saved).worktree).parent, _bin_name(saved)
     return area / folders.TRASH / name, ws.state / "trash" / name
 
@@ -143,7 +143,7 @@ def put_away(ws: Workspace, saved: Saved) -> None:
 
 
 def _hide_earlier_refs(ws: Workspace, operation: int) -> None:
-    """The refs of a task's syncs outlive its worktree, and an older mux put snapshots there."""
+    """Move snapshots off the task's earlier operation refs, where an older mux put them."""
     task = ws.board.tasks.get(ws.board.operations.get(operation).task_id)
     others = (op for op in ws.board.operations.of_task(task.id) if op.id != operation)
     if prefixes := [refs_of(op.id) for op in others if op.action is not Action.START]:
@@ -172,7 +172,7 @@ def _size_of(root: Path, paths: Iterable[str]) -> int:
 
 
 def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str], timeout: float = math.inf) -> bool:
-    """False if it ran out of time."""
+    """Delete the trashed files that git can restore. False if it ran out of time."""
     files = bins(ws, saved)[0]
     with _locked(ws, saved), suppress(OSError):  # Then the files stay, which loses nothing.
         if blobs and files.is_dir() and not files.is_symlink():
@@ -222,7 +222,7 @@ def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
     if not ws.git.tip(branch):
         ws.git.set_ref(f"refs/heads/{branch}", saved.tip or saved.fork, old="")
     if lost := [bin_ for bin_, place in places.items() if not (bin_.is_dir() or place.is_dir())]:
-        _refill(ws, saved, branch, lost)
+        _rebuild_lost(ws, saved, branch, lost)
     with _locked(ws, saved):
         was_slim = slimming.restore(ws.git, files, _own_folder(saved))
         with ws.lock(folders.REPOSITORY_LOCK):
@@ -234,7 +234,7 @@ def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
     folders.destroy(ws, spare(ws, saved.operation))
     readying.forget(git)
     (git.git_dir / "index.lock").unlink(missing_ok=True)  # Left by a git that was stopped.
-    if was_slim:  # Or every look at the worktree would read each of the new files.
+    if was_slim:  # Or every snapshot would reread each restored file.
         git.ask("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=None)
     head = git.maybe("symbolic-ref", "-q", "HEAD")
     if branch != saved.branch and head == f"refs/heads/{saved.branch}":
@@ -247,8 +247,8 @@ def spare(ws: Workspace, operation: int) -> Path:
     return ws.area / f"mux-undo-{operation}"
 
 
-def _refill(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
-    """Someone has removed a part, before or after the discard. It is made again from the refs."""
+def _rebuild_lost(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
+    """Rebuild from the refs the worktree or git folder that someone has deleted."""
     folder, branch_ref = spare(ws, saved.operation), f"refs/heads/{branch}"
     folders.destroy(ws, folder)
     with ws.lock(folders.REPOSITORY_LOCK):
@@ -264,7 +264,7 @@ def _refill(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
 
 
 def empty(ws: Workspace, operation: int, saved: Saved | None) -> None:
-    """Let go of all that an operation kept."""
+    """Delete an operation's trash and refs."""
     if saved:
         with _locked(ws, saved):
             for bin_ in bins(ws, saved):

@@ -1,6 +1,6 @@
 """The user's uncommitted edits that a task took over with `--with-changes`.
 
-They stay in the user's checkout, where they would be in the way of the very task that holds them.
+They stay in the user's checkout, where they would block the merge of the task that holds them.
 A merge replaces those that are still as they were handed over, and its undo puts them back.
 """
 
@@ -78,7 +78,7 @@ def stage(git: Git, tree: str, paths: Collection[str]) -> None:
 
 
 def put_back(repository: Repository, git: Git, head: str, replaced: Replaced) -> list[str]:
-    """Make one task's edits again, in a checkout that is at `head`. It can be repeated.
+    """Restore one task's replaced edits in a checkout that is at `head`. Safe to repeat.
 
     Returns the paths that are left alone, since newer commits or edits conflict there.
     """
