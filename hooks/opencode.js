@@ -12,7 +12,7 @@ const LONGEST_COUNTDOWN = 30_000
 const { setTimeout, clearTimeout } = globalThis
 
 // OpenCode has no stop hook. A plugin that wants a turn to go on sends a prompt when it hears that
-// the session is idle, and OpenCode neither waits for such handlers nor tells of them. But it looks
+// the session is idle, and OpenCode neither waits for such handlers nor reports them. But it looks
 // each hook up on every plugin in turn, so a getter that they inherit gets to see them all.
 const LOOKED_UP = ["chat.message", "chat.params", "chat.headers", "experimental.text.complete"]
 const isIdle = ({ type, properties }) =>
@@ -82,7 +82,7 @@ export const Mux = async ({ client }) => {
   let promptedAt = 0
   let timer
   let session, model, window
-  let ending // How the turn under way will be said to have ended; undefined between turns.
+  let ending // The signal to send when the current turn ends; undefined between turns.
   let compaction // "asked" or "running"
   let restatement
 

@@ -4,7 +4,7 @@
 # mux copies this script into each run's folder, beside the run's spool. The payload gets a file
 # of its own; one short line appended to the index publishes it and fixes its order.
 #
-# The first REPLY that applies answers the agent, from a file of that folder:
+# The first REPLY that applies is printed for the agent, from a file in the run's folder:
 #   restate       the task, every time
 #   remind        the task, once after a compaction
 #   halt          an order to end the turn, once, while the watchdog wants to compact
@@ -23,7 +23,7 @@ shift
 { cat >"$payload"; } 2>/dev/null || exit 0
 exec 3<"$payload"
 
-# A subagent's boundary is not the agent's.
+# Claim a one-time reply file. A subagent's events must not claim the main agent's reply.
 take() {
     [ -e "$run/$1" ] && ! grep -Eq '"agent(_id|Id)":' "$payload" &&
         mv "$run/$1" "$run/$1.taken" 2>/dev/null
@@ -41,7 +41,7 @@ done
 
 echo "$event $name" >>"$run/spool/index"
 bell=$run/../../../bell
-if [ -p "$bell" ]; then echo 1<>"$bell"; fi # Opened to read as well, so that it never blocks.
+if [ -p "$bell" ]; then echo 1<>"$bell"; fi # Wake the supervisor. Read-write never blocks.
 
 if [ "$1" = status-line ] && [ -e "$run/status-line" ]; then
     "$(command -v bash || echo sh)" "$run/status-line" <&3

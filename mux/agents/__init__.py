@@ -1,1 +1,1 @@
-"""Agent profiles, and the readers of what agents signal and show."""
+"""Agent profiles, launching, and parsers of agents' hooks, logs and screens."""

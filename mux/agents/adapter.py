@@ -1,4 +1,4 @@
-"""The little about a CLI that a profile cannot say as data: how hooks and tools get into it."""
+"""The adapter interface: code that installs mux's hooks and MCP tools into one agent CLI."""
 
 import json
 import shlex
@@ -13,12 +13,12 @@ from mux.agents.signals import dig
 from mux.config.profile import Profile
 
 SHIPPED = Path(str(files("mux.hooks")))
-"""The folder of what runs inside the agents."""
+"""The folder of the hook scripts that ship with mux."""
 
 
 @dataclass(frozen=True)
 class Setting:
-    """What a launch is prepared for.
+    """The inputs that an adapter needs to prepare one launch.
 
     `texts` is the folder of prompts too long to pass, and `tools` the URL of mux's MCP server.
     """
@@ -35,7 +35,7 @@ class Setting:
     tools: str | None = None
 
     def home(self, variable: str, default: str) -> Path:
-        """A folder of the user's settings, which that variable can move."""
+        """The CLI's settings folder: `$variable` if it is set, else `default` under `$HOME`."""
         return Path(self.env.get(variable) or Path(self.env.get("HOME", "/"), default))
 
     def hook(self, *words: str) -> str:
@@ -45,7 +45,11 @@ class Setting:
 
 @dataclass(frozen=True)
 class Prepared:
-    """`window_cap` bounds the window that the CLI reports; at `own_limit` it compacts itself."""
+    """An adapter's result: the arguments and extra environment for the launch.
+
+    `window_cap` bounds the context window that the CLI reports. At `own_limit` tokens the CLI
+    compacts by itself.
+    """
 
     args: list[str]
     env: dict[str, str] = field(default_factory=dict)
@@ -95,7 +99,7 @@ def hook_table(
 
 
 def json_file(path: Path) -> dict[str, Any]:
-    """A settings file of the user's."""
+    """Read one of the user's JSON settings files. Empty if it is missing or invalid."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
@@ -109,6 +113,6 @@ def option(args: list[str], *flags: str) -> str | None:
 
 
 def split(args: list[str], *flags: str) -> list[str]:
-    """The arguments, with `--flag=value` as two."""
+    """The arguments, with each `--flag=value` of these flags split into two."""
     joined = tuple(f"{flag}=" for flag in flags)
     return [w for arg in args for w in (arg.split("=", 1) if arg.startswith(joined) else [arg])]

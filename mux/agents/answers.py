@@ -1,4 +1,4 @@
-"""Reads what a headless call printed: the CLI's own envelope, and the JSON in a model's words."""
+"""Parses a headless call's output: the CLI's JSON wrapper, and the JSON in the model's answer."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _OPENING = re.compile(r'\{\s*"([^"\n]{0,100})')
 
 @dataclass(frozen=True)
 class Reply:
-    """`error` is the CLI's own word on a failure, which it may give with exit code 0."""
+    """A headless call's result. `error` is the CLI's failure message, even with exit code 0."""
 
     text: str = ""
     usage: Usage = field(default_factory=Usage)
@@ -28,15 +28,15 @@ class Reply:
 
 
 def unwrap(adapter: str | None, printed: str) -> Reply:
-    """A command that has no envelope prints its answer alone."""
+    """Extract the reply from a CLI's output. Output in no known format is the answer itself."""
     reader = _READERS.get(adapter or "")
     return (reader and reader([*_rows(printed)])) or Reply(printed)
 
 
 def parse(text: str, schema: type[Shape]) -> Shape:
-    """The one object of that shape, whatever stands around it. `ValueError` says what is wrong.
+    """Find the one JSON object in `text` that fits `schema`, or raise `ValueError` saying why.
 
-    Of two that differ, one may be quoted from the work under review, so neither is believed.
+    Two different objects are an error, since one may be quoted from the work under review.
     """
     openings = [*islice(_OPENING.finditer(text[:_LONGEST_ANSWER]), _MOST_OBJECTS + 1)]
     if len(text) > _LONGEST_ANSWER or len(openings) > _MOST_OBJECTS:
@@ -73,7 +73,7 @@ def _fault(place: tuple[int | str, ...], message: str) -> str:
 
 
 def _rows(printed: str) -> Iterator[Any]:
-    """One JSON document, or one a line. An array stands for its members."""
+    """Parse one JSON document, or one per line. An array yields its members."""
     for part in (printed, *printed.split("\n")):
         try:
             data = json.loads(part)

@@ -1,4 +1,4 @@
-"""Which agents there are: the built-in profiles, under whatever the configuration says."""
+"""Looks up agents: the built-in profiles, with the configuration's overrides applied."""
 
 import shutil
 import tomllib
@@ -58,7 +58,7 @@ def is_as_shipped(config: Config, name: str) -> bool:
 
 
 def find_program(word: str, env: Mapping[str, str]) -> str | None:
-    """Where a command's first word leads. A relative path is left for the worktree to resolve."""
+    """The path of a command's program, or None. A relative path is returned unresolved."""
     if word == "{shell}":
         word = env.get("SHELL") or "sh"
     path = Path(word).expanduser()
@@ -87,7 +87,7 @@ def default_name(config: Config, env: Mapping[str, str]) -> str | None:
 
 
 def routed(config: Config, spec: Spec) -> str | None:
-    """The agent that a card names; or else the one for its role, or its first label with one."""
+    """The card's own agent, else the `[routing]` entry for its role or first routed label."""
     routes = {word.casefold(): agent for word, agent in config.routing.items()}
     words = (word.casefold() for word in (spec.role or "", *spec.labels))
     return spec.agent or next((routes[word] for word in words if word in routes), None)

@@ -13,13 +13,13 @@ from mux.errors import BadInput
 from mux.files import write_private
 
 DEFAULT_WINDOW = 400_000
-"""What the CLI works with, even on a model whose window is a million tokens."""
+"""The context window that the CLI uses, even on a model that allows a million tokens."""
 _RESERVE = 33_000
 """The CLI compacts by itself this far below its window."""
 _SMALLEST_OWN_WINDOW = 100_000
 _STATUS_LINE = "StatusLine"
 _OTHER_WORKTREES = ("EnterWorktree", "Agent(isolation:worktree)")
-"""These take the work to .claude/worktrees/ in the user's checkout, where mux does not look."""
+"""Denied tools: they move the work to .claude/worktrees/, where mux does not look."""
 
 
 def prepare(setting: Setting, args: list[str]) -> Prepared:
@@ -62,7 +62,7 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
 
 
 def _servers(setting: Setting) -> tuple[str, Path]:
-    """The server's name, and a file that adds it to the user's own."""
+    """The name of mux's MCP server, and a config file that adds it to the user's servers."""
     theirs = setting.home("CLAUDE_CONFIG_DIR", ".") / ".claude.json", setting.worktree / ".mcp.json"
     name = toolbox.free_name(*theirs)
     server = {"type": "http", "url": setting.tools, "headers": toolbox.headers()}
@@ -72,14 +72,14 @@ def _servers(setting: Setting) -> tuple[str, Path]:
 
 
 def _settings_files(setting: Setting) -> list[dict[str, Any]]:
-    """The user's settings in rising order, from their checkout and never from the worktree."""
+    """The user's settings, lowest precedence first. They are never read from the worktree."""
     home, project = setting.home("CLAUDE_CONFIG_DIR", ".claude"), setting.checkout / ".claude"
     paths = home / "settings.json", project / "settings.json", project / "settings.local.json"
     return [json_file(path) for path in paths]
 
 
 def _take_settings(args: list[str], worktree: Path) -> tuple[list[str], dict[str, Any]]:
-    """Only the last `--settings` counts, so the user's own is folded into mux's."""
+    """Remove `--settings` from `args` and parse it, to merge: the CLI reads only the last one."""
     value = option(args, "--settings")
     if value is None:
         return args, {}

@@ -42,7 +42,7 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
 
 
 def _server(setting: Setting, url: str) -> str:
-    """The CLI calls it from its own process, which the sandbox of its commands does not bind."""
+    """The setting that adds mux's MCP server. Codex calls it from outside its sandbox."""
     folders = setting.home("CODEX_HOME", ".codex"), setting.worktree / ".codex"
     name = toolbox.free_name(*(file for folder in folders for file in folder.glob("*config.toml")))
     server = {
@@ -67,7 +67,7 @@ def _toml(value: object) -> str:
 
 
 def _own_limit(setting: Setting, args: list[str]) -> int | None:
-    """The threshold in tokens, unless the user has set a limit or the window is not known."""
+    """The compaction threshold in tokens. None if the user set one or the window is unknown."""
     theirs = _their_settings(setting)
     if setting.compact_at is None or _LIMIT in theirs or any(_LIMIT in arg for arg in args):
         return None
@@ -88,7 +88,7 @@ def _their_settings(setting: Setting) -> dict[str, Any]:
 
 
 def _window(setting: Setting, model: str | None, theirs: dict[str, Any]) -> int | None:
-    """From the CLI's own list of models, whose first is its default."""
+    """The model's context window, from Codex's list of models. The first is its default."""
     try:
         asked = subprocess.run(
             [setting.program, "debug", "models", "--bundled"],

@@ -35,7 +35,7 @@ def _with_tools(setting: Setting, args: list[str]) -> list[str]:
     server: dict[str, object] = {"type": "http", "url": setting.tools, "headers": toolbox.headers()}
     server |= {"tools": ["*"], "timeout": toolbox.TIMEOUT * 1000}
     file = write_private(setting.run_dir / "mcp.json", json.dumps({"mcpServers": {name: server}}))
-    # The read-only mode lists all the tools that there are.
+    # Read-only mode has an allow list of tools, so mux's tools are added to it.
     ours = ",".join(f"{name}-{tool}" for tool in toolbox.TOOLS)
     lists = [word for word in setting.agent.read_only_args if word.startswith("--available-tools=")]
     args = [f"{word},{ours}" if word in lists else word for word in args]

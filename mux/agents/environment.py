@@ -1,4 +1,4 @@
-"""The environment of runs, checks and hooks: the asking command's own, less what would mislead."""
+"""Builds the environment of runs, checks and hooks from that of the calling command."""
 
 import json
 import os
@@ -23,9 +23,9 @@ _NESTED_AGENT_MARKERS = (
     "CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
     "CODEX_SANDBOX", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE",
 )  # fmt: skip
-_OF_THE_TERMINAL = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "PWD", "OLDPWD", "_")
+_TERMINAL_VARIABLES = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "PWD", "OLDPWD", "_")
 _DROPPED = {
-    *_NESTED_AGENT_MARKERS, *_OF_THE_TERMINAL, *RUN_VARIABLES, *LOCAL_VARIABLES, "MUX_WORKER",
+    *_NESTED_AGENT_MARKERS, *_TERMINAL_VARIABLES, *RUN_VARIABLES, *LOCAL_VARIABLES, "MUX_WORKER",
     "MUX_PORT", "MUX_PORT_COUNT", "MUX_BASE_SHA", "MUX_COMMIT", "MUX_BOARD",
 }  # fmt: skip
 _ACTIVE_ENVIRONMENTS = {
@@ -34,19 +34,22 @@ _ACTIVE_ENVIRONMENTS = {
     "UV_PROJECT_ENVIRONMENT": (),
 }
 OF_THE_RUN = "env.json"
-"""In a live run's folder: the environment of the user's command that it stems from."""
+"""A file in a live run's folder: the environment of the user's command that led to the run."""
 
 
 def for_worktree(
     ws: Workspace, asker: Mapping[str, str], *, own: Path | None = None
 ) -> dict[str, str]:
-    """Nothing in it leads into another checkout, where tests would pass on the wrong code."""
+    """The caller's environment, without per-run variables and paths into other checkouts.
+
+    With such a path, tests could pass on the wrong code.
+    """
     env = {name: value for name, value in asker.items() if name not in _DROPPED}
     checkouts = [checkout.path for checkout in ws.git.checkouts(ws.location.checkout)]
     foreign = {*checkouts} - {own, Path.home().resolve()}
 
     def is_foreign(entry: str) -> bool:
-        # Each folder on the way counts, since a checkout's `.venv` can be a link out of it.
+        # Check every parent too, since a checkout's `.venv` can be a link to elsewhere.
         way = [Path(entry), *Path(entry).parents] if entry.startswith("/") else []
         places = (Path(os.path.realpath(folder)) for folder in way)
         return any(not foreign.isdisjoint([place, *place.parents]) for place in places)
@@ -69,7 +72,7 @@ def for_worktree(
 
 
 def editable_sources(virtualenv: Path) -> Iterator[str]:
-    """The folders outside it that its editable installs import from."""
+    """The folders outside the virtualenv that its editable installs import from."""
     for record in virtualenv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
         with suppress(OSError, ValueError, KeyError):  # Not editable, or being installed.
             origin = json.loads(record.read_bytes())
@@ -85,12 +88,12 @@ def editable_sources(virtualenv: Path) -> Iterator[str]:
 
 
 def of_the_user(ws: Workspace, actor: Actor, given: Mapping[str, str]) -> Mapping[str, str]:
-    """An agent's own `PATH` or settings must not choose what runs in another pane."""
+    """The user's environment, even if an agent calls: it must not choose what other panes run."""
     return of_the_run(ws, actor.task) or given
 
 
 def of_the_run(ws: Workspace, task_id: int | None) -> dict[str, str] | None:
-    """The environment of the user's command that the task's run stems from."""
+    """The saved environment of the user's command that led to the task's run."""
     if (task := ws.board.tasks.find(task_id)) and task.run_id:
         with suppress(FileNotFoundError):  # Its run has ended, and all of its processes with it.
             return kept(ws.run_dir(task.id, task.run_id) / OF_THE_RUN)
@@ -103,7 +106,10 @@ def of_the_order(ws: Workspace) -> Path:
 
 
 def of_the_machine(ws: Workspace) -> Mapping[str, str]:
-    """For what no command here has asked for. A supervisor's own is that of whoever woke it."""
+    """The environment for work that no local command asked for.
+
+    The supervisor inherits from whoever started it, so it uses that of `mux run` or `mux worker`.
+    """
     if os.environ.get("MUX_MARK") == ws.supervisor_mark:
         with suppress(FileNotFoundError):
             return kept(of_the_order(ws))
@@ -111,12 +117,12 @@ def of_the_machine(ws: Workspace) -> Mapping[str, str]:
 
 
 def of_reviewers(ws: Workspace, task_id: int) -> Path:
-    """Where an environment is kept for reviews of the task that the supervisor holds."""
+    """The file with the environment for the reviews that the supervisor runs on this task."""
     return ws.task_dir(task_id) / "review-env.json"
 
 
 def _folder_with_mux(ws: Workspace) -> Path:
-    """So that `mux report` works in every pane, however mux was installed."""
+    """A folder with a `mux` script, so that `mux report` works however mux was installed."""
     script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m mux "$@"\n'
     return write_private(ws.state / "bin" / "mux", script, 0o700).parent
 

@@ -1,4 +1,4 @@
-"""Gemini CLI: it takes no hooks or tools for one launch, so an extension, linked once, has them."""
+"""Gemini CLI: has no per-launch hooks or tools, so they come from an extension linked once."""
 
 import json
 import shlex
@@ -54,9 +54,9 @@ def _server_name(env: Mapping[str, str]) -> str:
 
 
 def _approval(setting: Setting, args: list[str]) -> list[str]:
-    """An extension cannot approve its own tools. A policy can, but replaces those of the user.
+    """The `--policy` flags that pre-approve mux's tools, which an extension cannot do.
 
-    So theirs are named again; and where mux cannot be sure of them, the CLI asks as usual.
+    The flags replace the user's policies, so those are passed too. If unsure of them, pass none.
     """
     settings = _home(setting.env) / "settings.json"
     theirs = json_file(settings).get("policyPaths")
@@ -82,7 +82,7 @@ def _write_extension(agent: Profile, env: Mapping[str, str]) -> Path:
     for groups in hooks.values():
         groups[0]["hooks"][0]["name"] = "mux"  # What its status line shows while a hook runs.
     write_private(folder / "hooks/hooks.json", json.dumps({"hooks": hooks}))
-    # Outside a run the address is empty, and the CLI passes over such a server in silence.
+    # Outside a run the URL is empty, and the CLI silently skips such a server.
     server = {"httpUrl": f"${{{toolbox.URL_VARIABLE}:-}}", "headers": toolbox.headers()}
     servers = {_server_name(env): server | {"timeout": toolbox.TIMEOUT * 1000}}
     manifest = {"name": "mux", "version": "1.0.0", "mcpServers": servers}

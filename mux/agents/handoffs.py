@@ -1,4 +1,4 @@
-"""A task's handoff as others read it. A task leaves one whether or not its agent says a word."""
+"""Builds a task's handoff for later tasks. There is one even if its agent reported nothing."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ from mux.model import Outcome, Task
 from mux.text import count, listing, one_line
 from mux.workspace import Workspace
 
-_LAST_WORDS, _FILES_NAMED = 4000, 40
+_MAX_MESSAGE_LENGTH, _FILES_NAMED = 4000, 40
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Report:
 
 
 def of(ws: Workspace, task: Task) -> Report:
-    """While the task has a worktree this asks git, so call it outside a transaction."""
+    """The task's handoff. This may run git, so call it outside a transaction."""
     left = ws.board.handoffs.of(task.id)
     rounds = dict(left.landed)
     is_unfetched = ws.board.is_elsewhere(task) and not ws.git.commit_at(task.snapshot or "")
@@ -50,14 +50,14 @@ def of(ws: Workspace, task: Task) -> Report:
 
 
 def keep_files(ws: Workspace, task_id: int, fork: str, snapshot: str) -> None:
-    """Call this as a round of work leaves its worktree. The commits are not kept for ever."""
+    """Record a round's changed files before its worktree goes: the commits get pruned later."""
     ws.board.handoffs.add_round(task_id, fork, list(ws.git.changed(fork, snapshot)))
 
 
 def _said_after(ws: Workspace, task: Task, moment: float) -> str:
-    """The agent's last message, unless it belongs to the turn that the summary speaks for."""
+    """The agent's last message from a completed turn that began after `moment`."""
     for turn in reversed(ws.board.turns.of_task(task.id)):
         if turn.started_at > moment and turn.outcome is Outcome.COMPLETED and turn.last_message:
             said = turn.last_message.strip()
-            return said if len(said) <= _LAST_WORDS else f"{said[:_LAST_WORDS]}…"
+            return said if len(said) <= _MAX_MESSAGE_LENGTH else f"{said[:_MAX_MESSAGE_LENGTH]}…"
     return ""

@@ -30,7 +30,7 @@ _QUOTED_ANSWER, _POLL = 20_000, 0.1
 
 
 class Halt:
-    """Lets one thread end the calls that others make, as on Ctrl-C."""
+    """Lets one thread cancel the calls that other threads make, as on Ctrl-C."""
 
     def __init__(self) -> None:
         self._event = threading.Event()
@@ -47,7 +47,7 @@ class Halt:
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
-    """What it spends counts for `task_id`, if there is one.
+    """A request for a headless call. Its usage is charged to `task_id`, if there is one.
 
     `time_limit` is for one answer, with its waits for a rate limit. The wait for a free slot has
     a limit only with `patience`.
@@ -65,7 +65,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Answer(Generic[Shape]):
-    """If it was `cached`, `usage` is what it cost when it was new."""
+    """A parsed answer. If it is `cached`, `usage` is that of the original call."""
 
     value: Shape
     usage: Usage
@@ -73,7 +73,7 @@ class Answer(Generic[Shape]):
 
 
 def agent_and_model(who: str) -> tuple[str, str | None]:
-    """From "claude" or "claude:opus"."""
+    """Split "claude" or "claude:opus" into the agent and the model."""
     agent, _, model = who.partition(":")
     return agent.strip(), model.strip() or None
 
@@ -114,8 +114,8 @@ def ask(
         model=model,
         task_id=task_id,
     )
-    with _Line(ws, config, question, asker, lambda: nullcontext(folder)) as line:
-        return line.call(prompt).text
+    with _Caller(ws, config, question, asker, lambda: nullcontext(folder)) as caller:
+        return caller.call(prompt).text
 
 
 def ask_for(
@@ -131,22 +131,22 @@ def ask_for(
     cache: bool = True,
     permit: Callable[[], None] = lambda: None,
 ) -> Answer[Shape]:
-    """An answer that fits `schema`, and in which `check` raises no `ValueError`.
+    """Ask for an answer that fits `schema`, and for which `check` raises no `ValueError`.
 
-    A bad one is quoted back with its fault, once. `place` makes a scratch folder that holds
-    `tree`, and `permit` may refuse a call; an answer from the cache needs neither.
+    An invalid answer is retried once, with the error quoted. `place` makes a scratch folder that
+    holds `tree`, and `permit` may refuse a call by raising; a cached answer uses neither.
     """
     calls, prompt, usage, cached = ws.board.calls, question.prompt, Usage(), True
     keys = []
-    with _Line(ws, config, question, asker, place, scratch=True) as line:
+    with _Caller(ws, config, question, asker, place, scratch=True) as caller:
         for _ in range(2):
-            facts = [line.name, question.model, line.words, prompt, tree]
+            facts = [caller.name, question.model, caller.words, prompt, tree]
             keys.append(key := sha256(json.dumps(facts).encode()).hexdigest())
             if cache and (kept := calls.under(key)):
                 reply = Reply(kept.answer, kept.usage)
             else:
                 permit()
-                reply, cached = line.call(prompt, key), False
+                reply, cached = caller.call(prompt, key), False
             usage += reply.usage
             try:
                 value = answers.parse(reply.text, schema)
@@ -163,13 +163,13 @@ def ask_for(
     for key in keys:
         calls.forget(key)
     raise BadAnswer(
-        f"`{line.name}` twice gave an answer that cannot be used: {fault}",
+        f"`{caller.name}` twice gave an answer that cannot be used: {fault}",
         output=last_lines(reply.text[-4000:], 20),
     )
 
 
-class _Line(ExitStack):
-    """A way to one agent. It takes a slot and a folder at its first call, and keeps them."""
+class _Caller(ExitStack):
+    """Calls one agent. The first call takes a slot and a folder, which are held until exit."""
 
     def __init__(
         self,
@@ -193,7 +193,7 @@ class _Line(ExitStack):
         self._mark = ""
 
     def call(self, prompt: str, key: str | None = None) -> Reply:
-        """With a `key`, the answer is kept under it, and may be empty."""
+        """Ask, retrying on rate limits. With a `key`, the answer is cached and may be empty."""
         question, settings = self._question, self._config.watchdog
         if self._folder is None:
             self._mark = self._take_slot()
@@ -272,7 +272,7 @@ class _Line(ExitStack):
         return MuxError(f"{self._name} {how}", output=output)
 
     def _take_slot(self) -> str:
-        """Returns the slot's mark, by which the call of a killed holder is found and ended."""
+        """Wait for a slot, and end any call that a killed owner left in it. Returns its mark."""
         ws, question = self._ws, self._question
         line = sha256(os.fsencode(f"{ws.state}/{self.name}")).hexdigest()[:16]
         give_up = time.monotonic() + question.patience
@@ -289,7 +289,7 @@ class _Line(ExitStack):
             question.halt.pause(_POLL)
 
     def _slots(self) -> int:
-        """An agent's own cap covers its panes too, but one call can always go ahead."""
+        """How many calls may run at once, at least 1. Working panes use up the agent's cap."""
         if not (cap := self._agent.max_parallel):
             return self._config.max_parallel
         runs = self._ws.board.runs.live()

@@ -36,7 +36,7 @@ _PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|conversation|model|hooks|task_
 
 @dataclass(frozen=True)
 class Launch:
-    """`pane_command` starts it. The prompt is either `passed` as an argument or left `to_paste`."""
+    """A prepared launch. The prompt is either `passed` as an argument or left `to_paste`."""
 
     pane_command: list[str]
     program: str
@@ -47,7 +47,7 @@ class Launch:
 
 
 def check_options(name: str, agent: Profile, spec: Spec) -> None:
-    """An option that the agent would silently ignore is refused."""
+    """Raise if the task has an option that the agent would silently ignore."""
     if spec.model and not agent.model_args and "{model}" not in "".join(agent.command or []):
         raise BadInput(
             f"the agent `{name}` cannot be given a model",
@@ -67,7 +67,7 @@ def check_options(name: str, agent: Profile, spec: Spec) -> None:
 
 
 def fill(words: list[str], values: Mapping[str, str]) -> list[str]:
-    """Put values into a profile's arguments. What a value holds is never filled in itself."""
+    """Fill the placeholders in a profile's arguments. Placeholders inside a value stay as is."""
     known = {"hooks": str(SHIPPED), **values}
     return [_PLACEHOLDER.sub(lambda found: known.get(found[1], ""), word) for word in words]
 
@@ -86,12 +86,11 @@ def prepare(
     record_baseline: Sequence[str],
     afresh: bool = False,
 ) -> Launch:
-    """Write all that the pane needs. With `previous`, its conversation is resumed if it can be
-    and is not to begin `afresh`.
+    """Write the files that the pane's launcher needs, and return its command.
 
-    A resumed conversation is told the `news`; with none, it waits for its next message.
-    Each of the `steps` before the agent has a name, a command to show and the arguments to run.
-    `record_baseline` is the command that follows them.
+    The conversation of `previous` is resumed if possible, unless `afresh` is set. It is sent
+    `news`; if that is empty, the agent waits for its next message. Each set-up step in `steps` has
+    a name, a command to show and the arguments to run. `record_baseline` runs after them.
     """
     agent = catalog.profile(config, run.agent)
     adapter = adapter_of(agent)
@@ -102,13 +101,13 @@ def prepare(
     private_dir(Spool(folder).folder)
 
     brief = briefs.brief(ws, task, config, agent)
-    earlier = None if brief and _was_never_told(ws, task) else previous
+    earlier = None if brief and _never_got_prompt(ws, task) else previous
     pattern = logs.keep_pattern(folder, agent, env)
     if earlier and (afresh or earlier.lost):
         earlier = replace(earlier, agent="", conversation=None)
     known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
-    command, conversation, prompt = _opening(task, run, earlier, agent, resumable, brief, news)
+    command, conversation, prompt = _startup(task, run, earlier, agent, resumable, brief, news)
     prompt = briefs.labelled(prompt, agent)
     args = [*command[1:]]
     tail = args[args.index("--") :] if "--" in args else []
@@ -156,7 +155,7 @@ def prepare(
         "cwd": str(worktree),
         "steps": steps,
         "record_baseline": record_baseline,
-        "must_pass": not previous,  # An agent that broke the set-up must be able to mend it.
+        "must_pass": not previous,  # An agent that broke the set-up must be able to fix it.
     }
     write_private(folder / launcher.ORDERS, json.dumps(orders))
     write_private(folder / launcher.PERMIT, "")
@@ -167,14 +166,14 @@ def prepare(
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
 
 
-def _was_never_told(ws: Workspace, task: Task) -> bool:
+def _never_got_prompt(ws: Workspace, task: Task) -> bool:
     """Whether every earlier run ended before its prompt could be typed."""
     firsts = [sent for sent in ws.board.outbox.of_task(task.id) if sent.purpose is Purpose.BRIEF]
     untyped = all(sent.state is Delivery.DROPPED for sent in firsts)
     return untyped and not ws.board.turns.of_task(task.id)
 
 
-def _opening(
+def _startup(
     task: Task,
     run: Run,
     previous: Run | None,

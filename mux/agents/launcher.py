@@ -11,9 +11,9 @@ import sys
 
 ORDERS = "launch.json"
 PERMIT, LAUNCHED = "permit", "launched"
-"""The one becomes the other as the agent starts. Whoever removes the permit first prevents that."""
+"""The permit file is renamed as the agent starts. Removing it first cancels the launch."""
 FAILED = "failed"
-"""Says which step of the set-up failed. Removing it has that step tried again."""
+"""A file that names the set-up step that failed. Removing it retries that step."""
 OFFER = "That failed. Enter tries again, and Ctrl-C gives up."
 _FROM_TMUX = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE")
 
@@ -41,7 +41,7 @@ def main(folder: str) -> None:
         record = orders["record_baseline"]  # Before the agent can write, and even after a failure.
         if os.spawnve(os.P_WAIT, record[0], record, env):
             sys.exit(1)
-        print("\x1b[H\x1b[2J", end="", flush=True)  # Into the history: the screen is the agent's.
+        print("\x1b[H\x1b[2J", end="", flush=True)  # Scroll the set-up's output into history.
     os.rename(f"{folder}/{PERMIT}", f"{folder}/{LAUNCHED}")
     os.execvpe(orders["argv"][0], orders["argv"], env)
 

@@ -21,7 +21,7 @@ _MOST_BYTES = 2**24
 
 @dataclass(frozen=True)
 class Place:
-    """How far a log has been read. A row from before `since` is history, and no news."""
+    """How far a log has been read. Rows from before `since` count only for usage."""
 
     since: float
     inode: int = 0
@@ -31,7 +31,7 @@ class Place:
 
 
 def keep_pattern(run_dir: Path, agent: Profile, env: Mapping[str, str]) -> str:
-    """Where a run with this environment has its logs. The supervisor's may be another."""
+    """Save and return the glob of this run's logs: the supervisor's environment may differ."""
     variables = {name: glob.escape(value) for name, value in env.items() if value}
     templates = (Template(pattern) for pattern in agent.transcripts)
     usable = (
@@ -48,7 +48,7 @@ def kept_pattern(run_dir: Path) -> str:
 
 
 def find(pattern: str, conversation: str) -> Path | None:
-    """The log of a conversation, if it has one yet. A resume can leave a small stray beside it."""
+    """A conversation's log, if any. The largest match, since a resume can leave a small stray."""
     for name, value in {"{conversation}": conversation, "{short_id}": conversation[:8]}.items():
         pattern = pattern.replace(name, glob.escape(value))
     found = map(Path, glob.glob(pattern))  # noqa: PTH207 (it is absolute)
@@ -70,7 +70,7 @@ def follow(log: Path, place: Place, agent: Profile) -> tuple[list[Signal], Place
     with log.open("rb") as stream:
         status = os.fstat(stream.fileno())
         if status.st_ino != place.inode or status.st_size < place.offset:
-            # Another file, or the same one written anew: what was read before is history now.
+            # The file was replaced or rewritten: rows that were read before are now history.
             since = max(place.since, place.newest + 0.0005)
             place = Place(since, status.st_ino, newest=place.newest)
         start = stream.seek(max(place.offset, status.st_size - _MOST_BYTES))
@@ -81,7 +81,7 @@ def follow(log: Path, place: Place, agent: Profile) -> tuple[list[Signal], Place
     past = [signal for signal in signals if signal.at < place.since]
     news = [signal for signal in signals if signal.at >= place.since]
     reached = replace(place, offset=start + len(whole), size=start + len(data), newest=newest)
-    return [*_what_holds(past), *news], reached
+    return [*_usage_only(past), *news], reached
 
 
 def _signals(data: bytes, agent: Profile) -> Iterator[Signal]:
@@ -95,8 +95,8 @@ def _signals(data: bytes, agent: Profile) -> Iterator[Signal]:
             yield signal
 
 
-def _what_holds(past: list[Signal]) -> list[Signal]:
-    """Of history, only what was spent and the last use of the context still matter."""
+def _usage_only(past: list[Signal]) -> list[Signal]:
+    """Reduce old signals to what still matters: their usage, and the last context size."""
     kept = [Signal("usage", s.at, Source.LOG, spent=s.spent) for s in past if s.spent]
     window = next((s.window for s in reversed(past) if s.window), None)
     if last := next((s for s in reversed(past) if s.used or s.kind == "compacted"), None):

@@ -19,7 +19,7 @@ def texts_dir(ws: Workspace, task_id: int) -> Path:
 
 
 def begun(task_brief: str) -> str:
-    """For an agent that starts afresh on work in progress."""
+    """The prompt for a new conversation on a task that already has work in its worktree."""
     return (
         f"{LABEL} Work on this task was begun in this folder. See what is there"
         f" (git status, git diff), then go on with it.\n\n{task_brief}"
@@ -31,7 +31,7 @@ def carry_on(task: Task, after: str) -> str:
 
 
 def reopened(task: Task) -> str:
-    """Stands in for the prompt of a task that was done once, when a new conversation begins."""
+    """The prompt for a new conversation on a task that was finished and then reopened."""
     return (
         f"Task {task.id} was finished and then reopened. Its first request has been carried out:"
         " do not repeat it. Do only what has been asked since."
@@ -52,7 +52,7 @@ def restatement(ws: Workspace, task: Task, task_brief: str) -> str:
 
 
 def later_messages(ws: Workspace, task: Task) -> list[str]:
-    """The newest of them under a heading, as paragraphs."""
+    """The user's most recent messages to the task, as a heading and paragraphs."""
     said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
     later = _newest([text for text in said if text], _RESTATED_MESSAGES)
     return ["The user's later messages:", *later] if later else []
@@ -64,7 +64,7 @@ def save(ws: Workspace, task_id: int, text: str) -> Path:
 
 
 def pointer(ws: Workspace, task_id: int, text: str) -> str:
-    """Stands in for a text that is too long to pass whole."""
+    """Save a text that is too long to pass, and return a prompt that names its file."""
     return f"{LABEL} Read this file whole, and take it as the message: {save(ws, task_id, text)}"
 
 

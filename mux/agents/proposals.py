@@ -1,4 +1,4 @@
-"""Asks an agent to propose its commit message, and takes that out of what it says.
+"""Asks an agent to propose a commit message, and extracts the proposal from its reply.
 
 The message travels in the agent's reply, between two tags. Every CLI hands mux that reply, so no
 tool is called, no dialog opens and no file is written.
@@ -24,7 +24,7 @@ ACTS = re.compile(
     r"|\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"
     r"(?P<issue>(?:[\w./-]*#|GH-|https?://\S+/issues/)\d+)"
 )
-"""What makes CI or GitHub do something, or speaks in someone's name."""
+"""Text that makes CI or GitHub act, or a trailer that speaks in someone's name."""
 _BLOCK = re.compile(
     r"(?im)(?:^[-*_]{3,}\s*\n)?(?:^[#*_ ]*(?:\w+ )?commit message[*_: ]*\n\s*)?"
     r"(?P<fence>^```\w*\n)?(?:(?P<tick>^`)|(?<!`))<commit-message>"
@@ -35,7 +35,7 @@ _SUBJECTS, _LONGEST_SUBJECT, _LONGEST_BODY = 6, 200, 8000
 
 
 def can_propose(agent: Profile) -> bool:
-    """Whether mux is sure to hear the words with which this agent ends a turn."""
+    """Whether the agent's hooks or log give mux the text of its final reply."""
     rules = [*agent.hooks, *agent.log]
     return any(rule.text and rule.signal in WITH_A_REPLY for rule in rules)
 
@@ -50,7 +50,7 @@ def request(ws: Workspace, task: Task) -> str:
 
 
 def style(ws: Workspace, task: Task) -> str:
-    """Recent subjects of the task's base, as examples. After `@`, a CLI would read a file."""
+    """Recent commit subjects as examples. Any with `@` is skipped: a CLI would read a file."""
     start = task.fork or task.base
     recent = ws.git.messages("--max-count=30", "--no-merges", start) if start else {}
     subjects = (one_line(text.strip().partition("\n")[0], 100) for text in recent.values())
@@ -71,19 +71,19 @@ def split(reply: str) -> tuple[str, str]:
 
 
 def _tidy(text: str) -> str:
-    """A subject, a blank line and a body, with nothing that `ACTS`."""
+    """Normalise to a subject, a blank line and a body, with all matches of `ACTS` removed."""
     text = plain(text).strip()[:_LONGEST_BODY]
     text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
     subject, _, body = text.strip().partition("\n")
     text = f"{one_line(subject, _LONGEST_SUBJECT)}\n\n{body}"
-    while ACTS.search(text):  # Taking one out can put another together.
-        text = ACTS.sub(_defused, text)
+    while ACTS.search(text):  # Removing one match can create another.
+        text = ACTS.sub(_replacement, text)
     lines = (line.rstrip() for line in text.strip().split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
 
 
-def _defused(found: re.Match[str]) -> str:
-    """An issue is still named, but no longer closed."""
+def _replacement(found: re.Match[str]) -> str:
+    """The replacement for a match of `ACTS`: "Fixes #1" becomes "Refs #1", the rest nothing."""
     if not found["issue"]:
         return ""
     return f"{'Refs' if found[0][0].isupper() else 'refs'} {found['issue']}"

@@ -13,9 +13,9 @@ from mux.files import write_private
 
 _VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 _WAITS = "QWEN_CODE_LEGACY_MCP_BLOCKING"
-"""Without it the first prompt, which is the whole task, goes out before any tools are known."""
+"""Makes the CLI load MCP tools before it sends the first prompt, which is the whole task."""
 _OTHER_WORKTREES = ("enter_worktree", "Agent(isolation:worktree)")
-"""These take the work to a worktree of the CLI's own, where mux does not look."""
+"""Denied tools: they move the work to a worktree of the CLI's own, where mux does not look."""
 _FOLDER = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
 
 
@@ -35,7 +35,7 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
         files = [*(folder / "settings.json" for folder in folders), setting.worktree / ".mcp.json"]
         server = {"httpUrl": setting.tools, "headers": toolbox.headers(), "trust": True}
         limits = {"timeout": toolbox.TIMEOUT * 1000, "discoveryTimeoutMs": 60_000}
-        at_hand = {"alwaysLoadTools": True}
-        ours["mcpServers"] = {toolbox.free_name(*files): server | limits | at_hand}
+        preload = {"alwaysLoadTools": True}
+        ours["mcpServers"] = {toolbox.free_name(*files): server | limits | preload}
     file = write_private(setting.run_dir / "defaults.json", json.dumps(overlay(theirs, ours)))
     return Prepared([*args, f"--include-directories={setting.texts}"], env | {_VARIABLE: str(file)})

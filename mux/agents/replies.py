@@ -1,4 +1,4 @@
-"""What a run's hooks answer with. They cannot ask, so it is left for them in the run's folder."""
+"""Writes the files in a run's folder from which its hooks take their replies to the agent."""
 
 import json
 from pathlib import Path
@@ -10,17 +10,17 @@ _HALT = json.dumps({"continue": False, "stopReason": "mux pauses to compact the 
 
 
 def restate(run_dir: Path, agent: Profile, text: str) -> None:
-    """Keep the text that goes into the context after a compaction."""
+    """Save the text that a hook adds to the context after a compaction."""
     write_private(run_dir / "restate", agent.context_reply.replace("{text}", json.dumps(text)))
 
 
 def remind(run_dir: Path) -> None:
-    """For a CLI with no hook after a compaction: the next one that can, restates the task."""
+    """Make the next hook restate the task, for a CLI that has no hook after a compaction."""
     (run_dir / "remind").touch()
 
 
 def halt(run_dir: Path) -> None:
-    """Have the turn stopped at its next tool boundary."""
+    """Make a hook stop the turn at the next tool boundary."""
     if not (run_dir / "halt").exists():
         write_private(run_dir / "halt", _HALT)
 

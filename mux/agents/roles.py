@@ -1,4 +1,4 @@
-"""Which roles there are, and what an agent is told of its place among other tasks."""
+"""Looks up roles, and describes a task's role, parent and team for its agent."""
 
 import tomllib
 from functools import cache
@@ -19,13 +19,13 @@ def _built_in() -> dict[str, dict[str, Any]]:
 
 
 def every(config: Config) -> dict[str, Role]:
-    """By name, in lower case."""
+    """All built-in and configured roles, by lower-case name."""
     own = {n.casefold(): role.model_dump(exclude_unset=True) for n, role in config.roles.items()}
     return {name: Role(**keys) for name, keys in overlay(_built_in(), own).items()}
 
 
 def find(config: Config, name: str | None) -> Role | None:
-    """A word of `[routing]` is a role too, which does no more than pick an agent."""
+    """The role with that name, or None. A key of `[routing]` is a role with no settings."""
     if not name:
         return None
     is_routed = name.casefold() in map(str.casefold, config.routing)
@@ -33,7 +33,7 @@ def find(config: Config, name: str | None) -> Role | None:
 
 
 def require(config: Config, name: str) -> Role:
-    """A mistyped read-only role must not give an agent that writes."""
+    """The role with that name, or raise: a mistyped read-only role must not get write access."""
     if role := find(config, name):
         return role
     raise BadInput(

@@ -1,6 +1,6 @@
 """Reads an agent's screen: is it busy, is a dialog up, and what is in the input box?
 
-Only the live area counts. What stands above the input box is history, and may quote anything.
+Only the live area at the bottom counts. The history above the input box may quote anything.
 """
 
 import re
@@ -34,7 +34,7 @@ class Box(Enum):
 
 @dataclass(frozen=True)
 class Look:
-    """`dialog` is the text that gave one away. `output` is all but the input box.
+    """A parsed screen. `dialog` is the text that matched; `output` is all but the input box.
 
     `bare` is for an agent with no patterns whose cursor stands at the start of an empty line.
     """
@@ -54,7 +54,7 @@ class Look:
 
     @property
     def words(self) -> str:
-        """All that shows, whatever its spacing."""
+        """All visible text, with whitespace removed."""
         return "".join(f"{self.output}{self.draft}".split())
 
 
@@ -108,7 +108,7 @@ def _search(pattern: str | None, lines: list[str]) -> str:
 
 
 def _whole_box(lines: list[str], typed: list[str], pattern: str) -> tuple[range | None, str]:
-    """The lowest match, since history can hold an earlier box."""
+    """The input box's rows and text. The lowest match wins: history can hold an earlier box."""
     shown = "\n".join([*lines, ""])
     starts = [0, *(found.end() for found in re.finditer("\n", shown))]
     box = re.compile(pattern, re.MULTILINE)
@@ -150,7 +150,7 @@ def _box_at_cursor(
 
 
 def _drawn_cursor(screen: Screen, lines: list[str]) -> tuple[int, int] | None:
-    """A program that hides the cursor draws one in reverse video, or ends on a prompt sign."""
+    """Find a hidden cursor: a cell in reverse video, or a prompt sign on the last line."""
     for y in reversed(range(len(lines))):
         if drawn := _DRAWN_CURSOR.search(screen.lines[y]):
             return cell_len(plain(screen.lines[y][: drawn.start()])), y

@@ -19,13 +19,13 @@ SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE
 _INHERITED_SECRET = re.compile(r"\w*(KEY|TOKEN|SECRET|PASSWORD)=[^/~\s]\S{11,}")
 """Stricter, since a shell also holds GIT_AUTHOR_NAME and the paths of keys."""
 _SHORTEST_IF_SO_NAMED, SHORTEST = 6, 16
-"""Shorter values, such as `true` or `production`, are words that turn up in any text."""
+"""The minimum lengths of a secret. Shorter values, such as `production`, occur in any text."""
 
 
 def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]) -> dict[str, str]:
-    """In rising order: `env_file`, the agent's `env_file`, and the agent's `env`.
+    """The agent's variables from `env_file`, its own `env_file` and its `env`. The last wins.
 
-    `${NAME}` stands for an earlier one of these, or for a variable of the asking command.
+    `${NAME}` expands to an earlier one of these, or to a variable of the calling command.
     """
     agent = config.agents.get(name, Profile())
     # A relative path starts at the main checkout: in a worktree, an agent could write the file.
@@ -39,7 +39,7 @@ def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Whether the value is long enough to be known wherever it turns up."""
+    """Whether the value is long enough to be recognised as a secret wherever it occurs."""
     return len(value) >= (_SHORTEST_IF_SO_NAMED if SECRET_NAME.search(name) else SHORTEST)
 
 
@@ -54,7 +54,7 @@ def hide(text: str, values: Mapping[str, str]) -> str:
 
 
 def of_run(ws: Workspace, run: Run) -> dict[str, str]:
-    """The values to hide in what a run says. They are read again, so that no copy lies around."""
+    """The values to hide in a run's output. They are reloaded each time to avoid a copy."""
     try:
         asker = environment.kept(ws.run_dir(run.task_id, run.id) / environment.OF_THE_RUN)
     except FileNotFoundError:
@@ -62,7 +62,7 @@ def of_run(ws: Workspace, run: Run) -> dict[str, str]:
     inherited = {k: v for k, v in asker.items() if _INHERITED_SECRET.fullmatch(f"{k}={v}")}
     try:
         return inherited | for_agent(ws, ws.sources.load(), run.agent, asker)
-    except BadInput:  # A file has been spoilt since the start. The next start says so.
+    except BadInput:  # A file became invalid since the start. The next start reports it.
         return inherited
 
 
@@ -77,7 +77,7 @@ def of_task(ws: Workspace, task: Task) -> Iterator[tuple[str, str]]:
 
 
 def _read(path: Path) -> Iterator[tuple[str, str]]:
-    """`dotenv_values` would skip a bad line, and expand from this process's own environment."""
+    """Parse an env file. `dotenv_values` would skip bad lines and expand from `os.environ`."""
     from dotenv.parser import parse_stream
 
     try:

@@ -22,13 +22,13 @@ _REPORTS: dict[str, SignalKind] = {
     "compacted": "compacted",
 }
 _REPORTED = Spends(key="{run}", input=["input"], output=["output"], cost="cost")
-"""`mux report` gives the totals of the run that it is called in."""
+"""The usage fields of `mux report`, which are totals for the calling run."""
 Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Signal:
-    """With `estimate`, `used` is the CLI's own guess just after a compaction."""
+    """One event from an agent. With `estimate`, `used` is the CLI's guess after a compaction."""
 
     kind: SignalKind
     at: float
@@ -70,14 +70,14 @@ def dig(data: Any, kind: type[Value], path: str) -> Value | None:
 
 
 def tokens(data: Any, *paths: str) -> int | None:
-    """The sum of these counts, as far as they can be believed."""
+    """The sum of the counts at these paths. Implausible values are ignored."""
     numbers = (dig(data, int, path) for path in paths)
-    believed = [number for number in numbers if number is not None and 0 <= number < 10**12]
-    return sum(believed) if believed else None
+    plausible = [number for number in numbers if number is not None and 0 <= number < 10**12]
+    return sum(plausible) if plausible else None
 
 
 def dollars(data: Any, path: str) -> float | None:
-    """A cost that can be believed."""
+    """The cost at this path, or None if it is missing or implausible."""
     number = _field(data, path)
     return float(number) if type(number) in (int, float) and 0 <= number < 10**6 else None
 

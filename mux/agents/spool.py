@@ -1,6 +1,6 @@
 """A run's spool: a file for each payload, and an index that lists them in order.
 
-hooks/signal.sh and `mux report` write it. The reader's place is an offset into the index that
+hooks/signal.sh and `mux report` write it. The reader's position is an index offset that
 is saved with the effects of what it read, so that each entry counts exactly once.
 """
 
@@ -35,7 +35,7 @@ class Spool:
             return 0
 
     def write(self, event: str, payload: dict[str, Any]) -> bool:
-        """Add an entry. False if no supervisor heard the bell."""
+        """Add an entry and wake the supervisor. False if no supervisor is listening."""
         name = os.urandom(6).hex()
         write_private(self.folder / name, json.dumps(payload))
         with self._index.open("a", encoding="ascii") as index:
@@ -52,7 +52,7 @@ class Spool:
                 if isinstance(payload, dict):
                     entries.append(Entry(event, file.stat().st_mtime, payload))
             except (OSError, ValueError, RecursionError):
-                continue  # Agents can write here; what is no payload says nothing.
+                continue  # Agents can write here, so skip anything that is not a valid payload.
         return entries, end
 
     def forget(self, start: int, end: int) -> None:

@@ -14,12 +14,12 @@ from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import MuxError
 
-_PATIENCE = 60
+_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`tested` is the version that mux's own tests ran; `status` is its best source of status."""
+    """One agent. `tested` is the version mux was tested with; `status` is "hooks" or "screen"."""
 
     name: str
     installed: bool
@@ -38,7 +38,7 @@ def survey(config: Config, env: Mapping[str, str]) -> list[Entry]:
 
 
 def set_up(config: Config, name: str, env: Mapping[str, str]) -> bool:
-    """Take the agent's one-time step. False if it has none, or it is taken already."""
+    """Run the agent's one-time set-up. False if it has none, or it was done already."""
     agent = catalog.choose(config, name, env)[1]
     step = one_time_step(agent)
     if step is None or step.is_set_up(env):
@@ -67,7 +67,7 @@ def _entry(config: Config, name: str, env: Mapping[str, str]) -> Entry:
         name=name,
         installed=path is not None,
         path=path,
-        # Nobody knows what another command does when it is given `--version`.
+        # A custom command might do anything when given `--version`.
         version=_version(agent, env) if path and agent.install else None,
         tested=agent.tested or None,
         status="hooks" if agent.hooks and not needs_setup else "screen",
@@ -89,4 +89,4 @@ def _version(agent: Profile, env: Mapping[str, str]) -> str | None:
 def _run(agent: Profile, args: list[str], env: Mapping[str, str]) -> process.Finished:
     argv = [catalog.find_program(agent.program, env) or agent.program, *args]
     mark = os.urandom(8).hex()
-    return process.run_to_end(argv, cwd=Path.home(), env=env, mark=mark, time_limit=_PATIENCE)
+    return process.run_to_end(argv, cwd=Path.home(), env=env, mark=mark, time_limit=_TIMEOUT)

@@ -1,4 +1,4 @@
-"""How a run reaches mux's tools: the address that the supervisor holds, and the run's token."""
+"""How a run reaches mux's MCP server: the address that the supervisor holds, and a token."""
 
 import hmac
 import json
@@ -27,16 +27,16 @@ TOOLS = (
 LONGEST_WAIT = 100
 """Seconds for which a tool blocks. After two minutes, Claude Code would go on without the call."""
 TIMEOUT = 300
-"""What a CLI is told to allow a call, which may end in a merge or an agent's start."""
+"""The tool timeout given to CLIs, in seconds. A call may include a merge or an agent's start."""
 _DIGEST = "token.sha256"
-_PATIENCE = 15.0
+_MAX_WAIT = 15.0  # For the supervisor to start.
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 _NAMED_MUX = re.compile(rb"""["']mux["']\s*[:=.\]]|servers\.mux[\s.\]]|[\n{,][ \t]*mux\s*[=.]""")
 
 
 @dataclass(frozen=True)
 class Address:
-    """The port is kept for good. `holder` is the supervisor that last listened on it."""
+    """The MCP server's lasting port. `holder` is the pid of the last supervisor to listen on it."""
 
     port: int
     holder: int | None
@@ -59,7 +59,7 @@ def record(ws: Workspace, address: Address) -> None:
 
 
 def held(ws: Workspace) -> Address | None:
-    """The address, while the supervisor listens on it. No other program is to be sent a token."""
+    """The address, only if the supervisor listens on it: no other program may get a token."""
     with suppress(FileNotFoundError):
         if ring(ws.bell) and (address := recorded(ws)):
             supervisor = int(read_private(ws.state / "supervisor.pid"))
@@ -68,12 +68,12 @@ def held(ws: Workspace) -> Address | None:
 
 
 def await_address(ws: Workspace, task_id: int) -> Address | None:
-    """Wait for a supervisor that is on its way: most CLIs try the address only as they start."""
-    if not held(ws) and not _is_supervisor_in_sight(ws):
+    """Wake the supervisor and wait for its address: most CLIs connect only at start-up."""
+    if not held(ws) and not _is_supervisor_alive(ws):
         ws.wake_supervisor()
-        if not _is_supervisor_in_sight(ws):
+        if not _is_supervisor_alive(ws):
             return None
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _MAX_WAIT
     while not (address := held(ws)) and time.monotonic() < deadline:
         time.sleep(0.02)
     if address is None:
@@ -82,16 +82,16 @@ def await_address(ws: Workspace, task_id: int) -> Address | None:
     return address
 
 
-def _is_supervisor_in_sight(ws: Workspace) -> bool:
-    """One that is still starting counts too."""
+def _is_supervisor_alive(ws: Workspace) -> bool:
+    """Whether a supervisor is running or starting."""
     return ws.has_supervisor or process.any_carries(ws.supervisor_mark)
 
 
 def answers(url: str) -> bool:
-    """Have the server started, and wait until it refuses a request that has no token."""
+    """Whether the server is up: it answers 401 without a token. The request also starts it."""
     from http import HTTPStatus, client
 
-    with closing(client.HTTPConnection(urlsplit(url).netloc, timeout=2 * _PATIENCE)) as connection:
+    with closing(client.HTTPConnection(urlsplit(url).netloc, timeout=2 * _MAX_WAIT)) as connection:
         try:
             connection.request("GET", PATH)
             return connection.getresponse().status == HTTPStatus.UNAUTHORIZED
@@ -100,14 +100,14 @@ def answers(url: str) -> bool:
 
 
 def issue_token(ws: Workspace, run: Run) -> str:
-    """Only its digest is kept, since even a sandboxed agent can read the folders of other runs."""
+    """Make the run's token. Only a digest is stored: agents can read other runs' folders."""
     token = f"mux-run-{run.id}-{os.urandom(24).hex()}"
     write_private(ws.run_dir(run.task_id, run.id) / _DIGEST, _digest(token))
     return token
 
 
 def run_with(ws: Workspace, token: str) -> Run | None:
-    """The run that was given this token, while it lasts."""
+    """The live run that was given this token, or None."""
     found = TOKEN.fullmatch(token)
     run = ws.board.runs.find(int(found[1])) if found else None
     if run is None or not run.live or run.stopped:
@@ -120,7 +120,7 @@ def run_with(ws: Workspace, token: str) -> Run | None:
 
 
 def variables(ws: Workspace, run: Run, url: str, env: Mapping[str, str]) -> dict[str, str]:
-    """For the run's environment. Its calls must not take the token through the user's proxy."""
+    """The run's MCP URL and token, and `no_proxy` so that the token bypasses any proxy."""
     ours = {URL_VARIABLE: url, TOKEN_VARIABLE: issue_token(ws, run)}
     if any(value and name.lower() in _PROXIES for name, value in env.items()):
         for name, twin in ("no_proxy", "NO_PROXY"), ("NO_PROXY", "no_proxy"):
@@ -130,7 +130,7 @@ def variables(ws: Workspace, run: Run, url: str, env: Mapping[str, str]) -> dict
 
 
 def free_name(*settings: Path) -> str:
-    """What to call the server, so that one which the user has named `mux` stays as it is.
+    """A name for mux's MCP server that does not clash with a user's server named `mux`.
 
     The files are searched as text, since they come in several formats and may hold comments.
     """
@@ -142,7 +142,7 @@ def free_name(*settings: Path) -> str:
 
 
 def headers(form: str = "${%s}") -> dict[str, str]:
-    """The CLI fills in the token from its environment, so it is in no file and no argument."""
+    """The auth header, with a placeholder that keeps the token out of files and arguments."""
     return {"Authorization": f"Bearer {form % TOKEN_VARIABLE}"}
 
 
