@@ -1,4 +1,4 @@
-"""What mux does in a checkout: follow a branch as a fast-forward would, and see what is edited."""
+"""Updates a checkout's files as a fast-forward would, and finds its uncommitted edits."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mux.git.runner import Git
 
-_UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_IN_PROGRESS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 _HELD_BRANCH = {
     "rebase-merge/head-name": "rebase",
     "rebase-apply/head-name": "rebase",
@@ -25,14 +25,14 @@ def unfinished_business(git: Git, checked_out: str | None, branch: str) -> str |
             return what
     if checked_out == branch:
         return next(
-            (what for name, what in _UNDER_WAY.items() if (git.git_dir / name).exists()), None
+            (what for name, what in _IN_PROGRESS.items() if (git.git_dir / name).exists()), None
         )
     return None
 
 
 def under_way(git: Git) -> str | None:
     """The kind of git command that the user is in the middle of, on any branch."""
-    kinds = (_HELD_BRANCH | _UNDER_WAY).items()
+    kinds = (_HELD_BRANCH | _IN_PROGRESS).items()
     return next((what for name, what in kinds if (git.git_dir / name).exists()), None)
 
 
@@ -70,7 +70,7 @@ def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
 
 
 def differing(git: Git, *sides: str) -> set[str]:
-    """The paths that `git diff` lists, without the merely touched ones and without a write."""
+    """The paths that `git diff` lists, except those only touched. The index is not written."""
     rows = _numstat(git, sides)
     if "--cached" not in sides and any(added == "-" for added, _, _ in rows):
         # git lists a touched binary file without comparing it, unless the index is refreshed.
@@ -87,7 +87,7 @@ def _numstat(git: Git, sides: tuple[str, ...]) -> list[list[str]]:
 
 
 def follow(git: Git, old: str, new: str) -> None:
-    """Doing it twice is harmless, and so is doing it backwards where it was never done."""
+    """Update files and index from `old` to `new`. Safe to repeat, or to reverse if never run."""
     # With `-q`, git would not say that the index is locked, and nothing would wait for the lock.
     git.ask("update-index", "--ignore-submodules", "--refresh", ok=(0, 1))
     git.line("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
@@ -97,7 +97,7 @@ def turn_back(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
     """Undo `follow`, however far it got. git writes the files first, and the index last."""
     assert git.work_tree
     with git.spare_index() as spare:
-        spare.line("read-tree", new)  # Afresh, so that no flag of the user's hides an edit.
+        spare.line("read-tree", new)  # A new index, so that no index flag hides an edit.
         unlike_new = differing(spare)
     edited = differing(git)
     for path in (path for path, how in changed.items() if how == "A" or path in edited):
@@ -117,7 +117,7 @@ def turn_back(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
 
 
 def _is_half_written(git: Git, commit: str, path: str) -> bool:
-    """As git leaves a file when the disk fills up. Such a one holds nothing that is not in git."""
+    """Whether the file is a prefix of its version in `commit`, as git leaves it on a full disk."""
     assert git.work_tree
     file = git.work_tree / path
     if file.is_symlink() or not file.is_file():

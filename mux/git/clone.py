@@ -54,10 +54,10 @@ def make(source: Git, folder: Path, env: Mapping[str, str]) -> Git:
 
 @contextmanager
 def with_hooks(git: Git, source: Git, folder: Path) -> Iterator[None]:
-    """Make those in the user's `folder` the clone's hooks, whatever was installed in it since.
+    """Temporarily use the hooks in the user's `folder`, over any installed in the clone.
 
     This is not done with `git -c`, which a hook would pass on to git in other repositories.
-    Afterwards nothing leads to the user's files, so that no installer writes to them.
+    Afterwards nothing links to the user's files, so that no installer writes to them.
     """
     default, config = source.common_dir / "hooks", git.git_dir / "config"
     setting = ""
@@ -101,7 +101,7 @@ def _copy_hooks(folder: Path, git: Git, *, links: bool) -> None:
 
 
 def _copy_folder(source: Path, copy: Path, *, links: bool = False) -> None:
-    """With `links`, a link leads to the user's file, beside which a script may look for others."""
+    """Copy a folder. `links` keeps symlinks, as a script may look for files beside its target."""
     copy.mkdir(exist_ok=True)
     for entry in source.iterdir():
         place = copy / entry.name
@@ -114,7 +114,7 @@ def _copy_folder(source: Path, copy: Path, *, links: bool = False) -> None:
 
 
 def _copy_refs(source: Git, git: Git) -> None:
-    """As one file, since a repository may have many thousands."""
+    """Copy the refs as one `packed-refs` file, since a repository may have many thousands."""
     listed = source.line("for-each-ref", "--format=%(refname) %(objectname) %(symref)").split("\n")
     rows = [row.split(" ") for row in listed if row and not row.startswith(_PRIVATE_REFS)]
     packed = "".join(f"{commit} {ref}\n" for ref, commit, target in rows if not target)

@@ -21,7 +21,7 @@ class CommitRefused(MuxError):
 
 @dataclass(frozen=True)
 class Commit:
-    """`author` holds the variables that give another commit the same one."""
+    """A parsed commit. `author` has the `GIT_AUTHOR_*` variables that reproduce its author."""
 
     id: str
     parents: list[str]
@@ -53,7 +53,7 @@ def make(
     with tempfile.NamedTemporaryFile(prefix="mux-") as file:
         file.write(os.fsencode(f"{message.strip()}\n"))
         file.flush()
-        # Without the mark, a gpg-agent that starts here outlives the commit, passphrase and all.
+        # Unset the mark, so that a gpg-agent started here lives on and keeps the passphrase.
         argv = ["env", "-u", MARK, "git", f"--git-dir={git.git_dir}", "commit-tree"]
         argv += ["-S" if sign else "--no-gpg-sign", *links, "-F", file.name, tree]
         mark = os.urandom(8).hex()

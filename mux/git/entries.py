@@ -8,9 +8,9 @@ from mux.errors import GitFailed
 from mux.git.runner import Git
 
 GITLINK, LINK, FILE = "160000", "120000", "100"
-"""Modes. That of a regular file begins with `FILE`."""
+"""git's file modes. `FILE` is the prefix of a regular file's mode."""
 BIG_FILES = ("-c", "core.bigFileThreshold=5m")
-"""With this, git streams a larger file into the repository, and a diff calls it binary unread."""
+"""With this, git streams larger files, and a diff treats them as binary without reading them."""
 _BYTES_AT_ONCE = 2**24
 
 
@@ -68,7 +68,7 @@ def _size_in(header: str) -> int:
 
 
 def contents(git: Git, sized: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
-    """Each of these blobs, given with their sizes. Only a few megabytes are in memory at once."""
+    """Yield each blob's id and content, given their sizes. They are read in batches of 16 MB."""
     waiting = list(sized)
     while waiting:
         group, room = [], _BYTES_AT_ONCE

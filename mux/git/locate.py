@@ -19,8 +19,8 @@ LOCAL_VARIABLES = (
 """Set inside git's hooks and aliases. They would aim every git command at one checkout."""
 OLDEST_GIT = (2, 38)
 OWNER_FILE = "mux-owner"
-"""In the git folder of mux's scratch clone: the repository that a mux command there is for."""
-_OF_A_USED_ONE = (".git/mux/board.db", ".git/HEAD", ".git", ".")
+"""A file in a scratch clone's git folder: the repository that mux commands there act on."""
+_KNOWN_CHECKOUT_PATHS = (".git/mux/board.db", ".git/HEAD", ".git", ".")
 
 
 def not_installed() -> MuxError:
@@ -46,7 +46,7 @@ def ask_git(folder: Path, *args: str) -> "CompletedProcess[str]":
 
 @dataclass(frozen=True)
 class Location:
-    """`common` is the git folder that all worktrees share; `here` is where the user stands."""
+    """A repository's place: `common` is the shared git folder, `here` the user's directory."""
 
     common: Path
     here: Path
@@ -87,7 +87,7 @@ def locate(folder: Path) -> Location:
     for name in LOCAL_VARIABLES:
         os.environ.pop(name, None)
     with suppress(OSError):  # At the top of a checkout that mux has used, git need not be asked.
-        if all((folder / part).stat().st_uid == os.getuid() for part in _OF_A_USED_ONE):
+        if all((folder / part).stat().st_uid == os.getuid() for part in _KNOWN_CHECKOUT_PATHS):
             return Location((folder / ".git").resolve(), folder.resolve())
     answer = ask_git(folder, "rev-parse", "--git-common-dir")
     if answer.returncode == 0:

@@ -18,15 +18,15 @@ _MARKER = re.compile(r"^(?:(<+|>+)(?: |\r?$)|(=+)\r?$)", re.MULTILINE)
 
 
 def added(git: Git, old: str, new: str, *attributes: Path | None) -> list[str]:
-    """The files with more markers than before, whether or not git shows their diffs.
+    """The files that gain conflict markers, even those whose diff git does not show.
 
     `attributes` are the checkouts that may have set the `conflict-marker-size` of a merge.
     """
     changed = [entry for entry in entries.raw(git, "diff-tree", "-r", old, new) if entry.is_file]
     if not changed:
         return []
-    weights = entries.sizes(git, [entry.blob for entry in changed])
-    huge = [f":(top,exclude,literal){e.path}" for e in changed if weights[e.blob] > _LARGEST]
+    blob_sizes = entries.sizes(git, [entry.blob for entry in changed])
+    huge = [f":(top,exclude,literal){e.path}" for e in changed if blob_sizes[e.blob] > _LARGEST]
     search = ("-G", "^(<<<+|>>>+)( |\r?$)", "--text", "--no-textconv", "--ignore-submodules")
     listing = ("diff-tree", "-r", "-z", "-M", "--diff-filter=AMRT")
     fields = iter(git.fields(*listing, *search, old, new, "--", *huge))
@@ -47,7 +47,7 @@ def added(git: Git, old: str, new: str, *attributes: Path | None) -> list[str]:
 
 
 def added_behind_filters(worktree: Git, old: str, paths: Sequence[str]) -> list[str]:
-    """Those files of a worktree with more markers than in `old`, where a filter hides that.
+    """The filtered files of a worktree that have more conflict markers than in `old`.
 
     What LFS or git-crypt stores for a file shows none of its lines.
     """
@@ -67,7 +67,7 @@ def added_behind_filters(worktree: Git, old: str, paths: Sequence[str]) -> list[
 
 
 def _count(text: str, size: int) -> int:
-    """Opening and closing markers of that size, and whole conflicts with longer markers."""
+    """Count opening and closing markers of that size, and whole conflicts with longer ones."""
     if "\0" in text[:_SNIFFED]:
         return 0
     found, begun = 0, dict[int, str]()

@@ -1,4 +1,4 @@
-"""Outlasts a `git gc --prune=now`, which removes new objects before a ref can name them."""
+"""Retries after a `git gc --prune=now`, which removes new objects before a ref can name them."""
 
 import time
 from collections.abc import Callable

@@ -11,13 +11,13 @@ from mux.process import MARK, run_to_end
 from mux.text import count
 
 PATIENCE = 30.0
-_PATIENCE_WITH_WORK = 60.0
+_SNAPSHOT_TIMEOUT = 60.0
 _PUSH_OPTIONS = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
 _REFUSAL = re.compile(r"\[(remote )?rejected\]|couldn't find remote ref")
 _NO_PROMPT = (
     "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never",
 )  # fmt: skip
-# Without the mark, a credential cache or an ssh master that starts here may live on.
+# Unset the mark, so that a credential cache or an ssh master started here can live on.
 _UNATTENDED = ("env", "-u", MARK, *_NO_PROMPT, "git", "-c", "core.fsmonitor=false")
 
 
@@ -35,7 +35,7 @@ class RemoteBranch:
 
 
 def split(git: Git, name: str) -> RemoteBranch | None:
-    """`origin/main` in its two parts. A remote's own name may hold a slash."""
+    """Split `origin/main` into remote and branch. A remote's name may contain a slash."""
     for remote in sorted(git.line("remote").splitlines(), key=len, reverse=True):
         if name.startswith(f"{remote}/"):
             return RemoteBranch(remote, name.removeprefix(f"{remote}/"))
@@ -43,20 +43,20 @@ def split(git: Git, name: str) -> RemoteBranch | None:
 
 
 def url_of(git: Git, remote: str) -> str:
-    """As the user wrote it, before any `insteadOf`."""
+    """The remote's URL as configured, before any `insteadOf`."""
     return git.maybe("config", "--get", f"remote.{remote}.url") or ""
 
 
 def fetch(git: Git, which: RemoteBranch, env: Mapping[str, str]) -> None:
-    """Only that branch's remote-tracking ref moves: no tag, no local branch, no FETCH_HEAD."""
+    """Fetch one branch into its remote-tracking ref. No tag, branch or FETCH_HEAD changes."""
     refspec = f"+refs/heads/{which.branch}:{which.tracking_ref}"
     _fetch(git, f"`{which}`", which.remote, [refspec], env, PATIENCE)
 
 
 def fetch_below(git: Git, remote: str, prefixes: Sequence[str], env: Mapping[str, str]) -> None:
-    """Whatever refs the remote has below these, under the same names."""
+    """Fetch all refs under these prefixes, keeping their names."""
     refspecs = [f"+{prefix}/*:{prefix}/*" for prefix in prefixes]
-    _fetch(git, f"from `{remote}`", remote, refspecs, env, _PATIENCE_WITH_WORK)
+    _fetch(git, f"from `{remote}`", remote, refspecs, env, _SNAPSHOT_TIMEOUT)
 
 
 def push_refs(
@@ -68,13 +68,13 @@ def push_refs(
 ) -> None:
     """Set all of these refs or none; an empty commit deletes one. No hook runs.
 
-    With `expected`, only if those refs are at just those commits. Without, by force.
+    With `expected`, push only if those refs are at those commits. Without it, force the push.
     """
     terms = [f"--force-with-lease={ref}:{commit}" for ref, commit in (expected or {}).items()]
     options = (*_PUSH_OPTIONS, "--atomic", "--porcelain", *(terms or ["--force"]))
     refspecs = [f"{commit}:{ref}" for ref, commit in refs.items()]
     asked = ["push", *options, "--", remote, *refspecs]
-    _ask(git, f"push to `{remote}`", asked, env, _PATIENCE_WITH_WORK)
+    _ask(git, f"push to `{remote}`", asked, env, _SNAPSHOT_TIMEOUT)
 
 
 def _fetch(
@@ -94,12 +94,12 @@ def branches_like(git: Git, prefix: RemoteBranch, env: Mapping[str, str]) -> dic
 
 
 def push(git: Git, commit: str, to: RemoteBranch, env: Mapping[str, str], patience: float) -> None:
-    """One commit to one branch, and never by force. No hook runs."""
+    """Push one commit to one branch, never by force. No hook runs."""
     _ask(git, f"push to `{to}`", _push(commit, to), env, patience)
 
 
 def push_command(commit: str, to: RemoteBranch) -> list[str]:
-    """As `push`, with the user's `pre-push` hook, for running in a clone at that commit."""
+    """The command for `push` with the user's `pre-push` hook, to run in a clone at that commit."""
     return [*_UNATTENDED, *_push(commit, to)]
 
 

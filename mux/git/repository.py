@@ -10,7 +10,7 @@ from mux.git.runner import Git
 
 BOOKKEEPER_EMAIL = "mux@localhost"
 # With a fixed author and date, the same work always gives the same commit.
-_BOOKKEEPER = {
+_INTERNAL_IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "mux"), ("EMAIL", BOOKKEEPER_EMAIL), ("DATE", "@946684800 +0000"))
@@ -62,9 +62,9 @@ class Repository(Git):
         self.line("update-ref", "--stdin", stdin=commands)
 
     def hold(self, ref: str, commit: str, shown: str) -> None:
-        """Keep `commit` from being pruned, under a ref that names only `shown`.
+        """Protect `commit` from pruning through the reflog of a ref that points at `shown`.
 
-        The commit is in the ref's reflog, which no push or clone carries. By git's default, it
+        No push or clone carries a reflog, so the commit stays private. By git's default, it
         stays there for 30 days.
         """
         if commit != shown:
@@ -94,7 +94,7 @@ class Repository(Git):
         return bool(self.line("for-each-ref", "--count=1", "--contains", commit, "refs/remotes"))
 
     def messages(self, *revisions: str) -> dict[str, str]:
-        """The message of each commit that `git rev-list` lists, but for those that `wrap` made."""
+        """The message of each commit that `git rev-list` lists, except those made by `wrap`."""
         shape = ("--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%ce%x00%B%x00")
         fields = self.fields("rev-list", "--ignore-missing", *shape, *revisions, "--")
         return {
@@ -104,10 +104,10 @@ class Repository(Git):
         }
 
     def wrap(self, tree: str, *parents: str, message: str = "mux snapshot") -> str:
-        """A commit for mux's own records: unsigned, with no hooks, and never put on a branch."""
+        """Commit a tree for mux's own records: unsigned, with no hooks, never put on a branch."""
         links = [arg for parent in dict.fromkeys(parents) for arg in ("-p", parent)]
         return self.line(
-            "commit-tree", "--no-gpg-sign", *links, "-m", message, tree, env=_BOOKKEEPER
+            "commit-tree", "--no-gpg-sign", *links, "-m", message, tree, env=_INTERNAL_IDENTITY
         )
 
     def merge_trees(

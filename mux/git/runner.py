@@ -1,4 +1,4 @@
-"""Runs one git command through GitPython, with nothing of a repository's own code switched on."""
+"""Runs one git command through GitPython, with the repository's hooks and fsmonitor disabled."""
 
 import os
 import re
@@ -18,15 +18,15 @@ from mux.errors import GitFailed
 from mux.git.locate import not_installed
 from mux.text import last_lines
 
-_INERT = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+_SAFE = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
 # Hooks in the configuration ignore `core.hooksPath`. These are the events of mux's own commands.
 _EVENTS = ("reference-transaction", "post-index-change", "post-checkout", "pre-push", "pre-auto-gc")
 _NO_EVENTS = tuple(word for event in _EVENTS for word in ("-c", f"hook.{event}.enabled=false"))
 _HOOK_KEY = r"^hook\..+\.event$"
-# A split index keeps its other half in the git folder, where a temporary one has no business.
+# A split index writes its shared half to the git folder, which a temporary index must not do.
 _OWN_INDEX = ("-c", "core.splitIndex=false")
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-_LOCK_PATIENCE = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0, 0)
+_LOCK_RETRY_DELAYS = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0, 0)
 
 Setting = tuple[str, str | None]
 """A key of git's configuration and its value. A key that stands alone has none."""
@@ -41,10 +41,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class Git:
-    """git, aimed by explicit paths. A worktree's `.git` pointer is never followed.
+    """Runs git with explicit paths. A worktree's `.git` pointer is never followed.
 
-    `index` and `objects` take the place of those in the git folder. One that `is_whole` pays no
-    heed to sparse patterns.
+    `index` and `objects` replace those in the git folder. With `is_whole`, sparse-checkout patterns
+    are ignored.
     """
 
     git_dir: Path
@@ -65,7 +65,7 @@ class Git:
         with tempfile.TemporaryDirectory(prefix="mux-") as folder:
             index = Path(folder, "index")
             with suppress(FileNotFoundError):  # Then every file is read afresh.
-                # With its time, since git trusts no newer entry.
+                # Keep the mtime: git distrusts entries that are newer than the index.
                 shutil.copy2(self.index or self.git_dir / "index", index)
             yield replace(self, index=index)
 
@@ -81,16 +81,16 @@ class Git:
         return [(key, value if newline else None) for key, newline, value in entries]
 
     def query(self, *args: str, env: Mapping[str, str]) -> Answer:
-        """Ask about the configuration as the user has it. Only for commands that run nothing."""
+        """Run git without mux's overrides. Only for commands that start no other program."""
         return self._execute(args, "", env)
 
     def overrides(self) -> tuple[str, ...]:
         """The options that switch off the repository's hooks and its other programs."""
         if not _disables_hooks_only_by_name(os.environ.get("PATH")):
-            return (*_INERT, *_NO_EVENTS)
+            return (*_SAFE, *_NO_EVENTS)
         listed = self.query("config", "-z", "--name-only", "--get-regexp", _HOOK_KEY, env={}).out
         names = (key.removesuffix(".event") for key in listed.split("\0")[:-1])
-        return (*_INERT, *(word for name in names for word in ("-c", f"{name}.enabled=false")))
+        return (*_SAFE, *(word for name in names for word in ("-c", f"{name}.enabled=false")))
 
     def ask(
         self,
@@ -99,9 +99,9 @@ class Git:
         env: Mapping[str, str] | None = None,
         ok: Collection[int] | None = (0,),
     ) -> Answer:
-        """Raise unless the exit code is in `ok`; None accepts any."""
+        """Run git, retrying on a lock. Raises unless the exit code is in `ok` (None: any)."""
         trace.ran("git", args)
-        for pause in _LOCK_PATIENCE:
+        for pause in _LOCK_RETRY_DELAYS:
             answer = self._execute((*self.overrides(), *args), stdin, env or {})
             if answer.code == 0 or ".lock': File exists" not in answer.err:
                 break
@@ -170,7 +170,7 @@ def _disables_hooks_only_by_name(_path: str | None) -> bool:
 
 def _git_python() -> ModuleType:
     try:
-        import git  # It takes longer than most commands, and a first frame needs none.
+        import git  # Slow to import, and the TUI's first frame does not need it.
     except ImportError as error:  # GitPython runs git as it is loaded.
         raise not_installed() from error
     return git

@@ -13,7 +13,7 @@ from mux.git.runner import Git
 
 
 def whole(git: Git) -> Git:
-    """git that neither removes nor withholds a file for the sake of the patterns."""
+    """A `Git` that ignores the sparse-checkout patterns."""
     return replace(git, is_whole=True)
 
 
@@ -32,7 +32,7 @@ def to_write(git: Git, old: str, new: str, head: str, needed: Iterable[str]) -> 
 
 
 def show_work(git: Git, tree: str) -> None:
-    """Make the disk agree with `tree` where that differs from the index and a file is absent."""
+    """Write the missing files in which `tree` differs from the index, despite sparse patterns."""
     if not _has_patterns(git):
         return
     differing = git.fields("diff-index", "--cached", "-z", "--name-only", tree, "--")

@@ -19,7 +19,7 @@ _RECORD = "mux-conflicts"
 
 @dataclass(frozen=True)
 class _Record:
-    """What a sync left. Times are those of the last write, in nanoseconds.
+    """The conflicts that a sync left. Times are mtimes in nanoseconds.
 
     `stages` has the index entries of each path. `unmarked` has the time of each file that got no
     markers. `merge` is the time of MERGE_HEAD, which tells this merge from a later one.
@@ -86,7 +86,7 @@ def leave(git: Git, sides: Mapping[str, Sequence[str]], unmarked: Collection[str
 
 
 def disregard_writes(git: Git) -> None:
-    """Count no write so far as a resolution. For use after mux itself has run `setup`."""
+    """Do not count any write so far as resolving a conflict. Call after mux has run `setup`."""
     if record := _read(git):
         times = {path: _written_at(_file(git, path)) for path in record.unmarked}
         _write(git, replace(record, unmarked=times))
