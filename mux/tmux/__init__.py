@@ -1,1 +1,1 @@
-"""The only door to tmux."""
+"""The only package that runs tmux."""

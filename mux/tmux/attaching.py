@@ -36,7 +36,7 @@ def bind(server: Server, key: str) -> None:
 
 
 def _switch(server: Server, here: str, pane_id: str) -> bool:
-    """Move the client that typed last. One nested in its own server could show itself."""
+    """Switch the last active client to the pane: a nested client could end up showing itself."""
     if here == pane_id:
         raise BadInput("this is that task's pane already", "`mux ls` lists the others.")
     listing = ["list-clients", "-t", here, "-F", "#{client_activity} #{client_pid} #{client_name}"]

@@ -23,7 +23,7 @@ def is_possible(server: Server) -> bool:
 
 
 def show(server: Server, pane_id: str, key: str, place: Place) -> None:
-    """A window or a pane that shows the agent, and closes when the user leaves it."""
+    """Open or select a window or pane that shows the agent. It closes when the user detaches."""
     attaching.bind(server, key)
     how, name, folder = place
     theirs, here, ours = _users_socket(), os.environ["TMUX_PANE"], server.running().socket

@@ -1,4 +1,4 @@
-"""The panes of runs. A pane is known by its owner's tag; its id alone proves nothing."""
+"""The tmux panes of runs. A pane is identified by its run's tag, never by its id alone."""
 
 import os
 import signal
@@ -23,13 +23,13 @@ _FORMAT = "\t".join(
 )  # fmt: skip
 _CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{history_size} #{pane_title}"
 _TTY_CLOCK = 9
-"""Linux notes a write to a terminal only if the last one noted is from another 8 seconds."""
+"""Seconds by which a tty's mtime can lag: Linux updates it only once in 8 seconds."""
 _PANES_PER_CALL = 40  # tmux refuses a command line of more than 16 KB.
 
 
 @dataclass(frozen=True)
 class Pane:
-    """`exit_code` is negative for a signal, and None until tmux has collected it."""
+    """One pane. `exit_code` is negative for a signal, and None until tmux has collected it."""
 
     tag: str
     id: str
@@ -55,9 +55,9 @@ class Pane:
         )  # fmt: skip
 
     def is_silent_since(self, moment: float) -> bool:
-        """Whether it is sure to be there and to have put out nothing, without asking tmux.
+        """Whether the pane certainly exists and has printed nothing since then. Runs no tmux.
 
-        The terminal's time of writing counts only where it agrees with what tmux has said.
+        The tty's mtime is trusted only if it agrees with the activity time that tmux reported.
         """
         try:
             written = os.stat(self.tty).st_mtime  # noqa: PTH116 (it is asked every second)
@@ -66,7 +66,7 @@ class Pane:
         return not (self.dead or self.attached) and self.activity <= written + _TTY_CLOCK < moment
 
     def reads_lines(self) -> bool:
-        """Whether the kernel edits this terminal's input, and so cuts long lines short."""
+        """Whether the terminal is in canonical mode, which truncates long input lines."""
         try:
             descriptor = os.open(self.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
         except OSError:
@@ -107,7 +107,7 @@ class Panes:
         self.server = Server(state)
 
     def all(self) -> dict[str, Pane]:
-        """The tagged panes. A pane is gone only if this returns, and without it."""
+        """The panes by tag. Raises if tmux cannot be asked, so a missing pane is really gone."""
         if not self.server.record():
             return {}
         # list-panes fails on a server with no session; list-sessions does not.
@@ -136,7 +136,7 @@ class Panes:
         self.server.ask(["kill-pane", "-t", pane.id])
 
     def screens(self, panes: Sequence[Pane]) -> dict[str, Screen]:
-        """The visible screens by tag, many to a call."""
+        """Capture the visible screens, by tag. One tmux call serves many panes."""
         screens: dict[str, Screen] = {}
         border = os.urandom(8).hex()
         for start in range(0, len(panes), _PANES_PER_CALL):
@@ -167,7 +167,7 @@ class Panes:
         return "\n".join(self.server.ask(capture))
 
     def paste(self, pane: Pane, text: str) -> None:
-        """Text travels by file and buffer: it is in no command line, and tmux parses none of it."""
+        """Paste through a file and a buffer, so the text is in no command line and not parsed."""
         name = f"paste-{os.urandom(8).hex()}"
         source = write_private(self._state / "tmp" / name, text)
         try:
@@ -183,12 +183,12 @@ class Panes:
         self.press(pane, "Enter")
 
     def press(self, pane: Pane, key: str) -> None:
-        """One character, or a key by its tmux name."""
+        """Send one character, or a key by its tmux name."""
         keys = ["send-keys", "-t", pane.id, *(["-l"] if len(key) == 1 else []), "--", key]
         self.server.ask(["copy-mode", "-q", "-t", pane.id], keys)
 
     def restore_size(self, pane: Pane) -> None:
-        """After a detach, a pane keeps the size of the terminal that left."""
+        """Reset the pane's size: after a detach, it keeps that of the terminal that left."""
         self.server.ask(
             ["resize-window", "-t", pane.id, "-x", str(WIDTH), "-y", str(HEIGHT)],
             ["set-option", "-w", "-u", "-t", pane.id, "window-size"],

@@ -1,4 +1,4 @@
-"""mux's own tmux server: where it is, whether it lives, and how to ask it."""
+"""Starts and stops mux's own tmux server, and sends commands to it."""
 
 import json
 import os
@@ -43,7 +43,7 @@ def load_library() -> None:
 
 
 def _call(args: list[str]) -> "tmux_cmd":
-    """libtmux waits for ever, and a frozen server holds the pipe open even after a kill."""
+    """Run tmux with a timeout, in a thread: a frozen server keeps the pipe open after a kill."""
     from libtmux.common import tmux_cmd  # Slow, so only for a command that does ask tmux.
     from libtmux.exc import TmuxCommandNotFound
 
@@ -84,7 +84,7 @@ def send(socket: str, *commands: list[str]) -> list[str]:
 
 
 def _socket_folder() -> Path:
-    """In /tmp, as tmux's own: a repository's path can be too long for a socket."""
+    """The private folder for sockets. It is in /tmp, as a repository's path can be too long."""
     folder = Path(f"/tmp/mux-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     facts = folder.lstat()
@@ -100,7 +100,7 @@ class Server:
         self._mark = f"tmux:{state}"
 
     def record(self) -> Record | None:
-        """The server last started, while its process lives."""
+        """The record of the last server started, or None if its process has ended."""
         try:
             record = Record(**json.loads(read_private(self._record_file)))
         except FileNotFoundError:
@@ -116,7 +116,7 @@ class Server:
         """Run the commands in one call and return their lines, or raise."""
         record = self.running()
         if not Path(record.socket).exists():
-            self._regain(Path(record.socket))
+            self._recreate_socket(Path(record.socket))
         return send(record.socket, *commands)
 
     def signal(self, number: int) -> None:
@@ -128,7 +128,7 @@ class Server:
         """Start the server unless it runs. Call this under the tmux lock."""
         if record := self.record():
             return record
-        # A new name each time: whoever listens on the old socket now is a stranger.
+        # A new name each time, since another program may now be listening on the old socket.
         socket = str(_socket_folder() / os.urandom(8).hex())
         env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
         config = str(Path(__file__).with_name("tmux.conf"))
@@ -166,8 +166,8 @@ class Server:
         if record:
             Path(record.socket).unlink(missing_ok=True)
 
-    def _regain(self, socket: Path) -> None:
-        """After a clean-up of /tmp, tmux makes its socket again when it is told to."""
+    def _recreate_socket(self, socket: Path) -> None:
+        """Make tmux recreate its socket, after a clean-up of /tmp has removed it."""
         _socket_folder()
         self.signal(signal.SIGUSR1)
         deadline = time.monotonic() + 1

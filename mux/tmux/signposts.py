@@ -1,4 +1,4 @@
-"""What a user who is attached to one pane learns of the others: a count, a way there, a bell."""
+"""Tells an attached user of other waiting tasks: a count, a key to the next one, and a bell."""
 
 import os
 from collections.abc import Sequence
@@ -7,28 +7,28 @@ from contextlib import suppress
 from mux.text import key_name
 from mux.tmux.panes import Panes
 
-_GO_ON = """run-shell -C "switch-client -t '#{@mux_next}'\""""
-_LONGEST_ROUND = 60  # tmux refuses a command line of more than 16 KB.
+_NEXT = """run-shell -C "switch-client -t '#{@mux_next}'\""""
+_MAX_CYCLE = 60  # tmux refuses a command line of more than 16 KB.
 
 
 def point_to(panes: Panes, tags: Sequence[str], key: str) -> None:
-    """From each of these panes the next key leads to the following one, from others to the first.
+    """Show how many of these panes wait, and bind `key` to cycle through them.
 
-    A session with no value of its own shows the global one.
+    Any other session uses the global options, so from there the key goes to the first pane.
     """
     known = panes.all()
     waiting = [known[tag].id for tag in tags if tag in known]
-    stops = waiting[:_LONGEST_ROUND]
+    stops = waiting[:_MAX_CYCLE]
     bound = panes.server.ask(["show-options", "-gqv", "@mux_next_binding"])
     commands = [
         *(["unbind-key", "-n", old] for old in bound),
-        ["bind-key", "-n", key, "if-shell", "-F", "#{@mux_waiting}", _GO_ON, f"send-keys {key}"],
+        ["bind-key", "-n", key, "if-shell", "-F", "#{@mux_waiting}", _NEXT, f"send-keys {key}"],
         ["set-option", "-g", "@mux_next_binding", key],
         ["set-option", "-g", "@mux_next_key", key_name(key)],
-        *_signpost(["-g"], stops[0] if stops else "", len(waiting)),
+        *_set_next(["-g"], stops[0] if stops else "", len(waiting)),
     ]
     for pane_id, following in zip(stops, stops[1:] + stops[:1], strict=True):
-        commands += _signpost(["-t", pane_id], following, len(waiting) - 1)
+        commands += _set_next(["-t", pane_id], following, len(waiting) - 1)
     panes.server.ask(*commands)
     listing = ["list-sessions", "-F", "#{pane_id} #{@mux_next} #{@mux_waiting}"]
     usual = f"{stops[0] if stops else ''} {len(waiting)}"
@@ -42,7 +42,7 @@ def point_to(panes: Panes, tags: Sequence[str], key: str) -> None:
             )
 
 
-def _signpost(where: list[str], pane_id: str, waiting: int) -> list[list[str]]:
+def _set_next(where: list[str], pane_id: str, waiting: int) -> list[list[str]]:
     return [
         ["set-option", *where, "@mux_next", pane_id],
         ["set-option", *where, "@mux_waiting", str(waiting)],
