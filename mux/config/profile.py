@@ -30,7 +30,7 @@ class ScreenPatterns(Section):
     input: Pattern | None = None
     """The start of the input line; or, with a group named `text`, the whole input box."""
     hint: Pattern | None = None
-    """What shows in the box and is no draft."""
+    """Placeholder text in the input box, which does not count as a draft."""
     above: Annotated[int, Field(ge=0)] = 0
     """How many lines above the box belong to the live area."""
     busy: Pattern | None = None
@@ -38,7 +38,7 @@ class ScreenPatterns(Section):
     retrying: Pattern | None = None
     compact_failed: Pattern | None = None
     background: Pattern | None = None
-    """Shows while work in the background can still wake the agent."""
+    """Matches while background work can still wake the agent."""
     busy_title: Pattern | None = None
     ready_title: Pattern | None = None
     """The title with which the CLI says that a turn has ended, after all of its hooks."""
@@ -50,7 +50,7 @@ class ScreenPatterns(Section):
 
 
 class Spends(Section):
-    """Where a payload says what was spent. Of several with one `key`, the largest counts."""
+    """The payload fields that hold usage. Of several reports with one `key`, the largest counts."""
 
     key: str
     input: list[str] = []
@@ -102,7 +102,7 @@ class Profile(Section):
     label: Pattern | None = None
     """A first prompt that matches gets mux's label, so that the CLI takes it as plain text."""
     unrestricted: bool = False
-    """It runs any command without asking, as a shell does."""
+    """Whether the agent runs any command without asking, as a shell does."""
     pad: Pattern | None = None
     """A text that matches gets a space at its end, so that the CLI takes it as plain text."""
     multiline: bool | None = None
@@ -117,7 +117,7 @@ class Profile(Section):
     tested: str = ""
     adapter: Literal["claude", "codex", "gemini", "copilot", "opencode", "qwen"] | None = None
     mcp: bool = True
-    """Whether its adapter gives it mux's tools."""
+    """Whether the adapter gives the agent mux's MCP tools."""
     screen: ScreenPatterns = ScreenPatterns()
     hooks: list[Rule] = []
     log: list[Rule] = []
@@ -128,7 +128,7 @@ class Profile(Section):
     side_logs: str | None = None
     """The logs of subagents, as a pattern below the transcript's path without its suffix."""
     transcripts: list[str] = []
-    """Where a conversation's log lies. The first whose variables are all set counts."""
+    """Globs for a conversation's log. The first whose variables are all set is used."""
     context_reply: str = (
         '{"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": {text}}}'
     )

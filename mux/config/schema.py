@@ -84,12 +84,12 @@ class Panel(Section):
 
     @property
     def voters(self) -> list[str]:
-        """The same agent and model counts once."""
+        """The reviewers without duplicates."""
         return list(dict.fromkeys(self.reviewers))
 
 
 class Summariser(Section):
-    """`[summary]`. With no `agent`, there is none."""
+    """`[summary]`. With no `agent`, the summariser is off."""
 
     agent: Annotated[str, AfterValidator(_reviewer)] | None = None
     instructions: str = ""
@@ -118,7 +118,7 @@ DISPOSABLE = [
     "node_modules", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
     ".tox", ".nox", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".gradle",
 ]  # fmt: skip
-"""Folders that a tool makes again."""
+"""Folders that a tool can regenerate."""
 
 AGENT_FILES = [
     ".mcp.json", "CLAUDE.md", "AGENTS.md", "GEMINI.md", "QWEN.md", ".claude", ".codex", ".gemini",
@@ -187,7 +187,7 @@ class Config(Section):
 
 
 def overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
-    """Tables are joined key by key; any other value of `upper` replaces that of `lower`."""
+    """Merge tables recursively; any other value of `upper` replaces that of `lower`."""
     joined = dict(lower)
     for key, value in upper.items():
         both_tables = isinstance(value, dict) and isinstance(joined.get(key), dict)

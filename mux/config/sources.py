@@ -1,4 +1,4 @@
-"""The three configuration files, in rising order: the user's, the team's and the private one."""
+"""The three configuration files: the user's, the team's and the private one. The last wins."""
 
 import difflib
 import os
@@ -20,7 +20,7 @@ _MAX_BYTES = 2**20
 
 
 def text_of(path: Path) -> str:
-    """A link that leads nowhere is an error: the `check` in its target must not lapse unseen."""
+    """A file's text, empty if absent. A broken link raises, or its `check` would vanish unseen."""
     return read_text(path, _MAX_BYTES) if os.path.lexists(path) else ""
 
 
@@ -42,7 +42,7 @@ def settings_in(path: Path) -> dict[str, Any]:
 
 
 def load(*paths: Path) -> Config:
-    """The settings of these files, in rising order."""
+    """The merged settings of these files. A later file overrides an earlier one."""
     return _config_of(*((text_of(path), path) for path in paths))
 
 
@@ -53,7 +53,7 @@ def _config_of(*files: tuple[str, Path]) -> Config:
 
 @dataclass(frozen=True)
 class Sources:
-    """`team` lies in the main checkout, never in a task's worktree."""
+    """A repository's configuration files. `team` is in the main checkout, never in a task's."""
 
     team: Path
     state: Path

@@ -13,7 +13,7 @@ Entry = TypeVar("Entry")
 
 
 def named(table: dict[str, Entry]) -> dict[str, Entry]:
-    """A name is typed in any letter case, and where a task's id could stand too."""
+    """Validate a table's names. They ignore letter case, and must not look like a task id."""
     if not all(re.fullmatch(r"[^\W\d][\w-]{0,39}", name) for name in table):
         raise ValueError("should have names of one word, which begins with a letter")
     if len({name.casefold() for name in table}) < len(table):
@@ -55,4 +55,4 @@ class Subtasks(Section):
     max_open: Annotated[int, Field(ge=1)] = 8
     max_total: Annotated[int, Field(ge=1)] = 40
     agents: list[str] | None = None
-    """Those that an agent may hand work to, beside its own kind."""
+    """The agents that an agent may give subtasks to, besides its own kind."""

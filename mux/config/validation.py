@@ -1,4 +1,4 @@
-"""Turns pydantic's findings into one message that names the file, the key and the fix."""
+"""Turns pydantic's errors into one message that names the file, the key and the fix."""
 
 import difflib
 import re
@@ -26,7 +26,7 @@ def validate(model: type[Model], data: object, origin: str) -> Model:
         key = one_line(".".join(map(str, _keys_in(data, place))))
         if problem["type"] == "extra_forbidden":
             raise BadInput(
-                f"{origin}: unknown key `{key}`", f"Did you mean `{_meant(model, place)}`?"
+                f"{origin}: unknown key `{key}`", f"Did you mean `{_suggested_key(model, place)}`?"
             ) from error
         cause = problem["msg"].removeprefix("Value error, ")
         cause = re.sub(r"^(Input|List|String) ", "", cause).replace("dictionary", "table")
@@ -39,7 +39,7 @@ def validate(model: type[Model], data: object, origin: str) -> Model:
 
 
 def _keys_in(data: Any, place: Sequence[str | int]) -> Iterator[str | int]:
-    """The part of a place that the file spells out. pydantic appends the names of types."""
+    """The keys of an error's location that exist in the data. pydantic appends type names."""
     for key in place:
         try:
             data = data[key]
@@ -55,7 +55,7 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _models_in(inner)
 
 
-def _meant(root: type[BaseModel], place: Sequence[str | int]) -> str:
+def _suggested_key(root: type[BaseModel], place: Sequence[str | int]) -> str:
     """The nearest valid key; or the same key in the table where it belongs."""
     *tables, key = map(str, place)
     model, is_name = root, False
