@@ -14,7 +14,7 @@ def reading() -> list[float]:
 
 
 def jump_since(earlier: Sequence[float]) -> float:
-    """By how many seconds the wall clock has moved with no time passing. As a rule, 0.
+    """Seconds that the wall clock has moved beyond the monotonic one since `earlier`. Usually 0.
 
     Across a reboot this is the time that the machine was off, or more, but never more than the
     wall clock has moved.

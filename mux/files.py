@@ -32,7 +32,7 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def user_file() -> Path:
-    """The user's configuration."""
+    """The path of the user's configuration file."""
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "mux", "config.toml")
 
 
@@ -51,14 +51,14 @@ def write_private(path: Path, text: str, mode: int = 0o600) -> Path:
 
 
 def read_private(path: Path) -> bytes:
-    """What `write_private` wrote. A file that a power cut has left empty counts as missing."""
+    """Read a file from `write_private`. One left empty by a power cut counts as missing."""
     if data := path.read_bytes():
         return data
     raise FileNotFoundError(errno.ENOENT, "Empty file", str(path))
 
 
 def keep_end(log: Path, limit: int) -> None:
-    """Cut a log that is past `limit` to half of that. Its writers must append, and may go on."""
+    """Trim a log over `limit` bytes to its last `limit / 2`. Writers must use append mode."""
     with suppress(OSError), log.open("r+b") as stream:  # There is none, or the disk is full.
         if stream.seek(0, os.SEEK_END) > limit:
             stream.seek(-(limit // 2), os.SEEK_END)
@@ -69,7 +69,7 @@ def keep_end(log: Path, limit: int) -> None:
 
 
 def ring(bell: Path, sound: bytes = b"!") -> bool:
-    """Write to a FIFO. False if nobody is listening; with no `sound`, that is all it does."""
+    """Wake a FIFO's reader. False if there is none; an empty `sound` only tests for one."""
     try:
         descriptor = os.open(bell, os.O_WRONLY | os.O_NONBLOCK)
     except OSError as error:
@@ -77,7 +77,7 @@ def ring(bell: Path, sound: bytes = b"!") -> bool:
             return False
         raise
     try:
-        with suppress(BlockingIOError):  # It is full of rings already.
+        with suppress(BlockingIOError):  # The FIFO is full, so the reader will wake anyway.
             os.write(descriptor, sound)
     except BrokenPipeError:
         return False

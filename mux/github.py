@@ -1,4 +1,4 @@
-"""The only door to GitHub, by way of `gh`. What comes back is a stranger's text."""
+"""The only module that talks to GitHub, through `gh`. All text that it returns is untrusted."""
 
 import os
 import re
@@ -30,9 +30,9 @@ _HOSTED = re.compile(
 )
 _PULL_URL = re.compile(r"https?://([\w.-]+)/([\w.-]+)/([\w.-]+)/pull/(\d+)")
 _GOOD, _UNDECIDED = ("SUCCESS", "NEUTRAL", "SKIPPED"), ("", "PENDING", "EXPECTED")
-_OF_THE_TEAM = ("OWNER", "MEMBER", "COLLABORATOR")
+_TEAM_ASSOCIATIONS = ("OWNER", "MEMBER", "COLLABORATOR")
 _PULL_FIELDS = "url,state,isDraft,headRefOid,baseRefName,mergeCommit,reviewDecision"
-_TALK = """
+_DISCUSSION_QUERY = """
 query Talk($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     pullRequest(number: $number) {
@@ -54,7 +54,7 @@ Text = Annotated[str, BeforeValidator(lambda value: plain(str(value or "")))]
 
 
 class _Answer(BaseModel, alias_generator=to_camel):
-    """`gh` gives null, an empty text or nothing for what is missing."""
+    """Base of `gh`'s JSON results. A missing value may be null, empty or absent."""
 
 
 class Issue(_Answer):
@@ -107,7 +107,7 @@ class Comment(_Answer):
 
     @property
     def of_the_team(self) -> bool:
-        return self.author_association in _OF_THE_TEAM
+        return self.author_association in _TEAM_ASSOCIATIONS
 
 
 class _Thread(_Answer):
@@ -128,7 +128,7 @@ class Talk(_Answer):
 
     @property
     def open(self) -> list[Comment]:
-        """All but resolved threads, approvals, dismissed reviews and unsubmitted drafts."""
+        """The comments, except resolved threads, approvals, dismissed reviews and drafts."""
         inline = [
             comment.model_copy(update={"place": f"{thread.path}:{thread.line or 'outdated'}"})
             for thread in self.threads
@@ -143,7 +143,7 @@ class Talk(_Answer):
 
     @property
     def verdict(self) -> str | None:
-        """GitHub gives a decision only where reviews are required. This is each one's last word."""
+        """The verdict from each reviewer's last review. GitHub has one only if required."""
         words = ("CHANGES_REQUESTED", "APPROVED", "DISMISSED")
         last = {review.author: review.state for review in self.reviews if review.state in words}
         return next((word for word in words[:2] if word in last.values()), None)
@@ -182,7 +182,7 @@ class GitHub:
         return next((pull.url for pull in pulls if pull.head_ref_oid == head), None)
 
     def open_draft(self, head: str, base: str, title: str, body: str) -> str:
-        """Returns its URL. Where the repository's plan has no drafts, it is an ordinary one."""
+        """Open a pull request, as a draft if the repository's plan allows. Returns its URL."""
         asked = ("pr", "create", f"--head={head}", f"--base={base}", f"--title={title}")
         try:
             answer = self._run(*asked, "--body-file=-", "--draft", stdin=body)
@@ -201,7 +201,7 @@ class GitHub:
     def talk(self, url: str) -> Talk:
         host, owner, name, number = _parts(url)
         values = ("-f", f"owner={owner}", "-f", f"name={name}", "-F", f"number={number}")
-        asked = ("api", "graphql", f"--hostname={host}", "-f", f"query={_TALK}")
+        asked = ("api", "graphql", f"--hostname={host}", "-f", f"query={_DISCUSSION_QUERY}")
         return self._read(Talk, *asked, *values)
 
     def set_base(self, url: str, base: str) -> None:

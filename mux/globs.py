@@ -18,12 +18,12 @@ def matching(globs: Iterable[str], paths: Iterable[str]) -> list[str]:
     return [
         path
         for path in paths
-        if any(_meet(pattern, path.lower().split("/"), literal=True) for pattern in patterns)
+        if any(_intersect(pattern, path.lower().split("/"), literal=True) for pattern in patterns)
     ]
 
 
 def overlap(ours: Iterable[str], theirs: Sequence[str]) -> bool:
-    """Whether some path may be named by both. A bare name with no wildcard is one at the top."""
+    """Whether some path may match both lists. A bare name with no wildcard is top-level only."""
     return any(_overlap(one, other) for one in ours for other in theirs)
 
 
@@ -34,7 +34,7 @@ def _overlap(one: str, other: str) -> bool:
         is_file = "." in parts[-1][1:] and not glob.endswith("/")
         return parts if is_file else (*parts, "**")
 
-    return _meet(area(one), area(other), literal=False)
+    return _intersect(area(one), area(other), literal=False)
 
 
 def _parts(glob: str, *, anywhere: bool) -> tuple[str, ...]:
@@ -42,8 +42,8 @@ def _parts(glob: str, *, anywhere: bool) -> tuple[str, ...]:
     return ("**", *parts) if anywhere and "/" not in glob.rstrip("/") else tuple(parts)
 
 
-def _meet(ours: Sequence[str], theirs: Sequence[str], *, literal: bool) -> bool:
-    """Walks both at once. With `literal`, theirs is a path and has no wildcards."""
+def _intersect(ours: Sequence[str], theirs: Sequence[str], *, literal: bool) -> bool:
+    """Whether two split globs can match one path. With `literal`, `theirs` is a plain path."""
     reached = {(0, 0)}
     for i in range(len(ours) + 1):
         for j in range(len(theirs) + 1):
@@ -52,12 +52,12 @@ def _meet(ours: Sequence[str], theirs: Sequence[str], *, literal: bool) -> bool:
             one, other = (p[k] if k < len(p) else None for p, k in ((ours, i), (theirs, j)))
             if one == "**" or (other == "**" and not literal):
                 reached |= {(i + 1, j), (i, j + 1)}
-            elif one and other and _names_meet(one, other, literal):
+            elif one and other and _names_intersect(one, other, literal):
                 reached.add((i + 1, j + 1))
     return (len(ours), len(theirs)) in reached
 
 
-def _names_meet(one: str, other: str, literal: bool) -> bool:
+def _names_intersect(one: str, other: str, literal: bool) -> bool:
     if one == other or fnmatchcase(other, one):
         return True
     if literal:
@@ -65,6 +65,6 @@ def _names_meet(one: str, other: str, literal: bool) -> bool:
     ours, theirs = _WILD.split(one), _WILD.split(other)
     if len(ours) == 1 or len(theirs) == 1:
         return fnmatchcase(one, other)
-    # Two patterns can meet unless their fixed beginnings or ends rule it out.
+    # Two patterns can match one name unless their fixed prefixes or suffixes differ.
     starts, ends = (sorted((ours[at], theirs[at]), key=len) for at in (0, -1))
     return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])

@@ -18,7 +18,7 @@ from mux.files import keep_end
 from mux.text import last_lines
 
 MARK = "MUX_MARK"
-"""The variable by which a child is still known after it has left its parent and its session."""
+"""The environment variable that identifies a child even after it leaves its parent and session."""
 GRACE, _NO_PID_IS_REUSED_WITHIN = 3.0, 2.0
 LARGEST_LOG, _CUT_EVERY = 2**23, 0.5
 _OUTPUT_BYTES, _ANSWER_BYTES = 64_000, 2**24
@@ -26,7 +26,7 @@ _OUTPUT_BYTES, _ANSWER_BYTES = 64_000, 2**24
 
 @dataclass(frozen=True)
 class Finished:
-    """`code` is None if the time ran out. `output` is the end of what was printed."""
+    """A command's result. `code` is None on a timeout; `output` is the end of what it printed."""
 
     code: int | None
     output: str
@@ -69,7 +69,7 @@ def has_child_since(pid: int, moment: float) -> bool:
 
 
 def command_lines(program: str, folders: Collection[Path]) -> list[list[str]]:
-    """Those of the running instances of a program that work in or below these folders."""
+    """The command lines of a program's processes whose directory is in one of these folders."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):  # Gone meanwhile, or another user's.
@@ -83,25 +83,25 @@ def any_carries(mark: str) -> bool:
 
 
 def end_trees(roots: Collection[int], marks: Collection[str], older: Collection[int] = ()) -> None:
-    """End these processes, all below them and all that carry a mark: politely, then by force.
+    """End these processes, their descendants and all with one of the marks: TERM, then KILL.
 
-    The `older` ones are known to be none of these, and are not looked at.
+    The pids in `older` are known to be unrelated, and are skipped.
     """
-    doomed = _members(roots, marks, older)
+    targets = _members(roots, marks, older)
     for how in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
-        if not doomed:
+        if not targets:
             return
-        for process in sorted(doomed, key=lambda p: p.pid not in roots):  # Before its children go.
+        for process in sorted(targets, key=lambda p: p.pid not in roots):  # Roots first.
             with suppress(psutil.Error):  # It ended by itself, or is found again below.
                 process.send_signal(how)
                 if how is signal.SIGTERM and process.pid in roots:
                     process.send_signal(signal.SIGHUP)  # An interactive shell ignores SIGTERM.
         deadline = time.monotonic() + GRACE
-        while (left := [p for p in doomed if _runs(p)]) and time.monotonic() < deadline:
+        while (left := [p for p in targets if _runs(p)]) and time.monotonic() < deadline:
             time.sleep(0.01)
-        doomed = _members([process.pid for process in left], marks, older)
-    if doomed:
-        pids = ", ".join(str(process.pid) for process in doomed)
+        targets = _members([process.pid for process in left], marks, older)
+    if targets:
+        pids = ", ".join(str(process.pid) for process in targets)
         raise MuxError(f"could not end process {pids}", "End it by hand, then try again.")
 
 

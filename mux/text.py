@@ -1,15 +1,15 @@
-"""Keeps text from users and agents harmless, and short where it has to be."""
+"""Sanitises, shortens and formats text from users and agents."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
 LABEL = "[mux]"
-"""Begins all text for an agent that is not the user's: a leading `!` or `/` can run a command."""
+"""The prefix of mux's own text for an agent, since a leading `!` or `/` can run a command."""
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
-"""These change the order in which the text after them is drawn."""
+"""Bidirectional controls, which change the order in which text is drawn."""
 _KEYS = (
     r"(?a)"
     r"(?<![\w-])(?:(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|npm_|pypi-|hf_)"
@@ -26,7 +26,7 @@ def plain(text: str) -> str:
 
 
 def searchable(text: str) -> str:
-    """Plain text in one Unicode form, without what has the shape of a key or a password."""
+    """Plain NFC text, with anything that looks like a key or a password redacted."""
     text = re.sub(_KEYS, "[secret]", unicodedata.normalize("NFC", plain(text)))
     return re.sub(_PASSWORD_IN_URL, r"\1[secret]@", text)
 
@@ -48,7 +48,7 @@ def last_lines(text: str, limit: int = 40) -> str:
 
 
 def quoted(text: str) -> str:
-    """A stranger's text for an agent. No line of it can pass for a command, or for mux's own."""
+    """Quote untrusted text for an agent, so that no line passes for a command or for mux's."""
     return "\n".join(f"> {line}".rstrip() for line in _REORDERING.sub("", plain(text)).splitlines())
 
 
@@ -93,7 +93,7 @@ def age(seconds: float) -> str:
 
 
 def in_columns(rows: Sequence[Sequence[str]]) -> str:
-    """They line up. The last one is left as it is, and may hold any text."""
+    """Align rows in columns. The last column is not padded, and may hold any text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in rows)
     return "\n".join(lines)
