@@ -13,8 +13,8 @@ from mux.landing import target
 from mux.text import duration, listing
 from mux.workspace import Workspace
 
-_WORTH_TELLING = 2.0
-"""A step that has taken fewer seconds is not mentioned to a waiter."""
+_REPORT_AFTER = 2.0
+"""A step is reported to a waiting command only after this many seconds."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Step:
 
     def __str__(self) -> str:
         whose = f" of {name_tasks(self.task_ids)}" if self.task_ids else ""
-        cure = f"; `mux discard {self.task_ids[0]}` ends it" if len(self.task_ids) == 1 else ""
-        return f"{self.name}{whose}, which began {duration(time.time() - self.began)} ago{cure}"
+        hint = f"; `mux discard {self.task_ids[0]}` ends it" if len(self.task_ids) == 1 else ""
+        return f"{self.name}{whose}, which began {duration(time.time() - self.began)} ago{hint}"
 
 
 def name_tasks(task_ids: Sequence[int]) -> str:
@@ -43,7 +43,7 @@ def end(ws: Workspace) -> None:
 
 
 def is_recorded(ws: Workspace) -> bool:
-    """For whoever has just taken the landing lock, this means that its last holder was cut off."""
+    """Whether a step is on record. To a new lock holder, it means the last was interrupted."""
     return _file(ws).exists()
 
 
@@ -58,16 +58,16 @@ class Waiter:
     def report(self) -> None:
         try:
             step = Step(**json.loads(_file(self._ws).read_bytes()))
-        except (FileNotFoundError, ValueError):  # The holder is no batch, or is an older mux.
+        except (FileNotFoundError, ValueError):  # The holder is not a batch, or is an older mux.
             step = self._told or self._unknown
-        if step != self._told and time.time() - step.began >= _WORTH_TELLING:
+        if step != self._told and time.time() - step.began >= _REPORT_AFTER:
             self._told = step
             self._tell(f"waiting for {step}")
 
 
 @contextmanager
 def landing_lock(ws: Workspace, tell: Callable[[str], None]) -> Iterator[None]:
-    """Hold the landing lock, and say what is in the way until it is free."""
+    """Hold the landing lock. While waiting for it, report what its holder is doing."""
     waiter = Waiter(ws, tell)
     with ExitStack() as held:
         while True:

@@ -1,8 +1,8 @@
-"""Lands a batch: rows for one target that pin the same commands.
+"""Lands a batch: queue rows that have the same target and the same check and setup commands.
 
-Their commits form a chain, whose end is checked. If it fails, a bisection finds the longest part
-that passes. The target moves once, and only to a commit that was checked. What is neither landed
-nor refused stays in the queue, for the next batch.
+Their commits form a chain, and its last commit is checked. If that fails, a bisection finds the
+longest prefix that passes. The target moves once, and only to a commit that was checked. Rows that
+neither land nor fail stay in the queue for the next batch.
 """
 
 import os
@@ -35,13 +35,13 @@ from mux.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, trash
 
-_BEFORE_BLAME = 2
-"""How often a check must fail before anything is concluded from it."""
+_FAILURES_TO_CONFIRM = 2
+"""How many times a check must fail before the failure is believed."""
 
 
 @dataclass(frozen=True)
 class _Tested:
-    """The `links` as they were checked. With a `refusal`, a rewrite could not be committed."""
+    """The `links` as they were checked. `refusal` is why a rewrite could not be committed."""
 
     links: list[Link]
     trial: Trial
@@ -49,31 +49,31 @@ class _Tested:
 
 
 class Batch:
-    """`announce` is called whenever there is progress in the log."""
+    """One attempt to land `rows`. `announce` is called after each progress event is logged."""
 
     def __init__(
         self, ws: Workspace, rows: Sequence[Landing], announce: Callable[[], None], retries: Retries
     ) -> None:
         self._ws, self._rows, self._announce = ws, rows, announce
         self._retries = retries
-        self._terms = terms = rows[0]
-        env = environment.kept(outcomes.env_file(ws, terms.task_id))
+        self._first = first = rows[0]
+        env = environment.kept(outcomes.env_file(ws, first.task_id))
         if not os.isatty(0):  # A prompt for a passphrase would be drawn over the board's screen.
             env.pop("GPG_TTY", None)
-        self._tip = bases.tip_of(ws, terms.target)
-        self._scratch = scratch.Scratch(ws, terms, self._tip, env, self._tell)
+        self._tip = bases.tip_of(ws, first.target)
+        self._scratch = scratch.Scratch(ws, first, self._tip, env, self._tell)
         self._builder = Builder(self._scratch, self._tip)
-        self._checks = Checks(self._scratch, terms.check_command or "")
+        self._checks = Checks(self._scratch, first.check_command or "")
         self._amended: dict[str, list[Link]] = {}
 
     def run(self) -> None:
-        """Settle at least one row, put it off or mark it to go on alone; or raise."""
-        if check := self._terms.check_command:
-            setup = self._terms.setup_command
+        """Land, fail or delay at least one row, or mark it to be checked alone; or raise."""
+        if check := self._first.check_command:
+            setup = self._first.setup_command
             diagnosis.require_own_code(self._ws, self._scratch.env, check=check, setup=setup)
         try:
             if chain := self._chain():
-                if self._terms.check_command:
+                if self._first.check_command:
                     self._check_and_land(chain)
                 else:
                     self._land(chain, None)
@@ -88,7 +88,7 @@ class Batch:
             except (target.Moved, CommitRefused):
                 raise
             except MuxError as error:
-                if not chain:  # Else an earlier task, which may yet fail, can be the cause.
+                if not chain:  # Otherwise the cause may be an earlier task, which may not land.
                     self._retries.delay_or_give_up(row, error)
                 continue
             if link.after == self._tip and row.lands:
@@ -98,11 +98,11 @@ class Batch:
         return chain
 
     def _check_and_land(self, chain: list[Link]) -> None:
-        """After a timeout, a chain of several is left in the queue, where each goes on alone.
+        """Check the chain and land its longest passing prefix.
 
-        A bisection could meet the timeout at each of its steps.
+        After a timeout, the rows stay queued to be checked one by one: a bisection would be slow.
         """
-        if (last := self._test(chain, _BEFORE_BLAME)).trial.passed:
+        if (last := self._test(chain, _FAILURES_TO_CONFIRM)).trial.passed:
             self._land(last.links, last.trial)
             return
         if not (base := self._test_base(chain)).passed:
@@ -113,65 +113,65 @@ class Batch:
             middle = (good + bad) // 2
             last = self._test(chain[:middle], 1)
             good, bad = (middle, bad) if last.trial.passed else (good, middle)
-        if (last := self._test(chain[:bad], _BEFORE_BLAME)).trial.passed:
+        if (last := self._test(chain[:bad], _FAILURES_TO_CONFIRM)).trial.passed:
             self._land(last.links, last.trial)
             return
         if good:
             passing = self._test(chain[:good], 1)
             self._land(passing.links, passing.trial)
         if not last.trial.hangs or len(self._rows) == 1:
-            self._blame(chain[good].landing, last)
+            self._fail_row(chain[good].landing, last)
 
     def _on_failing_base(self, chain: list[Link], base: Trial) -> None:
-        """Only a task that makes the check pass gets through."""
-        ws, failure, branch = self._ws, base.failures[-1], self._terms.target
+        """The target fails the check: land the first task that fixes it, or else fail all."""
+        ws, failure, branch = self._ws, base.failures[-1], self._first.target
         for link in () if base.hangs else chain:  # Else each task would wait out the timeout.
             try:
                 alone = link if link is chain[0] else self._link(link.landing, self._tip)
             except target.Moved:
                 raise
             except MuxError:
-                continue  # It needs an earlier task, and so is no cure by itself.
+                continue  # It depends on an earlier task, so it cannot fix the target alone.
             if (tested := self._test([alone], 1)).trial.passed:
                 self._land(tested.links, tested.trial)
                 return
         key = "`setup`" if failure.in_setup else "the check"
-        command = self._terms.setup_command if failure.in_setup else self._terms.check_command
+        command = self._first.setup_command if failure.in_setup else self._first.check_command
         if cause := diagnosis.explain(ws, command or "", self._scratch.env, failure.output):
-            message, cure = f"{key} {cause.text}", cause.cure
+            message, hint = f"{key} {cause.text}", cause.cure
         else:
             message = f"the check already fails on `{branch}`: with no task merged, {failure.what}"
-            cure = (
+            hint = (
                 f"Fix `{branch}`, or merge a task that does. If it passes in your own checkout,"
                 " have `setup` or `copy_files` add what a fresh one lacks."
             )
         for link in chain:
             error = outcomes.BaseFails(
                 message,
-                f"{cure}\nTask {link.landing.task_id} is not to blame, and `--no-check` goes ahead"
+                f"{hint}\nTask {link.landing.task_id} is not to blame, and `--no-check` goes ahead"
                 f" regardless. The whole output is in {failure.log}.",
                 output=failure.output,
             )
-            self._give_verdict(link.landing, Checked.RED_BASE, base.log)
+            self._record_verdict(link.landing, Checked.RED_BASE, base.log)
             outcomes.give_up(ws, link.landing, error)
 
-    def _blame(self, row: Landing, tested: _Tested) -> None:
+    def _fail_row(self, row: Landing, tested: _Tested) -> None:
         if tested.refusal:
             self._retries.delay_or_give_up(row, tested.refusal)
             return
         failure, task_id = tested.trial.failures[-1], row.task_id
         where = "with task {} taken back" if row.undoes else "on the merged tree of task {}"
-        onward = "" if row.undoes else f"`mux sync {task_id}` sends this to its agent; "
+        sync_hint = "" if row.undoes else f"`mux sync {task_id}` sends this to its agent; "
         error = CheckFailed(
             f"{failure.what} {where.format(task_id)}",
-            f"{onward}`--no-check` goes ahead regardless. The whole output is in {failure.log}.",
+            f"{sync_hint}`--no-check` goes ahead regardless. The whole output is in {failure.log}.",
             output=failure.output,
         )
-        self._give_verdict(row, Checked.FAILED, tested.trial.log)
+        self._record_verdict(row, Checked.FAILED, tested.trial.log)
         outcomes.give_up(self._ws, row, error)
 
     def _test(self, links: list[Link], tries: int) -> _Tested:
-        """Check the end of these links. If that rewrites their files, take it in and repeat."""
+        """Check the last link. If the check rewrites the tasks' files, amend and recheck."""
         trial, end = self._run_check(links, tries), links[-1].after
         if not trial.rewrite:
             return _Tested(links, trial)
@@ -189,23 +189,23 @@ class Batch:
         self._watch("the check", rows)
         own = {path for link in links for path in self._own_paths(link)}
         what = activity.name_tasks([row.task_id for row in rows])
-        timeouts = max(1, _BEFORE_BLAME - rows[0].timeouts) if len(self._rows) == 1 else 1
+        timeouts = max(1, _FAILURES_TO_CONFIRM - rows[0].timeouts) if len(self._rows) == 1 else 1
         trial = self._checks.test(links[-1].after, what, own, tries=tries, timeouts=timeouts)
         for row in rows if trial.hangs else ():
             self._ws.board.landings.update(row.id, timeouts=row.timeouts + trial.timeouts)
         return trial
 
     def _test_base(self, chain: list[Link]) -> Trial:
-        what = f"{self._terms.target} alone"
+        what = f"{self._first.target} alone"
         self._watch(f"the check of {what}, for the landing", [link.landing for link in chain])
-        return self._checks.test(self._tip, what, tries=_BEFORE_BLAME, today=True)
+        return self._checks.test(self._tip, what, tries=_FAILURES_TO_CONFIRM, today=True)
 
     def _own_paths(self, link: Link) -> set[str]:
-        """A revert has none: it brings back what was there, and nothing else."""
+        """The paths in which the check's rewrites are kept. A revert must be exact: none."""
         return set() if link.landing.undoes else set(self._ws.git.changed(link.before, link.after))
 
     def _amend(self, links: list[Link], rewrite: Rewrite) -> list[Link]:
-        """The chain again, with each rewritten file in the last task that changed it."""
+        """Rebuild the chain, with each rewritten file in the last task that changed it."""
         owners = {path: link.landing.id for link in links for path in self._own_paths(link)}
         amended: list[Link] = []
         for link in links:
@@ -227,11 +227,11 @@ class Batch:
         return link
 
     def _watch(self, step: str, rows: list[Landing]) -> None:
-        """From now on, a command in the scratch clone ends when one of these leaves the queue."""
+        """Record the step, and abort scratch clone commands if any row leaves the queue."""
         ws = self._ws
 
         def require_queued() -> None:
-            with suppress(BoardAway):  # The next write says so.
+            with suppress(BoardAway):  # The next write to the board raises it.
                 if any(ws.board.landings.get(row.id).exit_code is not None for row in rows):
                     raise target.Moved("a task has left the batch")
 
@@ -243,14 +243,14 @@ class Batch:
         self._watch("the landing", [link.landing for link in links])
         for link in links:
             if trial:
-                self._give_verdict(link.landing, trial.verdict, trial.log)
+                self._record_verdict(link.landing, trial.verdict, trial.log)
                 link.notes += _notes_of(trial)
             elif link.after != link.before:
                 link.notes.insert(0, "unchecked")
-        if not self._terms.lands:
+        if not self._first.lands:
             concluding.conclude_check(ws, links[0])
             return
-        if self._terms.publishes:
+        if self._first.publishes:
             publishing.publish(self._scratch, self._builder, links[0])
             return
         with ExitStack() as locks:  # Only now, so that a task can be stopped during a check.
@@ -308,15 +308,15 @@ class Batch:
         action = Action.UNDO if row.undoes else Action.MERGE
         return self._ws.board.operations.begin(task.id, action, Actor(row.actor), **facts)
 
-    def _give_verdict(self, row: Landing, result: Checked, log: str | None) -> None:
+    def _record_verdict(self, row: Landing, result: Checked, log: str | None) -> None:
         if not row.undoes:
             self._ws.board.verdicts.give(
                 row.task_id, self._ws.git.tree_of(row.snapshot), result, log
             )
 
     def _tell(self, text: str) -> None:
-        task_id = self._terms.task_id if len(self._rows) == 1 else None
-        self._ws.board.events.add(task_id, Actor(self._terms.actor), "landing", text)
+        task_id = self._first.task_id if len(self._rows) == 1 else None
+        self._ws.board.events.add(task_id, Actor(self._first.actor), "landing", text)
         self._announce()
 
 

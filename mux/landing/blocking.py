@@ -29,15 +29,15 @@ _SIGNAL_TIMEOUT, _POLL = 10.0, 0.02
 
 
 def with_choices(task: Task, include: Sequence[str], exclude: Sequence[str]) -> Task:
-    """The task with these paths chosen too. A new choice replaces the earlier ones below it."""
+    """A copy of the task with these includes and excludes, which replace any below them."""
     include, exclude = ([_relative(task, path) for path in paths] for paths in (include, exclude))
     for path in set(include) & set(exclude):
         raise BadInput(f"{one_line(path)} is both included and excluded", "Give one of them.")
 
-    def standing(places: list[str]) -> list[str]:
+    def remaining(places: list[str]) -> list[str]:
         return [p for p in places if not any(selection.is_below(p, n) for n in include + exclude)]
 
-    included, excluded = standing(task.included) + include, standing(task.excluded) + exclude
+    included, excluded = remaining(task.included) + include, remaining(task.excluded) + exclude
     return replace(task, included=included, excluded=excluded)
 
 
@@ -54,7 +54,7 @@ def _relative(task: Task, path: str) -> str:
 def require_effect(
     ws: Workspace, task: Task, taken: Snapshot, include: Sequence[str], exclude: Sequence[str]
 ) -> None:
-    """Refuse a choice that names nothing. A mistyped `--exclude` must not land the file."""
+    """Refuse a path that matches nothing. A mistyped `--exclude` must not land the file."""
     changed = ws.git.changed(taken.fork, taken.tree) if include else {}
     hint = f"Give the path from the top of the repository, as `mux diff {task.id}` shows it."
     for place in (_relative(task, path) for path in include):
@@ -70,7 +70,7 @@ def require_effect(
 
 
 def ignored_by(ws: Workspace, task: Task, tip: str) -> list[str]:
-    """The new files of the last snapshot that another target ignores, and does not track."""
+    """The new files of the last snapshot that `tip` ignores and does not track."""
     task = replace(ws.board.tasks.get(task.id), included=task.included)
     assert task.measured_from
     assert task.snapshot
@@ -82,7 +82,7 @@ def ignored_by(ws: Workspace, task: Task, tip: str) -> list[str]:
 
 
 def unfinished(ws: Workspace, task_id: int) -> MergeBlocker | None:
-    """The card's blocker, once the supervisor has read all that the agent has signalled so far."""
+    """The blocker for an unfinished turn, after the supervisor has read the pending signals."""
     card = ws.board.card(task_id)
     if not (card.run and card.run.live) or ws.board.is_elsewhere(card.task):
         return card.unfinished
@@ -107,7 +107,7 @@ def require_as_shown(task: Task, taken: Snapshot, shown: str | None) -> None:
 
 
 def in_commits(ws: Workspace, task: Task, taken: Snapshot) -> list[MergeBlocker]:
-    """The secrets and the bulk in the task's commits, for a merge that lands those too."""
+    """Blockers for secrets and bulk in the task's commits, for a merge that keeps commits."""
     git, heads = ws.git, f"{taken.commit}^@"
     if not git.line("rev-list", "-n1", heads, "--not", taken.fork):
         return []
@@ -133,15 +133,15 @@ def in_commits(ws: Workspace, task: Task, taken: Snapshot) -> list[MergeBlocker]
 
 
 def _bulk_in_commits(ws: Workspace, scope: Scope, taken: Snapshot) -> list[MergeBlocker]:
-    """What a commit adds and a later one removes would stay in the target's history."""
+    """Blockers for bulky files that were added and later removed: history would keep them."""
     git, final = ws.git, ws.git.changed(taken.fork, taken.tree)
     span = ("--format=", "--no-show-signature", f"{taken.commit}^@", "--not", taken.fork)
     added = entries.entries_of(git, "log", "--diff-filter=A", *span)
     gone = added.keys() - final.keys() - (scope.baseline.files.keys() if scope.baseline else set())
     gone -= ignore_rules.ignored(git, ignore_rules.of_commit(git, taken.fork, gone), gone)
-    passing = [added[path] for path in gone if scope.choice(path) is None]
-    rows = blockers.of_bulk(git, scope, taken.tree, passing, ())
-    rows += blockers.of_large(git, passing, "was committed and removed again")
+    transient = [added[path] for path in gone if scope.choice(path) is None]
+    rows = blockers.of_bulk(git, scope, taken.tree, transient, ())
+    rows += blockers.of_large(git, transient, "was committed and removed again")
     return [replace(row, text=f"in an earlier commit, {row.text}") for row in rows]
 
 
@@ -165,11 +165,11 @@ def require_branch_in_work(ws: Workspace, task: Task, taken: Snapshot) -> None:
 
 
 def refusal(task_id: int, found: Sequence[MergeBlocker]) -> Blocked:
-    """One line of its hint for each blocker, and a last one on how to pass them all."""
-    cures = dict.fromkeys(filter(None, (blocker.cure(task_id) for blocker in found)))
-    passing = "`--anyway` lands the work as `mux diff` shows it, without what is left out."
+    """The error for these blockers. Its hint has each one's fix, then how to override all."""
+    fixes = dict.fromkeys(filter(None, (blocker.cure(task_id) for blocker in found)))
+    anyway = "`--anyway` lands the work as `mux diff` shows it, without what is left out."
     return Blocked(
-        f"task {task_id} is blocked: {'; '.join(map(_named, found))}", "\n".join([*cures, passing])
+        f"task {task_id} is blocked: {'; '.join(map(_named, found))}", "\n".join([*fixes, anyway])
     )
 
 
@@ -185,7 +185,7 @@ def record_passing(
 
 
 def record_choices(ws: Workspace, actor: Actor, chosen: Task) -> None:
-    """They hold from now on, so that the diff and a later try show the same work."""
+    """Store the includes and excludes, so that the diff and later merges use the same work."""
     task = ws.board.tasks.get(chosen.id)
     parts = [f"includes {path}" for path in chosen.included if path not in task.included]
     parts += [f"excludes {path}" for path in chosen.excluded if path not in task.excluded]

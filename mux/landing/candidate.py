@@ -17,9 +17,9 @@ from mux.workspace import Workspace
 
 @dataclass
 class Link:
-    """One task's part of a chain of commits. It has none if `before` is `after`.
+    """One task's part of a chain of commits. It is empty if `before` equals `after`.
 
-    If it takes in what the check rewrote, `before_rewrite` is the commit that it replaces.
+    If it was amended with files that the check rewrote, `before_rewrite` is the original commit.
     """
 
     landing: Landing
@@ -28,7 +28,7 @@ class Link:
     notes: list[str] = field(default_factory=list)
     before_rewrite: str | None = None
     message: str = ""
-    """That of its last commit, before any hook added to it."""
+    """The message of its last commit, before any hook added to it."""
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -61,7 +61,7 @@ def conflict(task_id: int, what: str, files: list[str]) -> Conflict:
 
 
 class Builder:
-    """Builds on the target's `tip`, or on what it has built before."""
+    """Builds each landing's commits on the target's `tip`, or on an earlier landing's commits."""
 
     def __init__(self, scratch: Scratch, tip: str) -> None:
         self._ws, self._env, self._tip = scratch.ws, scratch.env, tip
@@ -84,7 +84,7 @@ class Builder:
         elif landing.strategy is Strategy.REBASE:
             link.after = self._series(link, tree, hooks=True)
         elif landing.strategy is Strategy.NO_FF:
-            parents = [onto, self._side(link, tree)]
+            parents = [onto, self._second_parent(link, tree)]
             offered = messages.for_the_rest(self._offered(link))
             link.after = self._commit(link, tree, parents, offered, hooks=True)
         else:
@@ -119,8 +119,8 @@ class Builder:
                 )
         return tree
 
-    def _side(self, link: Link, tree: str) -> str:
-        """The second parent of a merge commit. The hooks see its sum, in the merge."""
+    def _second_parent(self, link: Link, tree: str) -> str:
+        """Build the second parent of a merge commit. Hooks check its files only in the merge."""
         ws, landing = self._ws, link.landing
         own = history.own_commits(ws, landing, link.before)
         if not history.can_stay(ws, landing, own, link.before, signed=self._sign):
@@ -133,7 +133,7 @@ class Builder:
         return self._commit(link, work, heads, offered, hooks=False)
 
     def _series(self, link: Link, final: str, *, hooks: bool) -> str:
-        """The agent's commits, and one more for whatever they lack of the `final` tree."""
+        """Replay the agent's commits, then add one if needed to reach the `final` tree."""
         ws, landing, head = self._ws, link.landing, link.before
         own = history.own_commits(ws, landing, head)
         steps: list[tuple[Commit | None, str]] = [*history.replayed(ws, landing, own, head)]
@@ -143,7 +143,7 @@ class Builder:
         for number, (original, tree) in enumerate(steps, 1):
             is_last = number == len(steps)
             offered = [CommitMessage(MessageSource.COMMITS, original.message)] if original else []
-            if is_last:  # An earlier one that is refused is folded into the next.
+            if is_last:  # An earlier commit that a hook refuses is folded into the next.
                 others = self._offered(link)
                 offered += others if head == link.before else messages.for_the_rest(others)
             try:
@@ -160,7 +160,7 @@ class Builder:
         return head
 
     def commit(self, link: Link, tree: str, parents: list[str]) -> str:
-        """Commit through the user's hooks, with the best message that they take."""
+        """Commit through the user's hooks, with the best message that they accept."""
         return self._commit(link, tree, parents, self._offered(link), hooks=True)
 
     def plain_commit(
@@ -183,16 +183,16 @@ class Builder:
         hooks: bool,
         like: Commit | None = None,
     ) -> str:
-        """Without `hooks`, they see only the message."""
+        """Make a commit. With `hooks` false, only the message hooks run."""
         if hooks:
             merge = len(parents) > 1
             tree = self._hooks.on_tree(link.landing.task_id, parents[0], tree, merge=merge)
         else:
             self._hooks.stage(parents[0], tree)
-        return self.plain_commit(tree, parents, self._first_taken(link, offered), like)
+        return self.plain_commit(tree, parents, self._first_accepted(link, offered), like)
 
-    def _first_taken(self, link: Link, offered: list[CommitMessage]) -> str:
-        """The first message that the hooks take, as they leave it."""
+    def _first_accepted(self, link: Link, offered: list[CommitMessage]) -> str:
+        """The first message that the hooks accept, with their edits."""
         refusals: list[messages.Refusal] = []
         for message in offered:
             if any(message.text.strip() == tried.text.strip() for tried, _ in refusals):

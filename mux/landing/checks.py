@@ -1,7 +1,7 @@
-"""Runs the check on commits. The board remembers passes; a failure lasts for one batch.
+"""Runs the check on commits. Passes are cached on the board; failures only for one batch.
 
-Each run has a fresh checkout. It passes only if it leaves the task's own files as they are, since
-it would otherwise have tested something else than what lands.
+Each run has a fresh checkout. It passes only if it leaves the task's own files unchanged, since it
+would otherwise have tested something other than what lands.
 """
 
 from collections.abc import Collection
@@ -16,15 +16,15 @@ from mux.model import Checked
 from mux.text import listing, one_line
 
 _RULES = "2"
-"""Part of a remembered pass's key. Raise it when a pass comes to mean more than it did."""
+"""Part of the cache key of a pass. Increase it when the rules for passing get stricter."""
 
 
 @dataclass
 class Trial:
-    """What one batch has learnt of one tree.
+    """The results of checking one tree within one batch.
 
-    `rewrite` is what the check made of the tasks' own files. `others` are the other files that it
-    changed or made.
+    `rewrite` holds the check's changes to the tasks' own files. `others` are the other files that
+    it changed or created.
     """
 
     failures: list[Failure] = field(default_factory=list)
@@ -83,9 +83,8 @@ class Checks:
     ) -> Trial:
         """Run the check until it passes, or rewrites one of the `own` paths.
 
-        It stops too once it has failed `tries` times in this batch, or run out of time `timeouts`
-        times. With `today`, a pass from before this batch does not count: the world may have
-        changed.
+        It also stops after `tries` failures or `timeouts` timeouts in this batch. With `today`, a
+        pass cached before this batch is ignored, since the environment may have changed.
         """
         ws = self._scratch.ws
         tree, paths = ws.git.tree_of(commit), frozenset(own)
@@ -108,7 +107,7 @@ class Checks:
         again = " once more" if trial.failures else ""
         scratch.tell(f"checking {what}{again}: {one_line(self._command, 80)}")
         log = scratch.new_log()
-        failure, edits = self._run_afresh(commit, tree, own, log)
+        failure, edits = self._run_in_new_clone(commit, tree, own, log)
         touched = sorted(own & edits.tracked.keys())
         if deleted := [path for path in touched if edits.tracked[path] == "D"]:
             failure = failure or Failure(f"the check deleted {listing(deleted)}", "", log)
@@ -128,11 +127,11 @@ class Checks:
             if not edits.tracked:  # For another task with this tree, those may be its own files.
                 verdicts.remember_pass(tree, self._key, flaky=trial.flaky)
 
-    def _run_afresh(
+    def _run_in_new_clone(
         self, commit: str, tree: str, own: frozenset[str], log: Path
     ) -> tuple[Failure | None, _Edits]:
         scratch, unchanged = self._scratch, _Edits(tree, {}, [])
-        scratch.discard()  # With whatever a hook has left there.
+        scratch.discard()  # Drop whatever a hook has left there.
         try:
             git = scratch.show(commit, tree)
             if failure := scratch.failed_setup or self._refusal(git, log):
@@ -147,7 +146,7 @@ class Checks:
             scratch.discard()  # Or a later hook could stage what the check has left.
 
     def _refusal(self, git: Git, log: Path) -> Failure | None:
-        """Only the checkout shows where the command's scripts and relative paths lead."""
+        """Fail if the command uses another checkout's virtualenv. Reads the scripts in `git`."""
         scratch = self._scratch
         if cause := diagnosis.wrong_virtualenv(
             scratch.ws, self._command, scratch.env, git.work_tree

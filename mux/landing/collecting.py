@@ -1,4 +1,4 @@
-"""Finished subtasks and answers are taken in: by the supervisor, or by a parent that waits."""
+"""Collects finished subtasks and read-only tasks, for the supervisor or a waiting parent."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -17,13 +17,13 @@ _POLL, _SUPERVISOR_CHECK = 0.1, 2.0
 
 
 def is_due(ws: Workspace) -> bool:
-    """Reads the board only, so that it can be asked in every round and within a transaction."""
+    """Whether a task is ready to collect or report. Cheap, and safe within a transaction."""
     tasks = ws.board.tasks
     return bool(tasks.to_report()) or any(_is_ready(ws, task_id) for task_id in tasks.to_hand_in())
 
 
 def advance(ws: Workspace) -> None:
-    """All are merged before any is reported, since a report sets the parent to work again."""
+    """Merge all ready subtasks, and only then report them: a report restarts the parent."""
     for task_id in ws.board.tasks.to_hand_in():
         _collect(ws, task_id, awaited=False)
     for task_id in ws.board.tasks.to_report():
@@ -37,12 +37,11 @@ def wait(
     timeout: float | None = None,
     cancelled: Callable[[], bool] = bool,
 ) -> list[Report]:
-    """Block until these subtasks of the actor's have ended, one is stuck, or the time is up.
+    """Block until these subtasks of the actor have ended, one is stuck, or the time is up.
 
-    A question to the actor ends the wait too, and is returned: its asker may be blocked on it.
-
-    With no ids, they are all whose result the actor has not had. A result that is returned here is
-    not sent as a message. After a wait that was `cancelled`, nobody listens, and it still is.
+    A question to the actor also ends the wait and is returned, since the asker may be blocked. With
+    no ids, wait for every subtask whose result the actor has not received. A result returned here
+    is not also sent as a message. If the wait is `cancelled`, results are sent as messages.
     """
     board = ws.board
     ids = _awaited(ws, actor, task_ids)
@@ -68,7 +67,7 @@ def wait(
 
 
 def _awaited(ws: Workspace, actor: Actor, task_ids: Sequence[int]) -> list[int]:
-    """To wait for a subtask that the user has added is to ask for its start."""
+    """The ids to wait for. Marks them as delegated, which starts any that the user added."""
     if actor.task is None:
         raise BadInput("`--for` is missing", "Only a task's agent can leave it out, for subtasks.")
     children = {child.id: child for child in ws.board.tasks.children(actor.task)}
@@ -78,22 +77,22 @@ def _awaited(ws: Workspace, actor: Actor, task_ids: Sequence[int]) -> list[int]:
                 f"task {task_id} is not a subtask of task {actor.task}",
                 f"`mux wait {task_id} --for STATE` waits for any task.",
             )
-    unheard = (child.id for child in children.values() if reports.is_unheard(ws, child))
-    ids = list(dict.fromkeys(task_ids or unheard))
+    undelivered = (child.id for child in children.values() if reports.is_unheard(ws, child))
+    ids = list(dict.fromkeys(task_ids or undelivered))
     for task_id in ids:
         ws.board.tasks.update(task_id, delegated=True)
     return ids
 
 
 def _need(card: Card) -> str | None:
-    """Why it will get no further by itself. A dialog or a rate limit is no news to its parent."""
+    """Why the subtask is stuck, or None. A dialog or a rate limit does not count."""
     task, run = card.task, card.run
     if task.state is State.BACKLOG:
         return "it is parked in the backlog"
     if card.status in (Status.WAITING, Status.LIMITED) or (run and run.remedy_at):
         return None
     if card.queued and run and run.live and not (task.attention or "").startswith("a message"):
-        return None  # It has been answered, and has yet to read that.
+        return None  # A message is queued for its agent, which has yet to read it.
     gone = card.status is Status.EXITED and (task.state is State.DOING or card.queued > 0)
     gone = gone and (not card.awaited or bool(run and run.stopped))
     return card.attention or ("its agent is not running" if gone else None)
@@ -109,8 +108,8 @@ def _report(ws: Workspace, card: Card) -> Report:
         what = "Send it a message if that can help; else leave it to the user, and end your turn."
         return Report(card, f"{head} is stuck: {one_line(need, 600)}\n{what}", need)
     standing = card.attention or card.blocked or card.held or card.status or "waiting for a slot"
-    onward = "Wait again, or end your turn and you will be sent its result."
-    return Report(card, f"{head} is not finished: {standing}. {onward}")
+    advice = "Wait again, or end your turn and you will be sent its result."
+    return Report(card, f"{head} is not finished: {standing}. {advice}")
 
 
 def _is_ready(ws: Workspace, task_id: int, *, awaited: bool = False) -> bool:
@@ -131,7 +130,7 @@ def _is_ready(ws: Workspace, task_id: int, *, awaited: bool = False) -> bool:
 
 
 def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:
-    """Afterwards it is closed, with its agent again, flagged for the user, or not ready."""
+    """If the task is ready: merge and close it, send a conflict back, or flag it for the user."""
     try:
         try:
             if _is_ready(ws, task_id, awaited=awaited):
@@ -162,8 +161,8 @@ def _require_finished(ws: Workspace, card: Card) -> None:
 
 
 def _send_back(ws: Workspace, task_id: int, conflict: Conflict) -> None:
-    """The subtask gets the markers and resolves them, so that its parent never sees any."""
-    with sending_back.returning(ws, task_id):  # A waiting parent tries it too.
+    """Have the subtask resolve the conflict, so that its parent never sees markers."""
+    with sending_back.returning(ws, task_id):  # A waiting parent may try this at once.
         if not _is_ready(ws, task_id, awaited=True):
             return
         card, config = ws.board.card(task_id), ws.settings()

@@ -14,7 +14,7 @@ from mux.worktrees import snapshot
 
 @at_holder
 def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
-    """The user's word: it ends a worker's claim, and stops the agent of a card put back."""
+    """Move a card. This ends a worker's claim; a card put back also has its agent stopped."""
     task = ws.board.tasks.get(task_id)
     if task.state is state:
         return
@@ -42,7 +42,7 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
             if ws.board.tasks.get(task_id).claimed_by != task.claimed_by:
                 raise claims.not_free(ws.board.card(task_id))
             ws.board.tasks.change(task_id, actor, "state", state, **columns)
-            if task.state is State.DISCARDED:  # It had no worktree, so this is all an undo does.
+            if task.state is State.DISCARDED:  # With no worktree, this move equals an undo.
                 for operation in ws.board.operations.undoable(task_id, limit=1):
                     ws.board.operations.update(operation.id, state=Progress.UNDONE)
 
@@ -57,10 +57,10 @@ def finish(
     assumptions: Sequence[str] = (),
     open_issues: Sequence[str] = (),
 ) -> State:
-    """The work is finished: `done`, or `review` if some of it is still to be merged.
+    """Mark a task finished: `done`, or `review` if it has work to merge. Return the new state.
 
-    From there, mux takes a subtask in once its agent is at rest. The `summary` is its result,
-    and with the two lists the worker's part of the handoff.
+    A subtask in `review` is merged once its agent is idle. `summary` becomes the task's result. It
+    is also stored in the handoff, with `assumptions` and `open_issues`.
     """
     stated = notes.handoff_columns(ws, actor, summary, assumptions, open_issues)
     summary = stated.get("summary", "")
@@ -83,7 +83,7 @@ def finish(
         if task.parent:
             ws.keep_current()
         return State.DONE
-    # An agent that says so itself is not ended in the middle of its own command.
+    # If an agent is the caller, do not close the task: that would kill it mid-command.
     has_work = _has_work(ws, task_id) or actor.task is not None
     with ws.board.transaction():
         ws.board.tasks.expire_leases()
@@ -119,7 +119,7 @@ def _has_work(ws: Workspace, task_id: int) -> bool:
 
 
 def _close_empty(ws: Workspace, actor: Actor, task_id: int) -> None:
-    """A merge of nothing, so that the worktree is saved and can be brought back."""
+    """Close a task with an empty merge, so that its worktree is saved and can be restored."""
     landing = merging.request_nothing(ws, actor, task_id)
     if failure := queue.failure_of(queue.see_through(ws, [landing])[0]):
         raise failure

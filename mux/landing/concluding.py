@@ -1,4 +1,4 @@
-"""What becomes of a task once its work has passed the gates."""
+"""Updates or closes a task after its work has landed or passed the check."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,22 +15,22 @@ from mux.worktrees.snapshot import Snapshot
 
 
 def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    """The work has landed. The worktree goes, unless it is kept or now differs from what landed."""
+    """Finish a merge. Remove the worktree, unless it is kept or differs from what landed."""
     board, facts = ws.board, operation.facts
     landing = board.landings.get(facts["landing"])
     task = board.tasks.get(operation.task_id)
     commit = facts["after"] if facts["after"] != facts["before"] else None
     parts = [f"merged into {landing.target} as {commit[:10]}" if commit else "had nothing to merge"]
 
-    goes = bool(retiring.saved_by(operation))
-    taken = None if goes else _as_landed(ws, task, landing)
+    removes = bool(retiring.saved_by(operation))
+    taken = None if removes else _as_landed(ws, task, landing)
     keeps = landing.keep or bool(taken and _has_more_to_do(ws, landing))
     if taken and not keeps:
         if retiring.stop_agent(ws, actor, task):
             taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
-        goes = taken is not None
-    if goes:
-        with suppress(FileNotFoundError):  # The row has left the queue, and its environment too.
+        removes = taken is not None
+    if removes:
+        with suppress(FileNotFoundError):  # The row's saved environment has been removed.
             retiring.take_leave(ws, operation, environment.kept(outcomes.env_file(ws, task.id)))
         retiring.put_away(ws, operation, task, taken)
     else:
@@ -44,17 +44,17 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
     with board.transaction():
         board.landings.update(landing.id, exit_code=0, result=result, landed_as=commit)
-        if goes:
+        if removes:
             retiring.close(ws, actor, operation, State.DONE, result, **columns)
         else:
             board.operations.update(operation.id, state=Progress.DONE)
             if taken and task.state is State.REVIEW:
                 columns["state"] = State.DOING
-            for child in board.tasks.children(task.id):  # The user has passed their blockers.
+            for child in board.tasks.children(task.id):  # The user overrode their blockers.
                 board.tasks.update(child.id, blockers=[])
-            onward = {"fork": landing.snapshot, "seen": None, "attention": None}
-            board.tasks.change(task.id, actor, "merged", result, **onward, **columns)
-    if not goes:
+            reset = {"fork": landing.snapshot, "seen": None, "attention": None}
+            board.tasks.change(task.id, actor, "merged", result, **reset, **columns)
+    if not removes:
         retiring.final_snapshot(ws, board.tasks.get(task.id))
 
 
@@ -68,15 +68,15 @@ def announce(ws: Workspace, link: Link, env: Mapping[str, str]) -> None:
 
 
 def go_on(ws: Workspace, landing: Landing, env: Mapping[str, str]) -> None:
-    """Put a kept task on the commit that landed, with whatever the hooks rewrote."""
+    """Sync a kept task to the commit that landed, including whatever the hooks rewrote."""
     task = ws.board.tasks.get(landing.task_id)
     if landing.keep and task.fork == landing.snapshot and not task.files:
-        with suppress(MuxError):  # Its agent is at work. It goes on from its own snapshot, then.
+        with suppress(MuxError):  # If its agent is busy, it continues from its own snapshot.
             syncing.sync(ws, Actor(landing.actor), task.id, env)
 
 
 def conclude_check(ws: Workspace, link: Link) -> None:
-    """The work was only to be checked, and has passed."""
+    """Record the success of a row that was only to be checked, not landed."""
     landing = link.landing
     checked = "passes the check" if landing.check_command else "merges cleanly"
     result = "; ".join([f"{checked} on {landing.target}", *link.notes])
@@ -87,7 +87,7 @@ def conclude_check(ws: Workspace, link: Link) -> None:
 
 
 def _has_more_to_do(ws: Workspace, landing: Landing) -> bool:
-    """Whether closing the task would cut a turn short or drop a message, which nobody has passed.
+    """Whether closing the task would interrupt a turn or drop a message, without `--anyway`.
 
     A message can come while the work is in the queue.
     """

@@ -20,7 +20,7 @@ FOR_UNMERGED = (
 
 
 def require_resolved(ws: Workspace, task: Task, taken: Snapshot) -> None:
-    """Raise `Conflict` for unmerged entries and for conflict markers, with the cure for each."""
+    """Raise `Conflict` for unmerged entries and for conflict markers, with the fix for each."""
     left = unmerged.unresolved(folders.git_of(task))
     marked = [path for path in with_markers(ws, task, taken) if path not in left.from_git]
     kinds = [
@@ -30,18 +30,18 @@ def require_resolved(ws: Workspace, task: Task, taken: Snapshot) -> None:
     ]
     if found := [kind for kind in kinds if kind[1]]:
         what = "; and ".join(f"{name} {listing(paths)}" for name, paths, _ in found)
-        cures = " ".join(cure for _, _, cure in found)
+        fixes = " ".join(fix for _, _, fix in found)
         files = [path for _, paths, _ in found for path in paths]
         raise Conflict(
             f"task {task.id} has {what}",
             f"Nothing was changed. `mux sync {task.id}` has its agent resolve it, or do so in"
-            f" {task.worktree}. {cures}",
+            f" {task.worktree}. {fixes}",
             output="\n".join(files) if len(files) > 10 else "",
         )
 
 
 def with_markers(ws: Workspace, task: Task, taken: Snapshot) -> list[str]:
-    """The files to which the work adds markers, of the size used here or in the user's checkout."""
+    """The files where the work adds conflict markers, of either checkout's marker size."""
     git = folders.git_of(task)
     if not (git.work_tree and git.work_tree.is_dir() and git.git_dir.is_dir()):
         return markers.added(ws.git, taken.fork, taken.tree, ws.location.checkout)

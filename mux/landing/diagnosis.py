@@ -32,14 +32,14 @@ _INSTALL_IT = "Have `setup` install it, and name it by a relative path. `mux ini
 
 @dataclass(frozen=True)
 class Cause:
-    """`text` follows the command's name, as in "the check needs ..."."""
+    """Why a command fails, and the fix. `text` follows its name: "the check needs ..."."""
 
     text: str
     cure: str
 
 
 def require_own_code(ws: Workspace, env: Mapping[str, str], **commands: str | None) -> None:
-    """Refuse commands, given by their keys, that would work on the user's checkout."""
+    """Refuse commands, named by config key, that would import code from another checkout."""
     for key, command in commands.items():
         if cause := wrong_virtualenv(ws, command or "", env):
             raise BadInput(f"`{key}` {cause.text}", cause.cure)
@@ -48,7 +48,7 @@ def require_own_code(ws: Workspace, env: Mapping[str, str], **commands: str | No
 def wrong_virtualenv(
     ws: Workspace, command: str, env: Mapping[str, str], scripts_in: Path | None = None
 ) -> Cause | None:
-    """Whether the command uses a virtualenv with an editable install of another checkout.
+    """Detect a command that uses a virtualenv with an editable install of another checkout.
 
     The scripts that it runs are read too, from the checkout `scripts_in`.
     """
@@ -79,7 +79,7 @@ def wrong_virtualenv(
 def foresee(
     ws: Workspace, command: str, env: Mapping[str, str], *, is_wrapped: bool
 ) -> Cause | None:
-    """What is sure to be wrong, without running the command. A wrapper may change PATH."""
+    """Predict a certain failure without running the command. A wrapper may change PATH."""
     if cause := wrong_virtualenv(ws, command, env, ws.home):
         return cause
     program = None if is_wrapped else _missing_program(ws, command, env)
@@ -89,7 +89,7 @@ def foresee(
 def _missing_program(ws: Workspace, command: str, env: Mapping[str, str]) -> str | None:
     """The first program that the command is sure to run, and that the shell would not find."""
     if re.search(r"\|\||\b(if|case|eval)\b|\(\)", command):
-        return None  # It may see to that by itself.
+        return None  # The command may handle a missing program itself.
     for words in shell_words.commands(command, _with_variables(ws, env)):
         if _changes_path(words):
             break
@@ -114,12 +114,12 @@ def _explain_missing(ws: Workspace, program: str, env: Mapping[str, str]) -> Cau
 
 
 def explain(ws: Workspace, command: str, env: Mapping[str, str], output: str) -> Cause | None:
-    """What a fresh checkout lacks, going by a command that failed there and by its output."""
+    """Work out what a fresh checkout lacks, from a failed command and its output."""
     if cause := wrong_virtualenv(ws, command, env, ws.home):
         return cause
     lacking = _NOT_FOUND.findall(output)
     for name in lacking:
-        if "/" in name and not name.startswith(("/", "../")) and _is_only_at_home(ws, name):
+        if "/" in name and not name.startswith(("/", "../")) and _is_untracked(ws, name):
             return Cause(
                 f"needs {name}, which is in your checkout but not in git",
                 "Have `setup` make it, or list it in `copy_files`. `mux init` proposes both.",
@@ -138,7 +138,7 @@ def explain(ws: Workspace, command: str, env: Mapping[str, str], output: str) ->
 
 
 def missing_sibling(ws: Workspace, text: str, env: Mapping[str, str]) -> Cause | None:
-    """A folder that the text names, which is beside the user's checkout and no other."""
+    """Detect a path in `text` that exists beside the user's checkout but not the worktrees."""
     texts = [text, *_scripts(text, env, ws.home)]
     beside = rf"(?:(?<![\w./])(?:\./|\$PWD/)?\.\.|{re.escape(str(ws.area))})/(\w[\w.+-]*)"
     for name in (name.rstrip(".") for part in texts for name in re.findall(beside, part)):
@@ -163,7 +163,7 @@ def _off_path(what: str, folder: Path) -> Cause:
 
 
 def _kept_off_path(ws: Workspace, env: Mapping[str, str]) -> list[Path]:
-    """This process may not be the one that asked, so the checkout's own virtualenvs count too."""
+    """Folders that mux removes from PATH, and the virtualenvs in the user's checkout."""
     ours = os.environ.get("PATH", "").split(os.pathsep)
     kept = environment.for_worktree(ws, os.environ)["PATH"].split(os.pathsep)
     removed = [Path(entry) for entry in ours if entry not in kept]
@@ -178,11 +178,11 @@ def _provides(virtualenv: Path, module: str) -> bool:
 
 
 def _uses_own_virtualenv(command: str) -> bool:
-    """Then a missing module is one that `setup` does not install, whatever is on PATH."""
+    """Whether the command picks its own virtualenv, so PATH cannot explain a missing module."""
     return bool(re.search(r"/bin/|\b(uv|poetry|pdm|pipenv|hatch) run\b", command))
 
 
-def _is_only_at_home(ws: Workspace, path: str) -> bool:
+def _is_untracked(ws: Workspace, path: str) -> bool:
     listed = ("--literal-pathspecs", "ls-files", "-z", "--", path)
     home = folders.users_checkout(ws)
     return (
@@ -220,7 +220,7 @@ def _scripts(command: str, env: Mapping[str, str], checkout: Path | None) -> Ite
 
 
 def _virtualenvs_of(path: Path) -> Iterator[Path]:
-    """Those that it is the `bin` folder of, or a program of: by its place, or as a link."""
+    """The virtualenvs whose `bin` folder is or contains `path`, directly or through a link."""
     with suppress(OSError, ValueError):  # A word that is too long for a path, or holds a NUL.
         in_place = Path(os.path.realpath(path.parent), path.name)
         for place in (in_place, Path(os.path.realpath(path))):

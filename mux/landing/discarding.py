@@ -18,7 +18,7 @@ from mux.workspace import Workspace
 def discard(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str] = os.environ
 ) -> Operation | None:
-    """Its open subtasks go with it. Returns the operation to undo, or None if it had gone."""
+    """Discard a task and its open subtasks. Return the operation; None if already discarded."""
     actors.require_user(actor, "discard a task")
     call_off_start(ws, task_id)
     with holding(ws, task_id) as task:
@@ -29,7 +29,7 @@ def discard(
         operation = begin(ws, actor, task)
         carry_out(ws, actor, operation, env)
     if task.parent:
-        ws.keep_current()  # Its parent is to be told.
+        ws.keep_current()  # So that the supervisor tells its parent.
     return operation
 
 
@@ -45,7 +45,7 @@ def begin(ws: Workspace, actor: Actor, task: Task, **facts: object) -> Operation
 def carry_out(
     ws: Workspace, actor: Actor, operation: Operation, env: Mapping[str, str] | None = None
 ) -> None:
-    """A recovery has no environment of the user's, and so runs no hook."""
+    """Perform or finish a discard. Recovery passes no `env`, so no hook runs then."""
     task = ws.board.tasks.get(operation.task_id)
     retiring.stop_agent(ws, actor, task)
     for child in family.open_children(ws, task.id):
@@ -71,7 +71,7 @@ def summary(ws: Workspace, operation: Operation) -> str:
 
 
 def taken_along(ws: Workspace, operation: Operation) -> list[Operation]:
-    """The discards of subtasks, at all levels, that were part of this one and still stand."""
+    """The discards of subtasks, at any depth, that were part of this one and are not undone."""
     found = []
     for child in ws.board.tasks.children(operation.task_id):
         for last in ws.board.operations.undoable(child.id, limit=1):

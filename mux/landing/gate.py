@@ -1,6 +1,6 @@
-"""The review gate: enough reviewers have approved this very change, and nothing critical is open.
+"""The review gate: enough reviewers approved this exact change, and nothing critical is open.
 
-It goes by the settings of the moment: a reviewer who was added later has yet to vote.
+The current settings apply, so a reviewer who was added after the review must still vote.
 """
 
 import time
@@ -15,7 +15,7 @@ from mux.workspace import Workspace
 from mux.worktrees.snapshot import Snapshot
 
 STOPPED = "the review needs you"
-"""Begins the attention of a card whose loop has stopped."""
+"""The prefix of a card's attention text when its review loop has stopped."""
 
 
 def terms_of(panel: Panel) -> dict[str, object]:
@@ -32,7 +32,7 @@ def review_of(ws: Workspace, task: Task, taken: Snapshot) -> Review | None:
 
 
 def refusal(ws: Workspace, panel: Panel, task: Task, taken: Snapshot) -> NotApproved | None:
-    """Why that work may not land, or None."""
+    """The error if the review gate blocks this work, or None."""
     if not (panel.voters and panel.gate and taken.has_work):
         return None
     anyway = "--override goes ahead regardless, and is recorded."
@@ -61,7 +61,7 @@ def refusal(ws: Workspace, panel: Panel, task: Task, taken: Snapshot) -> NotAppr
 def record_override(
     ws: Workspace, panel: Panel, actor: Actor, task: Task, taken: Snapshot, refused: NotApproved
 ) -> None:
-    """It holds for one landing: the next has to pass the gate, or override it again."""
+    """Record an override of the gate. It covers one landing only."""
     with ws.board.transaction():
         review = review_of(ws, task, taken) or add(ws, panel, task, taken, ended_at=time.time())
         ws.board.reviews.update(review.id, overridden_by=actor.name)
@@ -71,14 +71,14 @@ def record_override(
 
 
 def add(ws: Workspace, panel: Panel, task: Task, taken: Snapshot, **columns: object) -> Review:
-    """A review with no votes yet."""
+    """Insert a review of this snapshot, with no votes yet."""
     work = {"tree": taken.tree, "fork": taken.fork, "snapshot": taken.commit}
     facts = {"task_id": task.id, "asked": asked_of(task), "started_at": time.time()}
     return ws.board.reviews.insert(**work, **facts, **terms_of(panel), **columns)
 
 
 def is_clear(card: Card, panel: Panel) -> bool:
-    """Whether the work, as last measured, can go on with no reviewer and no user being asked."""
+    """Whether the last snapshot can proceed without asking a reviewer or the user."""
     if not (panel.voters and card.task.files):
         return True
     if not (card.review and card.is_reviewed):
@@ -99,7 +99,7 @@ def release_if_clear(ws: Workspace, panel: Panel, task_id: int) -> None:
 
 
 def _release(ws: Workspace, task_id: int) -> None:
-    """The reviewers no longer hold the task up, so its loop and its call for the user end."""
+    """Stop the task's review loop, and clear any attention that the review raised."""
     ws.board.reviews.stop_driving(task_id)
     if (ws.board.tasks.get(task_id).attention or "").startswith((STOPPED, NOT_REVIEWED)):
         ws.board.tasks.update(task_id, attention=None)

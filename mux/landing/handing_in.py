@@ -1,8 +1,8 @@
-"""Closes a task whose work goes to no branch: a subtask, or one with a read-only role.
+"""Closes a task whose work lands on no branch: a subtask, or a task with a read-only role.
 
 A subtask's changes are merged into its parent's worktree. That takes two operations: the subtask's
-`merge`, and within it a `sync` of the parent. The end of the `sync` decides. After a kill, the
-`merge` is finished if that came, and is rolled back if not.
+`merge`, and within it a `sync` of the parent. After a kill, the `merge` is finished if the `sync`
+completed, and is rolled back otherwise.
 """
 
 import math
@@ -37,7 +37,7 @@ def is_handing_in(operation: Operation) -> bool:
 
 @contextmanager
 def holding_both(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator[Task]:
-    """A parent's lock is always taken before its subtask's."""
+    """Lock the task and its parent. The parent's lock is always taken first."""
     with ExitStack() as stack:
         if parent := ws.board.tasks.get(task_id).parent:
             stack.enter_context(holding(ws, parent, patience))
@@ -47,10 +47,10 @@ def holding_both(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Ite
 def hand_in(
     ws: Workspace, actor: Actor, task: Task, *, asked: bool, awaited: bool = False
 ) -> Operation:
-    """Call this within `holding_both`. The operation's `result` fact says what was done.
+    """Merge a task's work into its parent and close it. Call this within `holding_both`.
 
-    Unless the user has `asked` for it, a plain `mux undo` passes it over. If it is `awaited`, the
-    parent's agent is blocked in this very call, and so counts as at rest.
+    The operation's `result` fact says what was done. A plain `mux undo` skips it unless the user
+    `asked` for it. With `awaited`, the parent's agent is blocked in this call, so counts as idle.
     """
     family.require_no_open_children(ws, task.id)
     taken = _work_of(ws, task)
@@ -70,7 +70,7 @@ def hand_in(
         after=taken and taken.commit,
     )
     if merged:
-        parent = ws.board.tasks.get(task.parent or 0)  # Or its rules would hide these files again.
+        parent = ws.board.tasks.get(task.parent or 0)  # Its rules must not hide included files.
         blocking.record_choices(ws, actor, blocking.with_choices(parent, task.included, []))
         _rewrite_parent(ws, actor, operation, *merged, f"took in subtask {task.id}: {task.title}")
     if env is not None:
@@ -91,7 +91,7 @@ def rehearse(ws: Workspace, task: Task) -> str:
 
 
 def take_back(ws: Workspace, actor: Actor, task: Task, merge: Operation) -> None:
-    """Undo it. What the parent has done since stays. Call this within `holding_both`."""
+    """Undo the merge, keeping the parent's later work. Call this within `holding_both`."""
     if task.parent:
         family.require_parent(ws, task.parent)
     if saved := retiring.to_restore(merge):
@@ -133,7 +133,7 @@ def _serves(sync: Operation, operation: Operation) -> bool:
 
 
 def _work_of(ws: Workspace, task: Task) -> Snapshot | None:
-    """None if nothing is to be merged. Whatever a read-only task has written goes to the trash."""
+    """The snapshot to merge, or None. A read-only task's changes are never merged."""
     taken = snapshot.measure(ws, task.id)
     if taken is None:
         raise MuxError(f"task {task.id} has no worktree to merge: it is in {task.state}")
@@ -147,7 +147,7 @@ def _work_of(ws: Workspace, task: Task) -> Snapshot | None:
 def _merged(
     ws: Workspace, task: Task, taken: Snapshot, *, asked: bool, awaited: bool
 ) -> tuple[Snapshot, str]:
-    """The parent's work now, and the tree that has the subtask's too. No marker is in it."""
+    """The parent's snapshot, and its tree with the subtask's work merged in. Raises on conflict."""
     parent = ws.board.tasks.get(task.parent or 0)
     if not (awaited or syncing.at_rest(ws.board.card(parent.id))):
         raise ParentBusy(
@@ -178,7 +178,7 @@ def _merged(
 def _rewrite_parent(
     ws: Workspace, actor: Actor, operation: Operation, ours: Snapshot, tree: str, text: str
 ) -> None:
-    """Only its files change: its branch and its index stay as its agent left them."""
+    """Write `tree` to the parent's worktree. Its branch and index stay as they are."""
     board = ws.board
     parent = board.tasks.get(operation.facts["into"])
     try:
@@ -220,10 +220,10 @@ def _conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
 
 
 def _result(ws: Workspace, task: Task) -> str:
-    """Its summary and its last message; or, from an agent that gives neither, its last screen."""
+    """The task's result: its summary and last message or, lacking both, its last screen."""
     board = ws.board
     turns = board.turns.of_task(task.id)
-    # What it says after resolving a conflict comes on top of what it had said of its work.
+    # After a send-back, keep both the message about the work and those about the conflict.
     returns = (event.at for event in board.events.since(0, task.id) if event.kind == "sent back")
     sent_back_at = next(returns, math.inf)
     first = max(0, sum(turn.started_at < sent_back_at for turn in turns) - 1)

@@ -1,7 +1,7 @@
-"""The commits that an agent made, as far as they can go on the target.
+"""Selects and replays the agent's own commits, for merges that keep them.
 
-What may not land at the end may not land on the way either: a path that is left out of the work,
-or a conflict marker.
+What may not be in the final tree may not be in an intermediate commit either: a path that is left
+out of the work, or a conflict marker.
 """
 
 from collections.abc import Iterator
@@ -16,9 +16,9 @@ from mux.worktrees.selection import Scope
 
 
 def own_commits(ws: Workspace, landing: Landing, tip: str) -> list[Commit]:
-    """This round's commits, oldest first: none of the base's, and none that has landed."""
+    """The task's commits, oldest first, without the base's and those that already landed."""
     if ws.git.messages("-n20", landing.fork, "--not", landing.snapshot):
-        return []  # They hold a change of the target's, as after an amend of its commit.
+        return []  # They include a change from the target, as after an amend of its commit.
     settled = [tip, landing.fork, *round_messages.settled(ws, landing.task_id)]
     wanted = (f"{landing.snapshot}^@", "--not", *settled)
     listed = ws.git.line("rev-list", "--reverse", "--topo-order", "--ignore-missing", *wanted)
@@ -43,7 +43,7 @@ def replayed(
 
 
 def can_stay(ws: Workspace, landing: Landing, own: list[Commit], tip: str, *, signed: bool) -> bool:
-    """Whether a merge commit may take in these very commits, and would take in no others."""
+    """Whether a merge commit can use these commits unchanged, without bringing in others."""
     new_to_target = ws.git.line("rev-list", f"{landing.snapshot}^@", "--not", tip).split()
     heads, scope = commits.read(ws.git, landing.snapshot).parents, _scope_of(ws, landing)
     return (

@@ -39,7 +39,7 @@ class Hooks:
         self._staged: Git | None = None
 
     def on_tree(self, task_id: int, head: str, tree: str, *, merge: bool = False) -> str:
-        """The tree as the hooks leave it. It stays staged, for `on_message`."""
+        """Run the pre-commit hooks and return their tree. It stays staged for `on_message`."""
         if not self._present:
             return tree
         self._staged = self._scratch.show(head, tree)
@@ -59,7 +59,7 @@ class Hooks:
             self._staged = self._scratch.show(head, tree)
 
     def on_message(self, message: str) -> str | Veto:
-        """The message as the hooks leave it, for the commit that was last staged."""
+        """Run the message hooks for the last staged commit. Return the message or a refusal."""
         if not (self._staged and self._present & _ON_MESSAGE):
             return message
         file = self._staged.git_dir / "COMMIT_EDITMSG"
@@ -70,7 +70,7 @@ class Hooks:
         return os.fsdecode(file.read_bytes())
 
     def require_setup(self, task_id: int, failure: Failure) -> None:
-        """After a failed `setup`, a hook that fails may only lack its tools."""
+        """If `setup` failed, raise that error: the hook may only be missing its tools."""
         if setup := self._scratch.failed_setup:
             raise MuxError(
                 f"{setup.what}, and then {failure.what}, on the commit of task {task_id}",
@@ -79,7 +79,7 @@ class Hooks:
             )
 
     def pre_merge(self, task_id: int, before: str, commit: str) -> None:
-        """mux's own hook. It sees the merged tree, and the task's part of the history."""
+        """Run mux's `pre_merge` hook on the merged tree, which spans `before` to `commit`."""
         scratch, ws = self._scratch, self._scratch.ws
         if not (command := lifecycle.hook(ws, scratch.config, "pre_merge")):
             return
@@ -98,7 +98,7 @@ class Hooks:
     def _before_commit(
         self, git: Git, head: str, tree: str, merge: bool
     ) -> tuple[str, Failure | None]:
-        """Many formatters stage nothing, or fail once they have rewritten a file."""
+        """Run the hooks, stage their edits, and retry once: many formatters fail on an edit."""
         ours = self._scratch.ws.git.changed(head, tree).keys()
         for _ in range(2):
             failure = (self._run("pre-merge-commit") if merge else None) or self._run("pre-commit")
@@ -117,7 +117,7 @@ class Hooks:
 
     @cached_property
     def _variables(self) -> list[str]:
-        """What `git commit -m` tells its hooks."""
+        """The environment variables that `git commit -m` gives its hooks."""
         told = ["GIT_EDITOR=:", "GIT_INDEX_FILE=.git/index"]
         users = self._scratch.hooks
         ident = users.git.query("var", "GIT_AUTHOR_IDENT", env=users.env).out

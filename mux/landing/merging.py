@@ -1,4 +1,4 @@
-"""Asking for a merge or a check: the task's work is pinned, and joins the queue."""
+"""Requests a merge or a check: pins a snapshot of the task's work and adds it to the queue."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +40,7 @@ from mux.worktrees import bases, fetching
 
 
 def in_review(ws: Workspace) -> list[int]:
-    """Those that could land on a branch now."""
+    """The ids of the tasks in `review` that could land on a branch now."""
     cards = ws.board.cards(State.REVIEW)
     whole = (card.task for card in cards if not card.open_children)
     return [task.id for task in whole if task.worktree and not (task.parent or task.read_only)]
@@ -85,23 +85,23 @@ def _request(
     options: Options,
     gates: list[str],
 ) -> Landing | None:
-    """The task's machine applies its own gates. The asker's must not be missing among them."""
+    """Queue the work on the task's machine, which must have all of the caller's `gates`."""
     actors.require_user(actor, "merge" if options.lands else "run the check")
     for gate_name in set(gates) - set(_gates_of(ws, config, options)):
         raise lacking(ws, task_id, gate_name)
     presence.require_common_remote(ws)
     messages.require_usable(options.message)
     if preflight.goes_to_parent(ws, ws.board.tasks.get(task_id), options):
-        return _hand_in(ws, actor, task_id, options)
+        return _to_parent(ws, actor, task_id, options)
     options = preflight.as_configured(config, options)
     publishes = options.publish and options.lands
     if options.publish:
-        _catch_up(ws, task_id, env, with_github=publishes)
+        _refresh(ws, task_id, env, with_github=publishes)
     with holding(ws, task_id) as task:
         if task.state is State.DONE:
             return None
         preflight.require_no_pull(ws, task, options)
-        if queued := _queued_alike(ws, task_id, lands=options.lands, publishes=publishes):
+        if queued := _already_queued(ws, task_id, lands=options.lands, publishes=publishes):
             return queued
         try:
             branch, taken = preflight.target_and_work(ws, task, options)
@@ -109,7 +109,7 @@ def _request(
         except Conflict as conflict:
             return _failed_row(ws, actor, task_id, options, conflict)
         except Blocked as blocked:
-            if options.unattended and _agent_may_mend(ws, task_id):
+            if options.unattended and _should_send_blockers(ws, task_id):
                 return _failed_row(ws, actor, task_id, options, blocked)
             raise
         omitted = omissions.check(ws, task, branch, taken, options)
@@ -156,8 +156,8 @@ def _request(
         )
 
 
-def _agent_may_mend(ws: Workspace, task_id: int) -> bool:
-    """An agent is asked once. If the blocker stays, the agent may have its reasons."""
+def _should_send_blockers(ws: Workspace, task_id: int) -> bool:
+    """Whether to send the blockers to the agent. Only once: it may have reasons to keep them."""
     last = ws.board.landings.last_for(task_id)
     was_asked = last and last.fault is Fault.BLOCKER and last.returned_at
     return not was_asked and any(row.for_agent for row in ws.board.tasks.get(task_id).blockers)
@@ -193,10 +193,10 @@ def _failed_row(
     return board.landings.get(row.id)
 
 
-def _hand_in(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Landing | None:
-    """No branch moves, so it needs no place in the queue: the row is through already.
+def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Landing | None:
+    """Merge a subtask into its parent, bypassing the queue, and return a finished row.
 
-    The blockers of its files pass to its parent, unless the user passes them here.
+    The blockers of its files carry over to its parent, unless the user overrides them here.
     """
     with handing_in.holding_both(ws, task_id) as task:
         if task.state is State.DONE:
@@ -229,19 +229,19 @@ def _hand_in(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Lan
 @at_holder
 def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     """Queue an empty change, which closes the task unless its worktree has work after all."""
-    if ws.board.tasks.get(task_id).parent and (row := _hand_in(ws, actor, task_id, Options())):
+    if ws.board.tasks.get(task_id).parent and (row := _to_parent(ws, actor, task_id, Options())):
         return row
     with holding(ws, task_id) as task:
         local = bases.local_branch(ws, task.base or "") or not bases.tips_of(ws, task.base or "")
         branch, taken = preflight.target_and_work(ws, task, Options(publish=not local))
         blocking.require_branch_in_work(ws, task, taken)
         empty = {"target": branch, "fork": taken.fork, "snapshot": taken.fork, "message": ""}
-        return _queued_alike(ws, task_id, lands=True) or enqueue(
+        return _already_queued(ws, task_id, lands=True) or enqueue(
             ws, Config(), actor, {}, check=False, task=task, **empty
         )
 
 
-def _queued_alike(
+def _already_queued(
     ws: Workspace, task_id: int, *, lands: bool, publishes: bool = False
 ) -> Landing | None:
     queued = ws.board.landings.queued_for(task_id)
@@ -262,7 +262,7 @@ def enqueue(
     task: Task,
     **columns: object,
 ) -> Landing:
-    """Add a row that pins the gates as they are configured now. Call this under the task's lock."""
+    """Add a queue row with the current check and setup commands. Needs the task's lock."""
     board = ws.board
     pinned = str(columns["snapshot"])
     is_shareable = pinned == board.tasks.get(task.id).shareable
@@ -291,7 +291,7 @@ def enqueue(
 def rehearse(
     ws: Workspace, task_ids: Sequence[int], options: Options
 ) -> Iterator[tuple[int, str | MuxError]]:
-    """What each merge would land after those before it, or the error it would meet first."""
+    """Dry run: yield what each task would land after the earlier ones, or its first error."""
     ends: dict[str, str] = {}
     config = ws.sources.load()
     asked, options = options, preflight.as_configured(config, options)
@@ -326,8 +326,8 @@ def rehearse(
         yield task_id, f"would land on {branch}: {count(size.files, 'file')}, {lines}"
 
 
-def _catch_up(ws: Workspace, task_id: int, env: Mapping[str, str], *, with_github: bool) -> None:
-    """Learn where the remote's base stands, and whether the pull request is still open."""
+def _refresh(ws: Workspace, task_id: int, env: Mapping[str, str], *, with_github: bool) -> None:
+    """Fetch the remote base and, `with_github`, refresh the state of the pull request."""
     card = ws.board.card(task_id)
     if not card.task.worktree:
         return

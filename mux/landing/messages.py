@@ -1,4 +1,4 @@
-"""The commit messages that a landing may use, best first, and the error when a hook takes none."""
+"""The commit messages a landing may use, best first, and the error if hooks refuse them all."""
 
 from collections.abc import Sequence
 
@@ -14,15 +14,15 @@ from mux.worktrees import round_messages, secret_scan
 
 Refusal = tuple[CommitMessage, Veto]
 _LINES_OF_A_MESSAGE, _LINES_OF_A_HOOK = 12, 25
-_TOLD = 8000
+_MAX_OUTPUT = 8000
 
 
 class MessageRefused(MuxError):
-    """The user's hooks have nothing against the work, but take none of its messages."""
+    """The user's hooks accept the files, but refuse every commit message."""
 
 
 def require_usable(given: str | None) -> None:
-    """Refuse a message from the user that no commit can have."""
+    """Refuse a user's commit message that is empty or invalid."""
     if given is not None:
         cards.check_text(given, "commit message")
         if not given.strip():
@@ -30,7 +30,7 @@ def require_usable(given: str | None) -> None:
 
 
 def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]:
-    """A message that the user gave stands alone, so that no other takes its place unseen."""
+    """The messages to try, best first. A message from the user has no fallback."""
     if landing.message:
         return [CommitMessage(MessageSource.USER, landing.message)]
     if landing.undoes:
@@ -51,12 +51,12 @@ def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]
 
 
 def for_the_rest(offered: Sequence[CommitMessage]) -> list[CommitMessage]:
-    """The order for a merge commit or for uncommitted work, beside the task's own commits."""
+    """Put messages taken from the task's commits last, for a commit made beside those."""
     return sorted(offered, key=lambda message: message.source is MessageSource.COMMITS)
 
 
 def _of_revert(ws: Workspace, landing: Landing) -> list[CommitMessage]:
-    """As `git revert` words it, and then as Conventional Commits does."""
+    """A revert's messages: first in the style of `git revert`, then of Conventional Commits."""
     landed = ws.git.messages("--first-parent", landing.fork, "--not", landing.snapshot)
     subject = list(landed.values())[-1].strip().partition("\n")[0]
     body = "\n".join(f"This reverts commit {commit}." for commit in landed)
@@ -65,22 +65,22 @@ def _of_revert(ws: Workspace, landing: Landing) -> list[CommitMessage]:
 
 
 def may_ask_agent(ws: Workspace, failed: Landing) -> bool:
-    """Whether a message from the agent would help, and mux has been hearing its replies."""
+    """Whether to ask the agent: the user gave no message, and mux can read its replies."""
     turns = ws.board.turns.of_task(failed.task_id)
     return not failed.message and any(turn.last_message or turn.commit_message for turn in turns)
 
 
 def was_asked_for(ws: Workspace, failed: Landing) -> bool:
-    """Whether this landing already came after a request for a message."""
+    """Whether the agent was already asked for a commit message before this landing."""
     earlier = ws.board.landings.last_before(failed)
     return bool(failed.rounds and earlier and earlier.fault is Fault.MESSAGE)
 
 
 def request(ws: Workspace, task: Task, failed: Landing) -> str:
-    """Asks the agent for a message, and for nothing else."""
+    """The prompt that asks the agent for a new commit message only."""
     return (
         "The project's hook has refused every commit message for your work. It has nothing against"
-        f" the files.\n\n{failed.output[-_TOLD:]}\n\nReply with a message that it will take,"
+        f" the files.\n\n{failed.output[-_MAX_OUTPUT:]}\n\nReply with a message that it will take,"
         f" {proposals.FORMAT}. Make no commit for this.{proposals.style(ws, task)}"
     )
 
@@ -92,7 +92,7 @@ def passed_over(refusals: Sequence[Refusal], taken: CommitMessage) -> str:
 
 
 def refused(landing: Landing, refusals: Sequence[Refusal]) -> MessageRefused:
-    """Shows each text that was tried, with what the hook said of it."""
+    """The error that lists each message tried, with the hook's output for it."""
     shown = []
     for message, veto in refusals:
         lines = plain(message.text).strip().splitlines()

@@ -11,7 +11,7 @@ from mux.worktrees.snapshot import Snapshot
 
 
 def check(ws: Workspace, task: Task, branch: str, taken: Snapshot, options: Options) -> list[str]:
-    """A note for each. Refuses where the task would close as if it had changed nothing."""
+    """Return a note for each omitted change. Raise if the task would close as if empty."""
     if not options.lands:
         return []
     notes = []
@@ -58,7 +58,7 @@ def _is_applied(ws: Workspace, stash: str, taken: Snapshot) -> bool:
 
 
 def _on_other_branch(ws: Workspace, task: Task, branch: str) -> str | None:
-    """The commit of the task's last round, if that went to another branch and `branch` lacks it."""
+    """The task's last merge commit, if it went to another branch and `branch` lacks it."""
     commit = task.merge_commit
     if not commit or branch == task.base or ws.git.missing([commit]):
         return None
@@ -66,9 +66,9 @@ def _on_other_branch(ws: Workspace, task: Task, branch: str) -> str | None:
 
 
 def _of_upstream(ws: Workspace, task: Task, branch: str, taken: Snapshot) -> list[str]:
-    """A note of the commits that the task took from the upstream of `branch`, which lacks them.
+    """A note about commits that the task has from `branch`'s upstream and `branch` lacks.
 
-    If it has resolved their conflicts with `branch`, its work would land a part of them.
+    Raises if the task resolved their conflicts with `branch`: it would land only part of them.
     """
     if ws.remote or not (upstream := bases.remote_namesake(ws, branch)):
         return []

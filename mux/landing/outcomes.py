@@ -1,4 +1,4 @@
-"""How a row of the queue fails, and how that failure is read back."""
+"""Records the failure of a queue row, and reads it back."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from mux.workspace import Workspace
 
 PINS = "refs/mux/landings"
 MOST_ROUNDS = 3
-"""How often a task goes back to its agent before it goes to the user."""
+"""How many times a task is sent back to its agent before the user is asked."""
 _FAULTS = {
     Conflict: Fault.CONFLICT,
     HookFailed: Fault.HOOK,
@@ -42,7 +42,7 @@ def give_up(
         if board.landings.get(landing.id).exit_code is not None:
             return
         if flag and board.is_elsewhere(board.tasks.get(landing.task_id)):
-            return  # The row has gone with its task.
+            return  # Another machine has taken over the task and its row.
         operation = board.operations.open_on(landing.task_id)
         if operation and operation.facts.get("moved"):
             error = MuxError(
@@ -69,6 +69,6 @@ def failure_of(landing: Landing) -> MuxError | None:
 
 
 def standing(ws: Workspace, task: Task) -> Landing | None:
-    """The task's last landing, for as long as the card asks for attention because it failed."""
+    """The task's last landing, if it failed and the card is still flagged for that failure."""
     last = ws.board.landings.last_for(task.id) if task.attention else None
     return last if last and last.exit_code and one_line(last.result) == task.attention else None

@@ -13,14 +13,14 @@ _PICKED = "picked"
 
 
 def race_of(ws: Workspace, task_id: int) -> list[Task]:
-    """All attempts at that task's prompt, closed ones too."""
+    """All tasks in this task's race, including closed ones."""
     if (race := ws.board.tasks.get(task_id).race) is None:
         raise BadInput(f"task {task_id} is in no race", "`mux new -n 3 PROMPT` starts one.")
     return ws.board.tasks.in_race(race)
 
 
 def pick(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> list[Operation]:
-    """Returns the discards. If one fails, another pick of the same task goes on from there."""
+    """Keep this task, discard its rivals and return the discards. Repeat it after a failure."""
     actors.require_user(actor, "pick the winner of a race")
     board = ws.board
     with board.transaction():
@@ -38,13 +38,13 @@ def pick(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> l
         if not kept.picked:
             text = f"over task {listing([other.id for other in others])}" if others else "alone"
             board.tasks.change(task_id, actor, _PICKED, text, picked=True)
-        _hand_on_followers(ws, actor, task_id, {other.id for other in others})
+        _redirect_dependents(ws, actor, task_id, {other.id for other in others})
     losers = [other.id for other in others if other.state not in CLOSED]
     return list(filter(None, (discarding.discard(ws, actor, loser, env) for loser in losers)))
 
 
-def _hand_on_followers(ws: Workspace, actor: Actor, winner: int, losers: set[int]) -> None:
-    """A card that came after one attempt comes after the one that is kept."""
+def _redirect_dependents(ws: Workspace, actor: Actor, winner: int, losers: set[int]) -> None:
+    """Make cards that depend on a loser depend on the winner instead."""
     for card in ws.board.cards(*UNSTARTED):
         if losers & card.after.keys() and card.task.id not in (winner, *losers):
             ws.board.tasks.set_after({card.task.id: card.after.keys() - losers | {winner}})
@@ -52,7 +52,7 @@ def _hand_on_followers(ws: Workspace, actor: Actor, winner: int, losers: set[int
 
 
 def reopen(ws: Workspace, actor: Actor, undone: Operation) -> list[Operation]:
-    """If a pick made that discard, the race is open again. Returns the pick's other discards."""
+    """If the `undone` discard came from a pick, undo the pick and return its other discards."""
     board = ws.board
     with board.transaction():
         race = board.tasks.get(undone.task_id).race

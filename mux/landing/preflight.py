@@ -27,15 +27,13 @@ from mux.worktrees.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Options:
-    """Unless it `lands`, the work only goes through the gates.
+    """The options of a merge. With `lands` false, the work is only checked.
 
-    With `seen`, it is the work as the user last read it. With `unattended`, nobody has asked for
-    this very work, and protected paths stop it. `rounds` is how often it has been sent back.
-    With `publish`, it goes to a pull request, as it does anyway with `land = "pr"`.
-    With `override`, it needs no reviewer's approval.
-
-    `anyway` passes the merge blockers. `include` and `exclude` are paths to take into the work and
-    to leave out of it. `shown` is the tree that the user was shown: no other work lands.
+    `seen` lands the work as the user last read it. `unattended` means that no user asked for this
+    merge, so protected paths block it. `rounds` counts how often it has been sent back. `publish`
+    pushes to a pull request, which `land = "pr"` implies. `override` skips the review gate, and
+    `anyway` the merge blockers. `include` and `exclude` are paths to add to the work and to leave
+    out of it. `shown` is the tree that the user was shown: any other is refused.
     """
 
     message: str | None = None
@@ -56,7 +54,7 @@ class Options:
 
 
 def as_configured(config: Config, options: Options) -> Options:
-    """Naming a branch to land on is the way to merge locally in spite of `land = "pr"`."""
+    """Apply `land = "pr"` to the options. `--into BRANCH` still merges locally."""
     if not (options.publish or (config.land == "pr" and not options.into)):
         return options
     if options.strategy is not Strategy.SQUASH:
@@ -96,7 +94,7 @@ def work_for(ws: Workspace, task: Task, options: Options) -> Snapshot:
 
 
 def as_chosen(ws: Workspace, task: Task, options: Options) -> Task:
-    """The task with the options' paths chosen, and without what another target ignores."""
+    """A copy of the task with the options' paths applied, excluding what `into` ignores."""
     chosen = blocking.with_choices(task, options.include, options.exclude)
     if options.into and options.into != task.base:
         tips = bases.tips_of(ws, options.into)[:1]
@@ -111,7 +109,7 @@ def target_and_work(ws: Workspace, task: Task, options: Options) -> tuple[str, S
         family.require_no_open_children(ws, task.id)
         require_writable(task, taken)
     branch = target_of(ws, task, options)
-    if not ws.board.is_elsewhere(task):  # Only a rehearsal looks from afar.
+    if not ws.board.is_elsewhere(task):  # Only a dry run reads another machine's task.
         conflicts.require_resolved(ws, task, taken)
     blocking.require_as_shown(task, taken, options.shown)
     return branch, taken
@@ -138,7 +136,7 @@ def require_writable(task: Task, taken: Snapshot) -> None:
 
 
 def blockers_of(ws: Workspace, task: Task, taken: Snapshot, options: Options) -> list[MergeBlocker]:
-    """All that stops a merge of that work with these options."""
+    """All blockers for a merge of this work with these options."""
     unfinished = None if options.keep or options.seen else blocking.unfinished(ws, task.id)
     found = [*filter(None, [unfinished]), *taken.blockers]
     if options.strategy is not Strategy.SQUASH:
@@ -149,7 +147,7 @@ def blockers_of(ws: Workspace, task: Task, taken: Snapshot, options: Options) ->
 def require_unblocked(
     ws: Workspace, task: Task, branch: str, taken: Snapshot, options: Options
 ) -> list[MergeBlocker]:
-    """Returns the blockers that `anyway` passes. A conflict is reported before any of them."""
+    """Raise on blockers, or with `anyway` return them. A conflict is reported first."""
     found = blockers_of(ws, task, taken, options) if options.lands else []
     if found and not options.anyway:
         if options.unattended and found[0].kind is BlockerKind.UNFINISHED:
@@ -163,7 +161,7 @@ def require_unblocked(
 
 
 def require_no_pull(ws: Workspace, task: Task, options: Options) -> None:
-    """Neither a push nor a second way into the base may come as a surprise."""
+    """Refuse a plain local merge of a task that has, or is stacked on, an open pull request."""
     if options.lands and not (options.publish or options.into):
         pull, below = ws.board.pulls.find(task.id), ws.board.pulls.at(task.base or "")
         if (is_open := pull and pull.state is PullState.OPEN) or below:
@@ -174,7 +172,7 @@ def require_no_pull(ws: Workspace, task: Task, options: Options) -> None:
 
 
 def goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
-    """Only a subtask whose parent has gone can land on a branch, where that is named."""
+    """Whether the work merges into a parent. `--into` overrides only if its worktree is gone."""
     parent = ws.board.tasks.find(task.parent)
     if parent is None or (options.into and not parent.worktree):
         return False

@@ -1,8 +1,8 @@
-"""Moves a target that machines share: by a push that succeeds only if it has not moved.
+"""Moves a target that machines share, by a push that succeeds only if it has not moved.
 
-A machine that has been given up may still be in the middle of that push. So the push also needs a
-permit, a ref on the remote that it uses up. Whoever has deleted the permit knows for good whether
-the work has landed.
+A machine that was declared lost may still be in the middle of that push. So the push also needs a
+permit: a ref on the remote that the same push deletes. Once the permit is deleted, by anyone,
+whether the work has landed can no longer change.
 """
 
 import os
@@ -22,7 +22,7 @@ _SILENT_WAIT = 2.0
 
 @contextmanager
 def turn(ws: Workspace, terms: Landing, tell: Callable[[str], None]) -> Iterator[None]:
-    """Machines land one after another, so that none checks a tree which is outdated by the end."""
+    """Lock the target across machines and fetch it, so that none checks an outdated tree."""
     if not ws.remote:
         yield
         return
@@ -44,7 +44,7 @@ def turn(ws: Workspace, terms: Landing, tell: Callable[[str], None]) -> Iterator
 
 
 def prepare(ws: Workspace, operations: Sequence[Operation]) -> None:
-    """Give the remote a permit, and all that another machine would need to finish."""
+    """Push a permit, and the snapshots that another machine would need to finish the move."""
     rows = (ws.board.landings.get(operation.facts["landing"]) for operation in operations)
     sharing.push_landing(ws, {row.task_id: row.snapshot for row in rows if not row.undoes})
     permit = f"{_PERMITS}/{operations[0].id}-{os.urandom(4).hex()}"
@@ -55,7 +55,7 @@ def prepare(ws: Workspace, operations: Sequence[Operation]) -> None:
 
 
 def push(ws: Workspace, operation: Operation) -> None:
-    """Call this once the journal says, behind the fence, that the push may have happened."""
+    """Push the target and delete the permit. First journal `touched`, in a fenced write."""
     facts = operation.facts
     branch, (old, new) = f"refs/heads/{facts['target']}", facts["span"]
     _push(ws, {branch: new, facts["permit"]: ""}, {branch: old, facts["permit"]: new})
@@ -64,9 +64,9 @@ def push(ws: Workspace, operation: Operation) -> None:
 
 
 def has_landed(ws: Workspace, operation: Operation) -> bool:
-    """Afterwards it no longer can, if it has not."""
+    """Delete the permit, so that no late push can succeed, and return whether one did."""
     facts, new = operation.facts, operation.facts["span"][1]
-    if not facts.get("touched"):  # No push was begun, and the fence sees to it that none will be.
+    if not facts.get("touched"):  # No push has begun, and fencing prevents a later one.
         with suppress(RemoteFailed):  # It may be the permit that the remote has refused.
             _push(ws, {facts["permit"]: ""})
         return False

@@ -38,22 +38,22 @@ __all__ = ["cancel", "drain", "failure_of", "gathering", "see_through", "undo"]
 
 _SMALL_BATCH = 4
 LARGEST_BATCH = 64
-"""Each task of a batch holds a lock, and so a file, while the target moves."""
+"""Each task of a batch holds a lock, and so an open file, while the target moves."""
 _ATTEMPTS = 5
 Tell = Callable[[str], None]
 
 
 def _quietly(*_: str) -> None:
-    """The log has it all."""
+    """Print nothing. The progress is in the event log anyway."""
 
 
 def gathering(ws: Workspace) -> AbstractContextManager[None]:
-    """No batch is formed meanwhile, so that rows which are queued together are checked together."""
+    """Keep batches from forming, so that rows which are queued together are checked together."""
     return ws.lock("the forming of a batch")
 
 
 def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) -> list[Landing]:
-    """Wait for the outcome of these rows, and do the work unless someone else is at it.
+    """Wait for the outcome of these rows, draining the queue unless another process does.
 
     Ctrl-C takes them out of the queue. After a kill they stay, and the supervisor lands them.
     """
@@ -69,7 +69,7 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
 
     try:
         while waiting := [r for r in landings if board.landings.get(r.id).exit_code is None]:
-            own = [row.id for row in waiting if not _is_afar(ws, row)]
+            own = [row.id for row in waiting if not _is_elsewhere(ws, row)]
             try:
                 if own:
                     drain(ws, announce, until=own, patience=0.2)
@@ -88,8 +88,8 @@ def see_through(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietl
     return [board.landings.get(row.id) for row in landings]
 
 
-def _is_afar(ws: Workspace, row: Landing) -> bool:
-    """Whether it is for another machine to land. One that is lost never would."""
+def _is_elsewhere(ws: Workspace, row: Landing) -> bool:
+    """Whether another machine owns the row. If that machine is lost, take the task over."""
     if not (ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(row.task_id))):
         return False
     if ws.board.machines.is_lost(task.machine):
@@ -99,7 +99,7 @@ def _is_afar(ws: Workspace, row: Landing) -> bool:
 
 @at_holder
 def _reach(ws: Workspace, task_id: int) -> None:
-    """Like any errand, this takes the task over from a machine that is lost."""
+    """Do nothing. Any remote call takes the task over if its machine is lost."""
 
 
 def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
@@ -120,7 +120,7 @@ def undo(
     message: str | None = None,
     tell: Tell = _quietly,
 ) -> Operation:
-    """Take back that operation, or the last one. Its `result` fact says what was done."""
+    """Undo that operation, or the last one, and return it. Its `result` fact describes this."""
     actors.require_user(actor, "undo")
     messages.require_usable(message)
     undone = undoing.choose(ws, operation_id)
@@ -186,12 +186,12 @@ def drain(
     until: Collection[int] = (),
     patience: float = 0,
 ) -> None:
-    """Land the queued rows; with `until`, stop once those are through."""
+    """Land the queued rows; with `until`, stop once those rows have finished."""
     with ws.lock(target.LOCK, patience):
         recover_moves(ws)
         scratch.clear(ws)
-        setbacks: Counter[int] = Counter()
-        # A batch that was cut off begins again, so large ones might never get through.
+        restarts: Counter[int] = Counter()
+        # An interrupted batch starts over, so a large one might never finish.
         most = _SMALL_BATCH if activity.is_recorded(ws) else LARGEST_BATCH
         retries = Retries(ws)
         while rows := _next_batch(ws, until, most, retries):
@@ -202,18 +202,18 @@ def drain(
                 with pushing.turn(ws, rows[0], partial(_report, ws, rows[0], announce)):
                     Batch(ws, rows, announce, retries).run()
             except (BoardAway, RemoteAway):
-                raise  # It says nothing of the work, so the rows stay queued.
+                raise  # The work is not at fault, so the rows stay queued.
             except target.Moved as error:
-                recover_moves(ws)  # With one of its tasks gone, a batch can write about none.
+                recover_moves(ws)  # A batch that loses a task cannot record any of its moves.
                 ws.board.events.add(
                     None, Actor(rows[0].actor), "landing", f"{error}; starting over"
                 )
                 if len(ws.board.landings.queued()) >= waiting:
-                    setbacks.update(row.id for row in rows)
-                restless = MuxError(f"`{rows[0].target}` keeps moving", "Try again.")
+                    restarts.update(row.id for row in rows)
+                keeps_moving = MuxError(f"`{rows[0].target}` keeps moving", "Try again.")
                 for row in rows:
-                    if setbacks[row.id] >= _ATTEMPTS:
-                        outcomes.give_up(ws, row, restless)
+                    if restarts[row.id] >= _ATTEMPTS:
+                        outcomes.give_up(ws, row, keeps_moving)
             except (MuxError, OSError) as error:
                 for row in rows:
                     retries.delay_or_give_up(row, error)
@@ -234,7 +234,7 @@ def _update_radar(ws: Workspace) -> None:
 
 
 def _size_after(ws: Workspace, rows: Sequence[Landing], most: int) -> int:
-    """The commits behind a culprit are built in vain, so batches shrink while culprits abound."""
+    """The next batch size. It shrinks after failures, which waste the commits built on them."""
     left = sum(ws.board.landings.get(row.id).exit_code is None for row in rows)
     if 2 * left > len(rows):
         return max(_SMALL_BATCH, most // 2)
@@ -242,15 +242,15 @@ def _size_after(ws: Workspace, rows: Sequence[Landing], most: int) -> int:
 
 
 def _wait_for_rows(ws: Workspace, until: Collection[int], retries: Retries) -> list[Landing]:
-    """The queued rows that have not been put off. Empty only when nothing is left to do."""
-    for look in count():
+    """Wait for queued rows that are not delayed. Empty only when nothing is left to do."""
+    for attempt in count():
         with gathering(ws):
             queued = ws.board.landings.queued()
         if not queued or (until and not any(row.id in until for row in queued)):
             break
         if due := [row for row in queued if retries.is_due(row)]:
             return due
-        if not look:
+        if not attempt:
             activity.begin(ws, "a landing that your own git command holds up")
         time.sleep(0.2)
     return []
@@ -259,15 +259,15 @@ def _wait_for_rows(ws: Workspace, until: Collection[int], retries: Retries) -> l
 def _next_batch(
     ws: Workspace, until: Collection[int], most: int, retries: Retries
 ) -> list[Landing]:
-    """The oldest rows that can be checked together, the cleanest first."""
+    """The oldest rows that can be checked together, those with the fewest conflicts first."""
     if not (queued := _wait_for_rows(ws, until, retries)):
         return []
 
-    def terms(row: Landing) -> tuple[object, ...]:
+    def batch_key(row: Landing) -> tuple[object, ...]:
         alone = row.id if row.undoes or row.publishes or row.timeouts or not row.lands else None
         return alone, row.target, row.check_command, row.setup_command, row.time_limit
 
-    alike = [row for row in queued if terms(row) == terms(queued[0])]
+    alike = [row for row in queued if batch_key(row) == batch_key(queued[0])]
     rows = {row.task_id: row for row in alike[:most]}
     if len(rows) > 1:
         _update_radar(ws)
@@ -275,7 +275,7 @@ def _next_batch(
 
 
 def _unpin(ws: Workspace) -> None:
-    """Let go of the snapshots and environments of the rows that have left the queue."""
+    """Delete the snapshot refs and saved environments of rows that have left the queue."""
     landings = ws.board.landings
     for ref, commit in ws.git.refs(outcomes.PINS).items():
         task_id = int(ref.rpartition("/")[2])

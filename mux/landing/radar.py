@@ -31,12 +31,12 @@ class _Work:
     race: int | None
 
     def races(self, other: "_Work") -> bool:
-        """Only one of the two will land."""
+        """Whether both are in the same race, so that only one of them will land."""
         return self.race is not None and self.race == other.race
 
 
 @dataclass(frozen=True)
-class _Reach:
+class _Footprint:
     """The paths that a change touches, and the folders in which it does so."""
 
     paths: frozenset[str]
@@ -44,8 +44,8 @@ class _Reach:
     added_to: frozenset[str]
     removed_from: frozenset[str]
 
-    def meets(self, other: "_Reach") -> bool:
-        """A file also meets a folder of its name, and a new file the renaming of its folder."""
+    def meets(self, other: "_Footprint") -> bool:
+        """Whether they may conflict: a shared path, or one adds to a folder the other removes."""
         return any(
             one.paths & (two.paths | two.folders) or one.added_to & two.removed_from
             for one, two in ((self, other), (other, self))
@@ -53,16 +53,16 @@ class _Reach:
 
 
 def sweep(ws: Workspace, task_ids: Collection[int] | None = None) -> list[Clash]:
-    """As `scan`, after a new snapshot of those tasks, or of all."""
+    """Take a new snapshot of those tasks, or of all, and then `scan`."""
     for task_id in [t.id for t in ws.board.tasks.with_worktree()] if task_ids is None else task_ids:
-        with suppress(GitFailed):  # Its last snapshot stands for a worktree that cannot be read.
+        with suppress(GitFailed):  # If the worktree cannot be read, its last snapshot is used.
             if not ws.board.operations.open_on(task_id):
                 snapshot.measure(ws, task_id, watching=True)
     return scan(ws)
 
 
 def scan(ws: Workspace) -> list[Clash]:
-    """Bring the board's clashes up to the tasks' last snapshots, and return the real ones."""
+    """Update the stored conflicts from the tasks' last snapshots, and return the real ones."""
     board = ws.board
     if ws.remote:
         with suppress(RemoteFailed):  # What this machine has is still worth comparing.
@@ -72,7 +72,7 @@ def scan(ws: Workspace) -> list[Clash]:
         fetching.count_behind(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
         found = {}
-        for pair, inputs, merge in _suspects(ws):
+        for pair, inputs, merge in _overlapping_pairs(ws):
             if (clash := known.get(pair)) and clash.inputs == inputs:
                 found[pair] = clash
             else:
@@ -94,7 +94,7 @@ def scan(ws: Workspace) -> list[Clash]:
 
 
 def cleanest_first(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
-    """By how many of the others each conflicts with, so that as many as possible land."""
+    """Sort tasks by how many of the others each conflicts with, so that most can land."""
     among = set(task_ids)
     clashes = (c for c in ws.board.clashes.all() if c.files and among.issuperset(c.tasks))
     rivals = Counter(task_id for clash in clashes for task_id in clash.tasks)
@@ -112,11 +112,11 @@ class Lookout:
         self._measured: dict[int, float] = {}
 
     def stamps(self) -> object:
-        """Changes when a base moves."""
+        """A value that changes when a base moves."""
         return self._ws.git.stamps(self._refs)
 
     def due(self, working: Collection[int]) -> Callable[[], None] | None:
-        """`working` are the tasks whose agents may be writing."""
+        """The sweep to run now, or None. `working` are the tasks whose agents may be writing."""
         now = time.monotonic()
         if now < self._look_at:
             return None
@@ -142,25 +142,25 @@ class Lookout:
             self._measure_at = time.monotonic() + rest
 
 
-def _suspects(
+def _overlapping_pairs(
     ws: Workspace,
 ) -> Iterator[tuple[tuple[int, int | None], str, Callable[[], list[str]]]]:
-    """Each pair that shares a path, with the commits that decide it and the merge that does."""
+    """Yield each pair that may conflict, its commits as a cache key, and a trial merge."""
     for tip, works in _by_target(ws):
-        reach = {work: _reach(ws.git, work.fork, work.commit) for work in works}
+        footprints = {work: _footprint(ws.git, work.fork, work.commit) for work in works}
         for work in works:
-            if work.fork != tip and reach[work].meets(_reach(ws.git, work.fork, tip)):
+            if work.fork != tip and footprints[work].meets(_footprint(ws.git, work.fork, tip)):
                 inputs = f"{work.fork} {work.commit} {tip}"
                 yield (work.task_id, None), inputs, partial(_with_base, ws, work, tip)
         for one, two in combinations(works, 2):
-            if reach[one].meets(reach[two]) and not one.races(two):
+            if footprints[one].meets(footprints[two]) and not one.races(two):
                 inputs = f"{one.fork} {one.commit} {two.fork} {two.commit}"
                 yield (one.task_id, two.task_id), inputs, partial(_with_task, ws, one, two)
 
 
 def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
-    everyones = _at_hand(ws)
-    # One that has just been taken over from another machine has yet to be measured here.
+    everyones = _comparable_tasks(ws)
+    # A task that was just taken over from another machine has no snapshot here yet.
     tasks = [task for task in everyones if task.files and task.measured_from]
     for parent in everyones:
         children = [task for task in tasks if task.parent == parent.id and not task.read_only]
@@ -181,8 +181,8 @@ def _tasks(ws: Workspace) -> list[Task]:
     return ws.board.tasks.with_worktree(anywhere=True)
 
 
-def _at_hand(ws: Workspace) -> list[Task]:
-    """Those of other machines stand as they were last pushed, once that has been fetched."""
+def _comparable_tasks(ws: Workspace) -> list[Task]:
+    """The tasks with a worktree. Other machines' tasks count as last pushed, once fetched."""
     tasks = _tasks(ws)
     ends = {t.id: t.pushed_ends for t in tasks if ws.board.is_elsewhere(t)}
     missing = ws.git.missing(commit for pair in ends.values() for commit in pair)
@@ -200,7 +200,7 @@ def _work_of(task: Task) -> _Work:
 
 
 @lru_cache(512)
-def _reach(git: Repository, old: str, new: str) -> _Reach:
+def _footprint(git: Repository, old: str, new: str) -> _Footprint:
     changed = git.changed(old, new)
 
     def folders(*hows: str) -> frozenset[str]:
@@ -212,7 +212,7 @@ def _reach(git: Repository, old: str, new: str) -> _Reach:
 
     removed = folders("D")
     emptied = removed and removed - set(git.fields("ls-tree", "-r", "-d", "-z", "--name-only", new))
-    return _Reach(frozenset(changed), folders("A", "M"), folders("A"), emptied)
+    return _Footprint(frozenset(changed), folders("A", "M"), folders("A"), emptied)
 
 
 def _with_base(ws: Workspace, work: _Work, tip: str) -> list[str]:
@@ -220,7 +220,7 @@ def _with_base(ws: Workspace, work: _Work, tip: str) -> list[str]:
 
 
 def _with_task(ws: Workspace, one: _Work, two: _Work) -> list[str]:
-    """The older work is carried to the newer fork. What conflicts on the way is the base's."""
+    """The files in which two tasks conflict at the newer fork, less conflicts with the base."""
     tree, with_base = one.commit, list[str]()
     if one.fork != two.fork:
         if ws.git.contains(one.fork, two.fork):

@@ -23,18 +23,18 @@ from mux.workspace import Workspace
 
 
 def recover(ws: Workspace) -> None:
-    """One task's trouble is put on its card, and keeps no other from going on."""
+    """Recover all interrupted operations. A failure flags that task's card; the rest go on."""
     board = ws.board
     unfinished = board.operations.open()
     half_stopped = {run.task_id for run in board.runs.live() if run.stopped}
     task_ids = sorted({op.task_id for op in unfinished if not _is_move(op)} | half_stopped)
-    for task_id in task_ids:  # Parents first: a subtask's merge goes by how their part has ended.
+    for task_id in task_ids:  # Parents first: a subtask's merge depends on its parent's sync.
         _recover(ws, task_id, moves=False)
-    for task_id in reversed(task_ids[:-1]):  # But their discard and its undo wait for subtasks.
+    for task_id in reversed(task_ids[:-1]):  # But a parent's discard or undo needs subtasks first.
         if board.operations.open_on(task_id) and board.tasks.children(task_id):
             _recover(ws, task_id, moves=False)
     if any(map(_is_move, unfinished)):
-        # Else its holder sees to them, or the next try does.
+        # If the lock is taken, its holder recovers them; otherwise the next call does.
         with suppress(Taken, RemoteAway), ws.lock(target.LOCK, patience=0):
             recover_moves(ws)
     if activity.is_recorded(ws) and not board.landings.queued():  # Else the next drain does this.
@@ -44,7 +44,7 @@ def recover(ws: Workspace) -> None:
 
 
 def recover_moves(ws: Workspace) -> None:
-    """Call this on taking the landing lock: a move that is open then has lost its owner."""
+    """Finish or roll back interrupted moves of a target. Call on taking the landing lock."""
     for operation in filter(_is_move, ws.board.operations.open()):
         _recover(ws, operation.task_id, moves=True)
 

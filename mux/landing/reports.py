@@ -27,7 +27,7 @@ _LONGEST_RESULT, _FILES = 20_000, 30
 
 @dataclass(frozen=True)
 class Report:
-    """How a subtask stands, in words for its parent's agent. It `needs` someone, if it is stuck."""
+    """A subtask's status, as text for its parent's agent. `needs` says why it is stuck."""
 
     card: Card
     text: str
@@ -70,7 +70,7 @@ def send(ws: Workspace, config: Config, task_id: int) -> None:
 
 
 def take(ws: Workspace, task_id: int) -> Report:
-    """The result of a closed subtask for a parent that waits, so that it is not sent as well."""
+    """Return a closed subtask's result to a waiting parent, and mark its message delivered."""
     board = ws.board
     with board.transaction():
         card = board.card(task_id)
@@ -83,7 +83,7 @@ def take(ws: Workspace, task_id: int) -> Report:
 
 
 def take_questions(ws: Workspace, actor: Actor) -> list[Report]:
-    """Those whose askers wait for the actor's answer, each after what its asker sent before it."""
+    """Deliver the questions that await the actor's answer, with each asker's earlier messages."""
     board, found = ws.board, []
     for question in board.outbox.awaited():
         if question.task_id != actor.task or question.state is Delivery.PAUSED or not question.peer:
@@ -92,8 +92,8 @@ def take_questions(ws: Workspace, actor: Actor) -> list[Report]:
             pending = board.outbox.pending(question.task_id)
             due = [m for m in pending if m.peer == question.peer and m.id <= question.id]
             texts = [m.text for m in due if board.outbox.advance(m, Delivery.DELIVERED, _BY_WAIT)]
-        onward = f"Task {question.peer} is blocked until you send it an answer. Then wait again."
-        text = "\n\n".join([*texts, f"{prompts.LABEL} {onward}"])
+        advice = f"Task {question.peer} is blocked until you send it an answer. Then wait again."
+        text = "\n\n".join([*texts, f"{prompts.LABEL} {advice}"])
         found.append(Report(board.card(question.peer), text, "an answer"))
     return found
 
@@ -109,12 +109,12 @@ def name_of(task: Task) -> str:
 
 
 def _takes_messages(config: Config, card: Card) -> bool:
-    """A plain shell would run the message as commands."""
+    """Whether the task has an agent to message. A plain shell would run the text."""
     task = card.task
     try:
         has_agent = task.state in STARTED and card.run and task.agent
         return bool(has_agent and not catalog.profile(config, task.agent or "").unrestricted)
-    except BadInput:  # Its table has left the configuration.
+    except BadInput:  # Its profile has been removed from the configuration.
         return False
 
 

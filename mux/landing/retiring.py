@@ -1,4 +1,4 @@
-"""Takes a task off the board with its work saved, and puts it back. Both can be repeated."""
+"""Closes a task with its worktree saved in the trash, and restores it. Safe to repeat."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -27,14 +27,14 @@ def to_restore(operation: Operation) -> trash.Saved | None:
 
 
 def stop_agent(ws: Workspace, actor: Actor, task: Task) -> bool:
-    """False if the task never had one."""
+    """Stop the task's agent. Return False if the task never had one."""
     if run := ws.board.runs.find(task.run_id):
         end_run(ws, actor, run, "stopped")
     return run is not None
 
 
 def final_snapshot(ws: Workspace, task: Task) -> Snapshot:
-    """What git cannot read is still kept: the whole folder goes to the trash."""
+    """A new snapshot, or the last one if git fails. The trash keeps the whole folder anyway."""
     try:
         return snapshot.measure(ws, task.id) or snapshot.last_known(ws, task)
     except GitFailed:
@@ -50,7 +50,7 @@ def take_leave(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> N
 
 
 def put_away(ws: Workspace, operation: Operation, task: Task, taken: Snapshot | None) -> None:
-    """Call this with the agent stopped. `taken` is needed only the first time."""
+    """Save the work and trash the worktree. Stop the agent first. A retry needs no `taken`."""
     with ws.lock(snapshot.lock_of(task.id)):
         if taken and not saved_by(operation):
             saved = trash.save(ws, task, operation.id, taken)
@@ -109,7 +109,7 @@ def bring_back(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, 
 
 
 def _can_have_branch(ws: Workspace, saved: trash.Saved) -> bool:
-    """Whether its name is free; or, if it was adopted, whether nobody has touched it since."""
+    """Whether the branch name is free or, for an adopted branch, unmoved and not checked out."""
     branch = saved.branch
     if saved.adopted and saved.tip and ws.git.tip(branch) == saved.tip:
         return all(c.branch != branch for c in ws.git.checkouts(ws.location.checkout))

@@ -1,7 +1,7 @@
-"""Keeps unattended work in the queue through trouble that passes by itself.
+"""Retries unattended landings after temporary failures.
 
-Such trouble comes from the user's own git commands: `git commit -a` holds the index while its
-editor is open, and `git gc --prune=now` removes objects that mux has only just written.
+The user's own git commands cause these: `git commit -a` holds the index while its editor is open,
+and `git gc --prune=now` removes objects that mux has only just written.
 """
 
 import time
@@ -16,7 +16,7 @@ from mux.model import SUPERVISOR, Landing
 from mux.workspace import Workspace
 
 _PAUSES = (0.1, 0.2, 0.3, 0.5, 1.0, 2.0)
-"""Seconds before each further try, when git has failed and no cause is in sight."""
+"""Seconds before each retry, when git has failed for no known reason."""
 _PAUSE_WHILE_BUSY, _PAUSE_WHILE_LOCKED = 2.0, 30.0
 _STALE_AFTER = 120.0
 """An index lock of this age, with no git command at work, was left by a crash."""
@@ -37,7 +37,7 @@ class _Delay:
 
 
 class Retries:
-    """The rows that one drain of the queue has put off."""
+    """Tracks the rows that one drain of the queue has delayed."""
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
@@ -49,13 +49,13 @@ class Retries:
         return is_unlocked or time.monotonic() >= delay.ends
 
     def delay_or_give_up(self, row: Landing, error: MuxError | OSError) -> None:
-        """A user who asked for the merge is told at once, and so is a fault in the work."""
+        """Delay an unattended row after a temporary error. Otherwise fail the row at once."""
         board = self._ws.board
-        may_pass = type(error) in (MuxError, GitFailed, CommitRefused)
+        may_be_temporary = type(error) in (MuxError, GitFailed, CommitRefused)
         is_queued = board.landings.get(row.id).exit_code is None
         is_untouched = is_queued and not board.operations.open_on(row.task_id)
         is_unattended = row.actor == SUPERVISOR.name
-        if not (may_pass and is_untouched and is_unattended and self._delay(row, error)):
+        if not (may_be_temporary and is_untouched and is_unattended and self._delay(row, error)):
             outcomes.give_up(self._ws, row, error)
 
     def _delay(self, row: Landing, error: MuxError | OSError) -> bool:

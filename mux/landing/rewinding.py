@@ -37,12 +37,12 @@ class Point:
 
 @at_holder
 def sized_points(ws: Workspace, task_id: int) -> list[tuple[Point, Size]]:
-    """Only the task's own machine has their commits."""
+    """The rewind points with their diff sizes. Only the task's machine has their commits."""
     return [(point, ws.git.size(point.fork, point.commit)) for point in points(ws, task_id)]
 
 
 def points(ws: Workspace, task_id: int) -> list[Point]:
-    """All that the task can go back to, oldest first. What has landed is the base's."""
+    """The points that the task can be rewound to, oldest first. None precedes its last merge."""
     task = ws.board.tasks.get(task_id)
     if not (task.worktree and (fork := task.measured_from or task.fork)):
         raise MuxError(f"task {task_id} has no worktree to rewind", f"It is in {task.state}.")
@@ -82,7 +82,7 @@ def rewind(
     with holding(ws, task_id) as task:
         taken = _work_at_rest(ws, task)
         point = _choose(ws, task_id, taken, turn)
-        tree, conflicts = _carried(ws, point, taken.fork)
+        tree, conflicts = _rebased(ws, point, taken.fork)
         if conflicts:
             raise Conflict(
                 f"turn {point.number} conflicts with what task {task_id} has taken in since,"
@@ -93,7 +93,7 @@ def rewind(
         if tree == taken.tree:
             raise MuxError(f"task {task_id} is as it was at {where}", "Nothing was changed.")
         told = tell_agent and sending_back.can_be_told(config, ws.board.card(task_id))
-        news = _news(ws, f"has taken the files back to {where}", taken.tree, tree, message)
+        notice = _notice(ws, f"has taken the files back to {where}", taken.tree, tree, message)
         operation = syncing.rewrite(
             ws,
             actor,
@@ -106,12 +106,12 @@ def rewind(
             told=told,
         )
         readying.refresh(ws, task, env)
-        _tell(ws, actor, task_id, news if told else "")
+        _tell(ws, actor, task_id, notice if told else "")
     return operation
 
 
 def undo(ws: Workspace, actor: Actor, task: Task, undone: Operation) -> None:
-    """Bring back what a rewind took, and keep what was done since. Hold the task's lock."""
+    """Restore what a rewind removed, keeping later changes. Needs the task's lock."""
     facts, taken = undone.facts, _work_at_rest(ws, task)
     tree, conflicts = ws.git.merge_trees(
         ws.git.wrap(facts["new"]), taken.tree, facts["old"], ws.location.checkout
@@ -133,8 +133,8 @@ def undo(ws: Workspace, actor: Actor, task: Task, undone: Operation) -> None:
         text="what it took is back",
         undoes=undone.id,
     )
-    news = _news(ws, "has undone the rewind, so the later work is back", taken.tree, tree, "")
-    _tell(ws, actor, task.id, news if facts["told"] else "")
+    notice = _notice(ws, "has undone the rewind, so the later work is back", taken.tree, tree, "")
+    _tell(ws, actor, task.id, notice if facts["told"] else "")
 
 
 def _work_at_rest(ws: Workspace, task: Task) -> Snapshot:
@@ -156,20 +156,20 @@ def _choose(ws: Workspace, task_id: int, taken: Snapshot, turn: int | None) -> P
         )
     # After a rewind, the files are those of the first turn that had them, not of the last.
     for number, point in enumerate(known):
-        if _carried(ws, point, taken.fork)[0] == taken.tree:
+        if _rebased(ws, point, taken.fork)[0] == taken.tree:
             return known[max(0, number - 1)]
     return known[-1]
 
 
-def _carried(ws: Workspace, point: Point, fork: str) -> tuple[str, list[str]]:
-    """That turn's work on top of the base as the worktree has it now: a sync is not taken back."""
+def _rebased(ws: Workspace, point: Point, fork: str) -> tuple[str, list[str]]:
+    """That turn's tree on the current fork, with any conflicts. A sync is never rewound."""
     if point.fork == fork:
         return ws.git.tree_of(point.commit), []
     return ws.git.merge_trees(point.fork, fork, point.commit, ws.location.checkout)
 
 
 def _head_at(ws: Workspace, task: Task, point: Point, taken: Snapshot) -> str:
-    """The later commits go too, unless a sync lies among them or the branch is the user's."""
+    """The new HEAD. Later commits are dropped, except after a sync or on the user's branch."""
     now = commits.read(ws.git, taken.commit).parents[0]
     if task.adopted or point.fork != taken.fork:
         return now
@@ -179,17 +179,17 @@ def _head_at(ws: Workspace, task: Task, point: Point, taken: Snapshot) -> str:
     return then if ws.git.contains(now, then) else now
 
 
-def _news(ws: Workspace, what: str, old: str, new: str, message: str) -> str:
+def _notice(ws: Workspace, what: str, old: str, new: str, message: str) -> str:
     files = listing(list(ws.git.changed(old, new)), _FILES_NAMED)
-    onward = message.strip() or "Change nothing now, and wait for the next message."
+    instruction = message.strip() or "Change nothing now, and wait for the next message."
     return plain(
         f"{prompts.LABEL} The user {what}. These differ from what you remember, so read them"
-        f" again before you edit them: {files}\n\n{onward}"
+        f" again before you edit them: {files}\n\n{instruction}"
     )
 
 
-def _tell(ws: Workspace, actor: Actor, task_id: int, news: str) -> None:
-    """An agent that is stopped hears it when it is resumed."""
-    if news:
-        ws.board.outbox.add(task_id, actor, Purpose.TEXT, news)
+def _tell(ws: Workspace, actor: Actor, task_id: int, notice: str) -> None:
+    """Queue the message, if any. A stopped agent gets it when it is resumed."""
+    if notice:
+        ws.board.outbox.add(task_id, actor, Purpose.TEXT, notice)
     ws.wake_supervisor()

@@ -20,7 +20,7 @@ from mux.workspace import Workspace
 from mux.worktrees import bases, folders, installed_hooks, lifecycle, readying
 
 _REF = "refs/mux/scratch"
-"""Keeps a `git gc` in the user's repository from pruning what the clone has shown."""
+"""Keeps a `git gc` in the user's repository from pruning what the clone has checked out."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Failure:
 
 
 class Scratch:
-    """Runs the commands that `terms` has pinned, with the environment of whoever asked.
+    """Runs the commands stored in the queue row `terms`, in the requester's environment.
 
-    `base` is the commit that the target stands at. `watch` is called while a command runs, and
-    ends it by raising. Terms that name no task on the board are those of a trial by `mux init`.
+    `base` is the target's current commit. `watch` is called while a command runs, and aborts it by
+    raising. `mux init` tests commands with a row that names no task on the board.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class Scratch:
 
     @cached_property
     def hooks(self) -> hooks.UserHooks:
-        """Those of the user's checkout."""
+        """The git hooks of the user's checkout."""
         return hooks.find(folders.users_checkout(self.ws) or self.ws.git, self.env)
 
     @cached_property
@@ -77,7 +77,7 @@ class Scratch:
         self._git = None
 
     def keep(self, tree: str, *commits: str) -> None:
-        """Keep these from being pruned until `clear`. They are only in a reflog, so in no push."""
+        """Protect these objects from pruning until `clear`, via a reflog, which is not pushed."""
         git = self.ws.git
         git.line("update-ref", "--create-reflog", "-m", "mux", _REF, git.wrap(tree, *commits))
         git.set_ref(_REF, self.base)
@@ -101,7 +101,7 @@ class Scratch:
         setup = self.terms.setup_command
         if is_new or readying.fingerprint(self._git, setup) != self._set_up_for:
             self._set_up_for = readying.fingerprint(self._git, setup)
-            self.failed_setup = self._furnish(self._git, tree)
+            self.failed_setup = self._prepare_files(self._git, tree)
             if setup and not self.failed_setup:
                 self.tell(f"running `setup`: {one_line(setup, 80)}")
                 installed_hooks.remember(self.ws)  # An absolute `core.hooksPath` is shared.
@@ -110,7 +110,7 @@ class Scratch:
                 self._git.line("read-tree", "--reset", "-u", tree)
         return self._git
 
-    def _furnish(self, git: Git, tree: str) -> Failure | None:
+    def _prepare_files(self, git: Git, tree: str) -> Failure | None:
         try:
             readying.furnish(self.ws, self.config, git, tree, {**self.env, MARK: _mark(self.ws)})
         except GitFailed as error:
@@ -129,7 +129,7 @@ class Scratch:
     def run(
         self, name: str, argv: Sequence[str], log: Path, about: Mapping[str, str] | None = None
     ) -> Failure | None:
-        """`about` adds to the variables that it is told."""
+        """Run a command in the clone; None on success. `about` holds extra variables."""
         assert self._git
         ws, limit, place = self.ws, self.terms.time_limit, self._git.work_tree
         assert place

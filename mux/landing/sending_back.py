@@ -1,4 +1,4 @@
-"""Gives a task's agent what keeps its work from landing."""
+"""Sends a task's agent the conflict, failed check or other reason its work cannot land."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ _OUTPUT_LINES, _OUTPUT_CHARACTERS, _FILES = 80, 8000, 100
 
 @dataclass(frozen=True)
 class Returned:
-    """`sent` is what went to the agent, in a word. With `again`, the task re-enters the queue."""
+    """The result of a send-back. `sent` is the fault reported; `again` means it will requeue."""
 
     synced: Synced | None
     sent: Fault | None = None
@@ -58,7 +58,7 @@ class Returned:
 
 
 def can_be_told(config: Config, card: Card) -> bool:
-    """A plain shell would run the message as commands."""
+    """Whether the task has an agent to message. A plain shell would run the text."""
     task = card.task
     has_agent = task.state in STARTED and card.run and not task.lease_until
     return bool(has_agent and not catalog.profile(config, task.agent or "").unrestricted)
@@ -82,7 +82,7 @@ def send_back(
 
 
 def returning(ws: Workspace, task_id: int, *, patience: float = 0) -> AbstractContextManager[None]:
-    """A return has several steps, and between them it looks like one that was killed."""
+    """Lock the task's send-back, which between its steps would look like an interrupted one."""
     return ws.lock(f"the return of task {task_id}", patience)
 
 
@@ -96,7 +96,7 @@ def sync_and_tell(
     tell_agent: bool = True,
     fetch: bool = True,
 ) -> Returned:
-    """`send_back`, for a caller that is `returning` the task."""
+    """`send_back`, for a caller that already holds the send-back lock."""
     board = ws.board
     card = board.card(task_id)
     failed = outcomes.standing(ws, card.task)
@@ -104,11 +104,11 @@ def sync_and_tell(
     if failed and failed.fault is Fault.MESSAGE and not messages.may_ask_agent(ws, failed):
         failed = None
     synced = None
-    # The base is no help to work that failed on another branch, and that branch is not the task's.
+    # Sync only if the failure was on the task's own base. Another branch is never merged in.
     base = card.task.base or ""
     names = (base, bases.local_branch(ws, base), bases.upstream_of(ws, base))
     if failed and failed.fault in (Fault.BLOCKER, Fault.MESSAGE):
-        pass  # The base is not the cause, which may be a git command that a sync cannot go past.
+        pass  # No sync: the base is not the cause, and an open git command could block one.
     elif not failed or failed.target in names:
         clean = environment.for_worktree(ws, env)
         if fetch:
@@ -152,7 +152,7 @@ def sync_and_tell(
 def sync_all(
     ws: Workspace, config: Config, actor: Actor, env: Mapping[str, str], *, tell_agent: bool = True
 ) -> Iterator[tuple[int, Returned | MuxError | None]]:
-    """`send_back` for every started task, with one fetch for each base. None is for a busy one."""
+    """`send_back` for every started task, fetching each base once. Yields None for a busy task."""
     actors.require_user(actor, "sync a task")
     tasks = [task for task in ws.board.tasks.with_worktree(anywhere=True) if task.state in STARTED]
     for base in dict.fromkeys(task.base for task in tasks):
@@ -175,7 +175,7 @@ def sync_all(
 def tell(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str], text: str
 ) -> None:
-    """Queue a message for the agent, or bring the agent back with it."""
+    """Queue a message for the agent, or resume a stopped agent with it."""
     with ws.board.transaction():
         if running := is_running(ws.board.card(task_id)):
             ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)

@@ -37,7 +37,7 @@ def program_of(words: list[str]) -> str | None:
 
 
 def paths(text: str, env: Mapping[str, str]) -> Iterator[str]:
-    """All that could be a path: words, the parts of a `PATH=`, and the words of an `sh -c`."""
+    """Every possible path: words, the parts of a `PATH=`, and the words of an `sh -c`."""
     for words in commands(text, env):
         for word in words:
             yield from dict.fromkeys(

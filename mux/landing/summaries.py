@@ -1,4 +1,4 @@
-"""Has the summariser write the messages of queued work. Its failure never holds a landing up."""
+"""Asks the summariser for commit messages of queued work. A failure never blocks a landing."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +40,7 @@ The diff{cut}:
 {diff}"""
 
 
-def _inert(text: str) -> str:
+def _without_directives(text: str) -> str:
     if found := proposals.ACTS.search(text := plain(text).strip()):
         raise ValueError(f"leave out `{found[0].strip()}`, which acts on CI, issues or authorship")
     return text
@@ -53,8 +53,8 @@ def _subject(text: str) -> str:
 
 
 class Summary(BaseModel):
-    subject: Annotated[str, AfterValidator(_inert), AfterValidator(_subject)]
-    body: Annotated[str, AfterValidator(_inert)] = ""
+    subject: Annotated[str, AfterValidator(_without_directives), AfterValidator(_subject)]
+    body: Annotated[str, AfterValidator(_without_directives)] = ""
 
 
 def question(
@@ -78,7 +78,7 @@ def with_messages(
 ) -> list[Landing]:
     """The rows, each with its `summary`. The summariser is asked once for a row."""
     config = ws.settings()
-    if due := [row for row in rows if config.summary.agent and _wants_one(ws, row)]:
+    if due := [row for row in rows if config.summary.agent and _needs_summary(ws, row)]:
         for row in due:
             text = f"{config.summary.agent} writes the message of task {row.task_id}"
             ws.board.events.add(row.task_id, Actor(row.actor), "landing", text)
@@ -94,8 +94,8 @@ def with_messages(
     return list(rows)
 
 
-def _wants_one(ws: Workspace, row: Landing) -> bool:
-    """Not work that will conflict anyway, and not a rebase, which keeps the agent's messages."""
+def _needs_summary(ws: Workspace, row: Landing) -> bool:
+    """Whether the row needs a summary. Not if it conflicts, or is a rebase, which has messages."""
     is_open = row.summary is None and not (row.message or row.undoes)
     if not (is_open and row.lands) or row.strategy is Strategy.REBASE:
         return False
@@ -106,7 +106,7 @@ def _wants_one(ws: Workspace, row: Landing) -> bool:
 
 
 def _since(ws: Workspace, row: Landing) -> str:
-    """A later round of a pull request is described by what it adds."""
+    """The commit to diff from: an open pull request's last pushed snapshot, or else the fork."""
     pull = ws.board.pulls.find(row.task_id) if row.publishes else None
     if pull and pull.state is PullState.OPEN and pull.fork == row.fork and pull.snapshot:
         return ws.git.commit_at(pull.snapshot) or row.fork

@@ -42,7 +42,7 @@ class Synced:
     conflicts: list[str] = field(default_factory=list)
     with_pull: bool = False
     needs_staging: bool = False
-    """Whether a git command in the worktree left the conflicts, so that only git ends them."""
+    """Whether a git command in the worktree left the conflicts, so that they need `git add`."""
     is_behind: bool = False
     """Whether earlier conflicts kept the base from being taken in."""
 
@@ -77,11 +77,10 @@ def at_rest(card: Card) -> bool:
 def sync(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str], base: str | None = None
 ) -> Synced:
-    """Take in `base` (default: the task's), and what others have pushed to its pull request.
+    """Merge in `base` (default: the task's), and what others have pushed to its pull request.
 
-    A subtask takes in its parent's work as it is now.
-
-    `env` is the user's, for the merge commit that a branch with commits of its own needs.
+    A subtask merges in its parent's current work. `env` is the user's environment, for the merge
+    commit that a branch with commits of its own needs.
     """
     actors.require_user(actor, "sync a task")
     git, attributes = ws.git, ws.location.checkout
@@ -111,7 +110,7 @@ def sync(
         marked = markers.added(git, tip, tree, attributes)
         head, merge = _next_head(ws, task, taken, tip, tree, base, env)
         unmarked = [path for path in sides if path not in marked]
-        # Markers speak for themselves. In an open merge, git also needs the entries to abort it.
+        # Files with markers need no unmerged entries, except in an open merge, so git can abort it.
         in_index = IndexConflicts(sides if merge else {p: sides[p] for p in unmarked}, unmarked)
         rewrite(
             ws,
@@ -141,10 +140,10 @@ def rewrite(
     tree: str,
     **facts: object,
 ) -> Operation:
-    """Save a worktree, and make its files `tree`. Call this under the task's lock.
+    """Save a worktree, then change its files to `tree`. Needs the task's lock.
 
-    Of the facts, `head` is where its branch goes, `tip` any new fork, and `text` what the log says.
-    One that `serves` a subtask's merge changes the files alone.
+    Among `facts`, `head` is the branch's new commit, `tip` any new fork, and `text` the log entry.
+    With `serves`, the id of a subtask's merge, the branch and the index are left alone.
     """
     git, changed = folders.git_of(task), ws.git.changed(taken.tree, tree)
     with git.spare_index() as spare:
@@ -171,7 +170,7 @@ def rewrite(
 
 
 def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    """The files, then the branch and the index, then the card. Each step can be repeated."""
+    """Update the files, then the branch and index, then the card. Each step is safe to repeat."""
     board, facts = ws.board, operation.facts
     task = board.tasks.get(operation.task_id)
     git, old, new = folders.git_of(task), facts["old"], facts["new"]
@@ -239,7 +238,7 @@ def _roll_back(ws: Workspace, git: Git, operation: Operation, new: str) -> None:
 
 
 def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False) -> None:
-    """An agent that is `blocked` in the call that asks need not be at rest."""
+    """Raise unless the worktree can be rewritten. An agent `blocked` in this call may be busy."""
     if not task.worktree:
         raise MuxError(f"task {task.id} has no worktree to {verb}", f"It is in {task.state}.")
     if not (blocked or at_rest(card := ws.board.card(task.id))):
@@ -269,10 +268,10 @@ def _next_head(
     base: str,
     env: Mapping[str, str],
 ) -> tuple[str, OpenMerge | None]:
-    """The base's tip; or, if the branch has commits that have not landed, a merge with it.
+    """The branch's next head: the base's tip, or a merge with it if there are unlanded commits.
 
-    If those conflict with the base, HEAD stays and the merge is open: a commit would have to hold
-    markers or drop one side. `files` is the tree that the worktree is about to get.
+    If those conflict with the base, HEAD stays and the merge is left open: a commit would have to
+    hold markers or drop one side. `files` is the tree that the worktree is about to get.
     """
     git, fork, worktree = ws.git, taken.fork, folders.git_of(task)
     heads = commits.read(git, taken.commit).parents

@@ -1,4 +1,4 @@
-"""Moves a target branch, once, if it is still where it was. Its checkouts follow."""
+"""Moves a target branch by compare-and-swap, and updates the checkouts that are on it."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ _ROOM = 2**22
 
 
 class Moved(MuxError):
-    """What the commits were built on no longer holds: as a rule, someone moved the target."""
+    """The commits must be rebuilt, usually because someone moved the target."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Part:
 
 @dataclass(frozen=True)
 class _Follower:
-    """A checkout of the target. `taken_over` has, by task, the user's edits that may go."""
+    """A checkout of the target. `taken_over` has, by task, the user's edits that it replaces."""
 
     git: Git
     taken_over: dict[int, set[str]]
@@ -50,7 +50,7 @@ def require_clear(ws: Workspace, target: str, tip: str, part: Part) -> None:
 def _followers(
     ws: Workspace, target: str, old: str, changed: Mapping[str, str], parts: Sequence[Part]
 ) -> list[_Follower]:
-    """The checkouts of the target, none of which has anything in the way."""
+    """The checkouts of the target. Raises if any has changes in the way of the move."""
     if ws.remote:  # No checkout follows a branch of the remote.
         return []
     following: list[_Follower] = []
@@ -61,7 +61,7 @@ def _followers(
             )
         if place.branch == target:
             files, taken_over = {*checkout.in_the_way(place.git, old, changed)}, {}
-            for part in parts if not following else ():  # An undo goes to the first checkout.
+            for part in parts if not following else ():  # Undo restores edits only to the first.
                 if own := files and files & ws.git.changed(part.before, part.after).keys():
                     task = ws.board.tasks.get(part.task_id)
                     taken_over[task.id] = user_edits.unchanged(place.git, old, task, own)
@@ -77,14 +77,14 @@ def _followers(
 
 
 def tip_of(ws: Workspace, target: str) -> str | None:
-    """None if there is no such branch to land on."""
+    """The target's commit, or None if there is no such branch to land on."""
     if not ws.remote:
         return ws.git.tip(target)
     return bases.tip_of(ws, target) if bases.local_branch(ws, target) == target else None
 
 
 def can_step_back(ws: Workspace, target: str, commit: str) -> bool:
-    """Whether nobody can have built on that commit."""
+    """Whether the target can be reset from `commit`: it is the tip, and was never pushed."""
     return not ws.remote and ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
 
 
@@ -180,7 +180,7 @@ def has_moved(ws: Workspace, operation: Operation) -> bool:
 
 
 def roll_back(ws: Workspace, operation: Operation) -> None:
-    """End a move that never reached the ref, and return the checkouts that had followed."""
+    """Cancel a move that never reached the ref, and restore the checkouts already updated."""
     target, (old, new) = operation.facts["target"], operation.facts["span"]
     is_local = "permit" not in operation.facts
     if is_local and operation.facts.get("touched") and (tip := ws.git.tip(target)):
@@ -191,17 +191,17 @@ def roll_back(ws: Workspace, operation: Operation) -> None:
             for place in ws.git.checkouts(ws.location.checkout):
                 if place.branch == target and replaced:
                     user_edits.stage(place.git, replaced.files, replaced.paths)
-                    _turn_back(place, replaced.files, new, ws.git.changed(replaced.files, new))
+                    _restore_files(place, replaced.files, new, ws.git.changed(replaced.files, new))
                     user_edits.stage(place.git, replaced.index, replaced.paths)
                     replaced = None  # They were the first checkout's.
                 elif place.branch == target:
-                    _turn_back(place, old, new, ours)
+                    _restore_files(place, old, new, ours)
     trash.empty(ws, operation.id, None)
     ws.board.operations.update(operation.id, state=Progress.ROLLED_BACK)
 
 
-def _turn_back(place: Checkout, old: str, new: str, changed: Mapping[str, str]) -> None:
-    """Raises, so that the move stays open and is tried again, only if room is what it lacks."""
+def _restore_files(place: Checkout, old: str, new: str, changed: Mapping[str, str]) -> None:
+    """Restore a checkout's files. Raises only on a full disk, so that recovery tries again."""
     try:
         checkout.turn_back(place.git, old, new, changed)
     except GitFailed as error:  # Otherwise an edit of the user's is in the way, and stays.

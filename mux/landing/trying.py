@@ -30,10 +30,10 @@ _STUCK = "your checkout does not follow"
 
 @dataclass(frozen=True)
 class Trial:
-    """The user was on `branch`, at `start`, and is now at `shown`.
+    """The state of `mux try`. The user was on `branch`, at `start`, and is now at `shown`.
 
-    `moving_to` is set while the files are being changed. `seen` is the last snapshot that was
-    shown or could not be, and "" once the task has none.
+    `moving_to` is set while the files are being changed. `seen` is the last snapshot that mux
+    showed or failed to show, and "" once the task has none.
     """
 
     task: int
@@ -75,7 +75,7 @@ def begin(
         if not (taken := snapshot.measure(ws, task_id)):
             state = ws.board.tasks.get(task_id).state
             raise MuxError(f"task {task_id} has no worktree to try", f"It is in {state}.")
-        before = _settled(ws)
+        before = _reconciled(ws)
         trial = before or _prepare(ws, config, task_id, env)
         try:
             trial = _show(ws, actor, replace(trial, task=task_id), taken.commit)
@@ -89,16 +89,16 @@ def begin(
 
 
 def end(ws: Workspace, actor: Actor) -> Trial | None:
-    """Put the user's branch back, as it stands by now. None if nothing is being tried."""
+    """End the try and check out the user's branch again. None if nothing is being tried."""
     actors.require_user(actor, "end a try")
     with ws.lock(_LOCK):
-        if trial := _settled(ws):
-            _go_home(ws, actor, trial)
+        if trial := _reconciled(ws):
+            _switch_back(ws, actor, trial)
         return trial
 
 
 def is_due(ws: Workspace) -> bool:
-    """Reads the board only, so that it can be asked in every round."""
+    """Whether the user's checkout needs an update. Reads only the board, so it is cheap."""
     if not (trial := current(ws)):
         return False
     card = ws.board.card(trial.task)
@@ -109,7 +109,7 @@ def is_due(ws: Workspace) -> bool:
 
 
 def _latest(ws: Workspace, task: Task) -> str:
-    """Of a task on another machine, only what has been pushed can be shown."""
+    """The task's latest snapshot; for a task on another machine, the last one pushed."""
     if ws.board.is_elsewhere(task):
         return task.pushed_ends[1] if task.pushed else ""
     return task.snapshot or ""
@@ -120,7 +120,7 @@ def follow(ws: Workspace) -> None:
     if not current(ws):
         return
     with ws.lock(_LOCK):
-        if not ((trial := _settled(ws)) and is_due(ws)):
+        if not ((trial := _reconciled(ws)) and is_due(ws)):
             return
         task = ws.board.tasks.get(trial.task)
         work = (_latest(ws, task) or trial.seen) if task.worktree else None
@@ -130,7 +130,7 @@ def follow(ws: Workspace) -> None:
             if work:
                 _show(ws, SUPERVISOR, trial, work)
             else:
-                _go_home(ws, SUPERVISOR, trial)
+                _switch_back(ws, SUPERVISOR, trial)
         except MuxError as error:
             _record(ws, replace(trial, seen=work or ""))
             ws.board.tasks.flag(task.id, SUPERVISOR, one_line(f"{_STUCK}: {error.message}"))
@@ -155,7 +155,7 @@ def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]
 
 
 def _users_checkout(ws: Workspace) -> Checkout:
-    """The one that the user stands in; from a task's worktree, the main one."""
+    """The checkout of the current directory or, from a task's worktree, the main checkout."""
     top = ask_git(ws.location.here, "rev-parse", "--show-toplevel").stdout.rstrip("\n")
     wanted = Path(top).resolve() if top and not ws.task_here() else ws.location.checkout
     for place in ws.git.checkouts(ws.location.checkout):
@@ -179,7 +179,7 @@ def _show(ws: Workspace, actor: Actor, trial: Trial, work: str) -> Trial:
     return trial
 
 
-def _go_home(ws: Workspace, actor: Actor, trial: Trial) -> None:
+def _switch_back(ws: Workspace, actor: Actor, trial: Trial) -> None:
     branch = trial.branch if trial.branch and ws.git.tip(trial.branch) else None
     for place in ws.git.checkouts(ws.location.checkout):
         if branch and place.branch == branch:
@@ -199,7 +199,7 @@ def _go_home(ws: Workspace, actor: Actor, trial: Trial) -> None:
 
 
 def _move_files(ws: Workspace, trial: Trial, commit: str) -> None:
-    """As `git switch` does it: an edit to a file that does not change comes along."""
+    """Switch the files to `commit`. As in `git switch`, edits to unaffected files are kept."""
     changed = ws.git.changed(trial.shown, commit)
     if files := checkout.in_the_way(trial.git, trial.shown, changed):
         raise MuxError(
@@ -215,8 +215,8 @@ def _move_files(ws: Workspace, trial: Trial, commit: str) -> None:
         raise
 
 
-def _settled(ws: Workspace) -> Trial | None:
-    """The try as it really stands: after a kill, and after what the user has done by hand."""
+def _reconciled(ws: Workspace) -> Trial | None:
+    """The current try, after recovering from a kill. None if the user has moved HEAD by hand."""
     if not (trial := current(ws)):
         return None
     git = trial.git

@@ -1,8 +1,8 @@
-"""What moves through the queue with nobody watching.
+"""Queues finished work and sends failures back to the agent, without the user.
 
-Under `mux run --merge`, finished work is queued and a failure is sent back. With or without it, a
-task that was sent back re-enters the queue when its agent's turn completes. Work that its
-reviewers have yet to pass waits before the gate, where `mux.pipeline.rounds` sees to it.
+Under `mux run --merge`, finished work is queued and a failure is sent back. In any mode, a task
+that was sent back re-enters the queue when its agent's turn completes. Work that its reviewers have
+not approved waits for the review loop in `mux.pipeline.rounds`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -47,17 +47,17 @@ _Step = tuple[Card, Landing | None, bool]
 
 
 def is_due(ws: Workspace, panel: Panel) -> bool:
-    """Reads the board only, so that it can be asked in every round and within a transaction."""
+    """Whether a task needs queuing or sending back. Cheap, and safe within a transaction."""
     return bool(_steps(ws, panel, held=False))
 
 
 def before_the_gate(ws: Workspace, panel: Panel) -> list[Card]:
-    """The cards that would be queued now, if their reviewers had passed them."""
+    """The cards that would be queued now, if their reviewers had approved them."""
     return [card for card, _, _ in _steps(ws, panel, held=True)]
 
 
 def advance(ws: Workspace, panel: Panel) -> None:
-    """Afterwards no task is due: each is queued, with its agent, or flagged for the user."""
+    """Queue each due task, send it back to its agent, or flag it for the user."""
     due = _steps(ws, panel, held=False)
     with queue.gathering(ws):
         for card, last, failed in due:
@@ -65,7 +65,7 @@ def advance(ws: Workspace, panel: Panel) -> None:
                 _step(ws, card, last, failed=False)
     for task_id in (card.task.id for card, _, failed in due if failed):
         with suppress(Taken), sending_back.returning(ws, task_id):
-            # Each of these takes a while, in which the user may have seen to the next.
+            # Read again: each send-back is slow, and the user may have handled this task meanwhile.
             for card, last, failed in _steps(ws, panel, held=False, only=task_id):
                 if failed:
                     _step(ws, card, last, failed=True)
@@ -77,7 +77,7 @@ def _order(ws: Workspace) -> dict[str, Any] | None:
 
 
 def _steps(ws: Workspace, panel: Panel, *, held: bool, only: int | None = None) -> list[_Step]:
-    """Read at one moment: beside a landing that failed later, a card would look like new work."""
+    """The due steps, read in one transaction so that a new failure is not taken for new work."""
     with ws.board.transaction(write=False):
         cards = [ws.board.card(only)] if only else _candidates(ws)
         return [step for step in _due(ws, cards) if _is_held(ws, panel, *step) is held]
@@ -105,7 +105,7 @@ def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
             order
             and failed
             and failed.created_at >= order["since"]
-            and not _may_be_green(ws, card, failed)
+            and not _base_may_be_fixed(ws, card, failed)
         ):
             if failed.actor == SUPERVISOR.name and _is_for_agent(ws, failed):
                 yield card, failed, True
@@ -122,11 +122,11 @@ def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
         elif task.is_racing:
             continue
         elif order and not (last and last.lands and not last.exit_code and last.created_at > began):
-            yield card, last, False  # But not work that the user has taken back, or added since.
+            yield card, last, False  # But not work that the user has undone, or added since.
 
 
 def _is_for_agent(ws: Workspace, failed: Landing) -> bool:
-    """An agent is asked for a commit message once. After that, the user is."""
+    """Whether to send this failure to the agent. It is asked for a commit message only once."""
     if not failed.fault or failed.rounds >= outcomes.MOST_ROUNDS:
         return False
     if failed.fault is Fault.MESSAGE:
@@ -142,14 +142,14 @@ def _is_held(ws: Workspace, panel: Panel, card: Card, last: Landing | None, fail
 
 
 def _was_never_told(card: Card, returned_at: float) -> bool:
-    """Whether a kill came between sending the work back and starting its agent with the news."""
+    """Whether mux was killed after recording the send-back and before resuming the agent."""
     return bool(card.run and card.run.started_at < returned_at and not card.run.live)
 
 
-def _may_be_green(ws: Workspace, card: Card, failed: Landing) -> bool:
-    """Whether the task met a red base, on which something has landed since."""
-    red = card.verdict and card.verdict.result is Checked.RED_BASE
-    return bool(red and failed.lands and ws.board.landings.any_landed_after(failed))
+def _base_may_be_fixed(ws: Workspace, card: Card, failed: Landing) -> bool:
+    """Whether the check failed on the target itself, and something has landed there since."""
+    base_failed = card.verdict and card.verdict.result is Checked.RED_BASE
+    return bool(base_failed and failed.lands and ws.board.landings.any_landed_after(failed))
 
 
 def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> None:
@@ -157,7 +157,7 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     try:
         if failed:
             if last and last.returned_at:
-                ws.board.tasks.update(task_id, attention=one_line(last.result))  # It stands again.
+                ws.board.tasks.update(task_id, attention=one_line(last.result))  # Flag it again.
             _send_back(ws, card)
         elif why := doubt(ws.board.turns.last_of(task_id)):
             raise MuxError(why)
@@ -168,7 +168,7 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     except Taken:
         return  # Someone else is acting on it.
     except NotApproved:
-        return  # It has changed since it was last measured, and is before the gate now.
+        return  # It has changed since its last snapshot, and now needs a review.
     except (MuxError, OSError) as error:
         why = f"{dispatch.NOT_MERGED}: {error}"
         with ws.board.transaction():
@@ -183,7 +183,7 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
 
 
 def _came_for_review(ws: Workspace, task_id: int) -> bool:
-    """Losing a machine must not turn work that waits for the user into work that lands."""
+    """Whether the task came from a lost machine where it would have waited for the user."""
     if not (ws.address and (order := _order(ws))):
         return False
     operations = ws.board.operations.of_task(task_id)
@@ -219,7 +219,7 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
 
 
 def doubt(turn: Turn | None) -> str | None:
-    """Why the work cannot be taken for finished."""
+    """Why the turn does not prove that the work is finished, or None."""
     if turn is None or turn.outcome is not Outcome.COMPLETED:
         return "its agent has not completed a turn"
     if turn.evidence is Source.SCREEN:

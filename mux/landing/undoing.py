@@ -22,7 +22,7 @@ _UNDOABLE = (Action.MERGE, Action.DISCARD, Action.REWIND)
 def choose(ws: Workspace, operation_id: int | None) -> Operation:
     """That operation, or the last one, provided that it can be undone.
 
-    The last one is never a mere part of another, nor mux's own closing of a subtask or an answer.
+    The default skips parts of other operations, and tasks that mux closed without being asked.
     """
     operations = ws.board.operations
     if operation_id is None:
@@ -58,9 +58,9 @@ def request(
     check: bool,
     message: str = "",
 ) -> Landing | None:
-    """Undo it now; or, if that must pass the gates, queue it and return the row.
+    """Undo the operation now or, if the undo must pass the gates, queue it and return the row.
 
-    `message` is the user's own for a revert. For a merge, call this under the landing lock.
+    `message` is the user's commit message for a revert. Undoing a merge needs the landing lock.
     """
     for operation in (undone, *discarding.taken_along(ws, undone)):
         _follow_move(ws, operation)
@@ -125,21 +125,21 @@ def _require_parent(ws: Workspace, task: Task, discard: Operation) -> None:
     family.require_parent(ws, task.parent or 0)
 
 
-def _bring_back_subtasks(ws: Workspace, actor: Actor, discard: Operation) -> None:
-    """They come first, so that the parent's open undo finishes this after a kill."""
-    nowhere = {"target": None, "before": None, "after": None, "span": [None, None]}
+def _restore_subtasks(ws: Workspace, actor: Actor, discard: Operation) -> None:
+    """Undo the subtasks' discards. Done first, so that recovering the parent's undo finishes it."""
+    no_move = {"target": None, "before": None, "after": None, "span": [None, None]}
     for along in discarding.taken_along(ws, discard):
         if along.facts["along"] == discard.id:
             with holding(ws, along.task_id):
                 operations = ws.board.operations
                 undo = operations.begin(
-                    along.task_id, Action.UNDO, actor, undoes=along.id, **nowhere
+                    along.task_id, Action.UNDO, actor, undoes=along.id, **no_move
                 )
                 conclude(ws, actor, undo)
 
 
 def _needs_gates(ws: Workspace, merge: Operation, check: bool) -> bool:
-    """A revert does, and so does a step back to the middle of a batch, which was never checked."""
+    """Whether the undo needs the queue: a revert, or a reset to an unchecked mid-batch commit."""
     facts = merge.facts
     if not target.can_step_back(ws, facts["target"], facts["after"]):
         return True
@@ -147,13 +147,13 @@ def _needs_gates(ws: Workspace, merge: Operation, check: bool) -> bool:
 
 
 def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    """The target is as it should be. Now the card and its worktree come back."""
+    """Finish an undo after the target has moved: restore the card and its worktree."""
     board, facts = ws.board, operation.facts
     undone = board.operations.get(facts["undoes"])
     task, saved = board.tasks.get(undone.task_id), retiring.to_restore(undone)
     columns: dict[str, Any] = {}
     parts = []
-    _bring_back_subtasks(ws, actor, undone)
+    _restore_subtasks(ws, actor, undone)
     if facts["before"] != facts["after"]:
         how = "is back at " if facts["after"] == undone.facts["before"] else "has a revert, "
         parts.append(f"{facts['target']} {how}{facts['after'][:10]}")
@@ -185,18 +185,18 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
 
 
 def _before_merge(ws: Workspace, merge: Operation, task: Task) -> dict[str, Any]:
-    """The card's columns that make the merged work count as the task's own again.
+    """The task's fields that make the merged work count as its own again.
 
-    Where the worktree descends from what landed, no real commit can be the fork. One is made up,
-    with the work taken out.
+    If the worktree descends from what landed, no real commit can be the fork, so a synthetic one is
+    made with the work taken out.
     """
     git, facts = ws.git, merge.facts
     landing = ws.board.landings.get(facts["landing"])
     heads = forks.heads_of(folders.git_of(task))
     now = landing.snapshot if retiring.to_restore(merge) else forks.fork_at(ws, task, heads)
     if now != landing.snapshot:
-        tree, clash = git.merge_trees(facts["after"], now, facts["before"], ws.location.checkout)
-        fork = now if clash else git.wrap(tree, now)
+        tree, files = git.merge_trees(facts["after"], now, facts["before"], ws.location.checkout)
+        fork = now if files else git.wrap(tree, now)
         return {"fork": fork, "merge_commit": facts["card"]["merge_commit"]}
     fork = landing.fork
     if forks.fork_at(ws, replace(task, fork=fork, base=facts["card"]["base"]), heads) != fork:
@@ -205,7 +205,7 @@ def _before_merge(ws: Workspace, merge: Operation, task: Task) -> dict[str, Any]
 
 
 def expire(ws: Workspace) -> None:
-    """Let go of what has been kept for long enough."""
+    """Delete undo data, logs and cached passes that are older than `KEPT_FOR_DAYS`."""
     if ws.board.timers.has_leapt():
         return
     moment = time.time() - KEPT_FOR_DAYS * 86400
@@ -229,7 +229,7 @@ def forget(ws: Workspace, task_id: int) -> None:
 
 
 def let_go(ws: Workspace, operation: Operation, patience: float = PATIENCE) -> None:
-    """Remove its trash and its refs. It can no longer be undone."""
+    """Delete an operation's trash and refs, so that it can no longer be undone."""
     has_left = ws.board.is_elsewhere(ws.board.tasks.get(operation.task_id))
     with nullcontext() if has_left else holding(ws, operation.task_id, patience):
         trash.empty(ws, operation.id, retiring.saved_by(operation))

@@ -1,1 +1,1 @@
-"""Pull requests as a way to land: publishing, watching, and passing on what others say."""
+"""Landing by pull request: publishing, polling, and forwarding CI failures and comments."""

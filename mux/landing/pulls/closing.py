@@ -1,4 +1,4 @@
-"""What becomes of a task once its pull request is merged, and of those stacked on it."""
+"""Closes a task once its pull request is merged, and updates the tasks stacked on it."""
 
 from contextlib import suppress
 
@@ -25,20 +25,20 @@ from mux.worktrees.snapshot import Snapshot
 
 
 def merged_into(ws: Workspace, task_id: int, seen: PullRequest) -> str:
-    """The remote-tracking branch. Someone may have changed the base on GitHub."""
+    """The remote-tracking branch it was merged into. The base may have changed on GitHub."""
     remote = places.target_of(ws, ws.board.tasks.get(task_id)).remote
     return f"{remote}/{seen.base_ref_name}"
 
 
 def lacks_last_round(ws: Workspace, pull: Pull, seen: PullRequest) -> bool:
-    """Whether GitHub speaks of a commit from before mux's last push."""
+    """Whether the head that GitHub reports is older than mux's last push."""
     theirs, ours = seen.head_ref_oid, pull.head
     known = ours and ours != theirs and ws.git.commit_at(theirs) and ws.git.commit_at(ours)
     return bool(ours and known and ws.git.contains(ours, theirs))
 
 
 def begin(ws: Workspace, task: Task, pull: Pull, seen: PullRequest) -> None:
-    """Call this under the task's lock."""
+    """Record and perform the closing of a merged task. Needs the task's lock."""
     operation = ws.board.operations.begin(
         task.id,
         Action.MERGE,
@@ -56,39 +56,39 @@ def begin(ws: Workspace, task: Task, pull: Pull, seen: PullRequest) -> None:
 
 
 def carry_out(ws: Workspace, operation: Operation) -> None:
-    """The worktree goes, unless it has work that the pull request lacked. This can be repeated."""
+    """Remove the worktree, unless it has work that the pull request lacked. Safe to repeat."""
     board, facts = ws.board, operation.facts
     task, pull = board.tasks.get(operation.task_id), board.pulls.get(operation.task_id)
-    goes = bool(retiring.saved_by(operation))
-    taken = None if goes else _if_all_landed(ws, pull, operation)
+    removes = bool(retiring.saved_by(operation))
+    taken = None if removes else _if_all_landed(ws, pull, operation)
     if taken and retiring.stop_agent(ws, SUPERVISOR, task):
         taken = _if_all_landed(ws, pull, operation)  # It may have written while being stopped.
-    if goes := goes or taken is not None:
+    if removes := removes or taken is not None:
         with suppress(FileNotFoundError):
             retiring.take_leave(ws, operation, environment.kept(places.env_file(ws, task.id)))
         retiring.put_away(ws, operation, task, taken)
 
     text = f"{facts['pull']} was merged into {facts['base']}"
     columns = {"merge_commit": facts["commit"], "base": facts["base"]}
-    if not goes and facts["whole"] and pull.snapshot and task.measured_from == pull.fork:
+    if not removes and facts["whole"] and pull.snapshot and task.measured_from == pull.fork:
         ws.git.set_ref(snapshot.fork_ref_of(task.id), pull.snapshot)
         columns |= {"fork": pull.snapshot, "seen": None}
     with board.transaction():
         board.pulls.update(pull.id, state=PullState.MERGED, trouble="")
-        _bring_down_the_stack(ws, pull, facts["base"])
-        if goes:
+        _retarget_stacked(ws, pull, facts["base"])
+        if removes:
             retiring.close(ws, SUPERVISOR, operation, State.DONE, text, **columns)
         else:
             board.operations.update(operation.id, state=Progress.EXPIRED)  # Nothing is to undo.
             left = f"{text}, but the task has changed since: `mux pr {task.id}` opens another"
             board.tasks.change(task.id, SUPERVISOR, "merged", left, attention=left, **columns)
     places.env_file(ws, task.id).unlink(missing_ok=True)
-    if not goes:
+    if not removes:
         retiring.final_snapshot(ws, board.tasks.get(task.id))
 
 
 def _if_all_landed(ws: Workspace, pull: Pull, operation: Operation) -> Snapshot | None:
-    """The work is what was pushed, or merging it into the base would change nothing."""
+    """The current snapshot, if it is what was pushed or adds nothing to the base; else None."""
     git, facts = ws.git, operation.facts
     try:
         now = snapshot.measure(ws, pull.id)
@@ -108,10 +108,10 @@ def _if_all_landed(ws: Workspace, pull: Pull, operation: Operation) -> Snapshot 
     return None
 
 
-def _bring_down_the_stack(ws: Workspace, pull: Pull, base: str) -> None:
+def _retarget_stacked(ws: Workspace, pull: Pull, base: str) -> None:
     for card in ws.board.cards(*UNSTARTED, *STARTED):
         if card.task.base == str(places.branch_of(pull)):
             text = f"task {pull.id} was merged, so its base is {base} now"
             ws.board.tasks.change(card.task.id, SUPERVISOR, "unstacked", text, base=base)
-            # It needs a round that takes the base in, or it would show the other's changes too.
+            # It must be pushed again with the base merged in, or it shows both tasks' changes.
             ws.board.pulls.update(card.task.id, unstacked=True, tree=None)

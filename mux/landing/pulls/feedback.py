@@ -20,7 +20,7 @@ _LOGS, _LOG_LINES, _LOG_CHARACTERS, _COMMENT_CHARACTERS = 10, 80, 8000, 8000
 
 @dataclass(frozen=True)
 class Sent:
-    """`outsiders` counts the comments that were left out."""
+    """What was sent. `outsiders` counts comments left out for coming from outside the team."""
 
     checks: int
     comments: int
@@ -45,7 +45,7 @@ def send(
     *,
     everyone: bool = False,
 ) -> Sent:
-    """Anyone can comment on a public repository, so by default only the team is heard."""
+    """Send failed checks and new comments: by default only the team's, as anyone can post."""
     actors.require_user(actor, "ask GitHub through mux")
     pull = watching.require_pull(ws, task_id)
     assert pull.url

@@ -1,4 +1,4 @@
-"""Where a task's pull request goes, and what mux keeps in order to follow it."""
+"""Finds the remote, branch and saved environment for a task's pull request."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ from mux.worktrees import bases
 
 
 def target_of(ws: Workspace, task: Task) -> RemoteBranch:
-    """The base if it is a remote branch, or else the one that it follows."""
+    """The pull request's target: the task's base if it is remote, or else its upstream."""
     base = task.base or ""
     if target := bases.remote_branch(ws, bases.upstream_of(ws, base) or base):
         return target
@@ -26,7 +26,7 @@ def target_of(ws: Workspace, task: Task) -> RemoteBranch:
 
 
 def push_remote(ws: Workspace, target: RemoteBranch, env: Mapping[str, str]) -> str:
-    """Those who work from a fork say so with git's own `remote.pushDefault`."""
+    """The remote to push to: `remote.pushDefault`, as set for a fork, or else the target's."""
     return ws.git.setting("remote.pushDefault", "path", env) or target.remote
 
 
@@ -39,5 +39,5 @@ def hub(ws: Workspace, env: Mapping[str, str], remote: str | None = None) -> Git
 
 
 def env_file(ws: Workspace, task_id: int) -> Path:
-    """The environment of the user's last command about the pull request, for watching it."""
+    """The file with the environment of the user's last command on it, used for polling."""
     return ws.task_dir(task_id) / "pull-env.json"

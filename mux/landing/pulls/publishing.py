@@ -1,6 +1,6 @@
 """Pushes work that has passed the gates, and opens its pull request.
 
-Every step can be repeated: after a kill the row is still in the queue, and comes this way again.
+Every step is safe to repeat: after a kill, the row is still queued and is published again.
 """
 
 from itertools import count as counting
@@ -29,7 +29,7 @@ def publish(scratch: Scratch, builder: Builder, link: Link) -> None:
     ws, row, env = scratch.ws, link.landing, scratch.env
     target = remotes.split(ws.git, row.target)
     assert target
-    pull = _standing(scratch, target)
+    pull = _current_pull(scratch, target)
     round_ = rounds.plan(ws, row.task_id, row.target, row.fork, row.snapshot, pull)
     if not pull.head and round_.tree == ws.git.tree_of(round_.onto):
         raise MuxError(
@@ -63,14 +63,14 @@ def publish(scratch: Scratch, builder: Builder, link: Link) -> None:
     ws.wake_supervisor()
 
 
-def _standing(scratch: Scratch, target: RemoteBranch) -> Pull:
-    """The task's pull request as it is on the remote now, or the beginning of a new one."""
+def _current_pull(scratch: Scratch, target: RemoteBranch) -> Pull:
+    """The task's pull request with its current remote head, or a record for a new one."""
     ws, task_id = scratch.ws, scratch.terms.task_id
     pull = ws.board.pulls.find(task_id)
     if pull and pull.url and pull.state is not PullState.MERGED:
         state = places.hub(ws, scratch.env).pull(pull.url).state
         if state is PullState.MERGED:
-            ws.board.pulls.update(task_id, state=PullState.OPEN)  # So that it is looked at again.
+            ws.board.pulls.update(task_id, state=PullState.OPEN)  # So that it is polled again.
             raise MuxError(
                 f"{pull.url} has been merged meanwhile",
                 f"Nothing was pushed. `mux pr {task_id}` opens another for what is left.",
@@ -86,7 +86,7 @@ def _standing(scratch: Scratch, target: RemoteBranch) -> Pull:
 
 
 def _begin(scratch: Scratch, target: RemoteBranch) -> Pull:
-    """A branch that the remote lacks, or has with nothing but this task's own commits."""
+    """Record a new pull request, on a branch that is unused or has only this task's commits."""
     ws, row = scratch.ws, scratch.terms
     remote = places.push_remote(ws, target, scratch.env)
     name = ws.board.tasks.get(row.task_id).branch or ""
@@ -108,7 +108,7 @@ def _begin(scratch: Scratch, target: RemoteBranch) -> Pull:
 
 
 def _commit(ws: Workspace, builder: Builder, link: Link, round_: Round) -> str:
-    """The branch's next tip. A base that the task has taken in gets a merge commit of its own."""
+    """Build the branch's next tip. A base merged into the task gets its own merge commit."""
     git, row, onto = ws.git, link.landing, round_.onto
     if onto == link.before and round_.tree == round_.own:
         return link.after  # The very commit that went through the gates.
@@ -134,7 +134,7 @@ def _commit(ws: Workspace, builder: Builder, link: Link, round_: Round) -> str:
     if final == git.tree_of(onto):
         return onto
     commit = builder.commit(link, final, [onto])
-    return onto if git.tree_of(commit) == git.tree_of(onto) else commit  # A formatter's doing.
+    return onto if git.tree_of(commit) == git.tree_of(onto) else commit  # A hook undid it all.
 
 
 def _describe(files: dict[str, str]) -> str:
@@ -154,7 +154,7 @@ def _push(scratch: Scratch, commit: str, to: RemoteBranch) -> None:
             raise RemoteFailed(failure.what, hint, output=failure.output)
     else:
         remotes.push(git, commit, to, scratch.env, scratch.terms.time_limit)
-    # git has not moved it if the scratch clone pushed, or if only a single branch is tracked.
+    # git does not update the tracking ref if the scratch clone pushed, or in a single-branch clone.
     ws.git.set_ref(to.tracking_ref, commit)
 
 

@@ -1,4 +1,4 @@
-"""Works out what a round puts on a pull request's branch. Nothing is pushed here.
+"""Works out what the next push (a round) adds to a pull request. Nothing is pushed here.
 
 Only the task's own change is published, as one commit on top of what is there. The user's unpushed
 commits stay private, and so do the agent's, with whatever it added and removed again.
@@ -18,9 +18,9 @@ from mux.worktrees.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Round:
-    """`own` is the task's work on `anchor`, a commit that the remote's base has.
+    """One push. `own` is the task's work applied to `anchor`, a commit of the remote base.
 
-    `tree` goes on top of `onto`. It is `own` with whatever others have pushed there.
+    `tree` is committed on top of `onto`. It is `own` plus whatever others have pushed there.
     """
 
     anchor: str
@@ -52,7 +52,7 @@ def plan(
 
 @at_holder_if_it_answers
 def rehearse(ws: Workspace, task: Task, target: str, taken: Snapshot) -> str:
-    """Every file that a push would publish, going by what was last fetched."""
+    """Dry run: list the files that a push would publish, as of the last fetch."""
     ws.require_here(task)  # Only its index says which files are untracked.
     tip = bases.tip_of(ws, target)
     candidate.merged_tree(ws, task.id, target, taken.fork, tip, taken.commit)
@@ -65,13 +65,13 @@ def rehearse(ws: Workspace, task: Task, target: str, taken: Snapshot) -> str:
 
 
 def last_own(ws: Workspace, pull: Pull) -> str:
-    """The branch as it would be if nobody else had pushed to it. A discard lets git prune that."""
+    """The branch without others' pushes; or its head, if git pruned that after a discard."""
     assert pull.head
     return (pull.own and ws.git.commit_at(pull.own)) or pull.head
 
 
 def of_others(ws: Workspace, pull: Pull | None) -> tuple[str, str] | None:
-    """What others have pushed and the worktree lacks, as the two ends of a change."""
+    """The old and new commit of what others have pushed and the worktree lacks, or None."""
     if not (pull and pull.head and pull.state is PullState.OPEN):
         return None
     own = last_own(ws, pull)
@@ -79,7 +79,7 @@ def of_others(ws: Workspace, pull: Pull | None) -> tuple[str, str] | None:
 
 
 def files_of(ws: Workspace, task: Task, round_: Round) -> dict[str, str]:
-    """Each file that the round changes, with how. The base's own changes are public already."""
+    """Map each file that the round changes to how. Changes from the base are left out."""
     git = ws.git
     ours = git.changed(round_.anchor, round_.own)
     first = git.maybe("merge-base", round_.anchor, round_.onto) or round_.onto

@@ -18,7 +18,7 @@ from mux.worktrees import bases, fetching
 
 
 def look_at_all(ws: Workspace) -> None:
-    """What cannot be asked stays as it was last known, and the card says so."""
+    """Poll every watched pull request. On failure its last state stays, and the card says so."""
     fetched = set()
     for pull in ws.board.pulls.watched():
         try:
@@ -37,7 +37,7 @@ def look_at_all(ws: Workspace) -> None:
 
 @at_holder
 def refresh(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> Pull:
-    """Look now. From here on, the watch goes by this command's environment."""
+    """Poll the pull request now. Later polls use this command's environment."""
     actors.require_user(actor, "ask GitHub through mux")
     env, pull = environment.for_worktree(ws, env), require_pull(ws, task_id)
     if pull.state is not PullState.MERGED and ws.board.tasks.get(task_id).state in STARTED:
@@ -70,7 +70,7 @@ def look(ws: Workspace, task_id: int, env: Mapping[str, str]) -> tuple[PullReque
             _record(ws, before, seen, talk)
     if seen.state is PullState.MERGED:
         for above in ws.board.pulls.watched():
-            with suppress(MuxError):  # The next look at it tries again.
+            with suppress(MuxError):  # The next poll tries again.
                 _unstack(ws, above, env)
     elif seen.state is PullState.OPEN:
         _unstack(ws, ws.board.pulls.get(task_id), env)
@@ -78,7 +78,7 @@ def look(ws: Workspace, task_id: int, env: Mapping[str, str]) -> tuple[PullReque
 
 
 def fetch_branch(ws: Workspace, task_id: int, env: Mapping[str, str]) -> None:
-    """Learn what others have pushed to the task's open pull request, if the remote answers."""
+    """Fetch what others have pushed to the task's open pull request; warn if that fails."""
     with holding(ws, task_id):
         if (pull := ws.board.pulls.find(task_id)) and pull.state is PullState.OPEN:
             try:
@@ -88,7 +88,7 @@ def fetch_branch(ws: Workspace, task_id: int, env: Mapping[str, str]) -> None:
 
 
 def with_remote_head(ws: Workspace, pull: Pull, env: Mapping[str, str]) -> Pull:
-    """Fetch its branch. A push that got through without being recorded is recorded now."""
+    """Fetch the pull request's branch, and record any push that succeeded unrecorded."""
     which = places.branch_of(pull)
     fetching.fetch(ws, which, env)
     head, pushed = ws.git.refs(which.tracking_ref)[which.tracking_ref], pull.pushing.get("head")
@@ -117,7 +117,7 @@ def _record(ws: Workspace, pull: Pull, seen: PullRequest, talk: Talk | None) -> 
 
 
 def _unstack(ws: Workspace, pull: Pull, env: Mapping[str, str]) -> None:
-    """Aim it at its task's new base, or it would be merged into a branch that is finished."""
+    """Retarget the pull request to its task's new base, since the old one has been merged."""
     base = pull.unstacked and bases.remote_branch(ws, ws.board.tasks.get(pull.id).base or "")
     if base and pull.url:
         places.hub(ws, env).set_base(pull.url, base.branch)
