@@ -56,7 +56,7 @@ class Ballot(BaseModel):
 
 
 class Case:
-    """One task's work, as its reviewers get it."""
+    """Builds the review prompt for one task's work, and validates the answers."""
 
     def __init__(self, ws: Workspace, task: Task, taken: Snapshot, instructions: str) -> None:
         files = files_between(ws.git, taken.fork, taken.commit)
@@ -74,7 +74,7 @@ class Case:
         self._parts = [f"{title}:\n{text}" for title, text in sections.items() if text]
 
     def prompt(self, reviewer: str, disputed: Sequence[Finding]) -> str:
-        """It hears the coder's answer to its own findings, and nothing of another reviewer's."""
+        """One reviewer's prompt, with the coder's disputes of that reviewer's findings only."""
         answers = [
             f"You found, at {one_line(found.place) or 'no one place'}:\n"
             f"{quoted(found.messages[found.reviewers.index(reviewer)])}\n"
@@ -90,7 +90,7 @@ class Case:
             raise ValueError(f"a finding is in a file that does not exist: {listing(missing)}")
 
     def reported(self, ballot: Ballot) -> list[dict[str, Any]]:
-        """The worst of its findings that have a real place, or claim none."""
+        """The answer's most severe findings, without those in files that do not exist."""
         real = (r for r in ballot.findings if not r.file or self._path(r.file))
         return [
             {
@@ -104,7 +104,7 @@ class Case:
         ]
 
     def _path(self, given: str) -> str | None:
-        """Also as a diff or a shell would write it. A file that the work deletes counts."""
+        """Resolve a path, allowing `./`, `a/` or `b/` before it. Deleted files count too."""
         bare = given.strip().removeprefix("./").rstrip("/")
         forms = (given, bare, bare.removeprefix("b/"), bare.removeprefix("a/"))
         return next((form for form in forms if form in self._paths), None)
@@ -115,7 +115,7 @@ def _cut(text: str, limit: int) -> str:
 
 
 def _said_later(ws: Workspace, task: Task) -> str:
-    """What mux or an agent sent begins with a label."""
+    """The user's later messages to the coder. Those from mux or an agent carry a label."""
     said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
     return "\n\n".join(text for text in said if text and prompts.LABEL not in text)[
         -_LONGEST_LATER:
@@ -123,7 +123,7 @@ def _said_later(ws: Workspace, task: Task) -> str:
 
 
 def _diff(files: Sequence[FileChange]) -> str:
-    """Past the limit, the longest files are only named."""
+    """The diff for the prompt. If it is too long, the longest files are only named."""
     texts = {file.path: _patch(file) for file in files}
     room, left_out = _LONGEST_DIFF, []
     for file in sorted(files, key=lambda each: len(texts[each.path])):

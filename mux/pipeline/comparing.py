@@ -1,4 +1,4 @@
-"""Sets tasks side by side, as those of a race before the pick."""
+"""Compares tasks side by side, such as those of a race before one is picked."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from mux.worktrees.snapshot import NotPushed
 
 @dataclass(frozen=True)
 class Entrant:
-    """`seconds` is how long its agent has worked. With `checking`, it is in the landing queue."""
+    """A compared task. `seconds` is its agent's working time; `checking` means it is queued."""
 
     card: Card
     seconds: int
@@ -44,7 +44,7 @@ class Entrant:
 
     @property
     def review(self) -> Review | None:
-        """One of earlier work says nothing of this."""
+        """The review of the current work. A review of earlier work is ignored."""
         return self.card.current_review
 
     def _severities(self) -> str:
@@ -54,7 +54,7 @@ class Entrant:
         return ", ".join(f"{found[each]} {each}" for each in Severity if found[each]) or "none"
 
     def facts(self) -> dict[str, str]:
-        """What is compared, in words. An empty one is not known."""
+        """The compared values as text, by row name. An empty value is unknown."""
         card, task = self.card, self.card.task
         state = card.status if task.state is State.DOING and card.status else task.state
         verdict = None if self.checking else card.verdict
@@ -77,7 +77,7 @@ class Entrant:
 
 
 def field_of(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
-    """Several tasks stand for themselves, one for its race, and none for the race that is open."""
+    """The ids to compare: several as given, for one its race, for none the only open race."""
     if len(task_ids) > 1:
         return list(task_ids)
     if not task_ids:
@@ -93,9 +93,9 @@ def field_of(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
 
 
 def measure(ws: Workspace, task_ids: Sequence[int]) -> None:
-    """A verdict on work that has changed since then lapses."""
+    """Take new snapshots, so that verdicts on work that has since changed expire."""
     for task_id in task_ids:
-        with suppress(GitFailed, RemoteFailed, NotPushed):  # Its last snapshot stands.
+        with suppress(GitFailed, RemoteFailed, NotPushed):  # Its last snapshot is used.
             if not ws.board.operations.open_on(task_id):
                 snapshot.measure(ws, task_id)
 

@@ -18,7 +18,7 @@ _JOINTS = {  # By whether the line goes on to the left, to the right and downwar
 
 @dataclass(frozen=True)
 class Node:
-    """The first of `lines` stands beside its dot."""
+    """A task in the graph. The first of `lines` is drawn beside its dot."""
 
     key: Hashable
     after: Sequence[Hashable]
@@ -26,7 +26,7 @@ class Node:
 
 
 def in_order(after: Mapping[Key, Sequence[Key]]) -> list[Key]:
-    """As given, except that each stands below all that it comes after. There must be no cycle."""
+    """Sort topologically, otherwise keeping the given order. There must be no cycle."""
     placed: dict[Key, None] = {}
     while len(placed) < len(after):
         free = (key for key in after if key not in placed and placed.keys() >= {*after[key]})
@@ -35,7 +35,7 @@ def in_order(after: Mapping[Key, Sequence[Key]]) -> list[Key]:
 
 
 def draw(nodes: Sequence[Node]) -> list[str]:
-    """A line runs down from each node to the last that comes after it. They must be in order."""
+    """Draw sorted nodes, with a line from each down to the last node that depends on it."""
     followers = Counter(key for node in nodes for key in node.after)
     lanes: list[Hashable | None] = []
     rows: list[tuple[str, str]] = []

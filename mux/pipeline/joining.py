@@ -1,7 +1,7 @@
-"""Joins findings about the same place and cause, and knows a finding again in a later review.
+"""Merges findings about the same place and cause, and recognises them in later reviews.
 
-The cause is judged by the words that two messages share. A join keeps every message, so a wrong
-one hides nothing.
+The cause is judged by the words that two messages share. A merged finding keeps every message, so a
+wrong merge hides nothing.
 """
 
 import re
@@ -13,10 +13,10 @@ from itertools import count
 from mux.model import Finding, Severity
 
 _NEAR = 3
-_SOME, _MOST = 0.3, 0.5
+_MIN_IF_CLOSE, _MIN_LIKENESS = 0.3, 0.5
 _KINDS = ("bug", "risk", "suggestion")
 _WORD = re.compile(r"[^\W_]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ENDING = re.compile(r"(?<=...)((?<=(\w))\2(ing|ed)|ing|ion|ed|es|e|s|ly)$")
 _STEM = 4
 _FILLER = """
@@ -31,7 +31,7 @@ _FILLERS = frozenset(_FILLER.split())
 
 
 def join(reported: Iterable[Finding]) -> list[Finding]:
-    """Those that several reviewers share come first, and then the worst."""
+    """Merge duplicate findings. Sort by the number of reviewers, and then by severity."""
     groups: list[list[Finding]] = []
     for finding in reported:
         fit, group = max(
@@ -50,7 +50,7 @@ def join(reported: Iterable[Finding]) -> list[Finding]:
 
 
 def carry_over(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    """Give each its number, and the disputes and the dismissal of its earlier self.
+    """Number the findings. One that matches an earlier one keeps its disputes and dismissal.
 
     `earlier` holds the task's findings so far, oldest first. Lines may have moved since.
     """
@@ -59,7 +59,7 @@ def carry_over(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[
         (-likeness, abs(new.line - old.line), index, old.number)
         for index, new in enumerate(findings)
         for old in known.values()
-        if new.path == old.path and (likeness := _likeness(new, old)) >= _MOST
+        if new.path == old.path and (likeness := _likeness(new, old)) >= _MIN_LIKENESS
     ]
     fresh, same = count(max(known, default=0) + 1), dict[int, Finding]()
     for *_, index, number in sorted(pairs):
@@ -72,7 +72,7 @@ def carry_over(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[
 
 
 def _as_before(new: Finding, old: Finding) -> Finding:
-    """A guess must not open the gate: a critical finding stays dismissed only word for word."""
+    """Copy the old finding's state. A critical one stays dismissed only if worded the same."""
     unchanged = set(new.messages) <= set(old.messages)
     no_worse = new.severity.rank >= old.severity.rank
     dismissed = old.dismissed and no_worse and (unchanged or new.severity is not Severity.CRITICAL)
@@ -80,7 +80,7 @@ def _as_before(new: Finding, old: Finding) -> Finding:
 
 
 def _fit(group: list[Finding], new: Finding) -> float:
-    """How well it belongs there, or 0. A reviewer's own two findings are two, unless repeated."""
+    """How well a finding fits a group, or 0. One reviewer's findings merge only if identical."""
     first = group[0]
     if first.path != new.path or (first.line and new.line and abs(first.line - new.line) > _NEAR):
         return 0
@@ -88,7 +88,7 @@ def _fit(group: list[Finding], new: Finding) -> float:
         return float(any((old.line, old.messages) == (new.line, new.messages) for old in own))
     likeness = max(_likeness(old, new) for old in group)
     is_close = first.line and new.line and first.kind == new.kind
-    if likeness < (_SOME if is_close else _MOST):
+    if likeness < (_MIN_IF_CLOSE if is_close else _MIN_LIKENESS):
         return 0
     return likeness + (first.line == new.line) / 100
 
@@ -98,7 +98,7 @@ def _likeness(one: Finding, other: Finding) -> float:
 
 
 def _shared(one: str, other: str) -> float:
-    """The part of the shorter message's words that the other has. One word of many is chance."""
+    """The share of the shorter message's words that the other has. One of many counts as 0."""
     if one.casefold() == other.casefold():
         return 1
     fewer, more = sorted((_stems(one), _stems(other)), key=len)
@@ -108,7 +108,7 @@ def _shared(one: str, other: str) -> float:
 
 @lru_cache(maxsize=4096)
 def _stems(message: str) -> frozenset[str]:
-    words = _WORD.findall(_HUMP.sub(" ", message).casefold())
+    words = _WORD.findall(_CAMEL_CASE.sub(" ", message).casefold())
     return frozenset(
         _ENDING.sub("", word)[:_STEM] if word.isalpha() else word
         for word in words
@@ -117,7 +117,7 @@ def _stems(message: str) -> frozenset[str]:
 
 
 def _as_one(group: list[Finding]) -> Finding:
-    """It is as bad as the worst that was said of it."""
+    """Merge a group into one finding, with the highest severity among them."""
     ranked = sorted(group, key=lambda each: (each.severity.rank, _KINDS.index(each.kind)))
     said = {each.reviewers[0]: each.messages[0] for each in group}
     line = next((each.line for each in ranked if each.line), 0)

@@ -52,7 +52,7 @@ class Step(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _no_misnamed_order(cls, given: object) -> object:
-        """Other keys are passed over, unless one of them seems to hold the dependencies."""
+        """Unknown keys are ignored, unless one of them seems to hold the dependencies."""
         if isinstance(data := _tidy(given), dict) and not data.get("after"):
             for key in filter(_ORDER_WORDS.search, data):
                 if data[key] and key not in cls.model_fields:
@@ -66,7 +66,7 @@ class Step(BaseModel):
 
 
 class Outline(BaseModel):
-    """Once checked, each `after` spells its ids as their tasks do."""
+    """A plan's tasks. Validation gives each id in `after` the spelling that its task uses."""
 
     tasks: Annotated[list[Step], Field(min_length=1, max_length=MOST_TASKS)]
     risk_points: Texts = []
@@ -78,7 +78,7 @@ class Outline(BaseModel):
 
     @model_validator(mode="after")
     def _can_be_carried_out(self) -> Self:
-        """Names all faults at once, since a planner is asked only once more."""
+        """Validate the plan. Report all faults at once, since a planner gets only one retry."""
         ids: dict[str, str] = {}
         faults = []
         for step in self.tasks:
@@ -117,7 +117,7 @@ class Outline(BaseModel):
 
 
 class OwnStep(Step):
-    """As the user has written it, who may say more and whose slips are not passed over."""
+    """A task written by the user. It may choose an agent, and unknown keys are errors."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -131,7 +131,7 @@ class _OwnOutline(Outline):
 
 
 def read(text: str, name: str) -> Outline:
-    """A plan that the user has written or edited."""
+    """Parse a plan that the user has written or edited."""
     try:
         return answers.parse(text, _OwnOutline)
     except ValueError as error:

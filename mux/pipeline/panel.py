@@ -1,4 +1,4 @@
-"""Has the reviewers read a task's work, in parallel and each by itself, and records their word."""
+"""Asks the reviewers about a task's work, in parallel and independently, and records votes."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ _POLL = 0.2
 
 @contextmanager
 def holding(ws: Workspace, task_id: int, patience: float = 0) -> Iterator[None]:
-    """Whoever asks the reviewers or takes a step of the loop holds this."""
+    """Hold the task's review lock, needed to ask reviewers or take a step of the review loop."""
     with ws.lock(f"the review of task {task_id}", patience), ws.board.fence(task_id):
         yield
 
@@ -44,9 +44,9 @@ def review(
     tell: Callable[[str], None] = lambda _: None,
     halt: Halt | None = None,
 ) -> Review:
-    """Review the work as it is now. An answer that was given before is not paid for again.
+    """Review the work as it is now. With `cache`, earlier answers are reused.
 
-    Ctrl-C or `halt` calls it off. After a kill, the supervisor finishes it.
+    Ctrl-C or `halt` cancels the review. After a kill, the supervisor finishes it.
     """
     require_reviewers(ws, config, actor)
     with ExitStack() as held:
@@ -90,13 +90,13 @@ def work_of(ws: Workspace, task_id: int) -> tuple[Task, Snapshot]:
 
 
 def tidy(ws: Workspace, config: Config, task_id: int) -> None:
-    """The kept environment goes, unless the supervisor may have further use for it."""
+    """Delete the reviewers' saved environment, unless the supervisor may still need it."""
     if not (config.review.auto or any(each.driven for each in ws.board.reviews.of_task(task_id))):
         environment.of_reviewers(ws, task_id).unlink(missing_ok=True)
 
 
 def follow(ws: Workspace, config: Config, task: Task, taken: Snapshot) -> Review:
-    """A new review, which goes on with the rounds of the last. After a stop they begin again."""
+    """Add a review that continues the last one's count of rounds, or restarts it after a stop."""
     reviews = ws.board.reviews
     with ws.board.transaction():
         last = next(reversed(reviews.of_task(task.id)), None)
@@ -109,7 +109,7 @@ def follow(ws: Workspace, config: Config, task: Task, taken: Snapshot) -> Review
 
 @dataclass(frozen=True)
 class Sitting:
-    """One asking of all reviewers. Its caller is `holding` the task's review."""
+    """One run of all reviewers on a task. The caller holds the task's review lock."""
 
     ws: Workspace
     config: Config
@@ -121,7 +121,7 @@ class Sitting:
     halt: Halt = field(default_factory=Halt)
 
     def begin(self, task: Task, taken: Snapshot, *, anew: bool = False) -> Review:
-        """It replaces the last review if that is of the same work, unless it is held `anew`."""
+        """Start a review. Reuse the last one if it is of the same work, unless `anew`."""
         ws, reviews = self.ws, self.ws.board.reviews
         environment.keep(environment.of_reviewers(ws, task.id), self.env)
         with ws.board.transaction():
@@ -185,7 +185,7 @@ class Sitting:
         return [votes[who] for who in voters]
 
     def _base(self, task: Task, taken: Snapshot) -> str:
-        """A subtask forks from its parent's work, which an agent wrote too."""
+        """The fork of the task's top ancestor. A subtask's own fork holds agent-written code."""
         fork = taken.fork
         while parent := self.ws.board.tasks.find(task.parent):
             task, fork = parent, parent.measured_from or parent.fork or fork
@@ -194,7 +194,7 @@ class Sitting:
     def _ask(
         self, begun: Review, case: Case, who: str, prompt: str, commit: str, base: str
     ) -> Vote:
-        """One that fails keeps the findings that can be used: a real fault must not go unseen."""
+        """Ask one reviewer. A failed vote keeps its usable findings, so that none is missed."""
         agent, model = headless.agent_and_model(who)
         question = Question(
             agent=agent,
@@ -205,10 +205,10 @@ class Sitting:
             task_id=self.task_id,
             halt=self.halt,
         )
-        heard: list[Ballot] = []
+        answers: list[Ballot] = []
 
         def check(ballot: Ballot) -> None:
-            heard.append(ballot)
+            answers.append(ballot)
             case.check(ballot)
 
         verdict, cached, reason = Stance.FAILED, False, ""
@@ -220,7 +220,7 @@ class Sitting:
             verdict, cached = Stance(answer.value.verdict), answer.cached
         except (MuxError, OSError) as error:
             reason = _reason(error)
-        reported = case.reported(heard[-1]) if heard else []
+        reported = case.reported(answers[-1]) if answers else []
         return Vote(
             review_id=begun.id,
             reviewer=who,
@@ -264,7 +264,7 @@ def _reported(votes: Sequence[Vote]) -> Iterator[Finding]:
 def _unretracted(
     votes: Sequence[Vote], begun: Review, history: Sequence[Review]
 ) -> Iterator[Finding]:
-    """A reviewer that fails now has not taken back what it found in the same work before."""
+    """The earlier findings on this same work by reviewers who failed this time."""
     failed = {vote.reviewer for vote in votes if vote.verdict is Stance.FAILED}
     same = [each for each in history if (each.tree, each.fork) == (begun.tree, begun.fork)]
     for found in next((each.findings for each in reversed(same) if each.findings), []):
@@ -274,8 +274,8 @@ def _unretracted(
 
 
 def _reason(error: MuxError | OSError) -> str:
-    """With the CLI's last line of several words: it may end on the brace of a JSON object."""
+    """The error, with the CLI's last line of several words: the very last may be just `}`."""
     output = error.output if isinstance(error, MuxError) else ""
     said = [line for line in output.split("\n") if len(re.findall(r"[^\W\d]+", line)) > 1]
-    is_telling = said and not isinstance(error, BadAnswer)
-    return one_line(f"{error}: {said[-1].strip()}" if is_telling else str(error), 400)
+    is_informative = said and not isinstance(error, BadAnswer)
+    return one_line(f"{error}: {said[-1].strip()}" if is_informative else str(error), 400)

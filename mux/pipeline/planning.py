@@ -50,7 +50,7 @@ The goal:
 
 @dataclass(frozen=True)
 class Goal:
-    """`source` is the file that it was read from."""
+    """What to plan, on which base. `source` is the file that the text was read from."""
 
     text: str
     base: str
@@ -58,7 +58,7 @@ class Goal:
 
     @property
     def digest(self) -> str:
-        """The same for the same words, however they are spaced and their accents are stored."""
+        """A hash of the base and the text that ignores spacing and Unicode normalisation."""
         words = unicodedata.normalize("NFC", self.text).split()
         return sha256(" ".join([self.base, *words]).encode()).hexdigest()
 
@@ -71,7 +71,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Proposal:
-    """With no `planner`, the user wrote it."""
+    """A proposed plan. `planner` is None if the user wrote it."""
 
     outline: Outline
     planner: str | None = None
@@ -93,12 +93,12 @@ def goal_of(
 
 
 def as_goal(outline: Outline) -> str:
-    """What stands for the goal of a plan that the user wrote without naming one."""
+    """A goal text for a plan that the user wrote without giving a goal."""
     return "\n\n".join(f"{step.heading}\n{step.description}" for step in outline.tasks)
 
 
 def draft_file(ws: Workspace, goal: Goal, outline: Outline) -> Path:
-    """Where the user edits that outline. Edits stay there until a plan for the goal is accepted."""
+    """The file in which the user edits the outline. It is kept until a plan is accepted."""
     text = outline.as_text()
     name = sha256(text.encode(errors="replace")).hexdigest()[:8]
     draft = _drafts(ws, goal) / f"{name}.json"
@@ -129,7 +129,7 @@ def propose(
     time_limit: float,
     cache: bool = True,
 ) -> Proposal:
-    """The planner reads a throwaway checkout of the base."""
+    """Ask the planner for an outline. It reads a throwaway checkout of the base."""
     name, model = planner
     question = Question(
         agent=name, model=model, prompt=_prompt(config, goal), purpose="plan", time_limit=time_limit
@@ -160,7 +160,7 @@ def _prompt(config: Config, goal: Goal) -> str:
 
 
 def spec_of(config: Config, step: Step, base: str, *, yolo: bool = False) -> Spec:
-    """A task with no role is a coder's, unless one of its labels picks an agent."""
+    """The card for a step. With no role it is a coder's, unless a label picks an agent."""
     role = step.role or (None if catalog.routed(config, Spec(labels=step.labels)) else _CODER)
     is_harmless = step.description[0].isalnum()  # A leading `!` or `/` can run a command.
     spec = Spec(
@@ -205,7 +205,7 @@ def accept(
 ) -> Plan:
     """Add the plan and all of its cards, or nothing.
 
-    Unless it is wanted `again`, a goal whose plan stands gets that plan back, and no more cards.
+    Without `again`, a goal whose plan is not wholly discarded gets that plan back, and no cards.
     """
     actors.require_user(actor, "accept a plan")
     board, steps = ws.board, proposal.outline.in_order()

@@ -54,7 +54,7 @@ class Report:
 
     @property
     def stamp(self) -> str:
-        """Changes whenever a report would have to."""
+        """A hash of the cards' outcomes, which shows whether a written report is out of date."""
         tasks = [(card.task, card.pull and card.pull.url) for card in self.cards]
         facts = [
             (task.id, str(task.state), task.merge_commit, task.tree, url) for task, url in tasks
@@ -63,7 +63,7 @@ class Report:
 
     @property
     def account(self) -> str:
-        """The summariser's words, unless the cards have moved on since."""
+        """The summariser's report, or "" if the cards have changed since it was written."""
         return self.plan.account if self.plan.reported == self.stamp else ""
 
     @property
@@ -106,7 +106,7 @@ def of(ws: Workspace, plan_id: int) -> Report:
 
 
 def touched_by(ws: Workspace, cards: Iterable[Card]) -> list[Report]:
-    """The plans of these cards, and those that ended with nobody there to be told."""
+    """Reports on the plans of these cards, and on plans that ended but were never reported."""
     named = {card.task.plan for card in cards}
     wanted = (p.id for p in ws.board.plans.all() if p.id in named or p.reported is None)
     reports = (of(ws, plan_id) for plan_id in wanted)
@@ -118,7 +118,7 @@ def spent(cards: Iterable[Card], plans: Iterable[Plan]) -> Usage:
 
 
 def by_outcome(cards: Iterable[Card]) -> dict[str, list[Card]]:
-    """Under the headings that apply, of which what needs the user comes last."""
+    """Group cards under outcome headings. Those that need the user come last."""
     groups: dict[str, list[Card]] = {heading: [] for heading in _HEADINGS}
     landed, published, aside, blocked, stuck = groups.values()
     for card in cards:
@@ -152,7 +152,7 @@ def standing(card: Card) -> str:
 def conclude(
     ws: Workspace, config: Config, actor: Actor, report: Report, env: Mapping[str, str]
 ) -> Report:
-    """Have the summariser, if there is one, put the plan's end in words. A failure is a warning."""
+    """Have the summariser, if any, write the plan's final report. A failure is a warning."""
     plans, plan = ws.board.plans, report.plan
     if report.account or not _was_begun(report):
         return report

@@ -33,8 +33,8 @@ from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
 _DISPUTE = re.compile(r"(?im)^[^\w\n]*disputed?\b[^\w\n]*F0*(\d{1,9})\b[^\w\n]*(.*)$")
-_MOST_SENT, _LONGEST_REPLY, _LONGEST_DISPUTE = 50, 4000, 1000
-_MOST_WITHOUT_A_TURN = 3
+_MAX_SENT, _LONGEST_REPLY, _LONGEST_DISPUTE = 50, 4000, 1000
+_MAX_REVIEWS_PER_TURN = 3
 
 
 def due(ws: Workspace, panel: Panel) -> list[int]:
@@ -45,7 +45,7 @@ def due(ws: Workspace, panel: Panel) -> list[int]:
 
 
 def advance(ws: Workspace, task_id: int) -> None:
-    """Take one step. A failure flags the card, so that no step is repeated without end."""
+    """Take one step of the loop. A failure flags the card, so that no step repeats forever."""
     with reviewers.holding(ws, task_id):
         try:
             _step(ws, config := ws.config(), task_id)
@@ -65,7 +65,7 @@ def advance(ws: Workspace, task_id: int) -> None:
 def send(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> list[Finding]:
-    """Send the open findings now, and have the loop go on from there, with all its rounds."""
+    """Send the open findings now and continue the loop. A stopped loop restarts its rounds."""
     actors.require_user(actor, "send findings back")
     with reviewers.holding(ws, task_id, patience=-1):
         task, taken = reviewers.work_of(ws, task_id)
@@ -82,7 +82,7 @@ def send(
 
 
 def _waiting(ws: Workspace, panel: Panel) -> Iterator[Card]:
-    """Work that is to land unattended, or whose loop goes on by itself."""
+    """The cards that need a step: those about to land unattended, and those in an active loop."""
     board = ws.board
     driven = board.reviews.driven()
     own = board.cards(State.REVIEW, here=True) if panel.auto else map(board.card, driven)
@@ -101,7 +101,7 @@ def _is_free(ws: Workspace, card: Card) -> bool:
     if card.is_reviewed and card.review and card.review.overridden_by and not card.review.driven:
         return False
     turn = board.turns.last_of(task.id)
-    is_finished = turn and turn.outcome is Outcome.COMPLETED  # Nothing lands, so a screen will do.
+    is_finished = turn and turn.outcome is Outcome.COMPLETED  # A screen suffices: nothing lands.
     return bool(is_finished and syncing.at_rest(card) and not card.queued)
 
 
@@ -125,9 +125,9 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
     if task_id not in due(ws, panel):
         return
     env = _environment(ws, task_id)
-    sitting = reviewers.Sitting(ws, config, SUPERVISOR, task_id, env)
+    review_run = reviewers.Sitting(ws, config, SUPERVISOR, task_id, env)
     if task_id in board.reviews.unfinished():
-        sitting.hold()
+        review_run.hold()
         return
     snapshot.measure(ws, task_id)
     if gate.is_clear(card := board.card(task_id), panel):
@@ -137,12 +137,12 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
     history = board.reviews.of_task(task_id)
     last = history[-1] if history else None
     if last and last.returned_at and not last.stop and (turn := _answer_to(ws, last)):
-        _hear_coder(ws, sitting, last, turn)
+        _handle_reply(ws, review_run, last, turn)
     elif not (last and last.is_of(task, taken.tree, taken.fork)):
         _require_settled(ws, task_id, history)
-        sitting.hold()
+        review_run.hold()
     elif _is_worth_asking_again(ws, last := gate.as_configured(last, panel)):
-        sitting.hold()
+        review_run.hold()
     elif why := last.stop or _why_stop(last, panel):
         _stop(ws, last, why)
     elif last.returned_at and card.run and card.run.started_at >= last.returned_at:
@@ -152,17 +152,17 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
 
 
 def _is_worth_asking_again(ws: Workspace, review: Review) -> bool:
-    """A reviewer that failed gets another try with each `mux run`."""
+    """Whether a reviewer has not voted, or failed before the latest `mux run`."""
     given = (ws.board.orders.get(dispatch.ORDER) or {}).get("given", 0)
     failed_before = review.who(Stance.FAILED) and (review.ended_at or 0) < given
     return bool(review.unheard or (failed_before and not (review.stop or review.returned_at)))
 
 
 def _require_settled(ws: Workspace, task_id: int, history: Sequence[Review]) -> None:
-    """Else a process that keeps writing in the worktree would have reviews paid for without end."""
+    """Raise if the files keep changing with no turn, which would pay for endless reviews."""
     turn, order = ws.board.turns.last_of(task_id), ws.board.orders.get(dispatch.ORDER) or {}
     since = max(turn.started_at if turn else 0, order.get("given", 0))
-    if sum(review.started_at > since for review in history) >= _MOST_WITHOUT_A_TURN:
+    if sum(review.started_at > since for review in history) >= _MAX_REVIEWS_PER_TURN:
         raise MuxError("its files keep changing while its agent is at rest")
 
 
@@ -180,8 +180,8 @@ def _why_stop(review: Review, panel: Panel) -> str | None:
     return None
 
 
-def _hear_coder(ws: Workspace, sitting: reviewers.Sitting, last: Review, turn: Turn) -> None:
-    """Record its answer to the findings. Unless the two go in circles, the reviewers are next."""
+def _handle_reply(ws: Workspace, review_run: reviewers.Sitting, last: Review, turn: Turn) -> None:
+    """Record the coder's reply and review again. Stop if coder and reviewers are deadlocked."""
     board = ws.board
     task, taken = reviewers.work_of(ws, last.task_id)
     with board.transaction():
@@ -200,14 +200,14 @@ def _hear_coder(ws: Workspace, sitting: reviewers.Sitting, last: Review, turn: T
         elif rejected and not disputed:
             why = "the coder changed nothing"
         if why and rejected and rejected.id != last.id:
-            again = reviewers.follow(ws, sitting.config, task, taken)
+            again = reviewers.follow(ws, review_run.config, task, taken)
             board.reviews.conclude(again.id, rejected.votes, rejected.findings)
             board.reviews.update(again.id, reply=last.reply)
             last = board.reviews.get(again.id)
         if why:
             _stop(ws, last, why)
             return
-    sitting.hold(anew=True)
+    review_run.hold(anew=True)
 
 
 def _record_reply(ws: Workspace, review: Review, message: str) -> None:
@@ -233,7 +233,7 @@ def _disputes(message: str, review: Review) -> dict[int, str]:
 
 
 def _stop(ws: Workspace, review: Review, why: str) -> None:
-    """The inbox gets a line from each side, and `mux show` has the rest."""
+    """Stop the loop and flag the card, quoting a line each from a reviewer and the coder."""
     parts = [f"{gate.STOPPED}: {why}"]
     if found := max(review.open_findings, key=lambda each: len(each.disputes), default=None):
         parts.append(f"{found.name}: {one_line(found.messages[0], 120)}")
@@ -266,7 +266,7 @@ def _send_back(
         running = sending_back.is_running(board.card(task_id))
         facts = {"rounds": review.rounds, "driven": driven, "stop": None, "reply": None}
         board.reviews.update(review.id, returned_at=time.time(), **facts)
-        for found in review.open_findings[:_MOST_SENT]:
+        for found in review.open_findings[:_MAX_SENT]:
             board.reviews.findings.update(found.id, forwarded=True)
         what = f"{count(len(review.open_findings), 'finding')}, round {review.rounds + 1}"
         board.tasks.change(task_id, actor, "sent back", what, attention=None)
@@ -283,13 +283,13 @@ def _message(review: Review) -> str:
         f"{each.heading}{f' at {one_line(each.place, 1000)}' if each.place else ''}, from"
         f" {len(each.reviewers)} of {count(len(review.reviewers), 'reviewer')}:\n"
         + "\n".join(map(quoted, each.wordings))
-        for each in found[:_MOST_SENT]
+        for each in found[:_MAX_SENT]
     ]
     parts = [
         f"{prompts.LABEL} Your work was reviewed, and is {review.standing}. Address these review"
         " findings. Those that several reviewers share come first, and minor ones are optional.",
         *entries,
-        f"{len(found) - _MOST_SENT} more are left out for now." if len(found) > _MOST_SENT else "",
+        f"{len(found) - _MAX_SENT} more are left out for now." if len(found) > _MAX_SENT else "",
         "If a finding is wrong, leave that code alone, and give it a line of its own in your last"
         " message: the word DISPUTE, the finding's name, a colon and your reason. You need not"
         " commit. End your turn when it is done.",
@@ -298,7 +298,7 @@ def _message(review: Review) -> str:
 
 
 def _environment(ws: Workspace, task_id: int) -> Mapping[str, str]:
-    """That of the user's command which this step stems from."""
+    """The saved environment of the user's command that led to this step."""
     with suppress(FileNotFoundError):
         if task_id in ws.board.reviews.unfinished():
             return environment.kept(environment.of_reviewers(ws, task_id))
