@@ -25,7 +25,7 @@ def place_of(line: Line | None) -> tuple[int, bool, str]:
 
 
 def is_on(comment: Comment, line: Line) -> bool:
-    """One made of a finding quotes nothing, and goes by its number alone."""
+    """Whether the comment is on this line. One from a finding matches by line number alone."""
     number, removed, quote = place_of(line)
     return (comment.line, comment.removed) == (number, removed) and comment.quote in (quote, "")
 
@@ -67,7 +67,7 @@ def message_of(comments: Sequence[Comment], note: str = "") -> str:
 def send(
     ws: Workspace, config: Config, actor: Actor, task_id: int, note: str, env: Mapping[str, str]
 ) -> Message:
-    """Send the note with all comments. They are kept unless the message is on its way."""
+    """Send the note with all comments. They are kept if delivery fails or is in doubt."""
     actors.require_user(actor, "send review comments")
     with ws.lock(f"the comments of task {task_id}"):
         comments = ws.board.comments.of_task(task_id)

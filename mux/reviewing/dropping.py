@@ -19,7 +19,7 @@ NOTE = "I took your change to this file out of the work. Leave the file as it is
 
 
 def drop(ws: Workspace, actor: Actor, task_id: int, file: FileChange) -> Operation:
-    """Make the file as it was before the task. The agent learns of it with the next comments."""
+    """Revert the file to the task's fork. The agent is told with the next batch of comments."""
     return _drop(ws, actor, task_id, list(dict.fromkeys([file.path, file.old_path])))
 
 
@@ -96,7 +96,7 @@ def _with_paths_of(ws: Workspace, tree: str, source: str, paths: Sequence[str]) 
 
 
 def _write(ws: Workspace, task: Task, old: str, new: str) -> None:
-    """git writes the files, so no link is followed; the agent's index and branch stay."""
+    """Write the files with git, which follows no link. The agent's index and branch stay."""
     with ws.lock(snapshot.lock_of(task.id)), folders.git_of(task).spare_index() as spare:
         spare.line("read-tree", "--reset", "-i", old)
         if blocked := checkout.in_the_way(spare, old, ws.git.changed(old, new)):

@@ -10,7 +10,7 @@ from mux.workspace import Workspace
 
 
 def named(ws: Workspace, task_id: int, number: int) -> Finding:
-    """Of the review that the card shows."""
+    """The finding with this number, in the review that the card shows."""
     review = ws.board.card(task_id).review
     known = {found.number: found for found in review.findings} if review else {}
     if number not in known:
@@ -25,7 +25,7 @@ def named(ws: Workspace, task_id: int, number: int) -> Finding:
 def dismiss(
     ws: Workspace, config: Config, actor: Actor, task_id: int, number: int, *, undo: bool = False
 ) -> Finding:
-    """It no longer blocks the gate or goes to the coder. Its reviewers' votes stand."""
+    """Dismiss a finding, so it neither blocks the gate nor goes to the coder. Votes stay."""
     actors.require_user(actor, "dismiss a finding")
     board = ws.board
     with board.transaction():
@@ -46,7 +46,7 @@ def as_comment(found: Finding) -> str:
 
 
 def forward(ws: Workspace, actor: Actor, task_id: int, number: int) -> Finding:
-    """It becomes a comment on its line, which goes to the coder with the user's own."""
+    """Turn a finding into a line comment, which goes to the coder with the user's own."""
     actors.require_user(actor, "forward a finding")
     board = ws.board
     with board.transaction():

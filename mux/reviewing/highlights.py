@@ -35,7 +35,7 @@ _KINDS = {
 
 
 class Highlight(NamedTuple):
-    """A stretch of a line as `shown`. `kind` is one of the syntax, or "changed"."""
+    """A span of a line as `shown`. `kind` is a kind of syntax token, or "changed"."""
 
     start: int
     end: int
@@ -55,7 +55,7 @@ class Highlighter:
 
     @cached_property
     def pairs(self) -> list[tuple[int | None, int | None]]:
-        """The lines by index, old beside new: each removed line faces the one that replaced it."""
+        """Line indexes for a side-by-side diff: each removed line beside its replacement."""
         lines = self._file.lines
         pairs: list[tuple[int | None, int | None]] = []
         for changed, group in groupby(range(len(lines)), lambda i: lines[i].sign in "+-\\"):
@@ -80,7 +80,7 @@ class Highlighter:
         return [*self._syntax[index], *self._changed_words(index)]
 
     def _lex(self, first: int) -> None:
-        """Each side of each hunk is read as a text of its own."""
+        """Highlight one block of lines. Each side of each hunk is lexed separately."""
         lines = self._file.lines
         block = range(first, min(first + _BLOCK, len(lines)))
         self._syntax |= {index: [] for index in block}

@@ -39,10 +39,10 @@ class WorkChanged(MuxError):
 
 @dataclass(frozen=True)
 class Terms:
-    """How a task's work would be merged. These need no snapshot.
+    """How a task's work would be merged. This is known without a snapshot.
 
-    `message` is None for a subtask, which makes no commit. Unless the user edits it, a
-    `summariser` writes another. `check` is the command that must pass, if there is one.
+    `message` is None for a subtask, which makes no commit. Unless the user edits the message, a
+    `summariser` replaces it. `check` is the command that must pass, if there is one.
     """
 
     route: Route
@@ -54,7 +54,7 @@ class Terms:
 
     @property
     def strategies(self) -> dict[Strategy, str]:
-        """Those that the route allows, each with what it does."""
+        """The strategies that the route allows, each with a description."""
         target = one_line(self.target)
         if self.route is Route.BRANCH:
             return {strategy: how.format(target) for strategy, how in _HOW.items()}
@@ -89,9 +89,9 @@ class PathRow:
 class Preview:
     """One task's merge, with the user's includes and excludes applied.
 
-    `unapproved` is why the review gate would refuse it. It `has_changed` if the user has read its
-    diff and the work is no longer that. `refusal` is what a hook said of the last merge's message,
-    and `refused_message` that text, if it was the user's own.
+    `unapproved` is why the review gate would refuse it. `has_changed` means that the work changed
+    after the user read its diff. `refusal` is a hook's rejection of the last merge's message, and
+    `refused_message` is that message, if the user wrote it.
     """
 
     task_id: int
@@ -110,7 +110,7 @@ class Preview:
 
     @property
     def doubts(self) -> list[str]:
-        """All that the user must pass by a deliberate act, each as a sentence or two."""
+        """The warnings that the user must explicitly confirm, each as a sentence or two."""
         doubts = [describe(blocker) for blocker in self.blockers]
         if self.has_changed:
             doubts.append("The work has changed since you read its diff.")
@@ -125,12 +125,12 @@ class Preview:
 
     @property
     def mark(self) -> str:
-        """Names this very preview, so that a yes to it is a yes to no other work or blocker."""
+        """A hash of the preview, so that a confirmation covers no other work or blocker."""
         shown = (self.task_id, self.tree, self.terms, self.blockers, bool(self.unapproved))
         return hashlib.sha256(os.fsencode(repr(shown))).hexdigest()
 
     def accepted(self, options: Options, *, anyway: bool) -> Options:
-        """The options that land what is shown. With `anyway`, they pass its doubts, and no more."""
+        """The options that land what is shown. `anyway` overrides only the warnings shown."""
         return replace(
             options,
             shown=self.tree,
@@ -140,7 +140,7 @@ class Preview:
 
 
 def describe(blocker: MergeBlocker) -> str:
-    """The blocker with its cure. Flags are left out, since a screen has controls."""
+    """The blocker and its fix, without command-line flags, since a screen has controls."""
     return plain(f"Blocked: {blocker.text}. {blocker.fix}").strip()
 
 
@@ -161,7 +161,7 @@ def terms_of(config: Config, card: Card, options: Options) -> Terms:
 def of(
     ws: Workspace, config: Config, task_id: int, options: Options, *, read: str | None = None
 ) -> Preview:
-    """From a fresh snapshot. `read` is the commit whose diff was read; by default, the last one."""
+    """Preview a fresh snapshot. `read` is the commit the user read; by default, the last seen."""
     taken = preflight.work_for(ws, ws.board.tasks.get(task_id), options)
     card = ws.board.card(task_id)
     task, terms = card.task, terms_of(config, card, options)
@@ -196,7 +196,7 @@ def require_same(now: Preview, mark: str) -> None:
 
 
 def toggled(options: Options, row: PathRow) -> Options:
-    """Take the path in or leave it out; or take back what was chosen for it."""
+    """Include or exclude the row's path, or undo an earlier choice for it."""
 
     def others(paths: list[str]) -> list[str]:
         return [path for path in paths if not is_below(path, row.path)]
@@ -210,7 +210,7 @@ def toggled(options: Options, row: PathRow) -> Options:
 
 
 def _paths(ws: Workspace, taken: Snapshot, blockers: list[MergeBlocker]) -> list[PathRow]:
-    """What needs a look comes first. A folder that a blocker names stands for its files."""
+    """The preview's rows, flagged ones first. A folder that a blocker names is a single row."""
     flagged = {path for blocker in blockers for path in blocker.paths}
     folders = [path for path in flagged if path.endswith("/")]
     rows = [

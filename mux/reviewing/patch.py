@@ -34,7 +34,7 @@ class Line(NamedTuple):
 
 @dataclass
 class FileChange:
-    """`status` is git's letter. `digest` stands for this very change of this very file."""
+    """One file's diff. `status` is git's letter. `digest` identifies this exact change."""
 
     path: str
     old_path: str
@@ -52,13 +52,13 @@ class FileChange:
 
     @property
     def remarks(self) -> list[str]:
-        """All that the lines do not say."""
+        """Notes on what the diff's lines do not show, such as a rename or a mode change."""
         said = {"A": "new", "D": "deleted", "R": f"renamed from {self.old_path}"}.get(self.status)
         old, new = self.modes
-        is_news = new in _MODES and new != (old if old in _MODES else "100644")
+        mode_changed = new in _MODES and new != (old if old in _MODES else "100644")
         remarks = [
             said,
-            is_news and f"{'now ' * (old in _MODES)}{_MODES[new]}",
+            mode_changed and f"{'now ' * (old in _MODES)}{_MODES[new]}",
             self.binary and "binary",
             self.is_lock_file and "lock file",
         ]
@@ -66,11 +66,11 @@ class FileChange:
 
 
 def files_between(git: Repository, old: str, new: str) -> list[FileChange]:
-    """The names come from git's raw listing, where no name needs quoting."""
+    """Parse the diff of two commits. Names come from git's raw listing, which quotes none."""
     sections = iter(f"\n{git.diff(old, new)}".split("\ndiff --git ")[1:])
     files = list(_listed(git.raw_diff(old, new)))
     for file in files:
-        for _ in range(1 + (file.status == "T")):  # A change of type shows as a removal and more.
+        for _ in range(1 + (file.status == "T")):  # A type change has two diff sections.
             _read(file, next(sections))
     return files
 

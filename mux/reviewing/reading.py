@@ -13,7 +13,7 @@ from mux.worktrees import forks
 
 @dataclass(frozen=True)
 class Review:
-    """`fresh` is the change since the earlier look, or None if there was none."""
+    """A task's diff. `fresh` is the change since the user last read it; None if they never did."""
 
     task_id: int
     changes: Changes
@@ -30,7 +30,7 @@ class Notes:
 
 
 class Reader:
-    """One sitting with one task. Each call reads again; "last look" stays the one before it."""
+    """Reads one task's diff on each call. `fresh` compares with what was read before opening."""
 
     def __init__(self, ws: Workspace, task_id: int) -> None:
         self._ws, self._task_id = ws, task_id
@@ -51,7 +51,7 @@ class Reader:
         return last
 
     def _fresh(self, changes: Changes, files: list[FileChange]) -> list[FileChange] | None:
-        """A file that the work touches neither now nor then came with a merge of the base."""
+        """The changes since the last read, without files that only a merge of the base changed."""
         git, then = self._ws.git, self._looked_at
         task = self._ws.board.tasks.get(self._task_id)
         if then is None or not task.worktree or git.missing([then]):
@@ -68,7 +68,7 @@ def notes_on(ws: Workspace, task_id: int) -> Notes:
 
 
 def pin(ws: Workspace, actor: Actor, review: Review) -> None:
-    """Make sure that a merge of what was `seen` lands just this."""
+    """Mark this diff as seen, so that a merge with `seen` lands exactly this work."""
     mark_seen(ws, actor, review.task_id, review.changes)
     if ws.board.tasks.get(review.task_id).seen != review.changes.new:
         raise MuxError(f"task {review.task_id} has changed since you read it", "Read it again.")
