@@ -1,1 +1,1 @@
-"""A card's life: add, claim, start, stop, resume and dispatch."""
+"""Tasks: adding, claiming, starting, stopping, resuming and dispatching them."""

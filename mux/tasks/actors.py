@@ -1,4 +1,4 @@
-"""Who is asking, and what an agent may ask for. An agent gains no power through mux."""
+"""Identifies the caller, and limits what an agent may do. An agent gains no power through mux."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ ASK_THE_USER = "Ask the user to do it, from a terminal of their own."
 
 
 def by_environment(ws: Workspace) -> Actor:
-    """All that can be told without the board."""
+    """Identify the caller from environment variables alone, without reading the board."""
     task, folder = os.environ.get("MUX_TASK", ""), os.environ.get("MUX_RUN")
     if task.isdecimal() and (folder is None or Path(folder).is_relative_to(ws.state)):
         return Actor(f"task {task}", int(task))
@@ -19,7 +19,7 @@ def by_environment(ws: Workspace) -> Actor:
 
 
 def identify(ws: Workspace) -> Actor:
-    """A process is a run's if its environment says so, or if it descends from the run."""
+    """Identify the caller: an agent if the environment says so or it descends from a run."""
     if (named := by_environment(ws)).task is not None:
         if ws.address and (own := ws.board.tasks.find(named.task)) and ws.board.is_elsewhere(own):
             raise Taken(f"task {own.id} has gone on without you, on {own.machine}", "Stop here.")
@@ -27,9 +27,9 @@ def identify(ws: Workspace) -> Actor:
     if runs := ws.board.runs.live():
         from mux import process  # Loads psutil, which most calls can do without.
 
-        family = {os.getpid(), os.getsid(0), *process.ancestors()}
+        related_pids = {os.getpid(), os.getsid(0), *process.ancestors()}
         for run in runs:
-            if run.pid in family and process.is_alive(run.pid, run.pid_started):
+            if run.pid in related_pids and process.is_alive(run.pid, run.pid_started):
                 return Actor(f"task {run.task_id}", run.task_id)
     return USER
 

@@ -1,4 +1,4 @@
-"""Questions that wait for their answer: to a task's agent, to the user, or to a fresh agent."""
+"""Ask a task's agent, the user or a new headless agent a question, and wait for the answer."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ from mux.tasks import actors, family, talking
 from mux.text import one_line
 from mux.workspace import Workspace
 
-_POLL, _SUPERVISOR_CHECK = 0.05, 2.0
+_POLL, _WAKE_EVERY = 0.05, 2.0
 _WILL_COME = "The question stands, and its answer will come as a message"
 
 
@@ -27,10 +27,10 @@ def ask(
     timeout: float,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Message:
-    """The reply of a task's agent: the first message that it sends back, or the last of its turn.
+    """Ask a task's agent. Returns its first message back, or else the last message of its turn.
 
-    The same question, asked again while it is open, is not sent again but waited for. Once
-    the caller is `cancelled`, the wait ends as if the time were up.
+    Repeating a question that is still open waits for it without sending it again. Once
+    `cancelled()` is true, the wait ends as it would on a timeout.
     """
     if actor.task == task_id:
         raise BadInput("a task cannot ask itself", "Give the id of another task.")
@@ -47,7 +47,7 @@ def ask_user(
     timeout: float,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Message:
-    """The user's reply: the next message that they send to the asking task."""
+    """Ask the user. Returns the next message that they send to the asking task."""
     return _answer_to(ws, actor, talking.tell_user(ws, actor, text, asks=True), timeout, cancelled)
 
 
@@ -62,7 +62,7 @@ def one_shot(
     model: str | None = None,
     timeout: float,
 ) -> str:
-    """The answer of a fresh agent with no pane, which reads the asker's folder."""
+    """Ask a new headless agent, which runs in the caller's folder, and return its answer."""
     text = talking.checked(ws, actor, text, "question")
     env, folder = environment.of_the_user(ws, actor, env), ws.location.here
     name, profile = catalog.choose(config, agent, env)
@@ -93,13 +93,13 @@ def _answer_to(
 ) -> Message:
     board, outbox = ws.board, ws.board.outbox
     with board.transaction():
-        # Of two that ask each other at once, the second to get here gives way.
-        stands = question.open and question.state is not Delivery.PAUSED
-        circle = _circle(ws, question) if stands else []
-        if not circle:
+        # If two tasks ask each other at once, the second to get here fails.
+        is_pending = question.open and question.state is not Delivery.PAUSED
+        cycle = _wait_cycle(ws, question) if is_pending else []
+        if not cycle:
             outbox.update(question.id, awaited_until=time.time() + timeout)
-    if circle:
-        chain = ", which waits for ".join(f"task {task_id}" for task_id in circle)
+    if cycle:
+        chain = ", which waits for ".join(f"task {task_id}" for task_id in cycle)
         raise MuxError(
             f"waiting would never end: you would wait for {chain}, which waits for you",
             f"End your turn, so that you can be asked. {_WILL_COME}.",
@@ -122,9 +122,9 @@ def _take_reply(
         with ws.board.transaction(write=False):
             question, reply = outbox.get(question.id), outbox.reply_to(question)
             if reply is None:
-                _require_hope(ws, question)
+                _require_answerable(ws, question)
         if reply:
-            # A question back stays in the user's inbox until they answer it.
+            # A reply that is itself a question stays in the user's inbox until they answer it.
             if reply.state is Delivery.QUEUED or (
                 reply.state is Delivery.UNREAD and not reply.open
             ):
@@ -132,30 +132,30 @@ def _take_reply(
             return reply
         if (waited := time.monotonic() - began) >= timeout:
             break
-        if waited > woken + _SUPERVISOR_CHECK:  # It may have been killed.
+        if waited > woken + _WAKE_EVERY:  # The supervisor may have been killed.
             woken = waited
             ws.wake_supervisor()
         time.sleep(_POLL)
     return None
 
 
-def _circle(ws: Workspace, question: Message) -> list[int]:
-    """The tasks by way of which the asked one is itself waiting for the asker."""
+def _wait_cycle(ws: Workspace, question: Message) -> list[int]:
+    """The chain of tasks through which the asked task waits for the asker; empty if none."""
     if question.peer is None:
         return []
-    awaited, ways = ws.board.outbox.awaited(), [[question.task_id]]
+    awaited, chains = ws.board.outbox.awaited(), [[question.task_id]]
     seen = {question.task_id}
-    for way in ways:
-        for asked in (other.task_id for other in awaited if other.peer == way[-1]):
+    for route in chains:
+        for asked in (other.task_id for other in awaited if other.peer == route[-1]):
             if asked == question.peer:
-                return way
+                return route
             if asked not in seen:
                 seen.add(asked)
-                ways.append([*way, asked])
+                chains.append([*route, asked])
     return []
 
 
-def _require_hope(ws: Workspace, question: Message) -> None:
+def _require_answerable(ws: Workspace, question: Message) -> None:
     task_id = question.task_id
     if question.state is Delivery.PAUSED:
         raise MuxError(f"the thread is paused: {question.note}", talking.PAUSED)

@@ -21,32 +21,34 @@ def spent_today(ws: Workspace) -> Usage:
 
 
 def day_is_spent(ws: Workspace, budget: Budget) -> str | None:
-    """Why no more may be spent today."""
+    """A message saying which daily limit has been reached, or None."""
     if not (budget.day_tokens or budget.day_cost):
         return None
     return _reached("today's", "day", spent_today(ws), budget.day_tokens, budget.day_cost)
 
 
 def require_room(ws: Workspace, config: Config, task: Task | None = None) -> None:
-    """Refuse to set that task's agent, or any, to work on a budget that is spent."""
+    """Raise OverBudget if the daily budget, or that of the given task, is used up."""
     day = day_is_spent(ws, config.budget)
-    if why := _obstacle(ws, config, task, day) if task else day:
+    if why := _exceeded_budget(ws, config, task, day) if task else day:
         later = ", or wait for midnight" if why == day else ""
         raise OverBudget(why, f"Raise it in the configuration{later}. `mux stats` shows the use.")
 
 
 def overdrawn(ws: Workspace, config: Config, runs: Iterable[Run]) -> list[tuple[Run, str]]:
-    """The runs to pause, and why. An agent at rest spends nothing, and is left alone."""
+    """The working runs that are over budget, each with the reason. Idle agents spend nothing."""
     at_work = [run for run in runs if run.status is Status.WORKING]
     if not at_work or config.budget == Budget():
         return []
     day = day_is_spent(ws, config.budget)
-    reasons = (_obstacle(ws, config, ws.board.tasks.get(run.task_id), day) for run in at_work)
+    reasons = (
+        _exceeded_budget(ws, config, ws.board.tasks.get(run.task_id), day) for run in at_work
+    )
     return [(run, why) for run, why in zip(at_work, reasons, strict=True) if why]
 
 
 def pause(ws: Workspace, run: Run, why: str) -> None:
-    """Stop the agent. It is told to go on once the user resumes it."""
+    """Stop an agent that is over budget. It is told to continue when the user resumes it."""
     try:
         was_running = stopping.stop(ws, SUPERVISOR, run.task_id, "paused by a budget")
     except Taken:
@@ -58,10 +60,10 @@ def pause(ws: Workspace, run: Run, why: str) -> None:
             ws.board.runs.update(run.id, unfinished=True)
 
 
-def _obstacle(ws: Workspace, config: Config, task: Task, day: str | None) -> str | None:
+def _exceeded_budget(ws: Workspace, config: Config, task: Task, day: str | None) -> str | None:
     budget = config.budget
     own = None
-    if budget.task_tokens or budget.task_cost:  # Delegating must be no way round it.
+    if budget.task_tokens or budget.task_cost:  # Subtasks count towards the root task's budget.
         top = family.root_of(ws, task)
         below = family.descendants(ws, top.id)
         whose = "the family's" if below else "the task's"
@@ -74,7 +76,7 @@ def _obstacle(ws: Workspace, config: Config, task: Task, day: str | None) -> str
 def _profile(config: Config, task: Task) -> Profile:
     try:
         return catalog.profile(config, task.agent) if task.agent else Profile()
-    except BadInput:  # Its table has left the configuration.
+    except BadInput:  # The agent has been removed from the configuration.
         return Profile()
 
 

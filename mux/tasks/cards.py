@@ -15,22 +15,22 @@ from mux.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, creating
 
-_LONGEST_TITLE = 1000
-_LARGEST_PRIORITY = 10**9
-_NAME_A_BRANCH = "name a task's branch"  # It could adopt one of the user's.
+_MAX_TITLE_LENGTH = 1000
+_MAX_PRIORITY = 10**9
+_NAME_A_BRANCH = "name a task's branch"  # An agent could take over a user's branch.
 _FROM_ROLE = ("agent", "model", "read_only")
 
 
 @dataclass
 class Draft:
-    """A card to add. It comes `after` tasks on the board, and `follows` drafts by position."""
+    """A card to add. It depends on the task ids in `after` and the draft indexes in `follows`."""
 
     spec: Spec
     after: Sequence[int] = ()
     follows: list[int] = field(default_factory=list)
     backlog: bool = False
     origin: str = ""
-    """Where it stands in a list, for messages."""
+    """The draft's position in an imported list, for error messages."""
 
 
 def check_text(text: str, what: str) -> None:
@@ -51,7 +51,7 @@ def add(
     drafts: Sequence[Draft],
     along: Callable[[Sequence[Task]], None] | None = None,
 ) -> list[Task]:
-    """Add all of the cards or none. `along` is given them in the same transaction."""
+    """Add all the cards or none. `along` is called with the new tasks in the same transaction."""
     _refuse_cycle(drafts)
     if any(draft.spec.named_branch for draft in drafts):
         actors.require_user(actor, _NAME_A_BRANCH)
@@ -111,7 +111,7 @@ def edit(
     changes: dict[str, Any],
     after: Sequence[int] | None = None,
 ) -> None:
-    """Change those fields of a card and, unless `after` is None, what it comes after."""
+    """Change a card's fields and, unless `after` is None, replace its dependencies."""
     task = ws.board.tasks.get(task_id)
     permissions.require_no_wider(ws, config, actor, task)
     if task.parent and changes.keys() & {"base", "named_branch"}:
@@ -126,12 +126,12 @@ def edit(
             )
     old = Spec(**{key.name: getattr(task, key.name) for key in fields(Spec)})
     if "prompt" in changes and not has_own_title(task):
-        changes = {"title": "", **changes}  # The title was the prompt's, and follows it.
+        changes = {"title": "", **changes}  # Derive the title from the new prompt.
     checker = _Checker(ws, config, actor)
     if task.base and "base" not in changes:
         checker.bases[task.base] = task.base  # A card can be edited after its base has gone.
     plain_card = lineage.without_role(config, old) if "role" in changes else old
-    if task.state not in UNSTARTED:  # Its conversation is with that agent.
+    if task.state not in UNSTARTED:  # Keep the agent that holds the conversation.
         plain_card = replace(plain_card, agent=old.agent)
     spec = checker.complete(replace(plain_card, **changes), keeps_role="role" not in changes)
     if spec.read_only and changes.get("read_only") is False:
@@ -169,8 +169,8 @@ def edit(
 
 
 def _lines(texts: Sequence[str]) -> list[str]:
-    """Each on one line and once. An empty one is how a list is cleared."""
-    return list(dict.fromkeys(filter(None, (one_line(text, _LONGEST_TITLE) for text in texts))))
+    """Make each text one line; drop duplicates and blanks. Passing a blank clears a list."""
+    return list(dict.fromkeys(filter(None, (one_line(text, _MAX_TITLE_LENGTH) for text in texts))))
 
 
 def _refuse_cycle(drafts: Sequence[Draft]) -> None:
@@ -185,7 +185,7 @@ def _refuse_cycle(drafts: Sequence[Draft]) -> None:
 
 @dataclass
 class _Checker:
-    """Fills in and checks specs. What many cards share is checked once."""
+    """Validates specs and fills in defaults. Agents and bases are checked once for all cards."""
 
     ws: Workspace
     config: Config
@@ -194,7 +194,7 @@ class _Checker:
     _agents: set[tuple[str, str | None, bool, bool]] = field(default_factory=set)
 
     def complete(self, spec: Spec, *, keeps_role: bool = False) -> Spec:
-        """A card that `keeps_role` can be edited after its role has gone."""
+        """The validated spec with defaults. With `keeps_role`, its role need not exist any more."""
         check_text(spec.prompt, "prompt")
         for name in ("title", "role", "model", "base", "named_branch"):
             check_text(getattr(spec, name) or "", name)
@@ -213,19 +213,19 @@ class _Checker:
             accept=[text.strip() for text in spec.accept if text.strip()],
         )
         prompt = spec.prompt if spec.prompt.strip() else ""
-        title = one_line(spec.title, _LONGEST_TITLE) or title_from(prompt)
+        title = one_line(spec.title, _MAX_TITLE_LENGTH) or title_from(prompt)
         if not title:
             raise BadInput("a task needs a prompt or a title", 'For example: mux new "Fix login"')
-        if abs(spec.priority) > _LARGEST_PRIORITY:
-            raise BadInput("that priority is too large", f"The limit is {_LARGEST_PRIORITY:,}.")
+        if abs(spec.priority) > _MAX_PRIORITY:
+            raise BadInput("that priority is too large", f"The limit is {_MAX_PRIORITY:,}.")
         agent = spec.agent or None  # A card that names none gets its agent when it starts.
         if self.actor.task is not None:
             own = self.ws.board.tasks.find(self.actor.task)
             agent = spec.agent or (own.agent if own else agent)
             if own and agent == own.agent and not spec.agent_args:
-                spec = replace(spec, agent_args=own.agent_args)  # They may be its limits.
-        is_an_agents = self.actor.task is not None or self.actor.outside
-        if is_an_agents and prompt and not prompt.startswith(prompts.LABEL):
+                spec = replace(spec, agent_args=own.agent_args)  # They may restrict the agent.
+        is_from_agent = self.actor.task is not None or self.actor.outside
+        if is_from_agent and prompt and not prompt.startswith(prompts.LABEL):
             prompt = f"{prompts.LABEL} {prompt}"
         likely = agent or catalog.routed(self.config, spec) or self.config.agent
         if likely and (key := (likely, spec.model, spec.yolo, spec.read_only)) not in self._agents:

@@ -1,4 +1,4 @@
-"""What a task has changed, for reading."""
+"""A task's changes, as a pair of commits to diff."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,12 +11,12 @@ from mux.workspace import Workspace
 from mux.worktrees import sharing, snapshot
 from mux.worktrees.selection import Reason
 
-_MOST_NOTES = 20
+_MAX_NOTES = 20
 
 
 @dataclass(frozen=True)
 class Changes:
-    """The work is the difference between two commits. `notes` name what they leave out."""
+    """A task's work, as the diff from `old` to `new`. `notes` say what the diff leaves out."""
 
     old: str
     new: str
@@ -30,8 +30,8 @@ class Changes:
 
 
 def notes_on(taken: snapshot.Snapshot) -> list[str]:
-    """What is left out and why, and what else a reader of the work should know."""
-    shown = sorted(taken.left_out, key=lambda item: item.reason == Reason.SET_UP)[:_MOST_NOTES]
+    """Notes to show with a diff: the paths left out and why, then the snapshot's own notes."""
+    shown = sorted(taken.left_out, key=lambda item: item.reason == Reason.SET_UP)[:_MAX_NOTES]
     notes = [f"{one_line(item.path)} is left out: it is {item.reason}" for item in shown]
     if more := len(taken.left_out) - len(shown):
         notes.append(f"{count(more, 'more path')} left out; `mux show --json` lists all")
@@ -39,13 +39,13 @@ def notes_on(taken: snapshot.Snapshot) -> list[str]:
 
 
 def differs_from_read(ws: Workspace, read: str | None, tree: str | None) -> bool:
-    """Whether the user has read the diff of a commit, and the work's `tree` is no longer that."""
+    """Whether the user has read a commit, `read`, whose tree differs from the current `tree`."""
     return bool(read and ws.git.maybe("rev-parse", "-q", "--verify", f"{read}^{{tree}}") != tree)
 
 
 @at_holder_if_it_answers
 def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> None:
-    """The user has these changes before their eyes."""
+    """Record that the user has seen these changes, if they are still the latest snapshot."""
     if actor.task is None:
         with ws.lock(snapshot.lock_of(task_id)):
             task = ws.board.tasks.get(task_id)
@@ -56,7 +56,7 @@ def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> No
 
 
 def changes_of(ws: Workspace, task_id: int, *, watching: bool = False) -> Changes:
-    """The work in the worktree now; or, once that has gone, what was merged or discarded."""
+    """The worktree's current changes or, if it was removed, what was merged or discarded."""
     if taken := snapshot.measure(ws, task_id, watching=watching):
         return Changes(taken.fork, taken.commit, notes_on(taken), taken.blockers)
     task = ws.board.tasks.get(task_id)

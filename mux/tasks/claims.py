@@ -1,4 +1,4 @@
-"""Claims of workers that mux did not launch. Each is a lease that its holder renews."""
+"""Claims by external workers, which mux did not launch. A claim is a lease that they renew."""
 
 from mux.errors import BadInput, NotAllowed, Taken
 from mux.model import UNSTARTED, Actor, Card, State, Task
@@ -8,7 +8,7 @@ from mux.workspace import Workspace
 
 
 def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: float) -> Task:
-    """Take that card or the next one. Claiming one's own card again renews its lease."""
+    """Claim the given card, or the next ready one. Claiming a card again renews its lease."""
     if not worker or worker != one_line(worker):
         raise BadInput("a worker's name is one short line of text", "For example: --as ci-1")
     if lease <= 0:
@@ -51,10 +51,10 @@ def not_free(card: Card) -> Taken:
 
 
 def require_holder(task: Task, actor: Actor, worker: str | None) -> None:
-    """Refuse a worker that does not hold the card. Call this in the transaction of its write.
+    """Raise unless `worker` holds the card. Call this in the transaction that changes the card.
 
-    With no name the caller is taken for the holder, unless someone has lost this card before:
-    then only the card's own agent is known not to be that someone.
+    A caller that gives no name is assumed to be the holder, unless a lease on the card has expired
+    before: it could then be the former holder, so only the card's own agent may omit the name.
     """
     if worker is None:
         if task.lapsed_claims and actor.task != task.id:
@@ -72,7 +72,7 @@ def require_holder(task: Task, actor: Actor, worker: str | None) -> None:
 
 def hand_over(ws: Workspace, actor: Actor, task_id: int, worker: str | None, state: State) -> None:
     """End a worker's claim, and put the card in `state`."""
-    ws.board.tasks.expire_leases()  # On its own, so that a refusal below does not roll it back.
+    ws.board.tasks.expire_leases()  # Committed first, so that an error below cannot undo it.
     with ws.board.transaction():
         ws.board.tasks.expire_leases()
         task = ws.board.tasks.get(task_id)

@@ -1,4 +1,4 @@
-"""Asking an agent about a commit, for an answer in a fixed shape."""
+"""Ask a headless agent about a commit, and get an answer that fits a schema."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -24,9 +24,9 @@ def consult(
     check: Callable[[Shape], object] | None = None,
     cache: bool = True,
 ) -> Answer[Shape]:
-    """The agent reads a throwaway checkout of `commit`. See `headless.ask_for` for the rest.
+    """Ask an agent in a throwaway checkout of `commit`. See `headless.ask_for` for the rest.
 
-    Give a `base` whenever an agent wrote the commit: the settings and instructions are then its.
+    Pass `base` if an agent wrote the commit: agent settings and instructions then come from `base`.
     """
     if base:
         programs = catalog.choose(config, question.agent, env)[1].headless or []

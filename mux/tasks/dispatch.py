@@ -1,4 +1,4 @@
-"""Working through `todo`: the user gives an order, and the supervisor carries it out."""
+"""Starts queued cards. `mux run` stores a request, the order, which the supervisor executes."""
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -21,8 +21,8 @@ __all__ = ["ORDER"]
 NOT_MERGED = "not merged unattended"
 NOT_REVIEWED = "the review could not go on"
 SHUT_DOWN = "stopped by `mux down`"
-_WORTH_ANOTHER_TRY = (NOT_MERGED, NOT_REVIEWED, start_journal.INTERRUPTED)
-_PATIENCE_WITH_UNKNOWN, _PATIENCE_WITH_BACKGROUND, _PATIENCE_WITH_MEMORY = 60, 600, 600
+_RETRYABLE = (NOT_MERGED, NOT_REVIEWED, start_journal.INTERRUPTED)
+_UNKNOWN_TIMEOUT, _BACKGROUND_TIMEOUT, _MEMORY_TIMEOUT = 60, 600, 600
 
 
 def give_order(
@@ -36,9 +36,10 @@ def give_order(
     standing: bool = False,
     labels: list[str] | None = None,
 ) -> None:
-    """With `merge`, finished work is landed too. A `standing` order waits for further cards.
+    """Store the order that has the supervisor start the cards in `todo`, `slots` at a time.
 
-    With `labels`, it is a worker's: it stands until that is drained, and takes only what fits.
+    `merge` also lands finished work. A `standing` order waits for new cards. With `labels` it is a
+    worker's order, which lasts until the worker is drained and takes only cards that it can run.
     """
     actors.require_user(actor, "start the queue")
     board = ws.board
@@ -54,9 +55,9 @@ def give_order(
             if card.task.attention:  # A start that failed before gets another try.
                 board.tasks.update(card.task.id, attention=None)
         for card in board.cards(*STARTED, here=True) if merge else ():
-            if (card.task.attention or "").startswith(_WORTH_ANOTHER_TRY):
+            if (card.task.attention or "").startswith(_RETRYABLE):
                 board.tasks.update(card.task.id, attention=None)
-        # An order that a killed command has left goes on, with the rounds that it has used.
+        # If a killed command left an order, keep its start time, so used retry rounds still count.
         now, left = time.time(), board.orders.get(ORDER) or {}
         since = left["since"] if merge and left.get("merge") else now
         terms = {"merge": merge, "standing": standing, "since": since, "given": now}
@@ -67,7 +68,7 @@ def give_order(
 
 
 def autostart_slots(ws: Workspace) -> int | None:
-    """The slots of the order that is in force, or None."""
+    """The number of slots of the active order, or None if there is no order."""
     order = ws.board.orders.get(ORDER)
     return order["slots"] if order else None
 
@@ -93,17 +94,17 @@ def is_moving(card: Card, now: float) -> bool:
     if card.status is Status.LIMITED:  # The CLI retries, or mux does.
         return bool(card.run.turn_id or card.queued)
     age = now - card.run.status_at
-    if card.status is Status.STARTING and age < _PATIENCE_WITH_UNKNOWN:
-        return True  # A flag does not hold up a start.
+    if card.status is Status.STARTING and age < _UNKNOWN_TIMEOUT:
+        return True  # A start proceeds even if the card is flagged for attention.
     if card.status is Status.UNKNOWN:
-        return age < _PATIENCE_WITH_UNKNOWN
+        return age < _UNKNOWN_TIMEOUT
     if card.status is Status.IDLE and card.run.reason == BACKGROUND:
-        return age < _PATIENCE_WITH_BACKGROUND
+        return age < _BACKGROUND_TIMEOUT
     return card.status is Status.WORKING or (holds_slot(card) and not card.attention)
 
 
 def is_left_for_user(card: Card, *, merge: bool = False) -> bool:
-    """Whether a card needs the user, now that the order has ended. With `merge`, a review does."""
+    """Whether a card needs the user after the order has ended. With `merge`, `review` cards do."""
     open_ = (State.TODO, *STARTED) if merge else (State.TODO, State.DOING)
     if card.waits_for_others:
         return False
@@ -113,15 +114,15 @@ def is_left_for_user(card: Card, *, merge: bool = False) -> bool:
 def next_to_start(
     ws: Workspace, config: Config, under_way: Collection[int], landing: Callable[[], bool] = bool
 ) -> list[int]:
-    """The cards to start now. The order ends when nothing can move.
+    """The ids of the cards to start now. Withdraws the order when nothing can make progress.
 
-    `landing` says whether some work is on its way into the queue, or back out of it.
+    `landing()` says whether any work is about to enter the merge queue or be sent back from it.
     """
     board = ws.board
     if not board.orders.get(ORDER):
         return _next_subtasks(ws, config, under_way)
     board.tasks.expire_leases()
-    # A worker's order cannot end, so its many rounds need not hold up the other machines.
+    # A worker's order is never withdrawn here, so skip the write lock that all machines share.
     is_endless = presence.work_order(ws) and not board.machines.is_draining()
     with board.transaction(write=not is_endless):
         if not (order := board.orders.get(ORDER)):
@@ -134,24 +135,26 @@ def next_to_start(
         now = time.time()
         moving = under_way or board.landings.queued() or any(is_moving(c, now) for c in cards)
         moving = moving or landing()
-        wanting = [] if spent else _wanting(ws, config, order, cards, under_way, free, bool(moving))
-        coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
-        ready = wanting[: scheduling.memory_allows(config, len(coming_up))]
+        candidates = (
+            [] if spent else _candidates(ws, config, order, cards, under_way, free, bool(moving))
+        )
+        launching = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
+        ready = candidates[: scheduling.memory_allows(config, len(launching))]
         if is_endless:
             return ready
         if "labels" in order and not (ready or moving):
             withdraw_order(ws, SUPERVISOR, f"{board.machine} is drained")
             return []
         moving = moving or order.get("standing") or _waits_out_a_limit(ws, config, default)
-        starved = bool(wanting and not ready and not coming_up)
+        starved = bool(candidates and not ready and not launching)
         since = (order.get("starved_since") or now) if starved else None
         if since != order.get("starved_since"):
             board.orders.give(ORDER, **order | {"starved_since": since})
             if since:
                 board.events.add(None, SUPERVISOR, "run", f"waiting: {scheduling.shortage(config)}")
-        # An agent that has just come to rest may yet give its memory back.
-        stirred_at = since and max([since, *(c.run.status_at for c in cards if c.run)])
-        if not (ready or moving or (stirred_at and now - stirred_at < _PATIENCE_WITH_MEMORY)):
+        # An agent that has just become idle may still free its memory.
+        active_at = since and max([since, *(c.run.status_at for c in cards if c.run)])
+        if not (ready or moving or (active_at and now - active_at < _MEMORY_TIMEOUT)):
             why = spent or (scheduling.shortage(config) if since else None)
             withdraw_order(ws, SUPERVISOR, f"nothing more can move{f': {why}' if why else ''}")
     return ready
@@ -160,15 +163,15 @@ def next_to_start(
 def _has_backlog(order: Mapping[str, Any], cards: Iterable[Card]) -> bool:
     """Whether more finished tasks wait to land than the order has slots.
 
-    Agents work side by side but tasks land in turn, and each that waits keeps a worktree and an
-    agent, which slow every landing. With no limit, the queue would fall ever further behind.
+    Agents work in parallel but tasks land one after another, and each waiting task keeps a worktree
+    and an agent, which slows every landing. Without a limit the queue would keep growing.
     """
     finished = (card for card in cards if card.task.state is State.REVIEW)
     waiting = sum(not (card.attention or card.waits_for_others) for card in finished)
     return bool(order.get("merge") and waiting > order["slots"])
 
 
-def _wanting(
+def _candidates(
     ws: Workspace,
     config: Config,
     order: Mapping[str, Any],
@@ -177,24 +180,24 @@ def _wanting(
     free: int,
     is_any_moving: bool,
 ) -> list[int]:
-    """First the agents to bring back, then the cards to start.
+    """The ids of the tasks to resume, followed by those of the cards to start.
 
-    When all else stands still, a plan's card no longer waits for work whose paths it shares: that
-    work is stuck, or in a pull request.
+    If nothing else can progress, a planned card stops waiting for unmerged work on the same paths:
+    that work is stuck, or in a pull request.
     """
     default = config.agent or order.get("default_agent")
-    cut_off = (card.task.id for card in cards if _is_cut_off(ws, card, order))
-    back = [task_id for task_id in cut_off if task_id not in under_way][:free]
+    interrupted = (card.task.id for card in cards if _was_interrupted(ws, card, order))
+    back = [task_id for task_id in interrupted if task_id not in under_way][:free]
     with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
-    wanting = back + with_a_slot(_fitting(ws, config))
-    if wanting or is_any_moving or not order.get("merge") or ws.board.runs.any_live_elsewhere():
-        return wanting
-    planned = ((i, spec) for i, spec in _fitting(ws, config) if ws.board.tasks.get(i).plan)
-    return with_a_slot(planned, heeds_unmerged=False)
+    candidates = back + with_a_slot(_eligible(ws, config))
+    if candidates or is_any_moving or not order.get("merge") or ws.board.runs.any_live_elsewhere():
+        return candidates
+    planned = ((i, spec) for i, spec in _eligible(ws, config) if ws.board.tasks.get(i).plan)
+    return with_a_slot(planned, check_overlap=False)
 
 
-def _fitting(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
-    """The ready cards. A worker takes those that it is fit for; while it drains, only subtasks."""
+def _eligible(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
+    """The ready cards. A worker gets only those it can run, and only subtasks while draining."""
     if not presence.work_order(ws):
         yield from ws.board.tasks.ready()
         return
@@ -204,10 +207,10 @@ def _fitting(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
             yield task_id, spec
 
 
-def _is_cut_off(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
-    """Whether a kill, a reboot or `mux down` took its agent from work that the order is to land.
+def _was_interrupted(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
+    """Whether a kill, a reboot or `mux down` interrupted an agent that the order should resume.
 
-    Each giving of the order brings an agent back once, so that no ending can make a loop.
+    An agent is resumed at most once each time that the order is given, so restarts cannot loop.
     """
     run = card.run
     is_unattended = order.get("merge") or "labels" in order
@@ -223,15 +226,15 @@ def _is_cut_off(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
 
 
 def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
-    """What agents have delegated needs no order, and keeps to the same limits."""
+    """The delegated subtasks to start now. They need no order, but the same limits apply."""
     todo = list(ws.board.tasks.ready(delegated=True))
     if not todo or budgets.day_is_spent(ws, config.budget):
         return []
     cards = ws.board.cards(*STARTED, here=True)
     free = free_slots(cards, config.max_parallel, under_way)
-    coming_up = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
-    wanting = _with_a_slot(ws, config, cards, under_way, free, config.agent, todo)
-    return wanting[: scheduling.memory_allows(config, len(coming_up))]
+    launching = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
+    candidates = _with_a_slot(ws, config, cards, under_way, free, config.agent, todo)
+    return candidates[: scheduling.memory_allows(config, len(launching))]
 
 
 def _waits_out_a_limit(ws: Workspace, config: Config, default: str | None) -> bool:
@@ -249,12 +252,12 @@ def _with_a_slot(
     default: str | None,
     todo: Iterable[tuple[int, Spec]],
     *,
-    heeds_unmerged: bool = True,
+    check_overlap: bool = True,
 ) -> list[int]:
     """The first `free` ready cards that can start.
 
-    One is passed over if its agent is full, or if its paths overlap those of an unmerged task
-    with the same parent, or with none. The tasks of one race share their paths.
+    A card is skipped if its agent has no free slot, or if its paths overlap those of an unmerged
+    task with the same parent (or, likewise, no parent). Tasks of one race may overlap.
     """
     if not free:
         return []
@@ -277,10 +280,10 @@ def _with_a_slot(
     chosen: list[int] = []
     unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
     unmerged += ws.board.tasks.with_paths_elsewhere()
-    areas = [task for task in unmerged if task.paths and heeds_unmerged]
+    areas = [task for task in unmerged if task.paths and check_overlap]
     for task_id, spec in todo:
         name = agent_of(spec)
-        if task_id in under_way or (spec.paths and _is_in_the_way(ws, task_id, spec, areas)):
+        if task_id in under_way or (spec.paths and _has_path_overlap(ws, task_id, spec, areas)):
             continue
         if room.setdefault(name, free):
             areas += [ws.board.tasks.get(task_id)] if spec.paths else []
@@ -291,7 +294,7 @@ def _with_a_slot(
     return chosen
 
 
-def _is_in_the_way(ws: Workspace, task_id: int, spec: Spec, unmerged: Iterable[Task]) -> bool:
+def _has_path_overlap(ws: Workspace, task_id: int, spec: Spec, unmerged: Iterable[Task]) -> bool:
     beside = (task for task in unmerged if task.parent == spec.parent)
     races = {task.race for task in beside if globs.overlap(spec.paths, task.paths)}
     return None in races or bool(races and races != {ws.board.tasks.get(task_id).race})
@@ -313,13 +316,13 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
     try:
         config = ws.config()
         if task.state in STARTED:
-            _bring_back(ws, config, task, env)
+            _resume(ws, config, task, env)
         else:
             starting.start(ws, config, SUPERVISOR, task_id, env)
     except (Taken, ShortOfMemory):
-        return  # Someone else has it, or it gets another turn.
+        return  # Another process has the task, or it is retried in a later round.
     except RemoteAway:
-        raise  # The card is not to blame, and another machine may have more luck.
+        raise  # Not the card's fault: another machine may be able to reach the remote.
     except (MuxError, OSError) as error:
         # The end of a program's output is where it says what went wrong.
         cause = f"{error} {error.output[-250:] if isinstance(error, MuxError) and config else ''}"
@@ -328,14 +331,14 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
             withdraw_order(ws, SUPERVISOR, one_line(str(error)))
 
 
-def _bring_back(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -> None:
+def _resume(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -> None:
     board = ws.board
-    if not _is_cut_off(ws, card := board.card(task.id), board.orders.get(ORDER) or {}):
+    if not _was_interrupted(ws, card := board.card(task.id), board.orders.get(ORDER) or {}):
         return  # Someone else has started it.
     why = "You were cut off in the middle of a turn."
-    news = "" if card.queued else starting.after_a_cut(ws, task, why)
+    prompt = "" if card.queued else starting.after_a_cut(ws, task, why)
     try:
-        starting.resume(ws, config, SUPERVISOR, task.id, env, news)
+        starting.resume(ws, config, SUPERVISOR, task.id, env, prompt)
     except (Taken, ShortOfMemory):
         raise
     except (MuxError, OSError):

@@ -1,4 +1,4 @@
-"""Parents and their subtasks: who belongs to whom, and what that rules out."""
+"""The tree of tasks and subtasks: walking it, and enforcing its limits."""
 
 import threading
 import time
@@ -14,11 +14,11 @@ from mux.workspace import Workspace
 if TYPE_CHECKING:
     from mux.config.schema import Config
 
-_LOAN, _RENEW_EVERY = 10.0, 2.0
+_LEASE_SECONDS, _RENEW_EVERY = 10.0, 2.0
 
 
 def ancestors(ws: Workspace, task: Task) -> list[Task]:
-    """Its parent first."""
+    """The task's ancestors, nearest first."""
     parent = ws.board.tasks.find(task.parent)
     return [parent, *ancestors(ws, parent)] if parent else []
 
@@ -28,7 +28,7 @@ def root_of(ws: Workspace, task: Task) -> Task:
 
 
 def descendants(ws: Workspace, task_id: int) -> list[Task]:
-    """Each before its own."""
+    """All subtasks at any depth, each listed before its own subtasks."""
     children = ws.board.tasks.children(task_id)
     return [task for child in children for task in (child, *descendants(ws, child.id))]
 
@@ -47,7 +47,7 @@ def require_no_open_children(ws: Workspace, task_id: int) -> None:
 
 
 def require_parent(ws: Workspace, parent_id: int) -> Task:
-    """A subtask needs its parent's worktree, to start from and to be merged into."""
+    """Return the parent, or raise if it has no worktree to start from and merge back into."""
     board = ws.board
     parent = board.tasks.get(parent_id)
     if parent.state in CLOSED or not parent.worktree:
@@ -67,7 +67,7 @@ def require_parent(ws: Workspace, parent_id: int) -> Task:
 
 
 def require_room(ws: Workspace, config: "Config", parent_id: int) -> None:
-    """Refuse one more subtask past the caps. Call this in the transaction that adds it."""
+    """Raise if another subtask would exceed a limit. Call this in the transaction that adds it."""
     caps, parent = config.subtasks, require_parent(ws, parent_id)
     line = [parent, *ancestors(ws, parent)]
     if len(line) > caps.max_depth:
@@ -92,9 +92,9 @@ def require_room(ws: Workspace, config: "Config", parent_id: int) -> None:
 
 @contextmanager
 def lending_slot(ws: Workspace, actor: Actor) -> Iterator[None]:
-    """While an agent is blocked on other tasks, its slot is theirs.
+    """Free the calling agent's slot for other tasks while it is blocked waiting for them.
 
-    The loan is renewed for as long as this process lives, so that a kill ends it too.
+    A thread keeps renewing a short lease, so the slot also returns if this process is killed.
     """
     task = ws.board.tasks.find(actor.task)
     if task is None or task.state not in STARTED:
@@ -105,11 +105,11 @@ def lending_slot(ws: Workspace, actor: Actor) -> Iterator[None]:
     def renew() -> None:
         try:
             while not over.wait(_RENEW_EVERY):
-                ws.board.tasks.update(task.id, lent_until=time.time() + _LOAN)
+                ws.board.tasks.update(task.id, lent_until=time.time() + _LEASE_SECONDS)
         finally:
             ws.board.close()
 
-    ws.board.tasks.update(task.id, lent_until=time.time() + _LOAN)
+    ws.board.tasks.update(task.id, lent_until=time.time() + _LEASE_SECONDS)
     ws.keep_current()
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()

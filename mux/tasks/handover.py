@@ -15,7 +15,7 @@ from mux.text import plain
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
-_MOST_LINES, _MOST_CHARACTERS, _LAST_WORDS = 2000, 20_000, 4000
+_MAX_LINES, _MAX_CHARACTERS, _MAX_REPLY_LENGTH = 2000, 20_000, 4000
 
 
 @at_holder
@@ -27,22 +27,22 @@ def hand_over(
     env: Mapping[str, str],
     agent: str | None,
 ) -> None:
-    """At the user's word. A running agent is stopped. With no `agent`, its own begins afresh."""
+    """Stop the current agent and give the task to `agent`, or with None to a new conversation."""
     actors.require_user(actor, "hand a task over")
     with holding(ws, task_id) as task:
         previous = starting.last_run(ws, task)
         name = agent or task.agent or previous.agent
-        news = briefing(ws, task, previous)
+        prompt = briefing(ws, task, previous)
         done = f"handed over by hand, from {previous.agent} to {name}"
-        starting.relaunch(ws, config, actor, task, env, news, afresh=name, healing=done)
+        starting.relaunch(ws, config, actor, task, env, prompt, afresh=name, healing=done)
 
 
 @at_holder
 def changed_agent_files(ws: Workspace, task: Task) -> list[str]:
-    """The agent configuration that the work has touched. The next agent would obey it."""
+    """The agent configuration files that the task has changed. The next agent would obey them."""
     taken, worktree = snapshot.take(ws, task), Path(task.worktree or "")
     changed = globs.matching(AGENT_FILES, ws.git.changed(taken.fork, taken.commit))
-    # What git ignores is in no snapshot. A copy of the user's own file is no change.
+    # Snapshots omit ignored files, so scan for them. Copies of the user's own files do not count.
     tracked = set(ws.git.fields("ls-tree", "-r", "-z", "--name-only", taken.commit))
     for top in (found for pattern in AGENT_FILES for found in worktree.glob(pattern)):
         for file in (top, *top.rglob("*")):
@@ -57,14 +57,14 @@ def _is_copy(file: Path, original: Path) -> bool:
 
 
 def briefing(ws: Workspace, task: Task, previous: Run) -> str:
-    """What the next conversation needs beside the task itself."""
+    """The prompt for the next agent: later messages, the last reply and the diff so far."""
     turns = ws.board.turns.of_task(task.id)
     said = next((turn.last_message for turn in reversed(turns) if turn.last_message), "")
     said = previous.watch.get("said") or said
     parts = [
         f"{prompts.LABEL} You take over task {task.id} from {previous.agent}: {task.title}",
         *prompts.later_messages(ws, task),
-        *(["Its last message:", said[-_LAST_WORDS:]] if said else []),
+        *(["Its last message:", said[-_MAX_REPLY_LENGTH:]] if said else []),
         _work_so_far(ws, task),
     ]
     return secrets.hide(plain("\n\n".join(parts)), secrets.of_run(ws, previous))
@@ -75,8 +75,8 @@ def _work_so_far(ws: Workspace, task: Task) -> str:
     size = ws.git.size(taken.fork, taken.commit)
     if not size.files:
         return "No file has been changed yet."
-    diff = ws.git.diff(taken.fork, taken.commit) if size.added + size.removed < _MOST_LINES else ""
-    if diff and len(diff) <= _MOST_CHARACTERS:
+    diff = ws.git.diff(taken.fork, taken.commit) if size.added + size.removed < _MAX_LINES else ""
+    if diff and len(diff) <= _MAX_CHARACTERS:
         return f"The changes so far:\n\n{diff}"
-    stat = ws.git.diff(taken.fork, taken.commit, stat=True)[-_MOST_CHARACTERS:]
+    stat = ws.git.diff(taken.fork, taken.commit, stat=True)[-_MAX_CHARACTERS:]
     return f"The changes so far, in full by `git diff {taken.fork} {taken.commit}`:\n\n{stat}"

@@ -1,4 +1,4 @@
-"""The past as series to draw: who did what when, how full a context was, and what was spent."""
+"""Time series for charts: run statuses, context usage and spending."""
 
 import time
 from collections import defaultdict
@@ -13,7 +13,7 @@ _MARKED = (Action.MERGE, Action.DISCARD, Action.UNDO)
 
 
 def timeline(ws: Workspace, since: float) -> dict[str, Any]:
-    """For each task with an agent or a landing since then: its spells of one status, and marks."""
+    """For each task active since `since`: its status intervals, and merges, discards and undos."""
     board, now = ws.board, time.time()
     spans: dict[int, list[dict[str, Any]]] = defaultdict(list)
     marks: dict[int, list[dict[str, Any]]] = defaultdict(list)
@@ -37,7 +37,7 @@ def timeline(ws: Workspace, since: float) -> dict[str, Any]:
 
 
 def context(ws: Workspace, task_id: int) -> list[dict[str, Any]]:
-    """The readings of all the task's runs. Of too many, each stretch keeps its two extremes."""
+    """Context usage over all the task's runs. A long series keeps each bucket's min and max."""
     readings = ws.board.runs.context_readings(task_id)
     if len(readings) > MOST_POINTS:
         step = -(-2 * len(readings) // (MOST_POINTS - 2))
@@ -48,7 +48,7 @@ def context(ws: Workspace, task_id: int) -> list[dict[str, Any]]:
 
 
 def spending(ws: Workspace, since: float, step: float) -> dict[str, Any]:
-    """What each agent spent in each period of `step` seconds. One with nothing is left out."""
+    """What each agent spent in each period of `step` seconds. Empty periods are omitted."""
     periods = [
         {"at": since + number * step, "agent": agent} | usage.as_json()
         for number, agent, usage in ws.board.spending.by_period(since, step)

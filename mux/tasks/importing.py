@@ -56,7 +56,7 @@ _SYNONYMS = {"description": "prompt", "acceptance": "accept"}
 
 @dataclass
 class Parsed:
-    """`left_out` holds the numbers of the lines of prose around a list, which became no card."""
+    """A parsed list. `left_out` has the line numbers of surrounding prose, which made no card."""
 
     drafts: list[Draft]
     left_out: list[int] = field(default_factory=list)
@@ -80,7 +80,7 @@ def _limit(number: int, name: str) -> None:
 
 
 def _from_text(text: str, name: str) -> Parsed:
-    """Each item of a list, with what is indented below it. With no list, each line."""
+    """Make a card of each list item with its indented lines or, with no list, of each line."""
     # The limits come before the Markdown parser, which takes seconds for a megabyte.
     if text.count("\n") > MAX_LINES:
         raise BadInput(f"{name} has more than {MAX_LINES:,} lines", "Split it.")
@@ -141,7 +141,7 @@ def _item(lines: list[str]) -> str:
 
 
 def _open(prompt: str) -> str:
-    """The text after a checkbox; nothing if it is ticked."""
+    """Strip a leading checkbox. Returns "" if the box is ticked."""
     if box := _CHECKBOX.match(prompt):
         return "" if box[1].strip() else prompt[box.end() :]
     return prompt
@@ -183,7 +183,7 @@ def _tidy(item: dict[str, Any]) -> dict[str, Any]:
 
 
 def _draft(entry: _Entry, positions: dict[str, int], origin: str) -> Draft:
-    """`after` names an entry of the list by its `id`, or else a task on the board."""
+    """Build an entry's draft. Its `after` names other entries by `id`, or else existing tasks."""
     others = [str(other) for other in entry.after]
     on_board = [other for other in others if other not in positions]
     for other in on_board:

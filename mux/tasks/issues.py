@@ -1,4 +1,4 @@
-"""A card from a GitHub issue. Whoever wrote the issue is a stranger, so its text is quoted."""
+"""Builds a card from a GitHub issue. The issue's text is untrusted, so it is quoted."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +16,7 @@ from mux.worktrees import bases
 def with_issue(
     ws: Workspace, config: Config, spec: Spec, number: int, env: Mapping[str, str]
 ) -> Spec:
-    """The issue is one of the base's repository. The user's own prompt, if any, stays in front."""
+    """Append issue `number` of the base branch's repository to the spec's prompt."""
     base = bases.for_new_card(ws, config, spec.base)
     which = bases.remote_branch(ws, bases.upstream_of(ws, base) or base)
     repository = github.repository_at(remotes.url_of(ws.git, which.remote)) if which else None

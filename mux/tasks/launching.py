@@ -1,4 +1,4 @@
-"""Carries out a journalled start: a worktree, then a pane. A failed one leaves nothing behind."""
+"""Executes a journalled start: creates the worktree, then the pane. A failure is rolled back."""
 
 import os
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ from mux.worktrees import (
 
 @dataclass(frozen=True)
 class Wishes:
-    """What holds for one start alone, and so is not on the card."""
+    """Options that apply to a single start, and so are not stored on the card."""
 
     with_changes: bool = False
     retry: startup.Retry | None = None
@@ -68,13 +68,13 @@ def carry_out(
         if not (task := ws.board.tasks.get(operation.task_id)).worktree:
             _make_worktree(ws, config, operation, env, wishes)
         elif mending.rebuild(ws, task, operation.id):
-            _furnish(ws, config, operation, task, env)
+            _prepare_worktree(ws, config, operation, task, env)
         _launch(ws, config, actor, operation, env, wishes, news=news)
     except BaseException as error:
         run = ws.board.runs.get(operation.facts["run"])
         if isinstance(error, MuxError):
             error.output = secrets.hide(error.output, secrets.of_run(ws, run))
-        # Once launched, an agent may have done anything. Only proof that it failed undoes that.
+        # A launched agent may have changed files, so roll back only if it surely failed to start.
         if isinstance(error, StartFailed) or startup.forestall(ws, run):
             cause = str(error) or "it was interrupted"
             start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}", env)
@@ -114,7 +114,7 @@ def _launch(
     told = lifecycle.variables(ws, task)
     afresh = bool(operation.facts.get("afresh"))
     briefed = task
-    if start_journal.was_reopened(ws, task.id):  # Its prompt would have the work done twice.
+    if start_journal.was_reopened(ws, task.id):  # The original prompt would repeat the work.
         briefed = replace(task, prompt=prompts.reopened(task) if news else "", accept=[])
     plan = launch.prepare(
         ws,
@@ -171,7 +171,7 @@ def _make_worktree(
         earlier = [ws.board.tasks.get(other) for other in card.after]
         earlier += [card.task] * start_journal.reopens(operation)
         base = bases.after(ws, base, [ws.board.tasks.get(pull.id) for pull in below] or earlier)
-        if not (ws.remote and base == card.task.base):  # That was fetched before the claim.
+        if not (ws.remote and base == card.task.base):  # Already fetched before the claim.
             fetching.freshen(ws, base, env)
         tip = bases.starting_point(ws, base, earlier)
     with ws.lock(folders.REPOSITORY_LOCK):
@@ -181,7 +181,7 @@ def _make_worktree(
         made = {"branch": plan.branch, "worktree": str(plan.path), "fork": plan.fork}
         ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
         git = creating.register(ws, plan)
-    check_out(git, _marked(ws, operation, {}))
+    check_out(git, _with_run_token(ws, operation, {}))
     baseline.create(git, plan.fork)
     if beside := below[1:]:
         stacking.take_in(ws, git, beside, env)
@@ -189,24 +189,26 @@ def _make_worktree(
         creating.bring_edits(ws, git)
     columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
     columns |= made
-    _furnish(ws, config, operation, replace(card.task, **columns), env)
+    _prepare_worktree(ws, config, operation, replace(card.task, **columns), env)
     ws.board.tasks.update(card.task.id, **columns)
     is_given_work = plan.adopted or wishes.with_changes or beside
     if is_given_work and (taken := snapshot.measure(ws, card.task.id)):
-        snapshot.keep_for_rewinding(ws, card.task.id, taken)  # The user's work is no turn's.
+        snapshot.keep_for_rewinding(
+            ws, card.task.id, taken
+        )  # So that no rewind drops the user's work.
         ws.board.operations.note(operation, began=[taken.fork, taken.commit])
 
 
-def _furnish(
+def _prepare_worktree(
     ws: Workspace, config: Config, operation: Operation, task: Task, env: Mapping[str, str]
 ) -> None:
     post_checkout.run(ws, config, task, env, ws.board.runs.get(operation.facts["run"]).token)
-    if submodules.are_used(ws):  # Nothing else runs a program, and this takes a while.
-        env = _marked(ws, operation, environment.for_worktree(ws, env))
+    if submodules.are_used(ws):  # Slow, and only submodules need this environment.
+        env = _with_run_token(ws, operation, environment.for_worktree(ws, env))
     for warning in readying.furnish(ws, config, folders.git_of(task), "HEAD", env):
         lifecycle.warn(ws, operation.task_id, warning)
 
 
-def _marked(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> dict[str, str]:
-    """As the run's, so that a rollback ends git even if this process has been killed."""
+def _with_run_token(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> dict[str, str]:
+    """Add the run's token to `env`, so a rollback can kill git even after this process is gone."""
     return {**env, MARK: ws.board.runs.get(operation.facts["run"]).token}

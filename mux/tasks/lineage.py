@@ -13,7 +13,7 @@ from mux.workspace import Workspace
 
 
 def with_role(config: Config, spec: Spec) -> Spec:
-    """The role's model goes with the role's agent only."""
+    """Apply the spec's role. The role's model is used only with the role's agent."""
     if not (name := one_line(spec.role or "").casefold()):
         return replace(spec, role=None)
     role = roles.require(config, name)
@@ -26,7 +26,7 @@ def with_role(config: Config, spec: Spec) -> Spec:
 
 
 def without_role(config: Config, spec: Spec) -> Spec:
-    """For a card whose role changes: take back what the old one gave it."""
+    """Remove the agent, model and read-only flag that came from the card's current role."""
     role = roles.find(config, spec.role)
     if role is None:
         return spec
@@ -39,7 +39,7 @@ def without_role(config: Config, spec: Spec) -> Spec:
 
 
 def placed(ws: Workspace, config: Config, actor: Actor, spec: Spec, *, parked: bool) -> Spec:
-    """A new card, under its parent. An agent's is its own subtask, unless `parked` for the user."""
+    """Apply what a new card inherits. An agent's card becomes its subtask, unless `parked`."""
     own = ws.board.tasks.find(actor.task)
     if spec.parent is None and own and own.worktree and (spec.member or not parked):
         spec = replace(spec, parent=own.id)
@@ -64,7 +64,7 @@ def placed(ws: Workspace, config: Config, actor: Actor, spec: Spec, *, parked: b
                 f"Its members are {listing([*members])}." if members else "Leave out the name.",
             )
         spec = with_role(config, roster.as_member(replace(spec, member=name), members[name]))
-        spec.yolo = spec.yolo or (parent.yolo and not spec.read_only)  # It was given to the team.
+        spec.yolo = spec.yolo or (parent.yolo and not spec.read_only)  # --yolo is for the team.
     spec = with_role(config, spec)
     agent = spec.agent or parent.agent
     return replace(
@@ -78,7 +78,7 @@ def placed(ws: Workspace, config: Config, actor: Actor, spec: Spec, *, parked: b
 
 
 def require_peers(ws: Workspace, spec: Spec, after: Iterable[int]) -> None:
-    """The work of a task reaches only those that start from where it is merged."""
+    """Raise unless all in `after` share the card's parent: only then does their work reach it."""
     for other in map(ws.board.tasks.get, after):
         if other.parent == spec.parent:
             continue

@@ -1,4 +1,4 @@
-"""A task has at most one open operation, and its owner holds the task's lock."""
+"""Per-task locks. A task has at most one open operation, whose owner holds the task's lock."""
 
 import time
 from collections.abc import Iterator
@@ -14,34 +14,34 @@ PATIENCE = 30.0
 
 @contextmanager
 def task_lock(ws: Workspace, task_id: int, patience: float) -> Iterator[None]:
-    """The lock is this machine's. The fence sees to it that no other has the task meanwhile."""
+    """Lock a task on this machine. Board writes fail if another machine takes it meanwhile."""
     deadline = time.monotonic() + (PATIENCE if patience < 0 else patience)
-    while _is_arriving(ws, task_id) and time.monotonic() < deadline:
+    while _is_being_adopted(ws, task_id) and time.monotonic() < deadline:
         ws.wake_supervisor()
         time.sleep(0.1)
     with bare_task_lock(ws, task_id, patience):
-        if _is_arriving(ws, task_id):
+        if _is_being_adopted(ws, task_id):
             raise Taken(f"the worktree of task {task_id} is being built", "Try again shortly.")
         yield
 
 
 @contextmanager
 def bare_task_lock(ws: Workspace, task_id: int, patience: float) -> Iterator[None]:
-    """For whoever builds the worktree of a task that was taken over. All others wait for that."""
+    """Lock a task without waiting for its takeover to finish. For the takeover itself."""
     with ws.lock(f"task {task_id}", patience), ws.board.fence(task_id):
         if ws.address and (task := ws.board.tasks.find(task_id)):
             ws.require_here(task)
         yield
 
 
-def _is_arriving(ws: Workspace, task_id: int) -> bool:
+def _is_being_adopted(ws: Workspace, task_id: int) -> bool:
     owed = ws.board.operations.owed() if ws.address else ()
     return any((op.task_id, op.action) == (task_id, Action.ADOPT) for op in owed)
 
 
 @contextmanager
 def holding(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator[Task]:
-    """The task as it is now, with nobody else acting on it."""
+    """Lock a task and yield its current state. Raises if it has an unfinished operation."""
     ws.board.tasks.get(task_id)
     with task_lock(ws, task_id, patience):
         if operation := ws.board.operations.open_on(task_id):
@@ -54,7 +54,7 @@ def holding(ws: Workspace, task_id: int, patience: float = PATIENCE) -> Iterator
 
 
 def _inherit(ws: Workspace, operation: Operation) -> None:
-    """A card that has never started is no machine's, so no adoption brings its operation here."""
+    """Take over a lost machine's operation. No adoption would, if the card never started."""
     board = ws.board
     if operation.machine not in (None, board.machine) and board.machines.is_lost(operation.machine):
         board.operations.update(operation.id, machine=board.machine)

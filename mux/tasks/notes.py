@@ -1,4 +1,4 @@
-"""Writing and reading shared notes, and stating a handoff."""
+"""Shared notes, and the handoff (summary, assumptions, open issues) that a worker reports."""
 
 import time
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from mux.text import one_line, plain
 from mux.workspace import Workspace
 
 LONGEST = 4000
-"""Characters in a note, and in each list of a handoff."""
-_LONGEST_SUMMARY = 100_000  # It is the whole result of a task that only reads.
+"""The most characters allowed in a note, and in each list of a handoff."""
+_MAX_SUMMARY_LENGTH = 100_000  # The summary is the whole result of a read-only task.
 _SCOPES = "A scope is project, plan, team or task; or one like plan:2, team:web or task:7."
 
 
@@ -26,7 +26,7 @@ def write(
     scope: str = PROJECT,
     task_id: int | None = None,
 ) -> Note:
-    """A bare `plan`, `team` or `task` is that of `task_id`, or of the actor's own task."""
+    """Add a note. A bare `plan`, `team` or `task` scope is that of `task_id`, or the actor's."""
     own = ws.board.tasks.find(actor.task)
     if not (text := _cleaned(ws, actor, text, "note")):
         raise BadInput("the note is empty", "Give some text.")
@@ -39,7 +39,7 @@ def write(
 
 
 def read(ws: Workspace, scope: str | None, task_id: int | None) -> list[Note]:
-    """Those of one scope; or else all that are meant for the task; or else all."""
+    """The notes of `scope` if given, else those that apply to the task, else all notes."""
     if scope:
         return ws.board.notes.within([scope_named(ws, scope, task_id)])
     task = ws.board.tasks.find(task_id)
@@ -79,7 +79,7 @@ def handoff_columns(
     assumptions: Sequence[str],
     open_issues: Sequence[str],
 ) -> dict[str, Any]:
-    """A worker's own account, checked. A summary begins it afresh; a list alone replaces itself."""
+    """Validate a handoff as task columns. A summary replaces it all; a list alone, only itself."""
 
     def items(texts: Sequence[str], what: str) -> list[str]:
         _cleaned(ws, actor, "".join(texts), what)
@@ -88,7 +88,7 @@ def handoff_columns(
         ]
 
     stated = {
-        "summary": _cleaned(ws, actor, summary, "summary", _LONGEST_SUMMARY),
+        "summary": _cleaned(ws, actor, summary, "summary", _MAX_SUMMARY_LENGTH),
         "assumptions": items(assumptions, "list of assumptions"),
         "open_issues": items(open_issues, "list of open issues"),
     }

@@ -9,7 +9,7 @@ from mux.workspace import Workspace
 
 
 def shift(ws: Workspace, actor: Actor, task_id: int, step: int) -> None:
-    """Swap a card with the one before it (-1) or after it (1), by raising few priorities."""
+    """Swap a card with the one before (-1) or after (1) it, raising priorities only as needed."""
     actors.require_user(actor, "reorder cards")
     board = ws.board
     with board.transaction():

@@ -1,4 +1,4 @@
-"""No agent widens its permissions by way of another task, and no subtask those of its parent."""
+"""Stops an agent from gaining permissions through another task, and a subtask over its parent."""
 
 from mux.agents import catalog, roles
 from mux.config.schema import Config
@@ -23,7 +23,7 @@ def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -
         raise NotAllowed(refusal, ASK_THE_USER)
     if _is_unrestricted(config, own) or are_alike(own, other):
         return
-    # Nobody can tell whether extra arguments widen or narrow.
+    # mux cannot tell whether extra arguments widen or narrow permissions.
     if other.agent_args or not other.agent or (own.agent_args and not other.read_only):
         raise NotAllowed(refusal, ASK_THE_USER)
     if not (other.read_only or _is_approved(config, own, other)):
@@ -34,7 +34,7 @@ def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -
 
 
 def require_within_parent(config: Config, parent: Spec, child: Spec) -> None:
-    """This holds whoever asks."""
+    """Raise if the subtask has wider permissions than its parent, even when the user asks."""
     if _is_wider(config, parent, child):
         kind = "is read-only" if parent.read_only else "asks before it acts"
         raise NotAllowed(
@@ -59,7 +59,7 @@ def _is_wider(config: Config, own: Spec, other: Spec) -> bool:
 
 
 def _is_approved(config: Config, own: Spec, other: Spec) -> bool:
-    """Whether the agent runs as its maker ships it, or the user has chosen it for such work."""
+    """Whether `other` uses an agent that the user chose for such work, or an unmodified one."""
     if own.team and own.team == other.team and other.member:
         member = roster.members_of(config, own.team).get(other.member)
         if member and member.agent == other.agent:

@@ -1,4 +1,4 @@
-"""This machine on a shared board: its lease, what it says of itself, and what it may run."""
+"""This machine on a shared board: its lease, the facts it publishes, and what it may run."""
 
 import getpass
 import os
@@ -23,7 +23,7 @@ from mux.worktrees import sharing
 
 @dataclass(frozen=True)
 class Offer:
-    """What a machine takes. `unrestricted` are those of its agents that run any command."""
+    """What a machine can run. `unrestricted` lists its agents that run any command unasked."""
 
     agents: list[str]
     unrestricted: list[str]
@@ -36,7 +36,7 @@ class Offer:
         return cls(**{key: facts[key] for key in cls.__annotations__})
 
     def lacks(self, spec: Spec) -> str | None:
-        """What it would need to take that card by itself."""
+        """The agent, label or permission that the machine lacks to run the card, or None."""
         if (agent := spec.agent or self.default_agent) not in self.agents:
             return f"the agent {agent}" if agent else "an agent"
         own = {label.casefold() for label in self.labels}
@@ -45,7 +45,7 @@ class Offer:
         return self.lacks_permission(spec)
 
     def lacks_permission(self, spec: Spec) -> str | None:
-        """Nobody can tell what an agent's extra arguments allow."""
+        """The permission level that the card needs, if missing. Extra arguments count as yolo."""
         is_wide = spec.yolo or spec.agent_args or spec.agent in self.unrestricted
         needed = "yolo" if is_wide else "read-only" if spec.read_only else "ask"
         levels = ("read-only", "ask", "yolo")
@@ -54,7 +54,7 @@ class Offer:
 
 
 def work_order(ws: Workspace) -> dict[str, Any] | None:
-    """The order that `mux worker` gave, while it stands."""
+    """The active order of `mux worker`, or None."""
     order = ws.board.orders.get(ORDER) if ws.address else None
     return order if order and "labels" in order else None
 
@@ -76,7 +76,7 @@ def as_routed(config: Config, own: Offer, spec: Spec) -> Spec:
 
 
 def renew(ws: Workspace, config: Config) -> None:
-    """On a board that is a file, there is no lease to renew."""
+    """Renew this machine's lease and publish its facts. Does nothing on a SQLite board."""
     if not ws.address:
         return
     host, order = socket.gethostname(), work_order(ws)
@@ -94,7 +94,7 @@ def renew(ws: Workspace, config: Config) -> None:
 
 
 def require_allowed(ws: Workspace, config: Config, actor: Actor, spec: Spec) -> None:
-    """Whoever sits at this machine may run anything on it. All others are held to its cap."""
+    """Enforce `machine.permissions` on remote calls and on what a worker starts by itself."""
     if not ws.address:
         return
     require_common_remote(ws)
@@ -107,6 +107,6 @@ def require_allowed(ws: Workspace, config: Config, actor: Actor, spec: Spec) -> 
 
 
 def require_common_remote(ws: Workspace) -> None:
-    """Once any machine has one, work on a branch of this clone alone would reach no other."""
+    """Require a remote if any machine has one: otherwise this clone's work would reach no other."""
     if ws.address and not ws.remote and any(m.facts["pushes"] for m in ws.board.machines.all()):
         sharing.require_remote(ws)

@@ -20,7 +20,7 @@ def add(
     agents: Sequence[str | None],
     each: int,
 ) -> list[Task]:
-    """`each` cards for every agent. None stands for the default one."""
+    """Add `each` copies of the draft for every agent. None stands for the default agent."""
     actors.require_user(actor, "start a race")
     spec = draft.spec
     if len(agents) * each > MOST_RACERS:

@@ -1,4 +1,4 @@
-"""The answer of a read-only task is a message to the user, so it waits in the inbox."""
+"""Delivers the result of a read-only task as a message in the user's inbox."""
 
 from mux.messaging import posting
 from mux.model import Actor, Delivery
@@ -6,7 +6,7 @@ from mux.workspace import Workspace
 
 
 def tell_user(ws: Workspace, task_id: int) -> None:
-    """Call this in the transaction that closes the task."""
+    """Post the task's result to the inbox. Call this in the transaction that closes the task."""
     board = ws.board
     text = board.tasks.get(task_id).result or "It finished without a word."
     message = posting.post_to_user(board, Actor(f"task {task_id}", task_id), text)
@@ -14,7 +14,7 @@ def tell_user(ws: Workspace, task_id: int) -> None:
 
 
 def mark_read(ws: Workspace, actor: Actor, task_id: int) -> None:
-    """The user has seen the result, but none of the task's other messages."""
+    """Mark the task's result as read, but not its other messages."""
     message = ws.board.outbox.find(ws.board.tasks.get(task_id).report)
     if actor.task is None and message and message.state is Delivery.UNREAD:
         ws.board.outbox.advance(message, Delivery.DELIVERED, actor=actor)

@@ -26,13 +26,13 @@ def members_of(config: Config, team: str | None) -> dict[str, Member]:
 
 
 def member_named(config: Config, team: str | None, word: str) -> str | None:
-    """The name as the configuration spells it."""
+    """The member that `word` names, spelled as in the configuration, or None."""
     wanted = word.strip().removeprefix("@").casefold()
     return next((name for name in members_of(config, team) if name.casefold() == wanted), None)
 
 
 def as_member(spec: Spec, member: Member) -> Spec:
-    """The card with that member's agent, role and model, where it names none of its own."""
+    """Fill in the member's agent, role and model where the spec has none of its own."""
     model = spec.model or (member.model if spec.agent in (None, member.agent) else None)
     return replace(
         spec, agent=spec.agent or member.agent, role=spec.role or member.role, model=model

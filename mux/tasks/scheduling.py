@@ -1,4 +1,4 @@
-"""Whether the machine has room for more agents."""
+"""Whether the machine has enough free memory for more agents."""
 
 import psutil
 
@@ -8,7 +8,7 @@ from mux.errors import ShortOfMemory
 _MEGABYTE = 2**20
 _IDLE_WHEN_SHORT = 60
 _NEEDED_BY_ONE = 400
-"""Megabytes that an agent takes once it is up, which is seconds after it was started."""
+"""Megabytes that one agent uses. It takes some seconds after its start to reach that."""
 
 
 def memory_allows(config: Config, starting: int = 0) -> int | None:
@@ -20,7 +20,7 @@ def memory_allows(config: Config, starting: int = 0) -> int | None:
 
 
 def has_idled_enough(config: Config, seconds: float) -> bool:
-    """Whether to stop an agent in `review`. It gives way sooner when memory is nearly out."""
+    """Whether to stop an agent idle in `review` for `seconds`. Sooner when memory is low."""
     if seconds > config.watchdog.stop_idle_after:
         return True
     return seconds > _IDLE_WHEN_SHORT and memory_allows(config) == 0

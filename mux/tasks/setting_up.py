@@ -1,4 +1,4 @@
-"""`mux setup`: readies a task's worktree again, at the user's wish."""
+"""`mux setup`: runs the set-up of a task's worktree again."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`mux down`: every run, the supervisor and the tmux server end, and all work stays."""
+"""`mux down`: stops every run, the supervisor and the tmux server. All work is kept."""
 
 import json
 import time
@@ -18,10 +18,10 @@ _PATIENCE = 10.0
 
 
 def down(ws: Workspace, actor: Actor) -> int:
-    """Returns how many agents were running. One task's trouble keeps nothing else alive."""
+    """Stop everything, even if one task fails to stop. Returns how many agents were running."""
     actors.require_user(actor, "shut mux down")
     dispatch.withdraw_order(ws, actor, "mux was shut down")
-    end_supervisor(ws)  # First, so that it starts no more, and lets go of its tasks.
+    end_supervisor(ws)  # First, so that it starts no more agents and releases its task locks.
     ws.board.reviews.call_off()
     ws.board.reviews.stop_driving()
     running = {run.task_id for run in ws.board.runs.live()}
@@ -37,9 +37,9 @@ def down(ws: Workspace, actor: Actor) -> int:
 
 
 def _leave(ws: Workspace) -> None:
-    """So that another machine can take up the work at once, and all of it."""
+    """Push all work and end this machine's lease, so that another can take over at once."""
     for task in ws.board.tasks.with_worktree() if ws.remote else ():
-        with suppress(GitFailed):  # Its last snapshot stands.
+        with suppress(GitFailed):  # The previous snapshot is pushed instead.
             snapshot.measure(ws, task.id)
     try:
         sharing.push(ws)
@@ -49,7 +49,7 @@ def _leave(ws: Workspace) -> None:
 
 
 def end_without_board(ws: Workspace) -> None:
-    """Every agent, with all that it started. The board learns of it as it would of a reboot."""
+    """Kill every agent and its children without the board, which later sees this as a reboot."""
     end_supervisor(ws)
     with suppress(TmuxFailed):  # There is no server.
         panes = ws.panes.all()
@@ -67,7 +67,7 @@ def end_background(ws: Workspace) -> None:
 def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
     stopping.call_off_start(ws, task_id)
     with ExitStack() as stack:
-        with suppress(Taken):  # A long merge holds it. The agent cannot outlive tmux either way.
+        with suppress(Taken):  # A long merge holds the lock. The agent ends with tmux anyway.
             stack.enter_context(task_lock(ws, task_id, _PATIENCE))
             if (left := ws.board.operations.open_on(task_id)) and left.action is Action.START:
                 start_journal.recover(ws, left)
@@ -88,7 +88,7 @@ def end_supervisor(ws: Workspace) -> None:
 
 
 def supervisor_identity(ws: Workspace) -> int | None:
-    """The supervisor's pid, while that very process lives."""
+    """The supervisor's pid, or None if it has exited. The start time guards against pid reuse."""
     try:
         pid = int(read_private(ws.state / "supervisor.pid"))
         started = json.loads(read_private(ws.state / "supervisor.started"))

@@ -1,4 +1,4 @@
-"""How many more agents may be set to work."""
+"""Slots: how many more agents may work in parallel."""
 
 from collections.abc import Collection
 
@@ -7,12 +7,12 @@ from mux.model import STARTED, Card, Spec, Status
 from mux.workspace import Workspace
 
 ORDER = "run"
-"""The name of the order to work through `todo`."""
+"""The key of the stored `mux run` request, which has the supervisor start queued cards."""
 _BUSY = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.UNKNOWN, Status.LIMITED)
 
 
 def holds_slot(card: Card) -> bool:
-    """`waiting` and `idle` runs hold none, unless a message is about to set them to work."""
+    """Whether a card uses a slot. Waiting and idle runs do not, unless a message is about to go."""
     if card.lends_slot:
         return False
     about_to_work = card.status is Status.IDLE and card.queued > 0 and not card.attention
@@ -31,7 +31,7 @@ def total(ws: Workspace, config: Config) -> int:
 
 
 def has_room(ws: Workspace, config: Config, spec: Spec) -> bool:
-    """Whether one is free, in all and for that card's agent."""
+    """Whether a slot is free, both overall and under the limit of the card's agent."""
     cards = ws.board.cards(*STARTED, here=True)
     own = config.agents[spec.agent].max_parallel if spec.agent in config.agents else None
     alike = [card for card in cards if card.task.agent == spec.agent]

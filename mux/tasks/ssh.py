@@ -13,7 +13,7 @@ _SSH_FAILED = 255
 
 
 def run_mux(ws: Workspace, name: str, *arguments: str) -> None:
-    """A login shell there may not have mux on its PATH, so its own Python is named."""
+    """Run mux over ssh. Calls that machine's Python directly, as mux may not be on its PATH."""
     machine = ws.board.machines.named(name)
     destination = str(machine.facts.get("ssh")) if machine else ""
     hint = "Its `ssh` under [machine] must name a place where `ssh` gets you a shell."

@@ -1,4 +1,4 @@
-"""The journal of a start: its intent, its end, and how it is taken back or recovered."""
+"""The journalled start operation: begin, finish, roll back and recover."""
 
 import os
 import socket
@@ -30,7 +30,7 @@ INTERRUPTED = "the start was interrupted"
 
 
 def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
-    """`task` is the card as it was before the claim. Call this in the claim's transaction."""
+    """Create the run and the operation, in the claim's transaction. `task` predates the claim."""
     now = time.time()
     run = ws.board.runs.insert(
         task_id=task.id,
@@ -50,7 +50,7 @@ def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
         "agent": task.agent,
         "options": {"model": task.model, "agent_args": task.agent_args},
     }
-    if task.agent not in (None, agent):  # They were meant for another CLI.
+    if task.agent not in (None, agent):  # The model and arguments were meant for another CLI.
         ws.board.tasks.update(task.id, model=None, agent_args=[])
     return ws.board.operations.begin(task.id, Action.START, actor, run=run.id, **before)
 
@@ -68,7 +68,7 @@ def was_reopened(ws: Workspace, task_id: int) -> bool:
 
 
 def as_before(operation: Operation) -> dict[str, object]:
-    """The columns that take the claim back. A card that has never run is any machine's again."""
+    """The task columns that undo the claim. A card that has never run belongs to no machine."""
     facts = operation.facts
     held = {"state": facts["was"], "claimed_by": facts["holder"], "run_id": facts["previous"]}
     free = {} if facts["previous"] else {"machine": None, "pushed": None}
@@ -106,10 +106,10 @@ def roll_back(
     *,
     flag: bool = True,
 ) -> None:
-    """Remove what the operation recorded as its own making, and nothing else."""
+    """Undo a start. Removes only what the operation recorded that it created."""
     board, facts = ws.board, operation.facts
     run = board.runs.get(facts["run"])
-    board.operations.note(operation, failed=why)  # Or recovery would take a launch for success.
+    board.operations.note(operation, failed=why)  # Or recovery would treat the launch as a success.
     kill_run(ws, run)
     folders.remove_tree(ws.run_dir(run.task_id, run.id))
     if made := facts.get("made"):
@@ -122,7 +122,7 @@ def roll_back(
         folders.destroy(ws, Path(made["worktree"]))
         if facts["branched"]:
             folders.delete_branch(ws, made["branch"], facts["branched"])
-        if not reopens(operation):  # Else it holds the earlier runs.
+        if not reopens(operation):  # A reopened task's folder holds its earlier runs.
             folders.remove_tree(ws.task_dir(run.task_id))
     with board.transaction():
         close_outbox(ws, run.task_id)
@@ -136,7 +136,7 @@ def roll_back(
 
 
 def recover(ws: Workspace, operation: Operation) -> None:
-    """Deal with a start whose owner was killed. An agent that came up is left to work."""
+    """Finish or roll back a start whose process was killed. A launched agent keeps running."""
     run = ws.board.runs.get(operation.facts["run"])
     if operation.facts.get("failed") or startup.forestall(ws, run):
         why = operation.facts.get("failed", INTERRUPTED)

@@ -1,4 +1,4 @@
-"""Whether a task may start, resume or reopen, and with which agent."""
+"""Starts, resumes and reopens tasks: checks that each is allowed, and chooses the agent."""
 
 import socket
 import time
@@ -43,12 +43,12 @@ from mux.tasks.stopping import kill_run, record_end
 from mux.workspace import Workspace
 from mux.worktrees import sharing
 
-_END_PATIENCE = 15.0
-_CUT_OFF = (Status.LIMITED, Status.COMPACTING)
+_END_TIMEOUT = 15.0
+_MID_TASK = (Status.LIMITED, Status.COMPACTING)
 
 
 class NoSlot(Taken):
-    """An agent asked for a start past the limits, which bind it as they bind the dispatcher."""
+    """An agent asked to start a subtask while no slot is free."""
 
 
 class MovedOn(MuxError):
@@ -63,7 +63,7 @@ def new(
     env: Mapping[str, str],
     wishes: Wishes = NO_WISHES,
 ) -> Task:
-    """Add a card and start it. If that fails, the card goes too."""
+    """Add a card and start it. If the start fails, the card is removed."""
     if wishes.with_changes:
         actors.require_user(actor, "start from a checkout's edits")
     spec = lineage.placed(ws, config, actor, spec, parked=False)
@@ -86,7 +86,7 @@ def start_or_withdraw(
     env: Mapping[str, str],
     wishes: Wishes,
 ) -> Task:
-    """For a card that was added to the backlog only to be started."""
+    """Start a card that was added only to be started, and remove it if the start fails."""
     try:
         return start(ws, config, actor, task_id, env, wishes)
     except startup.CalledOff:
@@ -113,7 +113,7 @@ def start(
         try:
             task = stack.enter_context(holding(ws, task_id, patience=1))
         except Taken:
-            _require_unclaimed(ws, task_id)  # Says who was quicker.
+            _require_unclaimed(ws, task_id)  # Raises an error that names the new holder.
             raise
         name = _agent_for(ws, config, actor, task, env)
         scheduling.require_memory(config)
@@ -139,9 +139,9 @@ def resume(
     news: str = "",
     only_in_doing: bool = False,
 ) -> bool:
-    """Bring a task's agent back with its conversation, and tell it the `news`.
+    """Restart a task's agent with its conversation, and send it the prompt `news`.
 
-    False if it is running already. `only_in_doing` is for a task that `resumable` listed.
+    Returns False if it is running already. Pass `only_in_doing` for a task that `resumable` listed.
     """
     env = environment.of_the_user(ws, actor, env)
     with holding(ws, task_id) as task:
@@ -168,9 +168,9 @@ def relaunch(
     afresh: str | None = None,
     healing: str = "",
 ) -> None:
-    """Put a new run in the place of the last. Call this under the task's lock.
+    """Replace the task's last run with a new one. Needs the task's lock.
 
-    `afresh` names the agent that is to begin a new conversation. `healing` is shown on the card.
+    `afresh` names an agent to start with a new conversation. `healing` is shown on the card.
     """
     board, previous = ws.board, last_run(ws, task)
     wanted = replace(task, agent=afresh or task.agent)
@@ -179,7 +179,7 @@ def relaunch(
     name = _agent_for(ws, config, actor, wanted, env)
     if previous.unfinished and not news:
         news = after_a_cut(ws, task, "Your process ended in the middle of a turn.")
-    if previous.live and (previous.turn_id or previous.status in _CUT_OFF):
+    if previous.live and (previous.turn_id or previous.status in _MID_TASK):
         board.runs.update(previous.id, unfinished=True)  # In case the next run fails to start.
     kill_run(ws, previous)
     with board.transaction():
@@ -199,9 +199,10 @@ def relaunch(
 
 
 def after_a_cut(ws: Workspace, task: Task, why: str) -> str:
-    """What to tell an agent whose turn was cut short.
+    """The prompt for resuming an agent whose turn was interrupted.
 
-    One with no conversation to resume has lost the message that it was started with, too.
+    An agent that cannot resume conversations has also lost its run's first prompt, so gets it
+    again.
     """
     run, starts = last_run(ws, task), ws.board.operations.of_task(task.id)
     news = next((op.facts.get("news") for op in starts if op.facts.get("run") == run.id), None)
@@ -210,7 +211,7 @@ def after_a_cut(ws: Workspace, task: Task, why: str) -> str:
 
 
 def last_run(ws: Workspace, task: Task) -> Run:
-    """The run of a task that can be resumed."""
+    """The task's last run. Raises if the task cannot be resumed."""
     run = ws.board.runs.find(task.run_id)
     if run is None or task.state not in STARTED or not task.worktree or task.lease_until:
         raise no_agent(task)
@@ -218,9 +219,9 @@ def last_run(ws: Workspace, task: Task) -> Run:
 
 
 def _await_the_end(ws: Workspace, run: Run) -> None:
-    """Only the watchdog, which reads a run's last signals, knows whether its turn was over."""
+    """Wait for the watchdog to record the run's end: only it knows whether the turn finished."""
     ws.wake_supervisor()
-    deadline = time.monotonic() + _END_PATIENCE
+    deadline = time.monotonic() + _END_TIMEOUT
     while ws.board.runs.get(run.id).live and time.monotonic() < deadline:
         time.sleep(0.05)
 
@@ -229,7 +230,7 @@ def _await_the_end(ws: Workspace, run: Run) -> None:
 def reopen(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> None:
-    """Give a `done` task a new worktree of its base, and its agent the conversation back."""
+    """Reopen a `done` task in a new worktree from its base, and resume its agent's conversation."""
     actors.require_user(actor, "reopen a task")
     board = ws.board
     with holding(ws, task_id) as task:
@@ -252,7 +253,7 @@ def reopen(
 
 
 def resumable(ws: Workspace) -> list[int]:
-    """The tasks in `doing` that have had an agent, and are with no outside worker."""
+    """The tasks in `doing` that have had an agent and that no external worker has claimed."""
     doing = ws.board.cards(State.DOING, here=True)
     return [card.task.id for card in doing if card.run and not card.task.lease_until]
 
@@ -308,7 +309,7 @@ def _agent_for(
     if task.issue and agent.unrestricted:
         raise BadInput(f"`{name}` would run the text of an issue", "Choose an agent with `-a`.")
     secrets.for_agent(ws, config, name, env)  # A bad `env_file` is refused before anything is made.
-    if task.state is not State.REVIEW:  # There, an agent comes back at rest.
+    if task.state is not State.REVIEW:  # In review, a resumed agent is idle and spends nothing.
         budgets.require_room(ws, config, replace(task, agent=name))
     if actor == SUPERVISOR and task.worktree and not Path(task.worktree).is_dir():
         raise BadInput(  # Whoever removed it may have meant to.
@@ -318,5 +319,5 @@ def _agent_for(
     if config.wrap and not catalog.find_program(config.wrap[0], env):
         raise BadInput(f"`{config.wrap[0]}`, which `wrap` names, is not on PATH", "Install it.")
     if not (task.worktree or task.parent):
-        sharing.fetch_base(ws, task.base)  # A machine that is cut off from it claims nothing.
+        sharing.fetch_base(ws, task.base)  # Before the claim, in case the remote is unreachable.
     return name

@@ -19,9 +19,9 @@ _GRACE, _GRACE_WITH_HOOKS = 1.0, 5.0
 """How long an agent that has given no signal is watched for failing at once."""
 _POLL = 0.025
 _TRY_AGAIN = "Nothing was started. Remove the cause, then try again."
-_HISTORY, _OUTPUT_PATIENCE = 10_000, 3.0
+_HISTORY, _OUTPUT_TIMEOUT = 10_000, 3.0
 Retry = Callable[[StartFailed], bool]
-"""Shows the user a failed set-up, and says whether to try it again."""
+"""Shows the user a failed set-up, and returns whether to try it again."""
 
 
 class CalledOff(StartFailed):
@@ -33,7 +33,7 @@ def launched(ws: Workspace, run: Run) -> bool:
 
 
 def forestall(ws: Workspace, run: Run) -> bool:
-    """Make sure that the agent never starts. False if it is too late for that."""
+    """Prevent the agent from launching. Returns False if it has launched already."""
     (ws.run_dir(run.task_id, run.id) / launcher.PERMIT).unlink(missing_ok=True)
     return not launched(ws, run)
 
@@ -41,7 +41,7 @@ def forestall(ws: Workspace, run: Run) -> bool:
 def await_launch(
     ws: Workspace, run: Run, *, setup: bool, time_limit: float, first: bool, retry: Retry | None
 ) -> None:
-    """Wait out the set-up. If a `first` one fails, whoever is attached decides, or `retry`."""
+    """Wait for set-up to end. If the `first` fails, an attached user or `retry` may rerun it."""
     deadline = time.monotonic() + time_limit
     while not launched(ws, run):
         if ws.board.runs.get(run.id).stopped and forestall(ws, run):
@@ -54,10 +54,10 @@ def await_launch(
             raise failure_of(ws, run, late, "Nothing was started. `check_timeout` sets that limit.")
         if not process.is_alive(run.pid, run.pid_started) and forestall(ws, run):
             what = "the `setup` command" if setup else "the pane"
-            cause = failed_step(ws, run) or f"{what} failed{_with(_last_words(ws, run)[0])}"
+            cause = failed_step(ws, run) or f"{what} failed{_exit_suffix(_exit_output(ws, run)[0])}"
             raise failure_of(ws, run, cause, _TRY_AGAIN)
         if first and (cause := failed_step(ws, run)):
-            _settle_failure(ws, run, cause, retry)
+            _handle_failure(ws, run, cause, retry)
             deadline = time.monotonic() + time_limit
         time.sleep(_POLL)
 
@@ -70,7 +70,7 @@ def failed_step(ws: Workspace, run: Run) -> str:
 
 
 def failure_of(ws: Workspace, run: Run, cause: str, hint: str = "") -> StartFailed:
-    """Keeps all that the pane has shown in a file, which outlives the start."""
+    """Build the error for a failed start, and save the pane's output to a log that is kept."""
     pane = ws.panes.all().get(run.token)
     shown = plain(ws.panes.history(pane, _HISTORY)) if pane else ""
     output = secrets.hide(shown.replace(launcher.OFFER, ""), secrets.of_run(ws, run))
@@ -79,8 +79,8 @@ def failure_of(ws: Workspace, run: Run, cause: str, hint: str = "") -> StartFail
     return StartFailed(cause, hint, output=last_lines(output.strip()))
 
 
-def _settle_failure(ws: Workspace, run: Run, cause: str, retry: Retry | None) -> None:
-    deadline = time.monotonic() + _OUTPUT_PATIENCE
+def _handle_failure(ws: Workspace, run: Run, cause: str, retry: Retry | None) -> None:
+    deadline = time.monotonic() + _OUTPUT_TIMEOUT
     while (pane := ws.panes.all().get(run.token)) and time.monotonic() < deadline:
         time.sleep(_POLL * 4)
         if pane.attached:
@@ -105,10 +105,10 @@ def await_agent(
     first: bool,
     given: str | None,
 ) -> None:
-    """Watch a launched agent until it signals or has lived a moment.
+    """Wait until a launched agent signals or survives a grace period. Raises if it fails at once.
 
-    A failure takes the `first` run's worktree with it, so there any change counts as having run.
-    `given` is the tree that it began with, if that held work already.
+    A failed `first` run loses its worktree, so an agent that changed any file there counts as
+    having run. `given` is the tree that it began with, if that held work already.
     """
     spool = Spool(ws.run_dir(task.id, run.id))
     began = looked_at = time.monotonic()
@@ -121,10 +121,10 @@ def await_agent(
             if _is_up(ws, run, agent):
                 return
         time.sleep(_POLL)
-    code, output = _last_words(ws, run)
+    code, output = _exit_output(ws, run)
     if code == 0 or spool.size() or (first and _has_written(ws, task, given)):
-        return  # It ran. How it ended is for the watchdog to say.
-    raise StartFailed(f"`{program}` exited at once{_with(code)}", _TRY_AGAIN, output=output)
+        return  # It ran. The watchdog records how it ended.
+    raise StartFailed(f"`{program}` exited at once{_exit_suffix(code)}", _TRY_AGAIN, output=output)
 
 
 def _has_written(ws: Workspace, task: Task, given: str | None) -> bool:
@@ -132,14 +132,14 @@ def _has_written(ws: Workspace, task: Task, given: str | None) -> bool:
     return taken.tree != (given or taken.fork_tree) or taken.has_lost_work
 
 
-def _with(code: int | None) -> str:
+def _exit_suffix(code: int | None) -> str:
     if code is None:
         return ""
     return f" with code {code}" if code >= 0 else f" on signal {-code}"
 
 
 def _is_up(ws: Workspace, run: Run, agent: Profile) -> bool:
-    """No hook fires while a dialog is open, and for some CLIs none before the first prompt."""
+    """Whether a dialog or input box shows. Hooks may not fire in a dialog or before a prompt."""
     try:
         pane = ws.panes.all().get(run.token)
         look = look_at(ws.panes.screen(pane), agent.screen) if pane else Look()
@@ -148,8 +148,8 @@ def _is_up(ws: Workspace, run: Run, agent: Profile) -> bool:
         return False
 
 
-def _last_words(ws: Workspace, run: Run, patience: float = 3) -> tuple[int | None, str]:
-    deadline = time.monotonic() + patience
+def _exit_output(ws: Workspace, run: Run, timeout: float = 3) -> tuple[int | None, str]:
+    deadline = time.monotonic() + timeout
     while pane := ws.panes.all().get(run.token):
         if (pane.dead and pane.exit_code is not None) or time.monotonic() >= deadline:
             return pane.exit_code, last_lines(ws.panes.history(pane, 200))

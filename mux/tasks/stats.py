@@ -1,4 +1,4 @@
-"""What tasks and agents have used, and what came of it."""
+"""Statistics by task and by agent: usage, time, compactions and merges."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from mux.workspace import Workspace
 
 @dataclass
 class Tally:
-    """Times are in seconds. `merged` counts the tasks whose work stands merged.
+    """Totals for a task or an agent. Times are in seconds; `merged` excludes undone merges.
 
     Headless `calls` are part of `usage` and of `worked`.
     """
@@ -61,7 +61,7 @@ class Stats:
 
 
 def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
-    """For those tasks, or for all that have had an agent."""
+    """Compute the statistics of the given tasks, or of all that have had an agent."""
     board = ws.board
     board.runs.count_time()
     with board.transaction(write=False):

@@ -1,4 +1,4 @@
-"""Ending a task's agent, and all that it started."""
+"""Stops a task's agent and every process that it started."""
 
 import time
 from collections.abc import Mapping
@@ -25,20 +25,20 @@ _HISTORY = 2000
 
 @at_holder
 def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> bool:
-    """The column, the claim and the worktree stay. False if no agent was running."""
+    """Stop the agent; keep the card's state, claim and worktree. False if none was running."""
     actors.require_user(actor, "stop an agent")
     was_starting = call_off_start(ws, task_id)
     with holding(ws, task_id) as task:
         run = ws.board.runs.find(task.run_id)
         if run:
-            if run.remedy_at or run.remedy:  # It was to come back, and a `send` still brings it.
+            if run.remedy_at or run.remedy:  # A restart was planned; `send` still resumes it.
                 ws.board.runs.update(run.id, stopped=True)
             end_run(ws, actor, run, why)
         return was_starting or bool(run and run.live)
 
 
 def call_off_start(ws: Workspace, task_id: int) -> bool:
-    """Have a start that is under way give up the task's lock, however long its set-up takes."""
+    """Ask a start in progress to abort and release the task's lock. False if there is none."""
     with ws.board.transaction():
         operation = ws.board.operations.open_on(task_id)
         if operation and operation.action is Action.START:
@@ -48,7 +48,7 @@ def call_off_start(ws: Workspace, task_id: int) -> bool:
 
 
 def stop_if_no_mail(ws: Workspace, run: Run, why: str) -> None:
-    """A message that is posted later finds the agent stopped, and brings it back."""
+    """Stop the agent unless a message is pending. A message posted later resumes it."""
     with holding(ws, run.task_id, patience=0):
         with ws.board.transaction():
             if ws.board.outbox.pending(run.task_id):
@@ -58,7 +58,7 @@ def stop_if_no_mail(ws: Workspace, run: Run, why: str) -> None:
 
 
 def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
-    """End the run for good. Call this under the task's lock."""
+    """Kill the run, record its end and cancel any planned restart. Needs the task's lock."""
     kill_run(ws, run)
     record_end(ws, actor, run, why)
     posting.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
@@ -66,10 +66,10 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
 
 
 def kill_run(ws: Workspace, run: Run) -> None:
-    """End its processes and close its pane. It keeps its status.
+    """Kill the run's processes and close its pane, without changing its status.
 
-    Whoever waits for a card gives up once that is `exited`. So where another run is to take this
-    one's place, a single transaction records both.
+    `mux wait` gives up on a card whose run is `exited`. So when a new run replaces this one, a
+    single transaction must record both the end and the new start.
     """
     folder = ws.run_dir(run.task_id, run.id)
     if run.live:
@@ -83,7 +83,7 @@ def kill_run(ws: Workspace, run: Run) -> None:
 
 
 def record_end(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
-    """What is needed to bring the agent back stays until `let_go`."""
+    """Mark the run as exited. What a restart needs is kept until the run is released."""
     board = ws.board
     with board.transaction():
         run = board.runs.get(run.id)
@@ -102,7 +102,7 @@ def record_end(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
 def end_processes(
     ws: Workspace, pane: Pane | None, token: str, pid: int | None, started: float | None
 ) -> None:
-    """Those of the run with that token, and then its pane. The board is not told."""
+    """Kill the processes of the run with `token` and close its pane. The board is not updated."""
     roots = {pid} if pid and process.is_alive(pid, started) else set()
     process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [token])
     if pane:
@@ -111,14 +111,14 @@ def end_processes(
 
 
 def keep_screen(ws: Workspace, run: Run, pane: Pane, hidden: Mapping[str, str]) -> str:
-    """Store what the pane shows for the search, and return it in colour, with no secret in it."""
+    """Index the pane's contents for search, and return them in colour with secrets hidden."""
     screen = secrets.hide(ws.panes.history(pane, _HISTORY), hidden)
     search.keep_screen(ws, run.task_id, screen)
     return screen
 
 
 def let_go(ws: Workspace, run: Run) -> None:
-    """Call off the healing of a run that has ended, and remove its copies of the environment."""
+    """Cancel an ended run's planned recovery, and delete its saved copies of the environment."""
     with ws.board.transaction():
         if ws.board.runs.get(run.id).remedy_at and ws.board.tasks.get(run.task_id).run_id == run.id:
             ws.board.tasks.change(run.task_id, SUPERVISOR, "healing", "called off", attention=None)
@@ -128,7 +128,7 @@ def let_go(ws: Workspace, run: Run) -> None:
 
 
 def close_outbox(ws: Workspace, task_id: int) -> None:
-    """The user's messages wait for the next run. What was meant for this run alone goes."""
+    """Drop mux's own messages to the ended run. Other queued messages wait for the next run."""
     outbox = ws.board.outbox
     outbox.drop(task_id, "the run ended", Purpose.COMPACT, Purpose.CONTINUE, Purpose.BRIEF)
     for message in outbox.pending(task_id):

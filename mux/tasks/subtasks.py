@@ -10,7 +10,7 @@ from mux.workspace import Workspace
 
 
 def add(ws: Workspace, config: Config, actor: Actor, spec: Spec, after: Sequence[int] = ()) -> Task:
-    """An agent's card is a subtask of its own task, and starts as soon as a slot is free."""
+    """Add a card. An agent's card becomes its subtask, and starts as soon as a slot is free."""
     (task,) = cards.add(ws, config, actor, [cards.Draft(spec, after)])
     return task
 
@@ -23,7 +23,7 @@ def new(
     env: Mapping[str, str],
     wishes: Wishes = NO_WISHES,
 ) -> Task:
-    """As `starting.new`; but an agent's subtask is left in `todo` while no slot is free."""
+    """Add a card and start it, but leave an agent's subtask in `todo` if no slot is free."""
     try:
         return starting.new(ws, config, actor, spec, env, wishes)
     except starting.NoSlot:

@@ -1,4 +1,4 @@
-"""What the user asks of a running agent: see it, attach to it, send to it, have it compacted."""
+"""Interacting with a running agent: peek, attach, send a message, request a compaction."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -21,8 +21,8 @@ from mux.workspace import Workspace
 
 PAUSED = "The message is kept, and the user has been told. Send no more; end your turn."
 _SEND_PATIENCE = 30.0
-_STILL_SETTLING = 6.0
-_SUPERVISOR_CHECK = 2.0
+_SETTLE_TIMEOUT = 6.0
+_WAKE_EVERY = 2.0
 
 
 @at_holder_if_it_answers
@@ -43,7 +43,7 @@ def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
 
 
 def as_read(screen: str) -> str:
-    """Without its colours and its padding."""
+    """The screen as plain text, without colours or padding."""
     return "\n".join(line.rstrip() for line in plain(screen).split("\n")).strip("\n")
 
 
@@ -69,7 +69,7 @@ def _pane_of(ws: Workspace, task_id: int) -> Pane:
 def attaching(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> tuple[Callable[[], None], bool]:
-    """What shows the task's pane as `attach` is configured, and whether that takes the terminal."""
+    """Return a function that shows the task's pane, and whether it takes over this terminal."""
     _ready_to_attach(ws, config, actor, task_id, env)
     if ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
         return partial(ssh.run_mux, ws, str(task.machine), "attach", "--here", str(task_id)), True
@@ -87,7 +87,7 @@ def send(
 ) -> Message:
     """Queue a message, and return it once it is delivered, in doubt, or held for a reason.
 
-    The guards against runaway talk may return an agent's message dropped or paused.
+    The guards against endless exchanges between agents may drop or pause an agent's message.
     """
     message = post(ws, config, actor, task_id, text, env)
     began, woken = time.monotonic(), 0.0
@@ -105,9 +105,9 @@ def send(
             question = ws.board.outbox.find(message.reply_to)
             awaited = question and question.awaited_until
             settling = awaited or run.status is Status.STARTING or message.note == NO_BOX
-            if not settling or waited > _STILL_SETTLING:
+            if not settling or waited > _SETTLE_TIMEOUT:
                 break
-        if waited > woken + _SUPERVISOR_CHECK:  # It may have been killed.
+        if waited > woken + _WAKE_EVERY:  # The supervisor may have been killed.
             woken = waited
             ws.wake_supervisor()
         time.sleep(0.03)
@@ -131,7 +131,7 @@ def post(
         found = f"`mux search --task {task_id}` finds what it said"
         hint = f"{found}." if actor.task else f"{found}, and `mux resume {task_id}` reopens it."
         raise MuxError(starting.no_agent(task).message, hint)
-    if not _hears_from(ws, task_id, actor):
+    if not _receives_from(ws, task_id, actor):
         permissions.require_no_wider(ws, config, actor, task)
     budgets.require_room(ws, config, task)
     _require_running(ws, config, actor, task_id, env)
@@ -140,7 +140,7 @@ def post(
             raise starting.no_agent(ws.board.tasks.get(task_id))
         message = posting.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
         run = ws.board.card(task_id).run
-    if run and run.stopped:  # Just now, as for being idle.
+    if run and run.stopped:  # Stopped in the meantime, for example for being idle.
         _require_running(ws, config, actor, task_id, env)
     ws.wake_supervisor()
     return message
@@ -162,7 +162,7 @@ def is_user(name: str) -> bool:
 
 
 def receipt(message: Message) -> dict[str, object]:
-    """What its sender is told. One that is being typed is still `queued`."""
+    """The delivery status to report to the sender. A message being typed is still `queued`."""
     state = Delivery.QUEUED if message.state is Delivery.SENDING else message.state
     why = message.note or None
     return {"task": message.target, "message": message.id, "state": state, "why": why}
@@ -179,7 +179,7 @@ def failure_of(message: Message) -> MuxError | None:
 
 
 def checked(ws: Workspace, actor: Actor, text: str, what: str) -> str:
-    """The text, if it is fit to send, without the secrets of the run that sends it."""
+    """Validate a message's text, and hide the secrets of the run that sends it."""
     cards.check_text(text, what)
     if not as_typed(text).strip():
         raise BadInput(f"the {what} is empty", "Give some text, or `-f FILE`.")
@@ -191,7 +191,7 @@ def checked(ws: Workspace, actor: Actor, text: str, what: str) -> str:
 def request_compaction(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> None:
-    """The watchdog compacts at the first safe point."""
+    """Ask the watchdog to compact the agent's context at the next safe point."""
     actors.require_own(actor, task_id, "compact")
     task = ws.board.tasks.get(task_id)
     if task.agent and not catalog.profile(config, task.agent).compact:
@@ -206,8 +206,8 @@ def request_compaction(
     ws.wake_supervisor()
 
 
-def _hears_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
-    """Whether the actor's words go to that task anyway: as a subtask's result, or as an answer."""
+def _receives_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
+    """Whether the task gets the actor's output anyway: it is the parent, or awaits an answer."""
     if (own := ws.board.tasks.find(actor.task)) is None:
         return False
     askers = {question.peer for question in ws.board.outbox.heard_questions(own.id)}
@@ -215,7 +215,7 @@ def _hears_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
 
 
 def _is_person(ws: Workspace, config: Config, actor: Actor) -> bool:
-    """A plain shell's pane is the user's, and can do no more by attaching than it could before."""
+    """Whether the caller is in a plain shell's pane: that is the user, so it may attach."""
     own = ws.board.tasks.find(actor.task)
     return bool(own and own.agent and catalog.profile(config, own.agent).unrestricted)
 
@@ -237,9 +237,9 @@ def _was_lost(ws: Workspace, run: Run) -> bool:
 def _require_running(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Run:
-    """An agent that mux stopped, or that went with its pane, comes back.
+    """Return the task's live run, resuming an agent that mux stopped or whose pane was lost.
 
-    One that ended by itself is not typed at.
+    Raises if the agent exited by itself.
     """
     card = ws.board.card(task_id)
     run = card.run

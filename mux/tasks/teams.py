@@ -18,7 +18,7 @@ from mux.workspace import Workspace
 
 @dataclass(frozen=True)
 class Seat:
-    """A name in a team, and its open tasks."""
+    """A team's lead or one of its members, with their open tasks."""
 
     team: str
     name: str
@@ -33,7 +33,7 @@ class Seat:
 
 
 def seats(ws: Workspace, config: Config) -> list[Seat]:
-    """Of every team, the lead and then the members."""
+    """The lead and then the members of every configured team."""
     tasks = [card.task for card in ws.board.cards(*UNSTARTED, *STARTED)]
     found = []
     for team_name, team in config.teams.items():
@@ -58,7 +58,7 @@ def start(
     env: Mapping[str, str],
     wishes: Wishes = NO_WISHES,
 ) -> Task:
-    """Start the lead. A member that could not be given work later is refused now."""
+    """Start a team's lead. Fails now if any member could not be started later."""
     actors.require_user(actor, "start a team")
     name, team = roster.team_named(config, word)
     cards.check_text(goal.prompt, "goal")
@@ -80,23 +80,23 @@ def start(
 
 
 def is_name(config: Config, word: str) -> bool:
-    """Whether the word could stand for a task of some family."""
-    is_kin = word.strip().removeprefix("@").casefold() in (LEAD, PARENT)
-    return is_kin or any(roster.member_named(config, team, word) for team in config.teams)
+    """Whether `word` is `lead`, `parent` or the name of a member of any team."""
+    is_relative = word.strip().removeprefix("@").casefold() in (LEAD, PARENT)
+    return is_relative or any(roster.member_named(config, team, word) for team in config.teams)
 
 
 def resolve(ws: Workspace, config: Config, actor: Actor, word: str) -> int:
     """The task that an id, `parent`, `lead` or a member's name stands for."""
     if found := re.fullmatch(r"#?0*([1-9][0-9]{0,17})", word.strip()):
         return ws.board.tasks.get(int(found[1])).id
-    wanted, own = word.strip().removeprefix("@").casefold(), _standpoint(ws, actor)
+    wanted, own = word.strip().removeprefix("@").casefold(), _current_task(ws, actor)
     lead = _lead(ws, config, own, word)
     if wanted == PARENT and own and own.parent:
         return own.parent
     if wanted == LEAD and lead and (lead.team or lead != own):
         return lead.id
     if lead and (name := roster.member_named(config, lead.team, word)):
-        if task := _at_work(ws, lead, name):
+        if task := _open_task_of(ws, lead, name):
             return task.id
         raise BadInput(
             f"`{name}` has no open task", f"The lead, task {lead.id}, can give it one by name."
@@ -116,17 +116,17 @@ def engage(ws: Workspace, config: Config, actor: Actor, word: str, text: str) ->
     if not (lead and name):
         return None
     with ws.lock(f"the team of task {lead.id}"):  # An agent can call two tools at once.
-        if _at_work(ws, lead, name):
+        if _open_task_of(ws, lead, name):
             return None
         return subtasks.add(ws, config, actor, Spec(prompt=text, member=name))
 
 
-def _standpoint(ws: Workspace, actor: Actor) -> Task | None:
+def _current_task(ws: Workspace, actor: Actor) -> Task | None:
     return ws.board.tasks.find(actor.task) if actor.task else ws.task_here()
 
 
 def _lead(ws: Workspace, config: Config, own: Task | None, word: str) -> Task | None:
-    """That of the asker's family. From outside any, that of the one team which has the name."""
+    """The caller's root task or, outside any task, the lead of the only team with that name."""
     if own:
         return family.root_of(ws, own)
     leads = [
@@ -143,7 +143,7 @@ def _lead(ws: Workspace, config: Config, own: Task | None, word: str) -> Task | 
     return leads[0] if leads else None
 
 
-def _at_work(ws: Workspace, lead: Task, name: str) -> Task | None:
+def _open_task_of(ws: Workspace, lead: Task, name: str) -> Task | None:
     """The member's newest open task."""
     tasks = ws.board.tasks.children(lead.id)
     return next((t for t in reversed(tasks) if t.member == name and t.state not in CLOSED), None)

@@ -1,4 +1,4 @@
-"""How turns move a card. A card needs no cooperation from its agent."""
+"""Moves a card when a turn starts or ends. The agent does not have to report anything."""
 
 from mux.model import STARTED, SUPERVISOR, Outcome, State
 from mux.text import one_line
@@ -24,7 +24,7 @@ def on_turn_start(ws: Workspace, task_id: int) -> None:
 def on_rest(
     ws: Workspace, task_id: int, outcome: Outcome | None, *, has_work: bool, message: str, why: str
 ) -> None:
-    """The agent is at rest: after a turn with that outcome, or, with None, outside any turn."""
+    """Move or flag the card when its agent becomes idle. `outcome` is None outside a turn."""
     tasks = ws.board.tasks
     task = tasks.get(task_id)
     if task.state not in STARTED:
@@ -33,7 +33,7 @@ def on_rest(
     completed = outcome is Outcome.COMPLETED
     question = question_in(message) if completed else None
     paused = bool(ws.board.card(task_id).awaited)  # A subtask's result will begin another turn.
-    # With a result to hand in, it needs no changes. An answer may well close with an offer.
+    # A task that returns a result needs no changes, and a closing question may be just an offer.
     if task.hands_in and (task.result is not None or (task.read_only and not task.parent)):
         question = None
     answered = task.hands_in and completed and not question

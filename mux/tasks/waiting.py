@@ -7,7 +7,7 @@ from mux.errors import MuxError, TimedOut
 from mux.model import CLOSED, Card, Delivery, Message, Purpose, State, Status
 from mux.workspace import Workspace
 
-_POLL, _SUPERVISOR_CHECK = 0.05, 2.0
+_POLL, _WAKE_EVERY = 0.05, 2.0
 
 
 def wait(
@@ -17,38 +17,38 @@ def wait(
     timeout: float | None,
     cancelled: Callable[[], bool] = bool,
 ) -> list[Card]:
-    """Return once all are at one of the goals at the same moment, with no message queued."""
+    """Wait until all cards have a state or status in `goals` at once, with no message queued."""
     began = time.monotonic()
-    checked = began - _SUPERVISOR_CHECK
+    checked = began - _WAKE_EVERY
     awaited = [message for task_id in task_ids for message in ws.board.outbox.pending(task_id)]
     while True:
         ws.board.tasks.expire_leases()
-        if time.monotonic() - checked >= _SUPERVISOR_CHECK and ws.board.runs.need_watching():
+        if time.monotonic() - checked >= _WAKE_EVERY and ws.board.runs.need_watching():
             checked = time.monotonic()
             ws.wake_supervisor()
         with ws.board.transaction(write=False):
             cards = [ws.board.card(task_id) for task_id in task_ids]
-            awaited = [message for message in awaited if _is_on_its_way(ws, message)]
-        late = [card for card in cards if not _is_there(card, goals)]
+            awaited = [message for message in awaited if _is_pending(ws, message)]
+        late = [card for card in cards if not _has_reached(card, goals)]
         if not late:
             return cards
         for card in late:
             if _is_stuck(card, goals):
-                standing = _standing(ws, card)
+                standing = _describe(ws, card)
                 raise MuxError(
                     f"task {card.task.id} cannot get to {' or '.join(goals)}: {standing}",
                     f"`mux log {card.task.id}` says what happened.",
                 )
         if timeout is not None and (time.monotonic() - began >= timeout or cancelled()):
-            standings = "; ".join(f"task {card.task.id}: {_standing(ws, card)}" for card in late)
+            standings = "; ".join(f"task {card.task.id}: {_describe(ws, card)}" for card in late)
             raise TimedOut(
                 f"timed out after {timeout:g} s ({standings})", "Wait again, or look in."
             )
         time.sleep(_POLL)
 
 
-def _is_on_its_way(ws: Workspace, message: Message) -> bool:
-    """A message that was lost has no turn, so a wait for that turn fails."""
+def _is_pending(ws: Workspace, message: Message) -> bool:
+    """Whether a message is still pending. Raises if it is in doubt: its turn may never come."""
     now = ws.board.outbox.find(message.id)
     if now is None or now.purpose is not Purpose.TEXT:
         return False
@@ -60,8 +60,8 @@ def _is_on_its_way(ws: Workspace, message: Message) -> bool:
     return now.state in (Delivery.QUEUED, Delivery.SENDING)
 
 
-def _is_there(card: Card, goals: Collection[str]) -> bool:
-    # A message can wait for the very dialog, or the very restart, that is being waited for.
+def _has_reached(card: Card, goals: Collection[str]) -> bool:
+    # Ignore queued messages here: they may be blocked by the dialog or exit that is awaited.
     if card.status in (Status.WAITING, Status.EXITED) and card.status in goals:
         return True
     run = card.run
@@ -79,7 +79,7 @@ def _is_stuck(card: Card, goals: Collection[str]) -> bool:
     return gone and not set(goals) & set(CLOSED)
 
 
-def _standing(ws: Workspace, card: Card) -> str:
+def _describe(ws: Workspace, card: Card) -> str:
     parts = [card.task.state, card.status, card.attention or (card.run and card.run.reason)]
     for message in ws.board.outbox.pending(card.task.id)[:1]:
         parts.append(f"a message is queued{message.note and ': '}{message.note}")
