@@ -10,21 +10,21 @@ from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, View, W
 _BOUNDARIES_FOR_OWN_LIMIT = 3
 """A CLI that passes this many tool boundaries above its own limit is not going to compact."""
 _FAILURE_SHOWN_FOR = 2.0
-_CONFIRMATION_PATIENCE = 5.0
+_CONFIRMATION_TIMEOUT = 5.0
 HUNG = "the compaction has not ended"
 
 
-def _k(tokens: int | None) -> str:
+def _amount(tokens: int | None) -> str:
     return "an unknown number" if tokens is None else f"{tokens:,}"
 
 
 def read(watch: Watch, reading: Reading) -> None:
-    """Take a reading of the context. One from before the last compaction is void."""
+    """Record the context usage. A reading from before the last compaction is ignored."""
     run, memory = watch.run, watch.memory
     if reading.estimate:
         if run.used is None and memory.phase == Phase.NONE:
-            _guess(watch, reading.used)
-        else:  # The word that the compaction has ended is still to come.
+            _set_estimate(watch, reading.used)
+        else:  # Keep the estimate until the signal that the compaction has ended.
             memory.estimate = reading.used
         return
     if reading.at < memory.void_until:
@@ -33,7 +33,7 @@ def read(watch: Watch, reading: Reading) -> None:
     if memory.unconfirmed:
         memory.unconfirmed = False
         verdict = "is still above the threshold" if _is_over(watch) else "fell"
-        text = f"usage {verdict}: from {_k(memory.used_before)} to {_k(run.used)} tokens"
+        text = f"usage {verdict}: from {_amount(memory.used_before)} to {_amount(run.used)} tokens"
         watch.effects.append(Noted("compaction", text))
         if _is_over(watch):
             _cool_down(watch, "compacting frees too little")
@@ -42,20 +42,20 @@ def read(watch: Watch, reading: Reading) -> None:
         memory.gave_up = ""
 
 
-def _guess(watch: Watch, used: int | None) -> None:
-    """A guess is shown, but never sets off another compaction."""
+def _set_estimate(watch: Watch, used: int | None) -> None:
+    """Show an estimated usage, unless it would trigger another compaction."""
     watch.run.used = used
     if _is_over(watch):
         watch.run.used = None
 
 
 def aside(watch: Watch) -> None:
-    """The agent compacts in the background and works on, which must not be doubled."""
+    """The agent is compacting in the background as it works: do not start a second compaction."""
     watch.memory.quiet_until = watch.now + watch.settings.compact_timeout
 
 
 def began(watch: Watch) -> None:
-    """The agent is compacting, at mux's word or of its own accord."""
+    """Record that the agent is compacting, whether mux asked for it or not."""
     run, memory = watch.run, watch.memory
     if memory.compacting:
         return
@@ -69,7 +69,7 @@ def began(watch: Watch) -> None:
 
 
 def typed(watch: Watch) -> None:
-    """The agent has taken the command."""
+    """Record that the agent has accepted the compact command."""
     if watch.run.source is not Source.SCREEN or watch.memory.log_read:
         began(watch)
         return
@@ -79,7 +79,7 @@ def typed(watch: Watch) -> None:
 
 
 def fell(watch: Watch, used: int | None, at: float) -> bool:
-    """A fall in use ends a compaction, for an agent that never says `compacted`."""
+    """Treat a drop in usage as the end of a compaction, for agents that never signal the end."""
     if used is None or not watch.memory.compacting or used >= (watch.memory.used_before or 0):
         return False
     succeeded(watch, at)
@@ -94,13 +94,13 @@ def succeeded(watch: Watch, at: float) -> None:
         return
     began(watch)
     watch.effects.append(Compacted())
-    _guess(watch, memory.estimate)
+    _set_estimate(watch, memory.estimate)
     run.compact_wanted, memory.estimate = False, None
     memory.void_until, memory.unconfirmed, memory.over = at, True, False
     memory.attempts += 1
     memory.boundaries_over = 0
     memory.restate = run.source is not Source.HOOKS
-    _carry_on(watch)
+    _continue_work(watch)
 
 
 def failed(watch: Watch, why: str) -> None:
@@ -110,14 +110,14 @@ def failed(watch: Watch, why: str) -> None:
     watch.memory.attempts += 1
     watch.effects += [Noted("compaction", f"failed: {why}"), Withdrawn("the compaction failed")]
     _cool_down(watch, f"compacting fails ({why})")
-    if watch.memory.resume and _is_for_a_fresh_start(watch):
+    if watch.memory.resume and _needs_new_conversation(watch):
         halted(watch)
     else:
-        _carry_on(watch)
+        _continue_work(watch)
 
 
 def halted(watch: Watch) -> None:
-    """The hook has ended the turn at a tool boundary."""
+    """Record that the hook has ended the turn at a tool boundary, so that mux can compact."""
     watch.memory.resume = True
     watch.memory.status_before, watch.memory.reason_before = Status.IDLE, ""
     watch.enter(Phase.HALTED)
@@ -125,7 +125,7 @@ def halted(watch: Watch) -> None:
 
 
 def overtaken(watch: Watch) -> None:
-    """A new turn has begun, so the agent needs no word from mux to go on."""
+    """A new turn has begun: withdraw any queued compact command or prompt to continue."""
     memory = watch.memory
     memory.resume = memory.inferred = False
     if memory.phase != Phase.NONE or _is_queued(watch, Purpose.CONTINUE):
@@ -147,7 +147,7 @@ def decide(watch: Watch, view: View) -> None:
         _follow(watch, view)
         return
     allowed = memory.attempts < watch.settings.compact_attempts and watch.now >= memory.quiet_until
-    allowed |= watch.in_turn and _is_for_a_fresh_start(watch)
+    allowed |= watch.in_turn and _needs_new_conversation(watch)
     if not (watch.agent.compact and (run.compact_wanted or (over and allowed))):
         return
     if run.status is Status.IDLE and not watch.in_turn and look.box is not Box.DRAFT:
@@ -165,8 +165,8 @@ def _is_over(watch: Watch) -> bool:
     return percent is not None and watch.threshold is not None and percent >= watch.threshold
 
 
-def _is_for_a_fresh_start(watch: Watch) -> bool:
-    """Only an agent in mid-task gets one: its brief would set a finished agent to work again."""
+def _needs_new_conversation(watch: Watch) -> bool:
+    """Whether to start a new conversation. Only in mid-task: a finished agent would redo work."""
     wanted = watch.settings.hand_over and not watch.run.compact_wanted
     return wanted and bool(watch.memory.gave_up) and not watch.tried(Remedy.FRESH)
 
@@ -188,7 +188,7 @@ def _follow(watch: Watch, view: View) -> None:
     if memory.phase == Phase.HALTED:
         if run.remedy:
             return
-        if _is_for_a_fresh_start(watch):
+        if _needs_new_conversation(watch):
             healing.start_afresh(watch)
         else:
             _ask(watch)
@@ -197,10 +197,10 @@ def _follow(watch: Watch, view: View) -> None:
             failed(watch, "the command did not arrive")
     elif shows_failure and min(took, view.still_for) > _FAILURE_SHOWN_FOR:
         failed(watch, "the agent refused")
-    elif memory.estimate and at_rest and min(took, view.still_for) > _CONFIRMATION_PATIENCE:
+    elif memory.estimate and at_rest and min(took, view.still_for) > _CONFIRMATION_TIMEOUT:
         drift.mark(watch, drift.NO_COMPACTED)
         succeeded(watch, watch.now)
-    elif run.status is Status.IDLE and watch.now - run.status_at > _CONFIRMATION_PATIENCE:
+    elif run.status is Status.IDLE and watch.now - run.status_at > _CONFIRMATION_TIMEOUT:
         failed(watch, "the agent came to rest without confirming it")
     elif memory.phase == Phase.RUNNING and took > watch.settings.compact_timeout:
         watch.enter(Phase.HUNG)
@@ -217,7 +217,7 @@ def _cool_down(watch: Watch, trouble: str) -> None:
         watch.effects.append(Flagged(memory.gave_up))
 
 
-def _carry_on(watch: Watch) -> None:
+def _continue_work(watch: Watch) -> None:
     memory = watch.memory
     watch.enter(Phase.NONE)
     if watch.run.status is Status.COMPACTING:

@@ -1,6 +1,6 @@
 """Notices that a CLI no longer signals as its profile says. Pure functions of a `Watch`.
 
-The run goes on with the next best source whatever happens here; this only says so.
+This module only reports it. The watchdog falls back to the next best source regardless.
 """
 
 from mux.model import Source, Status
@@ -11,7 +11,7 @@ NO_LOG = "its log cannot be read, so the use of the context may be unknown"
 NO_START = "no hook tells when a turn begins, so the screen does"
 NO_END = "no hook tells when a turn ends, so the log and the screen do"
 NO_COMPACTED = "no hook tells when a compaction ends, so the log does"
-_HOOK_PATIENCE, _LOG_PATIENCE = 30.0, 3.0
+_HOOK_TIMEOUT, _LOG_TIMEOUT = 30.0, 3.0
 
 
 def check(watch: Watch) -> None:
@@ -20,12 +20,12 @@ def check(watch: Watch) -> None:
     if run.source is not Source.SCREEN:
         unmark(watch, NO_HOOKS)
     elif agent.hooks and (
-        memory.completed or (run.status is Status.WORKING and lasted > _HOOK_PATIENCE)
+        memory.completed or (run.status is Status.WORKING and lasted > _HOOK_TIMEOUT)
     ):
         mark(watch, NO_HOOKS)
     if memory.logged_at > run.started_at:
         unmark(watch, NO_LOG)
-    elif memory.completed and lasted > _LOG_PATIENCE and any(rule.used for rule in agent.log):
+    elif memory.completed and lasted > _LOG_TIMEOUT and any(rule.used for rule in agent.log):
         memory.log_read = False  # Rows from before a resume prove nothing about this version.
         mark(watch, NO_LOG)
 

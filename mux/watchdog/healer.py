@@ -1,4 +1,4 @@
-"""Carries out the remedies that need a new run: a restart, a failover, a fresh conversation."""
+"""Executes the recovery actions that need a new run: restart, failover, new conversation."""
 
 import time
 from dataclasses import replace
@@ -17,7 +17,7 @@ from mux.workspace import Workspace
 
 
 def due(ws: Workspace) -> list[Run]:
-    """A retry is not among them: it is a message, and the run's observer sends it."""
+    """The runs whose recovery is due, except retries: the observer sends those as messages."""
     planned = (run for run in ws.board.runs.with_remedy() if run.remedy is not Remedy.RETRY)
     return [run for run in planned if (run.remedy_at or 0) <= time.time()]
 
@@ -29,14 +29,14 @@ def heal(ws: Workspace, task_id: int) -> None:
             run = next((run for run in due(ws) if run.task_id == task_id), None)
             if run is None or task.state not in STARTED or board.landings.queued_for(task_id):
                 return
-            # It counts from now on, so that no kill and no failure can make a loop of it.
+            # Count the attempt first, so that a kill or a failure cannot cause an endless loop.
             board.tasks.update(task_id, remedies=[*task.remedies, f"{run.remedy} {run.agent}"])
         config = None
         try:
             config = ws.config()
             _apply(ws, config, task, run)
         except (MuxError, OSError) as error:
-            _fall_short(ws, config, run, error)
+            _record_failure(ws, config, run, error)
 
 
 def _apply(ws: Workspace, config: Config, task: Task, run: Run) -> None:
@@ -48,16 +48,16 @@ def _apply(ws: Workspace, config: Config, task: Task, run: Run) -> None:
         return
     fallback = catalog.profile(config, run.agent).fallback
     name = fallback if fallback and run.remedy is Remedy.FAILOVER else run.agent
-    if question := _question(ws, config, task, name):
+    if question := _approval_reason(ws, config, task, name):
         way = "--fresh" if name == run.agent else f"-a {name}"
         raise MuxError(f"{question}; to go on anyway: `mux resume {task.id} {way}`")
-    news = handover.briefing(ws, task, run)
+    prompt = handover.briefing(ws, task, run)
     done = f"{run.agent}: {run.healing}"
-    starting.relaunch(ws, config, SUPERVISOR, task, env, news, afresh=name, healing=done)
+    starting.relaunch(ws, config, SUPERVISOR, task, env, prompt, afresh=name, healing=done)
 
 
-def _question(ws: Workspace, config: Config, task: Task, name: str) -> str | None:
-    """Why only the user may hand the task to that agent."""
+def _approval_reason(ws: Workspace, config: Config, task: Task, name: str) -> str | None:
+    """Why handing the task to agent `name` needs the user's approval, or None."""
     if changed := handover.changed_agent_files(ws, task):
         return f"the work has changed agent configuration ({listing(changed, 3)})"
     if name != task.agent and task.agent_args:
@@ -67,8 +67,8 @@ def _question(ws: Workspace, config: Config, task: Task, name: str) -> str | Non
     return None
 
 
-def _fall_short(ws: Workspace, config: Config | None, run: Run, error: Exception) -> None:
-    """A restart that dies at once is one more crash. Anything else is for the user."""
+def _record_failure(ws: Workspace, config: Config | None, run: Run, error: Exception) -> None:
+    """Flag a failed recovery for the user. A restart that fails at once counts as another crash."""
     board = ws.board
     output = error.output[-200:] if isinstance(error, StartFailed) else ""
     what = "no fresh conversation" if run.remedy is Remedy.FRESH else f"no {run.remedy}"

@@ -1,6 +1,6 @@
-"""What to do about a crash, a rate limit or a stall. Pure functions of a `Watch`.
+"""Plans the recovery from a crash, a rate limit or a stall. Pure functions of a `Watch`.
 
-A remedy that needs a new run is only planned here, on the run's row. `healer` carries it out.
+An action that needs a new run is only recorded here, on the run's row, and is executed later.
 """
 
 import signal
@@ -13,13 +13,13 @@ from mux.model import STALLED, Purpose, Remedy, Status
 from mux.text import age, count
 from mux.watchdog.watch import Flagged, Noted, Queued, View, Watch
 
-_ASKED_TO_END = (signal.SIGHUP, signal.SIGTERM)
-"""The user may have sent these, or a machine that shuts down."""
-_CLOCKS_DIFFER = 1.0
+_TERMINATION_SIGNALS = (signal.SIGHUP, signal.SIGTERM)
+"""Signals that mean a deliberate stop, by the user or by a system shutdown."""
+_CLOCK_SKEW = 1.0
 
 
 def is_unfinished(watch: Watch) -> bool:
-    """Whether the agent has work in hand that it would not take up again unless told."""
+    """Whether the agent has unfinished work that it would not continue without a prompt."""
     sending = watch.sending
     return bool(
         watch.in_turn
@@ -31,8 +31,8 @@ def is_unfinished(watch: Watch) -> bool:
 
 
 def remedy_for_exit(watch: Watch, code: int | None, *, attached: bool) -> Remedy | None:
-    """Ask this before the exit is taken in. None if the user chose it, or nothing is to be won."""
-    if code is None or -code in _ASKED_TO_END or code - 128 in _ASKED_TO_END:
+    """The recovery for an exit; None if it was deliberate or harmless. Call before recording it."""
+    if code is None or -code in _TERMINATION_SIGNALS or code - 128 in _TERMINATION_SIGNALS:
         return Remedy.REVIVE
     if code in (0, -signal.SIGINT, 128 + signal.SIGINT) or watch.agent.unrestricted:
         return None
@@ -40,7 +40,7 @@ def remedy_for_exit(watch: Watch, code: int | None, *, attached: bool) -> Remedy
     told = attached or watch.memory.commanded or watch.sending is not None
     if code > 0 and (watch.run.status is Status.WAITING or (told and not unfinished)):
         return None  # An answer such as "No, exit", or a command such as /quit.
-    # An agent that cannot resume is briefed anew, which would set a finished one to work again.
+    # An agent that cannot resume gets its prompt again, so a finished one would redo its work.
     return Remedy.RESTART if unfinished or watch.agent.can_resume else None
 
 
@@ -97,7 +97,7 @@ def follow_limit(watch: Watch, view: View) -> None:
 
 def _plan_retry(watch: Watch) -> None:
     memory, settings = watch.memory, watch.settings
-    to_reset = memory.limit_ends + _CLOCKS_DIFFER - watch.now
+    to_reset = memory.limit_ends + _CLOCK_SKEW - watch.now
     delay = max(to_reset, _backoff(settings.retry_after, memory.retries))
     spent = memory.retries >= settings.retries
     still = f"still limited after {memory.retries} of {settings.retries} retries"
@@ -120,7 +120,7 @@ def _fail_over(watch: Watch, why: str) -> None:
 
 
 def _can_fail_over(watch: Watch) -> bool:
-    """Each agent is given up once, and never returned to."""
+    """Whether a fallback agent can take over. A task never returns to an agent that it has left."""
     fallback = watch.agent.fallback
     if fallback in (None, watch.run.agent):
         return False
@@ -132,12 +132,12 @@ def start_afresh(watch: Watch) -> None:
 
 
 def follow_stall(watch: Watch, view: View, has_child: Callable[[], bool]) -> None:
-    """`has_child` tells whether a process that the turn started still runs. It is slow."""
-    run, memory, patience = watch.run, watch.memory, watch.settings.stall_after
+    """Mark or clear a stall. `has_child`, which is slow, says if a child of the turn still runs."""
+    run, memory, timeout = watch.run, watch.memory, watch.settings.stall_after
     if run.status is not Status.WORKING or watch.agent.unrestricted:
         return
     quiet = min(view.quiet_for, watch.now - max(run.status_at, memory.heard_at, memory.busy_at))
-    if quiet <= patience:
+    if quiet <= timeout:
         if run.stalled:
             watch.set(Status.WORKING)
     elif run.stalled:

@@ -1,4 +1,4 @@
-"""What a run is doing, by its screen. Pure functions of a `Watch`."""
+"""Infers a run's status from its screen. Pure functions of a `Watch`."""
 
 from mux.agents.screen import Box, Look
 from mux.model import Outcome, Source, Status
@@ -7,7 +7,7 @@ from mux.watchdog.status import rest, work
 from mux.watchdog.watch import View, Watch
 
 SETTLED = 1.5
-"""How long a screen must stand still before an input box or a dialog on it is believed."""
+"""Seconds that a screen must stay unchanged before an input box or dialog on it is trusted."""
 SETTLED_AGAINST_HOOKS = 4.0
 _START_UP, _BLANK_START_UP = 10.0, 60.0
 _FIRST_PROMPT = 15.0
@@ -16,7 +16,7 @@ _DIALOG = "a dialog is open"
 
 
 def see(watch: Watch, view: View) -> None:
-    """An agent that reports is believed, whatever it shows."""
+    """Update the status from the screen. An agent's own `mux report` overrides the screen."""
     run, memory = watch.run, watch.memory
     still_for = min(view.still_for, watch.now - watch.memory.heard_at)
     if run.status is Status.COMPACTING:
@@ -30,13 +30,13 @@ def see(watch: Watch, view: View) -> None:
     elif run.reason == _RETRYING and view.look.busy:
         watch.set(Status.WORKING)
     elif run.source is Source.SCREEN:
-        _see_alone(watch, view, still_for)
+        _from_screen_only(watch, view, still_for)
     elif run.source is Source.HOOKS:
-        _see_beside_hooks(watch, view.look, still_for)
+        _from_screen_with_hooks(watch, view.look, still_for)
 
 
-def _see_beside_hooks(watch: Watch, look: Look, still_for: float) -> None:
-    """The screen tells what no hook does: an answered dialog, one without a hook, an Escape."""
+def _from_screen_with_hooks(watch: Watch, look: Look, still_for: float) -> None:
+    """Detect what hooks miss: an answered dialog, a dialog with no hook, an Escape key press."""
     run = watch.run
     if watch.now - watch.memory.heard_at < SETTLED:
         return  # The screen may lag behind the hook.
@@ -54,7 +54,7 @@ def _see_beside_hooks(watch: Watch, look: Look, still_for: float) -> None:
         if not watch.in_turn:
             watch.set(Status.IDLE)
         elif watch.memory.stopping:
-            return  # That is for `ending` to decide.
+            return  # The stop hook has fired, and the end of the turn is decided elsewhere.
         elif still_for > SETTLED_AGAINST_HOOKS and watch.memory.answered:
             drift.mark(watch, drift.NO_END)
             rest(watch, Outcome.COMPLETED, Source.SCREEN)
@@ -62,13 +62,13 @@ def _see_beside_hooks(watch: Watch, look: Look, still_for: float) -> None:
             rest(watch, Outcome.INTERRUPTED, Source.SCREEN, why="was interrupted")
 
 
-def _see_alone(watch: Watch, view: View, still_for: float) -> None:
+def _from_screen_only(watch: Watch, view: View, still_for: float) -> None:
     run, agent, look = watch.run, watch.agent, view.look
     starting = run.status is Status.STARTING
     if look.dialog and (agent.screen.dialog or still_for > SETTLED):
         watch.set(Status.WAITING, _DIALOG)
     elif look.busy if agent.screen.busy else view.changed:
-        # What an agent prints before it has been given anything to do is no turn.
+        # Output before the agent's first prompt does not start a turn.
         if look.busy or run.status is Status.IDLE:
             watch.begin_turn()
         if watch.in_turn or not starting:
@@ -78,28 +78,28 @@ def _see_alone(watch: Watch, view: View, still_for: float) -> None:
             watch.memory.has_prompt = True
             rest(watch, Outcome.COMPLETED, Source.SCREEN)
     elif agent.screen.input:
-        _see_no_box(watch, look, still_for)
+        _without_input_box(watch, look, still_for)
     else:
-        _see_no_prompt(watch, view, still_for)
+        _without_prompt(watch, view, still_for)
     if watch.run.status is Status.STARTING and watch.in_turn and not agent.screen.input:
         watch.set(Status.WORKING)
 
 
-def _see_no_box(watch: Watch, look: Look, still_for: float) -> None:
-    """The profile says what the input box looks like, and it is not there."""
+def _without_input_box(watch: Watch, look: Look, still_for: float) -> None:
+    """Handle a screen that lacks the input box which the profile describes."""
     run = watch.run
     if run.status is Status.STARTING:
-        patience = _START_UP if look.output else _BLANK_START_UP
-        if min(watch.now - run.status_at, still_for) > patience:
+        timeout = _START_UP if look.output else _BLANK_START_UP
+        if min(watch.now - run.status_at, still_for) > timeout:
             watch.set(Status.WAITING, "has not come up; it may be asking something")
     elif still_for > SETTLED_AGAINST_HOOKS and run.status is not Status.WAITING:
         watch.set(Status.UNKNOWN, "its screen is not recognised")
 
 
-def _see_no_prompt(watch: Watch, view: View, still_for: float) -> None:
+def _without_prompt(watch: Watch, view: View, still_for: float) -> None:
     reading = view.reading and still_for > SETTLED
     if watch.memory.has_prompt and view.look.box is Box.UNSEEN:
-        if reading:  # It reads, but not at its own prompt: this is a question.
+        if reading:  # It is reading input, but not at its usual prompt, so it is asking something.
             watch.set(Status.WAITING, "waits for input")
     elif reading and view.look.bare:
         rest(watch, Outcome.COMPLETED, Source.SCREEN)

@@ -1,4 +1,4 @@
-"""Hears a run: its signals and its log, in the order in which things happened."""
+"""Reads a run's hook signals and its log, and applies them in the order in which they happened."""
 
 import time
 from dataclasses import astuple
@@ -13,7 +13,7 @@ from mux.watchdog import compaction, status
 from mux.watchdog.watch import Watch
 
 _SEEK_LOG_EVERY = 1.0
-_OF_REST = ("usage", "idle", "ready", "ended")
+_IDLE_KINDS = ("usage", "idle", "ready", "ended")
 
 
 class Ear:
@@ -30,7 +30,7 @@ class Ear:
         return grown or self._spool.size() != self._saved_offset
 
     def has_more_than_routine(self, agent: Profile) -> bool:
-        """Whether the spool tells of anything but tool calls and usage."""
+        """Whether the spool has new signals other than tool calls and usage."""
         entries, end = self._spool.read(max(0, self._saved_offset, self._routine_until))
         heard = (signals.translate(entry, agent) for entry in entries)
         if any(signal and signal.kind not in ("usage", "boundary") for signal in heard):
@@ -39,7 +39,7 @@ class Ear:
         return False
 
     def listen(self, watch: Watch) -> None:
-        # The spool comes first: what a CLI logged before it fired a hook is then read with it.
+        # Read the spool first, so that whatever the CLI logged before a hook is read along with it.
         entries, watch.memory.offset = self._spool.read(watch.memory.offset)
         heard = [signal for entry in entries if (signal := signals.translate(entry, watch.agent))]
         for signal in heard:
@@ -51,20 +51,20 @@ class Ear:
         while heard or logged:
             log_first = logged and (not heard or logged[0].at <= heard[0].at + status.CLOCK_LAG)
             signal = (logged if log_first else heard).pop(0)
-            if signal.source is not Source.REPORT and _counts(watch, signal):
+            if signal.source is not Source.REPORT and _has_valid_usage(watch, signal):
                 compaction.read(watch, Reading(signal.used or 0, signal.at, signal.estimate))
             status.hear(watch, signal)
 
     def forget(self, start: int, end: int) -> None:
-        """The effects of these entries are saved."""
+        """Discard the spool entries from `start` to `end`, once their effects are saved."""
         self._saved_offset = end
         self._spool.forget(start, end)
 
     def disturbed(self, watch: Watch) -> bool:
-        """Whether the agent has signalled anything but rest since the look began."""
+        """Whether the agent has signalled any activity since this observation began."""
         entries = self._spool.read(watch.memory.offset)[0]
         heard = (signals.translate(entry, watch.agent) for entry in entries)
-        return any(signal and signal.kind not in _OF_REST for signal in heard)
+        return any(signal and signal.kind not in _IDLE_KINDS for signal in heard)
 
     def _read_log(self, watch: Watch) -> list[Signal]:
         run, memory = watch.run, watch.memory
@@ -81,7 +81,7 @@ class Ear:
         return [*self._read_side_logs(watch, path), *found_signals]
 
     def _read_side_logs(self, watch: Watch, transcript: Path) -> list[Signal]:
-        """Only what subagents spend is of interest. Hearing it again does no harm."""
+        """Read what subagents have spent from their logs. Reading an entry twice does no harm."""
         pattern, spending = watch.agent.side_logs, []
         for path in transcript.with_suffix("").glob(pattern) if pattern else ():
             place = self._side_logs.get(path, logs.Place(0))
@@ -97,8 +97,8 @@ class Ear:
         return False
 
 
-def _counts(watch: Watch, signal: Signal) -> bool:
-    """A hook is the second source of usage: it can show the old use again after a compaction."""
+def _has_valid_usage(watch: Watch, signal: Signal) -> bool:
+    """Whether to trust a signal's usage. The log wins: a hook can be stale after a compaction."""
     memory = watch.memory
     stale = memory.unconfirmed and signal.used == memory.used_before
     return bool(signal.used) and (signal.source is Source.LOG or not (memory.log_read or stale))

@@ -12,13 +12,13 @@ _SPINNER_LINES = 8
 
 
 def _above_spinner(look: Look) -> list[str]:
-    """A CLI that hangs still turns its spinner, counts the seconds and blinks its bullets."""
+    """The text above the spinner. A hung CLI still animates its spinner, timer and bullets."""
     lines = [line for line in look.output.splitlines() if line.strip()]
     return ["".join(filter(str.isalnum, line)) for line in lines[:-_SPINNER_LINES]]
 
 
 class Eye:
-    """Knows how long the screen has stood still, which is not worth saving."""
+    """Tracks how long a screen has been unchanged. This is kept in memory only."""
 
     def __init__(self) -> None:
         self._look: Look | None = None
@@ -27,7 +27,7 @@ class Eye:
         self.changed_at = self._progressed_at = time.time()
 
     def view(self, watch: Watch, pane: Pane, screen: Screen | None, at: float) -> View | None:
-        """Without a `screen`, the pane has put out nothing since the last one."""
+        """The current view. `screen` is None if the pane has had no output since the last one."""
         changed = screen is not None and self._take(watch, screen)
         self.seen_at = at if screen else self.seen_at
         if self._look is None:
@@ -40,7 +40,7 @@ class Eye:
         return View(self._look, still_for, changed, reading, quiet_for, age=watch.now - at)
 
     def _take(self, watch: Watch, screen: Screen) -> bool:
-        """Whether the screen shows new work. A redraw after an attach, and typing, are none."""
+        """Store a screen; True if it shows new work. A redraw after a resize, or typing, is not."""
         old, new = self._look, look_at(screen, watch.agent.screen)
         self._look = new
         if old and old.width != new.width:

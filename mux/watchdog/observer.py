@@ -1,4 +1,4 @@
-"""Looks after one run: reads its signals and its screen, decides, saves, and delivers its mail."""
+"""Observes one run: reads its signals and screen, decides, saves, and delivers its messages."""
 
 import math
 import time
@@ -27,17 +27,17 @@ from mux.watchdog.watch import Compacted, Memory, Phase, Rested, TurnBegan, View
 from mux.workspace import Workspace
 
 _KEEP_SCREEN_EVERY = 30.0
-_EXIT_CODE_PATIENCE = 3.0
+_EXIT_CODE_TIMEOUT = 3.0
 _LOOK_AGAIN_AFTER = 0.08
-_PATIENCE_WITH = {delivery.NO_BOX: 6.0, delivery.DRAFT: 60.0}
-"""A message that is held for such a reason would otherwise wait unnoticed."""
+_FLAG_HELD_AFTER = {delivery.NO_BOX: 6.0, delivery.DRAFT: 60.0}
+"""Seconds after which a message held for one of these reasons flags the card for attention."""
 _AFTER_A_DRAFT = 3.0
-"""A draft that has left the box may have begun a turn, whose first signal is yet to come."""
+"""Delay delivery this long after a draft leaves the box: its turn may not have signalled yet."""
 
 
 @dataclass(frozen=True)
 class Sight:
-    """What tmux said. `trouble` is set if it could not be asked, and then nothing else is."""
+    """A pane and its screen at one moment. If tmux could not be reached, `trouble` says why."""
 
     at: float
     pane: Pane | None = None
@@ -46,7 +46,7 @@ class Sight:
 
 
 class Observer:
-    """It serves until the clock jumps from the reading at which it `began`."""
+    """Observes one run. It must be replaced if the clock jumps after the reading `began`."""
 
     def __init__(self, ws: Workspace, run: Run, began: list[float]) -> None:
         self._ws, self._began = ws, began
@@ -70,7 +70,7 @@ class Observer:
             return
         watch = self._watch(run, config)
         if clock.jump_since(self._began):
-            return  # Its times no longer hold, and the supervisor is about to make a new one.
+            return  # Its timestamps are invalid, and the supervisor is about to replace it.
         if jump := clock.jump_since(watch.memory.clock or self._began):
             watch.memory.shift(jump)
         if jump or not watch.memory.clock:
@@ -84,7 +84,7 @@ class Observer:
             if run.status is Status.UNKNOWN:
                 watch.run.status_at = run.status_at
         elif pane is None or pane.dead:
-            self._see_the_end(watch, pane)
+            self._handle_exit(watch, pane)
         elif view := self.eye.view(watch, pane, sight.screen, sight.at):
             self._decide(watch, pane, view)
         screen = self._keep_screen(watch, pane) if pane else ""
@@ -106,7 +106,7 @@ class Observer:
         if self._agent is None or self._agent[0] is not config:
             try:
                 self._agent = config, catalog.profile(config, run.agent)
-            except BadInput:  # Its table has left the configuration while it runs.
+            except BadInput:  # The agent was removed from the configuration while it ran.
                 self._agent = config, self._agent[1] if self._agent else Profile()
         return Watch(
             run=replace(run),
@@ -121,22 +121,22 @@ class Observer:
             pending=self._ws.board.outbox.pending(run.task_id),
         )
 
-    def _courier(self, watch: Watch, pane: Pane) -> Courier:
+    def _sender(self, watch: Watch, pane: Pane) -> Courier:
         return Courier(self._ws, watch.run, watch.agent, pane, lambda: self.ear.disturbed(watch))
 
-    def _see_the_end(self, watch: Watch, pane: Pane | None) -> None:
+    def _handle_exit(self, watch: Watch, pane: Pane | None) -> None:
         self._dead_since = self._dead_since or watch.now
-        if pane and pane.exit_code is None and watch.now - self._dead_since < _EXIT_CODE_PATIENCE:
+        if pane and pane.exit_code is None and watch.now - self._dead_since < _EXIT_CODE_TIMEOUT:
             return
         code, attached = (pane.exit_code, pane.attached) if pane else (None, False)
         status.exited(watch, code, pane_gone=pane is None, attached=attached)
 
     def _decide(self, watch: Watch, pane: Pane, view: View) -> None:
         if message := watch.sending:
-            if self._courier(watch, pane).follow_up(message):
+            if self._sender(watch, pane).follow_up(message):
                 status.receipt(watch)
             watch.pending = [m for m in watch.pending if m.state is not Delivery.IN_DOUBT]
-            view = replace(view, changed=False)  # That was mux's own typing.
+            view = replace(view, changed=False)  # The change was mux's own typing.
         ending.decide(watch, view, partial(process.has_child_since, pane.pid))
         inference.see(watch, view)
         compaction.decide(watch, view)
@@ -151,12 +151,12 @@ class Observer:
         drift.check(watch)
 
     def _answer_hooks(self, watch: Watch, config: Config) -> None:
-        """Leave what the hooks are to reply with, since they cannot ask."""
+        """Write the files that hold the hooks' replies, since hooks cannot call back into mux."""
         if not watch.agent.hooks:
             return
         if not watch.halt:
             replies.go_on(self._folder)
-        elif not self.ear.disturbed(watch):  # The order may just have been carried out.
+        elif not self.ear.disturbed(watch):  # The hook may have just halted the turn.
             replies.halt(self._folder)
         turn_began = any(isinstance(effect, TurnBegan) for effect in watch.effects)
         if turn_began or (watch.effects and watch.memory.phase == Phase.ASKED):
@@ -174,14 +174,14 @@ class Observer:
         message = next(iter(board.outbox.pending(task_id)), None)
         if message is None or message.state is not Delivery.QUEUED:
             return
-        if board.operations.open_on(task_id):  # A subtask may be on its way into its files.
+        if board.operations.open_on(task_id):  # A subtask may be merging into its worktree.
             return
-        courier = self._courier(watch, pane)
+        sender = self._sender(watch, pane)
         compacting = "the agent is compacting" if watch.memory.compacting else None
-        if why := courier.obstacle(view.look, message) or compacting:
+        if why := sender.obstacle(view.look, message) or compacting:
             board.outbox.hold(task_id, why)
             flag = f"a message is held: {why}"
-            stuck = not pane.attached and view.still_for > _PATIENCE_WITH.get(why, math.inf)
+            stuck = not pane.attached and view.still_for > _FLAG_HELD_AFTER.get(why, math.inf)
             if stuck and board.tasks.get(task_id).attention != flag:
                 board.tasks.flag(task_id, SUPERVISOR, flag)
             return
@@ -189,27 +189,27 @@ class Observer:
             return
         prose = message.purpose is not Purpose.COMPACT and not delivery.is_command(message.text)
         restate = watch.memory.restate and prose
-        courier.send(message, self._restatement(watch, config) if restate else "")
+        sender.send(message, self._restatement(watch, config) if restate else "")
 
     def _keep_screen(self, watch: Watch, pane: Pane) -> str:
-        """For the search: when a turn ends, and now and then during one."""
+        """Index the screen for search when a turn ends, and periodically during one."""
         moved = watch.in_turn and self.eye.changed_at > self._kept_at + _KEEP_SCREEN_EVERY
         if moved or any(isinstance(effect, Rested) for effect in watch.effects):
             self._kept_at = watch.now
-            with suppress(TmuxFailed):  # What is still there is kept the next time.
+            with suppress(TmuxFailed):  # The next capture saves whatever is still there.
                 return stopping.keep_screen(self._ws, watch.run, pane, self._secrets)
         return ""
 
     def _stop_if_long_idle(self, watch: Watch, pane: Pane, view: View, config: Config) -> None:
         run, agent = watch.run, watch.agent
-        rested = min(watch.now - run.status_at, view.still_for)
+        idle_for = min(watch.now - run.status_at, view.still_for)
         if (
             agent.can_resume
             and not agent.unrestricted
             and run.status is Status.IDLE
-            and scheduling.has_idled_enough(config, rested)
+            and scheduling.has_idled_enough(config, idle_for)
             and not (pane.attached or watch.pending or run.reason or view.look.box is Box.DRAFT)
             and self._ws.board.tasks.get(run.task_id).state is State.REVIEW
         ):
             with suppress(Taken):  # It is being merged or discarded.
-                stopping.stop_if_no_mail(self._ws, run, f"stopped after {age(rested)} idle")
+                stopping.stop_if_no_mail(self._ws, run, f"stopped after {age(idle_for)} idle")

@@ -1,4 +1,4 @@
-"""Saves what a look at a run has found, in one transaction."""
+"""Saves the result of one observation of a run, in one transaction."""
 
 import os
 import time
@@ -20,13 +20,13 @@ from mux.worktrees import round_messages, snapshot
 
 _PROMPT_KEPT = 4000
 _RECOVERED_AFTER = 600
-"""A run that completes a turn at this age gives its task all its remedies back."""
+"""A run that completes a turn after this many seconds resets its task's recovery attempts."""
 
 
 def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
-    """False if the run was stopped meanwhile, so that nothing of the look counts.
+    """Save the run's state and apply the effects. Returns False, unsaved, if it has been stopped.
 
-    The `screen`, with its secrets hidden, is given when a turn has ended.
+    `screen`, with its secrets hidden, is given when a turn has ended.
     """
     run, board = watch.run, ws.board
     run.watch = asdict(watch.memory)
@@ -54,7 +54,7 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
             board.events.add(run.task_id, SUPERVISOR, "usage", f"{used} of {window} tokens")
         for effect in watch.effects:
             _apply(ws, watch, effect, taken, trouble)
-            _follow_talk(ws, watch, effect, screen)
+            _record_conversation(ws, watch, effect, screen)
         if run.status is Status.EXITED:
             close_outbox(ws, run.task_id)
         old = vars(before)
@@ -63,14 +63,14 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
 
 
 def _without_secrets(ws: Workspace, run: Run, effect: effects.Effect) -> effects.Effect:
-    """A commit message may be published, so the values of copied files are hidden in it too."""
+    """Hide secrets, also those in copied files, in a proposed commit message: it may be pushed."""
     if not isinstance(effect, effects.Proposed):
         return effect
     task = ws.board.tasks.get(run.task_id)
     return effects.Proposed(round_messages.without_secrets(ws, task, effect.message))
 
 
-def _follow_talk(ws: Workspace, watch: Watch, effect: effects.Effect, screen: str) -> None:
+def _record_conversation(ws: Workspace, watch: Watch, effect: effects.Effect, screen: str) -> None:
     run, board = watch.run, ws.board
     match effect:
         case effects.TurnBegan(prompt) if prompt and effect.typed:
@@ -113,7 +113,7 @@ def _apply(
                     board.tasks.update(run.task_id, remedies=[])
             run.turn_id = None
             has_work = bool(taken and taken.has_work)
-            why = why or trouble or _elsewhere(ws, watch)
+            why = why or trouble or _wrong_worktree_warning(ws, watch)
             turns.on_rest(ws, run.task_id, outcome, has_work=has_work, message=message, why=why)
         case effects.Proposed(message):
             if turn := board.turns.last_of(run.task_id):
@@ -144,8 +144,8 @@ def _apply(
             board.outbox.drop(run.task_id, why, Purpose.COMPACT, Purpose.CONTINUE)
 
 
-def _elsewhere(ws: Workspace, watch: Watch) -> str:
-    """Says so if the agent has moved to another worktree, whose files are not the task's."""
+def _wrong_worktree_warning(ws: Workspace, watch: Watch) -> str:
+    """A warning if the agent has moved to another worktree, whose files are not the task's."""
     worktree, cwd = ws.board.tasks.get(watch.run.task_id).worktree, Path(watch.memory.cwd)
     if not (worktree and cwd.is_absolute() and cwd.is_dir()):
         return ""

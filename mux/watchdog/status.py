@@ -1,4 +1,4 @@
-"""What a run is doing, by its own signals and by its end. Pure functions of a `Watch`."""
+"""Derives a run's status from its signals and its exit. Pure functions of a `Watch`."""
 
 import re
 import signal as signals
@@ -17,14 +17,14 @@ from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
 _NOT_THE_USER = re.compile(
     rf"\s*(<pasted_content\b.*\s*)?({re.escape(LABEL)}|<task-notification>|<system_notification>)"
 )
-"""Claude Code puts a tag around a long paste."""
-_OF_A_TURN = ("boundary", "stopping", "completed", "failed", "limited")
+"""Matches prompts that mux or the CLI wrote. Claude Code wraps a long paste in a tag."""
+_TURN_KINDS = ("boundary", "stopping", "completed", "failed", "limited")
 CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
 
 
 def identify(watch: Watch, signal: Signal) -> None:
-    """Take the conversation and its log from a hook."""
+    """Record the conversation id and log path that a hook's signal gives."""
     run = watch.run
     if signal.conversation and signal.conversation != run.conversation:
         run.conversation, run.transcript = signal.conversation, None
@@ -45,9 +45,9 @@ def hear(watch: Watch, signal: Signal) -> None:
     if signal.kind == "said":
         watch.memory.said = signal.text
     if signal.used and watch.in_turn and run.status is Status.LIMITED:
-        watch.set(Status.WORKING)  # A retry of its own has got through.
-    _keep_track(watch, signal)
-    if signal.kind in ("usage", "said", "answered") or _bears_on_the_end(watch, signal):
+        watch.set(Status.WORKING)  # The CLI's own retry has succeeded.
+    _record_progress(watch, signal)
+    if signal.kind in ("usage", "said", "answered") or _record_end_signal(watch, signal):
         return
     watch.memory.heard_at = signal.at
     if run.source is not Source.HOOKS and signal.source is not Source.LOG:
@@ -56,14 +56,14 @@ def hear(watch: Watch, signal: Signal) -> None:
     used = signal.used if signal.source is Source.REPORT else None
     says_so = signal.kind in ("compacting", "compacted")
     fell = not says_so and compaction.fell(watch, used, signal.at)
-    if watch.in_turn or not (fell and signal.kind == "working"):  # Work on the command is no turn.
-        _change(watch, signal)
+    if watch.in_turn or not (fell and signal.kind == "working"):  # Compacting is not a turn.
+        _transition(watch, signal)
     if used is not None:
         compaction.read(watch, Reading(used, signal.at))
 
 
-def _keep_track(watch: Watch, signal: Signal) -> None:
-    """What healing and the check for drift need to know."""
+def _record_progress(watch: Watch, signal: Signal) -> None:
+    """Record the facts that recovery and the drift check need."""
     memory, kind = watch.memory, signal.kind
     memory.limit_ends = signal.until or memory.limit_ends
     if signal.source is Source.LOG:
@@ -83,10 +83,10 @@ def _keep_track(watch: Watch, signal: Signal) -> None:
             drift.mark(watch, drift.NO_START)
 
 
-def _bears_on_the_end(watch: Watch, signal: Signal) -> bool:
-    """Note what `ending` needs to know. False if the signal is about something else.
+def _record_end_signal(watch: Watch, signal: Signal) -> bool:
+    """Record a signal about whether the turn is over. Returns False for any other signal.
 
-    A log trails the hooks, so its rows are put in order by their times.
+    The log lags behind the hooks, so its entries are ordered by their timestamps.
     """
     memory, is_late = watch.memory, signal.at < watch.memory.stopped_at
     match signal.kind:
@@ -112,7 +112,7 @@ def _bears_on_the_end(watch: Watch, signal: Signal) -> bool:
 
 
 def _take_window(watch: Watch, signal: Signal) -> None:
-    """What an agent reports comes first, then the configuration, then what its hooks say."""
+    """Set the context window size from `mux report`, else the configuration, else the hooks."""
     run, configured = watch.run, watch.agent.window
     if signal.source is Source.REPORT:
         run.context_window = signal.window or run.context_window or configured
@@ -131,11 +131,11 @@ def _take_as_receipt(watch: Watch, signal: Signal) -> None:
             receipt(watch)
     elif signal.source is Source.REPORT or signal.kind in ("prompt", "cleared", "waiting"):
         receipt(watch, heard=signal.kind == "prompt")
-    elif signal.kind in _OF_A_TURN and message.purpose is not Purpose.COMPACT:
+    elif signal.kind in _TURN_KINDS and message.purpose is not Purpose.COMPACT:
         receipt(watch)  # The hook for the prompt has not fired.
 
 
-def _change(watch: Watch, signal: Signal) -> None:
+def _transition(watch: Watch, signal: Signal) -> None:
     run, memory, text, source = watch.run, watch.memory, signal.text, signal.source
     match signal.kind:
         case "ready" | "cleared":
@@ -144,13 +144,13 @@ def _change(watch: Watch, signal: Signal) -> None:
             watch.set(Status.WORKING if watch.in_turn else Status.IDLE)
         case "prompt":
             if memory.has_ended and not _NOT_THE_USER.match(text):
-                end_turn(watch)  # Nobody sees it at rest: the next begins in the same look.
+                end_turn(watch)  # The next turn begins at once, so it never shows as idle.
             is_brief = watch.in_turn and not memory.prompted
             memory.prompted, memory.stirred, memory.said = True, True, ""
             work(watch, "" if is_brief or _NOT_THE_USER.match(text) else text)
         case "working" | "boundary":
             memory.boundaries_over += signal.kind == "boundary" and memory.over
-            # Between turns, an agent that reports may well call its compaction work.
+            # Between turns, an agent may report its compaction as `working`.
             if source is Source.HOOKS or watch.in_turn or not memory.compacting:
                 work(watch)
         case "waiting":
@@ -211,7 +211,7 @@ def _pause(watch: Watch, source: Source, message: str) -> None:
 
 
 def receipt(watch: Watch, *, heard: bool = False) -> None:
-    """The agent has taken the message under way. With `heard`, its hook gives the turn's prompt."""
+    """Mark the message being sent as received. With `heard`, a hook supplies the turn's prompt."""
     if not ((message := watch.sending) and message.entered_at):
         return
     watch.pending.remove(message)
@@ -252,14 +252,14 @@ def rest(watch: Watch, outcome: Outcome, source: Source, message: str = "", why:
 
 
 def cannot_ask(watch: Watch, why: str) -> None:
-    """tmux does not answer. That says nothing about the agent, so its status is kept aside."""
+    """Set the status to `unknown` while tmux does not answer, and save the previous status."""
     run = watch.run
     watch.memory.unasked = run.status, run.reason, run.status_at
     watch.set(Status.UNKNOWN, why)
 
 
 def recall(watch: Watch) -> None:
-    """Take up the status that was kept aside. Every look begins with this."""
+    """Restore the status that was saved when tmux did not answer. Every observation starts here."""
     if kept := watch.memory.unasked:
         run = watch.run
         run.status, run.reason, run.status_at = Status(kept[0]), kept[1], kept[2]

@@ -1,8 +1,7 @@
-"""One look at one run: a working copy of its state, and the effects that the look has.
+"""One observation of one run: a working copy of its state, and the effects to apply.
 
-`status`, `inference`, `compaction`, `healing` and `drift` change a `Watch` as pure functions of
-what was seen and a clock. `observer` gathers the inputs, and `recorder` saves the result in one
-transaction.
+The watchdog's rules update a `Watch` as pure functions of what was seen and a clock. `observer`
+gathers the inputs, and `recorder` saves the result in one transaction.
 """
 
 from dataclasses import astuple, dataclass, field, fields, replace
@@ -15,9 +14,9 @@ from mux.config.profile import Profile
 from mux.config.schema import Watchdog
 from mux.model import Delivery, Message, Outcome, Purpose, Remedy, Run, Source, Spent, Status
 
-_PATIENCE = ("heard_at", "phase_at", "busy_at")
-_ORDER = ("quiet_until", "void_until", "logged_at", "children_since", "limit_ends")
-_ORDER_OF_AN_END = ("stopped_at", "ended_at", "dequeued_at", "hook_gone_at")
+_TIMEOUT_FIELDS = ("heard_at", "phase_at", "busy_at")
+_ORDER_FIELDS = ("quiet_until", "void_until", "logged_at", "children_since", "limit_ends")
+_TURN_END_FIELDS = ("stopped_at", "ended_at", "dequeued_at", "hook_gone_at")
 _LOG_RESOLUTION = 0.001
 
 
@@ -33,7 +32,7 @@ class Phase(StrEnum):
 
 @dataclass
 class Memory:
-    """What is kept from one look to the next, in the run's `watch` column."""
+    """The state kept from one observation to the next, in the run's `watch` column."""
 
     offset: int = 0
     heard_at: float = 0
@@ -43,10 +42,10 @@ class Memory:
     said: str = ""
     log_place: list[Any] = field(default_factory=list)
     log_read: bool = False
-    """Its log has given a reading of the context."""
+    """The agent's log has reported context usage."""
     estimate: int | None = None
     has_prompt: bool = False
-    """The agent has shown an input box, so it is not at rest without one."""
+    """The agent has shown an input box before, so it is not idle unless one is visible."""
     unasked: tuple[str, str, float] | None = None
     """The status, reason and time to go back to once tmux answers again."""
     phase: str = Phase.NONE
@@ -55,7 +54,7 @@ class Memory:
     reason_before: str = ""
     used_before: int | None = None
     resume: bool = False
-    """mux ended a turn to compact, and owes the agent one message to go on."""
+    """mux ended a turn in order to compact, and must prompt the agent to continue afterwards."""
     attempts: int = 0
     """Compactions since the use was last seen below the threshold."""
     quiet_until: float = 0
@@ -65,7 +64,7 @@ class Memory:
     boundaries_over: int = 0
     restate: bool = False
     inferred: bool = False
-    """A fall in use was taken for the end of a compaction, whose report may yet follow."""
+    """A drop in usage was treated as the end of a compaction, whose signal may still arrive."""
     gave_up: str = ""
     commanded: bool = False
     """The last message was a command of the CLI's, which may have told it to exit."""
@@ -75,30 +74,30 @@ class Memory:
     """The stop hook has fired, at `stopped_at`, and the turn may yet go on."""
     stopped_at: float = 0
     pauses: bool = False
-    """That hook has listed work in the background."""
+    """The stop hook has listed background work."""
     ended_at: float = 0
-    """When the CLI last said that it is at rest."""
+    """When the CLI last signalled that it is idle."""
     queued: int = 0
     """How many inputs wait in the CLI's own queue."""
     dequeued_at: float = 0
     hook_left_running: bool = False
     hook_gone_at: float = 0
     background: list[str] = field(default_factory=list)
-    """The subagents and plugins at work, where a stop hook neither awaits nor lists them."""
+    """The running subagents and plugins, for CLIs whose stop hook neither awaits nor lists them."""
     cwd: str = ""
     """The agent's folder, as its stop hook gave it."""
     completed: bool = False
     guessed: bool = False
-    """The last turn was taken for complete by the screen of an agent with no signals."""
+    """The last turn's end was inferred from the screen, as the agent has no hooks."""
     logged_at: float = 0
     children_since: float = 0
-    """A process from before this is a part of the CLI, or was left by an earlier turn."""
+    """Child processes older than this belong to the CLI itself or to an earlier turn."""
     busy_at: float = 0
     retries: int = 0
     out_of_retries: bool = False
     limit_ends: float = 0
     clock: list[float] = field(default_factory=list)
-    """The reading of the clocks by which the times here hold."""
+    """The clock reading that these timestamps were taken under, to detect a clock jump."""
 
     @classmethod
     def of(cls, run: Run) -> "Memory":
@@ -106,8 +105,8 @@ class Memory:
         return cls(**{key: value for key, value in run.watch.items() if key in known})
 
     def shift(self, jump: float) -> None:
-        """Make up for a sleep, or for a clock that was set."""
-        for name in _PATIENCE + (_ORDER + _ORDER_OF_AN_END) * (jump < 0):
+        """Adjust the timestamps after the machine slept or its clock was changed."""
+        for name in _TIMEOUT_FIELDS + (_ORDER_FIELDS + _TURN_END_FIELDS) * (jump < 0):
             setattr(self, name, getattr(self, name) and getattr(self, name) + jump)
         if jump < 0 and self.log_place:
             place = Place(*self.log_place)
@@ -116,7 +115,7 @@ class Memory:
 
     @property
     def has_ended(self) -> bool:
-        """Whether the CLI has come to rest since its stop hook, with no input to go on with."""
+        """Whether the CLI has become idle since its stop hook fired, with no input queued."""
         in_order = self.ended_at >= self.stopped_at - _LOG_RESOLUTION
         return self.stopping and in_order and self.ended_at > self.dequeued_at and not self.queued
 
@@ -127,10 +126,10 @@ class Memory:
 
 @dataclass(frozen=True)
 class View:
-    """A screen over time.
+    """A parsed screen, and how it has changed over time.
 
-    Its output has stood still for `still_for` seconds, or has just `changed`. With `reading`, a
-    program is known to be blocked reading the terminal. `quiet_for` leaves out a spinner. It was
+    The output has been the same for `still_for` seconds (`quiet_for`, ignoring a spinner), or has
+    just `changed`. `reading` means that a program is blocked reading the terminal. The screen was
     captured `age` seconds ago.
     """
 
@@ -144,7 +143,7 @@ class View:
 
 @dataclass(frozen=True)
 class TurnBegan:
-    """`prompt` is the user's own text. They `typed` it in the pane, or else sent it by mux."""
+    """A turn began. `prompt` is the user's text, `typed` in the pane or else sent through mux."""
 
     prompt: str = ""
     typed: bool = field(default=False, compare=False)
@@ -152,7 +151,7 @@ class TurnBegan:
 
 @dataclass(frozen=True)
 class Rested:
-    """`outcome` is None outside a turn. `why` asks for the user's attention."""
+    """The agent became idle. `outcome` is None outside a turn. A `why` flags the card."""
 
     outcome: Outcome | None
     evidence: Source
@@ -259,9 +258,9 @@ class Watch:
         self.in_turn = True
 
     def rest(self, outcome: Outcome, evidence: Source, message: str = "", why: str = "") -> None:
-        """Outside a turn, only a completion says anything about the work."""
+        """Record that the agent is idle. Outside a turn, only a completion can move the card."""
         if self.memory.guessed and outcome is Outcome.COMPLETED and evidence is not Source.SCREEN:
-            self.begin_turn()  # It had only been quiet, and this is the real end.
+            self.begin_turn()  # The inferred end was only a pause; this is the real one.
         by_screen = evidence is Source.SCREEN and not self.agent.hooks
         self.memory.guessed = by_screen and (self.in_turn or self.memory.guessed)
         if self.in_turn or outcome is Outcome.COMPLETED:
