@@ -12,30 +12,30 @@ from mux.supervisor.bell import Bell
 from mux.supervisor.door import Door
 from mux.workspace import Workspace
 
-_SUCCESSION_PATIENCE = 30
+_TAKEOVER_TIMEOUT = 30
 
 
 def main(folder: str) -> None:
     if os.fork():
         os._exit(0)
     ws = Workspace.open(Path(folder))
-    for _ in range(_SUCCESSION_PATIENCE * 5):
+    for _ in range(_TAKEOVER_TIMEOUT * 5):
         if ring(ws.bell):
             if not ws.has_outdated_supervisor:
-                return  # One is at work already.
+                return  # A supervisor is running already.
             _end_predecessor(ws)
         try:
             with ws.lock("the supervisor", patience=0.2), Bell(ws) as bell, Door(ws) as door:
-                from mux.supervisor.loop import Supervisor  # Slow, so only once the post is won.
+                from mux.supervisor.loop import Supervisor  # Slow, so only once we hold the lock.
 
                 Supervisor(ws, bell, door).run()
                 return
         except Taken:
-            continue  # Its holder is on the way in, or on the way out.
+            continue  # The lock's holder is starting or exiting.
 
 
 def _end_predecessor(ws: Workspace) -> None:
-    """It alone: the agents go on, and what it was doing is recovered as after any kill."""
+    """Terminate an outdated supervisor. Agents keep running, and its operations are recovered."""
     from mux.tasks.shutdown import supervisor_identity
 
     if pid := supervisor_identity(ws):

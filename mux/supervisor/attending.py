@@ -1,4 +1,4 @@
-"""Which runs to look at, and when. One listing and one batch of captures serve them all."""
+"""Decides which runs to observe, and when. One pane listing and one batch of captures serve all."""
 
 import time
 from functools import partial
@@ -15,9 +15,9 @@ from mux.workspace import Workspace
 
 POLL = 0.5
 _POLL_FOR_EACH = 0.06
-"""In a crowd, screens are read less often, so that the cost stays the same."""
+"""Seconds of poll interval per active run, so that the total cost stays constant with many runs."""
 _SETTLING = 12.0
-_REST_LOOK_SOONEST, _REST_LOOK_LATEST = 10.0, 120.0
+_MIN_IDLE_INTERVAL, _MAX_IDLE_INTERVAL = 10.0, 120.0
 _AT_REST = (Status.IDLE, Status.WAITING)
 
 
@@ -26,27 +26,27 @@ class Attendance:
         self._ws, self._jobs = ws, jobs
         self._clock = clock.reading()
         self._runs: list[Run] = []
-        self._mail: set[int] = set()
+        self._with_messages: set[int] = set()
         self._observers: dict[int, Observer] = {}
-        self._attended: dict[int, float] = {}
+        self._observed_at: dict[int, float] = {}
         self._polled_at, self._poll_every = 0.0, POLL
-        self._resting: list[Pane] | None = None
-        """The panes of all runs, if the last poll found every one at rest."""
+        self._idle_panes: list[Pane] | None = None
+        """The panes of all runs, if the last poll found every run idle or waiting."""
 
     def observe(self, runs: list[Run], mail: set[int], config: Config) -> None:
         ws, now = self._ws, time.time()
         if clock.jump_since(self._clock):
             ws.board.timers.catch_up()
-            self._clock, self._observers, self._attended = clock.reading(), {}, {}
+            self._clock, self._observers, self._observed_at = clock.reading(), {}, {}
         if mail or [run.id for run in runs] != list(self._observers):
-            self._resting = None
-        self._runs, self._mail = runs, mail
+            self._idle_panes = None
+        self._runs, self._with_messages = runs, mail
         known = self._observers
         self._observers = {r.id: known.get(r.id) or Observer(ws, r, self._clock) for r in runs}
-        self._attended = {run.id: self._attended.get(run.id, 0) for run in runs}
+        self._observed_at = {run.id: self._observed_at.get(run.id, 0) for run in runs}
         active = sum(run.status not in _AT_REST for run in runs)
         self._poll_every = max(POLL, _POLL_FOR_EACH * active)
-        # A ring is answered at once for the runs that it can concern; the rest wait for the poll.
+        # A wake-up is handled at once for the runs it can concern; the rest wait for the poll.
         is_poll = not 0 <= now - self._polled_at < self._poll_every * 0.9
         free = []
         for run in runs:
@@ -56,42 +56,46 @@ class Attendance:
             elif is_poll or self._is_urgent(run):
                 free.append(run)
         if is_poll:
-            self._polled_at, self._resting = now, None
+            self._polled_at, self._idle_panes = now, None
         if not free:
             return
-        self._resting = None
+        self._idle_panes = None
         try:
-            sights = self._look(free, config, now)
+            captures = self._look(free, config, now)
         except TmuxFailed as error:
-            sights = {run.id: Sight(now, trouble=error.message) for run in free}
-        for run_id, sight in sights.items():
-            self._attended[run_id] = now
+            captures = {run.id: Sight(now, trouble=error.message) for run in free}
+        for run_id, sight in captures.items():
+            self._observed_at[run_id] = now
             attend = partial(self._observers[run_id].attend, sight, config)
             self._jobs.start(("run", run_id), attend)
 
     def has_urgent_news(self) -> bool:
-        return any(self._is_urgent(run) for run in self._runs if run.task_id not in self._mail)
+        return any(
+            self._is_urgent(run) for run in self._runs if run.task_id not in self._with_messages
+        )
 
     def is_all_still(self) -> bool:
         """Whether another poll is sure to find what the last one did. tmux is not asked."""
-        panes = None if clock.jump_since(self._clock) else self._resting
+        panes = None if clock.jump_since(self._clock) else self._idle_panes
         return panes is not None and all(pane.is_silent_since(self._polled_at) for pane in panes)
 
     def _look(self, runs: list[Run], config: Config, now: float) -> dict[int, Sight]:
         panes = self._ws.panes.all()
-        stirring = {run.id for run in runs if self._stirs(run, panes.get(run.token), now)}
-        due = [run for run in runs if run.id in stirring or self._is_overdue(run, config, now)]
+        active_ids = {run.id for run in runs if self._is_active(run, panes.get(run.token), now)}
+        due = [run for run in runs if run.id in active_ids or self._is_overdue(run, config, now)]
         moved = [
             pane
             for run in due
-            if (pane := panes.get(run.token)) and not pane.dead and self._has_moved(run, pane, now)
+            if (pane := panes.get(run.token))
+            and not pane.dead
+            and self._has_new_output(run, pane, now)
         ]
         screens = self._screens(moved)
         for pane in panes.values():
             if not pane.attached and pane.size != (WIDTH, HEIGHT):
                 self._ws.panes.restore_size(pane)
-        if len(runs) == len(self._runs) and not stirring:
-            self._resting = [panes[run.token] for run in runs]
+        if len(runs) == len(self._runs) and not active_ids:
+            self._idle_panes = [panes[run.token] for run in runs]
         return {run.id: Sight(now, panes.get(run.token), screens.get(run.token)) for run in due}
 
     def _screens(self, panes: list[Pane]) -> dict[str, Screen]:
@@ -102,32 +106,32 @@ class Attendance:
             return self._ws.panes.screens([pane for pane in panes if pane.tag in left])
 
     def _is_urgent(self, run: Run) -> bool:
-        """In a crowd, the tool calls and the usage of an agent at work can wait for the poll."""
+        """Whether a run cannot wait for the poll. With many runs, tool calls and usage can."""
         observer = self._observers[run.id]
-        if run.task_id in self._mail or run.compact_wanted or observer.expects_an_end:
+        if run.task_id in self._with_messages or run.compact_wanted or observer.expects_an_end:
             return True
         if run.status is Status.WORKING and self._poll_every > POLL:
             return observer.has_more_than_routine()
         return observer.ear.has_news()
 
-    def _has_moved(self, run: Run, pane: Pane, now: float) -> bool:
-        """tmux keeps the time of a pane's last output in whole seconds."""
+    def _has_new_output(self, run: Run, pane: Pane, now: float) -> bool:
+        """Whether the pane may have new output. tmux records the time in whole seconds."""
         seen_at = self._observers[run.id].eye.seen_at
         return pane.activity >= int(seen_at) or now < seen_at
 
-    def _stirs(self, run: Run, pane: Pane | None, now: float) -> bool:
+    def _is_active(self, run: Run, pane: Pane | None, now: float) -> bool:
         return (
             pane is None
             or pane.dead
             or run.status not in _AT_REST
             or self._is_urgent(run)
-            or self._has_moved(run, pane, now)
+            or self._has_new_output(run, pane, now)
             or now - run.status_at < _SETTLING
         )
 
     def _is_overdue(self, run: Run, config: Config, now: float) -> bool:
-        """The longer a run has been at rest, the less often it is looked at."""
+        """Whether an idle run is due for a check. The longer it is idle, the rarer the checks."""
         is_compacting = run.watch.get("phase", Phase.NONE) != Phase.NONE
-        latest = min(_REST_LOOK_LATEST, config.watchdog.stop_idle_after / 10)
-        pause = 0 if is_compacting else min(self._attended[run.id] - run.status_at, latest)
-        return abs(now - self._attended[run.id]) > max(pause, _REST_LOOK_SOONEST)
+        latest = min(_MAX_IDLE_INTERVAL, config.watchdog.stop_idle_after / 10)
+        pause = 0 if is_compacting else min(self._observed_at[run.id] - run.status_at, latest)
+        return abs(now - self._observed_at[run.id]) > max(pause, _MIN_IDLE_INTERVAL)

@@ -11,7 +11,7 @@ _RETRY_AFTER = 300.0
 
 
 def _inhibitor() -> list[str] | None:
-    """A command that holds sleep off for as long as the command after it runs."""
+    """A command prefix that prevents sleep for as long as the command after it runs."""
     if shutil.which("caffeinate"):
         return ["caffeinate", "-i"]
     if _SYSTEMD_RUNS.is_dir() and shutil.which("systemd-inhibit"):
@@ -20,7 +20,7 @@ def _inhibitor() -> list[str] | None:
 
 
 class Awake:
-    """The inhibitor runs `cat` on a pipe, so it ends with this process, however that ends."""
+    """Prevents sleep. The inhibitor wraps `cat` on a pipe, so it always ends with this process."""
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None

@@ -31,7 +31,7 @@ class Bell:
     def listen(self) -> None:
         with suppress(FileExistsError):
             os.mkfifo(self._ws.bell, 0o600)
-        # Open for writing too, or it would read as ended whenever the last writer has left.
+        # Open for writing too, or reads would return EOF whenever the last writer closes it.
         self._descriptor = os.open(self._ws.bell, os.O_RDWR | os.O_NONBLOCK)
 
     def stop_listening(self) -> None:
@@ -40,7 +40,7 @@ class Bell:
             self._descriptor = None
 
     def wait(self, seconds: float) -> bytes:
-        """What has rung. A hook rings with a newline, and all else with something more."""
+        """Wait for a wake-up; return the bytes written. Hooks write only a newline, others more."""
         assert self._descriptor is not None
-        has_rung = select.select([self._descriptor], [], [], seconds)[0]
-        return os.read(self._descriptor, 2**16) if has_rung else b""
+        is_readable = select.select([self._descriptor], [], [], seconds)[0]
+        return os.read(self._descriptor, 2**16) if is_readable else b""

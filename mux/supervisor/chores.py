@@ -1,4 +1,4 @@
-"""What keeps mux's own files safe and small: backups, the trash, and the supervisor's log."""
+"""Periodic maintenance: backs up the board, cleans the trash and trims the supervisor's log."""
 
 import math
 import time
@@ -12,23 +12,23 @@ from mux.worktrees import trash
 
 BACKUP = "backup"
 _LOOK_EVERY, _EXPIRE_EVERY = 10.0, 3600.0
-_LARGEST_LOG = 2**20
+_MAX_LOG_SIZE = 2**20
 
 
 class Chores:
     def __init__(self, ws: Workspace, jobs: Jobs) -> None:
         self._ws, self._jobs = ws, jobs
         self._backed_up = -1
-        self._looked_at = self._expired_at = -math.inf
+        self._checked_at = self._expired_at = -math.inf
 
     def attend(self) -> None:
         ws, now = self._ws, time.monotonic()
         if trash.waits_for_slimming(ws):
             self._jobs.start("slimming", partial(trash.slim_waiting, ws))
-        if now - self._looked_at < _LOOK_EVERY:
+        if now - self._checked_at < _LOOK_EVERY:
             return
-        self._looked_at = now
-        keep_end(ws.supervisor_log, _LARGEST_LOG)
+        self._checked_at = now
+        keep_end(ws.supervisor_log, _MAX_LOG_SIZE)
         backups = ws.board.backups
         if backups and ws.board.events.cursor() != self._backed_up and backups.is_due():
             self._jobs.start(BACKUP, self._back_up)
@@ -37,7 +37,7 @@ class Chores:
             self._jobs.start("expiry", partial(undoing.expire, ws))
 
     def _back_up(self) -> None:
-        """The count of time changes the board all day, and is not worth a copy."""
+        """Back up the board. Only a new event makes a backup due: time counters change all day."""
         cursor = self._ws.board.events.cursor()
         if self._ws.board.backups and self._ws.board.backups.make():
             self._backed_up = cursor

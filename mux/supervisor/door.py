@@ -1,6 +1,6 @@
 """Holds the port of the MCP server, and starts that server when someone first connects.
 
-The SDK takes a second and much memory to load, which agents without MCP must not cost.
+The MCP SDK takes a second and much memory to load, so it is loaded only if an agent uses it.
 """
 
 import logging
@@ -19,15 +19,15 @@ from typing import Self
 from mux.agents import toolbox
 from mux.workspace import Workspace
 
-_PORTS = range(30_000, 32_768)  # Above those of worktrees, and below those that systems hand out.
-_HANDOVER = 8.0
+_PORTS = range(30_000, 32_768)  # Above the worktrees' ports, and below the ephemeral range.
+_PORT_TIMEOUT = 8.0
 """How long to wait for a port that is taken: the server of a killed supervisor may be leaving."""
-_REST_AFTER_FAILURE = 1.0
+_RESTART_DELAY = 1.0
 log = logging.getLogger("mux.supervisor")
 
 
 class Door:
-    """The keeper's thread and the server both end when the writing end of `_alive` closes."""
+    """The listening socket. Its thread and the server end when the pipe `_alive` is closed."""
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
@@ -43,12 +43,12 @@ class Door:
     def keep(self, *, wanted: bool) -> None:
         if wanted and self._alive is None:
             watched, self._alive = os.pipe()
-            threading.Thread(target=self._attend, args=(watched,), daemon=True).start()
+            threading.Thread(target=self._run, args=(watched,), daemon=True).start()
         elif not wanted and self._alive is not None:
             os.close(self._alive)
             self._alive = None
 
-    def _attend(self, watched: int) -> None:
+    def _run(self, watched: int) -> None:
         try:
             with self._listen() as listener:
                 port = listener.getsockname()[1]
@@ -68,11 +68,11 @@ class Door:
         descriptor = listener.fileno()
         command = [sys.executable, "-P", "-m", "mux.server", str(self._ws.root), str(descriptor)]
         if subprocess.run(command, stdin=watched, pass_fds=[descriptor], check=False).returncode:
-            select.select([watched], [], [], _REST_AFTER_FAILURE)
+            select.select([watched], [], [], _RESTART_DELAY)
 
     def _listen(self) -> socket.socket:
         if known := toolbox.recorded(self._ws):
-            deadline = time.monotonic() + _HANDOVER
+            deadline = time.monotonic() + _PORT_TIMEOUT
             while not (listener := _bound(known.port)) and time.monotonic() < deadline:
                 time.sleep(0.05)
             if listener:

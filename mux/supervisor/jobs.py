@@ -1,4 +1,4 @@
-"""Runs slow work beside the loop: one job of a name at a time, and none can end the supervisor."""
+"""Runs slow work in threads: one job per name at a time. A failed job never ends the supervisor."""
 
 import logging
 import threading
@@ -10,13 +10,13 @@ from mux.errors import BoardAway, MuxError, Taken, TmuxFailed
 from mux.files import ring
 from mux.workspace import Workspace
 
-_REST_AFTER_ERROR = 5.0
+_RETRY_DELAY = 5.0
 _TRACED = ("start", "landing", "unattended", "recovery", "heal", "review")
 log = logging.getLogger("mux.supervisor")
 
 
 def kind_of(name: Hashable) -> Hashable:
-    """A job that is about one task or run is named by its kind and that id."""
+    """A job's kind. A job for one task or run is named `(kind, id)`, any other just `kind`."""
     return name[0] if isinstance(name, tuple) else name
 
 
@@ -27,7 +27,7 @@ class Jobs:
         self._not_before: dict[Hashable, float] = {}
         self._awaited: set[Hashable] = set()
         self.wanted_at = 0.0
-        """When there was last a call for any job but a look at a run."""
+        """When a job other than observing a run was last requested."""
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self._running
@@ -36,7 +36,7 @@ class Jobs:
         return self._running.copy()
 
     def start(self, name: Hashable, work: Callable[[], object], *, every: float = 0) -> None:
-        """With `every`, not within that many seconds of its last start."""
+        """Start the job unless it is running, or last started less than `every` seconds ago."""
         if kind_of(name) != "run":
             self.wanted_at = time.monotonic()
         if name not in self._running and time.monotonic() >= self._not_before.get(name, 0):
@@ -47,7 +47,7 @@ class Jobs:
             threading.Thread(target=self._do, args=(name, work), daemon=True).start()
 
     def ring_after(self, name: Hashable) -> None:
-        """Have another round begin as soon as that job has ended."""
+        """Wake the supervisor's loop as soon as the named job has ended."""
         self._awaited.add(name)
         if name not in self._running:
             self._awaited.discard(name)
@@ -64,10 +64,10 @@ class Jobs:
                 work()
                 changed = board.events.any_news_after(cursor)
         except (Taken, TmuxFailed, BoardAway):
-            pass  # Someone else is at it, or tmux or the board is away; the next round asks again.
+            pass  # A lock is busy, or tmux or the board is unreachable. The next round retries.
         except Exception as error:
             log.error("%s: %s", name, error, exc_info=not isinstance(error, MuxError | OSError))
-            self._not_before[name] = time.monotonic() + _REST_AFTER_ERROR
+            self._not_before[name] = time.monotonic() + _RETRY_DELAY
         finally:
             board.release()
             self._running.discard(name)

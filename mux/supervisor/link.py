@@ -1,6 +1,6 @@
-"""The supervisor's tie to a shared board: its lease, its errands, and word of others' writes.
+"""Connects the supervisor to a shared board: its lease, remote calls and change notifications.
 
-It has a thread of its own, so that no slow round lets the lease end.
+It runs in its own threads, so that a slow round of the loop cannot let the lease expire.
 """
 
 import threading
@@ -17,7 +17,7 @@ from mux.tasks import presence
 from mux.workspace import Workspace
 from mux.worktrees import sharing
 
-_RENEWALS, _LONGEST_PAUSE, _RING_EVERY = 6, 5.0, 0.5
+_RENEWALS, _MAX_PAUSE, _WAKE_EVERY = 6, 5.0, 0.5
 
 
 class Link:
@@ -29,26 +29,26 @@ class Link:
         self._leaving = threading.Lock()
         presence.renew(ws, config())
         ws.board.machines.hear(self._written.set, self._asked.set)
-        for duty in (self._keep_up, self._relay):
-            threading.Thread(target=duty, daemon=True).start()
+        for work in (self._renew_and_serve, self._relay):
+            threading.Thread(target=work, daemon=True).start()
 
     def has_work(self) -> bool:
         board = self._ws.board
-        is_needed = self._serving or board.is_on_a_screen()  # It is the one that notifies.
+        is_needed = self._serving or board.is_on_a_screen()  # Screens need its notifications.
         return bool(is_needed or board.tasks.any_on_this_machine() or board.operations.owed())
 
     def leave(self) -> None:
-        """For good: the lease is not renewed after this."""
+        """End this machine's lease, and never renew it again."""
         self._leaving.acquire()
         self._ws.board.machines.leave()
 
     def attend(self, under_way: set[int]) -> bool:
-        """The duties of a round. True if a lost machine's task is to have the next free slot."""
+        """Start this round's cluster jobs. True if a takeover is to get the next free slot."""
         ws, jobs, config = self._ws, self._jobs, self._config()
         if config.machine.remote and ws.board.tasks.unpushed():
             jobs.start("pushing", lambda: sharing.push(ws))
         if ws.board.operations.owed():
-            jobs.start("adopting", self._settle)
+            jobs.start("adopting", self._finish_pending)
         elif task_id := working.next_to_adopt(ws, config, under_way, self._failed):
             jobs.start("adopting", lambda: self._adopt(config, task_id))
         elif "adopting" not in jobs:
@@ -56,21 +56,21 @@ class Link:
         return "adopting" in jobs
 
     def _adopt(self, config: Config, task_id: int) -> None:
-        """One that cannot be taken over gets its next try after all the others."""
+        """Take over a task. If that fails, the task is retried only after all the others."""
         self._failed.add(task_id)
         adopting.adopt(self._ws, config, task_id, resume=True)
         self._failed.discard(task_id)
 
-    def _settle(self) -> None:
+    def _finish_pending(self) -> None:
         with self._ws.lock(sharing.ADOPTING):
             rescuing.settle(self._ws)
             adopting.settle(self._ws, self._config())
 
-    def _keep_up(self) -> None:
+    def _renew_and_serve(self) -> None:
         board, renewed_at = self._ws.board, time.monotonic()
         while True:
             config = self._config()
-            pause = min(config.machine.lease / _RENEWALS, _LONGEST_PAUSE)
+            pause = min(config.machine.lease / _RENEWALS, _MAX_PAUSE)
             self._asked.clear()
             try:
                 with self._leaving:
@@ -82,7 +82,7 @@ class Link:
                         self._serving.add(errand.id)
                         threading.Thread(target=self._serve, args=(errand,), daemon=True).start()
             except BoardAway:
-                pass  # The loop says so.
+                pass  # The main loop logs this.
             except Exception as error:
                 log.error("the lease: %s", error, exc_info=not isinstance(error, MuxError))
             self._asked.wait(max(0.5, renewed_at + pause - time.monotonic()))
@@ -98,8 +98,8 @@ class Link:
             self._serving.discard(errand.id)
 
     def _relay(self) -> None:
-        """However much the others write, it costs this machine two rounds a second."""
+        """Wake the loop when other machines write, at most twice a second."""
         while self._written.wait():
             self._written.clear()
             ring(self._ws.bell)
-            time.sleep(_RING_EVERY)
+            time.sleep(_WAKE_EVERY)

@@ -32,25 +32,25 @@ if TYPE_CHECKING:
     from mux.supervisor.link import Link
 
 IDLE_EXIT = 60.0
-_ROUND_AT_REST, _ROUND_WITH_MAIL, _SHORTEST_ROUND = 1.0, 0.15, 0.02
-_LONGEST_DOZE, _LOOK_WHILE_DOZING, _NOTIFY_EVERY = 55.0, 2.0, 0.9
+_IDLE_INTERVAL, _DELIVERY_INTERVAL, _MIN_INTERVAL = 1.0, 0.15, 0.02
+_MAX_SKIP, _CHECK_WHILE_SKIPPING, _NOTIFY_EVERY = 55.0, 2.0, 0.9
 _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 
 
 class Supervisor:
     def __init__(self, ws: Workspace, bell: Bell, door: Door) -> None:
         logging.basicConfig(format="%(asctime)s %(message)s")
-        self._ws, self._bell, self._door = ws, bell, door
+        self._ws, self._wakeup, self._mcp_socket = ws, bell, door
         self._jobs, self._awake = Jobs(ws), Awake()
         self._attendance = Attendance(ws, self._jobs)
-        self._chores = Chores(ws, self._jobs)
+        self._maintenance = Chores(ws, self._jobs)
         self._lookout = radar.Lookout(ws)
         self._notifier = Notifier(ws)
         self._config = Config()
         self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
         self._config_stamp: object = None
-        self._news: object = None
-        self._news_at = 0.0
+        self._activity: object = None
+        self._activity_at = 0.0
         self._link: Link | None = None
         self._busy_at = time.monotonic()
         self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
@@ -62,66 +62,66 @@ class Supervisor:
             self._load_config()
             self._link = Link(self._ws, self._jobs, lambda: self._config)
         is_away = False
-        while self._ws.bell.exists():  # It goes with the repository.
+        while self._ws.bell.exists():  # The FIFO is deleted with the repository.
             try:
-                if not self._go_round():
+                if not self._step():
                     return
                 is_away = False
             except BoardAway as error:  # Agents go on, and their signals wait in their spools.
                 if not is_away:
                     log.error("%s", error.message)
                 is_away = True
-                time.sleep(_ROUND_AT_REST)
+                time.sleep(_IDLE_INTERVAL)
 
-    def _go_round(self) -> bool:
-        """A round, and the sleep after it. False if it is time to leave."""
+    def _step(self) -> bool:
+        """Run one round, then sleep. Returns False when the supervisor should exit."""
         began, stamps = time.monotonic(), self._stamps()
         pause = self._round()
         if self._has_work():
             self._busy_at = time.monotonic()
-        elif time.monotonic() - self._busy_at > IDLE_EXIT and self._may_leave():
+        elif time.monotonic() - self._busy_at > IDLE_EXIT and self._prepare_exit():
             self._ws.board.on_leaving()
             if self._link:
                 with suppress(BoardAway):  # The lease ends by itself.
                     self._link.leave()
             return False
-        time.sleep(max(0, began + _SHORTEST_ROUND - time.monotonic()))
-        awake_at = time.monotonic() + self._doze(began)
-        while not self._is_called(pause - _SHORTEST_ROUND):
+        time.sleep(max(0, began + _MIN_INTERVAL - time.monotonic()))
+        awake_at = time.monotonic() + self._skippable_seconds(began)
+        while not self._wait_for_wakeup(pause - _MIN_INTERVAL):
             is_still = time.monotonic() < awake_at and self._attendance.is_all_still()
             if not (is_still and self._stamps() == stamps):
                 break
-            pause = _LOOK_WHILE_DOZING
+            pause = _CHECK_WHILE_SKIPPING
         return True
 
-    def _is_called(self, seconds: float) -> bool:
-        """Sleep that long, unless the bell rings for something that cannot wait."""
+    def _wait_for_wakeup(self, seconds: float) -> bool:
+        """Sleep for `seconds`. Returns True early if woken for something that cannot wait."""
         deadline = time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0 and (rung := self._bell.wait(left)):
-            if rung.strip() or self._attendance.has_urgent_news():
+        while (left := deadline - time.monotonic()) > 0 and (written := self._wakeup.wait(left)):
+            if written.strip() or self._attendance.has_urgent_news():
                 return True
-            time.sleep(_SHORTEST_ROUND)
+            time.sleep(_MIN_INTERVAL)
         return False
 
-    def _doze(self, round_began: float) -> float:
-        """For how long rounds may be left out, provided that no pane and no stamp changes.
+    def _skippable_seconds(self, round_began: float) -> float:
+        """How many seconds rounds may be skipped for, as long as no pane and no stamp changes.
 
-        It grows with the quiet, so that a duty which only waits for its time is never much late.
+        It grows with the time since the last change, so that timed work is never much delayed.
         """
         board, config, now = self._ws.board, self._config, time.monotonic()
-        if (news := (board.events.cursor(), self._lookout.stamps())) != self._news:
-            self._news, self._news_at = news, now
+        if (activity := (board.events.cursor(), self._lookout.stamps())) != self._activity:
+            self._activity, self._activity_at = activity, now
         duties = set(map(kind_of, self._jobs.running())) - {"run"}
         is_busy = duties or self._jobs.wanted_at >= round_began
         if is_busy or not self._attendance.is_all_still() or board.runs.with_remedy():
             return 0
-        limits = [(now - self._news_at) / 2, self._fetched_at + config.fetch_every - now]
+        limits = [(now - self._activity_at) / 2, self._fetched_at + config.fetch_every - now]
         if board.pulls.watched():
             limits.append(self._pulls_at + config.poll_every - now)
-        return min(_LONGEST_DOZE, *limits)
+        return min(_MAX_SKIP, *limits)
 
     def _stamps(self) -> object:
-        """Changes with the board, the settings and the bases, and when the repository goes."""
+        """A value that changes with the board, settings, base branches or repository removal."""
         board, bases = self._ws.board.version(), self._lookout.stamps()
         return board, bases, self._stamp_of_config(), self._ws.bell.exists()
 
@@ -139,15 +139,15 @@ class Supervisor:
             or (self._link and self._link.has_work())
         )
 
-    def _may_leave(self) -> bool:
-        """A ring before the bell falls silent is seen here. A later one starts a successor."""
-        self._bell.stop_listening()
+    def _prepare_exit(self) -> bool:
+        """Close the FIFO, then check again for work. A later wake-up starts a new supervisor."""
+        self._wakeup.stop_listening()
         must_stay = True
         try:
             must_stay = self._has_work()
         finally:
             if must_stay:
-                self._bell.listen()
+                self._wakeup.listen()
         if must_stay:
             return False
         with suppress(TmuxFailed), self._ws.lock(TMUX_LOCK):
@@ -156,17 +156,17 @@ class Supervisor:
         return True
 
     def _round(self) -> float:
-        """Returns how long to sleep."""
+        """Start every job that is due. Returns how long to sleep before the next round."""
         ws, board, jobs = self._ws, self._ws.board, self._jobs
         board.timers.catch_up()
         self._load_config()
-        self._door.keep(wanted=self._config.mcp)
+        self._mcp_socket.keep(wanted=self._config.mcp)
         with board.transaction(write=False):
             operations = board.operations.open()
             live = board.runs.live()
             mail = board.outbox.tasks_with_pending()
-        at_gates = board.landings.queued() or board.reviews.unfinished()
-        at_work = at_gates or any(run.status in _AT_WORK for run in live)
+        has_queued_work = board.landings.queued() or board.reviews.unfinished()
+        at_work = has_queued_work or any(run.status in _AT_WORK for run in live)
         self._awake.keep(self._config.keep_awake and bool(at_work))
         if operations or any(run.stopped for run in live):
             jobs.start("recovery", partial(recovery.recover, ws))
@@ -186,8 +186,8 @@ class Supervisor:
             jobs.start(
                 "notifying", partial(self._notifier.attend, self._config), every=_NOTIFY_EVERY
             )
-        self._chores.attend()
-        self._look_outside()
+        self._maintenance.attend()
+        self._poll_external()
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
         if not (self._link and self._link.attend(under_way)):
             for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
@@ -200,13 +200,13 @@ class Supervisor:
         runs = [run for run in live if run.task_id not in starting and not run.stopped]
         self._attendance.observe(runs, mail, self._config)
         if runs:
-            self._keep_accounts(runs)
+            self._track_usage(runs)
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
-            return _ROUND_WITH_MAIL
-        return POLL if any(run.status is not Status.IDLE for run in live) else _ROUND_AT_REST
+            return _DELIVERY_INTERVAL
+        return POLL if any(run.status is not Status.IDLE for run in live) else _IDLE_INTERVAL
 
-    def _look_outside(self) -> None:
-        """The user's checkout, the remotes and GitHub."""
+    def _poll_external(self) -> None:
+        """Start the jobs that poll the user's checkout, the remotes and GitHub."""
         ws, config, jobs, now = self._ws, self._config, self._jobs, time.monotonic()
         if trying.is_due(ws):
             jobs.start("try", partial(trying.follow, ws))
@@ -224,7 +224,7 @@ class Supervisor:
             return True
         return bool(unattended.is_due(ws, panel) or collecting.is_due(ws) or rounds.due(ws, panel))
 
-    def _keep_accounts(self, runs: list[Run]) -> None:
+    def _track_usage(self, runs: list[Run]) -> None:
         ws, config, now = self._ws, self._config, time.time()
         if any(abs(now - (run.counted_at or run.started_at)) > COUNT_EVERY for run in runs):
             ws.board.runs.count_time()
@@ -236,7 +236,7 @@ class Supervisor:
         return [(s.st_mtime_ns, s.st_size) if f.exists() and (s := f.stat()) else 0 for f in files]
 
     def _load_config(self) -> None:
-        """The settings as last approved. While a file has a mistake, the last good ones hold."""
+        """Reload the approved settings if they changed. If they are invalid, keep the last ones."""
         if (stamp := self._stamp_of_config()) != self._config_stamp:
             self._config_stamp = stamp
             try:
