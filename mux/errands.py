@@ -1,7 +1,7 @@
-"""Has a call made on the machine that holds its task.
+"""Remote calls: run a function on the machine that owns its task.
 
-The call is a row of the board, which that machine's supervisor answers with its own configuration
-and environment. Only a function marked `at_holder` can be asked for, and only with plain data.
+A call is a row on the board, which the owner's supervisor executes with its own configuration and
+environment. Only functions registered by the decorators here can be called, with plain data.
 """
 
 import time
@@ -20,27 +20,27 @@ if TYPE_CHECKING:
 Call = TypeVar("Call", bound=Callable[..., Any])
 CALLS: dict[str, Callable[..., Any]] = {}
 FROM_AFAR = ContextVar("from_afar", default=False)
-"""Whether this thread is running an errand."""
-_NAMING_A_TASK = ("task_id", "task", "operation", "dialog")
+"""Whether this thread is executing a remote call."""
+_TASK_PARAMETERS = ("task_id", "task", "operation", "dialog")
 _NEVER_SENT = ("ws", "config", "env", "tell", "halt", "wishes")
-_PATIENCE_OF_A_LOOK, _CHECK_EVERY = 3.0, 1.0
+_READ_TIMEOUT, _CHECK_EVERY = 3.0, 1.0
 
 
-class _Untaken(Exception):
-    """The machine has not begun the errand, and now never will."""
+class _NotStarted(Exception):
+    """The remote machine has not started the call, and now never will."""
 
 
 def at_holder(call: Call) -> Call:
-    """If the holder is lost, this machine takes the task over first."""
-    return _routed(call, only_looks=False)
+    """Run the function on the task's machine. If that is lost, take the task over here first."""
+    return _routed(call, best_effort=False)
 
 
 def at_holder_if_it_answers(call: Call) -> Call:
-    """For a look, which is no reason to wait or to move a task. Failing that, it is made here."""
-    return _routed(call, only_looks=True)
+    """Run the function on the task's machine if that answers quickly, and otherwise here."""
+    return _routed(call, best_effort=True)
 
 
-def _routed(call: Call, *, only_looks: bool) -> Call:
+def _routed(call: Call, *, best_effort: bool) -> Call:
     name = f"{call.__module__}.{call.__name__}"
 
     @wraps(call)
@@ -50,25 +50,25 @@ def _routed(call: Call, *, only_looks: bool) -> Call:
         import inspect
 
         given = inspect.signature(call).bind(ws, *args, **named).arguments
-        subject = next(given[key] for key in _NAMING_A_TASK if key in given)
+        subject = next(given[key] for key in _TASK_PARAMETERS if key in given)
         task_id = getattr(subject, "task_id", getattr(subject, "id", subject))
-        # What a supervisor had in mind for a task ends when the task leaves it.
+        # A supervisor's calls are never forwarded: it acts only on its own machine's tasks.
         while given.get("actor") != SUPERVISOR:
             task = ws.board.tasks.find(task_id)
             if not (task and task.machine and ws.board.is_elsewhere(task)):
                 break
             is_lost = ws.board.machines.is_lost(task.machine)
-            if is_lost and only_looks:
+            if is_lost and best_effort:
                 break
             machine = str(ws.board.machine) if is_lost else task.machine
-            patience = _PATIENCE_OF_A_LOOK if only_looks else None
+            timeout = _READ_TIMEOUT if best_effort else None
             try:
-                answer = _ask(ws, machine, task_id, name, _packed(call, given), patience)
-            except _Untaken:
-                if only_looks:
+                answer = _ask(ws, machine, task_id, name, _serialized(call, given), timeout)
+            except _NotStarted:
+                if best_effort:
                     break
             else:
-                return _shape(call, "return").validate_python(answer)
+                return _adapter(call, "return").validate_python(answer)
         return call(ws, *args, **named)
 
     CALLS[name] = routed
@@ -76,7 +76,7 @@ def _routed(call: Call, *, only_looks: bool) -> Call:
 
 
 def run(name: str, arguments: Mapping[str, Any], own: Mapping[str, Callable[[], object]]) -> object:
-    """Make the call. `own` has what takes the place of the arguments that are never sent."""
+    """Execute a received call. `own` supplies the arguments that are never sent, such as `ws`."""
     import inspect
 
     if not (call := CALLS.get(name)):
@@ -84,8 +84,8 @@ def run(name: str, arguments: Mapping[str, Any], own: Mapping[str, Callable[[], 
     wanted = inspect.signature(call).parameters
     given = {key: make() for key, make in own.items() if key in wanted}
     for key in arguments.keys() & wanted.keys() - {*_NEVER_SENT}:
-        given[key] = _shape(call, key).validate_python(arguments[key])
-    return _shape(call, "return").dump_python(call(given.pop("ws"), **given))
+        given[key] = _adapter(call, key).validate_python(arguments[key])
+    return _adapter(call, "return").dump_python(call(given.pop("ws"), **given))
 
 
 def failure(error: MuxError) -> dict[str, object]:
@@ -94,13 +94,13 @@ def failure(error: MuxError) -> dict[str, object]:
     }
 
 
-def _packed(call: Callable[..., Any], given: Mapping[str, object]) -> dict[str, object]:
+def _serialized(call: Callable[..., Any], given: Mapping[str, object]) -> dict[str, object]:
     sent = (key for key in given if key not in _NEVER_SENT)
-    return {key: _shape(call, key).dump_python(given[key]) for key in sent}
+    return {key: _adapter(call, key).dump_python(given[key]) for key in sent}
 
 
 @cache
-def _shape(call: Callable[..., Any], name: str) -> "TypeAdapter[Any]":
+def _adapter(call: Callable[..., Any], name: str) -> "TypeAdapter[Any]":
     from pydantic import TypeAdapter
 
     return TypeAdapter(call.__annotations__[name])
@@ -112,14 +112,14 @@ def _ask(
     task_id: int,
     name: str,
     arguments: Mapping[str, object],
-    patience: float | None,
+    timeout: float | None,
 ) -> object:
     board, began = ws.board, time.monotonic()
     errand_id, checked_at = board.errands.post(machine, task_id, name, arguments), -_CHECK_EVERY
     try:
         while (errand := board.errands.find(errand_id)) and errand.answer is None:
             waited = time.monotonic() - began
-            if patience and waited > patience and not errand.taken:
+            if timeout and waited > timeout and not errand.taken:
                 break
             if waited - checked_at >= _CHECK_EVERY:
                 checked_at = waited
@@ -135,8 +135,8 @@ def _ask(
         if "failed" in errand.answer:
             raise _error_of(errand.answer)
         return errand.answer["result"]
-    if patience or (errand and not errand.taken):
-        raise _Untaken
+    if timeout or (errand and not errand.taken):
+        raise _NotStarted
     raise MuxError(
         f"the machine {machine} was cut off while it acted on task {task_id}",
         f"`mux log {task_id}` shows how far it got.",
@@ -144,7 +144,7 @@ def _ask(
 
 
 def _error_of(answer: Mapping[str, Any]) -> MuxError:
-    """Of the very kind that was raised, since callers tell some apart."""
+    """Rebuild a remote error with its original class, since callers catch specific ones."""
     kinds = [MuxError]
     for kind in kinds:
         kinds += kind.__subclasses__()

@@ -1,1 +1,1 @@
-"""Many machines on one board: working for it, and going on when one is lost."""
+"""Many machines on one board: workers, and taking over the tasks of a lost machine."""

@@ -1,7 +1,7 @@
 """Takes over a lost machine's task, with its subtasks, from their last pushed snapshots.
 
-One transaction moves them, and fences the old holder. What each side has to do afterwards is
-written down in it: this machine owes a worktree, and the old one a rescue.
+One transaction reassigns them, which makes the old owner's writes fail. It also records what is
+left to do: this machine must build the worktrees, and the old one must rescue its local work.
 """
 
 import os
@@ -45,7 +45,7 @@ _AT_REST = (Status.IDLE, Status.EXITED)
 
 
 def was_at_work(card: Card) -> bool:
-    """Whether its agent had something to do, or had done what the remote has never seen."""
+    """Whether the card's agent was busy, had messages queued, or had work that was not pushed."""
     task, run = card.task, card.run
     if run is None or (run.stopped and not run.live) or task.lease_until:
         return False
@@ -55,13 +55,13 @@ def was_at_work(card: Card) -> bool:
 
 
 def was_to_land(ws: Workspace, task: Task) -> bool:
-    """Whether its own machine would have landed it with nobody looking."""
+    """Whether the task's old machine would have landed it without the user."""
     order = ws.board.orders.get(ORDER, task.machine) or {}
     return bool(order.get("merge") or ws.board.landings.queued_for(task.id))
 
 
 def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
-    """Nothing happens unless its machine is lost. With `resume`, agents that were at work go on."""
+    """Take over a task if its machine is lost. With `resume`, agents that were busy continue."""
     board = ws.board
     with ws.lock(sharing.ADOPTING):
         rescuing.settle(ws)  # This machine may have had the task before.
@@ -71,7 +71,7 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
         sharing.fetch(ws, family)
         if not family[0].parent:
             sharing.fetch_base_if_there(ws, family[0].base)
-        homes = {task.id: _new_home(ws, task) for task in family}
+        homes = {task.id: _plan_worktree(ws, task) for task in family}
         trees = {task_id: ws.git.tree_of(home.snapshot) for task_id, home in homes.items()}
         sharing.push_as_own(ws, family)
         with board.transaction():
@@ -88,16 +88,16 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
 
 
 def settle(ws: Workspace, config: Config) -> None:
-    """Build the worktrees that this machine owes. Call this under the lock `adopting`."""
+    """Build the worktrees of tasks that were taken over. Needs the `adopting` lock."""
     for operation in ws.board.operations.owed():
         if operation.action is Action.ADOPT:
-            # If the task has moved on, whoever took it has ended the operation.
+            # If another machine has taken the task since, it has closed this operation.
             with suppress(Elsewhere), bare_task_lock(ws, operation.task_id, PATIENCE):
                 _finish(ws, config, operation)
 
 
 def _family_of(ws: Workspace, task_id: int) -> list[Task]:
-    """Those that must stay on one machine, parents first."""
+    """The task, its ancestors and their subtasks on the same other machine, parents first."""
     tasks = ws.board.tasks
     top = tasks.get(task_id)
     while top.parent and (parent := tasks.get(top.parent)).machine == top.machine:
@@ -108,8 +108,8 @@ def _family_of(ws: Workspace, task_id: int) -> list[Task]:
     return family
 
 
-def _new_home(ws: Workspace, task: Task) -> trash.Saved:
-    """Where its worktree is to be on this machine, and what it is to hold."""
+def _plan_worktree(ws: Workspace, task: Task) -> trash.Saved:
+    """Plan the task's worktree on this machine: its folder, branch and commits."""
     if not (ends := sharing.fetched(ws, task)):
         is_known = task.fork and not ws.git.missing([task.fork])
         ends = (str(task.fork) if is_known else bases.tip_of(ws, task.base or ""),) * 2
@@ -124,8 +124,8 @@ def _new_home(ws: Workspace, task: Task) -> trash.Saved:
 def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whole: bool) -> None:
     board, task, run = ws.board, card.task, card.run
     left = board.operations.open_on(task.id)
-    was_retiring = left and retiring.saved_by(left)
-    rescuing.owe(ws, task, run, left, _leave_behind(ws, task))
+    was_archiving = left and retiring.saved_by(left)
+    rescuing.owe(ws, task, run, left, _close_old_operations(ws, task))
     is_starting = left and left.action is Action.START
     goes_on = resume and task.state not in CLOSED and (is_starting or was_at_work(card))
     if run:
@@ -134,7 +134,7 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
     columns: dict[str, object] = {"machine": board.machine, "pushed": None}
     if task.claimed_by and not task.lease_until:
         columns["claimed_by"] = starting.holder(ws)
-    if task.worktree or was_retiring:
+    if task.worktree or was_archiving:
         columns |= {"worktree": home.worktree, "git_dir": home.git_dir, "branch": home.branch}
         columns |= {"fork": home.fork, "measured_from": None, "snapshot": home.snapshot}
         columns |= {"adopted": False, "named_branch": None, "seen": None}
@@ -157,34 +157,34 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
                 board.operations.update(last.id, machine=board.machine)
                 board.operations.note(last, saved=saved)
     is_moving = _take_operation(ws, left) if left else False
-    # A revert has no worktree to go on from. If it has been pushed, recovery says so in its row.
+    # A revert has no worktree to continue from. If it was pushed, recovery updates its row.
     if (row := board.landings.queued_for(task.id)) and (row.undoes or not is_moving):
         result = f"the machine {task.machine} was lost before task {task.id} had landed"
         board.landings.update(row.id, exit_code=1, result=result, hint="Ask again.")
     text = f"the machine {task.machine} is lost; {board.machine} goes on from its last push"
     board.tasks.change(task.id, SUPERVISOR, "adopted", text, **columns)
-    if not resume:  # The command that has caused this shows it.
+    if not resume:  # The command that caused the takeover prints this warning.
         board.events.add(task.id, SUPERVISOR, WARNING, f"it moves here, as {task.machine} is lost")
 
 
-def _leave_behind(ws: Workspace, task: Task) -> trash.Saved | None:
-    """End what only the old holder could finish or undo. Returns the worktree that it owed."""
+def _close_old_operations(ws: Workspace, task: Task) -> trash.Saved | None:
+    """Close operations that only the old owner could finish or undo; return an unbuilt worktree."""
     operations, owed = ws.board.operations, None
     for operation in operations.of_task(task.id):
         if (operation.action, operation.state) == (Action.ADOPT, Progress.OWED):
             operations.update(operation.id, state=Progress.ROLLED_BACK)
-            owed = _home_of(operation)
+            owed = _planned_worktree(operation)
         elif (operation.action, operation.state) == (Action.REWIND, Progress.DONE):
             operations.update(operation.id, state=Progress.EXPIRED)
     return owed
 
 
-def _home_of(operation: Operation) -> trash.Saved:
+def _planned_worktree(operation: Operation) -> trash.Saved:
     return replace(trash.Saved(**operation.facts["home"]), operation=operation.id)
 
 
 def _end(ws: Workspace, run: Run) -> None:
-    """Its process ids and its token mean nothing here, and are worth nothing there any more."""
+    """Mark the run as lost. Its pids mean nothing here, and a new token revokes the old one."""
     board, now = ws.board, time.time()
     gone = dict.fromkeys(("pid", "pane", "socket", "transcript", "remedy", "remedy_at", "turn_id"))
     marks = {"lost": True, "stopped": True, "unfinished": False, "healing": ""}
@@ -198,7 +198,7 @@ def _end(ws: Workspace, run: Run) -> None:
 
 
 def _take_operation(ws: Workspace, operation: Operation) -> bool:
-    """A move or a discard is for recovery to finish here. All else is as if never begun."""
+    """Leave a move of the target (returns True) or a discard to recovery here; cancel the rest."""
     board = ws.board
     is_move = bool(operation.facts.get("target"))
     if is_move or operation.action is Action.DISCARD:
@@ -210,7 +210,7 @@ def _take_operation(ws: Workspace, operation: Operation) -> bool:
 
 
 def _finish(ws: Workspace, config: Config, operation: Operation) -> None:
-    """A worktree that cannot be built is left to the user, or it would hold up every other."""
+    """Build the worktree. On failure, flag the card instead of blocking other takeovers."""
     board, task = ws.board, ws.board.tasks.get(operation.task_id)
     try:
         if task.worktree:
@@ -226,8 +226,8 @@ def _finish(ws: Workspace, config: Config, operation: Operation) -> None:
 
 
 def _build(ws: Workspace, config: Config, task: Task, operation: Operation) -> None:
-    """Nobody else has been in the worktree, so each step can be repeated."""
-    board, env, home = ws.board, environment.of_the_machine(ws), _home_of(operation)
+    """Create and set up the worktree. Nobody has used it yet, so every step can be repeated."""
+    board, env, home = ws.board, environment.of_the_machine(ws), _planned_worktree(operation)
     refs = {snapshot.ref_of(task.id): home.snapshot, snapshot.fork_ref_of(task.id): home.fork}
     ws.git.set_refs(refs)
     trash.bring_back(ws, home, home.branch)

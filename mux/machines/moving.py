@@ -15,7 +15,7 @@ from mux.workspace import Workspace
 
 
 def to_server(ws: Workspace, url: str) -> tuple[str, int]:
-    """Call this on a workspace that has not opened its board. Agents work on meanwhile.
+    """Move the board. `ws` must not have opened its board yet. Agents keep running meanwhile.
 
     Returns the address without its password, and the number of tasks.
     """

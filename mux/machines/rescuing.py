@@ -1,4 +1,4 @@
-"""What a machine does when it comes back and finds that a task has gone on without it.
+"""Cleans up when a lost machine comes back and finds that its task was taken over.
 
 It stops the agent, keeps the work under a rescue ref, and puts the worktree in the trash.
 """
@@ -15,24 +15,24 @@ from mux.workspace import Workspace
 from mux.worktrees import folders, sharing, snapshot, trash
 
 REFS = "refs/mux/rescue"
-_OF_A_WORKTREE = ("worktree", "git_dir", "branch", "fork", "snapshot", "adopted")
+_WORKTREE_FIELDS = ("worktree", "git_dir", "branch", "fork", "snapshot", "adopted")
 
 
 def owe(
     ws: Workspace, task: Task, run: Run | None, left: Operation | None, unbuilt: trash.Saved | None
 ) -> None:
-    """Call this in the transaction that takes the task from its machine.
+    """Record the rescue for the old machine to run. Call this in the takeover's transaction.
 
-    `unbuilt` is the worktree which that machine had yet to build, having taken the task over.
+    `unbuilt` is a worktree that the old machine had yet to build after a takeover of its own.
     """
     facts: dict[str, object] = {"unbuilt": asdict(unbuilt)} if unbuilt else {}
     if run and (run.live or task.worktree):
         facts["run"] = {"token": run.token, "pid": run.pid, "started": run.pid_started}
     if task.worktree:
-        facts["card"] = {name: getattr(task, name) for name in _OF_A_WORKTREE}
+        facts["card"] = {name: getattr(task, name) for name in _WORKTREE_FIELDS}
     elif left and left.facts.get("made"):
         facts |= {"made": left.facts["made"], "branched": left.facts["branched"]}
-    else:  # Its trash expires with the rescue. An undo may have begun to bring that back.
+    else:  # The trashed worktree expires with the rescue. An undo may have begun to restore it.
         last = ws.board.operations.undoable(task.id, limit=1)
         for operation in filter(retiring.saved_by, [*last, *filter(None, [left])]):
             facts["saved"] = operation.facts["saved"]
@@ -41,15 +41,15 @@ def owe(
 
 
 def settle(ws: Workspace) -> None:
-    """Call this under the lock `adopting`. The agents go first: a push can take long, or fail."""
+    """Run pending rescues, under the `adopting` lock. Agents stop first: a push may be slow."""
     owed = [op for op in ws.board.operations.owed() if op.action is Action.RESCUE]
     for operation in owed:
         _stop_agent(ws, operation)
     for operation in owed:
         with ws.lock(f"task {operation.task_id}"):
             _stop_agent(ws, operation)  # A start that was under way has ended by now.
-            _put_away(ws, operation)
-        _hand_in(ws, operation)
+            _save_and_remove(ws, operation)
+        _push_and_finish(ws, operation)
 
 
 def ref_of(operation: Operation) -> str:
@@ -65,7 +65,7 @@ def _stop_agent(ws: Workspace, operation: Operation) -> None:
     end_processes(ws, pane, run["token"], run["pid"], run["started"])
 
 
-def _put_away(ws: Workspace, operation: Operation) -> None:
+def _save_and_remove(ws: Workspace, operation: Operation) -> None:
     facts, task_id = operation.facts, operation.task_id
     if "card" in facts and not retiring.saved_by(operation):
         task = replace(ws.board.tasks.get(task_id), **facts["card"])
@@ -83,7 +83,7 @@ def _put_away(ws: Workspace, operation: Operation) -> None:
         trash.empty(ws, unbuilt["operation"], trash.Saved(**unbuilt))
     now = ws.board.tasks.find(task_id)
     if now and now.machine == ws.board.machine:
-        return  # Its start was taken back, and this machine has made another, by the same names.
+        return  # The start was rolled back, and a new one on this machine uses the same names.
     if made := facts.get("made"):  # No agent has been in it.
         folders.destroy(ws, Path(made["worktree"]))
         if facts["branched"]:
@@ -92,7 +92,7 @@ def _put_away(ws: Workspace, operation: Operation) -> None:
     folders.remove_tree(ws.task_dir(task_id))
 
 
-def _hand_in(ws: Workspace, operation: Operation) -> None:
+def _push_and_finish(ws: Workspace, operation: Operation) -> None:
     refs, where = ws.git.refs(ref := ref_of(operation)), "there and on the remote"
     try:
         sharing.push_refs(ws, refs)

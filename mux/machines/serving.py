@@ -1,4 +1,4 @@
-"""Runs the errands that other machines have for this one's tasks."""
+"""Executes the remote calls that other machines make for this machine's tasks."""
 
 from collections.abc import Callable
 
@@ -16,15 +16,15 @@ from mux.tasks import changes, handover, setting_up
 from mux.text import one_line
 from mux.workspace import Workspace
 
-_WITH_ERRANDS = (
+_RPC_MODULES = (
     answering, changes, columns, dropping, feedback, handover, rewinding, rounds, sending_back,
     setting_up,
 )  # fmt: skip
-"""Loading these, with all that they import, makes every errand known."""
+"""Importing these modules registers every function that can be called remotely."""
 
 
 def serve(ws: Workspace, errand: Errand) -> None:
-    """There is an answer whatever happens, unless the board is away."""
+    """Execute one remote call. Always stores a result or an error, unless the board is down."""
     errands.FROM_AFAR.set(True)
     own: dict[str, Callable[[], object]] = {
         "ws": lambda: ws,
@@ -36,7 +36,7 @@ def serve(ws: Workspace, errand: Errand) -> None:
         with ws.board.fence():
             if ws.board.is_elsewhere(ws.board.tasks.get(errand.task_id)):
                 adopting.adopt(ws, ws.config(), errand.task_id, resume=False)
-                _require_whole(ws, errand)
+                _require_all_pushed(ws, errand)
             answer = {"result": errands.run(errand.name, errand.arguments, own)}
     except MuxError as error:
         answer = errands.failure(error)
@@ -49,8 +49,8 @@ def serve(ws: Workspace, errand: Errand) -> None:
     ws.board.errands.answer(errand.id, answer)
 
 
-def _require_whole(ws: Workspace, errand: Errand) -> None:
-    """Whoever asks to land or close a task means all of its work."""
+def _require_all_pushed(ws: Workspace, errand: Errand) -> None:
+    """Refuse to land or close a task whose last changes were left on the lost machine."""
     closes = errand.name.rpartition(".")[0] in (merging.__name__, columns.__name__)
     if closes and ws.board.tasks.get(errand.task_id).attention == adopting.NOT_WHOLE:
         raise MuxError(

@@ -1,4 +1,4 @@
-"""`mux worker`: a standing order to take the cards that this machine is fit for."""
+"""`mux worker`: keeps starting the cards that this machine is able to run."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -44,7 +44,7 @@ def begin(
 
 
 def drain(ws: Workspace, actor: Actor, name: str) -> None:
-    """That worker takes nothing new, and its order ends once nothing moves on it."""
+    """Stop a worker from taking new cards. Its order ends once its tasks stop progressing."""
     actors.require_user(actor, "drain a worker")
     machine = ws.board.machines.named(name)
     if machine is None or machine.slots is None:
@@ -57,9 +57,9 @@ def drain(ws: Workspace, actor: Actor, name: str) -> None:
 def next_to_adopt(
     ws: Workspace, config: Config, under_way: Collection[int], passed_over: Collection[int] = ()
 ) -> int | None:
-    """A lost machine's task that was at work or waits to start, or that this worker would land.
+    """The next lost task to take over: one that was busy, is queued, or is due to land here.
 
-    After a break in its own connection it waits a while, since the others have had one too.
+    After losing its own connection a machine waits a while, as the others may have lost theirs too.
     """
     board, order = ws.board, presence.work_order(ws)
     if not (order and (stranded := board.machines.stranded())):
@@ -92,7 +92,7 @@ def _is_due(ws: Workspace, card: Card) -> bool:
 
 
 def unwanted(ws: Workspace, machines: Sequence[Machine]) -> dict[int, str]:
-    """The ready cards that no worker will take, each with what the first of them lacks."""
+    """The ready cards that no worker can run, each with what the first worker lacks for it."""
     offers = [presence.Offer.from_facts(m.facts) for m in machines if m.standing == "working"]
     lacking = {i: [offer.lacks(spec) for offer in offers] for i, spec in ws.board.tasks.ready()}
     return {i: str(needs[0]) for i, needs in lacking.items() if needs and all(needs)}
