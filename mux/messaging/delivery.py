@@ -1,8 +1,8 @@
 """Types one message into an agent's input box, at most once.
 
-Enter approves an open dialog in every CLI, so no key is sent without evidence of an idle agent
-and an empty box. The message is marked as under way before the first key, so that a kill can
-leave it in doubt but never send it twice.
+Enter approves an open dialog in every CLI, so no key is sent without evidence of an idle agent and
+an empty box. The message is marked as `sending` before the first key, so that a kill can leave it
+in doubt but never send it twice.
 """
 
 import re
@@ -23,26 +23,26 @@ from mux.tmux.panes import Pane
 from mux.workspace import Workspace
 
 ENTER_DELAY = 0.3
-"""Some CLIs take an Enter that comes sooner for part of the paste."""
+"""Seconds between the paste and Enter. Some CLIs treat an earlier Enter as part of the paste."""
 ENTER_AGAIN_AFTER = 1.5
 MOST_ENTERS = 3
 RECEIPT_PATIENCE = 15.0
 NO_BOX = "no empty input box is in sight"
 DRAFT = "there is a draft in the input box"
 _ECHO_PATIENCE = 5.0
-_LONGEST_PASTE = 50_000
-_LONGEST_LINE = 4000 if sys.platform == "linux" else 1000
-"""Where the kernel edits a terminal's input, it drops the rest of a longer line."""
+_MAX_PASTE = 50_000
+_MAX_LINE = 4000 if sys.platform == "linux" else 1000
+"""A terminal in canonical (line-editing) mode drops the rest of a longer line."""
 _COMMAND = re.compile(r"\s*(!|/[^\s/]*(\s|$))")
 
 
 def is_command(text: str) -> bool:
-    """Whether the CLI deals with it by itself, so that no turn need follow."""
+    """Whether the text is a `/` or `!` command, which the CLI may handle without a turn."""
     return bool(_COMMAND.match(text))
 
 
 def as_typed(text: str) -> str:
-    """No control character survives, and what they hid does not become a command."""
+    """Strip control characters. If that exposes a command, add a label so that it is not run."""
     clean = plain(text.replace("\r\n", "\n").replace("\r", " ")).rstrip("\n")
     exposed = is_command(clean) and not text.lstrip(" ").startswith(("/", "!"))
     return f"{prompts.LABEL} {clean}" if exposed else clean
@@ -69,7 +69,7 @@ class Courier:
         paused = run.status is Status.COMPACTING and message.purpose is Purpose.COMPACT
         at_rest = run.status in (Status.IDLE, Status.LIMITED) or paused
         believed = run.source is Source.REPORT and not patterns.input
-        # Above an empty line, what only reads like a dialog is such an agent's last answer.
+        # If such an agent waits at an empty line, text like a dialog is just its last answer.
         quoted = believed and look.bare and not patterns.dialog
         if (look.dialog and not quoted) or run.status is Status.WAITING:
             return "the agent is waiting for an answer"
@@ -82,7 +82,7 @@ class Courier:
         return NO_BOX
 
     def send(self, message: Message, postscript: str = "") -> None:
-        """Paste and press Enter, unless something has come between."""
+        """Paste the message and press Enter, unless the agent's state changes in the meantime."""
         text = self._fitted(as_typed(message.text), postscript)
         before = self._look()
         if self.obstacle(before, message) or self.disturbed():
@@ -93,7 +93,7 @@ class Courier:
             look = self._paste(text)
             if look.busy and not self.agent.prompt_on_resume:
                 look = self._after_loading(message, text)
-            # Only a ruled box keeps the pasted words apart from those of a dialog.
+            # Only a box with borders separates the pasted text from a dialog's.
             own_words = "" if self.agent.screen.is_boxed else f"{before.dialog}\n{text}"
             if look.dialog not in own_words or look.busy or self.disturbed():
                 self._doubt(message, "the agent moved on before Enter")
@@ -105,7 +105,7 @@ class Courier:
             self._doubt(message, error.message)
 
     def follow_up(self, message: Message) -> bool:
-        """For a message with no receipt yet. True if the screen shows that it was taken."""
+        """Check an unconfirmed message; may press Enter again. True if the screen shows it sent."""
         look = self._look()
         safe = not (look.dialog or look.busy or self.disturbed())
         if message.entered_at is None:  # Its sender was killed.
@@ -121,7 +121,7 @@ class Courier:
         emptied = draft_before and look.box is Box.EMPTY
         handed_over = emptied or (not draft and (look.bare or self.pane.reads_lines()))
         if handed_over or not (still_there or unchanged):
-            # An agent that signals gets a moment to give a receipt of its own.
+            # Give an agent that sends signals a moment to confirm receipt itself.
             return self.run.source is Source.SCREEN or waited > ENTER_AGAIN_AFTER
         if still_there and safe and waited > ENTER_AGAIN_AFTER and message.enters < MOST_ENTERS:
             self._enter(message, look)
@@ -146,7 +146,7 @@ class Courier:
                 board.tasks.flag(message.task_id, SUPERVISOR, flag)
 
     def _after_loading(self, message: Message, text: str) -> Look:
-        """Paste once more if the CLI has been busy with no turn, and has dropped the text.
+        """Wait for the CLI to finish loading, and paste again if it has dropped the text.
 
         Gemini CLI signals that it is ready, and then takes its box away to load the conversation.
         """
@@ -159,7 +159,7 @@ class Courier:
         return self._paste(text) if is_dropped and not self.disturbed() else look
 
     def _paste(self, text: str) -> Look:
-        """Returns the screen once the text has arrived.
+        """Paste the text, and return the screen once the text shows.
 
         A command opens a menu that is filtered a moment later. Until then, Enter would run its
         first entry, which in Gemini CLI is /clear.
@@ -175,7 +175,7 @@ class Courier:
             earlier = look
 
     def _fitted(self, text: str, postscript: str) -> str:
-        """The text in a form that this agent takes whole, as one message."""
+        """Adapt the text so the agent gets it as one message: join lines, or refer to a file."""
         ws, agent, task_id = self.ws, self.agent, self.run.task_id
         by_lines = self.pane.reads_lines()
         whole = fitted = f"{text}\n\n{postscript}" if postscript else text
@@ -186,8 +186,8 @@ class Courier:
                 copy = prompts.save(ws, task_id, text)
                 fitted += f" {prompts.LABEL} With its line breaks: {copy}"
         data = fitted.encode()
-        cut = by_lines and max(map(len, data.split(b"\n"))) > _LONGEST_LINE
-        if not cut and len(data) <= _LONGEST_PASTE:
+        cut = by_lines and max(map(len, data.split(b"\n"))) > _MAX_LINE
+        if not cut and len(data) <= _MAX_PASTE:
             return prompts.padded(fitted, agent)
         if agent.unrestricted:
             return f". {shlex.quote(str(prompts.save(ws, task_id, whole)))}"

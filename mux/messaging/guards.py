@@ -1,4 +1,4 @@
-"""Stops talk between agents that would go on for ever: duplicates, echoes and long chains."""
+"""Stops endless exchanges between agents: duplicates, echoes and long chains of messages."""
 
 import re
 import time
@@ -10,7 +10,7 @@ from mux.text import plain
 
 DUPLICATE, ECHO = "a duplicate of message", "an echo of the message just received"
 DUPLICATE_WITHIN = 600.0
-_UNDER_WAY = (Delivery.PAUSED, Delivery.QUEUED, Delivery.SENDING, Delivery.UNREAD)
+_PENDING = (Delivery.PAUSED, Delivery.QUEUED, Delivery.SENDING, Delivery.UNREAD)
 _WRAPPING = re.compile(
     rf"{re.escape(LABEL)} (?:(?:From|Question from|Answer from) the [^:\n]*:"
     r"|With its line breaks: .*)|^(?:[ \t]*>)+",
@@ -19,15 +19,15 @@ _WRAPPING = re.compile(
 
 
 def gist(text: str) -> str:
-    """The text without what mux or a quotation puts around it, and without spacing and case."""
+    """Normalize a text for comparison: drop mux's labels, quote marks, spacing and case."""
     return " ".join(_WRAPPING.sub(" ", plain(text)).casefold().split())
 
 
 def twin_of(thread: list[Message], source: int, text: str) -> Message | None:
-    """The same text from the same task, if that is still under way or was sent just now."""
+    """An earlier message with the same text and sender that is still pending or recent."""
     wanted, since = gist(text), time.time() - DUPLICATE_WITHIN
     for message in reversed(thread):
-        counts = message.state in _UNDER_WAY or message.created_at > since
+        counts = message.state in _PENDING or message.created_at > since
         if message.source == source and counts and gist(message.body) == wanted:
             return message
     return None
@@ -38,11 +38,11 @@ def is_echo(heard: Message | None, text: str) -> bool:
 
 
 def hops(board: Board, source: int, thread: list[Message], heard: Message | None) -> int:
-    """How far the talk will have come with the next message of `source` in that thread.
+    """The hop count of the next message that `source` sends in the thread.
 
-    Each message is a hop, unless it only adds to the sender's last one. A message that is passed
-    on takes its hops along, so that a ring stops as soon as a pair. An answer does not, so that a
-    lead can consult one task after another.
+    Each message adds a hop, unless it only continues the sender's last one. A forwarded message
+    keeps its count, so a cycle of agents is stopped as early as a pair. An answer does not pass its
+    count on, so a lead can consult one task after another.
     """
     last = thread[-1] if thread else None
     adds = last is not None and last.source == source and last.cause == (heard and heard.id)

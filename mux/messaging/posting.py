@@ -1,7 +1,7 @@
-"""Puts messages on the board: labelled, past the guards, and tied to the questions they answer.
+"""Queues messages: labels the sender, applies the guards, and links answers to their questions.
 
-Whoever waits for an answer takes it by the same conditional write as the courier, so that it is
-either returned or typed.
+A caller waiting for an answer claims it with the same conditional write as pane delivery does, so
+an answer is either returned or typed, never both.
 """
 
 import re
@@ -15,27 +15,31 @@ from mux.model import USER, Actor, Delivery, Message, Purpose
 from mux.text import last_lines, plain
 
 _LOOKS_LIKE_MUX = re.compile(rf"^(?=\W*?{re.escape(LABEL)})", re.MULTILINE | re.IGNORECASE)
-_LOOKS_BACK = 50
+_THREAD_LIMIT = 50
 
 
 def post(
     board: Board, actor: Actor, task_id: int, text: str, *, max_hops: int, asks: bool = False
 ) -> Message:
-    """Queue a message for a task's agent. An agent's may come back dropped or paused.
+    """Queue a message for a task's agent. One from an agent may be returned dropped or paused.
 
-    A question that is still open is returned in place of its repetition.
+    If the same question is still open, that one is returned and nothing is queued.
     """
     with board.transaction():
-        thread = board.outbox.thread(task_id, actor.task, _LOOKS_BACK)
+        thread = board.outbox.thread(task_id, actor.task, _THREAD_LIMIT)
         if asks and (earlier := _still_asked(thread, actor.task, text)):
             return earlier
-        question = None if is_command(text) and not actor.task else _open(board, task_id, actor)
+        question = (
+            None if is_command(text) and not actor.task else _open_question(board, task_id, actor)
+        )
         facts: dict[str, object] = {"asks": asks, "open": asks}
         if actor.task is None:
             if not actor.outside:
                 board.outbox.reset_hops(task_id)
         else:
-            facts |= _judged(board, actor.task, task_id, thread, text, max_hops, asks, question)
+            facts |= _apply_guards(
+                board, actor.task, task_id, thread, text, max_hops, asks, question
+            )
         if question and "state" not in facts:
             facts["reply_to"] = question.id
             board.outbox.settle(question)
@@ -43,25 +47,25 @@ def post(
 
 
 def post_to_user(board: Board, actor: Actor, text: str, *, asks: bool = False) -> Message:
-    """Put a message of a task's agent in the inbox. A duplicate comes back dropped."""
+    """Put an agent's message in the user's inbox. A duplicate is returned as dropped."""
     task_id = actor.task or 0
     with board.transaction():
-        thread = board.outbox.thread(task_id, None, _LOOKS_BACK)
+        thread = board.outbox.thread(task_id, None, _THREAD_LIMIT)
         if asks and (earlier := _still_asked(thread, task_id, text)):
             return earlier
         facts: dict[str, object] = {"asks": asks, "open": asks, "state": Delivery.UNREAD}
         if question := _first(board.outbox.heard_questions(task_id), None):
             facts["reply_to"] = question.id
             board.outbox.settle(question)
-        elif not asks and (twin := guards.twin_of(thread, task_id, text)):
-            facts |= {"state": Delivery.DROPPED, "note": f"{guards.DUPLICATE} {twin.id}"}
+        elif not asks and (duplicate := guards.twin_of(thread, task_id, text)):
+            facts |= {"state": Delivery.DROPPED, "note": f"{guards.DUPLICATE} {duplicate.id}"}
         return board.outbox.add(task_id, actor, Purpose.TO_USER, text, **facts)
 
 
 def answer_questions(board: Board, task_id: int, said: str, screen: str) -> None:
-    """A turn has completed, and its last message answers what the agent was asked.
+    """Answer the agent's open questions with `said`, the last message of its completed turn.
 
-    For an agent that gives none, what follows the question on its screen stands in.
+    If there is no such message, the text below the question on its screen is used instead.
     """
     actor = Actor(f"task {task_id}", task_id)
     for question in board.outbox.heard_questions(task_id):
@@ -80,20 +84,20 @@ def answer_questions(board: Board, task_id: int, said: str, screen: str) -> None
 
 
 def leave_unanswered(board: Board, task_id: int, why: str) -> None:
-    """The turn that was to answer has been cut short. A later one is about something else."""
+    """Close the agent's open questions unanswered: a later turn would be about something else."""
     for question in board.outbox.heard_questions(task_id):
         board.outbox.settle(question, f"no answer: {why}")
 
 
 def user_typed(board: Board, task_id: int) -> None:
-    """The user has spoken to the agent in its pane, which also answers what it had asked."""
+    """Record that the user typed in the agent's pane, which answers its open questions too."""
     board.outbox.reset_hops(task_id)
     for question in board.outbox.for_user(task_id):
         if question.open:
             board.outbox.settle(question, "answered in its pane")
 
 
-def _judged(
+def _apply_guards(
     board: Board,
     source: int,
     target: int,
@@ -107,10 +111,10 @@ def _judged(
     hops = guards.hops(board, source, thread, heard)
     facts: dict[str, object] = {"cause": heard and heard.id, "hops": hops}
     if question and not asks:
-        return facts  # It is waited for, and each question has passed the guards itself.
+        return facts  # An awaited answer skips the guards: its question has passed them.
     dropped = {"state": Delivery.DROPPED, "open": False}
-    if not asks and (twin := guards.twin_of(thread, source, text)):
-        return dropped | {"note": f"{guards.DUPLICATE} {twin.id}"}
+    if not asks and (duplicate := guards.twin_of(thread, source, text)):
+        return dropped | {"note": f"{guards.DUPLICATE} {duplicate.id}"}
     if guards.is_echo(board.outbox.last_heard(source, target), text):
         return dropped | {"note": guards.ECHO}
     if hops > max_hops or board.outbox.is_paused(source, target):
@@ -118,8 +122,8 @@ def _judged(
     return facts
 
 
-def _open(board: Board, task_id: int, actor: Actor) -> Message | None:
-    """The oldest question of that task to the actor."""
+def _open_question(board: Board, task_id: int, actor: Actor) -> Message | None:
+    """The task's oldest open question to the actor. For the user, awaited ones come first."""
     if actor.task is not None:
         return _first(board.outbox.heard_questions(actor.task), task_id)
     mine = board.outbox.for_user(task_id) if actor == USER else []
@@ -140,7 +144,7 @@ def _still_asked(thread: list[Message], source: int | None, text: str) -> Messag
 
 
 def _add(board: Board, actor: Actor, task_id: int, text: str, facts: dict[str, object]) -> Message:
-    """The user's own text goes as typed. No line of an agent's can pass for mux's."""
+    """Add a message. An agent's is labelled and cannot imitate mux; the user's goes as typed."""
     if actor.task is None and not actor.outside:
         return board.outbox.add(task_id, actor, Purpose.TEXT, text, **facts)
     text = _LOOKS_LIKE_MUX.sub("> ", plain(text))

@@ -1,4 +1,4 @@
-"""Finds what was asked, said, noted and shown, and keeps the screens for that."""
+"""Full-text search of prompts, answers, notes and screens. Also indexes the screens."""
 
 import re
 import time
@@ -32,10 +32,10 @@ def search(
     kinds: Collection[Kind] = (),
     limit: int = 20,
 ) -> list[Hit]:
-    """The texts that hold all the words, best first. Quotes keep a phrase together.
+    """The texts that contain all the words, best first. Quotes keep a phrase together.
 
-    Failing that, a query that ends in a question mark is taken for a question, and any of its
-    telling words will do.
+    If there are none and the query ends in a question mark, filler words are dropped and any of the
+    remaining words may match.
     """
     terms = terms_of(query)
     if task_id is not None:
@@ -44,11 +44,11 @@ def search(
     limit = max(1, min(limit, MOST_HITS))
     find = partial(ws.board.texts.matching, task_id=task_id, kinds=kinds)
     hits = find(terms, every=True, limit=limit)
-    if not hits and (telling := _of_a_question(terms)):
-        terms, hits = telling, find(telling, every=True, limit=limit)
+    if not hits and (keywords := _question_keywords(terms)):
+        terms, hits = keywords, find(keywords, every=True, limit=limit)
         if not hits:
             some = find(terms, every=False, limit=max(limit, _CANDIDATES))
-            hits = sorted(some, key=lambda hit: -_worth(terms, hit.text))[:limit]
+            hits = sorted(some, key=lambda hit: -_score(terms, hit.text))[:limit]
     return [replace(hit, excerpt=_excerpt(hit.text, terms)) for hit in hits]
 
 
@@ -65,13 +65,13 @@ def terms_of(query: str) -> list[str]:
 
 
 def pattern_of(query: str) -> re.Pattern[str]:
-    """Matches what a front end should mark in a hit."""
+    """A pattern for the text that a front end should highlight in a hit."""
     terms = terms_of(query)
-    return _any_of(_of_a_question(terms) or terms)
+    return _any_of(_question_keywords(terms) or terms)
 
 
 def keep_screen(ws: Workspace, task_id: int, screen: str) -> None:
-    """Store the lines that the task's earlier screens lack. Hide its secrets first."""
+    """Index the lines not seen on the task's earlier screens. The caller must hide secrets."""
     lines = (" ".join(line.split()) for line in searchable(screen).splitlines())
     worded = dict.fromkeys(line for line in lines if any(map(str.isalnum, line)))
     known = set("\n".join(ws.board.texts.of_task(task_id, Kind.SCREEN)).splitlines())
@@ -94,12 +94,12 @@ def forget(ws: Workspace, actor: Actor, task_id: int) -> int:
     return removed
 
 
-def _of_a_question(terms: list[str]) -> list[str]:
+def _question_keywords(terms: list[str]) -> list[str]:
     if not terms[-1].endswith(("?", "？")):
         return []
     words: list[str] = []
     for part in (part.strip("?？,，") for term in terms for part in _UNSPACED.split(term)):
-        if _UNSPACED.fullmatch(part):  # Nothing shows where its words end, and most are pairs.
+        if _UNSPACED.fullmatch(part):  # CJK has no spaces, and most words are two characters.
             words += map("".join, pairwise(part))
         elif part and not _FILLER.fullmatch(part):
             words.append(part)
@@ -110,14 +110,14 @@ def _any_of(terms: Collection[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, sorted(terms, key=len, reverse=True))), re.IGNORECASE)
 
 
-def _worth(terms: list[str], text: str) -> int:
+def _score(terms: list[str], text: str) -> int:
     text = text.lower()
     return sum(min(len(term), TRIGRAM) for term in terms if term.lower() in text)
 
 
 def _excerpt(text: str, terms: list[str]) -> str:
-    """From the line that holds the most of the terms."""
-    line = max(text.splitlines(), key=partial(_worth, terms))
+    """An excerpt of the line that best matches the terms."""
+    line = max(text.splitlines(), key=partial(_score, terms))
     found = _any_of(terms).search(line)
     start = max(0, found.start() - _LEAD) if found and len(line) > _EXCERPT else 0
     return "…" * bool(start) + one_line(line[start:], _EXCERPT)

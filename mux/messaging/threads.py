@@ -10,7 +10,7 @@ LATEST = 200
 def of(
     ws: Workspace, task_id: int | None = None, limit: int = LATEST, other: int | None = None
 ) -> list[Thread]:
-    """The newest messages of that task, or of all. The thread that moved last comes last."""
+    """The newest messages of one task or of all, as threads. The latest thread comes last."""
     for known in filter(None, (task_id, other)):
         ws.board.tasks.get(known)
     grouped: dict[tuple[int, ...], list[Message]] = {}
@@ -21,7 +21,7 @@ def of(
 
 
 def mark_read(ws: Workspace, actor: Actor, task_id: int | None, up_to: int | None = None) -> None:
-    """Take messages out of the inbox, up to the last that was shown. A question stays there."""
+    """Mark inbox messages as read, up to the id `up_to`. Open questions stay in the inbox."""
     if actor.task is None:
         for message in ws.board.outbox.for_user(task_id):
             if not message.open and message.id <= (up_to or message.id):
@@ -29,7 +29,7 @@ def mark_read(ws: Workspace, actor: Actor, task_id: int | None, up_to: int | Non
 
 
 def resume(ws: Workspace, actor: Actor, task_id: int, other: int | None = None) -> int:
-    """Send what the task's paused threads hold, and count their hops afresh. Returns how many."""
+    """Queue the task's paused messages and reset their hop counts. Returns how many there were."""
     outbox = ws.board.outbox
     with ws.board.transaction():
         held = _paused(ws, actor, task_id, other)
@@ -43,9 +43,9 @@ def resume(ws: Workspace, actor: Actor, task_id: int, other: int | None = None) 
 
 
 def drop(ws: Workspace, actor: Actor, task_id: int, other: int | None = None) -> int:
-    """Give up what the task's paused threads hold, and its questions to the user.
+    """Drop the task's paused messages and decline its questions to the user. Returns how many.
 
-    The hops stay as they are, so agents that begin again are paused again. Returns how many went.
+    Hop counts are not reset, so agents that start the exchange again are paused again.
     """
     outbox = ws.board.outbox
     with ws.board.transaction():
