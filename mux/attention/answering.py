@@ -1,4 +1,4 @@
-"""Carries the user's own keys to an agent's dialog, for as long as it is the one that they saw."""
+"""Forwards the user's keys to an agent's dialog, as long as it is still the one that they saw."""
 
 import hashlib
 import re
@@ -19,7 +19,7 @@ NAMED_KEYS = ("Enter", "Escape", "Tab", "BTab", "BSpace", "Up", "Down", "Left", 
 _REDRAW_TIMEOUT, _REDRAW_POLL = 2.0, 0.03
 _STOPWATCH = re.compile(r"\((\d+[hm] ?)*\d+s\b|, (\d+[hm] ?)*\d+s\)")
 _DECORATION = re.compile(r"(?m)^ *>|[^\w!-~]")
-"""Spacing, frames, spinners and the mark of the chosen line. ASCII signs can be a command's."""
+"""Spacing, borders, spinners and the selection marker. ASCII symbols may be part of a command."""
 
 
 class DialogGone(MuxError):
@@ -28,9 +28,9 @@ class DialogGone(MuxError):
 
 @dataclass(frozen=True)
 class Dialog:
-    """One dialog as it was shown. `typed` holds each state of the text typed into it since.
+    """A dialog as the user saw it. `typed` holds each successive state of the text typed into it.
 
-    It is `unresponsive` if the last key may have answered it, and the screen has not shown that.
+    It is `unresponsive` if the last key may have answered it but the screen has not changed.
     """
 
     task_id: int
@@ -42,11 +42,11 @@ class Dialog:
 
     @property
     def mark(self) -> str:
-        """Names this very dialog, for a screen that is in another process."""
+        """A hash that identifies this dialog, for a front end in another process."""
         return hashlib.sha256(repr((self.run_id, self.opened_at, self.words)).encode()).hexdigest()
 
     def is_still(self, now: "Dialog | None") -> bool:
-        """Whether it is the same, but for the choice and for the echo of what was typed."""
+        """Whether `now` is the same dialog, ignoring the selection and any typed text."""
         if now is None or (now.run_id, now.opened_at) != (self.run_id, self.opened_at):
             return False
         return now.words == self.words or any(
@@ -106,7 +106,7 @@ def _wait_for_redraw(
 def answer_marked(
     ws: Workspace, actor: Actor, task_id: int, mark: str, keys: Sequence[str]
 ) -> None:
-    """Press keys in the dialog that had this mark. Once it has gone, the rest are dropped."""
+    """Press keys in the dialog identified by `mark`. If it closes, the other keys are dropped."""
     for key in keys:
         _check(key)
     dialog = look(ws, task_id)[1]

@@ -1,4 +1,4 @@
-"""The threads in which a screen does all its waiting for git, tmux, SQLite and locks.
+"""Background threads in which a front end waits for git, tmux, SQLite and locks.
 
 They are daemons, unlike Textual's thread workers, so that none can keep the program from ending.
 """
@@ -17,17 +17,17 @@ from mux.errors import MuxError
 from mux.workspace import Workspace
 
 T = TypeVar("T")
-_SETTLE, _UNHEARD = 0.03, 0.3
+_SETTLE, _FALLBACK_INTERVAL = 0.03, 0.3
 _BURST = 0.25
-"""One signal often brings a few writes, and the last must not wait for the first."""
+"""Seconds of reading allowed without a pause: one signal often causes several writes in a row."""
 
 
 class Bug(MuxError):
-    """A failure that nothing expected."""
+    """An unexpected exception, wrapped for display."""
 
 
 def as_problem(error: Exception) -> MuxError:
-    """Any failure as something to show, so that the board outlives it."""
+    """Convert any exception to a MuxError, so that the front end can show it and keep running."""
     if isinstance(error, MuxError):
         return error
     if isinstance(error, OSError):
@@ -46,19 +46,19 @@ class Job:
 
 
 class Jobs:
-    """Single calls into the core."""
+    """Runs blocking calls in threads, and lets async code await them."""
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
         self.changes: list[Job] = []
-        """The changes whose outcome nobody has been told yet."""
+        """The changes whose outcome has not been reported yet."""
 
     async def read(self, work: Callable[[], T]) -> T:
-        """For a call that may be abandoned at any moment."""
+        """Run a read-only call, which may be abandoned at any moment."""
         return await asyncio.wrap_future(self._spawn(work))
 
     async def change(self, doing: str, task_id: int | None, work: Callable[[], T]) -> T:
-        """For a call that is seen to its end, even if the board is closed meanwhile."""
+        """Run a call that changes something. It is tracked to its end, even if the UI closes."""
         job = Job(doing, task_id, self._spawn(work))
         self.changes.append(job)
         outcome: asyncio.Future[T] = asyncio.wrap_future(job.outcome)
@@ -87,10 +87,10 @@ class Jobs:
 
 
 class Poll(Generic[T]):
-    """Reads something over and over, and hands it on whenever it differs from the last reading.
+    """Calls `read` repeatedly, and passes each result that differs from the last to `deliver`.
 
     The pause grows from `fastest` to `slowest` while nothing changes, and is never so short that
-    reading takes more than a fifth of the time. If it `listens`, each write to the board pokes it.
+    reading takes more than a fifth of the time. With `listens`, each board write triggers a read.
     """
 
     def __init__(
@@ -111,7 +111,7 @@ class Poll(Generic[T]):
             try:
                 self._poked = ws.board.listen()
             except OSError:  # As on a full disk.
-                self._fastest = self._slowest = _UNHEARD
+                self._fastest = self._slowest = _FALLBACK_INTERVAL
         threading.Thread(target=self._run, daemon=True).start()
 
     def poke(self) -> None:
@@ -125,9 +125,9 @@ class Poll(Generic[T]):
     def _run(self) -> None:
         last: object = self
         listener = self._poked if isinstance(self._poked, Listener) else None
-        # A cursor that only passes over a card reads nothing.
+        # Wait before the first read, so that a cursor that only passes over a card costs nothing.
         pause, rest = self._fastest, 0 if listener else _SETTLE
-        paid_at, longest_rest = 0.0, 1.0 if listener else self._slowest
+        next_read_at, longest_rest = 0.0, 1.0 if listener else self._slowest
         while not self._stopped.wait(rest):
             self._poked.clear()
             began = time.monotonic()
@@ -142,8 +142,8 @@ class Poll(Generic[T]):
                 last, pause = seen, self._fastest
                 self._deliver(reading)
             now = time.monotonic()
-            paid_at = max(paid_at, began) + min(5 * (now - began), longest_rest)
-            rest = max(0, paid_at - now - (_BURST if listener else 0))
+            next_read_at = max(next_read_at, began) + min(5 * (now - began), longest_rest)
+            rest = max(0, next_read_at - now - (_BURST if listener else 0))
             if self._poked.wait(max(0, pause - rest)):
                 pause = self._fastest
         self._ws.board.close()

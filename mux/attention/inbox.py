@@ -1,4 +1,4 @@
-"""All that needs the user, in the order in which to see to it."""
+"""The inbox: every task that needs the user, most urgent first."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from mux.tasks.turns import ASKS
 from mux.text import count, one_line
 from mux.workspace import Workspace
 
-_HELD_UP = (Status.WAITING, Status.LIMITED)
+_BLOCKED = (Status.WAITING, Status.LIMITED)
 _AT_WORK = (Status.STARTING, Status.WORKING)
 
 
@@ -39,7 +39,7 @@ class Entry:
 
 
 def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
-    """By need, and within a need the one that has waited longest first."""
+    """The inbox entries, sorted by urgency and then by longest wait."""
     board = ws.board
     with board.transaction(write=False):
         landing = {row.task_id for row in board.landings.queued(anywhere=True)}
@@ -55,23 +55,23 @@ def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
 
 
 def is_healing(card: Card) -> bool:
-    """Whether mux is about to put the run right by itself."""
+    """Whether mux has scheduled an automatic recovery of the card's run."""
     return bool(card.status and card.run and card.run.remedy_at)
 
 
 def is_lost(card: Card) -> bool:
-    """Whether the agent went with the machine or with tmux, and waits to be resumed."""
+    """Whether the agent was lost to a reboot or to the end of tmux, and must be resumed."""
     return bool(card.task.state is State.DOING and card.run and card.run.remedy is Remedy.REVIVE)
 
 
 def after(inbox: Sequence[Entry], task_id: int | None) -> Entry | None:
-    """The entry that follows that task's, in a circle; or the first, if the task has none."""
+    """The entry after the task's, wrapping around; or the first entry, if the task has none."""
     ids = [entry.task_id for entry in inbox]
     return inbox[(ids.index(task_id) + 1) % len(ids) if task_id in ids else 0] if inbox else None
 
 
 def next_review(inbox: Sequence[Entry], task_id: int) -> Entry | None:
-    """The work to read once that task is dealt with."""
+    """The next entry that is ready for review, other than the given task's."""
     following = after([entry for entry in inbox if entry.need is Need.REVIEW], task_id)
     return following if following and following.task_id != task_id else None
 
@@ -80,7 +80,7 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
     task, run = card.task, card.run
     if is_healing(card):
         return None
-    if run and card.attention and (card.status in _HELD_UP or (card.status and run.stalled)):
+    if run and card.attention and (card.status in _BLOCKED or (card.status and run.stalled)):
         need = Need.ANSWER if card.status is Status.WAITING else Need.ESCALATION
         return need, card.attention, run.status_at
     if card.question:
@@ -96,7 +96,7 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
         need = Need.FAILURE if is_from_github or outcomes.standing(ws, task) else Need.ESCALATION
         since = max(ws.board.events.last_at(task.id, "attention"), task.state_at)
         return Need.ANSWER if why.startswith(ASKS) else need, why, since
-    if task.state is not State.REVIEW or card.status in _AT_WORK or _has_mail(card):
+    if task.state is not State.REVIEW or card.status in _AT_WORK or _has_queued_message(card):
         return None
     if card.waits_for_others or card.is_with_reviewers:
         return None
@@ -111,7 +111,7 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
 
 
 def _with_messages(ws: Workspace, found: list[Entry]) -> list[Entry]:
-    """A task has one entry. What it wrote to the user stays, even once it is merged."""
+    """Add unread messages, keeping one entry per task. They stay even after the task is merged."""
     by_task = {entry.task_id: entry for entry in found}
     unread = [message for message in ws.board.outbox.for_user() if not message.open]
     for task_id in dict.fromkeys(message.task_id for message in unread):
@@ -127,6 +127,6 @@ def _with_messages(ws: Workspace, found: list[Entry]) -> list[Entry]:
     return list(by_task.values())
 
 
-def _has_mail(card: Card) -> bool:
-    """A message is about to set the agent to work again."""
+def _has_queued_message(card: Card) -> bool:
+    """Whether a queued message is about to start another turn."""
     return bool(card.queued and card.run and card.run.live)

@@ -1,4 +1,4 @@
-"""How a card stands, in a word and a sign, and its place on the board. Every screen agrees."""
+"""A card's status badge and its position on the board, shared by all front ends."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Look:
-    """`tone` is a colour by its purpose. A `strong` look is the first thing for the eye to find."""
+    """A status badge. `tone` is a theme colour's name. A `strong` badge is drawn to stand out."""
 
     glyph: str
     word: str
@@ -92,7 +92,7 @@ def look_of(item: Item) -> Look:
 
 
 def arrange(items: Iterable[Item]) -> list[list[Item]]:
-    """The cards of each column: first what waits for the user, and in Done the newest."""
+    """Sort cards into columns. Those needing attention come first; in Done, the newest do."""
 
     def place(item: Item) -> tuple[float, ...]:
         task = item.card.task

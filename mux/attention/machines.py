@@ -1,4 +1,4 @@
-"""The machines of a shared board, as people read them."""
+"""Formats the machines of a shared board for display."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ _HEADINGS = ("MACHINE", "STATE", "BUSY", "TASKS", "LOAD", "FREE", "MAY", "LABELS
 
 
 def agents(machine: Machine) -> str:
-    """How many are at work, and for a worker, out of how many slots."""
+    """The number of busy agents; for a worker, as `busy/slots`."""
     if machine.is_lost:
         return ""
     return f"{machine.busy}/{machine.slots}" if machine.slots else str(machine.busy)

@@ -1,4 +1,4 @@
-"""Tells the user what has come into the inbox: once for each entry, and a burst as one notice."""
+"""Notifies the user of new inbox entries: once per entry, and several at once as one notice."""
 
 import json
 import os
@@ -22,9 +22,9 @@ from mux.tmux import signposts
 from mux.workspace import Workspace
 
 GATHER, GAP = 2.0, 10.0
-"""A notice waits this long for more entries, and at least that long after the last notice."""
+"""Seconds to wait for more entries before a notice, and the least time between two notices."""
 _TIME_LIMIT = 30.0
-_TOLD = "notified.json"
+_STATE_FILE = "notified.json"
 _APPLESCRIPT = (
     "on run argv",
     "display notification (item 2 of argv) with title (item 1 of argv)",
@@ -34,7 +34,7 @@ _APPLESCRIPT = (
 
 @dataclass(frozen=True)
 class Told:
-    """The last notice, and the marks of the entries that the user knows of."""
+    """The last notice, and the keys (`marks`) of the entries that have been notified."""
 
     at: float = 0
     text: str = ""
@@ -43,7 +43,7 @@ class Told:
 
 def last_told(ws: Workspace) -> Told:
     try:
-        return Told(**json.loads(read_private(ws.state / _TOLD)))
+        return Told(**json.loads(read_private(ws.state / _STATE_FILE)))
     except FileNotFoundError:
         return Told()
 
@@ -57,13 +57,13 @@ def summary(entries: Sequence[Entry]) -> str:
 
 
 class Notifier:
-    """The supervisor's duty. What it has told is kept in a file, so a successor repeats nothing."""
+    """Sends notices. What was sent is saved in a file, so a new supervisor repeats nothing."""
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
         self._cursor = -1
         self._gathering_since: float | None = None
-        self._signposts: list[str] | None = None
+        self._shown_tokens: list[str] | None = None
         self._env: Mapping[str, str] | None = None
 
     def is_due(self) -> bool:
@@ -75,33 +75,33 @@ class Notifier:
         entries, told = inbox.entries(ws), last_told(ws)
         self._learn_environment()
         with suppress(TmuxFailed):  # The notice matters more; the next change tries again.
-            self._point_to(entries, config)
-        fresh = [entry for entry in entries if _mark(entry) not in told.marks]
+            self._update_status_line(entries, config)
+        fresh = [entry for entry in entries if _key_of(entry) not in told.marks]
         self._gathering_since = (self._gathering_since or now) if fresh else None
         if self._gathering_since is None:
             return
         if 0 <= now - self._gathering_since < GATHER or 0 <= now - told.at < GAP:
             return
         self._gathering_since = None
-        # An entry can leave for a moment, as during a check, and is no news when it returns.
-        marks = [*told.marks, *map(_mark, fresh)][-10 * len(entries) - 100 :]
-        told = Told(now, summary(fresh), list(dict.fromkeys([*marks, *map(_mark, entries)])))
-        write_private(ws.state / _TOLD, json.dumps(asdict(told)))
+        # Remember old entries too: one may vanish briefly, as during a check, and then return.
+        marks = [*told.marks, *map(_key_of, fresh)][-10 * len(entries) - 100 :]
+        told = Told(now, summary(fresh), list(dict.fromkeys([*marks, *map(_key_of, entries)])))
+        write_private(ws.state / _STATE_FILE, json.dumps(asdict(told)))
         ws.board.announce()
         self._send(config, told.text, fresh)
 
     def _learn_environment(self) -> None:
-        """An agent's `mux report` can start the supervisor, so its environment is a last resort."""
+        """Get the user's environment from a run: the supervisor's own may be that of an agent."""
         if self._env is None and (runs := self._ws.board.runs.live()):
             self._env = environment.of_the_user(self._ws, Actor("", runs[-1].task_id), {}) or None
 
-    def _point_to(self, entries: Sequence[Entry], config: Config) -> None:
+    def _update_status_line(self, entries: Sequence[Entry], config: Config) -> None:
         live = {run.task_id: run.token for run in self._ws.board.runs.live()}
         wanted = [live[entry.task_id] for entry in entries if entry.task_id in live]
-        may_bind = config.next_key != config.detach_key  # The way back comes first.
-        if wanted != self._signposts and may_bind and self._ws.panes.server.record():
+        may_bind = config.next_key != config.detach_key  # The detach key takes precedence.
+        if wanted != self._shown_tokens and may_bind and self._ws.panes.server.record():
             signposts.point_to(self._ws.panes, wanted, config.next_key)
-            self._signposts = wanted
+            self._shown_tokens = wanted
 
     def _send(self, config: Config, text: str, entries: Sequence[Entry]) -> None:
         ws = self._ws
@@ -129,7 +129,7 @@ class Notifier:
             raise MuxError(f"the `notify` command failed: {one_line(ended.output)}")
 
 
-def _mark(entry: Entry) -> str:
+def _key_of(entry: Entry) -> str:
     return f"{entry.task_id} {entry.need} {entry.since}"
 
 

@@ -1,4 +1,4 @@
-"""Why an action is not on offer for a card, as the rest of a sentence about it; or None."""
+"""Checks of whether an action is available. Each returns None, or a reason: "has no branch"."""
 
 from mux.attention.overview import Item
 from mux.model import CLOSED, UNSTARTED, State, Status

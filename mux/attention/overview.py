@@ -1,4 +1,4 @@
-"""What a screen knows of the board: one reading, taken in a thread and then left unchanged."""
+"""The board as a front end shows it: an immutable copy, read in a background thread."""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -22,8 +22,8 @@ _UPKEEP_EVERY, _QUIET_READ_EVERY, _NOTE_VISIT_EVERY = 5.0, 1.0, 60.0
 class Item:
     """A card, and what is being done to it.
 
-    `busy` names a change that this screen has asked for. `failure` is that of the last landing,
-    for as long as the card asks for attention because of it. `entry` is its place in the inbox.
+    `busy` names a change that this front end has requested. `failure` is the last landing, while
+    the card is flagged because it failed. `entry` is the card's inbox entry.
     """
 
     card: Card
@@ -51,7 +51,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Reading:
-    """`slots` is None while autostart is off. `notified_at` is the time of the last notice."""
+    """One read of the board. `slots` is None without autostart. `notified_at`: the last notice."""
 
     cursor: int = -1
     items: dict[int, Item] = field(default_factory=dict)
@@ -87,9 +87,9 @@ def read_board(ws: Workspace) -> Reading:
 
 
 class Follower:
-    """Reads the board only when its cursor has moved, and sees that a supervisor keeps it true.
+    """Rereads the board when it has new events, and starts a supervisor if one is needed.
 
-    With `is_visit`, the user is taken to be looking, so the next recap begins from here.
+    With `is_visit`, the user is assumed to be watching, so the next recap starts from now.
     """
 
     def __init__(self, ws: Workspace, *, is_visit: bool = True) -> None:
@@ -128,7 +128,7 @@ class Follower:
         return self._ws.board.events.cursor(), time.time() // _NOTE_VISIT_EVERY
 
     def _is_behind(self) -> bool:
-        """The steps of a start are not events. Usage and sizes can wait a moment."""
+        """Whether to reread. Always during a start, which has no events; usage events can wait."""
         events, cursor = self._ws.board.events, self._last.cursor
         if self._starting or time.monotonic() >= self._quiet_read_due:
             return self._starting or events.cursor() != cursor
@@ -136,5 +136,5 @@ class Follower:
 
 
 def _lost(machines: list[Machine]) -> set[str]:
-    """Their cards change with no event."""
+    """The names of the lost machines. Losing one changes its cards without any event."""
     return {machine.name for machine in machines if machine.is_lost}

@@ -17,19 +17,19 @@ _NEWS = ("added", "started", "done", "merged", "discarded", "sent back", "compac
 
 @dataclass(frozen=True)
 class Recap:
-    """`events` holds the latest news of each task that the user did not cause, newest first."""
+    """For each task, the latest notable event that the user did not cause; newest first."""
 
     left_at: float
     events: list[Event]
 
 
 def note_visit(ws: Workspace) -> None:
-    """The user has seen the board as it is now."""
+    """Record that the user has seen the board as it is now."""
     write_private(ws.state / _VISIT, json.dumps([time.time(), ws.board.events.cursor()]))
 
 
 def since_last_visit(ws: Workspace) -> Recap | None:
-    """None on the first visit, after a short absence, or if nothing has happened."""
+    """The recap, or None on the first visit, after a short absence or if nothing has happened."""
     try:
         left_at, cursor = json.loads(read_private(ws.state / _VISIT))
     except FileNotFoundError:

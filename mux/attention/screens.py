@@ -56,7 +56,7 @@ class Decoder:
 
 
 def above_empty_box(screen: str, patterns: ScreenPatterns) -> str:
-    """An empty input box and the hints below it would fill half of a small preview."""
+    """Cut off an empty input box and the hints below it, which would fill half a small preview."""
     if not patterns.is_boxed:
         return screen
     lines = screen.split("\n")
@@ -65,9 +65,9 @@ def above_empty_box(screen: str, patterns: ScreenPatterns) -> str:
 
 
 def decode(screen: str) -> list[Text]:
-    """Colours stay, and every other sequence goes. A gap of blank lines shrinks to one.
+    """Parse a screen into coloured lines. Drops other escape codes and repeated blank lines.
 
-    The lines are shared between callers, so none may change one.
+    The lines are cached and shared between callers, so do not modify them.
     """
     lines: list[Text] = []
     style = Style.null()
@@ -80,7 +80,7 @@ def decode(screen: str) -> list[Text]:
 
 @lru_cache(LINES_KEPT)
 def _decode_line(source: str, style: Style) -> tuple[Text, Style]:
-    """Also the style that the line leaves on. Most lines of a screen have only scrolled."""
+    """Decode a line; also return the style at its end. Cached, as most lines only scroll."""
     parts = _COLOUR.split(source)
     parts[::2] = map(plain, parts[::2])
     decoder = AnsiDecoder()
