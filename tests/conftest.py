@@ -1,11 +1,15 @@
 """The fixtures that all tests have; the modules in `support` describe them."""
 
 import os
+import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from tests.support.clis import CLIS
+from tests.support.fork_server import ForkServer
 from tests.support.mock_model import MockModel
 from tests.support.postgres import Postgres
 from tests.support.sandbox import Sandbox
@@ -18,10 +22,29 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    """The repository that every box copies."""
+    copy = tmp_path_factory.mktemp("template") / "repo"
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        sandbox = Sandbox(monkeypatch)
+        shutil.copytree(sandbox.repo, copy, ignore=shutil.ignore_patterns("*.sample"))
+        sandbox.close()
+    return copy
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    server = ForkServer()
+    yield server
+    server.close()
+
+
 @pytest.fixture
-def box(monkeypatch, tmp_path_factory):
-    tmp_path_factory.getbasetemp()  # Settle it now, or it would be made inside the box.
-    sandbox = Sandbox(monkeypatch)
+def box(request, monkeypatch, template):
+    if sys.platform == "linux" and "e2e" not in request.path.parts:
+        monkeypatch.setattr(subprocess, "run", request.getfixturevalue("fork_server").run)
+    sandbox = Sandbox(monkeypatch, template)
     yield sandbox
     if log := sandbox.close():
         print(log)  # pytest shows this only for a failed test.

@@ -53,7 +53,8 @@ GIT_CONFIG = """\
 
 
 class Sandbox:
-    def __init__(self, monkeypatch):
+    def __init__(self, monkeypatch, template=None):
+        """With `template`, the repository is a copy of that one."""
         # Not pytest's tmp_path: sockets live below here, and their paths may be about 100 bytes.
         self.root = Path(tempfile.mkdtemp(prefix="mux-", dir="/tmp")).resolve()
         self.home, self.bin = self._folder("home"), self._folder("bin")
@@ -64,7 +65,10 @@ class Sandbox:
         self._seal()
         self.program("caffeinate", "exit 1")  # Else mux would keep the real machine awake.
         (self.home / ".gitconfig").write_text(GIT_CONFIG)
-        self.repo = self.make_repo("repo")
+        if template:
+            self.repo = shutil.copytree(template, self.root / "repo")
+        else:
+            self.repo = self.make_repo("repo")
         monkeypatch.chdir(self.repo)
 
     def _folder(self, name):
