@@ -2,27 +2,34 @@
 # Pass more to pytest with ARGS, as in: make test ARGS='-k merge'
 
 BIN := .venv/bin
-# The tests mostly wait for other processes, so three workers suit even two cores.
-JOBS ?= 3
+# The tests mostly wait for other processes, so there are more workers than cores.
+JOBS ?= 5
+E2E_JOBS ?= 3
 
-.PHONY: run test test-full bench soak lint system dev agents
+.PHONY: run check test test-e2e test-full bench soak lint system dev agents
 
 run: system
 	@sh scripts/setup-venv.sh run
 	@$(BIN)/mux demo
 
-test: system dev agents
-	$(BIN)/pytest -n $(JOBS) -m 'not slow' $(ARGS)
+check: lint
+	$(BIN)/pytest tests/unit $(ARGS)
+
+test: system dev
+	$(BIN)/pytest -n $(JOBS) -m 'not e2e and not slow' $(ARGS)
+
+test-e2e: system dev agents
+	$(BIN)/pytest -n $(E2E_JOBS) -m 'e2e and not slow' $(ARGS)
 
 test-full: system agents
-	@sh scripts/test-full.sh $(SETUP) -- -n $(JOBS) $(ARGS)
+	@sh scripts/test-full.sh $(SETUP) -- -n $(E2E_JOBS) $(ARGS)
 
 bench: system dev
 	@sh scripts/setup-peers.sh
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: system dev
-	$(BIN)/python -u -m tests.faults.soak $(ARGS)
+	$(BIN)/python -u -m tests.e2e.kills.soak $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

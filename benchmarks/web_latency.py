@@ -17,10 +17,10 @@ import pytest
 
 from benchmarks.stage import cpu_seconds
 from mux.model import USER
+from tests.support.browser import DESK, PHONE, chromium, open_page
 from tests.support.live import board, script_agent
 from tests.support.sandbox import Sandbox
-from tests.web.browser import DESK, PHONE, chromium, open_page
-from tests.web.client import serve
+from tests.support.web_client import serve
 
 AGENTS, LINES_A_SECOND, STALLED, SETTLING, SECONDS = 50, 5, 5, 10, 25
 WINDOWS = [

@@ -8,12 +8,29 @@ import sys
 
 import pytest
 
+from tests.support.board import add, board_url, each_database, running, unwatched, ws
 from tests.support.clis import CLIS
+from tests.support.clock import clock
+from tests.support.core import core
+from tests.support.crew import crew
+from tests.support.desk import desk, warnings
 from tests.support.fork_server import ForkServer
+from tests.support.in_process import mux
+from tests.support.kin import kin
 from tests.support.mock_model import MockModel
 from tests.support.postgres import Postgres
-from tests.support.sandbox import Sandbox
+from tests.support.remote_desk import hub
+from tests.support.sandbox import PROJECT, Sandbox
+from tests.support.site import browser, site, visit
+from tests.support.talk import talk
+from tests.support.tui import tui
 
+__all__ = [
+    "add", "board_url", "browser", "clock", "core", "crew", "desk", "each_database", "hub",
+    "kin", "mux", "running", "site", "talk", "tui", "unwatched", "visit", "warnings", "ws",
+]  # fmt: skip
+
+E2E = PROJECT / "tests/e2e"
 # Read before any box replaces the environment.
 IN_CI = os.environ.get("CI") == "true"
 
@@ -42,7 +59,7 @@ def fork_server():
 
 @pytest.fixture
 def box(request, monkeypatch, template):
-    if sys.platform == "linux" and "e2e" not in request.path.parts:
+    if sys.platform == "linux" and E2E not in request.path.parents:
         monkeypatch.setattr(subprocess, "run", request.getfixturevalue("fork_server").run)
     sandbox = Sandbox(monkeypatch, template)
     yield sandbox
@@ -82,6 +99,22 @@ def real(model, box):
 @pytest.fixture
 def claude(real):
     return real("claude")
+
+
+@pytest.fixture
+def lines(box):
+    """Reads the lines that commands have written to a file of the home folder."""
+
+    def read(name):
+        file = box.home / name
+        return file.read_text().splitlines() if file.exists() else []
+
+    return read
+
+
+def pytest_itemcollected(item):
+    if E2E in item.path.parents:
+        item.add_marker("e2e")
 
 
 def fail_if_skipped_in_ci(report):

@@ -1,1 +1,0 @@
-"""The agents: their profiles, and the contract that each real CLI must keep."""

@@ -1,0 +1,242 @@
+"""Taking a task over, and letting go of it, at awkward moments."""
+
+import os
+from contextvars import copy_context
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from mux.errors import Taken
+from mux.landing import columns, discarding, preflight, queue, recovery, syncing
+from mux.machines import adopting, rescuing, serving, working
+from mux.model import USER, Action, Spec, State
+from mux.tasks import cards, start_journal, starting
+from mux.tasks.locks import holding
+from mux.worktrees import sharing, snapshot
+from tests.e2e.cluster.crew import enqueue, files, finished, merge, write
+from tests.support import faults
+
+pytestmark = pytest.mark.slow
+
+
+def at_work(ws, title):
+    task = finished(ws, title)
+    ws.board.tasks.update(task, state=State.DOING)
+    ws.board.runs.update(ws.board.card(task).run.id, stopped=False, unfinished=True)
+    return task
+
+
+def become_worker(fleet, ws):
+    working.begin(ws, ws.config(), USER, 2, os.environ, labels=[], merge=True)
+    fleet.sql("UPDATE machines SET steady_since = 0")
+
+
+@pytest.mark.parametrize("stride", faults.strides(3))
+@pytest.mark.parametrize("fate", ["restarted", "lost"])
+def test_an_adopter_that_is_killed_at_any_step_loses_neither_work_nor_agent(crew, fate, stride):
+    old, new, third = crew.join("old", "new", "third")
+    for step in count(0, stride):
+        task = at_work(old, name := f"step-{step}")
+        crew.close()
+        if not faults.killed_at(step, None, lambda: crew.hand(task, old, new, resume=True)):  # noqa: B023
+            break
+        last = new if fate == "restarted" else third
+        crew.hand(task, new if fate == "lost" else old, last, resume=True)
+        adopting.settle(last, last.config())
+        assert files(last, task) == [name]
+        assert task in [run.task_id for run in last.board.runs.with_remedy()]
+        if fate == "lost":
+            rescuing.settle(new)
+            assert (new.board.operations.owed(), len(new.git.checkouts(None))) == ([], 0)
+    assert step > 10
+
+
+@pytest.mark.parametrize("stride", faults.strides(3))
+def test_a_rescue_that_is_killed_at_any_step_keeps_the_work(fleet, crew, stride):
+    old, new = crew.join("old", "new")
+    for step in count(0, stride):
+        worktree = Path(old.board.tasks.get(task := finished(old, f"step-{step}")).worktree)
+        (worktree / "late").write_text("only here\n")
+        crew.hand(task, old, new)
+        crew.close()
+        if not faults.killed_at(step, None, lambda: rescuing.settle(old)):
+            break
+        rescuing.settle(old)
+        ref = fleet.git("for-each-ref", "--format=%(refname)", f"refs/mux/rescue/{task}")
+        assert (fleet.git("show", f"{ref}:late"), worktree.exists()) == ("only here", False)
+    assert step > 5
+
+
+def lost_at_each_step(crew, old, new, stride, prepare, act):
+    """Yields each task once `new` has it. Afterwards `old` comes back, and must keep nothing."""
+    for step in count(0, stride):
+        task = prepare(name := f"step-{step}")
+        crew.close()
+        if not faults.killed_at(step, None, partial(act, old, task)):
+            break
+        crew.hand(task, old, new)
+        yield task, name
+        rescuing.settle(old)
+        assert not list(old.area.glob("[0-9]*"))
+    assert step > 5
+
+
+def undo(ws, task):
+    queue.undo(ws, USER, ws.board.operations.undoable(task)[0].id, os.environ)
+
+
+@pytest.mark.parametrize("stride", faults.strides(5))
+def test_a_machine_that_is_lost_at_any_step_of_a_discard_leaves_it_undoable(crew, stride):
+    old, new = crew.join("old", "new")
+
+    def discard(ws, task):
+        discarding.discard(ws, USER, task)
+
+    for task, name in lost_at_each_step(crew, old, new, stride, partial(finished, old), discard):
+        discard(new, task)
+        undo(new, task)
+        assert files(new, task) == [name]
+
+
+@pytest.mark.parametrize("stride", faults.strides(7))
+def test_a_machine_that_is_lost_at_any_step_of_an_undo_reverts_once(fleet, crew, stride):
+    old, new = crew.join("old", "new")
+
+    def merged(name):
+        return merge(old, finished(old, name)).task_id
+
+    for task, name in lost_at_each_step(crew, old, new, stride, merged, undo):
+        if new.board.tasks.get(task).state is State.DONE:
+            undo(new, task)
+        assert (files(new, task), fleet.log()[-2:]) == ([name], [name, f'Revert "{name}"'])
+
+
+@pytest.mark.parametrize("stride", faults.strides(7))
+def test_a_machine_that_is_lost_at_any_step_of_a_subtasks_merge_keeps_its_work(crew, stride):
+    old, new = crew.join("old", "new")
+
+    def child(name):
+        return finished(old, name, parent=finished(old, "parent"))
+
+    for task, name in lost_at_each_step(crew, old, new, stride, child, merge):
+        enqueue(new, task)
+        assert files(new, new.board.tasks.get(task).parent) == ["parent", name]
+
+
+def test_nothing_acts_on_a_task_before_its_worktree_is_built(crew, monkeypatch):
+    old, new = crew.join("old", "new")
+    task = finished(old, "work")
+    with monkeypatch.context() as killed:
+        killed.setattr(adopting, "settle", lambda *_: None)
+        crew.hand(task, old, new)
+    with pytest.raises(Taken), holding(new, task, patience=0):
+        pass
+    adopting.settle(new, new.config())
+    assert merge(new, task).exit_code == 0
+
+
+def test_a_merge_is_undone_with_its_work_after_two_machines_are_lost(crew):
+    old, new, third = crew.join("old", "new", "third")
+    merge(old, task := finished(old, "work"))
+    crew.hand(task, old, new)
+    crew.hand(task, new, third)
+    for ws in (old, new):
+        rescuing.settle(ws)
+    queue.undo(third, USER, None, os.environ)
+    assert files(third, task) == ["work"]
+
+
+def test_the_expiry_of_copies_takes_nothing_from_an_adoption(crew, monkeypatch):
+    old, new = crew.join("old", "new")
+    merge(old, task := finished(old, "work"))
+    fetch = sharing.fetch
+    monkeypatch.setattr(sharing, "fetch", lambda *args: (fetch(*args), sharing.drop_copies(new)))
+    crew.hand(task, old, new)
+    queue.undo(new, USER, None, os.environ)
+    assert files(new, task) == ["work"]
+
+
+def test_a_parent_goes_on_with_the_subtask_that_it_has_just_taken_in(crew):
+    old, new = crew.join("old", "new")
+    merge(old, finished(old, "child", parent=(parent := finished(old, "parent"))))
+    crew.hand(parent, old, new)
+    assert files(new, parent) == ["child", "parent"]
+
+
+def test_work_that_lacks_its_last_changes_is_not_merged_unawares(fleet, crew):
+    old, new = crew.join("old", "new")
+    write(old, task := finished(old, "first"), "second")
+    crew.lose(old)
+    given = {
+        "actor": vars(USER),
+        "task_id": task,
+        "options": vars(preflight.Options()),
+        "gates": [],
+    }
+    asked = new.board.errands.post(new.board.machine, task, "mux.landing.merging._request", given)
+    copy_context().run(serving.serve, new, new.board.errands.get(asked))
+    assert "never pushed" in new.board.errands.get(asked).answer["message"]
+    assert "never pushed" in new.board.card(task).attention
+    assert new.board.landings.queued() == []
+    merge(new, task)
+    assert fleet.log() == ["first"]
+
+
+def test_a_task_whose_base_has_left_the_remote_is_taken_over(fleet, crew):
+    fleet.git("branch", "feature", "main")
+    old, new = crew.join("old", "new")
+    task = finished(old, "work", base="feature")
+    fleet.git("branch", "-D", "feature")
+    crew.hand(task, old, new)
+    assert files(new, task) == ["work"]
+
+
+def test_a_card_that_was_put_back_on_a_lost_machine_goes_to_a_worker(fleet, crew):
+    old, new = crew.join("old", "new", config='agent = "custom"')
+    columns.move(old, USER, task := finished(old, "work"), State.TODO)
+    old.board.tasks.update(task, agent="custom")
+    crew.lose(old)
+    become_worker(fleet, new)
+    assert working.next_to_adopt(new, new.config(), ()) == task
+    assert working.next_to_adopt(new, new.config(), (), passed_over=[task]) is None
+    crew.hand(task, old, new, resume=True)
+    assert [task_id for task_id, _ in new.board.tasks.ready()] == [task]
+
+
+def test_a_lost_machines_discard_of_a_card_that_never_started_is_finished(crew):
+    old, new = crew.join("old", "new")
+    (task,) = cards.add(old, old.config(), USER, [cards.Draft(Spec(title="Card"))])
+    discarding.begin(old, USER, task)
+    crew.lose(old)
+    with pytest.raises(Taken):
+        discarding.discard(new, USER, task.id)
+    recovery.recover(new)
+    assert new.board.tasks.get(task.id).state is State.DISCARDED
+
+
+def test_a_rescue_spares_the_start_that_the_machine_has_made_since(crew):
+    old, new = crew.join("old", "new")
+    (task,) = cards.add(old, old.config(), USER, [cards.Draft(Spec(title="Card", agent="shell"))])
+    made = {"worktree": str(old.area / f"{task.id}-card"), "branch": f"mux/{task.id}-card"}
+    old.board.operations.note(start_journal.begin(old, USER, task, "shell"), made=made, branched="")
+    crew.hand(task.id, old, new)
+    starting.start(old, old.config(), USER, task.id, os.environ)
+    write(old, task.id, "work")
+    rescuing.settle(old)
+    assert files(old, task.id) == ["work"]
+    assert old.task_dir(task.id).exists()
+
+
+def test_a_rewind_that_stayed_behind_is_in_no_undos_way(fleet, crew):
+    old, new = crew.join("old", "new")
+    merge(old, finished(old, "landed"))
+    task = finished(old, "work", pushed=False)
+    taken = snapshot.measure(old, task)
+    with holding(old, task) as held:
+        facts = {"head": taken.fork, "text": "went back", "told": False}
+        syncing.rewrite(old, USER, Action.REWIND, held, taken, taken.fork_tree, **facts)
+    sharing.push(old)
+    crew.hand(task, old, new)
+    assert [each.action for each in new.board.operations.undoable()] == [Action.MERGE]

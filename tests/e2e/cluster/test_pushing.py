@@ -1,0 +1,62 @@
+"""One task's trouble with the remote, or with its machine, is no other's."""
+
+from mux.landing import discarding, pushing, queue
+from mux.model import USER, State
+from mux.worktrees import sharing
+from tests.e2e.cluster.crew import enqueue, finished, merge, write
+
+
+def refuse(fleet, pattern):
+    script = f'#!/bin/sh\ncase "$1" in {pattern}) exit 1; esac'
+    fleet.box.write(fleet.remote / "hooks/update", script).chmod(0o755)
+
+
+def test_a_snapshot_that_the_remote_refuses_holds_up_no_other(fleet, crew):
+    (ws,) = crew.join("alone")
+    refused, landing, waiting = (finished(ws, name, pushed=False) for name in "abc")
+    refuse(fleet, f"refs/mux/machines/*/{refused}/*")
+    assert merge(ws, landing).exit_code == 0
+    for name in "de":
+        write(ws, refused, name)
+        sharing.push(ws)
+    assert [task.id for task in ws.board.tasks.unpushed()] == [refused]
+    assert ws.board.tasks.get(waiting).pushed
+    assert sum("refuses" in event.text for event in ws.board.events.since(0, refused)) == 1
+
+
+def test_a_remote_that_refuses_permits_leaves_the_task_free(fleet, crew):
+    (ws,) = crew.join("alone")
+    task = finished(ws, "work")
+    refuse(fleet, "refs/mux/permits/*")
+    assert "hook declined" in merge(ws, task).output
+    assert discarding.discard(ws, USER, task)
+
+
+def test_a_target_that_is_deleted_before_the_push_leaves_the_task_free(fleet, crew, monkeypatch):
+    fleet.git("branch", "feature", "main")
+    (ws,) = crew.join("alone")
+    task, push = finished(ws, "work", base="feature"), pushing.push
+    monkeypatch.setattr(
+        pushing, "push", lambda *args: (fleet.git("branch", "-D", "feature"), push(*args))
+    )
+    assert merge(ws, task).exit_code == 1
+    assert discarding.discard(ws, USER, task)
+
+
+def test_the_rest_of_a_batch_lands_when_one_task_is_taken_over(fleet, crew, monkeypatch):
+    old, new = crew.join("old", "new")
+    taken, left = finished(old, "taken"), finished(old, "left")
+    for task in (taken, left):
+        enqueue(old, task)
+    push = pushing.push
+
+    def late(ws, operation):
+        monkeypatch.setattr(pushing, "push", push)
+        crew.hand(taken, old, new)
+        push(ws, operation)
+
+    monkeypatch.setattr(pushing, "push", late)
+    queue.drain(old)
+    assert old.board.tasks.get(left).state is State.DONE
+    queue.drain(new)
+    assert fleet.log() == ["left", "taken"]

@@ -1,0 +1,29 @@
+"""The review gate stands before every round of a pull request."""
+
+import os
+
+import pytest
+
+from mux.errors import NotApproved
+from mux.model import USER
+from mux.pipeline import panel
+from tests.support.jury import Jury, approve
+from tests.support.remote_desk import desk
+
+__all__ = ["desk"]
+
+
+def test_nothing_is_pushed_without_approval_or_an_override(desk, box, hub):
+    Jury(box, top='land = "pr"', ann=approve())
+    task = desk.task({"a.txt": "a\n"})
+    with pytest.raises(NotApproved):
+        desk.merge(task)
+    assert hub.branches() == ["main"]
+    panel.review(desk.ws, desk.ws.config(), USER, task, os.environ)
+    desk.merge(task)
+    desk.edit(task, {"b.txt": "b\n"})
+    with pytest.raises(NotApproved):
+        desk.publish(task)
+    assert hub.pull(1).changed() == ["a.txt"]
+    desk.publish(task, override=True)
+    assert hub.pull(1).changed() == ["a.txt", "b.txt"]

@@ -1,0 +1,79 @@
+import pytest
+from click.testing import CliRunner
+
+from mux.cli.agents import resume
+from mux.cli.root import Session, for_each
+from tests.support.remote_desk import desk
+from tests.support.steps import say, write
+from tests.support.waiting import until
+
+__all__ = ["desk"]
+
+
+def merged(box, player):
+    box.commit({".gitignore": "deps\n"})
+    box.config('setup = "touch deps"')
+    task = box.new(player.on("Add the login", write("login.py"), say("Added.")))
+    box.wait(task, state="review", status="idle")
+    folder = box.worktree(task)
+    box.mux("merge", task)
+    return task, folder
+
+
+def test_the_first_merge_can_still_be_undone(box):
+    task, _ = merged(box, box.agent("claude"))
+    box.mux("resume", task)
+    box.mux("undo")
+    assert not (box.repo / "login.py").exists()
+    assert box.json("diff", task)["files"] == ["login.py"]
+
+
+def test_a_reopening_that_fails_leaves_the_task_done(box):
+    task, folder = merged(box, box.agent("claude"))
+    box.program("claude", "exit 3")
+    box.mux("resume", task, code=1)
+    assert (box.show(task)["state"], folder.exists()) == ("done", False)
+    assert "an agent may not" in box.mux("resume", task, code=1, env={"MUX_TASK": task}).stderr
+    box.mux("undo")
+    assert (folder / "login.py").exists()
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_task_that_lands_while_it_waits_to_be_resumed_stays_done(box, monkeypatch, named):
+    agent, gate = box.agent("claude"), box.gate()
+    task = box.new(agent.on("Add the login", write("login.py"), gate, say("Added.")))
+    gate.wait()
+
+    def land_first(*args, **options):
+        gate.open()
+        box.wait(task, state="review", status="idle")
+        box.mux("merge", task)
+        return for_each(*args, **options)
+
+    monkeypatch.setattr("mux.cli.agents.for_each", land_first)
+    done = CliRunner().invoke(
+        resume, [str(task)] * named, obj=Session(box.repo), standalone_mode=False
+    )
+    assert done.return_value == (1 if named else 0), done.output
+    assert ("it is done" if named else "has moved on to done") in done.output
+    assert (box.show(task)["state"], len(agent.launches())) == ("done", 1)
+
+
+def test_an_agent_with_no_conversation_to_resume_is_not_given_its_old_prompt(box):
+    agent = box.agent("custom")
+    prompt = agent.on("Add the login, with care", write("login.py"), say("Added."))
+    task = box.new("--title", "Login", prompt)
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task)
+
+    box.mux("resume", task)
+    box.wait(task, state="doing", status="idle")
+    box.mux("stop", task)
+    box.mux("resume", task)
+    box.wait(task, state="doing", status="idle")
+    assert len(agent.messages()) == 1
+
+    box.mux("resume", task, "--fresh")
+    until(lambda: len(agent.messages()) == 2)
+    assert "do not repeat it" in agent.messages()[1]
+    assert prompt not in agent.messages()[1]

@@ -1,0 +1,196 @@
+"""What others see between two writes, and decisions that are overtaken. No supervisor runs."""
+
+import os
+import time
+
+import pytest
+
+from mux.attention import inbox
+from mux.board.sqlite import Sqlite
+from mux.errors import StartFailed
+from mux.landing import collecting, queue, recovery, sending_back, unattended
+from mux.model import SUPERVISOR, USER, Delivery, Outcome, Purpose, Remedy, Source, State, Status
+from mux.tasks import dispatch, handover, start_journal, starting, stopping, talking
+from mux.watchdog import healer
+from mux.workspace import Workspace
+from tests.support.desk import Desk
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture(autouse=True)
+def no_supervisor(mocker):
+    mocker.patch.object(Workspace, "wake_supervisor")
+
+
+def after_each_write(mocker, look):
+    """The list that gathers what `look` returns."""
+    seen = []
+    mocker.patch.object(Sqlite, "announce", lambda db: seen.append(look()))
+    return seen
+
+
+def after(mocker, module, name, then):
+    """Have `then` happen once, when that function has returned."""
+    function = getattr(module, name)
+
+    def overtaken(*args, **options):
+        mocker.patch.object(module, name, function)
+        result = function(*args, **options)
+        then()
+        return result
+
+    mocker.patch.object(module, name, overtaken)
+
+
+def crash(core, task):
+    """As the watchdog records it, with a restart that is due."""
+    ws, run = core.ws, core.card(task).run
+    stopping.end_processes(ws, core.pane(task), run.token, run.pid, run.pid_started)
+    plan = {"remedy": Remedy.RESTART, "remedy_at": time.time()}
+    ws.board.runs.update(run.id, status=Status.EXITED, ended_at=time.time(), **plan)
+    ws.board.tasks.flag(task, SUPERVISOR, "it crashed; restart 1 of 3")
+
+
+def order(ws):
+    dispatch.give_order(ws, ws.config(), USER, 1, os.environ, merge=True)
+
+
+def finished(core, text):
+    """A task in `review`, with an idle agent that has written `text` to the file `a`."""
+    board, task = core.ws.board, core.new()
+    run = core.card(task).run
+    core.box.write("a", text, cwd=core.card(task).task.worktree)
+    board.turns.end(run.turn_id, Outcome.COMPLETED, evidence=Source.HOOKS)
+    board.runs.update(run.id, status=Status.IDLE, turn_id=None)
+    board.tasks.update(task, state=State.REVIEW)
+    return task
+
+
+def refused(core, *texts):
+    """Tasks whose unattended landing has failed the check."""
+    core.configure(check="! test -e a")
+    tasks, ws = [finished(core, text) for text in texts], core.ws
+    order(ws)
+    unattended.advance(ws, ws.config().review)
+    queue.drain(ws)
+    assert all("the check failed" in core.card(task).attention for task in tasks)
+    return tasks
+
+
+@pytest.mark.parametrize("script", ["", "exit 1"], ids=["comes up", "dies at once"])
+def test_a_task_that_is_being_restarted_never_looks_given_up(core, mocker, script):
+    ws, task = core.ws, core.new()
+    crash(core, task)
+    core.script(script)
+
+    def look():
+        card = core.card(task)
+        return (
+            card.status,
+            dispatch.is_moving(card, time.time()),
+            collecting._need(card),
+            *inbox.entries(ws),
+        )
+
+    seen = after_each_write(mocker, look)
+    healer.heal(ws, task)
+
+    assert set(seen) == {(Status.EXITED, True, None), (Status.STARTING, True, None)}
+    assert ("restart 2 of 3" in (core.card(task).attention or "")) == bool(script)
+
+
+def test_a_question_stays_open_until_the_last_restart_has_failed(core):
+    board, task = core.ws.board, core.new()
+    heard = {"asks": True, "open": True, "state": Delivery.DELIVERED}
+    question = board.outbox.add(task, USER, Purpose.TEXT, "Why?", **heard)
+    crash(core, task)
+    core.script("exit 1")
+    for stays in (True, True, False):
+        board.runs.update(core.card(task).run.id, remedy_at=time.time())
+        healer.heal(core.ws, task)
+        assert board.outbox.get(question.id).open is stays
+
+
+def test_a_message_waits_for_the_restart_of_an_agent_that_crashed_just_then(core, mocker):
+    ws, task = core.ws, core.new()
+    after(mocker, talking, "post", lambda: crash(core, task))
+    message = talking.send(ws, ws.config(), USER, task, "Hello", os.environ)
+    assert (message.state, "brought back" in message.note) == (Delivery.QUEUED, True)
+
+
+def test_a_hand_over_never_looks_like_an_exit(core, mocker):
+    ws, task = core.ws, core.new()
+    seen = after_each_write(mocker, lambda: core.card(task).run)
+    handover.hand_over(ws, ws.config(), USER, task, os.environ, None)
+    assert (len({run.id for run in seen}), all(run.live for run in seen)) == (2, True)
+
+
+def test_a_killed_rollback_is_not_taken_for_a_start(core, mocker):
+    task = core.add()
+    core.script("exit 1")
+    after(mocker, start_journal, "kill_run", mocker.Mock(side_effect=Killed))
+    with pytest.raises(Killed):
+        core.start(task)
+    recovery.recover(core.ws)
+    assert (core.card(task).task.state, core.traces()) == (State.TODO, [])
+    assert "exited at once" in core.card(task).attention
+    with pytest.raises(StartFailed):
+        core.start(task)
+
+
+def test_an_order_outlasts_the_recovery_of_its_start(core, mocker):
+    ws, task = core.ws, core.add()
+    order(ws)
+    mocker.patch.object(starting, "carry_out", side_effect=Killed)
+    with pytest.raises(Killed):
+        dispatch.start_ordered(ws, task)
+    seen = after_each_write(mocker, lambda: core.card(task).attention)
+    recovery.recover(ws)
+    assert (set(seen), dispatch.next_to_start(ws, ws.config(), ())) == ({None}, [task])
+
+
+@pytest.mark.parametrize("first", ["message", "stop"])
+def test_the_stop_of_an_idle_agent_strands_no_message(core, mocker, first):
+    ws, task = core.ws, finished(core, "work")
+    run = core.card(task).run
+
+    def stop():
+        stopping.stop_if_no_mail(ws, run, "idle")
+
+    after(mocker, talking, "post" if first == "message" else "_require_running", stop)
+    talking.post(ws, ws.config(), USER, task, "Hello", os.environ)
+    card = core.card(task)
+    assert (card.run.live, card.queued, card.run.id == run.id) == (True, 1, first == "message")
+
+
+@pytest.mark.parametrize(
+    "step", [(unattended, "_steps"), (sending_back, "can_be_told")], ids=["early", "late"]
+)
+def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker, step):
+    ws, (task,) = core.ws, refused(core, "one")
+
+    def steer():
+        talking.post(ws, ws.config(), USER, task, "Try it this way", os.environ)
+
+    after(mocker, *step, steer)
+    unattended.advance(ws, ws.config().review)
+    assert (ws.board.landings.last_for(task).rounds, core.card(task).queued) == (0, 1)
+    assert "could not be sent back" not in core.card(task).attention
+
+
+def test_a_sync_under_way_is_not_taken_for_a_killed_one(core, mocker):
+    ws, (task,) = core.ws, refused(core, "one")
+    core.stop(task)
+    resume = starting.resume
+
+    def round_and_resume(*args):
+        mocker.patch.object(starting, "resume", resume)
+        unattended.advance(ws, ws.config().review)
+        return resume(*args)
+
+    mocker.patch.object(starting, "resume", round_and_resume)
+    Desk(core.box).sync(task)
+    assert [event.kind for event in ws.board.events.since(0, task)].count("sent back") == 1

@@ -1,0 +1,157 @@
+"""The inbox key, answering from the preview, and the review, by keys alone."""
+
+from mux.attention import recap
+from mux.model import SUPERVISOR, State
+from mux.tui.diff import Sheet
+from tests.support.rows import card, worked_on
+from tests.support.steps import dialog, say, write
+from tests.support.tui import Text
+from tests.support.waiting import until
+
+LONG = "".join(f"line_{number} = {number}\n" for number in range(1, 81))
+
+
+def cursor(ui):
+    return next(line for line in ui.screen().split("\n")[2:] if "▌" in line[20:])
+
+
+def test_one_key_goes_round_all_that_waits_and_one_merges_and_goes_on(box, ws, tui):
+    first, second = (worked_on(ws, box, f"Add {n}", {n: f"{n} text\n"}) for n in ("one", "two"))
+    question = card(ws, "Tax", attention="asks: Which rate?")
+    ui = tui(size=(80, 24))
+    visited = []
+    for _ in range(5):
+        ui.press("i")
+        visited.append((ui.selected, ui.app.board.view))
+    round_ = [(question, "Board"), (first, "Review"), (second, "Review")]
+    assert visited == (round_ * 2)[:5]
+
+    for text in ("+one text", "+two text"):
+        ui.wait_for(text, "m merge, next")
+        ui.press("m")
+    ui.wait_in("Done", first), ui.wait_in("Done", second)
+    assert (box.repo / "one").exists() and (box.repo / "two").exists()
+    assert (ui.app.board.view, ui.card(question).task.state) == ("Board", "doing")
+
+
+def test_a_dialog_is_answered_from_the_preview_and_a_late_key_does_nothing(box, tui):
+    agent = box.agent()
+    task = box.new(agent.on("Ask twice", dialog(text="rm one"), dialog(text="rm everything")))
+    ui = tui(size=(80, 24))
+    ui.wait_for("rm one", "a answer")
+    ui.press("a")
+    ui.wait_for("Your keys go to this dialog", "1. Yes")
+    ui.press("down", "up", "enter")
+    ui.wait_for("rm everything", "That dialog has closed")
+    ui.press("enter", "x")
+    ui.wait_for("the key was dropped")
+    assert (agent.dialog_keys(), ui.card(task).task.state) == (["Down", "Up", "Enter"], "doing")
+
+    ui.press("escape", "a", "ctrl+q")
+    ui.wait_for("a answer")
+    assert len(agent.dialog_keys()) == 3
+
+
+def test_comments_go_as_one_message_and_the_next_look_shows_what_is_new(box, tui):
+    agent = box.agent()
+    task = box.new(agent.on("Write two", write("a.py", "x = 1\ny = 2\n"), write("b.py", "z = 3\n")))
+    agent.on("Name it better", write("c.py", "better = 4\n"), say("Renamed."))
+    ui = tui(size=(120, 30))
+    ui.wait_in("Review", task)
+    ui.press("i")
+    ui.wait_for("+y = 2", "Write two")
+    ui.press(*"jjj", "c", Text("Name it better"), "enter", "tab", "c", Text("Not needed"), "enter")
+    ui.wait_for("┃ Name it better", "┃ Not needed", "2 comments")
+
+    ui.press("m")
+    ui.wait_for("2 comments that you have not sent")
+    ui.press("escape", "q", "d")
+    ui.wait_for("┃ Name it better")
+    ui.press("s", "enter")
+    ui.wait_for("+better = 4", "Renamed.")
+    assert agent.messages()[1:] == [
+        "Please address these review comments.\n\n"
+        "a.py:2\n> y = 2\nName it better\n\nb.py\nNot needed"
+    ]
+    ui.wait_gone("┃")
+    ui.press("w")
+    assert "a.py" not in ui.wait_for("since your last look", "+better = 4")
+
+
+def test_the_cursor_jumps_and_files_are_marked_folded_and_split(box, ws, tui):
+    box.commit({"src/long.py": LONG})
+    edited = LONG.replace("= 5\n", "= 555\n").replace("= 70\n", "= 777\n")
+    worked_on(ws, box, "Edit", {"src/long.py": edited, "uv.lock": "hidden\n", "z.txt": LONG})
+    ui = tui(size=(150, 24))
+    ui.press("d")
+    ui.wait_for("src/", "M long.py", "+2 -2")
+    assert ui.style_of("555").bgcolor != ui.style_of("line_5").bgcolor
+    assert ui.style_of("555").color != ui.style_of("line_5").color
+    for keys, text in [("]]", "@@ -67"), ("[", "@@ -2"), ("G", "line_80"), ("g", "src/long.py")]:
+        ui.press(*keys)
+        assert text in cursor(ui)
+
+    ui.press(*"jjjjj", "|")
+    assert "line_5 = 5 " in cursor(ui) and "line_5 = 555" in cursor(ui)
+    ui.press("v")
+    assert "line_5 = 555" not in ui.wait_for("✓ long.py", "1/3 seen")
+    assert "(new, lock file)" in cursor(ui) and "hidden" not in ui.screen()
+    ui.press("f")
+    ui.wait_for("+hidden")
+    ui.close()
+    ui = tui()
+    ui.press("d")
+    ui.wait_for("1/3 seen")
+
+
+def test_a_file_is_dropped_put_back_and_left_out_of_the_merge(box, ws, tui):
+    task = worked_on(ws, box, "Two", {"debug.log": "noise\n", "real.py": "work\n"})
+    ui = tui()
+    ui.press("d")
+    ui.wait_for("+noise")
+    ui.press("X")
+    assert "+noise" not in ui.wait_for("debug.log is out of the work", "0/1 seen")
+    ui.press("u")
+    ui.wait_for("+noise", "is back in the work")
+    ui.press("g", "X")
+    ui.wait_for("debug.log is out of the work", "0/1 seen")
+    ui.press("m")
+    ui.wait_in("Done", task)
+    assert box.git("show", "--format=", "--name-only", "main") == "real.py"
+
+
+def test_work_that_the_user_has_not_read_does_not_land_from_a_review(box, ws, tui):
+    task = worked_on(ws, box, "One", {"read.txt": "read\n"})
+    ui = tui()
+    ui.press("d")
+    ui.wait_for("+read")
+    until(lambda: ui.card(task).task.seen)
+    ui.call(ui.app.board.review._poll.stop)
+    box.write("unread.txt", "late\n", cwd=ws.area / str(task))
+    ui.press("m")
+    ui.wait_for("it has changed since, so it stays")
+    assert box.git("show", "--format=", "--name-only", "main") == "read.txt"
+
+
+def test_a_long_line_wraps_and_a_huge_diff_draws_only_what_is_in_sight(box, ws, tui, mocker):
+    huge = "".join(f"line({number})\n" for number in range(1, 50_001))
+    worked_on(ws, box, "Huge", {"a.txt": f"{'漢' * 40}{' ' * 70}hidden()\n", "big.py": huge})
+    drawn = mocker.spy(Sheet, "draw")
+    ui = tui(size=(80, 24))
+    ui.press("d")
+    assert ui.wait_for("hidden()", "+line(1)").count("漢") == 40
+    assert {strip.cell_length for strip in ui.strips()} == {80}
+    ui.press("G")
+    ui.wait_for("50000 +line(50000)")
+    assert drawn.call_count < 5_000
+
+
+def test_after_time_away_it_opens_on_what_happened(box, ws, tui, mocker):
+    landed, asking = card(ws, "Landed", State.DONE), card(ws, "Asking")
+    recap.note_visit(ws)
+    mocker.patch.object(recap, "AWAY_AFTER", 0)
+    ws.board.events.add(landed, SUPERVISOR, "done", "merged into main")
+    ws.board.tasks.flag(asking, SUPERVISOR, "asks: Which rate?")
+    ui = tui(size=(80, 24))
+    ui.wait_for("You were away", "Questions and dialogs", "Meanwhile", "merged into main")
+    assert ui.selected == asking

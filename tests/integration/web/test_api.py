@@ -1,0 +1,213 @@
+"""The API does what the commands do, and answers in the shapes that it publishes."""
+
+import os
+import re
+
+import pytest
+from pydantic import TypeAdapter
+
+from mux.model import Actor
+from mux.tasks import talking
+from mux.web.api import ROUTES
+from tests.support import rows
+from tests.support.jury import Jury, finding, reject
+from tests.support.live import reach
+from tests.support.steps import dialog, run, say, usage, write
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def used(site):
+    """Holds each good answer to its published shape, and collects the routes that gave one."""
+    names, ask = set(), site.ask
+
+    def checked(method, path, *args, **options):
+        reply = ask(method, path, *args, **options)
+        pattern = re.sub(r"/\d+", "/{id}", path.partition("?")[0])
+        if reply.status == 200:
+            (route,) = (r for r in ROUTES if (r.method, r.path) == (method, pattern))
+            TypeAdapter(route.returns).validate_json(reply.body, strict=True)
+            names.add(route.name)
+        return reply
+
+    site.ask = checked
+    return names
+
+
+def test_a_task_goes_through_every_route(box, ws, site, used):
+    agent = box.agent("claude")
+    steps = run("true"), usage(50_000), dialog(), write("a.txt", "one\ntwo\n"), say("Written.")
+    assert site.get("/choices").items() >= {"agent": "claude", "base": "main"}.items()
+    assert site.get("/session")["repository"] == "repo"
+    assert site.post("/tasks", prompt=agent.on("Write a", *steps))["state"] == "todo"
+    assert site.post("/tasks/1/start")["state"] == "doing"
+
+    reach(box, 1, status="waiting")
+    assert [entry["need"] for entry in site.get("/inbox")] == ["answer"]
+    until(lambda: "Do you want to proceed?" in site.get("/tasks/1/screen")["screen"])
+    assert "has gone" in site.post("/tasks/1/answer", 409, dialog="other", keys=["1"])["error"]
+    site.post("/tasks/1/answer", dialog=site.get("/tasks/1/dialog")["dialog"], keys=["1"])
+    reach(box, 1, state="review", status="idle")
+    assert site.get("/tasks/1/dialog")["dialog"] is None
+    assert site.get("/tasks/1/context")[-1]["used"] == 50_000
+    assert "+two" in site.get("/tasks/1/diff")["diff"]
+
+    (comment,) = site.post("/tasks/1/comments", path="a.txt", line=2, text="Why?")
+    site.post("/tasks/1/comments/edit", comment=comment["id"], text="Why two?")
+    assert [(c["quote"], c["text"]) for c in site.get("/tasks/1/comments")] == [("two", "Why two?")]
+    site.post("/tasks/1/comments/send")
+    site.post("/tasks/1/send", text="Thank you")
+    until(lambda: agent.messages(1)[-1] == "Thank you")
+    assert "Why two?" in agent.messages(1)[-2] and site.get("/tasks/1/comments") == []
+    site.post("/tasks/1/compact")
+    reach(box, 1, compactions=1, status="idle")
+
+    talking.tell_user(ws, Actor("task 1", 1), "For your information")
+    talking.tell_user(ws, Actor("task 1", 1), "Which colour?", asks=True)
+    assert site.get("/tasks/1/messages")[-1]["messages"][-1]["open"]
+    assert site.post("/tasks/1/messages/read")["question"] == "Which colour?"
+    assert site.post("/tasks/1/messages/drop") == {"dropped": 1}
+    assert "no paused thread" in site.post("/tasks/1/messages/resume", 409)["error"]
+
+    box.commit({"b.txt": "b\n"})
+    site.post("/tasks/1/sync")
+    assert (box.worktree(1) / "b.txt").exists()
+    assert site.post("/tasks/1/stop")["status"] == "exited"
+    assert site.post("/tasks/1/resume")["status"] != "exited"
+    reach(box, 1, status="idle")
+
+    Jury(box, ann=reject(finding("Count to three")))
+    assert not site.post("/tasks/1/review")["review"]["approved"]
+    for undo, state in ((False, "dismissed"), (True, "open")):
+        review = site.post("/tasks/1/findings/dismiss", finding=1, undo=undo)["review"]
+        assert review["findings"][0]["state"] == state
+    assert site.post("/tasks/1/merge", 409)["code"] == 5
+    assert site.post("/tasks/1/findings/send") == {"sent": 1}
+    until(lambda: "Count to three" in agent.messages(1)[-1])
+    seen = site.get("/tasks/1/files")["to"]
+    site.post("/tasks/1/files/read", to=seen)
+    assert site.post("/tasks/1/merge/preview")["unapproved"]
+    reach(box, 1, status="idle", queued=0)
+    assert site.post("/tasks/1/merge", seen=seen, override=True)["state"] == "done"
+    assert box.git("show", "main:a.txt") == "one\ntwo"
+    assert [operation["action"] for operation in site.get("/operations")] == ["merge"]
+    assert site.post("/undo")["state"] == "review" and not (box.repo / "a.txt").exists()
+    assert site.post("/tasks/1/discard")["state"] == site.get("/tasks/1")["state"] == "discarded"
+    assert site.get("/tasks") == []
+
+    (lane,) = site.get("/timeline")["tasks"]
+    assert [mark["action"] for mark in lane["marks"]] == ["merge", "undo", "discard"]
+    assert {"waiting", "idle"} <= {span["status"] for span in lane["spans"]}
+    spent = sum(period["input"] for period in site.get("/spending")["periods"])
+    assert spent == site.get("/stats")["total"]["input"] > 0
+    assert site.get("/log?task=1")[0]["kind"] == "added"
+    assert site.get("/openapi.json")["paths"].keys() == {route.path for route in ROUTES}
+    assert {route.name for route in ROUTES} - used == {"events", "resume_thread"}
+
+
+def test_it_returns_what_the_commands_print(box, desk, site):
+    desk.merge(desk.task({"a.txt": "a\n"}))
+    desk.task({"b.txt": "b\n"}, title="Naïve 日本語")
+    for path, command in {
+        "/tasks/2/diff": ("diff", 2),
+        "/tasks?all=true": ("ls", "--all"),
+        "/tasks/2": ("show", 2),
+        "/inbox": ("inbox",),
+        "/log": ("log",),
+        "/operations": ("undo", "--list"),
+    }.items():
+        assert site.get(path) == box.json(*command), path
+
+
+def test_the_description_refers_to_nothing_that_it_lacks(site):
+    described = site.ask("GET", "/api/openapi.json")
+    named = set(re.findall(r'"\$ref":"([^"]+)"', described.body.decode()))
+    schemas = described.json["components"]["schemas"]
+    assert named == {f"#/components/schemas/{name}" for name in schemas}
+    assert len({route.name for route in ROUTES}) == len(ROUTES)
+
+
+def test_a_failure_has_the_exit_code_of_its_command_and_moves_nothing(box, desk, site):
+    clashing, failing = desk.task({"a.txt": "mine\n"}), desk.task({"b.txt": "b\n"})
+    tip = box.commit({"a.txt": "theirs\n"})
+    desk.configure(check="echo 3 tests failed; test ! -e b.txt")
+    conflict = site.post(f"/tasks/{clashing}/merge", 409)
+    assert conflict["code"] == 4 and "a.txt" in conflict["error"]
+    failed = site.post(f"/tasks/{failing}/merge", 409)
+    assert failed["code"] == 5 and "3 tests failed" in failed["output"]
+    assert desk.tip() == tip
+
+
+def test_what_has_changed_since_it_was_read_is_neither_merged_nor_commented_on(desk, site):
+    task, tip = desk.task({"a.txt": "fine\n"}), desk.tip()
+    read = site.get("/tasks/1/files")
+    desk.edit(task, {"a.txt": "slipped in\n"})
+    place = {"path": "a.txt", "line": 1, "digest": read["files"][0]["digest"]}
+    assert "changed" in site.post("/tasks/1/comments", 409, text="Good", **place)["error"]
+    assert "changed" in site.post("/tasks/1/merge", 409, seen=read["to"])["error"]
+    assert desk.tip() == tip and site.get("/tasks/1/comments") == []
+
+    read = site.get("/tasks/1/files")
+    desk.edit(task, {"b.txt": "not noticed yet\n"})
+    assert site.post("/tasks/1/merge", seen=read["to"])["state"] == "review"
+    assert desk.files() == {"a.txt": "slipped in\n"}
+
+
+def test_a_diff_folds_what_is_long_and_shows_what_would_hide(desk, site):
+    odd = os.fsdecode(b"caf\xe9.txt")
+    files = {"a.py": "if x: # \u202e\n", "long.txt": "x\n" * 1001, "uv.lock": "x\n", odd: "x\n"}
+    desk.task(files)
+    code, unreadable, long, lock = site.get("/tasks/1/files")["files"]
+    sign, _, number, text, highlights = code["lines"][1]
+    assert (sign, number) == ("+", 1) and "\u202e" not in text and [0, 2, "keyword"] in highlights
+    assert long["lines"] is lock["lines"] is None
+    assert len(site.get(f"/tasks/1/files?file={long['digest']}")["files"][2]["lines"]) == 1002
+    assert site.post("/tasks/1/comments", path=unreadable["path"], line=1, text="Rename it")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"{", "the body"),
+        (b"[]", "the body"),
+        (b"\xff\xfe{}", "the body"),
+        (b"[" * 100_000, "the body"),
+        (b'{"prompt": "\\ud800"}', "the body"),
+        ({}, "prompt"),
+        ({"prompt": 3}, "`prompt`"),
+        ({"prompt": "a\0b"}, "NUL"),
+        ({"promt": "x"}, "`promt`"),
+        ({"prompt": "x", "priority": 10**30}, "priority"),
+        ({"prompt": "x", "after": [7]}, "7"),
+        ({"prompt": "x", "agent": "nobody"}, "nobody"),
+        ({"prompt": "x", "base": "--all"}, "--all"),
+        ({"prompt": "x", "role": "jester"}, "jester"),
+        ({"prompt": "x", "start": True, "backlog": True}, "cannot wait"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_a_bad_task_is_refused_with_its_cause(site, body, cause):
+    reply = site.ask("POST", "/api/tasks", body)
+    assert reply.status == 400 and cause in reply.json["error"], reply.body
+    assert site.get("/tasks?all=true") == []
+
+
+def test_no_route_breaks_on_a_task_that_is_missing_or_has_not_started(unwatched, site):
+    assert site.ask("POST", "/api/tasks", b'\xef\xbb\xbf{"prompt": "x"}\r\n').status == 200
+    rows.card(unwatched, "Only a row", "done")
+    for route in (route for route in ROUTES if "{id}" in route.path):
+        given = route.given.model_json_schema().get("required", ()) if route.given else ()
+        samples = {"keys": ["1"], "comment": 1, "finding": 1}
+        body = {name: samples.get(name, "x") for name in given} or None
+        statuses = [
+            site.ask(route.method, route.path.format(id=word), body).status
+            for word in (1, 2, 3, 0, -1, "x", 10**30)
+        ]
+        assert {*statuses[:2]} <= {200, 400, 409} and {*statuses[2:]} == {404}, route.name
+    for query in ("/log?n=0", "/timeline?hours=nan", "/events?terminals=x", "/tasks?al=true"):
+        assert "is not valid" in site.get(query, 400)["error"]
+
+
+def test_a_bug_is_a_server_error(site, mocker):
+    mocker.patch("mux.tasks.stats.gather", side_effect=KeyError("x"))
+    assert site.get("/stats", 500)["hint"] == "This is a bug."

@@ -1,3 +1,0 @@
-from tests.tui.conftest import unwatched, ws
-
-__all__ = ["unwatched", "ws"]

@@ -1,3 +1,0 @@
-from tests.teamwork.conftest import kin
-
-__all__ = ["kin"]

@@ -1,0 +1,41 @@
+"""The `hub` fixture, and a `desk` for pull requests, which a test module imports by itself."""
+
+import os
+
+import pytest
+
+from mux.landing.pulls import watching
+from mux.model import USER
+from mux.workspace import Workspace
+from tests.support.desk import Desk
+from tests.support.github import MockGitHub
+
+
+class RemoteDesk(Desk):
+    def publish(self, task, **options):
+        return self.merge(task, publish=True, **options)
+
+    def look(self, task):
+        watching.refresh(self.ws, USER, task, os.environ)
+        return self.card(task)
+
+    def card(self, task):
+        return self.ws.board.card(task)
+
+
+@pytest.fixture
+def desk(box, monkeypatch):
+    """No supervisor is started, so the test decides when GitHub is asked."""
+    monkeypatch.setattr(Workspace, "wake_supervisor", lambda _: None)
+    made = RemoteDesk(box)
+    yield made
+    made.ws.board.close()
+
+
+@pytest.fixture
+def hub(box):
+    if box.run("sh", "-c", "command -v gh", code=None).returncode:
+        pytest.skip("gh is not installed")
+    made = MockGitHub(box)
+    yield made
+    made.close()
