@@ -1,62 +1,43 @@
 """Every action, declared once. The keys, footer, palette, help and key reference follow."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from mux.attention import obstacles as can
-from mux.attention.overview import Item
 from mux.errors import Untrusted
 from mux.tui import situation as when
-from mux.tui.situation import OVERVIEWS, Obstacle, Situation, View, on_task
-
-if TYPE_CHECKING:
-    from mux.tui.board import BoardScreen
+from mux.tui.board import BoardScreen
+from mux.tui.commands.agents import Agents
+from mux.tui.commands.landing import Landing
+from mux.tui.commands.merging import Merging
+from mux.tui.commands.outside import Outside
+from mux.tui.commands.palette import Palette
+from mux.tui.commands.racing import Racing
+from mux.tui.commands.reviewing import Reviewing
+from mux.tui.commands.teamwork import Teamwork
+from mux.tui.commands.trials import Trials
+from mux.tui.commands.voting import Voting
+from mux.tui.commands.writing import Writing
+from mux.tui.keys import Action
+from mux.tui.situation import OVERVIEWS, Situation, View, on_task
 
 _REVIEW = (View.REVIEW,)
 
 
-@dataclass(frozen=True, eq=False)
-class Action:
-    """`name` is for the `[keys]` setting. `obstacle` says why it cannot run now.
+class Handlers:
+    """The objects whose methods the actions call."""
 
-    The footer lists those with a `label` that work and are `likely` to be wanted, in this module's
-    order, as far as they fit. One for `many` acts on the marked tasks, if there are any.
-    Text follows the key of one that `takes_text`. One that `moves_on` leaves the cursor on another
-    task or file, which a double press or a held key must not reach.
-    """
-
-    name: str
-    keys: str
-    label: str
-    help: str
-    run: Callable[["BoardScreen", Situation], object]
-    obstacle: Obstacle = lambda _: None
-    likely: Callable[[Situation], object] = lambda _: True
-    where: Collection[View] = tuple(View)
-    many: bool = False
-    takes_text: bool = False
-    moves_on: bool = False
-
-    def chosen(self, now: Situation) -> tuple[Item, ...]:
-        if self.many and now.marked:
-            return tuple(i for i in now.marked if not self.obstacle(replace(now, item=i)))
-        return (now.item,) if now.item else ()
-
-    def why_not(self, now: Situation) -> str | None:
-        if now.just_ran == self.name:
-            return "that key was pressed a moment ago"
-        if self.many and now.marked:
-            return None if self.chosen(now) else self.obstacle(replace(now, item=now.marked[0]))
-        return self.obstacle(now)
-
-    def is_offered(self, now: Situation) -> bool:
-        wanted = (self.many and now.marked) or self.likely(now)
-        return bool(self.label and now.view in self.where and wanted and not self.why_not(now))
+    def __init__(self, board: BoardScreen) -> None:
+        self.board, self.palette = board, Palette(board)
+        self.agents, self.landing = Agents(board), Landing(board)
+        self.writing = Writing(board, self.agents)
+        self.merging, self.racing = Merging(board, self.landing), Racing(board, self.landing)
+        self.reviewing, self.voting = Reviewing(board), Voting(board)
+        self.teamwork, self.trials = Teamwork(board), Trials(board)
+        self.outside = Outside(board)
 
 
-def _go_to(number: int, view: View, what: str) -> Action:
-    return Action(f"view_{view.lower()}", str(number), "", what, lambda s, _: s.show(view))
+def _go_to(number: int, view: View, what: str) -> Action[Handlers]:
+    return Action(f"view_{view.lower()}", str(number), "", what, lambda h, _: h.board.show(view))
 
 
 def _has_comments(now: Situation) -> bool:
@@ -64,175 +45,172 @@ def _has_comments(now: Situation) -> bool:
 
 
 # fmt: off
-ACTIONS = [
+ACTIONS: list[Action[Handlers]] = [
     Action("back", "escape", "back", "Leave the message, zoom, review, marks or filter",
-           lambda s, _: s.back(), lambda now: None if now.can_go_back else "nothing is open",
+           lambda h, _: h.board.back(), lambda now: None if now.can_go_back else "nothing is open",
            lambda now: now.view in (View.BOARD, View.REVIEW) or now.marked),
-    Action("trust", "t", "trust", "Read .mux.toml, and approve it", lambda s, _: s.writing.trust(),
+    Action("trust", "t", "trust", "Read .mux.toml, and approve it", lambda h, _: h.writing.trust(),
            lambda now: None if isinstance(now.problem, Untrusted) else "nothing asks for approval"),
     Action("explain", "e", "explain", "Read all of an error: conflicts, check output, hint",
-           lambda s, now: s.explain(now.problem),
+           lambda h, now: h.board.explain(now.problem),
            lambda now: None if now.problem else "there is no error to explain",
            lambda now: now.problem and now.problem.output),
     Action("answer", "a", "answer", "Answer the agent's dialog with your own keys, from here",
-           lambda s, _: s.answer(), on_task(can.asking), takes_text=True),
+           lambda h, _: h.board.answer(), on_task(can.asking), takes_text=True),
     Action("reply", "a", "answer", "Answer the question that the agent has sent you",
-           lambda s, now: s.agents.send(now), on_task(can.has_question), where=OVERVIEWS,
+           lambda h, now: h.agents.send(now), on_task(can.has_question), where=OVERVIEWS,
            takes_text=True),
     Action("decline", "X", "decline", "Decline the agent's question, or end its paused thread",
-           lambda s, now: s.teamwork.decline(now),
+           lambda h, now: h.teamwork.decline(now),
            on_task(lambda item: can.paused(item) and can.has_question(item)), where=OVERVIEWS),
     Action("read", "v", "read", "Show its unread messages; once they show, mark them as read",
-           lambda s, now: s.teamwork.read(now), on_task(can.has_unread), where=OVERVIEWS),
+           lambda h, now: h.teamwork.read(now), on_task(can.has_unread), where=OVERVIEWS),
     Action("sync", "S", "sync", "Take in the base; send a failure back to the agent",
-           lambda s, now: s.landing.sync(now), on_task(can.started), when.needs_sync, many=True),
+           lambda h, now: h.landing.sync(now), on_task(can.started), when.needs_sync, many=True),
     Action("feedback", "F", "send feedback",
            "Send the agent its pull request's failures and comments",
-           lambda s, now: s.landing.feedback(now), on_task(can.has_pull),
+           lambda h, now: h.landing.feedback(now), on_task(can.has_pull),
            lambda now: now.item and now.item.card.pull and now.item.card.pull.news),
     Action("revive", "V", "resume all lost", "Resume all agents that were lost, as by a reboot",
-           lambda s, now: s.agents.resume(replace(now, chosen=now.lost)),
+           lambda h, now: h.agents.resume(replace(now, chosen=now.lost)),
            lambda now: None if now.lost else "no agent was lost", where=OVERVIEWS),
     Action("dismiss", "-", "dismiss", "Dismiss this finding, or take that back",
-           lambda s, now: s.voting.dismiss(now), when.on_finding, where=_REVIEW),
+           lambda h, now: h.voting.dismiss(now), when.on_finding, where=_REVIEW),
     Action("forward", "f", "forward", "Forward this finding to the agent, with your comments",
-           lambda s, now: s.voting.forward(now),
+           lambda h, now: h.voting.forward(now),
            lambda now: on_task(can.started)(now) or when.on_finding(now), where=_REVIEW),
     Action("next_finding", "}", "finding", "Go to the reviewers' next finding, shared ones first",
-           lambda s, _: s.review.jump_to_finding(1), when.has_findings, where=_REVIEW),
+           lambda h, _: h.board.review.jump_to_finding(1), when.has_findings, where=_REVIEW),
     Action("previous_finding", "{", "", "Go to their previous finding",
-           lambda s, _: s.review.jump_to_finding(-1), when.has_findings, where=_REVIEW),
+           lambda h, _: h.board.review.jump_to_finding(-1), when.has_findings, where=_REVIEW),
     Action("send_findings", "B", "send findings", "Send all open findings back, and start the loop",
-           lambda s, now: s.voting.send(now), on_task(can.has_open_findings), when.lacks_approval,
+           lambda h, now: h.voting.send(now), on_task(can.has_open_findings), when.lacks_approval,
            many=True),
     Action("merge_next", "m", "merge, next", "Merge what you have read, and open the next review",
-           lambda s, now: s.merging.merge(now),
+           lambda h, now: h.merging.merge(now),
            lambda now: on_task(can.mergeable)(now) or when.loaded(now), where=_REVIEW,
            moves_on=True),
     Action("merge_step", "M", "", "See what would land and edit its message, before the merge",
-           lambda s, now: s.merging.ask(now),
+           lambda h, now: h.merging.ask(now),
            lambda now: on_task(can.mergeable)(now) or when.loaded(now), where=_REVIEW),
     Action("comment", "c", "comment", "Comment on this line or file, or change this comment",
-           lambda s, now: s.reviewing.comment(now), when.commentable, where=_REVIEW,
+           lambda h, now: h.reviewing.comment(now), when.commentable, where=_REVIEW,
            takes_text=True),
     Action("send_comments", "s", "send comments", "Send all comments to the agent, as one message",
-           lambda s, now: s.agents.send(now), on_task(can.started), _has_comments, _REVIEW,
+           lambda h, now: h.agents.send(now), on_task(can.started), _has_comments, _REVIEW,
            takes_text=True),
     Action("since", "w", "what's new", "Show only what changed since your last look, or all",
-           lambda s, _: s.review.toggle_fresh(), when.looked_before,
+           lambda h, _: h.board.review.toggle_fresh(), when.looked_before,
            lambda now: now.spot and now.spot.review.fresh, _REVIEW),
     Action("seen", "v", "seen", "Mark the file as seen and go on, or take the mark off",
-           lambda s, now: s.reviewing.see(now), when.on_file, where=_REVIEW),
-    NEXT := Action("next", "i", "next for you",
-                   "Go to the next question, failure or work to review",
-                   lambda s, _: s.go_to_next(),
-                   lambda now: None if now.waiting else "nothing needs you"),
+           lambda h, now: h.reviewing.see(now), when.on_file, where=_REVIEW),
+    Action("next", "i", "next for you", "Go to the next question, failure or work to review",
+           lambda h, _: h.board.go_to_next(),
+           lambda now: None if now.waiting else "nothing needs you"),
     Action("compare", "=", "compare", "Set the tasks of a race side by side, and pick one",
-           lambda s, now: s.racing.compare(now), on_task(can.in_race),
+           lambda h, now: h.racing.compare(now), on_task(can.in_race),
            lambda now: now.item and now.item.card.task.is_racing, OVERVIEWS),
     Action("diff", "d", "review", "Review the work: read its diff, comment on it, merge it",
-           lambda s, _: s.show(View.REVIEW), when.has_changes, when.has_work, OVERVIEWS),
+           lambda h, _: h.board.show(View.REVIEW), when.has_changes, when.has_work, OVERVIEWS),
     Action("merge", "m", "merge", "See what would land, edit its message, and merge it",
-           lambda s, now: s.merging.merge(now), on_task(can.mergeable), when.has_work, OVERVIEWS,
+           lambda h, now: h.merging.merge(now), on_task(can.mergeable), when.has_work, OVERVIEWS,
            many=True),
     Action("new", "n", "new", "Write a new task, and start or queue it",
-           lambda s, _: s.writing.new(), likely=lambda now: now.view in OVERVIEWS),
+           lambda h, _: h.writing.new(), likely=lambda now: now.view in OVERVIEWS),
     Action("attach", "enter", "attach", "Attach to the agent's terminal; {detach} comes back",
-           lambda s, now: s.outside.attach(now), on_task(can.started, while_starting=True),
+           lambda h, now: h.outside.attach(now), on_task(can.started, while_starting=True),
            lambda now: now.view in OVERVIEWS and not now.marked, takes_text=True),
-    Action("start", "enter r", "start", "Start a queued task", lambda s, now: s.agents.start(now),
+    Action("start", "enter r", "start", "Start a queued task", lambda h, now: h.agents.start(now),
            on_task(can.startable), where=OVERVIEWS, many=True),
     Action("resume", "r", "resume", "Bring a stopped agent back, with its conversation",
-           lambda s, now: s.agents.resume(now), on_task(can.resumable), where=OVERVIEWS,
-           many=True),
+           lambda h, now: h.agents.resume(now), on_task(can.resumable), where=OVERVIEWS, many=True),
     Action("reopen", "r", "reopen", "Go on with a merged task, in its conversation",
-           lambda s, now: s.agents.reopen(now), on_task(can.reopenable), where=OVERVIEWS),
+           lambda h, now: h.agents.reopen(now), on_task(can.reopenable), where=OVERVIEWS),
     Action("go_on", "r", "let them go on", "Send what its paused thread holds",
-           lambda s, now: s.teamwork.go_on(now), on_task(can.paused),
+           lambda h, now: h.teamwork.go_on(now), on_task(can.paused),
            lambda now: now.item and now.item.running, OVERVIEWS),
-    Action("send", "s", "send", "Send the agent a message", lambda s, now: s.agents.send(now),
+    Action("send", "s", "send", "Send the agent a message", lambda h, now: h.agents.send(now),
            on_task(can.started), where=OVERVIEWS, many=True, takes_text=True),
-    Action("next_hunk", "]", "hunk", "Go to the next hunk", lambda s, _: s.review.jump("hunk", 1),
-           when.loaded, where=_REVIEW),
+    Action("next_hunk", "]", "hunk", "Go to the next hunk",
+           lambda h, _: h.board.review.jump("hunk", 1), when.loaded, where=_REVIEW),
     Action("previous_hunk", "[", "", "Go to the previous hunk",
-           lambda s, _: s.review.jump("hunk", -1), when.loaded, where=_REVIEW),
+           lambda h, _: h.board.review.jump("hunk", -1), when.loaded, where=_REVIEW),
     Action("next_file", "tab l right", "file", "Go to the next file",
-           lambda s, _: s.review.jump("file", 1), when.loaded, where=_REVIEW),
+           lambda h, _: h.board.review.jump("file", 1), when.loaded, where=_REVIEW),
     Action("previous_file", "shift+tab h left", "", "Go to the previous file",
-           lambda s, _: s.review.jump("file", -1), when.loaded, where=_REVIEW),
+           lambda h, _: h.board.review.jump("file", -1), when.loaded, where=_REVIEW),
     Action("split", "|", "split", "Show the diff side by side, or unified",
-           lambda s, _: s.review.toggle_split(), where=_REVIEW),
-    Action("fold", "f", "", "Fold the file, or unfold it", lambda s, _: s.review.toggle_fold(),
-           when.on_file, where=_REVIEW),
+           lambda h, _: h.board.review.toggle_split(), where=_REVIEW),
+    Action("fold", "f", "", "Fold the file, or unfold it",
+           lambda h, _: h.board.review.toggle_fold(), when.on_file, where=_REVIEW),
     Action("brief", "b", "", "Read the verdicts, prompt, criteria and last message",
-           lambda s, now: s.reviewing.brief(now), when.selected, where=_REVIEW),
+           lambda h, now: h.reviewing.brief(now), when.selected, where=_REVIEW),
     Action("drop", "X", "drop file", "Take this file's change out of the work; it is saved",
-           lambda s, now: s.reviewing.drop(now),
+           lambda h, now: h.reviewing.drop(now),
            lambda now: on_task(can.started)(now) or when.on_file(now), where=_REVIEW,
            moves_on=True),
-    Action("close_review", "q d", "", "Close the review", lambda s, _: s.close_review(),
+    Action("close_review", "q d", "", "Close the review", lambda h, _: h.board.close_review(),
            where=_REVIEW),
     Action("discard", "x", "discard", "Throw the task away; its work is saved",
-           lambda s, now: s.landing.discard(now), on_task(can.is_open, while_starting=True),
+           lambda h, now: h.landing.discard(now), on_task(can.is_open, while_starting=True),
            many=True, moves_on=True),
-    Action("undo", "u", "undo",
-           "Take back a merge, discard, rewind or dropped file",
-           lambda s, now: s.landing.undo(now), when.undoable),
+    Action("undo", "u", "undo", "Take back a merge, discard, rewind or dropped file",
+           lambda h, now: h.landing.undo(now), when.undoable),
     Action("stop", "p", "stop", "Stop the agent; the card and its worktree stay",
-           lambda s, now: s.agents.stop(now), on_task(can.running, while_starting=True),
+           lambda h, now: h.agents.stop(now), on_task(can.running, while_starting=True),
            where=OVERVIEWS, many=True),
     Action("compact", "c", "compact", "Compact the agent's context at the first safe point",
-           lambda s, now: s.agents.compact(now), on_task(can.started), where=OVERVIEWS),
+           lambda h, now: h.agents.compact(now), on_task(can.started), where=OVERVIEWS),
     Action("check", "C", "", "Run the check on what a merge would land",
-           lambda s, now: s.landing.check(now), on_task(can.mergeable), many=True),
+           lambda h, now: h.landing.check(now), on_task(can.mergeable), many=True),
     Action("ask_reviewers", "W", "", "Have the configured agents review the work, and vote",
-           lambda s, now: s.voting.ask(now), on_task(can.reviewable), many=True),
+           lambda h, now: h.voting.ask(now), on_task(can.reviewable), many=True),
     Action("override", "O", "", "Merge without the reviewers' approval; that is recorded",
-           lambda s, now: s.merging.override(now), on_task(can.mergeable)),
+           lambda h, now: h.merging.override(now), on_task(can.mergeable)),
     Action("pr", "P", "", "Open a draft pull request, or push its next round",
-           lambda s, now: s.merging.publish(now), on_task(can.mergeable), many=True),
+           lambda h, now: h.merging.publish(now), on_task(can.mergeable), many=True),
     Action("try", "T", "end try", "Try the work in your checkout, or put your branch back",
-           lambda s, now: s.trials.toggle(now), on_task(can.triable),
+           lambda h, now: h.trials.toggle(now), on_task(can.triable),
            lambda now: now.item and now.item.card.tried),
     Action("rewind", "R", "", "Take the worktree back to an earlier turn",
-           lambda s, now: s.trials.rewind(now), on_task(can.started)),
+           lambda h, now: h.trials.rewind(now), on_task(can.started)),
     Action("mark", "space", "", "Mark the task, to start, send to or merge several",
-           lambda s, _: s.mark(), when.selected, where=OVERVIEWS),
+           lambda h, _: h.board.mark(), when.selected, where=OVERVIEWS),
     Action("mark_all", "*", "", "Mark all open tasks that are shown, or none",
-           lambda s, _: s.mark_all(), where=OVERVIEWS),
+           lambda h, _: h.board.mark_all(), where=OVERVIEWS),
     Action("filter", "/", "", "Filter by id, title, state, status, agent or label",
-           lambda s, _: s.ask_filter(), where=OVERVIEWS),
+           lambda h, _: h.board.ask_filter(), where=OVERVIEWS),
     Action("search", "f", "", "Search prompts, messages, notes, answers and screens",
-           lambda s, _: s.teamwork.find(), where=OVERVIEWS),
+           lambda h, _: h.teamwork.find(), where=OVERVIEWS),
     Action("subtask", "N", "", "Write a subtask, whose work goes into this task's worktree",
-           lambda s, now: s.writing.new(now.item), on_task(can.started), where=OVERVIEWS,
+           lambda h, now: h.writing.new(now.item), on_task(can.started), where=OVERVIEWS,
            takes_text=True),
     Action("parent", "^", "parent", "Go to the parent of this subtask",
-           lambda s, now: s.select(now.item.card.task.parent if now.item else None),
+           lambda h, now: h.board.select(now.item.card.task.parent if now.item else None),
            on_task(can.is_subtask), where=OVERVIEWS),
     Action("edit", "E", "", "Edit the card: prompt, title and what it comes after",
-           lambda s, now: s.writing.edit(now), on_task(can.is_open), where=OVERVIEWS,
+           lambda h, now: h.writing.edit(now), on_task(can.is_open), where=OVERVIEWS,
            takes_text=True),
-    Action("move", "M", "", "Move the card to another column", lambda s, now: s.writing.move(now),
+    Action("move", "M", "", "Move the card to another column", lambda h, now: h.writing.move(now),
            when.selected, where=OVERVIEWS, many=True),
     Action("earlier", "K", "", "Move a queued card up, so that it starts sooner",
-           lambda s, now: s.writing.shift(now, -1), on_task(can.queued), where=OVERVIEWS),
-    Action("later", "J", "", "Move a queued card down", lambda s, now: s.writing.shift(now, 1),
+           lambda h, now: h.writing.shift(now, -1), on_task(can.queued), where=OVERVIEWS),
+    Action("later", "J", "", "Move a queued card down", lambda h, now: h.writing.shift(now, 1),
            on_task(can.queued), where=OVERVIEWS),
     Action("blocker", "w", "waits for", "Go to the task or subtask that this one waits for",
-           lambda s, now: s.teamwork.go_to_blocker(now), on_task(can.held_up), where=OVERVIEWS),
+           lambda h, now: h.teamwork.go_to_blocker(now), on_task(can.held_up), where=OVERVIEWS),
     Action("autostart", "A", "", "Switch autostart on or off, and set its slots",
-           lambda s, _: s.agents.autostart(), where=OVERVIEWS),
-    Action("shell", "!", "", "Open a shell in the worktree", lambda s, now: s.outside.shell(now),
+           lambda h, _: h.agents.autostart(), where=OVERVIEWS),
+    Action("shell", "!", "", "Open a shell in the worktree", lambda h, now: h.outside.shell(now),
            on_task(can.has_worktree)),
     Action("editor", "o", "", "Open $EDITOR in the worktree, or at this line",
-           lambda s, now: s.outside.editor(now), on_task(can.has_worktree)),
+           lambda h, now: h.outside.editor(now), on_task(can.has_worktree)),
     Action("pager", "D", "", "Read the diff in your own git pager",
-           lambda s, now: s.outside.pager(now), when.has_changes),
+           lambda h, now: h.outside.pager(now), when.has_changes),
     Action("copy_branch", "y", "", "Copy the name of the branch",
-           lambda s, now: s.outside.copy(now, "branch"), on_task(can.has_branch)),
+           lambda h, now: h.outside.copy(now, "branch"), on_task(can.has_branch)),
     Action("copy_path", "Y", "", "Copy the path of the worktree",
-           lambda s, now: s.outside.copy(now, "worktree"), on_task(can.has_worktree)),
+           lambda h, now: h.outside.copy(now, "worktree"), on_task(can.has_worktree)),
     _go_to(1, View.BOARD, "Show the board"),
     _go_to(2, View.INBOX, "Show the inbox: all that needs you, and why"),
     _go_to(3, View.LIST, "Show the dense list"),
@@ -242,32 +220,31 @@ ACTIONS = [
     _go_to(7, View.HISTORY, "Show the history of operations, to undo one"),
     _go_to(8, View.COMMANDS, "Show the commands that mux ran"),
     Action("machines", "9", "", "List the machines of a shared board, and their load",
-           lambda s, _: s.list_machines(), where=OVERVIEWS),
-    TURN := Action("next_tab", "tab", "next",
-                   "Show the next of Terminal, Diff, Log, Task and Messages",
-                   lambda s, _: s.turn(1), when.selected, where=OVERVIEWS),
-    Action("previous_tab", "shift+tab", "", "Show the previous of them", lambda s, _: s.turn(-1),
-           when.selected, where=OVERVIEWS),
-    ZOOM := Action("zoom", "z", "zoom", "Give the preview or the diff the whole screen, or stop",
-                   lambda s, _: s.zoom(), when.selected),
-    Action("up", "up k", "", "Go up; when zoomed, scroll", lambda s, _: s.move(0, -1)),
-    Action("down", "down j", "", "Go down; when zoomed, scroll", lambda s, _: s.move(0, 1)),
-    Action("left", "left h", "", "Go left", lambda s, _: s.move(-1, 0), where=OVERVIEWS),
-    Action("right", "right l", "", "Go right", lambda s, _: s.move(1, 0), where=OVERVIEWS),
+           lambda h, _: h.board.list_machines(), where=OVERVIEWS),
+    Action("next_tab", "tab", "next", "Show the next of Terminal, Diff, Log, Task and Messages",
+           lambda h, _: h.board.turn(1), when.selected, where=OVERVIEWS),
+    Action("previous_tab", "shift+tab", "", "Show the previous of them",
+           lambda h, _: h.board.turn(-1), when.selected, where=OVERVIEWS),
+    Action("zoom", "z", "zoom", "Give the preview or the diff the whole screen, or stop",
+           lambda h, _: h.board.zoom(), when.selected),
+    Action("up", "up k", "", "Go up; when zoomed, scroll", lambda h, _: h.board.move(0, -1)),
+    Action("down", "down j", "", "Go down; when zoomed, scroll", lambda h, _: h.board.move(0, 1)),
+    Action("left", "left h", "", "Go left", lambda h, _: h.board.move(-1, 0), where=OVERVIEWS),
+    Action("right", "right l", "", "Go right", lambda h, _: h.board.move(1, 0), where=OVERVIEWS),
     Action("page_up", "pageup ctrl+u", "", "Scroll the preview or the diff up a page",
-           lambda s, _: s.page(-1)),
-    Action("page_down", "pagedown ctrl+d", "", "Scroll it down a page", lambda s, _: s.page(1)),
-    Action("read_on", "space", "", "Scroll the diff down a page", lambda s, _: s.page(1),
+           lambda h, _: h.board.page(-1)),
+    Action("page_down", "pagedown ctrl+d", "", "Scroll it down a page",
+           lambda h, _: h.board.page(1)),
+    Action("read_on", "space", "", "Scroll the diff down a page", lambda h, _: h.board.page(1),
            where=_REVIEW),
-    Action("top", "home g", "", "Go to the top", lambda s, _: s.end(-1)),
-    Action("end", "end G", "", "Go to the end", lambda s, _: s.end(1)),
+    Action("top", "home g", "", "Go to the top", lambda h, _: h.board.end(-1)),
+    Action("end", "end G", "", "Go to the end", lambda h, _: h.board.end(1)),
     Action("theme", "ctrl+t", "", "Switch between the dark and the light theme",
-           lambda s, _: s.switch_theme()),
+           lambda h, _: h.board.switch_theme()),
     Action("palette", ": ctrl+p", "", "Find a command or a task by name",
-           lambda s, now: s.palette(now)),
-    HELP := Action("help", "?", "help", "List the keys, and run one", lambda s, now: s.help(now)),
-    QUIT := Action("quit", "q ctrl+c", "quit", "Close the board; the agents go on",
-                   lambda s, _: s.app.exit(), likely=lambda now: now.view in OVERVIEWS),
+           lambda h, now: h.palette.open(now)),
+    Action("help", "?", "help", "List the keys, and run one", lambda h, now: h.palette.help(now)),
+    Action("quit", "q ctrl+c", "quit", "Close the board; the agents go on",
+           lambda h, _: h.board.app.exit(), likely=lambda now: now.view in OVERVIEWS),
 ]
 # fmt: on
-BY_NAME = {action.name: action for action in ACTIONS}

@@ -15,10 +15,12 @@ from mux.errors import BadInput, MuxError
 from mux.text import plain
 from mux.tmux.server import load_library
 from mux.tui import theme
+from mux.tui.actions import ACTIONS, Handlers
 from mux.tui.board import BoardScreen
 from mux.tui.driver import QuietDriver
 from mux.tui.keyboard import Keyboard
 from mux.tui.keys import Keymap
+from mux.tui.review import ReviewView
 from mux.workspace import Workspace
 
 
@@ -47,7 +49,7 @@ class MuxApp(App[None], inherit_bindings=False):
         self.jobs = Jobs(ws)
         self.keyboard = Keyboard(self, super().on_event)
         self._ws, self._config, self._banner = ws, config, banner
-        self._keys, self._recap = Keymap(config), recap.since_last_visit(ws)
+        self._keys, self._recap = Keymap(config, ACTIONS), recap.since_last_visit(ws)
 
     def get_default_screen(self) -> BoardScreen:
         self.board = BoardScreen(
@@ -56,13 +58,18 @@ class MuxApp(App[None], inherit_bindings=False):
             self.jobs,
             self.keyboard,
             self._keys,
+            lambda action, now: action.run(self._handlers, now),
             self._banner,
             self._recap,
         )
+        self._handlers: Handlers = Handlers(self.board)
         return self.board
 
     def on_mount(self) -> None:
         self.run_worker(self.keyboard.run())
+
+    def on_review_view_shown(self, event: ReviewView.Shown) -> None:
+        self._handlers.reviewing.note_shown(event.review, again=event.again)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:

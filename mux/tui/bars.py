@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual import events
 from textual.content import Content
@@ -16,11 +16,9 @@ from mux.model import Status
 from mux.model.machines import Machine
 from mux.text import key_name, one_line
 from mux.tui import cards
+from mux.tui.keys import Keymap
 from mux.tui.situation import OVERVIEWS, View
 from mux.tui.tabs import TABS, Tab
-
-if TYPE_CHECKING:
-    from mux.tui.keys import Keymap
 
 _CHOSEN = "bold reverse $primary"
 """Reversed, and so still marked where there is no colour."""
@@ -81,7 +79,7 @@ class Bar(Widget):
             x -= entry.label.cell_length
 
 
-def heading(project: str, current: View, keys: "Keymap", room: int) -> list[Entry]:
+def heading(project: str, current: View, keys: Keymap, room: int) -> list[Entry]:
     """The views by name. Where room is short, the current one and the keys to the others."""
     name = Entry(Content.assemble((" mux ", _CHOSEN), f" {one_line(project, 24)}  "), elastic=True)
     key: dict[View, str] = {view: keys[f"view_{view.lower()}"] for view in OVERVIEWS}
@@ -144,7 +142,7 @@ def remark(text: str) -> Entry:
     return Entry(Content.styled(f" {text} ", cards.MUTED))
 
 
-def welcome(keys: "Keymap") -> Content:
+def welcome(keys: Keymap) -> Content:
     def key(name: str) -> tuple[str, str]:
         return key_name(keys.detach_key) if name == "detach" else keys[name], "bold $primary"
 

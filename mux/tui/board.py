@@ -20,22 +20,11 @@ from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import CLOSED
 from mux.text import in_columns, plain
-from mux.tui import actions, bars, cards, launcher, rows, tabs
+from mux.tui import bars, cards, rows, tabs
 from mux.tui.answers import Answering
 from mux.tui.bars import Bar
-from mux.tui.commands.agents import Agents
-from mux.tui.commands.errands import Errands
-from mux.tui.commands.landing import Landing
-from mux.tui.commands.merging import Merging
-from mux.tui.commands.outside import Outside
-from mux.tui.commands.racing import Racing
-from mux.tui.commands.reviewing import Reviewing
-from mux.tui.commands.teamwork import Teamwork
-from mux.tui.commands.trials import Trials
-from mux.tui.commands.voting import Voting
-from mux.tui.commands.writing import Writing
 from mux.tui.dialogs import Ask, Report
-from mux.tui.frame import Frame
+from mux.tui.frame import Frame, RunAction
 from mux.tui.keyboard import Keyboard
 from mux.tui.keys import Keymap
 from mux.tui.overview import Overview
@@ -47,18 +36,6 @@ from mux.workspace import Workspace
 
 
 class BoardScreen(Frame):
-    agents: Agents
-    landing: Landing
-    merging: Merging
-    outside: Outside
-    racing: Racing
-    voting: Voting
-    review: ReviewView
-    reviewing: Reviewing
-    teamwork: Teamwork
-    trials: Trials
-    writing: Writing
-
     def __init__(
         self,
         ws: Workspace,
@@ -66,25 +43,16 @@ class BoardScreen(Frame):
         jobs: Jobs,
         keyboard: Keyboard,
         keymap: Keymap,
+        run: RunAction,
         banner: str,
         recap: Recap | None,
     ) -> None:
-        super().__init__(keyboard, keymap)
-        self._ws, self.config, self._jobs, self._banner = ws, config, jobs, banner
+        super().__init__(keyboard, keymap, run)
+        self.ws, self.config, self.jobs, self._banner = ws, config, jobs, banner
         self.reading = Reading()
         self.overview, self.preview, self.review = Overview(ws, recap), Preview(ws), ReviewView(ws)
         self._heading, self._tabs = Bar(id="heading"), Bar(id="tabs")
         self._machines = Bar(id="machines")
-        self._errands = errands = Errands(ws, jobs, self)
-        self.agents, self.writing, self.outside = (
-            Agents(errands),
-            Writing(errands),
-            Outside(errands),
-        )
-        self.landing, self.reviewing = Landing(errands), Reviewing(errands)
-        self.voting, self.merging = Voting(errands), Merging(errands)
-        self.trials, self.racing = Trials(errands), Racing(errands)
-        self.teamwork = Teamwork(errands)
         self.marks: set[int] = set()
         self._filter = ""
         self._reviewed: int | None = None
@@ -97,7 +65,7 @@ class BoardScreen(Frame):
 
     def compose(self) -> ComposeResult:
         yield self._heading
-        if self._ws.address:
+        if self.ws.address:
             yield self._machines
         if self._banner:
             yield Static(Content(plain(self._banner)), id="banner")
@@ -114,7 +82,6 @@ class BoardScreen(Frame):
 
     def on_unmount(self) -> None:
         self._poll.stop()
-        self._errands.close()
 
     # What is shown
 
@@ -199,11 +166,11 @@ class BoardScreen(Frame):
         if self._reviewed:
             self._tabs.show(subject, [bars.remark(self.review.status)])
         else:
-            offered = [] if self.answering else self._entries(now, actions.TURN, actions.ZOOM)
+            offered = [] if self.answering else self._entries(now, "next_tab", "zoom")
             self._tabs.show([*bars.tab_entries(tab), *subject], offered)
         totals = bars.totals(self.reading, self._inbox(), self._filter)
         room = self.size.width - sum(entry.label.cell_length for entry in totals)
-        self._heading.show(bars.heading(self._ws.root.name, now.view, self.keys, room), totals)
+        self._heading.show(bars.heading(self.ws.root.name, now.view, self.keys, room), totals)
         self._machines.show(bars.of_machines(self.reading.machines))
         self._draw_bottom(now)
 
@@ -213,7 +180,7 @@ class BoardScreen(Frame):
         if not self.reading.machines:
             self.tell("No machine shares this board. `mux worker --help` says how one does.")
             return
-        table = machines.table(self.reading.machines, self._ws.board.machine)
+        table = machines.table(self.reading.machines, self.ws.board.machine)
         room = min(100, self.size.width * 96 // 100) - 5
         texts = [in_columns([row[:n] for row in table]) for n in range(len(table[0]), 1, -1)]
         fitting = (text for text in texts if max(map(len, text.split("\n"))) <= room)
@@ -251,7 +218,7 @@ class BoardScreen(Frame):
 
     async def _catch_up(self) -> None:
         with suppress(MuxError):  # The poll reports a board that cannot be read.
-            self._take(await self._jobs.read(partial(read_board, self._ws)))
+            self._take(await self.jobs.read(partial(read_board, self.ws)))
         self.preview.poke()
         self.review.poke()
 
@@ -280,7 +247,7 @@ class BoardScreen(Frame):
     def _follow_board(self) -> None:
         self._notified_at = None  # What was said meanwhile has rung elsewhere.
         deliver = partial(self.call_later, self._take)
-        self._poll = Poll(self._ws, Follower(self._ws), deliver, 1, 5, listens=True)
+        self._poll = Poll(self.ws, Follower(self.ws), deliver, 1, 5, listens=True)
 
     # Going somewhere
 
@@ -328,7 +295,7 @@ class BoardScreen(Frame):
         return inbox.next_review(self._inbox(), task_id)
 
     def answer(self) -> None:
-        self.answering = Answering(self._ws, self._jobs, self.keyboard, self.tell)
+        self.answering = Answering(self.ws, self.jobs, self.keyboard, self.tell)
         self._reviewed = self._tab = None
         self.preview.scroll_by(0, self.preview.page.height)
         self.tell("")
@@ -337,12 +304,6 @@ class BoardScreen(Frame):
     def _answered(self) -> None:
         self.preview.poke()
         self.redraw()
-
-    def help(self, now: Situation) -> None:
-        launcher.help(self, now)
-
-    def palette(self, now: Situation) -> None:
-        launcher.palette(self, now)
 
     # Choosing tasks
 
@@ -423,6 +384,3 @@ class BoardScreen(Frame):
     def on_review_view_moved(self) -> None:
         if self._reviewed:
             self.redraw()
-
-    def on_review_view_shown(self, event: ReviewView.Shown) -> None:
-        self.reviewing.note_shown(event.review, again=event.again)

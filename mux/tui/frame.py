@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import Any, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -14,22 +14,20 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
 
+from mux.attention.background import as_problem
 from mux.errors import MuxError
 from mux.model import Event
 from mux.text import key_name, one_line
-from mux.tui import actions, bars, keys, theme
-from mux.tui.actions import Action
+from mux.tui import bars, keys, theme
 from mux.tui.answers import Answering
 from mux.tui.bars import Bar
 from mux.tui.dialogs import Dialog, Report, describe
 from mux.tui.keyboard import Keyboard
-from mux.tui.keys import Keymap
+from mux.tui.keys import Action, Keymap
 from mux.tui.situation import Situation
 
-if TYPE_CHECKING:
-    from mux.tui.board import BoardScreen
-
 T = TypeVar("T")
+RunAction = Callable[[Action[Any], Situation], object]
 SMALLEST = (40, 12)
 _NEWS_LASTS = 8.0
 _DOUBLE_PRESS = 0.7
@@ -40,9 +38,10 @@ _TYPING_PAUSE = 2.0
 class Frame(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
 
-    def __init__(self, keyboard: Keyboard, keymap: Keymap) -> None:
+    def __init__(self, keyboard: Keyboard, keymap: Keymap, run: RunAction) -> None:
         super().__init__()
-        self.keyboard, self.keys = keyboard, keymap
+        self.keyboard, self.keys, self._run = keyboard, keymap, run
+        self._spawned: set[asyncio.Task[None]] = set()
         self.attaching: asyncio.Task[None] | None = None
         self.answering: Answering | None = None
         self._problem: MuxError | None = None
@@ -72,6 +71,31 @@ class Frame(Screen[None], inherit_bindings=False):
         self.set_class(width < SMALLEST[0] or height < SMALLEST[1], "-too-small")
         self.set_class(height < 30, "-low")
         self.redraw()
+
+    def on_unmount(self) -> None:
+        for task in self._spawned:
+            task.cancel()  # This only stops the wait for a result: the threads keep running.
+
+    # Background work
+
+    def begin(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        """A text that the work returns is told as news."""
+
+        async def guarded() -> None:
+            try:
+                if isinstance(outcome := await work, str):
+                    self.tell(outcome)
+            except Exception as error:
+                self.complain(as_problem(error))
+
+        task = asyncio.create_task(guarded())
+        self._spawned.add(task)
+        task.add_done_callback(self._spawned.discard)
+        return task
+
+    def finish_first(self, work: Coroutine[Any, Any, object]) -> None:
+        """As `begin`, for quick work on which the meaning of the next key depends."""
+        self.keyboard.hold(self.begin(work))
 
     # What is said
 
@@ -128,25 +152,26 @@ class Frame(Screen[None], inherit_bindings=False):
         if self.answering:
             self._footer.show(self._keys_while_answering(self.answering, now))
             return
-        always = (actions.HELP, actions.QUIT)
-        elsewhere = (*always, actions.TURN, actions.ZOOM)
-        others = [action for action in actions.ACTIONS if action not in elsewhere]
+        always = ("help", "quit")
+        elsewhere = (*always, "next_tab", "zoom")
+        others = [name for name in self.keys.by_name if name not in elsewhere]
         self._footer.show(self._entries(now, *others), self._entries(now, *always))
 
-    def _entries(self, now: Situation, *wanted: Action) -> list[bars.Entry]:
-        def label(action: Action) -> str:
+    def _entries(self, now: Situation, *names: str) -> list[bars.Entry]:
+        def label(action: Action[Any]) -> str:
             several = action.many and now.marked
             return f"{action.label} {len(action.chosen(now))}" if several else action.label
 
         return [
             bars.key_entry(self.keys[action.name], label(action), f"do({action.name!r})")
-            for action in wanted
+            for action in (self.keys.by_name[name] for name in names)
             if self.keys.names(action) and action.is_offered(now)
         ]
 
     def _keys_while_answering(self, answering: Answering, now: Situation) -> list[bars.Entry]:
         if answering.is_over:
-            onward = [bars.key_entry(self.keys["next"], actions.NEXT.label)] * bool(now.waiting)
+            label = self.keys.by_name["next"].label
+            onward = [bars.key_entry(self.keys["next"], label)] * bool(now.waiting)
             said = bars.Entry(Content(" That dialog has closed. "))
             return [said, bars.key_entry(self.keys["back"], "back"), *onward]
         text = " Your keys go to this dialog. " if answering.has_begun else " Reading the dialog… "
@@ -170,7 +195,7 @@ class Frame(Screen[None], inherit_bindings=False):
             self.answering = None
             self.tell("")
             self.redraw()
-            self.perform(actions.NEXT if "next" in leaves else None)
+            self.perform(self.keys.by_name["next"] if "next" in leaves else None)
         else:
             sent = asyncio.create_task(self.answering.press(key))
             sent.add_done_callback(lambda _: self._answered())
@@ -199,7 +224,7 @@ class Frame(Screen[None], inherit_bindings=False):
         if action and action.moves_on and not is_refused:
             self._refuse_repeat(action)
 
-    def _refuse_repeat(self, action: Action) -> None:
+    def _refuse_repeat(self, action: Action[Any]) -> None:
         """Keep the action from running again until its key has rested, or another is pressed."""
         if self._repeat_timer:
             self._repeat_timer.stop()
@@ -219,12 +244,12 @@ class Frame(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     def action_do(self, name: str) -> None:
-        self.perform(actions.BY_NAME[name])
+        self.perform(self.keys.by_name[name])
 
-    def perform(self, action: Action | None) -> None:
+    def perform(self, action: Action[Any] | None) -> None:
         if action is None or not self.is_active or self.answering:
             return
-        if self.has_class("-too-small") and action is not actions.QUIT:
+        if self.has_class("-too-small") and action.name != "quit":
             return
         now = self.situation
         if self.attaching and not self.attaching.done():
@@ -232,7 +257,7 @@ class Frame(Screen[None], inherit_bindings=False):
             if action.name == "back":
                 self.attaching.cancel()
         elif not (why := action.why_not(now)):
-            action.run(cast("BoardScreen", self), replace(now, chosen=action.chosen(now)))
+            self._run(action, replace(now, chosen=action.chosen(now)))
         elif action.name != "back":
             self.tell(f"Not now: {why}.")
             if action.takes_text:

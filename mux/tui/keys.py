@@ -1,16 +1,20 @@
 """Which key does what, with the user's settings applied, and what keys are called in messages."""
 
 import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 from textual import events
 
+from mux.attention.overview import Item
 from mux.config.schema import Config
 from mux.config.validation import nearest
 from mux.errors import BadInput
 from mux.text import key_name, one_line
-from mux.tui.actions import ACTIONS, BY_NAME, Action
-from mux.tui.situation import OVERVIEWS, Situation, View
+from mux.tui.situation import OVERVIEWS, Obstacle, Situation, View
 
+T = TypeVar("T")
 _SHOWN_AS = {
     "escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn",
     "up": "↑", "down": "↓", "left": "←", "right": "→",
@@ -22,23 +26,49 @@ _NAMED = re.compile(
 )
 _COMMAND = re.compile(r"`mux ([a-z]+)(?: (\d+))?`")
 _BY_COMMAND = {"trust": "trust", "undo": "undo", "ls": "view_list", "conflicts": "view_radar"}
-_BY_COMMAND_ON_TASK = {
-    name: name
-    for name in (
-        "attach",
-        "start",
-        "resume",
-        "stop",
-        "merge",
-        "discard",
-        "sync",
-        "diff",
-        "check",
-        "pr",
-        "try",
-        "rewind",
-    )
-} | {"review": "ask_reviewers"}
+_BY_COMMAND_ON_TASK = {name: name for name in (
+    "attach", "start", "resume", "stop", "merge", "discard", "sync", "diff", "check", "pr", "try",
+    "rewind",
+)} | {"review": "ask_reviewers"}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Action(Generic[T]):
+    """`name` is for the `[keys]` setting. `obstacle` says why it cannot run now.
+
+    The footer lists those with a `label` that work and are `likely` to be wanted, in this module's
+    order, as far as they fit. One for `many` acts on the marked tasks, if there are any.
+    Text follows the key of one that `takes_text`. One that `moves_on` leaves the cursor on another
+    task or file, which a double press or a held key must not reach.
+    """
+
+    name: str
+    keys: str
+    label: str
+    help: str
+    run: Callable[[T, Situation], object]
+    obstacle: Obstacle = lambda _: None
+    likely: Callable[[Situation], object] = lambda _: True
+    where: Collection[View] = tuple(View)
+    many: bool = False
+    takes_text: bool = False
+    moves_on: bool = False
+
+    def chosen(self, now: Situation) -> tuple[Item, ...]:
+        if self.many and now.marked:
+            return tuple(i for i in now.marked if not self.obstacle(replace(now, item=i)))
+        return (now.item,) if now.item else ()
+
+    def why_not(self, now: Situation) -> str | None:
+        if now.just_ran == self.name:
+            return "that key was pressed a moment ago"
+        if self.many and now.marked:
+            return None if self.chosen(now) else self.obstacle(replace(now, item=now.marked[0]))
+        return self.obstacle(now)
+
+    def is_offered(self, now: Situation) -> bool:
+        wanted = (self.many and now.marked) or self.likely(now)
+        return bool(self.label and now.view in self.where and wanted and not self.why_not(now))
 
 
 def pressed(event: events.Key) -> str:
@@ -52,30 +82,39 @@ def from_tmux(key: str) -> str:
 
 
 class Keymap:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, actions: Sequence[Action[Any]]) -> None:
+        self.actions, self.by_name = actions, {action.name: action for action in actions}
         self.detach_key = config.detach_key
-        chosen = {_action(name): _keys(name, keys) for name, keys in config.keys.items()}
-        self._keys = {action: _left_to(action, chosen) for action in ACTIONS} | chosen
+        chosen = {self._action(name): _keys(name, keys) for name, keys in config.keys.items()}
+        self._keys = {action: _left_to(action, chosen) for action in actions} | chosen
+
+    def _action(self, name: str) -> Action[Any]:
+        if name not in self.by_name:
+            raise BadInput(
+                f"`keys.{one_line(name)}` names no action",
+                f"Did you mean `{nearest(name, self.by_name)}`?",
+            )
+        return self.by_name[name]
 
     def __getitem__(self, name: str) -> str:
         """What to press for that action. One with no key is found in the palette."""
-        return next(iter(self.names(BY_NAME[name])), f":{name}")
+        return next(iter(self.names(self.by_name[name])), f":{name}")
 
-    def names(self, action: Action) -> list[str]:
+    def names(self, action: Action[Any]) -> list[str]:
         return [
             _SHOWN_AS.get(key) or (key if len(key) == 1 else _title(key))
             for key in self._keys[action]
         ]
 
-    def help(self, action: Action) -> str:
+    def help(self, action: Action[Any]) -> str:
         return action.help.format(detach=key_name(self.detach_key))
 
     def is_for(self, name: str, key: str) -> bool:
-        return key in self._keys[BY_NAME[name]]
+        return key in self._keys[self.by_name[name]]
 
-    def action_for(self, key: str, now: Situation) -> Action | None:
+    def action_for(self, key: str, now: Situation) -> Action[Any] | None:
         """Of the actions that share a key here, the one that works now; or else the first."""
-        bound = [a for a in ACTIONS if key in self._keys[a] and now.view in a.where]
+        bound = [a for a in self.actions if key in self._keys[a] and now.view in a.where]
         return next((a for a in bound if not a.why_not(now)), bound[0] if bound else None)
 
     def in_hint(self, hint: str, now: Situation) -> str:
@@ -86,7 +125,7 @@ class Keymap:
             if found[2]:
                 is_selected = now.item and now.item.id == int(found[2]) and not now.marked
                 name = _BY_COMMAND_ON_TASK.get(found[1]) if is_selected else None
-            action = BY_NAME.get(name or "")
+            action = self.by_name.get(name or "")
             works = action and now.view in action.where and not action.why_not(now)
             return f"`{self[name]}`" if name and works else found[0]
 
@@ -98,7 +137,7 @@ class Keymap:
         lines = []
         for title, where in (places | {"In a review": (View.REVIEW,)}).items():
             lines += [f"### {title}", "", "| Key | Name | Does |", "|---|---|---|"]
-            for action in (action for action in ACTIONS if action.where == where):
+            for action in (action for action in self.actions if action.where == where):
                 keys = " ".join(f"`{key}`" for key in self.names(action)).replace("|", r"\|")
                 lines.append(f"| {keys} | `{action.name}` | {self.help(action)} |")
             lines.append("")
@@ -107,14 +146,6 @@ class Keymap:
 
 def _title(key: str) -> str:
     return "-".join(part if len(part) == 1 else part.title() for part in key.split("+"))
-
-
-def _action(name: str) -> Action:
-    if name not in BY_NAME:
-        raise BadInput(
-            f"`keys.{one_line(name)}` names no action", f"Did you mean `{nearest(name, BY_NAME)}`?"
-        )
-    return BY_NAME[name]
 
 
 def _keys(name: str, setting: str) -> list[str]:
@@ -132,7 +163,7 @@ def _keys(name: str, setting: str) -> list[str]:
     return keys
 
 
-def _left_to(action: Action, chosen: dict[Action, list[str]]) -> list[str]:
+def _left_to(action: Action[Any], chosen: dict[Action[Any], list[str]]) -> list[str]:
     """A key that the user has given to one action is taken from those that it would meet."""
     rivals = (keys for other, keys in chosen.items() if {*other.where} & {*action.where})
     taken = {key for keys in rivals for key in keys}

@@ -12,7 +12,8 @@ from mux.reviewing import comments
 from mux.tasks import dispatch, starting, stopping, talking
 from mux.tasks.startup import CalledOff
 from mux.text import count, listing
-from mux.tui.commands.errands import Commands, Errands, task_of
+from mux.tui.board import BoardScreen
+from mux.tui.commands.errands import Commands, task_of
 from mux.tui.dialogs import Ask
 from mux.tui.forms import MessageForm
 from mux.tui.situation import Situation
@@ -22,8 +23,8 @@ _MOST_SLOTS = 10_000
 
 
 class Agents(Commands):
-    def __init__(self, errands: Errands) -> None:
-        super().__init__(errands)
+    def __init__(self, screen: BoardScreen) -> None:
+        super().__init__(screen)
         self._drafts: dict[tuple[int, ...], str] = {}
 
     def start(self, now: Situation) -> None:
@@ -69,7 +70,7 @@ class Agents(Commands):
             return f"Task {task_id} compacts at the first safe point."
 
         self._afresh()
-        self._errands.begin(self._change("asking to compact", None, compact))
+        self._screen.begin(self._change("asking to compact", None, compact))
 
     def autostart(self) -> None:
         ws = self._ws
@@ -85,9 +86,7 @@ class Agents(Commands):
 
         def answered(answer: str | None) -> None:
             if answer is not None:
-                self._errands.begin(
-                    self._change("switching", None, partial(switch, answer.strip()))
-                )
+                self._screen.begin(self._change("switching", None, partial(switch, answer.strip())))
 
         self._afresh()
         offered = "0" if self._screen.reading.slots else str(self._screen.config.max_parallel)
@@ -106,7 +105,7 @@ class Agents(Commands):
         def send(text: str) -> None:
             for task_id in self._take(now):
                 read = heard[-1].id if heard else None
-                self._errands.begin(self._send(task_id, text, read, with_comments=bool(remarks)))
+                self._screen.begin(self._send(task_id, text, read, with_comments=bool(remarks)))
 
         what, hint = "Message", "It is typed in once the agent is idle."
         if remarks:
@@ -142,7 +141,7 @@ class Agents(Commands):
             self._drafts[task_id,] = text
             problem.hint += f" Your message is kept: {self._keys['send']} opens it again."
             raise
-        await self._screen.reviewing.refresh_notes(task_id)
+        await self._refresh_notes(task_id)
         return outcome
 
 

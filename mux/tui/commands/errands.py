@@ -1,73 +1,39 @@
 """How a command waits for the core, and says how it went."""
 
-import asyncio
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from mux import trace
-from mux.attention.background import Jobs, as_problem
 from mux.landing import recovery
 from mux.model import Actor, Task
+from mux.reviewing import reading
 from mux.tasks import actors
 from mux.text import listing
+from mux.tui.board import BoardScreen
 from mux.tui.situation import Situation
-from mux.workspace import Workspace
-
-if TYPE_CHECKING:
-    from mux.tui.board import BoardScreen
 
 T = TypeVar("T")
-
-
-class Errands:
-    def __init__(self, ws: Workspace, jobs: Jobs, screen: "BoardScreen") -> None:
-        self.ws, self.jobs, self.screen = ws, jobs, screen
-        self._running: set[asyncio.Task[None]] = set()
-
-    def close(self) -> None:
-        """Stop waiting for outcomes. The threads go on."""
-        for task in self._running:
-            task.cancel()
-
-    def begin(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """A text that the work returns is told as news."""
-
-        async def guarded() -> None:
-            try:
-                if isinstance(outcome := await work, str):
-                    self.screen.tell(outcome)
-            except Exception as error:
-                self.screen.complain(as_problem(error))
-
-        task = asyncio.create_task(guarded())
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        return task
-
-    def finish_first(self, work: Coroutine[Any, Any, object]) -> None:
-        """As `begin`, for quick work on which the meaning of the next key depends."""
-        self.screen.keyboard.hold(self.begin(work))
-
-    async def change(
-        self, doing: str, task_id: int | None, work: Callable[[Actor], T], *others: int
-    ) -> T:
-        """Do the work as a command would. Meanwhile the cards say so, and take no other."""
-
-        def recovered_first() -> T:
-            trace.record(self.ws.state, f"{doing} {task_id or ''}".strip())
-            recovery.recover(self.ws)
-            return work(actors.identify(self.ws))
-
-        async with self.screen.busy([task_id, *others] if task_id else [], doing):
-            return await self.jobs.change(doing, task_id, recovered_first)
 
 
 class Commands:
     """A public method is a command. It returns at once, with any dialog that it needs open."""
 
-    def __init__(self, errands: Errands) -> None:
-        self._errands, self._ws, self._screen = errands, errands.ws, errands.screen
-        self._keys, self._change = errands.screen.keys, errands.change
+    def __init__(self, screen: BoardScreen) -> None:
+        self._screen, self._ws, self._jobs, self._keys = screen, screen.ws, screen.jobs, screen.keys
+
+    async def _change(
+        self, doing: str, task_id: int | None, work: Callable[[Actor], T], *others: int
+    ) -> T:
+        """Do the work as a command would. Meanwhile the cards say so, and take no other."""
+
+        def recovered_first() -> T:
+            trace.record(self._ws.state, f"{doing} {task_id or ''}".strip())
+            recovery.recover(self._ws)
+            return work(actors.identify(self._ws))
+
+        async with self._screen.busy([task_id, *others] if task_id else [], doing):
+            return await self._jobs.change(doing, task_id, recovered_first)
 
     def _afresh(self) -> None:
         """What was said about the last command makes way."""
@@ -93,7 +59,16 @@ class Commands:
             return f"Done {doing} {len(done)} of {len(task_ids)} tasks: {listing(sorted(done))}."
 
         for task_id in task_ids:
-            self._errands.begin(change(task_id))
+            self._screen.begin(change(task_id))
+
+    async def _refresh_notes(self, task_id: int) -> None:
+        notes = await self._jobs.read(partial(reading.notes_on, self._ws, task_id))
+        self._screen.review.annotate(task_id, notes)
+
+    async def _annotate(self, task_id: int, write: Callable[[Actor], object]) -> None:
+        ws = self._ws
+        await self._jobs.change("saving", task_id, lambda: write(actors.identify(ws)))
+        await self._refresh_notes(task_id)
 
 
 def task_of(now: Situation) -> Task:

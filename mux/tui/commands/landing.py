@@ -33,7 +33,7 @@ class Landing(Commands):
                 raise BadInput("no check is configured", f'Put check = "COMMAND" in {where}.')
 
         requests = dict.fromkeys(self._take(now), preflight.Options(lands=False))
-        self._errands.begin(self.through_the_queue(requests, require_check))
+        self._screen.begin(self.through_the_queue(requests, require_check))
 
     def sync(self, now: Situation) -> None:
         def sync(actor: Actor, task_id: int) -> str:
@@ -65,12 +65,12 @@ class Landing(Commands):
 
         async def undo_and_show() -> str:
             outcome = await self._change("undoing", operation.task_id, undo)
-            await screen.reviewing.refresh_notes(operation.task_id)
+            await self._refresh_notes(operation.task_id)
             return outcome
 
         def go_ahead(agreed: bool | None = True) -> None:
             if agreed:
-                self._errands.begin(undo_and_show())
+                self._screen.begin(undo_and_show())
                 screen.select(operation.task_id)
 
         self._afresh()
@@ -117,7 +117,7 @@ class Landing(Commands):
         rows = await self._change(doing, task_ids[0], request, *task_ids[1:])
         for task_id in rows:
             await self._screen.until(lambda item: not (item and item.landing), task_id)
-        ended = await self._errands.jobs.read(lambda: [*map(ws.board.landings.get, rows.values())])
+        ended = await self._jobs.read(lambda: [*map(ws.board.landings.get, rows.values())])
         failures += filter(None, map(outcomes.failure_of, ended))
         passed = [row for row in ended if not row.exit_code]
         if len(task_ids) > 1:

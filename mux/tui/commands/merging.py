@@ -10,14 +10,17 @@ from mux.model import Actor, Fault, Landing
 from mux.reviewing import dropping, merge_preview, reading
 from mux.reviewing.merge_preview import Preview, Route
 from mux.text import listing
-from mux.tui.commands.errands import Commands, Errands
+from mux.tui.board import BoardScreen
+from mux.tui.commands.errands import Commands
+from mux.tui.commands.landing import Landing as LandingCommands
 from mux.tui.merge_step import Merge, MergeStep
 from mux.tui.situation import Situation
 
 
 class Merging(Commands):
-    def __init__(self, errands: Errands) -> None:
-        super().__init__(errands)
+    def __init__(self, screen: BoardScreen, landing: LandingCommands) -> None:
+        super().__init__(screen)
+        self._landing = landing
         self._drafts: dict[int, Options] = {}
         """The messages and strategies that the user has chosen for merges that have not landed."""
 
@@ -67,8 +70,8 @@ class Merging(Commands):
     def _open(self, merges: Sequence[Merge]) -> None:
         step = MergeStep(
             merges,
-            choose=lambda *given: self._errands.finish_first(self._choose(*given)),
-            land=lambda *given: self._errands.finish_first(self._land(*given)),
+            choose=lambda *given: self._screen.finish_first(self._choose(*given)),
+            land=lambda *given: self._screen.finish_first(self._land(*given)),
             cancelled=self._keep_drafts,
         )
 
@@ -82,7 +85,7 @@ class Merging(Commands):
                 step.draw()
 
         opened = self._screen.open(step)
-        self._errands.finish_first(fill())
+        self._screen.finish_first(fill())
 
     def _keep_drafts(self, merges: Sequence[Merge]) -> None:
         for merge in merges:
@@ -93,7 +96,7 @@ class Merging(Commands):
 
     async def _preview(self, merge: Merge, options: Options) -> Preview:
         ws = self._ws
-        return await self._errands.jobs.read(
+        return await self._jobs.read(
             lambda: merge_preview.of(ws, ws.config(), merge.task_id, options, read=merge.read)
         )
 
@@ -159,7 +162,7 @@ class Merging(Commands):
                     f"A hook refused the message of task {ids}. {key} there opens it again."
                 )
 
-        self._errands.begin(screen.landing.through_the_queue(requests, first, ended))
+        self._screen.begin(self._landing.through_the_queue(requests, first, ended))
 
     def _next_review(self, task_id: int) -> None:
         if following := self._screen.next_review(task_id):

@@ -38,10 +38,10 @@ class Outside(Commands):
 
         async def on_return() -> None:
             """If the agent has ended under the user's hands, they may still be typing to it."""
-            if await self._errands.jobs.read(agent_has_gone):
+            if await self._jobs.read(agent_has_gone):
                 self._screen.drop_text()
 
-        self._visit("attaching", find, lambda: self._errands.finish_first(on_return()))
+        self._visit("attaching", find, lambda: self._screen.finish_first(on_return()))
 
     def shell(self, now: Situation) -> None:
         folder = Path(task_of(now).worktree or "")
@@ -101,4 +101,4 @@ class Outside(Commands):
 
         self._afresh()
         self._screen.tell(f"{doing.title()}. {self._keys['back']} cancels.")
-        self._screen.attaching = self._errands.begin(visit())
+        self._screen.attaching = self._screen.begin(visit())

@@ -11,13 +11,19 @@ from mux.pipeline import comparing, panel
 from mux.reviewing import merge_preview
 from mux.reviewing.merge_preview import WorkChanged
 from mux.text import listing
+from mux.tui.board import BoardScreen
 from mux.tui.commands.errands import Commands, task_of
+from mux.tui.commands.landing import Landing
 from mux.tui.comparison import Comparison, Decision
 from mux.tui.dialogs import Report
 from mux.tui.situation import Situation, View
 
 
 class Racing(Commands):
+    def __init__(self, screen: BoardScreen, landing: Landing) -> None:
+        super().__init__(screen)
+        self._landing = landing
+
     def compare(self, now: Situation) -> None:
         ws, task_id = self._ws, task_of(now).id
 
@@ -26,24 +32,24 @@ class Racing(Commands):
             return comparing.compare(ws, field)
 
         async def show() -> None:
-            entrants = await self._errands.jobs.read(read)
+            entrants = await self._jobs.read(read)
             check = self._check if ws.settings().check else None
             review = self._review if ws.settings().review.voters else None
             self._screen.open(Comparison(ws, entrants, task_id, check, review), self._decided)
 
         self._afresh()
-        self._errands.finish_first(show())
+        self._screen.finish_first(show())
 
     def _check(self, task_ids: list[int]) -> None:
         requests = dict.fromkeys(task_ids, preflight.Options(lands=False))
-        self._errands.begin(self._screen.landing.through_the_queue(requests))
+        self._screen.begin(self._landing.through_the_queue(requests))
 
     def _review(self, task_ids: list[int]) -> None:
         def ask(task_id: int, actor: Actor) -> None:
             panel.request(self._ws, self._ws.config(), actor, task_id, os.environ)
 
         for task_id in task_ids:
-            self._errands.begin(self._change("reviewing", task_id, partial(ask, task_id)))
+            self._screen.begin(self._change("reviewing", task_id, partial(ask, task_id)))
 
     def _decided(self, decision: Decision | None) -> None:
         if decision is None:
@@ -63,7 +69,7 @@ class Racing(Commands):
 
         def go_ahead(agreed: bool | None = True) -> None:
             if agreed:
-                self._errands.begin(self._change("picking", task_id, pick))
+                self._screen.begin(self._change("picking", task_id, pick))
 
         screen.select(task_id)
         if decision.picks and (blockers := decision.card.merge_blockers):

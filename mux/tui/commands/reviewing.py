@@ -1,8 +1,5 @@
 """What changes something from within a review."""
 
-from collections.abc import Callable
-from functools import partial
-
 from textual.content import Content
 
 from mux.model import Actor
@@ -30,7 +27,7 @@ class Reviewing(Commands):
             self._screen.tell(
                 f"The work has changed. {self._keys['since']} shows only what is new."
             )
-        self._errands.begin(self._errands.jobs.read(note))
+        self._screen.begin(self._jobs.read(note))
 
     def comment(self, now: Situation) -> None:
         spot, task_id = _spot(now), task_of(now).id
@@ -44,7 +41,7 @@ class Reviewing(Commands):
             def put(actor: Actor) -> None:
                 comments.put(self._ws, actor, task_id, path, spot.line, text, instead_of=old)
 
-            self._errands.finish_first(self.annotate(task_id, put))
+            self._screen.finish_first(self._annotate(task_id, put))
 
         self._afresh()
         form = MessageForm(
@@ -64,13 +61,13 @@ class Reviewing(Commands):
         seen = not view.is_seen(file.digest)
 
         async def mark() -> None:
-            await self.annotate(
+            await self._annotate(
                 task_id, lambda actor: reading.mark_file(self._ws, actor, task_id, file, seen=seen)
             )
             if seen:
                 view.jump("file", 1)
 
-        self._errands.finish_first(mark())
+        self._screen.finish_first(mark())
 
     def drop(self, now: Situation) -> None:
         spot, task_id = _spot(now), task_of(now).id
@@ -82,25 +79,16 @@ class Reviewing(Commands):
             await self._change(
                 "dropping", task_id, lambda a: dropping.drop(self._ws, a, task_id, file)
             )
-            await self.refresh_notes(task_id)
+            await self._refresh_notes(task_id)
             return f"{one_line(file.path)} is out of the work. {self._keys['undo']} puts it back."
 
         self._afresh()
-        self._errands.begin(drop())
+        self._screen.begin(drop())
 
     def brief(self, now: Situation) -> None:
         assert now.item
         text = Content("\n").join(sidebar.brief(now.item.card, whole=True))
         self._screen.open(Report(f"{now.item.id} {now.item.card.task.title}", text))
-
-    async def refresh_notes(self, task_id: int) -> None:
-        notes = await self._errands.jobs.read(partial(reading.notes_on, self._ws, task_id))
-        self._screen.review.annotate(task_id, notes)
-
-    async def annotate(self, task_id: int, write: Callable[[Actor], object]) -> None:
-        ws = self._ws
-        await self._errands.jobs.change("saving", task_id, lambda: write(actors.identify(ws)))
-        await self.refresh_notes(task_id)
 
 
 def _spot(now: Situation) -> Spot:

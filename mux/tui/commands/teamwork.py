@@ -19,7 +19,7 @@ class Teamwork(Commands):
 
         async def hits(query: str) -> list[Hit]:
             look = partial(search.search, self._ws, query, limit=_HITS)
-            return await self._errands.jobs.read(look)
+            return await self._jobs.read(look)
 
         self._afresh()
         screen.open(Finder(hits, lambda task_id: bool(screen.item(task_id))), screen.select)
@@ -29,7 +29,7 @@ class Teamwork(Commands):
         self._afresh()
         if shown := self._screen.preview.for_user:
             mark = partial(threads.mark_read, self._ws, task_id=task_of(now).id, up_to=shown[-1].id)
-            self._errands.finish_first(self._change("reading", None, mark))
+            self._screen.finish_first(self._change("reading", None, mark))
         else:
             self._screen.show_tab(tabs.MESSAGES)
 

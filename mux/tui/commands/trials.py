@@ -36,15 +36,15 @@ class Trials(Commands):
 
         def chosen(turn: int | None) -> None:
             if turn is not None:
-                self._errands.begin(self._change("rewinding", task_id, partial(rewind, turn)))
+                self._screen.begin(self._change("rewinding", task_id, partial(rewind, turn)))
 
         async def ask() -> None:
-            points = await self._errands.jobs.read(partial(rewinding.points, ws, task_id))
+            points = await self._jobs.read(partial(rewinding.points, ws, task_id))
             choices = [_choice(point) for point in reversed(points)]
             self._screen.open(Choose(f"Rewind task {task_id} to the end of turn", choices), chosen)
 
         self._afresh()
-        self._errands.finish_first(ask())
+        self._screen.finish_first(ask())
 
 
 def _choice(point: rewinding.Point) -> Choice[int]:

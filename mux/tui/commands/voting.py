@@ -34,13 +34,13 @@ class Voting(Commands):
             findings.dismiss(ws, ws.config(), actor, task_id, found.number, undo=found.dismissed)
 
         self._afresh()
-        self._errands.finish_first(self._screen.reviewing.annotate(task_id, dismiss))
+        self._screen.finish_first(self._annotate(task_id, dismiss))
 
     def forward(self, now: Situation) -> None:
         found, task_id = _finding(now), task_of(now).id
 
         async def forward() -> str:
-            await self._screen.reviewing.annotate(
+            await self._annotate(
                 task_id, lambda actor: findings.forward(self._ws, actor, task_id, found.number)
             )
             return (
@@ -48,7 +48,7 @@ class Voting(Commands):
             )
 
         self._afresh()
-        self._errands.finish_first(forward())
+        self._screen.finish_first(forward())
 
 
 def _finding(now: Situation) -> Finding:

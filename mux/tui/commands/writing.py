@@ -11,6 +11,8 @@ from mux.errors import MuxError
 from mux.landing import columns
 from mux.model import Actor, Spec, State, Task
 from mux.tasks import cards, ordering, trust
+from mux.tui.board import BoardScreen
+from mux.tui.commands.agents import Agents
 from mux.tui.commands.errands import Commands, task_of
 from mux.tui.dialogs import Choice, Choose, Report, describe
 from mux.tui.forms import CardForm, Choices, Edits, TaskForm
@@ -27,23 +29,25 @@ _COLUMNS = {
 
 
 class Writing(Commands):
-    _draft = ""
+    def __init__(self, screen: BoardScreen, agents: Agents) -> None:
+        super().__init__(screen)
+        self._agents, self._draft = agents, ""
 
     def new(self, parent: Item | None = None) -> None:
         self._afresh()
         form = TaskForm(
             self._draft,
             keep=partial(setattr, self, "_draft"),
-            submit=lambda *given: self._errands.finish_first(self._add(*given)),
-            trust=lambda form: self._errands.finish_first(self._ask_trust(form)),
+            submit=lambda *given: self._screen.finish_first(self._add(*given)),
+            trust=lambda form: self._screen.finish_first(self._ask_trust(form)),
             above=parent.card.task if parent else None,
         )
         opened = self._screen.open(form)
-        opened.add_done_callback(lambda _: self._errands.begin(self._prepare(form)))
+        opened.add_done_callback(lambda _: self._screen.begin(self._prepare(form)))
 
     def trust(self) -> None:
         self._afresh()
-        self._errands.finish_first(self._ask_trust(None))
+        self._screen.finish_first(self._ask_trust(None))
 
     def edit(self, now: Situation) -> None:
         assert now.item
@@ -61,7 +65,7 @@ class Writing(Commands):
                 form.close(None)
 
         self._afresh()
-        form = CardForm(now.item.card, lambda *given: self._errands.finish_first(save(*given)))
+        form = CardForm(now.item.card, lambda *given: self._screen.finish_first(save(*given)))
         self._screen.open(form)
 
     def move(self, now: Situation) -> None:
@@ -78,7 +82,7 @@ class Writing(Commands):
 
     def shift(self, now: Situation, step: int) -> None:
         shift = partial(ordering.shift, self._ws, task_id=task_of(now).id, step=step)
-        self._errands.finish_first(self._change("reordering", None, shift))
+        self._screen.finish_first(self._change("reordering", None, shift))
 
     async def _prepare(self, form: TaskForm) -> None:
         """Fill in the options, and say at once what would keep a task from starting."""
@@ -95,10 +99,10 @@ class Writing(Commands):
             return Choices(installed, agent, bases.default_base(ws, config.base), by_role)
 
         try:
-            offered = await self._errands.jobs.read(choices)
+            offered = await self._jobs.read(choices)
             if form.is_attached:
                 form.offer(offered)
-            await self._errands.jobs.read(lambda: catalog.choose(ws.config(), None, os.environ))
+            await self._jobs.read(lambda: catalog.choose(ws.config(), None, os.environ))
         except MuxError as problem:
             if form.is_attached:
                 form.forewarn(problem)
@@ -125,12 +129,12 @@ class Writing(Commands):
         form.close(None)
         self._screen.select(task.id)
         if not queued:
-            start = partial(self._screen.agents.start_one, task_id=task.id)
-            self._errands.begin(self._change("starting", task.id, start))
+            start = partial(self._agents.start_one, task_id=task.id)
+            self._screen.begin(self._change("starting", task.id, start))
 
     async def _ask_trust(self, form: TaskForm | None) -> None:
         sources = self._ws.sources
-        text, change = await self._errands.jobs.read(sources.pending)
+        text, change = await self._jobs.read(sources.pending)
 
         def approve(actor: Actor) -> str:
             trust.approve(self._ws, actor, text)
@@ -145,7 +149,7 @@ class Writing(Commands):
 
         def answered(agreed: bool | None) -> None:
             if agreed:
-                self._errands.finish_first(approved())
+                self._screen.finish_first(approved())
 
         question = MuxError(f"{sources.team.name} can run commands as you.", output=change)
         self._screen.open(Report("Approve this?", describe(question), yes="approve"), answered)

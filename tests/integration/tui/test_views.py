@@ -4,6 +4,7 @@ import pytest
 
 from mux.config.schema import Config
 from mux.model import State, Status
+from mux.tui import actions
 from mux.tui.keys import Keymap
 from mux.tui.situation import Situation
 from tests.support.rows import card, worked_on
@@ -164,4 +165,4 @@ def test_a_hint_names_a_key_only_where_the_key_would_do_the_same(unwatched, tui)
     now = Situation(tui().app.board.reading.items[task])
     hint = "Run it: run `mux resume 1`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
     expected = "Run it: press `r`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
-    assert Keymap(Config()).in_hint(hint, now) == expected
+    assert Keymap(Config(), actions.ACTIONS).in_hint(hint, now) == expected

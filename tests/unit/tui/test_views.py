@@ -11,9 +11,9 @@ from mux.tui.keys import Keymap
 )
 def test_a_mistake_in_the_keys_is_named(keys, said):
     with pytest.raises(BadInput) as raised:
-        Keymap(Config(keys=keys))
+        Keymap(Config(keys=keys), actions.ACTIONS)
     assert said in raised.value.hint
 
 
 def test_each_action_has_a_name_of_its_own():
-    assert len(actions.BY_NAME) == len(actions.ACTIONS)
+    assert len({action.name for action in actions.ACTIONS}) == len(actions.ACTIONS)
