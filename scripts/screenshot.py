@@ -57,7 +57,7 @@ async def photograph(ws: Workspace) -> dict[str, str]:
         await pilot.pause()
         pictures["merge"] = app.export_screenshot(simplify=True)
         await pilot.press("escape", "d")
-        await until(lambda: board.review.spot)
+        await until(lambda: board.review.position)
         await pilot.press(*"jjc", *"Read the codes from the settings.", "enter")
         await app.keyboard.settled()
         await pilot.pause()

@@ -16,11 +16,11 @@ from mux.text import plain
 from mux.tmux.server import load_library
 from mux.tui import theme
 from mux.tui.actions import ACTIONS, Handlers
-from mux.tui.board import BoardScreen
 from mux.tui.driver import QuietDriver
 from mux.tui.keyboard import Keyboard
-from mux.tui.keys import Keymap
-from mux.tui.review import ReviewView
+from mux.tui.keymap import Keymap
+from mux.tui.screens.board import BoardScreen
+from mux.tui.widgets.review import ReviewView
 from mux.workspace import Workspace
 
 
@@ -69,7 +69,7 @@ class MuxApp(App[None], inherit_bindings=False):
         self.run_worker(self.keyboard.run())
 
     def on_review_view_shown(self, event: ReviewView.Shown) -> None:
-        self._handlers.reviewing.note_shown(event.review, again=event.again)
+        self._handlers.review.note_shown(event.review, again=event.again)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -83,12 +83,12 @@ def run(ws: Workspace, *, banner: str = "") -> None:
     app = MuxApp(ws, banner)
     app.run()
     for job in app.jobs.changes:
-        _see_out(job)
+        _wait_for(job)
     if app.return_code:
         raise MuxError("the board closed on an error", "The agents go on; `mux` opens it again.")
 
 
-def _see_out(job: Job) -> None:
+def _wait_for(job: Job) -> None:
     """Closing the board stops nothing, so a change that is under way is waited for."""
     if not job.outcome.done():
         what = f"{job.doing} task {job.task_id}" if job.task_id else job.doing

@@ -16,35 +16,35 @@ from textual.drivers.linux_driver import LinuxDriver
 
 _TICK, _TICKING_FOR = 0.05, 2.0
 """After a key the parser needs a clock, to tell Escape from the start of a sequence."""
-_IN_FLIGHT = 0.1
+_MOUSE_DELAY = 0.1
 """Mouse reports that are on their way must arrive before the input is flushed."""
 
 
 @cache
-def _alarm() -> tuple[int, int]:
+def _wakeup_pipe() -> tuple[int, int]:
     return os.pipe()
 
 
 class _Exit(threading.Event):
     def set(self) -> None:
         super().set()
-        os.write(_alarm()[1], b"!")
+        os.write(_wakeup_pipe()[1], b"!")
 
 
 class QuietDriver(LinuxDriver):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.exit_event = _Exit()
-        _alarm()
+        _wakeup_pipe()
 
     def run_input_thread(self) -> None:
         parser, decoder = XTermParser(), getincrementaldecoder("utf-8")("replace")
-        alarm, ticks_until = _alarm()[0], 0.0
+        wakeup, ticks_until = _wakeup_pipe()[0], 0.0
         while not self.exit_event.is_set():
             timeout = _TICK if time.monotonic() < ticks_until else None
-            ready = select.select([self.fileno, alarm], [], [], timeout)[0]
-            if alarm in ready:
-                os.read(alarm, 64)
+            ready = select.select([self.fileno, wakeup], [], [], timeout)[0]
+            if wakeup in ready:
+                os.read(wakeup, 64)
             if self.fileno in ready:
                 if not (data := os.read(self.fileno, 4096)):
                     return  # The terminal has gone.
@@ -54,4 +54,4 @@ class QuietDriver(LinuxDriver):
                     self.process_message(event)
             for event in parser.tick():
                 self.process_message(event)
-        time.sleep(_IN_FLIGHT)
+        time.sleep(_MOUSE_DELAY)

@@ -17,7 +17,7 @@ from textual.message import Message
 from mux.text import plain
 
 Typed = events.Key | events.Paste
-_LONGEST_HOLD = 3.0
+_HOLD_TIMEOUT = 3.0
 
 
 class Keyboard:
@@ -54,15 +54,15 @@ class Keyboard:
             if event.time >= self._since:
                 await self._route(event)
             for node in path:
-                await _caught_up(node)
+                await _drain(node)
             while self._held_for:
-                await asyncio.wait([self._held_for.pop()], timeout=_LONGEST_HOLD)
-            await _caught_up(app.screen)
-            await _caught_up(app)
+                await asyncio.wait([self._held_for.pop()], timeout=_HOLD_TIMEOUT)
+            await _drain(app.screen)
+            await _drain(app)
             self._typed.task_done()
 
 
-async def _caught_up(node: DOMNode) -> None:
+async def _drain(node: DOMNode) -> None:
     """Wait until the node has dealt with the messages that it has now, or has closed."""
     reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
     if node.is_running and node.call_later(reached.set_result, None):

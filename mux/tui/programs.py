@@ -13,8 +13,8 @@ from mux.errors import MuxError
 from mux.files import read_text
 from mux.model import MAX_PROMPT_BYTES
 
-_TAKE_A_LINE = ("vi", "vim", "nvim", "view", "nano", "pico", "emacs", "emacsclient", "kak", "micro")
-_NOT_FOUND, _A_GLANCE = 127, 1.0
+_TAKE_LINE = ("vi", "vim", "nvim", "view", "nano", "pico", "emacs", "emacsclient", "kak", "micro")
+_NOT_FOUND, _MIN_PAGER_SECONDS = 127, 1.0
 
 
 def _run(argv: Sequence[str], cwd: Path | None, env: Mapping[str, str]) -> int:
@@ -34,7 +34,7 @@ def shell(folder: Path, env: Mapping[str, str]) -> None:
 def edit(path: Path, line: int, cwd: Path | None, env: Mapping[str, str]) -> None:
     """As for git, the variable holds a shell command. The path is an argument, never part of it."""
     editor = env.get("VISUAL", "").strip() or env.get("EDITOR", "").strip() or "vi"
-    at = [f"+{line}"] if line and Path(editor.split()[0]).name in _TAKE_A_LINE else []
+    at = [f"+{line}"] if line and Path(editor.split()[0]).name in _TAKE_LINE else []
     if code := _run(["/bin/sh", "-c", f'{editor} "$@"', "sh", *at, str(path)], cwd, env):
         how = "was not found" if code == _NOT_FOUND else f"ended with code {code}"
         raise MuxError(f"the editor `{editor}` {how}", "$VISUAL or $EDITOR names it.")
@@ -52,6 +52,6 @@ def page_diff(checkout: Path, old: str, new: str) -> None:
     """git runs in the user's checkout, so their settings count and the worktree's do not."""
     began = time.monotonic()
     _run(["git", "diff", old, new, "--"], checkout, {"LESS": "R", **os.environ})
-    if time.monotonic() - began < _A_GLANCE:  # There is no pager, or it did not wait.
+    if time.monotonic() - began < _MIN_PAGER_SECONDS:  # There is no pager, or it did not wait.
         with suppress(EOFError):
             input("Enter goes back to mux. ")

@@ -45,8 +45,8 @@ def terminal_colours(theme: Theme) -> TerminalTheme:
     def rgb(colour: str | None) -> tuple[int, int, int]:
         return Color.parse(colour or "gray").rgb
 
-    hues = [theme.error, theme.success, theme.warning, theme.primary, theme.secondary, theme.accent]
+    ansi = [theme.error, theme.success, theme.warning, theme.primary, theme.secondary, theme.accent]
     black = theme.panel if theme.dark else theme.foreground
-    normal = [rgb(colour) for colour in (black, *hues, theme.foreground)]
-    bright = [rgb(colour) for colour in ("gray", *hues, theme.foreground)]
+    normal = [rgb(colour) for colour in (black, *ansi, theme.foreground)]
+    bright = [rgb(colour) for colour in ("gray", *ansi, theme.foreground)]
     return TerminalTheme(rgb(theme.background), rgb(theme.foreground), normal, bright)

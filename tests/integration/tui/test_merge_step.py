@@ -170,7 +170,7 @@ def test_from_a_review_a_message_that_is_not_all_in_sight_is_shown_first(desk, t
 
 
 def test_a_double_press_in_a_review_merges_one_task(desk, finished, tui, mocker):
-    mocker.patch("mux.tui.frame._DOUBLE_PRESS", 60)
+    mocker.patch("mux.tui.screens.base._DOUBLE_PRESS", 60)
     first, second = (finished({name: f"{name} text\n"}, name) for name in ("one", "two"))
     ui = tui(size=(80, 24))
     ui.press("i")

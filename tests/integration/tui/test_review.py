@@ -2,7 +2,7 @@
 
 from mux.attention import recap
 from mux.model import SUPERVISOR, State
-from mux.tui.diff import Sheet
+from mux.tui.render.diff import DiffLayout
 from tests.support.rows import card, worked_on
 from tests.support.steps import dialog, say, write
 from tests.support.tui import Text
@@ -136,7 +136,7 @@ def test_work_that_the_user_has_not_read_does_not_land_from_a_review(box, ws, tu
 def test_a_long_line_wraps_and_a_huge_diff_draws_only_what_is_in_sight(box, ws, tui, mocker):
     huge = "".join(f"line({number})\n" for number in range(1, 50_001))
     worked_on(ws, box, "Huge", {"a.txt": f"{'漢' * 40}{' ' * 70}hidden()\n", "big.py": huge})
-    drawn = mocker.spy(Sheet, "draw")
+    drawn = mocker.spy(DiffLayout, "draw")
     ui = tui(size=(80, 24))
     ui.press("d")
     assert ui.wait_for("hidden()", "+line(1)").count("漢") == 40

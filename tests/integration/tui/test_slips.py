@@ -36,7 +36,7 @@ def test_two_keys_answer_one_dialog_of_an_agent_that_is_slow_to_redraw(box, tui,
 
 
 def test_a_double_press_discards_one_task(box, ws, tui, mocker):
-    mocker.patch("mux.tui.frame._DOUBLE_PRESS", 60)
+    mocker.patch("mux.tui.screens.base._DOUBLE_PRESS", 60)
     first, second = (worked_on(ws, box, name, {name: "text\n"}) for name in ("one", "two"))
     ui = tui(size=(80, 24))
     ui.press("2", "x")

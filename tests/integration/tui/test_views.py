@@ -5,8 +5,8 @@ import pytest
 from mux.config.schema import Config
 from mux.model import State, Status
 from mux.tui import actions
-from mux.tui.keys import Keymap
-from mux.tui.situation import Situation
+from mux.tui.keymap import Keymap
+from mux.tui.ui_state import UiState
 from tests.support.rows import card, worked_on
 from tests.support.steps import say, write
 from tests.support.tui import Text, waiting_at
@@ -162,7 +162,7 @@ def test_keys_are_rebound_everywhere_they_are_named(box, ws, tui):
 
 def test_a_hint_names_a_key_only_where_the_key_would_do_the_same(unwatched, tui):
     task = card(unwatched, "Gone", status=Status.EXITED, run={"ended_at": 1}, worktree="/w")
-    now = Situation(tui().app.board.reading.items[task])
+    now = UiState(tui().app.board.reading.items[task])
     hint = "Run it: run `mux resume 1`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
     expected = "Run it: press `r`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
     assert Keymap(Config(), actions.ACTIONS).in_hint(hint, now) == expected

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from mux.config.schema import Config
 from mux.tui import actions
-from mux.tui.keys import Keymap
+from mux.tui.keymap import Keymap
 
 
 def test_the_key_reference_is_current():

@@ -5,7 +5,7 @@ from mux.agents import catalog
 from mux.attention.screens import above_empty_box, decode
 from mux.config.schema import Config
 from mux.reviewing.highlights import LONGEST_LINE, shown
-from mux.tui import terminal
+from mux.tui.render import terminal
 from tests.integration.tui.test_preview import ESCAPES
 
 

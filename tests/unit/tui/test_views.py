@@ -3,7 +3,7 @@ import pytest
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.tui import actions
-from mux.tui.keys import Keymap
+from mux.tui.keymap import Keymap
 
 
 @pytest.mark.parametrize(

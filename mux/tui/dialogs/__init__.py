@@ -1,0 +1,1 @@
+"""The modal screens. Each reports to its caller through a result or a callback."""

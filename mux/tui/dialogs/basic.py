@@ -1,0 +1,172 @@
+"""The dialogs that only show something or ask one thing: yes or no, a line, a choice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
+
+from mux.text import one_line
+from mux.tui.widgets.bars import Bar, key_entry
+
+T = TypeVar("T")
+
+# For a dialog whose list moves while its input has the focus.
+LIST_KEYS = (
+    Binding("up", "list('cursor_up')"),
+    Binding("down", "list('cursor_down')"),
+    Binding("pageup", "list('page_up')"),
+    Binding("pagedown", "list('page_down')"),
+)
+
+
+class Dialog(ModalScreen[T | None]):
+    """Escape backs out of every dialog."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel")]
+
+    def frame(self, title: str) -> Vertical:
+        frame = Vertical(classes="frame")
+        frame.border_title = Content(one_line(title))
+        return frame
+
+    def close(self, result: T | None) -> None:
+        if self.is_active:  # A second click may arrive after the first has closed it.
+            self.dismiss(result)
+
+    def action_cancel(self) -> None:
+        self.close(None)
+
+
+class TextDialog(Dialog[bool]):
+    """A text to read. With `yes`, it is a question, and `y` does that."""
+
+    AUTO_FOCUS = "VerticalScroll"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "agree"),
+        Binding("q,n,e", "cancel"),
+        Binding("j", "scroll(1)"),
+        Binding("k", "scroll(-1)"),
+    ]
+
+    def __init__(self, title: str, text: Content, yes: str = "") -> None:
+        super().__init__()
+        self._heading, self._text, self._yes = title, text, yes
+
+    def compose(self) -> ComposeResult:
+        agree = [key_entry("y", self._yes, "agree")] if self._yes else []
+        with self.frame(self._heading):
+            yield VerticalScroll(Static(self._text))
+            yield Bar([*agree, key_entry("Esc", "cancel" if agree else "close", "cancel")])
+
+    def action_agree(self) -> None:
+        if self._yes:
+            self.close(True)
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
+
+
+class InputDialog(Dialog[str]):
+    """One line of text, at the foot of the screen. `typing` is told each change."""
+
+    AUTO_FOCUS = "Input"
+
+    def __init__(
+        self,
+        title: str,
+        text: str,
+        placeholder: str = "",
+        typing: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        super().__init__()
+        self._heading, self._typing = title, typing
+        self._input = Input(text, placeholder, compact=True)
+
+    def compose(self) -> ComposeResult:
+        self._input.cursor_blink = False
+        with self.frame(self._heading):
+            yield self._input
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._typing(event.value)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.close(event.value)
+
+
+@dataclass(frozen=True)
+class Choice(Generic[T]):
+    """It is found by its `names`, which rank first if typed in full, and by its `text`."""
+
+    line: Content
+    value: T
+    names: tuple[str, ...] = ()
+    text: str = ""
+
+
+class ChoiceDialog(Dialog[T]):
+    """A list to filter and pick from."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *LIST_KEYS,
+        Binding("enter", "list('select')", priority=True),
+    ]
+
+    def __init__(self, title: str, choices: Sequence[Choice[T]], closes_on: str = "") -> None:
+        super().__init__()
+        self._heading, self._choices, self._closes_on = title, choices, closes_on
+        self._listed: list[Choice[T]] = []
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._heading):
+            yield Input(placeholder="Type to filter", compact=True)
+            yield OptionList(compact=True)
+            yield Bar(
+                [
+                    key_entry("↑↓", "choose"),
+                    key_entry("Enter", "run", "list('select')"),
+                    key_entry("Esc", "close", "cancel"),
+                ]
+            )
+
+    def on_mount(self) -> None:
+        self.query_one(Input).cursor_blink = False
+        options = self.query_one(OptionList)
+        options.can_focus = False
+        options.styles.height = min(len(self._choices), self.app.size.height * 7 // 10)
+        self._list("")
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.value and event.value == self._closes_on:
+            self.close(None)
+        else:
+            self._list(event.value.strip())
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.close(self._listed[event.option_index].value)
+
+    async def action_list(self, action: str) -> None:
+        options = self.query_one(OptionList)
+        if action != "select":
+            await options.run_action(action)
+        elif options.highlighted is not None:
+            self.close(self._listed[options.highlighted].value)
+
+    def _list(self, wanted: str) -> None:
+        def has_all(choice: Choice[T]) -> bool:
+            text = " ".join([*choice.names, choice.text]).casefold()
+            return all(word in text for word in wanted.casefold().split())
+
+        found = filter(has_all, self._choices)
+        self._listed = sorted(found, key=lambda c: bool(wanted) and wanted not in c.names)
+        options = self.query_one(OptionList)
+        options.set_options(Option(choice.line) for choice in self._listed)
+        options.highlighted = 0 if self._listed else None

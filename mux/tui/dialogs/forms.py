@@ -1,0 +1,303 @@
+"""The dialogs in which the user writes: a new task, a card, a message and a comment."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Input, Label, Select, Static, TextArea
+from textual.widgets.text_area import Selection
+
+from mux.attention.background import as_problem
+from mux.errors import BadInput, MuxError, Untrusted
+from mux.model import Card, Spec, Task
+from mux.text import one_line, plain
+from mux.tui import programs
+from mux.tui.dialogs.basic import Dialog
+from mux.tui.render.errors import describe
+from mux.tui.widgets.bars import Bar, Entry, key_entry
+
+_LONGEST_SHOWN = 10_000
+_FOLD = re.compile(r"\[long text \d+: [\d,]+ characters\]")
+
+
+class Editor(TextArea):
+    """Enter is left to the form. A pasted line break is no key, so it never submits."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+j,shift+enter,alt+enter", "new_line")]
+
+    def __init__(self, draft: str, placeholder: str) -> None:
+        self._folded: dict[str, str] = {}
+        super().__init__(
+            self._fold(draft), compact=True, placeholder=placeholder, highlight_cursor_line=False
+        )
+        self.cursor_blink = False
+
+    @property
+    def whole_text(self) -> str:
+        return _FOLD.sub(lambda found: self._folded.get(found[0], found[0]), self.text)
+
+    def _fold(self, text: str) -> str:
+        """Laying out a long text would take seconds, so a label stands in for it."""
+        if len(text) <= _LONGEST_SHOWN:
+            return text
+        label = f"[long text {len(self._folded) + 1}: {len(text):,} characters]"
+        self._folded[label] = text
+        return label
+
+    def rewrite(self, text: str) -> None:
+        self.replace(self._fold(plain(text)), (0, 0), self.document.end)
+        self.move_cursor(self.document.end)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = self._fold(event.text)
+
+    def on_mount(self) -> None:
+        # Typing replaces an old draft; an arrow key goes on with it.
+        self.selection = Selection(self.document.end, (0, 0))
+
+    async def on_key(self, event: events.Key) -> None:
+        if event.key == "enter":
+            event.prevent_default()
+
+    def action_new_line(self) -> None:
+        self.replace("\n", *self.selection, maintain_selection_offset=False)
+
+
+class Form(Dialog[None]):
+    """`keep` is given the text when the user backs out."""
+
+    AUTO_FOCUS = "Editor"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit"),
+        Binding("ctrl+g", "use_editor"),
+    ]
+
+    def __init__(
+        self, draft: str, placeholder: str, keep: Callable[[str], None] = lambda _: None
+    ) -> None:
+        super().__init__()
+        self.editor = Editor(draft, placeholder)
+        self._note = Static(classes="problem")
+        self._note.display = False
+        self._keep = keep
+
+    def show_error(self, problem: MuxError | None) -> None:
+        self._note.display = problem is not None
+        self._note.update(describe(problem, 4) if problem else "")
+
+    def action_cancel(self) -> None:
+        self._keep(self.editor.whole_text)
+        super().action_cancel()
+
+    def action_use_editor(self) -> None:
+        problem = None
+        with self.app.suspend():
+            try:
+                text = programs.edit_text(self.editor.whole_text)
+            except Exception as error:  # Textual would not take the terminal back.
+                problem = as_problem(error)
+        self.show_error(problem)
+        if not problem:
+            self.editor.rewrite(text)
+
+
+def _usual_keys(verb: str) -> list[Entry]:
+    return [
+        key_entry("Enter", verb, "submit"),
+        key_entry("Esc", "cancel", "cancel"),
+        key_entry("Ctrl-j", "new line"),
+        key_entry("Ctrl-g", "$EDITOR", "use_editor"),
+    ]
+
+
+class MessageForm(Form):
+    """`below` is shown under the text, as what it is about."""
+
+    def __init__(
+        self,
+        title: str,
+        draft: str,
+        placeholder: str,
+        *,
+        send: Callable[[str], None],
+        keep: Callable[[str], None] = lambda _: None,
+        below: str = "",
+        may_be_empty: bool = False,
+        verb: str = "send",
+    ) -> None:
+        super().__init__(draft, placeholder, keep)
+        self._heading, self._send, self._verb = title, send, verb
+        self._below, self._may_be_empty = below, may_be_empty
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._heading):
+            yield self.editor
+            if self._below:
+                yield Static(Content(plain(self._below[:_LONGEST_SHOWN])), id="below")
+            yield self._note
+            yield Bar(_usual_keys(self._verb))
+
+    def action_submit(self) -> None:
+        if self.is_active and (self._may_be_empty or self.editor.whole_text.strip()):
+            self.close(None)
+            self._send(self.editor.whole_text)
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Only what the user has changed. `after` is None if that is as it was."""
+
+    fields: dict[str, str]
+    after: list[int] | None
+
+
+class CardForm(Form):
+    def __init__(self, card: Card, submit: Callable[["CardForm", Edits], None]) -> None:
+        super().__init__(plain(card.task.prompt), "What should the agent do?")
+        self._card, self._submit = card, submit
+        self._title = Input(card.task.title, compact=True, select_on_focus=False)
+        self._after = Input(" ".join(map(str, card.after)), "task ids", compact=True, id="after")
+
+    def compose(self) -> ComposeResult:
+        with self.frame(f"Edit task {self._card.task.id}"):
+            yield self.editor
+            yield Horizontal(Label("Title"), self._title, Label("After"), self._after, id="options")
+            yield self._note
+            yield Bar([*_usual_keys("save"), key_entry("Tab", "more", "app.focus_next")])
+
+    def on_mount(self) -> None:
+        self._title.cursor_blink = self._after.cursor_blink = False
+        self.editor.call_later(lambda: self.editor.move_cursor(self.editor.document.end))
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
+        task, words = self._card.task, self._after.value.replace(",", " ").replace("#", " ").split()
+        if not all(re.fullmatch(r"[0-9]{1,18}", word) for word in words):
+            self.show_error(BadInput("After takes task ids", "For example: 3 5"))
+            return
+        now = {"prompt": self.editor.whole_text, "title": self._title.value}
+        before = {"prompt": plain(task.prompt), "title": task.title}
+        fields = {name: value for name, value in now.items() if value != before[name]}
+        after = None if {*map(int, words)} == {*self._card.after} else [*map(int, words)]
+        if fields or after is not None:
+            self._submit(self, Edits(fields, after))
+        else:
+            self.close(None)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a new task can be given, and gets if nothing is chosen."""
+
+    agents: list[str]
+    agent: str | None
+    base: str
+    roles: dict[str, str | None]
+    """Each with its own agent, if it has one."""
+
+
+class TaskForm(Form):
+    """It stays open until the card is on the board, so that an error costs no typing."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+s", "submit(True)"),
+        Binding("ctrl+t", "trust"),
+    ]
+
+    def __init__(
+        self,
+        draft: str,
+        keep: Callable[[str], None],
+        submit: Callable[["TaskForm", Spec, bool], None],
+        trust: Callable[["TaskForm"], None],
+        subtask_of: Task | None = None,
+    ) -> None:
+        super().__init__(draft, "What should the agent do?", keep)
+        self._submit, self._trust = submit, trust
+        self._agent = Select[str]([], prompt="default", compact=True)
+        self._base = Input(compact=True, id="base")
+        self._role = Select[str]([], prompt="none", compact=True)
+        self._agent_of: dict[str, str] = {}
+        self.subtask_of = subtask_of
+        self._keys = Bar()
+        self._problem: MuxError | None = None
+        self._submitted = False
+
+    def compose(self) -> ComposeResult:
+        parent = self.subtask_of
+        base = [] if parent else [Label("Base"), self._base]
+        with self.frame(f"New subtask of {parent.id} {parent.title}" if parent else "New task"):
+            yield self.editor
+            options = Label("Agent"), self._agent, *base, Label("Role"), self._role
+            yield Horizontal(*options, id="options")
+            yield self._note
+            yield self._keys
+
+    def on_mount(self) -> None:
+        self._base.cursor_blink = False
+        self.show_error(None)
+
+    def offer(self, choices: Choices) -> None:
+        others = [name for name in choices.agents if name != choices.agent]
+        self._agent.prompt = "default" if choices.agent else "none installed"
+        names = [choices.agent, *others] if choices.agent else others
+        self._agent.set_options((Content(one_line(name)), name) for name in names)
+        if choices.agent:
+            self._agent.value = choices.agent
+        self._role.set_options((Content(one_line(name)), name) for name in choices.roles)
+        self._agent_of = {role: own for role, own in choices.roles.items() if own and own in names}
+        self._base.placeholder = one_line(choices.base)
+
+    def show_early_error(self, problem: MuxError) -> None:
+        """Show what a submit would meet, unless the user was quicker: their answer counts."""
+        if not (self._submitted or self._problem):
+            self.show_error(problem)
+
+    def show_error(self, problem: MuxError | None) -> None:
+        """Show why the task cannot be added, and let the user try again."""
+        self._problem, self._submitted = problem, False
+        super().show_error(problem)
+        trust: list[Entry] = []
+        if isinstance(problem, Untrusted):
+            trust = [key_entry("Ctrl-t", "read and approve", "trust")]
+        self._keys.show(
+            [
+                *trust,
+                key_entry("Enter", "start", "submit"),
+                key_entry("Ctrl-s", "queue", "submit(True)"),
+                key_entry("Esc", "cancel", "cancel"),
+                key_entry("Ctrl-j", "new line"),
+                key_entry("Tab", "options", "app.focus_next"),
+                key_entry("Ctrl-g", "$EDITOR", "use_editor"),
+            ]
+        )
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def on_select_changed(self, event: Select.Changed) -> None:
+        if event.select is self._role and self._role.selection in self._agent_of:
+            self._agent.value = self._agent_of[self._role.selection]
+        if event.select.has_focus_within:
+            self.set_focus(self.editor)  # So that the next Enter starts the task.
+
+    def action_submit(self, queue: bool = False) -> None:
+        if not self._submitted and self.editor.whole_text.strip():
+            self._submitted = True
+            base = self._base.value.strip() or None
+            spec = Spec(prompt=self.editor.whole_text, agent=self._agent.selection, base=base)
+            spec.role = self._role.selection
+            spec.parent = self.subtask_of.id if self.subtask_of else None
+            self._submit(self, spec, queue)
+
+    def action_trust(self) -> None:
+        if isinstance(self._problem, Untrusted):
+            self._trust(self)

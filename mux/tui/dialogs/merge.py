@@ -1,0 +1,322 @@
+"""The merge step: what would land and with which message, for one task or several."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import OptionList, Static
+from textual.widgets.option_list import Option
+
+from mux.errors import BadInput, MuxError
+from mux.landing.preflight import Options
+from mux.reviewing import merge_preview
+from mux.reviewing.merge_preview import PathRow, Preview, Route, Terms
+from mux.text import count, one_line, plain
+from mux.tui.dialogs.forms import Form
+from mux.tui.render.cards import MUTED
+from mux.tui.render.diff import name_of
+from mux.tui.render.errors import describe
+from mux.tui.widgets.bars import Bar, key_entry
+
+_TASKS_SHOWN, _PATHS_SHOWN = 3, 500
+_LETTERS = {"A": "$success", "D": "$error"}
+
+
+@dataclass
+class Merge:
+    """One task in the step. Its `options` hold a message only if the user has edited it.
+
+    `read` is the commit whose diff is open behind the step. With `passed`, the user has accepted
+    the doubts of this `preview`. Without a preview, it is being read or has a `problem`.
+    """
+
+    task_id: int
+    options: Options
+    read: str | None = None
+    preview: Preview | None = None
+    problem: MuxError | None = None
+    passed: bool = False
+
+    def show(self, preview: Preview) -> None:
+        """Doubts stay passed only while the preview is the same."""
+        self.passed &= bool(self.preview and self.preview.mark == preview.mark)
+        self.preview, self.problem = preview, None
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether Enter lands it. With `override`, the reviewers' approval is no longer asked."""
+        if not (preview := self.preview):
+            return False
+        asked = replace(preview, unapproved=None) if self.options.override else preview
+        return self.passed or not asked.doubts
+
+    @property
+    def message(self) -> str | None:
+        offered = self.preview.terms.message if self.preview else None
+        return offered if self.options.message is None or offered is None else self.options.message
+
+
+class Paths(OptionList):
+    """Enter is left to the step, and a click only moves the cursor."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "screen.submit"),
+        Binding("space", "screen.toggle_path"),
+        Binding("j", "cursor_down"),
+        Binding("k", "cursor_up"),
+    ]
+
+
+class MergeDialog(Form):
+    """`choose` is asked to preview a merge with other options, and `land` to carry merges out.
+
+    Each calls `draw` when it is through; until then the step takes no decision.
+    """
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "next_part"),
+        Binding("ctrl+o", "pass_doubts"),
+        Binding("ctrl+s", "next_strategy"),
+        Binding("ctrl+n", "go(1)"),
+        Binding("ctrl+p", "go(-1)"),
+    ]
+
+    def __init__(
+        self,
+        merges: Sequence[Merge],
+        *,
+        choose: Callable[["MergeDialog", Merge, Options], None],
+        land: Callable[["MergeDialog", Sequence[Merge]], None],
+        cancelled: Callable[[Sequence[Merge]], None],
+    ) -> None:
+        super().__init__("", "")
+        self.merges, self._choose, self._land, self._cancelled = merges, choose, land, cancelled
+        self._current = merges[0]
+        self._editing: Merge | None = None
+        self._shown_message: str | None = None
+        self._is_waiting = True
+        self._frame = self.frame("Merge")
+        self._tasks, self._terms, self._doubts = Static(id="tasks"), Static(id="terms"), Static()
+        self._paths, self._size_line = Paths(compact=True), Static(id="size")
+        self._label = Static(id="label")
+        self._rows: list[PathRow] = []
+        self._keys, self._more_keys = Bar(id="first"), Bar(id="second")
+
+    def compose(self) -> ComposeResult:
+        self.editor.read_only = True
+        self.set_class(len(self.merges) > 1, "-several")
+        with self._frame:
+            yield from (self._tasks, self._label, self.editor, self._terms)
+            yield VerticalScroll(self._note, self._doubts, id="doubts")
+            yield from (self._size_line, self._paths, self._keys, self._more_keys)
+
+    def on_mount(self) -> None:
+        self._terms.update(Content.styled("Reading the work…", MUTED))
+        self._keys.show([key_entry("Esc", "cancel", "cancel")])
+
+    def on_descendant_focus(self) -> None:
+        if self._editing:
+            self._draw_keys()
+
+    # What is drawn
+
+    def draw(self, problem: MuxError | None = None) -> None:
+        """Show the merges as they are now. `problem` is why the last key did nothing."""
+        self._is_waiting = False
+        self._store_message()
+        merge, preview = self._current, self._current.preview
+        title = f"{merge.task_id} {preview.title if preview else ''}"
+        self._frame.border_title = Content(one_line(f"{self._verb.title()} {title}"))
+        self._tasks.update(self._task_lines())
+        self._draw_message()
+        self._terms.update(Content("\n").join(self._term_lines(preview.terms)) if preview else "")
+        problem = problem or merge.problem or (preview.refusal if preview else None)
+        self._note.display = problem is not None
+        self._note.update(describe(problem, 40) if problem else "")
+        sign, colour = ("✓ ", MUTED) if merge.is_clear else ("✗ ", "$error")
+        doubts = (
+            [Content.assemble((sign, colour), said) for said in preview.doubts] if preview else []
+        )
+        self._doubts.update(Content("\n").join(doubts))
+        self._doubts.display = bool(doubts)
+        self.set_class(bool(doubts or problem), "-doubts")
+        self._draw_paths(preview)
+        self._draw_keys()
+
+    def show_error(self, problem: MuxError | None) -> None:
+        self.draw(problem)
+
+    @property
+    def _verb(self) -> str:
+        previews = (merge.preview for merge in self.merges if merge.preview)
+        pushes = any(preview.terms.route is Route.PULL_REQUEST for preview in previews)
+        return "push" if pushes else "merge"
+
+    def _draw_message(self) -> None:
+        message, editor = self._current.message, self.editor
+        editor.display, editor.read_only = message is not None, False
+        writer = self._current.preview.terms.summariser if self._current.preview else None
+        note = f" · unless you edit it, {one_line(writer)} writes another" if writer else ""
+        self._label.update(Content.assemble(("Commit message", MUTED), (note, "$secondary")))
+        self._label.display = editor.display
+        if message is not None and plain(message) != editor.whole_text:
+            editor.rewrite(message)
+            editor.history.clear()
+            editor.move_cursor((0, len(editor.document[0])))
+            editor.scroll_home(animate=False)
+        if message is None and self.focused in (editor, None):
+            self.set_focus(self._paths)
+        self._editing, self._shown_message = self._current, message
+
+    def _store_message(self) -> None:
+        """Note the editor's text as the user's own if it differs from the one that was offered."""
+        merge, text = self._editing, self.editor.whole_text
+        if merge and self._shown_message is not None and text != plain(self._shown_message):
+            offered = merge.preview.terms.message if merge.preview else None
+            is_own = text.strip() != plain(offered or "").strip()
+            merge.options = replace(merge.options, message=text if is_own else None)
+            self._shown_message = text
+
+    def _term_lines(self, terms: Terms) -> list[Content]:
+        return [
+            Content(terms.strategies[self._current.options.strategy]),
+            Content.styled(terms.checking, MUTED if terms.check else "$warning"),
+        ]
+
+    def _task_lines(self) -> Content:
+        at = self.merges.index(self._current)
+        first = max(0, min(at - 1, len(self.merges) - _TASKS_SHOWN))
+        lines = []
+        for merge in self.merges[first : first + _TASKS_SHOWN]:
+            said = (merge.message or (merge.preview.title if merge.preview else "")).strip()
+            line = Content.assemble(
+                ("▌" if merge is self._current else " ", "$primary"),
+                ("✓ lands ", "$success") if merge.is_clear else ("✗ stays ", "$error"),
+                (f"{merge.task_id} ", MUTED),
+                one_line(said.partition("\n")[0]),
+            )
+            lines.append(line)
+        if len(self.merges) > _TASKS_SHOWN:
+            lines.append(Content.styled(f" {at + 1} of {len(self.merges)} tasks", MUTED))
+        return Content("\n").join(lines)
+
+    def _draw_paths(self, preview: Preview | None) -> None:
+        was = self._row
+        paths = preview.paths if preview else []
+        self._rows = paths[:_PATHS_SHOWN]
+        facts = [preview.size] if preview else []
+        if preview and preview.left_out:
+            facts.append(f"{len(preview.left_out):,} left out")
+        if len(paths) > _PATHS_SHOWN:
+            facts.append(f"the first {_PATHS_SHOWN} are listed")
+        self._size_line.update(Content.styled(" · ".join(facts), "bold"))
+        self._paths.set_options(Option(_path_line(row)) for row in self._rows)
+        same = (n for n, row in enumerate(self._rows) if was and row.path.startswith(was.path))
+        self._paths.highlighted = next(same, 0) if self._rows else None
+
+    @property
+    def _row(self) -> PathRow | None:
+        at = self._paths.highlighted
+        return None if at is None else self._rows[at]
+
+    def on_option_list_option_highlighted(self) -> None:
+        self._draw_keys()
+
+    def _draw_keys(self) -> None:
+        merge, several = self._current, len(self.merges) > 1
+        clear = sum(each.is_clear for each in self.merges)
+        keys, more = [], []
+        if clear:
+            which = f" {clear} of {count(len(self.merges), 'task')}" * several
+            keys.append(key_entry("Enter", self._verb + which, "submit"))
+        if merge.preview and not merge.is_clear:
+            label = "take it anyway" if several else f"{self._verb} anyway"
+            keys.append(key_entry("Ctrl-o", label, "pass_doubts"))
+        keys.append(key_entry("Esc", "cancel", "cancel"))
+        if several:
+            keys.append(key_entry("Ctrl-n", "next task", "go(1)"))
+        if self.focused is self._paths and (row := self._row):
+            more.append(key_entry("Space", "leave out" if row.lands else "take in", "toggle_path"))
+        elif self._rows:
+            more.append(key_entry("Tab", "files", "next_part"))
+        if merge.preview and len(merge.preview.terms.strategies) > 1:
+            more.append(key_entry("Ctrl-s", "strategy", "next_strategy"))
+        if self.editor.display:
+            more += [key_entry("Ctrl-j", "new line"), key_entry("Ctrl-g", "$EDITOR", "use_editor")]
+        self._keys.show(keys)
+        self._more_keys.show(more)
+
+    # What the keys do
+
+    def action_submit(self) -> None:
+        if self._is_waiting:
+            return
+        self._store_message()
+        clear = [merge for merge in self.merges if merge.is_clear]
+        if empty := [m for m in clear if m.message is not None and not m.message.strip()]:
+            self._current = empty[0]
+            self._current.passed = False
+            self.draw(BadInput("the commit message is empty"))
+        elif clear:
+            self._is_waiting = True
+            self._land(self, clear)
+        elif self._current.preview:
+            self.draw(MuxError("Enter passes none of this; Ctrl-o does."))
+
+    def action_pass_doubts(self) -> None:
+        if self._is_waiting or not self._current.preview or self._current.is_clear:
+            return
+        self._current.passed = True
+        if len(self.merges) > 1:
+            self.draw()
+        else:
+            self.action_submit()
+
+    def action_toggle_path(self) -> None:
+        if not self._is_waiting and (row := self._row):
+            self._try(merge_preview.toggled(self._current.options, row))
+
+    def action_next_strategy(self) -> None:
+        if not self._is_waiting and (preview := self._current.preview):
+            order, options = [*preview.terms.strategies], self._current.options
+            strategy = order[(order.index(options.strategy) + 1) % len(order)]
+            self._try(replace(options, strategy=strategy))
+
+    def _try(self, options: Options) -> None:
+        self._is_waiting = True
+        self._choose(self, self._current, options)
+
+    def action_next_part(self) -> None:
+        """The files come before the doubts, which take the focus only to be scrolled."""
+        parts = [self.editor, self._paths, self.query_one("#doubts")]
+        shown = [part for part in parts if part.display]
+        at = shown.index(self.focused) if self.focused in shown else -1
+        self.set_focus(shown[(at + 1) % len(shown)])
+
+    def action_go(self, step: int) -> None:
+        if not self._is_waiting:
+            at = self.merges.index(self._current) + step
+            self._current = self.merges[at % len(self.merges)]
+            self.draw()
+
+    def action_use_editor(self) -> None:
+        if self._editing and self.editor.display:
+            super().action_use_editor()
+
+    def action_cancel(self) -> None:
+        self._store_message()
+        self._cancelled(self.merges)
+        self.close(None)
+
+
+def _path_line(row: PathRow) -> Content:
+    name, note = name_of(row.path), f"  {one_line(row.note)}" if row.note else ""
+    flag = ("  blocks the merge" * row.flagged, "$error")
+    if not row.lands:
+        return Content.assemble("[ ]   ", (name, "$warning"), (f"  left out:{note[1:]}", MUTED))
+    letter = (f"{row.status or ' '} ", _LETTERS.get(row.status, "$warning"))
+    return Content.assemble("[x] ", letter, name, (note, MUTED), flag)

@@ -1,0 +1,189 @@
+"""The tasks of a race side by side, a column each, with the chosen one's work below."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from mux.attention.background import Poll
+from mux.errors import MuxError
+from mux.model import Card, Checked
+from mux.pipeline import comparing
+from mux.pipeline.comparing import Entrant
+from mux.text import listing, one_line, visible
+from mux.tui.dialogs.basic import Dialog
+from mux.tui.render import cards, sidebar
+from mux.tui.render.errors import describe
+from mux.tui.widgets.bars import Bar, key_entry, remark
+from mux.workspace import Workspace
+
+_LABEL, _MIN_WIDTH, _MAX_WIDTH = 9, 21, 30
+_LONGEST_MESSAGE = 4000
+_COLOURS: dict[str, str] = {
+    Checked.PASSED: "$success",
+    Checked.FLAKY: "$warning",
+    Checked.RED_BASE: "$warning",
+    Checked.FAILED: "$error",
+    "conflict": "$error",
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Unless it `picks` the task, the user wants to read its diff. `card` is as it was shown."""
+
+    card: Card
+    picks: bool
+
+
+class RaceDialog(Dialog[Decision]):
+    """`check` is given the finished tasks that have no verdict, and `review` those with no vote."""
+
+    DEFAULT_CSS = """
+    RaceDialog #columns { text-wrap: nowrap; }
+    RaceDialog #work { margin-top: 1; height: 8; max-height: 25vh; }
+    """
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left,h,shift+tab", "move(-1)"),
+        Binding("right,l,tab", "move(1)"),
+        Binding("down,j", "scroll(1)"),
+        Binding("up,k", "scroll(-1)"),
+        Binding("p", "decide(True)"),
+        Binding("d,enter", "decide(False)"),
+        Binding("C", "check"),
+        Binding("R", "review"),
+        Binding("q,equals_sign", "cancel"),
+    ]
+
+    def __init__(
+        self,
+        ws: Workspace,
+        entrants: Sequence[Entrant],
+        chosen: int,
+        check: Callable[[list[int]], None] | None,
+        review: Callable[[list[int]], None] | None,
+    ) -> None:
+        super().__init__()
+        self._ws, self._entrants, self._check, self._review = ws, entrants, check, review
+        self._at = [entrant.id for entrant in entrants].index(chosen)
+        self._columns, self._work, self._bar = Static(id="columns"), Static(), Bar()
+        self._shown, self._width = range(0), _MIN_WIDTH
+
+    def compose(self) -> ComposeResult:
+        with self.frame(f"Race: {self._entrants[0].card.task.title}"):
+            yield self._columns
+            yield VerticalScroll(self._work, id="work", can_focus=False)
+            yield self._bar
+
+    def on_mount(self) -> None:
+        read = partial(comparing.compare, self._ws, [entrant.id for entrant in self._entrants])
+        self._poll = Poll(self._ws, read, partial(self.call_later, self._receive), 0.5, 1)
+        self._draw()
+
+    def on_unmount(self) -> None:
+        self._poll.stop()
+
+    def on_resize(self) -> None:
+        self._draw()
+
+    def on_click(self, event: events.Click) -> None:
+        column = (event.screen_x - self._columns.region.x - _LABEL) // self._width
+        if event.widget is self._columns and 0 <= column < len(self._shown):
+            self.action_move(self._shown[column] - self._at)
+
+    def action_move(self, step: int) -> None:
+        self._at = (self._at + step) % len(self._entrants)
+        self.query_one(VerticalScroll).scroll_home(animate=False)
+        self._draw()
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
+
+    def action_decide(self, picks: bool) -> None:
+        self.close(Decision(self._entrants[self._at].card, picks))
+
+    def action_check(self) -> None:
+        if self._check and (due := comparing.unchecked(self._entrants)):
+            self._check(due)
+            self._poll.poke()
+
+    def action_review(self) -> None:
+        if self._review and (due := comparing.unreviewed(self._entrants)):
+            self._review(due)
+            self._poll.poke()
+
+    def _receive(self, entrants: list[Entrant] | MuxError) -> None:
+        if isinstance(entrants, MuxError):
+            self._work.update(describe(entrants))
+        else:
+            self._entrants = entrants
+            self._draw()
+
+    def _draw(self) -> None:
+        entrants, chosen = self._entrants, self._entrants[self._at]
+        room = min(100, self.app.size.width * 96 // 100) - 4 - _LABEL
+        fit = max(1, min(len(entrants), room // _MIN_WIDTH))
+        first = min(self._at, max(self._shown.start, self._at - fit + 1), len(entrants) - fit)
+        self._shown, self._width = range(first, first + fit), max(2, min(_MAX_WIDTH, room // fit))
+        self._columns.update(_table([entrants[i] for i in self._shown], chosen, self._width))
+        self._work.update(_work_of(chosen))
+        can_check = self._check and comparing.unchecked(entrants)
+        can_review = self._review and comparing.unreviewed(entrants)
+        keys = [
+            key_entry("←→", "choose"),
+            key_entry("p", f"pick {chosen.id}", "decide(True)"),
+            key_entry("d", "diff", "decide(False)"),
+            *([key_entry("C", "check", "check")] if can_check else []),
+            *([key_entry("R", "ask reviewers", "review")] if can_review else []),
+            key_entry("Esc", "close", "cancel"),
+        ]
+        more = [remark(f"{self._at + 1} of {len(entrants)}")] if fit < len(entrants) else []
+        self._bar.show(keys, more)
+
+
+def _table(entrants: Sequence[Entrant], chosen: Entrant, width: int) -> Content:
+    def cell(entrant: Entrant, text: str, style: str) -> Content:
+        fitted = Content.styled(f" {text}", style).truncate(width - 1, ellipsis=True, pad=True)
+        return (fitted.stylize("on $primary 24%") if entrant is chosen else fitted) + " "
+
+    def row(label: str, cells: Sequence[Content]) -> Content:
+        return Content.assemble((label.ljust(_LABEL), cards.MUTED), *cells)
+
+    heads = [cell(e, f"task {e.id}", "bold reverse" if e is chosen else "bold") for e in entrants]
+    lines = [row("", heads)]
+    for name in chosen.facts():
+        facts = ((entrant, entrant.facts()[name]) for entrant in entrants)
+        lines.append(row(name, [cell(e, text or "-", _colour(e, name)) for e, text in facts]))
+    return Content("\n").join(lines)
+
+
+def _colour(entrant: Entrant, fact: str) -> str:
+    if fact == "review" and entrant.review and entrant.review.ended_at:
+        return "$success" if entrant.review.is_approved else "$error"
+    return _COLOURS.get(entrant.check, "") if fact == "check" else ""
+
+
+def _work_of(entrant: Entrant) -> Content:
+    card = entrant.card
+    said = visible(card.run.last_message[:_LONGEST_MESSAGE]).strip() if card.run else ""
+    findings = entrant.review.open_findings if entrant.review else []
+    parts = [
+        Content.styled(one_line(card.attention or ""), "$warning"),
+        *sidebar.blockers(card),
+        Content.styled(listing(entrant.files, 30), cards.MUTED),
+        *sidebar.left_out(card),
+        *(
+            Content(one_line(f"{f.heading}{f.place and f' {f.place}'}: {f.messages[0]}"))
+            for f in findings
+        ),
+        Content(said.expandtabs(4)),
+    ]
+    return Content("\n").join(part for part in parts if part)

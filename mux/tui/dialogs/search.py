@@ -1,0 +1,97 @@
+"""The search: hits as the user types, and the text around the chosen one."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Input, OptionList, Static
+
+from mux.errors import MuxError
+from mux.messaging import search
+from mux.model import Hit
+from mux.text import one_line
+from mux.tui.dialogs.basic import LIST_KEYS, Dialog, TextDialog
+from mux.tui.render import cards
+from mux.tui.render.cards import MUTED
+from mux.tui.widgets.bars import Bar, key_entry
+
+_HINT = "Prompts, messages, notes, answers and screens, of closed tasks too."
+_MAX_CHARS = 64_000
+
+
+def _marked(text: str, pattern: re.Pattern[str]) -> Content:
+    return Content(text.expandtabs(4)).highlight_regex(pattern, style="bold reverse")
+
+
+class SearchDialog(Dialog[int]):
+    """Closes with the task to go to. `is_shown` tells whether the board has that task."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [*LIST_KEYS, Binding("enter", "open", priority=True)]
+
+    def __init__(
+        self, find: Callable[[str], Awaitable[list[Hit]]], is_shown: Callable[[int], bool]
+    ) -> None:
+        super().__init__()
+        self._find, self._is_shown = find, is_shown
+        self._input = Input(placeholder="Words to find", compact=True)
+        self._list, self._note = OptionList(compact=True), Static(_HINT, id="below")
+        self._query = ""
+        self._hits: list[Hit] = []
+
+    def compose(self) -> ComposeResult:
+        self._input.cursor_blink = self._list.can_focus = self._list.display = False
+        keys = [key_entry("↑↓", "choose"), key_entry("Enter", "read", "open")]
+        with self.frame("Search"):
+            yield from (self._input, self._list, self._note)
+            yield Bar([*keys, key_entry("Esc", "close", "cancel")])
+
+    def on_input_changed(self) -> None:
+        self.run_worker(self._search(), exclusive=True)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self._read(self._hits[event.option_index])
+
+    async def action_list(self, action: str) -> None:
+        await self._list.run_action(action)
+
+    async def action_open(self) -> None:
+        await self._search()  # Enter may be quicker than the search.
+        if self._hits:
+            self._read(self._hits[self._list.highlighted or 0])
+
+    async def _search(self) -> None:
+        query, hits, note = self._input.value.strip(), [], _HINT
+        if query == self._query:
+            return
+        try:
+            if query:
+                hits, note = await self._find(query), "Nothing was found."
+        except MuxError as problem:
+            note = f"{problem.message}. {problem.hint}"
+        if query == self._input.value.strip():
+            self._query, self._hits = query, hits
+            self._list.set_options(map(self._row, hits))
+            self._list.highlighted = 0 if hits else None
+            self._list.display, self._note.display = bool(hits), not hits
+            self._note.update(Content(note))
+
+    def _row(self, hit: Hit) -> Content:
+        width = min(100, self.app.size.width * 96 // 100) - 6
+        facts = Content.assemble((f"{hit.kind} ", MUTED), cards.ago(hit.at))
+        whose = cards.spread(Content.styled(one_line(hit.whose), "$primary"), facts, width)
+        return Content("\n").join([whose, _marked(hit.excerpt, search.pattern_of(self._query))])
+
+    def _read(self, hit: Hit) -> None:
+        task_id = hit.task_id if hit.task_id and self._is_shown(hit.task_id) else None
+        text = _marked(hit.text[:_MAX_CHARS], search.pattern_of(self._query))
+        report = TextDialog(hit.whose, text, yes="go to the task" if task_id else "")
+
+        def closed(go: bool | None) -> None:
+            if go:
+                self.call_later(self.close, task_id)
+
+        self.app.push_screen(report, closed)

@@ -1,0 +1,56 @@
+"""The agents' review: asking for one, and seeing to its findings."""
+
+import os
+
+from mux.model import Actor, Finding
+from mux.pipeline import panel, rounds
+from mux.reviewing import findings
+from mux.text import count
+from mux.tui.handlers.base import Handler, task_of
+from mux.tui.ui_state import UiState
+
+
+class FindingHandler(Handler):
+    def ask(self, now: UiState) -> None:
+        """The supervisor holds the review, so that closing the board does not interrupt it."""
+
+        def ask(actor: Actor, task_id: int) -> str:
+            panel.request(self._ws, self._ws.config(), actor, task_id, os.environ)
+            return f"Task {task_id} has gone to its reviewers."
+
+        self._change_each(now, "asking", ask)
+
+    def send(self, now: UiState) -> None:
+        def send(actor: Actor, task_id: int) -> str:
+            sent = rounds.send(self._ws, self._ws.config(), actor, task_id, os.environ)
+            return f"Task {task_id}: sent {count(len(sent), 'finding')}; a new review follows."
+
+        self._change_each(now, "sending", send)
+
+    def dismiss(self, now: UiState) -> None:
+        found, task_id, ws = _finding(now), task_of(now).id, self._ws
+
+        def dismiss(actor: Actor) -> None:
+            findings.dismiss(ws, ws.config(), actor, task_id, found.number, undo=found.dismissed)
+
+        self._clear_status()
+        self._screen.spawn_and_hold(self._annotate(task_id, dismiss))
+
+    def forward(self, now: UiState) -> None:
+        found, task_id = _finding(now), task_of(now).id
+
+        async def forward() -> str:
+            await self._annotate(
+                task_id, lambda actor: findings.forward(self._ws, actor, task_id, found.number)
+            )
+            return (
+                f"{found.name} goes with your comments. {self._keys['send_comments']} sends them."
+            )
+
+        self._clear_status()
+        self._screen.spawn_and_hold(forward())
+
+
+def _finding(now: UiState) -> Finding:
+    assert now.cursor and now.cursor.finding, "the action's obstacle rules this out"
+    return now.cursor.finding

@@ -1,0 +1,135 @@
+"""Checking, syncing, discarding, undoing, and the wait for the landing queue."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from textual.content import Content
+
+from mux.errors import BadInput, MuxError
+from mux.landing import discarding, merging, outcomes, preflight, queue, radar, sending_back
+from mux.landing.pulls import feedback
+from mux.model import Action, Actor, Landing
+from mux.reviewing import dropping
+from mux.text import age, listing, one_line
+from mux.tui.dialogs.basic import TextDialog
+from mux.tui.handlers.base import Handler
+from mux.tui.ui_state import UiState, View
+
+
+class LandingHandler(Handler):
+    def feedback(self, now: UiState) -> None:
+        def send(actor: Actor, task_id: int) -> str:
+            sent = feedback.send(self._ws, self._ws.config(), actor, task_id, os.environ)
+            return f"Task {task_id}: {sent}."
+
+        self._change_each(now, "asking", send)
+
+    def check(self, now: UiState) -> None:
+        def require_check(_: Actor) -> None:
+            if not self._ws.config().check:
+                where = self._ws.sources.private
+                raise BadInput("no check is configured", f'Put check = "COMMAND" in {where}.')
+
+        requests = dict.fromkeys(self._take_ids(now), preflight.Options(lands=False))
+        self._screen.spawn(self.run_in_queue(requests, require_check))
+
+    def sync(self, now: UiState) -> None:
+        def sync(actor: Actor, task_id: int) -> str:
+            done = sending_back.send_back(self._ws, self._ws.config(), actor, task_id, os.environ)
+            return f"Task {task_id}: {done}."
+
+        self._change_each(now, "syncing", sync)
+
+    def discard(self, now: UiState) -> None:
+        ws = self._ws
+
+        def discard(actor: Actor, task_id: int) -> str:
+            operation = discarding.discard(ws, actor, task_id)
+            saved = f": {discarding.summary(ws, operation)}" if operation else ""
+            return f"Task {task_id} is discarded{saved}. {self._keys['undo']} brings it back."
+
+        self._change_each(now, "discarding", discard)
+
+    def undo(self, now: UiState) -> None:
+        operation, screen = now.undo, self._screen
+        assert operation, "the action's obstacle rules this out"
+
+        def undo(actor: Actor) -> str:
+            if operation.action is Action.DROP:
+                dropping.put_back(self._ws, actor, operation)
+                return f"{listing(operation.facts['paths'][:1])} is back in the work."
+            undone = queue.undo(self._ws, actor, operation.id, os.environ)
+            return f"Undid the {undone.action} of task {undone.task_id}: {undone.facts['result']}."
+
+        async def undo_and_show() -> str:
+            outcome = await self._change("undoing", operation.task_id, undo)
+            await self._refresh_notes(operation.task_id)
+            return outcome
+
+        def go_ahead(agreed: bool | None = True) -> None:
+            if agreed:
+                self._screen.spawn(undo_and_show())
+                screen.select(operation.task_id)
+
+        self._clear_status()
+        if now.view is View.HISTORY or (now.item and now.item.id == operation.task_id):
+            go_ahead()
+            return
+        item = screen.reading.items.get(operation.task_id)
+        title = f", “{one_line(item.card.task.title)}”," if item else ""
+        ago = age(time.time() - operation.created_at)
+        question = f"Take back the {operation.action} of task {operation.task_id}{title} {ago} ago?"
+        if item and item.card.task.race and operation.action is Action.DISCARD:
+            question += " If a pick discarded it, the whole race comes back."
+        screen.open(TextDialog("Undo", Content(question), yes="undo it"), go_ahead)
+
+    async def run_in_queue(
+        self,
+        requests: Mapping[int, preflight.Options],
+        first: Callable[[Actor], None] = lambda _: None,
+        last: Callable[[Sequence[Landing]], None] = lambda _: None,
+    ) -> str | None:
+        """The supervisor lands them, so that closing the board does not interrupt a check.
+
+        `last` is given the rows once all are through.
+        """
+        ws, task_ids = self._ws, list(requests)
+        lands = any(options.lands for options in requests.values())
+        doing = "merging" if lands else "checking"
+        failures: list[MuxError] = []
+
+        def request(actor: Actor) -> dict[int, int]:
+            first(actor)
+            config, rows = ws.config(), {}
+            with queue.gathering(ws):
+                for task_id in radar.cleanest_first(ws, task_ids):
+                    options = requests[task_id]
+                    try:
+                        if row := merging.request(ws, config, actor, task_id, os.environ, options):
+                            rows[task_id] = row.id
+                    except MuxError as failure:
+                        failures.append(failure)
+            ws.wake_supervisor()
+            return rows
+
+        rows = await self._change(doing, task_ids[0], request, *task_ids[1:])
+        for task_id in rows:
+            await self._screen.until(lambda item: not (item and item.landing), task_id)
+        ended = await self._jobs.read(lambda: [*map(ws.board.landings.get, rows.values())])
+        failures += filter(None, map(outcomes.failure_of, ended))
+        passed = [row for row in ended if not row.exit_code]
+        if len(task_ids) > 1:
+            verb = "merged" if lands else "passed the check"
+            verb = "published" if any(row.publishes for row in ended) else verb
+            ids = listing(sorted(row.task_id for row in passed))
+            self._screen.show_status(
+                f"{len(passed)} of {len(task_ids)} tasks {verb}{ids and ': '}{ids}."
+            )
+        last(ended)
+        if failures:
+            raise failures[0]
+        if len(task_ids) > 1 or not passed:
+            return None
+        undo = f" {self._keys['undo']} takes it back." if passed[0].landed_as else ""
+        return f"Task {passed[0].task_id} {passed[0].result}.{undo} {passed[0].hint}".strip()

@@ -1,0 +1,57 @@
+"""Help and the palette: lists to filter, in which Enter runs an entry."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from textual.content import Content
+
+from mux.attention import looks
+from mux.tui.dialogs.basic import Choice, ChoiceDialog
+from mux.tui.handlers.base import Handler
+from mux.tui.keymap import Action
+from mux.tui.render import cards
+from mux.tui.ui_state import UiState
+
+Launch = Callable[[], object]
+_KEYS_WIDTH = 14
+
+
+class PaletteHandler(Handler):
+    def help(self, now: UiState) -> None:
+        """The keys of this view. One that does not work now stays listed, and says why."""
+        here = [action for action in self._keys.actions if now.view in action.where]
+        ordered = sorted(
+            here, key=lambda action: (bool(action.why_not(now)), not action.is_offered(now))
+        )
+        choices = [self._choice(action, now) for action in ordered]
+        self._show(ChoiceDialog("Keys", choices, closes_on="?"))
+
+    def open(self, now: UiState) -> None:
+        """The commands that work now, and the tasks."""
+        working = [a for a in self._keys.actions if now.view in a.where and not a.why_not(now)]
+        choices = [self._choice(action, now) for action in working]
+        for item in self._screen.reading.items.values():
+            look = cards.label_of(looks.look_of(item)).truncate(_KEYS_WIDTH, pad=True)
+            line = Content.assemble(look, cards.title_of(item))
+            choices.append(
+                Choice(line, partial(self._screen.select, item.id), (f"#{item.id}",), line.plain)
+            )
+        self._show(ChoiceDialog("Command or task", choices))
+
+    def _choice(self, action: Action[Any], now: UiState) -> Choice[Launch]:
+        names, said = self._keys.names(action), self._keys.help(action)
+        keys = f"{' '.join(names):<{_KEYS_WIDTH - 1}} "
+        line = Content.assemble((keys, "bold $primary"), said)
+        if why := action.why_not(now):
+            line = Content.styled(f"{keys}{said}\n{'':<{_KEYS_WIDTH}}(not now: {why})", cards.MUTED)
+        return Choice(
+            line, partial(self._screen.perform, action), (action.name, action.label, *names), said
+        )
+
+    def _show(self, dialog: ChoiceDialog[Launch]) -> None:
+        def launch(chosen: Launch | None) -> None:
+            if chosen:
+                self._screen.app.call_later(chosen)
+
+        self._screen.open(dialog, launch)

@@ -1,0 +1,170 @@
+"""Which key does what, with the user's settings applied, and what keys are called in messages."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from textual import events
+
+from mux.attention.overview import Item
+from mux.config.schema import Config
+from mux.config.validation import nearest
+from mux.errors import BadInput
+from mux.text import key_name, one_line
+from mux.tui.ui_state import OVERVIEWS, Guard, UiState, View
+
+T = TypeVar("T")
+_SHOWN_AS = {
+    "escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn",
+    "up": "↑", "down": "↓", "left": "←", "right": "→",
+}  # fmt: skip
+_SPELLINGS = {shown.lower(): key for key, shown in _SHOWN_AS.items()}
+_NAMED = re.compile(
+    r"((ctrl|alt|shift)\+)*([a-z]|f[1-9]|f1[0-2]|escape|enter|tab|space|backspace|delete|insert"
+    r"|home|end|pageup|pagedown|up|down|left|right)"
+)
+_COMMAND = re.compile(r"`mux ([a-z]+)(?: (\d+))?`")
+_BY_COMMAND = {"trust": "trust", "undo": "undo", "ls": "view_list", "conflicts": "view_radar"}
+_BY_COMMAND_ON_TASK = {name: name for name in (
+    "attach", "start", "resume", "stop", "merge", "discard", "sync", "diff", "check", "pr", "try",
+    "rewind",
+)} | {"review": "ask_reviewers"}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Action(Generic[T]):
+    """`name` is for the `[keys]` setting. `obstacle` says why it cannot run now.
+
+    The footer lists those with a `label` that work and are `likely` to be wanted, in this module's
+    order, as far as they fit. One for `many` acts on the marked tasks, if there are any.
+    Text follows the key of one that `takes_text`. One that `moves_on` leaves the cursor on another
+    task or file, which a double press or a held key must not reach.
+    """
+
+    name: str
+    keys: str
+    label: str
+    help: str
+    run: Callable[[T, UiState], object]
+    guard: Guard = lambda _: None
+    likely: Callable[[UiState], object] = lambda _: True
+    where: Collection[View] = tuple(View)
+    many: bool = False
+    takes_text: bool = False
+    moves_cursor: bool = False
+
+    def chosen(self, now: UiState) -> tuple[Item, ...]:
+        if self.many and now.marked:
+            return tuple(i for i in now.marked if not self.guard(replace(now, item=i)))
+        return (now.item,) if now.item else ()
+
+    def why_not(self, now: UiState) -> str | None:
+        if now.just_ran == self.name:
+            return "that key was pressed a moment ago"
+        if self.many and now.marked:
+            return None if self.chosen(now) else self.guard(replace(now, item=now.marked[0]))
+        return self.guard(now)
+
+    def is_offered(self, now: UiState) -> bool:
+        wanted = (self.many and now.marked) or self.likely(now)
+        return bool(self.label and now.view in self.where and wanted and not self.why_not(now))
+
+
+def pressed(event: events.Key) -> str:
+    """A sign stands for itself, and any other key for its name."""
+    is_symbol = event.is_printable and event.character != " " and "+" not in event.key
+    return event.character if is_symbol and event.character else event.key
+
+
+def from_tmux(key: str) -> str:
+    return key_name(key).replace("-", "+").lower()
+
+
+class Keymap:
+    def __init__(self, config: Config, actions: Sequence[Action[Any]]) -> None:
+        self.actions, self.by_name = actions, {action.name: action for action in actions}
+        self.detach_key = config.detach_key
+        chosen = {self._action(name): _keys(name, keys) for name, keys in config.keys.items()}
+        self._keys = {action: _default_keys(action, chosen) for action in actions} | chosen
+
+    def _action(self, name: str) -> Action[Any]:
+        if name not in self.by_name:
+            raise BadInput(
+                f"`keys.{one_line(name)}` names no action",
+                f"Did you mean `{nearest(name, self.by_name)}`?",
+            )
+        return self.by_name[name]
+
+    def __getitem__(self, name: str) -> str:
+        """What to press for that action. One with no key is found in the palette."""
+        return next(iter(self.names(self.by_name[name])), f":{name}")
+
+    def names(self, action: Action[Any]) -> list[str]:
+        return [
+            _SHOWN_AS.get(key) or (key if len(key) == 1 else _title(key))
+            for key in self._keys[action]
+        ]
+
+    def help(self, action: Action[Any]) -> str:
+        return action.help.format(detach=key_name(self.detach_key))
+
+    def is_for(self, name: str, key: str) -> bool:
+        return key in self._keys[self.by_name[name]]
+
+    def action_for(self, key: str, now: UiState) -> Action[Any] | None:
+        """Of the actions that share a key here, the one that works now; or else the first."""
+        bound = [a for a in self.actions if key in self._keys[a] and now.view in a.where]
+        return next((a for a in bound if not a.why_not(now)), bound[0] if bound else None)
+
+    def in_hint(self, hint: str, now: UiState) -> str:
+        """Name the key in place of a command, where the key would do just that."""
+
+        def key(found: re.Match[str]) -> str:
+            name = _BY_COMMAND.get(found[1])
+            if found[2]:
+                is_selected = now.item and now.item.id == int(found[2]) and not now.marked
+                name = _BY_COMMAND_ON_TASK.get(found[1]) if is_selected else None
+            action = self.by_name.get(name or "")
+            works = action and now.view in action.where and not action.why_not(now)
+            return f"`{self[name]}`" if name and works else found[0]
+
+        return re.sub(r"\brun (?=`(?!mux )[^` ]{1,9}`)", "press ", _COMMAND.sub(key, hint))
+
+    def reference(self) -> str:
+        """The tables of keys in docs/tui.md."""
+        places = {"Everywhere": tuple(View), "Outside a review": OVERVIEWS}
+        lines = []
+        for title, where in (places | {"In a review": (View.REVIEW,)}).items():
+            lines += [f"### {title}", "", "| Key | Name | Does |", "|---|---|---|"]
+            for action in (action for action in self.actions if action.where == where):
+                keys = " ".join(f"`{key}`" for key in self.names(action)).replace("|", r"\|")
+                lines.append(f"| {keys} | `{action.name}` | {self.help(action)} |")
+            lines.append("")
+        return "\n".join(lines)
+
+
+def _title(key: str) -> str:
+    return "-".join(part if len(part) == 1 else part.title() for part in key.split("+"))
+
+
+def _keys(name: str, setting: str) -> list[str]:
+    """Keys as Textual, tmux or the footer spells them: ctrl+g, C-g and Ctrl-g are the same."""
+    keys = []
+    for given in setting.split():
+        key = given if len(given) == 1 else from_tmux(given)
+        key = _SPELLINGS.get(key, key)
+        if not (key.isprintable() if len(key) == 1 else _NAMED.fullmatch(key)):
+            raise BadInput(
+                f"`keys.{name}`: `{one_line(given)}` is no key",
+                'Give keys with spaces between them, such as "M ctrl+g f5".',
+            )
+        keys.append(key)
+    return keys
+
+
+def _default_keys(action: Action[Any], chosen: dict[Action[Any], list[str]]) -> list[str]:
+    """A key that the user has given to one action is taken from those that it would meet."""
+    overlapping = (keys for other, keys in chosen.items() if {*other.where} & {*action.where})
+    taken = {key for keys in overlapping for key in keys}
+    return [key for key in action.keys.split() if key not in taken]

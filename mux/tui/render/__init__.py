@@ -1,0 +1,1 @@
+"""Turns tasks, diffs and messages into styled lines. There are no widgets here."""

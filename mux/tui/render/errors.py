@@ -1,0 +1,21 @@
+"""Draws an error."""
+
+from textual.content import Content
+
+from mux.errors import MuxError
+from mux.text import one_line, plain, visible
+from mux.tui.render.cards import MUTED
+
+
+def describe(problem: MuxError, output_lines: int | None = None) -> Content:
+    """The cause, what a program printed (or that many of its last lines), and the next step."""
+    output = visible(problem.output).expandtabs(4).strip("\n")
+    lines = output.split("\n") if output else []
+    if output_lines is not None:
+        lines = [one_line(line) for line in lines if line.strip()][-output_lines:]
+    parts = [
+        Content.styled(plain(problem.message), "bold"),
+        *(Content.assemble(("│ ", MUTED), line) for line in lines),
+        Content(plain(problem.hint)),
+    ]
+    return Content("\n").join(part for part in parts if part)

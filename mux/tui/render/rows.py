@@ -1,0 +1,189 @@
+"""The rows of the inbox, the list, the queue, the radar, the history and the log of commands."""
+
+import time
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+from textual.content import Content
+
+from mux.attention import looks
+from mux.attention.inbox import Entry, Need
+from mux.attention.overview import Item
+from mux.attention.recap import Recap
+from mux.model import CLOSED, Action, Operation, Progress
+from mux.model.tree import as_trees
+from mux.text import age, listing, one_line
+from mux.trace import Ran
+from mux.tui.render import cards
+from mux.tui.render.cards import MUTED
+
+Items = Mapping[int, Item]
+_NEEDS = {
+    Need.ANSWER: "Questions and dialogs",
+    Need.ESCALATION: "Escalations",
+    Need.FAILURE: "Conflicts and failed checks",
+    Need.MESSAGE: "Unread messages",
+    Need.REVIEW: "Ready to review",
+}
+_WIDE, _MEDIUM = 72, 44
+
+
+@dataclass(frozen=True)
+class Row:
+    """`draw` is given the width. A row with no `key` is a heading, which the cursor passes over."""
+
+    key: Hashable
+    draw: Callable[[int], Content]
+    task_id: int | None = None
+    operation: Operation | None = None
+
+
+def _fit(text: Content, width: int) -> Content:
+    return text.truncate(max(1, width - 1), ellipsis=True, pad=True) + " "
+
+
+def _heading(text: str) -> Row:
+    return Row(None, lambda _: Content.styled(text, "bold $primary"))
+
+
+def _line(lead: Content, name: Content, text: str, at: float, width: int) -> Content:
+    """A task, something about it, and how long ago that was."""
+    name = _fit(name, min(44, (width - lead.cell_length) * 2 // 5))
+    return cards.spread(Content.assemble(lead, name, one_line(text, 500)), cards.ago(at), width)
+
+
+def _name(items: Items, task_id: int) -> Content:
+    return cards.title_of(items[task_id], 3) if task_id in items else Content(f"{task_id:>3}")
+
+
+def title_bar(item: Item, width: int) -> Content:
+    return cards.spread(cards.title_of(item), cards.label_of(looks.look_of(item)) + " ", width)
+
+
+def _task(item: Item, tree: str, width: int) -> Content:
+    """As much as there is room for."""
+    look, task = looks.look_of(item), item.card.task
+    name = Content.assemble((look.glyph, cards.colour_of(look)), cards.title_of(item, 3, tree))
+    if width < _MEDIUM:
+        return name
+    word = _fit(Content.styled(look.word, cards.colour_of(look)), 11)
+    when = cards.ago(task.state_at)
+    if width < _WIDE:
+        return cards.spread(name, word + when, width)
+    agent = _fit(Content.styled(one_line(task.agent or ""), MUTED), 9)
+    facts = [word, agent, _fit(cards.context(item, 10), 12), _fit(cards.size_of(item), 12)]
+    room = width - sum(fact.cell_length for fact in facts) - when.cell_length
+    left = [_fit(name, room)]
+    if room > 2 * _MEDIUM - 20:
+        left = [_fit(name, room // 2)]
+        facts.append(_fit(cards.remark(item), room - room // 2))
+    return Content.assemble(*left, *facts, when)
+
+
+def dense_list(items: Iterable[Item]) -> list[Row]:
+    todo, doing, review, done = looks.arrange(items)
+    open_ = sorted([*review, *doing, *todo], key=lambda item: not item.problem)
+    by_id = {item.id: item for item in [*open_, *done]}
+    trees = as_trees(item.card.task for item in by_id.values())
+    return [Row(i, partial(_task, by_id[i], tree), i) for i, tree in trees.items()]
+
+
+def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[Row]:
+    rows = []
+    for need, group in groupby((e for e in entries if e.task_id in items), lambda e: e.need):
+        rows.append(_heading(_NEEDS[need]))
+        for entry in group:
+            look = looks.look_of(items[entry.task_id])
+            lead, name = (
+                Content.styled(look.glyph, cards.colour_of(look)),
+                _name(items, entry.task_id),
+            )
+            draw = partial(_line, lead, name, entry.why, entry.since)
+            rows.append(Row(entry.task_id, draw, entry.task_id))
+    waiting = {entry.task_id for entry in entries}
+    news = [e for e in recap.events if e.task_id in items.keys() - waiting] if recap else []
+    if news:
+        rows.append(_heading("Meanwhile"))
+    for event in news:
+        assert event.task_id
+        look = looks.look_of(items[event.task_id])
+        lead, name = Content.styled(look.glyph, cards.colour_of(look)), _name(items, event.task_id)
+        said = event.text if event.text.startswith(event.kind) else f"{event.kind}: {event.text}"
+        rows.append(
+            Row(("news", event.id), partial(_line, lead, name, said, event.at), event.task_id)
+        )
+    return rows
+
+
+def queue(items: Items) -> list[Row]:
+    rows = []
+    queued = sorted((i.landing.id, i.id, i.landing) for i in items.values() if i.landing)
+    for place, (_, task_id, landing) in enumerate(queued, 1):
+        look = looks.look_of(items[task_id])
+        lead = Content.assemble((f"{place:>2}. ", MUTED), _fit(cards.label_of(look), 12))
+        said = f"{landing.strategy} into {landing.target}"
+        said += ", if the check passes" if landing.check_command and landing.lands else ""
+        draw = partial(_line, lead, _name(items, task_id), said, landing.created_at)
+        rows.append(Row(task_id, draw, task_id))
+    failed = [(item, item.failure) for item in items.values() if item.failure and not item.landing]
+    rows = [_heading("In the queue"), *rows] if rows else []
+    rows += [_heading("Did not land")] if failed else []
+    for item, landing in failed:
+        lead = Content.assemble("    ", _fit(cards.label_of(looks.look_of(item)), 12))
+        draw = partial(_line, lead, _name(items, item.id), landing.result, landing.created_at)
+        rows.append(Row(item.id, draw, item.id))
+    return rows
+
+
+def radar(items: Items) -> list[Row]:
+    def draw(item: Item, against: Content, files: list[str], width: int) -> Content:
+        room = min(44, width // 3)
+        name = _fit(_name(items, item.id), room)
+        return Content.assemble(name, ("✗ ", "$error"), _fit(against, room), listing(files))
+
+    rows = []
+    for item in (item for item in items.values() if item.card.task.state not in CLOSED):
+        for clash in item.card.clashes:
+            if clash.task_id == item.id or clash.task_id not in items:
+                other = next((i for i in clash.tasks if i != item.id), None)
+                base = Content(f"    {one_line(item.card.task.base or '')}")
+                against = _name(items, other) if other else base
+                rows.append(
+                    Row((item.id, other), partial(draw, item, against, clash.files), item.id)
+                )
+    return [_heading("These will conflict"), *rows] if rows else []
+
+
+def _summary(operation: Operation) -> str:
+    facts = operation.facts
+    if operation.action is Action.DROP:
+        return listing(facts["paths"][:1])
+    if facts.get("target") and facts.get("after"):
+        return f"{facts['target']} at {facts['after'][:10]}"
+    return str(facts.get("result", ""))
+
+
+def history(items: Items, operations: Sequence[Operation]) -> list[Row]:
+    rows = []
+    for operation in operations:
+        is_done = operation.state is Progress.DONE
+        lead = Content.styled(f"{operation.action:<8}", "$primary" if is_done else MUTED)
+        said = ", ".join(filter(None, ["" if is_done else operation.state, _summary(operation)]))
+        draw = partial(_line, lead, _name(items, operation.task_id), said, operation.created_at)
+        rows.append(Row(operation.id, draw, operation.task_id, operation))
+    return rows
+
+
+def commands(log: Sequence[Ran]) -> list[Row]:
+    def draw(ran: Ran, _: int) -> Content:
+        moment = time.strftime("%H:%M:%S ", time.localtime(ran.at))
+        purpose = _fit(Content.styled(one_line(ran.purpose), "$primary"), 15)
+        return Content.assemble((moment, MUTED), purpose, one_line(ran.command, 500))
+
+    return [Row(("ran", number), partial(draw, ran)) for number, ran in enumerate(log)]
+
+
+def away(recap: Recap) -> str:
+    return f"You were away for {age(time.time() - recap.left_at)}. This is what happened."

@@ -1,0 +1,137 @@
+"""What stands beside a diff: the tree of its files, and what the task was to do."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from mux.model import Card, Checked, Stance
+from mux.reviewing import comments, merge_preview
+from mux.reviewing.patch import FileChange
+from mux.reviewing.reading import Notes
+from mux.text import one_line, plain
+from mux.tui.render import cards
+from mux.tui.render.cards import MUTED
+from mux.tui.render.diff import name_of
+from mux.tui.render.page import Page
+
+_EXCERPT, _MAX_CHARS = 400, 20_000
+_LETTERS = {"A": "$success", "D": "$error"}
+_SIGNS = {
+    Stance.APPROVE: ("✓ ", "$success"),
+    Stance.REQUEST_CHANGES: ("✗ ", "$error"),
+    Stance.FAILED: ("? ", "$warning"),
+}
+_DEEPEST_INDENT, _LEFT_OUT_SHOWN = 6, 20
+
+
+def tree(
+    files: Sequence[FileChange], notes: Notes, current: int, width: int
+) -> tuple[list[int | None], Page]:
+    """For each row the number of its file, or None for a folder; and the rows."""
+    rows: list[tuple[int | None, int, str]] = []
+    above: list[str] = []
+    for number, file in enumerate(files):
+        *folders, name = file.path.split("/")
+        for depth, folder in enumerate(folders):
+            if folders[: depth + 1] != above[: depth + 1]:
+                rows.append((None, depth, f"{folder}/"))
+        rows.append((number, len(folders), name))
+        above = folders
+    commented = Counter(comment.path for comment in notes.comments)
+
+    def line(index: int) -> Content:
+        number, depth, name = rows[index]
+        indent, name = " " * min(depth, _DEEPEST_INDENT), name_of(name)
+        if number is None:
+            return Content.styled(f" {indent}{name}", MUTED)
+        file = files[number]
+        seen = file.digest in notes.seen
+        left = Content.assemble(
+            ("▌" if number == current else " ", "$primary"),
+            indent,
+            ("✓", "$success") if seen else (file.status, _LETTERS.get(file.status, "$warning")),
+            (f" {name}", MUTED if seen else ""),
+        )
+        remarks = commented[comments.name_of(file.path)]
+        right = Content.styled(f"✎{remarks} " if remarks else "", "$warning")
+        drawn = cards.spread(left, right + cards.counts(file.added, file.removed), width)
+        return drawn.stylize_before("on $primary 24%") if number == current else drawn
+
+    return [row[0] for row in rows], Page(len(rows), line)
+
+
+def blockers(card: Card) -> list[Content]:
+    said = map(merge_preview.describe, card.merge_blockers)
+    return [Content.styled(f"✗ {one_line(text)}", "$error") for text in said]
+
+
+def left_out(card: Card) -> list[Content]:
+    lines = [f"{name_of(item.path)} is left out: {item.reason}" for item in card.left_out]
+    if len(lines) > _LEFT_OUT_SHOWN:
+        lines[_LEFT_OUT_SHOWN:] = [f"and {len(lines) - _LEFT_OUT_SHOWN:,} more"]
+    return [Content.styled(one_line(line), "$warning") for line in lines]
+
+
+def verdicts(card: Card) -> list[Content]:
+    lines = [Content.styled(f"✗ conflicts {one_line(text)}", "$error") for text in card.conflicts]
+    if card.verdict:
+        said = {
+            Checked.PASSED: ("✓ the check passed", "$success"),
+            Checked.FLAKY: ("✓ the check passed on a second try", "$warning"),
+            Checked.FAILED: ("✗ the check failed", "$error"),
+            Checked.RED_BASE: (
+                f"? the check {Checked.RED_BASE.describe(one_line(card.task.target))}",
+                "$warning",
+            ),
+        }
+        lines.insert(0, Content.styled(*said[card.verdict.result]))
+    lines += _votes(card)
+    if card.pull and card.pull.url:
+        lines.append(Content(one_line(str(card.pull))))
+    return lines
+
+
+def _votes(card: Card) -> list[Content]:
+    if not (review := card.review):
+        return []
+    if not card.is_reviewed:
+        return [Content.styled(f"earlier work was {review.tally}", MUTED)]
+    sign, colour = ("✓", "$success") if review.is_approved else ("✗", "$error")
+    lines = [
+        Content.styled(
+            *(
+                (f"{sign} {review.standing}", colour)
+                if review.ended_at
+                else (f"◔ {review.tally}", "$secondary")
+            )
+        )
+    ]
+    lines += (
+        Content.assemble(
+            " ", _SIGNS[vote.verdict], (one_line(f"{vote.reviewer} {vote}", 400), MUTED)
+        )
+        for vote in review.votes
+    )
+    remarks = (
+        review.overridden_by and f"overridden by {review.overridden_by}",
+        review.stop and f"◆ {review.stop}",
+    )
+    return lines + [Content.styled(one_line(text, 400), "$warning") for text in remarks if text]
+
+
+def brief(card: Card, *, whole: bool) -> list[Content]:
+    task, limit = card.task, _MAX_CHARS if whole else _EXCERPT
+    lines = verdicts(card) or [Content.styled("Not checked yet", MUTED)]
+    if whole:
+        lines += [*blockers(card), *left_out(card)]
+    parts = {
+        "Prompt": task.prompt or task.title,
+        "Criteria": "\n".join(f"- {criterion}" for criterion in task.accept),
+        "Last message": card.run.last_message if card.run else "",
+    }
+    for title, text in parts.items():
+        if text := plain(text[:limit]).strip() + "…" * (len(text) > limit):
+            lines += [Content(), Content.styled(title, "bold $primary")]
+            lines += map(Content, text.expandtabs(4).split("\n"))
+    return lines

@@ -1,0 +1,33 @@
+"""Gives the highlights of one file's diff the theme's colours."""
+
+from textual.content import Content, Span
+
+from mux.reviewing.highlights import Highlighter, shown
+from mux.reviewing.patch import FileChange
+from mux.tui.render.cards import MUTED
+
+COLOURS = {"+": "$success", "-": "$error"}
+_STYLES = {
+    "comment": f"italic {MUTED}",
+    "keyword": "$secondary",
+    "string": "$accent",
+    "constant": "$warning",
+    "name": "$primary",
+    "heading": "bold $primary",
+}
+
+
+class StyledDiff(Highlighter):
+    def __init__(self, file: FileChange) -> None:
+        super().__init__(file)
+        self._painted: dict[int, Content] = {}
+
+    def line(self, index: int) -> Content:
+        if index not in self._painted:
+            line = self._file.lines[index]
+            spans = [
+                Span(start, end, _STYLES.get(kind) or f"bold on {COLOURS[line.sign]} 28%")
+                for start, end, kind in self.highlights(index)
+            ]
+            self._painted[index] = Content(shown(line.text), spans)
+        return self._painted[index]

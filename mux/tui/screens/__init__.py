@@ -1,0 +1,1 @@
+"""The main screen. It runs actions through a callback, and imports no handler."""

@@ -1,0 +1,68 @@
+"""The spell in which keys go to an agent's dialog, and are no commands."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from mux.attention import answering
+from mux.attention.answering import Dialog, DialogGone
+from mux.attention.background import Jobs
+from mux.errors import MuxError
+from mux.tasks import actors
+from mux.tui.keyboard import Keyboard
+from mux.workspace import Workspace
+
+_TMUX_NAMES = {name.lower(): name for name in answering.NAMED_KEYS} | {
+    "shift+tab": "BTab",
+    "backspace": "BSpace",
+    "space": " ",
+}
+
+
+class AnswerMode:
+    """It outlasts the dialog, so that a key that comes too late does nothing at all."""
+
+    def __init__(
+        self, ws: Workspace, jobs: Jobs, keyboard: Keyboard, show_status: Callable[[str], None]
+    ) -> None:
+        self._ws, self._jobs, self._keyboard, self._show_status = ws, jobs, keyboard, show_status
+        self._dialog: Dialog | None = None
+        self._sending = asyncio.Lock()
+        self.is_over = False
+
+    @property
+    def has_begun(self) -> bool:
+        """Until the preview has shown the dialog, keys are dropped."""
+        return self._dialog is not None
+
+    def observe(self, shown: Dialog | None) -> None:
+        """The first dialog that the user is shown is the one that they answer."""
+        if self._dialog is None:
+            self._dialog = shown
+        elif not self._sending.locked() and not self._dialog.is_still(shown):
+            self.is_over = True
+
+    async def press(self, key: str) -> None:
+        if self._sending.locked():
+            self._show_status("The last key is still on its way, so this one was dropped.")
+            return
+        async with self._sending:
+            if self.is_over or self._dialog is None:
+                self._show_status("That dialog is not there, so the key was dropped.")
+                return
+            try:
+                self._dialog = await self._jobs.read(partial(self._send, self._dialog, key))
+                if self._dialog.unresponsive:
+                    self._keyboard.forget()
+                    self._show_status(
+                        "The agent has not reacted to that key. Any typed since are dropped."
+                    )
+            except DialogGone:
+                self.is_over = True
+                self._show_status("That dialog has gone, so the key was dropped.")
+            except MuxError as problem:
+                self._show_status(f"Not sent: {problem.message}.")
+
+    def _send(self, dialog: Dialog, key: str) -> Dialog:
+        actor = actors.identify(self._ws)
+        return answering.answer(self._ws, actor, dialog, _TMUX_NAMES.get(key, key))

@@ -1,0 +1,272 @@
+"""What surrounds every view: keys and their footer, news, errors and dialogs."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.screen import Screen
+from textual.timer import Timer
+from textual.widgets import Static
+
+from mux.attention.background import as_problem
+from mux.errors import MuxError
+from mux.model import Event
+from mux.text import key_name, one_line
+from mux.tui import theme
+from mux.tui.dialogs.basic import Dialog, TextDialog
+from mux.tui.keyboard import Keyboard
+from mux.tui.keymap import Action, Keymap, from_tmux, pressed
+from mux.tui.render.errors import describe
+from mux.tui.screens.answer_mode import AnswerMode
+from mux.tui.ui_state import UiState
+from mux.tui.widgets import bars
+from mux.tui.widgets.bars import Bar
+
+T = TypeVar("T")
+RunAction = Callable[[Action[Any], UiState], object]
+SMALLEST = (40, 12)
+_STATUS_SECONDS = 8.0
+_DOUBLE_PRESS = 0.7
+"""Longer than the delay after which a held key begins to repeat."""
+_TYPING_PAUSE = 2.0
+
+
+class BaseScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+
+    def __init__(self, keyboard: Keyboard, keymap: Keymap, run: RunAction) -> None:
+        super().__init__()
+        self.keyboard, self.keys, self._run = keyboard, keymap, run
+        self._spawned: set[asyncio.Task[None]] = set()
+        self.attaching: asyncio.Task[None] | None = None
+        self.answer_mode: AnswerMode | None = None
+        self._problem: MuxError | None = None
+        self._error_box, self._status = Static(id="problem", classes="problem"), Static(id="status")
+        self._footer = Bar(id="keys")
+        self._status_timer: Timer | None = None
+        self.just_ran: str | None = None
+        self._repeat_timer: Timer | None = None
+        self._drops_text_until = 0.0
+
+    @property
+    def ui_state(self) -> UiState:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def _bottom(self) -> ComposeResult:
+        yield self._error_box
+        yield self._status
+        yield self._footer
+        needs = "mux needs {}x{}".format(*SMALLEST)
+        yield Static(Content(f"Too small: {needs}.\n{self.keys['quit']} quits."), id="too-small")
+
+    def on_resize(self, event: events.Resize) -> None:
+        width, height = event.size
+        self.set_class(width < SMALLEST[0] or height < SMALLEST[1], "-too-small")
+        self.set_class(height < 30, "-low")
+        self.redraw()
+
+    def on_unmount(self) -> None:
+        for task in self._spawned:
+            task.cancel()  # This only stops the wait for a result: the threads keep running.
+
+    # Background work
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        """A text that the work returns is told as news."""
+
+        async def guarded() -> None:
+            try:
+                if isinstance(outcome := await work, str):
+                    self.show_status(outcome)
+            except Exception as error:
+                self.show_error(as_problem(error))
+
+        task = asyncio.create_task(guarded())
+        self._spawned.add(task)
+        task.add_done_callback(self._spawned.discard)
+        return task
+
+    def spawn_and_hold(self, work: Coroutine[Any, Any, object]) -> None:
+        """As `begin`, for quick work on which the meaning of the next key depends."""
+        self.keyboard.hold(self.spawn(work))
+
+    # What is said
+
+    @property
+    def has_status(self) -> bool:
+        return self._status.display
+
+    def show_status(self, outcome: str) -> None:
+        """Show one piece of news for a while, in place of the last."""
+        if self._status_timer:
+            self._status_timer.stop()
+        self._status.update(Content(one_line(outcome, 1000)))
+        self._status.display = bool(outcome)
+        if outcome:
+            self._status_timer = self.set_timer(_STATUS_SECONDS, partial(self.show_status, ""))
+
+    def show_error(self, problem: MuxError | None) -> None:
+        """An error takes no keys: it may come while the user is typing something else."""
+        item = self.ui_state.item
+        on_the_card = problem and item and item.failure and item.failure.result == problem.message
+        before, self._problem = self._problem, None if on_the_card else problem
+        if before or problem:
+            self.redraw()
+
+    def warn(self, event: Event) -> None:
+        """It stays until it is closed, since the news of the same command would replace it."""
+        about = f"task {event.task_id}: " if event.task_id else ""
+        self._problem = self._problem or MuxError(f"{about}{event.text}")
+
+    def open(
+        self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None
+    ) -> asyncio.Future[None]:
+        """The future is done once the dialog can be filled in and typed into."""
+        mounted = asyncio.ensure_future(self.app.push_screen(dialog, then))
+        self.keyboard.hold(mounted)
+        return mounted
+
+    def explain(self, problem: MuxError | None) -> None:
+        if problem:
+            self.open(TextDialog("What went wrong", self._described(problem, self.ui_state)))
+
+    def switch_theme(self) -> None:
+        self.app.theme = (theme.LIGHT if self.app.current_theme.dark else theme.DARK).name
+
+    def _described(self, problem: MuxError, now: UiState, lines: int | None = None) -> Content:
+        hint = self.keys.in_hint(problem.hint, now)
+        return describe(MuxError(problem.message, hint, output=problem.output), lines)
+
+    def _draw_bottom(self, now: UiState) -> None:
+        self._error_box.display = now.problem is not None
+        if problem := now.problem:
+            self._error_box.set_class(not (self._problem or problem.hint), "-mild")
+            self._error_box.update(
+                self._described(problem, now, 2 if self.has_class("-low") else 6)
+            )
+        if self.answer_mode:
+            self._footer.show(self._keys_while_answering(self.answer_mode, now))
+            return
+        always = ("help", "quit")
+        elsewhere = (*always, "next_tab", "zoom")
+        others = [name for name in self.keys.by_name if name not in elsewhere]
+        self._footer.show(self._entries(now, *others), self._entries(now, *always))
+
+    def _entries(self, now: UiState, *names: str) -> list[bars.Entry]:
+        def label(action: Action[Any]) -> str:
+            several = action.many and now.marked
+            return f"{action.label} {len(action.chosen(now))}" if several else action.label
+
+        return [
+            bars.key_entry(self.keys[action.name], label(action), f"do({action.name!r})")
+            for action in (self.keys.by_name[name] for name in names)
+            if self.keys.names(action) and action.is_offered(now)
+        ]
+
+    def _keys_while_answering(self, answer_mode: AnswerMode, now: UiState) -> list[bars.Entry]:
+        if answer_mode.is_over:
+            label = self.keys.by_name["next"].label
+            onward = [bars.key_entry(self.keys["next"], label)] * bool(now.waiting)
+            notice = bars.Entry(Content(" That dialog has closed. "))
+            return [notice, bars.key_entry(self.keys["back"], "back"), *onward]
+        text = (
+            " Your keys go to this dialog. " if answer_mode.has_begun else " Reading the dialog… "
+        )
+        notice = bars.Entry(Content.styled(text, "bold $warning"))
+        return [notice, bars.key_entry(key_name(self.keys.detach_key), "back")]
+
+    # Keys and clicks
+
+    def on_key(self, event: events.Key) -> None:
+        event.stop()
+        event.prevent_default()
+        key = pressed(event)
+        if not self.answer_mode:
+            if not self._is_stray_text(event):
+                self._run_key(key)
+            return
+        leaves = [
+            n for n in ("back", "next") if self.answer_mode.is_over and self.keys.is_for(n, key)
+        ]
+        if leaves or key in (from_tmux(self.keys.detach_key), "ctrl+c"):
+            self.answer_mode = None
+            self.show_status("")
+            self.redraw()
+            self.perform(self.keys.by_name["next"] if "next" in leaves else None)
+        else:
+            sent = asyncio.create_task(self.answer_mode.press(key))
+            sent.add_done_callback(lambda _: self._answered())
+            self.keyboard.hold(sent)
+
+    def drop_text(self) -> None:
+        """Ignore the text that is being typed: the box or agent that it was for is not there."""
+        self._drops_text_until = time.monotonic() + _TYPING_PAUSE
+
+    def _is_stray_text(self, event: events.Key) -> bool:
+        """It ends with Enter, with a key that is not text, or with a pause."""
+        is_text = event.is_printable or event.key in ("backspace", "ctrl+j", "enter")
+        is_stray = is_text and time.monotonic() < self._drops_text_until
+        self._drops_text_until = 0.0
+        if is_stray and event.key != "enter":
+            self.drop_text()
+            self.show_status(
+                "There is no box for that text, so it is dropped. Esc brings the keys back."
+            )
+        return is_stray
+
+    def _run_key(self, key: str) -> None:
+        action = self.keys.action_for(key, self.ui_state)
+        if self.just_ran and not (action and action.name == self.just_ran):
+            self._allow_repeat()
+        is_refused = action and not self.just_ran and action.why_not(self.ui_state)
+        self.perform(action)
+        if action and action.moves_cursor and not is_refused:
+            self._refuse_repeat(action)
+
+    def _refuse_repeat(self, action: Action[Any]) -> None:
+        """Keep the action from running again until its key has rested, or another is pressed."""
+        if self._repeat_timer:
+            self._repeat_timer.stop()
+        self.just_ran = action.name
+        self._repeat_timer = self.set_timer(_DOUBLE_PRESS, self._allow_repeat)
+        self.redraw()
+
+    def _allow_repeat(self) -> None:
+        self.just_ran = None
+        self.redraw()
+
+    def on_screen_suspend(self) -> None:
+        """The keys go to a dialog now, so the next one here is no second press."""
+        self.just_ran = None
+
+    def _answered(self) -> None:
+        raise NotImplementedError
+
+    def action_do(self, name: str) -> None:
+        self.perform(self.keys.by_name[name])
+
+    def perform(self, action: Action[Any] | None) -> None:
+        if action is None or not self.is_active or self.answer_mode:
+            return
+        if self.has_class("-too-small") and action.name != "quit":
+            return
+        now = self.ui_state
+        if self.attaching and not self.attaching.done():
+            # What is typed now is meant for the agent, and must not merge or discard anything.
+            if action.name == "back":
+                self.attaching.cancel()
+        elif not (why := action.why_not(now)):
+            self._run(action, replace(now, chosen=action.chosen(now)))
+        elif action.name != "back":
+            self.show_status(f"Not now: {why}.")
+            if action.takes_text:
+                self.drop_text()

@@ -1,0 +1,389 @@
+"""The main screen: one view of the tasks, the selected one's preview, and the keys that work."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Static
+
+from mux.attention import inbox, machines
+from mux.attention.background import Jobs, Poll, as_problem
+from mux.attention.inbox import Entry, Need
+from mux.attention.overview import Follower, Item, Reading, read_board
+from mux.attention.recap import Recap
+from mux.config.schema import Config
+from mux.errors import MuxError
+from mux.model import CLOSED
+from mux.text import in_columns, plain
+from mux.tui.dialogs.basic import InputDialog, TextDialog
+from mux.tui.keyboard import Keyboard
+from mux.tui.keymap import Keymap
+from mux.tui.render import cards, rows, tabs
+from mux.tui.screens.answer_mode import AnswerMode
+from mux.tui.screens.base import BaseScreen, RunAction
+from mux.tui.ui_state import UiState, View, to_undo
+from mux.tui.widgets import bars
+from mux.tui.widgets.bars import Bar
+from mux.tui.widgets.overview import Overview
+from mux.tui.widgets.picker import Picked
+from mux.tui.widgets.preview import Preview
+from mux.tui.widgets.review import ReviewView
+from mux.workspace import Workspace
+
+
+class BoardScreen(BaseScreen):
+    def __init__(
+        self,
+        ws: Workspace,
+        config: Config,
+        jobs: Jobs,
+        keyboard: Keyboard,
+        keymap: Keymap,
+        run: RunAction,
+        banner: str,
+        recap: Recap | None,
+    ) -> None:
+        super().__init__(keyboard, keymap, run)
+        self.ws, self.config, self.jobs, self._banner = ws, config, jobs, banner
+        self.reading = Reading()
+        self.overview, self.preview, self.review = Overview(ws, recap), Preview(ws), ReviewView(ws)
+        self._heading, self._tabs = Bar(id="heading"), Bar(id="tabs")
+        self._machines = Bar(id="machines")
+        self.marks: set[int] = set()
+        self._filter = ""
+        self._reviewed: int | None = None
+        self._jumped_to: int | None = None
+        self._zoomed = False
+        self._tab: tabs.Tab[Any] | None = None
+        self._busy: list[tuple[int, str]] = []
+        self._notified_at: float | None = None
+        self._read = asyncio.Event()
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        if self.ws.address:
+            yield self._machines
+        if self._banner:
+            yield Static(Content(plain(self._banner)), id="banner")
+        yield from (self.overview, self._tabs, self.preview, self.review.strip, self.review)
+        yield Static(bars.welcome(self.keys), id="welcome")
+        yield from self._bottom()
+
+    def on_mount(self) -> None:
+        self._follow_board()
+        self.set_interval(20, self._draw)  # The cards age.
+        self._draw()
+        if self.overview.recap:
+            self.show_status(rows.away(self.overview.recap))
+
+    def on_unmount(self) -> None:
+        self._poll.stop()
+
+    # What is shown
+
+    @property
+    def view(self) -> View:
+        return View.REVIEW if self._reviewed else self.overview.view
+
+    @property
+    def selected(self) -> int | None:
+        return self._reviewed or self.overview.selected
+
+    @property
+    def ui_state(self) -> UiState:
+        item = self.item(self.selected)
+        marked = [] if self._reviewed else [self.item(task_id) for task_id in sorted(self.marks)]
+        is_open = self._problem or self._zoomed or self.marks or self._filter
+        return UiState(
+            item,
+            self.view,
+            problem=self._problem or (item.problem if item else None),
+            undo=to_undo(self.reading, item, self.view, self.overview.operation),
+            cursor=self.review.position if self._reviewed else None,
+            marked=tuple(filter(None, marked)),
+            waiting=len(self._inbox()),
+            lost=tuple(i for i in self.reading.items.values() if inbox.is_lost(i.card)),
+            can_go_back=bool(is_open or self.view is not View.BOARD),
+            just_ran=self.just_ran,
+        )
+
+    def item(self, task_id: int | None) -> Item | None:
+        item = self.reading.items.get(task_id or 0)
+        doing, marked = dict(self._busy).get(task_id or 0), task_id in self.marks
+        return replace(item, busy=doing, marked=marked) if item and (doing or marked) else item
+
+    def _inbox(self) -> list[Entry]:
+        busy = dict(self._busy)
+        return [entry for entry in self.reading.inbox if entry.task_id not in busy]
+
+    def _receive(self, reading: Reading | MuxError) -> None:
+        if isinstance(reading, MuxError):
+            self.show_error(reading)
+            return
+        if reading.notified_at is not None:
+            is_new = self._notified_at not in (None, reading.notified_at)
+            self._notified_at = reading.notified_at
+            if is_new and "bell" in self.config.alerts:
+                self.app.bell()
+        if reading.cursor >= self.reading.cursor:
+            if reading.warning and 0 <= self.reading.cursor < reading.warning.id:
+                self.warn(reading.warning)
+            self.reading = reading
+            self.marks &= reading.items.keys()
+            self._reviewed = self._reviewed if self._reviewed in reading.items else None
+            self._read.set()
+            self._draw()
+
+    def _draw(self) -> None:
+        items = [item for task_id in self.reading.items if (item := self.item(task_id))]
+        shown = [item for item in items if cards.matches(item, self._filter)]
+        self.overview.fill(shown, self.reading, self._filter)
+        self.redraw()
+
+    def redraw(self) -> None:
+        """All that depends on the selection and on the view."""
+        now = self.ui_state
+        is_empty = not self.reading.items and self.reading.cursor >= 0
+        whole = bool(self._zoomed or self.answer_mode)
+        alone = self.overview.hides_preview(low=self.has_class("-low")) or not now.item
+        self.set_class(is_empty and now.view is View.BOARD, "-empty")
+        self.set_class(bool(self._reviewed), "-review")
+        self.set_class(whole, "-zoomed")
+        self.set_class(alone and not whole and not self._reviewed, "-alone")
+        self.overview.watch_panes(not whole and not self._reviewed)
+        tab = tabs.tab_for(
+            now.item.card if now.item else None, tabs.TERMINAL if self.answer_mode else self._tab
+        )
+        self.preview.follow(None if self._reviewed or (alone and not whole) else now.item, tab)
+        self.review.follow(now.item if self._reviewed else None)
+        if self.answer_mode:
+            self.answer_mode.observe(self.preview.dialog)
+        subject = [bars.subject(now.item)] if now.item else []
+        if self._reviewed:
+            self._tabs.show(subject, [bars.remark(self.review.status)])
+        else:
+            offered = [] if self.answer_mode else self._entries(now, "next_tab", "zoom")
+            self._tabs.show([*bars.tab_entries(tab), *subject], offered)
+        totals = bars.totals(self.reading, self._inbox(), self._filter)
+        room = self.size.width - sum(entry.label.cell_length for entry in totals)
+        self._heading.show(bars.heading(self.ws.root.name, now.view, self.keys, room), totals)
+        self._machines.show(bars.of_machines(self.reading.machines))
+        self._draw_bottom(now)
+
+    # What commands use
+
+    def list_machines(self) -> None:
+        if not self.reading.machines:
+            self.show_status("No machine shares this board. `mux worker --help` says how one does.")
+            return
+        table = machines.table(self.reading.machines, self.ws.board.machine)
+        room = min(100, self.size.width * 96 // 100) - 5
+        texts = [in_columns([row[:n] for row in table]) for n in range(len(table[0]), 1, -1)]
+        fits = (text for text in texts if max(map(len, text.split("\n"))) <= room)
+        self.open(TextDialog("Machines", Content(next(fits, texts[-1]))))
+
+    def select(self, task_id: int | None) -> None:
+        """Go to the task, wherever the view or the filter would hide it."""
+        if (item := self.item(task_id)) is None:
+            return
+        if not cards.matches(item, self._filter):
+            self._set_filter("")
+        if not self.overview.select(item.id):
+            self.overview.switch(View.BOARD)
+            self.overview.select(item.id)
+        self._reviewed = self._reviewed and item.id
+        self.redraw()
+
+    @asynccontextmanager
+    async def busy(self, task_ids: Sequence[int], doing: str) -> AsyncIterator[None]:
+        """Mark the cards while they are changed, and until the screen shows the change."""
+        self._busy += [(task_id, doing) for task_id in task_ids]
+        self._draw()
+        try:
+            try:
+                yield
+            except MuxError:
+                await self._reload()
+                raise
+            await self._reload()
+        finally:
+            for task_id in task_ids:
+                self._busy.remove((task_id, doing))
+            if self.is_running:
+                self._draw()
+
+    async def _reload(self) -> None:
+        with suppress(MuxError):  # The poll reports a board that cannot be read.
+            self._receive(await self.jobs.read(partial(read_board, self.ws)))
+        self.preview.poke()
+        self.review.poke()
+
+    async def until(self, holds: Callable[[Item | None], bool], task_id: int) -> None:
+        while not holds(self.reading.items.get(task_id)):
+            self._read.clear()
+            await self._read.wait()
+
+    def hand_over_terminal(self, use_terminal: Callable[[], None]) -> None:
+        """Give the terminal to another program until it ends."""
+        self.preview.stop_polling()
+        self.review.stop_polling()
+        self.overview.watch_panes(False)
+        self._poll.stop()
+        problem = None
+        with self.app.suspend():
+            try:
+                use_terminal()
+            except Exception as error:  # Textual would not take the terminal back.
+                problem = as_problem(error)
+        self.keyboard.forget()
+        self._follow_board()
+        self.show_error(problem)
+        self.redraw()
+
+    def _follow_board(self) -> None:
+        self._notified_at = None  # What was said meanwhile has rung elsewhere.
+        deliver = partial(self.call_later, self._receive)
+        self._poll = Poll(self.ws, Follower(self.ws), deliver, 1, 5, listens=True)
+
+    # Going somewhere
+
+    def show(self, view: View) -> None:
+        self._reviewed = self.selected if view is View.REVIEW else None
+        self._zoomed = False
+        if view is not View.REVIEW:
+            self.overview.switch(view)
+        self.redraw()
+
+    def close_review(self) -> None:
+        self.show(self.overview.view)
+
+    def back(self) -> None:
+        if self._problem:
+            self.show_error(None)
+        elif self._zoomed:
+            self.zoom()
+        elif self._reviewed:
+            self.close_review()
+        elif self.marks:
+            self.unmark()
+        elif self._filter:
+            self._set_filter("")
+        else:
+            self.show(View.BOARD)
+
+    def go_to_next(self) -> None:
+        """The first press goes to the most urgent entry, and each further one to the next."""
+        is_cycling = self._reviewed or self.selected == self._jumped_to
+        self.go_to(inbox.after(self._inbox(), self.selected if is_cycling else None))
+
+    def go_to(self, entry: Entry | None) -> None:
+        if entry:
+            self._reviewed, self._jumped_to = None, entry.task_id
+            self._problem = self._tab = None
+            self.select(entry.task_id)
+            if entry.need is Need.REVIEW:
+                self._reviewed = entry.task_id
+            elif self.overview.hides_preview(low=self.has_class("-low")):
+                self.overview.switch(View.INBOX)
+            self.redraw()
+
+    def next_review(self, task_id: int) -> Entry | None:
+        return inbox.next_review(self._inbox(), task_id)
+
+    def answer(self) -> None:
+        self.answer_mode = AnswerMode(self.ws, self.jobs, self.keyboard, self.show_status)
+        self._reviewed = self._tab = None
+        self.preview.scroll_by(0, self.preview.page.height)
+        self.show_status("")
+        self.redraw()
+
+    def _answered(self) -> None:
+        self.preview.poke()
+        self.redraw()
+
+    # Choosing tasks
+
+    def mark(self) -> None:
+        self.marks ^= {self.selected or 0}
+        self.overview.move(0, 1)
+        self._draw()
+
+    def mark_all(self) -> None:
+        shown = {item.id for item in self.overview.listed if item.card.task.state not in CLOSED}
+        self.marks = set() if self.marks >= shown else self.marks | shown
+        self._draw()
+
+    def unmark(self) -> None:
+        self.marks = set()
+        self._draw()
+
+    def ask_filter(self) -> None:
+        ask = InputDialog(
+            "Filter", self._filter, "id, title, state, agent or label", self._set_filter
+        )
+        self.open(ask, lambda text: self._set_filter(text or ""))
+
+    def _set_filter(self, text: str) -> None:
+        self._filter = text.strip()
+        self._draw()
+
+    # Moving about
+
+    def move(self, right: int, down: int) -> None:
+        if self._reviewed:
+            self.review.move(down)
+        elif self._zoomed:
+            self.preview.scroll_by(8 * right, down)
+        else:
+            self.overview.move(right, down)
+            self.redraw()
+
+    def page(self, down: int) -> None:
+        if self._reviewed:
+            self.review.move(down * max(1, self.review.diff.size.height - 2), scroll=True)
+        elif self.has_class("-alone"):
+            self.move(0, down * self.overview.visible_rows)
+        else:
+            self.preview.scroll_by(0, down * max(1, self.preview.size.height - 2))
+
+    def end(self, down: int) -> None:
+        if self._reviewed or self.has_class("-alone"):
+            self.move(0, down * 10**9)
+        else:
+            self.preview.scroll_by(0, down * self.preview.page.height)
+
+    def switch_tab(self, step: int) -> None:
+        item = self.item(self.selected)
+        shown = self._tab or tabs.tab_for(item.card if item and item.card.run else None, None)
+        self.action_tab(tabs.TABS.index(shown) + step)
+
+    def action_tab(self, number: int) -> None:
+        self.show_tab(tabs.TABS[number % len(tabs.TABS)])
+
+    def show_tab(self, tab: tabs.Tab[Any]) -> None:
+        if not self.answer_mode:
+            self._tab = tab
+            self.redraw()
+
+    def zoom(self) -> None:
+        self._zoomed = not self._zoomed
+        self.redraw()
+
+    def on_picked(self, event: Picked) -> None:
+        self.select(event.task_id)
+        self.redraw()
+        if event.twice:
+            self.perform(self.keys.action_for("enter", self.ui_state))
+
+    def on_preview_changed(self) -> None:
+        if self.answer_mode:
+            self.redraw()
+
+    def on_review_view_moved(self) -> None:
+        if self._reviewed:
+            self.redraw()

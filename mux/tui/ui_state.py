@@ -1,0 +1,159 @@
+"""All that decides whether an action works now, and the reasons why one does not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from mux.attention.obstacles import started
+from mux.attention.overview import Item, Reading
+from mux.errors import MuxError
+from mux.model import CLOSED, Action, Comment, Finding, Operation, Progress, State
+from mux.reviewing.patch import FileChange, Line
+from mux.reviewing.reading import Review
+
+
+class View(StrEnum):
+    BOARD = "Board"
+    INBOX = "Inbox"
+    LIST = "List"
+    GRID = "Grid"
+    QUEUE = "Queue"
+    RADAR = "Radar"
+    HISTORY = "History"
+    COMMANDS = "Commands"
+    REVIEW = "Review"
+
+
+OVERVIEWS = tuple(view for view in View if view is not View.REVIEW)
+
+
+@dataclass(frozen=True)
+class ReviewCursor:
+    """Where the cursor of a review stands. `comments` and `findings` are all of the task's."""
+
+    review: Review
+    comments: tuple[Comment, ...]
+    file: FileChange | None = None
+    line: Line | None = None
+    comment: Comment | None = None
+    findings: tuple[Finding, ...] = ()
+    finding: Finding | None = None
+
+
+@dataclass(frozen=True)
+class UiState:
+    """`undo` is what would be taken back. `chosen` are the tasks that a command is given.
+
+    `just_ran` names an action whose key was pressed a moment ago, with no other key since.
+    """
+
+    item: Item | None = None
+    view: View = View.BOARD
+    problem: MuxError | None = None
+    undo: Operation | None = None
+    cursor: ReviewCursor | None = None
+    marked: tuple[Item, ...] = ()
+    chosen: tuple[Item, ...] = ()
+    lost: tuple[Item, ...] = ()
+    waiting: int = 0
+    can_go_back: bool = False
+    just_ran: str | None = None
+
+
+Guard = Callable[[UiState], str | None]
+
+
+def to_undo(
+    reading: Reading, item: Item | None, view: View, at_cursor: Operation | None
+) -> Operation | None:
+    drops = [
+        operation
+        for operation in reading.operations
+        if (operation.action, operation.state) == (Action.DROP, Progress.DONE)
+        and item
+        and item.card.task.worktree
+        and operation.task_id == item.id
+    ]
+    found = sorted([*drops, *reading.undoable], key=lambda operation: -operation.id)
+    if view is View.HISTORY:
+        found = [operation for operation in found if operation == at_cursor]
+    elif item and item.card.task.state in CLOSED:
+        found = [operation for operation in found if operation.task_id == item.id]
+    else:  # As with `mux undo`, what mux took in by itself is not the user's last step.
+        found = [operation for operation in found if not operation.facts.get("unasked")]
+    return found[0] if found else None
+
+
+def selected(now: UiState) -> str | None:
+    return None if now.item else "no task is selected"
+
+
+def on_task(check: Callable[[Item], str | None], *, while_starting: bool = False) -> Guard:
+    """A busy card takes no action, but a slow `setup` can be watched or called off."""
+
+    def guard(now: UiState) -> str | None:
+        if now.item is None:
+            return selected(now)
+        if while_starting and now.item.busy == "starting" and now.item.running:
+            return None
+        why = f"is busy {now.item.busy}" if now.item.busy else check(now.item)
+        return why and f"task {now.item.id} {why}"
+
+    return guard
+
+
+def has_changes(now: UiState) -> str | None:
+    task = now.item.card.task if now.item else None
+    if task and not task.worktree and task.state not in CLOSED:
+        return f"task {task.id} has no worktree yet"
+    return selected(now)
+
+
+def undoable(now: UiState) -> str | None:
+    if now.item and now.item.busy:
+        return f"task {now.item.id} is busy {now.item.busy}"
+    return None if now.undo else "there is nothing to undo"
+
+
+def loaded(now: UiState) -> str | None:
+    return None if now.cursor else "the diff is not there yet"
+
+
+def on_file(now: UiState) -> str | None:
+    return loaded(now) or (None if now.cursor and now.cursor.file else "the cursor is on no file")
+
+
+def commentable(now: UiState) -> str | None:
+    return on_task(started)(now) or (None if now.cursor and now.cursor.comment else on_file(now))
+
+
+def has_findings(now: UiState) -> str | None:
+    return loaded(now) or (None if now.cursor and now.cursor.findings else "there are no findings")
+
+
+def on_finding(now: UiState) -> str | None:
+    is_on_one = now.cursor and now.cursor.finding
+    return has_findings(now) or (None if is_on_one else "the cursor is on no finding")
+
+
+def lacks_approval(now: UiState) -> bool:
+    card = now.item.card if now.item else None
+    review = card.current_review if card else None
+    return bool(review and review.ended_at and not review.passes)
+
+
+def looked_before(now: UiState) -> str | None:
+    is_first = now.cursor and now.cursor.review.fresh is None
+    return loaded(now) or ("this is your first look" if is_first else None)
+
+
+def has_work(now: UiState) -> bool:
+    return bool(now.item and (now.item.card.task.files or now.item.card.task.state is State.REVIEW))
+
+
+def needs_sync(now: UiState) -> bool:
+    item = now.item
+    if item is None:
+        return False
+    with_base = any(clash.other_id is None for clash in item.card.clashes)
+    return with_base or bool(item.failure and item.failure.fault)

@@ -1,0 +1,1 @@
+"""The widgets that the board and the dialogs are made of."""

@@ -1,0 +1,175 @@
+"""One-line bars: of keys, of tabs, and of the board's totals. What they list can be clicked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from textual import events
+from textual.content import Content
+from textual.widget import Widget
+
+from mux.attention import looks, machines
+from mux.attention.inbox import Entry as Waiting
+from mux.attention.inbox import Need
+from mux.attention.overview import Item, Reading
+from mux.model import Status
+from mux.model.machines import Machine
+from mux.text import key_name, one_line
+from mux.tui.keymap import Keymap
+from mux.tui.render import cards
+from mux.tui.render.tabs import TABS, Tab
+from mux.tui.ui_state import OVERVIEWS, View
+
+_CHOSEN = "bold reverse $primary"
+"""Reversed, and so still marked where there is no colour."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`action` is the Textual action that a click runs. An `elastic` one is cut to fit."""
+
+    label: Content
+    action: str = ""
+    elastic: bool = False
+
+
+def key_entry(key: str, label: str, action: str = "") -> Entry:
+    return Entry(Content.assemble(" ", (key, "bold $primary"), f" {label} "), action)
+
+
+class Bar(Widget):
+    """Entries from the left, as many as fit, and at the right those that always stay."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, left: Sequence[Entry] = (), id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._left = left
+        self._right: Sequence[Entry] = ()
+
+    def show(self, left: Sequence[Entry], right: Sequence[Entry] = ()) -> None:
+        before = self.render()
+        self._left, self._right = left, right
+        if not self.render().is_same(before):
+            self.refresh()
+
+    def placed(self) -> list[Entry]:
+        room = self.size.width - sum(entry.label.cell_length for entry in self._right)
+        shown = []
+        for entry in self._left:
+            if entry.label.cell_length > room:
+                if entry.elastic and room > 1:
+                    shown.append(Entry(entry.label.truncate(room - 1, ellipsis=True) + " "))
+                    room = 0
+                break
+            shown.append(entry)
+            room -= entry.label.cell_length
+        return [*shown, Entry(Content(" " * room)), *self._right]
+
+    def render(self) -> Content:
+        return Content().join(entry.label for entry in self.placed())
+
+    async def on_click(self, event: events.Click) -> None:
+        if event.chain > 1:  # The first click may have put another entry in this place.
+            return
+        x = event.x
+        for entry in self.placed():
+            if 0 <= x < entry.label.cell_length and entry.action:
+                self.app.call_later(self.app.run_action, entry.action, self.screen)
+            x -= entry.label.cell_length
+
+
+def heading(project: str, current: View, keys: Keymap, room: int) -> list[Entry]:
+    """The views by name. Where room is short, the current one and the keys to the others."""
+    name = Entry(Content.assemble((" mux ", _CHOSEN), f" {one_line(project, 24)}  "), elastic=True)
+    key: dict[View, str] = {view: keys[f"view_{view.lower()}"] for view in OVERVIEWS}
+
+    def entry(view: View) -> Entry:
+        if view is current:
+            words = f"{key[view]} {view}" if view in key else view
+            return Entry(Content.styled(f" {words} ", "bold reverse"))
+        label = Content.assemble((f" {key[view]}", "$primary"), (f" {view} ", cards.MUTED))
+        return Entry(label, f"do('view_{view.lower()}')")
+
+    entries = [name, *map(entry, OVERVIEWS)]
+    if sum(entry.label.cell_length for entry in entries) < room:
+        return entries
+    first, *_, last = key.values()
+    others = Content.assemble((f" {first}-{last}", "$primary"), (" views ", cards.MUTED))
+    return [name, entry(current), Entry(others, "do('help')")]
+
+
+def totals(reading: Reading, inbox: Sequence[Waiting], filter_: str) -> list[Entry]:
+    ready = sum(entry.need is Need.REVIEW for entry in inbox)
+    busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
+    working = sum(item.card.status in busy for item in reading.items.values())
+    counts = [
+        (len(inbox) - ready, looks.NEEDS_YOU, "for you"),
+        (ready, looks.READY, "to review"),
+        (working, looks.BY_STATUS[Status.WORKING], "working"),
+    ]
+    entries = [
+        Entry(Content.styled(f" {look.glyph} {number} {words} ", cards.colour_of(look)))
+        for number, look, words in counts
+        if number
+    ]
+    if reading.slots:
+        entries.append(
+            Entry(Content.styled(f" auto {reading.slots} ", "$secondary"), "do('autostart')")
+        )
+    if filter_:
+        entries.insert(0, Entry(Content.styled(f" /{one_line(filter_, 20)} ", "bold $accent")))
+    return entries
+
+
+def of_machines(all_: Sequence[Machine]) -> list[Entry]:
+    """Those in trouble first, in case not all fit."""
+    entries = []
+    for machine in sorted(all_, key=lambda machine: not machine.is_lost):
+        if (standing := machine.standing) == "off":
+            continue
+        mark, colour = ("✗", "bold $error") if machine.is_lost else ("●", "$success")
+        load = f"{machines.agents(machine)}, load {machines.load(machine)}"
+        facts = "lost" if machine.is_lost else load + ", draining" * (standing == "draining")
+        if machine.facts.get("trouble") and not machine.is_lost:
+            mark, colour, facts = "!", "bold $warning", "cannot reach the remote"
+        name = (f" {mark} {one_line(machine.name, 32)} ", colour)
+        entries.append(Entry(Content.assemble(name, (f"{facts} ", cards.MUTED)), "do('machines')"))
+    return entries
+
+
+def remark(text: str) -> Entry:
+    return Entry(Content.styled(f" {text} ", cards.MUTED))
+
+
+def welcome(keys: Keymap) -> Content:
+    def key(name: str) -> tuple[str, str]:
+        return key_name(keys.detach_key) if name == "detach" else keys[name], "bold $primary"
+
+    return Content.assemble(
+        ("No tasks yet.\n\n", "bold"),
+        *("Press ", key("new"), ", say what you want done, and press "),
+        *(("Enter", "bold $primary"), ".\n"),
+        "An agent starts on it, in a git worktree and a terminal of its own.\n",
+        "Start as many as you like. Your checkout changes only when you merge.\n\n",
+        *(key("next"), " goes to whatever needs you next: a question, or work to review.\n"),
+        *(key("attach"), " attaches to an agent, and ", key("detach"), " comes back.\n"),
+        *(key("merge"), " merges its work, ", key("discard"), " discards it, "),
+        *(key("undo"), " undoes either.\n\n"),
+        (f"{keys['help']} lists all keys. No agent at hand? Quit, and run: mux demo", cards.MUTED),
+    )
+
+
+def tab_entries(current: Tab[Any]) -> list[Entry]:
+    return [
+        Entry(
+            Content.styled(f" {tab.name} ", _CHOSEN if tab is current else cards.MUTED),
+            f"tab({number})",
+        )
+        for number, tab in enumerate(TABS)
+    ]
+
+
+def subject(item: Item) -> Entry:
+    title = one_line(item.card.task.title)
+    return Entry(Content.assemble((f"  {item.id} ", cards.MUTED), (title, "bold")), elastic=True)

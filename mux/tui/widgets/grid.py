@@ -1,0 +1,110 @@
+"""The running agents' terminals side by side. Only the tiles in sight are read."""
+
+from functools import partial
+from math import ceil
+
+from rich.text import Text
+from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
+
+from mux.attention.background import Poll
+from mux.attention.overview import Item
+from mux.attention.screens import Decoder
+from mux.errors import MuxError
+from mux.tui.render import rows, terminal
+from mux.tui.render.page import Page
+from mux.tui.render.rows import Row
+from mux.tui.widgets.picker import Picker
+from mux.workspace import Workspace
+
+_SMALLEST_TILE = (38, 7)
+_PAUSES = (0.5, 2)
+
+
+class Grid(Picker):
+    def __init__(self, ws: Workspace) -> None:
+        super().__init__()
+        self._ws = ws
+        self._items: list[Item] = []
+        self._screens: dict[int, list[Text]] = {}
+        self._pages: dict[tuple[int, int], Page] = {}
+        self._poll: Poll[dict[int, list[Text]]] | None = None
+        self._visible: list[Item] = []
+
+    def follow(self, items: list[Item]) -> None:
+        """In the order of their ids, so that no tile moves when its agent's status changes."""
+        self._items = sorted((item for item in items if item.running), key=lambda item: item.id)
+        tiles = [Row(i.id, partial(rows.title_bar, i), i.id) for i in self._items]
+        self.fill(tiles, "No agent is running.")
+        if not self._poll:
+            read = partial(self._read, Decoder(self._ws))
+            self._poll = Poll(self._ws, read, partial(self.call_later, self._receive), *_PAUSES)
+
+    def stop_polling(self) -> None:
+        if self._poll:
+            self._poll.stop()
+        self._poll = None
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._pages.clear())
+
+    def on_unmount(self) -> None:
+        self.stop_polling()
+
+    def move(self, right: int, down: int) -> None:
+        self._put(self.cursor + right + down * self._shape[0], backwards=right + down < 0)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        top, across = self.scroll_offset.y, self._shape[0]
+        first, last = top // self._pitch, ceil((top + self.size.height) / self._pitch)
+        before, self._visible = self._visible, self._items[first * across : last * across]
+        if self._poll and [i.id for i in before] != [i.id for i in self._visible]:
+            self._poll.poke()
+        return super().render_lines(crop)
+
+    def _read(self, decoder: Decoder) -> dict[int, list[Text]]:
+        return decoder.tiles(run for item in self._visible if (run := item.card.run))
+
+    def _receive(self, screens: dict[int, list[Text]] | MuxError) -> None:
+        if not isinstance(screens, MuxError):  # A pane has just closed; the next reading is whole.
+            same = {i for i, lines in screens.items() if lines is self._screens.get(i)}
+            self._pages = {key: page for key, page in self._pages.items() if key[0] in same}
+            self._screens = screens
+            self.refresh()
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        width, height = self.scrollable_content_region.size
+        number = max(1, len(self.rows))
+        for_shape = round((number * width / max(1, 4 * height)) ** 0.5)
+        to_fit = ceil(number / max(1, height // _SMALLEST_TILE[1]))
+        across = max(1, min(max(for_shape, to_fit), number, width // _SMALLEST_TILE[0]))
+        return across, ceil(number / across)
+
+    @property
+    def _pitch(self) -> int:
+        height = self.scrollable_content_region.height
+        return max(2, height // max(1, min(self._shape[1], height // _SMALLEST_TILE[1])))
+
+    def _index_at(self, column: int, row: int) -> int:
+        return row * self._shape[0] + column
+
+    def _row_of(self, index: int) -> int:
+        return index // self._shape[0]
+
+    def _cell(self, index: int, line: int) -> Content:
+        item, room = self._items[index], self._cell_width - 2
+        colour = "$warning" if item.problem else "$foreground 20%"
+        edge = ("▌", "$primary") if index == self.cursor else ("▏", colour)
+        if line == 0:
+            fill = "$warning 18%" if item.problem else "$foreground 10%"
+            fill = "$primary 24%" if index == self.cursor else fill
+            bar = Content.assemble(edge, self.rows[index].draw(room))
+            return Content.assemble(bar.stylize_before(f"on {fill}"), " ")
+        if (item.id, room) not in self._pages:
+            self._pages[item.id, room] = terminal.page(self._screens.get(item.id, []), room)
+        page = self._pages[item.id, room]
+        shown = line - 1 + max(0, page.height - self._pitch + 1)
+        text = page.line(shown) if shown < page.height else Content()
+        return Content.assemble(edge, text.truncate(room, pad=True), " ")

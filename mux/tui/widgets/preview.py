@@ -1,0 +1,110 @@
+"""The lower half: the selected task's terminal, diff, log or details."""
+
+from functools import partial
+from typing import Any
+
+from textual.content import Content
+from textual.message import Message
+
+from mux import model
+from mux.attention.answering import Dialog
+from mux.attention.background import Poll
+from mux.attention.overview import Item
+from mux.errors import MuxError
+from mux.text import plain
+from mux.tui.render import tabs, threads
+from mux.tui.render.cards import MUTED
+from mux.tui.render.page import Page, wrapped
+from mux.tui.widgets.lines import Lines
+from mux.workspace import Workspace
+
+
+class Preview(Lines):
+    """Only what is in sight is read: one tab of one task."""
+
+    class Changed(Message):
+        """There is a new reading."""
+
+    def __init__(self, ws: Workspace) -> None:
+        super().__init__()
+        self._ws = ws
+        self._subject: tuple[int, tabs.Tab[Any]] | None = None
+        self._item: Item | None = None
+        self._poll: Poll[Any] | None = None
+        self._reading: object = None
+        self._at_the_end = True
+
+    @property
+    def dialog(self) -> Dialog | None:
+        """The agent's dialog that is before the user's eyes."""
+        return self._reading.dialog if isinstance(self._reading, tabs.AgentScreen) else None
+
+    @property
+    def for_user(self) -> list[model.Message]:
+        """The unread messages and open questions that it shows."""
+        is_messages = self._subject and self._subject[1] is tabs.MESSAGES
+        return (
+            threads.for_user(self._reading)
+            if is_messages and isinstance(self._reading, list)
+            else []
+        )
+
+    def follow(self, item: Item | None, tab: tabs.Tab[Any]) -> None:
+        subject = (item.id, tab) if item else None
+        if subject != self._subject:
+            self.stop_polling()
+            self._subject, self._reading, self._at_the_end = subject, None, True
+            self.show(Page.of([]))
+            self.scroll_to(0, 0, animate=False, immediate=True)
+        if subject and not self._poll:
+            deliver = partial(self.call_later, self._receive, subject)
+            self._poll = Poll(self._ws, tab.reader(self._ws, subject[0]), deliver, *tab.interval)
+        elif item != self._item or tab in (tabs.LOG, tabs.MESSAGES):
+            self.poke()
+        self._item = item
+
+    def poke(self) -> None:
+        if self._poll:
+            self._poll.poke()
+
+    def stop_polling(self) -> None:
+        """Read nothing until the next `follow`."""
+        if self._poll:
+            self._poll.stop()
+        self._poll = None
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._lay_out())
+
+    def on_unmount(self) -> None:
+        self.stop_polling()
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def scroll_by(self, right: int, down: int) -> None:
+        self.scroll_to(self.scroll_x + right, self.scroll_y + down, animate=False, immediate=True)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._at_the_end = new_value >= self.max_scroll_y
+
+    def _receive(self, subject: object, reading: object) -> None:
+        if subject == self._subject:
+            self._reading = reading
+            self._lay_out()
+            self.post_message(self.Changed())
+
+    def _lay_out(self) -> None:
+        width = self.scrollable_content_region.width
+        if self._subject is None or self._reading is None or not width:
+            return
+        tab, at_the_end = self._subject[1], self._at_the_end
+        if isinstance(problem := self._reading, MuxError):
+            text = plain(f"{problem.message}\n{problem.output}\n{problem.hint}")
+            page = wrapped([Content.styled(s, MUTED) for s in text.split("\n") if s], width)
+        else:
+            page = tab.page(self._reading, width)
+        self.show(page if page.height else Page.of([Content.styled(tab.when_empty, MUTED)]))
+        if tab.from_the_end and at_the_end:
+            self.scroll_to(y=self.max_scroll_y, animate=False, immediate=True, force=True)

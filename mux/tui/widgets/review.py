@@ -1,0 +1,356 @@
+"""The review: the files and the brief at the left, and the diff with a cursor at the right."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from mux.attention.background import Poll
+from mux.attention.overview import Item
+from mux.errors import MuxError
+from mux.landing.preflight import Options
+from mux.model import Finding
+from mux.reviewing.merge_preview import Terms, terms_of
+from mux.reviewing.reading import Notes, Reader, Review, notes_on
+from mux.text import count
+from mux.tui.render import merge_summary, sidebar
+from mux.tui.render.cards import MUTED
+from mux.tui.render.diff import DiffLayout, starts_folded
+from mux.tui.render.errors import describe
+from mux.tui.render.page import Page, wrapped
+from mux.tui.ui_state import ReviewCursor
+from mux.tui.widgets.lines import Lines
+from mux.workspace import Workspace
+
+_PAUSES = (2, 20)
+_SPLIT_WITH_SIDEBAR_WIDTH = 140
+_TIME_TO_NOTICE = 1.0
+"""For this long after an agent's change has come on screen, the user cannot have read it."""
+Read = tuple[Review, Notes, Terms | None]
+
+
+class Pane(Lines):
+    """Tells the review of clicks, of the wheel and of a new width."""
+
+    def __init__(
+        self, id: str, on_row: Callable[[int], None] | None, changed: Callable[[], None]
+    ) -> None:
+        super().__init__(id=id)
+        self._on_row, self._changed = on_row, changed
+
+    def on_click(self, event: events.Click) -> None:
+        if self._on_row and (offset := event.get_content_offset(self)):
+            self._on_row(offset.y + self.scroll_offset.y)
+
+    def on_resize(self) -> None:
+        self._changed()
+
+
+class ReviewView(Horizontal):
+    class Moved(Message):
+        """What the keys would do has changed."""
+
+    class Shown(Message):
+        """`again` if the work has changed under the reader's eyes."""
+
+        def __init__(self, review: Review, *, again: bool) -> None:
+            super().__init__()
+            self.review, self.again = review, again
+
+    def __init__(self, ws: Workspace) -> None:
+        super().__init__()
+        self._ws = ws
+        self.diff = Pane("diff", self._put_cursor, self._lay_out)
+        self._tree = Pane("tree", self._open_file, self._draw_tree)
+        self._brief = Pane("brief", None, self._draw_brief)
+        self.strip = Static(id="merge-strip")
+        self._poll: Poll[Read] | None = None
+        self._item: Item | None = None
+        self._split = False
+        self._reset()
+
+    def _reset(self) -> None:
+        self._review: Review | None = None
+        self._notes, self.sheet = Notes(), DiffLayout()
+        self._error: MuxError | None = None
+        self._fold_toggled: set[str] = set()
+        self._tree_files: list[int | None] = []
+        self._laid_out: list[Finding] = []
+        self._only_fresh = self._has_jumped = self._shows_message = False
+        self._terms: Terms | None = None
+        self._changed_at = 0.0
+        self.cursor = 0
+
+    def compose(self) -> ComposeResult:
+        self._tree.border_title, self._brief.border_title = "Files", "Brief"
+        yield Vertical(self._tree, self._brief, id="sidebar")
+        yield self.diff
+
+    def on_mount(self) -> None:
+        self.watch(self.diff, "scroll_y", self._keep_cursor_visible, init=False)
+
+    def on_unmount(self) -> None:
+        self.stop_polling()
+
+    # What is read
+
+    def follow(self, item: Item | None) -> None:
+        before, self._item = self._item, item
+        if (before and before.id) != (item and item.id):
+            self.stop_polling()
+            self._reset()
+            self._reader = Reader(self._ws, item.id if item else 0)
+            self._lay_out()
+        if item and not self._poll:
+            read = partial(_read, self._ws, self._reader)
+            self._poll = Poll(
+                self._ws, read, partial(self.call_later, self._receive, read), *_PAUSES
+            )
+            self._source: object = read
+        elif item != before:
+            self.poke()
+        if item != before:
+            self._draw_brief()
+            self._draw_strip()
+            if self._findings() != self._laid_out:
+                self._lay_out()
+
+    def poke(self) -> None:
+        if self._poll:
+            self._poll.poke()
+
+    def stop_polling(self) -> None:
+        """Read nothing until the next `follow`."""
+        if self._poll:
+            self._poll.stop()
+        self._poll = self._source = None
+
+    def _receive(self, source: object, reading: Read | MuxError) -> None:
+        if source is not self._source:
+            return
+        self._terms = None if isinstance(reading, MuxError) else reading[2]
+        self._draw_strip()
+        if isinstance(reading, MuxError):
+            self._review, self._error, self.sheet = None, reading, DiffLayout()
+            self._lay_out()
+        elif reading[0] != self._review:
+            again = self._review is not None and bool(self._review.files)
+            if self._review and self._item and self._item.running:
+                self._changed_at = time.monotonic()
+            self._notes = self._notes if self._review else reading[1]
+            self._review, self._error = reading[0], None
+            self._choose_files()
+            self.post_message(self.Shown(reading[0], again=again))
+
+    def _findings(self) -> list[Finding]:
+        """Those of the work on screen. Line numbers mean nothing once it has moved on."""
+        card = self._item and self._item.card
+        if not (
+            card and card.review and card.is_reviewed and card.review.ended_at and self._review
+        ):
+            return []
+        return card.review.findings if card.task.snapshot == self._review.changes.new else []
+
+    def annotate(self, task_id: int, notes: Notes) -> None:
+        if self._review and self._review.task_id == task_id:
+            self._notes = notes
+            self._lay_out()
+
+    # Where the cursor is
+
+    @property
+    def position(self) -> ReviewCursor | None:
+        if self._review is None:
+            return None
+        here = ReviewCursor(self._review, self._notes.comments, findings=tuple(self._laid_out))
+        if not self.sheet.rows:
+            return here
+        row = self.sheet.rows[self.cursor]
+        file = self.sheet.files[row.file] if row.file >= 0 else None
+        line = self.sheet.line_at(row)
+        return replace(here, file=file, line=line, comment=row.comment, finding=row.finding)
+
+    @property
+    def visible_terms(self) -> Terms | None:
+        """Those of a merge, if all of its message shows and the work has not just changed."""
+        has_settled = time.monotonic() - self._changed_at > _TIME_TO_NOTICE
+        return self._terms if self._shows_message and has_settled else None
+
+    @property
+    def status(self) -> str:
+        modes = ["since your last look" * self._only_fresh]
+        if found := sum(not finding.dismissed for finding in self._laid_out):
+            modes.append(count(found, "finding"))
+        if comments := self._notes.comments:
+            modes.append(count(len(comments), "comment"))
+        if files := self.sheet.files:
+            seen = sum(file.digest in self._notes.seen for file in files)
+            modes.append(f"{seen}/{len(files)} seen")
+        return " · ".join(filter(None, modes))
+
+    def is_seen(self, digest: str) -> bool:
+        return digest in self._notes.seen
+
+    def move(self, rows: int, *, scroll: bool = False) -> None:
+        target = self.cursor + rows
+        self._put_cursor(target, self.diff.scroll_offset.y + rows if scroll else None)
+
+    def jump(self, kind: str, step: int) -> None:
+        rows = self.sheet.rows
+        ahead = range(self.cursor + step, len(rows) if step > 0 else -1, step)
+        if (
+            found := next((index for index in ahead if rows[index].kind == kind), None)
+        ) is not None:
+            self._put_cursor(found, found - (kind == "hunk"))
+
+    def jump_to_finding(self, step: int) -> None:
+        """In the order of the review, shared ones first, and in a circle."""
+        rows = self.sheet.rows
+        order = [finding.number for finding in self._laid_out]
+        here = rows[self.cursor].finding if self.cursor or self._has_jumped else None
+        self._has_jumped = True
+        wanted = order[(order.index(here.number) + step) % len(order) if here else min(0, step)]
+        index = next(
+            i for i, row in enumerate(rows) if row.finding and row.finding.number == wanted
+        )
+        self._put_cursor(index, index - self.diff.size.height // 3)
+
+    def _open_file(self, tree_row: int) -> None:
+        number = self._tree_files[tree_row] if tree_row < len(self._tree_files) else None
+        for index, row in enumerate(self.sheet.rows):
+            if (row.kind, row.file) == ("file", number):
+                self._put_cursor(index, index)
+
+    def _put_cursor(self, index: int, top: int | None = None) -> None:
+        self.cursor = max(0, min(index, len(self.sheet.rows) - 1))
+        top = self.diff.scroll_offset.y if top is None else top
+        top = max(min(top, self.cursor), self.cursor - max(1, self.diff.size.height) + 1)
+        self.diff.scroll_to(y=top, animate=False, immediate=True, force=True)
+        self.diff.refresh()
+        self._draw_tree()
+        self.post_message(self.Moved())
+
+    def _keep_cursor_visible(self) -> None:
+        top = self.diff.scroll_offset.y
+        if (index := max(top, min(self.cursor, top + self.diff.size.height - 1))) != self.cursor:
+            self._put_cursor(index)
+
+    # What is drawn
+
+    def toggle_split(self) -> None:
+        self._split = not self._split
+        self.set_class(self._split and self.size.width < _SPLIT_WITH_SIDEBAR_WIDTH, "-no-sidebar")
+        self._lay_out()
+
+    def toggle_fresh(self) -> None:
+        self._only_fresh = not self._only_fresh
+        self._choose_files()
+        self._put_cursor(0)
+
+    def toggle_fold(self) -> None:
+        if (here := self.position) and here.file:
+            self._fold_toggled ^= {here.file.digest}
+            self._lay_out()
+
+    def _choose_files(self) -> None:
+        assert self._review
+        fresh = self._review.fresh if self._only_fresh else None
+        self.sheet = DiffLayout(
+            self._review.files if fresh is None else fresh, self._review.changes.notes
+        )
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        """The cursor stays on its line, or else goes to its file's heading."""
+        sheet, notes = self.sheet, self._notes
+        width = max(12, self.diff.scrollable_content_region.width - 1)
+        was = sheet.rows[self.cursor] if self.cursor < len(sheet.rows) else None
+        height = self.cursor - self.diff.scroll_offset.y
+        folded = {f.digest for f in sheet.files if starts_folded(f) or f.digest in notes.seen}
+        folded ^= self._fold_toggled
+        self._laid_out = self._findings()
+        sheet.lay_out(
+            width,
+            split=self._split,
+            folded=folded,
+            seen=notes.seen,
+            comments=notes.comments,
+            findings=self._laid_out,
+        )
+        index = min(self.cursor, max(0, len(sheet.rows) - 1))
+        if was and sheet.rows and sheet.rows[index] != was:
+            line = was.old if was.new is None else was.new
+            same_file = [i for i, row in enumerate(sheet.rows) if row.file == was.file]
+            same_line = (i for i in same_file if line in (sheet.rows[i].old, sheet.rows[i].new))
+            if was.finding:
+                number = was.finding.number
+                same = (
+                    i for i, r in enumerate(sheet.rows) if r.finding and r.finding.number == number
+                )
+                index = next(same, index)
+            elif was.comment:
+                index = min(index, same_file[-1]) if same_file else index
+            elif same_file:
+                index = same_file[0] if line is None else next(same_line, same_file[0])
+        self.cursor = index
+        self.diff.show(Page(len(sheet.rows), self._line) if sheet.rows else self._empty(width))
+        self._put_cursor(index, index - height)
+
+    def _empty(self, width: int) -> Page:
+        if self._error:
+            return wrapped(describe(self._error).split("\n"), width)
+        said = (
+            "Nothing has changed since your last look." if self._only_fresh else "No changes yet."
+        )
+        return Page.of([Content.styled(f" {said}", MUTED)] if self._review else [])
+
+    def _line(self, index: int) -> Content:
+        line = self.sheet.draw(index)
+        if index != self.cursor:
+            return Content.assemble(" ", line)
+        width = self.diff.scrollable_content_region.width
+        line = Content.assemble(("▌", "$primary"), line).truncate(width, pad=True)
+        return line.stylize("on $primary 16%")
+
+    def _draw_tree(self) -> None:
+        rows = self.sheet.rows
+        current = rows[self.cursor].file if self.cursor < len(rows) else -1
+        width = self._tree.scrollable_content_region.width
+        self._tree_files, page = sidebar.tree(self.sheet.files, self._notes, current, width)
+        self._tree.styles.height = page.height + 1
+        self._tree.show(page)
+        if current in self._tree_files:
+            self._tree.reveal(self._tree_files.index(current))
+
+    def on_resize(self) -> None:
+        self._draw_strip()
+
+    def _draw_strip(self) -> None:
+        lines: list[Content] = []
+        self._shows_message = False
+        if self._item and self._terms:
+            width, height = self.app.size
+            room = max(3, height // 6)
+            lines, self._shows_message = merge_summary.lines(
+                self._item.card, self._terms, width - 2, room
+            )
+        self.strip.display = bool(lines)
+        self.strip.update(Content("\n").join(lines))
+
+    def _draw_brief(self) -> None:
+        lines = sidebar.brief(self._item.card, whole=False) if self._item else []
+        self._brief.show(wrapped(lines, self._brief.scrollable_content_region.width))
+
+
+def _read(ws: Workspace, reader: Reader) -> Read:
+    review = reader()
+    card = ws.board.card(review.task_id)
+    terms = terms_of(ws.settings(), card, Options()) if card.task.worktree else None
+    return review, notes_on(ws, review.task_id), terms
