@@ -1,4 +1,4 @@
-"""Every action, declared once. The keys, footer, palette, help and key reference follow."""
+"""The table of all actions. The keys, footer, palette, help and key reference are built from it."""
 
 from dataclasses import replace
 

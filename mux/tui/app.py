@@ -1,4 +1,4 @@
-"""The application: wiring, and what is left to do once the screen has closed."""
+"""The Textual app: connects the screen, the keymap and the handlers, and finishes jobs on exit."""
 
 import os
 import sys
@@ -24,7 +24,7 @@ from mux.tui.widgets.review import ReviewView
 from mux.workspace import Workspace
 
 
-# Textual's own Ctrl-q would quit, and that key, pressed once too often, is how one comes back here.
+# Drop Textual's Ctrl-q (quit). It is also the detach key, so a double press would close the board.
 class MuxApp(App[None], inherit_bindings=False):
     TITLE = "mux"
     CSS_PATH = "mux.tcss"
@@ -32,7 +32,7 @@ class MuxApp(App[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = []
 
     def __init__(self, ws: Workspace, banner: str = "") -> None:
-        # With the terminal's own colours, NO_COLOR takes them out instead of making them grey.
+        # With ANSI colours, NO_COLOR removes colour instead of turning it into shades of grey.
         super().__init__(QuietDriver, ansi_color=True if "NO_COLOR" in os.environ else None)
         load_library()
         try:
@@ -41,7 +41,7 @@ class MuxApp(App[None], inherit_bindings=False):
             config = Config()
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
-        # Setting the theme applies these too. Each assignment would parse all the CSS again.
+        # Setting the theme applies these two. A normal assignment would parse all the CSS again.
         self.set_reactive(App.ansi_theme_dark, theme.terminal_colours(theme.DARK))
         self.set_reactive(App.ansi_theme_light, theme.terminal_colours(theme.LIGHT))
         self.theme = theme.chosen(config.theme, os.environ).name
@@ -89,7 +89,7 @@ def run(ws: Workspace, *, banner: str = "") -> None:
 
 
 def _wait_for(job: Job) -> None:
-    """Closing the board stops nothing, so a change that is under way is waited for."""
+    """Wait for a job that was still running when the board closed, and print its error."""
     if not job.outcome.done():
         what = f"{job.doing} task {job.task_id}" if job.task_id else job.doing
         print(f"still {what}; Ctrl-C leaves now, and loses no work", file=sys.stderr)

@@ -1,6 +1,6 @@
-"""Textual's terminal driver, but asleep while nothing is typed.
+"""Textual's terminal driver, changed to sleep while nothing is typed.
 
-Its own wakes ten times a second, which costs as much as all the rest of an idle mux.
+The original wakes ten times a second, which costs as much as all the rest of an idle mux.
 """
 
 import os
@@ -49,7 +49,7 @@ class QuietDriver(LinuxDriver):
                 if not (data := os.read(self.fileno, 4096)):
                     return  # The terminal has gone.
                 ticks_until = time.monotonic() + _TICKING_FOR
-                text = decoder.decode(data)  # Empty for half a character, and then no end of input.
+                text = decoder.decode(data)  # Empty for half a character; "" would mean EOF.
                 for event in parser.feed(text) if text else ():
                     self.process_message(event)
             for event in parser.tick():

@@ -34,7 +34,7 @@ class Keyboard:
         self._typed.put_nowait(event)
 
     def hold(self, work: asyncio.Future[Any]) -> None:
-        """Keep later keys back for a moment, since this work decides where they belong."""
+        """Delay later keys until `work` is done or times out, since it decides where they go."""
         self._held_for.append(work)
 
     def forget(self) -> None:
@@ -63,8 +63,8 @@ class Keyboard:
 
 
 async def _drain(node: DOMNode) -> None:
-    """Wait until the node has dealt with the messages that it has now, or has closed."""
+    """Wait until the node has handled the messages in its queue, or has closed."""
     reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
     if node.is_running and node.call_later(reached.set_result, None):
-        closed = [] if isinstance(node, App) else [node.task]  # The application's end is ours.
+        closed = [] if isinstance(node, App) else [node.task]  # This worker ends with the app.
         await asyncio.wait([reached, *closed], return_when=asyncio.FIRST_COMPLETED)

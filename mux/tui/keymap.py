@@ -1,4 +1,4 @@
-"""Which key does what, with the user's settings applied, and what keys are called in messages."""
+"""Defines an action, maps keys to actions with the user's settings applied, and names keys."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -34,12 +34,11 @@ _BY_COMMAND_ON_TASK = {name: name for name in (
 
 @dataclass(frozen=True, eq=False)
 class Action(Generic[T]):
-    """`name` is for the `[keys]` setting. `obstacle` says why it cannot run now.
+    """Something the user can do. `name` is its `[keys]` setting; `guard` says why it cannot run.
 
-    The footer lists those with a `label` that work and are `likely` to be wanted, in this module's
-    order, as far as they fit. One for `many` acts on the marked tasks, if there are any.
-    Text follows the key of one that `takes_text`. One that `moves_on` leaves the cursor on another
-    task or file, which a double press or a held key must not reach.
+    The footer lists, in table order, those that have a `label`, can run and are `likely` wanted.
+    With `many`, it acts on the marked tasks, if any. With `takes_text`, the user types text next.
+    With `moves_cursor`, it selects another task or file, so a repeat of its key is ignored.
     """
 
     name: str
@@ -72,7 +71,7 @@ class Action(Generic[T]):
 
 
 def pressed(event: events.Key) -> str:
-    """A sign stands for itself, and any other key for its name."""
+    """Return the character of a printable key, or the name of any other key."""
     is_symbol = event.is_printable and event.character != " " and "+" not in event.key
     return event.character if is_symbol and event.character else event.key
 
@@ -97,7 +96,7 @@ class Keymap:
         return self.by_name[name]
 
     def __getitem__(self, name: str) -> str:
-        """What to press for that action. One with no key is found in the palette."""
+        """Return the key to show for an action, or `:name` (the palette) if it has no key."""
         return next(iter(self.names(self.by_name[name])), f":{name}")
 
     def names(self, action: Action[Any]) -> list[str]:
@@ -113,12 +112,12 @@ class Keymap:
         return key in self._keys[self.by_name[name]]
 
     def action_for(self, key: str, now: UiState) -> Action[Any] | None:
-        """Of the actions that share a key here, the one that works now; or else the first."""
+        """Return the first action on this key in this view that can run, or else the first one."""
         bound = [a for a in self.actions if key in self._keys[a] and now.view in a.where]
         return next((a for a in bound if not a.why_not(now)), bound[0] if bound else None)
 
     def in_hint(self, hint: str, now: UiState) -> str:
-        """Name the key in place of a command, where the key would do just that."""
+        """Replace each `mux ...` command in a hint with the key that now does the same, if any."""
 
         def key(found: re.Match[str]) -> str:
             name = _BY_COMMAND.get(found[1])
@@ -149,7 +148,7 @@ def _title(key: str) -> str:
 
 
 def _keys(name: str, setting: str) -> list[str]:
-    """Keys as Textual, tmux or the footer spells them: ctrl+g, C-g and Ctrl-g are the same."""
+    """Parse a `[keys]` setting. The spellings ctrl+g, C-g and Ctrl-g all mean the same key."""
     keys = []
     for given in setting.split():
         key = given if len(given) == 1 else from_tmux(given)
@@ -164,7 +163,7 @@ def _keys(name: str, setting: str) -> list[str]:
 
 
 def _default_keys(action: Action[Any], chosen: dict[Action[Any], list[str]]) -> list[str]:
-    """A key that the user has given to one action is taken from those that it would meet."""
+    """Return the action's default keys, less those the user gave to an action in the same views."""
     overlapping = (keys for other, keys in chosen.items() if {*other.where} & {*action.where})
     taken = {key for keys in overlapping for key in keys}
     return [key for key in action.keys.split() if key not in taken]

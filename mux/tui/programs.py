@@ -1,4 +1,4 @@
-"""The user's own programs, to which the board gives up the terminal for a while."""
+"""Runs the user's shell, editor and pager, which take over the terminal until they exit."""
 
 import os
 import signal
@@ -32,7 +32,7 @@ def shell(folder: Path, env: Mapping[str, str]) -> None:
 
 
 def edit(path: Path, line: int, cwd: Path | None, env: Mapping[str, str]) -> None:
-    """As for git, the variable holds a shell command. The path is an argument, never part of it."""
+    """Open `path` in $VISUAL or $EDITOR. As in git, that is a shell command; the path is not."""
     editor = env.get("VISUAL", "").strip() or env.get("EDITOR", "").strip() or "vi"
     at = [f"+{line}"] if line and Path(editor.split()[0]).name in _TAKE_LINE else []
     if code := _run(["/bin/sh", "-c", f'{editor} "$@"', "sh", *at, str(path)], cwd, env):
@@ -49,7 +49,7 @@ def edit_text(text: str) -> str:
 
 
 def page_diff(checkout: Path, old: str, new: str) -> None:
-    """git runs in the user's checkout, so their settings count and the worktree's do not."""
+    """Page a diff. git runs in the user's checkout, so the worktree's settings do not apply."""
     began = time.monotonic()
     _run(["git", "diff", old, new, "--"], checkout, {"LESS": "R", **os.environ})
     if time.monotonic() - began < _MIN_PAGER_SECONDS:  # There is no pager, or it did not wait.

@@ -1,4 +1,4 @@
-"""The colours: the board's own, and those that an agent's sixteen are drawn in."""
+"""The dark and light themes, and the 16 ANSI colours in which an agent's output is drawn."""
 
 from collections.abc import Mapping
 
@@ -36,7 +36,7 @@ LIGHT = Theme(
 
 
 def chosen(setting: str, env: Mapping[str, str]) -> Theme:
-    """Some terminals name their background, as one of the sixteen colours, in COLORFGBG."""
+    """Return the theme for the setting. `auto` reads the background colour from $COLORFGBG."""
     is_light = env.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
     return LIGHT if setting == "light" or (setting == "auto" and is_light) else DARK
 

@@ -1,4 +1,4 @@
-"""All that decides whether an action works now, and the reasons why one does not."""
+"""The state that decides whether an action can run, and guards that say why one cannot."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ OVERVIEWS = tuple(view for view in View if view is not View.REVIEW)
 
 @dataclass(frozen=True)
 class ReviewCursor:
-    """Where the cursor of a review stands. `comments` and `findings` are all of the task's."""
+    """What is under the cursor in a review. `comments` and `findings` cover the whole task."""
 
     review: Review
     comments: tuple[Comment, ...]
@@ -42,9 +42,9 @@ class ReviewCursor:
 
 @dataclass(frozen=True)
 class UiState:
-    """`undo` is what would be taken back. `chosen` are the tasks that a command is given.
+    """What is on screen and selected. `chosen` are the tasks that the running action applies to.
 
-    `just_ran` names an action whose key was pressed a moment ago, with no other key since.
+    `undo` is what undo would revert. `just_ran` names an action whose key was only just pressed.
     """
 
     item: Item | None = None
@@ -79,7 +79,7 @@ def to_undo(
         found = [operation for operation in found if operation == at_cursor]
     elif item and item.card.task.state in CLOSED:
         found = [operation for operation in found if operation.task_id == item.id]
-    else:  # As with `mux undo`, what mux took in by itself is not the user's last step.
+    else:  # Like `mux undo`, skip the operations that mux began without being asked.
         found = [operation for operation in found if not operation.facts.get("unasked")]
     return found[0] if found else None
 
@@ -89,7 +89,7 @@ def selected(now: UiState) -> str | None:
 
 
 def on_task(check: Callable[[Item], str | None], *, while_starting: bool = False) -> Guard:
-    """A busy card takes no action, but a slow `setup` can be watched or called off."""
+    """Make a guard from a check of the selected task. Busy tasks fail, unless `while_starting`."""
 
     def guard(now: UiState) -> str | None:
         if now.item is None:

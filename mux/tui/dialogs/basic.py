@@ -27,7 +27,7 @@ LIST_KEYS = (
 
 
 class Dialog(ModalScreen[T | None]):
-    """Escape backs out of every dialog."""
+    """Base class of all dialogs. Escape closes one with the result None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel")]
 
@@ -45,7 +45,7 @@ class Dialog(ModalScreen[T | None]):
 
 
 class TextDialog(Dialog[bool]):
-    """A text to read. With `yes`, it is a question, and `y` does that."""
+    """Shows a text. With a `yes` label it is a question, and `y` closes it with True."""
 
     AUTO_FOCUS = "VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -74,7 +74,7 @@ class TextDialog(Dialog[bool]):
 
 
 class InputDialog(Dialog[str]):
-    """One line of text, at the foot of the screen. `typing` is told each change."""
+    """Asks for one line of text at the bottom of the screen. `typing` is called on each change."""
 
     AUTO_FOCUS = "Input"
 
@@ -103,7 +103,7 @@ class InputDialog(Dialog[str]):
 
 @dataclass(frozen=True)
 class Choice(Generic[T]):
-    """It is found by its `names`, which rank first if typed in full, and by its `text`."""
+    """An entry to choose. The filter searches `names` and `text`; exact names go first."""
 
     line: Content
     value: T

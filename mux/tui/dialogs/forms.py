@@ -27,7 +27,7 @@ _FOLD = re.compile(r"\[long text \d+: [\d,]+ characters\]")
 
 
 class Editor(TextArea):
-    """Enter is left to the form. A pasted line break is no key, so it never submits."""
+    """A text area that leaves Enter to its form. A pasted line break never submits."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+j,shift+enter,alt+enter", "new_line")]
 
@@ -43,7 +43,7 @@ class Editor(TextArea):
         return _FOLD.sub(lambda found: self._folded.get(found[0], found[0]), self.text)
 
     def _fold(self, text: str) -> str:
-        """Laying out a long text would take seconds, so a label stands in for it."""
+        """Replace a long text with a short label, since laying it out would take seconds."""
         if len(text) <= _LONGEST_SHOWN:
             return text
         label = f"[long text {len(self._folded) + 1}: {len(text):,} characters]"
@@ -58,7 +58,7 @@ class Editor(TextArea):
         event.text = self._fold(event.text)
 
     def on_mount(self) -> None:
-        # Typing replaces an old draft; an arrow key goes on with it.
+        # Select the old draft: typing replaces it, and an arrow key keeps it.
         self.selection = Selection(self.document.end, (0, 0))
 
     async def on_key(self, event: events.Key) -> None:
@@ -70,7 +70,7 @@ class Editor(TextArea):
 
 
 class Form(Dialog[None]):
-    """`keep` is given the text when the user backs out."""
+    """A dialog with a text editor. `keep` is called with the text when the user cancels."""
 
     AUTO_FOCUS = "Editor"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -100,7 +100,7 @@ class Form(Dialog[None]):
         with self.app.suspend():
             try:
                 text = programs.edit_text(self.editor.whole_text)
-            except Exception as error:  # Textual would not take the terminal back.
+            except Exception as error:  # If this escaped, Textual would not resume.
                 problem = as_problem(error)
         self.show_error(problem)
         if not problem:
@@ -117,7 +117,7 @@ def _usual_keys(verb: str) -> list[Entry]:
 
 
 class MessageForm(Form):
-    """`below` is shown under the text, as what it is about."""
+    """A form for a message or comment. `below` is the context shown under the editor."""
 
     def __init__(
         self,
@@ -151,7 +151,7 @@ class MessageForm(Form):
 
 @dataclass(frozen=True)
 class Edits:
-    """Only what the user has changed. `after` is None if that is as it was."""
+    """The fields that the user changed. `after` is None if the dependencies are unchanged."""
 
     fields: dict[str, str]
     after: list[int] | None
@@ -195,17 +195,17 @@ class CardForm(Form):
 
 @dataclass(frozen=True)
 class Choices:
-    """What a new task can be given, and gets if nothing is chosen."""
+    """The options of the new-task form, and their defaults."""
 
     agents: list[str]
     agent: str | None
     base: str
     roles: dict[str, str | None]
-    """Each with its own agent, if it has one."""
+    """Maps each role to its agent, if it has one."""
 
 
 class TaskForm(Form):
-    """It stays open until the card is on the board, so that an error costs no typing."""
+    """The new-task form. It stays open until the card is added, so an error loses no text."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "submit(True)"),
@@ -257,7 +257,7 @@ class TaskForm(Form):
         self._base.placeholder = one_line(choices.base)
 
     def show_early_error(self, problem: MuxError) -> None:
-        """Show what a submit would meet, unless the user was quicker: their answer counts."""
+        """Show an error that submitting would cause, unless the user has already submitted."""
         if not (self._submitted or self._problem):
             self.show_error(problem)
 

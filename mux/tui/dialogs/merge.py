@@ -1,4 +1,4 @@
-"""The merge step: what would land and with which message, for one task or several."""
+"""The merge dialog: what would land and with which message, for one task or several."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -28,10 +28,10 @@ _LETTERS = {"A": "$success", "D": "$error"}
 
 @dataclass
 class Merge:
-    """One task in the step. Its `options` hold a message only if the user has edited it.
+    """One task in the dialog. Its `options` hold a message only if the user has edited it.
 
-    `read` is the commit whose diff is open behind the step. With `passed`, the user has accepted
-    the doubts of this `preview`. Without a preview, it is being read or has a `problem`.
+    `read` is the commit whose diff is open behind the dialog. `passed` means the user accepted the
+    preview's warnings (`doubts`). `preview` is None while it loads, or if there is a `problem`.
     """
 
     task_id: int
@@ -42,13 +42,13 @@ class Merge:
     passed: bool = False
 
     def show(self, preview: Preview) -> None:
-        """Doubts stay passed only while the preview is the same."""
+        """Set the preview. If it has changed, the user must accept its warnings again."""
         self.passed &= bool(self.preview and self.preview.mark == preview.mark)
         self.preview, self.problem = preview, None
 
     @property
     def is_clear(self) -> bool:
-        """Whether Enter lands it. With `override`, the reviewers' approval is no longer asked."""
+        """Whether Enter would merge this task. `override` waives the reviewers' approval."""
         if not (preview := self.preview):
             return False
         asked = replace(preview, unapproved=None) if self.options.override else preview
@@ -61,7 +61,7 @@ class Merge:
 
 
 class Paths(OptionList):
-    """Enter is left to the step, and a click only moves the cursor."""
+    """The list of files. Enter submits the dialog, and a click only moves the cursor."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "screen.submit"),
@@ -72,9 +72,9 @@ class Paths(OptionList):
 
 
 class MergeDialog(Form):
-    """`choose` is asked to preview a merge with other options, and `land` to carry merges out.
+    """Calls `choose` to preview a merge with other options, and `land` to carry merges out.
 
-    Each calls `draw` when it is through; until then the step takes no decision.
+    After either call, the dialog accepts no further choice until `draw` is called.
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -137,10 +137,8 @@ class MergeDialog(Form):
         problem = problem or merge.problem or (preview.refusal if preview else None)
         self._note.display = problem is not None
         self._note.update(describe(problem, 40) if problem else "")
-        sign, colour = ("✓ ", MUTED) if merge.is_clear else ("✗ ", "$error")
-        doubts = (
-            [Content.assemble((sign, colour), said) for said in preview.doubts] if preview else []
-        )
+        sign = ("✓ ", MUTED) if merge.is_clear else ("✗ ", "$error")
+        doubts = [Content.assemble(sign, said) for said in preview.doubts] if preview else []
         self._doubts.update(Content("\n").join(doubts))
         self._doubts.display = bool(doubts)
         self.set_class(bool(doubts or problem), "-doubts")
@@ -173,7 +171,7 @@ class MergeDialog(Form):
         self._editing, self._shown_message = self._current, message
 
     def _store_message(self) -> None:
-        """Note the editor's text as the user's own if it differs from the one that was offered."""
+        """Save the editor's text as the merge's message, if it differs from the suggested one."""
         merge, text = self._editing, self.editor.whole_text
         if merge and self._shown_message is not None and text != plain(self._shown_message):
             offered = merge.preview.terms.message if merge.preview else None
@@ -291,7 +289,7 @@ class MergeDialog(Form):
         self._choose(self, self._current, options)
 
     def action_next_part(self) -> None:
-        """The files come before the doubts, which take the focus only to be scrolled."""
+        """Move the focus on: message, files, then the warnings, which can only be scrolled."""
         parts = [self.editor, self._paths, self.query_one("#doubts")]
         shown = [part for part in parts if part.display]
         at = shown.index(self.focused) if self.focused in shown else -1

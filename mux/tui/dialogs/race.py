@@ -37,14 +37,14 @@ _COLOURS: dict[str, str] = {
 
 @dataclass(frozen=True)
 class Decision:
-    """Unless it `picks` the task, the user wants to read its diff. `card` is as it was shown."""
+    """The dialog's result: pick the task if `picks`, else open its diff. `card` is as shown."""
 
     card: Card
     picks: bool
 
 
 class RaceDialog(Dialog[Decision]):
-    """`check` is given the finished tasks that have no verdict, and `review` those with no vote."""
+    """Compares a race. `check` and `review` are called with the finished tasks that lack one."""
 
     DEFAULT_CSS = """
     RaceDialog #columns { text-wrap: nowrap; }

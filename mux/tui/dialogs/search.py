@@ -1,4 +1,4 @@
-"""The search: hits as the user types, and the text around the chosen one."""
+"""The search dialog: lists hits as the user types, and shows the text of the chosen one."""
 
 import re
 from collections.abc import Awaitable, Callable

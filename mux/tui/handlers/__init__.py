@@ -1,1 +1,1 @@
-"""What the keys ask of the core. Each command talks on the screen, and waits in a thread."""
+"""The code behind the actions: it opens dialogs, calls the core in a thread, shows the result."""

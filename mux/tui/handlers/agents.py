@@ -37,7 +37,7 @@ class AgentHandler(Handler):
         self._change_each(now, "starting", start)
 
     def start_one(self, actor: Actor, task_id: int) -> None:
-        with suppress(CalledOff):  # The stop or discard that did it says so.
+        with suppress(CalledOff):  # The stop or discard that cancelled the start reports it.
             starting.start(self._ws, self._ws.config(), actor, task_id, os.environ)
 
     def resume(self, now: UiState) -> None:
@@ -90,12 +90,11 @@ class AgentHandler(Handler):
 
         self._clear_status()
         offered = "0" if self._screen.reading.slots else str(self._screen.config.max_parallel)
-        self._screen.open(
-            InputDialog("Autostart: how many agents at a time? 0 is off", offered), answered
-        )
+        title = "Autostart: how many agents at a time? 0 is off"
+        self._screen.open(InputDialog(title, offered), answered)
 
     def send(self, now: UiState) -> None:
-        """In a review, the comments go with the message, which may then be empty."""
+        """Open the message form. In a review the comments are sent too, so it may be left empty."""
         ids = tuple(item.id for item in now.chosen)
         remarks = now.cursor.comments if now.cursor else ()
         to = f"{ids[0]} {now.chosen[0].card.task.title}" if len(ids) == 1 else listing(ids)
@@ -128,7 +127,7 @@ class AgentHandler(Handler):
         self._screen.open(form)
 
     async def _send(self, task_id: int, text: str, read: int | None, *, with_comments: bool) -> str:
-        """To reply is to have `read` the messages up to that one."""
+        """Send the message, and mark the task's messages as read up to the id `read`."""
         ws = self._ws
 
         def send(actor: Actor) -> str:

@@ -1,4 +1,4 @@
-"""How a command waits for the core, and says how it went."""
+"""The base class of the handlers: runs a change in a thread and reports the result."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Handler:
-    """A public method is a command. It returns at once, with any dialog that it needs open."""
+    """Base class. A method that an action calls returns at once; slow work is spawned."""
 
     def __init__(self, screen: BoardScreen) -> None:
         self._screen, self._ws, self._jobs, self._keys = screen, screen.ws, screen.jobs, screen.keys
@@ -25,7 +25,7 @@ class Handler:
     async def _change(
         self, doing: str, task_id: int | None, work: Callable[[Actor], T], *others: int
     ) -> T:
-        """Do the work as a command would. Meanwhile the cards say so, and take no other."""
+        """Run `work` in a thread, after crash recovery as in the CLI. The tasks show as busy."""
 
         def recovered_first() -> T:
             trace.record(self._ws.state, f"{doing} {task_id or ''}".strip())
@@ -36,12 +36,12 @@ class Handler:
             return await self._jobs.change(doing, task_id, recovered_first)
 
     def _clear_status(self) -> None:
-        """What was said about the last command makes way."""
+        """Clear the error and the status message of the previous action."""
         self._screen.show_error(None)
         self._screen.show_status("")
 
     def _take_ids(self, now: UiState) -> list[int]:
-        """The tasks to act on. Their marks have then served."""
+        """Return the ids of the tasks to act on, and clear the marks and the status line."""
         self._clear_status()
         if now.marked:
             self._screen.unmark()
@@ -50,7 +50,7 @@ class Handler:
     def _change_each(
         self, now: UiState, doing: str, work: Callable[[Actor, int], str | None]
     ) -> None:
-        """Change each chosen task. Of several, the news is how many were changed."""
+        """Run `work` on each chosen task. With several, the status line counts those done."""
         task_ids, done = self._take_ids(now), []
 
         async def change(task_id: int) -> str | None:

@@ -72,9 +72,7 @@ class CardHandler(Handler):
     def move(self, now: UiState) -> None:
         def move(state: State | None) -> None:
             if state:
-                self._change_each(
-                    now, "moving", lambda actor, i: columns.move(self._ws, actor, i, state)
-                )
+                self._change_each(now, "moving", lambda a, i: columns.move(self._ws, a, i, state))
 
         choices = [
             Choice(Content.assemble((f"{state:<9}", "bold $primary"), said), state, (state,))
@@ -88,7 +86,7 @@ class CardHandler(Handler):
         self._screen.spawn_and_hold(self._change("reordering", None, shift))
 
     async def _prepare(self, form: TaskForm) -> None:
-        """Fill in the options, and say at once what would keep a task from starting."""
+        """Fill in the form's options, and show any error that would keep a task from starting."""
         ws = self._ws
 
         def choices() -> Choices:
@@ -111,7 +109,7 @@ class CardHandler(Handler):
                 form.show_early_error(problem)
 
     async def _add(self, form: TaskForm, spec: Spec, queued: bool) -> None:
-        """The card is added first, so that it keeps the prompt whatever becomes of the start."""
+        """Add the card, then start it unless `queued`. A failed start thus keeps the prompt."""
         ws = self._ws
 
         def add(actor: Actor) -> Task:

@@ -1,4 +1,4 @@
-"""Trying work out in the user's checkout, and taking it back to an earlier turn."""
+"""Trying a task's work in the user's checkout, and rewinding a worktree to an earlier turn."""
 
 import os
 from functools import partial
@@ -41,9 +41,8 @@ class CheckoutHandler(Handler):
         async def ask() -> None:
             points = await self._jobs.read(partial(rewinding.points, ws, task_id))
             choices = [_choice(point) for point in reversed(points)]
-            self._screen.open(
-                ChoiceDialog(f"Rewind task {task_id} to the end of turn", choices), chosen
-            )
+            title = f"Rewind task {task_id} to the end of turn"
+            self._screen.open(ChoiceDialog(title, choices), chosen)
 
         self._clear_status()
         self._screen.spawn_and_hold(ask())

@@ -1,4 +1,4 @@
-"""The ways out: an agent's pane, a shell, the editor, the pager and the clipboard."""
+"""Leaving the board for an agent's pane, a shell, the editor or the pager; and the clipboard."""
 
 import os
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class ExternalHandler(Handler):
             return not (card.run and card.run.live)
 
         async def on_return() -> None:
-            """If the agent has ended under the user's hands, they may still be typing to it."""
+            """Drop typed text if the agent exited while attached: the user may still be typing."""
             if await self._jobs.read(agent_has_gone):
                 self._screen.drop_text()
 
@@ -77,7 +77,7 @@ class ExternalHandler(Handler):
         self._screen.show_status(f"Sent to the terminal's clipboard: {text}")
 
     def _env(self, folder: Path) -> dict[str, str]:
-        """As an agent's, so that no other checkout's virtualenv is active; but in this terminal."""
+        """Return an agent's environment (no other checkout's virtualenv), plus our $TMUX*."""
         of_tmux = {name: value for name, value in os.environ.items() if name.startswith("TMUX")}
         return environment.for_worktree(self._ws, os.environ, own=folder) | of_tmux
 

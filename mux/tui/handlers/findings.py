@@ -1,4 +1,4 @@
-"""The agents' review: asking for one, and seeing to its findings."""
+"""Review by agents: requesting one, and sending, dismissing or forwarding its findings."""
 
 import os
 
@@ -12,7 +12,7 @@ from mux.tui.ui_state import UiState
 
 class FindingHandler(Handler):
     def ask(self, now: UiState) -> None:
-        """The supervisor holds the review, so that closing the board does not interrupt it."""
+        """Request a review. The supervisor runs it, so closing the board does not interrupt it."""
 
         def ask(actor: Actor, task_id: int) -> str:
             panel.request(self._ws, self._ws.config(), actor, task_id, os.environ)

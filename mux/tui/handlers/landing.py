@@ -1,4 +1,4 @@
-"""Checking, syncing, discarding, undoing, and the wait for the landing queue."""
+"""Checking, syncing, discarding and undoing, and waiting for the landing queue."""
 
 import os
 import time
@@ -90,9 +90,9 @@ class LandingHandler(Handler):
         first: Callable[[Actor], None] = lambda _: None,
         last: Callable[[Sequence[Landing]], None] = lambda _: None,
     ) -> str | None:
-        """The supervisor lands them, so that closing the board does not interrupt a check.
+        """Queue merges or checks and wait. The supervisor runs them, so they outlive the board.
 
-        `last` is given the rows once all are through.
+        `first` runs before they are queued, and `last` gets the landings once all have ended.
         """
         ws, task_ids = self._ws, list(requests)
         lands = any(options.lands for options in requests.values())

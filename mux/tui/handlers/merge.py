@@ -1,4 +1,4 @@
-"""Merging and pushing: through the merge step, or at once from a review with nothing to ask."""
+"""Merging and pushing: through the merge dialog, or directly if a review leaves nothing to ask."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -108,7 +108,7 @@ class MergeHandler(Handler):
                 merge.preview, merge.problem, merge.passed = None, problem, False
 
     async def _choose(self, dialog: MergeDialog, merge: Merge, options: Options) -> None:
-        """A choice that cannot be made leaves the merge as it was."""
+        """Preview the merge with new options. If they are refused, keep the old ones."""
         problem = None
         try:
             merge.show(await self._preview(merge, options))
@@ -119,7 +119,7 @@ class MergeHandler(Handler):
             dialog.draw(problem)
 
     async def _land(self, dialog: MergeDialog, merges: Sequence[Merge]) -> None:
-        """Nothing lands unless each of the merges is still what the step shows."""
+        """Queue the merges, but only if none has changed since the dialog showed it."""
         marks = [merge.preview.mark if merge.preview else "" for merge in merges]
         await self._read(merges)
         if not dialog.is_active:
@@ -152,7 +152,7 @@ class MergeHandler(Handler):
             for row in (row for row in rows if not row.exit_code):
                 self._drafts.pop(row.task_id, None)
             refused = [row for row in rows if row.exit_code and row.fault is Fault.MESSAGE]
-            # A step that opened under the user's hands would take keys meant for something else.
+            # Reopen the dialog only if no key was pressed since, or it would catch stray keys.
             if refused and screen.is_active and screen.keyboard.last_key_at == asked_at:
                 again = (Options(publish=row.publishes) for row in refused)
                 self._open([*map(self._drafted, (row.task_id for row in refused), again)])

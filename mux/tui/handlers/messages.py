@@ -1,4 +1,4 @@
-"""Messages for the user, paused threads, the search, and the way between related tasks."""
+"""Reading messages, resuming or dropping threads, searching, and going to a blocking task."""
 
 from functools import partial
 
@@ -25,7 +25,7 @@ class MessageHandler(Handler):
         screen.open(SearchDialog(hits, lambda task_id: bool(screen.item(task_id))), screen.select)
 
     def read(self, now: UiState) -> None:
-        """Only what has been on screen counts as read, so the first press may just show it."""
+        """Mark the messages on screen as read. If none are shown, open the Messages tab first."""
         self._clear_status()
         if shown := self._screen.preview.for_user:
             mark = partial(threads.mark_read, self._ws, task_id=task_of(now).id, up_to=shown[-1].id)

@@ -19,24 +19,21 @@ _KEYS_WIDTH = 14
 
 class PaletteHandler(Handler):
     def help(self, now: UiState) -> None:
-        """The keys of this view. One that does not work now stays listed, and says why."""
+        """List the actions of this view. One that cannot run now is listed with the reason."""
         here = [action for action in self._keys.actions if now.view in action.where]
-        ordered = sorted(
-            here, key=lambda action: (bool(action.why_not(now)), not action.is_offered(now))
-        )
+        ordered = sorted(here, key=lambda a: (bool(a.why_not(now)), not a.is_offered(now)))
         choices = [self._choice(action, now) for action in ordered]
         self._show(ChoiceDialog("Keys", choices, closes_on="?"))
 
     def open(self, now: UiState) -> None:
-        """The commands that work now, and the tasks."""
+        """Open the palette, which lists the actions that can run now and all tasks."""
         working = [a for a in self._keys.actions if now.view in a.where and not a.why_not(now)]
         choices = [self._choice(action, now) for action in working]
         for item in self._screen.reading.items.values():
             look = cards.label_of(looks.look_of(item)).truncate(_KEYS_WIDTH, pad=True)
             line = Content.assemble(look, cards.title_of(item))
-            choices.append(
-                Choice(line, partial(self._screen.select, item.id), (f"#{item.id}",), line.plain)
-            )
+            select = partial(self._screen.select, item.id)
+            choices.append(Choice(line, select, (f"#{item.id}",), line.plain))
         self._show(ChoiceDialog("Command or task", choices))
 
     def _choice(self, action: Action[Any], now: UiState) -> Choice[Launch]:
@@ -45,9 +42,8 @@ class PaletteHandler(Handler):
         line = Content.assemble((keys, "bold $primary"), said)
         if why := action.why_not(now):
             line = Content.styled(f"{keys}{said}\n{'':<{_KEYS_WIDTH}}(not now: {why})", cards.MUTED)
-        return Choice(
-            line, partial(self._screen.perform, action), (action.name, action.label, *names), said
-        )
+        run = partial(self._screen.perform, action)
+        return Choice(line, run, (action.name, action.label, *names), said)
 
     def _show(self, dialog: ChoiceDialog[Launch]) -> None:
         def launch(chosen: Launch | None) -> None:

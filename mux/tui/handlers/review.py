@@ -1,4 +1,4 @@
-"""What changes something from within a review."""
+"""The actions in a review that write: commenting, marking files as seen and dropping files."""
 
 from textual.content import Content
 
@@ -72,7 +72,7 @@ class ReviewHandler(Handler):
     def drop(self, now: UiState) -> None:
         cursor, task_id = _cursor(now), task_of(now).id
         assert cursor.file
-        # Since the last look the file may have a name of its own; the work knows where it is from.
+        # Only the full diff has the file's original name; the "what's new" diff may not.
         file = next((f for f in cursor.review.files if f.path == cursor.file.path), cursor.file)
 
         async def drop() -> str:

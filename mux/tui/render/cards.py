@@ -33,7 +33,7 @@ def label_of(look: Look) -> Content:
 
 
 def spread(left: Content, right: Content, width: int) -> Content:
-    """One line of that width, with the two at its ends. The left one gives way."""
+    """Return a line with `left` and `right` at its two ends. `left` is cut if they do not fit."""
     room = max(0, width - right.cell_length - bool(right))
     return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " " * bool(right), right)
 
@@ -62,7 +62,7 @@ def size_of(item: Item) -> Content:
 
 
 def title_of(item: Item, digits: int = 0, tree: str = "") -> Content:
-    """Where no `tree` leads to a subtask, it names its parent."""
+    """Return the task's id and title. A subtask gets the `tree` prefix, or else its parent's id."""
     task = item.card.task
     parent = tree or (f"↳{task.parent} " if task.parent else ""), "$secondary"
     mail = "✉ " * bool(item.card.unread), "bold $warning"
@@ -127,7 +127,7 @@ def _merge_status(item: Item) -> Content:
 
 
 def context(item: Item, room: int) -> Content:
-    """A bar for the context in use. Where room is short, the number goes first."""
+    """Draw a bar for the context window in use. The percentage is left out if room is short."""
     percent = item.card.run.percent if item.card.run and item.card.status else None
     if percent is None:
         return Content()

@@ -27,7 +27,7 @@ _SEVERITY_COLOURS = {
 
 
 class Row(NamedTuple):
-    """`old` and `new` index the file's lines, and `part` counts the rows of a wrapped one."""
+    """A row. `old` and `new` index the file's lines; `part` counts a wrapped line's rows."""
 
     kind: str
     file: int = -1
@@ -44,7 +44,7 @@ def name_of(path: str) -> str:
 
 
 class DiffLayout:
-    """Long lines wrap, so that nothing lies out of sight to the right."""
+    """The rows of a diff, with its comments and findings. Long lines wrap instead of scrolling."""
 
     def __init__(self, files: Sequence[FileChange] = (), notes: Sequence[str] = ()) -> None:
         self.files, self._notes = files, notes
@@ -137,7 +137,7 @@ class DiffLayout:
                 for comment in [c for c in unplaced if commenting.is_on(c, line)]:
                     unplaced.remove(comment)
                     rows += self._comment(number, comment)
-        # A comment on the whole file, or on a line that is not in sight, stands at the top.
+        # Comments on the whole file, or on a line that is not shown, go at the top.
         top: list[Row] = []
         for found in unplaced_findings:
             top += self._finding(number, found, comments, f"line {found.line}" * bool(found.line))
@@ -152,7 +152,7 @@ class DiffLayout:
     def _finding(
         self, number: int, found: Finding, comments: Sequence[Comment], place: str = ""
     ) -> Iterator[Row]:
-        """One that is dismissed, or that waits as a comment, takes a single line."""
+        """Yield a finding's rows: only its heading if it is dismissed or forwarded as a comment."""
         colour = "$foreground" if found.dismissed else _SEVERITY_COLOURS[found.severity]
         facts = (place, ", ".join(found.reviewers), "" if found.state == "open" else found.state)
         rest = "".join(f" · {name_of(fact)}" for fact in facts if fact)
@@ -201,9 +201,8 @@ class DiffLayout:
             ),
             text.truncate(room, pad=True),
         )
-        return (
-            drawn.stylize_before(f"on {COLOURS[line.sign]} 11%") if line.sign in COLOURS else drawn
-        )
+        colour = COLOURS.get(line.sign)
+        return drawn.stylize_before(f"on {colour} 11%") if colour else drawn
 
 
 def _lines(text: str) -> list[Content]:

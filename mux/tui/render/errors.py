@@ -8,7 +8,7 @@ from mux.tui.render.cards import MUTED
 
 
 def describe(problem: MuxError, output_lines: int | None = None) -> Content:
-    """The cause, what a program printed (or that many of its last lines), and the next step."""
+    """Draw the message, the program's output (or its last `output_lines`) and the hint."""
     output = visible(problem.output).expandtabs(4).strip("\n")
     lines = output.split("\n") if output else []
     if output_lines is not None:

@@ -14,7 +14,7 @@ _LABEL = "Message "
 
 
 def lines(card: Card, terms: Terms, width: int, room: int) -> tuple[list[Content], bool]:
-    """The lines, with at most `room` for the message; and whether they show all of it."""
+    """Return the lines, with at most `room` for the commit message, and whether all of it fits."""
     texts = plain(terms.message or "").expandtabs(4).split("\n")
     said = [Content(text) for text in texts if text.strip()]
     said[:1] = [line.stylize("bold") for line in said[:1]]

@@ -8,7 +8,7 @@ from textual.content import Content
 
 @dataclass(frozen=True)
 class Page:
-    """`line` is asked only for what is drawn. `width` matters if lines may exceed the view."""
+    """Lines drawn on demand by calling `line`. Set `width` if they may be wider than the view."""
 
     height: int
     line: Callable[[int], Content]

@@ -32,7 +32,7 @@ _WIDE, _MEDIUM = 72, 44
 
 @dataclass(frozen=True)
 class Row:
-    """`draw` is given the width. A row with no `key` is a heading, which the cursor passes over."""
+    """A list row; `draw` takes the width. With no `key` it is a heading; the cursor skips it."""
 
     key: Hashable
     draw: Callable[[int], Content]
@@ -49,7 +49,7 @@ def _heading(text: str) -> Row:
 
 
 def _line(lead: Content, name: Content, text: str, at: float, width: int) -> Content:
-    """A task, something about it, and how long ago that was."""
+    """Draw a row with a task's name, a text about it, and how long ago that was."""
     name = _fit(name, min(44, (width - lead.cell_length) * 2 // 5))
     return cards.spread(Content.assemble(lead, name, one_line(text, 500)), cards.ago(at), width)
 
@@ -63,7 +63,7 @@ def title_bar(item: Item, width: int) -> Content:
 
 
 def _task(item: Item, tree: str, width: int) -> Content:
-    """As much as there is room for."""
+    """Draw a task's row in the dense list, with as many columns as fit."""
     look, task = looks.look_of(item), item.card.task
     name = Content.assemble((look.glyph, cards.colour_of(look)), cards.title_of(item, 3, tree))
     if width < _MEDIUM:
@@ -96,10 +96,8 @@ def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[R
         rows.append(_heading(_NEEDS[need]))
         for entry in group:
             look = looks.look_of(items[entry.task_id])
-            lead, name = (
-                Content.styled(look.glyph, cards.colour_of(look)),
-                _name(items, entry.task_id),
-            )
+            lead = Content.styled(look.glyph, cards.colour_of(look))
+            name = _name(items, entry.task_id)
             draw = partial(_line, lead, name, entry.why, entry.since)
             rows.append(Row(entry.task_id, draw, entry.task_id))
     waiting = {entry.task_id for entry in entries}
@@ -150,9 +148,8 @@ def radar(items: Items) -> list[Row]:
                 other = next((i for i in clash.tasks if i != item.id), None)
                 base = Content(f"    {one_line(item.card.task.base or '')}")
                 against = _name(items, other) if other else base
-                rows.append(
-                    Row((item.id, other), partial(draw, item, against, clash.files), item.id)
-                )
+                line = partial(draw, item, against, clash.files)
+                rows.append(Row((item.id, other), line, item.id))
     return [_heading("These will conflict"), *rows] if rows else []
 
 

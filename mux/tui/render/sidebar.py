@@ -1,4 +1,4 @@
-"""What stands beside a diff: the tree of its files, and what the task was to do."""
+"""The sidebar of a review: the file tree, and the brief (verdicts, prompt and criteria)."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _DEEPEST_INDENT, _LEFT_OUT_SHOWN = 6, 20
 def tree(
     files: Sequence[FileChange], notes: Notes, current: int, width: int
 ) -> tuple[list[int | None], Page]:
-    """For each row the number of its file, or None for a folder; and the rows."""
+    """Return each row's file index (None for a folder), and the page that draws the tree."""
     rows: list[tuple[int | None, int, str]] = []
     above: list[str] = []
     for number, file in enumerate(files):

@@ -1,4 +1,4 @@
-"""Gives the highlights of one file's diff the theme's colours."""
+"""Applies the theme's colours to the highlighting of one file's diff."""
 
 from textual.content import Content, Span
 

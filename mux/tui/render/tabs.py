@@ -32,7 +32,7 @@ _KIND_COLOURS = {"attention": "$warning", "done": "$success", "compaction": "$se
 
 @dataclass(frozen=True)
 class Tab(Generic[T]):
-    """`reader` makes the function that a thread polls, with pauses in the range `pace`."""
+    """A preview tab. `reader` makes the function to poll; `interval` is the range of pauses."""
 
     name: str
     reader: Callable[[Workspace, int], Callable[[], T]]
@@ -54,7 +54,7 @@ class AgentScreen:
 
 
 class _ScreenReader:
-    """Leaves tmux alone while neither the board nor the pane has changed."""
+    """Reads an agent's screen. It skips tmux while neither the board nor the pane has changed."""
 
     def __init__(self, ws: Workspace, task_id: int) -> None:
         self._ws, self._task_id, self._decoder = ws, task_id, Decoder(ws)
@@ -62,12 +62,8 @@ class _ScreenReader:
         self._pane: Pane | None = None
 
     def __call__(self) -> AgentScreen:
-        ws, task_id, now, cursor = (
-            self._ws,
-            self._task_id,
-            time.time(),
-            self._ws.board.events.cursor(),
-        )
+        ws, task_id = self._ws, self._task_id
+        now, cursor = time.time(), ws.board.events.cursor()
         is_recent = cursor == self._cursor and 0 <= now - self._read_at < _LOOK_ANYWAY_AFTER
         if is_recent and self._pane and self._pane.is_silent_since(self._read_at):
             return self._shown
@@ -180,7 +176,7 @@ TABS: list[Tab[Any]] = [TERMINAL, DIFF, LOG, TASK, MESSAGES]
 
 
 def tab_for(card: Card | None, chosen: Tab[Any] | None) -> Tab[Any]:
-    """Until the user has chosen a tab, it is the one that shows what the card wants of them."""
+    """Return the tab to show: the user's choice, or else the one that needs their attention."""
     if card and chosen in (None, TERMINAL) and not card.run:
         return TASK
     has_mail = card and (card.question or card.unread or card.paused_with)

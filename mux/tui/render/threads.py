@@ -14,12 +14,12 @@ _COLOURS = {Delivery.IN_DOUBT: "$error", Delivery.PAUSED: "$warning", Delivery.U
 
 
 def for_user(threads: list[Thread]) -> list[Message]:
-    """What is unread, or awaits the user's answer."""
+    """Return the messages that are unread or wait for the user's answer."""
     return [m for thread in threads for m in thread.messages if m.state is Delivery.UNREAD]
 
 
 def page(threads: list[Thread], width: int) -> Page:
-    """A thread that waits for the user comes last, where the view begins."""
+    """Draw the threads. Those that wait for the user come last, where the view opens."""
     lines: list[Content] = []
     for thread in sorted(threads, key=lambda thread: bool(thread.paused or for_user([thread]))):
         lines += [Content(), Content.styled(thread.title.capitalize(), "bold $primary")]
@@ -29,7 +29,7 @@ def page(threads: list[Thread], width: int) -> Page:
 
 
 def _drawn(message: Message, width: int) -> list[Content]:
-    """The text stands behind a bar, so that no line of it can pass for a heading."""
+    """Draw a message. Each line of its body starts with a bar, so none can pass for a heading."""
     moment = time.strftime("%m-%d %H:%M ", time.localtime(message.created_at))
     delivery = f"  {one_line(message.standing)}", _COLOURS.get(message.state, MUTED)
     head = Content.assemble((moment, MUTED), (one_line(message.route), "bold"), delivery)

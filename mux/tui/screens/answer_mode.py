@@ -1,4 +1,4 @@
-"""The spell in which keys go to an agent's dialog, and are no commands."""
+"""Answer mode: forward key presses to the agent's dialog."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _TMUX_NAMES = {name.lower(): name for name in answering.NAMED_KEYS} | {
 
 
 class AnswerMode:
-    """It outlasts the dialog, so that a key that comes too late does nothing at all."""
+    """Stays on after the dialog closes, so that a late key is dropped and runs no action."""
 
     def __init__(
         self, ws: Workspace, jobs: Jobs, keyboard: Keyboard, show_status: Callable[[str], None]
@@ -32,11 +32,11 @@ class AnswerMode:
 
     @property
     def has_begun(self) -> bool:
-        """Until the preview has shown the dialog, keys are dropped."""
+        """Whether the preview has shown the dialog yet. Until then, keys are dropped."""
         return self._dialog is not None
 
     def observe(self, shown: Dialog | None) -> None:
-        """The first dialog that the user is shown is the one that they answer."""
+        """Remember the first dialog that the preview shows, and notice when it has closed."""
         if self._dialog is None:
             self._dialog = shown
         elif not self._sending.locked() and not self._dialog.is_still(shown):

@@ -1,4 +1,4 @@
-"""What surrounds every view: keys and their footer, news, errors and dialogs."""
+"""The parts common to all views: key handling, the footer, the status line, errors and dialogs."""
 
 import asyncio
 import time
@@ -81,7 +81,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     # Background work
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """A text that the work returns is told as news."""
+        """Run `work` in the background. Show its error, or a string result as the status."""
 
         async def guarded() -> None:
             try:
@@ -96,17 +96,17 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         return task
 
     def spawn_and_hold(self, work: Coroutine[Any, Any, object]) -> None:
-        """As `begin`, for quick work on which the meaning of the next key depends."""
+        """Like `spawn`, but delay later keys: for quick work that affects the next key."""
         self.keyboard.hold(self.spawn(work))
 
-    # What is said
+    # Status line, errors and dialogs
 
     @property
     def has_status(self) -> bool:
         return self._status.display
 
     def show_status(self, outcome: str) -> None:
-        """Show one piece of news for a while, in place of the last."""
+        """Show a message in the status line for a few seconds, replacing the previous one."""
         if self._status_timer:
             self._status_timer.stop()
         self._status.update(Content(one_line(outcome, 1000)))
@@ -115,7 +115,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self._status_timer = self.set_timer(_STATUS_SECONDS, partial(self.show_status, ""))
 
     def show_error(self, problem: MuxError | None) -> None:
-        """An error takes no keys: it may come while the user is typing something else."""
+        """Show or clear an error. It is not a dialog, since it may arrive while the user types."""
         item = self.ui_state.item
         on_the_card = problem and item and item.failure and item.failure.result == problem.message
         before, self._problem = self._problem, None if on_the_card else problem
@@ -123,14 +123,14 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self.redraw()
 
     def warn(self, event: Event) -> None:
-        """It stays until it is closed, since the news of the same command would replace it."""
+        """Show a warning as an error, since the next status message would otherwise replace it."""
         about = f"task {event.task_id}: " if event.task_id else ""
         self._problem = self._problem or MuxError(f"{about}{event.text}")
 
     def open(
         self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None
     ) -> asyncio.Future[None]:
-        """The future is done once the dialog can be filled in and typed into."""
+        """Open a dialog. The future is done once the dialog can be filled in and typed into."""
         mounted = asyncio.ensure_future(self.app.push_screen(dialog, then))
         self.keyboard.hold(mounted)
         return mounted
@@ -150,9 +150,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self._error_box.display = now.problem is not None
         if problem := now.problem:
             self._error_box.set_class(not (self._problem or problem.hint), "-mild")
-            self._error_box.update(
-                self._described(problem, now, 2 if self.has_class("-low") else 6)
-            )
+            lines = 2 if self.has_class("-low") else 6
+            self._error_box.update(self._described(problem, now, lines))
         if self.answer_mode:
             self._footer.show(self._keys_while_answering(self.answer_mode, now))
             return
@@ -172,15 +171,13 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             if self.keys.names(action) and action.is_offered(now)
         ]
 
-    def _keys_while_answering(self, answer_mode: AnswerMode, now: UiState) -> list[bars.Entry]:
-        if answer_mode.is_over:
+    def _keys_while_answering(self, mode: AnswerMode, now: UiState) -> list[bars.Entry]:
+        if mode.is_over:
             label = self.keys.by_name["next"].label
             onward = [bars.key_entry(self.keys["next"], label)] * bool(now.waiting)
             notice = bars.Entry(Content(" That dialog has closed. "))
             return [notice, bars.key_entry(self.keys["back"], "back"), *onward]
-        text = (
-            " Your keys go to this dialog. " if answer_mode.has_begun else " Reading the dialog… "
-        )
+        text = " Your keys go to this dialog. " if mode.has_begun else " Reading the dialog… "
         notice = bars.Entry(Content.styled(text, "bold $warning"))
         return [notice, bars.key_entry(key_name(self.keys.detach_key), "back")]
 
@@ -208,11 +205,11 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self.keyboard.hold(sent)
 
     def drop_text(self) -> None:
-        """Ignore the text that is being typed: the box or agent that it was for is not there."""
+        """Ignore the text typed next, since the input box or agent that it was for is not there."""
         self._drops_text_until = time.monotonic() + _TYPING_PAUSE
 
     def _is_stray_text(self, event: events.Key) -> bool:
-        """It ends with Enter, with a key that is not text, or with a pause."""
+        """Whether to drop this key after `drop_text`. Enter, a non-text key or a pause ends it."""
         is_text = event.is_printable or event.key in ("backspace", "ctrl+j", "enter")
         is_stray = is_text and time.monotonic() < self._drops_text_until
         self._drops_text_until = 0.0
@@ -233,7 +230,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self._refuse_repeat(action)
 
     def _refuse_repeat(self, action: Action[Any]) -> None:
-        """Keep the action from running again until its key has rested, or another is pressed."""
+        """Block the action until its key has been released for a moment, or another is pressed."""
         if self._repeat_timer:
             self._repeat_timer.stop()
         self.just_ran = action.name
@@ -245,7 +242,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.redraw()
 
     def on_screen_suspend(self) -> None:
-        """The keys go to a dialog now, so the next one here is no second press."""
+        """A dialog has opened, so the next key on this screen does not count as a double press."""
         self.just_ran = None
 
     def _answered(self) -> None:

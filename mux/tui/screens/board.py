@@ -76,7 +76,7 @@ class BoardScreen(BaseScreen):
 
     def on_mount(self) -> None:
         self._follow_board()
-        self.set_interval(20, self._draw)  # The cards age.
+        self.set_interval(20, self._draw)  # Update the ages on the cards.
         self._draw()
         if self.overview.recap:
             self.show_status(rows.away(self.overview.recap))
@@ -146,7 +146,7 @@ class BoardScreen(BaseScreen):
         self.redraw()
 
     def redraw(self) -> None:
-        """All that depends on the selection and on the view."""
+        """Redraw everything that depends on the selection or the view."""
         now = self.ui_state
         is_empty = not self.reading.items and self.reading.cursor >= 0
         whole = bool(self._zoomed or self.answer_mode)
@@ -175,7 +175,7 @@ class BoardScreen(BaseScreen):
         self._machines.show(bars.of_machines(self.reading.machines))
         self._draw_bottom(now)
 
-    # What commands use
+    # Used by the handlers
 
     def list_machines(self) -> None:
         if not self.reading.machines:
@@ -188,7 +188,7 @@ class BoardScreen(BaseScreen):
         self.open(TextDialog("Machines", Content(next(fits, texts[-1]))))
 
     def select(self, task_id: int | None) -> None:
-        """Go to the task, wherever the view or the filter would hide it."""
+        """Select the task, clearing the filter or switching the view if either hides it."""
         if (item := self.item(task_id)) is None:
             return
         if not cards.matches(item, self._filter):
@@ -201,7 +201,7 @@ class BoardScreen(BaseScreen):
 
     @asynccontextmanager
     async def busy(self, task_ids: Sequence[int], doing: str) -> AsyncIterator[None]:
-        """Mark the cards while they are changed, and until the screen shows the change."""
+        """Show the tasks as busy during the block, and until the board has been read again."""
         self._busy += [(task_id, doing) for task_id in task_ids]
         self._draw()
         try:
@@ -238,7 +238,7 @@ class BoardScreen(BaseScreen):
         with self.app.suspend():
             try:
                 use_terminal()
-            except Exception as error:  # Textual would not take the terminal back.
+            except Exception as error:  # If this escaped, Textual would not resume.
                 problem = as_problem(error)
         self.keyboard.forget()
         self._follow_board()
@@ -246,11 +246,11 @@ class BoardScreen(BaseScreen):
         self.redraw()
 
     def _follow_board(self) -> None:
-        self._notified_at = None  # What was said meanwhile has rung elsewhere.
+        self._notified_at = None  # Do not ring for notifications that were sent in the meantime.
         deliver = partial(self.call_later, self._receive)
         self._poll = Poll(self.ws, Follower(self.ws), deliver, 1, 5, listens=True)
 
-    # Going somewhere
+    # Switching views
 
     def show(self, view: View) -> None:
         self._reviewed = self.selected if view is View.REVIEW else None
@@ -277,7 +277,7 @@ class BoardScreen(BaseScreen):
             self.show(View.BOARD)
 
     def go_to_next(self) -> None:
-        """The first press goes to the most urgent entry, and each further one to the next."""
+        """Go to the most urgent inbox entry, or on a further press to the next one."""
         is_cycling = self._reviewed or self.selected == self._jumped_to
         self.go_to(inbox.after(self._inbox(), self.selected if is_cycling else None))
 
@@ -332,7 +332,7 @@ class BoardScreen(BaseScreen):
         self._filter = text.strip()
         self._draw()
 
-    # Moving about
+    # Moving the cursor and scrolling
 
     def move(self, right: int, down: int) -> None:
         if self._reviewed:

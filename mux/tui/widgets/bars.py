@@ -21,12 +21,12 @@ from mux.tui.render.tabs import TABS, Tab
 from mux.tui.ui_state import OVERVIEWS, View
 
 _CHOSEN = "bold reverse $primary"
-"""Reversed, and so still marked where there is no colour."""
+"""Reverse video, so that it stands out without colour too."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`action` is the Textual action that a click runs. An `elastic` one is cut to fit."""
+    """An item in a bar. A click runs the Textual `action`. An `elastic` item is cut to fit."""
 
     label: Content
     action: str = ""
@@ -38,7 +38,7 @@ def key_entry(key: str, label: str, action: str = "") -> Entry:
 
 
 class Bar(Widget):
-    """Entries from the left, as many as fit, and at the right those that always stay."""
+    """A one-line bar. The right entries always show, and as many of the left ones as fit."""
 
     ALLOW_SELECT = False
 
@@ -80,7 +80,7 @@ class Bar(Widget):
 
 
 def heading(project: str, current: View, keys: Keymap, room: int) -> list[Entry]:
-    """The views by name. Where room is short, the current one and the keys to the others."""
+    """Return the title and the views. If they do not fit, name only the current view."""
     name = Entry(Content.assemble((" mux ", _CHOSEN), f" {one_line(project, 24)}  "), elastic=True)
     key: dict[View, str] = {view: keys[f"view_{view.lower()}"] for view in OVERVIEWS}
 
@@ -123,7 +123,7 @@ def totals(reading: Reading, inbox: Sequence[Waiting], filter_: str) -> list[Ent
 
 
 def of_machines(all_: Sequence[Machine]) -> list[Entry]:
-    """Those in trouble first, in case not all fit."""
+    """Return an entry for each machine that is on. Lost ones come first, in case not all fit."""
     entries = []
     for machine in sorted(all_, key=lambda machine: not machine.is_lost):
         if (standing := machine.standing) == "off":

@@ -1,4 +1,4 @@
-"""The running agents' terminals side by side. Only the tiles in sight are read."""
+"""The running agents' terminals side by side. Only the visible tiles are polled."""
 
 from functools import partial
 from math import ceil
@@ -33,7 +33,7 @@ class Grid(Picker):
         self._visible: list[Item] = []
 
     def follow(self, items: list[Item]) -> None:
-        """In the order of their ids, so that no tile moves when its agent's status changes."""
+        """Show the running tasks, sorted by id so that a change of status moves no tile."""
         self._items = sorted((item for item in items if item.running), key=lambda item: item.id)
         tiles = [Row(i.id, partial(rows.title_bar, i), i.id) for i in self._items]
         self.fill(tiles, "No agent is running.")
@@ -67,7 +67,7 @@ class Grid(Picker):
         return decoder.tiles(run for item in self._visible if (run := item.card.run))
 
     def _receive(self, screens: dict[int, list[Text]] | MuxError) -> None:
-        if not isinstance(screens, MuxError):  # A pane has just closed; the next reading is whole.
+        if not isinstance(screens, MuxError):  # A pane just closed; the next poll will succeed.
             same = {i for i, lines in screens.items() if lines is self._screens.get(i)}
             self._pages = {key: page for key, page in self._pages.items() if key[0] in same}
             self._screens = screens

@@ -110,7 +110,7 @@ class Column(Lines):
 
 
 class Kanban(Horizontal):
-    """The selection is a task, not a place: it follows its card from column to column."""
+    """The board's columns. The selection follows its task from column to column."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -138,7 +138,7 @@ class Kanban(Horizontal):
         self.on_resize()
 
     def neighbour(self, right: int, down: int) -> int | None:
-        """The task that lies that way from the cursor. Empty columns are passed over."""
+        """Return the task in that direction from the cursor, skipping empty columns."""
         filled = [column for column in self.columns if column.items]
         for number, column in enumerate(filled):
             if (row := column.row) is not None:
@@ -147,7 +147,7 @@ class Kanban(Horizontal):
         return None
 
     def on_resize(self) -> None:
-        """Where room is short, empty columns shrink; then those far from the cursor go."""
+        """Fit the columns: shrink empty ones, then hide those farthest from the cursor."""
         width = self.size.width or self.app.size.width
         roomy = width >= _WIDE * len(self.columns) or self.selected is None
         current = next((n for n, c in enumerate(self.columns) if c.row is not None), 0)

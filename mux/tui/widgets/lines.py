@@ -15,7 +15,7 @@ _STRIPS_KEPT = 256
 
 
 class Lines(ScrollView, can_focus=False):
-    """Drawing is most of what a change costs, so only lines that differ are drawn again."""
+    """Shows a `Page`. Only changed lines are redrawn, since drawing is most of an update's cost."""
 
     ALLOW_SELECT = False
     page = Page.of([])
@@ -62,5 +62,5 @@ class Lines(ScrollView, can_focus=False):
 
 
 def _key(line: Content) -> Hashable:
-    """Contents are equal if their text is, whatever their styles."""
+    """Return a cache key that includes the styles, which `Content` equality ignores."""
     return line.plain, *line.spans

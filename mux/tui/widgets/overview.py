@@ -1,4 +1,4 @@
-"""The upper half: the board, or whichever view has taken its place, with one selection for all."""
+"""The upper half of the screen: the board or another view of the tasks, sharing one selection."""
 
 from functools import partial
 
@@ -79,7 +79,7 @@ class Overview(Vertical):
         self._draw()
 
     def switch(self, view: View) -> None:
-        """The selection is kept if the new view has its task."""
+        """Switch to a view, keeping the selection if that view lists the task."""
         if view is not self.view:
             selected = self.selected or self.kanban.selected
             self.view = view
@@ -99,7 +99,7 @@ class Overview(Vertical):
             self._rows.move(right, down)
 
     def watch_panes(self, wanted: bool) -> None:
-        """Terminals and the log of commands are read only while they are in sight."""
+        """Turn polling of the grid and the command log on or off, as they are shown or hidden."""
         if wanted != self._is_watching:
             self._is_watching = wanted
             self._watch()
@@ -111,11 +111,8 @@ class Overview(Vertical):
             self.grid.stop_polling()
         wanted = self._is_watching and self.view is View.COMMANDS
         if wanted and not self._log_poll:
-            read, deliver = (
-                partial(trace.recent, self._ws.state),
-                partial(self.call_later, self._receive),
-            )
-            self._log_poll = Poll(self._ws, read, deliver, 0.5, 2)
+            read = partial(trace.recent, self._ws.state)
+            self._log_poll = Poll(self._ws, read, partial(self.call_later, self._receive), 0.5, 2)
         elif self._log_poll and not wanted:
             self._log_poll.stop()
             self._log_poll = None

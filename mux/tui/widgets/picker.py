@@ -23,7 +23,7 @@ class Picked(Message):
 
 
 class Picker(Lines):
-    """The cursor stays with its row; if that goes, it stays in its place."""
+    """A list whose cursor follows its row, or keeps its position if that row disappears."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class Picker(Lines):
         return self.rows[self.cursor] if self.rows else None
 
     def fill(self, rows: list[Row], when_empty: str, *, flows: bool = False) -> None:
-        """Rows that `flow` go on in further columns, so that all are in sight if they can be."""
+        """Replace the rows. With `flows`, they continue in further columns, to fit on screen."""
         keys, key = [row.key for row in rows], self.current and self.current.key
         self.rows, self._when_empty, self._flows = rows, when_empty, flows
         self._put(keys.index(key) if key and key in keys else self.cursor, reveal=False)
@@ -74,10 +74,8 @@ class Picker(Lines):
             if backwards
             else [n for n in stops if n >= index]
         )
-        before, self.cursor = (
-            self.cursor,
-            (ahead or stops[: 1 if backwards else None][-1:] or [0])[0],
-        )
+        before = self.cursor
+        self.cursor = (ahead or stops[: 1 if backwards else None][-1:] or [0])[0]
         hint = Page.of([Content(), Content.styled(f"  {self._when_empty}", MUTED)])
         self.show(Page(self._shape[1] * self._pitch, self._line) if self.rows else hint)
         if self.rows and (reveal or before != self.cursor):
@@ -85,7 +83,7 @@ class Picker(Lines):
             self.reveal(0 if self.cursor == stops[0] else top)
             self.reveal(top, self._pitch)
 
-    # The layout, which the grid replaces
+    # The layout, which `Grid` overrides
 
     @property
     def _pitch(self) -> int:

@@ -20,10 +20,10 @@ from mux.workspace import Workspace
 
 
 class Preview(Lines):
-    """Only what is in sight is read: one tab of one task."""
+    """Shows one tab of one task, and polls only for that."""
 
     class Changed(Message):
-        """There is a new reading."""
+        """Posted when a poll delivers new content."""
 
     def __init__(self, ws: Workspace) -> None:
         super().__init__()
@@ -36,12 +36,12 @@ class Preview(Lines):
 
     @property
     def dialog(self) -> Dialog | None:
-        """The agent's dialog that is before the user's eyes."""
+        """The agent's dialog that the preview shows now, if any."""
         return self._reading.dialog if isinstance(self._reading, tabs.AgentScreen) else None
 
     @property
     def for_user(self) -> list[model.Message]:
-        """The unread messages and open questions that it shows."""
+        """The unread messages and open questions that the preview shows now."""
         is_messages = self._subject and self._subject[1] is tabs.MESSAGES
         return (
             threads.for_user(self._reading)

@@ -32,12 +32,12 @@ from mux.workspace import Workspace
 _PAUSES = (2, 20)
 _SPLIT_WITH_SIDEBAR_WIDTH = 140
 _TIME_TO_NOTICE = 1.0
-"""For this long after an agent's change has come on screen, the user cannot have read it."""
+"""Seconds after a change appears on screen during which the user cannot have read it."""
 Read = tuple[Review, Notes, Terms | None]
 
 
 class Pane(Lines):
-    """Tells the review of clicks, of the wheel and of a new width."""
+    """A part of the review that reports clicks and resizes through callbacks."""
 
     def __init__(
         self, id: str, on_row: Callable[[int], None] | None, changed: Callable[[], None]
@@ -55,10 +55,10 @@ class Pane(Lines):
 
 class ReviewView(Horizontal):
     class Moved(Message):
-        """What the keys would do has changed."""
+        """Posted when the cursor moves, since other actions may then be available."""
 
     class Shown(Message):
-        """`again` if the work has changed under the reader's eyes."""
+        """Posted when a diff appears. `again` means that it replaced one that was on screen."""
 
         def __init__(self, review: Review, *, again: bool) -> None:
             super().__init__()
@@ -110,9 +110,8 @@ class ReviewView(Horizontal):
             self._lay_out()
         if item and not self._poll:
             read = partial(_read, self._ws, self._reader)
-            self._poll = Poll(
-                self._ws, read, partial(self.call_later, self._receive, read), *_PAUSES
-            )
+            deliver = partial(self.call_later, self._receive, read)
+            self._poll = Poll(self._ws, read, deliver, *_PAUSES)
             self._source: object = read
         elif item != before:
             self.poke()
@@ -150,7 +149,7 @@ class ReviewView(Horizontal):
             self.post_message(self.Shown(reading[0], again=again))
 
     def _findings(self) -> list[Finding]:
-        """Those of the work on screen. Line numbers mean nothing once it has moved on."""
+        """Return the findings on the snapshot shown. Those on another have wrong line numbers."""
         card = self._item and self._item.card
         if not (
             card and card.review and card.is_reviewed and card.review.ended_at and self._review
@@ -179,7 +178,7 @@ class ReviewView(Horizontal):
 
     @property
     def visible_terms(self) -> Terms | None:
-        """Those of a merge, if all of its message shows and the work has not just changed."""
+        """The merge's terms, if its whole message is visible and the work has not just changed."""
         has_settled = time.monotonic() - self._changed_at > _TIME_TO_NOTICE
         return self._terms if self._shows_message and has_settled else None
 
@@ -205,13 +204,12 @@ class ReviewView(Horizontal):
     def jump(self, kind: str, step: int) -> None:
         rows = self.sheet.rows
         ahead = range(self.cursor + step, len(rows) if step > 0 else -1, step)
-        if (
-            found := next((index for index in ahead if rows[index].kind == kind), None)
-        ) is not None:
+        found = next((index for index in ahead if rows[index].kind == kind), None)
+        if found is not None:
             self._put_cursor(found, found - (kind == "hunk"))
 
     def jump_to_finding(self, step: int) -> None:
-        """In the order of the review, shared ones first, and in a circle."""
+        """Go to the next or previous finding, shared ones first, wrapping round at the ends."""
         rows = self.sheet.rows
         order = [finding.number for finding in self._laid_out]
         here = rows[self.cursor].finding if self.cursor or self._has_jumped else None
@@ -268,7 +266,7 @@ class ReviewView(Horizontal):
         self._lay_out()
 
     def _lay_out(self) -> None:
-        """The cursor stays on its line, or else goes to its file's heading."""
+        """Lay the diff out again. The cursor stays on its line, or goes to its file's heading."""
         sheet, notes = self.sheet, self._notes
         width = max(12, self.diff.scrollable_content_region.width - 1)
         was = sheet.rows[self.cursor] if self.cursor < len(sheet.rows) else None
