@@ -1,4 +1,4 @@
-"""The only door to SQL: the board is the truth, and its events are the bus."""
+"""All SQL. The board holds mux's state, and its events tell other processes of changes."""
 
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 class Board:
     """One repository's board. Any thread may use it.
 
-    Where machines share it, what is under way (live runs, open operations, queued landings,
-    orders) is by default this machine's part, while cards and history are everyone's.
+    On a shared board, queries for work in progress (live runs, open operations, queued landings,
+    orders) default to this machine. Cards and history cover all machines.
     """
 
     def __init__(self, where: Path | Database) -> None:
@@ -71,7 +71,7 @@ class Board:
 
     @cached_property
     def machines(self) -> "Machines":
-        """Only a shared board has them."""
+        """The table of machines. Only for a shared board."""
         from mux.board.machines import Machines
 
         return Machines(self._db)
@@ -83,7 +83,7 @@ class Board:
         return Errands(self._db)
 
     def is_on_a_screen(self) -> bool:
-        """Whether a screen on this machine shows it."""
+        """Whether a process on this machine, such as the TUI, is listening for changes."""
         return any_listens(self._db.folder / "listeners")
 
     def is_elsewhere(self, task: Task) -> bool:
@@ -95,7 +95,7 @@ class Board:
         return moving(self._db, other._db)
 
     def on_leaving(self) -> None:
-        """For a process that ends."""
+        """Back up the board if needed. Call this before the process exits."""
         if self.backups:
             self.backups.on_leaving()
 
@@ -105,7 +105,7 @@ class Board:
         self.cards()
 
     def needs_supervisor(self) -> bool:
-        """Whether anything is under way that it has to watch or finish."""
+        """Whether there is anything for the supervisor to watch or finish."""
         waiting = self.landings.queued() or self.operations.open() or self.pulls.watched()
         family = self.tasks.to_hand_in() or self.tasks.to_report() or self.tasks.any_delegated()
         reviews = self.reviews.unfinished() or self.reviews.driven()
@@ -115,13 +115,13 @@ class Board:
     def cards(self, *states: State, latest: int | None = None, here: bool = False) -> list[Card]:
         """The cards in those columns (default: all) by id, or the `latest` to get there.
 
-        With `here`, those on other machines are left out.
+        With `here`, cards on other machines are left out.
         """
         states = states or tuple(State)
         if latest is None:
             whose = self._db.here if here else "TRUE"
             return read_cards(self._db, f"state IN ({marks(states)}) AND {whose}", states)
-        # Column by column, since only then does the index spare SQLite a sort of them all.
+        # One query per state: only then can SQLite use the index instead of sorting every task.
         sql = "SELECT state_at, id FROM tasks WHERE state = ? ORDER BY state_at DESC LIMIT ?"
         with self.transaction(write=False):
             rows = [tuple(row) for state in states for row in self._db.query(sql, (state, latest))]

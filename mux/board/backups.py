@@ -1,4 +1,4 @@
-"""Copies of the board: the latest, and one from up to a day before, in case that is spoilt too."""
+"""Backups of the board: the latest, and one up to a day older in case the latest is damaged."""
 
 import os
 import time
@@ -11,13 +11,13 @@ from mux.errors import MuxError
 
 _NAMES = ("latest.db", "daily.db")
 _DAY = 86400
-_SMALL = 2**22
-_SHORTEST_PAUSE, _BYTES_A_SECOND = 60, 20_000
-"""The larger the board, the rarer its copies, so that they never wear a disk."""
+_SMALL_BOARD_BYTES = 2**22
+_MIN_INTERVAL, _BYTES_PER_SECOND = 60, 20_000
+"""A larger board is backed up less often, to limit disk wear."""
 
 
 def kept_for(board: Path) -> list[Path]:
-    """The newest first."""
+    """The board's existing backup files, newest first."""
     return [path for name in _NAMES if (path := board.with_name(BACKUPS) / name).exists()]
 
 
@@ -30,23 +30,25 @@ class Backups:
         """Whether the last copy is old, and the board has been written to since."""
         files = (self._db.path, self._db.path.with_name(f"{self._db.path.name}-wal"))
         written_at, copied_at = max(map(_written_at, files)), _written_at(self._latest)
-        pause = max(_SHORTEST_PAUSE, self._db.path.stat().st_size / _BYTES_A_SECOND)
+        pause = max(_MIN_INTERVAL, self._db.path.stat().st_size / _BYTES_PER_SECOND)
         return written_at > copied_at and abs(time.time() - copied_at) > pause
 
     def on_leaving(self) -> None:
-        """For a process that ends. A small board takes milliseconds, so each change is kept."""
-        with suppress(MuxError, OSError):  # Its work is done, and the last backup stays.
-            if self._db.has_written and (self._db.path.stat().st_size < _SMALL or self.is_due()):
+        """Back up changes at exit: always for a small board (milliseconds), else when due."""
+        with suppress(MuxError, OSError):  # The command succeeded, and the old backup stays.
+            if self._db.has_written and (
+                self._db.path.stat().st_size < _SMALL_BOARD_BYTES or self.is_due()
+            ):
                 self.make()
 
     def start_over(self) -> None:
-        """After something was erased that no copy may keep."""
+        """Replace all backups with a new one, so that none keeps data that was erased."""
         for path in (self._daily, self._latest):
             path.unlink(missing_ok=True)
         self.make()
 
     def make(self) -> bool:
-        """False in the middle of an operation, which recovery would carry out a second time."""
+        """Write a backup. Returns False during an operation, which a restore would run again."""
         folder = self._latest.parent
         folder.mkdir(0o700, exist_ok=True)  # Not its parents, which a purge has removed.
         draft = folder / f".new-{os.urandom(4).hex()}"
@@ -56,12 +58,12 @@ class Backups:
                     return False
                 self._db.copy_to(draft)
             if abs(time.time() - _written_at(self._daily)) > _DAY:
-                with suppress(FileNotFoundError):  # This is the first.
+                with suppress(FileNotFoundError):  # This is the first backup.
                     self._latest.replace(self._daily)
             draft.replace(self._latest)
         finally:
             draft.unlink(missing_ok=True)
-        for left in folder.glob(".new-*"):  # By a process that was killed.
+        for left in folder.glob(".new-*"):  # Left by a killed process.
             if time.time() - _written_at(left) > _DAY / 24:
                 left.unlink(missing_ok=True)
         return True

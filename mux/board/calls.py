@@ -36,12 +36,12 @@ class Calls(Table[Call]):
         self._db.query("UPDATE calls SET key = NULL, answer = '' WHERE key = ?", (key,))
 
     def limited_until(self, agent: str) -> float:
-        """When the agent's rate limit is taken to end, as calls and runs have met it."""
+        """When the agent's rate limit is expected to end, going by its calls and runs, or 0."""
         ends = "SELECT limited_until FROM {} WHERE agent = ? AND limited_until > ?"
         sql = f"{ends.format('calls')} UNION {ends.format('runs')}"
         return max((row[0] for row in self._db.query(sql, (agent, time.time()) * 2)), default=0)
 
     def since(self, moment: float = 0) -> list[Call]:
-        """Without their answers."""
+        """The calls since that time, without their answers."""
         columns = "id, task_id, agent, model, purpose, at, seconds, input, output, cost"
         return self._records(f"SELECT {columns} FROM calls WHERE at >= ? ORDER BY id", (moment,))

@@ -9,13 +9,13 @@ from mux.board.database import Database, marks
 from mux.board.migrations import MIGRATIONS
 from mux.errors import BadInput, Taken
 
-_LEFT_BEHIND = ("clock", "machines", "errands")
-_ROWS_AT_ONCE = 200
+_SKIPPED_TABLES = ("clock", "machines", "errands")
+_BATCH_ROWS = 200
 
 
 @contextmanager
 def moving(source: Database, target: Database) -> Iterator[None]:
-    """Meanwhile the copy is whole. Afterwards the source refuses changes, which would be lost."""
+    """Copy the board and run the block. The source then refuses changes, which would be lost."""
     with source.transaction():
         if source.query("SELECT 1 FROM operations WHERE state = 'open'"):
             raise Taken("a start, merge or discard is under way", "Try again when it is through.")
@@ -26,9 +26,9 @@ def moving(source: Database, target: Database) -> Iterator[None]:
 
 
 def _copy(source: Database, target: Database) -> None:
-    """All or nothing. Tasks that have had a worktree become the target machine's."""
+    """Copy all tables atomically. Tasks that have run are assigned to the target's machine."""
     made = re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", "".join(MIGRATIONS.values()))
-    tables = [name for name in dict.fromkeys(["plans", *made]) if name not in _LEFT_BEHIND]
+    tables = [name for name in dict.fromkeys(["plans", *made]) if name not in _SKIPPED_TABLES]
     with target.transaction():
         if any(target.query(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
             raise BadInput(f"the board {target.name} is in use", "Name an empty database.")
@@ -45,7 +45,7 @@ def _copy(source: Database, target: Database) -> None:
 def _copy_table(source: Database, target: Database, table: str) -> None:
     columns = "rowid, *" if table in ("votes", "text_index") else "*"
     ids = iter([row[0] for row in source.query(f"SELECT rowid FROM {table} ORDER BY rowid")])
-    while some := list(islice(ids, _ROWS_AT_ONCE)):
+    while some := list(islice(ids, _BATCH_ROWS)):
         chosen = f"SELECT {columns} FROM {table} WHERE rowid BETWEEN ? AND ? ORDER BY rowid"
         rows = source.query(chosen, (some[0], some[-1]))
         names = rows[0].keys()

@@ -1,4 +1,4 @@
-"""What the tables ask of a database. `sqlite` and `postgres` hold all in which the two differ."""
+"""The database interface that the tables use. `sqlite` and `postgres` implement it."""
 
 import time
 from collections.abc import Iterator, Sequence, Sized
@@ -14,7 +14,7 @@ NO_LIMIT = 2**62
 
 
 class Row(Protocol):
-    """A tuple whose values can be had by name too."""
+    """A tuple whose values can also be read by column name."""
 
     def keys(self) -> list[str]: ...
     def __getitem__(self, key: int | str, /) -> Any: ...
@@ -22,64 +22,64 @@ class Row(Protocol):
 
 
 class Database(Protocol):
-    """Any thread may use it. Statements are in the SQL that both know, with `?` for a value."""
+    """A thread-safe database. Statements use SQL common to both, with `?` placeholders."""
 
     name: str
-    """For messages. It holds no password."""
+    """The path or URL to show in messages. It has no password."""
     folder: Path
     machine: str | None = None
     """This clone's name, on a board that several machines can share."""
     has_text_index: bool = False
 
     here: str = "TRUE"
-    """Holds for a task or an operation that is on no other machine."""
+    """SQL condition: this task or operation is not on another machine."""
     task_is_here: str = "TRUE"
-    """The same of the task that a row's `task_id` names."""
+    """SQL condition: the task in this row's `task_id` is not on another machine."""
     unless_locked: str = ""
-    """Ends the SELECT that finds a row to take."""
+    """SQL suffix that makes a SELECT lock its row and skip rows that are already locked."""
     floor: str
 
     def query(self, sql: str, values: Sequence[object] = ()) -> Sequence[Row]: ...
 
     def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
-        """All or nothing; an inner one joins the outer. Never call git or tmux inside.
+        """A transaction. A nested one joins the outer one. Never call git or tmux inside.
 
-        Only one writes at a time, so events are numbered in the order in which they can be seen.
+        There is one writer at a time, so events become visible in the order of their ids.
         """
 
     def version(self) -> object:
         """A value that changes whenever another thread or process has written."""
 
     def check(self) -> None:
-        """Raise if any of it is damaged."""
+        """Raise if any part of the database is damaged."""
 
     def damaged(self, cause: str) -> BadBoard: ...
 
     def skip_ids(self, table: str, highest: int) -> None:
-        """Have the table give out no id up to that one."""
+        """Make the table's future ids greater than `highest`."""
 
     def erasing(self) -> AbstractContextManager[None]:
-        """A transaction whose deleted texts are to leave the database's files too."""
+        """A transaction that also wipes the texts it deletes from the database's files."""
 
     def close(self) -> None: ...
 
     def release(self) -> None:
-        """This thread is through with the board, and others may still use it."""
+        """Give up this thread's connection. Other threads may still use the database."""
 
     def now(self) -> float:
-        """The clock by which leases end."""
+        """The current time on the clock that leases use."""
         return time.time()
 
     def fence(self, task_id: int | None = None) -> AbstractContextManager[None]:
-        """Meanwhile, this thread's writes fail once the task is on another machine.
+        """Within the block, this thread's writes fail once another machine owns the task.
 
-        If it loses the database, it gets no further answer until the end. So what it leaves is
-        recovered as after a kill, and never mistaken for a failure of the work.
+        After a lost connection, every query fails until the block ends. The unfinished job is then
+        recovered as after a kill, and is never mistaken for a failure of the work.
         """
         return nullcontext()
 
     def duty(self, name: str, patience: float) -> AbstractContextManager[None]:
-        """Keep all other machines from it. Raises `Taken` after `patience` seconds, if not < 0."""
+        """Hold a lock across machines. Raises on timeout; a negative one waits forever."""
         return nullcontext()
 
     def announce(self) -> None:
@@ -111,5 +111,5 @@ class Database(Protocol):
 
 
 def marks(values: Sized) -> str:
-    """For `IN (...)`, which may not be empty."""
+    """Placeholders for `IN (...)`, or NULL for no values, since the list cannot be empty."""
     return ", ".join("?" * len(values)) or "NULL"

@@ -1,4 +1,4 @@
-"""What machines ask of each other. A row lasts only until its answer has been read."""
+"""Remote calls between machines. A row is deleted once its answer has been read."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,8 @@ from mux.board.postgres import Postgres
 from mux.board.table import Table, decode
 from mux.model.machines import Errand
 
-_ABANDONED = 10
-"""Seconds after which an asker who has stopped looking is taken to have gone."""
+_CALLER_TIMEOUT = 10
+"""Seconds without a poll after which the caller is assumed to be gone."""
 
 
 class Errands(Table[Errand]):
@@ -31,13 +31,13 @@ class Errands(Table[Errand]):
         self._db.quietly("UPDATE errands SET awaited_at = mux_now() WHERE id = ?", (errand_id,))
 
     def remove(self, errand_id: int) -> Errand | None:
-        """As it stood. One that was not taken never will be."""
+        """Delete a call and return its last state. If it was not taken, it will never run."""
         gone = self._records("DELETE FROM errands WHERE id = ? RETURNING *", (errand_id,))
         return next(iter(gone), None)
 
     def take(self) -> list[Errand]:
-        """This machine's new ones. None is ever taken twice."""
-        fresh = f"machine = ? AND taken = 0 AND awaited_at > mux_now() - {_ABANDONED}"
+        """Claim the new calls for this machine. No call is claimed twice."""
+        fresh = f"machine = ? AND taken = 0 AND awaited_at > mux_now() - {_CALLER_TIMEOUT}"
         return self._records(
             "UPDATE errands SET taken = 1 WHERE id IN"
             f" (SELECT id FROM errands WHERE {fresh} {self._db.unless_locked}) RETURNING *",
@@ -49,9 +49,9 @@ class Errands(Table[Errand]):
         self._db.quietly(sql, (json.dumps(answer), errand_id))
 
     def tidy(self, under_way: Sequence[int]) -> None:
-        """Remove what nobody waits for, and what this machine has taken but will never answer."""
+        """Delete abandoned calls, and calls that this machine took but is no longer running."""
         self._db.quietly(
-            f"DELETE FROM errands WHERE awaited_at < mux_now() - {_ABANDONED * 6}"
+            f"DELETE FROM errands WHERE awaited_at < mux_now() - {_CALLER_TIMEOUT * 6}"
             " OR (machine = ? AND taken = 1 AND answer IS NULL AND id != ALL(?))",
             (self._db.machine, [0, *under_way]),
         )

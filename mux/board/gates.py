@@ -1,4 +1,4 @@
-"""What is known about work before it lands: the verdicts of checks, and the radar's clashes."""
+"""Check results, and the conflicts predicted between unmerged tasks and with their bases."""
 
 import time
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Verdicts(Table[Verdict]):
         )
 
     def passed_flakily(self, tree: str, command: str) -> bool | None:
-        """None if no pass of that tree is remembered."""
+        """Whether the tree's recorded pass needed a retry, or None if no pass is recorded."""
         where = "tree = ? AND command = ?"
         rows = self._db.query(f"SELECT flaky FROM passes WHERE {where}", (tree, _digest(command)))
         return bool(rows[0][0]) if rows else None
@@ -49,7 +49,7 @@ class Clashes(Table[Clash]):
 
 
 def _digest(command: str) -> str:
-    """A command can be longer than PostgreSQL allows a key to be."""
+    """Hash a command, which can be longer than PostgreSQL allows a key to be."""
     from hashlib import sha256
 
     return sha256(command.encode()).hexdigest()

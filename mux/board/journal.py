@@ -1,4 +1,4 @@
-"""What happened and what is meant to happen: events, operations, landings and standing orders."""
+"""The tables of events, operations, landings and standing orders."""
 
 import json
 import time
@@ -16,7 +16,7 @@ class Events(Table[Event]):
     name, record = "events", Event
 
     def add(self, task_id: int | None, actor: Actor, kind: str, text: str) -> None:
-        """Call this in the transaction of the change that it describes."""
+        """Log an event. Call this in the transaction of the change that it describes."""
         self.insert(
             task_id=task_id, at=time.time(), actor=actor.name, kind=kind, text=one_line(text, 1000)
         )
@@ -30,16 +30,16 @@ class Events(Table[Event]):
         return self._select("id > ? ORDER BY id LIMIT ?", cursor, size)
 
     def any_news_after(self, cursor: int) -> bool:
-        """Whether more has happened than changes of usage and size."""
+        """Whether any event after the cursor is of a kind outside `QUIET_KINDS`."""
         where = " AND ".join(["id > ?", *["kind != ?"] * len(QUIET_KINDS)])
         return self._first(where, cursor, *QUIET_KINDS) is not None
 
     def last_of(self, kind: str, among: int) -> Event | None:
-        """The newest event of that kind, if it is among that many newest of all."""
+        """The newest event of that kind among the last `among` events."""
         return self._first("id > ? AND kind = ? ORDER BY id DESC", self.cursor() - among, kind)
 
     def last_at(self, task_id: int, kind: str) -> float:
-        """When that last happened to the task, or 0."""
+        """The time of the task's last event of that kind, or 0."""
         last = self._first("task_id = ? AND kind = ? ORDER BY id DESC", task_id, kind)
         return last.at if last else 0
 
@@ -58,7 +58,7 @@ class Events(Table[Event]):
 
 class Operations(Table[Operation]):
     name, record = "operations", Operation
-    # The empty text keeps SQLite from the index by state, with which it would sort them all.
+    # `|| ''` stops SQLite from using the index on state, which would make it sort every row.
     _UNDOABLE = "state || '' = 'done' AND action IN ('merge', 'discard', 'rewind')"
 
     def begin(self, task_id: int, action: Action, actor: Actor, **facts: object) -> Operation:
@@ -73,12 +73,12 @@ class Operations(Table[Operation]):
         )
 
     def owe(self, machine: str, task_id: int, action: Action, **facts: object) -> Operation:
-        """Leave something for that machine to do."""
+        """Record an operation for that machine to carry out later."""
         owed = {"actor": SUPERVISOR.name, "state": Progress.OWED, "created_at": time.time()}
         return self.insert(task_id=task_id, action=action, machine=machine, facts=facts, **owed)
 
     def note(self, operation: Operation, **facts: object) -> None:
-        """Journal more facts before acting on them."""
+        """Add data to the operation's record. Call this before acting on that data."""
         operation.facts.update(facts)
         self.update(operation.id, facts=operation.facts)
 
@@ -86,7 +86,7 @@ class Operations(Table[Operation]):
         return self._select(f"state = 'open' AND {self._db.here} ORDER BY id")
 
     def owed(self) -> list[Operation]:
-        """What this machine has to do since tasks have changed machines."""
+        """The operations left for this machine after tasks moved between machines."""
         return self._select(f"state = 'owed' AND {self._db.here} ORDER BY id")
 
     def open_on(self, task_id: int) -> Operation | None:
@@ -103,7 +103,7 @@ class Operations(Table[Operation]):
         return self._select("action NOT IN ('start', 'adopt') ORDER BY id DESC LIMIT ?", limit)
 
     def undoable(self, task_id: int | None = None, limit: int = NO_LIMIT) -> list[Operation]:
-        """Merges, discards and rewinds that still stand, newest first."""
+        """Merges, discards and rewinds that can still be undone, newest first."""
         whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
         return self._select(f"{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
 
@@ -125,11 +125,11 @@ class Landings(Table[Landing]):
         return self._first("exit_code IS NULL AND task_id = ?", task_id)
 
     def returned(self) -> list[Landing]:
-        """The failures that agents are working on."""
+        """The failed landings that were sent back to their agents to fix."""
         return self._select(f"returned_at IS NOT NULL AND {self._db.task_is_here}")
 
     def end_return(self, task_id: int) -> None:
-        """The task no longer re-enters the queue by itself."""
+        """Stop the task from re-entering the merge queue automatically."""
         self._db.query("UPDATE landings SET returned_at = NULL WHERE task_id = ?", (task_id,))
 
     def any_landed_after(self, landing: Landing) -> bool:

@@ -1,6 +1,6 @@
-"""Wakes the screens when the board has been written to, so that none has to keep asking.
+"""Wakes the UIs after each write to the board, so that they need not poll quickly.
 
-Each has a FIFO in one folder. A ring can be lost, so they still look now and then.
+Each listener has a FIFO in one folder. A wake-up can be lost, so they still poll now and then.
 """
 
 import os
@@ -24,7 +24,7 @@ def any_listens(folder: Path) -> bool:
 
 
 class Listener:
-    """As a `threading.Event` that each write to the board sets."""
+    """Works like a `threading.Event` that is set by each write to the board."""
 
     def __init__(self, folder: Path) -> None:
         self._fifo = private_dir(folder) / os.urandom(8).hex()

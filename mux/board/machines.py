@@ -10,10 +10,10 @@ from mux.board.table import Table
 from mux.errors import BadInput
 from mux.model.machines import Machine
 
-_OWN = "FROM tasks WHERE machine = machines.name AND worktree IS NOT NULL"
-_RUNS = f"SELECT count(*) FROM runs WHERE ended_at IS NULL AND id IN (SELECT run_id {_OWN})"
-_WHOLE = f"""*, {HAS_ENDED} AS is_lost, steady_since + lease / 2 < heard_at AS is_steady,
-    (SELECT count(*) {_OWN}) AS tasks, ({_RUNS}) AS running,
+_OWNED_TASKS = "FROM tasks WHERE machine = machines.name AND worktree IS NOT NULL"
+_RUNS = f"SELECT count(*) FROM runs WHERE ended_at IS NULL AND id IN (SELECT run_id {_OWNED_TASKS})"
+_COLUMNS = f"""*, {HAS_ENDED} AS is_lost, steady_since + lease / 2 < heard_at AS is_steady,
+    (SELECT count(*) {_OWNED_TASKS}) AS tasks, ({_RUNS}) AS running,
     ({_RUNS} AND status NOT IN ('idle', 'waiting')) AS busy"""
 
 
@@ -25,21 +25,21 @@ class Machines(Table[Machine]):
         self._db: Postgres = db
 
     def all(self) -> list[Machine]:
-        return self._records(f"SELECT {_WHOLE} FROM machines ORDER BY name", ())
+        return self._records(f"SELECT {_COLUMNS} FROM machines ORDER BY name", ())
 
     def named(self, name: str | None) -> Machine | None:
-        found = self._records(f"SELECT {_WHOLE} FROM machines WHERE name = ?", (name,))
+        found = self._records(f"SELECT {_COLUMNS} FROM machines WHERE name = ?", (name,))
         return next(iter(found), None)
 
     def is_lost(self, name: str | None) -> bool:
-        """In a write, the answer holds to its end: the machine cannot renew meanwhile."""
+        """Whether its lease has expired. A write transaction blocks renewal until it ends."""
         sql = f"SELECT {HAS_ENDED} FROM machines WHERE name = ? {'FOR SHARE' * self._db.is_writing}"
         return all(row[0] for row in self._db.quietly(sql, (name,)))
 
     def renew(
         self, host: str, root: str, lease: float, slots: int | None, facts: Mapping[str, object]
     ) -> None:
-        """This machine's own lease. It is refused to the copy of a clone that is at work."""
+        """Renew this machine's lease. Raises if another clone is active under the same name."""
         if not self._db.quietly(
             "INSERT INTO machines AS was VALUES (?, ?, ?, ?, mux_now(), mux_now(), ?, 0, ?)"
             " ON CONFLICT (name) DO UPDATE SET host = excluded.host, root = excluded.root,"
@@ -56,7 +56,7 @@ class Machines(Table[Machine]):
             )
 
     def leave(self) -> None:
-        """End this machine's lease now, unless it is in the middle of something."""
+        """End this machine's lease now, unless it has an open operation."""
         busy = "SELECT 1 FROM operations WHERE state = 'open' AND machine = name"
         sql = f"UPDATE machines SET lease = 0, slots = NULL WHERE name = ? AND NOT EXISTS ({busy})"
         self._db.query(sql, (self._db.machine,))
@@ -76,9 +76,9 @@ class Machines(Table[Machine]):
         return [row[0] for row in self._db.query(sql, (self._db.machine,))]
 
     def identity(self, roots: str) -> tuple[str, str]:
-        """What tells this board from any other, and the first commits of its repository.
+        """The board's unique id, and the root commits of its repository.
 
-        The first to ask sets the latter.
+        The first caller that passes `roots` stores them.
         """
         ((board_id, known),) = self._db.query("SELECT id, roots FROM identity")
         if roots and not known:
@@ -87,7 +87,7 @@ class Machines(Table[Machine]):
         return board_id, known
 
     def hear(self, written: Callable[[], None], asked: Callable[[], None]) -> Callable[[], None]:
-        """Tell of others' writes and of errands for this machine, until the result is called."""
+        """Call back on others' writes and on calls for this machine. Returns a stop function."""
 
         def tell(channel: str, machine: str) -> None:
             if channel != WRITES:

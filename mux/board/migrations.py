@@ -1,10 +1,10 @@
 """The board's schema, as named steps. Add new ones at the end; never edit a released one.
 
-They are in SQLite's words, which `postgres` translates.
+They are in SQLite's dialect, which `postgres` translates.
 """
 
 MIGRATIONS: dict[str, str] = {
-    # Long texts stand last in a table, so that reading the other columns never pages them in.
+    # Long texts come last in a table, so that reading the other columns never pages them in.
     "0001_board": """
         CREATE TABLE tasks (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -20,9 +20,10 @@ class Notes(Table[Note]):
         self._events, self._texts = events, texts
 
     def add(self, scope: str, author: Actor, text: str, *, confined: bool) -> Note:
-        """The same words in the same scope are kept once, so that a call can be repeated.
+        """Add a note, or return an identical one in that scope, so that a retry is harmless.
 
-        But the user's are never taken for an agent's, which a brief only quotes.
+        The user's note is never replaced by an agent's identical one, since a brief only quotes
+        those.
         """
         with self._db.transaction():
             same = "scope = ? AND text = ? AND confined <= ? AND (author = ? OR ? = 1)"
@@ -41,7 +42,7 @@ class Notes(Table[Note]):
         return note
 
     def within(self, scopes: Sequence[str] | None = None) -> list[Note]:
-        """Those of these scopes, or all; oldest first."""
+        """The notes in these scopes, or all notes, oldest first."""
         if scopes is None:
             return self._select("TRUE ORDER BY id")
         return self._select(f"scope IN ({marks(scopes)}) ORDER BY id", *scopes)
@@ -73,12 +74,12 @@ class Handoffs(Table[Handoff]):
             self._texts.put(Kind.HANDOFF, task_id, "\n".join(lines), task_id)
 
     def add_round(self, task_id: int, fork: str, files: Sequence[str]) -> None:
-        """A round that was undone and done again replaces itself."""
+        """Record the files of a landed round. Landing it again after an undo replaces them."""
         with self._db.transaction():
             self.put(task_id, landed=self.of(task_id).landed | {fork: list(files)})
 
     def before(self, task_id: int) -> list[int]:
-        """The finished tasks that one comes after: directly and then not, newest first."""
+        """A task's finished dependencies: direct before indirect, each group newest first."""
         rows = self._db.query(
             "WITH RECURSIVE earlier (id) AS (SELECT after_id FROM dependencies WHERE task_id = ?"
             " UNION SELECT after_id FROM dependencies JOIN earlier ON task_id = earlier.id)"

@@ -10,9 +10,9 @@ from mux.model import SUPERVISOR, Actor, Delivery, Kind, Message, Purpose
 from mux.text import one_line
 
 PENDING = "state IN ('queued', 'sending')"
-_SPOKEN = "purpose IN ('text', 'to user')"
+_IS_CHAT = "purpose IN ('text', 'to user')"
 _BETWEEN = "(task_id = ? AND peer = ? OR task_id = ? AND peer = ?)"
-_HEARD = "state IN ('sending', 'delivered', 'in doubt')"
+_REACHED_AGENT = "state IN ('sending', 'delivered', 'in doubt')"
 
 
 class Outbox(Table[Message]):
@@ -41,7 +41,7 @@ class Outbox(Table[Message]):
         return message
 
     def pending(self, task_id: int) -> list[Message]:
-        """In the order of delivery: one under way, then mux's own, then the oldest."""
+        """Undelivered messages, in order: the one being sent, mux's own, then the oldest."""
         order = "state = 'queued', purpose = 'text', id"
         return self._select(f"{PENDING} AND task_id = ? ORDER BY {order}", task_id)
 
@@ -54,7 +54,7 @@ class Outbox(Table[Message]):
     def advance(
         self, message: Message, state: Delivery, note: str = "", *, actor: Actor = SUPERVISOR
     ) -> bool:
-        """Move a message on, unless someone else has since it was read."""
+        """Set a message's state. Returns False if the state has changed since it was read."""
         with self._db.transaction():
             if not self._db.query(
                 "UPDATE messages SET state = ?, note = ? WHERE id = ? AND state = ? RETURNING id",
@@ -69,15 +69,16 @@ class Outbox(Table[Message]):
         return True
 
     def hold(self, task_id: int, why: str) -> None:
-        """Say why the queued messages wait."""
+        """Record why the task's queued messages are waiting."""
         queued = "state = 'queued' AND task_id = ? AND note != ?"
         if self._first(queued, task_id, why):  # Most calls change nothing, and need no write lock.
             self._db.query(f"UPDATE messages SET note = ? WHERE {queued}", (why, task_id, why))
 
     def drop(self, task_id: int, note: str, *purposes: Purpose) -> None:
-        """Give up on the queued and paused messages with those purposes.
+        """Drop the task's queued and paused messages that have those purposes.
 
-        With `TO_USER`, the task is over: no question of its own, or to it, is open any more.
+        Including `TO_USER` means that the task has ended, so questions from it and to it are
+        closed.
         """
         for message in self._select("state IN ('queued', 'paused') AND task_id = ?", task_id):
             if message.purpose in purposes:
@@ -95,11 +96,11 @@ class Outbox(Table[Message]):
     # Questions
 
     def heard_questions(self, task_id: int) -> list[Message]:
-        """Those that the task's agent has been given, and has yet to answer."""
-        return self._select(f"open = 1 AND {_HEARD} AND task_id = ? ORDER BY id", task_id)
+        """The questions that the task's agent has received and not yet answered."""
+        return self._select(f"open = 1 AND {_REACHED_AGENT} AND task_id = ? ORDER BY id", task_id)
 
     def awaited(self) -> list[Message]:
-        """The open questions for whose answer an agent waits on another."""
+        """The open questions between agents whose asker is still waiting."""
         return self._select("open = 1 AND peer IS NOT NULL AND awaited_until > ?", time.time())
 
     def reply_to(self, question: Message) -> Message | None:
@@ -124,15 +125,15 @@ class Outbox(Table[Message]):
         """The newest messages between two tasks, or a task and the user, oldest first."""
         where, values = _BETWEEN, [task_id, other, other, task_id]
         if other is None:
-            where, values = f"{_SPOKEN} AND task_id = ? AND peer IS NULL", [task_id]
+            where, values = f"{_IS_CHAT} AND task_id = ? AND peer IS NULL", [task_id]
         kept = "state != 'dropped' ORDER BY id DESC LIMIT ?"
         return self._select(f"{where} AND {kept}", *values, limit)[::-1]
 
     def latest(self, limit: int, *task_ids: int | None) -> list[Message]:
-        """The newest in which all of these tasks have a part, and any that wait for the user."""
+        """The newest messages that involve all these tasks, plus any awaiting the user."""
         values = [task_id for task_id in task_ids if task_id for _ in range(2)]
         whose = " AND ".join(["TRUE", *["(task_id = ? OR peer = ?)"] * (len(values) // 2)])
-        newest = self._select(f"{_SPOKEN} AND {whose} ORDER BY id DESC LIMIT ?", *values, limit)
+        newest = self._select(f"{_IS_CHAT} AND {whose} ORDER BY id DESC LIMIT ?", *values, limit)
         waiting = self._select(f"state IN ('unread', 'paused') AND {whose}", *values)
         by_id = {message.id: message for message in (*newest, *waiting)}
         return [by_id[key] for key in sorted(by_id)]
@@ -148,17 +149,17 @@ class Outbox(Table[Message]):
         return bool(self._first(f"state = 'paused' AND {_BETWEEN}", one, other, other, one))
 
     def opener(self, one: int, other: int) -> int | None:
-        """Which of the two spoke first."""
+        """The id of the task that sent the first message between the two."""
         first = self._first(f"{_BETWEEN} ORDER BY id", one, other, other, one)
         return first.peer if first else None
 
     def last_heard(self, task_id: int, peer: int | None = None) -> Message | None:
         """The last message that reached the task's agent from that agent, or from any."""
-        where = f"{_HEARD} AND task_id = ? AND peer = coalesce(?, peer) ORDER BY id DESC"
+        where = f"{_REACHED_AGENT} AND task_id = ? AND peer = coalesce(?, peer) ORDER BY id DESC"
         return self._first(where, task_id, peer)
 
     def reset_hops(self, task_id: int) -> None:
-        """The user has taken part: count afresh in all the talk that this task is tied into."""
+        """Reset the hop counts in all threads connected to this task, once the user joins in."""
         self._db.query(
             """WITH RECURSIVE pairs AS (SELECT DISTINCT task_id, peer FROM messages WHERE hops > 0),
             tied(id) AS (

@@ -11,7 +11,7 @@ class Plans(Table[Plan]):
         return self._select("true ORDER BY id")
 
     def standing(self, digest: str) -> Plan | None:
-        """The latest plan for that goal, unless all of its cards were discarded."""
+        """The latest plan with that digest that still has a card which is not discarded."""
         kept = "SELECT plan FROM tasks WHERE state != 'discarded' AND plan IS NOT NULL"
         return self._first(f"digest = ? AND id IN ({kept}) ORDER BY id DESC", digest)
 

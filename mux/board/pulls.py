@@ -21,5 +21,5 @@ class Pulls(Table[Pull]):
         return self._select(f"state = 'open' AND id IN {AT_WORK} AND {here} ORDER BY id")
 
     def at(self, base: str) -> Pull | None:
-        """The one whose remote-tracking branch has that name."""
+        """The pull request whose remote-tracking branch has that name."""
         return self._first("remote || '/' || branch = ?", base)

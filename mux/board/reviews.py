@@ -20,7 +20,7 @@ class Comments(Table[Comment]):
 
 
 class SeenFiles:
-    """A file is known by a digest of its name and its change, so a mark lapses with the change."""
+    """Files marked as read, by a digest of name and diff, so a new edit makes a file unread."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

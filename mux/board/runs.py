@@ -6,12 +6,12 @@ from mux.board.table import Table
 from mux.model import Outcome, Run, Status, Turn
 
 COUNT_EVERY = 30.0
-"""The supervisor counts time this often, so a far longer gap means that the machine was off."""
-_LONGEST_GAP = 4 * COUNT_EVERY
+"""Seconds between updates of run times. A far longer gap means that the machine was off."""
+_MAX_GAP = 4 * COUNT_EVERY
 _SINCE = "coalesce(counted_at, started_at)"
 _GAP = (
     f"CASE WHEN status NOT IN ({{}}) OR ? < {_SINCE} THEN 0"
-    f" WHEN ? > {_SINCE} + {_LONGEST_GAP} THEN {_LONGEST_GAP} ELSE ? - {_SINCE} END"
+    f" WHEN ? > {_SINCE} + {_MAX_GAP} THEN {_MAX_GAP} ELSE ? - {_SINCE} END"
 )
 _COUNTED = {"worked": "'working', 'compacting'", "waited": "'waiting'", "idled": "'idle'"}
 _COUNTS = ", ".join(f"{name} = {name} + {_GAP.format(when)}" for name, when in _COUNTED.items())
@@ -44,7 +44,7 @@ class Runs(Table[Run]):
         return [(at, Status(status)) for at, status in self._db.query(sql, (run_id,))]
 
     def context_readings(self, task_id: int) -> list[tuple[float, int, int | None]]:
-        """The time, the tokens in use and the window."""
+        """The task's context history, as (time, tokens in use, window size)."""
         rows = self._db.query(
             "SELECT at, used, context_window FROM context_readings"
             " WHERE run_id IN (SELECT id FROM runs WHERE task_id = ?) ORDER BY id",
@@ -56,7 +56,7 @@ class Runs(Table[Run]):
         return self._select("ended_at IS NULL OR ended_at > ? ORDER BY id", moment)
 
     def count_time(self, run_id: int | None = None) -> None:
-        """Credit the time since the last count to the status of that run, or of each live one."""
+        """Add the time since the last count to the current status of one run, or all live ones."""
         which, values = ("id = ?", [run_id]) if run_id else (self._db.task_is_here, [])
         self._db.query(
             f"UPDATE runs SET counted_at = ?, {_COUNTS} WHERE ended_at IS NULL AND {which}",
@@ -71,7 +71,7 @@ class Runs(Table[Run]):
         return self._select(f"ended_at IS NULL AND {whose} ORDER BY task_id")
 
     def with_remedy(self) -> list[Run]:
-        """The runs of started tasks that mux is going to heal by itself."""
+        """The runs of started tasks that have an automatic recovery scheduled."""
         current = "SELECT run_id FROM tasks WHERE id = task_id AND state IN ('doing', 'review')"
         return self._select(f"remedy_at IS NOT NULL AND id = ({current} AND {self._db.here})")
 
@@ -79,7 +79,7 @@ class Runs(Table[Run]):
         return self.any_live() or bool(self.with_remedy())
 
     def limited_agents(self) -> set[str]:
-        """Those that have been given up for a rate limit which has not ended."""
+        """The agents that mux stopped using because of a rate limit that has not ended yet."""
         limited = self._select(f"limited_until > ? AND {self._db.task_is_here}", time.time())
         return {run.agent for run in limited}
 
@@ -95,7 +95,7 @@ class Runs(Table[Run]):
         return self._select("task_id = ? ORDER BY id", task_id)
 
     def delete(self, run_id: int) -> None:
-        """Forget a run that never came up."""
+        """Delete a run that failed to start, and its turns."""
         self._db.query("DELETE FROM turns WHERE run_id = ?", (run_id,))
         self._db.query("DELETE FROM runs WHERE id = ?", (run_id,))
 

@@ -13,22 +13,22 @@ from psycopg.types.numeric import Int8Dumper, IntLoader
 
 Connection = psycopg.Connection[Any]
 MOST_SHARED = 3
-_SILENCE = 10
-"""Seconds after which either end takes the other for gone, and the server frees its locks."""
-_OF_THE_CLIENT = {
-    "connect_timeout": _SILENCE // 2,
-    "keepalives_idle": _SILENCE // 2,
+_PEER_TIMEOUT = 10
+"""Seconds of silence after which either end disconnects, and the server frees its locks."""
+_CLIENT_OPTIONS = {
+    "connect_timeout": _PEER_TIMEOUT // 2,
+    "keepalives_idle": _PEER_TIMEOUT // 2,
     "keepalives_interval": 1,
-    "keepalives_count": _SILENCE // 2,
-    "tcp_user_timeout": _SILENCE * 1000,
+    "keepalives_count": _PEER_TIMEOUT // 2,
+    "tcp_user_timeout": _PEER_TIMEOUT * 1000,
     "fallback_application_name": "mux",
 }
-_OF_THE_SERVER = {
-    "tcp_keepalives_idle": _SILENCE // 2,
+_SERVER_SETTINGS = {
+    "tcp_keepalives_idle": _PEER_TIMEOUT // 2,
     "tcp_keepalives_interval": 1,
-    "tcp_keepalives_count": _SILENCE // 2,
-    "tcp_user_timeout": _SILENCE * 1000,
-    "idle_in_transaction_session_timeout": _SILENCE * 3000,
+    "tcp_keepalives_count": _PEER_TIMEOUT // 2,
+    "tcp_user_timeout": _PEER_TIMEOUT * 1000,
+    "idle_in_transaction_session_timeout": _PEER_TIMEOUT * 3000,
     "default_transaction_isolation": "read committed",
     "enable_seqscan": "off",  # A plan that was made for an empty table must suit a full one.
     "jit": "off",  # Compiling takes longer than any of mux's statements.
@@ -56,16 +56,19 @@ def _rows(cursor: psycopg.Cursor[Any]) -> Callable[[Sequence[Any]], Any]:
 
 @contextmanager
 def while_awake(connection: Connection) -> Iterator[None]:
-    """The server ends it if this process is suspended, in which case the kernel still answers."""
+    """Keep pinging, so that the server ends the session if this process is suspended.
+
+    TCP keepalives cannot detect that, since the kernel still answers them.
+    """
     ended = threading.Event()
 
     def ping() -> None:
-        with suppress(psycopg.Error):  # It has ended already.
-            while not ended.wait(_SILENCE / 5):
+        with suppress(psycopg.Error):  # The connection has already closed.
+            while not ended.wait(_PEER_TIMEOUT / 5):
                 connection.execute("SELECT 1")
 
     with suppress(psycopg.Error):
-        connection.execute(SQL("SET idle_session_timeout = {}").format(_SILENCE * 1000))
+        connection.execute(SQL("SET idle_session_timeout = {}").format(_PEER_TIMEOUT * 1000))
     (pinger := threading.Thread(target=ping, daemon=True)).start()
     try:
         yield
@@ -77,15 +80,15 @@ def while_awake(connection: Connection) -> Iterator[None]:
 class Server:
     def __init__(self, url: str, password: str | None, machine: str) -> None:
         self._url, self._password, self._machine = url, password, machine
-        self._spares: list[Connection] = []
-        self._room = threading.Semaphore(MOST_SHARED)
+        self._idle: list[Connection] = []
+        self._free_slots = threading.Semaphore(MOST_SHARED)
 
     def without_password(self, text: str) -> str:
         return text.replace(self._password, "***") if self._password else text
 
     def connect(self) -> Connection:
         given = psycopg.conninfo.conninfo_to_dict(self._url)
-        options: dict[str, Any] = _OF_THE_CLIENT | given | {"client_encoding": "utf8"}
+        options: dict[str, Any] = _CLIENT_OPTIONS | given | {"client_encoding": "utf8"}
         connection = psycopg.connect(
             autocommit=True,
             cursor_factory=psycopg.RawCursor,
@@ -95,43 +98,43 @@ class Server:
         )
         connection.adapters.register_dumper(int, Int8Dumper)
         connection.adapters.register_loader("numeric", IntLoader)  # The sum of whole numbers.
-        settings = _OF_THE_SERVER | {"mux.machine": self._machine}
+        settings = _SERVER_SETTINGS | {"mux.machine": self._machine}
         connection.execute(_SET, [list(settings), [*map(str, settings.values())]])
         return connection
 
     def take(self, connect: Callable[[], Connection]) -> tuple[Connection, bool]:
-        """One of the shared ones, and whether it has been used before."""
-        self._room.acquire()
+        """Take a connection from the pool. Also returns whether it has been used before."""
+        self._free_slots.acquire()
         with suppress(IndexError):
-            return self._spares.pop(), True
+            return self._idle.pop(), True
         try:
             return connect(), False
         except BaseException:
-            self._room.release()
+            self._free_slots.release()
             raise
 
     def give_back(self, connection: Connection) -> None:
-        """What it has not committed is undone."""
+        """Return a connection to the pool, rolling back anything uncommitted."""
         try:
-            with suppress(psycopg.Error):  # It is broken, and so the server undoes it.
+            with suppress(psycopg.Error):  # The server rolls back a broken connection.
                 connection.rollback()
             if connection.info.transaction_status is TransactionStatus.IDLE:
-                self._spares.append(connection)
+                self._idle.append(connection)
             else:
                 connection.close()
         finally:
-            self._room.release()
+            self._free_slots.release()
 
     def close(self) -> None:
-        """All that are not in use."""
+        """Close the idle connections."""
         with suppress(IndexError):
             while True:
-                self._spares.pop().close()
+                self._idle.pop().close()
 
     def hear(self, channels: Sequence[str], tell: Callable[[str, str], None]) -> Callable[[], None]:
-        """Call `tell` with each notification's channel and text, until the result is called.
+        """Call `tell(channel, text)` for each notification. Returns a function that stops it.
 
-        After each new connection it is called with no text, since some may have been missed.
+        After each connect, `tell` gets an empty text, since notifications may have been missed.
         """
         ended = threading.Event()
 
@@ -146,7 +149,7 @@ class Server:
 
         def keep_listening() -> None:
             while not ended.is_set():
-                with suppress(psycopg.Error):  # The server is away; its users say so.
+                with suppress(psycopg.Error):  # The server is down; queries report that.
                     listen()
                 ended.wait(1)
 

@@ -11,13 +11,13 @@ _SUMS = "coalesce(sum(input), 0), coalesce(sum(output), 0), sum(cost)"
 
 
 class Spending:
-    """Each row is an increase, so that a running total is split between the days that it spans."""
+    """The ledger. Rows are increments, so a running total is split across the days it spans."""
 
     def __init__(self, db: Database, events: Events) -> None:
         self._db, self._events = db, events
 
     def add(self, run: Run, spent: Spent) -> None:
-        """Raise the totals under that key. Hearing the same or an older total changes nothing."""
+        """Raise the totals under the report's key. A repeated or older total changes nothing."""
         owner = (run.task_id, run.agent, spent.key)
         with self._db.transaction():
             known = self._sum("task_id = ? AND agent = ? AND key = ?", *owner)
@@ -40,7 +40,7 @@ class Spending:
         self._events.add(task_id, SUPERVISOR, "usage", f"spent {Usage(*total)} so far")
 
     def since(self, moment: float) -> Usage:
-        """By runs and by headless calls."""
+        """The total spent since that time, by runs and by headless calls."""
         (calls,) = self._db.query(f"SELECT {_SUMS} FROM calls WHERE at >= ?", (moment,))
         return self._sum("at >= ?", moment) + Usage(*calls)
 
@@ -49,7 +49,7 @@ class Spending:
         return {(task_id, agent): Usage(*sums) for task_id, agent, *sums in rows}
 
     def by_period(self, since: float, step: float) -> list[tuple[int, str, Usage]]:
-        """The number of each period of that length, an agent, and what it spent then."""
+        """Usage per agent in periods of `step` seconds, as (period index, agent, usage)."""
         ledger = "SELECT at, agent, input, output, cost FROM {} WHERE at >= ?"
         rows = self._db.query(
             f"SELECT {self._db.floor.format('(at - ?) / ?')}, agent, {_SUMS}"
@@ -60,7 +60,7 @@ class Spending:
         return [(number, agent, Usage(*sums)) for number, agent, *sums in rows]
 
     def _more_cost(self, run: Run, spent: Spent) -> float | None:
-        """The increase, or None if there is no news. It is 0 where a total has begun again."""
+        """The increase in cost, or None if there is none. 0 when the running total restarted."""
         if spent.cost is None:
             return None
         last = self._db.query(

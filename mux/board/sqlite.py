@@ -1,4 +1,4 @@
-"""The board in a file."""
+"""The board in a SQLite file."""
 
 import os
 import sqlite3
@@ -13,7 +13,7 @@ from mux.text import one_line
 
 BACKUPS = "backups"
 BUSY_TIMEOUT = 60
-_MOST_SPARES = 4
+_MAX_SPARES = 4
 _SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
 
 
@@ -37,7 +37,7 @@ class Sqlite(Database):
             connection = self._connection()
             rows = connection.execute(sql, values).fetchall()
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            raise self._explained(error) from error
+            raise self._to_mux_error(error) from error
         if not connection.in_transaction and connection.total_changes != self._local.announced:
             self._local.announced, self.has_written = connection.total_changes, True
             self.announce()
@@ -63,7 +63,7 @@ class Sqlite(Database):
             raise self.damaged(verdict)
 
     def copy_to(self, path: Path) -> None:
-        """As this thread's transaction sees it. Raises if the copy is not sound."""
+        """Copy the database as this thread's transaction sees it. Raises if the copy is damaged."""
         path.touch(0o600)
         try:
             with closing(sqlite3.connect(path, isolation_level=None)) as copy:
@@ -71,7 +71,7 @@ class Sqlite(Database):
                 self._connection().backup(copy)
                 (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
         except sqlite3.DatabaseError as error:
-            raise self._explained(error) from error
+            raise self._to_mux_error(error) from error
         if verdict != "ok":
             raise self.damaged(verdict)
 
@@ -97,8 +97,8 @@ class Sqlite(Database):
             connection.close()
 
     def release(self) -> None:
-        """As `close`, but the next thread may have it: a new one reads the whole schema again."""
-        if len(self._spares) >= _MOST_SPARES:
+        """Keep this thread's connection for reuse, since a new one must reread the schema."""
+        if len(self._spares) >= _MAX_SPARES:
             self.close()
         elif connection := self._local.__dict__.pop("connection", None):
             self._spares.append(connection)
@@ -126,7 +126,7 @@ class Sqlite(Database):
         return connection
 
     def _create(self) -> None:
-        """Link a finished file into place, so that an empty one can only mean damage."""
+        """Create the database atomically, so that an empty file can only mean damage."""
         # SQLite would replay a log into the new file, and a new board would overwrite the backups.
         for name in (f"{self.path.name}-wal", BACKUPS):
             if self.path.with_name(name).exists() and not self.path.exists():
@@ -140,11 +140,11 @@ class Sqlite(Database):
             with suppress(FileExistsError):  # Another process was quicker.
                 os.link(draft, self.path)
         except sqlite3.DatabaseError as error:
-            raise self._explained(error) from error
+            raise self._to_mux_error(error) from error
         finally:
             draft.unlink()
 
-    def _explained(self, error: Exception) -> MuxError:
+    def _to_mux_error(self, error: Exception) -> MuxError:
         name = getattr(error, "sqlite_errorname", None) or ""
         if (
             name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))

@@ -20,7 +20,7 @@ _WHERE_LISTED = {
 
 
 def _from_json(text: str) -> object:
-    """Most are empty, and a board has thousands."""
+    """Parse JSON, with a fast path for empty values: a board has thousands."""
     return [] if text == "[]" else {} if text == "{}" else json.loads(text)
 
 
@@ -45,7 +45,7 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
 
 
 def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Record]:
-    """The first row is checked against the record's fields. The others only have to be filled."""
+    """Convert rows to records. For speed, only the first is checked against the fields."""
     decoders = _decoders(record).items()  # type: ignore[arg-type]
     names = rows[0].keys() if rows else []
     records: list[Record] = []
@@ -73,7 +73,7 @@ def _encode(columns: dict[str, object]) -> list[object]:
 
 
 class Table(Generic[Record]):
-    """Column names come from mux's code alone; values always travel as parameters."""
+    """Base class for a table. Column names come only from code; values are always parameters."""
 
     name: str
     record: type[Record]
@@ -97,7 +97,7 @@ class Table(Generic[Record]):
         return self._records(f"{sql} RETURNING {self.selection}", _encode(columns))[0]
 
     def update(self, row_id: int, **columns: object) -> None:
-        """Write these columns only, so that two writers of one row both survive."""
+        """Write only these columns, so that concurrent changes to the others survive."""
         if columns:
             changes = ", ".join(f"{column} = ?" for column in columns)
             sql = f"UPDATE {self.name} SET {changes} WHERE id = ?"

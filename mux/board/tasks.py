@@ -23,11 +23,11 @@ _STARTABLE = f"""(
         AND count(*) <= CASE WHEN tasks.plan IS NULL THEN 1 ELSE count(*) END
     FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
     WHERE task_id = tasks.id AND earlier.state != 'done')"""
-"""As `_READY`, but a worktree can be stacked on an open pull request; in a plan, on several."""
+"""Like `_READY`, but one dependency (in a plan, several) may be an open pull request."""
 _IN_START_ORDER = "ORDER BY parent IS NULL, priority DESC, id"
-"""Subtasks go first, since their parents hold work that has begun."""
+"""Subtasks go first, since their parents have already started."""
 _OPEN = "state NOT IN ('done', 'discarded')"
-_PARENT_AT_WORK = """EXISTS (
+_PARENT_IS_ACTIVE = """EXISTS (
     SELECT 1 FROM tasks AS above JOIN runs ON runs.id = above.run_id WHERE above.id = tasks.parent
     AND above.state IN ('doing', 'review') AND runs.stopped = 0 AND runs.remedy IS NULL)"""
 
@@ -62,7 +62,7 @@ class Tasks(Table[Task]):
             if columns["state"] not in (State.REVIEW, State.DONE):
                 columns["result"] = None
             if columns["state"] != State.DOING:
-                columns["lease_until"] = None  # Or its end would pull the card back to `todo`.
+                columns["lease_until"] = None  # Or its expiry would move the card to `todo`.
         with self._db.transaction():
             self.update(task_id, **columns)
             self._events.add(task_id, actor, kind, text)
@@ -74,7 +74,7 @@ class Tasks(Table[Task]):
         self.change(task_id, actor, "attention", attention, attention=attention)
 
     def remedies(self, task_id: int) -> list[str]:
-        """That column alone, since a prompt can be long."""
+        """The recovery steps tried so far. Reads only that column, since a prompt can be long."""
         rows = self._db.query("SELECT remedies FROM tasks WHERE id = ?", (task_id,))
         return list(json.loads(rows[0][0])) if rows else []
 
@@ -93,7 +93,7 @@ class Tasks(Table[Task]):
         return bool(gone)
 
     def places(self) -> list[tuple[int, str, str, str]]:
-        """The id, worktree, git folder and branch of each that has them, and no more."""
+        """The id, worktree, git folder and branch of each task with a worktree on this machine."""
         sql = f"SELECT id, worktree, git_dir, branch FROM tasks WHERE {self._has_worktree_here}"
         return [tuple(row) for row in self._db.query(sql)]
 
@@ -102,12 +102,12 @@ class Tasks(Table[Task]):
         return sorted(self._select(where), key=lambda task: task.id)
 
     def any_on_this_machine(self) -> bool:
-        """Whether other machines may ask this one about an open task."""
+        """Whether this machine owns a task with a worktree, which others may send calls about."""
         where = "machine = ? AND worktree IS NOT NULL"
         return bool(self._db.machine and self._first(where, self._db.machine))
 
     def with_paths_elsewhere(self) -> list[Task]:
-        """The unmerged ones on other machines that say which paths they touch."""
+        """The unmerged tasks on other machines that declare which paths they touch."""
         where = f"state IN ('doing', 'review') AND paths != '[]' AND NOT {self._db.here}"
         return self._select(where) if self._db.machine else []
 
@@ -126,7 +126,7 @@ class Tasks(Table[Task]):
         return self._select("parent = ? ORDER BY id", task_id)
 
     def to_hand_in(self) -> list[int]:
-        """The finished ones that mux is to close: see `Spec.hands_in`."""
+        """The finished tasks that mux closes itself: subtasks, and read-only tasks with a role."""
         return self._ids(
             f"state = 'review' AND attention IS NULL AND {self._has_worktree_here}"
             " AND (parent IS NOT NULL OR (read_only = 1 AND role IS NOT NULL AND prompt != ''))"
@@ -134,7 +134,7 @@ class Tasks(Table[Task]):
         )
 
     def to_report(self) -> list[int]:
-        """The subtasks whose end an open parent has not been told of."""
+        """The closed subtasks whose open parent has not been told yet."""
         return self._ids(
             "parent IS NOT NULL AND report IS NULL AND state IN ('done', 'discarded')"
             f" AND EXISTS (SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {_OPEN}"
@@ -173,12 +173,12 @@ class Tasks(Table[Task]):
                 ) from error
 
     def ready(self, *, delegated: bool = False) -> Iterator[tuple[int, Spec]]:
-        """The cards that can start by themselves, in order, each with what decides where it goes.
+        """The cards that can start automatically, in order, with the fields used to route them.
 
-        One that asks for attention is passed over. With `delegated`, they are only the subtasks
-        that an agent has asked for, unless the user has stopped that agent.
+        Cards that need attention are skipped. With `delegated`, only subtasks that an agent created
+        are returned, unless the user has stopped that agent.
         """
-        asked = f"AND delegated = 1 AND {_PARENT_AT_WORK}" if delegated else ""
+        asked = f"AND delegated = 1 AND {_PARENT_IS_ACTIVE}" if delegated else ""
         where = f"state = 'todo' AND attention IS NULL {asked} AND {_STARTABLE} AND {self._local}"
         columns = "id, agent, role, parent, labels, paths, yolo, read_only, agent_args"
         for task_id, agent, role, parent, labels, paths, yolo, read_only, more in self._db.query(
@@ -191,7 +191,7 @@ class Tasks(Table[Task]):
 
     @property
     def _local(self) -> str:
-        """A card can start only where its own worktree is, or its parent's."""
+        """SQL condition: neither the card's worktree nor its parent's is on another machine."""
         above = f"SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {self._db.here}"
         return f"{self._db.here} AND (parent IS NULL OR EXISTS ({above}))"
 
@@ -208,7 +208,7 @@ class Tasks(Table[Task]):
         free = "state IN ('todo', 'backlog')" if parked_too else "state = 'todo'"
         # An outside worker gets no worktree.
         ready = f"{_STARTABLE} AND {self._local}" if lease is None else _READY
-        # A subtask's work begins in its parent's worktree, so it is never just the next card.
+        # A subtask starts from its parent's worktree, so it can only be claimed by id.
         which, values = (
             ("AND parent IS NULL", ()) if task_id is None else ("AND id = ?", (task_id,))
         )

@@ -13,7 +13,7 @@ from mux.model import Hit, Kind
 from mux.text import searchable
 
 MOST_OF_ONE, MOST_OF_A_TASK, MOST_OF_ALL = 64_000, 500_000, 20_000_000
-"""Characters of agents' output. The oldest goes first."""
+"""Limits on stored agent output, in characters. The oldest is deleted first."""
 TRIGRAM = 3
 _OUTPUT = (Kind.ANSWER, Kind.SCREEN)
 _IS_OUTPUT = "kind IN ('answer', 'screen')"
@@ -129,7 +129,7 @@ class Texts:
 
 
 def _in_any_case(character: str) -> str:
-    """As a regular expression. What the server knows of cases depends on its locale."""
+    """A regex for the character in any case. The server's own folding depends on its locale."""
     if character.isascii() and not character.isalnum():
         return f"\\{character}"
     return f"(?:{'|'.join({character, character.lower(), character.upper()})})"

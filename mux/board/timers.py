@@ -1,4 +1,4 @@
-"""Keeps the board's deadlines true when the machine has slept or its clock was set.
+"""Adjusts the board's deadlines after the machine has slept or its clock was changed.
 
 A shared board needs none of this: its leases go by the server's clock, which does not sleep.
 """
@@ -8,9 +8,9 @@ import time
 from mux import clock
 from mux.board.database import Database
 
-_LEAP, _DOUBTED_FOR = 7 * 86400, 86400
+_SUSPECT_JUMP, _SUSPECT_FOR = 7 * 86400, 86400
 _OF_OPEN_TASKS = "task_id IN (SELECT id FROM tasks WHERE state IN ('doing', 'review'))"
-_PATIENCE = (
+_DEADLINES = (
     ("tasks", "lease_until", "lease_until IS NOT NULL"),
     ("tasks", "lent_until", "lent_until IS NOT NULL"),
     ("messages", "awaited_until", "open = 1"),
@@ -18,8 +18,8 @@ _PATIENCE = (
     ("runs", "counted_at", "ended_at IS NULL"),
     ("runs", "status_at", "ended_at IS NULL AND status NOT IN ('idle', 'waiting')"),
 )
-"""Time in which nobody could act counts against nobody."""
-_ORDER = (
+"""Shifted by every clock jump, so that time asleep does not count toward a deadline."""
+_TIMESTAMPS = (
     ("runs", "status_at", "ended_at IS NULL AND status IN ('idle', 'waiting')"),
     ("runs", "started_at", _OF_OPEN_TASKS),
     ("runs", "remedy_at", "remedy_at IS NOT NULL"),
@@ -30,8 +30,8 @@ _ORDER = (
     ("landings", "returned_at", _OF_OPEN_TASKS),
     ("reviews", "returned_at", _OF_OPEN_TASKS),
 )
-"""When the clock is set back, the past goes with it, so that what comes next is still later."""
-_OF_ORDERS = ("since", "given", "starved_since")
+"""Shifted only when the clock is set back, so that new records still sort after old ones."""
+_ORDER_TIME_KEYS = ("since", "given", "starved_since")
 
 
 class Timers:
@@ -39,12 +39,12 @@ class Timers:
         self._db = db
 
     def catch_up(self) -> None:
-        """Call this before a deadline is compared with the time."""
+        """Adjust for any clock jump. Call this before comparing a deadline with the time."""
         if not self._db.machine and self._jump() != 0:
             self.take_reading()
 
     def take_reading(self) -> None:
-        """Call this on setting a long deadline: a reboot then gives back no more than all of it."""
+        """Record the clock. Call this on setting a long deadline, to cap what a reboot adds."""
         if self._db.machine:
             return
         with self._db.transaction():
@@ -55,7 +55,7 @@ class Timers:
     def has_leapt(self) -> bool:
         """Whether the date has just moved so far ahead that it may be wrong."""
         if self._db.machine:
-            return time.time() - self._db.now() > _DOUBTED_FOR
+            return time.time() - self._db.now() > _SUSPECT_FOR
         self.catch_up()
         return bool(self._db.query("SELECT 1 FROM clock WHERE doubted_until > ?", (time.time(),)))
 
@@ -65,14 +65,14 @@ class Timers:
 
     def _shift(self, jump: float) -> None:
         query = self._db.query
-        for table, column, where in _PATIENCE + _ORDER * (jump < 0):
+        for table, column, where in _DEADLINES + _TIMESTAMPS * (jump < 0):
             query(f"UPDATE {table} SET {column} = {column} + ? WHERE {where}", (jump,))
-        for path in (f"$.{name}" for name in _OF_ORDERS if jump < 0):
+        for path in (f"$.{name}" for name in _ORDER_TIME_KEYS if jump < 0):
             query(
                 "UPDATE orders SET value = json_set(value, ?, json_extract(value, ?) + ?)"
                 " WHERE json_extract(value, ?) IS NOT NULL",
                 (path, path, jump, path),
             )
-        if abs(jump) > _LEAP:
-            until = time.time() + _DOUBTED_FOR if jump > 0 else None
+        if abs(jump) > _SUSPECT_JUMP:
+            until = time.time() + _SUSPECT_FOR if jump > 0 else None
             query("UPDATE clock SET doubted_until = ?", (until,))

@@ -8,14 +8,14 @@ from mux.board.table import Table, decode
 from mux.model import Finding, Review, Vote
 from mux.model.records import types_of
 
-_BARE = "*, '[]' AS votes, '[]' AS findings"
+_COLUMNS = "*, '[]' AS votes, '[]' AS findings"
 
 
 def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Review]:
-    """Oldest first, whole."""
+    """The matching reviews with their votes and findings, oldest first."""
     chosen = f"FROM reviews WHERE {where}"
     with db.transaction(write=False):
-        rows = db.query(f"SELECT {_BARE} {chosen} ORDER BY id", values)
+        rows = db.query(f"SELECT {_COLUMNS} {chosen} ORDER BY id", values)
         if not rows:
             return []
         of_these = f"WHERE review_id IN (SELECT id {chosen})"
@@ -38,7 +38,7 @@ class Findings(Table[Finding]):
 
 
 class Reviews(Table[Review]):
-    name, record, selection = "reviews", Review, _BARE
+    name, record, selection = "reviews", Review, _COLUMNS
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
@@ -54,12 +54,12 @@ class Reviews(Table[Review]):
         return self._select("task_id = ?", task_id)
 
     def unfinished(self) -> list[int]:
-        """The tasks whose reviewers are being asked, or were when a process was killed."""
+        """The tasks whose review is running, or was interrupted by a kill."""
         where = f"ended_at IS NULL AND {self._db.task_is_here}"
         return [row[0] for row in self._db.query(f"SELECT task_id FROM reviews WHERE {where}")]
 
     def driven(self) -> list[int]:
-        """The tasks in review whose loop goes on without an order."""
+        """The tasks in review whose review loop continues without a standing order."""
         rows = self._db.query(
             "SELECT task_id FROM reviews JOIN tasks ON tasks.id = task_id"
             f" WHERE driven = 1 AND state = 'review' AND attention IS NULL AND {self._db.here}"
@@ -67,18 +67,18 @@ class Reviews(Table[Review]):
         return [row[0] for row in rows]
 
     def stop_driving(self, task_id: int | None = None) -> None:
-        """That task's loop, or all on this machine."""
+        """Stop that task's review loop, or every loop on this machine."""
         where = f"driven = 1 AND coalesce(task_id = ?, {self._db.task_is_here})"
         self._db.query(f"UPDATE reviews SET driven = 0 WHERE {where}", (task_id,))
 
     def reopen(self, review_id: int) -> None:
-        """Its findings stay until new ones replace them, so that none loses its number."""
+        """Delete a review's votes. Its findings stay until replaced, to keep their numbers."""
         with self._db.transaction():
             self._db.query("DELETE FROM votes WHERE review_id = ?", (review_id,))
             self.update(review_id, ended_at=None)
 
     def cast(self, vote: Vote) -> None:
-        """Until `conclude`, no vote counts: the findings that go with it are not there yet."""
+        """Record a vote. It counts only after `conclude`, which stores the findings."""
         with self._db.transaction():
             self._votes.insert(**vars(vote))
             self.update(vote.review_id, ended_at=None)
@@ -95,7 +95,7 @@ class Reviews(Table[Review]):
             self.update(review_id, ended_at=time.time())
 
     def call_off(self, task_id: int | None = None) -> None:
-        """End the unfinished ones, with no votes. The answers that came stay in the cache."""
+        """End unfinished reviews with no votes. Answers already received stay in the cache."""
         with self._db.transaction():
             whose = f"coalesce(task_id = ?, {self._db.task_is_here})"
             for review in self._select(f"ended_at IS NULL AND {whose}", task_id):
