@@ -1,4 +1,4 @@
-"""A question to an agent that has no pane."""
+"""A headless call: one question to an agent, without a pane."""
 
 from mux.model.records import dataclass
 from mux.model.runs import Usage
@@ -6,7 +6,7 @@ from mux.model.runs import Usage
 
 @dataclass(kw_only=True)
 class Call:
-    """One headless process that has ended. While it has a `key`, its `answer` is in the cache."""
+    """A finished headless call. Its `answer` is cached for as long as it has a `key`."""
 
     id: int
     task_id: int | None

@@ -1,4 +1,4 @@
-"""A task with all that a screen shows beside it, and its published shape."""
+"""A task with the related data that the UIs show, and its JSON form."""
 
 import time
 from typing import Any
@@ -12,17 +12,17 @@ from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task
 from mux.model.work import BlockerKind, LeftOut, MergeBlocker
 
 BACKGROUND = "waits for its background work"
-"""The reason of an idle run whose turn will go on by itself."""
+"""The `reason` of an idle run whose turn will continue by itself."""
 
 
 @dataclass
 class Card:
-    """A task with all that a screen shows beside it.
+    """A task with the related data that the UIs show.
 
-    `overlaps` lists the unmerged tasks whose `paths` keep the dispatcher from starting it.
-    `carrying` lists those of `after` that have a pull request to stack it on. `racers` are the
-    other open tasks of its race. `awaited` lists those of its `children` whose end its agent has
-    yet to be told of.
+    `overlaps` lists the unmerged tasks whose `paths` keep the dispatcher from starting this one.
+    `carrying` lists the dependencies with an open pull request that it can be stacked on. `racers`
+    are the other open tasks in its race. `awaited` lists the subtasks whose result has not been
+    reported to its agent yet.
     """
 
     task: Task
@@ -36,16 +36,16 @@ class Card:
     carrying: list[int] = field(default_factory=list)
     tried: bool = False
     question: str | None = None
-    """What its agent has asked the user, and still wants to know."""
+    """Its agent's unanswered question to the user."""
     unread: int = 0
     paused_with: list[int] = field(default_factory=list)
-    """The tasks whose messages to it are held, since they have talked too long."""
+    """The tasks whose messages to it are paused, after too many hops without the user."""
     children: dict[int, State] = field(default_factory=dict)
     awaited: list[int] = field(default_factory=list)
     review: Review | None = None
-    """The newest of the work as it is; or, if that has none, the newest of all."""
+    """The newest review of the current work, or else the newest review of earlier work."""
     is_lost: bool = False
-    """Its machine has not been heard from for as long as its lease."""
+    """Its machine's lease has expired."""
 
     @property
     def open_children(self) -> list[int]:
@@ -82,7 +82,7 @@ class Card:
 
     @property
     def waits_for_others(self) -> bool:
-        """Whether the next move is that of CI or of a reviewer, so that the inbox leaves it out."""
+        """Whether it is waiting for CI or a pull request's reviewer, so the inbox omits it."""
         return self.is_published and not self.attention
 
     @property
@@ -93,7 +93,7 @@ class Card:
 
     @property
     def unfinished(self) -> MergeBlocker | None:
-        """The blocker for work that the agent is not through with."""
+        """The merge blocker that applies while the agent has not finished, if any."""
         if self.is_mid_turn:
             return MergeBlocker(BlockerKind.UNFINISHED, "its agent is in the middle of a turn")
         if self.queued:
@@ -108,7 +108,7 @@ class Card:
 
     @property
     def commit_message(self) -> str:
-        """What a merge would use, unless a summariser writes one or a hook refuses this."""
+        """The commit message for a merge, unless a summariser writes one or a hook rejects it."""
         task = self.task
         offered = messages_of(
             task, from_commits=task.commits_message, from_agent=task.agent_message
@@ -121,7 +121,7 @@ class Card:
 
     @property
     def rivals(self) -> list[str]:
-        """For each clash, the other task's id or the name of the base."""
+        """For each predicted conflict, the other task's id or the name of the base."""
         others = ([i for i in clash.tasks if i != self.task.id] for clash in self.clashes)
         return [str(other[0]) if other else self.task.target for other in others]
 
@@ -134,7 +134,7 @@ class Card:
 
     @property
     def outlook(self) -> str | None:
-        """In a few words, what is known of how a merge would go."""
+        """A short summary of how a merge would go: conflicts, blockers, check and review."""
         parts = [f"conflicts with {', '.join(self.rivals)}"] if self.clashes else []
         if self.task.blockers and self.task.worktree:
             kinds = dict.fromkeys(blocker.kind.replace("_", " ") for blocker in self.task.blockers)
@@ -155,7 +155,7 @@ class Card:
 
     @property
     def held(self) -> str | None:
-        """Why the dispatcher passes the card over."""
+        """Why the dispatcher skips the card."""
         if not self.overlaps:
             return None
         return (

@@ -1,4 +1,4 @@
-"""The commit messages that a task's card offers, and their order. Nothing here asks git."""
+"""The candidate commit messages for a task, in order of preference. Runs no git command."""
 
 import re
 from enum import StrEnum
@@ -7,7 +7,7 @@ from mux.model.records import dataclass
 from mux.model.tasks import Task
 from mux.text import LABEL, one_line, plain
 
-_LONGEST_SUBJECT = 72
+_MAX_SUBJECT = 72
 _HEADING_MARK = re.compile(r"^#+\s+")
 
 
@@ -30,7 +30,7 @@ class CommitMessage:
 
 
 def messages_of(task: Task, *, from_commits: str, from_agent: str) -> list[CommitMessage]:
-    """Those that exist, best first. There is always one, since a task has a title or a prompt."""
+    """The candidate messages, best first. Never empty, since a task has a title or a prompt."""
     texts = {
         MessageSource.COMMITS: from_commits,
         MessageSource.TITLE: task.title if has_own_title(task) else "",
@@ -41,25 +41,25 @@ def messages_of(task: Task, *, from_commits: str, from_agent: str) -> list[Commi
 
 
 def has_own_title(task: Task) -> bool:
-    """Whether the title was given as one. Cards from older versions do not record that."""
+    """Whether the title was given explicitly. Cards from older versions do not record that."""
     return task.title_given or task.title != title_from(task.prompt)
 
 
 def title_from(prompt: str) -> str:
     """The title of a card that was given none."""
-    return one_line(_first_line(prompt), _LONGEST_SUBJECT)
+    return one_line(_first_line(prompt), _MAX_SUBJECT)
 
 
 def first_words(prompt: str) -> str:
     """As much of the first line as fits in a subject: a sentence, a clause or whole words."""
-    line = one_line(_first_line(prompt), 2 * _LONGEST_SUBJECT)
-    if len(line) <= _LONGEST_SUBJECT:
+    line = one_line(_first_line(prompt), 2 * _MAX_SUBJECT)
+    if len(line) <= _MAX_SUBJECT:
         return line
-    start = line[: _LONGEST_SUBJECT + 1]
+    start = line[: _MAX_SUBJECT + 1]
     clause = re.match(r"(.{20,}?)(?:[.!?] (?=[A-Z])|[。！？])|(.{30,})(?:[,;:] |[，、])", start)
     if clause:
         return clause[1] or clause[2]
-    return start.rpartition(" ")[0].rstrip(" ,;:-") or line[:_LONGEST_SUBJECT]
+    return start.rpartition(" ")[0].rstrip(" ,;:-") or line[:_MAX_SUBJECT]
 
 
 def _first_line(prompt: str) -> str:

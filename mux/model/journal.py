@@ -1,4 +1,4 @@
-"""Who asks, what is being done, and what has happened."""
+"""Actors, operations and events."""
 
 from enum import StrEnum
 from typing import Any
@@ -15,9 +15,9 @@ QUIET_KINDS = ("usage", "changes", "behind")
 
 @dataclass(frozen=True)
 class Actor:
-    """Who asks. `task` is set when the asker is the agent of that task.
+    """Who requests an action. `task` is set when that is the agent of a task.
 
-    An `outside` one is an agent that mux did not launch, such as an editor's.
+    An `outside` actor is an agent that mux did not launch, such as an editor's.
     """
 
     name: str
@@ -44,7 +44,7 @@ class Action(StrEnum):
 
 
 class Progress(StrEnum):
-    """Where an operation stands. An `owed` one has yet to be taken up by its machine."""
+    """An operation's state. `owed` means that its machine has not started it yet."""
 
     OWED = "owed"
     OPEN = "open"
@@ -78,7 +78,7 @@ class Operation:
 
 @dataclass(kw_only=True)
 class Event:
-    """A line of the log. Its id is the cursor that followers hold."""
+    """A line of the log. Readers use its id as their cursor."""
 
     id: int
     task_id: int | None

@@ -1,4 +1,4 @@
-"""Work on its way to a target: the queue, verdicts, clashes and pull requests."""
+"""Merge queue entries, check results, predicted conflicts and pull requests."""
 
 from enum import StrEnum
 from typing import Any
@@ -15,7 +15,7 @@ class Strategy(StrEnum):
 
 
 class Fault(StrEnum):
-    """The failures of a landing that the task's agent can put right."""
+    """The failures of a landing that the task's agent can fix."""
 
     CONFLICT = "conflict"
     HOOK = "hook"
@@ -28,10 +28,10 @@ class Fault(StrEnum):
 class Landing:
     """A row of the landing queue: put the change from `fork` to `snapshot` on `target`.
 
-    A revert is the same with the two commits swapped; `undoes` names the merge. The row pins
-    the commands to run, and the paths that are `protected` from it. Unless it `lands`, it only
-    goes through the gates. `exit_code` is None until the row has been dealt with. One
-    that `publishes` goes to a pull request against `target`, a remote-tracking branch.
+    A revert swaps the two commits, and `undoes` names the merge. The row fixes the commands to run,
+    and the `protected` paths that the work may not change. If `lands` is false, it is only checked.
+    If `publishes` is true, it goes to a pull request against `target`, a remote-tracking branch.
+    `exit_code` is None while the row is queued.
 
     `returned_at` is set while the agent works on the row's `fault`; `rounds` counts how often
     that has happened before. `message` is the user's own commit message, or empty. `summary` is
@@ -70,7 +70,7 @@ class Landing:
 
 
 class Checked(StrEnum):
-    """How a check came out. `RED_BASE`, a failure on the target alone, is not the task's."""
+    """A check's result. `RED_BASE` means that it also fails without the task's work."""
 
     PASSED = "passed"
     FLAKY = "flaky"
@@ -84,7 +84,7 @@ class Checked(StrEnum):
 
 @dataclass(kw_only=True)
 class Verdict:
-    """The check's word on a task's work. It lapses when the task's `tree` changes."""
+    """The result of checking a task's work. It applies only while the task's `tree` is the same."""
 
     id: int
     task_id: int
@@ -115,7 +115,7 @@ class Clash:
 
 
 class PullState(StrEnum):
-    """Where a pull request stands. An `unopened` one has no more than a branch."""
+    """A pull request's state. `unopened` means that there is only a branch so far."""
 
     UNOPENED = "unopened"
     OPEN = "open"
@@ -124,7 +124,7 @@ class PullState(StrEnum):
 
 
 class Ci(StrEnum):
-    """The sum of a pull request's checks."""
+    """The combined result of a pull request's checks."""
 
     PENDING = "pending"
     PASSED = "passed"
@@ -135,11 +135,11 @@ class Ci(StrEnum):
 class Pull:
     """The pull request of the task with this `id`, from `branch` of `remote`.
 
-    Its last round was the change from `fork` to `snapshot`. `head` is the branch as last pushed or
-    fetched, and `own` the same without what others pushed and the worktree lacks. `pushing` holds
-    these four while a push is under way. `tree` is the work that it shows, and None once it is due
-    for another round. `comments` counts the team's open ones that are not among those `sent` to the
-    agent. `unstacked` says that GitHub has yet to hear of the task's new base.
+    The last push was the change from `fork` to `snapshot`. `head` is the branch's tip as last
+    pushed or fetched; `own` is that tip without others' commits that the worktree lacks. `pushing`
+    holds those four during a push. `tree` is the work that it shows, or None when another push is
+    due. `comments` counts the team's open comments not yet `sent` to the agent. `unstacked` means
+    that the task has a new base which is not yet set on GitHub.
     """
 
     id: int
@@ -168,13 +168,13 @@ class Pull:
 
     @property
     def news(self) -> list[str]:
-        """What the agent should hear of."""
+        """What to tell the agent: a CI failure and new comments."""
         comments = f"{self.comments} new comment{'s' * (self.comments > 1)}"
         return ["CI failed"] * (self.ci is Ci.FAILED) + [comments] * bool(self.comments)
 
     @property
     def standing(self) -> str:
-        """For example "draft, CI passed, approved"."""
+        """A summary such as "draft, CI passed, approved"."""
         if self.state is not PullState.OPEN:
             return self.state
         ci = f"CI {self.ci}" if self.ci in (Ci.PASSED, Ci.PENDING) else None

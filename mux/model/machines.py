@@ -1,4 +1,4 @@
-"""The machines that share a board, and what they ask of each other."""
+"""The machines that share a board, and the remote calls between them."""
 
 from typing import Any
 
@@ -7,10 +7,10 @@ from mux.model.records import dataclass, field
 
 @dataclass(kw_only=True)
 class Machine:
-    """One clone. With `slots`, it is a worker. Its times are the server's.
+    """One clone on a shared board; a worker if it has `slots`. Times are by the server's clock.
 
-    `facts` is what it says of itself: its agents, labels and permissions, its load and memory, and
-    how to reach it. It has been heard from without a gap since `steady_since`.
+    `facts` is what it reports: its agents, labels, permissions, load, memory and how to reach it.
+    It has renewed its lease without a gap since `steady_since`.
     """
 
     name: str
@@ -44,7 +44,7 @@ class Machine:
 
 @dataclass(kw_only=True)
 class Errand:
-    """A call that the supervisor of `machine` makes for another. `answer` is None until its end."""
+    """A call that `machine` runs for another machine. `answer` is None until it finishes."""
 
     id: int
     machine: str

@@ -35,13 +35,13 @@ class Delivery(StrEnum):
 class Message:
     """A message for the agent of `task_id` or, with `Purpose.TO_USER`, from it.
 
-    `peer` is the task whose agent sent it to that one. `text` is what is typed, and begins with
-    the `label`. `note` says why it is held, in doubt, dropped or unanswered. `shown` holds
-    fingerprints of the screen and of the input box just before Enter.
+    `peer` is the sending task, if an agent sent it. `text` is what is typed, and begins with the
+    `label`. `note` says why it is held, in doubt, dropped or unanswered. `shown` holds fingerprints
+    of the screen and of the input box just before Enter.
 
-    A question `asks`, and is `open` until it is answered or never will be. Its asker waits until
-    `awaited_until` at most. `cause` is the last message that its sender had from another agent,
-    and `hops` is how far the talk has come without the user.
+    `asks` marks a question, which is `open` until it is answered or abandoned. The asker waits
+    until `awaited_until` at most. `cause` is the last message that the sender got from another
+    agent, and `hops` counts the messages between agents since the user last took part.
     """
 
     id: int
@@ -81,7 +81,7 @@ class Message:
 
     @property
     def tasks(self) -> tuple[int, ...]:
-        """Names its thread: two tasks, or one that talks with the user."""
+        """The key of its thread: two task ids, or one for a thread with the user."""
         return tuple(sorted({self.task_id, self.peer or self.task_id}))
 
     @property
@@ -90,7 +90,7 @@ class Message:
 
     @property
     def standing(self) -> str:
-        """What there is to say about its fate: nothing, if it simply arrived."""
+        """Its delivery status in words. Empty if it simply arrived."""
         if self.state is Delivery.DELIVERED or (self.open and self.state is Delivery.UNREAD):
             return "awaits an answer" if self.open else self.note
         return f"{self.state}: {self.note}" if self.note else self.state

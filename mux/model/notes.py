@@ -10,9 +10,10 @@ PROJECT = "project"
 
 @dataclass(kw_only=True)
 class Note:
-    """`task_id` is the task whose agent wrote it.
+    """A note for later tasks. `task_id` is the task whose agent wrote it.
 
-    A `confined` author had to ask before acting, so its words reach no agent that need not.
+    A `confined` note is from an agent that needs permission to act. It is not shown to agents that
+    act without asking.
     """
 
     id: int
@@ -30,9 +31,9 @@ class Note:
 
 @dataclass(kw_only=True)
 class Handoff:
-    """What the task with this `id` leaves behind. Its worker said the `summary` at `stated_at`.
+    """What task `id` passes on to later tasks. Its `summary` was written at `stated_at`.
 
-    `landed` has the files of each round of work, under the commit that the round began at.
+    `landed` maps the commit at which each round of work began to the files that it changed.
     """
 
     id: int

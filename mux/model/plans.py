@@ -6,10 +6,10 @@ from mux.model.runs import Usage
 
 @dataclass(kw_only=True)
 class Plan:
-    """`digest` stands for the goal and the base. `cards` maps the plan's own ids to the tasks'.
+    """An accepted plan. `digest` hashes goal and base; `cards` maps plan ids to task ids.
 
-    The usage is that of the planner and of the report. `account` is the summariser's part of the
-    report, and `reported` says how the cards stood when the last report was made.
+    The usage covers the planner and the report. `account` is the summariser's part of the report,
+    and `reported` records the cards' states at the time of the last report.
     """
 
     id: int

@@ -1,4 +1,4 @@
-"""`dataclass` and `field`, at a small part of their cost at start-up.
+"""Lazy replacements for `dataclass` and `field`, which cost far less at start-up.
 
 Importing `dataclasses` and compiling the methods of every record takes longer than all the rest of
 `mux ls`. So a record here can be made and read at once, and gets everything else from the real
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-_FACTS = ("__dataclass_fields__", "__dataclass_params__", "__match_args__")
+_ATTRIBUTES = ("__dataclass_fields__", "__dataclass_params__", "__match_args__")
 _METHODS = ("__repr__", "__eq__", "__hash__")
 _WHEN_FROZEN = ("__setattr__", "__delattr__")
 
@@ -19,8 +19,8 @@ class _Field:
         self.make = default_factory
 
 
-class _Later:
-    """Stands in for an attribute, and puts the real one in its place."""
+class _LazyAttribute:
+    """A descriptor that replaces itself with the real dataclass attribute on first use."""
 
     def __init__(self, cls: type, name: str, real: Callable[[], type]) -> None:
         self._cls, self._name, self._real = cls, name, real
@@ -49,7 +49,7 @@ def _dataclass(cls: Any = None, *, frozen: bool = False, kw_only: bool = False) 
 
     @cache
     def real() -> type:
-        """Made beside the class, so that no other thread sees that half done."""
+        """Build the real dataclass as a copy, so that no thread sees a half-built class."""
         import dataclasses
 
         given = defaults | {k: dataclasses.field(default_factory=v) for k, v in factories.items()}
@@ -61,15 +61,15 @@ def _dataclass(cls: Any = None, *, frozen: bool = False, kw_only: bool = False) 
         given = dict(zip(() if kw_only else names, args, strict=False), **named)
         values = defaults | given
         if len(given) != len(args) + len(named) or values.keys() != names:
-            vars(real())["__init__"](self, *args, **named)  # It says what is wrong.
+            vars(real())["__init__"](self, *args, **named)  # Raises the usual TypeError.
         for name in factories.keys() - given.keys():
             values[name] = factories[name]()
         self.__dict__.update(values)
 
     cls.__init__ = __init__
-    for name in _FACTS + _METHODS + _WHEN_FROZEN * frozen:
+    for name in _ATTRIBUTES + _METHODS + _WHEN_FROZEN * frozen:
         if name not in vars(cls):
-            setattr(cls, name, _Later(cls, name, real))
+            setattr(cls, name, _LazyAttribute(cls, name, real))
     return cls
 
 

@@ -9,7 +9,7 @@ from mux.model.tasks import Spec
 
 
 class Stance(StrEnum):
-    """A reviewer's word. One that has `failed` gave none, and so has not approved."""
+    """A reviewer's vote. `failed` means that it gave none, which does not count as approval."""
 
     APPROVE = "approve"
     REQUEST_CHANGES = "request_changes"
@@ -30,7 +30,7 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Vote:
-    """`reason` says why it failed. `reported` holds its findings as they were before joining."""
+    """One reviewer's vote. `reason` explains a failure; `reported` has its raw findings."""
 
     review_id: int
     reviewer: str
@@ -52,7 +52,7 @@ class Vote:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One fault, with each reviewer's message about it. Line 0 is the whole file.
+    """One problem in the work, with each reviewer's message about it. Line 0 is the whole file.
 
     It keeps its `number` and the coder's `disputes` from one review of the task to the next.
     """
@@ -98,11 +98,11 @@ class Finding:
 
 @dataclass(kw_only=True)
 class Review:
-    """The reviewers' word on the change from `fork` to `tree`, for a task that `asked` just this.
+    """A review of the change from `fork` to `tree`. `asked` hashes the task's requirements.
 
-    Unless it is `binding`, it is advice. `rounds` counts how often findings have gone back before
-    it; its own did at `returned_at`, and `reply` is what the coder said then. A `driven` one
-    continues the loop without an order. `stop` says why the loop ended here.
+    It is only advice unless `binding`. `rounds` counts how often findings were sent to the coder
+    before this review. Its own were sent at `returned_at`, and `reply` is the coder's answer. A
+    `driven` review continues the loop without a standing order. `stop` says why the loop ended.
     """
 
     id: int
@@ -126,7 +126,7 @@ class Review:
     findings: list[Finding] = field(default_factory=list)
 
     def is_of(self, task: Spec, tree: str | None, fork: str | None) -> bool:
-        """The same files on another fork are another change: one that takes back the base's."""
+        """Whether it covers this work. The same tree on another fork is a different change."""
         return (self.tree, self.fork) == (tree, fork) and self.asked == asked_of(task)
 
     def who(self, stance: Stance) -> list[str]:
@@ -166,7 +166,7 @@ class Review:
 
     @property
     def tally(self) -> str:
-        """For a card, as in "approved 3/4"."""
+        """A short summary for a card, such as "approved 3/4"."""
         total = len(self.reviewers)
         if not self.ended_at:
             return f"reviewing {total - len(self.unheard)}/{total}"
@@ -175,7 +175,7 @@ class Review:
 
     @property
     def standing(self) -> str:
-        """For example "not approved: 2 of 4 approve, 3 needed, 2 failed"."""
+        """A summary such as "not approved: 2 of 4 approve, 3 needed, 2 failed"."""
         total, approvals = len(self.reviewers), len(self.who(Stance.APPROVE))
         if not self.ended_at:
             return f"under way: {total - len(self.unheard)} of {total} have voted"
@@ -206,7 +206,7 @@ class Review:
 
 
 def asked_of(task: Spec) -> str:
-    """A digest of what the work is judged against. A new title for a prompt changes nothing."""
+    """A digest of the task's prompt and criteria. The title counts only if there is no prompt."""
     from hashlib import sha256  # Loads OpenSSL, which a board with no reviews can do without.
 
     return sha256(json.dumps([task.prompt or task.title, task.accept]).encode()).hexdigest()

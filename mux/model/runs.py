@@ -29,7 +29,7 @@ class Outcome(StrEnum):
 
 
 class Source(StrEnum):
-    """Where the knowledge of a run comes from."""
+    """Where mux learns a run's status from."""
 
     HOOKS = "hooks"
     LOG = "log"
@@ -39,7 +39,7 @@ class Source(StrEnum):
 
 
 class Remedy(StrEnum):
-    """What is to be done about a run in trouble. `revive` waits for `mux resume`."""
+    """How to recover a failed or stuck run. `revive` waits for `mux resume`."""
 
     RESTART = "restart"
     RETRY = "retry"
@@ -53,7 +53,7 @@ STALLED = "stalled:"
 
 @dataclass(frozen=True)
 class Spent:
-    """An agent's word on what it has spent under `key`: a reply's id, or a running total's name.
+    """Usage that an agent reported under `key`: a reply's id, or a running total's name.
 
     `input` includes cached tokens. `cost` is in US dollars, or None where the CLI does not say.
     A cost that `restarts` can begin again at a lower figure in a new run.
@@ -99,12 +99,12 @@ class Usage:
 class Run:
     """One agent process on one task.
 
-    `ended_at` is set once the process is known to be gone, and `stopped` if mux ended it.
-    `watch` is the watchdog's own memory of the run. `worked`, `waited` and `idled` are seconds,
-    up to `counted_at`. The supervisor applies the `remedy` at `remedy_at`, and `healing` words the
-    step that is planned or was last taken. An `unfinished` run ended in mid-turn against the user's
-    will. `drift` lists the signals that its CLI fails to give. A `lost` one was on a machine that
-    the task has left, and so was its conversation.
+    `ended_at` is set once the process is known to be gone, and `stopped` if mux ended it. `watch`
+    is the watchdog's saved state. `worked`, `waited` and `idled` are seconds, up to `counted_at`.
+    The supervisor applies the recovery action `remedy` at `remedy_at`; `healing` describes the
+    planned or last step. An `unfinished` run ended mid-turn without the user asking. `drift` lists
+    the signals that its CLI fails to send. A `lost` run, and its conversation, stayed on a machine
+    that no longer owns the task.
     """
 
     id: int
@@ -165,7 +165,7 @@ class Run:
 
 @dataclass(kw_only=True)
 class Turn:
-    """From a prompt to the agent's rest. `prompt` is set for the user's later messages.
+    """From a prompt until the agent is idle. `prompt` is set for the user's later messages.
 
     `commit_message` is the last one that the agent proposed in it.
     """

@@ -50,18 +50,18 @@ class Spec:
 
     @property
     def hands_in(self) -> bool:
-        """Whether mux closes it when its agent is through, since nothing of it lands by itself."""
+        """Whether mux closes it when its agent finishes, since it has no landing of its own."""
         return bool(self.parent or (self.read_only and self.role and self.prompt))
 
     @property
     def target(self) -> str:
-        """In a word or two, where its work goes."""
+        """A short name for where its work goes: the parent task or the base."""
         return f"task {self.parent}" if self.parent else self.base or ""
 
 
 @dataclass(kw_only=True)
 class Task(Spec):
-    """A card. `fork` is the commit that its worktree began at, or last took in through mux.
+    """A task. `fork` is the commit that its worktree began at, or was last synced with by mux.
 
     Its work is the change from `measured_from` to `snapshot`, whose tree is `tree`. `seen` is the
     snapshot whose diff the user last read. mux never deletes an `adopted` branch.
@@ -92,7 +92,7 @@ class Task(Spec):
     excluded: list[str] = field(default_factory=list)
     title_given: bool = False
     commits_message: str = ""
-    """One message for its own unmerged commits, as last measured."""
+    """The combined message of its unmerged commits, as of the last snapshot."""
     agent_message: str = ""
     """The commit message that its agent has proposed for its unmerged work."""
     files: int = 0
@@ -104,7 +104,7 @@ class Task(Spec):
     compactions: int = 0
     merge_commit: str | None = None
     remedies: list[str] = field(default_factory=list)
-    """Those tried since the task was last healthy, as in "restart claude"."""
+    """The recovery steps tried since the task was last healthy, such as "restart claude"."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
@@ -115,19 +115,19 @@ class Task(Spec):
     delegated: bool = False
     """Its parent's agent asked for it, so it starts without `mux run`."""
     lent_until: float | None = None
-    """Until then its agent is blocked on other tasks, and holds no slot."""
+    """Until this time, its agent is waiting for other tasks and occupies no slot."""
     result: str | None = None
-    """Set once it is declared finished: a summary, and in the end its agent's last message."""
+    """Set when it is declared finished: first a summary, finally its agent's last message."""
     report: int | None = None
-    """The message that tells its parent, or else the user, how it ended."""
+    """The id of the message that tells its parent, or else the user, how it ended."""
     machine: str | None = None
-    """On a shared board, the one that has its worktree, or had it last."""
+    """On a shared board, the machine that has its worktree, or had it last."""
     pushed: str | None = None
-    """`measured_from` and `snapshot`, as that machine last pushed them."""
+    """`measured_from` and `shareable`, as that machine last pushed them."""
 
     @property
     def pushed_ends(self) -> list[str]:
-        """The fork and the snapshot of `pushed`, or neither."""
+        """The two commits in `pushed`, or an empty list."""
         return (self.pushed or "").split()
 
     @property
@@ -144,7 +144,7 @@ class Task(Spec):
 class Comment:
     """The user's remark on a line of the work, until it is sent. Line 0 is the whole file.
 
-    The number of a `removed` line is that in the old file. `quote` is the line's text.
+    A `removed` line is numbered as in the old file. `quote` is the line's text.
     """
 
     id: int

@@ -7,9 +7,9 @@ from mux.model.tasks import Task
 
 
 def as_trees(tasks: Iterable[Task]) -> dict[int, str]:
-    """The ids in their new order, each with the lines that lead to it, such as "│ └ ".
+    """Map the task ids, in tree order, to their prefixes, such as "│ └ ".
 
-    A family stands where the first of its members stood. One whose parent is absent is a root.
+    Each tree takes the position of its first task. A task whose parent is absent is a root.
     """
     given = {task.id: task for task in tasks}
     below: dict[int | None, dict[int, None]] = defaultdict(dict)

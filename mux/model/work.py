@@ -14,7 +14,7 @@ class BlockerKind(StrEnum):
     GIT_STATE = "git_state"
 
 
-_WAYS_PAST = {
+_HINTS = {
     BlockerKind.UNFINISHED: "`mux wait {id} --for idle` waits for the agent; one that is stopped"
     " needs `mux resume {id}`. `--keep` lands what is there and lets it go on.",
     BlockerKind.SECRET: "`--exclude PATH` leaves a file out.",
@@ -25,7 +25,7 @@ _WAYS_PAST = {
 
 @dataclass(frozen=True)
 class MergeBlocker:
-    """A doubt about the work, which only the user can pass. It never quotes a secret's value.
+    """A problem that stops a merge unless the user overrides it. It never quotes a secret.
 
     `fix` is what removes the cause in the worktree. With `for_agent`, the task's agent may be asked
     to do that.
@@ -39,7 +39,7 @@ class MergeBlocker:
 
     def cure(self, task_id: int) -> str:
         """What the user can do about it."""
-        return f"{self.fix} {_WAYS_PAST.get(self.kind, '').format(id=task_id)}".strip()
+        return f"{self.fix} {_HINTS.get(self.kind, '').format(id=task_id)}".strip()
 
     def as_json(self) -> dict[str, Any]:
         return {"kind": self.kind, "text": self.text, "paths": self.paths}
@@ -47,7 +47,7 @@ class MergeBlocker:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A path in the worktree that is no part of the work. That of a whole folder ends in `/`."""
+    """A path in the worktree that is excluded from the work. A folder's path ends in `/`."""
 
     path: str
     reason: str
