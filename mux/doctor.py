@@ -99,7 +99,7 @@ def _repository(ws: Workspace) -> Iterator[Finding]:
 
 
 def _is_bare_by_mistake(common: Path) -> bool:
-    """As a hook's `git init` leaves it when run from a linked worktree: bare, beside its files."""
+    """Whether a checkout has `core.bare` set, as after a hook's `git init` in a linked worktree."""
     if common.name != ".git" or ask_git(common, "config", "core.bare").stdout.strip() != "true":
         return False
     tracked = ask_git(common, "ls-files", "-z").stdout.split("\0")[:-1]
@@ -121,7 +121,7 @@ def _config(ws: Workspace) -> Iterator[Finding]:
 
 
 def _command(ws: Workspace, config: "Config", key: str, command: str) -> Finding:
-    """Nothing is run: `mux init --try` does that."""
+    """Check the `setup` or `check` command without running it, unlike `mux init --try`."""
     from mux.agents import environment
     from mux.landing import diagnosis
 
@@ -137,7 +137,7 @@ def _settings(ws: Workspace) -> "Config | None":
     try:
         return ws.sources.load()
     except MuxError:
-        return None  # The check of the configuration has said so.
+        return None  # `_config` has reported the error.
 
 
 def _base(ws: Workspace) -> Iterator[Finding]:
@@ -202,7 +202,7 @@ def _room(ws: Workspace) -> Iterator[Finding]:
     if config := _settings(ws):
         if scheduling.memory_allows(config) == 0:
             yield Finding("note", "memory", scheduling.shortage(config), "No task starts now.")
-        with suppress(BadBoard):  # The check of the board says so.
+        with suppress(BadBoard):  # `_board` reports the error.
             if why := budgets.day_is_spent(ws, config.budget):
                 yield Finding("note", "budget", why, "Raise it, or wait for midnight.")
 

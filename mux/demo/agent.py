@@ -17,7 +17,7 @@ def _paint(style: str, text: str) -> str:
     return f"\x1b[{style}m{text}\x1b[0m"
 
 
-def _clashes(name: str) -> bool:
+def _has_conflict(name: str) -> bool:
     return Path(name).exists() and "<<<<<<<" in Path(name).read_text(encoding="utf-8")
 
 
@@ -38,7 +38,7 @@ class Agent:
             self._play(self._turn_for(message))
 
     def _turn_for(self, message: str) -> Play:
-        if all(map(_clashes, BOTH_PRICES)):
+        if all(map(_has_conflict, BOTH_PRICES)):
             return Play([*BOTH_PRICES], BOTH_PRICES, "Kept both: euros, grouped in thousands.")
         self._turns += TURNS.get(message, [])
         if self._turns:

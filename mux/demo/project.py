@@ -1,4 +1,4 @@
-"""The demo's scratch project: made, set going and removed again."""
+"""Creates, starts and removes the demo's scratch project."""
 
 import json
 import os
@@ -23,32 +23,32 @@ from mux.worktrees.folders import remove_tree
 
 BANNER = "Demo: the agents are scripted, and the scratch project is removed when you quit."
 _COMPACT_AT = 80
-_LOG, _VERDICT = "demo.log", "demo.exit"
+_LOG, _EXIT_FILE = "demo.log", "demo.exit"
 _GIT_CONFIG = "[user]\n\tname = mux demo\n\temail = demo@example.invalid\n"
 
 
 @contextmanager
 def running_demo() -> Iterator[Workspace]:
-    """A project with agents at work. Nothing of it outlasts the block, nor a closed terminal."""
+    """A project with running agents. It is removed when the block ends or the terminal closes."""
     with ExitStack() as stack:
         for number in (signal.SIGTERM, signal.SIGHUP):
-            stack.callback(signal.signal, number, signal.signal(number, _leave))
+            stack.callback(signal.signal, number, signal.signal(number, _exit_on_signal))
         root = Path(tempfile.mkdtemp(prefix="mux-demo-")).resolve()
         stack.callback(remove_tree, root)
-        stack.enter_context(_own_settings(root))
+        stack.enter_context(_isolated_settings(root))
         ws = _make_project(root / "shop")
         stack.callback(shutdown.down, ws, USER)
-        stack.enter_context(_directed(ws))
+        stack.enter_context(_running_script(ws))
         try:
             yield ws
         finally:
-            for number in (signal.SIGTERM, signal.SIGHUP):  # A second one must not cut this short.
+            for number in (signal.SIGTERM, signal.SIGHUP):  # Let cleanup survive a second signal.
                 signal.signal(number, signal.SIG_IGN)
 
 
 def has_played(ws: Workspace) -> bool:
-    """Whether all that the demo does by itself has happened."""
-    if not (verdict := ws.state / _VERDICT).exists():
+    """Whether the demo has finished all of its scripted steps."""
+    if not (verdict := ws.state / _EXIT_FILE).exists():
         return False
     if verdict.read_bytes() != b"0\n":
         said = (ws.state / _LOG).read_text(encoding="utf-8")
@@ -57,13 +57,13 @@ def has_played(ws: Workspace) -> bool:
     return all(run.status is Status.IDLE and (run.percent or 0) < _COMPACT_AT for run in runs)
 
 
-def _leave(number: int, _frame: object) -> None:
+def _exit_on_signal(number: int, _frame: object) -> None:
     sys.exit(128 + number)
 
 
 @contextmanager
-def _own_settings(root: Path) -> Iterator[None]:
-    """The user's signing, hooks and set-up command are meant for their own projects."""
+def _isolated_settings(root: Path) -> Iterator[None]:
+    """Hide the user's git and mux settings, such as signing, hooks and the set-up command."""
     (root / "gitconfig").write_text(_GIT_CONFIG, encoding="utf-8")
     before = dict(os.environ)
     for name in LOCAL_VARIABLES:
@@ -108,17 +108,17 @@ def _toml(value: str | list[str]) -> str:
 
 
 @contextmanager
-def _directed(ws: Workspace) -> Iterator[None]:
-    """Give the commands that a user would: start the tasks, then merge the two that clash."""
+def _running_script(ws: Workspace) -> Iterator[None]:
+    """Run what a user would: start the tasks, then merge the two that conflict."""
     ws.panes.server.start()  # A missing tmux is reported here, and not in the background.
     commands = f"""
         mux() {{ {shlex.quote(sys.executable)} -P -m mux "$@"; }}
         mux start {" ".join(str(number + 1) for number in range(len(script.TURNS)))} &&
             mux wait 1 2 --for review && mux merge 1 && {{ mux merge 2; [ $? = 4 ]; }}
-        echo $? >{_VERDICT}.new && mv {_VERDICT}.new {_VERDICT}
+        echo $? >{_EXIT_FILE}.new && mv {_EXIT_FILE}.new {_EXIT_FILE}
     """
     with (ws.state / _LOG).open("wb") as log:
-        director = subprocess.Popen(
+        shell = subprocess.Popen(
             ["/bin/sh", "-c", commands],
             cwd=ws.state,
             stdin=subprocess.DEVNULL,
@@ -129,5 +129,5 @@ def _directed(ws: Workspace) -> Iterator[None]:
     try:
         yield
     finally:
-        process.end_trees([director.pid], [])
-        director.wait()
+        process.end_trees([shell.pid], [])
+        shell.wait()

@@ -21,7 +21,7 @@ FILES = {
 }
 
 BOTH_PRICES = {"shop/prices.py": 'def show(cents):\n    return f"€{cents / 100:,.2f}"\n'}
-"""What settles the conflict between the first two tasks."""
+"""The resolution of the conflict between the first two tasks."""
 
 
 @dataclass(frozen=True)

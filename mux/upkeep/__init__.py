@@ -1,1 +1,1 @@
-"""Moving into a repository, keeping it tidy, and moving out: `init`, `gc` and `purge`."""
+"""Setting up, cleaning up and removing mux in a repository: `init`, `gc` and `purge`."""

@@ -1,4 +1,4 @@
-"""What a folder's lock files and test configuration say about setting it up and checking it."""
+"""Infers set-up and check commands from a folder's lock files and test configuration."""
 
 import json
 import os
@@ -20,7 +20,7 @@ _MAX_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Recipe:
-    """One way to set up and check a project. `why` names the files that it follows from."""
+    """One way to set up and check a project. `why` names the files it was inferred from."""
 
     why: str
     setup: str | None = None
@@ -30,7 +30,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Folder:
-    """`place` is its path within the checkout. `files` are those that git tracks below it."""
+    """A project folder at `place` in the checkout. `files` are those git tracks below it."""
 
     path: Path
     place: Path
@@ -84,9 +84,9 @@ MARKERS = {
 
 
 def recipes(folder: Folder, covered: Collection[str]) -> Iterator[tuple[str, list[Recipe]]]:
-    """By ecosystem, the best first.
+    """Each ecosystem found in the folder, with its recipes, best first.
 
-    Those that a folder above has `covered` count only with a lock of their own.
+    An ecosystem that a parent folder has `covered` counts only if it has its own lock file here.
     """
     if lock := folder.first(*_NODE):
         yield "node", [_node(folder, lock)]
@@ -130,7 +130,7 @@ def _node(folder: Folder, lock: str) -> Recipe:
 
 
 def _python(folder: Folder, *, is_member: bool) -> Iterator[Recipe]:
-    """The project's own tool, then pip, then the packages of the user's virtualenv."""
+    """Python recipes: the project's own tool, then pip, then the user's virtualenv's packages."""
     extras = [
         name
         for name in _FOR_TESTS
@@ -152,7 +152,7 @@ def _python(folder: Folder, *, is_member: bool) -> Iterator[Recipe]:
         pip = [shlex.join([".venv/bin/pip", "install", "-q", *wanted]) for wanted in installs]
         yield Recipe(why, " && ".join([f"{python} -m venv .venv", *hide, *pip]), check)
     if packages:
-        # Python reads no `.pth` file in a folder that is added so, and so no editable install.
+        # Python ignores `.pth` files, and so editable installs, in a folder added this way.
         code = "$PWD/src" if matching(folder.files, "src/*.py") else "$PWD"
         theirs = shlex.quote(str(folder.place / packages.relative_to(folder.path)))
         ours = shlex.quote(f".venv/lib/{packages.parent.name}/site-packages/checkout.pth")
@@ -174,20 +174,22 @@ def _pip_installs(
     if not (manifest or sources):
         return
     why = ", ".join([*sources, *filter(None, [manifest])])
-    tools = _texts(folder.table("pyproject.toml", "tool", "uv").get("dev-dependencies"))
+    tools = _strings(folder.table("pyproject.toml", "tool", "uv").get("dev-dependencies"))
     tools += ["pytest"] if runner and runner.startswith("pytest") else []
     groups = folder.table("pyproject.toml", "dependency-groups")
     tools += [word for name in _FOR_TESTS if name in groups for word in ("--group", name)]
-    upgrade = [["pip>=25.1"]] if "--group" in tools else []  # The first to know dependency groups.
+    upgrade = [["pip>=25.1"]] if "--group" in tools else []  # The first with dependency groups.
     itself = ["-e", f".[{','.join(extras)}]" if extras else "."] if manifest else []
     yield why, [*upgrade, [*listed, *itself, *tools]]
     optional = folder.table("pyproject.toml", "project", "optional-dependencies")
-    needs = _texts(project.get("dependencies")) + [n for e in extras for n in _texts(optional[e])]
+    needs = _strings(project.get("dependencies")) + [
+        n for e in extras for n in _strings(optional[e])
+    ]
     if project and (wanted := [*listed, *needs, *tools]):  # An application that pip cannot build.
         yield why, [*upgrade, wanted]
 
 
-def _texts(value: object) -> list[str]:
+def _strings(value: object) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
@@ -198,7 +200,7 @@ def _users_packages(folder: Folder) -> Path | None:
 
 
 def _interpreter(packages: Path | None) -> str:
-    """The Python that the user's virtualenv was made from, by its plainest name."""
+    """The Python that the user's virtualenv was made from, by its most generic name."""
     if not (packages and (program := packages.parents[2] / "bin/python").exists()):
         return "python3"
     virtualenv, real = packages.parents[2], program.resolve()
@@ -206,7 +208,7 @@ def _interpreter(packages: Path | None) -> str:
     for name in ("python3", packages.parent.name):
         if (found := shutil.which(name, path=path)) and Path(found).resolve() == real:
             return name
-    # One that was made with `--copies` does not lead to its origin.
+    # A virtualenv made with `--copies` has no link to the original Python.
     return "python3" if real.is_relative_to(virtualenv.resolve()) else shlex.quote(str(real))
 
 

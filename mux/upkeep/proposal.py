@@ -24,7 +24,7 @@ from mux.worktrees import copying, folders
 
 VERB = "change the configuration"
 _COMMANDS = ("setup", "check")
-_NO_PROJECTS = {
+_SKIPPED_FOLDERS = {
     *DISPOSABLE, "docs", "example", "examples", "fixtures", "__fixtures__", "templates", "test",
     "testdata", "tests", "third_party", "vendor",
 }  # fmt: skip
@@ -32,10 +32,10 @@ _NO_PROJECTS = {
 
 @dataclass(frozen=True)
 class Proposal:
-    """`settings` are to be added to `file`; the keys that are `kept` have a value already.
+    """The `settings` to add to `file`. The `kept` keys already have a value, which stays.
 
-    `problems` say why a command was passed over, or is wrong although it is kept. The `blind`
-    checks pass with the source broken.
+    `problems` say why a command was rejected, or why a kept one is wrong. `blind` lists the checks
+    that still pass when the source is broken.
     """
 
     file: Path
@@ -65,15 +65,17 @@ class _Choice:
     blind: list[str] = field(default_factory=list)
 
     def command(self, key: str) -> str:
-        parts = (_within(place, getattr(recipe, key)) for place, recipe in self.recipes)
+        parts = (_in_folder(place, getattr(recipe, key)) for place, recipe in self.recipes)
         return " && ".join(filter(None, parts))
 
     def pick(self, place: Path, recipes: list[Recipe]) -> None:
-        """The first that works; or else the first whose `setup` does, without its check."""
+        """Pick the first working recipe, or else the first whose `setup` works, with no check."""
         best = None
         for recipe in recipes:
-            setup = self.fixed.get("setup", _within(place, recipe.setup) or self.command("setup"))
-            check = None if "check" in self.fixed else _within(place, recipe.check)
+            setup = self.fixed.get(
+                "setup", _in_folder(place, recipe.setup) or self.command("setup")
+            )
+            check = None if "check" in self.fixed else _in_folder(place, recipe.check)
             is_needed = check or (recipe.setup and "setup" not in self.fixed)
             outcome = self.judge(setup, check, place) if is_needed else Outcome()
             if not outcome.problem:
@@ -94,7 +96,7 @@ class _Choice:
 
 
 def propose(ws: Workspace, *, shared: bool, attempt: Attempt = lambda *_: Outcome()) -> Proposal:
-    """Only commands that get through `attempt` are proposed."""
+    """Work out the settings to add. Only commands that pass `attempt` are proposed."""
     config = ws.config()  # Or `--shared` would approve a change that nobody has read.
     if not (git := folders.users_checkout(ws)):
         raise BadInput("there is no checkout to read", "Make one with `git worktree add`.")
@@ -113,7 +115,7 @@ def propose(ws: Workspace, *, shared: bool, attempt: Attempt = lambda *_: Outcom
 
 
 def accept(ws: Workspace, actor: Actor, proposal: Proposal) -> None:
-    """The keys go on top, where they belong to no table. The rest of the file stays."""
+    """Write the settings at the top of the file, outside any table, and keep the rest."""
     actors.require_user(actor, VERB)
     old = text_of(proposal.file)
     ws.sources.require_trust()
@@ -124,7 +126,7 @@ def accept(ws: Workspace, actor: Actor, proposal: Proposal) -> None:
 
 
 def is_worth_a_hint(ws: Workspace, config: Config) -> bool:
-    """True once, and only while nothing is set up or checked."""
+    """Whether to suggest `mux init`: only once, and only with no `setup` or `check` set."""
     told = ws.state / "told-of-init"
     if config.setup or config.check or told.exists():
         return False
@@ -152,7 +154,7 @@ def _choose(git: Git, choice: _Choice) -> _Choice:
     assert git.work_tree
     tracked = git.fields("ls-files", "-z")
     marked = {Path(path).parent for path in tracked if Path(path).name in ecosystems.MARKERS}
-    places = {place for place in marked if _NO_PROJECTS.isdisjoint(place.parts)}
+    places = {place for place in marked if _SKIPPED_FOLDERS.isdisjoint(place.parts)}
     covered: dict[Path, set[str]] = {}
     for place in sorted(places, key=lambda path: (len(path.parts), path)):
         above = {name for parent in place.parents for name in covered.get(parent, ())}
@@ -180,10 +182,10 @@ def _folder(git: Git, tracked: list[str], place: Path) -> Folder:
     )
 
 
-def _within(place: Path, command: str | None) -> str | None:
+def _in_folder(place: Path, command: str | None) -> str | None:
     return f"(cd {shlex.quote(f'./{place}')} && {command})" if command and place.parts else command
 
 
 def _pattern(path: str) -> str:
-    """As in `.gitignore`, for that one file."""
+    """A `.gitignore` pattern that matches only that file."""
     return "/" + "".join(f"\\{letter}" if letter in "\\*?[" else letter for letter in path)

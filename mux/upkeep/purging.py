@@ -1,6 +1,6 @@
 """`mux purge`: takes mux out of a repository. Unmerged work stays, as ordinary branches.
 
-The board goes last, so a purge that was interrupted can be run again.
+The board is deleted last, so an interrupted purge can be run again.
 """
 
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Purged:
-    """`branches` hold unmerged work. The `strangers` lay in mux's folder and were not its own."""
+    """The result. `branches` hold unmerged work; `strangers` are others' files in mux's folder."""
 
     branches: list[str]
     strangers: list[str]
@@ -44,7 +44,7 @@ class Purged:
 
 
 def outlook(ws: Workspace, actor: Actor) -> Outlook:
-    """Raises if some work could not be kept on a branch."""
+    """Preview a purge. Raises if some work could not be kept on a branch."""
     actors.require_user(actor, VERB)
     tasks, unmerged = _with_worktree(ws), []
     for task_id in tasks:
@@ -68,7 +68,7 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
             exhibits.clear(ws, left)
         for task_id in _with_worktree(ws):
             with holding(ws, task_id) as task:
-                branches += _move_out(ws, actor, task, env)
+                branches += _remove_task(ws, actor, task, env)
         strangers = _empty_trash(ws)
         branches += _keep_orphans(ws, env)
         refs, rescued = ws.git.refs("refs/mux"), ws.git.refs(rescuing.REFS)
@@ -98,28 +98,28 @@ def _work_of(ws: Workspace, task: Task) -> Snapshot:
     return taken
 
 
-def _move_out(ws: Workspace, actor: Actor, task: Task, env: Mapping[str, str]) -> list[str]:
-    """Returns the branches that hold the task's work."""
+def _remove_task(ws: Workspace, actor: Actor, task: Task, env: Mapping[str, str]) -> list[str]:
+    """Save the task's work on branches, remove its worktree, and return those branches."""
     assert task.branch
     taken, kept = _work_of(ws, task), []
     if taken.has_work:
         kept.append(_put_on_branch(ws, task, taken, env))
     lifecycle.notify(ws, task, "pre_remove", env)
-    # As a discard, which the next command finishes if this one is killed.
+    # Journal it as a discard, so that the next command finishes it after a kill.
     operation = discarding.begin(ws, actor, task)
     tip = ws.git.tip(task.branch)
     ends = [taken.fork, *bases.tips_of(ws, task.base or ""), *filter(None, map(ws.git.tip, kept))]
-    is_spent = task.branch not in kept and any(ws.git.contains(end, tip or end) for end in ends)
-    stays = task.adopted or not is_spent
+    is_redundant = task.branch not in kept and any(ws.git.contains(end, tip or end) for end in ends)
+    stays = task.adopted or not is_redundant
     ws.board.tasks.update(task.id, adopted=stays)
     discarding.carry_out(ws, actor, operation)
     if not ws.git.tip(task.branch):
         ws.git.ask("config", "--remove-section", f"branch.{task.branch}", ok=None)
-    return list(dict.fromkeys([*kept, *([] if is_spent else [task.branch])]))
+    return list(dict.fromkeys([*kept, *([] if is_redundant else [task.branch])]))
 
 
 def _put_on_branch(ws: Workspace, task: Task, taken: Snapshot, env: Mapping[str, str]) -> str:
-    """What is uncommitted becomes one more commit. A branch that is not mux's does not move."""
+    """Commit uncommitted work and return its branch. Never moves a branch that is not mux's."""
     branch, tip = task.branch or "", ws.git.tip(task.branch or "")
     is_snapshot = taken.commit not in (tip, taken.fork)
     heads = commits.read(ws.git, taken.commit).parents if is_snapshot else [taken.commit]
@@ -142,7 +142,7 @@ def _put_on_branch(ws: Workspace, task: Task, taken: Snapshot, env: Mapping[str,
 
 
 def _empty_trash(ws: Workspace) -> list[str]:
-    """Returns what is left in the folders that held worktrees."""
+    """Empty the trash, and return the paths that remain in the worktree folder."""
     areas = {ws.area}
     for card in ws.board.cards():
         for operation in ws.board.operations.of_task(card.task.id):
@@ -157,7 +157,7 @@ def _empty_trash(ws: Workspace) -> list[str]:
 
 
 def _keep_orphans(ws: Workspace, env: Mapping[str, str]) -> list[str]:
-    """Snapshots of tasks that the board does not know, as after it was lost, may be unmerged."""
+    """Make branches for snapshots of unknown tasks, as from a lost board: they may be unmerged."""
     branches = []
     for ref, commit in ws.git.refs("refs/mux/tasks/*/work").items():
         if (number := ref.split("/")[3]).isdecimal() and not ws.board.tasks.find(int(number)):

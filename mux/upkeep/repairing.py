@@ -1,7 +1,7 @@
-"""`mux doctor --repair`: puts a backup in the place of a damaged board.
+"""`mux doctor --repair`: replaces a damaged board with a backup.
 
-A backup is behind the truth. So nothing that it holds as pending is carried out, and no id is
-given out again that names a ref or a folder, where it would overwrite the only copy of some work.
+A backup is out of date, so its pending actions are cancelled. No id that names an existing ref or
+folder is reused, since that could overwrite the only copy of some work.
 """
 
 import re
@@ -28,29 +28,29 @@ _DRAFTS = ".repair-"
 
 @dataclass(frozen=True)
 class Repaired:
-    """`backed_up_at` is None if no backup could be read, so that the board is empty."""
+    """The result. `backed_up_at` is None if no backup was readable and the board is now empty."""
 
     backed_up_at: float | None
     damaged_in: Path
 
 
 def repair(ws: Workspace) -> Repaired | None:
-    """None if the board is sound. Call this on a workspace that has not opened it."""
+    """Restore the board, or return None if it is intact. `ws` must not have opened it yet."""
     path = ws.state / "board.db"
     with ws.lock("the repair"):
-        if ws.address or _is_sound(path):  # A server's board is its administrator's to restore.
+        if ws.address or _is_intact(path):  # A shared board is restored on its server.
             return None
         actors.require_user(actors.by_environment(ws), "repair the board")
-        shutdown.end_background(ws)  # No agent may go on that the board does not know.
+        shutdown.end_background(ws)  # The restored board may not know the running agents.
         environment.of_the_order(ws).unlink(missing_ok=True)
-        for left in ws.state.glob(f"{_DRAFTS}*"):  # By a repair that was killed.
+        for left in ws.state.glob(f"{_DRAFTS}*"):  # Left by a killed repair.
             shutil.rmtree(left)
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=ws.state) as folder:
             draft, backed_up_at = _best_board(Path(folder), backups.kept_for(path))
             with closing(Board(draft)) as board:
-                _catch_up(ws, board)
+                _reconcile(ws, board)
             aside = Path(tempfile.mkdtemp(prefix=time.strftime("damaged-%Y%m%d-"), dir=ws.state))
-            if (ws.state / BACKUPS).exists():  # The next ones would overwrite them.
+            if (ws.state / BACKUPS).exists():  # New backups would overwrite these.
                 shutil.copytree(ws.state / BACKUPS, aside / BACKUPS)
             if path.exists():
                 (aside / path.name).hardlink_to(path)
@@ -60,7 +60,7 @@ def repair(ws: Workspace) -> Repaired | None:
     return Repaired(backed_up_at, aside)
 
 
-def _is_sound(path: Path) -> bool:
+def _is_intact(path: Path) -> bool:
     try:
         with closing(Board(path)) as board:
             board.check()
@@ -75,12 +75,12 @@ def _best_board(folder: Path, kept: list[Path]) -> tuple[Path, float | None]:
     for backup in kept:
         draft = private_dir(folder / backup.stem) / "board.db"
         shutil.copy(backup, draft)
-        if _is_sound(draft):
+        if _is_intact(draft):
             return draft, backup.stat().st_mtime
     return folder / "board.db", None
 
 
-def _catch_up(ws: Workspace, board: Board) -> None:
+def _reconcile(ws: Workspace, board: Board) -> None:
     refs = ws.git.refs("refs/mux")
     folders = [*ws.state.glob("tasks/*"), *ws.area.glob("[0-9]*")]
     started = _numbers(r"refs/mux/tasks/(\d+)/", refs)

@@ -1,6 +1,6 @@
-"""`mux gc`: what mux takes up on disk, and what of that it can let go.
+"""`mux gc`: lists mux's disk usage, and removes what is no longer needed.
 
-A thing is removed only if the board says whose it was, and that it is no longer needed.
+An item is removed only if the board shows what it belonged to, and that it is no longer needed.
 """
 
 import os
@@ -19,12 +19,12 @@ from mux.tasks.locks import holding
 from mux.workspace import Workspace
 from mux.worktrees import exhibits, folders, lifecycle, snapshot, trash
 
-_SPENT = (Progress.EXPIRED, Progress.ROLLED_BACK)
+_NOT_UNDOABLE = (Progress.EXPIRED, Progress.ROLLED_BACK)
 
 
 @dataclass(frozen=True)
 class Item:
-    """It stays unless there is a way to `remove` it."""
+    """Something that mux keeps on disk. `remove` is None if it must stay."""
 
     kind: str
     name: str
@@ -33,11 +33,11 @@ class Item:
 
 
 def survey(ws: Workspace, age: float) -> list[Item]:
-    """All that mux keeps. What is older than `age` seconds can go, and so can leftovers."""
+    """List all that mux keeps. Leftovers, and items older than `age` seconds, are removable."""
     moment = time.time() - age
     tasks = {card.task.id: card.task for card in ws.board.cards()}
-    everyones = (op for task in tasks for op in ws.board.operations.of_task(task))
-    operations = {op.id: op for op in everyones if op.machine == ws.board.machine}
+    all_operations = (op for task in tasks for op in ws.board.operations.of_task(task))
+    operations = {op.id: op for op in all_operations if op.machine == ws.board.machine}
     live = [Path(worktree) for _, worktree, *_ in sorted(ws.board.tasks.places())]
     items = [Item("worktree", str(path), size_of([path])) for path in live]
     items += _kept_for_undo(ws, operations.values(), moment)
@@ -49,7 +49,7 @@ def survey(ws: Workspace, age: float) -> list[Item]:
 
 
 def sweep(ws: Workspace, actor: Actor, items: Iterable[Item]) -> list[Item]:
-    """Returns those that were removed. One that is in use just now is left for the next time."""
+    """Remove the removable items and return them. Any that is in use is skipped."""
     actors.require_user(actor, "empty the trash")
     removed = []
     for item in items:
@@ -63,7 +63,7 @@ def sweep(ws: Workspace, actor: Actor, items: Iterable[Item]) -> list[Item]:
 
 
 def size_of(paths: Iterable[Path]) -> int:
-    """The bytes that they take on disk. Links are not followed."""
+    """The disk usage of the paths, in bytes. Links are not followed."""
     total = 0
     for path in paths:
         walk = () if path.is_symlink() else os.walk(path)
@@ -83,13 +83,13 @@ def _kept_for_undo(ws: Workspace, operations: Iterable[Operation], moment: float
         name = f"{operation.action} {operation.id}, of task {operation.task_id}"
         if bins or trash.refs_of(operation.id) in refs:
             remove = None
-            if operation.id in expiring or operation.state in _SPENT:
+            if operation.id in expiring or operation.state in _NOT_UNDOABLE:
                 remove = partial(undoing.let_go, ws, operation, patience=0)
             yield Item("trash" if bins else "rescue refs", name, size_of(bins), remove)
 
 
 def _of_closed_tasks(ws: Workspace, tasks: Iterable[Task], moment: float) -> Iterator[Item]:
-    """Screens, signals and prompts. An undo would want them, so they go once the trash has."""
+    """Closed tasks' screens, signals and prompts. Undo needs them, so they outlast the trash."""
     refs = {ref.rpartition("/")[0] for ref in ws.git.refs("refs/mux/tasks")}
     for task in tasks:
         folder = ws.task_dir(task.id)
@@ -121,7 +121,7 @@ def _unaccounted(
     owned = {*map(snapshot.refs_of, tasks), *map(trash.refs_of, operations)}
     refs = ws.git.refs("refs/mux/tasks", "refs/mux/operations")
     for prefix in sorted({"/".join(ref.split("/")[:4]) for ref in refs} - owned):
-        yield Item("unknown", prefix, 0)  # Of a lost board. It may be the only copy of some work.
+        yield Item("unknown", prefix, 0)  # From a lost board; may be the only copy of work.
 
 
 def _clear_scratch(ws: Workspace) -> None:

@@ -32,7 +32,7 @@ _BROKEN = "<?php )( This is no code in any language.\n"
 
 @dataclass(frozen=True)
 class Outcome:
-    """`blind` says that the check passes even with every source file broken."""
+    """A trial's result. `blind` means that the check passes with every source file broken."""
 
     setup_works: bool = True
     problem: MuxError | None = None
@@ -44,7 +44,7 @@ Attempt = Callable[[str | None, str | None, PurePosixPath], Outcome]
 
 
 def without_running(ws: Workspace, asker: Mapping[str, str]) -> Attempt:
-    """All that can be told from the commands' text: whether their programs are installed."""
+    """An attempt that runs nothing, and only checks that the commands' programs are installed."""
     env, is_wrapped = environment.for_worktree(ws, asker), bool(ws.config().wrap)
 
     def attempt(setup: str | None, check: str | None, _: PurePosixPath) -> Outcome:
@@ -60,7 +60,7 @@ def without_running(ws: Workspace, asker: Mapping[str, str]) -> Attempt:
 def running(
     ws: Workspace, asker: Mapping[str, str], tell: Callable[[str], None]
 ) -> Iterator[Attempt]:
-    """Each attempt has a fresh clone of the commit that the user has checked out."""
+    """An attempt that runs the commands in a fresh clone of the user's checked-out commit."""
     with activity.landing_lock(ws, tell):
         activity.begin(ws, "the trial of `setup` and `check` by `mux init`")
         try:
@@ -122,7 +122,7 @@ class _Runner:
             return False
         if not clone.terms.setup_command:
             return True
-        clone.discard()  # `setup` may have built or installed the source while it was whole.
+        clone.discard()  # `setup` may have built or installed the unbroken source.
         clone.show(self._head, tree)
         return not (clone.failed_setup or _check(clone, check))
 
