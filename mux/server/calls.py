@@ -23,14 +23,14 @@ from mux.tasks.locks import follow_changes_by_hand
 from mux.text import listing, one_line
 from mux.workspace import Workspace
 
-_WAIT_OF_OTHERS = 50
-"""Most clients give a call a minute, and mux cannot set that for one which it did not launch."""
-_GEMINIS_OWN = "wait_for_previous"  # It adds this to every tool, for its own scheduler.
+_OUTSIDE_CLIENT_TIMEOUT = 50
+"""Most clients time out after a minute, and mux can raise that only for those it launches."""
+_GEMINI_ARGUMENT = "wait_for_previous"  # Gemini adds this to every tool, for its scheduler.
 
 
 @dataclass(frozen=True)
 class Caller:
-    """`run` is the id of the run whose token it has."""
+    """An MCP client. `run` is the id of the run whose token it presented, if any."""
 
     ws: Workspace
     actor: Actor
@@ -42,9 +42,9 @@ class Caller:
 
 
 class Call:
-    def __init__(self, caller: Caller, given_up: threading.Event) -> None:
+    def __init__(self, caller: Caller, cancel_event: threading.Event) -> None:
         self.ws, self.actor = caller.ws, caller.actor
-        self._run, self._given_up = caller.run, given_up
+        self._run, self._cancel_event = caller.run, cancel_event
         self._turn: int | None = None
 
     @cached_property
@@ -53,7 +53,7 @@ class Call:
 
     @property
     def env(self) -> Mapping[str, str]:
-        """For whatever the call starts. That of the shared server is nobody's choice."""
+        """The environment for what the call starts: the caller's, not the shared server's."""
         kept = environment.of_the_run(self.ws, self.actor.task)
         if kept is None and self._run:
             raise MuxError("your run has ended")
@@ -67,16 +67,16 @@ class Call:
         return teams.resolve(self.ws, self.config, self.actor, word)
 
     def patience(self, wanted: float | None) -> float:
-        longest = toolbox.LONGEST_WAIT if self._run else _WAIT_OF_OTHERS
+        longest = toolbox.LONGEST_WAIT if self._run else _OUTSIDE_CLIENT_TIMEOUT
         return longest if wanted is None else min(wanted, longest)
 
     def cancelled(self) -> bool:
-        """Whether nobody listens, so that a result must be left to arrive as a message.
+        """Whether the caller has stopped waiting, so a result must be sent as a message.
 
-        Not every CLI says so when it is interrupted, but then its turn has ended.
+        Not every CLI cancels a call when it is interrupted, so the end of its turn also counts.
         """
-        if self._given_up.is_set() or self._run is None:
-            return self._given_up.is_set()
+        if self._cancel_event.is_set() or self._run is None:
+            return self._cancel_event.is_set()
         run = self.ws.board.runs.find(self._run)
         if run is None or not run.live or run.stopped:
             return True
@@ -85,7 +85,7 @@ class Call:
 
 
 class Tool(BaseModel):
-    """Its docstring and its fields are what the model reads."""
+    """Base class of the MCP tools. The model reads a subclass's docstring and fields."""
 
     model_config = ConfigDict(
         extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True
@@ -94,7 +94,7 @@ class Tool(BaseModel):
 
     @abstractmethod
     def run(self, call: Call) -> object:
-        """A text, or else something to give as JSON."""
+        """Run the tool. Returns text, or a value to encode as JSON."""
 
     @classmethod
     def purpose(cls) -> str:
@@ -102,7 +102,7 @@ class Tool(BaseModel):
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
-        """With no unions and no references, which the APIs of some models refuse."""
+        """The arguments' JSON schema, without unions or references, which some APIs reject."""
         schema = cls.model_json_schema()
         properties = {
             name: {
@@ -117,8 +117,8 @@ class Tool(BaseModel):
 
     @classmethod
     def called(cls, arguments: Mapping[str, Any], call: Call) -> str:
-        tool, ws = cls._checked(arguments), call.ws
-        call.cancelled()  # From here on it knows the turn that it belongs to.
+        tool, ws = cls._validated(arguments), call.ws
+        call.cancelled()  # The first call records the current turn.
         if not cls.only_reads:
             recover(ws)
             trace.record(ws.state, "mcp")
@@ -128,8 +128,8 @@ class Tool(BaseModel):
         return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
 
     @classmethod
-    def _checked(cls, arguments: Mapping[str, Any]) -> Self:
-        given = {k: v for k, v in arguments.items() if v is not None and k != _GEMINIS_OWN}
+    def _validated(cls, arguments: Mapping[str, Any]) -> Self:
+        given = {k: v for k, v in arguments.items() if v is not None and k != _GEMINI_ARGUMENT}
         try:
             return cls.model_validate(given)
         except ValidationError as error:

@@ -1,4 +1,4 @@
-"""One server for all runs. It keeps no sessions, so a restart takes nothing from a client."""
+"""The MCP server for all runs. It keeps no sessions, so clients survive its restart."""
 
 import os
 import socket
@@ -16,13 +16,13 @@ from mux.server.protocol import Context, Service
 from mux.workspace import Workspace
 
 _CALLER = "mux.caller"
-_LARGEST_REQUEST = 8 * 2**20  # A text of 1 MB, with every character escaped.
-_LAST_REQUESTS = 2
+_MAX_REQUEST_BYTES = 8 * 2**20  # A text of 1 MB, with every character escaped.
+_SHUTDOWN_GRACE = 2
 _REFUSAL = "This needs the token of a run that has not ended. Outside clients use `mux mcp`."
 
 
 class Gate:
-    """Lets through only what carries a live run's token, and tells the tools whose it is."""
+    """Admits only requests with a live run's token, and tells the tools which run is calling."""
 
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
@@ -31,7 +31,7 @@ class Gate:
             streamable_http_path=toolbox.PATH,
             stateless_http=True,
             host=toolbox.HOST,
-            max_request_body_size=_LARGEST_REQUEST,
+            max_request_body_size=_MAX_REQUEST_BYTES,
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -54,7 +54,7 @@ def _caller_of(context: Context) -> Caller:
 
 
 def serve(ws: Workspace, listener: socket.socket) -> None:
-    """Until standard input closes, which it does however the supervisor ends."""
+    """Serve until standard input closes, which happens however the supervisor exits."""
     gate = Gate(ws)
     config = uvicorn.Config(
         gate,
@@ -66,16 +66,16 @@ def serve(ws: Workspace, listener: socket.socket) -> None:
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=3600,  # A client does not repeat a call that crosses the closing.
-        timeout_graceful_shutdown=_LAST_REQUESTS,
+        timeout_keep_alive=3600,  # Clients do not retry a call that races with a close.
+        timeout_graceful_shutdown=_SHUTDOWN_GRACE,
     )
     server = uvicorn.Server(config)
 
-    def leave_with_supervisor() -> None:
+    def exit_with_supervisor() -> None:
         os.read(0, 1)
         gate.service.cut_waits_short()
         server.should_exit = True
 
-    threading.Thread(target=leave_with_supervisor, daemon=True).start()
+    threading.Thread(target=exit_with_supervisor, daemon=True).start()
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server.run([listener])

@@ -1,4 +1,4 @@
-"""A fresh agent may think for longer than a tool call can last, so its answer is kept for later."""
+"""Asks a new agent for a second opinion in the background, since it may outlast a tool call."""
 
 import threading
 import time
@@ -14,7 +14,7 @@ _lock = threading.Lock()
 
 
 def answer(call: Call, agent: str, text: str, patience: float) -> str | None:
-    """None while it is still at work. The same question, asked again, waits for the same agent."""
+    """The agent's answer, or None if not ready. Asking again waits for the same agent."""
     key = call.actor, agent, text
     with _lock:
         future = _pending[key] = _pending.get(key) or _begin(call, agent, text)

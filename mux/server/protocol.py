@@ -1,4 +1,4 @@
-"""Offers the tools through the SDK. Each call has a thread, and is told when nobody listens."""
+"""Serves the tools through the MCP SDK. Each call runs in a thread and can be cancelled."""
 
 import logging
 import math
@@ -26,7 +26,7 @@ log = logging.getLogger("mux.server")
 class Service:
     def __init__(self, caller_of: Callable[[Context], Caller]) -> None:
         self._caller_of = caller_of
-        self._under_way: dict[threading.Event, tuple[Caller, object]] = {}
+        self._active_calls: dict[threading.Event, tuple[Caller, object]] = {}
         self._threads = anyio.CapacityLimiter(math.inf)  # Waiting calls must hold up no other.
         self.server: Server[Any] = Server(
             "mux",
@@ -40,17 +40,19 @@ class Service:
         )
 
     def cut_waits_short(self) -> None:
-        for given_up in list(self._under_way):
-            given_up.set()
+        for cancel_event in list(self._active_calls):
+            cancel_event.set()
 
     async def _list(self, _context: Context, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(*entry) for entry in tools.BY_NAME.items()])
+        return types.ListToolsResult(
+            tools=[_tool_definition(*entry) for entry in tools.BY_NAME.items()]
+        )
 
     async def _cancel(self, context: Context, params: types.CancelledNotificationParams) -> None:
-        """With no session, the SDK cannot tie this to the request that it is about."""
-        for given_up, key in list(self._under_way.items()):
+        """Cancel the matching call. Without sessions, the SDK cannot find it by itself."""
+        for cancel_event, key in list(self._active_calls.items()):
             if key == (self._caller_of(context), params.request_id):
-                given_up.set()
+                cancel_event.set()
 
     async def _call(
         self, context: Context, params: types.CallToolRequestParams
@@ -59,25 +61,25 @@ class Service:
             known = listing([*tools.BY_NAME], len(tools.BY_NAME))
             why = f"There is no tool `{one_line(params.name, 60)}`. There are {known}."
             raise MCPError(types.INVALID_PARAMS, why)
-        caller, given_up = self._caller_of(context), threading.Event()
-        self._under_way[given_up] = caller, context.request_id
+        caller, cancel_event = self._caller_of(context), threading.Event()
+        self._active_calls[cancel_event] = caller, context.request_id
         try:
             text, failed = await anyio.to_thread.run_sync(
-                _outcome,
+                _run_tool,
                 tool,
                 params.arguments or {},
-                Call(caller, given_up),
+                Call(caller, cancel_event),
                 abandon_on_cancel=True,
                 limiter=self._threads,
             )
         finally:
-            given_up.set()
-            del self._under_way[given_up]
+            cancel_event.set()
+            del self._active_calls[cancel_event]
         content = types.TextContent(text=text.encode(errors="replace").decode())
         return types.CallToolResult(content=[content], is_error=failed)
 
 
-def _described(name: str, tool: type[Tool]) -> types.Tool:
+def _tool_definition(name: str, tool: type[Tool]) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=tool.only_reads, destructive_hint=False, open_world_hint=False
     )
@@ -86,8 +88,8 @@ def _described(name: str, tool: type[Tool]) -> types.Tool:
     )
 
 
-def _outcome(tool: type[Tool], arguments: dict[str, Any], call: Call) -> tuple[str, bool]:
-    """The text for the model, and whether it tells of a failure."""
+def _run_tool(tool: type[Tool], arguments: dict[str, Any], call: Call) -> tuple[str, bool]:
+    """Run a tool. Returns the text for the model, and whether it is an error."""
     try:
         return tool.called(arguments, call), False
     except MuxError as error:

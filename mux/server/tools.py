@@ -1,4 +1,4 @@
-"""The tools. Each calls what its twin on the command line calls, as the caller's own actor."""
+"""The MCP tools. Each calls the same code as its CLI command, with the caller as the actor."""
 
 import time
 from typing import Annotated, Any, Literal
@@ -24,26 +24,26 @@ INSTRUCTIONS = (
 Id = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _LEASE = 1800.0
-_MOST_ROWS, _LONGEST_TEXT = 200, 20_000
-_IN_A_ROW = (
+_MAX_ROWS, _MAX_TEXT = 200, 20_000
+_ROW_FIELDS = (
     "id", "title", "state", "status", "agent", "role", "member", "parent", "after", "claimed_by",
     "attention", "blocked",
 )  # fmt: skip
-_IN_DETAIL = (
-    *_IN_A_ROW, "prompt", "accept", "read_only", "team", "children", "base", "branch", "paths",
+_DETAIL_FIELDS = (
+    *_ROW_FIELDS, "prompt", "accept", "read_only", "team", "children", "base", "branch", "paths",
     "changes", "result",
 )  # fmt: skip
 
 
-def _facts(card: Card, names: tuple[str, ...]) -> dict[str, Any]:
-    """The published fields, less the empty ones, which would only fill a model's context."""
+def _card_fields(card: Card, names: tuple[str, ...]) -> dict[str, Any]:
+    """Those JSON fields of the card, without empty ones, which would waste a model's context."""
     facts = card.as_json()
-    return {name: _cut(facts[name]) for name in names if facts[name]}
+    return {name: _truncate(facts[name]) for name in names if facts[name]}
 
 
-def _cut(value: Any) -> Any:
-    is_long = isinstance(value, str) and len(value) > _LONGEST_TEXT
-    return f"{value[:_LONGEST_TEXT]}\n[cut]" if is_long else value
+def _truncate(value: Any) -> Any:
+    is_long = isinstance(value, str) and len(value) > _MAX_TEXT
+    return f"{value[:_MAX_TEXT]}\n[cut]" if is_long else value
 
 
 class MyTask(Tool):
@@ -60,9 +60,9 @@ class MyTask(Tool):
         named = ws.board.tasks.get(call.task(self.task)) if self.task else None
         if not (task := named or call.own or _claimed(call) or ws.task_here()):
             return "You have no task. `board` lists the tasks, and `claim` takes one."
-        facts = _facts(ws.board.card(task.id), _IN_DETAIL)
+        facts = _card_fields(ws.board.card(task.id), _DETAIL_FIELDS)
         if self.task and task.state not in UNSTARTED:
-            return facts | {"handoff": _cut(handoffs.of(ws, task).text)}
+            return facts | {"handoff": _truncate(handoffs.of(ws, task).text)}
         return facts | _guidance(call, task.id)
 
 
@@ -72,7 +72,7 @@ def _claimed(call: Call) -> Task | None:
 
 
 def _guidance(call: Call, task_id: int) -> dict[str, str]:
-    """What a brief holds beside the task's own words."""
+    """The context that mux adds to the task's prompt when it launches an agent."""
     task, config = call.ws.board.tasks.get(task_id), call.config
     parts = [*briefs.standing_part(task, config), *briefs.shared_part(call.ws, task, config)]
     return {"context": "\n\n".join(parts)} if parts else {}
@@ -88,7 +88,7 @@ class Board(Tool):
         found = sorted(call.ws.board.cards(*UNSTARTED, *STARTED), key=_unstarted_last)
         board = {
             "you": call.actor.task or call.actor.name,
-            "tasks": [_facts(card, _IN_A_ROW) for card in found[:_MOST_ROWS]],
+            "tasks": [_card_fields(card, _ROW_FIELDS) for card in found[:_MAX_ROWS]],
             "agents": [
                 name
                 for name in catalog.installed(config, env)
@@ -96,7 +96,7 @@ class Board(Tool):
             ],
             "roles": {name: role.description for name, role in roles.every(config).items()},
         }
-        return board | ({"left_out": len(found) - _MOST_ROWS} if len(found) > _MOST_ROWS else {})
+        return board | ({"left_out": len(found) - _MAX_ROWS} if len(found) > _MAX_ROWS else {})
 
 
 def _unstarted_last(card: Card) -> tuple[bool, int]:
@@ -139,7 +139,7 @@ class AddTask(Tool):
         (task,) = cards.add(call.ws, call.ws.config(), call.actor, [draft])
         starts = task.delegated and not self.backlog
         onward = "It starts once a slot is free." if starts else "It waits for the user."
-        return _facts(call.ws.board.card(task.id), _IN_A_ROW) | {"next": onward}
+        return _card_fields(call.ws.board.card(task.id), _ROW_FIELDS) | {"next": onward}
 
 
 class Claim(Tool):
@@ -152,7 +152,7 @@ class Claim(Tool):
 
     def run(self, call: Call) -> object:
         task = claims.claim(call.ws, call.actor, self.task, call.actor.name, _LEASE)
-        return _facts(call.ws.board.card(task.id), _IN_DETAIL) | _guidance(call, task.id)
+        return _card_fields(call.ws.board.card(task.id), _DETAIL_FIELDS) | _guidance(call, task.id)
 
 
 class Finish(Tool):
@@ -224,7 +224,7 @@ class Ask(Tool):
         if self.agent:
             said = opinions.answer(call, self.agent, self.text, patience)
             again = f"{LABEL} {self.agent} is still at work. Ask the same again to wait longer."
-            return again if said is None else _cut(said)
+            return again if said is None else _truncate(said)
         if talking.is_user(self.to):
             return AskUser(text=self.text, timeout=self.timeout).run(call)
         if task := teams.engage(ws, config, actor, self.to, self.text):
@@ -237,7 +237,7 @@ class Ask(Tool):
         except TimedOut as late:
             return f"{LABEL} {late.message}. {late.hint}"
         back = f"\n\n{LABEL} This is a question back. Answer it with `send`." * reply.asks
-        return f"{_cut(reply.text)}{back}"
+        return f"{_truncate(reply.text)}{back}"
 
 
 class AskUser(Tool):
@@ -288,8 +288,8 @@ class Wait(Tool):
                 waiting.wait(ws, self.tasks, goals, patience, call.cancelled)
         except TimedOut as late:
             return f"{LABEL} {late.message}. Wait again to go on."
-        shown = (*_IN_A_ROW, "changes", "result", "last_message")
-        return {"tasks": [_facts(ws.board.card(task_id), shown) for task_id in self.tasks]}
+        shown = (*_ROW_FIELDS, "changes", "result", "last_message")
+        return {"tasks": [_card_fields(ws.board.card(task_id), shown) for task_id in self.tasks]}
 
 
 class Note(Tool):
