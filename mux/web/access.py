@@ -1,4 +1,4 @@
-"""Who gets in. Whoever passes this can run commands as the user."""
+"""Authentication, and host and origin checks. Whoever passes can run commands as the user."""
 
 import ipaddress
 import re
@@ -45,10 +45,10 @@ def address_of(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
 
 @dataclass(frozen=True)
 class Access:
-    """The tokens live in this process's memory alone: in no file, argument or variable.
+    """The tokens and allowed hosts. Tokens stay in memory: in no file, argument or variable.
 
-    `names` are those by which the server may be called, beside localhost. An `exposed` one
-    listens beyond the loopback interface.
+    `names` are the host names allowed besides localhost. `exposed` means that the server listens
+    beyond the loopback interface.
     """
 
     names: frozenset[str] = frozenset()
@@ -57,7 +57,7 @@ class Access:
     read_only_token: str = field(default_factory=_token, repr=False)
 
     def check_host(self, host: str) -> None:
-        """Another site can point its own name at this machine, but cannot be an address.
+        """Refuse unknown host names, against DNS rebinding, which cannot use an IP address.
 
         The port is left out, since a tunnel may change it.
         """
@@ -69,7 +69,7 @@ class Access:
             raise Refused(403, "this server does not answer to that host name", hint)
 
     def may_change(self, authorization: str) -> bool:
-        """False for the read-only token. Any other is refused."""
+        """True for the full token, False for the read-only one. Raises for any other."""
         scheme, _, given = authorization.partition(" ")
         for token in (self.token, self.read_only_token) if scheme.lower() == "bearer" else ():
             if secrets.compare_digest(given.strip().encode(), token.encode()):
@@ -79,14 +79,14 @@ class Access:
 
 
 def check_origin(headers: Headers, scheme: str) -> None:
-    """The port counts: an agent's dev server is another site. A proxy may have added TLS."""
+    """Refuse other origins, even an agent's dev server on another port. A proxy may add TLS."""
     own = {f"{s}://{headers['host']}".lower() for s in (scheme, "https")}
     if any(origin.lower() not in own for origin in headers.getlist("origin")):
         raise Refused(403, "a request from another site is refused")
 
 
 class Guard:
-    """Stands before all routes, so none can forget it. Only the page's own files need no token."""
+    """Middleware that checks every request. Only the page's static files need no token."""
 
     def __init__(self, app: ASGIApp, access: Access, public: frozenset[str]) -> None:
         self._app, self._access, self._public = app, access, public

@@ -31,7 +31,7 @@ _TYPES = {
 
 
 class Site:
-    """`app` is what a server runs. `routes` are all that it answers."""
+    """The web application. `app` is the ASGI app, and `routes` lists all of its routes."""
 
     def __init__(self, ws: Workspace, actor: Actor, access: Access) -> None:
         self._ws, self._actor = ws, actor
@@ -51,11 +51,11 @@ class Site:
         self.app = Guard(inner, access, frozenset(self._page))
 
     def stop_waiting(self) -> None:
-        """Answer the requests that wait for a job. A change goes on in its thread."""
+        """Answer 503 to requests that are waiting for a job. A change continues in its thread."""
         for wait in self._waits:
             wait.reschedule(0)
 
-    async def _outcome(self, job: Awaitable[object]) -> object:
+    async def _await_job(self, job: Awaitable[object]) -> object:
         try:
             async with asyncio.timeout(None) as wait:
                 self._waits.add(wait)
@@ -79,7 +79,7 @@ class Site:
                 work = partial(route.run, call, await route.parse(request))
                 jobs, reads = self.jobs, route.method == "GET"
                 job = jobs.read(work) if reads else jobs.change(route.name, task_id, work)
-                result = await self._outcome(job)
+                result = await self._await_job(job)
                 return Stream(self.feed, result) if isinstance(result, Client) else success(result)
             except MuxError as problem:
                 return failure(problem)

@@ -1,4 +1,4 @@
-"""A diff as the page reads it, and the way from a place in it back to its line."""
+"""Converts a diff to JSON for the page, and finds the line that a comment refers to."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,15 +9,15 @@ from mux.reviewing.patch import FileChange, Line
 from mux.text import one_line, visible
 from mux.web.requests import NewComment
 
-_LONG_FILE, _LONG_DIFF = 1000, 5000
-"""Beyond this many lines, a file comes only when it is asked for."""
+_MAX_FILE_LINES, _MAX_DIFF_LINES = 1000, 5000
+"""Beyond these limits, a file's lines are sent only on request."""
 
 
 def shown(files: Sequence[FileChange], asked_for: str | None) -> list[dict[str, Any]]:
-    """A character that would hide or reorder what is being reviewed shows as a mark."""
-    room, found = _LONG_DIFF, []
+    """The files as JSON. Characters that would hide or reorder text are made visible."""
+    room, found = _MAX_DIFF_LINES, []
     for file in files:
-        fits = not file.is_lock_file and len(file.lines) <= min(room, _LONG_FILE)
+        fits = not file.is_lock_file and len(file.lines) <= min(room, _MAX_FILE_LINES)
         unfolded = file.digest == asked_for if asked_for else fits
         room -= len(file.lines) * unfolded
         found.append(

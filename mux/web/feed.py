@@ -1,8 +1,8 @@
 """The event stream. One reader serves all clients, and runs only while there are some.
 
-Nothing is queued for a client. It remembers what it was last sent, and when it is ready for more
-it gets what differs now, and the log from its own cursor. So a slow one skips states, misses no
-event of the log, and holds up nobody.
+Nothing is queued for a client. When it is ready, it gets what changed since its last send, and the
+log from its own cursor. So a slow client skips intermediate states, misses no log event, and delays
+no other client.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from mux.web.replies import described, encode
 from mux.workspace import Workspace
 
 HEARTBEAT = 5.0
-"""So that the page can tell a quiet board from a lost connection."""
+"""Seconds between heartbeats, which let the page tell a quiet board from a lost connection."""
 STALLED_AFTER = 30.0
 _BOARD_PACE, _TERMINAL_PACE = (0.05, 0.1), (0.1, 0.15)
 _PAGE = 200
@@ -41,7 +41,7 @@ class Client:
 
 
 class Source:
-    """A reader that runs in a thread while it is needed, and the last that it read."""
+    """A reader that polls in a thread while it is needed, and its latest result."""
 
     def __init__(
         self,
@@ -77,17 +77,17 @@ class Feed:
     def close(self) -> None:
         """End all streams."""
         self._closed = True
-        self._tell()
+        self._wake_clients()
 
     async def follow(self, client: Client) -> AsyncGenerator[bytes, None]:
         sent: Frames = {}
         self.clients.add(client)
-        self._adjust()
+        self._update_readers()
         try:
             yield frame("ready", b"{}", client.cursor)
             while not self._closed:
                 client.news.clear()
-                cursor, now = self._now(client)
+                cursor, now = self._current_frames(client)
                 parts = [made for key, made in now.items() if sent.get(key) != made]
                 sent = now
                 if cursor > client.cursor:
@@ -104,9 +104,9 @@ class Feed:
                     yield b":\n\n"
         finally:
             self.clients.remove(client)
-            self._adjust()
+            self._update_readers()
 
-    def _now(self, client: Client) -> tuple[int, Frames]:
+    def _current_frames(self, client: Client) -> tuple[int, Frames]:
         board, terminals = self._board, self._terminals and self._terminals[0]
         cursor, cards = (board and board.last) or (0, {})
         both: Frames = cards | ((terminals and terminals.last) or {})
@@ -116,21 +116,21 @@ class Feed:
             now["trouble", 0] = frame("trouble", encode(problem and described(problem)))
         return cursor, now
 
-    def _tell(self) -> None:
+    def _wake_clients(self) -> None:
         for client in self.clients:
             client.news.set()
 
-    def _adjust(self) -> None:
+    def _update_readers(self) -> None:
         ws = self._ws
         if self.clients and not self._board:
-            self._board = Source(ws, frames.Board(ws), _BOARD_PACE, self._tell)
+            self._board = Source(ws, frames.Board(ws), _BOARD_PACE, self._wake_clients)
         elif self._board and not self.clients:
             self._board.poll.stop()
             self._board = None
         wanted = frozenset(task_id for client in self.clients for task_id in client.terminals)
         if wanted and not self._terminals:
             reader = frames.Terminals(ws)
-            self._terminals = Source(ws, reader, _TERMINAL_PACE, self._tell), reader
+            self._terminals = Source(ws, reader, _TERMINAL_PACE, self._wake_clients), reader
         if self._terminals:
             source, reader = self._terminals
             reader.wanted = wanted
@@ -140,7 +140,7 @@ class Feed:
 
 
 class Stream(Response):
-    """Ends when the client leaves, or has taken nothing for a while."""
+    """An event stream that ends when the client disconnects or stops reading for a while."""
 
     def __init__(self, feed: Feed, client: Client) -> None:
         self._follow = partial(feed.follow, client)
@@ -148,7 +148,10 @@ class Stream(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        tasks = asyncio.create_task(self._pour(send)), asyncio.create_task(_leaving(receive))
+        tasks = (
+            asyncio.create_task(self._send_chunks(send)),
+            asyncio.create_task(_wait_for_disconnect(receive)),
+        )
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -160,14 +163,14 @@ class Stream(Response):
             done.pop().result()
         await send({"type": "http.response.body", "body": b""})
 
-    async def _pour(self, send: Send) -> None:
+    async def _send_chunks(self, send: Send) -> None:
         async with aclosing(self._follow()) as chunks:
             async for chunk in chunks:
                 async with asyncio.timeout(STALLED_AFTER):
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
 
 
-async def _leaving(receive: Receive) -> None:
-    with suppress(MuxError):  # It has sent more than a request may.
+async def _wait_for_disconnect(receive: Receive) -> None:
+    with suppress(MuxError):  # The client exceeded the request size limit.
         while (await receive())["type"] != "http.disconnect":
             pass

@@ -1,4 +1,4 @@
-"""What the page is shown, as events of the stream. Each is encoded once, however many watch."""
+"""Builds the stream's events (frames). Each is encoded once and shared by all clients."""
 
 from functools import lru_cache
 from typing import Any
@@ -18,7 +18,7 @@ from mux.workspace import Workspace
 
 Frames = dict[tuple[str, int], bytes]
 """The latest event of each kind about each task."""
-_OFFERS = {
+_ACTIONS = {
     "start": obstacles.startable,
     "send": obstacles.started,
     "compact": obstacles.running,
@@ -30,7 +30,7 @@ _OFFERS = {
 }
 _LONG_FIELDS = ("prompt", "accept", "last_message", "commit_message", "result", "review")
 _EFFECTS = ("bold", "dim", "italic", "underline", "strike", "reverse", "conceal")
-_MISSES_FORGIVEN = 3
+_MAX_FAILED_CAPTURES = 3
 
 
 def frame(kind: str, data: bytes, event_id: int | None = None) -> bytes:
@@ -78,7 +78,7 @@ def _card(item: Item) -> dict[str, Any]:
         "since": item.entry.since if item.entry else card.task.state_at,
         "running": item.running,
         "snapshot": card.task.snapshot,
-        "can": [name for name, obstacle in _OFFERS.items() if not obstacle(item)],
+        "can": [name for name, obstacle in _ACTIONS.items() if not obstacle(item)],
     }
 
 
@@ -95,9 +95,9 @@ class Terminals:
     def __call__(self) -> Frames:
         try:
             self._made, self._misses = self._read(self.wanted), 0
-        except TmuxFailed:  # A pane that closes spoils one batch.
+        except TmuxFailed:  # A pane that closes makes one batch fail.
             self._misses += 1
-            if self._misses > _MISSES_FORGIVEN:
+            if self._misses > _MAX_FAILED_CAPTURES:
                 raise
         return {("terminal", task_id): made for task_id, (_, made) in self._made.items()}
 
@@ -118,7 +118,7 @@ class Terminals:
                 made[task_id] = self._made[task_id]
                 continue
             dialog = None
-            if run and run.status is Status.WAITING:  # What is shown is just what gets the keys.
+            if run and run.status is Status.WAITING:  # Show the dialog that keys will go to.
                 screen, dialog = answering.look(ws, task_id)
                 lines = screens.decode(screen)
             elif source and not run:
@@ -155,7 +155,7 @@ def _style(style: Style) -> dict[str, object]:
 
 
 def _colour(colour: Color) -> int | str:
-    """One of the sixteen by its number, so that the page chooses its shade; or as #rrggbb."""
+    """An ANSI colour's number (0-15), so that the page picks the shade, or else #rrggbb."""
     if colour.type is ColorType.STANDARD and colour.number is not None:
         return colour.number
     return colour.get_truecolor().hex

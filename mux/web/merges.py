@@ -1,4 +1,4 @@
-"""A merge's preview as the page reads it."""
+"""Converts a merge preview to JSON for the page."""
 
 from typing import Any
 
@@ -32,6 +32,6 @@ def shown(preview: Preview) -> dict[str, Any]:
 
 
 def _path(row: PathRow) -> dict[str, Any]:
-    """A name in no encoding cannot come back in a request's JSON, so it cannot be chosen."""
+    """A row as JSON. `path` is None if not UTF-8, since a request could not send it back."""
     is_text = row.path == row.path.encode(errors="replace").decode()
     return vars(row) | {"path": row.path if is_text else None, "name": visible(row.path)}

@@ -20,7 +20,7 @@ _STATUSES = (
 
 
 class Refused(BadInput):
-    """A request that gets no further than the server."""
+    """A request that the server rejects itself, with this HTTP status."""
 
     def __init__(self, status: int, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
@@ -28,7 +28,7 @@ class Refused(BadInput):
 
 
 def encode(value: object) -> bytes:
-    """In ASCII, as on the command line, so that a file name in no encoding survives."""
+    """Encode as ASCII JSON, like the CLI, so that file names that are not UTF-8 survive."""
     return json.dumps(value, separators=(",", ":")).encode()
 
 

@@ -1,4 +1,4 @@
-"""A route is declared once. Its checks, its description and the tests' walk follow from that."""
+"""Route declarations, from which validation, OpenAPI and the tests of every route derive."""
 
 import codecs
 import inspect
@@ -25,7 +25,7 @@ Handler = TypeVar("Handler", bound=Callable[..., object])
 
 @dataclass(frozen=True)
 class Call:
-    """`id` is the task that the path names, or 0."""
+    """A request's context. `id` is the task id in the path, or 0."""
 
     ws: Workspace
     actor: Actor
@@ -35,7 +35,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Route:
-    """A GET only looks, and takes its `given` from the query. A POST takes it from a JSON body."""
+    """An API route. A GET only reads, and parses `given` from the query; a POST, from JSON."""
 
     method: str
     path: str
@@ -72,7 +72,7 @@ class Route:
             raise BadInput(message, "/api/openapi.json describes each request.") from None
 
     def run(self, call: Call, given: BaseModel) -> object:
-        """In a thread, with the same care first that a command takes."""
+        """Recover and refresh as a command does, then run the handler. Call this in a thread."""
         ws = call.ws
         if "{id}" in self.path and not ws.board.tasks.find(call.id):
             raise _no_task(str(call.id))

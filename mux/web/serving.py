@@ -1,4 +1,4 @@
-"""Where the server listens, and its life from the first connection to Ctrl-C."""
+"""Starts and stops the web server, and validates its address and TLS options."""
 
 import asyncio
 import errno
@@ -19,13 +19,13 @@ from mux.web.access import Access, address_of, name_in
 from mux.web.app import Site
 from mux.workspace import Workspace
 
-_LAST_REQUESTS = 0.5
-"""Seconds that they get to end, and that clients then get to take their answers."""
+_SHUTDOWN_GRACE = 0.5
+"""Seconds for requests to finish at shutdown, and again for clients to read the responses."""
 
 
 @dataclass(frozen=True)
 class Options:
-    """`insecure` is the user's waiver of TLS. The `key` may be in the file of the `cert`."""
+    """Server options. `insecure` allows serving without TLS. `cert` may also hold the key."""
 
     host: str = "127.0.0.1"
     port: int = 0
@@ -39,7 +39,7 @@ class Options:
         return "127.0.0.1" if self.host.lower() == "localhost" else self.host.strip("[]")
 
     def access(self) -> Access:
-        """Refuses what would send a token over a network in the clear."""
+        """Build the access rules. Refuses options that would send a token unencrypted."""
         if (address := address_of(self.address)) is None:
             raise BadInput(
                 f"`{one_line(self.host, 60)}` is not an IP address",
@@ -70,7 +70,7 @@ class Options:
 
 
 class Server(uvicorn.Server):
-    """Listens from the moment that it is made. `ready` is called once it answers, too."""
+    """Listens as soon as it is constructed, and calls `ready` once it answers requests."""
 
     def __init__(
         self, ws: Workspace, actor: Actor, options: Options, ready: Callable[["Server"], None]
@@ -123,16 +123,16 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.site.feed.close()
-        hurrying = asyncio.create_task(self._hurry())
+        forcing = asyncio.create_task(self._force_shutdown())
         await super().shutdown(sockets)
-        hurrying.cancel()
+        forcing.cancel()
 
-    async def _hurry(self) -> None:
-        """uvicorn's own time limit would cancel each request, with a traceback."""
+    async def _force_shutdown(self) -> None:
+        """End the remaining requests. uvicorn's own timeout would print a traceback for each."""
         while True:
-            await asyncio.sleep(_LAST_REQUESTS)
+            await asyncio.sleep(_SHUTDOWN_GRACE)
             self.site.stop_waiting()
-            await asyncio.sleep(_LAST_REQUESTS)
+            await asyncio.sleep(_SHUTDOWN_GRACE)
             for connection in list(self.server_state.connections):
                 connection.transport.abort()
 

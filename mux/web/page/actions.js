@@ -1,4 +1,4 @@
-// What changes something, with the forms and questions that come first, and the news after.
+// Actions that change state, with their forms, confirmations and result toasts.
 
 import { h } from "./dom.js";
 import { draft, iconButton, name, sentence, submitted, trouble } from "./parts.js";
@@ -47,7 +47,7 @@ export function openModal(title, body) {
   return () => state.modal === modal;
 }
 
-// Through the element, so that the focus goes back to where it was.
+// Closes the dialog element itself, so that the browser restores the focus.
 export const dismiss = () => document.querySelector("dialog")?.close();
 
 function confirm(title, text, verb, act) {

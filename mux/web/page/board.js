@@ -5,7 +5,7 @@ import { h, memo } from "./dom.js";
 import { age, count, empty, filter, heading, matches, meter, name, pill, quoted, sentence, size } from "./parts.js";
 import { state } from "./store.js";
 
-const WHEN_EMPTY = { "To do": "Nothing is queued", Doing: "No agent is at work", Review: "Nothing to review", Done: "Nothing has landed yet" };
+const EMPTY_TEXTS = { "To do": "Nothing is queued", Doing: "No agent is at work", Review: "Nothing to review", Done: "Nothing has landed yet" };
 const NEEDS = { answer: "Questions", escalation: "Needs a decision", failure: "Conflicts and failed checks", message: "Messages", review: "Ready to review" };
 
 export const cardsOf = (column) => column.tasks.map((id) => state.cards.get(id)).filter(matches);
@@ -16,14 +16,14 @@ export function linkTo(card) {
   return `#/task/${card.id}${writes ? "/messages" : need === "review" || card.merge_commit ? "/diff" : ""}`;
 }
 
-function kin(card) {
+function tags(card) {
   const words = [card.parent && `part of ${card.parent}`, card.children.length > 0 && count(card.children.length, "subtask"), card.member ?? card.role];
   return [...words, ...card.labels].map((word) => word && h("span", { class: "tag" }, word));
 }
 
 const notes = memo((card) => [
   card.remark && h("span", { class: "remark" }, quoted(card.remark)),
-  h("span", { class: "tags" }, kin(card)),
+  h("span", { class: "tags" }, tags(card)),
 ]);
 
 const tile = (card) =>
@@ -44,7 +44,7 @@ export function board() {
     return h("section", { class: `column at-${place} ${cards.length ? "" : "vacant"}`, "aria-label": column.name },
       h("h2", null, column.name, h("span", { class: "count" }, cards.length)),
       cards.map(tile),
-      !cards.length && h("p", null, state.filter ? "No match" : WHEN_EMPTY[column.name]));
+      !cards.length && h("p", null, state.filter ? "No match" : EMPTY_TEXTS[column.name]));
   });
   return [
     heading("Board", last && h("button", { onclick: () => undo(last), disabled: state.busy.has("undo") }, `Undo ${last.action} of ${last.task}`), filter()),

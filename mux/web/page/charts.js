@@ -7,7 +7,7 @@ import { now, state } from "./store.js";
 
 const HOURS = { "1 h": 1, "6 h": 6, "24 h": 24, "7 d": 168 };
 const PERIODS = { "1 h": [30, 120], "24 h": [24, 3600], "30 d": [30, 86400] };
-const SPELLS = { working: "working", compacting: "compacting", waiting: "waiting for you", limited: "limited", idle: "at rest" };
+const STATUS_LABELS = { working: "working", compacting: "compacting", waiting: "waiting for you", limited: "limited", idle: "at rest" };
 const MARKS = { merge: "merged", discard: "discarded", undo: "undone" };
 const STEPS = [10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 172800];
 const SERIES = 6;
@@ -38,12 +38,12 @@ const lanes = memo(({ tasks, to }) => {
         task.spans.map((span) =>
           h("i", {
             class: `spell ${span.status}`,
-            title: `${span.agent}: ${SPELLS[span.status] ?? span.status} from ${when(span.from)}, for ${duration(span.to - span.from)}`,
+            title: `${span.agent}: ${STATUS_LABELS[span.status] ?? span.status} from ${when(span.from)}, for ${duration(span.to - span.from)}`,
             style: { left: place(span.from), width: percent(span.to - span.from, to - from) },
           })),
         task.marks.map(({ action, at }) => h("i", { class: `mark ${action}`, title: `${MARKS[action]} at ${when(at)}`, style: { left: place(at) } }))));
   return h("section", { class: "panel timeline" },
-    legend([...Object.entries(SPELLS).map(([key, label]) => [`spell ${key}`, label]), ...Object.entries(MARKS).map(([key, label]) => [`mark ${key}`, label])]),
+    legend([...Object.entries(STATUS_LABELS).map(([key, label]) => [`spell ${key}`, label]), ...Object.entries(MARKS).map(([key, label]) => [`mark ${key}`, label])]),
     h("div", { class: "lane axis" }, h("span"), h("span", { class: "track" }, marks.map(({ left, label }) => h("time", { style: { left } }, label)))),
     tasks.map(lane));
 });

@@ -9,31 +9,31 @@ import { finding } from "./verdicts.js";
 
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk", " ": "same" };
 
-// The diff never changes under its reader: a newer one is offered.
-let sitting = null;
+// The diff being viewed. It is never replaced while being read: a button offers the newer one.
+let viewing = null;
 let edits = 0;
-// For each worktree, the commit whose diff was last shown. It outlasts the sitting.
-const readings = new Map();
+// For each worktree, the commit whose diff was last shown. Kept after the diff is closed.
+const lastShown = new Map();
 
 const commentsOf = (card) => load(`tasks/${card.id}/comments`, `${edits} ${state.logged.get(card.id)}`).data ?? [];
-export const lastRead = (card) => readings.get(`${card.id} ${card.worktree}`);
-export const leaveDiff = () => (sitting = null);
+export const lastRead = (card) => lastShown.get(`${card.id} ${card.worktree}`);
+export const leaveDiff = () => (viewing = null);
 
-function sit(card) {
-  const own = (sitting = { id: card.id, worktree: card.worktree, snapshot: card.snapshot, drawn: new Map() });
+function loadDiff(card) {
+  const own = (viewing = { id: card.id, worktree: card.worktree, snapshot: card.snapshot, drawn: new Map() });
   get(`tasks/${card.id}/files`)
     .then((read) => (own.read = read), (problem) => (own.problem = problem))
     .finally(redraw);
 }
 
-// The server is told too, so that a reload or another device knows what has been read.
+// Marks the diff as read, on the server too, so that a reload or another device knows.
 function noteRead(card, { to }) {
   if (!card.worktree || lastRead(card) === to || document.hidden) return;
-  readings.set(`${card.id} ${card.worktree}`, to);
+  lastShown.set(`${card.id} ${card.worktree}`, to);
   if (mayChange()) post(`tasks/${card.id}/files/read`, { to }).catch(() => {}); // This tab still knows.
 }
 
-// Not as sentences, since they may begin with a path.
+// A box of notes. They are not capitalised, since they may begin with a path.
 const notes = (tone, title, texts) =>
   texts.length > 0 && h("div", { class: `trouble ${tone}` }, title && h("strong", null, title), texts.map((text) => h("span", null, text)));
 
@@ -74,7 +74,7 @@ function remark(card, comment, withPlace) {
 
 const isAt = (comment, [sign, old, now]) => comment.line > 0 && comment.removed === (sign === "-") && comment.line === (now || old);
 
-// Highlights may overlap, and count characters where a string counts halves of some.
+// Highlights may overlap. Their offsets count code points, not the UTF-16 units of a string.
 function coloured(text, highlights) {
   const characters = [...text];
   const cuts = [...new Set([0, ...highlights.flatMap(([start, end]) => [start, end]), characters.length])].sort((a, b) => a - b);
@@ -115,11 +115,11 @@ function fileView(card, file, comments, findings) {
 
 export function diff(card, findings) {
   if (["backlog", "todo"].includes(card.state) && !card.worktree) return empty("No changes", "This task has not started.");
-  const isStale = sitting?.read && card.worktree && ![sitting.snapshot, sitting.read.to].includes(card.snapshot);
-  if (sitting?.id !== card.id || sitting.worktree !== card.worktree || (isStale && !sitting.read.files.length)) sit(card);
-  const { read, drawn } = sitting;
-  const reload = h("button", { onclick: () => (sit(card), redraw()) }, read ? "Load the new diff" : "Try again");
-  if (!read) return sitting.problem ? trouble(sitting.problem, "muted", reload) : pending(sitting);
+  const isStale = viewing?.read && card.worktree && ![viewing.snapshot, viewing.read.to].includes(card.snapshot);
+  if (viewing?.id !== card.id || viewing.worktree !== card.worktree || (isStale && !viewing.read.files.length)) loadDiff(card);
+  const { read, drawn } = viewing;
+  const reload = h("button", { onclick: () => (loadDiff(card), redraw()) }, read ? "Load the new diff" : "Try again");
+  if (!read) return viewing.problem ? trouble(viewing.problem, "muted", reload) : pending(viewing);
   noteRead(card, read);
   const comments = commentsOf(card);
   const path = `tasks/${card.id}/comments/send`;

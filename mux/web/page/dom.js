@@ -4,10 +4,10 @@
 const SVG = "http://www.w3.org/2000/svg";
 
 // Beside attributes, props may hold: key, style (an object), on* handlers, mount(element),
-// and the first value of a field.
+// and the initial value of a field.
 export const h = (tag, props, ...children) => ({ tag, props: props ?? {}, children });
 
-// Describes something once for as long as it is the same object. patch() then skips it.
+// Caches a view by the identity of its data object, so that patch() skips it when unchanged.
 export function memo(describe) {
   const made = new WeakMap();
   return (data) => made.get(data) ?? made.set(data, describe(data)).get(data);

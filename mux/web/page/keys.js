@@ -1,4 +1,4 @@
-// The keyboard. A key presses the control that carries it, so it works just when that does.
+// Keyboard shortcuts. A key clicks the control that declares it, so it works only when that control does.
 
 import { openModal, undo, undoable } from "./actions.js";
 import { linkTo } from "./board.js";
@@ -26,7 +26,7 @@ const HELP = {
     ["m S x", "Open the merge step, where Enter lands; sync; discard"],
   ],
 };
-const WAYS = { h: [-1, 0], j: [0, 1], k: [0, -1], l: [1, 0] };
+const DIRECTIONS = { h: [-1, 0], j: [0, 1], k: [0, -1], l: [1, 0] };
 const ARROWS = { ArrowLeft: "h", ArrowDown: "j", ArrowUp: "k", ArrowRight: "l" };
 
 export const help = () =>
@@ -36,7 +36,7 @@ export const help = () =>
       h("dl", null, rows.map(([keys, text]) => [h("dt", null, h("kbd", null, keys)), h("dd", null, text)])),
     ]));
 
-// To the nearest stop in that direction, whatever the layout.
+// Focuses the nearest [data-stop] element in that direction, whatever the layout.
 function move([right, down]) {
   const stops = [...document.querySelectorAll("[data-stop]")].filter((stop) => stop.checkVisibility());
   const from = document.activeElement;
@@ -91,11 +91,11 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (isTextBox(target)) return key === "Escape" && target.blur();
   const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
-  const way = WAYS[key] ?? (target.matches("[data-stop]") && WAYS[ARROWS[key]]);
+  const direction = DIRECTIONS[key] ?? (target.matches("[data-stop]") && DIRECTIONS[ARROWS[key]]);
   if (target.closest("#keypad") && /^\d$/.test(key)) {
     [...document.querySelectorAll("#keypad kbd")].find((cap) => cap.textContent === key && !event.repeat)?.click();
   } else if (control) event.repeat || control.click();
-  else if (way) move(way);
+  else if (direction) move(direction);
   else if (Object.hasOwn(OTHERS, key)) OTHERS[key]();
   else return;
   event.preventDefault();

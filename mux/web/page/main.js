@@ -1,4 +1,4 @@
-// The frame around the views, and the way from the address to one of them.
+// The page's header and layout, and routing from the URL to a view.
 
 import { newTask } from "./actions.js";
 import { board, inbox } from "./board.js";
@@ -14,7 +14,7 @@ import { task } from "./task.js";
 import { grid } from "./terminal.js";
 
 const VIEWS = { board, inbox, terminals: grid, timeline, usage };
-const NEARLY_IN_SIGHT = 300;
+const VIEWPORT_MARGIN = 300;
 const root = document.documentElement;
 const place = () => location.hash.slice(2).split("/");
 
@@ -69,16 +69,16 @@ function page() {
   ];
 }
 
-let looking = null;
+let watchTimer = null;
 
 function watchSoon() {
-  looking ??= setTimeout(() => {
-    looking = null;
-    const inSight = [...document.querySelectorAll("[data-watch]")].filter((element) => {
+  watchTimer ??= setTimeout(() => {
+    watchTimer = null;
+    const visible = [...document.querySelectorAll("[data-watch]")].filter((element) => {
       const { top, bottom, height } = element.getBoundingClientRect();
-      return height && bottom > -NEARLY_IN_SIGHT && top < innerHeight + NEARLY_IN_SIGHT;
+      return height && bottom > -VIEWPORT_MARGIN && top < innerHeight + VIEWPORT_MARGIN;
     });
-    watch(inSight.slice(0, 200).map((element) => Number(element.dataset.watch)));
+    watch(visible.slice(0, 200).map((element) => Number(element.dataset.watch)));
   }, 100);
 }
 
@@ -91,7 +91,7 @@ function draw() {
   watchSoon();
 }
 
-// The token leaves the address at once, so that no bookmark or shared screen holds it.
+// Takes the token out of the URL at once, so that no bookmark or shared screen shows it.
 function takeToken() {
   const given = /^#token=([\w-]+)/.exec(location.hash)?.[1];
   if (given) {
@@ -112,7 +112,7 @@ addEventListener("hashchange", () => {
 });
 addEventListener("scroll", watchSoon);
 addEventListener("resize", redraw);
-setInterval(redraw, 2500); // Ages and charts move on.
+setInterval(redraw, 2500); // Keeps ages and charts current.
 
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 if (!takeToken()) connect();

@@ -9,7 +9,7 @@ import { drawNow, redraw, state } from "./store.js";
 
 const PATHS_SHOWN = 500;
 
-// Takes the path in or leaves it out; or takes back what was chosen for it.
+// Includes or excludes the path, or reverts an earlier choice for it.
 function toggled({ include, exclude }, { path, lands }) {
   const others = (paths) => paths.filter((other) => !`${other}/`.startsWith(path.replace(/\/?$/, "/")));
   const undone = { include: others(include), exclude: others(exclude) };
@@ -101,7 +101,7 @@ export function merge(card) {
   function body() {
     const said = problem ?? shown?.refusal;
     const alert = said && h("div", { role: "alert", tabindex: -1 }, trouble(said));
-    // Letters that come before the step is up are a sentence, whose Enter must land nothing.
+    // Letters typed before the preview loads are stray text, so the Enter after them must not merge.
     const onkeydown = (event) => (isTyping ||= event.key.length === 1);
     if (!shown) return alert || h("p", { class: "muted", tabindex: -1, autofocus: true, onkeydown }, "Reading the work…");
     const left = shown.paths.length - PATHS_SHOWN;

@@ -1,4 +1,4 @@
-// Browser notifications. The supervisor decides what is news; this only shows it.
+// Browser notifications. The supervisor decides when to notify; this only shows them.
 
 import { complain, tell } from "./actions.js";
 import { redraw, state } from "./store.js";

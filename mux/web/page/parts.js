@@ -83,7 +83,7 @@ export const choice = (label, options, chosen, choose) =>
     options.map((option) =>
       h("button", { "aria-pressed": String(option === chosen), onclick: () => (choose(option), redraw()) }, option)));
 
-// A text area whose content outlives it. Ctrl-Enter submits its form.
+// A text area whose content is kept after it is removed. Ctrl-Enter submits its form.
 export const draft = (key, props, initial = "") =>
   h("textarea", {
     key,

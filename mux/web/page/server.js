@@ -1,8 +1,8 @@
-// All talk with the server: the token, requests, and the event stream.
+// All communication with the server: the token, requests, and the event stream.
 
 import { redraw, set, state } from "./store.js";
 
-const SILENCE = 12_000; // The server says something every five seconds.
+const STREAM_TIMEOUT = 12_000; // The server sends a heartbeat every five seconds.
 const RETRY = 1500;
 const REFETCH = 400;
 
@@ -10,7 +10,7 @@ let token = sessionStorage.token ?? localStorage.token;
 let stream = null;
 let watched = "";
 let cursor = null;
-let keepsWatch = !navigator.locks;
+let listensWhenHidden = !navigator.locks;
 
 // No cookie: it would go to every port of this host, and so to an agent's dev server.
 export function useToken(given) {
@@ -44,16 +44,16 @@ export function load(path, version = 0) {
   if (!loaded.has(path)) loaded.set(path, {});
   const entry = loaded.get(path);
   entry.used = true;
-  if (entry.version !== `${generation} ${version}` && !entry.resting && state.link === "live") {
+  if (entry.version !== `${generation} ${version}` && !entry.throttled && state.link === "live") {
     entry.version = `${generation} ${version}`;
-    entry.resting = true;
+    entry.throttled = true;
     get(path)
       .then((data) => Object.assign(entry, { data, problem: null }))
       .catch((problem) => Object.assign(entry, { problem }))
       .finally(() => {
         redraw();
         setTimeout(() => {
-          entry.resting = false;
+          entry.throttled = false;
           redraw();
         }, REFETCH);
       });
@@ -68,7 +68,7 @@ export function forgetUnused() {
   }
 }
 
-// The server captures only the terminals that some page has in sight.
+// The server captures only the terminals that are visible on some page.
 export function watch(ids) {
   const wanted = [...new Set(ids)].sort((a, b) => a - b).join();
   if (wanted === watched) return;
@@ -79,7 +79,7 @@ export function watch(ids) {
 
 // A browser allows six connections to a host, so of the hidden tabs only one keeps listening.
 navigator.locks?.request("mux-listener", () => {
-  keepsWatch = true;
+  listensWhenHidden = true;
   if (document.hidden && !stream) connect();
   return new Promise(() => {});
 });
@@ -89,22 +89,22 @@ export async function connect() {
   stream?.abort();
   stream = null;
   if (!token) return set({ link: "refused" });
-  if (document.hidden && !keepsWatch) return;
+  if (document.hidden && !listensWhenHidden) return;
   const own = (stream = new AbortController());
   let timer;
-  const heard = () => {
+  const resetTimeout = () => {
     clearTimeout(timer);
-    timer = setTimeout(() => own.abort(), SILENCE);
+    timer = setTimeout(() => own.abort(), STREAM_TIMEOUT);
   };
   try {
-    heard();
+    resetTimeout();
     if (!state.session) {
       const session = await (await ask("session", { signal: own.signal })).json();
       set({ session, skew: session.time - Date.now() / 1000 });
     }
     const query = new URLSearchParams({ board: true, terminals: document.hidden ? "" : watched });
     if (cursor !== null) query.set("after", cursor);
-    await read(await ask(`events?${query}`, { signal: own.signal }), heard);
+    await read(await ask(`events?${query}`, { signal: own.signal }), resetTimeout);
   } catch (problem) {
     // However the stream ends, it is opened again below.
     if (problem instanceof SyntaxError) console.error(problem);
@@ -115,25 +115,25 @@ export async function connect() {
   setTimeout(() => stream === own && connect(), RETRY);
 }
 
-// EventSource cannot send a header, and a token has no place in an address.
-async function read(response, heard) {
+// Parses the event stream by hand: EventSource cannot send a header, and a token must not be in a URL.
+async function read(response, resetTimeout) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let chunk; !(chunk = await reader.read()).done; ) {
-    heard();
+    resetTimeout();
     const blocks = (rest + chunk.value).split("\n\n");
     rest = blocks.pop();
     for (const block of blocks) {
       const event = /^(?:id: (\d+)\n)?event: (\w+)\ndata: (.*)$/.exec(block);
       if (!event) continue;
       cursor = event[1] ?? cursor;
-      TAKE[event[2]]?.(JSON.parse(event[3]));
+      HANDLERS[event[2]]?.(JSON.parse(event[3]));
       redraw();
     }
   }
 }
 
-const TAKE = {
+const HANDLERS = {
   ready() {
     generation += state.link !== "live";
     state.link = "live";

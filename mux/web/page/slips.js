@@ -1,4 +1,4 @@
-// Keeps a key or a tap that was meant for one thing from acting on another.
+// Guards against accidental input: keys or taps that would reach the wrong control.
 
 import { tell } from "./actions.js";
 import { state } from "./store.js";
@@ -6,8 +6,8 @@ import { state } from "./store.js";
 const DOUBLE_TAP = 500;
 const NO_BOX = "There is no box for that text. Keys do nothing until you press Esc or click.";
 
-// True from the moment that a text box has the caret until the user leaves it. A box that the page
-// takes away, as when its task is closed, has not been left.
+// True from when a text box gets the focus until the user leaves it. It stays true if the page
+// removes the box, as when its task is closed.
 let isTyping = false;
 let hasWarned = false;
 
@@ -32,7 +32,7 @@ export function isSlip({ key, target, repeat }) {
   const isText = [...key].length === 1;
   if (state.modal) {
     isTyping = false;
-    // A sentence whose letter opened a question must not answer it with its space or its Enter.
+    // If stray typing opened a confirmation, the space or Enter that follows must not confirm it.
     if (isText && target.matches("button[autofocus]")) {
       target.closest("dialog").focus();
       return true;
@@ -42,11 +42,11 @@ export function isSlip({ key, target, repeat }) {
     else if (isText && !hasWarned) (hasWarned = true), tell(NO_BOX);
     return isText || key === "Enter" || key === "Escape";
   }
-  if (key === " " && target.closest("#keypad")) return true; // "a " begins many a sentence.
+  if (key === " " && target.closest("#keypad")) return true; // Stray text often starts with "a ".
   return repeat && (key === "Enter" || key === " ") && target.matches("button:not(.repeatable)");
 }
 
-// A tap may put another button under the finger, so for a moment no button takes one.
+// A tap may move another button under the finger, so buttons briefly ignore taps after one.
 let rest = null;
 document.addEventListener("click", ({ target, detail }) => {
   if (!detail || !target.closest("button:not(.repeatable), a")) return;

@@ -1,4 +1,4 @@
-// What the page knows, and when it is drawn again.
+// The page's state, and the scheduling of redraws.
 
 export const state = {
   session: null,
@@ -34,7 +34,7 @@ export function redraw() {
   });
 }
 
-// For a key whose effect the next key depends on.
+// Draws at once, for when the next key press depends on the result.
 export const drawNow = () => draw();
 
 export function set(changes) {
@@ -42,6 +42,6 @@ export function set(changes) {
   redraw();
 }
 
-// By the server's clock, which a phone's need not match.
+// The time by the server's clock, which may differ from the device's.
 export const now = () => Date.now() / 1000 + state.skew;
 export const mayChange = () => Boolean(state.session && !state.session.read_only);

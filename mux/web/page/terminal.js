@@ -11,12 +11,12 @@ const OPTION = /^[\s│┃]*([❯›>●→]?)\s*([1-9])[.)]\s+(.+?)[\s│┃]*$
 const EFFECTS = ["bold", "dim", "italic", "underline", "strike", "conceal"];
 const KEYS = { Escape: "Esc", Tab: "Tab", Left: "←", Up: "↑", Down: "↓", Right: "→", " ": "Space", BSpace: "⌫", Enter: "Enter" };
 const REPEATABLE = ["Tab", "Left", "Up", "Down", "Right", "BSpace"];
-const SETTLING = 700;
+const INPUT_DELAY = 700;
 
 const colour = (value) => (typeof value === "number" ? `var(--ansi-${value})` : value);
 const textOf = (line) => line.map(([text]) => text).join("");
 
-// Where the pane is wider than its place, long lines wrap and these runs shrink.
+// Where the pane is wider than its box, long lines wrap and runs of spaces or rules shrink.
 const squeezed = (text) => text.split(FILLER).map((part, index) => (index % 2 ? h("span", { class: "filler" }, part) : part));
 
 function piece([text, style], isRule) {
@@ -27,7 +27,7 @@ function piece([text, style], isRule) {
   return h("span", { class: EFFECTS.filter((effect) => style[effect]).join(" "), style: { color, background } }, content);
 }
 
-// Lines are known by their content, so that scrolling moves them and draws only the new ones.
+// Lines are keyed by their content, so that scrolling moves them and draws only the new ones.
 function drawn(lines) {
   const seen = new Map();
   return lines.map((line) => {
@@ -62,12 +62,12 @@ function optionsIn(lines) {
 
 let settled = { dialog: null, at: 0 };
 
-// A dialog that has only just come takes no key, so that a second tap cannot approve it unread.
-// The server answers a key only once the agent has redrawn, and until then no other is taken.
+// A new dialog briefly ignores keys, so that a second tap cannot approve it unread.
+// The server responds to a key only once the agent has redrawn; other keys are ignored until then.
 function keypad(card, { dialog, lines }) {
   if (settled.dialog !== dialog) {
-    settled = { dialog, at: performance.now() + SETTLING };
-    setTimeout(redraw, SETTLING + 20);
+    settled = { dialog, at: performance.now() + INPUT_DELAY };
+    setTimeout(redraw, INPUT_DELAY + 20);
   }
   const path = `tasks/${card.id}/answer`;
   const waits = performance.now() < settled.at || state.busy.has(path);

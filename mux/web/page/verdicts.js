@@ -1,4 +1,4 @@
-// What the check, the radar and the reviewers say of a task's work.
+// A task's check result, predicted conflicts and reviews.
 
 import { change, command, tell } from "./actions.js";
 import { h } from "./dom.js";
@@ -17,7 +17,7 @@ const VOTES = {
   request_changes: { glyph: "✗", word: "requests changes", tone: "error" },
   failed: { glyph: "?", word: "failed", tone: "muted" },
 };
-const UNHEARD = { word: "has not voted", tone: "muted" };
+const NOT_VOTED = { word: "has not voted", tone: "muted" };
 const SEVERITIES = { critical: "error", major: "warning", minor: "muted" };
 
 const row = (label, look) => h("div", { class: "row" }, h("span", null, label), pill(look));
@@ -31,7 +31,7 @@ export const finding = (found, withPlace, ...more) =>
     found.disputes.map((reason) => h("p", null, `The coder disputes it: ${reason}`)),
     more);
 
-// Line numbers mean nothing once the work has moved on.
+// The findings to show in the diff. None once the work has changed, since their line numbers are stale.
 export const findingsInDiff = ({ review }) => (review?.current ? review.findings.filter((found) => found.state !== "dismissed") : []);
 
 function reviewed(card, review) {
@@ -47,7 +47,7 @@ function reviewed(card, review) {
     review.stop && h("p", { class: "warning" }, sentence(review.stop)),
     review.overridden_by && h("p", { class: "warning" }, `The gate was overridden by ${review.overridden_by}.`),
     review.reviewers.map((reviewer) => [
-      row(reviewer, VOTES[voteOf(reviewer)?.verdict] ?? UNHEARD),
+      row(reviewer, VOTES[voteOf(reviewer)?.verdict] ?? NOT_VOTED),
       voteOf(reviewer)?.reason && h("p", { class: "muted" }, quoted(voteOf(reviewer).reason)),
     ]),
     review.findings.map((found) => finding(found, true, dismissal(found))),
