@@ -1,6 +1,6 @@
-"""Which board a clone uses, and what the clone remembers of a shared one.
+"""Finds and opens a clone's board: the SQLite file, or a shared PostgreSQL database.
 
-Every command comes through here, so finding that the board is a file costs a few reads.
+Every command runs this, so the SQLite case must cost only a few file reads.
 """
 
 import json
@@ -20,20 +20,20 @@ VARIABLE = "MUX_BOARD"
 RECORD = "board.json"
 FILE = "board.db"
 _EXAMPLE = "For example: postgresql://mux@db.example.org/myproject"
-_TAKEN: dict[str, str] = {}
+_PASSWORDS: dict[str, str] = {}
 """By URL, the passwords that this process has taken out of its environment."""
 
 
 @dataclass(frozen=True)
 class Address:
-    """`url` is without the password, and so fit to show."""
+    """A shared board's address. `url` has no password, so it is safe to show."""
 
     url: str
     password: str | None = None
 
 
 def parse(text: str, origin: str) -> Address:
-    """The text is never shown, since any part of a mistyped one may be the password."""
+    """Parse a PostgreSQL URL. Errors never quote it: any part of it may be the password."""
     from urllib.parse import unquote
 
     found = re.fullmatch(
@@ -54,7 +54,7 @@ def parse(text: str, origin: str) -> Address:
 
 
 def address_of(state: Path) -> Address | None:
-    """None for the board's file."""
+    """The address of the clone's shared board, or None if it uses the SQLite file."""
     if given := os.environ.get(VARIABLE):
         address = parse(given, VARIABLE)
         os.environ[VARIABLE] = address.url
@@ -62,8 +62,8 @@ def address_of(state: Path) -> Address | None:
         address = configured
     elif not (state / RECORD).exists():
         return None
-    elif not (_has_tasks(state) or not (state / FILE).exists() or _is_in_use(state)):
-        (state / RECORD).unlink(missing_ok=True)  # It has only had a look at that board.
+    elif not (_has_tasks(state) or not (state / FILE).exists() or _supervisor_runs(state)):
+        (state / RECORD).unlink(missing_ok=True)  # The clone never used that board.
         return None
     elif known := recorded(state):
         address = Address(known["url"])
@@ -76,13 +76,13 @@ def address_of(state: Path) -> Address | None:
 
 
 def with_password(state: Path, address: Address) -> Address:
-    """Wherever it was given. It leaves this process's environment for good."""
+    """Add the password from wherever it was given, and remove it from the environment."""
     from urllib.parse import unquote
 
-    known = (recorded(state) or {}).get("passwords", {}) | _TAKEN
+    known = (recorded(state) or {}).get("passwords", {}) | _PASSWORDS
     password = address.password or os.environ.get("PGPASSWORD") or known.get(address.url)
     if password:
-        _TAKEN[address.url] = password
+        _PASSWORDS[address.url] = password
     word = re.escape(password or "")
     for name, value in list(os.environ.items()) if password else ():
         is_in_url = re.search(f":{word}@|password='?{word}", f"{value} {unquote(value)}")
@@ -101,7 +101,7 @@ def open_board(state: Path, address: Address | None) -> Board:
     if address is None:
         return Board(state / FILE)
     known = recorded(state)
-    if not known and _has_tasks(state) and not _has_forgotten(state):
+    if not known and _has_tasks(state) and not _record_is_empty(state):
         raise BadInput(
             f"this clone has tasks on a board of its own, so it cannot use {address.url}",
             "`mux board copy URL` moves them to an empty database. Or use a fresh clone.",
@@ -122,11 +122,11 @@ def connect(state: Path, address: Address) -> Board:
         raise BadInput(
             "a board on PostgreSQL needs psycopg", "Install the package as `mux-agents[postgres]`."
         ) from error
-    return Board(Postgres(address.url, address.password, _machine(state), state))
+    return Board(Postgres(address.url, address.password, _machine_name(state), state))
 
 
 def bind(state: Path, address: Address, board: Board) -> None:
-    """Remember the board, for the supervisor and for the commands that agents run."""
+    """Record the board in the clone, for the supervisor and the commands that agents run."""
     known = recorded(state)
     roots = known["roots"] if known else _roots(state)
     board_id, theirs = board.machines.identity(roots)
@@ -134,13 +134,13 @@ def bind(state: Path, address: Address, board: Board) -> None:
         raise BadInput(
             f"{address.url} is the board of another repository", "One database is one board."
         )
-    is_stranger = _has_forgotten(state) and not board.machines.named(board.machine)
-    if (is_stranger or (known and known["id"] != board_id)) and _has_tasks(state):
+    is_unknown_machine = _record_is_empty(state) and not board.machines.named(board.machine)
+    if (is_unknown_machine or (known and known["id"] != board_id)) and _has_tasks(state):
         raise BadInput(
             f"this clone has tasks of another board than the one at {address.url}",
             "Restore that board's database, or use a fresh clone.",
         )
-    # One board can have several spellings, and a running worker may use another.
+    # One board can have several URLs, and a running worker may use another.
     passwords = known["passwords"] if known and known["id"] == board_id else {}
     passwords = passwords | ({address.url: address.password} if address.password else {})
     record = {"url": address.url, "id": board_id, "roots": roots, "passwords": passwords}
@@ -150,7 +150,7 @@ def bind(state: Path, address: Address, board: Board) -> None:
 
 
 def _configured(state: Path) -> Address | None:
-    """As `config.sources` would find it, which takes ten times as long to load."""
+    """Read the `board` setting without `config.sources`, which takes ten times as long to load."""
     for path in (state / "config.toml", state / "trusted.toml", user_file()):
         with suppress(OSError):
             if re.search(rb"""(?m)^\W*board['"]?\s*=""", path.read_bytes()):
@@ -170,30 +170,30 @@ def _configured(state: Path) -> Address | None:
     return None
 
 
-def _has_forgotten(state: Path) -> bool:
+def _record_is_empty(state: Path) -> bool:
     """Whether the record is there, but empty."""
     return (state / RECORD).exists() and not recorded(state)
 
 
 def _has_tasks(state: Path) -> bool:
-    """Their folders and refs are named by their ids, which another board gives out too."""
+    """Whether the clone has task folders. Their ids would collide with another board's."""
     return any(state.glob("tasks/*"))
 
 
-def _is_in_use(state: Path) -> bool:
-    """Whether a supervisor runs, or this is one."""
+def _supervisor_runs(state: Path) -> bool:
+    """Whether a supervisor is running, or this process is one."""
     return ring(state / "bell", b"") or os.environ.get("MUX_MARK") == f"supervisor:{state}"
 
 
 def _roots(state: Path) -> str:
-    """The first commits. A shallow clone does not know them."""
+    """The repository's root commits. Empty in a shallow clone, which does not know them."""
     if (state.parent / "shallow").exists():
         return ""
     return " ".join(ask_git(state.parent, "rev-list", "--max-parents=0", "--all").stdout.split())
 
 
-def _machine(state: Path) -> str:
-    """Made once. Its end tells the clones on one host apart."""
+def _machine_name(state: Path) -> str:
+    """This clone's machine name, generated once. A random suffix tells a host's clones apart."""
     import socket
 
     if not (file := state / "machine").exists():

@@ -18,7 +18,7 @@ class GitFailed(MuxError):
 
 
 class TmuxFailed(MuxError):
-    """tmux could not be asked. This never proves that a pane is gone."""
+    """A tmux command failed. This never proves that a pane is gone."""
 
 
 class RemoteFailed(MuxError):
@@ -26,7 +26,7 @@ class RemoteFailed(MuxError):
 
 
 class RemoteAway(RemoteFailed):
-    """It has refused nothing, so the same may work later."""
+    """The remote could not be reached. It refused nothing, so a retry may work."""
 
 
 class BoardAway(MuxError):
@@ -38,7 +38,7 @@ class GitHubFailed(MuxError):
 
 
 class StartFailed(MuxError):
-    """The worktree, the set-up command or the agent did not come up."""
+    """The worktree, the set-up command or the agent failed to start."""
 
 
 class NotAllowed(MuxError):

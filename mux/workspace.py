@@ -1,6 +1,6 @@
-"""One repository as mux sees it: its folders, its locks, and the doors to its board, git and tmux.
+"""One repository: its folders, its locks, and access to its board, git and tmux.
 
-The doors open on first use, so that a command pays only for the libraries that it needs.
+Each is opened on first use, so that a command imports only the libraries that it needs.
 """
 
 import json
@@ -28,12 +28,12 @@ if TYPE_CHECKING:
     from mux.tmux.panes import Panes
 
 RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK", "MUX_TOKEN", "MUX_MCP_URL")
-"""What tells a process that it belongs to a run."""
+"""The environment variables that mark a process as part of a run."""
 AREA_SUFFIX = ".mux"
-_LONGEST_PATH = 480  # SQLite allows 512 bytes, with its file names and their suffixes.
-_EDITION = [len(MIGRATIONS), Path(__file__).stat().st_ctime_ns]
-"""Grows with each upgrade. Installers keep a file's own time, but not that of its inode."""
-_EDITION_FILE = "supervisor.edition"
+_MAX_PATH_BYTES = 480  # SQLite allows 512 bytes, with its file names and their suffixes.
+_VERSION = [len(MIGRATIONS), Path(__file__).stat().st_ctime_ns]
+"""Increases with each upgrade. Uses ctime, because installers preserve a file's mtime."""
+_VERSION_FILE = "supervisor.edition"
 
 
 class Workspace:
@@ -44,10 +44,10 @@ class Workspace:
     @classmethod
     def open(cls, folder: Path) -> "Workspace":
         workspace = cls(locate(folder))
-        if len(os.fsencode(workspace.state)) > _LONGEST_PATH:
+        if len(os.fsencode(workspace.state)) > _MAX_PATH_BYTES:
             raise BadInput(
                 f"the path of this repository is too long for SQLite: {workspace.state}",
-                f"Move the repository, so that this has at most {_LONGEST_PATH} bytes.",
+                f"Move the repository, so that this has at most {_MAX_PATH_BYTES} bytes.",
             )
         if not workspace.state.exists():
             workspace.location.require_commit()
@@ -58,7 +58,7 @@ class Workspace:
 
     @classmethod
     def in_use(cls, folder: Path) -> "Workspace | None":
-        """For a status bar or a completion, which run anywhere and must make nothing."""
+        """The workspace if it has a board. Creates nothing, for status bars and completion."""
         try:
             workspace = cls(locate(folder))
         except BadInput:
@@ -68,7 +68,7 @@ class Workspace:
 
     @cached_property
     def address(self) -> binding.Address | None:
-        """That of the board, if it is on a server."""
+        """The board's address, or None if the board is a local file."""
         return binding.address_of(self.state)
 
     @cached_property
@@ -100,17 +100,17 @@ class Workspace:
         return config
 
     def settings(self) -> "Config":
-        """The settings as last approved, for work that a spoilt file must not hold up."""
+        """The last approved settings, or the defaults if the file is invalid."""
         from mux.config.schema import Config
 
         try:
             return self.sources.load()
-        except BadInput:  # Every command that depends on the file says so.
+        except BadInput:  # Every command that needs the file reports the error.
             return Config()
 
     @property
     def remote(self) -> str | None:
-        """Where machines pass each other their work. With none, this one works alone."""
+        """The git remote through which machines share work. None if this one works alone."""
         return self.sources.load().machine.remote if self.address else None
 
     @property
@@ -141,7 +141,7 @@ class Workspace:
         return (self.root / Path(folder).expanduser() / name).resolve()
 
     def task_here(self) -> Task | None:
-        """The task whose worktree the user stands in."""
+        """The task whose worktree contains the current directory."""
         here = self.location.here
         return self.board.tasks.at_worktree(*map(str, [here, *here.parents]))
 
@@ -157,7 +157,7 @@ class Workspace:
 
     @contextmanager
     def lock(self, name: str, patience: float = -1) -> Iterator[None]:
-        """Hold a lock that ends with its process. Raise `Taken` after `patience` seconds."""
+        """Hold a file lock. Raises if it is not free in time; a negative time waits forever."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(private_dir(self.state / "locks") / name.replace(" ", "-"), mode=0o600)
@@ -172,7 +172,7 @@ class Workspace:
 
     @contextmanager
     def duty(self, name: str, patience: float = -1) -> Iterator[None]:
-        """As `lock`, among all the machines that share the board."""
+        """Like `lock`, but also excludes the other machines that share the board."""
         with self.lock(name, patience), self.board.duty(name, patience):
             yield
 
@@ -187,11 +187,11 @@ class Workspace:
 
     @property
     def supervisor_mark(self) -> str:
-        """Carried by a supervisor from its first instant, long before it has recorded its pid."""
+        """The supervisor's `MUX_MARK`, which identifies it before it has recorded its pid."""
         return f"supervisor:{self.state}"
 
     def keep_current(self) -> None:
-        """For whoever looks at the board: see that what it shows is true from now on."""
+        """Expire leases and wake the supervisor if needed. Call this before showing the board."""
         self.board.tasks.expire_leases()
         if self.board.needs_supervisor():
             self.wake_supervisor()
@@ -201,25 +201,25 @@ class Workspace:
         return ring(self.bell, b"")
 
     def wake_supervisor(self) -> None:
-        """Have the supervisor look at the board, and start one if no fit one is there."""
+        """Wake the supervisor, or start one if it is missing or outdated."""
         if not ring(self.bell) or self.has_outdated_supervisor:
             self._start_supervisor()
 
     def note_supervisor(self) -> None:
-        """Record the code that this process runs, and where it has found the repository."""
+        """Record this supervisor's mux version, state folder and board id."""
         write_private(
-            self.state / _EDITION_FILE, json.dumps([_EDITION, str(self.state), self._board_id])
+            self.state / _VERSION_FILE, json.dumps([_VERSION, str(self.state), self._board_id])
         )
 
     @property
     def has_outdated_supervisor(self) -> bool:
-        """Whether it began before this mux was installed, or the repository or board moved."""
+        """Whether mux was upgraded, or the repository or board moved, since it started."""
         try:
-            edition, place, *board = json.loads((self.state / _EDITION_FILE).read_bytes())
+            edition, place, *board = json.loads((self.state / _VERSION_FILE).read_bytes())
         except (FileNotFoundError, ValueError):
             return False
         is_another = (board or [None]) != [self._board_id]
-        return bool(edition < _EDITION or not Path(place).is_dir() or is_another)
+        return bool(edition < _VERSION or not Path(place).is_dir() or is_another)
 
     @property
     def _board_id(self) -> str | None:
