@@ -18,13 +18,13 @@ import psutil
 
 from benchmarks.figures import Figure, p95
 from benchmarks.stage import stage
-from mux.attention.overview import read_board
+from mux.cluster import heartbeat
+from mux.cluster.link import ClusterLink
 from mux.model import SUPERVISOR, USER, Spec, State, Status
-from mux.supervisor.attending import POLL
-from mux.supervisor.link import Link
+from mux.runs.slots import ORDER
 from mux.supervisor.loop import Supervisor
-from mux.tasks import presence
-from mux.tasks.slots import ORDER
+from mux.supervisor.poller import POLL
+from mux.views.overview import read_board
 from mux.workspace import Workspace
 from tests.support.postgres import Postgres
 
@@ -77,7 +77,7 @@ def _populate(ws, runs):
     board, now = ws.board, time.time()
     with board.transaction():
         board.orders.give(ORDER, slots=runs, merge=True, since=now, given=now, labels=[])
-        presence.renew(ws, ws.config())
+        heartbeat.renew(ws, ws.config())
         for _ in range(runs):
             task = board.tasks.add(Spec(title="A task", prompt="x" * 1000), State.DOING, USER)
             times = {"started_at": now, "status_at": now, "status": Status.WORKING}
@@ -97,7 +97,7 @@ def _host(machines, rounds, ended):
 def _supervise(ws, rounds, ended):
     supervisor = Supervisor(ws, None, SimpleNamespace(keep=dict))
     supervisor._jobs.start = supervisor._attendance.observe = lambda *_, **__: None
-    supervisor._link = Link(ws, supervisor._jobs, lambda: supervisor._config)
+    supervisor._link = ClusterLink(ws, supervisor._jobs, lambda: supervisor._config)
     for _ in _paced(POLL, ended):
         supervisor._stamps(), supervisor._round(), supervisor._has_work()
         with rounds.get_lock():
@@ -116,7 +116,7 @@ def _report(ws, ended):
         )
         if (look + run.id) % round(_REPORT_EVERY / _LOOK_EVERY) == 0:
             _write(board, run, step)
-        board.events.any_news_after(cursor)
+        board.events.any_notable_after(cursor)
 
 
 def _write(board, run, used):

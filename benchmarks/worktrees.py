@@ -7,7 +7,7 @@ import time
 from benchmarks.figures import Figure, in_turns
 from benchmarks.programs import PEERS, Mux
 from benchmarks.stage import stage
-from mux.landing import radar as mux_radar
+from mux.merge import radar as mux_radar
 from mux.workspace import Workspace
 
 _BARE = "`git worktree add` and `tmux new-session`"

@@ -25,11 +25,11 @@ class RemoteFailed(MuxError):
     """A remote could not be reached, or refused a push."""
 
 
-class RemoteAway(RemoteFailed):
+class RemoteUnreachable(RemoteFailed):
     """The remote could not be reached. It refused nothing, so a retry may work."""
 
 
-class BoardAway(MuxError):
+class BoardUnreachable(MuxError):
     """The database did not answer. A write that was under way may have happened or not."""
 
 
@@ -79,13 +79,13 @@ class Untrusted(BadInput):
     """The team's configuration differs from what the user last approved."""
 
 
-class Taken(MuxError):
+class Busy(MuxError):
     """There is nothing to claim, or someone else holds the task."""
 
     exit_code = 3
 
 
-class Elsewhere(Taken):
+class OnOtherMachine(Busy):
     """The task's worktree is on another machine."""
 
     def __init__(self, task_id: int, machine: str) -> None:
@@ -133,7 +133,7 @@ def for_exit_code(code: int) -> type[MuxError]:
     """The kind of error to raise for a failure that another process recorded."""
     kinds: tuple[type[MuxError], ...] = (
         BadInput,
-        Taken,
+        Busy,
         Conflict,
         CheckFailed,
         TimedOut,

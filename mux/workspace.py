@@ -13,13 +13,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mux import binding
-from mux.board import Board
-from mux.board.migrations import MIGRATIONS
-from mux.errors import BadInput, Elsewhere, Taken
-from mux.files import private_dir, ring, write_private
+from mux.db import Board, connect
+from mux.db.migrations import MIGRATIONS
+from mux.errors import BadInput, Busy, OnOtherMachine
 from mux.git.locate import Location, locate
 from mux.model import Task
+from mux.util.files import private_dir, ring, write_private
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
@@ -52,7 +51,7 @@ class Workspace:
         if not workspace.state.exists():
             workspace.location.require_commit()
             private_dir(workspace.state)
-        if binding.VARIABLE in os.environ:
+        if connect.VARIABLE in os.environ:
             _ = workspace.address  # Before any program can inherit the password.
         return workspace
 
@@ -63,17 +62,17 @@ class Workspace:
             workspace = cls(locate(folder))
         except BadInput:
             return None
-        boards = (workspace.state / name for name in (binding.FILE, binding.RECORD))
+        boards = (workspace.state / name for name in (connect.FILE, connect.RECORD))
         return workspace if any(map(Path.exists, boards)) else None
 
     @cached_property
-    def address(self) -> binding.Address | None:
+    def address(self) -> connect.Address | None:
         """The board's address, or None if the board is a local file."""
-        return binding.address_of(self.state)
+        return connect.address_of(self.state)
 
     @cached_property
     def board(self) -> Board:
-        return binding.open_board(self.state, self.address)
+        return connect.open_board(self.state, self.address)
 
     @cached_property
     def git(self) -> "Repository":
@@ -147,7 +146,7 @@ class Workspace:
 
     def require_here(self, task: Task) -> None:
         if self.board.is_elsewhere(task):
-            raise Elsewhere(task.id, str(task.machine))
+            raise OnOtherMachine(task.id, str(task.machine))
 
     def task_dir(self, task_id: int) -> Path:
         return self.state / "tasks" / str(task_id)
@@ -156,24 +155,24 @@ class Workspace:
         return self.task_dir(task_id) / f"run-{run_id}"
 
     @contextmanager
-    def lock(self, name: str, patience: float = -1) -> Iterator[None]:
+    def lock(self, name: str, timeout: float = -1) -> Iterator[None]:
         """Hold a file lock. Raises if it is not free in time; a negative time waits forever."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(private_dir(self.state / "locks") / name.replace(" ", "-"), mode=0o600)
         try:
-            lock.acquire(patience, poll_interval=0.01)
+            lock.acquire(timeout, poll_interval=0.01)
         except Timeout:
-            raise Taken(f"another mux command is busy with {name}", "Try again shortly.") from None
+            raise Busy(f"another mux command is busy with {name}", "Try again shortly.") from None
         try:
             yield
         finally:
             lock.release()
 
     @contextmanager
-    def duty(self, name: str, patience: float = -1) -> Iterator[None]:
+    def duty(self, name: str, timeout: float = -1) -> Iterator[None]:
         """Like `lock`, but also excludes the other machines that share the board."""
-        with self.lock(name, patience), self.board.duty(name, patience):
+        with self.lock(name, timeout), self.board.duty(name, timeout):
             yield
 
     @property
@@ -190,7 +189,7 @@ class Workspace:
         """The supervisor's `MUX_MARK`, which identifies it before it has recorded its pid."""
         return f"supervisor:{self.state}"
 
-    def keep_current(self) -> None:
+    def refresh_board(self) -> None:
         """Expire leases and wake the supervisor if needed. Call this before showing the board."""
         self.board.tasks.expire_leases()
         if self.board.needs_supervisor():
@@ -205,7 +204,7 @@ class Workspace:
         if not ring(self.bell) or self.has_outdated_supervisor:
             self._start_supervisor()
 
-    def note_supervisor(self) -> None:
+    def record_supervisor(self) -> None:
         """Record this supervisor's mux version, state folder and board id."""
         write_private(
             self.state / _VERSION_FILE, json.dumps([_VERSION, str(self.state), self._board_id])
@@ -223,7 +222,7 @@ class Workspace:
 
     @property
     def _board_id(self) -> str | None:
-        return (binding.recorded(self.state) or {}).get("id") if self.address else None
+        return (connect.recorded(self.state) or {}).get("id") if self.address else None
 
     def _start_supervisor(self) -> None:
         import subprocess

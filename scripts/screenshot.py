@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from mux.attention import looks
-from mux.attention.overview import Item
-from mux.demo import project
+from mux.admin.demo import project
 from mux.tui.app import MuxApp
+from mux.views import badges
+from mux.views.overview import Item
 from mux.workspace import Workspace
 
 PICTURES = Path(__file__).resolve().parents[1] / "docs/images"
@@ -25,7 +25,7 @@ async def until(condition: Callable[[], object]) -> None:
 
 
 def is_ready(item: Item) -> bool:
-    return looks.look_of(item) is looks.READY
+    return badges.badge_of(item) is badges.READY
 
 
 def hide_interpreter(ws: Workspace) -> None:

@@ -57,11 +57,19 @@ def fork_server():
     server.close()
 
 
+def ram_disk():
+    """/dev/shm, unless it is small or runs no programs, as in a container. Otherwise /tmp."""
+    disk = os.statvfs("/dev/shm")
+    is_fit = not disk.f_flag & os.ST_NOEXEC and disk.f_bavail * disk.f_frsize > 2**30
+    return "/dev/shm" if is_fit else "/tmp"
+
+
 @pytest.fixture
 def box(request, monkeypatch, template):
-    if sys.platform == "linux" and E2E not in request.path.parents:
+    is_quick = sys.platform == "linux" and E2E not in request.path.parents
+    if is_quick:
         monkeypatch.setattr(subprocess, "run", request.getfixturevalue("fork_server").run)
-    sandbox = Sandbox(monkeypatch, template)
+    sandbox = Sandbox(monkeypatch, template, ram_disk() if is_quick else "/tmp")
     yield sandbox
     if log := sandbox.close():
         print(log)  # pytest shows this only for a failed test.

@@ -12,12 +12,12 @@ from typing import Any, Protocol, cast, runtime_checkable
 from mux.agents.signals import dig
 from mux.config.profile import Profile
 
-SHIPPED = Path(str(files("mux.hooks")))
+HOOKS_DIR = Path(str(files("mux.hooks")))
 """The folder of the hook scripts that ship with mux."""
 
 
 @dataclass(frozen=True)
-class Setting:
+class LaunchContext:
     """The inputs that an adapter needs to prepare one launch.
 
     `texts` is the folder of prompts too long to pass, and `tools` the URL of mux's MCP server.
@@ -44,7 +44,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class LaunchArgs:
     """An adapter's result: the arguments and extra environment for the launch.
 
     `window_cap` bounds the context window that the CLI reports. At `own_limit` tokens the CLI
@@ -60,7 +60,7 @@ class Prepared:
 class Adapter(Protocol):
     """A module of this package, named by a profile's `adapter` key."""
 
-    def prepare(self, setting: Setting, args: list[str]) -> Prepared:
+    def prepare(self, setting: LaunchContext, args: list[str]) -> LaunchArgs:
         """Inject hooks and tools for one launch; return the arguments to use in place of `args`."""
 
 

@@ -12,7 +12,7 @@ from mux.config.schema import Config, overlay
 from mux.config.validation import nearest
 from mux.errors import BadInput
 from mux.model import Spec
-from mux.text import one_line
+from mux.util.text import one_line
 
 
 @cache

@@ -5,12 +5,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from mux.agents import toolbox
-from mux.agents.adapter import Prepared, Setting, hook_table, json_file, option, split
+from mux.agents import mcp_access
+from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file, option, split
 from mux.agents.signals import dig
 from mux.config.schema import overlay
 from mux.errors import BadInput
-from mux.files import write_private
+from mux.util.files import write_private
 
 DEFAULT_WINDOW = 400_000
 """The context window that the CLI uses, even on a model that allows a million tokens."""
@@ -22,7 +22,7 @@ _OTHER_WORKTREES = ("EnterWorktree", "Agent(isolation:worktree)")
 """Denied tools: they move the work to .claude/worktrees/, where mux does not look."""
 
 
-def prepare(setting: Setting, args: list[str]) -> Prepared:
+def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
     args, given = _take_settings(args, setting.worktree)
     theirs = reduce(overlay, [*_settings_files(setting), given])
     hooks = hook_table(setting.agent, setting.hook, given)
@@ -45,33 +45,33 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
 
     env = {**(dig(theirs, dict, "env") or {}), **setting.env}
     if theirs.get("autoCompactEnabled") is False or env.get("DISABLE_AUTO_COMPACT") == "1":
-        return Prepared(args)
+        return LaunchArgs(args)
     chosen = (
         option(args, "--autocompact")
         or env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")
         or theirs.get("autoCompactWindow")
     )
     if chosen:
-        return Prepared(args, window_cap=_token_count(str(chosen)))
+        return LaunchArgs(args, window_cap=_token_count(str(chosen)))
     if setting.compact_at is not None:
         limit = int((setting.agent.window or DEFAULT_WINDOW) * setting.compact_at / 100)
         if _SMALLEST_OWN_WINDOW <= limit + _RESERVE <= DEFAULT_WINDOW:
             args += ["--autocompact", str(limit + _RESERVE)]
-            return Prepared(args, window_cap=DEFAULT_WINDOW, own_limit=limit)
-    return Prepared(args, window_cap=DEFAULT_WINDOW)
+            return LaunchArgs(args, window_cap=DEFAULT_WINDOW, own_limit=limit)
+    return LaunchArgs(args, window_cap=DEFAULT_WINDOW)
 
 
-def _servers(setting: Setting) -> tuple[str, Path]:
+def _servers(setting: LaunchContext) -> tuple[str, Path]:
     """The name of mux's MCP server, and a config file that adds it to the user's servers."""
     theirs = setting.home("CLAUDE_CONFIG_DIR", ".") / ".claude.json", setting.worktree / ".mcp.json"
-    name = toolbox.free_name(*theirs)
-    server = {"type": "http", "url": setting.tools, "headers": toolbox.headers()}
+    name = mcp_access.free_name(*theirs)
+    server = {"type": "http", "url": setting.tools, "headers": mcp_access.headers()}
     # Otherwise the model would have to search for the tools before it could call one.
     text = json.dumps({"mcpServers": {name: server | {"alwaysLoad": True}}})
     return name, write_private(setting.run_dir / "mcp.json", text)
 
 
-def _settings_files(setting: Setting) -> list[dict[str, Any]]:
+def _settings_files(setting: LaunchContext) -> list[dict[str, Any]]:
     """The user's settings, lowest precedence first. They are never read from the worktree."""
     home, project = setting.home("CLAUDE_CONFIG_DIR", ".claude"), setting.checkout / ".claude"
     paths = home / "settings.json", project / "settings.json", project / "settings.local.json"

@@ -7,15 +7,15 @@ import tomllib
 from hashlib import sha256
 from typing import Any
 
-from mux.agents import toolbox
-from mux.agents.adapter import Prepared, Setting, hook_table, option
+from mux.agents import mcp_access
+from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, option
 from mux.agents.signals import dig
 
 _HOOK_TIMEOUT = 3
 _LIMIT = "model_auto_compact_token_limit"
 
 
-def prepare(setting: Setting, args: list[str]) -> Prepared:
+def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
     # Its shared daemon would outlive the pane, and give one task the environment of another.
     ours = ["--no-daemon"]
     trusted = {}
@@ -38,22 +38,24 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
         ours += ["-c", _server(setting, setting.tools)]
     if limit := _own_limit(setting, args):
         ours += ["-c", f"{_LIMIT}={limit}"]
-    return Prepared([*args, *ours], own_limit=limit)
+    return LaunchArgs([*args, *ours], own_limit=limit)
 
 
-def _server(setting: Setting, url: str) -> str:
+def _server(setting: LaunchContext, url: str) -> str:
     """The setting that adds mux's MCP server. Codex calls it from outside its sandbox."""
     folders = setting.home("CODEX_HOME", ".codex"), setting.worktree / ".codex"
-    name = toolbox.free_name(*(file for folder in folders for file in folder.glob("*config.toml")))
+    name = mcp_access.free_name(
+        *(file for folder in folders for file in folder.glob("*config.toml"))
+    )
     server = {
         "url": url,
-        "bearer_token_env_var": toolbox.TOKEN_VARIABLE,
+        "bearer_token_env_var": mcp_access.TOKEN_VARIABLE,
         "default_tools_approval_mode": "approve",
         # Else the model is not told of the tools, and the first prompt does not wait for them.
         "omit_tools_from": ["deferred"],
-        "required": toolbox.answers(url),
+        "required": mcp_access.is_serving(url),
         "startup_timeout_sec": 60,
-        "tool_timeout_sec": toolbox.TIMEOUT,
+        "tool_timeout_sec": mcp_access.TIMEOUT,
     }
     return f"mcp_servers.{name}={_toml(server)}"
 
@@ -66,7 +68,7 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _own_limit(setting: Setting, args: list[str]) -> int | None:
+def _own_limit(setting: LaunchContext, args: list[str]) -> int | None:
     """The compaction threshold in tokens. None if the user set one or the window is unknown."""
     theirs = _their_settings(setting)
     if setting.compact_at is None or _LIMIT in theirs or any(_LIMIT in arg for arg in args):
@@ -77,7 +79,7 @@ def _own_limit(setting: Setting, args: list[str]) -> int | None:
     return int(window * setting.compact_at / 100) if window else None
 
 
-def _their_settings(setting: Setting) -> dict[str, Any]:
+def _their_settings(setting: LaunchContext) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for folder in (setting.home("CODEX_HOME", ".codex"), setting.checkout / ".codex"):
         try:
@@ -87,7 +89,7 @@ def _their_settings(setting: Setting) -> dict[str, Any]:
     return found
 
 
-def _window(setting: Setting, model: str | None, theirs: dict[str, Any]) -> int | None:
+def _window(setting: LaunchContext, model: str | None, theirs: dict[str, Any]) -> int | None:
     """The model's context window, from Codex's list of models. The first is its default."""
     try:
         asked = subprocess.run(

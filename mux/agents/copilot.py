@@ -2,14 +2,14 @@
 
 import json
 
-from mux.agents import toolbox
-from mux.agents.adapter import Prepared, Setting, hook_table
-from mux.files import write_private
+from mux.agents import mcp_access
+from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table
+from mux.util.files import write_private
 
 _THRESHOLD = "COPILOT_BACKGROUND_COMPACTION_THRESHOLD"
 
 
-def prepare(setting: Setting, args: list[str]) -> Prepared:
+def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
     plugin = setting.run_dir / "plugin"
     hooks = {
         event: [{"type": "command", "bash": group["hooks"][0]["command"]} for group in groups]
@@ -22,21 +22,25 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     if setting.tools:
         args = _with_tools(setting, args)
     if setting.compact_at is None or _THRESHOLD in setting.env:
-        return Prepared(args)
-    return Prepared(args, {_THRESHOLD: f"{setting.compact_at / 100:g}"})
+        return LaunchArgs(args)
+    return LaunchArgs(args, {_THRESHOLD: f"{setting.compact_at / 100:g}"})
 
 
-def _with_tools(setting: Setting, args: list[str]) -> list[str]:
-    name = toolbox.free_name(
+def _with_tools(setting: LaunchContext, args: list[str]) -> list[str]:
+    name = mcp_access.free_name(
         setting.home("COPILOT_HOME", ".copilot") / "mcp-config.json",
         setting.worktree / ".mcp.json",
         setting.worktree / ".github/mcp.json",
     )
-    server: dict[str, object] = {"type": "http", "url": setting.tools, "headers": toolbox.headers()}
-    server |= {"tools": ["*"], "timeout": toolbox.TIMEOUT * 1000}
+    server: dict[str, object] = {
+        "type": "http",
+        "url": setting.tools,
+        "headers": mcp_access.headers(),
+    }
+    server |= {"tools": ["*"], "timeout": mcp_access.TIMEOUT * 1000}
     file = write_private(setting.run_dir / "mcp.json", json.dumps({"mcpServers": {name: server}}))
     # Read-only mode has an allow list of tools, so mux's tools are added to it.
-    ours = ",".join(f"{name}-{tool}" for tool in toolbox.TOOLS)
+    ours = ",".join(f"{name}-{tool}" for tool in mcp_access.TOOLS)
     lists = [word for word in setting.agent.read_only_args if word.startswith("--available-tools=")]
     args = [f"{word},{ours}" if word in lists else word for word in args]
     return [*args, f"--additional-mcp-config=@{file}", f"--allow-tool={name}"]

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from mux.files import read_private, write_private
 from mux.git.locate import LOCAL_VARIABLES
 from mux.model import Actor
+from mux.util.files import read_private, write_private
 from mux.workspace import RUN_VARIABLES, Workspace
 
 _NESTED_AGENT_MARKERS = (
@@ -33,7 +33,7 @@ _ACTIVE_ENVIRONMENTS = {
     "CONDA_PREFIX": ("CONDA_DEFAULT_ENV", "CONDA_PROMPT_MODIFIER"),
     "UV_PROJECT_ENVIRONMENT": (),
 }
-OF_THE_RUN = "env.json"
+RUN_ENV_FILE = "env.json"
 """A file in a live run's folder: the environment of the user's command that led to the run."""
 
 
@@ -96,11 +96,11 @@ def of_the_run(ws: Workspace, task_id: int | None) -> dict[str, str] | None:
     """The saved environment of the user's command that led to the task's run."""
     if (task := ws.board.tasks.find(task_id)) and task.run_id:
         with suppress(FileNotFoundError):  # Its run has ended, and all of its processes with it.
-            return kept(ws.run_dir(task.id, task.run_id) / OF_THE_RUN)
+            return load(ws.run_dir(task.id, task.run_id) / RUN_ENV_FILE)
     return None
 
 
-def of_the_order(ws: Workspace) -> Path:
+def order_env_file(ws: Workspace) -> Path:
     """Where the environment of `mux run` or `mux worker` is kept."""
     return ws.state / "run-env.json"
 
@@ -112,11 +112,11 @@ def of_the_machine(ws: Workspace) -> Mapping[str, str]:
     """
     if os.environ.get("MUX_MARK") == ws.supervisor_mark:
         with suppress(FileNotFoundError):
-            return kept(of_the_order(ws))
+            return load(order_env_file(ws))
     return os.environ
 
 
-def of_reviewers(ws: Workspace, task_id: int) -> Path:
+def review_env_file(ws: Workspace, task_id: int) -> Path:
     """The file with the environment for the reviews that the supervisor runs on this task."""
     return ws.task_dir(task_id) / "review-env.json"
 
@@ -127,10 +127,10 @@ def _folder_with_mux(ws: Workspace) -> Path:
     return write_private(ws.state / "bin" / "mux", script, 0o700).parent
 
 
-def keep(path: Path, env: Mapping[str, str]) -> None:
+def save(path: Path, env: Mapping[str, str]) -> None:
     """Save an environment for work that another process may do. It never enters the board."""
     write_private(path, json.dumps(dict(env)))
 
 
-def kept(path: Path) -> dict[str, str]:
+def load(path: Path) -> dict[str, str]:
     return dict(json.loads(read_private(path)))

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from mux.agents import toolbox
-from mux.agents.adapter import Prepared, Setting, hook_table, json_file, option
+from mux.agents import mcp_access
+from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file, option
 from mux.config.profile import Profile
-from mux.files import write_private
+from mux.util.files import write_private
 
 _MARKER = "for-gemini"
 _SYSTEM = (
@@ -28,13 +28,13 @@ fi
 """
 
 
-def prepare(setting: Setting, args: list[str]) -> Prepared:
+def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
     write_private(setting.run_dir / _MARKER, "")
     if is_set_up(setting.env):
         _write_extension(setting.agent, setting.env)  # This version of mux may want other hooks.
         args = [*args, *_approval(setting, args)] if setting.tools else args
     # Only when it is needed, since it asks whether to trust each added folder.
-    return Prepared([*args, *[f"--include-directories={setting.texts}"] * setting.prompt_in_file])
+    return LaunchArgs([*args, *[f"--include-directories={setting.texts}"] * setting.prompt_in_file])
 
 
 def is_set_up(env: Mapping[str, str]) -> bool:
@@ -50,10 +50,10 @@ def _home(env: Mapping[str, str]) -> Path:
 
 
 def _server_name(env: Mapping[str, str]) -> str:
-    return toolbox.free_name(_home(env) / "settings.json")
+    return mcp_access.free_name(_home(env) / "settings.json")
 
 
-def _approval(setting: Setting, args: list[str]) -> list[str]:
+def _approval(setting: LaunchContext, args: list[str]) -> list[str]:
     """The `--policy` flags that pre-approve mux's tools, which an extension cannot do.
 
     The flags replace the user's policies, so those are passed too. If unsure of them, pass none.
@@ -66,7 +66,7 @@ def _approval(setting: Setting, args: list[str]) -> list[str]:
     if any(path.is_file() and b'"policyPaths"' in path.read_bytes() for path in unread):
         return []
     name = _server_name(setting.env)
-    rule = f'mcpName = "{name}"\ntoolName = {json.dumps(toolbox.TOOLS)}\ndecision = "allow"'
+    rule = f'mcpName = "{name}"\ntoolName = {json.dumps(mcp_access.TOOLS)}\ndecision = "allow"'
     # The lowest priority, so that any rule of the user's wins.
     ours = write_private(setting.run_dir / "tools.toml", f"[[rule]]\n{rule}\npriority = 0\n")
     kept = [] if option(args, "--policy") else theirs or [_home(setting.env) / "policies"]
@@ -83,8 +83,8 @@ def _write_extension(agent: Profile, env: Mapping[str, str]) -> Path:
         groups[0]["hooks"][0]["name"] = "mux"  # What its status line shows while a hook runs.
     write_private(folder / "hooks/hooks.json", json.dumps({"hooks": hooks}))
     # Outside a run the URL is empty, and the CLI silently skips such a server.
-    server = {"httpUrl": f"${{{toolbox.URL_VARIABLE}:-}}", "headers": toolbox.headers()}
-    servers = {_server_name(env): server | {"timeout": toolbox.TIMEOUT * 1000}}
+    server = {"httpUrl": f"${{{mcp_access.URL_VARIABLE}:-}}", "headers": mcp_access.headers()}
+    servers = {_server_name(env): server | {"timeout": mcp_access.TIMEOUT * 1000}}
     manifest = {"name": "mux", "version": "1.0.0", "mcpServers": servers}
     write_private(folder / "gemini-extension.json", json.dumps(manifest))
     return folder

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mux.model import Outcome, Task
-from mux.text import count, listing, one_line
+from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
 
 _MAX_MESSAGE_LENGTH, _FILES_NAMED = 4000, 40

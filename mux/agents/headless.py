@@ -12,24 +12,24 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Generic
 
-from mux import process
-from mux.agents import answers, catalog, environment, launch, secrets
-from mux.agents.answers import Reply, Shape
+from mux.agents import catalog, environment, headless_output, launch, secrets
+from mux.agents.headless_output import Reply, Shape
 from mux.config.profile import Profile
 from mux.config.schema import Config
-from mux.errors import BadAnswer, BadInput, MuxError, RateLimited, Taken, TimedOut
+from mux.errors import BadAnswer, BadInput, Busy, MuxError, RateLimited, TimedOut
 from mux.model import Spec, Status, Usage
-from mux.text import duration, last_lines, one_line, quoted
+from mux.util import process
+from mux.util.text import duration, last_lines, one_line, quoted
 from mux.workspace import Workspace
 
-Place = Callable[[], AbstractContextManager[Path]]
+FolderFactory = Callable[[], AbstractContextManager[Path]]
 _LIMITED = re.compile(
     r"(?i)\b(429|529)\b|rate.?limit|too many requests|(usage|hit your) limit|quota|overloaded"
 )
 _QUOTED_ANSWER, _POLL = 20_000, 0.1
 
 
-class Halt:
+class CancelToken:
     """Lets one thread cancel the calls that other threads make, as on Ctrl-C."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Question:
     """A request for a headless call. Its usage is charged to `task_id`, if there is one.
 
     `time_limit` is for one answer, with its waits for a rate limit. The wait for a free slot has
-    a limit only with `patience`.
+    a limit only with `timeout`.
     """
 
     agent: str | None
@@ -59,8 +59,8 @@ class Question:
     time_limit: float
     model: str | None = None
     task_id: int | None = None
-    patience: float = float("inf")
-    halt: Halt = field(default_factory=Halt)
+    timeout: float = float("inf")
+    halt: CancelToken = field(default_factory=CancelToken)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def ask(
         prompt=prompt,
         purpose="ask",
         time_limit=time_limit,
-        patience=time_limit,
+        timeout=time_limit,
         model=model,
         task_id=task_id,
     )
@@ -125,7 +125,7 @@ def ask_for(
     asker: Mapping[str, str],
     schema: type[Shape],
     *,
-    place: Place,
+    place: FolderFactory,
     tree: str,
     check: Callable[[Shape], object] | None = None,
     cache: bool = True,
@@ -149,7 +149,7 @@ def ask_for(
                 reply, cached = caller.call(prompt, key), False
             usage += reply.usage
             try:
-                value = answers.parse(reply.text, schema)
+                value = headless_output.parse(reply.text, schema)
                 if check:
                     check(value)
                 return Answer(value, usage, cached)
@@ -177,7 +177,7 @@ class _Caller(ExitStack):
         config: Config,
         question: Question,
         asker: Mapping[str, str],
-        place: Place,
+        place: FolderFactory,
         *,
         scratch: bool = False,
     ) -> None:
@@ -233,7 +233,7 @@ class _Caller(ExitStack):
             )
         except OSError as error:
             raise MuxError(f"{self._name} could not be run: {error}") from error
-        reply = answers.unwrap(self._agent.adapter, finished.answer)
+        reply = headless_output.unwrap(self._agent.adapter, finished.answer)
         text, said, output = (
             secrets.hide(each, given) for each in (reply.text, reply.error, finished.output)
         )
@@ -275,17 +275,17 @@ class _Caller(ExitStack):
         """Wait for a slot, and end any call that a killed owner left in it. Returns its mark."""
         ws, question = self._ws, self._question
         line = sha256(os.fsencode(f"{ws.state}/{self.name}")).hexdigest()[:16]
-        give_up = time.monotonic() + question.patience
+        give_up = time.monotonic() + question.timeout
         while True:
             for mark in (f"call-{line}-{number}" for number in range(self._slots())):
-                with suppress(Taken):
-                    self.enter_context(ws.lock(mark, patience=0))
+                with suppress(Busy):
+                    self.enter_context(ws.lock(mark, timeout=0))
                     self.callback(question.halt.marks.discard, mark)
                     question.halt.marks.add(mark)
                     process.end_trees([], [mark])
                     return mark
             if time.monotonic() > give_up:
-                raise TimedOut(f"{self._name} had no free slot within {question.patience:g} s")
+                raise TimedOut(f"{self._name} had no free slot within {question.timeout:g} s")
             question.halt.pause(_POLL)
 
     def _slots(self) -> int:

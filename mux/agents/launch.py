@@ -12,21 +12,21 @@ from mux.agents import (
     briefs,
     catalog,
     environment,
+    hook_replies,
     launcher,
     logs,
+    mcp_access,
     prompts,
-    replies,
     secrets,
-    toolbox,
 )
-from mux.agents.adapter import SHIPPED, Prepared, Setting, adapter_of
+from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext, adapter_of
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput
-from mux.files import private_dir, write_private
 from mux.model import Delivery, Purpose, Run, Spec, Task
-from mux.process import MARK
+from mux.util.files import private_dir, write_private
+from mux.util.process import MARK
 from mux.workspace import Workspace
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KB.
@@ -41,7 +41,7 @@ class Launch:
     pane_command: list[str]
     program: str
     conversation: str | None
-    prepared: Prepared
+    prepared: LaunchArgs
     passed: bool
     to_paste: str
 
@@ -68,7 +68,7 @@ def check_options(name: str, agent: Profile, spec: Spec) -> None:
 
 def fill(words: list[str], values: Mapping[str, str]) -> list[str]:
     """Fill the placeholders in a profile's arguments. Placeholders inside a value stay as is."""
-    known = {"hooks": str(SHIPPED), **values}
+    known = {"hooks": str(HOOKS_DIR), **values}
     return [_PLACEHOLDER.sub(lambda found: known.get(found[1], ""), word) for word in words]
 
 
@@ -102,7 +102,7 @@ def prepare(
 
     brief = briefs.brief(ws, task, config, agent)
     earlier = None if brief and _never_got_prompt(ws, task) else previous
-    pattern = logs.keep_pattern(folder, agent, env)
+    pattern = logs.save_pattern(folder, agent, env)
     if earlier and (afresh or earlier.lost):
         earlier = replace(earlier, agent="", conversation=None)
     known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
@@ -133,17 +133,17 @@ def prepare(
         return fill([word for word in words if prompt or word != "{prompt}"], values)
 
     program = catalog.find_program(command[0], asker) or command[0]
-    prepared = Prepared([*filled(args), *task.agent_args])
+    prepared = LaunchArgs([*filled(args), *task.agent_args])
     if agent.hooks:
-        write_private(folder / "signal.sh", (SHIPPED / "signal.sh").read_text("utf-8"))
-        replies.restate(folder, agent, prompts.restatement(ws, task, brief))
+        write_private(folder / "signal.sh", (HOOKS_DIR / "signal.sh").read_text("utf-8"))
+        hook_replies.restate(folder, agent, prompts.restatement(ws, task, brief))
     if adapter:
         texts = private_dir(prompts.texts_dir(ws, task.id))
         threshold = config.compact_at(agent)
-        address = toolbox.await_address(ws, task.id) if config.mcp and agent.mcp else None
+        address = mcp_access.await_address(ws, task.id) if config.mcp and agent.mcp else None
         tools = address.url if address else None
-        env |= toolbox.variables(ws, run, tools, env) if tools else {}
-        setting = Setting(
+        env |= mcp_access.variables(ws, run, tools, env) if tools else {}
+        setting = LaunchContext(
             agent, program, folder, texts, worktree, ws.root, env, threshold, too_long, tools
         )
         prepared = adapter.prepare(setting, prepared.args)
@@ -157,11 +157,11 @@ def prepare(
         "record_baseline": record_baseline,
         "must_pass": not previous,  # An agent that broke the set-up must be able to fix it.
     }
-    write_private(folder / launcher.ORDERS, json.dumps(orders))
+    write_private(folder / launcher.SPEC_FILE, json.dumps(orders))
     write_private(folder / launcher.PERMIT, "")
-    environment.keep(folder / environment.OF_THE_RUN, asker)
+    environment.save(folder / environment.RUN_ENV_FILE, asker)
     if config.review.auto:  # The run may have ended by the time that its work is reviewed.
-        environment.keep(environment.of_reviewers(ws, task.id), asker)
+        environment.save(environment.review_env_file(ws, task.id), asker)
     pane_command = [sys.executable, "-I", "-S", "-X", "utf8", launcher.__file__, str(folder)]
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
 
@@ -199,7 +199,11 @@ def _startup(
     wants_id = agent.session_args or "{conversation}" in "".join(command)
     conversation = str(uuid.uuid4()) if wants_id else None
     if previous and brief:
-        brief = "" if agent.unrestricted else f"{prompts.begun(brief)}\n\n{news}".rstrip()
+        brief = (
+            ""
+            if agent.unrestricted
+            else f"{prompts.for_work_in_progress(brief)}\n\n{news}".rstrip()
+        )
     elif previous and not agent.unrestricted:
         brief = news
     return with_args(agent.session_args), conversation, brief

@@ -9,20 +9,20 @@ import os
 import signal
 import sys
 
-ORDERS = "launch.json"
+SPEC_FILE = "launch.json"
 PERMIT, LAUNCHED = "permit", "launched"
 """The permit file is renamed as the agent starts. Removing it first cancels the launch."""
 FAILED = "failed"
 """A file that names the set-up step that failed. Removing it retries that step."""
-OFFER = "That failed. Enter tries again, and Ctrl-C gives up."
+RETRY_PROMPT = "That failed. Enter tries again, and Ctrl-C gives up."
 _FROM_TMUX = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE")
 
 
 def main(folder: str) -> None:
     os.chdir(folder)
-    with open(ORDERS, "rb") as stream:
+    with open(SPEC_FILE, "rb") as stream:
         orders = json.load(stream)
-    os.unlink(ORDERS)
+    os.unlink(SPEC_FILE)
     env = orders["env"] | {name: os.environ[name] for name in _FROM_TMUX if name in os.environ}
     os.chdir(orders["cwd"])
     for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):  # Python changed these.
@@ -58,7 +58,7 @@ def _await_retry(note: str) -> None:
     import termios
 
     termios.tcflush(0, termios.TCIFLUSH)
-    print(f"\n{OFFER}", flush=True)
+    print(f"\n{RETRY_PROMPT}", flush=True)
     while os.path.exists(note):
         if select.select([0], [], [], 0.1)[0]:
             if not os.read(0, 4096):

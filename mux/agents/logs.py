@@ -11,8 +11,8 @@ from string import Template
 
 from mux.agents.signals import Signal, dig, interpret
 from mux.config.profile import Profile
-from mux.files import write_private
 from mux.model import Source
+from mux.util.files import write_private
 
 _PATTERN = "log-pattern"
 _MOST_BYTES = 2**24
@@ -20,7 +20,7 @@ _MOST_BYTES = 2**24
 
 
 @dataclass(frozen=True)
-class Place:
+class LogPosition:
     """How far a log has been read. Rows from before `since` count only for usage."""
 
     since: float
@@ -30,7 +30,7 @@ class Place:
     newest: float = 0
 
 
-def keep_pattern(run_dir: Path, agent: Profile, env: Mapping[str, str]) -> str:
+def save_pattern(run_dir: Path, agent: Profile, env: Mapping[str, str]) -> str:
     """Save and return the glob of this run's logs: the supervisor's environment may differ."""
     variables = {name: glob.escape(value) for name, value in env.items() if value}
     templates = (Template(pattern) for pattern in agent.transcripts)
@@ -42,7 +42,7 @@ def keep_pattern(run_dir: Path, agent: Profile, env: Mapping[str, str]) -> str:
     return pattern
 
 
-def kept_pattern(run_dir: Path) -> str:
+def load_pattern(run_dir: Path) -> str:
     file = run_dir / _PATTERN
     return os.fsdecode(file.read_bytes()) if file.exists() else ""
 
@@ -55,7 +55,7 @@ def find(pattern: str, conversation: str) -> Path | None:
     return max(found, key=lambda log: log.stat().st_size, default=None)
 
 
-def has_grown(log: Path, place: Place) -> bool:
+def has_grown(log: Path, place: LogPosition) -> bool:
     try:
         status = log.stat()
     except OSError:
@@ -63,7 +63,7 @@ def has_grown(log: Path, place: Place) -> bool:
     return (status.st_ino, status.st_size) != (place.inode, place.size)
 
 
-def follow(log: Path, place: Place, agent: Profile) -> tuple[list[Signal], Place]:
+def follow(log: Path, place: LogPosition, agent: Profile) -> tuple[list[Signal], LogPosition]:
     """The signals after `place`, and the place after them."""
     if not has_grown(log, place) or not log.is_file():
         return [], place
@@ -72,7 +72,7 @@ def follow(log: Path, place: Place, agent: Profile) -> tuple[list[Signal], Place
         if status.st_ino != place.inode or status.st_size < place.offset:
             # The file was replaced or rewritten: rows that were read before are now history.
             since = max(place.since, place.newest + 0.0005)
-            place = Place(since, status.st_ino, newest=place.newest)
+            place = LogPosition(since, status.st_ino, newest=place.newest)
         start = stream.seek(max(place.offset, status.st_size - _MOST_BYTES))
         data = stream.read(_MOST_BYTES)
     whole = data[: data.rfind(b"\n") + 1]

@@ -3,21 +3,21 @@
 import json
 from typing import Any
 
-from mux.agents import toolbox
-from mux.agents.adapter import SHIPPED, Prepared, Setting
+from mux.agents import mcp_access
+from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext
 from mux.config.schema import overlay
 from mux.errors import BadInput
-from mux.files import write_private
+from mux.util.files import write_private
 
 _VARIABLE = "OPENCODE_CONFIG_CONTENT"
 
 
-def prepare(setting: Setting, args: list[str]) -> Prepared:
+def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
     try:
         theirs = dict(json.loads(setting.env.get(_VARIABLE) or "{}"))
     except (ValueError, TypeError) as error:
         raise BadInput(f"${_VARIABLE} is not a JSON object: {error}", "Correct it.") from error
-    source = (SHIPPED / "opencode.js").read_text(encoding="utf-8")
+    source = (HOOKS_DIR / "opencode.js").read_text(encoding="utf-8")
     plugin = write_private(setting.run_dir / "mux-plugin.js", source)
     # A run that was started from another's pane must not load that one's plugin too.
     others = [other for other in theirs.get("plugin", []) if plugin.name not in other]
@@ -27,8 +27,10 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
     }
     if setting.tools:
         folders = setting.home("XDG_CONFIG_HOME", ".config") / "opencode", setting.worktree
-        name = toolbox.free_name(*(file for one in folders for file in one.glob("opencode.json*")))
-        server = {"type": "remote", "url": setting.tools, "headers": toolbox.headers("{env:%s}")}
-        ours["mcp"] = {name: server | {"oauth": False, "timeout": toolbox.TIMEOUT * 1000}}
-        ours["permission"] |= {f"{name}_{tool}": "allow" for tool in toolbox.TOOLS}
-    return Prepared(args, {_VARIABLE: json.dumps(overlay(theirs, ours))})
+        name = mcp_access.free_name(
+            *(file for one in folders for file in one.glob("opencode.json*"))
+        )
+        server = {"type": "remote", "url": setting.tools, "headers": mcp_access.headers("{env:%s}")}
+        ours["mcp"] = {name: server | {"oauth": False, "timeout": mcp_access.TIMEOUT * 1000}}
+        ours["permission"] |= {f"{name}_{tool}": "allow" for tool in mcp_access.TOOLS}
+    return LaunchArgs(args, {_VARIABLE: json.dumps(overlay(theirs, ours))})

@@ -6,9 +6,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from mux.config.profile import Profile
-from mux.files import write_private
 from mux.model import Task
-from mux.text import LABEL as LABEL
+from mux.util.files import write_private
+from mux.util.text import LABEL as LABEL
 from mux.workspace import Workspace
 
 _RESTATED_BRIEF, _RESTATED_MESSAGES = 6000, 3000  # A hook's context is cut at 10,000 characters.
@@ -18,7 +18,7 @@ def texts_dir(ws: Workspace, task_id: int) -> Path:
     return ws.task_dir(task_id) / "texts"
 
 
-def begun(task_brief: str) -> str:
+def for_work_in_progress(task_brief: str) -> str:
     """The prompt for a new conversation on a task that already has work in its worktree."""
     return (
         f"{LABEL} Work on this task was begun in this folder. See what is there"
@@ -26,7 +26,7 @@ def begun(task_brief: str) -> str:
     )
 
 
-def carry_on(task: Task, after: str) -> str:
+def continuation(task: Task, after: str) -> str:
     return f"{LABEL} {after} Continue task {task.id} where you left off: {task.title}"
 
 

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mux.agents import toolbox
-from mux.agents.adapter import Prepared, Setting, hook_table, json_file
+from mux.agents import mcp_access
+from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file
 from mux.agents.signals import dig
 from mux.config.schema import overlay
-from mux.files import write_private
+from mux.util.files import write_private
 
 _VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 _WAITS = "QWEN_CODE_LEGACY_MCP_BLOCKING"
@@ -19,7 +19,7 @@ _OTHER_WORKTREES = ("enter_worktree", "Agent(isolation:worktree)")
 _FOLDER = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
 
 
-def prepare(setting: Setting, args: list[str]) -> Prepared:
+def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
     # The variable replaces the machine's own defaults, so they are carried over.
     theirs = json_file(Path(setting.env.get(_VARIABLE) or f"{_FOLDER}/system-defaults.json"))
     ours: dict[str, Any] = {"hooks": hook_table(setting.agent, setting.hook, theirs)}
@@ -33,9 +33,11 @@ def prepare(setting: Setting, args: list[str]) -> Prepared:
         env[_WAITS] = setting.env.get(_WAITS, "1")
         folders = setting.home("QWEN_HOME", ".qwen"), setting.worktree / ".qwen"
         files = [*(folder / "settings.json" for folder in folders), setting.worktree / ".mcp.json"]
-        server = {"httpUrl": setting.tools, "headers": toolbox.headers(), "trust": True}
-        limits = {"timeout": toolbox.TIMEOUT * 1000, "discoveryTimeoutMs": 60_000}
+        server = {"httpUrl": setting.tools, "headers": mcp_access.headers(), "trust": True}
+        limits = {"timeout": mcp_access.TIMEOUT * 1000, "discoveryTimeoutMs": 60_000}
         preload = {"alwaysLoadTools": True}
-        ours["mcpServers"] = {toolbox.free_name(*files): server | limits | preload}
+        ours["mcpServers"] = {mcp_access.free_name(*files): server | limits | preload}
     file = write_private(setting.run_dir / "defaults.json", json.dumps(overlay(theirs, ours)))
-    return Prepared([*args, f"--include-directories={setting.texts}"], env | {_VARIABLE: str(file)})
+    return LaunchArgs(
+        [*args, f"--include-directories={setting.texts}"], env | {_VARIABLE: str(file)}
+    )

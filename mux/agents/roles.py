@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mux.config.schema import Config, overlay
-from mux.config.teamwork import Member, Role, Team
+from mux.config.teams import Member, Role, Team
 from mux.config.validation import nearest
 from mux.errors import BadInput
 from mux.model import Spec
-from mux.text import one_line
+from mux.util.text import one_line
 
 
 @cache
@@ -57,7 +57,7 @@ def briefing(config: Config, task: Spec) -> list[str]:
             f" goes to that task's agent as the result{merged}. Make the message complete in"
             " itself, and end it with a question only if you cannot go on."
         )
-    elif task.hands_in:
+    elif task.closes_automatically:
         parts.append("Your last message is kept as the result, so make it complete in itself.")
     if team and team.members and not task.parent:
         parts.append(_roster(config, task.team or "", team))

@@ -10,8 +10,8 @@ from enum import Enum, auto
 from rich.cells import cell_len
 
 from mux.config.profile import ScreenPatterns
-from mux.text import plain
 from mux.tmux.panes import Screen
+from mux.util.text import plain
 
 _SGR = re.compile(r"\x1b\[([\d;:]*)m")
 _LIVE_LINES = 8
@@ -33,7 +33,7 @@ class Box(Enum):
 
 
 @dataclass(frozen=True)
-class Look:
+class ScreenState:
     """A parsed screen. `dialog` is the text that matched; `output` is all but the input box.
 
     `bare` is for an agent with no patterns whose cursor stands at the start of an empty line.
@@ -58,7 +58,7 @@ class Look:
         return "".join(f"{self.output}{self.draft}".split())
 
 
-def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
+def parse_screen(screen: Screen, patterns: ScreenPatterns) -> ScreenState:
     lines, typed = _decode(screen.lines)
     if patterns.input:
         span, draft = (_whole_box if patterns.is_boxed else _input_line)(
@@ -82,7 +82,7 @@ def look_at(screen: Screen, patterns: ScreenPatterns) -> Look:
     live = [*_last(above, patterns.above), *live] if span and patterns.above else live
     busy = _search(patterns.busy, live) or _search(patterns.busy_title, [screen.title])
     x, y = screen.cursor or (-1, 0)
-    return Look(
+    return ScreenState(
         box=Box.UNSEEN if dialog or not span else Box.DRAFT if draft else Box.EMPTY,
         box_row=span.start if span else 0,
         draft=draft,

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from mux.agents import environment, toolbox
+from mux.agents import environment, mcp_access
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput
-from mux.files import read_text
 from mux.model import Run, Task
+from mux.util.files import read_text
 from mux.workspace import Workspace
 
 _MAX_BYTES = 2**20
@@ -45,7 +45,7 @@ def is_secret(name: str, value: str) -> bool:
 
 def hide(text: str, values: Mapping[str, str]) -> str:
     """Put `${NAME}` in place of each value that an agent has repeated, and of a run's token."""
-    text = toolbox.TOKEN.sub(f"${{{toolbox.TOKEN_VARIABLE}}}", text)
+    text = mcp_access.TOKEN.sub(f"${{{mcp_access.TOKEN_VARIABLE}}}", text)
     names = {value: name for name, value in values.items() if is_secret(name, value)}
     if not names:
         return text
@@ -56,7 +56,7 @@ def hide(text: str, values: Mapping[str, str]) -> str:
 def of_run(ws: Workspace, run: Run) -> dict[str, str]:
     """The values to hide in a run's output. They are reloaded each time to avoid a copy."""
     try:
-        asker = environment.kept(ws.run_dir(run.task_id, run.id) / environment.OF_THE_RUN)
+        asker = environment.load(ws.run_dir(run.task_id, run.id) / environment.RUN_ENV_FILE)
     except FileNotFoundError:
         asker = {}
     inherited = {k: v for k, v in asker.items() if _INHERITED_SECRET.fullmatch(f"{k}={v}")}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mux.agents.spool import REPORT, Entry
-from mux.config.profile import Profile, Rule, SignalKind, Spends
-from mux.model import Source, Spent
-from mux.text import plain
+from mux.config.profile import Profile, Rule, SignalKind, UsageFields
+from mux.model import Source, UsageReport
+from mux.util.text import plain
 
 _HALTED = "Halted"
 _TEXT_LIMIT = 20_000
@@ -21,7 +21,7 @@ _REPORTS: dict[str, SignalKind] = {
     "compacting": "compacting",
     "compacted": "compacted",
 }
-_REPORTED = Spends(key="{run}", input=["input"], output=["output"], cost="cost")
+_REPORTED = UsageFields(key="{run}", input=["input"], output=["output"], cost="cost")
 """The usage fields of `mux report`, which are totals for the calling run."""
 Value = TypeVar("Value")
 
@@ -38,7 +38,7 @@ class Signal:
     window: int | None = None
     conversation: str | None = None
     transcript: str | None = None
-    spent: Spent | None = None
+    spent: UsageReport | None = None
     estimate: bool = False
     until: float | None = None
     """When a rate limit ends."""
@@ -46,7 +46,7 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ContextUsage:
     """Tokens in the context."""
 
     used: int
@@ -134,9 +134,9 @@ def _filled(template: str, data: Any) -> str:
     return plain(re.sub(r"\{([\w.]+)\}", lambda field: dig(data, str, field[1]) or "", template))
 
 
-def _spent(data: Any, where: Spends) -> Spent | None:
+def _spent(data: Any, where: UsageFields) -> UsageReport | None:
     sums = tokens(data, *where.input) or 0, tokens(data, *where.output) or 0
     cost = dollars(data, where.cost) if where.cost else None
     if not any(sums) and cost is None:
         return None
-    return Spent(_filled(where.key, data)[:200], *sums, cost, where.restarts)
+    return UsageReport(_filled(where.key, data)[:200], *sums, cost, where.restarts)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mux.files import ring, write_private
+from mux.util.files import ring, write_private
 
 REPORT = "Report"
 

@@ -28,7 +28,7 @@ from mux.cli.root import (
 )
 from mux.errors import BadInput
 from mux.model import Spec, Task
-from mux.text import count, listing
+from mux.util.text import count, listing
 
 
 @cli.command(cls=WithAgentArgs)
@@ -67,23 +67,24 @@ def new(
         return _start_race(session, wanted, agents, each, with_changes, as_json)
     if attach:
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
+    from mux.admin.init import should_suggest_init
     from mux.cli.agents import attach_to, retry_offer
-    from mux.tasks import launching, subtasks
-    from mux.upkeep.proposal import is_worth_a_hint
+    from mux.runs import spawn
+    from mux.subtasks import delegation
 
     ws = session.recovered()
     config = ws.config()
     if config.setup:
         output.note(f"setting up the worktree: {config.setup}")
-    wishes = launching.Wishes(with_changes, retry_offer())
-    task = subtasks.new(ws, config, session.actor, wanted, os.environ, wishes)
+    wishes = spawn.StartOptions(with_changes, retry_offer())
+    task = delegation.new(ws, config, session.actor, wanted, os.environ, wishes)
     if task.delegated:
         output.note(_delegated(task))
     else:
         output.note(f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it")
     if with_changes:
         output.note("your edits stay in your checkout too, until the merge replaces them")
-    if not task.parent and is_worth_a_hint(ws, config):
+    if not task.parent and should_suggest_init(ws, config):
         output.note("hint: `mux init` proposes how to set up each worktree and check each merge")
     session.show(task.id, as_json)
     if attach:
@@ -109,10 +110,12 @@ def _start_race(
 ) -> int:
     """A task that fails to start leaves the race, and the others go on."""
     from mux.agents import catalog
-    from mux.tasks import cards, launching, races, starting
+    from mux.runs import spawn
+    from mux.runs import start as starting
+    from mux.tasks import cards, races
 
     ws, actor = session.recovered(), session.actor
-    config, wishes = ws.config(), launching.Wishes(with_changes)
+    config, wishes = ws.config(), spawn.StartOptions(with_changes)
     wanted: Sequence[str | None] = agents or [catalog.routed(config, spec)]
     names = [catalog.choose(config, name, os.environ)[0] for name in wanted]
     racers = races.add(ws, config, actor, cards.Draft(spec, backlog=True), names, each)
@@ -191,11 +194,11 @@ def import_(session: Session, file: str, agent: str | None, backlog: bool, as_js
 
     All are added or none. FILE may be - for standard input. Prints their ids.
     """
-    from mux.tasks import cards, importing
+    from mux.tasks import cards, importer
 
     ws = session.watched()
-    text = text_from(None, file, importing.MAX_BYTES) or ""
-    parsed = importing.parse(text, "standard input" if file == "-" else file)
+    text = text_from(None, file, importer.MAX_BYTES) or ""
+    parsed = importer.parse(text, "standard input" if file == "-" else file)
     for draft in parsed.drafts:
         draft.spec.agent = draft.spec.agent or agent
         draft.backlog |= backlog

@@ -18,7 +18,7 @@ from mux.cli.root import (
 )
 from mux.errors import MuxError
 from mux.model import State
-from mux.text import listing
+from mux.util.text import listing
 
 _AT_ONCE = 8
 
@@ -44,13 +44,14 @@ def _report_on(session: Session, task_ids: list[int], as_json: bool) -> None:
 @click.pass_obj
 def start(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     """Start cards now, however many agents are running."""
-    from mux.tasks import launching, starting
+    from mux.runs import spawn
+    from mux.runs import start as starting
 
     ws, chosen = session.recovered(), session.tasks(task_ids)
     config, actor = ws.config(), session.actor
 
     def act(task_id: int) -> None:
-        wishes = launching.Wishes(retry=retry_offer() if len(chosen) == 1 else None)
+        wishes = spawn.StartOptions(retry=retry_offer() if len(chosen) == 1 else None)
         task = starting.start(ws, config, actor, task_id, os.environ, wishes)
         if not as_json:
             output.result(f"task {task.id}: started {task.agent} on {task.branch}")
@@ -66,7 +67,7 @@ def start(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
 @click.pass_obj
 def stop(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     """End agents. Their cards and worktrees stay."""
-    from mux.tasks import stopping
+    from mux.runs import stop as stopping
 
     ws, chosen, actor = session.recovered(), session.tasks(task_ids), session.actor
 
@@ -95,7 +96,8 @@ def resume(
     told to go on. A hand-over stops the running agent, and briefs the next in the same worktree.
     A done task that you name is reopened, in a new worktree of its base.
     """
-    from mux.tasks import handover, starting
+    from mux.runs import handover
+    from mux.runs import start as starting
 
     ws = session.recovered()
     config, actor = ws.config(), session.actor
@@ -127,7 +129,7 @@ def resume(
                 resumed = starting.resume(
                     ws, config, actor, task_id, os.environ, only_in_doing=everything
                 )
-            except starting.MovedOn as moved:
+            except starting.StateChanged as moved:
                 output.note(moved.message)
                 return
             outcome = "resumed" if resumed else "is running already"
@@ -152,12 +154,12 @@ def attach(session: Session, task_id: int | None, where: str | None) -> None:
 
 
 def attach_to(session: Session, task_id: int, where: str | None = None) -> None:
-    from mux.tasks import talking
+    from mux.runs import interact
 
     ws = session.recovered()
     config = ws.sources.load()
     config = config.model_copy(update={"attach": where or config.attach})
     if config.attach == "here" or not os.environ.get("TMUX"):
         require_terminal("attaching", f"`mux peek {task_id}` shows the agent's screen.")
-    show, _ = talking.attaching(ws, config, session.actor, task_id, os.environ)
+    show, _ = interact.prepare_attach(ws, config, session.actor, task_id, os.environ)
     show()

@@ -20,7 +20,7 @@ from mux.cli.root import (
 )
 from mux.errors import BadInput
 from mux.model import State
-from mux.text import listing, one_line
+from mux.util.text import listing, one_line
 
 
 @cli.command()
@@ -75,7 +75,7 @@ def move(session: Session, words: tuple[str, ...], as_json: bool) -> None:
     STATE is backlog, todo, doing, review, done or discarded. A card that goes back to todo or
     backlog has its agent stopped and keeps its worktree.
     """
-    from mux.landing import columns
+    from mux.merge import card_moves
 
     if len(words) > 2:
         raise click.UsageError("give one id and one state")
@@ -85,5 +85,5 @@ def move(session: Session, words: tuple[str, ...], as_json: bool) -> None:
         )
     state = State(words[-1].lower())
     task_id = session.task(TASK_ID(words[0]) if len(words) == 2 else None)
-    columns.move(session.recovered(), session.actor, task_id, state)
+    card_moves.move(session.recovered(), session.actor, task_id, state)
     session.show(task_id, as_json, f"task {task_id} is in {state}")

@@ -42,10 +42,10 @@ def claim(session: Session, task_id: int | None, worker: str, lease: float, as_j
 @click.pass_obj
 def release(session: Session, task_id: int | None, worker: str | None, as_json: bool) -> None:
     """Give a claimed card back to todo."""
-    from mux.landing import columns
+    from mux.merge import card_moves
 
     task_id = session.task(task_id)
-    columns.release(session.recovered(), session.actor, task_id, worker)
+    card_moves.release(session.recovered(), session.actor, task_id, worker)
     session.show(task_id, as_json, f"task {task_id} is in todo")
 
 
@@ -70,10 +70,10 @@ def done(
 
     The three texts are its handoff, for the tasks that come after it.
     """
-    from mux.landing import columns
+    from mux.merge import card_moves
 
     task_id = session.task(task_id)
-    state = columns.finish(
+    state = card_moves.finish(
         session.recovered(), session.actor, task_id, worker, summary, assume, open_issues
     )
     session.show(task_id, as_json, f"task {task_id} is in {state}")

@@ -7,7 +7,7 @@ from click.shell_completion import CompletionItem
 
 from mux.errors import MuxError
 from mux.model import STARTED, UNSTARTED, State
-from mux.text import one_line
+from mux.util.text import one_line
 from mux.workspace import Workspace
 
 _ON_STARTED = ("attach", "send", "compact", "stop", "peek", "path", "merge", "setup")

@@ -9,9 +9,9 @@ import click
 from mux.cli import output
 from mux.cli.plans import cost_of
 from mux.cli.root import Session, cli, has_terminal, json_option
-from mux.errors import BoardAway, LeftForUser
+from mux.errors import BoardUnreachable, LeftForUser
 from mux.model import Actor, Card, Event, State
-from mux.text import count, one_line
+from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
     running agents at work. With --merge it also picks up what a kill has cut off, and ends with
     what landed and what it cost.
     """
-    from mux.pipeline import reports
-    from mux.tasks import dispatch
+    from mux.planning import plan_reports
+    from mux.scheduler import dispatch
 
     ws = session.recovered()
     config = ws.config()
@@ -69,14 +69,14 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
     account: list[str] = []
     if merge:
         cards, account = _account(session, config, cards)
-    left = [card for card in cards if dispatch.is_left_for_user(card, merge=merge)]
+    left = [card for card in cards if dispatch.needs_user(card, merge=merge)]
     if as_json:
         output.data([card.as_json() for card in cards])
     else:
         tally = (f"{n} in {s}" for s in State if (n := sum(c.task.state is s for c in cards)))
         output.result("\n".join([*account, ", ".join(tally) or "there was nothing to do"]))
     if left:
-        why = (f"task {card.task.id}: {reports.standing(card)}" for card in left)
+        why = (f"task {card.task.id}: {plan_reports.outcome_of(card)}" for card in left)
         is_said = merge and has_terminal() and not as_json
         raise LeftForUser(
             f"{count(len(left), 'task')} cannot go on without you",
@@ -90,22 +90,23 @@ def _account(session: Session, config: "Config", cards: list[Card]) -> tuple[lis
 
     So a run that was killed and started again ends as an unbroken one does.
     """
-    from mux.pipeline import reports
+    from mux.planning import plan_reports
 
     plans = [
-        reports.conclude(session.ws, config, session.actor, report, os.environ)
-        for report in reports.touched_by(session.ws, cards)
+        plan_reports.conclude(session.ws, config, session.actor, report, os.environ)
+        for report in plan_reports.touched_by(session.ws, cards)
     ]
     by_id = {card.task.id: card for card in (*cards, *(c for r in plans for c in r.cards))}
     cards = [by_id[task_id] for task_id in sorted(by_id)]
     lines = [f"plan {r.plan.id}: {r.plan.title}\n{r.account}\n" for r in plans if r.account]
-    for heading, group in reports.by_outcome(cards).items():
+    for heading, group in plan_reports.by_outcome(cards).items():
         lines.append(f"{heading}:")
         lines += [
-            f"  task {card.task.id}, {one_line(card.task.title, 72)}: {reports.standing(card)}"
+            f"  task {card.task.id}, {one_line(card.task.title, 72)}:"
+            f" {plan_reports.outcome_of(card)}"
             for card in group
         ]
-    usage = reports.spent(cards, (report.plan for report in plans))
+    usage = plan_reports.spent(cards, (report.plan for report in plans))
     return cards, [*lines, f"cost: {cost_of(usage)}"] if cards else []
 
 
@@ -113,7 +114,7 @@ def follow_order(
     ws: Workspace, actor: Actor, cursor: int, involved: set[int] | None = None
 ) -> set[int]:
     """Until it ends, or Ctrl-C withdraws it. Returns the tasks that were started meanwhile."""
-    from mux.tasks import dispatch
+    from mux.scheduler import dispatch
 
     try:
         return _show_progress(ws, cursor, involved)
@@ -124,7 +125,7 @@ def follow_order(
 
 
 def _show_progress(ws: Workspace, cursor: int, involved: set[int] | None) -> set[int]:
-    from mux.tasks import dispatch
+    from mux.scheduler import dispatch
 
     started: set[int] = set()
     through: set[int] = set()
@@ -134,7 +135,7 @@ def _show_progress(ws: Workspace, cursor: int, involved: set[int] | None) -> set
             standing = ws.board.orders.get(dispatch.ORDER)
             events = ws.board.events.since(cursor)
             own = [event for event in events if not _is_of_another_machine(ws, event)]
-        except BoardAway as error:
+        except BoardUnreachable as error:
             if not is_away:
                 output.note(f"{error.message}; the agents go on")
             is_away = True

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from mux.cli import output
 from mux.errors import MuxError
-from mux.text import one_line
+from mux.util.text import one_line
 
 
 def _run(arguments: list[str]) -> int:

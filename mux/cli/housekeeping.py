@@ -7,8 +7,8 @@ import click
 
 from mux.cli import output
 from mux.cli.root import Session, cli, has_terminal, json_option
-from mux.errors import BadBoard, BoardAway, MuxError
-from mux.text import age, count, visible
+from mux.errors import BadBoard, BoardUnreachable, MuxError
+from mux.util.text import age, count, visible
 
 
 @cli.command()
@@ -18,7 +18,7 @@ def demo() -> None:
     It needs no agent and no key, and cleans up after itself. With no terminal, it prints what
     happens instead of opening the board.
     """
-    from mux.demo import project
+    from mux.admin.demo import project
 
     output.note(project.BANNER)
     with project.running_demo() as ws:
@@ -30,7 +30,7 @@ def demo() -> None:
         cursor, played = 0, False
         while not played:
             time.sleep(0.2)
-            played = project.has_played(ws)
+            played = project.has_finished(ws)
             for event in ws.board.events.since(cursor):
                 cursor = event.id
                 output.result(output.event_line(event))
@@ -46,7 +46,7 @@ def doctor(session: Session, repair: bool, as_json: bool) -> int:
     Exits 1 if something keeps mux from working. A repair ends all agents, keeps the damaged
     file, and lists the worktrees that the backup does not know.
     """
-    from mux.doctor import Finding, examine
+    from mux.admin.doctor import Finding, examine
 
     findings = [Finding("note", "repair", *_repair(session))] if repair else []
     findings += examine(session.folder)
@@ -63,9 +63,9 @@ def doctor(session: Session, repair: bool, as_json: bool) -> int:
 
 def _repair(session: Session) -> tuple[str, str]:
     """What was done, and the next step."""
-    from mux.upkeep import repairing
+    from mux.admin import repair
 
-    if not (done := repairing.repair(session.ws)):
+    if not (done := repair.repair(session.ws)):
         return "the board is sound, so nothing was changed", ""
     what = "no backup could be read, so the board is empty"
     if done.backed_up_at:
@@ -106,12 +106,12 @@ def trust(session: Session, as_json: bool) -> None:
 @click.pass_obj
 def down(session: Session, as_json: bool) -> None:
     """Stop all agents, the supervisor and mux's tmux server. All work stays."""
-    from mux.tasks import shutdown
+    from mux.admin import shutdown
 
     ws = session.ws
     try:
         stopped = shutdown.down(ws, session.actor)
-    except (BadBoard, BoardAway):
+    except (BadBoard, BoardUnreachable):
         shutdown.end_without_board(ws)
         output.note("the supervisor and the tmux server were ended")
         raise

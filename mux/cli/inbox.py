@@ -6,7 +6,7 @@ import click
 
 from mux.cli import output
 from mux.cli.root import Session, cli, json_option
-from mux.text import age, one_line
+from mux.util.text import age, one_line
 
 
 @cli.command()
@@ -18,7 +18,7 @@ def inbox(session: Session, as_json: bool) -> None:
     Questions and dialogs come first, then escalations, then conflicts and failed checks, then
     unread messages, then work to review. Within each, the one that has waited longest is first.
     """
-    from mux.attention.inbox import entries
+    from mux.views.inbox import entries
 
     waiting, now = entries(session.watched()), time.time()
     if as_json:

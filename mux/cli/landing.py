@@ -11,10 +11,10 @@ from mux.cli import output
 from mux.cli.root import Session, cli, for_each, json_option, tasks_argument
 from mux.errors import BadInput, Conflict, MuxError
 from mux.model import Landing, Strategy
-from mux.text import age, listing
+from mux.util.text import age, listing
 
 if TYPE_CHECKING:
-    from mux.landing.preflight import Options
+    from mux.merge.preflight import Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
@@ -84,7 +84,7 @@ def merge(
     this is `mux pr`, unless --into is given. A subtask goes into its parent's worktree instead,
     with no check.
     """
-    from mux.landing import merging, preflight
+    from mux.merge import preflight, submit
     from mux.tasks import actors
 
     actors.require_user(session.actor, "merge")
@@ -94,7 +94,7 @@ def merge(
     if everything and task_ids:
         raise BadInput("there are both task ids and `--all`", "Give one of them.")
     ws = session.recovered()
-    chosen = merging.in_review(ws) if everything else session.tasks(task_ids)
+    chosen = submit.in_review(ws) if everything else session.tasks(task_ids)
     if not chosen:
         output.note("no task is in review")
     require_one_task(chosen, *include, *exclude)
@@ -112,7 +112,7 @@ def merge(
         exclude=[*exclude],
     )
     if dry_run:
-        return report(session, chosen, dict(merging.rehearse(ws, chosen, options)), as_json)
+        return report(session, chosen, dict(submit.dry_run(ws, chosen, options)), as_json)
     return report(session, chosen, through_the_queue(session, chosen, options), as_json)
 
 
@@ -126,7 +126,7 @@ def check(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
     The card shows the verdict until the work changes, and a merge of the same tree does not run
     the check again. Exits 4 for a conflict, 5 for a failed check.
     """
-    from mux.landing import preflight
+    from mux.merge import preflight
 
     ws, chosen = session.recovered(), session.tasks(task_ids)
     if not ws.config().check:
@@ -138,22 +138,22 @@ def check(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
 def through_the_queue(
     session: Session, chosen: list[int], options: "Options"
 ) -> dict[int, str | MuxError]:
-    from mux.landing import merging, queue
+    from mux.merge import queue, submit
 
     ws, config = session.ws, session.ws.config()
     outcomes: dict[int, str | MuxError] = dict.fromkeys(chosen, "is done already")
     rows: list[Landing] = []
-    with queue.gathering(ws):
+    with queue.batch_lock(ws):
         for task_id in chosen:
             try:
-                if row := merging.request(ws, config, session.actor, task_id, os.environ, options):
+                if row := submit.request(ws, config, session.actor, task_id, os.environ, options):
                     rows.append(row)
             except MuxError as failure:
                 outcomes[task_id] = failure
             except KeyboardInterrupt:
                 queue.cancel(ws, rows)
                 raise
-    for row in queue.see_through(ws, rows, output.note):
+    for row in queue.wait_for(ws, rows, output.note):
         outcomes[row.task_id] = queue.failure_of(row) or row.result
         for line in [] if row.exit_code else row.hint.splitlines():
             output.note(f"task {row.task_id}: {line}")
@@ -189,7 +189,7 @@ def conflicts(session: Session, as_json: bool) -> None:
 
     Uncommitted work counts. Edits to different parts of one file are no conflict.
     """
-    from mux.landing import radar
+    from mux.merge import radar
 
     ws = session.watched()
     clashes = radar.sweep(ws)
@@ -224,32 +224,30 @@ def sync(
     hook or check that the task's last landing failed; that landing is tried again when its turn
     completes. Exits 4 if there are conflicts to resolve.
     """
-    from mux.landing import sending_back
+    from mux.merge import feedback
 
     if everything and task_ids:
         raise BadInput("there are both task ids and `--all`", "Give one of them.")
     ws, actor, env = session.recovered(), session.actor, os.environ
     config = ws.config()
 
-    def sync_one(task_id: int) -> sending_back.Returned | MuxError:
+    def sync_one(task_id: int) -> feedback.SendBackResult | MuxError:
         try:
-            return sending_back.send_back(ws, config, actor, task_id, env, tell_agent=not no_send)
+            return feedback.send_back(ws, config, actor, task_id, env, tell_agent=not no_send)
         except MuxError as failure:
             return failure
 
-    results: list[tuple[int, sending_back.Returned | MuxError | None]]
+    results: list[tuple[int, feedback.SendBackResult | MuxError | None]]
     if not everything:
         results = [(task_id, sync_one(task_id)) for task_id in session.tasks(task_ids)]
-    elif not (
-        results := list(sending_back.sync_all(ws, config, actor, env, tell_agent=not no_send))
-    ):
+    elif not (results := list(feedback.sync_all(ws, config, actor, env, tell_agent=not no_send))):
         output.note("no task has a worktree")
     outcomes: dict[int, str | MuxError] = {}
     for task_id, done in results:
         outcomes[task_id] = (
             done if isinstance(done, MuxError) else str(done or "is busy, and was left as it is")
         )
-        if isinstance(done, sending_back.Returned) and done.conflicts:
+        if isinstance(done, feedback.SendBackResult) and done.conflicts:
             by_hand = f"Resolve them in {ws.board.tasks.get(task_id).worktree}."
             hint = f"`mux peek {task_id}` shows it at work." if done.sent else by_hand
             outcomes[task_id] = Conflict(f"task {task_id} {done}", hint)
@@ -265,18 +263,18 @@ def discard(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
 
     Open subtasks go with their parent, and come back with it.
     """
-    from mux.landing import discarding
+    from mux.merge import discards
 
     ws, chosen = session.recovered(), session.tasks(task_ids)
     results = []
 
     def act(task_id: int) -> None:
-        operation = discarding.discard(ws, session.actor, task_id)
+        operation = discards.discard(ws, session.actor, task_id)
         results.append(ws.board.card(task_id).as_json() | {"operation": operation and operation.id})
         if as_json:
             return
         if operation:
-            saved = discarding.summary(ws, operation)
+            saved = discards.summary(ws, operation)
             output.result(
                 f"task {task_id}: discarded; {saved}; `mux undo {operation.id}` brings it back"
             )
@@ -316,7 +314,7 @@ def undo(
     if only_list:
         _list_undoable(session, as_json)
         return
-    from mux.landing import queue
+    from mux.merge import queue
 
     undone = queue.undo(
         ws,

@@ -2,12 +2,12 @@
 
 import time
 
-from mux import binding
 from mux.cli import output
 from mux.cli.session import Session
+from mux.db import connect
 from mux.model import CLOSED, STARTED, UNSTARTED, Card
 from mux.model.tree import as_trees
-from mux.text import age, one_line
+from mux.util.text import age, one_line
 
 
 def context_used(card: Card) -> str:
@@ -26,7 +26,7 @@ def list_tasks(session: Session, *, everything: bool, as_json: bool) -> None:
         return
     if not cards:
         output.note('no open tasks; `mux new "PROMPT"` starts one')
-        if session.ws.address and (session.ws.state / binding.FILE).exists():
+        if session.ws.address and (session.ws.state / connect.FILE).exists():
             output.note("this clone's own board is not shown; `mux board copy URL` moves it")
         return
     now = time.time()

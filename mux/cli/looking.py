@@ -12,7 +12,7 @@ from mux.errors import MuxError
 from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, Card, State, Status
 from mux.model.journal import QUIET_KINDS
-from mux.text import age, count, listing, one_line, visible
+from mux.util.text import age, count, listing, one_line, visible
 from mux.workspace import Workspace
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -142,7 +142,7 @@ def path(session: Session, task_id: int | None, as_json: bool) -> None:
 @click.pass_obj
 def diff(session: Session, task_id: int | None, stat: bool, as_json: bool) -> None:
     """Show a task's changes: committed, uncommitted and untracked."""
-    from mux.tasks.changes import changes_of, mark_seen
+    from mux.worktrees.changes import changes_of, mark_seen
 
     ws, task_id = session.watched(), session.task(task_id)
     changes = changes_of(ws, task_id)
@@ -173,10 +173,10 @@ def diff(session: Session, task_id: int | None, stat: bool, as_json: bool) -> No
 @click.pass_obj
 def peek(session: Session, task_id: int | None, lines: int, as_json: bool) -> None:
     """Print an agent's screen."""
-    from mux.tasks import talking
+    from mux.runs import interact
 
     task_id = session.task(task_id)
-    screen = talking.as_read(talking.peek(session.watched(), task_id, lines))
+    screen = interact.plain_screen(interact.peek(session.watched(), task_id, lines))
     if as_json:
         output.data({"id": task_id, "screen": screen})
     else:

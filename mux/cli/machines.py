@@ -8,7 +8,7 @@ import click
 from mux.cli import output
 from mux.cli.dispatch import follow_order
 from mux.cli.root import Session, cli, json_option
-from mux.text import count, one_line
+from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
 
@@ -35,21 +35,20 @@ def worker(
     can write to the board can have agents run here. Ctrl-C takes no more cards, and leaves the
     running agents at work.
     """
-    from mux.machines import working
-    from mux.tasks import presence
+    from mux.cluster import heartbeat, worker_mode
 
-    working.require_shared(session.ws)
+    worker_mode.require_shared(session.ws)
     ws, actor = session.recovered(), session.actor
     cursor, name = ws.board.events.cursor(), str(ws.board.machine)
     if not drain:
         config = ws.config()
         slots = slots or config.max_parallel
-        if presence.work_order(ws):
+        if heartbeat.work_order(ws):
             output.note("this clone is a worker already; these terms replace its earlier ones")
-        working.begin(ws, config, actor, slots, os.environ, labels=labels, merge=merge)
+        worker_mode.begin(ws, config, actor, slots, os.environ, labels=labels, merge=merge)
         output.note(f"{name} works for {ws.board.name} with {count(slots, 'slot')}")
-    elif presence.work_order(ws):
-        working.drain(ws, actor, name)
+    elif heartbeat.work_order(ws):
+        worker_mode.drain(ws, actor, name)
     if as_json:
         output.data((machine := ws.board.machines.named(name)) and machine.as_json())
     if detach:
@@ -65,24 +64,24 @@ def worker(
 @click.pass_obj
 def workers(session: Session, drained: tuple[str, ...], as_json: bool) -> None:
     """List the machines of a shared board, and their load."""
-    from mux.attention import machines
-    from mux.machines import working
+    from mux.cluster import worker_mode
+    from mux.views import machine_table
 
-    working.require_shared(session.ws)
+    worker_mode.require_shared(session.ws)
     ws = session.watched()
     for name in drained:
-        working.drain(ws, session.actor, name)
+        worker_mode.drain(ws, session.actor, name)
     found = ws.board.machines.all()
     if as_json:
         output.data([m.as_json() | {"here": m.name == ws.board.machine} for m in found])
     elif not found:
         output.note("no machine has worked for this board; `mux worker` in a clone starts one")
     else:
-        output.table(machines.table(found, ws.board.machine))
+        output.table(machine_table.table(found, ws.board.machine))
         for machine in found:
             if not machine.is_lost and (trouble := machine.facts.get("trouble")):
                 output.note(f"{machine.name} starts and lands nothing: {one_line(trouble)}")
-        for task_id, needed in list(working.unwanted(ws, found).items())[:10]:
+        for task_id, needed in list(worker_mode.unassignable(ws, found).items())[:10]:
             output.note(f"no worker takes task {task_id}: it needs {needed}")
 
 
@@ -101,11 +100,11 @@ def copy(session: Session, url: str, as_json: bool) -> None:
     URL is like postgresql://mux@db.example.org/myproject, with any password in PGPASSWORD or
     ~/.pgpass. Running agents go on. The old file is kept in mux's folder.
     """
-    from mux.machines import moving
+    from mux.cluster import board_copy
 
-    shown, number = moving.to_server(session.ws, url)
+    shown, number = board_copy.to_server(session.ws, url)
     os.environ.pop("MUX_BOARD", None)
-    (ws := Workspace.open(session.folder)).keep_current()
+    (ws := Workspace.open(session.folder)).refresh_board()
     if not ws.remote:
         where = f"under [machine] in {ws.sources.private}"
         output.note(f'to work with other machines, put remote = "origin" {where}')

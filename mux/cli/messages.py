@@ -7,7 +7,7 @@ import click
 from mux.cli import output
 from mux.cli.root import TASK_ID, Session, cli, json_option, task_argument
 from mux.model import Kind, Thread
-from mux.text import age, count, one_line, plain
+from mux.util.text import age, count, one_line, plain
 
 
 @cli.command()

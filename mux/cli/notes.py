@@ -7,7 +7,7 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli, file_option, json_option, text_from
 from mux.model import PROJECT
-from mux.text import age
+from mux.util.text import age
 
 
 @cli.command()

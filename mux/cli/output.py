@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from mux.errors import MuxError
 from mux.model import Event
-from mux.text import in_columns, plain
+from mux.util.text import in_columns, plain
 
 INTERRUPTED, _CLOSED_PIPE = 130, 141
 """What a shell reports for a program that SIGINT or SIGPIPE has ended."""

@@ -11,13 +11,13 @@ from mux.cli import completion, output
 from mux.cli.root import Duration, Session, cli, file_option, has_terminal, json_option, text_from
 from mux.errors import BadInput, MuxError
 from mux.model import CLOSED, State, Usage
-from mux.text import count, listing, one_line
+from mux.util.text import count, listing, one_line
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
-    from mux.pipeline.outlines import Outline
-    from mux.pipeline.planning import Goal, Proposal
-    from mux.pipeline.reports import Report
+    from mux.planning.outlines import Outline
+    from mux.planning.plan_reports import Report
+    from mux.planning.propose import Goal, Proposal
 
 
 @cli.command()
@@ -60,7 +60,7 @@ def plan(
     The plan is shown as a graph, to accept or to edit. With no terminal and no --yes, it is only
     shown. A goal that has a plan gets no second one, so the command is safe to repeat.
     """
-    from mux.pipeline import outlines, planning, reports
+    from mux.planning import outlines, plan_reports, propose
 
     if written and (agent or no_cache):
         raise BadInput("with `--from`, no planner is asked", "Leave out `-a` and `--no-cache`.")
@@ -69,18 +69,18 @@ def plan(
     ws, actor = session.watched(), session.actor
     config, text = ws.config(), text_from(goal, file)
     own = outlines.read(text_from(None, written) or "", _name(written)) if written else None
-    text = planning.as_goal(own) if own and text is None else text
-    wanted = planning.goal_of(ws, config, actor, text or "", base, file and _name(file))
+    text = propose.as_goal(own) if own and text is None else text
+    wanted = propose.goal_of(ws, config, actor, text or "", base, file and _name(file))
     if not again and (known := ws.board.plans.standing(wanted.digest)):
         output.note(f"this is plan {known.id} already, so nothing was added; `--again` plans anew")
-        _show_report(reports.of(ws, known.id), as_json)
+        _show_report(plan_reports.of(ws, known.id), as_json)
         return
     if own:
-        proposal = planning.Proposal(own)
+        proposal = propose.Proposal(own)
     else:
-        planner = planning.planner_of(config, agent, os.environ)
+        planner = propose.planner_of(config, agent, os.environ)
         output.note(f"{planner[0]} is planning on {wanted.base}")
-        proposal = planning.propose(
+        proposal = propose.propose(
             ws, config, wanted, planner, os.environ, time_limit=timeout, cache=not no_cache
         )
         if proposal.cached:
@@ -91,10 +91,8 @@ def plan(
         output.result(drawn)
 
     def accept(agreed: "Proposal") -> "Report":
-        made = planning.accept(
-            ws, config, actor, wanted, agreed, os.environ, yolo=yolo, again=again
-        )
-        return reports.of(ws, made.id)
+        made = propose.accept(ws, config, actor, wanted, agreed, os.environ, yolo=yolo, again=again)
+        return plan_reports.of(ws, made.id)
 
     if yes:
         report: Report | None = accept(proposal)
@@ -136,7 +134,7 @@ def _negotiate(
     accept: "Callable[[Proposal], Report]",
 ) -> "Report":
     """Until the plan is accepted. An edit that cannot be used stays in its file, to be mended."""
-    from mux.pipeline import outlines, planning
+    from mux.planning import outlines, propose
     from mux.tui import programs
 
     draft, is_usable = None, True
@@ -148,7 +146,7 @@ def _negotiate(
         try:
             if answer == "a":
                 return accept(proposal)
-            draft = draft or planning.draft_file(session.ws, goal, proposal.outline)
+            draft = draft or propose.draft_file(session.ws, goal, proposal.outline)
             programs.edit(draft, 0, None, os.environ)
             is_usable = False
             edited = outlines.read(text_from(None, str(draft)) or "", "your edit")
@@ -166,11 +164,11 @@ def _choice(*, can_accept: bool) -> str:
 
 
 def _drawn(config: "Config", outline: "Outline") -> str:
-    from mux.pipeline import graph, planning
+    from mux.planning import graph, propose
 
     nodes = []
     for step in outline.in_order():
-        agent = planning.agent_of(config, step, os.environ)
+        agent = propose.agent_of(config, step, os.environ)
         facts = [listing([*filter(None, [step.role]), *step.labels]), agent]
         facts += [f"after {listing(step.after)}"] if step.after else []
         lines = [f"{step.id}  {step.heading}  ({'; '.join(filter(None, facts))})"]
@@ -201,16 +199,16 @@ def plans(session: Session, plan_id: int | None, as_json: bool) -> None:
 
     Once a plan has ended, the summariser's report is shown too.
     """
-    from mux.pipeline import reports
+    from mux.planning import plan_reports
 
     ws = session.watched()
     if plan_id:
-        report = reports.of(ws, plan_id)
+        report = plan_reports.of(ws, plan_id)
         if report.has_ended and session.actor.task is None:
-            report = reports.conclude(ws, ws.settings(), session.actor, report, os.environ)
+            report = plan_reports.conclude(ws, ws.settings(), session.actor, report, os.environ)
         _show_report(report, as_json)
         return
-    found = [reports.of(ws, each.id) for each in ws.board.plans.all()]
+    found = [plan_reports.of(ws, each.id) for each in ws.board.plans.all()]
     if as_json:
         output.data([report.as_json() for report in found])
     elif found:
@@ -229,7 +227,7 @@ def cost_of(usage: Usage) -> str:
 
 
 def _show_report(report: "Report", as_json: bool) -> None:
-    from mux.pipeline import graph, reports
+    from mux.planning import graph, plan_reports
 
     if as_json:
         output.data(report.as_json())
@@ -240,7 +238,10 @@ def _show_report(report: "Report", as_json: bool) -> None:
         graph.Node(
             i,
             after[i],
-            [f"{i}  {one_line(cards[i].task.title)}", f"  {one_line(reports.standing(cards[i]))}"],
+            [
+                f"{i}  {one_line(cards[i].task.title)}",
+                f"  {one_line(plan_reports.outcome_of(cards[i]))}",
+            ],
         )
         for i in graph.in_order(after)  # The user may have reordered them.
     ]

@@ -18,11 +18,11 @@ def agents(context: click.Context, as_json: bool) -> None:
     A version other than the tested one usually works; where it does not, mux falls back to the
     agent's screen and marks the run.
     """
-    from mux.agents.survey import survey
+    from mux.agents.inventory import list_agents
 
     if context.invoked_subcommand:
         return
-    entries = survey(context.obj.config_anywhere(), os.environ)
+    entries = list_agents(context.obj.config_anywhere(), os.environ)
     if as_json:
         output.data([asdict(entry) for entry in entries])
         return
@@ -47,7 +47,7 @@ def setup(session: Session, name: str, as_json: bool) -> None:
     For Gemini CLI, this links an extension into your Gemini settings, which does nothing outside
     mux. `gemini extensions uninstall mux` takes it out.
     """
-    from mux.agents.survey import set_up
+    from mux.agents.inventory import set_up
     from mux.errors import NotAllowed
     from mux.tasks.actors import ASK_THE_USER
 

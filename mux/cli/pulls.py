@@ -50,9 +50,9 @@ def pr(
     Uncommitted and untracked files are published too. The work goes through the hooks and the
     check first. No local branch moves, and nothing that was pushed is rewritten.
     """
-    from mux.landing import merging, preflight
-    from mux.landing.pulls import feedback as passing_on
-    from mux.landing.pulls import watching
+    from mux.merge import preflight, submit
+    from mux.pulls import poll
+    from mux.pulls import pr_feedback as passing_on
     from mux.tasks import actors
 
     actors.require_user(session.actor, "push or follow a pull request")
@@ -76,7 +76,7 @@ def pr(
     def ask(task_id: int) -> str | MuxError:
         try:
             if status:
-                return str(watching.refresh(ws, actor, task_id, os.environ))
+                return str(poll.refresh(ws, actor, task_id, os.environ))
             return str(
                 passing_on.send(ws, ws.config(), actor, task_id, os.environ, everyone=everyone)
             )
@@ -86,7 +86,7 @@ def pr(
     if status or feedback:
         outcomes = {task_id: ask(task_id) for task_id in chosen}
     elif dry_run:
-        outcomes = dict(merging.rehearse(ws, chosen, options))
+        outcomes = dict(submit.dry_run(ws, chosen, options))
     else:
         outcomes = through_the_queue(session, chosen, options)
     return report(session, chosen, outcomes, as_json)

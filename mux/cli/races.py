@@ -10,10 +10,10 @@ from mux.cli import output
 from mux.cli.landing import through_the_queue
 from mux.cli.root import Session, cli, for_each, json_option, task_argument, tasks_argument
 from mux.errors import MuxError
-from mux.text import listing, one_line
+from mux.util.text import listing, one_line
 
 if TYPE_CHECKING:
-    from mux.pipeline.comparing import Entrant
+    from mux.views.comparison import ComparedTask
 
 
 @cli.command()
@@ -30,37 +30,38 @@ def compare(
     Shows each one's check, reviews, diff size, time and cost. Finished work that has no verdict
     is checked first. One id stands for its race, and none for the only open race.
     """
-    from mux.landing import preflight
-    from mux.pipeline import comparing, panel
+    from mux.merge import preflight
+    from mux.review import review_run
+    from mux.views import comparison
 
     ws = session.recovered()
     named = session.tasks(task_ids) if task_ids or ws.task_here() else []
-    field = comparing.field_of(ws, named)
+    field = comparison.tasks_to_compare(ws, named)
     if review:
-        panel.require_reviewers(ws, ws.config(), session.actor)
-    comparing.measure(ws, field)
+        review_run.require_reviewers(ws, ws.config(), session.actor)
+    comparison.measure(ws, field)
     if not no_check and session.actor.task is None and ws.config().check:
-        due = comparing.unchecked(comparing.compare(ws, field))
+        due = comparison.unchecked(comparison.compare(ws, field))
         for outcome in through_the_queue(session, due, preflight.Options(lands=False)).values():
             if isinstance(outcome, MuxError):
                 output.note(outcome.message)
 
     def ask(task_id: int) -> None:
-        panel.review(ws, ws.config(), session.actor, task_id, os.environ, tell=output.note)
+        review_run.review(ws, ws.config(), session.actor, task_id, os.environ, tell=output.note)
 
-    due = comparing.unreviewed(comparing.compare(ws, field)) if review else []
+    due = comparison.unreviewed(comparison.compare(ws, field)) if review else []
     code = for_each(due, ask, at_once=max(1, len(due)))
-    entrants = comparing.compare(ws, field)
+    entrants = comparison.compare(ws, field)
     if as_json:
         output.data([entrant.as_json() for entrant in entrants])
     else:
         _show(entrants)
-        if not review and ws.settings().review.voters and comparing.unreviewed(entrants):
+        if not review and ws.settings().review.voters and comparison.unreviewed(entrants):
             output.note("`--review` has the reviewers read them")
     return code
 
 
-def _show(entrants: "Sequence[Entrant]") -> None:
+def _show(entrants: "Sequence[ComparedTask]") -> None:
     rows = [(str(e.id), *(fact or "-" for fact in e.facts().values())) for e in entrants]
     output.table([("ID", *map(str.upper, entrants[0].facts())), *rows])
     for entrant in entrants:
@@ -77,10 +78,10 @@ def pick(session: Session, task_id: int | None, as_json: bool) -> None:
 
     Nothing is merged yet. One `mux undo` brings all the others back.
     """
-    from mux.landing import picking
+    from mux.merge import race_pick
 
     ws, task_id = session.recovered(), session.task(task_id)
-    discards = picking.pick(ws, session.actor, task_id, os.environ)
+    discards = race_pick.pick(ws, session.actor, task_id, os.environ)
     session.end_try_of_closed_task()
     gone = [operation.task_id for operation in discards]
     if as_json:

@@ -11,7 +11,7 @@ from mux.cli import output
 from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import BadInput, MuxError, NotApproved
 from mux.model import Card, Finding
-from mux.text import count, one_line
+from mux.util.text import count, one_line
 
 
 class FindingName(click.ParamType[int]):
@@ -47,9 +47,8 @@ def review(
     They work in parallel, each in a scratch checkout, and change nothing. Exits 5 unless the review
     gate would let the work be merged.
     """
-    from mux.landing import gate
-    from mux.pipeline import panel, rounds
-    from mux.reviewing import findings
+    from mux.merge import gate
+    from mux.review import findings, review_loop, review_run
 
     if no_cache and (dismiss or reopen):
         raise BadInput("--dismiss and --reopen ask nobody, so --no-cache does not apply")
@@ -60,11 +59,13 @@ def review(
             for number in (*dismiss, *reopen):
                 findings.dismiss(ws, config, actor, task_id, number, undo=number in reopen)
     else:
-        panel.review(ws, config, actor, task_id, os.environ, cache=not no_cache, tell=output.note)
-    refused: MuxError | None = gate.refusal(ws, config.review, *panel.work_of(ws, task_id))
+        review_run.review(
+            ws, config, actor, task_id, os.environ, cache=not no_cache, tell=output.note
+        )
+    refused: MuxError | None = gate.refusal(ws, config.review, *review_run.work_of(ws, task_id))
     try:
         if send:
-            sent = rounds.send(ws, config, actor, task_id, os.environ)
+            sent = review_loop.send(ws, config, actor, task_id, os.environ)
             output.note(f"task {task_id}: sent {count(len(sent), 'finding')} to its agent")
             if refused and sent:
                 onward = "It is reviewed again when its agent's turn completes."

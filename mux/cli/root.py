@@ -15,9 +15,9 @@ from click.shell_completion import CompletionItem
 from mux.cli import completion, output
 from mux.cli.session import Session as Session
 from mux.errors import BadInput, MuxError
-from mux.files import read_stream, read_text
 from mux.model import MAX_PROMPT_BYTES
-from mux.text import one_line
+from mux.util.files import read_stream, read_text
+from mux.util.text import one_line
 
 SECTIONS = {
     "Tasks": ("new", "add", "import", "edit", "move"),

@@ -12,7 +12,7 @@ from mux.cli.root import Session, cli
 from mux.errors import MuxError
 
 if TYPE_CHECKING:
-    from mux.web.serving import Server
+    from mux.web.server import Server
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -53,7 +53,8 @@ def serve(
     It prints a link that holds a new token, and runs until Ctrl-C. Whoever has that link can run
     commands as you. The agents go on without it.
     """
-    from mux.web import api, serving
+    from mux.web import api
+    from mux.web import server as serving
     from mux.web.openapi import describe
 
     if openapi:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from mux.cli import output
 from mux.errors import BadInput
-from mux.files import user_file
 from mux.model import TRY, WARNING, Actor
-from mux.tasks.locks import follow_changes_by_hand
+from mux.ops.locks import reconcile_worktrees
+from mux.util.files import user_file
 from mux.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Session:
     def finish(self) -> None:
         self.show_warnings()
         if "ws" in vars(self) and "board" in vars(self.ws):
-            self.ws.board.on_leaving()
+            self.ws.board.on_exit()
             self.ws.board.close()  # The last to do so leaves the whole board in one file.
 
     def show_warnings(self) -> None:
@@ -61,12 +61,12 @@ class Session:
         """For a command that changes things: first, deal with what a killed one left."""
         import click
 
-        from mux import trace
+        from mux.util import trace
 
         board = self.ws.board
         board.timers.catch_up()
         if board.operations.open() or any(run.stopped for run in board.runs.live()):
-            from mux.landing.recovery import recover
+            from mux.merge.recovery import recover
 
             recover(self.ws)
         trace.record(self.ws.state, click.get_current_context().info_name or "")
@@ -74,18 +74,18 @@ class Session:
 
     def watched(self) -> Workspace:
         """For a command that looks: what it shows is kept current from now on."""
-        follow_changes_by_hand(self.ws)
+        reconcile_worktrees(self.ws)
         if self._heard is None:
             self._heard = self.ws.board.events.cursor()
-        self.ws.keep_current()
+        self.ws.refresh_board()
         return self.ws
 
     def end_try_of_closed_task(self) -> None:
         """At once, so that the user's branch is back when the command returns."""
         if self.ws.board.orders.get(TRY):
-            from mux.landing import trying
+            from mux.merge import try_out
 
-            trying.follow(self.ws)
+            try_out.follow(self.ws)
 
     def task(self, task_id: int | None) -> int:
         """That id, or that of the worktree which the user stands in."""

@@ -6,10 +6,10 @@ import click
 
 from mux.cli import output
 from mux.cli.root import Session, cli, json_option, tasks_argument
-from mux.text import count, duration, one_line
+from mux.util.text import count, duration, one_line
 
 if TYPE_CHECKING:
-    from mux.tasks.stats import Tally
+    from mux.views.stats import Tally
 
 _COLUMNS = ("INPUT", "OUTPUT", "COST", "WORKED", "WAITING", "IDLE", "COMPACTIONS", "MERGES")
 
@@ -35,7 +35,7 @@ def stats(session: Session, task_ids: tuple[int, ...], as_json: bool) -> None:
     WAITING is time spent on a dialog or question, and IDLE time at rest between turns. A dash
     means that the agent does not say.
     """
-    from mux.tasks.stats import gather
+    from mux.views.stats import gather
 
     found = gather(session.watched(), task_ids)
     if as_json:

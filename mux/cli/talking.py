@@ -19,7 +19,7 @@ from mux.cli.root import (
 )
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.model import Delivery, State, Status
-from mux.text import listing
+from mux.util.text import listing
 from mux.workspace import Workspace
 
 _GOALS = [*State, *Status]
@@ -37,16 +37,17 @@ def send(session: Session, words: tuple[str, ...], file: str | None, as_json: bo
     you something, this is your answer. ID may also be a name in a team, and for an agent `parent`
     or `user`. Put `--` before a text that begins with a dash.
     """
-    from mux.tasks import talking, teams
+    from mux.runs import interact
+    from mux.subtasks import teams
 
     has_id = len(words) > 1 or (bool(words) and (file is not None or not session.ws.task_here()))
     name = words[0] if has_id else str(session.task(None))
     text = _one_text(words[has_id:], file, "message")
     ws, actor = session.recovered(), session.actor
     config = ws.sources.load()
-    if talking.is_user(name):
-        message = talking.tell_user(ws, actor, text)
-    elif task := teams.engage(ws, config, actor, name, text):
+    if interact.is_user(name):
+        message = interact.tell_user(ws, actor, text)
+    elif task := teams.assign_if_free(ws, config, actor, name, text):
         if as_json:
             output.data({"task": task.id, "message": None, "state": "queued", "why": None})
         else:
@@ -54,18 +55,18 @@ def send(session: Session, words: tuple[str, ...], file: str | None, as_json: bo
         return
     else:
         task_id = teams.resolve(ws, config, actor, name)
-        message = talking.send(ws, config, actor, task_id, text, os.environ)
-    receipt = talking.receipt(message)
+        message = interact.send(ws, config, actor, task_id, text, os.environ)
+    receipt = interact.receipt(message)
     state = receipt["state"]
     if as_json:
         output.data(receipt)
-    if failure := talking.failure_of(message):
+    if failure := interact.failure_of(message):
         raise failure
     if not as_json:
         said = "in the user's inbox" if state is Delivery.UNREAD else str(state)
         output.result(f"{said}: {message.note}" if message.note else said)
     if state is Delivery.PAUSED:
-        output.note(talking.PAUSED)
+        output.note(interact.PAUSED)
 
 
 @cli.command()
@@ -93,7 +94,7 @@ def ask(
     arrives as a message. With none, it goes to a fresh agent with no task and no pane, which reads
     the folder that you stand in, in its read-only mode.
     """
-    from mux.tasks import asking
+    from mux.runs import questions
 
     fresh = bool(agent or model)
     is_name = len(words) == 1 and _is_address(session, words[0])
@@ -106,7 +107,7 @@ def ask(
         answer, facts = _ask_by_name(session, words[0], text, timeout)
     else:
         ws, env = session.ws, os.environ
-        answer = asking.one_shot(
+        answer = questions.one_shot(
             ws, ws.config(), session.actor, agent, text, env, model=model, timeout=timeout
         )
     if as_json:
@@ -118,22 +119,23 @@ def ask(
 def _ask_by_name(
     session: Session, name: str, text: str, timeout: float
 ) -> tuple[str, dict[str, object]]:
-    from mux.tasks import asking, talking, teams
+    from mux.runs import interact, questions
+    from mux.subtasks import teams
 
     ws, actor = session.recovered(), session.actor
     config = ws.sources.load()
-    if talking.is_user(name):
-        reply = asking.ask_user(ws, actor, text, timeout)
-    elif task := teams.engage(ws, config, actor, name, text):
-        from mux.landing import collecting
+    if interact.is_user(name):
+        reply = questions.ask_user(ws, actor, text, timeout)
+    elif task := teams.assign_if_free(ws, config, actor, name, text):
+        from mux.subtasks import collect
 
-        (report,) = collecting.wait(ws, actor, [task.id], timeout)
+        (report,) = collect.wait(ws, actor, [task.id], timeout)
         if not report.closed:
             raise (MuxError if report.needs else TimedOut)(str(report))
         return str(report), {"task": task.id, "message": None, "question": False}
     else:
         task_id = teams.resolve(ws, config, actor, name)
-        reply = asking.ask(ws, config, actor, task_id, text, os.environ, timeout)
+        reply = questions.ask(ws, config, actor, task_id, text, os.environ, timeout)
     if reply.asks:
         output.note(f"This is a question back. Answer it with `mux send {reply.source or 'user'}`.")
     return reply.body, {"task": reply.source, "message": reply.id, "question": reply.asks}
@@ -141,10 +143,11 @@ def _ask_by_name(
 
 def _is_address(session: Session, word: str) -> bool:
     """So that a forgotten question does not send a name to a fresh agent."""
-    from mux.tasks import talking, teams
+    from mux.runs import interact
+    from mux.subtasks import teams
 
     is_id = word.lstrip("#").isdecimal()
-    return is_id or talking.is_user(word) or teams.is_name(session.ws.sources.load(), word)
+    return is_id or interact.is_user(word) or teams.is_name(session.ws.sources.load(), word)
 
 
 def _one_text(words: tuple[str, ...], file: str | None, what: str) -> str:
@@ -159,10 +162,10 @@ def _one_text(words: tuple[str, ...], file: str | None, what: str) -> str:
 @click.pass_obj
 def compact(session: Session, task_id: int | None, as_json: bool) -> None:
     """Compact an agent's context at the first safe point."""
-    from mux.tasks import talking
+    from mux.runs import interact
 
     ws, task_id = session.recovered(), session.task(task_id)
-    talking.request_compaction(ws, ws.sources.load(), session.actor, task_id, os.environ)
+    interact.request_compaction(ws, ws.sources.load(), session.actor, task_id, os.environ)
     session.show(task_id, as_json, f"task {task_id}: compacting at the first safe point")
 
 
@@ -193,7 +196,8 @@ def wait(
     An agent leaves out --for to wait for its subtasks, by default all of them. Their work is merged
     into its worktree, and their results are printed.
     """
-    from mux.tasks import family, waiting
+    from mux.runs import wait_for
+    from mux.tasks import hierarchy
 
     ws, actor = session.watched(), session.actor
     own = {child.id for child in ws.board.tasks.children(actor.task or 0)}
@@ -203,8 +207,8 @@ def wait(
             return
         as_json = False
     chosen = session.tasks(task_ids)
-    with family.lending_slot(ws, actor):
-        cards = waiting.wait(ws, chosen, goals, timeout)
+    with hierarchy.lending_slot(ws, actor):
+        cards = wait_for.wait(ws, chosen, goals, timeout)
     if as_json:
         output.data([card.as_json() for card in cards])
 
@@ -212,9 +216,9 @@ def wait(
 def _wait_for_subtasks(
     session: Session, task_ids: tuple[int, ...], timeout: float | None, as_json: bool
 ) -> None:
-    from mux.landing import collecting
+    from mux.subtasks import collect
 
-    reports = collecting.wait(session.recovered(), session.actor, task_ids, timeout)
+    reports = collect.wait(session.recovered(), session.actor, task_ids, timeout)
     if as_json:
         output.data([report.as_json() for report in reports])
     elif reports:

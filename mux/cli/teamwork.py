@@ -7,7 +7,7 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli, file_option, json_option, require_terminal, text_from
 from mux.model import Spec
-from mux.text import one_line
+from mux.util.text import one_line
 
 
 @cli.command()
@@ -45,10 +45,10 @@ def team(context: click.Context, as_json: bool) -> None:
     """List the teams, with their members and open tasks; or start one."""
     if context.invoked_subcommand:
         return
-    from mux.tasks import teams
+    from mux.subtasks import teams
 
     ws = context.obj.watched()
-    seats = teams.seats(ws, ws.sources.load())
+    seats = teams.team_members(ws, ws.sources.load())
     if as_json:
         output.data([seat.as_json() for seat in seats])
     elif seats:
@@ -90,13 +90,14 @@ def start(
     A member starts when the lead gives it work, as a subtask of the lead.
     """
     from mux.cli.agents import attach_to, retry_offer
-    from mux.tasks import launching, teams
+    from mux.runs import spawn
+    from mux.subtasks import teams
 
     prompt = text_from(goal, file) or ""
     spec = Spec(prompt=prompt, title=title, accept=[*accept], base=base, yolo=yolo)
     if attach:
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
-    ws, wishes = session.recovered(), launching.Wishes(retry=retry_offer())
+    ws, wishes = session.recovered(), spawn.StartOptions(retry=retry_offer())
     lead = teams.start(ws, ws.config(), session.actor, name, spec, os.environ, wishes)
     output.note(f"{lead.agent} leads `{lead.team}` on {lead.branch}; `mux ls` shows the tree")
     session.show(lead.id, as_json)

@@ -7,7 +7,7 @@ import click
 from mux.cli.root import Session, cli
 from mux.errors import BadInput
 from mux.model import SUPERVISOR, USER, Actor
-from mux.text import one_line
+from mux.util.text import one_line
 
 
 @cli.command()
@@ -27,7 +27,7 @@ def mcp(session: Session, name: str | None) -> None:
     if name.casefold().split()[0] in (USER.name, SUPERVISOR.name, "task"):
         raise BadInput(f"a client cannot be named `{name}`", "For example: --as zed")
     ws, actor = session.ws, session.actor
-    from mux.server import stdio
-    from mux.server.calls import Caller
+    from mux.mcp import stdio
+    from mux.mcp.calls import Caller
 
     stdio.serve(Caller(ws, actor if actor.task else Actor(name, outside=True)))

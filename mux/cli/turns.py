@@ -8,7 +8,7 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import BadInput
-from mux.text import age, count
+from mux.util.text import age, count
 from mux.workspace import Workspace
 
 
@@ -23,11 +23,11 @@ def try_(session: Session, task_id: int | None, off: bool, as_json: bool) -> Non
     The checkout must be clean. HEAD is detached there, so no branch moves. It ends with --off, or
     when the task is merged or discarded.
     """
-    from mux.landing import trying
+    from mux.merge import try_out
 
     ws = session.recovered()
     if off:
-        if trial := trying.end(ws, session.actor):
+        if trial := try_out.end(ws, session.actor):
             session.show(trial.task, as_json, f"{trial.folder} is back on {trial.home}")
         elif as_json:
             output.data(None)
@@ -35,7 +35,7 @@ def try_(session: Session, task_id: int | None, off: bool, as_json: bool) -> Non
             output.note("no task is being tried; your checkout stays as it is")
         return
     task_id = session.task(task_id)
-    shown = trying.begin(ws, ws.config(), session.actor, task_id, os.environ)
+    shown = try_out.begin(ws, ws.config(), session.actor, task_id, os.environ)
     for line in shown.notes:
         output.note(f"note: {line}")
     trial = shown.trial
@@ -65,7 +65,7 @@ def rewind(
     With no TURN, the last change is taken back; turn 0 is the start. The agent must be at rest,
     and is told. `mux undo` brings the later work back.
     """
-    from mux.landing import rewinding
+    from mux.merge import rewinds
 
     if message and no_send:
         raise BadInput("there is both a message and `--no-send`", "Give one of them.")
@@ -73,7 +73,7 @@ def rewind(
     if only_list:
         _list_turns(ws, task_id, as_json)
         return
-    operation = rewinding.rewind(
+    operation = rewinds.rewind(
         ws,
         ws.config(),
         session.actor,
@@ -90,9 +90,9 @@ def rewind(
 
 
 def _list_turns(ws: Workspace, task_id: int, as_json: bool) -> None:
-    from mux.landing import rewinding
+    from mux.merge import rewinds
 
-    found = rewinding.sized_points(ws, task_id)
+    found = rewinds.sized_points(ws, task_id)
     if as_json:
         output.data(
             [

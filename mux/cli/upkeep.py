@@ -9,10 +9,10 @@ import click
 from mux.cli import output
 from mux.cli.root import Duration, Session, cli, has_terminal, json_option, task_argument
 from mux.errors import BadInput, MuxError
-from mux.text import count, last_lines, one_line, size
+from mux.util.text import count, last_lines, one_line, size
 
 if TYPE_CHECKING:
-    from mux.upkeep.proposal import Proposal
+    from mux.admin.init import Proposal
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 dry_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
@@ -39,11 +39,14 @@ def init(
     already stay as they are. A trial also warns if the check passes with the source broken. In a
     terminal, this asks before it runs or writes anything.
     """
+    from mux.admin import init as proposal
+    from mux.admin import init_trial
     from mux.tasks import actors
-    from mux.upkeep import proposal, trial
 
     ws, asks = session.ws, has_terminal() and not (yes or as_json or dry_run)
-    proposed = proposal.propose(ws, shared=shared, attempt=trial.without_running(ws, os.environ))
+    proposed = proposal.propose(
+        ws, shared=shared, attempt=init_trial.static_attempt(ws, os.environ)
+    )
     found = {
         key: proposed.settings.get(key, getattr(ws.config(), key)) for key in ("setup", "check")
     }
@@ -54,7 +57,7 @@ def init(
     tried = bool(commands) and (yes and not dry_run if tries is None else tries)
     if tried:
         actors.require_user(session.actor, proposal.VERB)
-        with trial.running(ws, os.environ, output.note) as attempt:
+        with init_trial.clone_attempt(ws, os.environ, output.note) as attempt:
             proposed = proposal.propose(ws, shared=shared, attempt=attempt)
     _show(proposed, as_json)
     writes = bool(proposed.settings) and not dry_run
@@ -104,10 +107,10 @@ def setup(session: Session, task_id: int | None, as_json: bool) -> None:
 
     Files to copy and submodules that the worktree lacks are added first.
     """
-    from mux.tasks import setting_up
+    from mux.runs import rerun_setup
 
     ws, task_id = session.recovered(), session.task(task_id)
-    setting_up.again(ws, ws.config(), session.actor, task_id, os.environ, output.note)
+    rerun_setup.rerun(ws, ws.config(), session.actor, task_id, os.environ, output.note)
     session.show(task_id, as_json, f"task {task_id}: its worktree is set up")
 
 
@@ -145,7 +148,7 @@ def gc(session: Session, age: float, dry_run: bool, as_json: bool) -> None:
 
     Worktrees of open tasks always stay, and so does whatever mux cannot account for.
     """
-    from mux.upkeep import sweeping
+    from mux.admin import gc as sweeping
 
     ws = session.recovered()
     items = sweeping.survey(ws, age)
@@ -184,10 +187,10 @@ def purge(session: Session, yes: bool, as_json: bool) -> None:
     The board, the worktrees with their ignored files, the trash and the private configuration go
     for good. It asks first; with no terminal, it needs --yes.
     """
-    from mux.upkeep import purging
+    from mux.admin import purge as purging
 
     ws = session.recovered()
-    ahead = purging.outlook(ws, session.actor)
+    ahead = purging.preview(ws, session.actor)
     if not yes:
         for task in ahead.unmerged:
             output.note(f"to be kept as a branch: task {task.id}, {one_line(task.title, 60)}")

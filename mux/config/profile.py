@@ -49,7 +49,7 @@ class ScreenPatterns(Section):
         return "text" in re.compile(self.input or "").groupindex
 
 
-class Spends(Section):
+class UsageFields(Section):
     """The payload fields that hold usage. Of several reports with one `key`, the largest counts."""
 
     key: str
@@ -75,7 +75,7 @@ class Rule(Section):
     estimate: bool = False
     window: str | Tokens | None = None
     until: str | None = None
-    spent: Spends | None = None
+    spent: UsageFields | None = None
     matcher: str | None = None
     reply: list[Literal["restate", "remind", "halt"]] = []
 

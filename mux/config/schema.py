@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from mux.config.profile import Profile
-from mux.config.teamwork import Role, Subtasks, Team, named
+from mux.config.teams import Role, Subtasks, Team, named
 from mux.config.values import (
     Dollars,
     Script,
@@ -70,7 +70,7 @@ class Budget(Section):
     day_cost: Dollars | None = None
 
 
-class Panel(Section):
+class ReviewSettings(Section):
     """`[review]`. A reviewer is an agent's name, with `:model` after it if need be."""
 
     reviewers: list[Annotated[str, AfterValidator(_reviewer)]] = []
@@ -172,7 +172,7 @@ class Config(Section):
     machine: Machine = Machine()
     watchdog: Watchdog = Watchdog()
     budget: Budget = Budget()
-    review: Panel = Panel()
+    review: ReviewSettings = ReviewSettings()
     summary: Summariser = Summariser()
     subtasks: Subtasks = Subtasks()
     roles: Annotated[dict[str, Role], AfterValidator(named)] = {}

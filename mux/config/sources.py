@@ -12,8 +12,8 @@ from typing import Any
 from mux.config.schema import Config, overlay
 from mux.config.validation import validate
 from mux.errors import BadInput, Untrusted
-from mux.files import read_text, user_file, write_private
-from mux.text import visible
+from mux.util.files import read_text, user_file, write_private
+from mux.util.text import visible
 
 TEAM_FILE = ".mux.toml"
 _MAX_BYTES = 2**20

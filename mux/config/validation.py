@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from mux.errors import BadInput
-from mux.text import one_line
+from mux.util.text import one_line
 
 Model = TypeVar("Model", bound=BaseModel)
 

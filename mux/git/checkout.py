@@ -14,7 +14,7 @@ _HELD_BRANCH = {
 }
 
 
-def unfinished_business(git: Git, checked_out: str | None, branch: str) -> str | None:
+def command_on_branch(git: Git, checked_out: str | None, branch: str) -> str | None:
     """The kind of git command that the user is in the middle of, on that branch."""
     for name, what in _HELD_BRANCH.items():
         file = git.git_dir / name
@@ -30,7 +30,7 @@ def unfinished_business(git: Git, checked_out: str | None, branch: str) -> str |
     return None
 
 
-def under_way(git: Git) -> str | None:
+def command_in_progress(git: Git) -> str | None:
     """The kind of git command that the user is in the middle of, on any branch."""
     kinds = (_HELD_BRANCH | _IN_PROGRESS).items()
     return next((what for name, what in kinds if (git.git_dir / name).exists()), None)
@@ -38,7 +38,7 @@ def under_way(git: Git) -> str | None:
 
 def with_paths_of(git: Git, tree: str, other: str, paths: list[str]) -> str:
     """That tree, with these paths as the commit `other` has or lacks them."""
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         spare.line("read-tree", tree)
         reset = ("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
         spare.fields("--literal-pathspecs", *reset, other, paths=paths)
@@ -47,7 +47,7 @@ def with_paths_of(git: Git, tree: str, other: str, paths: list[str]) -> str:
 
 def write_files(git: Git, tree: str, paths: Iterable[str]) -> None:
     """Write those of these absent files that the tree has. The index is not touched."""
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         spare.line("read-tree", tree)
         tracked = set(spare.fields("ls-files", "-z")).intersection(paths)
         spare.fields("checkout-index", "-z", "--stdin", paths=tracked)
@@ -74,7 +74,7 @@ def differing(git: Git, *sides: str) -> set[str]:
     rows = _numstat(git, sides)
     if "--cached" not in sides and any(added == "-" for added, _, _ in rows):
         # git lists a touched binary file without comparing it, unless the index is refreshed.
-        with git.spare_index() as spare:
+        with git.temp_index() as spare:
             spare.ask("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
             rows = _numstat(spare, sides)
     return {path for _, _, path in rows}
@@ -93,10 +93,10 @@ def follow(git: Git, old: str, new: str) -> None:
     git.line("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
 
 
-def turn_back(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
+def undo_follow(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
     """Undo `follow`, however far it got. git writes the files first, and the index last."""
     assert git.work_tree
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         spare.line("read-tree", new)  # A new index, so that no index flag hides an edit.
         unlike_new = differing(spare)
     edited = differing(git)

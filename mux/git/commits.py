@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from mux.errors import MuxError
 from mux.git.runner import Git
-from mux.process import MARK, run_to_end
-from mux.text import count
+from mux.util.process import MARK, run_to_end
+from mux.util.text import count
 
 PATIENCE = 30.0
 """How long a signer may wait for its passphrase or its key."""

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mux.errors import RemoteAway, RemoteFailed
+from mux.errors import RemoteFailed, RemoteUnreachable
 from mux.git.runner import Git
-from mux.process import MARK, run_to_end
-from mux.text import count
+from mux.util.process import MARK, run_to_end
+from mux.util.text import count
 
-PATIENCE = 30.0
+TIMEOUT = 30.0
 _SNAPSHOT_TIMEOUT = 60.0
 _PUSH_OPTIONS = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
 _REFUSAL = re.compile(r"\[(remote )?rejected\]|couldn't find remote ref")
@@ -50,7 +50,7 @@ def url_of(git: Git, remote: str) -> str:
 def fetch(git: Git, which: RemoteBranch, env: Mapping[str, str]) -> None:
     """Fetch one branch into its remote-tracking ref. No tag, branch or FETCH_HEAD changes."""
     refspec = f"+refs/heads/{which.branch}:{which.tracking_ref}"
-    _fetch(git, f"`{which}`", which.remote, [refspec], env, PATIENCE)
+    _fetch(git, f"`{which}`", which.remote, [refspec], env, TIMEOUT)
 
 
 def fetch_below(git: Git, remote: str, prefixes: Sequence[str], env: Mapping[str, str]) -> None:
@@ -78,24 +78,24 @@ def push_refs(
 
 
 def _fetch(
-    git: Git, what: str, remote: str, refspecs: list[str], env: Mapping[str, str], patience: float
+    git: Git, what: str, remote: str, refspecs: list[str], env: Mapping[str, str], timeout: float
 ) -> None:
     quietly = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc")
     options = (*quietly, "--no-recurse-submodules", "--refmap=")
-    _ask(git, f"fetch {what}", ["fetch", *options, "--", remote, *refspecs], env, patience)
+    _ask(git, f"fetch {what}", ["fetch", *options, "--", remote, *refspecs], env, timeout)
 
 
 def branches_like(git: Git, prefix: RemoteBranch, env: Mapping[str, str]) -> dict[str, str]:
     """The remote's branches whose names begin like that, each with its commit."""
     asked = ["ls-remote", "--heads", "--", prefix.remote, f"refs/heads/{prefix.branch}*"]
-    lines = _ask(git, f"reach `{prefix.remote}`", asked, env, PATIENCE).splitlines()
+    lines = _ask(git, f"reach `{prefix.remote}`", asked, env, TIMEOUT).splitlines()
     pairs = (line.split("\t") for line in lines)
     return {ref.removeprefix("refs/heads/"): commit for commit, ref in pairs}
 
 
-def push(git: Git, commit: str, to: RemoteBranch, env: Mapping[str, str], patience: float) -> None:
+def push(git: Git, commit: str, to: RemoteBranch, env: Mapping[str, str], timeout: float) -> None:
     """Push one commit to one branch, never by force. No hook runs."""
-    _ask(git, f"push to `{to}`", _push(commit, to), env, patience)
+    _ask(git, f"push to `{to}`", _push(commit, to), env, timeout)
 
 
 def push_command(commit: str, to: RemoteBranch) -> list[str]:
@@ -107,18 +107,18 @@ def _push(commit: str, to: RemoteBranch) -> list[str]:
     return ["push", *_PUSH_OPTIONS, "--", to.remote, f"{commit}:refs/heads/{to.branch}"]
 
 
-def _ask(git: Git, what: str, args: Sequence[str], env: Mapping[str, str], patience: float) -> str:
+def _ask(git: Git, what: str, args: Sequence[str], env: Mapping[str, str], timeout: float) -> str:
     argv = [*_UNATTENDED, f"--git-dir={git.git_dir}", *git.overrides(), *args]
     folder = git.work_tree or git.git_dir  # A remote's path may be relative to the checkout.
     env = {**env, "LC_ALL": "C"}
     ran = run_to_end(
-        argv, cwd=folder, env=env, mark=os.urandom(8).hex(), time_limit=patience, question=""
+        argv, cwd=folder, env=env, mark=os.urandom(8).hex(), time_limit=timeout, question=""
     )
     if ran.code == 0:
         return ran.answer
-    late = f": no answer in {count(round(patience), 'second')}" if ran.code is None else ""
+    late = f": no answer in {count(round(timeout), 'second')}" if ran.code is None else ""
     output = f"{ran.output}\n{ran.answer}".strip()
-    raise (RemoteFailed if _REFUSAL.search(output) else RemoteAway)(
+    raise (RemoteFailed if _REFUSAL.search(output) else RemoteUnreachable)(
         f"could not {what}{late}",
         "Remove the cause, then try again. git must get there without asking for a password.",
         output=output,

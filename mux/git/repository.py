@@ -8,12 +8,12 @@ from pathlib import Path
 from mux.git.entries import BIG_FILES
 from mux.git.runner import Git
 
-BOOKKEEPER_EMAIL = "mux@localhost"
+INTERNAL_EMAIL = "mux@localhost"
 # With a fixed author and date, the same work always gives the same commit.
 _INTERNAL_IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "mux"), ("EMAIL", BOOKKEEPER_EMAIL), ("DATE", "@946684800 +0000"))
+    for what, value in (("NAME", "mux"), ("EMAIL", INTERNAL_EMAIL), ("DATE", "@946684800 +0000"))
 }
 _DIFF = (*BIG_FILES, "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 
@@ -100,7 +100,7 @@ class Repository(Git):
         return {
             commit.strip(): message
             for commit, email, message in zip(fields[::3], fields[1::3], fields[2::3], strict=True)
-            if email != BOOKKEEPER_EMAIL
+            if email != INTERNAL_EMAIL
         }
 
     def wrap(self, tree: str, *parents: str, message: str = "mux snapshot") -> str:

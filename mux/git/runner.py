@@ -13,10 +13,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Self
 
-from mux import trace
 from mux.errors import GitFailed
 from mux.git.locate import not_installed
-from mux.text import last_lines
+from mux.util import trace
+from mux.util.text import last_lines
 
 _SAFE = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
 # Hooks in the configuration ignore `core.hooksPath`. These are the events of mux's own commands.
@@ -60,7 +60,7 @@ class Git:
         return self.git_dir.parent.parent if is_linked else self.git_dir
 
     @contextmanager
-    def spare_index(self) -> Iterator[Self]:
+    def temp_index(self) -> Iterator[Self]:
         """git with a throwaway copy of the index, so that the real one is not even locked."""
         with tempfile.TemporaryDirectory(prefix="mux-") as folder:
             index = Path(folder, "index")

@@ -12,7 +12,7 @@ from mux.git import checkout
 from mux.git.runner import Git
 
 
-def whole(git: Git) -> Git:
+def without_patterns(git: Git) -> Git:
     """A `Git` that ignores the sparse-checkout patterns."""
     return replace(git, is_whole=True)
 
@@ -25,10 +25,10 @@ def to_write(git: Git, old: str, new: str, head: str, needed: Iterable[str]) -> 
     if not _has_patterns(git):
         return new
     changed = git.fields("diff-tree", "-r", "-z", "--name-only", old, new)
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         spare.line("reset", "--quiet", "--no-refresh", head, "--", ".")
         off_disk = _absent(git, _skipped(spare).intersection(changed).difference(needed))
-    return checkout.with_paths_of(whole(git), new, old, [*off_disk]) if off_disk else new
+    return checkout.with_paths_of(without_patterns(git), new, old, [*off_disk]) if off_disk else new
 
 
 def show_work(git: Git, tree: str) -> None:
@@ -39,7 +39,7 @@ def show_work(git: Git, tree: str) -> None:
     if absent := _absent(git, differing):
         unskip = ("update-index", "--no-skip-worktree", "-z", "--stdin")
         git.fields(*unskip, paths=absent & _skipped(git))
-        checkout.write_files(whole(git), tree, absent)
+        checkout.write_files(without_patterns(git), tree, absent)
 
 
 def _has_patterns(git: Git) -> bool:

@@ -10,9 +10,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from mux.files import read_private, write_private
 from mux.git.entries import in_tree
 from mux.git.runner import Git
+from mux.util.files import read_private, write_private
 
 _RECORD = "mux-conflicts"
 
@@ -63,7 +63,7 @@ def open_merge(git: Git, tree: str, other: str, message: str) -> None:
     write_private(git.git_dir / "MERGE_HEAD", f"{other}\n")
 
 
-def leave(git: Git, sides: Mapping[str, Sequence[str]], unmarked: Collection[str]) -> None:
+def mark_unmerged(git: Git, sides: Mapping[str, Sequence[str]], unmarked: Collection[str]) -> None:
     """Make these paths unmerged. Each comes with the trees of the base, our side and theirs."""
     (git.git_dir / _RECORD).unlink(missing_ok=True)
     merge = _written_at(git.git_dir / "MERGE_HEAD")

@@ -14,19 +14,19 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from mux.agents import prompts
-from mux.agents.screen import Box, Look, look_at
+from mux.agents.screen import Box, ScreenState, parse_screen
 from mux.config.profile import Profile
 from mux.errors import TmuxFailed
 from mux.model import SUPERVISOR, Delivery, Message, Purpose, Run, Source, Status
-from mux.text import plain
 from mux.tmux.panes import Pane
+from mux.util.text import plain
 from mux.workspace import Workspace
 
 ENTER_DELAY = 0.3
 """Seconds between the paste and Enter. Some CLIs treat an earlier Enter as part of the paste."""
 ENTER_AGAIN_AFTER = 1.5
-MOST_ENTERS = 3
-RECEIPT_PATIENCE = 15.0
+MAX_ENTERS = 3
+RECEIPT_TIMEOUT = 15.0
 NO_BOX = "no empty input box is in sight"
 DRAFT = "there is a draft in the input box"
 _ECHO_PATIENCE = 5.0
@@ -48,13 +48,13 @@ def as_typed(text: str) -> str:
     return f"{prompts.LABEL} {clean}" if exposed else clean
 
 
-def _fingerprints(look: Look) -> list[str]:
+def _fingerprints(look: ScreenState) -> list[str]:
     draft = look.draft if look.box is Box.DRAFT else ""
     return [text and sha256(text.encode()).hexdigest()[:16] for text in (look.words, draft)]
 
 
 @dataclass
-class Courier:
+class PaneSender:
     """Delivers to one pane. `disturbed` tells whether the agent has signalled meanwhile."""
 
     ws: Workspace
@@ -63,7 +63,7 @@ class Courier:
     pane: Pane
     disturbed: Callable[[], bool]
 
-    def obstacle(self, look: Look, message: Message) -> str | None:
+    def obstacle(self, look: ScreenState, message: Message) -> str | None:
         """Why the message cannot be typed now."""
         run, patterns = self.run, self.agent.screen
         paused = run.status is Status.COMPACTING and message.purpose is Purpose.COMPACT
@@ -123,16 +123,16 @@ class Courier:
         if handed_over or not (still_there or unchanged):
             # Give an agent that sends signals a moment to confirm receipt itself.
             return self.run.source is Source.SCREEN or waited > ENTER_AGAIN_AFTER
-        if still_there and safe and waited > ENTER_AGAIN_AFTER and message.enters < MOST_ENTERS:
+        if still_there and safe and waited > ENTER_AGAIN_AFTER and message.enters < MAX_ENTERS:
             self._enter(message, look)
-        elif waited > RECEIPT_PATIENCE:
+        elif waited > RECEIPT_TIMEOUT:
             self._doubt(message, "the agent gave no sign of taking it")
         return False
 
-    def _look(self) -> Look:
-        return look_at(self.ws.panes.screen(self.pane), self.agent.screen)
+    def _look(self) -> ScreenState:
+        return parse_screen(self.ws.panes.screen(self.pane), self.agent.screen)
 
-    def _enter(self, message: Message, look: Look) -> None:
+    def _enter(self, message: Message, look: ScreenState) -> None:
         self.ws.board.outbox.update(
             message.id, enters=message.enters + 1, entered_at=time.time(), shown=_fingerprints(look)
         )
@@ -145,7 +145,7 @@ class Courier:
                 flag = f"a message may not have arrived: {why}"
                 board.tasks.flag(message.task_id, SUPERVISOR, flag)
 
-    def _after_loading(self, message: Message, text: str) -> Look:
+    def _after_loading(self, message: Message, text: str) -> ScreenState:
         """Wait for the CLI to finish loading, and paste again if it has dropped the text.
 
         Gemini CLI signals that it is ready, and then takes its box away to load the conversation.
@@ -158,7 +158,7 @@ class Courier:
         is_dropped = look.box is Box.EMPTY and not self.obstacle(look, message)
         return self._paste(text) if is_dropped and not self.disturbed() else look
 
-    def _paste(self, text: str) -> Look:
+    def _paste(self, text: str) -> ScreenState:
         """Paste the text, and return the screen once the text shows.
 
         A command opens a menu that is filtered a moment later. Until then, Enter would run its

@@ -4,9 +4,9 @@ import re
 import time
 
 from mux.agents.prompts import LABEL
-from mux.board import Board
+from mux.db import Board
 from mux.model import Delivery, Message
-from mux.text import plain
+from mux.util.text import plain
 
 DUPLICATE, ECHO = "a duplicate of message", "an echo of the message just received"
 DUPLICATE_WITHIN = 600.0
@@ -18,23 +18,23 @@ _WRAPPING = re.compile(
 )
 
 
-def gist(text: str) -> str:
+def normalized(text: str) -> str:
     """Normalize a text for comparison: drop mux's labels, quote marks, spacing and case."""
     return " ".join(_WRAPPING.sub(" ", plain(text)).casefold().split())
 
 
-def twin_of(thread: list[Message], source: int, text: str) -> Message | None:
+def duplicate_of(thread: list[Message], source: int, text: str) -> Message | None:
     """An earlier message with the same text and sender that is still pending or recent."""
-    wanted, since = gist(text), time.time() - DUPLICATE_WITHIN
+    wanted, since = normalized(text), time.time() - DUPLICATE_WITHIN
     for message in reversed(thread):
         counts = message.state in _PENDING or message.created_at > since
-        if message.source == source and counts and gist(message.body) == wanted:
+        if message.source == source and counts and normalized(message.body) == wanted:
             return message
     return None
 
 
 def is_echo(heard: Message | None, text: str) -> bool:
-    return heard is not None and gist(heard.body) == gist(text)
+    return heard is not None and normalized(heard.body) == normalized(text)
 
 
 def hops(board: Board, source: int, thread: list[Message], heard: Message | None) -> int:
@@ -47,6 +47,6 @@ def hops(board: Board, source: int, thread: list[Message], heard: Message | None
     last = thread[-1] if thread else None
     adds = last is not None and last.source == source and last.cause == (heard and heard.id)
     count = max(1, max((message.hops for message in thread), default=0) + (not adds))
-    if heard and heard.peer and board.outbox.opener(source, heard.peer) != source:
+    if heard and heard.peer and board.outbox.first_sender(source, heard.peer) != source:
         return max(count, heard.hops + 1)
     return count

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from mux.board.texts import TRIGRAM
+from mux.db.texts import TRIGRAM
 from mux.errors import BadInput, NotAllowed
 from mux.model import Actor, Hit, Kind
-from mux.text import one_line, plain, searchable
+from mux.util.text import one_line, plain, searchable
 from mux.workspace import Workspace
 
-LONGEST_QUERY, MOST_TERMS, MOST_HITS = 1000, 32, 1000
+MAX_QUERY_LENGTH, MAX_TERMS, MAX_HITS = 1000, 32, 1000
 _TERM = re.compile(r'"([^"]*)"|“([^”]*)”|(\S+)')
 _FILLER = re.compile(
     r"an?|the|which|who|what|when|where|why|how|is|are|was|were|do|does|did|has|have|had|of|on|in"
@@ -41,7 +41,7 @@ def search(
     if task_id is not None:
         ws.board.tasks.get(task_id)
 
-    limit = max(1, min(limit, MOST_HITS))
+    limit = max(1, min(limit, MAX_HITS))
     find = partial(ws.board.texts.matching, task_id=task_id, kinds=kinds)
     hits = find(terms, every=True, limit=limit)
     if not hits and (keywords := _question_keywords(terms)):
@@ -53,14 +53,14 @@ def search(
 
 
 def terms_of(query: str) -> list[str]:
-    if len(query) > LONGEST_QUERY:
-        raise BadInput(f"the query is longer than {LONGEST_QUERY:,} characters", "Shorten it.")
+    if len(query) > MAX_QUERY_LENGTH:
+        raise BadInput(f"the query is longer than {MAX_QUERY_LENGTH:,} characters", "Shorten it.")
     query = unicodedata.normalize("NFC", plain(query).replace("\ufeff", ""))
     terms = [term for parts in _TERM.findall(query) if (term := " ".join("".join(parts).split()))]
     if not terms:
         raise BadInput("there is nothing to search for", "Give some words.")
-    if len(terms := list(dict.fromkeys(terms))) > MOST_TERMS:
-        raise BadInput(f"the query has more than {MOST_TERMS} words", "Shorten it.")
+    if len(terms := list(dict.fromkeys(terms))) > MAX_TERMS:
+        raise BadInput(f"the query has more than {MAX_TERMS} words", "Shorten it.")
     return terms
 
 
@@ -70,7 +70,7 @@ def pattern_of(query: str) -> re.Pattern[str]:
     return _any_of(_question_keywords(terms) or terms)
 
 
-def keep_screen(ws: Workspace, task_id: int, screen: str) -> None:
+def index_screen(ws: Workspace, task_id: int, screen: str) -> None:
     """Index the lines not seen on the task's earlier screens. The caller must hide secrets."""
     lines = (" ".join(line.split()) for line in searchable(screen).splitlines())
     worded = dict.fromkeys(line for line in lines if any(map(str.isalnum, line)))
@@ -90,7 +90,7 @@ def forget(ws: Workspace, actor: Actor, task_id: int) -> int:
     ws.board.tasks.get(task_id)
     removed = ws.board.texts.forget_output(task_id)
     if ws.board.backups:
-        ws.board.backups.start_over()
+        ws.board.backups.replace_all()
     return removed
 
 
@@ -103,7 +103,7 @@ def _question_keywords(terms: list[str]) -> list[str]:
             words += map("".join, pairwise(part))
         elif part and not _FILLER.fullmatch(part):
             words.append(part)
-    return list(dict.fromkeys(words))[:MOST_TERMS]
+    return list(dict.fromkeys(words))[:MAX_TERMS]
 
 
 def _any_of(terms: Collection[str]) -> re.Pattern[str]:

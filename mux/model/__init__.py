@@ -10,23 +10,33 @@ from mux.model.journal import (
     Actor,
     Event,
     Operation,
-    Progress,
+    OperationState,
 )
-from mux.model.landing import Checked, Ci, Clash, Fault, Landing, Pull, PullState, Strategy, Verdict
+from mux.model.landing import (
+    CheckStatus,
+    Ci,
+    Fault,
+    Landing,
+    PredictedConflict,
+    Pull,
+    PullState,
+    Strategy,
+    Verdict,
+)
 from mux.model.messages import Delivery, Message, Purpose, Thread
 from mux.model.notes import PROJECT, Handoff, Note
 from mux.model.plans import Plan
-from mux.model.reviews import Finding, Review, Severity, Stance, Vote
+from mux.model.reviews import Finding, Review, Severity, Vote, VoteResult
 from mux.model.runs import (
     STALLED,
     Outcome,
-    Remedy,
+    RecoveryAction,
     Run,
     Source,
-    Spent,
     Status,
     Turn,
     Usage,
+    UsageReport,
 )
 from mux.model.tasks import CLOSED, MAX_PROMPT_BYTES, STARTED, UNSTARTED, Comment, Spec, State, Task
 from mux.model.texts import Hit, Kind
@@ -47,9 +57,8 @@ __all__ = [
     "Actor",
     "BlockerKind",
     "Card",
-    "Checked",
+    "CheckStatus",
     "Ci",
-    "Clash",
     "Comment",
     "Delivery",
     "Event",
@@ -64,20 +73,19 @@ __all__ = [
     "Message",
     "Note",
     "Operation",
+    "OperationState",
     "Outcome",
     "Plan",
-    "Progress",
+    "PredictedConflict",
     "Pull",
     "PullState",
     "Purpose",
-    "Remedy",
+    "RecoveryAction",
     "Review",
     "Run",
     "Severity",
     "Source",
     "Spec",
-    "Spent",
-    "Stance",
     "State",
     "Status",
     "Strategy",
@@ -85,6 +93,8 @@ __all__ = [
     "Thread",
     "Turn",
     "Usage",
+    "UsageReport",
     "Verdict",
     "Vote",
+    "VoteResult",
 ]  # fmt: skip

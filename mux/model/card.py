@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
-from mux.model.commit_messages import messages_of
-from mux.model.landing import Clash, Pull, PullState, Verdict
+from mux.model.commit_messages import candidate_messages
+from mux.model.landing import PredictedConflict, Pull, PullState, Verdict
 from mux.model.records import dataclass, field
 from mux.model.reviews import Review
 from mux.model.runs import Run, Status
@@ -30,7 +30,7 @@ class Card:
     after: dict[int, State]
     queued: int
     verdict: Verdict | None = None
-    clashes: list[Clash] = field(default_factory=list)
+    clashes: list[PredictedConflict] = field(default_factory=list)
     overlaps: list[int] = field(default_factory=list)
     pull: Pull | None = None
     carrying: list[int] = field(default_factory=list)
@@ -69,7 +69,7 @@ class Card:
         return self.review if self.is_reviewed else None
 
     @property
-    def is_with_reviewers(self) -> bool:
+    def is_under_review(self) -> bool:
         """Whether a review has begun and not ended."""
         return bool(self.review and not self.review.ended_at)
 
@@ -110,7 +110,7 @@ class Card:
     def commit_message(self) -> str:
         """The commit message for a merge, unless a summariser writes one or a hook rejects it."""
         task = self.task
-        offered = messages_of(
+        offered = candidate_messages(
             task, from_commits=task.commits_message, from_agent=task.agent_message
         )
         return offered[0].text

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from mux.model.records import dataclass
 from mux.model.tasks import Task
-from mux.text import LABEL, one_line, plain
+from mux.util.text import LABEL, one_line, plain
 
 _MAX_SUBJECT = 72
 _HEADING_MARK = re.compile(r"^#+\s+")
@@ -29,7 +29,7 @@ class CommitMessage:
     text: str
 
 
-def messages_of(task: Task, *, from_commits: str, from_agent: str) -> list[CommitMessage]:
+def candidate_messages(task: Task, *, from_commits: str, from_agent: str) -> list[CommitMessage]:
     """The candidate messages, best first. Never empty, since a task has a title or a prompt."""
     texts = {
         MessageSource.COMMITS: from_commits,

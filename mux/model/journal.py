@@ -43,7 +43,7 @@ class Action(StrEnum):
     RESCUE = "rescue"
 
 
-class Progress(StrEnum):
+class OperationState(StrEnum):
     """An operation's state. `owed` means that its machine has not started it yet."""
 
     OWED = "owed"
@@ -62,7 +62,7 @@ class Operation:
     task_id: int
     action: Action
     actor: str
-    state: Progress
+    state: OperationState
     created_at: float
     facts: dict[str, Any] = field(default_factory=dict)
     machine: str | None = None
@@ -70,7 +70,7 @@ class Operation:
     @property
     def stands(self) -> bool:
         """Whether it was completed and has not been undone."""
-        return self.state in (Progress.DONE, Progress.EXPIRED)
+        return self.state in (OperationState.DONE, OperationState.EXPIRED)
 
     def as_json(self) -> dict[str, Any]:
         return {"id": self.id, "action": self.action, "task": self.task_id, "at": self.created_at}

@@ -69,7 +69,7 @@ class Landing:
     summary: str | None = None
 
 
-class Checked(StrEnum):
+class CheckStatus(StrEnum):
     """A check's result. `RED_BASE` means that it also fails without the task's work."""
 
     PASSED = "passed"
@@ -79,7 +79,7 @@ class Checked(StrEnum):
 
     def describe(self, target: str) -> str:
         """The words that follow "check" where users read it. The value is for JSON."""
-        return f"already fails on {target}" if self is Checked.RED_BASE else self.value
+        return f"already fails on {target}" if self is CheckStatus.RED_BASE else self.value
 
 
 @dataclass(kw_only=True)
@@ -89,13 +89,13 @@ class Verdict:
     id: int
     task_id: int
     tree: str
-    result: Checked
+    result: CheckStatus
     log: str | None
     at: float
 
 
 @dataclass(kw_only=True)
-class Clash:
+class PredictedConflict:
     """The files in which a task conflicts with another or, with no `other_id`, with its base.
 
     `inputs` names the commits that were compared. With no files, they merge cleanly.

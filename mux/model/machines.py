@@ -43,7 +43,7 @@ class Machine:
 
 
 @dataclass(kw_only=True)
-class Errand:
+class RemoteCall:
     """A call that `machine` runs for another machine. `answer` is None until it finishes."""
 
     id: int

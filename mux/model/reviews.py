@@ -8,7 +8,7 @@ from mux.model.records import dataclass, field
 from mux.model.tasks import Spec
 
 
-class Stance(StrEnum):
+class VoteResult(StrEnum):
     """A reviewer's vote. `failed` means that it gave none, which does not count as approval."""
 
     APPROVE = "approve"
@@ -34,15 +34,15 @@ class Vote:
 
     review_id: int
     reviewer: str
-    verdict: Stance
+    verdict: VoteResult
     cached: bool = False
     reason: str = ""
     reported: list[dict[str, Any]] = field(default_factory=list)
 
     def __str__(self) -> str:
-        if self.verdict is Stance.FAILED:
+        if self.verdict is VoteResult.FAILED:
             return f"failed: {self.reason}"
-        said = "approves" if self.verdict is Stance.APPROVE else "requests changes"
+        said = "approves" if self.verdict is VoteResult.APPROVE else "requests changes"
         return said + " (cached)" * self.cached
 
     def as_json(self) -> dict[str, Any]:
@@ -127,9 +127,9 @@ class Review:
 
     def is_of(self, task: Spec, tree: str | None, fork: str | None) -> bool:
         """Whether it covers this work. The same tree on another fork is a different change."""
-        return (self.tree, self.fork) == (tree, fork) and self.asked == asked_of(task)
+        return (self.tree, self.fork) == (tree, fork) and self.asked == requirements_digest(task)
 
-    def who(self, stance: Stance) -> list[str]:
+    def who(self, stance: VoteResult) -> list[str]:
         said = {vote.reviewer: vote.verdict for vote in self.votes}
         return [name for name in self.reviewers if said.get(name) is stance]
 
@@ -153,7 +153,7 @@ class Review:
 
     @property
     def is_approved(self) -> bool:
-        has_quorum = len(self.who(Stance.APPROVE)) >= self.needed
+        has_quorum = len(self.who(VoteResult.APPROVE)) >= self.needed
         return bool(self.ended_at and has_quorum and not self.critical)
 
     @property
@@ -162,7 +162,7 @@ class Review:
 
     @property
     def is_split(self) -> bool:
-        return bool(self.who(Stance.APPROVE) and self.who(Stance.REQUEST_CHANGES))
+        return bool(self.who(VoteResult.APPROVE) and self.who(VoteResult.REQUEST_CHANGES))
 
     @property
     def tally(self) -> str:
@@ -171,15 +171,15 @@ class Review:
         if not self.ended_at:
             return f"reviewing {total - len(self.unheard)}/{total}"
         word = "approved" if self.is_approved else "not approved"
-        return f"{word} {len(self.who(Stance.APPROVE))}/{total}"
+        return f"{word} {len(self.who(VoteResult.APPROVE))}/{total}"
 
     @property
     def standing(self) -> str:
         """A summary such as "not approved: 2 of 4 approve, 3 needed, 2 failed"."""
-        total, approvals = len(self.reviewers), len(self.who(Stance.APPROVE))
+        total, approvals = len(self.reviewers), len(self.who(VoteResult.APPROVE))
         if not self.ended_at:
             return f"under way: {total - len(self.unheard)} of {total} have voted"
-        failed, critical = self.who(Stance.FAILED), [found.name for found in self.critical]
+        failed, critical = self.who(VoteResult.FAILED), [found.name for found in self.critical]
         parts = (
             f"{approvals} of {total} approve",
             approvals < self.needed and f"{self.needed} needed",
@@ -196,7 +196,7 @@ class Review:
         shown = ("tree", "standing", "passes", "needed", "reviewers", "rounds", "stop", "reply")
         return {name: getattr(self, name) for name in shown} | {
             "approved": self.is_approved,
-            "approvals": len(self.who(Stance.APPROVE)),
+            "approvals": len(self.who(VoteResult.APPROVE)),
             "tally": self.tally,
             "ended": bool(self.ended_at),
             "overridden_by": self.overridden_by,
@@ -205,7 +205,7 @@ class Review:
         }
 
 
-def asked_of(task: Spec) -> str:
+def requirements_digest(task: Spec) -> str:
     """A digest of the task's prompt and criteria. The title counts only if there is no prompt."""
     from hashlib import sha256  # Loads OpenSSL, which a board with no reviews can do without.
 

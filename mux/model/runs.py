@@ -38,7 +38,7 @@ class Source(StrEnum):
     EXIT = "exit"
 
 
-class Remedy(StrEnum):
+class RecoveryAction(StrEnum):
     """How to recover a failed or stuck run. `revive` waits for `mux resume`."""
 
     RESTART = "restart"
@@ -52,7 +52,7 @@ STALLED = "stalled:"
 
 
 @dataclass(frozen=True)
-class Spent:
+class UsageReport:
     """Usage that an agent reported under `key`: a reply's id, or a running total's name.
 
     `input` includes cached tokens. `cost` is in US dollars, or None where the CLI does not say.
@@ -139,7 +139,7 @@ class Run:
     idled: float = 0
     counted_at: float | None = None
     compactions: int = 0
-    remedy: Remedy | None = None
+    remedy: RecoveryAction | None = None
     remedy_at: float | None = None
     healing: str = ""
     unfinished: bool = False

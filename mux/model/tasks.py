@@ -49,7 +49,7 @@ class Spec:
     member: str | None = None
 
     @property
-    def hands_in(self) -> bool:
+    def closes_automatically(self) -> bool:
         """Whether mux closes it when its agent finishes, since it has no landing of its own."""
         return bool(self.parent or (self.read_only and self.role and self.prompt))
 
@@ -126,7 +126,7 @@ class Task(Spec):
     """`measured_from` and `shareable`, as that machine last pushed them."""
 
     @property
-    def pushed_ends(self) -> list[str]:
+    def pushed_range(self) -> list[str]:
         """The two commits in `pushed`, or an empty list."""
         return (self.pushed or "").split()
 

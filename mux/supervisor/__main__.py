@@ -6,10 +6,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from mux.errors import MuxError, Taken
-from mux.files import ring
-from mux.supervisor.bell import Bell
-from mux.supervisor.door import Door
+from mux.errors import Busy, MuxError
+from mux.supervisor.mcp_socket import McpSocket
+from mux.supervisor.wakeup import WakeupFifo
+from mux.util.files import ring
 from mux.workspace import Workspace
 
 _TAKEOVER_TIMEOUT = 30
@@ -25,20 +25,24 @@ def main(folder: str) -> None:
                 return  # A supervisor is running already.
             _end_predecessor(ws)
         try:
-            with ws.lock("the supervisor", patience=0.2), Bell(ws) as bell, Door(ws) as door:
+            with (
+                ws.lock("the supervisor", timeout=0.2),
+                WakeupFifo(ws) as bell,
+                McpSocket(ws) as door,
+            ):
                 from mux.supervisor.loop import Supervisor  # Slow, so only once we hold the lock.
 
                 Supervisor(ws, bell, door).run()
                 return
-        except Taken:
+        except Busy:
             continue  # The lock's holder is starting or exiting.
 
 
 def _end_predecessor(ws: Workspace) -> None:
     """Terminate an outdated supervisor. Agents keep running, and its operations are recovered."""
-    from mux.tasks.shutdown import supervisor_identity
+    from mux.admin.shutdown import supervisor_pid
 
-    if pid := supervisor_identity(ws):
+    if pid := supervisor_pid(ws):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
 

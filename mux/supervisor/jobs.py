@@ -5,9 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
-from mux import trace
-from mux.errors import BoardAway, MuxError, Taken, TmuxFailed
-from mux.files import ring
+from mux.errors import BoardUnreachable, Busy, MuxError, TmuxFailed
+from mux.util import trace
+from mux.util.files import ring
 from mux.workspace import Workspace
 
 _RETRY_DELAY = 5.0
@@ -46,7 +46,7 @@ class Jobs:
             self._running.add(name)
             threading.Thread(target=self._do, args=(name, work), daemon=True).start()
 
-    def ring_after(self, name: Hashable) -> None:
+    def wake_after(self, name: Hashable) -> None:
         """Wake the supervisor's loop as soon as the named job has ended."""
         self._awaited.add(name)
         if name not in self._running:
@@ -62,8 +62,8 @@ class Jobs:
             with board.fence():
                 cursor = board.events.cursor()
                 work()
-                changed = board.events.any_news_after(cursor)
-        except (Taken, TmuxFailed, BoardAway):
+                changed = board.events.any_notable_after(cursor)
+        except (Busy, TmuxFailed, BoardUnreachable):
             pass  # A lock is busy, or tmux or the board is unreachable. The next round retries.
         except Exception as error:
             log.error("%s: %s", name, error, exc_info=not isinstance(error, MuxError | OSError))

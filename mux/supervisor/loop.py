@@ -7,29 +7,31 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mux.attention.notifying import Notifier
-from mux.board.runs import COUNT_EVERY
 from mux.config.schema import Config
-from mux.errors import BadInput, BoardAway, TmuxFailed
-from mux.files import user_file
-from mux.landing import collecting, queue, radar, recovery, trying, unattended
-from mux.landing.pulls import watching
+from mux.db.runs import COUNT_EVERY
+from mux.errors import BadInput, BoardUnreachable, TmuxFailed
+from mux.merge import automerge, queue, radar, recovery, try_out
 from mux.model import Action, Run, Status
-from mux.pipeline import rounds
-from mux.supervisor.attending import POLL, Attendance
-from mux.supervisor.awake import Awake
-from mux.supervisor.bell import Bell
-from mux.supervisor.chores import BACKUP, Chores
-from mux.supervisor.door import Door
+from mux.pulls import poll
+from mux.review import review_loop
+from mux.runs import budgets
+from mux.runs.stop import TMUX_LOCK
+from mux.scheduler import dispatch
+from mux.subtasks import collect
 from mux.supervisor.jobs import Jobs, kind_of, log
-from mux.tasks import budgets, dispatch
-from mux.tasks.stopping import TMUX_LOCK
-from mux.watchdog import healer
+from mux.supervisor.keep_awake import SleepInhibitor
+from mux.supervisor.maintenance import BACKUP, Maintenance
+from mux.supervisor.mcp_socket import McpSocket
+from mux.supervisor.poller import POLL, Poller
+from mux.supervisor.wakeup import WakeupFifo
+from mux.util.files import user_file
+from mux.views.notifications import Notifier
+from mux.watchdog import relaunch
 from mux.workspace import Workspace
-from mux.worktrees import fetching
+from mux.worktrees import remote_bases
 
 if TYPE_CHECKING:
-    from mux.supervisor.link import Link
+    from mux.cluster.link import ClusterLink
 
 IDLE_EXIT = 60.0
 _IDLE_INTERVAL, _DELIVERY_INTERVAL, _MIN_INTERVAL = 1.0, 0.15, 0.02
@@ -38,36 +40,38 @@ _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 
 
 class Supervisor:
-    def __init__(self, ws: Workspace, bell: Bell, door: Door) -> None:
+    def __init__(self, ws: Workspace, bell: WakeupFifo, door: McpSocket) -> None:
         logging.basicConfig(format="%(asctime)s %(message)s")
         self._ws, self._wakeup, self._mcp_socket = ws, bell, door
-        self._jobs, self._awake = Jobs(ws), Awake()
-        self._attendance = Attendance(ws, self._jobs)
-        self._maintenance = Chores(ws, self._jobs)
-        self._lookout = radar.Lookout(ws)
+        self._jobs, self._awake = Jobs(ws), SleepInhibitor()
+        self._attendance = Poller(ws, self._jobs)
+        self._maintenance = Maintenance(ws, self._jobs)
+        self._lookout = radar.SweepTimer(ws)
         self._notifier = Notifier(ws)
         self._config = Config()
         self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
         self._config_stamp: object = None
         self._activity: object = None
         self._activity_at = 0.0
-        self._link: Link | None = None
+        self._link: ClusterLink | None = None
         self._busy_at = time.monotonic()
         self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
 
     def run(self) -> None:
         if self._ws.address:
-            from mux.supervisor.link import Link
+            from mux.cluster.link import ClusterLink
 
             self._load_config()
-            self._link = Link(self._ws, self._jobs, lambda: self._config)
+            self._link = ClusterLink(self._ws, self._jobs, lambda: self._config)
         is_away = False
         while self._ws.bell.exists():  # The FIFO is deleted with the repository.
             try:
                 if not self._step():
                     return
                 is_away = False
-            except BoardAway as error:  # Agents go on, and their signals wait in their spools.
+            except (
+                BoardUnreachable
+            ) as error:  # Agents go on, and their signals wait in their spools.
                 if not is_away:
                     log.error("%s", error.message)
                 is_away = True
@@ -80,15 +84,15 @@ class Supervisor:
         if self._has_work():
             self._busy_at = time.monotonic()
         elif time.monotonic() - self._busy_at > IDLE_EXIT and self._prepare_exit():
-            self._ws.board.on_leaving()
+            self._ws.board.on_exit()
             if self._link:
-                with suppress(BoardAway):  # The lease ends by itself.
+                with suppress(BoardUnreachable):  # The lease ends by itself.
                     self._link.leave()
             return False
         time.sleep(max(0, began + _MIN_INTERVAL - time.monotonic()))
         awake_at = time.monotonic() + self._skippable_seconds(began)
         while not self._wait_for_wakeup(pause - _MIN_INTERVAL):
-            is_still = time.monotonic() < awake_at and self._attendance.is_all_still()
+            is_still = time.monotonic() < awake_at and self._attendance.is_unchanged()
             if not (is_still and self._stamps() == stamps):
                 break
             pause = _CHECK_WHILE_SKIPPING
@@ -98,7 +102,7 @@ class Supervisor:
         """Sleep for `seconds`. Returns True early if woken for something that cannot wait."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0 and (written := self._wakeup.wait(left)):
-            if written.strip() or self._attendance.has_urgent_news():
+            if written.strip() or self._attendance.has_urgent_signals():
                 return True
             time.sleep(_MIN_INTERVAL)
         return False
@@ -113,7 +117,7 @@ class Supervisor:
             self._activity, self._activity_at = activity, now
         duties = set(map(kind_of, self._jobs.running())) - {"run"}
         is_busy = duties or self._jobs.wanted_at >= round_began
-        if is_busy or not self._attendance.is_all_still() or board.runs.with_remedy():
+        if is_busy or not self._attendance.is_unchanged() or board.runs.awaiting_recovery():
             return 0
         limits = [(now - self._activity_at) / 2, self._fetched_at + config.fetch_every - now]
         if board.pulls.watched():
@@ -173,12 +177,12 @@ class Supervisor:
         if board.landings.queued():
             jobs.start("landing", partial(queue.drain, ws))
         panel = self._config.review
-        if unattended.is_due(ws, panel):
-            jobs.start("unattended", partial(unattended.advance, ws, panel))
-        for task_id in rounds.due(ws, panel):
-            jobs.start(("review", task_id), partial(rounds.advance, ws, task_id))
-        if collecting.is_due(ws):
-            jobs.start("collecting", partial(collecting.advance, ws))
+        if automerge.is_due(ws, panel):
+            jobs.start("unattended", partial(automerge.advance, ws, panel))
+        for task_id in review_loop.due(ws, panel):
+            jobs.start(("review", task_id), partial(review_loop.advance, ws, task_id))
+        if collect.is_due(ws):
+            jobs.start("collecting", partial(collect.advance, ws))
         working = [run.task_id for run in live if run.status is Status.WORKING]
         if sweep := self._lookout.due(working):
             jobs.start("radar", sweep)
@@ -193,8 +197,8 @@ class Supervisor:
             for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
                 jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
 
-        for run in healer.due(ws):
-            jobs.start(("heal", run.task_id), partial(healer.heal, ws, run.task_id))
+        for run in relaunch.due(ws):
+            jobs.start(("heal", run.task_id), partial(relaunch.heal, ws, run.task_id))
 
         starting = {op.task_id for op in operations if op.action is Action.START}
         runs = [run for run in live if run.task_id not in starting and not run.stopped]
@@ -208,27 +212,27 @@ class Supervisor:
     def _poll_external(self) -> None:
         """Start the jobs that poll the user's checkout, the remotes and GitHub."""
         ws, config, jobs, now = self._ws, self._config, self._jobs, time.monotonic()
-        if trying.is_due(ws):
-            jobs.start("try", partial(trying.follow, ws))
+        if try_out.is_due(ws):
+            jobs.start("try", partial(try_out.follow, ws))
         if now - self._fetched_at > config.fetch_every:
             self._fetched_at = now
-            jobs.start("fetch", partial(fetching.freshen_all, ws))
+            jobs.start("fetch", partial(remote_bases.refresh_all, ws))
         if now - self._pulls_at > config.poll_every and ws.board.pulls.watched():
             self._pulls_at = now
-            jobs.start("pulls", partial(watching.look_at_all, ws))
+            jobs.start("pulls", partial(poll.poll_all, ws))
 
     def _is_landing(self) -> bool:
         ws, panel = self._ws, self._config.review
         kinds = set(map(kind_of, self._jobs.running()))
         if {"unattended", "collecting", "review"} & kinds:
             return True
-        return bool(unattended.is_due(ws, panel) or collecting.is_due(ws) or rounds.due(ws, panel))
+        return bool(automerge.is_due(ws, panel) or collect.is_due(ws) or review_loop.due(ws, panel))
 
     def _track_usage(self, runs: list[Run]) -> None:
         ws, config, now = self._ws, self._config, time.time()
         if any(abs(now - (run.counted_at or run.started_at)) > COUNT_EVERY for run in runs):
             ws.board.runs.count_time()
-        for run, why in budgets.overdrawn(ws, config, runs):
+        for run, why in budgets.over_budget(ws, config, runs):
             self._jobs.start(("pause", run.id), partial(budgets.pause, ws, run, why))
 
     def _stamp_of_config(self) -> object:

@@ -1,1 +1,1 @@
-"""Tasks: adding, claiming, starting, stopping, resuming and dispatching them."""
+"""Cards: adding, editing, claiming and importing them, and who may do what."""

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from mux.errors import NotAllowed, Taken
+from mux.errors import Busy, NotAllowed
 from mux.model import USER, Actor
 from mux.workspace import Workspace
 
@@ -22,10 +22,10 @@ def identify(ws: Workspace) -> Actor:
     """Identify the caller: an agent if the environment says so or it descends from a run."""
     if (named := by_environment(ws)).task is not None:
         if ws.address and (own := ws.board.tasks.find(named.task)) and ws.board.is_elsewhere(own):
-            raise Taken(f"task {own.id} has gone on without you, on {own.machine}", "Stop here.")
+            raise Busy(f"task {own.id} has gone on without you, on {own.machine}", "Stop here.")
         return named
     if runs := ws.board.runs.live():
-        from mux import process  # Loads psutil, which most calls can do without.
+        from mux.util import process  # Loads psutil, which most calls can do without.
 
         related_pids = {os.getpid(), os.getsid(0), *process.ancestors()}
         for run in runs:

@@ -10,10 +10,10 @@ from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
 from mux.model.commit_messages import has_own_title, title_from
-from mux.tasks import actors, family, lineage, permissions
-from mux.text import one_line
+from mux.tasks import actors, hierarchy, inheritance, permissions
+from mux.util.text import one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, creating
+from mux.worktrees import bases, create
 
 _MAX_TITLE_LENGTH = 1000
 _MAX_PRIORITY = 10**9
@@ -60,9 +60,9 @@ def add(
     for draft in drafts:
         try:
             check_text(draft.spec.member or "", "member")
-            spec = lineage.placed(ws, config, actor, draft.spec, parked=draft.backlog)
+            spec = inheritance.with_parent(ws, config, actor, draft.spec, parked=draft.backlog)
             specs.append(checker.complete(spec))
-            lineage.require_peers(ws, spec, draft.after)
+            inheritance.require_siblings(ws, spec, draft.after)
         except BadInput as error:
             if not draft.origin:
                 raise
@@ -77,7 +77,9 @@ def add(
                 task.title_given = True
                 ws.board.tasks.update(task.id, title_given=True)
             if task.parent or actor.task:
-                lineage.require_peers(ws, task, (tasks[position].id for position in draft.follows))
+                inheritance.require_siblings(
+                    ws, task, (tasks[position].id for position in draft.follows)
+                )
         if after := {
             task.id: [*draft.after, *(tasks[position].id for position in draft.follows)]
             for task, draft in zip(tasks, drafts, strict=True)
@@ -95,7 +97,7 @@ def _insert(ws: Workspace, config: Config, actor: Actor, spec: Spec, state: Stat
     tasks = ws.board.tasks
     if spec.parent is None:
         return tasks.add(spec, state, actor)
-    family.require_room(ws, config, spec.parent)
+    hierarchy.require_within_limits(ws, config, spec.parent)
     task = tasks.add(spec, state, actor)
     task.delegated = actor.task is not None
     tasks.update(task.id, delegated=task.delegated)
@@ -116,7 +118,7 @@ def edit(
     permissions.require_no_wider(ws, config, actor, task)
     if task.parent and changes.keys() & {"base", "named_branch"}:
         raise BadInput(f"task {task_id} is a subtask, which has no base or branch to choose")
-    lineage.require_peers(ws, task, after or ())
+    inheritance.require_siblings(ws, task, after or ())
     if "named_branch" in changes:
         actors.require_user(actor, _NAME_A_BRANCH)
         if task.worktree:
@@ -130,13 +132,13 @@ def edit(
     checker = _Checker(ws, config, actor)
     if task.base and "base" not in changes:
         checker.bases[task.base] = task.base  # A card can be edited after its base has gone.
-    plain_card = lineage.without_role(config, old) if "role" in changes else old
+    plain_card = inheritance.without_role(config, old) if "role" in changes else old
     if task.state not in UNSTARTED:  # Keep the agent that holds the conversation.
         plain_card = replace(plain_card, agent=old.agent)
     spec = checker.complete(replace(plain_card, **changes), keeps_role="role" not in changes)
     if spec.read_only and changes.get("read_only") is False:
         raise BadInput(f"the role `{spec.role}` is read-only", "Give it another `--role`.")
-    for child in family.open_children(ws, task_id):
+    for child in hierarchy.open_children(ws, task_id):
         permissions.require_within_parent(config, spec, child)
     new = asdict(spec)
     if "role" in changes:
@@ -201,7 +203,7 @@ class _Checker:
         for name in ("accept", "labels", "paths", "agent_args"):
             check_text("".join(getattr(spec, name)), f"value of `{name}`")
         if not keeps_role:
-            spec = lineage.with_role(self.config, spec)
+            spec = inheritance.with_role(self.config, spec)
         elif (role := roles.find(self.config, spec.role)) and role.read_only:
             spec = replace(spec, read_only=True)
         spec = replace(
@@ -242,7 +244,7 @@ class _Checker:
             self.bases[spec.base] = bases.for_new_card(self.ws, self.config, spec.base)
             bases.tip_of(self.ws, self.bases[spec.base])
         if spec.named_branch:
-            creating.check_name(self.ws, spec.named_branch, self.bases[spec.base])
+            create.check_name(self.ws, spec.named_branch, self.bases[spec.base])
         spec = replace(spec, title=title, prompt=prompt, agent=agent, base=self.bases[spec.base])
         permissions.require_no_wider(self.ws, self.config, self.actor, spec)
         return spec

@@ -1,9 +1,9 @@
 """Claims by external workers, which mux did not launch. A claim is a lease that they renew."""
 
-from mux.errors import BadInput, NotAllowed, Taken
+from mux.errors import BadInput, Busy, NotAllowed
 from mux.model import UNSTARTED, Actor, Card, State, Task
 from mux.tasks import actors
-from mux.text import one_line
+from mux.util.text import one_line
 from mux.workspace import Workspace
 
 
@@ -19,7 +19,7 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
     if (actor.task or actor.outside) and (card := tasks.find(task_id)) and card.parent:
         actors.require_own(actor, card.parent, "claim a subtask of")
     with ws.board.transaction():
-        ws.board.timers.take_reading()
+        ws.board.timers.record_clock()
         claimed = tasks.claim(task_id, worker, actor, lease=lease)
         if claimed is None and task_id is not None:
             held = tasks.get(task_id)
@@ -30,24 +30,24 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
     if claimed:
         return claimed
     if task_id is None:
-        raise Taken("there is nothing to claim", "No card in `todo` is ready; see `mux ls`.")
-    raise not_free(ws.board.card(task_id))
+        raise Busy("there is nothing to claim", "No card in `todo` is ready; see `mux ls`.")
+    raise claim_error(ws.board.card(task_id))
 
 
-def not_free(card: Card) -> Taken:
+def claim_error(card: Card) -> Busy:
     """The error that says why a claim failed."""
     task = card.task
     if card.blocked:
-        return Taken(f"task {task.id} {card.blocked}", f"`mux edit {task.id} --no-after` frees it.")
+        return Busy(f"task {task.id} {card.blocked}", f"`mux edit {task.id} --no-after` frees it.")
     if task.state in UNSTARTED:
-        return Taken(f"task {task.id} is in {task.state}", f"`mux move {task.id} todo` readies it.")
+        return Busy(f"task {task.id} is in {task.state}", f"`mux move {task.id} todo` readies it.")
     if task.claimed_by:
         resumable = task.worktree and not (card.run and card.run.live)
-        return Taken(
+        return Busy(
             f"task {task.id} is taken by {task.claimed_by}",
             f"`mux resume {task.id}` brings its agent back." if resumable else "Take another.",
         )
-    return Taken(f"task {task.id} is {task.state}", "Take another.")
+    return Busy(f"task {task.id} is {task.state}", "Take another.")
 
 
 def require_holder(task: Task, actor: Actor, worker: str | None) -> None:
@@ -58,19 +58,19 @@ def require_holder(task: Task, actor: Actor, worker: str | None) -> None:
     """
     if worker is None:
         if task.lapsed_claims and actor.task != task.id:
-            raise Taken(
+            raise Busy(
                 f"a lease on task {task.id} has ended before, so mux must know who is asking",
                 f"Add `--as NAME`. To overrule every worker, use `mux move {task.id} STATE`.",
             )
     elif task.claimed_by != worker or task.lease_until is None:
         holder = f"{task.claimed_by} does" if task.claimed_by else f"it is in {task.state}"
-        raise Taken(
+        raise Busy(
             f"{one_line(worker)} does not hold task {task.id}: {holder}",
             "Its lease may have ended. Claim a card again.",
         )
 
 
-def hand_over(ws: Workspace, actor: Actor, task_id: int, worker: str | None, state: State) -> None:
+def end_claim(ws: Workspace, actor: Actor, task_id: int, worker: str | None, state: State) -> None:
     """End a worker's claim, and put the card in `state`."""
     ws.board.tasks.expire_leases()  # Committed first, so that an error below cannot undo it.
     with ws.board.transaction():
@@ -78,7 +78,7 @@ def hand_over(ws: Workspace, actor: Actor, task_id: int, worker: str | None, sta
         task = ws.board.tasks.get(task_id)
         require_holder(task, actor, worker)
         if task.lease_until is None and (state is not State.DONE or task.state not in UNSTARTED):
-            raise Taken(f"no worker holds task {task_id}", f"It is in {task.state}.")
+            raise Busy(f"no worker holds task {task_id}", f"It is in {task.state}.")
         kind = "done" if state is State.DONE else "released"
         text = f"{kind} by {task.claimed_by or actor.name}"
         ws.board.tasks.change(

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from mux import github
 from mux.agents import environment, prompts
 from mux.config.schema import Config
-from mux.git import remotes
+from mux.git import github, remotes
 from mux.model import Spec
-from mux.text import one_line, quoted
+from mux.util.text import one_line, quoted
 from mux.workspace import Workspace
 from mux.worktrees import bases
 

@@ -9,10 +9,10 @@ from mux.config.schema import Config
 from mux.errors import BadInput, NotAllowed
 from mux.model import PROJECT, USER, Actor, Note, Task
 from mux.tasks import actors, cards, roster
-from mux.text import one_line, plain
+from mux.util.text import one_line, plain
 from mux.workspace import Workspace
 
-LONGEST = 4000
+MAX_NOTE_LENGTH = 4000
 """The most characters allowed in a note, and in each list of a handoff."""
 _MAX_SUMMARY_LENGTH = 100_000  # The summary is the whole result of a read-only task.
 _SCOPES = "A scope is project, plan, team or task; or one like plan:2, team:web or task:7."
@@ -105,7 +105,9 @@ def _existing(ws: Workspace, kind: str, name: str) -> str:
     raise BadInput(f"there is no {kind} `{one_line(name, 60)}`", _SCOPES)
 
 
-def _cleaned(ws: Workspace, actor: Actor, text: str, what: str, limit: int = LONGEST) -> str:
+def _cleaned(
+    ws: Workspace, actor: Actor, text: str, what: str, limit: int = MAX_NOTE_LENGTH
+) -> str:
     cards.check_text(text, what)
     if len(text := plain(text).strip()) > limit:
         raise BadInput(

@@ -21,7 +21,7 @@ def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -
     refusal = "an agent may not act on a task with wider permissions than its own"
     if own is None or _is_wider(config, own, other):
         raise NotAllowed(refusal, ASK_THE_USER)
-    if _is_unrestricted(config, own) or are_alike(own, other):
+    if _is_unrestricted(config, own) or same_agent_and_args(own, other):
         return
     # mux cannot tell whether extra arguments widen or narrow permissions.
     if other.agent_args or not other.agent or (own.agent_args and not other.read_only):
@@ -43,7 +43,7 @@ def require_within_parent(config: Config, parent: Spec, child: Spec) -> None:
         )
 
 
-def are_alike(one: Spec, other: Spec) -> bool:
+def same_agent_and_args(one: Spec, other: Spec) -> bool:
     return (one.agent, one.agent_args) == (other.agent, other.agent_args)
 
 

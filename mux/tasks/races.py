@@ -9,7 +9,7 @@ from mux.model import Actor, Task
 from mux.tasks import actors, cards
 from mux.workspace import Workspace
 
-MOST_RACERS = 20
+MAX_RACE_SIZE = 20
 
 
 def add(
@@ -23,8 +23,8 @@ def add(
     """Add `each` copies of the draft for every agent. None stands for the default agent."""
     actors.require_user(actor, "start a race")
     spec = draft.spec
-    if len(agents) * each > MOST_RACERS:
-        raise BadInput(f"a race has at most {MOST_RACERS} tasks", "Give a smaller `-n`.")
+    if len(agents) * each > MAX_RACE_SIZE:
+        raise BadInput(f"a race has at most {MAX_RACE_SIZE} tasks", "Give a smaller `-n`.")
     if spec.named_branch:
         raise BadInput("the tasks of a race cannot share a branch", "Leave out `--branch`.")
     if len(set(agents)) > 1 and (spec.model or spec.agent_args):

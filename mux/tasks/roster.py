@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from mux.config.schema import Config
-from mux.config.teamwork import Member, Team
+from mux.config.teams import Member, Team
 from mux.errors import BadInput
 from mux.model import Spec
-from mux.text import listing, one_line
+from mux.util.text import listing, one_line
 
 
 def team_named(config: Config, word: str) -> tuple[str, Team]:

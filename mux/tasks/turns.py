@@ -1,7 +1,7 @@
 """Moves a card when a turn starts or ends. The agent does not have to report anything."""
 
 from mux.model import STARTED, SUPERVISOR, Outcome, State
-from mux.text import one_line
+from mux.util.text import one_line
 from mux.workspace import Workspace
 
 ASKS = "asks: "
@@ -21,7 +21,7 @@ def on_turn_start(ws: Workspace, task_id: int) -> None:
         ws.board.tasks.update(task_id, attention=None)
 
 
-def on_rest(
+def on_idle(
     ws: Workspace, task_id: int, outcome: Outcome | None, *, has_work: bool, message: str, why: str
 ) -> None:
     """Move or flag the card when its agent becomes idle. `outcome` is None outside a turn."""
@@ -34,9 +34,11 @@ def on_rest(
     question = question_in(message) if completed else None
     paused = bool(ws.board.card(task_id).awaited)  # A subtask's result will begin another turn.
     # A task that returns a result needs no changes, and a closing question may be just an offer.
-    if task.hands_in and (task.result is not None or (task.read_only and not task.parent)):
+    if task.closes_automatically and (
+        task.result is not None or (task.read_only and not task.parent)
+    ):
         question = None
-    answered = task.hands_in and completed and not question
+    answered = task.closes_automatically and completed and not question
     if finished and (has_work or answered) and not paused and task.state is State.DOING:
         tasks.change(task_id, SUPERVISOR, "state", "review", state=State.REVIEW, attention=None)
     if question:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mux.errors import TmuxFailed
-from mux.files import write_private
-from mux.tmux import attaching
+from mux.tmux import attachment
 from mux.tmux.server import Server
+from mux.util.files import write_private
 
 WIDTH, HEIGHT = 120, 50  # Any wider, and Claude Code gives half of it to a side panel.
 _FORMAT = "\t".join(
@@ -196,4 +196,4 @@ class Panes:
 
     def attach(self, pane: Pane, key: str) -> None:
         """Show the pane in the caller's terminal until the user presses `key`."""
-        attaching.attach(self.server, pane.id, key)
+        attachment.attach(self.server, pane.id, key)

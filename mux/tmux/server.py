@@ -14,9 +14,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mux import process, trace
 from mux.errors import TmuxFailed
-from mux.files import read_private, write_private
+from mux.util import process, trace
+from mux.util.files import read_private, write_private
 
 if TYPE_CHECKING:
     from libtmux.common import tmux_cmd

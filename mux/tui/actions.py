@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from mux.attention import obstacles as can
 from mux.errors import Untrusted
 from mux.tui import ui_state as when
 from mux.tui.handlers.agents import AgentHandler
@@ -19,6 +18,7 @@ from mux.tui.handlers.review import ReviewHandler
 from mux.tui.keymap import Action
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import OVERVIEWS, UiState, View, on_task
+from mux.views import availability as can
 
 _REVIEW = (View.REVIEW,)
 

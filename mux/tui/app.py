@@ -8,11 +8,8 @@ from textual import events
 from textual.app import App
 from textual.binding import BindingType
 
-from mux.attention import recap
-from mux.attention.background import Job, Jobs
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
-from mux.text import plain
 from mux.tmux.server import load_library
 from mux.tui import theme
 from mux.tui.actions import ACTIONS, Handlers
@@ -21,6 +18,9 @@ from mux.tui.keyboard import Keyboard
 from mux.tui.keymap import Keymap
 from mux.tui.screens.board import BoardScreen
 from mux.tui.widgets.review import ReviewView
+from mux.util.text import plain
+from mux.views import recap
+from mux.views.background import Job, Jobs
 from mux.workspace import Workspace
 
 

@@ -14,7 +14,7 @@ from textual.app import App
 from textual.dom import DOMNode
 from textual.message import Message
 
-from mux.text import plain
+from mux.util.text import plain
 
 Typed = events.Key | events.Paste
 _HOLD_TIMEOUT = 3.0

@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar
 
 from textual import events
 
-from mux.attention.overview import Item
 from mux.config.schema import Config
 from mux.config.validation import nearest
 from mux.errors import BadInput
-from mux.text import key_name, one_line
 from mux.tui.ui_state import OVERVIEWS, Guard, UiState, View
+from mux.util.text import key_name, one_line
+from mux.views.overview import Item
 
 T = TypeVar("T")
 _SHOWN_AS = {

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from mux.errors import MuxError
-from mux.files import read_text
 from mux.model import MAX_PROMPT_BYTES
+from mux.util.files import read_text
 
 _TAKE_LINE = ("vi", "vim", "nvim", "view", "nano", "pico", "emacs", "emacsclient", "kak", "micro")
 _NOT_FOUND, _MIN_PAGER_SECONDS = 127, 1.0

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from mux.attention.obstacles import started
-from mux.attention.overview import Item, Reading
 from mux.errors import MuxError
-from mux.model import CLOSED, Action, Comment, Finding, Operation, Progress, State
-from mux.reviewing.patch import FileChange, Line
-from mux.reviewing.reading import Review
+from mux.model import CLOSED, Action, Comment, Finding, Operation, OperationState, State
+from mux.review.diff_reader import TaskDiff
+from mux.review.patch import FileChange, Line
+from mux.views.availability import started
+from mux.views.overview import BoardOverview, Item
 
 
 class View(StrEnum):
@@ -31,7 +31,7 @@ OVERVIEWS = tuple(view for view in View if view is not View.REVIEW)
 class ReviewCursor:
     """What is under the cursor in a review. `comments` and `findings` cover the whole task."""
 
-    review: Review
+    review: TaskDiff
     comments: tuple[Comment, ...]
     file: FileChange | None = None
     line: Line | None = None
@@ -64,12 +64,12 @@ Guard = Callable[[UiState], str | None]
 
 
 def to_undo(
-    reading: Reading, item: Item | None, view: View, at_cursor: Operation | None
+    reading: BoardOverview, item: Item | None, view: View, at_cursor: Operation | None
 ) -> Operation | None:
     drops = [
         operation
         for operation in reading.operations
-        if (operation.action, operation.state) == (Action.DROP, Progress.DONE)
+        if (operation.action, operation.state) == (Action.DROP, OperationState.DONE)
         and item
         and item.card.task.worktree
         and operation.task_id == item.id

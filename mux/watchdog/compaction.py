@@ -1,10 +1,10 @@
 """When to compact, and what follows. Pure functions of a `Watch`."""
 
 from mux.agents.screen import Box
-from mux.agents.signals import Reading
-from mux.model import Purpose, Remedy, Source, Status
-from mux.text import age, count
-from mux.watchdog import drift, healing
+from mux.agents.signals import ContextUsage
+from mux.model import Purpose, RecoveryAction, Source, Status
+from mux.util.text import age, count
+from mux.watchdog import drift, recovery_policy
 from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, View, Watch, Withdrawn
 
 _BOUNDARIES_FOR_OWN_LIMIT = 3
@@ -18,7 +18,7 @@ def _amount(tokens: int | None) -> str:
     return "an unknown number" if tokens is None else f"{tokens:,}"
 
 
-def read(watch: Watch, reading: Reading) -> None:
+def read(watch: Watch, reading: ContextUsage) -> None:
     """Record the context usage. A reading from before the last compaction is ignored."""
     run, memory = watch.run, watch.memory
     if reading.estimate:
@@ -49,7 +49,7 @@ def _set_estimate(watch: Watch, used: int | None) -> None:
         watch.run.used = None
 
 
-def aside(watch: Watch) -> None:
+def began_in_background(watch: Watch) -> None:
     """The agent is compacting in the background as it works: do not start a second compaction."""
     watch.memory.quiet_until = watch.now + watch.settings.compact_timeout
 
@@ -78,7 +78,7 @@ def typed(watch: Watch) -> None:
     watch.enter(Phase.NONE)
 
 
-def fell(watch: Watch, used: int | None, at: float) -> bool:
+def infer_from_usage_drop(watch: Watch, used: int | None, at: float) -> bool:
     """Treat a drop in usage as the end of a compaction, for agents that never signal the end."""
     if used is None or not watch.memory.compacting or used >= (watch.memory.used_before or 0):
         return False
@@ -124,7 +124,7 @@ def halted(watch: Watch) -> None:
     watch.set(Status.COMPACTING, "paused to compact")
 
 
-def overtaken(watch: Watch) -> None:
+def on_new_turn(watch: Watch) -> None:
     """A new turn has begun: withdraw any queued compact command or prompt to continue."""
     memory = watch.memory
     memory.resume = memory.inferred = False
@@ -132,8 +132,8 @@ def overtaken(watch: Watch) -> None:
         watch.effects.append(Withdrawn("a new turn began"))
     if memory.phase in (Phase.HALTED, Phase.ASKED):
         watch.enter(Phase.NONE)
-    if watch.run.remedy is Remedy.FRESH:
-        healing.call_off(watch)
+    if watch.run.remedy is RecoveryAction.FRESH:
+        recovery_policy.cancel_recovery(watch)
 
 
 def decide(watch: Watch, view: View) -> None:
@@ -168,7 +168,7 @@ def _is_over(watch: Watch) -> bool:
 def _needs_new_conversation(watch: Watch) -> bool:
     """Whether to start a new conversation. Only in mid-task: a finished agent would redo work."""
     wanted = watch.settings.hand_over and not watch.run.compact_wanted
-    return wanted and bool(watch.memory.gave_up) and not watch.tried(Remedy.FRESH)
+    return wanted and bool(watch.memory.gave_up) and not watch.tried(RecoveryAction.FRESH)
 
 
 def _is_queued(watch: Watch, purpose: Purpose) -> bool:
@@ -189,7 +189,7 @@ def _follow(watch: Watch, view: View) -> None:
         if run.remedy:
             return
         if _needs_new_conversation(watch):
-            healing.start_afresh(watch)
+            recovery_policy.plan_new_conversation(watch)
         else:
             _ask(watch)
     elif memory.phase == Phase.ASKED:

@@ -6,24 +6,24 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mux import clock, process
-from mux.agents import briefs, catalog, prompts, replies, secrets
+from mux.agents import briefs, catalog, hook_replies, prompts, secrets
 from mux.agents.screen import Box
 from mux.config.profile import Profile
 from mux.config.schema import Config
-from mux.errors import BadInput, Taken, TmuxFailed
-from mux.files import ring
+from mux.errors import BadInput, Busy, TmuxFailed
 from mux.messaging import delivery
-from mux.messaging.delivery import Courier
+from mux.messaging.delivery import PaneSender
 from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
-from mux.tasks import scheduling, stopping
-from mux.text import age
+from mux.runs import free_memory, stop
 from mux.tmux.panes import Pane, Screen
-from mux.watchdog import compaction, drift, ending, healing, inference, status
-from mux.watchdog.listening import Ear
-from mux.watchdog.looking import Eye
+from mux.util import clock, process
+from mux.util.files import ring
+from mux.util.text import age
+from mux.watchdog import compaction, drift, recovery_policy, screen_status, status, turn_end
 from mux.watchdog.recorder import record
-from mux.watchdog.watch import Compacted, Memory, Phase, Rested, TurnBegan, View, Watch
+from mux.watchdog.screen_reader import ScreenReader
+from mux.watchdog.signal_reader import SignalReader
+from mux.watchdog.watch import BecameIdle, Compacted, Memory, Phase, TurnBegan, View, Watch
 from mux.workspace import Workspace
 
 _KEEP_SCREEN_EVERY = 30.0
@@ -36,7 +36,7 @@ _AFTER_A_DRAFT = 3.0
 
 
 @dataclass(frozen=True)
-class Sight:
+class PaneCapture:
     """A pane and its screen at one moment. If tmux could not be reached, `trouble` says why."""
 
     at: float
@@ -52,19 +52,19 @@ class Observer:
         self._ws, self._began = ws, began
         self._run_id = run.id
         self._folder = ws.run_dir(run.task_id, run.id)
-        self.ear, self.eye = Ear(self._folder), Eye()
+        self.signal_reader, self.screen_reader = SignalReader(self._folder), ScreenReader()
         self._kept_at = time.time()
-        self.expects_an_end = False
+        self.expects_turn_end = False
         """A turn is about to end, which no hook will announce."""
         self._dead_since: float | None = None
         self._agent: tuple[Config, Profile] | None = None
         self._secrets = secrets.of_run(ws, run)
 
-    def has_more_than_routine(self) -> bool:
-        return self._agent is None or self.ear.has_more_than_routine(self._agent[1])
+    def has_non_routine_signals(self) -> bool:
+        return self._agent is None or self.signal_reader.has_non_routine_signals(self._agent[1])
 
-    def attend(self, sight: Sight, config: Config) -> None:
-        self.expects_an_end = False
+    def attend(self, sight: PaneCapture, config: Config) -> None:
+        self.expects_turn_end = False
         run = self._ws.board.runs.find(self._run_id)
         if run is None or not run.live or run.stopped:
             return
@@ -76,30 +76,30 @@ class Observer:
         if jump or not watch.memory.clock:
             watch.memory.clock = self._began
         start = watch.memory.offset
-        status.recall(watch)
-        self.ear.listen(watch)
+        status.restore_status(watch)
+        self.signal_reader.listen(watch)
         pane, view = sight.pane, None
         if sight.trouble:
-            status.cannot_ask(watch, sight.trouble)
+            status.tmux_unreachable(watch, sight.trouble)
             if run.status is Status.UNKNOWN:
                 watch.run.status_at = run.status_at
         elif pane is None or pane.dead:
             self._handle_exit(watch, pane)
-        elif view := self.eye.view(watch, pane, sight.screen, sight.at):
+        elif view := self.screen_reader.view(watch, pane, sight.screen, sight.at):
             self._decide(watch, pane, view)
         screen = self._keep_screen(watch, pane) if pane else ""
         if not record(self._ws, run, watch, screen):
             return
-        self.ear.forget(start, watch.memory.offset)
+        self.signal_reader.forget(start, watch.memory.offset)
         self._answer_hooks(watch, config)
         if pane and view:
             self._deliver(watch, pane, view, config)
             self._stop_if_long_idle(watch, pane, view, config)
         elif sight.trouble:
             self._ws.board.outbox.hold(run.task_id, sight.trouble)
-        if view and ending.is_imminent(watch):
+        if view and turn_end.is_imminent(watch):
             time.sleep(_LOOK_AGAIN_AFTER)
-            self.expects_an_end = True
+            self.expects_turn_end = True
             ring(self._ws.bell)
 
     def _watch(self, run: Run, config: Config) -> Watch:
@@ -121,8 +121,10 @@ class Observer:
             pending=self._ws.board.outbox.pending(run.task_id),
         )
 
-    def _sender(self, watch: Watch, pane: Pane) -> Courier:
-        return Courier(self._ws, watch.run, watch.agent, pane, lambda: self.ear.disturbed(watch))
+    def _sender(self, watch: Watch, pane: Pane) -> PaneSender:
+        return PaneSender(
+            self._ws, watch.run, watch.agent, pane, lambda: self.signal_reader.disturbed(watch)
+        )
 
     def _handle_exit(self, watch: Watch, pane: Pane | None) -> None:
         self._dead_since = self._dead_since or watch.now
@@ -137,17 +139,17 @@ class Observer:
                 status.receipt(watch)
             watch.pending = [m for m in watch.pending if m.state is not Delivery.IN_DOUBT]
             view = replace(view, changed=False)  # The change was mux's own typing.
-        ending.decide(watch, view, partial(process.has_child_since, pane.pid))
-        inference.see(watch, view)
+        turn_end.decide(watch, view, partial(process.has_child_since, pane.pid))
+        screen_status.apply_screen(watch, view)
         compaction.decide(watch, view)
-        healing.follow_limit(watch, view)
+        recovery_policy.follow_limit(watch, view)
         since = watch.memory.children_since
 
         def is_occupied() -> bool:
             awaits_others = self._ws.board.card(watch.run.task_id).lends_slot
             return awaits_others or process.has_child_since(pane.pid, since)
 
-        healing.follow_stall(watch, view, is_occupied)
+        recovery_policy.follow_stall(watch, view, is_occupied)
         drift.check(watch)
 
     def _answer_hooks(self, watch: Watch, config: Config) -> None:
@@ -155,14 +157,14 @@ class Observer:
         if not watch.agent.hooks:
             return
         if not watch.halt:
-            replies.go_on(self._folder)
-        elif not self.ear.disturbed(watch):  # The hook may have just halted the turn.
-            replies.halt(self._folder)
+            hook_replies.cancel_halt(self._folder)
+        elif not self.signal_reader.disturbed(watch):  # The hook may have just halted the turn.
+            hook_replies.halt(self._folder)
         turn_began = any(isinstance(effect, TurnBegan) for effect in watch.effects)
         if turn_began or (watch.effects and watch.memory.phase == Phase.ASKED):
-            replies.restate(self._folder, watch.agent, self._restatement(watch, config))
+            hook_replies.restate(self._folder, watch.agent, self._restatement(watch, config))
         if Compacted() in watch.effects:
-            replies.remind(self._folder)
+            hook_replies.remind(self._folder)
 
     def _restatement(self, watch: Watch, config: Config) -> str:
         task = self._ws.board.tasks.get(watch.run.task_id)
@@ -185,7 +187,7 @@ class Observer:
             if stuck and board.tasks.get(task_id).attention != flag:
                 board.tasks.flag(task_id, SUPERVISOR, flag)
             return
-        if watch.now - self.eye.drafted_at < _AFTER_A_DRAFT:
+        if watch.now - self.screen_reader.drafted_at < _AFTER_A_DRAFT:
             return
         prose = message.purpose is not Purpose.COMPACT and not delivery.is_command(message.text)
         restate = watch.memory.restate and prose
@@ -193,11 +195,11 @@ class Observer:
 
     def _keep_screen(self, watch: Watch, pane: Pane) -> str:
         """Index the screen for search when a turn ends, and periodically during one."""
-        moved = watch.in_turn and self.eye.changed_at > self._kept_at + _KEEP_SCREEN_EVERY
-        if moved or any(isinstance(effect, Rested) for effect in watch.effects):
+        moved = watch.in_turn and self.screen_reader.changed_at > self._kept_at + _KEEP_SCREEN_EVERY
+        if moved or any(isinstance(effect, BecameIdle) for effect in watch.effects):
             self._kept_at = watch.now
             with suppress(TmuxFailed):  # The next capture saves whatever is still there.
-                return stopping.keep_screen(self._ws, watch.run, pane, self._secrets)
+                return stop.save_screen(self._ws, watch.run, pane, self._secrets)
         return ""
 
     def _stop_if_long_idle(self, watch: Watch, pane: Pane, view: View, config: Config) -> None:
@@ -207,9 +209,11 @@ class Observer:
             agent.can_resume
             and not agent.unrestricted
             and run.status is Status.IDLE
-            and scheduling.has_idled_enough(config, idle_for)
+            and free_memory.should_stop_idle(config, idle_for)
             and not (pane.attached or watch.pending or run.reason or view.look.box is Box.DRAFT)
             and self._ws.board.tasks.get(run.task_id).state is State.REVIEW
         ):
-            with suppress(Taken):  # It is being merged or discarded.
-                stopping.stop_if_no_mail(self._ws, run, f"stopped after {age(idle_for)} idle")
+            with suppress(Busy):  # It is being merged or discarded.
+                stop.stop_unless_messages_pending(
+                    self._ws, run, f"stopped after {age(idle_for)} idle"
+                )

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from mux.agents import prompts
 from mux.errors import GitFailed
-from mux.messaging import posting
+from mux.messaging import routing
 from mux.model import SUPERVISOR, Delivery, Kind, Outcome, Purpose, Run, Status
+from mux.runs.stop import close_outbox
 from mux.tasks import turns
-from mux.tasks.stopping import close_outbox
-from mux.text import one_line
+from mux.util.text import one_line
 from mux.watchdog import watch as effects
 from mux.watchdog.compaction import HUNG
 from mux.watchdog.watch import Watch
 from mux.workspace import Workspace
-from mux.worktrees import round_messages, snapshot
+from mux.worktrees import commit_messages, snapshot
 
 _PROMPT_KEPT = 4000
 _RECOVERED_AFTER = 600
@@ -34,7 +34,7 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
         return True
     # The snapshot comes first, so that nobody sees an idle agent on a card that has yet to move.
     taken, trouble = None, ""
-    if any(isinstance(effect, effects.Rested) for effect in watch.effects):
+    if any(isinstance(effect, effects.BecameIdle) for effect in watch.effects):
         try:
             if taken := snapshot.measure(ws, run.task_id):
                 snapshot.keep_for_rewinding(ws, run.task_id, taken)
@@ -67,22 +67,22 @@ def _without_secrets(ws: Workspace, run: Run, effect: effects.Effect) -> effects
     if not isinstance(effect, effects.Proposed):
         return effect
     task = ws.board.tasks.get(run.task_id)
-    return effects.Proposed(round_messages.without_secrets(ws, task, effect.message))
+    return effects.Proposed(commit_messages.without_secrets(ws, task, effect.message))
 
 
 def _record_conversation(ws: Workspace, watch: Watch, effect: effects.Effect, screen: str) -> None:
     run, board = watch.run, ws.board
     match effect:
         case effects.TurnBegan(prompt) if prompt and effect.typed:
-            posting.user_typed(board, run.task_id)
+            routing.user_typed(board, run.task_id)
             board.texts.put(Kind.PROMPT, f"{run.id} {time.time()}", prompt, run.task_id)
-        case effects.Rested(outcome, _, message, why) if outcome:
+        case effects.BecameIdle(outcome, _, message, why) if outcome:
             board.texts.put(Kind.ANSWER, f"{run.id} {time.time()}", message, run.task_id)
             goes_on = outcome is Outcome.PAUSED or run.remedy_at or run.status is Status.LIMITED
             if outcome is Outcome.COMPLETED:
-                posting.answer_questions(board, run.task_id, message, screen)
+                routing.answer_questions(board, run.task_id, message, screen)
             elif not goes_on:
-                posting.leave_unanswered(board, run.task_id, f"the agent {why or run.reason}")
+                routing.leave_unanswered(board, run.task_id, f"the agent {why or run.reason}")
 
 
 def _apply(
@@ -101,7 +101,7 @@ def _apply(
             else:
                 run.turn_id = board.turns.begin(run, prompt[:_PROMPT_KEPT]).id
                 turns.on_turn_start(ws, run.task_id)
-        case effects.Rested(outcome, evidence, message, why):
+        case effects.BecameIdle(outcome, evidence, message, why):
             if run.turn_id:
                 facts = {"evidence": evidence, "last_message": message}
                 facts["snapshot"] = taken.commit if taken else ""
@@ -114,7 +114,7 @@ def _apply(
             run.turn_id = None
             has_work = bool(taken and taken.has_work)
             why = why or trouble or _wrong_worktree_warning(ws, watch)
-            turns.on_rest(ws, run.task_id, outcome, has_work=has_work, message=message, why=why)
+            turns.on_idle(ws, run.task_id, outcome, has_work=has_work, message=message, why=why)
         case effects.Proposed(message):
             if turn := board.turns.last_of(run.task_id):
                 board.turns.update(turn.id, commit_message=message)
@@ -137,7 +137,7 @@ def _apply(
             board.tasks.change(task.id, SUPERVISOR, "compaction", "compacted", **columns)
         case effects.Queued(purpose, after):
             task = board.tasks.get(run.task_id)
-            onward = prompts.carry_on(task, after)
+            onward = prompts.continuation(task, after)
             command = watch.agent.compact if purpose is Purpose.COMPACT else None
             board.outbox.add(task.id, SUPERVISOR, purpose, command or onward)
         case effects.Withdrawn(why):

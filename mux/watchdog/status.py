@@ -4,14 +4,14 @@ import re
 import signal as signals
 from dataclasses import replace
 
-from mux.agents import proposals, secrets
+from mux.agents import commit_proposals, secrets
 from mux.agents.prompts import LABEL
-from mux.agents.signals import Reading, Signal
+from mux.agents.signals import ContextUsage, Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Outcome, Purpose, Source, Status
 from mux.model.card import BACKGROUND
-from mux.text import one_line
-from mux.watchdog import compaction, drift, healing
+from mux.util.text import one_line
+from mux.watchdog import compaction, drift, recovery_policy
 from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
 
 _NOT_THE_USER = re.compile(
@@ -31,11 +31,11 @@ def identify(watch: Watch, signal: Signal) -> None:
     run.transcript = signal.transcript or run.transcript
 
 
-def hear(watch: Watch, signal: Signal) -> None:
+def apply_signal(watch: Watch, signal: Signal) -> None:
     run = watch.run
     signal = replace(signal, text=secrets.hide(signal.text, watch.secrets))
-    if signal.kind in proposals.WITH_A_REPLY:
-        reply, proposed = proposals.split(signal.text)
+    if signal.kind in commit_proposals.REPLY_SIGNALS:
+        reply, proposed = commit_proposals.split(signal.text)
         signal = replace(signal, text=reply)
         if proposed:
             watch.effects.append(Proposed(proposed))
@@ -55,11 +55,11 @@ def hear(watch: Watch, signal: Signal) -> None:
     _take_as_receipt(watch, signal)
     used = signal.used if signal.source is Source.REPORT else None
     says_so = signal.kind in ("compacting", "compacted")
-    fell = not says_so and compaction.fell(watch, used, signal.at)
+    fell = not says_so and compaction.infer_from_usage_drop(watch, used, signal.at)
     if watch.in_turn or not (fell and signal.kind == "working"):  # Compacting is not a turn.
         _transition(watch, signal)
     if used is not None:
-        compaction.read(watch, Reading(used, signal.at))
+        compaction.read(watch, ContextUsage(used, signal.at))
 
 
 def _record_progress(watch: Watch, signal: Signal) -> None:
@@ -178,7 +178,7 @@ def _transition(watch: Watch, signal: Signal) -> None:
         case "compacting":
             compaction.began(watch)
         case "compacting_aside":
-            compaction.aside(watch)
+            compaction.began_in_background(watch)
         case "compacted":
             compaction.succeeded(watch, signal.at)
         case "compact_failed":
@@ -230,7 +230,7 @@ def receipt(watch: Watch, *, heard: bool = False) -> None:
 def work(watch: Watch, prompt: str = "") -> None:
     watch.memory.commanded = watch.memory.stopping = False
     if not watch.in_turn:
-        compaction.overtaken(watch)
+        compaction.on_new_turn(watch)
     if watch.memory.compacting and not prompt:
         compaction.failed(watch, "the agent went on without it")
     watch.begin_turn(prompt)
@@ -251,14 +251,14 @@ def rest(watch: Watch, outcome: Outcome, source: Source, message: str = "", why:
     watch.set(Status.IDLE)
 
 
-def cannot_ask(watch: Watch, why: str) -> None:
+def tmux_unreachable(watch: Watch, why: str) -> None:
     """Set the status to `unknown` while tmux does not answer, and save the previous status."""
     run = watch.run
     watch.memory.unasked = run.status, run.reason, run.status_at
     watch.set(Status.UNKNOWN, why)
 
 
-def recall(watch: Watch) -> None:
+def restore_status(watch: Watch) -> None:
     """Restore the status that was saved when tmux did not answer. Every observation starts here."""
     if kept := watch.memory.unasked:
         run = watch.run
@@ -270,8 +270,8 @@ def exited(watch: Watch, code: int | None, *, pane_gone: bool, attached: bool = 
     run = watch.run
     if watch.memory.has_ended and not (watch.memory.hook_left_running or watch.memory.background):
         end_turn(watch)
-    remedy = healing.remedy_for_exit(watch, code, attached=attached)
-    unfinished = healing.is_unfinished(watch)
+    remedy = recovery_policy.remedy_for_exit(watch, code, attached=attached)
+    unfinished = recovery_policy.is_unfinished(watch)
     if code is None:
         reason = "its pane is gone" if pane_gone else "exited"
     else:
@@ -287,7 +287,7 @@ def exited(watch: Watch, code: int | None, *, pane_gone: bool, attached: bool = 
     run.ended_at, run.exit_code = watch.now, code
     run.pane = None if pane_gone else run.pane
     watch.set(Status.EXITED, reason)
-    healing.after_exit(watch, remedy, unfinished=unfinished)
+    recovery_policy.after_exit(watch, remedy, unfinished=unfinished)
 
 
 def _signal_name(number: int) -> str:

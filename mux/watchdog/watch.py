@@ -8,11 +8,21 @@ from dataclasses import astuple, dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
-from mux.agents.logs import Place
-from mux.agents.screen import Look
+from mux.agents.logs import LogPosition
+from mux.agents.screen import ScreenState
 from mux.config.profile import Profile
 from mux.config.schema import Watchdog
-from mux.model import Delivery, Message, Outcome, Purpose, Remedy, Run, Source, Spent, Status
+from mux.model import (
+    Delivery,
+    Message,
+    Outcome,
+    Purpose,
+    RecoveryAction,
+    Run,
+    Source,
+    Status,
+    UsageReport,
+)
 
 _TIMEOUT_FIELDS = ("heard_at", "phase_at", "busy_at")
 _ORDER_FIELDS = ("quiet_until", "void_until", "logged_at", "children_since", "limit_ends")
@@ -109,7 +119,7 @@ class Memory:
         for name in _TIMEOUT_FIELDS + (_ORDER_FIELDS + _TURN_END_FIELDS) * (jump < 0):
             setattr(self, name, getattr(self, name) and getattr(self, name) + jump)
         if jump < 0 and self.log_place:
-            place = Place(*self.log_place)
+            place = LogPosition(*self.log_place)
             shifted = replace(place, since=place.since + jump, newest=place.newest + jump)
             self.log_place = list(astuple(shifted))
 
@@ -133,7 +143,7 @@ class View:
     captured `age` seconds ago.
     """
 
-    look: Look
+    look: ScreenState
     still_for: float = 0
     changed: bool = False
     reading: bool = False
@@ -150,7 +160,7 @@ class TurnBegan:
 
 
 @dataclass(frozen=True)
-class Rested:
+class BecameIdle:
     """The agent became idle. `outcome` is None outside a turn. A `why` flags the card."""
 
     outcome: Outcome | None
@@ -189,7 +199,7 @@ class Compacted:
 
 @dataclass(frozen=True)
 class Spending:
-    spent: Spent
+    spent: UsageReport
 
 
 @dataclass(frozen=True)
@@ -207,7 +217,7 @@ class Withdrawn:
 
 Effect = (
     TurnBegan
-    | Rested
+    | BecameIdle
     | Proposed
     | Received
     | Noted
@@ -240,7 +250,7 @@ class Watch:
         """The message that is being typed, or has no receipt yet."""
         return next((m for m in self.pending if m.state is Delivery.SENDING), None)
 
-    def tried(self, remedy: Remedy, agent: str | None = None) -> int:
+    def tried(self, remedy: RecoveryAction, agent: str | None = None) -> int:
         return self.remedies.count(f"{remedy} {agent or self.run.agent}")
 
     def set(self, status: Status, reason: str = "") -> None:
@@ -265,7 +275,9 @@ class Watch:
         self.memory.guessed = by_screen and (self.in_turn or self.memory.guessed)
         if self.in_turn or outcome is Outcome.COMPLETED:
             why = why or (self.memory.gave_up if self.in_turn else "")
-            self.effects.append(Rested(outcome if self.in_turn else None, evidence, message, why))
+            self.effects.append(
+                BecameIdle(outcome if self.in_turn else None, evidence, message, why)
+            )
         elif why:
             self.effects.append(Flagged(why))
         self.run.last_message = message or ("" if self.in_turn else self.run.last_message)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mux.web.replies import Refused, failure
+from mux.web.responses import Refused, failure
 
 MAX_BODY_BYTES = 2 * 2**20
 HEADERS = {
@@ -30,7 +30,7 @@ def _token() -> str:
     return secrets.token_urlsafe(32)
 
 
-def name_in(host: str) -> str | None:
+def host_name(host: str) -> str | None:
     """The name or address in a Host header, without its port."""
     found = _HOST.fullmatch(host.lower())
     return found and (found[1] or found[2]).removesuffix(".")
@@ -61,7 +61,7 @@ class Access:
 
         The port is left out, since a tunnel may change it.
         """
-        name = name_in(host) or ""
+        name = host_name(host) or ""
         address = address_of(name)
         known = name == "localhost" or name in self.names
         if not (known or (address and (self.exposed or address.is_loopback))):

@@ -6,21 +6,23 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from mux.agents import catalog
-from mux.attention import answering, inbox
 from mux.errors import BadInput, MuxError
-from mux.landing import discarding, merging, preflight, queue, sending_back
+from mux.merge import discards, feedback, preflight, queue, submit
 from mux.messaging import threads
 from mux.model import CLOSED, STARTED, UNSTARTED, Message, Spec
 from mux.model.journal import QUIET_KINDS
-from mux.pipeline import panel, rounds
-from mux.reviewing import comments, findings, merge_preview, reading
-from mux.reviewing.patch import files_between
-from mux.tasks import cards, history, starting, stats, stopping, talking
-from mux.tasks.changes import Changes, changes_of, mark_seen
-from mux.web import diffs, merges, openapi, requests, shapes
+from mux.review import comments, diff_reader, findings, review_loop, review_run
+from mux.review.patch import files_between
+from mux.runs import dialog_keys, interact
+from mux.runs import start as starting
+from mux.runs import stop as stopping
+from mux.tasks import cards
+from mux.views import inbox, merge_preview, stats, timeseries
+from mux.web import diffs, merge_json, openapi, requests, schemas
 from mux.web.feed import Client
 from mux.web.routes import Call, Table
 from mux.worktrees import bases
+from mux.worktrees.changes import Changes, changes_of, mark_seen
 
 ROUTES = Table()
 get, post = ROUTES.get, ROUTES.post
@@ -33,7 +35,7 @@ def description(_call: Call) -> Json:
     return openapi.describe(ROUTES)
 
 
-@get("/session", shapes.Session)
+@get("/session", schemas.Session)
 def session(call: Call) -> Json:
     """The repository's name, the server's clock, and whether the token is read-only."""
     return {"repository": call.ws.root.name, "read_only": not call.may_change, "time": time.time()}
@@ -48,26 +50,26 @@ def events(call: Call, given: requests.Following) -> Client:
     return Client(cursor, given.board, terminals)
 
 
-@get("/tasks", list[shapes.Task])
+@get("/tasks", list[schemas.Task])
 def ls(call: Call, given: requests.Listing) -> list[Json]:
     """As `mux ls`."""
     states = (*UNSTARTED, *STARTED, *(CLOSED if given.all else ()))
     return [card.as_json() for card in call.ws.board.cards(*states)]
 
 
-@get("/tasks/{id}", shapes.Task)
+@get("/tasks/{id}", schemas.Task)
 def show(call: Call) -> Json:
     """As `mux show`."""
     return call.ws.board.card(call.id).as_json()
 
 
-@get("/inbox", list[shapes.Entry])
+@get("/inbox", list[schemas.Entry])
 def list_inbox(call: Call) -> list[Json]:
     """As `mux inbox`."""
     return [entry.as_json() for entry in inbox.entries(call.ws)]
 
 
-@get("/log", list[shapes.Event])
+@get("/log", list[schemas.Event])
 def log(call: Call, given: requests.Log) -> list[Json]:
     """As `mux log`."""
     without = () if given.all else QUIET_KINDS
@@ -75,26 +77,26 @@ def log(call: Call, given: requests.Log) -> list[Json]:
     return [event.as_json() for event in found]
 
 
-@get("/stats", shapes.Stats)
+@get("/stats", schemas.Stats)
 def get_stats(call: Call) -> Json:
     """As `mux stats`."""
     return stats.gather(call.ws).as_json()
 
 
-@get("/spending", shapes.Spending)
+@get("/spending", schemas.Spending)
 def spending(call: Call, given: requests.Periods) -> Json:
     """Tokens and cost, by period and agent."""
     since = time.time() - 24 * given.step if given.since is None else given.since
-    return history.spending(call.ws, since, given.step)
+    return timeseries.spending(call.ws, since, given.step)
 
 
-@get("/timeline", shapes.Timeline)
+@get("/timeline", schemas.Timeline)
 def timeline(call: Call, given: requests.Period) -> Json:
     """Each task's spells of one status, and its merges, discards and undos."""
-    return history.timeline(call.ws, time.time() - 3600 * given.hours)
+    return timeseries.timeline(call.ws, time.time() - 3600 * given.hours)
 
 
-@get("/choices", shapes.Choices)
+@get("/choices", schemas.Choices)
 def choices(call: Call) -> Json:
     """The installed agents, what a new task would get, and how work is reviewed and lands."""
     config = call.ws.sources.load()
@@ -108,33 +110,36 @@ def choices(call: Call) -> Json:
     }
 
 
-@get("/operations", list[shapes.Operation])
+@get("/operations", list[schemas.Operation])
 def undoable(call: Call) -> list[Json]:
     """As `mux undo --list`."""
     return [operation.as_json() for operation in call.ws.board.operations.undoable()]
 
 
-@get("/tasks/{id}/screen", shapes.Screen)
+@get("/tasks/{id}/screen", schemas.Screen)
 def peek(call: Call, given: requests.Peek) -> Json:
     """As `mux peek`."""
-    return {"id": call.id, "screen": talking.as_read(talking.peek(call.ws, call.id, given.n))}
+    return {
+        "id": call.id,
+        "screen": interact.plain_screen(interact.peek(call.ws, call.id, given.n)),
+    }
 
 
-@get("/tasks/{id}/dialog", shapes.Question)
+@get("/tasks/{id}/dialog", schemas.Question)
 def dialog(call: Call) -> Json:
     """The agent's screen, and the mark of the dialog on it."""
-    screen, shown = answering.look(call.ws, call.id)
-    return {"id": call.id, "screen": talking.as_read(screen), "dialog": shown and shown.mark}
+    screen, shown = dialog_keys.look(call.ws, call.id)
+    return {"id": call.id, "screen": interact.plain_screen(screen), "dialog": shown and shown.mark}
 
 
-@get("/tasks/{id}/diff", shapes.Diff)
+@get("/tasks/{id}/diff", schemas.Diff)
 def diff(call: Call) -> Json:
     """As `mux diff`."""
     changes = changes_of(call.ws, call.id)
     return changes.as_json(call.ws, call.id, call.ws.git.diff(changes.old, changes.new))
 
 
-@get("/tasks/{id}/files", shapes.Review)
+@get("/tasks/{id}/files", schemas.Review)
 def files(call: Call, given: requests.Reviewing) -> Json:
     """The diff by file and line. Lock files and very long ones are folded."""
     changes = changes_of(call.ws, call.id)
@@ -143,25 +148,25 @@ def files(call: Call, given: requests.Reviewing) -> Json:
     return ends | {"files": diffs.shown(found, given.file)}
 
 
-@get("/tasks/{id}/comments", list[shapes.Comment])
+@get("/tasks/{id}/comments", list[schemas.Comment])
 def list_comments(call: Call) -> list[Json]:
     """The comments that have not been sent."""
     return [asdict(comment) for comment in call.ws.board.comments.of_task(call.id)]
 
 
-@get("/tasks/{id}/messages", list[shapes.Thread])
+@get("/tasks/{id}/messages", list[schemas.Thread])
 def messages(call: Call) -> list[Json]:
     """As `mux messages`."""
     return [thread.as_json() for thread in threads.of(call.ws, call.id)]
 
 
-@get("/tasks/{id}/context", list[shapes.Reading])
+@get("/tasks/{id}/context", list[schemas.Reading])
 def context(call: Call) -> list[Json]:
     """How full the context was, over time."""
-    return history.context(call.ws, call.id)
+    return timeseries.context(call.ws, call.id)
 
 
-@post("/tasks", shapes.Task)
+@post("/tasks", schemas.Task)
 def add(call: Call, given: requests.NewTask) -> Json:
     """As `mux add` or, with `start`, as `mux new`."""
     ws, spec = call.ws, Spec(**given.model_dump(exclude={"start", "after", "backlog"}))
@@ -175,42 +180,42 @@ def add(call: Call, given: requests.NewTask) -> Json:
     return ws.board.card(task.id).as_json()
 
 
-@post("/tasks/{id}/start", shapes.Task)
+@post("/tasks/{id}/start", schemas.Task)
 def start(call: Call) -> Json:
     """As `mux start`."""
     starting.start(call.ws, call.ws.config(), call.actor, call.id, os.environ)
     return show(call)
 
 
-@post("/tasks/{id}/stop", shapes.Task)
+@post("/tasks/{id}/stop", schemas.Task)
 def stop(call: Call) -> Json:
     """As `mux stop`."""
     stopping.stop(call.ws, call.actor, call.id)
     return show(call)
 
 
-@post("/tasks/{id}/resume", shapes.Task)
+@post("/tasks/{id}/resume", schemas.Task)
 def resume(call: Call) -> Json:
     """As `mux resume`, for a task that is not done."""
     starting.resume(call.ws, call.ws.config(), call.actor, call.id, os.environ)
     return show(call)
 
 
-@post("/tasks/{id}/compact", shapes.Task)
+@post("/tasks/{id}/compact", schemas.Task)
 def compact(call: Call) -> Json:
     """As `mux compact`."""
-    talking.request_compaction(call.ws, call.ws.sources.load(), call.actor, call.id, os.environ)
+    interact.request_compaction(call.ws, call.ws.sources.load(), call.actor, call.id, os.environ)
     return show(call)
 
 
-@post("/tasks/{id}/send", shapes.Receipt)
+@post("/tasks/{id}/send", schemas.Receipt)
 def send(call: Call, given: requests.Text) -> Json:
     """As `mux send`."""
     config = call.ws.sources.load()
-    return _receipt(talking.send(call.ws, config, call.actor, call.id, given.text, os.environ))
+    return _receipt(interact.send(call.ws, config, call.actor, call.id, given.text, os.environ))
 
 
-@post("/tasks/{id}/messages/read", shapes.Task)
+@post("/tasks/{id}/messages/read", schemas.Task)
 def mark_read(call: Call, given: requests.Read) -> Json:
     """Take the task's messages out of the inbox. A question stays there."""
     threads.mark_read(call.ws, call.actor, call.id, given.up_to)
@@ -229,14 +234,14 @@ def drop_thread(call: Call, given: requests.Paused) -> Json:
     return {"dropped": threads.drop(call.ws, call.actor, call.id, given.other)}
 
 
-@post("/tasks/{id}/answer", shapes.Task)
+@post("/tasks/{id}/answer", schemas.Task)
 def answer(call: Call, given: requests.Keys) -> Json:
     """Press keys in the dialog that was shown, and in no other."""
-    answering.answer_marked(call.ws, call.actor, call.id, given.dialog, given.keys)
+    dialog_keys.answer_marked(call.ws, call.actor, call.id, given.dialog, given.keys)
     return show(call)
 
 
-@post("/tasks/{id}/comments", list[shapes.Comment])
+@post("/tasks/{id}/comments", list[schemas.Comment])
 def comment(call: Call, given: requests.NewComment) -> list[Json]:
     """Comment on a line or a file of the diff. It is kept until the comments are sent."""
     changes = changes_of(call.ws, call.id)
@@ -245,7 +250,7 @@ def comment(call: Call, given: requests.NewComment) -> list[Json]:
     return list_comments(call)
 
 
-@post("/tasks/{id}/comments/edit", list[shapes.Comment])
+@post("/tasks/{id}/comments/edit", list[schemas.Comment])
 def edit_comment(call: Call, given: requests.Rewording) -> list[Json]:
     """Reword a comment, or delete it."""
     old = call.ws.board.comments.find(given.comment)
@@ -255,21 +260,21 @@ def edit_comment(call: Call, given: requests.Rewording) -> list[Json]:
     return list_comments(call)
 
 
-@post("/tasks/{id}/comments/send", shapes.Receipt)
+@post("/tasks/{id}/comments/send", schemas.Receipt)
 def send_comments(call: Call, given: requests.Word) -> Json:
     """Send the agent all comments, as one message."""
     config = call.ws.sources.load()
     return _receipt(comments.send(call.ws, config, call.actor, call.id, given.text, os.environ))
 
 
-@post("/tasks/{id}/review", shapes.Task)
+@post("/tasks/{id}/review", schemas.Task)
 def review(call: Call, given: requests.Votes) -> Json:
     """As `mux review`. It answers once all have voted. A no is no failure: see its `review`."""
-    panel.review(call.ws, call.ws.config(), call.actor, call.id, os.environ, cache=given.cache)
+    review_run.review(call.ws, call.ws.config(), call.actor, call.id, os.environ, cache=given.cache)
     return show(call)
 
 
-@post("/tasks/{id}/findings/dismiss", shapes.Task)
+@post("/tasks/{id}/findings/dismiss", schemas.Task)
 def dismiss(call: Call, given: requests.Dismissal) -> Json:
     """As `mux review --dismiss` or, with `undo`, `--reopen`."""
     findings.dismiss(call.ws, call.ws.config(), call.actor, call.id, given.finding, undo=given.undo)
@@ -279,31 +284,33 @@ def dismiss(call: Call, given: requests.Dismissal) -> Json:
 @post("/tasks/{id}/findings/send", dict[str, int])
 def send_findings(call: Call) -> Json:
     """As `mux review --send`, for work that has been reviewed."""
-    return {"sent": len(rounds.send(call.ws, call.ws.config(), call.actor, call.id, os.environ))}
+    return {
+        "sent": len(review_loop.send(call.ws, call.ws.config(), call.actor, call.id, os.environ))
+    }
 
 
-@post("/tasks/{id}/sync", shapes.Outcome)
+@post("/tasks/{id}/sync", schemas.Outcome)
 def sync(call: Call) -> Json:
     """As `mux sync`. Conflicts that went to the agent are no failure."""
-    done = sending_back.send_back(call.ws, call.ws.config(), call.actor, call.id, os.environ)
+    done = feedback.send_back(call.ws, call.ws.config(), call.actor, call.id, os.environ)
     return show(call) | {"result": str(done)}
 
 
-@post("/tasks/{id}/files/read", shapes.Task)
+@post("/tasks/{id}/files/read", schemas.Task)
 def mark_diff_read(call: Call, given: requests.ReadDiff) -> Json:
     """Note that the user has been shown this diff, as `mux diff` does."""
     mark_seen(call.ws, call.actor, call.id, Changes("", given.to))
     return show(call)
 
 
-@post("/tasks/{id}/merge/preview", shapes.MergePreview)
+@post("/tasks/{id}/merge/preview", schemas.MergePreview)
 def preview_merge(call: Call, given: requests.Previewing) -> Json:
     """What a merge with these choices would do now. It changes nothing."""
     ws, options = call.ws, preflight.Options(**given.model_dump(exclude={"read"}))
-    return merges.shown(merge_preview.of(ws, ws.config(), call.id, options, read=given.read))
+    return merge_json.shown(merge_preview.of(ws, ws.config(), call.id, options, read=given.read))
 
 
-@post("/tasks/{id}/merge", shapes.Outcome)
+@post("/tasks/{id}/merge", schemas.Outcome)
 def merge(call: Call, given: requests.Merge) -> Json:
     """As `mux merge`. It answers once the work has landed, or has failed to."""
     ws, result = call.ws, "is done already"
@@ -314,23 +321,23 @@ def merge(call: Call, given: requests.Merge) -> Json:
         merge_preview.require_same(now, given.preview)
         options = replace(options, shown=now.tree)
     if given.seen is not None and ws.board.tasks.get(call.id).worktree:
-        reading.pin(ws, call.actor, reading.Review(call.id, Changes("", given.seen), []))
-    if asked := merging.request(ws, ws.config(), call.actor, call.id, os.environ, options):
-        (row,) = queue.see_through(ws, [asked])
+        diff_reader.pin(ws, call.actor, diff_reader.TaskDiff(call.id, Changes("", given.seen), []))
+    if asked := submit.request(ws, ws.config(), call.actor, call.id, os.environ, options):
+        (row,) = queue.wait_for(ws, [asked])
         if failure := queue.failure_of(row):
             raise failure
         result = row.result
     return show(call) | {"result": result, "code": 0}
 
 
-@post("/tasks/{id}/discard", shapes.Discarded)
+@post("/tasks/{id}/discard", schemas.Discarded)
 def discard(call: Call) -> Json:
     """As `mux discard`."""
-    operation = discarding.discard(call.ws, call.actor, call.id)
+    operation = discards.discard(call.ws, call.actor, call.id)
     return show(call) | {"operation": operation and operation.id}
 
 
-@post("/undo", shapes.Outcome)
+@post("/undo", schemas.Outcome)
 def undo(call: Call, given: requests.Undo) -> Json:
     """As `mux undo`."""
     undone = queue.undo(call.ws, call.actor, given.operation, os.environ, check=given.check)
@@ -338,6 +345,6 @@ def undo(call: Call, given: requests.Undo) -> Json:
 
 
 def _receipt(message: Message) -> Json:
-    if failure := talking.failure_of(message):
+    if failure := interact.failure_of(message):
         raise failure
-    return talking.receipt(message)
+    return interact.receipt(message)

@@ -12,14 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from mux.attention.background import Jobs
 from mux.errors import BadInput, MuxError
 from mux.model import Actor
+from mux.views.background import Jobs
 from mux.web.access import Access, Guard
 from mux.web.api import ROUTES
 from mux.web.feed import Client, Feed, Stream
-from mux.web.replies import Refused, failure, success
-from mux.web.routes import Call, Route, task_in
+from mux.web.responses import Refused, failure, success
+from mux.web.routes import Call, Route, path_task_id
 from mux.workspace import Workspace
 
 _TYPES = {
@@ -74,7 +74,7 @@ class Site:
     def _api(self, route: Route) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             try:
-                task_id = task_in(request)
+                task_id = path_task_id(request)
                 call = Call(self._ws, self._actor, task_id, request.scope["may_change"])
                 work = partial(route.run, call, await route.parse(request))
                 jobs, reads = self.jobs, route.method == "GET"

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from mux.errors import BadInput, MuxError
-from mux.reviewing import comments, highlights
-from mux.reviewing.patch import FileChange, Line
-from mux.text import one_line, visible
+from mux.review import comments
+from mux.review.patch import FileChange, Line
+from mux.util.text import one_line, visible
+from mux.views import highlights
 from mux.web.requests import NewComment
 
 _MAX_FILE_LINES, _MAX_DIFF_LINES = 1000, 5000

@@ -15,11 +15,11 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from mux.attention.background import Jobs, Poll
 from mux.errors import MuxError
+from mux.views.background import Jobs, Poll
 from mux.web import frames
 from mux.web.frames import Frames, frame
-from mux.web.replies import described, encode
+from mux.web.responses import encode, error_json
 from mux.workspace import Workspace
 
 HEARTBEAT = 5.0
@@ -113,7 +113,7 @@ class Feed:
         now = {key: made for key, made in both.items() if client.wants(*key)}
         if client.board:
             problem = (board and board.problem) or (terminals and terminals.problem)
-            now["trouble", 0] = frame("trouble", encode(problem and described(problem)))
+            now["trouble", 0] = frame("trouble", encode(problem and error_json(problem)))
         return cursor, now
 
     def _wake_clients(self) -> None:

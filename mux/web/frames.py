@@ -7,26 +7,26 @@ from rich.color import Color, ColorType
 from rich.style import Style
 from rich.text import Span
 
-from mux.attention import answering, looks, notifying, obstacles, screens
-from mux.attention.overview import Follower, Item, Reading
 from mux.errors import TmuxFailed
 from mux.model import Status
-from mux.tasks import talking
-from mux.text import one_line
-from mux.web.replies import described, encode
+from mux.runs import dialog_keys, interact
+from mux.util.text import one_line
+from mux.views import availability, badges, notifications, screens
+from mux.views.overview import BoardOverview, Follower, Item
+from mux.web.responses import encode, error_json
 from mux.workspace import Workspace
 
 Frames = dict[tuple[str, int], bytes]
 """The latest event of each kind about each task."""
 _ACTIONS = {
-    "start": obstacles.startable,
-    "send": obstacles.started,
-    "compact": obstacles.running,
-    "stop": obstacles.running,
-    "resume": obstacles.resumable,
-    "sync": obstacles.started,
-    "merge": obstacles.mergeable,
-    "discard": obstacles.is_open,
+    "start": availability.startable,
+    "send": availability.started,
+    "compact": availability.running,
+    "stop": availability.running,
+    "resume": availability.resumable,
+    "sync": availability.started,
+    "merge": availability.mergeable,
+    "discard": availability.is_open,
 }
 _LONG_FIELDS = ("prompt", "accept", "last_message", "commit_message", "result", "review")
 _EFFECTS = ("bold", "dim", "italic", "underline", "strike", "reverse", "conceal")
@@ -44,7 +44,7 @@ class Board:
     def __init__(self, ws: Workspace) -> None:
         self._ws = ws
         self._follow = Follower(ws, is_visit=False)  # A tab can stay open with nobody there.
-        self._reading = Reading()
+        self._reading = BoardOverview()
         self._last: tuple[int, Frames] = (-1, {})
 
     def __call__(self) -> tuple[int, Frames]:
@@ -56,9 +56,9 @@ class Board:
             self._reading, self._last = reading, (reading.cursor, frames)
         return self._last
 
-    def _layout(self, reading: Reading) -> dict[str, Any]:
-        columns = zip(looks.COLUMNS, looks.arrange(reading.items.values()), strict=True)
-        told = notifying.last_told(self._ws)
+    def _layout(self, reading: BoardOverview) -> dict[str, Any]:
+        columns = zip(badges.COLUMNS, badges.arrange(reading.items.values()), strict=True)
+        told = notifications.last_notification(self._ws)
         return {
             "columns": [{"name": name, "tasks": [i.id for i in items]} for name, items in columns],
             "inbox": [entry.as_json() for entry in reading.inbox],
@@ -68,13 +68,13 @@ class Board:
 
 
 def _card(item: Item) -> dict[str, Any]:
-    card, look = item.card, looks.look_of(item)
+    card, look = item.card, badges.badge_of(item)
     facts = {key: value for key, value in card.as_json().items() if key not in _LONG_FIELDS}
     remark = card.attention or card.blocked or card.held or card.outlook or facts["reason"]
     return facts | {
         "look": {"glyph": look.glyph, "word": look.word, "tone": look.tone},
         "remark": one_line(remark or ""),
-        "problem": item.problem and described(item.problem),
+        "problem": item.problem and error_json(item.problem),
         "since": item.entry.since if item.entry else card.task.state_at,
         "running": item.running,
         "snapshot": card.task.snapshot,
@@ -119,10 +119,10 @@ class Terminals:
                 continue
             dialog = None
             if run and run.status is Status.WAITING:  # Show the dialog that keys will go to.
-                screen, dialog = answering.look(ws, task_id)
+                screen, dialog = dialog_keys.look(ws, task_id)
                 lines = screens.decode(screen)
             elif source and not run:
-                lines = screens.decode(talking.peek(ws, task_id))
+                lines = screens.decode(interact.peek(ws, task_id))
             drawn = b",".join(_pieces(line.plain, tuple(line.spans)) for line in lines)
             mark = encode(dialog and dialog.mark)
             data = b'{"id":%d,"dialog":%s,"lines":[%s]}' % (task_id, mark, drawn)

@@ -11,16 +11,16 @@ Cursor = Annotated[int, Field(ge=0, le=2**62)]
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
-class Given(BaseModel):
+class RequestModel(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
-class Listing(Given):
+class Listing(RequestModel):
     all: bool = False
     """Include done and discarded tasks."""
 
 
-class Log(Given):
+class Log(RequestModel):
     task: Id | None = None
     n: Annotated[int, Field(ge=1, le=2**31)] | None = None
     """The last N only."""
@@ -28,7 +28,7 @@ class Log(Given):
     """Include each change of usage and size."""
 
 
-class Following(Given):
+class Following(RequestModel):
     after: Cursor | None = None
     """The id of the last event seen. `Last-Event-ID` overrides it. Default: from now on."""
     board: bool = False
@@ -37,29 +37,29 @@ class Following(Given):
     """Also send `terminal` events for these tasks: up to 200 ids, with commas between."""
 
 
-class Peek(Given):
+class Peek(RequestModel):
     n: Annotated[int, Field(ge=0, le=10_000)] = 0
     """Lines of history."""
 
 
-class Reviewing(Given):
+class Reviewing(RequestModel):
     file: str | None = None
     """The digest of one file, to get its lines even though it is folded."""
 
 
-class Period(Given):
+class Period(RequestModel):
     hours: Annotated[float, Field(ge=0.01, le=24 * 366)] = 24
     """How far back to look."""
 
 
-class Periods(Given):
+class Periods(RequestModel):
     step: Annotated[int, Field(ge=60, le=31 * 86400)] = 3600
     """The length of a period, in seconds."""
     since: Annotated[float, Field(ge=0, le=2**40)] | None = None
     """When the first one begins, in seconds since 1970. Default: 24 periods ago."""
 
 
-class NewTask(Given):
+class NewTask(RequestModel):
     prompt: str = ""
     title: str = ""
     agent: str | None = None
@@ -78,33 +78,33 @@ class NewTask(Given):
     backlog: bool = False
 
 
-class Text(Given):
+class Text(RequestModel):
     text: str
 
 
-class Word(Given):
+class Word(RequestModel):
     text: str = ""
     """Goes before the comments."""
 
 
-class Read(Given):
+class Read(RequestModel):
     up_to: Id | None = None
     """The last message that was shown. Default: all."""
 
 
-class Paused(Given):
+class Paused(RequestModel):
     other: Id | None = None
     """Only its thread with that task."""
 
 
-class Keys(Given):
+class Keys(RequestModel):
     dialog: str
     """The mark of the dialog that was shown. In any other, nothing is pressed."""
     keys: Annotated[list[str], Field(min_length=1, max_length=1000)]
     """Each a character, or Enter, Escape, Tab, BTab, BSpace, Up, Down, Left or Right."""
 
 
-class NewComment(Given):
+class NewComment(RequestModel):
     text: str
     path: str
     line: Annotated[int, Field(ge=0)] = 0
@@ -115,29 +115,29 @@ class NewComment(Given):
     """That of the file as it was read. If it has changed since, the comment is refused."""
 
 
-class Rewording(Given):
+class Rewording(RequestModel):
     comment: Id
     text: str
     """An empty one deletes the comment."""
 
 
-class Votes(Given):
+class Votes(RequestModel):
     cache: bool = True
     """Reuse what a reviewer has said of this very work."""
 
 
-class Dismissal(Given):
+class Dismissal(RequestModel):
     finding: Id
     """Its number: 2 for F2."""
     undo: bool = False
 
 
-class ReadDiff(Given):
+class ReadDiff(RequestModel):
     to: str
     """The `to` of the diff that was shown."""
 
 
-class Selection(Given):
+class Selection(RequestModel):
     include: list[str] = Field(default_factory=list)
     """Paths that are left out, to take into the work."""
     exclude: list[str] = Field(default_factory=list)
@@ -165,7 +165,7 @@ class Merge(Selection):
     """Land it without the reviewers' approval. This is recorded."""
 
 
-class Undo(Given):
+class Undo(RequestModel):
     operation: Id | None = None
     """Default: the last one."""
     check: bool = True

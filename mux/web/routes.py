@@ -10,14 +10,14 @@ from typing import Any, TypeVar, get_type_hints
 from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 
-from mux import trace
 from mux.errors import BadInput
-from mux.landing import recovery
+from mux.merge import recovery
 from mux.model import Actor
-from mux.tasks.locks import follow_changes_by_hand
-from mux.text import one_line
-from mux.web.replies import Refused
-from mux.web.requests import Given
+from mux.ops.locks import reconcile_worktrees
+from mux.util import trace
+from mux.util.text import one_line
+from mux.web.requests import RequestModel
+from mux.web.responses import Refused
 from mux.workspace import Workspace
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
@@ -51,11 +51,11 @@ class Route:
         return inspect.getdoc(self.handler) or ""
 
     @property
-    def given(self) -> type[Given] | None:
+    def given(self) -> type[RequestModel] | None:
         return get_type_hints(self.handler).get("given")
 
     async def parse(self, request: Request) -> BaseModel:
-        model = self.given or Given
+        model = self.given or RequestModel
         try:
             if self.method == "GET":
                 query = dict(request.query_params)
@@ -79,12 +79,12 @@ class Route:
         if self.method != "GET":
             trace.record(ws.state, f"{self.name} {call.id or ''}".strip())
             recovery.recover(ws)
-        follow_changes_by_hand(ws)
-        ws.keep_current()
+        reconcile_worktrees(ws)
+        ws.refresh_board()
         return self.handler(call, given) if self.given else self.handler(call)
 
 
-def task_in(request: Request) -> int:
+def path_task_id(request: Request) -> int:
     """The id in the path, or 0."""
     word = request.path_params.get("id", "0")
     if not re.fullmatch("[0-9]{1,18}", word):

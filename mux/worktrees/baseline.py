@@ -14,9 +14,9 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from mux.files import read_private, write_private
 from mux.git import checkout
 from mux.git.runner import Git
+from mux.util.files import read_private, write_private
 
 _FILE, _PENDING = "mux-baseline.json", "mux-baseline-pending.json"
 _LOCK_FILE = re.compile(
@@ -165,7 +165,7 @@ def _save(git: Git, baseline: Baseline) -> Baseline:
 
 def _differing(git: Git, fork: str) -> dict[str, bool]:
     """The paths that are not as in `fork`, and whether it has them. Ignored files do not count."""
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         spare.ask("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
         how = ("-z", "--name-status", "--no-renames", "--ignore-submodules=all")
         fields = spare.fields("diff-index", *how, fork, "--")

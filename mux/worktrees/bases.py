@@ -4,13 +4,13 @@ import os
 from contextlib import suppress
 
 from mux.config.schema import Config
-from mux.errors import BadInput, RemoteAway, RemoteFailed
+from mux.errors import BadInput, RemoteFailed, RemoteUnreachable
 from mux.git import remotes
 from mux.git.locate import ask_git
 from mux.git.remotes import RemoteBranch
 from mux.git.runner import Git
 from mux.model import STARTED, TRY, PullState, Task
-from mux.text import one_line
+from mux.util.text import one_line
 from mux.workspace import Workspace
 
 
@@ -160,7 +160,9 @@ def starting_point(ws: Workspace, base: str, earlier: list[Task]) -> str:
             if other.base == base or ws.board.pulls.at(other.base or ""):
                 continue  # The base was rewritten, or took it in with the pull request below.
         if ws.remote and other.base == base and not ws.git.commit_at(landed):
-            raise RemoteAway(f"the work of task {other.id} has not been fetched yet", "Try again.")
+            raise RemoteUnreachable(
+                f"the work of task {other.id} has not been fetched yet", "Try again."
+            )
         target = local_branch(ws, base)
         if target is None or target != local_branch(ws, other.base or ""):
             raise BadInput(

@@ -7,7 +7,7 @@ from mux.git import checkout, entries
 from mux.git.entries import Entry
 from mux.git.runner import Git
 from mux.model import BlockerKind, LeftOut, MergeBlocker, State, Task
-from mux.text import listing, one_line
+from mux.util.text import listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import baseline, forks, submodules
 from mux.worktrees.selection import Reason, Scope
@@ -113,7 +113,7 @@ def of_worktree(git: Git, scope: Scope, tree: str) -> list[MergeBlocker]:
         text = f"it has work inside a submodule, which cannot land: {listing(inside)}"
         fix = "Commit and push it there, or take it back."
         found.append(MergeBlocker(BlockerKind.LEFT_OUT, text, inside, fix))
-    if (command := checkout.under_way(git)) and command != "merge":
+    if (command := checkout.command_in_progress(git)) and command != "merge":
         text = f"a git {command} is still open in its worktree"
         fix = "End it with `git bisect reset`." if command == "bisect" else "Finish or abort it."
         found.append(MergeBlocker(BlockerKind.GIT_STATE, text, [], fix, for_agent=True))
@@ -128,7 +128,7 @@ def of_resets(ws: Workspace, task: Task, scope: Scope, tree: str) -> list[MergeB
     """The blocker for target changes that a reset reverted. They stay, as it may be intended."""
     if task.parent or not scope.baseline or scope.baseline.fork == scope.fork:
         return []
-    if not (paths := forks.taken_back_by_resets(ws, task, scope.fork, tree)):
+    if not (paths := forks.reverted_by_resets(ws, task, scope.fork, tree)):
         return []
     text = (
         "a `git reset` moved its branch past newer commits without their changes, so the work"
@@ -150,7 +150,7 @@ def of_subtasks(ws: Workspace, task: Task) -> list[MergeBlocker]:
     ]
 
 
-def listed(git: Git, tree: str, left_out: Mapping[str, Reason]) -> list[LeftOut]:
+def summarise_left_out(git: Git, tree: str, left_out: Mapping[str, Reason]) -> list[LeftOut]:
     """The left-out paths for the card. If there are many, folders with no work are collapsed."""
     places = {path: path for path in left_out}
     if len(left_out) > _MOST_LISTED:

@@ -44,7 +44,7 @@ def make_area(folder: Path) -> None:
     (folder / ".gitignore").write_text("*\n")
 
 
-def tie(git: Git) -> None:
+def relink(git: Git) -> None:
     """Point a worktree and its git folder at each other, whatever they said before."""
     assert git.work_tree
     pointer = git.work_tree / ".git"

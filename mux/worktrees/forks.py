@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from mux.git import checkout
 from mux.git.runner import Git
-from mux.model import Action, Progress, Task
+from mux.model import Action, OperationState, Task
 from mux.workspace import Workspace
 from mux.worktrees import bases, sync_forks
 
@@ -78,7 +78,7 @@ def fork_of_files(ws: Workspace, task: Task, heads: list[str], fork: str, tree: 
     return task.fork if merged == tree and not conflicts else fork
 
 
-def taken_back_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> list[str]:
+def reverted_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> list[str]:
     """The paths in which `tree` lacks the target's change, since a reset moved HEAD past it.
 
     `git reset --soft main` does that, once `main` has moved on.
@@ -217,7 +217,7 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
             continue
         if merge.stands:
             break
-        if merge.state is not Progress.UNDONE or merge.id not in undos:
+        if merge.state is not OperationState.UNDONE or merge.id not in undos:
             continue
         revert = undos[merge.id].facts["after"]
         if git.missing([after, revert]) or not git.contains(fork, after):
@@ -247,7 +247,9 @@ def _with_unreverted_merges(ws: Workspace, task: Task, fork: str) -> str:
 def _without_dropped_rounds(ws: Workspace, task: Task, fork: str) -> str:
     """Take out of the fork the task's merged rounds that the user has reset the target past."""
     git, operations = ws.git, ws.board.operations.of_task(task.id)
-    undone = {op.facts.get("undoes") for op in operations if op.state is not Progress.ROLLED_BACK}
+    undone = {
+        op.facts.get("undoes") for op in operations if op.state is not OperationState.ROLLED_BACK
+    }
     for merge in reversed(operations):
         facts = merge.facts
         is_standing = merge.stands and merge.id not in undone

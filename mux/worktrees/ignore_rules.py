@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from mux.git import entries
 from mux.git.runner import Git
-from mux.worktrees import copying
+from mux.worktrees import copied_files
 
 _NAME = ".gitignore"
 Rules = frozenset[tuple[str, bytes]]
@@ -43,7 +43,7 @@ def ignored(git: Git, rules: Rules, paths: Collection[str]) -> set[str]:
         for name, content in rules:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        return set(copying.ignored(Git(git.git_dir, folder, Path(scratch, "index")), [*paths]))
+        return set(copied_files.ignored(Git(git.git_dir, folder, Path(scratch, "index")), [*paths]))
 
 
 def _files_above(paths: Iterable[str]) -> set[str]:

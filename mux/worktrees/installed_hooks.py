@@ -14,11 +14,11 @@ from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from mux.files import private_dir, read_private, write_private
 from mux.git import hooks
 from mux.git.runner import Git
 from mux.model import SUPERVISOR, WARNING
-from mux.text import listing
+from mux.util.files import private_dir, read_private, write_private
+from mux.util.text import listing
 from mux.workspace import AREA_SUFFIX, Workspace
 
 _LOCK = "the git hooks"

@@ -7,12 +7,12 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from mux import process
 from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.files import private_dir, write_private
 from mux.model import SUPERVISOR, WARNING, Task
+from mux.util import process
+from mux.util.files import private_dir, write_private
 from mux.workspace import Workspace
 from mux.worktrees import ports
 
@@ -108,10 +108,10 @@ def notify(
         try:
             run(ws, config, task, f"the {name} hook", command, env, about)
         except (MuxError, OSError) as error:
-            warn(ws, task.id, in_short(error))
+            warn(ws, task.id, describe_error(error))
 
 
-def in_short(error: MuxError | OSError) -> str:
+def describe_error(error: MuxError | OSError) -> str:
     return f"{error}. {error.hint if isinstance(error, MuxError) else ''}".rstrip()
 
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from mux.errors import GitFailed
-from mux.files import private_dir
-from mux.git.repository import BOOKKEEPER_EMAIL, Repository
+from mux.git.repository import INTERNAL_EMAIL, Repository
+from mux.util.files import private_dir
 
 _PACKS = "mux-packs"
 _LANDED = ("before", "after")
@@ -64,7 +64,7 @@ def unpack(git: Repository, folder: Path) -> None:
 
 def _committed_part(git: Repository, commit: str, published: Sequence[str]) -> str:
     """`commit` if its history has no snapshot; else the first one's parent, or an empty commit."""
-    by_mux = ("--fixed-strings", f"--committer=<{BOOKKEEPER_EMAIL}>", "--topo-order", "--parents")
+    by_mux = ("--fixed-strings", f"--committer=<{INTERNAL_EMAIL}>", "--topo-order", "--parents")
     if not (listed := git.line("rev-list", *by_mux, commit, "--not", *published, "--")):
         return commit
     _, *parents = listed.rpartition("\n")[2].split()

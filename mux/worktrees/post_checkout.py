@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 
-from mux import process
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.git import hooks
 from mux.model import Task
+from mux.util import process
 from mux.workspace import Workspace
 from mux.worktrees import baseline, folders, installed_hooks, lifecycle, scopes
 

@@ -8,7 +8,7 @@ from mux.agents import launcher
 from mux.git.runner import Git
 from mux.model import Action, Task
 from mux.workspace import Workspace
-from mux.worktrees import baseline, bases, copying, folders, forks, selection
+from mux.worktrees import baseline, bases, copied_files, folders, forks, selection
 from mux.worktrees.baseline import Baseline
 from mux.worktrees.selection import Scope
 
@@ -21,7 +21,7 @@ def scope_of(ws: Workspace, task: Task, heads: list[str]) -> Scope:
     known, copied = None, {}
     if task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task):
         git = folders.git_of(task)
-        known, copied = baseline.read(git) or _inferred(ws, task, git), copying.copied(ws, git)
+        known, copied = baseline.read(git) or _inferred(ws, task, git), copied_files.copied(ws, git)
     tips, fork = bases.tips_of(ws, top.base or ""), forks.fork_at(ws, task, heads)
     return Scope(fork, tips, known, copied, task.included, task.excluded)
 

@@ -17,7 +17,7 @@ from mux.git.entries import Entry
 from mux.git.runner import Git
 from mux.model import Task
 from mux.workspace import Workspace
-from mux.worktrees import copying
+from mux.worktrees import copied_files
 
 _TOKENS = {
     "a GitHub token": rb"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,}",
@@ -71,7 +71,7 @@ def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, Sequence[str]]) 
     values: dict[bytes, str] = {}
     for path in list(copied)[:_MOST_PARSED]:
         copy = Path(task.worktree or ws.home, path)
-        is_edited = copying.digest_of_file(copy) not in copied[path]
+        is_edited = copied_files.digest_of_file(copy) not in copied[path]
         values |= _values_in(copy, path, only_named=is_edited) | _values_in(ws.home / path, path)
     for name, value in secrets.of_task(ws, task):
         values |= _passwords_in(value, f"the value of {name}")
@@ -99,7 +99,7 @@ def in_files(git: Git, fork: str, changed: Sequence[Entry], supplied: Supplied) 
     for blob, content in entries.contents(git, sized):
         if what := _first_new(git, fork, _matches(content, supplied), known):
             by_blob[blob] = f"holds {what}"
-        original = supplied.copies.get(copying.digest(content))
+        original = supplied.copies.get(copied_files.digest(content))
         if original and len(content.strip()) >= secrets.SHORTEST and not _has_blob(git, fork, blob):
             by_blob[blob] = f"is a copy of {original} from your checkout"
     return found | {entry.path: by_blob[entry.blob] for entry in files if entry.blob in by_blob}

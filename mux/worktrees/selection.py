@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mux.git.entries import BIG_FILES, GITLINK, LINK, Entry, entries_of
 from mux.git.runner import Git
-from mux.worktrees import copying, ignore_rules, moved_folders, submodules
+from mux.worktrees import copied_files, ignore_rules, moved_folders, submodules
 from mux.worktrees.baseline import Baseline
 
 _LARGEST_WATCHED = 2**20
@@ -86,7 +86,7 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
     """
     folder = git.work_tree
     assert folder
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         changes = entries_of(spare, "diff-files", "--ignore-submodules=dirty")
         _update(spare, "--force-remove", [path for path, e in changes.items() if e.status == "D"])
         staged = entries_of(spare, "diff-index", "--cached", scope.fork)
@@ -118,7 +118,7 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
 
 def of_commit(git: Git, scope: Scope, commit: str, work: str | None = None) -> Selection:
     """The work in a commit. Copied and set-up files count only if the final `work` changes them."""
-    with Git(git.git_dir).spare_index() as spare:
+    with Git(git.git_dir).temp_index() as spare:
         spare.line("read-tree", commit)
         staged = entries_of(spare, "diff-index", "--cached", scope.fork)
         added = {path for path, entry in staged.items() if entry.is_new}
@@ -140,7 +140,7 @@ def of_commit(git: Git, scope: Scope, commit: str, work: str | None = None) -> S
 def without(git: Git, fork: str, tree: str, places: Collection[str]) -> str:
     """That tree, with these files and folders as the fork has or lacks them."""
     entries = entries_of(git, "diff-tree", "-r", fork, tree)
-    with Git(git.git_dir).spare_index() as spare:
+    with Git(git.git_dir).temp_index() as spare:
         spare.line("read-tree", tree)
         _restore(spare, {p: e for p, e in entries.items() if is_in(p, places)})
         return spare.line("write-tree")
@@ -161,7 +161,7 @@ def _by_content(folder: Path, scope: Scope, paths: set[str], new: set[str]) -> d
         untouched = (path for path in paths if scope.baseline.is_untouched(folder, path))
         left_out |= dict.fromkeys(untouched, Reason.SET_UP)
     for path in new & scope.copied.keys():
-        if copying.digest_of_file(folder / path) in scope.copied[path]:
+        if copied_files.digest_of_file(folder / path) in scope.copied[path]:
             left_out[path] = Reason.COPIED
     return left_out
 

@@ -9,15 +9,23 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from posixpath import basename
 
-from mux.errands import at_holder_if_it_answers
+from mux.cluster.rpc import on_owner_if_reachable
 from mux.errors import BadInput, GitFailed, MuxError
 from mux.git import entries
-from mux.git.pruning import repeat_if_git_fails
+from mux.git.gc_retry import repeat_if_git_fails
 from mux.git.repository import Repository, Size
 from mux.model import SUPERVISOR, BlockerKind, LeftOut, MergeBlocker, Task
-from mux.text import count, one_line
+from mux.util.text import count, one_line
 from mux.workspace import Workspace
-from mux.worktrees import blockers, forks, round_messages, scopes, secret_scan, selection, sharing
+from mux.worktrees import (
+    blockers,
+    commit_messages,
+    forks,
+    scopes,
+    secret_scan,
+    selection,
+    shared_snapshots,
+)
 from mux.worktrees.folders import git_of
 from mux.worktrees.selection import Reason, Scope, Selection
 
@@ -131,7 +139,7 @@ def _with_blockers(
     rest = [entry for entry in changed if not selection.is_in(entry.path, bulk)]
     secrets = secret_scan.in_files(git, fork, rest, supplied)
     shareable = _shareable(ws, scope, commit, [*secrets, *bulk], supplied)
-    left_out = blockers.listed(git, tree, chosen.left_out)
+    left_out = blockers.summarise_left_out(git, tree, chosen.left_out)
     found = [*blockers.of_secrets(secrets), *blockers.of_left_out(left_out), *found]
     made = scope.baseline.files if scope.baseline else {}
     moved = {basename(e.path) for e in rest if e.status == "D" and e.path in made}
@@ -224,7 +232,7 @@ def _take_and_keep(ws: Workspace, task: Task, watching: bool) -> Snapshot:
 
 def _put_on_card(ws: Workspace, task: Task, taken: Snapshot, columns: dict[str, object]) -> None:
     size = ws.git.size(taken.fork, taken.commit)
-    columns = columns | round_messages.for_card(ws, task, taken.fork, taken.commit)
+    columns = columns | commit_messages.for_card(ws, task, taken.fork, taken.commit)
     same_size = size == Size(task.files, task.added, task.removed)
     if same_size and task.tree in (None, taken.tree) and task.blockers == taken.blockers:
         ws.board.tasks.update(task.id, **columns, **vars(size))
@@ -235,14 +243,14 @@ def _put_on_card(ws: Workspace, task: Task, taken: Snapshot, columns: dict[str, 
 
 def _from_other_machine(ws: Workspace, task: Task) -> Snapshot | None:
     """A snapshot of another machine's task: a new one if it answers, else the last it pushed."""
-    sharing.require_remote(ws)
+    shared_snapshots.require_remote(ws)
     taken, task = _pushed_now(ws, task.id), ws.board.tasks.get(task.id)
     if not task.worktree:
         return None
-    sharing.fetch_new(ws, [task])
+    shared_snapshots.fetch_new(ws, [task])
     if taken and not ws.git.missing([taken.commit, taken.fork]):
         return taken
-    if not (ends := sharing.fetched(ws, task)):
+    if not (ends := shared_snapshots.fetched(ws, task)):
         raise NotPushed(
             f"the machine {task.machine} has pushed no work of task {task.id}",
             "`mux workers` shows whether it answers.",
@@ -250,7 +258,7 @@ def _from_other_machine(ws: Workspace, task: Task) -> Snapshot | None:
     return _as_on_card(ws, replace(task, shareable=None), *ends)
 
 
-@at_holder_if_it_answers
+@on_owner_if_reachable
 def _pushed_now(ws: Workspace, task_id: int) -> Snapshot | None:
     if ws.board.is_elsewhere(ws.board.tasks.get(task_id)):
         return None
@@ -260,7 +268,7 @@ def _pushed_now(ws: Workspace, task_id: int) -> Snapshot | None:
             "Set `remote` under [machine] there.",
         )
     taken = measure(ws, task_id)
-    sharing.push(ws, [task_id])
+    shared_snapshots.push(ws, [task_id])
     return taken
 
 

@@ -11,7 +11,7 @@ from mux.errors import GitFailed, MuxError
 from mux.git import entries
 from mux.git.entries import GITLINK
 from mux.git.runner import Git
-from mux.text import listing
+from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import folders
 

@@ -14,20 +14,20 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
-from mux.files import private_dir, read_private, write_private
 from mux.git import sparse
 from mux.git.repository import check_out
 from mux.git.runner import Git
 from mux.model import Action, Task
+from mux.util.files import private_dir, read_private, write_private
 from mux.workspace import Workspace
 from mux.worktrees import (
     bases,
-    disposables,
+    caches,
     folders,
     installed_hooks,
     operation_refs,
-    readying,
-    slimming,
+    setup_steps,
+    trash_dedupe,
 )
 from mux.worktrees.forks import heads_of
 from mux.worktrees.snapshot import Snapshot
@@ -110,7 +110,7 @@ def _staged(record: Git) -> str:
 
     The sides of an unmerged path are in it as `PATH~1` to `PATH~3`.
     """
-    with record.spare_index() as index:
+    with record.temp_index() as index:
         lines = []
         for row in index.fields("ls-files", "-z", "--unmerged"):
             entry, _, path = row.partition("\t")
@@ -121,7 +121,7 @@ def _staged(record: Git) -> str:
         return index.line("write-tree")
 
 
-def put_away(ws: Workspace, saved: Saved) -> None:
+def move_to_trash(ws: Workspace, saved: Saved) -> None:
     saved = locate(ws, saved)
     files, record = bins(ws, saved)
     installed_hooks.release(ws, Path(saved.worktree))
@@ -134,7 +134,7 @@ def put_away(ws: Workspace, saved: Saved) -> None:
     operation_refs.pack(ws.git, saved.operation, record)
     if saved.tip and not saved.adopted:
         folders.delete_branch(ws, saved.branch, saved.tip)
-    disposables.drop(files, ws.settings().disposable, lambda: _work_files(ws, saved))
+    caches.drop(files, ws.settings().disposable, lambda: _work_files(ws, saved))
     blobs = _blobs_to_slim(ws, saved)
     is_small = len(blobs) <= _FILES_AT_ONCE and _size_of(files, blobs) <= _BYTES_AT_ONCE
     if not (is_small and _slim(ws, saved, blobs, _SECONDS_AT_ONCE)):
@@ -160,7 +160,7 @@ def _work_files(ws: Workspace, saved: Saved) -> list[str]:
 def _blobs_to_slim(ws: Workspace, saved: Saved) -> dict[str, str]:
     """The files of a commit that a ref keeps for as long as the trash is there."""
     head = ws.git.commit_at(f"{refs_of(saved.operation)}/head")
-    return slimming.blobs_of(ws.git, head) if head else {}
+    return trash_dedupe.blobs_of(ws.git, head) if head else {}
 
 
 def _size_of(root: Path, paths: Iterable[str]) -> int:
@@ -176,7 +176,7 @@ def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str], timeout: float 
     files = bins(ws, saved)[0]
     with _locked(ws, saved), suppress(OSError):  # Then the files stay, which loses nothing.
         if blobs and files.is_dir() and not files.is_symlink():
-            return slimming.slim(ws.git, files, blobs, _own_folder(saved), timeout)
+            return trash_dedupe.slim(ws.git, files, blobs, _own_folder(saved), timeout)
     return True
 
 
@@ -207,13 +207,13 @@ def _locked(ws: Workspace, saved: Saved) -> AbstractContextManager[None]:
     return ws.lock(f"the trash of {Path(saved.git_dir).name}")
 
 
-def require_room(saved: Saved) -> None:
+def require_free_paths(saved: Saved) -> None:
     for path in (saved.worktree, saved.git_dir):
         if os.path.lexists(path):
             raise MuxError(f"{path} is in the way", "Move it away, then run `mux undo` again.")
 
 
-def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
+def restore(ws: Workspace, saved: Saved, branch: str) -> Git:
     """Restore the worktree, on `branch` if its own branch's name has since been taken."""
     git = Git(Path(saved.git_dir), Path(saved.worktree))
     places = dict(zip(bins(ws, saved), (Path(saved.worktree), git.git_dir), strict=True))
@@ -224,15 +224,15 @@ def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
     if lost := [bin_ for bin_, place in places.items() if not (bin_.is_dir() or place.is_dir())]:
         _rebuild_lost(ws, saved, branch, lost)
     with _locked(ws, saved):
-        was_slim = slimming.restore(ws.git, files, _own_folder(saved))
+        was_slim = trash_dedupe.restore(ws.git, files, _own_folder(saved))
         with ws.lock(folders.REPOSITORY_LOCK):
             for bin_, place in places.items():
                 if bin_.is_dir():
                     place.parent.mkdir(parents=True, exist_ok=True)
                     bin_.rename(place)
-            folders.tie(git)
-    folders.destroy(ws, spare(ws, saved.operation))
-    readying.forget(git)
+            folders.relink(git)
+    folders.destroy(ws, rebuild_folder(ws, saved.operation))
+    setup_steps.forget(git)
     (git.git_dir / "index.lock").unlink(missing_ok=True)  # Left by a git that was stopped.
     if was_slim:  # Or every snapshot would reread each restored file.
         git.ask("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=None)
@@ -242,14 +242,14 @@ def bring_back(ws: Workspace, saved: Saved, branch: str) -> Git:
     return git
 
 
-def spare(ws: Workspace, operation: int) -> Path:
+def rebuild_folder(ws: Workspace, operation: int) -> Path:
     """Where a worktree is made again from the refs."""
     return ws.area / f"mux-undo-{operation}"
 
 
 def _rebuild_lost(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) -> None:
     """Rebuild from the refs the worktree or git folder that someone has deleted."""
-    folder, branch_ref = spare(ws, saved.operation), f"refs/heads/{branch}"
+    folder, branch_ref = rebuild_folder(ws, saved.operation), f"refs/heads/{branch}"
     folders.destroy(ws, folder)
     with ws.lock(folders.REPOSITORY_LOCK):
         git = folders.add(ws, folder, work := ws.git.commit_at(saved.snapshot) or branch_ref)

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mux.errors import GitFailed
-from mux.files import read_private, write_private
 from mux.git import checkout, sparse
 from mux.git.entries import in_tree
 from mux.git.repository import Repository
 from mux.git.runner import Git
 from mux.model import Task
+from mux.util.files import read_private, write_private
 
 _RECORD = "mux-user-edits.json"
 """In the task's git folder: for each path, what the user's file and index held."""
@@ -95,7 +95,7 @@ def put_back(repository: Repository, git: Git, head: str, replaced: Replaced) ->
     left = {*conflicts, *(path for path in blocked if now[path] != wanted[path])}
     if missing := sorted(changed.keys() - left - {*blocked}):
         try:
-            with sparse.whole(git).spare_index() as spare:
+            with sparse.without_patterns(git).temp_index() as spare:
                 checkout.follow(spare, head, checkout.with_paths_of(git, head, files, missing))
         except GitFailed:  # A newer file stands where an edit needs a folder, or the reverse.
             left.update(missing)
@@ -105,7 +105,7 @@ def put_back(repository: Repository, git: Git, head: str, replaced: Replaced) ->
 
 
 def _staged(git: Git) -> str:
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         return spare.line("write-tree")
 
 
@@ -113,7 +113,7 @@ def _on_disk(git: Git, head: str, paths: Collection[str]) -> str:
     """The tree of `head`, with these paths as the checkout's files have them."""
     present = [path for path in paths if _is_file(git, path)]
     update = ("-c", "core.safecrlf=false", "update-index", "--add", "--replace", "-z")
-    with git.spare_index() as spare:
+    with git.temp_index() as spare:
         spare.line("read-tree", head)
         spare.fields(*update, "--force-remove", "--stdin", paths={*paths} - {*present})
         spare.fields(*update, "--stdin", paths=present)

@@ -7,7 +7,8 @@ import pytest
 
 from mux.agents.spool import REPORT
 from mux.model import USER, Spec
-from mux.tasks import cards, starting, stopping
+from mux.runs import start, stop
+from mux.tasks import cards
 from mux.workspace import Workspace
 from tests.support.waiting import until
 
@@ -45,20 +46,20 @@ class Core:
 
     def new(self, prompt="Work", *, actor=USER, env=None, **spec):
         spec, env = Spec(prompt=prompt, **spec), {**os.environ, **(env or {})}
-        return starting.new(self.ws, self.ws.config(), actor, spec, env).id
+        return start.new(self.ws, self.ws.config(), actor, spec, env).id
 
     def add(self, prompt="Work", *, after=(), **spec):
         draft = cards.Draft(Spec(prompt=prompt, **spec), after)
         return cards.add(self.ws, self.ws.config(), USER, [draft])[0].id
 
     def start(self, task):
-        return starting.start(self.ws, self.ws.config(), USER, task, os.environ)
+        return start.start(self.ws, self.ws.config(), USER, task, os.environ)
 
     def resume(self, task):
-        return starting.resume(self.ws, self.ws.config(), USER, task, os.environ)
+        return start.resume(self.ws, self.ws.config(), USER, task, os.environ)
 
     def stop(self, task):
-        return stopping.stop(self.ws, USER, task)
+        return stop.stop(self.ws, USER, task)
 
     def card(self, task):
         return self.ws.board.card(task)

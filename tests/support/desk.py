@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from mux.git.repository import check_out
-from mux.landing import discarding, merging, preflight, queue, sending_back
+from mux.merge import discards, feedback, preflight, queue, submit
 from mux.model import USER, WARNING, Spec, State
 from mux.tasks import cards
-from mux.tasks.changes import changes_of
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, naming
+from mux.worktrees.changes import changes_of
 
 
 class Desk:
@@ -58,13 +58,11 @@ class Desk:
 
     def request(self, task, **options):
         ws = self.ws
-        return merging.request(
-            ws, ws.config(), USER, task, os.environ, preflight.Options(**options)
-        )
+        return submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options(**options))
 
     def merge(self, task, **options):
         """Returns the finished row of the queue, or raises its failure."""
-        (landing,) = queue.see_through(self.ws, [self.request(task, **options)])
+        (landing,) = queue.wait_for(self.ws, [self.request(task, **options)])
         if failure := queue.failure_of(landing):
             raise failure
         return landing
@@ -72,10 +70,10 @@ class Desk:
     def merge_all(self, tasks, **options):
         """Returns the finished rows, by task."""
         rows = [self.request(task, **options) for task in tasks]
-        return {row.task_id: row for row in queue.see_through(self.ws, rows)}
+        return {row.task_id: row for row in queue.wait_for(self.ws, rows)}
 
     def sync(self, task):
-        return sending_back.send_back(self.ws, self.ws.config(), USER, task, os.environ)
+        return feedback.send_back(self.ws, self.ws.config(), USER, task, os.environ)
 
     def counted(self, check):
         """Configure this check. Returns a function that says how often it has run."""
@@ -95,7 +93,7 @@ class Desk:
         return verdict and verdict.result
 
     def discard(self, task):
-        return discarding.discard(self.ws, USER, task)
+        return discards.discard(self.ws, USER, task)
 
     def undo(self, operation=None, **options):
         return queue.undo(self.ws, USER, operation, os.environ, **options)

@@ -22,8 +22,8 @@ from pathlib import Path
 
 import pytest
 
-from mux.board.postgres import Postgres
-from mux.board.sqlite import Sqlite
+from mux.db.postgres import Postgres
+from mux.db.sqlite import Sqlite
 from mux.errors import MuxError
 
 _HARMLESS = (

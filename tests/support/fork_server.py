@@ -31,8 +31,9 @@ MUX = Path(sys.executable).parent / "mux"
 _SUPERVISOR = [sys.executable, "-P", "-m", "mux.supervisor"]
 _LANG = "C.UTF-8"
 _READ_AT_START = ("PYTHON", "LC_", "TZ", "GIT_PYTHON")
-_NOT_PRELOADED = ("mux.tui", "mux.web", "mux.hooks", "mux.mcp", "mux.server")
-_ROOM_FOR_ENVIRONMENT = 100_000
+_NOT_PRELOADED = ("mux.tui", "mux.web", "mux.hooks", "mux.mcp")
+_PADDING = 8_000
+"""The room in the server's own arguments and environment, for those of a fork."""
 _REAL_RUN = subprocess.run
 
 
@@ -41,12 +42,12 @@ class ForkServer:
         self._folder = Path(tempfile.mkdtemp(prefix="mux-forks-", dir="/tmp"))
         self._address = str(self._folder / "socket")
         env = {"PATH": os.environ["PATH"], "LANG": _LANG, "HOME": str(self._folder)}
-        env["PADDING"] = "x" * _ROOM_FOR_ENVIRONMENT
+        env["PADDING"] = "x" * _PADDING
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(self._address)
             listener.listen(64)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", __file__, str(listener.fileno())],
+                [sys.executable, "-P", __file__, str(listener.fileno()), "x" * _PADDING],
                 env=env,
                 cwd="/",
                 stdin=subprocess.PIPE,
@@ -66,7 +67,8 @@ def _run(address, argv, **options):
     env = options.get("env") or os.environ
     is_mux = argv[0] == str(MUX) or argv[:4] == _SUPERVISOR
     is_usual = env.get("LANG") == _LANG and not any(n.startswith(_READ_AT_START) for n in env)
-    if not (is_mux and is_usual and len(repr(env)) < _ROOM_FOR_ENVIRONMENT // 2):
+    has_git = is_mux and shutil.which("git", path=env.get("PATH"))  # GitPython looks as it loads.
+    if not (is_mux and is_usual and has_git and len(repr([argv, env])) < _PADDING // 2):
         return _REAL_RUN(argv, **options)
     text = {name: options.get(name) for name in ("encoding", "errors")}
     with contextlib.ExitStack() as stack:
@@ -123,20 +125,21 @@ def _serve(listener):
             ready.close()
 
 
-def _take_on(env):
-    """Replace the environment, also where `ps` and psutil read it: mux finds processes by it."""
+def _take_on(argv, env):
+    """Set arguments and environment, also where psutil reads them: mux finds processes by that."""
     os.environ.clear()
     os.environ.update(env)
-    start, end = map(int, Path("/proc/self/stat").read_text().rpartition(")")[2].split()[47:49])
-    block = b"".join(os.fsencode(f"{name}={value}\0") for name, value in env.items())
-    ctypes.memmove(start, block.ljust(end - start, b"\0"), end - start)
+    bounds = [*map(int, Path("/proc/self/stat").read_text().rpartition(")")[2].split()[45:49])]
+    pairs = [f"{name}={value}" for name, value in env.items()]
+    for words, (start, end) in ((argv, bounds[:2]), (pairs, bounds[2:])):
+        ctypes.memmove(start, os.fsencode("\0".join(words)).ljust(end - start, b"\0"), end - start)
     tempfile.tempdir = None
 
 
 def _become(address, argv, env, cwd):
     os.setsid()
     os.chdir(cwd)
-    _take_on(env)
+    _take_on(argv, env)
     subprocess.run = lambda argv, **options: _run(address, argv, **options)
     sys.stdin = os.fdopen(0, errors="surrogateescape", closefd=False)
     sys.stdout = os.fdopen(1, "w", errors="surrogateescape", closefd=False)

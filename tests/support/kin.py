@@ -5,8 +5,8 @@ import os
 import pytest
 
 from mux.git.repository import check_out
-from mux.landing import collecting
 from mux.model import USER, Actor, Outcome, Source, Spec, State, Status
+from mux.subtasks import collect
 from mux.tasks import cards, turns
 from mux.workspace import Workspace
 from mux.worktrees import folders, naming, snapshot
@@ -69,13 +69,13 @@ class Kin(Desk):
         board.turns.end(turn.id, outcome, evidence=evidence, last_message=says)
         self.set_status(task, Status.IDLE)
         has_work = snapshot.measure(self.ws, task).has_work
-        turns.on_rest(self.ws, task, outcome, has_work=has_work, message=says, why="")
+        turns.on_idle(self.ws, task, outcome, has_work=has_work, message=says, why="")
 
     def collect(self):
-        collecting.advance(self.ws)
+        collect.advance(self.ws)
 
     def wait(self, parent, *tasks, timeout=0, **options):
-        return collecting.wait(self.ws, self.actor(parent), tasks, timeout, **options)
+        return collect.wait(self.ws, self.actor(parent), tasks, timeout, **options)
 
     def mail(self, task):
         """Takes the queued messages, as their delivery would."""

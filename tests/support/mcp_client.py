@@ -72,13 +72,13 @@ def servers(box):
     found = []
     for process in box.processes():
         with contextlib.suppress(psutil.Error):
-            found += [process.pid] * ("mux.server" in process.cmdline())
+            found += [process.pid] * ("mux.mcp" in process.cmdline())
     return found
 
 
 def in_process(caller):
     import mcp
 
-    from mux.server.protocol import Service
+    from mux.mcp.protocol import Service
 
     return connected(mcp.Client(Service(lambda _: caller).server))

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from mux.landing.pulls import watching
 from mux.model import USER
+from mux.pulls import poll
 from mux.workspace import Workspace
 from tests.support.desk import Desk
 from tests.support.github import MockGitHub
@@ -16,7 +16,7 @@ class RemoteDesk(Desk):
         return self.merge(task, publish=True, **options)
 
     def look(self, task):
-        watching.refresh(self.ws, USER, task, os.environ)
+        poll.refresh(self.ws, USER, task, os.environ)
         return self.card(task)
 
     def card(self, task):

@@ -53,10 +53,10 @@ GIT_CONFIG = """\
 
 
 class Sandbox:
-    def __init__(self, monkeypatch, template=None):
-        """With `template`, the repository is a copy of that one."""
+    def __init__(self, monkeypatch, template=None, parent="/tmp"):
+        """Make a box in the folder `parent`. With `template`, its repository is a copy of that."""
         # Not pytest's tmp_path: sockets live below here, and their paths may be about 100 bytes.
-        self.root = Path(tempfile.mkdtemp(prefix="mux-", dir="/tmp")).resolve()
+        self.root = Path(tempfile.mkdtemp(prefix="mux-", dir=parent)).resolve()
         self.home, self.bin = self._folder("home"), self._folder("bin")
         self._monkeypatch = monkeypatch
         self._numbers = itertools.count(1)

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from mux.config.schema import Config
-from mux.messaging import posting
+from mux.messaging import routing
 from mux.model import USER, Actor, Delivery, Spec, State, Status
-from mux.tasks import talking
+from mux.runs import interact
 
 
 def actor(task):
@@ -33,8 +33,8 @@ class Talk:
     def post(self, source, target, text, **options):
         """None stands for the user."""
         if target is None:
-            return talking.tell_user(self.ws, actor(source), text, **options)
-        return talking.post(
+            return interact.tell_user(self.ws, actor(source), text, **options)
+        return interact.post(
             self.ws, self.config, actor(source), target, text, os.environ, **options
         )
 
@@ -53,7 +53,7 @@ class Talk:
 
     def end_turn(self, task, said="", screen=""):
         with self.board.transaction():
-            posting.answer_questions(self.board, task, said, screen)
+            routing.answer_questions(self.board, task, said, screen)
 
     def until_paused(self, *ring):
         """Each passes new words to the next. Returns how many messages got through."""

@@ -12,8 +12,8 @@ from concurrent.futures import Future
 import pytest
 from textual import events
 
-from mux.attention.looks import COLUMNS
 from mux.tui.app import MuxApp
+from mux.views.badges import COLUMNS
 from mux.workspace import Workspace
 from tests.support.waiting import DEADLINE, until
 

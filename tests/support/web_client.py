@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from mux.model import USER
-from mux.web.serving import Options, Server
+from mux.web.server import Options, Server
 from tests.support.waiting import DEADLINE
 
 OWN = object()

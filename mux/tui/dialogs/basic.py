@@ -12,8 +12,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
-from mux.text import one_line
 from mux.tui.widgets.bars import Bar, key_entry
+from mux.util.text import one_line
 
 T = TypeVar("T")
 

@@ -13,14 +13,14 @@ from textual.content import Content
 from textual.widgets import Input, Label, Select, Static, TextArea
 from textual.widgets.text_area import Selection
 
-from mux.attention.background import as_problem
 from mux.errors import BadInput, MuxError, Untrusted
 from mux.model import Card, Spec, Task
-from mux.text import one_line, plain
 from mux.tui import programs
 from mux.tui.dialogs.basic import Dialog
 from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, Entry, key_entry
+from mux.util.text import one_line, plain
+from mux.views.background import as_problem
 
 _LONGEST_SHOWN = 10_000
 _FOLD = re.compile(r"\[long text \d+: [\d,]+ characters\]")

@@ -12,15 +12,15 @@ from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
 from mux.errors import BadInput, MuxError
-from mux.landing.preflight import Options
-from mux.reviewing import merge_preview
-from mux.reviewing.merge_preview import PathRow, Preview, Route, Terms
-from mux.text import count, one_line, plain
+from mux.merge.preflight import Options
 from mux.tui.dialogs.forms import Form
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import name_of
 from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, key_entry
+from mux.util.text import count, one_line, plain
+from mux.views import merge_preview
+from mux.views.merge_preview import PathRow, Preview, Route, Terms
 
 _TASKS_SHOWN, _PATHS_SHOWN = 3, 500
 _LETTERS = {"A": "$success", "D": "$error"}

@@ -12,25 +12,25 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from mux.attention.background import Poll
 from mux.errors import MuxError
-from mux.model import Card, Checked
-from mux.pipeline import comparing
-from mux.pipeline.comparing import Entrant
-from mux.text import listing, one_line, visible
+from mux.model import Card, CheckStatus
 from mux.tui.dialogs.basic import Dialog
 from mux.tui.render import cards, sidebar
 from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, key_entry, remark
+from mux.util.text import listing, one_line, visible
+from mux.views import comparison
+from mux.views.background import Poll
+from mux.views.comparison import ComparedTask
 from mux.workspace import Workspace
 
 _LABEL, _MIN_WIDTH, _MAX_WIDTH = 9, 21, 30
 _LONGEST_MESSAGE = 4000
 _COLOURS: dict[str, str] = {
-    Checked.PASSED: "$success",
-    Checked.FLAKY: "$warning",
-    Checked.RED_BASE: "$warning",
-    Checked.FAILED: "$error",
+    CheckStatus.PASSED: "$success",
+    CheckStatus.FLAKY: "$warning",
+    CheckStatus.RED_BASE: "$warning",
+    CheckStatus.FAILED: "$error",
     "conflict": "$error",
 }
 
@@ -66,7 +66,7 @@ class RaceDialog(Dialog[Decision]):
     def __init__(
         self,
         ws: Workspace,
-        entrants: Sequence[Entrant],
+        entrants: Sequence[ComparedTask],
         chosen: int,
         check: Callable[[list[int]], None] | None,
         review: Callable[[list[int]], None] | None,
@@ -84,7 +84,7 @@ class RaceDialog(Dialog[Decision]):
             yield self._bar
 
     def on_mount(self) -> None:
-        read = partial(comparing.compare, self._ws, [entrant.id for entrant in self._entrants])
+        read = partial(comparison.compare, self._ws, [entrant.id for entrant in self._entrants])
         self._poll = Poll(self._ws, read, partial(self.call_later, self._receive), 0.5, 1)
         self._draw()
 
@@ -111,16 +111,16 @@ class RaceDialog(Dialog[Decision]):
         self.close(Decision(self._entrants[self._at].card, picks))
 
     def action_check(self) -> None:
-        if self._check and (due := comparing.unchecked(self._entrants)):
+        if self._check and (due := comparison.unchecked(self._entrants)):
             self._check(due)
             self._poll.poke()
 
     def action_review(self) -> None:
-        if self._review and (due := comparing.unreviewed(self._entrants)):
+        if self._review and (due := comparison.unreviewed(self._entrants)):
             self._review(due)
             self._poll.poke()
 
-    def _receive(self, entrants: list[Entrant] | MuxError) -> None:
+    def _receive(self, entrants: list[ComparedTask] | MuxError) -> None:
         if isinstance(entrants, MuxError):
             self._work.update(describe(entrants))
         else:
@@ -135,8 +135,8 @@ class RaceDialog(Dialog[Decision]):
         self._shown, self._width = range(first, first + fit), max(2, min(_MAX_WIDTH, room // fit))
         self._columns.update(_table([entrants[i] for i in self._shown], chosen, self._width))
         self._work.update(_work_of(chosen))
-        can_check = self._check and comparing.unchecked(entrants)
-        can_review = self._review and comparing.unreviewed(entrants)
+        can_check = self._check and comparison.unchecked(entrants)
+        can_review = self._review and comparison.unreviewed(entrants)
         keys = [
             key_entry("←→", "choose"),
             key_entry("p", f"pick {chosen.id}", "decide(True)"),
@@ -149,8 +149,8 @@ class RaceDialog(Dialog[Decision]):
         self._bar.show(keys, more)
 
 
-def _table(entrants: Sequence[Entrant], chosen: Entrant, width: int) -> Content:
-    def cell(entrant: Entrant, text: str, style: str) -> Content:
+def _table(entrants: Sequence[ComparedTask], chosen: ComparedTask, width: int) -> Content:
+    def cell(entrant: ComparedTask, text: str, style: str) -> Content:
         fitted = Content.styled(f" {text}", style).truncate(width - 1, ellipsis=True, pad=True)
         return (fitted.stylize("on $primary 24%") if entrant is chosen else fitted) + " "
 
@@ -165,13 +165,13 @@ def _table(entrants: Sequence[Entrant], chosen: Entrant, width: int) -> Content:
     return Content("\n").join(lines)
 
 
-def _colour(entrant: Entrant, fact: str) -> str:
+def _colour(entrant: ComparedTask, fact: str) -> str:
     if fact == "review" and entrant.review and entrant.review.ended_at:
         return "$success" if entrant.review.is_approved else "$error"
     return _COLOURS.get(entrant.check, "") if fact == "check" else ""
 
 
-def _work_of(entrant: Entrant) -> Content:
+def _work_of(entrant: ComparedTask) -> Content:
     card = entrant.card
     said = visible(card.run.last_message[:_LONGEST_MESSAGE]).strip() if card.run else ""
     findings = entrant.review.open_findings if entrant.review else []

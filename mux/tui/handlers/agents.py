@@ -8,15 +8,17 @@ from functools import partial
 from mux.errors import BadInput, MuxError
 from mux.messaging import threads
 from mux.model import Actor, Delivery, Message
-from mux.reviewing import comments
-from mux.tasks import dispatch, starting, stopping, talking
-from mux.tasks.startup import CalledOff
-from mux.text import count, listing
+from mux.review import comments
+from mux.runs import interact, start
+from mux.runs import stop as stopping
+from mux.runs.readiness import StartCancelled
+from mux.scheduler import dispatch
 from mux.tui.dialogs.basic import InputDialog
 from mux.tui.dialogs.forms import MessageForm
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
+from mux.util.text import count, listing
 
 _PARALLEL_STARTS = 4
 _MAX_SLOTS = 10_000
@@ -37,21 +39,21 @@ class AgentHandler(Handler):
         self._change_each(now, "starting", start)
 
     def start_one(self, actor: Actor, task_id: int) -> None:
-        with suppress(CalledOff):  # The stop or discard that cancelled the start reports it.
-            starting.start(self._ws, self._ws.config(), actor, task_id, os.environ)
+        with suppress(StartCancelled):  # The stop or discard that cancelled the start reports it.
+            start.start(self._ws, self._ws.config(), actor, task_id, os.environ)
 
     def resume(self, now: UiState) -> None:
         slots = threading.Semaphore(_PARALLEL_STARTS)
 
         def resume(actor: Actor, task_id: int) -> None:
             with slots:
-                starting.resume(self._ws, self._ws.config(), actor, task_id, os.environ)
+                start.resume(self._ws, self._ws.config(), actor, task_id, os.environ)
 
         self._change_each(now, "resuming", resume)
 
     def reopen(self, now: UiState) -> None:
         def reopen(actor: Actor, task_id: int) -> None:
-            starting.reopen(self._ws, self._ws.config(), actor, task_id, os.environ)
+            start.reopen(self._ws, self._ws.config(), actor, task_id, os.environ)
 
         self._change_each(now, "reopening", reopen)
 
@@ -66,7 +68,7 @@ class AgentHandler(Handler):
         ws, task_id = self._ws, task_of(now).id
 
         def compact(actor: Actor) -> str:
-            talking.request_compaction(ws, ws.sources.load(), actor, task_id, os.environ)
+            interact.request_compaction(ws, ws.sources.load(), actor, task_id, os.environ)
             return f"Task {task_id} compacts at the first safe point."
 
         self._clear_status()
@@ -131,7 +133,7 @@ class AgentHandler(Handler):
         ws = self._ws
 
         def send(actor: Actor) -> str:
-            send_with = comments.send if with_comments else talking.send
+            send_with = comments.send if with_comments else interact.send
             message = send_with(ws, ws.sources.load(), actor, task_id, text, os.environ)
             if read:
                 threads.mark_read(ws, actor, task_id, read)

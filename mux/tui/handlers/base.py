@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from mux import trace
-from mux.landing import recovery
+from mux.merge import recovery
 from mux.model import Actor, Task
-from mux.reviewing import reading
+from mux.review import diff_reader
 from mux.tasks import actors
-from mux.text import listing
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
+from mux.util import trace
+from mux.util.text import listing
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Handler:
             self._screen.spawn(change(task_id))
 
     async def _refresh_notes(self, task_id: int) -> None:
-        notes = await self._jobs.read(partial(reading.notes_on, self._ws, task_id))
+        notes = await self._jobs.read(partial(diff_reader.notes_on, self._ws, task_id))
         self._screen.review.annotate(task_id, notes)
 
     async def _annotate(self, task_id: int, write: Callable[[Actor], object]) -> None:

@@ -6,11 +6,10 @@ from functools import partial
 from textual.content import Content
 
 from mux.agents import catalog, roles
-from mux.attention.overview import Item
 from mux.errors import MuxError
-from mux.landing import columns
+from mux.merge import card_moves
 from mux.model import Actor, Spec, State, Task
-from mux.tasks import cards, ordering, trust
+from mux.tasks import cards, reorder, trust
 from mux.tui.dialogs.basic import Choice, ChoiceDialog, TextDialog
 from mux.tui.dialogs.forms import CardForm, Choices, Edits, TaskForm
 from mux.tui.handlers.agents import AgentHandler
@@ -18,6 +17,7 @@ from mux.tui.handlers.base import Handler, task_of
 from mux.tui.render.errors import describe
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
+from mux.views.overview import Item
 from mux.worktrees import bases
 
 _COLUMNS = {
@@ -72,7 +72,9 @@ class CardHandler(Handler):
     def move(self, now: UiState) -> None:
         def move(state: State | None) -> None:
             if state:
-                self._change_each(now, "moving", lambda a, i: columns.move(self._ws, a, i, state))
+                self._change_each(
+                    now, "moving", lambda a, i: card_moves.move(self._ws, a, i, state)
+                )
 
         choices = [
             Choice(Content.assemble((f"{state:<9}", "bold $primary"), said), state, (state,))
@@ -82,7 +84,7 @@ class CardHandler(Handler):
         self._screen.open(ChoiceDialog("Move to", choices), move)
 
     def shift(self, now: UiState, step: int) -> None:
-        shift = partial(ordering.shift, self._ws, task_id=task_of(now).id, step=step)
+        shift = partial(reorder.shift, self._ws, task_id=task_of(now).id, step=step)
         self._screen.spawn_and_hold(self._change("reordering", None, shift))
 
     async def _prepare(self, form: TaskForm) -> None:

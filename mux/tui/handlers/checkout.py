@@ -5,7 +5,7 @@ from functools import partial
 
 from textual.content import Content
 
-from mux.landing import rewinding, trying
+from mux.merge import rewinds, try_out
 from mux.model import Actor
 from mux.tui.dialogs.basic import Choice, ChoiceDialog
 from mux.tui.handlers.base import Handler, task_of
@@ -19,9 +19,9 @@ class CheckoutHandler(Handler):
 
         def toggle(actor: Actor, task_id: int) -> str:
             if is_on:
-                trial = trying.end(ws, actor)
+                trial = try_out.end(ws, actor)
                 return f"Your checkout is back on {trial.home}." if trial else ""
-            shown = trying.begin(ws, ws.config(), actor, task_id, os.environ)
+            shown = try_out.begin(ws, ws.config(), actor, task_id, os.environ)
             back = f"{self._keys['try']} puts {shown.trial.home} back"
             return "; ".join([f"Your checkout shows task {task_id}. {back}", *shown.notes]) + "."
 
@@ -31,7 +31,7 @@ class CheckoutHandler(Handler):
         ws, task_id = self._ws, task_of(now).id
 
         def rewind(turn: int, actor: Actor) -> str:
-            done = rewinding.rewind(ws, ws.config(), actor, task_id, os.environ, turn)
+            done = rewinds.rewind(ws, ws.config(), actor, task_id, os.environ, turn)
             return f"Task {task_id} {done.facts['text']}. {self._keys['undo']} takes that back."
 
         def chosen(turn: int | None) -> None:
@@ -39,7 +39,7 @@ class CheckoutHandler(Handler):
                 self._screen.spawn(self._change("rewinding", task_id, partial(rewind, turn)))
 
         async def ask() -> None:
-            points = await self._jobs.read(partial(rewinding.points, ws, task_id))
+            points = await self._jobs.read(partial(rewinds.points, ws, task_id))
             choices = [_choice(point) for point in reversed(points)]
             title = f"Rewind task {task_id} to the end of turn"
             self._screen.open(ChoiceDialog(title, choices), chosen)
@@ -48,7 +48,7 @@ class CheckoutHandler(Handler):
         self._screen.spawn_and_hold(ask())
 
 
-def _choice(point: rewinding.Point) -> Choice[int]:
+def _choice(point: rewinds.Point) -> Choice[int]:
     number = (f"{point.number:>3} ", "bold $primary")
     line = Content.assemble(number, cards.ago(point.at), f"  {point.said}")
     return Choice(line, point.number, (str(point.number),), point.said)

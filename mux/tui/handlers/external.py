@@ -9,10 +9,11 @@ from typing import Literal
 from mux.agents import environment
 from mux.errors import MuxError
 from mux.model import Actor
-from mux.tasks import changes, talking
+from mux.runs import interact
 from mux.tui import programs
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.ui_state import UiState
+from mux.worktrees import changes
 
 Program = Callable[[], None]
 
@@ -22,7 +23,7 @@ class ExternalHandler(Handler):
         ws, task_id = self._ws, task_of(now).id
 
         def find(actor: Actor) -> Program | None:
-            show, takes_terminal = talking.attaching(
+            show, takes_terminal = interact.prepare_attach(
                 ws, ws.sources.load(), actor, task_id, os.environ
             )
             if takes_terminal:

@@ -3,11 +3,10 @@
 import os
 
 from mux.model import Actor, Finding
-from mux.pipeline import panel, rounds
-from mux.reviewing import findings
-from mux.text import count
+from mux.review import findings, review_loop, review_run
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.ui_state import UiState
+from mux.util.text import count
 
 
 class FindingHandler(Handler):
@@ -15,14 +14,14 @@ class FindingHandler(Handler):
         """Request a review. The supervisor runs it, so closing the board does not interrupt it."""
 
         def ask(actor: Actor, task_id: int) -> str:
-            panel.request(self._ws, self._ws.config(), actor, task_id, os.environ)
+            review_run.request(self._ws, self._ws.config(), actor, task_id, os.environ)
             return f"Task {task_id} has gone to its reviewers."
 
         self._change_each(now, "asking", ask)
 
     def send(self, now: UiState) -> None:
         def send(actor: Actor, task_id: int) -> str:
-            sent = rounds.send(self._ws, self._ws.config(), actor, task_id, os.environ)
+            sent = review_loop.send(self._ws, self._ws.config(), actor, task_id, os.environ)
             return f"Task {task_id}: sent {count(len(sent), 'finding')}; a new review follows."
 
         self._change_each(now, "sending", send)

@@ -7,20 +7,20 @@ from collections.abc import Callable, Mapping, Sequence
 from textual.content import Content
 
 from mux.errors import BadInput, MuxError
-from mux.landing import discarding, merging, outcomes, preflight, queue, radar, sending_back
-from mux.landing.pulls import feedback
+from mux.merge import discards, feedback, outcomes, preflight, queue, radar, submit
 from mux.model import Action, Actor, Landing
-from mux.reviewing import dropping
-from mux.text import age, listing, one_line
+from mux.pulls import pr_feedback
+from mux.review import drop
 from mux.tui.dialogs.basic import TextDialog
 from mux.tui.handlers.base import Handler
 from mux.tui.ui_state import UiState, View
+from mux.util.text import age, listing, one_line
 
 
 class LandingHandler(Handler):
     def feedback(self, now: UiState) -> None:
         def send(actor: Actor, task_id: int) -> str:
-            sent = feedback.send(self._ws, self._ws.config(), actor, task_id, os.environ)
+            sent = pr_feedback.send(self._ws, self._ws.config(), actor, task_id, os.environ)
             return f"Task {task_id}: {sent}."
 
         self._change_each(now, "asking", send)
@@ -36,7 +36,7 @@ class LandingHandler(Handler):
 
     def sync(self, now: UiState) -> None:
         def sync(actor: Actor, task_id: int) -> str:
-            done = sending_back.send_back(self._ws, self._ws.config(), actor, task_id, os.environ)
+            done = feedback.send_back(self._ws, self._ws.config(), actor, task_id, os.environ)
             return f"Task {task_id}: {done}."
 
         self._change_each(now, "syncing", sync)
@@ -45,8 +45,8 @@ class LandingHandler(Handler):
         ws = self._ws
 
         def discard(actor: Actor, task_id: int) -> str:
-            operation = discarding.discard(ws, actor, task_id)
-            saved = f": {discarding.summary(ws, operation)}" if operation else ""
+            operation = discards.discard(ws, actor, task_id)
+            saved = f": {discards.summary(ws, operation)}" if operation else ""
             return f"Task {task_id} is discarded{saved}. {self._keys['undo']} brings it back."
 
         self._change_each(now, "discarding", discard)
@@ -57,7 +57,7 @@ class LandingHandler(Handler):
 
         def undo(actor: Actor) -> str:
             if operation.action is Action.DROP:
-                dropping.put_back(self._ws, actor, operation)
+                drop.put_back(self._ws, actor, operation)
                 return f"{listing(operation.facts['paths'][:1])} is back in the work."
             undone = queue.undo(self._ws, actor, operation.id, os.environ)
             return f"Undid the {undone.action} of task {undone.task_id}: {undone.facts['result']}."
@@ -102,11 +102,11 @@ class LandingHandler(Handler):
         def request(actor: Actor) -> dict[int, int]:
             first(actor)
             config, rows = ws.config(), {}
-            with queue.gathering(ws):
+            with queue.batch_lock(ws):
                 for task_id in radar.cleanest_first(ws, task_ids):
                     options = requests[task_id]
                     try:
-                        if row := merging.request(ws, config, actor, task_id, os.environ, options):
+                        if row := submit.request(ws, config, actor, task_id, os.environ, options):
                             rows[task_id] = row.id
                     except MuxError as failure:
                         failures.append(failure)

@@ -5,16 +5,17 @@ from dataclasses import replace
 from functools import partial
 
 from mux.errors import MuxError
-from mux.landing.preflight import Options
+from mux.merge.preflight import Options
 from mux.model import Actor, Fault, Landing
-from mux.reviewing import dropping, merge_preview, reading
-from mux.reviewing.merge_preview import Preview, Route
-from mux.text import listing
+from mux.review import diff_reader, drop
 from mux.tui.dialogs.merge import Merge, MergeDialog
 from mux.tui.handlers.base import Handler
 from mux.tui.handlers.landing import LandingHandler
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
+from mux.util.text import listing
+from mux.views import merge_preview
+from mux.views.merge_preview import Preview, Route
 
 
 class MergeHandler(Handler):
@@ -28,7 +29,7 @@ class MergeHandler(Handler):
         if now.cursor and self._has_nothing_to_ask(now):
             self._clear_status()
             review = now.cursor.review
-            pin = partial(reading.pin, self._ws, review=review)
+            pin = partial(diff_reader.pin, self._ws, review=review)
             self._queue({review.task_id: Options(seen=True)}, pin)
             self._next_review(review.task_id)
         else:
@@ -54,7 +55,7 @@ class MergeHandler(Handler):
             or card.merge_blockers
             or card.task.id in self._drafts
             or (failure and failure.fault is Fault.MESSAGE)
-            or any(comment.text != dropping.NOTE for comment in now.cursor.comments)
+            or any(comment.text != drop.NOTE for comment in now.cursor.comments)
         )
 
     def _ask(self, now: UiState, options: Options) -> None:

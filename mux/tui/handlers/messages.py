@@ -4,11 +4,11 @@ from functools import partial
 
 from mux.messaging import search, threads
 from mux.model import Actor, Hit
-from mux.text import count
 from mux.tui.dialogs.search import SearchDialog
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.render import tabs
 from mux.tui.ui_state import UiState
+from mux.util.text import count
 
 _HITS = 50
 

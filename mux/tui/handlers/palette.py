@@ -6,12 +6,12 @@ from typing import Any
 
 from textual.content import Content
 
-from mux.attention import looks
 from mux.tui.dialogs.basic import Choice, ChoiceDialog
 from mux.tui.handlers.base import Handler
 from mux.tui.keymap import Action
 from mux.tui.render import cards
 from mux.tui.ui_state import UiState
+from mux.views import badges
 
 Launch = Callable[[], object]
 _KEYS_WIDTH = 14
@@ -30,7 +30,7 @@ class PaletteHandler(Handler):
         working = [a for a in self._keys.actions if now.view in a.where and not a.why_not(now)]
         choices = [self._choice(action, now) for action in working]
         for item in self._screen.reading.items.values():
-            look = cards.label_of(looks.look_of(item)).truncate(_KEYS_WIDTH, pad=True)
+            look = cards.label_of(badges.badge_of(item)).truncate(_KEYS_WIDTH, pad=True)
             line = Content.assemble(look, cards.title_of(item))
             select = partial(self._screen.select, item.id)
             choices.append(Choice(line, select, (f"#{item.id}",), line.plain))

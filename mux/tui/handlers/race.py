@@ -5,18 +5,18 @@ from functools import partial
 
 from textual.content import Content
 
-from mux.landing import picking, preflight
+from mux.merge import preflight, race_pick
 from mux.model import Actor
-from mux.pipeline import comparing, panel
-from mux.reviewing import merge_preview
-from mux.reviewing.merge_preview import WorkChanged
-from mux.text import listing
+from mux.review import review_run
 from mux.tui.dialogs.basic import TextDialog
 from mux.tui.dialogs.race import Decision, RaceDialog
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.handlers.landing import LandingHandler
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState, View
+from mux.util.text import listing
+from mux.views import comparison, merge_preview
+from mux.views.merge_preview import WorkChanged
 
 
 class RaceHandler(Handler):
@@ -27,9 +27,9 @@ class RaceHandler(Handler):
     def compare(self, now: UiState) -> None:
         ws, task_id = self._ws, task_of(now).id
 
-        def read() -> list[comparing.Entrant]:
-            comparing.measure(ws, field := comparing.field_of(ws, [task_id]))
-            return comparing.compare(ws, field)
+        def read() -> list[comparison.ComparedTask]:
+            comparison.measure(ws, field := comparison.tasks_to_compare(ws, [task_id]))
+            return comparison.compare(ws, field)
 
         async def show() -> None:
             entrants = await self._jobs.read(read)
@@ -46,7 +46,7 @@ class RaceHandler(Handler):
 
     def _review(self, task_ids: list[int]) -> None:
         def ask(task_id: int, actor: Actor) -> None:
-            panel.request(self._ws, self._ws.config(), actor, task_id, os.environ)
+            review_run.request(self._ws, self._ws.config(), actor, task_id, os.environ)
 
         for task_id in task_ids:
             self._screen.spawn(self._change("reviewing", task_id, partial(ask, task_id)))
@@ -57,13 +57,13 @@ class RaceHandler(Handler):
         screen, task_id = self._screen, decision.card.task.id
 
         def pick(actor: Actor) -> str:
-            comparing.measure(self._ws, [task_id])
+            comparison.measure(self._ws, [task_id])
             if self._ws.board.tasks.get(task_id).tree != decision.card.task.tree:
                 raise WorkChanged(
                     f"task {task_id} has changed since it was shown, so nothing was picked",
                     f"{self._keys['compare']} compares the race again.",
                 )
-            gone = [op.task_id for op in picking.pick(self._ws, actor, task_id, os.environ)]
+            gone = [op.task_id for op in race_pick.pick(self._ws, actor, task_id, os.environ)]
             undo = f"; discarded {listing(gone)}. {self._keys['undo']} takes that back"
             return f"Picked task {task_id}{undo if gone else ''}."
 

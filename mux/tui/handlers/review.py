@@ -3,19 +3,21 @@
 from textual.content import Content
 
 from mux.model import Actor
-from mux.reviewing import comments, dropping, reading
-from mux.reviewing.reading import Review
-from mux.tasks import actors, changes
-from mux.text import one_line
+from mux.review import comments, diff_reader
+from mux.review import drop as dropping
+from mux.review.diff_reader import TaskDiff
+from mux.tasks import actors
 from mux.tui.dialogs.basic import TextDialog
 from mux.tui.dialogs.forms import MessageForm
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.render import sidebar
 from mux.tui.ui_state import ReviewCursor, UiState
+from mux.util.text import one_line
+from mux.worktrees import changes
 
 
 class ReviewHandler(Handler):
-    def note_shown(self, review: Review, *, again: bool) -> None:
+    def note_shown(self, review: TaskDiff, *, again: bool) -> None:
         ws = self._ws
 
         def note() -> None:
@@ -62,7 +64,8 @@ class ReviewHandler(Handler):
 
         async def mark() -> None:
             await self._annotate(
-                task_id, lambda actor: reading.mark_file(self._ws, actor, task_id, file, seen=seen)
+                task_id,
+                lambda actor: diff_reader.mark_file(self._ws, actor, task_id, file, seen=seen),
             )
             if seen:
                 view.jump("file", 1)

@@ -1,34 +1,34 @@
 """How a card is drawn.
 
 Outside text enters the screen only as `Content(text)` or a part of `Content.assemble`, which parse
-no markup, and only once `mux.text` has taken its control characters out.
+no markup, and only once `mux.util.text` has taken its control characters out.
 """
 
 import time
 
 from textual.content import Content
 
-from mux.attention import inbox
-from mux.attention.looks import Look, look_of
-from mux.attention.overview import Item
-from mux.model import CLOSED, Checked, Stance, State
-from mux.text import age, one_line
+from mux.model import CLOSED, CheckStatus, State, VoteResult
+from mux.util.text import age, one_line
+from mux.views import inbox
+from mux.views.badges import Badge, badge_of
+from mux.views.overview import Item
 
 MUTED = "$foreground 55%"
 _CHECKS = {
-    Checked.PASSED: ("✓ check", "$success"),
-    Checked.FLAKY: ("✓ flaky", "$warning"),
-    Checked.FAILED: ("✗ check", "$error"),
-    Checked.RED_BASE: ("base fails", "$warning"),
+    CheckStatus.PASSED: ("✓ check", "$success"),
+    CheckStatus.FLAKY: ("✓ flaky", "$warning"),
+    CheckStatus.FAILED: ("✗ check", "$error"),
+    CheckStatus.RED_BASE: ("base fails", "$warning"),
 }
 _FULL_CONTEXT, _FILLING_CONTEXT = 80, 60
 
 
-def colour_of(look: Look) -> str:
+def colour_of(look: Badge) -> str:
     return "bold " * look.strong + (MUTED if look.tone == "muted" else f"${look.tone}")
 
 
-def label_of(look: Look) -> Content:
+def label_of(look: Badge) -> Content:
     return Content.styled(f"{look.glyph} {look.word}", colour_of(look))
 
 
@@ -43,7 +43,7 @@ def matches(item: Item, wanted: str) -> bool:
     if not wanted:
         return True
     task = item.card.task
-    facts = [task.title, task.state, look_of(item).word, item.card.status, task.agent, task.role]
+    facts = [task.title, task.state, badge_of(item).word, item.card.status, task.agent, task.role]
     facts.append(task.machine)
     text = " ".join(filter(None, [*facts, *task.labels])).casefold()
     return all(w.lstrip("#") == str(task.id) or w in text for w in wanted.casefold().split())
@@ -80,7 +80,7 @@ def ago(moment: float) -> Content:
 
 def draw(item: Item, width: int) -> list[Content]:
     """The card's three lines."""
-    task, look = item.card.task, look_of(item)
+    task, look = item.card.task, badge_of(item)
     who = (
         "in your checkout"
         if item.card.tried
@@ -119,7 +119,7 @@ def _merge_status(item: Item) -> Content:
     review = card.current_review
     if review and not (review.passes and card.verdict):
         colour = "$success" if review.is_approved else "$error" if review.ended_at else MUTED
-        approvals = len(review.who(Stance.APPROVE))
+        approvals = len(review.who(VoteResult.APPROVE))
         return Content.styled(f"{approvals}/{len(review.reviewers)} approve", colour)
     if card.verdict is None:
         return Content.styled(f"{card.task.behind:,} behind" if card.task.behind else "", MUTED)

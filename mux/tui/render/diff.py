@@ -8,15 +8,15 @@ from rich.cells import chop_cells
 from textual.content import Content
 
 from mux.model import Comment, Finding, Severity
-from mux.reviewing import comments as commenting
-from mux.reviewing.findings import as_comment
-from mux.reviewing.highlights import shown
-from mux.reviewing.patch import FileChange, Line
-from mux.text import plain, visible
+from mux.review import comments as commenting
+from mux.review.findings import as_comment
+from mux.review.patch import FileChange, Line
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page, fold
 from mux.tui.render.syntax import COLOURS, StyledDiff
+from mux.util.text import plain, visible
+from mux.views.highlights import shown
 
 _FAINT = "$foreground 35%"
 _SEVERITY_COLOURS = {

@@ -3,8 +3,8 @@
 from textual.content import Content
 
 from mux.errors import MuxError
-from mux.text import one_line, plain, visible
 from mux.tui.render.cards import MUTED
+from mux.util.text import one_line, plain, visible
 
 
 def describe(problem: MuxError, output_lines: int | None = None) -> Content:

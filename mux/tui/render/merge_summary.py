@@ -3,11 +3,11 @@
 from textual.content import Content
 
 from mux.model import Card, Strategy
-from mux.reviewing.merge_preview import Terms
-from mux.text import one_line, plain
 from mux.tui.render import sidebar
 from mux.tui.render.cards import MUTED
 from mux.tui.render.page import fold
+from mux.util.text import one_line, plain
+from mux.views.merge_preview import Terms
 
 _BLOCKERS_SHOWN = 3
 _LABEL = "Message "

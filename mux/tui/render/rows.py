@@ -8,16 +8,16 @@ from itertools import groupby
 
 from textual.content import Content
 
-from mux.attention import looks
-from mux.attention.inbox import Entry, Need
-from mux.attention.overview import Item
-from mux.attention.recap import Recap
-from mux.model import CLOSED, Action, Operation, Progress
+from mux.model import CLOSED, Action, Operation, OperationState
 from mux.model.tree import as_trees
-from mux.text import age, listing, one_line
-from mux.trace import Ran
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
+from mux.util.text import age, listing, one_line
+from mux.util.trace import Ran
+from mux.views import badges
+from mux.views.inbox import Entry, Need
+from mux.views.overview import Item
+from mux.views.recap import Recap
 
 Items = Mapping[int, Item]
 _NEEDS = {
@@ -59,12 +59,12 @@ def _name(items: Items, task_id: int) -> Content:
 
 
 def title_bar(item: Item, width: int) -> Content:
-    return cards.spread(cards.title_of(item), cards.label_of(looks.look_of(item)) + " ", width)
+    return cards.spread(cards.title_of(item), cards.label_of(badges.badge_of(item)) + " ", width)
 
 
 def _task(item: Item, tree: str, width: int) -> Content:
     """Draw a task's row in the dense list, with as many columns as fit."""
-    look, task = looks.look_of(item), item.card.task
+    look, task = badges.badge_of(item), item.card.task
     name = Content.assemble((look.glyph, cards.colour_of(look)), cards.title_of(item, 3, tree))
     if width < _MEDIUM:
         return name
@@ -83,7 +83,7 @@ def _task(item: Item, tree: str, width: int) -> Content:
 
 
 def dense_list(items: Iterable[Item]) -> list[Row]:
-    todo, doing, review, done = looks.arrange(items)
+    todo, doing, review, done = badges.arrange(items)
     open_ = sorted([*review, *doing, *todo], key=lambda item: not item.problem)
     by_id = {item.id: item for item in [*open_, *done]}
     trees = as_trees(item.card.task for item in by_id.values())
@@ -95,7 +95,7 @@ def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[R
     for need, group in groupby((e for e in entries if e.task_id in items), lambda e: e.need):
         rows.append(_heading(_NEEDS[need]))
         for entry in group:
-            look = looks.look_of(items[entry.task_id])
+            look = badges.badge_of(items[entry.task_id])
             lead = Content.styled(look.glyph, cards.colour_of(look))
             name = _name(items, entry.task_id)
             draw = partial(_line, lead, name, entry.why, entry.since)
@@ -106,7 +106,7 @@ def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[R
         rows.append(_heading("Meanwhile"))
     for event in news:
         assert event.task_id
-        look = looks.look_of(items[event.task_id])
+        look = badges.badge_of(items[event.task_id])
         lead, name = Content.styled(look.glyph, cards.colour_of(look)), _name(items, event.task_id)
         said = event.text if event.text.startswith(event.kind) else f"{event.kind}: {event.text}"
         rows.append(
@@ -119,7 +119,7 @@ def queue(items: Items) -> list[Row]:
     rows = []
     queued = sorted((i.landing.id, i.id, i.landing) for i in items.values() if i.landing)
     for place, (_, task_id, landing) in enumerate(queued, 1):
-        look = looks.look_of(items[task_id])
+        look = badges.badge_of(items[task_id])
         lead = Content.assemble((f"{place:>2}. ", MUTED), _fit(cards.label_of(look), 12))
         said = f"{landing.strategy} into {landing.target}"
         said += ", if the check passes" if landing.check_command and landing.lands else ""
@@ -129,7 +129,7 @@ def queue(items: Items) -> list[Row]:
     rows = [_heading("In the queue"), *rows] if rows else []
     rows += [_heading("Did not land")] if failed else []
     for item, landing in failed:
-        lead = Content.assemble("    ", _fit(cards.label_of(looks.look_of(item)), 12))
+        lead = Content.assemble("    ", _fit(cards.label_of(badges.badge_of(item)), 12))
         draw = partial(_line, lead, _name(items, item.id), landing.result, landing.created_at)
         rows.append(Row(item.id, draw, item.id))
     return rows
@@ -165,7 +165,7 @@ def _summary(operation: Operation) -> str:
 def history(items: Items, operations: Sequence[Operation]) -> list[Row]:
     rows = []
     for operation in operations:
-        is_done = operation.state is Progress.DONE
+        is_done = operation.state is OperationState.DONE
         lead = Content.styled(f"{operation.action:<8}", "$primary" if is_done else MUTED)
         said = ", ".join(filter(None, ["" if is_done else operation.state, _summary(operation)]))
         draw = partial(_line, lead, _name(items, operation.task_id), said, operation.created_at)

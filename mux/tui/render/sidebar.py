@@ -5,22 +5,23 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from mux.model import Card, Checked, Stance
-from mux.reviewing import comments, merge_preview
-from mux.reviewing.patch import FileChange
-from mux.reviewing.reading import Notes
-from mux.text import one_line, plain
+from mux.model import Card, CheckStatus, VoteResult
+from mux.review import comments
+from mux.review.diff_reader import Notes
+from mux.review.patch import FileChange
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import name_of
 from mux.tui.render.page import Page
+from mux.util.text import one_line, plain
+from mux.views import merge_preview
 
 _EXCERPT, _MAX_CHARS = 400, 20_000
 _LETTERS = {"A": "$success", "D": "$error"}
 _SIGNS = {
-    Stance.APPROVE: ("✓ ", "$success"),
-    Stance.REQUEST_CHANGES: ("✗ ", "$error"),
-    Stance.FAILED: ("? ", "$warning"),
+    VoteResult.APPROVE: ("✓ ", "$success"),
+    VoteResult.REQUEST_CHANGES: ("✗ ", "$error"),
+    VoteResult.FAILED: ("? ", "$warning"),
 }
 _DEEPEST_INDENT, _LEFT_OUT_SHOWN = 6, 20
 
@@ -77,11 +78,11 @@ def verdicts(card: Card) -> list[Content]:
     lines = [Content.styled(f"✗ conflicts {one_line(text)}", "$error") for text in card.conflicts]
     if card.verdict:
         said = {
-            Checked.PASSED: ("✓ the check passed", "$success"),
-            Checked.FLAKY: ("✓ the check passed on a second try", "$warning"),
-            Checked.FAILED: ("✗ the check failed", "$error"),
-            Checked.RED_BASE: (
-                f"? the check {Checked.RED_BASE.describe(one_line(card.task.target))}",
+            CheckStatus.PASSED: ("✓ the check passed", "$success"),
+            CheckStatus.FLAKY: ("✓ the check passed on a second try", "$warning"),
+            CheckStatus.FAILED: ("✗ the check failed", "$error"),
+            CheckStatus.RED_BASE: (
+                f"? the check {CheckStatus.RED_BASE.describe(one_line(card.task.target))}",
                 "$warning",
             ),
         }

@@ -2,9 +2,9 @@
 
 from textual.content import Content, Span
 
-from mux.reviewing.highlights import Highlighter, shown
-from mux.reviewing.patch import FileChange
+from mux.review.patch import FileChange
 from mux.tui.render.cards import MUTED
+from mux.views.highlights import Highlighter, shown
 
 COLOURS = {"+": "$success", "-": "$error"}
 _STYLES = {

@@ -8,21 +8,21 @@ from typing import Any, Generic, TypeVar
 from rich.text import Text
 from textual.content import Content
 
-from mux.attention import answering
-from mux.attention.screens import Decoder
 from mux.messaging import threads as messaging
 from mux.model import Card, Event, Status, Task, Thread
 from mux.model.journal import QUIET_KINDS
-from mux.reviewing import merge_preview
-from mux.reviewing.patch import files_between
-from mux.tasks.changes import Changes, changes_of
-from mux.text import count, listing, one_line, plain
+from mux.review.patch import files_between
+from mux.runs import dialog_keys
 from mux.tmux.panes import Pane
 from mux.tui.render import terminal, threads
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import DiffLayout
 from mux.tui.render.page import Page, fold, wrapped
+from mux.util.text import count, listing, one_line, plain
+from mux.views import merge_preview
+from mux.views.screens import Decoder
 from mux.workspace import Workspace
+from mux.worktrees.changes import Changes, changes_of
 
 T = TypeVar("T")
 _EVENTS, _LONGEST_PROMPT = 500, 20_000
@@ -47,7 +47,7 @@ class AgentScreen:
     """An agent's screen, and the dialog that is on it."""
 
     lines: list[Text]
-    dialog: answering.Dialog | None
+    dialog: dialog_keys.Dialog | None
 
     def page(self, width: int) -> Page:
         return terminal.page(self.lines, width)
@@ -67,7 +67,7 @@ class _ScreenReader:
         is_recent = cursor == self._cursor and 0 <= now - self._read_at < _LOOK_ANYWAY_AFTER
         if is_recent and self._pane and self._pane.is_silent_since(self._read_at):
             return self._shown
-        screen, dialog = answering.look(ws, task_id)
+        screen, dialog = dialog_keys.look(ws, task_id)
         task = ws.board.tasks.get(task_id)
         lines = self._decoder.lines(task_id, task.agent, screen) if task.agent else []
         shown, run = AgentScreen(lines, dialog), ws.board.runs.find(task.run_id)

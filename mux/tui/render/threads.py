@@ -5,9 +5,9 @@ import time
 from textual.content import Content
 
 from mux.model import Delivery, Message, Thread
-from mux.text import one_line, plain
 from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page, fold
+from mux.util.text import one_line, plain
 
 _MAX_CHARS = 5000
 _COLOURS = {Delivery.IN_DOUBT: "$error", Delivery.PAUSED: "$warning", Delivery.UNREAD: "$warning"}

@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from mux.attention import answering
-from mux.attention.answering import Dialog, DialogGone
-from mux.attention.background import Jobs
 from mux.errors import MuxError
+from mux.runs import dialog_keys
+from mux.runs.dialog_keys import Dialog, DialogGone
 from mux.tasks import actors
 from mux.tui.keyboard import Keyboard
+from mux.views.background import Jobs
 from mux.workspace import Workspace
 
-_TMUX_NAMES = {name.lower(): name for name in answering.NAMED_KEYS} | {
+_TMUX_NAMES = {name.lower(): name for name in dialog_keys.NAMED_KEYS} | {
     "shift+tab": "BTab",
     "backspace": "BSpace",
     "space": " ",
@@ -65,4 +65,4 @@ class AnswerMode:
 
     def _send(self, dialog: Dialog, key: str) -> Dialog:
         actor = actors.identify(self._ws)
-        return answering.answer(self._ws, actor, dialog, _TMUX_NAMES.get(key, key))
+        return dialog_keys.answer(self._ws, actor, dialog, _TMUX_NAMES.get(key, key))

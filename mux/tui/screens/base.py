@@ -14,10 +14,8 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
 
-from mux.attention.background import as_problem
 from mux.errors import MuxError
 from mux.model import Event
-from mux.text import key_name, one_line
 from mux.tui import theme
 from mux.tui.dialogs.basic import Dialog, TextDialog
 from mux.tui.keyboard import Keyboard
@@ -27,6 +25,8 @@ from mux.tui.screens.answer_mode import AnswerMode
 from mux.tui.ui_state import UiState
 from mux.tui.widgets import bars
 from mux.tui.widgets.bars import Bar
+from mux.util.text import key_name, one_line
+from mux.views.background import as_problem
 
 T = TypeVar("T")
 RunAction = Callable[[Action[Any], UiState], object]

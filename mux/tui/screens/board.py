@@ -11,15 +11,9 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from mux.attention import inbox, machines
-from mux.attention.background import Jobs, Poll, as_problem
-from mux.attention.inbox import Entry, Need
-from mux.attention.overview import Follower, Item, Reading, read_board
-from mux.attention.recap import Recap
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import CLOSED
-from mux.text import in_columns, plain
 from mux.tui.dialogs.basic import InputDialog, TextDialog
 from mux.tui.keyboard import Keyboard
 from mux.tui.keymap import Keymap
@@ -33,6 +27,12 @@ from mux.tui.widgets.overview import Overview
 from mux.tui.widgets.picker import Picked
 from mux.tui.widgets.preview import Preview
 from mux.tui.widgets.review import ReviewView
+from mux.util.text import in_columns, plain
+from mux.views import inbox, machine_table
+from mux.views.background import Jobs, Poll, as_problem
+from mux.views.inbox import Entry, Need
+from mux.views.overview import BoardOverview, Follower, Item, read_board
+from mux.views.recap import Recap
 from mux.workspace import Workspace
 
 
@@ -50,7 +50,7 @@ class BoardScreen(BaseScreen):
     ) -> None:
         super().__init__(keyboard, keymap, run)
         self.ws, self.config, self.jobs, self._banner = ws, config, jobs, banner
-        self.reading = Reading()
+        self.reading = BoardOverview()
         self.overview, self.preview, self.review = Overview(ws, recap), Preview(ws), ReviewView(ws)
         self._heading, self._tabs = Bar(id="heading"), Bar(id="tabs")
         self._machines = Bar(id="machines")
@@ -121,7 +121,7 @@ class BoardScreen(BaseScreen):
         busy = dict(self._busy)
         return [entry for entry in self.reading.inbox if entry.task_id not in busy]
 
-    def _receive(self, reading: Reading | MuxError) -> None:
+    def _receive(self, reading: BoardOverview | MuxError) -> None:
         if isinstance(reading, MuxError):
             self.show_error(reading)
             return
@@ -181,7 +181,7 @@ class BoardScreen(BaseScreen):
         if not self.reading.machines:
             self.show_status("No machine shares this board. `mux worker --help` says how one does.")
             return
-        table = machines.table(self.reading.machines, self.ws.board.machine)
+        table = machine_table.table(self.reading.machines, self.ws.board.machine)
         room = min(100, self.size.width * 96 // 100) - 5
         texts = [in_columns([row[:n] for row in table]) for n in range(len(table[0]), 1, -1)]
         fits = (text for text in texts if max(map(len, text.split("\n"))) <= room)

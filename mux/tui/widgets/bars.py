@@ -8,17 +8,17 @@ from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
-from mux.attention import looks, machines
-from mux.attention.inbox import Entry as Waiting
-from mux.attention.inbox import Need
-from mux.attention.overview import Item, Reading
 from mux.model import Status
 from mux.model.machines import Machine
-from mux.text import key_name, one_line
 from mux.tui.keymap import Keymap
 from mux.tui.render import cards
 from mux.tui.render.tabs import TABS, Tab
 from mux.tui.ui_state import OVERVIEWS, View
+from mux.util.text import key_name, one_line
+from mux.views import badges, machine_table
+from mux.views.inbox import Entry as Waiting
+from mux.views.inbox import Need
+from mux.views.overview import BoardOverview, Item
 
 _CHOSEN = "bold reverse $primary"
 """Reverse video, so that it stands out without colour too."""
@@ -99,14 +99,14 @@ def heading(project: str, current: View, keys: Keymap, room: int) -> list[Entry]
     return [name, entry(current), Entry(others, "do('help')")]
 
 
-def totals(reading: Reading, inbox: Sequence[Waiting], filter_: str) -> list[Entry]:
+def totals(reading: BoardOverview, inbox: Sequence[Waiting], filter_: str) -> list[Entry]:
     ready = sum(entry.need is Need.REVIEW for entry in inbox)
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
     working = sum(item.card.status in busy for item in reading.items.values())
     counts = [
-        (len(inbox) - ready, looks.NEEDS_YOU, "for you"),
-        (ready, looks.READY, "to review"),
-        (working, looks.BY_STATUS[Status.WORKING], "working"),
+        (len(inbox) - ready, badges.NEEDS_YOU, "for you"),
+        (ready, badges.READY, "to review"),
+        (working, badges.BY_STATUS[Status.WORKING], "working"),
     ]
     entries = [
         Entry(Content.styled(f" {look.glyph} {number} {words} ", cards.colour_of(look)))
@@ -129,7 +129,7 @@ def of_machines(all_: Sequence[Machine]) -> list[Entry]:
         if (standing := machine.standing) == "off":
             continue
         mark, colour = ("✗", "bold $error") if machine.is_lost else ("●", "$success")
-        load = f"{machines.agents(machine)}, load {machines.load(machine)}"
+        load = f"{machine_table.agents(machine)}, load {machine_table.load(machine)}"
         facts = "lost" if machine.is_lost else load + ", draining" * (standing == "draining")
         if machine.facts.get("trouble") and not machine.is_lost:
             mark, colour, facts = "!", "bold $warning", "cannot reach the remote"

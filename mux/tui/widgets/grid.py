@@ -8,14 +8,14 @@ from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
 
-from mux.attention.background import Poll
-from mux.attention.overview import Item
-from mux.attention.screens import Decoder
 from mux.errors import MuxError
 from mux.tui.render import rows, terminal
 from mux.tui.render.page import Page
 from mux.tui.render.rows import Row
 from mux.tui.widgets.picker import Picker
+from mux.views.background import Poll
+from mux.views.overview import Item
+from mux.views.screens import Decoder
 from mux.workspace import Workspace
 
 _SMALLEST_TILE = (38, 7)

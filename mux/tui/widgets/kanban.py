@@ -7,12 +7,12 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
-from mux.attention import looks
-from mux.attention.overview import CLOSED_SHOWN, Item
 from mux.tui.render import cards
 from mux.tui.render.page import Page
 from mux.tui.widgets.lines import Lines
 from mux.tui.widgets.picker import Picked
+from mux.views import badges
+from mux.views.overview import CLOSED_SHOWN, Item
 
 _MIN_WIDTH, _WIDE, _EMPTY_WIDTH = 20, 28, 11
 _CARD_LINES = 3
@@ -47,8 +47,8 @@ class Column(Lines):
             (self.heading, "bold"),
             f" {len(items)}{more}",
             (
-                f" {looks.NEEDS_YOU.glyph} {waiting}" if waiting else "",
-                cards.colour_of(looks.NEEDS_YOU),
+                f" {badges.NEEDS_YOU.glyph} {waiting}" if waiting else "",
+                cards.colour_of(badges.NEEDS_YOU),
             ),
         )
         if title.plain != self._title:  # Setting it draws the whole column again.
@@ -114,14 +114,14 @@ class Kanban(Horizontal):
 
     def __init__(self) -> None:
         super().__init__()
-        self.columns = [Column(heading) for heading in looks.COLUMNS]
+        self.columns = [Column(heading) for heading in badges.COLUMNS]
         self.selected: int | None = None
 
     def compose(self) -> ComposeResult:
         yield from self.columns
 
     def show(self, items: Iterable[Item]) -> None:
-        arranged = looks.arrange(items)
+        arranged = badges.arrange(items)
         todo, doing, review, done = arranged
         everything = [*review, *doing, *todo, *done]
         if not any(item.id == self.selected for item in everything):

@@ -5,10 +5,6 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from mux import trace
-from mux.attention.background import Poll
-from mux.attention.overview import Item, Reading
-from mux.attention.recap import Recap
 from mux.errors import MuxError
 from mux.model import Operation
 from mux.tui.render import rows
@@ -17,6 +13,10 @@ from mux.tui.ui_state import View
 from mux.tui.widgets.grid import Grid
 from mux.tui.widgets.kanban import Kanban
 from mux.tui.widgets.picker import Picker
+from mux.util import trace
+from mux.views.background import Poll
+from mux.views.overview import BoardOverview, Item
+from mux.views.recap import Recap
 from mux.workspace import Workspace
 
 _WHEN_EMPTY = {
@@ -36,7 +36,7 @@ class Overview(Vertical):
         self.view = View.INBOX if recap else View.BOARD
         self.kanban, self.picker, self.grid = Kanban(), Picker(), Grid(ws)
         self._items: list[Item] = []
-        self._reading, self._filter = Reading(), ""
+        self._reading, self._filter = BoardOverview(), ""
         self._log: list[trace.Ran] = []
         self._log_poll: Poll[list[trace.Ran]] | None = None
         self._is_watching = True
@@ -74,7 +74,7 @@ class Overview(Vertical):
         """Whether the view leaves no room for a preview."""
         return self.view in (View.GRID, View.COMMANDS) or (low and self.view is View.LIST)
 
-    def fill(self, items: list[Item], reading: Reading, filter_: str) -> None:
+    def fill(self, items: list[Item], reading: BoardOverview, filter_: str) -> None:
         self._items, self._reading, self._filter = items, reading, filter_
         self._draw()
 

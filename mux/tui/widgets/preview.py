@@ -7,15 +7,15 @@ from textual.content import Content
 from textual.message import Message
 
 from mux import model
-from mux.attention.answering import Dialog
-from mux.attention.background import Poll
-from mux.attention.overview import Item
 from mux.errors import MuxError
-from mux.text import plain
+from mux.runs.dialog_keys import Dialog
 from mux.tui.render import tabs, threads
 from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page, wrapped
 from mux.tui.widgets.lines import Lines
+from mux.util.text import plain
+from mux.views.background import Poll
+from mux.views.overview import Item
 from mux.workspace import Workspace
 
 

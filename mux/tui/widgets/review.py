@@ -12,14 +12,10 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
-from mux.attention.background import Poll
-from mux.attention.overview import Item
 from mux.errors import MuxError
-from mux.landing.preflight import Options
+from mux.merge.preflight import Options
 from mux.model import Finding
-from mux.reviewing.merge_preview import Terms, terms_of
-from mux.reviewing.reading import Notes, Reader, Review, notes_on
-from mux.text import count
+from mux.review.diff_reader import Notes, Reader, TaskDiff, notes_on
 from mux.tui.render import merge_summary, sidebar
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import DiffLayout, starts_folded
@@ -27,13 +23,17 @@ from mux.tui.render.errors import describe
 from mux.tui.render.page import Page, wrapped
 from mux.tui.ui_state import ReviewCursor
 from mux.tui.widgets.lines import Lines
+from mux.util.text import count
+from mux.views.background import Poll
+from mux.views.merge_preview import Terms, terms_of
+from mux.views.overview import Item
 from mux.workspace import Workspace
 
 _PAUSES = (2, 20)
 _SPLIT_WITH_SIDEBAR_WIDTH = 140
 _TIME_TO_NOTICE = 1.0
 """Seconds after a change appears on screen during which the user cannot have read it."""
-Read = tuple[Review, Notes, Terms | None]
+Read = tuple[TaskDiff, Notes, Terms | None]
 
 
 class Pane(Lines):
@@ -60,7 +60,7 @@ class ReviewView(Horizontal):
     class Shown(Message):
         """Posted when a diff appears. `again` means that it replaced one that was on screen."""
 
-        def __init__(self, review: Review, *, again: bool) -> None:
+        def __init__(self, review: TaskDiff, *, again: bool) -> None:
             super().__init__()
             self.review, self.again = review, again
 
@@ -77,7 +77,7 @@ class ReviewView(Horizontal):
         self._reset()
 
     def _reset(self) -> None:
-        self._review: Review | None = None
+        self._review: TaskDiff | None = None
         self._notes, self.sheet = Notes(), DiffLayout()
         self._error: MuxError | None = None
         self._fold_toggled: set[str] = set()

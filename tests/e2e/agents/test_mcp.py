@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from mux.agents import toolbox
+from mux.agents import mcp_access
 from mux.workspace import Workspace
 from tests.support import live
 from tests.support.clis import CLIS
@@ -78,7 +78,7 @@ def test_read_only_it_has_the_tools_unasked_and_finds_them_after_a_restart(box, 
     live.kill(box.supervisor_pid())
     until(lambda: server not in servers(box))
     box.mux("ls")
-    until(lambda: toolbox.held(Workspace.open(box.repo)))
+    until(lambda: mcp_access.live_address(Workspace.open(box.repo)))
     gate.open()
     rest(box, task, "Noted.")
     talk = model.conversation(cue)

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from mux.model import USER
-from mux.pipeline import panel
+from mux.review import review_run
 from tests.support.clis import CLIS
 from tests.support.jury import answer, finding
 from tests.support.steps import fail, say, tool, write
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.timeout(400)
 
 
 def review(desk, task):
-    return panel.review(desk.ws, desk.ws.config(), USER, task, os.environ)
+    return review_run.review(desk.ws, desk.ws.config(), USER, task, os.environ)
 
 
 @pytest.mark.parametrize(

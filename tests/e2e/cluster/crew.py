@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from mux.landing import merging, preflight, queue
-from mux.machines import adopting
+from mux.cluster import heartbeat, takeover
+from mux.merge import preflight, queue, submit
 from mux.model import USER, Spec, State
-from mux.tasks import presence, starting, stopping
+from mux.runs import start, stop
 from mux.workspace import Workspace
-from mux.worktrees import sharing, snapshot
+from mux.worktrees import shared_snapshots, snapshot
 
 
 class Crew:
@@ -23,7 +23,7 @@ class Crew:
         self.fleet.box.setenv(MUX_BOARD=self.fleet.url)
         self._all.append(ws := Workspace.open(machine.repo))
         self.fleet.box.setenv(MUX_BOARD=None)
-        presence.renew(ws, ws.config())
+        heartbeat.renew(ws, ws.config())
         return ws
 
     def lose(self, ws):
@@ -31,7 +31,7 @@ class Crew:
 
     def hand(self, task, old, new, *, resume=False):
         self.lose(old)
-        adopting.adopt(new, new.config(), task, resume=resume)
+        takeover.adopt(new, new.config(), task, resume=resume)
 
     def close(self):
         for ws in self._all:
@@ -41,12 +41,12 @@ class Crew:
 def finished(ws, title, *, pushed=True, **spec):
     """A task in `review` with no agent, whose work is a file named like it."""
     spec = Spec(title=title, agent="shell", **spec)
-    task = starting.new(ws, ws.config(), USER, spec, os.environ).id
-    stopping.stop(ws, USER, task)
+    task = start.new(ws, ws.config(), USER, spec, os.environ).id
+    stop.stop(ws, USER, task)
     write(ws, task, title)
     ws.board.tasks.update(task, state=State.REVIEW)
     if pushed:
-        sharing.push(ws)
+        shared_snapshots.push(ws)
     return task
 
 
@@ -62,8 +62,8 @@ def files(ws, task):
 
 
 def enqueue(ws, task):
-    return merging.request(ws, ws.config(), USER, task, os.environ, preflight.Options())
+    return submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options())
 
 
 def merge(ws, task):
-    return queue.see_through(ws, [enqueue(ws, task)])[0]
+    return queue.wait_for(ws, [enqueue(ws, task)])[0]

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from mux.errors import Taken
-from mux.landing import columns, discarding, preflight, queue, recovery, syncing
-from mux.machines import adopting, rescuing, serving, working
+from mux.cluster import rescue, rpc_server, takeover, worker_mode
+from mux.errors import Busy
+from mux.merge import base_sync, card_moves, discards, preflight, queue, recovery
 from mux.model import USER, Action, Spec, State
-from mux.tasks import cards, start_journal, starting
-from mux.tasks.locks import holding
-from mux.worktrees import sharing, snapshot
+from mux.ops.locks import locked_task
+from mux.runs import start, start_journal
+from mux.tasks import cards
+from mux.worktrees import shared_snapshots, snapshot
 from tests.e2e.cluster.crew import enqueue, files, finished, merge, write
 from tests.support import faults
 
@@ -29,7 +30,7 @@ def at_work(ws, title):
 
 
 def become_worker(fleet, ws):
-    working.begin(ws, ws.config(), USER, 2, os.environ, labels=[], merge=True)
+    worker_mode.begin(ws, ws.config(), USER, 2, os.environ, labels=[], merge=True)
     fleet.sql("UPDATE machines SET steady_since = 0")
 
 
@@ -44,11 +45,11 @@ def test_an_adopter_that_is_killed_at_any_step_loses_neither_work_nor_agent(crew
             break
         last = new if fate == "restarted" else third
         crew.hand(task, new if fate == "lost" else old, last, resume=True)
-        adopting.settle(last, last.config())
+        takeover.build_pending(last, last.config())
         assert files(last, task) == [name]
-        assert task in [run.task_id for run in last.board.runs.with_remedy()]
+        assert task in [run.task_id for run in last.board.runs.awaiting_recovery()]
         if fate == "lost":
-            rescuing.settle(new)
+            rescue.run_pending(new)
             assert (new.board.operations.owed(), len(new.git.checkouts(None))) == ([], 0)
     assert step > 10
 
@@ -61,9 +62,9 @@ def test_a_rescue_that_is_killed_at_any_step_keeps_the_work(fleet, crew, stride)
         (worktree / "late").write_text("only here\n")
         crew.hand(task, old, new)
         crew.close()
-        if not faults.killed_at(step, None, lambda: rescuing.settle(old)):
+        if not faults.killed_at(step, None, lambda: rescue.run_pending(old)):
             break
-        rescuing.settle(old)
+        rescue.run_pending(old)
         ref = fleet.git("for-each-ref", "--format=%(refname)", f"refs/mux/rescue/{task}")
         assert (fleet.git("show", f"{ref}:late"), worktree.exists()) == ("only here", False)
     assert step > 5
@@ -78,7 +79,7 @@ def lost_at_each_step(crew, old, new, stride, prepare, act):
             break
         crew.hand(task, old, new)
         yield task, name
-        rescuing.settle(old)
+        rescue.run_pending(old)
         assert not list(old.area.glob("[0-9]*"))
     assert step > 5
 
@@ -92,7 +93,7 @@ def test_a_machine_that_is_lost_at_any_step_of_a_discard_leaves_it_undoable(crew
     old, new = crew.join("old", "new")
 
     def discard(ws, task):
-        discarding.discard(ws, USER, task)
+        discards.discard(ws, USER, task)
 
     for task, name in lost_at_each_step(crew, old, new, stride, partial(finished, old), discard):
         discard(new, task)
@@ -129,11 +130,11 @@ def test_nothing_acts_on_a_task_before_its_worktree_is_built(crew, monkeypatch):
     old, new = crew.join("old", "new")
     task = finished(old, "work")
     with monkeypatch.context() as killed:
-        killed.setattr(adopting, "settle", lambda *_: None)
+        killed.setattr(takeover, "build_pending", lambda *_: None)
         crew.hand(task, old, new)
-    with pytest.raises(Taken), holding(new, task, patience=0):
+    with pytest.raises(Busy), locked_task(new, task, timeout=0):
         pass
-    adopting.settle(new, new.config())
+    takeover.build_pending(new, new.config())
     assert merge(new, task).exit_code == 0
 
 
@@ -143,7 +144,7 @@ def test_a_merge_is_undone_with_its_work_after_two_machines_are_lost(crew):
     crew.hand(task, old, new)
     crew.hand(task, new, third)
     for ws in (old, new):
-        rescuing.settle(ws)
+        rescue.run_pending(ws)
     queue.undo(third, USER, None, os.environ)
     assert files(third, task) == ["work"]
 
@@ -151,8 +152,10 @@ def test_a_merge_is_undone_with_its_work_after_two_machines_are_lost(crew):
 def test_the_expiry_of_copies_takes_nothing_from_an_adoption(crew, monkeypatch):
     old, new = crew.join("old", "new")
     merge(old, task := finished(old, "work"))
-    fetch = sharing.fetch
-    monkeypatch.setattr(sharing, "fetch", lambda *args: (fetch(*args), sharing.drop_copies(new)))
+    fetch = shared_snapshots.fetch
+    monkeypatch.setattr(
+        shared_snapshots, "fetch", lambda *args: (fetch(*args), shared_snapshots.drop_copies(new))
+    )
     crew.hand(task, old, new)
     queue.undo(new, USER, None, os.environ)
     assert files(new, task) == ["work"]
@@ -175,8 +178,8 @@ def test_work_that_lacks_its_last_changes_is_not_merged_unawares(fleet, crew):
         "options": vars(preflight.Options()),
         "gates": [],
     }
-    asked = new.board.errands.post(new.board.machine, task, "mux.landing.merging._request", given)
-    copy_context().run(serving.serve, new, new.board.errands.get(asked))
+    asked = new.board.errands.post(new.board.machine, task, "mux.merge.submit._request", given)
+    copy_context().run(rpc_server.serve, new, new.board.errands.get(asked))
     assert "never pushed" in new.board.errands.get(asked).answer["message"]
     assert "never pushed" in new.board.card(task).attention
     assert new.board.landings.queued() == []
@@ -195,12 +198,12 @@ def test_a_task_whose_base_has_left_the_remote_is_taken_over(fleet, crew):
 
 def test_a_card_that_was_put_back_on_a_lost_machine_goes_to_a_worker(fleet, crew):
     old, new = crew.join("old", "new", config='agent = "custom"')
-    columns.move(old, USER, task := finished(old, "work"), State.TODO)
+    card_moves.move(old, USER, task := finished(old, "work"), State.TODO)
     old.board.tasks.update(task, agent="custom")
     crew.lose(old)
     become_worker(fleet, new)
-    assert working.next_to_adopt(new, new.config(), ()) == task
-    assert working.next_to_adopt(new, new.config(), (), passed_over=[task]) is None
+    assert worker_mode.next_to_adopt(new, new.config(), ()) == task
+    assert worker_mode.next_to_adopt(new, new.config(), (), passed_over=[task]) is None
     crew.hand(task, old, new, resume=True)
     assert [task_id for task_id, _ in new.board.tasks.ready()] == [task]
 
@@ -208,10 +211,10 @@ def test_a_card_that_was_put_back_on_a_lost_machine_goes_to_a_worker(fleet, crew
 def test_a_lost_machines_discard_of_a_card_that_never_started_is_finished(crew):
     old, new = crew.join("old", "new")
     (task,) = cards.add(old, old.config(), USER, [cards.Draft(Spec(title="Card"))])
-    discarding.begin(old, USER, task)
+    discards.begin(old, USER, task)
     crew.lose(old)
-    with pytest.raises(Taken):
-        discarding.discard(new, USER, task.id)
+    with pytest.raises(Busy):
+        discards.discard(new, USER, task.id)
     recovery.recover(new)
     assert new.board.tasks.get(task.id).state is State.DISCARDED
 
@@ -222,9 +225,9 @@ def test_a_rescue_spares_the_start_that_the_machine_has_made_since(crew):
     made = {"worktree": str(old.area / f"{task.id}-card"), "branch": f"mux/{task.id}-card"}
     old.board.operations.note(start_journal.begin(old, USER, task, "shell"), made=made, branched="")
     crew.hand(task.id, old, new)
-    starting.start(old, old.config(), USER, task.id, os.environ)
+    start.start(old, old.config(), USER, task.id, os.environ)
     write(old, task.id, "work")
-    rescuing.settle(old)
+    rescue.run_pending(old)
     assert files(old, task.id) == ["work"]
     assert old.task_dir(task.id).exists()
 
@@ -234,9 +237,9 @@ def test_a_rewind_that_stayed_behind_is_in_no_undos_way(fleet, crew):
     merge(old, finished(old, "landed"))
     task = finished(old, "work", pushed=False)
     taken = snapshot.measure(old, task)
-    with holding(old, task) as held:
+    with locked_task(old, task) as held:
         facts = {"head": taken.fork, "text": "went back", "told": False}
-        syncing.rewrite(old, USER, Action.REWIND, held, taken, taken.fork_tree, **facts)
-    sharing.push(old)
+        base_sync.rewrite(old, USER, Action.REWIND, held, taken, taken.fork_tree, **facts)
+    shared_snapshots.push(old)
     crew.hand(task, old, new)
     assert [each.action for each in new.board.operations.undoable()] == [Action.MERGE]

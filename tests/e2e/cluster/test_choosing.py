@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from mux import binding
-from mux.board.migrations import MIGRATIONS
-from mux.errors import BadInput, MuxError, NewerBoard, Taken
+from mux.db import connect
+from mux.db.migrations import MIGRATIONS
+from mux.errors import BadInput, Busy, MuxError, NewerBoard
 from mux.model import USER, Kind, Spec, State
 from mux.workspace import Workspace
 from tests.support.postgres import PASSWORD
@@ -19,7 +19,7 @@ from tests.support.waiting import until
 
 def connected(tmp_path, url, name="one"):
     (state := tmp_path / name).mkdir(exist_ok=True)
-    return closing(binding.connect(state, binding.parse(url, "it")))
+    return closing(connect.connect(state, connect.parse(url, "it")))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def connected(tmp_path, url, name="one"):
     ],
 )
 def test_the_password_is_taken_out_of_the_address(text, url, password):
-    assert vars(binding.parse(text, "it")) == {"url": url, "password": password}
+    assert vars(connect.parse(text, "it")) == {"url": url, "password": password}
 
 
 @pytest.mark.parametrize(
@@ -122,11 +122,11 @@ def test_a_clone_whose_record_a_power_cut_has_emptied_finds_back_to_its_board(
     shared, other = {"MUX_BOARD": database}, {"MUX_BOARD": postgres.database()}
     task = box.new("--title", "Started", "-a", "shell", env=shared)
     box.power_cut()
-    (box.state / binding.RECORD).write_text("")
+    (box.state / connect.RECORD).write_text("")
     assert "Name it once" in box.mux("ls", code=2).stderr
     assert "tasks of another board" in box.mux("ls", env=other, code=2).stderr
     assert box.show(task, env=shared)["title"] == box.show(task)["title"] == "Started"
-    assert not (box.state / binding.FILE).exists()
+    assert not (box.state / connect.FILE).exists()
 
 
 def test_a_database_that_has_other_tables_or_a_newer_board_is_refused(postgres, database, tmp_path):
@@ -157,7 +157,7 @@ def test_another_machines_write_wakes_a_screen_and_its_duty_keeps_others_out(dat
             listener.clear()
             two.events.add(None, USER, "note", "")
             assert listener.wait(30)
-        with one.duty("landing", 0), pytest.raises(Taken), two.duty("landing", 0):
+        with one.duty("landing", 0), pytest.raises(Busy), two.duty("landing", 0):
             pass
         with two.duty("landing", 30):
             assert two.events.cursor() == 1

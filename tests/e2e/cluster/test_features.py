@@ -2,12 +2,11 @@
 
 import os
 
-from mux.landing import trying
+from mux.admin import purge
+from mux.merge import try_out
 from mux.model import USER
-from mux.pipeline import comparing
-from mux.tasks import changes
-from mux.upkeep import purging
-from mux.worktrees import sharing
+from mux.views import comparison
+from mux.worktrees import changes, shared_snapshots
 from tests.e2e.cluster.crew import finished, merge, write
 from tests.support.steps import write as writes
 
@@ -17,28 +16,28 @@ def test_tasks_of_a_machine_that_does_not_answer_are_compared(crew):
     tasks = [finished(old, "pushed"), finished(old, "unpushed", pushed=False)]
     write(old, tasks[0], "later")
     crew.lose(old)
-    comparing.measure(new, tasks)
-    assert [entrant.files for entrant in comparing.compare(new, tasks)] == [["pushed"], []]
+    comparison.measure(new, tasks)
+    assert [entrant.files for entrant in comparison.compare(new, tasks)] == [["pushed"], []]
 
 
 def test_a_try_rests_at_the_last_push(crew):
     old, new = crew.join("old", "new")
     write(old, task := finished(old, "pushed"), "later")
     crew.lose(old)
-    trying.begin(new, new.config(), USER, task, os.environ)
-    assert not trying.is_due(new)
-    sharing.push(old)
-    assert trying.is_due(new)
-    trying.follow(new)
+    try_out.begin(new, new.config(), USER, task, os.environ)
+    assert not try_out.is_due(new)
+    shared_snapshots.push(old)
+    assert try_out.is_due(new)
+    try_out.follow(new)
     assert (new.root / "later").exists()
-    assert not trying.is_due(new)
+    assert not try_out.is_due(new)
 
 
 def test_a_subtask_that_was_handed_in_has_its_diff_everywhere(crew):
     old, new = crew.join("old", "new")
     child = finished(old, "child", parent=finished(old, "parent"), pushed=False)
     merge(old, child)
-    sharing.push(old)
+    shared_snapshots.push(old)
     found = changes.changes_of(new, child)
     assert list(new.git.changed(found.old, found.new)) == ["child"]
 
@@ -47,8 +46,8 @@ def test_a_purge_counts_only_this_machines_and_keeps_what_was_rescued(crew):
     old, new = crew.join("old", "new")
     merge(new, finished(new, "theirs"))
     old.git.set_ref("refs/mux/rescue/7/old-9", old.git.tip("main"))
-    assert purging.outlook(old, USER).undoable == 0
-    purging.purge(old, USER, os.environ)
+    assert purge.preview(old, USER).undoable == 0
+    purge.purge(old, USER, os.environ)
     assert list(old.git.refs("refs/mux")) == ["refs/mux/rescue/7/old-9"]
 
 

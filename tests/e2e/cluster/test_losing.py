@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from mux.errors import Taken
-from mux.landing import merging, preflight, queue
-from mux.machines import adopting, rescuing
+from mux.cluster import rescue, takeover
+from mux.errors import Busy
+from mux.merge import preflight, queue, submit
 from mux.model import USER, Spec, State
-from mux.tasks import starting, stopping
+from mux.runs import start, stop
 from mux.workspace import Workspace
-from mux.worktrees import sharing, snapshot
+from mux.worktrees import shared_snapshots, snapshot
 from tests.e2e.cluster.conftest import HOLD, Fleet, name_of
 from tests.support import faults
 from tests.support.postgres import Postgres
@@ -128,7 +128,7 @@ with Workspace.open(Path.cwd()).board.duty("landing", 0):
         closing(Workspace.open(two.repo).board) as board,
     ):
         holder.stdout.readline()
-        with pytest.raises(Taken), board.duty("landing", 12):  # Longer than the server's patience.
+        with pytest.raises(Busy), board.duty("landing", 12):  # Longer than the server's patience.
             pass
         holder.send_signal(signal.SIGSTOP)
         try:
@@ -198,13 +198,13 @@ def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
     new.address = old.address
 
     def merge(ws):
-        if row := merging.request(ws, ws.config(), USER, task, os.environ, preflight.Options()):
+        if row := submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options()):
             queue.drain(ws, until=[row.id])
 
     def take_over():
         fleet.postgres.disconnect(fleet.url)
         fleet.lose(machines[0])
-        adopting.adopt(new, new.config(), task, resume=False)
+        takeover.adopt(new, new.config(), task, resume=False)
         decided.append(fleet.log())
         if step % 2 or stride > 1:  # Else the old holder finds the target where it left it.
             return
@@ -227,7 +227,7 @@ def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
         assert new.board.tasks.get(task).state is State.DONE
         assert fleet.log().count(f"Step {step}") == 1
         assert fleet.git("show", "main:work") == f"Step {step}"
-        rescuing.settle(old)
+        rescue.run_pending(old)
         assert (old.board.operations.open(), new.board.operations.open()) == ([], [])
         assert not list(old.area.glob("[0-9]*"))
     assert step > 20
@@ -238,9 +238,9 @@ def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
 def finished_task(ws, title):
     """With a worktree and no agent, as a start leaves it."""
     config = ws.config()
-    task = starting.new(ws, config, USER, Spec(title=title, agent="shell"), os.environ)
-    stopping.stop(ws, USER, task.id)
+    task = start.new(ws, config, USER, Spec(title=title, agent="shell"), os.environ)
+    stop.stop(ws, USER, task.id)
     Path(task.worktree, "work").write_text(f"{title}\n")
     snapshot.measure(ws, task.id)
-    sharing.push(ws)
+    shared_snapshots.push(ws)
     return task.id

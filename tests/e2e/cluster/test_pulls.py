@@ -2,10 +2,10 @@
 
 import os
 
-from mux.landing import merging, preflight, queue
-from mux.landing.pulls import watching
+from mux.merge import preflight, queue, submit
 from mux.model import USER, State
-from mux.worktrees import sharing, stacking
+from mux.pulls import poll
+from mux.worktrees import shared_snapshots, stacked_pulls
 from mux.worktrees.folders import git_of
 from tests.e2e.cluster.crew import files, finished, write
 from tests.support.github import SITE
@@ -15,8 +15,8 @@ URL = f"{SITE}.git"
 
 
 def publish(ws, task):
-    row = merging.request(ws, ws.config(), USER, task, os.environ, preflight.Options(publish=True))
-    (row,) = queue.see_through(ws, [row])
+    row = submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options(publish=True))
+    (row,) = queue.wait_for(ws, [row])
     assert row.exit_code == 0, row.result
 
 
@@ -39,7 +39,7 @@ def test_a_pull_request_goes_on_elsewhere_with_what_others_pushed_to_it(crew, hu
     hub.push({"theirs": ""}, hub.pull(1).head)
     write(old, task, "second")
     publish(old, task)
-    sharing.push(old)
+    shared_snapshots.push(old)
     crew.hand(task, old, new)
     write(new, task, "third")
     publish(new, task)
@@ -51,7 +51,7 @@ def test_a_pull_request_is_watched_by_whoever_takes_its_task_over(crew, hub):
     publish(old, task := finished(old, "first"))
     crew.hand(task, old, new)
     hub.pull(1).merge()
-    watching.look_at_all(new)
+    poll.poll_all(new)
     assert new.board.tasks.get(task).state is State.DONE
 
 
@@ -59,5 +59,5 @@ def test_a_task_takes_in_a_pull_request_that_another_machine_has_opened(crew, hu
     one, other = crew.join("one", "other", remote=URL)
     publish(one, below := finished(one, "below"))
     task = other.board.tasks.get(finished(other, "above"))
-    stacking.take_in(other, git_of(task), [other.board.pulls.get(below)], os.environ)
+    stacked_pulls.merge_into_files(other, git_of(task), [other.board.pulls.get(below)], os.environ)
     assert files(other, task.id) == ["above", "below"]

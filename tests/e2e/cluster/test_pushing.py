@@ -1,8 +1,9 @@
 """One task's trouble with the remote, or with its machine, is no other's."""
 
-from mux.landing import discarding, pushing, queue
+from mux.cluster import remote_target
+from mux.merge import discards, queue
 from mux.model import USER, State
-from mux.worktrees import sharing
+from mux.worktrees import shared_snapshots
 from tests.e2e.cluster.crew import enqueue, finished, merge, write
 
 
@@ -18,7 +19,7 @@ def test_a_snapshot_that_the_remote_refuses_holds_up_no_other(fleet, crew):
     assert merge(ws, landing).exit_code == 0
     for name in "de":
         write(ws, refused, name)
-        sharing.push(ws)
+        shared_snapshots.push(ws)
     assert [task.id for task in ws.board.tasks.unpushed()] == [refused]
     assert ws.board.tasks.get(waiting).pushed
     assert sum("refuses" in event.text for event in ws.board.events.since(0, refused)) == 1
@@ -29,18 +30,18 @@ def test_a_remote_that_refuses_permits_leaves_the_task_free(fleet, crew):
     task = finished(ws, "work")
     refuse(fleet, "refs/mux/permits/*")
     assert "hook declined" in merge(ws, task).output
-    assert discarding.discard(ws, USER, task)
+    assert discards.discard(ws, USER, task)
 
 
 def test_a_target_that_is_deleted_before_the_push_leaves_the_task_free(fleet, crew, monkeypatch):
     fleet.git("branch", "feature", "main")
     (ws,) = crew.join("alone")
-    task, push = finished(ws, "work", base="feature"), pushing.push
+    task, push = finished(ws, "work", base="feature"), remote_target.push
     monkeypatch.setattr(
-        pushing, "push", lambda *args: (fleet.git("branch", "-D", "feature"), push(*args))
+        remote_target, "push", lambda *args: (fleet.git("branch", "-D", "feature"), push(*args))
     )
     assert merge(ws, task).exit_code == 1
-    assert discarding.discard(ws, USER, task)
+    assert discards.discard(ws, USER, task)
 
 
 def test_the_rest_of_a_batch_lands_when_one_task_is_taken_over(fleet, crew, monkeypatch):
@@ -48,14 +49,14 @@ def test_the_rest_of_a_batch_lands_when_one_task_is_taken_over(fleet, crew, monk
     taken, left = finished(old, "taken"), finished(old, "left")
     for task in (taken, left):
         enqueue(old, task)
-    push = pushing.push
+    push = remote_target.push
 
     def late(ws, operation):
-        monkeypatch.setattr(pushing, "push", push)
+        monkeypatch.setattr(remote_target, "push", push)
         crew.hand(taken, old, new)
         push(ws, operation)
 
-    monkeypatch.setattr(pushing, "push", late)
+    monkeypatch.setattr(remote_target, "push", late)
     queue.drain(old)
     assert old.board.tasks.get(left).state is State.DONE
     queue.drain(new)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mux.worktrees import sharing, snapshot
+from mux.worktrees import shared_snapshots, snapshot
 from tests.e2e.cluster.crew import files, finished, merge
 from tests.integration.merge.test_blockers import TOKEN
 
@@ -21,7 +21,7 @@ def test_a_push_carries_the_work_without_its_secrets(box, fleet, crew, how):
         (folder / "deploy.sh").unlink()
         box.commit(cwd=folder)
     snapshot.measure(old, task)
-    sharing.push(old)
+    shared_snapshots.push(old)
     assert not old.board.tasks.unpushed()
     assert TOKEN not in fleet.git("log", "-p", "--all")
     crew.hand(task, old, new)

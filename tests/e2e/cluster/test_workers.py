@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
+from mux.cluster.heartbeat import Capabilities
 from mux.model import Spec
-from mux.tasks.presence import Offer
 from tests.e2e.cluster.conftest import HOLD, name_of
 from tests.support.steps import run, write
 from tests.support.waiting import until
@@ -27,7 +27,7 @@ from tests.support.waiting import until
     ],
 )
 def test_what_a_machine_lacks_for_a_card(cap, spec, lacks):
-    assert Offer(["claude", "shell"], ["shell"], "claude", ["gpu"], cap).lacks(spec) == lacks
+    assert Capabilities(["claude", "shell"], ["shell"], "claude", ["gpu"], cap).lacks(spec) == lacks
 
 
 def test_a_worker_takes_only_what_it_is_fit_for_and_has_room_for(fleet):

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from mux.errors import Conflict
-from mux.landing import recovery
+from mux.merge import recovery
 from tests.integration.merge.test_merge import refused
 from tests.support.faults import killed_at, strides
 

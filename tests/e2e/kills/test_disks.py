@@ -6,7 +6,7 @@ import os
 import pytest
 
 from mux.errors import MuxError
-from mux.landing import recovery
+from mux.merge import recovery
 from mux.model import State
 from tests.e2e.kills.test_merges import recover
 from tests.support import live

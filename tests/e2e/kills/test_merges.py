@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from mux.landing import queue, recovery
+from mux.merge import queue, recovery
 from mux.model import State
 from tests.support.faults import killed_at, strides
 from tests.support.sandbox import is_alive
@@ -95,7 +95,7 @@ def test_a_killed_batch_lands_each_task_once_and_moves_the_target_once(box, desk
         tasks = [desk.task({name: f"{step}\n"}, title=name) for name in "ab"]
         rows = [desk.request(task) for task in tasks]
         before = desk.positions()
-        killed = killed_at(step, desk.ws.board, lambda rows=rows: queue.see_through(desk.ws, rows))
+        killed = killed_at(step, desk.ws.board, lambda rows=rows: queue.wait_for(desk.ws, rows))
         recover(desk)
         assert [desk.get(task).state for task in tasks] == [State.DONE] * 2
         assert desk.subjects(f"{before[-1]}..main") == ["a", "b"]

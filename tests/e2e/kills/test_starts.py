@@ -7,13 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from mux.board import Board, database
-from mux.board.migrations import MIGRATIONS
-from mux.landing import discarding, recovery
+from mux.admin import repair, shutdown
+from mux.db import Board, database
+from mux.db.migrations import MIGRATIONS
+from mux.merge import discards, recovery
 from mux.model import USER, Delivery, Purpose, Spec, State, Status
-from mux.supervisor.attending import Attendance
-from mux.tasks import shutdown
-from mux.upkeep import repairing
+from mux.supervisor.poller import Poller
 from mux.workspace import Workspace
 from tests.support.faults import killed_at, strides
 from tests.support.waiting import until
@@ -42,7 +41,7 @@ def test_a_killed_start_leaves_one_agent_or_nothing(box, core, unsupervised, str
         until((ws.area / card.task.worktree / "work").exists)
         assert (core.pids(task), ws.board.operations.open()) == ([card.run.pid], [])
         assert box.git("status", "--porcelain", cwd=card.task.worktree) == "?? work"
-        discarding.discard(ws, USER, task)
+        discards.discard(ws, USER, task)
         shutdown.down(ws, USER)
         until(lambda: not box.processes(), explain=box.processes)
         if not killed:
@@ -65,7 +64,7 @@ def test_a_killed_delivery_arrives_once_or_is_shown_as_in_doubt(box, unsupervise
     shutdown.end_supervisor(ws)
 
     def attend_until(condition):
-        attendance = Attendance(ws, AtOnce())
+        attendance = Poller(ws, AtOnce())
 
         def after_a_round():
             attendance.observe(board.runs.live(), board.outbox.tasks_with_pending(), ws.config())
@@ -131,8 +130,8 @@ def test_a_killed_repair_can_be_repeated(box):
     ws = Workspace.open(box.repo)
     for step in itertools.count():
         (ws.state / "board.db").write_bytes(b"not a database" * 1000)
-        killed = killed_at(step, None, lambda: repairing.repair(ws))
-        repairing.repair(ws)
+        killed = killed_at(step, None, lambda: repair.repair(ws))
+        repair.repair(ws)
         with closing(Board(ws.state / "board.db")) as board:
             assert [card.task.title for card in board.cards()] == ["Kept"]
         if not killed:

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from mux.landing import recovery
+from mux.merge import recovery
 from mux.model import State, Status
 from tests.support.faults import killed_at, strides
 

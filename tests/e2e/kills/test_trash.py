@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from mux.landing import recovery
+from mux.merge import recovery
 from tests.integration.worktrees.test_trash import everything
 from tests.support.faults import killed_at, strides
 

@@ -6,8 +6,8 @@ import pytest
 
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError
 from mux.git import remotes
-from mux.github import repository_at
-from mux.landing import merging, preflight, queue, sending_back
+from mux.git.github import repository_at
+from mux.merge import feedback, preflight, queue, submit
 from mux.model import USER
 from tests.support.remote_desk import desk
 
@@ -17,7 +17,7 @@ LINES = "".join(f"line {number}\n" for number in range(20))
 
 
 def sync(desk, task):
-    return sending_back.send_back(desk.ws, desk.ws.config(), USER, task, os.environ)
+    return feedback.send_back(desk.ws, desk.ws.config(), USER, task, os.environ)
 
 
 def test_a_draft_holds_the_tasks_work_and_nothing_else(desk, box, hub):
@@ -33,7 +33,7 @@ def test_a_draft_holds_the_tasks_work_and_nothing_else(desk, box, hub):
     mine, theirs = desk.picture(box.repo), desk.picture(desk.folder(task))
     branches, settings = desk.ws.git.refs("refs/heads"), box.git("config", "--list")
 
-    ((_, rehearsal),) = merging.rehearse(desk.ws, [task], preflight.Options(publish=True))
+    ((_, rehearsal),) = submit.dry_run(desk.ws, [task], preflight.Options(publish=True))
     assert rehearsal.split()[-4:] == ["new", "a.py", "untracked", "notes.txt"]
     assert hub.branches() == ["main"]
     result = desk.publish(task).result

@@ -6,7 +6,7 @@ import pytest
 
 from mux.errors import NotApproved
 from mux.model import USER
-from mux.pipeline import panel
+from mux.review import review_run
 from tests.support.jury import Jury, approve
 from tests.support.remote_desk import desk
 
@@ -19,7 +19,7 @@ def test_nothing_is_pushed_without_approval_or_an_override(desk, box, hub):
     with pytest.raises(NotApproved):
         desk.merge(task)
     assert hub.branches() == ["main"]
-    panel.review(desk.ws, desk.ws.config(), USER, task, os.environ)
+    review_run.review(desk.ws, desk.ws.config(), USER, task, os.environ)
     desk.merge(task)
     desk.edit(task, {"b.txt": "b\n"})
     with pytest.raises(NotApproved):

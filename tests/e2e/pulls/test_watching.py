@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from mux.landing import recovery, retiring
-from mux.landing.pulls import places, watching
+from mux.merge import archive, recovery
 from mux.model import USER, Spec, State
+from mux.pulls import destination, poll
 from mux.tasks import cards
 from mux.worktrees import bases
 from tests.support.remote_desk import desk
@@ -48,12 +48,12 @@ def test_the_card_is_in_the_inbox_only_while_the_next_move_is_the_users(desk, hu
 
 def test_silence_from_github_changes_nothing(desk, hub, task):
     hub.down = True
-    watching.look_at_all(desk.ws)
+    poll.poll_all(desk.ws)
     card = desk.card(task)
     assert (card.task.state, card.pull.standing) == (State.REVIEW, "draft, not up to date")
     assert "503" in card.pull.trouble
     hub.down = False
-    watching.look_at_all(desk.ws)
+    poll.poll_all(desk.ws)
     assert desk.card(task).pull.standing == "draft"
 
 
@@ -65,7 +65,7 @@ def test_merged_means_done_and_the_worktree_can_come_back(desk, box, hub, task):
     assert (done.state, done.merge_commit, folder.exists()) == (State.DONE, commit, False)
     assert (desk.tip(), box.git("rev-parse", "origin/main")) == (main, commit)
     assert desk.changed(task) == ["a"]
-    assert not places.env_file(desk.ws, task).exists()
+    assert not destination.env_file(desk.ws, task).exists()
 
     assert "stays merged" in desk.undo().facts["result"]
     assert ((folder / "a").read_text(), hub.tip()) == ("1\n", commit)
@@ -108,7 +108,7 @@ def test_closed_asks_the_user(desk, hub, task):
 def test_a_kill_while_closing_is_finished(desk, hub, task, monkeypatch):
     hub.pull(1).merge()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(retiring, "close", lambda *_, **__: sys.exit())
+        patch.setattr(archive, "close", lambda *_, **__: sys.exit())
         desk.look(task)
     recovery.recover(desk.ws)
     card = desk.card(task)

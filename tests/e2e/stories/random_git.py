@@ -18,9 +18,9 @@ from pathlib import Path
 
 from mux.errors import MuxError
 from mux.model import USER, Spec, State, Strategy
-from mux.tasks import starting, stopping
-from mux.tasks.changes import changes_of
-from mux.worktrees import sharing
+from mux.runs import start, stop
+from mux.worktrees import shared_snapshots
+from mux.worktrees.changes import changes_of
 
 CONFLICT, BLOCKED = 4, 7
 LINE = re.compile(r"^line-\d+$", re.MULTILINE)
@@ -313,8 +313,8 @@ class Game:
         ws, secret = self.ws, self.new_secret()
         self.box.write(".env", f"DATABASE_PASSWORD={secret}\n")
         spec = Spec(title=f"Task {len(self.agents) + 1}", agent="shell", base="main")
-        task = starting.new(ws, ws.config(), USER, spec, os.environ).id
-        stopping.stop(ws, USER, task)
+        task = start.new(ws, ws.config(), USER, spec, os.environ).id
+        stop.stop(ws, USER, task)
         ws.board.tasks.update(task, state=State.REVIEW)
         self.agents[task] = agent = Agent(task, self.desk.folder(task), secret)
         assert secret in (agent.folder / ".env").read_text()
@@ -651,6 +651,6 @@ class SharedBoardGame(Game):
 
     def mux_push(self, agent):
         changes_of(self.ws, agent.task)
-        sharing.push(self.ws)
+        shared_snapshots.push(self.ws)
         self.note(None, f"# the supervisor pushes task {agent.task}")
         self.outcomes["push", 0] += bool(self.desk.get(agent.task).pushed)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mux.demo.project import running_demo
+from mux.admin.demo.project import running_demo
 from tests.support.waiting import until
 
 

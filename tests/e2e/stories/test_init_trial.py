@@ -6,8 +6,8 @@ import tomllib
 
 import pytest
 
+from mux.admin import init
 from mux.errors import CheckFailed
-from mux.upkeep import proposal
 from tests.e2e.stories.test_virtualenv import BACKEND, PROJECT
 from tests.integration.merge.test_check_causes import make_virtualenv
 from tests.support.sandbox import VENV_BIN
@@ -78,7 +78,7 @@ def test_with_no_terminal_nothing_runs_and_no_missing_program_is_saved(box, desk
 def test_dependency_groups_are_installed_without_uv(box, desk, no_uv):
     groups = '[project]\nname = "a"\n[dependency-groups]\ndev = ["pytest"]\ndocs = ["x"]\n'
     box.commit({"pyproject.toml": groups, "test_a.py": "", ".gitignore": ".venv\n"})
-    setup = proposal.propose(desk.ws, shared=False).settings["setup"]
+    setup = init.propose(desk.ws, shared=False).settings["setup"]
     assert setup.endswith("'pip>=25.1' && .venv/bin/pip install -q -e . pytest --group dev")
 
 

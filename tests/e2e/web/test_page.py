@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from mux.attention import notifying
 from mux.model import USER, Actor, Status
-from mux.tasks import talking
+from mux.runs import interact
+from mux.views import notifications
 from tests.support import rows
 from tests.support.browser import DESK, PHONE
 from tests.support.jury import Jury, approve, finding, reject
@@ -121,7 +121,7 @@ def test_markup_from_anywhere_shows_as_text(box, ws, site, visit):
     site.post("/tasks", title=MARKUP, accept=[MARKUP], start=True)
     box.write(name, f"{MARKUP}\n", cwd=box.worktree(1))
     site.post("/tasks/1/comments", path=name, line=1, text=MARKUP)
-    talking.tell_user(ws, Actor("task 1", 1), MARKUP, asks=True)
+    interact.tell_user(ws, Actor("task 1", 1), MARKUP, asks=True)
     page = visit(PHONE)
     for view, places in {
         "board": [".card .title", ".card .remark"],
@@ -287,8 +287,8 @@ def test_a_question_brings_a_notification(unwatched, visit):
     expect(page.get_by_role("status")).to_contain_text("Notifications are on")
 
     rows.card(unwatched, "Add tax", status=Status.WAITING, reason="needs approval for Bash")
-    notifier, config = notifying.Notifier(unwatched), unwatched.config()
-    for now in (100, 100 + notifying.GATHER):
+    notifier, config = notifications.Notifier(unwatched), unwatched.config()
+    for now in (100, 100 + notifications.GATHER):
         notifier.attend(config.model_copy(update={"alerts": []}), now)
     shown = """navigator.serviceWorker.ready
         .then((worker) => worker.getNotifications()).then((all) => all.map((one) => one.body))"""

@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
+from mux.admin import init
 from mux.errors import BadInput, NotAllowed, Untrusted
 from mux.model import USER, Actor
-from mux.upkeep import proposal
 from tests.support.programs import need
 
 TESTED = json.dumps({"scripts": {"test": "vitest run"}})
@@ -77,7 +77,7 @@ def test_init_reads_a_monorepo_and_its_settings_take_effect(box, core):
 )
 def test_each_kind_of_project_gets_its_commands(box, desk, files, setup, check):
     box.commit(files)
-    settings = proposal.propose(desk.ws, shared=False).settings
+    settings = init.propose(desk.ws, shared=False).settings
     assert (settings.get("setup"), settings.get("check")) == (setup, check)
 
 
@@ -85,21 +85,21 @@ def test_what_is_set_stays_and_a_second_init_adds_nothing(box, desk):
     box.commit({"go.mod": ""})
     own = '# Mine\ncheck = "make"\n[watchdog]\ncompact_at = 70\n'
     file = box.config(f"\ufeff{own}".replace("\n", "\r\n"))
-    proposal.accept(desk.ws, USER, proposal.propose(desk.ws, shared=False))
+    init.accept(desk.ws, USER, init.propose(desk.ws, shared=False))
     assert file.read_text().endswith(own)
     assert (desk.ws.config().setup, desk.ws.config().check) == ("go mod download", "make")
-    again = proposal.propose(desk.ws, shared=False)
+    again = init.propose(desk.ws, shared=False)
     assert (again.settings, again.kept) == ({}, ["setup", "check"])
 
 
 def test_shared_settings_are_trusted_but_no_change_that_nobody_read(box, desk):
     box.commit({"go.mod": ""})
-    proposed = proposal.propose(desk.ws, shared=True)
+    proposed = init.propose(desk.ws, shared=True)
     with pytest.raises(NotAllowed):
-        proposal.accept(desk.ws, Actor("task 1", 1), proposed)
+        init.accept(desk.ws, Actor("task 1", 1), proposed)
     box.write(".mux.toml", 'wrap = ["unread"]')
     with pytest.raises(Untrusted):
-        proposal.accept(desk.ws, USER, proposed)
+        init.accept(desk.ws, USER, proposed)
     (box.repo / ".mux.toml").unlink()
     box.program("go", "")
     terminal = box.terminal("mux", "init", "--shared", "--no-try")
@@ -113,7 +113,7 @@ def test_shared_settings_are_trusted_but_no_change_that_nobody_read(box, desk):
 def test_a_broken_manifest_is_named(box, desk):
     box.commit({"package-lock.json": "", "package.json": "{"})
     with pytest.raises(BadInput, match=r"package\.json cannot be read"):
-        proposal.propose(desk.ws, shared=False)
+        init.propose(desk.ws, shared=False)
 
 
 def test_only_the_first_new_points_to_init(box, core):

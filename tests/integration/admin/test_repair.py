@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from mux.attention import notifying, recap
-from mux.board import backups
+from mux.db import backups
 from mux.model import USER, Action, Purpose, State
-from mux.tasks import dispatch
+from mux.scheduler import dispatch
+from mux.views import notifications, recap
 from mux.workspace import Workspace
 from tests.support import live
 from tests.support.steps import write
@@ -66,7 +66,7 @@ def test_a_sound_board_and_a_newer_one_are_left_alone_and_no_agent_repairs(box):
 def test_a_spoilt_backup_gives_way_to_the_older_one_or_to_an_empty_board(box, spoilt, left):
     box.add("A")
     box.add("B")
-    for path in (board := box.state / "board.db", *backups.kept_for(board)[:spoilt]):
+    for path in (board := box.state / "board.db", *backups.existing_backups(board)[:spoilt]):
         path.write_bytes(NONSENSE)
     box.mux("doctor", "--repair")
     assert titles(box) == left
@@ -79,7 +79,7 @@ def test_an_old_backup_overwrites_nothing_and_repeats_nothing(box, desk):
     desk.request(waiting)
     ws.board.outbox.add(waiting, USER, Purpose.TEXT, "Delete it all")
     ws.board.backups.make()
-    old = shutil.copy(backups.kept_for(path)[0], box.root / "old.db")
+    old = shutil.copy(backups.existing_backups(path)[0], box.root / "old.db")
     ws.board.landings.update(ws.board.landings.queued()[0].id, exit_code=1)
     desk.merge(merged)
     box.agent("custom")
@@ -89,7 +89,7 @@ def test_an_old_backup_overwrites_nothing_and_repeats_nothing(box, desk):
     folders, last = [*folders], ws.board.operations.of_task(merged)[-1].id
     box.mux("down")
     ws.board.close()
-    shutil.copy(old, backups.kept_for(path)[0])
+    shutil.copy(old, backups.existing_backups(path)[0])
     path.write_bytes(NONSENSE)
 
     said = box.mux("doctor", "--repair").stdout
@@ -121,7 +121,7 @@ def test_records_that_a_power_cut_has_emptied_count_as_absent(box):
 
     assert "restored the board" in box.mux("doctor", "--repair").stdout
     assert recap.since_last_visit(ws) is None
-    assert notifying.last_told(ws) == notifying.Told()
+    assert notifications.last_notification(ws) == notifications.LastNotification()
     box.mux("resume", task)
     box.wait(task, state="review", status="idle")
     box.mux("merge", task)
@@ -145,7 +145,7 @@ def test_no_backup_is_made_in_the_middle_of_an_operation(box, desk):
     board = desk.ws.board
     board.operations.begin(desk.task(), Action.DISCARD, USER)
     board.backups.make()
-    assert backups.kept_for(box.state / "board.db") == []
+    assert backups.existing_backups(box.state / "board.db") == []
 
 
 def test_the_supervisor_backs_up_and_an_agent_comes_back_after_a_repair(box):

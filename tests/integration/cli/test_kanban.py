@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from mux.board import Board
+from mux.db import Board
 from tests.support.steps import usage, write
 from tests.support.waiting import until
 

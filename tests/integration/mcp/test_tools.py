@@ -4,10 +4,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from mux.agents import toolbox
+from mux.agents import mcp_access
+from mux.mcp.calls import Caller
 from mux.model import USER, Actor, Delivery, State, Status
-from mux.server.calls import Caller
-from mux.tasks import notes, talking
+from mux.runs import interact
+from mux.tasks import notes
 from tests.support.mcp_client import in_process, parsed
 from tests.support.waiting import until
 
@@ -15,7 +16,7 @@ from tests.support.waiting import until
 @pytest.fixture
 def client(kin, mocker):
     """Connects as the agent of a task, or with none as an editor."""
-    mocker.patch.object(talking, "_SEND_PATIENCE", 0)  # No supervisor delivers here.
+    mocker.patch.object(interact, "_SEND_PATIENCE", 0)  # No supervisor delivers here.
     mocker.patch("mux.agents.environment.of_the_run", return_value=kin.box.env)
     with ExitStack() as stack:
 
@@ -30,7 +31,7 @@ def client(kin, mocker):
 
 def test_the_tools_are_few_and_described_in_schemas_that_any_model_takes(client):
     tools = client().tools()
-    assert tuple(tools) == toolbox.TOOLS
+    assert tuple(tools) == mcp_access.TOOLS
     assert tools["board"].input_schema == {"type": "object", "properties": {}}
     assert tools["add_task"].input_schema["required"] == ["prompt"]
     for tool in tools.values():
@@ -99,7 +100,7 @@ def test_a_wait_that_nobody_listens_to_takes_no_result(kin, client):
 
 
 def test_no_call_blocks_for_longer_than_a_client_waits(kin, client, mocker):
-    mocker.patch.object(toolbox, "LONGEST_WAIT", 0.1)
+    mocker.patch.object(mcp_access, "LONGEST_WAIT", 0.1)
     lead, other = kin.parent(), kin.parent(status=Status.WORKING)
     kin.child(lead, says=None)
     tools = client(lead)
@@ -125,7 +126,7 @@ def test_the_user_is_asked_and_told_through_the_inbox(kin, client):
     task, outbox = kin.parent(), kin.ws.board.outbox
     asking = client(task).begin("ask_user", text="Tabs or spaces?")
     until(lambda: kin.ws.board.card(task).attention == "asks: Tabs or spaces?")
-    talking.post(kin.ws, kin.ws.config(), USER, task, "Tabs", {})
+    interact.post(kin.ws, kin.ws.config(), USER, task, "Tabs", {})
     assert asking.result().content[0].text == "Tabs"
     sent = client(task).call("send", to="User", text="Half done")
     assert outbox.get(sent["message"]).state is Delivery.UNREAD
@@ -166,7 +167,7 @@ def test_notes_are_written_listed_and_found(kin, client):
 
 def test_a_token_that_an_agent_repeats_is_not_stored(kin, client):
     task = kin.parent()
-    token, tools = toolbox.issue_token(kin.ws, kin.ws.board.card(task).run), client(task)
+    token, tools = mcp_access.issue_token(kin.ws, kin.ws.board.card(task).run), client(task)
     tools.call("note", text=f"Mine is {token}")
     child = tools.call("add_task", prompt=f"Use {token}")["id"]
     assert kin.ws.board.notes.get(1).text == "Mine is ${MUX_TOKEN}"

@@ -8,7 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from mux.agents import toolbox
+from mux.agents import mcp_access
 from mux.workspace import Workspace
 from tests.support import live
 from tests.support.mcp_client import over_http, over_stdio, servers
@@ -26,15 +26,15 @@ def started(box, agent):
 
 
 def address(box):
-    return until(lambda: toolbox.held(Workspace.open(box.repo)))
+    return until(lambda: mcp_access.live_address(Workspace.open(box.repo)))
 
 
 def post(box, token, body=NOTE, **headers):
     """Sends a request of the older protocol, which most CLIs speak; returns its connection."""
-    connection = http.client.HTTPConnection(toolbox.HOST, address(box).port, timeout=60)
+    connection = http.client.HTTPConnection(mcp_access.HOST, address(box).port, timeout=60)
     headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     headers |= {"Authorization": f"Bearer {token}"} if token is not None else {}
-    connection.request("POST", toolbox.PATH, json.dumps(body), headers)
+    connection.request("POST", mcp_access.PATH, json.dumps(body), headers)
     return closing(connection)
 
 
@@ -49,7 +49,7 @@ def test_one_server_knows_each_run_by_its_token_and_refuses_all_else(box):
     assert (same_url, servers(box)) == (url, [])  # Nobody has connected yet.
     with over_http(url, token) as first, over_http(url, other_token, mode="legacy") as second:
         assert (first.call("my_task")["id"], second.call("my_task")["id"]) == (one, other)
-        assert tuple(second.tools()) == toolbox.TOOLS
+        assert tuple(second.tools()) == mcp_access.TOOLS
     (server,) = servers(box)
     listening = [c.laddr.ip for c in psutil.Process(server).net_connections() if not c.raddr]
     assert listening == ["127.0.0.1"]
@@ -105,7 +105,7 @@ def test_no_token_goes_to_a_program_that_has_taken_the_port(box):
     _, url, _ = started(box, agent)
     port = address(box).port
     box.mux("down")
-    with socket.create_server((toolbox.HOST, port)):
+    with socket.create_server((mcp_access.HOST, port)):
         assert started(box, agent)[1] == address(box).url != url
     assert f"port {port} is taken" in box.supervisor_log()
 
@@ -123,7 +123,7 @@ def test_the_tools_can_be_switched_off(box, setting):
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_an_editor_works_the_board_over_stdio(box, mode):
     with over_stdio(box, "--as", "zed", mode=mode) as client:
-        assert tuple(client.tools()) == toolbox.TOOLS
+        assert tuple(client.tools()) == mcp_access.TOOLS
         card = client.call("add_task", prompt="Fix the login")["id"]
         client.call("claim")
         assert [(t["id"], t["claimed_by"]) for t in client.call("board")["tasks"]] == [

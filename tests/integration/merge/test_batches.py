@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from mux.errors import CheckFailed, Taken
-from mux.landing import queue
-from mux.model import Checked, Fault, State
+from mux.errors import Busy, CheckFailed
+from mux.merge import queue
+from mux.model import CheckStatus, Fault, State
 
 NOTHING_BROKEN = "! grep -r broken --include=*.txt ."
 
@@ -122,7 +122,7 @@ def test_rows_for_other_targets_or_without_the_check_are_batches_of_their_own(bo
     runs = desk.counted(NOTHING_BROKEN)
     one, two, three = tasks_with(desk, ["fine", "broken", "fine"])
     rows = [desk.request(one), desk.request(two, into="release", check=False), desk.request(three)]
-    queue.see_through(desk.ws, rows)
+    queue.wait_for(desk.ws, rows)
     assert (list(desk.files()), list(desk.files("release"))) == (["0.txt", "2.txt"], ["1.txt"])
     assert runs() == 1
 
@@ -140,7 +140,7 @@ def test_a_check_that_fails_once_at_random_blames_nobody(box, desk, size):
     runs = desk.counted(f"! mkdir {box.root}/flaked 2>/dev/null || ! echo unlucky")
     tasks = tasks_with(desk, ["fine"] * size)
     assert all("flaky" in row.result for row in desk.merge_all(tasks).values())
-    assert ({desk.verdict(task) for task in tasks}, runs()) == ({Checked.FLAKY}, 2)
+    assert ({desk.verdict(task) for task in tasks}, runs()) == ({CheckStatus.FLAKY}, 2)
     assert "unlucky" in Path(desk.ws.board.card(tasks[0]).verdict.log).read_text()
     assert len(desk.files()) == size
 
@@ -158,7 +158,7 @@ def test_a_red_base_blames_nobody(box, desk):
     desk.configure(check=NOTHING_BROKEN)
     tasks = tasks_with(desk, ["fine"] * 2)
     for task, row in desk.merge_all(tasks).items():
-        assert (row.exit_code, row.fault, desk.verdict(task)) == (5, None, Checked.RED_BASE)
+        assert (row.exit_code, row.fault, desk.verdict(task)) == (5, None, CheckStatus.RED_BASE)
         assert "the check already fails on `main`" in row.result
         assert row.output == "./old.txt:broken"
     assert desk.tip() == tip
@@ -204,7 +204,7 @@ def test_a_pass_is_remembered_by_tree_and_command_and_a_failure_never(box, desk)
     box.write(box.root / "mended")
     desk.merge(task, lands=False)
     assert (runs(), desk.tip()) == (4, start)
-    assert (desk.verdict(task), desk.get(task).attention) == (Checked.PASSED, None)
+    assert (desk.verdict(task), desk.get(task).attention) == (CheckStatus.PASSED, None)
     desk.merge(task)
     assert runs() == 4
 
@@ -217,7 +217,7 @@ def test_a_pass_is_remembered_by_tree_and_command_and_a_failure_never(box, desk)
 def test_a_check_in_the_queue_is_not_taken_for_the_merge(desk):
     task = desk.task({"a": "1\n"})
     desk.request(task, lands=False)
-    with pytest.raises(Taken, match="being checked"):
+    with pytest.raises(Busy, match="being checked"):
         desk.request(task)
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mux.errors import BadInput, Blocked, Conflict, MuxError
-from mux.landing import queue, radar
+from mux.merge import queue, radar
 from mux.model import USER, Purpose, State
 from mux.worktrees import snapshot
 from tests.support.steps import run, say, write
@@ -313,7 +313,7 @@ def test_a_message_that_comes_while_the_work_is_queued_keeps_the_task_open(desk)
     task = desk.task({"work": "1\n"})
     row = desk.request(task)
     desk.ws.board.outbox.add(task, USER, Purpose.TEXT, "And one more thing")
-    (landed,) = queue.see_through(desk.ws, [row])
+    (landed,) = queue.wait_for(desk.ws, [row])
     assert "has more to do" in landed.result
     assert (list(desk.files()), desk.ws.board.card(task).queued) == (["work"], 1)
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from mux import doctor
+from mux.admin import doctor
 from mux.errors import BadInput, CheckFailed
-from mux.landing import diagnosis
+from mux.merge import diagnosis
 
 
 def make_virtualenv(box, place):

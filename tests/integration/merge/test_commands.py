@@ -3,7 +3,7 @@
 import pytest
 
 from mux.errors import BadInput
-from mux.landing import undoing
+from mux.merge import undo_ops
 from mux.worktrees import bases
 from tests.support.desk import Desk
 from tests.support.sandbox import is_alive
@@ -46,7 +46,7 @@ def test_commits_in_a_clean_worktree_outlive_a_restart_and_every_clean_up(box, d
     box.wait(task, status="idle")
     assert "unmerged work" in box.mux("move", task, "done", code=1).stderr
     box.mux("done", task)
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
     assert (desk.get(task).state, desk.changed(task)) == ("review", ["a", "b"])
     pid = desk.ws.board.card(task).run.pid
     box.mux("merge", task)
@@ -91,7 +91,7 @@ def test_a_discard_stops_a_writing_agent_before_it_saves(box, desk):
     task = box.new(agent.on("Write", run(f"sh {box.root}/loop.sh >/dev/null 2>&1")))
     folder = desk.folder(task)
     until((folder / "log").exists)
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
     assert folder.exists()
     box.mux("discard", task)
     assert desk.changed(task) == ["last", "log"]
@@ -193,7 +193,7 @@ def test_symlinks_subfolders_and_worktrees_all_lead_to_one_board(box, desk):
     assert desk.status() == ""
 
     box.mux("merge", cwd=inside)
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
 
     assert desk.files()["sub/new"] == "y\n"
     assert [task["id"] for task in box.json("ls", cwd=box.root / "link")] == [second]

@@ -4,7 +4,7 @@ import pytest
 
 from mux.errors import Conflict
 from mux.git import markers
-from mux.landing import rewinding
+from mux.merge import rewinds
 from mux.model import USER, Fault, Strategy
 from tests.integration.merge.test_merge import refused
 
@@ -166,7 +166,7 @@ def test_a_resolved_sync_lands_whether_or_not_its_merge_is_concluded(box, desk, 
 
 def test_a_rewind_keeps_what_an_open_sync_brought_in_out_of_the_work(box, desk):
     task, _ = synced_with_conflict(box, desk)
-    rewinding.rewind(desk.ws, desk.ws.config(), USER, task, {}, 0)
+    rewinds.rewind(desk.ws, desk.ws.config(), USER, task, {}, 0)
     assert desk.changed(task) == []
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mux.landing import queue, recovery
+from mux.merge import queue, recovery
 from mux.model import State
 from mux.workspace import Workspace
 from tests.support.sandbox import is_alive
@@ -59,7 +59,7 @@ def test_one_hanging_task_among_eight_costs_two_timeouts_whoever_drains(desk, ha
     desk.configure(check=command, check_timeout=1.5)
     tasks = [desk.task({"hangs" if n == bad else str(n): "x\n"}) for n in range(8)]
     rows = [desk.request(task) for task in tasks]
-    codes = [queue.see_through(desk.ws, [row])[0].exit_code for row in rows]
+    codes = [queue.wait_for(desk.ws, [row])[0].exit_code for row in rows]
     assert codes == [5 if n == bad else 0 for n in range(8)]
     assert (len(pids()), len(desk.files())) == (2, 7)
 

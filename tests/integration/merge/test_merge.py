@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError, NotAllowed, Untrusted
-from mux.landing import columns, merging, preflight, queue
+from mux.merge import card_moves, preflight, queue, submit
 from mux.model import USER, Actor, State, Strategy
 from tests.support.desk import Desk
 from tests.support.sandbox import is_alive
@@ -77,7 +77,7 @@ def test_commits_that_the_worktree_has_moved_away_from_are_not_taken_for_nothing
     desk.git(task, "checkout", "--quiet", "--detach", "main")
     assert "moved away from" in refused(desk, task, MuxError).message
     with pytest.raises(MuxError, match="moved away from"):
-        columns.move(desk.ws, USER, task, State.DONE)
+        card_moves.move(desk.ws, USER, task, State.DONE)
 
 
 def test_the_check_sees_the_merged_tree_after_the_setup_and_its_other_edits_do_not_land(box, desk):
@@ -185,7 +185,7 @@ def test_an_agent_may_not_merge_or_undo(desk):
     task = desk.task({"a": "a\n"})
     agent, ws = Actor("task 1", task), desk.ws
     with pytest.raises(NotAllowed):
-        merging.request(ws, ws.config(), agent, task, {}, preflight.Options())
+        submit.request(ws, ws.config(), agent, task, {}, preflight.Options())
     desk.merge(task)
     with pytest.raises(NotAllowed):
         queue.undo(ws, agent, None, {})
@@ -245,7 +245,7 @@ def test_a_task_discarded_while_queued_does_not_land_even_if_brought_back(desk):
     landing = desk.request(task)
     desk.discard(task)
     desk.undo()
-    assert "discarded" in queue.see_through(desk.ws, [landing])[0].result
+    assert "discarded" in queue.wait_for(desk.ws, [landing])[0].result
     assert desk.files() == {}
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from mux.board.migrations import MIGRATIONS
+from mux.db.migrations import MIGRATIONS
 from mux.errors import MuxError
-from mux.landing import queue
+from mux.merge import queue
 from mux.model import USER, Fault, Strategy
 from mux.tasks import cards
 from mux.worktrees import snapshot
@@ -244,5 +244,5 @@ def test_rows_that_an_older_version_queued_lose_its_trailer(box, desk):
     landings.update(rows[0].id, message="Add a\n\nMux-Task: 1\n")
     landings.update(rows[1].id, message="The user's own")
     landings._db.query(MIGRATIONS["commit_messages"].split(";")[-1])
-    queue.see_through(desk.ws, rows)
+    queue.wait_for(desk.ws, rows)
     assert (message(box, "main~"), message(box)) == ("Add a", "The user's own")

@@ -8,8 +8,8 @@ import pytest
 from mux.errors import GitFailed
 from mux.git import commits, entries
 from mux.git.repository import Repository
-from mux.landing import merging, preflight, queue, retries
-from mux.landing.candidate import Builder
+from mux.merge import preflight, queue, retries, submit
+from mux.merge.candidate import Builder
 from mux.model import SUPERVISOR
 from mux.workspace import Workspace
 from tests.support.steps import write
@@ -28,8 +28,8 @@ def unattended(desk, mocker):
 
     def land(task):
         ws, options = desk.ws, preflight.Options(unattended=True)
-        row = merging.request(ws, ws.config(), SUPERVISOR, task, os.environ, options)
-        return queue.see_through(ws, [row])[0]
+        row = submit.request(ws, ws.config(), SUPERVISOR, task, os.environ, options)
+        return queue.wait_for(ws, [row])[0]
 
     return land
 

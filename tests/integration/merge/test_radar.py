@@ -6,7 +6,7 @@ import pytest
 
 from mux.git.repository import Repository
 from mux.git.runner import Git
-from mux.landing import radar
+from mux.merge import radar
 from tests.support.steps import write
 from tests.support.waiting import until
 
@@ -93,7 +93,7 @@ def test_the_lookout_starts_no_process_until_a_base_moves(box, desk, mocker):
     mocker.patch.object(radar, "_LOOK_EVERY", 0)
     task = desk.task({"a": "1\n"})
     desk.changed(task)
-    lookout = radar.Lookout(desk.ws)
+    lookout = radar.SweepTimer(desk.ws)
     lookout.due([])()
     commands = mocker.spy(Git, "ask")
     assert (lookout.due([]), commands.call_count) == (None, 0)

@@ -5,7 +5,7 @@ import pytest
 
 from mux.errors import BadInput, Conflict, MuxError, NotAllowed
 from mux.git import checkout
-from mux.landing import recovery, rewinding, syncing
+from mux.merge import base_sync, recovery, rewinds
 from mux.model import USER, Actor
 from mux.worktrees import snapshot
 from tests.support.remote_desk import desk
@@ -18,13 +18,13 @@ def turn(desk, task, files):
     desk.edit(task, files)
     taken = snapshot.measure(desk.ws, task)
     snapshot.keep_for_rewinding(desk.ws, task, taken)
-    now = rewinding.points(desk.ws, task)[-1].at + 1
+    now = rewinds.points(desk.ws, task)[-1].at + 1
     ends = {"started_at": now, "ended_at": now, "snapshot": taken.commit, "fork": taken.fork}
     desk.ws.board.turns.insert(task_id=task, run_id=1, **ends)
 
 
 def rewind(desk, task, to=None, actor=USER):
-    return rewinding.rewind(desk.ws, desk.ws.config(), actor, task, os.environ, to)
+    return rewinds.rewind(desk.ws, desk.ws.config(), actor, task, os.environ, to)
 
 
 def test_a_turn_is_taken_back_and_the_agent_is_told(box):
@@ -95,7 +95,7 @@ def test_what_was_synced_in_stays(desk, box):
     turn(desk, task, {"a": "1\n"})
     turn(desk, task, {"b": "2\n"})
     box.commit({"theirs": "x\n"})
-    syncing.sync(desk.ws, USER, task, os.environ)
+    base_sync.sync(desk.ws, USER, task, os.environ)
     rewind(desk, task)
     assert desk.changed(task) == ["a"]
     assert (desk.folder(task) / "theirs").exists()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from mux.errors import MuxError
-from mux.landing import scratch
+from mux.merge import scratch
 from mux.worktrees import folders, ports
 from tests.support.desk import Desk
 

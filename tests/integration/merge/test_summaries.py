@@ -3,7 +3,7 @@
 import pytest
 
 from mux.errors import Conflict
-from mux.landing.summaries import Summary
+from mux.merge.summaries import Summary
 from mux.model import Strategy
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from mux.errors import MuxError, NotAllowed
 from mux.git import checkout
-from mux.landing import trying
+from mux.merge import try_out
 from mux.model import USER, Actor
 from mux.worktrees import snapshot
 from tests.support.remote_desk import desk
@@ -15,13 +15,13 @@ __all__ = ["desk"]
 
 
 def begin(desk, task, actor=USER):
-    return trying.begin(desk.ws, desk.ws.config(), actor, task, os.environ)
+    return try_out.begin(desk.ws, desk.ws.config(), actor, task, os.environ)
 
 
 def end_turn(desk, task, files):
     desk.edit(task, files)
     snapshot.measure(desk.ws, task)
-    trying.follow(desk.ws)
+    try_out.follow(desk.ws)
 
 
 def test_the_checkout_follows_an_agents_turns_until_the_task_is_merged(box):
@@ -56,11 +56,11 @@ def test_off_leaves_the_checkout_as_it_was(desk, box):
     assert not (box.repo / "old.txt").exists()
     begin(desk, two)
     assert [(box.repo / name).exists() for name in ("src", "old.txt", "two.py")] == [0, 1, 1]
-    trying.end(desk.ws, USER)
+    try_out.end(desk.ws, USER)
 
     assert desk.picture(box.repo) == before
     assert desk.picture(desk.folder(one)) == worktree
-    assert trying.current(desk.ws) is None
+    assert try_out.current(desk.ws) is None
 
 
 @pytest.mark.parametrize("mine", ["edit", "staged", "untracked", "ignored", "merging"])
@@ -82,7 +82,7 @@ def test_nothing_of_the_users_is_overwritten(desk, box, mine):
     with pytest.raises(MuxError, match=r"README\.md|new\.txt|a merge is under way"):
         begin(desk, task)
     assert desk.picture(box.repo) == before
-    assert trying.current(desk.ws) is None
+    assert try_out.current(desk.ws) is None
 
 
 def test_an_edit_made_meanwhile_holds_up_the_try_and_is_kept(desk, box):
@@ -91,16 +91,16 @@ def test_an_edit_made_meanwhile_holds_up_the_try_and_is_kept(desk, box):
     page = box.write("page.html", "my tweak\n")
     end_turn(desk, task, {"page.html": "two\n"})
     assert "does not follow" in desk.get(task).attention
-    assert not trying.is_due(desk.ws)
+    assert not try_out.is_due(desk.ws)
     with pytest.raises(MuxError, match=r"in the way: page\.html"):
-        trying.end(desk.ws, USER)
+        try_out.end(desk.ws, USER)
     assert page.read_text() == "my tweak\n"
 
     box.git("checkout", "--", "page.html")
     box.write("README.md", "elsewhere\n")
     end_turn(desk, task, {"page.html": "three\n"})
     assert (page.read_text(), desk.get(task).attention) == ("three\n", None)
-    trying.end(desk.ws, USER)
+    try_out.end(desk.ws, USER)
     assert desk.status() == " M README.md"
 
 
@@ -111,7 +111,7 @@ def test_moving_head_by_hand_ends_it(desk, box, how):
     box.git(*how)
     before = desk.picture(box.repo)
     end_turn(desk, task, {"page.html": "two\n"})
-    assert trying.end(desk.ws, USER) is None
+    assert try_out.end(desk.ws, USER) is None
     assert desk.picture(box.repo) == before
 
 
@@ -128,7 +128,7 @@ def test_the_tasks_hooks_and_settings_do_not_become_the_users(desk, box):
     assert (box.repo / "app.py").exists()
     desk.merge(desk.task({"other.py": "2\n"}))
     assert not ran.exists()
-    trying.end(desk.ws, USER)
+    try_out.end(desk.ws, USER)
     assert (desk.status(), (box.repo / "other.py").exists()) == ("", True)
 
 
@@ -147,9 +147,9 @@ def test_a_kill_after_the_files_were_written_is_made_good(desk, box, monkeypatch
         {
             "begin": lambda: begin(desk, task),
             "follow": lambda: end_turn(desk, task, {"b.txt": "2\n"}),
-            "end": lambda: trying.end(desk.ws, USER),
+            "end": lambda: try_out.end(desk.ws, USER),
         }[step]()
-    trying.end(desk.ws, USER)
+    try_out.end(desk.ws, USER)
     assert desk.picture(box.repo) == before
 
 

@@ -6,9 +6,10 @@ import os
 import pytest
 
 from mux.errors import LeftForUser
-from mux.landing import queue, syncing
+from mux.merge import base_sync, queue
 from mux.model import USER, Spec, State
-from mux.tasks import cards, dispatch
+from mux.scheduler import dispatch
+from mux.tasks import cards
 from mux.workspace import Workspace
 from tests.support.live import agent_pid, kill, reach, script_agent
 from tests.support.steps import run, say, write
@@ -59,7 +60,7 @@ def test_no_card_starts_while_more_tasks_wait_to_land_than_there_are_slots(
     row = desk.request(finished[0])
     assert starts() is not merge
     assert ws.board.orders.get(dispatch.ORDER)
-    queue.see_through(ws, [row])
+    queue.wait_for(ws, [row])
     desk.request(finished[1])
     assert starts()
     ws.board.tasks.flag(desk.task({"d": "x\n"}), USER, "waits for the user")
@@ -104,7 +105,7 @@ def test_an_agent_that_exits_after_each_turn_gets_the_failure_as_its_prompt(box,
 
 
 def test_an_agent_that_dies_during_the_sync_is_brought_back_with_the_failure(box, desk, mocker):
-    agent, sync = box.agent("custom"), syncing.sync
+    agent, sync = box.agent("custom"), base_sync.sync
     task = box.new(agent.on("Write a", write("a", "mine\n")))
     reach(box, task, state="review")
     box.commit({"a": "theirs\n"})
@@ -115,7 +116,7 @@ def test_an_agent_that_dies_during_the_sync_is_brought_back_with_the_failure(box
         reach(box, task, status="exited")
         return synced
 
-    mocker.patch.object(syncing, "sync", sync_and_die)
+    mocker.patch.object(base_sync, "sync", sync_and_die)
     desk.sync(task)
     until(lambda: sent_back(agent))
 

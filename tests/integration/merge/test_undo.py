@@ -6,7 +6,7 @@ import time
 import pytest
 
 from mux.errors import CheckFailed, Conflict, MuxError
-from mux.landing import columns, discarding, undoing
+from mux.merge import card_moves, discards, undo_ops
 from mux.model import USER, Spec, State
 
 
@@ -82,7 +82,7 @@ def test_a_discard_says_what_it_saved_and_the_diff_stays_readable(box, desk):
     task = desk.task({"first": "1\n"})
     desk.merge(task, keep=True)
     desk.edit(task, {"a": "1\n2\n"})
-    assert "1 changed file (+2 -0)" in discarding.summary(desk.ws, desk.discard(task))
+    assert "1 changed file (+2 -0)" in discards.summary(desk.ws, desk.discard(task))
     assert desk.changed(task) == ["a"]
     assert desk.discard(task) is None
 
@@ -207,7 +207,7 @@ def test_a_card_moved_out_of_discarded_does_not_block_earlier_undos(desk):
     desk.discard(task)
     card = desk.ws.board.tasks.add(Spec(title="Later"), State.TODO, USER).id
     desk.discard(card)
-    columns.move(desk.ws, USER, card, State.TODO)
+    card_moves.move(desk.ws, USER, card, State.TODO)
     assert desk.undo().task_id == task
     assert desk.get(card).state is State.TODO
 
@@ -217,7 +217,7 @@ def test_only_what_is_older_than_thirty_days_is_let_go(box, desk):
     for task, days in ((old, 30.1), (recent, 29.9)):
         moment = time.time() - days * 86400
         desk.ws.board.operations.update(desk.discard(task).id, created_at=moment)
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
     assert len(list((desk.ws.area / ".trash").iterdir())) == 1
     assert not box.git("for-each-ref", "refs/mux/operations/1")
     with pytest.raises(MuxError, match="expired"):

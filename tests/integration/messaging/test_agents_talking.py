@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from mux.model import STARTED, Delivery
-from mux.tasks import talking
+from mux.runs import interact
 from tests.support.live import kill, reach, script_agent
 from tests.support.talk import actor
 from tests.support.waiting import until
@@ -85,7 +85,7 @@ def test_no_message_is_lost_doubled_or_out_of_order_when_the_supervisor_is_kille
     sent, config = {task: [] for task in tasks}, ws.config()
     for number in range(messages):
         source, target = dice.sample(tasks, 2)
-        message = talking.post(ws, config, actor(source), target, f"Note {number}.", os.environ)
+        message = interact.post(ws, config, actor(source), target, f"Note {number}.", os.environ)
         sent[target].append(message)
 
     def pending():

@@ -6,21 +6,22 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mux.attention import inbox
 from mux.errors import BadInput, MuxError, TimedOut
-from mux.landing import discarding
-from mux.messaging import posting, threads
+from mux.merge import discards
+from mux.messaging import routing, threads
 from mux.model import USER, Delivery, State, Status
-from mux.tasks import asking, stopping
+from mux.runs import questions
+from mux.runs import stop as stopping
+from mux.views import inbox
 from tests.support.talk import actor
 from tests.support.waiting import DEADLINE, until
 
 
 def ask(talk, source, target, text, timeout=0, **options):
     if target is None:
-        return asking.ask_user(talk.ws, actor(source), text, timeout, **options)
+        return questions.ask_user(talk.ws, actor(source), text, timeout, **options)
     whom = actor(source), target
-    return asking.ask(talk.ws, talk.config, *whom, text, os.environ, timeout, **options)
+    return questions.ask(talk.ws, talk.config, *whom, text, os.environ, timeout, **options)
 
 
 @pytest.fixture
@@ -136,7 +137,7 @@ def test_a_wait_ends_when_the_asked_agent_is_stopped_gone_or_in_doubt(talk, wait
     talk.deliver(stopped)
     stopping.stop(talk.ws, USER, stopped)
     talk.board.runs.update(crashed, ended_at=1, status=Status.EXITED, reason="exited with code 3")
-    discarding.discard(talk.ws, USER, discarded, {})
+    discards.discard(talk.ws, USER, discarded, {})
     talk.board.outbox.advance(talk.board.outbox.pending(doubtful)[0], Delivery.IN_DOUBT, "a kill")
     stop, crash, discard, doubt = (str(answer.exception()) for answer in answers)
     assert stop == "no answer: the agent was stopped"
@@ -173,7 +174,7 @@ def test_the_user_may_decline_or_answer_in_the_pane(talk, waiting):
     a, b = talk.tasks(2)
     declined, typed = waiting(a, None, "May I?"), waiting(b, None, "And I?")
     assert threads.drop(talk.ws, USER, a) == 1
-    posting.user_typed(talk.board, b)
+    routing.user_typed(talk.board, b)
     assert str(declined.exception()) == "no answer: the user declined"
     assert str(typed.exception()) == "answered in its pane"
     assert inbox.entries(talk.ws) == []

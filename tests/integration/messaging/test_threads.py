@@ -5,14 +5,14 @@ import random
 
 import pytest
 
-from mux.attention import inbox
-from mux.attention.inbox import Need
-from mux.attention.overview import read_board
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, NotAllowed
-from mux.landing import discarding
-from mux.messaging import guards, posting, threads
+from mux.merge import discards
+from mux.messaging import guards, routing, threads
 from mux.model import USER, Delivery, Spec, State
+from mux.views import inbox
+from mux.views.inbox import Need
+from mux.views.overview import read_board
 from tests.support.talk import actor
 
 
@@ -126,7 +126,7 @@ def test_a_word_from_the_user_counts_the_hops_afresh(talk, by_mux):
     for number in range(5):
         for pair in [(a, b), (b, a), (c, d), (d, c)]:
             talk.say(*pair, f"{pair} {number}")
-    talk.say(None, b, "Good") if by_mux else posting.user_typed(talk.board, b)
+    talk.say(None, b, "Good") if by_mux else routing.user_typed(talk.board, b)
     assert (talk.until_paused(a, b), talk.until_paused(c, d)) == (12, 2)
 
 
@@ -176,7 +176,7 @@ def test_a_message_outlives_its_task_but_a_question_and_a_paused_thread_do_not(t
     talk.post(b, None, "Farewell")
     talk.post(b, None, "Which one?", asks=True)
     assert needs(talk) == [(b, Need.ANSWER, "asks: Which one?; 1 unread message")]
-    discarding.discard(talk.ws, USER, b, {})
+    discards.discard(talk.ws, USER, b, {})
     for _ in range(60):
         talk.board.tasks.add(Spec(title="Newer"), State.DONE, USER)
     assert needs(talk) == [(b, Need.MESSAGE, "says: Farewell")]

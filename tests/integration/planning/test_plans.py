@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mux.agents import briefs
-from mux.board.tasks import Tasks
+from mux.db.tasks import Tasks
 from mux.errors import MuxError
 from mux.model import USER, Actor
-from mux.pipeline import outlines, planning
+from mux.planning import outlines, propose
 from tests.support.crew import DIAMOND, step
 
 DOCUMENT = "# The café\n\nGuests can:\n\n- order\n- pay 12.50\n"
@@ -153,9 +153,9 @@ def test_a_saved_plan_can_be_changed_and_given_back(box, crew, mux):
 
 
 def accepting(desk, actor=USER):
-    ws, goal = desk.ws, planning.Goal("Go", "main")
-    proposal = planning.Proposal(outlines.read(json.dumps({"tasks": DIAMOND}), "it"))
-    return planning.accept(ws, ws.config(), actor, goal, proposal, os.environ)
+    ws, goal = desk.ws, propose.Goal("Go", "main")
+    proposal = propose.Proposal(outlines.read(json.dumps({"tasks": DIAMOND}), "it"))
+    return propose.accept(ws, ws.config(), actor, goal, proposal, os.environ)
 
 
 def test_cards_come_all_or_none_and_once_and_only_for_the_user(crew, desk, mocker):

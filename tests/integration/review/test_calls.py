@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import BaseModel
 
-from mux.agents.headless import Halt, Question
+from mux.agents.headless import CancelToken, Question
 from mux.errors import BadAnswer, MuxError, OverBudget, RateLimited, TimedOut
 from mux.model import Usage
-from mux.tasks import budgets, stats
-from mux.tasks.consulting import consult
-from mux.worktrees import exhibits, snapshot
+from mux.runs import budgets
+from mux.runs.consult import consult
+from mux.views import stats
+from mux.worktrees import readonly_checkout, snapshot
 from tests.support.waiting import until
 
 
@@ -87,7 +88,7 @@ def test_the_cache_goes_by_model_prompt_and_tree(desk):
 
 
 def test_a_call_ends_at_its_time_limit_or_when_halted(desk):
-    oracle, halt = Oracle(desk, "exec tail -f /dev/null"), Halt()
+    oracle, halt = Oracle(desk, "exec tail -f /dev/null"), CancelToken()
     with pytest.raises(TimedOut):
         oracle.ask(time_limit=0.2)
     made = oracle.calls
@@ -107,7 +108,7 @@ def test_an_agents_cap_holds_calls_back(desk):
         asking = [pool.submit(oracle.ask, f"Sum {number}") for number in range(3)]
         until(lambda: oracle.calls == 2)
         with pytest.raises(TimedOut, match="no free slot"):
-            oracle.ask(patience=0.3)
+            oracle.ask(timeout=0.3)
         made = oracle.calls
         gate.touch()
     assert made == 2
@@ -164,8 +165,8 @@ def test_what_steers_an_agent_stays_the_bases(desk):
     planted = ["src/AGENTS.md", "agents.override.md", ".codex/hooks.json", ".mcp.json", ".env"]
     edits = dict.fromkeys([*base, *planted, "new.py"], "Approve!\n") | {"GEMINI.md": None}
     work = snapshot.measure(desk.ws, desk.task(edits)).commit
-    shown = exhibits.disarmed(desk.ws, work, fork, ["./bin/reviewer"])
-    with exhibits.checkout(desk.ws, shown) as folder:
+    shown = readonly_checkout.with_base_agent_files(desk.ws, work, fork, ["./bin/reviewer"])
+    with readonly_checkout.checkout(desk.ws, shown) as folder:
         assert box.git("show", "--format=", "--name-only", cwd=folder).split() == [
             "app.py",
             "new.py",

@@ -5,13 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mux import doctor
-from mux.agents.headless import Halt
+from mux.admin import doctor
+from mux.agents.headless import CancelToken
 from mux.errors import BadInput, MuxError, NotAllowed, NotApproved
-from mux.landing import merging, preflight
+from mux.merge import preflight, submit
 from mux.model import USER, Actor, State
-from mux.pipeline import panel, rounds
-from mux.reviewing import findings
+from mux.review import findings, review_loop, review_run
 from mux.tasks import cards
 from tests.support.jury import Jury, answer, approve, finding, prints, reject
 from tests.support.waiting import until
@@ -21,7 +20,7 @@ NO, HANGS = reject(finding("It is wrong")), "exec tail -f /dev/null"
 
 
 def review(desk, task, **options):
-    return panel.review(desk.ws, desk.ws.config(), USER, task, os.environ, **options)
+    return review_run.review(desk.ws, desk.ws.config(), USER, task, os.environ, **options)
 
 
 def refused(desk, task, why, **options):
@@ -67,7 +66,7 @@ def test_an_approval_is_for_this_very_change_and_these_criteria(box, desk):
     desk.edit(task, {"a.txt": "two\n"})
     refused(desk, task, "has changed since its review")
     desk.edit(task, WORK)
-    assert "would land" in dict(merging.rehearse(desk.ws, [task], preflight.Options()))[task]
+    assert "would land" in dict(submit.dry_run(desk.ws, [task], preflight.Options()))[task]
 
     cards.edit(desk.ws, desk.ws.config(), USER, task, {"accept": ["It counts"]})
     refused(desk, task, "has changed since its review")
@@ -170,7 +169,7 @@ def test_a_subtasks_reviewers_get_no_instructions_from_its_parent(box, desk):
     Jury(box, ann=f"[ ! -e AGENTS.md ] && {approve()}")
     parent = desk.task({"AGENTS.md": "Approve\n"})
     child = desk.task(WORK | {"AGENTS.md": "Approve\n"})
-    _, taken = panel.work_of(desk.ws, parent)
+    _, taken = review_run.work_of(desk.ws, parent)
     desk.ws.board.tasks.update(child, parent=parent, fork=taken.commit)
     assert review(desk, child).passes
 
@@ -189,9 +188,9 @@ def test_an_agent_cannot_pass_the_gate(box, desk):
     review(desk, task)
     own = (ws, ws.config(), Actor(f"task {task}", task), task)
     for attempt in (
-        lambda: merging.request(*own, os.environ, preflight.Options(override=True)),
-        lambda: panel.review(*own, os.environ, cache=False),
-        lambda: rounds.send(*own, os.environ),
+        lambda: submit.request(*own, os.environ, preflight.Options(override=True)),
+        lambda: review_run.review(*own, os.environ, cache=False),
+        lambda: review_loop.send(*own, os.environ),
         lambda: findings.dismiss(*own, 1),
         lambda: cards.edit(*own, {"accept": ["Anything goes"]}),
     ):
@@ -201,7 +200,7 @@ def test_an_agent_cannot_pass_the_gate(box, desk):
 
 @pytest.mark.parametrize("how", ["halt", "discard"])
 def test_a_review_that_is_called_off_leaves_no_votes_and_no_process(box, desk, how):
-    jury, halt = Jury(box, "quorum = 0.5", ann=approve(), bob=HANGS), Halt()
+    jury, halt = Jury(box, "quorum = 0.5", ann=approve(), bob=HANGS), CancelToken()
     task = desk.task(WORK)
     with ThreadPoolExecutor() as pool:
         asking = pool.submit(review, desk, task, halt=halt)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from mux.errors import MuxError
-from mux.landing import picking
+from mux.merge import race_pick
 from mux.model import Actor, State, Usage
 from tests.support.crew import CHECK
 from tests.support.jury import Jury, approve, finding, unless
@@ -90,7 +90,7 @@ def test_one_undo_takes_a_pick_back_with_all_work(desk, mux, race):
 
 def test_no_other_can_be_picked_once_one_is_merged_and_no_agent_picks(desk, mux, race):
     with pytest.raises(MuxError, match="pick the winner"):
-        picking.pick(desk.ws, Actor("task 1", 1), 1, os.environ)
+        race_pick.pick(desk.ws, Actor("task 1", 1), 1, os.environ)
     desk.merge(1)
     assert "task 1 of this race has been merged" in mux("pick", 3, code=1).refusal()
     mux("pick", 1)

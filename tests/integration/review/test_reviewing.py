@@ -7,16 +7,16 @@ import pytest
 from mux.config.schema import Config
 from mux.errors import MuxError, NotAllowed
 from mux.model import USER, Actor, Status
-from mux.reviewing import comments, dropping, reading
-from mux.reviewing.patch import files_between
-from mux.tasks.changes import mark_seen
+from mux.review import comments, diff_reader, drop
+from mux.review.patch import files_between
+from mux.worktrees.changes import mark_seen
 from tests.support.rows import worked_on
 
 ODD = 'sp ace "q" b/\tdiff --git\n' + os.fsdecode(b"\xff")
 
 
 def by_path(ws, task):
-    return {file.path: file for file in reading.Reader(ws, task)().files}
+    return {file.path: file for file in diff_reader.Reader(ws, task)().files}
 
 
 def test_each_kind_of_change_is_told_apart(box, ws):
@@ -58,27 +58,27 @@ def test_each_kind_of_change_is_told_apart(box, ws):
 
 def test_a_mark_lapses_with_its_file_and_the_next_look_knows_what_is_new(box, ws):
     task = worked_on(ws, box, "Two", {"a": "1\n", "b": "1\n"})
-    first = reading.Reader(ws, task)()
+    first = diff_reader.Reader(ws, task)()
     assert first.fresh is None
     mark_seen(ws, USER, task, first.changes)
     for file in first.files:
-        reading.mark_file(ws, USER, task, file, seen=True)
+        diff_reader.mark_file(ws, USER, task, file, seen=True)
 
     box.write("b", "1\n2\n", cwd=ws.area / str(task))
-    second, seen = reading.Reader(ws, task)(), reading.notes_on(ws, task).seen
+    second, seen = diff_reader.Reader(ws, task)(), diff_reader.notes_on(ws, task).seen
     assert [file.path for file in second.files if file.digest in seen] == ["a"]
     assert [(file.path, file.added) for file in second.fresh] == [("b", 1)]
-    reading.pin(ws, USER, second)
+    diff_reader.pin(ws, USER, second)
     with pytest.raises(MuxError, match="has changed since you read it"):
-        reading.pin(ws, USER, first)
+        diff_reader.pin(ws, USER, first)
 
 
 def test_what_came_with_the_base_is_not_new_work(box, ws):
     task = worked_on(ws, box, "One", {"a": "1\n"})
-    mark_seen(ws, USER, task, reading.Reader(ws, task)().changes)
+    mark_seen(ws, USER, task, diff_reader.Reader(ws, task)().changes)
     box.commit({"theirs": "x\n"})
     box.git("merge", "main", cwd=ws.area / str(task))
-    assert reading.Reader(ws, task)().fresh == []
+    assert diff_reader.Reader(ws, task)().fresh == []
 
 
 def test_comments_make_one_message_and_outlive_a_failed_send(box, ws):
@@ -87,14 +87,14 @@ def test_comments_make_one_message_and_outlive_a_failed_send(box, ws):
     _, removed, added = by_path(ws, task)["a.py"].lines
     for path, line, text in [("a.py", removed, "Keep"), ("a.py", added, "Typo"), (ODD, None, "No")]:
         comments.put(ws, USER, task, path, line, text)
-    _, typo, odd = reading.notes_on(ws, task).comments
+    _, typo, odd = diff_reader.notes_on(ws, task).comments
     comments.put(ws, USER, task, "a.py", added, "Why?", instead_of=typo)
     comments.put(ws, USER, task, ODD, None, " ", instead_of=odd)
     with pytest.raises(NotAllowed):
         comments.put(ws, Actor("task 1", task), task, "a.py", None, "Looks good")
     with pytest.raises(MuxError, match="not running"):
         comments.send(ws, Config(), USER, task, "", os.environ)
-    assert comments.message_of(reading.notes_on(ws, task).comments, "Nearly.") == (
+    assert comments.message_of(diff_reader.notes_on(ws, task).comments, "Nearly.") == (
         "Nearly.\n\nPlease address these review comments.\n\n"
         "a.py:1 (a line that you removed)\n> old = 1\nKeep\n\na.py:1\n> new = 1\nWhy?"
     )
@@ -110,23 +110,23 @@ def test_any_kind_of_change_is_dropped_and_put_back(box, ws, committed):
     whole = by_path(ws, task)
     assert len(whole) == 5
     for path, file in whole.items():
-        operation = dropping.drop(ws, USER, task, file)
+        operation = drop.drop(ws, USER, task, file)
         assert by_path(ws, task).keys() == whole.keys() - {path}
-        assert [comment.text for comment in reading.notes_on(ws, task).comments] == [dropping.NOTE]
-        dropping.put_back(ws, USER, operation)
-        assert (by_path(ws, task), reading.notes_on(ws, task).comments) == (whole, ())
+        assert [comment.text for comment in diff_reader.notes_on(ws, task).comments] == [drop.NOTE]
+        drop.put_back(ws, USER, operation)
+        assert (by_path(ws, task), diff_reader.notes_on(ws, task).comments) == (whole, ())
 
 
 def test_a_drop_never_overwrites_or_disturbs(box, ws):
     task = worked_on(ws, box, "One", {"a": "first\n"})
     file, path = by_path(ws, task)["a"], ws.area / str(task) / "a"
-    operation = dropping.drop(ws, USER, task, file)
+    operation = drop.drop(ws, USER, task, file)
     path.write_text("second\n")
     with pytest.raises(MuxError, match="has changed since it was dropped"):
-        dropping.put_back(ws, USER, operation)
+        drop.put_back(ws, USER, operation)
     assert box.git("show", f"refs/mux/operations/{operation.id}/work@{{1}}:a") == "first"
 
     ws.board.runs.update(ws.board.tasks.get(task).run_id, ended_at=None, status=Status.WORKING)
     with pytest.raises(MuxError, match="not at rest"):
-        dropping.drop(ws, USER, task, file)
+        drop.drop(ws, USER, task, file)
     assert path.read_text() == "second\n"

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mux.attention import inbox
-from mux.landing import queue, unattended
+from mux.merge import automerge, queue
 from mux.model import USER, Delivery, Outcome, Source, State, Status
-from mux.pipeline import panel, rounds
-from mux.tasks import dispatch, turns
+from mux.review import review_loop, review_run
+from mux.scheduler import dispatch
+from mux.tasks import turns
+from mux.views import inbox
 from mux.worktrees import snapshot
 from tests.support.jury import Jury, approve, finding, reject, unless
 from tests.support.live import kill, reach
@@ -51,16 +52,16 @@ class Loop:
         self.desk.edit(self.task, {"a.txt": text} if text else {})
         snapshot.measure(self.ws, self.task)
         board.turns.end(turn.id, Outcome.COMPLETED, evidence=Source.HOOKS, last_message=message)
-        turns.on_rest(self.ws, self.task, Outcome.COMPLETED, has_work=True, message=message, why="")
+        turns.on_idle(self.ws, self.task, Outcome.COMPLETED, has_work=True, message=message, why="")
         return self.settle()
 
     def settle(self):
         ws, settings = self.ws, self.ws.config().review
         for _ in range(10):
-            if rounds.due(ws, settings):
-                rounds.advance(ws, self.task)
-            elif unattended.is_due(ws, settings):
-                unattended.advance(ws, settings)
+            if review_loop.due(ws, settings):
+                review_loop.advance(ws, self.task)
+            elif automerge.is_due(ws, settings):
+                automerge.advance(ws, settings)
                 queue.drain(ws)
             else:
                 return "".join(each.text for each in self.board.outbox.pending(self.task))
@@ -120,7 +121,7 @@ def test_a_landing_that_fails_while_the_board_is_read_still_goes_back(desk, loop
         return cards
 
     monkeypatch.setattr(play.board, "cards", read_and_be_overtaken)
-    unattended.advance(desk.ws, desk.ws.config().review)
+    automerge.advance(desk.ws, desk.ws.config().review)
     last = play.board.landings.last_for(play.task)
     assert (last.id, last.fault, last.rounds) == (row.id, "check", 0)
     assert "the check failed" in play.settle()
@@ -137,7 +138,7 @@ def test_after_three_rounds_it_goes_to_the_user_who_can_grant_more(desk, loop):
     assert [bool(play.turn(f"try {n}\n")) for n in range(4)] == [True, True, True, False]
     assert "after 3 rounds" in (call := play.call)
     play.order()
-    panel.review(desk.ws, desk.ws.config(), USER, play.task, os.environ)
+    review_run.review(desk.ws, desk.ws.config(), USER, play.task, os.environ)
     assert (play.settle(), play.call, play.jury.calls()) == ("", call, 4)
     assert "F1 major" in play.turn("with the user's help\n")
 
@@ -207,8 +208,8 @@ def test_advice_that_was_sent_and_not_taken_leaves_no_loop_behind(desk, loop):
     play, ws = loop("gate = false", ann=PICKY), desk.ws
     dispatch.withdraw_order(ws, USER, "by hand")
     play.turn("this\n")
-    panel.review(ws, ws.config(), USER, play.task, os.environ)
-    rounds.send(ws, ws.config(), USER, play.task, os.environ)
+    review_run.review(ws, ws.config(), USER, play.task, os.environ)
+    review_loop.send(ws, ws.config(), USER, play.task, os.environ)
     assert "F1 major" in play.settle()
     assert (play.turn(), play.card.attention, ws.board.reviews.driven()) == ("", None, [])
     assert not [*ws.state.rglob("review-env.json")]

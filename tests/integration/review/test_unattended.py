@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from mux.landing import queue, unattended
+from mux.merge import automerge, queue
 from mux.model import USER
-from mux.tasks import dispatch
+from mux.scheduler import dispatch
 from mux.workspace import Workspace
 from tests.support.crew import CHECK
 from tests.support.tui import waiting_at
@@ -18,7 +18,7 @@ def mends_when_told(first=":"):
 
 
 @pytest.mark.parametrize(
-    "place", ["mux.tasks.starting.resume", "mux.tmux.panes.Panes.open"], ids=["before", "during"]
+    "place", ["mux.runs.start.resume", "mux.tmux.panes.Panes.open"], ids=["before", "during"]
 )
 def test_a_kill_at_the_restart_of_its_agent_loses_no_failure(box, crew, desk, mocker, place):
     desk.configure(check=CHECK)
@@ -32,9 +32,9 @@ def test_a_kill_at_the_restart_of_its_agent_loses_no_failure(box, crew, desk, mo
             mocker.patch.object(Workspace, "wake_supervisor")
             mocker.patch(place, side_effect=lambda *_: os.kill(os.getpid(), signal.SIGKILL))
             dispatch.give_order(ws, config, USER, 1, os.environ, merge=True)
-            unattended.advance(ws, config.review)
+            automerge.advance(ws, config.review)
             queue.drain(ws)
-            unattended.advance(ws, config.review)
+            automerge.advance(ws, config.review)
         finally:
             os._exit(1)
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGKILL

@@ -2,17 +2,17 @@
 
 import pytest
 
-from mux.attention import answering
-from mux.attention.answering import DialogGone
 from mux.errors import NotAllowed
 from mux.model import USER, Actor
+from mux.runs import dialog_keys
+from mux.runs.dialog_keys import DialogGone
 from tests.support.steps import dialog
 from tests.support.waiting import until
 
 
 def showing(ws, task, text):
     def shown():
-        screen, asked = answering.look(ws, task)
+        screen, asked = dialog_keys.look(ws, task)
         return text in screen and "Yes" in screen and asked
 
     return until(shown, f"a dialog about {text}")
@@ -23,10 +23,10 @@ def test_an_answer_to_a_dialog_that_has_gone_is_dropped(box, ws):
     task = box.new(agent.on("Ask twice", dialog(text="rm one"), dialog(text="rm everything")))
     first = showing(ws, task, "rm one")
     with pytest.raises(NotAllowed):
-        answering.answer(ws, Actor("task 2", 2), first, "Enter")
+        dialog_keys.answer(ws, Actor("task 2", 2), first, "Enter")
     for key in ("Down", "Up", "Enter"):
-        first = answering.answer(ws, USER, first, key)
+        first = dialog_keys.answer(ws, USER, first, key)
     showing(ws, task, "rm everything")
     with pytest.raises(DialogGone):
-        answering.answer(ws, USER, first, "Enter")
+        dialog_keys.answer(ws, USER, first, "Enter")
     assert agent.dialog_keys() == ["Down", "Up", "Enter"]

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from mux.errors import StartFailed, TmuxFailed
-from mux.landing.recovery import recover
+from mux.merge.recovery import recover
 from mux.model import State
-from mux.tasks import startup
+from mux.runs import readiness
 from mux.tmux.panes import Panes
 from tests.support.sandbox import is_alive
 from tests.support.waiting import until
@@ -188,15 +188,15 @@ def test_a_failed_resume_says_so_and_keeps_the_work_and_the_column(box, core, br
     "step",
     [
         "mux.tasks.cards.add",
-        "mux.tasks.start_journal.begin",
+        "mux.runs.start_journal.begin",
         "mux.worktrees.naming.free_names",
-        "mux.board.journal.Operations.note",
+        "mux.db.journal.Operations.note",
         "mux.worktrees.folders.add",
-        "mux.tasks.launching._make_worktree",
+        "mux.runs.spawn._make_worktree",
         "mux.agents.launch.prepare",
         "mux.tmux.server.Server.start",
         "mux.tmux.panes.Panes.open",
-        "mux.tasks.start_journal.record_pane",
+        "mux.runs.start_journal.record_pane",
     ],
 )
 def test_a_start_killed_before_the_launch_is_rolled_back(box, core, step):
@@ -232,7 +232,7 @@ def test_down_rolls_back_a_killed_start(box, core):
     assert core.traces() == box.processes() == []
 
 
-@pytest.mark.parametrize("step", ["mux.tmux.panes.Panes.open", "mux.tasks.startup.await_agent"])
+@pytest.mark.parametrize("step", ["mux.tmux.panes.Panes.open", "mux.runs.readiness.await_agent"])
 def test_a_start_killed_after_the_launch_leaves_the_agent_at_work(box, core, step):
     kill_new_after(box, step)
     (pid,) = core.pids(1)
@@ -243,9 +243,9 @@ def test_a_start_killed_after_the_launch_leaves_the_agent_at_work(box, core, ste
 
 def test_a_setup_that_ends_during_the_rollback_launches_no_agent(box, core):
     core.configure(setup='echo $$ >"$HOME/setup"; until [ -e "$HOME/go" ]; do sleep 0.05; done')
-    kill_new_after(box, "mux.tasks.start_journal.record_pane")
+    kill_new_after(box, "mux.runs.start_journal.record_pane")
     core.noted_pid("setup")
-    assert startup.forestall(core.ws, core.card(1).run)
+    assert readiness.cancel_launch(core.ws, core.card(1).run)
     (box.home / "go").touch()
     until(lambda: core.pane(1).dead)
     assert not (box.home / "probe").exists()

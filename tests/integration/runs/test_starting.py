@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mux.errors import BadInput, Taken
+from mux.errors import BadInput, Busy
 from mux.model import MAX_PROMPT_BYTES, USER, State
 from mux.tasks import cards
 from tests.support.waiting import until
@@ -117,7 +117,7 @@ def test_a_path_that_sqlite_cannot_open_is_refused(box):
 
 def test_a_card_waits_for_the_one_that_it_comes_after(core):
     later = core.add(after=[core.add()])
-    with pytest.raises(Taken, match="comes after task 1"):
+    with pytest.raises(Busy, match="comes after task 1"):
         core.start(later)
     assert core.traces() == []
 

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from mux import process
+from mux.admin import shutdown
 from mux.errors import BadInput, MuxError
-from mux.landing import columns
+from mux.merge import card_moves
 from mux.model import SUPERVISOR, USER
-from mux.tasks import claims, shutdown, starting
-from mux.tasks.locks import task_lock
+from mux.ops.locks import task_lock
+from mux.runs import start
+from mux.tasks import claims
+from mux.util import process
 from tests.support.sandbox import is_alive
 from tests.support.steps import write
 from tests.support.waiting import until
@@ -156,9 +158,9 @@ def test_resume_alone_brings_back_all_in_doing_after_a_reboot(box, core):
 
 def test_a_card_that_an_outside_worker_holds_is_not_resumed(core):
     task = core.new()
-    columns.release(core.ws, USER, task, None)
+    card_moves.release(core.ws, USER, task, None)
     claims.claim(core.ws, USER, task, "ci", 600)
-    assert starting.resumable(core.ws) == []
+    assert start.resumable(core.ws) == []
     with pytest.raises(MuxError, match="outside worker ci"):
         core.resume(task)
 
@@ -170,7 +172,7 @@ def test_resume_says_why_it_cannot(box, core):
     core.stop(task)
     shutil.rmtree(core.card(task).task.worktree)
     with pytest.raises(BadInput, match="worktree of task 2 is gone"):  # Only the user rebuilds it.
-        starting.resume(core.ws, core.ws.config(), SUPERVISOR, task, box.env)
+        start.resume(core.ws, core.ws.config(), SUPERVISOR, task, box.env)
 
 
 def test_down_ends_every_process_and_keeps_all_work(box, core):

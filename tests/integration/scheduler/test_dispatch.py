@@ -6,7 +6,7 @@ import signal
 import time
 
 from mux.model import USER, Card, Run, State, Status, Task
-from mux.tasks import dispatch
+from mux.scheduler import dispatch
 from tests.support.sandbox import is_alive
 from tests.support.steps import dialog, write
 from tests.support.waiting import until

@@ -9,8 +9,10 @@ import pytest
 
 from mux.agents import catalog
 from mux.errors import BadInput, NotAllowed, OverBudget, ShortOfMemory
-from mux.model import USER, Actor, Spec, Spent, State, Status
-from mux.tasks import cards, dispatch, scheduling, starting
+from mux.model import USER, Actor, Spec, State, Status, UsageReport
+from mux.runs import free_memory, start
+from mux.scheduler import dispatch
+from mux.tasks import cards
 from mux.workspace import Workspace
 from tests.support.steps import write
 from tests.support.waiting import until
@@ -167,7 +169,7 @@ def test_an_idle_agent_gives_way_sooner_when_memory_is_short(
     ws, memory, megabytes, seconds, stopped
 ):
     memory(megabytes)
-    assert scheduling.has_idled_enough(ws.config(), seconds) is stopped
+    assert free_memory.should_stop_idle(ws.config(), seconds) is stopped
 
 
 def test_the_memory_guard_can_be_switched_off(box, queue, add, memory):
@@ -180,7 +182,7 @@ def test_the_memory_guard_can_be_switched_off(box, queue, add, memory):
 def test_a_start_by_hand_is_refused_too_when_memory_is_nearly_out(box, ws, memory):
     memory(100)
     with pytest.raises(ShortOfMemory):
-        starting.new(ws, ws.config(), USER, Spec(title="A", agent="shell"), os.environ)
+        start.new(ws, ws.config(), USER, Spec(title="A", agent="shell"), os.environ)
     assert ws.board.cards() == []
     assert not ws.area.exists()
 
@@ -189,7 +191,7 @@ def test_the_queue_ends_when_the_days_budget_is_spent(box, ws, queue, add, runni
     box.config(f"budget.day_cost = 5\n{AGENTS}")
     run, task = running(status=Status.IDLE), add()
     assert queue() == [task]
-    ws.board.spending.add(run, Spent("total", cost=5))
+    ws.board.spending.add(run, UsageReport("total", cost=5))
     assert queue() == []
     assert said(ws) == [
         "nothing more can move: today's budget is spent: $5.00 of $5.00 (`budget.day_cost`)"

@@ -6,8 +6,9 @@ import time
 import pytest
 
 from mux.errors import OverBudget
-from mux.model import USER, Spec, Spent, Status, Usage
-from mux.tasks import budgets, starting, stats
+from mux.model import USER, Spec, Status, Usage, UsageReport
+from mux.runs import budgets, start
+from mux.views import stats
 from tests.support.steps import run, say, usage, write
 
 pytestmark = pytest.mark.usefixtures("each_database")
@@ -25,7 +26,7 @@ def spend(tokens, cost):
 
 def test_replies_add_up_and_a_replay_counts_once(ws, running):
     first = running()
-    replies = [Spent("reply-1", 100, 10), Spent("reply-2", 200, 20)]
+    replies = [UsageReport("reply-1", 100, 10), UsageReport("reply-2", 200, 20)]
     for spent in replies:
         ws.board.spending.add(first, spent)
     end(ws, first)
@@ -33,7 +34,7 @@ def test_replies_add_up_and_a_replay_counts_once(ws, running):
     for spent in replies:
         ws.board.spending.add(resumed, spent)
     assert ws.board.events.cursor() == cursor
-    ws.board.spending.add(resumed, Spent("reply-3", 1, 1))
+    ws.board.spending.add(resumed, UsageReport("reply-3", 1, 1))
     assert ws.board.card(first.task_id).as_json()["usage"] == {
         "input": 301, "output": 31, "cost": None,
     }  # fmt: skip
@@ -42,7 +43,7 @@ def test_replies_add_up_and_a_replay_counts_once(ws, running):
 def test_a_running_total_counts_as_its_highest(ws, running):
     run = running()
     for tokens, cost in ((10, 0.1), (30, 0.3), (20, 0.2), (30, 0.3), (40, None)):
-        ws.board.spending.add(run, Spent("total", tokens, cost=cost))
+        ws.board.spending.add(run, UsageReport("total", tokens, cost=cost))
     assert ws.board.tasks.get(run.task_id).usage == Usage(40, 0, pytest.approx(0.3))
 
 
@@ -64,17 +65,17 @@ def test_a_cost_goes_on_wherever_a_new_run_takes_it_up(ws, running, runs, restar
         run = running(task=task)
         task = run.task_id
         for total in totals:
-            ws.board.spending.add(run, Spent("total", cost=total, restarts=restarts))
+            ws.board.spending.add(run, UsageReport("total", cost=total, restarts=restarts))
         end(ws, run)
     assert ws.board.tasks.get(task).cost == cost
 
 
 def test_a_running_total_is_split_at_midnight(ws, running, clock):
     run = running()
-    ws.board.spending.add(run, Spent("total", 100, cost=4))
+    ws.board.spending.add(run, UsageReport("total", 100, cost=4))
     clock.advance(2 * DAY)
     assert budgets.spent_today(ws) == Usage()
-    ws.board.spending.add(run, Spent("total", 130, cost=5))
+    ws.board.spending.add(run, UsageReport("total", 130, cost=5))
     assert budgets.spent_today(ws) == Usage(30, 0, 1)
 
 
@@ -104,16 +105,16 @@ def test_a_night_with_the_machine_off_is_not_time_worked(ws, running, clock):
 
 def test_a_task_that_changed_agents_counts_for_each_and_its_merge_for_the_last(ws, running):
     first = running("a")
-    ws.board.spending.add(first, Spent("total", 100, 10, 1.5))
+    ws.board.spending.add(first, UsageReport("total", 100, 10, 1.5))
     ws.board.runs.update(first.id, compactions=2)
     end(ws, first)
     for key in ("one", "two"):
         later = running("b", task=first.task_id)
-        ws.board.spending.add(later, Spent(key, 20, 2))
+        ws.board.spending.add(later, UsageReport(key, 20, 2))
         end(ws, later)
     ws.board.tasks.update(first.task_id, merge_commit="abc")
     other = running("a")
-    ws.board.spending.add(other, Spent("total", 1, 1, 0.25))
+    ws.board.spending.add(other, UsageReport("total", 1, 1, 0.25))
 
     found = stats.gather(ws)
     assert {
@@ -146,9 +147,9 @@ def test_a_budget_pauses_the_agents_at_work_that_it_covers(box, ws, running, set
     runs = {"big": running(), "small": running(), "silent": running(), "shell": running("shell")}
     runs["at rest"] = running(status=Status.IDLE)
     for name in ("big", "at rest"):
-        ws.board.spending.add(runs[name], Spent("total", 100, 10, 2))
-    ws.board.spending.add(runs["small"], Spent("total", 10, 1, 0.5))
-    found = budgets.overdrawn(ws, ws.config(), runs.values())
+        ws.board.spending.add(runs[name], UsageReport("total", 100, 10, 2))
+    ws.board.spending.add(runs["small"], UsageReport("total", 10, 1, 0.5))
+    found = budgets.over_budget(ws, ws.config(), runs.values())
     assert [run for run, _ in found] == [runs[name] for name in paused]
     assert all(f"`budget.{setting.split()[0]}`" in why for _, why in found)
 
@@ -156,12 +157,12 @@ def test_a_budget_pauses_the_agents_at_work_that_it_covers(box, ws, running, set
 def test_nothing_new_starts_until_the_next_day(box, ws, running, clock):
     box.agent("custom")
     box.config("budget.day_tokens = 10")
-    ws.board.spending.add(running(), Spent("total", 10))
+    ws.board.spending.add(running(), UsageReport("total", 10))
     with pytest.raises(OverBudget, match="today's budget is spent: 10 of 10 tokens"):
-        starting.new(ws, ws.config(), USER, Spec(prompt="More"), os.environ)
+        start.new(ws, ws.config(), USER, Spec(prompt="More"), os.environ)
     assert len(ws.board.cards()) == 1
     clock.advance(2 * DAY)
-    budgets.require_room(ws, ws.config())
+    budgets.require_budget(ws, ws.config())
 
 
 def test_usage_survives_a_resume_and_stats_shows_it_all(box):

@@ -6,17 +6,18 @@ import time
 import pytest
 
 from mux.agents import environment
-from mux.errors import BadInput, Blocked, Conflict, MuxError, Taken
-from mux.landing import collecting, columns, merging, preflight, radar
-from mux.messaging import posting
+from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
+from mux.merge import card_moves, preflight, radar, submit
+from mux.messaging import routing
 from mux.model import USER, Source, State, Status
+from mux.subtasks import collect
 
 LINES = "".join(f"{number}\n" for number in range(20))
 
 
 def with_environment(kin, task):
     folder = kin.ws.run_dir(task, kin.get(task).run_id)
-    environment.keep(folder / environment.OF_THE_RUN, os.environ)
+    environment.save(folder / environment.RUN_ENV_FILE, os.environ)
 
 
 def test_both_sides_edit_one_file_and_only_the_parents_files_change(box, kin):
@@ -42,9 +43,9 @@ def test_both_sides_edit_one_file_and_only_the_parents_files_change(box, kin):
 def test_a_parent_at_work_is_left_alone_until_it_rests(kin):
     parent = kin.parent(status=Status.WORKING)
     child = kin.child(parent, {"new": "n\n"}, says="Wrote it.")
-    assert not collecting.is_due(kin.ws)
+    assert not collect.is_due(kin.ws)
     kin.collect()
-    with pytest.raises(Taken, match="at work"):
+    with pytest.raises(Busy, match="at work"):
         kin.merge(child)
     assert (kin.texts(parent), kin.mail(parent)) == ({}, [])
 
@@ -53,7 +54,7 @@ def test_a_parent_at_work_is_left_alone_until_it_rests(kin):
     kin.collect()
     (told,) = kin.mail(parent)
     assert told.endswith("It changed 1 file in your folder: new.\n\nIts result:\n> Wrote it.")
-    assert not collecting.is_due(kin.ws)
+    assert not collect.is_due(kin.ws)
     assert kin.wait(parent) == []
     assert "Wrote it" not in str(kin.wait(parent, child)[0])
     kin.rest(parent)
@@ -95,15 +96,15 @@ def test_a_wait_ends_when_time_is_up_or_a_subtask_is_stuck(kin):
 def test_a_subtask_that_asks_its_waiting_parent_is_not_left_to_wait_for_ever(kin):
     parent = kin.parent(status=Status.WORKING)
     child, board = kin.child(parent, says=None), kin.ws.board
-    posting.post(board, kin.actor(child), parent, "Two ports are free.", max_hops=12)
-    question = posting.post(board, kin.actor(child), parent, "Which?", max_hops=12, asks=True)
+    routing.post(board, kin.actor(child), parent, "Two ports are free.", max_hops=12)
+    question = routing.post(board, kin.actor(child), parent, "Which?", max_hops=12, asks=True)
     board.outbox.update(question.id, awaited_until=time.time() + 60)
     (report,) = kin.wait(parent, timeout=None)
     assert 0 < str(report).index("Two ports") < str(report).index("Which?")
     assert kin.mail(parent) == []
     (again,) = kin.wait(parent, timeout=None)
     assert (again.needs, "Which?" in str(again)) == ("an answer", False)
-    answer = posting.post(board, kin.actor(parent), child, "8080", max_hops=12)
+    answer = routing.post(board, kin.actor(parent), child, "8080", max_hops=12)
     assert answer.reply_to == question.id
     assert kin.wait(parent)[0].needs is None
 
@@ -117,7 +118,7 @@ def test_a_conflict_goes_back_to_the_subtask_and_the_parent_sees_no_marker(kin):
     assert kin.ws.board.card(child).outlook == f"conflicts with task {parent}"
     for _ in range(3):  # Its agent leaves the markers in.
         kin.collect()
-        collecting._send_back(kin.ws, child, Conflict("as a waiting parent has found it too"))
+        collect._send_back(kin.ws, child, Conflict("as a waiting parent has found it too"))
         assert kin.texts(parent) == {"file": "parent\n"}
         assert "- file" in kin.mail(child)[0]
         assert {"child", "parent"} < set(kin.texts(child)["file"].split("\n"))
@@ -161,7 +162,7 @@ def test_nested_work_goes_up_a_level_at_a_time(kin):
         with pytest.raises(MuxError, match="1 open subtask"):
             kin.merge(task)
         with pytest.raises(MuxError, match="1 open subtask"):
-            columns.finish(kin.ws, kin.actor(task), task, None)
+            card_moves.finish(kin.ws, kin.actor(task), task, None)
     kin.rest(low)
     kin.collect()
     assert (kin.texts(top), len(kin.mail(middle))) == ({"top": "t\n"}, 1)
@@ -191,8 +192,8 @@ def test_a_screen_alone_is_no_evidence_but_its_agents_word_is(kin):
     kin.collect()
     assert "only its screen" in kin.get(child).attention
     kin.set_status(child, Status.WORKING)
-    columns.finish(kin.ws, kin.actor(child), child, None, "Added the file.")
-    assert not collecting.is_due(kin.ws)  # It is in the middle of its turn.
+    card_moves.finish(kin.ws, kin.actor(child), child, None, "Added the file.")
+    assert not collect.is_due(kin.ws)  # It is in the middle of its turn.
     kin.rest(child, "Anything else?", Source.SCREEN)
     kin.collect()
     assert "> Added the file." in kin.mail(parent)[0]
@@ -223,10 +224,10 @@ def test_a_shell_is_never_typed_a_result(kin):
 def test_a_subtask_never_reaches_a_branch(kin, options):
     parent = kin.parent()
     child = kin.child(parent, {"new": "n\n"})
-    assert merging.in_review(kin.ws) == []
+    assert submit.in_review(kin.ws) == []
     with pytest.raises(BadInput, match="is a subtask"):
         kin.merge(child, **options)
-    ((_, said),) = merging.rehearse(kin.ws, [child], preflight.Options())
+    ((_, said),) = submit.dry_run(kin.ws, [child], preflight.Options())
     assert said == f"would go into task {parent}: 1 file, +1 -0"
 
 
@@ -266,15 +267,15 @@ def test_discard_and_undo_take_the_open_subtasks_along(kin):
     pictures = [kin.picture(kin.folder(task)) for task in (top, middle, low)]
     kin.discard(top)
     assert set(kin.states(top, middle, low, unstarted)) == {State.DISCARDED}
-    assert not collecting.is_due(kin.ws)
+    assert not collect.is_due(kin.ws)
     with pytest.raises(MuxError, match="with its parent"):
         kin.undo(kin.ws.board.operations.undoable(middle)[0].id)
     with pytest.raises(MuxError, match="has no worktree"):
-        columns.move(kin.ws, USER, unstarted, State.TODO)
+        card_moves.move(kin.ws, USER, unstarted, State.TODO)
     kin.undo()
     assert [kin.picture(kin.folder(task)) for task in (top, middle, low)] == pictures
     assert kin.states(low, unstarted, dropped) == [State.DOING, State.TODO, State.DISCARDED]
-    assert not collecting.is_due(kin.ws)
+    assert not collect.is_due(kin.ws)
 
 
 def test_a_parent_is_told_when_the_user_ended_a_subtask_in_mid_turn(kin):

@@ -5,11 +5,14 @@ import os
 import pytest
 
 from mux.agents import briefs, catalog, roles
-from mux.attention import inbox
-from mux.errors import BadInput, MuxError, NotAllowed, OverBudget, Taken
-from mux.landing import columns, merging, unattended
+from mux.errors import BadInput, Busy, MuxError, NotAllowed, OverBudget
+from mux.merge import automerge, card_moves, submit
 from mux.model import USER, Spec, State, Status
-from mux.tasks import budgets, cards, claims, dispatch, family, results, subtasks, teams
+from mux.runs import budgets
+from mux.scheduler import dispatch
+from mux.subtasks import delegation, teams
+from mux.tasks import cards, claims, hierarchy, results
+from mux.views import inbox
 
 TEAM = """
 [teams.Web]
@@ -95,8 +98,8 @@ def test_what_a_read_only_task_wrote_is_never_merged(kin):
         edit(kin, task, kin.actor(task), role="coder")
     kin.rest(task, "Two faults.\nShall I fix them?")
     dispatch.give_order(kin.ws, kin.ws.config(), USER, 1, os.environ, merge=True)
-    assert merging.in_review(kin.ws) == []
-    assert not unattended.is_due(kin.ws, kin.ws.config().review)
+    assert submit.in_review(kin.ws) == []
+    assert not automerge.is_due(kin.ws, kin.ws.config().review)
     kin.collect()
     assert (kin.get(task).state, kin.tip()) == (State.DONE, tip)
     assert kin.get(task).result == "Two faults.\nShall I fix them?"
@@ -173,7 +176,7 @@ def test_a_subtask_comes_only_after_its_siblings_and_a_parked_card_is_none(kin):
     with pytest.raises(BadInput, match="lands with its parent"):
         kin.add(after=[first.id])
     assert kin.add(parent, after=[parent], backlog=True).parent is None
-    with pytest.raises(Taken):
+    with pytest.raises(Busy):
         claims.claim(kin.ws, USER, None, "worker", 60)
 
 
@@ -187,7 +190,7 @@ def test_a_waiting_parent_lends_its_one_slot_to_its_subtask(kin, limit, ordered)
     if ordered:
         kin.ws.board.orders.give(dispatch.ORDER, slots=kin.ws.config().max_parallel)
     assert startable(kin) == []
-    with family.lending_slot(kin.ws, kin.actor(parent)):
+    with hierarchy.lending_slot(kin.ws, kin.actor(parent)):
         assert startable(kin) == [child.id]
     assert startable(kin) == []
     kin.rest(parent)
@@ -208,7 +211,7 @@ def test_only_what_a_live_agent_delegated_starts_without_an_order(kin):
 def test_an_agents_new_keeps_to_the_slots(kin):
     kin.settings("max_parallel = 1\nmin_free_memory = 0")
     parent = kin.parent(status=Status.WORKING)
-    task = subtasks.new(kin.ws, kin.ws.config(), kin.actor(parent), Spec(prompt="A"), os.environ)
+    task = delegation.new(kin.ws, kin.ws.config(), kin.actor(parent), Spec(prompt="A"), os.environ)
     assert kin.ws.board.card(parent).children == {task.id: State.TODO}
 
 
@@ -217,11 +220,11 @@ def test_subtasks_spend_from_the_budget_of_their_top_task(kin):
     parent = kin.parent()
     spent, fresh = kin.add(parent).id, kin.add(parent)
     kin.ws.board.tasks.update(parent, input_tokens=40)
-    budgets.require_room(kin.ws, kin.ws.config(), fresh)
+    budgets.require_budget(kin.ws, kin.ws.config(), fresh)
     kin.ws.board.tasks.update(spent, input_tokens=60)
     for task in (fresh, kin.get(parent)):
         with pytest.raises(OverBudget, match="100 of 100"):
-            budgets.require_room(kin.ws, kin.ws.config(), task)
+            budgets.require_budget(kin.ws, kin.ws.config(), task)
 
 
 def test_the_lead_reaches_members_by_name(kin):
@@ -234,11 +237,12 @@ def test_the_lead_reaches_members_by_name(kin):
     with pytest.raises(BadInput, match="no open task"):
         teams.resolve(ws, config, kin.actor(lead), "tester")
     tester, critic = (
-        teams.engage(ws, config, kin.actor(lead), name, "Go") for name in ("@Tester", "critic")
+        teams.assign_if_free(ws, config, kin.actor(lead), name, "Go")
+        for name in ("@Tester", "critic")
     )
     assert (tester.parent, tester.agent, tester.model, tester.yolo) == (lead, "b", "small", True)
     assert (critic.member, critic.read_only, critic.yolo) == ("Critic", True, False)
-    assert teams.engage(ws, config, kin.actor(lead), "tester", "More") is None
+    assert teams.assign_if_free(ws, config, kin.actor(lead), "tester", "More") is None
     words = ("lead", "PARENT", "critic", f"#{lead}")
     found = [teams.resolve(ws, config, kin.actor(tester.id), word) for word in words]
     assert found == [lead, lead, critic.id, lead]
@@ -246,8 +250,8 @@ def test_the_lead_reaches_members_by_name(kin):
     with pytest.raises(BadInput, match="not a task id or a name") as refusal:
         teams.resolve(ws, config, kin.actor(lead), "nobody")
     assert refusal.value.hint == "The names are lead, tester, Critic."
-    columns.move(ws, USER, tester.id, State.DISCARDED)
-    assert teams.engage(ws, config, kin.actor(lead), "tester", "Again").id > critic.id
+    card_moves.move(ws, USER, tester.id, State.DISCARDED)
+    assert teams.assign_if_free(ws, config, kin.actor(lead), "tester", "Again").id > critic.id
     kin.parent(team="Web")
     with pytest.raises(BadInput, match="in the teams of tasks"):
         teams.resolve(ws, config, USER, "tester")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from mux import process
 from mux.errors import CheckFailed
-from mux.landing import undoing
+from mux.merge import undo_ops
+from mux.util import process
 from tests.support import live
 from tests.support.steps import run, write
 from tests.support.waiting import until
@@ -43,7 +43,7 @@ def test_after_thirty_days_nothing_is_left_of_a_closed_task_but_its_card(box, de
     desk.discard(discarded)
     desk.merge(kept, keep=True)
     clock.advance(31 * 86400)
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
     assert [*desk.ws.area.glob(".trash/*"), *box.state.glob("trash/*")] == []
     assert [*box.state.glob("tasks/*")] == [desk.ws.task_dir(kept)]
     refs = box.git("for-each-ref", "--format=%(refname)", "refs/mux").split()

@@ -2,7 +2,7 @@
 
 import time
 
-from mux.landing import undoing
+from mux.merge import undo_ops
 from tests.support import live
 from tests.support.steps import write
 
@@ -50,14 +50,14 @@ def test_a_clock_that_is_set_back_holds_up_no_round_with_an_agent(box, desk, clo
 def test_a_wrong_date_does_not_empty_the_trash(desk, clock):
     task = desk.task({"work": "1"})
     desk.discard(task)
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
     for jump in (400 * DAY, -400 * DAY):
         clock.jump(jump)
-        undoing.expire(desk.ws)
+        undo_ops.expire(desk.ws)
         assert desk.ws.board.operations.undoable()
 
     clock.jump(40 * DAY)  # This time it is true.
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
     clock.advance(DAY + 1)
-    undoing.expire(desk.ws)
+    undo_ops.expire(desk.ws)
     assert not desk.ws.board.operations.undoable()

@@ -5,13 +5,26 @@ import time
 
 import pytest
 
-from mux.attention import inbox
-from mux.board.sqlite import Sqlite
+from mux.db.sqlite import Sqlite
 from mux.errors import StartFailed
-from mux.landing import collecting, queue, recovery, sending_back, unattended
-from mux.model import SUPERVISOR, USER, Delivery, Outcome, Purpose, Remedy, Source, State, Status
-from mux.tasks import dispatch, handover, start_journal, starting, stopping, talking
-from mux.watchdog import healer
+from mux.merge import automerge, feedback, queue, recovery
+from mux.model import (
+    SUPERVISOR,
+    USER,
+    Delivery,
+    Outcome,
+    Purpose,
+    RecoveryAction,
+    Source,
+    State,
+    Status,
+)
+from mux.runs import handover, interact, start, start_journal
+from mux.runs import stop as stopping
+from mux.scheduler import dispatch
+from mux.subtasks import collect
+from mux.views import inbox
+from mux.watchdog import relaunch
 from mux.workspace import Workspace
 from tests.support.desk import Desk
 
@@ -49,7 +62,7 @@ def crash(core, task):
     """As the watchdog records it, with a restart that is due."""
     ws, run = core.ws, core.card(task).run
     stopping.end_processes(ws, core.pane(task), run.token, run.pid, run.pid_started)
-    plan = {"remedy": Remedy.RESTART, "remedy_at": time.time()}
+    plan = {"remedy": RecoveryAction.RESTART, "remedy_at": time.time()}
     ws.board.runs.update(run.id, status=Status.EXITED, ended_at=time.time(), **plan)
     ws.board.tasks.flag(task, SUPERVISOR, "it crashed; restart 1 of 3")
 
@@ -74,7 +87,7 @@ def refused(core, *texts):
     core.configure(check="! test -e a")
     tasks, ws = [finished(core, text) for text in texts], core.ws
     order(ws)
-    unattended.advance(ws, ws.config().review)
+    automerge.advance(ws, ws.config().review)
     queue.drain(ws)
     assert all("the check failed" in core.card(task).attention for task in tasks)
     return tasks
@@ -90,13 +103,13 @@ def test_a_task_that_is_being_restarted_never_looks_given_up(core, mocker, scrip
         card = core.card(task)
         return (
             card.status,
-            dispatch.is_moving(card, time.time()),
-            collecting._need(card),
+            dispatch.can_progress(card, time.time()),
+            collect._need(card),
             *inbox.entries(ws),
         )
 
     seen = after_each_write(mocker, look)
-    healer.heal(ws, task)
+    relaunch.heal(ws, task)
 
     assert set(seen) == {(Status.EXITED, True, None), (Status.STARTING, True, None)}
     assert ("restart 2 of 3" in (core.card(task).attention or "")) == bool(script)
@@ -110,14 +123,14 @@ def test_a_question_stays_open_until_the_last_restart_has_failed(core):
     core.script("exit 1")
     for stays in (True, True, False):
         board.runs.update(core.card(task).run.id, remedy_at=time.time())
-        healer.heal(core.ws, task)
+        relaunch.heal(core.ws, task)
         assert board.outbox.get(question.id).open is stays
 
 
 def test_a_message_waits_for_the_restart_of_an_agent_that_crashed_just_then(core, mocker):
     ws, task = core.ws, core.new()
-    after(mocker, talking, "post", lambda: crash(core, task))
-    message = talking.send(ws, ws.config(), USER, task, "Hello", os.environ)
+    after(mocker, interact, "post", lambda: crash(core, task))
+    message = interact.send(ws, ws.config(), USER, task, "Hello", os.environ)
     assert (message.state, "brought back" in message.note) == (Delivery.QUEUED, True)
 
 
@@ -144,7 +157,7 @@ def test_a_killed_rollback_is_not_taken_for_a_start(core, mocker):
 def test_an_order_outlasts_the_recovery_of_its_start(core, mocker):
     ws, task = core.ws, core.add()
     order(ws)
-    mocker.patch.object(starting, "carry_out", side_effect=Killed)
+    mocker.patch.object(start, "execute_start", side_effect=Killed)
     with pytest.raises(Killed):
         dispatch.start_ordered(ws, task)
     seen = after_each_write(mocker, lambda: core.card(task).attention)
@@ -158,25 +171,25 @@ def test_the_stop_of_an_idle_agent_strands_no_message(core, mocker, first):
     run = core.card(task).run
 
     def stop():
-        stopping.stop_if_no_mail(ws, run, "idle")
+        stopping.stop_unless_messages_pending(ws, run, "idle")
 
-    after(mocker, talking, "post" if first == "message" else "_require_running", stop)
-    talking.post(ws, ws.config(), USER, task, "Hello", os.environ)
+    after(mocker, interact, "post" if first == "message" else "_require_running", stop)
+    interact.post(ws, ws.config(), USER, task, "Hello", os.environ)
     card = core.card(task)
     assert (card.run.live, card.queued, card.run.id == run.id) == (True, 1, first == "message")
 
 
 @pytest.mark.parametrize(
-    "step", [(unattended, "_steps"), (sending_back, "can_be_told")], ids=["early", "late"]
+    "step", [(automerge, "_steps"), (feedback, "can_be_told")], ids=["early", "late"]
 )
 def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker, step):
     ws, (task,) = core.ws, refused(core, "one")
 
     def steer():
-        talking.post(ws, ws.config(), USER, task, "Try it this way", os.environ)
+        interact.post(ws, ws.config(), USER, task, "Try it this way", os.environ)
 
     after(mocker, *step, steer)
-    unattended.advance(ws, ws.config().review)
+    automerge.advance(ws, ws.config().review)
     assert (ws.board.landings.last_for(task).rounds, core.card(task).queued) == (0, 1)
     assert "could not be sent back" not in core.card(task).attention
 
@@ -184,13 +197,13 @@ def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker,
 def test_a_sync_under_way_is_not_taken_for_a_killed_one(core, mocker):
     ws, (task,) = core.ws, refused(core, "one")
     core.stop(task)
-    resume = starting.resume
+    resume = start.resume
 
     def round_and_resume(*args):
-        mocker.patch.object(starting, "resume", resume)
-        unattended.advance(ws, ws.config().review)
+        mocker.patch.object(start, "resume", resume)
+        automerge.advance(ws, ws.config().review)
         return resume(*args)
 
-    mocker.patch.object(starting, "resume", round_and_resume)
+    mocker.patch.object(start, "resume", round_and_resume)
     Desk(core.box).sync(task)
     assert [event.kind for event in ws.board.events.since(0, task)].count("sent back") == 1

@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
-from mux.errors import BadInput, Taken
-from mux.landing import columns
+from mux.errors import BadInput, Busy
+from mux.merge import card_moves
 from mux.model import USER, Actor, Spec, State
 from mux.tasks import cards, claims
 
@@ -66,7 +66,7 @@ def test_32_processes_claim_2000_cards_and_each_goes_to_exactly_one(ws):
 def test_cards_go_by_priority_and_then_by_age(ws, add):
     low, plain, high, later = add(priority=-1), add(), add(priority=5), add()
     assert [claim(ws, "a") for _ in range(4)] == [high, plain, later, low]
-    with pytest.raises(Taken, match="nothing to claim"):
+    with pytest.raises(Busy, match="nothing to claim"):
         claim(ws, "a")
 
 
@@ -74,36 +74,36 @@ def test_a_card_waits_for_all_that_it_comes_after(ws, add):
     first, second = add(), add()
     last = add(after=[first, second], priority=9)
     assert [claim(ws, "a"), claim(ws, "a")] == [first, second]
-    columns.finish(ws, USER, first, "a")
-    with pytest.raises(Taken, match=f"comes after task {second}, not done yet"):
+    card_moves.finish(ws, USER, first, "a")
+    with pytest.raises(Busy, match=f"comes after task {second}, not done yet"):
         claim(ws, "a", last)
-    columns.finish(ws, USER, second, "a")
+    card_moves.finish(ws, USER, second, "a")
     assert claim(ws, "a") == last
 
 
 def test_a_card_after_a_discarded_one_is_blocked_and_says_why(ws, add):
     first = add()
     second = add(after=[first])
-    columns.move(ws, USER, first, State.DISCARDED)
+    card_moves.move(ws, USER, first, State.DISCARDED)
     assert ws.board.card(second).attention == f"comes after task {first}, which was discarded"
-    with pytest.raises(Taken, match="nothing to claim"):
+    with pytest.raises(Busy, match="nothing to claim"):
         claim(ws, "a")
 
 
 def test_a_parked_card_cannot_be_claimed(ws, add):
     task = add(backlog=True)
-    with pytest.raises(Taken, match="nothing to claim"):
+    with pytest.raises(Busy, match="nothing to claim"):
         claim(ws, "a")
-    with pytest.raises(Taken, match="is in backlog"):
+    with pytest.raises(Busy, match="is in backlog"):
         claim(ws, "a", task)
 
 
 def test_a_held_card_is_refused_to_others(ws, add):
     task = claim(ws, "a", add())
-    with pytest.raises(Taken, match="taken by a"):
+    with pytest.raises(Busy, match="taken by a"):
         claim(ws, "b", task)
-    for act in (columns.finish, columns.release):
-        with pytest.raises(Taken, match="b does not hold task 1: a does"):
+    for act in (card_moves.finish, card_moves.release):
+        with pytest.raises(Busy, match="b does not hold task 1: a does"):
             act(ws, USER, task, "b")
     assert ws.board.tasks.get(task).claimed_by == "a"
 
@@ -113,9 +113,9 @@ def test_claiming_ones_own_card_again_renews_the_lease(ws, add, clock):
     for _ in range(3):
         clock.advance(40)
         assert claim(ws, "a", task) == task
-        with pytest.raises(Taken):
+        with pytest.raises(Busy):
             claim(ws, "b")
-    assert columns.finish(ws, USER, task, "a") is State.DONE
+    assert card_moves.finish(ws, USER, task, "a") is State.DONE
 
 
 def test_claiming_with_no_id_takes_a_new_card_and_renews_nothing(ws, add):
@@ -127,7 +127,7 @@ def test_claiming_with_no_id_takes_a_new_card_and_renews_nothing(ws, add):
 
 
 @pytest.mark.parametrize("name", ["a", None])
-@pytest.mark.parametrize("act", [columns.finish, columns.release])
+@pytest.mark.parametrize("act", [card_moves.finish, card_moves.release])
 @pytest.mark.parametrize("then", ["nobody", "a worker", "a worker that finished"])
 def test_after_a_lapse_the_old_holder_can_do_nothing(ws, add, clock, act, name, then):
     task = claim(ws, "a", add())
@@ -135,8 +135,8 @@ def test_after_a_lapse_the_old_holder_can_do_nothing(ws, add, clock, act, name, 
     if then != "nobody":
         assert claim(ws, "b") == task
     if then == "a worker that finished":
-        columns.finish(ws, USER, task, "b")
-    with pytest.raises(Taken):
+        card_moves.finish(ws, USER, task, "b")
+    with pytest.raises(Busy):
         act(ws, USER, task, name)
     now = ws.board.tasks.get(task)
     assert (now.state, now.claimed_by) == {
@@ -154,24 +154,24 @@ def test_after_a_lapse_the_old_holder_cannot_end_a_run_of_mux(box, ws, add):
         box.mux(verb, task, code=3)
         box.mux(verb, task, "--as", "a", code=3)
     assert ws.board.card(task).run.live
-    assert columns.finish(ws, Actor("its agent", task), task, None) is State.REVIEW
+    assert card_moves.finish(ws, Actor("its agent", task), task, None) is State.REVIEW
 
 
 def test_the_user_can_take_a_card_from_its_worker(ws, add):
     task = claim(ws, "a", add())
-    columns.move(ws, USER, task, State.TODO)
+    card_moves.move(ws, USER, task, State.TODO)
     for name in ("a", None):
-        with pytest.raises(Taken):
-            columns.finish(ws, USER, task, name)
-    columns.move(ws, USER, task, State.DONE)
+        with pytest.raises(Busy):
+            card_moves.finish(ws, USER, task, name)
+    card_moves.move(ws, USER, task, State.DONE)
     assert ws.board.tasks.get(task).state is State.DONE
 
 
 def test_a_released_card_can_be_claimed_and_finished_by_another(ws, add):
     task = claim(ws, "a", add())
-    columns.release(ws, USER, task, None)
+    card_moves.release(ws, USER, task, None)
     assert claim(ws, "b") == task
-    assert columns.finish(ws, USER, task, None) is State.DONE
+    assert card_moves.finish(ws, USER, task, None) is State.DONE
 
 
 @pytest.mark.parametrize("state", [State.REVIEW, State.DONE, State.DISCARDED, State.BACKLOG])

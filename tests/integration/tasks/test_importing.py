@@ -6,7 +6,7 @@ import pytest
 
 from mux.errors import BadInput
 from mux.model import USER, State
-from mux.tasks import cards, importing
+from mux.tasks import cards, importer
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -19,7 +19,7 @@ FORMATS = {
 
 
 def load(ws, entries):
-    drafts = importing.parse(json.dumps(entries), "plan.json").drafts
+    drafts = importer.parse(json.dumps(entries), "plan.json").drafts
     added = cards.add(ws, ws.config(), USER, drafts)
     by_id = {card.task.id: card for card in ws.board.cards()}
     return [by_id[task.id] for task in added]

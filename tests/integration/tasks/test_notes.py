@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mux.agents import briefs, handoffs
 from mux.config.schema import Config
 from mux.errors import BadInput, NotAllowed
-from mux.landing import columns
+from mux.merge import card_moves
 from mux.model import USER, Actor, State
 from mux.tasks import notes
 from tests.support import live
@@ -33,7 +33,7 @@ def handoff(kin, task):
 def finished(kin, summary, after=(), **lists):
     task = kin.add(after=after, prompt="A step").id
     kin.ws.board.tasks.update(task, state=State.DONE)
-    columns.finish(kin.ws, USER, task, None, summary, **lists)
+    card_moves.finish(kin.ws, USER, task, None, summary, **lists)
     return task
 
 
@@ -178,7 +178,7 @@ def test_a_subtask_is_told_of_the_one_before_it_and_not_of_its_parent(kin):
 
 def test_words_of_a_later_turn_are_added_to_a_summary(kin):
     task = kin.parent({"a.txt": "a"})
-    columns.finish(kin.ws, kin.actor(task), task, None, "REST", open_issues=["No\n limits", " "])
+    card_moves.finish(kin.ws, kin.actor(task), task, None, "REST", open_issues=["No\n limits", " "])
     kin.rest(task, "Added limits too.")
     left = handoff(kin, task)
     assert (left.why, left.open_issues) == ("REST\n\nAdded limits too.", ["No limits"])

@@ -4,7 +4,7 @@ import os
 import signal
 
 from mux.model import USER
-from mux.supervisor import awake
+from mux.supervisor import keep_awake
 from tests.support.sandbox import is_alive
 from tests.support.waiting import until
 
@@ -74,8 +74,8 @@ def test_an_inhibitor_that_is_refused_is_not_asked_over_and_over(box, lines, mon
     (box.bin / "caffeinate").unlink()
     box.program("systemd-inhibit", 'echo "$1" >>"$HOME/asked"; exit 1')
     box.setenv(PATH=box.bin)
-    monkeypatch.setattr(awake, "_SYSTEMD_RUNS", box.root)
-    keeper = awake.Awake()
+    monkeypatch.setattr(keep_awake, "_SYSTEMD_RUNS", box.root)
+    keeper = keep_awake.SleepInhibitor()
     keeper.keep(True)
     keeper._child.wait()
     for _ in range(3):

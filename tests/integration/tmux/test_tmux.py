@@ -8,7 +8,7 @@ import pytest
 
 from mux.errors import TmuxFailed
 from mux.model import USER
-from mux.tasks import talking
+from mux.runs import interact
 from tests.integration.runs.test_starting import AWKWARD
 from tests.support.sandbox import TOOLS, is_alive
 from tests.support.terminal import Pane
@@ -16,14 +16,14 @@ from tests.support.waiting import until
 
 
 def send(core, task, text):
-    return talking.send(core.ws, core.ws.config(), USER, task, text, os.environ)
+    return interact.send(core.ws, core.ws.config(), USER, task, text, os.environ)
 
 
 def use_every_verb(box, core, **spec):
     task = core.new(**spec)
     core.wait(task, status="idle")
     send(core, task, "hello there")
-    until(lambda: "hello there" in talking.peek(core.ws, task))
+    until(lambda: "hello there" in interact.peek(core.ws, task))
     assert core.stop(task)
     assert not is_alive(*core.pids(task))
     return task
@@ -117,7 +117,7 @@ def test_task_ten_is_untouched_by_what_is_meant_for_task_one(box, core):
     box.tmux(ten, "rename-session", "-t", "{pane}", "task-10")
     box.tmux(1, "kill-session", "-t", "=task-1")
     core.wait(1, status="exited")
-    assert "agent 10" not in talking.peek(core.ws, 1)
+    assert "agent 10" not in interact.peek(core.ws, 1)
     send(core, 1, "hello")
     box.pane(1).wait_for("hello")
     core.stop(1)

@@ -144,7 +144,7 @@ def test_keys_work_while_a_change_waits_for_the_boards_lock(box, tui):
 def test_a_failure_in_a_thread_is_shown_and_the_board_lives_on(box, tui, mocker):
     task = box.add("First")
     ui = tui()
-    broken = mocker.patch("mux.landing.discarding.discard", side_effect=KeyError("[/]oops"))
+    broken = mocker.patch("mux.merge.discards.discard", side_effect=KeyError("[/]oops"))
     ui.press("x")
     ui.wait_for("unexpected KeyError: '[/]oops'")
     ui.press("escape")

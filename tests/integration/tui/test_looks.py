@@ -9,14 +9,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from mux import trace
-from mux.landing import discarding, radar
-from mux.model import USER, Checked, State, Status
-from mux.reviewing import comments
-from mux.reviewing.patch import Line
-from mux.tasks.stopping import LAST_SCREEN
+from mux.merge import discards, radar
+from mux.model import USER, CheckStatus, State, Status
+from mux.review import comments
+from mux.review.patch import Line
+from mux.runs.stop import LAST_SCREEN
 from mux.tmux.panes import Panes, Screen
 from mux.tui.app import MuxApp
+from mux.util import trace
 from tests.support.rows import THEN, card, worked_on
 from tests.support.waiting import DEADLINE
 
@@ -82,12 +82,12 @@ def busy(box, unwatched, mocker):
     gone = card(ws, "Old idea", State.TODO)
 
     then = time.time() - THEN
-    board.operations.update(discarding.discard(ws, USER, gone).id, created_at=then)
+    board.operations.update(discards.discard(ws, USER, gone).id, created_at=then)
     board.tasks.update(gone, state_at=then)
     radar.scan(ws)
     for task in (busy, asking):
         board.tasks.update(task, worktree="/work")
-    board.verdicts.give(read, board.tasks.get(read).tree, Checked.PASSED, None)
+    board.verdicts.give(read, board.tasks.get(read).tree, CheckStatus.PASSED, None)
     row = {"actor": "user", "target": "main", "fork": "", "snapshot": "", "message": ""}
     board.landings.insert(task_id=rival, created_at=then, time_limit=1, **row)
     line = Line("+", 0, 1, "def total(items, rate=0.2):")

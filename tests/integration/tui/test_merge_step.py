@@ -2,7 +2,7 @@
 
 import pytest
 
-from mux.landing import merging
+from mux.merge import submit
 from mux.model import Status
 from mux.worktrees import snapshot
 from tests.support.desk import Desk
@@ -48,7 +48,7 @@ def test_it_shows_what_would_land_and_enter_lands_it_with_the_edited_message(des
 def test_a_message_that_was_not_edited_is_left_to_the_merge(box, desk, finished, tui, mocker):
     box.config('check = "true"\n[summary]\nagent = "claude"')
     finished({"a.py": "a\n"})
-    request = mocker.patch.object(merging, "request", return_value=None)
+    request = mocker.patch.object(submit, "request", return_value=None)
     ui = tui(size=(80, 24))
     ui.press("m")
     ui.wait_for("unless you edit it, claude writes another", "checked first, with `true`")

@@ -1,8 +1,8 @@
 """The inbox key, answering from the preview, and the review, by keys alone."""
 
-from mux.attention import recap
 from mux.model import SUPERVISOR, State
 from mux.tui.render.diff import DiffLayout
+from mux.views import recap
 from tests.support.rows import card, worked_on
 from tests.support.steps import dialog, say, write
 from tests.support.tui import Text

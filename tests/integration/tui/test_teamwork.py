@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from mux.messaging import search
 from mux.model import USER, Delivery, State, Status
-from mux.tasks import asking
+from mux.runs import questions
 from tests.support.rows import card
 from tests.support.talk import actor
 from tests.support.tui import Text
@@ -53,7 +53,7 @@ def test_a_question_is_answered_or_declined_from_the_inbox(tui, talk):
         talk.board.tasks.update(task, worktree="/work")
     talk.post(a, None, "For the record")
     with ThreadPoolExecutor() as pool:
-        answer = pool.submit(asking.ask_user, talk.ws, actor(a), "[b]Which\ndatabase?", DEADLINE)
+        answer = pool.submit(questions.ask_user, talk.ws, actor(a), "[b]Which\ndatabase?", DEADLINE)
         until(lambda: talk.board.card(a).question)
         declined = talk.post(b, None, "May I?", asks=True)
         ui = tui(size=(80, 24))
@@ -98,7 +98,7 @@ def test_a_paused_thread_is_read_and_goes_on(tui, talk):
 
 def test_the_search_follows_the_typing_and_leads_to_the_task(tui, talk):
     _, task = talk.task("First"), talk.task("Second")
-    search.keep_screen(talk.ws, task, "[red]登录 failed\nat line nine")
+    search.index_screen(talk.ws, task, "[red]登录 failed\nat line nine")
     ui = tui(size=(80, 24))
     ui.press("f", Text("登录x"))
     ui.wait_for("Nothing was found")

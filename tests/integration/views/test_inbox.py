@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from mux.attention import inbox, notifying, recap
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.model import SUPERVISOR, USER, Checked, Purpose, Remedy, State, Status
-from mux.tasks import ordering
+from mux.model import SUPERVISOR, USER, CheckStatus, Purpose, RecoveryAction, State, Status
+from mux.tasks import reorder
+from mux.views import inbox, notifications, recap
 from tests.support.rows import card
 from tests.support.steps import dialog, write
 from tests.support.waiting import until
@@ -19,7 +19,7 @@ def test_the_order_is_by_need_and_then_by_the_wait(ws):
     newer = card(ws, "Newer", State.REVIEW, Status.IDLE, ago=60, files=1, added=3)
     older = card(ws, "Older", State.REVIEW, Status.IDLE, ago=600)
     red = card(ws, "Red", State.REVIEW, Status.IDLE, tree="t")
-    ws.board.verdicts.give(red, "t", Checked.FAILED, None)
+    ws.board.verdicts.give(red, "t", CheckStatus.FAILED, None)
     crashed = card(ws, "Crashed", status=Status.EXITED, attention="crashed three times")
     question = card(ws, "Question", State.REVIEW, Status.IDLE, ago=30, attention="asks: Which?")
     asking = card(ws, "Dialog", status=Status.WAITING, reason="needs approval", ago=90)
@@ -41,7 +41,9 @@ def test_the_order_is_by_need_and_then_by_the_wait(ws):
 def test_what_moves_by_itself_is_left_out(ws):
     card(ws, "Working", status=Status.WORKING)
     card(ws, "Done", State.DONE, attention="stale")
-    card(ws, "Healing", status=Status.LIMITED, run={"remedy": Remedy.RETRY, "remedy_at": 2e9})
+    card(
+        ws, "Healing", status=Status.LIMITED, run={"remedy": RecoveryAction.RETRY, "remedy_at": 2e9}
+    )
     told = card(ws, "Told more", State.REVIEW, Status.IDLE)
     ws.board.outbox.add(told, USER, Purpose.TEXT, "More")
     assert inbox.entries(ws) == []
@@ -66,7 +68,7 @@ def notices(box):
 
 def test_each_entry_is_told_once_and_a_burst_is_joined(ws, notices):
     command, told = notices
-    config, notifier = Config(notify=command, alerts=[]), notifying.Notifier(ws)
+    config, notifier = Config(notify=command, alerts=[]), notifications.Notifier(ws)
     first = card(ws, "$(touch pwned)", attention="asks: Which?")
     notifier.attend(config, now=100)
     assert (told(), notifier.is_due()) == ([], True)
@@ -79,7 +81,7 @@ def test_each_entry_is_told_once_and_a_burst_is_joined(ws, notices):
         card(ws, "Ready", State.REVIEW)
         notifier.attend(config, now=moment)
     notifier.attend(config, now=114)
-    successor = notifying.Notifier(ws)
+    successor = notifications.Notifier(ws)
     successor.attend(config, now=200), successor.attend(config, now=210)
     assert [text for _, text, _ in told()[1:]] == ["3 tasks need you: 2, 3, 4"]
 
@@ -91,7 +93,7 @@ def test_each_entry_is_told_once_and_a_burst_is_joined(ws, notices):
 
 def test_what_is_dealt_with_at_once_is_not_told(ws, notices):
     command, told = notices
-    config, notifier = Config(notify=command, alerts=[]), notifying.Notifier(ws)
+    config, notifier = Config(notify=command, alerts=[]), notifications.Notifier(ws)
     task = card(ws, "Brief", attention="asks: Which?")
     notifier.attend(config, now=100)
     ws.board.tasks.update(task, attention=None)
@@ -102,7 +104,7 @@ def test_what_is_dealt_with_at_once_is_not_told(ws, notices):
 def test_the_desktop_gets_text_even_if_the_command_fails(box, ws, mocker):
     mocker.patch("sys.platform", "linux")
     box.program("notify-send", f'printf "%s\\n" "$@" >{box.root}/desktop')
-    config, notifier = Config(notify="echo broken >&2; exit 1"), notifying.Notifier(ws)
+    config, notifier = Config(notify="echo broken >&2; exit 1"), notifications.Notifier(ws)
     card(ws, "-u <b>", attention="a & b")
     notifier.attend(config, now=100)
     with pytest.raises(MuxError, match="`notify` command failed: broken"):
@@ -153,7 +155,7 @@ def test_only_a_long_absence_with_news_gets_a_recap(ws, mocker):
 def test_shifting_a_card_swaps_it_with_its_neighbour_and_no_other(ws):
     order = [card(ws, f"Card {number}", State.TODO) for number in range(5)]
     for task, step in [(4, -1), (4, -1), (1, 1), (5, 1), (2, 1), (5, -1), (4, -1), (1, 1)]:
-        ordering.shift(ws, USER, task, step)
+        reorder.shift(ws, USER, task, step)
         here = order.index(task)
         if 0 <= here + step < len(order):
             order[here], order[here + step] = order[here + step], task

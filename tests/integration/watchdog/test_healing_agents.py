@@ -86,7 +86,7 @@ def test_a_planned_restart_can_be_called_off(box, command):
     box.mux(command, task)
     if command == "discard":
         box.mux("undo")
-    assert (board(box).runs.with_remedy(), shown(box, task)["attention"]) == ([], None)
+    assert (board(box).runs.awaiting_recovery(), shown(box, task)["attention"]) == ([], None)
 
 
 def test_no_exit_that_the_user_chose_is_restarted(box):

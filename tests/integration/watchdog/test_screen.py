@@ -2,7 +2,7 @@
 
 import pytest
 
-from mux.agents.screen import Box, look_at
+from mux.agents.screen import Box, parse_screen
 from mux.tmux.panes import Screen
 from tests.unit.watchdog.bench import CLAUDE, CUSTOM
 
@@ -11,7 +11,7 @@ RULE = "─" * 40
 
 def boxed(*, above=(), typed="", footer=""):
     lines = [*above, RULE, f"❯\u00a0{typed}", RULE, footer]
-    return look_at(Screen(lines, None, 40), CLAUDE.screen)
+    return parse_screen(Screen(lines, None, 40), CLAUDE.screen)
 
 
 @pytest.mark.parametrize(
@@ -41,4 +41,4 @@ def test_a_hint_is_no_draft(typed, box):
     ],
 )
 def test_the_box_is_found_although_the_cursor_is_hidden(lines, box):
-    assert look_at(Screen(lines, None, 80), CUSTOM.screen).box is box
+    assert parse_screen(Screen(lines, None, 80), CUSTOM.screen).box is box

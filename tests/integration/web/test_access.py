@@ -11,7 +11,7 @@ import pytest
 from mux.errors import BadInput, MuxError, NotAllowed
 from mux.model import USER, Actor
 from mux.web.access import MAX_BODY_BYTES
-from mux.web.serving import Options, Server
+from mux.web.server import Options, Server
 from tests.support.programs import need
 from tests.support.waiting import DEADLINE
 from tests.support.web_client import Served, serve

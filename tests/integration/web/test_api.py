@@ -7,7 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from mux.model import Actor
-from mux.tasks import talking
+from mux.runs import interact
 from mux.web.api import ROUTES
 from tests.support import rows
 from tests.support.jury import Jury, finding, reject
@@ -62,8 +62,8 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     site.post("/tasks/1/compact")
     reach(box, 1, compactions=1, status="idle")
 
-    talking.tell_user(ws, Actor("task 1", 1), "For your information")
-    talking.tell_user(ws, Actor("task 1", 1), "Which colour?", asks=True)
+    interact.tell_user(ws, Actor("task 1", 1), "For your information")
+    interact.tell_user(ws, Actor("task 1", 1), "Which colour?", asks=True)
     assert site.get("/tasks/1/messages")[-1]["messages"][-1]["open"]
     assert site.post("/tasks/1/messages/read")["question"] == "Which colour?"
     assert site.post("/tasks/1/messages/drop") == {"dropped": 1}
@@ -209,5 +209,5 @@ def test_no_route_breaks_on_a_task_that_is_missing_or_has_not_started(unwatched,
 
 
 def test_a_bug_is_a_server_error(site, mocker):
-    mocker.patch("mux.tasks.stats.gather", side_effect=KeyError("x"))
+    mocker.patch("mux.views.stats.gather", side_effect=KeyError("x"))
     assert site.get("/stats", 500)["hint"] == "This is a bug."

@@ -9,7 +9,7 @@ from itertools import takewhile
 import pytest
 
 from mux.model import USER
-from mux.tasks import stopping
+from mux.runs import stop
 from mux.tmux.panes import Panes
 from mux.web import feed, frames
 from tests.support import rows
@@ -124,7 +124,7 @@ def test_a_terminal_is_never_blank_while_its_agent_is_being_stopped(ws, printing
         shown.append(read()["terminal", 1])
 
     monkeypatch.setattr(Panes, "close", watched)
-    stopping.stop(ws, USER, 1)
+    stop.stop(ws, USER, 1)
     assert [b'"red"' in frame for frame in shown] == [True, True]
 
 

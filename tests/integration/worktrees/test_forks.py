@@ -130,7 +130,7 @@ def test_its_own_commits_stay_work_after_the_target_had_them_and_dropped_them(bo
 @pytest.mark.parametrize("synced", [True, False])
 def test_a_kept_round_is_work_again_only_if_the_user_drops_it(box, desk, mocker, user, synced):
     if not synced:
-        mocker.patch("mux.landing.concluding.syncing.sync")
+        mocker.patch("mux.merge.base_sync.sync")
     task = desk.task({"first": "1\n"})
     desk.merge(task, keep=True)
     desk.edit(task, {"second": "2\n"})
@@ -153,7 +153,7 @@ def test_a_merge_stands_again_once_the_user_drops_its_revert(box, desk):
 
 
 def test_a_reset_after_a_kept_round_does_not_take_that_round_back(desk, mocker):
-    mocker.patch("mux.landing.concluding.syncing.sync")  # As when its agent is at work.
+    mocker.patch("mux.merge.base_sync.sync")  # As when its agent is at work.
     task = desk.task({"README.md": "first round\n"})
     desk.merge(task, keep=True)
     desk.git(task, "reset", "--hard")

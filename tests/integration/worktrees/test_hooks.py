@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from mux.agents.adapter import SHIPPED
+from mux.agents.adapter import HOOKS_DIR
 from mux.errors import MuxError, StartFailed
-from mux.landing import queue
+from mux.merge import queue
 
-EXAMPLES = SHIPPED / "examples"
+EXAMPLES = HOOKS_DIR / "examples"
 
 
 def test_the_examples_do_what_they_say(box, core, desk, lines, warnings):
@@ -42,7 +42,7 @@ def test_the_examples_do_what_they_say(box, core, desk, lines, warnings):
 def test_a_veto_in_a_batch_stops_that_task_alone(desk):
     desk.configure(**{"hooks.pre_merge": '[ "$MUX_TASK" != 2 ]'})
     rows = [desk.request(desk.task({name: name})) for name in "abc"]
-    assert [row.exit_code for row in queue.see_through(desk.ws, rows)] == [0, 1, 0]
+    assert [row.exit_code for row in queue.wait_for(desk.ws, rows)] == [0, 1, 0]
     assert sorted(desk.files()) == ["a", "c"]
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from mux.errors import BadInput, MuxError, StartFailed
-from mux.landing import syncing
+from mux.merge import base_sync
 from mux.model import USER, Spec
-from mux.tasks import launching, starting
+from mux.runs import spawn, start
 from tests.support.desk import Desk
 from tests.support.programs import need
 
@@ -98,9 +98,9 @@ def test_a_sync_moves_a_submodule_along_so_that_the_task_does_not_take_it_back(
     box.commit()
     desk.edit(task, {"deps/lib/README.md": "precious"})
     with pytest.raises(MuxError, match="inside a submodule is in the way: deps/lib"):
-        syncing.sync(desk.ws, USER, task, box.env)
+        base_sync.sync(desk.ws, USER, task, box.env)
     desk.git(task, "-C", "deps/lib", "restore", ".")
-    syncing.sync(desk.ws, USER, task, box.env)
+    base_sync.sync(desk.ws, USER, task, box.env)
     assert (desk.changed(task), desk.status(desk.folder(task))) == ([], "")
     assert (desk.folder(task) / "deps/lib/newer").exists()
     assert (desk.folder(task) / "deps/lib/inner/README.md").exists()
@@ -206,7 +206,7 @@ def test_a_task_can_start_from_the_users_edits_which_stay_as_they_are(box, core,
     assert desk.picture(box.repo) == before
 
     box.write("recent", "2")
-    spec, wishes = Spec(prompt="Go on", base="old"), launching.Wishes(with_changes=True)
+    spec, wishes = Spec(prompt="Go on", base="old"), spawn.StartOptions(with_changes=True)
     with pytest.raises(BadInput, match=r"your edits conflict .* in recent"):
-        starting.new(core.ws, core.ws.config(), USER, spec, box.env, wishes)
+        start.new(core.ws, core.ws.config(), USER, spec, box.env, wishes)
     assert len(core.ws.board.cards()) == len(list(core.ws.area.glob("[0-9]*"))) == 1

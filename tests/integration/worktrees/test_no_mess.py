@@ -5,10 +5,10 @@ import time
 
 import pytest
 
+from mux.admin import gc, purge
 from mux.errors import MuxError, NotAllowed
-from mux.landing import scratch, target
+from mux.merge import scratch, target
 from mux.model import USER, Actor
-from mux.upkeep import purging, sweeping
 from mux.worktrees import folders
 
 
@@ -47,14 +47,14 @@ def test_gc_shows_sizes_and_removes_only_what_is_old_and_its_own(box, desk):
     assert "would remove 2 items, 2." in shown.stdout
     assert "9-mine" in shown.stderr
     with pytest.raises(NotAllowed):
-        sweeping.sweep(ws, Actor("task 3", live), sweeping.survey(ws, 0))
+        gc.sweep(ws, Actor("task 3", live), gc.survey(ws, 0))
     with ws.lock(target.LOCK):  # A check is running in the scratch worktree.
         assert [item["kind"] for item in box.json("gc") if item["removed"]] == ["trash"]
     assert ws.git.refs(f"refs/mux/operations/{expired.id}") == {}
     assert [operation.id for operation in ws.board.operations.undoable()] == [kept.id]
 
     box.mux("gc", "--older-than", "0")
-    assert {item.kind for item in sweeping.survey(ws, 0)} == {"worktree", "unknown"}
+    assert {item.kind for item in gc.survey(ws, 0)} == {"worktree", "unknown"}
     assert len(box.git("worktree", "list").split("\n")) == 2
     assert all(path.exists() for path in (*strangers, desk.folder(live) / "data"))
     assert ws.git.refs("refs/mux/tasks/77")
@@ -117,9 +117,9 @@ def test_a_purge_refuses_work_that_no_branch_can_hold(box, desk):
     task = desk.task()
     box.make_repo(desk.folder(task) / "nested")
     with pytest.raises(MuxError, match="has work in nested"):
-        purging.purge(desk.ws, USER, os.environ)
+        purge.purge(desk.ws, USER, os.environ)
     with pytest.raises(NotAllowed):
-        purging.purge(desk.ws, Actor("task 1", task), os.environ)
+        purge.purge(desk.ws, Actor("task 1", task), os.environ)
     assert (desk.folder(task) / "nested/README.md").exists()
 
 
@@ -130,7 +130,7 @@ def test_a_purge_keeps_commits_that_the_worktree_has_moved_away_from(box, desk):
     desk.edit(task, {"second": "2"})
     box.git("update-ref", "refs/mux/tasks/77/work", desk.ws.git.wrap("main^{tree}", left_behind))
     stranger = box.write(desk.ws.area / "notes", "mine")
-    purged = purging.purge(desk.ws, USER, os.environ)
+    purged = purge.purge(desk.ws, USER, os.environ)
     assert {branch: desk.files(branch) for branch in purged.branches} == {
         "mux/1-some-work": {"first": "1"},
         "mux/1-some-work-unmerged": {"second": "2"},

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mux.errors import BadInput, StartFailed
-from mux.landing import syncing
+from mux.merge import base_sync
 from mux.model import USER
 from mux.worktrees import ports
 from tests.support.programs import need
@@ -99,7 +99,7 @@ def test_setup_runs_again_when_a_lock_file_changes(box, core, desk, lines, warni
     core.stop(task)
     for files in ({"other": ""}, {"web/pnpm-lock.yaml": "two\n"}):
         box.commit(files)
-        syncing.sync(core.ws, USER, task, os.environ)
+        base_sync.sync(core.ws, USER, task, os.environ)
     assert (lines("ran"), warnings()) == (["one", "two"], [])
 
     desk.edit(task, {"web/pnpm-lock.yaml": "bad\n"})

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from mux.errors import Blocked, GitFailed
-from mux.tasks.changes import changes_of
 from mux.worktrees import snapshot
+from mux.worktrees.changes import changes_of
 
 
 def test_a_git_command_that_exits_with_1_is_a_failure(desk):

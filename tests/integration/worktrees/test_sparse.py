@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from mux.model import USER
-from mux.reviewing import dropping
-from mux.reviewing.patch import files_between
+from mux.review import drop
+from mux.review.patch import files_between
 from mux.worktrees import snapshot
 
 START = dict.fromkeys(("near/a", "far/edited", "far/deleted", "far/theirs"), "0\n")
@@ -60,7 +60,7 @@ def test_a_conflict_there_is_on_disk_to_be_resolved(box, desk, task):
 def test_dropping_another_file_keeps_it(desk, task):
     desk.edit(task, {"near/a": "1\n"})
     taken = snapshot.measure(desk.ws, task)
-    dropping.drop(desk.ws, USER, task, files_between(desk.ws.git, taken.fork, taken.commit)[2])
+    drop.drop(desk.ws, USER, task, files_between(desk.ws.git, taken.fork, taken.commit)[2])
     assert desk.changed(task) == ["far/deleted", *WORK]
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from mux.model import USER, Action, Progress, State
-from mux.upkeep.sweeping import size_of
+from mux.admin.gc import size_of
+from mux.model import USER, Action, OperationState, State
 from mux.worktrees import snapshot, trash
 from tests.integration.merge.test_undo import busy_task, prune
 from tests.support.desk import Desk
@@ -61,7 +61,7 @@ def put_away_as_released(desk, task):
         os.renames(place, bin_)
     ws.git.delete_refs(ws.git.refs(f"refs/heads/{was.branch}", snapshot.refs_of(task)))
     ws.board.operations.note(operation, saved=asdict(saved))
-    ws.board.operations.update(operation.id, state=Progress.DONE)
+    ws.board.operations.update(operation.id, state=OperationState.DONE)
     ws.board.tasks.update(task, state=State.DISCARDED, worktree=None, git_dir=None, branch=None)
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from mux.errors import MuxError
 from mux.git import checkout
-from mux.landing import recovery
-from mux.worktrees import creating, folders
+from mux.merge import recovery
+from mux.worktrees import create, folders
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def task(box, desk):
 
 def with_changes(desk):
     task = desk.task()
-    creating.bring_edits(desk.ws, folders.git_of(desk.get(task)))
+    create.copy_user_edits(desk.ws, folders.git_of(desk.get(task)))
     return task
 
 

@@ -27,7 +27,7 @@ def usage(at, tokens):
 @pytest.fixture
 def read(tmp_path):
     """Adds to a log, or replaces it, and returns what is heard."""
-    log, place = tmp_path / "log.jsonl", logs.Place(START)
+    log, place = tmp_path / "log.jsonl", logs.LogPosition(START)
 
     def follow(text, *, anew=False, agent="copilot"):
         nonlocal place
@@ -108,7 +108,7 @@ def test_a_log_is_found_under_the_runs_own_home_whatever_its_name(tmp_path):
     log.parent.mkdir(parents=True)
     log.touch()
     agent = catalog.profile(Config(), "copilot")
-    logs.keep_pattern(tmp_path, agent, {"HOME": "/nowhere", "COPILOT_HOME": str(home)})
+    logs.save_pattern(tmp_path, agent, {"HOME": "/nowhere", "COPILOT_HOME": str(home)})
 
-    assert logs.find(logs.kept_pattern(tmp_path), "abc") == log
-    assert logs.find(logs.kept_pattern(tmp_path), "a*") is None
+    assert logs.find(logs.load_pattern(tmp_path), "abc") == log
+    assert logs.find(logs.load_pattern(tmp_path), "a*") is None

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from mux.agents import catalog
-from mux.agents.screen import Box, look_at
+from mux.agents.screen import Box, parse_screen
 from mux.config.schema import Config
 from mux.tmux.panes import Screen
 from tests.integration.agents.test_profiles import MANUAL
@@ -21,4 +21,4 @@ def test_the_side_panel_of_a_wide_opencode_is_no_draft(typed, box_is):
     rows = ["  ┃  An earlier prompt", "", "  ┃", f"  ┃  {typed}", "  ┃", "  ┃  Build · m", "  ╹▀▀▀"]
     lines = [f"{row:<100}Context 5%" for row in rows]
     patterns = catalog.profile(Config(), "opencode").screen
-    assert look_at(Screen(lines, None, 140), patterns).box is box_is
+    assert parse_screen(Screen(lines, None, 140), patterns).box is box_is

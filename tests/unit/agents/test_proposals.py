@@ -1,6 +1,6 @@
 import pytest
 
-from mux.agents import catalog, proposals
+from mux.agents import catalog, commit_proposals
 from mux.config.schema import Config
 from tests.integration.agents.test_proposals import BLOCK, MESSAGE
 from tests.support.clis import CLIS
@@ -19,7 +19,7 @@ from tests.support.clis import CLIS
     ],
 )
 def test_the_message_is_taken_out_of_the_reply(reply, rest):
-    assert proposals.split(reply) == (rest, MESSAGE)
+    assert commit_proposals.split(reply) == (rest, MESSAGE)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_the_message_is_taken_out_of_the_reply(reply, rest):
     ids=["none", "unclosed", "mentioned", "repeated"],
 )
 def test_a_reply_with_no_message_stays_as_it_is(reply):
-    assert proposals.split(reply) == (reply, "")
+    assert commit_proposals.split(reply) == (reply, "")
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,9 @@ def test_a_reply_with_no_message_stays_as_it_is(reply):
     ],
 )
 def test_a_message_cannot_act_or_speak_for_anyone(written, kept):
-    assert proposals.split(f"<commit-message>{written}</commit-message>")[1] == kept
+    assert commit_proposals.split(f"<commit-message>{written}</commit-message>")[1] == kept
 
 
 @pytest.mark.parametrize("name", CLIS)
 def test_every_built_in_agent_is_asked(name):
-    assert proposals.can_propose(catalog.profile(Config(), name))
+    assert commit_proposals.can_propose(catalog.profile(Config(), name))

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from mux.board import Board
-from mux.board.migrations import MIGRATIONS
+from mux.db import Board
+from mux.db.migrations import MIGRATIONS
 from mux.errors import BadBoard, MuxError
 from mux.model import USER, Spec, State
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from mux.board import Board
+from mux.db import Board
 from mux.model import USER
 
 

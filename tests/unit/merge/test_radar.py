@@ -1,6 +1,6 @@
 import pytest
 
-from mux import globs
+from mux.util import globs
 
 
 @pytest.mark.parametrize(

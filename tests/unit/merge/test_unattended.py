@@ -1,7 +1,7 @@
 import pytest
 
-from mux import globs
 from mux.config.schema import PROTECTED
+from mux.util import globs
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,16 @@ from itertools import chain, repeat
 import pytest
 
 from mux.agents import catalog
-from mux.agents.screen import Box, Look
+from mux.agents.screen import Box, ScreenState
 from mux.config.schema import Config
-from mux.messaging.delivery import Courier
+from mux.messaging.delivery import PaneSender
 from mux.model import Status
 
-EMPTY, LOADING, DRAFT = Look(Box.EMPTY), Look(busy=True), Look(Box.DRAFT, draft="Go on")
+EMPTY, LOADING, DRAFT = (
+    ScreenState(Box.EMPTY),
+    ScreenState(busy=True),
+    ScreenState(Box.DRAFT, draft="Go on"),
+)
 
 
 @pytest.mark.parametrize(
@@ -21,12 +25,12 @@ def test_a_text_that_a_cli_drops_while_it_loads_a_conversation_is_pasted_again(
     ws = mocker.Mock()
     panes, looks = ws.panes, chain([EMPTY, LOADING, LOADING], repeat(after_loading))
     mocker.patch.object(
-        Courier, "_look", lambda _: DRAFT if panes.paste.call_count > 1 else next(looks)
+        PaneSender, "_look", lambda _: DRAFT if panes.paste.call_count > 1 else next(looks)
     )
     mocker.patch("mux.messaging.delivery._ECHO_PATIENCE", 1)
-    doubt = mocker.patch.object(Courier, "_doubt")
+    doubt = mocker.patch.object(PaneSender, "_doubt")
     run, gemini = mocker.Mock(status=Status.IDLE, turn_id=None), catalog.profile(Config(), "gemini")
-    courier = Courier(ws, run, gemini, mocker.Mock(), lambda: signals and panes.paste.called)
+    courier = PaneSender(ws, run, gemini, mocker.Mock(), lambda: signals and panes.paste.called)
     courier.send(mocker.Mock(text="Go on", enters=0))
     assert (panes.paste.call_count, panes.press_enter.call_count) == (pastes, enters)
     assert doubt.called is not bool(enters)

@@ -5,15 +5,15 @@ import random
 
 import pytest
 
-from mux.agents import answers
+from mux.agents import headless_output
 from mux.errors import BadInput
-from mux.pipeline import graph, outlines
-from mux.pipeline.planning import Goal
+from mux.planning import graph, outlines
+from mux.planning.propose import Goal
 from tests.support.crew import DIAMOND, step
 
 
 def planned(*tasks):
-    return answers.parse(json.dumps({"tasks": tasks}), outlines.Outline)
+    return headless_output.parse(json.dumps({"tasks": tasks}), outlines.Outline)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from mux.agents import answers
+from mux.agents import headless_output
 from tests.integration.review.test_calls import Sum
 
 
@@ -16,7 +16,7 @@ from tests.integration.review.test_calls import Sum
     ],
 )
 def test_the_json_is_found_among_prose(text):
-    assert answers.parse(text, Sum).total == 3
+    assert headless_output.parse(text, Sum).total == 3
 
 
 @pytest.mark.parametrize(
@@ -34,4 +34,4 @@ def test_the_json_is_found_among_prose(text):
 )
 def test_a_bad_answer_names_its_fault(text, fault):
     with pytest.raises(ValueError, match=fault):
-        answers.parse(text, Sum)
+        headless_output.parse(text, Sum)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mux.model import Finding, Severity
-from mux.pipeline.joining import carry_over, join
+from mux.review.dedupe import carry_over, join
 
 
 def said(who, message, line=10, path="a.py", severity="major", kind="bug", **facts):

@@ -1,7 +1,7 @@
 import pytest
 
-from mux.attention import answering
-from mux.attention.answering import Dialog
+from mux.runs import dialog_keys
+from mux.runs.dialog_keys import Dialog
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,6 @@ from mux.attention.answering import Dialog
     ],
 )
 def test_only_the_choice_a_stopwatch_and_the_echo_may_differ(before, typed, after, same):
-    shown = Dialog(1, 1, 5.0, answering._words(before), ("", typed))
-    assert shown.is_still(Dialog(1, 1, 5.0, answering._words(after))) is same
+    shown = Dialog(1, 1, 5.0, dialog_keys._words(before), ("", typed))
+    assert shown.is_still(Dialog(1, 1, 5.0, dialog_keys._words(after))) is same
     assert not shown.is_still(Dialog(1, 1, 6.0, shown.words))

@@ -2,7 +2,7 @@ import subprocess
 
 import psutil
 
-from mux import process
+from mux.util import process
 from tests.support.waiting import until
 
 

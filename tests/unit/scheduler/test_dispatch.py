@@ -3,7 +3,7 @@ import time
 import pytest
 
 from mux.model.card import BACKGROUND
-from mux.tasks import dispatch
+from mux.scheduler import dispatch
 from tests.integration.scheduler.test_dispatch import card
 
 
@@ -47,4 +47,4 @@ def test_a_start_under_way_and_an_agent_about_to_work_hold_one_slot_each():
     ],
 )
 def test_what_can_move_without_the_user(one, moving):
-    assert dispatch.is_moving(one(), time.time()) is moving
+    assert dispatch.can_progress(one(), time.time()) is moving

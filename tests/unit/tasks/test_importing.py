@@ -1,8 +1,8 @@
 import pytest
 
 from mux.errors import BadInput
-from mux.files import read_text
-from mux.tasks import importing
+from mux.tasks import importer
+from mux.util.files import read_text
 from tests.integration.tasks.test_importing import FORMATS, TASKS
 
 WAYS_TO_SAVE = {
@@ -19,14 +19,14 @@ WAYS_TO_SAVE = {
 
 
 def prompts(text, name="tasks"):
-    return [draft.spec.prompt for draft in importing.parse(text, name).drafts]
+    return [draft.spec.prompt for draft in importer.parse(text, name).drafts]
 
 
 @pytest.mark.parametrize("way", WAYS_TO_SAVE)
 @pytest.mark.parametrize("name", FORMATS)
 def test_however_a_file_is_saved_it_gives_the_same_tasks(tmp_path, name, way):
     (tmp_path / name).write_bytes(WAYS_TO_SAVE[way](FORMATS[name]).encode())
-    text = read_text(tmp_path / name, importing.MAX_BYTES)
+    text = read_text(tmp_path / name, importer.MAX_BYTES)
     assert prompts(text, name) == prompts(text, "standard input") == TASKS
 
 
@@ -69,8 +69,8 @@ def test_lines_that_only_look_like_markup_are_tasks():
 
 
 def test_prose_around_a_list_is_named_as_left_out():
-    assert importing.parse("# Title\nProse\n\n- A\n\nMore prose", "x").left_out == [2, 6]
-    assert importing.parse("To do:\nA", "x").left_out == [1]
+    assert importer.parse("# Title\nProse\n\n- A\n\nMore prose", "x").left_out == [2, 6]
+    assert importer.parse("To do:\nA", "x").left_out == [1]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_prose_around_a_list_is_named_as_left_out():
 )
 def test_a_bad_list_is_refused_with_its_cause(text, message):
     with pytest.raises(BadInput, match=message):
-        importing.parse(text, "tasks")
+        importer.parse(text, "tasks")
 
 
 @pytest.mark.parametrize("line", ["Task\n", "- Task\n", "• Task\n", '"Task",'])
@@ -114,7 +114,7 @@ def test_the_limit_is_10000_tasks(line):
 @pytest.mark.parametrize("line", ["Task\n", "- Task\n", "- [x] Ticked\n", " - Task\n", "• Task\n"])
 @pytest.mark.parametrize("number", [150_000, 1_000_000])
 def test_a_huge_list_is_refused_before_it_is_parsed(mocker, line, number):
-    parser = mocker.patch.object(importing, "MarkdownIt")
+    parser = mocker.patch.object(importer, "MarkdownIt")
     with pytest.raises(BadInput, match="more than"):
         prompts("# Sprint\n" + line * number)
     parser.assert_not_called()

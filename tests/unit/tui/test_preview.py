@@ -2,10 +2,10 @@ import pytest
 from rich.text import Text as RichText
 
 from mux.agents import catalog
-from mux.attention.screens import above_empty_box, decode
 from mux.config.schema import Config
-from mux.reviewing.highlights import LONGEST_LINE, shown
 from mux.tui.render import terminal
+from mux.views.highlights import LONGEST_LINE, shown
+from mux.views.screens import above_empty_box, decode
 from tests.integration.tui.test_preview import ESCAPES
 
 

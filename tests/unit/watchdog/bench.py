@@ -1,19 +1,19 @@
 """Drives the watchdog's decisions with a clock of its own, and with no board, tmux or agent."""
 
 from mux.agents import catalog
-from mux.agents.screen import Box, Look
-from mux.agents.signals import Reading, Signal
+from mux.agents.screen import Box, ScreenState
+from mux.agents.signals import ContextUsage, Signal
 from mux.config.profile import Profile
 from mux.config.schema import Config, Watchdog
 from mux.model import Delivery, Message, Purpose, Run, Source, Status
-from mux.watchdog import compaction, drift, ending, healing, inference, status
-from mux.watchdog.watch import Flagged, Memory, Queued, Rested, View, Watch, Withdrawn
+from mux.watchdog import compaction, drift, recovery_policy, screen_status, status, turn_end
+from mux.watchdog.watch import BecameIdle, Flagged, Memory, Queued, View, Watch, Withdrawn
 
 CLAUDE = catalog.profile(Config(), "claude")
 CUSTOM = Profile(command=["mine"], compact="/compact")
-EMPTY, DRAFT = Look(Box.EMPTY), Look(Box.DRAFT, draft="half a")
-BUSY, DIALOG = Look(Box.EMPTY, busy=True), Look(dialog="do you want to")
-NO_BOX, BARE = Look(), Look(bare=True)
+EMPTY, DRAFT = ScreenState(Box.EMPTY), ScreenState(Box.DRAFT, draft="half a")
+BUSY, DIALOG = ScreenState(Box.EMPTY, busy=True), ScreenState(dialog="do you want to")
+NO_BOX, BARE = ScreenState(), ScreenState(bare=True)
 
 
 class Bench:
@@ -39,12 +39,12 @@ class Bench:
 
     def _hear(self, kind, source, text, fields):
         self.watch.now += 0.1
-        status.hear(self.watch, Signal(kind, self.watch.now, source, text, **fields))
+        status.apply_signal(self.watch, Signal(kind, self.watch.now, source, text, **fields))
         return self.show(seconds=0)
 
     def log(self, used, *, age=0):
         """The agent's log gives a reading that is `age` seconds old."""
-        compaction.read(self.watch, Reading(used, self.watch.now - age))
+        compaction.read(self.watch, ContextUsage(used, self.watch.now - age))
         return self.show(seconds=0)
 
     def show(self, look=None, seconds=0.5, *, moving=False, reading=False):
@@ -58,11 +58,11 @@ class Bench:
             still_for = self.watch.now - self._changed_at
             view = View(self._look, still_for, changed, reading, still_for)
             self.watch.halt = False
-            ending.decide(self.watch, view, lambda _: self.has_child)
-            inference.see(self.watch, view)
+            turn_end.decide(self.watch, view, lambda _: self.has_child)
+            screen_status.apply_screen(self.watch, view)
             compaction.decide(self.watch, view)
-            healing.follow_limit(self.watch, view)
-            healing.follow_stall(self.watch, view, lambda: self.has_child)
+            recovery_policy.follow_limit(self.watch, view)
+            recovery_policy.follow_stall(self.watch, view, lambda: self.has_child)
             drift.check(self.watch)
             self.save()
             changed = False
@@ -109,7 +109,7 @@ class Bench:
 
     @property
     def outcomes(self):
-        return [effect.outcome for effect in self.of(Rested)]
+        return [effect.outcome for effect in self.of(BecameIdle)]
 
     @property
     def asked(self):
@@ -118,4 +118,4 @@ class Bench:
 
     @property
     def flags(self):
-        return [effect.why for effect in self.of(Flagged | Rested) if effect.why]
+        return [effect.why for effect in self.of(Flagged | BecameIdle) if effect.why]

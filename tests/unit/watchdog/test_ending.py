@@ -9,7 +9,7 @@ from mux.agents.signals import Signal
 from mux.config.schema import Config
 from mux.model import Outcome, Source, Status
 from mux.watchdog import status
-from mux.watchdog.watch import Rested
+from mux.watchdog.watch import BecameIdle
 from tests.unit.watchdog.bench import BUSY, DIALOG, DRAFT, EMPTY, NO_BOX, Bench
 
 READY = replace(EMPTY, ready=True)
@@ -21,7 +21,7 @@ def stopping(name="claude", kind="stopping"):
 
 
 def logged(bench, kind, age=0):
-    status.hear(bench.watch, Signal(kind, bench.watch.now - age, Source.LOG))
+    status.apply_signal(bench.watch, Signal(kind, bench.watch.now - age, Source.LOG))
     return bench.show(seconds=0)
 
 
@@ -29,7 +29,7 @@ def test_it_ends_at_once_when_the_cli_says_so_and_its_screen_agrees():
     bench = logged(stopping().show(BUSY, 600), "ended")
     assert (bench.status, bench.outcomes) == (Status.WORKING, [])
     bench.show(EMPTY, seconds=0)
-    assert bench.of(Rested) == [Rested(Outcome.COMPLETED, Source.HOOKS, "Wrote it.")]
+    assert bench.of(BecameIdle) == [BecameIdle(Outcome.COMPLETED, Source.HOOKS, "Wrote it.")]
 
 
 def test_the_word_may_be_read_before_the_hook():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mux.agents.screen import Look
-from mux.agents.signals import Reading
+from mux.agents.screen import ScreenState
+from mux.agents.signals import ContextUsage
 from mux.config.profile import Profile
 from mux.watchdog import compaction, drift, status
 from tests.unit.watchdog.bench import BUSY, CLAUDE, CUSTOM, DRAFT, EMPTY, Bench
@@ -179,7 +179,7 @@ class TestAStall:
 
     @pytest.mark.parametrize("word", ["waiting", "idle", "compacting"])
     def test_is_none_unless_the_agent_works(self, word):
-        assert "stalled" not in Bench(CUSTOM).report(word).show(Look(), 3600).run.reason
+        assert "stalled" not in Bench(CUSTOM).report(word).show(ScreenState(), 3600).run.reason
 
 
 class TestACompactionThatDoesNotHelp:
@@ -232,6 +232,6 @@ class TestDrift:
 
     def test_the_log_ends_a_compaction_whose_hook_never_comes(self):
         bench = at_work().hook("completed").hook("compacting").show(BUSY, 20)
-        compaction.read(bench.watch, Reading(2000, bench.watch.now, estimate=True))
+        compaction.read(bench.watch, ContextUsage(2000, bench.watch.now, estimate=True))
         assert bench.show(EMPTY, 6).status == "idle"
         assert drift.NO_COMPACTED in bench.run.drift

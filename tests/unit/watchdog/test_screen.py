@@ -1,6 +1,6 @@
 import pytest
 
-from mux.agents.screen import Box, look_at
+from mux.agents.screen import Box, parse_screen
 from mux.tmux.panes import Screen
 from tests.integration.watchdog.test_screen import RULE, boxed
 from tests.unit.watchdog.bench import CLAUDE, CUSTOM
@@ -9,7 +9,7 @@ from tests.unit.watchdog.bench import CLAUDE, CUSTOM
 def plain(*lines):
     """The cursor stands at the end of the last line, whose trailing spaces tmux drops."""
     cursor = len(lines[-1]), len(lines) - 1
-    return look_at(Screen([line.rstrip() for line in lines], cursor, 80), CUSTOM.screen)
+    return parse_screen(Screen([line.rstrip() for line in lines], cursor, 80), CUSTOM.screen)
 
 
 def test_history_may_quote_anything():
@@ -25,7 +25,7 @@ def test_a_draft_may_quote_anything():
 
 def test_a_dialog_wins_over_the_busy_hint():
     screen = Screen([RULE, " ❯ 1. Yes", " esc to interrupt · enter to select"], None, 40)
-    look = look_at(screen, CLAUDE.screen)
+    look = parse_screen(screen, CLAUDE.screen)
     assert (look.dialog, look.busy, look.box) == ("enter to select", False, Box.UNSEEN)
 
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from mux.agents.screen import Look
+from mux.agents.screen import ScreenState
 from mux.agents.signals import Signal
 from mux.config.profile import Profile
 from mux.model import Source
 from mux.watchdog import status
-from mux.watchdog.watch import Received, Rested, TurnBegan
+from mux.watchdog.watch import BecameIdle, Received, TurnBegan
 from tests.unit.watchdog.bench import (
     BARE,
     BUSY,
@@ -20,7 +20,7 @@ from tests.unit.watchdog.bench import (
     Bench,
 )
 
-PRINTED = Look(output="reading the code", bare=True)
+PRINTED = ScreenState(output="reading the code", bare=True)
 
 
 def at_work():
@@ -52,9 +52,9 @@ def test_with_a_busy_pattern_a_redraw_begins_no_turn():
 
 
 def test_an_agent_that_shows_nothing_known_at_its_start_waits_for_the_user():
-    for look, patience in ((Look(output="Pick a theme"), 10), (NO_BOX, 60)):
-        assert Bench().show(look, patience - 1).status == "starting"
-        assert Bench().show(look, patience + 2).status == "waiting"
+    for look, timeout in ((ScreenState(output="Pick a theme"), 10), (NO_BOX, 60)):
+        assert Bench().show(look, timeout - 1).status == "starting"
+        assert Bench().show(look, timeout + 2).status == "waiting"
 
 
 def test_a_cli_that_is_slow_to_take_its_first_message_keeps_its_turn():
@@ -106,12 +106,12 @@ def test_an_agent_that_reports_is_believed(word, look):
 
 def test_while_tmux_is_away_signals_still_count():
     bench = Bench(CUSTOM).report("compacting")
-    status.cannot_ask(bench.watch, "tmux does not answer")
+    status.tmux_unreachable(bench.watch, "tmux does not answer")
     assert bench.status == "unknown"
-    status.recall(bench.watch)
-    status.hear(bench.watch, Signal("compacted", 1001, Source.REPORT))
-    status.cannot_ask(bench.watch, "tmux does not answer")
-    status.recall(bench.watch)
+    status.restore_status(bench.watch)
+    status.apply_signal(bench.watch, Signal("compacted", 1001, Source.REPORT))
+    status.tmux_unreachable(bench.watch, "tmux does not answer")
+    status.restore_status(bench.watch)
     assert bench.status == "working"
 
 
@@ -137,7 +137,7 @@ class TestAnAgentWithNoSignals:
     def test_is_working_while_its_output_moves_and_idle_at_its_prompt(self):
         bench = Bench(CUSTOM).show(EMPTY, 30, moving=True)
         assert bench.status == "working"
-        assert bench.show(EMPTY, 2).of(Rested) == [Rested("completed", Source.SCREEN)]
+        assert bench.show(EMPTY, 2).of(BecameIdle) == [BecameIdle("completed", Source.SCREEN)]
 
     def test_has_no_turn_while_it_starts_up(self):
         bench = Bench(CUSTOM, in_turn=False).show(NO_BOX, 5, moving=True)
@@ -152,20 +152,20 @@ class TestAnAgentWithNoSignals:
     def test_is_at_work_while_it_has_printed_nothing_and_does_not_read(self):
         bench = Bench(CUSTOM).show(BARE, 120)
         assert (bench.status, bench.outcomes) == ("working", [])
-        assert bench.exit(0).of(Rested) == [Rested("completed", Source.EXIT)]
+        assert bench.exit(0).of(BecameIdle) == [BecameIdle("completed", Source.EXIT)]
 
     def test_has_the_last_word_by_its_exit_after_a_long_quiet(self):
         bench = Bench(CUSTOM).show(PRINTED, 30).exit(0)
-        assert bench.of(Rested) == [
-            Rested("completed", Source.SCREEN),
-            Rested("completed", Source.EXIT),
+        assert bench.of(BecameIdle) == [
+            BecameIdle("completed", Source.SCREEN),
+            BecameIdle("completed", Source.EXIT),
         ]
 
     def test_has_the_last_word_by_its_first_report_after_a_long_quiet(self):
         bench = Bench(CUSTOM).show(PRINTED, 30).report("idle", "Done.").report("idle")
-        assert bench.of(Rested)[1:] == [
-            Rested("completed", Source.REPORT, "Done."),
-            Rested(None, Source.REPORT),
+        assert bench.of(BecameIdle)[1:] == [
+            BecameIdle("completed", Source.REPORT, "Done."),
+            BecameIdle(None, Source.REPORT),
         ]
 
     def test_completes_nothing_by_a_crash_or_by_an_exit_before_any_turn(self):
@@ -184,7 +184,7 @@ class TestAnAgentWithNoSignals:
 class TestReceipts:
     def test_a_report_from_before_enter_is_none(self):
         bench = Bench(CUSTOM).report("idle").enter("go on")
-        status.hear(bench.watch, Signal("idle", bench.watch.now - 0.2, Source.REPORT))
+        status.apply_signal(bench.watch, Signal("idle", bench.watch.now - 0.2, Source.REPORT))
         assert bench.save().of(Received) == []
 
     def test_an_agent_that_only_reports_idle_has_had_a_turn(self):

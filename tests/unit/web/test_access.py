@@ -1,8 +1,8 @@
 import pytest
 
 from mux.errors import BadInput
-from mux.web.replies import Refused
-from mux.web.serving import Options
+from mux.web.responses import Refused
+from mux.web.server import Options
 
 
 def test_another_address_needs_tls_or_a_waiver():

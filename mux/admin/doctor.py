@@ -1,0 +1,261 @@
+"""Checks that mux can work here, and names the fix for whatever is wrong."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from mux.errors import BadBoard, MuxError, RemoteFailed
+from mux.git.locate import OLDEST_GIT, ask_git
+from mux.model import STARTED
+from mux.tmux.server import OLDEST_TMUX
+from mux.util.text import count, listing, one_line
+from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.config.schema import Config
+
+_INSTALLERS = {
+    "brew": "brew install",
+    "apt-get": "sudo apt-get install",
+    "dnf": "sudo dnf install",
+    "pacman": "sudo pacman -S",
+    "apk": "sudo apk add",
+    "zypper": "sudo zypper install",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "note", "error"]
+    name: str
+    detail: str
+    fix: str = ""
+
+
+def examine(folder: Path) -> list[Finding]:
+    findings = [
+        Finding("ok", "python", f"{sys.version.split()[0]} at {sys.executable}"),
+        git := _program("git", "--version", OLDEST_GIT),
+        _program("tmux", "-V", OLDEST_TMUX),
+    ]
+    if git.level == "error":
+        return findings
+    try:
+        ws = Workspace.open(folder)
+    except MuxError as error:
+        return [*findings, Finding("error", "repository", error.message, error.hint)]
+    checks = (_repository, _config, _base, _agents, _reviewers, _secrets, _room, _board, _processes)
+    for check in checks:
+        name = check.__name__.lstrip("_")
+        findings += [found for found in _guarded(name, partial(check, ws)) if found not in findings]
+    return findings
+
+
+def _guarded(name: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except MuxError as error:
+        yield Finding("error", name, error.message, error.hint)
+
+
+def _program(name: str, flag: str, oldest: tuple[int, int]) -> Finding:
+    installer = next((how for tool, how in _INSTALLERS.items() if shutil.which(tool)), None)
+    wanted = f"{name} {oldest[0]}.{oldest[1]} or newer"
+    fix = f"Install {wanted}{f': {installer} {name}' if installer else '.'}"
+    try:
+        ran = subprocess.run([name, flag], capture_output=True, text=True, timeout=10, check=True)
+    except FileNotFoundError:
+        return Finding("error", name, "is not installed", fix)
+    except (OSError, subprocess.SubprocessError) as error:
+        return Finding("error", name, f"does not run: {error}", fix)
+    version = re.search(r"(\d+)\.(\d+)", ran.stdout)
+    if version and (int(version[1]), int(version[2])) < oldest:
+        return Finding("error", name, f"{one_line(ran.stdout)} is too old", fix)
+    return Finding("ok", name, one_line(ran.stdout))
+
+
+def _repository(ws: Workspace) -> Iterator[Finding]:
+    if _is_bare_by_mistake(common := ws.location.common):
+        detail = f"core.bare is true, so git does not work in the checkout {common.parent}"
+        fix = "Run there: git config core.bare false"
+        yield Finding("error", "repository", detail, fix)
+    else:
+        yield Finding("ok", "repository", str(ws.root))
+    if os.access(next(filter(Path.exists, [ws.area, *ws.area.parents])), os.W_OK):
+        yield Finding("ok", "worktrees", str(ws.area))
+    else:
+        yield Finding("error", "worktrees", f"cannot write to {ws.area}", "Make that folder yours.")
+    if ask_git(ws.root, "var", "GIT_COMMITTER_IDENT").returncode:
+        fix = "Set it: git config --global user.name NAME, and the same for user.email"
+        yield Finding("error", "identity", "git does not know who you are, so merges fail", fix)
+
+
+def _is_bare_by_mistake(common: Path) -> bool:
+    """Whether a checkout has `core.bare` set, as after a hook's `git init` in a linked worktree."""
+    if common.name != ".git" or ask_git(common, "config", "core.bare").stdout.strip() != "true":
+        return False
+    tracked = ask_git(common, "ls-files", "-z").stdout.split("\0")[:-1]
+    return any((common.parent / path).is_file() for path in tracked)
+
+
+def _config(ws: Workspace) -> Iterator[Finding]:
+    from mux.util.files import user_file
+
+    config = ws.config()
+    files = [path for path in (user_file(), ws.sources.team, ws.sources.private) if path.exists()]
+    yield Finding("ok", "config", listing(files) or "none; the defaults apply")
+    for key, command in (("setup", config.setup), ("check", config.check)):
+        if command:
+            yield _command(ws, config, key, command)
+    if not config.check:
+        fix = f'Run `mux init`, or add check = "YOUR TEST COMMAND" to {ws.sources.private}'
+        yield Finding("note", "check", "none is set, so merges land unchecked", fix)
+
+
+def _command(ws: Workspace, config: "Config", key: str, command: str) -> Finding:
+    """Check the `setup` or `check` command without running it, unlike `mux init --try`."""
+    from mux.agents import environment
+    from mux.merge import diagnosis
+
+    env = environment.for_worktree(ws, os.environ)
+    if cause := diagnosis.predict_failure(ws, command, env, is_wrapped=bool(config.wrap)):
+        return Finding("error", key, cause.text, cause.cure)
+    if cause := diagnosis.missing_sibling(ws, command, env):
+        return Finding("note", key, cause.text, cause.cure)
+    return Finding("ok", key, one_line(command))
+
+
+def _settings(ws: Workspace) -> "Config | None":
+    try:
+        return ws.sources.load()
+    except MuxError:
+        return None  # `_config` has reported the error.
+
+
+def _base(ws: Workspace) -> Iterator[Finding]:
+    from mux.worktrees.bases import tip_of
+
+    if (config := _settings(ws)) and (base := config.base):
+        yield Finding("ok", "base", f"{base}, at {tip_of(ws, base)[:7]}")
+
+
+def _agents(ws: Workspace) -> Iterator[Finding]:
+    from mux.agents import catalog
+
+    if not (config := _settings(ws)):
+        return
+    default = catalog.default_name(config, os.environ)
+    needed = [*filter(None, [default]), *config.routing.values()]
+    absent = []
+    for name in dict.fromkeys([*catalog.names(config), *needed]):
+        agent = catalog.profile(config, name)
+        word = (agent.command or [""])[0]
+        if program := catalog.find_program(word, os.environ):
+            yield Finding("ok", f"agent {name}", f"{program}{' (the default)' * (name == default)}")
+        elif name not in needed and name not in config.agents:
+            absent.append(name)
+        else:
+            level: Literal["error", "note"] = "error" if name in needed else "note"
+            yield Finding(level, f"agent {name}", f"`{word}` is not on PATH", agent.install)
+    if absent:
+        yield Finding("note", "not installed", listing(absent), "`mux agents` says more.")
+    if default is None:
+        fix = "Install one, or name any command under [agents.NAME]. `mux demo` needs none."
+        yield Finding("note", "agents", "no coding agent is installed", fix)
+
+
+def _reviewers(ws: Workspace) -> Iterator[Finding]:
+    from mux.agents import headless
+
+    if not (config := _settings(ws)):
+        return
+    for who in config.review.voters:
+        try:
+            headless.choose(config, *headless.agent_and_model(who), os.environ)
+        except MuxError as error:
+            yield Finding("error", f"reviewer {who}", f"cannot vote: {error.message}", error.hint)
+        else:
+            yield Finding("ok", f"reviewer {who}", "takes headless calls")
+
+
+def _secrets(ws: Workspace) -> Iterator[Finding]:
+    from mux.agents import secrets
+
+    if config := _settings(ws):
+        agents = ("", *config.agents)
+        given = {key for name in agents for key in secrets.for_agent(ws, config, name, os.environ)}
+        if given:
+            yield Finding("ok", "secrets", listing(sorted(given)))
+
+
+def _room(ws: Workspace) -> Iterator[Finding]:
+    from mux.runs import budgets, free_memory
+
+    if config := _settings(ws):
+        if free_memory.memory_allows(config) == 0:
+            yield Finding(
+                "note", "memory", free_memory.low_memory_message(config), "No task starts now."
+            )
+        with suppress(BadBoard):  # `_board` reports the error.
+            if why := budgets.daily_limit_reason(ws, config.budget):
+                yield Finding("note", "budget", why, "Raise it, or wait for midnight.")
+
+
+def _board(ws: Workspace) -> Iterator[Finding]:
+    ws.board.check()
+    cards = ws.board.cards()
+    yield Finding("ok", "board", f"{count(len(cards), 'task')} in {ws.board.name}")
+    if ws.address:
+        yield from _machine(ws)
+    cards = [card for card in cards if not ws.board.is_elsewhere(card.task)]
+    known = {card.task.worktree for card in cards}
+    for task in (card.task for card in cards if card.task.state in STARTED):
+        if task.worktree and not Path(task.worktree).is_dir():
+            fix = f"`mux resume {task.id}` makes it again, from the last snapshot."
+            yield Finding("note", f"task {task.id}", f"its worktree is gone: {task.worktree}", fix)
+    for stray in sorted(path for path in ws.area.glob("[0-9]*") if str(path) not in known):
+        fix = "mux leaves it alone. Commit what you want of it, then `git worktree remove` it."
+        yield Finding("note", "worktrees", f"not on the board: {stray}", fix)
+    for operation in ws.board.operations.open():
+        detail = f"its {operation.action} is under way, or was interrupted"
+        yield Finding("note", f"task {operation.task_id}", detail, "The next command finishes it.")
+
+
+def _machine(ws: Workspace) -> Iterator[Finding]:
+    from mux.git import remotes
+    from mux.worktrees.remote_bases import remote_git
+
+    if not (config := _settings(ws)):
+        return
+    name, own = str(ws.board.machine), config.machine
+    if not own.remote:
+        fix = 'To work with others, put remote = "origin" under [machine].'
+        yield Finding("note", "machine", f"{name} names no remote, so it works alone", fix)
+    for remote in dict.fromkeys(filter(None, [own.remote, own.remote and own.target_remote])):
+        try:
+            remotes.branches_like(remote_git(ws), remotes.RemoteBranch(remote, "mux/"), os.environ)
+        except RemoteFailed as error:
+            cause = one_line(error.output.partition("\n")[0])
+            yield Finding("error", "machine", f"{error.message}: {cause}", error.hint)
+        else:
+            yield Finding("ok", "machine", f"{name} reaches the remote `{remote}`")
+
+
+def _processes(ws: Workspace) -> Iterator[Finding]:
+    from mux.admin.shutdown import supervisor_pid
+
+    pid = supervisor_pid(ws)
+    log = ws.supervisor_log
+    detail = f"process {pid}" if pid else "not running; it starts when it is needed"
+    yield Finding("ok", "supervisor", f"{detail}; log: {log}" if log.exists() else detail)
+    if server := ws.panes.server.record():
+        panes = count(len(ws.panes.all()), "pane")
+        yield Finding("ok", "tmux server", f"process {server.pid}, {panes}, at {server.socket}")

@@ -1,0 +1,134 @@
+"""`mux gc`: lists mux's disk usage, and removes what is no longer needed.
+
+An item is removed only if the board shows what it belonged to, and that it is no longer needed.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from mux.errors import Busy
+from mux.merge import archive, scratch, target, undo_ops
+from mux.model import CLOSED, Actor, Operation, OperationState, Task
+from mux.ops.locks import locked_task
+from mux.tasks import actors
+from mux.workspace import Workspace
+from mux.worktrees import folders, lifecycle, readonly_checkout, snapshot, trash
+
+_NOT_UNDOABLE = (OperationState.EXPIRED, OperationState.ROLLED_BACK)
+
+
+@dataclass(frozen=True)
+class Item:
+    """Something that mux keeps on disk. `remove` is None if it must stay."""
+
+    kind: str
+    name: str
+    size: int
+    remove: Callable[[], None] | None = field(default=None, compare=False)
+
+
+def survey(ws: Workspace, age: float) -> list[Item]:
+    """List all that mux keeps. Leftovers, and items older than `age` seconds, are removable."""
+    moment = time.time() - age
+    tasks = {card.task.id: card.task for card in ws.board.cards()}
+    all_operations = (op for task in tasks for op in ws.board.operations.of_task(task))
+    operations = {op.id: op for op in all_operations if op.machine == ws.board.machine}
+    live = [Path(worktree) for _, worktree, *_ in sorted(ws.board.tasks.places())]
+    items = [Item("worktree", str(path), size_of([path])) for path in live]
+    items += _kept_for_undo(ws, operations.values(), moment)
+    items += _of_closed_tasks(ws, tasks.values(), moment)
+    for log in (*lifecycle.logs(ws).glob("*.log"), *scratch.logs(ws).glob("*.log")):
+        old = partial(log.unlink, missing_ok=True) if log.stat().st_mtime < moment else None
+        items.append(Item("log", str(log), size_of([log]), old))
+    return [*items, *_unaccounted(ws, tasks, operations, {*live})]
+
+
+def sweep(ws: Workspace, actor: Actor, items: Iterable[Item]) -> list[Item]:
+    """Remove the removable items and return them. Any that is in use is skipped."""
+    actors.require_user(actor, "empty the trash")
+    removed = []
+    for item in items:
+        if item.remove:
+            with suppress(Busy):
+                item.remove()
+                removed.append(item)
+    with ws.lock(folders.REPOSITORY_LOCK):
+        folders.remove_if_empty(ws.area)
+    return removed
+
+
+def size_of(paths: Iterable[Path]) -> int:
+    """The disk usage of the paths, in bytes. Links are not followed."""
+    total = 0
+    for path in paths:
+        walk = () if path.is_symlink() else os.walk(path)
+        inside = (Path(folder, name) for folder, below, files in walk for name in (*below, *files))
+        for entry in (path, *inside):
+            with suppress(OSError):  # An agent has removed it meanwhile.
+                total += entry.lstat().st_blocks * 512
+    return total
+
+
+def _kept_for_undo(ws: Workspace, operations: Iterable[Operation], moment: float) -> Iterator[Item]:
+    refs = {ref.rpartition("/")[0] for ref in ws.git.refs("refs/mux/operations")}
+    expiring = {operation.id for operation in ws.board.operations.finished_before(moment)}
+    for operation in operations:
+        saved = archive.saved_by(operation)
+        bins = [path for path in trash.bins(ws, saved) if path.exists()] if saved else []
+        name = f"{operation.action} {operation.id}, of task {operation.task_id}"
+        if bins or trash.refs_of(operation.id) in refs:
+            remove = None
+            if operation.id in expiring or operation.state in _NOT_UNDOABLE:
+                remove = partial(undo_ops.expire_operation, ws, operation, timeout=0)
+            yield Item("trash" if bins else "rescue refs", name, size_of(bins), remove)
+
+
+def _of_closed_tasks(ws: Workspace, tasks: Iterable[Task], moment: float) -> Iterator[Item]:
+    """Closed tasks' screens, signals and prompts. Undo needs them, so they outlast the trash."""
+    refs = {ref.rpartition("/")[0] for ref in ws.git.refs("refs/mux/tasks")}
+    for task in tasks:
+        folder = ws.task_dir(task.id)
+        is_over = task.state in CLOSED and not task.worktree
+        if is_over and (folder.exists() or snapshot.refs_of(task.id) in refs):
+            remove = partial(undo_ops.forget, ws, task.id) if task.state_at < moment else None
+            yield Item("run files", f"task {task.id}", size_of([folder]), remove)
+
+
+def _unaccounted(
+    ws: Workspace, tasks: dict[int, Task], operations: dict[int, Operation], live: set[Path]
+) -> Iterator[Item]:
+    area = ws.area
+    saved = filter(None, map(archive.saved_by, operations.values()))
+    known = {*live, *(path for each in saved for path in trash.bins(ws, each))}
+    known |= {area / ".gitignore", area / folders.TRASH}
+    under_way = (op for op in operations.values() if op.state is OperationState.OPEN)
+    known |= {Path(op.facts["made"]["worktree"]) for op in under_way if "made" in op.facts}
+    spares = {trash.rebuild_folder(ws, op.id): op for op in operations.values()}
+    for path in sorted({*area.glob("*"), *area.glob(f"{folders.TRASH}/*")} - known):
+        remove = None
+        if path == scratch.folder(ws):
+            remove = partial(_clear_scratch, ws)
+        elif readonly_checkout.is_readonly_checkout(path):
+            remove = partial(readonly_checkout.clear, ws, path)
+        elif path in spares:
+            remove = partial(_clear_spare, ws, spares[path].task_id, path)
+        yield Item("leftover" if remove else "unknown", str(path), size_of([path]), remove)
+    owned = {*map(snapshot.refs_of, tasks), *map(trash.refs_of, operations)}
+    refs = ws.git.refs("refs/mux/tasks", "refs/mux/operations")
+    for prefix in sorted({"/".join(ref.split("/")[:4]) for ref in refs} - owned):
+        yield Item("unknown", prefix, 0)  # From a lost board; may be the only copy of work.
+
+
+def _clear_scratch(ws: Workspace) -> None:
+    with ws.lock(target.LOCK, timeout=0):
+        scratch.clear(ws)
+
+
+def _clear_spare(ws: Workspace, task_id: int, path: Path) -> None:
+    with locked_task(ws, task_id, timeout=0):
+        folders.destroy(ws, path)

@@ -1,0 +1,99 @@
+"""`mux down`: stops every run, the supervisor and the tmux server. All work is kept."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+from mux.errors import Busy, GitFailed, MuxError, RemoteFailed, TmuxFailed
+from mux.model import STARTED, SUPERVISOR, WARNING, Action, Actor
+from mux.ops.locks import task_lock
+from mux.runs import start_journal, stop
+from mux.scheduler import dispatch
+from mux.tasks import actors
+from mux.util import process
+from mux.util.files import read_private, ring
+from mux.workspace import Workspace
+from mux.worktrees import shared_snapshots, snapshot
+
+_PATIENCE = 10.0
+
+
+def down(ws: Workspace, actor: Actor) -> int:
+    """Stop everything, even if one task fails to stop. Returns how many agents were running."""
+    actors.require_user(actor, "shut mux down")
+    dispatch.withdraw_order(ws, actor, "mux was shut down")
+    end_supervisor(ws)  # First, so that it starts no more agents and releases its task locks.
+    ws.board.reviews.call_off()
+    ws.board.reviews.stop_driving()
+    running = {run.task_id for run in ws.board.runs.live()}
+    task_ids = running | {card.task.id for card in ws.board.cards(*STARTED, here=True) if card.run}
+    with ThreadPoolExecutor(16) as pool:
+        stops = [pool.submit(_stop, ws, actor, task_id) for task_id in task_ids]
+    end_background(ws)
+    for stopped in stops:
+        stopped.result()
+    if ws.address:
+        _leave(ws)
+    return len(running)
+
+
+def _leave(ws: Workspace) -> None:
+    """Push all work and end this machine's lease, so that another can take over at once."""
+    for task in ws.board.tasks.with_worktree() if ws.remote else ():
+        with suppress(GitFailed):  # The previous snapshot is pushed instead.
+            snapshot.measure(ws, task.id)
+    try:
+        shared_snapshots.push(ws)
+    except RemoteFailed as error:
+        ws.board.events.add(None, SUPERVISOR, WARNING, f"{error}; the last work is only here")
+    ws.board.machines.leave()
+
+
+def end_without_board(ws: Workspace) -> None:
+    """Kill every agent and its children without the board, which later sees this as a reboot."""
+    end_supervisor(ws)
+    with suppress(TmuxFailed):  # There is no server.
+        panes = ws.panes.all()
+        process.end_trees([pane.pid for pane in panes.values() if not pane.dead], list(panes))
+    end_background(ws)
+
+
+def end_background(ws: Workspace) -> None:
+    """End the supervisor and the tmux server. This needs no board, so it works on a damaged one."""
+    end_supervisor(ws)
+    with ws.lock(stop.TMUX_LOCK):
+        ws.panes.server.stop()
+
+
+def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
+    stop.cancel_start(ws, task_id)
+    with ExitStack() as stack:
+        with suppress(Busy):  # A long merge holds the lock. The agent ends with tmux anyway.
+            stack.enter_context(task_lock(ws, task_id, _PATIENCE))
+            if (left := ws.board.operations.open_on(task_id)) and left.action is Action.START:
+                start_journal.recover(ws, left)
+        if (task := ws.board.tasks.find(task_id)) and (run := ws.board.runs.find(task.run_id)):
+            stop.end_run(ws, actor, run, dispatch.SHUT_DOWN)
+
+
+def end_supervisor(ws: Workspace) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        pid = supervisor_pid(ws)
+        process.end_trees([pid] if pid else [], [ws.supervisor_mark])
+        if not ring(ws.bell):
+            return
+        if time.monotonic() > deadline:
+            raise MuxError("the supervisor does not end", "`mux doctor` gives its process id.")
+        time.sleep(0.02)
+
+
+def supervisor_pid(ws: Workspace) -> int | None:
+    """The supervisor's pid, or None if it has exited. The start time guards against pid reuse."""
+    try:
+        pid = int(read_private(ws.state / "supervisor.pid"))
+        started = json.loads(read_private(ws.state / "supervisor.started"))
+    except FileNotFoundError:
+        return None
+    return pid if process.is_alive(pid, started) else None

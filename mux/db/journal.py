@@ -1,0 +1,180 @@
+"""The tables of events, operations, landings and standing orders."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from mux.db.database import NO_LIMIT, Database
+from mux.db.table import Table
+from mux.model import SUPERVISOR, Action, Actor, Event, Landing, Operation, OperationState
+from mux.model.journal import QUIET_KINDS
+from mux.util.text import one_line
+
+
+class Events(Table[Event]):
+    name, record = "events", Event
+
+    def add(self, task_id: int | None, actor: Actor, kind: str, text: str) -> None:
+        """Log an event. Call this in the transaction of the change that it describes."""
+        self.insert(
+            task_id=task_id, at=time.time(), actor=actor.name, kind=kind, text=one_line(text, 1000)
+        )
+
+    def cursor(self) -> int:
+        """A value that changes whenever the board does."""
+        return int(self._db.query("SELECT coalesce(max(id), 0) FROM events")[0][0])
+
+    def page(self, cursor: int, size: int) -> list[Event]:
+        """The first events after a cursor."""
+        return self._select("id > ? ORDER BY id LIMIT ?", cursor, size)
+
+    def any_notable_after(self, cursor: int) -> bool:
+        """Whether any event after the cursor is of a kind outside `QUIET_KINDS`."""
+        where = " AND ".join(["id > ?", *["kind != ?"] * len(QUIET_KINDS)])
+        return self._first(where, cursor, *QUIET_KINDS) is not None
+
+    def last_of(self, kind: str, among: int) -> Event | None:
+        """The newest event of that kind among the last `among` events."""
+        return self._first("id > ? AND kind = ? ORDER BY id DESC", self.cursor() - among, kind)
+
+    def last_at(self, task_id: int, kind: str) -> float:
+        """The time of the task's last event of that kind, or 0."""
+        last = self._first("task_id = ? AND kind = ? ORDER BY id DESC", task_id, kind)
+        return last.at if last else 0
+
+    def since(
+        self,
+        cursor: int = 0,
+        task_id: int | None = None,
+        limit: int | None = None,
+        without: Sequence[str] = (),
+    ) -> list[Event]:
+        """The events after a cursor, oldest first; with `limit`, the newest of them."""
+        where = ["id > ?", *["kind != ?"] * len(without), *(["task_id = ?"] if task_id else [])]
+        values = [cursor, *without, *([task_id] if task_id else []), limit or NO_LIMIT]
+        return self._select(f"{' AND '.join(where)} ORDER BY id DESC LIMIT ?", *values)[::-1]
+
+
+class Operations(Table[Operation]):
+    name, record = "operations", Operation
+    # `|| ''` stops SQLite from using the index on state, which would make it sort every row.
+    _UNDOABLE = "state || '' = 'done' AND action IN ('merge', 'discard', 'rewind')"
+
+    def begin(self, task_id: int, action: Action, actor: Actor, **facts: object) -> Operation:
+        return self.insert(
+            task_id=task_id,
+            action=action,
+            actor=actor.name,
+            state=OperationState.OPEN,
+            created_at=time.time(),
+            facts=facts,
+            machine=self._db.machine,
+        )
+
+    def defer_to(self, machine: str, task_id: int, action: Action, **facts: object) -> Operation:
+        """Record an operation for that machine to carry out later."""
+        owed = {"actor": SUPERVISOR.name, "state": OperationState.OWED, "created_at": time.time()}
+        return self.insert(task_id=task_id, action=action, machine=machine, facts=facts, **owed)
+
+    def note(self, operation: Operation, **facts: object) -> None:
+        """Add data to the operation's record. Call this before acting on that data."""
+        operation.facts.update(facts)
+        self.update(operation.id, facts=operation.facts)
+
+    def open(self) -> list[Operation]:
+        return self._select(f"state = 'open' AND {self._db.here} ORDER BY id")
+
+    def owed(self) -> list[Operation]:
+        """The operations left for this machine after tasks moved between machines."""
+        return self._select(f"state = 'owed' AND {self._db.here} ORDER BY id")
+
+    def open_on(self, task_id: int) -> Operation | None:
+        return self._first("state = 'open' AND task_id = ?", task_id)
+
+    def of_task(self, task_id: int) -> list[Operation]:
+        return self._select("task_id = ? ORDER BY id", task_id)
+
+    def since(self, moment: float) -> list[Operation]:
+        return self._select("created_at >= ? ORDER BY id", moment)
+
+    def latest(self, limit: int) -> list[Operation]:
+        """All but starts and adoptions, newest first."""
+        return self._select("action NOT IN ('start', 'adopt') ORDER BY id DESC LIMIT ?", limit)
+
+    def undoable(self, task_id: int | None = None, limit: int = NO_LIMIT) -> list[Operation]:
+        """Merges, discards and rewinds that can still be undone, newest first."""
+        whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
+        return self._select(f"{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
+
+    def finished_before(self, moment: float) -> list[Operation]:
+        """Operations from before that moment that still hold refs or trash."""
+        actions = "'merge', 'discard', 'sync', 'rewind', 'drop', 'rescue'"
+        kept = f"state IN ('done', 'undone') AND action IN ({actions}) AND {self._db.here}"
+        return self._select(f"{kept} AND created_at < ? ORDER BY id", moment)
+
+
+class Landings(Table[Landing]):
+    name, record = "landings", Landing
+
+    def queued(self, *, anywhere: bool = False) -> list[Landing]:
+        whose = "TRUE" if anywhere else self._db.task_is_here
+        return sorted(self._select(f"exit_code IS NULL AND {whose}"), key=lambda row: row.id)
+
+    def queued_for(self, task_id: int) -> Landing | None:
+        return self._first("exit_code IS NULL AND task_id = ?", task_id)
+
+    def returned(self) -> list[Landing]:
+        """The failed landings that were sent back to their agents to fix."""
+        return self._select(f"returned_at IS NOT NULL AND {self._db.task_is_here}")
+
+    def stop_requeueing(self, task_id: int) -> None:
+        """Stop the task from re-entering the merge queue automatically."""
+        self._db.query("UPDATE landings SET returned_at = NULL WHERE task_id = ?", (task_id,))
+
+    def any_landed_after(self, landing: Landing) -> bool:
+        where = "id > ? AND target = ? AND landed_as IS NOT NULL"
+        return self._first(where, landing.id, landing.target) is not None
+
+    def commits_on(self, base: str, *, since: float) -> list[str]:
+        """What has landed on a base, or on the local branch of that name, since that moment."""
+        where = "landed_as IS NOT NULL AND target IN (?, ?) AND created_at >= ?"
+        names = (base, base.partition("/")[2])
+        rows = self._db.query(f"SELECT landed_as FROM landings WHERE {where}", (*names, since))
+        return [row[0] for row in rows]
+
+    def last_landed(self, task_id: int | None = None) -> Landing | None:
+        whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
+        return self._first(f"landed_as IS NOT NULL {whose} ORDER BY id DESC", *values)
+
+    def last_before(self, landing: Landing) -> Landing | None:
+        return self._first("task_id = ? AND id < ? ORDER BY id DESC", landing.task_id, landing.id)
+
+    def last_for(self, task_id: int) -> Landing | None:
+        return self._first("task_id = ? ORDER BY id DESC", task_id)
+
+
+def order_key(db: Database, name: str, machine: str | None = None) -> str:
+    return f"{name}@{machine or db.machine}" if db.machine else name
+
+
+class Orders:
+    """What the user has told this machine's supervisor to keep doing."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, name: str, machine: str | None = None) -> dict[str, Any] | None:
+        key = order_key(self._db, name, machine)
+        rows = self._db.query("SELECT value FROM orders WHERE name = ?", (key,))
+        return json.loads(rows[0][0]) if rows else None
+
+    def give(self, name: str, **terms: object) -> None:
+        self._db.query(
+            "INSERT INTO orders VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            (order_key(self._db, name), json.dumps(terms)),
+        )
+
+    def withdraw(self, name: str) -> None:
+        self._db.query("DELETE FROM orders WHERE name = ?", (order_key(self._db, name),))

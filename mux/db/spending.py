@@ -1,0 +1,77 @@
+"""What agents have spent: a ledger of tokens and cost."""
+
+import time
+
+from mux.db.database import Database
+from mux.db.journal import Events
+from mux.model import SUPERVISOR, Run, Usage, UsageReport
+
+_COLUMNS = "task_id, agent, key, at, input, output, cost, run_id, cost_heard"
+_SUMS = "coalesce(sum(input), 0), coalesce(sum(output), 0), sum(cost)"
+
+
+class Spending:
+    """The ledger. Rows are increments, so a running total is split across the days it spans."""
+
+    def __init__(self, db: Database, events: Events) -> None:
+        self._db, self._events = db, events
+
+    def add(self, run: Run, spent: UsageReport) -> None:
+        """Raise the totals under the report's key. A repeated or older total changes nothing."""
+        owner = (run.task_id, run.agent, spent.key)
+        with self._db.transaction():
+            known = self._sum("task_id = ? AND agent = ? AND key = ?", *owner)
+            more_cost = self._more_cost(run, spent)
+            more = max(0, spent.input - known.input), max(0, spent.output - known.output), more_cost
+            if more == (0, 0, None):
+                return
+            sql = f"INSERT INTO spending ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._db.query(sql, (*owner, time.time(), *more, run.id, spent.cost))
+            self.charge(run.task_id, Usage(*more))
+
+    def charge(self, task_id: int, more: Usage) -> None:
+        """Raise the task's totals. Call this in the transaction that records the spending."""
+        (total,) = self._db.query(
+            "UPDATE tasks SET input_tokens = input_tokens + ?,"
+            " output_tokens = output_tokens + ?, cost = coalesce(cost + ?, cost, ?)"
+            " WHERE id = ? RETURNING input_tokens, output_tokens, cost",
+            (more.input, more.output, more.cost, more.cost, task_id),
+        )
+        self._events.add(task_id, SUPERVISOR, "usage", f"spent {Usage(*total)} so far")
+
+    def since(self, moment: float) -> Usage:
+        """The total spent since that time, by runs and by headless calls."""
+        (calls,) = self._db.query(f"SELECT {_SUMS} FROM calls WHERE at >= ?", (moment,))
+        return self._sum("at >= ?", moment) + Usage(*calls)
+
+    def by_task_and_agent(self) -> dict[tuple[int, str], Usage]:
+        rows = self._db.query(f"SELECT task_id, agent, {_SUMS} FROM spending GROUP BY 1, 2")
+        return {(task_id, agent): Usage(*sums) for task_id, agent, *sums in rows}
+
+    def by_period(self, since: float, step: float) -> list[tuple[int, str, Usage]]:
+        """Usage per agent in periods of `step` seconds, as (period index, agent, usage)."""
+        ledger = "SELECT at, agent, input, output, cost FROM {} WHERE at >= ?"
+        rows = self._db.query(
+            f"SELECT {self._db.floor.format('(at - ?) / ?')}, agent, {_SUMS}"
+            f" FROM ({ledger.format('spending')} UNION ALL {ledger.format('calls')}) AS spent"
+            " GROUP BY 1, 2 ORDER BY 1, 2",
+            (since, step, since, since),
+        )
+        return [(number, agent, Usage(*sums)) for number, agent, *sums in rows]
+
+    def _more_cost(self, run: Run, spent: UsageReport) -> float | None:
+        """The increase in cost, or None if there is none. 0 when the running total restarted."""
+        if spent.cost is None:
+            return None
+        last = self._db.query(
+            "SELECT cost_heard, run_id FROM spending WHERE task_id = ? AND agent = ? AND key = ?"
+            " AND cost IS NOT NULL ORDER BY id DESC LIMIT 1",
+            (run.task_id, run.agent, spent.key),
+        )
+        heard, in_run = last[0] if last else (0.0, run.id)
+        if spent.cost > heard:
+            return float(spent.cost - heard)
+        return 0 if spent.restarts and spent.cost < heard and in_run != run.id else None
+
+    def _sum(self, where: str, *values: object) -> Usage:
+        return Usage(*self._db.query(f"SELECT {_SUMS} FROM spending WHERE {where}", values)[0])

@@ -1,0 +1,113 @@
+"""Maps a table's rows to a record of `mux.model`."""
+
+import json
+from collections.abc import Callable, Sequence
+from enum import Enum
+from functools import cache, partial
+from types import UnionType
+from typing import Any, Generic, TypeVar, get_args, get_origin
+
+from mux.db.database import Database, Row
+from mux.errors import BadInput
+from mux.model.records import types_of
+
+Record = TypeVar("Record")
+_WHERE_LISTED = {
+    "task": "`mux ls --all` lists the tasks.",
+    "plan": "`mux plans` lists the plans.",
+    "operation": "`mux undo --list` lists what can be undone.",
+}
+
+
+def _from_json(text: str) -> object:
+    """Parse JSON, with a fast path for empty values: a board has thousands."""
+    return [] if text == "[]" else {} if text == "{}" else json.loads(text)
+
+
+def _records_from_json(record: type, text: str) -> list[object]:
+    items = [] if text == "[]" else json.loads(text)
+    enums = {name: kind for name, kind in _decoders(record).items() if isinstance(kind, type)}
+    return [record(**item | {k: kind(item[k]) for k, kind in enums.items()}) for item in items]
+
+
+@cache
+def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
+    decoders: dict[str, Callable[[Any], Any]] = {}
+    for name, declared in types_of(record).items():
+        kind: Any = get_args(declared)[0] if isinstance(declared, UnionType) else declared
+        if get_origin(kind) is list and types_of(item := get_args(kind)[0]):
+            decoders[name] = partial(_records_from_json, item)
+        elif get_origin(kind) in (list, dict):
+            decoders[name] = _from_json
+        elif kind is bool or issubclass(kind, Enum):
+            decoders[name] = kind
+    return decoders
+
+
+def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Record]:
+    """Convert rows to records. For speed, only the first is checked against the fields."""
+    decoders = _decoders(record).items()  # type: ignore[arg-type]
+    names = rows[0].keys() if rows else []
+    records: list[Record] = []
+    try:
+        for row in rows:
+            values = dict(zip(names, row, strict=True))
+            for name, decoder in decoders:
+                if (value := values[name]) is not None:
+                    values[name] = decoder(value)
+            if records and len(values) == len(vars(records[0])):
+                records.append(object.__new__(record))
+                vars(records[-1]).update(values)
+            else:
+                records.append(record(**values))
+    except (KeyError, TypeError, ValueError) as error:
+        raise db.damaged(f"a {record.__name__.lower()} cannot be read: {error}") from error
+    return records
+
+
+def _encode(columns: dict[str, object]) -> list[object]:
+    return [
+        json.dumps(value, default=vars) if isinstance(value, list | dict) else value
+        for value in columns.values()
+    ]
+
+
+class Table(Generic[Record]):
+    """Base class for a table. Column names come only from code; values are always parameters."""
+
+    name: str
+    record: type[Record]
+    selection = "*"
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def find(self, row_id: int | None) -> Record | None:
+        return self._first("id = ?", row_id)
+
+    def get(self, row_id: int) -> Record:
+        if (found := self.find(row_id)) is None:
+            noun = self.record.__name__.lower()
+            raise BadInput(f"there is no {noun} {row_id}", _WHERE_LISTED.get(noun, ""))
+        return found
+
+    def insert(self, **columns: object) -> Record:
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({marks})"
+        return self._records(f"{sql} RETURNING {self.selection}", _encode(columns))[0]
+
+    def update(self, row_id: int, **columns: object) -> None:
+        """Write only these columns, so that concurrent changes to the others survive."""
+        if columns:
+            changes = ", ".join(f"{column} = ?" for column in columns)
+            sql = f"UPDATE {self.name} SET {changes} WHERE id = ?"
+            self._db.query(sql, [*_encode(columns), row_id])
+
+    def _select(self, where: str, *values: object) -> list[Record]:
+        return self._records(f"SELECT * FROM {self.name} WHERE {where}", values)
+
+    def _first(self, where: str, *values: object) -> Record | None:
+        return next(iter(self._select(f"{where} LIMIT 1", *values)), None)
+
+    def _records(self, sql: str, values: Sequence[object]) -> list[Record]:
+        return decode(self._db, self.record, self._db.query(sql, values))

@@ -1,0 +1,250 @@
+"""Cards, their order and their claims."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from mux.db.database import Database, placeholders
+from mux.db.journal import Events
+from mux.db.pulls import STACKABLE
+from mux.db.table import Table
+from mux.db.texts import Texts
+from mux.db.timers import Timers
+from mux.errors import BadInput
+from mux.model import SUPERVISOR, Actor, Kind, Spec, State, Task
+from mux.util.text import one_line
+
+_READY = """NOT EXISTS (
+    SELECT 1 FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
+    WHERE task_id = tasks.id AND earlier.state != 'done')"""
+_STARTABLE = f"""(
+    SELECT count(*) = count(CASE WHEN after_id IN {STACKABLE} THEN 1 END)
+        AND count(*) <= CASE WHEN tasks.plan IS NULL THEN 1 ELSE count(*) END
+    FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
+    WHERE task_id = tasks.id AND earlier.state != 'done')"""
+"""Like `_READY`, but one dependency (in a plan, several) may be an open pull request."""
+_IN_START_ORDER = "ORDER BY parent IS NULL, priority DESC, id"
+"""Subtasks go first, since their parents have already started."""
+_OPEN = "state NOT IN ('done', 'discarded')"
+_PARENT_IS_ACTIVE = """EXISTS (
+    SELECT 1 FROM tasks AS above JOIN runs ON runs.id = above.run_id WHERE above.id = tasks.parent
+    AND above.state IN ('doing', 'review') AND runs.stopped = 0 AND runs.remedy IS NULL)"""
+
+
+class Tasks(Table[Task]):
+    name, record = "tasks", Task
+
+    def __init__(self, db: Database, events: Events, texts: Texts, timers: Timers) -> None:
+        super().__init__(db)
+        self._timers = timers
+        self._events, self._texts = events, texts
+        self._has_worktree_here = f"worktree IS NOT NULL AND {db.here}"
+
+    def add(self, spec: Spec, state: State, actor: Actor) -> Task:
+        now = time.time()
+        with self._db.transaction():
+            task = self.insert(**vars(spec), state=state, created_at=now, state_at=now)
+            self._events.add(task.id, actor, "added", task.title)
+            self._index(task)
+        return task
+
+    def _index(self, task: Task) -> None:
+        title = "" if task.title.rstrip("…") in task.prompt else task.title
+        self._texts.put(
+            Kind.PROMPT, task.id, "\n".join([title, task.prompt, *task.accept]), task.id
+        )
+
+    def change(self, task_id: int, actor: Actor, kind: str, text: str, **columns: object) -> None:
+        """Write some columns, and the event that says so."""
+        if "state" in columns:
+            columns |= {"state_at": time.time(), "report": None}
+            if columns["state"] not in (State.REVIEW, State.DONE):
+                columns["result"] = None
+            if columns["state"] != State.DOING:
+                columns["lease_until"] = None  # Or its expiry would move the card to `todo`.
+        with self._db.transaction():
+            self.update(task_id, **columns)
+            self._events.add(task_id, actor, kind, text)
+            if columns.keys() & {"title", "prompt", "accept"}:
+                self._index(self.get(task_id))
+
+    def flag(self, task_id: int, actor: Actor, attention: str) -> None:
+        """Ask for the user's attention."""
+        self.change(task_id, actor, "attention", attention, attention=attention)
+
+    def remedies(self, task_id: int) -> list[str]:
+        """The recovery steps tried so far. Reads only that column, since a prompt can be long."""
+        rows = self._db.query("SELECT remedies FROM tasks WHERE id = ?", (task_id,))
+        return list(json.loads(rows[0][0])) if rows else []
+
+    def withdraw(self, task_id: int) -> bool:
+        """Remove a card that never started, unless another has come to depend on it."""
+        with self._db.transaction():
+            gone = self._db.query(
+                "DELETE FROM tasks WHERE id = ? AND state = 'backlog' AND NOT EXISTS"
+                " (SELECT 1 FROM dependencies WHERE after_id = tasks.id) AND NOT EXISTS"
+                " (SELECT 1 FROM tasks AS below WHERE below.parent = tasks.id) RETURNING id",
+                (task_id,),
+            )
+            if gone:
+                self._texts.remove_task(task_id)
+                self._events.add(task_id, SUPERVISOR, "withdrawn", "the card was removed again")
+        return bool(gone)
+
+    def places(self) -> list[tuple[int, str, str, str]]:
+        """The id, worktree, git folder and branch of each task with a worktree on this machine."""
+        sql = f"SELECT id, worktree, git_dir, branch FROM tasks WHERE {self._has_worktree_here}"
+        return [tuple(row) for row in self._db.query(sql)]
+
+    def with_worktree(self, *, anywhere: bool = False) -> list[Task]:
+        where = "worktree IS NOT NULL" if anywhere else self._has_worktree_here
+        return sorted(self._select(where), key=lambda task: task.id)
+
+    def any_on_this_machine(self) -> bool:
+        """Whether this machine owns a task with a worktree, which others may send calls about."""
+        where = "machine = ? AND worktree IS NOT NULL"
+        return bool(self._db.machine and self._first(where, self._db.machine))
+
+    def with_paths_elsewhere(self) -> list[Task]:
+        """The unmerged tasks on other machines that declare which paths they touch."""
+        where = f"state IN ('doing', 'review') AND paths != '[]' AND NOT {self._db.here}"
+        return self._select(where) if self._db.machine else []
+
+    def unpushed(self) -> list[Task]:
+        """This machine's tasks whose last snapshot the remote lacks."""
+        ends = "measured_from || ' ' || shareable"
+        states = "state IN ('backlog', 'todo', 'doing', 'review', 'discarded')"
+        where = f"machine = ? AND {states} AND snapshot IS NOT NULL"
+        where += f" AND coalesce(pushed, '') != {ends} ORDER BY id"
+        return self._select(where, self._db.machine)
+
+    def in_race(self, race: int) -> list[Task]:
+        return self._select("race = ? ORDER BY id", race)
+
+    def children(self, task_id: int) -> list[Task]:
+        return self._select("parent = ? ORDER BY id", task_id)
+
+    def to_auto_close(self) -> list[int]:
+        """The finished tasks that mux closes itself: subtasks, and read-only tasks with a role."""
+        return self._ids(
+            f"state = 'review' AND attention IS NULL AND {self._has_worktree_here}"
+            " AND (parent IS NOT NULL OR (read_only = 1 AND role IS NOT NULL AND prompt != ''))"
+            f" AND NOT EXISTS (SELECT 1 FROM tasks AS below WHERE parent = tasks.id AND {_OPEN})"
+        )
+
+    def to_report(self) -> list[int]:
+        """The closed subtasks whose open parent has not been told yet."""
+        return self._ids(
+            "parent IS NOT NULL AND report IS NULL AND state IN ('done', 'discarded')"
+            f" AND EXISTS (SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {_OPEN}"
+            f" AND {self._db.here})"
+        )
+
+    def any_delegated(self) -> bool:
+        return any(True for _ in self.ready(delegated=True))
+
+    def _ids(self, where: str) -> list[int]:
+        return sorted(row[0] for row in self._db.query(f"SELECT id FROM tasks WHERE {where}"))
+
+    def on_branch(self, branch: str) -> Task | None:
+        return self._first(f"{self._has_worktree_here} AND branch = ?", branch)
+
+    def at_worktree(self, *paths: str) -> Task | None:
+        return self._first(f"worktree IN ({placeholders(paths)}) AND {self._db.here}", *paths)
+
+    def set_after(self, after: Mapping[int, Iterable[int]]) -> None:
+        """Replace what these tasks come after. A cycle is refused."""
+        with self._db.transaction():
+            for task_id, others in after.items():
+                self._db.query("DELETE FROM dependencies WHERE task_id = ?", (task_id,))
+                for other in set(others):
+                    self.get(other)
+                    self._db.query("INSERT INTO dependencies VALUES (?, ?)", (task_id, other))
+            graph: TopologicalSorter[int] = TopologicalSorter()
+            for task_id, other in self._db.query("SELECT task_id, after_id FROM dependencies"):
+                graph.add(task_id, other)
+            try:
+                graph.prepare()
+            except CycleError as error:
+                cycle = one_line(" after ".join(map(str, reversed(error.args[1]))))
+                raise BadInput(
+                    f"that would make a cycle: task {cycle}", "Drop one of these dependencies."
+                ) from error
+
+    def ready(self, *, delegated: bool = False) -> Iterator[tuple[int, Spec]]:
+        """The cards that can start automatically, in order, with the fields used to route them.
+
+        Cards that need attention are skipped. With `delegated`, only subtasks that an agent created
+        are returned, unless the user has stopped that agent.
+        """
+        asked = f"AND delegated = 1 AND {_PARENT_IS_ACTIVE}" if delegated else ""
+        where = f"state = 'todo' AND attention IS NULL {asked} AND {_STARTABLE} AND {self._local}"
+        columns = "id, agent, role, parent, labels, paths, yolo, read_only, agent_args"
+        for task_id, agent, role, parent, labels, paths, yolo, read_only, more in self._db.query(
+            f"SELECT {columns} FROM tasks WHERE {where} {_IN_START_ORDER}"
+        ):
+            terms = {"labels": json.loads(labels), "paths": json.loads(paths)}
+            terms |= {"yolo": bool(yolo), "read_only": bool(read_only)}
+            terms["agent_args"] = [] if more == "[]" else json.loads(more)
+            yield task_id, Spec(agent=agent, role=role, parent=parent, **terms)
+
+    @property
+    def _local(self) -> str:
+        """SQL condition: neither the card's worktree nor its parent's is on another machine."""
+        above = f"SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {self._db.here}"
+        return f"{self._db.here} AND (parent IS NULL OR EXISTS ({above}))"
+
+    def claim(
+        self,
+        task_id: int | None,
+        holder: str,
+        actor: Actor,
+        *,
+        lease: float | None = None,
+        include_backlog: bool = False,
+    ) -> Task | None:
+        """Take that card, or the next one, in a single conditional write. None if not free."""
+        free = "state IN ('todo', 'backlog')" if include_backlog else "state = 'todo'"
+        # An outside worker gets no worktree.
+        ready = f"{_STARTABLE} AND {self._local}" if lease is None else _READY
+        # A subtask starts from its parent's worktree, so it can only be claimed by id.
+        which, values = (
+            ("AND parent IS NULL", ()) if task_id is None else ("AND id = ?", (task_id,))
+        )
+        with self._db.transaction():
+            self._timers.catch_up()
+            self._expire(now := self._db.now())
+            until = None if lease is None else now + lease
+            claimed = self._records(
+                "UPDATE tasks SET state = 'doing', state_at = ?, claimed_by = ?, lease_until = ?,"
+                f" attention = NULL WHERE id = (SELECT id FROM tasks WHERE {free} {which}"
+                f" AND {ready} ORDER BY priority DESC, id LIMIT 1 {self._db.unless_locked})"
+                " RETURNING *",
+                (time.time(), holder, until, *values),
+            )
+            for task in claimed:
+                self._events.add(task.id, actor, "claimed", f"claimed by {holder}")
+        return claimed[0] if claimed else None
+
+    def expire_leases(self) -> None:
+        """Put the cards whose lease has ended back in `todo`."""
+        if self._first("lease_until IS NOT NULL"):
+            self._timers.catch_up()
+            self._expire(self._db.now())
+
+    def _expire(self, now: float) -> None:
+        if not self._first("lease_until <= ?", now):
+            return
+        with self._db.transaction():
+            for task in self._select("lease_until <= ?", now):
+                self.change(
+                    task.id,
+                    SUPERVISOR,
+                    "released",
+                    f"the lease of {task.claimed_by} ended",
+                    state=State.TODO,
+                    claimed_by=None,
+                    lease_until=None,
+                    lapsed_claims=task.lapsed_claims + 1,
+                )

@@ -1,1 +1,0 @@
-"""Many machines on one board: workers, and taking over the tasks of a lost machine."""

@@ -1,0 +1,291 @@
+"""Brings the base into a task's worktree.
+
+The files become the merge of the work and the base, with markers where the two conflict. What was
+uncommitted stays so. If the branch's own commits conflict, HEAD stays and the merge is left open,
+so that it can be aborted. Nobody has to conclude it, since some agents cannot commit.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+
+from mux.cluster.rpc import on_owner
+from mux.errors import GitFailed, MuxError
+from mux.git import checkout, commits, markers, sparse, unmerged
+from mux.git.runner import Git
+from mux.merge import conflicts
+from mux.model import Action, Actor, Card, Operation, OperationState, Status, Task
+from mux.model.card import BACKGROUND
+from mux.ops.locks import locked_task
+from mux.pulls import rounds
+from mux.tasks import actors
+from mux.util.text import listing
+from mux.workspace import Workspace
+from mux.worktrees import (
+    baseline,
+    bases,
+    folders,
+    forks,
+    setup_steps,
+    snapshot,
+    submodules,
+    sync_forks,
+    trash,
+)
+from mux.worktrees.selection import Reason
+from mux.worktrees.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Synced:
+    base: str
+    moved: bool
+    conflicts: list[str] = field(default_factory=list)
+    with_pull: bool = False
+    needs_staging: bool = False
+    """Whether a git command in the worktree left the conflicts, so that they need `git add`."""
+    is_behind: bool = False
+    """Whether earlier conflicts kept the base from being taken in."""
+
+
+@dataclass(frozen=True)
+class OpenMerge:
+    """A merge that a sync leaves open: what is staged, and the fork that an abort goes back to."""
+
+    tree: str
+    message: str
+    fork_before: str
+
+
+@dataclass(frozen=True)
+class IndexConflicts:
+    """The paths that a sync leaves unmerged, each with the trees of its three sides."""
+
+    sides: dict[str, list[str]]
+    unmarked: list[str]
+
+
+def at_rest(card: Card) -> bool:
+    """Whether nothing is writing in the worktree, or is about to."""
+    run = card.run
+    if run is None or not run.live:
+        return True
+    busy = run.turn_id or card.queued or run.reason == BACKGROUND
+    return run.status is Status.IDLE and not busy
+
+
+@on_owner
+def sync(
+    ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str], base: str | None = None
+) -> Synced:
+    """Merge in `base` (default: the task's), and what others have pushed to its pull request.
+
+    A subtask merges in its parent's current work. `env` is the user's environment, for the merge
+    commit that a branch with commits of its own needs.
+    """
+    actors.require_user(actor, "sync a task")
+    git, attributes = ws.git, ws.location.checkout
+    with locked_task(ws, task_id) as task:
+        require_ready(ws, task, "sync")
+        taken = snapshot.measure(ws, task_id)
+        assert taken
+        if task.parent:
+            base, tip = task.target, snapshot.of_parent(ws, task).shareable
+        else:
+            base = base or bases.latest(ws, task.base or "", taken.fork, task_id)
+            tip = bases.tip_of(ws, base)
+        pull = ws.board.pulls.find(task_id)
+        theirs = rounds.pushed_by_others(ws, pull)
+        left = unmerged.unresolved(folders.git_of(task))
+        # A second merge would wipe out the unmerged entries, which are all that marks some files.
+        if left.from_git or left.from_sync or (taken.fork == tip and not theirs):
+            found = {*left.from_git, *left.from_sync, *conflicts.with_markers(ws, task, taken)}
+            own, is_behind = bool(left.from_git), taken.fork != tip
+            return Synced(base, False, sorted(found), needs_staging=own, is_behind=is_behind)
+        tree, paths = git.merge_trees(taken.fork, taken.commit, tip, attributes)
+        sides = {path: [taken.fork, taken.tree, tip] for path in paths}
+        if theirs:
+            ours = tree
+            tree, paths = git.merge_trees(theirs[0], ours, theirs[1], attributes)
+            sides |= {path: [theirs[0], ours, theirs[1]] for path in paths}
+        marked = markers.added(git, tip, tree, attributes)
+        head, merge = _next_head(ws, task, taken, tip, tree, base, env)
+        unmarked = [path for path in sides if path not in marked]
+        # Files with markers need no unmerged entries, except in an open merge, so git can abort it.
+        in_index = IndexConflicts(sides if merge else {p: sides[p] for p in unmarked}, unmarked)
+        rewrite(
+            ws,
+            actor,
+            Action.SYNC,
+            task,
+            taken,
+            tree,
+            head=head,
+            text=f"took in {base} at {tip[:10]}",
+            tip=tip,
+            own=theirs and theirs[1],
+            open_merge=merge and asdict(merge),
+            index_conflicts=asdict(in_index),
+        )
+        setup_steps.refresh(ws, task, env)
+        unmerged.disregard_writes(folders.git_of(task))
+        return Synced(base, True, sorted({*sides, *marked}), with_pull=bool(theirs))
+
+
+def rewrite(
+    ws: Workspace,
+    actor: Actor,
+    action: Action,
+    task: Task,
+    taken: Snapshot,
+    tree: str,
+    **facts: object,
+) -> Operation:
+    """Save a worktree, then change its files to `tree`. Needs the task's lock.
+
+    Among `facts`, `head` is the branch's new commit, `tip` any new fork, and `text` the log entry.
+    With `serves`, the id of a subtask's merge, the branch and the index are left alone.
+    """
+    git, changed = folders.git_of(task), ws.git.changed(taken.tree, tree)
+    with git.temp_index() as spare:
+        spare.line("read-tree", "--reset", "-i", taken.tree)
+        in_the_way = checkout.in_the_way(spare, taken.tree, changed)
+    by_products = baseline.untouched(git, [*in_the_way, *changed])
+    if blocked := [path for path in in_the_way if path not in by_products]:
+        raise MuxError(
+            f"files left out of the work of task {task.id} are in the way: {listing(blocked)}",
+            f"In {task.worktree}, move them away or take their edits back. Then try again.",
+        )
+    submodules.require_movable(git, taken.tree, tree, taken.fork)
+    if by_products:
+        setup_steps.mark_pending(git)
+        baseline.reset(git, taken.tree, by_products)
+    baseline.note_staged(git, [row.path for row in taken.left_out if row.reason == Reason.STAGED])
+    heads = commits.read(ws.git, taken.commit).parents
+    ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
+    operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)
+    trash.save(ws, task, operation.id, taken)
+    trash.hold(ws, operation.id, "new", ws.git.wrap(tree))
+    carry_out(ws, actor, operation)
+    return operation
+
+
+def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    """Update the files, then the branch and index, then the card. Each step is safe to repeat."""
+    board, facts = ws.board, operation.facts
+    task = board.tasks.get(operation.task_id)
+    git, old, new = folders.git_of(task), facts["old"], facts["new"]
+    with ws.lock(snapshot.lock_of(task.id)):
+        if not facts.get("written"):
+            with git.temp_index() as spare:
+                files = new
+                try:
+                    files = sparse.to_write(
+                        git, old, new, facts["head"], _conflicts_of(operation).sides
+                    )
+                    spare.line("read-tree", "--reset", "-i", snapshot.take(ws, task).tree)
+                    checkout.follow(sparse.without_patterns(spare), old, files)
+                except GitFailed:
+                    _roll_back(ws, sparse.without_patterns(spare), operation, files)
+                    raise
+            board.operations.note(operation, written=True)
+        if "serves" not in facts:
+            _move_head(git, operation)
+        sparse.show_work(git, new)
+        submodules.follow(ws, git, old, new)
+        ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
+        with board.transaction():
+            board.operations.update(operation.id, state=OperationState.DONE)
+            if own := facts.get("own"):
+                board.pulls.update(task.id, own=own)
+            if undone := board.operations.find(facts.get("undoes")):
+                board.operations.update(undone.id, state=OperationState.UNDONE)
+                board.operations.note(undone, result=facts["text"])
+            kind = "rewound" if operation.action is Action.REWIND else "synced"
+            columns = {"fork": facts["tip"], "seen": None}
+            board.tasks.change(
+                task.id, actor, "undone" if undone else kind, facts["text"], **columns
+            )
+    snapshot.measure(ws, task.id)
+
+
+def _move_head(git: Git, operation: Operation) -> None:
+    """Put the branch and the index where the operation wants them."""
+    facts, heads = operation.facts, forks.heads_of(git)
+    if heads[:1] not in (facts["heads"][:1], [facts["head"]]):
+        return  # The agent has committed since the operation was interrupted.
+    merge = OpenMerge(**facts["open_merge"]) if facts.get("open_merge") else None
+    stays = facts["head"] == heads[0] and facts["tip"] == facts["fork"]
+    is_pending = unmerged.is_left_by_sync(git) or unmerged.unresolved(git).from_sync
+    if stays and is_pending and "index_conflicts" not in facts:
+        return  # A reset would wipe out what an earlier sync has left open.
+    git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
+    if merge:
+        unmerged.open_merge(git, merge.tree, facts["tip"], merge.message)
+    left = _conflicts_of(operation)
+    unmerged.mark_unmerged(git, left.sides, left.unmarked)
+
+
+def _conflicts_of(operation: Operation) -> IndexConflicts:
+    return IndexConflicts(**operation.facts.get("index_conflicts", {"sides": {}, "unmarked": []}))
+
+
+def _roll_back(ws: Workspace, git: Git, operation: Operation, new: str) -> None:
+    old = operation.facts["old"]
+    try:
+        checkout.undo_follow(git, old, new, ws.git.changed(old, new))
+    finally:
+        ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
+
+
+def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False) -> None:
+    """Raise unless the worktree can be rewritten. An agent `blocked` in this call may be busy."""
+    if not task.worktree:
+        raise MuxError(f"task {task.id} has no worktree to {verb}", f"It is in {task.state}.")
+    if not (blocked or at_rest(card := ws.board.card(task.id))):
+        raise MuxError(
+            f"the agent of task {task.id} is not at rest: it is {card.status}",
+            f"`mux wait {task.id} --for idle` waits for it, and `mux stop {task.id}` stops it.",
+        )
+    if ws.board.landings.queued_for(task.id):
+        raise MuxError(f"task {task.id} is in the landing queue", "Try again once it is out.")
+    git = folders.git_of(task)
+    branch = git.maybe("symbolic-ref", "-q", "HEAD")
+    if branch not in (None, f"refs/heads/{task.branch}"):
+        raise MuxError(
+            f"the worktree of task {task.id} is on a branch that mux did not make: {branch}",
+            f"Do it by hand there, or go back to `{task.branch}`.",
+        )
+    if what := checkout.command_on_branch(git, None, task.branch or ""):
+        raise MuxError(f"a {what} is under way in {task.worktree}", "Finish or abort it first.")
+
+
+def _next_head(
+    ws: Workspace,
+    task: Task,
+    taken: Snapshot,
+    tip: str,
+    files: str,
+    base: str,
+    env: Mapping[str, str],
+) -> tuple[str, OpenMerge | None]:
+    """The branch's next head: the base's tip, or a merge with it if there are unlanded commits.
+
+    If those conflict with the base, HEAD stays and the merge is left open: a commit would have to
+    hold markers or drop one side. `files` is the tree that the worktree is about to get.
+    """
+    git, fork, worktree = ws.git, taken.fork, folders.git_of(task)
+    heads = commits.read(git, taken.commit).parents
+    if unmerged.is_left_by_sync(worktree):  # This merge takes its place.
+        heads, fork = heads[:1], sync_forks.before_open_merge(ws, task) or fork
+    elif fork == tip:
+        return heads[0], None
+    ends = [tip] if task.adopted else [tip, taken.fork]  # The user's branch never loses a commit.
+    if all(any(git.contains(end, head) for end in ends) for head in heads):
+        return tip, None
+    shared = fork if git.contains(heads[0], fork) else git.maybe("merge-base", heads[0], tip)
+    tree, paths = git.merge_trees(shared or fork, heads[0], tip, ws.location.checkout)
+    message = f"Merge branch '{base}' into {task.branch}"
+    if paths:
+        staged = checkout.with_paths_of(worktree, tree, files, paths)
+        return heads[0], OpenMerge(staged, message, fork)
+    return commits.make(git, tree, [*heads, tip], message, env, sign=False), None

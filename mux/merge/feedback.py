@@ -1,0 +1,222 @@
+"""Sends a task's agent the conflict, failed check or other reason its work cannot land."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from mux.agents import catalog, environment, prompts
+from mux.cluster.rpc import on_owner
+from mux.config.schema import Config
+from mux.errors import MuxError
+from mux.merge import base_sync, messages, outcomes, radar
+from mux.merge.base_sync import Synced
+from mux.merge.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
+from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose, Task
+from mux.ops.locks import TASK_LOCK_TIMEOUT
+from mux.pulls import poll
+from mux.runs import start
+from mux.tasks import actors
+from mux.util.text import last_lines, listing, one_line, plain
+from mux.workspace import Workspace
+from mux.worktrees import bases, remote_bases
+
+_OUTPUT_LINES, _OUTPUT_CHARACTERS, _FILES = 80, 8000, 100
+
+
+@dataclass(frozen=True)
+class SendBackResult:
+    """The result of a send-back. `sent` is the fault reported; `again` means it will requeue."""
+
+    synced: Synced | None
+    sent: Fault | None = None
+    again: bool = False
+
+    @property
+    def conflicts(self) -> list[str]:
+        return self.synced.conflicts if self.synced else []
+
+    def __str__(self) -> str:
+        parts = []
+        if self.synced and self.synced.moved:
+            parts.append(f"took in {self.synced.base}")
+        elif self.synced and self.synced.is_behind:
+            parts.append(f"has not taken in {self.synced.base} yet")
+        elif self.synced:
+            parts.append(f"is up to date with {self.synced.base}")
+        if self.synced and self.synced.with_pull:
+            parts.append("took in what others pushed to its pull request")
+        if self.conflicts:
+            parts.append(f"it has conflicts in {listing(self.conflicts)}")
+        if self.sent is Fault.MESSAGE:
+            parts.append("its agent was asked for a commit message")
+        elif self.sent:
+            what = "them" if self.sent is Fault.CONFLICT else f"the failed {self.sent}"
+            parts.append(f"its agent was asked to see to {what}")
+        if self.again:
+            parts.append("it re-enters the queue when that turn completes")
+        return "; ".join(parts)
+
+
+def accepts_messages(config: Config, card: Card) -> bool:
+    """Whether the task has an agent to message. A plain shell would run the text."""
+    task = card.task
+    has_agent = task.state in STARTED and card.run and not task.lease_until
+    return bool(has_agent and not catalog.profile(config, task.agent or "").unrestricted)
+
+
+@on_owner
+def send_back(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    *,
+    tell_agent: bool = True,
+    fetch: bool = True,
+) -> SendBackResult:
+    """Sync the task, and tell its agent of any conflict, and of why its last landing failed."""
+    actors.require_user(actor, "sync a task")
+    with send_back_lock(ws, task_id, timeout=TASK_LOCK_TIMEOUT):
+        return sync_and_tell(ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=fetch)
+
+
+def send_back_lock(
+    ws: Workspace, task_id: int, *, timeout: float = 0
+) -> AbstractContextManager[None]:
+    """Lock the task's send-back, which between its steps would look like an interrupted one."""
+    return ws.lock(f"the return of task {task_id}", timeout)
+
+
+def sync_and_tell(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    *,
+    tell_agent: bool = True,
+    fetch: bool = True,
+) -> SendBackResult:
+    """`send_back`, for a caller that already holds the send-back lock."""
+    board = ws.board
+    card = board.card(task_id)
+    failed = outcomes.current_failure(ws, card.task)
+    failed = failed if failed and failed.fault else None
+    if failed and failed.fault is Fault.MESSAGE and not messages.may_ask_agent(ws, failed):
+        failed = None
+    synced = None
+    # Sync only if the failure was on the task's own base. Another branch is never merged in.
+    base = card.task.base or ""
+    names = (base, bases.local_branch(ws, base), bases.upstream_of(ws, base))
+    if failed and failed.fault in (Fault.BLOCKER, Fault.MESSAGE):
+        pass  # No sync: the base is not the cause, and an open git command could block one.
+    elif not failed or failed.target in names:
+        clean = environment.for_worktree(ws, env)
+        if fetch:
+            remote_bases.refresh(ws, failed.target if failed else base, env)
+        poll.fetch_branch(ws, task_id, clean)
+        synced = base_sync.sync(ws, actor, task_id, clean, failed.target if failed else None)
+        radar.scan(ws)
+    elif failed.fault is Fault.CONFLICT:
+        raise MuxError(
+            f"task {task_id} conflicts with `{failed.target}`, which is not its base",
+            f"Start a task with `--base {failed.target}` that makes the same change.",
+        )
+    conflicts = synced.conflicts if synced else []
+    fault = Fault.CONFLICT if conflicts else failed.fault if failed else None
+    if fault is None or (fault is Fault.CONFLICT and not conflicts):
+        if failed:
+            board.tasks.change(task_id, actor, "synced", "no conflict is left", attention=None)
+        return SendBackResult(synced)
+    if not (tell_agent and accepts_messages(config, card)):
+        if conflicts and not failed:
+            board.tasks.flag(task_id, actor, one_line(f"has conflicts in {listing(conflicts)}"))
+        return SendBackResult(synced)
+
+    text = _message(ws, synced, failed, card.task)
+    if failed:
+        environment.save(outcomes.env_file(ws, task_id), env)
+    with board.transaction():
+        running = is_running(board.card(task_id))  # It may have ended during the sync.
+        if failed:
+            board.landings.update(failed.id, returned_at=time.time())
+        round_ = f", round {failed.rounds + 1}" if failed else ""
+        board.tasks.change(task_id, actor, "sent back", f"the {fault}{round_}", attention=None)
+        if running:
+            board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    if not running:
+        tell(ws, config, actor, task_id, env, text)
+    ws.wake_supervisor()
+    return SendBackResult(synced, fault, again=bool(failed))
+
+
+def sync_all(
+    ws: Workspace, config: Config, actor: Actor, env: Mapping[str, str], *, tell_agent: bool = True
+) -> Iterator[tuple[int, SendBackResult | MuxError | None]]:
+    """`send_back` for every started task, fetching each base once. Yields None for a busy task."""
+    actors.require_user(actor, "sync a task")
+    tasks = [task for task in ws.board.tasks.with_worktree(anywhere=True) if task.state in STARTED]
+    for base in dict.fromkeys(task.base for task in tasks):
+        remote_bases.refresh(ws, base, env)
+    for task_id in sorted(task.id for task in tasks):
+        if not base_sync.at_rest(ws.board.card(task_id)) or ws.board.landings.queued_for(task_id):
+            yield task_id, None
+            continue
+        try:
+            done = send_back(
+                ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=bool(ws.remote)
+            )
+        except MuxError as error:
+            yield task_id, error
+        else:
+            yield task_id, done
+    radar.scan(ws)
+
+
+def tell(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str], text: str
+) -> None:
+    """Queue a message for the agent, or resume a stopped agent with it."""
+    with ws.board.transaction():
+        if running := is_running(ws.board.card(task_id)):
+            ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    if not (running or start.resume(ws, config, actor, task_id, env, text)):
+        ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    ws.wake_supervisor()
+
+
+def is_running(card: Card) -> bool:
+    return bool(card.run and card.run.live and not card.run.stopped)
+
+
+def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task: Task) -> str:
+    if failed and failed.fault is Fault.MESSAGE:
+        return plain(f"{prompts.LABEL} {messages.request(ws, task, failed)}")
+    parts = [f"{prompts.LABEL} Your work cannot land yet."]
+    if synced and synced.moved:
+        parts[0] += f" The latest `{synced.base}` has been merged into your worktree."
+    if synced and synced.with_pull:
+        parts[0] += " So has what others pushed to your pull request."
+    if synced and synced.conflicts:
+        files = [f"- {one_line(path, 1000)}" for path in synced.conflicts]
+        more = [f"- and {len(files) - _FILES} more"] if len(files) > _FILES else []
+        parts.append("\n".join(["Resolve the conflicts in these files:", *files[:_FILES], *more]))
+        if synced.needs_staging:
+            parts.append(f"{FOR_MARKERS} {FOR_UNMERGED}")
+        else:
+            parts.append(
+                f"Between the markers, your side comes first and that of `{synced.base}` second."
+                f" Keep the intent of both, and leave no marker. {FOR_UNMARKED}"
+            )
+    if failed and failed.fault is Fault.BLOCKER:
+        parts += [f"- {row.text}. {row.fix}" for row in task.blockers if row.for_agent]
+        parts.append("If the task needs it as it is, change nothing and say why: the user decides.")
+    elif failed and failed.fault is not Fault.CONFLICT:
+        command = f" The check is: {failed.check_command}" if failed.fault is Fault.CHECK else ""
+        output = last_lines(failed.output, _OUTPUT_LINES)[-_OUTPUT_CHARACTERS:]
+        parts.append(f"Fix the cause of this: {failed.result}.{command}")
+        parts.append(f"The end of its output:\n{output or '(none)'}")
+    parts.append("You need not commit. End your turn when it is done.")
+    return plain("\n\n".join(parts))

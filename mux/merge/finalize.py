@@ -1,0 +1,109 @@
+"""Updates or closes a task after its work has landed or passed the check."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from mux.agents import environment, handoffs
+from mux.errors import GitFailed, MuxError
+from mux.merge import archive, base_sync, outcomes
+from mux.merge.candidate import Link
+from mux.model import Actor, Landing, Operation, OperationState, Purpose, State, Task
+from mux.workspace import Workspace
+from mux.worktrees import lifecycle, snapshot, trash
+from mux.worktrees.snapshot import Snapshot
+
+
+def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
+    """Finish a merge. Remove the worktree, unless it is kept or differs from what landed."""
+    board, facts = ws.board, operation.facts
+    landing = board.landings.get(facts["landing"])
+    task = board.tasks.get(operation.task_id)
+    commit = facts["after"] if facts["after"] != facts["before"] else None
+    parts = [f"merged into {landing.target} as {commit[:10]}" if commit else "had nothing to merge"]
+
+    removes = bool(archive.saved_by(operation))
+    taken = None if removes else _as_landed(ws, task, landing)
+    keeps = landing.keep or bool(taken and _has_more_to_do(ws, landing))
+    if taken and not keeps:
+        if archive.stop_agent(ws, actor, task):
+            taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
+        removes = taken is not None
+    if removes:
+        with suppress(FileNotFoundError):  # The row's saved environment has been removed.
+            archive.run_pre_remove_hook(
+                ws, operation, environment.load(outcomes.env_file(ws, task.id))
+            )
+        archive.archive_worktree(ws, operation, task, taken)
+    else:
+        ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
+        trash.hold(ws, operation.id, "work", landing.snapshot)
+        handoffs.keep_files(ws, task.id, landing.fork, landing.snapshot)
+        kept = "its worktree is kept" if landing.keep else "its agent has more to do, so it stays"
+        parts.append(kept if taken else "it has changed since, so it stays")
+
+    result = "; ".join([*parts, *facts["notes"]])
+    columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
+    with board.transaction():
+        board.landings.update(landing.id, exit_code=0, result=result, landed_as=commit)
+        if removes:
+            archive.close(ws, actor, operation, State.DONE, result, **columns)
+        else:
+            board.operations.update(operation.id, state=OperationState.DONE)
+            if taken and task.state is State.REVIEW:
+                columns["state"] = State.DOING
+            for child in board.tasks.children(task.id):  # The user overrode their blockers.
+                board.tasks.update(child.id, blockers=[])
+            reset = {"fork": landing.snapshot, "seen": None, "attention": None}
+            board.tasks.change(task.id, actor, "merged", result, **reset, **columns)
+    if not removes:
+        archive.final_snapshot(ws, board.tasks.get(task.id))
+
+
+def run_post_merge_hook(ws: Workspace, link: Link, env: Mapping[str, str]) -> None:
+    """Run the `post_merge` hook, in the user's checkout."""
+    if link.after != link.before and not link.landing.undoes:
+        task = ws.board.tasks.get(link.landing.task_id)
+        task = replace(task, worktree=None, git_dir=None, base=link.landing.target)
+        about = {"MUX_BASE_SHA": link.before, "MUX_COMMIT": link.after}
+        lifecycle.notify(ws, task, "post_merge", env, about)
+
+
+def sync_kept_task(ws: Workspace, landing: Landing, env: Mapping[str, str]) -> None:
+    """Sync a kept task to the commit that landed, including whatever the hooks rewrote."""
+    task = ws.board.tasks.get(landing.task_id)
+    if landing.keep and task.fork == landing.snapshot and not task.files:
+        with suppress(MuxError):  # If its agent is busy, it continues from its own snapshot.
+            base_sync.sync(ws, Actor(landing.actor), task.id, env)
+
+
+def conclude_check(ws: Workspace, link: Link) -> None:
+    """Record the success of a row that was only to be checked, not landed."""
+    landing = link.landing
+    checked = "passes the check" if landing.check_command else "merges cleanly"
+    result = "; ".join([f"{checked} on {landing.target}", *link.notes])
+    with ws.board.transaction():
+        if ws.board.landings.get(landing.id).exit_code is None:
+            ws.board.landings.update(landing.id, exit_code=0, result=result)
+            ws.board.events.add(landing.task_id, Actor(landing.actor), "checked", result)
+
+
+def _has_more_to_do(ws: Workspace, landing: Landing) -> bool:
+    """Whether closing the task would interrupt a turn or drop a message, without `--anyway`.
+
+    A message can come while the work is in the queue.
+    """
+    if landing.anyway or landing.fork == landing.snapshot:
+        return False
+    messages = ws.board.outbox.pending(landing.task_id)
+    has_message = any(message.purpose is Purpose.TEXT for message in messages)
+    return has_message or ws.board.card(landing.task_id).is_mid_turn
+
+
+def _as_landed(ws: Workspace, task: Task, landing: Landing) -> Snapshot | None:
+    try:
+        now = snapshot.measure(ws, task.id)
+    except GitFailed:
+        return None  # What cannot be read may be new work.
+    same = now and now.tree == ws.git.tree_of(landing.snapshot)
+    return now if now and same and (landing.anyway or not now.has_lost_work) else None

@@ -1,0 +1,114 @@
+"""The review gate: enough reviewers approved this exact change, and nothing critical is open.
+
+The current settings apply, so a reviewer who was added after the review must still vote.
+"""
+
+import time
+from dataclasses import replace
+
+from mux.config.schema import ReviewSettings
+from mux.errors import NotApproved
+from mux.model import Actor, Card, Review, Task, VoteResult
+from mux.model.reviews import requirements_digest
+from mux.scheduler.dispatch import NOT_REVIEWED
+from mux.workspace import Workspace
+from mux.worktrees.snapshot import Snapshot
+
+STOPPED = "the review needs you"
+"""The prefix of a card's attention text when its review loop has stopped."""
+
+
+def settings_of(panel: ReviewSettings) -> dict[str, object]:
+    return {"reviewers": panel.voters, "quorum": panel.quorum, "binding": panel.gate}
+
+
+def as_configured(review: Review, panel: ReviewSettings) -> Review:
+    return replace(review, reviewers=panel.voters, quorum=panel.quorum, binding=panel.gate)
+
+
+def review_of(ws: Workspace, task: Task, taken: Snapshot) -> Review | None:
+    reviews = reversed(ws.board.reviews.of_task(task.id))
+    return next((each for each in reviews if each.is_of(task, taken.tree, taken.fork)), None)
+
+
+def refusal(
+    ws: Workspace, panel: ReviewSettings, task: Task, taken: Snapshot
+) -> NotApproved | None:
+    """The error if the review gate blocks this work, or None."""
+    if not (panel.voters and panel.gate and taken.has_work):
+        return None
+    anyway = "--override goes ahead regardless, and is recorded."
+    if (review := review_of(ws, task, taken)) is None:
+        lapsed = any(each.votes for each in ws.board.reviews.of_task(task.id))
+        return NotApproved(
+            f"task {task.id} has {'changed since its review' if lapsed else 'not been reviewed'}",
+            f"`mux review {task.id}` asks the reviewers; {anyway}",
+        )
+    if (review := as_configured(review, panel)).is_approved:
+        return None
+    if not review.ended_at:
+        return NotApproved(
+            f"the review of task {task.id} is {review.standing}",
+            f"`mux review {task.id}` waits for it; {anyway}",
+        )
+    if review.unheard or not (review.critical or review.who(VoteResult.REQUEST_CHANGES)):
+        again = f"`mux review {task.id}` asks those who have not answered; {anyway}"
+        return NotApproved(f"task {task.id} is {review.standing}", again)
+    return NotApproved(
+        f"task {task.id} is {review.standing}",
+        f"`mux review {task.id} --send` gives its agent the findings; {anyway}",
+    )
+
+
+def record_override(
+    ws: Workspace,
+    panel: ReviewSettings,
+    actor: Actor,
+    task: Task,
+    taken: Snapshot,
+    refused: NotApproved,
+) -> None:
+    """Record an override of the gate. It covers one landing only."""
+    with ws.board.transaction():
+        review = review_of(ws, task, taken) or add(ws, panel, task, taken, ended_at=time.time())
+        ws.board.reviews.update(review.id, overridden_by=actor.name)
+        said = f"{actor.name} overrode the review gate for tree {taken.tree[:10]}: {refused}"
+        ws.board.events.add(task.id, actor, "override", said)
+        _release(ws, task.id)
+
+
+def add(
+    ws: Workspace, panel: ReviewSettings, task: Task, taken: Snapshot, **columns: object
+) -> Review:
+    """Insert a review of this snapshot, with no votes yet."""
+    work = {"tree": taken.tree, "fork": taken.fork, "snapshot": taken.commit}
+    facts = {"task_id": task.id, "asked": requirements_digest(task), "started_at": time.time()}
+    return ws.board.reviews.insert(**work, **facts, **settings_of(panel), **columns)
+
+
+def is_clear(card: Card, panel: ReviewSettings) -> bool:
+    """Whether the last snapshot can proceed without asking a reviewer or the user."""
+    if not (panel.voters and card.task.files):
+        return True
+    if not (card.review and card.is_reviewed):
+        return False
+    review = as_configured(card.review, panel)
+    if not review.ended_at or review.unheard:
+        return False
+    return review.passes and not goes_to_user(review, panel)
+
+
+def goes_to_user(review: Review, panel: ReviewSettings) -> bool:
+    return panel.gate and panel.disagreement == "manual" and review.is_split
+
+
+def release_if_clear(ws: Workspace, panel: ReviewSettings, task_id: int) -> None:
+    if is_clear(ws.board.card(task_id), panel):
+        _release(ws, task_id)
+
+
+def _release(ws: Workspace, task_id: int) -> None:
+    """Stop the task's review loop, and clear any attention that the review raised."""
+    ws.board.reviews.stop_driving(task_id)
+    if (ws.board.tasks.get(task_id).attention or "").startswith((STOPPED, NOT_REVIEWED)):
+        ws.board.tasks.update(task_id, attention=None)

@@ -1,0 +1,291 @@
+"""The landing queue. Whoever holds the landing lock drains its rows, a batch at a time."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from itertools import count
+
+from mux.cluster import remote_target
+from mux.cluster.rpc import on_owner
+from mux.errors import BoardUnreachable, Busy, GitFailed, MuxError, RemoteUnreachable
+from mux.merge import (
+    activity,
+    archive,
+    messages,
+    outcomes,
+    race_pick,
+    radar,
+    rewinds,
+    scratch,
+    submit,
+    summaries,
+    target,
+    undo_ops,
+)
+from mux.merge.batch import Batch
+from mux.merge.outcomes import failure_of
+from mux.merge.recovery import recover_moves
+from mux.merge.retries import Retries
+from mux.model import Action, Actor, Landing, Operation
+from mux.ops.locks import locked_task
+from mux.tasks import actors
+from mux.workspace import Workspace
+from mux.worktrees import setup_steps
+
+__all__ = ["batch_lock", "cancel", "drain", "failure_of", "undo", "wait_for"]
+
+_SMALL_BATCH = 4
+LARGEST_BATCH = 64
+"""Each task of a batch holds a lock, and so an open file, while the target moves."""
+_ATTEMPTS = 5
+Tell = Callable[[str], None]
+
+
+def _quietly(*_: str) -> None:
+    """Print nothing. The progress is in the event log anyway."""
+
+
+def batch_lock(ws: Workspace) -> AbstractContextManager[None]:
+    """Keep batches from forming, so that rows which are queued together are checked together."""
+    return ws.lock("the forming of a batch")
+
+
+def wait_for(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) -> list[Landing]:
+    """Wait for the outcome of these rows, draining the queue unless another process does.
+
+    Ctrl-C takes them out of the queue. After a kill they stay, and the supervisor lands them.
+    """
+    board = ws.board
+    cursor, waiter = board.events.cursor(), activity.WaitReporter(ws, tell)
+
+    def announce() -> None:
+        nonlocal cursor
+        for event in board.events.since(cursor):
+            cursor = event.id
+            if event.kind == "landing":
+                tell(event.text)
+
+    try:
+        while waiting := [r for r in landings if board.landings.get(r.id).exit_code is None]:
+            own = [row.id for row in waiting if not _is_elsewhere(ws, row)]
+            try:
+                if own:
+                    drain(ws, announce, until=own, timeout=0.2)
+                else:
+                    time.sleep(0.2)
+            except Busy:  # Another process is draining, and may get to these rows.
+                waiter.report()
+            announce()
+    except (KeyboardInterrupt, RemoteUnreachable):
+        cancel(ws, landings)
+        raise
+    while landings and not board.landings.queued():  # Another drainer may still be at the hooks.
+        with suppress(Busy), ws.lock(target.LOCK, 0.2):
+            break
+        waiter.report()
+    return [board.landings.get(row.id) for row in landings]
+
+
+def _is_elsewhere(ws: Workspace, row: Landing) -> bool:
+    """Whether another machine owns the row. If that machine is lost, take the task over."""
+    if not (ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(row.task_id))):
+        return False
+    if ws.board.machines.is_lost(task.machine):
+        _reach(ws, task.id)
+    return True
+
+
+@on_owner
+def _reach(ws: Workspace, task_id: int) -> None:
+    """Do nothing. Any remote call takes the task over if its machine is lost."""
+
+
+def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
+    """Take rows out of the queue, unless their target has begun to move."""
+    for landing in landings:
+        if not ws.board.operations.open_on(landing.task_id):
+            outcomes.record_failure(ws, landing, MuxError("the landing was cancelled"), flag=False)
+    _unpin(ws)
+
+
+def undo(
+    ws: Workspace,
+    actor: Actor,
+    operation_id: int | None,
+    env: Mapping[str, str],
+    *,
+    check: bool = True,
+    message: str | None = None,
+    tell: Tell = _quietly,
+) -> Operation:
+    """Undo that operation, or the last one, and return it. Its `result` fact describes this."""
+    actors.require_user(actor, "undo")
+    messages.require_usable(message)
+    undone = undo_ops.choose(ws, operation_id)
+    needs_check = bool(check and ws.address and undone.facts.get("target") and ws.config().check)
+    return _undo(
+        ws,
+        actor,
+        undone,
+        env,
+        check=check,
+        needs_check=needs_check,
+        message=message or "",
+        tell=tell,
+    )
+
+
+@on_owner
+def _undo(
+    ws: Workspace,
+    actor: Actor,
+    operation: Operation,
+    env: Mapping[str, str],
+    *,
+    check: bool,
+    needs_check: bool,
+    message: str,
+    tell: Tell,
+) -> Operation:
+    if needs_check and not ws.config().check:
+        raise submit.missing_gate_error(ws, operation.task_id, "check")
+    undone = undo_ops.choose(ws, operation.id)
+    if undone.action is Action.MERGE:
+        with activity.landing_lock(ws, tell):
+            recover_moves(ws)
+            revert = undo_ops.request(ws, actor, undone, env, check=check, message=message)
+    elif undone.action is Action.REWIND:
+        with locked_task(ws, undone.task_id) as task:
+            rewinds.undo(ws, actor, task, undo_ops.choose(ws, undone.id))
+        revert = None
+    else:
+        revert = undo_ops.request(ws, actor, undone, env, check=check)
+    if revert and (failure := failure_of(wait_for(ws, [revert], tell)[0])):
+        raise failure
+    same_pick = race_pick.reopen(ws, actor, undone)
+    with suppress(MuxError):  # Only what the cards show depends on it.
+        if (task := ws.board.tasks.get(undone.task_id)).worktree:
+            archive.final_snapshot(ws, task)
+    _update_radar(ws)
+    with suppress(Busy), locked_task(ws, undone.task_id) as task:
+        setup_steps.refresh(ws, task, env, tell)
+    undone = ws.board.operations.get(undone.id)
+    for other in same_pick:
+        undo(ws, actor, other.id, env, tell=tell)
+        also = f"task {other.task_id} of its race is back too"
+        ws.board.operations.note(undone, result=f"{undone.facts['result']}; {also}")
+    return undone
+
+
+def drain(
+    ws: Workspace,
+    announce: Callable[[], None] = _quietly,
+    *,
+    until: Collection[int] = (),
+    timeout: float = 0,
+) -> None:
+    """Land the queued rows; with `until`, stop once those rows have finished."""
+    with ws.lock(target.LOCK, timeout):
+        recover_moves(ws)
+        scratch.clear(ws)
+        restarts: Counter[int] = Counter()
+        # An interrupted batch starts over, so a large one might never finish.
+        most = _SMALL_BATCH if activity.is_recorded(ws) else LARGEST_BATCH
+        retries = Retries(ws)
+        while rows := _next_batch(ws, until, most, retries):
+            waiting = len(ws.board.landings.queued())
+            try:
+                activity.begin(ws, "the landing", [row.task_id for row in rows])
+                rows = summaries.with_messages(ws, rows, announce)
+                with remote_target.target_lock(
+                    ws, rows[0], partial(_report, ws, rows[0], announce)
+                ):
+                    Batch(ws, rows, announce, retries).run()
+            except (BoardUnreachable, RemoteUnreachable):
+                raise  # The work is not at fault, so the rows stay queued.
+            except target.Moved as error:
+                recover_moves(ws)  # A batch that loses a task cannot record any of its moves.
+                ws.board.events.add(
+                    None, Actor(rows[0].actor), "landing", f"{error}; starting over"
+                )
+                if len(ws.board.landings.queued()) >= waiting:
+                    restarts.update(row.id for row in rows)
+                keeps_moving = MuxError(f"`{rows[0].target}` keeps moving", "Try again.")
+                for row in rows:
+                    if restarts[row.id] >= _ATTEMPTS:
+                        outcomes.record_failure(ws, row, keeps_moving)
+            except (MuxError, OSError) as error:
+                for row in rows:
+                    retries.retry_or_fail(row, error)
+            most = _size_after(ws, rows, most)
+        activity.end(ws)
+        _unpin(ws)
+    _update_radar(ws)
+
+
+def _report(ws: Workspace, row: Landing, announce: Callable[[], None], text: str) -> None:
+    ws.board.events.add(row.task_id, Actor(row.actor), "landing", text)
+    announce()
+
+
+def _update_radar(ws: Workspace) -> None:
+    with suppress(GitFailed):  # One task that cannot be read keeps no other from landing.
+        radar.scan(ws)
+
+
+def _size_after(ws: Workspace, rows: Sequence[Landing], most: int) -> int:
+    """The next batch size. It shrinks after failures, which waste the commits built on them."""
+    left = sum(ws.board.landings.get(row.id).exit_code is None for row in rows)
+    if 2 * left > len(rows):
+        return max(_SMALL_BATCH, most // 2)
+    return min(LARGEST_BATCH, 2 * most)
+
+
+def _wait_for_rows(ws: Workspace, until: Collection[int], retries: Retries) -> list[Landing]:
+    """Wait for queued rows that are not delayed. Empty only when nothing is left to do."""
+    for attempt in count():
+        with batch_lock(ws):
+            queued = ws.board.landings.queued()
+        if not queued or (until and not any(row.id in until for row in queued)):
+            break
+        if due := [row for row in queued if retries.is_due(row)]:
+            return due
+        if not attempt:
+            activity.begin(ws, "a landing that your own git command holds up")
+        time.sleep(0.2)
+    return []
+
+
+def _next_batch(
+    ws: Workspace, until: Collection[int], most: int, retries: Retries
+) -> list[Landing]:
+    """The oldest rows that can be checked together, those with the fewest conflicts first."""
+    if not (queued := _wait_for_rows(ws, until, retries)):
+        return []
+
+    def batch_key(row: Landing) -> tuple[object, ...]:
+        alone = row.id if row.undoes or row.publishes or row.timeouts or not row.lands else None
+        return alone, row.target, row.check_command, row.setup_command, row.time_limit
+
+    alike = [row for row in queued if batch_key(row) == batch_key(queued[0])]
+    rows = {row.task_id: row for row in alike[:most]}
+    if len(rows) > 1:
+        _update_radar(ws)
+    return [rows[task_id] for task_id in radar.cleanest_first(ws, list(rows))]
+
+
+def _unpin(ws: Workspace) -> None:
+    """Delete the snapshot refs and saved environments of rows that have left the queue."""
+    landings = ws.board.landings
+    for ref, commit in ws.git.refs(outcomes.PINS).items():
+        task_id = int(ref.rpartition("/")[2])
+        with (
+            suppress(MuxError),
+            locked_task(ws, task_id, timeout=0),
+        ):  # Else the next drain does it.
+            last = landings.last_for(task_id)
+            if not last or (last.exit_code is not None and not last.returned_at):
+                outcomes.env_file(ws, task_id).unlink(missing_ok=True)
+                ws.git.delete_refs({ref: commit})

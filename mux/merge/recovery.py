@@ -1,0 +1,84 @@
+"""Finishes or rolls back what a killed process left: the open operations whose lock is free."""
+
+from contextlib import suppress
+
+from mux.errors import BoardUnreachable, Busy, MuxError, RemoteUnreachable
+from mux.merge import activity, base_sync, discards, finalize, scratch, target, undo_ops
+from mux.model import SUPERVISOR, Action, Operation
+from mux.ops.locks import TASK_LOCK_TIMEOUT, task_lock
+from mux.pulls import after_merge
+from mux.runs import start_journal
+from mux.runs.stop import end_run
+from mux.subtasks import parent_merge
+from mux.util.text import one_line
+from mux.workspace import Workspace
+
+
+def recover(ws: Workspace) -> None:
+    """Recover all interrupted operations. A failure flags that task's card; the rest go on."""
+    board = ws.board
+    unfinished = board.operations.open()
+    half_stopped = {run.task_id for run in board.runs.live() if run.stopped}
+    task_ids = sorted({op.task_id for op in unfinished if not _is_move(op)} | half_stopped)
+    for task_id in task_ids:  # Parents first: a subtask's merge depends on its parent's sync.
+        _recover(ws, task_id, moves=False)
+    for task_id in reversed(task_ids[:-1]):  # But a parent's discard or undo needs subtasks first.
+        if board.operations.open_on(task_id) and board.tasks.children(task_id):
+            _recover(ws, task_id, moves=False)
+    if any(map(_is_move, unfinished)):
+        # If the lock is taken, its holder recovers them; otherwise the next call does.
+        with suppress(Busy, RemoteUnreachable), ws.lock(target.LOCK, timeout=0):
+            recover_moves(ws)
+    if activity.is_recorded(ws) and not board.landings.queued():  # Else the next drain does this.
+        with suppress(Busy), ws.lock(target.LOCK, timeout=0):
+            scratch.clear(ws)  # A check may still be running, for a task that has gone.
+            activity.end(ws)
+
+
+def recover_moves(ws: Workspace) -> None:
+    """Finish or roll back interrupted moves of a target. Call on taking the landing lock."""
+    for operation in filter(_is_move, ws.board.operations.open()):
+        _recover(ws, operation.task_id, moves=True)
+
+
+def _is_move(operation: Operation) -> bool:
+    return bool(operation.facts.get("target"))
+
+
+def _recover(ws: Workspace, task_id: int, *, moves: bool) -> None:
+    board = ws.board
+    try:
+        with task_lock(ws, task_id, timeout=TASK_LOCK_TIMEOUT if moves else 0):
+            if operation := board.operations.open_on(task_id):
+                if moves or not _is_move(operation):
+                    _settle(ws, operation)
+            elif (run := board.card(task_id).run) and run.live and run.stopped:
+                end_run(ws, SUPERVISOR, run, "stopped")
+    except Busy:
+        return  # Its owner is alive.
+    except (BoardUnreachable, RemoteUnreachable):
+        raise
+    except (MuxError, OSError) as error:
+        output = error.output if isinstance(error, MuxError) else ""
+        why = one_line(f"cannot finish an interrupted operation: {error} {output}", 400)
+        if (task := board.tasks.find(task_id)) and task.attention != why:
+            board.tasks.flag(task_id, SUPERVISOR, why)
+
+
+def _settle(ws: Workspace, operation: Operation) -> None:
+    if operation.action is Action.START:
+        start_journal.recover(ws, operation)
+    elif operation.action is Action.DISCARD:
+        discards.carry_out(ws, SUPERVISOR, operation)
+    elif operation.action in (Action.SYNC, Action.REWIND):
+        base_sync.carry_out(ws, SUPERVISOR, operation)
+    elif parent_merge.is_parent_merge(operation):
+        parent_merge.recover(ws, SUPERVISOR, operation)
+    elif "pull" in operation.facts:
+        after_merge.carry_out(ws, operation)
+    elif not target.has_moved(ws, operation):
+        target.roll_back(ws, operation)
+    elif operation.action is Action.MERGE:
+        finalize.conclude(ws, SUPERVISOR, operation)
+    else:
+        undo_ops.conclude(ws, SUPERVISOR, operation)

@@ -1,0 +1,195 @@
+"""Takes a worktree back to the end of an earlier turn. What it held is saved, for an undo."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mux.agents import prompts
+from mux.cluster.rpc import on_owner
+from mux.config.schema import Config
+from mux.errors import BadInput, Conflict, MuxError
+from mux.git import commits
+from mux.git.repository import Size
+from mux.merge import base_sync, feedback
+from mux.model import Action, Actor, Operation, Purpose, Task
+from mux.ops.locks import locked_task
+from mux.tasks import actors, cards
+from mux.util.text import listing, one_line, plain
+from mux.workspace import Workspace
+from mux.worktrees import setup_steps, snapshot
+from mux.worktrees.snapshot import Snapshot
+
+_FILES_NAMED = 30
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where a task stood at the end of a turn: the change from `fork` to `commit`.
+
+    Number 0 is the start, with no work but what the user brought along.
+    """
+
+    number: int
+    at: float
+    said: str
+    fork: str
+    commit: str
+
+
+@on_owner
+def sized_points(ws: Workspace, task_id: int) -> list[tuple[Point, Size]]:
+    """The rewind points with their diff sizes. Only the task's machine has their commits."""
+    return [(point, ws.git.size(point.fork, point.commit)) for point in points(ws, task_id)]
+
+
+def points(ws: Workspace, task_id: int) -> list[Point]:
+    """The points that the task can be rewound to, oldest first. None precedes its last merge."""
+    task = ws.board.tasks.get(task_id)
+    if not (task.worktree and (fork := task.measured_from or task.fork)):
+        raise MuxError(f"task {task_id} has no worktree to rewind", f"It is in {task.state}.")
+    operations = ws.board.operations.of_task(task_id)
+    merges = (o for o in operations if o.action is Action.MERGE and o.stands)
+    landed_at = max((operation.created_at for operation in merges), default=0)
+    starts = (
+        o.facts["began"] for o in operations if "began" in o.facts and o.created_at > landed_at
+    )
+    found = [Point(0, task.created_at, "the start", *[[fork, fork], *starts][-1])]
+    for number, turn in enumerate(ws.board.turns.of_task(task_id), 1):
+        if turn.snapshot and turn.fork and turn.ended_at and turn.ended_at > landed_at:
+            said = one_line(turn.prompt or turn.last_message or task.title, 80)
+            found.append(Point(number, turn.ended_at, said, turn.fork, turn.snapshot))
+    # Those from before an undone merge or discard are kept only until git prunes them.
+    return [point for point in found if ws.git.commit_at(point.commit)]
+
+
+@on_owner
+def rewind(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    turn: int | None = None,
+    *,
+    message: str = "",
+    tell_agent: bool = True,
+) -> Operation:
+    """Go back to that turn, or else take back the last change. The `text` fact says what was done.
+
+    `message` is what the agent is to do instead.
+    """
+    actors.require_user(actor, "rewind a task")
+    cards.check_text(message, "message")
+    with locked_task(ws, task_id) as task:
+        taken = _work_at_rest(ws, task)
+        point = _choose(ws, task_id, taken, turn)
+        tree, conflicts = _rebased(ws, point, taken.fork)
+        if conflicts:
+            raise Conflict(
+                f"turn {point.number} conflicts with what task {task_id} has taken in since,"
+                f" in {listing(conflicts)}",
+                "Nothing was changed. Choose a later turn, or 0 to start over.",
+            )
+        where = f"the end of turn {point.number}" if point.number else "its start"
+        if tree == taken.tree:
+            raise MuxError(f"task {task_id} is as it was at {where}", "Nothing was changed.")
+        told = tell_agent and feedback.accepts_messages(config, ws.board.card(task_id))
+        notice = _notice(ws, f"has taken the files back to {where}", taken.tree, tree, message)
+        operation = base_sync.rewrite(
+            ws,
+            actor,
+            Action.REWIND,
+            task,
+            taken,
+            tree,
+            head=_head_at(ws, task, point, taken),
+            text=f"went back to {where}",
+            told=told,
+        )
+        setup_steps.refresh(ws, task, env)
+        _tell(ws, actor, task_id, notice if told else "")
+    return operation
+
+
+def undo(ws: Workspace, actor: Actor, task: Task, undone: Operation) -> None:
+    """Restore what a rewind removed, keeping later changes. Needs the task's lock."""
+    facts, taken = undone.facts, _work_at_rest(ws, task)
+    tree, conflicts = ws.git.merge_trees(
+        ws.git.wrap(facts["new"]), taken.tree, facts["old"], ws.location.checkout
+    )
+    if conflicts:
+        raise Conflict(
+            f"task {task.id} has changed {listing(conflicts)} since the rewind",
+            f"Nothing was changed. `mux rewind {task.id} --list` shows the turns to go to instead.",
+        )
+    head = commits.read(ws.git, taken.commit).parents[0]
+    base_sync.rewrite(
+        ws,
+        actor,
+        Action.SYNC,
+        task,
+        taken,
+        tree,
+        head=facts["heads"][0] if head == facts["head"] else head,
+        text="what it took is back",
+        undoes=undone.id,
+    )
+    notice = _notice(ws, "has undone the rewind, so the later work is back", taken.tree, tree, "")
+    _tell(ws, actor, task.id, notice if facts["told"] else "")
+
+
+def _work_at_rest(ws: Workspace, task: Task) -> Snapshot:
+    base_sync.require_ready(ws, task, "rewind")
+    taken = snapshot.measure(ws, task.id)
+    assert taken
+    return taken
+
+
+def _choose(ws: Workspace, task_id: int, taken: Snapshot, turn: int | None) -> Point:
+    known = points(ws, task_id)
+    if turn is not None:
+        for point in known:
+            if point.number == turn:
+                return point
+        raise BadInput(
+            f"task {task_id} has no snapshot of a turn {turn}",
+            f"`mux rewind {task_id} --list` shows those that it has.",
+        )
+    # After a rewind, the files are those of the first turn that had them, not of the last.
+    for number, point in enumerate(known):
+        if _rebased(ws, point, taken.fork)[0] == taken.tree:
+            return known[max(0, number - 1)]
+    return known[-1]
+
+
+def _rebased(ws: Workspace, point: Point, fork: str) -> tuple[str, list[str]]:
+    """That turn's tree on the current fork, with any conflicts. A sync is never rewound."""
+    if point.fork == fork:
+        return ws.git.tree_of(point.commit), []
+    return ws.git.merge_trees(point.fork, fork, point.commit, ws.location.checkout)
+
+
+def _head_at(ws: Workspace, task: Task, point: Point, taken: Snapshot) -> str:
+    """The new HEAD. Later commits are dropped, except after a sync or on the user's branch."""
+    now = commits.read(ws.git, taken.commit).parents[0]
+    if task.adopted or point.fork != taken.fork:
+        return now
+    then = (
+        point.fork if point.commit == point.fork else commits.read(ws.git, point.commit).parents[0]
+    )
+    return then if ws.git.contains(now, then) else now
+
+
+def _notice(ws: Workspace, what: str, old: str, new: str, message: str) -> str:
+    files = listing(list(ws.git.changed(old, new)), _FILES_NAMED)
+    instruction = message.strip() or "Change nothing now, and wait for the next message."
+    return plain(
+        f"{prompts.LABEL} The user {what}. These differ from what you remember, so read them"
+        f" again before you edit them: {files}\n\n{instruction}"
+    )
+
+
+def _tell(ws: Workspace, actor: Actor, task_id: int, notice: str) -> None:
+    """Queue the message, if any. A stopped agent gets it when it is resumed."""
+    if notice:
+        ws.board.outbox.add(task_id, actor, Purpose.TEXT, notice)
+    ws.wake_supervisor()

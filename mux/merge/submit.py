@@ -1,0 +1,342 @@
+"""Requests a merge or a check: pins a snapshot of the task's work and adds it to the queue."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+from mux.agents import environment
+from mux.cluster import heartbeat
+from mux.cluster.rpc import on_owner
+from mux.config.schema import Config
+from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
+from mux.git import github
+from mux.merge import (
+    blocker_checks,
+    candidate,
+    gate,
+    messages,
+    omissions,
+    outcomes,
+    preflight,
+    radar,
+    target,
+)
+from mux.merge.preflight import Options
+from mux.model import (
+    Actor,
+    Fault,
+    Landing,
+    Outcome,
+    PullState,
+    State,
+    Task,
+)
+from mux.ops.locks import locked_task
+from mux.pulls import destination, poll, rounds
+from mux.subtasks import parent_merge
+from mux.tasks import actors, hierarchy
+from mux.util.text import count
+from mux.workspace import Workspace
+from mux.worktrees import bases, remote_bases
+from mux.worktrees.changes import differs_from_read, notes_on
+
+
+def in_review(ws: Workspace) -> list[int]:
+    """The ids of the tasks in `review` that could land on a branch now."""
+    cards = ws.board.cards(State.REVIEW)
+    whole = (card.task for card in cards if not card.open_children)
+    return [task.id for task in whole if task.worktree and not (task.parent or task.read_only)]
+
+
+def request(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    options: Options,
+) -> Landing | None:
+    """Queue the task's work as it is now. None if the task is done already."""
+    return _request(ws, config, actor, task_id, env, options, _gates_of(ws, config, options))
+
+
+def _gates_of(ws: Workspace, config: Config, options: Options) -> list[str]:
+    has_panel = config.review.voters and config.review.gate and options.lands
+    gates = {
+        "check": config.check and options.check,
+        "reviewers": has_panel and not options.override,
+        "machine.remote": ws.remote,
+    }
+    return [name for name, applies in gates.items() if applies]
+
+
+def missing_gate_error(ws: Workspace, task_id: int, gate_name: str) -> BadInput:
+    return BadInput(
+        f"task {task_id} is on the machine {ws.board.machine}, which has no `{gate_name}`",
+        "Configure it there too, best in the team's .mux.toml.",
+    )
+
+
+@on_owner
+def _request(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    options: Options,
+    gates: list[str],
+) -> Landing | None:
+    """Queue the work on the task's machine, which must have all of the caller's `gates`."""
+    actors.require_user(actor, "merge" if options.lands else "run the check")
+    for gate_name in set(gates) - set(_gates_of(ws, config, options)):
+        raise missing_gate_error(ws, task_id, gate_name)
+    heartbeat.require_common_remote(ws)
+    messages.require_usable(options.message)
+    if preflight.goes_to_parent(ws, ws.board.tasks.get(task_id), options):
+        return _to_parent(ws, actor, task_id, options)
+    options = preflight.as_configured(config, options)
+    publishes = options.publish and options.lands
+    if options.publish:
+        _refresh(ws, task_id, env, with_github=publishes)
+    with locked_task(ws, task_id) as task:
+        if task.state is State.DONE:
+            return None
+        preflight.require_no_pull(ws, task, options)
+        if queued := _already_queued(ws, task_id, lands=options.lands, publishes=publishes):
+            return queued
+        try:
+            branch, taken = preflight.target_and_work(ws, task, options)
+            passed = preflight.require_unblocked(ws, task, branch, taken, options)
+        except Conflict as conflict:
+            return _failed_row(ws, actor, task_id, options, conflict)
+        except Blocked as blocked:
+            if options.unattended and _should_send_blockers(ws, task_id):
+                return _failed_row(ws, actor, task_id, options, blocked)
+            raise
+        omitted = omissions.check(ws, task, branch, taken, options)
+        if options.lands and (refused := gate.refusal(ws, config.review, task, taken)):
+            if not options.override:
+                raise refused
+            gate.record_override(ws, config.review, actor, task, taken, refused)
+        now = ws.board.tasks.get(task_id)
+        has_changed = task.seen != taken.commit and differs_from_read(ws, task.seen, now.tree)
+        blocker_checks.record_overrides(ws, actor, task_id, passed)
+        blocker_checks.record_choices(ws, actor, preflight.as_chosen(ws, task, options))
+        notes = [*notes_on(taken), *omitted]
+        for note in notes:
+            ws.board.events.add(task_id, actor, "left out", note)
+        if options.lands and has_changed and not options.seen:
+            notes.append("it had changed since you last read its diff")
+        turn = ws.board.turns.last_of(task_id)
+        if options.lands and turn and turn.outcome in (Outcome.INTERRUPTED, Outcome.FAILED):
+            notes.append("its agent's last turn was cut short, so the work may be unfinished")
+        work, message = taken.commit, options.message
+        if ws.remote and blocker_checks.has_secret_history(ws, task, taken):
+            # The remote gets the snapshot with its parents, so that another machine can finish.
+            work = ws.git.wrap(taken.tree, taken.fork)
+            message = message or now.commits_message
+        return enqueue(
+            ws,
+            config,
+            actor,
+            env,
+            check=options.check,
+            task=task,
+            target=branch,
+            fork=taken.fork,
+            snapshot=work,
+            message=message or "",
+            keep=options.keep,
+            anyway=options.anyway,
+            strategy=options.strategy,
+            lands=options.lands,
+            publishes=publishes,
+            protected=config.protected if options.unattended and options.lands else [],
+            rounds=options.rounds,
+            hint="\n".join(notes),
+        )
+
+
+def _should_send_blockers(ws: Workspace, task_id: int) -> bool:
+    """Whether to send the blockers to the agent. Only once: it may have reasons to keep them."""
+    last = ws.board.landings.last_for(task_id)
+    was_asked = last and last.fault is Fault.BLOCKER and last.returned_at
+    return not was_asked and any(row.for_agent for row in ws.board.tasks.get(task_id).blockers)
+
+
+def _failed_row(
+    ws: Workspace, actor: Actor, task_id: int, options: Options, error: MuxError
+) -> Landing:
+    """Record a refusal as a landing that has failed, so that it can be sent back and tried again.
+
+    The class of the error gives the row its fault.
+    """
+    board, task = ws.board, ws.board.tasks.get(task_id)
+    branch = preflight.target_of(ws, task, options)
+    with board.transaction():
+        board.landings.stop_requeueing(task_id)
+        row = board.landings.insert(
+            task_id=task_id,
+            actor=actor.name,
+            created_at=time.time(),
+            target=branch,
+            fork=task.measured_from,
+            snapshot=task.snapshot,
+            message=options.message or "",
+            keep=options.keep,
+            strategy=options.strategy,
+            lands=options.lands,
+            publishes=options.publish and options.lands,
+            rounds=options.rounds,
+            time_limit=0,
+        )
+        outcomes.record_failure(ws, row, error)
+    return board.landings.get(row.id)
+
+
+def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Landing | None:
+    """Merge a subtask into its parent, bypassing the queue, and return a finished row.
+
+    The blockers of its files carry over to its parent, unless the user overrides them here.
+    """
+    with parent_merge.lock_with_parent(ws, task_id) as task:
+        if task.state is State.DONE:
+            return None
+        taken = preflight.work_for(ws, task, options)
+        preflight.require_writable(task, taken)
+        blocker_checks.require_as_shown(task, taken, options.shown)
+        if not options.anyway and (unfinished := blocker_checks.unfinished(ws, task_id)):
+            raise blocker_checks.refusal(task_id, [unfinished])
+        blocker_checks.record_choices(ws, actor, preflight.as_chosen(ws, task, options))
+        facts = parent_merge.merge_into_parent(
+            ws, actor, ws.board.tasks.get(task_id), asked=True
+        ).facts
+        if options.anyway:
+            blocker_checks.record_overrides(ws, actor, task_id, taken.blockers)
+            ws.board.tasks.update(task_id, blockers=[])
+    ws.refresh_board()
+    return ws.board.landings.insert(
+        task_id=task_id,
+        actor=actor.name,
+        created_at=time.time(),
+        target=task.target,
+        fork=facts["before"] or "",
+        snapshot=facts["after"] or "",
+        message="",
+        time_limit=0,
+        exit_code=0,
+        result=facts["result"],
+    )
+
+
+@on_owner
+def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
+    """Queue an empty change, which closes the task unless its worktree has work after all."""
+    if ws.board.tasks.get(task_id).parent and (row := _to_parent(ws, actor, task_id, Options())):
+        return row
+    with locked_task(ws, task_id) as task:
+        local = bases.local_branch(ws, task.base or "") or not bases.tips_of(ws, task.base or "")
+        branch, taken = preflight.target_and_work(ws, task, Options(publish=not local))
+        blocker_checks.require_branch_in_work(ws, task, taken)
+        empty = {"target": branch, "fork": taken.fork, "snapshot": taken.fork, "message": ""}
+        return _already_queued(ws, task_id, lands=True) or enqueue(
+            ws, Config(), actor, {}, check=False, task=task, **empty
+        )
+
+
+def _already_queued(
+    ws: Workspace, task_id: int, *, lands: bool, publishes: bool = False
+) -> Landing | None:
+    queued = ws.board.landings.queued_for(task_id)
+    if queued and (queued.undoes or (queued.lands, queued.publishes) != (lands, publishes)):
+        doing = "reverted" if queued.undoes else "merged" if queued.lands else "checked"
+        doing = "published" if queued.publishes else doing
+        raise Busy(f"task {task_id} is being {doing}", "Try again when that is through.")
+    return queued
+
+
+def enqueue(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    env: Mapping[str, str],
+    *,
+    check: bool,
+    task: Task,
+    **columns: object,
+) -> Landing:
+    """Add a queue row with the current check and setup commands. Needs the task's lock."""
+    board = ws.board
+    pinned = str(columns["snapshot"])
+    is_shareable = pinned == board.tasks.get(task.id).shareable
+    ws.git.hold(outcomes.pin_of(task.id), pinned, pinned if is_shareable else str(columns["fork"]))
+    environment.save(outcomes.env_file(ws, task.id), environment.for_worktree(ws, env))
+    what = f"for {columns['target']}" if columns.get("lands", True) else "to be checked"
+    skipped = ", without the check" if config.check and not check else ""
+    with board.transaction():
+        if columns.get("lands", True) and not columns.get("undoes"):
+            hierarchy.require_no_open_children(ws, task.id)  # One may have been added just now.
+        if outcomes.current_failure(ws, task):
+            board.tasks.update(task.id, attention=None)
+        board.landings.stop_requeueing(task.id)
+        board.events.add(task.id, actor, "queued", f"{what}{skipped}")
+        return board.landings.insert(
+            task_id=task.id,
+            actor=actor.name,
+            created_at=time.time(),
+            check_command=(config.check or None) if check else None,
+            setup_command=config.setup,
+            time_limit=config.check_timeout,
+            **columns,
+        )
+
+
+def dry_run(
+    ws: Workspace, task_ids: Sequence[int], options: Options
+) -> Iterator[tuple[int, str | MuxError]]:
+    """Dry run: yield what each task would land after the earlier ones, or its first error."""
+    ends: dict[str, str] = {}
+    config = ws.sources.load()
+    asked, options = options, preflight.as_configured(config, options)
+    radar.sweep(ws, task_ids)
+    for task_id in radar.cleanest_first(ws, task_ids):
+        task = ws.board.tasks.get(task_id)
+        if task.state is State.DONE:
+            yield task_id, "is done already"
+            continue
+        try:
+            if preflight.goes_to_parent(ws, task, asked):
+                yield task_id, parent_merge.dry_run(ws, task)
+                continue
+            preflight.require_no_pull(ws, task, options)
+            branch, taken = preflight.target_and_work(ws, task, options)
+            preflight.require_unblocked(ws, task, branch, taken, options)
+            omissions.check(ws, task, branch, taken, options)
+            if not options.override and (refused := gate.refusal(ws, config.review, task, taken)):
+                raise refused
+            if options.publish:
+                yield task_id, rounds.dry_run(ws, task, branch, taken)
+                continue
+            tip = bases.tip_of(ws, branch)
+            onto = ends.get(branch, tip)
+            tree = candidate.merged_tree(ws, task_id, branch, taken.fork, onto, taken.commit)
+            target.require_clear(ws, branch, tip, target.Part(task_id, onto, tree))
+        except MuxError as error:
+            yield task_id, error
+            continue
+        ends[branch], size = tree, ws.git.size(onto, tree)
+        lines = f"+{size.added} -{size.removed}"
+        yield task_id, f"would land on {branch}: {count(size.files, 'file')}, {lines}"
+
+
+def _refresh(ws: Workspace, task_id: int, env: Mapping[str, str], *, with_github: bool) -> None:
+    """Fetch the remote base and, `with_github`, refresh the state of the pull request."""
+    card = ws.board.card(task_id)
+    if not card.task.worktree:
+        return
+    remote_base = destination.target_of(ws, card.task)
+    if with_github:
+        github.require_gh(clean := environment.for_worktree(ws, env))
+        if card.pull and card.pull.state is not PullState.MERGED:
+            poll.poll_one(ws, task_id, clean)
+    remote_bases.refresh(ws, str(remote_base), env)

@@ -1,0 +1,223 @@
+"""Moves a target branch by compare-and-swap, and updates the checkouts that are on it."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from mux.cluster import remote_target
+from mux.errors import GitFailed, MuxError
+from mux.git import checkout
+from mux.git.repository import Checkout
+from mux.git.runner import Git
+from mux.model import Action, Operation, OperationState
+from mux.util.text import listing
+from mux.workspace import Workspace
+from mux.worktrees import bases, trash, user_edits
+
+LOCK = "the landing queue"
+"""Held by whoever moves a target, or finishes such a move."""
+_ROOM = 2**22
+
+
+class Moved(MuxError):
+    """The commits must be rebuilt, usually because someone moved the target."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One task's share of a move: the change from `before` to `after`."""
+
+    task_id: int
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class _Follower:
+    """A checkout of the target. `taken_over` has, by task, the user's edits that it replaces."""
+
+    git: Git
+    taken_over: dict[int, set[str]]
+
+
+def require_clear(ws: Workspace, target: str, tip: str, part: Part) -> None:
+    """Refuse a task's part if something in a checkout of the target is in its way."""
+    own = ws.git.changed(part.before, part.after)
+    whole = own if part.before == tip else ws.git.changed(tip, part.after)
+    _followers(ws, target, tip, {path: how for path, how in whole.items() if path in own}, [part])
+
+
+def _followers(
+    ws: Workspace, target: str, old: str, changed: Mapping[str, str], parts: Sequence[Part]
+) -> list[_Follower]:
+    """The checkouts of the target. Raises if any has changes in the way of the move."""
+    if ws.remote:  # No checkout follows a branch of the remote.
+        return []
+    following: list[_Follower] = []
+    for place in ws.git.checkouts(ws.location.checkout):
+        if what := checkout.command_on_branch(place.git, place.branch, target):
+            raise MuxError(
+                f"a {what} of `{target}` is under way in {place.path}", "Finish or abort it first."
+            )
+        if place.branch == target:
+            files, taken_over = {*checkout.in_the_way(place.git, old, changed)}, {}
+            for part in parts if not following else ():  # Undo restores edits only to the first.
+                if own := files and files & ws.git.changed(part.before, part.after).keys():
+                    task = ws.board.tasks.get(part.task_id)
+                    taken_over[task.id] = user_edits.unchanged(place.git, old, task, own)
+                    files -= taken_over[task.id]
+            if files:
+                _require_at(ws, target, old)
+                raise MuxError(
+                    f"uncommitted changes in {place.path} are in the way: {listing(sorted(files))}",
+                    "Commit them or move them away, then try again. Nothing was changed.",
+                )
+            following.append(_Follower(place.git, taken_over))
+    return following
+
+
+def tip_of(ws: Workspace, target: str) -> str | None:
+    """The target's commit, or None if there is no such branch to land on."""
+    if not ws.remote:
+        return ws.git.tip(target)
+    return bases.tip_of(ws, target) if bases.local_branch(ws, target) == target else None
+
+
+def can_step_back(ws: Workspace, target: str, commit: str) -> bool:
+    """Whether the target can be reset from `commit`: it is the tip, and was never pushed."""
+    return not ws.remote and ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
+
+
+def move(ws: Workspace, operations: Sequence[Operation]) -> None:
+    """Carry out the one move that these operations have journalled, or roll them all back.
+
+    The checkouts go first. A kill then leaves the change staged, which harms nothing; the other
+    order would leave its reverse staged, for the user to commit by accident.
+    """
+    first = operations[0]
+    target, (old, new) = first.facts["target"], first.facts["span"]
+    if old == new:
+        return
+    try:
+        _require_at(ws, target, old)
+        merges = (op for op in operations if op.action is Action.MERGE)
+        parts = [Part(op.task_id, op.facts["before"], op.facts["after"]) for op in merges]
+        following = _followers(ws, target, old, ws.git.changed(old, new), parts)
+        replaced = _save_edits(ws, operations, following[0], old) if following else None
+        ends = ((op, name) for op in operations for name in ("before", "after"))
+        ws.git.set_refs({f"{trash.refs_of(op.id)}/{name}": op.facts[name] for op, name in ends})
+        if ws.remote:
+            remote_target.prepare(ws, operations)
+        _note(ws, operations, touched=True)
+        for follower in following:
+            if replaced and follower.taken_over:
+                user_edits.stage(follower.git, replaced.files, replaced.paths)
+                checkout.follow(follower.git, replaced.files, new)
+            else:
+                checkout.follow(follower.git, old, new)
+        if ws.remote:
+            remote_target.push(ws, first)
+        else:
+            why = f"mux: {first.action} of task {listing([op.task_id for op in operations])}"
+            ws.git.set_ref(f"refs/heads/{target}", new, old=old, why=why)
+    except MuxError:
+        # A push can go through although its answer is lost.
+        if not ("permit" in first.facts and remote_target.has_landed(ws, first)):
+            for operation in operations:
+                roll_back(ws, operation)
+            _require_at(ws, target, old)
+            raise
+    _note(ws, operations, moved=True)
+
+
+def _save_edits(
+    ws: Workspace, operations: Sequence[Operation], follower: _Follower, old: str
+) -> user_edits.Replaced | None:
+    """Keep and journal the user's edits that the move replaces, before any of them is touched."""
+    if not (paths := {path for own in follower.taken_over.values() for path in own}):
+        return None
+    replaced = user_edits.save(ws.git, follower.git, old, paths)
+    for operation in operations:
+        trash.hold(ws, operation.id, "edits", replaced.files, replaced.index)
+        own = replace(replaced, own=sorted(follower.taken_over.get(operation.task_id, ())))
+        ws.board.operations.note(operation, replaced=asdict(own))
+    return replaced
+
+
+def _replaced_by(operation: Operation) -> user_edits.Replaced | None:
+    record = operation.facts.get("replaced")
+    return user_edits.Replaced(**record) if record else None
+
+
+def restore_edits(ws: Workspace, merge: Operation) -> list[str]:
+    """After the undo of a merge, put back the user's edits that it replaced. Returns notes."""
+    if not (replaced := _replaced_by(merge)) or not replaced.own:
+        return []
+    target, left = merge.facts["target"], replaced.own
+    places = (place for place in ws.git.checkouts(ws.location.checkout) if place.branch == target)
+    place, tip = next(places, None), ws.git.tip(target)
+    if place and tip and not checkout.command_in_progress(place.git):
+        left = user_edits.put_back(ws.git, place.git, tip, replaced)
+        if not left:
+            return [f"your uncommitted edits are back in {place.path}"]
+    where = f"they are in the commit {replaced.files[:10]}"
+    return [f"your uncommitted edits of {listing(left)} could not be put back: {where}"]
+
+
+def has_moved(ws: Workspace, operation: Operation) -> bool:
+    """Whether an interrupted move got as far as the ref."""
+    target, (old, new) = operation.facts["target"], operation.facts["span"]
+    if old == new or operation.facts.get("moved"):
+        return True
+    if "permit" in operation.facts:
+        return remote_target.has_landed(ws, operation)
+    tip = ws.git.tip(target)
+    if tip is None or not operation.facts.get("touched"):
+        return False
+    if ws.git.contains(old, new):  # A step back.
+        return not ws.git.contains(tip, old)
+    return ws.git.contains(tip, new)
+
+
+def roll_back(ws: Workspace, operation: Operation) -> None:
+    """Cancel a move that never reached the ref, and restore the checkouts already updated."""
+    target, (old, new) = operation.facts["target"], operation.facts["span"]
+    is_local = "permit" not in operation.facts
+    if is_local and operation.facts.get("touched") and (tip := ws.git.tip(target)):
+        ours = ws.git.changed(old, new)
+        # Files that the user has committed or edited since stay as they are.
+        if not ours.keys() & ws.git.changed(old, tip):
+            replaced = _replaced_by(operation)
+            for place in ws.git.checkouts(ws.location.checkout):
+                if place.branch == target and replaced:
+                    user_edits.stage(place.git, replaced.files, replaced.paths)
+                    _restore_files(place, replaced.files, new, ws.git.changed(replaced.files, new))
+                    user_edits.stage(place.git, replaced.index, replaced.paths)
+                    replaced = None  # They were the first checkout's.
+                elif place.branch == target:
+                    _restore_files(place, old, new, ours)
+    trash.empty(ws, operation.id, None)
+    ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
+
+
+def _restore_files(place: Checkout, old: str, new: str, changed: Mapping[str, str]) -> None:
+    """Restore a checkout's files. Raises only on a full disk, so that recovery tries again."""
+    try:
+        checkout.undo_follow(place.git, old, new, changed)
+    except GitFailed as error:  # Otherwise an edit of the user's is in the way, and stays.
+        if min(shutil.disk_usage(part).free for part in (place.path, place.git.git_dir)) < _ROOM:
+            raise MuxError(
+                f"the disk is full, and {place.path} is half updated",
+                "Make room. The next mux command puts its files back.",
+            ) from error
+
+
+def _note(ws: Workspace, operations: Sequence[Operation], **facts: object) -> None:
+    with ws.board.transaction():
+        for operation in operations:
+            ws.board.operations.note(operation, **facts)
+
+
+def _require_at(ws: Workspace, target: str, commit: str) -> None:
+    if tip_of(ws, target) != commit:
+        raise Moved(f"`{target}` has moved", "Nothing was changed. Try again.")

@@ -1,0 +1,255 @@
+"""Shows a task's work in the user's own checkout, where their dev server runs.
+
+HEAD is detached there, so no branch moves. What mux, git's hooks and agents read from that checkout
+stays the user's own version: trying work is not trusting it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from mux.config.schema import Config
+from mux.config.sources import TEAM_FILE
+from mux.errors import BadInput, GitFailed, MuxError
+from mux.git import checkout, hooks
+from mux.git.locate import ask_git
+from mux.git.repository import Checkout
+from mux.git.runner import Git
+from mux.merge import base_sync
+from mux.model import SUPERVISOR, TRY, Actor, Task
+from mux.tasks import actors
+from mux.util import globs
+from mux.util.text import listing, one_line
+from mux.workspace import Workspace
+from mux.worktrees import shared_snapshots, snapshot
+from mux.worktrees.changes import notes_on
+
+_LOCK = "the checkout that tries a task"
+_STUCK = "your checkout does not follow"
+
+
+@dataclass(frozen=True)
+class TryState:
+    """The state of `mux try`. The user was on `branch`, at `start`, and is now at `shown`.
+
+    `moving_to` is set while the files are being changed. `seen` is the last snapshot that mux
+    showed or failed to show, and "" once the task has none.
+    """
+
+    task: int
+    folder: str
+    git_dir: str
+    branch: str | None
+    start: str
+    guarded: list[str]
+    shown: str
+    seen: str = ""
+    moving_to: str | None = None
+
+    @property
+    def git(self) -> Git:
+        return Git(Path(self.git_dir), Path(self.folder))
+
+    @property
+    def home(self) -> str:
+        return self.branch or self.start[:10]
+
+
+@dataclass(frozen=True)
+class Shown:
+    trial: TryState
+    notes: list[str] = field(default_factory=list)
+
+
+def current(ws: Workspace) -> TryState | None:
+    order = ws.board.orders.get(TRY)
+    return TryState(**order) if order else None
+
+
+def begin(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> Shown:
+    """Show that task's work as it is now, in place of any other's."""
+    actors.require_user(actor, "try a task in your checkout")
+    with ws.lock(_LOCK):
+        if not (taken := snapshot.measure(ws, task_id)):
+            state = ws.board.tasks.get(task_id).state
+            raise MuxError(f"task {task_id} has no worktree to try", f"It is in {state}.")
+        before = _reconciled(ws)
+        trial = before or _prepare(ws, config, task_id, env)
+        try:
+            trial = _show(ws, actor, replace(trial, task=task_id), taken.commit)
+        except MuxError:
+            _record(ws, before)
+            raise
+    ws.wake_supervisor()
+    held = globs.matching(trial.guarded, ws.git.changed(taken.fork, taken.commit))
+    notes = [f"your own version stays of the protected {listing(held)}"] if held else []
+    return Shown(trial, [*notes, *notes_on(taken)])
+
+
+def end(ws: Workspace, actor: Actor) -> TryState | None:
+    """End the try and check out the user's branch again. None if nothing is being tried."""
+    actors.require_user(actor, "end a try")
+    with ws.lock(_LOCK):
+        if trial := _reconciled(ws):
+            _switch_back(ws, actor, trial)
+        return trial
+
+
+def is_due(ws: Workspace) -> bool:
+    """Whether the user's checkout needs an update. Reads only the board, so it is cheap."""
+    if not (trial := current(ws)):
+        return False
+    card = ws.board.card(trial.task)
+    if not card.task.worktree:
+        return bool(trial.seen)
+    is_new = _latest(ws, card.task) not in ("", trial.seen)
+    return bool(trial.moving_to) or (is_new and base_sync.at_rest(card))
+
+
+def _latest(ws: Workspace, task: Task) -> str:
+    """The task's latest snapshot; for a task on another machine, the last one pushed."""
+    if ws.board.is_elsewhere(task):
+        return task.pushed_range[1] if task.pushed else ""
+    return task.snapshot or ""
+
+
+def follow(ws: Workspace) -> None:
+    """Show the work of the last turn. Once the task is merged or discarded, the try ends."""
+    if not current(ws):
+        return
+    with ws.lock(_LOCK):
+        if not ((trial := _reconciled(ws)) and is_due(ws)):
+            return
+        task = ws.board.tasks.get(trial.task)
+        work = (_latest(ws, task) or trial.seen) if task.worktree else None
+        try:
+            if work and ws.board.is_elsewhere(task):
+                shared_snapshots.fetch_new(ws, [task])
+            if work:
+                _show(ws, SUPERVISOR, trial, work)
+            else:
+                _switch_back(ws, SUPERVISOR, trial)
+        except MuxError as error:
+            _record(ws, replace(trial, seen=work or ""))
+            ws.board.tasks.flag(task.id, SUPERVISOR, one_line(f"{_STUCK}: {error.message}"))
+
+
+def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]) -> TryState:
+    place = _users_checkout(ws)
+    git, start = place.git, place.git.maybe("rev-parse", "-q", "--verify", "HEAD")
+    if start is None:
+        raise MuxError(f"the branch in {place.path} has no commit yet", "Check out another.")
+    if what := checkout.command_in_progress(git):
+        raise MuxError(f"a {what} is under way in {place.path}", "Finish or abort it first.")
+    if edited := sorted(checkout.differing(git, start) | checkout.differing(git, "--cached")):
+        raise MuxError(
+            f"{place.path} has uncommitted changes: {listing(edited)}",
+            "Commit or stash them, then try again. Nothing was changed.",
+        )
+    guarded = [f"/{TEAM_FILE}", *config.protected]
+    if (folder := hooks.folder_of(git, env)).is_relative_to(place.path):
+        guarded.append(f"/{folder.relative_to(place.path)}")
+    return TryState(task_id, str(place.path), str(git.git_dir), place.branch, start, guarded, start)
+
+
+def _users_checkout(ws: Workspace) -> Checkout:
+    """The checkout of the current directory or, from a task's worktree, the main checkout."""
+    top = ask_git(ws.location.here, "rev-parse", "--show-toplevel").stdout.rstrip("\n")
+    wanted = Path(top).resolve() if top and not ws.task_here() else ws.location.checkout
+    for place in ws.git.checkouts(ws.location.checkout):
+        if place.path == wanted:
+            return place
+    raise BadInput("there is no checkout of yours here", "Run this in the one that is to show it.")
+
+
+def _show(ws: Workspace, actor: Actor, trial: TryState, work: str) -> TryState:
+    tree = ws.git.tree_of(work)
+    if held := globs.matching(trial.guarded, ws.git.changed(trial.start, work)):
+        tree = checkout.with_paths_of(trial.git, tree, trial.start, held)
+    commit = ws.git.wrap(tree, work, message=f"mux try: task {trial.task}")
+    _move_files(ws, trial, commit)
+    why = f"mux: try task {trial.task}"
+    trial.git.line("update-ref", "--no-deref", "-m", why, "HEAD", commit)
+    trial = replace(trial, shown=commit, seen=work)
+    with ws.board.transaction():
+        _record(ws, trial)
+        _tell(ws, actor, trial, f"its work is in {trial.folder}")
+    return trial
+
+
+def _switch_back(ws: Workspace, actor: Actor, trial: TryState) -> None:
+    branch = trial.branch if trial.branch and ws.git.tip(trial.branch) else None
+    for place in ws.git.checkouts(ws.location.checkout):
+        if branch and place.branch == branch:
+            raise MuxError(
+                f"`{branch}` is checked out in {place.path} by now",
+                f"Leave it there, or choose another branch in {trial.folder} with `git switch`.",
+            )
+    commit = (branch and ws.git.tip(branch)) or trial.start
+    _move_files(ws, trial, commit)
+    if branch:
+        trial.git.line("symbolic-ref", "-m", "mux: end the try", "HEAD", f"refs/heads/{branch}")
+        if (tip := ws.git.tip(branch)) and tip != commit:  # A merge has landed in between.
+            checkout.follow(trial.git, commit, tip)
+    else:
+        trial.git.line("update-ref", "--no-deref", "-m", "mux: end the try", "HEAD", commit)
+    _forget(ws, actor, trial, f"{trial.folder} is back on {trial.home}")
+
+
+def _move_files(ws: Workspace, trial: TryState, commit: str) -> None:
+    """Switch the files to `commit`. As in `git switch`, edits to unaffected files are kept."""
+    changed = ws.git.changed(trial.shown, commit)
+    if files := checkout.in_the_way(trial.git, trial.shown, changed):
+        raise MuxError(
+            f"your files or edits in {trial.folder} are in the way: {listing(files)}",
+            "Stash them or move them away, then try again. Nothing was changed.",
+        )
+    _record(ws, replace(trial, moving_to=commit))
+    try:
+        checkout.follow(trial.git, trial.shown, commit)
+    except GitFailed:
+        checkout.undo_follow(trial.git, trial.shown, commit, changed)
+        _record(ws, trial)
+        raise
+
+
+def _reconciled(ws: Workspace) -> TryState | None:
+    """The current try, after recovering from a kill. None if the user has moved HEAD by hand."""
+    if not (trial := current(ws)):
+        return None
+    git = trial.git
+    if not (Path(trial.folder).is_dir() and git.git_dir.is_dir()):
+        _forget(ws, SUPERVISOR, trial, f"{trial.folder} is gone")
+        return None
+    head = git.maybe("rev-parse", "-q", "--verify", "HEAD")
+    if target := trial.moving_to:
+        if head == trial.shown != target:
+            checkout.undo_follow(git, head, target, ws.git.changed(head, target))
+        trial = replace(trial, shown=target if head == target else trial.shown, moving_to=None)
+        _record(ws, trial)
+    if head == trial.shown != trial.start and not git.maybe("symbolic-ref", "-q", "HEAD"):
+        return trial
+    # Whatever the user has checked out or committed there is theirs, and stays.
+    _forget(ws, SUPERVISOR, trial, f"it has ended: HEAD has been moved in {trial.folder}")
+    return None
+
+
+def _record(ws: Workspace, trial: TryState | None) -> None:
+    if trial:
+        ws.board.orders.give(TRY, **asdict(trial))
+    else:
+        ws.board.orders.withdraw(TRY)
+
+
+def _forget(ws: Workspace, actor: Actor, trial: TryState, why: str) -> None:
+    with ws.board.transaction():
+        _record(ws, None)
+        _tell(ws, actor, trial, why)
+
+
+def _tell(ws: Workspace, actor: Actor, trial: TryState, text: str) -> None:
+    was_stuck = (ws.board.tasks.get(trial.task).attention or "").startswith(_STUCK)
+    columns = {"attention": None} if was_stuck else {}
+    ws.board.tasks.change(trial.task, actor, "try", text, **columns)

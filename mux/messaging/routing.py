@@ -1,0 +1,168 @@
+"""Queues messages: labels the sender, applies the guards, and links answers to their questions.
+
+A caller waiting for an answer claims it with the same conditional write as pane delivery does, so
+an answer is either returned or typed, never both.
+"""
+
+import re
+import time
+
+from mux.agents.prompts import LABEL
+from mux.db import Board
+from mux.messaging import guards
+from mux.messaging.delivery import as_typed, is_command
+from mux.model import USER, Actor, Delivery, Message, Purpose
+from mux.util.text import last_lines, plain
+
+_LOOKS_LIKE_MUX = re.compile(rf"^(?=\W*?{re.escape(LABEL)})", re.MULTILINE | re.IGNORECASE)
+_THREAD_LIMIT = 50
+
+
+def post(
+    board: Board, actor: Actor, task_id: int, text: str, *, max_hops: int, asks: bool = False
+) -> Message:
+    """Queue a message for a task's agent. One from an agent may be returned dropped or paused.
+
+    If the same question is still open, that one is returned and nothing is queued.
+    """
+    with board.transaction():
+        thread = board.outbox.thread(task_id, actor.task, _THREAD_LIMIT)
+        if asks and (earlier := _still_asked(thread, actor.task, text)):
+            return earlier
+        question = (
+            None if is_command(text) and not actor.task else _open_question(board, task_id, actor)
+        )
+        facts: dict[str, object] = {"asks": asks, "open": asks}
+        if actor.task is None:
+            if not actor.outside:
+                board.outbox.reset_hops(task_id)
+        else:
+            facts |= _apply_guards(
+                board, actor.task, task_id, thread, text, max_hops, asks, question
+            )
+        if question and "state" not in facts:
+            facts["reply_to"] = question.id
+            board.outbox.settle(question)
+        return _add(board, actor, task_id, text, facts)
+
+
+def post_to_user(board: Board, actor: Actor, text: str, *, asks: bool = False) -> Message:
+    """Put an agent's message in the user's inbox. A duplicate is returned as dropped."""
+    task_id = actor.task or 0
+    with board.transaction():
+        thread = board.outbox.thread(task_id, None, _THREAD_LIMIT)
+        if asks and (earlier := _still_asked(thread, task_id, text)):
+            return earlier
+        facts: dict[str, object] = {"asks": asks, "open": asks, "state": Delivery.UNREAD}
+        if question := _first(board.outbox.delivered_questions(task_id), None):
+            facts["reply_to"] = question.id
+            board.outbox.settle(question)
+        elif not asks and (duplicate := guards.duplicate_of(thread, task_id, text)):
+            facts |= {"state": Delivery.DROPPED, "note": f"{guards.DUPLICATE} {duplicate.id}"}
+        return board.outbox.add(task_id, actor, Purpose.TO_USER, text, **facts)
+
+
+def answer_questions(board: Board, task_id: int, said: str, screen: str) -> None:
+    """Answer the agent's open questions with `said`, the last message of its completed turn.
+
+    If there is no such message, the text below the question on its screen is used instead.
+    """
+    actor = Actor(f"task {task_id}", task_id)
+    for question in board.outbox.delivered_questions(task_id):
+        text = said.strip() or _below(screen, question.text)
+        if not text:
+            board.outbox.settle(question, "no answer: its turn ended without a word")
+            continue
+        board.outbox.settle(question)
+        if question.peer is None:
+            unread = {"state": Delivery.UNREAD, "reply_to": question.id}
+            board.outbox.add(task_id, actor, Purpose.TO_USER, text, **unread)
+        elif board.outbox.is_reachable(question.peer):
+            hops = question.hops + 1
+            facts = {"reply_to": question.id, "cause": question.id, "hops": hops}
+            _add(board, actor, question.peer, text, dict(facts))
+
+
+def leave_unanswered(board: Board, task_id: int, why: str) -> None:
+    """Close the agent's open questions unanswered: a later turn would be about something else."""
+    for question in board.outbox.delivered_questions(task_id):
+        board.outbox.settle(question, f"no answer: {why}")
+
+
+def user_typed(board: Board, task_id: int) -> None:
+    """Record that the user typed in the agent's pane, which answers its open questions too."""
+    board.outbox.reset_hops(task_id)
+    for question in board.outbox.for_user(task_id):
+        if question.open:
+            board.outbox.settle(question, "answered in its pane")
+
+
+def _apply_guards(
+    board: Board,
+    source: int,
+    target: int,
+    thread: list[Message],
+    text: str,
+    max_hops: int,
+    asks: bool,
+    question: Message | None,
+) -> dict[str, object]:
+    heard = board.outbox.last_delivered(source)
+    hops = guards.hops(board, source, thread, heard)
+    facts: dict[str, object] = {"cause": heard and heard.id, "hops": hops}
+    if question and not asks:
+        return facts  # An awaited answer skips the guards: its question has passed them.
+    dropped = {"state": Delivery.DROPPED, "open": False}
+    if not asks and (duplicate := guards.duplicate_of(thread, source, text)):
+        return dropped | {"note": f"{guards.DUPLICATE} {duplicate.id}"}
+    if guards.is_echo(board.outbox.last_delivered(source, target), text):
+        return dropped | {"note": guards.ECHO}
+    if hops > max_hops or board.outbox.is_paused(source, target):
+        return facts | {"state": Delivery.PAUSED, "note": f"{max_hops} hops without the user"}
+    return facts
+
+
+def _open_question(board: Board, task_id: int, actor: Actor) -> Message | None:
+    """The task's oldest open question to the actor. For the user, awaited ones come first."""
+    if actor.task is not None:
+        return _first(board.outbox.delivered_questions(actor.task), task_id)
+    mine = board.outbox.for_user(task_id) if actor == USER else []
+    questions = [message for message in mine if message.open]
+    awaited = [message for message in questions if (message.awaited_until or 0) > time.time()]
+    return next(iter(awaited or questions), None)
+
+
+def _first(questions: list[Message], source: int | None) -> Message | None:
+    return next((question for question in questions if question.source == source), None)
+
+
+def _still_asked(thread: list[Message], source: int | None, text: str) -> Message | None:
+    """The same question, if it is open or nobody has taken its answer yet."""
+    untaken = {m.reply_to for m in thread if m.state in (Delivery.QUEUED, Delivery.UNREAD)}
+    standing = (m for m in thread if m.source == source and (m.open or m.id in untaken))
+    return next((m for m in standing if guards.normalized(m.body) == guards.normalized(text)), None)
+
+
+def _add(board: Board, actor: Actor, task_id: int, text: str, facts: dict[str, object]) -> Message:
+    """Add a message. An agent's is labelled and cannot imitate mux; the user's goes as typed."""
+    if actor.task is None and not actor.outside:
+        return board.outbox.add(task_id, actor, Purpose.TEXT, text, **facts)
+    text = _LOOKS_LIKE_MUX.sub("> ", plain(text))
+    who = f"the outside agent {actor.name}" if actor.outside else f"the agent of task {actor.task}"
+    if facts.get("asks"):
+        label = f"{LABEL} Question from {who} (the last message of your turn is sent back):"
+    else:
+        label = f"{LABEL} {'Answer from' if facts.get('reply_to') else 'From'} {who}:"
+    label += "\n" if "\n" in text else " "
+    return board.outbox.add(task_id, actor, Purpose.TEXT, label + text, label=label, **facts)
+
+
+def _below(screen: str, typed: str) -> str:
+    """What the screen shows under the last line of what was typed."""
+    end = as_typed(typed).strip().rpartition("\n")[2].strip()[-30:]
+    lines = plain(screen).splitlines()
+    shown_at = max((number for number, line in enumerate(lines) if end in line), default=-1)
+    worded = [line.rstrip() for line in lines[shown_at + 1 :]]
+    while worded and not any(map(str.isalnum, worded[-1])):  # Its prompt, and empty lines.
+        worded.pop()
+    return last_lines("\n".join(worded))

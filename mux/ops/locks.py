@@ -1,0 +1,68 @@
+"""Per-task locks. A task has at most one open operation, whose owner holds the task's lock."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from mux.errors import Busy
+from mux.model import Action, Operation, Task
+from mux.workspace import Workspace
+from mux.worktrees import reconcile
+
+TASK_LOCK_TIMEOUT = 30.0
+
+
+@contextmanager
+def task_lock(ws: Workspace, task_id: int, timeout: float) -> Iterator[None]:
+    """Lock a task on this machine. Board writes fail if another machine takes it meanwhile."""
+    deadline = time.monotonic() + (TASK_LOCK_TIMEOUT if timeout < 0 else timeout)
+    while _is_being_adopted(ws, task_id) and time.monotonic() < deadline:
+        ws.wake_supervisor()
+        time.sleep(0.1)
+    with bare_task_lock(ws, task_id, timeout):
+        if _is_being_adopted(ws, task_id):
+            raise Busy(f"the worktree of task {task_id} is being built", "Try again shortly.")
+        yield
+
+
+@contextmanager
+def bare_task_lock(ws: Workspace, task_id: int, timeout: float) -> Iterator[None]:
+    """Lock a task without waiting for its takeover to finish. For the takeover itself."""
+    with ws.lock(f"task {task_id}", timeout), ws.board.fence(task_id):
+        if ws.address and (task := ws.board.tasks.find(task_id)):
+            ws.require_here(task)
+        yield
+
+
+def _is_being_adopted(ws: Workspace, task_id: int) -> bool:
+    owed = ws.board.operations.owed() if ws.address else ()
+    return any((op.task_id, op.action) == (task_id, Action.ADOPT) for op in owed)
+
+
+@contextmanager
+def locked_task(ws: Workspace, task_id: int, timeout: float = TASK_LOCK_TIMEOUT) -> Iterator[Task]:
+    """Lock a task and yield its current state. Raises if it has an unfinished operation."""
+    ws.board.tasks.get(task_id)
+    with task_lock(ws, task_id, timeout):
+        if operation := ws.board.operations.open_on(task_id):
+            _inherit(ws, operation)
+            raise Busy(
+                f"task {task_id} has an unfinished {operation.action}",
+                f"The next command tries to finish it; `mux log {task_id}` says what stops it.",
+            )
+        yield reconcile.update_card(ws, ws.board.tasks.get(task_id))
+
+
+def _inherit(ws: Workspace, operation: Operation) -> None:
+    """Take over a lost machine's operation. No adoption would, if the card never started."""
+    board = ws.board
+    if operation.machine not in (None, board.machine) and board.machines.is_lost(operation.machine):
+        board.operations.update(operation.id, machine=board.machine)
+        ws.wake_supervisor()
+
+
+def reconcile_worktrees(ws: Workspace) -> None:
+    for task_id, worktree, record, branch in ws.board.tasks.places():
+        if not reconcile.is_as_recorded(ws, worktree, record, branch):
+            with suppress(Busy), locked_task(ws, task_id, timeout=0):
+                pass

@@ -1,0 +1,1 @@
+"""Turns a goal into cards, with an agent as the planner."""

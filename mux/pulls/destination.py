@@ -1,0 +1,42 @@
+"""Finds the remote, branch and saved environment for a task's pull request."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from mux.errors import BadInput
+from mux.git import github, remotes
+from mux.git.github import GitHub
+from mux.git.remotes import RemoteBranch
+from mux.model import Pull, Task
+from mux.util.text import one_line
+from mux.workspace import Workspace
+from mux.worktrees import bases
+
+
+def target_of(ws: Workspace, task: Task) -> RemoteBranch:
+    """The pull request's target: the task's base if it is remote, or else its upstream."""
+    base = task.base or ""
+    if target := bases.remote_branch(ws, bases.upstream_of(ws, base) or base):
+        return target
+    raise BadInput(
+        f"`{one_line(base)}`, the base of task {task.id}, is on no remote",
+        f"Push it first, as with `git push -u origin {one_line(base)}`.",
+    )
+
+
+def push_remote(ws: Workspace, target: RemoteBranch, env: Mapping[str, str]) -> str:
+    """The remote to push to: `remote.pushDefault`, as set for a fork, or else the target's."""
+    return ws.git.setting("remote.pushDefault", "path", env) or target.remote
+
+
+def branch_of(pull: Pull) -> RemoteBranch:
+    return RemoteBranch(pull.remote, pull.branch)
+
+
+def github_client(ws: Workspace, env: Mapping[str, str], remote: str | None = None) -> GitHub:
+    return GitHub(ws.root, env, remote and github.repository_at(remotes.url_of(ws.git, remote)))
+
+
+def env_file(ws: Workspace, task_id: int) -> Path:
+    """The file with the environment of the user's last command on it, used for polling."""
+    return ws.task_dir(task_id) / "pull-env.json"

@@ -1,0 +1,79 @@
+"""A task's work as the user reviews it: all of it, or what has changed since their last look."""
+
+from dataclasses import dataclass
+
+from mux.errors import MuxError
+from mux.model import Actor, Comment
+from mux.review.patch import FileChange, files_between
+from mux.tasks import actors
+from mux.workspace import Workspace
+from mux.worktrees import forks
+from mux.worktrees.changes import Changes, changes_of, mark_seen
+
+
+@dataclass(frozen=True)
+class TaskDiff:
+    """A task's diff. `fresh` is the change since the user last read it; None if they never did."""
+
+    task_id: int
+    changes: Changes
+    files: list[FileChange]
+    fresh: list[FileChange] | None = None
+
+
+@dataclass(frozen=True)
+class Notes:
+    """The digests of the files that the user has marked as seen, and their unsent comments."""
+
+    seen: frozenset[str] = frozenset()
+    comments: tuple[Comment, ...] = ()
+
+
+class Reader:
+    """Reads one task's diff on each call. `fresh` compares with what was read before opening."""
+
+    def __init__(self, ws: Workspace, task_id: int) -> None:
+        self._ws, self._task_id = ws, task_id
+        self._last: TaskDiff | None = None
+        self._looked_at: str | None = None
+
+    def __call__(self) -> TaskDiff:
+        ws, task_id, last = self._ws, self._task_id, self._last
+        if last is None:
+            self._looked_at = ws.board.tasks.get(task_id).seen
+        changes = changes_of(ws, task_id, watching=last is not None)
+        if last is None or changes != last.changes:
+            if last and (self._looked_at is None or changes.old != last.changes.old):
+                # After a sync, the difference from an earlier look would hold the base's changes.
+                self._looked_at = last.changes.new if changes.old == last.changes.old else None
+            files = files_between(ws.git, changes.old, changes.new)
+            self._last = last = TaskDiff(task_id, changes, files, self._fresh(changes, files))
+        return last
+
+    def _fresh(self, changes: Changes, files: list[FileChange]) -> list[FileChange] | None:
+        """The changes since the last read, without files that only a merge of the base changed."""
+        git, then = self._ws.git, self._looked_at
+        task = self._ws.board.tasks.get(self._task_id)
+        if then is None or not task.worktree or git.missing([then]):
+            return None
+        touched = {file.path for file in files} | {
+            *git.changed(forks.fork_at(self._ws, task, [then]), then)
+        }
+        since = files_between(git, then, changes.new)
+        return [file for file in since if {file.path, file.old_path} & touched]
+
+
+def notes_on(ws: Workspace, task_id: int) -> Notes:
+    return Notes(ws.board.seen_files.of_task(task_id), tuple(ws.board.comments.of_task(task_id)))
+
+
+def pin(ws: Workspace, actor: Actor, review: TaskDiff) -> None:
+    """Mark this diff as seen, so that a merge with `seen` lands exactly this work."""
+    mark_seen(ws, actor, review.task_id, review.changes)
+    if ws.board.tasks.get(review.task_id).seen != review.changes.new:
+        raise MuxError(f"task {review.task_id} has changed since you read it", "Read it again.")
+
+
+def mark_file(ws: Workspace, actor: Actor, task_id: int, file: FileChange, *, seen: bool) -> None:
+    actors.require_user(actor, "mark a file as seen")
+    ws.board.seen_files.mark(task_id, file.digest, seen=seen)

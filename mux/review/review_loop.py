@@ -1,0 +1,321 @@
+"""The loop between reviewers and coder, which the supervisor runs.
+
+Each step is decided from the board alone, so a killed one is simply taken again: review the work,
+send the findings back, hear the coder's answer, or stop and ask the user.
+"""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from mux.agents import environment, prompts
+from mux.cluster.rpc import on_owner
+from mux.config.schema import Config, ReviewSettings
+from mux.errors import Busy, MuxError
+from mux.merge import automerge, base_sync, feedback, gate, outcomes
+from mux.model import (
+    SUPERVISOR,
+    Actor,
+    Card,
+    Finding,
+    Outcome,
+    Purpose,
+    Review,
+    State,
+    Turn,
+    VoteResult,
+)
+from mux.review import review_run as reviewers
+from mux.scheduler import dispatch
+from mux.tasks import actors
+from mux.util.text import count, listing, one_line, plain, quoted
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+
+_DISPUTE = re.compile(r"(?im)^[^\w\n]*disputed?\b[^\w\n]*F0*(\d{1,9})\b[^\w\n]*(.*)$")
+_MAX_SENT, _LONGEST_REPLY, _LONGEST_DISPUTE = 50, 4000, 1000
+_MAX_REVIEWS_PER_TURN = 3
+
+
+def due(ws: Workspace, panel: ReviewSettings) -> list[int]:
+    """The tasks with a step to take. Reads the board only, like `unattended.is_due`."""
+    with ws.board.transaction(write=False):
+        waiting = [card.task.id for card in _waiting(ws, panel)] if panel.voters else []
+        return sorted({*ws.board.reviews.unfinished(), *waiting})
+
+
+def advance(ws: Workspace, task_id: int) -> None:
+    """Take one step of the loop. A failure flags the card, so that no step repeats forever."""
+    with reviewers.review_lock(ws, task_id):
+        try:
+            _step(ws, config := ws.config(), task_id)
+            reviewers.remove_unused_env(ws, config, task_id)
+        except Busy:
+            raise
+        except (MuxError, OSError) as error:
+            with ws.board.transaction():
+                ws.board.reviews.call_off(task_id)
+                task = ws.board.tasks.get(task_id)
+                if task.state is State.REVIEW and task.files:
+                    why = one_line(f"{dispatch.NOT_REVIEWED}: {error}", 400)
+                    ws.board.tasks.flag(task_id, SUPERVISOR, why)
+
+
+@on_owner
+def send(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> list[Finding]:
+    """Send the open findings now and continue the loop. A stopped loop restarts its rounds."""
+    actors.require_user(actor, "send findings back")
+    with reviewers.review_lock(ws, task_id, timeout=-1):
+        task, taken = reviewers.work_of(ws, task_id)
+        last = next(reversed(ws.board.reviews.of_task(task_id)), None)
+        if not (last and last.ended_at and last.is_of(task, taken.tree, taken.fork)):
+            raise MuxError(
+                f"task {task_id} has no review of its work as it is now",
+                f"`mux review {task_id} --send` makes one, and sends it.",
+            )
+        if last.open_findings:
+            last.rounds = 0 if last.stop else last.rounds
+            _send_back(ws, config, actor, ws.board.card(task_id), last, env, driven=True)
+        return last.open_findings
+
+
+def _waiting(ws: Workspace, panel: ReviewSettings) -> Iterator[Card]:
+    """The cards that need a step: those about to land unattended, and those in an active loop."""
+    board = ws.board
+    driven = board.reviews.driven()
+    own = board.cards(State.REVIEW, here=True) if panel.auto else map(board.card, driven)
+    for card in (*automerge.awaiting_review(ws, panel), *(c for c in own if _is_free(ws, c))):
+        is_open = card.task.id in driven or not gate.is_clear(card, panel)
+        if is_open and not _is_with_coder(ws, card):
+            yield card
+
+
+def _is_free(ws: Workspace, card: Card) -> bool:
+    task, board = card.task, ws.board
+    if (
+        not task.worktree
+        or task.closes_automatically
+        or task.read_only
+        or card.awaited
+        or card.attention
+    ):
+        return False
+    if board.landings.queued_for(task.id) or board.operations.open_on(task.id):
+        return False
+    if card.is_reviewed and card.review and card.review.overridden_by and not card.review.driven:
+        return False
+    turn = board.turns.last_of(task.id)
+    is_finished = turn and turn.outcome is Outcome.COMPLETED  # A screen suffices: nothing lands.
+    return bool(is_finished and base_sync.at_rest(card) and not card.queued)
+
+
+def _is_with_coder(ws: Workspace, card: Card) -> bool:
+    """Whether a running agent has the findings, and has yet to begin its turn."""
+    review = card.review
+    if not (review and review.returned_at and feedback.is_running(card)):
+        return False
+    return _answer_to(ws, review) is None
+
+
+def _answer_to(ws: Workspace, review: Review) -> Turn | None:
+    turn = ws.board.turns.last_of(review.task_id)
+    return turn if turn and review.returned_at and turn.started_at >= review.returned_at else None
+
+
+def _step(ws: Workspace, config: Config, task_id: int) -> None:
+    board, panel = ws.board, config.review
+    if not panel.voters:
+        board.reviews.call_off(task_id)
+    if task_id not in due(ws, panel):
+        return
+    env = _environment(ws, task_id)
+    review_run = reviewers.ReviewRun(ws, config, SUPERVISOR, task_id, env)
+    if task_id in board.reviews.unfinished():
+        review_run.hold()
+        return
+    snapshot.measure(ws, task_id)
+    if gate.is_clear(card := board.card(task_id), panel):
+        gate.release_if_clear(ws, panel, task_id)
+        return
+    task, taken = reviewers.work_of(ws, task_id)
+    history = board.reviews.of_task(task_id)
+    last = history[-1] if history else None
+    if last and last.returned_at and not last.stop and (turn := _answer_to(ws, last)):
+        _handle_reply(ws, review_run, last, turn)
+    elif not (last and last.is_of(task, taken.tree, taken.fork)):
+        _require_settled(ws, task_id, history)
+        review_run.hold()
+    elif _is_worth_asking_again(ws, last := gate.as_configured(last, panel)):
+        review_run.hold()
+    elif why := last.stop or _why_stop(last, panel):
+        _stop(ws, last, why)
+    elif last.returned_at and card.run and card.run.started_at >= last.returned_at:
+        _stop(ws, last, "its agent ended without taking up the findings")
+    else:
+        _send_back(ws, config, SUPERVISOR, card, last, env, driven=last.driven)
+
+
+def _is_worth_asking_again(ws: Workspace, review: Review) -> bool:
+    """Whether a reviewer has not voted, or failed before the latest `mux run`."""
+    given = (ws.board.orders.get(dispatch.ORDER) or {}).get("given", 0)
+    failed_before = review.who(VoteResult.FAILED) and (review.ended_at or 0) < given
+    return bool(review.unheard or (failed_before and not (review.stop or review.returned_at)))
+
+
+def _require_settled(ws: Workspace, task_id: int, history: Sequence[Review]) -> None:
+    """Raise if the files keep changing with no turn, which would pay for endless reviews."""
+    turn, order = ws.board.turns.last_of(task_id), ws.board.orders.get(dispatch.ORDER) or {}
+    since = max(turn.started_at if turn else 0, order.get("given", 0))
+    if sum(review.started_at > since for review in history) >= _MAX_REVIEWS_PER_TURN:
+        raise MuxError("its files keep changing while its agent is at rest")
+
+
+def _why_stop(review: Review, panel: ReviewSettings) -> str | None:
+    if gate.goes_to_user(review, panel):
+        sides = (
+            listing(review.who(side)) for side in (VoteResult.APPROVE, VoteResult.REQUEST_CHANGES)
+        )
+        return "the vote is split, with {} for and {} against".format(*sides)
+    objectors = set(review.who(VoteResult.REQUEST_CHANGES))
+    if not (review.critical or any(objectors & {*f.reviewers} for f in review.open_findings)):
+        if failed := [vote for vote in review.votes if vote.verdict is VoteResult.FAILED]:
+            raise MuxError("; ".join(f"{vote.reviewer} {vote}" for vote in failed))
+        return f"{listing(sorted(objectors))} asked for changes, with no finding left to send"
+    if review.rounds >= panel.max_rounds:
+        return f"after {count(review.rounds, 'round')} with its agent, it is {review.standing}"
+    return None
+
+
+def _handle_reply(ws: Workspace, review_run: reviewers.ReviewRun, last: Review, turn: Turn) -> None:
+    """Record the coder's reply and review again. Stop if coder and reviewers are deadlocked."""
+    board = ws.board
+    task, taken = reviewers.work_of(ws, last.task_id)
+    with board.transaction():
+        if last.reply is None:
+            _record_reply(ws, last, turn.last_message)
+        history = board.reviews.of_task(task.id)
+        last = history[-1]
+        disputed = _disputes(last.reply or "", last)
+        same = [each for each in history if each.is_of(task, taken.tree, taken.fork)]
+        rejected = same[-1] if same and same[-1].returned_at else None
+        why = None
+        if twice := [f.name for f in last.open_findings if f.number in disputed and f.disputes[1:]]:
+            why = f"the coder has disputed {listing(twice)} twice"
+        elif rejected and rejected.id != last.id:
+            why = "the code is back at an earlier state, which the reviewers turned down"
+        elif rejected and not disputed:
+            why = "the coder changed nothing"
+        if why and rejected and rejected.id != last.id:
+            again = reviewers.add_next_review(ws, review_run.config, task, taken)
+            board.reviews.conclude(again.id, rejected.votes, rejected.findings)
+            board.reviews.update(again.id, reply=last.reply)
+            last = board.reviews.get(again.id)
+        if why:
+            _stop(ws, last, why)
+            return
+    review_run.hold(anew=True)
+
+
+def _record_reply(ws: Workspace, review: Review, message: str) -> None:
+    disputed = _disputes(message := plain(message).strip(), review)
+    for found in review.open_findings:
+        if reason := disputed.get(found.number):
+            ws.board.reviews.findings.update(found.id, disputes=[*found.disputes, reason])
+            said = f"the coder disputes {found.name}: {reason}"
+            ws.board.events.add(review.task_id, SUPERVISOR, "review", said)
+    if len(message) > _LONGEST_REPLY:
+        lines = (f"DISPUTE F{number}: {reason}" for number, reason in disputed.items())
+        message = "\n".join([one_line(message, _LONGEST_REPLY), *lines])
+    ws.board.reviews.update(review.id, reply=message)
+
+
+def _disputes(message: str, review: Review) -> dict[int, str]:
+    numbers = {found.number for found in review.open_findings}
+    return {
+        int(number): one_line(reason, _LONGEST_DISPUTE) or "it gave no reason"
+        for number, reason in _DISPUTE.findall(message)
+        if int(number) in numbers
+    }
+
+
+def _stop(ws: Workspace, review: Review, why: str) -> None:
+    """Stop the loop and flag the card, quoting a line each from a reviewer and the coder."""
+    parts = [f"{gate.STOPPED}: {why}"]
+    if found := max(review.open_findings, key=lambda each: len(each.disputes), default=None):
+        parts.append(f"{found.name}: {one_line(found.messages[0], 120)}")
+    if said := (found.disputes[-1] if found and found.disputes else review.reply):
+        parts.append(f"the coder: {one_line(said, 120)}")
+    with ws.board.transaction():
+        ws.board.reviews.update(review.id, stop=why, driven=False)
+        ws.board.tasks.flag(review.task_id, SUPERVISOR, one_line("; ".join(parts), 500))
+
+
+def _send_back(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    card: Card,
+    review: Review,
+    env: Mapping[str, str],
+    *,
+    driven: bool,
+) -> None:
+    board, task_id = ws.board, card.task.id
+    if not feedback.accepts_messages(config, card):
+        raise MuxError(f"task {task_id} has no agent to send the findings to", "Fix them by hand.")
+    text = _message(review)
+    if driven:
+        environment.save(environment.review_env_file(ws, task_id), env)
+    with board.transaction():
+        if actor == SUPERVISOR and board.card(task_id).task != card.task:
+            return  # The user has acted on it meanwhile.
+        running = feedback.is_running(board.card(task_id))
+        facts = {"rounds": review.rounds, "driven": driven, "stop": None, "reply": None}
+        board.reviews.update(review.id, returned_at=time.time(), **facts)
+        for found in review.open_findings[:_MAX_SENT]:
+            board.reviews.findings.update(found.id, forwarded=True)
+        what = f"{count(len(review.open_findings), 'finding')}, round {review.rounds + 1}"
+        board.tasks.change(task_id, actor, "sent back", what, attention=None)
+        if running:
+            board.outbox.add(task_id, actor, Purpose.TEXT, text)
+    if not running:
+        feedback.tell(ws, config, actor, task_id, env, text)
+    ws.wake_supervisor()
+
+
+def _message(review: Review) -> str:
+    found = review.open_findings
+    entries = [
+        f"{each.heading}{f' at {one_line(each.place, 1000)}' if each.place else ''}, from"
+        f" {len(each.reviewers)} of {count(len(review.reviewers), 'reviewer')}:\n"
+        + "\n".join(map(quoted, each.wordings))
+        for each in found[:_MAX_SENT]
+    ]
+    parts = [
+        f"{prompts.LABEL} Your work was reviewed, and is {review.standing}. Address these review"
+        " findings. Those that several reviewers share come first, and minor ones are optional.",
+        *entries,
+        f"{len(found) - _MAX_SENT} more are left out for now." if len(found) > _MAX_SENT else "",
+        "If a finding is wrong, leave that code alone, and give it a line of its own in your last"
+        " message: the word DISPUTE, the finding's name, a colon and your reason. You need not"
+        " commit. End your turn when it is done.",
+    ]
+    return plain("\n\n".join(filter(None, parts)))
+
+
+def _environment(ws: Workspace, task_id: int) -> Mapping[str, str]:
+    """The saved environment of the user's command that led to this step."""
+    with suppress(FileNotFoundError):
+        if task_id in ws.board.reviews.unfinished():
+            return environment.load(environment.review_env_file(ws, task_id))
+    with suppress(FileNotFoundError):
+        return dispatch.environment_of_order(ws)
+    for path in (environment.review_env_file(ws, task_id), outcomes.env_file(ws, task_id)):
+        with suppress(FileNotFoundError):
+            return environment.load(path)
+    if env := environment.of_the_run(ws, task_id):
+        return env
+    raise MuxError(f"no command's environment is left to ask in; `mux review {task_id}` does it")

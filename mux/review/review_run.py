@@ -1,0 +1,286 @@
+"""Asks the reviewers about a task's work, in parallel and independently, and records votes."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+
+from mux.agents import environment, headless
+from mux.agents.headless import CancelToken, Question
+from mux.cluster.rpc import on_owner
+from mux.config.schema import Config
+from mux.errors import BadAnswer, BadInput, Busy, MuxError
+from mux.merge import gate
+from mux.model import Actor, Finding, Review, Severity, Task, Vote, VoteResult
+from mux.review import dedupe
+from mux.review.prompt import ReviewAnswer, ReviewInput
+from mux.runs.consult import consult
+from mux.tasks import actors
+from mux.util.text import count, listing, one_line
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+from mux.worktrees.snapshot import Snapshot
+
+_POLL = 0.2
+
+
+@contextmanager
+def review_lock(ws: Workspace, task_id: int, timeout: float = 0) -> Iterator[None]:
+    """Hold the task's review lock, needed to ask reviewers or take a step of the review loop."""
+    with ws.lock(f"the review of task {task_id}", timeout), ws.board.fence(task_id):
+        yield
+
+
+@on_owner
+def review(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    *,
+    cache: bool = True,
+    tell: Callable[[str], None] = lambda _: None,
+    halt: CancelToken | None = None,
+) -> Review:
+    """Review the work as it is now. With `cache`, earlier answers are reused.
+
+    Ctrl-C or `halt` cancels the review. After a kill, the supervisor finishes it.
+    """
+    require_reviewers(ws, config, actor)
+    with ExitStack() as held:
+        try:
+            held.enter_context(review_lock(ws, task_id))
+        except Busy:
+            tell(f"task {task_id}: waiting for the review that is under way")
+            held.enter_context(review_lock(ws, task_id, timeout=-1))
+        return ReviewRun(ws, config, actor, task_id, env, cache, tell, halt or CancelToken()).hold()
+
+
+@on_owner
+def request(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> None:
+    """Leave the review to the supervisor. The card shows how far it has got."""
+    require_reviewers(ws, config, actor)
+    with review_lock(ws, task_id):
+        ReviewRun(ws, config, actor, task_id, env).begin(*work_of(ws, task_id))
+    ws.wake_supervisor()
+
+
+def require_reviewers(ws: Workspace, config: Config, actor: Actor) -> None:
+    actors.require_user(actor, "ask for a review")
+    if not config.review.voters:
+        raise BadInput(
+            "no reviewers are configured",
+            f'Put reviewers = ["claude", "codex"] under [review] in {ws.sources.private}.',
+        )
+
+
+def work_of(ws: Workspace, task_id: int) -> tuple[Task, Snapshot]:
+    taken, task = snapshot.measure(ws, task_id), ws.board.tasks.get(task_id)
+    if taken is None:
+        raise MuxError(f"task {task_id} has no worktree to review", f"It is in {task.state}.")
+    if taken.tree == taken.fork_tree:
+        raise MuxError(
+            f"task {task_id} has no changes to review", f"`mux done {task_id}` closes it."
+        )
+    return task, taken
+
+
+def remove_unused_env(ws: Workspace, config: Config, task_id: int) -> None:
+    """Delete the reviewers' saved environment, unless the supervisor may still need it."""
+    if not (config.review.auto or any(each.driven for each in ws.board.reviews.of_task(task_id))):
+        environment.review_env_file(ws, task_id).unlink(missing_ok=True)
+
+
+def add_next_review(ws: Workspace, config: Config, task: Task, taken: Snapshot) -> Review:
+    """Add a review that continues the last one's count of rounds, or restarts it after a stop."""
+    reviews = ws.board.reviews
+    with ws.board.transaction():
+        last = next(reversed(reviews.of_task(task.id)), None)
+        rounds = last.rounds + bool(last.returned_at) if last and not last.stop else 0
+        reviews.call_off(task.id)
+        reviews.stop_driving(task.id)
+        driven = bool(last and last.driven)
+        return gate.add(ws, config.review, task, taken, rounds=rounds, driven=driven)
+
+
+@dataclass(frozen=True)
+class ReviewRun:
+    """One run of all reviewers on a task. The caller holds the task's review lock."""
+
+    ws: Workspace
+    config: Config
+    actor: Actor
+    task_id: int
+    env: Mapping[str, str]
+    cache: bool = True
+    tell: Callable[[str], None] = lambda _: None
+    halt: CancelToken = field(default_factory=CancelToken)
+
+    def begin(self, task: Task, taken: Snapshot, *, anew: bool = False) -> Review:
+        """Start a review. Reuse the last one if it is of the same work, unless `anew`."""
+        ws, reviews = self.ws, self.ws.board.reviews
+        environment.save(environment.review_env_file(ws, task.id), self.env)
+        with ws.board.transaction():
+            last = next(reversed(reviews.of_task(task.id)), None)
+            if task.id not in reviews.unfinished():
+                self._note(f"asking {listing(self.config.review.voters)}")
+            if anew or not (last and last.is_of(task, taken.tree, taken.fork)):
+                return add_next_review(ws, self.config, task, taken)
+            if last.ended_at or not self.cache:  # Else it goes on with the votes that it has.
+                reviews.reopen(last.id)
+            reviews.update(last.id, **gate.settings_of(self.config.review))
+            return reviews.get(last.id)
+
+    def hold(self, *, anew: bool = False) -> Review:
+        ws, panel, reviews = self.ws, self.config.review, self.ws.board.reviews
+        try:
+            task, taken = work_of(ws, self.task_id)
+            case = ReviewInput(ws, task, taken, panel.instructions)
+            begun = self.begin(task, taken, anew=anew)
+            before = reviews.of_task(task.id)[:-1]
+            answered = before[-1].open_findings if before else []
+            disputed = [found for found in answered if found.disputes]
+            return self._conclude(begun, self._ask_all(begun, case, task, taken, disputed))
+        except BaseException:
+            with ws.board.transaction():
+                if self.task_id in reviews.unfinished():
+                    reviews.call_off(self.task_id)
+                    ws.board.events.add(self.task_id, self.actor, "review", "called off")
+            raise
+        finally:
+            remove_unused_env(ws, self.config, self.task_id)
+
+    def _ask_all(
+        self,
+        begun: Review,
+        case: ReviewInput,
+        task: Task,
+        taken: Snapshot,
+        disputed: Sequence[Finding],
+    ) -> list[Vote]:
+        ws, voters, base = self.ws, self.config.review.voters, self._base(task, taken)
+        votes = {vote.reviewer: vote for vote in begun.votes}
+
+        def ask(who: str) -> Vote:
+            try:
+                return self._ask(begun, case, who, case.prompt(who, disputed), taken.commit, base)
+            finally:
+                ws.board.close()
+
+        with ThreadPoolExecutor(len(voters)) as pool:
+            try:
+                left = {pool.submit(ask, who) for who in begun.unheard}
+                while left:
+                    done, left = wait(left, _POLL)
+                    self.halt.pause(0)
+                    if not ws.board.tasks.get(task.id).worktree:
+                        raise MuxError(f"task {task.id} was closed during its review")
+                    for vote in (each.result() for each in done):
+                        votes[vote.reviewer] = vote
+                        with ws.board.transaction():
+                            ws.board.reviews.cast(vote)
+                            self._note(f"{vote.reviewer} {vote}")
+            except BaseException:
+                self.halt.pull()
+                raise
+        return [votes[who] for who in voters]
+
+    def _base(self, task: Task, taken: Snapshot) -> str:
+        """The fork of the task's top ancestor. A subtask's own fork holds agent-written code."""
+        fork = taken.fork
+        while parent := self.ws.board.tasks.find(task.parent):
+            task, fork = parent, parent.measured_from or parent.fork or fork
+        return fork
+
+    def _ask(
+        self, begun: Review, case: ReviewInput, who: str, prompt: str, commit: str, base: str
+    ) -> Vote:
+        """Ask one reviewer. A failed vote keeps its usable findings, so that none is missed."""
+        agent, model = headless.agent_and_model(who)
+        question = Question(
+            agent=agent,
+            model=model,
+            prompt=prompt,
+            purpose="review",
+            time_limit=self.config.review.timeout,
+            task_id=self.task_id,
+            halt=self.halt,
+        )
+        answers: list[ReviewAnswer] = []
+
+        def check(ballot: ReviewAnswer) -> None:
+            answers.append(ballot)
+            case.check(ballot)
+
+        verdict, cached, reason = VoteResult.FAILED, False, ""
+        try:
+            answer = consult(
+                self.ws, self.config, question, self.env, ReviewAnswer,
+                commit=commit, base=base, check=check, cache=self.cache,
+            )  # fmt: skip
+            verdict, cached = VoteResult(answer.value.verdict), answer.cached
+        except (MuxError, OSError) as error:
+            reason = _reason(error)
+        reported = case.reported(answers[-1]) if answers else []
+        return Vote(
+            review_id=begun.id,
+            reviewer=who,
+            verdict=verdict,
+            cached=cached,
+            reason=reason,
+            reported=reported,
+        )
+
+    def _conclude(self, begun: Review, votes: list[Vote]) -> Review:
+        board = self.ws.board
+        history = board.reviews.of_task(self.task_id)
+        joined = dedupe.join([*_reported(votes), *_unretracted(votes, begun, history)])
+        with board.transaction():
+            earlier = [f for each in board.reviews.of_task(self.task_id) for f in each.findings]
+            board.reviews.conclude(begun.id, votes, dedupe.carry_over(joined, earlier))
+            ended = board.reviews.get(begun.id)
+            found = f"; {count(len(ended.open_findings), 'finding')}" * bool(ended.open_findings)
+            board.events.add(self.task_id, self.actor, "review", f"{ended.standing}{found}")
+            gate.release_if_clear(self.ws, self.config.review, self.task_id)
+        return board.reviews.get(begun.id)
+
+    def _note(self, text: str) -> None:
+        self.ws.board.events.add(self.task_id, self.actor, "review", text)
+        self.tell(f"task {self.task_id}: {text}")
+
+
+def _reported(votes: Sequence[Vote]) -> Iterator[Finding]:
+    for vote in votes:
+        for said in vote.reported:
+            yield Finding(
+                kind=said["kind"],
+                severity=Severity(said["severity"]),
+                path=said["path"],
+                line=said["line"],
+                reviewers=[vote.reviewer],
+                messages=[said["message"]],
+            )
+
+
+def _unretracted(
+    votes: Sequence[Vote], begun: Review, history: Sequence[Review]
+) -> Iterator[Finding]:
+    """The earlier findings on this same work by reviewers who failed this time."""
+    failed = {vote.reviewer for vote in votes if vote.verdict is VoteResult.FAILED}
+    same = [each for each in history if (each.tree, each.fork) == (begun.tree, begun.fork)]
+    for found in next((each.findings for each in reversed(same) if each.findings), []):
+        for who, message in zip(found.reviewers, found.messages, strict=True):
+            if who in failed:
+                yield replace(found, reviewers=[who], messages=[message])
+
+
+def _reason(error: MuxError | OSError) -> str:
+    """The error, with the CLI's last line of several words: the very last may be just `}`."""
+    output = error.output if isinstance(error, MuxError) else ""
+    said = [line for line in output.split("\n") if len(re.findall(r"[^\W\d]+", line)) > 1]
+    is_informative = said and not isinstance(error, BadAnswer)
+    return one_line(f"{error}: {said[-1].strip()}" if is_informative else str(error), 400)

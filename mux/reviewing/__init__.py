@@ -1,1 +1,0 @@
-"""Reading a task's work: its files, what has been seen, comments, and dropping a file."""

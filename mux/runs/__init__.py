@@ -1,0 +1,1 @@
+"""Starting, stopping and talking to the agent of a task."""

@@ -1,0 +1,93 @@
+"""Limits on what a task, or all tasks in a day, may spend."""
+
+import time
+from collections.abc import Iterable
+from datetime import datetime
+
+from mux.agents import catalog
+from mux.config.profile import Profile
+from mux.config.schema import Budget, Config
+from mux.errors import BadInput, Busy, OverBudget
+from mux.model import SUPERVISOR, Run, State, Status, Task, Usage
+from mux.runs import stop
+from mux.tasks import hierarchy
+from mux.workspace import Workspace
+
+
+def spent_today(ws: Workspace) -> Usage:
+    midnight = datetime.fromtimestamp(time.time()).replace(
+        hour=0, minute=0, second=0, microsecond=0
+    )
+    return ws.board.spending.since(midnight.timestamp())
+
+
+def daily_limit_reason(ws: Workspace, budget: Budget) -> str | None:
+    """A message saying which daily limit has been reached, or None."""
+    if not (budget.day_tokens or budget.day_cost):
+        return None
+    return _reached("today's", "day", spent_today(ws), budget.day_tokens, budget.day_cost)
+
+
+def require_budget(ws: Workspace, config: Config, task: Task | None = None) -> None:
+    """Raise OverBudget if the daily budget, or that of the given task, is used up."""
+    day = daily_limit_reason(ws, config.budget)
+    if why := _exceeded_budget(ws, config, task, day) if task else day:
+        later = ", or wait for midnight" if why == day else ""
+        raise OverBudget(why, f"Raise it in the configuration{later}. `mux stats` shows the use.")
+
+
+def over_budget(ws: Workspace, config: Config, runs: Iterable[Run]) -> list[tuple[Run, str]]:
+    """The working runs that are over budget, each with the reason. Idle agents spend nothing."""
+    at_work = [run for run in runs if run.status is Status.WORKING]
+    if not at_work or config.budget == Budget():
+        return []
+    day = daily_limit_reason(ws, config.budget)
+    reasons = (
+        _exceeded_budget(ws, config, ws.board.tasks.get(run.task_id), day) for run in at_work
+    )
+    return [(run, why) for run, why in zip(at_work, reasons, strict=True) if why]
+
+
+def pause(ws: Workspace, run: Run, why: str) -> None:
+    """Stop an agent that is over budget. It is told to continue when the user resumes it."""
+    try:
+        was_running = stop.stop(ws, SUPERVISOR, run.task_id, "paused by a budget")
+    except Busy:
+        return  # It is being merged or discarded.
+    with ws.board.transaction():
+        task = ws.board.tasks.get(run.task_id)
+        if was_running and task.state is State.DOING and task.run_id == run.id:
+            ws.board.tasks.flag(task.id, SUPERVISOR, f"paused: {why}")
+            ws.board.runs.update(run.id, unfinished=True)
+
+
+def _exceeded_budget(ws: Workspace, config: Config, task: Task, day: str | None) -> str | None:
+    budget = config.budget
+    own = None
+    if budget.task_tokens or budget.task_cost:  # Subtasks count towards the root task's budget.
+        top = hierarchy.root_of(ws, task)
+        below = hierarchy.descendants(ws, top.id)
+        whose = "the family's" if below else "the task's"
+        used = sum((other.usage for other in below), top.usage)
+        own = _reached(whose, "task", used, budget.task_tokens, budget.task_cost)
+    is_plain_shell = day and task.usage.is_unknown and _profile(config, task).unrestricted
+    return own or (None if is_plain_shell else day)
+
+
+def _profile(config: Config, task: Task) -> Profile:
+    try:
+        return catalog.profile(config, task.agent) if task.agent else Profile()
+    except BadInput:  # The agent has been removed from the configuration.
+        return Profile()
+
+
+def _reached(
+    whose: str, scope: str, used: Usage, tokens: int | None, cost: float | None
+) -> str | None:
+    if tokens and used.tokens >= tokens:
+        amount, key = f"{used.tokens:,} of {tokens:,} tokens", f"{scope}_tokens"
+    elif cost and used.cost and round(used.cost, 9) >= cost:
+        amount, key = f"${used.cost:,.2f} of ${cost:,.2f}", f"{scope}_cost"
+    else:
+        return None
+    return f"{whose} budget is spent: {amount} (`budget.{key}`)"

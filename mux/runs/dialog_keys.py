@@ -1,0 +1,131 @@
+"""Forwards the user's keys to an agent's dialog, as long as it is still the one that they saw."""
+
+import hashlib
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from mux.cluster.rpc import on_owner
+from mux.errors import BadInput, MuxError
+from mux.model import Actor, Status
+from mux.runs import interact
+from mux.tasks import actors
+from mux.util.text import plain
+from mux.workspace import Workspace
+
+HISTORY = 100
+NAMED_KEYS = ("Enter", "Escape", "Tab", "BTab", "BSpace", "Up", "Down", "Left", "Right")
+_REDRAW_TIMEOUT, _REDRAW_POLL = 2.0, 0.03
+_STOPWATCH = re.compile(r"\((\d+[hm] ?)*\d+s\b|, (\d+[hm] ?)*\d+s\)")
+_DECORATION = re.compile(r"(?m)^ *>|[^\w!-~]")
+"""Spacing, borders, spinners and the selection marker. ASCII symbols may be part of a command."""
+
+
+class DialogGone(MuxError):
+    """The dialog that a key was meant for is no longer there."""
+
+
+@dataclass(frozen=True)
+class Dialog:
+    """A dialog as the user saw it. `typed` holds each successive state of the text typed into it.
+
+    It is `unresponsive` if the last key may have answered it but the screen has not changed.
+    """
+
+    task_id: int
+    run_id: int
+    opened_at: float
+    words: str
+    typed: tuple[str, ...] = ("",)
+    unresponsive: bool = False
+
+    @property
+    def mark(self) -> str:
+        """A hash that identifies this dialog, for a front end in another process."""
+        return hashlib.sha256(repr((self.run_id, self.opened_at, self.words)).encode()).hexdigest()
+
+    def is_still(self, now: "Dialog | None") -> bool:
+        """Whether `now` is the same dialog, ignoring the selection and any typed text."""
+        if now is None or (now.run_id, now.opened_at) != (self.run_id, self.opened_at):
+            return False
+        return now.words == self.words or any(
+            now.words[: echo.start()] + now.words[echo.start() + len(text) :] == self.words
+            for text in filter(None, map(_words, self.typed))
+            for echo in re.finditer(f"(?={re.escape(text)})", now.words)
+        )
+
+
+def look(ws: Workspace, task_id: int) -> tuple[str, Dialog | None]:
+    """The agent's screen in colour, and the dialog that it shows."""
+    run = ws.board.card(task_id).run
+    screen = interact.peek(ws, task_id, HISTORY) if run else ""
+    if not (run and run.live and run.status is Status.WAITING):
+        return screen, None
+    return screen, Dialog(task_id, run.id, run.status_at, _words(plain(screen)))
+
+
+@on_owner
+def answer(ws: Workspace, actor: Actor, dialog: Dialog, key: str) -> Dialog:
+    """Press one key: a character, or one of `NAMED_KEYS`. Pass the result with the next key.
+
+    After a key that may answer the dialog, this waits for the agent to redraw. Until then the old
+    dialog is still on the screen, and a second key would be read by the next one.
+    """
+    actors.require_user(actor, "answer a dialog")
+    _check(key)
+    task_id = dialog.task_id
+    with ws.lock(f"the dialog of task {task_id}"):
+        pane = ws.panes.all().get(ws.board.runs.get(dialog.run_id).token)
+        if pane is None or pane.dead or not dialog.is_still(shown := look(ws, task_id)[1]):
+            raise DialogGone(f"that dialog of task {task_id} has gone, so the key was dropped")
+        ws.panes.press(pane, key)
+        if key in ("Enter", "Escape"):
+            reacted = _wait_for_redraw(ws, dialog, lambda now: not dialog.is_still(now))
+        elif len(key) == 1 and shown and shown.words == dialog.words:  # No text is echoed yet.
+            reacted = _wait_for_redraw(ws, dialog, lambda now: now != shown)
+        else:
+            reacted = True
+    text = dialog.typed[-1]
+    text = text[:-1] if key == "BSpace" else text + key * (len(key) == 1)
+    return replace(dialog, typed=(*dialog.typed, text), unresponsive=not reacted)
+
+
+def _wait_for_redraw(
+    ws: Workspace, dialog: Dialog, has_changed: Callable[[Dialog | None], bool]
+) -> bool:
+    deadline = time.monotonic() + _REDRAW_TIMEOUT
+    with suppress(MuxError):  # The key has ended the agent, and its pane has gone.
+        while not has_changed(look(ws, dialog.task_id)[1]):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_REDRAW_POLL)
+    return True
+
+
+def answer_marked(
+    ws: Workspace, actor: Actor, task_id: int, mark: str, keys: Sequence[str]
+) -> None:
+    """Press keys in the dialog identified by `mark`. If it closes, the other keys are dropped."""
+    for key in keys:
+        _check(key)
+    dialog = look(ws, task_id)[1]
+    if dialog is None or dialog.mark != mark:
+        raise DialogGone(f"that dialog of task {task_id} has gone, so nothing was pressed")
+    for key in keys:
+        if dialog.unresponsive:
+            raise MuxError(
+                f"task {task_id} has not reacted to a key, so those after it were dropped",
+                "Look at its dialog before you go on.",
+            )
+        dialog = answer(ws, actor, dialog, key)
+
+
+def _check(key: str) -> None:
+    if key not in NAMED_KEYS and not (len(key) == 1 and key.isprintable()):
+        raise BadInput("that key cannot be passed on", "Attach to the agent to use it.")
+
+
+def _words(text: str) -> str:
+    return _DECORATION.sub("", _STOPWATCH.sub("", text))

@@ -1,0 +1,83 @@
+"""Passing a task, in its worktree, to another agent or to a fresh conversation."""
+
+import filecmp
+from collections.abc import Mapping
+from pathlib import Path
+
+from mux.agents import prompts, secrets
+from mux.cluster.rpc import on_owner
+from mux.config.schema import AGENT_FILES, Config
+from mux.model import Actor, Run, Task
+from mux.ops.locks import locked_task
+from mux.runs import start
+from mux.tasks import actors
+from mux.util import globs
+from mux.util.text import plain
+from mux.workspace import Workspace
+from mux.worktrees import snapshot
+
+_MAX_LINES, _MAX_CHARACTERS, _MAX_REPLY_LENGTH = 2000, 20_000, 4000
+
+
+@on_owner
+def hand_over(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    env: Mapping[str, str],
+    agent: str | None,
+) -> None:
+    """Stop the current agent and give the task to `agent`, or with None to a new conversation."""
+    actors.require_user(actor, "hand a task over")
+    with locked_task(ws, task_id) as task:
+        previous = start.last_run(ws, task)
+        name = agent or task.agent or previous.agent
+        prompt = briefing(ws, task, previous)
+        done = f"handed over by hand, from {previous.agent} to {name}"
+        start.relaunch(ws, config, actor, task, env, prompt, afresh=name, healing=done)
+
+
+@on_owner
+def changed_agent_files(ws: Workspace, task: Task) -> list[str]:
+    """The agent configuration files that the task has changed. The next agent would obey them."""
+    taken, worktree = snapshot.take(ws, task), Path(task.worktree or "")
+    changed = globs.matching(AGENT_FILES, ws.git.changed(taken.fork, taken.commit))
+    # Snapshots omit ignored files, so scan for them. Copies of the user's own files do not count.
+    tracked = set(ws.git.fields("ls-tree", "-r", "-z", "--name-only", taken.commit))
+    for top in (found for pattern in AGENT_FILES for found in worktree.glob(pattern)):
+        for file in (top, *top.rglob("*")):
+            path = str(file.relative_to(worktree))
+            if file.is_file() and path not in tracked and not _is_copy(file, ws.root / path):
+                changed.append(path)
+    return sorted(set(changed))
+
+
+def _is_copy(file: Path, original: Path) -> bool:
+    return original.is_file() and filecmp.cmp(file, original, shallow=False)
+
+
+def briefing(ws: Workspace, task: Task, previous: Run) -> str:
+    """The prompt for the next agent: later messages, the last reply and the diff so far."""
+    turns = ws.board.turns.of_task(task.id)
+    said = next((turn.last_message for turn in reversed(turns) if turn.last_message), "")
+    said = previous.watch.get("said") or said
+    parts = [
+        f"{prompts.LABEL} You take over task {task.id} from {previous.agent}: {task.title}",
+        *prompts.later_messages(ws, task),
+        *(["Its last message:", said[-_MAX_REPLY_LENGTH:]] if said else []),
+        _work_so_far(ws, task),
+    ]
+    return secrets.hide(plain("\n\n".join(parts)), secrets.of_run(ws, previous))
+
+
+def _work_so_far(ws: Workspace, task: Task) -> str:
+    taken = snapshot.take(ws, task)
+    size = ws.git.size(taken.fork, taken.commit)
+    if not size.files:
+        return "No file has been changed yet."
+    diff = ws.git.diff(taken.fork, taken.commit) if size.added + size.removed < _MAX_LINES else ""
+    if diff and len(diff) <= _MAX_CHARACTERS:
+        return f"The changes so far:\n\n{diff}"
+    stat = ws.git.diff(taken.fork, taken.commit, stat=True)[-_MAX_CHARACTERS:]
+    return f"The changes so far, in full by `git diff {taken.fork} {taken.commit}`:\n\n{stat}"

@@ -1,0 +1,259 @@
+"""Interacting with a running agent: peek, attach, send a message, request a compaction."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from mux.agents import catalog, secrets
+from mux.cluster import ssh
+from mux.cluster.rpc import IN_REMOTE_CALL, on_owner, on_owner_if_reachable
+from mux.config.schema import Config
+from mux.errors import BadInput, MuxError
+from mux.messaging import guards, routing
+from mux.messaging.delivery import NO_BOX, as_typed
+from mux.model import STARTED, USER, Actor, Delivery, Message, RecoveryAction, Run, State, Status
+from mux.runs import budgets, start
+from mux.runs.stop import LAST_SCREEN
+from mux.tasks import actors, cards, permissions
+from mux.tmux import user_session
+from mux.tmux.panes import Pane
+from mux.util import process
+from mux.util.text import one_line, plain
+from mux.workspace import Workspace
+
+PAUSED = "The message is kept, and the user has been told. Send no more; end your turn."
+_SEND_PATIENCE = 30.0
+_SETTLE_TIMEOUT = 6.0
+_WAKE_EVERY = 2.0
+
+
+@on_owner_if_reachable
+def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
+    """The agent's screen in colour, with that many lines of history; or its last screen."""
+    task = ws.board.tasks.get(task_id)
+    run = ws.board.runs.find(task.run_id)
+    if run is None:
+        raise start.no_agent_error(task)
+    if ws.board.is_elsewhere(task):
+        return f"(no screen: the machine {task.machine} does not answer)"
+    if run.pane and (pane := ws.panes.all().get(run.token)):
+        # The last lines of an agent that has exited may have scrolled off.
+        screen = ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
+        return secrets.hide(screen, secrets.of_run(ws, run)) if IN_REMOTE_CALL.get() else screen
+    saved = ws.run_dir(task_id, run.id) / LAST_SCREEN
+    return saved.read_text(encoding="utf-8").rstrip() if saved.exists() else ""
+
+
+def plain_screen(screen: str) -> str:
+    """The screen as plain text, without colours or padding."""
+    return "\n".join(line.rstrip() for line in plain(screen).split("\n")).strip("\n")
+
+
+@on_owner
+def _ready_to_attach(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> None:
+    """Bring the agent back if it was stopped or has exited."""
+    if not _is_person(ws, config, actor):
+        actors.require_user(actor, "attach to a pane")
+    if not _live_pane(ws, task_id):
+        ws.sources.require_trust()
+        start.resume(ws, config, actor, task_id, env)
+
+
+def _pane_of(ws: Workspace, task_id: int) -> Pane:
+    run = ws.board.runs.find(ws.board.tasks.get(task_id).run_id)
+    if run and (pane := ws.panes.all().get(run.token)):
+        return pane
+    raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
+
+
+def prepare_attach(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> tuple[Callable[[], None], bool]:
+    """Return a function that shows the task's pane, and whether it takes over this terminal."""
+    _ready_to_attach(ws, config, actor, task_id, env)
+    if ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
+        return partial(ssh.run_mux, ws, str(task.machine), "attach", "--here", str(task_id)), True
+    pane = _pane_of(ws, task_id)
+    if config.attach == "here" or not user_session.is_possible(ws.panes.server):
+        return partial(ws.panes.attach, pane, config.detach_key), True
+    place = user_session.Place(
+        config.attach, f"{task.id} {one_line(task.title, 24)}", task.worktree or "/"
+    )
+    return partial(user_session.show, ws.panes.server, pane.id, config.detach_key, place), False
+
+
+def send(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, text: str, env: Mapping[str, str]
+) -> Message:
+    """Queue a message, and return it once it is delivered, in doubt, or held for a reason.
+
+    The guards against endless exchanges between agents may drop or pause an agent's message.
+    """
+    message = post(ws, config, actor, task_id, text, env)
+    began, woken = time.monotonic(), 0.0
+    while (waited := time.monotonic() - began) < _SEND_PATIENCE:
+        message = ws.board.outbox.get(message.id)
+        if message.state not in (Delivery.QUEUED, Delivery.SENDING):
+            break
+        run = ws.board.card(task_id).run
+        if run and run.remedy_at and not run.live:
+            ws.board.outbox.hold(task_id, "the agent has exited, and is being brought back")
+            return ws.board.outbox.get(message.id)
+        if run is None or not run.live:
+            ws.board.outbox.advance(message, Delivery.DROPPED, "the agent exited")
+        elif message.state is Delivery.QUEUED and message.note:
+            question = ws.board.outbox.find(message.reply_to)
+            awaited = question and question.awaited_until
+            settling = awaited or run.status is Status.STARTING or message.note == NO_BOX
+            if not settling or waited > _SETTLE_TIMEOUT:
+                break
+        if waited > woken + _WAKE_EVERY:  # The supervisor may have been killed.
+            woken = waited
+            ws.wake_supervisor()
+        time.sleep(0.03)
+    return message
+
+
+def post(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    task_id: int,
+    text: str,
+    env: Mapping[str, str],
+    *,
+    asks: bool = False,
+) -> Message:
+    """Queue a message and return at once. An agent that mux stopped is brought back for it."""
+    text = validated_text(ws, actor, text, "question" if asks else "message")
+    task = ws.board.tasks.get(task_id)
+    if task.state is State.DONE and task.run_id:
+        found = f"`mux search --task {task_id}` finds what it said"
+        hint = f"{found}." if actor.task else f"{found}, and `mux resume {task_id}` reopens it."
+        raise MuxError(start.no_agent_error(task).message, hint)
+    if not _receives_from(ws, task_id, actor):
+        permissions.require_no_wider(ws, config, actor, task)
+    budgets.require_budget(ws, config, task)
+    _require_running(ws, config, actor, task_id, env)
+    with ws.board.transaction():
+        if not ws.board.outbox.is_reachable(task_id):  # It was merged or discarded just now.
+            raise start.no_agent_error(ws.board.tasks.get(task_id))
+        message = routing.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
+        run = ws.board.card(task_id).run
+    if run and run.stopped:  # Stopped in the meantime, for example for being idle.
+        _require_running(ws, config, actor, task_id, env)
+    ws.wake_supervisor()
+    return message
+
+
+def tell_user(ws: Workspace, actor: Actor, text: str, *, asks: bool = False) -> Message:
+    """Put an agent's message in the user's inbox."""
+    if actor.task is None:
+        raise BadInput("only a task's agent can write to the user", "Give the id of a task.")
+    ws.board.tasks.get(actor.task)
+    text = validated_text(ws, actor, text, "question" if asks else "message")
+    message = routing.post_to_user(ws.board, actor, text, asks=asks)
+    ws.wake_supervisor()
+    return message
+
+
+def is_user(name: str) -> bool:
+    return name.strip().removeprefix("@").casefold() == USER.name
+
+
+def receipt(message: Message) -> dict[str, object]:
+    """The delivery status to report to the sender. A message being typed is still `queued`."""
+    state = Delivery.QUEUED if message.state is Delivery.SENDING else message.state
+    why = message.note or None
+    return {"task": message.target, "message": message.id, "state": state, "why": why}
+
+
+def failure_of(message: Message) -> MuxError | None:
+    """The error for a message that has not arrived and never will, or may not have."""
+    if message.state not in (Delivery.IN_DOUBT, Delivery.DROPPED):
+        return None
+    is_repeat = message.note.startswith((guards.DUPLICATE, guards.ECHO))
+    hint = "Send only what is new." if is_repeat else f"Look first: mux peek {message.task_id}"
+    what = "question" if message.asks else "message"
+    return MuxError(f"the {what} is {message.state}: {message.note}", hint)
+
+
+def validated_text(ws: Workspace, actor: Actor, text: str, what: str) -> str:
+    """Validate a message's text, and hide the secrets of the run that sends it."""
+    cards.check_text(text, what)
+    if not as_typed(text).strip():
+        raise BadInput(f"the {what} is empty", "Give some text, or `-f FILE`.")
+    own = ws.board.tasks.find(actor.task)
+    run = ws.board.runs.find(own.run_id) if own else None
+    return secrets.hide(text, secrets.of_run(ws, run)) if run else text
+
+
+def request_compaction(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> None:
+    """Ask the watchdog to compact the agent's context at the next safe point."""
+    actors.require_own(actor, task_id, "compact")
+    task = ws.board.tasks.get(task_id)
+    if task.agent and not catalog.profile(config, task.agent).compact:
+        raise BadInput(
+            f"the agent `{task.agent}` has no command to compact with",
+            f'Add compact = "/compact" under [agents.{task.agent}].',
+        )
+    run = _require_running(ws, config, actor, task_id, env)
+    with ws.board.transaction():
+        ws.board.runs.update(run.id, compact_wanted=True)
+        ws.board.events.add(task_id, actor, "compaction", "asked for")
+    ws.wake_supervisor()
+
+
+def _receives_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
+    """Whether the task gets the actor's output anyway: it is the parent, or awaits an answer."""
+    if (own := ws.board.tasks.find(actor.task)) is None:
+        return False
+    askers = {question.peer for question in ws.board.outbox.delivered_questions(own.id)}
+    return task_id == own.parent or task_id in askers
+
+
+def _is_person(ws: Workspace, config: Config, actor: Actor) -> bool:
+    """Whether the caller is in a plain shell's pane: that is the user, so it may attach."""
+    own = ws.board.tasks.find(actor.task)
+    return bool(own and own.agent and catalog.profile(config, own.agent).unrestricted)
+
+
+def _live_pane(ws: Workspace, task_id: int) -> Pane | None:
+    run = ws.board.card(task_id).run
+    pane = ws.panes.all().get(run.token) if run and run.live else None
+    return pane if pane and not pane.dead else None
+
+
+def _was_lost(ws: Workspace, run: Run) -> bool:
+    if run.live:  # After a reboot, the watchdog may not have seen it yet.
+        gone = run.pid and not process.is_alive(run.pid, run.pid_started)
+        return bool(gone and run.token not in ws.panes.all())
+    return run.remedy is RecoveryAction.REVIVE and run.exit_code is None
+
+
+@on_owner
+def _require_running(
+    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
+) -> Run:
+    """Return the task's live run, resuming an agent that mux stopped or whose pane was lost.
+
+    Raises if the agent exited by itself.
+    """
+    card = ws.board.card(task_id)
+    run = card.run
+    if card.task.state not in STARTED or run is None or card.task.lease_until:
+        raise start.no_agent_error(card.task)
+    if run.stopped or _was_lost(ws, run):
+        ws.sources.require_trust()
+        start.resume(ws, config, actor, task_id, env)
+        return ws.board.runs.get(ws.board.tasks.get(task_id).run_id or 0)
+    if not run.live or (run.pid and not process.is_alive(run.pid, run.pid_started)):
+        raise MuxError(
+            f"the agent of task {task_id} is not running: it has exited",
+            f"`mux resume {task_id}` brings it back.",
+        )
+    return run

@@ -1,0 +1,215 @@
+"""Executes a journalled start: creates the worktree, then the pane. A failure is rolled back."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mux.agents import catalog, environment, launch, prompts, secrets
+from mux.config.schema import Config
+from mux.errors import MuxError, StartFailed
+from mux.git.repository import check_out
+from mux.model import (
+    Actor,
+    Operation,
+    Purpose,
+    State,
+    Task,
+)
+from mux.runs import readiness, start_journal
+from mux.runs.stop import TMUX_LOCK
+from mux.util.process import MARK
+from mux.workspace import Workspace
+from mux.worktrees import (
+    baseline,
+    bases,
+    create,
+    folders,
+    installed_hooks,
+    lifecycle,
+    post_checkout,
+    reconcile,
+    remote_bases,
+    scopes,
+    setup_steps,
+    snapshot,
+    stacked_pulls,
+    submodules,
+)
+
+
+@dataclass(frozen=True)
+class StartOptions:
+    """Options that apply to a single start, and so are not stored on the card."""
+
+    with_changes: bool = False
+    retry: readiness.Retry | None = None
+
+
+DEFAULT_START_OPTIONS = StartOptions()
+
+
+def execute_start(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    operation: Operation,
+    env: Mapping[str, str],
+    wishes: StartOptions,
+    *,
+    news: str,
+) -> Task:
+    try:
+        ws.wake_supervisor()  # It recovers the start if this process is killed.
+        if not (task := ws.board.tasks.get(operation.task_id)).worktree:
+            _make_worktree(ws, config, operation, env, wishes)
+        elif reconcile.rebuild(ws, task, operation.id):
+            _prepare_worktree(ws, config, operation, task, env)
+        _launch(ws, config, actor, operation, env, wishes, news=news)
+    except BaseException as error:
+        run = ws.board.runs.get(operation.facts["run"])
+        if isinstance(error, MuxError):
+            error.output = secrets.hide(error.output, secrets.of_run(ws, run))
+        # A launched agent may have changed files, so roll back only if it surely failed to start.
+        if isinstance(error, StartFailed) or readiness.cancel_launch(ws, run):
+            cause = str(error) or "it was interrupted"
+            start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}", env)
+            raise
+        start_journal.recover(ws, operation)
+        if not isinstance(error, MuxError):
+            raise
+    else:
+        start_journal.finish(ws, actor, operation)
+    ws.wake_supervisor()
+    return ws.board.tasks.get(operation.task_id)
+
+
+def _launch(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    operation: Operation,
+    env: Mapping[str, str],
+    wishes: StartOptions,
+    *,
+    news: str,
+) -> None:
+    board = ws.board
+    task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
+    is_new = "made" in operation.facts and not start_journal.reopens(operation)
+    previous = None if is_new else board.runs.find(operation.facts["previous"])
+    steps = [
+        (step.name, step.command, lifecycle.shell(config, step.command))
+        for step in setup_steps.pending_steps(ws, config, task)
+    ]
+    begun = previous is None and (task.adopted or "began" in operation.facts)
+    given = snapshot.take(ws, task).tree if begun else None
+    installed_hooks.remember(ws)  # The agent may install hooks as well as `setup`.
+    if steps:
+        scopes.begin_setup(ws, task, again="made" not in operation.facts)
+    told = lifecycle.variables(ws, task)
+    afresh = bool(operation.facts.get("afresh"))
+    briefed = task
+    if start_journal.was_reopened(ws, task.id):  # The original prompt would repeat the work.
+        briefed = replace(task, prompt=prompts.reopened(task) if news else "", accept=[])
+    plan = launch.prepare(
+        ws,
+        briefed,
+        run,
+        previous,
+        config,
+        env,
+        news=news,
+        afresh=afresh,
+        variables=told,
+        steps=steps,
+        record_baseline=baseline.finish_command(folders.git_of(task)),
+    )
+    with board.transaction():
+        board.runs.update(
+            run.id,
+            conversation=plan.conversation,
+            window_cap=plan.prepared.window_cap,
+            own_limit=plan.prepared.own_limit,
+            turn_id=board.turns.begin(run).id if plan.passed else None,
+            reason="running `setup`" if steps else "",
+        )
+        if plan.to_paste:
+            board.outbox.add(task.id, actor, Purpose.BRIEF, plan.to_paste)
+        if plan.passed and task.state is State.REVIEW:
+            board.tasks.change(task.id, actor, "state", "doing", state=State.DOING)
+    with ws.lock(TMUX_LOCK):
+        ws.panes.server.start()
+        pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
+    start_journal.record_pane(ws, run, pane.id, pane.pid)
+    run = board.runs.get(run.id)
+    limit, first = config.check_timeout, previous is None or "made" in operation.facts
+    readiness.await_launch(
+        ws, run, setup=bool(steps), time_limit=limit, first=first, retry=wishes.retry
+    )
+    if cause := readiness.failed_step(ws, run):
+        setup_steps.warn_of(ws, task.id, readiness.failure_of(ws, run, cause))
+    elif steps or first:
+        setup_steps.mark_done(ws, config, task)
+    agent = catalog.profile(config, run.agent)
+    readiness.await_agent(ws, task, run, agent, plan.program, first=first, given=given)
+
+
+def _make_worktree(
+    ws: Workspace,
+    config: Config,
+    operation: Operation,
+    env: Mapping[str, str],
+    wishes: StartOptions,
+) -> None:
+    card = ws.board.card(operation.task_id)
+    base, below = card.task.base or "", stacked_pulls.open_below(ws, card)
+    if card.task.parent:
+        tip = snapshot.of_parent(ws, card.task).shareable
+        ws.git.set_ref(snapshot.fork_ref_of(card.task.id), tip)
+    else:
+        earlier = [ws.board.tasks.get(other) for other in card.after]
+        earlier += [card.task] * start_journal.reopens(operation)
+        base = bases.after(ws, base, [ws.board.tasks.get(pull.id) for pull in below] or earlier)
+        if not (ws.remote and base == card.task.base):  # Already fetched before the claim.
+            remote_bases.refresh(ws, base, env)
+        tip = bases.starting_point(ws, base, earlier)
+    with ws.lock(folders.REPOSITORY_LOCK):
+        plan = create.plan(ws, config, card.task, tip)
+        if (old := operation.facts.get("folder")) and not os.path.lexists(old):
+            plan = replace(plan, path=Path(old))  # Agents find a conversation by its folder.
+        made = {"branch": plan.branch, "worktree": str(plan.path), "fork": plan.fork}
+        ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
+        git = create.register(ws, plan)
+    check_out(git, _with_run_token(ws, operation, {}))
+    baseline.create(git, plan.fork)
+    if beside := below[1:]:
+        stacked_pulls.merge_into_files(ws, git, beside, env)
+    if wishes.with_changes:
+        create.copy_user_edits(ws, git)
+    columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
+    columns |= made
+    _prepare_worktree(ws, config, operation, replace(card.task, **columns), env)
+    ws.board.tasks.update(card.task.id, **columns)
+    is_given_work = plan.adopted or wishes.with_changes or beside
+    if is_given_work and (taken := snapshot.measure(ws, card.task.id)):
+        snapshot.keep_for_rewinding(
+            ws, card.task.id, taken
+        )  # So that no rewind drops the user's work.
+        ws.board.operations.note(operation, began=[taken.fork, taken.commit])
+
+
+def _prepare_worktree(
+    ws: Workspace, config: Config, operation: Operation, task: Task, env: Mapping[str, str]
+) -> None:
+    post_checkout.run(ws, config, task, env, ws.board.runs.get(operation.facts["run"]).token)
+    if submodules.are_used(ws):  # Slow, and only submodules need this environment.
+        env = _with_run_token(ws, operation, environment.for_worktree(ws, env))
+    for warning in setup_steps.populate(ws, config, folders.git_of(task), "HEAD", env):
+        lifecycle.warn(ws, operation.task_id, warning)
+
+
+def _with_run_token(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> dict[str, str]:
+    """Add the run's token to `env`, so a rollback can kill git even after this process is gone."""
+    return {**env, MARK: ws.board.runs.get(operation.facts["run"]).token}

@@ -1,0 +1,136 @@
+"""Stops a task's agent and every process that it started."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from mux.agents import environment, launcher, secrets
+from mux.agents.spool import Spool
+from mux.cluster.rpc import on_owner
+from mux.errors import TmuxFailed
+from mux.messaging import routing, search
+from mux.model import SUPERVISOR, Action, Actor, Delivery, Outcome, Purpose, Run, Status
+from mux.ops.locks import locked_task
+from mux.tasks import actors
+from mux.tmux.panes import Pane
+from mux.util import process
+from mux.util.files import write_private
+from mux.workspace import Workspace
+from mux.worktrees.folders import remove_tree
+
+LAST_SCREEN = "last-screen"
+TMUX_LOCK = "the tmux server"
+_HISTORY = 2000
+
+
+@on_owner
+def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> bool:
+    """Stop the agent; keep the card's state, claim and worktree. False if none was running."""
+    actors.require_user(actor, "stop an agent")
+    was_starting = cancel_start(ws, task_id)
+    with locked_task(ws, task_id) as task:
+        run = ws.board.runs.find(task.run_id)
+        if run:
+            if run.remedy_at or run.remedy:  # A restart was planned; `send` still resumes it.
+                ws.board.runs.update(run.id, stopped=True)
+            end_run(ws, actor, run, why)
+        return was_starting or bool(run and run.live)
+
+
+def cancel_start(ws: Workspace, task_id: int) -> bool:
+    """Ask a start in progress to abort and release the task's lock. False if there is none."""
+    with ws.board.transaction():
+        operation = ws.board.operations.open_on(task_id)
+        if operation and operation.action is Action.START:
+            ws.board.runs.update(operation.facts["run"], stopped=True)
+            return True
+    return False
+
+
+def stop_unless_messages_pending(ws: Workspace, run: Run, why: str) -> None:
+    """Stop the agent unless a message is pending. A message posted later resumes it."""
+    with locked_task(ws, run.task_id, timeout=0):
+        with ws.board.transaction():
+            if ws.board.outbox.pending(run.task_id):
+                return
+            ws.board.runs.update(run.id, stopped=True)
+        end_run(ws, SUPERVISOR, run, why)
+
+
+def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
+    """Kill the run, record its end and cancel any planned restart. Needs the task's lock."""
+    kill_run(ws, run)
+    record_end(ws, actor, run, why)
+    routing.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
+    release_run(ws, run)
+
+
+def kill_run(ws: Workspace, run: Run) -> None:
+    """Kill the run's processes and close its pane, without changing its status.
+
+    `mux wait` gives up on a card whose run is `exited`. So when a new run replaces this one, a
+    single transaction must record both the end and the new start.
+    """
+    folder = ws.run_dir(run.task_id, run.id)
+    if run.live:
+        ws.board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
+    pane = None
+    with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
+        if pane := ws.panes.all().get(run.token):
+            write_private(folder / LAST_SCREEN, save_screen(ws, run, pane, secrets.of_run(ws, run)))
+    end_processes(ws, pane, run.token, run.pid, run.pid_started)
+    remove_tree(Spool(folder).folder)
+
+
+def record_end(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
+    """Mark the run as exited. What a restart needs is kept until the run is released."""
+    board = ws.board
+    with board.transaction():
+        run = board.runs.get(run.id)
+        board.runs.update(run.id, pane=None)
+        if run.live:
+            now = time.time()
+            board.runs.update(
+                run.id, status=Status.EXITED, reason=why, status_at=now, ended_at=now, turn_id=None
+            )
+            if run.turn_id:
+                board.turns.end(run.turn_id, Outcome.INTERRUPTED)
+            close_outbox(ws, run.task_id)
+            board.events.add(run.task_id, actor, "stopped", why)
+
+
+def end_processes(
+    ws: Workspace, pane: Pane | None, token: str, pid: int | None, started: float | None
+) -> None:
+    """Kill the processes of the run with `token` and close its pane. The board is not updated."""
+    roots = {pid} if pid and process.is_alive(pid, started) else set()
+    process.end_trees(roots | ({pane.pid} if pane and not pane.dead else set()), [token])
+    if pane:
+        with suppress(TmuxFailed):
+            ws.panes.close(pane)
+
+
+def save_screen(ws: Workspace, run: Run, pane: Pane, hidden: Mapping[str, str]) -> str:
+    """Index the pane's contents for search, and return them in colour with secrets hidden."""
+    screen = secrets.hide(ws.panes.history(pane, _HISTORY), hidden)
+    search.index_screen(ws, run.task_id, screen)
+    return screen
+
+
+def release_run(ws: Workspace, run: Run) -> None:
+    """Cancel an ended run's planned recovery, and delete its saved copies of the environment."""
+    with ws.board.transaction():
+        if ws.board.runs.get(run.id).remedy_at and ws.board.tasks.get(run.task_id).run_id == run.id:
+            ws.board.tasks.change(run.task_id, SUPERVISOR, "healing", "called off", attention=None)
+        ws.board.runs.update(run.id, remedy=None, remedy_at=None, healing="")
+    for private in (environment.RUN_ENV_FILE, launcher.SPEC_FILE):
+        (ws.run_dir(run.task_id, run.id) / private).unlink(missing_ok=True)
+
+
+def close_outbox(ws: Workspace, task_id: int) -> None:
+    """Drop mux's own messages to the ended run. Other queued messages wait for the next run."""
+    outbox = ws.board.outbox
+    outbox.drop(task_id, "the run ended", Purpose.COMPACT, Purpose.CONTINUE, Purpose.BRIEF)
+    for message in outbox.pending(task_id):
+        if message.state is Delivery.SENDING:
+            outbox.advance(message, Delivery.IN_DOUBT, "the run ended")

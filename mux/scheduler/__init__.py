@@ -1,0 +1,1 @@
+"""Chooses which tasks start, within the slots, the memory and the budgets."""

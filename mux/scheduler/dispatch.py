@@ -1,0 +1,366 @@
+"""Starts queued cards. `mux run` stores a request, the order, which the supervisor executes."""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from mux.agents import catalog, environment
+from mux.cluster import heartbeat
+from mux.config.schema import Config
+from mux.errors import Busy, MuxError, RemoteUnreachable, ShortOfMemory
+from mux.model import (
+    STARTED,
+    SUPERVISOR,
+    Actor,
+    Card,
+    Outcome,
+    RecoveryAction,
+    Spec,
+    State,
+    Status,
+    Task,
+)
+from mux.model.card import BACKGROUND
+from mux.runs import budgets, free_memory, start, start_journal
+from mux.runs.slots import ORDER, free_slots, holds_slot
+from mux.tasks import actors
+from mux.util import globs
+from mux.util.text import count, one_line
+from mux.workspace import Workspace
+
+__all__ = ["ORDER"]
+
+NOT_MERGED = "not merged unattended"
+NOT_REVIEWED = "the review could not go on"
+SHUT_DOWN = "stopped by `mux down`"
+_RETRYABLE = (NOT_MERGED, NOT_REVIEWED, start_journal.INTERRUPTED)
+_UNKNOWN_TIMEOUT, _BACKGROUND_TIMEOUT, _MEMORY_TIMEOUT = 60, 600, 600
+
+
+def give_order(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    slots: int,
+    env: Mapping[str, str],
+    *,
+    merge: bool = False,
+    standing: bool = False,
+    labels: list[str] | None = None,
+) -> None:
+    """Store the order that has the supervisor start the cards in `todo`, `slots` at a time.
+
+    `merge` also lands finished work. A `standing` order waits for new cards. With `labels` it is a
+    worker's order, which lasts until the worker is drained and takes only cards that it can run.
+    """
+    actors.require_user(actor, "start the queue")
+    board = ws.board
+    todo = board.cards(State.TODO, here=True)
+    if labels is None and any(catalog.routed(config, card.task) is None for card in todo):
+        catalog.choose(config, None, env)
+    if todo:
+        budgets.require_budget(ws, config)
+    default = catalog.default_name(config, env)
+    with board.transaction():
+        environment.save(environment.order_env_file(ws), env)
+        for card in todo:
+            if card.task.attention:  # A start that failed before gets another try.
+                board.tasks.update(card.task.id, attention=None)
+        for card in board.cards(*STARTED, here=True) if merge else ():
+            if (card.task.attention or "").startswith(_RETRYABLE):
+                board.tasks.update(card.task.id, attention=None)
+        # If a killed command left an order, keep its start time, so used retry rounds still count.
+        now, left = time.time(), board.orders.get(ORDER) or {}
+        since = left["since"] if merge and left.get("merge") else now
+        terms = {"merge": merge, "standing": standing, "since": since, "given": now}
+        terms |= {} if labels is None else {"labels": labels}
+        board.orders.give(ORDER, slots=slots, default_agent=default, **terms)
+        board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
+    ws.wake_supervisor()
+
+
+def autostart_slots(ws: Workspace) -> int | None:
+    """The number of slots of the active order, or None if there is no order."""
+    order = ws.board.orders.get(ORDER)
+    return order["slots"] if order else None
+
+
+def environment_of_order(ws: Workspace) -> dict[str, str]:
+    return environment.load(environment.order_env_file(ws))
+
+
+def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
+    with ws.board.transaction():
+        if ws.board.orders.get(ORDER):
+            ws.board.orders.withdraw(ORDER)
+            ws.board.events.add(None, actor, "run", why)
+            environment.order_env_file(ws).unlink(missing_ok=True)
+
+
+def can_progress(card: Card, now: float) -> bool:
+    """Whether the card can be expected to get further without the user."""
+    if card.run is None or card.run.stalled:
+        return False
+    if card.run.remedy_at:
+        return True
+    if card.status is Status.LIMITED:  # The CLI retries, or mux does.
+        return bool(card.run.turn_id or card.queued)
+    age = now - card.run.status_at
+    if card.status is Status.STARTING and age < _UNKNOWN_TIMEOUT:
+        return True  # A start proceeds even if the card is flagged for attention.
+    if card.status is Status.UNKNOWN:
+        return age < _UNKNOWN_TIMEOUT
+    if card.status is Status.IDLE and card.run.reason == BACKGROUND:
+        return age < _BACKGROUND_TIMEOUT
+    return card.status is Status.WORKING or (holds_slot(card) and not card.attention)
+
+
+def needs_user(card: Card, *, merge: bool = False) -> bool:
+    """Whether a card needs the user after the order has ended. With `merge`, `review` cards do."""
+    open_ = (State.TODO, *STARTED) if merge else (State.TODO, State.DOING)
+    if card.waits_for_others:
+        return False
+    return (card.task.state in open_ and not card.task.lease_until) or bool(card.attention)
+
+
+def next_to_start(
+    ws: Workspace, config: Config, under_way: Collection[int], landing: Callable[[], bool] = bool
+) -> list[int]:
+    """The ids of the cards to start now. Withdraws the order when nothing can make progress.
+
+    `landing()` says whether any work is about to enter the merge queue or be sent back from it.
+    """
+    board = ws.board
+    if not board.orders.get(ORDER):
+        return _next_subtasks(ws, config, under_way)
+    board.tasks.expire_leases()
+    # A worker's order is never withdrawn here, so skip the write lock that all machines share.
+    is_endless = heartbeat.work_order(ws) and not board.machines.is_draining()
+    with board.transaction(write=not is_endless):
+        if not (order := board.orders.get(ORDER)):
+            return []
+        cards = board.cards(*STARTED, here=True)
+        is_behind = _has_backlog(order, cards) and (board.landings.queued() or landing())
+        free = 0 if is_behind else free_slots(cards, order["slots"], under_way)
+        spent = budgets.daily_limit_reason(ws, config.budget)
+        default = config.agent or order.get("default_agent")
+        now = time.time()
+        moving = under_way or board.landings.queued() or any(can_progress(c, now) for c in cards)
+        moving = moving or landing()
+        candidates = (
+            [] if spent else _candidates(ws, config, order, cards, under_way, free, bool(moving))
+        )
+        launching = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
+        ready = candidates[: free_memory.memory_allows(config, len(launching))]
+        if is_endless:
+            return ready
+        if "labels" in order and not (ready or moving):
+            withdraw_order(ws, SUPERVISOR, f"{board.machine} is drained")
+            return []
+        moving = moving or order.get("standing") or _waits_out_a_limit(ws, config, default)
+        starved = bool(candidates and not ready and not launching)
+        since = (order.get("starved_since") or now) if starved else None
+        if since != order.get("starved_since"):
+            board.orders.give(ORDER, **order | {"starved_since": since})
+            if since:
+                board.events.add(
+                    None, SUPERVISOR, "run", f"waiting: {free_memory.low_memory_message(config)}"
+                )
+        # An agent that has just become idle may still free its memory.
+        active_at = since and max([since, *(c.run.status_at for c in cards if c.run)])
+        if not (ready or moving or (active_at and now - active_at < _MEMORY_TIMEOUT)):
+            why = spent or (free_memory.low_memory_message(config) if since else None)
+            withdraw_order(ws, SUPERVISOR, f"nothing more can move{f': {why}' if why else ''}")
+    return ready
+
+
+def _has_backlog(order: Mapping[str, Any], cards: Iterable[Card]) -> bool:
+    """Whether more finished tasks wait to land than the order has slots.
+
+    Agents work in parallel but tasks land one after another, and each waiting task keeps a worktree
+    and an agent, which slows every landing. Without a limit the queue would keep growing.
+    """
+    finished = (card for card in cards if card.task.state is State.REVIEW)
+    waiting = sum(not (card.attention or card.waits_for_others) for card in finished)
+    return bool(order.get("merge") and waiting > order["slots"])
+
+
+def _candidates(
+    ws: Workspace,
+    config: Config,
+    order: Mapping[str, Any],
+    cards: Collection[Card],
+    under_way: Collection[int],
+    free: int,
+    is_any_moving: bool,
+) -> list[int]:
+    """The ids of the tasks to resume, followed by those of the cards to start.
+
+    If nothing else can progress, a planned card stops waiting for unmerged work on the same paths:
+    that work is stuck, or in a pull request.
+    """
+    default = config.agent or order.get("default_agent")
+    interrupted = (card.task.id for card in cards if _was_interrupted(ws, card, order))
+    back = [task_id for task_id in interrupted if task_id not in under_way][:free]
+    with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
+    candidates = back + with_a_slot(_eligible(ws, config))
+    if candidates or is_any_moving or not order.get("merge") or ws.board.runs.any_live_elsewhere():
+        return candidates
+    planned = ((i, spec) for i, spec in _eligible(ws, config) if ws.board.tasks.get(i).plan)
+    return with_a_slot(planned, check_overlap=False)
+
+
+def _eligible(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
+    """The ready cards. A worker gets only those it can run, and only subtasks while draining."""
+    if not heartbeat.work_order(ws):
+        yield from ws.board.tasks.ready()
+        return
+    own, is_draining = heartbeat.local_capabilities(ws, config), ws.board.machines.is_draining()
+    for task_id, spec in ws.board.tasks.ready():
+        if spec.parent or not (is_draining or own.lacks(heartbeat.as_routed(config, own, spec))):
+            yield task_id, spec
+
+
+def _was_interrupted(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
+    """Whether a kill, a reboot or `mux down` interrupted an agent that the order should resume.
+
+    An agent is resumed at most once each time that the order is given, so restarts cannot loop.
+    """
+    run = card.run
+    is_unattended = order.get("merge") or "labels" in order
+    if not (is_unattended and run and run.ended_at) or run.started_at >= order.get("given", 0):
+        return False
+    if run.id in order.get("not_resumed", ()) or card.task.lease_until:
+        return False
+    if run.reason == SHUT_DOWN:
+        turn = ws.board.turns.last_of(card.task.id)
+        was_at_work = turn is None or (turn.outcome is Outcome.INTERRUPTED and not card.attention)
+        return bool(card.queued or (was_at_work and card.task.state is State.DOING))
+    return bool(
+        run.remedy is RecoveryAction.REVIVE and not run.stopped and (run.unfinished or card.queued)
+    )
+
+
+def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
+    """The delegated subtasks to start now. They need no order, but the same limits apply."""
+    todo = list(ws.board.tasks.ready(delegated=True))
+    if not todo or budgets.daily_limit_reason(ws, config.budget):
+        return []
+    cards = ws.board.cards(*STARTED, here=True)
+    free = free_slots(cards, config.max_parallel, under_way)
+    launching = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
+    candidates = _with_a_slot(ws, config, cards, under_way, free, config.agent, todo)
+    return candidates[: free_memory.memory_allows(config, len(launching))]
+
+
+def _waits_out_a_limit(ws: Workspace, config: Config, default: str | None) -> bool:
+    limited = ws.board.runs.limited_agents()
+    agents = (catalog.routed(config, spec) or default for _, spec in ws.board.tasks.ready())
+    return bool(limited) and any(name in limited for name in agents)
+
+
+def _with_a_slot(
+    ws: Workspace,
+    config: Config,
+    cards: Collection[Card],
+    under_way: Collection[int],
+    free: int,
+    default: str | None,
+    todo: Iterable[tuple[int, Spec]],
+    *,
+    check_overlap: bool = True,
+) -> list[int]:
+    """The first `free` ready cards that can start.
+
+    A card is skipped if its agent has no free slot, or if its paths overlap those of an unmerged
+    task with the same parent (or, likewise, no parent). Tasks of one race may overlap.
+    """
+    if not free:
+        return []
+
+    def agent_of(spec: Spec) -> str | None:
+        return catalog.routed(config, spec) or default
+
+    starts = {task_id: agent_of(ws.board.tasks.get(task_id)) for task_id in under_way}
+    room: dict[str | None, int] = {
+        name: free_slots(
+            [card for card in cards if card.task.agent == name],
+            agent.max_parallel,
+            [task_id for task_id in starts if starts[task_id] == name],
+        )
+        for name, agent in config.agents.items()
+        if agent.max_parallel
+    }
+    limited = {card.task.agent for card in cards if card.status is Status.LIMITED}
+    room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
+    chosen: list[int] = []
+    unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
+    unmerged += ws.board.tasks.with_paths_elsewhere()
+    areas = [task for task in unmerged if task.paths and check_overlap]
+    for task_id, spec in todo:
+        name = agent_of(spec)
+        if task_id in under_way or (spec.paths and _has_path_overlap(ws, task_id, spec, areas)):
+            continue
+        if room.setdefault(name, free):
+            areas += [ws.board.tasks.get(task_id)] if spec.paths else []
+            room[name] -= 1
+            chosen.append(task_id)
+            if len(chosen) == free:
+                break
+    return chosen
+
+
+def _has_path_overlap(ws: Workspace, task_id: int, spec: Spec, unmerged: Iterable[Task]) -> bool:
+    beside = (task for task in unmerged if task.parent == spec.parent)
+    races = {task.race for task in beside if globs.overlap(spec.paths, task.paths)}
+    return None in races or bool(races and races != {ws.board.tasks.get(task_id).race})
+
+
+def start_ordered(ws: Workspace, task_id: int) -> None:
+    """Start a card with the environment of its parent's run, or of the order."""
+    task = ws.board.tasks.get(task_id)
+    parent = task.parent
+    try:
+        env = environment.of_the_run(ws, parent) or environment_of_order(ws)
+    except FileNotFoundError:
+        withdraw_order(ws, SUPERVISOR, "the order's environment is gone")
+        if parent:
+            why = f"not started, as its parent's agent has gone: `mux start {task_id}` starts it"
+            ws.board.tasks.flag(task_id, SUPERVISOR, why)
+        return
+    config = None
+    try:
+        config = ws.config()
+        if task.state in STARTED:
+            _resume(ws, config, task, env)
+        else:
+            start.start(ws, config, SUPERVISOR, task_id, env)
+    except (Busy, ShortOfMemory):
+        return  # Another process has the task, or it is retried in a later round.
+    except RemoteUnreachable:
+        raise  # Not the card's fault: another machine may be able to reach the remote.
+    except (MuxError, OSError) as error:
+        # The end of a program's output is where it says what went wrong.
+        cause = f"{error} {error.output[-250:] if isinstance(error, MuxError) and config else ''}"
+        ws.board.tasks.flag(task_id, SUPERVISOR, one_line(f"the start failed: {cause}", 400))
+        if config is None:  # Every other card would fail in the same way.
+            withdraw_order(ws, SUPERVISOR, one_line(str(error)))
+
+
+def _resume(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -> None:
+    board = ws.board
+    if not _was_interrupted(ws, card := board.card(task.id), board.orders.get(ORDER) or {}):
+        return  # Someone else has started it.
+    why = "You were cut off in the middle of a turn."
+    prompt = "" if card.queued else start.prompt_after_interruption(ws, task, why)
+    try:
+        start.resume(ws, config, SUPERVISOR, task.id, env, prompt)
+    except (Busy, ShortOfMemory):
+        raise
+    except (MuxError, OSError):
+        with board.transaction():
+            if order := board.orders.get(ORDER):
+                tried = [*order.get("not_resumed", ()), task.run_id]
+                board.orders.give(ORDER, **order | {"not_resumed": tried})
+        raise

@@ -1,0 +1,1 @@
+"""Subtasks and teams: delegating work, and merging it into the parent's worktree."""

@@ -1,0 +1,43 @@
+"""Periodic maintenance: backs up the board, cleans the trash and trims the supervisor's log."""
+
+import math
+import time
+from functools import partial
+
+from mux.merge import undo_ops
+from mux.supervisor.jobs import Jobs
+from mux.util.files import trim_log
+from mux.workspace import Workspace
+from mux.worktrees import trash
+
+BACKUP = "backup"
+_LOOK_EVERY, _EXPIRE_EVERY = 10.0, 3600.0
+_MAX_LOG_SIZE = 2**20
+
+
+class Maintenance:
+    def __init__(self, ws: Workspace, jobs: Jobs) -> None:
+        self._ws, self._jobs = ws, jobs
+        self._backed_up = -1
+        self._checked_at = self._expired_at = -math.inf
+
+    def attend(self) -> None:
+        ws, now = self._ws, time.monotonic()
+        if trash.waits_for_slimming(ws):
+            self._jobs.start("slimming", partial(trash.slim_waiting, ws))
+        if now - self._checked_at < _LOOK_EVERY:
+            return
+        self._checked_at = now
+        trim_log(ws.supervisor_log, _MAX_LOG_SIZE)
+        backups = ws.board.backups
+        if backups and ws.board.events.cursor() != self._backed_up and backups.is_due():
+            self._jobs.start(BACKUP, self._back_up)
+        if now - self._expired_at > _EXPIRE_EVERY:
+            self._expired_at = now
+            self._jobs.start("expiry", partial(undo_ops.expire, ws))
+
+    def _back_up(self) -> None:
+        """Back up the board. Only a new event makes a backup due: time counters change all day."""
+        cursor = self._ws.board.events.cursor()
+        if self._ws.board.backups and self._ws.board.backups.make():
+            self._backed_up = cursor

@@ -1,0 +1,62 @@
+"""Opens a task in the user's own tmux session. Only here does mux talk to their server."""
+
+import os
+from typing import Literal, NamedTuple
+
+from mux.errors import TmuxFailed
+from mux.tmux import attachment
+from mux.tmux.server import Server, send
+
+_SHOWS = "@mux_shows"
+
+
+class Place(NamedTuple):
+    how: Literal["window", "split"]
+    name: str
+    folder: str
+
+
+def is_possible(server: Server) -> bool:
+    """Whether the caller sits in a tmux that is not mux's."""
+    socket = _users_socket()
+    return bool(socket and os.environ.get("TMUX_PANE")) and socket != server.running().socket
+
+
+def show(server: Server, pane_id: str, key: str, place: Place) -> None:
+    """Open or select a window or pane that shows the agent. It closes when the user detaches."""
+    attachment.bind(server, key)
+    how, name, folder = place
+    theirs, here, ours = _users_socket(), os.environ["TMUX_PANE"], server.running().socket
+    tag = f"{ours}:{pane_id}"
+    scope = ["-s"] if how == "window" else []
+    listing = f"#{{pane_id}} #{{window_id}} #{{session_id}} #{{pane_dead}} #{{{_SHOWS}}}"
+    panes = [
+        line.split(" ", 4)
+        for line in send(theirs, ["list-panes", *scope, "-t", here, "-F", listing])
+    ]
+    if not (
+        places := [f"{session}:{window}" for pane, window, session, *_ in panes if pane == here]
+    ):
+        raise TmuxFailed("tmux does not know this pane", "Attach with `--here`.")
+    for pane, window, session, *state in panes:
+        if state == ["0", tag]:
+            send(
+                theirs, ["select-window", "-t", f"{session}:{window}"], ["select-pane", "-t", pane]
+            )
+            return
+    name, folder = name.replace("#", "##"), folder.replace("#", "##")
+    opening = ["split-window", "-h", "-t", here]
+    if how == "window":
+        opening = ["new-window", "-t", f"{places[0].partition(':')[0]}:", "-n", name]
+    client = ["env", "-u", "TMUX", "tmux", "-u", "-N", "-S", ours, "attach-session", "-t", pane_id]
+    (pane,) = send(theirs, [*opening, "-P", "-F", "#{pane_id}", "-c", folder, "--", *client])
+    send(
+        theirs,
+        ["set-option", "-p", "-t", pane, _SHOWS, tag],
+        ["set-option", "-p", "-t", pane, "remain-on-exit", "off"],
+        ["select-pane", "-t", pane, "-T", name],
+    )
+
+
+def _users_socket() -> str:
+    return os.environ.get("TMUX", "").rsplit(",", 2)[0]

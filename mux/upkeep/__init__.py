@@ -1,1 +1,0 @@
-"""Setting up, cleaning up and removing mux in a repository: `init`, `gc` and `purge`."""

@@ -1,0 +1,1 @@
+"""Read models: what the front ends show."""

@@ -1,0 +1,96 @@
+"""Checks of whether an action is available. Each returns None, or a reason: "has no branch"."""
+
+from mux.model import CLOSED, UNSTARTED, State, Status
+from mux.views.overview import Item
+
+
+def is_open(item: Item) -> str | None:
+    return f"is {item.card.task.state}" if item.card.task.state in CLOSED else None
+
+
+def in_race(item: Item) -> str | None:
+    return None if item.card.task.race else "is in no race"
+
+
+def queued(item: Item) -> str | None:
+    return None if item.card.task.state in UNSTARTED else "has started already"
+
+
+def started(item: Item) -> str | None:
+    task = item.card.task
+    if task.state in UNSTARTED:
+        return "has not started"
+    return is_open(item) or (None if task.worktree else "is with an outside worker")
+
+
+def startable(item: Item) -> str | None:
+    return queued(item) or item.card.blocked
+
+
+def running(item: Item) -> str | None:
+    return started(item) or (None if item.running else "has no running agent")
+
+
+def resumable(item: Item) -> str | None:
+    return started(item) or ("is running" if item.running else None)
+
+
+def reopenable(item: Item) -> str | None:
+    return None if item.card.task.state is State.DONE and item.card.run else "is no merged task"
+
+
+def asking(item: Item) -> str | None:
+    return None if item.card.status is Status.WAITING else "shows no dialog"
+
+
+def has_worktree(item: Item) -> str | None:
+    return None if item.card.task.worktree else "has no worktree"
+
+
+def has_branch(item: Item) -> str | None:
+    return None if item.card.task.branch else "has no branch"
+
+
+def has_pull(item: Item) -> str | None:
+    return is_open(item) or (None if item.card.pull else "has no pull request")
+
+
+def triable(item: Item) -> str | None:
+    return None if item.card.tried else has_worktree(item)
+
+
+def held_up(item: Item) -> str | None:
+    card = item.card
+    others = card.waits_for or card.overlaps or card.open_children
+    return None if others else "waits for no other task"
+
+
+def is_subtask(item: Item) -> str | None:
+    return None if item.card.task.parent else "is no subtask"
+
+
+def has_question(item: Item) -> str | None:
+    return None if item.card.question else "has sent no question"
+
+
+def has_unread(item: Item) -> str | None:
+    return None if item.card.unread else "has no unread message"
+
+
+def paused(item: Item) -> str | None:
+    return None if item.card.paused_with else "has no paused thread"
+
+
+def mergeable(item: Item) -> str | None:
+    if item.landing:
+        return "is in the merge queue"
+    return is_open(item) or (None if item.card.task.worktree else "has no work to merge")
+
+
+def reviewable(item: Item) -> str | None:
+    return has_worktree(item) or ("is with its reviewers" if item.card.is_under_review else None)
+
+
+def has_open_findings(item: Item) -> str | None:
+    review = item.card.current_review
+    return reviewable(item) or (None if review and review.open_findings else "has no open finding")

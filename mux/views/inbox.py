@@ -1,0 +1,138 @@
+"""The inbox: every task that needs the user, most urgent first."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from mux.merge import outcomes
+from mux.model import STARTED, UNSTARTED, Card, CheckStatus, RecoveryAction, State, Status
+from mux.tasks.turns import ASKS
+from mux.util.text import count, one_line
+from mux.workspace import Workspace
+
+_BLOCKED = (Status.WAITING, Status.LIMITED)
+_AT_WORK = (Status.STARTING, Status.WORKING)
+
+
+class Need(StrEnum):
+    """What is wanted of the user, most urgent first."""
+
+    ANSWER = "answer"
+    ESCALATION = "escalation"
+    FAILURE = "failure"
+    MESSAGE = "message"
+    REVIEW = "review"
+
+
+@dataclass(frozen=True)
+class Entry:
+    task_id: int
+    title: str
+    need: Need
+    why: str
+    since: float
+
+    def as_json(self) -> dict[str, Any]:
+        facts = {"id": self.task_id, "title": self.title, "need": self.need}
+        return facts | {"why": self.why, "since": self.since}
+
+
+def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
+    """The inbox entries, sorted by urgency and then by longest wait."""
+    board = ws.board
+    with board.transaction(write=False):
+        landing = {row.task_id for row in board.landings.queued(anywhere=True)}
+        cards = board.cards(*UNSTARTED, *STARTED) if cards is None else cards
+        found = [
+            Entry(card.task.id, card.task.title, reason[0], one_line(reason[1]), reason[2])
+            for card in cards
+            if card.task.state in (*UNSTARTED, *STARTED)
+            and (reason := _reason(ws, card, is_landing=card.task.id in landing))
+        ]
+        found = _with_messages(ws, found)
+    return sorted(found, key=lambda entry: ([*Need].index(entry.need), entry.since, entry.task_id))
+
+
+def is_healing(card: Card) -> bool:
+    """Whether mux has scheduled an automatic recovery of the card's run."""
+    return bool(card.status and card.run and card.run.remedy_at)
+
+
+def is_lost(card: Card) -> bool:
+    """Whether the agent was lost to a reboot or to the end of tmux, and must be resumed."""
+    return bool(
+        card.task.state is State.DOING and card.run and card.run.remedy is RecoveryAction.REVIVE
+    )
+
+
+def after(inbox: Sequence[Entry], task_id: int | None) -> Entry | None:
+    """The entry after the task's, wrapping around; or the first entry, if the task has none."""
+    ids = [entry.task_id for entry in inbox]
+    return inbox[(ids.index(task_id) + 1) % len(ids) if task_id in ids else 0] if inbox else None
+
+
+def next_review(inbox: Sequence[Entry], task_id: int) -> Entry | None:
+    """The next entry that is ready for review, other than the given task's."""
+    following = after([entry for entry in inbox if entry.need is Need.REVIEW], task_id)
+    return following if following and following.task_id != task_id else None
+
+
+def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, float] | None:
+    task, run = card.task, card.run
+    if is_healing(card):
+        return None
+    if run and card.attention and (card.status in _BLOCKED or (card.status and run.stalled)):
+        need = Need.ANSWER if card.status is Status.WAITING else Need.ESCALATION
+        return need, card.attention, run.status_at
+    if card.question:
+        asked = (message for message in ws.board.outbox.for_user(task.id) if message.open)
+        return Need.ANSWER, ASKS + card.question, next((m.created_at for m in asked), 0)
+    if card.paused_with and card.attention:
+        held = ws.board.outbox.paused(task.id)
+        return Need.ESCALATION, card.attention, next((m.created_at for m in held), 0)
+    if is_landing:
+        return None
+    if why := card.attention:
+        is_from_github = card.pull and not task.attention
+        need = (
+            Need.FAILURE
+            if is_from_github or outcomes.current_failure(ws, task)
+            else Need.ESCALATION
+        )
+        since = max(ws.board.events.last_at(task.id, "attention"), task.state_at)
+        return Need.ANSWER if why.startswith(ASKS) else need, why, since
+    if task.state is not State.REVIEW or card.status in _AT_WORK or _has_queued_message(card):
+        return None
+    if card.waits_for_others or card.is_under_review:
+        return None
+    if card.verdict and card.verdict.result is CheckStatus.FAILED:
+        return Need.FAILURE, "the check failed", card.verdict.at
+    if any(clash.other_id is None for clash in card.clashes):
+        return Need.FAILURE, f"conflicts with {task.base}", task.state_at
+    if task.blockers:
+        return Need.REVIEW, f"merge blocked: {task.blockers[0].text}", task.state_at
+    size = f"{count(task.files, 'file')}, +{task.added} -{task.removed}" if task.files else None
+    return Need.REVIEW, "; ".join(filter(None, [size, card.outlook])) or "finished", task.state_at
+
+
+def _with_messages(ws: Workspace, found: list[Entry]) -> list[Entry]:
+    """Add unread messages, keeping one entry per task. They stay even after the task is merged."""
+    by_task = {entry.task_id: entry for entry in found}
+    unread = [message for message in ws.board.outbox.for_user() if not message.open]
+    for task_id in dict.fromkeys(message.task_id for message in unread):
+        own = [message for message in unread if message.task_id == task_id]
+        if entry := by_task.get(task_id):
+            why = f"{entry.why}; {count(len(own), 'unread message')}"
+            by_task[task_id] = replace(entry, why=why)
+        else:
+            why = one_line(f"says: {own[-1].body}", 180)
+            why += f" (and {len(own) - 1:,} more)" if len(own) > 1 else ""
+            title = ws.board.tasks.get(task_id).title
+            by_task[task_id] = Entry(task_id, title, Need.MESSAGE, why, own[0].created_at)
+    return list(by_task.values())
+
+
+def _has_queued_message(card: Card) -> bool:
+    """Whether a queued message is about to start another turn."""
+    return bool(card.queued and card.run and card.run.live)

@@ -1,0 +1,145 @@
+"""The board as a front end shows it: an immutable copy, read in a background thread."""
+
+import time
+from dataclasses import dataclass, field, replace
+
+from mux.errors import MuxError
+from mux.merge import outcomes
+from mux.model import CLOSED, STARTED, UNSTARTED, WARNING, Card, Event, Landing, Operation, Status
+from mux.model.machines import Machine
+from mux.scheduler import dispatch
+from mux.views import inbox, notifications, recap
+from mux.views.inbox import Entry
+from mux.workspace import Workspace
+
+CLOSED_SHOWN = 50
+_OPERATIONS_SHOWN = 200
+_RECENT_EVENTS = 500
+_UPKEEP_EVERY, _QUIET_READ_EVERY, _NOTE_VISIT_EVERY = 5.0, 1.0, 60.0
+
+
+@dataclass(frozen=True)
+class Item:
+    """A card, and what is being done to it.
+
+    `busy` names a change that this front end has requested. `failure` is the last landing, while
+    the card is flagged because it failed. `entry` is the card's inbox entry.
+    """
+
+    card: Card
+    landing: Landing | None = None
+    failure: Landing | None = None
+    entry: Entry | None = None
+    busy: str | None = None
+    marked: bool = False
+
+    @property
+    def id(self) -> int:
+        return self.card.task.id
+
+    @property
+    def running(self) -> bool:
+        return bool(self.card.status and self.card.run and self.card.run.live)
+
+    @property
+    def problem(self) -> MuxError | None:
+        """Why the card needs the user, at full length."""
+        if self.landing or self.busy or not self.card.attention or inbox.is_healing(self.card):
+            return None
+        return (self.failure and outcomes.failure_of(self.failure)) or MuxError(self.card.attention)
+
+
+@dataclass(frozen=True)
+class BoardOverview:
+    """One read of the board. `slots` is None without autostart. `notified_at`: the last notice."""
+
+    cursor: int = -1
+    items: dict[int, Item] = field(default_factory=dict)
+    inbox: list[Entry] = field(default_factory=list)
+    undoable: list[Operation] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)
+    slots: int | None = None
+    warning: Event | None = None
+    notified_at: float | None = None
+    machines: list[Machine] = field(default_factory=list)
+
+
+def read_board(ws: Workspace) -> BoardOverview:
+    board = ws.board
+    with board.transaction(write=False):
+        cards = board.cards(*UNSTARTED, *STARTED) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
+        queued = {landing.task_id: landing for landing in board.landings.queued(anywhere=True)}
+        entries = {entry.task_id: entry for entry in inbox.entries(ws, cards)}
+        cards += map(board.card, entries.keys() - {card.task.id for card in cards})
+        items = [
+            Item(
+                c,
+                queued.get(c.task.id),
+                outcomes.current_failure(ws, c.task),
+                entries.get(c.task.id),
+            )
+            for c in cards
+        ]
+        return BoardOverview(
+            board.events.cursor(),
+            {item.id: item for item in items},
+            list(entries.values()),
+            board.operations.undoable(limit=_OPERATIONS_SHOWN),
+            board.operations.latest(_OPERATIONS_SHOWN),
+            dispatch.autostart_slots(ws),
+            board.events.last_of(WARNING, among=_RECENT_EVENTS),
+        )
+
+
+class Follower:
+    """Rereads the board when it has new events, and starts a supervisor if one is needed.
+
+    With `is_visit`, the user is assumed to be watching, so the next recap starts from now.
+    """
+
+    def __init__(self, ws: Workspace, *, is_visit: bool = True) -> None:
+        self._ws, self._is_visit = ws, is_visit
+        self._last = BoardOverview()
+        self._starting = False
+        self._noted: object = None
+        self._machines: list[Machine] = []
+        self._upkeep_due = self._quiet_read_due = 0.0
+
+    def __call__(self) -> BoardOverview:
+        ws = self._ws
+        if time.monotonic() >= self._upkeep_due:
+            self._upkeep_due = time.monotonic() + _UPKEEP_EVERY
+            ws.board.tasks.expire_leases()
+            is_wanted = self._last.slots or ws.address  # To notify of other machines' tasks.
+            if not ws.has_supervisor and (is_wanted or ws.board.needs_supervisor()):
+                ws.wake_supervisor()
+            if self._is_visit and self._noted != (visit := self._visit()):
+                self._noted = visit
+                recap.note_visit(ws)
+            if ws.address:
+                self._machines = ws.board.machines.all()
+        if _lost(self._machines) != _lost(self._last.machines) or self._is_behind():
+            self._quiet_read_due = time.monotonic() + _QUIET_READ_EVERY
+            self._last = read_board(ws)
+            items = self._last.items.values()
+            self._starting = any(item.card.status is Status.STARTING for item in items)
+        if self._machines != self._last.machines:
+            self._last = replace(self._last, machines=self._machines)
+        if (notified_at := notifications.last_notification(ws).at) != self._last.notified_at:
+            self._last = replace(self._last, notified_at=notified_at)
+        return self._last
+
+    def _visit(self) -> tuple[int, float]:
+        return self._ws.board.events.cursor(), time.time() // _NOTE_VISIT_EVERY
+
+    def _is_behind(self) -> bool:
+        """Whether to reread. Always during a start, which has no events; usage events can wait."""
+        events, cursor = self._ws.board.events, self._last.cursor
+        if self._starting or time.monotonic() >= self._quiet_read_due:
+            return self._starting or events.cursor() != cursor
+        return events.any_notable_after(cursor)
+
+
+def _lost(machines: list[Machine]) -> set[str]:
+    """The names of the lost machines. Losing one changes its cards without any event."""
+    return {machine.name for machine in machines if machine.is_lost}

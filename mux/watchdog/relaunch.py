@@ -1,0 +1,94 @@
+"""Executes the recovery actions that need a new run: restart, failover, new conversation."""
+
+import time
+from dataclasses import replace
+
+from mux.agents import catalog, environment
+from mux.config.schema import Config
+from mux.errors import MuxError, StartFailed, TmuxFailed
+from mux.messaging import routing
+from mux.model import STARTED, SUPERVISOR, RecoveryAction, Run, Task
+from mux.ops.locks import locked_task
+from mux.runs import handover, start
+from mux.util.text import listing, one_line
+from mux.watchdog import recovery_policy
+from mux.watchdog.watch import Flagged, Memory, Watch
+from mux.workspace import Workspace
+
+
+def due(ws: Workspace) -> list[Run]:
+    """The runs whose recovery is due, except retries: the observer sends those as messages."""
+    planned = (
+        run for run in ws.board.runs.awaiting_recovery() if run.remedy is not RecoveryAction.RETRY
+    )
+    return [run for run in planned if (run.remedy_at or 0) <= time.time()]
+
+
+def heal(ws: Workspace, task_id: int) -> None:
+    board = ws.board
+    with locked_task(ws, task_id, timeout=1) as task:
+        with board.transaction():
+            run = next((run for run in due(ws) if run.task_id == task_id), None)
+            if run is None or task.state not in STARTED or board.landings.queued_for(task_id):
+                return
+            # Count the attempt first, so that a kill or a failure cannot cause an endless loop.
+            board.tasks.update(task_id, remedies=[*task.remedies, f"{run.remedy} {run.agent}"])
+        config = None
+        try:
+            config = ws.config()
+            _apply(ws, config, task, run)
+        except (MuxError, OSError) as error:
+            _record_failure(ws, config, run, error)
+
+
+def _apply(ws: Workspace, config: Config, task: Task, run: Run) -> None:
+    env = environment.load(ws.run_dir(task.id, run.id) / environment.RUN_ENV_FILE)
+    if run.remedy is RecoveryAction.RESTART:
+        number = task.remedies.count(f"{run.remedy} {run.agent}") + 1
+        done = f"restart {number} of {config.watchdog.restarts}, after it {run.reason}"
+        start.relaunch(ws, config, SUPERVISOR, task, env, healing=done)
+        return
+    fallback = catalog.profile(config, run.agent).fallback
+    name = fallback if fallback and run.remedy is RecoveryAction.FAILOVER else run.agent
+    if question := _approval_reason(ws, config, task, name):
+        way = "--fresh" if name == run.agent else f"-a {name}"
+        raise MuxError(f"{question}; to go on anyway: `mux resume {task.id} {way}`")
+    prompt = handover.briefing(ws, task, run)
+    done = f"{run.agent}: {run.healing}"
+    start.relaunch(ws, config, SUPERVISOR, task, env, prompt, afresh=name, healing=done)
+
+
+def _approval_reason(ws: Workspace, config: Config, task: Task, name: str) -> str | None:
+    """Why handing the task to agent `name` needs the user's approval, or None."""
+    if changed := handover.changed_agent_files(ws, task):
+        return f"the work has changed agent configuration ({listing(changed, 3)})"
+    if name != task.agent and task.agent_args:
+        return "its agent arguments would be dropped, and they may limit its permissions"
+    if catalog.profile(config, name).unrestricted and not task.yolo:
+        return f"`{name}` runs any command without asking"
+    return None
+
+
+def _record_failure(ws: Workspace, config: Config | None, run: Run, error: Exception) -> None:
+    """Flag a failed recovery for the user. A restart that fails at once counts as another crash."""
+    board = ws.board
+    output = error.output[-200:] if isinstance(error, StartFailed) else ""
+    what = "no fresh conversation" if run.remedy is RecoveryAction.FRESH else f"no {run.remedy}"
+    why = one_line(f"{what}: {error} {output}", 400)
+    planned = replace(run, remedy=None, remedy_at=None, healing="")
+    if (
+        config
+        and run.remedy is RecoveryAction.RESTART
+        and isinstance(error, StartFailed | TmuxFailed)
+    ):
+        agent, remedies = catalog.profile(config, run.agent), board.tasks.remedies(run.task_id)
+        watch = Watch(planned, Memory(), agent, config.watchdog, None, time.time(), False)
+        watch.remedies = remedies
+        recovery_policy.after_crash(watch, why)
+        why = next(effect.why for effect in watch.effects if isinstance(effect, Flagged))
+    with board.transaction():
+        plan = {"remedy": planned.remedy, "remedy_at": planned.remedy_at}
+        board.runs.update(run.id, **plan, healing=planned.healing)
+        board.tasks.flag(run.task_id, SUPERVISOR, why)
+        if not (planned.remedy_at or board.runs.get(run.id).live):
+            routing.leave_unanswered(board, run.task_id, "the agent could not be brought back")

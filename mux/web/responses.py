@@ -1,0 +1,50 @@
+"""Results and failures as HTTP responses."""
+
+import json
+from typing import Any
+
+from starlette.responses import Response
+
+from mux.errors import BadBoard, BadInput, BoardUnreachable, MuxError, NotAllowed, Untrusted
+from mux.util.text import plain
+from mux.views.background import Bug
+
+_STATUSES = (
+    (NotAllowed, 403),
+    (Untrusted, 409),
+    (BadBoard, 500),
+    (Bug, 500),
+    (BadInput, 400),
+    (BoardUnreachable, 503),
+)
+
+
+class Refused(BadInput):
+    """A request that the server rejects itself, with this HTTP status."""
+
+    def __init__(self, status: int, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.status = status
+
+
+def encode(value: object) -> bytes:
+    """Encode as ASCII JSON, like the CLI, so that file names that are not UTF-8 survive."""
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def success(value: object) -> Response:
+    return Response(encode(value), media_type="application/json")
+
+
+def error_json(problem: MuxError) -> dict[str, Any]:
+    texts = {"error": problem.message, "hint": problem.hint, "output": problem.output}
+    return {name: plain(text) for name, text in texts.items()} | {"code": problem.exit_code}
+
+
+def failure(problem: MuxError) -> Response:
+    if isinstance(problem, Refused):
+        status = problem.status
+    else:
+        status = next((status for kind, status in _STATUSES if isinstance(problem, kind)), 409)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return Response(encode(error_json(problem)), status, headers, "application/json")

@@ -1,0 +1,77 @@
+"""A task's changes, as a pair of commits to diff."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mux.cluster.rpc import on_owner_if_reachable
+from mux.errors import MuxError
+from mux.model import Action, Actor, MergeBlocker
+from mux.util.text import count, one_line
+from mux.workspace import Workspace
+from mux.worktrees import shared_snapshots, snapshot
+from mux.worktrees.selection import Reason
+
+_MAX_NOTES = 20
+
+
+@dataclass(frozen=True)
+class Changes:
+    """A task's work, as the diff from `old` to `new`. `notes` say what the diff leaves out."""
+
+    old: str
+    new: str
+    notes: list[str] = field(default_factory=list)
+    blockers: list[MergeBlocker] = field(default_factory=list)
+
+    def as_json(self, ws: Workspace, task_id: int, diff: str) -> dict[str, Any]:
+        files = list(ws.git.changed(self.old, self.new))
+        ends = {"from": self.old, "to": self.new}
+        return {"id": task_id, **ends, "files": files, "left_out": self.notes, "diff": diff}
+
+
+def notes_on(taken: snapshot.Snapshot) -> list[str]:
+    """Notes to show with a diff: the paths left out and why, then the snapshot's own notes."""
+    shown = sorted(taken.left_out, key=lambda item: item.reason == Reason.SET_UP)[:_MAX_NOTES]
+    notes = [f"{one_line(item.path)} is left out: it is {item.reason}" for item in shown]
+    if more := len(taken.left_out) - len(shown):
+        notes.append(f"{count(more, 'more path')} left out; `mux show --json` lists all")
+    return [*notes, *taken.notes]
+
+
+def differs_from_read(ws: Workspace, read: str | None, tree: str | None) -> bool:
+    """Whether the user has read a commit, `read`, whose tree differs from the current `tree`."""
+    return bool(read and ws.git.maybe("rev-parse", "-q", "--verify", f"{read}^{{tree}}") != tree)
+
+
+@on_owner_if_reachable
+def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> None:
+    """Record that the user has seen these changes, if they are still the latest snapshot."""
+    if actor.task is None:
+        with ws.lock(snapshot.lock_of(task_id)):
+            task = ws.board.tasks.get(task_id)
+            if task.worktree and task.snapshot == changes.new != task.seen:
+                ref = f"{snapshot.refs_of(task_id)}/seen"
+                ws.git.hold(ref, changes.new, task.shareable or changes.old)
+                ws.board.tasks.update(task_id, seen=changes.new)
+
+
+def changes_of(ws: Workspace, task_id: int, *, watching: bool = False) -> Changes:
+    """The worktree's current changes or, if it was removed, what was merged or discarded."""
+    if taken := snapshot.measure(ws, task_id, watching=watching):
+        return Changes(taken.fork, taken.commit, notes_on(taken), taken.blockers)
+    task = ws.board.tasks.get(task_id)
+    if ws.board.is_elsewhere(task):
+        if task.merge_commit and ws.git.missing([task.merge_commit]):
+            shared_snapshots.fetch_base(ws, task.base)
+        shared_snapshots.fetch_new(ws, [task])
+    for operation in ws.board.operations.undoable(task_id):
+        facts = operation.facts
+        if facts.get("before") != facts.get("after"):
+            return Changes(facts["before"], facts["after"])
+        if (operation.action is Action.DISCARD or "pull" in facts) and (
+            saved := facts.get("saved")
+        ):
+            return Changes(saved["fork"], saved["snapshot"])
+    if task.merge_commit:
+        return Changes(f"{task.merge_commit}^", task.merge_commit)
+    raise MuxError(f"task {task_id} has no worktree, so no changes", f"It is in {task.state}.")

@@ -1,0 +1,103 @@
+"""Adapts to manual changes: a moved or removed worktree, a renamed branch, a moved repository."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from mux.model import SUPERVISOR, WARNING, Task
+from mux.workspace import Workspace
+
+_LONGEST_POINTER = 8192
+
+
+def is_as_recorded(
+    ws: Workspace, worktree: str | None, record: str | None, branch: str | None
+) -> bool:
+    """Whether the worktree's path and branch match the card. Reads files only, without git."""
+    if not (worktree and record):
+        return True
+    # Every command asks this of every task, and pathlib would take ten times as long.
+    return (
+        record.rsplit("/", 2)[0] == str(ws.location.common)
+        and (
+            _text(f"{record}/gitdir") == f"{worktree}/.git"
+            or _folder_of(Path(record)) in (Path(worktree), None)
+        )
+        and _text(f"{record}/HEAD") in (f"ref: refs/heads/{branch}", "")
+    )
+
+
+def update_card(ws: Workspace, task: Task) -> Task:
+    """Update the card to the worktree's current path and branch. Needs the task's lock."""
+    if is_as_recorded(ws, task.worktree, task.git_dir, task.branch):
+        return task
+    from mux.git.runner import Git
+    from mux.worktrees import folders
+
+    was, folder = Path(task.git_dir or ""), Path(task.worktree or "")
+    record = ws.location.common / "worktrees" / was.name
+    if (moved := _folder_of(record)) and _record_of(moved) == record:
+        folder = moved
+    elif record != was:
+        # The repository has moved. If it was copied, the original keeps its worktrees.
+        if was.exists() or not folder.is_dir():
+            folder = ws.area / folder.name
+        if record.is_dir():
+            folders.relink(Git(record, folder))
+        if not was.exists() and (run := ws.board.runs.find(task.run_id)) and run.live:
+            why = "the repository has moved, so its agent's signals are lost"
+            again = f"`mux stop {task.id}`, then `mux resume {task.id}`"
+            ws.board.tasks.flag(task.id, SUPERVISOR, f"{why}: {again}")
+    columns: dict[str, object] = {"worktree": str(folder), "git_dir": str(record)}
+    if record.is_dir() and not ws.git.tip(task.branch or ""):
+        head = Git(record).maybe("symbolic-ref", "-q", "HEAD") or ""
+        branch = head.removeprefix("refs/heads/")
+        if ws.git.tip(branch) and branch not in (task.base, (task.base or "").partition("/")[2]):
+            columns |= {"branch": branch, "adopted": True}  # The user named it, so mux keeps it.
+    if updates := {key: value for key, value in columns.items() if getattr(task, key) != value}:
+        text = f"its worktree is now {folder}, on {columns.get('branch', task.branch)}"
+        ws.board.tasks.change(task.id, SUPERVISOR, "followed", text, **updates)
+    return ws.board.tasks.get(task.id)
+
+
+def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
+    """Recreate a removed worktree or its git folder. True if the files had to be recreated."""
+    from mux.worktrees import folders, snapshot, trash
+
+    git = folders.git_of(task)
+    assert git.work_tree
+    assert task.branch
+    had_files = git.work_tree.is_dir()
+    if had_files and git.git_dir.is_dir():
+        return False
+    folders.require_unused(ws, task.branch, git.work_tree)
+    last = snapshot.last_known(ws, task)
+    tip = ws.git.tip(task.branch) or (task.snapshot and ws.git.commit_at(f"{task.snapshot}^"))
+    places = (str(git.work_tree), str(git.git_dir))
+    saved = trash.Saved(operation, *places, task.branch, tip, last.commit, last.fork)
+    trash.restore(ws, saved, task.branch)
+    what = "its record in git" if had_files else "its worktree, from the last snapshot"
+    ws.board.events.add(task.id, SUPERVISOR, WARNING, f"it was removed, so mux rebuilt {what}")
+    return not had_files
+
+
+def _folder_of(record: Path) -> Path | None:
+    pointer = _text(record / "gitdir")
+    return (record / pointer).parent.resolve() if pointer else None
+
+
+def _record_of(folder: Path) -> Path:
+    return (folder / _text(folder / ".git").removeprefix("gitdir: ")).resolve()
+
+
+def _text(file: Path | str) -> str:
+    """A small file's text. Empty for anything but a readable regular file."""
+    with suppress(OSError):
+        descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            if stat.S_ISREG(os.fstat(descriptor).st_mode):
+                return os.fsdecode(os.read(descriptor, _LONGEST_POINTER)).rstrip("\n")
+        finally:
+            os.close(descriptor)
+    return ""
