@@ -7,23 +7,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from mux.cli import output
+from mux.cli.root import run_command
 from mux.errors import MuxError
 from mux.util.text import one_line
-
-
-def _run(arguments: list[str]) -> int:
-    """Loading click takes longer than a plain `mux ls`, which needs none of its parsing."""
-    if arguments[:1] == ["ls"] and {"--all", "--json"}.issuperset(arguments[1:]):
-        from mux.cli.listing import list_tasks
-        from mux.cli.session import Session
-
-        session = Session(Path())
-        list_tasks(session, everything="--all" in arguments, as_json="--json" in arguments)
-        session.finish()
-        return 0
-    from mux.cli.root import run_command
-
-    return run_command()
 
 
 def run() -> NoReturn:
@@ -34,7 +20,7 @@ def run() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        sys.exit(_run(sys.argv[1:]))
+        sys.exit(run_command())
     except MuxError as failure:
         output.error(failure)
         sys.exit(failure.exit_code)

@@ -1,4 +1,4 @@
-"""What a command knows of its invocation. `mux ls` comes here without click."""
+"""What a command knows of its invocation."""
 
 from collections.abc import Iterable
 from functools import cached_property

@@ -7,13 +7,13 @@ import json
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mux.db import Board
 from mux.errors import BadInput
 from mux.git.locate import ask_git
-from mux.model.records import dataclass
 from mux.util.files import read_private, read_text, ring, user_file, write_private
 
 VARIABLE = "MUX_BOARD"

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import fields
 
 from mux.db.database import Database
 from mux.db.table import Table, decode
 from mux.model import Finding, Review, Vote
-from mux.model.records import types_of
 
 _COLUMNS = "*, '[]' AS votes, '[]' AS findings"
 
@@ -30,7 +30,7 @@ def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Rev
 
 
 class Votes(Table[Vote]):
-    name, record, selection = "votes", Vote, ", ".join(types_of(Vote))
+    name, record, selection = "votes", Vote, ", ".join(column.name for column in fields(Vote))
 
 
 class Findings(Table[Finding]):

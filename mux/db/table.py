@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache, partial
 from types import UnionType
@@ -9,7 +10,6 @@ from typing import Any, Generic, TypeVar, get_args, get_origin
 
 from mux.db.database import Database, Row
 from mux.errors import BadInput
-from mux.model.records import types_of
 
 Record = TypeVar("Record")
 _WHERE_LISTED = {
@@ -33,10 +33,10 @@ def _records_from_json(record: type, text: str) -> list[object]:
 @cache
 def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     decoders: dict[str, Callable[[Any], Any]] = {}
-    for name, declared in types_of(record).items():
+    for name, declared in ((column.name, column.type) for column in fields(record)):
         kind: Any = get_args(declared)[0] if isinstance(declared, UnionType) else declared
-        if get_origin(kind) is list and types_of(item := get_args(kind)[0]):
-            decoders[name] = partial(_records_from_json, item)
+        if get_origin(kind) is list and is_dataclass(get_args(kind)[0]):
+            decoders[name] = partial(_records_from_json, get_args(kind)[0])
         elif get_origin(kind) in (list, dict):
             decoders[name] = _from_json
         elif kind is bool or issubclass(kind, Enum):
@@ -45,7 +45,7 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
 
 
 def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Record]:
-    """Convert rows to records. For speed, only the first is checked against the fields."""
+    """Convert rows to records. One that does not fit means that the board is damaged."""
     decoders = _decoders(record).items()  # type: ignore[arg-type]
     names = rows[0].keys() if rows else []
     records: list[Record] = []
@@ -55,11 +55,7 @@ def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Reco
             for name, decoder in decoders:
                 if (value := values[name]) is not None:
                     values[name] = decoder(value)
-            if records and len(values) == len(vars(records[0])):
-                records.append(object.__new__(record))
-                vars(records[-1]).update(values)
-            else:
-                records.append(record(**values))
+            records.append(record(**values))
     except (KeyError, TypeError, ValueError) as error:
         raise db.damaged(f"a {record.__name__.lower()} cannot be read: {error}") from error
     return records

@@ -2,12 +2,12 @@
 
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.errors import BadInput, MuxError
-from mux.model.records import dataclass
 
 if TYPE_CHECKING:
     from subprocess import CompletedProcess

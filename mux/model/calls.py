@@ -1,6 +1,7 @@
 """A headless call: one question to an agent, without a pane."""
 
-from mux.model.records import dataclass
+from dataclasses import dataclass
+
 from mux.model.runs import Usage
 
 

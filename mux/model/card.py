@@ -1,11 +1,11 @@
 """A task with the related data that the UIs show, and its JSON form."""
 
 import time
+from dataclasses import dataclass, field
 from typing import Any
 
 from mux.model.commit_messages import candidate_messages
 from mux.model.landing import PredictedConflict, Pull, PullState, Verdict
-from mux.model.records import dataclass, field
 from mux.model.reviews import Review
 from mux.model.runs import Run, Status
 from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task

@@ -1,9 +1,9 @@
 """The candidate commit messages for a task, in order of preference. Runs no git command."""
 
 import re
+from dataclasses import dataclass
 from enum import StrEnum
 
-from mux.model.records import dataclass
 from mux.model.tasks import Task
 from mux.util.text import LABEL, one_line, plain
 

@@ -1,9 +1,8 @@
 """Actors, operations and events."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
-
-from mux.model.records import dataclass, field
 
 TRY = "try"
 """The name of the order that keeps a task's work in the user's checkout."""

@@ -1,9 +1,8 @@
 """Merge queue entries, check results, predicted conflicts and pull requests."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
-
-from mux.model.records import dataclass, field
 
 
 class Strategy(StrEnum):

@@ -1,8 +1,7 @@
 """The machines that share a board, and the remote calls between them."""
 
+from dataclasses import dataclass, field
 from typing import Any
-
-from mux.model.records import dataclass, field
 
 
 @dataclass(kw_only=True)

@@ -1,9 +1,8 @@
 """What the user, the agents and mux say to each other."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
-
-from mux.model.records import dataclass, field
 
 
 class Purpose(StrEnum):

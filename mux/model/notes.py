@@ -1,8 +1,7 @@
 """What tasks leave for each other: notes and handoffs."""
 
+from dataclasses import dataclass, field
 from typing import Any
-
-from mux.model.records import dataclass, field
 
 PROJECT = "project"
 """The widest scope. The others are `plan:ID`, `team:NAME` and `task:ID`."""

@@ -1,6 +1,7 @@
 """A plan that has become cards."""
 
-from mux.model.records import dataclass
+from dataclasses import dataclass
+
 from mux.model.runs import Usage
 
 

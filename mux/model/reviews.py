@@ -1,10 +1,10 @@
 """What agents say of a task's work: their votes, their findings, and what these add up to."""
 
 import json
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from mux.model.records import dataclass, field
 from mux.model.tasks import Spec
 
 

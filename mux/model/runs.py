@@ -1,9 +1,8 @@
 """A run of an agent: its status, its turns and what it spends."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
-
-from mux.model.records import dataclass, field
 
 
 class Status(StrEnum):

@@ -1,8 +1,8 @@
 """A task, as its author writes it and as the board keeps it."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from mux.model.records import dataclass, field
 from mux.model.runs import Usage
 from mux.model.work import LeftOut, MergeBlocker
 

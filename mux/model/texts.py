@@ -1,9 +1,8 @@
 """What a search looks through, and what it finds."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
-
-from mux.model.records import dataclass
 
 
 class Kind(StrEnum):

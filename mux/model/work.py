@@ -1,9 +1,8 @@
 """What is left out of a task's work, and what keeps the work from being merged."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
-
-from mux.model.records import dataclass, field
 
 
 class BlockerKind(StrEnum):

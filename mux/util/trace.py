@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 
-from mux.model.records import dataclass
 from mux.util.text import one_line
 
 _FILE = "commands.log"
