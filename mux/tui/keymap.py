@@ -10,7 +10,7 @@ from textual import events
 from mux.config.schema import Config
 from mux.config.validation import nearest
 from mux.errors import BadInput
-from mux.tui.ui_state import OVERVIEWS, Guard, UiState, View
+from mux.tui.ui_state import Guard, UiState, View
 from mux.util.text import key_name, one_line
 from mux.views.overview import Item
 
@@ -129,18 +129,6 @@ class Keymap:
             return f"`{self[name]}`" if name and works else found[0]
 
         return re.sub(r"\brun (?=`(?!mux )[^` ]{1,9}`)", "press ", _COMMAND.sub(key, hint))
-
-    def reference(self) -> str:
-        """The tables of keys in docs/tui.md."""
-        places = {"Everywhere": tuple(View), "Outside a review": OVERVIEWS}
-        lines = []
-        for title, where in (places | {"In a review": (View.REVIEW,)}).items():
-            lines += [f"### {title}", "", "| Key | Name | Does |", "|---|---|---|"]
-            for action in (action for action in self.actions if action.where == where):
-                keys = " ".join(f"`{key}`" for key in self.names(action)).replace("|", r"\|")
-                lines.append(f"| {keys} | `{action.name}` | {self.help(action)} |")
-            lines.append("")
-        return "\n".join(lines)
 
 
 def _title(key: str) -> str:

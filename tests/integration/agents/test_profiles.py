@@ -7,7 +7,8 @@ import pytest
 from tests.support.sandbox import PROJECT
 from tests.support.waiting import until
 
-MANUAL = (PROJECT / "docs/agents.md").read_text()
+MANUAL = (PROJECT / "docs/reference/agents.md").read_text()
+GUIDE = (PROJECT / "docs/guides/add-an-agent.md").read_text()
 
 
 def test_agents_lists_versions_and_abilities_even_outside_a_repository(box):
@@ -37,7 +38,7 @@ def test_a_failed_set_up_says_why_and_an_agent_may_not_ask_for_one(box):
 
 
 def test_the_manuals_example_is_a_whole_agent(box):
-    box.config(re.search(r"```toml\n(\[agents.other\].*?)```", MANUAL, re.DOTALL)[1])
+    box.config(re.search(r"```toml\n(\[agents.other\].*?)```", GUIDE, re.DOTALL)[1])
     box.program(
         "other-agent",
         """echo '{"prompt": "Hi"}' | sh "$MUX_RUN/signal.sh" Begin

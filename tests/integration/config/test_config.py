@@ -11,7 +11,7 @@ from mux.errors import BadInput, Untrusted
 pytestmark = pytest.mark.usefixtures("each_database")
 
 CLEAN = 'check = "pytest -q"\ninstructions = """\nCafé\nstyle"""\n\n[watchdog]\ncompact_at = 70\n'
-MANUAL = Path(__file__).parents[3] / "docs" / "config.md"
+MANUAL = Path(__file__).parents[3] / "docs/reference/configuration.md"
 
 
 def approve(ws):

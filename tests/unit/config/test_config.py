@@ -13,4 +13,4 @@ def test_every_key_is_documented():
     sections = [s for s in names if isinstance(s, type) and issubclass(s, BaseModel)]
     keys = {key for section in sections for key in section.model_fields}
     assert len(keys) > 30
-    assert keys - documented == set(), "describe these in docs/config.md"
+    assert keys - documented == set(), "add their table to scripts/reference.py"
