@@ -74,7 +74,7 @@ def answer(ws: Workspace, actor: Actor, dialog: Dialog, key: str) -> Dialog:
     dialog is still on the screen, and a second key would be read by the next one.
     """
     actors.require_user(actor, "answer a dialog")
-    _check(key)
+    check(key)
     task_id = dialog.task_id
     with ws.lock(f"the dialog of task {task_id}"):
         pane = ws.panes.all().get(ws.board.runs.get(dialog.run_id).token)
@@ -109,7 +109,7 @@ def answer_marked(
 ) -> None:
     """Press keys in the dialog identified by `mark`. If it closes, the other keys are dropped."""
     for key in keys:
-        _check(key)
+        check(key)
     dialog = look(ws, task_id)[1]
     if dialog is None or dialog.mark != mark:
         raise DialogGone(f"that dialog of task {task_id} has gone, so nothing was pressed")
@@ -122,7 +122,7 @@ def answer_marked(
         dialog = answer(ws, actor, dialog, key)
 
 
-def _check(key: str) -> None:
+def check(key: str) -> None:
     if key not in NAMED_KEYS and not (len(key) == 1 and key.isprintable()):
         raise BadInput("that key cannot be passed on", "Attach to the agent to use it.")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mux.commands import panes
 from mux.errors import Untrusted
 from mux.tui import ui_state as when
 from mux.tui.handlers.agents import AgentHandler
@@ -62,7 +63,7 @@ ACTIONS: list[Action[Handlers]] = [
            takes_text=True),
     Action("decline", "X", "decline", "Decline the agent's question, or end its paused thread",
            lambda h, now: h.messages.decline(now),
-           on_task(lambda item: can.paused(item) and can.has_question(item)), where=OVERVIEWS),
+           on_task(can.declinable), where=OVERVIEWS),
     Action("read", "v", "read", "Show its unread messages; once they show, mark them as read",
            lambda h, now: h.messages.read(now), on_task(can.has_unread), where=OVERVIEWS),
     Action("sync", "S", "sync", "Take in the base; send a failure back to the agent",
@@ -159,7 +160,7 @@ ACTIONS: list[Action[Handlers]] = [
            lambda h, now: h.agents.stop(now), on_task(can.running, while_starting=True),
            where=OVERVIEWS, many=True),
     Action("compact", "c", "compact", "Compact the agent's context at the first safe point",
-           lambda h, now: h.agents.compact(now), on_task(can.started), where=OVERVIEWS),
+           lambda h, now: h.agents.compact(now), on_task(panes.compact.guard), where=OVERVIEWS),
     Action("check", "C", "", "Run the check on what a merge would land",
            lambda h, now: h.landing.check(now), on_task(can.mergeable), many=True),
     Action("ask_reviewers", "W", "", "Have the configured agents review the work, and vote",

@@ -1,7 +1,13 @@
 """Checks of whether an action is available. Each returns None, or a reason: "has no branch"."""
 
-from mux.model import CLOSED, UNSTARTED, State, Status
-from mux.views.overview import Item
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mux.model import CLOSED, UNSTARTED, RecoveryAction, State, Status
+
+if TYPE_CHECKING:  # Every command loads this module, and most need no overview.
+    from mux.views.overview import Item
 
 
 def is_open(item: Item) -> str | None:
@@ -29,6 +35,15 @@ def startable(item: Item) -> str | None:
 
 def running(item: Item) -> str | None:
     return started(item) or (None if item.running else "has no running agent")
+
+
+def reachable(item: Item) -> str | None:
+    """An agent that mux stopped, or whose pane was lost, is brought back when it is needed."""
+    run = item.card.run
+    comes_back = run and (
+        run.stopped or (run.remedy, run.exit_code) == (RecoveryAction.REVIVE, None)
+    )
+    return started(item) if comes_back else running(item)
 
 
 def resumable(item: Item) -> str | None:
@@ -79,6 +94,10 @@ def has_unread(item: Item) -> str | None:
 
 def paused(item: Item) -> str | None:
     return None if item.card.paused_with else "has no paused thread"
+
+
+def declinable(item: Item) -> str | None:
+    return paused(item) and has_question(item)
 
 
 def mergeable(item: Item) -> str | None:

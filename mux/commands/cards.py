@@ -1,0 +1,107 @@
+"""Adding, importing, editing and reordering cards. None of this starts an agent."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from mux.agents import roles, secrets
+from mux.commands.base import command
+from mux.commands.context import Context
+from mux.errors import BadInput
+from mux.model import UNSTARTED, Spec, Task
+from mux.tasks import cards, importer, issues
+from mux.views import availability as can
+
+MAX_RACE_SIZE = 20
+
+
+@command("draft", first=None)
+def draft(ctx: Context, spec: Spec, issue: int | None = None, *, writable: bool = False) -> Spec:
+    """The spec with the text of a GitHub issue. `writable` means that the user asked for that."""
+    if spec.role and writable and roles.require(ctx.config, spec.role).read_only:
+        raise BadInput("that role is read-only, so it cannot be --writable", "Give one.")
+    return spec if issue is None else issues.with_issue(ctx.ws, ctx.config, spec, issue, ctx.env)
+
+
+def without_secrets(ctx: Context, spec: Spec) -> Spec:
+    """Hide the secrets of the calling agent's run, as in its messages."""
+    own = ctx.ws.board.tasks.find(ctx.actor.task)
+    if not (own and (run := ctx.ws.board.runs.find(own.run_id))):
+        return spec
+    return replace(spec, prompt=secrets.hide(spec.prompt, secrets.of_run(ctx.ws, run)))
+
+
+@command("add", first=Context.refreshed)
+def add(ctx: Context, spec: Spec, after: Sequence[int] = (), *, backlog: bool = False) -> Task:
+    """Add a card. An agent's card becomes its subtask, and starts as soon as a slot is free."""
+    wanted = cards.Draft(without_secrets(ctx, spec), after, backlog=backlog)
+    return cards.add(ctx.ws, ctx.config, ctx.actor, [wanted])[0]
+
+
+@command("add.race", user_only="start a race", first=Context.refreshed)
+def add_race(
+    ctx: Context,
+    spec: Spec,
+    agents: Sequence[str | None],
+    each: int,
+    after: Sequence[int] = (),
+    *,
+    backlog: bool = False,
+) -> list[Task]:
+    """Add `each` copies of the card for every agent. None stands for the default agent."""
+    if len(agents) * each > MAX_RACE_SIZE:
+        raise BadInput(f"a race has at most {MAX_RACE_SIZE} tasks", "Give a smaller `-n`.")
+    if spec.named_branch:
+        raise BadInput("the tasks of a race cannot share a branch", "Leave out `--branch`.")
+    if len(set(agents)) > 1 and (spec.model or spec.agent_args):
+        raise BadInput(
+            f"{'a model' if spec.model else 'agent arguments'} cannot suit different agents",
+            "Give each variant an [agents.NAME] table, and race those.",
+        )
+
+    def join(tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            ctx.ws.board.tasks.update(task.id, race=tasks[0].id)
+
+    specs = (replace(spec, agent=agent) for agent in agents for _ in range(each))
+    drafts = [cards.Draft(one, after, backlog=backlog) for one in specs]
+    return cards.add(ctx.ws, ctx.config, ctx.actor, drafts, along=join)
+
+
+@command("import", first=Context.refreshed)
+def import_list(
+    ctx: Context, text: str, source: str, agent: str | None, *, backlog: bool
+) -> tuple[list[Task], list[int]]:
+    """Add all cards of a list, or none. Also returns the lines that are no part of the list."""
+    parsed = importer.parse(text, source)
+    for entry in parsed.drafts:
+        entry.spec.agent = entry.spec.agent or agent
+        entry.backlog |= backlog
+    return cards.add(ctx.ws, ctx.config, ctx.actor, parsed.drafts), parsed.left_out
+
+
+@command("edit", guard=can.is_open, first=Context.refreshed)
+def edit(
+    ctx: Context, task_id: int, changes: dict[str, Any], after: Sequence[int] | None = None
+) -> None:
+    cards.edit(ctx.ws, ctx.config, ctx.actor, task_id, changes, after)
+
+
+@command("reorder", guard=can.queued, user_only="reorder cards")
+def reorder(ctx: Context, task_id: int, step: int) -> None:
+    """Swap a card with the one before (-1) or after (1) it, raising priorities only as needed."""
+    board = ctx.ws.board
+    with board.transaction():
+        state = board.tasks.get(task_id).state
+        if state not in UNSTARTED:
+            raise BadInput(f"task {task_id} has started, so it has no place in the queue")
+        line = sorted((c.task for c in board.cards(state)), key=lambda t: (-t.priority, t.id))
+        here = [task.id for task in line].index(task_id)
+        if not 0 <= here + step < len(line):
+            return
+        line[here], line[here + step] = line[here + step], line[here]
+        for task, below in reversed([*pairwise(line)]):
+            if task.priority < (least := below.priority + (task.id > below.id)):
+                task.priority = least
+                board.tasks.change(task.id, ctx.actor, "edited", "priority", priority=least)

@@ -1,0 +1,129 @@
+"""One request: who asks, in which repository, and what is done before any command runs."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mux.errors import BadInput, MuxError
+from mux.model import TRY, WARNING, Actor, Event
+from mux.ops.locks import reconcile_worktrees
+from mux.tasks import actors
+from mux.util import trace
+from mux.util.files import user_file
+from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.config.schema import Config
+
+
+class Context:
+    """Make one for each request: the commands that share it recover and refresh only once.
+
+    A folder is opened, and the actor identified, when first needed. `tell` gets lines of progress,
+    and a wait ends once `cancelled()` is true. `purpose` labels the request in the command log.
+    """
+
+    def __init__(
+        self,
+        place: Workspace | Path,
+        actor: Actor | None = None,
+        *,
+        env: Mapping[str, str] = os.environ,
+        tell: Callable[[str], None] = lambda _: None,
+        cancelled: Callable[[], bool] = bool,
+        purpose: str = "",
+    ) -> None:
+        self.folder = place if isinstance(place, Path) else place.root
+        if isinstance(place, Workspace):
+            self.ws = place
+        if actor:
+            self.actor = actor
+        self.env, self.tell, self.cancelled, self.purpose = env, tell, cancelled, purpose
+        self.retry: Callable[[MuxError], bool] | None = None
+        """Asks whether to run a failed set-up again, if there is someone to ask."""
+        self._is_recovered = False
+        self._cursor: int | None = None
+
+    @cached_property
+    def ws(self) -> Workspace:
+        return Workspace.open(self.folder)
+
+    @cached_property
+    def actor(self) -> Actor:
+        return actors.identify(self.ws)
+
+    @property
+    def by_agent(self) -> bool:
+        """Whether an agent asks. One that mux did not launch has no task, and is no user either."""
+        return self.actor.task is not None or self.actor.outside
+
+    @property
+    def config(self) -> "Config":
+        """The settings. Raises if the team's file has changed since it was approved."""
+        return self.ws.config()
+
+    @property
+    def approved_config(self) -> "Config":
+        """The settings as last approved, for a command that must work after such a change."""
+        return self.ws.sources.load()
+
+    def config_anywhere(self) -> "Config":
+        """The approved settings, or the user's own where there is no repository."""
+        from mux.config.sources import load
+
+        try:
+            sources = self.ws.sources
+        except BadInput:
+            return load(user_file())
+        return sources.load()
+
+    def recovered(self) -> Workspace:
+        """The workspace for a change: what a killed command left is finished or rolled back."""
+        if not self._is_recovered:
+            board = self.ws.board
+            board.timers.catch_up()
+            if board.operations.open() or any(run.stopped for run in board.runs.live()):
+                from mux.merge.recovery import recover
+
+                recover(self.ws)
+            self._refresh()
+            self._is_recovered = True
+        trace.record(self.ws.state, self.purpose)
+        return self.ws
+
+    def refreshed(self) -> Workspace:
+        """The workspace for reading: the board matches the disk, and is kept current."""
+        if self._cursor is None:
+            self._refresh()
+        return self.ws
+
+    def _refresh(self) -> None:
+        reconcile_worktrees(self.ws)
+        if self._cursor is None:
+            self._cursor = self.ws.board.events.cursor()
+        self.ws.refresh_board()
+
+    def task_here(self) -> int | None:
+        """The task whose worktree holds the folder, even if that worktree has just been moved."""
+        reconcile_worktrees(self.ws)
+        return task.id if (task := self.ws.task_here()) else None
+
+    def end_try_of_closed_task(self) -> None:
+        """Put the user's branch back at once, without waiting for the supervisor to do it."""
+        if self.ws.board.orders.get(TRY):
+            from mux.merge import try_out
+
+            try_out.follow(self.ws)
+
+    def warnings(self) -> Iterator[Event]:
+        """Hooks, set-ups and fetches that failed during this request, without failing it."""
+        if self._cursor is not None and self.ws.state.exists():
+            yield from (e for e in self.ws.board.events.since(self._cursor) if e.kind == WARNING)
+
+    def close(self) -> None:
+        """Call this when the process ends. The last to close the board leaves it in one file."""
+        if "ws" in vars(self) and "board" in vars(self.ws):
+            self.ws.board.on_exit()
+            self.ws.board.close()

@@ -1,0 +1,24 @@
+"""Throwing a task away. Its work is saved."""
+
+from dataclasses import dataclass
+
+from mux.commands.base import command
+from mux.commands.context import Context
+from mux.merge import discards
+from mux.views import availability as can
+
+
+@dataclass(frozen=True)
+class Discarded:
+    """The `operation` to undo, and in words what was `saved`."""
+
+    operation: int
+    saved: str
+
+
+@command("discard", guard=can.is_open, user_only="discard a task")
+def discard(ctx: Context, task_id: int) -> Discarded | None:
+    """None if the task is discarded already."""
+    operation = discards.discard(ctx.ws, ctx.actor, task_id, ctx.env)
+    ctx.end_try_of_closed_task()
+    return Discarded(operation.id, discards.summary(ctx.ws, operation)) if operation else None

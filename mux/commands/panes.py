@@ -1,0 +1,52 @@
+"""An agent's terminal: reading it, attaching to it, answering its dialog, compacting it."""
+
+from collections.abc import Callable, Sequence
+
+from mux.commands.base import command
+from mux.commands.context import Context
+from mux.errors import MuxError
+from mux.runs import dialog_keys, interact
+from mux.runs.dialog_keys import Dialog, DialogGone
+from mux.views import availability as can
+
+
+@command("peek", first=Context.refreshed)
+def peek(ctx: Context, task_id: int, history: int = 0) -> str:
+    """The screen as plain text, with that many lines of history."""
+    return interact.plain_screen(interact.peek(ctx.ws, task_id, history))
+
+
+@command("attach", guard=can.started)
+def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callable[[], None], bool]:
+    """Return a function that shows the pane, and whether it takes over this terminal."""
+    config = ctx.approved_config
+    config = config.model_copy(update={"attach": where or config.attach})
+    return interact.prepare_attach(ctx.ws, config, ctx.actor, task_id, ctx.env)
+
+
+@command("compact", guard=can.reachable)
+def compact(ctx: Context, task_id: int) -> None:
+    interact.request_compaction(ctx.ws, ctx.approved_config, ctx.actor, task_id, ctx.env)
+
+
+@command("answer.key", guard=can.asking, user_only="answer a dialog", first=None)
+def press(ctx: Context, dialog: Dialog, key: str) -> Dialog:
+    """Press one key in the dialog. Pass the result with the next key."""
+    return dialog_keys.answer(ctx.ws, ctx.actor, dialog, key)
+
+
+@command("answer", guard=can.asking, user_only="answer a dialog")
+def answer(ctx: Context, task_id: int, mark: str, keys: Sequence[str]) -> None:
+    """Press keys in the dialog identified by `mark`. If it closes, the other keys are dropped."""
+    for key in keys:
+        dialog_keys.check(key)
+    dialog = dialog_keys.look(ctx.ws, task_id)[1]
+    if dialog is None or dialog.mark != mark:
+        raise DialogGone(f"that dialog of task {task_id} has gone, so nothing was pressed")
+    for key in keys:
+        if dialog.unresponsive:
+            raise MuxError(
+                f"task {task_id} has not reacted to a key, so those after it were dropped",
+                "Look at its dialog before you go on.",
+            )
+        dialog = press(ctx, dialog, key)

@@ -1,0 +1,69 @@
+"""Review by agents: asking for one, and dismissing, forwarding or sending its findings."""
+
+from collections.abc import Sequence
+
+from mux.commands.base import command
+from mux.commands.context import Context
+from mux.errors import MuxError
+from mux.merge import gate
+from mux.model import Finding, Review
+from mux.review import findings, review_loop, review_run
+from mux.util.text import one_line
+from mux.views import availability as can
+
+
+@command("review", guard=can.reviewable, user_only="ask for a review")
+def review(ctx: Context, task_id: int, *, cache: bool = True) -> Review:
+    """Return once all reviewers have voted. With `cache`, their earlier answers are reused."""
+    return review_run.review(
+        ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, cache=cache, tell=ctx.tell
+    )
+
+
+@command("review.request", guard=can.reviewable, user_only="ask for a review")
+def request(ctx: Context, task_id: int) -> None:
+    """Leave the review to the supervisor, so that it outlives the caller."""
+    review_run.request(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)
+
+
+def gate_refusal(ctx: Context, task_id: int) -> MuxError | None:
+    """Why the review gate would refuse the work as it is now."""
+    return gate.refusal(ctx.ws, ctx.config.review, *review_run.work_of(ctx.ws, task_id))
+
+
+@command("findings.send", guard=can.has_open_findings, user_only="send findings back")
+def send_findings(ctx: Context, task_id: int) -> list[Finding]:
+    """Send the open findings to the coder, and start the review loop."""
+    return review_loop.send(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)
+
+
+@command("findings.dismiss", user_only="dismiss a finding")
+def dismiss(ctx: Context, task_id: int, numbers: Sequence[int], reopen: Sequence[int] = ()) -> None:
+    """Dismiss findings, so they neither block the gate nor go to the coder. Votes stay."""
+    ws, board, config = ctx.ws, ctx.ws.board, ctx.config
+    with board.transaction():
+        for number in (*numbers, *reopen):
+            found, undo = findings.named(ws, task_id, number), number in reopen
+            if found.dismissed == undo:
+                board.reviews.findings.update(found.id, dismissed=not undo)
+                text = findings.as_comment(found)
+                own = (c for c in board.comments.of_task(task_id) if c.text == text)
+                board.comments.delete([] if undo else own)
+                verb = "reopened" if undo else "dismissed"
+                said = f"{verb} {found.heading}: {one_line(found.messages[0])}"
+                board.events.add(task_id, ctx.actor, "finding", said)
+                gate.release_if_clear(ws, config.review, task_id)
+
+
+@command("findings.forward", guard=can.started, user_only="forward a finding", first=None)
+def forward(ctx: Context, task_id: int, number: int) -> None:
+    """Turn a finding into a line comment, which goes to the coder with the user's own."""
+    board = ctx.ws.board
+    with board.transaction():
+        found = findings.named(ctx.ws, task_id, number)
+        text = findings.as_comment(found)
+        if not any(comment.text == text for comment in board.comments.of_task(task_id)):
+            place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
+            board.comments.insert(task_id=task_id, text=text, **place)
+            board.events.add(task_id, ctx.actor, "finding", f"forwarded {found.heading}")
+        board.reviews.findings.update(found.id, forwarded=True, dismissed=False)

@@ -1,0 +1,115 @@
+"""Ordering the supervisor to work through `todo`, and following it as it does."""
+
+import time
+from dataclasses import dataclass
+
+from mux.commands.base import command
+from mux.commands.context import Context
+from mux.errors import BoardUnreachable
+from mux.model import Card, Event, State
+from mux.planning import plan_reports
+from mux.scheduler import dispatch
+from mux.views import lookup, plans
+from mux.workspace import Workspace
+
+_PROGRESS = (
+    "started", "state", "attention", "compaction", "discarded", "landing", "sent back", "resumed",
+    "review", "adopted",
+)  # fmt: skip
+_HELD_UP = ("waiting", "limited", "nothing more can move:")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The cards of a run, an `account` of its merges, and why some tasks are `left` to the user."""
+
+    cards: list[Card]
+    account: list[str]
+    left: dict[int, str]
+
+
+@command("run", user_only="start the queue")
+def give_order(ctx: Context, slots: int | None, *, merge: bool) -> tuple[int, set[int]]:
+    """Returns the cursor from which to follow the order, and the tasks that it concerns."""
+    ws, config = ctx.ws, ctx.config
+    cursor = ws.board.events.cursor()
+    states = (State.TODO, State.DOING, *([State.REVIEW] if merge else []))
+    involved = {c.task.id for c in ws.board.cards(*states, here=True) if not c.task.lease_until}
+    dispatch.give_order(ws, config, ctx.actor, slots or config.max_parallel, ctx.env, merge=merge)
+    return cursor, involved
+
+
+@command("autostart")
+def autostart(ctx: Context, slots: int) -> None:
+    """Keep starting queued tasks, that many at a time. 0 switches it off."""
+    if slots:
+        dispatch.give_order(ctx.ws, ctx.config, ctx.actor, slots, ctx.env, standing=True)
+    else:
+        dispatch.withdraw_order(ctx.ws, ctx.actor, "autostart is off")
+
+
+@command("run.outcome")
+def outcome(ctx: Context, involved: set[int], *, merge: bool) -> Outcome:
+    """With `merge`, the cards' whole plans count, so a restarted run ends as an unbroken one."""
+    ws, account = ctx.ws, []
+    here = ws.board.cards(here=True)
+    cards = [card for card in here if card.task.id in involved or card.task.state is State.TODO]
+    if merge:
+        config, touched = ctx.approved_config, plan_reports.touched_by(ws, cards)
+        ended = [plan_reports.conclude(ws, config, ctx.actor, plan, ctx.env) for plan in touched]
+        by_id = {card.task.id: card for card in (*cards, *(c for r in ended for c in r.cards))}
+        cards = [by_id[task_id] for task_id in sorted(by_id)]
+        account = plans.account(cards, ended)
+    left = (card for card in cards if dispatch.needs_user(card, merge=merge))
+    return Outcome(cards, account, {card.task.id: plan_reports.outcome_of(card) for card in left})
+
+
+@command("run.follow")
+def follow(ctx: Context, cursor: int, involved: set[int] | None = None) -> set[int]:
+    """Tell of progress until the order ends, or Ctrl-C withdraws it. Returns the started tasks."""
+    try:
+        return _tell_progress(ctx, cursor, involved)
+    except KeyboardInterrupt:
+        dispatch.withdraw_order(ctx.ws, ctx.actor, "interrupted")
+        ctx.tell("no more are started; the running agents go on")
+        raise
+
+
+def _tell_progress(ctx: Context, cursor: int, involved: set[int] | None) -> set[int]:
+    started: set[int] = set()
+    through: set[int] = set()
+    ws, woken, is_away = ctx.ws, time.monotonic(), False
+    while True:
+        try:
+            standing = ws.board.orders.get(dispatch.ORDER)
+            events = ws.board.events.since(cursor)
+            own = [event for event in events if not _is_of_another_machine(ws, event)]
+        except BoardUnreachable as error:
+            if not is_away:
+                ctx.tell(f"{error.message}; the agents go on")
+            is_away = True
+            time.sleep(1)
+            continue
+        cursor, is_away = events[-1].id if events else cursor, False
+        for event in own:
+            if event.task_id and event.kind == "started":
+                started.add(event.task_id)
+            if event.task_id and event.kind in ("done", "published"):
+                through.add(event.task_id)
+                of = len((involved or set()) | started | through)
+                tally = "" if involved is None else f" ({len(through)} of {of})"
+                ctx.tell(f"{lookup.event_line(event)}{tally}")
+            elif event.kind in _PROGRESS or event.text.startswith(_HELD_UP):
+                ctx.tell(lookup.event_line(event))
+        if not standing:
+            return started
+        if time.monotonic() - woken > 2:
+            woken = time.monotonic()
+            ws.wake_supervisor()
+        time.sleep(1 if ws.address else 0.1)
+
+
+def _is_of_another_machine(ws: Workspace, event: Event) -> bool:
+    is_shown = ws.address and event.kind in (*_PROGRESS, "done", "published", "status")
+    task = ws.board.tasks.find(event.task_id) if is_shown else None
+    return bool(task and ws.board.is_elsewhere(task))

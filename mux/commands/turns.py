@@ -1,0 +1,52 @@
+"""Trying a task's turns in the user's checkout, and rewinding its worktree to an earlier one."""
+
+from dataclasses import dataclass
+
+from mux.commands.base import command
+from mux.commands.context import Context
+from mux.git.repository import Size
+from mux.merge import rewinds, try_out
+from mux.views import availability as can
+
+
+@dataclass(frozen=True)
+class Rewound:
+    """The `operation` to undo, and in words what was done."""
+
+    operation: int
+    text: str
+
+
+@command("try", guard=can.triable, user_only="try a task in your checkout")
+def begin_try(ctx: Context, task_id: int) -> try_out.Shown:
+    return try_out.begin(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)
+
+
+@command("try.off", user_only="end a try")
+def end_try(ctx: Context) -> try_out.TryState | None:
+    """Put the user's branch back. None if no task is being tried."""
+    return try_out.end(ctx.ws, ctx.actor)
+
+
+@command("rewind.list")
+def points(ctx: Context, task_id: int) -> list[tuple[rewinds.Point, Size]]:
+    return rewinds.sized_points(ctx.ws, task_id)
+
+
+@command("rewind", guard=can.started, user_only="rewind a task")
+def rewind(
+    ctx: Context, task_id: int, turn: int | None, message: str = "", *, tell_agent: bool = True
+) -> Rewound:
+    done = rewinds.rewind(
+        ctx.ws,
+        ctx.config,
+        ctx.actor,
+        task_id,
+        ctx.env,
+        turn,
+        message=message,
+        tell_agent=tell_agent,
+    )
+    if message and not done.facts["told"]:
+        ctx.tell("note: the task has no agent to tell, so the message was not sent")
+    return Rewound(done.id, done.facts["text"])

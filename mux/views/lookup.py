@@ -1,0 +1,81 @@
+"""Plain reads of the board. `mux ls` and status bars load this, so it imports little."""
+
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from mux.db import connect
+from mux.errors import MuxError
+from mux.git.locate import ask_git, locate
+from mux.model import CLOSED, STARTED, UNSTARTED, Card, Event, State, Status
+from mux.model.journal import QUIET_KINDS
+from mux.workspace import Workspace
+
+
+def cards(ws: Workspace, *, closed: bool = False) -> list[Card]:
+    return ws.board.cards(*UNSTARTED, *STARTED, *(CLOSED if closed else ()))
+
+
+def hides_own_board(ws: Workspace) -> bool:
+    """Whether the clone uses a shared board, and still has a file of its own."""
+    return bool(ws.address) and (ws.state / connect.FILE).exists()
+
+
+def worktree(ws: Workspace, task_id: int) -> str:
+    task = ws.board.tasks.get(task_id)
+    if not task.worktree:
+        raise MuxError(f"task {task.id} has no worktree", f"It is in {task.state}.")
+    ws.require_here(task)
+    return task.worktree
+
+
+def events(ws: Workspace, task_id: int | None, limit: int | None, *, quiet: bool) -> list[Event]:
+    """The log of one task or of all. With `quiet`, also each change of usage and size."""
+    return ws.board.events.since(0, task_id, limit, () if quiet else QUIET_KINDS)
+
+
+def event_line(event: Event) -> str:
+    moment = time.strftime("%m-%d %H:%M:%S", time.localtime(event.at))
+    task = f"task {event.task_id}" if event.task_id else "mux"
+    return f"{moment}  {task:<8} {event.kind:<10} {event.text}"
+
+
+def is_in_use(folder: Path, *, or_could_be: bool = False) -> bool:
+    """Whether the repository has a board. With `or_could_be`, raises if it could not have one."""
+    in_use = Workspace.in_use(folder) is not None
+    if or_could_be and not in_use:
+        locate(folder).require_commit()
+    return in_use
+
+
+def tally(ws: Workspace | None) -> dict[str, int]:
+    """How many tasks need the user, wait for review, work, and are queued."""
+    found = ws.board.cards(State.TODO, *STARTED) if ws else []
+    writers = {message.task_id for message in ws.board.outbox.for_user()} if ws else set()
+    busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
+    return {
+        "attention": len(writers | {card.task.id for card in found if card.attention}),
+        "review": sum(c.task.state is State.REVIEW and not c.waits_for_others for c in found),
+        "working": sum(card.status in busy for card in found),
+        "todo": sum(card.task.state is State.TODO for card in found),
+    }
+
+
+def cards_at(folder: Path, states: Collection[State]) -> list[Card]:
+    """For completion, which runs in any folder: this never fails, and creates nothing."""
+    try:
+        return ws.board.cards(*states) if (ws := Workspace.in_use(folder)) else []
+    except MuxError:
+        return []
+
+
+def agents_at(folder: Path) -> list[str]:
+    from mux.agents import catalog
+    from mux.config.schema import Config
+
+    return catalog.names(ws.settings() if (ws := Workspace.in_use(folder)) else Config())
+
+
+def branches_at(folder: Path) -> list[str]:
+    refs = ("--format=%(refname:short)", "refs/heads", "refs/remotes")
+    return [name for name in ask_git(folder, "for-each-ref", *refs).stdout.split("\n") if name]
