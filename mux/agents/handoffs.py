@@ -1,7 +1,6 @@
 """Builds a task's handoff for later tasks. There is one even if its agent reported nothing."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from mux.model import Outcome, Task
 from mux.util.text import count, listing, one_line
@@ -31,10 +30,6 @@ class Report:
         facts = [count(len(self.files), "file")]
         facts += [count(len(self.open_issues), "open issue")] if self.open_issues else []
         return f"({', '.join(facts)}) {one_line(self.why, 100)}".rstrip()
-
-    def as_json(self) -> dict[str, Any]:
-        shown = ("files", "why", "assumptions", "open_issues")
-        return {name: getattr(self, name) for name in shown}
 
 
 def of(ws: Workspace, task: Task) -> Report:

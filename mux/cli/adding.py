@@ -29,6 +29,7 @@ from mux.cli.root import (
 from mux.errors import BadInput
 from mux.model import Spec, Task
 from mux.util.text import count, listing
+from mux.views import schema
 
 
 @cli.command(cls=WithAgentArgs)
@@ -135,7 +136,7 @@ def _start_race(
 
 def _show_several(session: Session, task_ids: Collection[int], as_json: bool) -> None:
     if as_json:
-        output.data([c.as_json() for c in session.ws.board.cards() if c.task.id in task_ids])
+        output.data(schema.Task.each(c for c in session.ws.board.cards() if c.task.id in task_ids))
     else:
         output.result("\n".join(map(str, sorted(task_ids))))
 

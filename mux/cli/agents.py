@@ -19,6 +19,7 @@ from mux.cli.root import (
 from mux.errors import MuxError
 from mux.model import State
 from mux.util.text import listing
+from mux.views import schema
 
 _AT_ONCE = 8
 
@@ -35,7 +36,7 @@ def retry_offer() -> Callable[[MuxError], bool] | None:
 
 def _report_on(session: Session, task_ids: list[int], as_json: bool) -> None:
     if as_json:
-        output.data([session.ws.board.card(task_id).as_json() for task_id in task_ids])
+        output.data(schema.Task.each(map(session.ws.board.card, task_ids)))
 
 
 @cli.command()

@@ -12,6 +12,7 @@ from mux.cli.root import Session, cli, has_terminal, json_option
 from mux.errors import BoardUnreachable, LeftForUser
 from mux.model import Actor, Card, Event, State
 from mux.util.text import count, one_line
+from mux.views import schema
 from mux.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
     if detach:
         output.note("working through todo; `mux` shows it, and `mux down` ends it")
         if as_json:
-            output.data([c.as_json() for c in ws.board.cards() if c.task.id in involved])
+            output.data(schema.Task.each(c for c in ws.board.cards() if c.task.id in involved))
         return
     involved |= follow_order(ws, session.actor, cursor, involved)
     cards = [
@@ -71,7 +72,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool, as_json:
         cards, account = _account(session, config, cards)
     left = [card for card in cards if dispatch.needs_user(card, merge=merge)]
     if as_json:
-        output.data([card.as_json() for card in cards])
+        output.data(schema.Task.each(cards))
     else:
         tally = (f"{n} in {s}" for s in State if (n := sum(c.task.state is s for c in cards)))
         output.result("\n".join([*account, ", ".join(tally) or "there was nothing to do"]))

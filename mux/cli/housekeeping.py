@@ -1,7 +1,6 @@
 """Commands about mux itself."""
 
 import time
-from dataclasses import asdict
 
 import click
 
@@ -9,6 +8,7 @@ from mux.cli import output
 from mux.cli.root import Session, cli, has_terminal, json_option
 from mux.errors import BadBoard, BoardUnreachable, MuxError
 from mux.util.text import age, count, visible
+from mux.views import schema
 
 
 @cli.command()
@@ -51,7 +51,7 @@ def doctor(session: Session, repair: bool, as_json: bool) -> int:
     findings = [Finding("note", "repair", *_repair(session))] if repair else []
     findings += examine(session.folder)
     if as_json:
-        output.data([asdict(finding) for finding in findings])
+        output.data(schema.Diagnosis.each(findings))
     else:
         rows: list[tuple[str, str, str]] = []
         for finding in findings:
@@ -94,7 +94,7 @@ def trust(session: Session, as_json: bool) -> None:
             raise MuxError("nothing was approved")
         approve(ws, session.actor, text)
     if as_json:
-        output.data({"file": str(ws.sources.team), "change": change or None})
+        output.data(schema.Trust.of(file=str(ws.sources.team), change=change or None))
     else:
         output.result(
             f"approved {ws.sources.team}" if change else "there is nothing new to approve"
@@ -116,6 +116,6 @@ def down(session: Session, as_json: bool) -> None:
         output.note("the supervisor and the tmux server were ended")
         raise
     if as_json:
-        output.data({"stopped": stopped})
+        output.data(schema.Count.of(stopped=stopped))
     else:
         output.result(f"stopped {count(stopped, 'agent')}; all work is kept")

@@ -7,6 +7,7 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli, json_option
 from mux.util.text import age, one_line
+from mux.views import schema
 
 
 @cli.command()
@@ -22,7 +23,7 @@ def inbox(session: Session, as_json: bool) -> None:
 
     waiting, now = entries(session.watched()), time.time()
     if as_json:
-        output.data([entry.as_json() for entry in waiting])
+        output.data(schema.InboxEntry.each(waiting))
     elif waiting:
         rows = [
             (str(e.task_id), e.need, age(now - e.since), f"{one_line(e.title, 60)}: {e.why}")

@@ -12,6 +12,7 @@ from mux.cli.root import Session, cli, for_each, json_option, tasks_argument
 from mux.errors import BadInput, Conflict, MuxError
 from mux.model import Landing, Strategy
 from mux.util.text import age, listing
+from mux.views import schema
 
 if TYPE_CHECKING:
     from mux.merge.preflight import Options
@@ -173,8 +174,11 @@ def report(
     if as_json:
         output.data(
             [
-                session.ws.board.card(task_id).as_json()
-                | {"result": str(outcome), "code": getattr(outcome, "exit_code", 0)}
+                schema.Outcome.of(
+                    session.ws.board.card(task_id),
+                    result=str(outcome),
+                    code=getattr(outcome, "exit_code", 0),
+                )
                 for task_id, outcome in ((task_id, outcomes[task_id]) for task_id in chosen)
             ]
         )
@@ -194,7 +198,7 @@ def conflicts(session: Session, as_json: bool) -> None:
     ws = session.watched()
     clashes = radar.sweep(ws)
     if as_json:
-        output.data([clash.as_json() for clash in clashes])
+        output.data(schema.Conflict.each(clashes))
     elif clashes:
         rows = [
             (
@@ -270,7 +274,9 @@ def discard(session: Session, task_ids: tuple[int, ...], as_json: bool) -> int:
 
     def act(task_id: int) -> None:
         operation = discards.discard(ws, session.actor, task_id)
-        results.append(ws.board.card(task_id).as_json() | {"operation": operation and operation.id})
+        results.append(
+            schema.Discarded.of(ws.board.card(task_id), operation=operation and operation.id)
+        )
         if as_json:
             return
         if operation:
@@ -333,7 +339,7 @@ def _list_undoable(session: Session, as_json: bool) -> None:
     board = session.ws.board
     rows = [(op, board.tasks.get(op.task_id).title) for op in board.operations.undoable()]
     if as_json:
-        output.data([op.as_json() for op, _ in rows])
+        output.data(schema.Operation.each(op for op, _ in rows))
     elif rows:
         now = time.time()
         lines = [

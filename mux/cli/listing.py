@@ -8,6 +8,7 @@ from mux.db import connect
 from mux.model import CLOSED, STARTED, UNSTARTED, Card
 from mux.model.tree import as_trees
 from mux.util.text import age, one_line
+from mux.views import schema
 
 
 def context_used(card: Card) -> str:
@@ -22,7 +23,7 @@ def size_of_work(card: Card) -> str:
 def list_tasks(session: Session, *, everything: bool, as_json: bool) -> None:
     cards = session.watched().board.cards(*UNSTARTED, *STARTED, *(CLOSED if everything else ()))
     if as_json:
-        output.data([card.as_json() for card in cards])
+        output.data(schema.Task.each(cards))
         return
     if not cards:
         output.note('no open tasks; `mux new "PROMPT"` starts one')

@@ -13,6 +13,7 @@ from mux.git.locate import locate
 from mux.model import CLOSED, STARTED, Card, State, Status
 from mux.model.journal import QUIET_KINDS
 from mux.util.text import age, count, listing, one_line, visible
+from mux.views import schema
 from mux.workspace import Workspace
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -41,7 +42,7 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool, as_j
     if brief or handoff:
         (_show_brief if brief else _show_handoff)(session.ws, card, as_json)
         return
-    facts = card.as_json()
+    facts = schema.Task.of(card)
     if as_json:
         output.data(facts)
         return
@@ -98,7 +99,7 @@ def _show_brief(ws: Workspace, card: Card, as_json: bool) -> None:
 
     text = briefs.as_sent(ws, card.task, ws.config(), os.environ)
     if as_json:
-        output.data({"id": card.task.id, "brief": text})
+        output.data(schema.Brief.of(card.task, brief=text))
     elif not text:
         output.note(f"task {card.task.id} has a title alone, so its agent gets no prompt")
     elif sys.stdout.isatty():
@@ -114,7 +115,7 @@ def _show_handoff(ws: Workspace, card: Card, as_json: bool) -> None:
 
     report = handoffs.of(ws, card.task)
     if as_json:
-        output.data({"id": card.task.id, **report.as_json()})
+        output.data(schema.Handoff.of(report))
     else:
         output.result(report.text)
 
@@ -130,7 +131,7 @@ def path(session: Session, task_id: int | None, as_json: bool) -> None:
         raise MuxError(f"task {task.id} has no worktree", f"It is in {task.state}.")
     session.ws.require_here(task)
     if as_json:
-        output.data({"id": task.id, "worktree": task.worktree})
+        output.data(schema.Worktree.of(task))
     else:
         output.result(task.worktree)
 
@@ -149,7 +150,8 @@ def diff(session: Session, task_id: int | None, stat: bool, as_json: bool) -> No
     mark_seen(ws, session.actor, task_id, changes)
     text = ws.git.diff(changes.old, changes.new, stat=stat)
     if as_json:
-        output.data(changes.as_json(ws, task_id, text))
+        files = list(ws.git.changed(changes.old, changes.new))
+        output.data(schema.Diff.of(changes, id=task_id, files=files, diff=text))
     elif not text:
         output.note(f"task {task_id} has no changes")
     elif sys.stdout.isatty():
@@ -178,7 +180,7 @@ def peek(session: Session, task_id: int | None, lines: int, as_json: bool) -> No
     task_id = session.task(task_id)
     screen = interact.plain_screen(interact.peek(session.watched(), task_id, lines))
     if as_json:
-        output.data({"id": task_id, "screen": screen})
+        output.data(schema.Screen.of(id=task_id, screen=screen))
     else:
         output.result(screen)
 
@@ -198,7 +200,7 @@ def log(
     without = () if everything else QUIET_KINDS
     events = ws.board.events.since(0, task.id if task else None, limit, without)
     if as_json:
-        output.data([event.as_json() for event in events])
+        output.data(schema.Event.each(events))
     elif events:
         output.result("\n".join(map(output.event_line, events)))
 
@@ -224,7 +226,7 @@ def status(session: Session, bar: bool, as_json: bool) -> None:
         "todo": sum(card.task.state is State.TODO for card in cards),
     }
     if as_json:
-        output.data(tally)
+        output.data(schema.Counts.of(**tally))
     elif bar:
         signs = {"attention": "!", "review": "✓", "working": "●", "todo": "○"}
         output.result(" ".join(f"{signs[key]}{n}" for key, n in tally.items() if n))

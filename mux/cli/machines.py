@@ -9,6 +9,7 @@ from mux.cli import output
 from mux.cli.dispatch import follow_order
 from mux.cli.root import Session, cli, json_option
 from mux.util.text import count, one_line
+from mux.views import schema
 from mux.workspace import Workspace
 
 
@@ -50,7 +51,7 @@ def worker(
     elif heartbeat.work_order(ws):
         worker_mode.drain(ws, actor, name)
     if as_json:
-        output.data((machine := ws.board.machines.named(name)) and machine.as_json())
+        output.data((machine := ws.board.machines.named(name)) and schema.Machine.of(machine))
     if detach:
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -73,7 +74,7 @@ def workers(session: Session, drained: tuple[str, ...], as_json: bool) -> None:
         worker_mode.drain(ws, session.actor, name)
     found = ws.board.machines.all()
     if as_json:
-        output.data([m.as_json() | {"here": m.name == ws.board.machine} for m in found])
+        output.data([schema.Machine.of(m, here=m.name == ws.board.machine) for m in found])
     elif not found:
         output.note("no machine has worked for this board; `mux worker` in a clone starts one")
     else:
@@ -109,6 +110,6 @@ def copy(session: Session, url: str, as_json: bool) -> None:
         where = f"under [machine] in {ws.sources.private}"
         output.note(f'to work with other machines, put remote = "origin" {where}')
     if as_json:
-        output.data({"board": shown, "tasks": number})
+        output.data(schema.BoardCopy.of(board=shown, tasks=number))
     else:
         output.result(f"moved {count(number, 'task')} to {shown}")

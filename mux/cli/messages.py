@@ -8,6 +8,7 @@ from mux.cli import output
 from mux.cli.root import TASK_ID, Session, cli, json_option, task_argument
 from mux.model import Kind, Thread
 from mux.util.text import age, count, one_line, plain
+from mux.views import schema
 
 
 @cli.command()
@@ -51,13 +52,13 @@ def messages(
         number = (threads.resume if resume else threads.drop)(ws, session.actor, task_id, other)
         done = "queued" if resume else "dropped"
         if as_json:
-            output.data({done: number})
+            output.data(schema.Count.of(**{done: number}))
         else:
             output.result(f"{count(number, 'message')} {done}")
         return
     found = threads.of(ws, task_id, limit, other)
     if as_json:
-        output.data([thread.as_json() for thread in found])
+        output.data(schema.Thread.each(found))
     elif found:
         output.result("\n\n".join(map(_written, found)))
         if not other:
@@ -126,13 +127,13 @@ def search(
             raise click.UsageError("--forget takes `--task ID`, and no words")
         number = searching.forget(ws, session.actor, task_id)
         if as_json:
-            output.data({"forgotten": number})
+            output.data(schema.Count.of(forgotten=number))
         else:
             output.result(f"{count(number, 'text')} forgotten")
         return
     hits = searching.search(ws, " ".join(words), task_id, [*map(Kind, kinds)], limit)
     if as_json:
-        output.data([hit.as_json() | ({"text": hit.text} if full else {}) for hit in hits])
+        output.data([schema.Hit.of(h, text=h.text) if full else schema.Hit.of(h) for h in hits])
         return
     if not hits:
         output.note("nothing was found")

@@ -8,6 +8,7 @@ from mux.cli import output
 from mux.cli.root import Session, cli, file_option, json_option, text_from
 from mux.model import PROJECT
 from mux.util.text import age
+from mux.views import schema
 
 
 @cli.command()
@@ -49,13 +50,13 @@ def note(
                 ws, ws.settings(), session.actor, text or "", scope or PROJECT, task_id
             )
         if as_json:
-            output.data(changed.as_json())
+            output.data(schema.Note.of(changed))
         else:
             output.result(f"removed note {remove}" if remove else str(changed.id))
         return
     found = notes.read(ws, scope, task_id)
     if as_json:
-        output.data([one.as_json() for one in found])
+        output.data(schema.Note.each(found))
     elif not found:
         output.note('no notes; `mux note "TEXT"` writes one')
     else:

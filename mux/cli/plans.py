@@ -12,6 +12,7 @@ from mux.cli.root import Duration, Session, cli, file_option, has_terminal, json
 from mux.errors import BadInput, MuxError
 from mux.model import CLOSED, State, Usage
 from mux.util.text import count, listing, one_line
+from mux.views import schema
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
@@ -102,8 +103,8 @@ def plan(
         report = None
         output.note("no cards were added; `--yes` accepts this plan")
     if as_json:
-        unaccepted: dict[str, object] = {"id": None, **proposal.outline.as_json(), "cards": {}}
-        output.data(report.as_json() if report else unaccepted)
+        unaccepted = schema.ProposedPlan.of(id=None, **proposal.outline.as_document(), cards={})
+        output.data(schema.Plan.of(report) if report else unaccepted)
     elif report:
         pairs = listing([f"{key}={task}" for key, task in report.plan.cards.items()], 20)
         output.result(f"\nplan {report.plan.id}: added {count(len(report.cards), 'card')}: {pairs}")
@@ -210,7 +211,7 @@ def plans(session: Session, plan_id: int | None, as_json: bool) -> None:
         return
     found = [plan_reports.of(ws, each.id) for each in ws.board.plans.all()]
     if as_json:
-        output.data([report.as_json() for report in found])
+        output.data(schema.Plan.each(found))
     elif found:
         rows = [(str(r.plan.id), _progress(r), cost_of(r.usage), r.plan.title) for r in found]
         output.table([("PLAN", "DONE", "COST", "GOAL"), *rows])
@@ -230,7 +231,7 @@ def _show_report(report: "Report", as_json: bool) -> None:
     from mux.planning import graph, plan_reports
 
     if as_json:
-        output.data(report.as_json())
+        output.data(schema.Plan.of(report))
         return
     cards = {card.task.id: card for card in report.cards}
     after = {task_id: [i for i in card.after if i in cards] for task_id, card in cards.items()}

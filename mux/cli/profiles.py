@@ -1,12 +1,12 @@
 """Commands about the agents themselves, apart from any task."""
 
 import os
-from dataclasses import asdict
 
 import click
 
 from mux.cli import output
 from mux.cli.root import Session, cli, json_option
+from mux.views import schema
 
 
 @cli.group(invoke_without_command=True)
@@ -24,7 +24,7 @@ def agents(context: click.Context, as_json: bool) -> None:
         return
     entries = list_agents(context.obj.config_anywhere(), os.environ)
     if as_json:
-        output.data([asdict(entry) for entry in entries])
+        output.data(schema.Agent.each(entries))
         return
     rows = [("AGENT", "INSTALLED", "TESTED", "STATUS", "CAN")]
     for entry in entries:
@@ -55,6 +55,6 @@ def setup(session: Session, name: str, as_json: bool) -> None:
         raise NotAllowed("an agent may not change the user's agent settings", ASK_THE_USER)
     changed = set_up(session.config_anywhere(), name, os.environ)
     if as_json:
-        output.data({"agent": name, "changed": changed})
+        output.data(schema.AgentSetup.of(agent=name, changed=changed))
     else:
         output.result(f"{name} is set up" if changed else f"{name} needs no set-up")

@@ -11,6 +11,7 @@ from mux.cli.landing import through_the_queue
 from mux.cli.root import Session, cli, for_each, json_option, task_argument, tasks_argument
 from mux.errors import MuxError
 from mux.util.text import listing, one_line
+from mux.views import schema
 
 if TYPE_CHECKING:
     from mux.views.comparison import ComparedTask
@@ -53,7 +54,7 @@ def compare(
     code = for_each(due, ask, at_once=max(1, len(due)))
     entrants = comparison.compare(ws, field)
     if as_json:
-        output.data([entrant.as_json() for entrant in entrants])
+        output.data([schema.Compared.of(e.card, worked=e.seconds, files=e.files) for e in entrants])
     else:
         _show(entrants)
         if not review and ws.settings().review.voters and comparison.unreviewed(entrants):
@@ -85,7 +86,7 @@ def pick(session: Session, task_id: int | None, as_json: bool) -> None:
     session.end_try_of_closed_task()
     gone = [operation.task_id for operation in discards]
     if as_json:
-        output.data(ws.board.card(task_id).as_json() | {"discarded": gone})
+        output.data(schema.Picked.of(ws.board.card(task_id), discarded=gone))
     elif gone:
         back = f"`mux undo {discards[-1].id}` takes that back"
         output.result(f"task {task_id}: picked; discarded task {listing(gone)}; {back}")

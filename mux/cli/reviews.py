@@ -12,6 +12,7 @@ from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import BadInput, MuxError, NotApproved
 from mux.model import Card, Finding
 from mux.util.text import count, one_line
+from mux.views import schema
 
 
 class FindingName(click.ParamType[int]):
@@ -73,7 +74,7 @@ def review(
     finally:
         card = ws.board.card(task_id)
         if as_json:
-            output.data(card.as_json())
+            output.data(schema.Task.of(card))
         else:
             output.result(account(card))
     if refused:

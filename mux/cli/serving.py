@@ -10,6 +10,7 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli
 from mux.errors import MuxError
+from mux.views import schema
 
 if TYPE_CHECKING:
     from mux.web.server import Server
@@ -62,7 +63,7 @@ def serve(
         return
 
     def ready(server: "Server") -> None:
-        facts = server.as_json()
+        facts = schema.Server.of(server)
         if as_json:
             output.data(facts)
             return

@@ -10,6 +10,7 @@ from mux.errors import BadInput
 from mux.model import TRY, WARNING, Actor
 from mux.ops.locks import reconcile_worktrees
 from mux.util.files import user_file
+from mux.views import schema
 from mux.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -104,6 +105,6 @@ class Session:
 
     def show(self, task_id: int, as_json: bool, text: str | None = None) -> None:
         if as_json:
-            output.data(self.ws.board.card(task_id).as_json())
+            output.data(schema.Task.of(self.ws.board.card(task_id)))
         else:
             output.result(text or str(task_id))

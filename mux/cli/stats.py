@@ -7,6 +7,7 @@ import click
 from mux.cli import output
 from mux.cli.root import Session, cli, json_option, tasks_argument
 from mux.util.text import count, duration, one_line
+from mux.views import schema
 
 if TYPE_CHECKING:
     from mux.views.stats import Tally
@@ -39,7 +40,7 @@ def stats(session: Session, task_ids: tuple[int, ...], as_json: bool) -> None:
 
     found = gather(session.watched(), task_ids)
     if as_json:
-        output.data(found.as_json())
+        output.data(schema.Stats.of(found))
         return
     if not (found.tasks or found.agents):
         output.note("no agent has run yet")

@@ -20,6 +20,7 @@ from mux.cli.root import (
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.model import Delivery, State, Status
 from mux.util.text import listing
+from mux.views import schema
 from mux.workspace import Workspace
 
 _GOALS = [*State, *Status]
@@ -49,14 +50,14 @@ def send(session: Session, words: tuple[str, ...], file: str | None, as_json: bo
         message = interact.tell_user(ws, actor, text)
     elif task := teams.assign_if_free(ws, config, actor, name, text):
         if as_json:
-            output.data({"task": task.id, "message": None, "state": "queued", "why": None})
+            output.data(schema.Receipt.of(task=task.id, message=None, state="queued", why=None))
         else:
             output.result(f"queued: as task {task.id}")
         return
     else:
         task_id = teams.resolve(ws, config, actor, name)
         message = interact.send(ws, config, actor, task_id, text, os.environ)
-    receipt = interact.receipt(message)
+    receipt = schema.Receipt.of(message)
     state = receipt["state"]
     if as_json:
         output.data(receipt)
@@ -111,7 +112,7 @@ def ask(
             ws, ws.config(), session.actor, agent, text, env, model=model, timeout=timeout
         )
     if as_json:
-        output.data({"answer": answer, **facts})
+        output.data(schema.Answer.of(answer=answer, **facts))
     else:
         output.result(answer)
 
@@ -210,7 +211,7 @@ def wait(
     with hierarchy.lending_slot(ws, actor):
         cards = wait_for.wait(ws, chosen, goals, timeout)
     if as_json:
-        output.data([card.as_json() for card in cards])
+        output.data(schema.Task.each(cards))
 
 
 def _wait_for_subtasks(
@@ -220,7 +221,7 @@ def _wait_for_subtasks(
 
     reports = collect.wait(session.recovered(), session.actor, task_ids, timeout)
     if as_json:
-        output.data([report.as_json() for report in reports])
+        output.data([schema.Subtask.of(report.card, report=report.text) for report in reports])
     elif reports:
         output.result("\n\n".join(map(str, reports)))
     else:

@@ -8,6 +8,7 @@ from mux.cli import output
 from mux.cli.root import Session, cli, file_option, json_option, require_terminal, text_from
 from mux.model import Spec
 from mux.util.text import one_line
+from mux.views import schema
 
 
 @cli.command()
@@ -20,9 +21,7 @@ def roles(session: Session, as_json: bool) -> None:
 
     config = session.config_anywhere()
     found = [
-        {"name": name}
-        | role.model_dump()
-        | {"agent": role.agent or catalog.routed(config, Spec(role=name))}
+        schema.Role.of(role, name=name, agent=role.agent or catalog.routed(config, Spec(role=name)))
         for name, role in every(config).items()
     ]
     if as_json:
@@ -50,7 +49,7 @@ def team(context: click.Context, as_json: bool) -> None:
     ws = context.obj.watched()
     seats = teams.team_members(ws, ws.sources.load())
     if as_json:
-        output.data([seat.as_json() for seat in seats])
+        output.data(schema.TeamMember.each(seats))
     elif seats:
         rows: list[tuple[str, ...]] = [("TEAM", "NAME", "AGENT", "ROLE", "TASKS", "DESCRIPTION")]
         for seat in seats:

@@ -9,6 +9,7 @@ from mux.cli import output
 from mux.cli.root import Session, cli, json_option, task_argument
 from mux.errors import BadInput
 from mux.util.text import age, count
+from mux.views import schema
 from mux.workspace import Workspace
 
 
@@ -94,12 +95,7 @@ def _list_turns(ws: Workspace, task_id: int, as_json: bool) -> None:
 
     found = rewinds.sized_points(ws, task_id)
     if as_json:
-        output.data(
-            [
-                {"turn": p.number, "at": p.at, "text": p.said, "changes": vars(size)}
-                for p, size in found
-            ]
-        )
+        output.data([schema.Turn.of(p, changes=schema.Size.of(size)) for p, size in found])
         return
     rows = [("TURN", "AGE", "CHANGES", "ABOUT")]
     for point, size in found:

@@ -10,6 +10,7 @@ from mux.cli import output
 from mux.cli.root import Duration, Session, cli, has_terminal, json_option, task_argument
 from mux.errors import BadInput, MuxError
 from mux.util.text import count, last_lines, one_line, size
+from mux.views import schema
 
 if TYPE_CHECKING:
     from mux.admin.init import Proposal
@@ -74,10 +75,7 @@ def init(
     if commands and not tried:
         output.note("nothing was run: `mux init --try` tries the commands in a fresh checkout")
     if as_json:
-        facts = {"settings": proposed.settings, "kept": proposed.kept, "written": writes}
-        problems = [problem.message for problem in proposed.problems]
-        results = {"tried": tried, "problems": problems, "passes_when_broken": proposed.blind}
-        output.data({"file": str(proposed.file), **facts, **results})
+        output.data(schema.Init.of(proposed, written=writes, tried=tried))
 
 
 def _show(proposed: "Proposal", as_json: bool) -> None:
@@ -163,11 +161,7 @@ def gc(session: Session, age: float, dry_run: bool, as_json: bool) -> None:
     removed = [] if dry_run else sweeping.sweep(ws, session.actor, due)
     if as_json:
         output.data(
-            [
-                {"kind": item.kind, "name": item.name, "bytes": item.size}
-                | {"due": item in due, "removed": item in removed}
-                for item in items
-            ]
+            [schema.Stored.of(item, due=item in due, removed=item in removed) for item in items]
         )
         return
     for item in items:
@@ -210,7 +204,7 @@ def purge(session: Session, yes: bool, as_json: bool) -> None:
     for path in purged.strangers:
         output.note(f"left alone, since the board does not know it: {path}")
     if as_json:
-        output.data({"branches": purged.branches, "left": purged.strangers})
+        output.data(schema.Purged.of(purged))
     else:
         kept = [f"kept unmerged work on {branch}" for branch in purged.branches]
         output.result("\n".join([*kept, f"removed mux from {ws.root}"]))

@@ -16,6 +16,7 @@ from mux.model import CLOSED, PROJECT, STARTED, UNSTARTED, Card, Delivery, Kind,
 from mux.runs import interact, questions, wait_for
 from mux.subtasks import collect, teams
 from mux.tasks import cards, claims, hierarchy, notes
+from mux.views import schema
 
 INSTRUCTIONS = (
     "mux runs coding agents side by side, each on a task in a git worktree of its own. With these"
@@ -39,7 +40,7 @@ _DETAIL_FIELDS = (
 
 def _card_fields(card: Card, names: tuple[str, ...]) -> dict[str, Any]:
     """Those JSON fields of the card, without empty ones, which would waste a model's context."""
-    facts = card.as_json()
+    facts = schema.Task.of(card)
     return {name: _truncate(facts[name]) for name in names if facts[name]}
 
 
@@ -98,7 +99,8 @@ class Board(Tool):
             ],
             "roles": {name: role.description for name, role in roles.every(config).items()},
         }
-        return board | ({"left_out": len(found) - _MAX_ROWS} if len(found) > _MAX_ROWS else {})
+        more = {"left_out": len(found) - _MAX_ROWS} if len(found) > _MAX_ROWS else {}
+        return schema.ToolBoard.of(**board, **more)
 
 
 def _unstarted_last(card: Card) -> tuple[bool, int]:
@@ -178,7 +180,7 @@ class Finish(Tool):
         state = card_moves.finish(
             call.ws, call.actor, task_id, worker, self.summary, self.assumptions, self.open_issues
         )
-        return {"id": task_id, "state": state}
+        return schema.ToolFinish.of(id=task_id, state=state)
 
 
 class Send(Tool):
@@ -202,7 +204,7 @@ class Send(Tool):
             raise MuxError(f"the thread is paused: {message.note}", interact.PAUSED)
         if failure := interact.failure_of(message):
             raise failure
-        return {name: value for name, value in interact.receipt(message).items() if value}
+        return {name: value for name, value in schema.Receipt.of(message).items() if value}
 
 
 class Ask(Tool):
@@ -305,7 +307,7 @@ class Note(Tool):
 
     def run(self, call: Call) -> object:
         note = notes.write(call.ws, call.config, call.actor, self.text, self.scope or PROJECT)
-        return {"id": note.id, "scope": note.scope}
+        return schema.ToolNote.of(note)
 
 
 class Search(Tool):
@@ -324,13 +326,13 @@ class Search(Tool):
         if not self.query.strip() and self.kind in (None, Kind.NOTE):
             found = notes.read(call.ws, None, self.task or call.actor.task)[-self.limit :]
             return {
-                "notes": [note.as_json() | {"created_at": _day(note.created_at)} for note in found]
+                "notes": [schema.Note.of(note, created_at=_day(note.created_at)) for note in found]
             }
         kinds = [Kind(self.kind)] if self.kind else []
         hits = search.search(call.ws, self.query, self.task, kinds, self.limit)
         return {
             "hits": [
-                {name: value for name, value in hit.as_json().items() if value}
+                {name: value for name, value in schema.Hit.of(hit).items() if value}
                 | {"at": _day(hit.at)}
                 | ({"excerpt": hit.text} if hit.kind is Kind.NOTE else {})
                 for hit in hits

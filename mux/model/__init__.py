@@ -1,6 +1,6 @@
 """The records that all layers share. docs/dev/architecture.md defines the words."""
 
-from mux.model.card import Card
+from mux.model.card import Card, Need
 from mux.model.journal import (
     SUPERVISOR,
     TRY,
@@ -20,6 +20,7 @@ from mux.model.landing import (
     PredictedConflict,
     Pull,
     PullState,
+    Route,
     Strategy,
     Verdict,
 )
@@ -71,6 +72,7 @@ __all__ = [
     "LeftOut",
     "MergeBlocker",
     "Message",
+    "Need",
     "Note",
     "Operation",
     "OperationState",
@@ -82,6 +84,7 @@ __all__ = [
     "Purpose",
     "RecoveryAction",
     "Review",
+    "Route",
     "Run",
     "Severity",
     "Source",

@@ -1,8 +1,8 @@
-"""A task with the related data that the UIs show, and its JSON form."""
+"""A task with the related data that the UIs show."""
 
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from enum import StrEnum
 
 from mux.model.commit_messages import candidate_messages
 from mux.model.landing import PredictedConflict, Pull, PullState, Verdict
@@ -13,6 +13,16 @@ from mux.model.work import BlockerKind, LeftOut, MergeBlocker
 
 BACKGROUND = "waits for its background work"
 """The `reason` of an idle run whose turn will continue by itself."""
+
+
+class Need(StrEnum):
+    """What is wanted of the user, most urgent first."""
+
+    ANSWER = "answer"
+    ESCALATION = "escalation"
+    FAILURE = "failure"
+    MESSAGE = "message"
+    REVIEW = "review"
 
 
 @dataclass
@@ -209,76 +219,3 @@ class Card:
         if self.pull and self.pull.news and self.is_published and not self.task.attention:
             return f"pull request: {', '.join(self.pull.news)}"
         return self.task.attention
-
-    def as_json(self) -> dict[str, Any]:
-        """The published shape of a task. Fields may be added, never changed."""
-        task, run = self.task, self.run if self.status else None
-        percent = run.percent if run else None
-        return {
-            "id": task.id,
-            "title": task.title,
-            "prompt": task.prompt,
-            "state": task.state,
-            "status": self.status,
-            "reason": (run and run.reason) or None,
-            "attention": self.attention,
-            "healing": (run and run.healing) or None,
-            "drift": run.drift if run else [],
-            "blocked": self.blocked,
-            "agent": task.agent,
-            "model": task.model,
-            "yolo": task.yolo,
-            "read_only": task.read_only,
-            "priority": task.priority,
-            "accept": task.accept,
-            "role": task.role,
-            "labels": task.labels,
-            "paths": task.paths,
-            "base": task.base,
-            "branch": task.branch,
-            "worktree": task.worktree,
-            "machine": task.machine,
-            "after": list(self.after),
-            "parent": task.parent,
-            "children": list(self.children),
-            "team": task.team,
-            "member": task.member,
-            "result": task.result or None,
-            "claimed_by": task.claimed_by,
-            "lease_until": task.lease_until,
-            "tmux": {"socket": run.socket, "pane": run.pane} if run and run.pane else None,
-            "context": {
-                "used": run.used,
-                "window": run.context_window,
-                "percent": None if percent is None else round(percent, 1),
-            }
-            if run and (run.used is not None or run.context_window)
-            else None,
-            "compactions": task.compactions,
-            "usage": None if task.usage.is_unknown else task.usage.as_json(),
-            "changes": {"files": task.files, "added": task.added, "removed": task.removed}
-            if task.snapshot
-            else None,
-            "check": self.verdict and {"verdict": self.verdict.result, "log": self.verdict.log},
-            "review": self.review and self.review.as_json() | {"current": self.is_reviewed},
-            "conflicts": [clash.as_json() for clash in self.clashes],
-            "merge_blockers": [blocker.as_json() for blocker in self.merge_blockers],
-            "left_out": [item.as_json() for item in self.left_out],
-            "held": self.held,
-            "behind": task.behind if task.worktree else None,
-            "pull": self.pull and self.pull.as_json() | {"waiting": self.waits_for_others},
-            "issue": task.issue,
-            "tried": self.tried,
-            "plan": task.plan,
-            "race": task.race,
-            "picked": task.picked if task.race else None,
-            "queued": self.queued,
-            "unread": self.unread,
-            "question": self.question,
-            "paused_with": self.paused_with,
-            "last_message": (run and run.last_message) or None,
-            "exit_code": run and run.exit_code,
-            "commit_message": self.commit_message,
-            "merge_commit": task.merge_commit,
-            "created_at": task.created_at,
-        }

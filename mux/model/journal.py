@@ -71,9 +71,6 @@ class Operation:
         """Whether it was completed and has not been undone."""
         return self.state in (OperationState.DONE, OperationState.EXPIRED)
 
-    def as_json(self) -> dict[str, Any]:
-        return {"id": self.id, "action": self.action, "task": self.task_id, "at": self.created_at}
-
 
 @dataclass(kw_only=True)
 class Event:
@@ -85,7 +82,3 @@ class Event:
     actor: str
     kind: str
     text: str
-
-    def as_json(self) -> dict[str, Any]:
-        where = {"id": self.id, "task": self.task_id, "at": self.at}
-        return where | {"actor": self.actor, "kind": self.kind, "text": self.text}

@@ -13,6 +13,14 @@ class Strategy(StrEnum):
     NO_FF = "no-ff"
 
 
+class Route(StrEnum):
+    """Where the work goes."""
+
+    BRANCH = "branch"
+    PULL_REQUEST = "pull request"
+    PARENT = "parent"
+
+
 class Fault(StrEnum):
     """The failures of a landing that the task's agent can fix."""
 
@@ -109,9 +117,6 @@ class PredictedConflict:
     def tasks(self) -> list[int]:
         return [self.task_id, *([self.other_id] if self.other_id else [])]
 
-    def as_json(self) -> dict[str, Any]:
-        return {"tasks": self.tasks, "files": self.files}
-
 
 class PullState(StrEnum):
     """A pull request's state. `unopened` means that there is only a branch so far."""
@@ -183,7 +188,3 @@ class Pull:
 
     def __str__(self) -> str:
         return f"{self.url} ({self.standing})"
-
-    def as_json(self) -> dict[str, Any]:
-        shown = ("url", "number", "state", "draft", "ci", "review", "comments", "remote", "branch")
-        return {name: getattr(self, name) for name in shown} | {"trouble": self.trouble or None}

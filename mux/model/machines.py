@@ -35,11 +35,6 @@ class Machine:
             return "no worker"
         return "draining" if self.draining else "working"
 
-    def as_json(self) -> dict[str, Any]:
-        own = ("name", "host", "root", "standing", "slots", "tasks", "running", "busy")
-        told = ("agents", "labels", "permissions", "load", "cores", "free_memory", "ssh", "trouble")
-        return {key: getattr(self, key) for key in own} | {key: self.facts.get(key) for key in told}
-
 
 @dataclass(kw_only=True)
 class RemoteCall:

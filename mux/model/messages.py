@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
 
 class Purpose(StrEnum):
@@ -94,21 +93,6 @@ class Message:
             return "awaits an answer" if self.open else self.note
         return f"{self.state}: {self.note}" if self.note else self.state
 
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "sender": self.sender,
-            "from": self.source,
-            "to": self.target,
-            "at": self.created_at,
-            "text": self.body,
-            "state": self.state,
-            "why": self.note or None,
-            "question": self.asks,
-            "open": self.open,
-            "reply_to": self.reply_to,
-        }
-
 
 @dataclass(frozen=True)
 class Thread:
@@ -125,7 +109,3 @@ class Thread:
     @property
     def paused(self) -> bool:
         return any(message.state is Delivery.PAUSED for message in self.messages)
-
-    def as_json(self) -> dict[str, Any]:
-        messages = [message.as_json() for message in self.messages]
-        return {"tasks": list(self.tasks), "paused": self.paused, "messages": messages}

@@ -1,7 +1,6 @@
 """What tasks leave for each other: notes and handoffs."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 PROJECT = "project"
 """The widest scope. The others are `plan:ID`, `team:NAME` and `task:ID`."""
@@ -22,10 +21,6 @@ class Note:
     confined: bool
     created_at: float
     text: str
-
-    def as_json(self) -> dict[str, Any]:
-        shown = ("id", "scope", "author", "text", "created_at")
-        return {name: getattr(self, name) for name in shown}
 
 
 @dataclass(kw_only=True)

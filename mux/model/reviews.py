@@ -45,10 +45,6 @@ class Vote:
         said = "approves" if self.verdict is VoteResult.APPROVE else "requests changes"
         return said + " (cached)" * self.cached
 
-    def as_json(self) -> dict[str, Any]:
-        facts = {"reviewer": self.reviewer, "verdict": self.verdict, "cached": self.cached}
-        return facts | {"reason": self.reason or None}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
@@ -89,11 +85,6 @@ class Finding:
     @property
     def wordings(self) -> list[str]:
         return list(dict.fromkeys(self.messages))
-
-    def as_json(self) -> dict[str, Any]:
-        shown = ("number", "kind", "severity", "reviewers", "messages", "disputes", "state")
-        place = {"file": self.path, "line": self.line or None, "message": self.messages[0]}
-        return {name: getattr(self, name) for name in shown} | place
 
 
 @dataclass(kw_only=True)
@@ -191,18 +182,6 @@ class Review:
             "" if self.binding else " (advice only)"
         )
         return f"{word}: {', '.join(part for part in parts if isinstance(part, str))}"
-
-    def as_json(self) -> dict[str, Any]:
-        shown = ("tree", "standing", "passes", "needed", "reviewers", "rounds", "stop", "reply")
-        return {name: getattr(self, name) for name in shown} | {
-            "approved": self.is_approved,
-            "approvals": len(self.who(VoteResult.APPROVE)),
-            "tally": self.tally,
-            "ended": bool(self.ended_at),
-            "overridden_by": self.overridden_by,
-            "votes": [vote.as_json() for vote in self.votes],
-            "findings": [finding.as_json() for finding in self.findings],
-        }
 
 
 def requirements_digest(task: Spec) -> str:

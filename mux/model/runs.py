@@ -89,10 +89,6 @@ class Usage:
     def __str__(self) -> str:
         return f"{self.tokens:,} tokens" + ("" if self.cost is None else f" (${self.cost:,.2f})")
 
-    def as_json(self) -> dict[str, Any]:
-        cost = None if self.cost is None else round(self.cost, 6)
-        return {"input": self.input, "output": self.output, "cost": cost}
-
 
 @dataclass(kw_only=True)
 class Run:

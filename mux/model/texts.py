@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 
 class Kind(StrEnum):
@@ -36,7 +35,3 @@ class Hit:
             return "The project"
         facts = ", ".join(filter(None, [self.agent, self.state]))
         return f"Task {self.task_id} ({facts}): {self.title}"
-
-    def as_json(self) -> dict[str, Any]:
-        task = {"task": self.task_id, "title": self.title, "agent": self.agent, "state": self.state}
-        return task | {"kind": self.kind, "at": self.at, "excerpt": self.excerpt}

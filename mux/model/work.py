@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
 
 class BlockerKind(StrEnum):
@@ -40,9 +39,6 @@ class MergeBlocker:
         """What the user can do about it."""
         return f"{self.fix} {_HINTS.get(self.kind, '').format(id=task_id)}".strip()
 
-    def as_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "text": self.text, "paths": self.paths}
-
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -50,6 +46,3 @@ class LeftOut:
 
     path: str
     reason: str
-
-    def as_json(self) -> dict[str, Any]:
-        return {"path": self.path, "reason": self.reason}

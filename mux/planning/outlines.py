@@ -105,7 +105,8 @@ class Outline(BaseModel):
         steps = {step.id: step for step in self.tasks}
         return [steps[key] for key in graph.in_order({s.id: s.after for s in self.tasks})]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_document(self) -> dict[str, Any]:
+        """The plan as its file holds it."""
         tasks = [
             step.model_dump(exclude_defaults=True) | {"after": step.after, "paths": step.paths}
             for step in self.tasks
@@ -113,7 +114,7 @@ class Outline(BaseModel):
         return {"tasks": tasks, "risk_points": self.risk_points}
 
     def as_text(self) -> str:
-        return json.dumps(self.as_json(), indent=2, ensure_ascii=False) + "\n"
+        return json.dumps(self.as_document(), indent=2, ensure_ascii=False) + "\n"
 
 
 class UserStep(Step):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -50,6 +49,11 @@ class Report:
     cards: list[Card]
 
     @property
+    def names(self) -> dict[int, str]:
+        """What the plan calls each of its tasks."""
+        return {task_id: name for name, task_id in self.plan.cards.items()}
+
+    @property
     def has_ended(self) -> bool:
         return all(card.task.state in CLOSED or card.waits_for_others for card in self.cards)
 
@@ -70,35 +74,6 @@ class Report:
     @property
     def usage(self) -> Usage:
         return spent(self.cards, [self.plan])
-
-    def as_json(self) -> dict[str, Any]:
-        """The plan's own format, with the cards as they are now and what came of them."""
-        plan, keys = self.plan, {task_id: key for key, task_id in self.plan.cards.items()}
-        tasks = [
-            {
-                "id": keys[card.task.id],
-                "title": card.task.title,
-                "description": card.task.prompt,
-                "acceptance": card.task.accept,
-                "after": [keys[other] for other in card.after if other in keys],
-                "paths": card.task.paths,
-                "role": card.task.role,
-                "labels": card.task.labels,
-            }
-            for card in self.cards
-        ]
-        return {
-            "id": plan.id,
-            "title": plan.title,
-            "planner": plan.planner,
-            "tasks": tasks,
-            "risk_points": plan.risk_points,
-            "cards": plan.cards,
-            "states": {keys[card.task.id]: card.task.state for card in self.cards},
-            "ended": self.has_ended,
-            "usage": self.usage.as_json(),
-            "report": self.account or None,
-        }
 
 
 def of(ws: Workspace, plan_id: int) -> Report:

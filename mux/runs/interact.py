@@ -163,13 +163,6 @@ def is_user(name: str) -> bool:
     return name.strip().removeprefix("@").casefold() == USER.name
 
 
-def receipt(message: Message) -> dict[str, object]:
-    """The delivery status to report to the sender. A message being typed is still `queued`."""
-    state = Delivery.QUEUED if message.state is Delivery.SENDING else message.state
-    why = message.note or None
-    return {"task": message.target, "message": message.id, "state": state, "why": why}
-
-
 def failure_of(message: Message) -> MuxError | None:
     """The error for a message that has not arrived and never will, or may not have."""
     if message.state not in (Delivery.IN_DOUBT, Delivery.DROPPED):

@@ -1,7 +1,6 @@
 """Tells a parent how a subtask has ended, once."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from mux.agents import catalog, prompts
 from mux.config.schema import Config
@@ -39,9 +38,6 @@ class Report:
 
     def __str__(self) -> str:
         return self.text
-
-    def as_json(self) -> dict[str, Any]:
-        return self.card.as_json() | {"report": self.text}
 
 
 def send(ws: Workspace, config: Config, task_id: int) -> None:

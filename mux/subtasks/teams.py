@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from mux.agents import catalog, launch, roles
 from mux.config.schema import Config
@@ -29,9 +28,6 @@ class TeamMember:
     model: str | None
     description: str
     tasks: list[int]
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def team_members(ws: Workspace, config: Config) -> list[TeamMember]:

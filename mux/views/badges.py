@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mux.errors import Conflict
-from mux.model import CLOSED, UNSTARTED, CheckStatus, State, Status
+from mux.model import CLOSED, UNSTARTED, CheckStatus, Need, State, Status
 from mux.views import inbox
-from mux.views.inbox import Need
 from mux.views.overview import Item
 
 COLUMNS = {

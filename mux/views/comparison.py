@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from mux.errors import BadInput, GitFailed, RemoteFailed
 from mux.merge import base_sync, race_pick
@@ -71,9 +70,6 @@ class ComparedTask:
             "tokens": f"{task.usage.tokens:,}" if not task.usage.is_unknown else "",
             "cost": "" if task.cost is None else f"${task.cost:,.2f}",
         }
-
-    def as_json(self) -> dict[str, Any]:
-        return self.card.as_json() | {"worked": self.seconds, "files": self.files}
 
 
 def tasks_to_compare(ws: Workspace, task_ids: Sequence[int]) -> list[int]:

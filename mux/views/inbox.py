@@ -2,27 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
-from typing import Any
 
 from mux.merge import outcomes
-from mux.model import STARTED, UNSTARTED, Card, CheckStatus, RecoveryAction, State, Status
+from mux.model import STARTED, UNSTARTED, Card, CheckStatus, Need, RecoveryAction, State, Status
 from mux.tasks.turns import ASKS
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
 _BLOCKED = (Status.WAITING, Status.LIMITED)
 _AT_WORK = (Status.STARTING, Status.WORKING)
-
-
-class Need(StrEnum):
-    """What is wanted of the user, most urgent first."""
-
-    ANSWER = "answer"
-    ESCALATION = "escalation"
-    FAILURE = "failure"
-    MESSAGE = "message"
-    REVIEW = "review"
 
 
 @dataclass(frozen=True)
@@ -32,10 +20,6 @@ class Entry:
     need: Need
     why: str
     since: float
-
-    def as_json(self) -> dict[str, Any]:
-        facts = {"id": self.task_id, "title": self.title, "need": self.need}
-        return facts | {"why": self.why, "since": self.since}
 
 
 def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:

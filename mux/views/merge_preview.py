@@ -4,13 +4,12 @@ import hashlib
 import os
 from collections import Counter
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.merge import gate, outcomes, preflight
 from mux.merge.preflight import Options
-from mux.model import Card, Fault, LeftOut, MergeBlocker, Strategy, Task
+from mux.model import Card, Fault, LeftOut, MergeBlocker, Route, Strategy, Task
 from mux.review import drop
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
@@ -23,14 +22,6 @@ _HOW = {
     Strategy.REBASE: "Rebase its commits onto {}; this message is for the rest",
     Strategy.NO_FF: "Merge commit on {}, with its commits kept",
 }
-
-
-class Route(StrEnum):
-    """Where the work goes."""
-
-    BRANCH = "branch"
-    PULL_REQUEST = "pull request"
-    PARENT = "parent"
 
 
 class WorkChanged(MuxError):

@@ -12,13 +12,13 @@ from dataclasses import asdict, dataclass, field
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import MuxError, TmuxFailed
-from mux.model import Actor
+from mux.model import Actor, Need
 from mux.tmux import status_line
 from mux.util import process
 from mux.util.files import read_private, write_private
 from mux.util.text import listing, one_line
-from mux.views import inbox
-from mux.views.inbox import Entry, Need
+from mux.views import inbox, schema
+from mux.views.inbox import Entry
 from mux.workspace import Workspace
 
 GATHER, GAP = 2.0, 10.0
@@ -117,7 +117,7 @@ class Notifier:
                 env=env,
                 mark=f"notify:{ws.state}",
                 time_limit=_TIME_LIMIT,
-                question=json.dumps([entry.as_json() for entry in entries]),
+                question=json.dumps(schema.InboxEntry.each(entries)),
             )
 
         if "bell" in config.alerts:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 from mux.model import Task, Usage
 from mux.runs import budgets
@@ -27,16 +26,6 @@ class Tally:
     merged: int = 0
     calls: int = 0
 
-    def as_json(self) -> dict[str, Any]:
-        times = {"worked": self.worked, "waiting": self.waited, "idle": self.idled}
-        return {
-            **self.usage.as_json(),
-            **{name: round(seconds, 1) for name, seconds in times.items()},
-            "compactions": self.compactions,
-            "merges": self.merged,
-            "calls": self.calls,
-        }
-
 
 @dataclass
 class Stats:
@@ -44,20 +33,6 @@ class Stats:
     agents: dict[str, Tally]
     total: Tally
     today: Usage
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "tasks": [
-                {"id": task.id, "title": task.title, "agents": tally.agents} | tally.as_json()
-                for task, tally in self.tasks
-            ],
-            "agents": [
-                {"agent": name, "tasks": len(tally.tasks)} | tally.as_json()
-                for name, tally in self.agents.items()
-            ],
-            "total": {"tasks": len(self.total.tasks)} | self.total.as_json(),
-            "today": self.today.as_json(),
-        }
 
 
 def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:

@@ -3,26 +3,27 @@
 import time
 from collections import defaultdict
 from itertools import pairwise
-from typing import Any
 
 from mux.model import Action, OperationState, Status
+from mux.views import schema
+from mux.views.shape import Json
 from mux.workspace import Workspace
 
 MAX_POINTS = 600
 _MARKED = (Action.MERGE, Action.DISCARD, Action.UNDO)
 
 
-def timeline(ws: Workspace, since: float) -> dict[str, Any]:
+def timeline(ws: Workspace, since: float) -> Json:
     """For each task active since `since`: its status intervals, and merges, discards and undos."""
     board, now = ws.board, time.time()
-    spans: dict[int, list[dict[str, Any]]] = defaultdict(list)
-    marks: dict[int, list[dict[str, Any]]] = defaultdict(list)
+    spans: dict[int, list[Json]] = defaultdict(list)
+    marks: dict[int, list[Json]] = defaultdict(list)
     with board.transaction(write=False):
         for run in board.runs.alive_since(since):
             changes = [(run.started_at, Status.STARTING), *board.runs.statuses(run.id)]
             ends = pairwise([*changes, (run.ended_at or now, Status.EXITED)])
             spans[run.task_id] += [
-                {"status": status, "agent": run.agent, "from": max(began, since), "to": ended}
+                schema.Span.of(run, status=status, from_=max(began, since), to=ended)
                 for (began, status), (ended, _) in ends
                 if ended > max(began, since) and status is not Status.EXITED
             ]
@@ -31,15 +32,15 @@ def timeline(ws: Workspace, since: float) -> dict[str, Any]:
                 OperationState.OPEN,
                 OperationState.ROLLED_BACK,
             ):
-                marks[op.task_id].append({"action": op.action, "at": op.created_at})
+                marks[op.task_id].append(schema.Mark.of(op))
         lanes = [
-            {"id": i, "title": board.tasks.get(i).title, "spans": spans[i], "marks": marks[i]}
+            schema.Lane.of(board.tasks.get(i), spans=spans[i], marks=marks[i])
             for i in sorted({*spans, *marks})
         ]
-    return {"from": since, "to": now, "tasks": lanes}
+    return schema.Timeline.of(from_=since, to=now, tasks=lanes)
 
 
-def context(ws: Workspace, task_id: int) -> list[dict[str, Any]]:
+def context(ws: Workspace, task_id: int) -> list[Json]:
     """Context usage over all the task's runs. A long series keeps each bucket's min and max."""
     readings = ws.board.runs.context_readings(task_id)
     if len(readings) > MAX_POINTS:
@@ -47,13 +48,13 @@ def context(ws: Workspace, task_id: int) -> list[dict[str, Any]]:
         stretches = (readings[start : start + step] for start in range(0, len(readings), step))
         extremes = {pick(s, key=lambda r: r[1]) for s in stretches for pick in (min, max)}
         readings = sorted({*extremes, readings[-1]}, key=lambda reading: reading[0])
-    return [{"at": at, "used": used, "window": window} for at, used, window in readings]
+    return [schema.Reading.of(at=at, used=used, window=window) for at, used, window in readings]
 
 
-def spending(ws: Workspace, since: float, step: float) -> dict[str, Any]:
+def spending(ws: Workspace, since: float, step: float) -> Json:
     """What each agent spent in each period of `step` seconds. Empty periods are omitted."""
     periods = [
-        {"at": since + number * step, "agent": agent} | usage.as_json()
+        schema.Spent.of(usage, at=since + number * step, agent=agent)
         for number, agent, usage in ws.board.spending.by_period(since, step)
     ]
-    return {"from": since, "to": time.time(), "step": step, "periods": periods}
+    return schema.Spending.of(from_=since, to=time.time(), step=step, periods=periods)

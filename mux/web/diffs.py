@@ -6,8 +6,8 @@ from typing import Any
 from mux.errors import BadInput, MuxError
 from mux.review import comments
 from mux.review.patch import FileChange, Line
-from mux.util.text import one_line, visible
-from mux.views import highlights
+from mux.util.text import one_line
+from mux.views import highlights, schema
 from mux.web.requests import NewComment
 
 _MAX_FILE_LINES, _MAX_DIFF_LINES = 1000, 5000
@@ -21,17 +21,8 @@ def shown(files: Sequence[FileChange], asked_for: str | None) -> list[dict[str, 
         fits = not file.is_lock_file and len(file.lines) <= min(room, _MAX_FILE_LINES)
         unfolded = file.digest == asked_for if asked_for else fits
         room -= len(file.lines) * unfolded
-        found.append(
-            {
-                "path": comments.name_of(file.path),
-                "name": visible(file.path),
-                "digest": file.digest,
-                "added": file.added,
-                "removed": file.removed,
-                "remarks": [visible(remark) for remark in file.remarks],
-                "lines": _lines(file) if unfolded else None,
-            }
-        )
+        lines = _lines(file) if unfolded else None
+        found.append(schema.File.of(file, path=comments.name_of(file.path), lines=lines))
     return found
 
 

@@ -16,10 +16,11 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from mux.errors import MuxError
+from mux.views import schema
 from mux.views.background import Jobs, Poll
 from mux.web import frames
 from mux.web.frames import Frames, frame
-from mux.web.responses import encode, error_json
+from mux.web.responses import encode
 from mux.workspace import Workspace
 
 HEARTBEAT = 5.0
@@ -93,7 +94,7 @@ class Feed:
                 if cursor > client.cursor:
                     read = partial(self._ws.board.events.page, client.cursor, _PAGE)
                     events = await self._jobs.read(read)
-                    parts += [frame("log", encode(e.as_json()), e.id) for e in events]
+                    parts += [frame("log", encode(schema.Event.of(e)), e.id) for e in events]
                     client.cursor = events[-1].id if events else cursor
                 if parts:
                     yield b"".join(parts)
@@ -113,7 +114,7 @@ class Feed:
         now = {key: made for key, made in both.items() if client.wants(*key)}
         if client.board:
             problem = (board and board.problem) or (terminals and terminals.problem)
-            now["trouble", 0] = frame("trouble", encode(problem and error_json(problem)))
+            now["trouble", 0] = frame("trouble", encode(problem and schema.Problem.of(problem)))
         return cursor, now
 
     def _wake_clients(self) -> None:

@@ -11,9 +11,9 @@ from mux.errors import TmuxFailed
 from mux.model import Status
 from mux.runs import dialog_keys, interact
 from mux.util.text import one_line
-from mux.views import availability, badges, notifications, screens
+from mux.views import availability, badges, notifications, schema, screens
 from mux.views.overview import BoardOverview, Follower, Item
-from mux.web.responses import encode, error_json
+from mux.web.responses import encode
 from mux.workspace import Workspace
 
 Frames = dict[tuple[str, int], bytes]
@@ -61,20 +61,20 @@ class Board:
         told = notifications.last_notification(self._ws)
         return {
             "columns": [{"name": name, "tasks": [i.id for i in items]} for name, items in columns],
-            "inbox": [entry.as_json() for entry in reading.inbox],
-            "undoable": [operation.as_json() for operation in reading.undoable],
+            "inbox": schema.InboxEntry.each(reading.inbox),
+            "undoable": schema.Operation.each(reading.undoable),
             "notice": {"at": told.at, "text": told.text},
         }
 
 
 def _card(item: Item) -> dict[str, Any]:
     card, look = item.card, badges.badge_of(item)
-    facts = {key: value for key, value in card.as_json().items() if key not in _LONG_FIELDS}
+    facts = {key: value for key, value in schema.Task.of(card).items() if key not in _LONG_FIELDS}
     remark = card.attention or card.blocked or card.held or card.outlook or facts["reason"]
     return facts | {
         "look": {"glyph": look.glyph, "word": look.word, "tone": look.tone},
         "remark": one_line(remark or ""),
-        "problem": item.problem and error_json(item.problem),
+        "problem": item.problem and schema.Problem.of(item.problem),
         "since": item.entry.since if item.entry else card.task.state_at,
         "running": item.running,
         "snapshot": card.task.snapshot,

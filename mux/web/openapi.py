@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from mux.views.schema import Problem
 from mux.web.routes import Route, Table
-from mux.web.schemas import Problem
 
 _TASK = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer", "minimum": 1}}
 _FAILURES = (

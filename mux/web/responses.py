@@ -1,12 +1,11 @@
 """Results and failures as HTTP responses."""
 
 import json
-from typing import Any
 
 from starlette.responses import Response
 
 from mux.errors import BadBoard, BadInput, BoardUnreachable, MuxError, NotAllowed, Untrusted
-from mux.util.text import plain
+from mux.views import schema
 from mux.views.background import Bug
 
 _STATUSES = (
@@ -36,15 +35,10 @@ def success(value: object) -> Response:
     return Response(encode(value), media_type="application/json")
 
 
-def error_json(problem: MuxError) -> dict[str, Any]:
-    texts = {"error": problem.message, "hint": problem.hint, "output": problem.output}
-    return {name: plain(text) for name, text in texts.items()} | {"code": problem.exit_code}
-
-
 def failure(problem: MuxError) -> Response:
     if isinstance(problem, Refused):
         status = problem.status
     else:
         status = next((status for kind, status in _STATUSES if isinstance(problem, kind)), 409)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    return Response(encode(error_json(problem)), status, headers, "application/json")
+    return Response(encode(schema.Problem.of(problem)), status, headers, "application/json")

@@ -7,7 +7,6 @@ import ssl
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 
@@ -102,16 +101,6 @@ class Server(uvicorn.Server):
         super().__init__(config)
         self._socket = _listen(options.address, options.port)
         self.url = options.url(self._socket.getsockname()[1])
-
-    def as_json(self) -> dict[str, Any]:
-        token, read_only = self.access.token, self.access.read_only_token
-        return {
-            "url": self.url,
-            "token": token,
-            "link": f"{self.url}/#token={token}",
-            "read_only_token": read_only,
-            "read_only_link": f"{self.url}/#token={read_only}",
-        }
 
     def serve_until_stopped(self) -> None:
         with self._socket:

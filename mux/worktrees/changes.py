@@ -1,7 +1,6 @@
 """A task's changes, as a pair of commits to diff."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from mux.cluster.rpc import on_owner_if_reachable
 from mux.errors import MuxError
@@ -22,11 +21,6 @@ class Changes:
     new: str
     notes: list[str] = field(default_factory=list)
     blockers: list[MergeBlocker] = field(default_factory=list)
-
-    def as_json(self, ws: Workspace, task_id: int, diff: str) -> dict[str, Any]:
-        files = list(ws.git.changed(self.old, self.new))
-        ends = {"from": self.old, "to": self.new}
-        return {"id": task_id, **ends, "files": files, "left_out": self.notes, "diff": diff}
 
 
 def notes_on(taken: snapshot.Snapshot) -> list[str]:

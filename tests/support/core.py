@@ -9,6 +9,7 @@ from mux.agents.spool import REPORT
 from mux.model import USER, Spec
 from mux.runs import start, stop
 from mux.tasks import cards
+from mux.views import schema
 from mux.workspace import Workspace
 from tests.support.waiting import until
 
@@ -69,7 +70,7 @@ class Core:
 
     def wait(self, task, **fields):
         def shown():
-            return self.card(task).as_json()
+            return schema.Task.of(self.card(task))
 
         until(lambda: fields.items() <= shown().items(), f"task {task}: {fields}", explain=shown)
 

@@ -7,6 +7,7 @@ import os
 import signal
 import time
 
+from mux.views import schema
 from mux.workspace import Workspace
 from tests.support.sandbox import is_alive
 from tests.support.waiting import until
@@ -17,7 +18,7 @@ def board(box):
 
 
 def shown(box, task):
-    return board(box).card(task).as_json()
+    return schema.Task.of(board(box).card(task))
 
 
 def log(box, task):
@@ -30,7 +31,7 @@ def reach(box, task, **fields):
     cards = board(box)
 
     def matching():
-        card = cards.card(task).as_json()
+        card = schema.Task.of(cards.card(task))
         fits = (want(card[k]) if callable(want) else card[k] == want for k, want in fields.items())
         return all(fits) and card
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from mux.model import USER
+from mux.views import schema
 from mux.web.server import Options, Server
 from tests.support.waiting import DEADLINE
 
@@ -131,7 +132,7 @@ class Served(Client):
         self._thread = threading.Thread(target=self.server.serve_until_stopped, daemon=True)
         self._thread.start()
         assert ready.wait(DEADLINE)
-        super().__init__(self.server.as_json())
+        super().__init__(schema.Server.of(self.server))
 
     def close(self):
         super().close()

@@ -13,6 +13,7 @@ from textual.widgets.option_list import Option
 
 from mux.errors import BadInput, MuxError
 from mux.merge.preflight import Options
+from mux.model import Route
 from mux.tui.dialogs.forms import Form
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import name_of
@@ -20,7 +21,7 @@ from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, key_entry
 from mux.util.text import count, one_line, plain
 from mux.views import merge_preview
-from mux.views.merge_preview import PathRow, Preview, Route, Terms
+from mux.views.merge_preview import PathRow, Preview, Terms
 
 _TASKS_SHOWN, _PATHS_SHOWN = 3, 500
 _LETTERS = {"A": "$success", "D": "$error"}

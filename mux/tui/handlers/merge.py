@@ -6,7 +6,7 @@ from functools import partial
 
 from mux.errors import MuxError
 from mux.merge.preflight import Options
-from mux.model import Actor, Fault, Landing
+from mux.model import Actor, Fault, Landing, Route
 from mux.review import diff_reader, drop
 from mux.tui.dialogs.merge import Merge, MergeDialog
 from mux.tui.handlers.base import Handler
@@ -15,7 +15,7 @@ from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 from mux.util.text import listing
 from mux.views import merge_preview
-from mux.views.merge_preview import Preview, Route
+from mux.views.merge_preview import Preview
 
 
 class MergeHandler(Handler):

@@ -8,14 +8,14 @@ from itertools import groupby
 
 from textual.content import Content
 
-from mux.model import CLOSED, Action, Operation, OperationState
+from mux.model import CLOSED, Action, Need, Operation, OperationState
 from mux.model.tree import as_trees
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.util.text import age, listing, one_line
 from mux.util.trace import Ran
 from mux.views import badges
-from mux.views.inbox import Entry, Need
+from mux.views.inbox import Entry
 from mux.views.overview import Item
 from mux.views.recap import Recap
 

@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.model import CLOSED
+from mux.model import CLOSED, Need
 from mux.tui.dialogs.basic import InputDialog, TextDialog
 from mux.tui.keyboard import Keyboard
 from mux.tui.keymap import Keymap
@@ -30,7 +30,7 @@ from mux.tui.widgets.review import ReviewView
 from mux.util.text import in_columns, plain
 from mux.views import inbox, machine_table
 from mux.views.background import Jobs, Poll, as_problem
-from mux.views.inbox import Entry, Need
+from mux.views.inbox import Entry
 from mux.views.overview import BoardOverview, Follower, Item, read_board
 from mux.views.recap import Recap
 from mux.workspace import Workspace

@@ -8,7 +8,7 @@ from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
-from mux.model import Status
+from mux.model import Need, Status
 from mux.model.machines import Machine
 from mux.tui.keymap import Keymap
 from mux.tui.render import cards
@@ -17,7 +17,6 @@ from mux.tui.ui_state import OVERVIEWS, View
 from mux.util.text import key_name, one_line
 from mux.views import badges, machine_table
 from mux.views.inbox import Entry as Waiting
-from mux.views.inbox import Need
 from mux.views.overview import BoardOverview, Item
 
 _CHOSEN = "bold reverse $primary"

@@ -13,6 +13,7 @@ from mux.db.migrations import MIGRATIONS
 from mux.merge import discards, recovery
 from mux.model import USER, Delivery, Purpose, Spec, State, Status
 from mux.supervisor.poller import Poller
+from mux.views.schema import Task
 from mux.workspace import Workspace
 from tests.support.faults import killed_at, strides
 from tests.support.waiting import until
@@ -70,7 +71,7 @@ def test_a_killed_delivery_arrives_once_or_is_shown_as_in_doubt(box, unsupervise
             attendance.observe(board.runs.live(), board.outbox.tasks_with_pending(), ws.config())
             return condition()
 
-        until(after_a_round, "the agent to rest", explain=lambda: board.card(task).as_json())
+        until(after_a_round, "the agent to rest", explain=lambda: Task.of(board.card(task)))
 
     def is_at_rest():
         card = board.card(task)

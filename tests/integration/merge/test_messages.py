@@ -7,6 +7,7 @@ from mux.errors import MuxError
 from mux.merge import queue
 from mux.model import USER, Fault, Strategy
 from mux.tasks import cards
+from mux.views import schema
 from mux.worktrees import snapshot
 
 RAMBLING = "hey can you look at why the login is timing out, i think it might be the session thing"
@@ -24,7 +25,7 @@ def message(box, commit="main"):
 
 def on_card(desk, task):
     snapshot.measure(desk.ws, task)
-    return desk.ws.board.card(task).as_json()["commit_message"]
+    return schema.Task.of(desk.ws.board.card(task))["commit_message"]
 
 
 def refusal(desk, task, **options):

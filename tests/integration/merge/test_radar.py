@@ -7,6 +7,7 @@ import pytest
 from mux.git.repository import Repository
 from mux.git.runner import Git
 from mux.merge import radar
+from mux.views import schema
 from tests.support.steps import write
 from tests.support.waiting import until
 
@@ -115,5 +116,5 @@ def test_a_task_that_has_a_size_but_no_fork_yet_is_passed_over(desk):
     desk.ws.board.tasks.update(tasks[0], measured_from=None)
     radar.scan(desk.ws)
     clash = {"tasks": tasks[1:], "files": ["a"]}
-    shown = [desk.ws.board.card(task).as_json()["conflicts"] for task in tasks]
+    shown = [schema.Task.of(desk.ws.board.card(task))["conflicts"] for task in tasks]
     assert shown == [[], [clash], [clash]]

@@ -9,9 +9,8 @@ from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, NotAllowed
 from mux.merge import discards
 from mux.messaging import guards, routing, threads
-from mux.model import USER, Delivery, Spec, State
+from mux.model import USER, Delivery, Need, Spec, State
 from mux.views import inbox
-from mux.views.inbox import Need
 from mux.views.overview import read_board
 from tests.support.talk import actor
 

@@ -8,7 +8,7 @@ import pytest
 from mux.errors import OverBudget
 from mux.model import USER, Spec, Status, Usage, UsageReport
 from mux.runs import budgets, start
-from mux.views import stats
+from mux.views import schema, stats
 from tests.support.steps import run, say, usage, write
 
 pytestmark = pytest.mark.usefixtures("each_database")
@@ -35,7 +35,7 @@ def test_replies_add_up_and_a_replay_counts_once(ws, running):
         ws.board.spending.add(resumed, spent)
     assert ws.board.events.cursor() == cursor
     ws.board.spending.add(resumed, UsageReport("reply-3", 1, 1))
-    assert ws.board.card(first.task_id).as_json()["usage"] == {
+    assert schema.Task.of(ws.board.card(first.task_id))["usage"] == {
         "input": 301, "output": 31, "cost": None,
     }  # fmt: skip
 

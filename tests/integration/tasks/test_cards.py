@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from mux.errors import BadInput, NotAllowed
 from mux.model import USER, Actor, Spec, State
 from mux.tasks import cards
+from mux.views import schema
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -39,9 +40,9 @@ def test_a_title_from_the_prompt_follows_it_and_a_given_one_stays(ws, add):
 
 def test_an_edit_changes_only_what_it_names(ws, add):
     task = add("Fix", priority=3, labels=["ui"], accept=["It works"], role="coder")
-    before = ws.board.card(task).as_json()
+    before = schema.Task.of(ws.board.card(task))
     edit(ws, task, priority=0)
-    assert ws.board.card(task).as_json() == before | {"priority": 0}
+    assert schema.Task.of(ws.board.card(task)) == before | {"priority": 0}
 
 
 def test_empty_values_clear_and_repeats_count_once(ws, add):

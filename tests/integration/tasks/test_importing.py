@@ -7,6 +7,7 @@ import pytest
 from mux.errors import BadInput
 from mux.model import USER, State
 from mux.tasks import cards, importer
+from mux.views import schema
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -36,7 +37,7 @@ def test_json_gives_every_field_and_orders_entries_by_their_ids(ws, add):
             {"id": "later", "description": "Q", "acceptance": "One", "backlog": True},
         ],
     )
-    assert first.as_json().items() >= fields.items()
+    assert schema.Task.of(first).items() >= fields.items()
     assert list(first.after) == [on_board, second.task.id]
     assert (second.task.accept, second.task.state) == (["One"], State.BACKLOG)
 

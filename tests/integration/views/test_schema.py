@@ -1,0 +1,59 @@
+"""What the commands print matches the schema, key for key and type for type."""
+
+import json
+
+from pydantic import TypeAdapter
+
+from mux.model import Actor
+from mux.runs import interact
+from mux.views import schema
+from tests.support.jury import Jury, finding, reject
+from tests.support.live import reach
+from tests.support.steps import say, usage, write
+
+
+def test_real_output_matches_the_schema(box, ws):
+    def check(shape, *command, **options):
+        printed = box.json(*command, **options)
+        assert printed, command
+        adapter = TypeAdapter(shape)
+        adapter.validate_json(json.dumps(printed), strict=True, extra="forbid")
+        return printed
+
+    agent = box.agent("claude")
+    box.new(agent.on("Write a", usage(50_000), write("a.txt", "one\n"), say("Written.")))
+    reach(box, 1, state="review", status="idle")
+    check(schema.Task, "add", "Later", "--after", 1)
+    check(schema.Receipt, "send", 1, "Thank you")
+    reach(box, 1, state="review", status="idle", queued=0)
+    interact.tell_user(ws, Actor("task 1", 1), "For your information")
+    Jury(box, ann=reject(finding("Count to three")))
+    task = check(schema.Task, "review", 1, code=5)
+    assert all(task[key] for key in ("tmux", "context", "usage", "changes", "review"))
+    check(schema.Note, "note", "A convention")
+    for shape, *command in (
+        (list[schema.Task], "ls"),
+        (schema.Brief, "show", 2, "--brief"),
+        (schema.Handoff, "show", 1, "--handoff"),
+        (schema.Worktree, "path", 1),
+        (schema.Diff, "diff", 1),
+        (schema.Screen, "peek", 1),
+        (list[schema.Turn], "rewind", 1, "--list"),
+        (schema.Counts, "status"),
+        (list[schema.InboxEntry], "inbox"),
+        (list[schema.Event], "log"),
+        (schema.Stats, "stats"),
+        (list[schema.Thread], "messages", 1),
+        (list[schema.Hit], "search", "convention", "--full"),
+        (list[schema.Role], "roles"),
+        (list[schema.Agent], "agents"),
+        (schema.Trust, "trust"),
+        (schema.Init, "init", "--dry-run"),
+        (list[schema.Outcome], "sync", 1),
+        (list[schema.Discarded], "discard", 1),
+        (list[schema.Operation], "undo", "--list"),
+        (list[schema.Stored], "gc", "--dry-run"),
+        (schema.Count, "down"),
+        (schema.Purged, "purge", "--yes"),
+    ):
+        check(shape, *command)
