@@ -11,7 +11,7 @@ import click
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from mux.cli.root import SECTIONS, cli
+from mux.cli.root import cli
 from mux.config import profile, schema, teams
 from mux.tui.actions import ACTIONS
 from mux.tui.keymap import Keymap
@@ -53,7 +53,7 @@ def _with_subcommands(name: str, command: click.Command) -> Iterator[tuple[str, 
 
 def commands(names: Iterable[str] | None = None) -> Iterator[tuple[str, click.Command]]:
     """Those commands, or all, each followed by its subcommands."""
-    cli.load_all()
+    cli.sections()  # Loads them all.
     for name in names or cli.commands:
         yield from _with_subcommands(name, cli.commands[name])
 
@@ -72,7 +72,7 @@ def _describe_command(name: str, command: click.Command) -> Iterator[str]:
 
 def commands_page() -> str:
     parts = [COMMANDS_INTRO]
-    for title, names in SECTIONS.items():
+    for title, names in cli.sections().items():
         parts.append(f"## {title}")
         for name, command in commands(names):
             parts += _describe_command(name, command)

@@ -125,15 +125,6 @@ def accept(ws: Workspace, actor: Actor, proposal: Proposal) -> None:
         trust.approve(ws, actor, text)
 
 
-def should_suggest_init(ws: Workspace, config: Config) -> bool:
-    """Whether to suggest `mux init`: only once, and only with no `setup` or `check` set."""
-    told = ws.state / "told-of-init"
-    if config.setup or config.check or told.exists():
-        return False
-    told.touch()
-    return True
-
-
 def _findings(
     ws: Workspace, config: Config, git: Git, choice: _Choice
 ) -> Iterator[tuple[str, Any, str]]:

@@ -1,6 +1,7 @@
-"""The command line: all the talking, none of the deciding.
+"""The command line. It parses, calls `commands` and `views`, and prints.
 
-Agents and scripts call it constantly, so each command imports its features when it runs.
+Agents and scripts call it constantly, so only the file of the command that is called is loaded.
+`mux --help` loads them all, so each imports its use case only when it runs.
 """
 
 import atexit

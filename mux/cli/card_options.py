@@ -1,37 +1,37 @@
 """The options that describe a card, which `new`, `add` and `edit` share."""
 
-import os
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from mux.cli import completion
-from mux.cli.root import (
-    TASK_ID,
-    Session,
+from mux.cli.params import (
+    TaskId,
+    agent_names,
+    branch_names,
     file_option,
+    given,
     text_from,
+    together,
 )
-from mux.errors import BadInput
-from mux.model import Spec
+from mux.cli.session import Session
+from mux.model import Spec, Task
 
 _AGENT_ARGS = "mux.agent_args"
-_SPEC_OPTIONS = (
+spec_options = together(
     file_option,
     click.option("--title", help="The card's title. Default: the prompt's first line."),
     click.option("--model", metavar="NAME", help="The agent's model."),
     click.option(
         "--base",
         metavar="BRANCH",
-        shell_complete=completion.branches,
+        shell_complete=branch_names,
         help="Start from this branch, and land on it.",
     ),
     click.option(
         "--branch",
         "named_branch",
         metavar="NAME",
-        shell_complete=completion.branches,
+        shell_complete=branch_names,
         help="The task's branch. One that exists is adopted, and never deleted.",
     ),
     click.option("--priority", type=int, metavar="N", help="Higher goes first. Default: 0."),
@@ -48,7 +48,7 @@ agents_option = click.option(
     "agents",
     multiple=True,
     metavar="NAME",
-    shell_complete=completion.agents,
+    shell_complete=agent_names,
     help="The agent. Default: the first installed. Several make a race.",
 )
 race_option = click.option(
@@ -61,23 +61,17 @@ race_option = click.option(
 )
 parent_option = click.option(
     "--parent",
-    type=TASK_ID,
+    type=TaskId(),
     metavar="ID",
     help="Make it a subtask of that task. An agent's cards are subtasks of its own.",
 )
 member_option = click.option("--member", metavar="NAME", help="Give it to that member of the team.")
 after_option = click.option(
-    "--after", type=TASK_ID, multiple=True, metavar="ID", help="Wait for that task. Repeatable."
+    "--after", type=TaskId(), multiple=True, metavar="ID", help="Wait for that task. Repeatable."
 )
 issue_option = click.option(
     "--issue", type=click.IntRange(1, 2**31 - 1), metavar="N", help="Resolve this GitHub issue."
 )
-
-
-def spec_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_SPEC_OPTIONS):
-        command = option(command)
-    return command
 
 
 class WithAgentArgs(click.Command):
@@ -89,30 +83,19 @@ class WithAgentArgs(click.Command):
         return super().parse_args(ctx, args[:split])
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in options.items()
-        if value not in (None, ())
-    }
+def spec_from(session: Session, agents: tuple[str, ...], /, **options: Any) -> Spec:
+    from mux.commands import cards
 
-
-def spec_from(
-    session: Session, prompt: str | None, file: str | None, options: dict[str, Any]
-) -> Spec:
     agent_args = click.get_current_context().meta[_AGENT_ARGS]
-    text = text_from(prompt, file)
-    issue = options.pop("issue")
+    text, issue = text_from(options.pop("prompt"), options.pop("file")), options.pop("issue")
     if text is None and not (options["title"] or issue) and agent_args:
         text, *agent_args = agent_args
-    spec = Spec(prompt=text or "", agent_args=agent_args, **given(options))
-    if spec.role and options["read_only"] is False:
-        from mux.agents import roles
+    agent = next(iter(agents), None)
+    spec = Spec(prompt=text or "", agent=agent, agent_args=agent_args, **given(options))
+    return cards.draft(session, spec, issue, writable=options["read_only"] is False)
 
-        if roles.require(session.ws.config(), spec.role).read_only:
-            raise BadInput("that role is read-only, so it cannot be --writable", "Give one.")
-    if issue is None:
-        return spec
-    from mux.tasks import issues
 
-    return issues.with_issue(session.ws, session.ws.config(), spec, issue, os.environ)
+def delegated(task: Task) -> str:
+    start = "has started" if task.worktree else "starts once a slot is free"
+    result = f"`mux wait {task.id}` gives its result, or end your turn and it is sent to you"
+    return f"subtask {task.id} {start}; {result}"

@@ -3,12 +3,10 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Sequence
 from typing import NoReturn
 
 from mux.errors import MuxError
-from mux.model import Event
 from mux.util.text import in_columns, plain
 
 INTERRUPTED, _CLOSED_PIPE = 130, 141
@@ -39,11 +37,6 @@ def leave_closed_pipe() -> NoReturn:
     os._exit(_CLOSED_PIPE)  # A normal exit would try to flush the stream again.
 
 
-def table(rows: Sequence[Sequence[str]]) -> None:
-    result(in_columns(rows))
-
-
-def event_line(event: Event) -> str:
-    moment = time.strftime("%m-%d %H:%M:%S", time.localtime(event.at))
-    task = f"task {event.task_id}" if event.task_id else "mux"
-    return f"{moment}  {task:<8} {event.kind:<10} {event.text}"
+def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The rows in columns under their headings, or "" if there are none."""
+    return in_columns([head, *rows]) if rows else ""

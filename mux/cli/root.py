@@ -1,147 +1,90 @@
-"""The `mux` command itself, where its commands are, and what they share."""
+"""The `mux` command itself: how a subcommand is declared, found and listed."""
 
-import os
-import re
-import signal
-import sys
 from collections.abc import Callable
+from enum import StrEnum
+from functools import wraps
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
 
-from mux.cli import completion, output
-from mux.cli.session import Session as Session
-from mux.errors import BadInput, MuxError
-from mux.model import MAX_PROMPT_BYTES
-from mux.util.files import read_stream, read_text
-from mux.util.text import one_line
+from mux.cli import output
+from mux.cli.session import Session, require_terminal
+from mux.errors import BadInput
 
-SECTIONS = {
-    "Tasks": ("new", "add", "import", "edit", "move"),
-    "Agents": ("start", "run", "attach", "send", "compact", "stop", "resume", "wait"),
-    "Teamwork": ("team", "roles", "ask", "messages", "search", "mcp"),
-    "Looking": ("serve", "inbox", "ls", "show", "diff", "peek", "log", "path", "status", "stats"),
-    "Landing": ("try", "rewind", "merge", "pr", "check", "conflicts", "sync", "discard", "undo"),
-    "From a goal to merged code": ("plan", "plans", "review", "compare", "pick"),
-    "For workers and agents": ("claim", "release", "done", "report", "note"),
-    "Many machines": ("worker", "workers", "board"),
-    "Setting up": ("demo", "init", "trust", "setup", "completion", "agents", "doctor"),
-    "Housekeeping": ("gc", "down", "purge"),
-}
-_HOMES = {
-    "adding": ("new", "add", "import"),
-    "agents": ("start", "stop", "resume"),
-    "claims": ("claim", "release", "done"),
-    "landing": ("merge", "check", "conflicts", "sync", "discard", "undo"),
-    "looking": ("ls", "show", "diff", "peek", "log", "path", "status"),
-    "talking": ("send", "wait", "report"),
-}
-"""The modules of the commands that scripts call most. Any other command loads them all."""
+_FOLDER = Path(__file__).parent / "subcommands"
 
 
-class TaskId(click.ParamType[int]):
-    name = "task id"
+class Section(StrEnum):
+    """The headings of `mux --help`, in order."""
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        if not (found := re.fullmatch(r"#?0*([1-9][0-9]{0,17})", str(value).strip())):
-            raise BadInput(
-                f"`{one_line(str(value), 60)}` is not a task id", "`mux ls --all` lists the tasks."
-            )
-        return int(found[1])
-
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        return completion.task_ids(ctx, incomplete)
-
-
-TASK_ID = TaskId()
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-task_argument = click.argument("task_id", metavar="[ID]", type=TASK_ID, required=False)
-tasks_argument = click.argument("task_ids", metavar="[ID]...", type=TASK_ID, nargs=-1)
-file_option = click.option(
-    "-f", "--file", metavar="FILE", help="Read the text from a file; - is standard input."
-)
+    TASKS = "Tasks"
+    AGENTS = "Agents"
+    TEAMWORK = "Teamwork"
+    LOOKING = "Looking"
+    LANDING = "Landing"
+    PLANNING = "From a goal to merged code"
+    WORKERS = "For workers and agents"
+    MACHINES = "Many machines"
+    SETUP = "Setting up"
+    HOUSEKEEPING = "Housekeeping"
 
 
-class Duration(click.ParamType[float]):
-    name = "duration"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        found = re.fullmatch(r"(\d{1,9}(?:\.\d*)?|\.\d+) ?([smhd]?)", str(value).strip().lower())
-        if not found:
-            self.fail(
-                f"{value!r} is not a number of seconds, or one like 90s, 30m or 2h", param, ctx
-            )
-        return float(found[1]) * {"m": 60, "h": 3600, "d": 86400}.get(found[2], 1)
+_PLACES: dict[str, tuple[Section, int]] = {}
 
 
-def text_from(argument: str | None, file: str | None, limit: int = MAX_PROMPT_BYTES) -> str | None:
-    if file is None:
-        return argument
-    if argument is not None:
-        raise BadInput("there is both a text and `-f`", "Give one of them.")
-    if file == "-":
-        return read_stream(sys.stdin.buffer, "standard input", limit).rstrip()
-    return read_text(Path(file), limit).rstrip()
+def subcommand(
+    under: Section | click.Command,
+    rank: int = 0,
+    *,
+    json: str | None = "Print the result as JSON.",
+    **attributes: Any,
+) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Declare a command, at `rank` in a section of the help, or under a group.
 
+    Its function gets the session first, and may return an exit code. `json` is the help of
+    `--json`; with None, it has no such option. The other `attributes` are click's.
+    """
 
-def for_each(task_ids: list[int], act: Callable[[int], None], *, at_once: int = 1) -> int:
-    """Act on every task, report each failure, and return the first one's exit code."""
-    from concurrent.futures import ThreadPoolExecutor
+    def declare(run: Callable[..., int | None]) -> click.Command:
+        @wraps(run)
+        def call(as_json: bool = False, **params: Any) -> int | None:
+            context = click.get_current_context()
+            context.obj.as_json, context.obj.purpose = as_json, name
+            return None if context.invoked_subcommand else run(context.obj, **params)
 
-    def attempt(task_id: int) -> int:
-        try:
-            act(task_id)
-        except MuxError as failure:
-            output.error(failure)
-            return failure.exit_code
-        return 0
+        name = run.__name__.removesuffix("_")
+        command: click.Command = click.command(name, **attributes)(call)
+        if json:
+            command.params.append(click.Option(["--json", "as_json"], is_flag=True, help=json))
+        if isinstance(under, Section):
+            _PLACES[name] = under, rank
+        (under if isinstance(under, click.Group) else cli).add_command(command)
+        return command
 
-    if at_once == 1 or len(task_ids) == 1:
-        codes = list(map(attempt, task_ids))
-    else:
-        # Ctrl-C cannot reach a thread, so it ends the process. Recovery deals with what is left.
-        signal.signal(signal.SIGINT, lambda *_: os._exit(output.INTERRUPTED))
-        with ThreadPoolExecutor(at_once) as pool:
-            codes = list(pool.map(attempt, task_ids))
-    return next(filter(None, codes), 0)
-
-
-def has_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def require_terminal(what: str, instead: str) -> None:
-    if not has_terminal():
-        raise BadInput(f"{what} needs a terminal", instead)
+    return declare
 
 
 class Commands(click.Group):
-    """A module of this package adds its commands when it is imported."""
-
-    def load_all(self) -> None:
-        from pkgutil import iter_modules
-
-        for module in iter_modules([str(Path(__file__).parent)]):
-            import_module(f"{__package__}.{module.name}")
+    def sections(self) -> dict[Section, list[str]]:
+        """Load every command, and return their names as the help lists them."""
+        for file in _FOLDER.glob("*.py"):
+            import_module(f"mux.cli.subcommands.{file.stem}")
+        ranked = sorted(_PLACES, key=lambda name: (_PLACES[name][1], name))
+        return {title: [name for name in ranked if _PLACES[name][0] is title] for title in Section}
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module, names in _HOMES.items():
-            if cmd_name in names:
-                import_module(f"{__package__}.{module}")
+        module = cmd_name + "_" * iskeyword(cmd_name)
+        if f"{module}.py" in (file.name for file in _FOLDER.iterdir()):
+            import_module(f"mux.cli.subcommands.{module}")
         if cmd_name not in self.commands:
-            self.load_all()
+            self.sections()  # So that click can suggest a similar name.
         return super().get_command(ctx, cmd_name)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        self.load_all()
-        return super().list_commands(ctx)
+        return sorted(name for names in self.sections().values() for name in names)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -150,8 +93,7 @@ class Commands(click.Group):
             output.leave_closed_pipe()  # Or click would exit with 1.
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.load_all()
-        for title, names in SECTIONS.items():
+        for title, names in self.sections().items():
             with formatter.section(title):
                 helps = [(f"{n:<10}", self.commands[n].get_short_help_str(70)) for n in names]
                 formatter.write_dl(helps)
@@ -180,14 +122,18 @@ def cli(context: click.Context, folder: Path) -> None:
     """
     context.obj = session = Session(folder)
     if context.invoked_subcommand is None:
-        ws = session.watched()
+        ws = session.refreshed()
         require_terminal("the board", "`mux ls` lists the tasks, and `mux --help` the commands.")
-        ws.sources.load()
-        from mux.tui.app import run
-
-        run(ws)
+        _ = session.approved_config  # Settings that are bad fail now.
+        open_board(ws)
     else:
         context.call_on_close(session.finish)
+
+
+def open_board(ws: Any, banner: str = "") -> None:
+    from mux.tui.app import run
+
+    run(ws, banner=banner)
 
 
 def run_command() -> int:

@@ -1,110 +1,123 @@
-"""What a command knows of its invocation."""
+"""One invocation of the command line: which tasks it means, and how its results are printed."""
 
-from collections.abc import Iterable
-from functools import cached_property
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar
+
+import click
 
 from mux.cli import output
-from mux.errors import BadInput
-from mux.model import TRY, WARNING, Actor
-from mux.ops.locks import reconcile_worktrees
-from mux.util.files import user_file
+from mux.commands.context import Context
+from mux.errors import BadInput, MuxError
+from mux.model import Task
 from mux.views import schema
-from mux.workspace import Workspace
 
-if TYPE_CHECKING:
-    from mux.config.schema import Config
+T = TypeVar("T")
+_AGENTS_AT_ONCE = 8
 
 
-class Session:
-    """One invocation: where it was made, and by whom."""
-
+class Session(Context):
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._heard: int | None = None
+        super().__init__(folder, tell=output.note)
+        self.as_json = False
 
     def finish(self) -> None:
-        self.show_warnings()
-        if "ws" in vars(self) and "board" in vars(self.ws):
-            self.ws.board.on_exit()
-            self.ws.board.close()  # The last to do so leaves the whole board in one file.
+        for event in self.warnings():
+            whose = f"task {event.task_id}: " if event.task_id else ""
+            output.note(f"warning: {whose}{event.text}")
+        self.close()
 
-    def show_warnings(self) -> None:
-        """Of hooks, set-ups and fetches that failed during this command, without failing it."""
-        if self._heard is not None and self.ws.state.exists():
-            for event in self.ws.board.events.since(self._heard):
-                if event.kind == WARNING:
-                    whose = f"task {event.task_id}: " if event.task_id else ""
-                    output.note(f"warning: {whose}{event.text}")
+    def offer_retry(self) -> None:
+        """In a terminal, ask whether to run a failed set-up again."""
 
-    @cached_property
-    def ws(self) -> Workspace:
-        return Workspace.open(self.folder)
+        def ask(failure: MuxError) -> bool:
+            output.error(failure)
+            return click.confirm("Try it again?", err=True)
 
-    @cached_property
-    def actor(self) -> Actor:
-        from mux.tasks.actors import identify
-
-        return identify(self.ws)
-
-    def config_anywhere(self) -> "Config":
-        """The settings, or the user's own where there is no repository."""
-        from mux.config.sources import load
-
-        try:
-            sources = self.ws.sources
-        except BadInput:
-            return load(user_file())
-        return sources.load()
-
-    def recovered(self) -> Workspace:
-        """For a command that changes things: first, deal with what a killed one left."""
-        import click
-
-        from mux.util import trace
-
-        board = self.ws.board
-        board.timers.catch_up()
-        if board.operations.open() or any(run.stopped for run in board.runs.live()):
-            from mux.merge.recovery import recover
-
-            recover(self.ws)
-        trace.record(self.ws.state, click.get_current_context().info_name or "")
-        return self.watched()
-
-    def watched(self) -> Workspace:
-        """For a command that looks: what it shows is kept current from now on."""
-        reconcile_worktrees(self.ws)
-        if self._heard is None:
-            self._heard = self.ws.board.events.cursor()
-        self.ws.refresh_board()
-        return self.ws
-
-    def end_try_of_closed_task(self) -> None:
-        """At once, so that the user's branch is back when the command returns."""
-        if self.ws.board.orders.get(TRY):
-            from mux.merge import try_out
-
-            try_out.follow(self.ws)
+        self.retry = ask if has_terminal() else None
 
     def task(self, task_id: int | None) -> int:
         """That id, or that of the worktree which the user stands in."""
-        if task_id is not None:
-            return task_id
-        if task := self.ws.task_here():
-            return task.id
+        if found := task_id or self.task_here():
+            return found
         raise BadInput("which task?", "Give its id, or run this in its worktree; see `mux ls`.")
 
     def tasks(self, task_ids: Iterable[int]) -> list[int]:
         """As `task`, for several. One unknown id refuses them all."""
-        chosen = list(dict.fromkeys(task_ids)) or [self.task(None)]
-        for task_id in chosen:
-            self.ws.board.tasks.get(task_id)
-        return chosen
+        return [self.card(each).task.id for each in dict.fromkeys(task_ids)] or [self.task(None)]
 
-    def show(self, task_id: int, as_json: bool, text: str | None = None) -> None:
-        if as_json:
-            output.data(schema.Task.of(self.ws.board.card(task_id)))
+    def answer(self, data: object, text: str | None = None, *, otherwise: str = "") -> None:
+        """Print the result as JSON or as text. With no text, `otherwise` goes to stderr."""
+        if self.as_json:
+            output.data(data)
+        elif otherwise and not text:
+            output.note(otherwise)
+        elif text is not None:
+            output.result(text)
+
+    def show(self, task_id: int, text: str | None = None) -> None:
+        """Print the task as JSON, or else the text, or else its id."""
+        self.answer(self.as_json and schema.Task.of(self.card(task_id)), text or str(task_id))
+
+    def show_several(self, tasks: Iterable[Task]) -> None:
+        ids = {task.id for task in tasks}
+        data = self.as_json and schema.Task.each(self.cards(ids))
+        self.answer(data, "\n".join(map(str, sorted(ids))))
+
+    def for_each(self, ids: list[int], act: Callable[[int], str | None], at_once: int = 1) -> int:
+        """Act on every task, and print each outcome. Returns the first failure's exit code."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        def tell(task_id: int) -> int:
+            return self._tell(task_id, attempt(act, task_id))
+
+        self.recovered()  # Once, before any thread.
+        if at_once == 1 or len(ids) == 1:
+            codes = list(map(tell, ids))
         else:
-            output.result(text or str(task_id))
+            # Ctrl-C cannot reach a thread, so it ends the process. Recovery deals with the rest.
+            signal.signal(signal.SIGINT, lambda *_: os._exit(output.INTERRUPTED))
+            with ThreadPoolExecutor(at_once) as pool:
+                codes = list(pool.map(tell, ids))
+        return next(filter(None, codes), 0)
+
+    def for_each_agent(self, task_ids: list[int], act: Callable[[int], str | None]) -> int:
+        code = self.for_each(task_ids, act, _AGENTS_AT_ONCE)
+        self.answer(self.as_json and schema.Task.each(map(self.card, task_ids)))
+        return code
+
+    def report(self, outcomes: Mapping[int, str | MuxError]) -> int:
+        """Print what came of each task. Returns the first failure's exit code."""
+        data = (
+            schema.Outcome.of(self.card(i), result=str(said), code=getattr(said, "exit_code", 0))
+            for i, said in outcomes.items()
+        )
+        self.answer(self.as_json and [*data])
+        return next(filter(None, [self._tell(*each) for each in outcomes.items()]), 0)
+
+    def _tell(self, task_id: int, outcome: str | MuxError | None) -> int:
+        if isinstance(outcome, MuxError):
+            output.error(outcome)
+            return outcome.exit_code
+        if outcome and not self.as_json:
+            output.result(f"task {task_id}: {outcome}")
+        return 0
+
+
+def attempt(call: Callable[..., T], *args: Any, **named: Any) -> T | MuxError:
+    try:
+        return call(*args, **named)
+    except MuxError as failure:
+        return failure
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def require_terminal(what: str, instead: str) -> None:
+    if not has_terminal():
+        raise BadInput(f"{what} needs a terminal", instead)

@@ -7,7 +7,6 @@ from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.git import remotes
 from mux.model import STARTED, Actor, Card, State
-from mux.model.machines import Machine
 from mux.runs import free_memory, slots
 from mux.scheduler import dispatch
 from mux.tasks import actors
@@ -91,12 +90,3 @@ def _needs_an_agent(ws: Workspace, card: Card) -> bool:
 def _is_due(ws: Workspace, card: Card) -> bool:
     is_finished = card.task.state is State.REVIEW and not card.attention
     return is_finished and takeover.would_automerge(ws, card.task)
-
-
-def unassignable(ws: Workspace, machines: Sequence[Machine]) -> dict[int, str]:
-    """The ready cards that no worker can run, each with what the first worker lacks for it."""
-    offers = [
-        heartbeat.Capabilities.from_facts(m.facts) for m in machines if m.standing == "working"
-    ]
-    lacking = {i: [offer.lacks(spec) for offer in offers] for i, spec in ws.board.tasks.ready()}
-    return {i: str(needs[0]) for i, needs in lacking.items() if needs and all(needs)}

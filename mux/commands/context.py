@@ -1,13 +1,13 @@
 """One request: who asks, in which repository, and what is done before any command runs."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.errors import BadInput, MuxError
-from mux.model import TRY, WARNING, Actor, Event
+from mux.model import TRY, WARNING, Actor, Card, Event
 from mux.ops.locks import reconcile_worktrees
 from mux.tasks import actors
 from mux.util import trace
@@ -107,11 +107,18 @@ class Context:
 
     def task_here(self) -> int | None:
         """The task whose worktree holds the folder, even if that worktree has just been moved."""
-        reconcile_worktrees(self.ws)
+        if self._cursor is None:
+            reconcile_worktrees(self.ws)
         return task.id if (task := self.ws.task_here()) else None
 
-    def end_try_of_closed_task(self) -> None:
-        """Put the user's branch back at once, without waiting for the supervisor to do it."""
+    def card(self, task_id: int) -> Card:
+        return self.ws.board.card(task_id)
+
+    def cards(self, task_ids: Collection[int]) -> list[Card]:
+        return [card for card in self.ws.board.cards() if card.task.id in task_ids]
+
+    def update_try(self) -> None:
+        """Update a checkout that tries a task, or put its branch back, before the request ends."""
         if self.ws.board.orders.get(TRY):
             from mux.merge import try_out
 

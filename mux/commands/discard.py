@@ -20,5 +20,5 @@ class Discarded:
 def discard(ctx: Context, task_id: int) -> Discarded | None:
     """None if the task is discarded already."""
     operation = discards.discard(ctx.ws, ctx.actor, task_id, ctx.env)
-    ctx.end_try_of_closed_task()
+    ctx.update_try()
     return Discarded(operation.id, discards.summary(ctx.ws, operation)) if operation else None

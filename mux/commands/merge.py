@@ -39,7 +39,9 @@ def in_review(ctx: Context) -> list[int]:
 def merge(ctx: Context, merges: Sequence[Merge], *, dry_run: bool = False) -> Outcomes:
     """Queue the merges, and wait for them. A dry run takes the options of the first for all."""
     if dry_run and merges:
-        return dict(submit.dry_run(ctx.ws, [each.task_id for each in merges], merges[0]))
+        task_ids = [each.task_id for each in merges]
+        found = dict(submit.dry_run(ctx.ws, task_ids, merges[0]))
+        return {task_id: found[task_id] for task_id in task_ids}
     return _wait_for(ctx, _submit(ctx, merges))
 
 
@@ -101,5 +103,5 @@ def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Out
         outcomes[row.task_id] = queue.failure_of(row) or row.result
         for line in [] if row.exit_code else row.hint.splitlines():
             ctx.tell(f"task {row.task_id}: {line}")
-    ctx.end_try_of_closed_task()
+    ctx.update_try()
     return outcomes

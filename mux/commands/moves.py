@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.merge import card_moves
-from mux.model import State
+from mux.model import STARTED, State
+from mux.tasks import actors, claims
 
 
 @command("move")
@@ -27,4 +28,13 @@ def finish(
 
 @command("release")
 def release(ctx: Context, task_id: int, worker: str | None) -> None:
-    card_moves.release(ctx.ws, ctx.actor, task_id, worker)
+    """Give a card back to `todo`. A worktree stays with it, for whoever starts it next."""
+    ws, actor = ctx.ws, ctx.actor
+    task = ws.board.tasks.get(task_id)
+    if worker is None:
+        actors.require_user(actor, "release a card without `--as`")
+        claims.require_holder(task, actor, worker)
+    if worker is None and task.lease_until is None and task.state in STARTED:
+        move(ctx, task_id, State.TODO)
+    else:
+        claims.end_claim(ws, actor, task_id, worker, State.TODO)

@@ -11,7 +11,7 @@ _VERB = "push or follow a pull request"
 @command("pr.status", guard=can.has_pull, user_only=_VERB)
 def status(ctx: Context, task_id: int) -> str:
     said = str(poll.refresh(ctx.ws, ctx.actor, task_id, ctx.env))
-    ctx.end_try_of_closed_task()
+    ctx.update_try()
     return said
 
 

@@ -45,5 +45,5 @@ def pick(ctx: Context, task_id: int, shown: str | None = None) -> list[Operation
             changed = f"task {task_id} has changed since it was shown, so nothing was picked"
             raise WorkChanged(changed, "Compare the race again.")
     discards = race_pick.pick(ctx.ws, ctx.actor, task_id, ctx.env)
-    ctx.end_try_of_closed_task()
+    ctx.update_try()
     return discards

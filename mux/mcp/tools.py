@@ -7,16 +7,17 @@ from pydantic import Field
 
 from mux.agents import briefs, catalog, handoffs, roles
 from mux.agents.prompts import LABEL
+from mux.commands.context import Context
+from mux.commands.notes import read as read_notes
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.mcp import second_opinion
 from mux.mcp.calls import Call, Tool
 from mux.merge import card_moves
-from mux.messaging import search
 from mux.model import CLOSED, PROJECT, STARTED, UNSTARTED, Card, Delivery, Kind, Spec, State, Task
 from mux.runs import interact, questions, wait_for
 from mux.subtasks import collect, teams
 from mux.tasks import cards, claims, hierarchy, notes
-from mux.views import schema
+from mux.views import schema, search
 
 INSTRUCTIONS = (
     "mux runs coding agents side by side, each on a task in a git worktree of its own. With these"
@@ -324,7 +325,9 @@ class Search(Tool):
 
     def run(self, call: Call) -> object:
         if not self.query.strip() and self.kind in (None, Kind.NOTE):
-            found = notes.read(call.ws, None, self.task or call.actor.task)[-self.limit :]
+            found = read_notes(Context(call.ws, call.actor), None, self.task or call.actor.task)[
+                -self.limit :
+            ]
             return {
                 "notes": [schema.Note.of(note, created_at=_day(note.created_at)) for note in found]
             }

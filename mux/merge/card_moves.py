@@ -1,4 +1,4 @@
-"""Moving a card by hand: `move`, `done` and `release`. None of them can lose work."""
+"""Moving a card by hand: `move` and `done`. Neither can lose work."""
 
 from collections.abc import Sequence
 
@@ -99,18 +99,6 @@ def finish(
     elif task.closes_automatically:
         ws.wake_supervisor()
     return ws.board.tasks.get(task_id).state
-
-
-def release(ws: Workspace, actor: Actor, task_id: int, worker: str | None) -> None:
-    """Give a card back to `todo`. A worktree stays with it, for whoever starts it next."""
-    task = ws.board.tasks.get(task_id)
-    if worker is None:
-        actors.require_user(actor, "release a card without `--as`")
-        claims.require_holder(task, actor, worker)
-    if worker is None and task.lease_until is None and task.state in STARTED:
-        move(ws, actor, task_id, State.TODO)
-    else:
-        claims.end_claim(ws, actor, task_id, worker, State.TODO)
 
 
 def _has_work(ws: Workspace, task_id: int) -> bool:

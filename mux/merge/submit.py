@@ -40,13 +40,6 @@ from mux.worktrees import bases, remote_bases
 from mux.worktrees.changes import differs_from_read, notes_on
 
 
-def in_review(ws: Workspace) -> list[int]:
-    """The ids of the tasks in `review` that could land on a branch now."""
-    cards = ws.board.cards(State.REVIEW)
-    whole = (card.task for card in cards if not card.open_children)
-    return [task.id for task in whole if task.worktree and not (task.parent or task.read_only)]
-
-
 def request(
     ws: Workspace,
     config: Config,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from mux.errors import MuxError
 from mux.model import Actor, Comment
 from mux.review.patch import FileChange, files_between
-from mux.tasks import actors
 from mux.workspace import Workspace
 from mux.worktrees import forks
 from mux.worktrees.changes import Changes, changes_of, mark_seen
@@ -72,8 +71,3 @@ def pin(ws: Workspace, actor: Actor, review: TaskDiff) -> None:
     mark_seen(ws, actor, review.task_id, review.changes)
     if ws.board.tasks.get(review.task_id).seen != review.changes.new:
         raise MuxError(f"task {review.task_id} has changed since you read it", "Read it again.")
-
-
-def mark_file(ws: Workspace, actor: Actor, task_id: int, file: FileChange, *, seen: bool) -> None:
-    actors.require_user(actor, "mark a file as seen")
-    ws.board.seen_files.mark(task_id, file.digest, seen=seen)

@@ -43,18 +43,3 @@ def dismiss(
 
 def as_comment(found: Finding) -> str:
     return "\n".join([f"A reviewer's finding, {found.heading}:", *map(quoted, found.wordings)])
-
-
-def forward(ws: Workspace, actor: Actor, task_id: int, number: int) -> Finding:
-    """Turn a finding into a line comment, which goes to the coder with the user's own."""
-    actors.require_user(actor, "forward a finding")
-    board = ws.board
-    with board.transaction():
-        found = named(ws, task_id, number)
-        text = as_comment(found)
-        if not any(comment.text == text for comment in board.comments.of_task(task_id)):
-            place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
-            board.comments.insert(task_id=task_id, text=text, **place)
-            board.events.add(task_id, actor, "finding", f"forwarded {found.heading}")
-        board.reviews.findings.update(found.id, forwarded=True, dismissed=False)
-        return board.reviews.findings.get(found.id)

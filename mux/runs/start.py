@@ -132,7 +132,7 @@ def resume(
 ) -> bool:
     """Restart a task's agent with its conversation, and send it the prompt `news`.
 
-    Returns False if it is running already. Pass `only_in_doing` for a task that `resumable` listed.
+    Returns False if it is running already. Pass `only_in_doing` for one that was listed in `doing`.
     """
     env = environment.of_the_user(ws, actor, env)
     with locked_task(ws, task_id) as task:
@@ -241,12 +241,6 @@ def reopen(
             columns = {"state": State.DOING, "claimed_by": holder(ws), **afresh}
             board.tasks.change(task_id, actor, "state", "reopened", **columns)
         execute_start(ws, config, actor, operation, env, DEFAULT_START_OPTIONS, news="")
-
-
-def resumable(ws: Workspace) -> list[int]:
-    """The tasks in `doing` that have had an agent and that no external worker has claimed."""
-    doing = ws.board.cards(State.DOING, here=True)
-    return [card.task.id for card in doing if card.run and not card.task.lease_until]
 
 
 def no_agent_error(task: Task) -> MuxError:

@@ -39,7 +39,9 @@ def wait(
                     f"task {card.task.id} cannot get to {' or '.join(goals)}: {standing}",
                     f"`mux log {card.task.id}` says what happened.",
                 )
-        if timeout is not None and (time.monotonic() - began >= timeout or cancelled()):
+        waited = time.monotonic() - began
+        if (timeout is not None and waited >= timeout) or cancelled():
+            timeout = round(waited) if timeout is None else timeout
             standings = "; ".join(f"task {card.task.id}: {_describe(ws, card)}" for card in late)
             raise TimedOut(
                 f"timed out after {timeout:g} s ({standings})", "Wait again, or look in."

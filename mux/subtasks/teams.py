@@ -1,80 +1,14 @@
-"""Starting a team, and reaching its tasks by name."""
+"""Reaching a team's tasks by name."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
-from mux.agents import catalog, launch, roles
 from mux.config.schema import Config
-from mux.config.teams import LEAD, PARENT, Role
-from mux.errors import BadInput, MuxError
-from mux.model import CLOSED, STARTED, UNSTARTED, Actor, Spec, Task
-from mux.runs import start as starting
-from mux.runs.spawn import DEFAULT_START_OPTIONS, StartOptions
-from mux.subtasks import delegation
-from mux.tasks import actors, cards, hierarchy, inheritance, permissions, roster
+from mux.config.teams import LEAD, PARENT
+from mux.errors import BadInput
+from mux.model import CLOSED, Actor, Spec, Task
+from mux.tasks import cards, hierarchy, roster
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class TeamMember:
-    """A team's lead or one of its members, with their open tasks."""
-
-    team: str
-    name: str
-    agent: str | None
-    role: str | None
-    model: str | None
-    description: str
-    tasks: list[int]
-
-
-def team_members(ws: Workspace, config: Config) -> list[TeamMember]:
-    """The lead and then the members of every configured team."""
-    tasks = [card.task for card in ws.board.cards(*UNSTARTED, *STARTED)]
-    found = []
-    for team_name, team in config.teams.items():
-        for name, member in {LEAD: team.lead, **team.members}.items():
-            role = roles.find(config, member.role) or Role()
-            about = member.description or (team.description if name == LEAD else role.description)
-            own = (
-                t for t in tasks if (t.team, t.member if t.parent else LEAD) == (team_name, name)
-            )
-            agent, model = member.agent or role.agent, member.model or role.model
-            ids = [task.id for task in own]
-            found.append(TeamMember(team_name, name, agent, member.role, model, about, ids))
-    return found
-
-
-def start(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    word: str,
-    goal: Spec,
-    env: Mapping[str, str],
-    wishes: StartOptions = DEFAULT_START_OPTIONS,
-) -> Task:
-    """Start a team's lead. Fails now if any member could not be started later."""
-    actors.require_user(actor, "start a team")
-    name, team = roster.team_named(config, word)
-    cards.check_text(goal.prompt, "goal")
-    if not goal.prompt.strip():
-        raise BadInput("a team needs a goal", f'For example: mux team start {name} "Add search"')
-    lead = inheritance.with_role(config, roster.as_member(replace(goal, team=name), team.lead))
-    lead.agent = catalog.choose(config, catalog.routed(config, lead), env)[0]
-    for member_name, member in team.members.items():
-        try:
-            spec = inheritance.with_role(config, roster.as_member(Spec(), member))
-            spec.yolo = lead.yolo and not spec.read_only
-            agent, profile = catalog.choose(config, spec.agent or lead.agent, env)
-            launch.check_options(agent, profile, spec)
-            permissions.require_within_parent(config, lead, replace(spec, agent=agent))
-        except MuxError as error:
-            place = f"`teams.{name}.members.{member_name}`"
-            raise BadInput(f"{place}: {error.message}", error.hint) from error
-    return starting.new(ws, config, actor, lead, env, wishes)
 
 
 def is_name(config: Config, word: str) -> bool:
@@ -118,7 +52,7 @@ def assign_if_free(
     with ws.lock(f"the team of task {lead.id}"):  # An agent can call two tools at once.
         if _open_task_of(ws, lead, name):
             return None
-        return delegation.add(ws, config, actor, Spec(prompt=text, member=name))
+        return cards.add(ws, config, actor, [cards.Draft(Spec(prompt=text, member=name))])[0]
 
 
 def _current_task(ws: Workspace, actor: Actor) -> Task | None:

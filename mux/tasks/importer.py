@@ -17,7 +17,6 @@ from mux.tasks.cards import Draft
 from mux.util.text import one_line
 
 MAX_TASKS = 10_000
-MAX_BYTES = 32 * 2**20
 MAX_LINES = 200_000
 _BULLET = re.compile(r"^\s*(?:[-*+]|\d{1,9}[.)])(?:\s+|$)")
 _OTHER_BULLET = re.compile(r"^([ \t]*)[•◦▪–—][ \t]*", re.MULTILINE)

@@ -8,7 +8,7 @@ from mux.agents import briefs, catalog, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, NotAllowed
 from mux.model import PROJECT, USER, Actor, Note, Task
-from mux.tasks import actors, cards, roster
+from mux.tasks import cards, roster
 from mux.util.text import one_line, plain
 from mux.workspace import Workspace
 
@@ -36,23 +36,6 @@ def write(
             f"an agent may not write notes for {scope}", "Use your own scopes, or send a message."
         )
     return ws.board.notes.add(scope, actor, text, confined=_is_confined(config, actor, own))
-
-
-def read(ws: Workspace, scope: str | None, task_id: int | None) -> list[Note]:
-    """The notes of `scope` if given, else those that apply to the task, else all notes."""
-    if scope:
-        return ws.board.notes.within([scope_named(ws, scope, task_id)])
-    task = ws.board.tasks.find(task_id)
-    return ws.board.notes.within(briefs.scopes_of(ws, task) if task else None)
-
-
-def remove(ws: Workspace, actor: Actor, note_id: int) -> Note:
-    if (note := ws.board.notes.find(note_id)) is None:
-        raise BadInput(f"there is no note {note_id}", "`mux note` lists them.")
-    if note.task_id != actor.task:
-        actors.require_user(actor, "remove another's note")
-    ws.board.notes.remove(note, actor)
-    return note
 
 
 def scope_named(ws: Workspace, word: str, task_id: int | None) -> str:

@@ -1,7 +1,7 @@
 """Delivers the result of a read-only task as a message in the user's inbox."""
 
 from mux.messaging import routing
-from mux.model import Actor, Delivery
+from mux.model import Actor
 from mux.workspace import Workspace
 
 
@@ -11,10 +11,3 @@ def tell_user(ws: Workspace, task_id: int) -> None:
     text = board.tasks.get(task_id).result or "It finished without a word."
     message = routing.post_to_user(board, Actor(f"task {task_id}", task_id), text)
     board.tasks.update(task_id, report=message.id)
-
-
-def mark_read(ws: Workspace, actor: Actor, task_id: int) -> None:
-    """Mark the task's result as read, but not its other messages."""
-    message = ws.board.outbox.find(ws.board.tasks.get(task_id).report)
-    if actor.task is None and message and message.state is Delivery.UNREAD:
-        ws.board.outbox.advance(message, Delivery.DELIVERED, actor=actor)

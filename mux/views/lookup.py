@@ -1,15 +1,31 @@
 """Plain reads of the board. `mux ls` and status bars load this, so it imports little."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mux.db import connect
 from mux.errors import MuxError
 from mux.git.locate import ask_git, locate
-from mux.model import CLOSED, STARTED, UNSTARTED, Card, Event, State, Status
+from mux.model import (
+    CLOSED,
+    STARTED,
+    UNSTARTED,
+    Action,
+    Card,
+    Event,
+    Operation,
+    OperationState,
+    State,
+    Status,
+    Task,
+)
 from mux.model.journal import QUIET_KINDS
 from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.agents.handoffs import Report
 
 
 def cards(ws: Workspace, *, closed: bool = False) -> list[Card]:
@@ -27,6 +43,36 @@ def worktree(ws: Workspace, task_id: int) -> str:
         raise MuxError(f"task {task.id} has no worktree", f"It is in {task.state}.")
     ws.require_here(task)
     return task.worktree
+
+
+def until(ws: Workspace, moment: float) -> float:
+    """The seconds until a moment on the board's clock."""
+    return moment - ws.board.now()
+
+
+def brief(ws: Workspace, task: Task, env: Mapping[str, str]) -> str:
+    from mux.agents import briefs
+
+    return briefs.as_sent(ws, task, ws.config(), env)
+
+
+def handoff(ws: Workspace, task: Task) -> "Report":
+    from mux.agents import handoffs
+
+    return handoffs.of(ws, task)
+
+
+def changed_files(ws: Workspace, old: str, new: str) -> list[str]:
+    return list(ws.git.changed(old, new))
+
+
+def undoable(ws: Workspace) -> list[tuple[Operation, str]]:
+    """What can be undone, newest first, each with its task's title. A drop needs the worktree."""
+    operations, tasks = ws.board.operations, ws.board.tasks
+    own = (op for task in tasks.with_worktree(anywhere=True) for op in operations.of_task(task.id))
+    drops = [op for op in own if (op.action, op.state) == (Action.DROP, OperationState.DONE)]
+    found = sorted([*operations.undoable(), *drops], key=lambda op: -op.id)
+    return [(op, tasks.get(op.task_id).title) for op in found]
 
 
 def events(ws: Workspace, task_id: int | None, limit: int | None, *, quiet: bool) -> list[Event]:

@@ -10,13 +10,13 @@ from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
 from mux.errors import MuxError
-from mux.messaging import search
 from mux.model import Hit
 from mux.tui.dialogs.basic import LIST_KEYS, Dialog, TextDialog
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.tui.widgets.bars import Bar, key_entry
 from mux.util.text import one_line
+from mux.views import search
 
 _HINT = "Prompts, messages, notes, answers and screens, of closed tasks too."
 _MAX_CHARS = 64_000

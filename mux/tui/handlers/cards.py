@@ -6,10 +6,12 @@ from functools import partial
 from textual.content import Content
 
 from mux.agents import catalog, roles
+from mux.commands.cards import reorder
+from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.merge import card_moves
 from mux.model import Actor, Spec, State, Task
-from mux.tasks import cards, reorder, trust
+from mux.tasks import cards, trust
 from mux.tui.dialogs.basic import Choice, ChoiceDialog, TextDialog
 from mux.tui.dialogs.forms import CardForm, Choices, Edits, TaskForm
 from mux.tui.handlers.agents import AgentHandler
@@ -84,7 +86,9 @@ class CardHandler(Handler):
         self._screen.open(ChoiceDialog("Move to", choices), move)
 
     def shift(self, now: UiState, step: int) -> None:
-        shift = partial(reorder.shift, self._ws, task_id=task_of(now).id, step=step)
+        def shift(actor: Actor) -> None:
+            reorder(Context(self._ws, actor), task_of(now).id, step)
+
         self._screen.spawn_and_hold(self._change("reordering", None, shift))
 
     async def _prepare(self, form: TaskForm) -> None:

@@ -2,6 +2,8 @@
 
 import os
 
+from mux.commands import review
+from mux.commands.context import Context
 from mux.model import Actor, Finding
 from mux.review import findings, review_loop, review_run
 from mux.tui.handlers.base import Handler, task_of
@@ -40,7 +42,8 @@ class FindingHandler(Handler):
 
         async def forward() -> str:
             await self._annotate(
-                task_id, lambda actor: findings.forward(self._ws, actor, task_id, found.number)
+                task_id,
+                lambda actor: review.forward(Context(self._ws, actor), task_id, found.number),
             )
             return (
                 f"{found.name} goes with your comments. {self._keys['send_comments']} sends them."

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from mux.messaging import search, threads
+from mux.messaging import threads
 from mux.model import Actor, Hit
 from mux.tui.dialogs.search import SearchDialog
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.render import tabs
 from mux.tui.ui_state import UiState
 from mux.util.text import count
+from mux.views import search
 
 _HITS = 50
 

@@ -2,8 +2,10 @@
 
 from textual.content import Content
 
+from mux.commands.context import Context
+from mux.commands.diff import mark_file
 from mux.model import Actor
-from mux.review import comments, diff_reader
+from mux.review import comments
 from mux.review import drop as dropping
 from mux.review.diff_reader import TaskDiff
 from mux.tasks import actors
@@ -65,7 +67,7 @@ class ReviewHandler(Handler):
         async def mark() -> None:
             await self._annotate(
                 task_id,
-                lambda actor: diff_reader.mark_file(self._ws, actor, task_id, file, seen=seen),
+                lambda actor: mark_file(Context(self._ws, actor), task_id, file.digest, seen=seen),
             )
             if seen:
                 view.jump("file", 1)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from mux.cli.root import SECTIONS, cli
+from mux.cli.root import cli
 from tests.support.sandbox import MUX
 
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9b31md\x08e\x7ff\x1bcg\u202eh\x0ei"
@@ -86,7 +86,8 @@ def test_looking_loads_no_heavy_library_even_with_live_tasks_and_settings(box):
 
 def test_help_lists_every_command_and_needs_no_repository(box, mux, monkeypatch):
     monkeypatch.chdir(box.home)
-    assert sorted(name for names in SECTIONS.values() for name in names) == sorted(cli.commands)
+    listed = [name for names in cli.sections().values() for name in names]
+    assert sorted(listed) == sorted(cli.commands)
     overview = mux("--help").out
     for name in cli.commands:
         assert re.search(rf"^  {name} +\w", overview, re.MULTILINE)

@@ -1,8 +1,8 @@
 import pytest
 from click.testing import CliRunner
 
-from mux.cli.agents import resume
-from mux.cli.root import Session, for_each
+from mux.cli.session import Session
+from mux.cli.subcommands.resume import resume
 from tests.support.remote_desk import desk
 from tests.support.steps import say, write
 from tests.support.waiting import until
@@ -50,7 +50,8 @@ def test_a_task_that_lands_while_it_waits_to_be_resumed_stays_done(box, monkeypa
         box.mux("merge", task)
         return for_each(*args, **options)
 
-    monkeypatch.setattr("mux.cli.agents.for_each", land_first)
+    for_each = Session.for_each
+    monkeypatch.setattr(Session, "for_each", land_first)
     done = CliRunner().invoke(
         resume, [str(task)] * named, obj=Session(box.repo), standalone_mode=False
     )

@@ -4,10 +4,13 @@ import stat
 
 import pytest
 
+from mux.commands import messages
 from mux.db import texts
 from mux.errors import BadInput, NotAllowed
-from mux.messaging import search
+from mux.messaging.search import index_screen
 from mux.model import USER, Kind
+from mux.views import search
+from tests.support.commands import context
 from tests.support.live import reach
 from tests.support.steps import run, say, write
 from tests.support.talk import actor
@@ -118,8 +121,8 @@ def test_a_message_is_found_under_its_sender_and_an_edit_replaces_the_prompt(tal
 
 def test_a_line_of_a_screen_is_kept_once_and_without_its_escapes(talk):
     task = talk.task()
-    search.index_screen(talk.ws, task, "\x1b[31mred\x1b[0mder\n──────\n" + "x " * 200 + "needle")
-    search.index_screen(talk.ws, task, "redder\nfresh")
+    index_screen(talk.ws, task, "\x1b[31mred\x1b[0mder\n──────\n" + "x " * 200 + "needle")
+    index_screen(talk.ws, task, "redder\nfresh")
     assert talk.board.texts.of_task(task, Kind.SCREEN)[1:] == ["fresh"]
     assert [hit.excerpt for hit in search.search(talk.ws, "redder")] == ["redder"]
     assert search.search(talk.ws, "needle")[0].excerpt == "…" + "x " * 20 + "needle"
@@ -148,11 +151,11 @@ def test_output_is_bounded_and_the_oldest_goes_first_but_no_prompt(talk, mocker)
 
 def test_only_the_user_has_output_forgotten_and_it_leaves_the_files(box, talk):
     task = talk.task(prompt="Print the password")
-    search.index_screen(talk.ws, task, "password: zqxjkw-hunter")
+    index_screen(talk.ws, task, "password: zqxjkw-hunter")
     for _ in ("daily", "latest"):
         assert talk.ws.board.backups.make()
     with pytest.raises(NotAllowed):
-        search.forget(talk.ws, actor(task), task)
-    assert search.forget(talk.ws, USER, task) == 1
+        messages.forget(context(talk.ws, actor(task)), task)
+    assert messages.forget(context(talk.ws), task) == 1
     assert (found(talk, "hunter"), found(talk, "password")) == ([], [task])
     assert [path for path in box.files_with("zqx") if path.suffix.startswith(".db")] == []

@@ -192,7 +192,7 @@ def test_an_edit_is_checked_and_can_be_mended_in_a_terminal(box, crew):
 
 
 def test_edits_outlive_a_quit_and_a_missing_editor_loses_nothing(box, crew, mux, mocker):
-    mocker.patch("mux.cli.plans.has_terminal", return_value=True)
+    mocker.patch("mux.cli.subcommands.plan.has_terminal", return_value=True)
     box.setenv(EDITOR="sed -i.old s/Write/Draw/")
     assert "Your edits are kept" in mux("plan", "Go", input=b"e\nq\n", code=1).err
     box.setenv(EDITOR="true")

@@ -4,12 +4,14 @@ import os
 
 import pytest
 
+from mux.commands.diff import mark_file
 from mux.config.schema import Config
 from mux.errors import MuxError, NotAllowed
 from mux.model import USER, Actor, Status
 from mux.review import comments, diff_reader, drop
 from mux.review.patch import files_between
 from mux.worktrees.changes import mark_seen
+from tests.support.commands import context
 from tests.support.rows import worked_on
 
 ODD = 'sp ace "q" b/\tdiff --git\n' + os.fsdecode(b"\xff")
@@ -62,7 +64,7 @@ def test_a_mark_lapses_with_its_file_and_the_next_look_knows_what_is_new(box, ws
     assert first.fresh is None
     mark_seen(ws, USER, task, first.changes)
     for file in first.files:
-        diff_reader.mark_file(ws, USER, task, file, seen=True)
+        mark_file(context(ws), task, file.digest, seen=True)
 
     box.write("b", "1\n2\n", cwd=ws.area / str(task))
     second, seen = diff_reader.Reader(ws, task)(), diff_reader.notes_on(ws, task).seen

@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 
 from mux.admin import shutdown
+from mux.commands import moves, resume
 from mux.errors import BadInput, MuxError
-from mux.merge import card_moves
 from mux.model import SUPERVISOR, USER
 from mux.ops.locks import task_lock
 from mux.runs import start
 from mux.tasks import claims
 from mux.util import process
+from tests.support.commands import context
 from tests.support.sandbox import is_alive
 from tests.support.steps import write
 from tests.support.waiting import until
@@ -158,9 +159,9 @@ def test_resume_alone_brings_back_all_in_doing_after_a_reboot(box, core):
 
 def test_a_card_that_an_outside_worker_holds_is_not_resumed(core):
     task = core.new()
-    card_moves.release(core.ws, USER, task, None)
+    moves.release(context(core.ws), task, None)
     claims.claim(core.ws, USER, task, "ci", 600)
-    assert start.resumable(core.ws) == []
+    assert resume.in_doing(context(core.ws)) == []
     with pytest.raises(MuxError, match="outside worker ci"):
         core.resume(task)
 

@@ -6,11 +6,13 @@ import time
 import pytest
 
 from mux.agents import environment
+from mux.commands.merge import in_review
 from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
 from mux.merge import card_moves, preflight, radar, submit
 from mux.messaging import routing
 from mux.model import USER, Source, State, Status
 from mux.subtasks import collect
+from tests.support.commands import context
 
 LINES = "".join(f"{number}\n" for number in range(20))
 
@@ -224,7 +226,7 @@ def test_a_shell_is_never_typed_a_result(kin):
 def test_a_subtask_never_reaches_a_branch(kin, options):
     parent = kin.parent()
     child = kin.child(parent, {"new": "n\n"})
-    assert submit.in_review(kin.ws) == []
+    assert in_review(context(kin.ws)) == []
     with pytest.raises(BadInput, match="is a subtask"):
         kin.merge(child, **options)
     ((_, said),) = submit.dry_run(kin.ws, [child], preflight.Options())

@@ -5,14 +5,18 @@ import os
 import pytest
 
 from mux.agents import briefs, catalog, roles
+from mux.commands.merge import in_review
+from mux.commands.messages import mark_result_read
+from mux.commands.start import new, start_team
 from mux.errors import BadInput, Busy, MuxError, NotAllowed, OverBudget
-from mux.merge import automerge, card_moves, submit
+from mux.merge import automerge, card_moves
 from mux.model import USER, Spec, State, Status
 from mux.runs import budgets
 from mux.scheduler import dispatch
-from mux.subtasks import delegation, teams
-from mux.tasks import cards, claims, hierarchy, results
+from mux.subtasks import teams
+from mux.tasks import cards, claims, hierarchy
 from mux.views import inbox
+from tests.support.commands import context
 
 TEAM = """
 [teams.Web]
@@ -98,14 +102,14 @@ def test_what_a_read_only_task_wrote_is_never_merged(kin):
         edit(kin, task, kin.actor(task), role="coder")
     kin.rest(task, "Two faults.\nShall I fix them?")
     dispatch.give_order(kin.ws, kin.ws.config(), USER, 1, os.environ, merge=True)
-    assert submit.in_review(kin.ws) == []
+    assert in_review(context(kin.ws)) == []
     assert not automerge.is_due(kin.ws, kin.ws.config().review)
     kin.collect()
     assert (kin.get(task).state, kin.tip()) == (State.DONE, tip)
     assert kin.get(task).result == "Two faults.\nShall I fix them?"
-    results.mark_read(kin.ws, kin.actor(task), task)
+    mark_result_read(context(kin.ws, kin.actor(task)), task)
     assert [entry.why for entry in inbox.entries(kin.ws)] == ["says: Two faults. Shall I fix them?"]
-    results.mark_read(kin.ws, USER, task)
+    mark_result_read(context(kin.ws), task)
     assert inbox.entries(kin.ws) == []
 
     parent = kin.parent()
@@ -211,7 +215,7 @@ def test_only_what_a_live_agent_delegated_starts_without_an_order(kin):
 def test_an_agents_new_keeps_to_the_slots(kin):
     kin.settings("max_parallel = 1\nmin_free_memory = 0")
     parent = kin.parent(status=Status.WORKING)
-    task = delegation.new(kin.ws, kin.ws.config(), kin.actor(parent), Spec(prompt="A"), os.environ)
+    task = new(context(kin.ws, kin.actor(parent)), Spec(prompt="A"))
     assert kin.ws.board.card(parent).children == {task.id: State.TODO}
 
 
@@ -270,5 +274,5 @@ def test_the_lead_reaches_members_by_name(kin):
 def test_a_team_that_could_not_work_is_not_started(kin, toml, said):
     kin.settings(toml)
     with pytest.raises(BadInput, match=said):
-        teams.start(kin.ws, kin.ws.config(), USER, "t", Spec(prompt="Go"), os.environ)
+        start_team(context(kin.ws), "t", Spec(prompt="Go"))
     assert kin.ws.board.cards() == []

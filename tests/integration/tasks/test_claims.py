@@ -7,10 +7,12 @@ from collections import Counter
 
 import pytest
 
+from mux.commands import moves
 from mux.errors import BadInput, Busy
 from mux.merge import card_moves
 from mux.model import USER, Actor, Spec, State
 from mux.tasks import cards, claims
+from tests.support.commands import context
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -102,9 +104,9 @@ def test_a_held_card_is_refused_to_others(ws, add):
     task = claim(ws, "a", add())
     with pytest.raises(Busy, match="taken by a"):
         claim(ws, "b", task)
-    for act in (card_moves.finish, card_moves.release):
+    for act in (moves.finish, moves.release):
         with pytest.raises(Busy, match="b does not hold task 1: a does"):
-            act(ws, USER, task, "b")
+            act(context(ws), task, "b")
     assert ws.board.tasks.get(task).claimed_by == "a"
 
 
@@ -127,7 +129,7 @@ def test_claiming_with_no_id_takes_a_new_card_and_renews_nothing(ws, add):
 
 
 @pytest.mark.parametrize("name", ["a", None])
-@pytest.mark.parametrize("act", [card_moves.finish, card_moves.release])
+@pytest.mark.parametrize("act", [moves.finish, moves.release])
 @pytest.mark.parametrize("then", ["nobody", "a worker", "a worker that finished"])
 def test_after_a_lapse_the_old_holder_can_do_nothing(ws, add, clock, act, name, then):
     task = claim(ws, "a", add())
@@ -137,7 +139,7 @@ def test_after_a_lapse_the_old_holder_can_do_nothing(ws, add, clock, act, name, 
     if then == "a worker that finished":
         card_moves.finish(ws, USER, task, "b")
     with pytest.raises(Busy):
-        act(ws, USER, task, name)
+        act(context(ws), task, name)
     now = ws.board.tasks.get(task)
     assert (now.state, now.claimed_by) == {
         "nobody": (State.TODO, None),
@@ -169,7 +171,7 @@ def test_the_user_can_take_a_card_from_its_worker(ws, add):
 
 def test_a_released_card_can_be_claimed_and_finished_by_another(ws, add):
     task = claim(ws, "a", add())
-    card_moves.release(ws, USER, task, None)
+    moves.release(context(ws), task, None)
     assert claim(ws, "b") == task
     assert card_moves.finish(ws, USER, task, None) is State.DONE
 

@@ -8,12 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mux.agents import briefs, handoffs
+from mux.commands.notes import remove
 from mux.config.schema import Config
 from mux.errors import BadInput, NotAllowed
 from mux.merge import card_moves
 from mux.model import USER, Actor, State
 from mux.tasks import notes
 from tests.support import live
+from tests.support.commands import context
 from tests.support.steps import run, say, write
 from tests.support.waiting import until
 
@@ -94,9 +96,9 @@ def test_a_note_is_kept_once_and_removed_only_by_its_author_or_the_user(kin):
     assert note(kin, " Use tabs\n").id == note(kin, "Use tabs", by=one).id == kept.id
     for victim in kept, own:
         with pytest.raises(NotAllowed):
-            notes.remove(kin.ws, kin.actor(other), victim.id)
-    notes.remove(kin.ws, kin.actor(one), own.id)
-    notes.remove(kin.ws, USER, kept.id)
+            remove(context(kin.ws, kin.actor(other)), victim.id)
+    remove(context(kin.ws, kin.actor(one)), own.id)
+    remove(context(kin.ws), kept.id)
     assert brief(kin, other) == "Lead"
     assert note(kin, "Use spaces").id > own.id  # A number in an old brief names no other note.
 

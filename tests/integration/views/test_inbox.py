@@ -5,11 +5,12 @@ import time
 
 import pytest
 
+from mux.commands.cards import reorder
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import SUPERVISOR, USER, CheckStatus, Purpose, RecoveryAction, State, Status
-from mux.tasks import reorder
 from mux.views import inbox, notifications, recap
+from tests.support.commands import context
 from tests.support.rows import card
 from tests.support.steps import dialog, write
 from tests.support.waiting import until
@@ -155,7 +156,7 @@ def test_only_a_long_absence_with_news_gets_a_recap(ws, mocker):
 def test_shifting_a_card_swaps_it_with_its_neighbour_and_no_other(ws):
     order = [card(ws, f"Card {number}", State.TODO) for number in range(5)]
     for task, step in [(4, -1), (4, -1), (1, 1), (5, 1), (2, 1), (5, -1), (4, -1), (1, 1)]:
-        reorder.shift(ws, USER, task, step)
+        reorder(context(ws), task, step)
         here = order.index(task)
         if 0 <= here + step < len(order):
             order[here], order[here + step] = order[here + step], task

@@ -1,5 +1,6 @@
 import pytest
 
+from mux.cli.subcommands.import_ import MAX_BYTES
 from mux.errors import BadInput
 from mux.tasks import importer
 from mux.util.files import read_text
@@ -26,7 +27,7 @@ def prompts(text, name="tasks"):
 @pytest.mark.parametrize("name", FORMATS)
 def test_however_a_file_is_saved_it_gives_the_same_tasks(tmp_path, name, way):
     (tmp_path / name).write_bytes(WAYS_TO_SAVE[way](FORMATS[name]).encode())
-    text = read_text(tmp_path / name, importer.MAX_BYTES)
+    text = read_text(tmp_path / name, MAX_BYTES)
     assert prompts(text, name) == prompts(text, "standard input") == TASKS
 
 

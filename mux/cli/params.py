@@ -1,0 +1,117 @@
+"""The arguments and options that several commands share, and what the shell offers for them."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from mux.errors import BadInput
+from mux.model import MAX_PROMPT_BYTES, STARTED, UNSTARTED, State
+from mux.util.files import read_stream, read_text
+from mux.util.text import one_line
+from mux.views import lookup
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_OPEN = (*UNSTARTED, *STARTED)
+
+file_option = click.option(
+    "-f", "--file", metavar="FILE", help="Read the text from a file; - is standard input."
+)
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+dry_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
+
+
+class TaskId(click.ParamType[int]):
+    """A task's id. The shell offers the tasks in `states`, each with its title."""
+
+    name = "task id"
+
+    def __init__(self, states: Iterable[State] = _OPEN) -> None:
+        self._states = tuple(states)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not (found := re.fullmatch(r"#?0*([1-9][0-9]{0,17})", str(value).strip())):
+            shown = one_line(str(value), 60)
+            raise BadInput(f"`{shown}` is not a task id", "`mux ls --all` lists the tasks.")
+        return int(found[1])
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return [
+            CompletionItem(str(card.task.id), help=one_line(card.task.title, 60))
+            for card in lookup.cards_at(_folder(ctx), self._states)
+            if str(card.task.id).startswith(incomplete)
+        ]
+
+
+class Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        found = re.fullmatch(r"(\d{1,9}(?:\.\d*)?|\.\d+) ?([smhd]?)", str(value).strip().lower())
+        if not found:
+            why = f"{value!r} is not a number of seconds, or one like 90s, 30m or 2h"
+            self.fail(why, param, ctx)
+        return float(found[1]) * {"m": 60, "h": 3600, "d": 86400}.get(found[2], 1)
+
+
+def task_argument(states: Iterable[State] = _OPEN) -> Decorator:
+    return click.argument("task_id", metavar="[ID]", type=TaskId(states), required=False)
+
+
+def tasks_argument(states: Iterable[State] = _OPEN) -> Decorator:
+    return click.argument("task_ids", metavar="[ID]...", type=TaskId(states), nargs=-1)
+
+
+def together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that have a value, with the repeatable ones as lists."""
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value not in (None, ())
+    }
+
+
+def text_from(argument: str | None, file: str | None, limit: int = MAX_PROMPT_BYTES) -> str | None:
+    if file is None:
+        return argument
+    if argument is not None:
+        raise BadInput("there is both a text and `-f`", "Give one of them.")
+    if file == "-":
+        return read_stream(sys.stdin.buffer, "standard input", limit).rstrip()
+    return read_text(Path(file), limit).rstrip()
+
+
+def one_text(words: tuple[str, ...], file: str | None, what: str) -> str:
+    if len(words) > 1:
+        raise click.UsageError(f"the {what} is one argument; put it in quotes")
+    return text_from(words[0] if words else None, file) or ""
+
+
+def agent_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    return [name for name in lookup.agents_at(_folder(context)) if name.startswith(typed)]
+
+
+def branch_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    return [name for name in lookup.branches_at(_folder(context)) if name.startswith(typed)]
+
+
+def id_then_state(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    ids = [] if ctx.params.get("words") else TaskId().shell_complete(ctx, param, typed)
+    return ids or [CompletionItem(state.value) for state in State if state.startswith(typed)]
+
+
+def _folder(context: click.Context) -> Path:
+    return Path(context.find_root().params.get("folder") or ".")

@@ -1,0 +1,42 @@
+import click
+
+from mux.cli import output
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session
+from mux.views import schema
+
+
+@subcommand(Section.SETUP, 6, cls=click.Group, invoke_without_command=True)
+def agents(session: Session) -> None:
+    """List the agents: what is installed, and what mux can do with it.
+
+    A version other than the tested one usually works; where it does not, mux falls back to the
+    agent's screen and marks the run.
+    """
+    from mux.commands.agents import survey
+
+    entries, rows = survey(session), []
+    for entry in entries:
+        installed = entry.version or ("yes" if entry.installed else "no")
+        tested = entry.tested or ("not tested" if entry.install else "-")
+        rows.append((entry.name, installed, tested, entry.status, ", ".join(entry.can) or "-"))
+    table = output.table(("AGENT", "INSTALLED", "TESTED", "STATUS", "CAN"), rows)
+    session.answer(schema.Agent.each(entries), table)
+    for entry in entries:
+        if entry.installed and entry.needs_setup and not session.as_json:
+            output.note(f"hint: `mux agents setup {entry.name}` gives {entry.name} its hooks.")
+
+
+@subcommand(agents)
+@click.argument("name")
+def setup(session: Session, name: str) -> None:
+    """Take the one-time step that an agent needs for its hooks.
+
+    For Gemini CLI, this links an extension into your Gemini settings, which does nothing outside
+    mux. `gemini extensions uninstall mux` takes it out.
+    """
+    from mux.commands.agents import set_up
+
+    changed = set_up(session, name)
+    said = f"{name} is set up" if changed else f"{name} needs no set-up"
+    session.answer(schema.AgentSetup.of(agent=name, changed=changed), said)

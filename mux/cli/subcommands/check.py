@@ -1,0 +1,17 @@
+from mux.cli.params import tasks_argument
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session
+from mux.model import STARTED
+
+
+@subcommand(Section.LANDING, 5)
+@tasks_argument(STARTED)
+def check(session: Session, task_ids: tuple[int, ...]) -> int:
+    """Run the check on what a merge would land, and land nothing.
+
+    The card shows the verdict until the work changes, and a merge of the same tree does not run
+    the check again. Exits 4 for a conflict, 5 for a failed check.
+    """
+    from mux.commands import merge
+
+    return session.report(merge.check(session, session.tasks(task_ids)))

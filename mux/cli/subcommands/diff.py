@@ -1,0 +1,38 @@
+import sys
+
+import click
+
+from mux.cli import output
+from mux.cli.params import task_argument
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session
+from mux.model import State
+from mux.util.text import visible
+from mux.views import lookup, schema
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@subcommand(Section.LOOKING, 5)
+@task_argument(State)
+@click.option("--stat", is_flag=True, help="Show only how much changed in each file.")
+def diff(session: Session, task_id: int | None, stat: bool) -> None:
+    """Show a task's changes: committed, uncommitted and untracked."""
+    from mux.commands.diff import diff
+
+    changes, text = diff(session, task_id := session.task(task_id), stat=stat, seen=True)
+    if session.as_json:
+        files = lookup.changed_files(session.ws, changes.old, changes.new)
+        output.data(schema.Diff.of(changes, id=task_id, files=files, diff=text))
+    elif not text:
+        output.note(f"task {task_id} has no changes")
+    elif sys.stdout.isatty():
+        lines = visible(text).splitlines(keepends=True)
+        sys.stdout.writelines(click.style(line, fg=_COLOURS.get(line[0])) for line in lines)
+    else:  # Byte for byte, so that it applies.
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+    sys.stdout.flush()
+    for line in changes.notes:
+        output.note(f"note: {line}")
+    for blocker in changes.blockers:
+        output.note(f"merge blocker: {blocker.text}")

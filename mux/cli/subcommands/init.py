@@ -1,0 +1,64 @@
+import click
+
+from mux.cli import output
+from mux.cli.params import dry_option, yes_option
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session, has_terminal
+from mux.errors import MuxError
+from mux.util.text import last_lines
+from mux.views import schema
+
+
+@subcommand(Section.SETUP, 2)
+@click.option("--shared", is_flag=True, help="Write .mux.toml, for the team, and approve it.")
+@click.option(
+    "--try/--no-try", "tries", default=None,
+    help="Run setup and check once in a fresh checkout. Default: ask; with --yes, do so.",
+)  # fmt: skip
+@yes_option
+@dry_option
+def init(session: Session, shared: bool, tries: bool | None, yes: bool, dry_run: bool) -> None:
+    """Propose setup, check and files to copy, and save what works.
+
+    They follow from lock files, test configuration and ignored .env files. Keys that are set
+    already stay as they are. A trial also warns if the check passes with the source broken. In a
+    terminal, this asks before it runs or writes anything.
+    """
+    from mux.commands import init
+
+    asks = has_terminal() and not (yes or session.as_json or dry_run)
+    proposed, config = init.propose(session, shared=shared), session.config
+    found = {key: proposed.settings.get(key, getattr(config, key)) for key in ("setup", "check")}
+    commands = [f"{key}: {command}" for key, command in found.items() if command]
+    if commands and tries is None and asks:
+        output.note("\n".join(commands))
+        tries = click.confirm("Try this once, in a fresh checkout?", True, err=True)
+    if tried := bool(commands) and (yes and not dry_run if tries is None else tries):
+        proposed = init.try_out(session, shared=shared)
+    for problem in proposed.problems:
+        lines = [f"  {line}" for line in last_lines(problem.output, 10).splitlines()]
+        output.note(
+            "\n".join([f"does not work: {problem.message}", *lines, f"hint: {problem.hint}"])
+        )
+    if proposed.settings and not session.as_json:
+        output.result(proposed.text.rstrip())
+    if proposed.kept:
+        output.note(f"left as they are: {', '.join(proposed.kept)}")
+    for check in proposed.blind:
+        output.note(
+            f"warning: the check still passes with the source broken: {check}\n"
+            "hint: It finds no tests, or tests another copy of the code, so it would let broken"
+            " work land."
+        )
+    if writes := bool(proposed.settings) and not dry_run:
+        if asks and not click.confirm(f"Write this to {proposed.file}?", True, err=True):
+            raise MuxError("nothing was written")
+        init.accept(session, proposed)
+        output.note(f"wrote {proposed.file}{'; commit it to share it' if shared else ''}")
+    if not ("check" in proposed.settings or session.config.check):
+        what = "no check that works" if proposed.problems else "no tests"
+        how = f'add check = "COMMAND" to {proposed.file}'
+        output.note(f"found {what}, so merges land unchecked: {how}")
+    if commands and not tried:
+        output.note("nothing was run: `mux init --try` tries the commands in a fresh checkout")
+    session.answer(schema.Init.of(proposed, written=writes, tried=tried))

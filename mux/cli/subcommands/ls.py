@@ -1,0 +1,52 @@
+import time
+
+import click
+
+from mux.cli import output
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session
+from mux.model import Card
+from mux.model.tree import as_trees
+from mux.util.text import age, one_line
+from mux.views import lookup, schema
+
+
+@subcommand(Section.LOOKING, 3)
+@click.option("--all", "everything", is_flag=True, help="Include done and discarded tasks.")
+def ls(session: Session, everything: bool) -> None:
+    """List the tasks, each subtask below its parent."""
+    cards = lookup.cards(session.refreshed(), closed=everything)
+    if session.as_json:
+        output.data(schema.Task.each(cards))
+    elif cards:
+        by_id, trees = {card.task.id: card for card in cards}, as_trees(c.task for c in cards)
+        rows = [_row(by_id[task_id], lines) for task_id, lines in trees.items()]
+        output.result(
+            output.table(
+                ("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE"), rows
+            )
+        )
+    else:
+        output.note('no open tasks; `mux new "PROMPT"` starts one')
+        if lookup.hides_own_board(session.ws):
+            output.note("this clone's own board is not shown; `mux board copy URL` moves it")
+
+
+def _row(card: Card, lines: str) -> tuple[str, ...]:
+    task, remark = card.task, card.attention or card.blocked or card.held or card.outlook
+    title = f"{lines}{(task.member and f'{task.member}: ') or ''}{one_line(task.title, 80)}"
+    if remark:
+        title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"
+    who = task.claimed_by if task.lease_until else task.agent
+    who = f"{who}@{task.machine}" if task.machine and task.worktree else who
+    facts = (card.status or "", who or "", context_used(card), size_of_work(card))
+    return (str(task.id), task.state, *facts, age(time.time() - task.state_at), title)
+
+
+def context_used(card: Card) -> str:
+    percent = card.run.percent if card.run and card.status else None
+    return "" if percent is None else f"{percent:.0f}%"
+
+
+def size_of_work(card: Card) -> str:
+    return f"+{card.task.added} -{card.task.removed}" if card.task.files else ""

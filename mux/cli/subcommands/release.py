@@ -1,0 +1,20 @@
+import click
+
+from mux.cli.params import task_argument
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session
+
+worker_option = click.option(
+    "--as", "worker", metavar="NAME", envvar="MUX_WORKER", help="The worker that holds the card."
+)
+
+
+@subcommand(Section.WORKERS, 2)
+@task_argument()
+@worker_option
+def release(session: Session, task_id: int | None, worker: str | None) -> None:
+    """Give a claimed card back to todo."""
+    from mux.commands import moves
+
+    moves.release(session, task_id := session.task(task_id), worker)
+    session.show(task_id, f"task {task_id} is in todo")

@@ -1,0 +1,31 @@
+import click
+
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session
+
+
+@subcommand(Section.WORKERS, 4, json=None)
+@click.argument(
+    "status",
+    metavar="STATUS",
+    type=click.Choice(
+        ["working", "waiting", "idle", "limited", "compacting", "compacted"], case_sensitive=False
+    ),
+)
+@click.option("--used", type=click.IntRange(0), metavar="N", help="Tokens in the context.")
+@click.option("--window", type=click.IntRange(1), metavar="N", help="Tokens that fit in it.")
+@click.option("--input", type=click.IntRange(0), metavar="N", help="Tokens read since launch.")
+@click.option("--output", type=click.IntRange(0), metavar="N", help="Tokens written since launch.")
+@click.option("--cost", type=click.FloatRange(0), metavar="USD", help="The cost since launch.")
+@click.option(
+    "--reset-in", type=click.IntRange(0, 10**7), metavar="S", help="Seconds until a limit ends."
+)
+@click.option("-m", "--message", help="The reason, or with idle the agent's last message.")
+def report(session: Session, /, **payload: object) -> None:
+    """Tell mux what this agent is doing. For use in its pane.
+
+    STATUS is working, waiting, idle, limited, compacting or compacted.
+    """
+    from mux.commands.report import report
+
+    report(session, payload)

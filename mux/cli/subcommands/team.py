@@ -1,0 +1,56 @@
+from typing import Any
+
+import click
+
+from mux.cli import output
+from mux.cli.params import file_option, given, text_from
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session, require_terminal
+from mux.cli.subcommands.attach import attach_to
+from mux.model import Spec
+from mux.util.text import one_line
+from mux.views import schema
+
+
+@subcommand(Section.TEAMWORK, 1, cls=click.Group, invoke_without_command=True)
+def team(session: Session) -> None:
+    """List the teams, with their members and open tasks; or start one."""
+    from mux.views import teams
+
+    seats = teams.members(session.refreshed(), session.approved_config)
+    rows = []
+    for seat in seats:
+        facts = (seat.agent, seat.role, ",".join(map(str, seat.tasks)), seat.description)
+        rows.append((seat.team, seat.name, *(one_line(fact or "-") for fact in facts)))
+    session.answer(
+        schema.TeamMember.each(seats),
+        output.table(("TEAM", "NAME", "AGENT", "ROLE", "TASKS", "DESCRIPTION"), rows),
+        otherwise=f"no teams; a [teams.NAME] table in {session.ws.sources.private} makes one",
+    )
+
+
+@subcommand(team)
+@click.argument("name")
+@click.argument("goal", required=False)
+@file_option
+@click.option("--title", default="", help="The lead's title. Default: the goal's first line.")
+@click.option("--accept", multiple=True, help="An acceptance criterion. Repeatable.")
+@click.option("--base", metavar="BRANCH", help="Start from this branch, and land on it.")
+@click.option("--yolo", is_flag=True, help="Let the lead and its writing members act unasked.")
+@click.option("--attach", is_flag=True, help="Attach to the lead once it is up.")
+def start(session: Session, /, name: str, goal: str | None, attach: bool, **options: Any) -> None:
+    """Start a team's lead on a goal. Prints the lead's id.
+
+    A member starts when the lead gives it work, as a subtask of the lead.
+    """
+    from mux.commands.start import start_team
+
+    spec = Spec(prompt=text_from(goal, options.pop("file")) or "", **given(options))
+    if attach:
+        require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
+    session.offer_retry()
+    lead = start_team(session, name, spec)
+    output.note(f"{lead.agent} leads `{lead.team}` on {lead.branch}; `mux ls` shows the tree")
+    session.show(lead.id)
+    if attach:
+        attach_to(session, lead.id)

@@ -1,0 +1,42 @@
+import time
+
+import click
+
+from mux.cli import output
+from mux.cli.root import Section, subcommand
+from mux.cli.session import Session
+from mux.cli.subcommands.merge import no_check_option
+from mux.util.text import age
+from mux.views import lookup, schema
+
+
+@subcommand(Section.LANDING, 9)
+@click.argument(
+    "operation_id", metavar="[OPERATION]", type=click.IntRange(1, 2**62), required=False
+)
+@click.option("--list", "only_list", is_flag=True, help="List what can be undone.")
+@click.option("-m", "--message", help="The commit message, if it takes a revert.")
+@no_check_option
+def undo(
+    session: Session, operation_id: int | None, only_list: bool, message: str | None, no_check: bool
+) -> None:
+    """Take back the last merge, discard or rewind, or that operation.
+
+    The worktree comes back whole. A merge that has been built on or pushed is taken back by a
+    revert, which must pass the check.
+    """
+    if only_list:
+        found, now = lookup.undoable(session.recovered()), time.time()
+        rows = [
+            (str(op.id), op.action, age(now - op.created_at), f"{op.task_id} {title}")
+            for op, title in found
+        ]
+        data = schema.Operation.each(op for op, _ in found)
+        table = output.table(("OPERATION", "ACTION", "AGE", "TASK"), rows)
+        session.answer(data, table, otherwise="there is nothing to undo")
+        return
+
+    from mux.commands.undo import undo
+
+    done = undo(session, operation_id, check=not no_check, message=message)
+    session.show(done.task_id, f"task {done.task_id}: undid the {done.action}; {done.result}")

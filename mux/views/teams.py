@@ -1,0 +1,49 @@
+"""The configured teams and roles."""
+
+from dataclasses import dataclass
+
+from mux.agents import catalog, roles
+from mux.config.schema import Config
+from mux.config.teams import LEAD, Role
+from mux.model import STARTED, UNSTARTED, Spec
+from mux.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class TeamMember:
+    """A team's lead or one of its members, with their open tasks."""
+
+    team: str
+    name: str
+    agent: str | None
+    role: str | None
+    model: str | None
+    description: str
+    tasks: list[int]
+
+
+def members(ws: Workspace, config: Config) -> list[TeamMember]:
+    """The lead and then the members of every configured team."""
+    tasks = [card.task for card in ws.board.cards(*UNSTARTED, *STARTED)]
+    found = []
+    for team_name, team in config.teams.items():
+        for name, member in {LEAD: team.lead, **team.members}.items():
+            role = roles.find(config, member.role) or Role()
+            about = member.description or (team.description if name == LEAD else role.description)
+            own = (
+                t for t in tasks if (t.team, t.member if t.parent else LEAD) == (team_name, name)
+            )
+            agent, model = member.agent or role.agent, member.model or role.model
+            ids = [task.id for task in own]
+            found.append(TeamMember(team_name, name, agent, member.role, model, about, ids))
+    return found
+
+
+def all_roles(config: Config) -> dict[str, Role]:
+    """Every role, with the agent that it names or is routed to."""
+    return {
+        name: role.model_copy(
+            update={"agent": role.agent or catalog.routed(config, Spec(role=name))}
+        )
+        for name, role in roles.every(config).items()
+    }

@@ -1,0 +1,37 @@
+"""The command line has a file for each command, and loads only the one that is called."""
+
+import re
+import sys
+from pathlib import Path
+
+import mux.cli
+from mux.cli.root import cli
+
+FOLDER = Path(mux.cli.__file__).parent
+LOADED = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+from mux.cli import main
+main()
+"""
+
+
+def test_each_command_is_in_the_file_of_its_name():
+    files = {file.stem.removesuffix("_") for file in FOLDER.glob("subcommands/[a-z]*.py")}
+    assert {name for names in cli.sections().values() for name in names} == files
+    for name, command in cli.commands.items():
+        assert command.callback.__module__.removesuffix("_") == f"mux.cli.subcommands.{name}"
+
+
+def test_no_file_reaches_the_board_git_or_tmux_through_the_workspace():
+    doors = re.compile(r"\bws\.(board|git|panes|lock)\b")
+    assert [file.name for file in FOLDER.rglob("*.py") if doors.search(file.read_text())] == []
+
+
+def test_a_command_loads_its_own_file_and_the_help_loads_no_feature(box):
+    def loaded(*command):
+        return box.run(sys.executable, "-c", LOADED, *command).stderr.split()
+
+    own = [name for name in loaded("ls") if name.startswith("mux.cli.subcommands.")]
+    assert own == ["mux.cli.subcommands.ls"]
+    assert not {"mux.merge", "mux.runs", "pydantic", "git"} & {*loaded("--help")}
