@@ -16,7 +16,7 @@ check: lint
 	$(BIN)/pytest tests/unit $(ARGS)
 
 test: system dev
-	$(BIN)/pytest -n $(JOBS) -m 'not e2e and not slow' $(ARGS)
+	$(BIN)/pytest -n $(JOBS) --ignore tests/e2e -m 'not e2e and not slow' $(ARGS)
 
 test-e2e: system dev agents
 	$(BIN)/pytest -n $(E2E_JOBS) -m 'e2e and not slow' $(ARGS)

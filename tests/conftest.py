@@ -1,5 +1,6 @@
 """The fixtures that all tests have; the modules in `support` describe them."""
 
+import gc
 import os
 import shutil
 import signal
@@ -118,6 +119,12 @@ def lines(box):
         return file.read_text().splitlines() if file.exists() else []
 
     return read
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from walking all that is loaded by now, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_itemcollected(item):

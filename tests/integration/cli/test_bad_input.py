@@ -160,6 +160,7 @@ def test_endless_input_is_refused(box, command):
     assert running.returncode == 2
 
 
+@pytest.mark.e2e  # A load test.
 def test_an_import_of_10000_tasks_works_and_one_more_is_refused(box, mux):
     text = "".join(f"- Task {number}\n" for number in range(10_000)).encode()
     assert "more than 10,000" in mux("import", "-", input=text + b"- More", code=2).refusal()

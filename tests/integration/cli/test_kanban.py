@@ -166,6 +166,7 @@ def test_another_repository_is_picked_with_capital_c(box, mux):
     assert mux("ls", "--json").json == []
 
 
+@pytest.mark.e2e  # A load test.
 def test_thirty_commands_write_at_once_while_the_board_is_polled(box):
     box.mux("import", "-", input="\n".join(f"Card {n}" for n in range(20)))
     path, finished, seen = box.state / "board.db", threading.Event(), []

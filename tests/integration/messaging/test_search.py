@@ -129,7 +129,7 @@ def test_a_line_of_a_screen_is_kept_once_and_without_its_escapes(talk):
 
 
 def test_output_is_bounded_and_the_oldest_goes_first_but_no_prompt(talk, mocker):
-    mocker.patch.multiple(texts, MOST_OF_ONE=100, MOST_OF_A_TASK=500, MOST_OF_ALL=1000)
+    mocker.patch.multiple(texts, MAX_TEXT_CHARS=100, MAX_TASK_CHARS=500, MAX_TOTAL_CHARS=1000)
     quiet, *loud = [talk.task(prompt="A prompt") for _ in range(4)]
     store = talk.board.texts
 

@@ -129,6 +129,7 @@ def test_start_takes_no_notice_of_max_parallel_and_goes_on_after_a_failure(box, 
     assert [task["state"] for task in shown] == ["doing", "todo", "doing"]
 
 
+@pytest.mark.e2e  # A load test.
 def test_eight_processes_start_at_once_from_a_remote_tracking_branch(box, core):
     box.git("remote", "add", "origin", box.repo)
     box.git("fetch", "-q", "origin")
@@ -144,6 +145,7 @@ def test_eight_processes_start_at_once_from_a_remote_tracking_branch(box, core):
     assert (box.repo / ".git/config").read_bytes() == settings
 
 
+@pytest.mark.e2e  # A load test.
 def test_one_of_twenty_processes_gets_a_card(box, core):
     task = core.add()
     starts = [box.popen("start", task) for _ in range(20)]

@@ -27,7 +27,7 @@ def test_a_newer_mux_replaces_the_supervisor_and_the_agents_go_on(box):
     box.mux("ls")
     live.holds(lambda: box.supervisor_pid() == new, 1)  # The older does not take it back.
 
-    with (site / "mux/board/migrations.py").open("a") as migrations:
+    with (site / "mux/db/migrations.py").open("a") as migrations:
         migrations.write('MIGRATIONS["later"] = "CREATE TABLE later (x)"\n')
     box.setenv(PYTHONPATH=site)
     box.mux("ls")

@@ -180,7 +180,7 @@ def test_the_stop_of_an_idle_agent_strands_no_message(core, mocker, first):
 
 
 @pytest.mark.parametrize(
-    "step", [(automerge, "_steps"), (feedback, "can_be_told")], ids=["early", "late"]
+    "step", [(automerge, "_steps"), (feedback, "accepts_messages")], ids=["early", "late"]
 )
 def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker, step):
     ws, (task,) = core.ws, refused(core, "one")

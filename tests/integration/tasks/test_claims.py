@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("each_database")
 WORKER = """
 import json, sys
 from pathlib import Path
-from mux.errors import Taken
+from mux.errors import Busy
 from mux.model import USER, State
 from mux.tasks import claims
 from mux.workspace import Workspace
@@ -31,7 +31,7 @@ sys.stdin.read()
 try:
     while True:
         won.append(claims.claim(ws, USER, None, name, 3600).id)
-except Taken:
+except Busy:
     print(json.dumps(won))
 """
 
@@ -40,6 +40,7 @@ def claim(ws, worker, task=None, lease=60):
     return claims.claim(ws, USER, task, worker, lease).id
 
 
+@pytest.mark.e2e  # A load test.
 def test_32_processes_claim_2000_cards_and_each_goes_to_exactly_one(ws):
     cards.add(ws, ws.config(), USER, [cards.Draft(Spec(prompt=f"Task {n}")) for n in range(2000)])
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -63,6 +63,7 @@ def test_one_bad_entry_adds_nothing(ws, bad, message):
 
 
 @pytest.mark.timeout(600)  # On PostgreSQL it takes some 100,000 round trips.
+@pytest.mark.e2e  # A load test.
 def test_a_chain_of_10000_tasks_is_imported(ws):
     entries = [{"id": n, "prompt": f"Task {n}", "after": [n - 1][:n]} for n in range(10_000)]
     assert list(load(ws, entries)[-1].after) == [9_999]
