@@ -24,6 +24,7 @@ from mux.model import SUPERVISOR, USER, Spec, State, Status
 from mux.runs.slots import ORDER
 from mux.supervisor.loop import Supervisor
 from mux.supervisor.poller import POLL
+from mux.tasks import transitions
 from mux.views.overview import read_board
 from mux.workspace import Workspace
 from tests.support.postgres import Postgres
@@ -158,7 +159,7 @@ def _load(server, url, laptop, what, rounds, machines):
 def _claims(ws):
     def claim():
         for _ in range(_CLAIMS):
-            assert ws.board.tasks.claim(None, "bench", USER, lease=3600)
+            assert transitions.claim(ws.board, None, "bench", USER, lease=3600)
 
     ws.board.close()
     claimers, began = [_FORK.Process(target=claim) for _ in range(_CLAIMERS)], time.monotonic()

@@ -189,12 +189,6 @@ class Workspace:
         """The supervisor's `MUX_MARK`, which identifies it before it has recorded its pid."""
         return f"supervisor:{self.state}"
 
-    def refresh_board(self) -> None:
-        """Expire leases and wake the supervisor if needed. Call this before showing the board."""
-        self.board.tasks.expire_leases()
-        if self.board.needs_supervisor():
-            self.wake_supervisor()
-
     @property
     def has_supervisor(self) -> bool:
         return ring(self.bell, b"")

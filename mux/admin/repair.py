@@ -18,9 +18,9 @@ from mux.agents import environment
 from mux.db import Board, backups
 from mux.db.sqlite import BACKUPS
 from mux.errors import BadBoard, NewerBoard
-from mux.model import STARTED, UNSTARTED, USER, Delivery, State
+from mux.model import STARTED, UNSTARTED, USER, Delivery, FlagKind, TaskEvent
 from mux.scheduler import dispatch
-from mux.tasks import actors
+from mux.tasks import actors, transitions
 from mux.util.files import private_dir
 from mux.workspace import Workspace
 
@@ -101,7 +101,7 @@ def _reconcile(ws: Workspace, board: Board) -> None:
         board.reviews.call_off()
         board.reviews.stop_driving()
         for landing in board.landings.queued():
-            board.landings.update(landing.id, exit_code=1, result=f"not landed: {_RESTORED}")
+            board.landings.cancel(landing.id, f"not landed: {_RESTORED}")
         for landing in board.landings.returned():
             board.landings.stop_requeueing(landing.task_id)
         for task_id in board.outbox.tasks_with_pending():
@@ -110,12 +110,11 @@ def _reconcile(ws: Workspace, board: Board) -> None:
         for task in (card.task for card in board.cards(*UNSTARTED, *STARTED)):
             if task.state in UNSTARTED and task.id in started:
                 why = f"{_RESTORED}, after which this task was started; see `mux doctor`"
-                board.tasks.change(
-                    task.id, USER, "attention", why, attention=why, state=State.BACKLOG
-                )
+                transitions.apply(board, task.id, TaskEvent.PARK)
+                board.tasks.flag(task.id, USER, FlagKind.RECOVERY, why)
             elif task.worktree and not Path(task.worktree).is_dir():
                 why = f"{_RESTORED}, after which this task may have been merged or discarded"
-                board.tasks.flag(task.id, USER, why)
+                board.tasks.flag(task.id, USER, FlagKind.RECOVERY, why)
         board.events.add(None, USER, "repaired", _RESTORED)
 
 

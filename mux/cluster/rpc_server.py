@@ -6,6 +6,7 @@ from mux.agents import environment
 from mux.cluster import rpc, takeover
 from mux.errors import MuxError
 from mux.merge import card_moves, feedback, rewinds, submit
+from mux.model import FlagKind
 from mux.model.machines import RemoteCall
 from mux.pulls import pr_feedback
 from mux.review import drop, review_loop
@@ -50,8 +51,8 @@ def serve(ws: Workspace, errand: RemoteCall) -> None:
 def _require_all_pushed(ws: Workspace, errand: RemoteCall) -> None:
     """Refuse to land or close a task whose last changes were left on the lost machine."""
     closes = errand.name.rpartition(".")[0] in (submit.__name__, card_moves.__name__)
-    if closes and ws.board.tasks.get(errand.task_id).attention == takeover.UNPUSHED_CHANGES:
+    if closes and (flag := ws.board.tasks.get(errand.task_id).flag_of(FlagKind.UNPUSHED)):
         raise MuxError(
-            f"task {errand.task_id} has been taken over, but {takeover.UNPUSHED_CHANGES}",
+            f"task {errand.task_id} has been taken over, but {flag.text}",
             f"`mux diff {errand.task_id}` shows what is left. Ask again to go ahead with that.",
         )

@@ -16,11 +16,14 @@ from mux.config.schema import Config
 from mux.errors import BoardUnreachable, Busy, MuxError, OnOtherMachine
 from mux.merge import archive, outcomes, recovery, target
 from mux.model import (
+    ALL_FLAGS,
     CLOSED,
     SUPERVISOR,
     WARNING,
     Action,
     Card,
+    Flag,
+    FlagKind,
     Operation,
     OperationState,
     Outcome,
@@ -30,12 +33,14 @@ from mux.model import (
     State,
     Status,
     Task,
+    TaskEvent,
 )
 from mux.ops.locks import TASK_LOCK_TIMEOUT, bare_task_lock
 from mux.pulls import destination
 from mux.runs import start, start_journal
 from mux.runs.slots import ORDER
 from mux.runs.stop import close_outbox
+from mux.tasks import transitions
 from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -49,9 +54,7 @@ from mux.worktrees import (
     trash,
 )
 
-UNPUSHED_CHANGES = (
-    "its last changes were never pushed, and have stayed on the machine that was lost"
-)
+_UNPUSHED = "its last changes were never pushed, and have stayed on the machine that was lost"
 _AT_REST = (Status.IDLE, Status.EXITED)
 
 
@@ -152,16 +155,17 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
         if goes_on and run:
             plan = {"remedy": RecoveryAction.FRESH, "remedy_at": time.time(), "stopped": False}
             board.runs.update(run.id, healing="its machine was lost", **plan)
-            columns["attention"] = None
+            board.tasks.unflag(task.id, *ALL_FLAGS)
         elif not is_whole:
-            columns["attention"] = UNPUSHED_CHANGES
+            board.tasks.add_flag(task.id, Flag(FlagKind.UNPUSHED, _UNPUSHED))
         if goes_on and task.state is State.REVIEW:
-            columns["state"] = State.DOING
+            transitions.apply(board, task.id, TaskEvent.BEGIN_TURN)
         terms = {"goes_on": bool(goes_on), "for_review": not would_automerge(ws, task)}
         board.operations.defer_to(
             str(board.machine), task.id, Action.ADOPT, home=asdict(home), **terms
         )
     elif left and is_starting:
+        transitions.apply(board, task.id, TaskEvent.ROLL_BACK_START, State(left.facts["was"]))
         columns |= start_journal.rollback_columns(left)
     else:
         for last in board.operations.undoable(task.id, limit=1):
@@ -173,7 +177,7 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
     # A revert has no worktree to continue from. If it was pushed, recovery updates its row.
     if (row := board.landings.queued_for(task.id)) and (row.undoes or not is_moving):
         result = f"the machine {task.machine} was lost before task {task.id} had landed"
-        board.landings.update(row.id, exit_code=1, result=result, hint="Ask again.")
+        board.landings.cancel(row.id, result, "Ask again.")
     text = f"the machine {task.machine} is lost; {board.machine} goes on from its last push"
     board.tasks.change(task.id, SUPERVISOR, "adopted", text, **columns)
     if not resume:  # The command that caused the takeover prints this warning.
@@ -234,7 +238,7 @@ def _finish(ws: Workspace, config: Config, operation: Operation) -> None:
         why = f"its worktree could not be built: {error}; `mux resume {task.id}` tries again"
         with board.transaction():
             board.runs.update(task.run_id or 0, remedy=None, remedy_at=None, stopped=True)
-            board.tasks.flag(task.id, SUPERVISOR, one_line(why, 400))
+            board.tasks.flag(task.id, SUPERVISOR, FlagKind.RECOVERY, one_line(why, 400))
     board.operations.update(operation.id, state=OperationState.DONE)
 
 
@@ -253,7 +257,7 @@ def _build(ws: Workspace, config: Config, task: Task, operation: Operation) -> N
     for warning in warnings:
         board.events.add(task.id, SUPERVISOR, WARNING, warning)
     snapshot.measure(ws, task.id)
-    if (last := board.landings.last_for(task.id)) and (last.returned_at or not last.exit_code):
+    if (last := board.landings.last_for(task.id)) and (last.is_sent_back or not last.has_failed):
         environment.save(outcomes.env_file(ws, task.id), clean)
     if (pull := board.pulls.find(task.id)) and pull.state is PullState.OPEN:
         environment.save(destination.env_file(ws, task.id), clean)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mux.errors import BadInput, MuxError
 from mux.model import TRY, WARNING, Actor, Card, Event
 from mux.ops.locks import reconcile_worktrees
-from mux.tasks import actors
+from mux.tasks import actors, transitions
 from mux.util import trace
 from mux.util.files import user_file
 from mux.workspace import Workspace
@@ -103,7 +103,7 @@ class Context:
         reconcile_worktrees(self.ws)
         if self._cursor is None:
             self._cursor = self.ws.board.events.cursor()
-        self.ws.refresh_board()
+        transitions.refresh_board(self.ws)
 
     def task_here(self) -> int | None:
         """The task whose worktree holds the folder, even if that worktree has just been moved."""

@@ -7,6 +7,7 @@ from mux.cluster import board_copy, heartbeat, worker_mode
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.model.machines import Machine
+from mux.tasks import transitions
 from mux.util.text import count
 from mux.workspace import Workspace
 
@@ -54,7 +55,7 @@ def copy_board(ctx: Context, url: str) -> tuple[str, int]:
     """Returns the address without its password, and the number of tasks."""
     moved = board_copy.to_server(ctx.ws, url)
     os.environ.pop("MUX_BOARD", None)
-    (ws := Workspace.open(ctx.folder)).refresh_board()
+    transitions.refresh_board(ws := Workspace.open(ctx.folder))
     if not ws.remote:
         where = f"under [machine] in {ws.sources.private}"
         ctx.tell(f'to work with other machines, put remote = "origin" {where}')

@@ -49,7 +49,7 @@ class Board:
         self.events = Events(db)
         self.texts = Texts(db)
         self.timers = Timers(db)
-        self.tasks = Tasks(db, self.events, self.texts, self.timers)
+        self.tasks = Tasks(db, self.events, self.texts)
         self.runs = Runs(db)
         self.turns = Turns(db)
         self.spending = Spending(db, self.events)

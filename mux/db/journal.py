@@ -5,10 +5,20 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from mux.db.database import NO_LIMIT, Database
+from mux.db.database import NO_LIMIT, Database, placeholders
 from mux.db.table import Table
-from mux.model import SUPERVISOR, Action, Actor, Event, Landing, Operation, OperationState
+from mux.model import (
+    SUPERVISOR,
+    Action,
+    Actor,
+    Event,
+    Landing,
+    LandingEvent,
+    Operation,
+    OperationState,
+)
 from mux.model.journal import QUIET_KINDS
+from mux.model.states import LANDING_TRANSITIONS
 from mux.util.text import one_line
 
 
@@ -116,21 +126,36 @@ class Operations(Table[Operation]):
 
 class Landings(Table[Landing]):
     name, record = "landings", Landing
+    has_transitions = True
+
+    def apply(self, row_id: int, event: LandingEvent, **columns: object) -> bool:
+        """Change the row's state and these columns. False if its state rules out the event."""
+        transition = LANDING_TRANSITIONS[event]
+        where = f"id = ? AND state IN ({placeholders(transition.sources)})"
+        columns["state"] = transition.targets[0]
+        return self._update(columns, where, row_id, *transition.sources)
+
+    def land(self, row_id: int, result: str, commit: str | None = None) -> None:
+        self.apply(row_id, LandingEvent.LAND, exit_code=0, result=result, landed_as=commit)
+
+    def cancel(self, row_id: int, result: str, hint: str = "") -> None:
+        self.apply(row_id, LandingEvent.CANCEL, exit_code=1, result=result, hint=hint)
 
     def queued(self, *, anywhere: bool = False) -> list[Landing]:
         whose = "TRUE" if anywhere else self._db.task_is_here
-        return sorted(self._select(f"exit_code IS NULL AND {whose}"), key=lambda row: row.id)
+        return sorted(self._select(f"state = 'queued' AND {whose}"), key=lambda row: row.id)
 
     def queued_for(self, task_id: int) -> Landing | None:
-        return self._first("exit_code IS NULL AND task_id = ?", task_id)
+        return self._first("state = 'queued' AND task_id = ?", task_id)
 
     def returned(self) -> list[Landing]:
         """The failed landings that were sent back to their agents to fix."""
-        return self._select(f"returned_at IS NOT NULL AND {self._db.task_is_here}")
+        return self._select(f"state = 'sent back' AND {self._db.task_is_here}")
 
     def stop_requeueing(self, task_id: int) -> None:
         """Stop the task from re-entering the merge queue automatically."""
-        self._db.query("UPDATE landings SET returned_at = NULL WHERE task_id = ?", (task_id,))
+        for row in self._select("state = 'sent back' AND task_id = ?", task_id):
+            self.apply(row.id, LandingEvent.STOP_WAITING, returned_at=None)
 
     def any_landed_after(self, landing: Landing) -> bool:
         where = "id > ? AND target = ? AND landed_as IS NOT NULL"

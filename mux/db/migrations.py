@@ -502,4 +502,60 @@ MIGRATIONS: dict[str, str] = {
         UPDATE landings SET message = '', summary = replace(summary, 'Mux-Task: ' || task_id, '')
             WHERE message LIKE '%Mux-Task: ' || task_id || '_'
     """,
+    # A flag was the failed landing's result on one line, cut to 200 characters.
+    "typed_flags": """
+        ALTER TABLE tasks ADD COLUMN flags TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE tasks ADD COLUMN failed INTEGER;
+        UPDATE tasks SET failed = (
+            SELECT id FROM landings WHERE exit_code > 0
+            AND id = (SELECT max(id) FROM landings WHERE task_id = tasks.id)
+            AND substr(
+                replace(replace(replace(result, ' ', ''), '\n', ''), '\t', ''),
+                1, length(replace(rtrim(attention, '…'), ' ', ''))
+            ) = replace(rtrim(attention, '…'), ' ', '')
+        ) WHERE attention != '';
+        UPDATE tasks SET flags = '[{"landing": ' || coalesce('' || failed, 'null') || ', "text": "'
+            || replace(replace(replace(replace(replace(attention,
+                '\\', '\\\\'), '"', '\\"'), '\n', '\\n'), '\r', '\\r'), '\t', '\\t')
+            || '", "kind": "' || CASE
+            WHEN failed IS NOT NULL THEN 'landing failed'
+            WHEN attention LIKE 'asks: %' THEN 'question'
+            WHEN attention LIKE 'the compaction has not ended%' THEN 'compaction hung'
+            WHEN attention LIKE 'a message%' THEN 'message'
+            WHEN attention LIKE 'the start was interrupted%' THEN 'start interrupted'
+            WHEN attention LIKE 'the start failed%' OR attention LIKE 'not started, %'
+                THEN 'start failed'
+            WHEN attention LIKE 'cannot finish an %' OR attention LIKE '%, after which this task %'
+                OR attention LIKE 'its worktree could not be built%' THEN 'recovery'
+            WHEN attention LIKE 'its last changes were never pushed%' THEN 'unpushed'
+            WHEN attention LIKE 'not merged unattended%' THEN 'not merged'
+            WHEN attention LIKE 'the review could not go on%' THEN 'not reviewed'
+            WHEN attention LIKE 'not taken in%' THEN 'not collected'
+            WHEN attention LIKE 'has conflicts in %' THEN 'conflicts'
+            WHEN attention LIKE 'the review needs you%' THEN 'review stopped'
+            WHEN attention LIKE 'it was closed and brought back%' THEN 'undone'
+            WHEN attention LIKE 'your checkout does not follow%' THEN 'try stuck'
+            WHEN attention LIKE '%, but the task has changed since: %' THEN 'pull outdated'
+            WHEN attention LIKE '% was closed: `mux pr %' THEN 'pull closed'
+            ELSE 'agent' END || '"}]'
+        WHERE attention != '';
+        ALTER TABLE tasks DROP COLUMN failed;
+        ALTER TABLE tasks DROP COLUMN attention
+    """,
+    "landing_states": """
+        ALTER TABLE landings ADD COLUMN state TEXT NOT NULL DEFAULT 'queued';
+        UPDATE landings SET state = CASE
+            WHEN exit_code = 0 AND lands = 0 THEN 'checked'
+            WHEN exit_code = 0 THEN 'landed'
+            WHEN returned_at IS NOT NULL THEN 'sent back'
+            WHEN result = 'the landing was cancelled' OR result LIKE 'not landed: %'
+                OR result LIKE 'task % by now' OR result LIKE 'the machine % had landed'
+                THEN 'cancelled'
+            ELSE 'failed' END
+        WHERE exit_code IS NOT NULL;
+        DROP INDEX one_queued_landing;
+        DROP INDEX returned_landings;
+        CREATE UNIQUE INDEX one_queued_landing ON landings (task_id) WHERE state = 'queued';
+        CREATE INDEX returned_landings ON landings (task_id) WHERE state = 'sent back'
+    """,
 }

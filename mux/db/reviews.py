@@ -62,7 +62,7 @@ class Reviews(Table[Review]):
         """The tasks in review whose review loop continues without a standing order."""
         rows = self._db.query(
             "SELECT task_id FROM reviews JOIN tasks ON tasks.id = task_id"
-            f" WHERE driven = 1 AND state = 'review' AND attention IS NULL AND {self._db.here}"
+            f" WHERE driven = 1 AND state = 'review' AND flags = '[]' AND {self._db.here}"
         )
         return [row[0] for row in rows]
 

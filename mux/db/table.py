@@ -74,6 +74,8 @@ class Table(Generic[Record]):
     name: str
     record: type[Record]
     selection = "*"
+    has_transitions = False
+    """Whether `mux.model.states` governs its `state` column."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -94,10 +96,15 @@ class Table(Generic[Record]):
 
     def update(self, row_id: int, **columns: object) -> None:
         """Write only these columns, so that concurrent changes to the others survive."""
+        if self.has_transitions and "state" in columns:
+            raise ValueError(f"only a transition may change the state of {self.name}")
         if columns:
-            changes = ", ".join(f"{column} = ?" for column in columns)
-            sql = f"UPDATE {self.name} SET {changes} WHERE id = ?"
-            self._db.query(sql, [*_encode(columns), row_id])
+            self._update(columns, "id = ?", row_id)
+
+    def _update(self, columns: dict[str, object], where: str, *values: object) -> bool:
+        changes = ", ".join(f"{column} = ?" for column in columns)
+        sql = f"UPDATE {self.name} SET {changes} WHERE {where} RETURNING 1"
+        return bool(self._db.query(sql, [*_encode(columns), *values]))
 
     def _select(self, where: str, *values: object) -> list[Record]:
         return self._records(f"SELECT * FROM {self.name} WHERE {where}", values)

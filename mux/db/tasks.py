@@ -10,12 +10,11 @@ from mux.db.journal import Events
 from mux.db.pulls import STACKABLE
 from mux.db.table import Table
 from mux.db.texts import Texts
-from mux.db.timers import Timers
 from mux.errors import BadInput
-from mux.model import SUPERVISOR, Actor, Kind, Spec, State, Task
+from mux.model import SUPERVISOR, Actor, Flag, FlagKind, Kind, Spec, State, Task
 from mux.util.text import one_line
 
-_READY = """NOT EXISTS (
+READY = """NOT EXISTS (
     SELECT 1 FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
     WHERE task_id = tasks.id AND earlier.state != 'done')"""
 _STARTABLE = f"""(
@@ -23,7 +22,7 @@ _STARTABLE = f"""(
         AND count(*) <= CASE WHEN tasks.plan IS NULL THEN 1 ELSE count(*) END
     FROM dependencies JOIN tasks AS earlier ON earlier.id = after_id
     WHERE task_id = tasks.id AND earlier.state != 'done')"""
-"""Like `_READY`, but one dependency (in a plan, several) may be an open pull request."""
+"""Like `READY`, but one dependency (in a plan, several) may be an open pull request."""
 _IN_START_ORDER = "ORDER BY parent IS NULL, priority DESC, id"
 """Subtasks go first, since their parents have already started."""
 _OPEN = "state NOT IN ('done', 'discarded')"
@@ -34,10 +33,10 @@ _PARENT_IS_ACTIVE = """EXISTS (
 
 class Tasks(Table[Task]):
     name, record = "tasks", Task
+    has_transitions = True
 
-    def __init__(self, db: Database, events: Events, texts: Texts, timers: Timers) -> None:
+    def __init__(self, db: Database, events: Events, texts: Texts) -> None:
         super().__init__(db)
-        self._timers = timers
         self._events, self._texts = events, texts
         self._has_worktree_here = f"worktree IS NOT NULL AND {db.here}"
 
@@ -57,21 +56,33 @@ class Tasks(Table[Task]):
 
     def change(self, task_id: int, actor: Actor, kind: str, text: str, **columns: object) -> None:
         """Write some columns, and the event that says so."""
-        if "state" in columns:
-            columns |= {"state_at": time.time(), "report": None}
-            if columns["state"] not in (State.REVIEW, State.DONE):
-                columns["result"] = None
-            if columns["state"] != State.DOING:
-                columns["lease_until"] = None  # Or its expiry would move the card to `todo`.
         with self._db.transaction():
             self.update(task_id, **columns)
             self._events.add(task_id, actor, kind, text)
             if columns.keys() & {"title", "prompt", "accept"}:
                 self._index(self.get(task_id))
 
-    def flag(self, task_id: int, actor: Actor, attention: str) -> None:
-        """Ask for the user's attention."""
-        self.change(task_id, actor, "attention", attention, attention=attention)
+    def flag(self, task_id: int, actor: Actor, kind: FlagKind, text: str) -> None:
+        """Ask for the user's attention, and log that."""
+        with self._db.transaction():
+            self.add_flag(task_id, Flag(kind, text))
+            self._events.add(task_id, actor, "attention", text)
+
+    def add_flag(self, task_id: int, flag: Flag) -> None:
+        """Make this the task's newest flag, in place of any of its kind. The caller logs it."""
+        with self._db.transaction():
+            others = [old for old in self._flags(task_id) if old.kind is not flag.kind]
+            self.update(task_id, flags=[*others, flag])
+
+    def unflag(self, task_id: int, *kinds: FlagKind) -> None:
+        with self._db.transaction():
+            flags = self._flags(task_id)
+            if (kept := [flag for flag in flags if flag.kind not in kinds]) != flags:
+                self.update(task_id, flags=kept)
+
+    def _flags(self, task_id: int) -> list[Flag]:
+        task = self._first("id = ? AND flags != '[]'", task_id)
+        return task.flags if task else []
 
     def remedies(self, task_id: int) -> list[str]:
         """The recovery steps tried so far. Reads only that column, since a prompt can be long."""
@@ -128,7 +139,7 @@ class Tasks(Table[Task]):
     def to_auto_close(self) -> list[int]:
         """The finished tasks that mux closes itself: subtasks, and read-only tasks with a role."""
         return self._ids(
-            f"state = 'review' AND attention IS NULL AND {self._has_worktree_here}"
+            f"state = 'review' AND flags = '[]' AND {self._has_worktree_here}"
             " AND (parent IS NOT NULL OR (read_only = 1 AND role IS NOT NULL AND prompt != ''))"
             f" AND NOT EXISTS (SELECT 1 FROM tasks AS below WHERE parent = tasks.id AND {_OPEN})"
         )
@@ -179,7 +190,7 @@ class Tasks(Table[Task]):
         are returned, unless the user has stopped that agent.
         """
         asked = f"AND delegated = 1 AND {_PARENT_IS_ACTIVE}" if delegated else ""
-        where = f"state = 'todo' AND attention IS NULL {asked} AND {_STARTABLE} AND {self._local}"
+        where = f"state = 'todo' AND flags = '[]' {asked} AND {self.startable_here}"
         columns = "id, agent, role, parent, labels, paths, yolo, read_only, agent_args"
         for task_id, agent, role, parent, labels, paths, yolo, read_only, more in self._db.query(
             f"SELECT {columns} FROM tasks WHERE {where} {_IN_START_ORDER}"
@@ -190,61 +201,14 @@ class Tasks(Table[Task]):
             yield task_id, Spec(agent=agent, role=role, parent=parent, **terms)
 
     @property
-    def _local(self) -> str:
-        """SQL condition: neither the card's worktree nor its parent's is on another machine."""
+    def startable_here(self) -> str:
+        """SQL condition: it can start, and neither its worktree nor its parent's is elsewhere."""
         above = f"SELECT 1 FROM tasks AS above WHERE id = tasks.parent AND {self._db.here}"
-        return f"{self._db.here} AND (parent IS NULL OR EXISTS ({above}))"
+        return f"{_STARTABLE} AND {self._db.here} AND (parent IS NULL OR EXISTS ({above}))"
 
-    def claim(
-        self,
-        task_id: int | None,
-        holder: str,
-        actor: Actor,
-        *,
-        lease: float | None = None,
-        include_backlog: bool = False,
-    ) -> Task | None:
-        """Take that card, or the next one, in a single conditional write. None if not free."""
-        free = "state IN ('todo', 'backlog')" if include_backlog else "state = 'todo'"
-        # An outside worker gets no worktree.
-        ready = f"{_STARTABLE} AND {self._local}" if lease is None else _READY
-        # A subtask starts from its parent's worktree, so it can only be claimed by id.
-        which, values = (
-            ("AND parent IS NULL", ()) if task_id is None else ("AND id = ?", (task_id,))
-        )
-        with self._db.transaction():
-            self._timers.catch_up()
-            self._expire(now := self._db.now())
-            until = None if lease is None else now + lease
-            claimed = self._records(
-                "UPDATE tasks SET state = 'doing', state_at = ?, claimed_by = ?, lease_until = ?,"
-                f" attention = NULL WHERE id = (SELECT id FROM tasks WHERE {free} {which}"
-                f" AND {ready} ORDER BY priority DESC, id LIMIT 1 {self._db.unless_locked})"
-                " RETURNING *",
-                (time.time(), holder, until, *values),
-            )
-            for task in claimed:
-                self._events.add(task.id, actor, "claimed", f"claimed by {holder}")
-        return claimed[0] if claimed else None
+    def any_leased(self) -> bool:
+        return self._first("lease_until IS NOT NULL") is not None
 
-    def expire_leases(self) -> None:
-        """Put the cards whose lease has ended back in `todo`."""
-        if self._first("lease_until IS NOT NULL"):
-            self._timers.catch_up()
-            self._expire(self._db.now())
-
-    def _expire(self, now: float) -> None:
-        if not self._first("lease_until <= ?", now):
-            return
-        with self._db.transaction():
-            for task in self._select("lease_until <= ?", now):
-                self.change(
-                    task.id,
-                    SUPERVISOR,
-                    "released",
-                    f"the lease of {task.claimed_by} ended",
-                    state=State.TODO,
-                    claimed_by=None,
-                    lease_until=None,
-                    lapsed_claims=task.lapsed_claims + 1,
-                )
+    def lapsed(self, now: float) -> list[Task]:
+        """The cards whose lease has ended."""
+        return self._select("lease_until <= ?", now)

@@ -19,6 +19,7 @@ from mux.merge.recovery import recover
 from mux.model import Actor, Run, Task
 from mux.ops.locks import reconcile_worktrees
 from mux.subtasks import teams
+from mux.tasks import transitions
 from mux.util import trace
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
@@ -123,7 +124,7 @@ class Tool(BaseModel):
             recover(ws)
             trace.record(ws.state, "mcp")
         reconcile_worktrees(ws)
-        ws.refresh_board()
+        transitions.refresh_board(ws)
         result = tool.run(call)
         return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
 

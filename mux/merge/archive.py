@@ -7,9 +7,10 @@ from pathlib import PurePosixPath
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed
 from mux.merge import outcomes
-from mux.model import Actor, Operation, OperationState, Purpose, State, Task
+from mux.model import Actor, Operation, OperationState, Purpose, State, Task, TaskEvent
 from mux.pulls import destination
 from mux.runs.stop import end_run
+from mux.tasks import transitions
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, lifecycle, naming, operation_refs, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
@@ -78,11 +79,10 @@ def close(
         ws.board.reviews.stop_driving(operation.task_id)
         if queued := ws.board.landings.queued_for(operation.task_id):
             result = f"task {operation.task_id} is {state} by now"
-            ws.board.landings.update(queued.id, exit_code=1, result=result)
-        unheld = {"claimed_by": None, "lease_until": None, "attention": None}
-        ws.board.tasks.change(
-            operation.task_id, actor, state, text, state=state, **unheld, **columns
-        )
+            ws.board.landings.cancel(queued.id, result)
+        event = TaskEvent.MERGE if state is State.DONE else TaskEvent.DISCARD
+        transitions.apply(ws.board, operation.task_id, event)
+        ws.board.tasks.change(operation.task_id, actor, state, text, claimed_by=None, **columns)
     destination.env_file(ws, operation.task_id).unlink(missing_ok=True)
     environment.review_env_file(ws, operation.task_id).unlink(missing_ok=True)
 

@@ -31,6 +31,8 @@ from mux.model import (
     Card,
     CheckStatus,
     Fault,
+    Flag,
+    FlagKind,
     Landing,
     Outcome,
     Source,
@@ -161,7 +163,8 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     try:
         if failed:
             if last and last.returned_at:
-                ws.board.tasks.update(task_id, attention=one_line(last.result))  # Flag it again.
+                again = Flag(FlagKind.LANDING_FAILED, one_line(last.result), last.id)
+                ws.board.tasks.add_flag(task_id, again)
             _send_back(ws, card)
         elif why := why_unfinished(ws.board.turns.last_of(task_id)):
             raise MuxError(why)
@@ -174,7 +177,6 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     except NotApproved:
         return  # It has changed since its last snapshot, and now needs a review.
     except (MuxError, OSError) as error:
-        why = f"{dispatch.NOT_MERGED}: {error}"
         with ws.board.transaction():
             now = ws.board.card(task_id)
             if now.task.state not in STARTED or not base_sync.at_rest(now):
@@ -183,7 +185,10 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
                 why = plain(f"{last.result}; it could not be sent back: {error}")
                 ws.board.landings.update(last.id, result=why, rounds=outcomes.MAX_ROUNDS)
                 ws.board.landings.stop_requeueing(task_id)
-            ws.board.tasks.flag(task_id, SUPERVISOR, one_line(why))
+                outcomes.flag_failure(ws, last, SUPERVISOR, why)
+            else:
+                why = one_line(f"not merged unattended: {error}")
+                ws.board.tasks.flag(task_id, SUPERVISOR, FlagKind.NOT_MERGED, why)
 
 
 def _came_for_review(ws: Workspace, task_id: int) -> bool:

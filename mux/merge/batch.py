@@ -225,7 +225,7 @@ class Batch:
 
         def require_queued() -> None:
             with suppress(BoardUnreachable):  # The next write to the board raises it.
-                if any(ws.board.landings.get(row.id).exit_code is not None for row in rows):
+                if not all(ws.board.landings.get(row.id).is_queued for row in rows):
                     raise target.Moved("a task has left the batch")
 
         activity.begin(ws, step, [row.task_id for row in rows])
@@ -255,7 +255,7 @@ class Batch:
                     outcomes.record_failure(ws, row, error)
                     raise target.Moved("a task has left the batch") from error
             with ws.board.transaction():
-                if any(ws.board.landings.get(link.landing.id).exit_code for link in links):
+                if any(ws.board.landings.get(link.landing.id).has_failed for link in links):
                     raise target.Moved("a task has left the batch")
                 operations = [self._begin(*pair, span) for pair in zip(links, tasks, strict=True)]
             try:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from mux.cluster.rpc import on_owner
 from mux.errors import BadInput, MuxError
 from mux.merge import archive, discards, queue, submit
-from mux.model import CLOSED, STARTED, UNSTARTED, Actor, OperationState, State, Task
+from mux.model import CLOSED, STARTED, UNSTARTED, Actor, OperationState, State, Task, TaskEvent
 from mux.ops.locks import locked_task
-from mux.tasks import actors, claims, hierarchy, notes
+from mux.tasks import actors, claims, hierarchy, notes, transitions
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
@@ -33,15 +33,17 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
         return
     with locked_task(ws, task_id) as task:
         _require_movable(ws, task, state)
-        columns: dict[str, object] = {"state": state, "attention": None}
+        columns: dict[str, object] = {}
         if state not in STARTED:
             archive.stop_agent(ws, actor, task)
             lapsed = task.lapsed_claims + bool(task.lease_until)
-            columns |= {"claimed_by": None, "lease_until": None, "lapsed_claims": lapsed}
+            columns |= {"claimed_by": None, "lapsed_claims": lapsed}
         with ws.board.transaction():
             if ws.board.tasks.get(task_id).claimed_by != task.claimed_by:
                 raise claims.claim_error(ws.board.card(task_id))
-            ws.board.tasks.change(task_id, actor, "state", state, **columns)
+            event = TaskEvent.MOVE_TO_WORK if state in STARTED else TaskEvent.MOVE_ASIDE
+            transitions.apply(ws.board, task_id, event, state, log_as=actor)
+            ws.board.tasks.update(task_id, **columns)
             if task.state is State.DISCARDED:  # With no worktree, this move equals an undo.
                 for operation in ws.board.operations.undoable(task_id, limit=1):
                     ws.board.operations.update(operation.id, state=OperationState.UNDONE)
@@ -75,25 +77,24 @@ def finish(
         actors.require_own(actor, task_id, "finish")
     hierarchy.require_no_open_children(ws, task_id)
     if not task.worktree:
-        ws.board.tasks.expire_leases()
+        transitions.expire_leases(ws.board)
         with ws.board.transaction():
             claims.end_claim(ws, actor, task_id, worker, State.DONE)
             ws.board.tasks.update(task_id, result=summary)
             ws.board.handoffs.put(task_id, **stated)
         if task.parent:
-            ws.refresh_board()
+            transitions.refresh_board(ws)
         return State.DONE
     # If an agent is the caller, do not close the task: that would kill it mid-command.
     has_work = _has_work(ws, task_id) or actor.task is not None
     with ws.board.transaction():
-        ws.board.tasks.expire_leases()
+        transitions.expire_leases(ws.board)
         task = ws.board.tasks.get(task_id)
         claims.require_holder(task, actor, worker)
         ws.board.handoffs.put(task_id, **stated)
         if task.worktree:
-            columns = {"state": State.REVIEW, "lease_until": None, "attention": None}
-            result = summary or task.result or ""
-            ws.board.tasks.change(task_id, actor, "state", "review", result=result, **columns)
+            transitions.apply(ws.board, task_id, TaskEvent.DECLARE_FINISHED, log_as=actor)
+            ws.board.tasks.update(task_id, result=summary or task.result or "")
     if not has_work:
         _close_empty(ws, actor, task_id)
     elif task.closes_automatically:

@@ -9,7 +9,7 @@ from mux.merge import archive
 from mux.model import CLOSED, Action, Actor, Operation, State, Task
 from mux.ops.locks import locked_task
 from mux.runs.stop import cancel_start
-from mux.tasks import actors, hierarchy
+from mux.tasks import actors, hierarchy, transitions
 from mux.util.text import count, listing
 from mux.workspace import Workspace
 
@@ -29,7 +29,7 @@ def discard(
         operation = begin(ws, actor, task)
         carry_out(ws, actor, operation, env)
     if task.parent:
-        ws.refresh_board()  # So that the supervisor tells its parent.
+        transitions.refresh_board(ws)  # So that the supervisor tells its parent.
     return operation
 
 

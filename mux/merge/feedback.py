@@ -12,7 +12,18 @@ from mux.errors import MuxError
 from mux.merge import base_sync, messages, outcomes, radar
 from mux.merge.base_sync import Synced
 from mux.merge.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
-from mux.model import STARTED, Actor, Card, Fault, Landing, Purpose, Task
+from mux.model import (
+    ALL_FLAGS,
+    STARTED,
+    Actor,
+    Card,
+    Fault,
+    FlagKind,
+    Landing,
+    LandingEvent,
+    Purpose,
+    Task,
+)
 from mux.ops.locks import TASK_LOCK_TIMEOUT
 from mux.pulls import poll
 from mux.runs import start
@@ -102,7 +113,8 @@ def sync_and_tell(
     """`send_back`, for a caller that already holds the send-back lock."""
     board = ws.board
     card = board.card(task_id)
-    failed = outcomes.current_failure(ws, card.task)
+    flag = card.task.flag_of(FlagKind.LANDING_FAILED)  # Even if a newer flag hides it.
+    failed = board.landings.find(flag.landing) if flag else None
     failed = failed if failed and failed.fault else None
     if failed and failed.fault is Fault.MESSAGE and not messages.may_ask_agent(ws, failed):
         failed = None
@@ -128,11 +140,14 @@ def sync_and_tell(
     fault = Fault.CONFLICT if conflicts else failed.fault if failed else None
     if fault is None or (fault is Fault.CONFLICT and not conflicts):
         if failed:
-            board.tasks.change(task_id, actor, "synced", "no conflict is left", attention=None)
+            with board.transaction():
+                board.tasks.unflag(task_id, FlagKind.LANDING_FAILED, FlagKind.CONFLICTS)
+                board.events.add(task_id, actor, "synced", "no conflict is left")
         return SendBackResult(synced)
     if not (tell_agent and accepts_messages(config, card)):
         if conflicts and not failed:
-            board.tasks.flag(task_id, actor, one_line(f"has conflicts in {listing(conflicts)}"))
+            why = one_line(f"has conflicts in {listing(conflicts)}")
+            board.tasks.flag(task_id, actor, FlagKind.CONFLICTS, why)
         return SendBackResult(synced)
 
     text = _message(ws, synced, failed, card.task)
@@ -141,9 +156,10 @@ def sync_and_tell(
     with board.transaction():
         running = is_running(board.card(task_id))  # It may have ended during the sync.
         if failed:
-            board.landings.update(failed.id, returned_at=time.time())
+            board.landings.apply(failed.id, LandingEvent.SEND_BACK, returned_at=time.time())
         round_ = f", round {failed.rounds + 1}" if failed else ""
-        board.tasks.change(task_id, actor, "sent back", f"the {fault}{round_}", attention=None)
+        board.tasks.unflag(task_id, *ALL_FLAGS)
+        board.events.add(task_id, actor, "sent back", f"the {fault}{round_}")
         if running:
             board.outbox.add(task_id, actor, Purpose.TEXT, text)
     if not running:

@@ -8,7 +8,19 @@ from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
 from mux.merge import archive, base_sync, outcomes
 from mux.merge.candidate import Link
-from mux.model import Actor, Landing, Operation, OperationState, Purpose, State, Task
+from mux.model import (
+    ALL_FLAGS,
+    Actor,
+    Landing,
+    LandingEvent,
+    Operation,
+    OperationState,
+    Purpose,
+    State,
+    Task,
+    TaskEvent,
+)
+from mux.tasks import transitions
 from mux.workspace import Workspace
 from mux.worktrees import lifecycle, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
@@ -45,16 +57,17 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     result = "; ".join([*parts, *facts["notes"]])
     columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
     with board.transaction():
-        board.landings.update(landing.id, exit_code=0, result=result, landed_as=commit)
+        board.landings.land(landing.id, result, commit)
         if removes:
             archive.close(ws, actor, operation, State.DONE, result, **columns)
         else:
             board.operations.update(operation.id, state=OperationState.DONE)
-            if taken and task.state is State.REVIEW:
-                columns["state"] = State.DOING
+            if taken and board.tasks.get(task.id).state is State.REVIEW:
+                transitions.apply(board, task.id, TaskEvent.MERGE_AND_KEEP)
+            board.tasks.unflag(task.id, *ALL_FLAGS)
             for child in board.tasks.children(task.id):  # The user overrode their blockers.
                 board.tasks.update(child.id, blockers=[])
-            reset = {"fork": landing.snapshot, "seen": None, "attention": None}
+            reset = {"fork": landing.snapshot, "seen": None}
             board.tasks.change(task.id, actor, "merged", result, **reset, **columns)
     if not removes:
         archive.final_snapshot(ws, board.tasks.get(task.id))
@@ -83,8 +96,7 @@ def conclude_check(ws: Workspace, link: Link) -> None:
     checked = "passes the check" if landing.check_command else "merges cleanly"
     result = "; ".join([f"{checked} on {landing.target}", *link.notes])
     with ws.board.transaction():
-        if ws.board.landings.get(landing.id).exit_code is None:
-            ws.board.landings.update(landing.id, exit_code=0, result=result)
+        if ws.board.landings.apply(landing.id, LandingEvent.PASS_CHECK, exit_code=0, result=result):
             ws.board.events.add(landing.task_id, Actor(landing.actor), "checked", result)
 
 

@@ -8,14 +8,10 @@ from dataclasses import replace
 
 from mux.config.schema import ReviewSettings
 from mux.errors import NotApproved
-from mux.model import Actor, Card, Review, Task, VoteResult
+from mux.model import Actor, Card, FlagKind, Review, Task, VoteResult
 from mux.model.reviews import requirements_digest
-from mux.scheduler.dispatch import NOT_REVIEWED
 from mux.workspace import Workspace
 from mux.worktrees.snapshot import Snapshot
-
-STOPPED = "the review needs you"
-"""The prefix of a card's attention text when its review loop has stopped."""
 
 
 def settings_of(panel: ReviewSettings) -> dict[str, object]:
@@ -110,5 +106,4 @@ def release_if_clear(ws: Workspace, panel: ReviewSettings, task_id: int) -> None
 def _release(ws: Workspace, task_id: int) -> None:
     """Stop the task's review loop, and clear any attention that the review raised."""
     ws.board.reviews.stop_driving(task_id)
-    if (ws.board.tasks.get(task_id).attention or "").startswith((STOPPED, NOT_REVIEWED)):
-        ws.board.tasks.update(task_id, attention=None)
+    ws.board.tasks.unflag(task_id, FlagKind.REVIEW_STOPPED, FlagKind.NOT_REVIEWED)

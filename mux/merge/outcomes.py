@@ -5,7 +5,7 @@ from pathlib import Path
 from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
-from mux.model import Actor, Fault, Landing, Task
+from mux.model import Actor, Fault, Flag, FlagKind, Landing, LandingEvent, Task
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 
@@ -34,14 +34,15 @@ def env_file(ws: Workspace, task_id: int) -> Path:
 
 
 def record_failure(
-    ws: Workspace, landing: Landing, cause: MuxError | OSError, *, flag: bool = True
+    ws: Workspace, landing: Landing, cause: MuxError | OSError, *, cancelled: bool = False
 ) -> None:
+    """Take the row out of the queue and, unless it was `cancelled`, flag its card."""
     board, actor = ws.board, Actor(landing.actor)
     error = cause if isinstance(cause, MuxError) else MuxError(str(cause))
     with board.transaction():
-        if board.landings.get(landing.id).exit_code is not None:
+        if not board.landings.get(landing.id).is_queued:
             return
-        if flag and board.is_elsewhere(board.tasks.get(landing.task_id)):
+        if not cancelled and board.is_elsewhere(board.tasks.get(landing.task_id)):
             return  # Another machine has taken over the task and its row.
         operation = board.operations.open_on(landing.task_id)
         if operation and operation.facts.get("moved"):
@@ -55,20 +56,32 @@ def record_failure(
         if fault and landing.rounds >= MAX_ROUNDS:
             result = f"after {count(landing.rounds, 'round')} with its agent, {result}"
         texts = {"result": result, "hint": plain(error.hint), "output": plain(error.output)}
-        board.landings.update(landing.id, exit_code=error.exit_code, fault=fault, **texts)
-        if flag and board.tasks.get(landing.task_id).worktree:
-            board.tasks.flag(landing.task_id, actor, one_line(result))
+        event = LandingEvent.CANCEL if cancelled else LandingEvent.FAIL
+        board.landings.apply(landing.id, event, exit_code=error.exit_code, fault=fault, **texts)
+        if not cancelled and board.tasks.get(landing.task_id).worktree:
+            flag_failure(ws, landing, actor, result)
         else:
             board.events.add(landing.task_id, actor, "not landed", result)
 
 
+def flag_failure(ws: Workspace, landing: Landing, actor: Actor, text: str) -> None:
+    """Flag the card for this row. That replaces any reason why it was not queued earlier."""
+    board, text = ws.board, one_line(text)
+    with board.transaction():
+        board.tasks.unflag(landing.task_id, FlagKind.NOT_MERGED)
+        board.tasks.add_flag(landing.task_id, Flag(FlagKind.LANDING_FAILED, text, landing.id))
+        board.events.add(landing.task_id, actor, "attention", text)
+
+
 def failure_of(landing: Landing) -> MuxError | None:
-    if not landing.exit_code:
+    if not landing.has_failed:
         return None
-    return for_exit_code(landing.exit_code)(landing.result, landing.hint, output=landing.output)
+    return for_exit_code(landing.exit_code or 1)(
+        landing.result, landing.hint, output=landing.output
+    )
 
 
 def current_failure(ws: Workspace, task: Task) -> Landing | None:
-    """The task's last landing, if it failed and the card is still flagged for that failure."""
-    last = ws.board.landings.last_for(task.id) if task.attention else None
-    return last if last and last.exit_code and one_line(last.result) == task.attention else None
+    """The failed landing that the task's newest flag is about."""
+    landing_id = task.flags[-1].landing if task.flags else None
+    return ws.board.landings.get(landing_id) if landing_id else None

@@ -68,7 +68,7 @@ def wait_for(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) 
                 tell(event.text)
 
     try:
-        while waiting := [r for r in landings if board.landings.get(r.id).exit_code is None]:
+        while waiting := [r for r in landings if board.landings.get(r.id).is_queued]:
             own = [row.id for row in waiting if not _is_elsewhere(ws, row)]
             try:
                 if own:
@@ -106,7 +106,9 @@ def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
     """Take rows out of the queue, unless their target has begun to move."""
     for landing in landings:
         if not ws.board.operations.open_on(landing.task_id):
-            outcomes.record_failure(ws, landing, MuxError("the landing was cancelled"), flag=False)
+            outcomes.record_failure(
+                ws, landing, MuxError("the landing was cancelled"), cancelled=True
+            )
     _unpin(ws)
 
 
@@ -237,7 +239,7 @@ def _update_radar(ws: Workspace) -> None:
 
 def _size_after(ws: Workspace, rows: Sequence[Landing], most: int) -> int:
     """The next batch size. It shrinks after failures, which waste the commits built on them."""
-    left = sum(ws.board.landings.get(row.id).exit_code is None for row in rows)
+    left = sum(ws.board.landings.get(row.id).is_queued for row in rows)
     if 2 * left > len(rows):
         return max(_SMALL_BATCH, most // 2)
     return min(LARGEST_BATCH, 2 * most)
@@ -286,6 +288,6 @@ def _unpin(ws: Workspace) -> None:
             locked_task(ws, task_id, timeout=0),
         ):  # Else the next drain does it.
             last = landings.last_for(task_id)
-            if not last or (last.exit_code is not None and not last.returned_at):
+            if not last or not (last.is_queued or last.is_sent_back):
                 outcomes.env_file(ws, task_id).unlink(missing_ok=True)
                 ws.git.delete_refs({ref: commit})

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from mux.errors import BoardUnreachable, Busy, MuxError, RemoteUnreachable
 from mux.merge import activity, base_sync, discards, finalize, scratch, target, undo_ops
-from mux.model import SUPERVISOR, Action, Operation
+from mux.model import SUPERVISOR, Action, Flag, FlagKind, Operation
 from mux.ops.locks import TASK_LOCK_TIMEOUT, task_lock
 from mux.pulls import after_merge
 from mux.runs import start_journal
@@ -61,8 +61,8 @@ def _recover(ws: Workspace, task_id: int, *, moves: bool) -> None:
     except (MuxError, OSError) as error:
         output = error.output if isinstance(error, MuxError) else ""
         why = one_line(f"cannot finish an interrupted operation: {error} {output}", 400)
-        if (task := board.tasks.find(task_id)) and task.attention != why:
-            board.tasks.flag(task_id, SUPERVISOR, why)
+        if (task := board.tasks.find(task_id)) and Flag(FlagKind.RECOVERY, why) not in task.flags:
+            board.tasks.flag(task_id, SUPERVISOR, FlagKind.RECOVERY, why)
 
 
 def _settle(ws: Workspace, operation: Operation) -> None:

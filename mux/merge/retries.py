@@ -52,7 +52,7 @@ class Retries:
         """Delay an unattended row after a temporary error. Otherwise fail the row at once."""
         board = self._ws.board
         may_be_temporary = type(error) in (MuxError, GitFailed, CommitRefused)
-        is_queued = board.landings.get(row.id).exit_code is None
+        is_queued = board.landings.get(row.id).is_queued
         is_untouched = is_queued and not board.operations.open_on(row.task_id)
         is_unattended = row.actor == SUPERVISOR.name
         if not (may_be_temporary and is_untouched and is_unattended and self._delay(row, error)):

@@ -24,7 +24,9 @@ from mux.merge.preflight import Options
 from mux.model import (
     Actor,
     Fault,
+    FlagKind,
     Landing,
+    LandingState,
     Outcome,
     PullState,
     State,
@@ -33,7 +35,7 @@ from mux.model import (
 from mux.ops.locks import locked_task
 from mux.pulls import destination, poll, rounds
 from mux.subtasks import parent_merge
-from mux.tasks import actors, hierarchy
+from mux.tasks import actors, hierarchy, transitions
 from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
@@ -153,7 +155,7 @@ def _request(
 def _should_send_blockers(ws: Workspace, task_id: int) -> bool:
     """Whether to send the blockers to the agent. Only once: it may have reasons to keep them."""
     last = ws.board.landings.last_for(task_id)
-    was_asked = last and last.fault is Fault.BLOCKER and last.returned_at
+    was_asked = last and last.fault is Fault.BLOCKER and last.is_sent_back
     return not was_asked and any(row.for_agent for row in ws.board.tasks.get(task_id).blockers)
 
 
@@ -207,7 +209,7 @@ def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> L
         if options.anyway:
             blocker_checks.record_overrides(ws, actor, task_id, taken.blockers)
             ws.board.tasks.update(task_id, blockers=[])
-    ws.refresh_board()
+    transitions.refresh_board(ws)
     return ws.board.landings.insert(
         task_id=task_id,
         actor=actor.name,
@@ -217,6 +219,7 @@ def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> L
         snapshot=facts["after"] or "",
         message="",
         time_limit=0,
+        state=LandingState.LANDED,
         exit_code=0,
         result=facts["result"],
     )
@@ -269,8 +272,7 @@ def enqueue(
     with board.transaction():
         if columns.get("lands", True) and not columns.get("undoes"):
             hierarchy.require_no_open_children(ws, task.id)  # One may have been added just now.
-        if outcomes.current_failure(ws, task):
-            board.tasks.update(task.id, attention=None)
+        board.tasks.unflag(task.id, FlagKind.LANDING_FAILED)
         board.landings.stop_requeueing(task.id)
         board.events.add(task.id, actor, "queued", f"{what}{skipped}")
         return board.landings.insert(

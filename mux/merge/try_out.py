@@ -16,7 +16,7 @@ from mux.git.locate import ask_git
 from mux.git.repository import Checkout
 from mux.git.runner import Git
 from mux.merge import base_sync
-from mux.model import SUPERVISOR, TRY, Actor, Task
+from mux.model import SUPERVISOR, TRY, Actor, FlagKind, Task
 from mux.tasks import actors
 from mux.util import globs
 from mux.util.text import listing, one_line
@@ -25,7 +25,6 @@ from mux.worktrees import shared_snapshots, snapshot
 from mux.worktrees.changes import notes_on
 
 _LOCK = "the checkout that tries a task"
-_STUCK = "your checkout does not follow"
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,8 @@ def follow(ws: Workspace) -> None:
                 _switch_back(ws, SUPERVISOR, trial)
         except MuxError as error:
             _record(ws, replace(trial, seen=work or ""))
-            ws.board.tasks.flag(task.id, SUPERVISOR, one_line(f"{_STUCK}: {error.message}"))
+            why = one_line(f"your checkout does not follow: {error.message}")
+            ws.board.tasks.flag(task.id, SUPERVISOR, FlagKind.TRY_STUCK, why)
 
 
 def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]) -> TryState:
@@ -250,6 +250,5 @@ def _forget(ws: Workspace, actor: Actor, trial: TryState, why: str) -> None:
 
 
 def _tell(ws: Workspace, actor: Actor, trial: TryState, text: str) -> None:
-    was_stuck = (ws.board.tasks.get(trial.task).attention or "").startswith(_STUCK)
-    columns = {"attention": None} if was_stuck else {}
-    ws.board.tasks.change(trial.task, actor, "try", text, **columns)
+    ws.board.tasks.unflag(trial.task, FlagKind.TRY_STUCK)
+    ws.board.events.add(trial.task, actor, "try", text)

@@ -8,10 +8,21 @@ from typing import Any
 
 from mux.errors import BadInput, Busy, MuxError
 from mux.merge import archive, discards, scratch, submit, target
-from mux.model import CLOSED, Action, Actor, Landing, Operation, OperationState, State, Task
+from mux.model import (
+    ALL_FLAGS,
+    CLOSED,
+    Action,
+    Actor,
+    Landing,
+    Operation,
+    OperationState,
+    State,
+    Task,
+    TaskEvent,
+)
 from mux.ops.locks import TASK_LOCK_TIMEOUT, locked_task
 from mux.subtasks import parent_merge
-from mux.tasks import hierarchy
+from mux.tasks import hierarchy, transitions
 from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import folders, forks, shared_snapshots, snapshot, trash
@@ -158,8 +169,9 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     if facts["before"] != facts["after"]:
         how = "is back at " if facts["after"] == undone.facts["before"] else "has a revert, "
         parts.append(f"{facts['target']} {how}{facts['after'][:10]}")
-    if saved or undone.action is Action.DISCARD:  # Else the task went on, and stays where it is.
-        columns |= {"state": undone.facts["was"], "claimed_by": undone.facts["holder"]}
+    # Otherwise the task went on, and stays where it is.
+    if comes_back := bool(saved or undone.action is Action.DISCARD):
+        columns["claimed_by"] = undone.facts["holder"]
     if saved:
         columns |= archive.restore_worktree(ws, operation, saved) | {"fork": saved.fork}
         parts.append(f"its worktree is back at {saved.worktree}")
@@ -179,9 +191,12 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
         board.operations.note(undone, result=result)
         board.landings.stop_requeueing(task.id)
         if "landing" in facts:
-            board.landings.update(facts["landing"], exit_code=0, result=result)
+            board.landings.land(facts["landing"], result)
+        if comes_back:
+            transitions.apply(board, task.id, TaskEvent.UNDO, State(undone.facts["was"]))
+        board.tasks.unflag(task.id, *ALL_FLAGS)
         text = f"the {undone.action} was undone: {result}"
-        board.tasks.change(task.id, actor, "undone", text, attention=None, seen=None, **columns)
+        board.tasks.change(task.id, actor, "undone", text, seen=None, **columns)
     ws.git.delete_refs(ws.git.refs(trash.refs_of(operation.id)))
 
 

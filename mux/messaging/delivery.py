@@ -17,7 +17,7 @@ from mux.agents import prompts
 from mux.agents.screen import Box, ScreenState, parse_screen
 from mux.config.profile import Profile
 from mux.errors import TmuxFailed
-from mux.model import SUPERVISOR, Delivery, Message, Purpose, Run, Source, Status
+from mux.model import SUPERVISOR, Delivery, FlagKind, Message, Purpose, Run, Source, Status
 from mux.tmux.panes import Pane
 from mux.util.text import plain
 from mux.workspace import Workspace
@@ -143,7 +143,7 @@ class PaneSender:
         with board.transaction():
             if board.outbox.advance(message, Delivery.IN_DOUBT, why):
                 flag = f"a message may not have arrived: {why}"
-                board.tasks.flag(message.task_id, SUPERVISOR, flag)
+                board.tasks.flag(message.task_id, SUPERVISOR, FlagKind.MESSAGE, flag)
 
     def _after_loading(self, message: Message, text: str) -> ScreenState:
         """Wait for the CLI to finish loading, and paste again if it has dropped the text.

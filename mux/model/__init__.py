@@ -1,6 +1,7 @@
 """The records that all layers share. docs/dev/architecture.md defines the words."""
 
 from mux.model.card import Card, Need
+from mux.model.flags import ALL_FLAGS, RUN_FLAGS, Flag, FlagKind
 from mux.model.journal import (
     SUPERVISOR,
     TRY,
@@ -17,6 +18,7 @@ from mux.model.landing import (
     Ci,
     Fault,
     Landing,
+    LandingState,
     PredictedConflict,
     Pull,
     PullState,
@@ -39,14 +41,17 @@ from mux.model.runs import (
     Usage,
     UsageReport,
 )
+from mux.model.states import LandingEvent, TaskEvent
 from mux.model.tasks import CLOSED, MAX_PROMPT_BYTES, STARTED, UNSTARTED, Comment, Spec, State, Task
 from mux.model.texts import Hit, Kind
 from mux.model.work import BlockerKind, LeftOut, MergeBlocker
 
 __all__ = [
+    "ALL_FLAGS",
     "CLOSED",
     "MAX_PROMPT_BYTES",
     "PROJECT",
+    "RUN_FLAGS",
     "STALLED",
     "STARTED",
     "SUPERVISOR",
@@ -65,10 +70,14 @@ __all__ = [
     "Event",
     "Fault",
     "Finding",
+    "Flag",
+    "FlagKind",
     "Handoff",
     "Hit",
     "Kind",
     "Landing",
+    "LandingEvent",
+    "LandingState",
     "LeftOut",
     "MergeBlocker",
     "Message",
@@ -93,6 +102,7 @@ __all__ = [
     "Status",
     "Strategy",
     "Task",
+    "TaskEvent",
     "Thread",
     "Turn",
     "Usage",

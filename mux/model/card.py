@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.model.commit_messages import candidate_messages
+from mux.model.flags import Flag
 from mux.model.landing import PredictedConflict, Pull, PullState, Verdict
 from mux.model.reviews import Review
 from mux.model.runs import Run, Status
@@ -202,6 +203,16 @@ class Card:
     @property
     def attention(self) -> str | None:
         """Why the card needs the user, other than for a review."""
+        return self._present_trouble or self.task.attention
+
+    @property
+    def shown_flag(self) -> Flag | None:
+        """The flag whose text is the card's `attention`."""
+        return self.task.flags[-1] if self.task.flags and not self._present_trouble else None
+
+    @property
+    def _present_trouble(self) -> str | None:
+        """The reason for attention that follows from the run, messages or other tasks."""
         if self.is_lost and self.task.state is State.DOING:
             return f"its machine {self.task.machine} does not answer"
         if self.run and self.status is Status.LIMITED:
@@ -216,6 +227,6 @@ class Card:
             return f"its thread with task {others} is paused: too many hops without you"
         if any(self.after[other] is State.DISCARDED for other in self.waits_for):
             return self.blocked
-        if self.pull and self.pull.news and self.is_published and not self.task.attention:
+        if self.pull and self.pull.news and self.is_published and not self.task.flags:
             return f"pull request: {', '.join(self.pull.news)}"
-        return self.task.attention
+        return None

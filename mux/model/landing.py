@@ -31,6 +31,17 @@ class Fault(StrEnum):
     MESSAGE = "commit message"
 
 
+class LandingState(StrEnum):
+    """How far a row has come. `landed` includes published; `sent back` is with the agent."""
+
+    QUEUED = "queued"
+    LANDED = "landed"
+    CHECKED = "checked"
+    FAILED = "failed"
+    SENT_BACK = "sent back"
+    CANCELLED = "cancelled"
+
+
 @dataclass(kw_only=True)
 class Landing:
     """A row of the landing queue: put the change from `fork` to `snapshot` on `target`.
@@ -38,9 +49,9 @@ class Landing:
     A revert swaps the two commits, and `undoes` names the merge. The row fixes the commands to run,
     and the `protected` paths that the work may not change. If `lands` is false, it is only checked.
     If `publishes` is true, it goes to a pull request against `target`, a remote-tracking branch.
-    `exit_code` is None while the row is queued.
+    `exit_code` is what the command that waits for the row exits with.
 
-    `returned_at` is set while the agent works on the row's `fault`; `rounds` counts how often
+    `returned_at` is when the row's `fault` was sent to the agent; `rounds` counts how often
     that has happened before. `message` is the user's own commit message, or empty. `summary` is
     the summariser's: None until it has been asked, and empty if it failed.
     """
@@ -53,6 +64,7 @@ class Landing:
     snapshot: str
     message: str
     created_at: float
+    state: LandingState = LandingState.QUEUED
     strategy: Strategy = Strategy.SQUASH
     lands: bool = True
     publishes: bool = False
@@ -74,6 +86,19 @@ class Landing:
     output: str = ""
     landed_as: str | None = None
     summary: str | None = None
+
+    @property
+    def is_queued(self) -> bool:
+        return self.state is LandingState.QUEUED
+
+    @property
+    def is_sent_back(self) -> bool:
+        return self.state is LandingState.SENT_BACK
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it has left the queue without landing or passing."""
+        return self.state in (LandingState.FAILED, LandingState.SENT_BACK, LandingState.CANCELLED)
 
 
 class CheckStatus(StrEnum):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from mux.model.flags import Flag, FlagKind
 from mux.model.runs import Usage
 from mux.model.work import LeftOut, MergeBlocker
 
@@ -100,7 +101,8 @@ class Task(Spec):
     removed: int = 0
     behind: int = 0
     run_id: int | None = None
-    attention: str | None = None
+    flags: list[Flag] = field(default_factory=list)
+    """Why it needs the user, oldest first. The card shows the newest."""
     compactions: int = 0
     merge_commit: str | None = None
     remedies: list[str] = field(default_factory=list)
@@ -124,6 +126,13 @@ class Task(Spec):
     """On a shared board, the machine that has its worktree, or had it last."""
     pushed: str | None = None
     """`measured_from` and `shareable`, as that machine last pushed them."""
+
+    @property
+    def attention(self) -> str | None:
+        return self.flags[-1].text if self.flags else None
+
+    def flag_of(self, kind: FlagKind) -> Flag | None:
+        return next((flag for flag in self.flags if flag.kind is kind), None)
 
     @property
     def pushed_range(self) -> list[str]:

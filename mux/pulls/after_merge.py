@@ -11,6 +11,8 @@ from mux.model import (
     SUPERVISOR,
     UNSTARTED,
     Action,
+    Flag,
+    FlagKind,
     Operation,
     OperationState,
     Pull,
@@ -85,7 +87,8 @@ def carry_out(ws: Workspace, operation: Operation) -> None:
                 operation.id, state=OperationState.EXPIRED
             )  # Nothing is to undo.
             left = f"{text}, but the task has changed since: `mux pr {task.id}` opens another"
-            board.tasks.change(task.id, SUPERVISOR, "merged", left, attention=left, **columns)
+            board.tasks.add_flag(task.id, Flag(FlagKind.PULL_OUTDATED, left))
+            board.tasks.change(task.id, SUPERVISOR, "merged", left, **columns)
     destination.env_file(ws, task.id).unlink(missing_ok=True)
     if not removes:
         archive.final_snapshot(ws, board.tasks.get(task.id))

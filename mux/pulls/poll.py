@@ -8,7 +8,7 @@ from mux.agents import environment
 from mux.cluster.rpc import on_owner
 from mux.errors import Busy, MuxError, RemoteFailed
 from mux.git.github import Discussion, PullRequest
-from mux.model import STARTED, SUPERVISOR, Actor, Pull, PullState
+from mux.model import STARTED, SUPERVISOR, Actor, FlagKind, Pull, PullState
 from mux.ops.locks import locked_task
 from mux.pulls import after_merge, destination
 from mux.tasks import actors
@@ -113,9 +113,9 @@ def _record(ws: Workspace, pull: Pull, seen: PullRequest, talk: Discussion | Non
         ws.board.events.add(pull.id, SUPERVISOR, "pull", str(ws.board.pulls.get(pull.id)))
         closed = f"{pull.url} was closed: `mux pr {pull.id}` opens another, or discard the task"
         if seen.state is PullState.CLOSED and pull.state is PullState.OPEN:
-            ws.board.tasks.flag(pull.id, SUPERVISOR, closed)
-        elif seen.state is PullState.OPEN and ws.board.tasks.get(pull.id).attention == closed:
-            ws.board.tasks.update(pull.id, attention=None)
+            ws.board.tasks.flag(pull.id, SUPERVISOR, FlagKind.PULL_CLOSED, closed)
+        elif seen.state is PullState.OPEN:
+            ws.board.tasks.unflag(pull.id, FlagKind.PULL_CLOSED)
 
 
 def _unstack(ws: Workspace, pull: Pull, env: Mapping[str, str]) -> None:

@@ -4,7 +4,6 @@ Every step is safe to repeat: after a kill, the row is still queued and is publi
 """
 
 from itertools import count as counting
-from typing import Any
 
 from mux.agents import environment
 from mux.errors import Conflict, MuxError, RemoteFailed
@@ -13,10 +12,11 @@ from mux.git.remotes import RemoteBranch
 from mux.merge import messages
 from mux.merge.candidate import Builder, Link
 from mux.merge.scratch import Scratch
-from mux.model import Actor, Landing, Pull, PullState, State, Task
+from mux.model import ALL_FLAGS, CLOSED, Actor, Landing, Pull, PullState, Task, TaskEvent
 from mux.ops.locks import locked_task
 from mux.pulls import destination, poll, rounds
 from mux.pulls.rounds import Round
+from mux.tasks import transitions
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import remote_bases, shared_snapshots, snapshot, stacked_pulls
@@ -37,7 +37,7 @@ def publish(scratch: Scratch, builder: Builder, link: Link) -> None:
         )
     commit = _commit(ws, builder, link, round_)
     with locked_task(ws, row.task_id, timeout=-1) as task:
-        if ws.board.landings.get(row.id).exit_code is not None:
+        if not ws.board.landings.get(row.id).is_queued:
             return  # It was cancelled or discarded during the check.
         what = _describe(rounds.files_of(ws, task, round_))
         own = commit if round_.tree == round_.own else ws.git.wrap(round_.own)
@@ -196,9 +196,10 @@ def _conclude(ws: Workspace, row: Landing, url: str, result: str) -> None:
     board = ws.board
     with board.transaction():
         card, tree = board.card(row.task_id), ws.git.tree_of(row.snapshot)
-        columns: dict[str, Any] = {"base": row.target, "attention": None}
-        if card.task.tree == tree and not (card.run and card.run.turn_id):
-            columns["state"] = State.REVIEW
+        board.tasks.unflag(row.task_id, *ALL_FLAGS)
+        is_finished = card.task.tree == tree and not (card.run and card.run.turn_id)
+        if is_finished and card.task.state not in CLOSED:
+            transitions.apply(board, row.task_id, TaskEvent.PUBLISH)
         board.pulls.update(row.task_id, url=url, state=PullState.OPEN, tree=tree, trouble="")
-        board.landings.update(row.id, exit_code=0, result=result)
-        board.tasks.change(row.task_id, Actor(row.actor), "published", result, **columns)
+        board.landings.land(row.id, result)
+        board.tasks.change(row.task_id, Actor(row.actor), "published", result, base=row.target)

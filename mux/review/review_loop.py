@@ -15,10 +15,12 @@ from mux.config.schema import Config, ReviewSettings
 from mux.errors import Busy, MuxError
 from mux.merge import automerge, base_sync, feedback, gate, outcomes
 from mux.model import (
+    ALL_FLAGS,
     SUPERVISOR,
     Actor,
     Card,
     Finding,
+    FlagKind,
     Outcome,
     Purpose,
     Review,
@@ -58,8 +60,8 @@ def advance(ws: Workspace, task_id: int) -> None:
                 ws.board.reviews.call_off(task_id)
                 task = ws.board.tasks.get(task_id)
                 if task.state is State.REVIEW and task.files:
-                    why = one_line(f"{dispatch.NOT_REVIEWED}: {error}", 400)
-                    ws.board.tasks.flag(task_id, SUPERVISOR, why)
+                    why = one_line(f"the review could not go on: {error}", 400)
+                    ws.board.tasks.flag(task_id, SUPERVISOR, FlagKind.NOT_REVIEWED, why)
 
 
 @on_owner
@@ -243,14 +245,15 @@ def _disputes(message: str, review: Review) -> dict[int, str]:
 
 def _stop(ws: Workspace, review: Review, why: str) -> None:
     """Stop the loop and flag the card, quoting a line each from a reviewer and the coder."""
-    parts = [f"{gate.STOPPED}: {why}"]
+    parts = [f"the review needs you: {why}"]
     if found := max(review.open_findings, key=lambda each: len(each.disputes), default=None):
         parts.append(f"{found.name}: {one_line(found.messages[0], 120)}")
     if said := (found.disputes[-1] if found and found.disputes else review.reply):
         parts.append(f"the coder: {one_line(said, 120)}")
     with ws.board.transaction():
         ws.board.reviews.update(review.id, stop=why, driven=False)
-        ws.board.tasks.flag(review.task_id, SUPERVISOR, one_line("; ".join(parts), 500))
+        text = one_line("; ".join(parts), 500)
+        ws.board.tasks.flag(review.task_id, SUPERVISOR, FlagKind.REVIEW_STOPPED, text)
 
 
 def _send_back(
@@ -278,7 +281,8 @@ def _send_back(
         for found in review.open_findings[:_MAX_SENT]:
             board.reviews.findings.update(found.id, forwarded=True)
         what = f"{count(len(review.open_findings), 'finding')}, round {review.rounds + 1}"
-        board.tasks.change(task_id, actor, "sent back", what, attention=None)
+        board.tasks.unflag(task_id, *ALL_FLAGS)
+        board.events.add(task_id, actor, "sent back", what)
         if running:
             board.outbox.add(task_id, actor, Purpose.TEXT, text)
     if not running:

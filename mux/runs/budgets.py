@@ -8,7 +8,7 @@ from mux.agents import catalog
 from mux.config.profile import Profile
 from mux.config.schema import Budget, Config
 from mux.errors import BadInput, Busy, OverBudget
-from mux.model import SUPERVISOR, Run, State, Status, Task, Usage
+from mux.model import SUPERVISOR, FlagKind, Run, State, Status, Task, Usage
 from mux.runs import stop
 from mux.tasks import hierarchy
 from mux.workspace import Workspace
@@ -57,7 +57,7 @@ def pause(ws: Workspace, run: Run, why: str) -> None:
     with ws.board.transaction():
         task = ws.board.tasks.get(run.task_id)
         if was_running and task.state is State.DOING and task.run_id == run.id:
-            ws.board.tasks.flag(task.id, SUPERVISOR, f"paused: {why}")
+            ws.board.tasks.flag(task.id, SUPERVISOR, FlagKind.AGENT, f"paused: {why}")
             ws.board.runs.update(run.id, unfinished=True)
 
 

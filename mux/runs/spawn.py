@@ -11,14 +11,15 @@ from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed
 from mux.git.repository import check_out
 from mux.model import (
+    ALL_FLAGS,
     Actor,
     Operation,
     Purpose,
-    State,
     Task,
 )
 from mux.runs import readiness, start_journal
 from mux.runs.stop import TMUX_LOCK
+from mux.tasks import turns
 from mux.util.process import MARK
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -137,8 +138,9 @@ def _launch(
         )
         if plan.to_paste:
             board.outbox.add(task.id, actor, Purpose.BRIEF, plan.to_paste)
-        if plan.passed and task.state is State.REVIEW:
-            board.tasks.change(task.id, actor, "state", "doing", state=State.DOING)
+            board.tasks.unflag(task.id, *ALL_FLAGS)  # As its turn will, or it would hold no slot.
+        if plan.passed:
+            turns.on_turn_start(ws, task.id, actor)
     with ws.lock(TMUX_LOCK):
         ws.panes.server.start()
         pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")

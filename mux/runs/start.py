@@ -23,12 +23,13 @@ from mux.model import (
     State,
     Status,
     Task,
+    TaskEvent,
 )
 from mux.ops.locks import locked_task
 from mux.runs import budgets, free_memory, readiness, slots, start_journal
 from mux.runs.spawn import DEFAULT_START_OPTIONS, StartOptions, execute_start
 from mux.runs.stop import kill_run, record_end
-from mux.tasks import actors, cards, claims, hierarchy, inheritance, permissions
+from mux.tasks import actors, cards, claims, hierarchy, inheritance, permissions, transitions
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
 
@@ -96,7 +97,7 @@ def start(
 ) -> Task:
     """Claim a card, and give it a worktree and an agent. Returns once the agent is up."""
     board, env = ws.board, environment.of_the_user(ws, actor, env)
-    board.tasks.expire_leases()
+    transitions.expire_leases(board)
     _require_unclaimed(ws, task_id)
     with ExitStack() as stack:
         try:
@@ -111,9 +112,8 @@ def start(
             task = board.tasks.get(task_id)
             if task.parent:
                 _require_startable_subtask(ws, config, actor, replace(task, agent=name))
-            if not board.tasks.claim(
-                task_id, holder(ws), actor, include_backlog=actor != SUPERVISOR
-            ):
+            event = TaskEvent.CLAIM if actor == SUPERVISOR else TaskEvent.START_BY_HAND
+            if not transitions.claim(board, task_id, holder(ws), actor, event):
                 raise claims.claim_error(board.card(task_id))
             operation = start_journal.begin(ws, actor, task, name)
         news = prompts.continuation(task, "The task was put aside.")
@@ -238,8 +238,8 @@ def reopen(
             board.operations.note(operation, folder=folder)
             afresh = dict.fromkeys(("snapshot", "measured_from", "tree", "named_branch"))
             afresh |= vars(Size())
-            columns = {"state": State.DOING, "claimed_by": holder(ws), **afresh}
-            board.tasks.change(task_id, actor, "state", "reopened", **columns)
+            transitions.apply(board, task_id, TaskEvent.REOPEN)
+            board.tasks.change(task_id, actor, "state", "reopened", claimed_by=holder(ws), **afresh)
         execute_start(ws, config, actor, operation, env, DEFAULT_START_OPTIONS, news="")
 
 

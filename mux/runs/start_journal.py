@@ -8,16 +8,29 @@ from pathlib import Path
 
 from mux.cluster import heartbeat
 from mux.messaging import routing
-from mux.model import SUPERVISOR, Action, Actor, Operation, OperationState, Run, State, Status, Task
+from mux.model import (
+    RUN_FLAGS,
+    SUPERVISOR,
+    Action,
+    Actor,
+    Flag,
+    FlagKind,
+    Operation,
+    OperationState,
+    Run,
+    State,
+    Status,
+    Task,
+    TaskEvent,
+)
 from mux.runs import readiness
 from mux.runs.slots import ORDER
 from mux.runs.stop import close_outbox, kill_run, release_run
+from mux.tasks import transitions
 from mux.util import process
 from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import folders, lifecycle, setup_steps, snapshot
-
-INTERRUPTED = "the start was interrupted"
 
 
 def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
@@ -32,7 +45,8 @@ def begin(ws: Workspace, actor: Actor, task: Task, agent: str) -> Operation:
         status=Status.STARTING,
         status_at=now,
     )
-    columns = {"run_id": run.id, "agent": agent, "machine": ws.board.machine, "attention": None}
+    columns = {"run_id": run.id, "agent": agent, "machine": ws.board.machine}
+    ws.board.tasks.unflag(task.id, *RUN_FLAGS)
     ws.board.tasks.change(task.id, actor, "status", f"starting {agent}", **columns)
     before = {
         "was": task.state,
@@ -61,7 +75,7 @@ def was_reopened(ws: Workspace, task_id: int) -> bool:
 def rollback_columns(operation: Operation) -> dict[str, object]:
     """The task columns that undo the claim. A card that has never run belongs to no machine."""
     facts = operation.facts
-    held = {"state": facts["was"], "claimed_by": facts["holder"], "run_id": facts["previous"]}
+    held = {"claimed_by": facts["holder"], "run_id": facts["previous"]}
     free = {} if facts["previous"] else {"machine": None, "pushed": None}
     return {**held, "agent": facts["agent"], **facts["options"], **free}
 
@@ -81,9 +95,8 @@ def finish(ws: Workspace, actor: Actor, operation: Operation) -> None:
                 ws.board.operations.note(merge, reopened=True)
         where = f", on the machine {task.machine}" if task.machine else ""
         kind = "started" if "made" in operation.facts else "resumed"
-        ws.board.tasks.change(
-            task.id, actor, kind, f"{task.agent} on {task.branch}{where}", attention=None
-        )
+        ws.board.tasks.unflag(task.id, *RUN_FLAGS)
+        ws.board.events.add(task.id, actor, kind, f"{task.agent} on {task.branch}{where}")
     if previous := ws.board.runs.find(operation.facts["previous"]):
         release_run(ws, previous)
 
@@ -95,7 +108,7 @@ def roll_back(
     why: str,
     env: Mapping[str, str] | None = None,
     *,
-    flag: bool = True,
+    flag: FlagKind | None = FlagKind.START_FAILED,
 ) -> None:
     """Undo a start. Removes only what the operation recorded that it created."""
     board, facts = ws.board, operation.facts
@@ -122,20 +135,27 @@ def roll_back(
             routing.leave_unanswered(board, run.task_id, "the agent was stopped")
         board.runs.delete(run.id)
         board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
-        columns = rollback_columns(operation) | {"attention": one_line(why) if flag else None}
-        board.tasks.change(run.task_id, actor, "attention", why, **columns)
+        transitions.apply(board, run.task_id, TaskEvent.ROLL_BACK_START, State(facts["was"]))
+        board.tasks.unflag(run.task_id, *RUN_FLAGS)
+        if flag:
+            board.tasks.add_flag(run.task_id, Flag(flag, one_line(why)))
+        board.tasks.change(run.task_id, actor, "attention", why, **rollback_columns(operation))
 
 
 def recover(ws: Workspace, operation: Operation) -> None:
     """Finish or roll back a start whose process was killed. A launched agent keeps running."""
     run = ws.board.runs.get(operation.facts["run"])
     if operation.facts.get("failed") or readiness.cancel_launch(ws, run):
-        why = operation.facts.get("failed", INTERRUPTED)
+        why = operation.facts.get("failed", "the start was interrupted")
         order = ws.board.orders.get(ORDER) or {}
         is_unattended = order.get("merge") or heartbeat.work_order(ws)
         is_ours = operation.facts["was"] == State.TODO or operation.actor == SUPERVISOR.name
-        starts_again = why == INTERRUPTED and is_unattended and is_ours
-        roll_back(ws, SUPERVISOR, operation, why, flag=not starts_again)
+        if operation.facts.get("failed") and not operation.facts.get("interrupted"):
+            roll_back(ws, SUPERVISOR, operation, why)
+        else:  # An unattended order starts it again, so it needs no flag.
+            ws.board.operations.note(operation, interrupted=True)
+            flag = None if is_unattended and is_ours else FlagKind.START_INTERRUPTED
+            roll_back(ws, SUPERVISOR, operation, why, flag=flag)
         return
     if not run.pane and (pane := ws.panes.all().get(run.token)):
         record_pane(ws, run, pane.id, pane.pid)

@@ -9,7 +9,7 @@ from mux.agents.spool import Spool
 from mux.cluster.rpc import on_owner
 from mux.errors import TmuxFailed
 from mux.messaging import routing, search
-from mux.model import SUPERVISOR, Action, Actor, Delivery, Outcome, Purpose, Run, Status
+from mux.model import RUN_FLAGS, SUPERVISOR, Action, Actor, Delivery, Outcome, Purpose, Run, Status
 from mux.ops.locks import locked_task
 from mux.tasks import actors
 from mux.tmux.panes import Pane
@@ -121,7 +121,8 @@ def release_run(ws: Workspace, run: Run) -> None:
     """Cancel an ended run's planned recovery, and delete its saved copies of the environment."""
     with ws.board.transaction():
         if ws.board.runs.get(run.id).remedy_at and ws.board.tasks.get(run.task_id).run_id == run.id:
-            ws.board.tasks.change(run.task_id, SUPERVISOR, "healing", "called off", attention=None)
+            ws.board.tasks.unflag(run.task_id, *RUN_FLAGS)
+            ws.board.events.add(run.task_id, SUPERVISOR, "healing", "called off")
         ws.board.runs.update(run.id, remedy=None, remedy_at=None, healing="")
     for private in (environment.RUN_ENV_FILE, launcher.SPEC_FILE):
         (ws.run_dir(run.task_id, run.id) / private).unlink(missing_ok=True)

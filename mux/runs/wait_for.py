@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from mux.errors import MuxError, TimedOut
 from mux.model import CLOSED, Card, Delivery, Message, Purpose, State, Status
+from mux.tasks import transitions
 from mux.workspace import Workspace
 
 _POLL, _WAKE_EVERY = 0.05, 2.0
@@ -22,7 +23,7 @@ def wait(
     checked = began - _WAKE_EVERY
     awaited = [message for task_id in task_ids for message in ws.board.outbox.pending(task_id)]
     while True:
-        ws.board.tasks.expire_leases()
+        transitions.expire_leases(ws.board)
         if time.monotonic() - checked >= _WAKE_EVERY and ws.board.runs.need_watching():
             checked = time.monotonic()
             ws.wake_supervisor()

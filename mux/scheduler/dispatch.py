@@ -10,10 +10,12 @@ from mux.cluster import heartbeat
 from mux.config.schema import Config
 from mux.errors import Busy, MuxError, RemoteUnreachable, ShortOfMemory
 from mux.model import (
+    ALL_FLAGS,
     STARTED,
     SUPERVISOR,
     Actor,
     Card,
+    FlagKind,
     Outcome,
     RecoveryAction,
     Spec,
@@ -22,19 +24,17 @@ from mux.model import (
     Task,
 )
 from mux.model.card import BACKGROUND
-from mux.runs import budgets, free_memory, start, start_journal
+from mux.runs import budgets, free_memory, start
 from mux.runs.slots import ORDER, free_slots, holds_slot
-from mux.tasks import actors
+from mux.tasks import actors, transitions
 from mux.util import globs
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
 __all__ = ["ORDER"]
 
-NOT_MERGED = "not merged unattended"
-NOT_REVIEWED = "the review could not go on"
 SHUT_DOWN = "stopped by `mux down`"
-_RETRYABLE = (NOT_MERGED, NOT_REVIEWED, start_journal.INTERRUPTED)
+_RETRYABLE = (FlagKind.NOT_MERGED, FlagKind.NOT_REVIEWED, FlagKind.START_INTERRUPTED)
 _UNKNOWN_TIMEOUT, _BACKGROUND_TIMEOUT, _MEMORY_TIMEOUT = 60, 600, 600
 
 
@@ -65,11 +65,10 @@ def give_order(
     with board.transaction():
         environment.save(environment.order_env_file(ws), env)
         for card in todo:
-            if card.task.attention:  # A start that failed before gets another try.
-                board.tasks.update(card.task.id, attention=None)
+            if card.task.flags:  # A start that failed before gets another try.
+                board.tasks.unflag(card.task.id, *ALL_FLAGS)
         for card in board.cards(*STARTED, here=True) if merge else ():
-            if (card.task.attention or "").startswith(_RETRYABLE):
-                board.tasks.update(card.task.id, attention=None)
+            board.tasks.unflag(card.task.id, *_RETRYABLE)
         # If a killed command left an order, keep its start time, so used retry rounds still count.
         now, left = time.time(), board.orders.get(ORDER) or {}
         since = left["since"] if merge and left.get("merge") else now
@@ -134,7 +133,7 @@ def next_to_start(
     board = ws.board
     if not board.orders.get(ORDER):
         return _next_subtasks(ws, config, under_way)
-    board.tasks.expire_leases()
+    transitions.expire_leases(board)
     # A worker's order is never withdrawn here, so skip the write lock that all machines share.
     is_endless = heartbeat.work_order(ws) and not board.machines.is_draining()
     with board.transaction(write=not is_endless):
@@ -327,7 +326,7 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
         withdraw_order(ws, SUPERVISOR, "the order's environment is gone")
         if parent:
             why = f"not started, as its parent's agent has gone: `mux start {task_id}` starts it"
-            ws.board.tasks.flag(task_id, SUPERVISOR, why)
+            ws.board.tasks.flag(task_id, SUPERVISOR, FlagKind.START_FAILED, why)
         return
     config = None
     try:
@@ -343,7 +342,8 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
     except (MuxError, OSError) as error:
         # The end of a program's output is where it says what went wrong.
         cause = f"{error} {error.output[-250:] if isinstance(error, MuxError) and config else ''}"
-        ws.board.tasks.flag(task_id, SUPERVISOR, one_line(f"the start failed: {cause}", 400))
+        why = one_line(f"the start failed: {cause}", 400)
+        ws.board.tasks.flag(task_id, SUPERVISOR, FlagKind.START_FAILED, why)
         if config is None:  # Every other card would fail in the same way.
             withdraw_order(ws, SUPERVISOR, one_line(str(error)))
 

@@ -6,14 +6,13 @@ from collections.abc import Callable, Sequence
 from mux.agents import environment, prompts
 from mux.errors import BadInput, Busy, Conflict, MuxError
 from mux.merge import base_sync, feedback, outcomes, recovery
-from mux.model import CLOSED, SUPERVISOR, Actor, Card, Outcome, Source, State, Status
+from mux.model import CLOSED, SUPERVISOR, Actor, Card, FlagKind, Outcome, Source, State, Status
 from mux.subtasks import parent_merge, reports
 from mux.subtasks.reports import Report
-from mux.tasks import hierarchy
+from mux.tasks import hierarchy, transitions
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
-NOT_TAKEN_IN = "not taken in"
 _POLL, _SUPERVISOR_CHECK = 0.1, 2.0
 
 
@@ -64,7 +63,7 @@ def wait(
             if time.monotonic() - checked > _SUPERVISOR_CHECK:  # It may have been killed.
                 checked = time.monotonic()
                 recovery.recover(ws)
-                ws.refresh_board()
+                transitions.refresh_board(ws)
             time.sleep(_POLL)
     return []
 
@@ -94,7 +93,7 @@ def _need(card: Card) -> str | None:
         return "it is parked in the backlog"
     if card.status in (Status.WAITING, Status.LIMITED) or (run and run.remedy_at):
         return None
-    if card.queued and run and run.live and not (task.attention or "").startswith("a message"):
+    if card.queued and run and run.live and not task.flag_of(FlagKind.MESSAGE):
         return None  # A message is queued for its agent, which has yet to read it.
     gone = card.status is Status.EXITED and (task.state is State.DOING or card.queued > 0)
     gone = gone and (not card.awaited or bool(run and run.stopped))
@@ -151,8 +150,8 @@ def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:
         with ws.board.transaction():
             if ws.board.tasks.get(task_id).state not in CLOSED:
                 hint = f". {error.hint}" if isinstance(error, MuxError) and error.hint else ""
-                why = one_line(f"{NOT_TAKEN_IN}: {error}{hint}", 400)
-                ws.board.tasks.flag(task_id, SUPERVISOR, why)
+                why = one_line(f"not taken in: {error}{hint}", 400)
+                ws.board.tasks.flag(task_id, SUPERVISOR, FlagKind.NOT_COLLECTED, why)
 
 
 def _require_finished(ws: Workspace, card: Card) -> None:

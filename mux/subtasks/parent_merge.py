@@ -14,17 +14,27 @@ from mux.config.schema import AGENT_FILES
 from mux.errors import Busy, Conflict, LeftForUser, MuxError, RemoteFailed
 from mux.git import commits
 from mux.merge import archive, base_sync, blocker_checks, candidate, conflicts
-from mux.model import Action, Actor, Operation, OperationState, State, Task
+from mux.model import (
+    Action,
+    Actor,
+    Flag,
+    FlagKind,
+    Operation,
+    OperationState,
+    State,
+    Task,
+    TaskEvent,
+)
 from mux.ops.locks import TASK_LOCK_TIMEOUT, locked_task
 from mux.runs.stop import LAST_SCREEN
-from mux.tasks import hierarchy, permissions, results
+from mux.tasks import hierarchy, permissions, results, transitions
 from mux.util import globs
 from mux.util.text import count, last_lines, listing
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
-UNDONE = "it was closed and brought back, so it waits for `mux merge`"
+_UNDONE = Flag(FlagKind.UNDONE, "it was closed and brought back, so it waits for `mux merge`")
 
 
 class ParentBusy(Busy):
@@ -254,8 +264,7 @@ def _conclude_undo(ws: Workspace, actor: Actor, operation: Operation) -> None:
     parts = [f"its work is out of task {into}"] if (into := merge.facts["into"]) else []
     if saved := archive.to_restore(merge):
         columns = archive.restore_worktree(ws, operation, saved) | {"fork": saved.fork}
-        columns |= {"state": merge.facts["was"], "claimed_by": merge.facts["holder"]}
-        columns["attention"] = UNDONE
+        columns["claimed_by"] = merge.facts["holder"]
         ws.git.set_ref(snapshot.fork_ref_of(merge.task_id), saved.fork)
         parts.append(f"its worktree is back at {saved.worktree}")
     result = "; ".join(parts) or "it had merged nothing"
@@ -263,6 +272,9 @@ def _conclude_undo(ws: Workspace, actor: Actor, operation: Operation) -> None:
         board.operations.update(merge.id, state=OperationState.UNDONE)
         board.operations.update(operation.id, state=OperationState.DONE)
         board.operations.note(merge, result=result)
+        if saved:
+            transitions.apply(board, merge.task_id, TaskEvent.UNDO, State(merge.facts["was"]))
+            board.tasks.add_flag(merge.task_id, _UNDONE)
         text = f"the merge was undone: {result}"
         board.tasks.change(merge.task_id, actor, "undone", text, **columns)
     trash.empty(ws, operation.id, None)

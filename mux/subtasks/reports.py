@@ -12,11 +12,14 @@ from mux.model import (
     Actor,
     Card,
     Delivery,
+    FlagKind,
     Outcome,
     Purpose,
     State,
     Task,
+    TaskEvent,
 )
+from mux.tasks import transitions
 from mux.util.text import count, listing, one_line, quoted
 from mux.workspace import Workspace
 
@@ -56,13 +59,13 @@ def send(ws: Workspace, config: Config, task_id: int) -> None:
             board.outbox.advance(message, Delivery.DROPPED, "`mux wait` gives it instead")
         elif not (card.run and (card.run.live or card.run.remedy_at)):
             why = f"a subtask has ended: `mux resume {parent.id}` tells its agent"
-            board.tasks.flag(parent.id, SUPERVISOR, why)
+            board.tasks.flag(parent.id, SUPERVISOR, FlagKind.AGENT, why)
         else:
             return  # The turn that the message begins will move the card.
         at_rest = not (card.run and card.run.live and card.run.turn_id)
         last = card.awaited == [task_id] and not (card.run and card.run.unfinished)
         if at_rest and last and parent.state is State.DOING and parent.files:
-            board.tasks.change(parent.id, SUPERVISOR, "state", "review", state=State.REVIEW)
+            transitions.apply(board, parent.id, TaskEvent.END_LAST_SUBTASK, log_as=SUPERVISOR)
 
 
 def take(ws: Workspace, task_id: int) -> Report:

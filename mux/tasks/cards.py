@@ -8,7 +8,7 @@ from typing import Any
 from mux.agents import catalog, launch, prompts, roles
 from mux.config.schema import Config
 from mux.errors import BadInput
-from mux.model import MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
+from mux.model import ALL_FLAGS, MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
 from mux.model.commit_messages import has_own_title, title_from
 from mux.tasks import actors, hierarchy, inheritance, permissions
 from mux.util.text import one_line
@@ -166,7 +166,7 @@ def edit(
         if "title" in changes:
             columns["title_given"] = bool(one_line(changes["title"]))
         if task.state in UNSTARTED:
-            columns["attention"] = None
+            ws.board.tasks.unflag(task_id, *ALL_FLAGS)
         ws.board.tasks.change(task_id, actor, "edited", what, **columns)
 
 

@@ -1,8 +1,8 @@
 """Claims by external workers, which mux did not launch. A claim is a lease that they renew."""
 
 from mux.errors import BadInput, Busy, NotAllowed
-from mux.model import UNSTARTED, Actor, Card, State, Task
-from mux.tasks import actors
+from mux.model import UNSTARTED, Actor, Card, State, Task, TaskEvent
+from mux.tasks import actors, transitions
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
@@ -20,7 +20,7 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
         actors.require_own(actor, card.parent, "claim a subtask of")
     with ws.board.transaction():
         ws.board.timers.record_clock()
-        claimed = tasks.claim(task_id, worker, actor, lease=lease)
+        claimed = transitions.claim(ws.board, task_id, worker, actor, lease=lease)
         if claimed is None and task_id is not None:
             held = tasks.get(task_id)
             if held.lease_until is not None and held.claimed_by == worker:
@@ -72,15 +72,15 @@ def require_holder(task: Task, actor: Actor, worker: str | None) -> None:
 
 def end_claim(ws: Workspace, actor: Actor, task_id: int, worker: str | None, state: State) -> None:
     """End a worker's claim, and put the card in `state`."""
-    ws.board.tasks.expire_leases()  # Committed first, so that an error below cannot undo it.
+    transitions.expire_leases(ws.board)  # Committed first, so that an error below cannot undo it.
     with ws.board.transaction():
-        ws.board.tasks.expire_leases()
+        transitions.expire_leases(ws.board)
         task = ws.board.tasks.get(task_id)
         require_holder(task, actor, worker)
         if task.lease_until is None and (state is not State.DONE or task.state not in UNSTARTED):
             raise Busy(f"no worker holds task {task_id}", f"It is in {task.state}.")
         kind = "done" if state is State.DONE else "released"
         text = f"{kind} by {task.claimed_by or actor.name}"
-        ws.board.tasks.change(
-            task_id, actor, kind, text, state=state, claimed_by=None, lease_until=None
-        )
+        event = TaskEvent.FINISH_WITHOUT_WORKTREE if state is State.DONE else TaskEvent.RELEASE
+        transitions.apply(ws.board, task_id, event)
+        ws.board.tasks.change(task_id, actor, kind, text, claimed_by=None)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mux.errors import MuxError
 from mux.model import CLOSED, STARTED, Action, Actor, Task
+from mux.tasks import transitions
 from mux.util.text import count, listing
 from mux.workspace import Workspace
 
@@ -110,7 +111,7 @@ def lending_slot(ws: Workspace, actor: Actor) -> Iterator[None]:
             ws.board.close()
 
     ws.board.tasks.update(task.id, lent_until=time.time() + _LEASE_SECONDS)
-    ws.refresh_board()
+    transitions.refresh_board(ws)
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
     try:

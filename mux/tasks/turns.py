@@ -1,6 +1,7 @@
 """Moves a card when a turn starts or ends. The agent does not have to report anything."""
 
-from mux.model import STARTED, SUPERVISOR, Outcome, State
+from mux.model import ALL_FLAGS, STARTED, SUPERVISOR, Actor, FlagKind, Outcome, State, TaskEvent
+from mux.tasks import transitions
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
@@ -13,12 +14,12 @@ def question_in(message: str) -> str | None:
     return one_line(last) if last.rstrip("*_`\"') ").endswith(("?", "？")) else None
 
 
-def on_turn_start(ws: Workspace, task_id: int) -> None:
+def on_turn_start(ws: Workspace, task_id: int, actor: Actor = SUPERVISOR) -> None:
+    """Put the card in `doing`. The prompt counts as the answer to every flag."""
     task = ws.board.tasks.get(task_id)
     if task.state is State.REVIEW:
-        ws.board.tasks.change(task_id, SUPERVISOR, "state", "doing", state=State.DOING)
-    if task.attention:
-        ws.board.tasks.update(task_id, attention=None)
+        transitions.apply(ws.board, task_id, TaskEvent.BEGIN_TURN, log_as=actor)
+    ws.board.tasks.unflag(task_id, *ALL_FLAGS)
 
 
 def on_idle(
@@ -40,10 +41,12 @@ def on_idle(
         question = None
     answered = task.closes_automatically and completed and not question
     if finished and (has_work or answered) and not paused and task.state is State.DOING:
-        tasks.change(task_id, SUPERVISOR, "state", "review", state=State.REVIEW, attention=None)
+        transitions.apply(ws.board, task_id, TaskEvent.FINISH_TURN, log_as=SUPERVISOR)
     if question:
         why = ASKS + question
     elif completed and not (has_work or answered or paused):
         why = why or "finished with no changes"
     if why:
-        tasks.flag(task_id, SUPERVISOR, one_line(why))
+        tasks.flag(
+            task_id, SUPERVISOR, FlagKind.QUESTION if question else FlagKind.AGENT, one_line(why)
+        )

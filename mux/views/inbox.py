@@ -3,14 +3,24 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from mux.merge import outcomes
-from mux.model import STARTED, UNSTARTED, Card, CheckStatus, Need, RecoveryAction, State, Status
+from mux.model import (
+    STARTED,
+    UNSTARTED,
+    Card,
+    CheckStatus,
+    FlagKind,
+    Need,
+    RecoveryAction,
+    State,
+    Status,
+)
 from mux.tasks.turns import ASKS
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
 _BLOCKED = (Status.WAITING, Status.LIMITED)
 _AT_WORK = (Status.STARTING, Status.WORKING)
+_NEEDS = {FlagKind.QUESTION: Need.ANSWER, FlagKind.LANDING_FAILED: Need.FAILURE}
 
 
 @dataclass(frozen=True)
@@ -78,14 +88,11 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
     if is_landing:
         return None
     if why := card.attention:
-        is_from_github = card.pull and not task.attention
-        need = (
-            Need.FAILURE
-            if is_from_github or outcomes.current_failure(ws, task)
-            else Need.ESCALATION
-        )
+        is_from_github = card.pull and not task.flags
+        need = Need.FAILURE if is_from_github else Need.ESCALATION
+        need = _NEEDS.get(card.shown_flag.kind, need) if card.shown_flag else need
         since = max(ws.board.events.last_at(task.id, "attention"), task.state_at)
-        return Need.ANSWER if why.startswith(ASKS) else need, why, since
+        return need, why, since
     if task.state is not State.REVIEW or card.status in _AT_WORK or _has_queued_message(card):
         return None
     if card.waits_for_others or card.is_under_review:

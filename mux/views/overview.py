@@ -8,6 +8,7 @@ from mux.merge import outcomes
 from mux.model import CLOSED, STARTED, UNSTARTED, WARNING, Card, Event, Landing, Operation, Status
 from mux.model.machines import Machine
 from mux.scheduler import dispatch
+from mux.tasks import transitions
 from mux.views import inbox, notifications, recap
 from mux.views.inbox import Entry
 from mux.workspace import Workspace
@@ -109,7 +110,7 @@ class Follower:
         ws = self._ws
         if time.monotonic() >= self._upkeep_due:
             self._upkeep_due = time.monotonic() + _UPKEEP_EVERY
-            ws.board.tasks.expire_leases()
+            transitions.expire_leases(ws.board)
             is_wanted = self._last.slots or ws.address  # To notify of other machines' tasks.
             if not ws.has_supervisor and (is_wanted or ws.board.needs_supervisor()):
                 ws.wake_supervisor()

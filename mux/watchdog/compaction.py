@@ -2,7 +2,7 @@
 
 from mux.agents.screen import Box
 from mux.agents.signals import ContextUsage
-from mux.model import Purpose, RecoveryAction, Source, Status
+from mux.model import FlagKind, Purpose, RecoveryAction, Source, Status
 from mux.util.text import age, count
 from mux.watchdog import drift, recovery_policy
 from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, View, Watch, Withdrawn
@@ -11,7 +11,6 @@ _BOUNDARIES_FOR_OWN_LIMIT = 3
 """A CLI that passes this many tool boundaries above its own limit is not going to compact."""
 _FAILURE_SHOWN_FOR = 2.0
 _CONFIRMATION_TIMEOUT = 5.0
-HUNG = "the compaction has not ended"
 
 
 def _amount(tokens: int | None) -> str:
@@ -205,7 +204,8 @@ def _follow(watch: Watch, view: View) -> None:
     elif memory.phase == Phase.RUNNING and took > watch.settings.compact_timeout:
         watch.enter(Phase.HUNG)
         run.compact_wanted = False
-        watch.effects.append(Flagged(f"{HUNG} after {age(took)}"))
+        why = f"the compaction has not ended after {age(took)}"
+        watch.effects.append(Flagged(why, FlagKind.COMPACTION_HUNG))
 
 
 def _cool_down(watch: Watch, trouble: str) -> None:

@@ -13,7 +13,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Busy, TmuxFailed
 from mux.messaging import delivery
 from mux.messaging.delivery import PaneSender
-from mux.model import SUPERVISOR, Delivery, Purpose, Run, State, Status
+from mux.model import SUPERVISOR, Delivery, Flag, FlagKind, Purpose, Run, State, Status
 from mux.runs import free_memory, stop
 from mux.tmux.panes import Pane, Screen
 from mux.util import clock, process
@@ -182,10 +182,10 @@ class Observer:
         compacting = "the agent is compacting" if watch.memory.compacting else None
         if why := sender.obstacle(view.look, message) or compacting:
             board.outbox.hold(task_id, why)
-            flag = f"a message is held: {why}"
+            flag = Flag(FlagKind.MESSAGE, f"a message is held: {why}")
             stuck = not pane.attached and view.still_for > _FLAG_HELD_AFTER.get(why, math.inf)
-            if stuck and board.tasks.get(task_id).attention != flag:
-                board.tasks.flag(task_id, SUPERVISOR, flag)
+            if stuck and flag not in board.tasks.get(task_id).flags:
+                board.tasks.flag(task_id, SUPERVISOR, flag.kind, flag.text)
             return
         if watch.now - self.screen_reader.drafted_at < _AFTER_A_DRAFT:
             return

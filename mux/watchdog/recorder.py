@@ -8,12 +8,11 @@ from pathlib import Path
 from mux.agents import prompts
 from mux.errors import GitFailed
 from mux.messaging import routing
-from mux.model import SUPERVISOR, Delivery, Kind, Outcome, Purpose, Run, Status
+from mux.model import SUPERVISOR, Delivery, FlagKind, Kind, Outcome, Purpose, Run, Status
 from mux.runs.stop import close_outbox
 from mux.tasks import turns
 from mux.util.text import one_line
 from mux.watchdog import watch as effects
-from mux.watchdog.compaction import HUNG
 from mux.watchdog.watch import Watch
 from mux.workspace import Workspace
 from mux.worktrees import commit_messages, snapshot
@@ -121,19 +120,17 @@ def _apply(
                 board.tasks.update(run.task_id, agent_message=message)
         case effects.Received(sent):
             board.outbox.advance(sent, Delivery.DELIVERED)
-        case effects.Noted(kind, text):
-            board.events.add(run.task_id, SUPERVISOR, kind, text)
-        case effects.Flagged(why):
-            board.tasks.flag(run.task_id, SUPERVISOR, why)
+        case effects.Noted(topic, text):
+            board.events.add(run.task_id, SUPERVISOR, topic, text)
+        case effects.Flagged(why, kind):
+            board.tasks.flag(run.task_id, SUPERVISOR, kind, why)
         case effects.Spending(spent):
             board.spending.add(run, spent)
         case effects.Compacted():
             run.compactions += 1
             task = board.tasks.get(run.task_id)
-            was_hung = (task.attention or "").startswith(HUNG)
-            columns = {"compactions": task.compactions + 1} | (
-                {"attention": None} if was_hung else {}
-            )
+            board.tasks.unflag(task.id, FlagKind.COMPACTION_HUNG)
+            columns = {"compactions": task.compactions + 1}
             board.tasks.change(task.id, SUPERVISOR, "compaction", "compacted", **columns)
         case effects.Queued(purpose, after):
             task = board.tasks.get(run.task_id)

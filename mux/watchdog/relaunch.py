@@ -7,7 +7,7 @@ from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
 from mux.messaging import routing
-from mux.model import STARTED, SUPERVISOR, RecoveryAction, Run, Task
+from mux.model import STARTED, SUPERVISOR, FlagKind, RecoveryAction, Run, Task
 from mux.ops.locks import locked_task
 from mux.runs import handover, start
 from mux.util.text import listing, one_line
@@ -89,6 +89,6 @@ def _record_failure(ws: Workspace, config: Config | None, run: Run, error: Excep
     with board.transaction():
         plan = {"remedy": planned.remedy, "remedy_at": planned.remedy_at}
         board.runs.update(run.id, **plan, healing=planned.healing)
-        board.tasks.flag(run.task_id, SUPERVISOR, why)
+        board.tasks.flag(run.task_id, SUPERVISOR, FlagKind.AGENT, why)
         if not (planned.remedy_at or board.runs.get(run.id).live):
             routing.leave_unanswered(board, run.task_id, "the agent could not be brought back")

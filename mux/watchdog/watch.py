@@ -14,6 +14,7 @@ from mux.config.profile import Profile
 from mux.config.schema import Watchdog
 from mux.model import (
     Delivery,
+    FlagKind,
     Message,
     Outcome,
     Purpose,
@@ -190,6 +191,7 @@ class Noted:
 @dataclass(frozen=True)
 class Flagged:
     why: str
+    kind: FlagKind = FlagKind.AGENT
 
 
 @dataclass(frozen=True)

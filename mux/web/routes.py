@@ -14,6 +14,7 @@ from mux.errors import BadInput
 from mux.merge import recovery
 from mux.model import Actor
 from mux.ops.locks import reconcile_worktrees
+from mux.tasks import transitions
 from mux.util import trace
 from mux.util.text import one_line
 from mux.web.requests import RequestModel
@@ -80,7 +81,7 @@ class Route:
             trace.record(ws.state, f"{self.name} {call.id or ''}".strip())
             recovery.recover(ws)
         reconcile_worktrees(ws)
-        ws.refresh_board()
+        transitions.refresh_board(ws)
         return self.handler(call, given) if self.given else self.handler(call)
 
 

@@ -5,7 +5,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from mux.model import SUPERVISOR, WARNING, Task
+from mux.model import SUPERVISOR, WARNING, FlagKind, Task
 from mux.workspace import Workspace
 
 _LONGEST_POINTER = 8192
@@ -48,7 +48,7 @@ def update_card(ws: Workspace, task: Task) -> Task:
         if not was.exists() and (run := ws.board.runs.find(task.run_id)) and run.live:
             why = "the repository has moved, so its agent's signals are lost"
             again = f"`mux stop {task.id}`, then `mux resume {task.id}`"
-            ws.board.tasks.flag(task.id, SUPERVISOR, f"{why}: {again}")
+            ws.board.tasks.flag(task.id, SUPERVISOR, FlagKind.AGENT, f"{why}: {again}")
     columns: dict[str, object] = {"worktree": str(folder), "git_dir": str(record)}
     if record.is_dir() and not ws.git.tip(task.branch or ""):
         head = Git(record).maybe("symbolic-ref", "-q", "HEAD") or ""

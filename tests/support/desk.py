@@ -13,6 +13,7 @@ from mux.tasks import cards
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, naming
 from mux.worktrees.changes import changes_of
+from tests.support.rows import put
 
 
 class Desk:
@@ -29,7 +30,7 @@ class Desk:
         git = folders.add(ws, path, fork, branch)
         check_out(git)
         places = {"branch": branch, "worktree": str(path), "git_dir": str(git.git_dir)}
-        ws.board.tasks.update(task.id, state=State.REVIEW, fork=fork, **places)
+        put(ws.board, task.id, State.REVIEW, fork=fork, **places)
         self.edit(task.id, files or {})
         return task.id
 

@@ -11,6 +11,7 @@ from mux.tasks import cards, turns
 from mux.workspace import Workspace
 from mux.worktrees import folders, naming, snapshot
 from tests.support.desk import Desk
+from tests.support.rows import put
 
 AGENTS = """
 agent = "a"
@@ -35,7 +36,7 @@ class Kin(Desk):
 
     def parent(self, files=None, status=Status.IDLE, **spec):
         task = self.task(files, **{"agent": "a", "prompt": "Lead"} | spec)
-        self.ws.board.tasks.update(task, state=State.DOING)
+        put(self.ws.board, task, State.DOING)
         self.run(task, status)
         return task
 
@@ -47,7 +48,7 @@ class Kin(Desk):
         git = folders.add(ws, path, fork, branch)
         check_out(git)
         places = {"branch": branch, "worktree": str(path), "git_dir": str(git.git_dir)}
-        ws.board.tasks.update(task.id, state=State.DOING, fork=fork, **places)
+        put(ws.board, task.id, State.DOING, fork=fork, **places)
         self.run(task.id, Status.WORKING)
         self.edit(task.id, files or {})
         if says is not None:

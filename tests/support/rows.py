@@ -2,10 +2,23 @@
 
 import time
 
-from mux.model import USER, Spec, State, Status
+from mux.db import task_states
+from mux.model import USER, Flag, FlagKind, Spec, State, Status
 from mux.worktrees import snapshot
 
 THEN = 3.5 * 3600
+
+
+def put(board, task, state, **columns):
+    """Put a card in any column, whatever the table of transitions allows."""
+    task_states.move(board, task, tuple(State), state)
+    board.tasks.update(task, **columns)
+
+
+def flags(text):
+    """The flags of a card whose `attention` is this."""
+    kind = FlagKind.QUESTION if text and text.startswith("asks: ") else FlagKind.AGENT
+    return [Flag(kind, text)] if text else []
 
 
 def card(ws, title, state=State.DOING, status=None, *, reason="", ago=THEN, run=(), **columns):
@@ -16,6 +29,7 @@ def card(ws, title, state=State.DOING, status=None, *, reason="", ago=THEN, run=
         facts = {"task_id": task.id, "agent": "claude", "host": "here", "token": f"t{task.id}"}
         facts |= {"started_at": then, "status": status, "status_at": then, "reason": reason}
         columns["run_id"] = board.runs.insert(**facts, **dict(run)).id
+    columns["flags"] = flags(columns.pop("attention", None))
     board.tasks.update(task.id, state_at=then, **columns)
     return task.id
 

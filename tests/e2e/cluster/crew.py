@@ -9,6 +9,7 @@ from mux.model import USER, Spec, State
 from mux.runs import start, stop
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
+from tests.support.rows import put
 
 
 class Crew:
@@ -44,7 +45,7 @@ def finished(ws, title, *, pushed=True, **spec):
     task = start.new(ws, ws.config(), USER, spec, os.environ).id
     stop.stop(ws, USER, task)
     write(ws, task, title)
-    ws.board.tasks.update(task, state=State.REVIEW)
+    put(ws.board, task, State.REVIEW)
     if pushed:
         shared_snapshots.push(ws)
     return task

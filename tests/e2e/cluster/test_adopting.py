@@ -18,13 +18,14 @@ from mux.tasks import cards
 from mux.worktrees import shared_snapshots, snapshot
 from tests.e2e.cluster.crew import enqueue, files, finished, merge, write
 from tests.support import faults
+from tests.support.rows import put
 
 pytestmark = pytest.mark.slow
 
 
 def at_work(ws, title):
     task = finished(ws, title)
-    ws.board.tasks.update(task, state=State.DOING)
+    put(ws.board, task, State.DOING)
     ws.board.runs.update(ws.board.card(task).run.id, stopped=False, unfinished=True)
     return task
 

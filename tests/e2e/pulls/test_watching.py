@@ -7,7 +7,7 @@ import pytest
 from mux.merge import archive, recovery
 from mux.model import USER, Spec, State
 from mux.pulls import destination, poll
-from mux.tasks import cards
+from mux.tasks import cards, transitions
 from mux.worktrees import bases
 from tests.support.remote_desk import desk
 
@@ -127,7 +127,7 @@ def test_a_card_can_be_stacked_on_one_open_pull_request(desk, hub, task):
 
     desk.publish(other)
     assert ready() == [on_one]
-    assert ws.board.tasks.claim(on_one, "an outside worker", USER, lease=60) is None
+    assert transitions.claim(ws.board, on_one, "an outside worker", USER, lease=60) is None
     assert bases.after(ws, "main", [desk.get(task)]) == f"origin/{hub.pull(1).head}"
     hub.pull(1).close()
     desk.look(task)

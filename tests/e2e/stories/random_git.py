@@ -21,6 +21,7 @@ from mux.model import USER, Spec, State, Strategy
 from mux.runs import start, stop
 from mux.worktrees import shared_snapshots
 from mux.worktrees.changes import changes_of
+from tests.support.rows import put
 
 CONFLICT, BLOCKED = 4, 7
 LINE = re.compile(r"^line-\d+$", re.MULTILINE)
@@ -315,7 +316,7 @@ class Game:
         spec = Spec(title=f"Task {len(self.agents) + 1}", agent="shell", base="main")
         task = start.new(ws, ws.config(), USER, spec, os.environ).id
         stop.stop(ws, USER, task)
-        ws.board.tasks.update(task, state=State.REVIEW)
+        put(ws.board, task, State.REVIEW)
         self.agents[task] = agent = Agent(task, self.desk.folder(task), secret)
         assert secret in (agent.folder / ".env").read_text()
         assert BY_PRODUCT in (agent.folder / "generated.txt").read_text()

@@ -80,7 +80,7 @@ def test_an_old_backup_overwrites_nothing_and_repeats_nothing(box, desk):
     ws.board.outbox.add(waiting, USER, Purpose.TEXT, "Delete it all")
     ws.board.backups.make()
     old = shutil.copy(backups.existing_backups(path)[0], box.root / "old.db")
-    ws.board.landings.update(ws.board.landings.queued()[0].id, exit_code=1)
+    ws.board.landings.cancel(ws.board.landings.queued()[0].id, "")
     desk.merge(merged)
     box.agent("custom")
     box.mux("start", started)

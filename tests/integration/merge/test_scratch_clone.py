@@ -189,7 +189,7 @@ def test_a_clone_that_a_kill_left_is_removed(box, desk, command):
     row = desk.request(desk.task({"a": "a\n"}))
     left = scratch.Scratch(ws, row, desk.tip(), os.environ, print)
     left.show(desk.tip(), ws.git.tree_of(row.snapshot))
-    ws.board.landings.update(row.id, exit_code=1)
+    ws.board.landings.cancel(row.id, "")
     box.mux(*command)
     assert not scratch.folder(ws).exists()
     assert not ws.git.refs("refs/mux/scratch")

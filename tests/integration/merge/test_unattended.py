@@ -7,7 +7,7 @@ import pytest
 
 from mux.errors import LeftForUser
 from mux.merge import base_sync, queue
-from mux.model import USER, Spec, State
+from mux.model import USER, FlagKind, Spec, State
 from mux.scheduler import dispatch
 from mux.tasks import cards
 from mux.workspace import Workspace
@@ -63,7 +63,7 @@ def test_no_card_starts_while_more_tasks_wait_to_land_than_there_are_slots(
     queue.wait_for(ws, [row])
     desk.request(finished[1])
     assert starts()
-    ws.board.tasks.flag(desk.task({"d": "x\n"}), USER, "waits for the user")
+    ws.board.tasks.flag(desk.task({"d": "x\n"}), USER, FlagKind.AGENT, "waits for the user")
     assert starts()
 
 

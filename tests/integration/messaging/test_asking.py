@@ -13,6 +13,7 @@ from mux.model import USER, Delivery, State, Status
 from mux.runs import questions
 from mux.runs import stop as stopping
 from mux.views import inbox
+from tests.support.rows import put
 from tests.support.talk import actor
 from tests.support.waiting import DEADLINE, until
 
@@ -148,7 +149,7 @@ def test_a_wait_ends_when_the_asked_agent_is_stopped_gone_or_in_doubt(talk, wait
 
 def test_what_could_never_be_answered_is_refused_at_once(talk):
     a, done = talk.tasks(2)
-    talk.board.tasks.update(done, state=State.DONE)
+    put(talk.board, done, State.DONE)
     with pytest.raises(MuxError, match="it is done") as refusal:
         ask(talk, a, done, "Why?")
     assert f"mux search --task {done}" in refusal.value.hint

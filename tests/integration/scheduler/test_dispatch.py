@@ -7,6 +7,7 @@ import time
 
 from mux.model import USER, Card, Run, State, Status, Task
 from mux.scheduler import dispatch
+from tests.support.rows import flags
 from tests.support.sandbox import is_alive
 from tests.support.steps import dialog, write
 from tests.support.waiting import until
@@ -32,7 +33,7 @@ def most_at_once(box):
 
 def card(number, status, *, queued=0, attention=None, reason="", since=0):
     now = time.time()
-    task = Task(id=number, state=State.DOING, created_at=0, state_at=0, attention=attention)
+    task = Task(id=number, state=State.DOING, created_at=0, state_at=0, flags=flags(attention))
     where = {"task_id": number, "agent": "a", "host": "h", "token": "t", "started_at": 0}
     run = Run(id=number, status=Status(status), status_at=now - since, reason=reason, **where)
     return Card(task, run, {}, queued)

@@ -12,6 +12,7 @@ from mux.model import (
     SUPERVISOR,
     USER,
     Delivery,
+    FlagKind,
     Outcome,
     Purpose,
     RecoveryAction,
@@ -27,6 +28,7 @@ from mux.views import inbox
 from mux.watchdog import relaunch
 from mux.workspace import Workspace
 from tests.support.desk import Desk
+from tests.support.rows import put
 
 
 class Killed(BaseException):
@@ -64,7 +66,7 @@ def crash(core, task):
     stopping.end_processes(ws, core.pane(task), run.token, run.pid, run.pid_started)
     plan = {"remedy": RecoveryAction.RESTART, "remedy_at": time.time()}
     ws.board.runs.update(run.id, status=Status.EXITED, ended_at=time.time(), **plan)
-    ws.board.tasks.flag(task, SUPERVISOR, "it crashed; restart 1 of 3")
+    ws.board.tasks.flag(task, SUPERVISOR, FlagKind.AGENT, "it crashed; restart 1 of 3")
 
 
 def order(ws):
@@ -78,7 +80,7 @@ def finished(core, text):
     core.box.write("a", text, cwd=core.card(task).task.worktree)
     board.turns.end(run.turn_id, Outcome.COMPLETED, evidence=Source.HOOKS)
     board.runs.update(run.id, status=Status.IDLE, turn_id=None)
-    board.tasks.update(task, state=State.REVIEW)
+    put(board, task, State.REVIEW)
     return task
 
 

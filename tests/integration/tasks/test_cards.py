@@ -8,6 +8,7 @@ from mux.errors import BadInput, NotAllowed
 from mux.model import USER, Actor, Spec, State
 from mux.tasks import cards
 from mux.views import schema
+from tests.support.rows import put
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -63,14 +64,14 @@ def test_a_card_whose_base_has_gone_can_still_be_edited(box, ws, add):
 def test_a_started_task_keeps_its_base(box, ws, add):
     box.git("branch", "topic")
     task = add()
-    ws.board.tasks.update(task, state=State.DOING, worktree="/somewhere")
+    put(ws.board, task, State.DOING, worktree="/somewhere")
     with pytest.raises(BadInput, match="has started from `main`"):
         edit(ws, task, base="topic")
 
 
 def test_an_agent_cannot_edit_another_started_task(ws, add):
     own, other = add(agent="claude"), add(agent="claude")
-    ws.board.tasks.update(other, state=State.DOING)
+    put(ws.board, other, State.DOING)
     with pytest.raises(NotAllowed):
         edit(ws, other, actor=Actor("task 1", own), title="Mine now")
 

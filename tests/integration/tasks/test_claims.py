@@ -11,8 +11,9 @@ from mux.commands import moves
 from mux.errors import BadInput, Busy
 from mux.merge import card_moves
 from mux.model import USER, Actor, Spec, State
-from mux.tasks import cards, claims
+from mux.tasks import cards, claims, transitions
 from tests.support.commands import context
+from tests.support.rows import put
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -180,9 +181,9 @@ def test_a_released_card_can_be_claimed_and_finished_by_another(ws, add):
 @pytest.mark.parametrize("state", [State.REVIEW, State.DONE, State.DISCARDED, State.BACKLOG])
 def test_a_lease_never_pulls_back_a_card_that_has_moved_on(ws, add, clock, state):
     task = claim(ws, "a", add())
-    ws.board.tasks.change(task, USER, "state", state, state=state)
+    put(ws.board, task, state)
     clock.advance(61)
-    ws.board.tasks.expire_leases()
+    transitions.expire_leases(ws.board)
     assert ws.board.tasks.get(task).state is state
 
 
@@ -199,7 +200,7 @@ def test_a_lease_lasts_as_long_whatever_the_clock_does(ws, add, clock, jump):
     tasks = [claims.claim(ws, USER, add(), f"worker {n}", 60).id for n in range(3)]
 
     def states():
-        ws.board.tasks.expire_leases()
+        transitions.expire_leases(ws.board)
         return {ws.board.tasks.get(task).state for task in tasks}
 
     clock.advance(20)
@@ -215,5 +216,5 @@ def test_a_reboot_gives_a_lease_no_more_than_its_length(ws, add, clock, uptime):
     task = claims.claim(ws, USER, add(), "worker", 60).id
     clock.jump(86400)
     clock.reboot(uptime)
-    ws.board.tasks.expire_leases()
+    transitions.expire_leases(ws.board)
     assert 0 < ws.board.tasks.get(task).lease_until - ws.board.now() <= 60

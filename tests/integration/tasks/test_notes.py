@@ -16,6 +16,7 @@ from mux.model import USER, Actor, State
 from mux.tasks import notes
 from tests.support import live
 from tests.support.commands import context
+from tests.support.rows import put
 from tests.support.steps import run, say, write
 from tests.support.waiting import until
 
@@ -34,7 +35,7 @@ def handoff(kin, task):
 
 def finished(kin, summary, after=(), **lists):
     task = kin.add(after=after, prompt="A step").id
-    kin.ws.board.tasks.update(task, state=State.DONE)
+    put(kin.ws.board, task, State.DONE)
     card_moves.finish(kin.ws, USER, task, None, summary, **lists)
     return task
 

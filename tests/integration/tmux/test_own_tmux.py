@@ -3,7 +3,7 @@
 import os
 import signal
 
-from mux.model import USER
+from mux.model import USER, FlagKind
 from mux.supervisor import keep_awake
 from tests.support.sandbox import is_alive
 from tests.support.waiting import until
@@ -49,7 +49,7 @@ def test_the_line_for_a_status_bar_is_short_and_makes_nothing(box, core):
         assert box.mux("status", "--bar", cwd=folder).stdout == "\n"
     assert not box.state.exists()
     core.add()
-    core.ws.board.tasks.flag(core.add(), USER, "Look")
+    core.ws.board.tasks.flag(core.add(), USER, FlagKind.AGENT, "Look")
     assert box.mux("status", "--bar").stdout == "!1 ○2\n"
 
 

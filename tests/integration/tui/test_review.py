@@ -1,6 +1,6 @@
 """The inbox key, answering from the preview, and the review, by keys alone."""
 
-from mux.model import SUPERVISOR, State
+from mux.model import SUPERVISOR, FlagKind, State
 from mux.tui.render.diff import DiffLayout
 from mux.views import recap
 from tests.support.rows import card, worked_on
@@ -151,7 +151,7 @@ def test_after_time_away_it_opens_on_what_happened(box, ws, tui, mocker):
     recap.note_visit(ws)
     mocker.patch.object(recap, "AWAY_AFTER", 0)
     ws.board.events.add(landed, SUPERVISOR, "done", "merged into main")
-    ws.board.tasks.flag(asking, SUPERVISOR, "asks: Which rate?")
+    ws.board.tasks.flag(asking, SUPERVISOR, FlagKind.QUESTION, "asks: Which rate?")
     ui = tui(size=(80, 24))
     ui.wait_for("You were away", "Questions and dialogs", "Meanwhile", "merged into main")
     assert ui.selected == asking

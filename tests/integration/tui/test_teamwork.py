@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from mux.messaging import search
-from mux.model import USER, Delivery, State, Status
+from mux.model import Delivery, State, Status
 from mux.runs import questions
-from tests.support.rows import card
+from tests.support.rows import card, put
 from tests.support.talk import actor
 from tests.support.tui import Text
 from tests.support.waiting import DEADLINE, until
@@ -73,7 +73,7 @@ def test_a_question_is_answered_or_declined_from_the_inbox(tui, talk):
 def test_a_message_is_read_only_once_it_was_on_screen_and_a_key_says_so(tui, talk):
     task = talk.task()
     talk.post(task, None, "The index is \x1b[2Jodd\nTasks 7 and 8")
-    talk.board.tasks.change(task, USER, "done", "", state=State.DONE)
+    put(talk.board, task, State.DONE)
     ui = tui()
     ui.wait_for("✉ A task", "│ The index is odd", "│ Tasks 7 and 8")
     ui.press("tab", "v")

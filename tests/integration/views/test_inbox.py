@@ -8,7 +8,16 @@ import pytest
 from mux.commands.cards import reorder
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.model import SUPERVISOR, USER, CheckStatus, Purpose, RecoveryAction, State, Status
+from mux.model import (
+    SUPERVISOR,
+    USER,
+    CheckStatus,
+    FlagKind,
+    Purpose,
+    RecoveryAction,
+    State,
+    Status,
+)
 from mux.views import inbox, notifications, recap
 from tests.support.commands import context
 from tests.support.rows import card
@@ -86,7 +95,7 @@ def test_each_entry_is_told_once_and_a_burst_is_joined(ws, notices):
     successor.attend(config, now=200), successor.attend(config, now=210)
     assert [text for _, text, _ in told()[1:]] == ["3 tasks need you: 2, 3, 4"]
 
-    ws.board.tasks.flag(first, SUPERVISOR, "asks: And now?")
+    ws.board.tasks.flag(first, SUPERVISOR, FlagKind.QUESTION, "asks: And now?")
     successor.attend(config, now=300), successor.attend(config, now=310)
     assert len(told()) == 3
     assert not (ws.root / "pwned").exists()
@@ -97,7 +106,7 @@ def test_what_is_dealt_with_at_once_is_not_told(ws, notices):
     config, notifier = Config(notify=command, alerts=[]), notifications.Notifier(ws)
     task = card(ws, "Brief", attention="asks: Which?")
     notifier.attend(config, now=100)
-    ws.board.tasks.update(task, attention=None)
+    ws.board.tasks.unflag(task, FlagKind.QUESTION)
     notifier.attend(config, now=110)
     assert (told(), notifier.is_due()) == ([], False)
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from mux.admin.gc import size_of
-from mux.model import USER, Action, OperationState, State
+from mux.model import USER, Action, LandingEvent, OperationState, State
 from mux.worktrees import snapshot, trash
 from tests.integration.merge.test_undo import busy_task, prune
 from tests.support.desk import Desk
+from tests.support.rows import put
 from tests.support.waiting import until
 
 SECRET = "made-up-and-never-committed\n"
@@ -62,7 +63,7 @@ def put_away_as_released(desk, task):
     ws.git.delete_refs(ws.git.refs(f"refs/heads/{was.branch}", snapshot.refs_of(task)))
     ws.board.operations.note(operation, saved=asdict(saved))
     ws.board.operations.update(operation.id, state=OperationState.DONE)
-    ws.board.tasks.update(task, state=State.DISCARDED, worktree=None, git_dir=None, branch=None)
+    put(ws.board, task, State.DISCARDED, worktree=None, git_dir=None, branch=None)
 
 
 @pytest.mark.parametrize("how", ["discard", "merge"])
@@ -112,7 +113,8 @@ def test_the_snapshot_of_a_sync_by_the_released_version_goes_with_the_worktree(b
 def test_the_snapshot_of_a_landing_that_was_sent_back_goes_with_the_worktree(box, desk):
     task = desk.task({"loose": SECRET})
     row = desk.request(task)
-    desk.ws.board.landings.update(row.id, exit_code=5, returned_at=1)
+    desk.ws.board.landings.apply(row.id, LandingEvent.FAIL, exit_code=5)
+    desk.ws.board.landings.apply(row.id, LandingEvent.SEND_BACK, returned_at=1)
     desk.discard(task)
     assert SECRET.strip() not in mirrored(box)
 
