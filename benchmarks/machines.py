@@ -20,8 +20,7 @@ from benchmarks.figures import Figure, p95
 from benchmarks.stage import stage
 from mux.cluster import heartbeat
 from mux.cluster.link import ClusterLink
-from mux.model import SUPERVISOR, USER, Spec, State, Status
-from mux.runs.slots import ORDER
+from mux.model import SUPERVISOR, USER, RunOrder, Spec, State, Status
 from mux.supervisor.loop import Supervisor
 from mux.supervisor.poller import POLL
 from mux.tasks import transitions
@@ -77,7 +76,7 @@ def _clone(box, url, name):
 def _populate(ws, runs):
     board, now = ws.board, time.time()
     with board.transaction():
-        board.orders.give(ORDER, slots=runs, merge=True, since=now, given=now, labels=[])
+        board.orders.give(RunOrder(slots=runs, merge=True, since=now, given=now, labels=[]))
         heartbeat.renew(ws, ws.config())
         for _ in range(runs):
             task = board.tasks.add(Spec(title="A task", prompt="x" * 1000), State.DOING, USER)

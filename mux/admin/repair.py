@@ -18,8 +18,7 @@ from mux.agents import environment
 from mux.db import Board, backups
 from mux.db.sqlite import BACKUPS
 from mux.errors import BadBoard, NewerBoard
-from mux.model import STARTED, UNSTARTED, USER, Delivery, FlagKind, TaskEvent
-from mux.scheduler import dispatch
+from mux.model import STARTED, UNSTARTED, USER, Delivery, FlagKind, RunOrder, TaskEvent
 from mux.tasks import actors, transitions
 from mux.util.files import private_dir
 from mux.workspace import Workspace
@@ -97,7 +96,7 @@ def _reconcile(ws: Workspace, board: Board) -> None:
     with board.transaction():
         for table, numbers in used.items():
             board.skip_ids(table, max(numbers, default=0))
-        board.orders.withdraw(dispatch.ORDER)
+        board.orders.withdraw(RunOrder)
         board.reviews.call_off()
         board.reviews.stop_driving()
         for landing in board.landings.queued():

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 from mux.errors import Busy, GitFailed, MuxError, RemoteFailed, TmuxFailed
-from mux.model import STARTED, SUPERVISOR, WARNING, Action, Actor
+from mux.model import STARTED, SUPERVISOR, WARNING, Action, Actor, Cause
 from mux.ops.locks import task_lock
 from mux.runs import start_journal, stop
 from mux.scheduler import dispatch
@@ -74,7 +74,7 @@ def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
             if (left := ws.board.operations.open_on(task_id)) and left.action is Action.START:
                 start_journal.recover(ws, left)
         if (task := ws.board.tasks.find(task_id)) and (run := ws.board.runs.find(task.run_id)):
-            stop.end_run(ws, actor, run, dispatch.SHUT_DOWN)
+            stop.end_run(ws, actor, run, "stopped by `mux down`", Cause.SHUT_DOWN)
 
 
 def end_supervisor(ws: Workspace) -> None:

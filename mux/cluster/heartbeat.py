@@ -14,8 +14,7 @@ from mux.agents import catalog, environment
 from mux.cluster.rpc import IN_REMOTE_CALL
 from mux.config.schema import Config
 from mux.errors import NotAllowed
-from mux.model import USER, Actor, Spec
-from mux.runs.slots import ORDER
+from mux.model import USER, Actor, RunOrder, Spec
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
@@ -53,20 +52,20 @@ class Capabilities:
         return None if is_enough else f'permissions = "{needed}"'
 
 
-def work_order(ws: Workspace) -> dict[str, Any] | None:
+def work_order(ws: Workspace) -> RunOrder | None:
     """The active order of `mux worker`, or None."""
-    order = ws.board.orders.get(ORDER) if ws.address else None
-    return order if order and "labels" in order else None
+    order = ws.board.orders.get(RunOrder) if ws.address else None
+    return order if order and order.is_for_worker else None
 
 
 def local_capabilities(ws: Workspace, config: Config) -> Capabilities:
-    env, order = environment.of_the_machine(ws), work_order(ws) or {}
+    env, order = environment.of_the_machine(ws), work_order(ws)
     agents = catalog.installed(config, env)
     return Capabilities(
         agents,
         [name for name in agents if catalog.profile(config, name).unrestricted],
         catalog.default_name(config, env),
-        list(dict.fromkeys([*config.machine.labels, *order.get("labels", ())])),
+        list(dict.fromkeys([*config.machine.labels, *((order and order.labels) or ())])),
         config.machine.permissions,
     )
 
@@ -89,7 +88,7 @@ def renew(ws: Workspace, config: Config) -> None:
         "pushes": bool(config.machine.remote),
         "trouble": shared_snapshots.last_fetch_error(ws),
     }
-    slots = order["slots"] if order else None
+    slots = order.slots if order else None
     ws.board.machines.renew(host, str(ws.root), config.machine.lease, slots, facts)
 
 

@@ -30,6 +30,7 @@ from mux.model import (
     PullState,
     RecoveryAction,
     Run,
+    RunOrder,
     State,
     Status,
     Task,
@@ -38,7 +39,6 @@ from mux.model import (
 from mux.ops.locks import TASK_LOCK_TIMEOUT, bare_task_lock
 from mux.pulls import destination
 from mux.runs import start, start_journal
-from mux.runs.slots import ORDER
 from mux.runs.stop import close_outbox
 from mux.tasks import transitions
 from mux.util.text import one_line
@@ -70,8 +70,8 @@ def was_at_work(card: Card) -> bool:
 
 def would_automerge(ws: Workspace, task: Task) -> bool:
     """Whether the task's old machine would have landed it without the user."""
-    order = ws.board.orders.get(ORDER, task.machine) or {}
-    return bool(order.get("merge") or ws.board.landings.queued_for(task.id))
+    order = ws.board.orders.get(RunOrder, task.machine)
+    return bool((order and order.merge) or ws.board.landings.queued_for(task.id))
 
 
 def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:

@@ -69,7 +69,7 @@ def next_to_adopt(
     if not (me and me.is_steady) or me.draining:
         return None
     own = heartbeat.local_capabilities(ws, config)
-    free = slots.free_slots(board.cards(*STARTED, here=True), order["slots"], under_way)
+    free = slots.free_slots(board.cards(*STARTED, here=True), order.slots, under_way)
     has_room = free and free_memory.memory_allows(config) != 0
     for card in map(board.card, stranded):
         if card.task.id in passed_over or own.lacks(card.task):
@@ -77,7 +77,7 @@ def next_to_adopt(
         if _needs_an_agent(ws, card) or (card.task.state is State.TODO and not card.task.attention):
             if has_room:
                 return card.task.id
-        elif board.operations.open_on(card.task.id) or (order["merge"] and _is_due(ws, card)):
+        elif board.operations.open_on(card.task.id) or (order.merge and _is_due(ws, card)):
             return card.task.id
     return None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.errors import BadInput, MuxError
-from mux.model import TRY, WARNING, Actor, Card, Event
+from mux.model import WARNING, Actor, Card, Event, TryOrder
 from mux.ops.locks import reconcile_worktrees
 from mux.tasks import actors, transitions
 from mux.util import trace
@@ -119,7 +119,7 @@ class Context:
 
     def update_try(self) -> None:
         """Update a checkout that tries a task, or put its branch back, before the request ends."""
-        if self.ws.board.orders.get(TRY):
+        if self.ws.board.orders.get(TryOrder):
             from mux.merge import try_out
 
             try_out.follow(self.ws)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BoardUnreachable
-from mux.model import Card, Event, State
+from mux.model import Card, Event, RunOrder, State
 from mux.planning import plan_reports
 from mux.scheduler import dispatch
 from mux.views import lookup, plans
@@ -16,7 +16,6 @@ _PROGRESS = (
     "started", "state", "attention", "compaction", "discarded", "landing", "sent back", "resumed",
     "review", "adopted",
 )  # fmt: skip
-_HELD_UP = ("waiting", "limited", "nothing more can move:")
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _tell_progress(ctx: Context, cursor: int, involved: set[int] | None) -> set[
     ws, woken, is_away = ctx.ws, time.monotonic(), False
     while True:
         try:
-            standing = ws.board.orders.get(dispatch.ORDER)
+            standing = ws.board.orders.get(RunOrder)
             events = ws.board.events.since(cursor)
             own = [event for event in events if not _is_of_another_machine(ws, event)]
         except BoardUnreachable as error:
@@ -99,7 +98,7 @@ def _tell_progress(ctx: Context, cursor: int, involved: set[int] | None) -> set[
                 of = len((involved or set()) | started | through)
                 tally = "" if involved is None else f" ({len(through)} of {of})"
                 ctx.tell(f"{lookup.event_line(event)}{tally}")
-            elif event.kind in _PROGRESS or event.text.startswith(_HELD_UP):
+            elif event.kind in _PROGRESS or event.is_holdup:
                 ctx.tell(lookup.event_line(event))
         if not standing:
             return started

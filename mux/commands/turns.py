@@ -6,6 +6,7 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.git.repository import Size
 from mux.merge import rewinds, try_out
+from mux.model import TryOrder
 from mux.views import availability as can
 
 
@@ -23,7 +24,7 @@ def begin_try(ctx: Context, task_id: int) -> try_out.Shown:
 
 
 @command("try.off", user_only="end a try")
-def end_try(ctx: Context) -> try_out.TryState | None:
+def end_try(ctx: Context) -> TryOrder | None:
     """Put the user's branch back. None if no task is being tried."""
     return try_out.end(ctx.ws, ctx.actor)
 

@@ -10,7 +10,7 @@ from mux.db.outbox import PENDING
 from mux.db.pulls import STACKABLE
 from mux.db.reviews import read_reviews
 from mux.db.table import decode
-from mux.model import TRY, Card, Delivery, PredictedConflict, Pull, Run, State, Task, Verdict
+from mux.model import Card, Delivery, PredictedConflict, Pull, Run, State, Task, TryOrder, Verdict
 from mux.util import globs
 
 _LIVE = "(SELECT id FROM tasks WHERE worktree IS NOT NULL)"
@@ -60,7 +60,9 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             "SELECT id, race FROM tasks WHERE race IS NOT NULL"
             " AND state NOT IN ('done', 'discarded') ORDER BY race, id"
         )
-        trials = db.query("SELECT value FROM orders WHERE name = ?", (order_key(db, TRY),))
+        trials = db.query(
+            "SELECT value FROM orders WHERE name = ?", (order_key(db, TryOrder.name),)
+        )
         lost = {row[0] for row in db.query(LOST)} if db.machine else set()
     cards = {task.id: Card(task, None, {}, 0) for task in decode(db, Task, tasks)}
     for run in decode(db, Run, runs):

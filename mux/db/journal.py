@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 from mux.db.database import NO_LIMIT, Database, placeholders
 from mux.db.table import Table
@@ -16,20 +16,25 @@ from mux.model import (
     LandingEvent,
     Operation,
     OperationState,
+    RunOrder,
+    TryOrder,
 )
 from mux.model.journal import QUIET_KINDS
 from mux.model.states import LANDING_TRANSITIONS
 from mux.util.text import one_line
 
+Order = TypeVar("Order", RunOrder, TryOrder)
+
 
 class Events(Table[Event]):
     name, record = "events", Event
 
-    def add(self, task_id: int | None, actor: Actor, kind: str, text: str) -> None:
+    def add(
+        self, task_id: int | None, actor: Actor, kind: str, text: str, *, is_holdup: bool = False
+    ) -> None:
         """Log an event. Call this in the transaction of the change that it describes."""
-        self.insert(
-            task_id=task_id, at=time.time(), actor=actor.name, kind=kind, text=one_line(text, 1000)
-        )
+        said = {"kind": kind, "text": one_line(text, 1000), "is_holdup": is_holdup}
+        self.insert(task_id=task_id, at=time.time(), actor=actor.name, **said)
 
     def cursor(self) -> int:
         """A value that changes whenever the board does."""
@@ -189,17 +194,17 @@ class Orders:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def get(self, name: str, machine: str | None = None) -> dict[str, Any] | None:
-        key = order_key(self._db, name, machine)
+    def get(self, kind: type[Order], machine: str | None = None) -> Order | None:
+        key = order_key(self._db, kind.name, machine)
         rows = self._db.query("SELECT value FROM orders WHERE name = ?", (key,))
-        return json.loads(rows[0][0]) if rows else None
+        return kind(**json.loads(rows[0][0])) if rows else None
 
-    def give(self, name: str, **terms: object) -> None:
+    def give(self, order: RunOrder | TryOrder) -> None:
         self._db.query(
             "INSERT INTO orders VALUES (?, ?)"
             " ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-            (order_key(self._db, name), json.dumps(terms)),
+            (order_key(self._db, order.name), json.dumps(vars(order))),
         )
 
-    def withdraw(self, name: str) -> None:
-        self._db.query("DELETE FROM orders WHERE name = ?", (order_key(self._db, name),))
+    def withdraw(self, kind: type[Order]) -> None:
+        self._db.query("DELETE FROM orders WHERE name = ?", (order_key(self._db, kind.name),))

@@ -558,4 +558,40 @@ MIGRATIONS: dict[str, str] = {
         CREATE UNIQUE INDEX one_queued_landing ON landings (task_id) WHERE state = 'queued';
         CREATE INDEX returned_landings ON landings (task_id) WHERE state = 'sent back'
     """,
+    "typed_causes": """
+        ALTER TABLE runs ADD COLUMN cause TEXT;
+        UPDATE runs SET cause = CASE
+            WHEN reason = 'waits for its background work' THEN 'background'
+            WHEN status = 'compacting' AND watch LIKE '%"reason_before": "waits for its back%'
+                OR status = 'unknown' AND watch LIKE '%"idle", "waits for its back%'
+                THEN 'background'
+            WHEN reason LIKE 'stalled:%' THEN 'stalled'
+            WHEN reason LIKE 'retries by itself: its screen shows %' THEN 'limit on screen'
+            WHEN reason = 'stopped by `mux down`' THEN 'shut down' END;
+        UPDATE tasks SET remedies = replace(replace(replace(replace(replace(remedies,
+            '", "', '"}, "'), '"]', '"}]'),
+            '"restart ', '{"action": "restart", "agent": "'),
+            '"failover ', '{"action": "failover", "agent": "'),
+            '"fresh ', '{"action": "fresh", "agent": "')
+        WHERE remedies != '[]';
+        ALTER TABLE messages ADD COLUMN note_kind TEXT;
+        UPDATE messages SET note_kind = CASE note
+            WHEN 'no empty input box is in sight' THEN 'no box'
+            WHEN 'there is a draft in the input box' THEN 'draft' END
+        WHERE state = 'queued';
+        ALTER TABLE events ADD COLUMN is_holdup INTEGER NOT NULL DEFAULT 0
+    """,
+    "rounds": """
+        ALTER TABLE tasks ADD COLUMN rounds TEXT NOT NULL DEFAULT '{}';
+        UPDATE tasks SET rounds = '{"landing": '
+            || coalesce((SELECT rounds + CASE WHEN returned_at > 0 THEN 1 ELSE 0 END
+                FROM landings WHERE task_id = tasks.id ORDER BY id DESC LIMIT 1), 0)
+            || ', "review": '
+            || coalesce((SELECT rounds + CASE WHEN returned_at > 0 THEN 1 ELSE 0 END
+                FROM reviews WHERE task_id = tasks.id ORDER BY id DESC LIMIT 1), 0)
+            || ', "conflict": ' || (SELECT count(*) FROM events
+                WHERE task_id = tasks.id AND kind = 'sent back' AND tasks.parent IS NOT NULL)
+            || '}'
+        WHERE id IN (SELECT task_id FROM events WHERE kind = 'sent back')
+    """,
 }

@@ -6,7 +6,7 @@ from mux.db.database import Database
 from mux.db.journal import Events
 from mux.db.table import Table
 from mux.db.texts import Texts
-from mux.model import SUPERVISOR, Actor, Delivery, Kind, Message, Purpose
+from mux.model import SUPERVISOR, Actor, Delivery, Kind, Message, NoteKind, Purpose
 from mux.util.text import one_line
 
 PENDING = "state IN ('queued', 'sending')"
@@ -57,22 +57,23 @@ class Outbox(Table[Message]):
         """Set a message's state. Returns False if the state has changed since it was read."""
         with self._db.transaction():
             if not self._db.query(
-                "UPDATE messages SET state = ?, note = ? WHERE id = ? AND state = ? RETURNING id",
+                "UPDATE messages SET state = ?, note = ?, note_kind = NULL"
+                " WHERE id = ? AND state = ? RETURNING id",
                 (state, note, message.id, message.state),
             ):
                 return False
-            message.state, message.note = state, note
+            message.state, message.note, message.note_kind = state, note, None
             if state in (Delivery.DROPPED, Delivery.IN_DOUBT):
                 self.update(message.id, open=False)
             if state is not Delivery.SENDING:
                 self._log(message, actor)
         return True
 
-    def hold(self, task_id: int, why: str) -> None:
+    def hold(self, task_id: int, why: str, kind: NoteKind | None = None) -> None:
         """Record why the task's queued messages are waiting."""
         queued = "state = 'queued' AND task_id = ? AND note != ?"
         if self._first(queued, task_id, why):  # Most calls change nothing, and need no write lock.
-            self._db.query(f"UPDATE messages SET note = ? WHERE {queued}", (why, task_id, why))
+            self._update({"note": why, "note_kind": kind}, queued, task_id, why)
 
     def drop(self, task_id: int, note: str, *purposes: Purpose) -> None:
         """Drop the task's queued and paused messages that have those purposes.

@@ -24,9 +24,9 @@ def _from_json(text: str) -> object:
     return [] if text == "[]" else {} if text == "{}" else json.loads(text)
 
 
-def _records_from_json(record: type, text: str) -> list[object]:
+def records_from_json(record: type[Record], text: str) -> list[Record]:
     items = [] if text == "[]" else json.loads(text)
-    enums = {name: kind for name, kind in _decoders(record).items() if isinstance(kind, type)}
+    enums = {name: kind for name, kind in _decoders(record).items() if isinstance(kind, type)}  # type: ignore[arg-type]
     return [record(**item | {k: kind(item[k]) for k, kind in enums.items()}) for item in items]
 
 
@@ -36,7 +36,7 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     for name, declared in ((column.name, column.type) for column in fields(record)):
         kind: Any = get_args(declared)[0] if isinstance(declared, UnionType) else declared
         if get_origin(kind) is list and is_dataclass(get_args(kind)[0]):
-            decoders[name] = partial(_records_from_json, get_args(kind)[0])
+            decoders[name] = partial(records_from_json, get_args(kind)[0])
         elif get_origin(kind) in (list, dict):
             decoders[name] = _from_json
         elif kind is bool or issubclass(kind, Enum):

@@ -8,10 +8,10 @@ from graphlib import CycleError, TopologicalSorter
 from mux.db.database import Database, placeholders
 from mux.db.journal import Events
 from mux.db.pulls import STACKABLE
-from mux.db.table import Table
+from mux.db.table import Table, records_from_json
 from mux.db.texts import Texts
 from mux.errors import BadInput
-from mux.model import SUPERVISOR, Actor, Flag, FlagKind, Kind, Spec, State, Task
+from mux.model import SUPERVISOR, Actor, Flag, FlagKind, Kind, RecoveryAttempt, Spec, State, Task
 from mux.util.text import one_line
 
 READY = """NOT EXISTS (
@@ -84,10 +84,10 @@ class Tasks(Table[Task]):
         task = self._first("id = ? AND flags != '[]'", task_id)
         return task.flags if task else []
 
-    def remedies(self, task_id: int) -> list[str]:
+    def remedies(self, task_id: int) -> list[RecoveryAttempt]:
         """The recovery steps tried so far. Reads only that column, since a prompt can be long."""
         rows = self._db.query("SELECT remedies FROM tasks WHERE id = ?", (task_id,))
-        return list(json.loads(rows[0][0])) if rows else []
+        return records_from_json(RecoveryAttempt, rows[0][0]) if rows else []
 
     def withdraw(self, task_id: int) -> bool:
         """Remove a card that never started, unless another has come to depend on it."""

@@ -8,14 +8,12 @@ not approved waits for the review loop in `mux.review.review_loop`.
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from mux.agents import environment
 from mux.config.schema import ReviewSettings
 from mux.errors import Busy, MuxError, NotApproved
 from mux.git.gc_retry import repeat_if_git_fails
 from mux.merge import (
-    base_sync,
     feedback,
     gate,
     messages,
@@ -31,14 +29,17 @@ from mux.model import (
     Card,
     CheckStatus,
     Fault,
+    FeedbackKind,
     Flag,
     FlagKind,
     Landing,
     Outcome,
+    RunOrder,
     Source,
     State,
     Turn,
 )
+from mux.runs.send_back import MAX_ROUNDS, accepts_messages, count_round
 from mux.scheduler import dispatch
 from mux.tasks.turns import question_in
 from mux.util.text import one_line, plain
@@ -73,9 +74,9 @@ def advance(ws: Workspace, panel: ReviewSettings) -> None:
                     _step(ws, card, last, failed=True)
 
 
-def _order(ws: Workspace) -> dict[str, Any] | None:
-    order = ws.board.orders.get(dispatch.ORDER)
-    return order if order and order.get("merge") else None
+def _order(ws: Workspace) -> RunOrder | None:
+    order = ws.board.orders.get(RunOrder)
+    return order if order and order.merge else None
 
 
 def _steps(
@@ -97,7 +98,7 @@ def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
     board, order = ws.board, _order(ws)
     for card in cards:
         task = card.task
-        if not (task.state is State.REVIEW and task.worktree and base_sync.at_rest(card)):
+        if not (task.state is State.REVIEW and task.worktree and card.is_at_rest):
             continue
         if task.closes_automatically or task.read_only or card.awaited:
             continue
@@ -108,7 +109,7 @@ def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
         if (
             order
             and failed
-            and failed.created_at >= order["since"]
+            and failed.created_at >= order.since
             and not _base_may_be_fixed(ws, card, failed)
         ):
             if failed.actor == SUPERVISOR.name and _is_for_agent(ws, failed):
@@ -131,7 +132,7 @@ def _due(ws: Workspace, cards: list[Card]) -> Iterator[_Step]:
 
 def _is_for_agent(ws: Workspace, failed: Landing) -> bool:
     """Whether to send this failure to the agent. It is asked for a commit message only once."""
-    if not failed.fault or failed.rounds >= outcomes.MAX_ROUNDS:
+    if not failed.fault or failed.rounds >= MAX_ROUNDS:
         return False
     if failed.fault is Fault.MESSAGE:
         return messages.may_ask_agent(ws, failed) and not messages.was_asked_for(ws, failed)
@@ -179,11 +180,11 @@ def _step(ws: Workspace, card: Card, last: Landing | None, *, failed: bool) -> N
     except (MuxError, OSError) as error:
         with ws.board.transaction():
             now = ws.board.card(task_id)
-            if now.task.state not in STARTED or not base_sync.at_rest(now):
+            if now.task.state not in STARTED or not now.is_at_rest:
                 return  # The user has closed it, or set its agent to work.
             if failed and last:
                 why = plain(f"{last.result}; it could not be sent back: {error}")
-                ws.board.landings.update(last.id, result=why, rounds=outcomes.MAX_ROUNDS)
+                ws.board.landings.update(last.id, result=why, rounds=MAX_ROUNDS)
                 ws.board.landings.stop_requeueing(task_id)
                 outcomes.flag_failure(ws, last, SUPERVISOR, why)
             else:
@@ -196,12 +197,12 @@ def _came_for_review(ws: Workspace, task_id: int) -> bool:
     if not (ws.address and (order := _order(ws))):
         return False
     operations = ws.board.operations.of_task(task_id)
-    return any(op.facts.get("for_review") for op in operations if op.created_at >= order["since"])
+    return any(op.facts.get("for_review") for op in operations if op.created_at >= order.since)
 
 
 def _send_back(ws: Workspace, card: Card) -> None:
     config = ws.config()
-    if not feedback.accepts_messages(config, card):
+    if not accepts_messages(config, card):
         raise MuxError("the task has no agent to tell")
     env = dispatch.environment_of_order(ws)
     feedback.sync_and_tell(ws, config, SUPERVISOR, card.task.id, env)
@@ -215,10 +216,12 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
     else:
         env = dispatch.environment_of_order(ws)
     if last and last.exit_code and not last.undoes:
-        if last.returned_at or (order and last.created_at >= order["since"]):
-            options = replace(options, rounds=last.rounds + bool(last.fault))
+        if last.returned_at or (order and last.created_at >= order.since):
+            options = replace(options, retry=True)
+            if last.fault:  # Also if a sync alone has mended it, or that could go on for ever.
+                count_round(ws.board, task_id, FeedbackKind.LANDING, last.rounds)
         elif (turn := ws.board.turns.last_of(task_id)) and turn.started_at < last.created_at:
-            options = replace(options, rounds=last.rounds)  # A new order, but the same work.
+            options = replace(options, retry=True)  # A new order, but the same work.
         if last.returned_at:
             options = replace(options, lands=last.lands, keep=last.keep)
             local = target.tip_of(ws, last.target)

@@ -13,8 +13,7 @@ from mux.errors import GitFailed, MuxError
 from mux.git import checkout, commits, markers, sparse, unmerged
 from mux.git.runner import Git
 from mux.merge import conflicts
-from mux.model import Action, Actor, Card, Operation, OperationState, Status, Task
-from mux.model.card import BACKGROUND
+from mux.model import Action, Actor, Operation, OperationState, Task
 from mux.ops.locks import locked_task
 from mux.pulls import rounds
 from mux.tasks import actors
@@ -62,15 +61,6 @@ class IndexConflicts:
 
     sides: dict[str, list[str]]
     unmarked: list[str]
-
-
-def at_rest(card: Card) -> bool:
-    """Whether nothing is writing in the worktree, or is about to."""
-    run = card.run
-    if run is None or not run.live:
-        return True
-    busy = run.turn_id or card.queued or run.reason == BACKGROUND
-    return run.status is Status.IDLE and not busy
 
 
 @on_owner
@@ -241,7 +231,7 @@ def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False
     """Raise unless the worktree can be rewritten. An agent `blocked` in this call may be busy."""
     if not task.worktree:
         raise MuxError(f"task {task.id} has no worktree to {verb}", f"It is in {task.state}.")
-    if not (blocked or at_rest(card := ws.board.card(task.id))):
+    if not (blocked or (card := ws.board.card(task.id)).is_at_rest):
         raise MuxError(
             f"the agent of task {task.id} is not at rest: it is {card.status}",
             f"`mux wait {task.id} --for idle` waits for it, and `mux stop {task.id}` stops it.",

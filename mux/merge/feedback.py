@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from mux.agents import catalog, environment, prompts
+from mux.agents import environment, prompts
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import MuxError
@@ -13,20 +13,18 @@ from mux.merge import base_sync, messages, outcomes, radar
 from mux.merge.base_sync import Synced
 from mux.merge.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
 from mux.model import (
-    ALL_FLAGS,
     STARTED,
     Actor,
-    Card,
     Fault,
+    FeedbackKind,
     FlagKind,
     Landing,
     LandingEvent,
-    Purpose,
     Task,
 )
 from mux.ops.locks import TASK_LOCK_TIMEOUT
 from mux.pulls import poll
-from mux.runs import start
+from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.tasks import actors
 from mux.util.text import last_lines, listing, one_line, plain
 from mux.workspace import Workspace
@@ -67,13 +65,6 @@ class SendBackResult:
         if self.again:
             parts.append("it re-enters the queue when that turn completes")
         return "; ".join(parts)
-
-
-def accepts_messages(config: Config, card: Card) -> bool:
-    """Whether the task has an agent to message. A plain shell would run the text."""
-    task = card.task
-    has_agent = task.state in STARTED and card.run and not task.lease_until
-    return bool(has_agent and not catalog.profile(config, task.agent or "").unrestricted)
 
 
 @on_owner
@@ -153,18 +144,16 @@ def sync_and_tell(
     text = _message(ws, synced, failed, card.task)
     if failed:
         environment.save(outcomes.env_file(ws, task_id), env)
-    with board.transaction():
-        running = is_running(board.card(task_id))  # It may have ended during the sync.
-        if failed:
-            board.landings.apply(failed.id, LandingEvent.SEND_BACK, returned_at=time.time())
-        round_ = f", round {failed.rounds + 1}" if failed else ""
-        board.tasks.unflag(task_id, *ALL_FLAGS)
-        board.events.add(task_id, actor, "sent back", f"the {fault}{round_}")
-        if running:
-            board.outbox.add(task_id, actor, Purpose.TEXT, text)
-    if not running:
-        tell(ws, config, actor, task_id, env, text)
-    ws.wake_supervisor()
+        summary = f"the {fault}, round {failed.rounds + 1}"
+        feedback = Feedback(FeedbackKind.LANDING, summary, text, failed.rounds)
+    else:
+        feedback = Feedback(FeedbackKind.CONFLICT, f"the {fault}", text)
+
+    def record() -> bool:
+        event = LandingEvent.SEND_BACK
+        return not failed or board.landings.apply(failed.id, event, returned_at=time.time())
+
+    send_to_agent(ws, config, actor, task_id, env, feedback, record)
     return SendBackResult(synced, fault, again=bool(failed))
 
 
@@ -177,7 +166,7 @@ def sync_all(
     for base in dict.fromkeys(task.base for task in tasks):
         remote_bases.refresh(ws, base, env)
     for task_id in sorted(task.id for task in tasks):
-        if not base_sync.at_rest(ws.board.card(task_id)) or ws.board.landings.queued_for(task_id):
+        if not ws.board.card(task_id).is_at_rest or ws.board.landings.queued_for(task_id):
             yield task_id, None
             continue
         try:
@@ -189,22 +178,6 @@ def sync_all(
         else:
             yield task_id, done
     radar.scan(ws)
-
-
-def tell(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str], text: str
-) -> None:
-    """Queue a message for the agent, or resume a stopped agent with it."""
-    with ws.board.transaction():
-        if running := is_running(ws.board.card(task_id)):
-            ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
-    if not (running or start.resume(ws, config, actor, task_id, env, text)):
-        ws.board.outbox.add(task_id, actor, Purpose.TEXT, text)
-    ws.wake_supervisor()
-
-
-def is_running(card: Card) -> bool:
-    return bool(card.run and card.run.live and not card.run.stopped)
 
 
 def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task: Task) -> str:

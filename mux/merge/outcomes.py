@@ -6,12 +6,11 @@ from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
 from mux.model import Actor, Fault, Flag, FlagKind, Landing, LandingEvent, Task
+from mux.runs.send_back import MAX_ROUNDS
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 
 PINS = "refs/mux/landings"
-MAX_ROUNDS = 3
-"""How many times a task is sent back to its agent before the user is asked."""
 _FAULTS = {
     Conflict: Fault.CONFLICT,
     HookFailed: Fault.HOOK,

@@ -26,7 +26,7 @@ class Options:
     """The options of a merge. With `lands` false, the work is only checked.
 
     `seen` lands the work as the user last read it. `unattended` means that no user asked for this
-    merge, so protected paths block it. `rounds` counts how often it has been sent back. `publish`
+    merge, so protected paths block it. A `retry` goes on counting its rounds of feedback. `publish`
     pushes to a pull request, which `land = "pr"` implies. `override` skips the review gate, and
     `anyway` the merge blockers. `include` and `exclude` are paths to add to the work and to leave
     out of it. `shown` is the tree that the user was shown: any other is refused.
@@ -40,7 +40,7 @@ class Options:
     lands: bool = True
     seen: bool = False
     unattended: bool = False
-    rounds: int = 0
+    retry: bool = False
     publish: bool = False
     override: bool = False
     anyway: bool = False
@@ -174,7 +174,9 @@ def goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
     parent = ws.board.tasks.find(task.parent)
     if parent is None or (options.into and not parent.worktree):
         return False
-    plain = replace(options, check=True, message=None, unattended=False, rounds=0, override=False)
+    plain = replace(
+        options, check=True, message=None, unattended=False, retry=False, override=False
+    )
     plain = replace(plain, anyway=False, include=[], exclude=[], shown=None)
     if plain != Options() and task.state is not State.DONE:
         raise BadInput(

@@ -9,9 +9,10 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
 from mux.git.repository import Size
-from mux.merge import base_sync, feedback
+from mux.merge import base_sync
 from mux.model import Action, Actor, Operation, Purpose, Task
 from mux.ops.locks import locked_task
+from mux.runs.send_back import accepts_messages
 from mux.tasks import actors, cards
 from mux.util.text import listing, one_line, plain
 from mux.workspace import Workspace
@@ -92,7 +93,7 @@ def rewind(
         where = f"the end of turn {point.number}" if point.number else "its start"
         if tree == taken.tree:
             raise MuxError(f"task {task_id} is as it was at {where}", "Nothing was changed.")
-        told = tell_agent and feedback.accepts_messages(config, ws.board.card(task_id))
+        told = tell_agent and accepts_messages(config, ws.board.card(task_id))
         notice = _notice(ws, f"has taken the files back to {where}", taken.tree, tree, message)
         operation = base_sync.rewrite(
             ws,

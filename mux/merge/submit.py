@@ -24,6 +24,7 @@ from mux.merge.preflight import Options
 from mux.model import (
     Actor,
     Fault,
+    FeedbackKind,
     FlagKind,
     Landing,
     LandingState,
@@ -34,6 +35,7 @@ from mux.model import (
 )
 from mux.ops.locks import locked_task
 from mux.pulls import destination, poll, rounds
+from mux.runs.send_back import rounds_so_far
 from mux.subtasks import parent_merge
 from mux.tasks import actors, hierarchy, transitions
 from mux.util.text import count
@@ -147,9 +149,13 @@ def _request(
             lands=options.lands,
             publishes=publishes,
             protected=config.protected if options.unattended and options.lands else [],
-            rounds=options.rounds,
+            rounds=_rounds(ws, task_id, options),
             hint="\n".join(notes),
         )
+
+
+def _rounds(ws: Workspace, task_id: int, options: Options) -> int:
+    return rounds_so_far(ws.board, task_id, FeedbackKind.LANDING, restart=not options.retry)
 
 
 def _should_send_blockers(ws: Workspace, task_id: int) -> bool:
@@ -182,7 +188,7 @@ def _failed_row(
             strategy=options.strategy,
             lands=options.lands,
             publishes=options.publish and options.lands,
-            rounds=options.rounds,
+            rounds=_rounds(ws, task_id, options),
             time_limit=0,
         )
         outcomes.record_failure(ws, row, error)

@@ -5,7 +5,7 @@ stays the user's own version: trying work is not trusting it.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mux.config.schema import Config
@@ -15,8 +15,7 @@ from mux.git import checkout, hooks
 from mux.git.locate import ask_git
 from mux.git.repository import Checkout
 from mux.git.runner import Git
-from mux.merge import base_sync
-from mux.model import SUPERVISOR, TRY, Actor, FlagKind, Task
+from mux.model import SUPERVISOR, Actor, FlagKind, Task, TryOrder
 from mux.tasks import actors
 from mux.util import globs
 from mux.util.text import listing, one_line
@@ -28,41 +27,17 @@ _LOCK = "the checkout that tries a task"
 
 
 @dataclass(frozen=True)
-class TryState:
-    """The state of `mux try`. The user was on `branch`, at `start`, and is now at `shown`.
-
-    `moving_to` is set while the files are being changed. `seen` is the last snapshot that mux
-    showed or failed to show, and "" once the task has none.
-    """
-
-    task: int
-    folder: str
-    git_dir: str
-    branch: str | None
-    start: str
-    guarded: list[str]
-    shown: str
-    seen: str = ""
-    moving_to: str | None = None
-
-    @property
-    def git(self) -> Git:
-        return Git(Path(self.git_dir), Path(self.folder))
-
-    @property
-    def home(self) -> str:
-        return self.branch or self.start[:10]
-
-
-@dataclass(frozen=True)
 class Shown:
-    trial: TryState
+    trial: TryOrder
     notes: list[str] = field(default_factory=list)
 
 
-def current(ws: Workspace) -> TryState | None:
-    order = ws.board.orders.get(TRY)
-    return TryState(**order) if order else None
+def current(ws: Workspace) -> TryOrder | None:
+    return ws.board.orders.get(TryOrder)
+
+
+def _git_of(trial: TryOrder) -> Git:
+    return Git(Path(trial.git_dir), Path(trial.folder))
 
 
 def begin(
@@ -87,7 +62,7 @@ def begin(
     return Shown(trial, [*notes, *notes_on(taken)])
 
 
-def end(ws: Workspace, actor: Actor) -> TryState | None:
+def end(ws: Workspace, actor: Actor) -> TryOrder | None:
     """End the try and check out the user's branch again. None if nothing is being tried."""
     actors.require_user(actor, "end a try")
     with ws.lock(_LOCK):
@@ -104,7 +79,7 @@ def is_due(ws: Workspace) -> bool:
     if not card.task.worktree:
         return bool(trial.seen)
     is_new = _latest(ws, card.task) not in ("", trial.seen)
-    return bool(trial.moving_to) or (is_new and base_sync.at_rest(card))
+    return bool(trial.moving_to) or (is_new and card.is_at_rest)
 
 
 def _latest(ws: Workspace, task: Task) -> str:
@@ -136,7 +111,7 @@ def follow(ws: Workspace) -> None:
             ws.board.tasks.flag(task.id, SUPERVISOR, FlagKind.TRY_STUCK, why)
 
 
-def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]) -> TryState:
+def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]) -> TryOrder:
     place = _users_checkout(ws)
     git, start = place.git, place.git.maybe("rev-parse", "-q", "--verify", "HEAD")
     if start is None:
@@ -151,7 +126,7 @@ def _prepare(ws: Workspace, config: Config, task_id: int, env: Mapping[str, str]
     guarded = [f"/{TEAM_FILE}", *config.protected]
     if (folder := hooks.folder_of(git, env)).is_relative_to(place.path):
         guarded.append(f"/{folder.relative_to(place.path)}")
-    return TryState(task_id, str(place.path), str(git.git_dir), place.branch, start, guarded, start)
+    return TryOrder(task_id, str(place.path), str(git.git_dir), place.branch, start, guarded, start)
 
 
 def _users_checkout(ws: Workspace) -> Checkout:
@@ -164,14 +139,14 @@ def _users_checkout(ws: Workspace) -> Checkout:
     raise BadInput("there is no checkout of yours here", "Run this in the one that is to show it.")
 
 
-def _show(ws: Workspace, actor: Actor, trial: TryState, work: str) -> TryState:
+def _show(ws: Workspace, actor: Actor, trial: TryOrder, work: str) -> TryOrder:
     tree = ws.git.tree_of(work)
     if held := globs.matching(trial.guarded, ws.git.changed(trial.start, work)):
-        tree = checkout.with_paths_of(trial.git, tree, trial.start, held)
+        tree = checkout.with_paths_of(_git_of(trial), tree, trial.start, held)
     commit = ws.git.wrap(tree, work, message=f"mux try: task {trial.task}")
     _move_files(ws, trial, commit)
     why = f"mux: try task {trial.task}"
-    trial.git.line("update-ref", "--no-deref", "-m", why, "HEAD", commit)
+    _git_of(trial).line("update-ref", "--no-deref", "-m", why, "HEAD", commit)
     trial = replace(trial, shown=commit, seen=work)
     with ws.board.transaction():
         _record(ws, trial)
@@ -179,7 +154,7 @@ def _show(ws: Workspace, actor: Actor, trial: TryState, work: str) -> TryState:
     return trial
 
 
-def _switch_back(ws: Workspace, actor: Actor, trial: TryState) -> None:
+def _switch_back(ws: Workspace, actor: Actor, trial: TryOrder) -> None:
     branch = trial.branch if trial.branch and ws.git.tip(trial.branch) else None
     for place in ws.git.checkouts(ws.location.checkout):
         if branch and place.branch == branch:
@@ -190,36 +165,38 @@ def _switch_back(ws: Workspace, actor: Actor, trial: TryState) -> None:
     commit = (branch and ws.git.tip(branch)) or trial.start
     _move_files(ws, trial, commit)
     if branch:
-        trial.git.line("symbolic-ref", "-m", "mux: end the try", "HEAD", f"refs/heads/{branch}")
+        _git_of(trial).line(
+            "symbolic-ref", "-m", "mux: end the try", "HEAD", f"refs/heads/{branch}"
+        )
         if (tip := ws.git.tip(branch)) and tip != commit:  # A merge has landed in between.
-            checkout.follow(trial.git, commit, tip)
+            checkout.follow(_git_of(trial), commit, tip)
     else:
-        trial.git.line("update-ref", "--no-deref", "-m", "mux: end the try", "HEAD", commit)
+        _git_of(trial).line("update-ref", "--no-deref", "-m", "mux: end the try", "HEAD", commit)
     _forget(ws, actor, trial, f"{trial.folder} is back on {trial.home}")
 
 
-def _move_files(ws: Workspace, trial: TryState, commit: str) -> None:
+def _move_files(ws: Workspace, trial: TryOrder, commit: str) -> None:
     """Switch the files to `commit`. As in `git switch`, edits to unaffected files are kept."""
     changed = ws.git.changed(trial.shown, commit)
-    if files := checkout.in_the_way(trial.git, trial.shown, changed):
+    if files := checkout.in_the_way(_git_of(trial), trial.shown, changed):
         raise MuxError(
             f"your files or edits in {trial.folder} are in the way: {listing(files)}",
             "Stash them or move them away, then try again. Nothing was changed.",
         )
     _record(ws, replace(trial, moving_to=commit))
     try:
-        checkout.follow(trial.git, trial.shown, commit)
+        checkout.follow(_git_of(trial), trial.shown, commit)
     except GitFailed:
-        checkout.undo_follow(trial.git, trial.shown, commit, changed)
+        checkout.undo_follow(_git_of(trial), trial.shown, commit, changed)
         _record(ws, trial)
         raise
 
 
-def _reconciled(ws: Workspace) -> TryState | None:
+def _reconciled(ws: Workspace) -> TryOrder | None:
     """The current try, after recovering from a kill. None if the user has moved HEAD by hand."""
     if not (trial := current(ws)):
         return None
-    git = trial.git
+    git = _git_of(trial)
     if not (Path(trial.folder).is_dir() and git.git_dir.is_dir()):
         _forget(ws, SUPERVISOR, trial, f"{trial.folder} is gone")
         return None
@@ -236,19 +213,19 @@ def _reconciled(ws: Workspace) -> TryState | None:
     return None
 
 
-def _record(ws: Workspace, trial: TryState | None) -> None:
+def _record(ws: Workspace, trial: TryOrder | None) -> None:
     if trial:
-        ws.board.orders.give(TRY, **asdict(trial))
+        ws.board.orders.give(trial)
     else:
-        ws.board.orders.withdraw(TRY)
+        ws.board.orders.withdraw(TryOrder)
 
 
-def _forget(ws: Workspace, actor: Actor, trial: TryState, why: str) -> None:
+def _forget(ws: Workspace, actor: Actor, trial: TryOrder, why: str) -> None:
     with ws.board.transaction():
         _record(ws, None)
         _tell(ws, actor, trial, why)
 
 
-def _tell(ws: Workspace, actor: Actor, trial: TryState, text: str) -> None:
+def _tell(ws: Workspace, actor: Actor, trial: TryOrder, text: str) -> None:
     ws.board.tasks.unflag(trial.task, FlagKind.TRY_STUCK)
     ws.board.events.add(trial.task, actor, "try", text)

@@ -17,7 +17,17 @@ from mux.agents import prompts
 from mux.agents.screen import Box, ScreenState, parse_screen
 from mux.config.profile import Profile
 from mux.errors import TmuxFailed
-from mux.model import SUPERVISOR, Delivery, FlagKind, Message, Purpose, Run, Source, Status
+from mux.model import (
+    SUPERVISOR,
+    Delivery,
+    FlagKind,
+    Message,
+    NoteKind,
+    Purpose,
+    Run,
+    Source,
+    Status,
+)
 from mux.tmux.panes import Pane
 from mux.util.text import plain
 from mux.workspace import Workspace
@@ -27,8 +37,6 @@ ENTER_DELAY = 0.3
 ENTER_AGAIN_AFTER = 1.5
 MAX_ENTERS = 3
 RECEIPT_TIMEOUT = 15.0
-NO_BOX = "no empty input box is in sight"
-DRAFT = "there is a draft in the input box"
 _ECHO_PATIENCE = 5.0
 _MAX_PASTE = 50_000
 _MAX_LINE = 4000 if sys.platform == "linux" else 1000
@@ -53,6 +61,14 @@ def _fingerprints(look: ScreenState) -> list[str]:
     return [text and sha256(text.encode()).hexdigest()[:16] for text in (look.words, draft)]
 
 
+@dataclass(frozen=True)
+class Obstacle:
+    """Why a message cannot be typed now."""
+
+    text: str
+    kind: NoteKind | None = None
+
+
 @dataclass
 class PaneSender:
     """Delivers to one pane. `disturbed` tells whether the agent has signalled meanwhile."""
@@ -63,8 +79,7 @@ class PaneSender:
     pane: Pane
     disturbed: Callable[[], bool]
 
-    def obstacle(self, look: ScreenState, message: Message) -> str | None:
-        """Why the message cannot be typed now."""
+    def obstacle(self, look: ScreenState, message: Message) -> Obstacle | None:
         run, patterns = self.run, self.agent.screen
         paused = run.status is Status.COMPACTING and message.purpose is Purpose.COMPACT
         at_rest = run.status in (Status.IDLE, Status.LIMITED) or paused
@@ -72,14 +87,14 @@ class PaneSender:
         # If such an agent waits at an empty line, text like a dialog is just its last answer.
         quoted = believed and look.bare and not patterns.dialog
         if (look.dialog and not quoted) or run.status is Status.WAITING:
-            return "the agent is waiting for an answer"
+            return Obstacle("the agent is waiting for an answer")
         if not at_rest or run.turn_id or look.busy:
-            return f"the agent is {'working' if at_rest else run.status}"
+            return Obstacle(f"the agent is {'working' if at_rest else run.status}")
         if look.box is Box.DRAFT:
-            return DRAFT
+            return Obstacle("there is a draft in the input box", NoteKind.DRAFT)
         if look.box is Box.EMPTY or believed or (look.bare and self.pane.awaits_input()):
             return None
-        return NO_BOX
+        return Obstacle("no empty input box is in sight", NoteKind.NO_BOX)
 
     def send(self, message: Message, postscript: str = "") -> None:
         """Paste the message and press Enter, unless the agent's state changes in the meantime."""

@@ -11,7 +11,7 @@ from mux.agents.prompts import LABEL
 from mux.db import Board
 from mux.messaging import guards
 from mux.messaging.delivery import as_typed, is_command
-from mux.model import USER, Actor, Delivery, Message, Purpose
+from mux.model import USER, Actor, Delivery, Message, NoteKind, Purpose
 from mux.util.text import last_lines, plain
 
 _LOOKS_LIKE_MUX = re.compile(rf"^(?=\W*?{re.escape(LABEL)})", re.MULTILINE | re.IGNORECASE)
@@ -58,7 +58,7 @@ def post_to_user(board: Board, actor: Actor, text: str, *, asks: bool = False) -
             facts["reply_to"] = question.id
             board.outbox.settle(question)
         elif not asks and (duplicate := guards.duplicate_of(thread, task_id, text)):
-            facts |= {"state": Delivery.DROPPED, "note": f"{guards.DUPLICATE} {duplicate.id}"}
+            facts |= _as_repeat(f"{guards.DUPLICATE} {duplicate.id}")
         return board.outbox.add(task_id, actor, Purpose.TO_USER, text, **facts)
 
 
@@ -112,14 +112,17 @@ def _apply_guards(
     facts: dict[str, object] = {"cause": heard and heard.id, "hops": hops}
     if question and not asks:
         return facts  # An awaited answer skips the guards: its question has passed them.
-    dropped = {"state": Delivery.DROPPED, "open": False}
     if not asks and (duplicate := guards.duplicate_of(thread, source, text)):
-        return dropped | {"note": f"{guards.DUPLICATE} {duplicate.id}"}
+        return _as_repeat(f"{guards.DUPLICATE} {duplicate.id}")
     if guards.is_echo(board.outbox.last_delivered(source, target), text):
-        return dropped | {"note": guards.ECHO}
+        return _as_repeat(guards.ECHO)
     if hops > max_hops or board.outbox.is_paused(source, target):
         return facts | {"state": Delivery.PAUSED, "note": f"{max_hops} hops without the user"}
     return facts
+
+
+def _as_repeat(note: str) -> dict[str, object]:
+    return {"state": Delivery.DROPPED, "open": False, "note": note, "note_kind": NoteKind.REPEAT}
 
 
 def _open_question(board: Board, task_id: int, actor: Actor) -> Message | None:

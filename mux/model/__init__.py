@@ -4,7 +4,6 @@ from mux.model.card import Card, Need
 from mux.model.flags import ALL_FLAGS, RUN_FLAGS, Flag, FlagKind
 from mux.model.journal import (
     SUPERVISOR,
-    TRY,
     USER,
     WARNING,
     Action,
@@ -26,14 +25,16 @@ from mux.model.landing import (
     Strategy,
     Verdict,
 )
-from mux.model.messages import Delivery, Message, Purpose, Thread
+from mux.model.messages import Delivery, Message, NoteKind, Purpose, Thread
 from mux.model.notes import PROJECT, Handoff, Note
+from mux.model.orders import RunOrder, TryOrder
 from mux.model.plans import Plan
 from mux.model.reviews import Finding, Review, Severity, Vote, VoteResult
 from mux.model.runs import (
-    STALLED,
+    Cause,
     Outcome,
     RecoveryAction,
+    RecoveryAttempt,
     Run,
     Source,
     Status,
@@ -42,7 +43,17 @@ from mux.model.runs import (
     UsageReport,
 )
 from mux.model.states import LandingEvent, TaskEvent
-from mux.model.tasks import CLOSED, MAX_PROMPT_BYTES, STARTED, UNSTARTED, Comment, Spec, State, Task
+from mux.model.tasks import (
+    CLOSED,
+    MAX_PROMPT_BYTES,
+    STARTED,
+    UNSTARTED,
+    Comment,
+    FeedbackKind,
+    Spec,
+    State,
+    Task,
+)
 from mux.model.texts import Hit, Kind
 from mux.model.work import BlockerKind, LeftOut, MergeBlocker
 
@@ -52,10 +63,8 @@ __all__ = [
     "MAX_PROMPT_BYTES",
     "PROJECT",
     "RUN_FLAGS",
-    "STALLED",
     "STARTED",
     "SUPERVISOR",
-    "TRY",
     "UNSTARTED",
     "USER",
     "WARNING",
@@ -63,12 +72,14 @@ __all__ = [
     "Actor",
     "BlockerKind",
     "Card",
+    "Cause",
     "CheckStatus",
     "Ci",
     "Comment",
     "Delivery",
     "Event",
     "Fault",
+    "FeedbackKind",
     "Finding",
     "Flag",
     "FlagKind",
@@ -83,6 +94,7 @@ __all__ = [
     "Message",
     "Need",
     "Note",
+    "NoteKind",
     "Operation",
     "OperationState",
     "Outcome",
@@ -92,9 +104,11 @@ __all__ = [
     "PullState",
     "Purpose",
     "RecoveryAction",
+    "RecoveryAttempt",
     "Review",
     "Route",
     "Run",
+    "RunOrder",
     "Severity",
     "Source",
     "Spec",
@@ -104,6 +118,7 @@ __all__ = [
     "Task",
     "TaskEvent",
     "Thread",
+    "TryOrder",
     "Turn",
     "Usage",
     "UsageReport",

@@ -8,12 +8,9 @@ from mux.model.commit_messages import candidate_messages
 from mux.model.flags import Flag
 from mux.model.landing import PredictedConflict, Pull, PullState, Verdict
 from mux.model.reviews import Review
-from mux.model.runs import Run, Status
+from mux.model.runs import Cause, Run, Status
 from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task
 from mux.model.work import BlockerKind, LeftOut, MergeBlocker
-
-BACKGROUND = "waits for its background work"
-"""The `reason` of an idle run whose turn will continue by itself."""
 
 
 class Need(StrEnum):
@@ -100,7 +97,19 @@ class Card:
     def is_mid_turn(self) -> bool:
         """Whether its agent has begun a turn, and may still write in the worktree."""
         run = self.run
-        return bool(run and run.live and (run.turn_id or run.reason == BACKGROUND))
+        return bool(run and run.live and (run.turn_id or run.cause is Cause.BACKGROUND))
+
+    @property
+    def is_running(self) -> bool:
+        """Whether it has an agent that is up, and is not being stopped."""
+        return bool(self.run and self.run.live and not self.run.stopped)
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether nothing is writing in the worktree, or is about to."""
+        if self.run is None or not self.run.live:
+            return True
+        return self.run.status is Status.IDLE and not (self.is_mid_turn or self.queued)
 
     @property
     def unfinished(self) -> MergeBlocker | None:

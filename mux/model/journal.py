@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-TRY = "try"
-"""The name of the order that keeps a task's work in the user's checkout."""
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
 QUIET_KINDS = ("usage", "changes", "behind")
@@ -82,3 +80,5 @@ class Event:
     actor: str
     kind: str
     text: str
+    is_holdup: bool = False
+    """It says why work is not moving, so `mux run` shows it whatever its kind."""

@@ -29,6 +29,14 @@ class Delivery(StrEnum):
     DROPPED = "dropped"
 
 
+class NoteKind(StrEnum):
+    """Why a message is held or dropped, where mux acts on that. Its `note` is only shown."""
+
+    NO_BOX = "no box"
+    DRAFT = "draft"
+    REPEAT = "repeat"
+
+
 @dataclass(kw_only=True)
 class Message:
     """A message for the agent of `task_id` or, with `Purpose.TO_USER`, from it.
@@ -50,6 +58,7 @@ class Message:
     state: Delivery
     created_at: float
     note: str = ""
+    note_kind: NoteKind | None = None
     enters: int = 0
     entered_at: float | None = None
     shown: list[str] = field(default_factory=list)

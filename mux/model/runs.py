@@ -47,7 +47,22 @@ class RecoveryAction(StrEnum):
     REVIVE = "revive"
 
 
-STALLED = "stalled:"
+@dataclass(frozen=True)
+class RecoveryAttempt:
+    """A recovery action that was tried while `agent` had the task."""
+
+    action: RecoveryAction
+    agent: str
+
+
+class Cause(StrEnum):
+    """Why a run has its status, where mux acts on that. The run's `reason` is only shown."""
+
+    BACKGROUND = "background"
+    """It is idle, but work in the background will continue its turn."""
+    STALLED = "stalled"
+    LIMIT_ON_SCREEN = "limit on screen"
+    SHUT_DOWN = "shut down"
 
 
 @dataclass(frozen=True)
@@ -111,6 +126,7 @@ class Run:
     status: Status
     status_at: float
     reason: str = ""
+    cause: Cause | None = None
     source: Source = Source.SCREEN
     conversation: str | None = None
     transcript: str | None = None
@@ -148,7 +164,7 @@ class Run:
 
     @property
     def stalled(self) -> bool:
-        return self.status is Status.WORKING and self.reason.startswith(STALLED)
+        return self.status is Status.WORKING and self.cause is Cause.STALLED
 
     @property
     def percent(self) -> float | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.model.flags import Flag, FlagKind
-from mux.model.runs import Usage
+from mux.model.runs import RecoveryAttempt, Usage
 from mux.model.work import LeftOut, MergeBlocker
 
 MAX_PROMPT_BYTES = 2**20
@@ -24,6 +24,15 @@ class State(StrEnum):
 UNSTARTED = (State.BACKLOG, State.TODO)
 STARTED = (State.DOING, State.REVIEW)
 CLOSED = (State.DONE, State.DISCARDED)
+
+
+class FeedbackKind(StrEnum):
+    """Why work is sent back to its agent. A `conflict` is one that no landing has found."""
+
+    LANDING = "landing"
+    CONFLICT = "conflict"
+    REVIEW = "review"
+    PULL = "pull"
 
 
 @dataclass(kw_only=True)
@@ -105,8 +114,10 @@ class Task(Spec):
     """Why it needs the user, oldest first. The card shows the newest."""
     compactions: int = 0
     merge_commit: str | None = None
-    remedies: list[str] = field(default_factory=list)
-    """The recovery steps tried since the task was last healthy, such as "restart claude"."""
+    remedies: list[RecoveryAttempt] = field(default_factory=list)
+    """The recovery steps tried since the task was last healthy."""
+    rounds: dict[FeedbackKind, int] = field(default_factory=dict)
+    """How often each kind of feedback has gone to its agent, since that count last restarted."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None

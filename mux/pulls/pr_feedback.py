@@ -8,9 +8,9 @@ from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import GitHubFailed, MuxError
 from mux.git.github import Check, Comment, GitHub
-from mux.merge import feedback
-from mux.model import Actor, Ci
+from mux.model import Actor, Ci, FeedbackKind
 from mux.pulls import destination, poll
+from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.tasks import actors
 from mux.util.text import count, last_lines, one_line, quoted
 from mux.workspace import Workspace
@@ -49,7 +49,7 @@ def send(
     actors.require_user(actor, "ask GitHub through mux")
     pull = poll.require_pull(ws, task_id)
     assert pull.url
-    if not feedback.accepts_messages(config, ws.board.card(task_id)):
+    if not accepts_messages(config, ws.board.card(task_id)):
         raise MuxError(f"task {task_id} has no agent to tell", f"Read it at {pull.url}.")
     clean = environment.for_worktree(ws, env)
     seen, talk = poll.poll_one(ws, task_id, clean)
@@ -71,11 +71,11 @@ def send(
         "You need not commit, and must not push. End your turn when it is done. A commit message in"
         " your reply is for this round's changes alone.",
     ]
-    feedback.tell(ws, config, actor, task_id, env, "\n\n".join(parts))
-    with ws.board.transaction():
-        ids = [*pull.sent, *(comment.id for comment in comments)]
-        ws.board.pulls.update(task_id, sent=ids, comments=0, tree=None)
-        ws.board.events.add(task_id, actor, "sent back", str(sent))
+    feedback = Feedback(FeedbackKind.PULL, str(sent), "\n\n".join(parts))
+    send_to_agent(ws, config, actor, task_id, env, feedback)
+    # Only now, so that the comments can be sent again if the agent could not be resumed.
+    ids = [*pull.sent, *(comment.id for comment in comments)]
+    ws.board.pulls.update(task_id, sent=ids, comments=0, tree=None)
     return sent
 
 

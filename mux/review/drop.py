@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from mux.cluster.rpc import on_owner
 from mux.errors import MuxError
 from mux.git import checkout, sparse
-from mux.merge import base_sync
 from mux.model import Action, Actor, Operation, OperationState, Task
 from mux.ops.locks import locked_task
 from mux.review import comments
@@ -72,7 +71,7 @@ def put_back(ws: Workspace, actor: Actor, operation: Operation) -> None:
 
 
 def _at_rest(ws: Workspace, task: Task) -> snapshot.Snapshot:
-    if not base_sync.at_rest(card := ws.board.card(task.id)):
+    if not (card := ws.board.card(task.id)).is_at_rest:
         raise MuxError(
             f"the agent of task {task.id} is not at rest: it is {card.status}",
             f"Wait for it; `mux stop {task.id}` stops it.",

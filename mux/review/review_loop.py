@@ -13,22 +13,23 @@ from mux.agents import environment, prompts
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config, ReviewSettings
 from mux.errors import Busy, MuxError
-from mux.merge import automerge, base_sync, feedback, gate, outcomes
+from mux.merge import automerge, gate, outcomes
 from mux.model import (
-    ALL_FLAGS,
     SUPERVISOR,
     Actor,
     Card,
+    FeedbackKind,
     Finding,
     FlagKind,
     Outcome,
-    Purpose,
     Review,
+    RunOrder,
     State,
     Turn,
     VoteResult,
 )
 from mux.review import review_run as reviewers
+from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.scheduler import dispatch
 from mux.tasks import actors
 from mux.util.text import count, listing, one_line, plain, quoted
@@ -111,13 +112,13 @@ def _is_free(ws: Workspace, card: Card) -> bool:
         return False
     turn = board.turns.last_of(task.id)
     is_finished = turn and turn.outcome is Outcome.COMPLETED  # A screen suffices: nothing lands.
-    return bool(is_finished and base_sync.at_rest(card) and not card.queued)
+    return bool(is_finished and card.is_at_rest and not card.queued)
 
 
 def _is_with_coder(ws: Workspace, card: Card) -> bool:
     """Whether a running agent has the findings, and has yet to begin its turn."""
     review = card.review
-    if not (review and review.returned_at and feedback.is_running(card)):
+    if not (review and review.returned_at and card.is_running):
         return False
     return _answer_to(ws, review) is None
 
@@ -162,15 +163,19 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
 
 def _is_worth_asking_again(ws: Workspace, review: Review) -> bool:
     """Whether a reviewer has not voted, or failed before the latest `mux run`."""
-    given = (ws.board.orders.get(dispatch.ORDER) or {}).get("given", 0)
-    failed_before = review.who(VoteResult.FAILED) and (review.ended_at or 0) < given
+    failed_before = review.who(VoteResult.FAILED) and (review.ended_at or 0) < _order_given_at(ws)
     return bool(review.unheard or (failed_before and not (review.stop or review.returned_at)))
+
+
+def _order_given_at(ws: Workspace) -> float:
+    order = ws.board.orders.get(RunOrder)
+    return order.given if order else 0
 
 
 def _require_settled(ws: Workspace, task_id: int, history: Sequence[Review]) -> None:
     """Raise if the files keep changing with no turn, which would pay for endless reviews."""
-    turn, order = ws.board.turns.last_of(task_id), ws.board.orders.get(dispatch.ORDER) or {}
-    since = max(turn.started_at if turn else 0, order.get("given", 0))
+    turn = ws.board.turns.last_of(task_id)
+    since = max(turn.started_at if turn else 0, _order_given_at(ws))
     if sum(review.started_at > since for review in history) >= _MAX_REVIEWS_PER_TURN:
         raise MuxError("its files keep changing while its agent is at rest")
 
@@ -267,27 +272,23 @@ def _send_back(
     driven: bool,
 ) -> None:
     board, task_id = ws.board, card.task.id
-    if not feedback.accepts_messages(config, card):
+    if not accepts_messages(config, card):
         raise MuxError(f"task {task_id} has no agent to send the findings to", "Fix them by hand.")
-    text = _message(review)
     if driven:
         environment.save(environment.review_env_file(ws, task_id), env)
-    with board.transaction():
-        if actor == SUPERVISOR and board.card(task_id).task != card.task:
-            return  # The user has acted on it meanwhile.
-        running = feedback.is_running(board.card(task_id))
+
+    def record() -> bool:
+        if actor == SUPERVISOR and board.tasks.get(task_id) != card.task:
+            return False  # The user has acted on it meanwhile.
         facts = {"rounds": review.rounds, "driven": driven, "stop": None, "reply": None}
         board.reviews.update(review.id, returned_at=time.time(), **facts)
         for found in review.open_findings[:_MAX_SENT]:
             board.reviews.findings.update(found.id, forwarded=True)
-        what = f"{count(len(review.open_findings), 'finding')}, round {review.rounds + 1}"
-        board.tasks.unflag(task_id, *ALL_FLAGS)
-        board.events.add(task_id, actor, "sent back", what)
-        if running:
-            board.outbox.add(task_id, actor, Purpose.TEXT, text)
-    if not running:
-        feedback.tell(ws, config, actor, task_id, env, text)
-    ws.wake_supervisor()
+        return True
+
+    summary = f"{count(len(review.open_findings), 'finding')}, round {review.rounds + 1}"
+    feedback = Feedback(FeedbackKind.REVIEW, summary, _message(review), review.rounds)
+    send_to_agent(ws, config, actor, task_id, env, feedback, record)
 
 
 def _message(review: Review) -> str:

@@ -12,10 +12,11 @@ from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadAnswer, BadInput, Busy, MuxError
 from mux.merge import gate
-from mux.model import Actor, Finding, Review, Severity, Task, Vote, VoteResult
+from mux.model import Actor, FeedbackKind, Finding, Review, Severity, Task, Vote, VoteResult
 from mux.review import dedupe
 from mux.review.prompt import ReviewAnswer, ReviewInput
 from mux.runs.consult import consult
+from mux.runs.send_back import rounds_so_far
 from mux.tasks import actors
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
@@ -100,7 +101,8 @@ def add_next_review(ws: Workspace, config: Config, task: Task, taken: Snapshot) 
     reviews = ws.board.reviews
     with ws.board.transaction():
         last = next(reversed(reviews.of_task(task.id)), None)
-        rounds = last.rounds + bool(last.returned_at) if last and not last.stop else 0
+        restart = not last or bool(last.stop or (last.overridden_by and not last.votes))
+        rounds = rounds_so_far(ws.board, task.id, FeedbackKind.REVIEW, restart=restart)
         reviews.call_off(task.id)
         reviews.stop_driving(task.id)
         driven = bool(last and last.driven)

@@ -31,8 +31,9 @@ def daily_limit_reason(ws: Workspace, budget: Budget) -> str | None:
 def require_budget(ws: Workspace, config: Config, task: Task | None = None) -> None:
     """Raise OverBudget if the daily budget, or that of the given task, is used up."""
     day = daily_limit_reason(ws, config.budget)
-    if why := _exceeded_budget(ws, config, task, day) if task else day:
-        later = ", or wait for midnight" if why == day else ""
+    own = _task_limit_reason(ws, config.budget, task) if task else None
+    if why := own or (_unless_exempt(config, task, day) if task else day):
+        later = "" if own else ", or wait for midnight"
         raise OverBudget(why, f"Raise it in the configuration{later}. `mux stats` shows the use.")
 
 
@@ -42,8 +43,9 @@ def over_budget(ws: Workspace, config: Config, runs: Iterable[Run]) -> list[tupl
     if not at_work or config.budget == Budget():
         return []
     day = daily_limit_reason(ws, config.budget)
+    tasks = (ws.board.tasks.get(run.task_id) for run in at_work)
     reasons = (
-        _exceeded_budget(ws, config, ws.board.tasks.get(run.task_id), day) for run in at_work
+        _task_limit_reason(ws, config.budget, t) or _unless_exempt(config, t, day) for t in tasks
     )
     return [(run, why) for run, why in zip(at_work, reasons, strict=True) if why]
 
@@ -61,17 +63,19 @@ def pause(ws: Workspace, run: Run, why: str) -> None:
             ws.board.runs.update(run.id, unfinished=True)
 
 
-def _exceeded_budget(ws: Workspace, config: Config, task: Task, day: str | None) -> str | None:
-    budget = config.budget
-    own = None
-    if budget.task_tokens or budget.task_cost:  # Subtasks count towards the root task's budget.
-        top = hierarchy.root_of(ws, task)
-        below = hierarchy.descendants(ws, top.id)
-        whose = "the family's" if below else "the task's"
-        used = sum((other.usage for other in below), top.usage)
-        own = _reached(whose, "task", used, budget.task_tokens, budget.task_cost)
-    is_plain_shell = day and task.usage.is_unknown and _profile(config, task).unrestricted
-    return own or (None if is_plain_shell else day)
+def _task_limit_reason(ws: Workspace, budget: Budget, task: Task) -> str | None:
+    if not (budget.task_tokens or budget.task_cost):
+        return None
+    top = hierarchy.root_of(ws, task)  # Subtasks count towards the root task's budget.
+    below = hierarchy.descendants(ws, top.id)
+    whose = "the family's" if below else "the task's"
+    used = sum((other.usage for other in below), top.usage)
+    return _reached(whose, "task", used, budget.task_tokens, budget.task_cost)
+
+
+def _unless_exempt(config: Config, task: Task, day: str | None) -> str | None:
+    """The reason of the daily limit, unless the task is a plain shell, which spends nothing."""
+    return None if day and task.usage.is_unknown and _profile(config, task).unrestricted else day
 
 
 def _profile(config: Config, task: Task) -> Profile:

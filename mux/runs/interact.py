@@ -9,9 +9,20 @@ from mux.cluster import ssh
 from mux.cluster.rpc import IN_REMOTE_CALL, on_owner, on_owner_if_reachable
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
-from mux.messaging import guards, routing
-from mux.messaging.delivery import NO_BOX, as_typed
-from mux.model import STARTED, USER, Actor, Delivery, Message, RecoveryAction, Run, State, Status
+from mux.messaging import routing
+from mux.messaging.delivery import as_typed
+from mux.model import (
+    STARTED,
+    USER,
+    Actor,
+    Delivery,
+    Message,
+    NoteKind,
+    RecoveryAction,
+    Run,
+    State,
+    Status,
+)
 from mux.runs import budgets, start
 from mux.runs.stop import LAST_SCREEN
 from mux.tasks import actors, cards, permissions
@@ -106,7 +117,8 @@ def send(
         elif message.state is Delivery.QUEUED and message.note:
             question = ws.board.outbox.find(message.reply_to)
             awaited = question and question.awaited_until
-            settling = awaited or run.status is Status.STARTING or message.note == NO_BOX
+            has_no_box = message.note_kind is NoteKind.NO_BOX
+            settling = awaited or run.status is Status.STARTING or has_no_box
             if not settling or waited > _SETTLE_TIMEOUT:
                 break
         if waited > woken + _WAKE_EVERY:  # The supervisor may have been killed.
@@ -167,7 +179,7 @@ def failure_of(message: Message) -> MuxError | None:
     """The error for a message that has not arrived and never will, or may not have."""
     if message.state not in (Delivery.IN_DOUBT, Delivery.DROPPED):
         return None
-    is_repeat = message.note.startswith((guards.DUPLICATE, guards.ECHO))
+    is_repeat = message.note_kind is NoteKind.REPEAT
     hint = "Send only what is new." if is_repeat else f"Look first: mux peek {message.task_id}"
     what = "question" if message.asks else "message"
     return MuxError(f"the {what} is {message.state}: {message.note}", hint)

@@ -3,11 +3,9 @@
 from collections.abc import Collection
 
 from mux.config.schema import Config
-from mux.model import STARTED, Card, Spec, Status
+from mux.model import STARTED, Card, RunOrder, Spec, Status
 from mux.workspace import Workspace
 
-ORDER = "run"
-"""The key of the stored `mux run` request, which has the supervisor start queued cards."""
 _BUSY = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.UNKNOWN, Status.LIMITED)
 
 
@@ -26,8 +24,8 @@ def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) 
 
 
 def total(ws: Workspace, config: Config) -> int:
-    order = ws.board.orders.get(ORDER)
-    return int(order["slots"]) if order else config.max_parallel
+    order = ws.board.orders.get(RunOrder)
+    return order.slots if order else config.max_parallel
 
 
 def has_free_slot(ws: Workspace, config: Config, spec: Spec) -> bool:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from mux.cluster import heartbeat
 from mux.messaging import routing
 from mux.model import (
     RUN_FLAGS,
@@ -18,13 +17,13 @@ from mux.model import (
     Operation,
     OperationState,
     Run,
+    RunOrder,
     State,
     Status,
     Task,
     TaskEvent,
 )
 from mux.runs import readiness
-from mux.runs.slots import ORDER
 from mux.runs.stop import close_outbox, kill_run, release_run
 from mux.tasks import transitions
 from mux.util import process
@@ -147,8 +146,8 @@ def recover(ws: Workspace, operation: Operation) -> None:
     run = ws.board.runs.get(operation.facts["run"])
     if operation.facts.get("failed") or readiness.cancel_launch(ws, run):
         why = operation.facts.get("failed", "the start was interrupted")
-        order = ws.board.orders.get(ORDER) or {}
-        is_unattended = order.get("merge") or heartbeat.work_order(ws)
+        order = ws.board.orders.get(RunOrder)
+        is_unattended = order and order.is_unattended
         is_ours = operation.facts["was"] == State.TODO or operation.actor == SUPERVISOR.name
         if operation.facts.get("failed") and not operation.facts.get("interrupted"):
             roll_back(ws, SUPERVISOR, operation, why)

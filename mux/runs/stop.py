@@ -9,7 +9,18 @@ from mux.agents.spool import Spool
 from mux.cluster.rpc import on_owner
 from mux.errors import TmuxFailed
 from mux.messaging import routing, search
-from mux.model import RUN_FLAGS, SUPERVISOR, Action, Actor, Delivery, Outcome, Purpose, Run, Status
+from mux.model import (
+    RUN_FLAGS,
+    SUPERVISOR,
+    Action,
+    Actor,
+    Cause,
+    Delivery,
+    Outcome,
+    Purpose,
+    Run,
+    Status,
+)
 from mux.ops.locks import locked_task
 from mux.tasks import actors
 from mux.tmux.panes import Pane
@@ -57,10 +68,10 @@ def stop_unless_messages_pending(ws: Workspace, run: Run, why: str) -> None:
         end_run(ws, SUPERVISOR, run, why)
 
 
-def end_run(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
+def end_run(ws: Workspace, actor: Actor, run: Run, why: str, cause: Cause | None = None) -> None:
     """Kill the run, record its end and cancel any planned restart. Needs the task's lock."""
     kill_run(ws, run)
-    record_end(ws, actor, run, why)
+    record_end(ws, actor, run, why, cause)
     routing.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
     release_run(ws, run)
 
@@ -82,7 +93,7 @@ def kill_run(ws: Workspace, run: Run) -> None:
     remove_tree(Spool(folder).folder)
 
 
-def record_end(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
+def record_end(ws: Workspace, actor: Actor, run: Run, why: str, cause: Cause | None = None) -> None:
     """Mark the run as exited. What a restart needs is kept until the run is released."""
     board = ws.board
     with board.transaction():
@@ -90,9 +101,8 @@ def record_end(ws: Workspace, actor: Actor, run: Run, why: str) -> None:
         board.runs.update(run.id, pane=None)
         if run.live:
             now = time.time()
-            board.runs.update(
-                run.id, status=Status.EXITED, reason=why, status_at=now, ended_at=now, turn_id=None
-            )
+            ended = {"status": Status.EXITED, "status_at": now, "ended_at": now, "turn_id": None}
+            board.runs.update(run.id, reason=why, cause=cause, **ended)
             if run.turn_id:
                 board.turns.end(run.turn_id, Outcome.INTERRUPTED)
             close_outbox(ws, run.task_id)

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from mux.agents import catalog, environment
 from mux.cluster import heartbeat
@@ -15,25 +15,23 @@ from mux.model import (
     SUPERVISOR,
     Actor,
     Card,
+    Cause,
     FlagKind,
     Outcome,
     RecoveryAction,
+    RunOrder,
     Spec,
     State,
     Status,
     Task,
 )
-from mux.model.card import BACKGROUND
 from mux.runs import budgets, free_memory, start
-from mux.runs.slots import ORDER, free_slots, holds_slot
+from mux.runs.slots import free_slots, holds_slot
 from mux.tasks import actors, transitions
 from mux.util import globs
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
-__all__ = ["ORDER"]
-
-SHUT_DOWN = "stopped by `mux down`"
 _RETRYABLE = (FlagKind.NOT_MERGED, FlagKind.NOT_REVIEWED, FlagKind.START_INTERRUPTED)
 _UNKNOWN_TIMEOUT, _BACKGROUND_TIMEOUT, _MEMORY_TIMEOUT = 60, 600, 600
 
@@ -70,30 +68,36 @@ def give_order(
         for card in board.cards(*STARTED, here=True) if merge else ():
             board.tasks.unflag(card.task.id, *_RETRYABLE)
         # If a killed command left an order, keep its start time, so used retry rounds still count.
-        now, left = time.time(), board.orders.get(ORDER) or {}
-        since = left["since"] if merge and left.get("merge") else now
-        terms = {"merge": merge, "standing": standing, "since": since, "given": now}
-        terms |= {} if labels is None else {"labels": labels}
-        board.orders.give(ORDER, slots=slots, default_agent=default, **terms)
+        now, left = time.time(), board.orders.get(RunOrder)
+        order = RunOrder(
+            slots=slots,
+            default_agent=default,
+            merge=merge,
+            standing=standing,
+            since=left.since if merge and left and left.merge else now,
+            given=now,
+            labels=labels,
+        )
+        board.orders.give(order)
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
     ws.wake_supervisor()
 
 
 def autostart_slots(ws: Workspace) -> int | None:
     """The number of slots of the active order, or None if there is no order."""
-    order = ws.board.orders.get(ORDER)
-    return order["slots"] if order else None
+    order = ws.board.orders.get(RunOrder)
+    return order.slots if order else None
 
 
 def environment_of_order(ws: Workspace) -> dict[str, str]:
     return environment.load(environment.order_env_file(ws))
 
 
-def withdraw_order(ws: Workspace, actor: Actor, why: str) -> None:
+def withdraw_order(ws: Workspace, actor: Actor, why: str, *, is_holdup: bool = False) -> None:
     with ws.board.transaction():
-        if ws.board.orders.get(ORDER):
-            ws.board.orders.withdraw(ORDER)
-            ws.board.events.add(None, actor, "run", why)
+        if ws.board.orders.get(RunOrder):
+            ws.board.orders.withdraw(RunOrder)
+            ws.board.events.add(None, actor, "run", why, is_holdup=is_holdup)
             environment.order_env_file(ws).unlink(missing_ok=True)
 
 
@@ -110,7 +114,7 @@ def can_progress(card: Card, now: float) -> bool:
         return True  # A start proceeds even if the card is flagged for attention.
     if card.status is Status.UNKNOWN:
         return age < _UNKNOWN_TIMEOUT
-    if card.status is Status.IDLE and card.run.reason == BACKGROUND:
+    if card.status is Status.IDLE and card.run.cause is Cause.BACKGROUND:
         return age < _BACKGROUND_TIMEOUT
     return card.status is Status.WORKING or (holds_slot(card) and not card.attention)
 
@@ -131,19 +135,19 @@ def next_to_start(
     `landing()` says whether any work is about to enter the merge queue or be sent back from it.
     """
     board = ws.board
-    if not board.orders.get(ORDER):
+    if not board.orders.get(RunOrder):
         return _next_subtasks(ws, config, under_way)
     transitions.expire_leases(board)
     # A worker's order is never withdrawn here, so skip the write lock that all machines share.
     is_endless = heartbeat.work_order(ws) and not board.machines.is_draining()
     with board.transaction(write=not is_endless):
-        if not (order := board.orders.get(ORDER)):
+        if not (order := board.orders.get(RunOrder)):
             return []
         cards = board.cards(*STARTED, here=True)
         is_behind = _has_backlog(order, cards) and (board.landings.queued() or landing())
-        free = 0 if is_behind else free_slots(cards, order["slots"], under_way)
+        free = 0 if is_behind else free_slots(cards, order.slots, under_way)
         spent = budgets.daily_limit_reason(ws, config.budget)
-        default = config.agent or order.get("default_agent")
+        default = config.agent or order.default_agent
         now = time.time()
         moving = under_way or board.landings.queued() or any(can_progress(c, now) for c in cards)
         moving = moving or landing()
@@ -154,27 +158,27 @@ def next_to_start(
         ready = candidates[: free_memory.memory_allows(config, len(launching))]
         if is_endless:
             return ready
-        if "labels" in order and not (ready or moving):
+        if order.is_for_worker and not (ready or moving):
             withdraw_order(ws, SUPERVISOR, f"{board.machine} is drained")
             return []
-        moving = moving or order.get("standing") or _waits_out_a_limit(ws, config, default)
+        moving = moving or order.standing or _waits_out_a_limit(ws, config, default)
         starved = bool(candidates and not ready and not launching)
-        since = (order.get("starved_since") or now) if starved else None
-        if since != order.get("starved_since"):
-            board.orders.give(ORDER, **order | {"starved_since": since})
+        since = (order.starved_since or now) if starved else None
+        if since != order.starved_since:
+            board.orders.give(replace(order, starved_since=since))
             if since:
-                board.events.add(
-                    None, SUPERVISOR, "run", f"waiting: {free_memory.low_memory_message(config)}"
-                )
+                text = f"waiting: {free_memory.low_memory_message(config)}"
+                board.events.add(None, SUPERVISOR, "run", text, is_holdup=True)
         # An agent that has just become idle may still free its memory.
         active_at = since and max([since, *(c.run.status_at for c in cards if c.run)])
         if not (ready or moving or (active_at and now - active_at < _MEMORY_TIMEOUT)):
             why = spent or (free_memory.low_memory_message(config) if since else None)
-            withdraw_order(ws, SUPERVISOR, f"nothing more can move{f': {why}' if why else ''}")
+            text = f"nothing more can move{f': {why}' if why else ''}"
+            withdraw_order(ws, SUPERVISOR, text, is_holdup=bool(why))
     return ready
 
 
-def _has_backlog(order: Mapping[str, Any], cards: Iterable[Card]) -> bool:
+def _has_backlog(order: RunOrder, cards: Iterable[Card]) -> bool:
     """Whether more finished tasks wait to land than the order has slots.
 
     Agents work in parallel but tasks land one after another, and each waiting task keeps a worktree
@@ -182,13 +186,13 @@ def _has_backlog(order: Mapping[str, Any], cards: Iterable[Card]) -> bool:
     """
     finished = (card for card in cards if card.task.state is State.REVIEW)
     waiting = sum(not (card.attention or card.waits_for_others) for card in finished)
-    return bool(order.get("merge") and waiting > order["slots"])
+    return bool(order.merge and waiting > order.slots)
 
 
 def _candidates(
     ws: Workspace,
     config: Config,
-    order: Mapping[str, Any],
+    order: RunOrder,
     cards: Collection[Card],
     under_way: Collection[int],
     free: int,
@@ -199,12 +203,12 @@ def _candidates(
     If nothing else can progress, a planned card stops waiting for unmerged work on the same paths:
     that work is stuck, or in a pull request.
     """
-    default = config.agent or order.get("default_agent")
+    default = config.agent or order.default_agent
     interrupted = (card.task.id for card in cards if _was_interrupted(ws, card, order))
     back = [task_id for task_id in interrupted if task_id not in under_way][:free]
     with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
     candidates = back + with_a_slot(_eligible(ws, config))
-    if candidates or is_any_moving or not order.get("merge") or ws.board.runs.any_live_elsewhere():
+    if candidates or is_any_moving or not order.merge or ws.board.runs.any_live_elsewhere():
         return candidates
     planned = ((i, spec) for i, spec in _eligible(ws, config) if ws.board.tasks.get(i).plan)
     return with_a_slot(planned, check_overlap=False)
@@ -221,18 +225,18 @@ def _eligible(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
             yield task_id, spec
 
 
-def _was_interrupted(ws: Workspace, card: Card, order: Mapping[str, Any]) -> bool:
+def _was_interrupted(ws: Workspace, card: Card, order: RunOrder) -> bool:
     """Whether a kill, a reboot or `mux down` interrupted an agent that the order should resume.
 
     An agent is resumed at most once each time that the order is given, so restarts cannot loop.
     """
     run = card.run
-    is_unattended = order.get("merge") or "labels" in order
-    if not (is_unattended and run and run.ended_at) or run.started_at >= order.get("given", 0):
+    is_unattended = order.is_unattended
+    if not (is_unattended and run and run.ended_at) or run.started_at >= order.given:
         return False
-    if run.id in order.get("not_resumed", ()) or card.task.lease_until:
+    if run.id in order.not_resumed or card.task.lease_until:
         return False
-    if run.reason == SHUT_DOWN:
+    if run.cause is Cause.SHUT_DOWN:
         turn = ws.board.turns.last_of(card.task.id)
         was_at_work = turn is None or (turn.outcome is Outcome.INTERRUPTED and not card.attention)
         return bool(card.queued or (was_at_work and card.task.state is State.DOING))
@@ -350,7 +354,8 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
 
 def _resume(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -> None:
     board = ws.board
-    if not _was_interrupted(ws, card := board.card(task.id), board.orders.get(ORDER) or {}):
+    card, order = board.card(task.id), board.orders.get(RunOrder)
+    if not (order and _was_interrupted(ws, card, order)):
         return  # Someone else has started it.
     why = "You were cut off in the middle of a turn."
     prompt = "" if card.queued else start.prompt_after_interruption(ws, task, why)
@@ -360,7 +365,7 @@ def _resume(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -
         raise
     except (MuxError, OSError):
         with board.transaction():
-            if order := board.orders.get(ORDER):
-                tried = [*order.get("not_resumed", ()), task.run_id]
-                board.orders.give(ORDER, **order | {"not_resumed": tried})
+            if order := board.orders.get(RunOrder):
+                tried = [*order.not_resumed, task.run_id or 0]
+                board.orders.give(replace(order, not_resumed=tried))
         raise

@@ -5,8 +5,20 @@ from collections.abc import Callable, Sequence
 
 from mux.agents import environment, prompts
 from mux.errors import BadInput, Busy, Conflict, MuxError
-from mux.merge import base_sync, feedback, outcomes, recovery
-from mux.model import CLOSED, SUPERVISOR, Actor, Card, FlagKind, Outcome, Source, State, Status
+from mux.merge import feedback, recovery
+from mux.model import (
+    CLOSED,
+    SUPERVISOR,
+    Actor,
+    Card,
+    FeedbackKind,
+    FlagKind,
+    Outcome,
+    Source,
+    State,
+    Status,
+)
+from mux.runs.send_back import MAX_ROUNDS, accepts_messages, rounds_so_far
 from mux.subtasks import parent_merge, reports
 from mux.subtasks.reports import Report
 from mux.tasks import hierarchy, transitions
@@ -121,14 +133,14 @@ def _is_ready(ws: Workspace, task_id: int, *, awaited: bool = False) -> bool:
         task = card.task
         if task.state is not State.REVIEW or task.attention or card.awaited or card.queued:
             return False
-        if not base_sync.at_rest(card) or board.operations.open_on(task_id):
+        if not card.is_at_rest or board.operations.open_on(task_id):
             return False
         if not task.parent:
             return not board.landings.queued_for(task_id)
         if board.operations.open_on(task.parent) or board.landings.queued_for(task.parent):
             return False
         writes = task.files and not task.read_only
-        return awaited or not writes or base_sync.at_rest(board.card(task.parent))
+        return awaited or not writes or board.card(task.parent).is_at_rest
 
 
 def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:
@@ -170,11 +182,11 @@ def _send_back(ws: Workspace, task_id: int, conflict: Conflict) -> None:
         if not _is_ready(ws, task_id, awaited=True):
             return
         card, config = ws.board.card(task_id), ws.settings()
-        rounds = sum(event.kind == "sent back" for event in ws.board.events.since(0, task_id))
+        rounds = rounds_so_far(ws.board, task_id, FeedbackKind.CONFLICT)
         env = environment.of_the_run(ws, task_id) or environment.of_the_run(ws, card.task.parent)
-        if rounds >= outcomes.MAX_ROUNDS:
+        if rounds >= MAX_ROUNDS:
             spent = f"after {count(rounds, 'round')} with its agent"
             raise Conflict(f"{spent}, {conflict}", conflict.hint)
-        if env is None or not feedback.accepts_messages(config, card):
+        if env is None or not accepts_messages(config, card):
             raise conflict
         feedback.sync_and_tell(ws, config, SUPERVISOR, task_id, env)

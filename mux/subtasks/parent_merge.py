@@ -167,7 +167,7 @@ def _merged(
 ) -> tuple[Snapshot, str]:
     """The parent's snapshot, and its tree with the subtask's work merged in. Raises on conflict."""
     parent = ws.board.tasks.get(task.parent or 0)
-    if not (awaited or base_sync.at_rest(ws.board.card(parent.id))):
+    if not (awaited or ws.board.card(parent.id).is_at_rest):
         raise ParentBusy(
             f"the parent, task {parent.id}, is at work in its worktree",
             f"`mux wait {parent.id} --for idle` waits for it, and `mux stop {parent.id}` stops it.",

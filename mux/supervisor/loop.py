@@ -11,7 +11,7 @@ from mux.config.schema import Config
 from mux.db.runs import COUNT_EVERY
 from mux.errors import BadInput, BoardUnreachable, TmuxFailed
 from mux.merge import automerge, queue, radar, recovery, try_out
-from mux.model import Action, Run, Status
+from mux.model import Action, Run, RunOrder, Status
 from mux.pulls import poll
 from mux.review import review_loop
 from mux.runs import budgets
@@ -139,7 +139,7 @@ class Supervisor:
             or board.reviews.unfinished()
             or board.tasks.any_delegated()
             or board.pulls.watched()
-            or board.orders.get(dispatch.ORDER)
+            or board.orders.get(RunOrder)
             or (self._link and self._link.has_work())
         )
 

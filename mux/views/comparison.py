@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from mux.errors import BadInput, GitFailed, RemoteFailed
-from mux.merge import base_sync, race_pick
+from mux.merge import race_pick
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State, Task
 from mux.util.text import count, duration, listing, one_line
 from mux.workspace import Workspace
@@ -31,7 +31,7 @@ class ComparedTask:
     def is_finished(self) -> bool:
         """Whether there is work, and no agent is changing it."""
         task = self.card.task
-        return bool(task.state is State.REVIEW and task.worktree and base_sync.at_rest(self.card))
+        return bool(task.state is State.REVIEW and task.worktree and self.card.is_at_rest)
 
     @property
     def check(self) -> str:

@@ -64,7 +64,7 @@ def began(watch: Watch) -> None:
     memory.resume |= _is_queued(watch, Purpose.CONTINUE)
     watch.effects.append(Withdrawn("the agent is compacting already"))
     watch.enter(Phase.RUNNING)
-    watch.set(Status.COMPACTING)
+    watch.set(Status.COMPACTING, cause=run.cause)  # It applies again afterwards.
 
 
 def typed(watch: Watch) -> None:
@@ -224,7 +224,7 @@ def _continue_work(watch: Watch) -> None:
         before = Status(memory.status_before)
         if before in (Status.STARTING, Status.UNKNOWN):
             before = Status.WORKING if watch.in_turn else Status.IDLE
-        watch.set(before, memory.reason_before)
+        watch.set(before, memory.reason_before, watch.run.cause)
     if memory.resume:
         memory.resume = False
         watch.effects.append(Queued(Purpose.CONTINUE))

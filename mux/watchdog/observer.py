@@ -13,7 +13,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Busy, TmuxFailed
 from mux.messaging import delivery
 from mux.messaging.delivery import PaneSender
-from mux.model import SUPERVISOR, Delivery, Flag, FlagKind, Purpose, Run, State, Status
+from mux.model import SUPERVISOR, Delivery, Flag, FlagKind, NoteKind, Purpose, Run, State, Status
 from mux.runs import free_memory, stop
 from mux.tmux.panes import Pane, Screen
 from mux.util import clock, process
@@ -29,7 +29,7 @@ from mux.workspace import Workspace
 _KEEP_SCREEN_EVERY = 30.0
 _EXIT_CODE_TIMEOUT = 3.0
 _LOOK_AGAIN_AFTER = 0.08
-_FLAG_HELD_AFTER = {delivery.NO_BOX: 6.0, delivery.DRAFT: 60.0}
+_FLAG_HELD_AFTER = {NoteKind.NO_BOX: 6.0, NoteKind.DRAFT: 60.0, None: math.inf}
 """Seconds after which a message held for one of these reasons flags the card for attention."""
 _AFTER_A_DRAFT = 3.0
 """Delay delivery this long after a draft leaves the box: its turn may not have signalled yet."""
@@ -179,11 +179,13 @@ class Observer:
         if board.operations.open_on(task_id):  # A subtask may be merging into its worktree.
             return
         sender = self._sender(watch, pane)
-        compacting = "the agent is compacting" if watch.memory.compacting else None
+        compacting = (
+            delivery.Obstacle("the agent is compacting") if watch.memory.compacting else None
+        )
         if why := sender.obstacle(view.look, message) or compacting:
-            board.outbox.hold(task_id, why)
-            flag = Flag(FlagKind.MESSAGE, f"a message is held: {why}")
-            stuck = not pane.attached and view.still_for > _FLAG_HELD_AFTER.get(why, math.inf)
+            board.outbox.hold(task_id, why.text, why.kind)
+            flag = Flag(FlagKind.MESSAGE, f"a message is held: {why.text}")
+            stuck = not pane.attached and view.still_for > _FLAG_HELD_AFTER[why.kind]
             if stuck and flag not in board.tasks.get(task_id).flags:
                 board.tasks.flag(task_id, SUPERVISOR, flag.kind, flag.text)
             return

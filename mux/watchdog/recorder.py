@@ -46,7 +46,8 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
             return False
         if (run.status, run.reason) != (before.status, before.reason):
             text = f"{run.status}: {run.reason}" if run.reason else run.status
-            board.events.add(run.task_id, SUPERVISOR, "status", text)
+            is_holdup = run.status in (Status.WAITING, Status.LIMITED)
+            board.events.add(run.task_id, SUPERVISOR, "status", text, is_holdup=is_holdup)
         if (run.used, run.context_window) != (before.used, before.context_window):
             used = "unknown" if run.used is None else f"{run.used:,}"
             window = f"{run.context_window:,}" if run.context_window else "an unknown number of"

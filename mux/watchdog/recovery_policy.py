@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from mux.agents.screen import Box
 from mux.messaging.delivery import is_command
-from mux.model import STALLED, Purpose, RecoveryAction, Status
+from mux.model import Cause, Purpose, RecoveryAction, Status
 from mux.util.text import age, count
 from mux.watchdog.watch import Flagged, Noted, Queued, View, Watch
 
@@ -153,7 +153,8 @@ def follow_stall(watch: Watch, view: View, has_child: Callable[[], bool]) -> Non
     elif has_child():
         memory.busy_at = watch.now
     else:
-        watch.set(Status.WORKING, f"{STALLED} no output, event or child process for {age(quiet)}")
+        why = f"stalled: no output, event or child process for {age(quiet)}"
+        watch.set(Status.WORKING, why, Cause.STALLED)
 
 
 def cancel_recovery(watch: Watch) -> None:

@@ -7,7 +7,7 @@ from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
 from mux.messaging import routing
-from mux.model import STARTED, SUPERVISOR, FlagKind, RecoveryAction, Run, Task
+from mux.model import STARTED, SUPERVISOR, FlagKind, RecoveryAction, RecoveryAttempt, Run, Task
 from mux.ops.locks import locked_task
 from mux.runs import handover, start
 from mux.util.text import listing, one_line
@@ -29,10 +29,15 @@ def heal(ws: Workspace, task_id: int) -> None:
     with locked_task(ws, task_id, timeout=1) as task:
         with board.transaction():
             run = next((run for run in due(ws) if run.task_id == task_id), None)
-            if run is None or task.state not in STARTED or board.landings.queued_for(task_id):
+            if (
+                not (run and run.remedy)
+                or task.state not in STARTED
+                or board.landings.queued_for(task_id)
+            ):
                 return
             # Count the attempt first, so that a kill or a failure cannot cause an endless loop.
-            board.tasks.update(task_id, remedies=[*task.remedies, f"{run.remedy} {run.agent}"])
+            tried = [*task.remedies, RecoveryAttempt(run.remedy, run.agent)]
+            board.tasks.update(task_id, remedies=tried)
         config = None
         try:
             config = ws.config()
@@ -44,7 +49,7 @@ def heal(ws: Workspace, task_id: int) -> None:
 def _apply(ws: Workspace, config: Config, task: Task, run: Run) -> None:
     env = environment.load(ws.run_dir(task.id, run.id) / environment.RUN_ENV_FILE)
     if run.remedy is RecoveryAction.RESTART:
-        number = task.remedies.count(f"{run.remedy} {run.agent}") + 1
+        number = task.remedies.count(RecoveryAttempt(run.remedy, run.agent)) + 1
         done = f"restart {number} of {config.watchdog.restarts}, after it {run.reason}"
         start.relaunch(ws, config, SUPERVISOR, task, env, healing=done)
         return

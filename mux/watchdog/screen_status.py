@@ -1,7 +1,7 @@
 """Infers a run's status from its screen. Pure functions of a `Watch`."""
 
 from mux.agents.screen import Box, ScreenState
-from mux.model import Outcome, Source, Status
+from mux.model import Cause, Outcome, Source, Status
 from mux.watchdog import drift
 from mux.watchdog.status import rest, work
 from mux.watchdog.watch import View, Watch
@@ -26,8 +26,8 @@ def apply_screen(watch: Watch, view: View) -> None:
     if watch.agent.hooks and untouched and view.look.box is Box.EMPTY:
         still_for -= _FIRST_PROMPT  # Some show their input box well before they take the prompt.
     if view.look.retrying and watch.in_turn:
-        watch.set(Status.LIMITED, _RETRYING)
-    elif run.reason == _RETRYING and view.look.busy:
+        watch.set(Status.LIMITED, _RETRYING, Cause.LIMIT_ON_SCREEN)
+    elif run.cause is Cause.LIMIT_ON_SCREEN and view.look.busy:
         watch.set(Status.WORKING)
     elif run.source is Source.SCREEN:
         _from_screen_only(watch, view, still_for)

@@ -8,8 +8,7 @@ from mux.agents import commit_proposals, secrets
 from mux.agents.prompts import LABEL
 from mux.agents.signals import ContextUsage, Signal
 from mux.messaging.delivery import as_typed, is_command
-from mux.model import Outcome, Purpose, Source, Status
-from mux.model.card import BACKGROUND
+from mux.model import Cause, Outcome, Purpose, Source, Status
 from mux.util.text import one_line
 from mux.watchdog import compaction, drift, recovery_policy
 from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
@@ -206,8 +205,9 @@ def end_turn(watch: Watch, *, pauses: bool = False) -> None:
 
 
 def _pause(watch: Watch, source: Source, message: str) -> None:
-    rest(watch, Outcome.PAUSED, source, message, BACKGROUND)
-    watch.run.reason = BACKGROUND
+    why = "waits for its background work"
+    rest(watch, Outcome.PAUSED, source, message, why)
+    watch.set(Status.IDLE, why, Cause.BACKGROUND)
 
 
 def receipt(watch: Watch, *, heard: bool = False) -> None:
@@ -255,7 +255,7 @@ def tmux_unreachable(watch: Watch, why: str) -> None:
     """Set the status to `unknown` while tmux does not answer, and save the previous status."""
     run = watch.run
     watch.memory.unasked = run.status, run.reason, run.status_at
-    watch.set(Status.UNKNOWN, why)
+    watch.set(Status.UNKNOWN, why, run.cause)
 
 
 def restore_status(watch: Watch) -> None:

@@ -13,12 +13,14 @@ from mux.agents.screen import ScreenState
 from mux.config.profile import Profile
 from mux.config.schema import Watchdog
 from mux.model import (
+    Cause,
     Delivery,
     FlagKind,
     Message,
     Outcome,
     Purpose,
     RecoveryAction,
+    RecoveryAttempt,
     Run,
     Source,
     Status,
@@ -243,7 +245,7 @@ class Watch:
     pending: list[Message] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
-    remedies: list[str] = field(default_factory=list)
+    remedies: list[RecoveryAttempt] = field(default_factory=list)
     halt: bool = False
     """Whether the hook should end the turn at the next tool boundary."""
 
@@ -253,12 +255,12 @@ class Watch:
         return next((m for m in self.pending if m.state is Delivery.SENDING), None)
 
     def tried(self, remedy: RecoveryAction, agent: str | None = None) -> int:
-        return self.remedies.count(f"{remedy} {agent or self.run.agent}")
+        return self.remedies.count(RecoveryAttempt(remedy, agent or self.run.agent))
 
-    def set(self, status: Status, reason: str = "") -> None:
+    def set(self, status: Status, reason: str = "", cause: Cause | None = None) -> None:
         if status is not self.run.status:
             self.run.status_at = self.now
-        self.run.status, self.run.reason = status, reason
+        self.run.status, self.run.reason, self.run.cause = status, reason, cause
 
     def enter(self, phase: Phase) -> None:
         self.memory.phase, self.memory.phase_at = phase, self.now

@@ -9,7 +9,7 @@ from mux.git import remotes
 from mux.git.locate import ask_git
 from mux.git.remotes import RemoteBranch
 from mux.git.runner import Git
-from mux.model import STARTED, TRY, PullState, Task
+from mux.model import STARTED, PullState, Task, TryOrder
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
@@ -19,9 +19,9 @@ def default_base(ws: Workspace, configured: str | None) -> str:
     if base := configured or ((task := ws.task_here()) and task.base):
         return base
     head = ask_git(ws.location.here, "symbolic-ref", "-q", "HEAD").stdout.rstrip("\n")
-    trial = ws.board.orders.get(TRY)
-    if not head and trial and ws.location.here.is_relative_to(trial["folder"]):
-        head = trial["branch"]
+    trial = ws.board.orders.get(TryOrder)
+    if not head and trial and ws.location.here.is_relative_to(trial.folder):
+        head = trial.branch or ""
     if not head:
         raise BadInput(
             "no branch is checked out, so there is none to start from",

@@ -180,7 +180,7 @@ def test_the_commit_is_made_with_the_askers_identity(box, desk):
 def test_three_rounds_on_a_kept_task_one_of_them_a_revert(
     box, desk, monkeypatch, strategy, at_rest
 ):
-    monkeypatch.setattr("mux.merge.base_sync.at_rest", lambda _: at_rest)
+    monkeypatch.setattr("mux.model.Card.is_at_rest", at_rest)
     box.commit({"config": "old\n"})
     task = desk.task()
     rounds = [{"config": "new\n", "a": "1\n"}, {"b": "2\n"}, {"config": "old\n", "a": None}]

@@ -7,7 +7,7 @@ import pytest
 
 from mux.errors import LeftForUser
 from mux.merge import base_sync, queue
-from mux.model import USER, FlagKind, Spec, State
+from mux.model import USER, FlagKind, RunOrder, Spec, State
 from mux.scheduler import dispatch
 from mux.tasks import cards
 from mux.workspace import Workspace
@@ -59,7 +59,7 @@ def test_no_card_starts_while_more_tasks_wait_to_land_than_there_are_slots(
     assert starts(landing=lambda: True) is not merge
     row = desk.request(finished[0])
     assert starts() is not merge
-    assert ws.board.orders.get(dispatch.ORDER)
+    assert ws.board.orders.get(RunOrder)
     queue.wait_for(ws, [row])
     desk.request(finished[1])
     assert starts()

@@ -12,7 +12,7 @@ import pytest
 from mux.admin import shutdown
 from mux.commands import moves, resume
 from mux.errors import BadInput, MuxError
-from mux.model import SUPERVISOR, USER
+from mux.model import SUPERVISOR, USER, RunOrder
 from mux.ops.locks import task_lock
 from mux.runs import start
 from mux.tasks import claims
@@ -212,7 +212,7 @@ def test_down_ends_a_server_that_the_supervisor_started_and_starts_no_more(box, 
     assert box.json("down") == {"stopped": 1}
     assert box.processes() == []
     assert [card.task.state for card in core.ws.board.cards()] == ["doing", "todo"]
-    assert core.ws.board.orders.get("run") is None
+    assert core.ws.board.orders.get(RunOrder) is None
 
 
 def test_down_ends_a_supervisor_that_is_still_starting(box, core):

@@ -5,7 +5,7 @@ import os
 import signal
 import time
 
-from mux.model import USER, Card, Run, State, Status, Task
+from mux.model import USER, Card, Run, RunOrder, State, Status, Task
 from mux.scheduler import dispatch
 from tests.support.rows import flags
 from tests.support.sandbox import is_alive
@@ -31,11 +31,11 @@ def most_at_once(box):
     return max(sum(steps[: end + 1]) for end in range(len(steps)))
 
 
-def card(number, status, *, queued=0, attention=None, reason="", since=0):
+def card(number, status, *, queued=0, attention=None, cause=None, since=0):
     now = time.time()
     task = Task(id=number, state=State.DOING, created_at=0, state_at=0, flags=flags(attention))
     where = {"task_id": number, "agent": "a", "host": "h", "token": "t", "started_at": 0}
-    run = Run(id=number, status=Status(status), status_at=now - since, reason=reason, **where)
+    run = Run(id=number, status=Status(status), status_at=now - since, cause=cause, **where)
     return Card(task, run, {}, queued)
 
 
@@ -87,7 +87,7 @@ def test_detach_returns_at_once_and_later_starts_get_its_environment(box, core):
     box.mux("run", "-j", 1, "--detach", env={"FLAVOUR": "mint"})
     core.add()
     (box.home / "go").touch()
-    until(lambda: not core.ws.board.orders.get(dispatch.ORDER))
+    until(lambda: not core.ws.board.orders.get(RunOrder))
     assert [card.task.state for card in core.ws.board.cards()] == ["review"] * 3
     assert core.env(3)["FLAVOUR"] == "mint"
     assert not (core.ws.state / "run-env.json").exists()
@@ -128,7 +128,7 @@ def test_ctrl_c_starts_no_more_and_leaves_the_agents_at_work(box, core):
     terminal.wait_for("started")
     terminal.press("C-c")
     assert terminal.wait_exit() == 130
-    assert core.ws.board.orders.get(dispatch.ORDER) is None
+    assert core.ws.board.orders.get(RunOrder) is None
     (box.home / "go").touch()
     core.wait(1, state="review")
     assert core.card(2).task.state is State.TODO

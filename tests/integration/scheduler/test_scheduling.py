@@ -9,7 +9,7 @@ import pytest
 
 from mux.agents import catalog
 from mux.errors import BadInput, NotAllowed, OverBudget, ShortOfMemory
-from mux.model import USER, Actor, Spec, State, Status, UsageReport
+from mux.model import USER, Actor, RunOrder, Spec, State, Status, UsageReport
 from mux.runs import free_memory, start
 from mux.scheduler import dispatch
 from mux.tasks import cards
@@ -47,7 +47,7 @@ def queue(box, ws, mocker, memory):
     memory(100_000)
 
     def starts(slots=6, under_way=()):
-        if not ws.board.orders.get(dispatch.ORDER):
+        if not ws.board.orders.get(RunOrder):
             dispatch.give_order(ws, ws.config(), USER, slots, os.environ)
         return dispatch.next_to_start(ws, ws.config(), under_way)
 
@@ -154,10 +154,10 @@ def test_the_queue_does_not_wait_for_memory_for_ever(ws, queue, add, memory, run
     clock.advance(3600)
     ws.board.runs.update(run.id, status=Status.IDLE, status_at=time.time())
     queue()
-    assert ws.board.orders.get(dispatch.ORDER)
+    assert ws.board.orders.get(RunOrder)
     clock.advance(601)
     queue()
-    assert not ws.board.orders.get(dispatch.ORDER)
+    assert not ws.board.orders.get(RunOrder)
     assert said(ws)[-1].startswith("nothing more can move: memory is nearly out")
 
 

@@ -10,7 +10,7 @@ from mux.commands.messages import mark_result_read
 from mux.commands.start import new, start_team
 from mux.errors import BadInput, Busy, MuxError, NotAllowed, OverBudget
 from mux.merge import automerge, card_moves
-from mux.model import USER, Spec, State, Status
+from mux.model import USER, RunOrder, Spec, State, Status
 from mux.runs import budgets
 from mux.scheduler import dispatch
 from mux.subtasks import teams
@@ -192,7 +192,7 @@ def test_a_waiting_parent_lends_its_one_slot_to_its_subtask(kin, limit, ordered)
     kin.add(priority=9, agent="claude")
     child, _ = kin.add(parent, paths=["src/a.py"]), kin.add(parent)
     if ordered:
-        kin.ws.board.orders.give(dispatch.ORDER, slots=kin.ws.config().max_parallel)
+        kin.ws.board.orders.give(RunOrder(slots=kin.ws.config().max_parallel))
     assert startable(kin) == []
     with hierarchy.lending_slot(kin.ws, kin.actor(parent)):
         assert startable(kin) == [child.id]

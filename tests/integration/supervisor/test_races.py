@@ -7,7 +7,7 @@ import pytest
 
 from mux.db.sqlite import Sqlite
 from mux.errors import StartFailed
-from mux.merge import automerge, feedback, queue, recovery
+from mux.merge import automerge, queue, recovery
 from mux.model import (
     SUPERVISOR,
     USER,
@@ -182,7 +182,7 @@ def test_the_stop_of_an_idle_agent_strands_no_message(core, mocker, first):
 
 
 @pytest.mark.parametrize(
-    "step", [(automerge, "_steps"), (feedback, "accepts_messages")], ids=["early", "late"]
+    "step", [(automerge, "_steps"), (automerge, "accepts_messages")], ids=["early", "late"]
 )
 def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker, step):
     ws, (task,) = core.ws, refused(core, "one")

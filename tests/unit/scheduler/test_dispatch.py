@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from mux.model.card import BACKGROUND
+from mux.model import Cause
 from mux.scheduler import dispatch
 from tests.integration.scheduler.test_dispatch import card
 
@@ -38,8 +38,8 @@ def test_a_start_under_way_and_an_agent_about_to_work_hold_one_slot_each():
         (lambda: card(1, "compacting", attention="the compaction has not ended"), False),
         (lambda: card(1, "idle"), False),
         (lambda: card(1, "idle", queued=1), True),
-        (lambda: card(1, "idle", reason=BACKGROUND), True),
-        (lambda: card(1, "idle", reason=BACKGROUND, since=3600), False),
+        (lambda: card(1, "idle", cause=Cause.BACKGROUND), True),
+        (lambda: card(1, "idle", cause=Cause.BACKGROUND, since=3600), False),
         (lambda: card(1, "unknown"), True),
         (lambda: card(1, "unknown", since=3600), False),
         (lambda: card(1, "waiting"), False),

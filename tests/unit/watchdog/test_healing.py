@@ -5,6 +5,7 @@ import pytest
 from mux.agents.screen import ScreenState
 from mux.agents.signals import ContextUsage
 from mux.config.profile import Profile
+from mux.model import RecoveryAction, RecoveryAttempt
 from mux.watchdog import compaction, drift, status
 from tests.unit.watchdog.bench import BUSY, CLAUDE, CUSTOM, DRAFT, EMPTY, Bench
 
@@ -13,7 +14,9 @@ WITH_FALLBACK = CLAUDE.model_copy(update={"fallback": "other"})
 
 def at_work(agent=CLAUDE, *, tried=(), **settings):
     bench = Bench(agent, **settings).hook("prompt", window=200_000).show(BUSY)
-    bench.watch.remedies = list(tried)
+    bench.watch.remedies = [
+        RecoveryAttempt(RecoveryAction(action), name) for action, name in map(str.split, tried)
+    ]
     return bench
 
 

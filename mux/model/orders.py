@@ -1,0 +1,60 @@
+"""Orders: what the user has told this machine's supervisor to keep doing."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOrder:
+    """Start the cards in `todo`, `slots` at a time. With `merge`, also land finished work.
+
+    It was last `given` at that time; failed landings count against it from `since`. A `standing`
+    order waits for new cards. Only a worker's order has `labels`.
+    """
+
+    name: ClassVar[str] = "run"
+
+    slots: int
+    default_agent: str | None = None
+    merge: bool = False
+    standing: bool = False
+    since: float = 0
+    given: float = 0
+    labels: list[str] | None = None
+    starved_since: float | None = None
+    """Since when no card has started for lack of memory."""
+    not_resumed: list[int] = field(default_factory=list)
+    """The runs that it has failed to resume."""
+
+    @property
+    def is_for_worker(self) -> bool:
+        return self.labels is not None
+
+    @property
+    def is_unattended(self) -> bool:
+        return self.merge or self.is_for_worker
+
+
+@dataclass(frozen=True)
+class TryOrder:
+    """Keep a task's work in the user's checkout. They were on `branch`, at `start`.
+
+    The checkout is now at `shown`, and `moving_to` is set while its files are being changed. `seen`
+    is the last snapshot that mux showed or failed to show, and "" once the task has none.
+    """
+
+    name: ClassVar[str] = "try"
+
+    task: int
+    folder: str
+    git_dir: str
+    branch: str | None
+    start: str
+    guarded: list[str]
+    shown: str
+    seen: str = ""
+    moving_to: str | None = None
+
+    @property
+    def home(self) -> str:
+        return self.branch or self.start[:10]
