@@ -17,6 +17,7 @@ from mux.db import Board, connect
 from mux.db.migrations import MIGRATIONS
 from mux.errors import BadInput, Busy, OnOtherMachine
 from mux.git.locate import Location, locate
+from mux.locks import Lock, in_order
 from mux.model import Task
 from mux.util.files import private_dir, ring, write_private
 
@@ -155,25 +156,21 @@ class Workspace:
         return self.task_dir(task_id) / f"run-{run_id}"
 
     @contextmanager
-    def lock(self, name: str, timeout: float = -1) -> Iterator[None]:
+    def lock(self, lock: Lock, key: int | str = "", *, timeout: float = -1) -> Iterator[None]:
         """Hold a file lock. Raises if it is not free in time; a negative time waits forever."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(private_dir(self.state / "locks") / name.replace(" ", "-"), mode=0o600)
-        try:
-            lock.acquire(timeout, poll_interval=0.01)
-        except Timeout:
-            raise Busy(f"another mux command is busy with {name}", "Try again shortly.") from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    @contextmanager
-    def duty(self, name: str, timeout: float = -1) -> Iterator[None]:
-        """Like `lock`, but also excludes the other machines that share the board."""
-        with self.lock(name, timeout), self.board.duty(name, timeout):
-            yield
+        with in_order(self.state, lock, key, waits=timeout != 0) as name:
+            file = FileLock(private_dir(self.state / "locks") / name.replace(" ", "-"), mode=0o600)
+            try:
+                file.acquire(timeout, poll_interval=0.01)
+            except Timeout:
+                message = f"another mux command is busy with {name}"
+                raise Busy(message, "Try again shortly.") from None
+            try:
+                yield
+            finally:
+                file.release()
 
     @property
     def bell(self) -> Path:

@@ -12,12 +12,14 @@ from functools import partial
 from pathlib import Path
 
 from mux.errors import Busy
-from mux.merge import archive, scratch, target, undo_ops
+from mux.locks import Lock
+from mux.merge import scratch, undo_ops
 from mux.model import CLOSED, Actor, Operation, OperationState, Task
-from mux.ops.locks import locked_task
+from mux.ops import archive
+from mux.ops.task_locks import locked_task
 from mux.tasks import actors
 from mux.workspace import Workspace
-from mux.worktrees import folders, lifecycle, readonly_checkout, snapshot, trash
+from mux.worktrees import folders, lifecycle, operation_refs, readonly_checkout, snapshot, trash
 
 _NOT_UNDOABLE = (OperationState.EXPIRED, OperationState.ROLLED_BACK)
 
@@ -57,7 +59,7 @@ def sweep(ws: Workspace, actor: Actor, items: Iterable[Item]) -> list[Item]:
             with suppress(Busy):
                 item.remove()
                 removed.append(item)
-    with ws.lock(folders.REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         folders.remove_if_empty(ws.area)
     return removed
 
@@ -81,7 +83,7 @@ def _kept_for_undo(ws: Workspace, operations: Iterable[Operation], moment: float
         saved = archive.saved_by(operation)
         bins = [path for path in trash.bins(ws, saved) if path.exists()] if saved else []
         name = f"{operation.action} {operation.id}, of task {operation.task_id}"
-        if bins or trash.refs_of(operation.id) in refs:
+        if bins or operation_refs.prefix_of(operation.id) in refs:
             remove = None
             if operation.id in expiring or operation.state in _NOT_UNDOABLE:
                 remove = partial(undo_ops.expire_operation, ws, operation, timeout=0)
@@ -118,14 +120,14 @@ def _unaccounted(
         elif path in spares:
             remove = partial(_clear_spare, ws, spares[path].task_id, path)
         yield Item("leftover" if remove else "unknown", str(path), size_of([path]), remove)
-    owned = {*map(snapshot.refs_of, tasks), *map(trash.refs_of, operations)}
+    owned = {*map(snapshot.refs_of, tasks), *map(operation_refs.prefix_of, operations)}
     refs = ws.git.refs("refs/mux/tasks", "refs/mux/operations")
     for prefix in sorted({"/".join(ref.split("/")[:4]) for ref in refs} - owned):
         yield Item("unknown", prefix, 0)  # From a lost board; may be the only copy of work.
 
 
 def _clear_scratch(ws: Workspace) -> None:
-    with ws.lock(target.LOCK, timeout=0):
+    with ws.lock(Lock.LANDING, timeout=0):
         scratch.clear(ws)
 
 

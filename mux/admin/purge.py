@@ -12,10 +12,12 @@ from mux.admin import shutdown
 from mux.cluster import rescue
 from mux.errors import MuxError
 from mux.git import commits
-from mux.merge import archive, discards, queue, scratch, target, try_out
+from mux.locks import Lock
+from mux.merge import discards, queue, scratch, try_out
 from mux.model import UNSTARTED, WARNING, Actor, BlockerKind, OperationState, State, Task
 from mux.model.commit_messages import candidate_messages
-from mux.ops.locks import TASK_LOCK_TIMEOUT, locked_task
+from mux.ops import archive
+from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
 from mux.tasks import actors
 from mux.util.text import listing
 from mux.workspace import Workspace
@@ -63,7 +65,7 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
     try_out.end(ws, actor)
     queue.cancel(ws, board.landings.queued())
     shutdown.down(ws, actor)
-    with ws.lock(target.LOCK, TASK_LOCK_TIMEOUT):
+    with ws.lock(Lock.LANDING, timeout=TASK_LOCK_TIMEOUT):
         scratch.clear(ws)
         for left in filter(readonly_checkout.is_readonly_checkout, sorted(ws.area.glob("*"))):
             readonly_checkout.clear(ws, left)
@@ -130,7 +132,7 @@ def _put_on_branch(ws: Workspace, task: Task, taken: Snapshot, env: Mapping[str,
         commit = commits.make(ws.git, taken.tree, heads, message, env, sign=False)
     if commit == tip:
         return branch
-    with ws.lock(folders.REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         others = (c for c in ws.git.checkouts(ws.location.checkout) if str(c.path) != task.worktree)
         in_use = any(checkout.branch == branch for checkout in others)
         if task.adopted or in_use or (tip and not ws.git.contains(commit, tip)):
@@ -151,7 +153,7 @@ def _empty_trash(ws: Workspace) -> list[str]:
                 areas.add(Path(saved.worktree).parent)
                 trash.empty(ws, operation.id, saved)
                 ws.board.operations.update(operation.id, state=OperationState.EXPIRED)
-    with ws.lock(folders.REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         for area in areas:
             folders.remove_if_empty(area)
     return sorted(str(path) for path in ws.area.glob("*") if path.name != ".gitignore")

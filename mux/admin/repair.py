@@ -18,6 +18,7 @@ from mux.agents import environment
 from mux.db import Board, backups
 from mux.db.sqlite import BACKUPS
 from mux.errors import BadBoard, NewerBoard
+from mux.locks import Lock
 from mux.model import STARTED, UNSTARTED, USER, Delivery, FlagKind, RunOrder, TaskEvent
 from mux.tasks import actors, transitions
 from mux.util.files import private_dir
@@ -38,7 +39,7 @@ class Repaired:
 def repair(ws: Workspace) -> Repaired | None:
     """Restore the board, or return None if it is intact. `ws` must not have opened it yet."""
     path = ws.state / "board.db"
-    with ws.lock("the repair"):
+    with ws.lock(Lock.REPAIR):
         if ws.address or _is_intact(path):  # A shared board is restored on its server.
             return None
         actors.require_user(actors.by_environment(ws), "repair the board")

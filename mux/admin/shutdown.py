@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 from mux.errors import Busy, GitFailed, MuxError, RemoteFailed, TmuxFailed
+from mux.locks import Lock
 from mux.model import STARTED, SUPERVISOR, WARNING, Action, Actor, Cause
-from mux.ops.locks import task_lock
+from mux.ops.task_locks import task_lock
 from mux.runs import start_journal, stop
 from mux.scheduler import dispatch
 from mux.tasks import actors
@@ -62,7 +63,7 @@ def end_without_board(ws: Workspace) -> None:
 def end_background(ws: Workspace) -> None:
     """End the supervisor and the tmux server. This needs no board, so it works on a damaged one."""
     end_supervisor(ws)
-    with ws.lock(stop.TMUX_LOCK):
+    with ws.lock(Lock.TMUX):
         ws.panes.server.stop()
 
 

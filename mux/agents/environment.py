@@ -134,3 +134,8 @@ def save(path: Path, env: Mapping[str, str]) -> None:
 
 def load(path: Path) -> dict[str, str]:
     return dict(json.loads(read_private(path)))
+
+
+def pull_env_file(ws: Workspace, task_id: int) -> Path:
+    """The file with the environment of the user's last command on a pull request, for polling."""
+    return ws.task_dir(task_id) / "pull-env.json"

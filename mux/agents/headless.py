@@ -17,6 +17,7 @@ from mux.agents.headless_output import Reply, Shape
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadAnswer, BadInput, Busy, MuxError, RateLimited, TimedOut
+from mux.locks import Lock
 from mux.model import Spec, Status, Usage
 from mux.util import process
 from mux.util.text import duration, last_lines, one_line, quoted
@@ -277,10 +278,10 @@ class _Caller(ExitStack):
         line = sha256(os.fsencode(f"{ws.state}/{self.name}")).hexdigest()[:16]
         give_up = time.monotonic() + question.timeout
         while True:
-            for mark in (f"call-{line}-{number}" for number in range(self._slots())):
+            for slot in (f"{line}-{number}" for number in range(self._slots())):
                 with suppress(Busy):
-                    self.enter_context(ws.lock(mark, timeout=0))
-                    self.callback(question.halt.marks.discard, mark)
+                    self.enter_context(ws.lock(Lock.HEADLESS_SLOT, slot, timeout=0))
+                    self.callback(question.halt.marks.discard, mark := f"call-{slot}")
                     question.halt.marks.add(mark)
                     process.end_trees([], [mark])
                     return mark

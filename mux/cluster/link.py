@@ -10,6 +10,7 @@ from collections.abc import Callable
 from mux.cluster import heartbeat, rescue, rpc_server, takeover, worker_mode
 from mux.config.schema import Config
 from mux.errors import BoardUnreachable, MuxError
+from mux.locks import Lock
 from mux.model.machines import RemoteCall
 from mux.supervisor.jobs import Jobs, log
 from mux.util.files import ring
@@ -61,7 +62,7 @@ class ClusterLink:
         self._failed.discard(task_id)
 
     def _finish_pending(self) -> None:
-        with self._ws.lock(shared_snapshots.ADOPTING):
+        with self._ws.lock(Lock.TAKEOVER):
             rescue.run_pending(self._ws)
             takeover.build_pending(self._ws, self._config())
 

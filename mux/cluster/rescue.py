@@ -8,8 +8,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from mux.errors import GitFailed, RemoteFailed, RemoteUnreachable, TmuxFailed
-from mux.merge import archive, outcomes
+from mux.locks import Lock
 from mux.model import SUPERVISOR, Action, Operation, OperationState, Run, Task
+from mux.ops import archive
 from mux.runs.stop import end_processes
 from mux.workspace import Workspace
 from mux.worktrees import folders, shared_snapshots, snapshot, trash
@@ -46,7 +47,7 @@ def run_pending(ws: Workspace) -> None:
     for operation in owed:
         _stop_agent(ws, operation)
     for operation in owed:
-        with ws.lock(f"task {operation.task_id}"):
+        with ws.lock(Lock.TASK, operation.task_id):
             _stop_agent(ws, operation)  # A start that was under way has ended by now.
             _save_and_remove(ws, operation)
         _push_and_finish(ws, operation)
@@ -88,7 +89,7 @@ def _save_and_remove(ws: Workspace, operation: Operation) -> None:
         folders.destroy(ws, Path(made["worktree"]))
         if facts["branched"]:
             folders.delete_branch(ws, made["branch"], facts["branched"])
-    ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id), outcomes.pin_of(task_id)))
+    ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id), snapshot.pin_of(task_id)))
     folders.remove_tree(ws.task_dir(task_id))
 
 

@@ -8,8 +8,7 @@ from mux.errors import MuxError
 from mux.merge import card_moves, feedback, rewinds, submit
 from mux.model import FlagKind
 from mux.model.machines import RemoteCall
-from mux.pulls import pr_feedback
-from mux.review import drop, review_loop
+from mux.review import drop, pr_feedback, review_loop
 from mux.runs import dialog_keys, handover, rerun_setup
 from mux.util.text import one_line
 from mux.workspace import Workspace

@@ -14,7 +14,8 @@ from mux.agents import environment
 from mux.cluster import heartbeat, rescue
 from mux.config.schema import Config
 from mux.errors import BoardUnreachable, Busy, MuxError, OnOtherMachine
-from mux.merge import archive, outcomes, recovery, target
+from mux.locks import Lock
+from mux.merge import outcomes, recovery
 from mux.model import (
     ALL_FLAGS,
     CLOSED,
@@ -36,8 +37,8 @@ from mux.model import (
     Task,
     TaskEvent,
 )
-from mux.ops.locks import TASK_LOCK_TIMEOUT, bare_task_lock
-from mux.pulls import destination
+from mux.ops import archive
+from mux.ops.task_locks import TASK_LOCK_TIMEOUT, bare_task_lock
 from mux.runs import start, start_journal
 from mux.runs.stop import close_outbox
 from mux.tasks import transitions
@@ -77,7 +78,7 @@ def would_automerge(ws: Workspace, task: Task) -> bool:
 def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
     """Take over a task if its machine is lost. With `resume`, agents that were busy continue."""
     board = ws.board
-    with ws.lock(shared_snapshots.ADOPTING):
+    with ws.lock(Lock.TAKEOVER):
         rescue.run_pending(ws)  # This machine may have had the task before.
         family = _family_of(ws, task_id)
         if not (family and board.machines.is_lost(family[0].machine)):
@@ -96,7 +97,7 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
                 is_whole = task.tree in (None, trees[task.id])
                 _take(ws, board.card(task.id), homes[task.id], resume=resume, is_whole=is_whole)
         build_pending(ws, config)
-    with suppress(Busy), ws.lock(target.LOCK, TASK_LOCK_TIMEOUT):
+    with suppress(Busy), ws.lock(Lock.LANDING, timeout=TASK_LOCK_TIMEOUT):
         recovery.recover_moves(ws)
     recovery.recover(ws)
 
@@ -128,7 +129,7 @@ def _plan_worktree(ws: Workspace, task: Task) -> trash.Saved:
         is_known = task.fork and not ws.git.missing([task.fork])
         ends = (str(task.fork) if is_known else bases.tip_of(ws, task.base or ""),) * 2
     fork, work = ends
-    with ws.lock(folders.REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         branch, folder = naming.free_names(ws, task)
     git_dir = ws.location.common / "worktrees" / folder.name
     tip = fork if work == fork else ws.git.commit_at(f"{work}^")
@@ -260,6 +261,6 @@ def _build(ws: Workspace, config: Config, task: Task, operation: Operation) -> N
     if (last := board.landings.last_for(task.id)) and (last.is_sent_back or not last.has_failed):
         environment.save(outcomes.env_file(ws, task.id), clean)
     if (pull := board.pulls.find(task.id)) and pull.state is PullState.OPEN:
-        environment.save(destination.env_file(ws, task.id), clean)
+        environment.save(environment.pull_env_file(ws, task.id), clean)
     if operation.facts["goes_on"] and task.run_id:
         environment.save(ws.run_dir(task.id, task.run_id) / environment.RUN_ENV_FILE, env)

@@ -4,6 +4,7 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.commands.send import send
 from mux.errors import MuxError
+from mux.locks import Lock
 from mux.model import Comment, Message, Operation
 from mux.review import comments, drop
 from mux.review.patch import FileChange, Line
@@ -29,7 +30,7 @@ def reword(ctx: Context, task_id: int, comment_id: int, text: str) -> None:
 @command("comments.send", guard=can.started, user_only="send review comments")
 def send_comments(ctx: Context, task_id: int, note: str = "") -> Message:
     """Send the note with all comments. They are kept if delivery fails or is in doubt."""
-    with ctx.ws.lock(f"the comments of task {task_id}"):
+    with ctx.ws.lock(Lock.COMMENTS, task_id):
         unsent = ctx.ws.board.comments.of_task(task_id)
         message = send(ctx, task_id, comments.message_of(unsent, note))
         ctx.ws.board.comments.delete(unsent)

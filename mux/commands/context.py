@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mux.errors import BadInput, MuxError
 from mux.model import WARNING, Actor, Card, Event, TryOrder
-from mux.ops.locks import reconcile_worktrees
+from mux.ops.task_locks import reconcile_worktrees
 from mux.tasks import actors, transitions
 from mux.util import trace
 from mux.util.files import user_file

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
+from mux.locks import Lock
 from mux.merge import queue, radar, submit
 from mux.merge.preflight import Options
 from mux.model import Landing, State
@@ -64,7 +65,7 @@ def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
         raise BadInput("no check is configured", f'Put check = "COMMAND" in {ws.sources.private}.')
     wanted = {each.task_id: _as_shown(ctx, each) for each in merges}
     queued: dict[int, Landing | MuxError | None] = dict.fromkeys(wanted)
-    with queue.batch_lock(ws):
+    with ws.lock(Lock.BATCH):
         for task_id in radar.cleanest_first(ws, [*wanted]):
             try:
                 options = wanted[task_id]

@@ -2,7 +2,8 @@
 
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.pulls import poll, pr_feedback
+from mux.pulls import poll
+from mux.review import pr_feedback
 from mux.views import availability as can
 
 _VERB = "push or follow a pull request"

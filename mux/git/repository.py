@@ -61,14 +61,15 @@ class Repository(Git):
         commands = "".join(f"update {ref} {new}\n" for ref, new in refs.items())
         self.line("update-ref", "--stdin", stdin=commands)
 
-    def hold(self, ref: str, commit: str, shown: str) -> None:
+    def hold(self, ref: str, commit: str, shown: str, *, add: bool = False) -> None:
         """Protect `commit` from pruning through the reflog of a ref that points at `shown`.
 
         No push or clone carries a reflog, so the commit stays private. By git's default, it
-        stays there for 30 days.
+        stays there for 30 days. Earlier commits are let go, unless this one is to `add` to them.
         """
         if commit != shown:
-            self.line("update-ref", "-d", ref)  # With its reflog, which holds older commits.
+            if not add:
+                self.line("update-ref", "-d", ref)  # With its reflog.
             self.line("update-ref", "--create-reflog", "-m", "mux", ref, commit)
         self.set_ref(ref, shown)
 

@@ -31,6 +31,15 @@ def to_write(git: Git, old: str, new: str, head: str, needed: Iterable[str]) -> 
     return checkout.with_paths_of(without_patterns(git), new, old, [*off_disk]) if off_disk else new
 
 
+def check_out_as_work(git: Git, tree: str) -> None:
+    """Give a new worktree the files of `tree` as uncommitted work: its index stays at HEAD."""
+    git.line(
+        "-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", tree
+    )
+    git.line("read-tree", "--reset", "HEAD")
+    show_work(git, tree)
+
+
 def show_work(git: Git, tree: str) -> None:
     """Write the missing files in which `tree` differs from the index, despite sparse patterns."""
     if not _has_patterns(git):

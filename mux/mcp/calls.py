@@ -17,7 +17,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
 from mux.merge.recovery import recover
 from mux.model import Actor, Run, Task
-from mux.ops.locks import reconcile_worktrees
+from mux.ops.task_locks import reconcile_worktrees
 from mux.subtasks import teams
 from mux.tasks import transitions
 from mux.util import trace

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from mux.errors import Busy
-from mux.merge import target
+from mux.locks import Lock
 from mux.util.files import write_private
 from mux.util.text import duration, listing
 from mux.workspace import Workspace
@@ -72,7 +72,7 @@ def landing_lock(ws: Workspace, tell: Callable[[str], None]) -> Iterator[None]:
     with ExitStack() as held:
         while True:
             with suppress(Busy):
-                held.enter_context(ws.lock(target.LOCK, 0.2))
+                held.enter_context(ws.lock(Lock.LANDING, timeout=0.2))
                 break
             waiter.report()
         yield

@@ -13,13 +13,13 @@ from mux.agents import environment
 from mux.config.schema import ReviewSettings
 from mux.errors import Busy, MuxError, NotApproved
 from mux.git.gc_retry import repeat_if_git_fails
+from mux.locks import Lock
 from mux.merge import (
     feedback,
     gate,
     messages,
     outcomes,
     preflight,
-    queue,
     submit,
     target,
 )
@@ -62,12 +62,12 @@ def awaiting_review(ws: Workspace, panel: ReviewSettings) -> list[Card]:
 def advance(ws: Workspace, panel: ReviewSettings) -> None:
     """Queue each due task, send it back to its agent, or flag it for the user."""
     due = _steps(ws, panel, held=False)
-    with queue.batch_lock(ws):
+    with ws.lock(Lock.BATCH):
         for card, last, failed in due:
             if not failed:
                 _step(ws, card, last, failed=False)
     for task_id in (card.task.id for card, _, failed in due if failed):
-        with suppress(Busy), feedback.send_back_lock(ws, task_id):
+        with suppress(Busy), ws.lock(Lock.SEND_BACK, task_id, timeout=0):
             # Read again: each send-back is slow, and the user may have handled this task meanwhile.
             for card, last, failed in _steps(ws, panel, held=False, only=task_id):
                 if failed:

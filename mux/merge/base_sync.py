@@ -12,9 +12,9 @@ from mux.cluster.rpc import on_owner
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout, commits, markers, sparse, unmerged
 from mux.git.runner import Git
-from mux.merge import conflicts
+from mux.locks import Lock
 from mux.model import Action, Actor, Operation, OperationState, Task
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.pulls import rounds
 from mux.tasks import actors
 from mux.util.text import listing
@@ -22,8 +22,10 @@ from mux.workspace import Workspace
 from mux.worktrees import (
     baseline,
     bases,
+    conflicts,
     folders,
     forks,
+    operation_refs,
     setup_steps,
     snapshot,
     submodules,
@@ -154,7 +156,7 @@ def rewrite(
     ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
     operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)
     trash.save(ws, task, operation.id, taken)
-    trash.hold(ws, operation.id, "new", ws.git.wrap(tree))
+    operation_refs.keep_hidden(ws.git, operation.id, "new", ws.git.wrap(tree))
     carry_out(ws, actor, operation)
     return operation
 
@@ -164,7 +166,7 @@ def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
     board, facts = ws.board, operation.facts
     task = board.tasks.get(operation.task_id)
     git, old, new = folders.git_of(task), facts["old"], facts["new"]
-    with ws.lock(snapshot.lock_of(task.id)):
+    with ws.lock(Lock.SNAPSHOT, task.id):
         if not facts.get("written"):
             with git.temp_index() as spare:
                 files = new

@@ -15,13 +15,13 @@ from mux.agents import environment
 from mux.errors import BoardUnreachable, CheckFailed, MuxError, OnOtherMachine, RemoteUnreachable
 from mux.git.commits import CommitRefused
 from mux.git.gc_retry import repeat_if_git_fails
-from mux.merge import activity, archive, diagnosis, finalize, outcomes, scratch, target, undo_ops
+from mux.merge import activity, diagnosis, finalize, outcomes, publish, scratch, target, undo_ops
 from mux.merge.candidate import Builder, Link, Rewrite
 from mux.merge.checks import CheckRun, Checks
 from mux.merge.retries import Retries
 from mux.model import Action, Actor, CheckStatus, Landing, Operation, Task
-from mux.ops.locks import locked_task
-from mux.pulls import publish
+from mux.ops import archive
+from mux.ops.task_locks import locked_task
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, trash
@@ -247,17 +247,17 @@ class Batch:
             publish.publish(self._scratch, self._builder, links[0])
             return
         with ExitStack() as locks:  # Only now, so that a task can be stopped during a check.
-            tasks = []
-            for row in (link.landing for link in links):
+            tasks = {}
+            for row in sorted((link.landing for link in links), key=lambda row: row.task_id):
                 try:
-                    tasks.append(self._hold(locks, row))
+                    tasks[row.id] = self._hold(locks, row)
                 except MuxError as error:
                     outcomes.record_failure(ws, row, error)
                     raise target.Moved("a task has left the batch") from error
             with ws.board.transaction():
                 if any(ws.board.landings.get(link.landing.id).has_failed for link in links):
                     raise target.Moved("a task has left the batch")
-                operations = [self._begin(*pair, span) for pair in zip(links, tasks, strict=True)]
+                operations = [self._begin(link, tasks[link.landing.id], span) for link in links]
             try:
                 target.move(ws, operations)
             except (target.Moved, RemoteUnreachable, BoardUnreachable):

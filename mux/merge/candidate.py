@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from mux.errors import Conflict, LeftForUser
-from mux.git import checkout, commits, markers
+from mux.git import checkout, commits
 from mux.git.commits import Commit
 from mux.merge import history, messages, target
 from mux.merge.hooks import HookFailed, HookRejection, Hooks
@@ -12,7 +12,7 @@ from mux.model import Landing, Strategy
 from mux.model.commit_messages import CommitMessage, MessageSource
 from mux.util import globs
 from mux.util.text import count, listing
-from mux.workspace import Workspace
+from mux.worktrees import conflicts
 
 
 @dataclass
@@ -41,23 +41,6 @@ class Rewrite:
 
     tree: str
     paths: list[str]
-
-
-def merged_tree(ws: Workspace, task_id: int, branch: str, fork: str, tip: str, work: str) -> str:
-    tree, files = ws.git.merge_trees(fork, tip, work, ws.location.checkout)
-    if files:
-        raise conflict(task_id, f"conflicts with `{branch}`", files)
-    if marked := markers.added(ws.git, tip, tree, ws.location.checkout):
-        raise conflict(task_id, "has conflict markers", marked)
-    return tree
-
-
-def conflict(task_id: int, what: str, files: list[str]) -> Conflict:
-    return Conflict(
-        f"task {task_id} {what} in {listing(files)}",
-        f"Nothing was changed. `mux sync {task_id}` has its agent resolve it.",
-        output="\n".join(files) if len(files) > 10 else "",
-    )
 
 
 class Builder:
@@ -97,7 +80,7 @@ class Builder:
         ws = self._ws
         tree, files = ws.git.merge_trees(landing.fork, onto, landing.snapshot, ws.location.checkout)
         if files:
-            error = conflict(landing.task_id, f"conflicts with `{landing.target}`", files)
+            error = conflicts.conflict(landing.task_id, f"conflicts with `{landing.target}`", files)
             raise Conflict(
                 f"the revert of {error.message}",
                 "Nothing was changed. Take it back by hand, with `git revert`.",
@@ -107,7 +90,9 @@ class Builder:
 
     def _merge(self, landing: Landing, onto: str) -> str:
         ws, task_id = self._ws, landing.task_id
-        tree = merged_tree(ws, task_id, landing.target, landing.fork, onto, landing.snapshot)
+        tree = conflicts.merged_tree(
+            ws, task_id, landing.target, landing.fork, onto, landing.snapshot
+        )
         if landing.protected:
             guarded = [*landing.protected]
             if self._hooks.folder.is_relative_to(ws.home):

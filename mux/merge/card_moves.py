@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from mux.cluster.rpc import on_owner
 from mux.errors import BadInput, MuxError
-from mux.merge import archive, discards, queue, submit
+from mux.merge import discards, queue, submit
 from mux.model import CLOSED, STARTED, UNSTARTED, Actor, OperationState, State, Task, TaskEvent
-from mux.ops.locks import locked_task
+from mux.ops import archive
+from mux.ops.task_locks import locked_task
+from mux.runs.stop import stop_agent
 from mux.tasks import actors, claims, hierarchy, notes, transitions
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -35,7 +37,7 @@ def move(ws: Workspace, actor: Actor, task_id: int, state: State) -> None:
         _require_movable(ws, task, state)
         columns: dict[str, object] = {}
         if state not in STARTED:
-            archive.stop_agent(ws, actor, task)
+            stop_agent(ws, actor, task)
             lapsed = task.lapsed_claims + bool(task.lease_until)
             columns |= {"claimed_by": None, "lapsed_claims": lapsed}
         with ws.board.transaction():

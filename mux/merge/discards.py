@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from mux.cluster.rpc import on_owner
 from mux.errors import MuxError
-from mux.merge import archive
 from mux.model import CLOSED, Action, Actor, Operation, State, Task
-from mux.ops.locks import locked_task
-from mux.runs.stop import cancel_start
+from mux.ops import archive
+from mux.ops.task_locks import locked_task
+from mux.runs.stop import cancel_start, stop_agent
 from mux.tasks import actors, hierarchy, transitions
 from mux.util.text import count, listing
 from mux.workspace import Workspace
@@ -47,7 +47,7 @@ def carry_out(
 ) -> None:
     """Perform or finish a discard. Recovery passes no `env`, so no hook runs then."""
     task = ws.board.tasks.get(operation.task_id)
-    archive.stop_agent(ws, actor, task)
+    stop_agent(ws, actor, task)
     for child in hierarchy.open_children(ws, task.id):
         cancel_start(ws, child.id)
         with locked_task(ws, child.id) as held:

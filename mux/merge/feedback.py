@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from mux.agents import environment, prompts
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import MuxError
+from mux.locks import Lock
 from mux.merge import base_sync, messages, outcomes, radar
 from mux.merge.base_sync import Synced
-from mux.merge.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
 from mux.model import (
     STARTED,
     Actor,
@@ -22,13 +21,14 @@ from mux.model import (
     LandingEvent,
     Task,
 )
-from mux.ops.locks import TASK_LOCK_TIMEOUT
+from mux.ops.task_locks import TASK_LOCK_TIMEOUT
 from mux.pulls import poll
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.tasks import actors
 from mux.util.text import last_lines, listing, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
+from mux.worktrees.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
 
 _OUTPUT_LINES, _OUTPUT_CHARACTERS, _FILES = 80, 8000, 100
 
@@ -80,15 +80,8 @@ def send_back(
 ) -> SendBackResult:
     """Sync the task, and tell its agent of any conflict, and of why its last landing failed."""
     actors.require_user(actor, "sync a task")
-    with send_back_lock(ws, task_id, timeout=TASK_LOCK_TIMEOUT):
+    with ws.lock(Lock.SEND_BACK, task_id, timeout=TASK_LOCK_TIMEOUT):
         return sync_and_tell(ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=fetch)
-
-
-def send_back_lock(
-    ws: Workspace, task_id: int, *, timeout: float = 0
-) -> AbstractContextManager[None]:
-    """Lock the task's send-back, which between its steps would look like an interrupted one."""
-    return ws.lock(f"the return of task {task_id}", timeout)
 
 
 def sync_and_tell(

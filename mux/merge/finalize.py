@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
-from mux.merge import archive, base_sync, outcomes
+from mux.merge import base_sync, outcomes
 from mux.merge.candidate import Link
 from mux.model import (
     ALL_FLAGS,
@@ -20,9 +20,11 @@ from mux.model import (
     Task,
     TaskEvent,
 )
+from mux.ops import archive
+from mux.runs.stop import stop_agent
 from mux.tasks import transitions
 from mux.workspace import Workspace
-from mux.worktrees import lifecycle, snapshot, trash
+from mux.worktrees import lifecycle, operation_refs, snapshot
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -38,7 +40,7 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
     taken = None if removes else _as_landed(ws, task, landing)
     keeps = landing.keep or bool(taken and _has_more_to_do(ws, landing))
     if taken and not keeps:
-        if archive.stop_agent(ws, actor, task):
+        if stop_agent(ws, actor, task):
             taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
         removes = taken is not None
     if removes:
@@ -49,7 +51,7 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
         archive.archive_worktree(ws, operation, task, taken)
     else:
         ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
-        trash.hold(ws, operation.id, "work", landing.snapshot)
+        operation_refs.keep_hidden(ws.git, operation.id, "work", landing.snapshot)
         handoffs.keep_files(ws, task.id, landing.fork, landing.snapshot)
         kept = "its worktree is kept" if landing.keep else "its agent has more to do, so it stays"
         parts.append(kept if taken else "it has changed since, so it stays")

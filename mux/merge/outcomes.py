@@ -10,7 +10,6 @@ from mux.runs.send_back import MAX_ROUNDS
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 
-PINS = "refs/mux/landings"
 _FAULTS = {
     Conflict: Fault.CONFLICT,
     HookFailed: Fault.HOOK,
@@ -22,10 +21,6 @@ _FAULTS = {
 
 class BaseFails(CheckFailed):
     """The target fails the check by itself, so no task is to blame."""
-
-
-def pin_of(task_id: int) -> str:
-    return f"{PINS}/{task_id}"
 
 
 def env_file(ws: Workspace, task_id: int) -> Path:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError
-from mux.merge import blocker_checks, candidate, conflicts
+from mux.merge import blocker_checks
 from mux.model import (
     BlockerKind,
     MergeBlocker,
@@ -17,7 +17,7 @@ from mux.pulls import destination
 from mux.tasks import hierarchy
 from mux.util.text import one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, snapshot
+from mux.worktrees import bases, conflicts, snapshot
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -151,7 +151,7 @@ def require_unblocked(
         if options.unattended and found[0].kind is BlockerKind.UNFINISHED:
             raise Busy(f"the agent of task {task.id} has gone back to work")
         tip = bases.tip_of(ws, branch)
-        candidate.merged_tree(ws, task.id, branch, taken.fork, tip, taken.commit)
+        conflicts.merged_tree(ws, task.id, branch, taken.fork, tip, taken.commit)
         raise blocker_checks.refusal(task.id, found)
     if not (options.seen or ws.board.is_elsewhere(task)):
         blocker_checks.require_branch_in_work(ws, task, taken)

@@ -3,16 +3,16 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import count
 
 from mux.cluster import remote_target
 from mux.cluster.rpc import on_owner
 from mux.errors import BoardUnreachable, Busy, GitFailed, MuxError, RemoteUnreachable
+from mux.locks import Lock
 from mux.merge import (
     activity,
-    archive,
     messages,
     outcomes,
     race_pick,
@@ -29,12 +29,13 @@ from mux.merge.outcomes import failure_of
 from mux.merge.recovery import recover_moves
 from mux.merge.retries import Retries
 from mux.model import Action, Actor, Landing, Operation
-from mux.ops.locks import locked_task
+from mux.ops import archive
+from mux.ops.task_locks import locked_task
 from mux.tasks import actors
 from mux.workspace import Workspace
-from mux.worktrees import setup_steps
+from mux.worktrees import setup_steps, snapshot
 
-__all__ = ["batch_lock", "cancel", "drain", "failure_of", "undo", "wait_for"]
+__all__ = ["cancel", "drain", "failure_of", "undo", "wait_for"]
 
 _SMALL_BATCH = 4
 LARGEST_BATCH = 64
@@ -45,11 +46,6 @@ Tell = Callable[[str], None]
 
 def _quietly(*_: str) -> None:
     """Print nothing. The progress is in the event log anyway."""
-
-
-def batch_lock(ws: Workspace) -> AbstractContextManager[None]:
-    """Keep batches from forming, so that rows which are queued together are checked together."""
-    return ws.lock("the forming of a batch")
 
 
 def wait_for(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) -> list[Landing]:
@@ -82,7 +78,7 @@ def wait_for(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) 
         cancel(ws, landings)
         raise
     while landings and not board.landings.queued():  # Another drainer may still be at the hooks.
-        with suppress(Busy), ws.lock(target.LOCK, 0.2):
+        with suppress(Busy), ws.lock(Lock.LANDING, timeout=0.2):
             break
         waiter.report()
     return [board.landings.get(row.id) for row in landings]
@@ -189,7 +185,7 @@ def drain(
     timeout: float = 0,
 ) -> None:
     """Land the queued rows; with `until`, stop once those rows have finished."""
-    with ws.lock(target.LOCK, timeout):
+    with ws.lock(Lock.LANDING, timeout=timeout):
         recover_moves(ws)
         scratch.clear(ws)
         restarts: Counter[int] = Counter()
@@ -248,7 +244,7 @@ def _size_after(ws: Workspace, rows: Sequence[Landing], most: int) -> int:
 def _wait_for_rows(ws: Workspace, until: Collection[int], retries: Retries) -> list[Landing]:
     """Wait for queued rows that are not delayed. Empty only when nothing is left to do."""
     for attempt in count():
-        with batch_lock(ws):
+        with ws.lock(Lock.BATCH):
             queued = ws.board.landings.queued()
         if not queued or (until and not any(row.id in until for row in queued)):
             break
@@ -281,7 +277,7 @@ def _next_batch(
 def _unpin(ws: Workspace) -> None:
     """Delete the snapshot refs and saved environments of rows that have left the queue."""
     landings = ws.board.landings
-    for ref, commit in ws.git.refs(outcomes.PINS).items():
+    for ref, commit in ws.git.refs(snapshot.PINS).items():
         task_id = int(ref.rpartition("/")[2])
         with (
             suppress(MuxError),

@@ -14,6 +14,7 @@ from itertools import combinations
 
 from mux.errors import GitFailed, MuxError, RemoteFailed
 from mux.git.repository import Repository
+from mux.locks import Lock
 from mux.model import SUPERVISOR, PredictedConflict, Task
 from mux.util.text import listing
 from mux.workspace import Workspace
@@ -68,7 +69,7 @@ def scan(ws: Workspace) -> list[PredictedConflict]:
         with suppress(RemoteFailed):  # What this machine has is still worth comparing.
             shared_snapshots.follow_landings(ws)
             shared_snapshots.fetch_new(ws, filter(board.is_elsewhere, _tasks(ws)))
-    with ws.duty("the radar"):
+    with ws.lock(Lock.RADAR), board.duty(Lock.RADAR.value, -1):
         remote_bases.count_behind(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
         found = {}

@@ -3,13 +3,22 @@
 from contextlib import suppress
 
 from mux.errors import BoardUnreachable, Busy, MuxError, RemoteUnreachable
-from mux.merge import activity, base_sync, discards, finalize, scratch, target, undo_ops
+from mux.locks import Lock
+from mux.merge import (
+    activity,
+    base_sync,
+    discards,
+    finalize,
+    parent_merge,
+    scratch,
+    target,
+    undo_ops,
+)
 from mux.model import SUPERVISOR, Action, Flag, FlagKind, Operation
-from mux.ops.locks import TASK_LOCK_TIMEOUT, task_lock
+from mux.ops.task_locks import TASK_LOCK_TIMEOUT, task_lock
 from mux.pulls import after_merge
 from mux.runs import start_journal
 from mux.runs.stop import end_run
-from mux.subtasks import parent_merge
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
@@ -27,10 +36,10 @@ def recover(ws: Workspace) -> None:
             _recover(ws, task_id, moves=False)
     if any(map(_is_move, unfinished)):
         # If the lock is taken, its holder recovers them; otherwise the next call does.
-        with suppress(Busy, RemoteUnreachable), ws.lock(target.LOCK, timeout=0):
+        with suppress(Busy, RemoteUnreachable), ws.lock(Lock.LANDING, timeout=0):
             recover_moves(ws)
     if activity.is_recorded(ws) and not board.landings.queued():  # Else the next drain does this.
-        with suppress(Busy), ws.lock(target.LOCK, timeout=0):
+        with suppress(Busy), ws.lock(Lock.LANDING, timeout=0):
             scratch.clear(ws)  # A check may still be running, for a task that has gone.
             activity.end(ws)
 

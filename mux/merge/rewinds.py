@@ -11,7 +11,7 @@ from mux.git import commits
 from mux.git.repository import Size
 from mux.merge import base_sync
 from mux.model import Action, Actor, Operation, Purpose, Task
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.runs.send_back import accepts_messages
 from mux.tasks import actors, cards
 from mux.util.text import listing, one_line, plain

@@ -11,6 +11,7 @@ from pathlib import Path
 from mux.errors import GitFailed
 from mux.git import clone, hooks
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.model import Landing
 from mux.util import process
 from mux.util.files import private_dir, write_private
@@ -78,9 +79,7 @@ class Scratch:
 
     def keep(self, tree: str, *commits: str) -> None:
         """Protect these objects from pruning until `clear`, via a reflog, which is not pushed."""
-        git = self.ws.git
-        git.line("update-ref", "--create-reflog", "-m", "mux", _REF, git.wrap(tree, *commits))
-        git.set_ref(_REF, self.base)
+        self.ws.git.hold(_REF, self.ws.git.wrap(tree, *commits), self.base, add=True)
 
     def show(self, head: str, tree: str) -> Git:
         """Put `tree` in the index and the files, on top of `head`."""
@@ -89,7 +88,7 @@ class Scratch:
         is_new = self._git is None
         if self._git is None:
             _remove(ws)
-            with ws.lock(folders.REPOSITORY_LOCK):
+            with ws.lock(Lock.REPOSITORY):
                 folders.make_area(ws.area)
                 folder(ws).mkdir()
             private_dir(folder(ws) / ".git")  # The configuration may hold credentials.

@@ -11,11 +11,11 @@ from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
 from mux.git import github
 from mux.merge import (
     blocker_checks,
-    candidate,
     gate,
     messages,
     omissions,
     outcomes,
+    parent_merge,
     preflight,
     radar,
     target,
@@ -33,14 +33,13 @@ from mux.model import (
     State,
     Task,
 )
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.pulls import destination, poll, rounds
 from mux.runs.send_back import rounds_so_far
-from mux.subtasks import parent_merge
 from mux.tasks import actors, hierarchy, transitions
 from mux.util.text import count
 from mux.workspace import Workspace
-from mux.worktrees import bases, remote_bases
+from mux.worktrees import bases, conflicts, remote_bases, snapshot
 from mux.worktrees.changes import differs_from_read, notes_on
 
 
@@ -271,7 +270,7 @@ def enqueue(
     board = ws.board
     pinned = str(columns["snapshot"])
     is_shareable = pinned == board.tasks.get(task.id).shareable
-    ws.git.hold(outcomes.pin_of(task.id), pinned, pinned if is_shareable else str(columns["fork"]))
+    ws.git.hold(snapshot.pin_of(task.id), pinned, pinned if is_shareable else str(columns["fork"]))
     environment.save(outcomes.env_file(ws, task.id), environment.for_worktree(ws, env))
     what = f"for {columns['target']}" if columns.get("lands", True) else "to be checked"
     skipped = ", without the check" if config.check and not check else ""
@@ -320,7 +319,7 @@ def dry_run(
                 continue
             tip = bases.tip_of(ws, branch)
             onto = ends.get(branch, tip)
-            tree = candidate.merged_tree(ws, task_id, branch, taken.fork, onto, taken.commit)
+            tree = conflicts.merged_tree(ws, task_id, branch, taken.fork, onto, taken.commit)
             target.require_clear(ws, branch, tip, target.Part(task_id, onto, tree))
         except MuxError as error:
             yield task_id, error

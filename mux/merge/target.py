@@ -12,10 +12,8 @@ from mux.git.runner import Git
 from mux.model import Action, Operation, OperationState
 from mux.util.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, trash, user_edits
+from mux.worktrees import bases, operation_refs, trash, user_edits
 
-LOCK = "the landing queue"
-"""Held by whoever moves a target, or finishes such a move."""
 _ROOM = 2**22
 
 
@@ -105,7 +103,9 @@ def move(ws: Workspace, operations: Sequence[Operation]) -> None:
         following = _followers(ws, target, old, ws.git.changed(old, new), parts)
         replaced = _save_edits(ws, operations, following[0], old) if following else None
         ends = ((op, name) for op in operations for name in ("before", "after"))
-        ws.git.set_refs({f"{trash.refs_of(op.id)}/{name}": op.facts[name] for op, name in ends})
+        ws.git.set_refs(
+            {f"{operation_refs.prefix_of(op.id)}/{name}": op.facts[name] for op, name in ends}
+        )
         if ws.remote:
             remote_target.prepare(ws, operations)
         _note(ws, operations, touched=True)
@@ -138,7 +138,7 @@ def _save_edits(
         return None
     replaced = user_edits.save(ws.git, follower.git, old, paths)
     for operation in operations:
-        trash.hold(ws, operation.id, "edits", replaced.files, replaced.index)
+        operation_refs.keep_hidden(ws.git, operation.id, "edits", replaced.files, replaced.index)
         own = replace(replaced, own=sorted(follower.taken_over.get(operation.task_id, ())))
         ws.board.operations.note(operation, replaced=asdict(own))
     return replaced

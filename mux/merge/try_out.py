@@ -15,6 +15,7 @@ from mux.git import checkout, hooks
 from mux.git.locate import ask_git
 from mux.git.repository import Checkout
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.model import SUPERVISOR, Actor, FlagKind, Task, TryOrder
 from mux.tasks import actors
 from mux.util import globs
@@ -22,8 +23,6 @@ from mux.util.text import listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
 from mux.worktrees.changes import notes_on
-
-_LOCK = "the checkout that tries a task"
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def begin(
 ) -> Shown:
     """Show that task's work as it is now, in place of any other's."""
     actors.require_user(actor, "try a task in your checkout")
-    with ws.lock(_LOCK):
+    with ws.lock(Lock.TRY):
         if not (taken := snapshot.measure(ws, task_id)):
             state = ws.board.tasks.get(task_id).state
             raise MuxError(f"task {task_id} has no worktree to try", f"It is in {state}.")
@@ -65,7 +64,7 @@ def begin(
 def end(ws: Workspace, actor: Actor) -> TryOrder | None:
     """End the try and check out the user's branch again. None if nothing is being tried."""
     actors.require_user(actor, "end a try")
-    with ws.lock(_LOCK):
+    with ws.lock(Lock.TRY):
         if trial := _reconciled(ws):
             _switch_back(ws, actor, trial)
         return trial
@@ -93,7 +92,7 @@ def follow(ws: Workspace) -> None:
     """Show the work of the last turn. Once the task is merged or discarded, the try ends."""
     if not current(ws):
         return
-    with ws.lock(_LOCK):
+    with ws.lock(Lock.TRY):
         if not ((trial := _reconciled(ws)) and is_due(ws)):
             return
         task = ws.board.tasks.get(trial.task)

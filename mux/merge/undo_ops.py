@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from mux.errors import BadInput, Busy, MuxError
-from mux.merge import archive, discards, scratch, submit, target
+from mux.merge import discards, parent_merge, scratch, submit, target
 from mux.model import (
     ALL_FLAGS,
     CLOSED,
@@ -20,12 +20,12 @@ from mux.model import (
     Task,
     TaskEvent,
 )
-from mux.ops.locks import TASK_LOCK_TIMEOUT, locked_task
-from mux.subtasks import parent_merge
+from mux.ops import archive
+from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
 from mux.tasks import hierarchy, transitions
 from mux.util.text import count
 from mux.workspace import Workspace
-from mux.worktrees import folders, forks, shared_snapshots, snapshot, trash
+from mux.worktrees import folders, forks, operation_refs, shared_snapshots, snapshot, trash
 
 KEPT_FOR_DAYS = 30
 _UNDOABLE = (Action.MERGE, Action.DISCARD, Action.REWIND)
@@ -197,7 +197,7 @@ def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
         board.tasks.unflag(task.id, *ALL_FLAGS)
         text = f"the {undone.action} was undone: {result}"
         board.tasks.change(task.id, actor, "undone", text, seen=None, **columns)
-    ws.git.delete_refs(ws.git.refs(trash.refs_of(operation.id)))
+    ws.git.delete_refs(ws.git.refs(operation_refs.prefix_of(operation.id)))
 
 
 def _before_merge(ws: Workspace, merge: Operation, task: Task) -> dict[str, Any]:

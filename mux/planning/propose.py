@@ -13,6 +13,7 @@ from mux.agents import catalog, headless, prompts, roles
 from mux.agents.headless import Question
 from mux.config.schema import Config
 from mux.errors import BadInput
+from mux.locks import Lock
 from mux.model import Actor, Plan, Spec, Task, Usage
 from mux.planning.outlines import MAX_TASKS, Outline, Step, UserStep
 from mux.runs import consult
@@ -135,7 +136,7 @@ def propose(
     question = Question(
         agent=name, model=model, prompt=_prompt(config, goal), purpose="plan", time_limit=time_limit
     )
-    with ws.lock(f"plan {goal.digest[:12]}"):  # Whoever comes second finds the answer cached.
+    with ws.lock(Lock.PLAN, goal.digest[:12]):  # Whoever comes second finds the answer cached.
         tip = bases.tip_of(ws, goal.base)
         answer = consult.consult(ws, config, question, env, Outline, commit=tip, cache=cache)
     for step in answer.value.tasks:
@@ -234,7 +235,7 @@ def accept(
             board.tasks.update(task.id, plan=plan.id)
         board.events.add(None, actor, "planned", f"plan {plan.id}: {count(len(tasks), 'task')}")
 
-    with ws.lock(f"plan {goal.digest[:12]}"):
+    with ws.lock(Lock.PLAN, goal.digest[:12]):
         if again or not board.plans.standing(goal.digest):
             cards.add(ws, config, actor, drafts, along=record)
         plan = board.plans.standing(goal.digest)

@@ -1,1 +1,1 @@
-"""Landing by pull request: publishing, polling, and forwarding CI failures and comments."""
+"""Pull requests: where they go, what a push adds, and following them until they are merged."""

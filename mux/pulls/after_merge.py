@@ -5,7 +5,6 @@ from contextlib import suppress
 from mux.agents import environment
 from mux.errors import GitFailed
 from mux.git.github import PullRequest
-from mux.merge import archive
 from mux.model import (
     STARTED,
     SUPERVISOR,
@@ -20,7 +19,9 @@ from mux.model import (
     State,
     Task,
 )
+from mux.ops import archive
 from mux.pulls import destination
+from mux.runs.stop import stop_agent
 from mux.workspace import Workspace
 from mux.worktrees import bases, snapshot
 from mux.worktrees.snapshot import Snapshot
@@ -63,12 +64,12 @@ def carry_out(ws: Workspace, operation: Operation) -> None:
     task, pull = board.tasks.get(operation.task_id), board.pulls.get(operation.task_id)
     removes = bool(archive.saved_by(operation))
     taken = None if removes else _if_all_landed(ws, pull, operation)
-    if taken and archive.stop_agent(ws, SUPERVISOR, task):
+    if taken and stop_agent(ws, SUPERVISOR, task):
         taken = _if_all_landed(ws, pull, operation)  # It may have written while being stopped.
     if removes := removes or taken is not None:
         with suppress(FileNotFoundError):
             archive.run_pre_remove_hook(
-                ws, operation, environment.load(destination.env_file(ws, task.id))
+                ws, operation, environment.load(environment.pull_env_file(ws, task.id))
             )
         archive.archive_worktree(ws, operation, task, taken)
 
@@ -89,7 +90,7 @@ def carry_out(ws: Workspace, operation: Operation) -> None:
             left = f"{text}, but the task has changed since: `mux pr {task.id}` opens another"
             board.tasks.add_flag(task.id, Flag(FlagKind.PULL_OUTDATED, left))
             board.tasks.change(task.id, SUPERVISOR, "merged", left, **columns)
-    destination.env_file(ws, task.id).unlink(missing_ok=True)
+    environment.pull_env_file(ws, task.id).unlink(missing_ok=True)
     if not removes:
         archive.final_snapshot(ws, board.tasks.get(task.id))
 

@@ -1,7 +1,6 @@
-"""Finds the remote, branch and saved environment for a task's pull request."""
+"""Finds the remote and the branch for a task's pull request."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from mux.errors import BadInput
 from mux.git import github, remotes
@@ -35,8 +34,3 @@ def branch_of(pull: Pull) -> RemoteBranch:
 
 def github_client(ws: Workspace, env: Mapping[str, str], remote: str | None = None) -> GitHub:
     return GitHub(ws.root, env, remote and github.repository_at(remotes.url_of(ws.git, remote)))
-
-
-def env_file(ws: Workspace, task_id: int) -> Path:
-    """The file with the environment of the user's last command on it, used for polling."""
-    return ws.task_dir(task_id) / "pull-env.json"

@@ -9,7 +9,7 @@ from mux.cluster.rpc import on_owner
 from mux.errors import Busy, MuxError, RemoteFailed
 from mux.git.github import Discussion, PullRequest
 from mux.model import STARTED, SUPERVISOR, Actor, FlagKind, Pull, PullState
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.pulls import after_merge, destination
 from mux.tasks import actors
 from mux.util.text import one_line
@@ -22,7 +22,7 @@ def poll_all(ws: Workspace) -> None:
     fetched = set()
     for pull in ws.board.pulls.watched():
         try:
-            env = environment.load(destination.env_file(ws, pull.id))
+            env = environment.load(environment.pull_env_file(ws, pull.id))
             poll_one(ws, pull.id, env)
             if (base := ws.board.tasks.get(pull.id).base) not in fetched:
                 fetched.add(base)
@@ -41,7 +41,7 @@ def refresh(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -
     actors.require_user(actor, "ask GitHub through mux")
     env, pull = environment.for_worktree(ws, env), require_pull(ws, task_id)
     if pull.state is not PullState.MERGED and ws.board.tasks.get(task_id).state in STARTED:
-        environment.save(destination.env_file(ws, task_id), env)
+        environment.save(environment.pull_env_file(ws, task_id), env)
         poll_one(ws, task_id, env)
         ws.wake_supervisor()
     return ws.board.pulls.get(task_id)

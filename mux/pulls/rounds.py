@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from mux.cluster.rpc import on_owner_if_reachable
 from mux.errors import Conflict
-from mux.merge import candidate
 from mux.model import Pull, PullState, Task
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders
+from mux.worktrees.conflicts import merged_tree
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -34,12 +34,12 @@ def plan(
 ) -> Round:
     git, tip = ws.git, bases.tip_of(ws, target)
     if not (pull and pull.head):
-        own = candidate.merged_tree(ws, task_id, target, fork, tip, work)
+        own = merged_tree(ws, task_id, target, fork, tip, work)
         return Round(tip, own, tip, own)
     anchor = fork if git.contains(tip, fork) else tip
     if (shared := git.maybe("merge-base", pull.head, tip)) and git.contains(shared, anchor):
         anchor = shared  # The branch has more of the base than the worktree has.
-    own = candidate.merged_tree(ws, task_id, target, fork, anchor, work)
+    own = merged_tree(ws, task_id, target, fork, anchor, work)
     tree, conflicts = git.merge_trees(last_own(ws, pull), pull.head, own, ws.location.checkout)
     if conflicts:
         raise Conflict(
@@ -55,7 +55,7 @@ def dry_run(ws: Workspace, task: Task, target: str, taken: Snapshot) -> str:
     """Dry run: list the files that a push would publish, as of the last fetch."""
     ws.require_here(task)  # Only its index says which files are untracked.
     tip = bases.tip_of(ws, target)
-    candidate.merged_tree(ws, task.id, target, taken.fork, tip, taken.commit)
+    merged_tree(ws, task.id, target, taken.fork, tip, taken.commit)
     pull = ws.board.pulls.find(task.id)
     pull = pull if pull and pull.state is PullState.OPEN else None
     files = files_of(ws, task, plan(ws, task.id, target, taken.fork, taken.commit, pull))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mux.config.schema import Config
+from mux.locks import Lock
 from mux.model import Actor, Comment, Delivery, Message
 from mux.review.patch import Line
 from mux.runs import interact
@@ -70,7 +71,7 @@ def send(
 ) -> Message:
     """Send the note with all comments. They are kept if delivery fails or is in doubt."""
     actors.require_user(actor, "send review comments")
-    with ws.lock(f"the comments of task {task_id}"):
+    with ws.lock(Lock.COMMENTS, task_id):
         comments = ws.board.comments.of_task(task_id)
         message = interact.send(ws, config, actor, task_id, message_of(comments, note), env)
         if message.state not in (Delivery.DROPPED, Delivery.IN_DOUBT):

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from mux.cluster.rpc import on_owner
 from mux.errors import MuxError
 from mux.git import checkout, sparse
+from mux.locks import Lock
 from mux.model import Action, Actor, Operation, OperationState, Task
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.review import comments
 from mux.review.patch import FileChange
 from mux.tasks import actors
@@ -96,7 +97,7 @@ def _with_paths_of(ws: Workspace, tree: str, source: str, paths: Sequence[str]) 
 
 def _write(ws: Workspace, task: Task, old: str, new: str) -> None:
     """Write the files with git, which follows no link. The agent's index and branch stay."""
-    with ws.lock(snapshot.lock_of(task.id)), folders.git_of(task).temp_index() as spare:
+    with ws.lock(Lock.SNAPSHOT, task.id), folders.git_of(task).temp_index() as spare:
         spare.line("read-tree", "--reset", "-i", old)
         if blocked := checkout.in_the_way(spare, old, ws.git.changed(old, new)):
             raise MuxError(f"{listing(blocked)} would be overwritten", "Move it away first.")

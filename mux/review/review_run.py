@@ -11,6 +11,7 @@ from mux.agents.headless import CancelToken, Question
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadAnswer, BadInput, Busy, MuxError
+from mux.locks import Lock
 from mux.merge import gate
 from mux.model import Actor, FeedbackKind, Finding, Review, Severity, Task, Vote, VoteResult
 from mux.review import dedupe
@@ -29,7 +30,7 @@ _POLL = 0.2
 @contextmanager
 def review_lock(ws: Workspace, task_id: int, timeout: float = 0) -> Iterator[None]:
     """Hold the task's review lock, needed to ask reviewers or take a step of the review loop."""
-    with ws.lock(f"the review of task {task_id}", timeout), ws.board.fence(task_id):
+    with ws.lock(Lock.REVIEW, task_id, timeout=timeout), ws.board.fence(task_id):
         yield
 
 

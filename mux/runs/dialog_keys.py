@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from mux.cluster.rpc import on_owner
 from mux.errors import BadInput, MuxError
+from mux.locks import Lock
 from mux.model import Actor, Status
 from mux.runs import interact
 from mux.tasks import actors
@@ -76,7 +77,7 @@ def answer(ws: Workspace, actor: Actor, dialog: Dialog, key: str) -> Dialog:
     actors.require_user(actor, "answer a dialog")
     check(key)
     task_id = dialog.task_id
-    with ws.lock(f"the dialog of task {task_id}"):
+    with ws.lock(Lock.DIALOG, task_id):
         pane = ws.panes.all().get(ws.board.runs.get(dialog.run_id).token)
         if pane is None or pane.dead or not dialog.is_still(shown := look(ws, task_id)[1]):
             raise DialogGone(f"that dialog of task {task_id} has gone, so the key was dropped")

@@ -8,7 +8,7 @@ from mux.agents import prompts, secrets
 from mux.cluster.rpc import on_owner
 from mux.config.schema import AGENT_FILES, Config
 from mux.model import Actor, Run, Task
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.runs import start
 from mux.tasks import actors
 from mux.util import globs

@@ -7,7 +7,7 @@ from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import Actor
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.tasks import actors
 from mux.workspace import Workspace
 from mux.worktrees import setup_steps

@@ -10,6 +10,7 @@ from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed
 from mux.git.repository import check_out
+from mux.locks import Lock
 from mux.model import (
     ALL_FLAGS,
     Actor,
@@ -18,7 +19,6 @@ from mux.model import (
     Task,
 )
 from mux.runs import readiness, start_journal
-from mux.runs.stop import TMUX_LOCK
 from mux.tasks import turns
 from mux.util.process import MARK
 from mux.workspace import Workspace
@@ -141,7 +141,7 @@ def _launch(
             board.tasks.unflag(task.id, *ALL_FLAGS)  # As its turn will, or it would hold no slot.
         if plan.passed:
             turns.on_turn_start(ws, task.id, actor)
-    with ws.lock(TMUX_LOCK):
+    with ws.lock(Lock.TMUX):
         ws.panes.server.start()
         pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
     start_journal.record_pane(ws, run, pane.id, pane.pid)
@@ -177,7 +177,7 @@ def _make_worktree(
         if not (ws.remote and base == card.task.base):  # Already fetched before the claim.
             remote_bases.refresh(ws, base, env)
         tip = bases.starting_point(ws, base, earlier)
-    with ws.lock(folders.REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         plan = create.plan(ws, config, card.task, tip)
         if (old := operation.facts.get("folder")) and not os.path.lexists(old):
             plan = replace(plan, path=Path(old))  # Agents find a conversation by its folder.

@@ -25,7 +25,7 @@ from mux.model import (
     Task,
     TaskEvent,
 )
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.runs import budgets, free_memory, readiness, slots, start_journal
 from mux.runs.spawn import DEFAULT_START_OPTIONS, StartOptions, execute_start
 from mux.runs.stop import kill_run, record_end

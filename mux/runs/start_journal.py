@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from mux.locks import Lock
 from mux.messaging import routing
 from mux.model import (
     RUN_FLAGS,
@@ -118,7 +119,7 @@ def roll_back(
     if made := facts.get("made"):
         if env and setup_steps.is_created(task := board.tasks.get(run.task_id)):
             lifecycle.notify(ws, task, "pre_remove", env)
-        with ws.lock(snapshot.lock_of(run.task_id)):
+        with ws.lock(Lock.SNAPSHOT, run.task_id):
             cleared = dict.fromkeys(("branch", "worktree", "git_dir", "fork", "snapshot"))
             board.tasks.update(run.task_id, **cleared, files=0, added=0, removed=0)
             ws.git.delete_refs(ws.git.refs(snapshot.refs_of(run.task_id)))

@@ -20,8 +20,9 @@ from mux.model import (
     Purpose,
     Run,
     Status,
+    Task,
 )
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.tasks import actors
 from mux.tmux.panes import Pane
 from mux.util import process
@@ -30,7 +31,6 @@ from mux.workspace import Workspace
 from mux.worktrees.folders import remove_tree
 
 LAST_SCREEN = "last-screen"
-TMUX_LOCK = "the tmux server"
 _HISTORY = 2000
 
 
@@ -145,3 +145,10 @@ def close_outbox(ws: Workspace, task_id: int) -> None:
     for message in outbox.pending(task_id):
         if message.state is Delivery.SENDING:
             outbox.advance(message, Delivery.IN_DOUBT, "the run ended")
+
+
+def stop_agent(ws: Workspace, actor: Actor, task: Task) -> bool:
+    """Stop the task's agent. Return False if the task never had one."""
+    if run := ws.board.runs.find(task.run_id):
+        end_run(ws, actor, run, "stopped")
+    return run is not None

@@ -1,1 +1,1 @@
-"""Subtasks and teams: delegating work, and merging it into the parent's worktree."""
+"""Subtasks and teams: delegating work, and collecting and reporting its results."""

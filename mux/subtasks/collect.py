@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from mux.agents import environment, prompts
 from mux.errors import BadInput, Busy, Conflict, MuxError
-from mux.merge import feedback, recovery
+from mux.locks import Lock
+from mux.merge import feedback, parent_merge, recovery
 from mux.model import (
     CLOSED,
     SUPERVISOR,
@@ -19,7 +20,7 @@ from mux.model import (
     Status,
 )
 from mux.runs.send_back import MAX_ROUNDS, accepts_messages, rounds_so_far
-from mux.subtasks import parent_merge, reports
+from mux.subtasks import reports
 from mux.subtasks.reports import Report
 from mux.tasks import hierarchy, transitions
 from mux.util.text import count, one_line
@@ -178,7 +179,7 @@ def _require_finished(ws: Workspace, card: Card) -> None:
 
 def _send_back(ws: Workspace, task_id: int, conflict: Conflict) -> None:
     """Have the subtask resolve the conflict, so that its parent never sees markers."""
-    with feedback.send_back_lock(ws, task_id):  # A waiting parent may try this at once.
+    with ws.lock(Lock.SEND_BACK, task_id, timeout=0):  # A waiting parent may try this at once.
         if not _is_ready(ws, task_id, awaited=True):
             return
         card, config = ws.board.card(task_id), ws.settings()

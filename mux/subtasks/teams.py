@@ -5,6 +5,7 @@ import re
 from mux.config.schema import Config
 from mux.config.teams import LEAD, PARENT
 from mux.errors import BadInput
+from mux.locks import Lock
 from mux.model import CLOSED, Actor, Spec, Task
 from mux.tasks import cards, hierarchy, roster
 from mux.util.text import listing, one_line
@@ -49,7 +50,7 @@ def assign_if_free(
     name = roster.member_named(config, lead.team, word) if lead and not lead.parent else None
     if not (lead and name):
         return None
-    with ws.lock(f"the team of task {lead.id}"):  # An agent can call two tools at once.
+    with ws.lock(Lock.TEAM, lead.id):  # An agent can call two tools at once.
         if _open_task_of(ws, lead, name):
             return None
         return cards.add(ws, config, actor, [cards.Draft(Spec(prompt=text, member=name))])[0]

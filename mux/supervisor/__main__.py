@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mux.errors import Busy, MuxError
+from mux.locks import Lock
 from mux.supervisor.mcp_socket import McpSocket
 from mux.supervisor.wakeup import WakeupFifo
 from mux.util.files import ring
@@ -26,7 +27,7 @@ def main(folder: str) -> None:
             _end_predecessor(ws)
         try:
             with (
-                ws.lock("the supervisor", timeout=0.2),
+                ws.lock(Lock.SUPERVISOR, timeout=0.2),
                 WakeupFifo(ws) as bell,
                 McpSocket(ws) as door,
             ):

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from mux.config.schema import Config
 from mux.db.runs import COUNT_EVERY
 from mux.errors import BadInput, BoardUnreachable, TmuxFailed
+from mux.locks import Lock
 from mux.merge import automerge, queue, radar, recovery, try_out
 from mux.model import Action, Run, RunOrder, Status
 from mux.pulls import poll
 from mux.review import review_loop
 from mux.runs import budgets
-from mux.runs.stop import TMUX_LOCK
 from mux.scheduler import dispatch
 from mux.subtasks import collect
 from mux.supervisor.jobs import Jobs, kind_of, log
@@ -154,7 +154,7 @@ class Supervisor:
                 self._wakeup.listen()
         if must_stay:
             return False
-        with suppress(TmuxFailed), self._ws.lock(TMUX_LOCK):
+        with suppress(TmuxFailed), self._ws.lock(Lock.TMUX):
             if not self._ws.panes.all():
                 self._ws.panes.server.stop()
         return True

@@ -8,7 +8,7 @@ from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
 from mux.messaging import routing
 from mux.model import STARTED, SUPERVISOR, FlagKind, RecoveryAction, RecoveryAttempt, Run, Task
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.runs import handover, start
 from mux.util.text import listing, one_line
 from mux.watchdog import recovery_policy

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from mux.errors import BadInput
 from mux.merge import recovery
 from mux.model import Actor
-from mux.ops.locks import reconcile_worktrees
+from mux.ops.task_locks import reconcile_worktrees
 from mux.tasks import transitions
 from mux.util import trace
 from mux.util.text import one_line

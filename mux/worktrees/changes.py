@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from mux.cluster.rpc import on_owner_if_reachable
 from mux.errors import MuxError
+from mux.locks import Lock
 from mux.model import Action, Actor, MergeBlocker
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
@@ -41,7 +42,7 @@ def differs_from_read(ws: Workspace, read: str | None, tree: str | None) -> bool
 def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> None:
     """Record that the user has seen these changes, if they are still the latest snapshot."""
     if actor.task is None:
-        with ws.lock(snapshot.lock_of(task_id)):
+        with ws.lock(Lock.SNAPSHOT, task_id):
             task = ws.board.tasks.get(task_id)
             if task.worktree and task.snapshot == changes.new != task.seen:
                 ref = f"{snapshot.refs_of(task_id)}/seen"

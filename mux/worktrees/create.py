@@ -78,7 +78,5 @@ def copy_user_edits(ws: Workspace, git: Git) -> None:
             f"your edits conflict with what the task starts from, in {listing(conflicts)}",
             "Leave out `--base`, or bring your checkout up to it first.",
         )
-    git.line("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-    git.line("read-tree", "--reset", "HEAD")
-    sparse.show_work(git, tree)
+    sparse.check_out_as_work(git, tree)
     user_edits.record(source, head, edits, git)

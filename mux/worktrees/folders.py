@@ -8,11 +8,11 @@ from pathlib import Path
 
 from mux.errors import BadInput
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.model import Task
 from mux.workspace import AREA_SUFFIX, Workspace
 from mux.worktrees import installed_hooks
 
-REPOSITORY_LOCK = "the repository"
 TRASH = ".trash"
 SCRATCH = "mux-landing"
 
@@ -79,7 +79,7 @@ def destroy(ws: Workspace, path: Path) -> None:
     assert path.parent.suffix == AREA_SUFFIX or path.parent == ws.area
     installed_hooks.release(ws, path)
     remove_tree(path)
-    with ws.lock(REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         for record in ws.location.common.glob(f"worktrees/{path.name}*"):
             pointer = record / "gitdir"
             owner = record / pointer.read_text().rstrip("\n") if pointer.exists() else None
@@ -115,7 +115,7 @@ def _make_writable(folder: Path) -> None:
 
 def delete_branch(ws: Workspace, branch: str, tip: str) -> None:
     """Delete a branch that mux made, unless it has moved or someone has it checked out."""
-    with ws.lock(REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         in_use = any(c.branch == branch for c in ws.git.checkouts(ws.location.checkout))
         if not in_use and ws.git.tip(branch) == tip:
             ws.git.delete_refs({f"refs/heads/{branch}": tip})

@@ -16,12 +16,12 @@ from pathlib import Path
 
 from mux.git import hooks
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.model import SUPERVISOR, WARNING
 from mux.util.files import private_dir, read_private, write_private
 from mux.util.text import listing
 from mux.workspace import AREA_SUFFIX, Workspace
 
-_LOCK = "the git hooks"
 _RECORD = "git-hooks.json"
 _LARGEST = 2**18
 _HOOK_KEY = re.compile(r"core\.hookspath|hook\..+\.command")
@@ -47,14 +47,14 @@ class Hook:
 
 def remember(ws: Workspace) -> None:
     """Record the user's hooks. If one now refers to a worktree, its earlier record is kept."""
-    with ws.lock(_LOCK):
+    with ws.lock(Lock.GIT_HOOKS):
         _remember(ws, _installed(ws, _local_settings(ws)))
 
 
 def release(ws: Workspace, worktree: Path) -> None:
     """Repair every hook that refers to this worktree. Call this before removing the worktree."""
     inside = re.compile(rf"{re.escape(str(worktree))}(?![\w.-])([^\s'\";:)]*)")
-    with ws.lock(_LOCK):
+    with ws.lock(Lock.GIT_HOOKS):
         settings = _local_settings(ws)
         installed = _installed(ws, settings)
         if broken := [hook for hook in installed if inside.search(hook.text)]:

@@ -32,6 +32,12 @@ def keep(git: Repository, refs: Mapping[str, str], published: Sequence[str] = ()
             git.hold(ref, commit, shown[commit])
 
 
+def keep_hidden(git: Repository, operation: int, name: str, *commits: str) -> None:
+    """Protect commits that may hold uncommitted files, with no ref reaching any part of them."""
+    nothing = git.line("mktree")
+    git.hold(f"{prefix_of(operation)}/{name}", git.wrap(nothing, *commits), git.wrap(nothing))
+
+
 def hide(git: Repository, prefixes: Sequence[str], published: Sequence[str]) -> None:
     """Move any snapshot that is named by a ref under these prefixes to that ref's reflog."""
     refs = git.refs(*prefixes)

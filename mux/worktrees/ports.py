@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from mux.errors import MuxError
+from mux.locks import Lock
 from mux.workspace import Workspace
 from mux.worktrees import folders
 
@@ -18,7 +19,7 @@ _FILE = "mux-port"
 def first_of(ws: Workspace, git_dir: Path) -> int:
     """The start of the worktree's range, which it keeps for as long as it exists."""
     file = git_dir / _FILE
-    with ws.lock("the ports"):
+    with ws.lock(Lock.PORTS):
         scratch = ws.area / folders.SCRATCH / ".git" / _FILE
         others = [*ws.location.common.glob(f"worktrees/*/{_FILE}"), scratch]
         held = {_read(other) for other in others if other != file}

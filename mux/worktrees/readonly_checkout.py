@@ -17,6 +17,7 @@ from mux.errors import Busy
 from mux.git.checkout import with_paths_of
 from mux.git.entries import GITLINK, LINK, in_tree
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.util import globs
 from mux.workspace import Workspace
 from mux.worktrees import folders
@@ -85,12 +86,12 @@ def checkout(ws: Workspace, commit: str) -> Iterator[Path]:
     with ExitStack() as held:
         for number in count(1):
             with suppress(Busy):
-                held.enter_context(ws.lock(f"{_PREFIX}{number}", timeout=0))
+                held.enter_context(ws.lock(Lock.READONLY_CHECKOUT, str(number), timeout=0))
                 break
         folder = ws.area / f"{_PREFIX}{number}"
         folders.remove_tree(folder)
         held.callback(folders.destroy, ws, folder)
-        with ws.lock(folders.REPOSITORY_LOCK):
+        with ws.lock(Lock.REPOSITORY):
             folders.make_area(folder.parent)
             (folder / ".git").mkdir(parents=True)
         _fill(ws, folder, commit)
@@ -118,5 +119,5 @@ def is_readonly_checkout(path: Path) -> bool:
 
 def clear(ws: Workspace, folder: Path) -> None:
     """Remove a leftover checkout. Raises `Busy` if it is in use."""
-    with ws.lock(folder.name, timeout=0):
+    with ws.lock(Lock.READONLY_CHECKOUT, folder.name.removeprefix(_PREFIX), timeout=0):
         folders.destroy(ws, folder)

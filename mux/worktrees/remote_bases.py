@@ -13,13 +13,12 @@ from mux.git import remotes
 from mux.git.remotes import RemoteBranch
 from mux.git.repository import Repository
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.model import SUPERVISOR, WARNING
 from mux.util.files import write_private
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases
-
-LOCK = "fetching"
 
 
 def remote_git(ws: Workspace) -> Git:
@@ -28,7 +27,7 @@ def remote_git(ws: Workspace) -> Git:
 
 
 def fetch(ws: Workspace, which: RemoteBranch, env: Mapping[str, str]) -> None:
-    with ws.lock(LOCK):
+    with ws.lock(Lock.FETCH):
         remotes.fetch(remote_git(ws), which, env)
 
 
@@ -38,7 +37,7 @@ def refresh(ws: Workspace, base: str | None, env: Mapping[str, str]) -> None:
     if not (which := bases.remote_branch(ws, base or "")):
         return
     stamp = ws.state / "fetched" / sha256(os.fsencode(str(which))).hexdigest()[:16]
-    with ws.lock(LOCK):
+    with ws.lock(Lock.FETCH):
         if stamp.exists() and asked_at <= float(stamp.read_bytes()) <= time.time():
             return
         try:

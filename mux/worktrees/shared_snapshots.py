@@ -11,18 +11,16 @@ from contextlib import suppress
 from mux.agents import environment
 from mux.errors import BadInput, Busy, RemoteFailed, RemoteUnreachable
 from mux.git import remotes
+from mux.locks import Lock
 from mux.model import SUPERVISOR, WARNING, Task
 from mux.util.files import read_private, write_private
 from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
 
-ADOPTING = "adopting"
-"""The lock held while taking over tasks from another machine, or releasing them."""
 _REFS = "refs/mux/machines"
 _ERROR_FILE = "remote-trouble"
 _PARTS = ("fork", "work", "landing", "pull")
-_LOCK = "pushing"
 _REFUSED, _RETRY_REFUSED_AFTER = "refused-snapshot", 300.0
 
 
@@ -47,7 +45,7 @@ def push(ws: Workspace, only: Collection[int] | None = None) -> None:
     """
     if not ws.remote:
         return
-    with ws.lock(_LOCK):
+    with ws.lock(Lock.PUSH):
         tasks = ws.board.tasks.unpushed()
         if only is not None:
             _push_together(ws, [task for task in tasks if task.id in only])
@@ -118,7 +116,7 @@ def push_as_own(ws: Workspace, tasks: Iterable[Task]) -> None:
         for task in tasks
         for ref, commit in ws.git.refs(refs_of(task.machine, task.id)).items()
     }
-    with ws.lock(_LOCK):
+    with ws.lock(Lock.PUSH):
         push_refs(ws, refs)
 
 
@@ -132,7 +130,7 @@ def fetch(ws: Workspace, tasks: Iterable[Task]) -> None:
     """Fetch the refs that these tasks' machines last pushed."""
     if prefixes := [refs_of(task.machine, task.id) for task in tasks]:
         env = environment.of_the_machine(ws)
-        with ws.lock(remote_bases.LOCK):
+        with ws.lock(Lock.FETCH):
             remotes.fetch_below(remote_bases.remote_git(ws), require_remote(ws), prefixes, env)
 
 
@@ -197,7 +195,10 @@ def drop_copies(ws: Workspace) -> None:
     """Delete the fetched refs of tasks that no longer have a worktree."""
     if not ws.remote:
         return
-    with suppress(Busy), ws.lock(ADOPTING, timeout=0):  # An adoption may be about to read them.
+    with (
+        suppress(Busy),
+        ws.lock(Lock.TAKEOVER, timeout=0),
+    ):  # An adoption may be about to read them.
         kept = {str(task.id) for task in ws.board.tasks.with_worktree(anywhere=True)}
         refs = ws.git.refs(_REFS)
         ws.git.delete_refs({ref: c for ref, c in refs.items() if ref.split("/")[4] not in kept})

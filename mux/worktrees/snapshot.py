@@ -14,6 +14,7 @@ from mux.errors import BadInput, GitFailed, MuxError
 from mux.git import entries
 from mux.git.gc_retry import repeat_if_git_fails
 from mux.git.repository import Repository, Size
+from mux.locks import Lock
 from mux.model import SUPERVISOR, BlockerKind, LeftOut, MergeBlocker, Task
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
@@ -28,6 +29,8 @@ from mux.worktrees import (
 )
 from mux.worktrees.folders import git_of
 from mux.worktrees.selection import Reason, Scope, Selection
+
+PINS = "refs/mux/landings"
 
 
 class NotPushed(MuxError):
@@ -78,8 +81,9 @@ def fork_ref_of(task_id: int) -> str:
     return f"{refs_of(task_id)}/fork"
 
 
-def lock_of(task_id: int) -> str:
-    return f"the snapshot of task {task_id}"
+def pin_of(task_id: int) -> str:
+    """The ref that protects the snapshot which the task has in the landing queue."""
+    return f"{PINS}/{task_id}"
 
 
 def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
@@ -204,7 +208,7 @@ def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot 
     """Take a snapshot, keep it under a ref, and put its size and its blockers on the card."""
     if ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
         return _from_other_machine(ws, task) if task.worktree else None
-    with ws.lock(lock_of(task_id)), ws.board.fence(task_id):
+    with ws.lock(Lock.SNAPSHOT, task_id), ws.board.fence(task_id):
         ws.require_here(task := ws.board.tasks.get(task_id))
         if not task.worktree:
             return None
@@ -285,7 +289,7 @@ def of_parent(ws: Workspace, task: Task) -> Snapshot:
 
 def keep_for_rewinding(ws: Workspace, task_id: int, taken: Snapshot) -> None:
     """Keep a turn's snapshot under a ref, for as long as the worktree exists."""
-    with ws.lock(lock_of(task_id)):
+    with ws.lock(Lock.SNAPSHOT, task_id):
         if ws.board.tasks.get(task_id).worktree:
             turns = f"{refs_of(task_id)}/turns"
             ws.git.set_ref(f"{turns}/{taken.fork}", taken.fork)

@@ -23,7 +23,7 @@ def open_below(ws: Workspace, card: Card) -> list[Pull]:
 
 def merge_into_files(ws: Workspace, git: Git, pulls: list[Pull], env: Mapping[str, str]) -> None:
     """Merge the pull requests into the files of a new worktree. The index is not changed."""
-    start = joined = git.line("rev-parse", "HEAD")
+    joined = git.line("rev-parse", "HEAD")
     for pull in pulls:
         assert pull.head
         if ws.git.missing([pull.head]):  # Another machine has pushed it.
@@ -37,6 +37,4 @@ def merge_into_files(ws: Workspace, git: Git, pulls: list[Pull], env: Mapping[st
                 "Merge one of them, and `mux sync` the other.",
             )
         joined = ws.git.wrap(tree, joined, pull.head)
-    git.line("read-tree", "--reset", "-u", "--no-recurse-submodules", joined)
-    git.line("read-tree", "--reset", start)
-    sparse.show_work(git, joined)
+    sparse.check_out_as_work(git, joined)

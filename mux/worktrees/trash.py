@@ -9,14 +9,14 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
 from mux.git import sparse
-from mux.git.repository import check_out
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.model import Action, Task
 from mux.util.files import private_dir, read_private, write_private
 from mux.workspace import Workspace
@@ -48,17 +48,6 @@ class Saved:
     snapshot: str
     fork: str
     adopted: bool = False
-
-
-def refs_of(operation: int) -> str:
-    return operation_refs.prefix_of(operation)
-
-
-def hold(ws: Workspace, operation: int, name: str, *commits: str) -> None:
-    """Keep commits that may hold uncommitted files from being pruned, with no ref reaching them."""
-    nothing = ws.git.line("mktree")
-    holder = ws.git.wrap(nothing, *commits)
-    ws.git.hold(f"{refs_of(operation)}/{name}", holder, ws.git.wrap(nothing))
 
 
 def locate(ws: Workspace, saved: Saved) -> Saved:
@@ -99,7 +88,7 @@ def save(ws: Workspace, task: Task, operation: int, snapshot: Snapshot) -> Saved
     with suppress(GitFailed):  # The git folder is gone.
         commits |= zip(("head", "merging"), heads_of(record), strict=False)
         commits["index"] = ws.git.wrap(_staged(record))
-    refs = {f"{refs_of(operation)}/{name}": c for name, c in commits.items() if c}
+    refs = {f"{operation_refs.prefix_of(operation)}/{name}": c for name, c in commits.items() if c}
     operation_refs.keep(ws.git, refs, bases.tips_of(ws, task.base or ""))
     names = (task.worktree, task.git_dir, task.branch)
     return Saved(operation, *names, tip, snapshot.commit, snapshot.fork, task.adopted)
@@ -125,7 +114,7 @@ def move_to_trash(ws: Workspace, saved: Saved) -> None:
     saved = locate(ws, saved)
     files, record = bins(ws, saved)
     installed_hooks.release(ws, Path(saved.worktree))
-    with ws.lock(folders.REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         for source, bin_ in ((saved.worktree, files), (saved.git_dir, record)):
             if os.path.lexists(source) and not bin_.exists():
                 private_dir(bin_.parent)
@@ -146,7 +135,9 @@ def _hide_earlier_refs(ws: Workspace, operation: int) -> None:
     """Move snapshots off the task's earlier operation refs, where an older mux put them."""
     task = ws.board.tasks.get(ws.board.operations.get(operation).task_id)
     others = (op for op in ws.board.operations.of_task(task.id) if op.id != operation)
-    if prefixes := [refs_of(op.id) for op in others if op.action is not Action.START]:
+    if prefixes := [
+        operation_refs.prefix_of(op.id) for op in others if op.action is not Action.START
+    ]:
         operation_refs.hide(ws.git, prefixes, bases.tips_of(ws, task.base or ""))
 
 
@@ -159,7 +150,7 @@ def _work_files(ws: Workspace, saved: Saved) -> list[str]:
 
 def _blobs_to_slim(ws: Workspace, saved: Saved) -> dict[str, str]:
     """The files of a commit that a ref keeps for as long as the trash is there."""
-    head = ws.git.commit_at(f"{refs_of(saved.operation)}/head")
+    head = ws.git.commit_at(f"{operation_refs.prefix_of(saved.operation)}/head")
     return trash_dedupe.blobs_of(ws.git, head) if head else {}
 
 
@@ -174,7 +165,10 @@ def _size_of(root: Path, paths: Iterable[str]) -> int:
 def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str], timeout: float = math.inf) -> bool:
     """Delete the trashed files that git can restore. False if it ran out of time."""
     files = bins(ws, saved)[0]
-    with _locked(ws, saved), suppress(OSError):  # Then the files stay, which loses nothing.
+    with (
+        ws.lock(Lock.TRASH, Path(saved.git_dir).name),
+        suppress(OSError),
+    ):  # Then the files stay, which loses nothing.
         if blobs and files.is_dir() and not files.is_symlink():
             return trash_dedupe.slim(ws.git, files, blobs, _own_folder(saved), timeout)
     return True
@@ -202,11 +196,6 @@ def _own_folder(saved: Saved) -> str:
     return f".mux-trash-{saved.operation}"
 
 
-def _locked(ws: Workspace, saved: Saved) -> AbstractContextManager[None]:
-    """Held while files are removed from the trash of this worktree, or leave it."""
-    return ws.lock(f"the trash of {Path(saved.git_dir).name}")
-
-
 def require_free_paths(saved: Saved) -> None:
     for path in (saved.worktree, saved.git_dir):
         if os.path.lexists(path):
@@ -223,9 +212,9 @@ def restore(ws: Workspace, saved: Saved, branch: str) -> Git:
         ws.git.set_ref(f"refs/heads/{branch}", saved.tip or saved.fork, old="")
     if lost := [bin_ for bin_, place in places.items() if not (bin_.is_dir() or place.is_dir())]:
         _rebuild_lost(ws, saved, branch, lost)
-    with _locked(ws, saved):
+    with ws.lock(Lock.TRASH, Path(saved.git_dir).name):
         was_slim = trash_dedupe.restore(ws.git, files, _own_folder(saved))
-        with ws.lock(folders.REPOSITORY_LOCK):
+        with ws.lock(Lock.REPOSITORY):
             for bin_, place in places.items():
                 if bin_.is_dir():
                     place.parent.mkdir(parents=True, exist_ok=True)
@@ -251,12 +240,10 @@ def _rebuild_lost(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) ->
     """Rebuild from the refs the worktree or git folder that someone has deleted."""
     folder, branch_ref = rebuild_folder(ws, saved.operation), f"refs/heads/{branch}"
     folders.destroy(ws, folder)
-    with ws.lock(folders.REPOSITORY_LOCK):
+    with ws.lock(Lock.REPOSITORY):
         git = folders.add(ws, folder, work := ws.git.commit_at(saved.snapshot) or branch_ref)
-    check_out(git)
     git.line("symbolic-ref", "HEAD", branch_ref)
-    git.line("read-tree", "--reset", "HEAD")
-    sparse.show_work(git, work)
+    sparse.check_out_as_work(git, work)
     for part, bin_ in zip((folder, git.git_dir), bins(ws, saved), strict=True):
         if bin_ in lost:
             private_dir(bin_.parent)
@@ -266,7 +253,7 @@ def _rebuild_lost(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) ->
 def empty(ws: Workspace, operation: int, saved: Saved | None) -> None:
     """Delete an operation's trash and refs."""
     if saved:
-        with _locked(ws, saved):
+        with ws.lock(Lock.TRASH, Path(saved.git_dir).name):
             for bin_ in bins(ws, saved):
                 folders.remove_tree(bin_)
-    ws.git.delete_refs(ws.git.refs(refs_of(operation)))
+    ws.git.delete_refs(ws.git.refs(operation_refs.prefix_of(operation)))

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from textual.content import Content
 
 from mux.errors import BadInput, MuxError
+from mux.locks import Lock
 from mux.merge import discards, feedback, outcomes, preflight, queue, radar, submit
 from mux.model import Action, Actor, Landing
-from mux.pulls import pr_feedback
-from mux.review import drop
+from mux.review import drop, pr_feedback
 from mux.tui.dialogs.basic import TextDialog
 from mux.tui.handlers.base import Handler
 from mux.tui.ui_state import UiState, View
@@ -102,7 +102,7 @@ class LandingHandler(Handler):
         def request(actor: Actor) -> dict[int, int]:
             first(actor)
             config, rows = ws.config(), {}
-            with queue.batch_lock(ws):
+            with ws.lock(Lock.BATCH):
                 for task_id in radar.cleanest_first(ws, task_ids):
                     options = requests[task_id]
                     try:

@@ -12,7 +12,7 @@ from mux.cluster import rescue, rpc_server, takeover, worker_mode
 from mux.errors import Busy
 from mux.merge import base_sync, card_moves, discards, preflight, queue, recovery
 from mux.model import USER, Action, Spec, State
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.runs import start, start_journal
 from mux.tasks import cards
 from mux.worktrees import shared_snapshots, snapshot

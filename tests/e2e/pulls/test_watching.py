@@ -4,9 +4,11 @@ import sys
 
 import pytest
 
-from mux.merge import archive, recovery
+from mux.agents import environment
+from mux.merge import recovery
 from mux.model import USER, Spec, State
-from mux.pulls import destination, poll
+from mux.ops import archive
+from mux.pulls import poll
 from mux.tasks import cards, transitions
 from mux.worktrees import bases
 from tests.support.remote_desk import desk
@@ -65,7 +67,7 @@ def test_merged_means_done_and_the_worktree_can_come_back(desk, box, hub, task):
     assert (done.state, done.merge_commit, folder.exists()) == (State.DONE, commit, False)
     assert (desk.tip(), box.git("rev-parse", "origin/main")) == (main, commit)
     assert desk.changed(task) == ["a"]
-    assert not destination.env_file(desk.ws, task).exists()
+    assert not environment.pull_env_file(desk.ws, task).exists()
 
     assert "stays merged" in desk.undo().facts["result"]
     assert ((folder / "a").read_text(), hub.tip()) == ("1\n", commit)

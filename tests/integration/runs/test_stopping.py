@@ -13,7 +13,7 @@ from mux.admin import shutdown
 from mux.commands import moves, resume
 from mux.errors import BadInput, MuxError
 from mux.model import SUPERVISOR, USER, RunOrder
-from mux.ops.locks import task_lock
+from mux.ops.task_locks import task_lock
 from mux.runs import start
 from mux.tasks import claims
 from mux.util import process

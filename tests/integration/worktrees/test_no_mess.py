@@ -7,7 +7,8 @@ import pytest
 
 from mux.admin import gc, purge
 from mux.errors import MuxError, NotAllowed
-from mux.merge import scratch, target
+from mux.locks import Lock
+from mux.merge import scratch
 from mux.model import USER, Actor
 from mux.worktrees import folders
 
@@ -48,7 +49,7 @@ def test_gc_shows_sizes_and_removes_only_what_is_old_and_its_own(box, desk):
     assert "9-mine" in shown.stderr
     with pytest.raises(NotAllowed):
         gc.sweep(ws, Actor("task 3", live), gc.survey(ws, 0))
-    with ws.lock(target.LOCK):  # A check is running in the scratch worktree.
+    with ws.lock(Lock.LANDING):  # A check is running in the scratch worktree.
         assert [item["kind"] for item in box.json("gc") if item["removed"]] == ["trash"]
     assert ws.git.refs(f"refs/mux/operations/{expired.id}") == {}
     assert [operation.id for operation in ws.board.operations.undoable()] == [kept.id]

@@ -13,7 +13,7 @@ from mux.merge import messages
 from mux.merge.candidate import Builder, Link
 from mux.merge.scratch import Scratch
 from mux.model import ALL_FLAGS, CLOSED, Actor, Landing, Pull, PullState, Task, TaskEvent
-from mux.ops.locks import locked_task
+from mux.ops.task_locks import locked_task
 from mux.pulls import destination, poll, rounds
 from mux.pulls.rounds import Round
 from mux.tasks import transitions
@@ -51,7 +51,7 @@ def publish(scratch: Scratch, builder: Builder, link: Link) -> None:
             ws.board.pulls.update(pull.id, pushing=pushed)
             _push(scratch, commit, destination.branch_of(pull))
         ws.board.pulls.update(pull.id, pushing={}, **pushed, **({"ci": None} if is_new else {}))
-        environment.save(destination.env_file(ws, task.id), env)
+        environment.save(environment.pull_env_file(ws, task.id), env)
         if pull.url:
             url = pull.url
             result = f"pushed to {url}: {what}" if is_new else f"{url} is up to date"

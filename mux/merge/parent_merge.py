@@ -13,7 +13,7 @@ from mux.agents import environment
 from mux.config.schema import AGENT_FILES
 from mux.errors import Busy, Conflict, LeftForUser, MuxError, RemoteFailed
 from mux.git import commits
-from mux.merge import archive, base_sync, blocker_checks, candidate, conflicts
+from mux.merge import base_sync, blocker_checks
 from mux.model import (
     Action,
     Actor,
@@ -25,13 +25,14 @@ from mux.model import (
     Task,
     TaskEvent,
 )
-from mux.ops.locks import TASK_LOCK_TIMEOUT, locked_task
-from mux.runs.stop import LAST_SCREEN
+from mux.ops import archive
+from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
+from mux.runs.stop import LAST_SCREEN, stop_agent
 from mux.tasks import hierarchy, permissions, results, transitions
 from mux.util import globs
 from mux.util.text import count, last_lines, listing
 from mux.workspace import Workspace
-from mux.worktrees import shared_snapshots, snapshot, trash
+from mux.worktrees import conflicts, operation_refs, shared_snapshots, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 _UNDONE = Flag(FlagKind.UNDONE, "it was closed and brought back, so it waits for `mux merge`")
@@ -68,7 +69,7 @@ def merge_into_parent(
     taken = _work_of(ws, task)
     merged = taken and _merged(ws, task, taken, asked=asked, awaited=awaited)
     env = environment.of_the_run(ws, task.id)
-    if archive.stop_agent(ws, actor, task) and (now := _work_of(ws, task)) != taken:
+    if stop_agent(ws, actor, task) and (now := _work_of(ws, task)) != taken:
         taken, merged = now, now and _merged(ws, task, now, asked=asked, awaited=awaited)
     operation = ws.board.operations.begin(
         task.id,
@@ -181,7 +182,7 @@ def _merged(
             " subtasks do not get",
             f"Mend that in task {parent.id} first, or leave the file out with `--exclude PATH`.",
         )
-    tree = candidate.merged_tree(ws, task.id, task.target, taken.fork, ours.commit, taken.commit)
+    tree = conflicts.merged_tree(ws, task.id, task.target, taken.fork, ours.commit, taken.commit)
     if not asked and not (
         permissions.same_agent_and_args(parent, task) and task.yolo == parent.yolo
     ):
@@ -205,7 +206,7 @@ def _rewrite_parent(
         ends = {"old": ours.commit, "new": ws.git.wrap(tree, ours.commit)}
         head = commits.read(ws.git, ours.commit).parents[0]
         for name, end in ends.items():
-            trash.hold(ws, operation.id, name, end)
+            operation_refs.keep_hidden(ws.git, operation.id, name, end)
         board.operations.note(operation, span=[ours.tree, tree])
         base_sync.rewrite(
             ws, actor, Action.SYNC, parent, ours, tree, head=head, text=text, serves=operation.id

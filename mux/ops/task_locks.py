@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mux.errors import Busy
+from mux.locks import Lock
 from mux.model import Action, Operation, Task
 from mux.workspace import Workspace
 from mux.worktrees import reconcile
@@ -28,7 +29,7 @@ def task_lock(ws: Workspace, task_id: int, timeout: float) -> Iterator[None]:
 @contextmanager
 def bare_task_lock(ws: Workspace, task_id: int, timeout: float) -> Iterator[None]:
     """Lock a task without waiting for its takeover to finish. For the takeover itself."""
-    with ws.lock(f"task {task_id}", timeout), ws.board.fence(task_id):
+    with ws.lock(Lock.TASK, task_id, timeout=timeout), ws.board.fence(task_id):
         if ws.address and (task := ws.board.tasks.find(task_id)):
             ws.require_here(task)
         yield

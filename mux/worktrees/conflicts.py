@@ -1,4 +1,4 @@
-"""Refuses work whose worktree has conflicts that nobody has resolved."""
+"""Refuses work that conflicts with its target, or has conflicts that nobody has resolved."""
 
 from mux.errors import Conflict
 from mux.git import markers, unmerged
@@ -48,3 +48,20 @@ def with_markers(ws: Workspace, task: Task, taken: Snapshot) -> list[str]:
     plain = markers.added(ws.git, taken.fork, taken.tree, ws.location.checkout, git.work_tree)
     changed = list(ws.git.changed(taken.fork, taken.tree))
     return sorted({*plain, *markers.added_behind_filters(git, taken.fork, changed)})
+
+
+def merged_tree(ws: Workspace, task_id: int, branch: str, fork: str, tip: str, work: str) -> str:
+    tree, files = ws.git.merge_trees(fork, tip, work, ws.location.checkout)
+    if files:
+        raise conflict(task_id, f"conflicts with `{branch}`", files)
+    if marked := markers.added(ws.git, tip, tree, ws.location.checkout):
+        raise conflict(task_id, "has conflict markers", marked)
+    return tree
+
+
+def conflict(task_id: int, what: str, files: list[str]) -> Conflict:
+    return Conflict(
+        f"task {task_id} {what} in {listing(files)}",
+        f"Nothing was changed. `mux sync {task_id}` has its agent resolve it.",
+        output="\n".join(files) if len(files) > 10 else "",
+    )

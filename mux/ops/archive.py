@@ -6,13 +6,11 @@ from pathlib import PurePosixPath
 
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed
-from mux.merge import outcomes
+from mux.locks import Lock
 from mux.model import Actor, Operation, OperationState, Purpose, State, Task, TaskEvent
-from mux.pulls import destination
-from mux.runs.stop import end_run
 from mux.tasks import transitions
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, lifecycle, naming, operation_refs, snapshot, trash
+from mux.worktrees import bases, lifecycle, naming, operation_refs, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 _NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen"))
@@ -25,13 +23,6 @@ def saved_by(operation: Operation) -> trash.Saved | None:
 def to_restore(operation: Operation) -> trash.Saved | None:
     """The worktree that an undo brings back. A task that has been reopened keeps its new one."""
     return None if operation.facts.get("reopened") else saved_by(operation)
-
-
-def stop_agent(ws: Workspace, actor: Actor, task: Task) -> bool:
-    """Stop the task's agent. Return False if the task never had one."""
-    if run := ws.board.runs.find(task.run_id):
-        end_run(ws, actor, run, "stopped")
-    return run is not None
 
 
 def final_snapshot(ws: Workspace, task: Task) -> Snapshot:
@@ -54,7 +45,7 @@ def archive_worktree(
     ws: Workspace, operation: Operation, task: Task, taken: Snapshot | None
 ) -> None:
     """Save the work and trash the worktree. Stop the agent first. A retry needs no `taken`."""
-    with ws.lock(snapshot.lock_of(task.id)):
+    with ws.lock(Lock.SNAPSHOT, task.id):
         if taken and not saved_by(operation):
             saved = trash.save(ws, task, operation.id, taken)
             handoffs.keep_files(ws, task.id, taken.fork, taken.commit)
@@ -65,7 +56,7 @@ def archive_worktree(
             ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task.id)))
             tips = bases.tips_of(ws, task.base or "")
             # The queue removes a pin only when it next runs, and with it the row's environment.
-            operation_refs.hide(ws.git, [outcomes.pin_of(task.id)], tips)
+            operation_refs.hide(ws.git, [snapshot.pin_of(task.id)], tips)
 
 
 def close(
@@ -83,14 +74,14 @@ def close(
         event = TaskEvent.MERGE if state is State.DONE else TaskEvent.DISCARD
         transitions.apply(ws.board, operation.task_id, event)
         ws.board.tasks.change(operation.task_id, actor, state, text, claimed_by=None, **columns)
-    destination.env_file(ws, operation.task_id).unlink(missing_ok=True)
+    environment.pull_env_file(ws, operation.task_id).unlink(missing_ok=True)
     environment.review_env_file(ws, operation.task_id).unlink(missing_ok=True)
 
 
 def restore_worktree(ws: Workspace, undo: Operation, saved: trash.Saved) -> dict[str, object]:
     """Restore the worktree, and return the card's columns that name it."""
     if "branch" not in undo.facts:
-        with ws.lock(folders.REPOSITORY_LOCK):
+        with ws.lock(Lock.REPOSITORY):
             branch = saved.branch
             if not _can_have_branch(ws, saved):
                 task = ws.board.tasks.get(undo.task_id)
