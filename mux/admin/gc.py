@@ -15,7 +15,7 @@ from mux.errors import Busy
 from mux.locks import Lock
 from mux.merge import scratch, undo_ops
 from mux.model import CLOSED, Actor, Operation, OperationState, Task
-from mux.ops import archive
+from mux.model.operations import Start
 from mux.ops.task_locks import locked_task
 from mux.tasks import actors
 from mux.workspace import Workspace
@@ -80,7 +80,7 @@ def _kept_for_undo(ws: Workspace, operations: Iterable[Operation], moment: float
     refs = {ref.rpartition("/")[0] for ref in ws.git.refs("refs/mux/operations")}
     expiring = {operation.id for operation in ws.board.operations.finished_before(moment)}
     for operation in operations:
-        saved = archive.saved_by(operation)
+        saved = operation.saved
         bins = [path for path in trash.bins(ws, saved) if path.exists()] if saved else []
         name = f"{operation.action} {operation.id}, of task {operation.task_id}"
         if bins or operation_refs.prefix_of(operation.id) in refs:
@@ -105,11 +105,11 @@ def _unaccounted(
     ws: Workspace, tasks: dict[int, Task], operations: dict[int, Operation], live: set[Path]
 ) -> Iterator[Item]:
     area = ws.area
-    saved = filter(None, map(archive.saved_by, operations.values()))
+    saved = (op.saved for op in operations.values() if op.saved)
     known = {*live, *(path for each in saved for path in trash.bins(ws, each))}
     known |= {area / ".gitignore", area / folders.TRASH}
     under_way = (op for op in operations.values() if op.state is OperationState.OPEN)
-    known |= {Path(op.facts["made"]["worktree"]) for op in under_way if "made" in op.facts}
+    known |= {Path(op.made.worktree) for op in under_way if isinstance(op, Start) and op.made}
     spares = {trash.rebuild_folder(ws, op.id): op for op in operations.values()}
     for path in sorted({*area.glob("*"), *area.glob(f"{folders.TRASH}/*")} - known):
         remove = None

@@ -14,9 +14,17 @@ from mux.errors import MuxError
 from mux.git import commits
 from mux.locks import Lock
 from mux.merge import discards, queue, scratch, try_out
-from mux.model import UNSTARTED, WARNING, Actor, BlockerKind, OperationState, State, Task
+from mux.model import (
+    UNSTARTED,
+    WARNING,
+    Actor,
+    BlockerKind,
+    LockedTask,
+    OperationState,
+    State,
+    Task,
+)
 from mux.model.commit_messages import candidate_messages
-from mux.ops import archive
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
 from mux.tasks import actors
 from mux.util.text import listing
@@ -49,7 +57,7 @@ class Purged:
 def preview(ws: Workspace, actor: Actor) -> PurgePreview:
     """Preview a purge. Raises if some work could not be kept on a branch."""
     actors.require_user(actor, VERB)
-    tasks, unmerged = _with_worktree(ws), []
+    tasks, unmerged = _with_worktree(ws), list[Task]()
     for task_id in tasks:
         with locked_task(ws, task_id) as task:
             if _work_of(ws, task).has_work:
@@ -89,9 +97,8 @@ def _with_worktree(ws: Workspace) -> list[int]:
     return [task.id for task in ws.board.tasks.with_worktree()]
 
 
-def _work_of(ws: Workspace, task: Task) -> Snapshot:
-    taken = snapshot.measure(ws, task.id)
-    assert taken
+def _work_of(ws: Workspace, task: LockedTask) -> Snapshot:
+    taken = snapshot.of_worktree(ws, task)
     lost = (blocker for blocker in taken.blockers if blocker.kind is BlockerKind.LEFT_OUT)
     if inside := [path for blocker in lost for path in blocker.paths]:
         raise MuxError(
@@ -101,7 +108,9 @@ def _work_of(ws: Workspace, task: Task) -> Snapshot:
     return taken
 
 
-def _remove_task(ws: Workspace, actor: Actor, task: Task, env: Mapping[str, str]) -> list[str]:
+def _remove_task(
+    ws: Workspace, actor: Actor, task: LockedTask, env: Mapping[str, str]
+) -> list[str]:
     """Save the task's work on branches, remove its worktree, and return those branches."""
     assert task.branch
     taken, kept = _work_of(ws, task), []
@@ -109,13 +118,13 @@ def _remove_task(ws: Workspace, actor: Actor, task: Task, env: Mapping[str, str]
         kept.append(_put_on_branch(ws, task, taken, env))
     lifecycle.notify(ws, task, "pre_remove", env)
     # Journal it as a discard, so that the next command finishes it after a kill.
-    operation = discards.begin(ws, actor, task)
+    discard = discards.begin(ws, actor, task)
     tip = ws.git.tip(task.branch)
     ends = [taken.fork, *bases.tips_of(ws, task.base or ""), *filter(None, map(ws.git.tip, kept))]
     is_redundant = task.branch not in kept and any(ws.git.contains(end, tip or end) for end in ends)
     stays = task.adopted or not is_redundant
     ws.board.tasks.update(task.id, adopted=stays)
-    discards.carry_out(ws, actor, operation)
+    discard.apply(task)
     if not ws.git.tip(task.branch):
         ws.git.ask("config", "--remove-section", f"branch.{task.branch}", ok=None)
     return list(dict.fromkeys([*kept, *([] if is_redundant else [task.branch])]))
@@ -149,7 +158,7 @@ def _empty_trash(ws: Workspace) -> list[str]:
     areas = {ws.area}
     for card in ws.board.cards():
         for operation in ws.board.operations.of_task(card.task.id):
-            if operation.machine == ws.board.machine and (saved := archive.saved_by(operation)):
+            if operation.machine == ws.board.machine and (saved := operation.saved):
                 areas.add(Path(saved.worktree).parent)
                 trash.empty(ws, operation.id, saved)
                 ws.board.operations.update(operation.id, state=OperationState.EXPIRED)

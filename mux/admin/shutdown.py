@@ -5,11 +5,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
-from mux.errors import Busy, GitFailed, MuxError, RemoteFailed, TmuxFailed
+from mux.errors import BadInput, Busy, GitFailed, MuxError, RemoteFailed, TmuxFailed
 from mux.locks import Lock
-from mux.model import STARTED, SUPERVISOR, WARNING, Action, Actor, Cause
+from mux.model import STARTED, SUPERVISOR, WARNING, Actor, Cause
+from mux.model.operations import Start
 from mux.ops.task_locks import task_lock
-from mux.runs import start_journal, stop
+from mux.runs import stop
+from mux.runs.spawn import StartHandler
 from mux.scheduler import dispatch
 from mux.tasks import actors
 from mux.util import process
@@ -70,10 +72,11 @@ def end_background(ws: Workspace) -> None:
 def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
     stop.cancel_start(ws, task_id)
     with ExitStack() as stack:
-        with suppress(Busy):  # A long merge holds the lock. The agent ends with tmux anyway.
-            stack.enter_context(task_lock(ws, task_id, _PATIENCE))
-            if (left := ws.board.operations.open_on(task_id)) and left.action is Action.START:
-                start_journal.recover(ws, left)
+        # A long merge may hold the lock: the agent ends with tmux anyway. A new card may have gone.
+        with suppress(Busy, BadInput):
+            held = stack.enter_context(task_lock(ws, task_id, _PATIENCE))
+            if isinstance(left := ws.board.operations.open_on(task_id), Start):
+                StartHandler(ws, SUPERVISOR, left).recover(held)
         if (task := ws.board.tasks.find(task_id)) and (run := ws.board.runs.find(task.run_id)):
             stop.end_run(ws, actor, run, "stopped by `mux down`", Cause.SHUT_DOWN)
 

@@ -12,7 +12,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from mux.agents import environment
 from mux.errors import BadInput, Busy, RemoteFailed
 from mux.git import remotes
-from mux.model import Landing, Operation
+from mux.model import Landing
+from mux.model.operations import Move
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases, shared_snapshots
 
@@ -43,36 +44,37 @@ def target_lock(ws: Workspace, terms: Landing, tell: Callable[[str], None]) -> I
         yield
 
 
-def prepare(ws: Workspace, operations: Sequence[Operation]) -> None:
+def prepare(ws: Workspace, operations: Sequence[Move]) -> None:
     """Push a permit, and the snapshots that another machine would need to finish the move."""
-    rows = (ws.board.landings.get(operation.facts["landing"]) for operation in operations)
+    rows = (ws.board.landings.get(operation.landing) for operation in operations)
     shared_snapshots.push_landing(ws, {row.task_id: row.snapshot for row in rows if not row.undoes})
     permit = f"{_PERMITS}/{operations[0].id}-{os.urandom(4).hex()}"
-    with ws.board.transaction():
-        for operation in operations:
-            ws.board.operations.note(operation, permit=permit)
-    _push(ws, {permit: operations[0].facts["span"][1]})
+    for operation in operations:
+        operation.permit = permit
+    ws.board.operations.save(*operations)
+    _push(ws, {permit: operations[0].span[1]})
 
 
-def push(ws: Workspace, operation: Operation) -> None:
+def push(ws: Workspace, operation: Move) -> None:
     """Push the target and delete the permit. First journal `touched`, in a fenced write."""
-    facts = operation.facts
-    branch, (old, new) = f"refs/heads/{facts['target']}", facts["span"]
-    _push(ws, {branch: new, facts["permit"]: ""}, {branch: old, facts["permit"]: new})
-    if which := bases.shared_branch(ws, facts["target"]):
+    assert operation.permit
+    branch, (old, new) = f"refs/heads/{operation.target}", operation.span
+    _push(ws, {branch: new, operation.permit: ""}, {branch: old, operation.permit: new})
+    if which := bases.shared_branch(ws, operation.target):
         ws.git.set_ref(which.tracking_ref, new)
 
 
-def has_landed(ws: Workspace, operation: Operation) -> bool:
+def has_landed(ws: Workspace, operation: Move) -> bool:
     """Delete the permit, so that no late push can succeed, and return whether one did."""
-    facts, new = operation.facts, operation.facts["span"][1]
-    if not facts.get("touched"):  # No push has begun, and fencing prevents a later one.
+    assert operation.permit
+    new = operation.span[1]
+    if not operation.touched:  # No push has begun, and fencing prevents a later one.
         with suppress(RemoteFailed):  # It may be the permit that the remote has refused.
-            _push(ws, {facts["permit"]: ""})
+            _push(ws, {operation.permit: ""})
         return False
-    _push(ws, {facts["permit"]: ""})
-    shared_snapshots.fetch_base_if_there(ws, facts["target"])
-    tip = bases.tip_of(ws, facts["target"])
+    _push(ws, {operation.permit: ""})
+    shared_snapshots.fetch_base_if_there(ws, operation.target)
+    tip = bases.tip_of(ws, operation.target)
     return not ws.git.missing([new]) and ws.git.contains(tip, new)
 
 

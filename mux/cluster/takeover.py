@@ -7,7 +7,7 @@ left to do: this machine must build the worktrees, and the old one must rescue i
 import os
 import time
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from mux.agents import environment
@@ -25,6 +25,7 @@ from mux.model import (
     Card,
     Flag,
     FlagKind,
+    LockedTask,
     Operation,
     OperationState,
     Outcome,
@@ -37,7 +38,8 @@ from mux.model import (
     Task,
     TaskEvent,
 )
-from mux.ops import archive
+from mux.model.operations import Discard, Move, Saved, Start, Takeover, Undo
+from mux.ops.journal import Handler
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, bare_task_lock
 from mux.runs import start, start_journal
 from mux.runs.stop import close_outbox
@@ -105,10 +107,13 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
 def build_pending(ws: Workspace, config: Config) -> None:
     """Build the worktrees of tasks that were taken over. Needs the `adopting` lock."""
     for operation in ws.board.operations.owed():
-        if operation.action is Action.ADOPT:
+        if isinstance(operation, Takeover):
             # If another machine has taken the task since, it has closed this operation.
-            with suppress(OnOtherMachine), bare_task_lock(ws, operation.task_id, TASK_LOCK_TIMEOUT):
-                _finish(ws, config, operation)
+            with (
+                suppress(OnOtherMachine),
+                bare_task_lock(ws, operation.task_id, TASK_LOCK_TIMEOUT) as task,
+            ):
+                TakeoverHandler(ws, SUPERVISOR, operation).apply(task, config)
 
 
 def _family_of(ws: Workspace, task_id: int) -> list[Task]:
@@ -123,7 +128,7 @@ def _family_of(ws: Workspace, task_id: int) -> list[Task]:
     return family
 
 
-def _plan_worktree(ws: Workspace, task: Task) -> trash.Saved:
+def _plan_worktree(ws: Workspace, task: Task) -> Saved:
     """Plan the task's worktree on this machine: its folder, branch and commits."""
     if not (ends := shared_snapshots.fetched(ws, task)):
         is_known = task.fork and not ws.git.missing([task.fork])
@@ -133,15 +138,15 @@ def _plan_worktree(ws: Workspace, task: Task) -> trash.Saved:
         branch, folder = naming.free_names(ws, task)
     git_dir = ws.location.common / "worktrees" / folder.name
     tip = fork if work == fork else ws.git.commit_at(f"{work}^")
-    return trash.Saved(0, str(folder), str(git_dir), branch, tip, work, fork)
+    return Saved(0, str(folder), str(git_dir), branch, tip, work, fork)
 
 
-def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whole: bool) -> None:
+def _take(ws: Workspace, card: Card, home: Saved, *, resume: bool, is_whole: bool) -> None:
     board, task, run = ws.board, card.task, card.run
     left = board.operations.open_on(task.id)
-    was_archiving = left and archive.saved_by(left)
+    was_archiving = left and left.saved
     rescue.schedule_rescue(ws, task, run, left, _close_old_operations(ws, task))
-    is_starting = left and left.action is Action.START
+    is_starting = isinstance(left, Start)
     goes_on = resume and task.state not in CLOSED and (is_starting or was_at_work(card))
     if run:
         _end(ws, run)
@@ -161,19 +166,17 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
             board.tasks.add_flag(task.id, Flag(FlagKind.UNPUSHED, _UNPUSHED))
         if goes_on and task.state is State.REVIEW:
             transitions.apply(board, task.id, TaskEvent.BEGIN_TURN)
-        terms = {"goes_on": bool(goes_on), "for_review": not would_automerge(ws, task)}
-        board.operations.defer_to(
-            str(board.machine), task.id, Action.ADOPT, home=asdict(home), **terms
-        )
-    elif left and is_starting:
-        transitions.apply(board, task.id, TaskEvent.ROLL_BACK_START, State(left.facts["was"]))
+        build = Takeover(home=home, goes_on=goes_on, for_review=not would_automerge(ws, task))
+        board.operations.defer_to(str(board.machine), task.id, build)
+    elif isinstance(left, Start):
+        transitions.apply(board, task.id, TaskEvent.ROLL_BACK_START, left.was)
         columns |= start_journal.rollback_columns(left)
     else:
         for last in board.operations.undoable(task.id, limit=1):
-            if archive.saved_by(last):
-                saved = asdict(replace(home, operation=last.id))
+            if last.saved:
+                last.saved = replace(home, operation=last.id)
                 board.operations.update(last.id, machine=board.machine)
-                board.operations.note(last, saved=saved)
+                board.operations.save(last)
     is_moving = _take_operation(ws, left) if left else False
     # A revert has no worktree to continue from. If it was pushed, recovery updates its row.
     if (row := board.landings.queued_for(task.id)) and (row.undoes or not is_moving):
@@ -185,11 +188,11 @@ def _take(ws: Workspace, card: Card, home: trash.Saved, *, resume: bool, is_whol
         board.events.add(task.id, SUPERVISOR, WARNING, f"it moves here, as {task.machine} is lost")
 
 
-def _close_old_operations(ws: Workspace, task: Task) -> trash.Saved | None:
+def _close_old_operations(ws: Workspace, task: Task) -> Saved | None:
     """Close operations that only the old owner could finish or undo; return an unbuilt worktree."""
     operations, owed = ws.board.operations, None
     for operation in operations.of_task(task.id):
-        if (operation.action, operation.state) == (Action.ADOPT, OperationState.OWED):
+        if isinstance(operation, Takeover) and operation.state is OperationState.OWED:
             operations.update(operation.id, state=OperationState.ROLLED_BACK)
             owed = _planned_worktree(operation)
         elif (operation.action, operation.state) == (Action.REWIND, OperationState.DONE):
@@ -197,8 +200,8 @@ def _close_old_operations(ws: Workspace, task: Task) -> trash.Saved | None:
     return owed
 
 
-def _planned_worktree(operation: Operation) -> trash.Saved:
-    return replace(trash.Saved(**operation.facts["home"]), operation=operation.id)
+def _planned_worktree(operation: Takeover) -> Saved:
+    return replace(operation.home, operation=operation.id)
 
 
 def _end(ws: Workspace, run: Run) -> None:
@@ -218,32 +221,35 @@ def _end(ws: Workspace, run: Run) -> None:
 def _take_operation(ws: Workspace, operation: Operation) -> bool:
     """Leave a move of the target (returns True) or a discard to recovery here; cancel the rest."""
     board = ws.board
-    is_move = bool(operation.facts.get("target"))
-    if is_move or operation.action is Action.DISCARD:
-        facts = {key: v for key, v in operation.facts.items() if key not in ("saved", "branch")}
-        board.operations.update(operation.id, machine=board.machine, facts=facts)
+    if isinstance(operation, Move | Discard):
+        operation.saved = None  # That trash, and any restored branch, are on the other machine.
+        if isinstance(operation, Undo):
+            operation.branch = None
+        board.operations.save(operation)
+        board.operations.update(operation.id, machine=board.machine)
     else:
         board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
-    return is_move
+    return isinstance(operation, Move)
 
 
-def _finish(ws: Workspace, config: Config, operation: Operation) -> None:
-    """Build the worktree. On failure, flag the card instead of blocking other takeovers."""
-    board, task = ws.board, ws.board.tasks.get(operation.task_id)
-    try:
-        if task.worktree:
-            _build(ws, config, task, operation)
-    except (BoardUnreachable, OnOtherMachine):
-        raise
-    except (MuxError, OSError) as error:
-        why = f"its worktree could not be built: {error}; `mux resume {task.id}` tries again"
-        with board.transaction():
-            board.runs.update(task.run_id or 0, remedy=None, remedy_at=None, stopped=True)
-            board.tasks.flag(task.id, SUPERVISOR, FlagKind.RECOVERY, one_line(why, 400))
-    board.operations.update(operation.id, state=OperationState.DONE)
+class TakeoverHandler(Handler[Takeover]):
+    def apply(self, task: LockedTask, config: Config) -> None:
+        """Build the worktree. On failure, flag the card instead of blocking other takeovers."""
+        ws, board, operation = self.ws, self.ws.board, self.operation
+        try:
+            if task.worktree:
+                _build(ws, config, task, operation)
+        except (BoardUnreachable, OnOtherMachine):
+            raise
+        except (MuxError, OSError) as error:
+            why = f"its worktree could not be built: {error}; `mux resume {task.id}` tries again"
+            with board.transaction():
+                board.runs.update(task.run_id or 0, remedy=None, remedy_at=None, stopped=True)
+                board.tasks.flag(task.id, SUPERVISOR, FlagKind.RECOVERY, one_line(why, 400))
+        board.operations.update(operation.id, state=OperationState.DONE)
 
 
-def _build(ws: Workspace, config: Config, task: Task, operation: Operation) -> None:
+def _build(ws: Workspace, config: Config, task: Task, operation: Takeover) -> None:
     """Create and set up the worktree. Nobody has used it yet, so every step can be repeated."""
     board, env, home = ws.board, environment.of_the_machine(ws), _planned_worktree(operation)
     refs = {snapshot.ref_of(task.id): home.snapshot, snapshot.fork_ref_of(task.id): home.fork}
@@ -262,5 +268,5 @@ def _build(ws: Workspace, config: Config, task: Task, operation: Operation) -> N
         environment.save(outcomes.env_file(ws, task.id), clean)
     if (pull := board.pulls.find(task.id)) and pull.state is PullState.OPEN:
         environment.save(environment.pull_env_file(ws, task.id), clean)
-    if operation.facts["goes_on"] and task.run_id:
+    if operation.goes_on and task.run_id:
         environment.save(ws.run_dir(task.id, task.run_id) / environment.RUN_ENV_FILE, env)

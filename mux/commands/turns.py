@@ -48,6 +48,6 @@ def rewind(
         message=message,
         tell_agent=tell_agent,
     )
-    if message and not done.facts["told"]:
+    if message and not done.told:
         ctx.tell("note: the task has no agent to tell, so the message was not sent")
-    return Rewound(done.id, done.facts["text"])
+    return Rewound(done.id, done.text)

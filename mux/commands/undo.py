@@ -6,6 +6,7 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.merge import queue
 from mux.model import Action, OperationState
+from mux.model.operations import Drop
 from mux.review import drop
 from mux.util.text import listing
 
@@ -23,11 +24,11 @@ def undo(
 ) -> Undone:
     """Undo that operation or, with None, the last merge, discard or rewind."""
     named = ctx.ws.board.operations.find(operation_id)
-    if named and (named.action, named.state) == (Action.DROP, OperationState.DONE):
+    if isinstance(named, Drop) and named.state is OperationState.DONE:
         drop.put_back(ctx.ws, ctx.actor, named)
-        back = f"{listing(named.facts['paths'][:1])} is back in the work"
+        back = f"{listing(named.paths[:1])} is back in the work"
         return Undone(named.task_id, named.action, back)
     undone = queue.undo(
         ctx.ws, ctx.actor, operation_id, ctx.env, check=check, message=message, tell=ctx.tell
     )
-    return Undone(undone.task_id, undone.action, undone.facts["result"])
+    return Undone(undone.task_id, undone.action, undone.result)

@@ -3,23 +3,24 @@
 import json
 import time
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from mux.db.database import NO_LIMIT, Database, placeholders
-from mux.db.table import Table
+from mux.db.table import Table, record_from
 from mux.model import (
     SUPERVISOR,
-    Action,
     Actor,
     Event,
     Landing,
     LandingEvent,
+    LockedTask,
     Operation,
     OperationState,
     RunOrder,
     TryOrder,
 )
 from mux.model.journal import QUIET_KINDS
+from mux.model.operations import KINDS, Op
 from mux.model.states import LANDING_TRANSITIONS
 from mux.util.text import one_line
 
@@ -71,31 +72,55 @@ class Events(Table[Event]):
         return self._select(f"{' AND '.join(where)} ORDER BY id DESC LIMIT ?", *values)[::-1]
 
 
+def _payload(operation: Operation) -> dict[str, object]:
+    """The fields that have no column of their own."""
+    columns = ("id", "task_id", "actor", "state", "created_at", "machine")
+    return {name: value for name, value in vars(operation).items() if name not in columns}
+
+
 class Operations(Table[Operation]):
     name, record = "operations", Operation
     # `|| ''` stops SQLite from using the index on state, which would make it sort every row.
     _UNDOABLE = "state || '' = 'done' AND action IN ('merge', 'discard', 'rewind')"
 
-    def begin(self, task_id: int, action: Action, actor: Actor, **facts: object) -> Operation:
-        return self.insert(
-            task_id=task_id,
-            action=action,
-            actor=actor.name,
-            state=OperationState.OPEN,
-            created_at=time.time(),
-            facts=facts,
-            machine=self._db.machine,
-        )
+    def begin(self, task: LockedTask, actor: Actor, operation: Op) -> Op:
+        """Add an open operation, and return it with its id."""
+        return self._add(task.id, actor, OperationState.OPEN, self._db.machine, operation)
 
-    def defer_to(self, machine: str, task_id: int, action: Action, **facts: object) -> Operation:
-        """Record an operation for that machine to carry out later."""
-        owed = {"actor": SUPERVISOR.name, "state": OperationState.OWED, "created_at": time.time()}
-        return self.insert(task_id=task_id, action=action, machine=machine, facts=facts, **owed)
+    def defer_to(self, machine: str, task_id: int, operation: Operation) -> None:
+        """Add an operation for that machine to carry out later."""
+        self._add(task_id, SUPERVISOR, OperationState.OWED, machine, operation)
 
-    def note(self, operation: Operation, **facts: object) -> None:
-        """Add data to the operation's record. Call this before acting on that data."""
-        operation.facts.update(facts)
-        self.update(operation.id, facts=operation.facts)
+    def _add(
+        self, task_id: int, actor: Actor, state: OperationState, machine: str | None, new: Op
+    ) -> Op:
+        whose = {"task_id": task_id, "actor": actor.name, "machine": machine, "state": state}
+        what = {"kind": new.kind, "action": new.action, "payload": _payload(new)}
+        return cast(Op, self.insert(created_at=time.time(), **whose, **what))
+
+    def save(self, *operations: Operation) -> None:
+        """Store changed fields, other than the columns. Call this before acting on them."""
+        with self._db.transaction():
+            for operation in operations:
+                self.update(operation.id, payload=_payload(operation))
+
+    def get_as(self, kind: type[Op], operation_id: int) -> Op:
+        operation = self.get(operation_id)
+        assert isinstance(operation, kind)
+        return operation
+
+    def of_kind(self, kind: type[Op], task_id: int) -> list[Op]:
+        """The task's operations of that class or a subclass, oldest first."""
+        names = [name for name, record in KINDS.items() if issubclass(record, kind)]
+        where = f"task_id = ? AND kind IN ({placeholders(names)}) ORDER BY id"
+        return cast(list[Op], self._select(where, task_id, *names))
+
+    def _records(self, sql: str, values: Sequence[object]) -> list[Operation]:
+        rows = [dict(zip(row.keys(), row, strict=True)) for row in self._db.query(sql, values)]
+        try:
+            return [record_from(KINDS[r["kind"]], json.loads(r["payload"]) | r) for r in rows]
+        except (KeyError, TypeError, ValueError) as error:
+            raise self._db.damaged(f"an operation cannot be read: {error}") from error
 
     def open(self) -> list[Operation]:
         return self._select(f"state = 'open' AND {self._db.here} ORDER BY id")

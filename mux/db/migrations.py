@@ -594,4 +594,22 @@ MIGRATIONS: dict[str, str] = {
             || '}'
         WHERE id IN (SELECT task_id FROM events WHERE kind = 'sent back')
     """,
+    "kinds_of_operation": """
+        ALTER TABLE operations RENAME COLUMN facts TO payload;
+        ALTER TABLE operations ADD COLUMN kind TEXT NOT NULL DEFAULT '';
+        UPDATE operations
+            SET payload = replace(payload, '"failed": ', '"interrupted": true, "failed": ')
+            WHERE payload LIKE '%"failed": "the start was interrupted"%';
+        UPDATE operations SET
+            payload = replace(payload, '"branched": false', '"branched": null'),
+            kind = CASE
+                WHEN action = 'merge' AND payload LIKE '%"into": %' THEN 'parent_merge'
+                WHEN action = 'merge' AND payload LIKE '%"pull": %' THEN 'pull_merge'
+                WHEN action = 'undo' AND payload LIKE '%"into": %' THEN 'parent_merge_undo'
+                WHEN action = 'undo' AND payload LIKE '%"target": "%' THEN 'merge_undo'
+                WHEN action = 'undo' THEN 'restore'
+                WHEN action = 'adopt' THEN 'takeover'
+                ELSE action
+            END
+    """,
 }

@@ -1,9 +1,9 @@
 """Maps a table's rows to a record of `mux.model`."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
-from enum import Enum
+from enum import Enum, EnumType
 from functools import cache, partial
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin
@@ -25,16 +25,32 @@ def _from_json(text: str) -> object:
 
 
 def records_from_json(record: type[Record], text: str) -> list[Record]:
-    items = [] if text == "[]" else json.loads(text)
-    enums = {name: kind for name, kind in _decoders(record).items() if isinstance(kind, type)}  # type: ignore[arg-type]
-    return [record(**item | {k: kind(item[k]) for k, kind in enums.items()}) for item in items]
+    return [] if text == "[]" else [record_from(record, item) for item in json.loads(text)]
+
+
+@cache
+def _field_types(record: type) -> dict[str, Any]:
+    """Each field's declared type, without any `| None`."""
+    declared = ((column.name, column.type) for column in fields(record))
+    return {name: get_args(of)[0] if isinstance(of, UnionType) else of for name, of in declared}
+
+
+def record_from(record: type[Record], values: Mapping[str, Any]) -> Record:
+    """Build a record, with its enums and inner records, from JSON. Other keys are ignored."""
+    types = _field_types(record)  # type: ignore[arg-type]
+    given = {name: value for name, value in values.items() if name in types}
+    for name, value in given.items():
+        if isinstance(kind := types[name], EnumType) and value is not None:
+            given[name] = kind(value)
+        elif isinstance(value, dict) and is_dataclass(kind):
+            given[name] = record_from(types[name], value)
+    return record(**given)
 
 
 @cache
 def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
     decoders: dict[str, Callable[[Any], Any]] = {}
-    for name, declared in ((column.name, column.type) for column in fields(record)):
-        kind: Any = get_args(declared)[0] if isinstance(declared, UnionType) else declared
+    for name, kind in _field_types(record).items():
         if get_origin(kind) is list and is_dataclass(get_args(kind)[0]):
             decoders[name] = partial(records_from_json, get_args(kind)[0])
         elif get_origin(kind) in (list, dict):

@@ -39,6 +39,7 @@ from mux.model import (
     State,
     Turn,
 )
+from mux.model.operations import Takeover
 from mux.runs.send_back import MAX_ROUNDS, accepts_messages, count_round
 from mux.scheduler import dispatch
 from mux.tasks.turns import question_in
@@ -196,8 +197,8 @@ def _came_for_review(ws: Workspace, task_id: int) -> bool:
     """Whether the task came from a lost machine where it would have waited for the user."""
     if not (ws.address and (order := _order(ws))):
         return False
-    operations = ws.board.operations.of_task(task_id)
-    return any(op.facts.get("for_review") for op in operations if op.created_at >= order.since)
+    operations = ws.board.operations.of_kind(Takeover, task_id)
+    return any(op.for_review for op in operations if op.created_at >= order.since)
 
 
 def _send_back(ws: Workspace, card: Card) -> None:

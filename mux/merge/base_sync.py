@@ -6,15 +6,18 @@ so that it can be aborted. Nobody has to conclude it, since some agents cannot c
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from mux.cluster.rpc import on_owner
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout, commits, markers, sparse, unmerged
 from mux.git.runner import Git
 from mux.locks import Lock
-from mux.model import Action, Actor, Operation, OperationState, Task
-from mux.ops.task_locks import locked_task
+from mux.model import Action, Actor, LockedTask, OperationState, Task
+from mux.model.operations import IndexConflicts, OpenMerge, Rewrite, Sync
+from mux.ops.journal import Handler
+from mux.ops.task_locks import locked_task, reread
 from mux.pulls import rounds
 from mux.tasks import actors
 from mux.util.text import listing
@@ -35,6 +38,8 @@ from mux.worktrees import (
 from mux.worktrees.selection import Reason
 from mux.worktrees.snapshot import Snapshot
 
+Rewriting = TypeVar("Rewriting", bound=Rewrite)
+
 
 @dataclass(frozen=True)
 class Synced:
@@ -46,23 +51,6 @@ class Synced:
     """Whether a git command in the worktree left the conflicts, so that they need `git add`."""
     is_behind: bool = False
     """Whether earlier conflicts kept the base from being taken in."""
-
-
-@dataclass(frozen=True)
-class OpenMerge:
-    """A merge that a sync leaves open: what is staged, and the fork that an abort goes back to."""
-
-    tree: str
-    message: str
-    fork_before: str
-
-
-@dataclass(frozen=True)
-class IndexConflicts:
-    """The paths that a sync leaves unmerged, each with the trees of its three sides."""
-
-    sides: dict[str, list[str]]
-    unmarked: list[str]
 
 
 @on_owner
@@ -78,8 +66,7 @@ def sync(
     git, attributes = ws.git, ws.location.checkout
     with locked_task(ws, task_id) as task:
         require_ready(ws, task, "sync")
-        taken = snapshot.measure(ws, task_id)
-        assert taken
+        taken = snapshot.of_worktree(ws, task)
         if task.parent:
             base, tip = task.target, snapshot.of_parent(ws, task).shareable
         else:
@@ -104,39 +91,26 @@ def sync(
         unmarked = [path for path in sides if path not in marked]
         # Files with markers need no unmerged entries, except in an open merge, so git can abort it.
         in_index = IndexConflicts(sides if merge else {p: sides[p] for p in unmarked}, unmarked)
-        rewrite(
-            ws,
-            actor,
-            Action.SYNC,
-            task,
-            taken,
-            tree,
+        operation = Sync(
+            new=tree,
             head=head,
             text=f"took in {base} at {tip[:10]}",
             tip=tip,
             own=theirs and theirs[1],
-            open_merge=merge and asdict(merge),
-            index_conflicts=asdict(in_index),
+            open_merge=merge,
+            index_conflicts=in_index,
         )
+        rewrite(ws, actor, task, taken, operation)
         setup_steps.refresh(ws, task, env)
         unmerged.disregard_writes(folders.git_of(task))
         return Synced(base, True, sorted({*sides, *marked}), with_pull=bool(theirs))
 
 
 def rewrite(
-    ws: Workspace,
-    actor: Actor,
-    action: Action,
-    task: Task,
-    taken: Snapshot,
-    tree: str,
-    **facts: object,
-) -> Operation:
-    """Save a worktree, then change its files to `tree`. Needs the task's lock.
-
-    Among `facts`, `head` is the branch's new commit, `tip` any new fork, and `text` the log entry.
-    With `serves`, the id of a subtask's merge, the branch and the index are left alone.
-    """
+    ws: Workspace, actor: Actor, task: LockedTask, taken: Snapshot, operation: Rewriting
+) -> Rewriting:
+    """Save a worktree, which is as in `taken`, then journal and apply the operation."""
+    tree = operation.new
     git, changed = folders.git_of(task), ws.git.changed(taken.tree, tree)
     with git.temp_index() as spare:
         spare.line("read-tree", "--reset", "-i", taken.tree)
@@ -152,85 +126,89 @@ def rewrite(
         setup_steps.mark_pending(git)
         baseline.reset(git, taken.tree, by_products)
     baseline.note_staged(git, [row.path for row in taken.left_out if row.reason == Reason.STAGED])
-    heads = commits.read(ws.git, taken.commit).parents
-    ends = {"fork": taken.fork, "tip": taken.fork, "old": taken.tree, "new": tree, "heads": heads}
-    operation = ws.board.operations.begin(task.id, action, actor, **ends | facts)
+    operation.heads = commits.read(ws.git, taken.commit).parents
+    operation.old, operation.fork = taken.tree, taken.fork
+    operation.tip = operation.tip or taken.fork
+    operation = ws.board.operations.begin(task, actor, operation)
     trash.save(ws, task, operation.id, taken)
     operation_refs.keep_hidden(ws.git, operation.id, "new", ws.git.wrap(tree))
-    carry_out(ws, actor, operation)
+    RewriteHandler(ws, actor, operation).apply(task)
     return operation
 
 
-def carry_out(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    """Update the files, then the branch and index, then the card. Each step is safe to repeat."""
-    board, facts = ws.board, operation.facts
-    task = board.tasks.get(operation.task_id)
-    git, old, new = folders.git_of(task), facts["old"], facts["new"]
-    with ws.lock(Lock.SNAPSHOT, task.id):
-        if not facts.get("written"):
-            with git.temp_index() as spare:
-                files = new
-                try:
-                    files = sparse.to_write(
-                        git, old, new, facts["head"], _conflicts_of(operation).sides
-                    )
-                    spare.line("read-tree", "--reset", "-i", snapshot.take(ws, task).tree)
-                    checkout.follow(sparse.without_patterns(spare), old, files)
-                except GitFailed:
-                    _roll_back(ws, sparse.without_patterns(spare), operation, files)
-                    raise
-            board.operations.note(operation, written=True)
-        if "serves" not in facts:
-            _move_head(git, operation)
-        sparse.show_work(git, new)
-        submodules.follow(ws, git, old, new)
-        ws.git.set_ref(snapshot.fork_ref_of(task.id), facts["tip"])
-        with board.transaction():
-            board.operations.update(operation.id, state=OperationState.DONE)
-            if own := facts.get("own"):
-                board.pulls.update(task.id, own=own)
-            if undone := board.operations.find(facts.get("undoes")):
-                board.operations.update(undone.id, state=OperationState.UNDONE)
-                board.operations.note(undone, result=facts["text"])
-            kind = "rewound" if operation.action is Action.REWIND else "synced"
-            columns = {"fork": facts["tip"], "seen": None}
-            board.tasks.change(
-                task.id, actor, "undone" if undone else kind, facts["text"], **columns
-            )
-    snapshot.measure(ws, task.id)
+class RewriteHandler(Handler[Rewriting]):
+    def apply(self, task: LockedTask) -> None:
+        """Update the files, then the branch and index, then the card. Each step can be repeated."""
+        ws, board, actor, operation = self.ws, self.ws.board, self.actor, self.operation
+        task = reread(ws, task)
+        git, old, new = folders.git_of(task), operation.old, operation.new
+        with ws.lock(Lock.SNAPSHOT, task.id):
+            if not operation.written:
+                _write_files(ws, task, operation)
+            if not operation.serves:
+                _move_head(git, operation)
+            sparse.show_work(git, new)
+            submodules.follow(ws, git, old, new)
+            ws.git.set_ref(snapshot.fork_ref_of(task.id), operation.tip)
+            with board.transaction():
+                board.operations.update(operation.id, state=OperationState.DONE)
+                if own := operation.own:
+                    board.pulls.update(task.id, own=own)
+                if undone := board.operations.find(operation.undoes):
+                    board.operations.update(undone.id, state=OperationState.UNDONE)
+                    undone.result = operation.text
+                    board.operations.save(undone)
+                kind = "rewound" if operation.action is Action.REWIND else "synced"
+                columns = {"fork": operation.tip, "seen": None}
+                board.tasks.change(
+                    task.id, actor, "undone" if undone else kind, operation.text, **columns
+                )
+        snapshot.measure(ws, task.id)
+
+    recover = apply
 
 
-def _move_head(git: Git, operation: Operation) -> None:
+def _write_files(ws: Workspace, task: LockedTask, operation: Rewrite) -> None:
+    """Write the new files. If git fails, put the old ones back and roll the operation back."""
+    git, old, files = folders.git_of(task), operation.old, operation.new
+    with git.temp_index() as spare:
+        whole = sparse.without_patterns(spare)
+        try:
+            files = sparse.to_write(git, old, files, operation.head, _conflicts_of(operation).sides)
+            spare.line("read-tree", "--reset", "-i", snapshot.take(ws, task).tree)
+            checkout.follow(whole, old, files)
+        except GitFailed:
+            try:
+                checkout.undo_follow(whole, old, files, ws.git.changed(old, files))
+            finally:
+                ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
+            raise
+    operation.written = True
+    ws.board.operations.save(operation)
+
+
+def _move_head(git: Git, operation: Rewrite) -> None:
     """Put the branch and the index where the operation wants them."""
-    facts, heads = operation.facts, forks.heads_of(git)
-    if heads[:1] not in (facts["heads"][:1], [facts["head"]]):
+    heads = forks.heads_of(git)
+    if heads[:1] not in (operation.heads[:1], [operation.head]):
         return  # The agent has committed since the operation was interrupted.
-    merge = OpenMerge(**facts["open_merge"]) if facts.get("open_merge") else None
-    stays = facts["head"] == heads[0] and facts["tip"] == facts["fork"]
+    stays = operation.head == heads[0] and operation.tip == operation.fork
     is_pending = unmerged.is_left_by_sync(git) or unmerged.unresolved(git).from_sync
-    if stays and is_pending and "index_conflicts" not in facts:
+    if stays and is_pending and not operation.index_conflicts:
         return  # A reset would wipe out what an earlier sync has left open.
-    git.line("reset", "--quiet", "--no-refresh", facts["head"], "--")
-    if merge:
-        unmerged.open_merge(git, merge.tree, facts["tip"], merge.message)
+    git.line("reset", "--quiet", "--no-refresh", operation.head, "--")
+    if merge := operation.open_merge:
+        unmerged.open_merge(git, merge.tree, operation.tip, merge.message)
     left = _conflicts_of(operation)
     unmerged.mark_unmerged(git, left.sides, left.unmarked)
 
 
-def _conflicts_of(operation: Operation) -> IndexConflicts:
-    return IndexConflicts(**operation.facts.get("index_conflicts", {"sides": {}, "unmarked": []}))
+def _conflicts_of(operation: Rewrite) -> IndexConflicts:
+    return operation.index_conflicts or IndexConflicts({}, [])
 
 
-def _roll_back(ws: Workspace, git: Git, operation: Operation, new: str) -> None:
-    old = operation.facts["old"]
-    try:
-        checkout.undo_follow(git, old, new, ws.git.changed(old, new))
-    finally:
-        ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
-
-
-def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False) -> None:
-    """Raise unless the worktree can be rewritten. An agent `blocked` in this call may be busy."""
+def require_at_rest(ws: Workspace, task: Task, verb: str, *, blocked: bool = False) -> None:
+    """Raise unless the files can be rewritten. An agent `blocked` in this call may be busy."""
     if not task.worktree:
         raise MuxError(f"task {task.id} has no worktree to {verb}", f"It is in {task.state}.")
     if not (blocked or (card := ws.board.card(task.id)).is_at_rest):
@@ -240,6 +218,11 @@ def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False
         )
     if ws.board.landings.queued_for(task.id):
         raise MuxError(f"task {task.id} is in the landing queue", "Try again once it is out.")
+
+
+def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False) -> None:
+    """As `require_at_rest`, and raise unless HEAD is on the task's branch and free to move."""
+    require_at_rest(ws, task, verb, blocked=blocked)
     git = folders.git_of(task)
     branch = git.maybe("symbolic-ref", "-q", "HEAD")
     if branch not in (None, f"refs/heads/{task.branch}"):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from mux.agents import environment
 from mux.errors import BoardUnreachable, CheckFailed, MuxError, OnOtherMachine, RemoteUnreachable
@@ -19,12 +20,13 @@ from mux.merge import activity, diagnosis, finalize, outcomes, publish, scratch,
 from mux.merge.candidate import Builder, Link, Rewrite
 from mux.merge.checks import CheckRun, Checks
 from mux.merge.retries import Retries
-from mux.model import Action, Actor, CheckStatus, Landing, Operation, Task
-from mux.ops import archive
+from mux.model import Actor, CheckStatus, Landing, LockedTask, State
+from mux.model.operations import CardBeforeMerge, Merge, MergeUndo, Move
+from mux.ops import restore
 from mux.ops.task_locks import locked_task
 from mux.util.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, trash
+from mux.worktrees import bases
 
 _FAILURES_TO_CONFIRM = 2
 """How many times a check must fail before the failure is believed."""
@@ -257,9 +259,9 @@ class Batch:
             with ws.board.transaction():
                 if any(ws.board.landings.get(link.landing.id).has_failed for link in links):
                     raise target.Moved("a task has left the batch")
-                operations = [self._begin(link, tasks[link.landing.id], span) for link in links]
+                handlers = [self._begin(link, tasks[link.landing.id], span) for link in links]
             try:
-                target.move(ws, operations)
+                target.move(ws, [handler.operation for handler in handlers])
             except (target.Moved, RemoteUnreachable, BoardUnreachable):
                 raise
             except OnOtherMachine as error:
@@ -268,38 +270,39 @@ class Batch:
                 for link in links:
                     self._retries.retry_or_fail(link.landing, error)
                 return
-            for link, operation in zip(links, operations, strict=True):
-                conclude = undo_ops.conclude if link.landing.undoes else finalize.conclude
+            for link, handler in zip(links, handlers, strict=True):
                 try:
-                    repeat_if_git_fails(partial(conclude, ws, Actor(link.landing.actor), operation))
+                    repeat_if_git_fails(partial(handler.apply, tasks[link.landing.id]))
                 except (MuxError, OSError) as error:
                     outcomes.record_failure(ws, link.landing, error)
         for link in links:
             finalize.run_post_merge_hook(ws, link, self._scratch.env)
             finalize.sync_kept_task(ws, link.landing, self._scratch.env)
 
-    def _hold(self, locks: ExitStack, row: Landing) -> Task:
+    def _hold(self, locks: ExitStack, row: Landing) -> LockedTask:
         ws = self._ws
         task = locks.enter_context(locked_task(ws, row.task_id, timeout=-1))
         if row.undoes:
-            if saved := archive.to_restore(undo_ops.choose(ws, row.undoes)):
-                trash.require_free_paths(saved)
+            restore.require_restorable(ws, task, Merge, row.undoes)
         elif not task.worktree:
             raise MuxError(f"task {task.id} is {task.state} by now", "Nothing was merged.")
         return task
 
-    def _begin(self, link: Link, task: Task, span: list[str]) -> Operation:
-        row = link.landing
-        facts: dict[str, object] = {"landing": row.id, "target": row.target, "span": span}
-        facts |= {"before": link.before, "after": link.after, "notes": link.notes}
+    def _begin(self, link: Link, task: LockedTask, span: list[str]) -> target.MoveHandler[Any]:
+        ws, row, actor = self._ws, link.landing, Actor(link.landing.actor)
+        move = Move(
+            landing=row.id, target=row.target, span=span, before=link.before, after=link.after
+        )
+        move.notes = link.notes
         if row.undoes:
-            facts["undoes"] = row.undoes
-        else:
-            facts["holder"] = None if task.lease_until else task.claimed_by
-            facts["was"] = "review" if task.lease_until else task.state
-            facts["card"] = {"base": task.base, "merge_commit": task.merge_commit}
-        action = Action.UNDO if row.undoes else Action.MERGE
-        return self._ws.board.operations.begin(task.id, action, Actor(row.actor), **facts)
+            undo = MergeUndo(**vars(move), undoes=row.undoes)
+            return undo_ops.MergeUndoHandler(
+                ws, actor, ws.board.operations.begin(task, actor, undo)
+            )
+        was, holder = (State.REVIEW, None) if task.lease_until else (task.state, task.claimed_by)
+        card = CardBeforeMerge(task.base, task.merge_commit)
+        merge = Merge(**vars(move), was=was, holder=holder, card=card)
+        return finalize.MergeHandler(ws, actor, ws.board.operations.begin(task, actor, merge))
 
     def _record_verdict(self, row: Landing, result: CheckStatus, log: str | None) -> None:
         if not row.undoes:

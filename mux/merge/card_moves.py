@@ -6,7 +6,6 @@ from mux.cluster.rpc import on_owner
 from mux.errors import BadInput, MuxError
 from mux.merge import discards, queue, submit
 from mux.model import CLOSED, STARTED, UNSTARTED, Actor, OperationState, State, Task, TaskEvent
-from mux.ops import archive
 from mux.ops.task_locks import locked_task
 from mux.runs.stop import stop_agent
 from mux.tasks import actors, claims, hierarchy, notes, transitions
@@ -128,7 +127,7 @@ def _require_movable(ws: Workspace, task: Task, state: State) -> None:
         if task.parent:
             hierarchy.require_parent(ws, task.parent)
         for operation in ws.board.operations.undoable(task.id, limit=1):
-            if archive.saved_by(operation):
+            if operation.saved:
                 raise MuxError(
                     f"task {task.id} is {task.state}, and its worktree is in the trash",
                     f"`mux undo {operation.id}` brings both back.",

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 from mux.cluster.rpc import on_owner
 from mux.errors import MuxError
-from mux.model import CLOSED, Action, Actor, Operation, State, Task
-from mux.ops import archive
-from mux.ops.task_locks import locked_task
+from mux.model import CLOSED, Actor, LockedTask, Operation, State
+from mux.model.operations import Discard
+from mux.ops import archive, restore
+from mux.ops.task_locks import locked_task, reread
 from mux.runs.stop import cancel_start, stop_agent
 from mux.tasks import actors, hierarchy, transitions
 from mux.util.text import count, listing
@@ -17,7 +18,7 @@ from mux.workspace import Workspace
 @on_owner
 def discard(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str] = os.environ
-) -> Operation | None:
+) -> Discard | None:
     """Discard a task and its open subtasks. Return the operation; None if already discarded."""
     actors.require_user(actor, "discard a task")
     cancel_start(ws, task_id)
@@ -26,57 +27,46 @@ def discard(
             return None
         if task.state is State.DONE:
             raise MuxError(f"task {task_id} is done", "`mux undo` takes a merge back.")
-        operation = begin(ws, actor, task)
-        carry_out(ws, actor, operation, env)
+        handler = begin(ws, actor, task)
+        handler.apply(task, env)
     if task.parent:
         transitions.refresh_board(ws)  # So that the supervisor tells its parent.
-    return operation
+    return handler.operation
 
 
-def begin(ws: Workspace, actor: Actor, task: Task, **facts: object) -> Operation:
+class DiscardHandler(restore.RestorableHandler[Discard]):
+    def apply(self, task: LockedTask, env: Mapping[str, str] | None = None) -> None:
+        """Discard the task and its subtasks. Recovery passes no `env`, so no hook runs then."""
+        ws, actor, operation, task = self.ws, self.actor, self.operation, reread(self.ws, task)
+        stop_agent(ws, actor, task)
+        for child in hierarchy.open_children(ws, task.id):
+            cancel_start(ws, child.id)
+            with locked_task(ws, child.id) as held:
+                if held.state not in CLOSED:
+                    begin(ws, actor, held, along=operation.id).apply(held, env)
+        if env is not None:
+            archive.run_pre_remove_hook(ws, operation, env)
+        archive.archive_worktree(ws, operation, task)
+        archive.close(ws, actor, operation, State.DISCARDED, summary(ws, operation))
+
+    recover = apply
+
+
+def begin(
+    ws: Workspace, actor: Actor, task: LockedTask, along: int | None = None
+) -> DiscardHandler:
     # A worker's lease is not given back by an undo.
     was = State.TODO if task.lease_until else task.state
     holder = None if task.lease_until else task.claimed_by
-    return ws.board.operations.begin(
-        task.id, Action.DISCARD, actor, was=was, holder=holder, **facts
-    )
-
-
-def carry_out(
-    ws: Workspace, actor: Actor, operation: Operation, env: Mapping[str, str] | None = None
-) -> None:
-    """Perform or finish a discard. Recovery passes no `env`, so no hook runs then."""
-    task = ws.board.tasks.get(operation.task_id)
-    stop_agent(ws, actor, task)
-    for child in hierarchy.open_children(ws, task.id):
-        cancel_start(ws, child.id)
-        with locked_task(ws, child.id) as held:
-            if held.state not in CLOSED:
-                carry_out(ws, actor, begin(ws, actor, held, along=operation.id), env)
-    if env is not None:
-        archive.run_pre_remove_hook(ws, operation, env)
-    first_try = task.worktree and not archive.saved_by(operation)
-    archive.archive_worktree(
-        ws, operation, task, archive.final_snapshot(ws, task) if first_try else None
-    )
-    archive.close(ws, actor, operation, State.DISCARDED, summary(ws, operation))
+    operation = Discard(was=was, holder=holder, along=along)
+    return DiscardHandler(ws, actor, ws.board.operations.begin(task, actor, operation))
 
 
 def summary(ws: Workspace, operation: Operation) -> str:
-    if not archive.saved_by(operation):
+    if not operation.saved:
         return "it had no worktree"
     task = ws.board.tasks.get(operation.task_id)
     changes = f"{count(task.files, 'changed file')} (+{task.added} -{task.removed})"
-    ids = [op.task_id for op in subtask_discards(ws, operation)]
+    ids = [op.task_id for op in restore.subtask_discards(ws, operation)]
     also = f"; {count(len(ids), 'subtask')} went with it: {listing(ids)}" if ids else ""
     return f"saved its worktree with {changes}{also}"
-
-
-def subtask_discards(ws: Workspace, operation: Operation) -> list[Operation]:
-    """The discards of subtasks, at any depth, that were part of this one and are not undone."""
-    found = []
-    for child in ws.board.tasks.children(operation.task_id):
-        for last in ws.board.operations.undoable(child.id, limit=1):
-            if last.facts.get("along") == operation.id:
-                found += [last, *subtask_discards(ws, last)]
-    return found

@@ -6,21 +6,24 @@ from dataclasses import replace
 
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
-from mux.merge import base_sync, outcomes
+from mux.merge import base_sync, outcomes, target, undo_ops
 from mux.merge.candidate import Link
 from mux.model import (
     ALL_FLAGS,
     Actor,
     Landing,
     LandingEvent,
-    Operation,
+    LockedTask,
     OperationState,
     Purpose,
     State,
     Task,
     TaskEvent,
 )
+from mux.model.operations import Merge
 from mux.ops import archive
+from mux.ops.journal import UndoOptions
+from mux.ops.task_locks import reread
 from mux.runs.stop import stop_agent
 from mux.tasks import transitions
 from mux.workspace import Workspace
@@ -28,51 +31,57 @@ from mux.worktrees import lifecycle, operation_refs, snapshot
 from mux.worktrees.snapshot import Snapshot
 
 
-def conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    """Finish a merge. Remove the worktree, unless it is kept or differs from what landed."""
-    board, facts = ws.board, operation.facts
-    landing = board.landings.get(facts["landing"])
-    task = board.tasks.get(operation.task_id)
-    commit = facts["after"] if facts["after"] != facts["before"] else None
-    parts = [f"merged into {landing.target} as {commit[:10]}" if commit else "had nothing to merge"]
+class MergeHandler(target.MoveHandler[Merge]):
+    def apply(self, task: LockedTask) -> None:
+        """Remove the worktree, unless it is kept or differs from what landed."""
+        ws, board, actor, operation = self.ws, self.ws.board, self.actor, self.operation
+        landing, task = board.landings.get(operation.landing), reread(ws, task)
+        commit = operation.after if operation.after != operation.before else None
+        merged = commit and f"merged into {landing.target} as {commit[:10]}"
+        parts = [merged or "had nothing to merge"]
 
-    removes = bool(archive.saved_by(operation))
-    taken = None if removes else _as_landed(ws, task, landing)
-    keeps = landing.keep or bool(taken and _has_more_to_do(ws, landing))
-    if taken and not keeps:
-        if stop_agent(ws, actor, task):
-            taken = _as_landed(ws, task, landing)  # It may have written while it was being stopped.
-        removes = taken is not None
-    if removes:
-        with suppress(FileNotFoundError):  # The row's saved environment has been removed.
-            archive.run_pre_remove_hook(
-                ws, operation, environment.load(outcomes.env_file(ws, task.id))
-            )
-        archive.archive_worktree(ws, operation, task, taken)
-    else:
-        ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
-        operation_refs.keep_hidden(ws.git, operation.id, "work", landing.snapshot)
-        handoffs.keep_files(ws, task.id, landing.fork, landing.snapshot)
-        kept = "its worktree is kept" if landing.keep else "its agent has more to do, so it stays"
-        parts.append(kept if taken else "it has changed since, so it stays")
-
-    result = "; ".join([*parts, *facts["notes"]])
-    columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
-    with board.transaction():
-        board.landings.land(landing.id, result, commit)
+        removes = bool(operation.saved)
+        taken = None if removes else _as_landed(ws, task, landing)
+        keeps = landing.keep or bool(taken and _has_more_to_do(ws, landing))
+        if taken and not keeps:
+            if stop_agent(ws, actor, task):
+                taken = _as_landed(ws, task, landing)  # It may have written while being stopped.
+            removes = taken is not None
         if removes:
-            archive.close(ws, actor, operation, State.DONE, result, **columns)
+            with suppress(FileNotFoundError):  # The row's saved environment has been removed.
+                archive.run_pre_remove_hook(
+                    ws, operation, environment.load(outcomes.env_file(ws, task.id))
+                )
+            archive.archive_worktree(ws, operation, task, taken)
         else:
-            board.operations.update(operation.id, state=OperationState.DONE)
-            if taken and board.tasks.get(task.id).state is State.REVIEW:
-                transitions.apply(board, task.id, TaskEvent.MERGE_AND_KEEP)
-            board.tasks.unflag(task.id, *ALL_FLAGS)
-            for child in board.tasks.children(task.id):  # The user overrode their blockers.
-                board.tasks.update(child.id, blockers=[])
-            reset = {"fork": landing.snapshot, "seen": None}
-            board.tasks.change(task.id, actor, "merged", result, **reset, **columns)
-    if not removes:
-        archive.final_snapshot(ws, board.tasks.get(task.id))
+            ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
+            operation_refs.keep_hidden(ws.git, operation.id, "work", landing.snapshot)
+            handoffs.keep_files(ws, task.id, landing.fork, landing.snapshot)
+            kept = (
+                "its worktree is kept" if landing.keep else "its agent has more to do, so it stays"
+            )
+            parts.append(kept if taken else "it has changed since, so it stays")
+
+        result = "; ".join([*parts, *operation.notes])
+        columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
+        with board.transaction():
+            board.landings.land(landing.id, result, commit)
+            if removes:
+                archive.close(ws, actor, operation, State.DONE, result, **columns)
+            else:
+                board.operations.update(operation.id, state=OperationState.DONE)
+                if taken and board.tasks.get(task.id).state is State.REVIEW:
+                    transitions.apply(board, task.id, TaskEvent.MERGE_AND_KEEP)
+                board.tasks.unflag(task.id, *ALL_FLAGS)
+                for child in board.tasks.children(task.id):  # The user overrode their blockers.
+                    board.tasks.update(child.id, blockers=[])
+                reset = {"fork": landing.snapshot, "seen": None}
+                board.tasks.change(task.id, actor, "merged", result, **reset, **columns)
+        if not removes:
+            archive.final_snapshot(ws, board.tasks.get(task.id))
+
+    def undo(self, options: UndoOptions) -> Landing | None:
+        return undo_ops.request(self.ws, self.actor, self.operation, options)
 
 
 def run_post_merge_hook(ws: Workspace, link: Link, env: Mapping[str, str]) -> None:

@@ -6,6 +6,7 @@ from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
 from mux.model import Actor, Fault, Flag, FlagKind, Landing, LandingEvent, Task
+from mux.model.operations import Move
 from mux.runs.send_back import MAX_ROUNDS
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
@@ -39,7 +40,7 @@ def record_failure(
         if not cancelled and board.is_elsewhere(board.tasks.get(landing.task_id)):
             return  # Another machine has taken over the task and its row.
         operation = board.operations.open_on(landing.task_id)
-        if operation and operation.facts.get("moved"):
+        if isinstance(operation, Move) and operation.moved:
             error = MuxError(
                 f"`{landing.target}` has moved, but the clean-up failed: {error.message}",
                 "Remove the cause; the next mux command finishes the clean-up.",

@@ -6,8 +6,7 @@ completed, and is rolled back otherwise.
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 
 from mux.agents import environment
 from mux.config.schema import AGENT_FILES
@@ -15,20 +14,25 @@ from mux.errors import Busy, Conflict, LeftForUser, MuxError, RemoteFailed
 from mux.git import commits
 from mux.merge import base_sync, blocker_checks
 from mux.model import (
-    Action,
     Actor,
     Flag,
     FlagKind,
-    Operation,
+    LockedTask,
     OperationState,
     State,
     Task,
-    TaskEvent,
 )
-from mux.ops import archive
-from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
+from mux.model.operations import ParentMerge, ParentMergeUndo, Sync
+from mux.ops import archive, restore
+from mux.ops.journal import Handler, UndoOptions
+from mux.ops.task_locks import (
+    LockedSubtask,
+    lock_with_parent,
+    parent_of,
+    reread,
+)
 from mux.runs.stop import LAST_SCREEN, stop_agent
-from mux.tasks import hierarchy, permissions, results, transitions
+from mux.tasks import hierarchy, permissions, results
 from mux.util import globs
 from mux.util.text import count, last_lines, listing
 from mux.workspace import Workspace
@@ -42,28 +46,12 @@ class ParentBusy(Busy):
     """The parent's agent is at work in the worktree."""
 
 
-def is_parent_merge(operation: Operation) -> bool:
-    return "into" in operation.facts
-
-
-@contextmanager
-def lock_with_parent(
-    ws: Workspace, task_id: int, timeout: float = TASK_LOCK_TIMEOUT
-) -> Iterator[Task]:
-    """Lock the task and its parent. The parent's lock is always taken first."""
-    with ExitStack() as stack:
-        if parent := ws.board.tasks.get(task_id).parent:
-            stack.enter_context(locked_task(ws, parent, timeout))
-        yield stack.enter_context(locked_task(ws, task_id, timeout))
-
-
 def merge_into_parent(
-    ws: Workspace, actor: Actor, task: Task, *, asked: bool, awaited: bool = False
-) -> Operation:
-    """Merge a task's work into its parent and close it. Call this within `lock_with_parent`.
+    ws: Workspace, actor: Actor, task: LockedSubtask, *, asked: bool, awaited: bool = False
+) -> ParentMerge:
+    """Merge a task's work into its parent and close it. Its `result` says what was done.
 
-    The operation's `result` fact says what was done. A plain `mux undo` skips it unless the user
-    `asked` for it. With `awaited`, the parent's agent is blocked in this call, so counts as idle.
+    With `awaited`, the parent's agent is blocked in this call, so counts as idle.
     """
     hierarchy.require_no_open_children(ws, task.id)
     taken = _work_of(ws, task)
@@ -71,26 +59,27 @@ def merge_into_parent(
     env = environment.of_the_run(ws, task.id)
     if stop_agent(ws, actor, task) and (now := _work_of(ws, task)) != taken:
         taken, merged = now, now and _merged(ws, task, now, asked=asked, awaited=awaited)
-    operation = ws.board.operations.begin(
-        task.id,
-        Action.MERGE,
-        actor,
+    operation = ParentMerge(
         into=task.parent if merged else None,
         unasked=not asked,
         was=task.state,
         holder=task.claimed_by,
-        before=taken and taken.fork,
-        after=taken and taken.commit,
+        before=taken.fork if taken else None,
+        after=taken.commit if taken else None,
+        span=[merged[0].tree, merged[1]] if merged else [],
     )
+    operation = ws.board.operations.begin(task, actor, operation)
     if merged:
         parent = ws.board.tasks.get(task.parent or 0)  # Its rules must not hide included files.
         blocker_checks.record_choices(
             ws, actor, blocker_checks.with_choices(parent, task.included, [])
         )
-        _rewrite_parent(ws, actor, operation, *merged, f"took in subtask {task.id}: {task.title}")
+        _rewrite_parent(
+            ws, actor, task, operation, merged, f"took in subtask {task.id}: {task.title}"
+        )
     if env is not None:
         archive.run_pre_remove_hook(ws, operation, env)
-    _conclude(ws, actor, operation)
+    ParentMergeHandler(ws, actor, operation).apply(task)
     return operation
 
 
@@ -103,52 +92,6 @@ def dry_run(ws: Workspace, task: Task) -> str:
     return (
         f"would go into {task.target}: {count(size.files, 'file')}, +{size.added} -{size.removed}"
     )
-
-
-def undo_merge(ws: Workspace, actor: Actor, task: Task, merge: Operation) -> None:
-    """Undo the merge, keeping the parent's later work. Call this within `lock_with_parent`."""
-    if task.parent:
-        hierarchy.require_parent(ws, task.parent)
-    if saved := archive.to_restore(merge):
-        trash.require_free_paths(saved)
-    reverted = None
-    if (parent := ws.board.tasks.find(merge.facts["into"])) is not None:
-        base_sync.require_ready(ws, parent, "take a subtask out of")
-        ours, (old, new) = snapshot.of_parent(ws, task), merge.facts["span"]
-        tree, files = ws.git.merge_trees(ws.git.wrap(new), ours.tree, old, ws.location.checkout)
-        if files:
-            raise Conflict(
-                f"task {parent.id} has built on the work of task {task.id}, in {listing(files)}",
-                "Nothing was changed. Ask its agent to take that work out.",
-            )
-        reverted = ours, tree
-    into = merge.facts["into"]
-    operation = ws.board.operations.begin(task.id, Action.UNDO, actor, into=into, undoes=merge.id)
-    if reverted:
-        _rewrite_parent(ws, actor, operation, *reverted, f"gave back subtask {task.id}")
-    _conclude_undo(ws, actor, operation)
-
-
-def recover(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    parent = operation.facts["into"]
-    own = (op for op in ws.board.operations.of_task(parent or 0) if _serves(op, operation))
-    progress = (
-        next((op.state for op in own), OperationState.ROLLED_BACK)
-        if parent
-        else OperationState.DONE
-    )
-    if progress is OperationState.OPEN:
-        raise Busy(f"the worktree of task {parent} has yet to be recovered")
-    if progress is OperationState.ROLLED_BACK:
-        ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
-    elif operation.action is Action.MERGE:
-        _conclude(ws, actor, operation)
-    else:
-        _conclude_undo(ws, actor, operation)
-
-
-def _serves(sync: Operation, operation: Operation) -> bool:
-    return sync.facts.get("serves") == operation.id
 
 
 def _work_of(ws: Workspace, task: Task) -> Snapshot | None:
@@ -197,49 +140,115 @@ def _merged(
 
 
 def _rewrite_parent(
-    ws: Workspace, actor: Actor, operation: Operation, ours: Snapshot, tree: str, text: str
+    ws: Workspace,
+    actor: Actor,
+    task: LockedSubtask,
+    operation: ParentMerge | ParentMergeUndo,
+    change: tuple[Snapshot, str],
+    text: str,
 ) -> None:
-    """Write `tree` to the parent's worktree. Its branch and index stay as they are."""
-    board = ws.board
-    parent = board.tasks.get(operation.facts["into"])
+    """Change the parent's files from a snapshot to a tree. Its branch and index stay."""
+    ours, tree = change
     try:
         ends = {"old": ours.commit, "new": ws.git.wrap(tree, ours.commit)}
         head = commits.read(ws.git, ours.commit).parents[0]
         for name, end in ends.items():
             operation_refs.keep_hidden(ws.git, operation.id, name, end)
-        board.operations.note(operation, span=[ours.tree, tree])
-        base_sync.rewrite(
-            ws, actor, Action.SYNC, parent, ours, tree, head=head, text=text, serves=operation.id
-        )
+        sync = Sync(new=tree, head=head, text=text, serves=operation.id)
+        base_sync.rewrite(ws, actor, parent_of(ws, task), ours, sync)
     except MuxError:
-        own = [op.state for op in board.operations.of_task(parent.id) if _serves(op, operation)]
-        if own in ([], [OperationState.ROLLED_BACK]):
-            board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
+        if _state_of_sync(ws, operation) is OperationState.ROLLED_BACK:
+            ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
             trash.empty(ws, operation.id, None)
         raise
 
 
-def _conclude(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    task = ws.board.tasks.get(operation.task_id)
-    first_try = task.worktree and not archive.saved_by(operation)
-    archive.archive_worktree(
-        ws, operation, task, archive.final_snapshot(ws, task) if first_try else None
-    )
-    with suppress(RemoteFailed):  # The supervisor pushes the parent's work once it can.
-        shared_snapshots.push(ws, {task.id, task.parent or task.id})
-    task = ws.board.tasks.get(task.id)
-    if operation.facts["into"]:
-        text = f"merged into the worktree of {task.target}"
-    elif task.files and task.read_only:
-        text = f"is read-only, so its {count(task.files, 'changed file')} went to the trash"
-    else:
-        text = "finished with no changes"
-    result = _result(ws, task)
-    with ws.board.transaction():
-        ws.board.operations.note(operation, result=text)
-        archive.close(ws, actor, operation, State.DONE, text, result=result)
-        if not task.parent:
-            results.tell_user(ws, task.id)
+class ParentMergeHandler(Handler[ParentMerge]):
+    def apply(self, task: LockedTask) -> None:
+        """Close the subtask, once its parent's worktree has its work."""
+        ws, actor, operation, task = self.ws, self.actor, self.operation, reread(self.ws, task)
+        archive.archive_worktree(ws, operation, task)
+        with suppress(RemoteFailed):  # The supervisor pushes the parent's work once it can.
+            shared_snapshots.push(ws, {task.id, task.parent or task.id})
+        task = reread(ws, task)
+        if operation.into:
+            text = f"merged into the worktree of {task.target}"
+        elif task.files and task.read_only:
+            text = f"is read-only, so its {count(task.files, 'changed file')} went to the trash"
+        else:
+            text = "finished with no changes"
+        result = _result(ws, task)
+        with ws.board.transaction():
+            operation.result = text
+            ws.board.operations.save(operation)
+            archive.close(ws, actor, operation, State.DONE, text, result=result)
+            if not task.parent:
+                results.tell_user(ws, task.id)
+
+    def recover(self, task: LockedTask) -> None:
+        if _settle_with_parent(self.ws, self.operation):
+            self.apply(task)
+
+    def undo(self, options: UndoOptions) -> None:
+        with lock_with_parent(self.ws, self.operation.task_id) as task:
+            _undo(self.ws, self.actor, task, self.operation)
+
+
+class ParentMergeUndoHandler(Handler[ParentMergeUndo]):
+    def apply(self, task: LockedTask) -> None:
+        """Bring the subtask back, once its work is out of its parent's worktree."""
+        ws, undo = self.ws, self.operation
+        merge = ws.board.operations.get_as(ParentMerge, undo.undoes)
+        columns, parts = restore.bring_back(ws, undo, merge)
+        if merge.into:
+            parts.insert(0, f"its work is out of task {merge.into}")
+        flag = _UNDONE if merge.to_restore else None
+        restore.finish(
+            ws, self.actor, undo, merge, columns, parts or ["it had merged nothing"], flag
+        )
+
+    def recover(self, task: LockedTask) -> None:
+        if _settle_with_parent(self.ws, self.operation):
+            self.apply(task)
+
+
+def _undo(ws: Workspace, actor: Actor, task: LockedSubtask, merge: ParentMerge) -> None:
+    """Undo the merge, keeping the parent's later work."""
+    if task.parent:
+        hierarchy.require_parent(ws, task.parent)
+    merge = restore.require_restorable(ws, task, ParentMerge, merge.id)
+    reverted = None
+    if (parent := ws.board.tasks.find(merge.into)) is not None:
+        base_sync.require_ready(ws, parent, "take a subtask out of")
+        ours, (old, new) = snapshot.of_parent(ws, task), merge.span
+        tree, files = ws.git.merge_trees(ws.git.wrap(new), ours.tree, old, ws.location.checkout)
+        if files:
+            raise Conflict(
+                f"task {parent.id} has built on the work of task {task.id}, in {listing(files)}",
+                "Nothing was changed. Ask its agent to take that work out.",
+            )
+        reverted = ours, tree
+    undo = ParentMergeUndo(into=merge.into, undoes=merge.id)
+    operation = ws.board.operations.begin(task, actor, undo)
+    if reverted:
+        _rewrite_parent(ws, actor, task, operation, reverted, f"gave back subtask {task.id}")
+    ParentMergeUndoHandler(ws, actor, operation).apply(task)
+
+
+def _settle_with_parent(ws: Workspace, operation: ParentMerge | ParentMergeUndo) -> bool:
+    """Whether to finish an interrupted operation. If its parent's sync failed, roll it back."""
+    progress = _state_of_sync(ws, operation) if operation.into else OperationState.DONE
+    if progress is OperationState.OPEN:
+        raise Busy(f"the worktree of task {operation.into} has yet to be recovered")
+    if progress is OperationState.ROLLED_BACK:
+        ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
+    return progress is not OperationState.ROLLED_BACK
+
+
+def _state_of_sync(ws: Workspace, operation: ParentMerge | ParentMergeUndo) -> OperationState:
+    """The state of the parent's sync. One that never began counts as rolled back."""
+    syncs = ws.board.operations.of_kind(Sync, operation.into or 0)
+    return next((op.state for op in syncs if op.serves == operation.id), OperationState.ROLLED_BACK)
 
 
 def _result(ws: Workspace, task: Task) -> str:
@@ -256,26 +265,3 @@ def _result(ws: Workspace, task: Task) -> str:
         return "\n\n".join(dict.fromkeys(filter(None, said)))
     screen = ws.run_dir(task.id, task.run_id or 0) / LAST_SCREEN
     return last_lines(screen.read_text(encoding="utf-8")).strip() if screen.exists() else ""
-
-
-def _conclude_undo(ws: Workspace, actor: Actor, operation: Operation) -> None:
-    board = ws.board
-    merge = board.operations.get(operation.facts["undoes"])
-    columns: dict[str, object] = {}
-    parts = [f"its work is out of task {into}"] if (into := merge.facts["into"]) else []
-    if saved := archive.to_restore(merge):
-        columns = archive.restore_worktree(ws, operation, saved) | {"fork": saved.fork}
-        columns["claimed_by"] = merge.facts["holder"]
-        ws.git.set_ref(snapshot.fork_ref_of(merge.task_id), saved.fork)
-        parts.append(f"its worktree is back at {saved.worktree}")
-    result = "; ".join(parts) or "it had merged nothing"
-    with board.transaction():
-        board.operations.update(merge.id, state=OperationState.UNDONE)
-        board.operations.update(operation.id, state=OperationState.DONE)
-        board.operations.note(merge, result=result)
-        if saved:
-            transitions.apply(board, merge.task_id, TaskEvent.UNDO, State(merge.facts["was"]))
-            board.tasks.add_flag(merge.task_id, _UNDONE)
-        text = f"the merge was undone: {result}"
-        board.tasks.change(merge.task_id, actor, "undone", text, **columns)
-    trash.empty(ws, operation.id, None)

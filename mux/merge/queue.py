@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import count
 
@@ -17,19 +17,18 @@ from mux.merge import (
     outcomes,
     race_pick,
     radar,
-    rewinds,
     scratch,
     submit,
     summaries,
     target,
-    undo_ops,
 )
 from mux.merge.batch import Batch
 from mux.merge.outcomes import failure_of
-from mux.merge.recovery import recover_moves
+from mux.merge.recovery import handler_of, recover_moves
 from mux.merge.retries import Retries
 from mux.model import Action, Actor, Landing, Operation
-from mux.ops import archive
+from mux.model.operations import Merge
+from mux.ops import archive, journal
 from mux.ops.task_locks import locked_task
 from mux.tasks import actors
 from mux.workspace import Workspace
@@ -118,48 +117,35 @@ def undo(
     message: str | None = None,
     tell: Tell = _quietly,
 ) -> Operation:
-    """Undo that operation, or the last one, and return it. Its `result` fact describes this."""
+    """Undo that operation, or the last one, and return it. Its `result` describes this."""
     actors.require_user(actor, "undo")
     messages.require_usable(message)
-    undone = undo_ops.choose(ws, operation_id)
-    needs_check = bool(check and ws.address and undone.facts.get("target") and ws.config().check)
-    return _undo(
-        ws,
-        actor,
-        undone,
-        env,
-        check=check,
-        needs_check=needs_check,
-        message=message or "",
-        tell=tell,
-    )
+    undone = journal.to_undo(ws, operation_id)
+    needs_check = bool(check and ws.address and isinstance(undone, Merge) and ws.config().check)
+    _undo(ws, actor, undone.task_id, undone.id, env, check, needs_check, message or "", tell)
+    return ws.board.operations.get(undone.id)
 
 
 @on_owner
 def _undo(
     ws: Workspace,
     actor: Actor,
-    operation: Operation,
+    task_id: int,
+    operation_id: int,
     env: Mapping[str, str],
-    *,
     check: bool,
     needs_check: bool,
     message: str,
     tell: Tell,
-) -> Operation:
+) -> None:
     if needs_check and not ws.config().check:
-        raise submit.missing_gate_error(ws, operation.task_id, "check")
-    undone = undo_ops.choose(ws, operation.id)
-    if undone.action is Action.MERGE:
-        with activity.landing_lock(ws, tell):
+        raise submit.missing_gate_error(ws, task_id, "check")
+    undone = journal.to_undo(ws, operation_id)
+    is_merge = undone.action is Action.MERGE
+    with activity.landing_lock(ws, tell) if is_merge else nullcontext():
+        if is_merge:
             recover_moves(ws)
-            revert = undo_ops.request(ws, actor, undone, env, check=check, message=message)
-    elif undone.action is Action.REWIND:
-        with locked_task(ws, undone.task_id) as task:
-            rewinds.undo(ws, actor, task, undo_ops.choose(ws, undone.id))
-        revert = None
-    else:
-        revert = undo_ops.request(ws, actor, undone, env, check=check)
+        revert = handler_of(ws, actor, undone).undo(journal.UndoOptions(env, check, message))
     if revert and (failure := failure_of(wait_for(ws, [revert], tell)[0])):
         raise failure
     same_pick = race_pick.reopen(ws, actor, undone)
@@ -172,9 +158,8 @@ def _undo(
     undone = ws.board.operations.get(undone.id)
     for other in same_pick:
         undo(ws, actor, other.id, env, tell=tell)
-        also = f"task {other.task_id} of its race is back too"
-        ws.board.operations.note(undone, result=f"{undone.facts['result']}; {also}")
-    return undone
+        undone.result += f"; task {other.task_id} of its race is back too"
+        ws.board.operations.save(undone)
 
 
 def drain(

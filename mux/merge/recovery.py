@@ -1,6 +1,7 @@
 """Finishes or rolls back what a killed process left: the open operations whose lock is free."""
 
 from contextlib import suppress
+from typing import Any
 
 from mux.errors import BoardUnreachable, Busy, MuxError, RemoteUnreachable
 from mux.locks import Lock
@@ -10,17 +11,38 @@ from mux.merge import (
     discards,
     finalize,
     parent_merge,
+    rewinds,
     scratch,
-    target,
     undo_ops,
 )
-from mux.model import SUPERVISOR, Action, Flag, FlagKind, Operation
+from mux.model import SUPERVISOR, Actor, Flag, FlagKind, Operation
+from mux.model import operations as kinds
+from mux.ops.journal import Handler
+from mux.ops.restore import RestoreHandler
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, task_lock
 from mux.pulls import after_merge
-from mux.runs import start_journal
+from mux.runs.spawn import StartHandler
 from mux.runs.stop import end_run
 from mux.util.text import one_line
 from mux.workspace import Workspace
+
+_HANDLERS: dict[type[Operation], type[Handler[Any]]] = {
+    kinds.Start: StartHandler,
+    kinds.Merge: finalize.MergeHandler,
+    kinds.MergeUndo: undo_ops.MergeUndoHandler,
+    kinds.ParentMerge: parent_merge.ParentMergeHandler,
+    kinds.ParentMergeUndo: parent_merge.ParentMergeUndoHandler,
+    kinds.PullMerge: after_merge.PullMergeHandler,
+    kinds.Discard: discards.DiscardHandler,
+    kinds.Restore: RestoreHandler,
+    kinds.Sync: base_sync.RewriteHandler,
+    kinds.Rewind: rewinds.RewindHandler,
+}
+"""Every kind that can be left open. A drop is done at once, and the cluster's kinds stay `owed`."""
+
+
+def handler_of(ws: Workspace, actor: Actor, operation: Operation) -> Handler[Any]:
+    return _HANDLERS[type(operation)](ws, actor, operation)
 
 
 def recover(ws: Workspace) -> None:
@@ -28,13 +50,14 @@ def recover(ws: Workspace) -> None:
     board = ws.board
     unfinished = board.operations.open()
     half_stopped = {run.task_id for run in board.runs.live() if run.stopped}
-    task_ids = sorted({op.task_id for op in unfinished if not _is_move(op)} | half_stopped)
+    moving = {op.task_id for op in unfinished if isinstance(op, kinds.Move)}
+    task_ids = sorted({op.task_id for op in unfinished} - moving | half_stopped)
     for task_id in task_ids:  # Parents first: a subtask's merge depends on its parent's sync.
         _recover(ws, task_id, moves=False)
     for task_id in reversed(task_ids[:-1]):  # But a parent's discard or undo needs subtasks first.
         if board.operations.open_on(task_id) and board.tasks.children(task_id):
             _recover(ws, task_id, moves=False)
-    if any(map(_is_move, unfinished)):
+    if moving:
         # If the lock is taken, its holder recovers them; otherwise the next call does.
         with suppress(Busy, RemoteUnreachable), ws.lock(Lock.LANDING, timeout=0):
             recover_moves(ws)
@@ -46,21 +69,18 @@ def recover(ws: Workspace) -> None:
 
 def recover_moves(ws: Workspace) -> None:
     """Finish or roll back interrupted moves of a target. Call on taking the landing lock."""
-    for operation in filter(_is_move, ws.board.operations.open()):
-        _recover(ws, operation.task_id, moves=True)
-
-
-def _is_move(operation: Operation) -> bool:
-    return bool(operation.facts.get("target"))
+    for operation in ws.board.operations.open():
+        if isinstance(operation, kinds.Move):
+            _recover(ws, operation.task_id, moves=True)
 
 
 def _recover(ws: Workspace, task_id: int, *, moves: bool) -> None:
     board = ws.board
     try:
-        with task_lock(ws, task_id, timeout=TASK_LOCK_TIMEOUT if moves else 0):
+        with task_lock(ws, task_id, timeout=TASK_LOCK_TIMEOUT if moves else 0) as held:
             if operation := board.operations.open_on(task_id):
-                if moves or not _is_move(operation):
-                    _settle(ws, operation)
+                if moves or not isinstance(operation, kinds.Move):
+                    handler_of(ws, SUPERVISOR, operation).recover(held)
             elif (run := board.card(task_id).run) and run.live and run.stopped:
                 end_run(ws, SUPERVISOR, run, "stopped")
     except Busy:
@@ -72,22 +92,3 @@ def _recover(ws: Workspace, task_id: int, *, moves: bool) -> None:
         why = one_line(f"cannot finish an interrupted operation: {error} {output}", 400)
         if (task := board.tasks.find(task_id)) and Flag(FlagKind.RECOVERY, why) not in task.flags:
             board.tasks.flag(task_id, SUPERVISOR, FlagKind.RECOVERY, why)
-
-
-def _settle(ws: Workspace, operation: Operation) -> None:
-    if operation.action is Action.START:
-        start_journal.recover(ws, operation)
-    elif operation.action is Action.DISCARD:
-        discards.carry_out(ws, SUPERVISOR, operation)
-    elif operation.action in (Action.SYNC, Action.REWIND):
-        base_sync.carry_out(ws, SUPERVISOR, operation)
-    elif parent_merge.is_parent_merge(operation):
-        parent_merge.recover(ws, SUPERVISOR, operation)
-    elif "pull" in operation.facts:
-        after_merge.carry_out(ws, operation)
-    elif not target.has_moved(ws, operation):
-        target.roll_back(ws, operation)
-    elif operation.action is Action.MERGE:
-        finalize.conclude(ws, SUPERVISOR, operation)
-    else:
-        undo_ops.conclude(ws, SUPERVISOR, operation)

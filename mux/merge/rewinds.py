@@ -10,7 +10,10 @@ from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
 from mux.git.repository import Size
 from mux.merge import base_sync
-from mux.model import Action, Actor, Operation, Purpose, Task
+from mux.model import Action, Actor, LockedTask, Purpose, Task
+from mux.model.operations import Rewind, Start, Sync
+from mux.ops import journal
+from mux.ops.journal import UndoOptions
 from mux.ops.task_locks import locked_task
 from mux.runs.send_back import accepts_messages
 from mux.tasks import actors, cards
@@ -47,12 +50,10 @@ def points(ws: Workspace, task_id: int) -> list[Point]:
     task = ws.board.tasks.get(task_id)
     if not (task.worktree and (fork := task.measured_from or task.fork)):
         raise MuxError(f"task {task_id} has no worktree to rewind", f"It is in {task.state}.")
-    operations = ws.board.operations.of_task(task_id)
-    merges = (o for o in operations if o.action is Action.MERGE and o.stands)
-    landed_at = max((operation.created_at for operation in merges), default=0)
-    starts = (
-        o.facts["began"] for o in operations if "began" in o.facts and o.created_at > landed_at
-    )
+    merges = (o for o in ws.board.operations.of_task(task_id) if o.action is Action.MERGE)
+    landed_at = max((merge.created_at for merge in merges if merge.stands), default=0)
+    given = (o for o in ws.board.operations.of_kind(Start, task_id) if o.created_at > landed_at)
+    starts = (start.began for start in given if start.began)
     found = [Point(0, task.created_at, "the start", *[[fork, fork], *starts][-1])]
     for number, turn in enumerate(ws.board.turns.of_task(task_id), 1):
         if turn.snapshot and turn.fork and turn.ended_at and turn.ended_at > landed_at:
@@ -73,15 +74,16 @@ def rewind(
     *,
     message: str = "",
     tell_agent: bool = True,
-) -> Operation:
-    """Go back to that turn, or else take back the last change. The `text` fact says what was done.
+) -> Rewind:
+    """Go back to that turn, or else take back the last change. Its `text` says what was done.
 
     `message` is what the agent is to do instead.
     """
     actors.require_user(actor, "rewind a task")
     cards.check_text(message, "message")
     with locked_task(ws, task_id) as task:
-        taken = _work_at_rest(ws, task)
+        base_sync.require_ready(ws, task, "rewind")
+        taken = snapshot.of_worktree(ws, task)
         point = _choose(ws, task_id, taken, turn)
         tree, conflicts = _rebased(ws, point, taken.fork)
         if conflicts:
@@ -95,27 +97,27 @@ def rewind(
             raise MuxError(f"task {task_id} is as it was at {where}", "Nothing was changed.")
         told = tell_agent and accepts_messages(config, ws.board.card(task_id))
         notice = _notice(ws, f"has taken the files back to {where}", taken.tree, tree, message)
-        operation = base_sync.rewrite(
-            ws,
-            actor,
-            Action.REWIND,
-            task,
-            taken,
-            tree,
-            head=_head_at(ws, task, point, taken),
-            text=f"went back to {where}",
-            told=told,
-        )
+        head = _head_at(ws, task, point, taken)
+        operation = Rewind(new=tree, head=head, text=f"went back to {where}", told=told)
+        operation = base_sync.rewrite(ws, actor, task, taken, operation)
         setup_steps.refresh(ws, task, env)
         _tell(ws, actor, task_id, notice if told else "")
     return operation
 
 
-def undo(ws: Workspace, actor: Actor, task: Task, undone: Operation) -> None:
-    """Restore what a rewind removed, keeping later changes. Needs the task's lock."""
-    facts, taken = undone.facts, _work_at_rest(ws, task)
+class RewindHandler(base_sync.RewriteHandler[Rewind]):
+    def undo(self, options: UndoOptions) -> None:
+        with locked_task(self.ws, self.operation.task_id) as task:
+            journal.to_undo(self.ws, self.operation.id)  # Another undo may have come first.
+            _undo(self.ws, self.actor, task, self.operation)
+
+
+def _undo(ws: Workspace, actor: Actor, task: LockedTask, undone: Rewind) -> None:
+    """Restore what a rewind removed, keeping later changes."""
+    base_sync.require_ready(ws, task, "rewind")
+    taken = snapshot.of_worktree(ws, task)
     tree, conflicts = ws.git.merge_trees(
-        ws.git.wrap(facts["new"]), taken.tree, facts["old"], ws.location.checkout
+        ws.git.wrap(undone.new), taken.tree, undone.old, ws.location.checkout
     )
     if conflicts:
         raise Conflict(
@@ -123,26 +125,11 @@ def undo(ws: Workspace, actor: Actor, task: Task, undone: Operation) -> None:
             f"Nothing was changed. `mux rewind {task.id} --list` shows the turns to go to instead.",
         )
     head = commits.read(ws.git, taken.commit).parents[0]
-    base_sync.rewrite(
-        ws,
-        actor,
-        Action.SYNC,
-        task,
-        taken,
-        tree,
-        head=facts["heads"][0] if head == facts["head"] else head,
-        text="what it took is back",
-        undoes=undone.id,
-    )
+    head = undone.heads[0] if head == undone.head else head
+    sync = Sync(new=tree, head=head, text="what it took is back", undoes=undone.id)
+    base_sync.rewrite(ws, actor, task, taken, sync)
     notice = _notice(ws, "has undone the rewind, so the later work is back", taken.tree, tree, "")
-    _tell(ws, actor, task.id, notice if facts["told"] else "")
-
-
-def _work_at_rest(ws: Workspace, task: Task) -> Snapshot:
-    base_sync.require_ready(ws, task, "rewind")
-    taken = snapshot.measure(ws, task.id)
-    assert taken
-    return taken
+    _tell(ws, actor, task.id, notice if undone.told else "")
 
 
 def _choose(ws: Workspace, task_id: int, taken: Snapshot, turn: int | None) -> Point:

@@ -28,12 +28,12 @@ from mux.model import (
     FlagKind,
     Landing,
     LandingState,
+    LockedTask,
     Outcome,
     PullState,
     State,
-    Task,
 )
-from mux.ops.task_locks import locked_task
+from mux.ops.task_locks import lock_with_parent, locked_task, reread
 from mux.pulls import destination, poll, rounds
 from mux.runs.send_back import rounds_so_far
 from mux.tasks import actors, hierarchy, transitions
@@ -199,7 +199,7 @@ def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> L
 
     The blockers of its files carry over to its parent, unless the user overrides them here.
     """
-    with parent_merge.lock_with_parent(ws, task_id) as task:
+    with lock_with_parent(ws, task_id) as task:
         if task.state is State.DONE:
             return None
         taken = preflight.work_for(ws, task, options)
@@ -208,9 +208,7 @@ def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> L
         if not options.anyway and (unfinished := blocker_checks.unfinished(ws, task_id)):
             raise blocker_checks.refusal(task_id, [unfinished])
         blocker_checks.record_choices(ws, actor, preflight.as_chosen(ws, task, options))
-        facts = parent_merge.merge_into_parent(
-            ws, actor, ws.board.tasks.get(task_id), asked=True
-        ).facts
+        merge = parent_merge.merge_into_parent(ws, actor, reread(ws, task), asked=True)
         if options.anyway:
             blocker_checks.record_overrides(ws, actor, task_id, taken.blockers)
             ws.board.tasks.update(task_id, blockers=[])
@@ -220,13 +218,13 @@ def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> L
         actor=actor.name,
         created_at=time.time(),
         target=task.target,
-        fork=facts["before"] or "",
-        snapshot=facts["after"] or "",
+        fork=merge.before or "",
+        snapshot=merge.after or "",
         message="",
         time_limit=0,
         state=LandingState.LANDED,
         exit_code=0,
-        result=facts["result"],
+        result=merge.result,
     )
 
 
@@ -263,10 +261,10 @@ def enqueue(
     env: Mapping[str, str],
     *,
     check: bool,
-    task: Task,
+    task: LockedTask,
     **columns: object,
 ) -> Landing:
-    """Add a queue row with the current check and setup commands. Needs the task's lock."""
+    """Add a queue row with the current check and setup commands."""
     board = ws.board
     pinned = str(columns["snapshot"])
     is_shareable = pinned == board.tasks.get(task.id).shareable

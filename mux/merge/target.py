@@ -1,20 +1,25 @@
 """Moves a target branch by compare-and-swap, and updates the checkouts that are on it."""
 
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from mux.cluster import remote_target
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout
 from mux.git.repository import Checkout
 from mux.git.runner import Git
-from mux.model import Action, Operation, OperationState
+from mux.model import LockedTask, OperationState
+from mux.model.operations import Merge, Move, Replaced
+from mux.ops.journal import Handler
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, operation_refs, trash, user_edits
 
 _ROOM = 2**22
+Moving = TypeVar("Moving", bound=Move)
 
 
 class Moved(MuxError):
@@ -36,6 +41,20 @@ class _Follower:
 
     git: Git
     taken_over: dict[int, set[str]]
+
+
+class MoveHandler(Handler[Moving], ABC):
+    """The handler of a kind whose first step is a `move`, which a whole batch shares."""
+
+    @abstractmethod
+    def apply(self, task: LockedTask) -> None:
+        """Do the rest, once the target has moved."""
+
+    def recover(self, task: LockedTask) -> None:
+        if _has_moved(self.ws, self.operation):
+            self.apply(task)
+        else:
+            _roll_back(self.ws, self.operation)
 
 
 def require_clear(ws: Workspace, target: str, tip: str, part: Part) -> None:
@@ -86,29 +105,31 @@ def can_step_back(ws: Workspace, target: str, commit: str) -> bool:
     return not ws.remote and ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
 
 
-def move(ws: Workspace, operations: Sequence[Operation]) -> None:
+def move(ws: Workspace, operations: Sequence[Move]) -> None:
     """Carry out the one move that these operations have journalled, or roll them all back.
 
     The checkouts go first. A kill then leaves the change staged, which harms nothing; the other
     order would leave its reverse staged, for the user to commit by accident.
     """
     first = operations[0]
-    target, (old, new) = first.facts["target"], first.facts["span"]
+    target, (old, new) = first.target, first.span
     if old == new:
         return
     try:
         _require_at(ws, target, old)
-        merges = (op for op in operations if op.action is Action.MERGE)
-        parts = [Part(op.task_id, op.facts["before"], op.facts["after"]) for op in merges]
+        parts = [
+            Part(op.task_id, op.before, op.after) for op in operations if isinstance(op, Merge)
+        ]
         following = _followers(ws, target, old, ws.git.changed(old, new), parts)
         replaced = _save_edits(ws, operations, following[0], old) if following else None
-        ends = ((op, name) for op in operations for name in ("before", "after"))
-        ws.git.set_refs(
-            {f"{operation_refs.prefix_of(op.id)}/{name}": op.facts[name] for op, name in ends}
-        )
+        ends = {operation_refs.prefix_of(op.id): op for op in operations}.items()
+        refs = {f"{prefix}/before": op.before for prefix, op in ends}
+        ws.git.set_refs(refs | {f"{prefix}/after": op.after for prefix, op in ends})
         if ws.remote:
             remote_target.prepare(ws, operations)
-        _note(ws, operations, touched=True)
+        for operation in operations:
+            operation.touched = True
+        ws.board.operations.save(*operations)
         for follower in following:
             if replaced and follower.taken_over:
                 user_edits.stage(follower.git, replaced.files, replaced.paths)
@@ -122,38 +143,36 @@ def move(ws: Workspace, operations: Sequence[Operation]) -> None:
             ws.git.set_ref(f"refs/heads/{target}", new, old=old, why=why)
     except MuxError:
         # A push can go through although its answer is lost.
-        if not ("permit" in first.facts and remote_target.has_landed(ws, first)):
+        if not (first.permit and remote_target.has_landed(ws, first)):
             for operation in operations:
-                roll_back(ws, operation)
+                _roll_back(ws, operation)
             _require_at(ws, target, old)
             raise
-    _note(ws, operations, moved=True)
+    for operation in operations:
+        operation.moved = True
+    ws.board.operations.save(*operations)
 
 
 def _save_edits(
-    ws: Workspace, operations: Sequence[Operation], follower: _Follower, old: str
-) -> user_edits.Replaced | None:
+    ws: Workspace, operations: Sequence[Move], follower: _Follower, old: str
+) -> Replaced | None:
     """Keep and journal the user's edits that the move replaces, before any of them is touched."""
     if not (paths := {path for own in follower.taken_over.values() for path in own}):
         return None
     replaced = user_edits.save(ws.git, follower.git, old, paths)
     for operation in operations:
         operation_refs.keep_hidden(ws.git, operation.id, "edits", replaced.files, replaced.index)
-        own = replace(replaced, own=sorted(follower.taken_over.get(operation.task_id, ())))
-        ws.board.operations.note(operation, replaced=asdict(own))
+        own = sorted(follower.taken_over.get(operation.task_id, ()))
+        operation.replaced = replace(replaced, own=own)
+    ws.board.operations.save(*operations)
     return replaced
 
 
-def _replaced_by(operation: Operation) -> user_edits.Replaced | None:
-    record = operation.facts.get("replaced")
-    return user_edits.Replaced(**record) if record else None
-
-
-def restore_edits(ws: Workspace, merge: Operation) -> list[str]:
+def restore_edits(ws: Workspace, merge: Merge) -> list[str]:
     """After the undo of a merge, put back the user's edits that it replaced. Returns notes."""
-    if not (replaced := _replaced_by(merge)) or not replaced.own:
+    if not (replaced := merge.replaced) or not replaced.own:
         return []
-    target, left = merge.facts["target"], replaced.own
+    target, left = merge.target, replaced.own
     places = (place for place in ws.git.checkouts(ws.location.checkout) if place.branch == target)
     place, tip = next(places, None), ws.git.tip(target)
     if place and tip and not checkout.command_in_progress(place.git):
@@ -164,30 +183,29 @@ def restore_edits(ws: Workspace, merge: Operation) -> list[str]:
     return [f"your uncommitted edits of {listing(left)} could not be put back: {where}"]
 
 
-def has_moved(ws: Workspace, operation: Operation) -> bool:
+def _has_moved(ws: Workspace, operation: Move) -> bool:
     """Whether an interrupted move got as far as the ref."""
-    target, (old, new) = operation.facts["target"], operation.facts["span"]
-    if old == new or operation.facts.get("moved"):
+    target, (old, new) = operation.target, operation.span
+    if old == new or operation.moved:
         return True
-    if "permit" in operation.facts:
+    if operation.permit:
         return remote_target.has_landed(ws, operation)
     tip = ws.git.tip(target)
-    if tip is None or not operation.facts.get("touched"):
+    if tip is None or not operation.touched:
         return False
     if ws.git.contains(old, new):  # A step back.
         return not ws.git.contains(tip, old)
     return ws.git.contains(tip, new)
 
 
-def roll_back(ws: Workspace, operation: Operation) -> None:
+def _roll_back(ws: Workspace, operation: Move) -> None:
     """Cancel a move that never reached the ref, and restore the checkouts already updated."""
-    target, (old, new) = operation.facts["target"], operation.facts["span"]
-    is_local = "permit" not in operation.facts
-    if is_local and operation.facts.get("touched") and (tip := ws.git.tip(target)):
+    target, (old, new) = operation.target, operation.span
+    if not operation.permit and operation.touched and (tip := ws.git.tip(target)):
         ours = ws.git.changed(old, new)
         # Files that the user has committed or edited since stay as they are.
         if not ours.keys() & ws.git.changed(old, tip):
-            replaced = _replaced_by(operation)
+            replaced = operation.replaced
             for place in ws.git.checkouts(ws.location.checkout):
                 if place.branch == target and replaced:
                     user_edits.stage(place.git, replaced.files, replaced.paths)
@@ -210,12 +228,6 @@ def _restore_files(place: Checkout, old: str, new: str, changed: Mapping[str, st
                 f"the disk is full, and {place.path} is half updated",
                 "Make room. The next mux command puts its files back.",
             ) from error
-
-
-def _note(ws: Workspace, operations: Sequence[Operation], **facts: object) -> None:
-    with ws.board.transaction():
-        for operation in operations:
-            ws.board.operations.note(operation, **facts)
 
 
 def _require_at(ws: Workspace, target: str, commit: str) -> None:

@@ -2,16 +2,7 @@
 
 from mux.model.card import Card, Need
 from mux.model.flags import ALL_FLAGS, RUN_FLAGS, Flag, FlagKind
-from mux.model.journal import (
-    SUPERVISOR,
-    USER,
-    WARNING,
-    Action,
-    Actor,
-    Event,
-    Operation,
-    OperationState,
-)
+from mux.model.journal import SUPERVISOR, USER, WARNING, Actor, Event
 from mux.model.landing import (
     CheckStatus,
     Ci,
@@ -27,6 +18,7 @@ from mux.model.landing import (
 )
 from mux.model.messages import Delivery, Message, NoteKind, Purpose, Thread
 from mux.model.notes import PROJECT, Handoff, Note
+from mux.model.operations import Action, Operation, OperationState
 from mux.model.orders import RunOrder, TryOrder
 from mux.model.plans import Plan
 from mux.model.reviews import Finding, Review, Severity, Vote, VoteResult
@@ -50,6 +42,7 @@ from mux.model.tasks import (
     UNSTARTED,
     Comment,
     FeedbackKind,
+    LockedTask,
     Spec,
     State,
     Task,
@@ -90,6 +83,7 @@ __all__ = [
     "LandingEvent",
     "LandingState",
     "LeftOut",
+    "LockedTask",
     "MergeBlocker",
     "Message",
     "Need",

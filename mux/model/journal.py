@@ -1,8 +1,6 @@
-"""Actors, operations and events."""
+"""Actors and events."""
 
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any
+from dataclasses import dataclass
 
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
@@ -24,50 +22,6 @@ class Actor:
 
 USER = Actor("user")
 SUPERVISOR = Actor("supervisor")
-
-
-class Action(StrEnum):
-    """The kinds of operation."""
-
-    START = "start"
-    MERGE = "merge"
-    DISCARD = "discard"
-    UNDO = "undo"
-    SYNC = "sync"
-    DROP = "drop"
-    REWIND = "rewind"
-    ADOPT = "adopt"
-    RESCUE = "rescue"
-
-
-class OperationState(StrEnum):
-    """An operation's state. `owed` means that its machine has not started it yet."""
-
-    OWED = "owed"
-    OPEN = "open"
-    DONE = "done"
-    ROLLED_BACK = "rolled back"
-    UNDONE = "undone"
-    EXPIRED = "expired"
-
-
-@dataclass(kw_only=True)
-class Operation:
-    """A journalled change. `facts` holds its intent, and the refs before and after."""
-
-    id: int
-    task_id: int
-    action: Action
-    actor: str
-    state: OperationState
-    created_at: float
-    facts: dict[str, Any] = field(default_factory=dict)
-    machine: str | None = None
-
-    @property
-    def stands(self) -> bool:
-        """Whether it was completed and has not been undone."""
-        return self.state in (OperationState.DONE, OperationState.EXPIRED)
 
 
 @dataclass(kw_only=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NewType
 
 from mux.model.flags import Flag, FlagKind
 from mux.model.runs import RecoveryAttempt, Usage
@@ -174,3 +175,7 @@ class Comment:
     removed: bool
     quote: str
     text: str
+
+
+LockedTask = NewType("LockedTask", Task)
+"""A task whose lock this thread holds. Only `ops.task_locks` makes one."""

@@ -9,17 +9,18 @@ from mux.model import (
     STARTED,
     SUPERVISOR,
     UNSTARTED,
-    Action,
     Flag,
     FlagKind,
-    Operation,
+    LockedTask,
     OperationState,
     Pull,
     PullState,
     State,
-    Task,
 )
+from mux.model.operations import PullMerge
 from mux.ops import archive
+from mux.ops.restore import RestorableHandler
+from mux.ops.task_locks import reread
 from mux.pulls import destination
 from mux.runs.stop import stop_agent
 from mux.workspace import Workspace
@@ -40,64 +41,61 @@ def lacks_last_round(ws: Workspace, pull: Pull, seen: PullRequest) -> bool:
     return bool(ours and known and ws.git.contains(ours, theirs))
 
 
-def begin(ws: Workspace, task: Task, pull: Pull, seen: PullRequest) -> None:
-    """Record and perform the closing of a merged task. Needs the task's lock."""
-    operation = ws.board.operations.begin(
-        task.id,
-        Action.MERGE,
-        SUPERVISOR,
-        pull=pull.url,
+def begin(ws: Workspace, task: LockedTask, pull: Pull, seen: PullRequest) -> None:
+    """Record and perform the closing of a merged task."""
+    operation = PullMerge(
+        pull=str(pull.url),
         base=merged_into(ws, task.id, seen),
         commit=seen.merge_commit,
         whole=not lacks_last_round(ws, pull, seen),
         was=task.state,
         holder=task.claimed_by,
-        before=None,
-        after=None,
     )
-    carry_out(ws, operation)
+    operation = ws.board.operations.begin(task, SUPERVISOR, operation)
+    PullMergeHandler(ws, SUPERVISOR, operation).apply(task)
 
 
-def carry_out(ws: Workspace, operation: Operation) -> None:
-    """Remove the worktree, unless it has work that the pull request lacked. Safe to repeat."""
-    board, facts = ws.board, operation.facts
-    task, pull = board.tasks.get(operation.task_id), board.pulls.get(operation.task_id)
-    removes = bool(archive.saved_by(operation))
-    taken = None if removes else _if_all_landed(ws, pull, operation)
-    if taken and stop_agent(ws, SUPERVISOR, task):
-        taken = _if_all_landed(ws, pull, operation)  # It may have written while being stopped.
-    if removes := removes or taken is not None:
-        with suppress(FileNotFoundError):
-            archive.run_pre_remove_hook(
-                ws, operation, environment.load(environment.pull_env_file(ws, task.id))
-            )
-        archive.archive_worktree(ws, operation, task, taken)
+class PullMergeHandler(RestorableHandler[PullMerge]):
+    def apply(self, task: LockedTask) -> None:
+        """Remove the worktree, unless it has work that the pull request lacked."""
+        ws, board, operation = self.ws, self.ws.board, self.operation
+        task, pull = reread(ws, task), board.pulls.get(task.id)
+        removes = bool(operation.saved)
+        taken = None if removes else _if_all_landed(ws, pull, operation)
+        if taken and stop_agent(ws, SUPERVISOR, task):
+            taken = _if_all_landed(ws, pull, operation)  # It may have written while being stopped.
+        if removes := removes or taken is not None:
+            with suppress(FileNotFoundError):
+                archive.run_pre_remove_hook(
+                    ws, operation, environment.load(environment.pull_env_file(ws, task.id))
+                )
+            archive.archive_worktree(ws, operation, task, taken)
 
-    text = f"{facts['pull']} was merged into {facts['base']}"
-    columns = {"merge_commit": facts["commit"], "base": facts["base"]}
-    if not removes and facts["whole"] and pull.snapshot and task.measured_from == pull.fork:
-        ws.git.set_ref(snapshot.fork_ref_of(task.id), pull.snapshot)
-        columns |= {"fork": pull.snapshot, "seen": None}
-    with board.transaction():
-        board.pulls.update(pull.id, state=PullState.MERGED, trouble="")
-        _retarget_stacked(ws, pull, facts["base"])
-        if removes:
-            archive.close(ws, SUPERVISOR, operation, State.DONE, text, **columns)
-        else:
-            board.operations.update(
-                operation.id, state=OperationState.EXPIRED
-            )  # Nothing is to undo.
-            left = f"{text}, but the task has changed since: `mux pr {task.id}` opens another"
-            board.tasks.add_flag(task.id, Flag(FlagKind.PULL_OUTDATED, left))
-            board.tasks.change(task.id, SUPERVISOR, "merged", left, **columns)
-    environment.pull_env_file(ws, task.id).unlink(missing_ok=True)
-    if not removes:
-        archive.final_snapshot(ws, board.tasks.get(task.id))
+        text = f"{operation.pull} was merged into {operation.base}"
+        columns = {"merge_commit": operation.commit, "base": operation.base}
+        if not removes and operation.whole and pull.snapshot and task.measured_from == pull.fork:
+            ws.git.set_ref(snapshot.fork_ref_of(task.id), pull.snapshot)
+            columns |= {"fork": pull.snapshot, "seen": None}
+        with board.transaction():
+            board.pulls.update(pull.id, state=PullState.MERGED, trouble="")
+            _retarget_stacked(ws, pull, operation.base)
+            if removes:
+                archive.close(ws, SUPERVISOR, operation, State.DONE, text, **columns)
+            else:
+                board.operations.update(operation.id, state=OperationState.EXPIRED)  # No undo.
+                left = f"{text}, but the task has changed since: `mux pr {task.id}` opens another"
+                board.tasks.add_flag(task.id, Flag(FlagKind.PULL_OUTDATED, left))
+                board.tasks.change(task.id, SUPERVISOR, "merged", left, **columns)
+        environment.pull_env_file(ws, task.id).unlink(missing_ok=True)
+        if not removes:
+            archive.final_snapshot(ws, board.tasks.get(task.id))
+
+    recover = apply
 
 
-def _if_all_landed(ws: Workspace, pull: Pull, operation: Operation) -> Snapshot | None:
+def _if_all_landed(ws: Workspace, pull: Pull, operation: PullMerge) -> Snapshot | None:
     """The current snapshot, if it is what was pushed or adds nothing to the base; else None."""
-    git, facts = ws.git, operation.facts
+    git = ws.git
     try:
         now = snapshot.measure(ws, pull.id)
     except GitFailed:
@@ -105,11 +103,11 @@ def _if_all_landed(ws: Workspace, pull: Pull, operation: Operation) -> Snapshot 
     last = ws.board.landings.last_for(pull.id)
     if now is None or (now.has_lost_work and not (last and last.anyway)):
         return None
-    pushed = facts["whole"] and pull.snapshot and git.commit_at(pull.snapshot)
+    pushed = operation.whole and pull.snapshot and git.commit_at(pull.snapshot)
     if pushed and git.tree_of(pushed) == now.tree:
         return now
-    merged = facts["commit"] and git.commit_at(facts["commit"])
-    for commit in filter(None, (merged, *bases.tips_of(ws, facts["base"])[:1])):
+    merged = operation.commit and git.commit_at(operation.commit)
+    for commit in filter(None, (merged, *bases.tips_of(ws, operation.base)[:1])):
         tree, conflicts = git.merge_trees(now.fork, commit, now.commit, ws.location.checkout)
         if not conflicts and tree == git.tree_of(commit):
             return now

@@ -13,11 +13,18 @@ from mux.git.repository import check_out
 from mux.locks import Lock
 from mux.model import (
     ALL_FLAGS,
+    SUPERVISOR,
     Actor,
-    Operation,
+    FlagKind,
+    LockedTask,
     Purpose,
+    RunOrder,
+    State,
     Task,
 )
+from mux.model.operations import NewWorktree, Start
+from mux.ops.journal import Handler
+from mux.ops.task_locks import reread
 from mux.runs import readiness, start_journal
 from mux.tasks import turns
 from mux.util.process import MARK
@@ -51,66 +58,87 @@ class StartOptions:
 DEFAULT_START_OPTIONS = StartOptions()
 
 
-def execute_start(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    operation: Operation,
-    env: Mapping[str, str],
-    wishes: StartOptions,
-    *,
-    news: str,
-) -> Task:
-    try:
-        ws.wake_supervisor()  # It recovers the start if this process is killed.
-        if not (task := ws.board.tasks.get(operation.task_id)).worktree:
-            _make_worktree(ws, config, operation, env, wishes)
-        elif reconcile.rebuild(ws, task, operation.id):
-            _prepare_worktree(ws, config, operation, task, env)
-        _launch(ws, config, actor, operation, env, wishes, news=news)
-    except BaseException as error:
-        run = ws.board.runs.get(operation.facts["run"])
-        if isinstance(error, MuxError):
-            error.output = secrets.hide(error.output, secrets.of_run(ws, run))
-        # A launched agent may have changed files, so roll back only if it surely failed to start.
-        if isinstance(error, StartFailed) or readiness.cancel_launch(ws, run):
-            cause = str(error) or "it was interrupted"
-            start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}", env)
-            raise
-        start_journal.recover(ws, operation)
-        if not isinstance(error, MuxError):
-            raise
-    else:
-        start_journal.finish(ws, actor, operation)
-    ws.wake_supervisor()
-    return ws.board.tasks.get(operation.task_id)
+class StartHandler(Handler[Start]):
+    def apply(
+        self,
+        task: LockedTask,
+        config: Config,
+        env: Mapping[str, str],
+        wishes: StartOptions = DEFAULT_START_OPTIONS,
+        *,
+        news: str,
+    ) -> Task:
+        ws, actor, operation = self.ws, self.actor, self.operation
+        try:
+            ws.wake_supervisor()  # It recovers the start if this process is killed.
+            if not (task := reread(ws, task)).worktree:
+                _make_worktree(ws, config, operation, env, wishes)
+            elif reconcile.rebuild(ws, task, operation.id):
+                _prepare_worktree(ws, config, operation, task, env)
+            _launch(ws, config, actor, operation, env, wishes, news=news)
+        except BaseException as error:
+            run = ws.board.runs.get(operation.run)
+            if isinstance(error, MuxError):
+                error.output = secrets.hide(error.output, secrets.of_run(ws, run))
+            # A launched agent may have changed files, so roll back only if it surely did not start.
+            if isinstance(error, StartFailed) or readiness.cancel_launch(ws, run):
+                cause = str(error) or "it was interrupted"
+                start_journal.roll_back(ws, actor, operation, f"the start failed: {cause}", env)
+                raise
+            self.recover(task)
+            if not isinstance(error, MuxError):
+                raise
+        else:
+            start_journal.finish(ws, actor, operation)
+        ws.wake_supervisor()
+        return ws.board.tasks.get(operation.task_id)
+
+    def recover(self, task: LockedTask) -> None:
+        """Finish the start if its agent was launched, and otherwise roll it back."""
+        ws, operation = self.ws, self.operation
+        run = ws.board.runs.get(operation.run)
+        if operation.failed or readiness.cancel_launch(ws, run):
+            why = operation.failed or "the start was interrupted"
+            order = ws.board.orders.get(RunOrder)
+            is_unattended = order and order.is_unattended
+            is_ours = operation.was == State.TODO or operation.actor == SUPERVISOR.name
+            if operation.failed and not operation.interrupted:
+                start_journal.roll_back(ws, SUPERVISOR, operation, why)
+            else:  # An unattended order starts it again, so it needs no flag.
+                operation.interrupted = True
+                ws.board.operations.save(operation)
+                flag = None if is_unattended and is_ours else FlagKind.START_INTERRUPTED
+                start_journal.roll_back(ws, SUPERVISOR, operation, why, flag=flag)
+            return
+        if not run.pane and (pane := ws.panes.all().get(run.token)):
+            start_journal.record_pane(ws, run, pane.id, pane.pid)
+        start_journal.finish(ws, SUPERVISOR, operation)
 
 
 def _launch(
     ws: Workspace,
     config: Config,
     actor: Actor,
-    operation: Operation,
+    operation: Start,
     env: Mapping[str, str],
     wishes: StartOptions,
     *,
     news: str,
 ) -> None:
     board = ws.board
-    task, run = board.tasks.get(operation.task_id), board.runs.get(operation.facts["run"])
-    is_new = "made" in operation.facts and not start_journal.reopens(operation)
-    previous = None if is_new else board.runs.find(operation.facts["previous"])
+    task, run = board.tasks.get(operation.task_id), board.runs.get(operation.run)
+    is_new = operation.made and not operation.reopens
+    previous = None if is_new else board.runs.find(operation.previous)
     steps = [
         (step.name, step.command, lifecycle.shell(config, step.command))
         for step in setup_steps.pending_steps(ws, config, task)
     ]
-    begun = previous is None and (task.adopted or "began" in operation.facts)
+    begun = previous is None and (task.adopted or operation.began)
     given = snapshot.take(ws, task).tree if begun else None
     installed_hooks.remember(ws)  # The agent may install hooks as well as `setup`.
     if steps:
-        scopes.begin_setup(ws, task, again="made" not in operation.facts)
+        scopes.begin_setup(ws, task, again=not operation.made)
     told = lifecycle.variables(ws, task)
-    afresh = bool(operation.facts.get("afresh"))
     briefed = task
     if start_journal.was_reopened(ws, task.id):  # The original prompt would repeat the work.
         briefed = replace(task, prompt=prompts.reopened(task) if news else "", accept=[])
@@ -122,7 +150,7 @@ def _launch(
         config,
         env,
         news=news,
-        afresh=afresh,
+        afresh=operation.afresh,
         variables=told,
         steps=steps,
         record_baseline=baseline.finish_command(folders.git_of(task)),
@@ -146,7 +174,7 @@ def _launch(
         pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
     start_journal.record_pane(ws, run, pane.id, pane.pid)
     run = board.runs.get(run.id)
-    limit, first = config.check_timeout, previous is None or "made" in operation.facts
+    limit, first = config.check_timeout, previous is None or bool(operation.made)
     readiness.await_launch(
         ws, run, setup=bool(steps), time_limit=limit, first=first, retry=wishes.retry
     )
@@ -161,7 +189,7 @@ def _launch(
 def _make_worktree(
     ws: Workspace,
     config: Config,
-    operation: Operation,
+    operation: Start,
     env: Mapping[str, str],
     wishes: StartOptions,
 ) -> None:
@@ -172,17 +200,18 @@ def _make_worktree(
         ws.git.set_ref(snapshot.fork_ref_of(card.task.id), tip)
     else:
         earlier = [ws.board.tasks.get(other) for other in card.after]
-        earlier += [card.task] * start_journal.reopens(operation)
+        earlier += [card.task] * operation.reopens
         base = bases.after(ws, base, [ws.board.tasks.get(pull.id) for pull in below] or earlier)
         if not (ws.remote and base == card.task.base):  # Already fetched before the claim.
             remote_bases.refresh(ws, base, env)
         tip = bases.starting_point(ws, base, earlier)
     with ws.lock(Lock.REPOSITORY):
         plan = create.plan(ws, config, card.task, tip)
-        if (old := operation.facts.get("folder")) and not os.path.lexists(old):
+        if (old := operation.folder) and not os.path.lexists(old):
             plan = replace(plan, path=Path(old))  # Agents find a conversation by its folder.
-        made = {"branch": plan.branch, "worktree": str(plan.path), "fork": plan.fork}
-        ws.board.operations.note(operation, made=made, branched=plan.is_new and plan.start)
+        operation.made = made = NewWorktree(plan.branch, str(plan.path), plan.fork)
+        operation.branched = plan.start if plan.is_new else None
+        ws.board.operations.save(operation)
         git = create.register(ws, plan)
     check_out(git, _with_run_token(ws, operation, {}))
     baseline.create(git, plan.fork)
@@ -191,7 +220,7 @@ def _make_worktree(
     if wishes.with_changes:
         create.copy_user_edits(ws, git)
     columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
-    columns |= made
+    columns |= vars(made)
     _prepare_worktree(ws, config, operation, replace(card.task, **columns), env)
     ws.board.tasks.update(card.task.id, **columns)
     is_given_work = plan.adopted or wishes.with_changes or beside
@@ -199,19 +228,20 @@ def _make_worktree(
         snapshot.keep_for_rewinding(
             ws, card.task.id, taken
         )  # So that no rewind drops the user's work.
-        ws.board.operations.note(operation, began=[taken.fork, taken.commit])
+        operation.began = [taken.fork, taken.commit]
+        ws.board.operations.save(operation)
 
 
 def _prepare_worktree(
-    ws: Workspace, config: Config, operation: Operation, task: Task, env: Mapping[str, str]
+    ws: Workspace, config: Config, operation: Start, task: Task, env: Mapping[str, str]
 ) -> None:
-    post_checkout.run(ws, config, task, env, ws.board.runs.get(operation.facts["run"]).token)
+    post_checkout.run(ws, config, task, env, ws.board.runs.get(operation.run).token)
     if submodules.are_used(ws):  # Slow, and only submodules need this environment.
         env = _with_run_token(ws, operation, environment.for_worktree(ws, env))
     for warning in setup_steps.populate(ws, config, folders.git_of(task), "HEAD", env):
         lifecycle.warn(ws, operation.task_id, warning)
 
 
-def _with_run_token(ws: Workspace, operation: Operation, env: Mapping[str, str]) -> dict[str, str]:
+def _with_run_token(ws: Workspace, operation: Start, env: Mapping[str, str]) -> dict[str, str]:
     """Add the run's token to `env`, so a rollback can kill git even after this process is gone."""
-    return {**env, MARK: ws.board.runs.get(operation.facts["run"]).token}
+    return {**env, MARK: ws.board.runs.get(operation.run).token}

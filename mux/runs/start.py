@@ -18,6 +18,7 @@ from mux.model import (
     SUPERVISOR,
     Action,
     Actor,
+    LockedTask,
     Run,
     Spec,
     State,
@@ -25,9 +26,10 @@ from mux.model import (
     Task,
     TaskEvent,
 )
-from mux.ops.task_locks import locked_task
+from mux.model.operations import Start
+from mux.ops.task_locks import locked_task, reread
 from mux.runs import budgets, free_memory, readiness, slots, start_journal
-from mux.runs.spawn import DEFAULT_START_OPTIONS, StartOptions, execute_start
+from mux.runs.spawn import DEFAULT_START_OPTIONS, StartHandler, StartOptions
 from mux.runs.stop import kill_run, record_end
 from mux.tasks import actors, cards, claims, hierarchy, inheritance, permissions, transitions
 from mux.workspace import Workspace
@@ -109,7 +111,7 @@ def start(
         free_memory.require_memory(config)
         with board.transaction():
             heartbeat.renew(ws, config)
-            task = board.tasks.get(task_id)
+            task = reread(ws, task)
             if task.parent:
                 _require_startable_subtask(ws, config, actor, replace(task, agent=name))
             event = TaskEvent.CLAIM if actor == SUPERVISOR else TaskEvent.START_BY_HAND
@@ -117,7 +119,7 @@ def start(
                 raise claims.claim_error(board.card(task_id))
             operation = start_journal.begin(ws, actor, task, name)
         news = prompts.continuation(task, "The task was put aside.")
-        return execute_start(ws, config, actor, operation, env, wishes, news=news)
+        return StartHandler(ws, actor, operation).apply(task, config, env, wishes, news=news)
 
 
 @on_owner
@@ -152,14 +154,14 @@ def relaunch(
     ws: Workspace,
     config: Config,
     actor: Actor,
-    task: Task,
+    task: LockedTask,
     env: Mapping[str, str],
     news: str = "",
     *,
     afresh: str | None = None,
     healing: str = "",
 ) -> None:
-    """Replace the task's last run with a new one. Needs the task's lock.
+    """Replace the task's last run with a new one.
 
     `afresh` names an agent to start with a new conversation. `healing` is shown on the card.
     """
@@ -176,17 +178,18 @@ def relaunch(
     with board.transaction():
         record_end(ws, actor, previous, "handed over" if afresh else "its pane was gone")
         heartbeat.renew(ws, config)
-        operation = start_journal.begin(ws, actor, board.tasks.get(task.id), name)
-        board.operations.note(operation, afresh=bool(afresh))
+        operation = start_journal.begin(ws, actor, reread(ws, task), name)
+        operation.afresh = bool(afresh)
         if news and not catalog.profile(config, name).can_resume:
-            board.operations.note(operation, news=news)
+            operation.news = news
+        board.operations.save(operation)
         board.tasks.update(task.id, claimed_by=holder(ws))
         if actor != SUPERVISOR:
             board.tasks.update(task.id, remedies=[])
         if healing:
-            board.runs.update(operation.facts["run"], healing=healing)
+            board.runs.update(operation.run, healing=healing)
             board.events.add(task.id, actor, "healing", healing)
-    execute_start(ws, config, actor, operation, env, DEFAULT_START_OPTIONS, news=news)
+    StartHandler(ws, actor, operation).apply(task, config, env, news=news)
 
 
 def prompt_after_interruption(ws: Workspace, task: Task, why: str) -> str:
@@ -195,10 +198,10 @@ def prompt_after_interruption(ws: Workspace, task: Task, why: str) -> str:
     An agent that cannot resume conversations has also lost its run's first prompt, so gets it
     again.
     """
-    run, starts = last_run(ws, task), ws.board.operations.of_task(task.id)
-    news = next((op.facts.get("news") for op in starts if op.facts.get("run") == run.id), None)
+    run, starts = last_run(ws, task), ws.board.operations.of_kind(Start, task.id)
+    news = next((op.news for op in starts if op.run == run.id), None)
     is_first_turn = sum(turn.run_id == run.id for turn in ws.board.turns.of_task(task.id)) == 1
-    return str(news) if news and is_first_turn else prompts.continuation(task, why)
+    return news if news and is_first_turn else prompts.continuation(task, why)
 
 
 def last_run(ws: Workspace, task: Task) -> Run:
@@ -230,17 +233,18 @@ def reopen(
         if board.landings.queued_for(task_id):
             raise Busy(f"the merge of task {task_id} is being undone", "Try again after that.")
         name = _agent_for(ws, config, actor, task, env)
-        saves = (op.facts.get("saved") for op in reversed(board.operations.of_task(task_id)))
-        folder = next((saved["worktree"] for saved in saves if saved), None)
+        saves = (op.saved for op in reversed(board.operations.of_task(task_id)))
+        folder = next((saved.worktree for saved in saves if saved), None)
         with board.transaction():
             heartbeat.renew(ws, config)
             operation = start_journal.begin(ws, actor, task, name)
-            board.operations.note(operation, folder=folder)
+            operation.folder = folder
+            board.operations.save(operation)
             afresh = dict.fromkeys(("snapshot", "measured_from", "tree", "named_branch"))
             afresh |= vars(Size())
             transitions.apply(board, task_id, TaskEvent.REOPEN)
             board.tasks.change(task_id, actor, "state", "reopened", claimed_by=holder(ws), **afresh)
-        execute_start(ws, config, actor, operation, env, DEFAULT_START_OPTIONS, news="")
+        StartHandler(ws, actor, operation).apply(task, config, env, news="")
 
 
 def no_agent_error(task: Task) -> MuxError:

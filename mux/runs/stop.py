@@ -12,16 +12,16 @@ from mux.messaging import routing, search
 from mux.model import (
     RUN_FLAGS,
     SUPERVISOR,
-    Action,
     Actor,
     Cause,
     Delivery,
+    LockedTask,
     Outcome,
     Purpose,
     Run,
     Status,
-    Task,
 )
+from mux.model.operations import Start
 from mux.ops.task_locks import locked_task
 from mux.tasks import actors
 from mux.tmux.panes import Pane
@@ -52,8 +52,8 @@ def cancel_start(ws: Workspace, task_id: int) -> bool:
     """Ask a start in progress to abort and release the task's lock. False if there is none."""
     with ws.board.transaction():
         operation = ws.board.operations.open_on(task_id)
-        if operation and operation.action is Action.START:
-            ws.board.runs.update(operation.facts["run"], stopped=True)
+        if isinstance(operation, Start):
+            ws.board.runs.update(operation.run, stopped=True)
             return True
     return False
 
@@ -69,7 +69,7 @@ def stop_unless_messages_pending(ws: Workspace, run: Run, why: str) -> None:
 
 
 def end_run(ws: Workspace, actor: Actor, run: Run, why: str, cause: Cause | None = None) -> None:
-    """Kill the run, record its end and cancel any planned restart. Needs the task's lock."""
+    """Kill the run, record its end and cancel any restart. Only `down` may skip the task's lock."""
     kill_run(ws, run)
     record_end(ws, actor, run, why, cause)
     routing.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
@@ -147,7 +147,7 @@ def close_outbox(ws: Workspace, task_id: int) -> None:
             outbox.advance(message, Delivery.IN_DOUBT, "the run ended")
 
 
-def stop_agent(ws: Workspace, actor: Actor, task: Task) -> bool:
+def stop_agent(ws: Workspace, actor: Actor, task: LockedTask) -> bool:
     """Stop the task's agent. Return False if the task never had one."""
     if run := ws.board.runs.find(task.run_id):
         end_run(ws, actor, run, "stopped")

@@ -19,6 +19,7 @@ from mux.model import (
     State,
     Status,
 )
+from mux.ops.task_locks import lock_with_parent
 from mux.runs.send_back import MAX_ROUNDS, accepts_messages, rounds_so_far
 from mux.subtasks import reports
 from mux.subtasks.reports import Report
@@ -149,7 +150,7 @@ def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:
     try:
         try:
             if _is_ready(ws, task_id, awaited=awaited):
-                with parent_merge.lock_with_parent(ws, task_id, timeout=0) as task:
+                with lock_with_parent(ws, task_id, timeout=0) as task:
                     if _is_ready(ws, task_id, awaited=awaited):
                         _require_finished(ws, ws.board.card(task_id))
                         parent_merge.merge_into_parent(

@@ -19,6 +19,7 @@ from mux.model import (
     Task,
     TaskEvent,
 )
+from mux.model.operations import ParentMerge
 from mux.tasks import transitions
 from mux.util.text import count, listing, one_line, quoted
 from mux.workspace import Workspace
@@ -138,9 +139,9 @@ def _text(ws: Workspace, task: Task) -> str:
 
 def _changes(ws: Workspace, task: Task) -> str:
     merge = next(iter(ws.board.operations.undoable(task.id, limit=1)), None)
-    if not (merge and merge.facts.get("into")):
+    if not (isinstance(merge, ParentMerge) and merge.into):
         return "It changed nothing in your folder."
-    files = list(ws.git.changed(*merge.facts["span"]))
+    files = list(ws.git.changed(*merge.span))
     if not files:
         return "Your folder had all of its changes already."
     return f"It changed {count(len(files), 'file')} in your folder: {listing(files, _FILES)}."

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from mux.errors import MuxError
 from mux.model import CLOSED, Action, Comment, Finding, Operation, OperationState, State
+from mux.model.operations import ParentMerge
 from mux.review.diff_reader import TaskDiff
 from mux.review.patch import FileChange, Line
 from mux.views.availability import started
@@ -80,7 +81,7 @@ def to_undo(
     elif item and item.card.task.state in CLOSED:
         found = [operation for operation in found if operation.task_id == item.id]
     else:  # Like `mux undo`, skip the operations that mux began without being asked.
-        found = [operation for operation in found if not operation.facts.get("unasked")]
+        found = [op for op in found if not (isinstance(op, ParentMerge) and op.unasked)]
     return found[0] if found else None
 
 

@@ -7,7 +7,16 @@ from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
 from mux.messaging import routing
-from mux.model import STARTED, SUPERVISOR, FlagKind, RecoveryAction, RecoveryAttempt, Run, Task
+from mux.model import (
+    STARTED,
+    SUPERVISOR,
+    FlagKind,
+    LockedTask,
+    RecoveryAction,
+    RecoveryAttempt,
+    Run,
+    Task,
+)
 from mux.ops.task_locks import locked_task
 from mux.runs import handover, start
 from mux.util.text import listing, one_line
@@ -46,7 +55,7 @@ def heal(ws: Workspace, task_id: int) -> None:
             _record_failure(ws, config, run, error)
 
 
-def _apply(ws: Workspace, config: Config, task: Task, run: Run) -> None:
+def _apply(ws: Workspace, config: Config, task: LockedTask, run: Run) -> None:
     env = environment.load(ws.run_dir(task.id, run.id) / environment.RUN_ENV_FILE)
     if run.remedy is RecoveryAction.RESTART:
         number = task.remedies.count(RecoveryAttempt(run.remedy, run.agent)) + 1

@@ -343,7 +343,7 @@ def discard(call: Call) -> Json:
 def undo(call: Call, given: requests.Undo) -> Json:
     """As `mux undo`."""
     undone = queue.undo(call.ws, call.actor, given.operation, os.environ, check=given.check)
-    return schema.Task.of(call.ws.board.card(undone.task_id)) | {"result": undone.facts["result"]}
+    return schema.Task.of(call.ws.board.card(undone.task_id)) | {"result": undone.result}
 
 
 def _receipt(message: Message) -> Json:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from mux.cluster.rpc import on_owner_if_reachable
 from mux.errors import MuxError
 from mux.locks import Lock
-from mux.model import Action, Actor, MergeBlocker
+from mux.model import Actor, MergeBlocker
+from mux.model.operations import Discard, Merge, ParentMerge, PullMerge
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
@@ -60,13 +61,10 @@ def changes_of(ws: Workspace, task_id: int, *, watching: bool = False) -> Change
             shared_snapshots.fetch_base(ws, task.base)
         shared_snapshots.fetch_new(ws, [task])
     for operation in ws.board.operations.undoable(task_id):
-        facts = operation.facts
-        if facts.get("before") != facts.get("after"):
-            return Changes(facts["before"], facts["after"])
-        if (operation.action is Action.DISCARD or "pull" in facts) and (
-            saved := facts.get("saved")
-        ):
-            return Changes(saved["fork"], saved["snapshot"])
+        if isinstance(operation, Merge | ParentMerge) and operation.before != operation.after:
+            return Changes(str(operation.before), str(operation.after))
+        if isinstance(operation, Discard | PullMerge) and operation.saved:
+            return Changes(operation.saved.fork, operation.saved.snapshot)
     if task.merge_commit:
         return Changes(f"{task.merge_commit}^", task.merge_commit)
     raise MuxError(f"task {task_id} has no worktree, so no changes", f"It is in {task.state}.")

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from mux.model import Action, PullState, Task
+from mux.model import PullState, Task
+from mux.model.operations import Merge, Sync
 from mux.util.text import plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, copied_files, folders, secret_scan
@@ -78,13 +79,8 @@ def from_agent(ws: Workspace, task_id: int, work: str) -> str:
     turns = board.turns.of_task(task_id)
     if not any(turn.commit_message for turn in turns):
         return ""
-    merged = (
-        board.landings.get(operation.facts["landing"]).created_at
-        for operation in board.operations.of_task(task_id)
-        if operation.action is Action.MERGE and operation.stands
-        if "landing" in operation.facts
-    )
-    since = max(merged, default=0)
+    merges = (merge for merge in board.operations.of_kind(Merge, task_id) if merge.stands)
+    since = max((board.landings.get(merge.landing).created_at for merge in merges), default=0)
     turns = [turn for turn in turns if turn.ended_at is None or turn.ended_at > since]
     if turns and turns[-1].snapshot and turns[-1].snapshot != work:
         tree = ws.git.tree_of(work)
@@ -101,10 +97,10 @@ def settled(ws: Workspace, task_id: int) -> list[str]:
     commits = []
     for operation in ws.board.operations.of_task(task_id):
         if operation.stands:
-            if operation.action is Action.SYNC:
-                commits.append(operation.facts["fork"])
-            elif operation.action is Action.MERGE and "landing" in operation.facts:
-                commits.append(ws.board.landings.get(operation.facts["landing"]).snapshot)
+            if isinstance(operation, Sync):
+                commits.append(operation.fork)
+            elif isinstance(operation, Merge):
+                commits.append(ws.board.landings.get(operation.landing).snapshot)
     return commits
 
 

@@ -11,7 +11,8 @@ from itertools import pairwise
 
 from mux.git import checkout
 from mux.git.runner import Git
-from mux.model import Action, OperationState, Task
+from mux.model import OperationState, Task
+from mux.model.operations import Merge, MergeUndo, Rewrite, Sync
 from mux.workspace import Workspace
 from mux.worktrees import bases, sync_forks
 
@@ -84,7 +85,7 @@ def reverted_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> list[
     `git reset --soft main` does that, once `main` has moved on.
     """
     moves, found = reflog(ws, head_ref(task)), set[str]()
-    synced = {op.facts.get("head") for op in ws.board.operations.of_task(task.id)}
+    synced = {op.head for op in ws.board.operations.of_kind(Rewrite, task.id)}
     for move, before in pairwise(moves):
         is_reset = move.subject.startswith("reset:") and move.commit not in (before.commit, *synced)
         if is_reset and (old := ws.git.maybe("merge-base", before.commit, fork)):
@@ -166,10 +167,8 @@ def _from_target(ws: Workspace, task: Task, graph: _Graph, tips: list[str]) -> s
 
 def _landed_by(ws: Workspace, task: Task) -> set[str]:
     landed: set[str] = set()
-    for operation in ws.board.operations.of_task(task.id):
-        facts = operation.facts
-        if operation.action is Action.MERGE and facts.get("target") and facts.get("after"):
-            landed |= _graph(ws, [facts["after"]], [facts["before"]]).keys()
+    for merge in ws.board.operations.of_kind(Merge, task.id):
+        landed |= _graph(ws, [merge.after], [merge.before]).keys()
     return landed
 
 
@@ -193,11 +192,9 @@ def _replaced_by_syncs(
     `parents` are those of each of the task's commits.
     """
     replaced: set[str] = set()
-    for operation in ws.board.operations.of_task(task.id):
-        facts = operation.facts
-        is_sync = operation.action is Action.SYNC and operation.stands
-        if is_sync and any(facts["tip"] in some[1:] for some in parents):
-            replaced |= shared & _graph(ws, [facts["fork"]], [facts["tip"]]).keys()
+    for sync in ws.board.operations.of_kind(Sync, task.id):
+        if sync.stands and any(sync.tip in some[1:] for some in parents):
+            replaced |= shared & _graph(ws, [sync.fork], [sync.tip]).keys()
     return replaced
 
 
@@ -207,19 +204,17 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
     An undo by a revert leaves the landed commits on the target. If HEAD has them but not the
     revert, their changes are still the task's work.
     """
-    git, operations = ws.git, ws.board.operations.of_task(task.id)
-    undos = {op.facts.get("undoes"): op for op in operations if op.action is Action.UNDO}
-    for merge in reversed(operations):
-        if merge.action is not Action.MERGE or not merge.facts.get("target"):
-            continue
-        before, after = merge.facts["before"], merge.facts["after"]
+    git, operations = ws.git, ws.board.operations
+    undos = {op.undoes: op for op in operations.of_kind(MergeUndo, task.id)}
+    for merge in reversed(operations.of_kind(Merge, task.id)):
+        before, after = merge.before, merge.after
         if before == after:
             continue
         if merge.stands:
             break
         if merge.state is not OperationState.UNDONE or merge.id not in undos:
             continue
-        revert = undos[merge.id].facts["after"]
+        revert = undos[merge.id].after
         if git.missing([after, revert]) or not git.contains(fork, after):
             continue
         if git.contains(fork, revert):
@@ -231,11 +226,11 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
 def _with_unreverted_merges(ws: Workspace, task: Task, fork: str) -> str:
     """Put back into the fork an undone merge whose revert the user has dropped from the target."""
     git, operations = ws.git, ws.board.operations
-    for undo in operations.of_task(task.id):
-        if not (undo.action is Action.UNDO and undo.stands and undo.facts.get("target")):
+    for undo in operations.of_kind(MergeUndo, task.id):
+        if not undo.stands:
             continue
-        merge, revert = operations.get(undo.facts["undoes"]).facts, undo.facts["after"]
-        before, after, tips = merge["before"], merge["after"], _tips(ws, task)
+        merge, revert = operations.get_as(Merge, undo.undoes), undo.after
+        before, after, tips = merge.before, merge.after, _tips(ws, task)
         if not tips or revert in (before, after) or git.missing([after, revert]):
             continue
         stands = git.contains(tips[0], after) and not _has_version_of(ws, tips[0], after, revert)
@@ -246,21 +241,17 @@ def _with_unreverted_merges(ws: Workspace, task: Task, fork: str) -> str:
 
 def _without_dropped_rounds(ws: Workspace, task: Task, fork: str) -> str:
     """Take out of the fork the task's merged rounds that the user has reset the target past."""
-    git, operations = ws.git, ws.board.operations.of_task(task.id)
-    undone = {
-        op.facts.get("undoes") for op in operations if op.state is not OperationState.ROLLED_BACK
-    }
-    for merge in reversed(operations):
-        facts = merge.facts
-        is_standing = merge.stands and merge.id not in undone
-        if not (merge.action is Action.MERGE and is_standing and facts.get("target")):
+    git, operations = ws.git, ws.board.operations
+    undos = operations.of_kind(MergeUndo, task.id)
+    undone = {undo.undoes for undo in undos if undo.state is not OperationState.ROLLED_BACK}
+    for merge in reversed(operations.of_kind(Merge, task.id)):
+        before, after = merge.before, merge.after
+        if not merge.stands or merge.id in undone or before == after:
             continue
-        if (before := facts["before"]) == (after := facts["after"]):
-            continue
-        tips = bases.tips_of(ws, facts["target"])
+        tips = bases.tips_of(ws, merge.target)
         if not tips or git.missing([after]) or _has_version_of(ws, tips[0], before, after):
             break
-        landing = ws.board.landings.get(facts["landing"])
+        landing = ws.board.landings.get(merge.landing)
         for old, new in ((before, after), (landing.fork, landing.snapshot)):
             if not git.missing([old, new]) and git.contains(fork, new):
                 fork = _without_change(ws, fork, old, new)

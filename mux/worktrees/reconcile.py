@@ -5,7 +5,8 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from mux.model import SUPERVISOR, WARNING, FlagKind, Task
+from mux.model import SUPERVISOR, WARNING, FlagKind, LockedTask, Task
+from mux.model.operations import Saved
 from mux.workspace import Workspace
 
 _LONGEST_POINTER = 8192
@@ -28,10 +29,10 @@ def is_as_recorded(
     )
 
 
-def update_card(ws: Workspace, task: Task) -> Task:
-    """Update the card to the worktree's current path and branch. Needs the task's lock."""
+def update_card(ws: Workspace, task: LockedTask) -> bool:
+    """Update the card to the worktree's current path and branch. False if it had them already."""
     if is_as_recorded(ws, task.worktree, task.git_dir, task.branch):
-        return task
+        return False
     from mux.git.runner import Git
     from mux.worktrees import folders
 
@@ -58,7 +59,7 @@ def update_card(ws: Workspace, task: Task) -> Task:
     if updates := {key: value for key, value in columns.items() if getattr(task, key) != value}:
         text = f"its worktree is now {folder}, on {columns.get('branch', task.branch)}"
         ws.board.tasks.change(task.id, SUPERVISOR, "followed", text, **updates)
-    return ws.board.tasks.get(task.id)
+    return True
 
 
 def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
@@ -75,7 +76,7 @@ def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
     last = snapshot.last_known(ws, task)
     tip = ws.git.tip(task.branch) or (task.snapshot and ws.git.commit_at(f"{task.snapshot}^"))
     places = (str(git.work_tree), str(git.git_dir))
-    saved = trash.Saved(operation, *places, task.branch, tip, last.commit, last.fork)
+    saved = Saved(operation, *places, task.branch, tip, last.commit, last.fork)
     trash.restore(ws, saved, task.branch)
     what = "its record in git" if had_files else "its worktree, from the last snapshot"
     ws.board.events.add(task.id, SUPERVISOR, WARNING, f"it was removed, so mux rebuilt {what}")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from mux.agents import launcher
 from mux.git.runner import Git
-from mux.model import Action, Task
+from mux.model import Task
+from mux.model.operations import Start
 from mux.workspace import Workspace
 from mux.worktrees import baseline, bases, copied_files, folders, forks, selection
 from mux.worktrees.baseline import Baseline
@@ -55,11 +56,11 @@ def _inferred(ws: Workspace, task: Task, git: Git) -> Baseline | None:
     if not (git.work_tree and git.work_tree.is_dir()):
         return None
     launched, given = 0, set[str]()
-    for operation in ws.board.operations.of_task(task.id):
-        if operation.action is Action.START and "made" in operation.facts:
+    for operation in ws.board.operations.of_kind(Start, task.id):
+        if operation.made:
             with suppress(FileNotFoundError):
-                mark = ws.run_dir(task.id, operation.facts["run"]) / launcher.LAUNCHED
+                mark = ws.run_dir(task.id, operation.run) / launcher.LAUNCHED
                 launched = mark.stat().st_ctime_ns
-            if (began := operation.facts.get("began")) and not ws.git.missing(began):
+            if (began := operation.began) and not ws.git.missing(began):
                 given = set(ws.git.changed(*began))
     return baseline.infer(git, task.fork, launched, given)

@@ -13,7 +13,7 @@ from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.git.runner import Git
-from mux.model import Task
+from mux.model import LockedTask, Task
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import copied_files, folders, installed_hooks, lifecycle, scopes, submodules
@@ -98,13 +98,13 @@ def mark_pending(git: Git) -> None:
 def run_again(
     ws: Workspace,
     config: Config,
-    task: Task,
+    task: LockedTask,
     env: Mapping[str, str],
     tell: Callable[[str], object],
     *,
     always: bool = False,
 ) -> None:
-    """Run the pending set-up steps with no pane. Needs the task's lock."""
+    """Run the pending set-up steps with no pane."""
     git = folders.git_of(task)
     if always:
         mark_pending(git)
@@ -124,7 +124,7 @@ def run_again(
 
 def refresh(
     ws: Workspace,
-    task: Task,
+    task: LockedTask,
     env: Mapping[str, str],
     tell: Callable[[str], object] = lambda _: None,
 ) -> None:

@@ -15,7 +15,7 @@ from mux.git import entries
 from mux.git.gc_retry import repeat_if_git_fails
 from mux.git.repository import Repository, Size
 from mux.locks import Lock
-from mux.model import SUPERVISOR, BlockerKind, LeftOut, MergeBlocker, Task
+from mux.model import SUPERVISOR, BlockerKind, LeftOut, LockedTask, MergeBlocker, Task
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -213,6 +213,13 @@ def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot 
         if not task.worktree:
             return None
         return repeat_if_git_fails(lambda: _take_and_keep(ws, task, watching))
+
+
+def of_worktree(ws: Workspace, task: LockedTask) -> Snapshot:
+    """`measure` a task that is known to have a worktree, which its lock keeps in place."""
+    taken = measure(ws, task.id)
+    assert taken
+    return taken
 
 
 def _take_and_keep(ws: Workspace, task: Task, watching: bool) -> Snapshot:

@@ -1,6 +1,7 @@
 """The fork that a task goes back to when its agent aborts the merge that a sync left open."""
 
-from mux.model import Action, Task
+from mux.model import Task
+from mux.model.operations import Sync
 from mux.workspace import Workspace
 
 
@@ -9,8 +10,7 @@ def before_open_merge(ws: Workspace, task: Task) -> str | None:
 
     It applies when neither HEAD nor MERGE_HEAD holds the recorded fork.
     """
-    for operation in reversed(ws.board.operations.of_task(task.id)):
-        merge = operation.facts.get("open_merge") if operation.action is Action.SYNC else None
-        if merge and operation.facts["tip"] == task.fork:
-            return ws.git.commit_at(merge["fork_before"])
+    for operation in reversed(ws.board.operations.of_kind(Sync, task.id)):
+        if operation.open_merge and operation.tip == task.fork:
+            return ws.git.commit_at(operation.open_merge.fork_before)
     return None

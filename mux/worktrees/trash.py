@@ -10,7 +10,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
@@ -18,6 +18,7 @@ from mux.git import sparse
 from mux.git.runner import Git
 from mux.locks import Lock
 from mux.model import Action, Task
+from mux.model.operations import Saved
 from mux.util.files import private_dir, read_private, write_private
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -34,20 +35,6 @@ from mux.worktrees.snapshot import Snapshot
 
 _FILES_AT_ONCE, _BYTES_AT_ONCE, _SECONDS_AT_ONCE = 3000, 50 * 2**20, 1.0
 """Limits on the files removed while the user waits. The supervisor removes the rest."""
-
-
-@dataclass(frozen=True)
-class Saved:
-    """What an operation records about the worktree that it moves to the trash."""
-
-    operation: int
-    worktree: str
-    git_dir: str
-    branch: str
-    tip: str | None
-    snapshot: str
-    fork: str
-    adopted: bool = False
 
 
 def locate(ws: Workspace, saved: Saved) -> Saved:

@@ -6,7 +6,6 @@ A merge replaces those that are still as they were handed over, and its undo put
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from mux.errors import GitFailed
@@ -15,24 +14,11 @@ from mux.git.entries import in_tree
 from mux.git.repository import Repository
 from mux.git.runner import Git
 from mux.model import Task
+from mux.model.operations import Replaced
 from mux.util.files import read_private, write_private
 
 _RECORD = "mux-user-edits.json"
 """In the task's git folder: for each path, what the user's file and index held."""
-
-
-@dataclass(frozen=True)
-class Replaced:
-    """The edits that a move of the target replaces, as two commits on top of where it began.
-
-    `files` has them as they were on disk, and `index` as they were staged. `own` are those of
-    the `paths` that one task of the move had taken over.
-    """
-
-    files: str
-    index: str
-    paths: list[str]
-    own: list[str] = field(default_factory=list)
 
 
 def record(source: Git, head: str, edits: str, task_git: Git) -> None:

@@ -32,7 +32,7 @@ class CheckoutHandler(Handler):
 
         def rewind(turn: int, actor: Actor) -> str:
             done = rewinds.rewind(ws, ws.config(), actor, task_id, os.environ, turn)
-            return f"Task {task_id} {done.facts['text']}. {self._keys['undo']} takes that back."
+            return f"Task {task_id} {done.text}. {self._keys['undo']} takes that back."
 
         def chosen(turn: int | None) -> None:
             if turn is not None:

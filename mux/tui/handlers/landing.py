@@ -10,6 +10,7 @@ from mux.errors import BadInput, MuxError
 from mux.locks import Lock
 from mux.merge import discards, feedback, outcomes, preflight, queue, radar, submit
 from mux.model import Action, Actor, Landing
+from mux.model.operations import Drop
 from mux.review import drop, pr_feedback
 from mux.tui.dialogs.basic import TextDialog
 from mux.tui.handlers.base import Handler
@@ -56,11 +57,11 @@ class LandingHandler(Handler):
         assert operation, "the action's obstacle rules this out"
 
         def undo(actor: Actor) -> str:
-            if operation.action is Action.DROP:
+            if isinstance(operation, Drop):
                 drop.put_back(self._ws, actor, operation)
-                return f"{listing(operation.facts['paths'][:1])} is back in the work."
+                return f"{listing(operation.paths[:1])} is back in the work."
             undone = queue.undo(self._ws, actor, operation.id, os.environ)
-            return f"Undid the {undone.action} of task {undone.task_id}: {undone.facts['result']}."
+            return f"Undid the {undone.action} of task {undone.task_id}: {undone.result}."
 
         async def undo_and_show() -> str:
             outcome = await self._change("undoing", operation.task_id, undo)

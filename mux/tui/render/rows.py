@@ -8,7 +8,8 @@ from itertools import groupby
 
 from textual.content import Content
 
-from mux.model import CLOSED, Action, Need, Operation, OperationState
+from mux.model import CLOSED, Need, Operation, OperationState
+from mux.model.operations import Drop, Move
 from mux.model.tree import as_trees
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
@@ -154,12 +155,11 @@ def radar(items: Items) -> list[Row]:
 
 
 def _summary(operation: Operation) -> str:
-    facts = operation.facts
-    if operation.action is Action.DROP:
-        return listing(facts["paths"][:1])
-    if facts.get("target") and facts.get("after"):
-        return f"{facts['target']} at {facts['after'][:10]}"
-    return str(facts.get("result", ""))
+    if isinstance(operation, Drop):
+        return listing(operation.paths[:1])
+    if isinstance(operation, Move):
+        return f"{operation.target} at {operation.after[:10]}"
+    return operation.result
 
 
 def history(items: Items, operations: Sequence[Operation]) -> list[Row]:

@@ -12,6 +12,7 @@ from mux.cluster import rescue, rpc_server, takeover, worker_mode
 from mux.errors import Busy
 from mux.merge import base_sync, card_moves, discards, preflight, queue, recovery
 from mux.model import USER, Action, Spec, State
+from mux.model.operations import NewWorktree, Rewind
 from mux.ops.task_locks import locked_task
 from mux.runs import start, start_journal
 from mux.tasks import cards
@@ -223,8 +224,9 @@ def test_a_lost_machines_discard_of_a_card_that_never_started_is_finished(crew):
 def test_a_rescue_spares_the_start_that_the_machine_has_made_since(crew):
     old, new = crew.join("old", "new")
     (task,) = cards.add(old, old.config(), USER, [cards.Draft(Spec(title="Card", agent="shell"))])
-    made = {"worktree": str(old.area / f"{task.id}-card"), "branch": f"mux/{task.id}-card"}
-    old.board.operations.note(start_journal.begin(old, USER, task, "shell"), made=made, branched="")
+    operation = start_journal.begin(old, USER, task, "shell")
+    operation.made = NewWorktree(f"mux/{task.id}-card", str(old.area / f"{task.id}-card"), "")
+    old.board.operations.save(operation)
     crew.hand(task.id, old, new)
     start.start(old, old.config(), USER, task.id, os.environ)
     write(old, task.id, "work")
@@ -239,8 +241,8 @@ def test_a_rewind_that_stayed_behind_is_in_no_undos_way(fleet, crew):
     task = finished(old, "work", pushed=False)
     taken = snapshot.measure(old, task)
     with locked_task(old, task) as held:
-        facts = {"head": taken.fork, "text": "went back", "told": False}
-        base_sync.rewrite(old, USER, Action.REWIND, held, taken, taken.fork_tree, **facts)
+        rewind = Rewind(new=taken.fork_tree, head=taken.fork, text="went back", told=False)
+        base_sync.rewrite(old, USER, held, taken, rewind)
     shared_snapshots.push(old)
     crew.hand(task, old, new)
     assert [each.action for each in new.board.operations.undoable()] == [Action.MERGE]

@@ -69,7 +69,7 @@ def test_merged_means_done_and_the_worktree_can_come_back(desk, box, hub, task):
     assert desk.changed(task) == ["a"]
     assert not environment.pull_env_file(desk.ws, task).exists()
 
-    assert "stays merged" in desk.undo().facts["result"]
+    assert "stays merged" in desk.undo().result
     assert ((folder / "a").read_text(), hub.tip()) == ("1\n", commit)
 
 

@@ -115,7 +115,7 @@ def machine(box, seen):
 
         def take_back(self, operation, check):
             try:
-                result = self.desk.undo(operation.id, check=check).facts["result"]
+                result = self.desk.undo(operation.id, check=check).result
             except (Conflict, CheckFailed):
                 assert operation.action is Action.MERGE
                 return

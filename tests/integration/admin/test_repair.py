@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from mux.db import backups
-from mux.model import USER, Action, Purpose, State
+from mux.model import USER, Purpose, State
+from mux.model.operations import Discard
 from mux.scheduler import dispatch
 from mux.views import notifications, recap
 from mux.workspace import Workspace
@@ -100,7 +101,12 @@ def test_an_old_backup_overwrites_nothing_and_repeats_nothing(box, desk):
     assert (board.tasks.get(started).state, board.card(waiting).queued) == (State.BACKLOG, 0)
     assert not board.landings.queued()
     assert box.add("New") > unknown
-    assert board.operations.begin(waiting, Action.DISCARD, USER).id > last
+    assert (
+        board.operations.begin(
+            board.tasks.get(waiting), USER, Discard(was=State.TODO, holder=None)
+        ).id
+        > last
+    )
     assert (folders[1] / "only-copy").read_text() == "3"
 
 
@@ -143,7 +149,7 @@ def test_a_repair_keeps_no_environment_of_an_order_and_no_draft_of_a_killed_repa
 
 def test_no_backup_is_made_in_the_middle_of_an_operation(box, desk):
     board = desk.ws.board
-    board.operations.begin(desk.task(), Action.DISCARD, USER)
+    board.operations.begin(board.tasks.get(desk.task()), USER, Discard(was=State.TODO, holder=None))
     board.backups.make()
     assert backups.existing_backups(box.state / "board.db") == []
 

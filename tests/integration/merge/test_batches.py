@@ -239,7 +239,7 @@ def test_an_undo_steps_back_into_a_batch_only_if_that_tree_passes(desk):
     start = desk.tip()
     desk.configure(check="[ ! -f needs ] || [ -f lib ]")
     desk.merge_all([desk.task({name: "x\n"}) for name in ("needs", "lib", "other")])
-    assert "is back at" in desk.undo().facts["result"]
+    assert "is back at" in desk.undo().result
     with pytest.raises(CheckFailed, match="taken back"):
         desk.undo()
     assert list(desk.files()) == ["lib", "needs"]

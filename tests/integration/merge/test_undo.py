@@ -142,7 +142,7 @@ def test_a_merge_that_others_may_have_seen_is_reverted(box, desk, since):
         box.git("remote", "add", "origin", box.root / "remote")
         box.git("push", "--quiet", "origin", "main")
 
-    assert "revert" in desk.undo().facts["result"]
+    assert "revert" in desk.undo().result
 
     assert desk.ws.git.contains(desk.tip(), merged)
     assert (desk.files(), desk.status()) == (others, "")

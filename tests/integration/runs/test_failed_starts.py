@@ -190,7 +190,7 @@ def test_a_failed_resume_says_so_and_keeps_the_work_and_the_column(box, core, br
         "mux.tasks.cards.add",
         "mux.runs.start_journal.begin",
         "mux.worktrees.naming.free_names",
-        "mux.db.journal.Operations.note",
+        "mux.db.journal.Operations.save",
         "mux.worktrees.folders.add",
         "mux.runs.spawn._make_worktree",
         "mux.agents.launch.prepare",

@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -159,7 +160,7 @@ def test_a_killed_rollback_is_not_taken_for_a_start(core, mocker):
 def test_an_order_outlasts_the_recovery_of_its_start(core, mocker):
     ws, task = core.ws, core.add()
     order(ws)
-    mocker.patch.object(start, "execute_start", side_effect=Killed)
+    mocker.patch.object(start.StartHandler, "apply", side_effect=Killed)
     with pytest.raises(Killed):
         dispatch.start_ordered(ws, task)
     seen = after_each_write(mocker, lambda: core.card(task).attention)
@@ -203,7 +204,8 @@ def test_a_sync_under_way_is_not_taken_for_a_killed_one(core, mocker):
 
     def round_and_resume(*args):
         mocker.patch.object(start, "resume", resume)
-        automerge.advance(ws, ws.config().review)
+        with ThreadPoolExecutor() as supervisor:  # This thread holds the locks of the sync.
+            supervisor.submit(automerge.advance, ws, ws.config().review).result()
         return resume(*args)
 
     mocker.patch.object(start, "resume", round_and_resume)

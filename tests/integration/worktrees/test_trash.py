@@ -2,13 +2,13 @@
 
 import os
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from mux.admin.gc import size_of
-from mux.model import USER, Action, LandingEvent, OperationState, State
+from mux.model import USER, LandingEvent, OperationState, State
+from mux.model.operations import Discard, Saved
 from mux.worktrees import snapshot, trash
 from tests.integration.merge.test_undo import busy_task, prune
 from tests.support.desk import Desk
@@ -52,16 +52,17 @@ def put_away_as_released(desk, task):
     """A discard as the released version made it: plain refs, and the whole folder in the trash."""
     ws, was = desk.ws, desk.get(task)
     taken = snapshot.measure(ws, task)
-    operation = ws.board.operations.begin(task, Action.DISCARD, USER, was=was.state, holder=None)
+    operation = ws.board.operations.begin(was, USER, Discard(was=was.state, holder=None))
     tip, index = desk.tip(was.branch), ws.git.wrap(desk.git(task, "write-tree"))
     kept = {"work": taken.commit, "fork": taken.fork, "branch": tip, "head": tip, "index": index}
     ws.git.set_refs({f"refs/mux/operations/{operation.id}/{k}": v for k, v in kept.items()})
     places = (was.worktree, was.git_dir)
-    saved = trash.Saved(operation.id, *places, was.branch, tip, taken.commit, taken.fork)
+    saved = Saved(operation.id, *places, was.branch, tip, taken.commit, taken.fork)
     for place, bin_ in zip(places, trash.bins(ws, saved), strict=True):
         os.renames(place, bin_)
     ws.git.delete_refs(ws.git.refs(f"refs/heads/{was.branch}", snapshot.refs_of(task)))
-    ws.board.operations.note(operation, saved=asdict(saved))
+    operation.saved = saved
+    ws.board.operations.save(operation)
     ws.board.operations.update(operation.id, state=OperationState.DONE)
     put(ws.board, task, State.DISCARDED, worktree=None, git_dir=None, branch=None)
 

@@ -1,0 +1,179 @@
+"""The steps that all undos of a merge or a discard share: bringing back the card and worktree."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from mux.errors import MuxError
+from mux.locks import Lock
+from mux.model import (
+    ALL_FLAGS,
+    Actor,
+    Flag,
+    LockedTask,
+    Operation,
+    OperationState,
+    State,
+    Task,
+    TaskEvent,
+)
+from mux.model.operations import Closing, Discard, MergeUndo, PullMerge, Restore, Saved, Undo
+from mux.ops import journal
+from mux.ops.journal import Handler, UndoOptions
+from mux.ops.task_locks import locked_task
+from mux.tasks import hierarchy, transitions
+from mux.util.text import count
+from mux.workspace import Workspace
+from mux.worktrees import naming, snapshot, trash
+
+Closed = TypeVar("Closed", bound=Closing)
+
+
+class RestorableHandler(Handler[Closed]):
+    """The handler of a kind that is undone by a `Restore`."""
+
+    def undo(self, options: UndoOptions) -> None:
+        ws, undone = self.ws, self.operation
+        with locked_task(ws, undone.task_id) as task:
+            if isinstance(undone, Discard):
+                if task.parent:
+                    _require_parent(ws, task, undone)
+                if not undone.to_restore and task.state is not State.DISCARDED:
+                    hint = "There is nothing to undo."
+                    raise MuxError(f"task {task.id} is on the board again", hint)
+            require_restorable(ws, task, Closing, undone.id)
+            _restore(ws, self.actor, task, undone)
+
+
+class RestoreHandler(Handler[Restore]):
+    def apply(self, task: LockedTask) -> None:
+        """Bring back the task. Its subtasks go first, so that recovering this finishes them too."""
+        ws, undo = self.ws, self.operation
+        undone = ws.board.operations.get_as(Closing, undo.undoes)
+        for part in subtask_discards(ws, undone):
+            if part.along == undone.id:
+                with locked_task(ws, part.task_id) as child:
+                    _restore(ws, self.actor, child, part)
+        columns, parts = bring_back(ws, undo, undone)
+        if isinstance(undone, PullMerge):
+            parts.append(f"{undone.pull} stays merged")
+        elif back := hierarchy.open_children(ws, task.id):
+            parts.append(f"{count(len(back), 'subtask')} came back with it")
+        finish(ws, self.actor, undo, undone, columns, parts)
+
+    recover = apply
+
+
+def _restore(ws: Workspace, actor: Actor, task: LockedTask, undone: Closing) -> None:
+    undo = ws.board.operations.begin(task, actor, Restore(undoes=undone.id))
+    RestoreHandler(ws, actor, undo).apply(task)
+
+
+def subtask_discards(ws: Workspace, operation: Operation) -> list[Discard]:
+    """The discards of subtasks, at any depth, that were part of this one and are not undone."""
+    found = []
+    for child in ws.board.tasks.children(operation.task_id):
+        for last in ws.board.operations.undoable(child.id, limit=1):
+            if isinstance(last, Discard) and last.along == operation.id:
+                found += [last, *subtask_discards(ws, last)]
+    return found
+
+
+def require_restorable(
+    ws: Workspace, task: LockedTask, kind: type[Closed], operation_id: int
+) -> Closed:
+    """Read the operation again, now that nothing can change it. Raises if it cannot be undone."""
+    undone = ws.board.operations.get_as(kind, journal.to_undo(ws, operation_id).id)
+    parts: list[Closing] = [*subtask_discards(ws, undone), undone]
+    for each in parts:
+        if each.saved and (now := trash.locate(ws, each.saved)) != each.saved:
+            each.saved = now  # The repository has moved since the worktree left.
+            ws.board.operations.save(each)
+        if each.to_restore:
+            trash.require_free_paths(each.to_restore)
+    if (queued := ws.board.landings.queued_for(task.id)) and queued.undoes != undone.id:
+        raise MuxError(f"task {task.id} is in the landing queue", "Try again when it is through.")
+    return undone
+
+
+def _require_parent(ws: Workspace, task: Task, discard: Discard) -> None:
+    whole = ws.board.operations.find(discard.along)
+    if whole and whole.state is OperationState.DONE:
+        raise MuxError(
+            f"task {task.id} was discarded with its parent",
+            f"`mux undo {whole.id}` brings back both.",
+        )
+    hierarchy.require_parent(ws, task.parent or 0)
+
+
+def bring_back(ws: Workspace, undo: Undo, undone: Closing) -> tuple[dict[str, Any], list[str]]:
+    """Restore any worktree. Returns the card's columns for `finish`, and what to tell the user."""
+    saved, held = undone.to_restore, {"claimed_by": undone.holder}
+    if not saved:  # After a merge, the task has gone on, and stays where it is.
+        return held if isinstance(undone, Discard) else {}, []
+    return held | _restore_worktree(ws, undo, saved), [f"its worktree is back at {saved.worktree}"]
+
+
+def finish(
+    ws: Workspace,
+    actor: Actor,
+    undo: Undo,
+    undone: Closing,
+    columns: dict[str, Any],
+    parts: list[str],
+    flag: Flag | None = None,
+) -> None:
+    """End both operations, and update the card. `parts` say what was done."""
+    board = ws.board
+    if fork := columns.get("fork"):
+        ws.git.set_ref(snapshot.fork_ref_of(undo.task_id), fork)
+    undone.result = result = "; ".join(parts) or f"it is back in {undone.was}"
+    with board.transaction():
+        board.operations.update(undone.id, state=OperationState.UNDONE)
+        board.operations.update(undo.id, state=OperationState.DONE)
+        board.operations.save(undone)
+        board.landings.stop_requeueing(undo.task_id)
+        if isinstance(undo, MergeUndo) and undo.landing:
+            board.landings.land(undo.landing, result)
+        if undone.to_restore or isinstance(undone, Discard):
+            transitions.apply(board, undo.task_id, TaskEvent.UNDO, undone.was)
+        board.tasks.unflag(undo.task_id, *ALL_FLAGS)
+        if flag:
+            board.tasks.add_flag(undo.task_id, flag)
+        text = f"the {undone.action} was undone: {result}"
+        board.tasks.change(undo.task_id, actor, "undone", text, seen=None, **columns)
+    trash.empty(ws, undo.id, None)
+
+
+def _restore_worktree(ws: Workspace, undo: Undo, saved: Saved) -> dict[str, Any]:
+    """Restore the worktree, and return the card's columns that name it."""
+    if not undo.branch:
+        with ws.lock(Lock.REPOSITORY):
+            branch = saved.branch
+            if not _can_have_branch(ws, saved):
+                task = ws.board.tasks.get(undo.task_id)
+                branch = naming.free_names(ws, replace(task, title=f"{task.title[:30]} again"))[0]
+            undo.branch = branch
+            ws.board.operations.save(undo)
+    git = trash.restore(ws, saved, undo.branch)
+    # If someone has emptied both the trash and the reflogs, only the branch's commits are left.
+    work = ws.git.commit_at(saved.snapshot) or git.line("rev-parse", "HEAD")
+    ws.git.hold(snapshot.ref_of(undo.task_id), work, saved.fork)
+    return {
+        "worktree": saved.worktree,
+        "git_dir": str(git.git_dir),
+        "branch": undo.branch,
+        "adopted": saved.adopted and undo.branch == saved.branch,
+        "snapshot": work,
+        "measured_from": saved.fork,
+        "fork": saved.fork,
+    }
+
+
+def _can_have_branch(ws: Workspace, saved: Saved) -> bool:
+    """Whether the branch name is free or, for an adopted branch, unmoved and not checked out."""
+    branch = saved.branch
+    if saved.adopted and saved.tip and ws.git.tip(branch) == saved.tip:
+        return all(c.branch != branch for c in ws.git.checkouts(ws.location.checkout))
+    above = map(str, PurePosixPath(branch).parents[:-1])
+    return not (ws.git.refs(f"refs/heads/{branch}") or any(map(ws.git.tip, above)))
