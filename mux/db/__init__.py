@@ -1,5 +1,6 @@
 """All SQL. The board holds mux's state, and its events tell other processes of changes."""
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -126,8 +127,11 @@ class Board:
         with self.transaction(write=False):
             rows = [tuple(row) for state in states for row in self._db.query(sql, (state, latest))]
             ids = [task_id for _, task_id in sorted(rows, reverse=True)[:latest]]
-            cards = read_cards(self._db, f"id IN ({placeholders(ids)})", ids)
+            cards = self.cards_of(ids)
         return sorted(cards, key=lambda card: -card.task.state_at)
+
+    def cards_of(self, ids: Collection[int]) -> list[Card]:
+        return read_cards(self._db, f"id IN ({placeholders(ids)})", [*ids]) if ids else []
 
     def cards_of_plan(self, plan_id: int) -> list[Card]:
         return read_cards(self._db, "plan = ?", (plan_id,))

@@ -111,6 +111,11 @@ class Turns(Table[Turn]):
     def end(self, turn_id: int, outcome: Outcome, **columns: object) -> None:
         self.update(turn_id, ended_at=time.time(), outcome=outcome, **columns)
 
+    def any_with_reply(self, task_id: int) -> bool:
+        """Whether mux has ever been able to read a reply of the task's agent."""
+        where = "task_id = ? AND (last_message != '' OR commit_message != '')"
+        return self._first(where, task_id) is not None
+
     def last_of(self, task_id: int) -> Turn | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 from types import UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin
 
-from mux.db.database import Database, Row
+from mux.db.database import Database, Row, placeholders
 from mux.errors import BadInput
 
 Record = TypeVar("Record")
@@ -121,6 +121,12 @@ class Table(Generic[Record]):
         changes = ", ".join(f"{column} = ?" for column in columns)
         sql = f"UPDATE {self.name} SET {changes} WHERE {where} RETURNING 1"
         return bool(self._db.query(sql, [*_encode(columns), *values]))
+
+    def last_of_each(self, task_ids: Sequence[int]) -> dict[int, Record]:
+        """The newest row of each of these tasks, by task. For tables with a `task_id`."""
+        newest = f"SELECT max(id) FROM {self.name} WHERE task_id IN ({placeholders(task_ids)})"
+        rows = self._select(f"id IN ({newest} GROUP BY task_id)", *task_ids)
+        return {vars(row)["task_id"]: row for row in rows}
 
     def _select(self, where: str, *values: object) -> list[Record]:
         return self._records(f"SELECT * FROM {self.name} WHERE {where}", values)

@@ -136,6 +136,17 @@ class Tasks(Table[Task]):
     def children(self, task_id: int) -> list[Task]:
         return self._select("parent = ? ORDER BY id", task_id)
 
+    def in_review(self) -> list[int]:
+        return self._ids(f"state = 'review' AND {self._has_worktree_here}")
+
+    def busy(self) -> set[int]:
+        """The tasks with an open operation or a queued landing, on any machine."""
+        rows = self._db.query(
+            "SELECT task_id FROM operations WHERE state = 'open'"
+            " UNION SELECT task_id FROM landings WHERE state = 'queued'"
+        )
+        return {row[0] for row in rows}
+
     def to_auto_close(self) -> list[int]:
         """The finished tasks that mux closes itself: subtasks, and read-only tasks with a role."""
         return self._ids(

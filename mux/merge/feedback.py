@@ -100,8 +100,9 @@ def sync_and_tell(
     flag = card.task.flag_of(FlagKind.LANDING_FAILED)  # Even if a newer flag hides it.
     failed = board.landings.find(flag.landing) if flag else None
     failed = failed if failed and failed.fault else None
-    if failed and failed.fault is Fault.MESSAGE and not messages.may_ask_agent(ws, failed):
-        failed = None
+    if failed and failed.fault is Fault.MESSAGE:
+        # Ask only if the user gave no message, and mux can read the agent's replies.
+        failed = failed if not failed.message and board.turns.any_with_reply(task_id) else None
     synced = None
     # Sync only if the failure was on the task's own base. Another branch is never merged in.
     base = card.task.base or ""

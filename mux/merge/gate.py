@@ -4,22 +4,18 @@ The current settings apply, so a reviewer who was added after the review must st
 """
 
 import time
-from dataclasses import replace
 
 from mux.config.schema import ReviewSettings
 from mux.errors import NotApproved
-from mux.model import Actor, Card, FlagKind, Review, Task, VoteResult
+from mux.model import Actor, FlagKind, Review, Task, VoteResult
 from mux.model.reviews import requirements_digest
+from mux.tasks.approval import as_configured, is_clear
 from mux.workspace import Workspace
 from mux.worktrees.snapshot import Snapshot
 
 
 def settings_of(panel: ReviewSettings) -> dict[str, object]:
     return {"reviewers": panel.voters, "quorum": panel.quorum, "binding": panel.gate}
-
-
-def as_configured(review: Review, panel: ReviewSettings) -> Review:
-    return replace(review, reviewers=panel.voters, quorum=panel.quorum, binding=panel.gate)
 
 
 def review_of(ws: Workspace, task: Task, taken: Snapshot) -> Review | None:
@@ -80,22 +76,6 @@ def add(
     work = {"tree": taken.tree, "fork": taken.fork, "snapshot": taken.commit}
     facts = {"task_id": task.id, "asked": requirements_digest(task), "started_at": time.time()}
     return ws.board.reviews.insert(**work, **facts, **settings_of(panel), **columns)
-
-
-def is_clear(card: Card, panel: ReviewSettings) -> bool:
-    """Whether the last snapshot can proceed without asking a reviewer or the user."""
-    if not (panel.voters and card.task.files):
-        return True
-    if not (card.review and card.is_reviewed):
-        return False
-    review = as_configured(card.review, panel)
-    if not review.ended_at or review.unheard:
-        return False
-    return review.passes and not goes_to_user(review, panel)
-
-
-def goes_to_user(review: Review, panel: ReviewSettings) -> bool:
-    return panel.gate and panel.disagreement == "manual" and review.is_split
 
 
 def release_if_clear(ws: Workspace, panel: ReviewSettings, task_id: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mux.agents import commit_proposals
 from mux.errors import BadInput, MuxError
 from mux.merge.hooks import HookRejection
-from mux.model import Fault, Landing, Task
+from mux.model import Landing, Task
 from mux.model.commit_messages import CommitMessage, MessageSource, candidate_messages
 from mux.tasks import cards
 from mux.util.text import last_lines, plain, quoted
@@ -62,18 +62,6 @@ def _of_revert(ws: Workspace, landing: Landing) -> list[CommitMessage]:
     body = "\n".join(f"This reverts commit {commit}." for commit in landed)
     subjects = (f'Revert "{subject}"', f"revert: {subject}")
     return [CommitMessage(MessageSource.REVERT, f"{first}\n\n{body}") for first in subjects]
-
-
-def may_ask_agent(ws: Workspace, failed: Landing) -> bool:
-    """Whether to ask the agent: the user gave no message, and mux can read its replies."""
-    turns = ws.board.turns.of_task(failed.task_id)
-    return not failed.message and any(turn.last_message or turn.commit_message for turn in turns)
-
-
-def was_asked_for(ws: Workspace, failed: Landing) -> bool:
-    """Whether the agent was already asked for a commit message before this landing."""
-    earlier = ws.board.landings.last_before(failed)
-    return bool(failed.rounds and earlier and earlier.fault is Fault.MESSAGE)
 
 
 def request(ws: Workspace, task: Task, failed: Landing) -> str:

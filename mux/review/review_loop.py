@@ -6,14 +6,14 @@ send the findings back, hear the coder's answer, or stop and ask the user.
 
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from mux.agents import environment, prompts
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config, ReviewSettings
 from mux.errors import Busy, MuxError
-from mux.merge import automerge, gate, outcomes
+from mux.merge import gate, outcomes
 from mux.model import (
     SUPERVISOR,
     Actor,
@@ -21,7 +21,6 @@ from mux.model import (
     FeedbackKind,
     Finding,
     FlagKind,
-    Outcome,
     Review,
     RunOrder,
     State,
@@ -30,8 +29,9 @@ from mux.model import (
 )
 from mux.review import review_run as reviewers
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
-from mux.scheduler import dispatch
-from mux.tasks import actors
+from mux.scheduler import dispatch, task_views
+from mux.scheduler.next_step import Step, next_step
+from mux.tasks import actors, approval
 from mux.util.text import count, listing, one_line, plain, quoted
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -39,13 +39,6 @@ from mux.worktrees import snapshot
 _DISPUTE = re.compile(r"(?im)^[^\w\n]*disputed?\b[^\w\n]*F0*(\d{1,9})\b[^\w\n]*(.*)$")
 _MAX_SENT, _LONGEST_REPLY, _LONGEST_DISPUTE = 50, 4000, 1000
 _MAX_REVIEWS_PER_TURN = 3
-
-
-def due(ws: Workspace, panel: ReviewSettings) -> list[int]:
-    """The tasks with a step to take. Reads the board only, like `unattended.is_due`."""
-    with ws.board.transaction(write=False):
-        waiting = [card.task.id for card in _waiting(ws, panel)] if panel.voters else []
-        return sorted({*ws.board.reviews.unfinished(), *waiting})
 
 
 def advance(ws: Workspace, task_id: int) -> None:
@@ -85,44 +78,6 @@ def send(
         return last.open_findings
 
 
-def _waiting(ws: Workspace, panel: ReviewSettings) -> Iterator[Card]:
-    """The cards that need a step: those about to land unattended, and those in an active loop."""
-    board = ws.board
-    driven = board.reviews.driven()
-    own = board.cards(State.REVIEW, here=True) if panel.auto else map(board.card, driven)
-    for card in (*automerge.awaiting_review(ws, panel), *(c for c in own if _is_free(ws, c))):
-        is_open = card.task.id in driven or not gate.is_clear(card, panel)
-        if is_open and not _is_with_coder(ws, card):
-            yield card
-
-
-def _is_free(ws: Workspace, card: Card) -> bool:
-    task, board = card.task, ws.board
-    if (
-        not task.worktree
-        or task.closes_automatically
-        or task.read_only
-        or card.awaited
-        or card.attention
-    ):
-        return False
-    if board.landings.queued_for(task.id) or board.operations.open_on(task.id):
-        return False
-    if card.is_reviewed and card.review and card.review.overridden_by and not card.review.driven:
-        return False
-    turn = board.turns.last_of(task.id)
-    is_finished = turn and turn.outcome is Outcome.COMPLETED  # A screen suffices: nothing lands.
-    return bool(is_finished and card.is_at_rest and not card.queued)
-
-
-def _is_with_coder(ws: Workspace, card: Card) -> bool:
-    """Whether a running agent has the findings, and has yet to begin its turn."""
-    review = card.review
-    if not (review and review.returned_at and card.is_running):
-        return False
-    return _answer_to(ws, review) is None
-
-
 def _answer_to(ws: Workspace, review: Review) -> Turn | None:
     turn = ws.board.turns.last_of(review.task_id)
     return turn if turn and review.returned_at and turn.started_at >= review.returned_at else None
@@ -132,15 +87,16 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
     board, panel = ws.board, config.review
     if not panel.voters:
         board.reviews.call_off(task_id)
-    if task_id not in due(ws, panel):
+    is_unfinished = task_id in board.reviews.unfinished()
+    if not (is_unfinished or next_step(task_views.of_task(ws, task_id, panel)) is Step.REVIEW):
         return
     env = _environment(ws, task_id)
     review_run = reviewers.ReviewRun(ws, config, SUPERVISOR, task_id, env)
-    if task_id in board.reviews.unfinished():
+    if is_unfinished:
         review_run.hold()
         return
     snapshot.measure(ws, task_id)
-    if gate.is_clear(card := board.card(task_id), panel):
+    if approval.is_clear(card := board.card(task_id), panel):
         gate.release_if_clear(ws, panel, task_id)
         return
     task, taken = reviewers.work_of(ws, task_id)
@@ -151,7 +107,7 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
     elif not (last and last.is_of(task, taken.tree, taken.fork)):
         _require_settled(ws, task_id, history)
         review_run.hold()
-    elif _is_worth_asking_again(ws, last := gate.as_configured(last, panel)):
+    elif _is_worth_asking_again(ws, last := approval.as_configured(last, panel)):
         review_run.hold()
     elif why := last.stop or _why_stop(last, panel):
         _stop(ws, last, why)
@@ -181,7 +137,7 @@ def _require_settled(ws: Workspace, task_id: int, history: Sequence[Review]) -> 
 
 
 def _why_stop(review: Review, panel: ReviewSettings) -> str | None:
-    if gate.goes_to_user(review, panel):
+    if approval.goes_to_user(review, panel):
         sides = (
             listing(review.who(side)) for side in (VoteResult.APPROVE, VoteResult.REQUEST_CHANGES)
         )

@@ -17,8 +17,6 @@ from mux.model import (
     Card,
     Cause,
     FlagKind,
-    Outcome,
-    RecoveryAction,
     RunOrder,
     Spec,
     State,
@@ -27,6 +25,8 @@ from mux.model import (
 )
 from mux.runs import budgets, free_memory, start
 from mux.runs.slots import free_slots, holds_slot
+from mux.scheduler import old_deciders, task_views
+from mux.scheduler.next_step import Step, next_step
 from mux.tasks import actors, transitions
 from mux.util import globs
 from mux.util.text import count, one_line
@@ -204,7 +204,10 @@ def _candidates(
     that work is stuck, or in a pull request.
     """
     default = config.agent or order.default_agent
-    interrupted = (card.task.id for card in cards if _was_interrupted(ws, card, order))
+    ended = [card for card in cards if order.is_unattended and card.run and not card.run.live]
+    views = task_views.of_cards(ws, ended, config.review)
+    old_deciders.compare(ws, config.review, views, whole=False)
+    interrupted = (view.card.task.id for view in views if next_step(view) is Step.RESUME)
     back = [task_id for task_id in interrupted if task_id not in under_way][:free]
     with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
     candidates = back + with_a_slot(_eligible(ws, config))
@@ -223,26 +226,6 @@ def _eligible(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
     for task_id, spec in ws.board.tasks.ready():
         if spec.parent or not (is_draining or own.lacks(heartbeat.as_routed(config, own, spec))):
             yield task_id, spec
-
-
-def _was_interrupted(ws: Workspace, card: Card, order: RunOrder) -> bool:
-    """Whether a kill, a reboot or `mux down` interrupted an agent that the order should resume.
-
-    An agent is resumed at most once each time that the order is given, so restarts cannot loop.
-    """
-    run = card.run
-    is_unattended = order.is_unattended
-    if not (is_unattended and run and run.ended_at) or run.started_at >= order.given:
-        return False
-    if run.id in order.not_resumed or card.task.lease_until:
-        return False
-    if run.cause is Cause.SHUT_DOWN:
-        turn = ws.board.turns.last_of(card.task.id)
-        was_at_work = turn is None or (turn.outcome is Outcome.INTERRUPTED and not card.attention)
-        return bool(card.queued or (was_at_work and card.task.state is State.DOING))
-    return bool(
-        run.remedy is RecoveryAction.REVIVE and not run.stopped and (run.unfinished or card.queued)
-    )
 
 
 def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
@@ -354,11 +337,10 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
 
 def _resume(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -> None:
     board = ws.board
-    card, order = board.card(task.id), board.orders.get(RunOrder)
-    if not (order and _was_interrupted(ws, card, order)):
+    if next_step(view := task_views.of_task(ws, task.id, config.review)) is not Step.RESUME:
         return  # Someone else has started it.
     why = "You were cut off in the middle of a turn."
-    prompt = "" if card.queued else start.prompt_after_interruption(ws, task, why)
+    prompt = "" if view.card.queued else start.prompt_after_interruption(ws, task, why)
     try:
         start.resume(ws, config, SUPERVISOR, task.id, env, prompt)
     except (Busy, ShortOfMemory):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from mux.agents import environment, prompts
 from mux.errors import BadInput, Busy, Conflict, MuxError
@@ -21,6 +22,8 @@ from mux.model import (
 )
 from mux.ops.task_locks import lock_with_parent
 from mux.runs.send_back import MAX_ROUNDS, accepts_messages, rounds_so_far
+from mux.scheduler import task_views
+from mux.scheduler.next_step import Step, next_step
 from mux.subtasks import reports
 from mux.subtasks.reports import Report
 from mux.tasks import hierarchy, transitions
@@ -28,14 +31,6 @@ from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
 _POLL, _SUPERVISOR_CHECK = 0.1, 2.0
-
-
-def is_due(ws: Workspace) -> bool:
-    """Whether a task is ready to collect or report. Cheap, and safe within a transaction."""
-    tasks = ws.board.tasks
-    return bool(tasks.to_report()) or any(
-        _is_ready(ws, task_id) for task_id in tasks.to_auto_close()
-    )
 
 
 def advance(ws: Workspace) -> None:
@@ -129,20 +124,10 @@ def _report(ws: Workspace, card: Card) -> Report:
 
 
 def _is_ready(ws: Workspace, task_id: int, *, awaited: bool = False) -> bool:
-    board = ws.board
-    with board.transaction(write=False):
-        card = board.card(task_id)
-        task = card.task
-        if task.state is not State.REVIEW or task.attention or card.awaited or card.queued:
-            return False
-        if not card.is_at_rest or board.operations.open_on(task_id):
-            return False
-        if not task.parent:
-            return not board.landings.queued_for(task_id)
-        if board.operations.open_on(task.parent) or board.landings.queued_for(task.parent):
-            return False
-        writes = task.files and not task.read_only
-        return awaited or not writes or board.card(task.parent).is_at_rest
+    view = task_views.of_task(ws, task_id)
+    if awaited:  # The parent's agent is blocked in `wait`, so it writes nothing.
+        view = replace(view, parent_is_at_rest=True)
+    return next_step(view) is Step.COLLECT
 
 
 def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:

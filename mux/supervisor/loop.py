@@ -16,7 +16,8 @@ from mux.model import Action, Run, RunOrder, Status
 from mux.pulls import poll
 from mux.review import review_loop
 from mux.runs import budgets
-from mux.scheduler import dispatch
+from mux.scheduler import dispatch, task_views
+from mux.scheduler.next_step import Step
 from mux.subtasks import collect
 from mux.supervisor.jobs import Jobs, kind_of, log
 from mux.supervisor.keep_awake import SleepInhibitor
@@ -176,13 +177,7 @@ class Supervisor:
             jobs.start("recovery", partial(recovery.recover, ws))
         if board.landings.queued():
             jobs.start("landing", partial(queue.drain, ws))
-        panel = self._config.review
-        if automerge.is_due(ws, panel):
-            jobs.start("unattended", partial(automerge.advance, ws, panel))
-        for task_id in review_loop.due(ws, panel):
-            jobs.start(("review", task_id), partial(review_loop.advance, ws, task_id))
-        if collect.is_due(ws):
-            jobs.start("collecting", partial(collect.advance, ws))
+        self._start_steps()
         working = [run.task_id for run in live if run.status is Status.WORKING]
         if sweep := self._lookout.due(working):
             jobs.start("radar", sweep)
@@ -197,9 +192,6 @@ class Supervisor:
             for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
                 jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
 
-        for run in relaunch.due(ws):
-            jobs.start(("heal", run.task_id), partial(relaunch.heal, ws, run.task_id))
-
         starting = {op.task_id for op in operations if op.action is Action.START}
         runs = [run for run in live if run.task_id not in starting and not run.stopped]
         self._attendance.observe(runs, mail, self._config)
@@ -208,6 +200,19 @@ class Supervisor:
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
             return _DELIVERY_INTERVAL
         return POLL if any(run.status is not Status.IDLE for run in live) else _IDLE_INTERVAL
+
+    def _start_steps(self) -> None:
+        """Start the jobs that take each task's next step. The dispatcher resumes agents."""
+        ws, jobs, panel = self._ws, self._jobs, self._config.review
+        due = {step: [v.card.task.id for v in vs] for step, vs in task_views.due(ws, panel).items()}
+        if Step.QUEUE in due or Step.SEND_BACK in due:
+            jobs.start("unattended", partial(automerge.advance, ws, panel))
+        for task_id in sorted({*due.get(Step.REVIEW, ()), *ws.board.reviews.unfinished()}):
+            jobs.start(("review", task_id), partial(review_loop.advance, ws, task_id))
+        if Step.COLLECT in due or ws.board.tasks.to_report():
+            jobs.start("collecting", partial(collect.advance, ws))
+        for task_id in due.get(Step.RELAUNCH, ()):
+            jobs.start(("heal", task_id), partial(relaunch.heal, ws, task_id))
 
     def _poll_external(self) -> None:
         """Start the jobs that poll the user's checkout, the remotes and GitHub."""
@@ -226,7 +231,8 @@ class Supervisor:
         kinds = set(map(kind_of, self._jobs.running()))
         if {"unattended", "collecting", "review"} & kinds:
             return True
-        return bool(automerge.is_due(ws, panel) or collect.is_due(ws) or review_loop.due(ws, panel))
+        steps = task_views.due(ws, panel).keys() - {Step.RELAUNCH, Step.RESUME}
+        return bool(steps or ws.board.tasks.to_report() or ws.board.reviews.unfinished())
 
     def _track_usage(self, runs: list[Run]) -> None:
         ws, config, now = self._ws, self._config, time.time()

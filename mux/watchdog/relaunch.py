@@ -8,7 +8,6 @@ from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
 from mux.messaging import routing
 from mux.model import (
-    STARTED,
     SUPERVISOR,
     FlagKind,
     LockedTask,
@@ -19,30 +18,20 @@ from mux.model import (
 )
 from mux.ops.task_locks import locked_task
 from mux.runs import handover, start
+from mux.scheduler import task_views
+from mux.scheduler.next_step import Step, next_step
 from mux.util.text import listing, one_line
 from mux.watchdog import recovery_policy
 from mux.watchdog.watch import Flagged, Memory, Watch
 from mux.workspace import Workspace
 
 
-def due(ws: Workspace) -> list[Run]:
-    """The runs whose recovery is due, except retries: the observer sends those as messages."""
-    planned = (
-        run for run in ws.board.runs.awaiting_recovery() if run.remedy is not RecoveryAction.RETRY
-    )
-    return [run for run in planned if (run.remedy_at or 0) <= time.time()]
-
-
 def heal(ws: Workspace, task_id: int) -> None:
     board = ws.board
     with locked_task(ws, task_id, timeout=1) as task:
         with board.transaction():
-            run = next((run for run in due(ws) if run.task_id == task_id), None)
-            if (
-                not (run and run.remedy)
-                or task.state not in STARTED
-                or board.landings.queued_for(task_id)
-            ):
+            run = (view := task_views.of_task(ws, task_id)).card.run
+            if not (run and run.remedy and next_step(view) is Step.RELAUNCH):
                 return
             # Count the attempt first, so that a kill or a failure cannot cause an endless loop.
             tried = [*task.remedies, RecoveryAttempt(run.remedy, run.agent)]

@@ -9,7 +9,8 @@ import pytest
 from mux.merge import automerge, queue
 from mux.model import USER, Delivery, Outcome, Source, State, Status
 from mux.review import review_loop, review_run
-from mux.scheduler import dispatch
+from mux.scheduler import dispatch, task_views
+from mux.scheduler.next_step import Step
 from mux.tasks import turns
 from mux.views import inbox
 from mux.worktrees import snapshot
@@ -58,9 +59,10 @@ class Loop:
     def settle(self):
         ws, settings = self.ws, self.ws.config().review
         for _ in range(10):
-            if review_loop.due(ws, settings):
+            due = task_views.due(ws, settings)
+            if Step.REVIEW in due or self.board.reviews.unfinished():
                 review_loop.advance(ws, self.task)
-            elif automerge.is_due(ws, settings):
+            elif Step.QUEUE in due or Step.SEND_BACK in due:
                 automerge.advance(ws, settings)
                 queue.drain(ws)
             else:

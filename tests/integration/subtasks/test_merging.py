@@ -11,6 +11,7 @@ from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
 from mux.merge import card_moves, preflight, radar, submit
 from mux.messaging import routing
 from mux.model import USER, Source, State, Status
+from mux.scheduler import task_views
 from mux.subtasks import collect
 from tests.support.commands import context
 
@@ -45,7 +46,7 @@ def test_both_sides_edit_one_file_and_only_the_parents_files_change(box, kin):
 def test_a_parent_at_work_is_left_alone_until_it_rests(kin):
     parent = kin.parent(status=Status.WORKING)
     child = kin.child(parent, {"new": "n\n"}, says="Wrote it.")
-    assert not collect.is_due(kin.ws)
+    assert not (task_views.due(kin.ws) or kin.ws.board.tasks.to_report())
     kin.collect()
     with pytest.raises(Busy, match="at work"):
         kin.merge(child)
@@ -56,7 +57,7 @@ def test_a_parent_at_work_is_left_alone_until_it_rests(kin):
     kin.collect()
     (told,) = kin.mail(parent)
     assert told.endswith("It changed 1 file in your folder: new.\n\nIts result:\n> Wrote it.")
-    assert not collect.is_due(kin.ws)
+    assert not (task_views.due(kin.ws) or kin.ws.board.tasks.to_report())
     assert kin.wait(parent) == []
     assert "Wrote it" not in str(kin.wait(parent, child)[0])
     kin.rest(parent)
@@ -195,7 +196,9 @@ def test_a_screen_alone_is_no_evidence_but_its_agents_word_is(kin):
     assert "only its screen" in kin.get(child).attention
     kin.set_status(child, Status.WORKING)
     card_moves.finish(kin.ws, kin.actor(child), child, None, "Added the file.")
-    assert not collect.is_due(kin.ws)  # It is in the middle of its turn.
+    assert not (
+        task_views.due(kin.ws) or kin.ws.board.tasks.to_report()
+    )  # It is in the middle of its turn.
     kin.rest(child, "Anything else?", Source.SCREEN)
     kin.collect()
     assert "> Added the file." in kin.mail(parent)[0]
@@ -269,7 +272,7 @@ def test_discard_and_undo_take_the_open_subtasks_along(kin):
     pictures = [kin.picture(kin.folder(task)) for task in (top, middle, low)]
     kin.discard(top)
     assert set(kin.states(top, middle, low, unstarted)) == {State.DISCARDED}
-    assert not collect.is_due(kin.ws)
+    assert not (task_views.due(kin.ws) or kin.ws.board.tasks.to_report())
     with pytest.raises(MuxError, match="with its parent"):
         kin.undo(kin.ws.board.operations.undoable(middle)[0].id)
     with pytest.raises(MuxError, match="has no worktree"):
@@ -277,7 +280,7 @@ def test_discard_and_undo_take_the_open_subtasks_along(kin):
     kin.undo()
     assert [kin.picture(kin.folder(task)) for task in (top, middle, low)] == pictures
     assert kin.states(low, unstarted, dropped) == [State.DOING, State.TODO, State.DISCARDED]
-    assert not collect.is_due(kin.ws)
+    assert not (task_views.due(kin.ws) or kin.ws.board.tasks.to_report())
 
 
 def test_a_parent_is_told_when_the_user_ended_a_subtask_in_mid_turn(kin):

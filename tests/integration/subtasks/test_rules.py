@@ -9,10 +9,11 @@ from mux.commands.merge import in_review
 from mux.commands.messages import mark_result_read
 from mux.commands.start import new, start_team
 from mux.errors import BadInput, Busy, MuxError, NotAllowed, OverBudget
-from mux.merge import automerge, card_moves
+from mux.merge import card_moves
 from mux.model import USER, RunOrder, Spec, State, Status
 from mux.runs import budgets
-from mux.scheduler import dispatch
+from mux.scheduler import dispatch, task_views
+from mux.scheduler.next_step import Step
 from mux.subtasks import teams
 from mux.tasks import cards, claims, hierarchy
 from mux.views import inbox
@@ -103,7 +104,7 @@ def test_what_a_read_only_task_wrote_is_never_merged(kin):
     kin.rest(task, "Two faults.\nShall I fix them?")
     dispatch.give_order(kin.ws, kin.ws.config(), USER, 1, os.environ, merge=True)
     assert in_review(context(kin.ws)) == []
-    assert not automerge.is_due(kin.ws, kin.ws.config().review)
+    assert not task_views.due(kin.ws).keys() & {Step.QUEUE, Step.SEND_BACK}
     kin.collect()
     assert (kin.get(task).state, kin.tip()) == (State.DONE, tip)
     assert kin.get(task).result == "Two faults.\nShall I fix them?"

@@ -23,7 +23,7 @@ from mux.model import (
 )
 from mux.runs import handover, interact, start, start_journal
 from mux.runs import stop as stopping
-from mux.scheduler import dispatch
+from mux.scheduler import dispatch, task_views
 from mux.subtasks import collect
 from mux.views import inbox
 from mux.watchdog import relaunch
@@ -183,7 +183,7 @@ def test_the_stop_of_an_idle_agent_strands_no_message(core, mocker, first):
 
 
 @pytest.mark.parametrize(
-    "step", [(automerge, "_steps"), (automerge, "accepts_messages")], ids=["early", "late"]
+    "step", [(task_views, "due"), (automerge, "accepts_messages")], ids=["early", "late"]
 )
 def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker, step):
     ws, (task,) = core.ws, refused(core, "one")
