@@ -36,6 +36,12 @@ def in_review(ctx: Context) -> list[int]:
     return [task.id for task in whole if task.worktree and not (task.parent or task.read_only)]
 
 
+@command("merge.preview")
+def preview(ctx: Context, wanted: Merge) -> merge_preview.Preview:
+    """What the merge would do now. This changes nothing."""
+    return merge_preview.of(ctx.ws, ctx.config, wanted.task_id, wanted, read=wanted.read)
+
+
 @command("merge", guard=can.mergeable, user_only="merge")
 def merge(ctx: Context, merges: Sequence[Merge], *, dry_run: bool = False) -> Outcomes:
     """Queue the merges, and wait for them. A dry run takes the options of the first for all."""

@@ -16,6 +16,13 @@ def peek(ctx: Context, task_id: int, history: int = 0) -> str:
     return interact.plain_screen(interact.peek(ctx.ws, task_id, history))
 
 
+@command("peek.dialog", first=Context.refreshed)
+def peek_dialog(ctx: Context, task_id: int) -> tuple[str, str | None]:
+    """The screen as plain text, and the mark of the dialog on it."""
+    screen, dialog = dialog_keys.look(ctx.ws, task_id)
+    return interact.plain_screen(screen), dialog.mark if dialog else None
+
+
 @command("attach", guard=can.started)
 def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callable[[], None], bool]:
     """Return a function that shows the pane, and whether it takes over this terminal."""

@@ -14,6 +14,7 @@ from mux.model import (
     UNSTARTED,
     Action,
     Card,
+    Comment,
     Event,
     Operation,
     OperationState,
@@ -22,6 +23,8 @@ from mux.model import (
     Task,
 )
 from mux.model.journal import QUIET_KINDS
+from mux.views import schema
+from mux.views.shape import Json
 from mux.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -30,6 +33,31 @@ if TYPE_CHECKING:
 
 def cards(ws: Workspace, *, closed: bool = False) -> list[Card]:
     return ws.board.cards(*UNSTARTED, *STARTED, *(CLOSED if closed else ()))
+
+
+def exists(ws: Workspace, task_id: int) -> bool:
+    return ws.board.tasks.find(task_id) is not None
+
+
+def comments(ws: Workspace, task_id: int) -> list[Comment]:
+    """The user's comments that have not been sent."""
+    return ws.board.comments.of_task(task_id)
+
+
+def choices(ws: Workspace, env: Mapping[str, str]) -> Json:
+    """The installed agents, what a new task would get, and how work is reviewed and lands."""
+    from mux.agents import catalog
+    from mux.worktrees import bases
+
+    config = ws.sources.load()
+    return schema.Choices.of(
+        agents=catalog.installed(config, env),
+        agent=catalog.default_name(config, env),
+        base=bases.default_base(ws, config.base),
+        reviewers=config.review.voters,
+        gate=bool(config.review.voters and config.review.gate),
+        land=config.land,
+    )
 
 
 def hides_own_board(ws: Workspace) -> bool:
@@ -78,6 +106,14 @@ def undoable(ws: Workspace) -> list[tuple[Operation, str]]:
 def events(ws: Workspace, task_id: int | None, limit: int | None, *, quiet: bool) -> list[Event]:
     """The log of one task or of all. With `quiet`, also each change of usage and size."""
     return ws.board.events.since(0, task_id, limit, () if quiet else QUIET_KINDS)
+
+
+def newest_event(ws: Workspace) -> int:
+    return ws.board.events.cursor()
+
+
+def events_after(ws: Workspace, cursor: int, limit: int) -> list[Event]:
+    return ws.board.events.page(cursor, limit)
 
 
 def event_line(event: Event) -> str:

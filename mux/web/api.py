@@ -1,352 +1,328 @@
-"""Every route of the API. Each calls what its command calls, and decides nothing."""
+"""Every route of the API. Each calls a command or a view, and decides nothing."""
 
-import os
 import time
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
-from mux.agents import catalog
+from fastapi import Header, Response
+
+from mux.commands import cards, comments, messages, panes
+from mux.commands import diff as diffing
+from mux.commands import discard as discarding
+from mux.commands import merge as merging
+from mux.commands import resume as resuming
+from mux.commands import review as reviewing
+from mux.commands import send as sending
+from mux.commands import start as starting
+from mux.commands import stop as stopping
+from mux.commands import sync as syncing
+from mux.commands import undo as undoing
 from mux.errors import BadInput, MuxError
-from mux.merge import discards, feedback, preflight, queue, submit
-from mux.messaging import threads
-from mux.model import CLOSED, STARTED, UNSTARTED, Message, Spec
-from mux.model.journal import QUIET_KINDS
-from mux.review import comments, diff_reader, findings, review_loop, review_run
-from mux.review.patch import files_between
-from mux.runs import dialog_keys, interact
-from mux.runs import start as starting
-from mux.runs import stop as stopping
-from mux.tasks import cards
-from mux.views import inbox, merge_preview, schema, stats, timeseries
-from mux.web import diffs, openapi, requests
-from mux.web.feed import Client
-from mux.web.routes import Call, Table
-from mux.worktrees import bases
-from mux.worktrees.changes import Changes, changes_of, mark_seen
+from mux.model import Spec
+from mux.views import diffs, inbox, lookup, schema, stats, threads, timeseries
+from mux.views.shape import Json
+from mux.web import requests
+from mux.web.app import PAGE, page_file
+from mux.web.feed import Client, Stream
+from mux.web.routes import Ctx, InQuery, TaskId, application
 
-ROUTES = Table()
-get, post = ROUTES.get, ROUTES.post
-Json = dict[str, Any]
+Handler = TypeVar("Handler", bound=Callable[..., object])
+_STREAM = {200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}}
+
+API = application()
+for file in PAGE:
+    API.add_route(file, page_file)
+
+
+def get(path: str, returns: Any, **options: Any) -> Callable[[Handler], Handler]:
+    return API.get(f"/api{path}", response_model=returns, **options)
+
+
+def post(path: str, returns: Any) -> Callable[[Handler], Handler]:
+    return API.post(f"/api{path}", response_model=returns)
 
 
 @get("/openapi.json", Json)
-def description(_call: Call) -> Json:
+def description(ctx: Ctx) -> Json:
     """This description."""
-    return openapi.describe(ROUTES)
+    return API.openapi()
 
 
 @get("/session", schema.Session)
-def session(call: Call) -> Json:
+def session(ctx: Ctx) -> Json:
     """The repository's name, the server's clock, and whether the token is read-only."""
-    return {"repository": call.ws.root.name, "read_only": not call.may_change, "time": time.time()}
+    name = ctx.refreshed().root.name
+    return schema.Session.of(repository=name, read_only=not ctx.may_change, time=time.time())
 
 
-@get("/events", None)
-def events(call: Call, given: requests.Following) -> Client:
+@get("/events", None, response_class=Response, responses=_STREAM)
+def events(
+    ctx: Ctx,
+    given: InQuery[requests.Following],
+    last_event_id: Annotated[requests.LastEvent, Header()] = None,
+) -> Stream:
     """Server-sent events. A `log` event is a line of `mux log --all --json`, and has its id."""
-    newest = call.ws.board.events.cursor()
+    after = given.after if last_event_id is None else last_event_id
+    newest = lookup.newest_event(ctx.refreshed())
     terminals = frozenset(map(int, filter(None, given.terminals.split(","))))
-    cursor = newest if given.after is None else min(given.after, newest)
-    return Client(cursor, given.board, terminals)
+    cursor = newest if after is None else min(after, newest)
+    return Stream(ctx.site.feed, Client(cursor, given.board, terminals))
 
 
 @get("/tasks", list[schema.Task])
-def ls(call: Call, given: requests.Listing) -> list[Json]:
+def ls(ctx: Ctx, given: InQuery[requests.Listing]) -> list[Json]:
     """As `mux ls`."""
-    states = (*UNSTARTED, *STARTED, *(CLOSED if given.all else ()))
-    return schema.Task.each(call.ws.board.cards(*states))
+    return schema.Task.each(lookup.cards(ctx.refreshed(), closed=given.all))
 
 
 @get("/tasks/{id}", schema.Task)
-def show(call: Call) -> Json:
+def show(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux show`."""
-    return schema.Task.of(call.ws.board.card(call.id))
+    ctx.refreshed()
+    return schema.Task.of(ctx.card(task_id))
 
 
 @get("/inbox", list[schema.InboxEntry])
-def list_inbox(call: Call) -> list[Json]:
+def list_inbox(ctx: Ctx) -> list[Json]:
     """As `mux inbox`."""
-    return schema.InboxEntry.each(inbox.entries(call.ws))
+    return schema.InboxEntry.each(inbox.entries(ctx.refreshed()))
 
 
 @get("/log", list[schema.Event])
-def log(call: Call, given: requests.Log) -> list[Json]:
+def log(ctx: Ctx, given: InQuery[requests.Log]) -> list[Json]:
     """As `mux log`."""
-    without = () if given.all else QUIET_KINDS
-    found = call.ws.board.events.since(0, given.task, given.n, without)
-    return schema.Event.each(found)
+    return schema.Event.each(lookup.events(ctx.refreshed(), given.task, given.n, quiet=given.all))
 
 
 @get("/stats", schema.Stats)
-def get_stats(call: Call) -> Json:
+def get_stats(ctx: Ctx) -> Json:
     """As `mux stats`."""
-    return schema.Stats.of(stats.gather(call.ws))
+    return schema.Stats.of(stats.gather(ctx.refreshed()))
 
 
 @get("/spending", schema.Spending)
-def spending(call: Call, given: requests.Periods) -> Json:
+def spending(ctx: Ctx, given: InQuery[requests.Periods]) -> Json:
     """Tokens and cost, by period and agent."""
     since = time.time() - 24 * given.step if given.since is None else given.since
-    return timeseries.spending(call.ws, since, given.step)
+    return timeseries.spending(ctx.refreshed(), since, given.step)
 
 
 @get("/timeline", schema.Timeline)
-def timeline(call: Call, given: requests.Period) -> Json:
-    """Each task's spells of one status, and its merges, discards and undos."""
-    return timeseries.timeline(call.ws, time.time() - 3600 * given.hours)
+def timeline(ctx: Ctx, given: InQuery[requests.Period]) -> Json:
+    """Each task's statuses over time, and its merges, discards and undos."""
+    return timeseries.timeline(ctx.refreshed(), time.time() - 3600 * given.hours)
 
 
 @get("/choices", schema.Choices)
-def choices(call: Call) -> Json:
+def choices(ctx: Ctx) -> Json:
     """The installed agents, what a new task would get, and how work is reviewed and lands."""
-    config = call.ws.sources.load()
-    return {
-        "agents": catalog.installed(config, os.environ),
-        "agent": catalog.default_name(config, os.environ),
-        "base": bases.default_base(call.ws, config.base),
-        "reviewers": config.review.voters,
-        "gate": bool(config.review.voters and config.review.gate),
-        "land": config.land,
-    }
+    return lookup.choices(ctx.refreshed(), ctx.env)
 
 
 @get("/operations", list[schema.Operation])
-def undoable(call: Call) -> list[Json]:
+def undoable(ctx: Ctx) -> list[Json]:
     """As `mux undo --list`."""
-    return schema.Operation.each(call.ws.board.operations.undoable())
+    return schema.Operation.each(operation for operation, _ in lookup.undoable(ctx.refreshed()))
 
 
 @get("/tasks/{id}/screen", schema.Screen)
-def peek(call: Call, given: requests.Peek) -> Json:
+def peek(ctx: Ctx, task_id: TaskId, given: InQuery[requests.Peek]) -> Json:
     """As `mux peek`."""
-    return {
-        "id": call.id,
-        "screen": interact.plain_screen(interact.peek(call.ws, call.id, given.n)),
-    }
+    return schema.Screen.of(id=task_id, screen=panes.peek(ctx, task_id, given.n))
 
 
 @get("/tasks/{id}/dialog", schema.Question)
-def dialog(call: Call) -> Json:
+def dialog(ctx: Ctx, task_id: TaskId) -> Json:
     """The agent's screen, and the mark of the dialog on it."""
-    screen, shown = dialog_keys.look(call.ws, call.id)
-    return {"id": call.id, "screen": interact.plain_screen(screen), "dialog": shown and shown.mark}
+    screen, mark = panes.peek_dialog(ctx, task_id)
+    return schema.Question.of(id=task_id, screen=screen, dialog=mark)
 
 
 @get("/tasks/{id}/diff", schema.Diff)
-def diff(call: Call) -> Json:
+def diff(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux diff`."""
-    changes = changes_of(call.ws, call.id)
-    git, ends = call.ws.git, (changes.old, changes.new)
-    return schema.Diff.of(changes, id=call.id, files=list(git.changed(*ends)), diff=git.diff(*ends))
+    changes, text = diffing.diff(ctx, task_id, seen=False)
+    changed = lookup.changed_files(ctx.ws, changes.old, changes.new)
+    return schema.Diff.of(changes, id=task_id, files=changed, diff=text)
 
 
 @get("/tasks/{id}/files", schema.FileDiff)
-def files(call: Call, given: requests.Reviewing) -> Json:
+def files(ctx: Ctx, task_id: TaskId, given: InQuery[requests.Reviewing]) -> Json:
     """The diff by file and line. Lock files and very long ones are folded."""
-    changes = changes_of(call.ws, call.id)
-    found = files_between(call.ws.git, changes.old, changes.new)
-    return schema.FileDiff.of(changes, id=call.id, files=diffs.shown(found, given.file))
+    return diffs.by_file(ctx.refreshed(), task_id, given.file)
 
 
 @get("/tasks/{id}/comments", list[schema.Comment])
-def list_comments(call: Call) -> list[Json]:
+def list_comments(ctx: Ctx, task_id: TaskId) -> list[Json]:
     """The comments that have not been sent."""
-    return schema.Comment.each(call.ws.board.comments.of_task(call.id))
+    return schema.Comment.each(lookup.comments(ctx.refreshed(), task_id))
 
 
 @get("/tasks/{id}/messages", list[schema.Thread])
-def messages(call: Call) -> list[Json]:
+def list_messages(ctx: Ctx, task_id: TaskId) -> list[Json]:
     """As `mux messages`."""
-    return schema.Thread.each(threads.of(call.ws, call.id))
+    return schema.Thread.each(threads.of(ctx.refreshed(), task_id))
 
 
 @get("/tasks/{id}/context", list[schema.Reading])
-def context(call: Call) -> list[Json]:
+def context(ctx: Ctx, task_id: TaskId) -> list[Json]:
     """How full the context was, over time."""
-    return timeseries.context(call.ws, call.id)
+    return timeseries.context(ctx.refreshed(), task_id)
 
 
 @post("/tasks", schema.Task)
-def add(call: Call, given: requests.NewTask) -> Json:
+def add(ctx: Ctx, given: requests.NewTask) -> Json:
     """As `mux add` or, with `start`, as `mux new`."""
-    ws, spec = call.ws, Spec(**given.model_dump(exclude={"start", "after", "backlog"}))
-    if given.start and (given.after or given.backlog):
+    spec = Spec(**given.model_dump(exclude={"start", "after", "backlog"}))
+    if not given.start:
+        return show(ctx, cards.add(ctx, spec, given.after, backlog=given.backlog).id)
+    if given.after or given.backlog:
         raise BadInput("a task that starts now cannot wait", "Leave out `after` and `backlog`.")
-    if given.start:
-        task = starting.new(ws, ws.config(), call.actor, spec, os.environ)
-    else:
-        draft = cards.Draft(spec, given.after, backlog=given.backlog)
-        (task,) = cards.add(ws, ws.config(), call.actor, [draft])
-    return schema.Task.of(ws.board.card(task.id))
+    return show(ctx, starting.new(ctx, spec).id)
 
 
 @post("/tasks/{id}/start", schema.Task)
-def start(call: Call) -> Json:
+def start(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux start`."""
-    starting.start(call.ws, call.ws.config(), call.actor, call.id, os.environ)
-    return show(call)
+    starting.start(ctx, task_id)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/stop", schema.Task)
-def stop(call: Call) -> Json:
+def stop(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux stop`."""
-    stopping.stop(call.ws, call.actor, call.id)
-    return show(call)
+    stopping.stop(ctx, task_id)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/resume", schema.Task)
-def resume(call: Call) -> Json:
-    """As `mux resume`, for a task that is not done."""
-    starting.resume(call.ws, call.ws.config(), call.actor, call.id, os.environ)
-    return show(call)
+def resume(ctx: Ctx, task_id: TaskId) -> Json:
+    """As `mux resume`."""
+    resuming.resume(ctx, task_id)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/compact", schema.Task)
-def compact(call: Call) -> Json:
+def compact(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux compact`."""
-    interact.request_compaction(call.ws, call.ws.sources.load(), call.actor, call.id, os.environ)
-    return show(call)
+    panes.compact(ctx, task_id)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/send", schema.Receipt)
-def send(call: Call, given: requests.Text) -> Json:
+def send(ctx: Ctx, task_id: TaskId, given: requests.Text) -> Json:
     """As `mux send`."""
-    config = call.ws.sources.load()
-    return _receipt(interact.send(call.ws, config, call.actor, call.id, given.text, os.environ))
+    return schema.Receipt.of(sending.send(ctx, task_id, given.text))
 
 
 @post("/tasks/{id}/messages/read", schema.Task)
-def mark_read(call: Call, given: requests.Read) -> Json:
+def mark_read(ctx: Ctx, task_id: TaskId, given: requests.Read) -> Json:
     """Take the task's messages out of the inbox. A question stays there."""
-    threads.mark_read(call.ws, call.actor, call.id, given.up_to)
-    return show(call)
+    messages.mark_read(ctx, task_id, given.up_to)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/messages/resume", schema.Count)
-def resume_thread(call: Call, given: requests.Paused) -> Json:
+def resume_thread(ctx: Ctx, task_id: TaskId, given: requests.Paused) -> Json:
     """As `mux messages --resume`."""
-    return {"queued": threads.resume(call.ws, call.actor, call.id, given.other)}
+    return schema.Count.of(queued=messages.resume(ctx, task_id, given.other))
 
 
 @post("/tasks/{id}/messages/drop", schema.Count)
-def drop_thread(call: Call, given: requests.Paused) -> Json:
+def drop_thread(ctx: Ctx, task_id: TaskId, given: requests.Paused) -> Json:
     """As `mux messages --drop`."""
-    return {"dropped": threads.drop(call.ws, call.actor, call.id, given.other)}
+    return schema.Count.of(dropped=messages.drop(ctx, task_id, given.other))
 
 
 @post("/tasks/{id}/answer", schema.Task)
-def answer(call: Call, given: requests.Keys) -> Json:
+def answer(ctx: Ctx, task_id: TaskId, given: requests.Keys) -> Json:
     """Press keys in the dialog that was shown, and in no other."""
-    dialog_keys.answer_marked(call.ws, call.actor, call.id, given.dialog, given.keys)
-    return show(call)
+    panes.answer(ctx, task_id, given.dialog, given.keys)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/comments", list[schema.Comment])
-def comment(call: Call, given: requests.NewComment) -> list[Json]:
+def comment(ctx: Ctx, task_id: TaskId, given: requests.NewComment) -> list[Json]:
     """Comment on a line or a file of the diff. It is kept until the comments are sent."""
-    changes = changes_of(call.ws, call.id)
-    file, line = diffs.locate(files_between(call.ws.git, changes.old, changes.new), given)
-    comments.put(call.ws, call.actor, call.id, file.path, line, given.text)
-    return list_comments(call)
+    place = diffs.locate(ctx.refreshed(), task_id, **given.model_dump(exclude={"text"}))
+    comments.comment(ctx, task_id, *place, given.text)
+    return list_comments(ctx, task_id)
 
 
 @post("/tasks/{id}/comments/edit", list[schema.Comment])
-def edit_comment(call: Call, given: requests.Rewording) -> list[Json]:
+def edit_comment(ctx: Ctx, task_id: TaskId, given: requests.Rewording) -> list[Json]:
     """Reword a comment, or delete it."""
-    old = call.ws.board.comments.find(given.comment)
-    if old is None or old.task_id != call.id:
-        raise MuxError(f"task {call.id} has no comment {given.comment}", "It may have been sent.")
-    comments.put(call.ws, call.actor, call.id, old.path, None, given.text, instead_of=old)
-    return list_comments(call)
+    comments.reword(ctx, task_id, given.comment, given.text)
+    return list_comments(ctx, task_id)
 
 
 @post("/tasks/{id}/comments/send", schema.Receipt)
-def send_comments(call: Call, given: requests.Word) -> Json:
+def send_comments(ctx: Ctx, task_id: TaskId, given: requests.Word) -> Json:
     """Send the agent all comments, as one message."""
-    config = call.ws.sources.load()
-    return _receipt(comments.send(call.ws, config, call.actor, call.id, given.text, os.environ))
+    return schema.Receipt.of(comments.send_comments(ctx, task_id, given.text))
 
 
 @post("/tasks/{id}/review", schema.Task)
-def review(call: Call, given: requests.Votes) -> Json:
+def review(ctx: Ctx, task_id: TaskId, given: requests.Votes) -> Json:
     """As `mux review`. It answers once all have voted. A no is no failure: see its `review`."""
-    review_run.review(call.ws, call.ws.config(), call.actor, call.id, os.environ, cache=given.cache)
-    return show(call)
+    reviewing.review(ctx, task_id, cache=given.cache)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/findings/dismiss", schema.Task)
-def dismiss(call: Call, given: requests.Dismissal) -> Json:
+def dismiss(ctx: Ctx, task_id: TaskId, given: requests.Dismissal) -> Json:
     """As `mux review --dismiss` or, with `undo`, `--reopen`."""
-    findings.dismiss(call.ws, call.ws.config(), call.actor, call.id, given.finding, undo=given.undo)
-    return show(call)
+    named = [given.finding]
+    reviewing.dismiss(ctx, task_id, [] if given.undo else named, named if given.undo else [])
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/findings/send", schema.Count)
-def send_findings(call: Call) -> Json:
+def send_findings(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux review --send`, for work that has been reviewed."""
-    return {
-        "sent": len(review_loop.send(call.ws, call.ws.config(), call.actor, call.id, os.environ))
-    }
+    return schema.Count.of(sent=len(reviewing.send_findings(ctx, task_id)))
 
 
 @post("/tasks/{id}/sync", schema.Outcome)
-def sync(call: Call) -> Json:
+def sync(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux sync`. Conflicts that went to the agent are no failure."""
-    done = feedback.send_back(call.ws, call.ws.config(), call.actor, call.id, os.environ)
-    return show(call) | {"result": str(done)}
+    done = syncing.sync(ctx, task_id)
+    return schema.Outcome.of(ctx.card(task_id), result=str(done))
 
 
 @post("/tasks/{id}/files/read", schema.Task)
-def mark_diff_read(call: Call, given: requests.ReadDiff) -> Json:
+def mark_diff_read(ctx: Ctx, task_id: TaskId, given: requests.ReadDiff) -> Json:
     """Note that the user has been shown this diff, as `mux diff` does."""
-    mark_seen(call.ws, call.actor, call.id, Changes("", given.to))
-    return show(call)
+    diffing.mark_seen(ctx, task_id, given.to)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/merge/preview", schema.MergePreview)
-def preview_merge(call: Call, given: requests.Previewing) -> Json:
+def preview_merge(ctx: Ctx, task_id: TaskId, given: requests.Previewing) -> Json:
     """What a merge with these choices would do now. It changes nothing."""
-    ws, options = call.ws, preflight.Options(**given.model_dump(exclude={"read"}))
     return schema.MergePreview.of(
-        merge_preview.of(ws, ws.config(), call.id, options, read=given.read)
+        merging.preview(ctx, merging.Merge(task_id=task_id, **dict(given)))
     )
 
 
 @post("/tasks/{id}/merge", schema.Outcome)
-def merge(call: Call, given: requests.Merge) -> Json:
+def merge(ctx: Ctx, task_id: TaskId, given: requests.Merge) -> Json:
     """As `mux merge`. It answers once the work has landed, or has failed to."""
-    ws, result = call.ws, "is done already"
-    chosen = given.model_dump(exclude={"seen", "preview"})
-    options = preflight.Options(**chosen, seen=given.seen is not None)
-    if given.preview is not None:
-        now = merge_preview.of(ws, ws.config(), call.id, options)
-        merge_preview.require_same(now, given.preview)
-        options = replace(options, shown=now.tree)
-    if given.seen is not None and ws.board.tasks.get(call.id).worktree:
-        diff_reader.pin(ws, call.actor, diff_reader.TaskDiff(call.id, Changes("", given.seen), []))
-    if asked := submit.request(ws, ws.config(), call.actor, call.id, os.environ, options):
-        (row,) = queue.wait_for(ws, [asked])
-        if failure := queue.failure_of(row):
-            raise failure
-        result = row.result
-    return show(call) | {"result": result, "code": 0}
+    wanted = merging.Merge(task_id=task_id, read=given.seen, **given.model_dump(exclude={"seen"}))
+    if isinstance(outcome := merging.merge(ctx, [wanted])[task_id], MuxError):
+        raise outcome
+    return schema.Outcome.of(ctx.card(task_id), result=outcome, code=0)
 
 
 @post("/tasks/{id}/discard", schema.Discarded)
-def discard(call: Call) -> Json:
+def discard(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux discard`."""
-    operation = discards.discard(call.ws, call.actor, call.id)
-    return show(call) | {"operation": operation and operation.id}
+    done = discarding.discard(ctx, task_id)
+    return schema.Discarded.of(ctx.card(task_id), operation=done and done.operation)
 
 
 @post("/undo", schema.Outcome)
-def undo(call: Call, given: requests.Undo) -> Json:
+def undo(ctx: Ctx, given: requests.Undo) -> Json:
     """As `mux undo`."""
-    undone = queue.undo(call.ws, call.actor, given.operation, os.environ, check=given.check)
-    return schema.Task.of(call.ws.board.card(undone.task_id)) | {"result": undone.result}
-
-
-def _receipt(message: Message) -> Json:
-    if failure := interact.failure_of(message):
-        raise failure
-    return schema.Receipt.of(message)
+    done = undoing.undo(ctx, given.operation, check=given.check)
+    return schema.Outcome.of(ctx.card(done.task_id), result=done.result)

@@ -1,26 +1,18 @@
-"""The application: the routes of the API and the page's files, behind the guard."""
+"""One server's state, and the files of the page."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import PurePath
 
-from starlette import routing
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mux.errors import BadInput, MuxError
-from mux.model import Actor
+from mux.commands.context import Context
 from mux.views.background import Jobs
-from mux.web.access import Access, Guard
-from mux.web.api import ROUTES
-from mux.web.feed import Client, Feed, Stream
-from mux.web.responses import Refused, failure, success
-from mux.web.routes import Call, Route, path_task_id
-from mux.workspace import Workspace
+from mux.web.feed import Feed
+from mux.web.responses import Refused
 
 _TYPES = {
     ".html": "text/html",
@@ -28,34 +20,35 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+PAGE = {
+    "/" + file.name.removesuffix("index.html"): (file.read_bytes(), kind)
+    for file in files("mux.web").joinpath("page").iterdir()
+    if (kind := _TYPES.get(PurePath(file.name).suffix))
+}
+
+
+async def page_file(request: Request) -> Response:
+    content, kind = PAGE[request.scope["path"]]
+    return Response(content, media_type=kind)
 
 
 class Site:
-    """The web application. `app` is the ASGI app, and `routes` lists all of its routes."""
+    """Middleware that gives each request the repository, the threads and the event feed."""
 
-    def __init__(self, ws: Workspace, actor: Actor, access: Access) -> None:
-        self._ws, self._actor = ws, actor
-        self.jobs = Jobs(ws)
-        self.feed = Feed(ws, self.jobs)
+    def __init__(self, app: ASGIApp, ctx: Context) -> None:
+        self._app, self.ws, self.actor = app, ctx.ws, ctx.actor
+        self.jobs = Jobs(ctx.ws)
+        self.feed = Feed(ctx, self.jobs)
         self._waits: set[asyncio.Timeout] = set()
-        self._page = {
-            "/" + file.name.removesuffix("index.html"): (file.read_bytes(), kind)
-            for file in files("mux.web").joinpath("page").iterdir()
-            if (kind := _TYPES.get(PurePath(file.name).suffix))
-        }
-        self.routes = [routing.Route(path, self._file) for path in self._page] + [
-            routing.Route(r.path, self._api(r), methods=[r.method]) for r in ROUTES
-        ]
-        inner = Starlette(routes=self.routes, exception_handlers={HTTPException: _no_such_route})
-        inner.router.redirect_slashes = False
-        self.app = Guard(inner, access, frozenset(self._page))
 
-    def stop_waiting(self) -> None:
-        """Answer 503 to requests that are waiting for a job. A change continues in its thread."""
-        for wait in self._waits:
-            wait.reschedule(0)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app({**scope, "site": self}, receive, send)
 
-    async def _await_job(self, job: Awaitable[object]) -> object:
+    async def run(
+        self, doing: str | None, task_id: int | None, work: Callable[[], object]
+    ) -> object:
+        """Do the work in a thread. `doing` names a change, and is None for a read."""
+        job = self.jobs.change(doing, task_id, work) if doing else self.jobs.read(work)
         try:
             async with asyncio.timeout(None) as wait:
                 self._waits.add(wait)
@@ -67,28 +60,7 @@ class Site:
             hint = "It finishes a change that it has begun: look before you try again."
             raise Refused(503, "the server is ending", hint) from None
 
-    async def _file(self, request: Request) -> Response:
-        content, kind = self._page[request.scope["path"]]
-        return Response(content, media_type=kind)
-
-    def _api(self, route: Route) -> Callable[[Request], Awaitable[Response]]:
-        async def endpoint(request: Request) -> Response:
-            try:
-                task_id = path_task_id(request)
-                call = Call(self._ws, self._actor, task_id, request.scope["may_change"])
-                work = partial(route.run, call, await route.parse(request))
-                jobs, reads = self.jobs, route.method == "GET"
-                job = jobs.read(work) if reads else jobs.change(route.name, task_id, work)
-                result = await self._await_job(job)
-                return Stream(self.feed, result) if isinstance(result, Client) else success(result)
-            except MuxError as problem:
-                return failure(problem)
-            except ClientDisconnect:
-                return failure(BadInput("the request was cut off"))
-
-        return endpoint
-
-
-async def _no_such_route(_request: Request, error: Exception) -> Response:
-    status = error.status_code if isinstance(error, HTTPException) else 404
-    return failure(Refused(status, "there is no such route", "/api/openapi.json lists them."))
+    def stop_waiting(self) -> None:
+        """Answer 503 to requests that are waiting for a job. A change continues in its thread."""
+        for wait in self._waits:
+            wait.reschedule(0)

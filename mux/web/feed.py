@@ -15,13 +15,14 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.views import schema
+from mux.views import lookup, schema
 from mux.views.background import Jobs, Poll
+from mux.views.terminals import Terminals
 from mux.web import frames
 from mux.web.frames import Frames, frame
 from mux.web.responses import encode
-from mux.workspace import Workspace
 
 HEARTBEAT = 5.0
 """Seconds between heartbeats, which let the page tell a quiet board from a lost connection."""
@@ -37,16 +38,13 @@ class Client:
     terminals: frozenset[int]
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def wants(self, kind: str, task_id: int) -> bool:
-        return task_id in self.terminals if kind == "terminal" else self.board
-
 
 class Source:
     """A reader that polls in a thread while it is needed, and its latest result."""
 
     def __init__(
         self,
-        ws: Workspace,
+        ctx: Context,
         read: Callable[[], Any],
         pace: tuple[float, float],
         tell: Callable[[], None],
@@ -64,15 +62,15 @@ class Source:
             with suppress(RuntimeError):  # The server has just ended.
                 loop.call_soon_threadsafe(take, reading)
 
-        self.poll = Poll(ws, read, deliver, *pace)
+        self.poll = Poll(ctx.ws, read, deliver, *pace)
 
 
 class Feed:
-    def __init__(self, ws: Workspace, jobs: Jobs) -> None:
-        self._ws, self._jobs = ws, jobs
+    def __init__(self, ctx: Context, jobs: Jobs) -> None:
+        self._ctx, self._jobs = ctx, jobs
         self.clients: set[Client] = set()
         self._board: Source | None = None
-        self._terminals: tuple[Source, frames.Terminals] | None = None
+        self._terminals: tuple[Source, Terminals] | None = None
         self._closed = False
 
     def close(self) -> None:
@@ -92,7 +90,7 @@ class Feed:
                 parts = [made for key, made in now.items() if sent.get(key) != made]
                 sent = now
                 if cursor > client.cursor:
-                    read = partial(self._ws.board.events.page, client.cursor, _PAGE)
+                    read = partial(lookup.events_after, self._ctx.ws, client.cursor, _PAGE)
                     events = await self._jobs.read(read)
                     parts += [frame("log", encode(schema.Event.of(e)), e.id) for e in events]
                     client.cursor = events[-1].id if events else cursor
@@ -110,8 +108,9 @@ class Feed:
     def _current_frames(self, client: Client) -> tuple[int, Frames]:
         board, terminals = self._board, self._terminals and self._terminals[0]
         cursor, cards = (board and board.last) or (0, {})
-        both: Frames = cards | ((terminals and terminals.last) or {})
-        now = {key: made for key, made in both.items() if client.wants(*key)}
+        drawn = (terminals and terminals.last) or {}
+        now: Frames = dict(cards) if client.board else {}
+        now |= {("terminal", i): made for i, made in drawn.items() if i in client.terminals}
         if client.board:
             problem = (board and board.problem) or (terminals and terminals.problem)
             now["trouble", 0] = frame("trouble", encode(problem and schema.Problem.of(problem)))
@@ -122,16 +121,16 @@ class Feed:
             client.news.set()
 
     def _update_readers(self) -> None:
-        ws = self._ws
+        ctx = self._ctx
         if self.clients and not self._board:
-            self._board = Source(ws, frames.Board(ws), _BOARD_PACE, self._wake_clients)
+            self._board = Source(ctx, frames.Board(ctx), _BOARD_PACE, self._wake_clients)
         elif self._board and not self.clients:
             self._board.poll.stop()
             self._board = None
         wanted = frozenset(task_id for client in self.clients for task_id in client.terminals)
         if wanted and not self._terminals:
-            reader = frames.Terminals(ws)
-            self._terminals = Source(ws, reader, _TERMINAL_PACE, self._wake_clients), reader
+            reader = Terminals(ctx.ws, frames.terminal)
+            self._terminals = Source(ctx, reader, _TERMINAL_PACE, self._wake_clients), reader
         if self._terminals:
             source, reader = self._terminals
             reader.wanted = wanted
@@ -144,6 +143,7 @@ class Stream(Response):
     """An event stream that ends when the client disconnects or stops reading for a while."""
 
     def __init__(self, feed: Feed, client: Client) -> None:
+        super().__init__()
         self._follow = partial(feed.follow, client)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,18 +1,25 @@
-"""What a request may hold. The features check the values, as they do for a command."""
+"""What a request may hold. The commands check the values."""
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from mux.model import Strategy
 
 Id = Annotated[int, Field(ge=1, le=2**62)]
 Cursor = Annotated[int, Field(ge=0, le=2**62)]
+LastEvent = Annotated[Cursor | None, BeforeValidator(lambda header: header or None)]
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
 class RequestModel(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Body(RequestModel):
+    """JSON has types of its own, so "3" is no number here, as it is in a query."""
+
+    model_config = ConfigDict(strict=True)
 
 
 class Listing(RequestModel):
@@ -59,7 +66,7 @@ class Periods(RequestModel):
     """When the first one begins, in seconds since 1970. Default: 24 periods ago."""
 
 
-class NewTask(RequestModel):
+class NewTask(Body):
     prompt: str = ""
     title: str = ""
     agent: str | None = None
@@ -78,33 +85,33 @@ class NewTask(RequestModel):
     backlog: bool = False
 
 
-class Text(RequestModel):
+class Text(Body):
     text: str
 
 
-class Word(RequestModel):
+class Word(Body):
     text: str = ""
     """Goes before the comments."""
 
 
-class Read(RequestModel):
+class Read(Body):
     up_to: Id | None = None
     """The last message that was shown. Default: all."""
 
 
-class Paused(RequestModel):
+class Paused(Body):
     other: Id | None = None
     """Only its thread with that task."""
 
 
-class Keys(RequestModel):
+class Keys(Body):
     dialog: str
     """The mark of the dialog that was shown. In any other, nothing is pressed."""
     keys: Annotated[list[str], Field(min_length=1, max_length=1000)]
     """Each a character, or Enter, Escape, Tab, BTab, BSpace, Up, Down, Left or Right."""
 
 
-class NewComment(RequestModel):
+class NewComment(Body):
     text: str
     path: str
     line: Annotated[int, Field(ge=0)] = 0
@@ -115,34 +122,34 @@ class NewComment(RequestModel):
     """That of the file as it was read. If it has changed since, the comment is refused."""
 
 
-class Rewording(RequestModel):
+class Rewording(Body):
     comment: Id
     text: str
     """An empty one deletes the comment."""
 
 
-class Votes(RequestModel):
+class Votes(Body):
     cache: bool = True
     """Reuse what a reviewer has said of this very work."""
 
 
-class Dismissal(RequestModel):
+class Dismissal(Body):
     finding: Id
     """Its number: 2 for F2."""
     undo: bool = False
 
 
-class ReadDiff(RequestModel):
+class ReadDiff(Body):
     to: str
     """The `to` of the diff that was shown."""
 
 
-class Selection(RequestModel):
+class Selection(Body):
     include: list[str] = Field(default_factory=list)
     """Paths that are left out, to take into the work."""
     exclude: list[str] = Field(default_factory=list)
     """Paths to leave out of the work."""
-    strategy: Strategy = Strategy.SQUASH
+    strategy: Annotated[Strategy, Field(strict=False)] = Strategy.SQUASH
     into: str | None = None
     keep: bool = False
     check: bool = True
@@ -165,7 +172,7 @@ class Merge(Selection):
     """Land it without the reviewers' approval. This is recorded."""
 
 
-class Undo(RequestModel):
+class Undo(Body):
     operation: Id | None = None
     """Default: the last one."""
     check: bool = True

@@ -1,113 +1,147 @@
-"""Route declarations, from which validation, OpenAPI and the tests of every route derive."""
+"""The FastAPI application, and how one of its routes parses a request and runs its handler."""
 
 import codecs
-import inspect
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial, wraps
+from importlib.metadata import version
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
-from starlette.requests import Request
+from fastapi import Depends, FastAPI, Path, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic import TypeAdapter, ValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from mux.errors import BadInput
-from mux.merge import recovery
-from mux.model import Actor
-from mux.ops.task_locks import reconcile_worktrees
-from mux.tasks import transitions
-from mux.util import trace
+from mux.commands.context import Context
+from mux.errors import BadInput, MuxError
 from mux.util.text import one_line
+from mux.views import lookup, schema
+from mux.web.app import Site
 from mux.web.requests import RequestModel
-from mux.web.responses import Refused
-from mux.workspace import Workspace
+from mux.web.responses import Refused, failure, success
 
-Handler = TypeVar("Handler", bound=Callable[..., object])
-
-
-@dataclass(frozen=True)
-class Call:
-    """A request's context. `id` is the task id in the path, or 0."""
-
-    ws: Workspace
-    actor: Actor
-    id: int
-    may_change: bool
+T = TypeVar("T")
+_OBJECT = TypeAdapter(dict[str, Any])
+_FAILURES = (
+    "400 bad input; 401 no token or a wrong one; 403 another host or origin, or a change with the"
+    " read-only token; 404 no such task; 409 it could not be done; 413 too large;"
+    " 500 a damaged board or a bug; 503 the server is ending, or the board is away."
+)
 
 
-@dataclass(frozen=True)
-class Route:
-    """An API route. A GET only reads, and parses `given` from the query; a POST, from JSON."""
+class Call(Context):
+    """One request's context."""
 
-    method: str
-    path: str
-    handler: Callable[..., object]
-    returns: Any
-
-    @property
-    def name(self) -> str:
-        return self.handler.__name__
-
-    @property
-    def summary(self) -> str:
-        return inspect.getdoc(self.handler) or ""
-
-    @property
-    def given(self) -> type[RequestModel] | None:
-        return get_type_hints(self.handler).get("given")
-
-    async def parse(self, request: Request) -> BaseModel:
-        model = self.given or RequestModel
-        try:
-            if self.method == "GET":
-                query = dict(request.query_params)
-                if "after" in model.model_fields and (last := request.headers.get("last-event-id")):
-                    query["after"] = last
-                return model.model_validate(query)
-            body = (await request.body()).removeprefix(codecs.BOM_UTF8)
-            return model.model_validate_json(body.strip() or b"{}", strict=True)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = one_line(".".join(map(str, first["loc"])), 60)
-            what = f"`{place}`" if place else "the body"
-            message = f"{what} is not valid: {one_line(first['msg'])}"
-            raise BadInput(message, "/api/openapi.json describes each request.") from None
-
-    def run(self, call: Call, given: BaseModel) -> object:
-        """Recover and refresh as a command does, then run the handler. Call this in a thread."""
-        ws = call.ws
-        if "{id}" in self.path and not ws.board.tasks.find(call.id):
-            raise _no_task(str(call.id))
-        if self.method != "GET":
-            trace.record(ws.state, f"{self.name} {call.id or ''}".strip())
-            recovery.recover(ws)
-        reconcile_worktrees(ws)
-        transitions.refresh_board(ws)
-        return self.handler(call, given) if self.given else self.handler(call)
+    def __init__(self, request: Request) -> None:
+        self.site: Site = request.scope["site"]
+        self.may_change: bool = request.scope["may_change"]
+        self.only_reads = request.method != "POST"
+        super().__init__(self.site.ws, self.site.actor)
 
 
-def path_task_id(request: Request) -> int:
-    """The id in the path, or 0."""
-    word = request.path_params.get("id", "0")
-    if not re.fullmatch("[0-9]{1,18}", word):
-        raise _no_task(word)
-    return int(word)
+async def _call(request: Request) -> Call:
+    return Call(request)  # FastAPI would call a class in a thread.
+
+
+Ctx = Annotated[Call, Depends(_call)]
+TaskId = Annotated[int, Path(alias="id", ge=1)]
+InQuery = Annotated[T, Query()]
+
+
+class _JsonRequest(Request):
+    """A request whose body is a JSON object, or empty. pydantic refuses lone surrogates in it."""
+
+    async def body(self) -> bytes:
+        return (await super().body()).removeprefix(codecs.BOM_UTF8).strip() or b"{}"
+
+    async def json(self) -> dict[str, Any]:
+        return _OBJECT.validate_json(await self.body())
+
+
+class _Route(APIRoute):
+    """Refuses what FastAPI would let pass, and answers each failure as a `Problem`."""
+
+    def __init__(self, path: str, endpoint: Callable[..., object], **options: Any) -> None:
+        super().__init__(path, _as_job(endpoint), **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            # `curl -d` sends the type of a form. The token, not the type, keeps other sites out.
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+            request = _JsonRequest(request.scope, request.receive)
+            word = request.path_params.get("id")
+            try:
+                if word and not (re.fullmatch("[0-9]{1,18}", word) and int(word)):
+                    raise _no_task(word)
+                given = await request.json() if request.method == "POST" else request.query_params
+                if not (self.body_field or self.dependant.query_params):
+                    RequestModel.model_validate(dict(given))  # It takes no input, so refuse any.
+                return await handle(request)
+            except (ValidationError, RequestValidationError) as error:
+                return failure(_not_valid(error))
+            except ClientDisconnect:
+                return failure(BadInput("the request was cut off"))
+            except MuxError as problem:
+                return failure(problem)
+
+        return checked
+
+
+def _as_job(handler: Callable[..., object]) -> Callable[..., Awaitable[Response]]:
+    """Run the handler in the site's own threads. FastAPI's would keep the server from ending."""
+
+    def run(ctx: Call, given: dict[str, Any]) -> object:
+        if "task_id" in given and not lookup.exists(ctx.ws, given["task_id"]):
+            raise _no_task(str(given["task_id"]))
+        return handler(ctx, **given)
+
+    @wraps(handler)
+    async def endpoint(ctx: Call, **given: Any) -> Response:
+        doing = None if ctx.only_reads else handler.__name__
+        result = await ctx.site.run(doing, given.get("task_id"), partial(run, ctx, given))
+        return result if isinstance(result, Response) else success(result)
+
+    return endpoint
 
 
 def _no_task(word: str) -> Refused:
-    hint = "`mux ls --all` lists the tasks."
-    return Refused(404, f"there is no task {one_line(word, 40)}", hint)
+    return Refused(404, f"there is no task {one_line(word, 40)}", "`mux ls --all` lists the tasks.")
 
 
-class Table(list[Route]):
-    def get(self, path: str, returns: Any) -> Callable[[Handler], Handler]:
-        return self._declare("GET", path, returns)
+def _not_valid(error: ValidationError | RequestValidationError) -> BadInput:
+    first = error.errors()[0]
+    # FastAPI begins a location with the part of the request, such as "query".
+    steps = first["loc"][isinstance(error, RequestValidationError) :]
+    place = one_line(".".join(map(str, steps)), 60)
+    message = f"{f'`{place}`' if place else 'the body'} is not valid: {one_line(first['msg'])}"
+    return BadInput(message, "/api/openapi.json describes each request.")
 
-    def post(self, path: str, returns: Any) -> Callable[[Handler], Handler]:
-        return self._declare("POST", path, returns)
 
-    def _declare(self, method: str, path: str, returns: Any) -> Callable[[Handler], Handler]:
-        def declare(handler: Handler) -> Handler:
-            self.append(Route(method, f"/api{path}", handler, returns))
-            return handler
+async def _no_such_route(_request: Request, error: HTTPException) -> Response:
+    hint = "/api/openapi.json lists them."
+    return failure(Refused(error.status_code, "there is no such route", hint))
 
-        return declare
+
+def application() -> FastAPI:
+    """An application with no routes yet, and without the defaults that do not suit mux."""
+    app = FastAPI(
+        title="mux",
+        version=version("mux-agents"),
+        openapi_url=None,  # This also turns off /docs, which loads scripts from another site.
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        # This only describes the token. `Guard` checks it.
+        dependencies=[Depends(HTTPBearer(scheme_name="token", auto_error=False))],
+        responses={"default": {"model": schema.Problem, "description": _FAILURES}},
+        exception_handlers={HTTPException: _no_such_route},
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+    )
+    app.router.route_class = _Route
+    return app

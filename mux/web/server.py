@@ -10,13 +10,13 @@ from pathlib import Path
 
 import uvicorn
 
+from mux.commands import serve
+from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
-from mux.model import Actor
-from mux.tasks import actors
 from mux.util.text import one_line
-from mux.web.access import Access, address_of, host_name
-from mux.web.app import Site
-from mux.workspace import Workspace
+from mux.web.access import Access, Guard, address_of, host_name
+from mux.web.api import API
+from mux.web.app import PAGE, Site
 
 _SHUTDOWN_GRACE = 0.5
 """Seconds for requests to finish at shutdown, and again for clients to read the responses."""
@@ -71,15 +71,13 @@ class Options:
 class Server(uvicorn.Server):
     """Listens as soon as it is constructed, and calls `ready` once it answers requests."""
 
-    def __init__(
-        self, ws: Workspace, actor: Actor, options: Options, ready: Callable[["Server"], None]
-    ) -> None:
-        actors.require_user(actor, "serve the board")
+    def __init__(self, ctx: Context, options: Options, ready: Callable[["Server"], None]) -> None:
+        serve.prepare(ctx)
         self.access = options.access()
-        self.site = Site(ws, actor, self.access)
+        self.site = Site(API, ctx)
         self._ready = ready
         config = uvicorn.Config(
-            self.site.app,
+            Guard(self.site, self.access, frozenset(PAGE)),
             interface="asgi3",
             http="h11",
             ws="none",

@@ -7,12 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from fastapi.routing import APIRoute
+
 from mux.model import USER
 from mux.views import schema
+from mux.web.api import API
 from mux.web.server import Options, Server
+from tests.support.commands import context
 from tests.support.waiting import DEADLINE
 
 OWN = object()
+ROUTES = {
+    (*route.methods, route.path): route for route in API.routes if isinstance(route, APIRoute)
+}
+"""The routes of the API, by method and path."""
 
 
 @dataclass
@@ -128,7 +136,7 @@ class Served(Client):
 
     def __init__(self, ws, **options):
         ready = threading.Event()
-        self.server = Server(ws, USER, Options(**options), lambda _: ready.set())
+        self.server = Server(context(ws, USER), Options(**options), lambda _: ready.set())
         self._thread = threading.Thread(target=self.server.serve_until_stopped, daemon=True)
         self._thread.start()
         assert ready.wait(DEADLINE)

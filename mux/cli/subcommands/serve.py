@@ -37,12 +37,11 @@ def serve(session: Session, /, openapi: bool, **options: Any) -> None:
     It prints a link that holds a new token, and runs until Ctrl-C. Whoever has that link can run
     commands as you. The agents go on without it.
     """
-    from mux.web import api
     from mux.web import server as serving
-    from mux.web.openapi import describe
+    from mux.web.api import API
 
     if openapi:
-        output.data(describe(api.ROUTES))
+        output.data(API.openapi())
         return
 
     def ready(server: serving.Server) -> None:
@@ -54,8 +53,7 @@ def serve(session: Session, /, openapi: bool, **options: Any) -> None:
                 "whoever has the first link can run commands as you; Ctrl-C ends the server"
             )
 
-    ws, _ = session.refreshed(), session.approved_config  # Settings that are bad fail now.
-    server = serving.Server(ws, session.actor, serving.Options(**options), ready)
+    server = serving.Server(session, serving.Options(**options), ready)
     if server.access.exposed and not options["cert"]:
         output.note("warning: there is no TLS, so the token is as safe as the network is")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

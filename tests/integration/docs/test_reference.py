@@ -6,9 +6,9 @@ import click
 import pytest
 
 from mux.config.schema import Config
-from mux.web.api import ROUTES
 from scripts import reference
 from tests.integration.docs.test_pages import PAGES
+from tests.support.web_client import ROUTES
 
 
 @pytest.mark.parametrize("file", reference.PAGES)
@@ -20,7 +20,7 @@ def test_a_generated_page_is_current(file):
 def test_each_http_route_is_listed():
     page = (reference.FOLDER / "http.md").read_text()
     listed = re.findall(r"(?m)^\| `(GET|POST) (\S+)`", page)
-    assert set(listed) >= {(route.method, route.path) for route in ROUTES}
+    assert set(listed) >= ROUTES.keys()
 
 
 def test_each_example_of_settings_is_valid(box, ws):

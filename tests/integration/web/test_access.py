@@ -11,7 +11,9 @@ import pytest
 from mux.errors import BadInput, MuxError, NotAllowed
 from mux.model import USER, Actor
 from mux.web.access import MAX_BODY_BYTES
+from mux.web.api import API
 from mux.web.server import Options, Server
+from tests.support.commands import context
 from tests.support.programs import need
 from tests.support.waiting import DEADLINE
 from tests.support.web_client import Served, serve
@@ -20,8 +22,8 @@ from tests.support.web_client import Served, serve
 def routes(site):
     return [
         (method, route.path.replace("{id}", "1"))
-        for route in site.server.site.routes
-        for method in sorted(route.methods)
+        for route in API.routes
+        for method in sorted(route.methods | ({"HEAD"} if "GET" in route.methods else set()))
     ]
 
 
@@ -134,9 +136,9 @@ def test_tls(box, ws):
 
 def test_an_agent_cannot_serve_and_a_taken_port_is_named(ws, site):
     with pytest.raises(NotAllowed):
-        Server(ws, Actor("task 1", 1), Options(), print)
+        Server(context(ws, Actor("task 1", 1)), Options(), print)
     with pytest.raises(MuxError, match=f"port {site.port} is in use"):
-        Server(ws, USER, Options(port=site.port), print)
+        Server(context(ws, USER), Options(port=site.port), print)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])

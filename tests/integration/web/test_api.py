@@ -2,18 +2,19 @@
 
 import os
 import re
+from typing import get_type_hints
 
 import pytest
 from pydantic import TypeAdapter
 
 from mux.model import Actor
 from mux.runs import interact
-from mux.web.api import ROUTES
 from tests.support import rows
 from tests.support.jury import Jury, finding, reject
 from tests.support.live import reach
 from tests.support.steps import dialog, run, say, usage, write
 from tests.support.waiting import until
+from tests.support.web_client import ROUTES
 
 
 @pytest.fixture
@@ -25,8 +26,8 @@ def used(site):
         reply = ask(method, path, *args, **options)
         pattern = re.sub(r"/\d+", "/{id}", path.partition("?")[0])
         if reply.status == 200:
-            (route,) = (r for r in ROUTES if (r.method, r.path) == (method, pattern))
-            TypeAdapter(route.returns).validate_json(reply.body, strict=True)
+            route = ROUTES[method, pattern]
+            TypeAdapter(route.response_model).validate_json(reply.body, strict=True, extra="forbid")
             names.add(route.name)
         return reply
 
@@ -101,8 +102,8 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     spent = sum(period["input"] for period in site.get("/spending")["periods"])
     assert spent == site.get("/stats")["total"]["input"] > 0
     assert site.get("/log?task=1")[0]["kind"] == "added"
-    assert site.get("/openapi.json")["paths"].keys() == {route.path for route in ROUTES}
-    assert {route.name for route in ROUTES} - used == {"events", "resume_thread"}
+    assert site.get("/openapi.json")["paths"].keys() == {path for _, path in ROUTES}
+    assert {route.name for route in ROUTES.values()} - used == {"events", "resume_thread"}
 
 
 def test_it_returns_what_the_commands_print(box, desk, site):
@@ -124,7 +125,7 @@ def test_the_description_refers_to_nothing_that_it_lacks(site):
     named = set(re.findall(r'"\$ref":"([^"]+)"', described.body.decode()))
     schemas = described.json["components"]["schemas"]
     assert named == {f"#/components/schemas/{name}" for name in schemas}
-    assert len({route.name for route in ROUTES}) == len(ROUTES)
+    assert len({route.name for route in ROUTES.values()}) == len(ROUTES)
 
 
 def test_a_failure_has_the_exit_code_of_its_command_and_moves_nothing(box, desk, site):
@@ -174,7 +175,11 @@ def test_a_diff_folds_what_is_long_and_shows_what_would_hide(desk, site):
         (b"[" * 100_000, "the body"),
         (b'{"prompt": "\\ud800"}', "the body"),
         ({}, "prompt"),
+        (b"null", "the body"),
         ({"prompt": 3}, "`prompt`"),
+        ({"prompt": "x", "priority": "1"}, "`priority`"),
+        ({"prompt": "x", "yolo": "yes"}, "`yolo`"),
+        ({"prompt": "x", "after": ["1"]}, "`after.0`"),
         ({"prompt": "a\0b"}, "NUL"),
         ({"promt": "x"}, "`promt`"),
         ({"prompt": "x", "priority": 10**30}, "priority"),
@@ -195,17 +200,38 @@ def test_a_bad_task_is_refused_with_its_cause(site, body, cause):
 def test_no_route_breaks_on_a_task_that_is_missing_or_has_not_started(unwatched, site):
     assert site.ask("POST", "/api/tasks", b'\xef\xbb\xbf{"prompt": "x"}\r\n').status == 200
     rows.card(unwatched, "Only a row", "done")
-    for route in (route for route in ROUTES if "{id}" in route.path):
-        given = route.given.model_json_schema().get("required", ()) if route.given else ()
+    for method, path in (key for key in ROUTES if "{id}" in key[1]):
+        model = get_type_hints(ROUTES[method, path].endpoint).get("given")
+        given = model.model_json_schema().get("required", ()) if model else ()
         samples = {"keys": ["1"], "comment": 1, "finding": 1}
         body = {name: samples.get(name, "x") for name in given} or None
         statuses = [
-            site.ask(route.method, route.path.format(id=word), body).status
-            for word in (1, 2, 3, 0, -1, "x", 10**30)
+            site.ask(method, path.format(id=word), body).status
+            for word in (1, 2, 3, 0, -1, "x", "1.0", 10**30)
         ]
-        assert {*statuses[:2]} <= {200, 400, 409} and {*statuses[2:]} == {404}, route.name
+        assert {*statuses[:2]} <= {200, 400, 409} and {*statuses[2:]} == {404}, path
     for query in ("/log?n=0", "/timeline?hours=nan", "/events?terminals=x", "/tasks?al=true"):
         assert "is not valid" in site.get(query, 400)["error"]
+
+
+def test_none_of_the_defaults_of_fastapi_shows(site):
+    for path in ("/docs", "/redoc", "/openapi.json", "/api/tasks/"):
+        assert site.ask("GET", path).json["error"] == "there is no such route", path
+    assert site.ask("PUT", "/api/tasks").status == 405
+    form = {"Content-Type": "application/x-www-form-urlencoded"}  # As `curl -d` sends it.
+    assert site.ask("POST", "/api/tasks", {"prompt": "x"}, headers=form).status == 200
+    assert "`all` is not valid" in site.get("/inbox?all=true", 400)["error"]
+    assert "`force` is not valid" in site.post("/tasks/1/discard", 400, force=True)["error"]
+    assert "`strategy`" in site.post("/tasks/1/merge", 400, strategy="octopus")["error"]
+    assert site.get("/tasks/1")["state"] == "todo"
+    assert site.stream("after=0", headers={"Last-Event-ID": ""}).ready.id == 0
+    site.get("/events", 400, headers={"Last-Event-ID": "x"})
+    assert b"422" not in site.ask("GET", "/api/openapi.json").body
+
+
+def test_the_description_has_every_key_of_a_task(site):
+    described = site.get("/openapi.json")["components"]["schemas"]["Task"]
+    assert described["required"] == list(site.post("/tasks", prompt="x"))
 
 
 def test_a_bug_is_a_server_error(site, mocker):

@@ -11,6 +11,7 @@ import pytest
 from mux.model import USER
 from mux.runs import stop
 from mux.tmux.panes import Panes
+from mux.views.terminals import Terminals
 from mux.web import feed, frames
 from tests.support import rows
 from tests.support.live import script_agent
@@ -113,15 +114,15 @@ def test_the_last_screen_of_a_stopped_agent_stays(site, printing):
 
 def test_a_terminal_is_never_blank_while_its_agent_is_being_stopped(ws, printing, monkeypatch):
     """The run is still live on the board while its pane is dead, and then gone."""
-    read, close, shown = frames.Terminals(ws), Panes.close, []
+    read, close, shown = Terminals(ws, frames.terminal), Panes.close, []
     read.wanted = frozenset({1})
-    until(lambda: b'"red"' in read()["terminal", 1])
+    until(lambda: b'"red"' in read()[1])
 
     def watched(self, pane):
         until(lambda: self.all()[pane.tag].dead)
-        shown.append(read()["terminal", 1])
+        shown.append(read()[1])
         close(self, pane)
-        shown.append(read()["terminal", 1])
+        shown.append(read()[1])
 
     monkeypatch.setattr(Panes, "close", watched)
     stop.stop(ws, USER, 1)
@@ -133,12 +134,12 @@ class Flood:
 
     def __init__(self, monkeypatch):
         self.count = 0
-        monkeypatch.setattr(frames.Terminals, "__call__", lambda _: self._read())
+        monkeypatch.setattr(Terminals, "__call__", lambda _: self._read())
         monkeypatch.setattr(feed, "_TERMINAL_PACE", (0.002, 0.002))
 
     def _read(self):
         self.count += 1
-        return {("terminal", 1): frames.frame("terminal", b"[%d%s]" % (self.count, b" " * 100_000))}
+        return {1: frames.frame("terminal", b"[%d%s]" % (self.count, b" " * 100_000))}
 
 
 def stalled(site):
