@@ -1,4 +1,4 @@
-"""`mux init`: proposes settings from what the repository holds, and writes them."""
+"""`mux init`: proposes settings from what the repository holds."""
 
 import json
 import os
@@ -12,17 +12,13 @@ from mux.admin import ecosystems
 from mux.admin.ecosystems import Folder, Recipe
 from mux.admin.init_trial import Attempt, Outcome
 from mux.config.schema import DISPOSABLE, Config
-from mux.config.sources import settings_in, text_of
+from mux.config.sources import settings_in
 from mux.errors import BadInput, MuxError
 from mux.git.runner import Git
-from mux.model import Actor
-from mux.tasks import actors, trust
-from mux.util.files import write_private
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import copied_files, folders
 
-VERB = "change the configuration"
 _COMMANDS = ("setup", "check")
 _SKIPPED_FOLDERS = {
     *DISPOSABLE, "docs", "example", "examples", "fixtures", "__fixtures__", "templates", "test",
@@ -112,17 +108,6 @@ def propose(ws: Workspace, *, shared: bool, attempt: Attempt = lambda *_: Outcom
     settings, reasons = ({key: pair[side] for key, pair in new.items()} for side in (0, 1))
     kept = [key for key in found if key in present]
     return Proposal(file, shared, settings, reasons, kept, choice.problems, choice.blind)
-
-
-def accept(ws: Workspace, actor: Actor, proposal: Proposal) -> None:
-    """Write the settings at the top of the file, outside any table, and keep the rest."""
-    actors.require_user(actor, VERB)
-    old = text_of(proposal.file)
-    ws.sources.require_trust()
-    text = f"{proposal.text}\n{old}" if old.strip() else proposal.text
-    write_private(proposal.file.resolve(), text, 0o666 if proposal.shared else 0o600)
-    if proposal.shared:
-        trust.approve(ws, actor, text)
 
 
 def _findings(

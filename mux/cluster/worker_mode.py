@@ -1,58 +1,12 @@
-"""`mux worker`: keeps starting the cards that this machine is able to run."""
+"""Chooses the lost machines' tasks that a worker takes over."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 
 from mux.cluster import heartbeat, takeover
 from mux.config.schema import Config
-from mux.errors import BadInput
-from mux.git import remotes
-from mux.model import STARTED, Actor, Card, State
+from mux.model import STARTED, Card, State
 from mux.runs import free_memory, slots
-from mux.scheduler import dispatch
-from mux.tasks import actors
-from mux.util.text import one_line
 from mux.workspace import Workspace
-from mux.worktrees import remote_bases, shared_snapshots
-
-
-def require_shared(ws: Workspace) -> None:
-    if not ws.address:
-        raise BadInput(
-            "this board is a file, which no other machine can use",
-            "Name a PostgreSQL database in MUX_BOARD or `board`; `mux board copy URL` moves there.",
-        )
-
-
-def begin(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    jobs: int,
-    env: Mapping[str, str],
-    *,
-    labels: Sequence[str],
-    merge: bool,
-) -> None:
-    require_shared(ws)
-    actors.require_user(actor, "start a worker")
-    for remote in {shared_snapshots.require_remote(ws), str(ws.target_remote)}:
-        if not remotes.url_of(remote_bases.remote_git(ws), remote):
-            raise BadInput(f"this clone has no remote `{remote}`", "`git remote add` makes one.")
-    heartbeat.renew(ws, config)
-    ws.board.machines.drain(str(ws.board.machine), False)
-    dispatch.give_order(ws, config, actor, jobs, env, merge=merge, labels=list(labels))
-    heartbeat.renew(ws, config)
-
-
-def drain(ws: Workspace, actor: Actor, name: str) -> None:
-    """Stop a worker from taking new cards. Its order ends once its tasks stop progressing."""
-    actors.require_user(actor, "drain a worker")
-    machine = ws.board.machines.named(name)
-    if machine is None or machine.slots is None:
-        raise BadInput(f"`{one_line(name)}` is no worker", "`mux workers` lists them.")
-    with ws.board.transaction():
-        ws.board.machines.drain(name)
-        ws.board.events.add(None, actor, "run", f"draining {name}")
 
 
 def next_to_adopt(

@@ -36,10 +36,7 @@ class Context:
         purpose: str = "",
     ) -> None:
         self.folder = place if isinstance(place, Path) else place.root
-        if isinstance(place, Workspace):
-            self.ws = place
-        if actor:
-            self.actor = actor
+        self._place, self._actor = place, actor
         self.env, self.tell, self.cancelled, self.purpose = env, tell, cancelled, purpose
         self.retry: Callable[[MuxError], bool] | None = None
         """Asks whether to run a failed set-up again, if there is someone to ask."""
@@ -48,11 +45,11 @@ class Context:
 
     @cached_property
     def ws(self) -> Workspace:
-        return Workspace.open(self.folder)
+        return self._place if isinstance(self._place, Workspace) else Workspace.open(self.folder)
 
     @cached_property
     def actor(self) -> Actor:
-        return actors.identify(self.ws)
+        return self._actor or actors.identify(self.ws)
 
     @property
     def by_agent(self) -> bool:

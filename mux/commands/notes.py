@@ -1,16 +1,27 @@
 """Writing, listing and removing shared notes."""
 
-from mux.agents import briefs
+from mux.agents import briefs, catalog
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.errors import BadInput
-from mux.model import PROJECT, Note
+from mux.config.schema import Config
+from mux.errors import BadInput, NotAllowed
+from mux.model import PROJECT, USER, Actor, Note, Task
 from mux.tasks import actors, notes
 
 
 @command("note", first=Context.refreshed)
 def write(ctx: Context, text: str, scope: str | None = None, task_id: int | None = None) -> Note:
-    return notes.write(ctx.ws, ctx.ws.settings(), ctx.actor, text, scope or PROJECT, task_id)
+    """Add a note. A bare `plan`, `team` or `task` scope is that of `task_id`, or the actor's."""
+    ws, config, actor = ctx.ws, ctx.ws.settings(), ctx.actor
+    own = ws.board.tasks.find(actor.task)
+    if not (text := notes.cleaned(ws, actor, text, "note")):
+        raise BadInput("the note is empty", "Give some text.")
+    scope = notes.scope_named(ws, scope or PROJECT, task_id or actor.task)
+    if actor.task is not None and scope not in (briefs.scopes_of(ws, own) if own else ()):
+        raise NotAllowed(
+            f"an agent may not write notes for {scope}", "Use your own scopes, or send a message."
+        )
+    return ws.board.notes.add(scope, actor, text, confined=_is_confined(config, actor, own))
 
 
 @command("note.list", first=Context.refreshed)
@@ -31,3 +42,9 @@ def remove(ctx: Context, note_id: int) -> Note:
         actors.require_user(ctx.actor, "remove another's note")
     ctx.ws.board.notes.remove(note, ctx.actor)
     return note
+
+
+def _is_confined(config: Config, actor: Actor, own: Task | None) -> bool:
+    if own is None:
+        return actor != USER
+    return not (own.yolo or (own.agent and catalog.profile(config, own.agent).unrestricted))

@@ -35,6 +35,14 @@ def new(ctx: Context, spec: Spec, *, with_changes: bool = False) -> Task:
         return cards.add(ctx, spec)
 
 
+@command("new.card")
+def add_to_start(ctx: Context, spec: Spec) -> Task:
+    """Add a card for the caller to `start`, in the backlog so that nothing takes it first."""
+    if not spec.parent:
+        spec = replace(spec, agent=catalog.choose(ctx.config, spec.agent, ctx.env)[0])
+    return cards.add(ctx, spec, backlog=True)
+
+
 @command("new.race")
 def add_racers(ctx: Context, spec: Spec, agents: Sequence[str], each: int) -> list[Task]:
     """Add a race in the backlog, where nothing can take its cards before `start_racer` does."""

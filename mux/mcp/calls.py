@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mux.agents import environment, mcp_access
+from mux.commands.context import Context
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
 from mux.merge.recovery import recover
@@ -63,6 +64,9 @@ class Call:
     @property
     def own(self) -> Task | None:
         return self.ws.board.tasks.find(self.actor.task)
+
+    def context(self, env: Mapping[str, str] = os.environ) -> Context:
+        return Context(self.ws, self.actor, env=env, cancelled=self.cancelled, purpose="mcp")
 
     def task(self, word: str) -> int:
         return teams.resolve(self.ws, self.config, self.actor, word)

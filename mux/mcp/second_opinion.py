@@ -4,9 +4,9 @@ import threading
 import time
 from concurrent.futures import Future, wait
 
+from mux.commands.ask import ask_fresh
 from mux.mcp.calls import Call
 from mux.model import Actor
-from mux.runs import questions
 
 _TIME_LIMIT, _POLL = 1800.0, 0.2
 _pending: dict[tuple[Actor, str, str], Future[str]] = {}
@@ -27,17 +27,16 @@ def answer(call: Call, agent: str, text: str, timeout: float) -> str | None:
 
 
 def _begin(call: Call, agent: str, text: str) -> Future[str]:
-    ws, config, env = call.ws, call.ws.config(), call.env
+    ctx = call.context(call.env)
     future: Future[str] = Future()
 
     def work() -> None:
         try:
-            said = questions.one_shot(ws, config, call.actor, agent, text, env, timeout=_TIME_LIMIT)
-            future.set_result(said)
+            future.set_result(ask_fresh(ctx, agent, None, text, _TIME_LIMIT))
         except Exception as error:  # Raised again for whoever asks.
             future.set_exception(error)
         finally:
-            ws.board.close()
+            ctx.ws.board.close()
 
     threading.Thread(target=work, daemon=True).start()
     return future

@@ -7,16 +7,15 @@ from pydantic import Field
 
 from mux.agents import briefs, catalog, handoffs, roles
 from mux.agents.prompts import LABEL
-from mux.commands.context import Context
-from mux.commands.notes import read as read_notes
+from mux.commands import ask, notes, wait
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.mcp import second_opinion
 from mux.mcp.calls import Call, Tool
 from mux.merge import card_moves
 from mux.model import CLOSED, PROJECT, STARTED, UNSTARTED, Card, Delivery, Kind, Spec, State, Task
-from mux.runs import interact, questions, wait_for
+from mux.runs import interact
 from mux.subtasks import collect, teams
-from mux.tasks import cards, claims, hierarchy, notes
+from mux.tasks import cards, claims
 from mux.views import schema, search
 
 INSTRUCTIONS = (
@@ -236,9 +235,7 @@ class Ask(Tool):
             return Wait(tasks=[task.id], timeout=self.timeout).run(call)
         try:
             whom = call.task(self.to)
-            reply = questions.ask(
-                ws, config, actor, whom, self.text, call.env, timeout, call.cancelled
-            )
+            reply = ask.ask_task(call.context(call.env), whom, self.text, timeout)
         except TimedOut as late:
             return f"{LABEL} {late.message}. {late.hint}"
         back = f"\n\n{LABEL} This is a question back. Answer it with `send`." * reply.asks
@@ -259,7 +256,7 @@ class AskUser(Tool):
             raise BadInput("only an agent that mux launched needs this", "Ask the user directly.")
         timeout = call.timeout(self.timeout)
         try:
-            return questions.ask_user(call.ws, call.actor, self.text, timeout, call.cancelled).body
+            return ask.ask_user(call.context(), self.text, timeout).body
         except TimedOut as late:
             return f"{LABEL} {late.message}. {late.hint}"
 
@@ -289,8 +286,7 @@ class Wait(Tool):
             raise BadInput("there is no other task to wait for", "Give their ids in `tasks`.")
         goals = [State.REVIEW, *CLOSED, "waiting", "idle", "exited"]
         try:
-            with hierarchy.lending_slot(ws, actor):
-                wait_for.wait(ws, self.tasks, goals, timeout, call.cancelled)
+            wait.wait(call.context(), self.tasks, goals, timeout)
         except TimedOut as late:
             return f"{LABEL} {late.message}. Wait again to go on."
         shown = (*_ROW_FIELDS, "changes", "result", "last_message")
@@ -307,7 +303,7 @@ class Note(Tool):
     """Who is to know: `project` (the default), or your `plan`, `team` or `task`."""
 
     def run(self, call: Call) -> object:
-        note = notes.write(call.ws, call.config, call.actor, self.text, self.scope or PROJECT)
+        note = notes.write(call.context(), self.text, self.scope)
         return schema.ToolNote.of(note)
 
 
@@ -325,9 +321,7 @@ class Search(Tool):
 
     def run(self, call: Call) -> object:
         if not self.query.strip() and self.kind in (None, Kind.NOTE):
-            found = read_notes(Context(call.ws, call.actor), None, self.task or call.actor.task)[
-                -self.limit :
-            ]
+            found = notes.read(call.context(), None, self.task or call.actor.task)[-self.limit :]
             return {
                 "notes": [schema.Note.of(note, created_at=_day(note.created_at)) for note in found]
             }

@@ -4,10 +4,9 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from mux.agents import briefs, catalog, secrets
-from mux.config.schema import Config
-from mux.errors import BadInput, NotAllowed
-from mux.model import PROJECT, USER, Actor, Note, Task
+from mux.agents import briefs, secrets
+from mux.errors import BadInput
+from mux.model import PROJECT, Actor
 from mux.tasks import cards, roster
 from mux.util.text import one_line, plain
 from mux.workspace import Workspace
@@ -16,26 +15,6 @@ MAX_NOTE_LENGTH = 4000
 """The most characters allowed in a note, and in each list of a handoff."""
 _MAX_SUMMARY_LENGTH = 100_000  # The summary is the whole result of a read-only task.
 _SCOPES = "A scope is project, plan, team or task; or one like plan:2, team:web or task:7."
-
-
-def write(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    text: str,
-    scope: str = PROJECT,
-    task_id: int | None = None,
-) -> Note:
-    """Add a note. A bare `plan`, `team` or `task` scope is that of `task_id`, or the actor's."""
-    own = ws.board.tasks.find(actor.task)
-    if not (text := _cleaned(ws, actor, text, "note")):
-        raise BadInput("the note is empty", "Give some text.")
-    scope = scope_named(ws, scope, task_id or actor.task)
-    if actor.task is not None and scope not in (briefs.scopes_of(ws, own) if own else ()):
-        raise NotAllowed(
-            f"an agent may not write notes for {scope}", "Use your own scopes, or send a message."
-        )
-    return ws.board.notes.add(scope, actor, text, confined=_is_confined(config, actor, own))
 
 
 def scope_named(ws: Workspace, word: str, task_id: int | None) -> str:
@@ -65,13 +44,13 @@ def handoff_columns(
     """Validate a handoff as task columns. A summary replaces it all; a list alone, only itself."""
 
     def items(texts: Sequence[str], what: str) -> list[str]:
-        _cleaned(ws, actor, "".join(texts), what)
+        cleaned(ws, actor, "".join(texts), what)
         return [
-            line for text in texts if (line := " ".join(_cleaned(ws, actor, text, what).split()))
+            line for text in texts if (line := " ".join(cleaned(ws, actor, text, what).split()))
         ]
 
     stated = {
-        "summary": _cleaned(ws, actor, summary, "summary", _MAX_SUMMARY_LENGTH),
+        "summary": cleaned(ws, actor, summary, "summary", _MAX_SUMMARY_LENGTH),
         "assumptions": items(assumptions, "list of assumptions"),
         "open_issues": items(open_issues, "list of open issues"),
     }
@@ -88,9 +67,7 @@ def _existing(ws: Workspace, kind: str, name: str) -> str:
     raise BadInput(f"there is no {kind} `{one_line(name, 60)}`", _SCOPES)
 
 
-def _cleaned(
-    ws: Workspace, actor: Actor, text: str, what: str, limit: int = MAX_NOTE_LENGTH
-) -> str:
+def cleaned(ws: Workspace, actor: Actor, text: str, what: str, limit: int = MAX_NOTE_LENGTH) -> str:
     cards.check_text(text, what)
     if len(text := plain(text).strip()) > limit:
         raise BadInput(
@@ -100,9 +77,3 @@ def _cleaned(
     own = ws.board.tasks.find(actor.task)
     run = ws.board.runs.find(own.run_id) if own else None
     return secrets.hide(text, secrets.of_run(ws, run) if run else {})
-
-
-def _is_confined(config: Config, actor: Actor, own: Task | None) -> bool:
-    if own is None:
-        return actor != USER
-    return not (own.yolo or (own.agent and catalog.profile(config, own.agent).unrestricted))

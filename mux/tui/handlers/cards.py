@@ -6,12 +6,12 @@ from functools import partial
 from textual.content import Content
 
 from mux.agents import catalog, roles
-from mux.commands.cards import reorder
+from mux.commands import cards, trust
 from mux.commands.context import Context
+from mux.commands.start import add_to_start
 from mux.errors import MuxError
 from mux.merge import card_moves
 from mux.model import Actor, Spec, State, Task
-from mux.tasks import cards, trust
 from mux.tui.dialogs.basic import Choice, ChoiceDialog, TextDialog
 from mux.tui.dialogs.forms import CardForm, Choices, Edits, TaskForm
 from mux.tui.handlers.agents import AgentHandler
@@ -58,7 +58,7 @@ class CardHandler(Handler):
 
         async def save(form: CardForm, edits: Edits) -> None:
             def edit(actor: Actor) -> None:
-                cards.edit(ws, ws.config(), actor, task_id, edits.fields, edits.after)
+                cards.edit(Context(ws, actor), task_id, edits.fields, edits.after)
 
             try:
                 await self._change("editing", task_id, edit)
@@ -87,7 +87,7 @@ class CardHandler(Handler):
 
     def shift(self, now: UiState, step: int) -> None:
         def shift(actor: Actor) -> None:
-            reorder(Context(self._ws, actor), task_of(now).id, step)
+            cards.reorder(Context(self._ws, actor), task_of(now).id, step)
 
         self._screen.spawn_and_hold(self._change("reordering", None, shift))
 
@@ -119,11 +119,7 @@ class CardHandler(Handler):
         ws = self._ws
 
         def add(actor: Actor) -> Task:
-            config = ws.config()
-            if not (queued or spec.parent):
-                spec.agent = catalog.choose(config, spec.agent, os.environ)[0]
-            # In the backlog, no worker or dispatcher can take it first.
-            return cards.add(ws, config, actor, [cards.Draft(spec, backlog=not queued)])[0]
+            return (cards.add if queued else add_to_start)(Context(ws, actor), spec)
 
         try:
             task = await self._change("adding a task", None, add)
@@ -144,7 +140,7 @@ class CardHandler(Handler):
         text, change = await self._jobs.read(sources.pending)
 
         def approve(actor: Actor) -> str:
-            trust.approve(self._ws, actor, text)
+            trust.approve(Context(self._ws, actor), text)
             return f"{sources.team.name} is approved."
 
         async def approved() -> None:

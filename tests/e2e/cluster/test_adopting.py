@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from mux.cluster import rescue, rpc_server, takeover, worker_mode
+from mux.commands import workers
 from mux.errors import Busy
 from mux.merge import base_sync, card_moves, discards, preflight, queue, recovery
 from mux.model import USER, Action, Spec, State
@@ -19,6 +20,7 @@ from mux.tasks import cards
 from mux.worktrees import shared_snapshots, snapshot
 from tests.e2e.cluster.crew import enqueue, files, finished, merge, write
 from tests.support import faults
+from tests.support.commands import context
 from tests.support.rows import put
 
 pytestmark = pytest.mark.slow
@@ -32,7 +34,7 @@ def at_work(ws, title):
 
 
 def become_worker(fleet, ws):
-    worker_mode.begin(ws, ws.config(), USER, 2, os.environ, labels=[], merge=True)
+    workers.work(context(ws), 2, [], merge=True, drain=False)
     fleet.sql("UPDATE machines SET steady_since = 0")
 
 

@@ -6,8 +6,10 @@ import tomllib
 import pytest
 
 from mux.admin import init
+from mux.commands.init import accept
 from mux.errors import BadInput, NotAllowed, Untrusted
-from mux.model import USER, Actor
+from mux.model import Actor
+from tests.support.commands import context
 from tests.support.programs import need
 
 TESTED = json.dumps({"scripts": {"test": "vitest run"}})
@@ -85,7 +87,7 @@ def test_what_is_set_stays_and_a_second_init_adds_nothing(box, desk):
     box.commit({"go.mod": ""})
     own = '# Mine\ncheck = "make"\n[watchdog]\ncompact_at = 70\n'
     file = box.config(f"\ufeff{own}".replace("\n", "\r\n"))
-    init.accept(desk.ws, USER, init.propose(desk.ws, shared=False))
+    accept(context(desk.ws), init.propose(desk.ws, shared=False))
     assert file.read_text().endswith(own)
     assert (desk.ws.config().setup, desk.ws.config().check) == ("go mod download", "make")
     again = init.propose(desk.ws, shared=False)
@@ -96,10 +98,10 @@ def test_shared_settings_are_trusted_but_no_change_that_nobody_read(box, desk):
     box.commit({"go.mod": ""})
     proposed = init.propose(desk.ws, shared=True)
     with pytest.raises(NotAllowed):
-        init.accept(desk.ws, Actor("task 1", 1), proposed)
+        accept(context(desk.ws, Actor("task 1", 1)), proposed)
     box.write(".mux.toml", 'wrap = ["unread"]')
     with pytest.raises(Untrusted):
-        init.accept(desk.ws, USER, proposed)
+        accept(context(desk.ws), proposed)
     (box.repo / ".mux.toml").unlink()
     box.program("go", "")
     terminal = box.terminal("mux", "init", "--shared", "--no-try")

@@ -5,10 +5,11 @@ from contextlib import ExitStack
 import pytest
 
 from mux.agents import mcp_access
+from mux.commands import notes
 from mux.mcp.calls import Caller
 from mux.model import USER, Actor, Delivery, State, Status
 from mux.runs import interact
-from mux.tasks import notes
+from tests.support.commands import context
 from tests.support.mcp_client import in_process, parsed
 from tests.support.waiting import until
 
@@ -42,7 +43,7 @@ def test_the_tools_are_few_and_described_in_schemas_that_any_model_takes(client)
 
 def test_an_agent_sees_its_task_and_the_board(kin, client):
     lead = kin.parent(accept=["It is quick"])
-    notes.write(kin.ws, kin.ws.config(), USER, "Use tabs")
+    notes.write(context(kin.ws), "Use tabs")
     child = kin.child(lead, {"a.txt": "a"}, prompt="Write a", says="Wrote a.")
     mine = client(lead).call("my_task")
     assert (mine["id"], mine["accept"], mine["children"]) == (lead, ["It is quick"], [child])

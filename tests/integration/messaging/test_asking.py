@@ -1,18 +1,18 @@
 """Questions that wait: who answers, what counts as the answer, and what ends the wait."""
 
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mux.commands.ask import ask_task, ask_user
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.merge import discards
 from mux.messaging import routing, threads
 from mux.model import USER, Delivery, State, Status
-from mux.runs import questions
 from mux.runs import stop as stopping
 from mux.views import inbox
+from tests.support.commands import context
 from tests.support.rows import put
 from tests.support.talk import actor
 from tests.support.waiting import DEADLINE, until
@@ -20,9 +20,8 @@ from tests.support.waiting import DEADLINE, until
 
 def ask(talk, source, target, text, timeout=0, **options):
     if target is None:
-        return questions.ask_user(talk.ws, actor(source), text, timeout, **options)
-    whom = actor(source), target
-    return questions.ask(talk.ws, talk.config, *whom, text, os.environ, timeout, **options)
+        return ask_user(context(talk.ws, actor(source), **options), text, timeout)
+    return ask_task(context(talk.ws, actor(source), **options), target, text, timeout)
 
 
 @pytest.fixture

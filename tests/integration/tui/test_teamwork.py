@@ -2,9 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from mux.commands.ask import ask_user
 from mux.messaging import search
 from mux.model import Delivery, State, Status
-from mux.runs import questions
+from tests.support.commands import context
 from tests.support.rows import card, put
 from tests.support.talk import actor
 from tests.support.tui import Text
@@ -53,7 +54,7 @@ def test_a_question_is_answered_or_declined_from_the_inbox(tui, talk):
         talk.board.tasks.update(task, worktree="/work")
     talk.post(a, None, "For the record")
     with ThreadPoolExecutor() as pool:
-        answer = pool.submit(questions.ask_user, talk.ws, actor(a), "[b]Which\ndatabase?", DEADLINE)
+        answer = pool.submit(ask_user, context(talk.ws, actor(a)), "[b]Which\ndatabase?", DEADLINE)
         until(lambda: talk.board.card(a).question)
         declined = talk.post(b, None, "May I?", asks=True)
         ui = tui(size=(80, 24))
