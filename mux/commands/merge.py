@@ -57,7 +57,7 @@ def check(ctx: Context, task_ids: Sequence[int]) -> Outcomes:
     return _wait_for(ctx, _submit(ctx, [Merge(task_id=each, lands=False) for each in task_ids]))
 
 
-@command("merge.enqueue", guard=can.mergeable)
+@command("merge.enqueue", guard=can.mergeable, user_only="merge")
 def enqueue(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxError | None]:
     """Queue merges or checks, and leave them to the supervisor. None means "done already"."""
     queued = _submit(ctx, merges)

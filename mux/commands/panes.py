@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from mux.agents import catalog
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.errors import MuxError
+from mux.errors import BadInput, MuxError
 from mux.runs import dialog_keys, interact
 from mux.runs.dialog_keys import Dialog, DialogGone
+from mux.tasks import actors
 from mux.views import availability as can
 
 
@@ -31,11 +33,6 @@ def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callab
     return interact.prepare_attach(ctx.ws, config, ctx.actor, task_id, ctx.env)
 
 
-@command("compact", guard=can.reachable)
-def compact(ctx: Context, task_id: int) -> None:
-    interact.request_compaction(ctx.ws, ctx.approved_config, ctx.actor, task_id, ctx.env)
-
-
 @command("answer.key", guard=can.asking, user_only="answer a dialog", first=None)
 def press(ctx: Context, dialog: Dialog, key: str) -> Dialog:
     """Press one key in the dialog. Pass the result with the next key."""
@@ -57,3 +54,21 @@ def answer(ctx: Context, task_id: int, mark: str, keys: Sequence[str]) -> None:
                 "Look at its dialog before you go on.",
             )
         dialog = press(ctx, dialog, key)
+
+
+@command("compact", guard=can.reachable)
+def compact(ctx: Context, task_id: int) -> None:
+    """Ask the watchdog to compact the agent's context at the next safe point."""
+    ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
+    actors.require_own(actor, task_id, "compact")
+    task = ws.board.tasks.get(task_id)
+    if task.agent and not catalog.profile(config, task.agent).compact:
+        raise BadInput(
+            f"the agent `{task.agent}` has no command to compact with",
+            f'Add compact = "/compact" under [agents.{task.agent}].',
+        )
+    run = interact.require_running(ws, config, actor, task_id, ctx.env)
+    with ws.board.transaction():
+        ws.board.runs.update(run.id, compact_wanted=True)
+        ws.board.events.add(task_id, actor, "compaction", "asked for")
+    ws.wake_supervisor()

@@ -1,12 +1,9 @@
 """Comments on lines. They wait on the board, and go to the agent as one message."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from mux.config.schema import Config
-from mux.locks import Lock
-from mux.model import Actor, Comment, Delivery, Message
+from mux.model import Actor, Comment
 from mux.review.patch import Line
-from mux.runs import interact
 from mux.tasks import actors, cards
 from mux.util.text import one_line
 from mux.workspace import Workspace
@@ -64,16 +61,3 @@ def message_of(comments: Sequence[Comment], note: str = "") -> str:
         quote = f"> {comment.quote}\n" if comment.quote else ""
         parts.append(f"{place}\n{quote}{comment.text}".lstrip("\n"))
     return "\n\n".join(filter(None, parts))
-
-
-def send(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, note: str, env: Mapping[str, str]
-) -> Message:
-    """Send the note with all comments. They are kept if delivery fails or is in doubt."""
-    actors.require_user(actor, "send review comments")
-    with ws.lock(Lock.COMMENTS, task_id):
-        comments = ws.board.comments.of_task(task_id)
-        message = interact.send(ws, config, actor, task_id, message_of(comments, note), env)
-        if message.state not in (Delivery.DROPPED, Delivery.IN_DOUBT):
-            ws.board.comments.delete(comments)
-    return message

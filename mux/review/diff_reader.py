@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from mux.errors import MuxError
-from mux.model import Actor, Comment
+from mux.model import Comment
 from mux.review.patch import FileChange, files_between
 from mux.workspace import Workspace
 from mux.worktrees import forks
-from mux.worktrees.changes import Changes, changes_of, mark_seen
+from mux.worktrees.changes import Changes, changes_of
 
 
 @dataclass(frozen=True)
@@ -64,10 +63,3 @@ class Reader:
 
 def notes_on(ws: Workspace, task_id: int) -> Notes:
     return Notes(ws.board.seen_files.of_task(task_id), tuple(ws.board.comments.of_task(task_id)))
-
-
-def pin(ws: Workspace, actor: Actor, review: TaskDiff) -> None:
-    """Mark this diff as seen, so that a merge with `seen` lands exactly this work."""
-    mark_seen(ws, actor, review.task_id, review.changes)
-    if ws.board.tasks.get(review.task_id).seen != review.changes.new:
-        raise MuxError(f"task {review.task_id} has changed since you read it", "Read it again.")

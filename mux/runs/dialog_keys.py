@@ -3,7 +3,7 @@
 import hashlib
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -103,24 +103,6 @@ def _wait_for_redraw(
                 return False
             time.sleep(_REDRAW_POLL)
     return True
-
-
-def answer_marked(
-    ws: Workspace, actor: Actor, task_id: int, mark: str, keys: Sequence[str]
-) -> None:
-    """Press keys in the dialog identified by `mark`. If it closes, the other keys are dropped."""
-    for key in keys:
-        check(key)
-    dialog = look(ws, task_id)[1]
-    if dialog is None or dialog.mark != mark:
-        raise DialogGone(f"that dialog of task {task_id} has gone, so nothing was pressed")
-    for key in keys:
-        if dialog.unresponsive:
-            raise MuxError(
-                f"task {task_id} has not reacted to a key, so those after it were dropped",
-                "Look at its dialog before you go on.",
-            )
-        dialog = answer(ws, actor, dialog, key)
 
 
 def check(key: str) -> None:

@@ -1,4 +1,4 @@
-"""Interacting with a running agent: peek, attach, send a message, request a compaction."""
+"""Interacting with a running agent: peek, attach, send a message."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -148,14 +148,14 @@ def post(
     if not _receives_from(ws, task_id, actor):
         permissions.require_no_wider(ws, config, actor, task)
     budgets.require_budget(ws, config, task)
-    _require_running(ws, config, actor, task_id, env)
+    require_running(ws, config, actor, task_id, env)
     with ws.board.transaction():
         if not ws.board.outbox.is_reachable(task_id):  # It was merged or discarded just now.
             raise start.no_agent_error(ws.board.tasks.get(task_id))
         message = routing.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
         run = ws.board.card(task_id).run
     if run and run.stopped:  # Stopped in the meantime, for example for being idle.
-        _require_running(ws, config, actor, task_id, env)
+        require_running(ws, config, actor, task_id, env)
     ws.wake_supervisor()
     return message
 
@@ -195,24 +195,6 @@ def validated_text(ws: Workspace, actor: Actor, text: str, what: str) -> str:
     return secrets.hide(text, secrets.of_run(ws, run)) if run else text
 
 
-def request_compaction(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
-) -> None:
-    """Ask the watchdog to compact the agent's context at the next safe point."""
-    actors.require_own(actor, task_id, "compact")
-    task = ws.board.tasks.get(task_id)
-    if task.agent and not catalog.profile(config, task.agent).compact:
-        raise BadInput(
-            f"the agent `{task.agent}` has no command to compact with",
-            f'Add compact = "/compact" under [agents.{task.agent}].',
-        )
-    run = _require_running(ws, config, actor, task_id, env)
-    with ws.board.transaction():
-        ws.board.runs.update(run.id, compact_wanted=True)
-        ws.board.events.add(task_id, actor, "compaction", "asked for")
-    ws.wake_supervisor()
-
-
 def _receives_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
     """Whether the task gets the actor's output anyway: it is the parent, or awaits an answer."""
     if (own := ws.board.tasks.find(actor.task)) is None:
@@ -241,7 +223,7 @@ def _was_lost(ws: Workspace, run: Run) -> bool:
 
 
 @on_owner
-def _require_running(
+def require_running(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Run:
     """Return the task's live run, resuming an agent that mux stopped or whose pane was lost.

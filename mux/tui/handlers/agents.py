@@ -5,11 +5,14 @@ import threading
 from contextlib import suppress
 from functools import partial
 
+from mux.commands import messages, panes
+from mux.commands.comments import send_comments
+from mux.commands.context import Context
+from mux.commands.send import send as send_message
 from mux.errors import BadInput, MuxError
-from mux.messaging import threads
 from mux.model import Actor, Delivery, Message
 from mux.review import comments
-from mux.runs import interact, start
+from mux.runs import start
 from mux.runs import stop as stopping
 from mux.runs.readiness import StartCancelled
 from mux.scheduler import dispatch
@@ -68,7 +71,7 @@ class AgentHandler(Handler):
         ws, task_id = self._ws, task_of(now).id
 
         def compact(actor: Actor) -> str:
-            interact.request_compaction(ws, ws.sources.load(), actor, task_id, os.environ)
+            panes.compact(Context(ws, actor, purpose="asking to compact"), task_id)
             return f"Task {task_id} compacts at the first safe point."
 
         self._clear_status()
@@ -133,10 +136,10 @@ class AgentHandler(Handler):
         ws = self._ws
 
         def send(actor: Actor) -> str:
-            send_with = comments.send if with_comments else interact.send
-            message = send_with(ws, ws.sources.load(), actor, task_id, text, os.environ)
+            ctx = Context(ws, actor, purpose="sending a message")
+            message = (send_comments if with_comments else send_message)(ctx, task_id, text)
             if read:
-                threads.mark_read(ws, actor, task_id, read)
+                messages.mark_read(ctx, task_id, read)
             return _outcome(message)
 
         try:
@@ -150,8 +153,6 @@ class AgentHandler(Handler):
 
 
 def _outcome(message: Message) -> str:
-    if message.state in (Delivery.IN_DOUBT, Delivery.DROPPED):
-        raise MuxError(f"the message is {message.state}: {message.note}", "Look first.")
     if message.state is Delivery.DELIVERED:
         return f"Delivered to task {message.task_id}."
     return f"Queued for task {message.task_id}{message.note and ': '}{message.note}."

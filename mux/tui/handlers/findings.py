@@ -5,7 +5,7 @@ import os
 from mux.commands import review
 from mux.commands.context import Context
 from mux.model import Actor, Finding
-from mux.review import findings, review_loop, review_run
+from mux.review import review_loop, review_run
 from mux.tui.handlers.base import Handler, task_of
 from mux.tui.ui_state import UiState
 from mux.util.text import count
@@ -32,7 +32,8 @@ class FindingHandler(Handler):
         found, task_id, ws = _finding(now), task_of(now).id, self._ws
 
         def dismiss(actor: Actor) -> None:
-            findings.dismiss(ws, ws.config(), actor, task_id, found.number, undo=found.dismissed)
+            reopen = [found.number] if found.dismissed else []
+            review.dismiss(Context(ws, actor), task_id, [found.number], reopen)
 
         self._clear_status()
         self._screen.spawn_and_hold(self._annotate(task_id, dismiss))

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from textual.content import Content
 
-from mux.errors import BadInput, MuxError
-from mux.locks import Lock
-from mux.merge import discards, feedback, outcomes, preflight, queue, radar, submit
+from mux.commands.context import Context
+from mux.commands.merge import Merge, enqueue
+from mux.errors import MuxError
+from mux.merge import discards, feedback, outcomes, preflight, queue
 from mux.model import Action, Actor, Landing
 from mux.model.operations import Drop
 from mux.review import drop, pr_feedback
@@ -27,13 +28,8 @@ class LandingHandler(Handler):
         self._change_each(now, "asking", send)
 
     def check(self, now: UiState) -> None:
-        def require_check(_: Actor) -> None:
-            if not self._ws.config().check:
-                where = self._ws.sources.private
-                raise BadInput("no check is configured", f'Put check = "COMMAND" in {where}.')
-
         requests = dict.fromkeys(self._take_ids(now), preflight.Options(lands=False))
-        self._screen.spawn(self.run_in_queue(requests, require_check))
+        self._screen.spawn(self.run_in_queue(requests))
 
     def sync(self, now: UiState) -> None:
         def sync(actor: Actor, task_id: int) -> str:
@@ -88,12 +84,12 @@ class LandingHandler(Handler):
     async def run_in_queue(
         self,
         requests: Mapping[int, preflight.Options],
-        first: Callable[[Actor], None] = lambda _: None,
+        read: str | None = None,
         last: Callable[[Sequence[Landing]], None] = lambda _: None,
     ) -> str | None:
         """Queue merges or checks and wait. The supervisor runs them, so they outlive the board.
 
-        `first` runs before they are queued, and `last` gets the landings once all have ended.
+        `read` is the commit whose diff was read, and `last` gets the landings once all have ended.
         """
         ws, task_ids = self._ws, list(requests)
         lands = any(options.lands for options in requests.values())
@@ -101,18 +97,10 @@ class LandingHandler(Handler):
         failures: list[MuxError] = []
 
         def request(actor: Actor) -> dict[int, int]:
-            first(actor)
-            config, rows = ws.config(), {}
-            with ws.lock(Lock.BATCH):
-                for task_id in radar.cleanest_first(ws, task_ids):
-                    options = requests[task_id]
-                    try:
-                        if row := submit.request(ws, config, actor, task_id, os.environ, options):
-                            rows[task_id] = row.id
-                    except MuxError as failure:
-                        failures.append(failure)
-            ws.wake_supervisor()
-            return rows
+            merges = [Merge(task_id=i, read=read, **vars(asked)) for i, asked in requests.items()]
+            queued = enqueue(Context(ws, actor, purpose=f"{doing} {task_ids[0]}"), merges)
+            failures.extend(row for row in queued.values() if isinstance(row, MuxError))
+            return {task_id: row.id for task_id, row in queued.items() if isinstance(row, Landing)}
 
         rows = await self._change(doing, task_ids[0], request, *task_ids[1:])
         for task_id in rows:

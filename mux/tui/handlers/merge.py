@@ -1,13 +1,12 @@
 """Merging and pushing: through the merge dialog, or directly if a review leaves nothing to ask."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from mux.errors import MuxError
 from mux.merge.preflight import Options
-from mux.model import Actor, Fault, Landing, Route
-from mux.review import diff_reader, drop
+from mux.model import Fault, Landing, Route
+from mux.review import drop
 from mux.tui.dialogs.merge import Merge, MergeDialog
 from mux.tui.handlers.base import Handler
 from mux.tui.handlers.landing import LandingHandler
@@ -29,8 +28,7 @@ class MergeHandler(Handler):
         if now.cursor and self._has_nothing_to_ask(now):
             self._clear_status()
             review = now.cursor.review
-            pin = partial(diff_reader.pin, self._ws, review=review)
-            self._queue({review.task_id: Options(seen=True)}, pin)
+            self._queue({review.task_id: Options()}, review.changes.new)
             self._next_review(review.task_id)
         else:
             self.ask(now)
@@ -143,9 +141,7 @@ class MergeHandler(Handler):
         if merges[0].read:
             self._next_review(merges[0].task_id)
 
-    def _queue(
-        self, requests: dict[int, Options], first: Callable[[Actor], None] = lambda _: None
-    ) -> None:
+    def _queue(self, requests: dict[int, Options], read: str | None = None) -> None:
         screen = self._screen
         asked_at = screen.keyboard.last_key_at
 
@@ -163,7 +159,7 @@ class MergeHandler(Handler):
                     f"A hook refused the message of task {ids}. {key} there opens it again."
                 )
 
-        self._screen.spawn(self._landing.run_in_queue(requests, first, ended))
+        self._screen.spawn(self._landing.run_in_queue(requests, read, ended))
 
     def _next_review(self, task_id: int) -> None:
         if following := self._screen.next_review(task_id):

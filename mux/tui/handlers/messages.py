@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from mux.messaging import threads
+from mux.commands import messages
+from mux.commands.context import Context
 from mux.model import Actor, Hit
 from mux.tui.dialogs.search import SearchDialog
 from mux.tui.handlers.base import Handler, task_of
@@ -29,14 +30,17 @@ class MessageHandler(Handler):
         """Mark the messages on screen as read. If none are shown, open the Messages tab first."""
         self._clear_status()
         if shown := self._screen.preview.for_user:
-            mark = partial(threads.mark_read, self._ws, task_id=task_of(now).id, up_to=shown[-1].id)
+
+            def mark(actor: Actor) -> None:
+                messages.mark_read(Context(self._ws, actor), task_of(now).id, shown[-1].id)
+
             self._screen.spawn_and_hold(self._change("reading", None, mark))
         else:
             self._screen.show_tab(tabs.MESSAGES)
 
     def resume_thread(self, now: UiState) -> None:
         def resume(actor: Actor, task_id: int) -> str:
-            number = threads.resume(self._ws, actor, task_id)
+            number = messages.resume(Context(self._ws, actor), task_id)
             return f"The thread goes on, with {count(number, 'message')}."
 
         self._screen.show_tab(tabs.MESSAGES)
@@ -44,7 +48,8 @@ class MessageHandler(Handler):
 
     def decline(self, now: UiState) -> None:
         def drop(actor: Actor, task_id: int) -> str:
-            return f"Dropped {count(threads.drop(self._ws, actor, task_id), 'message')}."
+            number = messages.drop(Context(self._ws, actor), task_id)
+            return f"Dropped {count(number, 'message')}."
 
         self._change_each(now, "declining", drop)
 

@@ -8,7 +8,6 @@ from typing import Any, Generic, TypeVar
 from rich.text import Text
 from textual.content import Content
 
-from mux.messaging import threads as messaging
 from mux.model import Card, Event, Status, Task, Thread
 from mux.model.journal import QUIET_KINDS
 from mux.review.patch import files_between
@@ -20,6 +19,7 @@ from mux.tui.render.diff import DiffLayout
 from mux.tui.render.page import Page, fold, wrapped
 from mux.util.text import count, listing, one_line, plain
 from mux.views import merge_preview
+from mux.views import threads as messaging
 from mux.views.screens import Decoder
 from mux.workspace import Workspace
 from mux.worktrees.changes import Changes, changes_of

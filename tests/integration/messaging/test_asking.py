@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mux.commands import messages
 from mux.commands.ask import ask_task, ask_user
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.merge import discards
-from mux.messaging import routing, threads
+from mux.messaging import routing
 from mux.model import USER, Delivery, State, Status
 from mux.runs import stop as stopping
-from mux.views import inbox
+from mux.views import inbox, threads
 from tests.support.commands import context
 from tests.support.rows import put
 from tests.support.talk import actor
@@ -161,7 +162,7 @@ def test_what_could_never_be_answered_is_refused_at_once(talk):
 def test_the_user_answers_by_a_message_and_reading_alone_is_no_answer(talk, waiting):
     task = talk.task()
     answer = waiting(task, None, "Postgres or SQLite?")
-    threads.mark_read(talk.ws, USER, task)
+    messages.mark_read(context(talk.ws), task)
     talk.post(None, task, "/compact")
     assert [entry.why for entry in inbox.entries(talk.ws)] == ["asks: Postgres or SQLite?"]
     assert talk.board.card(task).attention == "asks: Postgres or SQLite?"
@@ -173,7 +174,7 @@ def test_the_user_answers_by_a_message_and_reading_alone_is_no_answer(talk, wait
 def test_the_user_may_decline_or_answer_in_the_pane(talk, waiting):
     a, b = talk.tasks(2)
     declined, typed = waiting(a, None, "May I?"), waiting(b, None, "And I?")
-    assert threads.drop(talk.ws, USER, a) == 1
+    assert messages.drop(context(talk.ws), a) == 1
     routing.user_typed(talk.board, b)
     assert str(declined.exception()) == "no answer: the user declined"
     assert str(typed.exception()) == "answered in its pane"

@@ -5,13 +5,15 @@ import random
 
 import pytest
 
+from mux.commands import messages
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, NotAllowed
 from mux.merge import discards
-from mux.messaging import guards, routing, threads
+from mux.messaging import guards, routing
 from mux.model import USER, Delivery, Need, Spec, State
-from mux.views import inbox
+from mux.views import inbox, threads
 from mux.views.overview import read_board
+from tests.support.commands import context
 from tests.support.talk import actor
 
 
@@ -137,21 +139,21 @@ def test_a_paused_thread_tells_the_user_loses_nothing_and_goes_on_in_order(talk)
     assert talk.post(a, c, "Elsewhere").state is Delivery.QUEUED
     why = f"its thread with task {a} is paused: too many hops without you"
     assert needs(talk) == [(b, Need.ESCALATION, why)]
-    for way in (threads.resume, threads.drop):
+    for way in (messages.resume, messages.drop):
         with pytest.raises(NotAllowed):
-            way(talk.ws, actor(a), b)
-    assert threads.resume(talk.ws, USER, a) == 2
+            way(context(talk.ws, actor(a)), b)
+    assert messages.resume(context(talk.ws), a) == 2
     first, second = talk.deliver(b)
     assert ("Point" in first, second.endswith("Later"), needs(talk)) == (True, True, [])
     assert talk.until_paused(b, a) == 12
     with pytest.raises(MuxError, match="no paused thread"):
-        threads.resume(talk.ws, USER, c)
+        messages.resume(context(talk.ws), c)
 
 
 def test_a_thread_that_was_ended_pauses_again_at_once(talk):
     a, b = talk.tasks(2)
     talk.until_paused(a, b)
-    assert threads.drop(talk.ws, USER, b) == 1
+    assert messages.drop(context(talk.ws), b) == 1
     assert (needs(talk), talk.deliver(b)) == ([], [])
     assert talk.until_paused(a, b) == 0
 
@@ -162,10 +164,10 @@ def test_a_message_to_the_user_is_in_the_inbox_until_it_is_read(talk):
     shown = talk.post(a, None, "So is \x1b[31mthe index")
     assert talk.post(a, None, "The schema is odd").state is Delivery.DROPPED
     assert needs(talk) == [(a, Need.MESSAGE, "says: So is the index (and 1 more)")]
-    threads.mark_read(talk.ws, actor(a), a)
+    messages.mark_read(context(talk.ws, actor(a)), a)
     assert talk.board.card(a).unread == 2
     talk.post(a, None, "A third")
-    threads.mark_read(talk.ws, USER, a, up_to=shown.id)
+    messages.mark_read(context(talk.ws), a, up_to=shown.id)
     assert needs(talk) == [(a, Need.MESSAGE, "says: A third")]
 
 

@@ -7,11 +7,13 @@ import pytest
 
 from mux.admin import doctor
 from mux.agents.headless import CancelToken
+from mux.commands.review import dismiss
 from mux.errors import BadInput, MuxError, NotAllowed, NotApproved
 from mux.merge import preflight, submit
 from mux.model import USER, Actor, State
-from mux.review import findings, review_loop, review_run
+from mux.review import review_loop, review_run
 from mux.tasks import cards
+from tests.support.commands import context
 from tests.support.jury import Jury, answer, approve, finding, prints, reject
 from tests.support.waiting import until
 
@@ -122,8 +124,8 @@ def test_an_open_critical_finding_blocks_even_from_a_reviewer_that_failed(box, d
     assert [vote.verdict for vote in review(desk, task).votes] == ["approve", "failed"]
     refused(desk, task, "F1 critical")
     with pytest.raises(BadInput, match="no finding F2"):
-        findings.dismiss(desk.ws, desk.ws.config(), USER, task, 2)
-    findings.dismiss(desk.ws, desk.ws.config(), USER, task, 1)
+        dismiss(context(desk.ws), task, [2])
+    dismiss(context(desk.ws), task, [1])
     assert review(desk, task).passes
     desk.merge(task)
 
@@ -191,7 +193,7 @@ def test_an_agent_cannot_pass_the_gate(box, desk):
         lambda: submit.request(*own, os.environ, preflight.Options(override=True)),
         lambda: review_run.review(*own, os.environ, cache=False),
         lambda: review_loop.send(*own, os.environ),
-        lambda: findings.dismiss(*own, 1),
+        lambda: dismiss(context(ws, own[2]), task, [1]),
         lambda: cards.edit(*own, {"accept": ["Anything goes"]}),
     ):
         with pytest.raises(NotAllowed):

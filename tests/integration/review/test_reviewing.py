@@ -4,8 +4,9 @@ import os
 
 import pytest
 
+from mux.commands.comments import send_comments
 from mux.commands.diff import mark_file
-from mux.config.schema import Config
+from mux.commands.merge import Merge, merge
 from mux.errors import MuxError, NotAllowed
 from mux.model import USER, Actor, Status
 from mux.review import comments, diff_reader, drop
@@ -70,9 +71,10 @@ def test_a_mark_lapses_with_its_file_and_the_next_look_knows_what_is_new(box, ws
     second, seen = diff_reader.Reader(ws, task)(), diff_reader.notes_on(ws, task).seen
     assert [file.path for file in second.files if file.digest in seen] == ["a"]
     assert [(file.path, file.added) for file in second.fresh] == [("b", 1)]
-    diff_reader.pin(ws, USER, second)
+    merge(context(ws), [Merge(task_id=task, read=second.changes.new, into="nowhere")])
+    assert ws.board.tasks.get(task).seen == second.changes.new
     with pytest.raises(MuxError, match="has changed since you read it"):
-        diff_reader.pin(ws, USER, first)
+        merge(context(ws), [Merge(task_id=task, read=first.changes.new)])
 
 
 def test_what_came_with_the_base_is_not_new_work(box, ws):
@@ -95,7 +97,7 @@ def test_comments_make_one_message_and_outlive_a_failed_send(box, ws):
     with pytest.raises(NotAllowed):
         comments.put(ws, Actor("task 1", task), task, "a.py", None, "Looks good")
     with pytest.raises(MuxError, match="not running"):
-        comments.send(ws, Config(), USER, task, "", os.environ)
+        send_comments(context(ws), task)
     assert comments.message_of(diff_reader.notes_on(ws, task).comments, "Nearly.") == (
         "Nearly.\n\nPlease address these review comments.\n\n"
         "a.py:1 (a line that you removed)\n> old = 1\nKeep\n\na.py:1\n> new = 1\nWhy?"
