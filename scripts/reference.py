@@ -4,8 +4,11 @@ import ast
 import inspect
 import json
 from collections.abc import Iterable, Iterator
+from enum import EnumType
 from itertools import pairwise
 from pathlib import Path
+from types import NoneType, UnionType
+from typing import Literal, Union, get_args, get_origin
 
 import click
 from pydantic import BaseModel
@@ -16,6 +19,8 @@ from mux.config import profile, schema, teams
 from mux.tui.actions import ACTIONS
 from mux.tui.keymap import Keymap
 from mux.tui.ui_state import OVERVIEWS, View
+from mux.views import schema as shapes
+from mux.views.shape import Shape
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs/reference"
 
@@ -215,7 +220,81 @@ def keys_page() -> str:
     return _page("Keys", "the TUI's table of actions", *parts)
 
 
-PAGES = {"commands.md": commands_page, "configuration.md": configuration_page, "keys.md": keys_page}
+# JSON
+
+JSON_INTRO = """
+Commands that print a result take `--json`, and the [HTTP API](http.md) returns the same objects. A
+value that does not apply is `null`, and a list may be empty. Times are Unix seconds. Later versions
+may add keys.
+
+Other pages explain a task's [state](../concepts.md#tasks-and-the-board), its agent's
+[status](../concepts.md#agents-runs-and-turns), [merge blockers](work.md#merge-blockers),
+[what is left out](work.md#what-is-left-out), [commit messages](merging.md#commit-messages),
+[subtasks and teams](subtasks.md), [statistics](usage.md#mux-stats) and
+[a plan's file](formats.md#plans).
+"""
+JSON_SECTIONS = {
+    # The shape that begins each section.
+    shapes.Task: "Tasks",
+    shapes.Pane: "The parts of a task",
+    shapes.Brief: "A task's work and agent",
+    shapes.Counts: "The board",
+    shapes.Receipt: "Messages and notes",
+    shapes.PlanStep: "Plans and teams",
+    shapes.Machine: "Machines and upkeep",
+    shapes.Problem: "Only in the HTTP API",
+    shapes.ToolBoard: "Only from MCP tools",
+}
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
+
+
+def _is_shape(kind: object) -> bool:
+    return isinstance(kind, type) and Shape in kind.__mro__[1:]
+
+
+def _json_type(kind: object) -> str:
+    origin, inner = get_origin(kind), get_args(kind)
+    if _is_shape(kind):
+        return f"[{kind.__name__}](#{kind.__name__.lower()})"
+    if origin is Literal or isinstance(kind, EnumType):
+        return ", ".join(f"`{value}`" for value in inner or kind)
+    if origin in (Union, UnionType):
+        return " or ".join(map(_json_type, inner))
+    if origin is list:
+        return f"array of {_json_type(inner[0])}"
+    return {dict: "object", tuple: "array"}.get(origin) or JSON_TYPES[kind or NoneType]
+
+
+def _describe_shape(shape: type[Shape]) -> Iterator[str]:
+    yield f"### {shape.__name__}"
+    if shape.__doc__:
+        yield inspect.cleandoc(shape.__doc__)
+    if _is_shape(base := shape.__base__):
+        yield f"It has the keys of {_json_type(base)}, and these."
+    own = {name.rstrip("_") for name in shape.__annotations__}
+    rows = (
+        (f"`{name}`", _json_type(key.type) + ", or absent" * key.optional, key.doc)
+        for name, key in shape.declared().items()
+        if name in own
+    )
+    yield _table(("Key", "Type", "Meaning"), rows)
+
+
+def json_page() -> str:
+    parts = [JSON_INTRO]
+    found = filter(_is_shape, vars(shapes).values())
+    for shape in sorted(found, key=lambda shape: not issubclass(shape, shapes.Task)):
+        parts += [f"## {JSON_SECTIONS[shape]}"] if shape in JSON_SECTIONS else []
+        parts += _describe_shape(shape)
+    return _page("JSON output", "mux/views/schema.py", *parts)
+
+
+PAGES = {
+    "commands.md": commands_page,
+    "configuration.md": configuration_page,
+    "json.md": json_page,
+    "keys.md": keys_page,
+}
 
 if __name__ == "__main__":
     for file, render in PAGES.items():

@@ -180,6 +180,7 @@ def _decode(coloured: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _restyled(style: set[str], parameters: str) -> set[str]:
+    """Apply a colour code. Not with `rich.ansi`: it reads the 2 in "58;2;R;G;B" as dim text."""
     style = set(style)
     codes = iter(parameters.split(";"))
     for code in codes:

@@ -172,7 +172,7 @@ class Task(Shape):
     role: str | None = key("task.role")
     labels: list[str] = key("task.labels")
     paths: list[str] = key("task.paths", "The paths that it is expected to change")
-    base: str | None = key("task.base")
+    base: str | None = key("task.base", "The branch that its work is for")
     branch: str | None = key("task.branch")
     worktree: str | None = key("task.worktree")
     machine: str | None = key("task.machine", "`null` unless the board is shared")
@@ -200,7 +200,7 @@ class Task(Shape):
         "How many commits of its base it lacks",
     )
     pull: Pull | None = key(lambda c: c.pull and Pull.of(c.pull, waiting=c.waits_for_others))
-    issue: str | None = key("task.issue")
+    issue: str | None = key("task.issue", "The GitHub issue that it came from")
     tried: bool = key(doc="Whether `mux try` has it in your checkout")
     plan: int | None = key("task.plan")
     race: int | None = key("task.race", "The id of the first task in its race")
@@ -209,12 +209,12 @@ class Task(Shape):
     unread: int = key(doc="Its messages to you that you have not read")
     question: str | None = key(doc="Its agent's unanswered question to you")
     paused_with: list[int] = key(doc="The tasks whose messages to it are paused")
-    last_message: str | None = key(_of_run(_or_null("last_message")), "Its agent's")
-    exit_code: int | None = key(_of_run(attrgetter("exit_code")), "Its agent's")
+    last_message: str | None = key(_of_run(_or_null("last_message")), "From its agent")
+    exit_code: int | None = key(_of_run(attrgetter("exit_code")), "Of its agent's process")
     commit_message: str = key(
         doc="What a merge would use, unless a summariser writes another or a hook refuses it"
     )
-    merge_commit: str | None = key("task.merge_commit")
+    merge_commit: str | None = key("task.merge_commit", "The commit that it landed as")
     created_at: float = key("task.created_at")
 
 
@@ -245,7 +245,7 @@ class Picked(Task):
 
 
 class Subtask(Task):
-    """`wait` prints an array of them for an agent's subtasks."""
+    """`wait` prints an array of them when an agent waits for its subtasks."""
 
     report: str
 

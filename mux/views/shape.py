@@ -24,8 +24,8 @@ def key(source: str | Getter = "", doc: str = "", *, optional: bool = False) -> 
     """Say where a key's value comes from, and what it means.
 
     `source` is an attribute of the record, such as "task.id", or a function of the record that
-    returns the finished value. The default is the attribute with the key's name. An `optional` key
-    is present only if it is passed to `of`.
+    returns the finished value. The default is the attribute with the key's name. An attribute is
+    converted if its type is a shape. An `optional` key is present only if it is passed to `of`.
     """
     return Key(source, doc, optional)
 

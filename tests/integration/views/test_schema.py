@@ -4,7 +4,8 @@ import json
 
 from pydantic import TypeAdapter
 
-from mux.model import Actor
+from mux.model import Actor, Pull
+from mux.model.machines import Machine
 from mux.runs import interact
 from mux.views import schema
 from tests.support.jury import Jury, finding, reject
@@ -12,13 +13,15 @@ from tests.support.live import reach
 from tests.support.steps import say, usage, write
 
 
-def test_real_output_matches_the_schema(box, ws):
+def matches(shape, value):
+    assert value
+    TypeAdapter(shape).validate_json(json.dumps(value), strict=True, extra="forbid")
+    return value
+
+
+def test_the_output_about_an_agent_and_its_task(box, ws):
     def check(shape, *command, **options):
-        printed = box.json(*command, **options)
-        assert printed, command
-        adapter = TypeAdapter(shape)
-        adapter.validate_json(json.dumps(printed), strict=True, extra="forbid")
-        return printed
+        return matches(shape, box.json(*command, **options))
 
     agent = box.agent("claude")
     box.new(agent.on("Write a", usage(50_000), write("a.txt", "one\n"), say("Written.")))
@@ -57,3 +60,24 @@ def test_real_output_matches_the_schema(box, ws):
         (schema.Purged, "purge", "--yes"),
     ):
         check(shape, *command)
+
+
+def test_the_output_about_checks_and_conflicts(desk, mux):
+    desk.task({"a.txt": "one\n"}), desk.task({"a.txt": "two\n"})
+    desk.configure(check="true")
+    matches(list[schema.Conflict], mux("conflicts", "--json", code=None).json)
+    (checked,) = matches(list[schema.Outcome], mux("check", 1, "--json").json)
+    assert checked["check"] and checked["conflicts"]
+    matches(list[schema.Diagnosis], mux("doctor", "--json", code=None).json)
+
+
+def test_the_output_about_plans(crew, mux):
+    matches(schema.ProposedPlan, mux("plan", "Build a tower", "--json").json)
+    matches(schema.Plan, mux("plan", "Build a tower", "--yes", "--json").json)
+
+
+def test_a_pull_request_and_a_machine():
+    pull = Pull(id=1, remote="origin", branch="work", url="https://example.invalid/pull/7")
+    assert matches(schema.Pull, schema.Pull.of(pull, waiting=True))["number"] == 7
+    machine = Machine(name="a", host="h", root="/r", lease=60, heard_at=0, steady_since=0)
+    matches(schema.Machine, schema.Machine.of(machine, here=True))

@@ -22,6 +22,7 @@ def boxed(*, above=(), typed="", footer=""):
         ("\x1b[90mTry this\x1b[39m", Box.EMPTY),
         ("\x1b[38;5;244mTry this\x1b[39m", Box.EMPTY),
         ("\x1b[38;2;2;2;200mblue\x1b[39m", Box.DRAFT),
+        ("\x1b[4m\x1b[58;2;200;0;0munderlined in red\x1b[0m", Box.DRAFT),
         ("x\x1b[2m and a suggestion\x1b[0m", Box.DRAFT),
         ("\x1b[7mx\x1b[0m", Box.DRAFT),
     ],
