@@ -1,7 +1,7 @@
 """Merging, checking and publishing work. All three go through the merge queue in the same way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from mux.commands.base import command
 from mux.commands.context import Context
@@ -28,6 +28,11 @@ class Merge(Options):
     preview: str | None = None
     read: str | None = None
 
+    @property
+    def options(self) -> Options:
+        """Plain options: the core compares them with the defaults, which no subclass equals."""
+        return Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
+
 
 @command("merge.list")
 def in_review(ctx: Context) -> list[int]:
@@ -39,7 +44,7 @@ def in_review(ctx: Context) -> list[int]:
 @command("merge.preview")
 def preview(ctx: Context, wanted: Merge) -> merge_preview.Preview:
     """What the merge would do now. This changes nothing."""
-    return merge_preview.of(ctx.ws, ctx.config, wanted.task_id, wanted, read=wanted.read)
+    return merge_preview.of(ctx.ws, ctx.config, wanted.task_id, wanted.options, read=wanted.read)
 
 
 @command("merge", guard=can.mergeable, user_only="merge")
@@ -47,7 +52,7 @@ def merge(ctx: Context, merges: Sequence[Merge], *, dry_run: bool = False) -> Ou
     """Queue the merges, and wait for them. A dry run takes the options of the first for all."""
     if dry_run and merges:
         task_ids = [each.task_id for each in merges]
-        found = dict(submit.dry_run(ctx.ws, task_ids, merges[0]))
+        found = dict(submit.dry_run(ctx.ws, task_ids, merges[0].options))
         return {task_id: found[task_id] for task_id in task_ids}
     return _wait_for(ctx, _submit(ctx, merges))
 
@@ -87,17 +92,17 @@ def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
 def _as_shown(ctx: Context, wanted: Merge) -> Options:
     """Tie the merge to what the user saw. Their consent covers only the warnings shown there."""
     ws, task_id = ctx.ws, wanted.task_id
-    wanted = replace(wanted, seen=wanted.seen or wanted.read is not None)
+    options = replace(wanted.options, seen=wanted.seen or wanted.read is not None)
     if wanted.preview is not None:
-        now = merge_preview.of(ws, ctx.config, task_id, wanted)
+        now = merge_preview.of(ws, ctx.config, task_id, options)
         merge_preview.require_same(now, wanted.preview)
         anyway, override = wanted.anyway and now.blockers, wanted.override and now.unapproved
-        wanted = replace(wanted, shown=now.tree, anyway=bool(anyway), override=bool(override))
+        options = replace(options, shown=now.tree, anyway=bool(anyway), override=bool(override))
     if wanted.read is not None and ws.board.tasks.get(task_id).worktree:
         mark_seen(ws, ctx.actor, task_id, Changes("", wanted.read))
         if ws.board.tasks.get(task_id).seen != wanted.read:
             raise MuxError(f"task {task_id} has changed since you read it", "Read it again.")
-    return wanted
+    return options
 
 
 def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Outcomes:

@@ -73,6 +73,15 @@ def test_consent_covers_only_the_warnings_of_the_preview(desk):
     assert (desk.get(task).state, ws.board.landings.last_for(task).anyway) == (State.DONE, False)
 
 
+def test_a_subtask_is_previewed_tried_and_merged_with_the_default_options(kin):
+    child = kin.child(kin.parent(), {"a": "1\n"})
+    ctx, wanted = context(kin.ws), Merge(task_id=child)
+    mark = merge.preview(ctx, wanted).mark
+    assert isinstance(merge.merge(ctx, [wanted], dry_run=True)[child], str)
+    assert isinstance(merge.merge(ctx, [Merge(task_id=child, preview=mark)])[child], str)
+    assert kin.ws.board.tasks.get(child).state is State.DONE
+
+
 def test_a_check_needs_a_command_whoever_waits_for_it(desk):
     with pytest.raises(BadInput, match="no check is configured"):
         merge.enqueue(context(desk.ws), [Merge(task_id=desk.task({"a": "1\n"}), lands=False)])
