@@ -11,6 +11,8 @@ from mux.db.migrations import MIGRATIONS
 from mux.errors import BadBoard, NewerBoard
 
 NO_LIMIT = 2**62
+OUTDATED = "a newer mux has upgraded it. Upgrade mux on this machine, and start it again"
+"""What the database tells a process that was already running when the board was migrated."""
 
 
 class Row(Protocol):
@@ -91,10 +93,16 @@ class Database(Protocol):
     def translate_migration(self, migration: str) -> str:
         return migration
 
+    def locking_out_older(self) -> AbstractContextManager[None]:
+        """Migrate within this block. Afterwards, the database refuses an older mux's writes.
+
+        A process checks the migrations only as it starts, so one that is running would go on.
+        """
+
     def migrate(self) -> None:
         if not self._missing_migrations():
             return
-        with self.transaction():
+        with self.transaction(), self.locking_out_older():
             for name in self._missing_migrations():
                 for statement in self.translate_migration(MIGRATIONS[name]).split(";"):
                     self.query(statement)

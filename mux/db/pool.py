@@ -11,6 +11,8 @@ from psycopg.pq import TransactionStatus
 from psycopg.sql import SQL, Identifier
 from psycopg.types.numeric import Int8Dumper, IntLoader
 
+from mux.db.migrations import MIGRATIONS
+
 Connection = psycopg.Connection[Any]
 POOL_SIZE = 3
 _PEER_TIMEOUT = 10
@@ -98,7 +100,8 @@ class Pool:
         )
         connection.adapters.register_dumper(int, Int8Dumper)
         connection.adapters.register_loader("numeric", IntLoader)  # The sum of whole numbers.
-        settings = _SERVER_SETTINGS | {"mux.machine": self._machine}
+        own = {"mux.machine": self._machine, "mux.migrations": len(MIGRATIONS)}
+        settings = _SERVER_SETTINGS | own
         connection.execute(_SET, [list(settings), [*map(str, settings.values())]])
         return connection
 

@@ -7,12 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from mux.db.database import Database
+from mux.db.database import OUTDATED, Database
+from mux.db.migrations import MIGRATIONS
 from mux.errors import BadBoard, MuxError
 from mux.util.text import one_line
 
 BACKUPS = "backups"
-BUSY_TIMEOUT = 60
+_BUSY_TIMEOUT_MS = 60_000
+"""Never change it. A connection adds the number of migrations that it knows, because the timeout is
+a value that a trigger can read from any connection: mux's first release has it at exactly this."""
+_PLAIN_TABLES = (
+    "SELECT name FROM sqlite_master WHERE type = 'table'"
+    " AND name NOT GLOB 'sqlite_*' AND name NOT GLOB 'text_index*'"
+)
 _MAX_SPARES = 4
 _SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
 
@@ -91,6 +98,18 @@ class Sqlite(Database):
             self.query("INSERT INTO text_index (text_index) VALUES ('optimize')")
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    @contextmanager
+    def locking_out_older(self) -> Iterator[None]:
+        yield
+        known = f"(SELECT timeout - {_BUSY_TIMEOUT_MS} FROM pragma_busy_timeout)"
+        for (table,) in self.query(_PLAIN_TABLES):
+            for change in ("INSERT", "UPDATE", "DELETE"):
+                self.query(
+                    f"CREATE TRIGGER IF NOT EXISTS outdated_{change}_{table} BEFORE {change}"
+                    f" ON {table} WHEN {known} BETWEEN 0 AND (SELECT count(*) - 1 FROM migrations)"
+                    f" BEGIN SELECT RAISE(ABORT, '{OUTDATED}'); END"
+                )
+
     def close(self) -> None:
         """Close this thread's connection."""
         if connection := self._local.__dict__.pop("connection", None):
@@ -116,12 +135,13 @@ class Sqlite(Database):
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
             f"{self.path.as_uri()}?mode=rw",
-            timeout=BUSY_TIMEOUT,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
         )
         connection.row_factory = sqlite3.Row
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT_MS + len(MIGRATIONS)}")
+        connection.execute("PRAGMA trusted_schema = ON")  # Lets a trigger read that timeout.
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
 

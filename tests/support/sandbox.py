@@ -53,6 +53,8 @@ GIT_CONFIG = """\
 
 
 class Sandbox:
+    executable = MUX
+
     def __init__(self, monkeypatch, template=None, parent="/tmp"):
         """Make a box in the folder `parent`. With `template`, its repository is a copy of that."""
         # Not pytest's tmp_path: sockets live below here, and their paths may be about 100 bytes.
@@ -145,7 +147,7 @@ class Sandbox:
     def mux(self, *args, **options):
         """Run mux as `run` does, and fail on a traceback too."""
         __tracebackhide__ = True
-        done = self.run(MUX, *args, **options)
+        done = self.run(self.executable, *args, **options)
         assert "Traceback (most recent call last)" not in done.stderr, _describe(done)
         return done
 
@@ -153,7 +155,7 @@ class Sandbox:
         """Start mux without waiting. Its output is piped, as text: read it with `communicate`."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
-            [*map(str, (*self.prefix(cwd or self.repo), MUX, *args))],
+            [*map(str, (*self.prefix(cwd or self.repo), self.executable, *args))],
             cwd=cwd or self.repo,
             env=self._environment(env),
             encoding="utf-8",

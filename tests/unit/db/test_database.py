@@ -12,6 +12,7 @@ from mux.db import Board
 from mux.db.migrations import MIGRATIONS
 from mux.errors import BadBoard, MuxError
 from mux.model import USER, Spec, State
+from mux.tasks import transitions
 
 
 @pytest.fixture
@@ -51,6 +52,17 @@ def test_a_new_migration_is_applied_once_and_keeps_the_cards(path, monkeypatch):
     assert [name for name, _ in sql(path, "SELECT * FROM migrations")] == list(MIGRATIONS)
 
 
+def test_a_process_that_was_running_before_a_migration_can_write_no_more(path, monkeypatch):
+    with closing(Board(path)) as older:
+        monkeypatch.setitem(MIGRATIONS, "9000_notes", "CREATE TABLE test_notes (text TEXT)")
+        with closing(Board(path)) as newer:
+            with pytest.raises(MuxError, match="Upgrade mux"):
+                older.tasks.update(1, title="Older")
+            newer.tasks.update(2, title="Newer")
+            sql(path, "UPDATE tasks SET title = 'By hand' WHERE id = 3")
+            assert [card.task.title for card in newer.cards()[:3]] == ["Task 0", "Newer", "By hand"]
+
+
 def test_a_failed_migration_leaves_no_trace(path, monkeypatch):
     monkeypatch.setitem(MIGRATIONS, "9000_broken", "CREATE TABLE half (x); NONSENSE")
     with pytest.raises(MuxError):
@@ -78,7 +90,7 @@ def test_a_reader_is_not_held_up_by_a_writer(path):
     with closing(Board(path)) as writer, writer.transaction():
         writer.tasks.update(1, title="Not committed")
         with closing(Board(path)) as reader:
-            reader.tasks.expire_leases()
+            transitions.expire_leases(reader)
             assert reader.cards()[0].task.title == "Task 0"
 
 
