@@ -95,8 +95,7 @@ def of_the_user(ws: Workspace, actor: Actor, given: Mapping[str, str]) -> Mappin
 def of_the_run(ws: Workspace, task_id: int | None) -> dict[str, str] | None:
     """The saved environment of the user's command that led to the task's run."""
     if (task := ws.board.tasks.find(task_id)) and task.run_id:
-        with suppress(FileNotFoundError):  # Its run has ended, and all of its processes with it.
-            return load(ws.run_dir(task.id, task.run_id) / RUN_ENV_FILE)
+        return load_if_there(ws.run_dir(task.id, task.run_id) / RUN_ENV_FILE)  # Gone once it ends.
     return None
 
 
@@ -134,6 +133,12 @@ def save(path: Path, env: Mapping[str, str]) -> None:
 
 def load(path: Path) -> dict[str, str]:
     return dict(json.loads(read_private(path)))
+
+
+def load_if_there(path: Path) -> dict[str, str] | None:
+    with suppress(FileNotFoundError):
+        return load(path)
+    return None
 
 
 def pull_env_file(ws: Workspace, task_id: int) -> Path:

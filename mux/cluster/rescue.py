@@ -40,7 +40,7 @@ def schedule_rescue(
 
 
 def run_pending(ws: Workspace) -> None:
-    """Run pending rescues, under the `adopting` lock. Agents stop first: a push may be slow."""
+    """Run pending rescues, under the takeover lock. Agents stop first: a push may be slow."""
     owed = [op for op in ws.board.operations.owed() if isinstance(op, Rescue)]
     for operation in owed:
         _stop_agent(ws, operation)

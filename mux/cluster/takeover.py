@@ -105,7 +105,7 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
 
 
 def build_pending(ws: Workspace, config: Config) -> None:
-    """Build the worktrees of tasks that were taken over. Needs the `adopting` lock."""
+    """Build the worktrees of tasks that were taken over. Needs the takeover lock."""
     for operation in ws.board.operations.owed():
         if isinstance(operation, Takeover):
             # If another machine has taken the task since, it has closed this operation.

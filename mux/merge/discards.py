@@ -44,9 +44,7 @@ class DiscardHandler(restore.RestorableHandler[Discard]):
             with locked_task(ws, child.id) as held:
                 if held.state not in CLOSED:
                     begin(ws, actor, held, along=operation.id).apply(held, env)
-        if env is not None:
-            archive.run_pre_remove_hook(ws, operation, env)
-        archive.archive_worktree(ws, operation, task)
+        archive.archive_worktree(ws, operation, task, env)
         archive.close(ws, actor, operation, State.DISCARDED, summary(ws, operation))
 
     recover = apply

@@ -48,11 +48,8 @@ class MergeHandler(target.MoveHandler[Merge]):
                 taken = _as_landed(ws, task, landing)  # It may have written while being stopped.
             removes = taken is not None
         if removes:
-            with suppress(FileNotFoundError):  # The row's saved environment has been removed.
-                archive.run_pre_remove_hook(
-                    ws, operation, environment.load(outcomes.env_file(ws, task.id))
-                )
-            archive.archive_worktree(ws, operation, task, taken)
+            env = environment.load_if_there(outcomes.env_file(ws, task.id))
+            archive.archive_worktree(ws, operation, task, env, taken)
         else:
             ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
             operation_refs.keep_hidden(ws.git, operation.id, "work", landing.snapshot)

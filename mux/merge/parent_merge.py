@@ -6,6 +6,7 @@ completed, and is rolled back otherwise.
 """
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 
 from mux.agents import environment
@@ -13,24 +14,11 @@ from mux.config.schema import AGENT_FILES
 from mux.errors import Busy, Conflict, LeftForUser, MuxError, RemoteFailed
 from mux.git import commits
 from mux.merge import base_sync, blocker_checks
-from mux.model import (
-    Actor,
-    Flag,
-    FlagKind,
-    LockedTask,
-    OperationState,
-    State,
-    Task,
-)
+from mux.model import Actor, Flag, FlagKind, LockedTask, OperationState, State, Task
 from mux.model.operations import ParentMerge, ParentMergeUndo, Sync
 from mux.ops import archive, restore
 from mux.ops.journal import Handler, UndoOptions
-from mux.ops.task_locks import (
-    LockedSubtask,
-    lock_with_parent,
-    parent_of,
-    reread,
-)
+from mux.ops.task_locks import LockedSubtask, lock_with_parent, parent_of, reread
 from mux.runs.stop import LAST_SCREEN, stop_agent
 from mux.tasks import hierarchy, permissions, results
 from mux.util import globs
@@ -74,12 +62,9 @@ def merge_into_parent(
         blocker_checks.record_choices(
             ws, actor, blocker_checks.with_choices(parent, task.included, [])
         )
-        _rewrite_parent(
-            ws, actor, task, operation, merged, f"took in subtask {task.id}: {task.title}"
-        )
-    if env is not None:
-        archive.run_pre_remove_hook(ws, operation, env)
-    ParentMergeHandler(ws, actor, operation).apply(task)
+        text = f"took in subtask {task.id}: {task.title}"
+        _rewrite_parent(ws, actor, task, operation, merged, text)
+    ParentMergeHandler(ws, actor, operation).apply(task, env)
     return operation
 
 
@@ -164,10 +149,10 @@ def _rewrite_parent(
 
 
 class ParentMergeHandler(Handler[ParentMerge]):
-    def apply(self, task: LockedTask) -> None:
+    def apply(self, task: LockedTask, env: Mapping[str, str] | None = None) -> None:
         """Close the subtask, once its parent's worktree has its work."""
         ws, actor, operation, task = self.ws, self.actor, self.operation, reread(self.ws, task)
-        archive.archive_worktree(ws, operation, task)
+        archive.archive_worktree(ws, operation, task, env)
         with suppress(RemoteFailed):  # The supervisor pushes the parent's work once it can.
             shared_snapshots.push(ws, {task.id, task.parent or task.id})
         task = reread(ws, task)
@@ -203,9 +188,8 @@ class ParentMergeUndoHandler(Handler[ParentMergeUndo]):
         if merge.into:
             parts.insert(0, f"its work is out of task {merge.into}")
         flag = _UNDONE if merge.to_restore else None
-        restore.finish(
-            ws, self.actor, undo, merge, columns, parts or ["it had merged nothing"], flag
-        )
+        parts = parts or ["it had merged nothing"]
+        restore.finish(ws, self.actor, undo, merge, columns, parts, flag)
 
     def recover(self, task: LockedTask) -> None:
         if _settle_with_parent(self.ws, self.operation):
@@ -228,11 +212,10 @@ def _undo(ws: Workspace, actor: Actor, task: LockedSubtask, merge: ParentMerge) 
                 "Nothing was changed. Ask its agent to take that work out.",
             )
         reverted = ours, tree
-    undo = ParentMergeUndo(into=merge.into, undoes=merge.id)
-    operation = ws.board.operations.begin(task, actor, undo)
+    undo = ws.board.operations.begin(task, actor, ParentMergeUndo(into=merge.into, undoes=merge.id))
     if reverted:
-        _rewrite_parent(ws, actor, task, operation, reverted, f"gave back subtask {task.id}")
-    ParentMergeUndoHandler(ws, actor, operation).apply(task)
+        _rewrite_parent(ws, actor, task, undo, reverted, f"gave back subtask {task.id}")
+    ParentMergeUndoHandler(ws, actor, undo).apply(task)
 
 
 def _settle_with_parent(ws: Workspace, operation: ParentMerge | ParentMergeUndo) -> bool:

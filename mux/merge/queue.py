@@ -264,10 +264,7 @@ def _unpin(ws: Workspace) -> None:
     landings = ws.board.landings
     for ref, commit in ws.git.refs(snapshot.PINS).items():
         task_id = int(ref.rpartition("/")[2])
-        with (
-            suppress(MuxError),
-            locked_task(ws, task_id, timeout=0),
-        ):  # Else the next drain does it.
+        with suppress(MuxError), locked_task(ws, task_id, timeout=0):  # Or the next drain does it.
             last = landings.last_for(task_id)
             if not last or not (last.is_queued or last.is_sent_back):
                 outcomes.env_file(ws, task_id).unlink(missing_ok=True)

@@ -7,15 +7,7 @@ from typing import Any
 
 from mux.errors import Busy
 from mux.merge import scratch, submit, target
-from mux.model import (
-    CLOSED,
-    Actor,
-    Landing,
-    LockedTask,
-    Operation,
-    OperationState,
-    Task,
-)
+from mux.model import CLOSED, Actor, Landing, LockedTask, Operation, OperationState, Task
 from mux.model.operations import Merge, MergeUndo
 from mux.ops import restore
 from mux.ops.journal import UndoOptions
@@ -74,9 +66,8 @@ class MergeUndoHandler(target.MoveHandler[MergeUndo]):
             how = "is back at " if undo.after == merge.before else "has a revert, "
             parts.insert(0, f"{undo.target} {how}{undo.after[:10]}")
         columns |= _before_merge(ws, merge, replace(task, **columns))
-        restore.finish(
-            ws, self.actor, undo, merge, columns, parts + target.restore_edits(ws, merge)
-        )
+        parts += target.restore_edits(ws, merge)
+        restore.finish(ws, self.actor, undo, merge, columns, parts)
 
 
 def _before_merge(ws: Workspace, merge: Merge, task: Task) -> dict[str, Any]:

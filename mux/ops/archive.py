@@ -7,6 +7,7 @@ from mux.errors import GitFailed
 from mux.locks import Lock
 from mux.model import Actor, LockedTask, OperationState, Purpose, State, Task, TaskEvent
 from mux.model.operations import Closing
+from mux.ops.task_locks import reread
 from mux.tasks import transitions
 from mux.workspace import Workspace
 from mux.worktrees import bases, lifecycle, operation_refs, snapshot, trash
@@ -23,19 +24,21 @@ def final_snapshot(ws: Workspace, task: Task) -> Snapshot:
         return snapshot.last_known(ws, task)
 
 
-def run_pre_remove_hook(ws: Workspace, operation: Closing, env: Mapping[str, str]) -> None:
-    """Run the `pre_remove` hook, at most once. Call this with the agent stopped."""
-    task = ws.board.tasks.get(operation.task_id)
-    if task.worktree and not (operation.left or operation.saved):
+def archive_worktree(
+    ws: Workspace,
+    operation: Closing,
+    task: LockedTask,
+    env: Mapping[str, str] | None,
+    taken: Snapshot | None = None,
+) -> None:
+    """Save the work and trash the worktree. Stop the agent first.
+
+    With `env`, the `pre_remove` hook runs before that, at most once.
+    """
+    if env is not None and task.worktree and not (operation.left or operation.saved):
         operation.left = True
         ws.board.operations.save(operation)
-        lifecycle.notify(ws, task, "pre_remove", env)
-
-
-def archive_worktree(
-    ws: Workspace, operation: Closing, task: LockedTask, taken: Snapshot | None = None
-) -> None:
-    """Save the work and trash the worktree. Stop the agent first."""
+        lifecycle.notify(ws, reread(ws, task), "pre_remove", env)
     if task.worktree and not (taken or operation.saved):
         taken = final_snapshot(ws, task)
     with ws.lock(Lock.SNAPSHOT, task.id):

@@ -1,7 +1,5 @@
 """Closes a task once its pull request is merged, and updates the tasks stacked on it."""
 
-from contextlib import suppress
-
 from mux.agents import environment
 from mux.errors import GitFailed
 from mux.git.github import PullRequest
@@ -65,11 +63,8 @@ class PullMergeHandler(RestorableHandler[PullMerge]):
         if taken and stop_agent(ws, SUPERVISOR, task):
             taken = _if_all_landed(ws, pull, operation)  # It may have written while being stopped.
         if removes := removes or taken is not None:
-            with suppress(FileNotFoundError):
-                archive.run_pre_remove_hook(
-                    ws, operation, environment.load(environment.pull_env_file(ws, task.id))
-                )
-            archive.archive_worktree(ws, operation, task, taken)
+            env = environment.load_if_there(environment.pull_env_file(ws, task.id))
+            archive.archive_worktree(ws, operation, task, env, taken)
 
         text = f"{operation.pull} was merged into {operation.base}"
         columns = {"merge_commit": operation.commit, "base": operation.base}

@@ -7,15 +7,7 @@ from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
 from mux.messaging import routing
-from mux.model import (
-    SUPERVISOR,
-    FlagKind,
-    LockedTask,
-    RecoveryAction,
-    RecoveryAttempt,
-    Run,
-    Task,
-)
+from mux.model import SUPERVISOR, FlagKind, LockedTask, RecoveryAction, RecoveryAttempt, Run, Task
 from mux.ops.task_locks import locked_task
 from mux.runs import handover, start
 from mux.scheduler import task_views

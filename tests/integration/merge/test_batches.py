@@ -246,3 +246,9 @@ def test_an_undo_steps_back_into_a_batch_only_if_that_tree_passes(desk):
     desk.undo(check=False)
     desk.undo()
     assert desk.tip() == start
+
+
+def test_a_batch_that_is_not_in_the_order_of_its_tasks_still_locks_them_in_order(desk):
+    tasks = [desk.task({name: "x\n"}, title=name) for name in "ab"]
+    desk.merge_all(tasks[::-1])
+    assert desk.subjects()[-2:] == ["b", "a"]

@@ -11,6 +11,7 @@ from mux.errors import MuxError, NotAllowed
 from mux.model import USER, Actor, Status
 from mux.review import comments, diff_reader, drop
 from mux.review.patch import files_between
+from mux.worktrees import snapshot
 from mux.worktrees.changes import mark_seen
 from tests.support.commands import context
 from tests.support.rows import worked_on
@@ -134,3 +135,16 @@ def test_a_drop_never_overwrites_or_disturbs(box, ws):
     with pytest.raises(MuxError, match="not at rest"):
         drop.drop(ws, USER, task, file)
     assert path.read_text() == "second\n"
+
+
+def test_dropping_a_file_that_replaced_a_folder_brings_the_folder_back(box, desk):
+    box.commit({"a/b": "old\n"})
+    ws, task = desk.ws, desk.task({"a/b": None})
+    (desk.folder(task) / "a").rmdir()
+    desk.edit(task, {"a": "new\n"})
+    taken = snapshot.measure(ws, task)
+    (file,) = (f for f in files_between(ws.git, taken.fork, taken.commit) if f.path == "a")
+    operation = drop.drop(ws, USER, task, file)
+    assert desk.changed(task) == []
+    drop.put_back(ws, USER, operation)
+    assert desk.changed(task) == ["a", "a/b"]
