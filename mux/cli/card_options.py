@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from mux.cli.base import Session
 from mux.cli.params import (
     TaskId,
     agent_names,
@@ -13,7 +14,6 @@ from mux.cli.params import (
     text_from,
     together,
 )
-from mux.cli.session import Session
 from mux.model import Spec, Task
 
 _AGENT_ARGS = "mux.agent_args"
@@ -42,30 +42,34 @@ spec_options = together(
     click.option("--yolo/--no-yolo", default=None, help="Let the agent act without asking."),
     click.option("--read-only/--writable", default=None, help="Let the agent only read."),
 )
-agents_option = click.option(
-    "-a",
-    "--agent",
-    "agents",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=agent_names,
-    help="The agent. Default: the first installed. Several make a race.",
+new_card_options = together(
+    click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]"),
+    click.option(
+        "-a",
+        "--agent",
+        "agents",
+        multiple=True,
+        metavar="NAME",
+        shell_complete=agent_names,
+        help="The agent. Default: the first installed. Several make a race.",
+    ),
+    click.option(
+        "-n",
+        "each",
+        type=click.IntRange(1),
+        default=1,
+        metavar="N",
+        help="A race: N tasks for each agent, of which `mux pick` keeps one.",
+    ),
+    spec_options,
+    click.option(
+        "--parent",
+        type=TaskId(),
+        metavar="ID",
+        help="Make it a subtask of that task. An agent's cards are subtasks of its own.",
+    ),
+    click.option("--member", metavar="NAME", help="Give it to that member of the team."),
 )
-race_option = click.option(
-    "-n",
-    "each",
-    type=click.IntRange(1),
-    default=1,
-    metavar="N",
-    help="A race: N tasks for each agent, of which `mux pick` keeps one.",
-)
-parent_option = click.option(
-    "--parent",
-    type=TaskId(),
-    metavar="ID",
-    help="Make it a subtask of that task. An agent's cards are subtasks of its own.",
-)
-member_option = click.option("--member", metavar="NAME", help="Give it to that member of the team.")
 after_option = click.option(
     "--after", type=TaskId(), multiple=True, metavar="ID", help="Wait for that task. Repeatable."
 )

@@ -3,11 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
 from typing import NoReturn
 
 from mux.errors import MuxError
-from mux.util.text import in_columns, plain
+from mux.util.text import plain
 
 INTERRUPTED, _CLOSED_PIPE = 130, 141
 """What a shell reports for a program that SIGINT or SIGPIPE has ended."""
@@ -35,8 +34,3 @@ def error(failure: MuxError) -> None:
 
 def leave_closed_pipe() -> NoReturn:
     os._exit(_CLOSED_PIPE)  # A normal exit would try to flush the stream again.
-
-
-def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The rows in columns under their headings, or "" if there are none."""
-    return in_columns([head, *rows]) if rows else ""

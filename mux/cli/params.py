@@ -24,6 +24,10 @@ file_option = click.option(
 )
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 dry_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
+no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
+worker_option = click.option(
+    "--as", "worker", metavar="NAME", envvar="MUX_WORKER", help="The worker that holds the card."
+)
 
 
 class TaskId(click.ParamType[int]):

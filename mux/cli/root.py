@@ -1,8 +1,5 @@
-"""The `mux` command itself: how a subcommand is declared, found and listed."""
+"""The `mux` command itself: how a subcommand is found and listed."""
 
-from collections.abc import Callable
-from enum import StrEnum
-from functools import wraps
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
@@ -11,60 +8,10 @@ from typing import Any
 import click
 
 from mux.cli import output
-from mux.cli.session import Session, require_terminal
+from mux.cli.base import COMMANDS, PLACES, Section, Session, require_terminal
 from mux.errors import BadInput
 
 _FOLDER = Path(__file__).parent / "subcommands"
-
-
-class Section(StrEnum):
-    """The headings of `mux --help`, in order."""
-
-    TASKS = "Tasks"
-    AGENTS = "Agents"
-    TEAMWORK = "Teamwork"
-    LOOKING = "Looking"
-    LANDING = "Landing"
-    PLANNING = "From a goal to merged code"
-    WORKERS = "For workers and agents"
-    MACHINES = "Many machines"
-    SETUP = "Setting up"
-    HOUSEKEEPING = "Housekeeping"
-
-
-_PLACES: dict[str, tuple[Section, int]] = {}
-
-
-def subcommand(
-    under: Section | click.Command,
-    rank: int = 0,
-    *,
-    json: str | None = "Print the result as JSON.",
-    **attributes: Any,
-) -> Callable[[Callable[..., int | None]], click.Command]:
-    """Declare a command, at `rank` in a section of the help, or under a group.
-
-    Its function gets the session first, and may return an exit code. `json` is the help of
-    `--json`; with None, it has no such option. The other `attributes` are click's.
-    """
-
-    def declare(run: Callable[..., int | None]) -> click.Command:
-        @wraps(run)
-        def call(as_json: bool = False, **params: Any) -> int | None:
-            context = click.get_current_context()
-            context.obj.as_json, context.obj.purpose = as_json, name
-            return None if context.invoked_subcommand else run(context.obj, **params)
-
-        name = run.__name__.removesuffix("_")
-        command: click.Command = click.command(name, **attributes)(call)
-        if json:
-            command.params.append(click.Option(["--json", "as_json"], is_flag=True, help=json))
-        if isinstance(under, Section):
-            _PLACES[name] = under, rank
-        (under if isinstance(under, click.Group) else cli).add_command(command)
-        return command
-
-    return declare
 
 
 class Commands(click.Group):
@@ -72,8 +19,8 @@ class Commands(click.Group):
         """Load every command, and return their names as the help lists them."""
         for file in _FOLDER.glob("*.py"):
             import_module(f"mux.cli.subcommands.{file.stem}")
-        ranked = sorted(_PLACES, key=lambda name: (_PLACES[name][1], name))
-        return {title: [name for name in ranked if _PLACES[name][0] is title] for title in Section}
+        ranked = sorted(PLACES, key=lambda name: (PLACES[name][1], name))
+        return {title: [name for name in ranked if PLACES[name][0] is title] for title in Section}
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = cmd_name + "_" * iskeyword(cmd_name)
@@ -102,6 +49,7 @@ class Commands(click.Group):
 @click.group(
     "mux",
     cls=Commands,
+    commands=COMMANDS,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -2,30 +2,19 @@ from typing import Any
 
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.card_options import (
     WithAgentArgs,
     after_option,
-    agents_option,
     delegated,
     issue_option,
-    member_option,
-    parent_option,
-    race_option,
+    new_card_options,
     spec_from,
-    spec_options,
 )
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 
 
 @subcommand(Section.TASKS, 2, cls=WithAgentArgs)
-@click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
-@agents_option
-@race_option
-@spec_options
-@parent_option
-@member_option
+@new_card_options
 @issue_option
 @after_option
 @click.option("--backlog", is_flag=True, help="Park the card: nothing picks it up.")
@@ -47,5 +36,5 @@ def add(
     else:
         task = cards.add(session, spec, after, backlog=backlog)
         if task.delegated and not backlog:
-            output.note(delegated(task))
+            session.tell(delegated(task))
         session.show(task.id)

@@ -1,8 +1,6 @@
 import click
 
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.views import schema
 
 
@@ -20,11 +18,11 @@ def agents(session: Session) -> None:
         installed = entry.version or ("yes" if entry.installed else "no")
         tested = entry.tested or ("not tested" if entry.install else "-")
         rows.append((entry.name, installed, tested, entry.status, ", ".join(entry.can) or "-"))
-    table = output.table(("AGENT", "INSTALLED", "TESTED", "STATUS", "CAN"), rows)
-    session.answer(schema.Agent.each(entries), table)
+    head = ("AGENT", "INSTALLED", "TESTED", "STATUS", "CAN")
+    session.table(schema.Agent.each(entries), head, rows)
     for entry in entries:
-        if entry.installed and entry.needs_setup and not session.as_json:
-            output.note(f"hint: `mux agents setup {entry.name}` gives {entry.name} its hooks.")
+        if entry.installed and entry.needs_setup:
+            session.remark(f"hint: `mux agents setup {entry.name}` gives {entry.name} its hooks.")
 
 
 @subcommand(agents)

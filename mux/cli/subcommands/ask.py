@@ -1,9 +1,7 @@
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import Duration, file_option, one_text
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.errors import MuxError, TimedOut
 from mux.model import Message
 from mux.views import schema
@@ -45,7 +43,7 @@ def ask(
     elif isinstance(reply := ask(session, words[0], text, timeout), Message):
         if reply.asks:
             how = f"`mux send {reply.source or 'user'}`"
-            output.note(f"This is a question back. Answer it with {how}.")
+            session.tell(f"This is a question back. Answer it with {how}.")
         answer = reply.body
         facts = {"task": reply.source, "message": reply.id, "question": reply.asks}
     elif (report := reply[0]).closed:

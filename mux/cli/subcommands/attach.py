@@ -1,8 +1,7 @@
 import click
 
+from mux.cli.base import Section, Session, require_terminal, subcommand
 from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, require_terminal
 from mux.model import STARTED
 
 

@@ -1,7 +1,6 @@
 import click
 
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.util.text import count
 from mux.views import schema
 

@@ -1,6 +1,5 @@
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import tasks_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.model import STARTED
 
 

@@ -1,8 +1,7 @@
 import click
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import Duration, task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 
 
 @subcommand(Section.WORKERS, 1)

@@ -1,9 +1,7 @@
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import tasks_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.util.text import one_line
 from mux.views import schema
 
@@ -32,10 +30,10 @@ def compare(session: Session, task_ids: tuple[int, ...], no_check: bool, review:
     found = comparison.compare(session.ws, field)
     rows = [(str(each.id), *(fact or "-" for fact in each.facts().values())) for each in found]
     data = [schema.Compared.of(each.card, worked=each.seconds, files=each.files) for each in found]
-    session.answer(data, output.table(("ID", *map(str.upper, found[0].facts())), rows))
+    session.table(data, ("ID", *map(str.upper, found[0].facts())), rows)
     if not session.as_json:
         for each in (each for each in found if each.card.attention and not each.check):
-            output.note(f"task {each.id}: {one_line(each.card.attention or '')}")
+            session.tell(f"task {each.id}: {one_line(each.card.attention or '')}")
         if not review and session.ws.settings().review.voters and comparison.unreviewed(found):
-            output.note("`--review` has the reviewers read them")
+            session.tell("`--review` has the reviewers read them")
     return code

@@ -2,8 +2,8 @@ import click
 from click.shell_completion import get_completion_class
 
 from mux.cli import output
-from mux.cli.root import Section, cli, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
+from mux.cli.root import cli
 
 
 @subcommand(Section.SETUP, 5, json=None)

@@ -1,6 +1,4 @@
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.util.text import listing
 from mux.views import schema
 
@@ -18,5 +16,5 @@ def conflicts(session: Session) -> None:
         (str(c.task_id), str(c.other_id or session.card(c.task_id).task.target), listing(c.files))
         for c in found
     ]
-    table = output.table(("TASK", "WITH", "FILES"), rows)
-    session.answer(schema.Conflict.each(found), table, otherwise="no conflicts")
+    head = ("TASK", "WITH", "FILES")
+    session.table(schema.Conflict.each(found), head, rows, otherwise="no conflicts")

@@ -1,6 +1,6 @@
 from mux.cli import output
-from mux.cli.root import Section, open_board, subcommand
-from mux.cli.session import Session, has_terminal
+from mux.cli.base import Section, Session, has_terminal, subcommand
+from mux.cli.root import open_board
 from mux.views import lookup
 
 

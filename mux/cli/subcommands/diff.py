@@ -3,9 +3,8 @@ import sys
 import click
 
 from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.model import State
 from mux.util.text import visible
 from mux.views import lookup, schema
@@ -25,7 +24,7 @@ def diff(session: Session, task_id: int | None, stat: bool) -> None:
         files = lookup.changed_files(session.ws, changes.old, changes.new)
         output.data(schema.Diff.of(changes, id=task_id, files=files, diff=text))
     elif not text:
-        output.note(f"task {task_id} has no changes")
+        session.tell(f"task {task_id} has no changes")
     elif sys.stdout.isatty():
         lines = visible(text).splitlines(keepends=True)
         sys.stdout.writelines(click.style(line, fg=_COLOURS.get(line[0])) for line in lines)
@@ -33,6 +32,6 @@ def diff(session: Session, task_id: int | None, stat: bool) -> None:
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
     sys.stdout.flush()
     for line in changes.notes:
-        output.note(f"note: {line}")
+        session.tell(f"note: {line}")
     for blocker in changes.blockers:
-        output.note(f"merge blocker: {blocker.text}")
+        session.tell(f"merge blocker: {blocker.text}")

@@ -2,10 +2,8 @@ from typing import Any
 
 import click
 
-from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
-from mux.cli.subcommands.release import worker_option
+from mux.cli.base import Section, Session, subcommand
+from mux.cli.params import task_argument, worker_option
 
 
 @subcommand(Section.WORKERS, 3)

@@ -2,10 +2,9 @@ from typing import Any
 
 import click
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.card_options import after_option, spec_options
 from mux.cli.params import agent_names, given, task_argument, text_from
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.errors import BadInput
 
 

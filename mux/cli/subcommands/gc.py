@@ -2,11 +2,9 @@ from collections import Counter
 
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import Duration, dry_option
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
-from mux.util.text import count, size
+from mux.util.text import count, in_columns, size
 from mux.views import schema
 
 
@@ -29,12 +27,12 @@ def gc(session: Session, age: float, dry_run: bool) -> None:
         every, going = ([i.size for i in part if i.kind == kind] for part in (items, due))
         share = f"{len(going)}, {size(sum(going))}" if going else ""
         rows.append((kind, str(number), size(sum(every)), share))
-    if rows and not session.as_json:
-        output.result(output.table(("WHAT", "COUNT", "SIZE", "TO REMOVE"), rows))
+    if rows:
+        session.print(in_columns([("WHAT", "COUNT", "SIZE", "TO REMOVE"), *rows]))
     removed = [] if dry_run else cleanup.sweep(session, due)
     for item in items:
-        if item.kind == "unknown" and not session.as_json:
-            output.note(f"left alone, since the board does not know it: {item.name}")
+        if item.kind == "unknown":
+            session.remark(f"left alone, since the board does not know it: {item.name}")
     gone, verb = (due, "would remove") if dry_run else (removed, "removed")
     data = [schema.Stored.of(item, due=item in due, removed=item in removed) for item in items]
     session.answer(data, f"{verb} {count(len(gone), 'item')}, {size(sum(i.size for i in gone))}")

@@ -1,9 +1,7 @@
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import text_from
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.util.text import count, listing
 
 MAX_BYTES = 32 * 2**20
@@ -23,8 +21,8 @@ def import_(session: Session, file: str, agent: str | None, backlog: bool) -> No
     text = text_from(None, file, MAX_BYTES) or ""
     source = "standard input" if file == "-" else file
     added, left_out = cards.import_list(session, text, source, agent, backlog=backlog)
-    output.note(f"added {count(len(added), 'card')}")
+    session.tell(f"added {count(len(added), 'card')}")
     if left_out:
         lines = "line" if len(left_out) == 1 else "lines"
-        output.note(f"left out, as no part of the list: {lines} {listing(left_out)}")
+        session.tell(f"left out, as no part of the list: {lines} {listing(left_out)}")
     session.show_several(added)

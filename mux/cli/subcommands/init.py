@@ -1,9 +1,7 @@
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, has_terminal, subcommand
 from mux.cli.params import dry_option, yes_option
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, has_terminal
 from mux.errors import MuxError
 from mux.util.text import last_lines
 from mux.views import schema
@@ -31,21 +29,21 @@ def init(session: Session, shared: bool, tries: bool | None, yes: bool, dry_run:
     found = {key: proposed.settings.get(key, getattr(config, key)) for key in ("setup", "check")}
     commands = [f"{key}: {command}" for key, command in found.items() if command]
     if commands and tries is None and asks:
-        output.note("\n".join(commands))
+        session.tell("\n".join(commands))
         tries = click.confirm("Try this once, in a fresh checkout?", True, err=True)
     if tried := bool(commands) and (yes and not dry_run if tries is None else tries):
         proposed = init.try_out(session, shared=shared)
     for problem in proposed.problems:
         lines = [f"  {line}" for line in last_lines(problem.output, 10).splitlines()]
-        output.note(
+        session.tell(
             "\n".join([f"does not work: {problem.message}", *lines, f"hint: {problem.hint}"])
         )
-    if proposed.settings and not session.as_json:
-        output.result(proposed.text.rstrip())
+    if proposed.settings:
+        session.print(proposed.text.rstrip())
     if proposed.kept:
-        output.note(f"left as they are: {', '.join(proposed.kept)}")
+        session.tell(f"left as they are: {', '.join(proposed.kept)}")
     for check in proposed.blind:
-        output.note(
+        session.tell(
             f"warning: the check still passes with the source broken: {check}\n"
             "hint: It finds no tests, or tests another copy of the code, so it would let broken"
             " work land."
@@ -54,11 +52,11 @@ def init(session: Session, shared: bool, tries: bool | None, yes: bool, dry_run:
         if asks and not click.confirm(f"Write this to {proposed.file}?", True, err=True):
             raise MuxError("nothing was written")
         init.accept(session, proposed)
-        output.note(f"wrote {proposed.file}{'; commit it to share it' if shared else ''}")
+        session.tell(f"wrote {proposed.file}{'; commit it to share it' if shared else ''}")
     if not ("check" in proposed.settings or session.config.check):
         what = "no check that works" if proposed.problems else "no tests"
         how = f'add check = "COMMAND" to {proposed.file}'
-        output.note(f"found {what}, so merges land unchecked: {how}")
+        session.tell(f"found {what}, so merges land unchecked: {how}")
     if commands and not tried:
-        output.note("nothing was run: `mux init --try` tries the commands in a fresh checkout")
+        session.tell("nothing was run: `mux init --try` tries the commands in a fresh checkout")
     session.answer(schema.Init.of(proposed, written=writes, tried=tried))

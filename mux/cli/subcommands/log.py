@@ -1,9 +1,8 @@
 import click
 
 from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.model import State
 from mux.views import lookup, schema
 

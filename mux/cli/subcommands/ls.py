@@ -3,12 +3,13 @@ import time
 import click
 
 from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.model import Card
 from mux.model.tree import as_trees
-from mux.util.text import age, one_line
+from mux.util.text import age, in_columns, one_line
 from mux.views import lookup, schema
+
+_COLUMNS = ("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE")
 
 
 @subcommand(Section.LOOKING, 3)
@@ -21,15 +22,11 @@ def ls(session: Session, everything: bool) -> None:
     elif cards:
         by_id, trees = {card.task.id: card for card in cards}, as_trees(c.task for c in cards)
         rows = [_row(by_id[task_id], lines) for task_id, lines in trees.items()]
-        output.result(
-            output.table(
-                ("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE"), rows
-            )
-        )
+        output.result(in_columns([_COLUMNS, *rows]))
     else:
-        output.note('no open tasks; `mux new "PROMPT"` starts one')
+        session.tell('no open tasks; `mux new "PROMPT"` starts one')
         if lookup.hides_own_board(session.ws):
-            output.note("this clone's own board is not shown; `mux board copy URL` moves it")
+            session.tell("this clone's own board is not shown; `mux board copy URL` moves it")
 
 
 def _row(card: Card, lines: str) -> tuple[str, ...]:

@@ -2,8 +2,7 @@ import os
 
 import click
 
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.errors import BadInput
 from mux.model import SUPERVISOR, USER, Actor
 from mux.util.text import one_line

@@ -2,14 +2,11 @@ from typing import Any
 
 import click
 
-from mux.cli import output
-from mux.cli.params import given, tasks_argument, together
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
+from mux.cli.params import given, no_check_option, tasks_argument, together
 from mux.errors import BadInput
 from mux.model import STARTED, Strategy
 
-no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
 gate_options = together(
     no_check_option,
     click.option(
@@ -55,7 +52,7 @@ def merge(session: Session, /, task_ids: tuple[int, ...], everything: bool, **op
         raise BadInput("there are both task ids and `--all`", "Give one of them.")
     chosen = in_review(session) if everything else session.tasks(task_ids)
     if not chosen:
-        output.note("no task is in review")
+        session.tell("no task is in review")
     return land(session, chosen, strategy=next(iter(named), Strategy.SQUASH), **options)
 
 

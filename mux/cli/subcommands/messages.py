@@ -2,12 +2,11 @@ import time
 
 import click
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import TaskId, task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.model import Thread
 from mux.util.text import count, one_line, plain
-from mux.views import schema
+from mux.views import schema, threads
 
 
 @subcommand(Section.TEAMWORK, 4)
@@ -30,7 +29,6 @@ def messages(
     answer it with `mux send`.
     """
     from mux.commands import messages
-    from mux.views import threads
 
     if resume and drop:
         raise click.UsageError("give --resume or --drop, not both")

@@ -1,8 +1,7 @@
 import click
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import TaskId, id_then_state
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.errors import BadInput
 from mux.model import State
 from mux.util.text import listing, one_line

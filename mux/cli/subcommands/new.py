@@ -2,32 +2,15 @@ from typing import Any
 
 import click
 
-from mux.cli import output
-from mux.cli.card_options import (
-    WithAgentArgs,
-    agents_option,
-    delegated,
-    issue_option,
-    member_option,
-    parent_option,
-    race_option,
-    spec_from,
-    spec_options,
-)
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, require_terminal
+from mux.cli.base import Section, Session, require_terminal, subcommand
+from mux.cli.card_options import WithAgentArgs, delegated, issue_option, new_card_options, spec_from
 from mux.cli.subcommands.attach import attach_to
 from mux.errors import BadInput
 from mux.model import Spec
 
 
 @subcommand(Section.TASKS, 1, cls=WithAgentArgs)
-@click.argument("prompt", required=False, metavar="[PROMPT] [-- AGENT_ARGS]")
-@agents_option
-@race_option
-@spec_options
-@parent_option
-@member_option
+@new_card_options
 @click.option("--with-changes", is_flag=True, help="Start with a copy of your uncommitted edits.")
 @issue_option
 @click.option("--attach", is_flag=True, help="Attach to the agent once it is up.")
@@ -58,11 +41,11 @@ def new(
     session.offer_retry()
     task = start.new(session, spec, with_changes=with_changes)
     started = f"started {task.agent} on {task.branch}; `mux attach {task.id}` shows it"
-    output.note(delegated(task) if task.delegated else started)
+    session.tell(delegated(task) if task.delegated else started)
     if with_changes:
-        output.note("your edits stay in your checkout too, until the merge replaces them")
+        session.tell("your edits stay in your checkout too, until the merge replaces them")
     if not task.parent and init.should_suggest(session):
-        output.note("hint: `mux init` proposes how to set up each worktree and check each merge")
+        session.tell("hint: `mux init` proposes how to set up each worktree and check each merge")
     session.show(task.id)
     if attach:
         attach_to(session, task.id)
@@ -78,12 +61,12 @@ def _start_race(
 
     def start_one(task_id: int) -> None:
         task = start.start_racer(session, task_id, with_changes=with_changes)
-        output.note(f"started {task.agent} on {task.branch}")
+        session.tell(f"started {task.agent} on {task.branch}")
         started.append(task)
 
     code = session.for_each([task.id for task in racers], start_one, at_once=len(racers))
     if started:
         first = min(task.id for task in started)
-        output.note(f"`mux compare {first}` sets them side by side; `mux pick ID` keeps one")
+        session.tell(f"`mux compare {first}` sets them side by side; `mux pick ID` keeps one")
         session.show_several(started)
     return code

@@ -2,10 +2,8 @@ import time
 
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import file_option, text_from
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.util.text import age
 from mux.views import schema
 
@@ -42,8 +40,5 @@ def note(
             (first, *more), ago = one.text.split("\n"), age(time.time() - one.created_at)
             rows.append((str(one.id), one.scope, one.author, ago, first))
             rows += [("", "", "", "", line) for line in more]
-        table, none = (
-            output.table(("N", "SCOPE", "BY", "AGE", "NOTE"), rows),
-            'no notes; `mux note "TEXT"` writes one',
-        )
-        session.answer(schema.Note.each(found), table, otherwise=none)
+        head, none = ("N", "SCOPE", "BY", "AGE", "NOTE"), 'no notes; `mux note "TEXT"` writes one'
+        session.table(schema.Note.each(found), head, rows, otherwise=none)

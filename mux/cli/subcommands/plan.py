@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from mux.cli import output
+from mux.cli.base import Section, Session, has_terminal, subcommand
 from mux.cli.params import Duration, agent_names, branch_names, file_option, text_from
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, has_terminal
 from mux.errors import BadInput, MuxError
 from mux.util.text import count, listing, one_line
 from mux.views import schema
@@ -58,7 +57,7 @@ def plan(
     _draw(session, found)
     take = partial(accept, session, yolo=yolo, again=options["again"])
     if not (yes or (has_terminal() and not session.as_json)):
-        output.note("no cards were added; `--yes` accepts this plan")
+        session.tell("no cards were added; `--yes` accepts this plan")
         outline = found.proposal.outline.as_document()
         session.answer(schema.ProposedPlan.of(id=None, **outline, cards={}))
         return
@@ -66,8 +65,7 @@ def plan(
     pairs = listing([f"{key}={task}" for key, task in report.plan.cards.items()], 20)
     added = f"\nplan {report.plan.id}: added {count(len(report.cards), 'card')}: {pairs}"
     session.answer(schema.Plan.of(report), added)
-    if not session.as_json:
-        output.note("`mux run --merge` carries it out")
+    session.remark("`mux run --merge` carries it out")
 
 
 def _name(file: str) -> str:
@@ -77,9 +75,7 @@ def _name(file: str) -> str:
 def _draw(session: Session, draft: "Draft") -> None:
     from mux.views import plans
 
-    drawn = plans.proposal(session.config, draft.proposal.outline, session.env)
-    if not session.as_json:
-        output.result(drawn)
+    session.print(plans.proposal(session.config, draft.proposal.outline, session.env))
 
 
 def _negotiate(session: Session, draft: "Draft", accept: Callable[["Draft"], T]) -> T:

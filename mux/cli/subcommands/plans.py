@@ -1,8 +1,6 @@
 import click
 
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.views import schema
 
 
@@ -22,7 +20,5 @@ def plans(session: Session, plan_id: int | None) -> None:
         return
     found = every(session.refreshed())
     rows = [(str(r.plan.id), progress(r), cost(r.usage), r.plan.title) for r in found]
-    table = output.table(("PLAN", "DONE", "COST", "GOAL"), rows)
-    session.answer(
-        schema.Plan.each(found), table, otherwise='no plans; `mux plan "GOAL"` makes one'
-    )
+    head, none = ("PLAN", "DONE", "COST", "GOAL"), 'no plans; `mux plan "GOAL"` makes one'
+    session.table(schema.Plan.each(found), head, rows, otherwise=none)

@@ -3,9 +3,8 @@ from typing import Any
 
 import click
 
+from mux.cli.base import Section, Session, attempt, subcommand
 from mux.cli.params import tasks_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, attempt
 from mux.cli.subcommands.merge import gate_options, land
 from mux.errors import BadInput
 from mux.model import STARTED

@@ -1,10 +1,6 @@
-import click
-
-from mux.cli import output
+from mux.cli.base import Section, Session, confirm_in_terminal, has_terminal, subcommand
 from mux.cli.params import yes_option
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, has_terminal
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput
 from mux.util.text import count, one_line
 from mux.views import schema
 
@@ -22,20 +18,19 @@ def purge(session: Session, yes: bool) -> None:
     ahead, root = cleanup.preview_purge(session), session.ws.root
     if not yes:
         for task in ahead.unmerged:
-            output.note(f"to be kept as a branch: task {task.id}, {one_line(task.title, 60)}")
-        output.note(
+            session.tell(f"to be kept as a branch: task {task.id}, {one_line(task.title, 60)}")
+        session.tell(
             f"to go for good: {count(ahead.worktrees, 'worktree')} with their ignored files,"
             f" {count(ahead.cards, 'unstarted card')}, {count(ahead.undoable, 'undo')},"
             " the log and the private configuration"
         )
         if not has_terminal():
             raise BadInput("a purge cannot be undone", "Confirm it with `mux purge --yes`.")
-        if not click.confirm(f"Remove mux from {root}?", err=True):
-            raise MuxError("nothing was removed")
+        confirm_in_terminal(f"Remove mux from {root}?", "nothing was removed")
     purged = cleanup.remove_mux(session)
     for warning in purged.warnings:
-        output.note(f"warning: {warning}")
+        session.tell(f"warning: {warning}")
     for path in purged.strangers:
-        output.note(f"left alone, since the board does not know it: {path}")
+        session.tell(f"left alone, since the board does not know it: {path}")
     kept = [f"kept unmerged work on {branch}" for branch in purged.branches]
     session.answer(schema.Purged.of(purged), "\n".join([*kept, f"removed mux from {root}"]))

@@ -1,12 +1,5 @@
-import click
-
-from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
-
-worker_option = click.option(
-    "--as", "worker", metavar="NAME", envvar="MUX_WORKER", help="The worker that holds the card."
-)
+from mux.cli.base import Section, Session, subcommand
+from mux.cli.params import task_argument, worker_option
 
 
 @subcommand(Section.WORKERS, 2)

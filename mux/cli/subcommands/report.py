@@ -1,7 +1,6 @@
 import click
 
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 
 
 @subcommand(Section.WORKERS, 4, json=None)

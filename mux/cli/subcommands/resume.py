@@ -1,10 +1,7 @@
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, confirm_in_terminal, subcommand
 from mux.cli.params import tasks_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, has_terminal
-from mux.errors import MuxError
 from mux.model import STARTED, State
 from mux.util.text import listing
 
@@ -26,18 +23,16 @@ def resume(session: Session, task_ids: tuple[int, ...], agent: str | None, fresh
     everything = not (task_ids or session.task_here() or agent or fresh)
     chosen = in_doing(session) if everything else session.tasks(task_ids)
     if not chosen:
-        output.note("no task is in doing; `mux resume ID` brings back one in review")
+        session.tell("no task is in doing; `mux resume ID` brings back one in review")
     tasks = [session.card(task_id).task for task_id in chosen]
     # Settled now: a task that lands while it waits for its turn is not one to reopen.
     done = {task.id for task in tasks if task.id in task_ids and task.state is State.DONE}
     handed = [task.id for task in tasks if fresh or agent not in (None, task.agent)]
     for task_id in handed:
         if changed := changed_agent_files(session, task_id):
-            output.note(f"task {task_id} has changed agent configuration: {listing(changed)}")
-            if has_terminal() and not click.confirm("The next agent obeys it. Go on?", err=True):
-                raise MuxError(
-                    "nothing was handed over", f"`mux diff {task_id}` shows the changes."
-                )
+            session.tell(f"task {task_id} has changed agent configuration: {listing(changed)}")
+            hint = f"`mux diff {task_id}` shows the changes."
+            confirm_in_terminal("The next agent obeys it. Go on?", "nothing was handed over", hint)
 
     def act(task_id: int) -> str | None:
         if task_id not in handed:

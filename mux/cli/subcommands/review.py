@@ -4,10 +4,8 @@ from typing import Any
 
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.errors import BadInput, NotApproved
 from mux.model import Card, Finding
 from mux.util.text import count, one_line
@@ -51,7 +49,7 @@ def review(
     try:
         if send:
             sent = review.send_findings(session, task_id)
-            output.note(f"task {task_id}: sent {count(len(sent), 'finding')} to its agent")
+            session.tell(f"task {task_id}: sent {count(len(sent), 'finding')} to its agent")
             if refused and sent:
                 onward = "It is reviewed again when its agent's turn completes."
                 refused = NotApproved(refused.message, onward)

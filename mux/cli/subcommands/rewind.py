@@ -2,10 +2,8 @@ import time
 
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.errors import BadInput
 from mux.model import STARTED
 from mux.util.text import age, count
@@ -46,4 +44,4 @@ def rewind(
         changes = f"{count(size.files, 'file')}, +{size.added} -{size.removed}"
         rows.append((str(point.number), age(time.time() - point.at), changes, point.said))
         data.append(schema.Turn.of(point, changes=schema.Size.of(size)))
-    session.answer(data, output.table(("TURN", "AGE", "CHANGES", "ABOUT"), rows))
+    session.table(data, ("TURN", "AGE", "CHANGES", "ABOUT"), rows)

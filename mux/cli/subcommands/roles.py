@@ -1,6 +1,4 @@
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.util.text import one_line
 from mux.views import schema
 
@@ -15,4 +13,4 @@ def roles(session: Session) -> None:
         facts = (one_line(fact or "-") for fact in (role.agent, role.model, role.description))
         rows.append((name, "read-only" if role.read_only else "writes", *facts))
     data = [schema.Role.of(role, name=name) for name, role in found.items()]
-    session.answer(data, output.table(("ROLE", "ACCESS", "AGENT", "MODEL", "DESCRIPTION"), rows))
+    session.table(data, ("ROLE", "ACCESS", "AGENT", "MODEL", "DESCRIPTION"), rows)

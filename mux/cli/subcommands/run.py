@@ -1,8 +1,6 @@
 import click
 
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, has_terminal
+from mux.cli.base import Section, Session, has_terminal, subcommand
 from mux.errors import LeftForUser
 from mux.model import State
 from mux.util.text import count
@@ -25,7 +23,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool) -> None:
 
     cursor, involved = run.give_order(session, slots, merge=merge)
     if detach:
-        output.note("working through todo; `mux` shows it, and `mux down` ends it")
+        session.tell("working through todo; `mux` shows it, and `mux down` ends it")
         session.answer(schema.Task.each(session.cards(involved)))
         return
     ended = run.outcome(session, involved | run.follow(session, cursor, involved), merge=merge)

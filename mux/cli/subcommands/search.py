@@ -3,9 +3,8 @@ from typing import Any
 
 import click
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import TaskId
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.model import Kind
 from mux.util.text import age, count
 from mux.views import schema

@@ -1,8 +1,7 @@
 import click
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import file_option, one_text
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.model import Delivery, Task
 from mux.views import schema
 

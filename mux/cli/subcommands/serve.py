@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.errors import MuxError
 from mux.views import schema
 
@@ -47,20 +46,17 @@ def serve(session: Session, /, openapi: bool, **options: Any) -> None:
     def ready(server: serving.Server) -> None:
         facts = schema.Server.of(server)
         session.answer(facts, facts["link"])
-        if not session.as_json:
-            output.note(f"to look only: {facts['read_only_link']}")
-            output.note(
-                "whoever has the first link can run commands as you; Ctrl-C ends the server"
-            )
+        session.remark(f"to look only: {facts['read_only_link']}")
+        session.remark("whoever has the first link can run commands as you; Ctrl-C ends the server")
 
     server = serving.Server(session, serving.Options(**options), ready)
     if server.access.exposed and not options["cert"]:
-        output.note("warning: there is no TLS, so the token is as safe as the network is")
+        session.tell("warning: there is no TLS, so the token is as safe as the network is")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         server.serve_until_stopped()
     for job in server.site.jobs.changes:
         if not job.outcome.done():
-            output.note(f"finishing a {job.doing}; Ctrl-C leaves now, and loses no work")
+            session.tell(f"finishing a {job.doing}; Ctrl-C leaves now, and loses no work")
         if isinstance(problem := job.outcome.exception(), MuxError):
             output.error(problem)

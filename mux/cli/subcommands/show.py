@@ -3,9 +3,8 @@ import sys
 import click
 
 from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.cli.subcommands.ls import context_used, size_of_work
 from mux.cli.subcommands.review import account
 from mux.commands import messages
@@ -81,10 +80,10 @@ def _show_brief(session: Session, card: Card) -> None:
     if session.as_json:
         output.data(schema.Brief.of(card.task, brief=text))
     elif not text:
-        output.note(f"task {card.task.id} has a title alone, so its agent gets no prompt")
+        session.tell(f"task {card.task.id} has a title alone, so its agent gets no prompt")
     elif sys.stdout.isatty():
         output.result(visible(text))
     else:
         print(text, flush=True)
     if card.waits_for:
-        output.note(f"note: it {card.blocked}, so a handoff is still to be added")
+        session.tell(f"note: it {card.blocked}, so a handoff is still to be added")

@@ -1,8 +1,7 @@
 from typing import TYPE_CHECKING
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import tasks_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.util.text import count, duration, in_columns, one_line
 from mux.views import schema
 

@@ -1,9 +1,7 @@
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, attempt, subcommand
 from mux.cli.params import tasks_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, attempt
 from mux.errors import BadInput, Conflict, MuxError
 from mux.model import STARTED
 
@@ -28,7 +26,7 @@ def sync(session: Session, task_ids: tuple[int, ...], everything: bool, no_send:
     for task_id in [] if everything else session.tasks(task_ids):
         results[task_id] = attempt(sync, session, task_id, tell_agent=not no_send)
     if not results:
-        output.note("no task has a worktree")
+        session.tell("no task has a worktree")
     outcomes: dict[int, str | MuxError] = {}
     for task_id, done in results.items():
         if isinstance(done, MuxError):

@@ -2,10 +2,8 @@ from typing import Any
 
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, require_terminal, subcommand
 from mux.cli.params import file_option, given, text_from
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, require_terminal
 from mux.cli.subcommands.attach import attach_to
 from mux.model import Spec
 from mux.util.text import one_line
@@ -22,11 +20,9 @@ def team(session: Session) -> None:
     for seat in seats:
         facts = (seat.agent, seat.role, ",".join(map(str, seat.tasks)), seat.description)
         rows.append((seat.team, seat.name, *(one_line(fact or "-") for fact in facts)))
-    session.answer(
-        schema.TeamMember.each(seats),
-        output.table(("TEAM", "NAME", "AGENT", "ROLE", "TASKS", "DESCRIPTION"), rows),
-        otherwise=f"no teams; a [teams.NAME] table in {session.ws.sources.private} makes one",
-    )
+    head = ("TEAM", "NAME", "AGENT", "ROLE", "TASKS", "DESCRIPTION")
+    none = f"no teams; a [teams.NAME] table in {session.ws.sources.private} makes one"
+    session.table(schema.TeamMember.each(seats), head, rows, otherwise=none)
 
 
 @subcommand(team)
@@ -50,7 +46,7 @@ def start(session: Session, /, name: str, goal: str | None, attach: bool, **opti
         require_terminal("`--attach`", "Leave it out; `mux peek` shows the agent's screen.")
     session.offer_retry()
     lead = start_team(session, name, spec)
-    output.note(f"{lead.agent} leads `{lead.team}` on {lead.branch}; `mux ls` shows the tree")
+    session.tell(f"{lead.agent} leads `{lead.team}` on {lead.branch}; `mux ls` shows the tree")
     session.show(lead.id)
     if attach:
         attach_to(session, lead.id)

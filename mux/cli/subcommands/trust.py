@@ -1,9 +1,4 @@
-import click
-
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session, has_terminal
-from mux.errors import MuxError
+from mux.cli.base import Section, Session, confirm_in_terminal, subcommand
 from mux.util.text import visible
 from mux.views import schema
 
@@ -18,9 +13,8 @@ def trust(session: Session) -> None:
 
     (text, change), file = pending(session), session.ws.sources.team
     if change:
-        output.note(visible(change))
-        if has_terminal() and not click.confirm("Approve this?", err=True):
-            raise MuxError("nothing was approved")
+        session.tell(visible(change))
+        confirm_in_terminal("Approve this?", "nothing was approved")
         approve(session, text)
     said = f"approved {file}" if change else "there is nothing new to approve"
     session.answer(schema.Trust.of(file=str(file), change=change or None), said)

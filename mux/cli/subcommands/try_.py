@@ -1,9 +1,7 @@
 import click
 
-from mux.cli import output
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import task_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.model import STARTED
 
 
@@ -21,7 +19,7 @@ def try_(session: Session, task_id: int | None, off: bool) -> None:
     if not off:
         shown = turns.begin_try(session, task_id := session.task(task_id))
         for line in shown.notes:
-            output.note(f"note: {line}")
+            session.tell(f"note: {line}")
         back = f"`mux try --off` goes back to {shown.trial.home}"
         session.show(task_id, f"{shown.trial.folder} shows task {task_id}; {back}")
     elif trial := turns.end_try(session):

@@ -2,10 +2,8 @@ import time
 
 import click
 
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
-from mux.cli.subcommands.merge import no_check_option
+from mux.cli.base import Section, Session, subcommand
+from mux.cli.params import no_check_option
 from mux.util.text import age
 from mux.views import lookup, schema
 
@@ -32,8 +30,8 @@ def undo(
             for op, title in found
         ]
         data = schema.Operation.each(op for op, _ in found)
-        table = output.table(("OPERATION", "ACTION", "AGE", "TASK"), rows)
-        session.answer(data, table, otherwise="there is nothing to undo")
+        head = ("OPERATION", "ACTION", "AGE", "TASK")
+        session.table(data, head, rows, otherwise="there is nothing to undo")
         return
 
     from mux.commands.undo import undo

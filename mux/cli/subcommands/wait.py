@@ -1,8 +1,7 @@
 import click
 
+from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import Duration, tasks_argument
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
 from mux.errors import MuxError, TimedOut
 from mux.model import State, Status
 from mux.util.text import listing

@@ -3,9 +3,7 @@ from typing import Any
 
 import click
 
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.views import schema
 
 
@@ -29,4 +27,4 @@ def worker(session: Session, /, detach: bool, **terms: Any) -> None:
     if not detach:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         run.follow(session, cursor)
-        output.note(f"{name} takes no more cards")
+        session.tell(f"{name} takes no more cards")

@@ -1,10 +1,8 @@
 import click
 
-from mux.cli import output
-from mux.cli.root import Section, subcommand
-from mux.cli.session import Session
+from mux.cli.base import Section, Session, subcommand
 from mux.util.text import in_columns, one_line
-from mux.views import schema
+from mux.views import machine_table, schema
 
 
 @subcommand(Section.MACHINES, 2)
@@ -12,7 +10,6 @@ from mux.views import schema
 def workers(session: Session, drained: tuple[str, ...]) -> None:
     """List the machines of a shared board, and their load."""
     from mux.commands.workers import machines, unassignable
-    from mux.views import machine_table
 
     found, here = machines(session, drained)
     session.answer(
@@ -23,6 +20,6 @@ def workers(session: Session, drained: tuple[str, ...]) -> None:
     if not session.as_json:
         for machine in found:
             if not machine.is_lost and (trouble := machine.facts.get("trouble")):
-                output.note(f"{machine.name} starts and lands nothing: {one_line(trouble)}")
+                session.tell(f"{machine.name} starts and lands nothing: {one_line(trouble)}")
         for task_id, needed in list(unassignable(session, found).items())[:10]:
-            output.note(f"no worker takes task {task_id}: it needs {needed}")
+            session.tell(f"no worker takes task {task_id}: it needs {needed}")

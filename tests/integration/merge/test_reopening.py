@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from mux.cli.session import Session
+from mux.cli.base import Session
 from mux.cli.subcommands.resume import resume
 from tests.support.remote_desk import desk
 from tests.support.steps import say, write

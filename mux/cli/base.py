@@ -1,11 +1,13 @@
-"""One invocation of the command line: which tasks it means, and how its results are printed."""
+"""What a subcommand is: a function of a `Session`, declared with `@subcommand`."""
 
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import StrEnum
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
@@ -13,13 +15,72 @@ from mux.cli import output
 from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
 from mux.model import Task
+from mux.util.text import in_columns
 from mux.views import schema
 
 T = TypeVar("T")
 _AGENTS_AT_ONCE = 8
 
 
+class Section(StrEnum):
+    """The headings of `mux --help`, in order."""
+
+    TASKS = "Tasks"
+    AGENTS = "Agents"
+    TEAMWORK = "Teamwork"
+    LOOKING = "Looking"
+    LANDING = "Landing"
+    PLANNING = "From a goal to merged code"
+    WORKERS = "For workers and agents"
+    MACHINES = "Many machines"
+    SETUP = "Setting up"
+    HOUSEKEEPING = "Housekeeping"
+
+
+COMMANDS: dict[str, click.Command] = {}
+"""The commands of the files that have been imported. `PLACES` has their section and rank."""
+PLACES: dict[str, tuple[Section, int]] = {}
+
+
+def subcommand(
+    under: Section | click.Command,
+    rank: int = 0,
+    *,
+    json: str | None = "Print the result as JSON.",
+    **attributes: Any,
+) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Declare a command, at `rank` in a section of the help, or under a group.
+
+    Its function gets the session first, and may return an exit code. `json` is the help of
+    `--json`; with None, it has no such option. The other `attributes` are click's.
+    """
+
+    def declare(run: Callable[..., int | None]) -> click.Command:
+        @wraps(run)
+        def call(as_json: bool = False, **params: Any) -> int | None:
+            context = click.get_current_context()
+            context.obj.as_json, context.obj.purpose = as_json, name
+            return None if context.invoked_subcommand else run(context.obj, **params)
+
+        name = run.__name__.removesuffix("_")
+        command: click.Command = click.command(name, **attributes)(call)
+        if json:
+            command.params.append(click.Option(["--json", "as_json"], is_flag=True, help=json))
+        if isinstance(under, Section):
+            COMMANDS[name], PLACES[name] = command, (under, rank)
+        else:
+            cast(click.Group, under).add_command(command)
+        return command
+
+    return declare
+
+
 class Session(Context):
+    """One invocation: which tasks it means, and how its results are printed.
+
+    `tell` writes a line to stderr.
+    """
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, tell=output.note)
         self.as_json = False
@@ -57,6 +118,22 @@ class Session(Context):
             output.note(otherwise)
         elif text is not None:
             output.result(text)
+
+    def table(
+        self, data: object, head: Sequence[str], rows: Sequence[Sequence[str]], otherwise: str = ""
+    ) -> None:
+        """As `answer`, with the rows in columns under their headings."""
+        self.answer(data, in_columns([head, *rows]) if rows else "", otherwise=otherwise)
+
+    def print(self, text: str) -> None:
+        """Print a part of the result, unless that is to be JSON."""
+        if not self.as_json:
+            output.result(text)
+
+    def remark(self, text: str) -> None:
+        """As `tell`, unless the result is to be JSON."""
+        if not self.as_json:
+            output.note(text)
 
     def show(self, task_id: int, text: str | None = None) -> None:
         """Print the task as JSON, or else the text, or else its id."""
@@ -102,8 +179,8 @@ class Session(Context):
         if isinstance(outcome, MuxError):
             output.error(outcome)
             return outcome.exit_code
-        if outcome and not self.as_json:
-            output.result(f"task {task_id}: {outcome}")
+        if outcome:
+            self.print(f"task {task_id}: {outcome}")
         return 0
 
 
@@ -116,6 +193,12 @@ def attempt(call: Callable[..., T], *args: Any, **named: Any) -> T | MuxError:
 
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def confirm_in_terminal(question: str, declined: str, hint: str = "") -> None:
+    """Raise if the user answers no. With no terminal, nobody is asked."""
+    if has_terminal() and not click.confirm(question, err=True):
+        raise MuxError(declined, hint)
 
 
 def require_terminal(what: str, instead: str) -> None:
