@@ -96,7 +96,7 @@ def _host(machines, rounds, ended):
 
 def _supervise(ws, rounds, ended):
     supervisor = Supervisor(ws, None, SimpleNamespace(keep=dict))
-    supervisor._jobs.start = supervisor._attendance.observe = lambda *_, **__: None
+    supervisor._jobs.start = supervisor._poller.observe = lambda *_, **__: None
     supervisor._link = ClusterLink(ws, supervisor._jobs, lambda: supervisor._config)
     for _ in _paced(POLL, ended):
         supervisor._stamps(), supervisor._round(), supervisor._has_work()

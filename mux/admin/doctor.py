@@ -5,22 +5,27 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from mux.admin.shutdown import supervisor_pid
+from mux.agents import catalog, environment, headless, secrets
+from mux.config.schema import Config
 from mux.errors import BadBoard, MuxError, RemoteFailed
+from mux.git import remotes
 from mux.git.locate import OLDEST_GIT, ask_git
+from mux.merge import diagnosis
 from mux.model import STARTED
+from mux.runs import budgets, free_memory
 from mux.tmux.server import OLDEST_TMUX
+from mux.util.files import user_file
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
-
-if TYPE_CHECKING:
-    from mux.config.schema import Config
+from mux.worktrees.bases import tip_of
+from mux.worktrees.remote_bases import remote_git
 
 _INSTALLERS = {
     "brew": "brew install",
@@ -52,16 +57,25 @@ def examine(folder: Path) -> list[Finding]:
         ws = Workspace.open(folder)
     except MuxError as error:
         return [*findings, Finding("error", "repository", error.message, error.hint)]
-    checks = (_repository, _config, _base, _agents, _reviewers, _secrets, _room, _board, _processes)
-    for check in checks:
-        name = check.__name__.lstrip("_")
-        findings += [found for found in _guarded(name, partial(check, ws)) if found not in findings]
+    config = None
+    with suppress(MuxError):  # `_config` reports the error.
+        config = ws.sources.load()
+    checks = {"repository": _repository(ws), "config": _config(ws)}
+    if config:
+        checks["base"] = _base(ws, config)
+        checks["agents"] = _agents(config)
+        checks["reviewers"] = _reviewers(config)
+        checks["secrets"] = _secrets(ws, config)
+        checks["room"] = _room(ws, config)
+    checks |= {"board": _board(ws, config), "processes": _processes(ws)}
+    for name, check in checks.items():
+        findings += [found for found in _guarded(name, check) if found not in findings]
     return findings
 
 
-def _guarded(name: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+def _guarded(name: str, check: Iterator[Finding]) -> Iterator[Finding]:
     try:
-        yield from check()
+        yield from check
     except MuxError as error:
         yield Finding("error", name, error.message, error.hint)
 
@@ -107,8 +121,6 @@ def _is_bare_by_mistake(common: Path) -> bool:
 
 
 def _config(ws: Workspace) -> Iterator[Finding]:
-    from mux.util.files import user_file
-
     config = ws.config()
     files = [path for path in (user_file(), ws.sources.team, ws.sources.private) if path.exists()]
     yield Finding("ok", "config", listing(files) or "none; the defaults apply")
@@ -120,11 +132,8 @@ def _config(ws: Workspace) -> Iterator[Finding]:
         yield Finding("note", "check", "none is set, so merges land unchecked", fix)
 
 
-def _command(ws: Workspace, config: "Config", key: str, command: str) -> Finding:
+def _command(ws: Workspace, config: Config, key: str, command: str) -> Finding:
     """Check the `setup` or `check` command without running it, unlike `mux init --try`."""
-    from mux.agents import environment
-    from mux.merge import diagnosis
-
     env = environment.for_worktree(ws, os.environ)
     if cause := diagnosis.predict_failure(ws, command, env, is_wrapped=bool(config.wrap)):
         return Finding("error", key, cause.text, cause.cure)
@@ -133,25 +142,12 @@ def _command(ws: Workspace, config: "Config", key: str, command: str) -> Finding
     return Finding("ok", key, one_line(command))
 
 
-def _settings(ws: Workspace) -> "Config | None":
-    try:
-        return ws.sources.load()
-    except MuxError:
-        return None  # `_config` has reported the error.
+def _base(ws: Workspace, config: Config) -> Iterator[Finding]:
+    if config.base:
+        yield Finding("ok", "base", f"{config.base}, at {tip_of(ws, config.base)[:7]}")
 
 
-def _base(ws: Workspace) -> Iterator[Finding]:
-    from mux.worktrees.bases import tip_of
-
-    if (config := _settings(ws)) and (base := config.base):
-        yield Finding("ok", "base", f"{base}, at {tip_of(ws, base)[:7]}")
-
-
-def _agents(ws: Workspace) -> Iterator[Finding]:
-    from mux.agents import catalog
-
-    if not (config := _settings(ws)):
-        return
+def _agents(config: Config) -> Iterator[Finding]:
     default = catalog.default_name(config, os.environ)
     needed = [*filter(None, [default]), *config.routing.values()]
     absent = []
@@ -172,11 +168,7 @@ def _agents(ws: Workspace) -> Iterator[Finding]:
         yield Finding("note", "agents", "no coding agent is installed", fix)
 
 
-def _reviewers(ws: Workspace) -> Iterator[Finding]:
-    from mux.agents import headless
-
-    if not (config := _settings(ws)):
-        return
+def _reviewers(config: Config) -> Iterator[Finding]:
     for who in config.review.voters:
         try:
             headless.choose(config, *headless.agent_and_model(who), os.environ)
@@ -186,35 +178,28 @@ def _reviewers(ws: Workspace) -> Iterator[Finding]:
             yield Finding("ok", f"reviewer {who}", "takes headless calls")
 
 
-def _secrets(ws: Workspace) -> Iterator[Finding]:
-    from mux.agents import secrets
-
-    if config := _settings(ws):
-        agents = ("", *config.agents)
-        given = {key for name in agents for key in secrets.for_agent(ws, config, name, os.environ)}
-        if given:
-            yield Finding("ok", "secrets", listing(sorted(given)))
+def _secrets(ws: Workspace, config: Config) -> Iterator[Finding]:
+    agents = ("", *config.agents)
+    given = {key for name in agents for key in secrets.for_agent(ws, config, name, os.environ)}
+    if given:
+        yield Finding("ok", "secrets", listing(sorted(given)))
 
 
-def _room(ws: Workspace) -> Iterator[Finding]:
-    from mux.runs import budgets, free_memory
-
-    if config := _settings(ws):
-        if free_memory.memory_allows(config) == 0:
-            yield Finding(
-                "note", "memory", free_memory.low_memory_message(config), "No task starts now."
-            )
-        with suppress(BadBoard):  # `_board` reports the error.
-            if why := budgets.daily_limit_reason(ws, config.budget):
-                yield Finding("note", "budget", why, "Raise it, or wait for midnight.")
+def _room(ws: Workspace, config: Config) -> Iterator[Finding]:
+    if free_memory.memory_allows(config) == 0:
+        why = free_memory.low_memory_message(config)
+        yield Finding("note", "memory", why, "No task starts now.")
+    with suppress(BadBoard):  # `_board` reports the error.
+        if spent := budgets.daily_limit_reason(ws, config.budget):
+            yield Finding("note", "budget", spent, "Raise it, or wait for midnight.")
 
 
-def _board(ws: Workspace) -> Iterator[Finding]:
+def _board(ws: Workspace, config: Config | None) -> Iterator[Finding]:
     ws.board.check()
     cards = ws.board.cards()
     yield Finding("ok", "board", f"{count(len(cards), 'task')} in {ws.board.name}")
-    if ws.address:
-        yield from _machine(ws)
+    if ws.address and config:
+        yield from _machine(ws, config)
     cards = [card for card in cards if not ws.board.is_elsewhere(card.task)]
     known = {card.task.worktree for card in cards}
     for task in (card.task for card in cards if card.task.state in STARTED):
@@ -229,12 +214,7 @@ def _board(ws: Workspace) -> Iterator[Finding]:
         yield Finding("note", f"task {operation.task_id}", detail, "The next command finishes it.")
 
 
-def _machine(ws: Workspace) -> Iterator[Finding]:
-    from mux.git import remotes
-    from mux.worktrees.remote_bases import remote_git
-
-    if not (config := _settings(ws)):
-        return
+def _machine(ws: Workspace, config: Config) -> Iterator[Finding]:
     name, own = str(ws.board.machine), config.machine
     if not own.remote:
         fix = 'To work with others, put remote = "origin" under [machine].'
@@ -250,8 +230,6 @@ def _machine(ws: Workspace) -> Iterator[Finding]:
 
 
 def _processes(ws: Workspace) -> Iterator[Finding]:
-    from mux.admin.shutdown import supervisor_pid
-
     pid = supervisor_pid(ws)
     log = ws.supervisor_log
     detail = f"process {pid}" if pid else "not running; it starts when it is needed"

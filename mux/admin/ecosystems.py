@@ -120,9 +120,8 @@ def _node(folder: Folder, lock: str) -> Recipe:
 
     if has_tests("package.json"):
         return Recipe(f"{lock}, package.json", setup, f"{tool} run test")
-    has_members = folder.first("pnpm-workspace.yaml") or "workspaces" in folder.table(
-        "package.json"
-    )
+    package = folder.table("package.json")
+    has_members = folder.first("pnpm-workspace.yaml") or "workspaces" in package
     in_each = {"pnpm": "pnpm -r run test", "npm": "npm run test --workspaces --if-present"}
     if has_members and any(map(has_tests, matching(folder.files, "*/package.json"))):
         return Recipe(f"{lock}, its workspaces", setup, in_each.get(tool))
@@ -131,11 +130,8 @@ def _node(folder: Folder, lock: str) -> Recipe:
 
 def _python(folder: Folder, *, is_member: bool) -> Iterator[Recipe]:
     """Python recipes: the project's own tool, then pip, then the user's virtualenv's packages."""
-    extras = [
-        name
-        for name in _FOR_TESTS
-        if name in folder.table("pyproject.toml", "project", "optional-dependencies")
-    ]
+    optional = folder.table("pyproject.toml", "project", "optional-dependencies")
+    extras = [name for name in _FOR_TESTS if name in optional]
     runner = _python_tests(folder)
     if folder.first("uv.lock"):
         setup = " ".join(["uv sync --locked", *(f"--extra {name}" for name in extras)])
@@ -182,9 +178,8 @@ def _pip_installs(
     itself = ["-e", f".[{','.join(extras)}]" if extras else "."] if manifest else []
     yield why, [*upgrade, [*listed, *itself, *tools]]
     optional = folder.table("pyproject.toml", "project", "optional-dependencies")
-    needs = _strings(project.get("dependencies")) + [
-        n for e in extras for n in _strings(optional[e])
-    ]
+    needs = _strings(project.get("dependencies"))
+    needs += [name for extra in extras for name in _strings(optional[extra])]
     if project and (wanted := [*listed, *needs, *tools]):  # An application that pip cannot build.
         yield why, [*upgrade, wanted]
 
@@ -214,18 +209,15 @@ def _interpreter(packages: Path | None) -> str:
 
 def _python_tests(folder: Folder) -> str | None:
     places = ("pyproject.toml", "setup.cfg", "tox.ini", "Pipfile")
-    mentions = (
-        folder.text(name) for name in (*places, *matching(folder.files, "requirements*.txt"))
-    )
+    sources = (*places, *matching(folder.files, "requirements*.txt"))
     tests = [*matching(folder.files, "*test_*.py"), *matching(folder.files, "*_test.py")]
-    if folder.first("pytest.ini", "pytest.toml") or (
-        tests and any("pytest" in m for m in mentions)
-    ):
+    if folder.first("pytest.ini", "pytest.toml"):
         return "pytest -q"
     if not tests:
         return None
+    is_mentioned = any("pytest" in folder.text(name) for name in sources)
     # unittest would find none of pytest's plain functions, and pass.
-    if not all("TestCase" in folder.text(name) for name in tests):
+    if is_mentioned or not all("TestCase" in folder.text(name) for name in tests):
         return "pytest -q"
     start = str(Path(min(tests, key=len)).parent)
     is_package = start == "." or folder.first(f"{start}/__init__.py")

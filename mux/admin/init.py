@@ -68,9 +68,8 @@ class _Choice:
         """Pick the first working recipe, or else the first whose `setup` works, with no check."""
         best = None
         for recipe in recipes:
-            setup = self.fixed.get(
-                "setup", _in_folder(place, recipe.setup) or self.command("setup")
-            )
+            proposed = _in_folder(place, recipe.setup) or self.command("setup")
+            setup = self.fixed.get("setup", proposed)
             check = None if "check" in self.fixed else _in_folder(place, recipe.check)
             is_needed = check or (recipe.setup and "setup" not in self.fixed)
             outcome = self.judge(setup, check, place) if is_needed else Outcome()
@@ -117,9 +116,8 @@ def _findings(
     for key in _COMMANDS:
         why = [os.path.normpath(f"{at}/{each.why}") for at, each in recipes if getattr(each, key)]
         yield key, choice.command(key), listing(why)
-    secrets = copied_files.ignored(
-        git, copied_files.untracked(git, config, [".env", ".env.*", ".envrc"])
-    )
+    env_files = copied_files.untracked(git, config, [".env", ".env.*", ".envrc"])
+    secrets = copied_files.ignored(git, env_files)
     listed = copied_files.patterns(ws, Config())
     covered = copied_files.untracked(git, config, listed) if listed else []
     wanted = [_pattern(path) for path in secrets if path not in covered and path.isprintable()]

@@ -145,10 +145,8 @@ def _put_on_branch(ws: Workspace, task: Task, taken: Snapshot, env: Mapping[str,
         others = (c for c in ws.git.checkouts(ws.location.checkout) if str(c.path) != task.worktree)
         in_use = any(checkout.branch == branch for checkout in others)
         if task.adopted or in_use or (tip and not ws.git.contains(commit, tip)):
-            branch, tip = (
-                naming.free_names(ws, replace(task, title=f"{task.title} unmerged"))[0],
-                "",
-            )
+            renamed = replace(task, title=f"{task.title} unmerged")
+            branch, tip = naming.free_names(ws, renamed)[0], ""
         ws.git.set_ref(f"refs/heads/{branch}", commit, old=tip or "", why="mux: purge")
     return branch
 

@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+import click
+
 from mux.cli import output
-from mux.cli.root import run_command
-from mux.errors import MuxError
+from mux.cli.root import cli
+from mux.errors import BadInput, MuxError
 from mux.util.text import one_line
 
 
@@ -20,21 +22,27 @@ def run() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        sys.exit(run_command())
+        sys.exit(int(cli.main(prog_name="mux", standalone_mode=False) or 0))
+    except click.ClickException as failure:
+        context = getattr(failure, "ctx", None)
+        usage = f"See `{context.command_path if context else 'mux'} --help`."
+        _fail(BadInput(failure.format_message(), usage))
     except MuxError as failure:
-        output.error(failure)
-        sys.exit(failure.exit_code)
-    except KeyboardInterrupt:
+        _fail(failure)
+    except (KeyboardInterrupt, click.Abort):
         sys.exit(output.INTERRUPTED)
     except BrokenPipeError:
         output.leave_closed_pipe()
     except OSError as failure:
         place = f": {os.fsdecode(failure.filename)}" if failure.filename else ""
-        output.error(MuxError(f"{failure.strerror or failure}{place}", "`mux doctor` may help."))
-        sys.exit(1)
+        _fail(MuxError(f"{failure.strerror or failure}{place}", "`mux doctor` may help."))
     except Exception as bug:
         if os.environ.get("MUX_DEBUG"):
             raise
         hint = "Please report it. With MUX_DEBUG=1, the command shows where it happened."
-        output.error(MuxError(f"mux has a bug: {type(bug).__name__}: {one_line(str(bug))}", hint))
-        sys.exit(1)
+        _fail(MuxError(f"mux has a bug: {type(bug).__name__}: {one_line(str(bug))}", hint))
+
+
+def _fail(failure: MuxError) -> NoReturn:
+    output.error(failure)
+    sys.exit(failure.exit_code)

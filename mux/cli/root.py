@@ -9,7 +9,6 @@ import click
 
 from mux.cli import output
 from mux.cli.base import COMMANDS, PLACES, Section, Session, require_terminal
-from mux.errors import BadInput
 
 _FOLDER = Path(__file__).parent / "subcommands"
 
@@ -82,14 +81,3 @@ def open_board(ws: Any, banner: str = "") -> None:
     from mux.tui.app import run
 
     run(ws, banner=banner)
-
-
-def run_command() -> int:
-    try:
-        return int(cli.main(prog_name="mux", standalone_mode=False) or 0)
-    except click.ClickException as failure:
-        context = getattr(failure, "ctx", None)
-        usage = f"See `{context.command_path if context else 'mux'} --help`."
-        raise BadInput(failure.format_message(), usage) from failure
-    except click.Abort:
-        return output.INTERRUPTED

@@ -3,6 +3,7 @@
 import time
 
 from mux.admin.doctor import Finding, examine
+from mux.admin.repair import repair as repair_board
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.util.text import age
@@ -14,9 +15,7 @@ def doctor(ctx: Context, *, repair: bool) -> list[Finding]:
 
 
 def _repair(ctx: Context) -> Finding:
-    from mux.admin import repair  # Loads much that the examination does without.
-
-    if not (done := repair.repair(ctx.ws)):
+    if not (done := repair_board(ctx.ws)):
         return Finding("note", "repair", "the board is sound, so nothing was changed")
     what = "no backup could be read, so the board is empty"
     if done.backed_up_at:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.db.backups import Backups
-from mux.db.calls import Calls
 from mux.db.cards import read_cards
 from mux.db.comments import Comments, SeenFiles
 from mux.db.database import Database, placeholders
@@ -19,7 +18,7 @@ from mux.db.plans import Plans
 from mux.db.pulls import Pulls
 from mux.db.reviews import Reviews
 from mux.db.runs import Runs, Turns
-from mux.db.spending import Spending
+from mux.db.spending import Calls, Spending
 from mux.db.sqlite import Sqlite
 from mux.db.tasks import Tasks
 from mux.db.texts import Texts
@@ -140,6 +139,3 @@ class Board:
         for card in read_cards(self._db, "id = ?", (task_id,)):
             return card
         raise BadInput(f"there is no task {task_id}", "`mux ls --all` lists the tasks.")
-
-
-__all__ = ["Board"]

@@ -132,9 +132,6 @@ class Operations(Table[Operation]):
     def open_on(self, task_id: int) -> Operation | None:
         return self._first("state = 'open' AND task_id = ?", task_id)
 
-    def of_task(self, task_id: int) -> list[Operation]:
-        return self._select("task_id = ? ORDER BY id", task_id)
-
     def since(self, moment: float) -> list[Operation]:
         return self._select("created_at >= ? ORDER BY id", moment)
 

@@ -44,7 +44,7 @@ class Notes(Table[Note]):
     def within(self, scopes: Sequence[str] | None = None) -> list[Note]:
         """The notes in these scopes, or all notes, oldest first."""
         if scopes is None:
-            return self._select("TRUE ORDER BY id")
+            return self.all()
         return self._select(f"scope IN ({placeholders(scopes)}) ORDER BY id", *scopes)
 
     def remove(self, note: Note, actor: Actor) -> None:

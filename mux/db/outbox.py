@@ -48,9 +48,6 @@ class Outbox(Table[Message]):
     def tasks_with_pending(self) -> set[int]:
         return {row[0] for row in self._db.query(f"SELECT task_id FROM messages WHERE {PENDING}")}
 
-    def of_task(self, task_id: int) -> list[Message]:
-        return self._select("task_id = ? ORDER BY id", task_id)
-
     def advance(
         self, message: Message, state: Delivery, note: str = "", *, actor: Actor = SUPERVISOR
     ) -> bool:

@@ -7,9 +7,6 @@ from mux.model import Plan, Usage
 class Plans(Table[Plan]):
     name, record = "plans", Plan
 
-    def all(self) -> list[Plan]:
-        return self._select("true ORDER BY id")
-
     def standing(self, digest: str) -> Plan | None:
         """The latest plan with that digest that still has a card which is not discarded."""
         kept = "SELECT plan FROM tasks WHERE state != 'discarded' AND plan IS NOT NULL"

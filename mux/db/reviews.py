@@ -15,7 +15,7 @@ def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Rev
     """The matching reviews with their votes and findings, oldest first."""
     chosen = f"FROM reviews WHERE {where}"
     with db.transaction(write=False):
-        rows = db.query(f"SELECT {_COLUMNS} {chosen} ORDER BY id", values)
+        rows = db.query(f"SELECT {_COLUMNS} {chosen}", values)
         if not rows:
             return []
         of_these = f"WHERE review_id IN (SELECT id {chosen})"
@@ -26,7 +26,7 @@ def read_reviews(db: Database, where: str, values: Sequence[object]) -> list[Rev
         reviews[vote.review_id].votes.append(vote)
     for finding in decode(db, Finding, findings):
         reviews[finding.review_id].findings.append(finding)
-    return list(reviews.values())
+    return [reviews[review_id] for review_id in sorted(reviews)]
 
 
 class Votes(Table[Vote]):
@@ -46,12 +46,6 @@ class Reviews(Table[Review]):
 
     def _select(self, where: str, *values: object) -> list[Review]:
         return read_reviews(self._db, where, values)
-
-    def find(self, row_id: int | None) -> Review | None:
-        return next(iter(self._select("id = ?", row_id)), None)
-
-    def of_task(self, task_id: int) -> list[Review]:
-        return self._select("task_id = ?", task_id)
 
     def unfinished(self) -> list[int]:
         """The tasks whose review is running, or was interrupted by a kill."""

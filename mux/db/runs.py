@@ -63,9 +63,6 @@ class Runs(Table[Run]):
             [*[time.time()] * (1 + _COUNTS.count("?")), *values],
         )
 
-    def all(self) -> list[Run]:
-        return self._select("TRUE ORDER BY id")
-
     def live(self, *, anywhere: bool = False) -> list[Run]:
         whose = "TRUE" if anywhere else self._db.task_is_here
         return self._select(f"ended_at IS NULL AND {whose} ORDER BY task_id")
@@ -76,23 +73,17 @@ class Runs(Table[Run]):
         return self._select(f"remedy_at IS NOT NULL AND id = ({current} AND {self._db.here})")
 
     def need_watching(self) -> bool:
-        return self.any_live() or bool(self.awaiting_recovery())
+        live = f"SELECT 1 FROM runs WHERE ended_at IS NULL AND {self._db.task_is_here} LIMIT 1"
+        return bool(self._db.query(live) or self.awaiting_recovery())
 
     def limited_agents(self) -> set[str]:
         """The agents that mux stopped using because of a rate limit that has not ended yet."""
         limited = self._select(f"limited_until > ? AND {self._db.task_is_here}", time.time())
         return {run.agent for run in limited}
 
-    def any_live(self) -> bool:
-        where = f"ended_at IS NULL AND {self._db.task_is_here}"
-        return bool(self._db.query(f"SELECT 1 FROM runs WHERE {where} LIMIT 1"))
-
     def any_live_elsewhere(self) -> bool:
         where = f"ended_at IS NULL AND NOT {self._db.task_is_here}"
         return bool(self._db.machine and self._first(where))
-
-    def of_task(self, task_id: int) -> list[Run]:
-        return self._select("task_id = ? ORDER BY id", task_id)
 
     def delete(self, run_id: int) -> None:
         """Delete a run that failed to start, and its turns."""
@@ -118,6 +109,3 @@ class Turns(Table[Turn]):
 
     def last_of(self, task_id: int) -> Turn | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)
-
-    def of_task(self, task_id: int) -> list[Turn]:
-        return self._select("task_id = ? ORDER BY id", task_id)

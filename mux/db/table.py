@@ -122,6 +122,13 @@ class Table(Generic[Record]):
         sql = f"UPDATE {self.name} SET {changes} WHERE {where} RETURNING 1"
         return bool(self._db.query(sql, [*_encode(columns), *values]))
 
+    def all(self) -> list[Record]:
+        return self._select("TRUE ORDER BY id")
+
+    def of_task(self, task_id: int) -> list[Record]:
+        """The task's rows, oldest first. For tables with a `task_id`."""
+        return self._select("task_id = ? ORDER BY id", task_id)
+
     def last_of_each(self, task_ids: Sequence[int]) -> dict[int, Record]:
         """The newest row of each of these tasks, by task. For tables with a `task_id`."""
         newest = f"SELECT max(id) FROM {self.name} WHERE task_id IN ({placeholders(task_ids)})"

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from mux.db.database import Database, placeholders
+from mux.db.table import decode
 from mux.model import Hit, Kind
 from mux.util.text import searchable
 
@@ -101,14 +102,12 @@ class Texts:
             return [self._hit(row_id) for (row_id,) in found]
 
     def _hit(self, row_id: int) -> Hit:
-        (row,) = self._db.query(
+        rows = self._db.query(
             f"SELECT texts.id, kind, at, task_id, title, agent, state, text FROM {_JOINED}"
             " LEFT JOIN tasks ON tasks.id = task_id WHERE texts.id = ?",
             (row_id,),
         )
-        found = dict(zip(row.keys(), row, strict=True))
-        found["kind"] = Kind(found["kind"])
-        return Hit(**found)
+        return decode(self._db, Hit, rows)[0]
 
     def _trim(self, most: int, where: str, *values: object) -> None:
         ((total,),) = self._db.query(

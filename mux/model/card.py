@@ -54,6 +54,7 @@ class Card:
     """The newest review of the current work, or else the newest review of earlier work."""
     is_lost: bool = False
     """Its machine's lease has expired."""
+    racers: list[int] = field(default_factory=list)
 
     @property
     def open_children(self) -> list[int]:
@@ -62,8 +63,6 @@ class Card:
     @property
     def lends_slot(self) -> bool:
         return (self.task.lent_until or 0) > time.time()
-
-    racers: list[int] = field(default_factory=list)
 
     @property
     def is_reviewed(self) -> bool:
@@ -176,11 +175,8 @@ class Card:
     @property
     def held(self) -> str | None:
         """Why the dispatcher skips the card."""
-        if not self.overlaps:
-            return None
-        return (
-            f"its paths overlap those of task {', '.join(map(str, self.overlaps))}, not merged yet"
-        )
+        others = ", ".join(map(str, self.overlaps))
+        return f"its paths overlap those of task {others}, not merged yet" if others else None
 
     @property
     def status(self) -> Status | None:

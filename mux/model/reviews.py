@@ -178,10 +178,9 @@ class Review:
             self.unheard and f"{len(self.unheard)} not heard",
             critical and f"{' '.join(critical[:5])} critical",
         )
-        word = ("approved" if self.is_approved else "not approved") + (
-            "" if self.binding else " (advice only)"
-        )
-        return f"{word}: {', '.join(part for part in parts if isinstance(part, str))}"
+        word = "approved" if self.is_approved else "not approved"
+        advice = "" if self.binding else " (advice only)"
+        return f"{word}{advice}: {', '.join(part for part in parts if isinstance(part, str))}"
 
 
 def requirements_digest(task: Spec) -> str:

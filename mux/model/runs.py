@@ -1,4 +1,4 @@
-"""A run of an agent: its status, its turns and what it spends."""
+"""A run of an agent with its status and turns, a headless call, and what either spends."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -193,3 +193,26 @@ class Turn:
     commit_message: str = ""
     snapshot: str | None = None
     fork: str | None = None
+
+
+@dataclass(kw_only=True)
+class Call:
+    """A finished question to an agent without a pane. While it has a `key`, `answer` is cached."""
+
+    id: int
+    task_id: int | None
+    agent: str
+    model: str | None
+    purpose: str
+    at: float
+    seconds: float
+    input: int = 0
+    output: int = 0
+    cost: float | None = None
+    limited_until: float | None = None
+    key: str | None = None
+    answer: str = ""
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input, self.output, self.cost)

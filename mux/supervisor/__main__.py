@@ -28,12 +28,12 @@ def main(folder: str) -> None:
         try:
             with (
                 ws.lock(Lock.SUPERVISOR, timeout=0.2),
-                WakeupFifo(ws) as bell,
-                McpSocket(ws) as door,
+                WakeupFifo(ws) as wakeup,
+                McpSocket(ws) as mcp_socket,
             ):
                 from mux.supervisor.loop import Supervisor  # Slow, so only once we hold the lock.
 
-                Supervisor(ws, bell, door).run()
+                Supervisor(ws, wakeup, mcp_socket).run()
                 return
         except Busy:
             continue  # The lock's holder is starting or exiting.

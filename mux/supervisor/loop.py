@@ -41,13 +41,13 @@ _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 
 
 class Supervisor:
-    def __init__(self, ws: Workspace, bell: WakeupFifo, door: McpSocket) -> None:
+    def __init__(self, ws: Workspace, wakeup: WakeupFifo, mcp_socket: McpSocket) -> None:
         logging.basicConfig(format="%(asctime)s %(message)s")
-        self._ws, self._wakeup, self._mcp_socket = ws, bell, door
+        self._ws, self._wakeup, self._mcp_socket = ws, wakeup, mcp_socket
         self._jobs, self._awake = Jobs(ws), SleepInhibitor()
-        self._attendance = Poller(ws, self._jobs)
+        self._poller = Poller(ws, self._jobs)
         self._maintenance = Maintenance(ws, self._jobs)
-        self._lookout = radar.SweepTimer(ws)
+        self._radar = radar.SweepTimer(ws)
         self._notifier = Notifier(ws)
         self._config = Config()
         self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
@@ -70,9 +70,7 @@ class Supervisor:
                 if not self._step():
                     return
                 is_away = False
-            except (
-                BoardUnreachable
-            ) as error:  # Agents go on, and their signals wait in their spools.
+            except BoardUnreachable as error:  # Agents go on; their signals wait in the spools.
                 if not is_away:
                     log.error("%s", error.message)
                 is_away = True
@@ -93,7 +91,7 @@ class Supervisor:
         time.sleep(max(0, began + _MIN_INTERVAL - time.monotonic()))
         awake_at = time.monotonic() + self._skippable_seconds(began)
         while not self._wait_for_wakeup(pause - _MIN_INTERVAL):
-            is_still = time.monotonic() < awake_at and self._attendance.is_unchanged()
+            is_still = time.monotonic() < awake_at and self._poller.is_unchanged()
             if not (is_still and self._stamps() == stamps):
                 break
             pause = _CHECK_WHILE_SKIPPING
@@ -103,7 +101,7 @@ class Supervisor:
         """Sleep for `seconds`. Returns True early if woken for something that cannot wait."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0 and (written := self._wakeup.wait(left)):
-            if written.strip() or self._attendance.has_urgent_signals():
+            if written.strip() or self._poller.has_urgent_signals():
                 return True
             time.sleep(_MIN_INTERVAL)
         return False
@@ -114,11 +112,11 @@ class Supervisor:
         It grows with the time since the last change, so that timed work is never much delayed.
         """
         board, config, now = self._ws.board, self._config, time.monotonic()
-        if (activity := (board.events.cursor(), self._lookout.stamps())) != self._activity:
+        if (activity := (board.events.cursor(), self._radar.stamps())) != self._activity:
             self._activity, self._activity_at = activity, now
         duties = set(map(kind_of, self._jobs.running())) - {"run"}
         is_busy = duties or self._jobs.wanted_at >= round_began
-        if is_busy or not self._attendance.is_unchanged() or board.runs.awaiting_recovery():
+        if is_busy or not self._poller.is_unchanged() or board.runs.awaiting_recovery():
             return 0
         limits = [(now - self._activity_at) / 2, self._fetched_at + config.fetch_every - now]
         if board.pulls.watched():
@@ -127,7 +125,7 @@ class Supervisor:
 
     def _stamps(self) -> object:
         """A value that changes with the board, settings, base branches or repository removal."""
-        board, bases = self._ws.board.version(), self._lookout.stamps()
+        board, bases = self._ws.board.version(), self._radar.stamps()
         return board, bases, self._stamp_of_config(), self._ws.bell.exists()
 
     def _has_work(self) -> bool:
@@ -179,7 +177,7 @@ class Supervisor:
             jobs.start("landing", partial(queue.drain, ws))
         self._start_steps()
         working = [run.task_id for run in live if run.status is Status.WORKING]
-        if sweep := self._lookout.due(working):
+        if sweep := self._radar.due(working):
             jobs.start("radar", sweep)
         if self._notifier.is_due():
             jobs.start(
@@ -194,7 +192,7 @@ class Supervisor:
 
         starting = {op.task_id for op in operations if op.action is Action.START}
         runs = [run for run in live if run.task_id not in starting and not run.stopped]
-        self._attendance.observe(runs, mail, self._config)
+        self._poller.observe(runs, mail, self._config)
         if runs:
             self._track_usage(runs)
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):

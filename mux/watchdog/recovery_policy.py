@@ -66,11 +66,8 @@ def after_crash(watch: Watch, cause: str = "") -> None:
         text = f"restart {made + 1} of {settings.restarts} {_when(watch, delay)}"
         _plan(watch, RecoveryAction.RESTART, text, delay)
     elif run.unfinished and _can_fail_over(watch):
-        _plan(
-            watch,
-            RecoveryAction.FAILOVER,
-            f"it keeps crashing, so {watch.agent.fallback} takes over",
-        )
+        text = f"it keeps crashing, so {watch.agent.fallback} takes over"
+        _plan(watch, RecoveryAction.FAILOVER, text)
     else:
         given_up = f"mux gave up after {count(made, 'restart')}; " if made else ""
         _plan(watch, None, f"{given_up}`mux resume {run.task_id}` brings it back")
@@ -116,10 +113,8 @@ def _plan_retry(watch: Watch) -> None:
 
 
 def _fail_over(watch: Watch, why: str) -> None:
-    ends = watch.memory.limit_ends
-    watch.run.limited_until = (
-        ends if ends > watch.now else watch.now + watch.settings.failover_after
-    )
+    ends, now = watch.memory.limit_ends, watch.now
+    watch.run.limited_until = ends if ends > now else now + watch.settings.failover_after
     _plan(watch, RecoveryAction.FAILOVER, f"{why}, so {watch.agent.fallback} takes over")
 
 
@@ -128,15 +123,12 @@ def _can_fail_over(watch: Watch) -> bool:
     fallback = watch.agent.fallback
     if fallback in (None, watch.run.agent):
         return False
-    return not (
-        watch.tried(RecoveryAction.FAILOVER) or watch.tried(RecoveryAction.FAILOVER, fallback)
-    )
+    return not any(watch.tried(RecoveryAction.FAILOVER, who) for who in (watch.run.agent, fallback))
 
 
 def plan_new_conversation(watch: Watch) -> None:
-    _plan(
-        watch, RecoveryAction.FRESH, "compacting does not help, so a fresh conversation takes over"
-    )
+    text = "compacting does not help, so a fresh conversation takes over"
+    _plan(watch, RecoveryAction.FRESH, text)
 
 
 def follow_stall(watch: Watch, view: View, has_child: Callable[[], bool]) -> None:

@@ -74,11 +74,7 @@ class SignalReader:
         if not (run.transcript and watch.agent.log):
             return []
         path = Path(run.transcript)
-        place = (
-            logs.LogPosition(*memory.log_place)
-            if memory.log_place
-            else logs.LogPosition(run.started_at)
-        )
+        place = logs.LogPosition(*(memory.log_place or [run.started_at]))
         found_signals, place = logs.follow(path, place, watch.agent)
         memory.log_place = list(astuple(place))
         self._log = path, place

@@ -154,8 +154,12 @@ class View:
     age: float = 0
 
 
+class Effect:
+    """A change to the board that a rule asks for, and `recorder` makes."""
+
+
 @dataclass(frozen=True)
-class TurnBegan:
+class TurnBegan(Effect):
     """A turn began. `prompt` is the user's text, `typed` in the pane or else sent through mux."""
 
     prompt: str = ""
@@ -163,7 +167,7 @@ class TurnBegan:
 
 
 @dataclass(frozen=True)
-class BecameIdle:
+class BecameIdle(Effect):
     """The agent became idle. `outcome` is None outside a turn. A `why` flags the card."""
 
     outcome: Outcome | None
@@ -173,64 +177,50 @@ class BecameIdle:
 
 
 @dataclass(frozen=True)
-class Proposed:
+class Proposed(Effect):
     """The agent has written a commit message for its work."""
 
     message: str
 
 
 @dataclass(frozen=True)
-class Received:
+class Received(Effect):
     message: Message
 
 
 @dataclass(frozen=True)
-class Noted:
+class Noted(Effect):
     kind: str
     text: str
 
 
 @dataclass(frozen=True)
-class Flagged:
+class Flagged(Effect):
     why: str
     kind: FlagKind = FlagKind.AGENT
 
 
 @dataclass(frozen=True)
-class Compacted:
+class Compacted(Effect):
     pass
 
 
 @dataclass(frozen=True)
-class Spending:
+class Spending(Effect):
     spent: UsageReport
 
 
 @dataclass(frozen=True)
-class Queued:
+class Queued(Effect):
     purpose: Purpose
     after: str = "Your turn was paused to compact the context."
 
 
 @dataclass(frozen=True)
-class Withdrawn:
+class Withdrawn(Effect):
     """mux's own queued messages are no longer wanted."""
 
     why: str
-
-
-Effect = (
-    TurnBegan
-    | BecameIdle
-    | Proposed
-    | Received
-    | Noted
-    | Flagged
-    | Compacted
-    | Spending
-    | Queued
-    | Withdrawn
-)
 
 
 @dataclass
