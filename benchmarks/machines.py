@@ -18,9 +18,9 @@ import psutil
 
 from benchmarks.figures import Figure, p95
 from benchmarks.stage import stage
-from mux.cluster import heartbeat
-from mux.cluster.link import ClusterLink
+from mux.cluster.this_machine import ThisMachine
 from mux.model import SUPERVISOR, USER, RunOrder, Spec, State, Status
+from mux.supervisor.cluster_link import ClusterLink
 from mux.supervisor.loop import Supervisor
 from mux.supervisor.poller import POLL
 from mux.tasks import transitions
@@ -77,7 +77,7 @@ def _populate(ws, runs):
     board, now = ws.board, time.time()
     with board.transaction():
         board.orders.give(RunOrder(slots=runs, merge=True, since=now, given=now, labels=[]))
-        heartbeat.renew(ws, ws.config())
+        ThisMachine(ws).renew_lease(ws.config())
         for _ in range(runs):
             task = board.tasks.add(Spec(title="A task", prompt="x" * 1000), State.DOING, USER)
             times = {"started_at": now, "status_at": now, "status": Status.WORKING}

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mux.config.schema import Config
     from mux.config.sources import Sources
     from mux.git.repository import Repository
+    from mux.interfaces import Cluster
     from mux.tmux.panes import Panes
 
 RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK", "MUX_TOKEN", "MUX_MCP_URL")
@@ -37,6 +38,9 @@ _VERSION_FILE = "supervisor.edition"
 
 
 class Workspace:
+    cluster: "Cluster"
+    """Set only on a shared board, by the context of a command or by the supervisor."""
+
     def __init__(self, location: Location) -> None:
         self.location = location
         self.state = location.common / "mux"

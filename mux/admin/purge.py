@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.admin import shutdown
-from mux.cluster import rescue
 from mux.errors import MuxError
 from mux.git import commits
 from mux.locks import Lock
@@ -29,7 +28,16 @@ from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
 from mux.tasks import actors
 from mux.util.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, lifecycle, naming, readonly_checkout, snapshot, trash
+from mux.worktrees import (
+    bases,
+    folders,
+    lifecycle,
+    naming,
+    readonly_checkout,
+    shared_snapshots,
+    snapshot,
+    trash,
+)
 from mux.worktrees.snapshot import Snapshot
 
 VERB = "purge mux"
@@ -82,7 +90,7 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
                 branches += _remove_task(ws, actor, task, env)
         strangers = _empty_trash(ws)
         branches += _keep_orphans(ws, env)
-        refs, rescued = ws.git.refs("refs/mux"), ws.git.refs(rescue.REFS)
+        refs, rescued = ws.git.refs("refs/mux"), ws.git.refs(shared_snapshots.RESCUE_REFS)
         ws.git.delete_refs({ref: commit for ref, commit in refs.items() if ref not in rescued})
     warnings = [e.text for e in board.events.since(cursor) if e.kind == WARNING]
     shutdown.end_background(ws)

@@ -16,8 +16,6 @@ from mux.runs.stop import end_processes
 from mux.workspace import Workspace
 from mux.worktrees import folders, shared_snapshots, snapshot, trash
 
-REFS = "refs/mux/rescue"
-
 
 def schedule_rescue(
     ws: Workspace, task: Task, run: Run | None, left: Operation | None, unbuilt: Saved | None
@@ -58,7 +56,7 @@ class RescueHandler(Handler[Rescue]):
 
 
 def ref_of(operation: Rescue) -> str:
-    return f"{REFS}/{operation.task_id}/{operation.machine}-{operation.id}"
+    return f"{shared_snapshots.RESCUE_REFS}/{operation.task_id}/{operation.machine}-{operation.id}"
 
 
 def _stop_agent(ws: Workspace, operation: Rescue) -> None:

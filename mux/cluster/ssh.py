@@ -15,11 +15,11 @@ _SSH_FAILED = 255
 def run_mux(ws: Workspace, name: str, *arguments: str) -> None:
     """Run mux over ssh. Calls that machine's Python directly, as mux may not be on its PATH."""
     machine = ws.board.machines.named(name)
-    destination = str(machine.facts.get("ssh")) if machine else ""
+    destination = machine.facts.ssh if machine else ""
     hint = "Its `ssh` under [machine] must name a place where `ssh` gets you a shell."
     if not (machine and re.fullmatch(SSH_DESTINATION, destination)):
         raise MuxError(f"`{one_line(destination)}` is no address for the machine {name}", hint)
-    command = [machine.facts["python"], "-P", "-m", "mux", "-C", machine.root, *arguments]
+    command = [machine.facts.python, "-P", "-m", "mux", "-C", machine.root, *arguments]
     ssh = ["ssh", "-t", "--", destination, shlex.join(command)]
     code = subprocess.run(ssh, check=False).returncode
     if code == _SSH_FAILED:

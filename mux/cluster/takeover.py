@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mux.agents import environment
-from mux.cluster import heartbeat, rescue
+from mux.cluster import rescue
 from mux.config.schema import Config
 from mux.errors import BoardUnreachable, Busy, MuxError, OnOtherMachine
 from mux.locks import Lock
@@ -90,9 +90,9 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
             shared_snapshots.fetch_base_if_there(ws, family[0].base)
         homes = {task.id: _plan_worktree(ws, task) for task in family}
         trees = {task_id: ws.git.tree_of(home.snapshot) for task_id, home in homes.items()}
-        shared_snapshots.push_as_own(ws, family)
+        _push_as_own(ws, family)
         with board.transaction():
-            heartbeat.renew(ws, config)
+            ws.cluster.renew_lease(config)
             if _family_of(ws, task_id) != family or not board.machines.is_lost(family[0].machine):
                 raise Busy(f"task {task_id} has changed meanwhile", "Try again.")
             for task in family:
@@ -126,6 +126,17 @@ def _family_of(ws: Workspace, task_id: int) -> list[Task]:
     for task in family:
         family += [child for child in tasks.children(task.id) if child.machine == top.machine]
     return family
+
+
+def _push_as_own(ws: Workspace, tasks: list[Task]) -> None:
+    """Push these tasks' fetched refs under this machine's name, where the next owner will look."""
+    refs = {
+        f"{shared_snapshots.refs_of(ws.board.machine, task.id)}/{ref.rpartition('/')[2]}": commit
+        for task in tasks
+        for ref, commit in ws.git.refs(shared_snapshots.refs_of(task.machine, task.id)).items()
+    }
+    with ws.lock(Lock.PUSH):
+        shared_snapshots.push_refs(ws, refs)
 
 
 def _plan_worktree(ws: Workspace, task: Task) -> Saved:

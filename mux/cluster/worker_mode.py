@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from mux.cluster import heartbeat, takeover
+from mux.cluster import takeover, this_machine
 from mux.config.schema import Config
 from mux.model import STARTED, Card, State
 from mux.runs import free_memory, slots
@@ -16,13 +16,13 @@ def next_to_adopt(
 
     After losing its own connection a machine waits a while, as the others may have lost theirs too.
     """
-    board, order = ws.board, heartbeat.work_order(ws)
+    board, order = ws.board, this_machine.work_order(ws)
     if not (order and (stranded := board.machines.stranded())):
         return None
     me = board.machines.named(board.machine)
     if not (me and me.is_steady) or me.draining:
         return None
-    own = heartbeat.local_capabilities(ws, config)
+    own = this_machine.local_capabilities(ws, config)
     free = slots.free_slots(board.cards(*STARTED, here=True), order.slots, under_way)
     has_room = free and free_memory.memory_allows(config) != 0
     for card in map(board.card, stranded):

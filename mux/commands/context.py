@@ -80,6 +80,10 @@ class Context:
         """The workspace for a change: what a killed command left is finished or rolled back."""
         if not self._is_recovered:
             board = self.ws.board
+            if self.ws.address:
+                from mux.cluster.this_machine import ThisMachine
+
+                self.ws.cluster = ThisMachine(self.ws)
             board.timers.catch_up()
             if board.operations.open() or any(run.stopped for run in board.runs.live()):
                 from mux.merge.recovery import recover

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from mux.cluster import board_copy, heartbeat
+from mux.cluster import board_copy, this_machine
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput
@@ -26,11 +26,11 @@ def work(
     cursor, name = ws.board.events.cursor(), str(ws.board.machine)
     if not drain:
         slots = slots or ctx.config.max_parallel
-        if heartbeat.work_order(ws):
+        if this_machine.work_order(ws):
             ctx.tell("this clone is a worker already; these terms replace its earlier ones")
         _begin(ctx, slots, labels, merge=merge)
         ctx.tell(f"{name} works for {ws.board.name} with {count(slots, 'slot')}")
-    elif heartbeat.work_order(ws):
+    elif this_machine.work_order(ws):
         _drain(ctx, name)
     return cursor, name, ws.board.machines.named(name)
 
@@ -47,8 +47,7 @@ def machines(ctx: Context, drain: Sequence[str]) -> tuple[list[Machine], str | N
 
 def unassignable(ctx: Context, found: Sequence[Machine]) -> dict[int, str]:
     """The ready cards that no worker can run, each with what the first worker lacks for it."""
-    working = (machine for machine in found if machine.standing == "working")
-    offers = [heartbeat.Capabilities.from_facts(machine.facts) for machine in working]
+    offers = [machine.facts for machine in found if machine.standing == "working"]
     lacking = {i: [offer.lacks(spec) for offer in offers] for i, spec in ctx.ws.board.tasks.ready()}
     return {i: str(needs[0]) for i, needs in lacking.items() if needs and all(needs)}
 
@@ -71,10 +70,10 @@ def _begin(ctx: Context, jobs: int, labels: Sequence[str], *, merge: bool) -> No
     for remote in {shared_snapshots.require_remote(ws), str(ws.target_remote)}:
         if not remotes.url_of(remote_bases.remote_git(ws), remote):
             raise BadInput(f"this clone has no remote `{remote}`", "`git remote add` makes one.")
-    heartbeat.renew(ws, config)
+    ws.cluster.renew_lease(config)
     ws.board.machines.drain(str(ws.board.machine), False)
     dispatch.give_order(ws, config, actor, jobs, ctx.env, merge=merge, labels=list(labels))
-    heartbeat.renew(ws, config)
+    ws.cluster.renew_lease(config)
 
 
 def _drain(ctx: Context, name: str) -> None:

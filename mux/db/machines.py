@@ -1,14 +1,14 @@
 """The machines of a shared board, each with a lease that it keeps renewing."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from mux.db.database import Database
 from mux.db.leases import LEASE_EXPIRED, LOST
 from mux.db.postgres import WRITES, Postgres
 from mux.db.table import Table
 from mux.errors import BadInput
-from mux.model.machines import Machine
+from mux.model.machines import Machine, MachineFacts
 
 _OWNED_TASKS = "FROM tasks WHERE machine = machines.name AND worktree IS NOT NULL"
 _RUNS = f"SELECT count(*) FROM runs WHERE ended_at IS NULL AND id IN (SELECT run_id {_OWNED_TASKS})"
@@ -38,7 +38,7 @@ class Machines(Table[Machine]):
         return all(row[0] for row in self._db.quietly(sql, (name,)))
 
     def renew(
-        self, host: str, root: str, lease: float, slots: int | None, facts: Mapping[str, object]
+        self, host: str, root: str, lease: float, slots: int | None, facts: MachineFacts
     ) -> None:
         """Renew this machine's lease. Raises if another clone is active under the same name."""
         if not self._db.quietly(
@@ -49,7 +49,7 @@ class Machines(Table[Machine]):
             " was.heard_at + was.lease / 2 < mux_now() THEN mux_now() ELSE was.steady_since END"
             " WHERE (was.host, was.root) = (excluded.host, excluded.root)"
             " OR was.heard_at + was.lease < mux_now() RETURNING name",
-            (self._db.machine, host, root, lease, slots, json.dumps(facts)),
+            (self._db.machine, host, root, lease, slots, json.dumps(vars(facts))),
         ):
             raise BadInput(
                 f"another clone is at work as the machine {self._db.machine}",

@@ -28,6 +28,10 @@ def records_from_json(record: type[Record], text: str) -> list[Record]:
     return [] if text == "[]" else [record_from(record, item) for item in json.loads(text)]
 
 
+def _record_from_json(record: type[Record], text: str) -> Record:
+    return record_from(record, json.loads(text))
+
+
 @cache
 def _field_types(record: type) -> dict[str, Any]:
     """Each field's declared type, without any `| None`."""
@@ -55,6 +59,8 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
             decoders[name] = partial(records_from_json, get_args(kind)[0])
         elif get_origin(kind) in (list, dict):
             decoders[name] = _from_json
+        elif is_dataclass(kind):
+            decoders[name] = partial(_record_from_json, _field_types(record)[name])
         elif kind is bool or issubclass(kind, Enum):
             decoders[name] = kind
     return decoders

@@ -120,7 +120,7 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
             options = replace(options, retry=True)  # A new order, but the same work.
         if last.is_sent_back:
             options = replace(options, lands=last.lands, keep=last.keep)
-            local = target.tip_of(ws, last.target)
+            local = target.of(ws).tip(last.target)
             options = replace(options, into=local and last.target, publish=not local)
             options = replace(options, strategy=last.strategy, message=last.message or None)
     submit.request(ws, ws.config(), SUPERVISOR, task_id, env, options)

@@ -7,7 +7,6 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import count
 
-from mux.cluster import remote_target
 from mux.cluster.rpc import on_owner
 from mux.errors import BoardUnreachable, Busy, GitFailed, MuxError, RemoteUnreachable
 from mux.locks import Lock
@@ -182,9 +181,7 @@ def drain(
             try:
                 activity.begin(ws, "the landing", [row.task_id for row in rows])
                 rows = summaries.with_messages(ws, rows, announce)
-                with remote_target.target_lock(
-                    ws, rows[0], partial(_report, ws, rows[0], announce)
-                ):
+                with target.of(ws).locked(rows[0], partial(_report, ws, rows[0], announce)):
                     Batch(ws, rows, announce, retries).run()
             except (BoardUnreachable, RemoteUnreachable):
                 raise  # The work is not at fault, so the rows stay queued.

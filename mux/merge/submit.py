@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from mux.agents import environment
-from mux.cluster import heartbeat
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
@@ -86,7 +85,8 @@ def _request(
     actors.require_user(actor, "merge" if options.lands else "run the check")
     for gate_name in set(gates) - set(_gates_of(ws, config, options)):
         raise missing_gate_error(ws, task_id, gate_name)
-    heartbeat.require_common_remote(ws)
+    if ws.address:
+        ws.cluster.require_common_remote()
     messages.require_usable(options.message)
     if preflight.goes_to_parent(ws, ws.board.tasks.get(task_id), options):
         return _to_parent(ws, actor, task_id, options)

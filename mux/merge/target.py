@@ -2,21 +2,22 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from mux.cluster import remote_target
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout
 from mux.git.repository import Checkout
 from mux.git.runner import Git
-from mux.model import LockedTask, OperationState
+from mux.interfaces import Target
+from mux.model import Landing, LockedTask, OperationState
 from mux.model.operations import Merge, Move, Replaced
 from mux.ops.journal import Handler
 from mux.util.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, operation_refs, trash, user_edits
+from mux.worktrees import operation_refs, trash, user_edits
 
 _ROOM = 2**22
 Moving = TypeVar("Moving", bound=Move)
@@ -43,6 +44,37 @@ class _Follower:
     taken_over: dict[int, set[str]]
 
 
+@dataclass
+class LocalTarget:
+    ws: Workspace
+    is_local = True
+
+    def locked(self, terms: Landing, tell: Callable[[str], None]) -> nullcontext[None]:
+        return nullcontext()
+
+    def tip(self, branch: str) -> str | None:
+        return self.ws.git.tip(branch)
+
+    def prepare(self, operations: Sequence[Move]) -> None:
+        """The journal is enough."""
+
+    def advance(self, operations: Sequence[Move]) -> None:
+        first, (old, new) = operations[0], operations[0].span
+        why = f"mux: {first.action} of task {listing([op.task_id for op in operations])}"
+        self.ws.git.set_ref(f"refs/heads/{first.target}", new, old=old, why=why)
+
+    def has_moved(self, operation: Move) -> bool:
+        git, (old, new) = self.ws.git, operation.span
+        if not (operation.touched and (tip := git.tip(operation.target))):
+            return False
+        is_step_back = git.contains(old, new)
+        return not git.contains(tip, old) if is_step_back else git.contains(tip, new)
+
+
+def of(ws: Workspace) -> Target:
+    return ws.cluster.target if ws.remote else LocalTarget(ws)
+
+
 class MoveHandler(Handler[Moving], ABC):
     """The handler of a kind whose first step is a `move`, which a whole batch shares."""
 
@@ -51,10 +83,13 @@ class MoveHandler(Handler[Moving], ABC):
         """Do the rest, once the target has moved."""
 
     def recover(self, task: LockedTask) -> None:
-        if _has_moved(self.ws, self.operation):
+        ws, operation, (old, new) = self.ws, self.operation, self.operation.span
+        # Ask where the move was made: the settings may have changed since.
+        made_on = ws.cluster.target if operation.permit else LocalTarget(ws)
+        if old == new or operation.moved or made_on.has_moved(operation):
             self.apply(task)
         else:
-            _roll_back(self.ws, self.operation)
+            _roll_back(ws, operation)
 
 
 def require_clear(ws: Workspace, target: str, tip: str, part: Part) -> None:
@@ -68,7 +103,7 @@ def _followers(
     ws: Workspace, target: str, old: str, changed: Mapping[str, str], parts: Sequence[Part]
 ) -> list[_Follower]:
     """The checkouts of the target. Raises if any has changes in the way of the move."""
-    if ws.remote:  # No checkout follows a branch of the remote.
+    if not of(ws).is_local:
         return []
     following: list[_Follower] = []
     for place in ws.git.checkouts(ws.location.checkout):
@@ -93,16 +128,9 @@ def _followers(
     return following
 
 
-def tip_of(ws: Workspace, target: str) -> str | None:
-    """The target's commit, or None if there is no such branch to land on."""
-    if not ws.remote:
-        return ws.git.tip(target)
-    return bases.tip_of(ws, target) if bases.local_branch(ws, target) == target else None
-
-
 def can_step_back(ws: Workspace, target: str, commit: str) -> bool:
     """Whether the target can be reset from `commit`: it is the tip, and was never pushed."""
-    return not ws.remote and ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
+    return of(ws).is_local and ws.git.tip(target) == commit and not ws.git.is_pushed(commit)
 
 
 def move(ws: Workspace, operations: Sequence[Move]) -> None:
@@ -111,7 +139,7 @@ def move(ws: Workspace, operations: Sequence[Move]) -> None:
     The checkouts go first. A kill then leaves the change staged, which harms nothing; the other
     order would leave its reverse staged, for the user to commit by accident.
     """
-    first = operations[0]
+    first, where = operations[0], of(ws)
     target, (old, new) = first.target, first.span
     if old == new:
         return
@@ -125,8 +153,7 @@ def move(ws: Workspace, operations: Sequence[Move]) -> None:
         ends = {operation_refs.prefix_of(op.id): op for op in operations}.items()
         refs = {f"{prefix}/before": op.before for prefix, op in ends}
         ws.git.set_refs(refs | {f"{prefix}/after": op.after for prefix, op in ends})
-        if ws.remote:
-            remote_target.prepare(ws, operations)
+        where.prepare(operations)
         for operation in operations:
             operation.touched = True
         ws.board.operations.save(*operations)
@@ -136,14 +163,10 @@ def move(ws: Workspace, operations: Sequence[Move]) -> None:
                 checkout.follow(follower.git, replaced.files, new)
             else:
                 checkout.follow(follower.git, old, new)
-        if ws.remote:
-            remote_target.push(ws, first)
-        else:
-            why = f"mux: {first.action} of task {listing([op.task_id for op in operations])}"
-            ws.git.set_ref(f"refs/heads/{target}", new, old=old, why=why)
+        where.advance(operations)
     except MuxError:
         # A push can go through although its answer is lost.
-        if not (first.permit and remote_target.has_landed(ws, first)):
+        if not (first.permit and where.has_moved(first)):
             for operation in operations:
                 _roll_back(ws, operation)
             _require_at(ws, target, old)
@@ -183,21 +206,6 @@ def restore_edits(ws: Workspace, merge: Merge) -> list[str]:
     return [f"your uncommitted edits of {listing(left)} could not be put back: {where}"]
 
 
-def _has_moved(ws: Workspace, operation: Move) -> bool:
-    """Whether an interrupted move got as far as the ref."""
-    target, (old, new) = operation.target, operation.span
-    if old == new or operation.moved:
-        return True
-    if operation.permit:
-        return remote_target.has_landed(ws, operation)
-    tip = ws.git.tip(target)
-    if tip is None or not operation.touched:
-        return False
-    if ws.git.contains(old, new):  # A step back.
-        return not ws.git.contains(tip, old)
-    return ws.git.contains(tip, new)
-
-
 def _roll_back(ws: Workspace, operation: Move) -> None:
     """Cancel a move that never reached the ref, and restore the checkouts already updated."""
     target, (old, new) = operation.target, operation.span
@@ -231,5 +239,5 @@ def _restore_files(place: Checkout, old: str, new: str, changed: Mapping[str, st
 
 
 def _require_at(ws: Workspace, target: str, commit: str) -> None:
-    if tip_of(ws, target) != commit:
+    if of(ws).tip(target) != commit:
         raise Moved(f"`{target}` has moved", "Nothing was changed. Try again.")

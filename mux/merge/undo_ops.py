@@ -25,7 +25,7 @@ def request(ws: Workspace, actor: Actor, merge: Merge, options: UndoOptions) -> 
         if queued := ws.board.landings.queued_for(task.id):
             return queued
         old = merge.after
-        new = merge.before if target.tip_of(ws, merge.target) else old  # The branch may be gone.
+        new = merge.before if target.of(ws).tip(merge.target) else old  # The branch may be gone.
         if old != new and _needs_gates(ws, merge, options.check):
             return submit.enqueue(
                 ws,

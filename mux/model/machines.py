@@ -1,14 +1,57 @@
 """The machines that share a board, and the remote calls between them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from mux.model.tasks import Spec
+from mux.util.text import listing
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a machine can run. `unrestricted` lists its agents that run any command unasked."""
+
+    agents: list[str]
+    unrestricted: list[str]
+    default_agent: str | None
+    labels: list[str]
+    permissions: str
+
+    def lacks(self, spec: Spec) -> str | None:
+        """The agent, label or permission that the machine lacks to run the card, or None."""
+        if (agent := spec.agent or self.default_agent) not in self.agents:
+            return f"the agent {agent}" if agent else "an agent"
+        own = {label.casefold() for label in self.labels}
+        if labels := [label for label in spec.labels if label.casefold() not in own]:
+            return f"the label {listing(labels)}"
+        return self.lacks_permission(spec)
+
+    def lacks_permission(self, spec: Spec) -> str | None:
+        """The permission level that the card needs, if missing. Extra arguments count as yolo."""
+        is_wide = spec.yolo or spec.agent_args or spec.agent in self.unrestricted
+        needed = "yolo" if is_wide else "read-only" if spec.read_only else "ask"
+        levels = ("read-only", "ask", "yolo")
+        is_enough = levels.index(self.permissions) >= levels.index(needed)
+        return None if is_enough else f'permissions = "{needed}"'
+
+
+@dataclass(frozen=True, kw_only=True)
+class MachineFacts(Capabilities):
+    """What a machine reports. `free_memory` is in MB, and `trouble` its last fetch's error."""
+
+    load: float
+    cores: int | None
+    free_memory: int
+    ssh: str
+    python: str
+    pushes: bool
+    trouble: str | None = None
 
 
 @dataclass(kw_only=True)
 class Machine:
     """One clone on a shared board; a worker if it has `slots`. Times are by the server's clock.
 
-    `facts` is what it reports: its agents, labels, permissions, load, memory and how to reach it.
     It has renewed its lease without a gap since `steady_since`.
     """
 
@@ -20,7 +63,7 @@ class Machine:
     steady_since: float
     slots: int | None = None
     draining: bool = False
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: MachineFacts
     is_lost: bool = False
     is_steady: bool = False
     tasks: int = 0

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from mux.agents import catalog, environment, launch, prompts, secrets
-from mux.cluster import heartbeat
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError
@@ -110,14 +109,13 @@ def start(
         name = _agent_for(ws, config, actor, task, env)
         free_memory.require_memory(config)
         with board.transaction():
-            heartbeat.renew(ws, config)
             task = reread(ws, task)
             if task.parent:
                 _require_startable_subtask(ws, config, actor, replace(task, agent=name))
             event = TaskEvent.CLAIM if actor == SUPERVISOR else TaskEvent.START_BY_HAND
             if not transitions.claim(board, task_id, holder(ws), actor, event):
                 raise claims.claim_error(board.card(task_id))
-            operation = start_journal.begin(ws, actor, task, name)
+            operation = _begin(ws, config, actor, task, name)
         news = prompts.continuation(task, "The task was put aside.")
         return StartHandler(ws, actor, operation).apply(task, config, env, wishes, news=news)
 
@@ -177,8 +175,7 @@ def relaunch(
     kill_run(ws, previous)
     with board.transaction():
         record_end(ws, actor, previous, "handed over" if afresh else "its pane was gone")
-        heartbeat.renew(ws, config)
-        operation = start_journal.begin(ws, actor, reread(ws, task), name)
+        operation = _begin(ws, config, actor, reread(ws, task), name)
         operation.afresh = bool(afresh)
         if news and not catalog.profile(config, name).can_resume:
             operation.news = news
@@ -236,8 +233,7 @@ def reopen(
         saves = (op.saved for op in reversed(board.operations.of_task(task_id)))
         folder = next((saved.worktree for saved in saves if saved), None)
         with board.transaction():
-            heartbeat.renew(ws, config)
-            operation = start_journal.begin(ws, actor, task, name)
+            operation = _begin(ws, config, actor, task, name)
             operation.folder = folder
             board.operations.save(operation)
             afresh = dict.fromkeys(("snapshot", "measured_from", "tree", "named_branch"))
@@ -267,6 +263,12 @@ def holder(ws: Workspace) -> str:
     return f"mux@{ws.board.machine or socket.gethostname()}"
 
 
+def _begin(ws: Workspace, config: Config, actor: Actor, task: LockedTask, agent: str) -> Start:
+    if ws.address:  # In the claim's transaction, or another machine could take the task over.
+        ws.cluster.renew_lease(config)
+    return start_journal.begin(ws, actor, task, agent)
+
+
 def _require_unclaimed(ws: Workspace, task_id: int) -> None:
     if (card := ws.board.card(task_id)).task.claimed_by:
         raise claims.claim_error(card)
@@ -288,7 +290,8 @@ def _agent_for(
 ) -> str:
     name, agent = catalog.choose(config, catalog.routed(config, task), env)
     permissions.require_no_wider(ws, config, actor, replace(task, agent=name))
-    heartbeat.require_allowed(ws, config, actor, replace(task, agent=name))
+    if ws.address:
+        ws.cluster.require_allowed(config, actor, replace(task, agent=name))
     if task.parent:
         ws.require_here(parent := ws.board.tasks.get(task.parent))
         if not task.worktree:
@@ -308,7 +311,5 @@ def _agent_for(
     if config.wrap and not catalog.find_program(config.wrap[0], env):
         raise BadInput(f"`{config.wrap[0]}`, which `wrap` names, is not on PATH", "Install it.")
     if not (task.worktree or task.parent):
-        shared_snapshots.fetch_base(
-            ws, task.base
-        )  # Before the claim, in case the remote is unreachable.
+        shared_snapshots.fetch_base(ws, task.base)  # Before the claim, as it may be unreachable.
     return name

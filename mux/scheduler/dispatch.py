@@ -1,12 +1,11 @@
 """Starts queued cards. `mux run` stores a request, the order, which the supervisor executes."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
 from mux.agents import catalog, environment
-from mux.cluster import heartbeat
 from mux.config.schema import Config
 from mux.errors import Busy, MuxError, RemoteUnreachable, ShortOfMemory
 from mux.model import (
@@ -135,11 +134,11 @@ def next_to_start(
     `landing()` says whether any work is about to enter the merge queue or be sent back from it.
     """
     board = ws.board
-    if not board.orders.get(RunOrder):
+    if not (order := board.orders.get(RunOrder)):
         return _next_subtasks(ws, config, under_way)
     transitions.expire_leases(board)
     # A worker's order is never withdrawn here, so skip the write lock that all machines share.
-    is_endless = heartbeat.work_order(ws) and not board.machines.is_draining()
+    is_endless = order.is_for_worker and not board.machines.is_draining()
     with board.transaction(write=not is_endless):
         if not (order := board.orders.get(RunOrder)):
             return []
@@ -210,22 +209,16 @@ def _candidates(
     interrupted = (view.card.task.id for view in views if next_step(view) is Step.RESUME)
     back = [task_id for task_id in interrupted if task_id not in under_way][:free]
     with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
-    candidates = back + with_a_slot(_eligible(ws, config))
+    candidates = back + with_a_slot(_eligible(ws, config, order))
     if candidates or is_any_moving or not order.merge or ws.board.runs.any_live_elsewhere():
         return candidates
-    planned = ((i, spec) for i, spec in _eligible(ws, config) if ws.board.tasks.get(i).plan)
+    planned = (one for one in _eligible(ws, config, order) if ws.board.tasks.get(one[0]).plan)
     return with_a_slot(planned, check_overlap=False)
 
 
-def _eligible(ws: Workspace, config: Config) -> Iterator[tuple[int, Spec]]:
-    """The ready cards. A worker gets only those it can run, and only subtasks while draining."""
-    if not heartbeat.work_order(ws):
-        yield from ws.board.tasks.ready()
-        return
-    own, is_draining = heartbeat.local_capabilities(ws, config), ws.board.machines.is_draining()
-    for task_id, spec in ws.board.tasks.ready():
-        if spec.parent or not (is_draining or own.lacks(heartbeat.as_routed(config, own, spec))):
-            yield task_id, spec
+def _eligible(ws: Workspace, config: Config, order: RunOrder) -> Iterable[tuple[int, Spec]]:
+    ready = ws.board.tasks.ready()
+    return ws.cluster.for_worker(config, ready) if order.is_for_worker else ready
 
 
 def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:

@@ -32,7 +32,7 @@ from mux.workspace import Workspace
 from mux.worktrees import remote_bases
 
 if TYPE_CHECKING:
-    from mux.cluster.link import ClusterLink
+    from mux.supervisor.cluster_link import ClusterLink
 
 IDLE_EXIT = 60.0
 _IDLE_INTERVAL, _DELIVERY_INTERVAL, _MIN_INTERVAL = 1.0, 0.15, 0.02
@@ -60,7 +60,7 @@ class Supervisor:
 
     def run(self) -> None:
         if self._ws.address:
-            from mux.cluster.link import ClusterLink
+            from mux.supervisor.cluster_link import ClusterLink
 
             self._load_config()
             self._link = ClusterLink(self._ws, self._jobs, lambda: self._config)

@@ -28,10 +28,6 @@ def _of_run(read: Getter) -> Getter:
     return lambda card: read(card.run) if card.run and card.status else None
 
 
-def _fact(name: str) -> Getter:
-    return lambda machine: machine.facts.get(name)
-
-
 # A task
 
 
@@ -551,14 +547,14 @@ class Machine(Shape):
     tasks: int
     running: int
     busy: int
-    agents: list[str] | None = key(_fact("agents"))
-    labels: list[str] | None = key(_fact("labels"))
-    permissions: str | None = key(_fact("permissions"))
-    load: float | None = key(_fact("load"))
-    cores: int | None = key(_fact("cores"))
-    free_memory: int | None = key(_fact("free_memory"), "MB")
-    ssh: str | None = key(_fact("ssh"))
-    trouble: str | None = key(_fact("trouble"), "The error of its last fetch")
+    agents: list[str] | None = key("facts.agents")
+    labels: list[str] | None = key("facts.labels")
+    permissions: str | None = key("facts.permissions")
+    load: float | None = key("facts.load")
+    cores: int | None = key("facts.cores")
+    free_memory: int | None = key("facts.free_memory", "MB")
+    ssh: str | None = key("facts.ssh")
+    trouble: str | None = key("facts.trouble", "The error of its last fetch")
     here: bool = key(doc="Whether it is this machine; from `workers`", optional=True)
 
 

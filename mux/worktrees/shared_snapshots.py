@@ -18,6 +18,7 @@ from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
 
+RESCUE_REFS = "refs/mux/rescue"
 _REFS = "refs/mux/machines"
 _ERROR_FILE = "remote-trouble"
 _PARTS = ("fork", "work", "landing", "pull")
@@ -97,27 +98,10 @@ def _was_just_refused(ws: Workspace, task: Task) -> bool:
     return False
 
 
-def push_landing(ws: Workspace, commits: Mapping[int, str]) -> None:
-    """Push the commit that each of these tasks is landing, and its snapshot."""
-    push(ws, commits)
-    push_refs(ws, {f"{refs_of(ws.board.machine, i)}/landing": c for i, c in commits.items()})
-
-
 def push_own_part(ws: Workspace, task_id: int, commit: str) -> None:
     """Push the task's part of a pull request, or its next owner would revert others' commits."""
     if ws.remote:
         push_refs(ws, {f"{refs_of(ws.board.machine, task_id)}/pull": commit})
-
-
-def push_as_own(ws: Workspace, tasks: Iterable[Task]) -> None:
-    """Push these tasks' fetched refs under this machine's name, where the next owner will look."""
-    refs = {
-        f"{refs_of(ws.board.machine, task.id)}/{ref.rpartition('/')[2]}": commit
-        for task in tasks
-        for ref, commit in ws.git.refs(refs_of(task.machine, task.id)).items()
-    }
-    with ws.lock(Lock.PUSH):
-        push_refs(ws, refs)
 
 
 def push_refs(ws: Workspace, refs: Mapping[str, str]) -> None:
@@ -195,10 +179,7 @@ def drop_copies(ws: Workspace) -> None:
     """Delete the fetched refs of tasks that no longer have a worktree."""
     if not ws.remote:
         return
-    with (
-        suppress(Busy),
-        ws.lock(Lock.TAKEOVER, timeout=0),
-    ):  # An adoption may be about to read them.
+    with suppress(Busy), ws.lock(Lock.TAKEOVER, timeout=0):  # A takeover may be about to read them.
         kept = {str(task.id) for task in ws.board.tasks.with_worktree(anywhere=True)}
         refs = ws.git.refs(_REFS)
         ws.git.delete_refs({ref: c for ref, c in refs.items() if ref.split("/")[4] not in kept})

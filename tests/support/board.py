@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from mux.cluster.this_machine import ThisMachine
 from mux.model import USER, Spec, State, Status
 from mux.tasks import cards
 from mux.workspace import Workspace
@@ -24,6 +25,8 @@ def each_database(board_url, box):
 @pytest.fixture
 def ws(box):
     workspace = Workspace.open(Path(box.repo))
+    if workspace.address:
+        workspace.cluster = ThisMachine(workspace)
     yield workspace
     if "board" in vars(workspace):
         workspace.board.close()

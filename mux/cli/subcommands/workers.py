@@ -19,7 +19,7 @@ def workers(session: Session, drained: tuple[str, ...]) -> None:
     )
     if not session.as_json:
         for machine in found:
-            if not machine.is_lost and (trouble := machine.facts.get("trouble")):
+            if not machine.is_lost and (trouble := machine.facts.trouble):
                 session.tell(f"{machine.name} starts and lands nothing: {one_line(trouble)}")
         for task_id, needed in list(unassignable(session, found).items())[:10]:
             session.tell(f"no worker takes task {task_id}: it needs {needed}")

@@ -130,7 +130,7 @@ def of_machines(all_: Sequence[Machine]) -> list[Entry]:
         mark, colour = ("✗", "bold $error") if machine.is_lost else ("●", "$success")
         load = f"{machine_table.agents(machine)}, load {machine_table.load(machine)}"
         facts = "lost" if machine.is_lost else load + ", draining" * (standing == "draining")
-        if machine.facts.get("trouble") and not machine.is_lost:
+        if machine.facts.trouble and not machine.is_lost:
             mark, colour, facts = "!", "bold $warning", "cannot reach the remote"
         name = (f" {mark} {one_line(machine.name, 32)} ", colour)
         entries.append(Entry(Content.assemble(name, (f"{facts} ", cards.MUTED)), "do('machines')"))

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from mux.cluster import heartbeat, takeover
+from mux.cluster import takeover
+from mux.cluster.this_machine import ThisMachine
 from mux.merge import preflight, queue, submit
 from mux.model import USER, Spec, State
 from mux.runs import start, stop
@@ -24,7 +25,8 @@ class Crew:
         self.fleet.box.setenv(MUX_BOARD=self.fleet.url)
         self._all.append(ws := Workspace.open(machine.repo))
         self.fleet.box.setenv(MUX_BOARD=None)
-        heartbeat.renew(ws, ws.config())
+        ws.cluster = ThisMachine(ws)
+        ws.cluster.renew_lease(ws.config())
         return ws
 
     def lose(self, ws):

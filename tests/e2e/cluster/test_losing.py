@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from mux.cluster import rescue, takeover
+from mux.cluster.this_machine import ThisMachine
 from mux.errors import Busy
 from mux.merge import preflight, queue, submit
 from mux.model import USER, Spec, State
@@ -196,6 +197,7 @@ def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
     old, new = (Workspace.open(machine.repo) for machine in machines)
     fleet.box.setenv(MUX_BOARD=None)
     new.address = old.address
+    old.cluster, new.cluster = ThisMachine(old), ThisMachine(new)
 
     def merge(ws):
         if row := submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options()):

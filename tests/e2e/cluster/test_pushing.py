@@ -1,6 +1,6 @@
 """One task's trouble with the remote, or with its machine, is no other's."""
 
-from mux.cluster import remote_target
+from mux.cluster.remote_target import RemoteTarget
 from mux.merge import discards, queue
 from mux.model import USER, State
 from mux.worktrees import shared_snapshots
@@ -36,9 +36,9 @@ def test_a_remote_that_refuses_permits_leaves_the_task_free(fleet, crew):
 def test_a_target_that_is_deleted_before_the_push_leaves_the_task_free(fleet, crew, monkeypatch):
     fleet.git("branch", "feature", "main")
     (ws,) = crew.join("alone")
-    task, push = finished(ws, "work", base="feature"), remote_target.push
+    task, push = finished(ws, "work", base="feature"), RemoteTarget.advance
     monkeypatch.setattr(
-        remote_target, "push", lambda *args: (fleet.git("branch", "-D", "feature"), push(*args))
+        RemoteTarget, "advance", lambda *args: (fleet.git("branch", "-D", "feature"), push(*args))
     )
     assert merge(ws, task).exit_code == 1
     assert discards.discard(ws, USER, task)
@@ -49,14 +49,14 @@ def test_the_rest_of_a_batch_lands_when_one_task_is_taken_over(fleet, crew, monk
     taken, left = finished(old, "taken"), finished(old, "left")
     for task in (taken, left):
         enqueue(old, task)
-    push = remote_target.push
+    push = RemoteTarget.advance
 
-    def late(ws, operation):
-        monkeypatch.setattr(remote_target, "push", push)
+    def late(target, operations):
+        monkeypatch.setattr(RemoteTarget, "advance", push)
         crew.hand(taken, old, new)
-        push(ws, operation)
+        push(target, operations)
 
-    monkeypatch.setattr(remote_target, "push", late)
+    monkeypatch.setattr(RemoteTarget, "advance", late)
     queue.drain(old)
     assert old.board.tasks.get(left).state is State.DONE
     queue.drain(new)

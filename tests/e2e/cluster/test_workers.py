@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from mux.cluster.heartbeat import Capabilities
 from mux.model import Spec
+from mux.model.machines import Capabilities
 from tests.e2e.cluster.conftest import HOLD, name_of
 from tests.support.steps import run, write
 from tests.support.waiting import until

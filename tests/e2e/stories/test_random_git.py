@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from mux.cluster import heartbeat
+from mux.cluster.this_machine import ThisMachine
 from mux.workspace import Workspace
 from tests.e2e.stories.random_git import CONFIG, Game, PullRequestGame, SharedBoardGame
 from tests.support.desk import Desk
@@ -55,7 +55,8 @@ def test_no_secret_reaches_a_shared_remote_whatever_was_done_with_git(database, 
     box.setenv(MUX_BOARD=database)
     desk = Desk(box)
     try:
-        heartbeat.renew(desk.ws, desk.ws.config())
+        desk.ws.cluster = ThisMachine(desk.ws)
+        desk.ws.cluster.renew_lease(desk.ws.config())
         outcomes = SharedBoardGame(desk, seed).play(rounds)
     finally:
         desk.ws.board.close()

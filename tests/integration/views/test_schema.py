@@ -5,7 +5,7 @@ import json
 from pydantic import TypeAdapter
 
 from mux.model import Actor, Pull
-from mux.model.machines import Machine
+from mux.model.machines import Machine, MachineFacts
 from mux.runs import interact
 from mux.views import schema
 from tests.support.jury import Jury, finding, reject
@@ -79,5 +79,10 @@ def test_the_output_about_plans(crew, mux):
 def test_a_pull_request_and_a_machine():
     pull = Pull(id=1, remote="origin", branch="work", url="https://example.invalid/pull/7")
     assert matches(schema.Pull, schema.Pull.of(pull, waiting=True))["number"] == 7
-    machine = Machine(name="a", host="h", root="/r", lease=60, heard_at=0, steady_since=0)
-    matches(schema.Machine, schema.Machine.of(machine, here=True))
+    told = {"load": 0.5, "cores": 2, "free_memory": 9, "ssh": "me@h", "trouble": None}
+    facts = MachineFacts(["claude"], [], None, ["gpu"], "ask", python="/p", pushes=True, **told)
+    times = {"lease": 60, "heard_at": 0, "steady_since": 0}
+    machine = Machine(name="a", host="h", root="/r", facts=facts, **times)
+    shown = matches(schema.Machine, schema.Machine.of(machine, here=True))
+    told |= {"agents": ["claude"], "labels": ["gpu"], "permissions": "ask"}
+    assert {key: shown[key] for key in told} == told

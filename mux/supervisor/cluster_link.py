@@ -7,7 +7,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from mux.cluster import heartbeat, rescue, rpc_server, takeover, worker_mode
+from mux.cluster import rescue, rpc_server, takeover, worker_mode
+from mux.cluster.this_machine import ThisMachine
 from mux.config.schema import Config
 from mux.errors import BoardUnreachable, MuxError
 from mux.locks import Lock
@@ -27,7 +28,8 @@ class ClusterLink:
         self._failed: set[int] = set()
         self._asked, self._written = threading.Event(), threading.Event()
         self._leaving = threading.Lock()
-        heartbeat.renew(ws, config())
+        ws.cluster = ThisMachine(ws)
+        ws.cluster.renew_lease(config())
         ws.board.machines.hear(self._written.set, self._asked.set)
         for work in (self._renew_and_serve, self._relay):
             threading.Thread(target=work, daemon=True).start()
@@ -75,7 +77,7 @@ class ClusterLink:
             try:
                 with self._leaving:
                     if time.monotonic() - renewed_at >= pause:
-                        heartbeat.renew(self._ws, config)
+                        self._ws.cluster.renew_lease(config)
                         renewed_at = time.monotonic()
                     board.errands.tidy(list(self._serving))
                     for errand in board.errands.take():
