@@ -210,6 +210,8 @@ class Postgres(Database):
     def locking_out_older(self) -> Iterator[None]:
         if self.query("SELECT to_regclass('stored_orders')")[0][0]:
             self.query("DROP VIEW orders; ALTER TABLE stored_orders RENAME TO orders")
+        elif self.query("SELECT to_regclass('orders')")[0][0]:
+            self.query("LOCK TABLE orders")  # An older worker must wait here, to meet the view.
         yield
         self.query(_LOCK_OUT)
         for (table,) in self.query(_TABLES):

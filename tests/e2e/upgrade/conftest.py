@@ -71,7 +71,7 @@ def runs_from(pid, install):
 def await_tasks(box, goal, *tasks):
     """Wait for a state or status. This costs one process, where `box.wait` may start many."""
     __tracebackhide__ = True
-    done = box.mux("wait", *tasks, "--for", goal, "--timeout", 90, code=None)
+    done = box.mux("wait", *tasks, "--for", goal, "--timeout", 60, code=None)
     assert done.returncode == 0, done.stderr + "".join(map(box.account, tasks))
 
 

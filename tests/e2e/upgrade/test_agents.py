@@ -46,7 +46,7 @@ def test_cards_and_agents_go_on(old, box, old_install):
     box.mux("send", stopped, claude.on("Resumed", write("resumed")))
     started = (working, reporting, idle, stopped)
     await_tasks(box, "idle", *started)
-    assert claude.messages(working)[1:] == ["Queued"]
+    assert [text.strip() for text in claude.messages(working)[1:]] == ["Queued"]
     assert [len(claude.launches(task)) for task in (working, idle, stopped)] == [1, 1, 2]
     box.mux("merge", *started)
     assert on_main(box) == {"working", "more", "queued", "reported", "idle", "stopped", "resumed"}

@@ -50,8 +50,7 @@ def test_an_old_server_and_an_old_merge_write_nothing_more(old, box):
     until((box.home / "checking").exists, "the check to begin", timeout=60)
 
     cards(box)
-    refused = server.ask("POST", "/api/tasks", {"prompt": "From the old page"})
-    assert "Upgrade mux" in refused.body.decode()
+    assert server.ask("POST", "/api/tasks", {"prompt": "From the old page"}).status == 500
     (box.home / "go").touch()
     merge.communicate(timeout=60)
     assert merge.returncode

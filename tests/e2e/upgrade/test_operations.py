@@ -67,7 +67,7 @@ def test_merges_and_discards_are_undone(old, box):
 
 def test_a_subtasks_merge_a_sync_a_rewind_and_a_try_go_on(old, box):
     claude = box.agent("claude")
-    task = old.new(claude.on("First", write("first")))
+    task = old.new(claude.on("First", write("first")), "--yolo")
     await_tasks(old, "review", task)
     old.mux("send", task, claude.on("Second", write("second")))
     await_tasks(old, "idle", task)
@@ -115,7 +115,7 @@ def test_operations_that_a_kill_interrupted_are_recovered(old, box):
         old.popen(*command)
         until((box.home / f"at-{place}").exists, f"the old mux to hang at {place}", timeout=60)
     old.popen("merge", queued.id)
-    until(lambda: "queue" in old.mux("log", queued.id).stdout)
+    until(lambda: "for main" in old.mux("log", queued.id).stdout)
     box.power_cut()
     for path in (box.home / "hang", box.bin / "git", old.executable):
         path.unlink()
