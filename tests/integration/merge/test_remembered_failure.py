@@ -9,7 +9,7 @@ from tests.support.steps import say, write
 @pytest.fixture
 def failed(box, desk):
     player = box.agent("claude")
-    box.config('check = "echo the sum is wrong; exit 1"')
+    box.config('check = "echo the sum is wrong; ! test -e a.txt"')
     task = box.new(player.on("Add a", write("a.txt"), say("Done.")))
     box.wait(task, state="review", status="idle")
     box.mux("merge", task, code=5)
