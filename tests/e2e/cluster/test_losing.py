@@ -4,10 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
 import pytest
 
 from mux.cluster import rescue, takeover
@@ -29,7 +30,11 @@ SHORT = "lease = 6"
 
 
 def mux_processes(machine):
-    return [p for p in machine.processes() if "mux.supervisor" in p.cmdline()]
+    found = []
+    for process in machine.processes():
+        with suppress(psutil.NoSuchProcess):  # It has ended since it was listed.
+            found += [process] * ("mux.supervisor" in process.cmdline())
+    return found
 
 
 def test_a_task_goes_on_elsewhere_and_the_old_holder_is_fenced(fleet):

@@ -110,10 +110,11 @@ def test_a_killed_migration_is_done_by_the_next_command(box, monkeypatch, applie
             patch.setattr(database, "MIGRATIONS", dict([*MIGRATIONS.items()][:applied]))
             Board(old / "board.db").close()
         with closing(sqlite3.connect(old / "board.db")) as board, board:
-            columns = board.execute("SELECT name FROM pragma_table_info('tasks')").fetchall()
-            names = ", ".join(name for (name,) in columns)
             board.execute("ATTACH ? AS whole", (str(box.root / "whole.db"),))
-            board.execute(f"INSERT INTO tasks SELECT {names} FROM whole.tasks")
+            columns = "SELECT name FROM pragma_table_info('tasks', ?)"
+            shared = board.execute(f"{columns} INTERSECT {columns}", ("main", "whole"))
+            names = ", ".join(name for (name,) in shared)
+            board.execute(f"INSERT INTO tasks ({names}) SELECT {names} FROM whole.tasks")
     for step in itertools.count(0, stride):
         path = shutil.copytree(old, box.root / f"board-{step}") / "board.db"
         killed = killed_at(step, None, lambda path=path: Board(path))
