@@ -34,8 +34,16 @@ class Events(Table[Event]):
         self, task_id: int | None, actor: Actor, kind: str, text: str, *, is_holdup: bool = False
     ) -> None:
         """Log an event. Call this in the transaction of the change that it describes."""
-        said = {"kind": kind, "text": one_line(text, 1000), "is_holdup": is_holdup}
-        self.insert(task_id=task_id, at=time.time(), actor=actor.name, **said)
+        sql = "INSERT INTO events (task_id, at, actor, kind, text) VALUES (?, ?, ?, ?, ?)"
+        values = (task_id, time.time(), actor.name, kind, one_line(text, 1000))
+        with self._db.transaction():
+            self._db.query(sql, values)
+            if is_holdup:
+                self._db.query("INSERT INTO holdups SELECT max(id) FROM events")
+
+    def _select(self, where: str, *values: object) -> list[Event]:
+        is_holdup = "EXISTS (SELECT 1 FROM holdups WHERE event_id = events.id) AS is_holdup"
+        return self._records(f"SELECT *, {is_holdup} FROM events WHERE {where}", values)
 
     def cursor(self) -> int:
         """A value that changes whenever the board does."""

@@ -612,4 +612,11 @@ MIGRATIONS: dict[str, str] = {
                 ELSE action
             END
     """,
+    # Keep the columns of `events` as they are. An older command reads them as it ends, and would
+    # report a new one as damage, in place of the notice to upgrade.
+    "holdups": """
+        CREATE TABLE holdups (event_id INTEGER NOT NULL UNIQUE REFERENCES events ON DELETE CASCADE);
+        INSERT INTO holdups SELECT id FROM events WHERE is_holdup = 1;
+        ALTER TABLE events DROP COLUMN is_holdup
+    """,
 }
