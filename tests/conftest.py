@@ -9,6 +9,8 @@ import sys
 
 import pytest
 
+from mux.db.sqlite import Sqlite
+from tests.support import template_board
 from tests.support.board import add, board_url, each_database, running, unwatched, ws
 from tests.support.clis import CLIS
 from tests.support.clock import clock
@@ -58,6 +60,11 @@ def fork_server():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def board_copier(tmp_path_factory):
+    return template_board.copying(tmp_path_factory.mktemp("board") / "board.db")
+
+
 def ram_disk():
     """/dev/shm, unless it is small or runs no programs, as in a container. Otherwise /tmp."""
     disk = os.statvfs("/dev/shm")
@@ -70,6 +77,7 @@ def box(request, monkeypatch, template):
     is_quick = sys.platform == "linux" and E2E not in request.path.parents
     if is_quick:
         monkeypatch.setattr(subprocess, "run", request.getfixturevalue("fork_server").run)
+        monkeypatch.setattr(Sqlite, "_create", request.getfixturevalue("board_copier"))
     sandbox = Sandbox(monkeypatch, template, ram_disk() if is_quick else "/tmp")
     yield sandbox
     if log := sandbox.close():

@@ -94,10 +94,8 @@ class Database(Protocol):
         return migration
 
     def locking_out_older(self) -> AbstractContextManager[None]:
-        """Migrate within this block. Afterwards, the database refuses an older mux's writes.
-
-        A process checks the migrations only as it starts, so one that is running would go on.
-        """
+        """Migrate within this block. Afterwards, a server refuses an older mux's writes."""
+        return nullcontext()
 
     def migrate(self) -> None:
         if not self._missing_migrations():

@@ -578,8 +578,7 @@ MIGRATIONS: dict[str, str] = {
         UPDATE messages SET note_kind = CASE note
             WHEN 'no empty input box is in sight' THEN 'no box'
             WHEN 'there is a draft in the input box' THEN 'draft' END
-        WHERE state = 'queued';
-        ALTER TABLE events ADD COLUMN is_holdup INTEGER NOT NULL DEFAULT 0
+        WHERE state = 'queued'
     """,
     "rounds": """
         ALTER TABLE tasks ADD COLUMN rounds TEXT NOT NULL DEFAULT '{}';
@@ -615,8 +614,6 @@ MIGRATIONS: dict[str, str] = {
     # Keep the columns of `events` as they are. An older command reads them as it ends, and would
     # report a new one as damage, in place of the notice to upgrade.
     "holdups": """
-        CREATE TABLE holdups (event_id INTEGER NOT NULL UNIQUE REFERENCES events ON DELETE CASCADE);
-        INSERT INTO holdups SELECT id FROM events WHERE is_holdup = 1;
-        ALTER TABLE events DROP COLUMN is_holdup
+        CREATE TABLE holdups (event_id INTEGER NOT NULL UNIQUE REFERENCES events ON DELETE CASCADE)
     """,
 }

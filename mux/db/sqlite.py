@@ -9,17 +9,11 @@ from pathlib import Path
 
 from mux.db.database import OUTDATED, Database
 from mux.db.migrations import MIGRATIONS
-from mux.errors import BadBoard, MuxError
+from mux.errors import BadBoard, MuxError, NewerBoard
 from mux.util.text import one_line
 
 BACKUPS = "backups"
 _BUSY_TIMEOUT_MS = 60_000
-"""Never change it. A connection adds the number of migrations that it knows, because the timeout is
-a value that a trigger can read from any connection: mux's first release has it at exactly this."""
-_PLAIN_TABLES = (
-    "SELECT name FROM sqlite_master WHERE type = 'table'"
-    " AND name NOT GLOB 'sqlite_*' AND name NOT GLOB 'text_index*'"
-)
 _MAX_SPARES = 4
 _SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
 
@@ -33,6 +27,7 @@ class Sqlite(Database):
     def __init__(self, path: Path) -> None:
         self.path, self.name, self.folder = path, str(path), path.parent
         self.has_written = False
+        self._migrations = len(MIGRATIONS)
         self._local = threading.local()
         self._spares: list[sqlite3.Connection] = []
         if not path.exists():
@@ -42,6 +37,8 @@ class Sqlite(Database):
     def query(self, sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
         try:
             connection = self._connection()
+            if sql.startswith(("INSERT", "UPDATE", "DELETE")):
+                self._require_current(connection)
             rows = connection.execute(sql, values).fetchall()
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise self._to_mux_error(error) from error
@@ -49,6 +46,11 @@ class Sqlite(Database):
             self._local.announced, self.has_written = connection.total_changes, True
             self.announce()
         return rows
+
+    def _require_current(self, connection: sqlite3.Connection) -> None:
+        """Refuse to write once a newer mux has migrated the board under this process."""
+        if connection.execute("SELECT count(*) FROM migrations").fetchone()[0] > self._migrations:
+            raise NewerBoard(f"cannot use the board {self.path}: {OUTDATED}")
 
     def version(self) -> int:
         return int(self.query("PRAGMA data_version")[0][0])
@@ -98,18 +100,6 @@ class Sqlite(Database):
             self.query("INSERT INTO text_index (text_index) VALUES ('optimize')")
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    @contextmanager
-    def locking_out_older(self) -> Iterator[None]:
-        yield
-        known = f"(SELECT timeout - {_BUSY_TIMEOUT_MS} FROM pragma_busy_timeout)"
-        for (table,) in self.query(_PLAIN_TABLES):
-            for change in ("INSERT", "UPDATE", "DELETE"):
-                self.query(
-                    f"CREATE TRIGGER IF NOT EXISTS outdated_{change}_{table} BEFORE {change}"
-                    f" ON {table} WHEN {known} BETWEEN 0 AND (SELECT count(*) - 1 FROM migrations)"
-                    f" BEGIN SELECT RAISE(ABORT, '{OUTDATED}'); END"
-                )
-
     def close(self) -> None:
         """Close this thread's connection."""
         if connection := self._local.__dict__.pop("connection", None):
@@ -140,8 +130,7 @@ class Sqlite(Database):
             uri=True,
         )
         connection.row_factory = sqlite3.Row
-        connection.execute(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT_MS + len(MIGRATIONS)}")
-        connection.execute("PRAGMA trusted_schema = ON")  # Lets a trigger read that timeout.
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT_MS}")
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
 

@@ -27,6 +27,9 @@ import threading
 import traceback
 from pathlib import Path
 
+from mux.db.sqlite import Sqlite
+from tests.support import template_board
+
 MUX = Path(sys.executable).parent / "mux"
 _SUPERVISOR = [sys.executable, "-P", "-m", "mux.supervisor"]
 _LANG = "C.UTF-8"
@@ -47,9 +50,9 @@ class ForkServer:
             listener.bind(self._address)
             listener.listen(64)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", __file__, str(listener.fileno()), "x" * _PADDING],
+                [sys.executable, "-m", __name__, str(listener.fileno()), "x" * _PADDING],
                 env=env,
-                cwd="/",
+                cwd=Path(__file__).parents[2],
                 stdin=subprocess.PIPE,
                 pass_fds=[listener.fileno()],
             )
@@ -181,6 +184,8 @@ def _preload():
 
 
 if __name__ == "__main__":
+    del sys.path[0]  # As `mux` has it: without the working directory.
+    Sqlite._create = template_board.copying(Path.home() / "board.db")
     _preload()
     server = socket.socket(fileno=int(sys.argv[1]))
     _become(server.getsockname(), *_serve(server))

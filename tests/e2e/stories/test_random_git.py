@@ -1,6 +1,6 @@
 """Whatever agents and the user do with git, the task's work lands, and nothing else.
 
-`SEEDS=100-200 pytest tests/landing/test_random_git.py -m slow` plays other games.
+`SEEDS=100-200 pytest tests/e2e/stories/test_random_git.py -m slow` plays other games.
 """
 
 import os
