@@ -36,11 +36,12 @@ class Shape:
     @classmethod
     def of(cls, record: object = None, /, **given: object) -> Json:
         """The record as JSON. `given` holds the finished values of keys that the record lacks."""
-        return cls._builder(*given)(record) | {k.rstrip("_"): v for k, v in given.items()}
+        made = {name: get(record) for name, get in cls._getters(*given)}
+        return made | {name.rstrip("_"): value for name, value in given.items()} if given else made
 
     @classmethod
     def each(cls, records: Iterable[object]) -> list[Json]:
-        return list(map(cls._builder(), records))
+        return list(map(cls.of, records))
 
     @classmethod
     def declared(cls) -> dict[str, Key]:
@@ -73,37 +74,24 @@ class Shape:
 
     @classmethod
     @cache
-    def _builder(cls, *given: str) -> Callable[[object], Json]:
-        """A function from a record to JSON. For speed, one call reads all plain attributes."""
+    def _getters(cls, *given: str) -> list[tuple[str, Getter]]:
+        """A getter for each key that is present. For a `given` one, it only keeps the place."""
         declared, skipped = cls.declared(), {name.rstrip("_") for name in given}
         if unknown := skipped - declared.keys():
             raise TypeError(f"{cls.__name__} has no key {unknown.pop()}")
-        paths: dict[str, str] = {}
-        computed: list[tuple[str, Getter]] = []
-        nested: list[tuple[str, Getter]] = []
-        for name, (source, _, optional, kind) in declared.items():
-            if optional and name not in skipped:
-                continue
-            paths[name] = "__class__"  # Any attribute will do to keep the key's place.
-            if name in skipped:
-                continue
-            if callable(source):
-                computed.append((name, source))
-                continue
-            paths[name] = source or name
-            for inner in (kind, *get_args(kind)):
-                if isinstance(inner, type) and issubclass(inner, Shape):
-                    nested.append((name, inner.each if get_origin(kind) is list else inner.of))
-        names = tuple(paths)
-        read = attrgetter(*paths.values(), "__class__")  # With two paths or more, it gives a tuple.
+        return [
+            (name, (lambda _: None) if name in skipped else _getter(k.source or name, k.type))
+            for name, k in declared.items()
+            if name in skipped or not k.optional
+        ]
 
-        def build(record: object) -> Json:
-            made = dict(zip(names, read(record), strict=False))
-            for name, compute in computed:
-                made[name] = compute(record)
-            for name, convert in nested:
-                if made[name]:
-                    made[name] = convert(made[name])
-            return made
 
-        return build
+def _getter(source: str | Getter, kind: Any) -> Getter:
+    if callable(source):
+        return source
+    read = attrgetter(source)
+    for inner in (kind, *get_args(kind)):
+        if isinstance(inner, type) and issubclass(inner, Shape):
+            convert: Getter = inner.each if get_origin(kind) is list else inner.of
+            return lambda record: (value := read(record)) and convert(value)
+    return read
