@@ -24,7 +24,7 @@ from mux.model import (
 )
 from mux.runs import budgets, free_memory, start
 from mux.runs.slots import free_slots, holds_slot
-from mux.scheduler import old_deciders, task_views
+from mux.scheduler import task_views
 from mux.scheduler.next_step import Step, next_step
 from mux.tasks import actors, transitions
 from mux.util import globs
@@ -205,7 +205,6 @@ def _candidates(
     default = config.agent or order.default_agent
     ended = [card for card in cards if order.is_unattended and card.run and not card.run.live]
     views = task_views.of_cards(ws, ended, config.review)
-    old_deciders.compare(ws, config.review, views, whole=False)
     interrupted = (view.card.task.id for view in views if next_step(view) is Step.RESUME)
     back = [task_id for task_id in interrupted if task_id not in under_way][:free]
     with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from mux.config.schema import ReviewSettings
 from mux.model import Card, CheckStatus, Fault, Landing, RunOrder, State
-from mux.scheduler import old_deciders
 from mux.scheduler.next_step import Step, TaskView, next_step
 from mux.workspace import Workspace
 
@@ -27,7 +26,6 @@ def due(ws: Workspace, panel: ReviewSettings = _NO_REVIEWERS) -> dict[Step, list
             ids.update(row.task_id for row in board.landings.returned())
             ids.update(board.tasks.to_auto_close(), board.reviews.driven() if panel.voters else ())
         views = of_cards(ws, board.cards_of(ids), panel)
-        old_deciders.compare(ws, panel, views, whole=True)
     for view in views:
         if step := next_step(view):
             steps.setdefault(step, []).append(view)
@@ -36,9 +34,7 @@ def due(ws: Workspace, panel: ReviewSettings = _NO_REVIEWERS) -> dict[Step, list
 
 def of_task(ws: Workspace, task_id: int, panel: ReviewSettings = _NO_REVIEWERS) -> TaskView:
     with ws.board.transaction(write=False):
-        views = of_cards(ws, [ws.board.card(task_id)], panel)
-        old_deciders.compare(ws, panel, views, whole=False)
-        return views[0]
+        return of_cards(ws, [ws.board.card(task_id)], panel)[0]
 
 
 def of_cards(ws: Workspace, cards: Sequence[Card], panel: ReviewSettings) -> list[TaskView]:
