@@ -167,14 +167,12 @@ class Workspace:
         with in_order(self.state, lock, key, waits=timeout != 0) as name:
             file = FileLock(private_dir(self.state / "locks") / name.replace(" ", "-"), mode=0o600)
             try:
-                file.acquire(timeout, poll_interval=0.01)
+                held = file.acquire(timeout, poll_interval=0.01)
             except Timeout:
                 message = f"another mux command is busy with {name}"
                 raise Busy(message, "Try again shortly.") from None
-            try:
+            with held:
                 yield
-            finally:
-                file.release()
 
     @property
     def bell(self) -> Path:

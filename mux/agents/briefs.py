@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 from mux.agents import catalog, commit_proposals, handoffs, roles
 from mux.agents.prompts import LABEL
@@ -24,7 +23,10 @@ def brief(ws: Workspace, task: Task, config: Config, agent: Profile) -> str:
     """The first prompt for the task's agent. Empty if the task has only a title."""
     if not task.prompt or agent.unrestricted:
         return task.prompt
-    parts = own_part(task, config)
+    parts = [task.prompt]  # The task's own paragraphs are never shortened.
+    if task.accept:
+        parts.append("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.accept)]))
+    parts += configured_part(task, config)
     is_command = _COMMAND.match(labelled(task.prompt, agent))  # A command would take it as args.
     if commit_proposals.can_propose(agent) and not (task.read_only or task.parent or is_command):
         parts.append(commit_proposals.request(ws, task))
@@ -43,14 +45,6 @@ def labelled(prompt: str, agent: Profile) -> str:
     return f"{LABEL} {prompt}" if agent.label and re.match(agent.label, prompt) else prompt
 
 
-def own_part(task: Task, config: Config) -> list[str]:
-    """The paragraphs that are never shortened."""
-    parts = [task.prompt]
-    if task.accept:
-        parts.append("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.accept)]))
-    return [*parts, *configured_part(task, config)]
-
-
 def configured_part(task: Task, config: Config) -> list[str]:
     """The paragraphs from the configuration: role, team and project instructions."""
     parts = roles.briefing(config, task)
@@ -66,14 +60,6 @@ def scopes_of(ws: Workspace, task: Task) -> list[str]:
         root = ws.board.tasks.get(root.parent)
     groups = {"plan": root.plan, "team": task.team, "task": task.id}
     return [PROJECT, *(f"{kind}:{name}" for kind, name in groups.items() if name)]
-
-
-class _Entry(Protocol):
-    @property
-    def whole(self) -> str: ...
-
-    @property
-    def line(self) -> str: ...
 
 
 @dataclass
@@ -112,6 +98,9 @@ class _HandoffEntry:
     @property
     def line(self) -> str:
         return f"- Task {self.task_id}: {one_line(self._report.title, 60)} > {self._report.line}"
+
+
+_Entry = _NoteEntry | _HandoffEntry
 
 
 @dataclass

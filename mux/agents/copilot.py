@@ -32,13 +32,9 @@ def _with_tools(setting: LaunchContext, args: list[str]) -> list[str]:
         setting.worktree / ".mcp.json",
         setting.worktree / ".github/mcp.json",
     )
-    server: dict[str, object] = {
-        "type": "http",
-        "url": setting.tools,
-        "headers": mcp_access.headers(),
-    }
-    server |= {"tools": ["*"], "timeout": mcp_access.TIMEOUT * 1000}
-    file = write_private(setting.run_dir / "mcp.json", json.dumps({"mcpServers": {name: server}}))
+    server = {"type": "http", "url": setting.tools, "headers": mcp_access.headers()}
+    servers = {name: server | {"tools": ["*"], "timeout": mcp_access.TIMEOUT * 1000}}
+    file = write_private(setting.run_dir / "mcp.json", json.dumps({"mcpServers": servers}))
     # Read-only mode has an allow list of tools, so mux's tools are added to it.
     ours = ",".join(f"{name}-{tool}" for tool in mcp_access.TOOLS)
     lists = [word for word in setting.agent.read_only_args if word.startswith("--available-tools=")]

@@ -1,6 +1,5 @@
 """Which agents are installed, in which version, and what mux can do with each."""
 
-import os
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -88,5 +87,4 @@ def _version(agent: Profile, env: Mapping[str, str]) -> str | None:
 
 def _run(agent: Profile, args: list[str], env: Mapping[str, str]) -> process.Finished:
     argv = [catalog.find_program(agent.program, env) or agent.program, *args]
-    mark = os.urandom(8).hex()
-    return process.run_to_end(argv, cwd=Path.home(), env=env, mark=mark, time_limit=_TIMEOUT)
+    return process.run_to_end(argv, cwd=Path.home(), env=env, time_limit=_TIMEOUT)

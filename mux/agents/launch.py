@@ -198,12 +198,8 @@ def _startup(
             return with_args(agent.resume_args), known, nudge
     wants_id = agent.session_args or "{conversation}" in "".join(command)
     conversation = str(uuid.uuid4()) if wants_id else None
-    if previous and brief:
-        brief = (
-            ""
-            if agent.unrestricted
-            else f"{prompts.for_work_in_progress(brief)}\n\n{news}".rstrip()
-        )
-    elif previous and not agent.unrestricted:
-        brief = news
+    if previous and agent.unrestricted:
+        brief = ""
+    elif previous:
+        brief = f"{prompts.for_work_in_progress(brief)}\n\n{news}".rstrip() if brief else news
     return with_args(agent.session_args), conversation, brief

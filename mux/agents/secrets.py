@@ -55,10 +55,8 @@ def hide(text: str, values: Mapping[str, str]) -> str:
 
 def of_run(ws: Workspace, run: Run) -> dict[str, str]:
     """The values to hide in a run's output. They are reloaded each time to avoid a copy."""
-    try:
-        asker = environment.load(ws.run_dir(run.task_id, run.id) / environment.RUN_ENV_FILE)
-    except FileNotFoundError:
-        asker = {}
+    file = ws.run_dir(run.task_id, run.id) / environment.RUN_ENV_FILE
+    asker = environment.load_if_there(file) or {}
     inherited = {k: v for k, v in asker.items() if _INHERITED_SECRET.fullmatch(f"{k}={v}")}
     try:
         return inherited | for_agent(ws, ws.sources.load(), run.agent, asker)

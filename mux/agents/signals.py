@@ -13,14 +13,7 @@ from mux.util.text import plain
 
 _HALTED = "Halted"
 _TEXT_LIMIT = 20_000
-_REPORTS: dict[str, SignalKind] = {
-    "working": "working",
-    "waiting": "waiting",
-    "idle": "idle",
-    "limited": "limited",
-    "compacting": "compacting",
-    "compacted": "compacted",
-}
+_STATUSES: list[SignalKind] = ["working", "waiting", "idle", "limited", "compacting", "compacted"]
 _REPORTED = UsageFields(key="{run}", input=["input"], output=["output"], cost="cost")
 """The usage fields of `mux report`, which are totals for the calling run."""
 Value = TypeVar("Value")
@@ -88,7 +81,7 @@ def translate(entry: Entry, agent: Profile) -> Signal | None:
         return Signal("halted", entry.at)
     if entry.event != REPORT:
         return interpret(agent.hooks, entry.event, payload, entry.at, Source.HOOKS)
-    kind = _REPORTS.get(dig(payload, str, "status") or "")
+    kind = next((status for status in _STATUSES if status == dig(payload, str, "status")), None)
     text = plain(dig(payload, str, "message") or "")[-_TEXT_LIMIT:]
     used, window = tokens(payload, "used"), tokens(payload, "window")
     spent = _spent(payload, _REPORTED)

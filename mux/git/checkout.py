@@ -55,11 +55,10 @@ def write_files(git: Git, tree: str, paths: Iterable[str]) -> None:
 
 def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
     """The user's edits and files, ignored ones too, that these changes would overwrite."""
-    assert git.work_tree
     blocked = (differing(git, old) | differing(git, "--cached", old)) & changed.keys()
     for path in (path for path, how in changed.items() if how == "A"):
         for place in (Path(path), *Path(path).parents[:-1]):
-            file = git.work_tree / place
+            file = git.folder / place
             if file.is_symlink() or file.is_file():
                 if changed.get(str(place)) != "D":
                     blocked.add(str(place))
@@ -95,15 +94,14 @@ def follow(git: Git, old: str, new: str) -> None:
 
 def undo_follow(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:
     """Undo `follow`, however far it got. git writes the files first, and the index last."""
-    assert git.work_tree
     with git.temp_index() as spare:
         spare.line("read-tree", new)  # A new index, so that no index flag hides an edit.
         unlike_new = differing(spare)
     edited = differing(git)
     for path in (path for path, how in changed.items() if how == "A" or path in edited):
         if changed[path] != "D" and path in unlike_new and _is_half_written(git, new, path):
-            (git.work_tree / path).unlink()
-    missing = {path for path in changed if not os.path.lexists(git.work_tree / path)}
+            (git.folder / path).unlink()
+    missing = {path for path in changed if not os.path.lexists(git.folder / path)}
     unlike_new |= missing
     written = [
         path
@@ -118,8 +116,7 @@ def undo_follow(git: Git, old: str, new: str, changed: Mapping[str, str]) -> Non
 
 def _is_half_written(git: Git, commit: str, path: str) -> bool:
     """Whether the file is a prefix of its version in `commit`, as git leaves it on a full disk."""
-    assert git.work_tree
-    file = git.work_tree / path
+    file = git.folder / path
     if file.is_symlink() or not file.is_file():
         return False
     whole = git.ask("cat-file", "--filters", f"{commit}:{path}", ok=None)

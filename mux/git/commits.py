@@ -56,8 +56,7 @@ def make(
         # Unset the mark, so that a gpg-agent started here lives on and keeps the passphrase.
         argv = ["env", "-u", MARK, "git", f"--git-dir={git.git_dir}", "commit-tree"]
         argv += ["-S" if sign else "--no-gpg-sign", *links, "-F", file.name, tree]
-        mark = os.urandom(8).hex()
-        made = run_to_end(argv, cwd=git.git_dir, env=env, mark=mark, time_limit=PATIENCE)
+        made = run_to_end(argv, cwd=git.git_dir, env=env, time_limit=PATIENCE)
     if made.code == 0:
         return made.output.rpartition("\n")[2]
     git.line("rev-list", "--no-walk", tree, *parents, "--")  # Raises if a `git gc` has pruned one.

@@ -1,6 +1,5 @@
 """The only module that talks to GitHub, through `gh`. All text that it returns is untrusted."""
 
-import os
 import re
 import shutil
 from collections.abc import Mapping
@@ -235,7 +234,6 @@ class GitHub:
             [require_gh(env), *args],
             cwd=self.folder,
             env=env | _UNATTENDED,
-            mark=os.urandom(8).hex(),
             time_limit=TIMEOUT,
             question=stdin,
         )

@@ -51,12 +51,11 @@ def added_behind_filters(worktree: Git, old: str, paths: Sequence[str]) -> list[
 
     What LFS or git-crypt stores for a file shows none of its lines.
     """
-    assert worktree.work_tree
     filters = _attribute(worktree, "filter", paths)
     filtered = [path for path in paths if filters[path] not in ("unspecified", "unset")]
     found = []
     for path, size in _sizes(worktree, filtered).items():
-        file = worktree.work_tree / path
+        file = worktree.folder / path
         if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST:
             continue
         if now := _count(os.fsdecode(file.read_bytes()), size):

@@ -1,6 +1,5 @@
 """Talking to a remote: as the user, with a time limit, and never with a prompt."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -111,9 +110,7 @@ def _ask(git: Git, what: str, args: Sequence[str], env: Mapping[str, str], timeo
     argv = [*_UNATTENDED, f"--git-dir={git.git_dir}", *git.overrides(), *args]
     folder = git.work_tree or git.git_dir  # A remote's path may be relative to the checkout.
     env = {**env, "LC_ALL": "C"}
-    ran = run_to_end(
-        argv, cwd=folder, env=env, mark=os.urandom(8).hex(), time_limit=timeout, question=""
-    )
+    ran = run_to_end(argv, cwd=folder, env=env, time_limit=timeout, question="")
     if ran.code == 0:
         return ran.answer
     late = f": no answer in {count(round(timeout), 'second')}" if ran.code is None else ""

@@ -118,6 +118,8 @@ class Repository(Git):
 
         `attributes` is the checkout whose `.gitattributes` say how files are merged.
         """
+        if ours == base:
+            return self.tree_of(theirs), []
         # git 2.39 has no --merge-base, so both sides become throwaway children of the base.
         sides = [self.wrap(f"{side}^{{tree}}", base) for side in (ours, theirs)]
         answer = replace(self, work_tree=attributes).ask(

@@ -54,6 +54,12 @@ class Git:
     is_whole: bool = False
 
     @property
+    def folder(self) -> Path:
+        """The work tree, for code that is only given a `Git` that has one."""
+        assert self.work_tree
+        return self.work_tree
+
+    @property
     def common_dir(self) -> Path:
         """The git folder that all worktrees of the repository share."""
         is_linked = (self.git_dir / "commondir").exists()

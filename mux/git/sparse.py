@@ -60,5 +60,4 @@ def _skipped(git: Git) -> set[str]:
 
 
 def _absent(git: Git, paths: Iterable[str]) -> set[str]:
-    assert git.work_tree
-    return {path for path in paths if not os.path.lexists(git.work_tree / path)}
+    return {path for path in paths if not os.path.lexists(git.folder / path)}

@@ -72,7 +72,7 @@ def mark_unmerged(git: Git, sides: Mapping[str, Sequence[str]], unmarked: Collec
     trees = {tree: in_tree(git, tree) for tree in {t for three in sides.values() for t in three}}
     lines = []
     for path, three in sides.items():
-        if _written_at(_file(git, path)) is None:
+        if _written_at(git.folder / path) is None:
             continue  # The old name of a file that was moved. The new names are listed too.
         found = {n: trees[tree][path] for n, tree in enumerate(three, 1) if path in trees[tree]}
         # git makes up a name for a file whose own name a folder has taken.
@@ -81,20 +81,19 @@ def mark_unmerged(git: Git, sides: Mapping[str, Sequence[str]], unmarked: Collec
         lines += [f"{mode} {blob} {stage}\t{path}" for stage, (mode, blob) in found.items()]
     git.fields("update-index", "-z", "--index-info", paths=lines)
     stages = _stages(git)
-    times = {path: _written_at(_file(git, path)) for path in unmarked if path in stages}
+    times = {path: _written_at(git.folder / path) for path in unmarked if path in stages}
     _write(git, _Record(merge, stages, times))
 
 
 def disregard_writes(git: Git) -> None:
     """Do not count any write so far as resolving a conflict. Call after mux has run `setup`."""
     if record := _read(git):
-        times = {path: _written_at(_file(git, path)) for path in record.unmarked}
+        times = {path: _written_at(git.folder / path) for path in record.unmarked}
         _write(git, replace(record, unmarked=times))
 
 
 def _is_untouched(git: Git, path: str, written_at: int | None) -> bool:
-    assert git.work_tree
-    return not git.work_tree.is_dir() or _written_at(_file(git, path)) == written_at
+    return not git.folder.is_dir() or _written_at(git.folder / path) == written_at
 
 
 def _stages(git: Git) -> dict[str, list[str]]:
@@ -103,11 +102,6 @@ def _stages(git: Git) -> dict[str, list[str]]:
         entry, _, path = line.partition("\t")
         found.setdefault(path, []).append(entry)
     return found
-
-
-def _file(git: Git, path: str) -> Path:
-    assert git.work_tree
-    return git.work_tree / path
 
 
 def _written_at(file: Path) -> int | None:

@@ -32,7 +32,6 @@ from mux.worktrees import (
     setup_steps,
     snapshot,
     submodules,
-    sync_forks,
     trash,
 )
 from mux.worktrees.selection import Reason
@@ -251,7 +250,7 @@ def _next_head(
     git, fork, worktree = ws.git, taken.fork, folders.git_of(task)
     heads = commits.read(git, taken.commit).parents
     if unmerged.is_left_by_sync(worktree):  # This merge takes its place.
-        heads, fork = heads[:1], sync_forks.before_open_merge(ws, task) or fork
+        heads, fork = heads[:1], forks.before_open_merge(ws, task) or fork
     elif fork == tip:
         return heads[0], None
     ends = [tip] if task.adopted else [tip, taken.fork]  # The user's branch never loses a commit.

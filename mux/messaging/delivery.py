@@ -151,7 +151,7 @@ class PaneSender:
         self.ws.board.outbox.update(
             message.id, enters=message.enters + 1, entered_at=time.time(), shown=_fingerprints(look)
         )
-        self.ws.panes.press_enter(self.pane)
+        self.ws.panes.press(self.pane, "Enter")
 
     def _doubt(self, message: Message, why: str) -> None:
         board = self.ws.board

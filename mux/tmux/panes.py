@@ -10,7 +10,7 @@ from pathlib import Path
 from mux.errors import TmuxFailed
 from mux.tmux import attachment
 from mux.tmux.server import Server
-from mux.util.files import write_private
+from mux.util.files import opened, write_private
 
 WIDTH, HEIGHT = 120, 50  # Any wider, and Claude Code gives half of it to a side panel.
 _FORMAT = "\t".join(
@@ -68,22 +68,16 @@ class Pane:
     def reads_lines(self) -> bool:
         """Whether the terminal is in canonical mode, which truncates long input lines."""
         try:
-            descriptor = os.open(self.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+            with opened(self.tty, os.O_RDONLY) as descriptor:
+                return bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
         except OSError:
             return True
-        try:
-            return bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
-        finally:
-            os.close(descriptor)
 
     def awaits_input(self) -> bool:
         """Whether a program is blocked reading this terminal. Only Linux tells."""
         try:
-            descriptor = os.open(self.tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
-            try:
+            with opened(self.tty, os.O_RDONLY) as descriptor:
                 os.read(descriptor, 0)
-            finally:
-                os.close(descriptor)
         except OSError as error:
             return isinstance(error, BlockingIOError)  # The reader holds the terminal's lock.
         return False
@@ -178,9 +172,6 @@ class Panes:
             )
         finally:
             source.unlink()
-
-    def press_enter(self, pane: Pane) -> None:
-        self.press(pane, "Enter")
 
     def press(self, pane: Pane, key: str) -> None:
         """Send one character, or a key by its tmux name."""

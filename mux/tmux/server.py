@@ -95,7 +95,6 @@ def _socket_folder() -> Path:
 
 class Server:
     def __init__(self, state: Path) -> None:
-        self._state = state
         self._record_file = state / "tmux.json"
         self._mark = f"tmux:{state}"
 

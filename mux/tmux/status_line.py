@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from mux.tmux.panes import Panes
+from mux.util.files import opened
 from mux.util.text import key_name
 
 _NEXT = """run-shell -C "switch-client -t '#{@mux_next}'\""""
@@ -34,12 +35,8 @@ def show_waiting(panes: Panes, tags: Sequence[str], key: str) -> None:
     usual = f"{stops[0] if stops else ''} {len(waiting)}"
     for pane_id, _, shown in (line.partition(" ") for line in panes.server.ask(listing)):
         if pane_id not in stops and shown != usual:
-            panes.server.ask(
-                *(
-                    ["set-option", "-u", "-t", pane_id, name]
-                    for name in ("@mux_next", "@mux_waiting")
-                )
-            )
+            unset = ["set-option", "-u", "-t", pane_id]
+            panes.server.ask([*unset, "@mux_next"], [*unset, "@mux_waiting"])
 
 
 def _set_next(where: list[str], pane_id: str, waiting: int) -> list[list[str]]:
@@ -54,9 +51,6 @@ def ring(panes: Panes) -> None:
     if not panes.all():
         return
     for tty in panes.server.ask(["list-clients", "-F", "#{client_tty}"]):
-        with suppress(OSError):  # It has just left, or takes no output now.
-            descriptor = os.open(tty, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
-            try:
-                os.write(descriptor, b"\a")
-            finally:
-                os.close(descriptor)
+        # It may have just left, or take no output now.
+        with suppress(OSError), opened(tty, os.O_WRONLY) as descriptor:
+            os.write(descriptor, b"\a")

@@ -30,13 +30,9 @@ def show(server: Server, pane_id: str, key: str, place: Place) -> None:
     tag = f"{ours}:{pane_id}"
     scope = ["-s"] if how == "window" else []
     listing = f"#{{pane_id}} #{{window_id}} #{{session_id}} #{{pane_dead}} #{{{_SHOWS}}}"
-    panes = [
-        line.split(" ", 4)
-        for line in send(theirs, ["list-panes", *scope, "-t", here, "-F", listing])
-    ]
-    if not (
-        places := [f"{session}:{window}" for pane, window, session, *_ in panes if pane == here]
-    ):
+    lines = send(theirs, ["list-panes", *scope, "-t", here, "-F", listing])
+    panes = [line.split(" ", 4) for line in lines]
+    if not (sessions := [session for pane, _, session, *_ in panes if pane == here]):
         raise TmuxFailed("tmux does not know this pane", "Attach with `--here`.")
     for pane, window, session, *state in panes:
         if state == ["0", tag]:
@@ -47,7 +43,7 @@ def show(server: Server, pane_id: str, key: str, place: Place) -> None:
     name, folder = name.replace("#", "##"), folder.replace("#", "##")
     opening = ["split-window", "-h", "-t", here]
     if how == "window":
-        opening = ["new-window", "-t", f"{places[0].partition(':')[0]}:", "-n", name]
+        opening = ["new-window", "-t", f"{sessions[0]}:", "-n", name]
     client = ["env", "-u", "TMUX", "tmux", "-u", "-N", "-S", ours, "attach-session", "-t", pane_id]
     (pane,) = send(theirs, [*opening, "-P", "-F", "#{pane_id}", "-c", folder, "--", *client])
     send(

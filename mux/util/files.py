@@ -4,7 +4,8 @@ import codecs
 import errno
 import io
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -68,19 +69,25 @@ def trim_log(log: Path, limit: int) -> None:
             stream.write(end)
 
 
+@contextmanager
+def opened(path: Path | str, flags: int) -> Iterator[int]:
+    """A descriptor that never blocks, even for a FIFO, and never takes control of a terminal."""
+    descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
 def ring(bell: Path, sound: bytes = b"!") -> bool:
     """Wake a FIFO's reader. False if there is none; an empty `sound` only tests for one."""
     try:
-        descriptor = os.open(bell, os.O_WRONLY | os.O_NONBLOCK)
+        with opened(bell, os.O_WRONLY) as descriptor:
+            os.write(descriptor, sound)
+    except BlockingIOError:  # The FIFO is full, so the reader will wake anyway.
+        pass
     except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENXIO):
+        if error.errno in (errno.ENOENT, errno.ENXIO, errno.EPIPE):
             return False
         raise
-    try:
-        with suppress(BlockingIOError):  # The FIFO is full, so the reader will wake anyway.
-            os.write(descriptor, sound)
-    except BrokenPipeError:
-        return False
-    finally:
-        os.close(descriptor)
     return True

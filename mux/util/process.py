@@ -110,17 +110,18 @@ def run_to_end(
     *,
     cwd: Path,
     env: Mapping[str, str],
-    mark: str,
     time_limit: float,
+    mark: str | None = None,
     log_file: Path | None = None,
     question: str | None = None,
     watch: Callable[[], None] = lambda: None,
 ) -> Finished:
-    """Run a command with no terminal. Whatever it leaves running is ended.
+    """Run a command with no terminal. Whatever it leaves running is ended, found by its `mark`.
 
     With a `question` as its input, its standard output is kept apart, as the answer.
     `watch` is called twice a second, and ends the command by raising.
     """
+    mark = mark or os.urandom(8).hex()
     with (
         log_file.open("a+b") if log_file else tempfile.TemporaryFile() as log,
         tempfile.TemporaryFile() as asked,

@@ -73,10 +73,9 @@ def infer(git: Git, fork: str, launched_ns: int, given: Collection[str]) -> Base
 
     The `given` paths held work from the start.
     """
-    assert git.work_tree
     files = {}
     for path in _differing(git, fork).keys() - given if launched_ns else ():
-        file = git.work_tree / path
+        file = git.folder / path
         if os.path.lexists(file) and file.lstat().st_ctime_ns <= launched_ns:
             files[path] = (_digest(file), _stamp(file))
     return _save(git, Baseline(fork, identity(git), files))
@@ -84,9 +83,8 @@ def infer(git: Git, fork: str, launched_ns: int, given: Collection[str]) -> Base
 
 def untouched(git: Git, paths: Collection[str]) -> set[str]:
     """Those of the paths that are still as set-up left them."""
-    assert git.work_tree
     known = read(git)
-    return {path for path in paths if known and known.is_untouched(git.work_tree, path)}
+    return {path for path in paths if known and known.is_untouched(git.folder, path)}
 
 
 def note_staged(git: Git, paths: Collection[str]) -> None:
@@ -97,8 +95,7 @@ def note_staged(git: Git, paths: Collection[str]) -> None:
 
 def reset(git: Git, tree: str, paths: Collection[str]) -> None:
     """Restore these files from `tree`, and delete those that it lacks."""
-    assert git.work_tree
-    for file in (git.work_tree / path for path in paths):
+    for file in (git.folder / path for path in paths):
         if file.is_symlink() or file.is_file():
             file.unlink()
     checkout.write_files(git, tree, paths)
@@ -115,12 +112,11 @@ def begin(git: Git, fork: str, tree: str, work: Collection[str], *, again: bool)
 
     If it runs `again`, its tracked by-products are reset first, so that it gives the same files.
     """
-    assert git.work_tree
     differing = _differing(git, fork)
     tracked = [path for path, is_tracked in differing.items() if is_tracked and path not in work]
     if again and (by_products := untouched(git, tracked)):
         reset(git, fork, by_products)
-    stamps = {path: _stamp(git.work_tree / path) for path in differing}
+    stamps = {path: _stamp(git.folder / path) for path in differing}
     write_private(git.git_dir / _PENDING, json.dumps(asdict(_Pending(fork, tree, stamps, [*work]))))
 
 
@@ -131,15 +127,14 @@ def finish(git: Git, *, alone: bool = True) -> None:
     an edit of the manifest. Another file that was a by-product stays one. Unless set-up ran
     `alone`, a change may be the agent's, and is work.
     """
-    assert git.work_tree
     before, known = _Pending(**json.loads(read_private(git.git_dir / _PENDING))), read(git)
     assert known
     files, work, now = dict(known.files), set(before.work), _differing(git, before.fork)
     overwritten = work - now.keys()
     for path, is_tracked in now.items():
-        if before.stamps.get(path) == (stamp := _stamp(git.work_tree / path)):
+        if before.stamps.get(path) == (stamp := _stamp(git.folder / path)):
             continue
-        digest, earlier = _digest(git.work_tree / path), files.get(path)
+        digest, earlier = _digest(git.folder / path), files.get(path)
         is_as_before = earlier and earlier[0] == digest
         is_made_again = earlier and not _LOCK_FILE.search(path)
         if path in work:

@@ -68,24 +68,19 @@ def remote_namesake(ws: Workspace, branch: str) -> str | None:
 
 def tip_of(ws: Workspace, base: str) -> str:
     """The commit of a local or remote-tracking branch."""
-    if shared := shared_branch(ws, base):
-        for tip in tips_of(ws, base):
-            return tip
-        with suppress(RemoteFailed):  # It is not there, or cannot be seen: the error says both.
-            remotes.fetch(Git(ws.location.common, ws.location.checkout), shared, os.environ)
-        for tip in tips_of(ws, base):
-            return tip
-        raise BadInput(
-            f"found no branch `{one_line(shared.branch)}` on the remote `{shared.remote}`",
-            "Machines share only what is there. Push it, or name another `--base`.",
-        )
-    names = [f"refs/heads/{base}", f"refs/remotes/{base}"]
-    refs = ws.git.refs(*names)
-    for name in names:
-        if name in refs:
-            return refs[name]
-    ws.location.require_commit()
-    raise BadInput(f"there is no branch `{one_line(base)}`", "`git branch --all` lists them.")
+    if tips := tips_of(ws, base):
+        return tips[0]
+    if not (shared := shared_branch(ws, base)):
+        ws.location.require_commit()
+        raise BadInput(f"there is no branch `{one_line(base)}`", "`git branch --all` lists them.")
+    with suppress(RemoteFailed):  # It is not there, or cannot be seen: the error says both.
+        remotes.fetch(Git(ws.location.common, ws.location.checkout), shared, os.environ)
+    if tips := tips_of(ws, base):
+        return tips[0]
+    raise BadInput(
+        f"found no branch `{one_line(shared.branch)}` on the remote `{shared.remote}`",
+        "Machines share only what is there. Push it, or name another `--base`.",
+    )
 
 
 def refs_of(ws: Workspace, base: str) -> tuple[str, str, str]:
@@ -110,13 +105,11 @@ def local_branch(ws: Workspace, base: str) -> str | None:
     """The base itself; for `origin/main`, the local `main`, unless that is a task's own."""
     if shared := shared_branch(ws, base):
         return shared.branch if shared.remote == ws.target_remote and tips_of(ws, base) else None
-    if ws.git.tip(base):
+    local, remote, twin = refs_of(ws, base)
+    refs, name = ws.git.refs(local, remote, twin), twin.removeprefix("refs/heads/")
+    if local in refs:
         return base
-    local = base.partition("/")[2]
-    is_remote = f"refs/remotes/{base}" in ws.git.refs(f"refs/remotes/{base}")
-    return (
-        local if is_remote and ws.git.tip(local) and not ws.board.tasks.on_branch(local) else None
-    )
+    return name if remote in refs and twin in refs and not ws.board.tasks.on_branch(name) else None
 
 
 def latest(ws: Workspace, base: str, fork: str | None, task_id: int) -> str:
@@ -149,17 +142,18 @@ def starting_point(ws: Workspace, base: str, earlier: list[Task]) -> str:
     tip = tip_of(ws, base)
     for other in earlier:
         landed = other.merge_commit  # After a rebase of the base, git may have pruned it.
-        if not landed or (ws.git.commit_at(landed) and ws.git.contains(tip, landed)):
+        is_fetched = bool(landed and ws.git.commit_at(landed))
+        if not landed or (is_fetched and ws.git.contains(tip, landed)):
             continue
         if (pull := ws.board.pulls.find(other.id)) and pull.state is PullState.MERGED:
-            if not ws.git.commit_at(landed):
+            if not is_fetched:
                 raise BadInput(
                     f"the merged work of task {other.id} has not been fetched yet",
                     "Try again once `git fetch` works.",
                 )
             if other.base == base or ws.board.pulls.at(other.base or ""):
                 continue  # The base was rewritten, or took it in with the pull request below.
-        if ws.remote and other.base == base and not ws.git.commit_at(landed):
+        if ws.remote and other.base == base and not is_fetched:
             raise RemoteUnreachable(
                 f"the work of task {other.id} has not been fetched yet", "Try again."
             )

@@ -43,7 +43,7 @@ def require_resolved(ws: Workspace, task: Task, taken: Snapshot) -> None:
 def with_markers(ws: Workspace, task: Task, taken: Snapshot) -> list[str]:
     """The files where the work adds conflict markers, of either checkout's marker size."""
     git = folders.git_of(task)
-    if not (git.work_tree and git.work_tree.is_dir() and git.git_dir.is_dir()):
+    if not (git.folder.is_dir() and git.git_dir.is_dir()):
         return markers.added(ws.git, taken.fork, taken.tree, ws.location.checkout)
     plain = markers.added(ws.git, taken.fork, taken.tree, ws.location.checkout, git.work_tree)
     changed = list(ws.git.changed(taken.fork, taken.tree))

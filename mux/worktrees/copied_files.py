@@ -47,21 +47,20 @@ def ignored(git: Git, paths: list[str]) -> list[str]:
 
 def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
     """Copy the matching files. Returns those skipped because the worktree does not ignore them."""
-    assert git.work_tree
     wanted = patterns(ws, config)
     if not wanted or not (source := folders.users_checkout(ws)):
-        _note_copies(git, git.work_tree, [])
+        _note_copies(git, git.folder, [])
         return []
-    paths = [path for path in untracked(source, config, wanted) if _can_create(git.work_tree, path)]
+    paths = [path for path in untracked(source, config, wanted) if _can_create(git.folder, path)]
     safe = ignored(git, paths)
     for path in safe:
-        original, copy = ws.home / path, git.work_tree / path
+        original, copy = ws.home / path, git.folder / path
         copy.parent.mkdir(parents=True, exist_ok=True)
         if original.is_symlink() and not original.resolve().is_relative_to(ws.home):
             copy.symlink_to(original.resolve())  # A relative link would lead elsewhere from here.
         else:
             shutil.copy2(original, copy, follow_symlinks=False)
-    _note_copies(git, git.work_tree, safe)
+    _note_copies(git, git.folder, safe)
     return sorted({*paths} - {*safe})
 
 

@@ -46,15 +46,14 @@ def make_area(folder: Path) -> None:
 
 def relink(git: Git) -> None:
     """Point a worktree and its git folder at each other, whatever they said before."""
-    assert git.work_tree
-    pointer = git.work_tree / ".git"
+    pointer = git.folder / ".git"
     (git.git_dir / "gitdir").write_bytes(os.fsencode(f"{pointer}\n"))
-    is_folder = git.work_tree.is_dir() and not git.work_tree.is_symlink()
+    is_folder = git.folder.is_dir() and not git.folder.is_symlink()
     if is_folder and (pointer.is_symlink() or not pointer.is_dir()):
         pointer.unlink(missing_ok=True)
         pointer.write_bytes(os.fsencode(f"gitdir: {git.git_dir}\n"))
     if is_folder and (git.git_dir / "modules").is_dir():
-        _relink_submodules(git.work_tree, git.git_dir)
+        _relink_submodules(git.folder, git.git_dir)
 
 
 def _relink_submodules(root: Path, record: Path) -> None:

@@ -14,7 +14,7 @@ from mux.git.runner import Git
 from mux.model import OperationState, Task
 from mux.model.operations import Merge, MergeUndo, Rewrite, Sync
 from mux.workspace import Workspace
-from mux.worktrees import bases, sync_forks
+from mux.worktrees import bases
 
 _MOST_REFLOG_ENTRIES = 2000
 _MADE = re.compile(r"commit|cherry-pick|revert|am:|(merge|pull).*: Merge made")
@@ -49,7 +49,7 @@ def _shared_with_target(ws: Workspace, task: Task, heads: list[str]) -> str:
         return task.fork
     tips = _tips(ws, task)
     if task.parent and _graph(ws, [task.fork], heads):
-        task = replace(task, fork=sync_forks.before_open_merge(ws, task) or task.fork)
+        task = replace(task, fork=before_open_merge(ws, task) or task.fork)
     assert task.fork
     own = _graph(ws, heads, [task.fork, *tips])
     if own:
@@ -63,6 +63,17 @@ def _shared_with_target(ws: Workspace, task: Task, heads: list[str]) -> str:
     if not task.parent and _builds_on_synthetic_fork(ws, task.fork, heads):
         shared.add(task.fork)
     return _without_undone_merges(ws, task, _joined(ws, shared, tips))
+
+
+def before_open_merge(ws: Workspace, task: Task) -> str | None:
+    """The earlier fork, if the recorded one came with a merge that a sync left open.
+
+    It applies when neither HEAD nor MERGE_HEAD holds the recorded fork, as after an abort.
+    """
+    for operation in reversed(ws.board.operations.of_kind(Sync, task.id)):
+        if operation.open_merge and operation.tip == task.fork:
+            return ws.git.commit_at(operation.open_merge.fork_before)
+    return None
 
 
 def fork_of_files(ws: Workspace, task: Task, heads: list[str], fork: str, tree: str) -> str:
@@ -207,19 +218,15 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
     git, operations = ws.git, ws.board.operations
     undos = {op.undoes: op for op in operations.of_kind(MergeUndo, task.id)}
     for merge in reversed(operations.of_kind(Merge, task.id)):
-        before, after = merge.before, merge.after
-        if before == after:
+        if merge.before == merge.after:
             continue
         if merge.stands:
             break
-        if merge.state is not OperationState.UNDONE or merge.id not in undos:
-            continue
-        revert = undos[merge.id].after
-        if git.missing([after, revert]) or not git.contains(fork, after):
-            continue
-        if git.contains(fork, revert):
-            continue
-        fork = _without_change(ws, fork, before, after)
+        if merge.state is OperationState.UNDONE and merge.id in undos:
+            revert = undos[merge.id].after
+            has_merge = not git.missing([merge.after, revert]) and git.contains(fork, merge.after)
+            if has_merge and not git.contains(fork, revert):
+                fork = _with_change(ws, fork, merge.after, merge.before)
     return fork
 
 
@@ -235,7 +242,7 @@ def _with_unreverted_merges(ws: Workspace, task: Task, fork: str) -> str:
             continue
         stands = git.contains(tips[0], after) and not _has_version_of(ws, tips[0], after, revert)
         if stands and git.contains(fork, after) and not git.contains(fork, revert):
-            fork = _without_change(ws, fork, after, before)
+            fork = _with_change(ws, fork, before, after)
     return fork
 
 
@@ -254,7 +261,7 @@ def _without_dropped_rounds(ws: Workspace, task: Task, fork: str) -> str:
         landing = ws.board.landings.get(merge.landing)
         for old, new in ((before, after), (landing.fork, landing.snapshot)):
             if not git.missing([old, new]) and git.contains(fork, new):
-                fork = _without_change(ws, fork, old, new)
+                fork = _with_change(ws, fork, new, old)
                 break
     return fork
 
@@ -268,12 +275,15 @@ def _has_version_of(ws: Workspace, tip: str, before: str, after: str) -> bool:
     return ws.git.line(*asked, "-n1", after) in versions
 
 
-def _without_change(ws: Workspace, fork: str, before: str, after: str) -> str:
-    """A child of the fork in which the change from `before` to `after` is reverted."""
-    tree, conflicts = ws.git.merge_trees(after, fork, before, ws.location.checkout)
+def _with_change(ws: Workspace, fork: str, old: str, new: str, *other_parents: str) -> str:
+    """A child of the fork with the change from `old` to `new`; the fork, if that changes nothing.
+
+    Files that conflict stay as in the fork: how the task has resolved them is its work.
+    """
+    tree, conflicts = ws.git.merge_trees(old, fork, new, ws.location.checkout)
     if conflicts:
-        tree = checkout.with_paths_of(Git(ws.git.git_dir), tree, fork, conflicts)
-    return fork if tree == ws.git.tree_of(fork) else ws.git.wrap(tree, fork)
+        tree = checkout.with_paths_of(ws.git, tree, fork, conflicts)
+    return fork if tree == ws.git.tree_of(fork) else ws.git.wrap(tree, fork, *other_parents)
 
 
 def _builds_on_synthetic_fork(ws: Workspace, fork: str, heads: list[str]) -> bool:
@@ -294,9 +304,5 @@ def _joined(ws: Workspace, shared: set[str], tips: list[str]) -> str:
     fork, *others = sorted(shared, key=lambda commit: (commit in dropped, commit))
     for other in others:
         base = ws.git.maybe("merge-base", fork, other) or fork
-        tree, conflicts = ws.git.merge_trees(base, fork, other, ws.location.checkout)
-        if conflicts:  # How the task has resolved them is its work.
-            tree = checkout.with_paths_of(Git(ws.git.git_dir), tree, fork, conflicts)
-        if tree != ws.git.tree_of(fork):
-            fork = ws.git.wrap(tree, fork, other)
+        fork = _with_change(ws, fork, base, other, other)
     return fork

@@ -19,13 +19,12 @@ def run(ws: Workspace, config: Config, task: Task, env: Mapping[str, str], mark:
     not, and which would aim their git commands in other folders at the user's repository.
     """
     git = folders.git_of(task)
-    assert git.work_tree
     commands = hooks.find(folders.users_checkout(ws) or ws.git, env).for_event("post-checkout")
     if not commands:
         return
     installed_hooks.remember(ws)
     head, programs = git.line("rev-parse", "HEAD"), git.line("--exec-path")
-    env = environment.for_worktree(ws, env, own=git.work_tree) | lifecycle.variables(ws, task)
+    env = environment.for_worktree(ws, env, own=git.folder) | lifecycle.variables(ws, task)
     env |= {"GIT_EXEC_PATH": programs, "GIT_PREFIX": "", "MUX_RUN": str(ws.state)}
     env["PATH"] = f"{programs}{os.pathsep}{env.get('PATH', os.defpath)}"
     scopes.begin_setup(ws, task)
@@ -33,7 +32,7 @@ def run(ws: Workspace, config: Config, task: Task, env: Mapping[str, str], mark:
         log = lifecycle.new_log(ws, task.id)
         ran = process.run_to_end(
             [*command, "0" * len(head), head, "1"],
-            cwd=git.work_tree,
+            cwd=git.folder,
             env=env,
             mark=mark,
             time_limit=config.check_timeout,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mux.model import SUPERVISOR, WARNING, FlagKind, LockedTask, Task
 from mux.model.operations import Saved
+from mux.util.files import opened
 from mux.workspace import Workspace
 
 _LONGEST_POINTER = 8192
@@ -67,15 +68,14 @@ def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
     from mux.worktrees import folders, snapshot, trash
 
     git = folders.git_of(task)
-    assert git.work_tree
     assert task.branch
-    had_files = git.work_tree.is_dir()
+    had_files = git.folder.is_dir()
     if had_files and git.git_dir.is_dir():
         return False
-    folders.require_unused(ws, task.branch, git.work_tree)
+    folders.require_unused(ws, task.branch, git.folder)
     last = snapshot.last_known(ws, task)
     tip = ws.git.tip(task.branch) or (task.snapshot and ws.git.commit_at(f"{task.snapshot}^"))
-    places = (str(git.work_tree), str(git.git_dir))
+    places = (str(git.folder), str(git.git_dir))
     saved = Saved(operation, *places, task.branch, tip, last.commit, last.fork)
     trash.restore(ws, saved, task.branch)
     what = "its record in git" if had_files else "its worktree, from the last snapshot"
@@ -94,11 +94,7 @@ def _record_of(folder: Path) -> Path:
 
 def _text(file: Path | str) -> str:
     """A small file's text. Empty for anything but a readable regular file."""
-    with suppress(OSError):
-        descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-        try:
-            if stat.S_ISREG(os.fstat(descriptor).st_mode):
-                return os.fsdecode(os.read(descriptor, _LONGEST_POINTER)).rstrip("\n")
-        finally:
-            os.close(descriptor)
+    with suppress(OSError), opened(file, os.O_RDONLY) as descriptor:
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return os.fsdecode(os.read(descriptor, _LONGEST_POINTER)).rstrip("\n")
     return ""

@@ -53,7 +53,7 @@ def setting_up(ws: Workspace, task: Task) -> Iterator[None]:
 def _inferred(ws: Workspace, task: Task, git: Git) -> Baseline | None:
     """Infer a baseline, for a worktree that an older mux made or that mux has rebuilt."""
     assert task.fork
-    if not (git.work_tree and git.work_tree.is_dir()):
+    if not git.folder.is_dir():
         return None
     launched, given = 0, set[str]()
     for operation in ws.board.operations.of_kind(Start, task.id):

@@ -84,8 +84,7 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
     A binary or large file that has changed in the `previous` snapshot stays as it is there, so that
     a database or a log is not stored again at every poll.
     """
-    folder = git.work_tree
-    assert folder
+    folder = git.folder
     with git.temp_index() as spare:
         changes = entries_of(spare, "diff-files", "--ignore-submodules=dirty")
         _update(spare, "--force-remove", [path for path, e in changes.items() if e.status == "D"])
@@ -168,8 +167,7 @@ def _by_content(folder: Path, scope: Scope, paths: set[str], new: set[str]) -> d
 
 def _moved_along(git: Git, scope: Scope, deleted: set[str], new: set[str]) -> dict[str, Reason]:
     """The new files that were ignored or from set-up before the task moved their folder."""
-    assert git.work_tree
-    if not (former := moved_folders.former_paths(git.work_tree, deleted, new)):
+    if not (former := moved_folders.former_paths(git.folder, deleted, new)):
         return {}
     old = [*former.values()]
     ignored = ignore_rules.ignored(git, ignore_rules.of_commit(git, scope.fork, old), old)
@@ -177,7 +175,7 @@ def _moved_along(git: Git, scope: Scope, deleted: set[str], new: set[str]) -> di
     for path, name in former.items():
         if name in ignored:
             left_out[path] = Reason.MOVED
-        elif scope.baseline and scope.baseline.is_untouched(git.work_tree, path, name):
+        elif scope.baseline and scope.baseline.is_untouched(git.folder, path, name):
             left_out[path] = Reason.SET_UP
     return left_out
 
@@ -268,8 +266,7 @@ def _drop_stale_submodules(git: Git, scope: Scope) -> dict[str, Reason]:
 
 def _reuse_large_or_binary(git: Git, fork: str, previous: str, paths: list[str]) -> list[str]:
     """Keep large and binary files in the index as in `previous`. Returns the other paths."""
-    assert git.work_tree
-    if not (costly := {path for path in paths if _is_large_or_binary(git.work_tree / path)}):
+    if not (costly := {path for path in paths if _is_large_or_binary(git.folder / path)}):
         return paths
     earlier = entries_of(git, "diff-tree", "-r", fork, previous)
     kept = {path: earlier[path] for path in costly & earlier.keys() if earlier[path].status != "D"}

@@ -44,12 +44,11 @@ def populate(
 
 def fingerprint(git: Git, setup: str | None) -> str:
     """Changes when the `setup` command or a lock file does."""
-    assert git.work_tree
     digest = hashlib.sha256((setup or "").encode())
     wanted = [f":(glob,icase){'' if '/' in glob else '**/'}{glob}" for glob in LOCK_FILES]
     listed = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *wanted)
     for path in sorted(set(git.fields(*listed))) if setup else ():
-        if (file := git.work_tree / path).is_file():
+        if (file := git.folder / path).is_file():
             with file.open("rb") as stream:
                 digest.update(os.fsencode(path) + hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()
@@ -111,9 +110,8 @@ def run_again(
     if always or not is_created(task):
         for warning in populate(ws, config, git, "HEAD", environment.for_worktree(ws, env)):
             lifecycle.warn(ws, task.id, warning)
-    steps = pending_steps(ws, config, task)
-    given = secrets.for_agent(ws, config, task.agent or "", env) if steps else {}
-    if steps:
+    if steps := pending_steps(ws, config, task):
+        given = secrets.for_agent(ws, config, task.agent or "", env)
         installed_hooks.remember(ws)
         with scopes.setting_up(ws, task):
             for step in steps:
@@ -143,7 +141,6 @@ def warn_of(ws: Workspace, task_id: int, failure: MuxError | OSError) -> None:
 
 
 def _missing_hooks(git: Git) -> str | None:
-    assert git.work_tree
     folder = git.setting("core.hooksPath", "path", {})
-    is_missing = folder and not Path(folder).is_absolute() and not (git.work_tree / folder).is_dir()
+    is_missing = folder and not Path(folder).is_absolute() and not (git.folder / folder).is_dir()
     return folder if is_missing else None

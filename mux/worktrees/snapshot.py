@@ -92,7 +92,7 @@ def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
     With `watching`, no new version of a binary or large file is stored.
     """
     git = git_of(task)
-    if not (git.work_tree and git.work_tree.is_dir()):
+    if not git.folder.is_dir():
         return last_known(ws, task)
     heads = forks.heads_of(git)
     scope = scopes.scope_of(ws, task, heads)
@@ -190,11 +190,11 @@ def last_known(ws: Workspace, task: Task) -> Snapshot:
 
 def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
     """The work in an earlier snapshot or on a branch, by the rules as they are now."""
-    scope = scopes.scope_of(ws, task, [commit])
-    fork = forks.fork_of_files(ws, task, [commit], scope.fork, ws.git.tree_of(commit))
+    scope, tree = scopes.scope_of(ws, task, [commit]), ws.git.tree_of(commit)
+    fork = forks.fork_of_files(ws, task, [commit], scope.fork, tree)
     scope = replace(scope, fork=fork)
     chosen = selection.of_commit(ws.git, scope, commit)
-    if chosen.tree != ws.git.tree_of(commit):
+    if chosen.tree != tree:
         is_snapshot = commit in (task.snapshot, task.seen)
         parents = ws.git.line("rev-parse", f"{commit}^@").split() if is_snapshot else [commit]
         commit = ws.git.wrap(chosen.tree, *parents)

@@ -31,11 +31,9 @@ def fill(ws: Workspace, git: Git, tree: str, env: Mapping[str, str]) -> None:
 
 
 def _fill(source: Git, git: Git, tree: str, env: Mapping[str, str]) -> None:
-    assert source.work_tree
-    assert git.work_tree
     links = _links(git, tree)
     for name, path in _declared(source):
-        theirs, folder = _repository_at(source.work_tree / path), git.work_tree / path
+        theirs, folder = _repository_at(source.folder / path), git.folder / path
         if not (theirs and path in links and folder.is_dir()) or any(folder.iterdir()):
             continue
         ours = Git(git.git_dir / "modules" / name, folder)
@@ -60,7 +58,7 @@ def _fill(source: Git, git: Git, tree: str, env: Mapping[str, str]) -> None:
         ours.line(
             "checkout", "-q", "-f", "--detach", "--no-recurse-submodules", links[path], env=env
         )
-        _fill(Git(theirs, source.work_tree / path), ours, links[path], env)
+        _fill(Git(theirs, source.folder / path), ours, links[path], env)
 
 
 def require_movable(git: Git, old: str, new: str, fork: str) -> None:
@@ -79,10 +77,9 @@ def follow(ws: Workspace, git: Git, old: str, new: str) -> None:
 
     git never runs in a submodule that an agent could edit: it is moved aside and cloned again.
     """
-    assert git.work_tree
     moving = _moving(git, old, new)
     for path in moving:
-        folder = git.work_tree / path
+        folder = git.folder / path
         if folder.resolve() == folder and (real := _repository_at(folder)):
             aside = Path(tempfile.mkdtemp(prefix="mux-replaced-", dir=git.git_dir))
             if real.is_relative_to(git.git_dir / "modules"):
@@ -102,22 +99,20 @@ def _moving(git: Git, old: str, new: str) -> list[str]:
 
 def with_work(git: Git, tree: str, fork: str) -> list[str]:
     """The submodules that hold edits, or a new commit that is on no remote."""
-    assert git.work_tree
-    if not (git.work_tree / ".gitmodules").exists():
+    if not (git.folder / ".gitmodules").exists():
         return []
     before = _links(git, fork)
     return [
         found
         for path, commit in _links(git, tree).items()
-        for found in _work_in(git.work_tree, path, commit, is_new=commit != before.get(path))
+        for found in _work_in(git.folder, path, commit, is_new=commit != before.get(path))
     ]
 
 
 def unfilled_with_files(git: Git) -> list[str]:
     """The submodules of the index that are not checked out, and yet have something in them."""
-    assert git.work_tree
     rows = (row.partition("\t") for row in git.fields("ls-files", "-z", "--stage"))
-    places = {path: git.work_tree / path for head, _, path in rows if head.startswith(GITLINK)}
+    places = {path: git.folder / path for head, _, path in rows if head.startswith(GITLINK)}
     return [
         f"{path}/"
         for path, folder in places.items()

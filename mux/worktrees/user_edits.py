@@ -108,9 +108,8 @@ def _on_disk(git: Git, head: str, paths: Collection[str]) -> str:
 
 def _is_file(git: Git, path: str) -> bool:
     """A link counts, but not what lies behind one."""
-    assert git.work_tree
-    file = git.work_tree / path
-    behind_link = any((git.work_tree / folder).is_symlink() for folder in Path(path).parents[:-1])
+    file = git.folder / path
+    behind_link = any((git.folder / folder).is_symlink() for folder in Path(path).parents[:-1])
     return not behind_link and (file.is_symlink() or file.is_file())
 
 

@@ -32,5 +32,5 @@ def test_a_text_that_a_cli_drops_while_it_loads_a_conversation_is_pasted_again(
     run, gemini = mocker.Mock(status=Status.IDLE, turn_id=None), catalog.profile(Config(), "gemini")
     courier = PaneSender(ws, run, gemini, mocker.Mock(), lambda: signals and panes.paste.called)
     courier.send(mocker.Mock(text="Go on", enters=0))
-    assert (panes.paste.call_count, panes.press_enter.call_count) == (pastes, enters)
+    assert (panes.paste.call_count, panes.press.call_count) == (pastes, enters)
     assert doubt.called is not bool(enters)
