@@ -36,12 +36,8 @@ def make(source: Git, folder: Path, env: Mapping[str, str]) -> Git:
     common, git = source.common_dir, Git(folder / ".git", folder)
     settings = source.settings(env)
     hashing = dict(settings).get("extensions.objectformat") or "sha1"
-    init = ("init", "--quiet", "--template=", f"--object-format={hashing}")
-    git.line(*init, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+    init_borrowing(git, common, hashing)
     (git.git_dir / OWNER_FILE).write_bytes(os.fsencode(common))
-    (git.git_dir / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
-    if (common / "shallow").is_file():
-        shutil.copy(common / "shallow", git.git_dir)
     for part in (common / "info", common / "git-crypt", source.git_dir / "git-crypt"):
         if part.is_dir():
             _copy_folder(part, git.git_dir / part.name)
@@ -50,6 +46,15 @@ def make(source: Git, folder: Path, env: Mapping[str, str]) -> Git:
     _copy_refs(source, git)
     _copy_settings(source, git, settings, env)
     return replace(git, objects=common / "objects")
+
+
+def init_borrowing(git: Git, common: Path, hashing: str) -> None:
+    """Make an empty repository that reads the objects of the one in `common`."""
+    init = ("init", "--quiet", "--template=", f"--object-format={hashing}")
+    git.line(*init, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+    (git.git_dir / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
+    if (common / "shallow").is_file():
+        shutil.copy(common / "shallow", git.git_dir)
 
 
 @contextmanager

@@ -16,9 +16,8 @@ WIDTH, HEIGHT = 120, 50  # Any wider, and Claude Code gives half of it to a side
 _FORMAT = "\t".join(
     f"#{{{name}}}"
     for name in (
-        "@mux_run", "pane_id", "session_id", "pane_pid", "pane_tty", "pane_dead",
-        "pane_dead_status", "pane_dead_signal", "session_attached", "window_activity",
-        "window_width", "window_height",
+        "@mux_run", "pane_id", "pane_pid", "pane_tty", "pane_dead", "pane_dead_status",
+        "pane_dead_signal", "session_attached", "window_activity", "window_width", "window_height",
     )
 )  # fmt: skip
 _CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{history_size} #{pane_title}"
@@ -33,7 +32,6 @@ class Pane:
 
     tag: str
     id: str
-    session: str
     pid: int
     tty: str
     dead: bool
@@ -44,15 +42,13 @@ class Pane:
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        tag, pane, session, pid, tty, dead, status, killer, *numbers = line.split("\t")
+        tag, pane, pid, tty, dead, status, killer, *numbers = line.split("\t")
         attached, activity, width, height = map(int, numbers)
         code = int(status) if status else None
         if killer:  # A number on Linux, a name on macOS.
             code = -int(killer if killer.isdigit() else signal.Signals[f"SIG{killer.upper()}"])
-        return cls(
-            tag, pane, session, int(pid), tty, dead == "1", code, attached > 0, activity,
-            (width, height),
-        )  # fmt: skip
+        size = (width, height)
+        return cls(tag, pane, int(pid), tty, dead == "1", code, attached > 0, activity, size)
 
     def is_silent_since(self, moment: float) -> bool:
         """Whether the pane certainly exists and has printed nothing since then. Runs no tmux.

@@ -3,10 +3,8 @@
 Each is a repository of its own that borrows the objects, so it cannot change the user's refs.
 """
 
-import os
 import posixpath
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -14,6 +12,7 @@ from pathlib import Path
 
 from mux.config.schema import AGENT_FILES
 from mux.errors import Busy
+from mux.git import clone
 from mux.git.checkout import with_paths_of
 from mux.git.entries import GITLINK, LINK, in_tree
 from mux.git.runner import Git
@@ -100,11 +99,7 @@ def checkout(ws: Workspace, commit: str) -> Iterator[Path]:
 
 def _fill(ws: Workspace, folder: Path, commit: str) -> None:
     common, own = ws.location.common, Git(folder / ".git", folder)
-    hashing = "sha1" if len(commit) == 40 else "sha256"
-    own.line("init", "--quiet", "--template=", f"--object-format={hashing}")
-    (own.git_dir / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
-    with suppress(FileNotFoundError):  # The repository is not shallow.
-        shutil.copy(common / "shallow", own.git_dir)
+    clone.init_borrowing(own, common, "sha1" if len(commit) == 40 else "sha256")
     own.line("update-ref", "--no-deref", "HEAD", commit)
     # The real repository has the filters, and the remote that a partial clone needs.
     whole = ("-c", "core.sparseCheckout=false", "-c", "checkout.workers=0")
