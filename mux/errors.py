@@ -41,6 +41,14 @@ class StartFailed(MuxError):
     """The worktree, the set-up command or the agent failed to start."""
 
 
+class StartCancelled(StartFailed):
+    """The user stopped the task before its agent was launched."""
+
+
+class DialogGone(MuxError):
+    """The dialog that a key was meant for is no longer there."""
+
+
 class NotAllowed(MuxError):
     """An agent asked for something that only the user may do."""
 

@@ -208,7 +208,7 @@ PLACES = {"Everywhere": tuple(View), "Outside a review": OVERVIEWS, "In a review
 
 
 def keys_page() -> str:
-    keymap = Keymap(schema.Config(), ACTIONS)
+    keymap = Keymap(ACTIONS, {}, schema.Config().detach_key)
     parts = [KEYS_INTRO]
     for title, where in PLACES.items():
         rows = (

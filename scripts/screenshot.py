@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mux.admin.demo import project
+from mux.commands.context import Context
 from mux.tui.app import MuxApp
 from mux.views import badges
 from mux.views.overview import Item
@@ -37,7 +38,7 @@ def hide_interpreter(ws: Workspace) -> None:
 
 async def photograph(ws: Workspace) -> dict[str, str]:
     """The board once one task has met its conflict and another is ready; a merge; a review."""
-    app = MuxApp(ws, project.BANNER)
+    app = MuxApp(Context(ws), project.BANNER)
     async with app.run_test(size=SIZE) as pilot:
         board = app.board
         await until(lambda: any(item.failure for item in board.reading.items.values()))

@@ -13,11 +13,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mux.model import SUPERVISOR, WARNING, Run
+from mux.model.mcp import HOST, PATH
 from mux.util import process
 from mux.util.files import read_private, ring, write_private
 from mux.workspace import Workspace
 
-HOST, PATH = "127.0.0.1", "/mcp"
 TOKEN_VARIABLE, URL_VARIABLE = "MUX_TOKEN", "MUX_MCP_URL"
 TOKEN = re.compile(r"mux-run-([0-9]{1,17})-[0-9a-f]{48}")
 TOOLS = (

@@ -7,10 +7,9 @@ from typing import Any
 
 from mux.config.schema import Config, overlay
 from mux.config.teams import Member, Role, Team
-from mux.config.validation import nearest
 from mux.errors import BadInput
 from mux.model import Spec
-from mux.util.text import one_line
+from mux.util.text import nearest, one_line
 
 
 @cache

@@ -9,6 +9,7 @@ import click
 
 from mux.cli import output
 from mux.cli.base import COMMANDS, PLACES, Section, Session, require_terminal
+from mux.commands.context import Context
 
 _FOLDER = Path(__file__).parent / "subcommands"
 
@@ -69,15 +70,15 @@ def cli(context: click.Context, folder: Path) -> None:
     """
     context.obj = session = Session(folder)
     if context.invoked_subcommand is None:
-        ws = session.refreshed()
+        session.refreshed()
         require_terminal("the board", "`mux ls` lists the tasks, and `mux --help` the commands.")
         _ = session.approved_config  # Settings that are bad fail now.
-        open_board(ws)
+        open_board(session)
     else:
         context.call_on_close(session.finish)
 
 
-def open_board(ws: Any, banner: str = "") -> None:
+def open_board(ctx: Context, banner: str = "") -> None:
     from mux.tui.app import run
 
-    run(ws, banner=banner)
+    run(ctx, banner=banner)

@@ -8,6 +8,7 @@ from mux.agents import catalog, environment, headless
 from mux.commands import wait
 from mux.commands.base import command
 from mux.commands.context import Context
+from mux.commands.send import is_user
 from mux.errors import BadInput, MuxError, NotAllowed, TimedOut
 from mux.messaging.delivery import is_command
 from mux.model import Actor, Delivery, Kind, Message
@@ -27,14 +28,14 @@ _WILL_COME = "The question stands, and its answer will come as a message"
 def is_name(ctx: Context, word: str) -> bool:
     """Whether `ask` could take the word for whom to ask."""
     is_id = word.lstrip("#").isdecimal()
-    return is_id or interact.is_user(word) or teams.is_name(ctx.approved_config, word)
+    return is_id or is_user(word) or teams.is_name(ctx.approved_config, word)
 
 
 @command("ask")
 def ask(ctx: Context, name: str, text: str, timeout: float) -> "Message | list[Report]":
     """Ask an id, `user`, or a name in a team. A free member gets a subtask, and reports on it."""
     ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
-    if interact.is_user(name):
+    if is_user(name):
         return ask_user(ctx, text, timeout)
     if task := teams.assign_if_free(ws, config, actor, name, text):
         return wait.for_subtasks(ctx, [task.id], timeout)

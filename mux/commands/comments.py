@@ -6,8 +6,8 @@ from mux.commands.send import send
 from mux.errors import MuxError
 from mux.locks import Lock
 from mux.model import Comment, Message, Operation
+from mux.model.diffs import FileChange, Line, message_of
 from mux.review import comments, drop
-from mux.review.patch import FileChange, Line
 from mux.views import availability as can
 
 
@@ -32,7 +32,7 @@ def send_comments(ctx: Context, task_id: int, note: str = "") -> Message:
     """Send the note with all comments. They are kept if delivery fails or is in doubt."""
     with ctx.ws.lock(Lock.COMMENTS, task_id):
         unsent = ctx.ws.board.comments.of_task(task_id)
-        message = send(ctx, task_id, comments.message_of(unsent, note))
+        message = send(ctx, task_id, message_of(unsent, note))
         ctx.ws.board.comments.delete(unsent)
     return message
 

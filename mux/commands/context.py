@@ -66,6 +66,11 @@ class Context:
         """The settings as last approved, for a command that must work after such a change."""
         return self.ws.sources.load()
 
+    @property
+    def settings(self) -> "Config":
+        """The approved settings or, if those are invalid, the defaults: for drawing a screen."""
+        return self.ws.settings()
+
     def config_anywhere(self) -> "Config":
         """The approved settings, or the user's own where there is no repository."""
         from mux.config.sources import load

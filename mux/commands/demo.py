@@ -7,18 +7,17 @@ from mux.admin.demo import project
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.model import Event
-from mux.workspace import Workspace
 
 
 @command("demo", first=None)
 def play(
-    ctx: Context, board: Callable[[Workspace, str], None] | None, show: Callable[[Event], None]
+    ctx: Context, board: Callable[[Context, str], None] | None, show: Callable[[Event], None]
 ) -> None:
     """Open `board` on the project, with a banner. Without one, `show` each event to the end."""
     ctx.tell(project.BANNER)
     with project.running_demo() as ws:
         if board:
-            board(ws, project.BANNER)
+            board(Context(ws), project.BANNER)
             return
         cursor, played = 0, False
         while not played:

@@ -47,6 +47,25 @@ def preview(ctx: Context, wanted: Merge) -> merge_preview.Preview:
     return merge_preview.of(ctx.ws, ctx.config, wanted.task_id, wanted.options, read=wanted.read)
 
 
+@command("merge.confirm", user_only="merge")
+def confirm(ctx: Context, wanted: Merge) -> Merge:
+    """Tie the merge to what the user saw. Their consent covers only the warnings shown there."""
+    ws, task_id, read = ctx.ws, wanted.task_id, wanted.read
+    tied = replace(wanted, seen=wanted.seen or read is not None, preview=None, read=None)
+    if wanted.preview is not None:
+        now = preview(ctx, tied)
+        if now.mark != wanted.preview:
+            changed = f"task {task_id} has changed since it was shown, so nothing was merged"
+            raise merge_preview.WorkChanged(changed, "Look at what it would land now.")
+        anyway, override = wanted.anyway and now.blockers, wanted.override and now.unapproved
+        tied = replace(tied, shown=now.tree, anyway=bool(anyway), override=bool(override))
+    if read is not None and ws.board.tasks.get(task_id).worktree:
+        mark_seen(ws, ctx.actor, task_id, Changes("", read))
+        if ws.board.tasks.get(task_id).seen != read:
+            raise MuxError(f"task {task_id} has changed since you read it", "Read it again.")
+    return tied
+
+
 @command("merge", guard=can.mergeable, user_only="merge")
 def merge(ctx: Context, merges: Sequence[Merge], *, dry_run: bool = False) -> Outcomes:
     """Queue the merges, and wait for them. A dry run takes the options of the first for all."""
@@ -74,7 +93,7 @@ def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
     ws, config = ctx.ws, ctx.config
     if not (config.check or all(each.lands for each in merges)):
         raise BadInput("no check is configured", f'Put check = "COMMAND" in {ws.sources.private}.')
-    wanted = {each.task_id: _as_shown(ctx, each) for each in merges}
+    wanted = {each.task_id: confirm(ctx, each).options for each in merges}
     queued: dict[int, Landing | MuxError | None] = dict.fromkeys(wanted)
     with ws.lock(Lock.BATCH):
         for task_id in radar.cleanest_first(ws, [*wanted]):
@@ -87,22 +106,6 @@ def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
                 queue.cancel(ws, [row for row in queued.values() if isinstance(row, Landing)])
                 raise
     return queued
-
-
-def _as_shown(ctx: Context, wanted: Merge) -> Options:
-    """Tie the merge to what the user saw. Their consent covers only the warnings shown there."""
-    ws, task_id = ctx.ws, wanted.task_id
-    options = replace(wanted.options, seen=wanted.seen or wanted.read is not None)
-    if wanted.preview is not None:
-        now = merge_preview.of(ws, ctx.config, task_id, options)
-        merge_preview.require_same(now, wanted.preview)
-        anyway, override = wanted.anyway and now.blockers, wanted.override and now.unapproved
-        options = replace(options, shown=now.tree, anyway=bool(anyway), override=bool(override))
-    if wanted.read is not None and ws.board.tasks.get(task_id).worktree:
-        mark_seen(ws, ctx.actor, task_id, Changes("", wanted.read))
-        if ws.board.tasks.get(task_id).seen != wanted.read:
-            raise MuxError(f"task {task_id} has changed since you read it", "Read it again.")
-    return options
 
 
 def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Outcomes:

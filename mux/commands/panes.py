@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from mux.agents import catalog
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, DialogGone, MuxError
+from mux.model.dialogs import Dialog
 from mux.runs import dialog_keys, interact
-from mux.runs.dialog_keys import Dialog, DialogGone
 from mux.tasks import actors
 from mux.views import availability as can
 

@@ -39,9 +39,9 @@ def measure(
 @command("pick", guard=can.in_race, user_only="pick the winner of a race")
 def pick(ctx: Context, task_id: int, shown: str | None = None) -> list[Operation]:
     """Keep this task, and return the discards of the others. `shown` is the tree the user saw."""
-    if shown:
+    if shown is not None:
         comparison.measure(ctx.ws, [task_id])
-        if ctx.ws.board.tasks.get(task_id).tree != shown:
+        if (ctx.ws.board.tasks.get(task_id).tree or "") != shown:
             changed = f"task {task_id} has changed since it was shown, so nothing was picked"
             raise WorkChanged(changed, "Compare the race again.")
     discards = race_pick.pick(ctx.ws, ctx.actor, task_id, ctx.env)

@@ -46,8 +46,7 @@ def dismiss(ctx: Context, task_id: int, numbers: Sequence[int], reopen: Sequence
             found, undo = findings.named(ws, task_id, number), number in reopen
             if found.dismissed == undo:
                 board.reviews.findings.update(found.id, dismissed=not undo)
-                text = findings.as_comment(found)
-                own = (c for c in board.comments.of_task(task_id) if c.text == text)
+                own = (c for c in board.comments.of_task(task_id) if c.text == found.as_comment)
                 board.comments.delete([] if undo else own)
                 verb = "reopened" if undo else "dismissed"
                 said = f"{verb} {found.heading}: {one_line(found.messages[0])}"
@@ -61,7 +60,7 @@ def forward(ctx: Context, task_id: int, number: int) -> None:
     board = ctx.ws.board
     with board.transaction():
         found = findings.named(ctx.ws, task_id, number)
-        text = findings.as_comment(found)
+        text = found.as_comment
         if not any(comment.text == text for comment in board.comments.of_task(task_id)):
             place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
             board.comments.insert(task_id=task_id, text=text, **place)

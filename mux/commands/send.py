@@ -3,7 +3,7 @@
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.model import Delivery, Message, Task
+from mux.model import USER, Delivery, Message, Task
 from mux.runs import interact
 from mux.subtasks import teams
 from mux.views import availability as can
@@ -13,6 +13,10 @@ class NotDelivered(MuxError):
     """The message `sent` was dropped, or is in doubt."""
 
     sent: Message
+
+
+def is_user(name: str) -> bool:
+    return name.strip().removeprefix("@").casefold() == USER.name
 
 
 def arrived(message: Message) -> Message:
@@ -37,7 +41,7 @@ def send(ctx: Context, task_id: int, text: str) -> Message:
 def send_by_name(ctx: Context, name: str, text: str) -> Message | Task:
     """Send to an id, `user`, or a name in a team. A free member gets the text as a new subtask."""
     ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
-    if interact.is_user(name):
+    if is_user(name):
         return arrived(interact.tell_user(ws, actor, text))
     task = teams.assign_if_free(ws, config, actor, name, text)
     return task or send(ctx, teams.resolve(ws, config, actor, name), text)

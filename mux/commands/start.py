@@ -35,11 +35,16 @@ def new(ctx: Context, spec: Spec, *, with_changes: bool = False) -> Task:
         return cards.add(ctx, spec)
 
 
+def agent_for(ctx: Context, name: str | None = None) -> str:
+    """The agent that a new task would get. Raises if it could not be started."""
+    return catalog.choose(ctx.config, name, ctx.env)[0]
+
+
 @command("new.card")
 def add_to_start(ctx: Context, spec: Spec) -> Task:
     """Add a card for the caller to `start`, in the backlog so that nothing takes it first."""
     if not spec.parent:
-        spec = replace(spec, agent=catalog.choose(ctx.config, spec.agent, ctx.env)[0])
+        spec = replace(spec, agent=agent_for(ctx, spec.agent))
     return cards.add(ctx, spec, backlog=True)
 
 
@@ -47,7 +52,7 @@ def add_to_start(ctx: Context, spec: Spec) -> Task:
 def add_racers(ctx: Context, spec: Spec, agents: Sequence[str], each: int) -> list[Task]:
     """Add a race in the backlog, where nothing can take its cards before `start_racer` does."""
     wanted: Sequence[str | None] = agents or [catalog.routed(ctx.config, spec)]
-    names = [catalog.choose(ctx.config, name, ctx.env)[0] for name in wanted]
+    names = [agent_for(ctx, name) for name in wanted]
     return cards.add_race(ctx, spec, names, each, backlog=True)
 
 
@@ -67,7 +72,7 @@ def start_team(ctx: Context, word: str, goal: Spec) -> Task:
     if not goal.prompt.strip():
         raise BadInput("a team needs a goal", f'For example: mux team start {name} "Add search"')
     lead = inheritance.with_role(config, roster.as_member(replace(goal, team=name), team.lead))
-    lead.agent = catalog.choose(config, catalog.routed(config, lead), env)[0]
+    lead.agent = agent_for(ctx, catalog.routed(config, lead))
     for member_name, member in team.members.items():
         try:
             spec = inheritance.with_role(config, roster.as_member(Spec(), member))

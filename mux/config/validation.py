@@ -1,20 +1,15 @@
 """Turns pydantic's errors into one message that names the file, the key and the fix."""
 
-import difflib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from mux.errors import BadInput
-from mux.util.text import one_line
+from mux.util.text import nearest, one_line
 
 Model = TypeVar("Model", bound=BaseModel)
-
-
-def nearest(word: str, choices: Iterable[str]) -> str:
-    return difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]
 
 
 def validate(model: type[Model], data: object, origin: str) -> Model:

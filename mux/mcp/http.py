@@ -10,10 +10,10 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from mux.agents import mcp_access
-from mux.mcp.calls import Caller
-from mux.mcp.protocol import Context, Service
-from mux.workspace import Workspace
+from mux.commands.clients import Caller
+from mux.commands.context import Context
+from mux.mcp.protocol import RequestContext, Service
+from mux.model.mcp import HOST, PATH
 
 _CALLER = "mux.caller"
 _MAX_REQUEST_BYTES = 8 * 2**20  # A text of 1 MB, with every character escaped.
@@ -24,13 +24,13 @@ _REFUSAL = "This needs the token of a run that has not ended. Outside clients us
 class AuthMiddleware:
     """Admits only requests with a live run's token, and tells the tools which run is calling."""
 
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = ws
+    def __init__(self, ctx: Context) -> None:
+        self._ws = ctx.ws
         self.service = Service(_caller_of)
         self._app = self.service.server.streamable_http_app(
-            streamable_http_path=mcp_access.PATH,
+            streamable_http_path=PATH,
             stateless_http=True,
-            host=mcp_access.HOST,
+            host=HOST,
             max_request_body_size=_MAX_REQUEST_BYTES,
         )
 
@@ -38,24 +38,24 @@ class AuthMiddleware:
         if scope["type"] == "http":
             scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
             token = token.strip() if scheme.lower() == "bearer" else ""
-            run = await anyio.to_thread.run_sync(mcp_access.run_for_token, self._ws, token)
-            if run is None:
+            caller = await anyio.to_thread.run_sync(Caller.of_token, self._ws, token)
+            if caller is None:
                 body = {"error": "invalid_token", "error_description": _REFUSAL}
                 await JSONResponse(body, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
                 return
-            scope[_CALLER] = Caller.of_run(self._ws, run)
+            scope[_CALLER] = caller
         await self._app(scope, receive, send)
 
 
-def _caller_of(context: Context) -> Caller:
+def _caller_of(context: RequestContext) -> Caller:
     assert context.request is not None
     caller: Caller = context.request.scope[_CALLER]
     return caller
 
 
-def serve(ws: Workspace, listener: socket.socket) -> None:
+def serve(ctx: Context, listener: socket.socket) -> None:
     """Serve until standard input closes, which happens however the supervisor exits."""
-    gate = AuthMiddleware(ws)
+    gate = AuthMiddleware(ctx)
     config = uvicorn.Config(
         gate,
         interface="asgi3",

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,17 +15,18 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from starlette.requests import Request
 
+from mux.commands.clients import Call, Caller
 from mux.errors import MuxError
 from mux.mcp import tools
-from mux.mcp.calls import Call, Caller, Tool
+from mux.mcp.calls import Tool
 from mux.util.text import listing, one_line
 
-Context = ServerRequestContext[Any, Request]
+RequestContext = ServerRequestContext[Any, Request]
 log = logging.getLogger("mux.mcp")
 
 
 class Service:
-    def __init__(self, caller_of: Callable[[Context], Caller]) -> None:
+    def __init__(self, caller_of: Callable[[RequestContext], Caller]) -> None:
         self._caller_of = caller_of
         self._active_calls: dict[threading.Event, tuple[Caller, object]] = {}
         self._threads = anyio.CapacityLimiter(math.inf)  # Waiting calls must hold up no other.
@@ -43,19 +45,21 @@ class Service:
         for cancel_event in list(self._active_calls):
             cancel_event.set()
 
-    async def _list(self, _context: Context, _params: object) -> types.ListToolsResult:
+    async def _list(self, _context: RequestContext, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[_tool_definition(*entry) for entry in tools.BY_NAME.items()]
         )
 
-    async def _cancel(self, context: Context, params: types.CancelledNotificationParams) -> None:
+    async def _cancel(
+        self, context: RequestContext, params: types.CancelledNotificationParams
+    ) -> None:
         """Cancel the matching call. Without sessions, the SDK cannot find it by itself."""
         for cancel_event, key in list(self._active_calls.items()):
             if key == (self._caller_of(context), params.request_id):
                 cancel_event.set()
 
     async def _call(
-        self, context: Context, params: types.CallToolRequestParams
+        self, context: RequestContext, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if (tool := tools.BY_NAME.get(params.name)) is None:
             known = listing([*tools.BY_NAME], len(tools.BY_NAME))
@@ -63,14 +67,10 @@ class Service:
             raise MCPError(types.INVALID_PARAMS, why)
         caller, cancel_event = self._caller_of(context), threading.Event()
         self._active_calls[cancel_event] = caller, context.request_id
+        run = partial(_run_tool, tool, params.arguments or {}, caller, cancel_event)
         try:
             text, failed = await anyio.to_thread.run_sync(
-                _run_tool,
-                tool,
-                params.arguments or {},
-                Call(caller, cancel_event),
-                abandon_on_cancel=True,
-                limiter=self._threads,
+                run, abandon_on_cancel=True, limiter=self._threads
             )
         finally:
             cancel_event.set()
@@ -88,10 +88,12 @@ def _tool_definition(name: str, tool: type[Tool]) -> types.Tool:
     )
 
 
-def _run_tool(tool: type[Tool], arguments: dict[str, Any], call: Call) -> tuple[str, bool]:
+def _run_tool(
+    tool: type[Tool], arguments: dict[str, Any], caller: Caller, cancel_event: threading.Event
+) -> tuple[str, bool]:
     """Run a tool. Returns the text for the model, and whether it is an error."""
     try:
-        return tool.called(arguments, call), False
+        return tool.called(arguments, Call(caller, cancel_event)), False
     except MuxError as error:
         return "\n".join(filter(None, [error.message, error.output, error.hint])), True
     except OSError as error:
@@ -100,4 +102,4 @@ def _run_tool(tool: type[Tool], arguments: dict[str, Any], call: Call) -> tuple[
         log.exception("the tool %s", tool.__name__)
         return f"mux has a bug: {type(bug).__name__}: {one_line(str(bug))}", True
     finally:
-        call.ws.board.close()
+        caller.ws.board.close()

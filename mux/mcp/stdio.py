@@ -3,7 +3,7 @@
 import anyio
 from mcp.server.stdio import stdio_server
 
-from mux.mcp.calls import Caller
+from mux.commands.clients import Caller
 from mux.mcp.protocol import Service
 
 

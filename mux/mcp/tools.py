@@ -1,22 +1,20 @@
-"""The MCP tools. Each calls the same code as its CLI command, with the caller as the actor."""
+"""The MCP tools. Each calls a command or a view, with the caller as the actor."""
 
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
+from pydantic.alias_generators import to_snake
 
-from mux.agents import briefs, catalog, handoffs, roles
-from mux.agents.prompts import LABEL
-from mux.commands import ask, notes, wait
+from mux.commands import ask, cards, claim, moves, notes, send, wait
+from mux.commands.clients import Call
 from mux.errors import BadInput, MuxError, TimedOut
 from mux.mcp import second_opinion
-from mux.mcp.calls import Call, Tool
-from mux.merge import card_moves
-from mux.model import CLOSED, PROJECT, STARTED, UNSTARTED, Card, Delivery, Kind, Spec, State, Task
-from mux.runs import interact
-from mux.subtasks import collect, teams
-from mux.tasks import cards, claims
-from mux.views import schema, search
+from mux.mcp.calls import Tool
+from mux.model import CLOSED, PROJECT, UNSTARTED, Card, Delivery, Kind, Message, Spec, State, Task
+from mux.util.text import LABEL, plain
+from mux.views import lookup, schema, search, teams
 
 INSTRUCTIONS = (
     "mux runs coding agents side by side, each on a task in a git worktree of its own. With these"
@@ -39,9 +37,13 @@ _DETAIL_FIELDS = (
 
 
 def _card_fields(card: Card, names: tuple[str, ...]) -> dict[str, Any]:
-    """Those JSON fields of the card, without empty ones, which would waste a model's context."""
     facts = schema.Task.of(card)
-    return {name: _truncate(facts[name]) for name in names if facts[name]}
+    return _filled({name: _truncate(facts[name]) for name in names})
+
+
+def _filled(facts: dict[str, Any]) -> dict[str, Any]:
+    """Leave out empty values, which would waste a model's context."""
+    return {name: value for name, value in facts.items() if value}
 
 
 def _truncate(value: Any) -> Any:
@@ -59,26 +61,19 @@ class MyTask(Tool):
     """An id, `parent`, `lead` or a team member's name."""
 
     def run(self, call: Call) -> object:
-        ws = call.ws
-        named = ws.board.tasks.get(call.task(self.task)) if self.task else None
-        if not (task := named or call.own or _claimed(call) or ws.task_here()):
+        ws = call.refreshed()
+        task_id = call.task_named(self.task) if self.task else call.own_task() or call.task_here()
+        if not task_id:
             return "You have no task. `board` lists the tasks, and `claim` takes one."
-        facts = _card_fields(ws.board.card(task.id), _DETAIL_FIELDS)
-        if self.task and task.state not in UNSTARTED:
-            return facts | {"handoff": _truncate(handoffs.of(ws, task).text)}
-        return facts | _guidance(call, task.id)
+        card = call.card(task_id)
+        facts = _card_fields(card, _DETAIL_FIELDS)
+        if self.task and card.task.state not in UNSTARTED:
+            return facts | {"handoff": _truncate(lookup.handoff(ws, card.task).text)}
+        return facts | _guidance(call, card.task)
 
 
-def _claimed(call: Call) -> Task | None:
-    held = (card.task for card in call.ws.board.cards(*STARTED) if card.task.lease_until)
-    return next((task for task in held if task.claimed_by == call.actor.name), None)
-
-
-def _guidance(call: Call, task_id: int) -> dict[str, str]:
-    """The context that mux adds to the task's prompt when it launches an agent."""
-    task, config = call.ws.board.tasks.get(task_id), call.config
-    parts = [*briefs.configured_part(task, config), *briefs.shared_part(call.ws, task, config)]
-    return {"context": "\n\n".join(parts)} if parts else {}
+def _guidance(call: Call, task: Task) -> dict[str, str]:
+    return _filled({"context": lookup.guidance(call.ws, task)})
 
 
 class Board(Tool):
@@ -87,24 +82,15 @@ class Board(Tool):
     is_read_only = True
 
     def run(self, call: Call) -> object:
-        config, env = call.config, call.env
-        found = sorted(call.ws.board.cards(*UNSTARTED, *STARTED), key=_unstarted_last)
-        board = {
-            "you": call.actor.task or call.actor.name,
-            "tasks": [_card_fields(card, _ROW_FIELDS) for card in found[:_MAX_ROWS]],
-            "agents": [
-                name
-                for name in catalog.installed(config, env)
-                if not catalog.profile(config, name).unrestricted
-            ],
-            "roles": {name: role.description for name, role in roles.every(config).items()},
-        }
-        more = {"left_out": len(found) - _MAX_ROWS} if len(found) > _MAX_ROWS else {}
-        return schema.ToolBoard.of(**board, **more)
-
-
-def _unstarted_last(card: Card) -> tuple[bool, int]:
-    return card.task.state in UNSTARTED, card.task.id
+        config, found = call.approved_config, lookup.cards(call.refreshed())
+        found.sort(key=lambda card: (card.task.state in UNSTARTED, card.task.id))
+        return schema.ToolBoard.of(
+            you=call.actor.task or call.actor.name,
+            tasks=[_card_fields(card, _ROW_FIELDS) for card in found[:_MAX_ROWS]],
+            agents=teams.agents_for_subtasks(config, call.env),
+            roles={name: role.description for name, role in teams.all_roles(config).items()},
+            **_filled({"left_out": len(found[_MAX_ROWS:])}),
+        )
 
 
 class AddTask(Tool):
@@ -130,20 +116,15 @@ class AddTask(Tool):
     """Park it for the user as a task of its own, and start nothing."""
 
     def run(self, call: Call) -> object:
-        if not self.prompt.strip():
+        if not plain(self.prompt).strip():
             raise BadInput("the prompt is empty", "Say what is to be done.")
-        named = {"agent": self.agent, "role": self.role, "member": self.member}
-        spec = Spec(
-            prompt=interact.validated_text(call.ws, call.actor, self.prompt, "prompt"),
-            title=self.title,
-            accept=self.accept,
-            **dict[str, Any]({name: value.strip() or None for name, value in named.items()}),
-        )
-        draft = cards.Draft(spec, self.after, backlog=self.backlog)
-        (task,) = cards.add(call.ws, call.ws.config(), call.actor, [draft])
+        spec = Spec(prompt=self.prompt, title=self.title, accept=self.accept)
+        named = (self.agent, self.role, self.member)
+        spec.agent, spec.role, spec.member = (name.strip() or None for name in named)
+        task = cards.add(call, spec, self.after, backlog=self.backlog)
         starts = task.delegated and not self.backlog
         onward = "It starts once a slot is free." if starts else "It waits for the user."
-        return _card_fields(call.ws.board.card(task.id), _ROW_FIELDS) | {"next": onward}
+        return _card_fields(call.card(task.id), _ROW_FIELDS) | {"next": onward}
 
 
 class Claim(Tool):
@@ -155,8 +136,8 @@ class Claim(Tool):
     """Default: the next one that is ready."""
 
     def run(self, call: Call) -> object:
-        task = claims.claim(call.ws, call.actor, self.task, call.actor.name, _LEASE)
-        return _card_fields(call.ws.board.card(task.id), _DETAIL_FIELDS) | _guidance(call, task.id)
+        task = claim.claim(call, self.task, call.actor.name, _LEASE)
+        return _card_fields(call.card(task.id), _DETAIL_FIELDS) | _guidance(call, task)
 
 
 class Finish(Tool):
@@ -172,14 +153,12 @@ class Finish(Tool):
     """A card that you have claimed. Default: your own task."""
 
     def run(self, call: Call) -> object:
-        claimed = None if self.task or call.own else _claimed(call)
-        task_id = self.task or call.actor.task or (claimed.id if claimed else None)
+        task_id = self.task or call.own_task()
         if not task_id:
             raise BadInput("you have no task to finish", "`claim` takes one.")
         worker = None if task_id == call.actor.task else call.actor.name
-        state = card_moves.finish(
-            call.ws, call.actor, task_id, worker, self.summary, self.assumptions, self.open_issues
-        )
+        handoff = self.summary, self.assumptions, self.open_issues
+        state = moves.finish(call, task_id, worker, *handoff)
         return schema.ToolFinish.of(id=task_id, state=state)
 
 
@@ -193,18 +172,12 @@ class Send(Tool):
     text: str
 
     def run(self, call: Call) -> object:
-        ws, config, actor = call.ws, call.config, call.actor
-        if interact.is_user(self.to):
-            message = interact.tell_user(ws, actor, self.text)
-        elif task := teams.assign_if_free(ws, config, actor, self.to, self.text):
-            return {"task": task.id, "state": "queued", "why": "it is a new subtask of yours"}
-        else:
-            message = interact.send(ws, config, actor, call.task(self.to), self.text, call.env)
-        if message.state is Delivery.PAUSED:
-            raise MuxError(f"the thread is paused: {message.note}", interact.PAUSED)
-        if failure := interact.failure_of(message):
-            raise failure
-        return {name: value for name, value in schema.Receipt.of(message).items() if value}
+        sent = send.send_by_name(call, self.to, self.text)
+        if isinstance(sent, Task):
+            return {"task": sent.id, "state": "queued", "why": "it is a new subtask of yours"}
+        if sent.state is Delivery.PAUSED:
+            raise MuxError(f"the thread is paused: {sent.note}", " ".join(call.told))
+        return _filled(schema.Receipt.of(sent))
 
 
 class Ask(Tool):
@@ -222,43 +195,23 @@ class Ask(Tool):
     """Seconds. The default is also the most that a call can last."""
 
     def run(self, call: Call) -> object:
-        ws, config, actor, timeout = call.ws, call.config, call.actor, call.timeout(self.timeout)
+        timeout = call.timeout(self.timeout)
         if bool(self.to) == bool(self.agent):
             raise BadInput("give either `to` or `agent`", "`board` lists both.")
         if self.agent:
             said = second_opinion.answer(call, self.agent, self.text, timeout)
             again = f"{LABEL} {self.agent} is still at work. Ask the same again to wait longer."
             return again if said is None else _truncate(said)
-        if interact.is_user(self.to):
+        if send.is_user(self.to):
             return AskUser(text=self.text, timeout=self.timeout).run(call)
-        if task := teams.assign_if_free(ws, config, actor, self.to, self.text):
-            return Wait(tasks=[task.id], timeout=self.timeout).run(call)
         try:
-            whom = call.task(self.to)
-            reply = ask.ask_task(call.context(call.env), whom, self.text, timeout)
+            reply = ask.ask(call, self.to, self.text, timeout)
         except TimedOut as late:
             return f"{LABEL} {late.message}. {late.hint}"
+        if not isinstance(reply, Message):
+            return _results(call, reply)
         back = f"\n\n{LABEL} This is a question back. Answer it with `send`." * reply.asks
         return f"{_truncate(reply.text)}{back}"
-
-
-class AskUser(Tool):
-    """Ask the user, through their inbox, and wait for the answer. They may be away: if the time
-    runs out, ask the same again or end your turn, and the answer is sent to you.
-    """
-
-    text: str
-    timeout: Seconds | None = None
-    """Seconds. The default is also the most that a call can last."""
-
-    def run(self, call: Call) -> object:
-        if call.actor.task is None:
-            raise BadInput("only an agent that mux launched needs this", "Ask the user directly.")
-        timeout = call.timeout(self.timeout)
-        try:
-            return ask.ask_user(call.context(), self.text, timeout).body
-        except TimedOut as late:
-            return f"{LABEL} {late.message}. {late.hint}"
 
 
 class Wait(Tool):
@@ -274,23 +227,26 @@ class Wait(Tool):
     """Seconds. The default is also the most that a call can last."""
 
     def run(self, call: Call) -> object:
-        ws, actor, timeout = call.ws, call.actor, call.timeout(self.timeout)
-        parents = {ws.board.tasks.get(task_id).parent for task_id in self.tasks}
+        actor, timeout = call.actor, call.timeout(self.timeout)
+        parents = {call.card(task_id).task.parent for task_id in self.tasks}
         if actor.task and (not parents or actor.task in parents):
-            reports = collect.wait(ws, actor, self.tasks, timeout, call.cancelled)
-            if not reports and call.cancelled():
-                return f"{LABEL} The wait was cut short. Wait again."
-            nothing = f"{LABEL} No subtask is open, and you have had every result."
-            return "\n\n".join(map(str, reports)) or nothing
+            return _results(call, wait.for_subtasks(call, self.tasks, timeout))
         if not self.tasks or actor.task in self.tasks:
             raise BadInput("there is no other task to wait for", "Give their ids in `tasks`.")
         goals = [State.REVIEW, *CLOSED, "waiting", "idle", "exited"]
         try:
-            wait.wait(call.context(), self.tasks, goals, timeout)
+            reached = wait.wait(call, self.tasks, goals, timeout)
         except TimedOut as late:
             return f"{LABEL} {late.message}. Wait again to go on."
         shown = (*_ROW_FIELDS, "changes", "result", "last_message")
-        return {"tasks": [_card_fields(ws.board.card(task_id), shown) for task_id in self.tasks]}
+        return {"tasks": [_card_fields(card, shown) for card in reached]}
+
+
+def _results(call: Call, reports: Sequence[object]) -> str:
+    if not reports and call.cancelled():
+        return f"{LABEL} The wait was cut short. Wait again."
+    nothing = f"{LABEL} No subtask is open, and you have had every result."
+    return "\n\n".join(map(str, reports)) or nothing
 
 
 class Note(Tool):
@@ -303,8 +259,7 @@ class Note(Tool):
     """Who is to know: `project` (the default), or your `plan`, `team` or `task`."""
 
     def run(self, call: Call) -> object:
-        note = notes.write(call.context(), self.text, self.scope)
-        return schema.ToolNote.of(note)
+        return schema.ToolNote.of(notes.write(call, self.text, self.scope))
 
 
 class Search(Tool):
@@ -321,36 +276,42 @@ class Search(Tool):
 
     def run(self, call: Call) -> object:
         if not self.query.strip() and self.kind in (None, Kind.NOTE):
-            found = notes.read(call.context(), None, self.task or call.actor.task)[-self.limit :]
+            found = notes.read(call, None, self.task or call.actor.task)[-self.limit :]
             return {
                 "notes": [schema.Note.of(note, created_at=_day(note.created_at)) for note in found]
             }
         kinds = [Kind(self.kind)] if self.kind else []
-        hits = search.search(call.ws, self.query, self.task, kinds, self.limit)
+        hits = search.search(call.refreshed(), self.query, self.task, kinds, self.limit)
         return {
             "hits": [
-                {name: value for name, value in schema.Hit.of(hit).items() if value}
-                | {"at": _day(hit.at)}
+                _filled(schema.Hit.of(hit, at=_day(hit.at)))
                 | ({"excerpt": hit.text} if hit.kind is Kind.NOTE else {})
                 for hit in hits
             ]
         }
 
 
+class AskUser(Tool):
+    """Ask the user, through their inbox, and wait for the answer. They may be away: if the time
+    runs out, ask the same again or end your turn, and the answer is sent to you.
+    """
+
+    text: str
+    timeout: Seconds | None = None
+    """Seconds. The default is also the most that a call can last."""
+
+    def run(self, call: Call) -> object:
+        if call.actor.task is None:
+            raise BadInput("only an agent that mux launched needs this", "Ask the user directly.")
+        try:
+            return ask.ask_user(call, self.text, call.timeout(self.timeout)).body
+        except TimedOut as late:
+            return f"{LABEL} {late.message}. {late.hint}"
+
+
 def _day(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
-BY_NAME: dict[str, type[Tool]] = {
-    "my_task": MyTask,
-    "board": Board,
-    "add_task": AddTask,
-    "claim": Claim,
-    "finish": Finish,
-    "send": Send,
-    "ask": Ask,
-    "wait": Wait,
-    "note": Note,
-    "search": Search,
-    "ask_user": AskUser,
-}
+BY_NAME = {to_snake(tool.__name__): tool for tool in Tool.__subclasses__()}
+"""A tool is named after its class, and listed in the order of this file."""

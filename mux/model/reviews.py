@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from mux.model.tasks import Spec
+from mux.util.text import quoted
 
 
 class VoteResult(StrEnum):
@@ -85,6 +86,10 @@ class Finding:
     @property
     def wordings(self) -> list[str]:
         return list(dict.fromkeys(self.messages))
+
+    @property
+    def as_comment(self) -> str:
+        return "\n".join([f"A reviewer's finding, {self.heading}:", *map(quoted, self.wordings)])
 
 
 @dataclass(kw_only=True)

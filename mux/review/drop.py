@@ -6,11 +6,11 @@ from mux.git import checkout, sparse
 from mux.locks import Lock
 from mux.merge import base_sync
 from mux.model import Actor, LockedTask, OperationState
+from mux.model.diffs import FileChange, name_of
 from mux.model.operations import Drop
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task
 from mux.review import comments
-from mux.review.patch import FileChange
 from mux.tasks import actors
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
@@ -75,7 +75,7 @@ class DropHandler(Handler[Drop]):
                     f"What was dropped is in the commit {work[:10]}.",
                 )
             _write(ws, task, taken.tree, checkout.with_paths_of(ws.git, taken.tree, work, paths))
-            board, note = ws.board, (comments.name_of(paths[0]), NOTE)
+            board, note = ws.board, (name_of(paths[0]), NOTE)
             with board.transaction():
                 board.operations.update(operation.id, state=OperationState.UNDONE)
                 unsent = board.comments.of_task(task.id)

@@ -1,8 +1,8 @@
-"""Finds a reviewer's finding by its number, and words it as a comment for the coder."""
+"""Finds a reviewer's finding by its number."""
 
 from mux.errors import BadInput
 from mux.model import Finding
-from mux.util.text import listing, quoted
+from mux.util.text import listing
 from mux.workspace import Workspace
 
 
@@ -17,7 +17,3 @@ def named(ws: Workspace, task_id: int, number: int) -> Finding:
             f"It has {names}." if names else f"`mux review {task_id}` asks the reviewers.",
         )
     return known[number]
-
-
-def as_comment(found: Finding) -> str:
-    return "\n".join([f"A reviewer's finding, {found.heading}:", *map(quoted, found.wordings)])

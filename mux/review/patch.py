@@ -4,65 +4,11 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from mux.git.repository import Repository
+from mux.model.diffs import FileChange, Line
 
-_LOCK_FILE = re.compile(
-    r".*\.lock(b|file)?|.*-lock\.(json|ya?ml)|.*\.lock\.(json|hcl)|go\.sum|npm-shrinkwrap\.json"
-    r"|Package\.resolved"
-)
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
-_MODES = {
-    "100644": "a plain file",
-    "100755": "executable",
-    "120000": "a link",
-    "160000": "a submodule",
-}
-
-
-class Line(NamedTuple):
-    """`sign` is one of "+", "-", " ", "@" (a hunk begins) and "\\". A number of 0 means none."""
-
-    sign: str
-    old: int
-    new: int
-    text: str
-
-
-@dataclass
-class FileChange:
-    """One file's diff. `status` is git's letter. `digest` identifies this exact change."""
-
-    path: str
-    old_path: str
-    status: str
-    modes: tuple[str, str]
-    digest: str
-    binary: bool = False
-    added: int = 0
-    removed: int = 0
-    lines: list[Line] = field(default_factory=list, compare=False)
-
-    @property
-    def is_lock_file(self) -> bool:
-        return bool(_LOCK_FILE.fullmatch(PurePosixPath(self.path).name))
-
-    @property
-    def remarks(self) -> list[str]:
-        """Notes on what the diff's lines do not show, such as a rename or a mode change."""
-        said = {"A": "new", "D": "deleted", "R": f"renamed from {self.old_path}"}.get(self.status)
-        old, new = self.modes
-        mode_changed = new in _MODES and new != (old if old in _MODES else "100644")
-        remarks = [
-            said,
-            mode_changed and f"{'now ' * (old in _MODES)}{_MODES[new]}",
-            self.binary and "binary",
-            self.is_lock_file and "lock file",
-        ]
-        return [remark for remark in remarks if isinstance(remark, str)]
 
 
 def files_between(git: Repository, old: str, new: str) -> list[FileChange]:

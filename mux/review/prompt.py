@@ -7,8 +7,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from mux.agents import prompts
 from mux.model import Finding, Severity, Task
-from mux.review.comments import name_of
-from mux.review.patch import FileChange, files_between
+from mux.model.diffs import FileChange, name_of
+from mux.review.patch import files_between
 from mux.util.text import listing, one_line, plain, quoted, visible
 from mux.workspace import Workspace
 from mux.worktrees.snapshot import Snapshot

@@ -1,61 +1,22 @@
 """Forwards the user's keys to an agent's dialog, as long as it is still the one that they saw."""
 
-import hashlib
-import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mux.cluster.rpc import on_owner
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, DialogGone, MuxError
 from mux.locks import Lock
 from mux.model import Actor, Status
+from mux.model.dialogs import NAMED_KEYS, Dialog, words_of
 from mux.runs import interact
 from mux.tasks import actors
 from mux.util.text import plain
 from mux.workspace import Workspace
 
 HISTORY = 100
-NAMED_KEYS = ("Enter", "Escape", "Tab", "BTab", "BSpace", "Up", "Down", "Left", "Right")
 _REDRAW_TIMEOUT, _REDRAW_POLL = 2.0, 0.03
-_STOPWATCH = re.compile(r"\((\d+[hm] ?)*\d+s\b|, (\d+[hm] ?)*\d+s\)")
-_DECORATION = re.compile(r"(?m)^ *>|[^\w!-~]")
-"""Spacing, borders, spinners and the selection marker. ASCII symbols may be part of a command."""
-
-
-class DialogGone(MuxError):
-    """The dialog that a key was meant for is no longer there."""
-
-
-@dataclass(frozen=True)
-class Dialog:
-    """A dialog as the user saw it. `typed` holds each successive state of the text typed into it.
-
-    It is `unresponsive` if the last key may have answered it but the screen has not changed.
-    """
-
-    task_id: int
-    run_id: int
-    opened_at: float
-    words: str
-    typed: tuple[str, ...] = ("",)
-    unresponsive: bool = False
-
-    @property
-    def mark(self) -> str:
-        """A hash that identifies this dialog, for a front end in another process."""
-        return hashlib.sha256(repr((self.run_id, self.opened_at, self.words)).encode()).hexdigest()
-
-    def is_still(self, now: "Dialog | None") -> bool:
-        """Whether `now` is the same dialog, ignoring the selection and any typed text."""
-        if now is None or (now.run_id, now.opened_at) != (self.run_id, self.opened_at):
-            return False
-        return now.words == self.words or any(
-            now.words[: echo.start()] + now.words[echo.start() + len(text) :] == self.words
-            for text in filter(None, map(_words, self.typed))
-            for echo in re.finditer(f"(?={re.escape(text)})", now.words)
-        )
 
 
 def look(ws: Workspace, task_id: int) -> tuple[str, Dialog | None]:
@@ -64,7 +25,7 @@ def look(ws: Workspace, task_id: int) -> tuple[str, Dialog | None]:
     screen = interact.peek(ws, task_id, HISTORY) if run else ""
     if not (run and run.live and run.status is Status.WAITING):
         return screen, None
-    return screen, Dialog(task_id, run.id, run.status_at, _words(plain(screen)))
+    return screen, Dialog(task_id, run.id, run.status_at, words_of(plain(screen)))
 
 
 @on_owner
@@ -108,7 +69,3 @@ def _wait_for_redraw(
 def check(key: str) -> None:
     if key not in NAMED_KEYS and not (len(key) == 1 and key.isprintable()):
         raise BadInput("that key cannot be passed on", "Attach to the agent to use it.")
-
-
-def _words(text: str) -> str:
-    return _DECORATION.sub("", _STOPWATCH.sub("", text))

@@ -13,7 +13,6 @@ from mux.messaging import routing
 from mux.messaging.delivery import as_typed
 from mux.model import (
     STARTED,
-    USER,
     Actor,
     Delivery,
     Message,
@@ -169,10 +168,6 @@ def tell_user(ws: Workspace, actor: Actor, text: str, *, asks: bool = False) -> 
     message = routing.post_to_user(ws.board, actor, text, asks=asks)
     ws.wake_supervisor()
     return message
-
-
-def is_user(name: str) -> bool:
-    return name.strip().removeprefix("@").casefold() == USER.name
 
 
 def failure_of(message: Message) -> MuxError | None:

@@ -7,7 +7,7 @@ from mux.agents import launcher, secrets
 from mux.agents.screen import Box, ScreenState, parse_screen
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
-from mux.errors import StartFailed, TmuxFailed
+from mux.errors import StartCancelled, StartFailed, TmuxFailed
 from mux.model import Run, Task
 from mux.util import process
 from mux.util.files import write_private
@@ -22,10 +22,6 @@ _TRY_AGAIN = "Nothing was started. Remove the cause, then try again."
 _HISTORY, _OUTPUT_TIMEOUT = 10_000, 3.0
 Retry = Callable[[StartFailed], bool]
 """Shows the user a failed set-up, and returns whether to try it again."""
-
-
-class StartCancelled(StartFailed):
-    """The user stopped the task before its agent was launched."""
 
 
 def launched(ws: Workspace, run: Run) -> bool:

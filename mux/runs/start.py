@@ -10,7 +10,7 @@ from pathlib import Path
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
-from mux.errors import BadInput, Busy, MuxError
+from mux.errors import BadInput, Busy, MuxError, StartCancelled
 from mux.git.repository import Size
 from mux.model import (
     STARTED,
@@ -27,7 +27,7 @@ from mux.model import (
 )
 from mux.model.operations import Start
 from mux.ops.task_locks import locked_task, reread
-from mux.runs import budgets, free_memory, readiness, slots, start_journal
+from mux.runs import budgets, free_memory, slots, start_journal
 from mux.runs.spawn import DEFAULT_START_OPTIONS, StartHandler, StartOptions
 from mux.runs.stop import kill_run, record_end
 from mux.tasks import actors, cards, claims, hierarchy, inheritance, permissions, transitions
@@ -80,7 +80,7 @@ def start_or_withdraw(
     """Start a card that was added only to be started, and remove it if the start fails."""
     try:
         return start(ws, config, actor, task_id, env, wishes)
-    except readiness.StartCancelled:
+    except StartCancelled:
         raise  # Stopping a task never removes its card.
     except BaseException:
         ws.board.tasks.withdraw(task_id)

@@ -17,6 +17,7 @@ from itertools import chain
 from typing import Self
 
 from mux.agents import mcp_access
+from mux.model.mcp import HOST
 from mux.workspace import Workspace
 
 _PORTS = range(30_000, 32_768)  # Above the worktrees' ports, and below the ephemeral range.
@@ -86,11 +87,11 @@ class McpSocket:
         for port in chain(_PORTS[offset:], _PORTS[:offset]):
             if listener := _bound(port):
                 return listener
-        raise OSError(f"no port is free on {mcp_access.HOST}")
+        raise OSError(f"no port is free on {HOST}")
 
 
 def _bound(port: int) -> socket.socket | None:
     try:
-        return socket.create_server((mcp_access.HOST, port), backlog=1024)
+        return socket.create_server((HOST, port), backlog=1024)
     except (OSError, OverflowError):
         return None

@@ -1,17 +1,15 @@
 """Defines an action, maps keys to actions with the user's settings applied, and names keys."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from textual import events
 
-from mux.config.schema import Config
-from mux.config.validation import nearest
 from mux.errors import BadInput
 from mux.tui.ui_state import Guard, UiState, View
-from mux.util.text import key_name, one_line
+from mux.util.text import key_name, nearest, one_line
 from mux.views.overview import Item
 
 T = TypeVar("T")
@@ -81,10 +79,12 @@ def from_tmux(key: str) -> str:
 
 
 class Keymap:
-    def __init__(self, config: Config, actions: Sequence[Action[Any]]) -> None:
+    def __init__(
+        self, actions: Sequence[Action[Any]], settings: Mapping[str, str], detach_key: str
+    ) -> None:
         self.actions, self.by_name = actions, {action.name: action for action in actions}
-        self.detach_key = config.detach_key
-        chosen = {self._action(name): _keys(name, keys) for name, keys in config.keys.items()}
+        self.detach_key = detach_key
+        chosen = {self._action(name): _keys(name, keys) for name, keys in settings.items()}
         self._keys = {action: _default_keys(action, chosen) for action in actions} | chosen
 
     def _action(self, name: str) -> Action[Any]:

@@ -1,15 +1,14 @@
 """The state that decides whether an action can run, and guards that say why one cannot."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.errors import MuxError
-from mux.model import CLOSED, Action, Comment, Finding, Operation, OperationState, State
+from mux.model import CLOSED, Action, Comment, Finding, Operation, OperationState, State, Strategy
+from mux.model.diffs import FileChange, Line
 from mux.model.operations import ParentMerge
-from mux.review.diff_reader import TaskDiff
-from mux.review.patch import FileChange, Line
-from mux.views.availability import started
+from mux.views.diff_reader import TaskDiff
 from mux.views.overview import BoardOverview, Item
 
 
@@ -61,6 +60,15 @@ class UiState:
     just_ran: str | None = None
 
 
+@dataclass
+class Drafts:
+    """What the user has written or chosen in dialogs, and not sent or merged yet."""
+
+    prompt: str = ""
+    messages: dict[tuple[int, ...], str] = field(default_factory=dict)
+    merges: dict[int, tuple[str | None, Strategy]] = field(default_factory=dict)
+
+
 Guard = Callable[[UiState], str | None]
 
 
@@ -89,8 +97,10 @@ def selected(now: UiState) -> str | None:
     return None if now.item else "no task is selected"
 
 
-def on_task(check: Callable[[Item], str | None], *, while_starting: bool = False) -> Guard:
-    """Make a guard from a check of the selected task. Busy tasks fail, unless `while_starting`."""
+def on_task(
+    check: Callable[[Item], str | None], then: Guard = selected, *, while_starting: bool = False
+) -> Guard:
+    """Check the selected task, and `then` the screen. Busy tasks fail, unless `while_starting`."""
 
     def guard(now: UiState) -> str | None:
         if now.item is None:
@@ -98,7 +108,7 @@ def on_task(check: Callable[[Item], str | None], *, while_starting: bool = False
         if while_starting and now.item.busy == "starting" and now.item.running:
             return None
         why = f"is busy {now.item.busy}" if now.item.busy else check(now.item)
-        return why and f"task {now.item.id} {why}"
+        return f"task {now.item.id} {why}" if why else then(now)
 
     return guard
 
@@ -124,8 +134,8 @@ def on_file(now: UiState) -> str | None:
     return loaded(now) or (None if now.cursor and now.cursor.file else "the cursor is on no file")
 
 
-def commentable(now: UiState) -> str | None:
-    return on_task(started)(now) or (None if now.cursor and now.cursor.comment else on_file(now))
+def on_file_or_comment(now: UiState) -> str | None:
+    return None if now.cursor and now.cursor.comment else on_file(now)
 
 
 def has_findings(now: UiState) -> str | None:

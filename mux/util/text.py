@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 LABEL = "[mux]"
 """The prefix of mux's own text for an agent, since a leading `!` or `/` can run a command."""
@@ -97,3 +97,9 @@ def in_columns(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in rows)
     return "\n".join(lines)
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    import difflib  # Only an error needs it, and `mux ls` loads this module.
+
+    return difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]

@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 
 from mux.db.listeners import Listener
 from mux.errors import MuxError
+from mux.tmux.server import load_library
 from mux.workspace import Workspace
 
 T = TypeVar("T")
@@ -36,6 +37,25 @@ def as_problem(error: Exception) -> MuxError:
     return Bug(f"unexpected {type(error).__name__}: {error}", "This is a bug.", output=trace)
 
 
+def in_thread(
+    ws: Workspace, work: Callable[[], T], convert: Callable[[Exception], Exception] = lambda e: e
+) -> Future[T]:
+    """Start `work`. An error is raised again, through `convert`, for whoever asks the result."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(convert(error))
+        finally:
+            ws.board.close()
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """A change that is under way, such as "stopping" task 3."""
@@ -49,17 +69,18 @@ class Jobs:
     """Runs blocking calls in threads, and lets async code await them."""
 
     def __init__(self, ws: Workspace) -> None:
+        load_library()  # Now, since the TUI is about to replace `sys.stdout`.
         self._ws = ws
         self.changes: list[Job] = []
         """The changes whose outcome has not been reported yet."""
 
     async def read(self, work: Callable[[], T]) -> T:
         """Run a read-only call, which may be abandoned at any moment."""
-        return await asyncio.wrap_future(self._spawn(work))
+        return await asyncio.wrap_future(in_thread(self._ws, work, as_problem))
 
     async def change(self, doing: str, task_id: int | None, work: Callable[[], T]) -> T:
         """Run a call that changes something. It is tracked to its end, even if the UI closes."""
-        job = Job(doing, task_id, self._spawn(work))
+        job = Job(doing, task_id, in_thread(self._ws, work, as_problem))
         self.changes.append(job)
         outcome: asyncio.Future[T] = asyncio.wrap_future(job.outcome)
         try:
@@ -69,21 +90,6 @@ class Jobs:
             raise
         self.changes.remove(job)
         return outcome.result()
-
-    def _spawn(self, work: Callable[[], T]) -> Future[T]:
-        outcome: Future[T] = Future()
-        outcome.set_running_or_notify_cancel()
-
-        def run() -> None:
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(as_problem(error))
-            finally:
-                self._ws.board.close()
-
-        threading.Thread(target=run, daemon=True).start()
-        return outcome
 
 
 class Poll(Generic[T]):

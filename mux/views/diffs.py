@@ -1,8 +1,8 @@
 """A task's diff by file and line, for the web page, and the line that a comment refers to."""
 
 from mux.errors import BadInput, MuxError
-from mux.review import comments
-from mux.review.patch import FileChange, Line, files_between
+from mux.model.diffs import FileChange, Line, name_of, place_of
+from mux.review.patch import files_between
 from mux.util.text import one_line
 from mux.views import highlights, schema
 from mux.views.shape import Json
@@ -25,7 +25,7 @@ def by_file(ws: Workspace, task_id: int, asked_for: str | None) -> Json:
         unfolded = file.digest == asked_for if asked_for else fits
         room -= len(file.lines) * unfolded
         lines = _lines(file) if unfolded else None
-        found.append(schema.File.of(file, path=comments.name_of(file.path), lines=lines))
+        found.append(schema.File.of(file, path=name_of(file.path), lines=lines))
     return schema.FileDiff.of(changes, id=task_id, files=found)
 
 
@@ -43,7 +43,7 @@ def locate(
     """The real path and the line. `path` is as `by_file` gave it, and line 0 the whole file."""
     changes, name = changes_of(ws, task_id), one_line(path)
     files = files_between(ws.git, changes.old, changes.new)
-    named = (file for file in files if comments.name_of(file.path) == path)
+    named = (file for file in files if name_of(file.path) == path)
     file = next((file for file in named if digest in (None, file.digest)), None)
     if file is None and digest:
         raise MuxError(f"{name} has changed since you read it", "Read it again.")
@@ -52,6 +52,6 @@ def locate(
     if not line:
         return file.path, None
     for found in file.lines:
-        if comments.place_of(found)[:2] == (line, removed):
+        if place_of(found)[:2] == (line, removed):
             return file.path, found
     raise BadInput(f"the diff of {name} has no line {line}")

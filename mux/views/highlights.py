@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rich.syntax import Syntax
 
-from mux.review.patch import FileChange
+from mux.model.diffs import FileChange
 from mux.util.text import visible
 
 LONGEST_LINE = 2000

@@ -84,6 +84,15 @@ def brief(ws: Workspace, task: Task, env: Mapping[str, str]) -> str:
     return briefs.as_sent(ws, task, ws.config(), env)
 
 
+def guidance(ws: Workspace, task: Task) -> str:
+    """The context that mux adds to the task's prompt when it launches an agent."""
+    from mux.agents import briefs
+
+    config = ws.sources.load()
+    parts = [*briefs.configured_part(task, config), *briefs.shared_part(ws, task, config)]
+    return "\n\n".join(parts)
+
+
 def handoff(ws: Workspace, task: Task) -> "Report":
     from mux.agents import handoffs
 

@@ -3,13 +3,15 @@
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.merge import gate, outcomes, preflight
 from mux.merge.preflight import Options
-from mux.model import Card, Fault, LeftOut, MergeBlocker, Route, Strategy, Task
+from mux.model import Card, Comment, Fault, Landing, LeftOut, MergeBlocker, Route, Strategy
 from mux.review import drop
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
@@ -17,6 +19,7 @@ from mux.worktrees.changes import differs_from_read
 from mux.worktrees.selection import is_below
 from mux.worktrees.snapshot import Snapshot
 
+Chosen = TypeVar("Chosen", bound=Options)
 _HOW = {
     Strategy.SQUASH: "Squash into one commit on {}",
     Strategy.REBASE: "Rebase its commits onto {}; this message is for the rest",
@@ -120,15 +123,6 @@ class Preview:
         shown = (self.task_id, self.tree, self.terms, self.blockers, bool(self.unapproved))
         return hashlib.sha256(os.fsencode(repr(shown))).hexdigest()
 
-    def accepted(self, options: Options, *, anyway: bool) -> Options:
-        """The options that land what is shown. `anyway` overrides only the warnings shown."""
-        return replace(
-            options,
-            shown=self.tree,
-            anyway=anyway and bool(self.blockers),
-            override=bool(self.unapproved) and (anyway or options.override),
-        )
-
 
 def describe(blocker: MergeBlocker) -> str:
     """The blocker and its fix, without command-line flags, since a screen has controls."""
@@ -172,21 +166,27 @@ def of(
         blockers=blockers,
         unapproved=unapproved.message if unapproved else None,
         has_changed=differs_from_read(ws, read or task.seen, task.tree),
-        unsent_comments=_unsent(ws, task),
+        unsent_comments=_unsent(ws.board.comments.of_task(task_id)),
         refusal=outcomes.failure_of(refused) if refused else None,
         refused_message=(refused.message or None) if refused else None,
     )
 
 
-def require_same(now: Preview, mark: str) -> None:
-    if now.mark != mark:
-        raise WorkChanged(
-            f"task {now.task_id} has changed since it was shown, so nothing was merged",
-            "Look at what it would land now.",
-        )
+def leaves_nothing_to_ask(
+    terms: Terms, card: Card, failure: Landing | None, comments: Iterable[Comment]
+) -> bool:
+    """Whether a user who has read the diff and the terms can merge without a preview."""
+    review = card.current_review
+    return not (
+        terms.route is Route.PULL_REQUEST
+        or (terms.needs_approval and not (review and review.is_approved))
+        or card.merge_blockers
+        or (failure and failure.fault is Fault.MESSAGE)
+        or _unsent(comments)
+    )
 
 
-def toggled(options: Options, row: PathRow) -> Options:
+def toggled(options: Chosen, row: PathRow) -> Chosen:
     """Include or exclude the row's path, or undo an earlier choice for it."""
 
     def others(paths: list[str]) -> list[str]:
@@ -218,5 +218,5 @@ def _paths(ws: Workspace, taken: Snapshot, blockers: list[MergeBlocker]) -> list
     return sorted(rows, key=lambda row: (not row.flagged, row.lands, row.path))
 
 
-def _unsent(ws: Workspace, task: Task) -> int:
-    return sum(comment.text != drop.NOTE for comment in ws.board.comments.of_task(task.id))
+def _unsent(comments: Iterable[Comment]) -> int:
+    return sum(comment.text != drop.NOTE for comment in comments)

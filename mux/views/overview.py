@@ -63,6 +63,7 @@ class BoardOverview:
     warning: Event | None = None
     notified_at: float | None = None
     machines: list[Machine] = field(default_factory=list)
+    machine: str | None = None
 
 
 def read_board(ws: Workspace) -> BoardOverview:
@@ -89,7 +90,14 @@ def read_board(ws: Workspace) -> BoardOverview:
             board.operations.latest(_OPERATIONS_SHOWN),
             dispatch.autostart_slots(ws),
             board.events.last_of(WARNING, among=_RECENT_EVENTS),
+            machine=board.machine,
         )
+
+
+def outcomes_of(ws: Workspace, queued: list[Landing]) -> tuple[list[Landing], list[MuxError]]:
+    """These landings as they are now, and the errors of those that failed."""
+    ended = [ws.board.landings.get(landing.id) for landing in queued]
+    return ended, [*filter(None, map(outcomes.failure_of, ended))]
 
 
 class Follower:

@@ -1,7 +1,9 @@
 """What agents' panes show, as lines of coloured text that hold no control character."""
 
 import re
+import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 
 from rich.ansi import AnsiDecoder
@@ -13,14 +15,16 @@ from mux.agents.screen import Box, parse_screen
 from mux.config.profile import ScreenPatterns
 from mux.errors import BadInput
 from mux.model import Run
-from mux.runs import interact
-from mux.tmux.panes import WIDTH, Screen
+from mux.model.dialogs import Dialog
+from mux.runs import dialog_keys, interact
+from mux.tmux.panes import WIDTH, Pane, Screen
 from mux.util.text import plain
 from mux.workspace import Workspace
 
 LINES_KEPT = 8192
 _COLOUR = re.compile(r"(\x1b\[[0-9;:]*m)")
 _LONGEST_LINE = 4000
+_LOOK_ANYWAY_AFTER = 60.0
 
 
 class Decoder:
@@ -53,6 +57,48 @@ class Decoder:
         if key not in self._last or self._last[key][0] != screen:
             self._last[key] = screen, decode(above_empty_box(screen, self._patterns[agent]))
         return self._last[key][1]
+
+
+@dataclass(frozen=True)
+class AgentScreen:
+    """An agent's screen, and the dialog that is on it."""
+
+    lines: list[Text]
+    dialog: Dialog | None
+
+
+class ScreenReader:
+    """Reads an agent's screen. It skips tmux while neither the board nor the pane has changed."""
+
+    def __init__(self, ws: Workspace, task_id: int) -> None:
+        self._ws, self._task_id, self._decoder = ws, task_id, Decoder(ws)
+        self._shown, self._cursor, self._read_at = AgentScreen([], None), -1, 0.0
+        self._pane: Pane | None = None
+
+    def __call__(self) -> AgentScreen:
+        ws, task_id = self._ws, self._task_id
+        now, cursor = time.time(), ws.board.events.cursor()
+        is_recent = cursor == self._cursor and 0 <= now - self._read_at < _LOOK_ANYWAY_AFTER
+        if is_recent and self._pane and self._pane.is_silent_since(self._read_at):
+            return self._shown
+        screen, dialog = dialog_keys.look(ws, task_id)
+        task = ws.board.tasks.get(task_id)
+        lines = self._decoder.lines(task_id, task.agent, screen) if task.agent else []
+        shown, run = AgentScreen(lines, dialog), ws.board.runs.find(task.run_id)
+        if shown != self._shown or cursor != self._cursor:
+            self._pane = None
+        elif run and run.live and not self._pane:
+            self._pane = ws.panes.all().get(run.token)
+        self._shown, self._cursor, self._read_at = shown, cursor, now
+        return shown
+
+
+def has_gone(ws: Workspace, task_id: int) -> bool:
+    """Whether the task's agent has exited, even if the watchdog has not noticed yet."""
+    card = ws.board.card(task_id)
+    if card.run and card.run.live and not ws.board.is_elsewhere(card.task):
+        return (pane := ws.panes.all().get(card.run.token)) is None or pane.dead
+    return not (card.run and card.run.live)
 
 
 def above_empty_box(screen: str, patterns: ScreenPatterns) -> str:

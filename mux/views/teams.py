@@ -1,5 +1,6 @@
 """The configured teams and roles."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mux.agents import catalog, roles
@@ -37,6 +38,12 @@ def members(ws: Workspace, config: Config) -> list[TeamMember]:
             ids = [task.id for task in own]
             found.append(TeamMember(team_name, name, agent, member.role, model, about, ids))
     return found
+
+
+def agents_for_subtasks(config: Config, env: Mapping[str, str]) -> list[str]:
+    """The installed agents that an agent may name: no plain shell, which would have no limits."""
+    installed = catalog.installed(config, env)
+    return [name for name in installed if not catalog.profile(config, name).unrestricted]
 
 
 def all_roles(config: Config) -> dict[str, Role]:

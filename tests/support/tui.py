@@ -12,6 +12,7 @@ from concurrent.futures import Future
 import pytest
 from textual import events
 
+from mux.commands.context import Context
 from mux.tui.app import MuxApp
 from mux.views.badges import COLUMNS
 from mux.workspace import Workspace
@@ -28,7 +29,7 @@ class Driver:
 
     def _run(self, size, banner):
         async def main():
-            self.app = MuxApp(self.ws, banner)
+            self.app = MuxApp(Context(self.ws), banner)
             self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
             async with self.app.run_test(size=size, notifications=True) as self.pilot:
                 self._context = contextvars.copy_context()

@@ -24,7 +24,7 @@ def mcp(session: Session, name: str | None) -> None:
     if name.casefold().split()[0] in (USER.name, SUPERVISOR.name, "task"):
         raise BadInput(f"a client cannot be named `{name}`", "For example: --as zed")
     ws, actor = session.ws, session.actor
+    from mux.commands.clients import Caller
     from mux.mcp import stdio
-    from mux.mcp.calls import Caller
 
     stdio.serve(Caller(ws, actor if actor.task else Actor(name, outside=True)))

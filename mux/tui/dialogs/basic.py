@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -26,6 +26,24 @@ LIST_KEYS = (
 )
 
 
+def dialog_width(screen_width: int) -> int:
+    """The width that the stylesheet gives a dialog, with its border and padding."""
+    return min(100, screen_width * 96 // 100)
+
+
+def line_input(text: str = "", placeholder: str = "", **options: Any) -> Input:
+    """An input of one line. Its cursor does not blink, which would wake an idle mux."""
+    made = Input(text, placeholder, compact=True, **options)
+    made.cursor_blink = False
+    return made
+
+
+def list_bar(verb: str, action: str) -> Bar:
+    """The keys below a list, where Enter runs `action`."""
+    close = key_entry("Esc", "close", "cancel")
+    return Bar([key_entry("↑↓", "choose"), key_entry("Enter", verb, action), close])
+
+
 class Dialog(ModalScreen[T | None]):
     """Base class of all dialogs. Escape closes one with the result None."""
 
@@ -42,6 +60,9 @@ class Dialog(ModalScreen[T | None]):
 
     def action_cancel(self) -> None:
         self.close(None)
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
 
 class TextDialog(Dialog[bool]):
@@ -69,9 +90,6 @@ class TextDialog(Dialog[bool]):
         if self._yes:
             self.close(True)
 
-    def action_scroll(self, lines: int) -> None:
-        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
-
 
 class InputDialog(Dialog[str]):
     """Asks for one line of text at the bottom of the screen. `typing` is called on each change."""
@@ -87,10 +105,9 @@ class InputDialog(Dialog[str]):
     ) -> None:
         super().__init__()
         self._heading, self._typing = title, typing
-        self._input = Input(text, placeholder, compact=True)
+        self._input = line_input(text, placeholder)
 
     def compose(self) -> ComposeResult:
-        self._input.cursor_blink = False
         with self.frame(self._heading):
             yield self._input
 
@@ -127,18 +144,11 @@ class ChoiceDialog(Dialog[T]):
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading):
-            yield Input(placeholder="Type to filter", compact=True)
+            yield line_input(placeholder="Type to filter")
             yield OptionList(compact=True)
-            yield Bar(
-                [
-                    key_entry("↑↓", "choose"),
-                    key_entry("Enter", "run", "list('select')"),
-                    key_entry("Esc", "close", "cancel"),
-                ]
-            )
+            yield list_bar("run", "list('select')")
 
     def on_mount(self) -> None:
-        self.query_one(Input).cursor_blink = False
         options = self.query_one(OptionList)
         options.can_focus = False
         options.styles.height = min(len(self._choices), self.app.size.height * 7 // 10)

@@ -10,13 +10,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Input, Label, Select, Static, TextArea
+from textual.widgets import Label, Select, Static, TextArea
 from textual.widgets.text_area import Selection
 
 from mux.errors import BadInput, MuxError, Untrusted
 from mux.model import Card, Spec, Task
 from mux.tui import programs
-from mux.tui.dialogs.basic import Dialog
+from mux.tui.dialogs.basic import Dialog, line_input
 from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, Entry, key_entry
 from mux.util.text import one_line, plain
@@ -88,8 +88,11 @@ class Form(Dialog[None]):
         self._keep = keep
 
     def show_error(self, problem: MuxError | None) -> None:
+        self._show_note(problem, 4)
+
+    def _show_note(self, problem: MuxError | None, lines: int) -> None:
         self._note.display = problem is not None
-        self._note.update(describe(problem, 4) if problem else "")
+        self._note.update(describe(problem, lines) if problem else "")
 
     def action_cancel(self) -> None:
         self._keep(self.editor.whole_text)
@@ -149,20 +152,16 @@ class MessageForm(Form):
             self._send(self.editor.whole_text)
 
 
-@dataclass(frozen=True)
-class Edits:
-    """The fields that the user changed. `after` is None if the dependencies are unchanged."""
-
-    fields: dict[str, str]
-    after: list[int] | None
-
-
 class CardForm(Form):
-    def __init__(self, card: Card, submit: Callable[["CardForm", Edits], None]) -> None:
+    """`submit` gets the fields that were changed, and the new dependencies if those were."""
+
+    def __init__(
+        self, card: Card, submit: Callable[[dict[str, str], list[int] | None], None]
+    ) -> None:
         super().__init__(plain(card.task.prompt), "What should the agent do?")
         self._card, self._submit = card, submit
-        self._title = Input(card.task.title, compact=True, select_on_focus=False)
-        self._after = Input(" ".join(map(str, card.after)), "task ids", compact=True, id="after")
+        self._title = line_input(card.task.title, select_on_focus=False)
+        self._after = line_input(" ".join(map(str, card.after)), "task ids", id="after")
 
     def compose(self) -> ComposeResult:
         with self.frame(f"Edit task {self._card.task.id}"):
@@ -172,7 +171,6 @@ class CardForm(Form):
             yield Bar([*_usual_keys("save"), key_entry("Tab", "more", "app.focus_next")])
 
     def on_mount(self) -> None:
-        self._title.cursor_blink = self._after.cursor_blink = False
         self.editor.call_later(lambda: self.editor.move_cursor(self.editor.document.end))
 
     def on_input_submitted(self) -> None:
@@ -188,7 +186,7 @@ class CardForm(Form):
         fields = {name: value for name, value in now.items() if value != before[name]}
         after = None if {*map(int, words)} == {*self._card.after} else [*map(int, words)]
         if fields or after is not None:
-            self._submit(self, Edits(fields, after))
+            self._submit(fields, after)
         else:
             self.close(None)
 
@@ -216,14 +214,14 @@ class TaskForm(Form):
         self,
         draft: str,
         keep: Callable[[str], None],
-        submit: Callable[["TaskForm", Spec, bool], None],
-        trust: Callable[["TaskForm"], None],
+        submit: Callable[[Spec, bool], None],
+        trust: Callable[[], None],
         subtask_of: Task | None = None,
     ) -> None:
         super().__init__(draft, "What should the agent do?", keep)
         self._submit, self._trust = submit, trust
         self._agent = Select[str]([], prompt="default", compact=True)
-        self._base = Input(compact=True, id="base")
+        self._base = line_input(id="base")
         self._role = Select[str]([], prompt="none", compact=True)
         self._agent_of: dict[str, str] = {}
         self.subtask_of = subtask_of
@@ -242,7 +240,6 @@ class TaskForm(Form):
             yield self._keys
 
     def on_mount(self) -> None:
-        self._base.cursor_blink = False
         self.show_error(None)
 
     def offer(self, choices: Choices) -> None:
@@ -296,8 +293,8 @@ class TaskForm(Form):
             spec = Spec(prompt=self.editor.whole_text, agent=self._agent.selection, base=base)
             spec.role = self._role.selection
             spec.parent = self.subtask_of.id if self.subtask_of else None
-            self._submit(self, spec, queue)
+            self._submit(spec, queue)
 
     def action_trust(self) -> None:
         if isinstance(self._problem, Untrusted):
-            self._trust(self)
+            self._trust()

@@ -11,33 +11,29 @@ from textual.content import Content
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
+from mux.commands.merge import Merge
 from mux.errors import BadInput, MuxError
-from mux.merge.preflight import Options
 from mux.model import Route
 from mux.tui.dialogs.forms import Form
 from mux.tui.render.cards import MUTED
-from mux.tui.render.diff import name_of
-from mux.tui.render.errors import describe
+from mux.tui.render.diff import letter_of, name_of
 from mux.tui.widgets.bars import Bar, key_entry
 from mux.util.text import count, one_line, plain
 from mux.views import merge_preview
 from mux.views.merge_preview import PathRow, Preview, Terms
 
 _TASKS_SHOWN, _PATHS_SHOWN = 3, 500
-_LETTERS = {"A": "$success", "D": "$error"}
 
 
 @dataclass
-class Merge:
-    """One task in the dialog. Its `options` hold a message only if the user has edited it.
+class Proposal:
+    """One task in the dialog. `wanted` holds a message only if the user has edited it.
 
-    `read` is the commit whose diff is open behind the dialog. `passed` means the user accepted the
-    preview's warnings (`doubts`). `preview` is None while it loads, or if there is a `problem`.
+    `passed` means that the user accepted the preview's warnings (`doubts`). `preview` is None while
+    it loads, or if there is a `problem`.
     """
 
-    task_id: int
-    options: Options
-    read: str | None = None
+    wanted: Merge
     preview: Preview | None = None
     problem: MuxError | None = None
     passed: bool = False
@@ -52,13 +48,20 @@ class Merge:
         """Whether Enter would merge this task. `override` waives the reviewers' approval."""
         if not (preview := self.preview):
             return False
-        asked = replace(preview, unapproved=None) if self.options.override else preview
+        asked = replace(preview, unapproved=None) if self.wanted.override else preview
         return self.passed or not asked.doubts
+
+    @property
+    def as_shown(self) -> Merge:
+        """The merge that Enter asks for. The preview replaces the diff as what the user saw."""
+        assert self.preview
+        mark, override = self.preview.mark, self.passed or self.wanted.override
+        return replace(self.wanted, preview=mark, read=None, anyway=self.passed, override=override)
 
     @property
     def message(self) -> str | None:
         offered = self.preview.terms.message if self.preview else None
-        return offered if self.options.message is None or offered is None else self.options.message
+        return offered if self.wanted.message is None or offered is None else self.wanted.message
 
 
 class Paths(OptionList):
@@ -88,16 +91,16 @@ class MergeDialog(Form):
 
     def __init__(
         self,
-        merges: Sequence[Merge],
+        proposals: Sequence[Proposal],
         *,
-        choose: Callable[["MergeDialog", Merge, Options], None],
-        land: Callable[["MergeDialog", Sequence[Merge]], None],
-        cancelled: Callable[[Sequence[Merge]], None],
+        choose: Callable[[Proposal, Merge], None],
+        land: Callable[[Sequence[Proposal]], None],
+        cancelled: Callable[[], None],
     ) -> None:
         super().__init__("", "")
-        self.merges, self._choose, self._land, self._cancelled = merges, choose, land, cancelled
-        self._current = merges[0]
-        self._editing: Merge | None = None
+        self._choose, self._land, self._cancelled = choose, land, cancelled
+        self.proposals, self._current = proposals, proposals[0]
+        self._editing: Proposal | None = None
         self._shown_message: str | None = None
         self._is_waiting = True
         self._frame = self.frame("Merge")
@@ -109,7 +112,7 @@ class MergeDialog(Form):
 
     def compose(self) -> ComposeResult:
         self.editor.read_only = True
-        self.set_class(len(self.merges) > 1, "-several")
+        self.set_class(len(self.proposals) > 1, "-several")
         with self._frame:
             yield from (self._tasks, self._label, self.editor, self._terms)
             yield VerticalScroll(self._note, self._doubts, id="doubts")
@@ -127,18 +130,19 @@ class MergeDialog(Form):
 
     def draw(self, problem: MuxError | None = None) -> None:
         """Show the merges as they are now. `problem` is why the last key did nothing."""
+        if not self.is_attached:  # It was cancelled while its work was being read.
+            return
         self._is_waiting = False
         self._store_message()
-        merge, preview = self._current, self._current.preview
-        title = f"{merge.task_id} {preview.title if preview else ''}"
+        one, preview = self._current, self._current.preview
+        title = f"{one.wanted.task_id} {preview.title if preview else ''}"
         self._frame.border_title = Content(one_line(f"{self._verb.title()} {title}"))
         self._tasks.update(self._task_lines())
         self._draw_message()
         self._terms.update(Content("\n").join(self._term_lines(preview.terms)) if preview else "")
-        problem = problem or merge.problem or (preview.refusal if preview else None)
-        self._note.display = problem is not None
-        self._note.update(describe(problem, 40) if problem else "")
-        sign = ("✓ ", MUTED) if merge.is_clear else ("✗ ", "$error")
+        problem = problem or one.problem or (preview.refusal if preview else None)
+        self._show_note(problem, 40)
+        sign = ("✓ ", MUTED) if one.is_clear else ("✗ ", "$error")
         doubts = [Content.assemble(sign, said) for said in preview.doubts] if preview else []
         self._doubts.update(Content("\n").join(doubts))
         self._doubts.display = bool(doubts)
@@ -151,7 +155,7 @@ class MergeDialog(Form):
 
     @property
     def _verb(self) -> str:
-        previews = (merge.preview for merge in self.merges if merge.preview)
+        previews = (one.preview for one in self.proposals if one.preview)
         pushes = any(preview.terms.route is Route.PULL_REQUEST for preview in previews)
         return "push" if pushes else "merge"
 
@@ -173,34 +177,34 @@ class MergeDialog(Form):
 
     def _store_message(self) -> None:
         """Save the editor's text as the merge's message, if it differs from the suggested one."""
-        merge, text = self._editing, self.editor.whole_text
-        if merge and self._shown_message is not None and text != plain(self._shown_message):
-            offered = merge.preview.terms.message if merge.preview else None
+        one, text = self._editing, self.editor.whole_text
+        if one and self._shown_message is not None and text != plain(self._shown_message):
+            offered = one.preview.terms.message if one.preview else None
             is_own = text.strip() != plain(offered or "").strip()
-            merge.options = replace(merge.options, message=text if is_own else None)
+            one.wanted = replace(one.wanted, message=text if is_own else None)
             self._shown_message = text
 
     def _term_lines(self, terms: Terms) -> list[Content]:
         return [
-            Content(terms.strategies[self._current.options.strategy]),
+            Content(terms.strategies[self._current.wanted.strategy]),
             Content.styled(terms.checking, MUTED if terms.check else "$warning"),
         ]
 
     def _task_lines(self) -> Content:
-        at = self.merges.index(self._current)
-        first = max(0, min(at - 1, len(self.merges) - _TASKS_SHOWN))
+        at = self.proposals.index(self._current)
+        first = max(0, min(at - 1, len(self.proposals) - _TASKS_SHOWN))
         lines = []
-        for merge in self.merges[first : first + _TASKS_SHOWN]:
-            said = (merge.message or (merge.preview.title if merge.preview else "")).strip()
+        for one in self.proposals[first : first + _TASKS_SHOWN]:
+            said = (one.message or (one.preview.title if one.preview else "")).strip()
             line = Content.assemble(
-                ("▌" if merge is self._current else " ", "$primary"),
-                ("✓ lands ", "$success") if merge.is_clear else ("✗ stays ", "$error"),
-                (f"{merge.task_id} ", MUTED),
+                ("▌" if one is self._current else " ", "$primary"),
+                ("✓ lands ", "$success") if one.is_clear else ("✗ stays ", "$error"),
+                (f"{one.wanted.task_id} ", MUTED),
                 one_line(said.partition("\n")[0]),
             )
             lines.append(line)
-        if len(self.merges) > _TASKS_SHOWN:
-            lines.append(Content.styled(f" {at + 1} of {len(self.merges)} tasks", MUTED))
+        if len(self.proposals) > _TASKS_SHOWN:
+            lines.append(Content.styled(f" {at + 1} of {len(self.proposals)} tasks", MUTED))
         return Content("\n").join(lines)
 
     def _draw_paths(self, preview: Preview | None) -> None:
@@ -226,13 +230,13 @@ class MergeDialog(Form):
         self._draw_keys()
 
     def _draw_keys(self) -> None:
-        merge, several = self._current, len(self.merges) > 1
-        clear = sum(each.is_clear for each in self.merges)
+        one, several = self._current, len(self.proposals) > 1
+        clear = sum(each.is_clear for each in self.proposals)
         keys, more = [], []
         if clear:
-            which = f" {clear} of {count(len(self.merges), 'task')}" * several
+            which = f" {clear} of {count(len(self.proposals), 'task')}" * several
             keys.append(key_entry("Enter", self._verb + which, "submit"))
-        if merge.preview and not merge.is_clear:
+        if one.preview and not one.is_clear:
             label = "take it anyway" if several else f"{self._verb} anyway"
             keys.append(key_entry("Ctrl-o", label, "pass_doubts"))
         keys.append(key_entry("Esc", "cancel", "cancel"))
@@ -242,7 +246,7 @@ class MergeDialog(Form):
             more.append(key_entry("Space", "leave out" if row.lands else "take in", "toggle_path"))
         elif self._rows:
             more.append(key_entry("Tab", "files", "next_part"))
-        if merge.preview and len(merge.preview.terms.strategies) > 1:
+        if one.preview and len(one.preview.terms.strategies) > 1:
             more.append(key_entry("Ctrl-s", "strategy", "next_strategy"))
         if self.editor.display:
             more += [key_entry("Ctrl-j", "new line"), key_entry("Ctrl-g", "$EDITOR", "use_editor")]
@@ -255,14 +259,14 @@ class MergeDialog(Form):
         if self._is_waiting:
             return
         self._store_message()
-        clear = [merge for merge in self.merges if merge.is_clear]
+        clear = [one for one in self.proposals if one.is_clear]
         if empty := [m for m in clear if m.message is not None and not m.message.strip()]:
             self._current = empty[0]
             self._current.passed = False
             self.draw(BadInput("the commit message is empty"))
         elif clear:
             self._is_waiting = True
-            self._land(self, clear)
+            self._land(clear)
         elif self._current.preview:
             self.draw(MuxError("Enter passes none of this; Ctrl-o does."))
 
@@ -270,24 +274,24 @@ class MergeDialog(Form):
         if self._is_waiting or not self._current.preview or self._current.is_clear:
             return
         self._current.passed = True
-        if len(self.merges) > 1:
+        if len(self.proposals) > 1:
             self.draw()
         else:
             self.action_submit()
 
     def action_toggle_path(self) -> None:
         if not self._is_waiting and (row := self._row):
-            self._try(merge_preview.toggled(self._current.options, row))
+            self._try(merge_preview.toggled(self._current.wanted, row))
 
     def action_next_strategy(self) -> None:
         if not self._is_waiting and (preview := self._current.preview):
-            order, options = [*preview.terms.strategies], self._current.options
+            order, options = [*preview.terms.strategies], self._current.wanted
             strategy = order[(order.index(options.strategy) + 1) % len(order)]
             self._try(replace(options, strategy=strategy))
 
-    def _try(self, options: Options) -> None:
+    def _try(self, wanted: Merge) -> None:
         self._is_waiting = True
-        self._choose(self, self._current, options)
+        self._choose(self._current, wanted)
 
     def action_next_part(self) -> None:
         """Move the focus on: message, files, then the warnings, which can only be scrolled."""
@@ -298,8 +302,8 @@ class MergeDialog(Form):
 
     def action_go(self, step: int) -> None:
         if not self._is_waiting:
-            at = self.merges.index(self._current) + step
-            self._current = self.merges[at % len(self.merges)]
+            at = self.proposals.index(self._current) + step
+            self._current = self.proposals[at % len(self.proposals)]
             self.draw()
 
     def action_use_editor(self) -> None:
@@ -308,7 +312,7 @@ class MergeDialog(Form):
 
     def action_cancel(self) -> None:
         self._store_message()
-        self._cancelled(self.merges)
+        self._cancelled()
         self.close(None)
 
 
@@ -317,5 +321,4 @@ def _path_line(row: PathRow) -> Content:
     flag = ("  blocks the merge" * row.flagged, "$error")
     if not row.lands:
         return Content.assemble("[ ]   ", (name, "$warning"), (f"  left out:{note[1:]}", MUTED))
-    letter = (f"{row.status or ' '} ", _LETTERS.get(row.status, "$warning"))
-    return Content.assemble("[x] ", letter, name, (note, MUTED), flag)
+    return Content.assemble("[x] ", letter_of(row.status), " ", name, (note, MUTED), flag)

@@ -12,17 +12,17 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model import Card, CheckStatus
-from mux.tui.dialogs.basic import Dialog
+from mux.tui.dialogs.basic import Dialog, dialog_width
 from mux.tui.render import cards, sidebar
 from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, key_entry, remark
+from mux.tui.widgets.feed import Feed
 from mux.util.text import listing, one_line, visible
 from mux.views import comparison
-from mux.views.background import Poll
 from mux.views.comparison import ComparedTask
-from mux.workspace import Workspace
 
 _LABEL, _MIN_WIDTH, _MAX_WIDTH = 9, 21, 30
 _LONGEST_MESSAGE = 4000
@@ -65,14 +65,15 @@ class RaceDialog(Dialog[Decision]):
 
     def __init__(
         self,
-        ws: Workspace,
+        ctx: Context,
         entrants: Sequence[ComparedTask],
         chosen: int,
         check: Callable[[list[int]], None] | None,
         review: Callable[[list[int]], None] | None,
     ) -> None:
         super().__init__()
-        self._ws, self._entrants, self._check, self._review = ws, entrants, check, review
+        self._feed = Feed(self, ctx)
+        self._ws, self._entrants, self._check, self._review = ctx.ws, entrants, check, review
         self._at = [entrant.id for entrant in entrants].index(chosen)
         self._columns, self._work, self._bar = Static(id="columns"), Static(), Bar()
         self._shown, self._width = range(0), _MIN_WIDTH
@@ -85,11 +86,11 @@ class RaceDialog(Dialog[Decision]):
 
     def on_mount(self) -> None:
         read = partial(comparison.compare, self._ws, [entrant.id for entrant in self._entrants])
-        self._poll = Poll(self._ws, read, partial(self.call_later, self._receive), 0.5, 1)
+        self._feed.start(read, self._receive, (0.5, 1))
         self._draw()
 
     def on_unmount(self) -> None:
-        self._poll.stop()
+        self._feed.stop()
 
     def on_resize(self) -> None:
         self._draw()
@@ -104,21 +105,18 @@ class RaceDialog(Dialog[Decision]):
         self.query_one(VerticalScroll).scroll_home(animate=False)
         self._draw()
 
-    def action_scroll(self, lines: int) -> None:
-        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
-
     def action_decide(self, picks: bool) -> None:
         self.close(Decision(self._entrants[self._at].card, picks))
 
     def action_check(self) -> None:
         if self._check and (due := comparison.unchecked(self._entrants)):
             self._check(due)
-            self._poll.poke()
+            self._feed.poke()
 
     def action_review(self) -> None:
         if self._review and (due := comparison.unreviewed(self._entrants)):
             self._review(due)
-            self._poll.poke()
+            self._feed.poke()
 
     def _receive(self, entrants: list[ComparedTask] | MuxError) -> None:
         if isinstance(entrants, MuxError):
@@ -129,7 +127,7 @@ class RaceDialog(Dialog[Decision]):
 
     def _draw(self) -> None:
         entrants, chosen = self._entrants, self._entrants[self._at]
-        room = min(100, self.app.size.width * 96 // 100) - 4 - _LABEL
+        room = dialog_width(self.app.size.width) - 4 - _LABEL
         fit = max(1, min(len(entrants), room // _MIN_WIDTH))
         first = min(self._at, max(self._shown.start, self._at - fit + 1), len(entrants) - fit)
         self._shown, self._width = range(first, first + fit), max(2, min(_MAX_WIDTH, room // fit))

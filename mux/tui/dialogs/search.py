@@ -7,14 +7,13 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import OptionList, Static
 
 from mux.errors import MuxError
 from mux.model import Hit
-from mux.tui.dialogs.basic import LIST_KEYS, Dialog, TextDialog
+from mux.tui.dialogs.basic import LIST_KEYS, Dialog, TextDialog, dialog_width, line_input, list_bar
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
-from mux.tui.widgets.bars import Bar, key_entry
 from mux.util.text import one_line
 from mux.views import search
 
@@ -37,17 +36,15 @@ class SearchDialog(Dialog[int]):
     ) -> None:
         super().__init__()
         self._find, self._is_shown = find, is_shown
-        self._input = Input(placeholder="Words to find", compact=True)
+        self._input = line_input(placeholder="Words to find")
         self._list, self._note = OptionList(compact=True), Static(_HINT, id="below")
         self._query = ""
         self._hits: list[Hit] = []
 
     def compose(self) -> ComposeResult:
-        self._input.cursor_blink = self._list.can_focus = self._list.display = False
-        keys = [key_entry("↑↓", "choose"), key_entry("Enter", "read", "open")]
+        self._list.can_focus = self._list.display = False
         with self.frame("Search"):
-            yield from (self._input, self._list, self._note)
-            yield Bar([*keys, key_entry("Esc", "close", "cancel")])
+            yield from (self._input, self._list, self._note, list_bar("read", "open"))
 
     def on_input_changed(self) -> None:
         self.run_worker(self._search(), exclusive=True)
@@ -80,7 +77,7 @@ class SearchDialog(Dialog[int]):
             self._note.update(Content(note))
 
     def _row(self, hit: Hit) -> Content:
-        width = min(100, self.app.size.width * 96 // 100) - 6
+        width = dialog_width(self.app.size.width) - 6
         facts = Content.assemble((f"{hit.kind} ", MUTED), cards.ago(hit.at))
         whose = cards.spread(Content.styled(one_line(hit.whose), "$primary"), facts, width)
         return Content("\n").join([whose, _marked(hit.excerpt, search.pattern_of(self._query))])

@@ -1,1 +1,4 @@
-"""The code behind the actions: it opens dialogs, calls the core in a thread, shows the result."""
+"""The code behind the actions: it opens dialogs, calls commands in a thread, shows the result.
+
+A handler takes the screen and its state, and returns at once; slow work is spawned.
+"""

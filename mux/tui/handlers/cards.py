@@ -1,26 +1,21 @@
 """Writing, editing and moving cards, and approving the settings that they depend on."""
 
-import os
 from functools import partial
 
 from textual.content import Content
 
-from mux.agents import catalog, roles
-from mux.commands import cards, trust
+from mux.commands import cards, moves, start, trust
 from mux.commands.context import Context
-from mux.commands.start import add_to_start
 from mux.errors import MuxError
-from mux.merge import card_moves
-from mux.model import Actor, Spec, State, Task
-from mux.tui.dialogs.basic import Choice, ChoiceDialog, TextDialog
-from mux.tui.dialogs.forms import CardForm, Choices, Edits, TaskForm
-from mux.tui.handlers.agents import AgentHandler
-from mux.tui.handlers.base import Handler, task_of
+from mux.model import Spec, State, Task
+from mux.tui.dialogs.basic import Choice, ChoiceDialog
+from mux.tui.dialogs.forms import CardForm, Choices, TaskForm
+from mux.tui.handlers.agents import start_one
+from mux.tui.handlers.base import for_each, task_of
 from mux.tui.render.errors import describe
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
-from mux.views.overview import Item
-from mux.worktrees import bases
+from mux.views import lookup, teams
 
 _COLUMNS = {
     State.BACKLOG: "Parked: nothing starts it",
@@ -31,128 +26,111 @@ _COLUMNS = {
 }
 
 
-class CardHandler(Handler):
-    def __init__(self, screen: BoardScreen, agents: AgentHandler) -> None:
-        super().__init__(screen)
-        self._agents, self._draft = agents, ""
+def new(board: BoardScreen, parent: Task | None = None) -> None:
+    board.clear_status()
+    form: TaskForm = TaskForm(
+        board.drafts.prompt,
+        keep=partial(setattr, board.drafts, "prompt"),
+        submit=lambda spec, queued: board.spawn_and_hold(_add(board, form, spec, queued)),
+        trust=lambda: board.spawn_and_hold(_ask_trust(board, form)),
+        subtask_of=parent,
+    )
+    board.open(form).add_done_callback(lambda _: board.spawn(_prepare(board, form)))
 
-    def new(self, parent: Item | None = None) -> None:
-        self._clear_status()
-        form = TaskForm(
-            self._draft,
-            keep=partial(setattr, self, "_draft"),
-            submit=lambda *given: self._screen.spawn_and_hold(self._add(*given)),
-            trust=lambda form: self._screen.spawn_and_hold(self._ask_trust(form)),
-            subtask_of=parent.card.task if parent else None,
-        )
-        opened = self._screen.open(form)
-        opened.add_done_callback(lambda _: self._screen.spawn(self._prepare(form)))
 
-    def trust(self) -> None:
-        self._clear_status()
-        self._screen.spawn_and_hold(self._ask_trust(None))
+def approve(board: BoardScreen, now: UiState) -> None:
+    board.clear_status()
+    board.spawn_and_hold(_ask_trust(board, None))
 
-    def edit(self, now: UiState) -> None:
-        assert now.item
-        ws, task_id = self._ws, now.item.id
 
-        async def save(form: CardForm, edits: Edits) -> None:
-            def edit(actor: Actor) -> None:
-                cards.edit(Context(ws, actor), task_id, edits.fields, edits.after)
+def edit(board: BoardScreen, now: UiState) -> None:
+    assert now.item
+    task_id = now.item.id
 
-            try:
-                await self._change("editing", task_id, edit)
-            except MuxError as problem:
-                form.show_error(problem)
-            else:
-                form.close(None)
-
-        self._clear_status()
-        form = CardForm(now.item.card, lambda *given: self._screen.spawn_and_hold(save(*given)))
-        self._screen.open(form)
-
-    def move(self, now: UiState) -> None:
-        def move(state: State | None) -> None:
-            if state:
-                self._change_each(
-                    now, "moving", lambda a, i: card_moves.move(self._ws, a, i, state)
-                )
-
-        choices = [
-            Choice(Content.assemble((f"{state:<9}", "bold $primary"), said), state, (state,))
-            for state, said in _COLUMNS.items()
-            if any(item.card.task.state is not state for item in now.chosen)
-        ]
-        self._screen.open(ChoiceDialog("Move to", choices), move)
-
-    def shift(self, now: UiState, step: int) -> None:
-        def shift(actor: Actor) -> None:
-            cards.reorder(Context(self._ws, actor), task_of(now).id, step)
-
-        self._screen.spawn_and_hold(self._change("reordering", None, shift))
-
-    async def _prepare(self, form: TaskForm) -> None:
-        """Fill in the form's options, and show any error that would keep a task from starting."""
-        ws = self._ws
-
-        def choices() -> Choices:
-            config, parent = ws.sources.load(), form.subtask_of
-            agent = parent.agent if parent else catalog.default_name(config, os.environ)
-            installed = catalog.installed(config, os.environ)
-            by_role = {
-                name: role.agent or catalog.routed(config, Spec(role=name))
-                for name, role in roles.every(config).items()
-            }
-            return Choices(installed, agent, bases.default_base(ws, config.base), by_role)
-
+    async def save(fields: dict[str, str], after: list[int] | None) -> None:
         try:
-            offered = await self._jobs.read(choices)
-            if form.is_attached:
-                form.offer(offered)
-            await self._jobs.read(lambda: catalog.choose(ws.config(), None, os.environ))
+            await board.change("editing", lambda c: cards.edit(c, task_id, fields, after), task_id)
         except MuxError as problem:
-            if form.is_attached:
-                form.show_early_error(problem)
-
-    async def _add(self, form: TaskForm, spec: Spec, queued: bool) -> None:
-        """Add the card, then start it unless `queued`. A failed start thus keeps the prompt."""
-        ws = self._ws
-
-        def add(actor: Actor) -> Task:
-            return (cards.add if queued else add_to_start)(Context(ws, actor), spec)
-
-        try:
-            task = await self._change("adding a task", None, add)
-        except MuxError as problem:
-            if not form.is_attached:
-                raise
             form.show_error(problem)
-            return
-        self._draft = ""
-        form.close(None)
-        self._screen.select(task.id)
-        if not queued:
-            start = partial(self._agents.start_one, task_id=task.id)
-            self._screen.spawn(self._change("starting", task.id, start))
+        else:
+            form.close(None)
 
-    async def _ask_trust(self, form: TaskForm | None) -> None:
-        sources = self._ws.sources
-        text, change = await self._jobs.read(sources.pending)
+    board.clear_status()
+    form = CardForm(now.item.card, lambda *edits: board.spawn_and_hold(save(*edits)))
+    board.open(form)
 
-        def approve(actor: Actor) -> str:
-            trust.approve(Context(self._ws, actor), text)
-            return f"{sources.team.name} is approved."
 
-        async def approved() -> None:
-            self._screen.show_status(await self._change("approving", None, approve))
-            self._screen.show_error(None)
-            if form:
-                form.show_error(None)
-                await self._prepare(form)
+def move(board: BoardScreen, now: UiState) -> None:
+    choices = [
+        Choice(Content.assemble((f"{state:<9}", "bold $primary"), said), state, (state,))
+        for state, said in _COLUMNS.items()
+        if any(item.card.task.state is not state for item in now.chosen)
+    ]
+    board.open(
+        ChoiceDialog("Move to", choices),
+        lambda state: for_each("moving", partial(moves.move, state=state))(board, now),
+    )
 
-        def answered(agreed: bool | None) -> None:
-            if agreed:
-                self._screen.spawn_and_hold(approved())
 
-        question = MuxError(f"{sources.team.name} can run commands as you.", output=change)
-        self._screen.open(TextDialog("Approve this?", describe(question), yes="approve"), answered)
+def shift(board: BoardScreen, now: UiState, step: int) -> None:
+    task_id = task_of(now).id
+    board.spawn_and_hold(board.change("reordering", lambda ctx: cards.reorder(ctx, task_id, step)))
+
+
+def go_to_blocker(board: BoardScreen, now: UiState) -> None:
+    assert now.item
+    card = now.item.card
+    board.select([*card.waits_for, *card.overlaps, *card.open_children][0])
+
+
+async def _prepare(board: BoardScreen, form: TaskForm) -> None:
+    """Fill in the form's options, and show any error that would keep a task from starting."""
+
+    def choices(ctx: Context) -> Choices:
+        usual, roles = lookup.choices(ctx.ws, ctx.env), teams.all_roles(ctx.approved_config)
+        agent = form.subtask_of.agent if form.subtask_of else usual["agent"]
+        return Choices(usual["agents"], agent, usual["base"], {n: roles[n].agent for n in roles})
+
+    try:
+        offered = await board.read(choices)
+        if form.is_attached:
+            form.offer(offered)
+        await board.read(start.agent_for)
+    except MuxError as problem:
+        if form.is_attached:
+            form.show_early_error(problem)
+
+
+async def _add(board: BoardScreen, form: TaskForm, spec: Spec, queued: bool) -> None:
+    """Add the card, then start it unless `queued`. A failed start thus keeps the prompt."""
+
+    def add(ctx: Context) -> Task:
+        return cards.add(ctx, spec) if queued else start.add_to_start(ctx, spec)
+
+    try:
+        task = await board.change("adding a task", add)
+    except MuxError as problem:
+        if not form.is_attached:
+            raise
+        form.show_error(problem)
+        return
+    board.drafts.prompt = ""
+    form.close(None)
+    board.select(task.id)
+    if not queued:
+        board.spawn(board.change("starting", partial(start_one, task_id=task.id), task.id))
+
+
+async def _ask_trust(board: BoardScreen, form: TaskForm | None) -> None:
+    text, change = await board.read(trust.pending)
+
+    async def approved() -> None:
+        await board.change("approving", lambda ctx: trust.approve(ctx, text))
+        board.show_status(".mux.toml is approved.")
+        board.show_error(None)
+        if form:
+            form.show_error(None)
+            await _prepare(board, form)
+
+    question = describe(MuxError(".mux.toml can run commands as you.", output=change))
+    board.confirm("Approve this?", question, "approve", lambda: board.spawn_and_hold(approved()))

@@ -1,105 +1,87 @@
 """Leaving the board for an agent's pane, a shell, the editor or the pager; and the clipboard."""
 
-import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Literal
 
-from mux.agents import environment
+from mux.commands import diff, panes
+from mux.commands.context import Context
+from mux.commands.shell import enter_worktree
 from mux.errors import MuxError
-from mux.model import Actor
-from mux.runs import interact
 from mux.tui import programs
-from mux.tui.handlers.base import Handler, task_of
+from mux.tui.handlers.base import task_of
+from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
-from mux.worktrees import changes
+from mux.views import screens
 
 Program = Callable[[], None]
 
 
-class ExternalHandler(Handler):
-    def attach(self, now: UiState) -> None:
-        ws, task_id = self._ws, task_of(now).id
+def attach(board: BoardScreen, now: UiState) -> None:
+    task_id = task_of(now).id
 
-        def find(actor: Actor) -> Program | None:
-            show, takes_terminal = interact.prepare_attach(
-                ws, ws.sources.load(), actor, task_id, os.environ
-            )
-            if takes_terminal:
-                return show
-            show()
-            return None
+    def prepare(ctx: Context) -> Program | None:
+        show, takes_terminal = panes.attach(ctx, task_id)
+        if takes_terminal:
+            return show
+        show()
+        return None
 
-        def agent_has_gone() -> bool:
-            card = ws.board.card(task_id)
-            if card.run and card.run.live and not ws.board.is_elsewhere(card.task):
-                return (pane := ws.panes.all().get(card.run.token)) is None or pane.dead
-            return not (card.run and card.run.live)
+    async def on_return() -> None:
+        """Drop typed text if the agent exited while attached: the user may still be typing."""
+        if await board.read(lambda ctx: screens.has_gone(ctx.ws, task_id)):
+            board.drop_text()
 
-        async def on_return() -> None:
-            """Drop typed text if the agent exited while attached: the user may still be typing."""
-            if await self._jobs.read(agent_has_gone):
-                self._screen.drop_text()
+    _run(board, "attaching", prepare, lambda: board.spawn_and_hold(on_return()))
 
-        self._run_program("attaching", find, lambda: self._screen.spawn_and_hold(on_return()))
 
-    def shell(self, now: UiState) -> None:
-        folder = Path(task_of(now).worktree or "")
-        self._open(now, lambda: partial(programs.shell, folder, self._env(folder)))
+def shell(board: BoardScreen, now: UiState) -> None:
+    task_id = task_of(now).id
+    _run(board, "opening", lambda ctx: partial(programs.shell, *enter_worktree(ctx, task_id)))
 
-    def editor(self, now: UiState) -> None:
-        folder, cursor = Path(task_of(now).worktree or ""), now.cursor
-        file = cursor.file if cursor and cursor.file and cursor.file.status != "D" else None
-        line = cursor.line.new if file and cursor and cursor.line else 0
-        edit = partial(programs.edit, folder / file.path if file else folder, line, folder)
-        self._open(now, lambda: partial(edit, self._env(folder)))
 
-    def _open(self, now: UiState, prepare: Callable[[], Program]) -> None:
-        def here(_: Actor) -> Program:
-            self._ws.require_here(task_of(now))
-            return prepare()
+def editor(board: BoardScreen, now: UiState) -> None:
+    cursor = now.cursor
+    file = cursor.file if cursor and cursor.file and cursor.file.status != "D" else None
+    line = cursor.line.new if file and cursor and cursor.line else 0
 
-        self._run_program("opening", here)
+    def prepare(ctx: Context) -> Program:
+        folder, env = enter_worktree(ctx, task_of(now).id)
+        return partial(programs.edit, folder / file.path if file else folder, line, folder, env)
 
-    def pager(self, now: UiState) -> None:
-        ws, task_id = self._ws, task_of(now).id
+    _run(board, "opening", prepare)
 
-        def measure(actor: Actor) -> Program:
-            work = changes.changes_of(ws, task_id)
-            changes.mark_seen(ws, actor, task_id, work)
-            return partial(programs.page_diff, ws.root, work.old, work.new)
 
-        self._run_program("opening", measure)
+def pager(board: BoardScreen, now: UiState) -> None:
+    def prepare(ctx: Context) -> Program:
+        work, _ = diff.diff(ctx, task_of(now).id, stat=True, seen=True)
+        return partial(programs.page_diff, ctx.folder, work.old, work.new)
 
-    def copy(self, now: UiState, what: Literal["branch", "worktree"]) -> None:
-        text = getattr(task_of(now), what)
-        self._screen.app.copy_to_clipboard(text)
-        self._screen.show_status(f"Sent to the terminal's clipboard: {text}")
+    _run(board, "opening", prepare)
 
-    def _env(self, folder: Path) -> dict[str, str]:
-        """Return an agent's environment (no other checkout's virtualenv), plus our $TMUX*."""
-        of_tmux = {name: value for name, value in os.environ.items() if name.startswith("TMUX")}
-        return environment.for_worktree(self._ws, os.environ, own=folder) | of_tmux
 
-    def _run_program(
-        self,
-        doing: str,
-        prepare: Callable[[Actor], Program | None],
-        afterwards: Callable[[], None] = lambda: None,
-    ) -> None:
-        async def run() -> None:
-            try:
-                use_terminal = await self._change(doing, None, prepare)
-            except MuxError:
-                self._screen.drop_text()
-                raise
-            finally:
-                self._screen.show_status("")
-            if use_terminal:
-                self._screen.hand_over_terminal(use_terminal)
-                afterwards()
+def copy(board: BoardScreen, text: str | None) -> None:
+    board.app.copy_to_clipboard(text or "")
+    board.show_status(f"Sent to the terminal's clipboard: {text}")
 
-        self._clear_status()
-        self._screen.show_status(f"{doing.title()}. {self._keys['back']} cancels.")
-        self._screen.attaching = self._screen.spawn(run())
+
+def _run(
+    board: BoardScreen,
+    doing: str,
+    prepare: Callable[[Context], Program | None],
+    afterwards: Callable[[], None] = lambda: None,
+) -> None:
+    async def run() -> None:
+        try:
+            use_terminal = await board.change(doing, prepare)
+        except MuxError:
+            board.drop_text()
+            raise
+        finally:
+            board.show_status("")
+        if use_terminal:
+            board.hand_over_terminal(use_terminal)
+            afterwards()
+
+    board.clear_status()
+    board.show_status(f"{doing.title()}. {board.keys['back']} cancels.")
+    board.attaching = board.spawn(run())

@@ -2,167 +2,125 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from mux.commands.merge import Merge, confirm, preview
 from mux.errors import MuxError
-from mux.merge.preflight import Options
-from mux.model import Fault, Landing, Route
-from mux.review import drop
-from mux.tui.dialogs.merge import Merge, MergeDialog
-from mux.tui.handlers.base import Handler
-from mux.tui.handlers.landing import LandingHandler
+from mux.model import Fault, Landing, Strategy
+from mux.tui.dialogs.merge import MergeDialog, Proposal
+from mux.tui.handlers.landing import run_in_queue
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 from mux.util.text import listing
 from mux.views import merge_preview
-from mux.views.merge_preview import Preview
+
+_NO_DRAFT = None, Strategy.SQUASH
 
 
-class MergeHandler(Handler):
-    def __init__(self, screen: BoardScreen, landing: LandingHandler) -> None:
-        super().__init__(screen)
-        self._landing = landing
-        self._drafts: dict[int, Options] = {}
-        """The messages and strategies that the user has chosen for merges that have not landed."""
+def merge(board: BoardScreen, now: UiState) -> None:
+    item, cursor, terms = now.item, now.cursor, board.review.visible_terms
+    if (
+        (item and cursor and terms)
+        and item.id not in board.drafts.merges
+        and merge_preview.leaves_nothing_to_ask(terms, item.card, item.failure, cursor.comments)
+    ):
+        board.clear_status()
+        _queue(board, [Merge(task_id=item.id, read=cursor.review.changes.new)])
+        board.go_to_next_review(item.id)
+    else:
+        ask(board, now)
 
-    def merge(self, now: UiState) -> None:
-        if now.cursor and self._has_nothing_to_ask(now):
-            self._clear_status()
-            review = now.cursor.review
-            self._queue({review.task_id: Options()}, review.changes.new)
-            self._next_review(review.task_id)
-        else:
-            self.ask(now)
 
-    def ask(self, now: UiState) -> None:
-        self._ask(now, Options())
+def ask(board: BoardScreen, now: UiState, *, publish: bool = False, override: bool = False) -> None:
+    board.clear_status()
+    read = now.cursor.review.changes.new if now.cursor else None
+    asked = (Merge(task_id=i.id, read=read, publish=publish, override=override) for i in now.chosen)
+    _open(board, [*asked])
 
-    def publish(self, now: UiState) -> None:
-        self._ask(now, Options(publish=True))
 
-    def override(self, now: UiState) -> None:
-        self._ask(now, Options(override=True))
+def _open(board: BoardScreen, merges: Sequence[Merge]) -> None:
+    proposals = []
+    for wanted in merges:
+        message, strategy = board.drafts.merges.get(wanted.task_id, _NO_DRAFT)
+        strategy = wanted.strategy if wanted.publish else strategy
+        proposals.append(Proposal(replace(wanted, message=message, strategy=strategy)))
+    dialog: MergeDialog = MergeDialog(
+        proposals,
+        choose=lambda *given: board.spawn_and_hold(_choose(board, dialog, *given)),
+        land=lambda clear: board.spawn_and_hold(_land(board, dialog, clear)),
+        cancelled=partial(_keep_drafts, board, proposals),
+    )
 
-    def _has_nothing_to_ask(self, now: UiState) -> bool:
-        assert now.item and now.cursor
-        card, failure, terms = now.item.card, now.item.failure, self._screen.review.visible_terms
-        review = card.current_review
-        return not (
-            terms is None
-            or terms.route is Route.PULL_REQUEST
-            or (terms.needs_approval and not (review and review.is_approved))
-            or card.merge_blockers
-            or card.task.id in self._drafts
-            or (failure and failure.fault is Fault.MESSAGE)
-            or any(comment.text != drop.NOTE for comment in now.cursor.comments)
-        )
+    async def fill() -> None:
+        await opened
+        await _read(board, proposals)
+        for each in proposals:
+            if each.preview and each.wanted.message is None:
+                each.wanted = replace(each.wanted, message=each.preview.refused_message)
+        dialog.draw()
 
-    def _ask(self, now: UiState, options: Options) -> None:
-        self._clear_status()
-        read = now.cursor.review.changes.new if now.cursor else None
-        self._open([self._drafted(item.id, options, read) for item in now.chosen])
+    opened = board.open(dialog)
+    board.spawn_and_hold(fill())
 
-    def _drafted(self, task_id: int, options: Options, read: str | None = None) -> Merge:
-        draft = self._drafts.get(task_id, Options())
-        strategy = options.strategy if options.publish else draft.strategy
-        return Merge(task_id, replace(options, message=draft.message, strategy=strategy), read)
 
-    def _open(self, merges: Sequence[Merge]) -> None:
-        dialog = MergeDialog(
-            merges,
-            choose=lambda *given: self._screen.spawn_and_hold(self._choose(*given)),
-            land=lambda *given: self._screen.spawn_and_hold(self._land(*given)),
-            cancelled=self._keep_drafts,
-        )
+def _keep_drafts(board: BoardScreen, proposals: Sequence[Proposal]) -> None:
+    for wanted in (each.wanted for each in proposals):
+        board.drafts.merges.pop(wanted.task_id, None)
+        if (draft := (wanted.message or None, wanted.strategy)) != _NO_DRAFT:
+            board.drafts.merges[wanted.task_id] = draft
 
-        async def fill() -> None:
-            await opened
-            await self._read(merges)
-            for merge in merges:
-                if merge.preview and merge.options.message is None:
-                    merge.options = replace(merge.options, message=merge.preview.refused_message)
-            if dialog.is_attached:
-                dialog.draw()
 
-        opened = self._screen.open(dialog)
-        self._screen.spawn_and_hold(fill())
-
-    def _keep_drafts(self, merges: Sequence[Merge]) -> None:
-        for merge in merges:
-            draft = Options(message=merge.options.message or None, strategy=merge.options.strategy)
-            self._drafts.pop(merge.task_id, None)
-            if draft != Options():
-                self._drafts[merge.task_id] = draft
-
-    async def _preview(self, merge: Merge, options: Options) -> Preview:
-        ws = self._ws
-        return await self._jobs.read(
-            lambda: merge_preview.of(ws, ws.config(), merge.task_id, options, read=merge.read)
-        )
-
-    async def _read(self, merges: Sequence[Merge]) -> None:
-        for merge in merges:
-            try:
-                merge.show(await self._preview(merge, merge.options))
-            except MuxError as problem:
-                merge.preview, merge.problem, merge.passed = None, problem, False
-
-    async def _choose(self, dialog: MergeDialog, merge: Merge, options: Options) -> None:
-        """Preview the merge with new options. If they are refused, keep the old ones."""
-        problem = None
+async def _read(board: BoardScreen, proposals: Sequence[Proposal]) -> None:
+    for each in proposals:
         try:
-            merge.show(await self._preview(merge, options))
-            merge.options = options
-        except MuxError as refusal:
-            problem = refusal
-        if dialog.is_attached:
-            dialog.draw(problem)
-
-    async def _land(self, dialog: MergeDialog, merges: Sequence[Merge]) -> None:
-        """Queue the merges, but only if none has changed since the dialog showed it."""
-        marks = [merge.preview.mark if merge.preview else "" for merge in merges]
-        await self._read(merges)
-        if not dialog.is_active:
-            return
-        requests = {}
-        try:
-            for merge, mark in zip(merges, marks, strict=True):
-                if merge.preview is None:
-                    raise merge.problem or MuxError(f"task {merge.task_id} cannot be read")
-                merge_preview.require_same(merge.preview, mark)
-                requests[merge.task_id] = merge.preview.accepted(merge.options, anyway=merge.passed)
+            each.show(await board.read(partial(preview, wanted=each.wanted)))
         except MuxError as problem:
-            self._screen.keyboard.forget()  # A second Enter was not meant for the new work.
+            each.preview, each.problem, each.passed = None, problem, False
+
+
+async def _choose(board: BoardScreen, dialog: MergeDialog, one: Proposal, wanted: Merge) -> None:
+    """Preview the merge with new options. If they are refused, keep the old ones."""
+    try:
+        one.show(await board.read(partial(preview, wanted=wanted)))
+    except MuxError as refusal:
+        dialog.draw(refusal)
+    else:
+        one.wanted = wanted
+        dialog.draw()
+
+
+async def _land(board: BoardScreen, dialog: MergeDialog, clear: Sequence[Proposal]) -> None:
+    """Close the dialog and queue the merges. If one has changed, show it as it is now instead."""
+    try:
+        merges = await board.read(lambda ctx: [confirm(ctx, each.as_shown) for each in clear])
+    except MuxError as problem:
+        await _read(board, clear)
+        if dialog.is_active:
+            board.keyboard.forget()  # A second Enter was not meant for the new work.
             dialog.draw(problem)
-            return
+        return
+    if dialog.is_active:
         dialog.close(None)
-        self._keep_drafts(dialog.merges)
-        self._screen.marks -= requests.keys()
-        self._queue(requests)
-        if merges[0].read:
-            self._next_review(merges[0].task_id)
+        _keep_drafts(board, dialog.proposals)
+        board.marks -= {each.task_id for each in merges}
+        _queue(board, merges)
+        if clear[0].wanted.read:
+            board.go_to_next_review(merges[0].task_id)
 
-    def _queue(self, requests: dict[int, Options], read: str | None = None) -> None:
-        screen = self._screen
-        asked_at = screen.keyboard.last_key_at
 
-        def ended(rows: Sequence[Landing]) -> None:
-            for row in (row for row in rows if not row.exit_code):
-                self._drafts.pop(row.task_id, None)
-            refused = [row for row in rows if row.exit_code and row.fault is Fault.MESSAGE]
-            # Reopen the dialog only if no key was pressed since, or it would catch stray keys.
-            if refused and screen.is_active and screen.keyboard.last_key_at == asked_at:
-                again = (Options(publish=row.publishes) for row in refused)
-                self._open([*map(self._drafted, (row.task_id for row in refused), again)])
-            elif refused:
-                ids, key = listing([row.task_id for row in refused]), self._keys["merge"]
-                screen.show_status(
-                    f"A hook refused the message of task {ids}. {key} there opens it again."
-                )
+def _queue(board: BoardScreen, merges: Sequence[Merge]) -> None:
+    asked_at = board.keyboard.last_key_at
 
-        self._screen.spawn(self._landing.run_in_queue(requests, read, ended))
+    def ended(rows: Sequence[Landing]) -> None:
+        for row in (row for row in rows if not row.exit_code):
+            board.drafts.merges.pop(row.task_id, None)
+        refused = [row for row in rows if row.exit_code and row.fault is Fault.MESSAGE]
+        # Reopen the dialog only if no key was pressed since, or it would catch stray keys.
+        if refused and board.is_active and board.keyboard.last_key_at == asked_at:
+            _open(board, [Merge(task_id=row.task_id, publish=row.publishes) for row in refused])
+        elif refused:
+            ids, key = listing([row.task_id for row in refused]), board.keys["merge"]
+            said = f"A hook refused the message of task {ids}. {key} there opens it again."
+            board.show_status(said)
 
-    def _next_review(self, task_id: int) -> None:
-        if following := self._screen.next_review(task_id):
-            self._screen.go_to(following)
-        else:
-            self._screen.close_review()
+    board.spawn(run_in_queue(board, merges, ended))

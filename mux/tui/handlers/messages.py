@@ -1,59 +1,102 @@
-"""Reading messages, resuming or dropping threads, searching, and going to a blocking task."""
+"""Sending and reading messages, resuming or dropping threads, and searching."""
 
 from functools import partial
 
 from mux.commands import messages
+from mux.commands import send as sending
+from mux.commands.comments import send_comments
 from mux.commands.context import Context
-from mux.model import Actor, Hit
+from mux.errors import MuxError
+from mux.model import Delivery, Hit, Message, diffs
+from mux.tui.dialogs.forms import MessageForm
 from mux.tui.dialogs.search import SearchDialog
-from mux.tui.handlers.base import Handler, task_of
+from mux.tui.handlers.base import for_each, refresh_notes, take_ids, task_of
 from mux.tui.render import tabs
+from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
-from mux.util.text import count
+from mux.util.text import count, listing
 from mux.views import search
 
 _HITS = 50
 
 
-class MessageHandler(Handler):
-    def find(self) -> None:
-        screen = self._screen
+def send(board: BoardScreen, now: UiState) -> None:
+    """Open the message form. In a review the comments are sent too, so it may be left empty."""
+    ids, drafts = tuple(item.id for item in now.chosen), board.drafts.messages
+    remarks = now.cursor.comments if now.cursor else ()
+    to = f"{ids[0]} {now.chosen[0].card.task.title}" if len(ids) == 1 else listing(ids)
 
-        async def hits(query: str) -> list[Hit]:
-            look = partial(search.search, self._ws, query, limit=_HITS)
-            return await self._jobs.read(look)
+    alone = len(ids) == 1 and not now.marked
+    unread = board.preview.for_user if alone else []
+    question = now.chosen[0].card.question if alone else None
+    asked = next((message.body for message in unread if message.open), question)
 
-        self._clear_status()
-        screen.open(SearchDialog(hits, lambda task_id: bool(screen.item(task_id))), screen.select)
+    async def send_to(task_id: int, text: str) -> str:
+        def work(ctx: Context) -> Message:
+            message = (send_comments if remarks else sending.send)(ctx, task_id, text)
+            if unread:
+                messages.mark_read(ctx, task_id, unread[-1].id)
+            return message
 
-    def read(self, now: UiState) -> None:
-        """Mark the messages on screen as read. If none are shown, open the Messages tab first."""
-        self._clear_status()
-        if shown := self._screen.preview.for_user:
+        try:
+            message = await board.change("sending a message", work)
+        except MuxError as problem:
+            drafts[task_id,] = text
+            problem.hint += f" Your message is kept: {board.keys['send']} opens it again."
+            raise
+        await refresh_notes(board, task_id)
+        if message.state is Delivery.DELIVERED:
+            return f"Delivered to task {task_id}."
+        return f"Queued for task {task_id}{message.note and ': '}{message.note}."
 
-            def mark(actor: Actor) -> None:
-                messages.mark_read(Context(self._ws, actor), task_of(now).id, shown[-1].id)
+    def send_to_all(text: str) -> None:
+        for task_id in take_ids(board, now):
+            board.spawn(send_to(task_id, text))
 
-            self._screen.spawn_and_hold(self._change("reading", None, mark))
-        else:
-            self._screen.show_tab(tabs.MESSAGES)
+    what, hint = "Message", "It is typed in once the agent is idle."
+    if remarks:
+        what, hint = count(len(remarks), "comment"), "Add a word, or just send them."
+    elif asked:
+        what, hint = "Answer", "The agent waits for it."
+    board.clear_status()
+    form = MessageForm(
+        f"{what} to {to}",
+        drafts.pop(ids, ""),
+        hint,
+        keep=partial(drafts.__setitem__, ids),
+        send=send_to_all,
+        below=diffs.message_of(remarks) if remarks else asked or "",
+        may_be_empty=bool(remarks),
+    )
+    board.open(form)
 
-    def resume_thread(self, now: UiState) -> None:
-        def resume(actor: Actor, task_id: int) -> str:
-            number = messages.resume(Context(self._ws, actor), task_id)
-            return f"The thread goes on, with {count(number, 'message')}."
 
-        self._screen.show_tab(tabs.MESSAGES)
-        self._change_each(now, "resuming", resume)
+def find(board: BoardScreen, now: UiState) -> None:
+    async def hits(query: str) -> list[Hit]:
+        return await board.read(lambda ctx: search.search(ctx.ws, query, limit=_HITS))
 
-    def decline(self, now: UiState) -> None:
-        def drop(actor: Actor, task_id: int) -> str:
-            number = messages.drop(Context(self._ws, actor), task_id)
-            return f"Dropped {count(number, 'message')}."
+    board.clear_status()
+    board.open(SearchDialog(hits, lambda task_id: bool(board.item(task_id))), board.select)
 
-        self._change_each(now, "declining", drop)
 
-    def go_to_blocker(self, now: UiState) -> None:
-        if now.item:
-            card = now.item.card
-            self._screen.select([*card.waits_for, *card.overlaps, *card.open_children][0])
+def read(board: BoardScreen, now: UiState) -> None:
+    """Mark the messages on screen as read. If none are shown, open the Messages tab first."""
+    board.clear_status()
+    if shown := board.preview.for_user:
+        mark = partial(messages.mark_read, task_id=task_of(now).id, up_to=shown[-1].id)
+        board.spawn_and_hold(board.change("reading", mark))
+    else:
+        board.show_tab(tabs.MESSAGES)
+
+
+def resume_thread(board: BoardScreen, now: UiState) -> None:
+    def resume(ctx: Context, task_id: int) -> str:
+        return count(messages.resume(ctx, task_id), "message")
+
+    board.show_tab(tabs.MESSAGES)
+    for_each("resuming", resume, "The thread goes on, with {result}.")(board, now)
+
+
+decline = for_each(
+    "declining", lambda ctx, i: count(messages.drop(ctx, i), "message"), "Dropped {result}."
+)

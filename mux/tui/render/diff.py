@@ -7,10 +7,8 @@ from typing import NamedTuple
 from rich.cells import chop_cells
 from textual.content import Content
 
-from mux.model import Comment, Finding, Severity
-from mux.review import comments as commenting
-from mux.review.findings import as_comment
-from mux.review.patch import FileChange, Line
+from mux.model import Comment, Finding, Severity, diffs
+from mux.model.diffs import FileChange, Line
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page, fold
@@ -43,6 +41,11 @@ def name_of(path: str) -> str:
     return visible(path).replace("\n", "\ufffd").replace("\t", " ")
 
 
+def letter_of(status: str) -> tuple[str, str]:
+    """git's letter for a changed file, and its colour."""
+    return status or " ", {"A": "$success", "D": "$error"}.get(status, "$warning")
+
+
 class DiffLayout:
     """The rows of a diff, with its comments and findings. Long lines wrap instead of scrolling."""
 
@@ -73,7 +76,7 @@ class DiffLayout:
         self._width, self._split, self._seen = width, split, seen
         notes = (Content.styled(name_of(note), "$warning") for note in self._notes)
         rows = [Row("note", text=part) for note in notes for part in fold(note, width)]
-        names = [commenting.name_of(file.path) for file in self.files]
+        names = [diffs.name_of(file.path) for file in self.files]
         for finding in (finding for finding in findings if finding.path not in names):
             rows += self._finding(-1, finding, comments, name_of(finding.place))
         for comment in (comment for comment in comments if comment.path not in names):
@@ -134,7 +137,7 @@ class DiffLayout:
                 for finding in [f for f in unplaced_findings if line.new and f.line == line.new]:
                     unplaced_findings.remove(finding)
                     rows += self._finding(number, finding, comments)
-                for comment in [c for c in unplaced if commenting.is_on(c, line)]:
+                for comment in [c for c in unplaced if diffs.is_on(c, line)]:
                     unplaced.remove(comment)
                     rows += self._comment(number, comment)
         # Comments on the whole file, or on a line that is not shown, go at the top.
@@ -161,7 +164,7 @@ class DiffLayout:
                 (found.heading, MUTED if found.dismissed else f"bold {colour}"), (rest, MUTED)
             )
         ]
-        if not (found.dismissed or any(c.text == as_comment(found) for c in comments)):
+        if not (found.dismissed or any(c.text == found.as_comment for c in comments)):
             disputes = (f"The coder disputes it: {reason}" for reason in found.disputes)
             lines += _lines("\n".join([*found.wordings, *disputes]))
         for index, text in enumerate(self._boxed(lines, colour)):

@@ -5,19 +5,17 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from mux.model import Card, CheckStatus, VoteResult
-from mux.review import comments
-from mux.review.diff_reader import Notes
-from mux.review.patch import FileChange
+from mux.model import Card, CheckStatus, VoteResult, diffs
+from mux.model.diffs import FileChange
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
-from mux.tui.render.diff import name_of
+from mux.tui.render.diff import letter_of, name_of
 from mux.tui.render.page import Page
 from mux.util.text import one_line, plain
 from mux.views import merge_preview
+from mux.views.diff_reader import Notes
 
 _EXCERPT, _MAX_CHARS = 400, 20_000
-_LETTERS = {"A": "$success", "D": "$error"}
 _SIGNS = {
     VoteResult.APPROVE: ("✓ ", "$success"),
     VoteResult.REQUEST_CHANGES: ("✗ ", "$error"),
@@ -51,10 +49,10 @@ def tree(
         left = Content.assemble(
             ("▌" if number == current else " ", "$primary"),
             indent,
-            ("✓", "$success") if seen else (file.status, _LETTERS.get(file.status, "$warning")),
+            ("✓", "$success") if seen else letter_of(file.status),
             (f" {name}", MUTED if seen else ""),
         )
-        remarks = commented[comments.name_of(file.path)]
+        remarks = commented[diffs.name_of(file.path)]
         right = Content.styled(f"✎{remarks} " if remarks else "", "$warning")
         drawn = cards.spread(left, right + cards.counts(file.added, file.removed), width)
         return drawn.stylize_before("on $primary 24%") if number == current else drawn

@@ -2,7 +2,7 @@
 
 from textual.content import Content, Span
 
-from mux.review.patch import FileChange
+from mux.model.diffs import FileChange
 from mux.tui.render.cards import MUTED
 from mux.views.highlights import Highlighter, shown
 

@@ -3,30 +3,25 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-from rich.text import Text
 from textual.content import Content
 
-from mux.model import Card, Event, Status, Task, Thread
-from mux.model.journal import QUIET_KINDS
-from mux.review.patch import files_between
-from mux.runs import dialog_keys
-from mux.tmux.panes import Pane
+from mux.commands.context import Context
+from mux.model import Card, Event, Status, Task
 from mux.tui.render import terminal, threads
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import DiffLayout
 from mux.tui.render.page import Page, fold, wrapped
 from mux.util.text import count, listing, one_line, plain
-from mux.views import merge_preview
+from mux.views import lookup, merge_preview
 from mux.views import threads as messaging
-from mux.views.screens import Decoder
-from mux.workspace import Workspace
-from mux.worktrees.changes import Changes, changes_of
+from mux.views.diff_reader import Reader, TaskDiff
+from mux.views.screens import AgentScreen, ScreenReader
 
 T = TypeVar("T")
 _EVENTS, _LONGEST_PROMPT = 500, 20_000
-_LOOK_ANYWAY_AFTER = 60.0
 _KIND_COLOURS = {"attention": "$warning", "done": "$success", "compaction": "$secondary"}
 
 
@@ -35,65 +30,20 @@ class Tab(Generic[T]):
     """A preview tab. `reader` makes the function to poll; `interval` is the range of pauses."""
 
     name: str
-    reader: Callable[[Workspace, int], Callable[[], T]]
+    reader: Callable[[Context, int], Callable[[], T]]
     page: Callable[[T, int], Page]
     when_empty: str
     interval: tuple[float, float]
     from_the_end: bool = False
 
 
-@dataclass(frozen=True)
-class AgentScreen:
-    """An agent's screen, and the dialog that is on it."""
-
-    lines: list[Text]
-    dialog: dialog_keys.Dialog | None
-
-    def page(self, width: int) -> Page:
-        return terminal.page(self.lines, width)
+def _screen_page(screen: AgentScreen, width: int) -> Page:
+    return terminal.page(screen.lines, width)
 
 
-class _ScreenReader:
-    """Reads an agent's screen. It skips tmux while neither the board nor the pane has changed."""
-
-    def __init__(self, ws: Workspace, task_id: int) -> None:
-        self._ws, self._task_id, self._decoder = ws, task_id, Decoder(ws)
-        self._shown, self._cursor, self._read_at = AgentScreen([], None), -1, 0.0
-        self._pane: Pane | None = None
-
-    def __call__(self) -> AgentScreen:
-        ws, task_id = self._ws, self._task_id
-        now, cursor = time.time(), ws.board.events.cursor()
-        is_recent = cursor == self._cursor and 0 <= now - self._read_at < _LOOK_ANYWAY_AFTER
-        if is_recent and self._pane and self._pane.is_silent_since(self._read_at):
-            return self._shown
-        screen, dialog = dialog_keys.look(ws, task_id)
-        task = ws.board.tasks.get(task_id)
-        lines = self._decoder.lines(task_id, task.agent, screen) if task.agent else []
-        shown, run = AgentScreen(lines, dialog), ws.board.runs.find(task.run_id)
-        if shown != self._shown or cursor != self._cursor:
-            self._pane = None
-        elif run and run.live and not self._pane:
-            self._pane = ws.panes.all().get(run.token)
-        self._shown, self._cursor, self._read_at = shown, cursor, now
-        return shown
-
-
-def _diff_reader(ws: Workspace, task_id: int) -> Callable[[], DiffLayout]:
-    last: tuple[Changes | None, DiffLayout] = (None, DiffLayout())
-
-    def read() -> DiffLayout:
-        nonlocal last
-        if (changes := changes_of(ws, task_id, watching=last[0] is not None)) != last[0]:
-            notes = [*map(merge_preview.describe, changes.blockers), *changes.notes]
-            last = changes, DiffLayout(files_between(ws.git, changes.old, changes.new), notes)
-        return last[1]
-
-    return read
-
-
-def _log_reader(ws: Workspace, task_id: int) -> Callable[[], list[Event]]:
-    return lambda: ws.board.events.since(0, task_id, _EVENTS, QUIET_KINDS)
+def _diff_page(diff: TaskDiff, width: int) -> Page:
+    notes = [*map(merge_preview.describe, diff.changes.blockers), *diff.changes.notes]
+    return DiffLayout(diff.files, notes).page(width)
 
 
 def _log_page(events: list[Event], width: int) -> Page:
@@ -108,16 +58,9 @@ def _log_page(events: list[Event], width: int) -> Page:
     return Page.of(lines)
 
 
-def _thread_reader(ws: Workspace, task_id: int) -> Callable[[], list[Thread]]:
-    return lambda: messaging.of(ws, task_id)
-
-
-def _card_reader(ws: Workspace, task_id: int) -> Callable[[], tuple[Card, list[Task]]]:
-    def read() -> tuple[Card, list[Task]]:
-        card = ws.board.card(task_id)
-        return card, [ws.board.tasks.get(other) for other in card.waits_for]
-
-    return read
+def _card_and_awaited(ctx: Context, task_id: int) -> tuple[Card, list[Task]]:
+    card = ctx.card(task_id)
+    return card, [ctx.card(other).task for other in card.waits_for]
 
 
 def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
@@ -167,11 +110,17 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
     return wrapped(lines, width)
 
 
-TERMINAL = Tab("Terminal", _ScreenReader, AgentScreen.page, "The screen is empty.", (0.3, 2), True)
-DIFF = Tab("Diff", _diff_reader, DiffLayout.page, "No changes yet.", (2, 20))
-LOG = Tab("Log", _log_reader, _log_page, "Nothing has happened yet.", (5, 60), True)
-TASK = Tab("Task", _card_reader, _card_page, "", (5, 60))
-MESSAGES = Tab("Messages", _thread_reader, threads.page, "No messages yet.", (2, 30), True)
+# fmt: off
+TERMINAL = Tab("Terminal", lambda ctx, i: ScreenReader(ctx.ws, i), _screen_page,
+               "The screen is empty.", (0.3, 2), from_the_end=True)
+DIFF = Tab("Diff", lambda ctx, i: Reader(ctx.ws, i, with_fresh=False), _diff_page,
+           "No changes yet.", (2, 20))
+LOG = Tab("Log", lambda ctx, i: partial(lookup.events, ctx.ws, i, _EVENTS, quiet=False), _log_page,
+          "Nothing has happened yet.", (5, 60), from_the_end=True)
+TASK = Tab("Task", lambda ctx, i: partial(_card_and_awaited, ctx, i), _card_page, "", (5, 60))
+MESSAGES = Tab("Messages", lambda ctx, i: partial(messaging.of, ctx.ws, i), threads.page,
+               "No messages yet.", (2, 30), from_the_end=True)
+# fmt: on
 TABS: list[Tab[Any]] = [TERMINAL, DIFF, LOG, TASK, MESSAGES]
 
 

@@ -1,1 +1,1 @@
-"""The main screen. It runs actions through a callback, and imports no handler."""
+"""The main screen. It runs the actions of its keymap, and imports no handler."""

@@ -4,15 +4,14 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from mux.errors import MuxError
-from mux.runs import dialog_keys
-from mux.runs.dialog_keys import Dialog, DialogGone
-from mux.tasks import actors
+from mux.commands import panes
+from mux.commands.context import Context
+from mux.errors import DialogGone, MuxError
+from mux.model.dialogs import NAMED_KEYS, Dialog
 from mux.tui.keyboard import Keyboard
 from mux.views.background import Jobs
-from mux.workspace import Workspace
 
-_TMUX_NAMES = {name.lower(): name for name in dialog_keys.NAMED_KEYS} | {
+_TMUX_NAMES = {name.lower(): name for name in NAMED_KEYS} | {
     "shift+tab": "BTab",
     "backspace": "BSpace",
     "space": " ",
@@ -23,9 +22,9 @@ class AnswerMode:
     """Stays on after the dialog closes, so that a late key is dropped and runs no action."""
 
     def __init__(
-        self, ws: Workspace, jobs: Jobs, keyboard: Keyboard, show_status: Callable[[str], None]
+        self, ctx: Context, jobs: Jobs, keyboard: Keyboard, show_status: Callable[[str], None]
     ) -> None:
-        self._ws, self._jobs, self._keyboard, self._show_status = ws, jobs, keyboard, show_status
+        self._ctx, self._jobs, self._keyboard, self._show_status = ctx, jobs, keyboard, show_status
         self._dialog: Dialog | None = None
         self._sending = asyncio.Lock()
         self.is_over = False
@@ -50,8 +49,9 @@ class AnswerMode:
             if self.is_over or self._dialog is None:
                 self._show_status("That dialog is not there, so the key was dropped.")
                 return
+            press = partial(panes.press, self._ctx, self._dialog, _TMUX_NAMES.get(key, key))
             try:
-                self._dialog = await self._jobs.read(partial(self._send, self._dialog, key))
+                self._dialog = await self._jobs.read(press)
                 if self._dialog.unresponsive:
                     self._keyboard.forget()
                     self._show_status(
@@ -62,7 +62,3 @@ class AnswerMode:
                 self._show_status("That dialog has gone, so the key was dropped.")
             except MuxError as problem:
                 self._show_status(f"Not sent: {problem.message}.")
-
-    def _send(self, dialog: Dialog, key: str) -> Dialog:
-        actor = actors.identify(self._ws)
-        return dialog_keys.answer(self._ws, actor, dialog, _TMUX_NAMES.get(key, key))

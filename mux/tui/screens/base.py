@@ -29,7 +29,6 @@ from mux.util.text import key_name, one_line
 from mux.views.background import as_problem
 
 T = TypeVar("T")
-RunAction = Callable[[Action[Any], UiState], object]
 SMALLEST = (40, 12)
 _STATUS_SECONDS = 8.0
 _DOUBLE_PRESS = 0.7
@@ -40,9 +39,9 @@ _TYPING_PAUSE = 2.0
 class BaseScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
 
-    def __init__(self, keyboard: Keyboard, keymap: Keymap, run: RunAction) -> None:
+    def __init__(self, keyboard: Keyboard, keymap: Keymap) -> None:
         super().__init__()
-        self.keyboard, self.keys, self._run = keyboard, keymap, run
+        self.keyboard, self.keys = keyboard, keymap
         self._spawned: set[asyncio.Task[None]] = set()
         self.attaching: asyncio.Task[None] | None = None
         self.answer_mode: AnswerMode | None = None
@@ -122,18 +121,36 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         if before or problem:
             self.redraw()
 
+    def clear_status(self) -> None:
+        """Clear the error and the status message of the previous action."""
+        self.show_error(None)
+        self.show_status("")
+
     def warn(self, event: Event) -> None:
         """Show a warning as an error, since the next status message would otherwise replace it."""
         about = f"task {event.task_id}: " if event.task_id else ""
         self._problem = self._problem or MuxError(f"{about}{event.text}")
 
     def open(
-        self, dialog: Dialog[T], then: Callable[[T | None], None] | None = None
+        self,
+        dialog: Dialog[T],
+        then: Callable[[T], object] = lambda _: None,
+        cancelled: Callable[[], object] = lambda: None,
     ) -> asyncio.Future[None]:
         """Open a dialog. The future is done once the dialog can be filled in and typed into."""
-        mounted = asyncio.ensure_future(self.app.push_screen(dialog, then))
+
+        def closed(result: T | None) -> None:
+            if result is None:
+                cancelled()
+            else:
+                then(result)
+
+        mounted = asyncio.ensure_future(self.app.push_screen(dialog, closed))
         self.keyboard.hold(mounted)
         return mounted
+
+    def confirm(self, title: str, question: Content, yes: str, then: Callable[[], object]) -> None:
+        self.open(TextDialog(title, question, yes), lambda _: then())
 
     def explain(self, problem: MuxError | None) -> None:
         if problem:
@@ -262,7 +279,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             if action.name == "back":
                 self.attaching.cancel()
         elif not (why := action.why_not(now)):
-            self._run(action, replace(now, chosen=action.chosen(now)))
+            action.run(self, replace(now, chosen=action.chosen(now)))
         elif action.name != "back":
             self.show_status(f"Not now: {why}.")
             if action.takes_text:

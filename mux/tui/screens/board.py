@@ -1,57 +1,52 @@
 """The main screen: one view of the tasks, the selected one's preview, and the keys that work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from mux.config.schema import Config
+from mux.commands.context import Context
+from mux.commands.diff import mark_seen
 from mux.errors import MuxError
 from mux.model import CLOSED, Need
-from mux.tui.dialogs.basic import InputDialog, TextDialog
+from mux.tui.dialogs.basic import InputDialog, TextDialog, dialog_width
 from mux.tui.keyboard import Keyboard
 from mux.tui.keymap import Keymap
 from mux.tui.render import cards, rows, tabs
 from mux.tui.screens.answer_mode import AnswerMode
-from mux.tui.screens.base import BaseScreen, RunAction
-from mux.tui.ui_state import UiState, View, to_undo
+from mux.tui.screens.base import BaseScreen
+from mux.tui.ui_state import Drafts, UiState, View, to_undo
 from mux.tui.widgets import bars
 from mux.tui.widgets.bars import Bar
+from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.overview import Overview
 from mux.tui.widgets.picker import Picked
 from mux.tui.widgets.preview import Preview
 from mux.tui.widgets.review import ReviewView
 from mux.util.text import in_columns, plain
-from mux.views import inbox, machine_table
-from mux.views.background import Jobs, Poll, as_problem
+from mux.views import inbox, machine_table, recap
+from mux.views.background import Jobs, as_problem
 from mux.views.inbox import Entry
 from mux.views.overview import BoardOverview, Follower, Item, read_board
-from mux.views.recap import Recap
-from mux.workspace import Workspace
+
+T = TypeVar("T")
 
 
 class BoardScreen(BaseScreen):
     def __init__(
-        self,
-        ws: Workspace,
-        config: Config,
-        jobs: Jobs,
-        keyboard: Keyboard,
-        keymap: Keymap,
-        run: RunAction,
-        banner: str,
-        recap: Recap | None,
+        self, ctx: Context, jobs: Jobs, keyboard: Keyboard, keymap: Keymap, banner: str
     ) -> None:
-        super().__init__(keyboard, keymap, run)
-        self.ws, self.config, self.jobs, self._banner = ws, config, jobs, banner
-        self.reading = BoardOverview()
-        self.overview, self.preview, self.review = Overview(ws, recap), Preview(ws), ReviewView(ws)
+        super().__init__(keyboard, keymap)
+        self.ctx, self.config, self.jobs, self._banner = ctx, ctx.settings, jobs, banner
+        self.reading, self.drafts, self._feed = BoardOverview(), Drafts(), Feed(self, ctx)
+        self.overview = Overview(ctx, recap.since_last_visit(ctx.ws))
+        self.preview, self.review = Preview(ctx), ReviewView(ctx)
         self._heading, self._tabs = Bar(id="heading"), Bar(id="tabs")
         self._machines = Bar(id="machines")
         self.marks: set[int] = set()
@@ -66,7 +61,7 @@ class BoardScreen(BaseScreen):
 
     def compose(self) -> ComposeResult:
         yield self._heading
-        if self.ws.address:
+        if self.ctx.ws.address:
             yield self._machines
         if self._banner:
             yield Static(Content(plain(self._banner)), id="banner")
@@ -82,7 +77,7 @@ class BoardScreen(BaseScreen):
             self.show_status(rows.away(self.overview.recap))
 
     def on_unmount(self) -> None:
-        self._poll.stop()
+        self._feed.stop()
 
     # What is shown
 
@@ -171,7 +166,7 @@ class BoardScreen(BaseScreen):
             self._tabs.show([*bars.tab_entries(tab), *subject], offered)
         totals = bars.totals(self.reading, self._inbox(), self._filter)
         room = self.size.width - sum(entry.label.cell_length for entry in totals)
-        self._heading.show(bars.heading(self.ws.root.name, now.view, self.keys, room), totals)
+        self._heading.show(bars.heading(self.ctx.ws.root.name, now.view, self.keys, room), totals)
         self._machines.show(bars.of_machines(self.reading.machines))
         self._draw_bottom(now)
 
@@ -181,8 +176,8 @@ class BoardScreen(BaseScreen):
         if not self.reading.machines:
             self.show_status("No machine shares this board. `mux worker --help` says how one does.")
             return
-        table = machine_table.table(self.reading.machines, self.ws.board.machine)
-        room = min(100, self.size.width * 96 // 100) - 5
+        table = machine_table.table(self.reading.machines, self.reading.machine)
+        room = dialog_width(self.size.width) - 5
         texts = [in_columns([row[:n] for row in table]) for n in range(len(table[0]), 1, -1)]
         fits = (text for text in texts if max(map(len, text.split("\n"))) <= room)
         self.open(TextDialog("Machines", Content(next(fits, texts[-1]))))
@@ -199,18 +194,24 @@ class BoardScreen(BaseScreen):
         self._reviewed = self._reviewed and item.id
         self.redraw()
 
-    @asynccontextmanager
-    async def busy(self, task_ids: Sequence[int], doing: str) -> AsyncIterator[None]:
-        """Show the tasks as busy during the block, and until the board has been read again."""
+    async def read(self, work: Callable[[Context], T]) -> T:
+        """Run a request that changes nothing in a thread."""
+        return await self.jobs.read(partial(work, Context(self.ctx.ws)))
+
+    async def change(self, doing: str, work: Callable[[Context], T], *task_ids: int) -> T:
+        """Run a request in a thread. The tasks show as busy until the board has been read again."""
+        first = task_ids[0] if task_ids else None
+        ctx = Context(self.ctx.ws, purpose=f"{doing} {first or ''}".strip())
         self._busy += [(task_id, doing) for task_id in task_ids]
         self._draw()
         try:
-            try:
-                yield
-            except MuxError:
-                await self._reload()
-                raise
+            result = await self.jobs.change(doing, first, partial(work, ctx))
+        except MuxError:
             await self._reload()
+            raise
+        else:
+            await self._reload()
+            return result
         finally:
             for task_id in task_ids:
                 self._busy.remove((task_id, doing))
@@ -219,9 +220,9 @@ class BoardScreen(BaseScreen):
 
     async def _reload(self) -> None:
         with suppress(MuxError):  # The poll reports a board that cannot be read.
-            self._receive(await self.jobs.read(partial(read_board, self.ws)))
-        self.preview.poke()
-        self.review.poke()
+            self._receive(await self.read(lambda ctx: read_board(ctx.ws)))
+        self.preview.feed.poke()
+        self.review.feed.poke()
 
     async def until(self, holds: Callable[[Item | None], bool], task_id: int) -> None:
         while not holds(self.reading.items.get(task_id)):
@@ -230,10 +231,10 @@ class BoardScreen(BaseScreen):
 
     def hand_over_terminal(self, use_terminal: Callable[[], None]) -> None:
         """Give the terminal to another program until it ends."""
-        self.preview.stop_polling()
-        self.review.stop_polling()
+        self.preview.feed.stop()
+        self.review.feed.stop()
         self.overview.watch_panes(False)
-        self._poll.stop()
+        self._feed.stop()
         problem = None
         with self.app.suspend():
             try:
@@ -247,8 +248,7 @@ class BoardScreen(BaseScreen):
 
     def _follow_board(self) -> None:
         self._notified_at = None  # Do not ring for notifications that were sent in the meantime.
-        deliver = partial(self.call_later, self._receive)
-        self._poll = Poll(self.ws, Follower(self.ws), deliver, 1, 5, listens=True)
+        self._feed.start(Follower(self.ctx.ws), self._receive, (1, 5), listens=True)
 
     # Switching views
 
@@ -292,18 +292,23 @@ class BoardScreen(BaseScreen):
                 self.overview.switch(View.INBOX)
             self.redraw()
 
-    def next_review(self, task_id: int) -> Entry | None:
-        return inbox.next_review(self._inbox(), task_id)
+    def go_to_next_review(self, task_id: int) -> None:
+        if following := inbox.next_review(self._inbox(), task_id):
+            self.go_to(following)
+        else:
+            self.close_review()
 
     def answer(self) -> None:
-        self.answer_mode = AnswerMode(self.ws, self.jobs, self.keyboard, self.show_status)
+        self.answer_mode = AnswerMode(
+            Context(self.ctx.ws), self.jobs, self.keyboard, self.show_status
+        )
         self._reviewed = self._tab = None
         self.preview.scroll_by(0, self.preview.page.height)
         self.show_status("")
         self.redraw()
 
     def _answered(self) -> None:
-        self.preview.poke()
+        self.preview.feed.poke()
         self.redraw()
 
     # Choosing tasks
@@ -326,7 +331,7 @@ class BoardScreen(BaseScreen):
         ask = InputDialog(
             "Filter", self._filter, "id, title, state, agent or label", self._set_filter
         )
-        self.open(ask, lambda text: self._set_filter(text or ""))
+        self.open(ask, self._set_filter, cancelled=lambda: self._set_filter(""))
 
     def _set_filter(self, text: str) -> None:
         self._filter = text.strip()
@@ -383,6 +388,14 @@ class BoardScreen(BaseScreen):
     def on_preview_changed(self) -> None:
         if self.answer_mode:
             self.redraw()
+
+    def on_review_view_shown(self, event: ReviewView.Shown) -> None:
+        task_id, work = event.review.task_id, event.review.changes
+        item = self.item(task_id)
+        is_live = item and item.running and not item.busy and not self.has_status
+        if is_live if event.again else event.review.fresh:
+            self.show_status(f"The work has changed. {self.keys['since']} shows only what is new.")
+        self.spawn(self.read(lambda ctx: mark_seen(ctx, task_id, work.new, work.old)))
 
     def on_review_view_moved(self) -> None:
         if self._reviewed:

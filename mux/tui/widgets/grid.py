@@ -8,28 +8,27 @@ from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
 
+from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.tui.render import rows, terminal
 from mux.tui.render.page import Page
 from mux.tui.render.rows import Row
+from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.picker import Picker
-from mux.views.background import Poll
 from mux.views.overview import Item
 from mux.views.screens import Decoder
-from mux.workspace import Workspace
 
 _SMALLEST_TILE = (38, 7)
 _PAUSES = (0.5, 2)
 
 
 class Grid(Picker):
-    def __init__(self, ws: Workspace) -> None:
+    def __init__(self, ctx: Context) -> None:
         super().__init__()
-        self._ws = ws
+        self.feed, self._ctx = Feed(self, ctx), ctx
         self._items: list[Item] = []
         self._screens: dict[int, list[Text]] = {}
         self._pages: dict[tuple[int, int], Page] = {}
-        self._poll: Poll[dict[int, list[Text]]] | None = None
         self._visible: list[Item] = []
 
     def follow(self, items: list[Item]) -> None:
@@ -37,20 +36,13 @@ class Grid(Picker):
         self._items = sorted((item for item in items if item.running), key=lambda item: item.id)
         tiles = [Row(i.id, partial(rows.title_bar, i), i.id) for i in self._items]
         self.fill(tiles, "No agent is running.")
-        if not self._poll:
-            read = partial(self._read, Decoder(self._ws))
-            self._poll = Poll(self._ws, read, partial(self.call_later, self._receive), *_PAUSES)
-
-    def stop_polling(self) -> None:
-        if self._poll:
-            self._poll.stop()
-        self._poll = None
+        self.feed.start(partial(self._read, Decoder(self._ctx.ws)), self._receive, _PAUSES)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._pages.clear())
 
     def on_unmount(self) -> None:
-        self.stop_polling()
+        self.feed.stop()
 
     def move(self, right: int, down: int) -> None:
         self._put(self.cursor + right + down * self._shape[0], backwards=right + down < 0)
@@ -59,8 +51,8 @@ class Grid(Picker):
         top, across = self.scroll_offset.y, self._shape[0]
         first, last = top // self._pitch, ceil((top + self.size.height) / self._pitch)
         before, self._visible = self._visible, self._items[first * across : last * across]
-        if self._poll and [i.id for i in before] != [i.id for i in self._visible]:
-            self._poll.poke()
+        if [i.id for i in before] != [i.id for i in self._visible]:
+            self.feed.poke()
         return super().render_lines(crop)
 
     def _read(self, decoder: Decoder) -> dict[int, list[Text]]:

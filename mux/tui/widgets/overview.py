@@ -5,19 +5,19 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model import Operation
 from mux.tui.render import rows
 from mux.tui.render.rows import Row
 from mux.tui.ui_state import View
+from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.grid import Grid
 from mux.tui.widgets.kanban import Kanban
 from mux.tui.widgets.picker import Picker
 from mux.util import trace
-from mux.views.background import Poll
 from mux.views.overview import BoardOverview, Item
 from mux.views.recap import Recap
-from mux.workspace import Workspace
 
 _WHEN_EMPTY = {
     View.INBOX: "Nothing needs you.",
@@ -30,15 +30,15 @@ _WHEN_EMPTY = {
 
 
 class Overview(Vertical):
-    def __init__(self, ws: Workspace, recap: Recap | None) -> None:
+    def __init__(self, ctx: Context, recap: Recap | None) -> None:
         super().__init__()
-        self._ws, self.recap = ws, recap
+        self._ctx, self.recap = ctx, recap
         self.view = View.INBOX if recap else View.BOARD
-        self.kanban, self.picker, self.grid = Kanban(), Picker(), Grid(ws)
+        self.kanban, self.picker, self.grid = Kanban(), Picker(), Grid(ctx)
         self._items: list[Item] = []
         self._reading, self._filter = BoardOverview(), ""
         self._log: list[trace.Ran] = []
-        self._log_poll: Poll[list[trace.Ran]] | None = None
+        self._log_feed = Feed(self, ctx)
         self._is_watching = True
 
     def compose(self) -> ComposeResult:
@@ -108,14 +108,11 @@ class Overview(Vertical):
         if self._is_watching and self.view is View.GRID:
             self.grid.follow(self._items)
         else:
-            self.grid.stop_polling()
-        wanted = self._is_watching and self.view is View.COMMANDS
-        if wanted and not self._log_poll:
-            read = partial(trace.recent, self._ws.state)
-            self._log_poll = Poll(self._ws, read, partial(self.call_later, self._receive), 0.5, 2)
-        elif self._log_poll and not wanted:
-            self._log_poll.stop()
-            self._log_poll = None
+            self.grid.feed.stop()
+        if self._is_watching and self.view is View.COMMANDS:
+            self._log_feed.start(partial(trace.recent, self._ctx.ws.state), self._receive, (0.5, 2))
+        else:
+            self._log_feed.stop()
 
     def _receive(self, log: list[trace.Ran] | MuxError) -> None:
         self._log = [] if isinstance(log, MuxError) else log

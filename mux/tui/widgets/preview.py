@@ -1,22 +1,22 @@
 """The lower half: the selected task's terminal, diff, log or details."""
 
-from functools import partial
 from typing import Any
 
 from textual.content import Content
 from textual.message import Message
 
 from mux import model
+from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.runs.dialog_keys import Dialog
+from mux.model.dialogs import Dialog
 from mux.tui.render import tabs, threads
 from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page, wrapped
+from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.lines import Lines
 from mux.util.text import plain
-from mux.views.background import Poll
 from mux.views.overview import Item
-from mux.workspace import Workspace
+from mux.views.screens import AgentScreen
 
 
 class Preview(Lines):
@@ -25,19 +25,18 @@ class Preview(Lines):
     class Changed(Message):
         """Posted when a poll delivers new content."""
 
-    def __init__(self, ws: Workspace) -> None:
+    def __init__(self, ctx: Context) -> None:
         super().__init__()
-        self._ws = ws
+        self.feed, self._ctx = Feed(self, ctx), ctx
         self._subject: tuple[int, tabs.Tab[Any]] | None = None
         self._item: Item | None = None
-        self._poll: Poll[Any] | None = None
         self._reading: object = None
         self._at_the_end = True
 
     @property
     def dialog(self) -> Dialog | None:
         """The agent's dialog that the preview shows now, if any."""
-        return self._reading.dialog if isinstance(self._reading, tabs.AgentScreen) else None
+        return self._reading.dialog if isinstance(self._reading, AgentScreen) else None
 
     @property
     def for_user(self) -> list[model.Message]:
@@ -52,32 +51,21 @@ class Preview(Lines):
     def follow(self, item: Item | None, tab: tabs.Tab[Any]) -> None:
         subject = (item.id, tab) if item else None
         if subject != self._subject:
-            self.stop_polling()
+            self.feed.stop()
             self._subject, self._reading, self._at_the_end = subject, None, True
             self.show(Page.of([]))
             self.scroll_to(0, 0, animate=False, immediate=True)
-        if subject and not self._poll:
-            deliver = partial(self.call_later, self._receive, subject)
-            self._poll = Poll(self._ws, tab.reader(self._ws, subject[0]), deliver, *tab.interval)
+        if item and not self.feed.is_on:
+            self.feed.start(tab.reader(self._ctx, item.id), self._receive, tab.interval)
         elif item != self._item or tab in (tabs.LOG, tabs.MESSAGES):
-            self.poke()
+            self.feed.poke()
         self._item = item
-
-    def poke(self) -> None:
-        if self._poll:
-            self._poll.poke()
-
-    def stop_polling(self) -> None:
-        """Read nothing until the next `follow`."""
-        if self._poll:
-            self._poll.stop()
-        self._poll = None
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._lay_out())
 
     def on_unmount(self) -> None:
-        self.stop_polling()
+        self.feed.stop()
 
     def on_resize(self) -> None:
         self._lay_out()
@@ -89,11 +77,10 @@ class Preview(Lines):
         super().watch_scroll_y(old_value, new_value)
         self._at_the_end = new_value >= self.max_scroll_y
 
-    def _receive(self, subject: object, reading: object) -> None:
-        if subject == self._subject:
-            self._reading = reading
-            self._lay_out()
-            self.post_message(self.Changed())
+    def _receive(self, reading: object) -> None:
+        self._reading = reading
+        self._lay_out()
+        self.post_message(self.Changed())
 
     def _lay_out(self) -> None:
         width = self.scrollable_content_region.width

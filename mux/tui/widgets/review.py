@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from textual import events
 from textual.app import ComposeResult
@@ -12,28 +11,26 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.merge.preflight import Options
 from mux.model import Finding
-from mux.review.diff_reader import Notes, Reader, TaskDiff, notes_on
 from mux.tui.render import merge_summary, sidebar
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import DiffLayout, starts_folded
 from mux.tui.render.errors import describe
 from mux.tui.render.page import Page, wrapped
 from mux.tui.ui_state import ReviewCursor
+from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.lines import Lines
 from mux.util.text import count
-from mux.views.background import Poll
-from mux.views.merge_preview import Terms, terms_of
+from mux.views.diff_reader import Notes, Reader, TaskDiff
+from mux.views.merge_preview import Terms
 from mux.views.overview import Item
-from mux.workspace import Workspace
 
 _PAUSES = (2, 20)
 _SPLIT_WITH_SIDEBAR_WIDTH = 140
 _TIME_TO_NOTICE = 1.0
 """Seconds after a change appears on screen during which the user cannot have read it."""
-Read = tuple[TaskDiff, Notes, Terms | None]
 
 
 class Pane(Lines):
@@ -64,14 +61,13 @@ class ReviewView(Horizontal):
             super().__init__()
             self.review, self.again = review, again
 
-    def __init__(self, ws: Workspace) -> None:
+    def __init__(self, ctx: Context) -> None:
         super().__init__()
-        self._ws = ws
+        self.feed, self._ctx = Feed(self, ctx), ctx
         self.diff = Pane("diff", self._put_cursor, self._lay_out)
         self._tree = Pane("tree", self._open_file, self._draw_tree)
         self._brief = Pane("brief", None, self._draw_brief)
         self.strip = Static(id="merge-strip")
-        self._poll: Poll[Read] | None = None
         self._item: Item | None = None
         self._split = False
         self._reset()
@@ -97,43 +93,28 @@ class ReviewView(Horizontal):
         self.watch(self.diff, "scroll_y", self._keep_cursor_visible, init=False)
 
     def on_unmount(self) -> None:
-        self.stop_polling()
+        self.feed.stop()
 
     # What is read
 
     def follow(self, item: Item | None) -> None:
         before, self._item = self._item, item
         if (before and before.id) != (item and item.id):
-            self.stop_polling()
+            self.feed.stop()
             self._reset()
-            self._reader = Reader(self._ws, item.id if item else 0)
+            self._reader = Reader(self._ctx.ws, item.id if item else 0)
             self._lay_out()
-        if item and not self._poll:
-            read = partial(_read, self._ws, self._reader)
-            deliver = partial(self.call_later, self._receive, read)
-            self._poll = Poll(self._ws, read, deliver, *_PAUSES)
-            self._source: object = read
+        if item and not self.feed.is_on:
+            self.feed.start(self._reader.for_review, self._receive, _PAUSES)
         elif item != before:
-            self.poke()
+            self.feed.poke()
         if item != before:
             self._draw_brief()
             self._draw_strip()
             if self._findings() != self._laid_out:
                 self._lay_out()
 
-    def poke(self) -> None:
-        if self._poll:
-            self._poll.poke()
-
-    def stop_polling(self) -> None:
-        """Read nothing until the next `follow`."""
-        if self._poll:
-            self._poll.stop()
-        self._poll = self._source = None
-
-    def _receive(self, source: object, reading: Read | MuxError) -> None:
-        if source is not self._source:
-            return
+    def _receive(self, reading: tuple[TaskDiff, Notes, Terms | None] | MuxError) -> None:
         self._terms = None if isinstance(reading, MuxError) else reading[2]
         self._draw_strip()
         if isinstance(reading, MuxError):
@@ -345,10 +326,3 @@ class ReviewView(Horizontal):
     def _draw_brief(self) -> None:
         lines = sidebar.brief(self._item.card, whole=False) if self._item else []
         self._brief.show(wrapped(lines, self._brief.scrollable_content_region.width))
-
-
-def _read(ws: Workspace, reader: Reader) -> Read:
-    review = reader()
-    card = ws.board.card(review.task_id)
-    terms = terms_of(ws.settings(), card, Options()) if card.task.worktree else None
-    return review, notes_on(ws, review.task_id), terms

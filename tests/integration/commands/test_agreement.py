@@ -6,9 +6,9 @@ from mux.commands import cards, diff, merge, messages, notes, panes, resume, wai
 from mux.commands.merge import Merge
 from mux.errors import BadInput, NotAllowed, TimedOut
 from mux.model import Actor, Delivery, Spec, State, Status
-from mux.review import diff_reader, drop
+from mux.review import drop
 from mux.tasks import results
-from mux.views import merge_preview
+from mux.views import diff_reader, merge_preview
 from mux.views.overview import Item
 from tests.support.commands import context
 from tests.support.rows import card, worked_on

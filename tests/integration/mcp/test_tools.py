@@ -6,7 +6,7 @@ import pytest
 
 from mux.agents import mcp_access
 from mux.commands import notes
-from mux.mcp.calls import Caller
+from mux.commands.clients import Caller
 from mux.model import USER, Actor, Delivery, State, Status
 from mux.runs import interact
 from tests.support.commands import context

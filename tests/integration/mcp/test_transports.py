@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from mux.agents import mcp_access
+from mux.model.mcp import HOST, PATH
 from mux.workspace import Workspace
 from tests.support import live
 from tests.support.mcp_client import over_http, over_stdio, servers
@@ -31,10 +32,10 @@ def address(box):
 
 def post(box, token, body=NOTE, **headers):
     """Sends a request of the older protocol, which most CLIs speak; returns its connection."""
-    connection = http.client.HTTPConnection(mcp_access.HOST, address(box).port, timeout=60)
+    connection = http.client.HTTPConnection(HOST, address(box).port, timeout=60)
     headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     headers |= {"Authorization": f"Bearer {token}"} if token is not None else {}
-    connection.request("POST", mcp_access.PATH, json.dumps(body), headers)
+    connection.request("POST", PATH, json.dumps(body), headers)
     return closing(connection)
 
 
@@ -105,7 +106,7 @@ def test_no_token_goes_to_a_program_that_has_taken_the_port(box):
     _, url, _ = started(box, agent)
     port = address(box).port
     box.mux("down")
-    with socket.create_server((mcp_access.HOST, port)):
+    with socket.create_server((HOST, port)):
         assert started(box, agent)[1] == address(box).url != url
     assert f"port {port} is taken" in box.supervisor_log()
 

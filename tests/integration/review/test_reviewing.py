@@ -9,8 +9,10 @@ from mux.commands.diff import mark_file
 from mux.commands.merge import Merge, merge
 from mux.errors import MuxError, NotAllowed
 from mux.model import USER, Actor, Status
-from mux.review import comments, diff_reader, drop
+from mux.model.diffs import message_of
+from mux.review import comments, drop
 from mux.review.patch import files_between
+from mux.views import diff_reader
 from mux.worktrees import snapshot
 from mux.worktrees.changes import mark_seen
 from tests.support.commands import context
@@ -99,7 +101,7 @@ def test_comments_make_one_message_and_outlive_a_failed_send(box, ws):
         comments.put(ws, Actor("task 1", task), task, "a.py", None, "Looks good")
     with pytest.raises(MuxError, match="not running"):
         send_comments(context(ws), task)
-    assert comments.message_of(diff_reader.notes_on(ws, task).comments, "Nearly.") == (
+    assert message_of(diff_reader.notes_on(ws, task).comments, "Nearly.") == (
         "Nearly.\n\nPlease address these review comments.\n\n"
         "a.py:1 (a line that you removed)\n> old = 1\nKeep\n\na.py:1\n> new = 1\nWhy?"
     )

@@ -2,10 +2,9 @@
 
 import pytest
 
-from mux.errors import NotAllowed
+from mux.errors import DialogGone, NotAllowed
 from mux.model import USER, Actor
 from mux.runs import dialog_keys
-from mux.runs.dialog_keys import DialogGone
 from tests.support.steps import dialog
 from tests.support.waiting import until
 

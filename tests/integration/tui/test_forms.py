@@ -6,7 +6,7 @@ import pytest
 
 from mux.agents import catalog
 from mux.model import MAX_PROMPT_BYTES
-from mux.tui.handlers.cards import CardHandler
+from mux.tui.handlers import cards
 from tests.support.steps import exit_with
 from tests.support.tui import Pasted, Text
 from tests.support.waiting import DEADLINE, until
@@ -105,7 +105,7 @@ def test_a_prompt_up_to_the_limit_is_taken_whole_and_a_longer_one_refused(box, t
 
 def test_a_slow_look_at_the_agents_does_not_replace_the_answer_to_a_submit(box, tui, mocker):
     answered, looked = threading.Event(), threading.Event()
-    choose, prepare = catalog.choose, CardHandler._prepare
+    choose, prepare = catalog.choose, cards._prepare
 
     async def prepare_and_tell(*given):
         await prepare(*given)
@@ -114,7 +114,7 @@ def test_a_slow_look_at_the_agents_does_not_replace_the_answer_to_a_submit(box, 
     mocker.patch.object(
         catalog, "choose", lambda *given: answered.wait(DEADLINE) and choose(*given)
     )
-    mocker.patch.object(CardHandler, "_prepare", prepare_and_tell)
+    mocker.patch.object(cards, "_prepare", prepare_and_tell)
     ui = tui()
     ui.press("n", Pasted("." * (MAX_PROMPT_BYTES + 1)), "ctrl+s")
     ui.wait_for("larger than 1 MB")

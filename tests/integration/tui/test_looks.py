@@ -9,10 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from mux.commands.context import Context
 from mux.merge import discards, radar
 from mux.model import USER, CheckStatus, State, Status
+from mux.model.diffs import Line
 from mux.review import comments
-from mux.review.patch import Line
 from mux.runs.stop import LAST_SCREEN
 from mux.tmux.panes import Panes, Screen
 from mux.tui.app import MuxApp
@@ -134,22 +135,26 @@ def once_showing(*steps):
 
 
 def test_the_empty_board(ws, snap_compare):
-    assert snap_compare(MuxApp(ws), terminal_size=(80, 24), run_before=once_showing("No tasks yet"))
+    assert snap_compare(
+        MuxApp(Context(ws)), terminal_size=(80, 24), run_before=once_showing("No tasks yet")
+    )
 
 
 @SIZES
 @pytest.mark.parametrize("screen", SCREENS)
 def test_a_screen(busy, snap_compare, screen, size):
-    assert snap_compare(MuxApp(busy), terminal_size=size, run_before=once_showing(*SCREENS[screen]))
+    assert snap_compare(
+        MuxApp(Context(busy)), terminal_size=size, run_before=once_showing(*SCREENS[screen])
+    )
 
 
 def test_the_light_theme(box, busy, snap_compare):
     box.config('theme = "light"')
     steps = once_showing(*SCREENS["review"])
-    assert snap_compare(MuxApp(busy), terminal_size=(80, 24), run_before=steps)
+    assert snap_compare(MuxApp(Context(busy)), terminal_size=(80, 24), run_before=steps)
 
 
 def test_the_form_for_a_new_task(box, ws, snap_compare):
     box.agent()
     steps = once_showing("No tasks yet", ["n", *"Fix"], "Base main")
-    assert snap_compare(MuxApp(ws), terminal_size=(80, 24), run_before=steps)
+    assert snap_compare(MuxApp(Context(ws)), terminal_size=(80, 24), run_before=steps)

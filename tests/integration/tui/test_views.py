@@ -165,4 +165,4 @@ def test_a_hint_names_a_key_only_where_the_key_would_do_the_same(unwatched, tui)
     now = UiState(tui().app.board.reading.items[task])
     hint = "Run it: run `mux resume 1`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
     expected = "Run it: press `r`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
-    assert Keymap(Config(), actions.ACTIONS).in_hint(hint, now) == expected
+    assert Keymap(actions.ACTIONS, {}, Config().detach_key).in_hint(hint, now) == expected

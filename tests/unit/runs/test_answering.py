@@ -1,7 +1,6 @@
 import pytest
 
-from mux.runs import dialog_keys
-from mux.runs.dialog_keys import Dialog
+from mux.model.dialogs import Dialog, words_of
 
 
 @pytest.mark.parametrize(
@@ -19,6 +18,6 @@ from mux.runs.dialog_keys import Dialog
     ],
 )
 def test_only_the_choice_a_stopwatch_and_the_echo_may_differ(before, typed, after, same):
-    shown = Dialog(1, 1, 5.0, dialog_keys._words(before), ("", typed))
-    assert shown.is_still(Dialog(1, 1, 5.0, dialog_keys._words(after))) is same
+    shown = Dialog(1, 1, 5.0, words_of(before), ("", typed))
+    assert shown.is_still(Dialog(1, 1, 5.0, words_of(after))) is same
     assert not shown.is_still(Dialog(1, 1, 6.0, shown.words))

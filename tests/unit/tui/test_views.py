@@ -11,7 +11,7 @@ from mux.tui.keymap import Keymap
 )
 def test_a_mistake_in_the_keys_is_named(keys, said):
     with pytest.raises(BadInput) as raised:
-        Keymap(Config(keys=keys), actions.ACTIONS)
+        Keymap(actions.ACTIONS, keys, Config().detach_key)
     assert said in raised.value.hint
 
 

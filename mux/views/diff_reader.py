@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from mux.merge.preflight import Options
 from mux.model import Comment
-from mux.review.patch import FileChange, files_between
+from mux.model.diffs import FileChange
+from mux.review.patch import files_between
+from mux.views.merge_preview import Terms, terms_of
 from mux.workspace import Workspace
 from mux.worktrees import forks
 from mux.worktrees.changes import Changes, changes_of
@@ -30,8 +33,8 @@ class Notes:
 class Reader:
     """Reads one task's diff on each call. `fresh` compares with what was read before opening."""
 
-    def __init__(self, ws: Workspace, task_id: int) -> None:
-        self._ws, self._task_id = ws, task_id
+    def __init__(self, ws: Workspace, task_id: int, *, with_fresh: bool = True) -> None:
+        self._ws, self._task_id, self._with_fresh = ws, task_id, with_fresh
         self._last: TaskDiff | None = None
         self._looked_at: str | None = None
 
@@ -45,8 +48,16 @@ class Reader:
                 # After a sync, the difference from an earlier look would hold the base's changes.
                 self._looked_at = last.changes.new if changes.old == last.changes.old else None
             files = files_between(ws.git, changes.old, changes.new)
-            self._last = last = TaskDiff(task_id, changes, files, self._fresh(changes, files))
+            fresh = self._fresh(changes, files) if self._with_fresh else None
+            self._last = last = TaskDiff(task_id, changes, files, fresh)
         return last
+
+    def for_review(self) -> tuple[TaskDiff, Notes, Terms | None]:
+        """The diff, the user's notes on it, and how it would be merged."""
+        ws, diff = self._ws, self()
+        card = ws.board.card(diff.task_id)
+        terms = terms_of(ws.settings(), card, Options()) if card.task.worktree else None
+        return diff, notes_on(ws, diff.task_id), terms
 
     def _fresh(self, changes: Changes, files: list[FileChange]) -> list[FileChange] | None:
         """The changes since the last read, without files that only a merge of the base changed."""
