@@ -5,7 +5,7 @@ import inspect
 import json
 from collections.abc import Iterable, Iterator
 from enum import EnumType
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Literal, Union, get_args, get_origin
@@ -16,6 +16,7 @@ from pydantic.fields import FieldInfo
 
 from mux.cli.root import cli
 from mux.config import profile, schema, teams
+from mux.model import UNSTARTED, LandingState, states
 from mux.tui.actions import ACTIONS
 from mux.tui.keymap import Keymap
 from mux.tui.ui_state import OVERVIEWS, View
@@ -289,7 +290,38 @@ def json_page() -> str:
     return _page("JSON output", "mux/views/schema.py", *parts)
 
 
+STATES_INTRO = """
+The tables in `mux/model/states.py` list every change of state. An event is applied with a
+conditional write, so it changes nothing if the row has moved on. Where an event has several
+targets, its caller names one, such as the state that an undo goes back to. The diagrams leave out
+events that keep the state. [Architecture](architecture.md#state) says who decides on an event.
+"""
+
+
+def states_page() -> str:
+    parts = [STATES_INTRO]
+    for title, table, first in (
+        ("Tasks", states.TASK_TRANSITIONS, UNSTARTED),
+        ("Landings", states.LANDING_TRANSITIONS, (LandingState.QUEUED,)),
+    ):
+        edges: dict[tuple[str, str], list[str]] = {}
+        for event, transition in table.items():
+            for source, target in product(transition.sources, transition.targets):
+                if source is not target:
+                    edges.setdefault((source.name, target.name), []).append(event)
+        lines = [f"[*] --> {state.name}" for state in first]
+        lines += [f"{a} --> {b}: {'<br>'.join(events)}" for (a, b), events in edges.items()]
+        diagram = "\n    ".join(["```mermaid\nstateDiagram-v2", *lines]) + "\n```"
+        rows = (
+            (event, ", ".join(each.sources), ", ".join(each.targets))
+            for event, each in table.items()
+        )
+        parts += [f"## {title}", diagram, _table(("Event", "From", "To"), rows)]
+    return _page("States", "mux/model/states.py", *parts)
+
+
 PAGES = {
+    "../dev/states.md": states_page,
     "commands.md": commands_page,
     "configuration.md": configuration_page,
     "json.md": json_page,
