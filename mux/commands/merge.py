@@ -116,7 +116,7 @@ def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Out
     rows = [row for row in queued.values() if isinstance(row, Landing)]
     for row in queue.wait_for(ctx.ws, rows, ctx.tell):
         outcomes[row.task_id] = queue.failure_of(row) or row.result
-        for line in [] if row.exit_code else row.hint.splitlines():
+        for line in [] if row.has_failed else row.hint.splitlines():
             ctx.tell(f"task {row.task_id}: {line}")
     ctx.update_try()
     return outcomes

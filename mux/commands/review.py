@@ -46,7 +46,7 @@ def dismiss(ctx: Context, task_id: int, numbers: Sequence[int], reopen: Sequence
             found, undo = findings.named(ws, task_id, number), number in reopen
             if found.dismissed == undo:
                 board.reviews.findings.update(found.id, dismissed=not undo)
-                own = (c for c in board.comments.of_task(task_id) if c.text == found.as_comment)
+                own = filter(found.is_forwarded_by, board.comments.of_task(task_id))
                 board.comments.delete([] if undo else own)
                 verb = "reopened" if undo else "dismissed"
                 said = f"{verb} {found.heading}: {one_line(found.messages[0])}"
@@ -61,8 +61,9 @@ def forward(ctx: Context, task_id: int, number: int) -> None:
     with board.transaction():
         found = findings.named(ctx.ws, task_id, number)
         text = found.as_comment
-        if not any(comment.text == text for comment in board.comments.of_task(task_id)):
+        if not any(map(found.is_forwarded_by, board.comments.of_task(task_id))):
             place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
-            board.comments.insert(task_id=task_id, text=text, **place)
+            source = {"review": found.review_id, "finding": found.number}
+            board.comments.insert(task_id=task_id, text=text, **place, **source)
             board.events.add(task_id, ctx.actor, "finding", f"forwarded {found.heading}")
         board.reviews.findings.update(found.id, forwarded=True, dismissed=False)

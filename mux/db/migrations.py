@@ -616,4 +616,24 @@ MIGRATIONS: dict[str, str] = {
     "holdups": """
         CREATE TABLE holdups (event_id INTEGER NOT NULL UNIQUE REFERENCES events ON DELETE CASCADE)
     """,
+    "typed_comments_and_drift": """
+        ALTER TABLE comments ADD COLUMN is_drop_note INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE comments ADD COLUMN review INTEGER;
+        ALTER TABLE comments ADD COLUMN finding INTEGER;
+        UPDATE comments SET is_drop_note = 1
+        WHERE text = 'I took your change to this file out of the work. Leave the file as it is.';
+        UPDATE comments SET review = (SELECT max(id) FROM reviews WHERE task_id = comments.task_id)
+        WHERE text LIKE 'A reviewer''s finding, %';
+        UPDATE comments SET finding = (
+            SELECT max(number) FROM findings WHERE review_id = comments.review
+            AND comments.text LIKE 'A reviewer''s finding, F' || number || ' %'
+        );
+        UPDATE runs SET drift = replace(replace(replace(replace(replace(drift,
+            'no hook has fired, so the status comes from the screen', 'no hooks'),
+            'its log cannot be read, so the use of the context may be unknown', 'no log'),
+            'no hook tells when a turn begins, so the screen does', 'no start'),
+            'no hook tells when a turn ends, so the log and the screen do', 'no end'),
+            'no hook tells when a compaction ends, so the log does', 'no compacted')
+        WHERE drift != '[]'
+    """,
 }

@@ -25,6 +25,7 @@ from mux.model.reviews import Finding, Review, Severity, Vote, VoteResult
 from mux.model.runs import (
     Call,
     Cause,
+    Drift,
     Outcome,
     RecoveryAction,
     RecoveryAttempt,

@@ -1,7 +1,7 @@
 """The machines that share a board, and the remote calls between them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from mux.model.tasks import Spec
 from mux.util.text import listing
@@ -71,7 +71,7 @@ class Machine:
     busy: int = 0
 
     @property
-    def standing(self) -> str:
+    def standing(self) -> Literal["working", "draining", "no worker", "off", "lost"]:
         if self.is_lost:
             return "lost" if self.tasks else "off"
         if self.slots is None:

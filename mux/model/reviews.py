@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from mux.model.tasks import Spec
+from mux.model.tasks import Comment, Spec
 from mux.util.text import quoted
 
 
@@ -78,6 +78,9 @@ class Finding:
     @property
     def state(self) -> str:
         return "dismissed" if self.dismissed else "forwarded" if self.forwarded else "open"
+
+    def is_forwarded_by(self, comment: Comment) -> bool:
+        return (comment.review, comment.finding) == (self.review_id, self.number)
 
     @property
     def heading(self) -> str:

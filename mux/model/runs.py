@@ -55,6 +55,25 @@ class RecoveryAttempt:
     agent: str
 
 
+class Drift(StrEnum):
+    """A signal that a CLI no longer gives as its profile says."""
+
+    NO_HOOKS = "no hooks"
+    NO_LOG = "no log"
+    NO_START = "no start"
+    NO_END = "no end"
+    NO_COMPACTED = "no compacted"
+
+
+DRIFT_TEXTS = {
+    Drift.NO_HOOKS: "no hook has fired, so the status comes from the screen",
+    Drift.NO_LOG: "its log cannot be read, so the use of the context may be unknown",
+    Drift.NO_START: "no hook tells when a turn begins, so the screen does",
+    Drift.NO_END: "no hook tells when a turn ends, so the log and the screen do",
+    Drift.NO_COMPACTED: "no hook tells when a compaction ends, so the log does",
+}
+
+
 class Cause(StrEnum):
     """Why a run has its status, where mux acts on that. The run's `reason` is only shown."""
 
@@ -155,12 +174,16 @@ class Run:
     healing: str = ""
     unfinished: bool = False
     limited_until: float | None = None
-    drift: list[str] = field(default_factory=list)
+    drift: list[Drift] = field(default_factory=list)
     watch: dict[str, Any] = field(default_factory=dict)
 
     @property
     def live(self) -> bool:
         return self.ended_at is None
+
+    @property
+    def drift_texts(self) -> list[str]:
+        return [DRIFT_TEXTS[each] for each in self.drift]
 
     @property
     def stalled(self) -> bool:

@@ -165,7 +165,8 @@ class Task(Spec):
 class Comment:
     """The user's remark on a line of the work, until it is sent. Line 0 is the whole file.
 
-    A `removed` line is numbered as in the old file. `quote` is the line's text.
+    A `removed` line is numbered as in the old file. `quote` is the line's text. Until the user
+    rewords it, one that mux wrote `is_drop_note`, or forwards that `finding` of a `review`.
     """
 
     id: int
@@ -175,6 +176,9 @@ class Comment:
     removed: bool
     quote: str
     text: str
+    is_drop_note: bool = False
+    review: int | None = None
+    finding: int | None = None
 
 
 LockedTask = NewType("LockedTask", Task)

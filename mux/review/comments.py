@@ -15,16 +15,18 @@ def put(
     text: str,
     *,
     instead_of: Comment | None = None,
+    is_drop_note: bool = False,
 ) -> None:
     """Add a comment, or reword one. An empty text deletes it."""
     actors.require_user(actor, "comment on work")
     cards.check_text(text, "comment")
     comments, text = ws.board.comments, text.strip()
     if instead_of and text and comments.find(instead_of.id):
-        comments.update(instead_of.id, text=text)
+        if text != instead_of.text:
+            comments.update(instead_of.id, text=text, is_drop_note=False, finding=None)
     elif text:
         number, removed, quote = place_of(line)
         place = {"path": name_of(path), "line": number, "removed": removed, "quote": quote}
-        comments.insert(task_id=task_id, text=text, **place)
+        comments.insert(task_id=task_id, text=text, is_drop_note=is_drop_note, **place)
     elif instead_of:
         comments.delete([instead_of])

@@ -59,7 +59,7 @@ class DropHandler(Handler[Drop]):
             ws.board.operations.update(operation.id, state=OperationState.UNDONE)
             raise
         with ws.board.transaction():
-            comments.put(ws, actor, task.id, paths[0], None, NOTE)
+            comments.put(ws, actor, task.id, paths[0], None, NOTE, is_drop_note=True)
             text = f"{one_line(paths[0])}; it is saved in {taken.commit[:10]}"
             ws.board.events.add(task.id, actor, "dropped", text)
 
@@ -75,11 +75,11 @@ class DropHandler(Handler[Drop]):
                     f"What was dropped is in the commit {work[:10]}.",
                 )
             _write(ws, task, taken.tree, checkout.with_paths_of(ws.git, taken.tree, work, paths))
-            board, note = ws.board, (name_of(paths[0]), NOTE)
+            board, path = ws.board, name_of(paths[0])
             with board.transaction():
                 board.operations.update(operation.id, state=OperationState.UNDONE)
                 unsent = board.comments.of_task(task.id)
-                board.comments.delete(c for c in unsent if (c.path, c.text) == note)
+                board.comments.delete(c for c in unsent if c.is_drop_note and c.path == path)
                 board.events.add(task.id, actor, "undone", f"{listing(paths)} is back")
         snapshot.measure(ws, operation.task_id)
 

@@ -12,7 +12,6 @@ from mux.errors import MuxError
 from mux.merge import gate, outcomes, preflight
 from mux.merge.preflight import Options
 from mux.model import Card, Comment, Fault, Landing, LeftOut, MergeBlocker, Route, Strategy
-from mux.review import drop
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees.changes import differs_from_read
@@ -219,4 +218,4 @@ def _paths(ws: Workspace, taken: Snapshot, blockers: list[MergeBlocker]) -> list
 
 
 def _unsent(comments: Iterable[Comment]) -> int:
-    return sum(comment.text != drop.NOTE for comment in comments)
+    return sum(not comment.is_drop_note for comment in comments)

@@ -156,7 +156,8 @@ class Task(Shape):
     attention: str | None = key(doc="Why it needs you")
     healing: str | None = key(_of_run(_or_null("healing")), "The supervisor's planned or last step")
     drift: list[str] = key(
-        lambda card: card.run.drift if card.status else [], "Signals that its CLI no longer gives"
+        lambda card: card.run.drift_texts if card.status else [],
+        "Signals that its CLI no longer gives",
     )
     blocked: str | None = key(doc="Why it cannot be claimed yet")
     agent: str | None = key("task.agent")

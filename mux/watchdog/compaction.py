@@ -2,7 +2,7 @@
 
 from mux.agents.screen import Box
 from mux.agents.signals import ContextUsage
-from mux.model import FlagKind, Purpose, RecoveryAction, Source, Status
+from mux.model import Drift, FlagKind, Purpose, RecoveryAction, Source, Status
 from mux.util.text import age, count
 from mux.watchdog import drift, recovery_policy
 from mux.watchdog.watch import Compacted, Flagged, Noted, Phase, Queued, View, Watch, Withdrawn
@@ -197,7 +197,7 @@ def _follow(watch: Watch, view: View) -> None:
     elif shows_failure and min(took, view.still_for) > _FAILURE_SHOWN_FOR:
         failed(watch, "the agent refused")
     elif memory.estimate and at_rest and min(took, view.still_for) > _CONFIRMATION_TIMEOUT:
-        drift.mark(watch, drift.NO_COMPACTED)
+        drift.mark(watch, Drift.NO_COMPACTED)
         succeeded(watch, watch.now)
     elif run.status is Status.IDLE and watch.now - run.status_at > _CONFIRMATION_TIMEOUT:
         failed(watch, "the agent came to rest without confirming it")

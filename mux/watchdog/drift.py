@@ -3,14 +3,10 @@
 This module only reports it. The watchdog falls back to the next best source regardless.
 """
 
-from mux.model import Source, Status
+from mux.model import Drift, Source, Status
+from mux.model.runs import DRIFT_TEXTS
 from mux.watchdog.watch import Noted, Watch
 
-NO_HOOKS = "no hook has fired, so the status comes from the screen"
-NO_LOG = "its log cannot be read, so the use of the context may be unknown"
-NO_START = "no hook tells when a turn begins, so the screen does"
-NO_END = "no hook tells when a turn ends, so the log and the screen do"
-NO_COMPACTED = "no hook tells when a compaction ends, so the log does"
 _HOOK_TIMEOUT, _LOG_TIMEOUT = 30.0, 3.0
 
 
@@ -18,23 +14,23 @@ def check(watch: Watch) -> None:
     run, memory, agent = watch.run, watch.memory, watch.agent
     lasted = watch.now - run.status_at
     if run.source is not Source.SCREEN:
-        unmark(watch, NO_HOOKS)
+        unmark(watch, Drift.NO_HOOKS)
     elif agent.hooks and (
         memory.completed or (run.status is Status.WORKING and lasted > _HOOK_TIMEOUT)
     ):
-        mark(watch, NO_HOOKS)
+        mark(watch, Drift.NO_HOOKS)
     if memory.logged_at > run.started_at:
-        unmark(watch, NO_LOG)
+        unmark(watch, Drift.NO_LOG)
     elif memory.completed and lasted > _LOG_TIMEOUT and any(rule.used for rule in agent.log):
         memory.log_read = False  # Rows from before a resume prove nothing about this version.
-        mark(watch, NO_LOG)
+        mark(watch, Drift.NO_LOG)
 
 
-def mark(watch: Watch, what: str) -> None:
+def mark(watch: Watch, what: Drift) -> None:
     if what not in watch.run.drift:
         watch.run.drift = [*watch.run.drift, what]
-        watch.effects.append(Noted("drift", what))
+        watch.effects.append(Noted("drift", DRIFT_TEXTS[what]))
 
 
-def unmark(watch: Watch, what: str) -> None:
+def unmark(watch: Watch, what: Drift) -> None:
     watch.run.drift = [other for other in watch.run.drift if other != what]

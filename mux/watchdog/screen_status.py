@@ -1,7 +1,7 @@
 """Infers a run's status from its screen. Pure functions of a `Watch`."""
 
 from mux.agents.screen import Box, ScreenState
-from mux.model import Cause, Outcome, Source, Status
+from mux.model import Cause, Drift, Outcome, Source, Status
 from mux.watchdog import drift
 from mux.watchdog.status import rest, work
 from mux.watchdog.watch import View, Watch
@@ -46,7 +46,7 @@ def _from_screen_with_hooks(watch: Watch, look: ScreenState, still_for: float) -
     elif look.busy:
         if run.status is Status.WAITING:
             watch.set(Status.WORKING)
-        elif run.status is Status.IDLE and drift.NO_START in run.drift:
+        elif run.status is Status.IDLE and Drift.NO_START in run.drift:
             work(watch)
     elif look.box is not Box.UNSEEN and (
         watch.in_turn or run.status in (Status.WORKING, Status.WAITING)
@@ -56,7 +56,7 @@ def _from_screen_with_hooks(watch: Watch, look: ScreenState, still_for: float) -
         elif watch.memory.stopping:
             return  # The stop hook has fired, and the end of the turn is decided elsewhere.
         elif still_for > SETTLED_AGAINST_HOOKS and watch.memory.answered:
-            drift.mark(watch, drift.NO_END)
+            drift.mark(watch, Drift.NO_END)
             rest(watch, Outcome.COMPLETED, Source.SCREEN)
         elif still_for > SETTLED_AGAINST_HOOKS:
             rest(watch, Outcome.INTERRUPTED, Source.SCREEN, why="was interrupted")

@@ -8,7 +8,7 @@ from mux.agents import commit_proposals, secrets
 from mux.agents.prompts import LABEL
 from mux.agents.signals import ContextUsage, Signal
 from mux.messaging.delivery import as_typed, is_command
-from mux.model import Cause, Outcome, Purpose, Source, Status
+from mux.model import Cause, Drift, Outcome, Purpose, Source, Status
 from mux.util.text import one_line
 from mux.watchdog import compaction, drift, recovery_policy
 from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
@@ -75,11 +75,11 @@ def _record_progress(watch: Watch, signal: Signal) -> None:
     if kind in ("boundary", "stopping", "completed") or (kind == "idle" and watch.in_turn):
         memory.retries, memory.limit_ends = 0, 0
     if kind == "prompt":
-        drift.unmark(watch, drift.NO_START)
+        drift.unmark(watch, Drift.NO_START)
     elif kind in ("stopping", "completed") and signal.source is Source.HOOKS:
-        drift.unmark(watch, drift.NO_END)
+        drift.unmark(watch, Drift.NO_END)
         if not memory.prompted and any(rule.signal == "prompt" for rule in watch.agent.hooks):
-            drift.mark(watch, drift.NO_START)
+            drift.mark(watch, Drift.NO_START)
 
 
 def _record_end_signal(watch: Watch, signal: Signal) -> bool:

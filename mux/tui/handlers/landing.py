@@ -79,7 +79,7 @@ async def run_in_queue(
         await board.until(lambda item: not (item and item.landing), row.task_id)
     ended, failures = await board.read(lambda ctx: overview.outcomes_of(ctx.ws, rows))
     failures[:0] = (row for row in queued.values() if isinstance(row, MuxError))
-    passed = [row for row in ended if not row.exit_code]
+    passed = [row for row in ended if not row.has_failed]
     if len(merges) > 1:
         verb = "merged" if lands else "passed the check"
         verb = "published" if any(row.publishes for row in ended) else verb

@@ -112,9 +112,9 @@ def _queue(board: BoardScreen, merges: Sequence[Merge]) -> None:
     asked_at = board.keyboard.last_key_at
 
     def ended(rows: Sequence[Landing]) -> None:
-        for row in (row for row in rows if not row.exit_code):
+        for row in (row for row in rows if not row.has_failed):
             board.drafts.merges.pop(row.task_id, None)
-        refused = [row for row in rows if row.exit_code and row.fault is Fault.MESSAGE]
+        refused = [row for row in rows if row.has_failed and row.fault is Fault.MESSAGE]
         # Reopen the dialog only if no key was pressed since, or it would catch stray keys.
         if refused and board.is_active and board.keyboard.last_key_at == asked_at:
             _open(board, [Merge(task_id=row.task_id, publish=row.publishes) for row in refused])

@@ -164,7 +164,7 @@ class DiffLayout:
                 (found.heading, MUTED if found.dismissed else f"bold {colour}"), (rest, MUTED)
             )
         ]
-        if not (found.dismissed or any(c.text == found.as_comment for c in comments)):
+        if not (found.dismissed or any(map(found.is_forwarded_by, comments))):
             disputes = (f"The coder disputes it: {reason}" for reason in found.disputes)
             lines += _lines("\n".join([*found.wordings, *disputes]))
         for index, text in enumerate(self._boxed(lines, colour)):

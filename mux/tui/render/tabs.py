@@ -80,7 +80,7 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
         "pull": card.pull and card.pull.url and card.pull,
         "behind": task.worktree and task.behind and count(task.behind, "commit"),
         "healing": run and run.healing,
-        "no signal": run and ", ".join(run.drift),
+        "no signal": run and ", ".join(run.drift_texts),
         "held": card.held,
         "check": card.verdict and card.verdict.result.describe(task.target),
         "blocked": " ".join(map(merge_preview.describe, card.merge_blockers)),

@@ -1,14 +1,15 @@
 """Sentences and columns that an older mux stored get their types, on both databases."""
 
-from contextlib import closing
+import json
 from itertools import takewhile
 from unittest.mock import patch
 
 import pytest
 
-from mux.db import Board
 from mux.db.migrations import MIGRATIONS
-from mux.model import Cause, FeedbackKind, Flag, FlagKind, RecoveryAction, RecoveryAttempt
+from mux.model import Cause, Drift, FeedbackKind, Flag, FlagKind, RecoveryAction, RecoveryAttempt
+from mux.model.runs import DRIFT_TEXTS
+from mux.review import drop
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
@@ -37,8 +38,9 @@ SENTENCES = {
 class OldBoard:
     """A board from before the migration `typed_flags`."""
 
-    def __init__(self, board: Board):
-        self.board = board
+    def __init__(self, repo, later):
+        self._repo, self._later = repo, later
+        self.board = Workspace.open(repo).board
 
     def insert(self, table, **columns):
         marks = ", ".join("?" * len(columns))
@@ -62,17 +64,19 @@ class OldBoard:
         )
 
     def upgrade(self):
-        self.board._db.migrate()
+        self.board.close()
+        MIGRATIONS.update(self._later)
+        self.board = Workspace.open(self._repo).board
         return self.board
 
 
 @pytest.fixture
 def old(box, each_database):
     earlier = dict(takewhile(lambda item: item[0] != "typed_flags", MIGRATIONS.items()))
+    later = {name: sql for name, sql in MIGRATIONS.items() if name not in earlier}
     with patch.dict(MIGRATIONS, earlier, clear=True):
-        board = Workspace.open(box.repo).board
-    with closing(board):
-        yield OldBoard(board)
+        yield (made := OldBoard(box.repo, later))
+        made.board.close()
 
 
 def test_a_sentence_becomes_a_flag_of_its_kind(old):
@@ -120,11 +124,28 @@ def test_reasons_and_recovery_attempts_get_their_types(old):
         "stopped": None,
     }
     runs = [old.run(status="idle", reason=reason) for reason in reasons]
+    drifting = old.run(status="idle", drift=json.dumps([*DRIFT_TEXTS.values()]))
     task = old.task(remedies='["restart claude", "failover claude", "fresh codex"]')
     board = old.upgrade()
     assert [board.runs.get(run).cause for run in runs] == [*reasons.values()]
+    assert board.runs.get(drifting).drift == [*Drift]
     assert board.tasks.remedies(task) == [
         RecoveryAttempt(RecoveryAction.RESTART, "claude"),
         RecoveryAttempt(RecoveryAction.FAILOVER, "claude"),
         RecoveryAttempt(RecoveryAction.FRESH, "codex"),
     ]
+
+
+def test_a_comment_that_mux_wrote_gets_its_source(old):
+    task = old.task()
+    texts = dict.fromkeys(("tree", "fork", "snapshot", "asked"), "")
+    review = old.insert(
+        "reviews", task_id=task, reviewers="[]", quorum=1, binding=1, started_at=0, **texts
+    )
+    said = {"kind": "bug", "severity": "major", "line": 0, "reviewers": "[]", "messages": "[]"}
+    for number in (1, 12):
+        old.insert("findings", review_id=review, number=number, **said)
+    for text in (drop.NOTE, "A reviewer's finding, F1 major bug:", "Mine"):
+        old.insert("comments", task_id=task, path="", line=0, removed=0, quote="", text=text)
+    found = [(c.is_drop_note, c.review, c.finding) for c in old.upgrade().comments.of_task(task)]
+    assert found == [(True, None, None), (False, review, 1), (False, None, None)]

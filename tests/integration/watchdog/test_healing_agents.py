@@ -2,7 +2,8 @@
 
 import pytest
 
-from mux.watchdog import drift
+from mux.model import Drift
+from mux.model.runs import DRIFT_TEXTS
 from tests.support.live import (
     agent_pid,
     board,
@@ -272,19 +273,19 @@ def test_a_compaction_that_frees_too_little_ends_in_one_fresh_conversation(box):
 @pytest.mark.parametrize(
     ("options", "mark"),
     [
-        ({"hooks": False}, drift.NO_HOOKS),
-        ({"mute": ["Stop"]}, drift.NO_END),
-        ({"mute": ["UserPromptSubmit"]}, drift.NO_START),
-        ({"mute": ["PostCompact"]}, drift.NO_COMPACTED),
-        ({"garbled_log": True}, drift.NO_LOG),
+        ({"hooks": False}, Drift.NO_HOOKS),
+        ({"mute": ["Stop"]}, Drift.NO_END),
+        ({"mute": ["UserPromptSubmit"]}, Drift.NO_START),
+        ({"mute": ["PostCompact"]}, Drift.NO_COMPACTED),
+        ({"garbled_log": True}, Drift.NO_LOG),
     ],
     ids=str,
 )
 def test_a_cli_that_has_drifted_still_works_and_is_marked(box, options, mark):
     agent = box.agent(**options)
     task = box.new(agent.on("Write a", write("a.txt"), usage(170_000)))
-    reach(box, task, state="review", status="idle", compactions=int(mark != drift.NO_HOOKS))
-    reach(box, task, drift=[mark])
+    reach(box, task, state="review", status="idle", compactions=int(mark != Drift.NO_HOOKS))
+    reach(box, task, drift=[DRIFT_TEXTS[mark]])
     box.mux("send", task, agent.on("Write b", write("b.txt")))
     box.mux("wait", task, "--for", "review", "--timeout", 30)
     assert (box.worktree(task) / "b.txt").exists()

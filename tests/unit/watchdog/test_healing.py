@@ -5,8 +5,8 @@ import pytest
 from mux.agents.screen import ScreenState
 from mux.agents.signals import ContextUsage
 from mux.config.profile import Profile
-from mux.model import RecoveryAction, RecoveryAttempt
-from mux.watchdog import compaction, drift, status
+from mux.model import Drift, RecoveryAction, RecoveryAttempt
+from mux.watchdog import compaction, status
 from tests.unit.watchdog.bench import BUSY, CLAUDE, CUSTOM, DRAFT, EMPTY, Bench
 
 WITH_FALLBACK = CLAUDE.model_copy(update={"fallback": "other"})
@@ -217,7 +217,7 @@ class TestDrift:
 
     def test_no_hooks_is_marked_until_one_fires(self):
         bench = Bench().show(BUSY, 40, moving=True)
-        assert bench.run.drift == [drift.NO_HOOKS]
+        assert bench.run.drift == [Drift.NO_HOOKS]
         assert bench.hook("boundary").run.drift == []
 
     def test_an_agent_whose_hooks_begin_with_its_first_prompt_has_none_before(self):
@@ -226,7 +226,7 @@ class TestDrift:
     def test_rows_from_before_a_resume_do_not_vouch_for_the_log(self):
         bench = at_work()
         bench.watch.memory.log_read = True
-        assert bench.hook("completed").show(EMPTY, 5).run.drift == [drift.NO_LOG]
+        assert bench.hook("completed").show(EMPTY, 5).run.drift == [Drift.NO_LOG]
         assert not bench.watch.memory.log_read
 
     def test_an_answer_that_a_tool_call_followed_completes_no_turn(self):
@@ -237,4 +237,4 @@ class TestDrift:
         bench = at_work().hook("completed").hook("compacting").show(BUSY, 20)
         compaction.read(bench.watch, ContextUsage(2000, bench.watch.now, estimate=True))
         assert bench.show(EMPTY, 6).status == "idle"
-        assert drift.NO_COMPACTED in bench.run.drift
+        assert Drift.NO_COMPACTED in bench.run.drift
