@@ -134,6 +134,12 @@ class Operation:
     """What its undo did or, before that, what a merge into a parent did."""
 
     @property
+    def is_incidental(self) -> bool:
+        """Whether a plain undo skips it: it is part of another, or mux began it unasked."""
+        is_part = isinstance(self, Discard) and self.along
+        return bool(is_part or (isinstance(self, ParentMerge) and self.unasked))
+
+    @property
     def stands(self) -> bool:
         """Whether it was completed and has not been undone."""
         return self.state in (OperationState.DONE, OperationState.EXPIRED)

@@ -6,7 +6,7 @@ from typing import Generic
 
 from mux.errors import BadInput, MuxError
 from mux.model import Actor, Landing, LockedTask, Operation, OperationState
-from mux.model.operations import Closing, Discard, Op, ParentMerge, Rewind
+from mux.model.operations import Closing, Op, Rewind
 from mux.workspace import Workspace
 
 
@@ -44,8 +44,7 @@ def to_undo(ws: Workspace, operation_id: int | None) -> Operation:
     operations = ws.board.operations
     if operation_id is None:
         for last in operations.undoable():
-            is_part = isinstance(last, Discard) and last.along
-            if not (is_part or (isinstance(last, ParentMerge) and last.unasked)):
+            if not last.is_incidental:
                 return last
         raise MuxError(
             "there is nothing to undo", "Only merges, discards and rewinds can be undone."

@@ -7,7 +7,6 @@ from enum import StrEnum
 from mux.errors import MuxError
 from mux.model import CLOSED, Action, Comment, Finding, Operation, OperationState, State, Strategy
 from mux.model.diffs import FileChange, Line
-from mux.model.operations import ParentMerge
 from mux.views.diff_reader import TaskDiff
 from mux.views.overview import BoardOverview, Item
 
@@ -88,8 +87,8 @@ def to_undo(
         found = [operation for operation in found if operation == at_cursor]
     elif item and item.card.task.state in CLOSED:
         found = [operation for operation in found if operation.task_id == item.id]
-    else:  # Like `mux undo`, skip the operations that mux began without being asked.
-        found = [op for op in found if not (isinstance(op, ParentMerge) and op.unasked)]
+    else:
+        found = [operation for operation in found if not operation.is_incidental]
     return found[0] if found else None
 
 

@@ -126,7 +126,7 @@ def test_work_that_the_user_has_not_read_does_not_land_from_a_review(box, ws, tu
     ui.press("d")
     ui.wait_for("+read")
     until(lambda: ui.card(task).task.seen)
-    ui.call(ui.app.board.review._poll.stop)
+    ui.call(ui.app.board.review.feed._poll.stop)
     box.write("unread.txt", "late\n", cwd=ws.area / str(task))
     ui.press("m")
     ui.wait_for("it has changed since, so it stays")

@@ -1,0 +1,52 @@
+"""The board does what the command line does, where the two once differed."""
+
+from mux.model import State
+from mux.review import drop
+from mux.views import diff_reader
+from tests.support.commands import context
+from tests.support.rows import worked_on
+from tests.support.steps import say, write
+from tests.support.tui import Text
+from tests.support.waiting import until
+
+
+def test_compacting_brings_back_a_stopped_agent(box, tui):
+    task = box.new(box.agent("claude").on("Work", say("Done.")))
+    box.wait(task, status="idle")
+    box.mux("stop", task)
+    ui = tui()
+    ui.press("c")
+    ui.wait_for("compacts at the first safe point")
+    assert ui.card(task).run.live
+
+
+def test_the_resume_action_reopens_a_done_task(box, tui):
+    task = box.new(box.agent("claude").on("Work", write("a"), say("Done.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task)
+    ui = tui()
+    assert "r reopen" in ui.footer()
+    assert "r resume" not in ui.footer()
+    ui.press(":", Text("resume"), "enter")
+    until(lambda: ui.card(task).task.state is not State.DONE, explain=ui.screen)
+
+
+def test_a_file_that_was_dropped_elsewhere_is_put_back(box, ws, mux, tui):
+    task = worked_on(ws, box, "One", {"a": "1\n"})
+    (file,) = diff_reader.Reader(ws, task)().files
+    drop.drop(ws, context(ws).actor, task, file)
+    ui = tui()
+    ui.press("u")
+    ui.wait_for("a is back in the work.")
+    assert (ws.area / str(task) / "a").read_text() == "1\n"
+    assert mux("undo", "--list", "--json").json == []
+
+
+def test_undo_offers_a_parent_s_discard_and_not_its_subtask_s_part(box, kin, mux, tui):
+    parent = kin.parent()
+    kin.child(parent, {"a": "1\n"})
+    mux("discard", parent)
+    box.add("Another")
+    ui = tui()
+    ui.press("u")
+    ui.wait_for(f"Take back the discard of task {parent}")
