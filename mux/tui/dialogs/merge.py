@@ -321,4 +321,5 @@ def _path_line(row: PathRow) -> Content:
     flag = ("  blocks the merge" * row.flagged, "$error")
     if not row.lands:
         return Content.assemble("[ ]   ", (name, "$warning"), (f"  left out:{note[1:]}", MUTED))
-    return Content.assemble("[x] ", letter_of(row.status), " ", name, (note, MUTED), flag)
+    letter, colour = letter_of(row.status)
+    return Content.assemble("[x] ", (f"{letter} ", colour), name, (note, MUTED), flag)

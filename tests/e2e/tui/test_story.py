@@ -141,7 +141,7 @@ def test_a_slow_check_leaves_the_board_usable_and_outlives_it(box, tui):
     ui.press("n", Text("Meanwhile"), "ctrl+s")
     ui.wait_in("To do", 2)
     ui.close()
-    assert not ui.app.jobs.changes
+    assert not ui.app.board.jobs.changes
 
     gate.open()
     box.wait(task, state="done")

@@ -2,7 +2,7 @@
 
 from mux.model import State
 from mux.review import drop
-from mux.views import diff_reader
+from mux.views import diff_reader, lookup
 from tests.support.commands import context
 from tests.support.rows import worked_on
 from tests.support.steps import say, write
@@ -31,7 +31,7 @@ def test_the_resume_action_reopens_a_done_task(box, tui):
     until(lambda: ui.card(task).task.state is not State.DONE, explain=ui.screen)
 
 
-def test_a_file_that_was_dropped_elsewhere_is_put_back(box, ws, mux, tui):
+def test_a_file_that_was_dropped_elsewhere_is_put_back(box, ws, tui):
     task = worked_on(ws, box, "One", {"a": "1\n"})
     (file,) = diff_reader.Reader(ws, task)().files
     drop.drop(ws, context(ws).actor, task, file)
@@ -39,7 +39,7 @@ def test_a_file_that_was_dropped_elsewhere_is_put_back(box, ws, mux, tui):
     ui.press("u")
     ui.wait_for("a is back in the work.")
     assert (ws.area / str(task) / "a").read_text() == "1\n"
-    assert mux("undo", "--list", "--json").json == []
+    assert lookup.undoable(ws) == []
 
 
 def test_undo_offers_a_parent_s_discard_and_not_its_subtask_s_part(box, kin, mux, tui):
