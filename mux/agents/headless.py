@@ -94,29 +94,11 @@ def choose(
 
 
 def ask(
-    ws: Workspace,
-    config: Config,
-    name: str | None,
-    prompt: str,
-    asker: Mapping[str, str],
-    *,
-    folder: Path,
-    model: str | None = None,
-    time_limit: float,
-    task_id: int | None = None,
+    ws: Workspace, config: Config, question: Question, asker: Mapping[str, str], folder: Path
 ) -> str:
     """The agent's answer. It works in `folder`, in its read-only mode if it has one."""
-    question = Question(
-        agent=name,
-        prompt=prompt,
-        purpose="ask",
-        time_limit=time_limit,
-        timeout=time_limit,
-        model=model,
-        task_id=task_id,
-    )
     with _Caller(ws, config, question, asker, lambda: nullcontext(folder)) as caller:
-        return caller.call(prompt).text
+        return caller.call(question.prompt).text
 
 
 def ask_for(

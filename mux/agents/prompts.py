@@ -8,7 +8,7 @@ from pathlib import Path
 from mux.config.profile import Profile
 from mux.model import Task
 from mux.util.files import write_private
-from mux.util.text import LABEL as LABEL
+from mux.util.text import LABEL
 from mux.workspace import Workspace
 
 _RESTATED_BRIEF, _RESTATED_MESSAGES = 6000, 3000  # A hook's context is cut at 10,000 characters.

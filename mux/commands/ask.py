@@ -78,17 +78,16 @@ def ask_fresh(ctx: Context, agent: str | None, model: str | None, text: str, tim
             )
         folder = Path(own.worktree)
         ws.board.events.add(own.id, actor, "asked", f"{name}: {one_line(text, 80)}")
-    answer = headless.ask(
-        ws,
-        config,
-        name,
-        text,
-        env,
-        folder=folder,
-        model=model,
+    question = headless.Question(
+        agent=name,
+        prompt=text,
+        purpose="ask",
         time_limit=timeout,
+        timeout=timeout,
+        model=model,
         task_id=actor.task,
     )
+    answer = headless.ask(ws, config, question, env, folder)
     ws.board.texts.put(Kind.ANSWER, time.time(), f"{text}\n\n{name}: {answer}", actor.task)
     return answer
 

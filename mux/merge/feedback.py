@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from mux.agents import environment, prompts
+from mux.agents import environment
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import MuxError
@@ -25,7 +25,7 @@ from mux.ops.task_locks import TASK_LOCK_TIMEOUT
 from mux.pulls import poll
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.tasks import actors
-from mux.util.text import last_lines, listing, one_line, plain
+from mux.util.text import LABEL, last_lines, listing, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
 from mux.worktrees.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
@@ -176,8 +176,8 @@ def sync_all(
 
 def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task: Task) -> str:
     if failed and failed.fault is Fault.MESSAGE:
-        return plain(f"{prompts.LABEL} {messages.request(ws, task, failed)}")
-    parts = [f"{prompts.LABEL} Your work cannot land yet."]
+        return plain(f"{LABEL} {messages.request(ws, task, failed)}")
+    parts = [f"{LABEL} Your work cannot land yet."]
     if synced and synced.moved:
         parts[0] += f" The latest `{synced.base}` has been merged into your worktree."
     if synced and synced.with_pull:

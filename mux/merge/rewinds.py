@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mux.agents import prompts
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadInput, Conflict, MuxError
@@ -17,7 +16,7 @@ from mux.ops.journal import UndoOptions
 from mux.ops.task_locks import locked_task
 from mux.runs.send_back import accepts_messages
 from mux.tasks import actors, cards
-from mux.util.text import listing, one_line, plain
+from mux.util.text import LABEL, listing, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import setup_steps, snapshot
 from mux.worktrees.snapshot import Snapshot
@@ -171,7 +170,7 @@ def _notice(ws: Workspace, what: str, old: str, new: str, message: str) -> str:
     files = listing(list(ws.git.changed(old, new)), _FILES_NAMED)
     instruction = message.strip() or "Change nothing now, and wait for the next message."
     return plain(
-        f"{prompts.LABEL} The user {what}. These differ from what you remember, so read them"
+        f"{LABEL} The user {what}. These differ from what you remember, so read them"
         f" again before you edit them: {files}\n\n{instruction}"
     )
 

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel
 
-from mux.agents import commit_proposals, environment, headless, prompts
+from mux.agents import commit_proposals, environment, headless
 from mux.agents.headless import CancelToken, Question
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.merge import outcomes
 from mux.model import WARNING, Actor, Landing, PullState, Strategy, Task
 from mux.runs import consult
-from mux.util.text import one_line, plain, quoted
+from mux.util.text import LABEL, one_line, plain, quoted
 from mux.workspace import Workspace
 from mux.worktrees import bases
 
@@ -135,7 +135,7 @@ def _ask(
     diff = ws.git.diff(since, row.snapshot)
     subjects = ws.git.line("log", "-10", "--no-merges", "--format=%s", row.fork, "--")
     prompt = _PROMPT.format(
-        label=prompts.LABEL,
+        label=LABEL,
         also=", which is also the title and text of its pull request" * row.publishes,
         instructions=wishes and f"{wishes}\n\n",
         task=quoted(_asked_of(ws.board.tasks.get(row.task_id))),

@@ -29,7 +29,7 @@ from mux.model import (
     Status,
 )
 from mux.tmux.panes import Pane
-from mux.util.text import plain
+from mux.util.text import LABEL, plain
 from mux.workspace import Workspace
 
 ENTER_DELAY = 0.3
@@ -53,7 +53,7 @@ def as_typed(text: str) -> str:
     """Strip control characters. If that exposes a command, add a label so that it is not run."""
     clean = plain(text.replace("\r\n", "\n").replace("\r", " ")).rstrip("\n")
     exposed = is_command(clean) and not text.lstrip(" ").startswith(("/", "!"))
-    return f"{prompts.LABEL} {clean}" if exposed else clean
+    return f"{LABEL} {clean}" if exposed else clean
 
 
 def _fingerprints(look: ScreenState) -> list[str]:
@@ -199,7 +199,7 @@ class PaneSender:
             fitted = " ".join(whole.split())
             if "\n" in text:
                 copy = prompts.save(ws, task_id, text)
-                fitted += f" {prompts.LABEL} With its line breaks: {copy}"
+                fitted += f" {LABEL} With its line breaks: {copy}"
         data = fitted.encode()
         cut = by_lines and max(map(len, data.split(b"\n"))) > _MAX_LINE
         if not cut and len(data) <= _MAX_PASTE:

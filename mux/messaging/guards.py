@@ -3,10 +3,9 @@
 import re
 import time
 
-from mux.agents.prompts import LABEL
 from mux.db import Board
 from mux.model import Delivery, Message
-from mux.util.text import plain
+from mux.util.text import LABEL, plain
 
 DUPLICATE, ECHO = "a duplicate of message", "an echo of the message just received"
 DUPLICATE_WITHIN = 600.0

@@ -7,12 +7,11 @@ an answer is either returned or typed, never both.
 import re
 import time
 
-from mux.agents.prompts import LABEL
 from mux.db import Board
 from mux.messaging import guards
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import USER, Actor, Delivery, Message, NoteKind, Purpose
-from mux.util.text import last_lines, plain
+from mux.util.text import LABEL, last_lines, plain
 
 _LOOKS_LIKE_MUX = re.compile(rf"^(?=\W*?{re.escape(LABEL)})", re.MULTILINE | re.IGNORECASE)
 _THREAD_LIMIT = 50

@@ -6,14 +6,13 @@ from hashlib import sha256
 
 from pydantic import BaseModel, Field
 
-from mux.agents import prompts
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.merge import summaries
 from mux.model import CLOSED, UNSTARTED, WARNING, Actor, Card, Plan, State, Usage
 from mux.runs import consult
 from mux.scheduler import dispatch
-from mux.util.text import one_line, plain, quoted
+from mux.util.text import LABEL, one_line, plain, quoted
 from mux.workspace import Workspace
 from mux.worktrees import bases
 
@@ -154,7 +153,7 @@ def _was_begun(report: Report) -> bool:
 
 def _prompt(report: Report) -> str:
     return _PROMPT.format(
-        label=prompts.LABEL,
+        label=LABEL,
         goal=quoted(report.plan.goal[:_LONGEST_GOAL]),
         risks=quoted("\n".join(report.plan.risk_points)[:_LONGEST_GOAL] or "None."),
         tasks="\n".join(_entries(report.cards)),

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from mux.agents import catalog, headless, prompts, roles
+from mux.agents import catalog, headless, roles
 from mux.agents.headless import Question
 from mux.config.schema import Config
 from mux.errors import BadInput
@@ -19,7 +19,7 @@ from mux.planning.outlines import MAX_TASKS, Outline, Step, UserStep
 from mux.runs import consult
 from mux.tasks import actors, cards
 from mux.util.files import write_private
-from mux.util.text import count, one_line
+from mux.util.text import LABEL, count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases
 
@@ -153,7 +153,7 @@ def _prompt(config: Config, goal: Goal) -> str:
         config.instructions.strip() and f"Project instructions:\n{config.instructions.strip()}",
     ]
     return _PROMPT.format(
-        label=prompts.LABEL,
+        label=LABEL,
         most=MAX_TASKS,
         roles="\n".join(f"  - {name}{about and f': {about}'}" for name, about in known.items()),
         context="".join(f"{part}\n\n" for part in context if part),
@@ -167,7 +167,7 @@ def spec_of(config: Config, step: Step, base: str, *, yolo: bool = False) -> Spe
     is_harmless = step.description[0].isalnum()  # A leading `!` or `/` can run a command.
     spec = Spec(
         title=step.heading,
-        prompt=step.description if is_harmless else f"{prompts.LABEL} {step.description}",
+        prompt=step.description if is_harmless else f"{LABEL} {step.description}",
         accept=step.acceptance,
         paths=step.paths,
         labels=step.labels,

@@ -5,18 +5,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from mux.agents import prompts
 from mux.model import Finding, Severity, Task
 from mux.model.diffs import FileChange, name_of
 from mux.review.patch import files_between
-from mux.util.text import listing, one_line, plain, quoted, visible
+from mux.util.text import LABEL, listing, one_line, plain, quoted, visible
 from mux.workspace import Workspace
 from mux.worktrees.snapshot import Snapshot
 
 MAX_FINDINGS = 100
 _LONGEST_MESSAGE, _LONGEST_DIFF, _LONGEST_TASK, _LONGEST_LATER = 2000, 200_000, 100_000, 20_000
 _INTRODUCTION = f"""\
-{prompts.LABEL} Review a change that a coding agent made for the task below. This folder holds the \
+{LABEL} Review a change that a coding agent made for the task below. This folder holds the \
 repository with the change made, as its last commit. Read whatever you need, and change nothing.
 
 Judge whether the change does what the task asks and meets each acceptance criterion, and whether \
@@ -117,9 +116,7 @@ def _cut(text: str, limit: int) -> str:
 def _said_later(ws: Workspace, task: Task) -> str:
     """The user's later messages to the coder. Those from mux or an agent carry a label."""
     said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
-    return "\n\n".join(text for text in said if text and prompts.LABEL not in text)[
-        -_LONGEST_LATER:
-    ]
+    return "\n\n".join(text for text in said if text and LABEL not in text)[-_LONGEST_LATER:]
 
 
 def _diff(files: Sequence[FileChange]) -> str:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from mux.agents import environment, prompts
+from mux.agents import environment
 from mux.cluster.rpc import on_owner
 from mux.config.schema import Config, ReviewSettings
 from mux.errors import Busy, MuxError
@@ -32,7 +32,7 @@ from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.scheduler import dispatch, task_views
 from mux.scheduler.next_step import Step, next_step
 from mux.tasks import actors, approval
-from mux.util.text import count, listing, one_line, plain, quoted
+from mux.util.text import LABEL, count, listing, one_line, plain, quoted
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
@@ -256,7 +256,7 @@ def _message(review: Review) -> str:
         for each in found[:_MAX_SENT]
     ]
     parts = [
-        f"{prompts.LABEL} Your work was reviewed, and is {review.standing}. Address these review"
+        f"{LABEL} Your work was reviewed, and is {review.standing}. Address these review"
         " findings. Those that several reviewers share come first, and minor ones are optional.",
         *entries,
         f"{len(found) - _MAX_SENT} more are left out for now." if len(found) > _MAX_SENT else "",

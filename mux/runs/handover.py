@@ -12,7 +12,7 @@ from mux.ops.task_locks import locked_task
 from mux.runs import start
 from mux.tasks import actors
 from mux.util import globs
-from mux.util.text import plain
+from mux.util.text import LABEL, plain
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
 
@@ -63,7 +63,7 @@ def briefing(ws: Workspace, task: Task, previous: Run) -> str:
     said = next((turn.last_message for turn in reversed(turns) if turn.last_message), "")
     said = previous.watch.get("said") or said
     parts = [
-        f"{prompts.LABEL} You take over task {task.id} from {previous.agent}: {task.title}",
+        f"{LABEL} You take over task {task.id} from {previous.agent}: {task.title}",
         *prompts.later_messages(ws, task),
         *(["Its last message:", said[-_MAX_REPLY_LENGTH:]] if said else []),
         _work_so_far(ws, task),

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from mux.agents import environment, prompts
+from mux.agents import environment
 from mux.errors import BadInput, Busy, Conflict, MuxError
 from mux.locks import Lock
 from mux.merge import feedback, parent_merge, recovery
@@ -27,7 +27,7 @@ from mux.scheduler.next_step import Step, next_step
 from mux.subtasks import reports
 from mux.subtasks.reports import Report
 from mux.tasks import hierarchy, transitions
-from mux.util.text import count, one_line
+from mux.util.text import LABEL, count, one_line
 from mux.workspace import Workspace
 
 _POLL, _SUPERVISOR_CHECK = 0.1, 2.0
@@ -114,7 +114,7 @@ def _report(ws: Workspace, card: Card) -> Report:
     if task.state in CLOSED:
         reports.send(ws, ws.settings(), task.id)
         return reports.take(ws, task.id)
-    head = f"{prompts.LABEL} {reports.name_of(task)}"
+    head = f"{LABEL} {reports.name_of(task)}"
     if need := _need(card):
         what = "Send it a message if that can help; else leave it to the user, and end your turn."
         return Report(card, f"{head} is stuck: {one_line(need, 600)}\n{what}", need)

@@ -21,7 +21,7 @@ from mux.model import (
 )
 from mux.model.operations import ParentMerge
 from mux.tasks import transitions
-from mux.util.text import count, listing, one_line, quoted
+from mux.util.text import LABEL, count, listing, one_line, quoted
 from mux.workspace import Workspace
 
 _BY_WAIT = "by `wait`"
@@ -79,7 +79,7 @@ def take(ws: Workspace, task_id: int) -> Report:
             board.outbox.advance(message, Delivery.DELIVERED, _BY_WAIT)
             return Report(card, message.text)
     again = f"You have had its result; `mux show {task_id}` repeats it."
-    return Report(card, f"{prompts.LABEL} {name_of(card.task)} is {card.task.state}. {again}")
+    return Report(card, f"{LABEL} {name_of(card.task)} is {card.task.state}. {again}")
 
 
 def take_questions(ws: Workspace, actor: Actor) -> list[Report]:
@@ -93,7 +93,7 @@ def take_questions(ws: Workspace, actor: Actor) -> list[Report]:
             due = [m for m in pending if m.peer == question.peer and m.id <= question.id]
             texts = [m.text for m in due if board.outbox.advance(m, Delivery.DELIVERED, _BY_WAIT)]
         advice = f"Task {question.peer} is blocked until you send it an answer. Then wait again."
-        text = "\n\n".join([*texts, f"{prompts.LABEL} {advice}"])
+        text = "\n\n".join([*texts, f"{LABEL} {advice}"])
         found.append(Report(board.card(question.peer), text, "an answer"))
     return found
 
@@ -119,7 +119,7 @@ def _takes_messages(config: Config, card: Card) -> bool:
 
 
 def _text(ws: Workspace, task: Task) -> str:
-    head = f"{prompts.LABEL} {name_of(task)}"
+    head = f"{LABEL} {name_of(task)}"
     if task.state is State.DISCARDED:
         return f"{head} was discarded by the user. None of its work is in your folder."
     parts = [f"{head} is done. {_changes(ws, task)}"]

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from mux.agents import catalog, launch, prompts, roles
+from mux.agents import catalog, launch, roles
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import ALL_FLAGS, MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
 from mux.model.commit_messages import has_own_title, title_from
 from mux.tasks import actors, hierarchy, inheritance, permissions
-from mux.util.text import one_line
+from mux.util.text import LABEL, one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, create
 
@@ -227,8 +227,8 @@ class _Checker:
             if own and agent == own.agent and not spec.agent_args:
                 spec = replace(spec, agent_args=own.agent_args)  # They may restrict the agent.
         is_from_agent = self.actor.task is not None or self.actor.outside
-        if is_from_agent and prompt and not prompt.startswith(prompts.LABEL):
-            prompt = f"{prompts.LABEL} {prompt}"
+        if is_from_agent and prompt and not prompt.startswith(LABEL):
+            prompt = f"{LABEL} {prompt}"
         likely = agent or catalog.routed(self.config, spec) or self.config.agent
         if likely and (key := (likely, spec.model, spec.yolo, spec.read_only)) not in self._agents:
             permissions.require_no_wider(

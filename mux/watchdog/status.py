@@ -5,11 +5,10 @@ import signal as signals
 from dataclasses import replace
 
 from mux.agents import commit_proposals, secrets
-from mux.agents.prompts import LABEL
 from mux.agents.signals import ContextUsage, Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Cause, Drift, Outcome, Purpose, Source, Status
-from mux.util.text import one_line
+from mux.util.text import LABEL, one_line
 from mux.watchdog import compaction, drift, recovery_policy
 from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
 
