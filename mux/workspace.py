@@ -149,6 +149,11 @@ class Workspace:
         here = self.location.here
         return self.board.tasks.at_worktree(*map(str, [here, *here.parents]))
 
+    def other_owner(self, task_id: int | None) -> str | None:
+        """The machine that has the task, unless that is this one."""
+        task = self.board.tasks.find(task_id) if self.address else None
+        return task.machine if task and self.board.is_elsewhere(task) else None
+
     def require_here(self, task: Task) -> None:
         if self.board.is_elsewhere(task):
             raise OnOtherMachine(task.id, str(task.machine))

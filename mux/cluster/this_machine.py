@@ -11,7 +11,6 @@ import psutil
 
 from mux.agents import catalog, environment
 from mux.cluster.remote_target import RemoteTarget
-from mux.cluster.rpc import IN_REMOTE_CALL
 from mux.config.schema import Config
 from mux.errors import NotAllowed
 from mux.interfaces import Target
@@ -70,7 +69,7 @@ class ThisMachine:
     def require_allowed(self, config: Config, actor: Actor, spec: Spec) -> None:
         """Enforce `machine.permissions` on remote calls and on what a worker starts by itself."""
         self.require_common_remote()
-        is_capped = IN_REMOTE_CALL.get() or (actor != USER and work_order(self._ws))
+        is_capped = actor.remote or (actor != USER and work_order(self._ws))
         if is_capped and (needed := local_capabilities(self._ws, config).lacks_permission(spec)):
             raise NotAllowed(
                 f"the machine {self._ws.board.machine} does not allow what this task may do",

@@ -8,7 +8,7 @@ from mux.agents import catalog, environment, headless
 from mux.commands import wait
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.commands.send import is_user
+from mux.commands.send import is_user, post
 from mux.errors import BadInput, MuxError, NotAllowed, TimedOut
 from mux.messaging.delivery import is_command
 from mux.model import Actor, Delivery, Kind, Message
@@ -49,12 +49,12 @@ def ask_task(ctx: Context, task_id: int, text: str, timeout: float) -> Message:
     Repeating a question that is still open waits for it without sending it again. Once
     the request is cancelled, the wait ends as it would on a timeout.
     """
-    ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
+    actor = ctx.actor
     if actor.task == task_id:
         raise BadInput("a task cannot ask itself", "Give the id of another task.")
     if actor.task is None and is_command(text):
         raise BadInput("that is a command, which gets no answer", "`mux send` types it.")
-    question = interact.post(ws, config, actor, task_id, text, ctx.env, asks=True)
+    question = post(ctx, task_id, text, asks=True)
     return _answer_to(ctx, question, timeout)
 
 

@@ -7,6 +7,7 @@ from mux.errors import MuxError
 from mux.locks import Lock
 from mux.model import Comment, Message, Operation
 from mux.model.diffs import FileChange, Line, message_of
+from mux.model.operations import Drop
 from mux.review import comments, drop
 from mux.views import availability as can
 
@@ -39,4 +40,9 @@ def send_comments(ctx: Context, task_id: int, note: str = "") -> Message:
 
 @command("drop", guard=can.started, user_only="drop a file")
 def drop_file(ctx: Context, task_id: int, file: FileChange) -> Operation:
-    return drop.drop(ctx.ws, ctx.actor, task_id, file)
+    return _drop(ctx, task_id, list(dict.fromkeys([file.path, file.old_path])))
+
+
+@command("drop.paths", user_only="drop a file", first=None, runs_on="owner")
+def _drop(ctx: Context, task_id: int, paths: list[str]) -> Drop:
+    return drop.drop(ctx.ws, ctx.actor, task_id, paths)

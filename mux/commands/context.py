@@ -40,6 +40,7 @@ class Context:
         self.env, self.tell, self.cancelled, self.purpose = env, tell, cancelled, purpose
         self.retry: Callable[[MuxError], bool] | None = None
         """Asks whether to run a failed set-up again, if there is someone to ask."""
+        self.is_remote = bool(actor and actor.remote)
         self._is_recovered = False
         self._cursor: int | None = None
 

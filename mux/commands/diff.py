@@ -1,25 +1,59 @@
 """Reading a task's work, and noting what the user has seen of it."""
 
+from dataclasses import replace
+
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.worktrees import changes
+from mux.errors import BadInput
+from mux.locks import Lock
+from mux.worktrees import changes, shared_snapshots, snapshot
 from mux.worktrees.changes import Changes
 
 
 @command("diff", first=Context.refreshed)
 def diff(ctx: Context, task_id: int, *, stat: bool = False, seen: bool) -> tuple[Changes, str]:
     """The task's changes, and their text. With `seen`, they count as shown to the user."""
-    work = changes.changes_of(ctx.ws, task_id)
+    work = current(ctx, task_id)
     if seen:
         mark_seen(ctx, task_id, work.new, work.old)
     return work, ctx.ws.git.diff(work.old, work.new, stat=stat)
 
 
-@command("diff.seen", first=None)
+@command("diff.current", first=None)
+def current(ctx: Context, task_id: int, watching: bool = False) -> Changes:
+    notes = push_work(ctx, task_id) if ctx.ws.board.tasks.get(task_id).worktree else []
+    work = changes.changes_of(ctx.ws, task_id, watching=watching)
+    return replace(work, notes=[*work.notes, *notes])
+
+
+@command("work.push", first=None, runs_on="owner if reachable")
+def push_work(ctx: Context, task_id: int) -> list[str]:
+    """Call this before reading work that may be on another machine, which then pushes it.
+
+    Returns the new snapshot's notes, since they are not on the card.
+    """
+    ws = ctx.ws
+    if not (ctx.is_remote and (taken := snapshot.measure(ws, task_id))):
+        return []
+    if not ws.remote:
+        raise BadInput(
+            f"task {task_id} is on the machine {ws.board.machine}, which shares no work",
+            "Set `remote` under [machine] there.",
+        )
+    shared_snapshots.push(ws, [task_id])
+    return taken.notes
+
+
+@command("diff.seen", first=None, runs_on="owner if reachable")
 def mark_seen(ctx: Context, task_id: int, new: str, old: str = "") -> None:
-    """Record that the user was shown the work up to the commit `new`."""
+    """Record that the user was shown the work up to `new`, if that is still the latest snapshot."""
+    ws = ctx.ws
     if not ctx.by_agent:
-        changes.mark_seen(ctx.ws, ctx.actor, task_id, Changes(old, new))
+        with ws.lock(Lock.SNAPSHOT, task_id):
+            task = ws.board.tasks.get(task_id)
+            if task.worktree and task.snapshot == new != task.seen:
+                ws.git.hold(f"{snapshot.refs_of(task_id)}/seen", new, task.shareable or old)
+                ws.board.tasks.update(task_id, seen=new)
 
 
 @command("diff.file_seen", user_only="mark a file as seen", first=None)

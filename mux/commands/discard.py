@@ -16,9 +16,10 @@ class Discarded:
     saved: str
 
 
-@command("discard", guard=can.is_open, user_only="discard a task")
+@command(
+    "discard", guard=can.is_open, user_only="discard a task", runs_on="owner", updates_try=True
+)
 def discard(ctx: Context, task_id: int) -> Discarded | None:
     """None if the task is discarded already."""
     operation = discards.discard(ctx.ws, ctx.actor, task_id, ctx.env)
-    ctx.update_try()
     return Discarded(operation.id, discards.summary(ctx.ws, operation)) if operation else None

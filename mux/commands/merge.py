@@ -1,18 +1,21 @@
 """Merging, checking and publishing work. All three go through the merge queue in the same way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from functools import partial
 
+from mux.commands import diff
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, GitFailed, MuxError
 from mux.locks import Lock
 from mux.merge import queue, radar, submit
 from mux.merge.preflight import Options
 from mux.model import Landing, State
+from mux.pulls import rounds
 from mux.views import availability as can
 from mux.views import merge_preview
-from mux.worktrees.changes import Changes, mark_seen
 
 Outcomes = dict[int, str | MuxError]
 """What came of each task, or why it failed. One failure does not stop the others."""
@@ -44,6 +47,7 @@ def in_review(ctx: Context) -> list[int]:
 @command("merge.preview")
 def preview(ctx: Context, wanted: Merge) -> merge_preview.Preview:
     """What the merge would do now. This changes nothing."""
+    diff.push_work(ctx, wanted.task_id)
     return merge_preview.of(ctx.ws, ctx.config, wanted.task_id, wanted.options, read=wanted.read)
 
 
@@ -60,7 +64,7 @@ def confirm(ctx: Context, wanted: Merge) -> Merge:
         anyway, override = wanted.anyway and now.blockers, wanted.override and now.unapproved
         tied = replace(tied, shown=now.tree, anyway=bool(anyway), override=bool(override))
     if read is not None and ws.board.tasks.get(task_id).worktree:
-        mark_seen(ws, ctx.actor, task_id, Changes("", read))
+        diff.mark_seen(ctx, task_id, read)
         if ws.board.tasks.get(task_id).seen != read:
             raise MuxError(f"task {task_id} has changed since you read it", "Read it again.")
     return tied
@@ -71,7 +75,12 @@ def merge(ctx: Context, merges: Sequence[Merge], *, dry_run: bool = False) -> Ou
     """Queue the merges, and wait for them. A dry run takes the options of the first for all."""
     if dry_run and merges:
         task_ids = [each.task_id for each in merges]
-        found = dict(submit.dry_run(ctx.ws, task_ids, merges[0].options))
+        parents = (ctx.ws.board.tasks.get(task_id).parent for task_id in task_ids)
+        for task_id in {*task_ids, *filter(None, parents)}:
+            with suppress(GitFailed):  # Its last snapshot is used.
+                diff.push_work(ctx, task_id)
+        would_push = partial(_would_push, ctx)
+        found = dict(submit.dry_run(ctx.ws, task_ids, merges[0].options, would_push))
         return {task_id: found[task_id] for task_id in task_ids}
     return _wait_for(ctx, _submit(ctx, merges))
 
@@ -95,17 +104,60 @@ def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
         raise BadInput("no check is configured", f'Put check = "COMMAND" in {ws.sources.private}.')
     wanted = {each.task_id: confirm(ctx, each).options for each in merges}
     queued: dict[int, Landing | MuxError | None] = dict.fromkeys(wanted)
-    with ws.lock(Lock.BATCH):
-        for task_id in radar.cleanest_first(ws, [*wanted]):
+
+    def request(task_ids: Iterable[int]) -> None:
+        for task_id in task_ids:
             try:
                 options = wanted[task_id]
-                queued[task_id] = submit.request(ws, config, ctx.actor, task_id, ctx.env, options)
+                queued[task_id] = _request(ctx, task_id, options, _gates(ctx, options))
             except MuxError as failure:
                 queued[task_id] = failure
             except KeyboardInterrupt:
                 queue.cancel(ws, [row for row in queued.values() if isinstance(row, Landing)])
                 raise
+
+    in_order = radar.cleanest_first(ws, [*wanted])
+    # Not under the lock: a takeover waits for the landing under way, which waits for this lock.
+    request(elsewhere := [task_id for task_id in in_order if ws.other_owner(task_id)])
+    with ws.lock(Lock.BATCH):
+        request(task_id for task_id in in_order if task_id not in elsewhere)
     return queued
+
+
+@command("merge.request", user_only="merge", first=None, runs_on="owner")
+def _request(ctx: Context, task_id: int, options: Options, gates: list[str]) -> Landing | None:
+    """Queue the work on the task's machine, which must have all of the caller's `gates`."""
+    for name in set(gates) - set(_gates(ctx, options)):
+        raise missing_gate_error(ctx, task_id, name)
+    return submit.request(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, options)
+
+
+def _gates(ctx: Context, options: Options) -> list[str]:
+    config = ctx.config
+    has_panel = config.review.voters and config.review.gate and options.lands
+    gates = {
+        "check": config.check and options.check,
+        "reviewers": has_panel and not options.override,
+        "machine.remote": ctx.ws.remote,
+    }
+    return [name for name, applies in gates.items() if applies]
+
+
+def missing_gate_error(ctx: Context, task_id: int, name: str) -> BadInput:
+    return BadInput(
+        f"task {task_id} is on the machine {ctx.ws.board.machine}, which has no `{name}`",
+        "Configure it there too, best in the team's .mux.toml.",
+    )
+
+
+@command("pr.dry_run", first=None, runs_on="owner if reachable")
+def _would_push(ctx: Context, task_id: int, target: str, fork: str, work: str) -> str:
+    return rounds.dry_run(ctx.ws, ctx.ws.board.tasks.get(task_id), target, fork, work)
+
+
+@command("take_over", first=None, runs_on="owner")
+def _take_over(ctx: Context, task_id: int) -> None:
+    """Do nothing. Any command for the owner takes the task over if its machine is lost."""
 
 
 def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Outcomes:
@@ -114,7 +166,7 @@ def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Out
         for task_id, row in queued.items()
     }
     rows = [row for row in queued.values() if isinstance(row, Landing)]
-    for row in queue.wait_for(ctx.ws, rows, ctx.tell):
+    for row in queue.wait_for(ctx.ws, rows, ctx.tell, lambda task: _take_over(ctx, task.id)):
         outcomes[row.task_id] = queue.failure_of(row) or row.result
         for line in [] if row.has_failed else row.hint.splitlines():
             ctx.tell(f"task {row.task_id}: {line}")

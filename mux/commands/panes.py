@@ -1,42 +1,69 @@
 """An agent's terminal: reading it, attaching to it, answering its dialog, compacting it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from mux.agents import catalog
+from mux.agents import catalog, secrets
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, DialogGone, MuxError
 from mux.model.dialogs import Dialog
-from mux.runs import dialog_keys, interact
+from mux.runs import dialog_keys, interact, start
 from mux.tasks import actors
 from mux.views import availability as can
+
+
+@command("screen", first=None, runs_on="owner if reachable")
+def screen(ctx: Context, task_id: int, history: int = 0) -> str:
+    """The screen in colour. If it is to pass through the board, its secrets are hidden."""
+    shown = interact.peek(ctx.ws, task_id, history)
+    run = ctx.card(task_id).run if ctx.is_remote else None
+    return secrets.hide(shown, secrets.of_run(ctx.ws, run)) if run else shown
 
 
 @command("peek", first=Context.refreshed)
 def peek(ctx: Context, task_id: int, history: int = 0) -> str:
     """The screen as plain text, with that many lines of history."""
-    return interact.plain_screen(interact.peek(ctx.ws, task_id, history))
+    return interact.plain_screen(screen(ctx, task_id, history))
 
 
 @command("peek.dialog", first=Context.refreshed)
 def peek_dialog(ctx: Context, task_id: int) -> tuple[str, str | None]:
     """The screen as plain text, and the mark of the dialog on it."""
-    screen, dialog = dialog_keys.look(ctx.ws, task_id)
-    return interact.plain_screen(screen), dialog.mark if dialog else None
+    shown, dialog = dialog_keys.look(ctx.ws, task_id, partial(screen, ctx))
+    return interact.plain_screen(shown), dialog.mark if dialog else None
 
 
 @command("attach", guard=can.started)
 def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callable[[], None], bool]:
     """Return a function that shows the pane, and whether it takes over this terminal."""
+    _ready_to_attach(ctx, task_id)
+    if owner := ctx.ws.other_owner(task_id):
+        from mux.cluster import ssh
+
+        return partial(ssh.run_mux, ctx.ws, owner, "attach", "--here", str(task_id)), True
     config = ctx.approved_config
     config = config.model_copy(update={"attach": where or config.attach})
-    return interact.prepare_attach(ctx.ws, config, ctx.actor, task_id, ctx.env)
+    return interact.prepare_attach(ctx.ws, config, ctx.ws.board.tasks.get(task_id))
 
 
-@command("answer.key", guard=can.asking, user_only="answer a dialog", first=None)
+@command("attach.prepare", first=None, runs_on="owner")
+def _ready_to_attach(ctx: Context, task_id: int) -> None:
+    """Bring the agent back if it was stopped or has exited."""
+    ws, own = ctx.ws, ctx.ws.board.tasks.find(ctx.actor.task)
+    # Whoever is in a plain shell's pane is the user.
+    if not (own and own.agent and catalog.profile(ctx.approved_config, own.agent).unrestricted):
+        actors.require_user(ctx.actor, "attach to a pane")
+    run = ctx.card(task_id).run
+    pane = ws.panes.all().get(run.token) if run and run.live else None
+    if not pane or pane.dead:
+        start.resume(ws, ctx.config, ctx.actor, task_id, ctx.env)
+
+
+@command("answer.key", guard=can.asking, user_only="answer a dialog", first=None, runs_on="owner")
 def press(ctx: Context, dialog: Dialog, key: str) -> Dialog:
     """Press one key in the dialog. Pass the result with the next key."""
-    return dialog_keys.answer(ctx.ws, ctx.actor, dialog, key)
+    return dialog_keys.answer(ctx.ws, dialog, key, partial(screen, ctx))
 
 
 @command("answer", guard=can.asking, user_only="answer a dialog")
@@ -44,7 +71,7 @@ def answer(ctx: Context, task_id: int, mark: str, keys: Sequence[str]) -> None:
     """Press keys in the dialog identified by `mark`. If it closes, the other keys are dropped."""
     for key in keys:
         dialog_keys.check(key)
-    dialog = dialog_keys.look(ctx.ws, task_id)[1]
+    dialog = dialog_keys.look(ctx.ws, task_id, partial(screen, ctx))[1]
     if dialog is None or dialog.mark != mark:
         raise DialogGone(f"that dialog of task {task_id} has gone, so nothing was pressed")
     for key in keys:
@@ -56,7 +83,7 @@ def answer(ctx: Context, task_id: int, mark: str, keys: Sequence[str]) -> None:
         dialog = press(ctx, dialog, key)
 
 
-@command("compact", guard=can.reachable)
+@command("compact", guard=can.reachable, runs_on="owner")
 def compact(ctx: Context, task_id: int) -> None:
     """Ask the watchdog to compact the agent's context at the next safe point."""
     ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor

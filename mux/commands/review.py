@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mux.commands import diff
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
@@ -12,7 +13,7 @@ from mux.util.text import one_line
 from mux.views import availability as can
 
 
-@command("review", guard=can.reviewable, user_only="ask for a review")
+@command("review", guard=can.reviewable, user_only="ask for a review", runs_on="owner")
 def review(ctx: Context, task_id: int, *, cache: bool = True) -> Review:
     """Return once all reviewers have voted. With `cache`, their earlier answers are reused."""
     return review_run.review(
@@ -20,18 +21,26 @@ def review(ctx: Context, task_id: int, *, cache: bool = True) -> Review:
     )
 
 
-@command("review.request", guard=can.reviewable, user_only="ask for a review")
+@command("review.request", guard=can.reviewable, user_only="ask for a review", runs_on="owner")
 def request(ctx: Context, task_id: int) -> None:
     """Leave the review to the supervisor, so that it outlives the caller."""
-    review_run.request(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)
+    ws, config, actor = ctx.ws, ctx.config, ctx.actor
+    review_run.require_reviewers(ws, config, actor)
+    with review_run.review_lock(ws, task_id):
+        run = review_run.ReviewRun(ws, config, actor, task_id, ctx.env)
+        run.begin(*review_run.work_of(ws, task_id))
+    ws.wake_supervisor()
 
 
 def gate_refusal(ctx: Context, task_id: int) -> MuxError | None:
     """Why the review gate would refuse the work as it is now."""
+    diff.push_work(ctx, task_id)
     return gate.refusal(ctx.ws, ctx.config.review, *review_run.work_of(ctx.ws, task_id))
 
 
-@command("findings.send", guard=can.has_open_findings, user_only="send findings back")
+@command(
+    "findings.send", guard=can.has_open_findings, user_only="send findings back", runs_on="owner"
+)
 def send_findings(ctx: Context, task_id: int) -> list[Finding]:
     """Send the open findings to the coder, and start the review loop."""
     return review_loop.send(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BoardUnreachable
-from mux.model import Card, Event, RunOrder, State
+from mux.model import Card, RunOrder, State
 from mux.planning import plan_reports
 from mux.scheduler import dispatch
 from mux.views import lookup, plans
-from mux.workspace import Workspace
 
 _PROGRESS = (
     "started", "state", "attention", "compaction", "discarded", "landing", "sent back", "resumed",
     "review", "adopted",
 )  # fmt: skip
+_OF_A_TASK = (*_PROGRESS, "done", "published", "status")
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _tell_progress(ctx: Context, cursor: int, involved: set[int] | None) -> set[
         try:
             standing = ws.board.orders.get(RunOrder)
             events = ws.board.events.since(cursor)
-            own = [event for event in events if not _is_of_another_machine(ws, event)]
+            own = [e for e in events if not (e.kind in _OF_A_TASK and ws.other_owner(e.task_id))]
         except BoardUnreachable as error:
             if not is_away:
                 ctx.tell(f"{error.message}; the agents go on")
@@ -106,9 +106,3 @@ def _tell_progress(ctx: Context, cursor: int, involved: set[int] | None) -> set[
             woken = time.monotonic()
             ws.wake_supervisor()
         time.sleep(1 if ws.address else 0.1)
-
-
-def _is_of_another_machine(ws: Workspace, event: Event) -> bool:
-    is_shown = ws.address and event.kind in (*_PROGRESS, "done", "published", "status")
-    task = ws.board.tasks.find(event.task_id) if is_shown else None
-    return bool(task and ws.board.is_elsewhere(task))

@@ -3,10 +3,13 @@
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.model import USER, Delivery, Message, Task
-from mux.runs import interact
+from mux.messaging import routing
+from mux.model import USER, Actor, Delivery, Message, State, Task
+from mux.runs import budgets, interact, start
 from mux.subtasks import teams
+from mux.tasks import permissions
 from mux.views import availability as can
+from mux.workspace import Workspace
 
 
 class NotDelivered(MuxError):
@@ -31,7 +34,7 @@ def arrived(message: Message) -> Message:
 @command("send", guard=can.started)
 def send(ctx: Context, task_id: int, text: str) -> Message:
     """Queue a message, and return it once it is delivered or held for a reason."""
-    message = interact.send(ctx.ws, ctx.approved_config, ctx.actor, task_id, text, ctx.env)
+    message = interact.await_delivery(ctx.ws, post(ctx, task_id, text))
     if message.state is Delivery.PAUSED:
         ctx.tell(interact.PAUSED)
     return arrived(message)
@@ -45,3 +48,43 @@ def send_by_name(ctx: Context, name: str, text: str) -> Message | Task:
         return arrived(interact.tell_user(ws, actor, text))
     task = teams.assign_if_free(ws, config, actor, name, text)
     return task or send(ctx, teams.resolve(ws, config, actor, name), text)
+
+
+def post(ctx: Context, task_id: int, text: str, *, asks: bool = False) -> Message:
+    """Queue a message and return at once. An agent that mux stopped is brought back for it.
+
+    The guards against endless exchanges between agents may drop or pause an agent's message.
+    """
+    ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
+    text = interact.validated_text(ws, actor, text, "question" if asks else "message")
+    task = ws.board.tasks.get(task_id)
+    if task.state is State.DONE and task.run_id:
+        found = f"`mux search --task {task_id}` finds what it said"
+        hint = f"{found}." if actor.task else f"{found}, and `mux resume {task_id}` reopens it."
+        raise MuxError(start.no_agent_error(task).message, hint)
+    if not _receives_from(ws, task_id, actor):
+        permissions.require_no_wider(ws, config, actor, task)
+    budgets.require_budget(ws, config, task)
+    _require_running(ctx, task_id)
+    with ws.board.transaction():
+        if not ws.board.outbox.is_reachable(task_id):  # It was merged or discarded just now.
+            raise start.no_agent_error(ws.board.tasks.get(task_id))
+        message = routing.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
+        run = ws.board.card(task_id).run
+    if run and run.stopped:  # Stopped in the meantime, for example for being idle.
+        _require_running(ctx, task_id)
+    ws.wake_supervisor()
+    return message
+
+
+@command("send.prepare", first=None, runs_on="owner")
+def _require_running(ctx: Context, task_id: int) -> None:
+    interact.require_running(ctx.ws, ctx.approved_config, ctx.actor, task_id, ctx.env)
+
+
+def _receives_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
+    """Whether the task gets the actor's output anyway: it is the parent, or awaits an answer."""
+    if (own := ws.board.tasks.find(actor.task)) is None:
+        return False
+    askers = {question.peer for question in ws.board.outbox.delivered_questions(own.id)}
+    return task_id == own.parent or task_id in askers

@@ -16,7 +16,7 @@ from mux.tasks.cards import check_text
 from mux.views import availability as can
 
 
-@command("start", guard=can.startable)
+@command("start", guard=can.startable, runs_on="owner")
 def start(ctx: Context, task_id: int) -> Task:
     options = StartOptions(retry=ctx.retry)
     return starting.start(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, options)

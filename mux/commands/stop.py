@@ -6,7 +6,7 @@ from mux.runs import stop as stopping
 from mux.views import availability as can
 
 
-@command("stop", guard=can.running, user_only="stop an agent")
+@command("stop", guard=can.running, user_only="stop an agent", runs_on="owner")
 def stop(ctx: Context, task_id: int) -> bool:
     """False if no agent was running."""
     return stopping.stop(ctx.ws, ctx.actor, task_id)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mux.commands import diff
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.git.repository import Size
@@ -20,7 +21,9 @@ class Rewound:
 
 @command("try", guard=can.triable, user_only="try a task in your checkout")
 def begin_try(ctx: Context, task_id: int) -> try_out.Shown:
-    return try_out.begin(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)
+    notes = diff.push_work(ctx, task_id)
+    shown = try_out.begin(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)
+    return try_out.Shown(shown.trial, [*shown.notes, *notes])
 
 
 @command("try.off", user_only="end a try")
@@ -29,25 +32,17 @@ def end_try(ctx: Context) -> TryOrder | None:
     return try_out.end(ctx.ws, ctx.actor)
 
 
-@command("rewind.list")
+@command("rewind.list", runs_on="owner")
 def points(ctx: Context, task_id: int) -> list[tuple[rewinds.Point, Size]]:
-    return rewinds.sized_points(ctx.ws, task_id)
+    return [(p, ctx.ws.git.size(p.fork, p.commit)) for p in rewinds.points(ctx.ws, task_id)]
 
 
-@command("rewind", guard=can.started, user_only="rewind a task")
+@command("rewind", guard=can.started, user_only="rewind a task", runs_on="owner")
 def rewind(
     ctx: Context, task_id: int, turn: int | None, message: str = "", *, tell_agent: bool = True
 ) -> Rewound:
-    done = rewinds.rewind(
-        ctx.ws,
-        ctx.config,
-        ctx.actor,
-        task_id,
-        ctx.env,
-        turn,
-        message=message,
-        tell_agent=tell_agent,
-    )
+    asked = (ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, turn)
+    done = rewinds.rewind(*asked, message=message, tell_agent=tell_agent)
     if message and not done.told:
         ctx.tell("note: the task has no agent to tell, so the message was not sent")
     return Rewound(done.id, done.text)

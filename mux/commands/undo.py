@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.merge import queue
+from mux.commands.merge import missing_gate_error
+from mux.merge import messages, queue, race_pick
 from mux.model import Action, OperationState
-from mux.model.operations import Drop
-from mux.review import drop
+from mux.model.operations import Drop, Merge
+from mux.ops import journal
+from mux.review.drop import DropHandler
 from mux.util.text import listing
 
 
@@ -23,12 +25,38 @@ def undo(
     ctx: Context, operation_id: int | None, *, check: bool = True, message: str | None = None
 ) -> Undone:
     """Undo that operation or, with None, the last merge, discard or rewind."""
-    named = ctx.ws.board.operations.find(operation_id)
+    ws, operations = ctx.ws, ctx.ws.board.operations
+    named = operations.find(operation_id)
     if isinstance(named, Drop) and named.state is OperationState.DONE:
-        drop.put_back(ctx.ws, ctx.actor, named)
+        _undo(ctx, named.task_id, named.id)
         back = f"{listing(named.paths[:1])} is back in the work"
         return Undone(named.task_id, named.action, back)
-    undone = queue.undo(
-        ctx.ws, ctx.actor, operation_id, ctx.env, check=check, message=message, tell=ctx.tell
-    )
+    messages.require_usable(message)
+    undone = journal.to_undo(ws, operation_id)
+    needs_check = bool(check and ws.address and isinstance(undone, Merge) and ctx.config.check)
+    _undo(ctx, undone.task_id, undone.id, check, needs_check, message)
+    undone = operations.get(undone.id)
+    for other in race_pick.reopen(ws, ctx.actor, undone):
+        undo(ctx, other.id)
+        undone.result += f"; task {other.task_id} of its race is back too"
+        operations.save(undone)
     return Undone(undone.task_id, undone.action, undone.result)
+
+
+@command("undo.one", user_only="undo", first=None, runs_on="owner")
+def _undo(
+    ctx: Context,
+    task_id: int,
+    operation_id: int,
+    check: bool = True,
+    needs_check: bool = False,
+    message: str | None = None,
+) -> None:
+    """`needs_check` means that the caller has a check, so the task's machine must have one."""
+    ws, actor = ctx.ws, ctx.actor
+    if needs_check and not ctx.config.check:
+        raise missing_gate_error(ctx, task_id, "check")
+    if isinstance(operation := ws.board.operations.get(operation_id), Drop):
+        DropHandler(ws, actor, operation).undo(journal.UndoOptions({}))
+    else:
+        queue.undo(ws, actor, operation_id, ctx.env, check=check, message=message, tell=ctx.tell)

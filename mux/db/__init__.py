@@ -77,7 +77,7 @@ class Board:
         return Machines(self._db)
 
     @cached_property
-    def errands(self) -> "RemoteCalls":
+    def remote_calls(self) -> "RemoteCalls":
         from mux.db.remote_calls import RemoteCalls
 
         return RemoteCalls(self._db)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from mux.db.database import Database
 from mux.db.postgres import Postgres
 from mux.db.table import Table, decode
-from mux.model.machines import RemoteCall
+from mux.model.machines import Answer, RemoteCall
 
 _CALLER_TIMEOUT = 10
 """Seconds without a poll after which the caller is assumed to be gone."""
@@ -20,19 +20,19 @@ class RemoteCalls(Table[RemoteCall]):
         self._db: Postgres = db
 
     def post(self, machine: str, task_id: int, name: str, arguments: Mapping[str, object]) -> int:
-        ((errand_id, _),) = self._db.quietly(
+        ((call_id, _),) = self._db.quietly(
             "INSERT INTO errands (machine, task_id, name, awaited_at, arguments)"
             " VALUES (?, ?, ?, mux_now(), ?) RETURNING id, pg_notify(machine, '')",
             (machine, task_id, name, json.dumps(arguments)),
         )
-        return int(errand_id)
+        return int(call_id)
 
-    def keep_waiting(self, errand_id: int) -> None:
-        self._db.quietly("UPDATE errands SET awaited_at = mux_now() WHERE id = ?", (errand_id,))
+    def keep_waiting(self, call_id: int) -> None:
+        self._db.quietly("UPDATE errands SET awaited_at = mux_now() WHERE id = ?", (call_id,))
 
-    def remove(self, errand_id: int) -> RemoteCall | None:
+    def remove(self, call_id: int) -> RemoteCall | None:
         """Delete a call and return its last state. If it was not taken, it will never run."""
-        gone = self._records("DELETE FROM errands WHERE id = ? RETURNING *", (errand_id,))
+        gone = self._records("DELETE FROM errands WHERE id = ? RETURNING *", (call_id,))
         return next(iter(gone), None)
 
     def take(self) -> list[RemoteCall]:
@@ -44,9 +44,9 @@ class RemoteCalls(Table[RemoteCall]):
             (self._db.machine,),
         )
 
-    def answer(self, errand_id: int, answer: Mapping[str, object]) -> None:
+    def answer(self, call_id: int, answer: Answer) -> None:
         sql = "UPDATE errands SET answer = ? WHERE id = ?"
-        self._db.quietly(sql, (json.dumps(answer), errand_id))
+        self._db.quietly(sql, (json.dumps(answer, default=vars), call_id))
 
     def tidy(self, under_way: Sequence[int]) -> None:
         """Delete abandoned calls, and calls that this machine took but is no longer running."""

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from mux.cluster.rpc import on_owner
 from mux.errors import GitFailed, MuxError
 from mux.git import checkout, commits, markers, sparse, unmerged
 from mux.git.runner import Git
@@ -52,7 +51,6 @@ class Synced:
     """Whether earlier conflicts kept the base from being taken in."""
 
 
-@on_owner
 def sync(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str], base: str | None = None
 ) -> Synced:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 
-from mux.cluster.rpc import on_owner
 from mux.errors import MuxError
 from mux.model import CLOSED, Actor, LockedTask, Operation, State
 from mux.model.operations import Discard
@@ -15,7 +14,6 @@ from mux.util.text import count, listing
 from mux.workspace import Workspace
 
 
-@on_owner
 def discard(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str] = os.environ
 ) -> Discard | None:

@@ -1,18 +1,15 @@
 """Sends a task's agent the conflict, failed check or other reason its work cannot land."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mux.agents import environment
-from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.locks import Lock
 from mux.merge import base_sync, messages, outcomes, radar
 from mux.merge.base_sync import Synced
 from mux.model import (
-    STARTED,
     Actor,
     Fault,
     FeedbackKind,
@@ -21,10 +18,8 @@ from mux.model import (
     LandingEvent,
     Task,
 )
-from mux.ops.task_locks import TASK_LOCK_TIMEOUT
 from mux.pulls import poll
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
-from mux.tasks import actors
 from mux.util.text import LABEL, last_lines, listing, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
@@ -67,23 +62,6 @@ class SendBackResult:
         return "; ".join(parts)
 
 
-@on_owner
-def send_back(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    task_id: int,
-    env: Mapping[str, str],
-    *,
-    tell_agent: bool = True,
-    fetch: bool = True,
-) -> SendBackResult:
-    """Sync the task, and tell its agent of any conflict, and of why its last landing failed."""
-    actors.require_user(actor, "sync a task")
-    with ws.lock(Lock.SEND_BACK, task_id, timeout=TASK_LOCK_TIMEOUT):
-        return sync_and_tell(ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=fetch)
-
-
 def sync_and_tell(
     ws: Workspace,
     config: Config,
@@ -94,7 +72,7 @@ def sync_and_tell(
     tell_agent: bool = True,
     fetch: bool = True,
 ) -> SendBackResult:
-    """`send_back`, for a caller that already holds the send-back lock."""
+    """Sync the task, and tell its agent why it cannot land. Needs the send-back lock."""
     board = ws.board
     card = board.card(task_id)
     flag = card.task.flag_of(FlagKind.LANDING_FAILED)  # Even if a newer flag hides it.
@@ -149,29 +127,6 @@ def sync_and_tell(
 
     send_to_agent(ws, config, actor, task_id, env, feedback, record)
     return SendBackResult(synced, fault, again=bool(failed))
-
-
-def sync_all(
-    ws: Workspace, config: Config, actor: Actor, env: Mapping[str, str], *, tell_agent: bool = True
-) -> Iterator[tuple[int, SendBackResult | MuxError | None]]:
-    """`send_back` for every started task, fetching each base once. Yields None for a busy task."""
-    actors.require_user(actor, "sync a task")
-    tasks = [task for task in ws.board.tasks.with_worktree(anywhere=True) if task.state in STARTED]
-    for base in dict.fromkeys(task.base for task in tasks):
-        remote_bases.refresh(ws, base, env)
-    for task_id in sorted(task.id for task in tasks):
-        if not ws.board.card(task_id).is_at_rest or ws.board.landings.queued_for(task_id):
-            yield task_id, None
-            continue
-        try:
-            done = send_back(
-                ws, config, actor, task_id, env, tell_agent=tell_agent, fetch=bool(ws.remote)
-            )
-        except MuxError as error:
-            yield task_id, error
-        else:
-            yield task_id, done
-    radar.scan(ws)
 
 
 def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task: Task) -> str:

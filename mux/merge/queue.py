@@ -7,17 +7,14 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import count
 
-from mux.cluster.rpc import on_owner
 from mux.errors import BoardUnreachable, Busy, GitFailed, MuxError, RemoteUnreachable
 from mux.locks import Lock
 from mux.merge import (
     activity,
     messages,
     outcomes,
-    race_pick,
     radar,
     scratch,
-    submit,
     summaries,
     target,
 )
@@ -25,8 +22,7 @@ from mux.merge.batch import Batch
 from mux.merge.outcomes import failure_of
 from mux.merge.recovery import handler_of, recover_moves
 from mux.merge.retries import Retries
-from mux.model import Action, Actor, Landing, Operation
-from mux.model.operations import Merge
+from mux.model import Action, Actor, Landing, Operation, Task
 from mux.ops import archive, journal
 from mux.ops.task_locks import locked_task
 from mux.tasks import actors
@@ -46,10 +42,16 @@ def _quietly(*_: str) -> None:
     """Print nothing. The progress is in the event log anyway."""
 
 
-def wait_for(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) -> list[Landing]:
+def wait_for(
+    ws: Workspace,
+    landings: Sequence[Landing],
+    tell: Tell = _quietly,
+    take_over: Callable[[Task], None] | None = None,
+) -> list[Landing]:
     """Wait for the outcome of these rows, draining the queue unless another process does.
 
     Ctrl-C takes them out of the queue. After a kill they stay, and the supervisor lands them.
+    A task of a lost machine is passed to `take_over`; without that, the wait fails.
     """
     board = ws.board
     cursor, waiter = board.events.cursor(), activity.WaitReporter(ws, tell)
@@ -63,7 +65,12 @@ def wait_for(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) 
 
     try:
         while waiting := [r for r in landings if board.landings.get(r.id).is_queued]:
-            own = [row.id for row in waiting if not _is_elsewhere(ws, row)]
+            own = []
+            for row in waiting:
+                if not (owner := ws.other_owner(row.task_id)):
+                    own.append(row.id)
+                elif board.machines.is_lost(owner):
+                    (take_over or ws.require_here)(board.tasks.get(row.task_id))
             try:
                 if own:
                     drain(ws, announce, until=own, timeout=0.2)
@@ -80,20 +87,6 @@ def wait_for(ws: Workspace, landings: Sequence[Landing], tell: Tell = _quietly) 
             break
         waiter.report()
     return [board.landings.get(row.id) for row in landings]
-
-
-def _is_elsewhere(ws: Workspace, row: Landing) -> bool:
-    """Whether another machine owns the row. If that machine is lost, take the task over."""
-    if not (ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(row.task_id))):
-        return False
-    if ws.board.machines.is_lost(task.machine):
-        _reach(ws, task.id)
-    return True
-
-
-@on_owner
-def _reach(ws: Workspace, task_id: int) -> None:
-    """Do nothing. Any remote call takes the task over if its machine is lost."""
 
 
 def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
@@ -120,45 +113,20 @@ def undo(
     actors.require_user(actor, "undo")
     messages.require_usable(message)
     undone = journal.to_undo(ws, operation_id)
-    needs_check = bool(check and ws.address and isinstance(undone, Merge) and ws.config().check)
-    _undo(ws, actor, undone.task_id, undone.id, env, check, needs_check, message or "", tell)
-    return ws.board.operations.get(undone.id)
-
-
-@on_owner
-def _undo(
-    ws: Workspace,
-    actor: Actor,
-    task_id: int,
-    operation_id: int,
-    env: Mapping[str, str],
-    check: bool,
-    needs_check: bool,
-    message: str,
-    tell: Tell,
-) -> None:
-    if needs_check and not ws.config().check:
-        raise submit.missing_gate_error(ws, task_id, "check")
-    undone = journal.to_undo(ws, operation_id)
     is_merge = undone.action is Action.MERGE
     with activity.landing_lock(ws, tell) if is_merge else nullcontext():
         if is_merge:
             recover_moves(ws)
-        revert = handler_of(ws, actor, undone).undo(journal.UndoOptions(env, check, message))
+        revert = handler_of(ws, actor, undone).undo(journal.UndoOptions(env, check, message or ""))
     if revert and (failure := failure_of(wait_for(ws, [revert], tell)[0])):
         raise failure
-    same_pick = race_pick.reopen(ws, actor, undone)
     with suppress(MuxError):  # Only what the cards show depends on it.
         if (task := ws.board.tasks.get(undone.task_id)).worktree:
             archive.final_snapshot(ws, task)
     _update_radar(ws)
     with suppress(Busy), locked_task(ws, undone.task_id) as task:
         setup_steps.refresh(ws, task, env, tell)
-    undone = ws.board.operations.get(undone.id)
-    for other in same_pick:
-        undo(ws, actor, other.id, env, tell=tell)
-        undone.result += f"; task {other.task_id} of its race is back too"
-        ws.board.operations.save(undone)
+    return ws.board.operations.get(undone.id)
 
 
 def drain(

@@ -1,11 +1,7 @@
 """Ends a race: one task is kept and the others are discarded. One undo takes all of that back."""
 
-from collections.abc import Mapping
-
 from mux.errors import BadInput, MuxError
-from mux.merge import discards
 from mux.model import CLOSED, UNSTARTED, Action, Actor, Operation, State, Task
-from mux.tasks import actors
 from mux.util.text import listing
 from mux.workspace import Workspace
 
@@ -19,9 +15,8 @@ def race_of(ws: Workspace, task_id: int) -> list[Task]:
     return ws.board.tasks.in_race(race)
 
 
-def pick(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> list[Operation]:
-    """Keep this task, discard its rivals and return the discards. Repeat it after a failure."""
-    actors.require_user(actor, "pick the winner of a race")
+def keep(ws: Workspace, actor: Actor, task_id: int) -> list[int]:
+    """Mark this task as picked, and return its open rivals for the caller to discard."""
     board = ws.board
     with board.transaction():
         others = [task for task in race_of(ws, task_id) if task.id != task_id]
@@ -39,8 +34,7 @@ def pick(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> l
             text = f"over task {listing([other.id for other in others])}" if others else "alone"
             board.tasks.change(task_id, actor, _PICKED, text, picked=True)
         _redirect_dependents(ws, actor, task_id, {other.id for other in others})
-    losers = [other.id for other in others if other.state not in CLOSED]
-    return list(filter(None, (discards.discard(ws, actor, loser, env) for loser in losers)))
+    return [other.id for other in others if other.state not in CLOSED]
 
 
 def _redirect_dependents(ws: Workspace, actor: Actor, winner: int, losers: set[int]) -> None:

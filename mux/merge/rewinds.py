@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
-from mux.git.repository import Size
 from mux.merge import base_sync
 from mux.model import Action, Actor, LockedTask, Purpose, Task
 from mux.model.operations import Rewind, Start, Sync
@@ -38,12 +36,6 @@ class Point:
     commit: str
 
 
-@on_owner
-def sized_points(ws: Workspace, task_id: int) -> list[tuple[Point, Size]]:
-    """The rewind points with their diff sizes. Only the task's machine has their commits."""
-    return [(point, ws.git.size(point.fork, point.commit)) for point in points(ws, task_id)]
-
-
 def points(ws: Workspace, task_id: int) -> list[Point]:
     """The points that the task can be rewound to, oldest first. None precedes its last merge."""
     task = ws.board.tasks.get(task_id)
@@ -62,7 +54,6 @@ def points(ws: Workspace, task_id: int) -> list[Point]:
     return [point for point in found if ws.git.commit_at(point.commit)]
 
 
-@on_owner
 def rewind(
     ws: Workspace,
     config: Config,

@@ -1,12 +1,11 @@
 """Requests a merge or a check: pins a snapshot of the task's work and adds it to the queue."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from mux.agents import environment
-from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
-from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
+from mux.errors import Blocked, Busy, Conflict, MuxError
 from mux.git import github
 from mux.merge import (
     blocker_checks,
@@ -33,7 +32,7 @@ from mux.model import (
     State,
 )
 from mux.ops.task_locks import lock_with_parent, locked_task, reread
-from mux.pulls import destination, poll, rounds
+from mux.pulls import destination, poll
 from mux.runs.send_back import rounds_so_far
 from mux.tasks import actors, hierarchy, transitions
 from mux.util.text import count
@@ -51,40 +50,7 @@ def request(
     options: Options,
 ) -> Landing | None:
     """Queue the task's work as it is now. None if the task is done already."""
-    return _request(ws, config, actor, task_id, env, options, _gates_of(ws, config, options))
-
-
-def _gates_of(ws: Workspace, config: Config, options: Options) -> list[str]:
-    has_panel = config.review.voters and config.review.gate and options.lands
-    gates = {
-        "check": config.check and options.check,
-        "reviewers": has_panel and not options.override,
-        "machine.remote": ws.remote,
-    }
-    return [name for name, applies in gates.items() if applies]
-
-
-def missing_gate_error(ws: Workspace, task_id: int, gate_name: str) -> BadInput:
-    return BadInput(
-        f"task {task_id} is on the machine {ws.board.machine}, which has no `{gate_name}`",
-        "Configure it there too, best in the team's .mux.toml.",
-    )
-
-
-@on_owner
-def _request(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    task_id: int,
-    env: Mapping[str, str],
-    options: Options,
-    gates: list[str],
-) -> Landing | None:
-    """Queue the work on the task's machine, which must have all of the caller's `gates`."""
     actors.require_user(actor, "merge" if options.lands else "run the check")
-    for gate_name in set(gates) - set(_gates_of(ws, config, options)):
-        raise missing_gate_error(ws, task_id, gate_name)
     if ws.address:
         ws.cluster.require_common_remote()
     messages.require_usable(options.message)
@@ -228,7 +194,6 @@ def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> L
     )
 
 
-@on_owner
 def request_nothing(ws: Workspace, actor: Actor, task_id: int) -> Landing:
     """Queue an empty change, which closes the task unless its worktree has work after all."""
     if ws.board.tasks.get(task_id).parent and (row := _to_parent(ws, actor, task_id, Options())):
@@ -290,7 +255,10 @@ def enqueue(
 
 
 def dry_run(
-    ws: Workspace, task_ids: Sequence[int], options: Options
+    ws: Workspace,
+    task_ids: Sequence[int],
+    options: Options,
+    would_push: Callable[[int, str, str, str], str],
 ) -> Iterator[tuple[int, str | MuxError]]:
     """Dry run: yield what each task would land after the earlier ones, or its first error."""
     ends: dict[str, str] = {}
@@ -313,7 +281,7 @@ def dry_run(
             if not options.override and (refused := gate.refusal(ws, config.review, task, taken)):
                 raise refused
             if options.publish:
-                yield task_id, rounds.dry_run(ws, task, branch, taken)
+                yield task_id, would_push(task_id, branch, taken.fork, taken.commit)
                 continue
             tip = bases.tip_of(ws, branch)
             onto = ends.get(branch, tip)

@@ -1,6 +1,6 @@
 """Actors and events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
@@ -12,12 +12,14 @@ QUIET_KINDS = ("usage", "changes", "behind")
 class Actor:
     """Who requests an action. `task` is set when that is the agent of a task.
 
-    An `outside` actor is an agent that mux did not launch, such as an editor's.
+    An `outside` actor is an agent that mux did not launch, such as an editor's. A `remote` one
+    asks from another machine.
     """
 
     name: str
     task: int | None = None
     outside: bool = False
+    remote: bool = field(default=False, compare=False)
 
 
 USER = Actor("user")

@@ -1,6 +1,6 @@
 """The machines that share a board, and the remote calls between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mux.model.tasks import Spec
@@ -79,9 +79,26 @@ class Machine:
         return "draining" if self.draining else "working"
 
 
+@dataclass
+class Failure:
+    kind: str
+    message: str
+    hint: str
+    output: str
+
+
+@dataclass
+class Answer:
+    """A command's result as plain data, or its failure, and the progress that it `told`."""
+
+    result: Any = None
+    failure: Failure | None = None
+    told: list[str] = field(default_factory=list)
+
+
 @dataclass(kw_only=True)
 class RemoteCall:
-    """A call that `machine` runs for another machine. `answer` is None until it finishes."""
+    """A command that `machine` runs for another machine. `answer` is None until it finishes."""
 
     id: int
     machine: str
@@ -90,4 +107,4 @@ class RemoteCall:
     awaited_at: float
     taken: bool
     arguments: dict[str, Any]
-    answer: dict[str, Any] | None
+    answer: Answer | None

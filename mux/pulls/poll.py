@@ -5,13 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from mux.agents import environment
-from mux.cluster.rpc import on_owner
 from mux.errors import Busy, MuxError, RemoteFailed
 from mux.git.github import Discussion, PullRequest
-from mux.model import STARTED, SUPERVISOR, Actor, FlagKind, Pull, PullState
+from mux.model import STARTED, SUPERVISOR, FlagKind, Pull, PullState
 from mux.ops.task_locks import locked_task
 from mux.pulls import after_merge, destination
-from mux.tasks import actors
 from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
@@ -33,18 +31,6 @@ def poll_all(ws: Workspace) -> None:
             _note_trouble(ws, pull, f"it is not followed until `mux pr {pull.id} --status`")
         except MuxError as error:
             _note_trouble(ws, pull, one_line(f"{error.message}: {error.output}"))
-
-
-@on_owner
-def refresh(ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str]) -> Pull:
-    """Poll the pull request now. Later polls use this command's environment."""
-    actors.require_user(actor, "ask GitHub through mux")
-    env, pull = environment.for_worktree(ws, env), require_pull(ws, task_id)
-    if pull.state is not PullState.MERGED and ws.board.tasks.get(task_id).state in STARTED:
-        environment.save(environment.pull_env_file(ws, task_id), env)
-        poll_one(ws, task_id, env)
-        ws.wake_supervisor()
-    return ws.board.pulls.get(task_id)
 
 
 def require_pull(ws: Workspace, task_id: int) -> Pull:

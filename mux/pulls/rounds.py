@@ -6,14 +6,12 @@ commits stay private, and so do the agent's, with whatever it added and removed 
 
 from dataclasses import dataclass
 
-from mux.cluster.rpc import on_owner_if_reachable
 from mux.errors import Conflict
 from mux.model import Pull, PullState, Task
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders
 from mux.worktrees.conflicts import merged_tree
-from mux.worktrees.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -50,15 +48,14 @@ def plan(
     return Round(anchor, own, pull.head, tree)
 
 
-@on_owner_if_reachable
-def dry_run(ws: Workspace, task: Task, target: str, taken: Snapshot) -> str:
+def dry_run(ws: Workspace, task: Task, target: str, fork: str, work: str) -> str:
     """Dry run: list the files that a push would publish, as of the last fetch."""
     ws.require_here(task)  # Only its index says which files are untracked.
     tip = bases.tip_of(ws, target)
-    merged_tree(ws, task.id, target, taken.fork, tip, taken.commit)
+    merged_tree(ws, task.id, target, fork, tip, work)
     pull = ws.board.pulls.find(task.id)
     pull = pull if pull and pull.state is PullState.OPEN else None
-    files = files_of(ws, task, plan(ws, task.id, target, taken.fork, taken.commit, pull))
+    files = files_of(ws, task, plan(ws, task.id, target, fork, work, pull))
     where = f"to {pull.url}" if pull else f"and open a draft pull request against {target}"
     lines = (f"  {how:<9}  {one_line(path, 1000)}" for path, how in files.items())
     return "\n".join([f"would push {count(len(files), 'file')} {where}", *lines])

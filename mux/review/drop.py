@@ -1,17 +1,15 @@
 """Takes one file's change out of a task's work, and puts it back."""
 
-from mux.cluster.rpc import on_owner
 from mux.errors import MuxError
 from mux.git import checkout, sparse
 from mux.locks import Lock
 from mux.merge import base_sync
 from mux.model import Actor, LockedTask, OperationState
-from mux.model.diffs import FileChange, name_of
+from mux.model.diffs import name_of
 from mux.model.operations import Drop
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task
 from mux.review import comments
-from mux.tasks import actors
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import folders, snapshot, trash
@@ -19,14 +17,8 @@ from mux.worktrees import folders, snapshot, trash
 NOTE = "I took your change to this file out of the work. Leave the file as it is."
 
 
-def drop(ws: Workspace, actor: Actor, task_id: int, file: FileChange) -> Drop:
+def drop(ws: Workspace, actor: Actor, task_id: int, paths: list[str]) -> Drop:
     """Revert the file to the task's fork. The agent is told with the next batch of comments."""
-    return _drop(ws, actor, task_id, list(dict.fromkeys([file.path, file.old_path])))
-
-
-@on_owner
-def _drop(ws: Workspace, actor: Actor, task_id: int, paths: list[str]) -> Drop:
-    actors.require_user(actor, "drop a file")
     with locked_task(ws, task_id) as task:
         base_sync.require_at_rest(ws, task, "change")
         taken = snapshot.of_worktree(ws, task)
@@ -41,12 +33,6 @@ def _drop(ws: Workspace, actor: Actor, task_id: int, paths: list[str]) -> Drop:
         DropHandler(ws, actor, operation).apply(task, taken, tree)
     snapshot.measure(ws, task_id)
     return operation
-
-
-@on_owner
-def put_back(ws: Workspace, actor: Actor, operation: Drop) -> None:
-    actors.require_user(actor, "put a file back")
-    DropHandler(ws, actor, operation).undo(UndoOptions({}))
 
 
 class DropHandler(Handler[Drop]):

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mux.agents import environment
-from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import GitHubFailed, MuxError
 from mux.git.github import Check, Comment, GitHub
 from mux.model import Actor, Ci, FeedbackKind
 from mux.pulls import destination, poll
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
-from mux.tasks import actors
 from mux.util.text import LABEL, count, last_lines, one_line, quoted
 from mux.workspace import Workspace
 
@@ -35,7 +33,6 @@ class Sent:
         return text
 
 
-@on_owner
 def send(
     ws: Workspace,
     config: Config,
@@ -46,7 +43,6 @@ def send(
     everyone: bool = False,
 ) -> Sent:
     """Send failed checks and new comments: by default only the team's, as anyone can post."""
-    actors.require_user(actor, "ask GitHub through mux")
     pull = poll.require_pull(ws, task_id)
     assert pull.url
     if not accepts_messages(config, ws.board.card(task_id)):

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from mux.agents import environment
-from mux.cluster.rpc import on_owner
 from mux.config.schema import Config, ReviewSettings
 from mux.errors import Busy, MuxError
 from mux.merge import gate, outcomes
@@ -58,7 +57,6 @@ def advance(ws: Workspace, task_id: int) -> None:
                     ws.board.tasks.flag(task_id, SUPERVISOR, FlagKind.NOT_REVIEWED, why)
 
 
-@on_owner
 def send(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> list[Finding]:

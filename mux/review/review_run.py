@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 
 from mux.agents import environment, headless
 from mux.agents.headless import CancelToken, Question
-from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadAnswer, BadInput, Busy, MuxError
 from mux.locks import Lock
@@ -34,7 +33,6 @@ def review_lock(ws: Workspace, task_id: int, timeout: float = 0) -> Iterator[Non
         yield
 
 
-@on_owner
 def review(
     ws: Workspace,
     config: Config,
@@ -58,17 +56,6 @@ def review(
             tell(f"task {task_id}: waiting for the review that is under way")
             held.enter_context(review_lock(ws, task_id, timeout=-1))
         return ReviewRun(ws, config, actor, task_id, env, cache, tell, halt or CancelToken()).hold()
-
-
-@on_owner
-def request(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
-) -> None:
-    """Leave the review to the supervisor. The card shows how far it has got."""
-    require_reviewers(ws, config, actor)
-    with review_lock(ws, task_id):
-        ReviewRun(ws, config, actor, task_id, env).begin(*work_of(ws, task_id))
-    ws.wake_supervisor()
 
 
 def require_reviewers(ws: Workspace, config: Config, actor: Actor) -> None:

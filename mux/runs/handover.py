@@ -1,16 +1,11 @@
 """Passing a task, in its worktree, to another agent or to a fresh conversation."""
 
 import filecmp
-from collections.abc import Mapping
 from pathlib import Path
 
 from mux.agents import prompts, secrets
-from mux.cluster.rpc import on_owner
-from mux.config.schema import AGENT_FILES, Config
-from mux.model import Actor, Run, Task
-from mux.ops.task_locks import locked_task
-from mux.runs import start
-from mux.tasks import actors
+from mux.config.schema import AGENT_FILES
+from mux.model import Run, Task
 from mux.util import globs
 from mux.util.text import LABEL, plain
 from mux.workspace import Workspace
@@ -19,26 +14,6 @@ from mux.worktrees import snapshot
 _MAX_LINES, _MAX_CHARACTERS, _MAX_REPLY_LENGTH = 2000, 20_000, 4000
 
 
-@on_owner
-def hand_over(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    task_id: int,
-    env: Mapping[str, str],
-    agent: str | None,
-) -> None:
-    """Stop the current agent and give the task to `agent`, or with None to a new conversation."""
-    actors.require_user(actor, "hand a task over")
-    with locked_task(ws, task_id) as task:
-        previous = start.last_run(ws, task)
-        name = agent or task.agent or previous.agent
-        prompt = briefing(ws, task, previous)
-        done = f"handed over by hand, from {previous.agent} to {name}"
-        start.relaunch(ws, config, actor, task, env, prompt, afresh=name, healing=done)
-
-
-@on_owner
 def changed_agent_files(ws: Workspace, task: Task) -> list[str]:
     """The agent configuration files that the task has changed. The next agent would obey them."""
     taken, worktree = snapshot.take(ws, task), Path(task.worktree or "")

@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from mux.agents import catalog, secrets
-from mux.cluster import ssh
-from mux.cluster.rpc import IN_REMOTE_CALL, on_owner, on_owner_if_reachable
+from mux.agents import secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
 from mux.messaging import routing
@@ -19,12 +17,12 @@ from mux.model import (
     NoteKind,
     RecoveryAction,
     Run,
-    State,
     Status,
+    Task,
 )
-from mux.runs import budgets, start
+from mux.runs import start
 from mux.runs.stop import LAST_SCREEN
-from mux.tasks import actors, cards, permissions
+from mux.tasks import cards
 from mux.tmux import user_session
 from mux.tmux.panes import Pane
 from mux.util import process
@@ -35,9 +33,10 @@ PAUSED = "The message is kept, and the user has been told. Send no more; end you
 _SEND_PATIENCE = 30.0
 _SETTLE_TIMEOUT = 6.0
 _WAKE_EVERY = 2.0
+Peek = Callable[[int, int], str]
+"""`peek` by task and history, for a task on any machine. A command supplies it."""
 
 
-@on_owner_if_reachable
 def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
     """The agent's screen in colour, with that many lines of history; or its last screen."""
     task = ws.board.tasks.get(task_id)
@@ -48,8 +47,7 @@ def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
         return f"(no screen: the machine {task.machine} does not answer)"
     if run.pane and (pane := ws.panes.all().get(run.token)):
         # The last lines of an agent that has exited may have scrolled off.
-        screen = ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
-        return secrets.hide(screen, secrets.of_run(ws, run)) if IN_REMOTE_CALL.get() else screen
+        return ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
     saved = ws.run_dir(task_id, run.id) / LAST_SCREEN
     return saved.read_text(encoding="utf-8").rstrip() if saved.exists() else ""
 
@@ -59,18 +57,6 @@ def plain_screen(screen: str) -> str:
     return "\n".join(line.rstrip() for line in plain(screen).split("\n")).strip("\n")
 
 
-@on_owner
-def _ready_to_attach(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
-) -> None:
-    """Bring the agent back if it was stopped or has exited."""
-    if not _is_person(ws, config, actor):
-        actors.require_user(actor, "attach to a pane")
-    if not _live_pane(ws, task_id):
-        ws.sources.require_trust()
-        start.resume(ws, config, actor, task_id, env)
-
-
 def _pane_of(ws: Workspace, task_id: int) -> Pane:
     run = ws.board.runs.find(ws.board.tasks.get(task_id).run_id)
     if run and (pane := ws.panes.all().get(run.token)):
@@ -78,14 +64,9 @@ def _pane_of(ws: Workspace, task_id: int) -> Pane:
     raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
 
 
-def prepare_attach(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
-) -> tuple[Callable[[], None], bool]:
+def prepare_attach(ws: Workspace, config: Config, task: Task) -> tuple[Callable[[], None], bool]:
     """Return a function that shows the task's pane, and whether it takes over this terminal."""
-    _ready_to_attach(ws, config, actor, task_id, env)
-    if ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
-        return partial(ssh.run_mux, ws, str(task.machine), "attach", "--here", str(task_id)), True
-    pane = _pane_of(ws, task_id)
+    pane = _pane_of(ws, task.id)
     if config.attach == "here" or not user_session.is_possible(ws.panes.server):
         return partial(ws.panes.attach, pane, config.detach_key), True
     place = user_session.Place(
@@ -94,14 +75,9 @@ def prepare_attach(
     return partial(user_session.show, ws.panes.server, pane.id, config.detach_key, place), False
 
 
-def send(
-    ws: Workspace, config: Config, actor: Actor, task_id: int, text: str, env: Mapping[str, str]
-) -> Message:
-    """Queue a message, and return it once it is delivered, in doubt, or held for a reason.
-
-    The guards against endless exchanges between agents may drop or pause an agent's message.
-    """
-    message = post(ws, config, actor, task_id, text, env)
+def await_delivery(ws: Workspace, message: Message) -> Message:
+    """Return a queued message once it is delivered, in doubt, or held for a reason."""
+    task_id = message.task_id
     began, woken = time.monotonic(), 0.0
     while (waited := time.monotonic() - began) < _SEND_PATIENCE:
         message = ws.board.outbox.get(message.id)
@@ -124,38 +100,6 @@ def send(
             woken = waited
             ws.wake_supervisor()
         time.sleep(0.03)
-    return message
-
-
-def post(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    task_id: int,
-    text: str,
-    env: Mapping[str, str],
-    *,
-    asks: bool = False,
-) -> Message:
-    """Queue a message and return at once. An agent that mux stopped is brought back for it."""
-    text = validated_text(ws, actor, text, "question" if asks else "message")
-    task = ws.board.tasks.get(task_id)
-    if task.state is State.DONE and task.run_id:
-        found = f"`mux search --task {task_id}` finds what it said"
-        hint = f"{found}." if actor.task else f"{found}, and `mux resume {task_id}` reopens it."
-        raise MuxError(start.no_agent_error(task).message, hint)
-    if not _receives_from(ws, task_id, actor):
-        permissions.require_no_wider(ws, config, actor, task)
-    budgets.require_budget(ws, config, task)
-    require_running(ws, config, actor, task_id, env)
-    with ws.board.transaction():
-        if not ws.board.outbox.is_reachable(task_id):  # It was merged or discarded just now.
-            raise start.no_agent_error(ws.board.tasks.get(task_id))
-        message = routing.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
-        run = ws.board.card(task_id).run
-    if run and run.stopped:  # Stopped in the meantime, for example for being idle.
-        require_running(ws, config, actor, task_id, env)
-    ws.wake_supervisor()
     return message
 
 
@@ -190,26 +134,6 @@ def validated_text(ws: Workspace, actor: Actor, text: str, what: str) -> str:
     return secrets.hide(text, secrets.of_run(ws, run)) if run else text
 
 
-def _receives_from(ws: Workspace, task_id: int, actor: Actor) -> bool:
-    """Whether the task gets the actor's output anyway: it is the parent, or awaits an answer."""
-    if (own := ws.board.tasks.find(actor.task)) is None:
-        return False
-    askers = {question.peer for question in ws.board.outbox.delivered_questions(own.id)}
-    return task_id == own.parent or task_id in askers
-
-
-def _is_person(ws: Workspace, config: Config, actor: Actor) -> bool:
-    """Whether the caller is in a plain shell's pane: that is the user, so it may attach."""
-    own = ws.board.tasks.find(actor.task)
-    return bool(own and own.agent and catalog.profile(config, own.agent).unrestricted)
-
-
-def _live_pane(ws: Workspace, task_id: int) -> Pane | None:
-    run = ws.board.card(task_id).run
-    pane = ws.panes.all().get(run.token) if run and run.live else None
-    return pane if pane and not pane.dead else None
-
-
 def _was_lost(ws: Workspace, run: Run) -> bool:
     if run.live:  # After a reboot, the watchdog may not have seen it yet.
         gone = run.pid and not process.is_alive(run.pid, run.pid_started)
@@ -217,7 +141,6 @@ def _was_lost(ws: Workspace, run: Run) -> bool:
     return run.remedy is RecoveryAction.REVIVE and run.exit_code is None
 
 
-@on_owner
 def require_running(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Run:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from mux.agents import catalog, environment, launch, prompts, secrets
-from mux.cluster.rpc import on_owner
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError, StartCancelled
 from mux.git.repository import Size
@@ -87,7 +86,6 @@ def start_or_withdraw(
         raise
 
 
-@on_owner
 def start(
     ws: Workspace,
     config: Config,
@@ -120,7 +118,6 @@ def start(
         return StartHandler(ws, actor, operation).apply(task, config, env, wishes, news=news)
 
 
-@on_owner
 def resume(
     ws: Workspace,
     config: Config,
@@ -217,7 +214,6 @@ def _await_the_end(ws: Workspace, run: Run) -> None:
         time.sleep(0.05)
 
 
-@on_owner
 def reopen(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> None:

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from mux.agents import environment, launcher, secrets
 from mux.agents.spool import Spool
-from mux.cluster.rpc import on_owner
 from mux.errors import TmuxFailed
 from mux.messaging import routing, search
 from mux.model import (
@@ -34,7 +33,6 @@ LAST_SCREEN = "last-screen"
 _HISTORY = 2000
 
 
-@on_owner
 def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> bool:
     """Stop the agent; keep the card's state, claim and worktree. False if none was running."""
     actors.require_user(actor, "stop an agent")

@@ -7,12 +7,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from mux.cluster import rescue, rpc_server, takeover, worker_mode
+from mux.cluster import rescue, takeover, worker_mode
 from mux.cluster.this_machine import ThisMachine
 from mux.config.schema import Config
 from mux.errors import BoardUnreachable, MuxError
 from mux.locks import Lock
 from mux.model.machines import RemoteCall
+from mux.supervisor import remote_calls
 from mux.supervisor.jobs import Jobs, log
 from mux.util.files import ring
 from mux.workspace import Workspace
@@ -79,25 +80,25 @@ class ClusterLink:
                     if time.monotonic() - renewed_at >= pause:
                         self._ws.cluster.renew_lease(config)
                         renewed_at = time.monotonic()
-                    board.errands.tidy(list(self._serving))
-                    for errand in board.errands.take():
-                        self._serving.add(errand.id)
-                        threading.Thread(target=self._serve, args=(errand,), daemon=True).start()
+                    board.remote_calls.tidy(list(self._serving))
+                    for call in board.remote_calls.take():
+                        self._serving.add(call.id)
+                        threading.Thread(target=self._serve, args=(call,), daemon=True).start()
             except BoardUnreachable:
                 pass  # The main loop logs this.
             except Exception as error:
                 log.error("the lease: %s", error, exc_info=not isinstance(error, MuxError))
             self._asked.wait(max(0.5, renewed_at + pause - time.monotonic()))
 
-    def _serve(self, errand: RemoteCall) -> None:
+    def _serve(self, call: RemoteCall) -> None:
         try:
-            rpc_server.serve(self._ws, errand)
+            remote_calls.serve(self._ws, call)
         except Exception as error:
             log.error(
-                "%s: %s", errand.name, error, exc_info=not isinstance(error, MuxError | OSError)
+                "%s: %s", call.name, error, exc_info=not isinstance(error, MuxError | OSError)
             )
         finally:
-            self._serving.discard(errand.id)
+            self._serving.discard(call.id)
 
     def _relay(self) -> None:
         """Wake the loop when other machines write, at most twice a second."""

@@ -21,8 +21,8 @@ def by_environment(ws: Workspace) -> Actor:
 def identify(ws: Workspace) -> Actor:
     """Identify the caller: an agent if the environment says so or it descends from a run."""
     if (named := by_environment(ws)).task is not None:
-        if ws.address and (own := ws.board.tasks.find(named.task)) and ws.board.is_elsewhere(own):
-            raise Busy(f"task {own.id} has gone on without you, on {own.machine}", "Stop here.")
+        if owner := ws.other_owner(named.task):
+            raise Busy(f"task {named.task} has gone on without you, on {owner}", "Stop here.")
         return named
     if runs := ws.board.runs.live():
         from mux.util import process  # Loads psutil, which most calls can do without.

@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-from mux.errors import BadInput, GitFailed, RemoteFailed
+from mux.errors import BadInput
 from mux.merge import race_pick
 from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State, Task
 from mux.util.text import count, duration, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import shared_snapshots, snapshot
-from mux.worktrees.snapshot import NotPushed
+from mux.worktrees import shared_snapshots
 
 
 @dataclass(frozen=True)
@@ -86,14 +84,6 @@ def tasks_to_compare(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
                 f"{len(races)} races are open", f"Name a task of one: {listing(task_ids)}."
             )
     return [task.id for task in race_pick.race_of(ws, task_ids[0])]
-
-
-def measure(ws: Workspace, task_ids: Sequence[int]) -> None:
-    """Take new snapshots, so that verdicts on work that has since changed expire."""
-    for task_id in task_ids:
-        with suppress(GitFailed, RemoteFailed, NotPushed):  # Its last snapshot is used.
-            if not ws.board.operations.open_on(task_id):
-                snapshot.measure(ws, task_id)
 
 
 def compare(ws: Workspace, task_ids: Sequence[int]) -> list[ComparedTask]:

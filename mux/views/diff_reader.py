@@ -1,5 +1,6 @@
 """A task's work as the user reviews it: all of it, or what has changed since their last look."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mux.merge.preflight import Options
@@ -9,7 +10,10 @@ from mux.review.patch import files_between
 from mux.views.merge_preview import Terms, terms_of
 from mux.workspace import Workspace
 from mux.worktrees import forks
-from mux.worktrees.changes import Changes, changes_of
+from mux.worktrees.changes import Changes
+
+Read = Callable[[int, bool], Changes]
+"""`changes_of` by task and `watching`, for a task on any machine. A command supplies it."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class Notes:
 class Reader:
     """Reads one task's diff on each call. `fresh` compares with what was read before opening."""
 
-    def __init__(self, ws: Workspace, task_id: int, *, with_fresh: bool = True) -> None:
-        self._ws, self._task_id, self._with_fresh = ws, task_id, with_fresh
+    def __init__(self, ws: Workspace, task_id: int, read: Read, *, with_fresh: bool = True) -> None:
+        self._ws, self._task_id, self._read, self._with_fresh = ws, task_id, read, with_fresh
         self._last: TaskDiff | None = None
         self._looked_at: str | None = None
 
@@ -42,7 +46,7 @@ class Reader:
         ws, task_id, last = self._ws, self._task_id, self._last
         if last is None:
             self._looked_at = ws.board.tasks.get(task_id).seen
-        changes = changes_of(ws, task_id, watching=last is not None)
+        changes = self._read(task_id, last is not None)
         if last is None or changes != last.changes:
             if last and (self._looked_at is None or changes.old != last.changes.old):
                 # After a sync, the difference from an earlier look would hold the base's changes.

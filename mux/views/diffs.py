@@ -7,18 +7,17 @@ from mux.util.text import one_line
 from mux.views import highlights, schema
 from mux.views.shape import Json
 from mux.workspace import Workspace
-from mux.worktrees.changes import changes_of
+from mux.worktrees.changes import Changes
 
 _MAX_FILE_LINES, _MAX_DIFF_LINES = 1000, 5000
 """Beyond these limits, a file's lines are sent only on request."""
 
 
-def by_file(ws: Workspace, task_id: int, asked_for: str | None) -> Json:
+def by_file(ws: Workspace, task_id: int, changes: Changes, asked_for: str | None) -> Json:
     """The diff as JSON. Characters that would hide or reorder text are made visible.
 
     With `asked_for`, only the file with that digest has its lines.
     """
-    changes = changes_of(ws, task_id)
     room, found = _MAX_DIFF_LINES, []
     for file in files_between(ws.git, changes.old, changes.new):
         fits = not file.is_lock_file and len(file.lines) <= min(room, _MAX_FILE_LINES)
@@ -38,10 +37,10 @@ def _lines(file: FileChange) -> list[tuple[object, ...]]:
 
 
 def locate(
-    ws: Workspace, task_id: int, path: str, line: int, removed: bool, digest: str | None
+    ws: Workspace, changes: Changes, path: str, line: int, removed: bool, digest: str | None
 ) -> tuple[str, Line | None]:
     """The real path and the line. `path` is as `by_file` gave it, and line 0 the whole file."""
-    changes, name = changes_of(ws, task_id), one_line(path)
+    name = one_line(path)
     files = files_between(ws.git, changes.old, changes.new)
     named = (file for file in files if name_of(file.path) == path)
     file = next((file for file in named if digest in (None, file.digest)), None)

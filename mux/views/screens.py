@@ -16,7 +16,8 @@ from mux.config.profile import ScreenPatterns
 from mux.errors import BadInput
 from mux.model import Run
 from mux.model.dialogs import Dialog
-from mux.runs import dialog_keys, interact
+from mux.runs import dialog_keys
+from mux.runs.interact import Peek
 from mux.tmux.panes import WIDTH, Pane, Screen
 from mux.util.text import plain
 from mux.workspace import Workspace
@@ -35,7 +36,7 @@ class Decoder:
         self._patterns: dict[str, ScreenPatterns] = {}
         self._last: dict[int, tuple[str, list[Text]]] = {}
 
-    def tiles(self, runs: Iterable[Run]) -> dict[int, list[Text]]:
+    def tiles(self, runs: Iterable[Run], peek: Peek) -> dict[int, list[Text]]:
         """The screens of these runs by task, from one listing and one batch of captures.
 
         A run with no pane here is on another machine, or is being started or stopped.
@@ -44,7 +45,7 @@ class Decoder:
         local = ws.panes.screens([pane for tag, pane in ws.panes.all().items() if tag in by_tag])
         tiles = {}
         for tag, run in by_tag.items():
-            shown = "\n".join(local[tag].lines) if tag in local else interact.peek(ws, run.task_id)
+            shown = "\n".join(local[tag].lines) if tag in local else peek(run.task_id, 0)
             tiles[run.task_id] = self.lines(run.id, run.agent, shown)
         return tiles
 
@@ -70,8 +71,8 @@ class AgentScreen:
 class ScreenReader:
     """Reads an agent's screen. It skips tmux while neither the board nor the pane has changed."""
 
-    def __init__(self, ws: Workspace, task_id: int) -> None:
-        self._ws, self._task_id, self._decoder = ws, task_id, Decoder(ws)
+    def __init__(self, ws: Workspace, task_id: int, peek: Peek) -> None:
+        self._ws, self._task_id, self._peek, self._decoder = ws, task_id, peek, Decoder(ws)
         self._shown, self._cursor, self._read_at = AgentScreen([], None), -1, 0.0
         self._pane: Pane | None = None
 
@@ -81,7 +82,7 @@ class ScreenReader:
         is_recent = cursor == self._cursor and 0 <= now - self._read_at < _LOOK_ANYWAY_AFTER
         if is_recent and self._pane and self._pane.is_silent_since(self._read_at):
             return self._shown
-        screen, dialog = dialog_keys.look(ws, task_id)
+        screen, dialog = dialog_keys.look(ws, task_id, self._peek)
         task = ws.board.tasks.get(task_id)
         lines = self._decoder.lines(task_id, task.agent, screen) if task.agent else []
         shown, run = AgentScreen(lines, dialog), ws.board.runs.find(task.run_id)

@@ -6,7 +6,8 @@ from rich.text import Text
 
 from mux.errors import TmuxFailed
 from mux.model import Status
-from mux.runs import dialog_keys, interact
+from mux.runs import dialog_keys
+from mux.runs.interact import Peek
 from mux.views import screens
 from mux.workspace import Workspace
 
@@ -19,8 +20,10 @@ class Terminals:
     `draw` gets the task, its lines and its dialog's mark, and is called only when they change.
     """
 
-    def __init__(self, ws: Workspace, draw: Callable[[int, list[Text], str | None], bytes]) -> None:
-        self._ws, self._draw = ws, draw
+    def __init__(
+        self, ws: Workspace, peek: Peek, draw: Callable[[int, list[Text], str | None], bytes]
+    ) -> None:
+        self._ws, self._peek, self._draw = ws, peek, draw
         self.wanted: frozenset[int] = frozenset()
         self._decoder = screens.Decoder(ws)
         self._made: dict[int, tuple[object, bytes]] = {}
@@ -40,7 +43,7 @@ class Terminals:
         live = {
             run.task_id: run for run in ws.board.runs.live(anywhere=True) if run.task_id in wanted
         }
-        tiles = self._decoder.tiles(live.values()) if live else {}
+        tiles = self._decoder.tiles(live.values(), self._peek) if live else {}
         for task_id in wanted:
             if run := live.get(task_id):
                 lines = tiles[task_id]
@@ -53,9 +56,9 @@ class Terminals:
                 continue
             dialog = None
             if run and run.status is Status.WAITING:  # Show the dialog that keys will go to.
-                screen, dialog = dialog_keys.look(ws, task_id)
+                screen, dialog = dialog_keys.look(ws, task_id, self._peek)
                 lines = screens.decode(screen)
             elif source and not run:
-                lines = screens.decode(interact.peek(ws, task_id))
+                lines = screens.decode(self._peek(task_id, 0))
             made[task_id] = source, self._draw(task_id, lines, dialog.mark if dialog else None)
         return made

@@ -149,7 +149,7 @@ def diff(ctx: Ctx, task_id: TaskId) -> Json:
 @get("/tasks/{id}/files", schema.FileDiff)
 def files(ctx: Ctx, task_id: TaskId, given: InQuery[requests.Reviewing]) -> Json:
     """The diff by file and line. Lock files and very long ones are folded."""
-    return diffs.by_file(ctx.refreshed(), task_id, given.file)
+    return diffs.by_file(ctx.refreshed(), task_id, diffing.current(ctx, task_id), given.file)
 
 
 @get("/tasks/{id}/comments", list[schema.Comment])
@@ -244,7 +244,8 @@ def answer(ctx: Ctx, task_id: TaskId, given: requests.Keys) -> Json:
 @post("/tasks/{id}/comments", list[schema.Comment])
 def comment(ctx: Ctx, task_id: TaskId, given: requests.NewComment) -> list[Json]:
     """Comment on a line or a file of the diff. It is kept until the comments are sent."""
-    place = diffs.locate(ctx.refreshed(), task_id, **given.model_dump(exclude={"text"}))
+    ws, changes = ctx.refreshed(), diffing.current(ctx, task_id)
+    place = diffs.locate(ws, changes, **given.model_dump(exclude={"text"}))
     comments.comment(ctx, task_id, *place, given.text)
     return list_comments(ctx, task_id)
 

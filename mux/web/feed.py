@@ -15,6 +15,7 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from mux.commands import panes
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.views import lookup, schema
@@ -129,7 +130,7 @@ class Feed:
             self._board = None
         wanted = frozenset(task_id for client in self.clients for task_id in client.terminals)
         if wanted and not self._terminals:
-            reader = Terminals(ctx.ws, frames.terminal)
+            reader = Terminals(ctx.ws, partial(panes.screen, ctx), frames.terminal)
             self._terminals = Source(ctx, reader, _TERMINAL_PACE, self._wake_clients), reader
         if self._terminals:
             source, reader = self._terminals

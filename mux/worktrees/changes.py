@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from mux.cluster.rpc import on_owner_if_reachable
 from mux.errors import MuxError
-from mux.locks import Lock
-from mux.model import Actor, MergeBlocker
+from mux.model import MergeBlocker
 from mux.model.operations import Discard, Merge, ParentMerge, PullMerge
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
@@ -37,18 +35,6 @@ def notes_on(taken: snapshot.Snapshot) -> list[str]:
 def differs_from_read(ws: Workspace, read: str | None, tree: str | None) -> bool:
     """Whether the user has read a commit, `read`, whose tree differs from the current `tree`."""
     return bool(read and ws.git.maybe("rev-parse", "-q", "--verify", f"{read}^{{tree}}") != tree)
-
-
-@on_owner_if_reachable
-def mark_seen(ws: Workspace, actor: Actor, task_id: int, changes: Changes) -> None:
-    """Record that the user has seen these changes, if they are still the latest snapshot."""
-    if actor.task is None:
-        with ws.lock(Lock.SNAPSHOT, task_id):
-            task = ws.board.tasks.get(task_id)
-            if task.worktree and task.snapshot == changes.new != task.seen:
-                ref = f"{snapshot.refs_of(task_id)}/seen"
-                ws.git.hold(ref, changes.new, task.shareable or changes.old)
-                ws.board.tasks.update(task_id, seen=changes.new)
 
 
 def changes_of(ws: Workspace, task_id: int, *, watching: bool = False) -> Changes:

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from posixpath import basename
 
-from mux.cluster.rpc import on_owner_if_reachable
-from mux.errors import BadInput, GitFailed, MuxError
+from mux.errors import GitFailed, MuxError
 from mux.git import entries
 from mux.git.gc_retry import repeat_if_git_fails
 from mux.git.repository import Repository, Size
@@ -205,9 +204,12 @@ def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
 
 
 def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot | None:
-    """Take a snapshot, keep it under a ref, and put its size and its blockers on the card."""
-    if ws.address and ws.board.is_elsewhere(task := ws.board.tasks.get(task_id)):
-        return _from_other_machine(ws, task) if task.worktree else None
+    """Take a snapshot, keep it under a ref, and put its size and its blockers on the card.
+
+    For another machine's task, return the last one that it pushed.
+    """
+    if ws.other_owner(task_id):
+        return _last_pushed(ws, task) if (task := ws.board.tasks.get(task_id)).worktree else None
     with ws.lock(Lock.SNAPSHOT, task_id), ws.board.fence(task_id):
         ws.require_here(task := ws.board.tasks.get(task_id))
         if not task.worktree:
@@ -252,35 +254,17 @@ def _put_on_card(ws: Workspace, task: Task, taken: Snapshot, columns: dict[str, 
         ws.board.tasks.change(task.id, SUPERVISOR, "changes", text, **columns, **vars(size))
 
 
-def _from_other_machine(ws: Workspace, task: Task) -> Snapshot | None:
-    """A snapshot of another machine's task: a new one if it answers, else the last it pushed."""
+def _last_pushed(ws: Workspace, task: Task) -> Snapshot:
     shared_snapshots.require_remote(ws)
-    taken, task = _pushed_now(ws, task.id), ws.board.tasks.get(task.id)
-    if not task.worktree:
-        return None
     shared_snapshots.fetch_new(ws, [task])
-    if taken and not ws.git.missing([taken.commit, taken.fork]):
-        return taken
-    if not (ends := shared_snapshots.fetched(ws, task)):
+    # Nothing is fetched for commits that are here already, so the refs may be older than the card.
+    is_here = task.pushed and not ws.git.missing(task.pushed_range)
+    if not (ends := task.pushed_range if is_here else shared_snapshots.fetched(ws, task)):
         raise NotPushed(
             f"the machine {task.machine} has pushed no work of task {task.id}",
             "`mux workers` shows whether it answers.",
         )
     return _as_on_card(ws, replace(task, shareable=None), *ends)
-
-
-@on_owner_if_reachable
-def _pushed_now(ws: Workspace, task_id: int) -> Snapshot | None:
-    if ws.board.is_elsewhere(ws.board.tasks.get(task_id)):
-        return None
-    if not ws.remote:
-        raise BadInput(
-            f"task {task_id} is on the machine {ws.board.machine}, which shares no work",
-            "Set `remote` under [machine] there.",
-        )
-    taken = measure(ws, task_id)
-    shared_snapshots.push(ws, [task_id])
-    return taken
 
 
 def of_parent(ws: Workspace, task: Task) -> Snapshot:

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from mux.commands.sync import sync as sync_command
 from mux.git.repository import check_out
-from mux.merge import discards, feedback, preflight, queue, submit
+from mux.merge import discards, preflight, queue, submit
 from mux.model import USER, WARNING, Spec, State
 from mux.tasks import cards
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, naming
 from mux.worktrees.changes import changes_of
+from tests.support.commands import context
 from tests.support.rows import put
 
 
@@ -74,7 +76,7 @@ class Desk:
         return {row.task_id: row for row in queue.wait_for(self.ws, rows)}
 
     def sync(self, task):
-        return feedback.send_back(self.ws, self.ws.config(), USER, task, os.environ)
+        return sync_command.run(context(self.ws), task)
 
     def counted(self, check):
         """Configure this check. Returns a function that says how often it has run."""

@@ -1,12 +1,10 @@
 """The `hub` fixture, and a `desk` for pull requests, which a test module imports by itself."""
 
-import os
-
 import pytest
 
-from mux.model import USER
-from mux.pulls import poll
+from mux.commands import pulls
 from mux.workspace import Workspace
+from tests.support.commands import context
 from tests.support.desk import Desk
 from tests.support.github import MockGitHub
 
@@ -16,7 +14,7 @@ class RemoteDesk(Desk):
         return self.merge(task, publish=True, **options)
 
     def look(self, task):
-        poll.refresh(self.ws, USER, task, os.environ)
+        pulls.status.run(context(self.ws), task)
         return self.card(task)
 
     def card(self, task):

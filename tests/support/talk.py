@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from mux.commands import send
+from mux.commands.context import Context
 from mux.config.schema import Config
 from mux.messaging import routing
 from mux.model import USER, Actor, Delivery, Spec, State, Status
@@ -34,9 +36,11 @@ class Talk:
         """None stands for the user."""
         if target is None:
             return interact.tell_user(self.ws, actor(source), text, **options)
-        return interact.post(
-            self.ws, self.config, actor(source), target, text, os.environ, **options
-        )
+
+        class WithConfig(Context):
+            approved_config = self.config
+
+        return send.post(WithConfig(self.ws, actor(source)), target, text, **options)
 
     def deliver(self, task):
         """Returns what was typed."""

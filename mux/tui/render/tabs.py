@@ -8,7 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from textual.content import Content
 
+from mux.commands import panes
 from mux.commands.context import Context
+from mux.commands.diff import current
 from mux.model import Card, Event, Status, Task
 from mux.tui.render import terminal, threads
 from mux.tui.render.cards import MUTED
@@ -111,9 +113,11 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
 
 
 # fmt: off
-TERMINAL = Tab("Terminal", lambda ctx, i: ScreenReader(ctx.ws, i), _screen_page,
+TERMINAL = Tab("Terminal", lambda ctx, i: ScreenReader(ctx.ws, i, partial(panes.screen, ctx)),
+               _screen_page,
                "The screen is empty.", (0.3, 2), from_the_end=True)
-DIFF = Tab("Diff", lambda ctx, i: Reader(ctx.ws, i, with_fresh=False), _diff_page,
+DIFF = Tab("Diff", lambda ctx, i: Reader(ctx.ws, i, partial(current, ctx), with_fresh=False),
+           _diff_page,
            "No changes yet.", (2, 20))
 LOG = Tab("Log", lambda ctx, i: partial(lookup.events, ctx.ws, i, _EVENTS, quiet=False), _log_page,
           "Nothing has happened yet.", (5, 60), from_the_end=True)

@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
 
+from mux.commands import panes
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.tui.render import rows, terminal
@@ -56,7 +57,8 @@ class Grid(Picker):
         return super().render_lines(crop)
 
     def _read(self, decoder: Decoder) -> dict[int, list[Text]]:
-        return decoder.tiles(run for item in self._visible if (run := item.card.run))
+        runs = (run for item in self._visible if (run := item.card.run))
+        return decoder.tiles(runs, partial(panes.screen, self._ctx))
 
     def _receive(self, screens: dict[int, list[Text]] | MuxError) -> None:
         if not isinstance(screens, MuxError):  # A pane just closed; the next poll will succeed.

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from textual import events
 from textual.app import ComposeResult
@@ -12,6 +13,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from mux.commands.context import Context
+from mux.commands.diff import current
 from mux.errors import MuxError
 from mux.model import Finding
 from mux.tui.render import merge_summary, sidebar
@@ -102,7 +104,7 @@ class ReviewView(Horizontal):
         if (before and before.id) != (item and item.id):
             self.feed.stop()
             self._reset()
-            self._reader = Reader(self._ctx.ws, item.id if item else 0)
+            self._reader = Reader(self._ctx.ws, item.id if item else 0, partial(current, self._ctx))
             self._lay_out()
         if item and not self.feed.is_on:
             self.feed.start(self._reader.for_review, self._receive, _PAUSES)

@@ -1,22 +1,22 @@
 """Taking a task over, and letting go of it, at awkward moments."""
 
 import os
-from contextvars import copy_context
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 import pytest
 
-from mux.cluster import rescue, rpc_server, takeover, worker_mode
-from mux.commands import workers
+from mux.cluster import rescue, takeover, worker_mode
+from mux.commands import moves, workers
 from mux.errors import Busy
-from mux.merge import base_sync, card_moves, discards, preflight, queue, recovery
+from mux.merge import base_sync, discards, preflight, queue, recovery
 from mux.model import USER, Action, Spec, State
 from mux.model.operations import NewWorktree, Rewind
 from mux.ops.task_locks import locked_task
 from mux.runs import start, start_journal
-from mux.tasks import cards
+from mux.supervisor import remote_calls
+from mux.tasks import cards, transitions
 from mux.worktrees import shared_snapshots, snapshot
 from tests.e2e.cluster.crew import enqueue, files, finished, merge, write
 from tests.support import faults
@@ -182,9 +182,9 @@ def test_work_that_lacks_its_last_changes_is_not_merged_unawares(fleet, crew):
         "options": vars(preflight.Options()),
         "gates": [],
     }
-    asked = new.board.errands.post(new.board.machine, task, "mux.merge.submit._request", given)
-    copy_context().run(rpc_server.serve, new, new.board.errands.get(asked))
-    assert "never pushed" in new.board.errands.get(asked).answer["message"]
+    asked = new.board.remote_calls.post(new.board.machine, task, "merge.request", given)
+    remote_calls.serve(new, new.board.remote_calls.get(asked))
+    assert "never pushed" in new.board.remote_calls.get(asked).answer.failure.message
     assert "never pushed" in new.board.card(task).attention
     assert new.board.landings.queued() == []
     merge(new, task)
@@ -202,7 +202,7 @@ def test_a_task_whose_base_has_left_the_remote_is_taken_over(fleet, crew):
 
 def test_a_card_that_was_put_back_on_a_lost_machine_goes_to_a_worker(fleet, crew):
     old, new = crew.join("old", "new", config='agent = "custom"')
-    card_moves.move(old, USER, task := finished(old, "work"), State.TODO)
+    moves.move(context(old), task := finished(old, "work"), State.TODO)
     old.board.tasks.update(task, agent="custom")
     crew.lose(old)
     become_worker(fleet, new)
@@ -226,6 +226,7 @@ def test_a_lost_machines_discard_of_a_card_that_never_started_is_finished(crew):
 def test_a_rescue_spares_the_start_that_the_machine_has_made_since(crew):
     old, new = crew.join("old", "new")
     (task,) = cards.add(old, old.config(), USER, [cards.Draft(Spec(title="Card", agent="shell"))])
+    assert transitions.claim(old.board, task.id, start.holder(old), USER)
     operation = start_journal.begin(old, USER, task, "shell")
     operation.made = NewWorktree(f"mux/{task.id}-card", str(old.area / f"{task.id}-card"), "")
     old.board.operations.save(operation)

@@ -3,11 +3,13 @@
 import os
 
 from mux.admin import purge
+from mux.commands import race
 from mux.merge import try_out
 from mux.model import USER
 from mux.views import comparison
 from mux.worktrees import changes, shared_snapshots
 from tests.e2e.cluster.crew import finished, merge, write
+from tests.support.commands import context
 from tests.support.steps import write as writes
 
 
@@ -16,7 +18,7 @@ def test_tasks_of_a_machine_that_does_not_answer_are_compared(crew):
     tasks = [finished(old, "pushed"), finished(old, "unpushed", pushed=False)]
     write(old, tasks[0], "later")
     crew.lose(old)
-    comparison.measure(new, tasks)
+    race.measure(context(new), tasks)
     assert [entrant.files for entrant in comparison.compare(new, tasks)] == [["pushed"], []]
 
 

@@ -1,14 +1,15 @@
 """Pull requests through the core, with the real `gh` and a mock of GitHub."""
 
-import os
-
 import pytest
 
+from mux.commands.merge import Merge
+from mux.commands.merge import merge as merge_command
+from mux.commands.sync import sync as sync_command
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError
 from mux.git import remotes
 from mux.git.github import repository_at
-from mux.merge import feedback, preflight, queue, submit
-from mux.model import USER
+from mux.merge import queue
+from tests.support.commands import context
 from tests.support.remote_desk import desk
 
 __all__ = ["desk"]
@@ -17,7 +18,7 @@ LINES = "".join(f"line {number}\n" for number in range(20))
 
 
 def sync(desk, task):
-    return feedback.send_back(desk.ws, desk.ws.config(), USER, task, os.environ)
+    return sync_command.run(context(desk.ws), task)
 
 
 def test_a_draft_holds_the_tasks_work_and_nothing_else(desk, box, hub):
@@ -33,7 +34,9 @@ def test_a_draft_holds_the_tasks_work_and_nothing_else(desk, box, hub):
     mine, theirs = desk.picture(box.repo), desk.picture(desk.folder(task))
     branches, settings = desk.ws.git.refs("refs/heads"), box.git("config", "--list")
 
-    ((_, rehearsal),) = submit.dry_run(desk.ws, [task], preflight.Options(publish=True))
+    ((_, rehearsal),) = merge_command(
+        context(desk.ws), [Merge(task_id=task, publish=True)], dry_run=True
+    ).items()
     assert rehearsal.split()[-4:] == ["new", "a.py", "untracked", "notes.txt"]
     assert hub.branches() == ["main"]
     result = desk.publish(task).result

@@ -35,3 +35,12 @@ def test_a_command_loads_its_own_file_and_the_help_loads_no_feature(box):
     own = [name for name in loaded("ls") if name.startswith("mux.cli.subcommands.")]
     assert own == ["mux.cli.subcommands.ls"]
     assert not {"mux.merge", "mux.runs", "pydantic", "git"} & {*loaded("--help")}
+
+
+def test_a_board_of_one_machine_loads_nothing_of_the_cluster(box):
+    task = box.new("-a", "shell", "--title", "Work")
+    box.write("a.txt", cwd=box.worktree(task))
+    for words in (["peek", task], ["diff", task], ["stop", task], ["merge", task], ["undo"]):
+        loaded = box.run(sys.executable, "-c", LOADED, *map(str, words)).stderr.split()
+        assert "mux.commands.base" in loaded
+        assert not [name for name in loaded if name.startswith("mux.cluster")], words

@@ -1,12 +1,15 @@
 """Use cases that the front ends once decided differently."""
 
+from functools import partial
+
 import pytest
 
 from mux.commands import cards, diff, merge, messages, notes, panes, resume, wait
+from mux.commands.comments import drop_file
+from mux.commands.diff import current
 from mux.commands.merge import Merge
 from mux.errors import BadInput, NotAllowed, TimedOut
 from mux.model import Actor, Delivery, Spec, State, Status
-from mux.review import drop
 from mux.tasks import results
 from mux.views import diff_reader, merge_preview
 from mux.views.overview import Item
@@ -44,8 +47,8 @@ def test_resuming_a_done_task_reopens_it_and_the_guard_says_so(box, ws):
 
 def test_a_dropped_file_is_listed_and_undone_by_its_number(box, ws, mux):
     task = worked_on(ws, box, "One", {"a": "1\n"})
-    (file,) = diff_reader.Reader(ws, task)().files
-    number = drop.drop(ws, context(ws).actor, task, file).id
+    (file,) = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
+    number = drop_file(context(ws), task, file).id
     assert [(o["id"], o["action"]) for o in mux("undo", "--list", "--json").json] == [
         (number, "drop")
     ]

@@ -7,7 +7,8 @@ import pytest
 from mux.agents import mcp_access
 from mux.commands import notes
 from mux.commands.clients import Caller
-from mux.model import USER, Actor, Delivery, State, Status
+from mux.commands.send import post
+from mux.model import Actor, Delivery, State, Status
 from mux.runs import interact
 from tests.support.commands import context
 from tests.support.mcp_client import in_process, parsed
@@ -127,7 +128,7 @@ def test_the_user_is_asked_and_told_through_the_inbox(kin, client):
     task, outbox = kin.parent(), kin.ws.board.outbox
     asking = client(task).begin("ask_user", text="Tabs or spaces?")
     until(lambda: kin.ws.board.card(task).attention == "asks: Tabs or spaces?")
-    interact.post(kin.ws, kin.ws.config(), USER, task, "Tabs", {})
+    post(context(kin.ws), task, "Tabs")
     assert asking.result().content[0].text == "Tabs"
     sent = client(task).call("send", to="User", text="Half done")
     assert outbox.get(sent["message"]).state is Delivery.UNREAD

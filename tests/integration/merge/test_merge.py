@@ -5,9 +5,11 @@ import threading
 
 import pytest
 
+from mux.commands import moves
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError, NotAllowed, Untrusted
-from mux.merge import card_moves, preflight, queue, submit
-from mux.model import USER, Actor, State, Strategy
+from mux.merge import preflight, queue, submit
+from mux.model import Actor, State, Strategy
+from tests.support.commands import context
 from tests.support.desk import Desk
 from tests.support.sandbox import is_alive
 
@@ -77,7 +79,7 @@ def test_commits_that_the_worktree_has_moved_away_from_are_not_taken_for_nothing
     desk.git(task, "checkout", "--quiet", "--detach", "main")
     assert "moved away from" in refused(desk, task, MuxError).message
     with pytest.raises(MuxError, match="moved away from"):
-        card_moves.move(desk.ws, USER, task, State.DONE)
+        moves.move(context(desk.ws), task, State.DONE)
 
 
 def test_the_check_sees_the_merged_tree_after_the_setup_and_its_other_edits_do_not_land(box, desk):

@@ -5,9 +5,11 @@ import time
 
 import pytest
 
+from mux.commands import moves
 from mux.errors import CheckFailed, Conflict, MuxError
-from mux.merge import card_moves, discards, undo_ops
+from mux.merge import discards, undo_ops
 from mux.model import USER, Spec, State
+from tests.support.commands import context
 
 
 def busy_task(box, desk):
@@ -207,7 +209,7 @@ def test_a_card_moved_out_of_discarded_does_not_block_earlier_undos(desk):
     desk.discard(task)
     card = desk.ws.board.tasks.add(Spec(title="Later"), State.TODO, USER).id
     desk.discard(card)
-    card_moves.move(desk.ws, USER, card, State.TODO)
+    moves.move(context(desk.ws), card, State.TODO)
     assert desk.undo().task_id == task
     assert desk.get(card).state is State.TODO
 

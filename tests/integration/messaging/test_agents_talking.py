@@ -1,6 +1,5 @@
 """Agents in real panes talk to each other, under a real supervisor."""
 
-import os
 import random
 import shlex
 import sys
@@ -8,8 +7,9 @@ from collections import Counter
 
 import pytest
 
+from mux.commands import send
 from mux.model import STARTED, Delivery
-from mux.runs import interact
+from tests.support.commands import context
 from tests.support.live import kill, reach, script_agent
 from tests.support.talk import actor
 from tests.support.waiting import until
@@ -82,10 +82,10 @@ def test_no_message_is_lost_doubled_or_out_of_order_when_the_supervisor_is_kille
     for task in tasks:
         reach(box, task, status="idle")
 
-    sent, config = {task: [] for task in tasks}, ws.config()
+    sent = {task: [] for task in tasks}
     for number in range(messages):
         source, target = dice.sample(tasks, 2)
-        message = interact.post(ws, config, actor(source), target, f"Note {number}.", os.environ)
+        message = send.post(context(ws, actor(source)), target, f"Note {number}.")
         sent[target].append(message)
 
     def pending():

@@ -7,6 +7,8 @@ import pytest
 
 from mux.admin import doctor
 from mux.agents.headless import CancelToken
+from mux.commands.merge import Merge
+from mux.commands.merge import merge as merge_command
 from mux.commands.review import dismiss
 from mux.errors import BadInput, MuxError, NotAllowed, NotApproved
 from mux.merge import preflight, submit
@@ -68,7 +70,10 @@ def test_an_approval_is_for_this_very_change_and_these_criteria(box, desk):
     desk.edit(task, {"a.txt": "two\n"})
     refused(desk, task, "has changed since its review")
     desk.edit(task, WORK)
-    assert "would land" in dict(submit.dry_run(desk.ws, [task], preflight.Options()))[task]
+    assert (
+        "would land"
+        in dict(merge_command(context(desk.ws), [Merge(task_id=task)], dry_run=True).items())[task]
+    )
 
     cards.edit(desk.ws, desk.ws.config(), USER, task, {"accept": ["It counts"]})
     refused(desk, task, "has changed since its review")

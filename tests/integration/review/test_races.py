@@ -1,13 +1,13 @@
 """Races: one prompt in several worktrees, compared, and one of them picked."""
 
-import os
 import re
 
 import pytest
 
+from mux.commands.race import pick
 from mux.errors import MuxError
-from mux.merge import race_pick
 from mux.model import Actor, State, Usage
+from tests.support.commands import context
 from tests.support.crew import CHECK
 from tests.support.jury import Jury, approve, finding, unless
 from tests.support.waiting import until
@@ -90,7 +90,7 @@ def test_one_undo_takes_a_pick_back_with_all_work(desk, mux, race):
 
 def test_no_other_can_be_picked_once_one_is_merged_and_no_agent_picks(desk, mux, race):
     with pytest.raises(MuxError, match="pick the winner"):
-        race_pick.pick(desk.ws, Actor("task 1", 1), 1, os.environ)
+        pick(context(desk.ws, Actor("task 1", 1)), 1)
     desk.merge(1)
     assert "task 1 of this race has been merged" in mux("pick", 3, code=1).refusal()
     mux("pick", 1)

@@ -1,12 +1,14 @@
 """Reading a task's files, marking and commenting on them, and dropping one."""
 
 import os
+from functools import partial
 
 import pytest
 
-from mux.commands.comments import send_comments
-from mux.commands.diff import mark_file
+from mux.commands.comments import drop_file, send_comments
+from mux.commands.diff import current, mark_file, mark_seen
 from mux.commands.merge import Merge, merge
+from mux.commands.undo import undo
 from mux.errors import MuxError, NotAllowed
 from mux.model import USER, Actor, Status
 from mux.model.diffs import message_of
@@ -14,7 +16,6 @@ from mux.review import comments, drop
 from mux.review.patch import files_between
 from mux.views import diff_reader
 from mux.worktrees import snapshot
-from mux.worktrees.changes import mark_seen
 from tests.support.commands import context
 from tests.support.rows import worked_on
 
@@ -22,7 +23,10 @@ ODD = 'sp ace "q" b/\tdiff --git\n' + os.fsdecode(b"\xff")
 
 
 def by_path(ws, task):
-    return {file.path: file for file in diff_reader.Reader(ws, task)().files}
+    return {
+        file.path: file
+        for file in diff_reader.Reader(ws, task, partial(current, context(ws)))().files
+    }
 
 
 def test_each_kind_of_change_is_told_apart(box, ws):
@@ -64,14 +68,17 @@ def test_each_kind_of_change_is_told_apart(box, ws):
 
 def test_a_mark_lapses_with_its_file_and_the_next_look_knows_what_is_new(box, ws):
     task = worked_on(ws, box, "Two", {"a": "1\n", "b": "1\n"})
-    first = diff_reader.Reader(ws, task)()
+    first = diff_reader.Reader(ws, task, partial(current, context(ws)))()
     assert first.fresh is None
-    mark_seen(ws, USER, task, first.changes)
+    mark_seen(context(ws), task, first.changes.new)
     for file in first.files:
         mark_file(context(ws), task, file.digest, seen=True)
 
     box.write("b", "1\n2\n", cwd=ws.area / str(task))
-    second, seen = diff_reader.Reader(ws, task)(), diff_reader.notes_on(ws, task).seen
+    second, seen = (
+        diff_reader.Reader(ws, task, partial(current, context(ws)))(),
+        diff_reader.notes_on(ws, task).seen,
+    )
     assert [file.path for file in second.files if file.digest in seen] == ["a"]
     assert [(file.path, file.added) for file in second.fresh] == [("b", 1)]
     merge(context(ws), [Merge(task_id=task, read=second.changes.new, into="nowhere")])
@@ -82,10 +89,12 @@ def test_a_mark_lapses_with_its_file_and_the_next_look_knows_what_is_new(box, ws
 
 def test_what_came_with_the_base_is_not_new_work(box, ws):
     task = worked_on(ws, box, "One", {"a": "1\n"})
-    mark_seen(ws, USER, task, diff_reader.Reader(ws, task)().changes)
+    mark_seen(
+        context(ws), task, diff_reader.Reader(ws, task, partial(current, context(ws)))().changes.new
+    )
     box.commit({"theirs": "x\n"})
     box.git("merge", "main", cwd=ws.area / str(task))
-    assert diff_reader.Reader(ws, task)().fresh == []
+    assert diff_reader.Reader(ws, task, partial(current, context(ws)))().fresh == []
 
 
 def test_comments_make_one_message_and_outlive_a_failed_send(box, ws):
@@ -117,25 +126,25 @@ def test_any_kind_of_change_is_dropped_and_put_back(box, ws, committed):
     whole = by_path(ws, task)
     assert len(whole) == 5
     for path, file in whole.items():
-        operation = drop.drop(ws, USER, task, file)
+        operation = drop_file(context(ws), task, file)
         assert by_path(ws, task).keys() == whole.keys() - {path}
         assert [comment.text for comment in diff_reader.notes_on(ws, task).comments] == [drop.NOTE]
-        drop.put_back(ws, USER, operation)
+        undo(context(ws), operation.id)
         assert (by_path(ws, task), diff_reader.notes_on(ws, task).comments) == (whole, ())
 
 
 def test_a_drop_never_overwrites_or_disturbs(box, ws):
     task = worked_on(ws, box, "One", {"a": "first\n"})
     file, path = by_path(ws, task)["a"], ws.area / str(task) / "a"
-    operation = drop.drop(ws, USER, task, file)
+    operation = drop_file(context(ws), task, file)
     path.write_text("second\n")
     with pytest.raises(MuxError, match="has changed since it was dropped"):
-        drop.put_back(ws, USER, operation)
+        undo(context(ws), operation.id)
     assert box.git("show", f"refs/mux/operations/{operation.id}/work@{{1}}:a") == "first"
 
     ws.board.runs.update(ws.board.tasks.get(task).run_id, ended_at=None, status=Status.WORKING)
     with pytest.raises(MuxError, match="not at rest"):
-        drop.drop(ws, USER, task, file)
+        drop_file(context(ws), task, file)
     assert path.read_text() == "second\n"
 
 
@@ -146,7 +155,7 @@ def test_dropping_a_file_that_replaced_a_folder_brings_the_folder_back(box, desk
     desk.edit(task, {"a": "new\n"})
     taken = snapshot.measure(ws, task)
     (file,) = (f for f in files_between(ws.git, taken.fork, taken.commit) if f.path == "a")
-    operation = drop.drop(ws, USER, task, file)
+    operation = drop_file(context(ws), task, file)
     assert desk.changed(task) == []
-    drop.put_back(ws, USER, operation)
+    undo(context(ws), operation.id)
     assert desk.changed(task) == ["a", "a/b"]

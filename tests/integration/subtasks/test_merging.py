@@ -6,11 +6,13 @@ import time
 import pytest
 
 from mux.agents import environment
-from mux.commands.merge import in_review
+from mux.commands import moves
+from mux.commands.merge import Merge, in_review
+from mux.commands.merge import merge as merge_command
 from mux.errors import BadInput, Blocked, Busy, Conflict, MuxError
-from mux.merge import card_moves, preflight, radar, submit
+from mux.merge import radar
 from mux.messaging import routing
-from mux.model import USER, Source, State, Status
+from mux.model import Source, State, Status
 from mux.scheduler import task_views
 from mux.subtasks import collect
 from tests.support.commands import context
@@ -165,7 +167,7 @@ def test_nested_work_goes_up_a_level_at_a_time(kin):
         with pytest.raises(MuxError, match="1 open subtask"):
             kin.merge(task)
         with pytest.raises(MuxError, match="1 open subtask"):
-            card_moves.finish(kin.ws, kin.actor(task), task, None)
+            moves.finish(context(kin.ws, kin.actor(task)), task, None)
     kin.rest(low)
     kin.collect()
     assert (kin.texts(top), len(kin.mail(middle))) == ({"top": "t\n"}, 1)
@@ -195,7 +197,7 @@ def test_a_screen_alone_is_no_evidence_but_its_agents_word_is(kin):
     kin.collect()
     assert "only its screen" in kin.get(child).attention
     kin.set_status(child, Status.WORKING)
-    card_moves.finish(kin.ws, kin.actor(child), child, None, "Added the file.")
+    moves.finish(context(kin.ws, kin.actor(child)), child, None, "Added the file.")
     assert not (
         task_views.due(kin.ws) or kin.ws.board.tasks.to_report()
     )  # It is in the middle of its turn.
@@ -232,7 +234,7 @@ def test_a_subtask_never_reaches_a_branch(kin, options):
     assert in_review(context(kin.ws)) == []
     with pytest.raises(BadInput, match="is a subtask"):
         kin.merge(child, **options)
-    ((_, said),) = submit.dry_run(kin.ws, [child], preflight.Options())
+    ((_, said),) = merge_command(context(kin.ws), [Merge(task_id=child)], dry_run=True).items()
     assert said == f"would go into task {parent}: 1 file, +1 -0"
 
 
@@ -276,7 +278,7 @@ def test_discard_and_undo_take_the_open_subtasks_along(kin):
     with pytest.raises(MuxError, match="with its parent"):
         kin.undo(kin.ws.board.operations.undoable(middle)[0].id)
     with pytest.raises(MuxError, match="has no worktree"):
-        card_moves.move(kin.ws, USER, unstarted, State.TODO)
+        moves.move(context(kin.ws), unstarted, State.TODO)
     kin.undo()
     assert [kin.picture(kin.folder(task)) for task in (top, middle, low)] == pictures
     assert kin.states(low, unstarted, dropped) == [State.DOING, State.TODO, State.DISCARDED]

@@ -5,11 +5,11 @@ import os
 import pytest
 
 from mux.agents import briefs, catalog, roles
+from mux.commands import moves
 from mux.commands.merge import in_review
 from mux.commands.messages import mark_result_read
 from mux.commands.start import new, start_team
 from mux.errors import BadInput, Busy, MuxError, NotAllowed, OverBudget
-from mux.merge import card_moves
 from mux.model import USER, RunOrder, Spec, State, Status
 from mux.runs import budgets
 from mux.scheduler import dispatch, task_views
@@ -255,7 +255,7 @@ def test_the_lead_reaches_members_by_name(kin):
     with pytest.raises(BadInput, match="not a task id or a name") as refusal:
         teams.resolve(ws, config, kin.actor(lead), "nobody")
     assert refusal.value.hint == "The names are lead, tester, Critic."
-    card_moves.move(ws, USER, tester.id, State.DISCARDED)
+    moves.move(context(ws), tester.id, State.DISCARDED)
     assert teams.assign_if_free(ws, config, kin.actor(lead), "tester", "Again").id > critic.id
     kin.parent(team="Web")
     with pytest.raises(BadInput, match="in the teams of tasks"):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mux.commands import resume, send
 from mux.db.sqlite import Sqlite
 from mux.errors import StartFailed
 from mux.merge import automerge, queue, recovery
@@ -21,13 +22,14 @@ from mux.model import (
     State,
     Status,
 )
-from mux.runs import handover, interact, start, start_journal
+from mux.runs import start, start_journal
 from mux.runs import stop as stopping
 from mux.scheduler import dispatch, task_views
 from mux.subtasks import collect
 from mux.views import inbox
 from mux.watchdog import relaunch
 from mux.workspace import Workspace
+from tests.support.commands import context
 from tests.support.desk import Desk
 from tests.support.rows import put
 
@@ -132,15 +134,15 @@ def test_a_question_stays_open_until_the_last_restart_has_failed(core):
 
 def test_a_message_waits_for_the_restart_of_an_agent_that_crashed_just_then(core, mocker):
     ws, task = core.ws, core.new()
-    after(mocker, interact, "post", lambda: crash(core, task))
-    message = interact.send(ws, ws.config(), USER, task, "Hello", os.environ)
+    after(mocker, send, "post", lambda: crash(core, task))
+    message = send.send(context(ws), task, "Hello")
     assert (message.state, "brought back" in message.note) == (Delivery.QUEUED, True)
 
 
 def test_a_hand_over_never_looks_like_an_exit(core, mocker):
     ws, task = core.ws, core.new()
     seen = after_each_write(mocker, lambda: core.card(task).run)
-    handover.hand_over(ws, ws.config(), USER, task, os.environ, None)
+    resume.hand_over(context(ws), task, None)
     assert (len({run.id for run in seen}), all(run.live for run in seen)) == (2, True)
 
 
@@ -176,8 +178,8 @@ def test_the_stop_of_an_idle_agent_strands_no_message(core, mocker, first):
     def stop():
         stopping.stop_unless_messages_pending(ws, run, "idle")
 
-    after(mocker, interact, "post" if first == "message" else "_require_running", stop)
-    interact.post(ws, ws.config(), USER, task, "Hello", os.environ)
+    after(mocker, send, "post" if first == "message" else "_require_running", stop)
+    send.post(context(ws), task, "Hello")
     card = core.card(task)
     assert (card.run.live, card.queued, card.run.id == run.id) == (True, 1, first == "message")
 
@@ -189,7 +191,7 @@ def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker,
     ws, (task,) = core.ws, refused(core, "one")
 
     def steer():
-        interact.post(ws, ws.config(), USER, task, "Try it this way", os.environ)
+        send.post(context(ws), task, "Try it this way")
 
     after(mocker, *step, steer)
     automerge.advance(ws, ws.config().review)

@@ -9,7 +9,6 @@ import pytest
 
 from mux.commands import moves
 from mux.errors import BadInput, Busy
-from mux.merge import card_moves
 from mux.model import USER, Actor, Spec, State
 from mux.tasks import cards, claims, transitions
 from tests.support.commands import context
@@ -78,17 +77,17 @@ def test_a_card_waits_for_all_that_it_comes_after(ws, add):
     first, second = add(), add()
     last = add(after=[first, second], priority=9)
     assert [claim(ws, "a"), claim(ws, "a")] == [first, second]
-    card_moves.finish(ws, USER, first, "a")
+    moves.finish(context(ws), first, "a")
     with pytest.raises(Busy, match=f"comes after task {second}, not done yet"):
         claim(ws, "a", last)
-    card_moves.finish(ws, USER, second, "a")
+    moves.finish(context(ws), second, "a")
     assert claim(ws, "a") == last
 
 
 def test_a_card_after_a_discarded_one_is_blocked_and_says_why(ws, add):
     first = add()
     second = add(after=[first])
-    card_moves.move(ws, USER, first, State.DISCARDED)
+    moves.move(context(ws), first, State.DISCARDED)
     assert ws.board.card(second).attention == f"comes after task {first}, which was discarded"
     with pytest.raises(Busy, match="nothing to claim"):
         claim(ws, "a")
@@ -119,7 +118,7 @@ def test_claiming_ones_own_card_again_renews_the_lease(ws, add, clock):
         assert claim(ws, "a", task) == task
         with pytest.raises(Busy):
             claim(ws, "b")
-    assert card_moves.finish(ws, USER, task, "a") is State.DONE
+    assert moves.finish(context(ws), task, "a") is State.DONE
 
 
 def test_claiming_with_no_id_takes_a_new_card_and_renews_nothing(ws, add):
@@ -139,7 +138,7 @@ def test_after_a_lapse_the_old_holder_can_do_nothing(ws, add, clock, act, name, 
     if then != "nobody":
         assert claim(ws, "b") == task
     if then == "a worker that finished":
-        card_moves.finish(ws, USER, task, "b")
+        moves.finish(context(ws), task, "b")
     with pytest.raises(Busy):
         act(context(ws), task, name)
     now = ws.board.tasks.get(task)
@@ -158,16 +157,16 @@ def test_after_a_lapse_the_old_holder_cannot_end_a_run_of_mux(box, ws, add):
         box.mux(verb, task, code=3)
         box.mux(verb, task, "--as", "a", code=3)
     assert ws.board.card(task).run.live
-    assert card_moves.finish(ws, Actor("its agent", task), task, None) is State.REVIEW
+    assert moves.finish(context(ws, Actor("its agent", task)), task, None) is State.REVIEW
 
 
 def test_the_user_can_take_a_card_from_its_worker(ws, add):
     task = claim(ws, "a", add())
-    card_moves.move(ws, USER, task, State.TODO)
+    moves.move(context(ws), task, State.TODO)
     for name in ("a", None):
         with pytest.raises(Busy):
-            card_moves.finish(ws, USER, task, name)
-    card_moves.move(ws, USER, task, State.DONE)
+            moves.finish(context(ws), task, name)
+    moves.move(context(ws), task, State.DONE)
     assert ws.board.tasks.get(task).state is State.DONE
 
 
@@ -175,7 +174,7 @@ def test_a_released_card_can_be_claimed_and_finished_by_another(ws, add):
     task = claim(ws, "a", add())
     moves.release(context(ws), task, None)
     assert claim(ws, "b") == task
-    assert card_moves.finish(ws, USER, task, None) is State.DONE
+    assert moves.finish(context(ws), task, None) is State.DONE
 
 
 @pytest.mark.parametrize("state", [State.REVIEW, State.DONE, State.DISCARDED, State.BACKLOG])

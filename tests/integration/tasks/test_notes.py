@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mux.agents import briefs, handoffs
+from mux.commands import moves
 from mux.commands.notes import remove
 from mux.commands.notes import write as write_note
 from mux.config.schema import Config
 from mux.errors import BadInput, NotAllowed
-from mux.merge import card_moves
 from mux.model import USER, Actor, State
 from tests.support import live
 from tests.support.commands import context
@@ -36,7 +36,7 @@ def handoff(kin, task):
 def finished(kin, summary, after=(), **lists):
     task = kin.add(after=after, prompt="A step").id
     put(kin.ws.board, task, State.DONE)
-    card_moves.finish(kin.ws, USER, task, None, summary, **lists)
+    moves.finish(context(kin.ws), task, None, summary, **lists)
     return task
 
 
@@ -181,7 +181,9 @@ def test_a_subtask_is_told_of_the_one_before_it_and_not_of_its_parent(kin):
 
 def test_words_of_a_later_turn_are_added_to_a_summary(kin):
     task = kin.parent({"a.txt": "a"})
-    card_moves.finish(kin.ws, kin.actor(task), task, None, "REST", open_issues=["No\n limits", " "])
+    moves.finish(
+        context(kin.ws, kin.actor(task)), task, None, "REST", open_issues=["No\n limits", " "]
+    )
     kin.rest(task, "Added limits too.")
     left = handoff(kin, task)
     assert (left.why, left.open_issues) == ("REST\n\nAdded limits too.", ["No limits"])

@@ -1,22 +1,22 @@
 """mux's tmux server is its own: nothing of the user's affects it, or is affected by it."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from mux.commands.send import post
 from mux.errors import TmuxFailed
-from mux.model import USER
 from mux.runs import interact
 from tests.integration.runs.test_starting import AWKWARD
+from tests.support.commands import context
 from tests.support.sandbox import TOOLS, is_alive
 from tests.support.terminal import Pane
 from tests.support.waiting import until
 
 
 def send(core, task, text):
-    return interact.send(core.ws, core.ws.config(), USER, task, text, os.environ)
+    return interact.await_delivery(core.ws, post(context(core.ws), task, text))
 
 
 def use_every_verb(box, core, **spec):

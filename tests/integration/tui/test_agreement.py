@@ -1,7 +1,10 @@
 """The board does what the command line does, where the two once differed."""
 
+from functools import partial
+
+from mux.commands.comments import drop_file
+from mux.commands.diff import current
 from mux.model import State
-from mux.review import drop
 from mux.views import diff_reader, lookup
 from tests.support.commands import context
 from tests.support.rows import worked_on
@@ -33,8 +36,8 @@ def test_the_resume_action_reopens_a_done_task(box, tui):
 
 def test_a_file_that_was_dropped_elsewhere_is_put_back(box, ws, tui):
     task = worked_on(ws, box, "One", {"a": "1\n"})
-    (file,) = diff_reader.Reader(ws, task)().files
-    drop.drop(ws, context(ws).actor, task, file)
+    (file,) = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
+    drop_file(context(ws), task, file)
     ui = tui()
     ui.press("u")
     ui.wait_for("a is back in the work.")

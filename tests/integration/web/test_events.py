@@ -4,16 +4,19 @@ import gc
 import socket
 import threading
 import tracemalloc
+from functools import partial
 from itertools import takewhile
 
 import pytest
 
+from mux.commands import panes
 from mux.model import USER
 from mux.runs import stop
 from mux.tmux.panes import Panes
 from mux.views.terminals import Terminals
 from mux.web import feed, frames
 from tests.support import rows
+from tests.support.commands import context
 from tests.support.live import script_agent
 from tests.support.waiting import until
 from tests.support.web_client import Served
@@ -114,7 +117,11 @@ def test_the_last_screen_of_a_stopped_agent_stays(site, printing):
 
 def test_a_terminal_is_never_blank_while_its_agent_is_being_stopped(ws, printing, monkeypatch):
     """The run is still live on the board while its pane is dead, and then gone."""
-    read, close, shown = Terminals(ws, frames.terminal), Panes.close, []
+    read, close, shown = (
+        Terminals(ws, partial(panes.screen, context(ws)), frames.terminal),
+        Panes.close,
+        [],
+    )
     read.wanted = frozenset({1})
     until(lambda: b'"red"' in read()[1])
 

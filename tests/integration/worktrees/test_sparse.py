@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from mux.model import USER
-from mux.review import drop
+from mux.commands.comments import drop_file
 from mux.review.patch import files_between
 from mux.worktrees import snapshot
+from tests.support.commands import context
 
 START = dict.fromkeys(("near/a", "far/edited", "far/deleted", "far/theirs"), "0\n")
 WORK = {"far/edited": "1\n", "new/file": "1\n"}
@@ -60,7 +60,7 @@ def test_a_conflict_there_is_on_disk_to_be_resolved(box, desk, task):
 def test_dropping_another_file_keeps_it(desk, task):
     desk.edit(task, {"near/a": "1\n"})
     taken = snapshot.measure(desk.ws, task)
-    drop.drop(desk.ws, USER, task, files_between(desk.ws.git, taken.fork, taken.commit)[2])
+    drop_file(context(desk.ws), task, files_between(desk.ws.git, taken.fork, taken.commit)[2])
     assert desk.changed(task) == ["far/deleted", *WORK]
 
 
