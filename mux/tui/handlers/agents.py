@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from mux.commands import panes, run
+from mux.commands import panes
 from mux.commands import resume as resuming
 from mux.commands import start as starting
 from mux.commands.context import Context
@@ -49,6 +49,8 @@ def compact(board: BoardScreen, now: UiState) -> None:
 
 def autostart(board: BoardScreen, now: UiState) -> None:
     def switch(answer: str, ctx: Context) -> str:
+        from mux.commands import run  # Loads the planner, which the first frame does without.
+
         if answer.lower() in ("", "0", "off"):
             run.autostart(ctx, 0)
             return "Autostart is off. The running agents go on."
