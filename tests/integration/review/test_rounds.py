@@ -109,20 +109,20 @@ def test_findings_start_no_round_while_the_gate_passes(desk, loop):
 
 
 def test_a_landing_that_fails_while_the_board_is_read_still_goes_back(desk, loop, monkeypatch):
-    play, drain, read = loop(ann=approve()), queue.drain, desk.ws.board.cards
+    play, drain, read = loop(ann=approve()), queue.drain, desk.ws.board.cards_of
     play.jury.configure(top='check = "! test -e a.txt"')
     monkeypatch.setattr(queue, "drain", lambda ws: None)
     play.turn("draft\n")
     (row,) = play.board.landings.queued()
 
-    def read_and_be_overtaken(*states, **options):
-        monkeypatch.setattr(play.board, "cards", read)
-        cards = read(*states, **options)
+    def read_and_be_overtaken(ids):
+        monkeypatch.setattr(play.board, "cards_of", read)
+        cards = read(ids)
         with ThreadPoolExecutor() as other:
             other.submit(drain, desk.ws).result()
         return cards
 
-    monkeypatch.setattr(play.board, "cards", read_and_be_overtaken)
+    monkeypatch.setattr(play.board, "cards_of", read_and_be_overtaken)
     automerge.advance(desk.ws, desk.ws.config().review)
     last = play.board.landings.last_for(play.task)
     assert (last.id, last.fault, last.rounds) == (row.id, "check", 0)
