@@ -36,7 +36,7 @@ _NO_MOUNTS = 77
 
 
 def strides(quick):
-    """For `parametrize`: every so many steps in `make test`, and all in `make test-full`.
+    """For `parametrize`: every so many steps in `make test-e2e`, all in `make test-full`.
 
     Such a test does the whole operation once for each step, so the usual time limit is too short.
     """

@@ -25,7 +25,7 @@ class RealCli:
         self.tools = PROJECT / ".tools" / self.name
         executable = self.tools / "node_modules/.bin" / self.name
         if not executable.exists():
-            pytest.skip(f"{self.name} is not in .tools: install npm, then run `make test`")
+            pytest.skip(f"{self.name} is not in .tools: install npm, then run `make test-e2e`")
         self._box = box
         self._url = f"{model.url}/{self.name}"
         (box.bin / self.name).symlink_to(executable)
