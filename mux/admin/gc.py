@@ -11,13 +11,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from mux.errors import Busy
 from mux.locks import Lock
 from mux.merge import scratch, undo_ops
-from mux.model import CLOSED, Actor, Operation, OperationState, Task
+from mux.model import CLOSED, Operation, OperationState, Task
 from mux.model.operations import Start
 from mux.ops.task_locks import locked_task
-from mux.tasks import actors
 from mux.workspace import Workspace
 from mux.worktrees import folders, lifecycle, operation_refs, readonly_checkout, snapshot, trash
 
@@ -48,20 +46,6 @@ def survey(ws: Workspace, age: float) -> list[Item]:
         old = partial(log.unlink, missing_ok=True) if log.stat().st_mtime < moment else None
         items.append(Item("log", str(log), size_of([log]), old))
     return [*items, *_unaccounted(ws, tasks, operations, {*live})]
-
-
-def sweep(ws: Workspace, actor: Actor, items: Iterable[Item]) -> list[Item]:
-    """Remove the removable items and return them. Any that is in use is skipped."""
-    actors.require_user(actor, "empty the trash")
-    removed = []
-    for item in items:
-        if item.remove:
-            with suppress(Busy):
-                item.remove()
-                removed.append(item)
-    with ws.lock(Lock.REPOSITORY):
-        folders.remove_if_empty(ws.area)
-    return removed
 
 
 def size_of(paths: Iterable[Path]) -> int:

@@ -25,7 +25,6 @@ from mux.model import (
 )
 from mux.model.commit_messages import candidate_messages
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
-from mux.tasks import actors
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -39,8 +38,6 @@ from mux.worktrees import (
     trash,
 )
 from mux.worktrees.snapshot import Snapshot
-
-VERB = "purge mux"
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,8 @@ class Purged:
     warnings: list[str]
 
 
-def preview(ws: Workspace, actor: Actor) -> PurgePreview:
+def preview(ws: Workspace) -> PurgePreview:
     """Preview a purge. Raises if some work could not be kept on a branch."""
-    actors.require_user(actor, VERB)
     tasks, unmerged = _with_worktree(ws), list[Task]()
     for task_id in tasks:
         with locked_task(ws, task_id) as task:
@@ -76,7 +72,6 @@ def preview(ws: Workspace, actor: Actor) -> PurgePreview:
 
 
 def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
-    actors.require_user(actor, VERB)
     board, cursor, branches = ws.board, ws.board.events.cursor(), []
     try_out.end(ws, actor)
     queue.cancel(ws, board.landings.queued())

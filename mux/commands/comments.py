@@ -17,7 +17,7 @@ def comment(
     ctx: Context, task_id: int, path: str, line: Line | None, text: str, old: Comment | None = None
 ) -> None:
     """Comment on a line or, with None, on the file. It replaces `old`; an empty text deletes."""
-    comments.put(ctx.ws, ctx.actor, task_id, path, line, text, instead_of=old)
+    comments.put(ctx.ws, task_id, path, line, text, instead_of=old)
 
 
 @command("comment.edit", user_only="comment on work", first=None)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from mux.commands.base import command
 from mux.commands.context import Context
+from mux.commands.discard import discard
 from mux.errors import BadInput, MuxError
-from mux.merge import discards, queue, submit
+from mux.merge import queue, submit
 from mux.model import CLOSED, STARTED, UNSTARTED, Actor, OperationState, State, Task, TaskEvent
 from mux.ops.task_locks import locked_task
 from mux.runs.stop import stop_agent
@@ -22,7 +23,7 @@ def move(ctx: Context, task_id: int, state: State) -> None:
     if task.state is state:
         return
     if state is State.DISCARDED:
-        discards.discard(ws, actor, task_id)
+        discard(ctx, task_id)
         return
     if not (task.state in UNSTARTED and state in UNSTARTED):
         actors.require_user(actor, "move a card to or from that column")

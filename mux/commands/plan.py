@@ -26,7 +26,7 @@ class Draft:
         return Draft(self.goal, replace(self.proposal, outline=outlines.read(text, "your edit")))
 
 
-@command("plan", first=Context.refreshed)
+@command("plan", user_only="make a plan", first=Context.refreshed)
 def draft(
     ctx: Context,
     text: str | None,
@@ -46,7 +46,7 @@ def draft(
     ws, config = ctx.ws, ctx.config
     own = outlines.read(*written) if written else None
     text = propose.as_goal(own) if own and text is None else text
-    goal = propose.goal_of(ws, config, ctx.actor, text or "", base, source)
+    goal = propose.goal_of(ws, config, text or "", base, source)
     if not again and (known := ws.board.plans.standing(goal.digest)):
         ctx.tell(f"this is plan {known.id} already, so nothing was added; `--again` plans anew")
         return plan_reports.of(ws, known.id)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mux.commands import diff, discard, merge
+from mux.commands import diff, discard, merge, review
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import GitFailed, MuxError, RemoteFailed
@@ -28,7 +28,8 @@ def measure(
     ws = ctx.ws
     field = comparison.tasks_to_compare(ws, task_ids)
     if for_review:
-        review_run.require_reviewers(ws, ctx.config, ctx.actor)
+        review.review.prepare(ctx)
+        review_run.require_reviewers(ws, ctx.config)
     _snapshot(ctx, field)
     if check and not ctx.by_agent and ctx.config.check:
         due = comparison.unchecked(comparison.compare(ws, field))

@@ -25,7 +25,7 @@ def review(ctx: Context, task_id: int, *, cache: bool = True) -> Review:
 def request(ctx: Context, task_id: int) -> None:
     """Leave the review to the supervisor, so that it outlives the caller."""
     ws, config, actor = ctx.ws, ctx.config, ctx.actor
-    review_run.require_reviewers(ws, config, actor)
+    review_run.require_reviewers(ws, config)
     with review_run.review_lock(ws, task_id):
         run = review_run.ReviewRun(ws, config, actor, task_id, ctx.env)
         run.begin(*review_run.work_of(ws, task_id))

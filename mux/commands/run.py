@@ -38,7 +38,7 @@ def give_order(ctx: Context, slots: int | None, *, merge: bool) -> tuple[int, se
     return cursor, involved
 
 
-@command("autostart")
+@command("autostart", user_only="start the queue")
 def autostart(ctx: Context, slots: int) -> None:
     """Keep starting queued tasks, that many at a time. 0 switches it off."""
     if slots:

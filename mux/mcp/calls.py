@@ -48,7 +48,10 @@ class Tool(BaseModel):
 
     @classmethod
     def called(cls, arguments: Mapping[str, Any], call: Call) -> str:
-        result = cls._validated(arguments).run(call)
+        tool = cls._validated(arguments)
+        if not cls.is_read_only:  # An outside client may have no supervisor to do this for it.
+            call.recovered()
+        result = tool.run(call)
         return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
 
     @classmethod

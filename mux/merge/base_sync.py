@@ -18,7 +18,6 @@ from mux.model.operations import IndexConflicts, OpenMerge, Rewrite, Sync
 from mux.ops.journal import Handler
 from mux.ops.task_locks import locked_task, reread
 from mux.pulls import rounds
-from mux.tasks import actors
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -59,7 +58,6 @@ def sync(
     A subtask merges in its parent's current work. `env` is the user's environment, for the merge
     commit that a branch with commits of its own needs.
     """
-    actors.require_user(actor, "sync a task")
     git, attributes = ws.git, ws.location.checkout
     with locked_task(ws, task_id) as task:
         require_ready(ws, task, "sync")

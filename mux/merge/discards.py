@@ -9,7 +9,7 @@ from mux.model.operations import Discard
 from mux.ops import archive, restore
 from mux.ops.task_locks import locked_task, reread
 from mux.runs.stop import cancel_start, stop_agent
-from mux.tasks import actors, hierarchy, transitions
+from mux.tasks import hierarchy, transitions
 from mux.util.text import count, listing
 from mux.workspace import Workspace
 
@@ -18,7 +18,6 @@ def discard(
     ws: Workspace, actor: Actor, task_id: int, env: Mapping[str, str] = os.environ
 ) -> Discard | None:
     """Discard a task and its open subtasks. Return the operation; None if already discarded."""
-    actors.require_user(actor, "discard a task")
     cancel_start(ws, task_id)
     with locked_task(ws, task_id) as task:
         if task.state is State.DISCARDED:

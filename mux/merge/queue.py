@@ -25,7 +25,6 @@ from mux.merge.retries import Retries
 from mux.model import Action, Actor, Landing, Operation, Task
 from mux.ops import archive, journal
 from mux.ops.task_locks import locked_task
-from mux.tasks import actors
 from mux.workspace import Workspace
 from mux.worktrees import setup_steps, snapshot
 
@@ -110,7 +109,6 @@ def undo(
     tell: Tell = _quietly,
 ) -> Operation:
     """Undo that operation, or the last one, and return it. Its `result` describes this."""
-    actors.require_user(actor, "undo")
     messages.require_usable(message)
     undone = journal.to_undo(ws, operation_id)
     is_merge = undone.action is Action.MERGE

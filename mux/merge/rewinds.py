@@ -13,7 +13,7 @@ from mux.ops import journal
 from mux.ops.journal import UndoOptions
 from mux.ops.task_locks import locked_task
 from mux.runs.send_back import accepts_messages
-from mux.tasks import actors, cards
+from mux.tasks import cards
 from mux.util.text import LABEL, listing, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import setup_steps, snapshot
@@ -69,7 +69,6 @@ def rewind(
 
     `message` is what the agent is to do instead.
     """
-    actors.require_user(actor, "rewind a task")
     cards.check_text(message, "message")
     with locked_task(ws, task_id) as task:
         base_sync.require_ready(ws, task, "rewind")

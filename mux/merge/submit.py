@@ -34,7 +34,7 @@ from mux.model import (
 from mux.ops.task_locks import lock_with_parent, locked_task, reread
 from mux.pulls import destination, poll
 from mux.runs.send_back import rounds_so_far
-from mux.tasks import actors, hierarchy, transitions
+from mux.tasks import hierarchy, transitions
 from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import bases, conflicts, remote_bases, snapshot
@@ -50,7 +50,6 @@ def request(
     options: Options,
 ) -> Landing | None:
     """Queue the task's work as it is now. None if the task is done already."""
-    actors.require_user(actor, "merge" if options.lands else "run the check")
     if ws.address:
         ws.cluster.require_common_remote()
     messages.require_usable(options.message)

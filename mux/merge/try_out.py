@@ -17,7 +17,6 @@ from mux.git.repository import Checkout
 from mux.git.runner import Git
 from mux.locks import Lock
 from mux.model import SUPERVISOR, Actor, FlagKind, Task, TryOrder
-from mux.tasks import actors
 from mux.util import globs
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
@@ -43,7 +42,6 @@ def begin(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Shown:
     """Show that task's work as it is now, in place of any other's."""
-    actors.require_user(actor, "try a task in your checkout")
     with ws.lock(Lock.TRY):
         if not (taken := snapshot.measure(ws, task_id)):
             state = ws.board.tasks.get(task_id).state
@@ -63,7 +61,6 @@ def begin(
 
 def end(ws: Workspace, actor: Actor) -> TryOrder | None:
     """End the try and check out the user's branch again. None if nothing is being tried."""
-    actors.require_user(actor, "end a try")
     with ws.lock(Lock.TRY):
         if trial := _reconciled(ws):
             _switch_back(ws, actor, trial)

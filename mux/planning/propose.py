@@ -17,7 +17,7 @@ from mux.locks import Lock
 from mux.model import Actor, Plan, Spec, Task, Usage
 from mux.planning.outlines import MAX_TASKS, Outline, Step, UserStep
 from mux.runs import consult
-from mux.tasks import actors, cards
+from mux.tasks import cards
 from mux.util.files import write_private
 from mux.util.text import LABEL, count, one_line
 from mux.workspace import Workspace
@@ -81,10 +81,7 @@ class Proposal:
     cached: bool = False
 
 
-def goal_of(
-    ws: Workspace, config: Config, actor: Actor, text: str, base: str | None, source: str | None
-) -> Goal:
-    actors.require_user(actor, "make a plan")
+def goal_of(ws: Workspace, config: Config, text: str, base: str | None, source: str | None) -> Goal:
     cards.check_text(text, "goal")
     if not text.strip():
         what = f"{source} is empty" if source else "there is no goal"
@@ -209,7 +206,6 @@ def accept(
 
     Without `again`, a goal whose plan is not wholly discarded gets that plan back, and no cards.
     """
-    actors.require_user(actor, "accept a plan")
     board, steps = ws.board, proposal.outline.in_order()
     place = {step.id: position for position, step in enumerate(steps)}
     drafts = []

@@ -1,14 +1,13 @@
 """Comments on lines. They wait on the board, and go to the agent as one message."""
 
-from mux.model import Actor, Comment
+from mux.model import Comment
 from mux.model.diffs import Line, name_of, place_of
-from mux.tasks import actors, cards
+from mux.tasks import cards
 from mux.workspace import Workspace
 
 
 def put(
     ws: Workspace,
-    actor: Actor,
     task_id: int,
     path: str,
     line: Line | None,
@@ -18,7 +17,6 @@ def put(
     is_drop_note: bool = False,
 ) -> None:
     """Add a comment, or reword one. An empty text deletes it."""
-    actors.require_user(actor, "comment on work")
     cards.check_text(text, "comment")
     comments, text = ws.board.comments, text.strip()
     if instead_of and text and comments.find(instead_of.id):

@@ -45,7 +45,7 @@ class DropHandler(Handler[Drop]):
             ws.board.operations.update(operation.id, state=OperationState.UNDONE)
             raise
         with ws.board.transaction():
-            comments.put(ws, actor, task.id, paths[0], None, NOTE, is_drop_note=True)
+            comments.put(ws, task.id, paths[0], None, NOTE, is_drop_note=True)
             text = f"{one_line(paths[0])}; it is saved in {taken.commit[:10]}"
             ws.board.events.add(task.id, actor, "dropped", text)
 

@@ -17,7 +17,6 @@ from mux.review import dedupe
 from mux.review.prompt import ReviewAnswer, ReviewInput
 from mux.runs.consult import consult
 from mux.runs.send_back import rounds_so_far
-from mux.tasks import actors
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import snapshot
@@ -48,7 +47,7 @@ def review(
 
     Ctrl-C or `halt` cancels the review. After a kill, the supervisor finishes it.
     """
-    require_reviewers(ws, config, actor)
+    require_reviewers(ws, config)
     with ExitStack() as held:
         try:
             held.enter_context(review_lock(ws, task_id))
@@ -58,8 +57,7 @@ def review(
         return ReviewRun(ws, config, actor, task_id, env, cache, tell, halt or CancelToken()).hold()
 
 
-def require_reviewers(ws: Workspace, config: Config, actor: Actor) -> None:
-    actors.require_user(actor, "ask for a review")
+def require_reviewers(ws: Workspace, config: Config) -> None:
     if not config.review.voters:
         raise BadInput(
             "no reviewers are configured",

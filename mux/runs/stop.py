@@ -22,7 +22,6 @@ from mux.model import (
 )
 from mux.model.operations import Start
 from mux.ops.task_locks import locked_task
-from mux.tasks import actors
 from mux.tmux.panes import Pane
 from mux.util import process
 from mux.util.files import write_private
@@ -35,7 +34,6 @@ _HISTORY = 2000
 
 def stop(ws: Workspace, actor: Actor, task_id: int, why: str = "stopped") -> bool:
     """Stop the agent; keep the card's state, claim and worktree. False if none was running."""
-    actors.require_user(actor, "stop an agent")
     was_starting = cancel_start(ws, task_id)
     with locked_task(ws, task_id) as task:
         run = ws.board.runs.find(task.run_id)

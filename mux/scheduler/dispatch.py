@@ -26,7 +26,7 @@ from mux.runs import budgets, free_memory, start
 from mux.runs.slots import free_slots, holds_slot
 from mux.scheduler import task_views
 from mux.scheduler.next_step import Step, next_step
-from mux.tasks import actors, transitions
+from mux.tasks import transitions
 from mux.util import globs
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
@@ -51,7 +51,6 @@ def give_order(
     `merge` also lands finished work. A `standing` order waits for new cards. With `labels` it is a
     worker's order, which lasts until the worker is drained and takes only cards that it can run.
     """
-    actors.require_user(actor, "start the queue")
     board = ws.board
     todo = board.cards(State.TODO, here=True)
     if labels is None and any(catalog.routed(config, card.task) is None for card in todo):

@@ -48,7 +48,7 @@ def test_a_purge_counts_only_this_machines_and_keeps_what_was_rescued(crew):
     old, new = crew.join("old", "new")
     merge(new, finished(new, "theirs"))
     old.git.set_ref("refs/mux/rescue/7/old-9", old.git.tip("main"))
-    assert purge.preview(old, USER).undoable == 0
+    assert purge.preview(old).undoable == 0
     purge.purge(old, USER, os.environ)
     assert list(old.git.refs("refs/mux")) == ["refs/mux/rescue/7/old-9"]
 

@@ -6,8 +6,11 @@ import threading
 import pytest
 
 from mux.commands import moves
+from mux.commands.merge import Merge
+from mux.commands.merge import merge as merge_command
+from mux.commands.undo import undo as undo_command
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError, NotAllowed, Untrusted
-from mux.merge import preflight, queue, submit
+from mux.merge import queue
 from mux.model import Actor, State, Strategy
 from tests.support.commands import context
 from tests.support.desk import Desk
@@ -185,12 +188,12 @@ def test_a_check_or_a_hook_has_only_an_agents_powers(box, desk):
 
 def test_an_agent_may_not_merge_or_undo(desk):
     task = desk.task({"a": "a\n"})
-    agent, ws = Actor("task 1", task), desk.ws
+    agent = context(desk.ws, Actor("task 1", task))
     with pytest.raises(NotAllowed):
-        submit.request(ws, ws.config(), agent, task, {}, preflight.Options())
+        merge_command(agent, [Merge(task_id=task)])
     desk.merge(task)
     with pytest.raises(NotAllowed):
-        queue.undo(ws, agent, None, {})
+        undo_command(agent, None)
 
 
 @pytest.mark.parametrize("edit", ['check = "true"\n', None])

@@ -3,11 +3,13 @@ import sys
 
 import pytest
 
+from mux.commands.turns import rewind as rewind_command
 from mux.errors import BadInput, Conflict, MuxError, NotAllowed
 from mux.git import checkout
 from mux.merge import base_sync, recovery, rewinds
 from mux.model import USER, Actor
 from mux.worktrees import snapshot
+from tests.support.commands import context
 from tests.support.remote_desk import desk
 from tests.support.steps import run, say, write
 
@@ -23,8 +25,8 @@ def turn(desk, task, files):
     desk.ws.board.turns.insert(task_id=task, run_id=1, **ends)
 
 
-def rewind(desk, task, to=None, actor=USER):
-    return rewinds.rewind(desk.ws, desk.ws.config(), actor, task, os.environ, to)
+def rewind(desk, task, to=None):
+    return rewinds.rewind(desk.ws, desk.ws.config(), USER, task, os.environ, to)
 
 
 def test_a_turn_is_taken_back_and_the_agent_is_told(box):
@@ -148,7 +150,7 @@ def test_the_users_own_branch_and_edits_are_not_rewound(box):
 def test_an_agent_cannot_rewind(desk):
     task = desk.task({"a": "1\n"})
     with pytest.raises(NotAllowed):
-        rewind(desk, task, 0, Actor("task", task))
+        rewind_command(context(desk.ws, Actor("task", task)), task, 0)
 
 
 def test_a_new_binary_file_is_taken_back(desk):

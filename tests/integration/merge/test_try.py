@@ -2,11 +2,13 @@ import os
 
 import pytest
 
+from mux.commands.turns import begin_try
 from mux.errors import MuxError, NotAllowed
 from mux.git import checkout
 from mux.merge import try_out
 from mux.model import USER, Actor
 from mux.worktrees import snapshot
+from tests.support.commands import context
 from tests.support.remote_desk import desk
 from tests.support.steps import say, write
 from tests.support.waiting import until
@@ -14,8 +16,8 @@ from tests.support.waiting import until
 __all__ = ["desk"]
 
 
-def begin(desk, task, actor=USER):
-    return try_out.begin(desk.ws, desk.ws.config(), actor, task, os.environ)
+def begin(desk, task):
+    return try_out.begin(desk.ws, desk.ws.config(), USER, task, os.environ)
 
 
 def end_turn(desk, task, files):
@@ -156,4 +158,4 @@ def test_a_kill_after_the_files_were_written_is_made_good(desk, box, monkeypatch
 def test_an_agent_cannot_put_its_work_in_the_users_checkout(desk):
     task = desk.task({"a.txt": "1\n"})
     with pytest.raises(NotAllowed):
-        begin(desk, task, Actor("task", task))
+        begin_try(context(desk.ws, Actor("task", task)), task)

@@ -9,11 +9,12 @@ from mux.admin import doctor
 from mux.agents.headless import CancelToken
 from mux.commands.merge import Merge
 from mux.commands.merge import merge as merge_command
-from mux.commands.review import dismiss
+from mux.commands.race import measure
+from mux.commands.review import dismiss, send_findings
+from mux.commands.review import review as review_command
 from mux.errors import BadInput, MuxError, NotAllowed, NotApproved
-from mux.merge import preflight, submit
 from mux.model import USER, Actor, State
-from mux.review import review_loop, review_run
+from mux.review import review_run
 from mux.tasks import cards
 from tests.support.commands import context
 from tests.support.jury import Jury, answer, approve, finding, prints, reject
@@ -194,11 +195,13 @@ def test_an_agent_cannot_pass_the_gate(box, desk):
     ws, task = desk.ws, desk.task(WORK)
     review(desk, task)
     own = (ws, ws.config(), Actor(f"task {task}", task), task)
+    agent, other = context(ws, own[2]), desk.task({"b.txt": "b"})
     for attempt in (
-        lambda: submit.request(*own, os.environ, preflight.Options(override=True)),
-        lambda: review_run.review(*own, os.environ, cache=False),
-        lambda: review_loop.send(*own, os.environ),
-        lambda: dismiss(context(ws, own[2]), task, [1]),
+        lambda: merge_command(agent, [Merge(task_id=task, override=True)]),
+        lambda: review_command(agent, task, cache=False),
+        lambda: measure(agent, [task, other], for_review=True),
+        lambda: send_findings(agent, task),
+        lambda: dismiss(agent, task, [1]),
         lambda: cards.edit(*own, {"accept": ["Anything goes"]}),
     ):
         with pytest.raises(NotAllowed):

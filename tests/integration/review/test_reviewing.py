@@ -5,12 +5,12 @@ from functools import partial
 
 import pytest
 
-from mux.commands.comments import drop_file, send_comments
+from mux.commands.comments import comment, drop_file, send_comments
 from mux.commands.diff import current, mark_file, mark_seen
 from mux.commands.merge import Merge, merge
 from mux.commands.undo import undo
 from mux.errors import MuxError, NotAllowed
-from mux.model import USER, Actor, Status
+from mux.model import Actor, Status
 from mux.model.diffs import message_of
 from mux.review import comments, drop
 from mux.review.patch import files_between
@@ -102,12 +102,12 @@ def test_comments_make_one_message_and_outlive_a_failed_send(box, ws):
     task = worked_on(ws, box, "One", {"a.py": "new = 1\n", ODD: "x\n"})
     _, removed, added = by_path(ws, task)["a.py"].lines
     for path, line, text in [("a.py", removed, "Keep"), ("a.py", added, "Typo"), (ODD, None, "No")]:
-        comments.put(ws, USER, task, path, line, text)
+        comments.put(ws, task, path, line, text)
     _, typo, odd = diff_reader.notes_on(ws, task).comments
-    comments.put(ws, USER, task, "a.py", added, "Why?", instead_of=typo)
-    comments.put(ws, USER, task, ODD, None, " ", instead_of=odd)
+    comments.put(ws, task, "a.py", added, "Why?", instead_of=typo)
+    comments.put(ws, task, ODD, None, " ", instead_of=odd)
     with pytest.raises(NotAllowed):
-        comments.put(ws, Actor("task 1", task), task, "a.py", None, "Looks good")
+        comment(context(ws, Actor("task 1", task)), task, "a.py", None, "Looks good")
     with pytest.raises(MuxError, match="not running"):
         send_comments(context(ws), task)
     assert message_of(diff_reader.notes_on(ws, task).comments, "Nearly.") == (

@@ -92,7 +92,7 @@ def busy(box, unwatched, mocker):
     row = {"actor": "user", "target": "main", "fork": "", "snapshot": "", "message": ""}
     board.landings.insert(task_id=rival, created_at=then, time_limit=1, **row)
     line = Line("+", 0, 1, "def total(items, rate=0.2):")
-    comments.put(ws, USER, read, "shop/cart.py", line, "Say why the rate is needed.")
+    comments.put(ws, read, "shop/cart.py", line, "Say why the rate is needed.")
 
     for run in board.runs.all():
         ws.run_dir(run.task_id, run.id).mkdir(parents=True)

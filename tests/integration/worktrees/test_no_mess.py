@@ -6,11 +6,13 @@ import time
 import pytest
 
 from mux.admin import gc, purge
+from mux.commands import cleanup
 from mux.errors import MuxError, NotAllowed
 from mux.locks import Lock
 from mux.merge import scratch
 from mux.model import USER, Actor
 from mux.worktrees import folders
+from tests.support.commands import context
 
 
 def test_disposable_folders_skip_the_trash_and_undo_sets_up_again(box, desk):
@@ -48,7 +50,7 @@ def test_gc_shows_sizes_and_removes_only_what_is_old_and_its_own(box, desk):
     assert "would remove 2 items, 2." in shown.stdout
     assert "9-mine" in shown.stderr
     with pytest.raises(NotAllowed):
-        gc.sweep(ws, Actor("task 3", live), gc.survey(ws, 0))
+        cleanup.sweep(context(ws, Actor("task 3", live)), gc.survey(ws, 0))
     with ws.lock(Lock.LANDING):  # A check is running in the scratch worktree.
         assert [item["kind"] for item in box.json("gc") if item["removed"]] == ["trash"]
     assert ws.git.refs(f"refs/mux/operations/{expired.id}") == {}
@@ -120,7 +122,7 @@ def test_a_purge_refuses_work_that_no_branch_can_hold(box, desk):
     with pytest.raises(MuxError, match="has work in nested"):
         purge.purge(desk.ws, USER, os.environ)
     with pytest.raises(NotAllowed):
-        purge.purge(desk.ws, Actor("task 1", task), os.environ)
+        cleanup.remove_mux(context(desk.ws, Actor("task 1", task)))
     assert (desk.folder(task) / "nested/README.md").exists()
 
 
