@@ -10,7 +10,7 @@ from mux.agents import environment, mcp_access
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput
-from mux.model import Run, Task
+from mux.model import Actor, Run, Task
 from mux.util.files import read_text
 from mux.workspace import Workspace
 
@@ -62,6 +62,13 @@ def of_run(ws: Workspace, run: Run) -> dict[str, str]:
         return inherited | for_agent(ws, ws.sources.load(), run.agent, asker)
     except BadInput:  # A file became invalid since the start. The next start reports it.
         return inherited
+
+
+def hide_own(ws: Workspace, actor: Actor, text: str) -> str:
+    """Hide the secrets of the actor's run in a text that it wrote."""
+    own = ws.board.tasks.find(actor.task)
+    run = ws.board.runs.find(own.run_id) if own else None
+    return hide(text, of_run(ws, run) if run else {})
 
 
 def of_task(ws: Workspace, task: Task) -> Iterator[tuple[str, str]]:

@@ -26,10 +26,7 @@ def draft(ctx: Context, spec: Spec, issue: int | None = None, *, writable: bool 
 
 def without_secrets(ctx: Context, spec: Spec) -> Spec:
     """Hide the secrets of the calling agent's run, as in its messages."""
-    own = ctx.ws.board.tasks.find(ctx.actor.task)
-    if not (own and (run := ctx.ws.board.runs.find(own.run_id))):
-        return spec
-    return replace(spec, prompt=secrets.hide(spec.prompt, secrets.of_run(ctx.ws, run)))
+    return replace(spec, prompt=secrets.hide_own(ctx.ws, ctx.actor, spec.prompt))
 
 
 @command("add", first=Context.refreshed)

@@ -6,9 +6,10 @@ from mux.commands.send import send
 from mux.errors import MuxError
 from mux.locks import Lock
 from mux.model import Comment, Message, Operation
-from mux.model.diffs import FileChange, Line, message_of
+from mux.model.diffs import FileChange, Line, columns_of, message_of
 from mux.model.operations import Drop
-from mux.review import comments, drop
+from mux.review import drop
+from mux.tasks import cards
 from mux.views import availability as can
 
 
@@ -17,7 +18,15 @@ def comment(
     ctx: Context, task_id: int, path: str, line: Line | None, text: str, old: Comment | None = None
 ) -> None:
     """Comment on a line or, with None, on the file. It replaces `old`; an empty text deletes."""
-    comments.put(ctx.ws, task_id, path, line, text, instead_of=old)
+    cards.check_text(text, "comment")
+    comments, text = ctx.ws.board.comments, text.strip()
+    if old and text and comments.find(old.id):
+        if text != old.text:
+            comments.update(old.id, text=text, is_drop_note=False, finding=None)
+    elif text:
+        comments.insert(task_id=task_id, text=text, **columns_of(path, line))
+    elif old:
+        comments.delete([old])
 
 
 @command("comment.edit", user_only="comment on work", first=None)

@@ -10,6 +10,8 @@ from mux.errors import BadInput, DialogGone, MuxError
 from mux.model.dialogs import Dialog
 from mux.runs import dialog_keys, interact, start
 from mux.tasks import actors
+from mux.tmux import user_session
+from mux.util.text import one_line, plain
 from mux.views import availability as can
 
 
@@ -24,27 +26,34 @@ def screen(ctx: Context, task_id: int, history: int = 0) -> str:
 @command("peek", first=Context.refreshed)
 def peek(ctx: Context, task_id: int, history: int = 0) -> str:
     """The screen as plain text, with that many lines of history."""
-    return interact.plain_screen(screen(ctx, task_id, history))
+    return _plain_screen(screen(ctx, task_id, history))
 
 
 @command("peek.dialog", first=Context.refreshed)
 def peek_dialog(ctx: Context, task_id: int) -> tuple[str, str | None]:
     """The screen as plain text, and the mark of the dialog on it."""
     shown, dialog = dialog_keys.look(ctx.ws, task_id, partial(screen, ctx))
-    return interact.plain_screen(shown), dialog.mark if dialog else None
+    return _plain_screen(shown), dialog.mark if dialog else None
 
 
 @command("attach", guard=can.started)
 def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callable[[], None], bool]:
     """Return a function that shows the pane, and whether it takes over this terminal."""
+    ws = ctx.ws
     _ready_to_attach(ctx, task_id)
-    if owner := ctx.ws.other_owner(task_id):
+    if owner := ws.other_owner(task_id):
         from mux.cluster import ssh
 
-        return partial(ssh.run_mux, ctx.ws, owner, "attach", "--here", str(task_id)), True
-    config = ctx.approved_config
+        return partial(ssh.run_mux, ws, owner, "attach", "--here", str(task_id)), True
+    config, task = ctx.approved_config, ws.board.tasks.get(task_id)
     config = config.model_copy(update={"attach": where or config.attach})
-    return interact.prepare_attach(ctx.ws, config, ctx.ws.board.tasks.get(task_id))
+    run, how = ws.board.runs.find(task.run_id), config.attach
+    if not (run and (pane := ws.panes.all().get(run.token))):
+        raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
+    if how == "here" or not user_session.is_possible(ws.panes.server):
+        return partial(ws.panes.attach, pane, config.detach_key), True
+    place = user_session.Place(how, f"{task.id} {one_line(task.title, 24)}", task.worktree or "/")
+    return partial(user_session.show, ws.panes.server, pane.id, config.detach_key, place), False
 
 
 @command("attach.prepare", first=None, runs_on="owner")
@@ -99,3 +108,8 @@ def compact(ctx: Context, task_id: int) -> None:
         ws.board.runs.update(run.id, compact_wanted=True)
         ws.board.events.add(task_id, actor, "compaction", "asked for")
     ws.wake_supervisor()
+
+
+def _plain_screen(screen: str) -> str:
+    """The screen as plain text, without colours or padding."""
+    return "\n".join(line.rstrip() for line in plain(screen).split("\n")).strip("\n")

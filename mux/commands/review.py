@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from mux.commands import diff
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.errors import MuxError
+from mux.errors import BadInput, MuxError
 from mux.merge import gate
 from mux.model import Finding, Review
-from mux.review import findings, review_loop, review_run
-from mux.util.text import one_line
+from mux.review import review_loop, review_run
+from mux.util.text import listing, one_line
 from mux.views import availability as can
 
 
@@ -52,7 +52,7 @@ def dismiss(ctx: Context, task_id: int, numbers: Sequence[int], reopen: Sequence
     ws, board, config = ctx.ws, ctx.ws.board, ctx.config
     with board.transaction():
         for number in (*numbers, *reopen):
-            found, undo = findings.named(ws, task_id, number), number in reopen
+            found, undo = _finding(ctx, task_id, number), number in reopen
             if found.dismissed == undo:
                 board.reviews.findings.update(found.id, dismissed=not undo)
                 own = filter(found.is_forwarded_by, board.comments.of_task(task_id))
@@ -68,7 +68,7 @@ def forward(ctx: Context, task_id: int, number: int) -> None:
     """Turn a finding into a line comment, which goes to the coder with the user's own."""
     board = ctx.ws.board
     with board.transaction():
-        found = findings.named(ctx.ws, task_id, number)
+        found = _finding(ctx, task_id, number)
         text = found.as_comment
         if not any(map(found.is_forwarded_by, board.comments.of_task(task_id))):
             place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
@@ -76,3 +76,16 @@ def forward(ctx: Context, task_id: int, number: int) -> None:
             board.comments.insert(task_id=task_id, text=text, **place, **source)
             board.events.add(task_id, ctx.actor, "finding", f"forwarded {found.heading}")
         board.reviews.findings.update(found.id, forwarded=True, dismissed=False)
+
+
+def _finding(ctx: Context, task_id: int, number: int) -> Finding:
+    """The finding with this number, in the review that the card shows."""
+    review = ctx.card(task_id).review
+    known = {found.number: found for found in review.findings} if review else {}
+    if number not in known:
+        names = listing([found.name for found in known.values()])
+        raise BadInput(
+            f"task {task_id} has no finding F{number}",
+            f"It has {names}." if names else f"`mux review {task_id}` asks the reviewers.",
+        )
+    return known[number]

@@ -82,6 +82,12 @@ def is_on(comment: Comment, line: Line) -> bool:
     return (comment.line, comment.removed) == (number, removed) and comment.quote in (quote, "")
 
 
+def columns_of(path: str, line: Line | None) -> dict[str, object]:
+    """The columns that put a comment on that line or, with None, on the whole file."""
+    number, removed, quote = place_of(line)
+    return {"path": name_of(path), "line": number, "removed": removed, "quote": quote}
+
+
 def message_of(comments: Sequence[Comment], note: str = "") -> str:
     parts = [note.strip(), "Please address these review comments." if comments else ""]
     for comment in comments:

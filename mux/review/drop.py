@@ -5,11 +5,10 @@ from mux.git import checkout, sparse
 from mux.locks import Lock
 from mux.merge import base_sync
 from mux.model import Actor, LockedTask, OperationState
-from mux.model.diffs import name_of
+from mux.model.diffs import columns_of, name_of
 from mux.model.operations import Drop
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task
-from mux.review import comments
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import folders, snapshot, trash
@@ -45,7 +44,8 @@ class DropHandler(Handler[Drop]):
             ws.board.operations.update(operation.id, state=OperationState.UNDONE)
             raise
         with ws.board.transaction():
-            comments.put(ws, task.id, paths[0], None, NOTE, is_drop_note=True)
+            place = columns_of(paths[0], None)
+            ws.board.comments.insert(task_id=task.id, text=NOTE, is_drop_note=True, **place)
             text = f"{one_line(paths[0])}; it is saved in {taken.commit[:10]}"
             ws.board.events.add(task.id, actor, "dropped", text)
 

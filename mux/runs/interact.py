@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
 
 from mux.agents import secrets
 from mux.config.schema import Config
@@ -18,15 +17,11 @@ from mux.model import (
     RecoveryAction,
     Run,
     Status,
-    Task,
 )
 from mux.runs import start
 from mux.runs.stop import LAST_SCREEN
 from mux.tasks import cards
-from mux.tmux import user_session
-from mux.tmux.panes import Pane
 from mux.util import process
-from mux.util.text import one_line, plain
 from mux.workspace import Workspace
 
 PAUSED = "The message is kept, and the user has been told. Send no more; end your turn."
@@ -50,29 +45,6 @@ def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
         return ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
     saved = ws.run_dir(task_id, run.id) / LAST_SCREEN
     return saved.read_text(encoding="utf-8").rstrip() if saved.exists() else ""
-
-
-def plain_screen(screen: str) -> str:
-    """The screen as plain text, without colours or padding."""
-    return "\n".join(line.rstrip() for line in plain(screen).split("\n")).strip("\n")
-
-
-def _pane_of(ws: Workspace, task_id: int) -> Pane:
-    run = ws.board.runs.find(ws.board.tasks.get(task_id).run_id)
-    if run and (pane := ws.panes.all().get(run.token)):
-        return pane
-    raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
-
-
-def prepare_attach(ws: Workspace, config: Config, task: Task) -> tuple[Callable[[], None], bool]:
-    """Return a function that shows the task's pane, and whether it takes over this terminal."""
-    pane = _pane_of(ws, task.id)
-    if config.attach == "here" or not user_session.is_possible(ws.panes.server):
-        return partial(ws.panes.attach, pane, config.detach_key), True
-    place = user_session.Place(
-        config.attach, f"{task.id} {one_line(task.title, 24)}", task.worktree or "/"
-    )
-    return partial(user_session.show, ws.panes.server, pane.id, config.detach_key, place), False
 
 
 def await_delivery(ws: Workspace, message: Message) -> Message:
@@ -129,9 +101,7 @@ def validated_text(ws: Workspace, actor: Actor, text: str, what: str) -> str:
     cards.check_text(text, what)
     if not as_typed(text).strip():
         raise BadInput(f"the {what} is empty", "Give some text, or `-f FILE`.")
-    own = ws.board.tasks.find(actor.task)
-    run = ws.board.runs.find(own.run_id) if own else None
-    return secrets.hide(text, secrets.of_run(ws, run)) if run else text
+    return secrets.hide_own(ws, actor, text)
 
 
 def _was_lost(ws: Workspace, run: Run) -> bool:

@@ -74,6 +74,4 @@ def cleaned(ws: Workspace, actor: Actor, text: str, what: str, limit: int = MAX_
             f"the {what} is longer than {limit:,} characters",
             "Put the bulk in a file of the repository, and name that.",
         )
-    own = ws.board.tasks.find(actor.task)
-    run = ws.board.runs.find(own.run_id) if own else None
-    return secrets.hide(text, secrets.of_run(ws, run) if run else {})
+    return secrets.hide_own(ws, actor, text)

@@ -90,6 +90,7 @@ def read_board(ws: Workspace) -> BoardOverview:
             board.operations.latest(_OPERATIONS_SHOWN),
             dispatch.autostart_slots(ws),
             board.events.last_of(WARNING, among=_RECENT_EVENTS),
+            machines=board.machines.all() if ws.address else [],
             machine=board.machine,
         )
 
@@ -111,11 +112,10 @@ class Follower:
         self._last = BoardOverview()
         self._starting = False
         self._noted: object = None
-        self._machines: list[Machine] = []
         self._upkeep_due = self._quiet_read_due = 0.0
 
     def __call__(self) -> BoardOverview:
-        ws = self._ws
+        ws, machines = self._ws, self._last.machines
         if time.monotonic() >= self._upkeep_due:
             self._upkeep_due = time.monotonic() + _UPKEEP_EVERY
             transitions.expire_leases(ws.board)
@@ -126,14 +126,14 @@ class Follower:
                 self._noted = visit
                 recap.note_visit(ws)
             if ws.address:
-                self._machines = ws.board.machines.all()
-        if _lost(self._machines) != _lost(self._last.machines) or self._is_behind():
+                machines = ws.board.machines.all()
+        if _lost(machines) != _lost(self._last.machines) or self._is_behind():
             self._quiet_read_due = time.monotonic() + _QUIET_READ_EVERY
             self._last = read_board(ws)
             items = self._last.items.values()
             self._starting = any(item.card.status is Status.STARTING for item in items)
-        if self._machines != self._last.machines:
-            self._last = replace(self._last, machines=self._machines)
+        elif machines != self._last.machines:
+            self._last = replace(self._last, machines=machines)
         if (notified_at := notifications.last_notification(ws).at) != self._last.notified_at:
             self._last = replace(self._last, notified_at=notified_at)
         return self._last

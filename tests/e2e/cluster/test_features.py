@@ -6,7 +6,7 @@ from mux.admin import purge
 from mux.commands import race
 from mux.merge import try_out
 from mux.model import USER
-from mux.views import comparison
+from mux.views import comparison, overview
 from mux.worktrees import changes, shared_snapshots
 from tests.e2e.cluster.crew import finished, merge, write
 from tests.support.commands import context
@@ -20,6 +20,12 @@ def test_tasks_of_a_machine_that_does_not_answer_are_compared(crew):
     crew.lose(old)
     race.measure(context(new), tasks)
     assert [entrant.files for entrant in comparison.compare(new, tasks)] == [["pushed"], []]
+
+
+def test_every_read_of_the_board_has_the_machines(crew):
+    _, new = crew.join("old", "new")
+    for reading in (overview.read_board(new), overview.Follower(new, is_visit=False)()):
+        assert [machine.name for machine in reading.machines] == ["new", "old"]
 
 
 def test_a_try_rests_at_the_last_push(crew):

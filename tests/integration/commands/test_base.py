@@ -67,6 +67,6 @@ def test_a_request_recovers_once_and_only_for_a_command_that_asks_for_it(ws, moc
 @pytest.mark.parametrize(("tool", "recovers"), [("claim", 1), ("board", 0)])
 def test_a_tool_that_changes_things_recovers_first(ws, mocker, tool, recovers):
     cards.add(Context(ws, USER), Spec(title="A"))
-    recoveries = mocker.spy(ws.board.timers, "catch_up")
+    recoveries = mocker.spy(Context, "recovered")
     tools.BY_NAME[tool].called({}, Call(Caller(ws, Actor("zed", outside=True)), Event()))
     assert recoveries.call_count == recovers

@@ -12,7 +12,7 @@ from mux.commands.undo import undo
 from mux.errors import MuxError, NotAllowed
 from mux.model import Actor, Status
 from mux.model.diffs import message_of
-from mux.review import comments, drop
+from mux.review import drop
 from mux.review.patch import files_between
 from mux.views import diff_reader
 from mux.worktrees import snapshot
@@ -102,10 +102,10 @@ def test_comments_make_one_message_and_outlive_a_failed_send(box, ws):
     task = worked_on(ws, box, "One", {"a.py": "new = 1\n", ODD: "x\n"})
     _, removed, added = by_path(ws, task)["a.py"].lines
     for path, line, text in [("a.py", removed, "Keep"), ("a.py", added, "Typo"), (ODD, None, "No")]:
-        comments.put(ws, task, path, line, text)
+        comment(context(ws), task, path, line, text)
     _, typo, odd = diff_reader.notes_on(ws, task).comments
-    comments.put(ws, task, "a.py", added, "Why?", instead_of=typo)
-    comments.put(ws, task, ODD, None, " ", instead_of=odd)
+    comment(context(ws), task, "a.py", added, "Why?", old=typo)
+    comment(context(ws), task, ODD, None, " ", old=odd)
     with pytest.raises(NotAllowed):
         comment(context(ws, Actor("task 1", task)), task, "a.py", None, "Looks good")
     with pytest.raises(MuxError, match="not running"):

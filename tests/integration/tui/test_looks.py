@@ -9,11 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from mux.commands.comments import comment
 from mux.commands.context import Context
 from mux.merge import discards, radar
 from mux.model import USER, CheckStatus, State, Status
 from mux.model.diffs import Line
-from mux.review import comments
 from mux.runs.stop import LAST_SCREEN
 from mux.tmux.panes import Panes, Screen
 from mux.tui.app import MuxApp
@@ -92,7 +92,7 @@ def busy(box, unwatched, mocker):
     row = {"actor": "user", "target": "main", "fork": "", "snapshot": "", "message": ""}
     board.landings.insert(task_id=rival, created_at=then, time_limit=1, **row)
     line = Line("+", 0, 1, "def total(items, rate=0.2):")
-    comments.put(ws, read, "shop/cart.py", line, "Say why the rate is needed.")
+    comment(context(ws), read, "shop/cart.py", line, "Say why the rate is needed.")
 
     for run in board.runs.all():
         ws.run_dir(run.task_id, run.id).mkdir(parents=True)
