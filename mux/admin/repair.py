@@ -111,10 +111,10 @@ def _reconcile(ws: Workspace, board: Board) -> None:
             if task.state in UNSTARTED and task.id in started:
                 why = f"{_RESTORED}, after which this task was started; see `mux doctor`"
                 transitions.apply(board, task.id, TaskEvent.PARK)
-                board.tasks.flag(task.id, USER, FlagKind.RECOVERY, why)
+                board.tasks.flag(task.id, USER, FlagKind.WORKTREE, why)
             elif task.worktree and not Path(task.worktree).is_dir():
                 why = f"{_RESTORED}, after which this task may have been merged or discarded"
-                board.tasks.flag(task.id, USER, FlagKind.RECOVERY, why)
+                board.tasks.flag(task.id, USER, FlagKind.WORKTREE, why)
         board.events.add(None, USER, "repaired", _RESTORED)
 
 

@@ -256,7 +256,7 @@ class TakeoverHandler(Handler[Takeover]):
             why = f"its worktree could not be built: {error}; `mux resume {task.id}` tries again"
             with board.transaction():
                 board.runs.update(task.run_id or 0, remedy=None, remedy_at=None, stopped=True)
-                board.tasks.flag(task.id, SUPERVISOR, FlagKind.RECOVERY, one_line(why, 400))
+                board.tasks.flag(task.id, SUPERVISOR, FlagKind.WORKTREE, one_line(why, 400))
         board.operations.update(operation.id, state=OperationState.DONE)
 
 

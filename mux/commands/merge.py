@@ -11,6 +11,7 @@ from mux.commands.context import Context
 from mux.errors import BadInput, GitFailed, MuxError
 from mux.locks import Lock
 from mux.merge import queue, radar, submit
+from mux.merge.outcomes import failure_of
 from mux.merge.preflight import Options
 from mux.model import Landing, State
 from mux.pulls import rounds
@@ -167,7 +168,7 @@ def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Out
     }
     rows = [row for row in queued.values() if isinstance(row, Landing)]
     for row in queue.wait_for(ctx.ws, rows, ctx.tell, lambda task: _take_over(ctx, task.id)):
-        outcomes[row.task_id] = queue.failure_of(row) or row.result
+        outcomes[row.task_id] = failure_of(row) or row.result
         for line in [] if row.has_failed else row.hint.splitlines():
             ctx.tell(f"task {row.task_id}: {line}")
     ctx.update_try()

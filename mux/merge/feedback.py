@@ -102,9 +102,10 @@ def sync_and_tell(
     conflicts = synced.conflicts if synced else []
     fault = Fault.CONFLICT if conflicts else failed.fault if failed else None
     if fault is None or (fault is Fault.CONFLICT and not conflicts):
-        if failed:
+        if failed or card.task.flag_of(FlagKind.CONFLICTS):
+            mended = [FlagKind.LANDING_FAILED] if failed else []
             with board.transaction():
-                board.tasks.unflag(task_id, FlagKind.LANDING_FAILED, FlagKind.CONFLICTS)
+                board.tasks.unflag(task_id, FlagKind.CONFLICTS, *mended)
                 board.events.add(task_id, actor, "synced", "no conflict is left")
         return SendBackResult(synced)
     if not (tell_agent and accepts_messages(config, card)):

@@ -19,7 +19,6 @@ from mux.merge import (
     target,
 )
 from mux.merge.batch import Batch
-from mux.merge.outcomes import failure_of
 from mux.merge.recovery import handler_of, recover_moves
 from mux.merge.retries import Retries
 from mux.model import Action, Actor, Landing, Operation, Task
@@ -27,8 +26,6 @@ from mux.ops import archive, journal
 from mux.ops.task_locks import locked_task
 from mux.workspace import Workspace
 from mux.worktrees import setup_steps, snapshot
-
-__all__ = ["cancel", "drain", "failure_of", "undo", "wait_for"]
 
 _SMALL_BATCH = 4
 LARGEST_BATCH = 64
@@ -116,7 +113,7 @@ def undo(
         if is_merge:
             recover_moves(ws)
         revert = handler_of(ws, actor, undone).undo(journal.UndoOptions(env, check, message or ""))
-    if revert and (failure := failure_of(wait_for(ws, [revert], tell)[0])):
+    if revert and (failure := outcomes.failure_of(wait_for(ws, [revert], tell)[0])):
         raise failure
     with suppress(MuxError):  # Only what the cards show depends on it.
         if (task := ws.board.tasks.get(undone.task_id)).worktree:

@@ -81,6 +81,10 @@ def _recover(ws: Workspace, task_id: int, *, moves: bool) -> None:
             if operation := board.operations.open_on(task_id):
                 if moves or not isinstance(operation, kinds.Move):
                     handler_of(ws, SUPERVISOR, operation).recover(held)
+                    if held.flag_of(FlagKind.RECOVERY):
+                        with board.transaction():
+                            board.tasks.unflag(task_id, FlagKind.RECOVERY)
+                            board.events.add(task_id, SUPERVISOR, "recovered", operation.action)
             elif (run := board.card(task_id).run) and run.live and run.stopped:
                 end_run(ws, SUPERVISOR, run, "stopped")
     except Busy:

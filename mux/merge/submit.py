@@ -240,6 +240,8 @@ def enqueue(
         if columns.get("lands", True) and not columns.get("undoes"):
             hierarchy.require_no_open_children(ws, task.id)  # One may have been added just now.
         board.tasks.unflag(task.id, FlagKind.LANDING_FAILED)
+        if not columns.get("undoes"):  # Work with unresolved conflicts is refused before this.
+            board.tasks.unflag(task.id, FlagKind.CONFLICTS)
         board.landings.stop_requeueing(task.id)
         board.events.add(task.id, actor, "queued", f"{what}{skipped}")
         return board.landings.insert(

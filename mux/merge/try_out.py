@@ -53,6 +53,8 @@ def begin(
         except MuxError:
             _record(ws, before)
             raise
+        if before and before.task != task_id:
+            _tell(ws, actor, before, f"task {task_id} is tried in its place")
     ws.wake_supervisor()
     held = globs.matching(trial.guarded, ws.git.changed(taken.fork, taken.commit))
     notes = [f"your own version stays of the protected {listing(held)}"] if held else []

@@ -9,6 +9,7 @@ import pytest
 from mux.commands.sync import sync as sync_command
 from mux.git.repository import check_out
 from mux.merge import discards, preflight, queue, submit
+from mux.merge.outcomes import failure_of
 from mux.model import USER, WARNING, Spec, State
 from mux.tasks import cards
 from mux.workspace import Workspace
@@ -66,7 +67,7 @@ class Desk:
     def merge(self, task, **options):
         """Returns the finished row of the queue, or raises its failure."""
         (landing,) = queue.wait_for(self.ws, [self.request(task, **options)])
-        if failure := queue.failure_of(landing):
+        if failure := failure_of(landing):
             raise failure
         return landing
 
