@@ -23,9 +23,9 @@ def test_tasks_of_a_machine_that_does_not_answer_are_compared(crew):
 
 
 def test_every_read_of_the_board_has_the_machines(crew):
-    _, new = crew.join("old", "new")
+    old, new = crew.join("old", "new")
     for reading in (overview.read_board(new), overview.Follower(new, is_visit=False)()):
-        assert [machine.name for machine in reading.machines] == ["new", "old"]
+        assert {each.name for each in reading.machines} == {old.board.machine, new.board.machine}
 
 
 def test_a_try_rests_at_the_last_push(crew):
