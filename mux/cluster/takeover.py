@@ -177,6 +177,8 @@ def _take(ws: Workspace, card: Card, home: Saved, *, resume: bool, is_whole: boo
             board.tasks.add_flag(task.id, Flag(FlagKind.UNPUSHED, _UNPUSHED))
         if goes_on and task.state is State.REVIEW:
             transitions.apply(board, task.id, TaskEvent.BEGIN_TURN)
+        if isinstance(left, Start):
+            start_journal.record_reopening(ws, left)
         build = Takeover(home=home, goes_on=goes_on, for_review=not would_automerge(ws, task))
         board.operations.defer_to(str(board.machine), task.id, build)
     elif isinstance(left, Start):

@@ -74,16 +74,20 @@ def record_pane(ws: Workspace, run: Run, pane: str, pid: int) -> None:
     ws.board.runs.update(run.id, pid=pid, pid_started=process.started_at(pid), **where)
 
 
+def record_reopening(ws: Workspace, operation: Start) -> None:
+    """If the start reopened its task, an undo of an earlier merge must leave the new worktree."""
+    for merge in ws.board.operations.undoable(operation.task_id) if operation.reopens else ():
+        if isinstance(merge, Closing):
+            merge.reopened = True
+            ws.board.operations.save(merge)
+
+
 def finish(ws: Workspace, actor: Actor, operation: Start) -> None:
     with ws.board.transaction():
         task = ws.board.tasks.get(operation.task_id)
         ws.board.operations.update(operation.id, state=OperationState.DONE)
         ws.board.runs.update(operation.run, reason="")
-        if operation.reopens:
-            for merge in ws.board.operations.undoable(task.id):
-                if isinstance(merge, Closing):
-                    merge.reopened = True
-                    ws.board.operations.save(merge)
+        record_reopening(ws, operation)
         where = f", on the machine {task.machine}" if task.machine else ""
         kind = "started" if operation.made else "resumed"
         ws.board.tasks.unflag(task.id, *RUN_FLAGS)

@@ -238,6 +238,22 @@ def test_a_rescue_spares_the_start_that_the_machine_has_made_since(crew):
     assert old.task_dir(task.id).exists()
 
 
+def test_a_merge_can_be_undone_after_its_machine_was_lost_while_it_reopened_the_task(crew, mocker):
+    old, new = crew.join("old", "new")
+    merge(old, task := finished(old, "first"))
+    mocker.patch.object(start_journal, "finish", side_effect=SystemExit)
+    mocker.patch.object(start_journal, "roll_back")
+    with pytest.raises(SystemExit):
+        start.reopen(old, old.config(), USER, task, os.environ)
+    mocker.stopall()
+    crew.hand(task, old, new)
+    write(new, task, "second")
+    undo(new, task)
+    assert (new.board.tasks.get(task).state, new.board.operations.open()) == (State.DOING, [])
+    assert "second" in files(new, task)
+    assert "first" not in crew.fleet.git("ls-tree", "--name-only", "main")
+
+
 def test_a_rewind_that_stayed_behind_is_in_no_undos_way(fleet, crew):
     old, new = crew.join("old", "new")
     merge(old, finished(old, "landed"))

@@ -1,3 +1,8 @@
+from tests.integration.merge.test_summaries import summariser
+
+__all__ = ["summariser"]
+
+
 def test_it_writes_a_pull_request_and_a_later_round_by_what_that_adds(crew, hub, desk):
     task = desk.task({"a.txt": "a"}, accept=["It is there"])
     desk.merge(task, publish=True)
