@@ -11,6 +11,7 @@ from mux.model.operations import Drop, Merge
 from mux.ops import journal
 from mux.review.drop import DropHandler
 from mux.util.text import listing
+from mux.views import lookup
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,12 @@ class Undone:
 def undo(
     ctx: Context, operation_id: int | None, *, check: bool = True, message: str | None = None
 ) -> Undone:
-    """Undo that operation or, with None, the last merge, discard or rewind."""
+    """Undo that operation or, with None, the last merge, discard, rewind or drop of a file."""
     ws, operations = ctx.ws, ctx.ws.board.operations
-    named = operations.find(operation_id)
+    if operation_id is None:
+        named = next((op for op, _ in lookup.undoable(ws) if not op.is_incidental), None)
+    else:
+        named = operations.find(operation_id)
     if isinstance(named, Drop) and named.state is OperationState.DONE:
         _undo(ctx, named.task_id, named.id)
         back = f"{listing(named.paths[:1])} is back in the work"

@@ -11,6 +11,8 @@ from mux.merge import base_sync, messages, outcomes, radar
 from mux.merge.base_sync import Synced
 from mux.model import (
     Actor,
+    Card,
+    CheckStatus,
     Fault,
     FeedbackKind,
     FlagKind,
@@ -75,9 +77,7 @@ def sync_and_tell(
     """Sync the task, and tell its agent why it cannot land. Needs the send-back lock."""
     board = ws.board
     card = board.card(task_id)
-    flag = card.task.flag_of(FlagKind.LANDING_FAILED)  # Even if a newer flag hides it.
-    failed = board.landings.find(flag.landing) if flag else None
-    failed = failed if failed and failed.fault else None
+    failed = _failure_to_mend(ws, card)
     if failed and failed.fault is Fault.MESSAGE:
         # Ask only if the user gave no message, and mux can read the agent's replies.
         failed = failed if not failed.message and board.turns.any_with_reply(task_id) else None
@@ -128,6 +128,16 @@ def sync_and_tell(
 
     send_to_agent(ws, config, actor, task_id, env, feedback, record)
     return SendBackResult(synced, fault, again=bool(failed))
+
+
+def _failure_to_mend(ws: Workspace, card: Card) -> Landing | None:
+    """The failed landing that the card is flagged for, or whose check failed on this very work."""
+    if flag := card.task.flag_of(FlagKind.LANDING_FAILED):  # Even if a newer flag hides it.
+        failed = ws.board.landings.find(flag.landing)
+        return failed if failed and failed.fault else None
+    last = ws.board.landings.last_for(card.task.id)
+    still_fails = card.verdict and card.verdict.result is CheckStatus.FAILED
+    return last if still_fails and last and last.fault is Fault.CHECK else None
 
 
 def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task: Task) -> str:

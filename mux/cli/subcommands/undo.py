@@ -21,7 +21,7 @@ def undo(
     """Take back the last merge, discard or rewind, or that operation.
 
     The worktree comes back whole. A merge that has been built on or pushed is taken back by a
-    revert, which must pass the check.
+    revert, which must pass the check. A file that you dropped in a review counts as an operation.
     """
     if only_list:
         found, now = lookup.undoable(session.recovered()), time.time()

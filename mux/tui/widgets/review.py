@@ -77,6 +77,7 @@ class ReviewView(Horizontal):
     def _reset(self) -> None:
         self._review: TaskDiff | None = None
         self._notes, self.sheet = Notes(), DiffLayout()
+        self._notes_read = self._notes
         self._error: MuxError | None = None
         self._fold_toggled: set[str] = set()
         self._tree_files: list[int | None] = []
@@ -126,7 +127,8 @@ class ReviewView(Horizontal):
             again = self._review is not None and bool(self._review.files)
             if self._review and self._item and self._item.running:
                 self._changed_at = time.monotonic()
-            self._notes = self._notes if self._review else reading[1]
+            if reading[1] != self._notes_read:  # Otherwise those shown are as new, or newer.
+                self._notes = self._notes_read = reading[1]
             self._review, self._error = reading[0], None
             self._choose_files()
             self.post_message(self.Shown(reading[0], again=again))

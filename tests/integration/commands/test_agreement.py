@@ -57,6 +57,17 @@ def test_a_dropped_file_is_listed_and_undone_by_its_number(box, ws, mux):
     assert mux("undo", "--list", "--json").json == []
 
 
+def test_a_plain_undo_takes_back_a_drop_and_not_the_merge_before_it(desk, mux):
+    ws, task = desk.ws, desk.task({"a": "1\n"})
+    desk.merge(desk.task({"b": "1\n"}))
+    (file,) = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
+    drop_file(context(ws), task, file)
+    mux("undo")
+    assert (desk.changed(task), list(desk.files())) == (["a"], ["b"])
+    mux("undo")
+    assert desk.files() == {}
+
+
 @pytest.mark.parametrize("way", [merge.merge, merge.enqueue])
 def test_nothing_is_queued_if_one_task_differs_from_its_preview(desk, way):
     ws, merges = desk.ws, []

@@ -25,6 +25,12 @@ def test_a_stop_and_a_resume_do_not_make_sync_forget_a_failed_check(box, desk, f
     assert "the sum is wrong" in desk.ws.board.outbox.of_task(failed)[-1].text
 
 
+def test_a_discard_and_its_undo_do_not_make_sync_forget_a_failed_check(box, failed):
+    box.mux("discard", failed)
+    box.mux("undo")
+    assert "see to the failed check" in box.mux("sync", failed).stdout
+
+
 def test_a_newer_flag_does_not_hide_the_failure_from_sync(desk, failed):
     board = desk.ws.board
     row = board.landings.last_for(failed)

@@ -45,6 +45,17 @@ def test_a_file_that_was_dropped_elsewhere_is_put_back(box, ws, tui):
     assert lookup.undoable(ws) == []
 
 
+def test_an_open_review_loses_the_comment_of_a_drop_that_is_undone_elsewhere(box, ws, tui):
+    task = worked_on(ws, box, "One", {"a": "1\n", "b": "1\n"})
+    file, _ = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
+    drop_file(context(ws), task, file)
+    ui = tui()
+    ui.press("d")
+    ui.wait_for("1 comment")
+    box.mux("undo")
+    ui.wait_gone("1 comment")
+
+
 def test_undo_offers_a_parent_s_discard_and_not_its_subtask_s_part(box, kin, mux, tui):
     parent = kin.parent()
     kin.child(parent, {"a": "1\n"})
