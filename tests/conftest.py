@@ -34,6 +34,8 @@ __all__ = [
 ]  # fmt: skip
 
 E2E = PROJECT / "tests/e2e"
+FORKING_E2E = {E2E / name for name in ("agents", "claude", "cluster")}
+"""These are about other programs. The other end-to-end tests start each mux as a user does."""
 # Read before any box replaces the environment.
 IN_CI = os.environ.get("CI") == "true"
 
@@ -74,9 +76,11 @@ def ram_disk():
 
 @pytest.fixture
 def box(request, monkeypatch, template):
-    is_quick = sys.platform == "linux" and E2E not in request.path.parents
-    if is_quick:
+    is_linux = sys.platform == "linux"
+    is_quick = is_linux and E2E not in request.path.parents
+    if is_quick or (is_linux and request.path.parent in FORKING_E2E):
         monkeypatch.setattr(subprocess, "run", request.getfixturevalue("fork_server").run)
+    if is_quick:
         monkeypatch.setattr(Sqlite, "_create", request.getfixturevalue("board_copier"))
     sandbox = Sandbox(monkeypatch, template, ram_disk() if is_quick else "/tmp")
     yield sandbox

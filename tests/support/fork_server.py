@@ -3,7 +3,7 @@
 Starting Python and importing mux costs up to a second, and a fork a few milliseconds. Unlike a call
 in the test's own process, a fork still has its own environment, signals, locks and exit code.
 
-The end-to-end tests start real processes. So does any call whose environment would change how
+Most end-to-end tests start real processes. So does any call whose environment would change how
 Python starts, and every call on a system other than Linux.
 """
 
