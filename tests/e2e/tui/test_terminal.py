@@ -50,7 +50,8 @@ def test_the_board_comes_back_from_an_attach_that_fails(box):
     terminal = box.terminal("mux")
     terminal.wait_for("Enter attach")
     terminal.press("Enter")
-    assert "Doing 1" in terminal.wait_for("tmux could not attach: no [/]way")
+    terminal.wait_for("tmux could not attach: no [/]way")  # It may be drawn before the board is.
+    assert "tmux could not attach" in terminal.wait_for("Doing 1")
 
     wrapper.write_text(f'#!/bin/sh\nexec {TOOLS["tmux"]} "$@"\n')
     attach(terminal)

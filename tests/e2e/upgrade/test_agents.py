@@ -22,7 +22,7 @@ def test_cards_and_agents_go_on(old, box, old_install):
     other_gate.wait()
     old.mux("send", working, claude.on("Queued", write("queued")))
     # The supervisor measures a working agent's changes every few seconds.
-    until(lambda: all(card["changes"]["files"] for card in cards(old).values() if card["tmux"]))
+    until(lambda: all((c["changes"] or {}).get("files") for c in cards(old).values() if c["tmux"]))
 
     assert runs_from(old.supervisor_pid(), old_install)
     assert str(old_install) in old.tmux(working, "display", "-p", "#{pane_start_command}")
