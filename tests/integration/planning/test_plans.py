@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mux.agents import briefs
+from mux.commands.plan import accept
 from mux.db.tasks import Tasks
 from mux.errors import MuxError
 from mux.model import USER, Actor
 from mux.planning import outlines, propose
+from tests.support.commands import context
 from tests.support.crew import DIAMOND, step
 
 DOCUMENT = "# The café\n\nGuests can:\n\n- order\n- pay 12.50\n"
@@ -152,16 +154,16 @@ def test_a_saved_plan_can_be_changed_and_given_back(box, crew, mux):
     assert mux("show", 4, "--json").json["after"] == [2, 3]
 
 
-def accepting(desk, actor=USER):
+def accepting(desk):
     ws, goal = desk.ws, propose.Goal("Go", "main")
     proposal = propose.Proposal(outlines.read(json.dumps({"tasks": DIAMOND}), "it"))
-    return propose.accept(ws, ws.config(), actor, goal, proposal, os.environ)
+    return propose.accept(ws, ws.config(), USER, goal, proposal, os.environ)
 
 
 def test_cards_come_all_or_none_and_once_and_only_for_the_user(crew, desk, mocker):
     board = desk.ws.board
     with pytest.raises(MuxError, match="accept a plan"):
-        accepting(desk, Actor("task 1", 1))
+        accept(context(desk.ws, Actor("task 1", 1)), None, yolo=False, again=False)
     failing = mocker.patch.object(Tasks, "update", side_effect=OSError("disk full"))
     with pytest.raises(OSError, match="disk full"):
         accepting(desk)

@@ -92,13 +92,14 @@ def busy(box, unwatched, mocker):
     row = {"actor": "user", "target": "main", "fork": "", "snapshot": "", "message": ""}
     board.landings.insert(task_id=rival, created_at=then, time_limit=1, **row)
     line = Line("+", 0, 1, "def total(items, rate=0.2):")
-    comment(context(ws), read, "shop/cart.py", line, "Say why the rate is needed.")
+    comment(Context(ws, USER), read, "shop/cart.py", line, "Say why the rate is needed.")
 
     for run in board.runs.all():
         ws.run_dir(run.task_id, run.id).mkdir(parents=True)
         (ws.run_dir(run.task_id, run.id) / LAST_SCREEN).write_text(SCREEN, encoding="utf-8")
     tags = [run.token for run in board.runs.live()]
-    mocker.patch.object(Panes, "all", return_value={tag: SimpleNamespace() for tag in tags})
+    pane = SimpleNamespace(is_silent_since=lambda _: True)  # The preview asks at its third poll.
+    mocker.patch.object(Panes, "all", return_value=dict.fromkeys(tags, pane))
     screens = dict.fromkeys(tags, Screen(SCREEN.split("\n"), None, 120))
     mocker.patch.object(Panes, "screens", return_value=screens)
     ran = trace.Ran(time.mktime((2020, 1, 1, 9, 30, 0, 0, 0, -1)), "starting 2", "git worktree add")

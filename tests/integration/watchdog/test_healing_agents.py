@@ -289,4 +289,4 @@ def test_a_cli_that_has_drifted_still_works_and_is_marked(box, options, mark):
     box.mux("send", task, agent.on("Write b", write("b.txt")))
     box.mux("wait", task, "--for", "review", "--timeout", 30)
     assert (box.worktree(task) / "b.txt").exists()
-    assert mark in box.mux("show", task).stdout
+    assert DRIFT_TEXTS[mark] in box.mux("show", task).stdout
