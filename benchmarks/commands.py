@@ -36,7 +36,7 @@ def ls(size):
         bare, *ours = in_turns(40, *(functools.partial(box.timed, *words) for words in timed))
         for words, taken in zip(timed[1:], ours, strict=True):
             what = f"`{' '.join(words)}`, {number} live tasks"
-            yield Figure(what, taken, 6, "`python -c pass`", bare)
+            yield Figure(what, taken, 10, "`python -c pass`", bare)
 
 
 def frame(size):
