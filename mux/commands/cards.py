@@ -10,7 +10,7 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput
 from mux.model import UNSTARTED, Spec, Task
-from mux.tasks import cards, importer, issues
+from mux.tasks import cards, issues
 from mux.views import availability as can
 
 MAX_RACE_SIZE = 20
@@ -71,6 +71,8 @@ def import_list(
     ctx: Context, text: str, source: str, agent: str | None, *, backlog: bool
 ) -> tuple[list[Task], list[int]]:
     """Add all cards of a list, or none. Also returns the lines that are no part of the list."""
+    from mux.tasks import importer  # Its parsers would delay the TUI's first frame.
+
     parsed = importer.parse(text, source)
     for entry in parsed.drafts:
         entry.spec.agent = entry.spec.agent or agent
