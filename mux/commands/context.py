@@ -53,11 +53,6 @@ class Context:
         return self._actor or actors.identify(self.ws)
 
     @property
-    def by_agent(self) -> bool:
-        """Whether an agent asks. One that mux did not launch has no task, and is no user either."""
-        return self.actor.task is not None or self.actor.outside
-
-    @property
     def config(self) -> "Config":
         """The settings. Raises if the team's file has changed since it was approved."""
         return self.ws.config()
@@ -122,7 +117,7 @@ class Context:
         return self.ws.board.card(task_id)
 
     def cards(self, task_ids: Collection[int]) -> list[Card]:
-        return [card for card in self.ws.board.cards() if card.task.id in task_ids]
+        return self.ws.board.cards_of(task_ids)
 
     def update_try(self) -> None:
         """Update a checkout that tries a task, or put its branch back, before the request ends."""

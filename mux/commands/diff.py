@@ -48,7 +48,7 @@ def push_work(ctx: Context, task_id: int) -> list[str]:
 def mark_seen(ctx: Context, task_id: int, new: str, old: str = "") -> None:
     """Record that the user was shown the work up to `new`, if that is still the latest snapshot."""
     ws = ctx.ws
-    if not ctx.by_agent:
+    if not ctx.actor.is_agent:
         with ws.lock(Lock.SNAPSHOT, task_id):
             task = ws.board.tasks.get(task_id)
             if task.worktree and task.snapshot == new != task.seen:

@@ -10,7 +10,7 @@ from mux.views import availability as can
 @command("messages.read", guard=can.has_unread, first=Context.refreshed)
 def mark_read(ctx: Context, task_id: int | None, up_to: int | None = None) -> None:
     """Mark inbox messages as read, up to the id `up_to`. Open questions stay in the inbox."""
-    for message in [] if ctx.by_agent else ctx.ws.board.outbox.for_user(task_id):
+    for message in [] if ctx.actor.is_agent else ctx.ws.board.outbox.for_user(task_id):
         if not message.open and message.id <= (up_to or message.id):
             ctx.ws.board.outbox.advance(message, Delivery.DELIVERED, actor=ctx.actor)
 
@@ -20,7 +20,7 @@ def mark_result_read(ctx: Context, task_id: int) -> None:
     """Mark the task's result as read, but not its other messages."""
     board = ctx.ws.board
     message = board.outbox.find(board.tasks.get(task_id).report)
-    if not ctx.by_agent and message and message.state is Delivery.UNREAD:
+    if not ctx.actor.is_agent and message and message.state is Delivery.UNREAD:
         board.outbox.advance(message, Delivery.DELIVERED, actor=ctx.actor)
 
 
@@ -57,7 +57,7 @@ def drop(ctx: Context, task_id: int, other: int | None = None) -> int:
 
 
 def _paused(ctx: Context, task_id: int, other: int | None) -> list[Message]:
-    if ctx.by_agent:
+    if ctx.actor.is_agent:
         raise NotAllowed("an agent may not resume or end a thread", "The user has been told of it.")
     ctx.ws.board.tasks.get(task_id)
     return [m for m in ctx.ws.board.outbox.paused(task_id) if other is None or other in m.tasks]
@@ -66,7 +66,7 @@ def _paused(ctx: Context, task_id: int, other: int | None) -> list[Message]:
 @command("search.forget", first=None)
 def forget(ctx: Context, task_id: int) -> int:
     """Take a task's answers and screens out of the search. Returns how many there were."""
-    if ctx.by_agent:
+    if ctx.actor.is_agent:
         raise NotAllowed("an agent may not remove what was stored", "Ask the user to do it.")
     board = ctx.ws.board
     board.tasks.get(task_id)

@@ -84,6 +84,6 @@ def accept(ctx: Context, agreed: Draft, *, yolo: bool, again: bool) -> Report:
 def report(ctx: Context, plan_id: int) -> Report:
     """How the plan stands. Once it has ended, the user also gets the summariser's account."""
     found = plan_reports.of(ctx.ws, plan_id)
-    if found.has_ended and not ctx.by_agent:
+    if found.has_ended and not ctx.actor.is_agent:
         return plan_reports.conclude(ctx.ws, ctx.ws.settings(), ctx.actor, found, ctx.env)
     return found

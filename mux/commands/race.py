@@ -31,7 +31,7 @@ def measure(
         review.review.prepare(ctx)
         review_run.require_reviewers(ws, ctx.config)
     _snapshot(ctx, field)
-    if check and not ctx.by_agent and ctx.config.check:
+    if check and not ctx.actor.is_agent and ctx.config.check:
         due = comparison.unchecked(comparison.compare(ws, field))
         for outcome in merge.check(ctx, due).values():
             if isinstance(outcome, MuxError):

@@ -147,7 +147,7 @@ def _still_asked(thread: list[Message], source: int | None, text: str) -> Messag
 
 def _add(board: Board, actor: Actor, task_id: int, text: str, facts: dict[str, object]) -> Message:
     """Add a message. An agent's is labelled and cannot imitate mux; the user's goes as typed."""
-    if actor.task is None and not actor.outside:
+    if not actor.is_agent:
         return board.outbox.add(task_id, actor, Purpose.TEXT, text, **facts)
     text = _LOOKS_LIKE_MUX.sub("> ", plain(text))
     who = f"the outside agent {actor.name}" if actor.outside else f"the agent of task {actor.task}"

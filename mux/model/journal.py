@@ -21,6 +21,11 @@ class Actor:
     outside: bool = False
     remote: bool = field(default=False, compare=False)
 
+    @property
+    def is_agent(self) -> bool:
+        """Whether an agent asks. An outside one has no task, and is no user either."""
+        return self.task is not None or self.outside
+
 
 USER = Actor("user")
 SUPERVISOR = Actor("supervisor")

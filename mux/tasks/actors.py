@@ -35,7 +35,7 @@ def identify(ws: Workspace) -> Actor:
 
 
 def require_user(actor: Actor, verb: str) -> None:
-    if actor.task is not None or actor.outside:
+    if actor.is_agent:
         raise NotAllowed(f"an agent may not {verb}", ASK_THE_USER)
 
 

@@ -226,8 +226,7 @@ class _Checker:
             agent = spec.agent or (own.agent if own else agent)
             if own and agent == own.agent and not spec.agent_args:
                 spec = replace(spec, agent_args=own.agent_args)  # They may restrict the agent.
-        is_from_agent = self.actor.task is not None or self.actor.outside
-        if is_from_agent and prompt and not prompt.startswith(LABEL):
+        if self.actor.is_agent and prompt and not prompt.startswith(LABEL):
             prompt = f"{LABEL} {prompt}"
         likely = agent or catalog.routed(self.config, spec) or self.config.agent
         if likely and (key := (likely, spec.model, spec.yolo, spec.read_only)) not in self._agents:

@@ -16,7 +16,7 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
     tasks = ws.board.tasks
     if (own := tasks.find(actor.task)) and own.read_only:
         raise NotAllowed("a read-only agent may not claim a card", "Say in your result what to do.")
-    if (actor.task or actor.outside) and (card := tasks.find(task_id)) and card.parent:
+    if actor.is_agent and (card := tasks.find(task_id)) and card.parent:
         actors.require_own(actor, card.parent, "claim a subtask of")
     with ws.board.transaction():
         ws.board.timers.record_clock()
