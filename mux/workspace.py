@@ -19,7 +19,7 @@ from mux.errors import BadInput, Busy, OnOtherMachine
 from mux.git.locate import Location, locate
 from mux.locks import Lock, in_order
 from mux.model import Task
-from mux.util.files import private_dir, ring, write_private
+from mux.util.files import private_dir, wake, write_private
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
@@ -180,7 +180,7 @@ class Workspace:
                 yield
 
     @property
-    def bell(self) -> Path:
+    def wakeup_fifo(self) -> Path:
         """A FIFO that the supervisor reads. A byte written to it ends the supervisor's sleep."""
         return self.state / "bell"
 
@@ -195,11 +195,11 @@ class Workspace:
 
     @property
     def has_supervisor(self) -> bool:
-        return ring(self.bell, b"")
+        return wake(self.wakeup_fifo, b"")
 
     def wake_supervisor(self) -> None:
         """Wake the supervisor, or start one if it is missing or outdated."""
-        if not ring(self.bell) or self.has_outdated_supervisor:
+        if not wake(self.wakeup_fifo) or self.has_outdated_supervisor:
             self._start_supervisor()
 
     def record_supervisor(self) -> None:
@@ -212,11 +212,11 @@ class Workspace:
     def has_outdated_supervisor(self) -> bool:
         """Whether mux was upgraded, or the repository or board moved, since it started."""
         try:
-            edition, place, *board = json.loads((self.state / _VERSION_FILE).read_bytes())
+            version, place, *board = json.loads((self.state / _VERSION_FILE).read_bytes())
         except (FileNotFoundError, ValueError):
             return False
         is_another = (board or [None]) != [self._board_id]
-        return bool(edition < _VERSION or not Path(place).is_dir() or is_another)
+        return bool(version < _VERSION or not Path(place).is_dir() or is_another)
 
     @property
     def _board_id(self) -> str | None:

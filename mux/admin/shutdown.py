@@ -15,11 +15,11 @@ from mux.runs.spawn import StartHandler
 from mux.scheduler import dispatch
 from mux.tasks import actors
 from mux.util import process
-from mux.util.files import read_private, ring
+from mux.util.files import read_private, wake
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
 
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 
 
 def down(ws: Workspace, actor: Actor) -> int:
@@ -74,7 +74,7 @@ def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
     with ExitStack() as stack:
         # A long merge may hold the lock: the agent ends with tmux anyway. A new card may have gone.
         with suppress(Busy, BadInput):
-            held = stack.enter_context(task_lock(ws, task_id, _PATIENCE))
+            held = stack.enter_context(task_lock(ws, task_id, _TIMEOUT))
             if isinstance(left := ws.board.operations.open_on(task_id), Start):
                 StartHandler(ws, SUPERVISOR, left).recover(held)
         if (task := ws.board.tasks.find(task_id)) and (run := ws.board.runs.find(task.run_id)):
@@ -82,11 +82,11 @@ def _stop(ws: Workspace, actor: Actor, task_id: int) -> None:
 
 
 def end_supervisor(ws: Workspace) -> None:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while True:
         pid = supervisor_pid(ws)
         process.end_trees([pid] if pid else [], [ws.supervisor_mark])
-        if not ring(ws.bell):
+        if not wake(ws.wakeup_fifo):
             return
         if time.monotonic() > deadline:
             raise MuxError("the supervisor does not end", "`mux doctor` gives its process id.")

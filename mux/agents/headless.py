@@ -37,7 +37,7 @@ class CancelToken:
         self._event = threading.Event()
         self.marks: set[str] = set()
 
-    def pull(self) -> None:
+    def cancel(self) -> None:
         self._event.set()
         process.end_trees([], self.marks.copy())
 

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from mux.model import SUPERVISOR, WARNING, Run
 from mux.model.mcp import HOST, PATH
 from mux.util import process
-from mux.util.files import read_private, ring, write_private
+from mux.util.files import read_private, wake, write_private
 from mux.workspace import Workspace
 
 TOKEN_VARIABLE, URL_VARIABLE = "MUX_TOKEN", "MUX_MCP_URL"
@@ -61,7 +61,7 @@ def record(ws: Workspace, address: Address) -> None:
 def live_address(ws: Workspace) -> Address | None:
     """The address, only if the supervisor listens on it: no other program may get a token."""
     with suppress(FileNotFoundError):
-        if ring(ws.bell) and (address := recorded(ws)):
+        if wake(ws.wakeup_fifo) and (address := recorded(ws)):
             supervisor = int(read_private(ws.state / "supervisor.pid"))
             return address if address.holder == supervisor else None
     return None

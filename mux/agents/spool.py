@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mux.util.files import ring, write_private
+from mux.util.files import wake, write_private
 
 REPORT = "Report"
 
@@ -26,7 +26,7 @@ class Spool:
     def __init__(self, run_dir: Path) -> None:
         self.folder = run_dir / "spool"
         self._index = self.folder / "index"
-        self._bell = run_dir.parents[2] / "bell"
+        self._wakeup_fifo = run_dir.parents[2] / "bell"
 
     def size(self) -> int:
         try:
@@ -40,7 +40,7 @@ class Spool:
         write_private(self.folder / name, json.dumps(payload))
         with self._index.open("a", encoding="ascii") as index:
             index.write(f"{event} {name}\n")
-        return ring(self._bell)
+        return wake(self._wakeup_fifo)
 
     def read(self, offset: int) -> tuple[list[Entry], int]:
         """The entries after `offset`, and the offset after them."""

@@ -14,7 +14,7 @@ from typing import Any
 from mux.db import Board
 from mux.errors import BadInput
 from mux.git.locate import ask_git
-from mux.util.files import read_private, read_text, ring, user_file, write_private
+from mux.util.files import read_private, read_text, user_file, wake, write_private
 
 VARIABLE = "MUX_BOARD"
 RECORD = "board.json"
@@ -182,7 +182,7 @@ def _has_tasks(state: Path) -> bool:
 
 def _supervisor_runs(state: Path) -> bool:
     """Whether a supervisor is running, or this process is one."""
-    return ring(state / "bell", b"") or os.environ.get("MUX_MARK") == f"supervisor:{state}"
+    return wake(state / "bell", b"") or os.environ.get("MUX_MARK") == f"supervisor:{state}"
 
 
 def _roots(state: Path) -> str:

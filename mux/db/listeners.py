@@ -9,18 +9,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from mux.util.files import private_dir, ring
+from mux.util.files import private_dir, wake
 
 
 def announce(folder: Path) -> None:
     with suppress(OSError):  # Nobody has ever listened, or this process may not write there.
         for fifo in folder.iterdir():
-            if not fifo.name.startswith(".") and not ring(fifo):
+            if not fifo.name.startswith(".") and not wake(fifo):
                 fifo.unlink(missing_ok=True)  # Its owner was killed.
 
 
 def has_listeners(folder: Path) -> bool:
-    return any(ring(fifo, b"") for fifo in folder.glob("[!.]*"))
+    return any(wake(fifo, b"") for fifo in folder.glob("[!.]*"))
 
 
 class Listener:
@@ -35,7 +35,7 @@ class Listener:
         self.on_close: Callable[[], object] = bool
 
     def set(self) -> None:
-        ring(self._fifo)
+        wake(self._fifo)
 
     def clear(self) -> None:
         with suppress(BlockingIOError):

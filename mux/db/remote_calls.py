@@ -13,7 +13,7 @@ _CALLER_TIMEOUT = 10
 
 
 class RemoteCalls(Table[RemoteCall]):
-    name, record = "errands", RemoteCall
+    name, record = "errands", RemoteCall  # The table keeps the name that it was created with.
 
     def __init__(self, db: Database) -> None:
         assert isinstance(db, Postgres)

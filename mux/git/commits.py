@@ -11,7 +11,7 @@ from mux.git.runner import Git
 from mux.util.process import MARK, run_to_end
 from mux.util.text import count
 
-PATIENCE = 30.0
+SIGNING_TIMEOUT = 30.0
 """How long a signer may wait for its passphrase or its key."""
 
 
@@ -56,11 +56,13 @@ def make(
         # Unset the mark, so that a gpg-agent started here lives on and keeps the passphrase.
         argv = ["env", "-u", MARK, "git", f"--git-dir={git.git_dir}", "commit-tree"]
         argv += ["-S" if sign else "--no-gpg-sign", *links, "-F", file.name, tree]
-        made = run_to_end(argv, cwd=git.git_dir, env=env, time_limit=PATIENCE)
+        made = run_to_end(argv, cwd=git.git_dir, env=env, time_limit=SIGNING_TIMEOUT)
     if made.code == 0:
         return made.output.rpartition("\n")[2]
     git.line("rev-list", "--no-walk", tree, *parents, "--")  # Raises if a `git gc` has pruned one.
-    waited = f": it waited for {count(round(PATIENCE), 'second')}" if made.code is None else ""
+    waited = (
+        f": it waited for {count(round(SIGNING_TIMEOUT), 'second')}" if made.code is None else ""
+    )
     raise CommitRefused(
         f"git could not {'sign' if sign else 'make'} the commit{waited}",
         f"Nothing was changed. See to {'your signing key' if sign else 'your git identity'},"

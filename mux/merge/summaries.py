@@ -88,7 +88,7 @@ def with_messages(
             try:
                 list(pool.map(lambda row: _write(ws, config, row, halt), due))
             except KeyboardInterrupt:
-                halt.pull()
+                halt.cancel()
                 raise
         rows = [ws.board.landings.get(row.id) for row in rows]
     return list(rows)
@@ -131,13 +131,13 @@ def _write(ws: Workspace, config: Config, row: Landing, halt: CancelToken) -> No
 def _ask(
     ws: Workspace, config: Config, row: Landing, env: Mapping[str, str], halt: CancelToken
 ) -> Summary:
-    since, wishes = _since(ws, row), config.summary.instructions.strip()
+    since, extra = _since(ws, row), config.summary.instructions.strip()
     diff = ws.git.diff(since, row.snapshot)
     subjects = ws.git.line("log", "-10", "--no-merges", "--format=%s", row.fork, "--")
     prompt = _PROMPT.format(
         label=LABEL,
         also=", which is also the title and text of its pull request" * row.publishes,
-        instructions=wishes and f"{wishes}\n\n",
+        instructions=extra and f"{extra}\n\n",
         task=quoted(_asked_of(ws.board.tasks.get(row.task_id))),
         subjects=quoted(subjects[:_LONGEST_PROMPT]),
         files=quoted(ws.git.diff(since, row.snapshot, stat=True)[-_LONGEST_PROMPT:]),

@@ -37,7 +37,7 @@ ENTER_DELAY = 0.3
 ENTER_AGAIN_AFTER = 1.5
 MAX_ENTERS = 3
 RECEIPT_TIMEOUT = 15.0
-_ECHO_PATIENCE = 5.0
+_ECHO_TIMEOUT = 5.0
 _MAX_PASTE = 50_000
 _MAX_LINE = 4000 if sys.platform == "linux" else 1000
 """A terminal in canonical (line-editing) mode drops the rest of a longer line."""
@@ -165,7 +165,7 @@ class PaneSender:
 
         Gemini CLI signals that it is ready, and then takes its box away to load the conversation.
         """
-        deadline = time.monotonic() + _ECHO_PATIENCE
+        deadline = time.monotonic() + _ECHO_TIMEOUT
         while self._look().busy and not self.disturbed() and time.monotonic() < deadline:
             time.sleep(ENTER_DELAY)
         time.sleep(ENTER_DELAY)  # The text may yet come.
@@ -180,7 +180,7 @@ class PaneSender:
         first entry, which in Gemini CLI is /clear.
         """
         self.ws.panes.paste(self.pane, text)
-        deadline, earlier, command = time.monotonic() + _ECHO_PATIENCE, None, is_command(text)
+        deadline, earlier, command = time.monotonic() + _ECHO_TIMEOUT, None, is_command(text)
         while True:
             time.sleep(ENTER_DELAY)
             look = self._look()

@@ -84,13 +84,13 @@ class ReviewInput:
         ]
         return "\n\n".join([_INTRODUCTION, *self._parts, *answers, _FORMAT])
 
-    def check(self, ballot: ReviewAnswer) -> None:
-        if missing := [r.file for r in ballot.findings if r.file and not self._path(r.file)]:
+    def check(self, answer: ReviewAnswer) -> None:
+        if missing := [r.file for r in answer.findings if r.file and not self._path(r.file)]:
             raise ValueError(f"a finding is in a file that does not exist: {listing(missing)}")
 
-    def reported(self, ballot: ReviewAnswer) -> list[dict[str, Any]]:
+    def reported(self, answer: ReviewAnswer) -> list[dict[str, Any]]:
         """The answer's most severe findings, without those in files that do not exist."""
-        real = (r for r in ballot.findings if not r.file or self._path(r.file))
+        real = (r for r in answer.findings if not r.file or self._path(r.file))
         return [
             {
                 "kind": remark.kind,

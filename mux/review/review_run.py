@@ -173,7 +173,7 @@ class ReviewRun:
                             ws.board.reviews.cast(vote)
                             self._note(f"{vote.reviewer} {vote}")
             except BaseException:
-                self.halt.pull()
+                self.halt.cancel()
                 raise
         return [votes[who] for who in voters]
 
@@ -200,9 +200,9 @@ class ReviewRun:
         )
         answers: list[ReviewAnswer] = []
 
-        def check(ballot: ReviewAnswer) -> None:
-            answers.append(ballot)
-            case.check(ballot)
+        def check(answer: ReviewAnswer) -> None:
+            answers.append(answer)
+            case.check(answer)
 
         verdict, cached, reason = VoteResult.FAILED, False, ""
         try:

@@ -25,7 +25,7 @@ from mux.util import process
 from mux.workspace import Workspace
 
 PAUSED = "The message is kept, and the user has been told. Send no more; end your turn."
-_SEND_PATIENCE = 30.0
+_SEND_TIMEOUT = 30.0
 _SETTLE_TIMEOUT = 6.0
 _WAKE_EVERY = 2.0
 Peek = Callable[[int, int], str]
@@ -51,7 +51,7 @@ def await_delivery(ws: Workspace, message: Message) -> Message:
     """Return a queued message once it is delivered, in doubt, or held for a reason."""
     task_id = message.task_id
     began, woken = time.monotonic(), 0.0
-    while (waited := time.monotonic() - began) < _SEND_PATIENCE:
+    while (waited := time.monotonic() - began) < _SEND_TIMEOUT:
         message = ws.board.outbox.get(message.id)
         if message.state not in (Delivery.QUEUED, Delivery.SENDING):
             break

@@ -64,7 +64,7 @@ class StartHandler(Handler[Start]):
         task: LockedTask,
         config: Config,
         env: Mapping[str, str],
-        wishes: StartOptions = DEFAULT_START_OPTIONS,
+        options: StartOptions = DEFAULT_START_OPTIONS,
         *,
         news: str,
     ) -> Task:
@@ -72,10 +72,10 @@ class StartHandler(Handler[Start]):
         try:
             ws.wake_supervisor()  # It recovers the start if this process is killed.
             if not (task := reread(ws, task)).worktree:
-                _make_worktree(ws, config, operation, env, wishes)
+                _make_worktree(ws, config, operation, env, options)
             elif reconcile.rebuild(ws, task, operation.id):
                 _prepare_worktree(ws, config, operation, task, env)
-            _launch(ws, config, actor, operation, env, wishes, news=news)
+            _launch(ws, config, actor, operation, env, options, news=news)
         except BaseException as error:
             run = ws.board.runs.get(operation.run)
             if isinstance(error, MuxError):
@@ -121,7 +121,7 @@ def _launch(
     actor: Actor,
     operation: Start,
     env: Mapping[str, str],
-    wishes: StartOptions,
+    options: StartOptions,
     *,
     news: str,
 ) -> None:
@@ -176,7 +176,7 @@ def _launch(
     run = board.runs.get(run.id)
     limit, first = config.check_timeout, previous is None or bool(operation.made)
     readiness.await_launch(
-        ws, run, setup=bool(steps), time_limit=limit, first=first, retry=wishes.retry
+        ws, run, setup=bool(steps), time_limit=limit, first=first, retry=options.retry
     )
     if cause := readiness.failed_step(ws, run):
         setup_steps.warn_of(ws, task.id, readiness.failure_of(ws, run, cause))
@@ -191,7 +191,7 @@ def _make_worktree(
     config: Config,
     operation: Start,
     env: Mapping[str, str],
-    wishes: StartOptions,
+    options: StartOptions,
 ) -> None:
     card = ws.board.card(operation.task_id)
     base, below = card.task.base or "", stacked_pulls.open_below(ws, card)
@@ -217,13 +217,13 @@ def _make_worktree(
     baseline.create(git, plan.fork)
     if beside := below[1:]:
         stacked_pulls.merge_into_files(ws, git, beside, env)
-    if wishes.with_changes:
+    if options.with_changes:
         create.copy_user_edits(ws, git)
     columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
     columns |= vars(made)
     _prepare_worktree(ws, config, operation, replace(card.task, **columns), env)
     ws.board.tasks.update(card.task.id, **columns)
-    is_given_work = plan.adopted or wishes.with_changes or beside
+    is_given_work = plan.adopted or options.with_changes or beside
     if is_given_work and (taken := snapshot.measure(ws, card.task.id)):
         snapshot.keep_for_rewinding(
             ws, card.task.id, taken

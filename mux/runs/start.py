@@ -51,13 +51,13 @@ def new(
     actor: Actor,
     spec: Spec,
     env: Mapping[str, str],
-    wishes: StartOptions = DEFAULT_START_OPTIONS,
+    options: StartOptions = DEFAULT_START_OPTIONS,
 ) -> Task:
     """Add a card and start it. If the start fails, the card is removed."""
-    if wishes.with_changes:
+    if options.with_changes:
         actors.require_user(actor, "start from a checkout's edits")
     spec = inheritance.with_parent(ws, config, actor, spec, parked=False)
-    if spec.parent and wishes.with_changes:
+    if spec.parent and options.with_changes:
         raise BadInput("a subtask starts from its parent's worktree", "Leave out `--with-changes`.")
     if actor.task is None and (spec.prompt.strip() or spec.title.strip()):
         cards.check_text(spec.prompt, "prompt")
@@ -65,7 +65,7 @@ def new(
         spec = replace(spec, agent=catalog.choose(config, catalog.routed(config, spec), env)[0])
     # In the backlog, no worker or dispatcher can take it first.
     (task,) = cards.add(ws, config, actor, [cards.Draft(spec, backlog=True)])
-    return start_or_withdraw(ws, config, actor, task.id, env, wishes)
+    return start_or_withdraw(ws, config, actor, task.id, env, options)
 
 
 def start_or_withdraw(
@@ -74,11 +74,11 @@ def start_or_withdraw(
     actor: Actor,
     task_id: int,
     env: Mapping[str, str],
-    wishes: StartOptions,
+    options: StartOptions,
 ) -> Task:
     """Start a card that was added only to be started, and remove it if the start fails."""
     try:
-        return start(ws, config, actor, task_id, env, wishes)
+        return start(ws, config, actor, task_id, env, options)
     except StartCancelled:
         raise  # Stopping a task never removes its card.
     except BaseException:
@@ -92,7 +92,7 @@ def start(
     actor: Actor,
     task_id: int,
     env: Mapping[str, str],
-    wishes: StartOptions = DEFAULT_START_OPTIONS,
+    options: StartOptions = DEFAULT_START_OPTIONS,
 ) -> Task:
     """Claim a card, and give it a worktree and an agent. Returns once the agent is up."""
     board, env = ws.board, environment.of_the_user(ws, actor, env)
@@ -115,7 +115,7 @@ def start(
                 raise claims.claim_error(board.card(task_id))
             operation = _begin(ws, config, actor, task, name)
         news = prompts.continuation(task, "The task was put aside.")
-        return StartHandler(ws, actor, operation).apply(task, config, env, wishes, news=news)
+        return StartHandler(ws, actor, operation).apply(task, config, env, options, news=news)
 
 
 def resume(

@@ -10,7 +10,7 @@ from mux.errors import Busy, MuxError
 from mux.locks import Lock
 from mux.supervisor.mcp_socket import McpSocket
 from mux.supervisor.wakeup import WakeupFifo
-from mux.util.files import ring
+from mux.util.files import wake
 from mux.workspace import Workspace
 
 _TAKEOVER_TIMEOUT = 30
@@ -21,7 +21,7 @@ def main(folder: str) -> None:
         os._exit(0)
     ws = Workspace.open(Path(folder))
     for _ in range(_TAKEOVER_TIMEOUT * 5):
-        if ring(ws.bell):
+        if wake(ws.wakeup_fifo):
             if not ws.has_outdated_supervisor:
                 return  # A supervisor is running already.
             _end_predecessor(ws)

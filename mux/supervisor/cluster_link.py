@@ -15,7 +15,7 @@ from mux.locks import Lock
 from mux.model.machines import RemoteCall
 from mux.supervisor import remote_calls
 from mux.supervisor.jobs import Jobs, log
-from mux.util.files import ring
+from mux.util.files import wake
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
 
@@ -104,5 +104,5 @@ class ClusterLink:
         """Wake the loop when other machines write, at most twice a second."""
         while self._written.wait():
             self._written.clear()
-            ring(self._ws.bell)
+            wake(self._ws.wakeup_fifo)
             time.sleep(_WAKE_EVERY)

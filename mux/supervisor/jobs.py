@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 
 from mux.errors import BoardUnreachable, Busy, MuxError, TmuxFailed
 from mux.util import trace
-from mux.util.files import ring
+from mux.util.files import wake
 from mux.workspace import Workspace
 
 _RETRY_DELAY = 5.0
@@ -51,7 +51,7 @@ class Jobs:
         self._awaited.add(name)
         if name not in self._running:
             self._awaited.discard(name)
-            ring(self._ws.bell)
+            wake(self._ws.wakeup_fifo)
 
     def _do(self, name: Hashable, work: Callable[[], object]) -> None:
         board = self._ws.board
@@ -73,4 +73,4 @@ class Jobs:
             self._running.discard(name)
         if changed or name in self._awaited:
             self._awaited.discard(name)
-            ring(self._ws.bell)
+            wake(self._ws.wakeup_fifo)

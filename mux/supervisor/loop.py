@@ -65,7 +65,7 @@ class Supervisor:
             self._load_config()
             self._link = ClusterLink(self._ws, self._jobs, lambda: self._config)
         is_away = False
-        while self._ws.bell.exists():  # The FIFO is deleted with the repository.
+        while self._ws.wakeup_fifo.exists():  # The FIFO is deleted with the repository.
             try:
                 if not self._step():
                     return
@@ -126,7 +126,7 @@ class Supervisor:
     def _stamps(self) -> object:
         """A value that changes with the board, settings, base branches or repository removal."""
         board, bases = self._ws.board.version(), self._radar.stamps()
-        return board, bases, self._stamp_of_config(), self._ws.bell.exists()
+        return board, bases, self._stamp_of_config(), self._ws.wakeup_fifo.exists()
 
     def _has_work(self) -> bool:
         board = self._ws.board

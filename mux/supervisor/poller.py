@@ -64,10 +64,10 @@ class Poller:
             captures = self._look(free, config, now)
         except TmuxFailed as error:
             captures = {run.id: PaneCapture(now, trouble=error.message) for run in free}
-        for run_id, sight in captures.items():
+        for run_id, capture in captures.items():
             self._observed_at[run_id] = now
-            attend = partial(self._observers[run_id].attend, sight, config)
-            self._jobs.start(("run", run_id), attend)
+            observe = partial(self._observers[run_id].observe, capture, config)
+            self._jobs.start(("run", run_id), observe)
 
     def has_urgent_signals(self) -> bool:
         return any(

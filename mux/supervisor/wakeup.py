@@ -30,9 +30,9 @@ class WakeupFifo:
 
     def listen(self) -> None:
         with suppress(FileExistsError):
-            os.mkfifo(self._ws.bell, 0o600)
+            os.mkfifo(self._ws.wakeup_fifo, 0o600)
         # Open for writing too, or reads would return EOF whenever the last writer closes it.
-        self._descriptor = os.open(self._ws.bell, os.O_RDWR | os.O_NONBLOCK)
+        self._descriptor = os.open(self._ws.wakeup_fifo, os.O_RDWR | os.O_NONBLOCK)
 
     def stop_listening(self) -> None:
         if self._descriptor is not None:

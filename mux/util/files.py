@@ -79,11 +79,11 @@ def opened(path: Path | str, flags: int) -> Iterator[int]:
         os.close(descriptor)
 
 
-def ring(bell: Path, sound: bytes = b"!") -> bool:
-    """Wake a FIFO's reader. False if there is none; an empty `sound` only tests for one."""
+def wake(fifo: Path, data: bytes = b"!") -> bool:
+    """Wake a FIFO's reader. False if there is none; an empty `data` only tests for one."""
     try:
-        with opened(bell, os.O_WRONLY) as descriptor:
-            os.write(descriptor, sound)
+        with opened(fifo, os.O_WRONLY) as descriptor:
+            os.write(descriptor, data)
     except BlockingIOError:  # The FIFO is full, so the reader will wake anyway.
         pass
     except OSError as error:

@@ -17,7 +17,7 @@ from mux.model import SUPERVISOR, Delivery, Flag, FlagKind, NoteKind, Purpose, R
 from mux.runs import free_memory, stop
 from mux.tmux.panes import Pane, Screen
 from mux.util import clock, process
-from mux.util.files import ring
+from mux.util.files import wake
 from mux.util.text import age
 from mux.watchdog import compaction, drift, recovery_policy, screen_status, status, turn_end
 from mux.watchdog.recorder import record
@@ -63,7 +63,7 @@ class Observer:
     def has_non_routine_signals(self) -> bool:
         return self._agent is None or self.signal_reader.has_non_routine_signals(self._agent[1])
 
-    def attend(self, sight: PaneCapture, config: Config) -> None:
+    def observe(self, capture: PaneCapture, config: Config) -> None:
         self.expects_turn_end = False
         run = self._ws.board.runs.find(self._run_id)
         if run is None or not run.live or run.stopped:
@@ -78,14 +78,14 @@ class Observer:
         start = watch.memory.offset
         status.restore_status(watch)
         self.signal_reader.listen(watch)
-        pane, view = sight.pane, None
-        if sight.trouble:
-            status.tmux_unreachable(watch, sight.trouble)
+        pane, view = capture.pane, None
+        if capture.trouble:
+            status.tmux_unreachable(watch, capture.trouble)
             if run.status is Status.UNKNOWN:
                 watch.run.status_at = run.status_at
         elif pane is None or pane.dead:
             self._handle_exit(watch, pane)
-        elif view := self.screen_reader.view(watch, pane, sight.screen, sight.at):
+        elif view := self.screen_reader.view(watch, pane, capture.screen, capture.at):
             self._decide(watch, pane, view)
         screen = self._keep_screen(watch, pane) if pane else ""
         if not record(self._ws, run, watch, screen):
@@ -95,12 +95,12 @@ class Observer:
         if pane and view:
             self._deliver(watch, pane, view, config)
             self._stop_if_long_idle(watch, pane, view, config)
-        elif sight.trouble:
-            self._ws.board.outbox.hold(run.task_id, sight.trouble)
+        elif capture.trouble:
+            self._ws.board.outbox.hold(run.task_id, capture.trouble)
         if view and turn_end.is_imminent(watch):
             time.sleep(_LOOK_AGAIN_AFTER)
             self.expects_turn_end = True
-            ring(self._ws.bell)
+            wake(self._ws.wakeup_fifo)
 
     def _watch(self, run: Run, config: Config) -> Watch:
         if self._agent is None or self._agent[0] is not config:

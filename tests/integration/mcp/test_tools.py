@@ -18,7 +18,7 @@ from tests.support.waiting import until
 @pytest.fixture
 def client(kin, mocker):
     """Connects as the agent of a task, or with none as an editor."""
-    mocker.patch.object(interact, "_SEND_PATIENCE", 0)  # No supervisor delivers here.
+    mocker.patch.object(interact, "_SEND_TIMEOUT", 0)  # No supervisor delivers here.
     mocker.patch("mux.agents.environment.of_the_run", return_value=kin.box.env)
     with ExitStack() as stack:
 

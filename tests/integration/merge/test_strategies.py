@@ -154,7 +154,7 @@ def test_a_signer_that_fails_lands_nothing_and_blames_no_agent(box, desk):
 
 
 def test_a_signer_that_waits_for_input_is_ended_and_asked_only_once(box, desk, monkeypatch):
-    monkeypatch.setattr(commits, "PATIENCE", 2)
+    monkeypatch.setattr(commits, "SIGNING_TIMEOUT", 2)
     tip, tasks = desk.tip(), [desk.task({name: "x\n"}) for name in "ab"]
     sign_with(box, f"echo $$ >>{box.root}/pids; read phrase </dev/tty; exec sleep 600")
     for task, row in desk.merge_all(tasks).items():

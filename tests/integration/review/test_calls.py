@@ -95,7 +95,7 @@ def test_a_call_ends_at_its_time_limit_or_when_halted(desk):
     with ThreadPoolExecutor() as pool:
         asking = pool.submit(oracle.ask, halt=halt)
         until(lambda: oracle.calls > made)
-        halt.pull()
+        halt.cancel()
     assert "cancelled" in str(asking.exception())
     assert desk.box.processes() == []
 

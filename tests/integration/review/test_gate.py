@@ -217,10 +217,10 @@ def test_a_review_that_is_called_off_leaves_no_votes_and_no_process(box, desk, h
         try:
             until(lambda: jury.calls() == 2 and desk.ws.board.card(task).review.votes)
             refused(desk, task, "under way: 1 of 2 have voted")
-            halt.pull() if how == "halt" else desk.discard(task)
+            halt.cancel() if how == "halt" else desk.discard(task)
             assert isinstance(asking.exception(60), MuxError)
         finally:
-            halt.pull()
+            halt.cancel()
     assert desk.ws.board.card(task).review.standing.endswith("2 not heard")
     assert box.processes() == []
     assert not [*desk.ws.state.rglob("review-env.json")]

@@ -223,7 +223,7 @@ def test_down_ends_a_supervisor_that_is_still_starting(box, core):
 
 def test_down_outlasts_a_command_that_holds_a_task(box, core, monkeypatch):
     task = core.new()
-    monkeypatch.setattr(shutdown, "_PATIENCE", 0.5)
+    monkeypatch.setattr(shutdown, "_TIMEOUT", 0.5)
     with task_lock(core.ws, task, 5):
         assert shutdown.down(core.ws, USER) == 1
     assert box.processes() == []

@@ -206,7 +206,7 @@ def test_a_task_can_start_from_the_users_edits_which_stay_as_they_are(box, core,
     assert desk.picture(box.repo) == before
 
     box.write("recent", "2")
-    spec, wishes = Spec(prompt="Go on", base="old"), spawn.StartOptions(with_changes=True)
+    spec, options = Spec(prompt="Go on", base="old"), spawn.StartOptions(with_changes=True)
     with pytest.raises(BadInput, match=r"your edits conflict .* in recent"):
-        start.new(core.ws, core.ws.config(), USER, spec, box.env, wishes)
+        start.new(core.ws, core.ws.config(), USER, spec, box.env, options)
     assert len(core.ws.board.cards()) == len(list(core.ws.area.glob("[0-9]*"))) == 1

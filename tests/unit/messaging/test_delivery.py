@@ -27,7 +27,7 @@ def test_a_text_that_a_cli_drops_while_it_loads_a_conversation_is_pasted_again(
     mocker.patch.object(
         PaneSender, "_look", lambda _: DRAFT if panes.paste.call_count > 1 else next(looks)
     )
-    mocker.patch("mux.messaging.delivery._ECHO_PATIENCE", 1)
+    mocker.patch("mux.messaging.delivery._ECHO_TIMEOUT", 1)
     doubt = mocker.patch.object(PaneSender, "_doubt")
     run, gemini = mocker.Mock(status=Status.IDLE, turn_id=None), catalog.profile(Config(), "gemini")
     courier = PaneSender(ws, run, gemini, mocker.Mock(), lambda: signals and panes.paste.called)
