@@ -45,6 +45,18 @@ class Texts:
                 self._trim(MAX_TASK_CHARS, f"{_IS_OUTPUT} AND task_id = ?", task_id)
                 self._trim(MAX_TOTAL_CHARS, _IS_OUTPUT)
 
+    def add_screen(self, task_id: int, screen: str) -> None:
+        """Add the lines not seen on the task's earlier screens. The caller must hide secrets."""
+        lines = (" ".join(line.split()) for line in searchable(screen).splitlines())
+        worded = dict.fromkeys(line for line in lines if any(map(str.isalnum, line)))
+        known = set("\n".join(self.of_task(task_id, Kind.SCREEN)).splitlines())
+        if fresh := [line for line in worded if line not in known]:
+            # In parts, so that a long screen is kept whole and a hit ranks by its own surroundings.
+            with self._db.transaction():
+                for start in range(0, len(fresh), 100):
+                    key, part = f"{task_id} {time.time()} {start}", fresh[start : start + 100]
+                    self.put(Kind.SCREEN, key, "\n".join(part), task_id)
+
     def remove(self, kind: Kind, key: object) -> None:
         self._delete("kind = ? AND key = ?", kind, str(key))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from mux.agents import environment, launcher, secrets
 from mux.agents.spool import Spool
 from mux.errors import TmuxFailed
-from mux.messaging import routing, search
+from mux.messaging import routing
 from mux.model import (
     RUN_FLAGS,
     SUPERVISOR,
@@ -119,7 +119,7 @@ def end_processes(
 def save_screen(ws: Workspace, run: Run, pane: Pane, hidden: Mapping[str, str]) -> str:
     """Index the pane's contents for search, and return them in colour with secrets hidden."""
     screen = secrets.hide(ws.panes.history(pane, _HISTORY), hidden)
-    search.index_screen(ws, run.task_id, screen)
+    ws.board.texts.add_screen(run.task_id, screen)
     return screen
 
 

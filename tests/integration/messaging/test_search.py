@@ -7,7 +7,6 @@ import pytest
 from mux.commands import messages
 from mux.db import texts
 from mux.errors import BadInput, NotAllowed
-from mux.messaging.search import index_screen
 from mux.model import USER, Kind
 from mux.views import search
 from tests.support.commands import context
@@ -121,8 +120,8 @@ def test_a_message_is_found_under_its_sender_and_an_edit_replaces_the_prompt(tal
 
 def test_a_line_of_a_screen_is_kept_once_and_without_its_escapes(talk):
     task = talk.task()
-    index_screen(talk.ws, task, "\x1b[31mred\x1b[0mder\n──────\n" + "x " * 200 + "needle")
-    index_screen(talk.ws, task, "redder\nfresh")
+    talk.ws.board.texts.add_screen(task, "\x1b[31mred\x1b[0mder\n──────\n" + "x " * 200 + "needle")
+    talk.ws.board.texts.add_screen(task, "redder\nfresh")
     assert talk.board.texts.of_task(task, Kind.SCREEN)[1:] == ["fresh"]
     assert [hit.excerpt for hit in search.search(talk.ws, "redder")] == ["redder"]
     assert search.search(talk.ws, "needle")[0].excerpt == "…" + "x " * 20 + "needle"
@@ -151,7 +150,7 @@ def test_output_is_bounded_and_the_oldest_goes_first_but_no_prompt(talk, mocker)
 
 def test_only_the_user_has_output_forgotten_and_it_leaves_the_files(box, talk):
     task = talk.task(prompt="Print the password")
-    index_screen(talk.ws, task, "password: zqxjkw-hunter")
+    talk.ws.board.texts.add_screen(task, "password: zqxjkw-hunter")
     for _ in ("daily", "latest"):
         assert talk.ws.board.backups.make()
     with pytest.raises(NotAllowed):

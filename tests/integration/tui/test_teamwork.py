@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from mux.commands.ask import ask_user
-from mux.messaging import search
 from mux.model import Delivery, State, Status
 from tests.support.commands import context
 from tests.support.rows import card, put
@@ -99,7 +98,7 @@ def test_a_paused_thread_is_read_and_goes_on(tui, talk):
 
 def test_the_search_follows_the_typing_and_leads_to_the_task(tui, talk):
     _, task = talk.task("First"), talk.task("Second")
-    search.index_screen(talk.ws, task, "[red]登录 failed\nat line nine")
+    talk.ws.board.texts.add_screen(task, "[red]登录 failed\nat line nine")
     ui = tui(size=(80, 24))
     ui.press("f", Text("登录x"))
     ui.wait_for("Nothing was found")
