@@ -16,9 +16,8 @@ from mux.views import availability as can
 @command("review", guard=can.reviewable, user_only="ask for a review", runs_on="owner")
 def review(ctx: Context, task_id: int, *, cache: bool = True) -> Review:
     """Return once all reviewers have voted. With `cache`, their earlier answers are reused."""
-    return review_run.review(
-        ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, cache=cache, tell=ctx.tell
-    )
+    run = review_run.ReviewRun(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, cache, ctx.tell)
+    return run.review()
 
 
 @command("review.request", guard=can.reviewable, user_only="ask for a review", runs_on="owner")

@@ -26,7 +26,8 @@ from mux.model import (
     Turn,
     VoteResult,
 )
-from mux.review import review_run as reviewers
+from mux.review import review_run
+from mux.review.review_run import ReviewRun
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.scheduler import dispatch, task_views
 from mux.scheduler.next_step import Step, next_step
@@ -42,10 +43,10 @@ _MAX_REVIEWS_PER_TURN = 3
 
 def advance(ws: Workspace, task_id: int) -> None:
     """Take one step of the loop. A failure flags the card, so that no step repeats forever."""
-    with reviewers.review_lock(ws, task_id):
+    with review_run.review_lock(ws, task_id):
         try:
             _step(ws, config := ws.config(), task_id)
-            reviewers.remove_unused_env(ws, config, task_id)
+            review_run.remove_unused_env(ws, config, task_id)
         except Busy:
             raise
         except (MuxError, OSError) as error:
@@ -61,8 +62,8 @@ def send(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> list[Finding]:
     """Send the open findings now and continue the loop. A stopped loop restarts its rounds."""
-    with reviewers.review_lock(ws, task_id, timeout=-1):
-        task, taken = reviewers.work_of(ws, task_id)
+    with review_run.review_lock(ws, task_id, timeout=-1):
+        task, taken = review_run.work_of(ws, task_id)
         last = next(reversed(ws.board.reviews.of_task(task_id)), None)
         if not (last and last.ended_at and last.is_of(task, taken.tree, taken.fork)):
             raise MuxError(
@@ -71,7 +72,8 @@ def send(
             )
         if last.open_findings:
             last.rounds = 0 if last.stop else last.rounds
-            _send_back(ws, config, actor, ws.board.card(task_id), last, env, driven=True)
+            run = ReviewRun(ws, config, actor, task_id, env)
+            _send_back(run, ws.board.card(task_id), last, driven=True)
         return last.open_findings
 
 
@@ -88,30 +90,30 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
     if not (is_unfinished or next_step(task_views.of_task(ws, task_id, panel)) is Step.REVIEW):
         return
     env = _environment(ws, task_id)
-    review_run = reviewers.ReviewRun(ws, config, SUPERVISOR, task_id, env)
+    run = ReviewRun(ws, config, SUPERVISOR, task_id, env)
     if is_unfinished:
-        review_run.hold()
+        run.review_locked()
         return
     snapshot.measure(ws, task_id)
     if approval.is_clear(card := board.card(task_id), panel):
         gate.release_if_clear(ws, panel, task_id)
         return
-    task, taken = reviewers.work_of(ws, task_id)
+    task, taken = review_run.work_of(ws, task_id)
     history = board.reviews.of_task(task_id)
     last = history[-1] if history else None
     if last and last.returned_at and not last.stop and (turn := _answer_to(ws, last)):
-        _handle_reply(ws, review_run, last, turn)
+        _handle_reply(run, last, turn)
     elif not (last and last.is_of(task, taken.tree, taken.fork)):
         _require_settled(ws, task_id, history)
-        review_run.hold()
+        run.review_locked()
     elif _is_worth_asking_again(ws, last := approval.as_configured(last, panel)):
-        review_run.hold()
+        run.review_locked()
     elif why := last.stop or _why_stop(last, panel):
         _stop(ws, last, why)
     elif last.returned_at and card.run and card.run.started_at >= last.returned_at:
         _stop(ws, last, "its agent ended without taking up the findings")
     else:
-        _send_back(ws, config, SUPERVISOR, card, last, env, driven=last.driven)
+        _send_back(run, card, last, driven=last.driven)
 
 
 def _is_worth_asking_again(ws: Workspace, review: Review) -> bool:
@@ -149,10 +151,10 @@ def _why_stop(review: Review, panel: ReviewSettings) -> str | None:
     return None
 
 
-def _handle_reply(ws: Workspace, review_run: reviewers.ReviewRun, last: Review, turn: Turn) -> None:
+def _handle_reply(run: ReviewRun, last: Review, turn: Turn) -> None:
     """Record the coder's reply and review again. Stop if coder and reviewers are deadlocked."""
-    board = ws.board
-    task, taken = reviewers.work_of(ws, last.task_id)
+    ws, board = run.ws, run.ws.board
+    task, taken = review_run.work_of(ws, last.task_id)
     with board.transaction():
         if last.reply is None:
             _record_reply(ws, last, turn.last_message)
@@ -169,14 +171,14 @@ def _handle_reply(ws: Workspace, review_run: reviewers.ReviewRun, last: Review, 
         elif rejected and not disputed:
             why = "the coder changed nothing"
         if why and rejected and rejected.id != last.id:
-            again = reviewers.add_next_review(ws, review_run.config, task, taken)
+            again = review_run.add_next_review(ws, run.config, task, taken)
             board.reviews.conclude(again.id, rejected.votes, rejected.findings)
             board.reviews.update(again.id, reply=last.reply)
             last = board.reviews.get(again.id)
         if why:
             _stop(ws, last, why)
             return
-    review_run.hold(anew=True)
+    run.review_locked(anew=True)
 
 
 def _record_reply(ws: Workspace, review: Review, message: str) -> None:
@@ -214,24 +216,15 @@ def _stop(ws: Workspace, review: Review, why: str) -> None:
         ws.board.tasks.flag(review.task_id, SUPERVISOR, FlagKind.REVIEW_STOPPED, text)
 
 
-def _send_back(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    card: Card,
-    review: Review,
-    env: Mapping[str, str],
-    *,
-    driven: bool,
-) -> None:
-    board, task_id = ws.board, card.task.id
-    if not accepts_messages(config, card):
+def _send_back(run: ReviewRun, card: Card, review: Review, *, driven: bool) -> None:
+    ws, board, task_id = run.ws, run.ws.board, run.task_id
+    if not accepts_messages(run.config, card):
         raise MuxError(f"task {task_id} has no agent to send the findings to", "Fix them by hand.")
     if driven:
-        environment.save(environment.review_env_file(ws, task_id), env)
+        environment.save(environment.review_env_file(ws, task_id), run.env)
 
     def record() -> bool:
-        if actor == SUPERVISOR and board.tasks.get(task_id) != card.task:
+        if run.actor == SUPERVISOR and board.tasks.get(task_id) != card.task:
             return False  # The user has acted on it meanwhile.
         facts = {"rounds": review.rounds, "driven": driven, "stop": None, "reply": None}
         board.reviews.update(review.id, returned_at=time.time(), **facts)
@@ -241,7 +234,7 @@ def _send_back(
 
     summary = f"{count(len(review.open_findings), 'finding')}, round {review.rounds + 1}"
     feedback = Feedback(FeedbackKind.REVIEW, summary, _message(review), review.rounds)
-    send_to_agent(ws, config, actor, task_id, env, feedback, record)
+    send_to_agent(ws, run.config, run.actor, task_id, run.env, feedback, record)
 
 
 def _message(review: Review) -> str:

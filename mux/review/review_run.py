@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from mux.agents import environment, headless
 from mux.agents.headless import CancelToken, Question
@@ -30,31 +31,6 @@ def review_lock(ws: Workspace, task_id: int, timeout: float = 0) -> Iterator[Non
     """Hold the task's review lock, needed to ask reviewers or take a step of the review loop."""
     with ws.lock(Lock.REVIEW, task_id, timeout=timeout), ws.board.fence(task_id):
         yield
-
-
-def review(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    task_id: int,
-    env: Mapping[str, str],
-    *,
-    cache: bool = True,
-    tell: Callable[[str], None] = lambda _: None,
-    halt: CancelToken | None = None,
-) -> Review:
-    """Review the work as it is now. With `cache`, earlier answers are reused.
-
-    Ctrl-C or `halt` cancels the review. After a kill, the supervisor finishes it.
-    """
-    require_reviewers(ws, config)
-    with ExitStack() as held:
-        try:
-            held.enter_context(review_lock(ws, task_id))
-        except Busy:
-            tell(f"task {task_id}: waiting for the review that is under way")
-            held.enter_context(review_lock(ws, task_id, timeout=-1))
-        return ReviewRun(ws, config, actor, task_id, env, cache, tell, halt or CancelToken()).hold()
 
 
 def require_reviewers(ws: Workspace, config: Config) -> None:
@@ -97,7 +73,7 @@ def add_next_review(ws: Workspace, config: Config, task: Task, taken: Snapshot) 
 
 @dataclass(frozen=True)
 class ReviewRun:
-    """One run of all reviewers on a task. The caller holds the task's review lock."""
+    """One run of all reviewers on a task. With `cache`, earlier answers are reused."""
 
     ws: Workspace
     config: Config
@@ -108,8 +84,23 @@ class ReviewRun:
     tell: Callable[[str], None] = lambda _: None
     halt: CancelToken = field(default_factory=CancelToken)
 
+    def review(self) -> Review:
+        """Review the work as it is now, after any review that is under way.
+
+        Ctrl-C or `halt` cancels the review. After a kill, the supervisor finishes it.
+        """
+        ws, task_id = self.ws, self.task_id
+        require_reviewers(ws, self.config)
+        with ExitStack() as held:
+            try:
+                held.enter_context(review_lock(ws, task_id))
+            except Busy:
+                self.tell(f"task {task_id}: waiting for the review that is under way")
+                held.enter_context(review_lock(ws, task_id, timeout=-1))
+            return self.review_locked()
+
     def begin(self, task: Task, taken: Snapshot, *, anew: bool = False) -> Review:
-        """Start a review. Reuse the last one if it is of the same work, unless `anew`."""
+        """Start a review, or reopen the last one of the same work unless `anew`. Needs the lock."""
         ws, reviews = self.ws, self.ws.board.reviews
         environment.save(environment.review_env_file(ws, task.id), self.env)
         with ws.board.transaction():
@@ -123,16 +114,14 @@ class ReviewRun:
             reviews.update(last.id, **gate.settings_of(self.config.review))
             return reviews.get(last.id)
 
-    def hold(self, *, anew: bool = False) -> Review:
+    def review_locked(self, *, anew: bool = False) -> Review:
+        """Ask the reviewers, and record the outcome. The caller holds the task's review lock."""
         ws, panel, reviews = self.ws, self.config.review, self.ws.board.reviews
         try:
             task, taken = work_of(ws, self.task_id)
             case = ReviewInput(ws, task, taken, panel.instructions)
             begun = self.begin(task, taken, anew=anew)
-            before = reviews.of_task(task.id)[:-1]
-            answered = before[-1].open_findings if before else []
-            disputed = [found for found in answered if found.disputes]
-            return self._conclude(begun, self._ask_all(begun, case, task, taken, disputed))
+            return self._conclude(begun, self._ask_all(begun, case, task, taken))
         except BaseException:
             with ws.board.transaction():
                 if self.task_id in reviews.unfinished():
@@ -142,26 +131,16 @@ class ReviewRun:
         finally:
             remove_unused_env(ws, self.config, self.task_id)
 
-    def _ask_all(
-        self,
-        begun: Review,
-        case: ReviewInput,
-        task: Task,
-        taken: Snapshot,
-        disputed: Sequence[Finding],
-    ) -> list[Vote]:
-        ws, voters, base = self.ws, self.config.review.voters, self._base(task, taken)
+    def _ask_all(self, begun: Review, case: ReviewInput, task: Task, taken: Snapshot) -> list[Vote]:
+        ws, voters = self.ws, self.config.review.voters
+        before = ws.board.reviews.of_task(task.id)[:-1]
+        answered = before[-1].open_findings if before else []
+        disputed = [found for found in answered if found.disputes]
+        ask = partial(self._ask, begun, case, taken.commit, self._base(task, taken))
         votes = {vote.reviewer: vote for vote in begun.votes}
-
-        def ask(who: str) -> Vote:
-            try:
-                return self._ask(begun, case, who, case.prompt(who, disputed), taken.commit, base)
-            finally:
-                ws.board.close()
-
         with ThreadPoolExecutor(len(voters)) as pool:
             try:
-                left = {pool.submit(ask, who) for who in begun.unheard}
+                left = {pool.submit(ask, who, case.prompt(who, disputed)) for who in begun.unheard}
                 while left:
                     done, left = wait(left, _POLL)
                     self.halt.pause(0)
@@ -185,9 +164,9 @@ class ReviewRun:
         return fork
 
     def _ask(
-        self, begun: Review, case: ReviewInput, who: str, prompt: str, commit: str, base: str
+        self, begun: Review, case: ReviewInput, commit: str, base: str, who: str, prompt: str
     ) -> Vote:
-        """Ask one reviewer. A failed vote keeps its usable findings, so that none is missed."""
+        """Ask one reviewer, in a thread. A failed vote keeps its findings, so none is missed."""
         agent, model = headless.agent_and_model(who)
         question = Question(
             agent=agent,
@@ -204,24 +183,18 @@ class ReviewRun:
             answers.append(answer)
             case.check(answer)
 
-        verdict, cached, reason = VoteResult.FAILED, False, ""
+        vote = Vote(review_id=begun.id, reviewer=who, verdict=VoteResult.FAILED)
         try:
             answer = consult(
                 self.ws, self.config, question, self.env, ReviewAnswer,
                 commit=commit, base=base, check=check, cache=self.cache,
             )  # fmt: skip
-            verdict, cached = VoteResult(answer.value.verdict), answer.cached
+            vote = replace(vote, verdict=VoteResult(answer.value.verdict), cached=answer.cached)
         except (MuxError, OSError) as error:
-            reason = _reason(error)
-        reported = case.reported(answers[-1]) if answers else []
-        return Vote(
-            review_id=begun.id,
-            reviewer=who,
-            verdict=verdict,
-            cached=cached,
-            reason=reason,
-            reported=reported,
-        )
+            vote = replace(vote, reason=_reason(error))
+        finally:
+            self.ws.board.close()
+        return replace(vote, reported=case.reported(answers[-1])) if answers else vote
 
     def _conclude(self, begun: Review, votes: list[Vote]) -> Review:
         board = self.ws.board

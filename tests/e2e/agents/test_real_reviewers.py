@@ -18,7 +18,7 @@ pytestmark = pytest.mark.timeout(400)
 
 
 def review(desk, task):
-    return review_run.review(desk.ws, desk.ws.config(), USER, task, os.environ)
+    return review_run.ReviewRun(desk.ws, desk.ws.config(), USER, task, os.environ).review()
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def test_nothing_is_pushed_without_approval_or_an_override(desk, box, hub):
     with pytest.raises(NotApproved):
         desk.merge(task)
     assert hub.branches() == ["main"]
-    review_run.review(desk.ws, desk.ws.config(), USER, task, os.environ)
+    review_run.ReviewRun(desk.ws, desk.ws.config(), USER, task, os.environ).review()
     desk.merge(task)
     desk.edit(task, {"b.txt": "b\n"})
     with pytest.raises(NotApproved):

@@ -25,7 +25,9 @@ NO, HANGS = reject(finding("It is wrong")), "exec tail -f /dev/null"
 
 
 def review(desk, task, **options):
-    return review_run.review(desk.ws, desk.ws.config(), USER, task, os.environ, **options)
+    return review_run.ReviewRun(
+        desk.ws, desk.ws.config(), USER, task, os.environ, **options
+    ).review()
 
 
 def refused(desk, task, why, **options):

@@ -140,7 +140,7 @@ def test_after_three_rounds_it_goes_to_the_user_who_can_grant_more(desk, loop):
     assert [bool(play.turn(f"try {n}\n")) for n in range(4)] == [True, True, True, False]
     assert "after 3 rounds" in (call := play.call)
     play.order()
-    review_run.review(desk.ws, desk.ws.config(), USER, play.task, os.environ)
+    review_run.ReviewRun(desk.ws, desk.ws.config(), USER, play.task, os.environ).review()
     assert (play.settle(), play.call, play.jury.calls()) == ("", call, 4)
     assert "F1 major" in play.turn("with the user's help\n")
 
@@ -210,7 +210,7 @@ def test_advice_that_was_sent_and_not_taken_leaves_no_loop_behind(desk, loop):
     play, ws = loop("gate = false", ann=PICKY), desk.ws
     dispatch.withdraw_order(ws, USER, "by hand")
     play.turn("this\n")
-    review_run.review(ws, ws.config(), USER, play.task, os.environ)
+    review_run.ReviewRun(ws, ws.config(), USER, play.task, os.environ).review()
     review_loop.send(ws, ws.config(), USER, play.task, os.environ)
     assert "F1 major" in play.settle()
     assert (play.turn(), play.card.attention, ws.board.reviews.driven()) == ("", None, [])
