@@ -26,4 +26,4 @@ def status(ctx: Context, task_id: int) -> str:
 @command("pr.feedback", guard=can.has_pull, user_only=_VERB, runs_on="owner")
 def send_feedback(ctx: Context, task_id: int, *, everyone: bool = False) -> str:
     """Send failed checks and open comments to the agent; with `everyone`, outsiders' too."""
-    return str(pr_feedback.send(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, everyone=everyone))
+    return pr_feedback.send(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, everyone=everyone)

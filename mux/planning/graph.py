@@ -1,8 +1,7 @@
 """Draws tasks and what each comes after, as `git log --graph` draws commits."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 Key = TypeVar("Key")
@@ -16,15 +15,6 @@ _JOINTS = {  # By whether the line goes on to the left, to the right and downwar
 }
 
 
-@dataclass(frozen=True)
-class Node:
-    """A task in the graph. The first of `lines` is drawn beside its dot."""
-
-    key: Hashable
-    after: Sequence[Hashable]
-    lines: Sequence[str]
-
-
 def in_order(after: Mapping[Key, Sequence[Key]]) -> list[Key]:
     """Sort topologically, otherwise keeping the given order. There must be no cycle."""
     placed: dict[Key, None] = {}
@@ -34,15 +24,15 @@ def in_order(after: Mapping[Key, Sequence[Key]]) -> list[Key]:
     return list(placed)
 
 
-def draw(nodes: Sequence[Node]) -> list[str]:
-    """Draw sorted nodes, with a line from each down to the last node that depends on it."""
-    followers = Counter(key for node in nodes for key in node.after)
-    lanes: list[Hashable | None] = []
+def draw(after: Mapping[Key, Sequence[Key]], lines: Mapping[Key, Sequence[str]]) -> list[str]:
+    """Draw each task as a dot beside its `lines`, joined to the tasks that it comes after."""
+    followers = Counter(key for keys in after.values() for key in keys)
+    lanes: list[Key | None] = []
     rows: list[tuple[str, str]] = []
-    for node in nodes:
-        joined = [lanes.index(key) for key in node.after]
-        followers.subtract(node.after)
-        ended = [lane for lane in joined if not followers[lanes[lane]]]
+    for task in in_order(after):
+        joined = [lanes.index(key) for key in after[task]]
+        followers.subtract(after[task])
+        ended = [lanes.index(key) for key in after[task] if not followers[key]]
         own = min(ended) if ended else [*lanes, None].index(None)
         lanes += [None] * (own + 1 - len(lanes))
         left, right = min([own, *joined]), max([own, *joined])
@@ -57,7 +47,7 @@ def draw(nodes: Sequence[Node]) -> list[str]:
             cells.append(sign + ("─" if left <= lane < right else " "))
         for lane in ended:
             lanes[lane] = None
-        lanes[own] = node.key if followers[node.key] else None
+        lanes[own] = task if followers[task] else None
         below = "".join("  " if key is None else "│ " for key in lanes)
-        rows += [("".join(cells), node.lines[0]), *((below, line) for line in node.lines[1:])]
+        rows += [("".join(cells), lines[task][0]), *((below, line) for line in lines[task][1:])]
     return [f"{art:<{2 * len(lanes)}} {text}".rstrip() for art, text in rows]

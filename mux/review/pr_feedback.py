@@ -1,7 +1,6 @@
 """Gives a task's agent the failed checks and the open comments of its pull request."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from mux.agents import environment
 from mux.config.schema import Config
@@ -16,23 +15,6 @@ from mux.workspace import Workspace
 _LOGS, _LOG_LINES, _LOG_CHARACTERS, _COMMENT_CHARACTERS = 10, 80, 8000, 8000
 
 
-@dataclass(frozen=True)
-class Sent:
-    """What was sent. `outsiders` counts comments left out for coming from outside the team."""
-
-    checks: int
-    comments: int
-    outsiders: int
-
-    def __str__(self) -> str:
-        parts = [count(self.checks, "failed check")] * bool(self.checks)
-        parts += [count(self.comments, "comment")] * bool(self.comments)
-        text = f"sent {' and '.join(parts)} to its agent" if parts else "there is nothing to send"
-        if self.outsiders:
-            text += f"; left out {count(self.outsiders, 'comment')} from outside the team"
-        return text
-
-
 def send(
     ws: Workspace,
     config: Config,
@@ -41,8 +23,11 @@ def send(
     env: Mapping[str, str],
     *,
     everyone: bool = False,
-) -> Sent:
-    """Send failed checks and new comments: by default only the team's, as anyone can post."""
+) -> str:
+    """Send failed checks and new comments, and say what was sent.
+
+    Unless `everyone`, only the team's comments are sent, since anyone can post.
+    """
     pull = poll.require_pull(ws, task_id)
     assert pull.url
     if not accepts_messages(config, ws.board.card(task_id)):
@@ -55,7 +40,7 @@ def send(
     failed = [c for c in seen.status_check_rollup or [] if current and c.result is Ci.FAILED]
     unsent = [comment for comment in talk.open if comment.id not in pull.sent]
     comments = [comment for comment in unsent if everyone or comment.is_from_team]
-    sent = Sent(len(failed), len(comments), len(unsent) - len(comments))
+    sent = _summary(len(failed), len(comments), len(unsent) - len(comments))
     if not (failed or comments):
         return sent
     hub = destination.github_client(ws, clean)
@@ -67,12 +52,21 @@ def send(
         "You need not commit, and must not push. End your turn when it is done. A commit message in"
         " your reply is for this round's changes alone.",
     ]
-    feedback = Feedback(FeedbackKind.PULL, str(sent), "\n\n".join(parts))
+    feedback = Feedback(FeedbackKind.PULL, sent, "\n\n".join(parts))
     send_to_agent(ws, config, actor, task_id, env, feedback)
     # Only now, so that the comments can be sent again if the agent could not be resumed.
     ids = [*pull.sent, *(comment.id for comment in comments)]
     ws.board.pulls.update(task_id, sent=ids, comments=0, tree=None)
     return sent
+
+
+def _summary(checks: int, comments: int, outsiders: int) -> str:
+    parts = [count(checks, "failed check")] * bool(checks)
+    parts += [count(comments, "comment")] * bool(comments)
+    text = f"sent {' and '.join(parts)} to its agent" if parts else "there is nothing to send"
+    if outsiders:
+        text += f"; left out {count(outsiders, 'comment')} from outside the team"
+    return text
 
 
 def _about_check(hub: GitHub, url: str, check: Check, *, with_log: bool) -> str:

@@ -17,7 +17,7 @@ def every(ws: Workspace) -> list[Report]:
 
 
 def proposal(config: Config, outline: Outline, env: Mapping[str, str]) -> str:
-    nodes = []
+    texts = {}
     for step in outline.in_order():
         agent = propose.agent_of(config, step, env)
         facts = [listing([*filter(None, [step.role]), *step.labels]), agent]
@@ -26,18 +26,19 @@ def proposal(config: Config, outline: Outline, env: Mapping[str, str]) -> str:
         details = [] if step.description == step.heading else _wrapped(step.description)
         details += [line for text in step.acceptance for line in _wrapped(text, "✓ ")]
         details += _wrapped(", ".join(step.paths), "in ") if step.paths else []
-        nodes.append(graph.Node(step.id, step.after, [*lines, *(f"  {s}" for s in details)]))
-    return "\n".join([*graph.draw(nodes), *_risks(outline.risk_points)])
+        texts[step.id] = [*lines, *(f"  {s}" for s in details)]
+    after = {step.id: step.after for step in outline.tasks}
+    return "\n".join([*graph.draw(after, texts), *_risks(outline.risk_points)])
 
 
 def standing(report: Report) -> str:
     cards = {card.task.id: card for card in report.cards}
     after = {task_id: [i for i in card.after if i in cards] for task_id, card in cards.items()}
-    nodes = []
-    for i in graph.in_order(after):  # The user may have reordered them.
-        title, outcome = one_line(cards[i].task.title), one_line(plan_reports.outcome_of(cards[i]))
-        nodes.append(graph.Node(i, after[i], [f"{i}  {title}", f"  {outcome}"]))
-    lines = [f"plan {report.plan.id}: {report.plan.title}", "", *graph.draw(nodes)]
+    texts = {
+        i: [f"{i}  {one_line(card.task.title)}", f"  {one_line(plan_reports.outcome_of(card))}"]
+        for i, card in cards.items()
+    }
+    lines = [f"plan {report.plan.id}: {report.plan.title}", "", *graph.draw(after, texts)]
     lines += [*_risks(report.plan.risk_points), *(["", report.account] if report.account else [])]
     return "\n".join([*lines, "", f"{progress(report)} done; cost: {cost(report.usage)}"])
 

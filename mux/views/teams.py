@@ -1,29 +1,17 @@
 """The configured teams and roles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from mux.agents import catalog, roles
 from mux.config.schema import Config
 from mux.config.teams import LEAD, Role
 from mux.model import STARTED, UNSTARTED, Spec
+from mux.views import schema
+from mux.views.shape import Json
 from mux.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class TeamMember:
-    """A team's lead or one of its members, with their open tasks."""
-
-    team: str
-    name: str
-    agent: str | None
-    role: str | None
-    model: str | None
-    description: str
-    tasks: list[int]
-
-
-def members(ws: Workspace, config: Config) -> list[TeamMember]:
+def members(ws: Workspace, config: Config) -> list[Json]:
     """The lead and then the members of every configured team."""
     tasks = [card.task for card in ws.board.cards(*UNSTARTED, *STARTED)]
     found = []
@@ -34,9 +22,9 @@ def members(ws: Workspace, config: Config) -> list[TeamMember]:
             own = (
                 t for t in tasks if (t.team, t.member if t.parent else LEAD) == (team_name, name)
             )
-            agent, model = member.agent or role.agent, member.model or role.model
-            ids = [task.id for task in own]
-            found.append(TeamMember(team_name, name, agent, member.role, model, about, ids))
+            filled = {"agent": member.agent or role.agent, "model": member.model or role.model}
+            place = {"team": team_name, "name": name, "tasks": [task.id for task in own]}
+            found.append(schema.TeamMember.of(member, description=about, **filled, **place))
     return found
 
 

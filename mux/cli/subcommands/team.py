@@ -7,7 +7,6 @@ from mux.cli.params import file_option, given, text_from
 from mux.cli.subcommands.attach import attach_to
 from mux.model import Spec
 from mux.util.text import one_line
-from mux.views import schema
 
 
 @subcommand(Section.TEAMWORK, 1, cls=click.Group, invoke_without_command=True)
@@ -15,14 +14,13 @@ def team(session: Session) -> None:
     """List the teams, with their members and open tasks; or start one."""
     from mux.views import teams
 
-    seats = teams.members(session.refreshed(), session.approved_config)
-    rows = []
-    for seat in seats:
-        facts = (seat.agent, seat.role, ",".join(map(str, seat.tasks)), seat.description)
-        rows.append((seat.team, seat.name, *(one_line(fact or "-") for fact in facts)))
+    members, rows = teams.members(session.refreshed(), session.approved_config), []
+    for one in members:
+        facts = (one["agent"], one["role"], ",".join(map(str, one["tasks"])), one["description"])
+        rows.append((one["team"], one["name"], *(one_line(fact or "-") for fact in facts)))
     head = ("TEAM", "NAME", "AGENT", "ROLE", "TASKS", "DESCRIPTION")
     none = f"no teams; a [teams.NAME] table in {session.ws.sources.private} makes one"
-    session.table(schema.TeamMember.each(seats), head, rows, otherwise=none)
+    session.table(members, head, rows, otherwise=none)
 
 
 @subcommand(team)

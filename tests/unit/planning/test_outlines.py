@@ -55,8 +55,8 @@ def test_a_slip_of_the_user_is_not():
 
 
 def test_a_diamond_is_drawn_as_one():
-    nodes = [graph.Node(task["id"], task["after"], [task["id"], "-"]) for task in DIAMOND]
-    assert graph.draw(nodes) == [
+    after = {task["id"]: task["after"] for task in DIAMOND}
+    assert graph.draw(after, {name: [name, "-"] for name in after}) == [
         "●    base",
         "│    -",
         "├─●  left",
@@ -74,12 +74,11 @@ def test_any_graph_can_be_read_back_from_its_drawing():
         names = [f"t{number}" for number in range(dice.randint(1, 9))]
         after = {n: dice.sample(names[:i], dice.randint(0, min(i, 3))) for i, n in enumerate(names)}
         shuffled = dict(dice.sample([*after.items()], len(after)))
-        nodes = [graph.Node(n, after[n], [n, "below"]) for n in graph.in_order(shuffled)]
-        rows, lanes = graph.draw(nodes), {}
-        for node, row, below in zip(nodes, rows[::2], rows[1::2], strict=True):
-            signs = row.removesuffix(node.key)[::2]
-            assert {key for lane, key in lanes.items() if signs[lane] != "│"} == {*node.after}
-            lanes[signs.index("●")] = node.key
+        rows, lanes = graph.draw(shuffled, {n: [n, "below"] for n in names}), {}
+        for name, row, below in zip(graph.in_order(shuffled), rows[::2], rows[1::2], strict=True):
+            signs = row.removesuffix(name)[::2]
+            assert {key for lane, key in lanes.items() if signs[lane] != "│"} == {*after[name]}
+            lanes[signs.index("●")] = name
             lanes = {lane: key for lane, key in lanes.items() if below[2 * lane] == "│"}
         assert not lanes
 
