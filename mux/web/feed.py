@@ -20,7 +20,7 @@ from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.views import lookup, schema
 from mux.views.background import Jobs, Poll
-from mux.views.terminals import Terminals
+from mux.views.screens import Terminals
 from mux.web import frames
 from mux.web.frames import Frames, frame
 from mux.web.responses import encode

@@ -13,7 +13,7 @@ from mux.commands import panes
 from mux.model import USER
 from mux.runs import stop
 from mux.tmux.panes import Panes
-from mux.views.terminals import Terminals
+from mux.views.screens import Terminals
 from mux.web import feed, frames
 from tests.support import rows
 from tests.support.commands import context
