@@ -72,19 +72,17 @@ def add(
             _insert(ws, config, actor, spec, State.BACKLOG if draft.backlog else State.TODO)
             for spec, draft in zip(specs, drafts, strict=True)
         ]
+        after = {}
         for task, draft in zip(tasks, drafts, strict=True):
             if one_line(draft.spec.title):
                 task.title_given = True
                 ws.board.tasks.update(task.id, title_given=True)
+            followed = [tasks[position].id for position in draft.follows]
             if task.parent or actor.task:
-                inheritance.require_siblings(
-                    ws, task, (tasks[position].id for position in draft.follows)
-                )
-        if after := {
-            task.id: [*draft.after, *(tasks[position].id for position in draft.follows)]
-            for task, draft in zip(tasks, drafts, strict=True)
-            if draft.after or draft.follows
-        }:
+                inheritance.require_siblings(ws, task, followed)
+            if draft.after or followed:
+                after[task.id] = [*draft.after, *followed]
+        if after:
             ws.board.tasks.set_after(after)
         if along:
             along(tasks)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, zip_longest
 from typing import NamedTuple
 
 from rich.syntax import Syntax
@@ -64,8 +64,7 @@ class Highlighter:
                 pairs += zip(run, run, strict=True)
                 continue
             old, new = ([i for i in run if lines[i].sign == sign] for sign in "-+")
-            pairs += zip([*old, *[None] * len(new)], [*new, *[None] * len(old)], strict=True)
-            del pairs[len(pairs) - min(len(old), len(new)) :]
+            pairs += zip_longest(old, new)
             pairs += [(i, i) for i in run if lines[i].sign == "\\"]
         return pairs
 
@@ -84,18 +83,18 @@ class Highlighter:
         lines = self._file.lines
         block = range(first, min(first + _BLOCK, len(lines)))
         self._syntax |= {index: [] for index in block}
-        lexer = Syntax("", Syntax.guess_lexer(self._file.path)).lexer
-        for _, group in groupby(block, lambda i: lines[i].sign == "@") if lexer else ():
+        if not (lexer := Syntax("", Syntax.guess_lexer(self._file.path)).lexer):
+            return
+        for _, group in groupby(block, lambda i: lines[i].sign == "@"):
             hunk = [i for i in group if len(lines[i].text) <= _LONGEST_COLOURED]
             for signs in ("- ", "+ "):
                 side = [i for i in hunk if lines[i].sign in signs]
                 code = "".join(f"{shown(lines[i].text)}\n" for i in side)
                 spans: list[list[Highlight]] = [[]]
                 column = 0
-                for _, token, text in lexer.get_tokens_unprocessed(code) if lexer else ():
-                    kind = _KINDS.get(".".join(str(token).split(".")[:3])) or _KINDS.get(
-                        ".".join(str(token).split(".")[:2])
-                    )
+                for _, token, text in lexer.get_tokens_unprocessed(code):
+                    names = str(token).split(".")
+                    kind = _KINDS.get(".".join(names[:3])) or _KINDS.get(".".join(names[:2]))
                     for number, part in enumerate(text.split("\n")):
                         if number:
                             spans.append([])

@@ -73,18 +73,13 @@ def read_board(ws: Workspace) -> BoardOverview:
         queued = {landing.task_id: landing for landing in board.landings.queued(anywhere=True)}
         entries = {entry.task_id: entry for entry in inbox.entries(ws, cards)}
         cards += map(board.card, entries.keys() - {card.task.id for card in cards})
-        items = [
-            Item(
-                c,
-                queued.get(c.task.id),
-                outcomes.current_failure(ws, c.task),
-                entries.get(c.task.id),
-            )
-            for c in cards
-        ]
+        items = {}
+        for card in cards:
+            task_id, failure = card.task.id, outcomes.current_failure(ws, card.task)
+            items[task_id] = Item(card, queued.get(task_id), failure, entries.get(task_id))
         return BoardOverview(
             board.events.cursor(),
-            {item.id: item for item in items},
+            items,
             list(entries.values()),
             board.operations.undoable(limit=_OPERATIONS_SHOWN),
             board.operations.latest(_OPERATIONS_SHOWN),

@@ -11,6 +11,7 @@ from mux.workspace import Workspace
 
 MAX_POINTS = 600
 _MARKED = (Action.MERGE, Action.DISCARD, Action.UNDO)
+_UNFINISHED = (OperationState.OPEN, OperationState.ROLLED_BACK)
 
 
 def timeline(ws: Workspace, since: float) -> Json:
@@ -28,10 +29,7 @@ def timeline(ws: Workspace, since: float) -> Json:
                 if ended > max(began, since) and status is not Status.EXITED
             ]
         for op in board.operations.since(since):
-            if op.action in _MARKED and op.state not in (
-                OperationState.OPEN,
-                OperationState.ROLLED_BACK,
-            ):
+            if op.action in _MARKED and op.state not in _UNFINISHED:
                 marks[op.task_id].append(schema.Mark.of(op))
         lanes = [
             schema.Lane.of(board.tasks.get(i), spans=spans[i], marks=marks[i])
