@@ -1,6 +1,7 @@
 """Maps a table's rows to a record of `mux.model`."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum, EnumType
@@ -69,7 +70,8 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
 def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Record]:
     """Convert rows to records. One that does not fit means that the board is damaged."""
     decoders = _decoders(record).items()  # type: ignore[arg-type]
-    names = rows[0].keys() if rows else []
+    # Python matches a keyword that is not interned by comparing its text with each parameter's.
+    names = [*map(sys.intern, rows[0].keys())] if rows else []
     records: list[Record] = []
     try:
         for row in rows:
