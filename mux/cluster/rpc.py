@@ -55,21 +55,17 @@ def ask_owner(
         if (is_lost := ws.board.machines.is_lost(owner)) and optional:
             break
         machine = str(ws.board.machine if is_lost else owner)
-        if (answer := _ask(ws, machine, task_id, name, arguments, optional)) or optional:
+        call_id = ws.board.remote_calls.post(machine, task_id, name, arguments)
+        if (answer := _await_answer(ws, call_id, machine, task_id, optional)) or optional:
             return answer
     return None
 
 
-def _ask(
-    ws: Workspace,
-    machine: str,
-    task_id: int,
-    name: str,
-    arguments: Mapping[str, object],
-    optional: bool,
+def _await_answer(
+    ws: Workspace, call_id: int, machine: str, task_id: int, optional: bool
 ) -> Answer | None:
     board, calls, began = ws.board, ws.board.remote_calls, time.monotonic()
-    call_id, checked_at = calls.post(machine, task_id, name, arguments), -_CHECK_EVERY
+    checked_at = -_CHECK_EVERY
     try:
         while (call := calls.find(call_id)) and call.answer is None:
             waited = time.monotonic() - began

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 from mux.agents import catalog, environment
 from mux.config.schema import Config
@@ -145,22 +144,19 @@ def next_to_start(
         is_behind = _has_backlog(order, cards) and (board.landings.queued() or landing())
         free = 0 if is_behind else free_slots(cards, order.slots, under_way)
         spent = budgets.daily_limit_reason(ws, config.budget)
-        default = config.agent or order.default_agent
+        picker = _Picker(ws, config, cards, under_way, config.agent or order.default_agent)
         now = time.time()
         moving = under_way or board.landings.queued() or any(can_progress(c, now) for c in cards)
         moving = moving or landing()
-        candidates = (
-            [] if spent else _candidates(ws, config, order, cards, under_way, free, bool(moving))
-        )
-        launching = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
-        ready = candidates[: free_memory.memory_allows(config, len(launching))]
+        candidates = [] if spent else picker.candidates(order, free, bool(moving))
+        ready = picker.within_memory(candidates)
         if is_endless:
             return ready
         if order.is_for_worker and not (ready or moving):
             withdraw_order(ws, SUPERVISOR, f"{board.machine} is drained")
             return []
-        moving = moving or order.standing or _waits_out_a_limit(ws, config, default)
-        starved = bool(candidates and not ready and not launching)
+        moving = moving or order.standing or picker.waits_out_a_limit()
+        starved = bool(candidates and not ready and not picker.launching())
         since = (order.starved_since or now) if starved else None
         if since != order.starved_since:
             board.orders.give(replace(order, starved_since=since))
@@ -187,38 +183,6 @@ def _has_backlog(order: RunOrder, cards: Iterable[Card]) -> bool:
     return bool(order.merge and waiting > order.slots)
 
 
-def _candidates(
-    ws: Workspace,
-    config: Config,
-    order: RunOrder,
-    cards: Collection[Card],
-    under_way: Collection[int],
-    free: int,
-    is_any_moving: bool,
-) -> list[int]:
-    """The ids of the tasks to resume, followed by those of the cards to start.
-
-    If nothing else can progress, a planned card stops waiting for unmerged work on the same paths:
-    that work is stuck, or in a pull request.
-    """
-    default = config.agent or order.default_agent
-    ended = [card for card in cards if order.is_unattended and card.run and not card.run.live]
-    views = task_views.of_cards(ws, ended, config.review)
-    interrupted = (view.card.task.id for view in views if next_step(view) is Step.RESUME)
-    back = [task_id for task_id in interrupted if task_id not in under_way][:free]
-    with_a_slot = partial(_with_a_slot, ws, config, cards, under_way, free - len(back), default)
-    candidates = back + with_a_slot(_eligible(ws, config, order))
-    if candidates or is_any_moving or not order.merge or ws.board.runs.any_live_elsewhere():
-        return candidates
-    planned = (one for one in _eligible(ws, config, order) if ws.board.tasks.get(one[0]).plan)
-    return with_a_slot(planned, check_overlap=False)
-
-
-def _eligible(ws: Workspace, config: Config, order: RunOrder) -> Iterable[tuple[int, Spec]]:
-    ready = ws.board.tasks.ready()
-    return ws.cluster.for_worker(config, ready) if order.is_for_worker else ready
-
-
 def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
     """The delegated subtasks to start now. They need no order, but the same limits apply."""
     todo = list(ws.board.tasks.ready(delegated=True))
@@ -226,66 +190,92 @@ def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) ->
         return []
     cards = ws.board.cards(*STARTED, here=True)
     free = free_slots(cards, config.max_parallel, under_way)
-    launching = {*under_way, *(c.task.id for c in cards if c.status is Status.STARTING)}
-    candidates = _with_a_slot(ws, config, cards, under_way, free, config.agent, todo)
-    return candidates[: free_memory.memory_allows(config, len(launching))]
+    picker = _Picker(ws, config, cards, under_way, config.agent)
+    return picker.within_memory(picker.with_a_slot(todo, free))
 
 
-def _waits_out_a_limit(ws: Workspace, config: Config, default: str | None) -> bool:
-    limited = ws.board.runs.limited_agents()
-    agents = (catalog.routed(config, spec) or default for _, spec in ws.board.tasks.ready())
-    return bool(limited) and any(name in limited for name in agents)
+@dataclass(frozen=True)
+class _Picker:
+    """Picks the tasks to start, beside the started `cards` and the starts that are `under_way`."""
 
+    ws: Workspace
+    config: Config
+    cards: Collection[Card]
+    under_way: Collection[int]
+    default_agent: str | None
 
-def _with_a_slot(
-    ws: Workspace,
-    config: Config,
-    cards: Collection[Card],
-    under_way: Collection[int],
-    free: int,
-    default: str | None,
-    todo: Iterable[tuple[int, Spec]],
-    *,
-    check_overlap: bool = True,
-) -> list[int]:
-    """The first `free` ready cards that can start.
+    def launching(self) -> set[int]:
+        return {*self.under_way, *(c.task.id for c in self.cards if c.status is Status.STARTING)}
 
-    A card is skipped if its agent has no free slot, or if its paths overlap those of an unmerged
-    task with the same parent (or, likewise, no parent). Tasks of one race may overlap.
-    """
-    if not free:
-        return []
+    def within_memory(self, task_ids: list[int]) -> list[int]:
+        return task_ids[: free_memory.memory_allows(self.config, len(self.launching()))]
 
-    def agent_of(spec: Spec) -> str | None:
-        return catalog.routed(config, spec) or default
+    def waits_out_a_limit(self) -> bool:
+        limited = self.ws.board.runs.limited_agents()
+        agents = (self._agent_of(spec) for _, spec in self.ws.board.tasks.ready())
+        return bool(limited) and any(name in limited for name in agents)
 
-    starts = {task_id: agent_of(ws.board.tasks.get(task_id)) for task_id in under_way}
-    room: dict[str | None, int] = {
-        name: free_slots(
-            [card for card in cards if card.task.agent == name],
-            agent.max_parallel,
-            [task_id for task_id in starts if starts[task_id] == name],
-        )
-        for name, agent in config.agents.items()
-        if agent.max_parallel
-    }
-    limited = {card.task.agent for card in cards if card.status is Status.LIMITED}
-    room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
-    chosen: list[int] = []
-    unmerged = [*(card.task for card in cards), *map(ws.board.tasks.get, under_way)]
-    unmerged += ws.board.tasks.with_paths_elsewhere()
-    areas = [task for task in unmerged if task.paths and check_overlap]
-    for task_id, spec in todo:
-        name = agent_of(spec)
-        if task_id in under_way or (spec.paths and _has_path_overlap(ws, task_id, spec, areas)):
-            continue
-        if room.setdefault(name, free):
-            areas += [ws.board.tasks.get(task_id)] if spec.paths else []
-            room[name] -= 1
-            chosen.append(task_id)
-            if len(chosen) == free:
-                break
-    return chosen
+    def candidates(self, order: RunOrder, free: int, is_any_moving: bool) -> list[int]:
+        """The ids of the tasks to resume, followed by those of the cards to start.
+
+        If nothing else can progress, a planned card stops waiting for unmerged work on the same
+        paths: that work is stuck, or in a pull request.
+        """
+        board = self.ws.board
+        ended = [c for c in self.cards if free and order.is_unattended and c.run and not c.run.live]
+        views = task_views.of_cards(self.ws, ended, self.config.review)
+        interrupted = (view.card.task.id for view in views if next_step(view) is Step.RESUME)
+        back = [task_id for task_id in interrupted if task_id not in self.under_way][:free]
+        candidates = back + self.with_a_slot(self._eligible(order), free - len(back))
+        if candidates or is_any_moving or not order.merge or board.runs.any_live_elsewhere():
+            return candidates
+        planned = (one for one in self._eligible(order) if board.tasks.get(one[0]).plan)
+        return self.with_a_slot(planned, free, check_overlap=False)
+
+    def with_a_slot(
+        self, todo: Iterable[tuple[int, Spec]], free: int, *, check_overlap: bool = True
+    ) -> list[int]:
+        """The first `free` ready cards that can start.
+
+        A card is skipped if its agent has no free slot, or if its paths overlap those of an
+        unmerged task with the same parent (or, likewise, no parent). Tasks of one race may overlap.
+        """
+        if not free:
+            return []
+        ws, cards, under_way = self.ws, self.cards, self.under_way
+        starts = [ws.board.tasks.get(task_id) for task_id in under_way]
+        room: dict[str | None, int] = {
+            name: free_slots(
+                [card for card in cards if card.task.agent == name],
+                agent.max_parallel,
+                [task.id for task in starts if self._agent_of(task) == name],
+            )
+            for name, agent in self.config.agents.items()
+            if agent.max_parallel
+        }
+        limited = {card.task.agent for card in cards if card.status is Status.LIMITED}
+        room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
+        chosen: list[int] = []
+        unmerged = [*(card.task for card in cards), *starts, *ws.board.tasks.with_paths_elsewhere()]
+        areas = [task for task in unmerged if task.paths and check_overlap]
+        for task_id, spec in todo:
+            name = self._agent_of(spec)
+            if task_id in under_way or (spec.paths and _has_path_overlap(ws, task_id, spec, areas)):
+                continue
+            if room.setdefault(name, free):
+                areas += [ws.board.tasks.get(task_id)] if spec.paths else []
+                room[name] -= 1
+                chosen.append(task_id)
+                if len(chosen) == free:
+                    break
+        return chosen
+
+    def _eligible(self, order: RunOrder) -> Iterable[tuple[int, Spec]]:
+        ready = self.ws.board.tasks.ready()
+        return self.ws.cluster.for_worker(self.config, ready) if order.is_for_worker else ready
+
+    def _agent_of(self, spec: Spec) -> str | None:
+        return catalog.routed(self.config, spec) or self.default_agent
 
 
 def _has_path_overlap(ws: Workspace, task_id: int, spec: Spec, unmerged: Iterable[Task]) -> bool:
@@ -297,12 +287,11 @@ def _has_path_overlap(ws: Workspace, task_id: int, spec: Spec, unmerged: Iterabl
 def start_ordered(ws: Workspace, task_id: int) -> None:
     """Start a card with the environment of its parent's run, or of the order."""
     task = ws.board.tasks.get(task_id)
-    parent = task.parent
     try:
-        env = environment.of_the_run(ws, parent) or environment_of_order(ws)
+        env = environment.of_the_run(ws, task.parent) or environment_of_order(ws)
     except FileNotFoundError:
         withdraw_order(ws, SUPERVISOR, "the order's environment is gone")
-        if parent:
+        if task.parent:
             why = f"not started, as its parent's agent has gone: `mux start {task_id}` starts it"
             ws.board.tasks.flag(task_id, SUPERVISOR, FlagKind.START_FAILED, why)
         return
