@@ -19,7 +19,7 @@ from mux.db import Board, backups
 from mux.db.sqlite import BACKUPS
 from mux.errors import BadBoard, NewerBoard
 from mux.locks import Lock
-from mux.model import STARTED, UNSTARTED, USER, Delivery, FlagKind, RunOrder, TaskEvent
+from mux.model import OPEN, UNSTARTED, USER, Delivery, FlagKind, RunOrder, TaskEvent
 from mux.tasks import actors, transitions
 from mux.util.files import private_dir
 from mux.workspace import Workspace
@@ -107,7 +107,7 @@ def _reconcile(ws: Workspace, board: Board) -> None:
         for task_id in board.outbox.tasks_with_pending():
             for message in board.outbox.pending(task_id):
                 board.outbox.advance(message, Delivery.IN_DOUBT, _RESTORED)
-        for task in (card.task for card in board.cards(*UNSTARTED, *STARTED)):
+        for task in (card.task for card in board.cards(*OPEN)):
             if task.state in UNSTARTED and task.id in started:
                 why = f"{_RESTORED}, after which this task was started; see `mux doctor`"
                 transitions.apply(board, task.id, TaskEvent.PARK)

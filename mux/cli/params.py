@@ -11,13 +11,12 @@ import click
 from click.shell_completion import CompletionItem
 
 from mux.errors import BadInput
-from mux.model import MAX_PROMPT_BYTES, STARTED, UNSTARTED, State
+from mux.model import MAX_PROMPT_BYTES, OPEN, State
 from mux.util.files import read_stream, read_text
 from mux.util.text import one_line
 from mux.views import lookup
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-_OPEN = (*UNSTARTED, *STARTED)
 
 file_option = click.option(
     "-f", "--file", metavar="FILE", help="Read the text from a file; - is standard input."
@@ -35,7 +34,7 @@ class TaskId(click.ParamType[int]):
 
     name = "task id"
 
-    def __init__(self, states: Iterable[State] = _OPEN) -> None:
+    def __init__(self, states: Iterable[State] = OPEN) -> None:
         self._states = tuple(states)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
@@ -67,11 +66,11 @@ class Duration(click.ParamType[float]):
         return float(found[1]) * {"m": 60, "h": 3600, "d": 86400}.get(found[2], 1)
 
 
-def task_argument(states: Iterable[State] = _OPEN) -> Decorator:
+def task_argument(states: Iterable[State] = OPEN) -> Decorator:
     return click.argument("task_id", metavar="[ID]", type=TaskId(states), required=False)
 
 
-def tasks_argument(states: Iterable[State] = _OPEN) -> Decorator:
+def tasks_argument(states: Iterable[State] = OPEN) -> Decorator:
     return click.argument("task_ids", metavar="[ID]...", type=TaskId(states), nargs=-1)
 
 

@@ -40,6 +40,7 @@ from mux.model.states import LandingEvent, TaskEvent
 from mux.model.tasks import (
     CLOSED,
     MAX_PROMPT_BYTES,
+    OPEN,
     STARTED,
     UNSTARTED,
     Comment,

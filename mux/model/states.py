@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from mux.model.flags import ALL_FLAGS, TURN_FLAGS, FlagKind
 from mux.model.landing import LandingState
-from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State
+from mux.model.tasks import CLOSED, OPEN, STARTED, UNSTARTED, State
 
 S = TypeVar("S", State, LandingState)
 
@@ -44,8 +44,7 @@ class TaskEvent(StrEnum):
     PARK = "restore a backup"
 
 
-_OPEN = (*UNSTARTED, *STARTED)
-_NOT_DISCARDED = (*_OPEN, State.DONE)
+_NOT_DISCARDED = (*OPEN, State.DONE)
 TASK_TRANSITIONS: dict[TaskEvent, Transition[State]] = {
     TaskEvent.CLAIM: Transition((State.TODO,), (State.DOING,), ALL_FLAGS),
     TaskEvent.START_BY_HAND: Transition(UNSTARTED, (State.DOING,), ALL_FLAGS),
@@ -55,13 +54,13 @@ TASK_TRANSITIONS: dict[TaskEvent, Transition[State]] = {
     TaskEvent.BEGIN_TURN: Transition((State.REVIEW,), (State.DOING,)),
     TaskEvent.FINISH_TURN: Transition((State.DOING,), (State.REVIEW,), TURN_FLAGS),
     TaskEvent.END_LAST_SUBTASK: Transition((State.DOING,), (State.REVIEW,)),
-    TaskEvent.DECLARE_FINISHED: Transition(_OPEN, (State.REVIEW,), ALL_FLAGS),
-    TaskEvent.PUBLISH: Transition(_OPEN, (State.REVIEW,)),
+    TaskEvent.DECLARE_FINISHED: Transition(OPEN, (State.REVIEW,), ALL_FLAGS),
+    TaskEvent.PUBLISH: Transition(OPEN, (State.REVIEW,)),
     # An outside worker takes no lock, so it may finish a card that is being merged or discarded.
     TaskEvent.MERGE: Transition(_NOT_DISCARDED, (State.DONE,), ALL_FLAGS),
     TaskEvent.DISCARD: Transition(_NOT_DISCARDED, (State.DISCARDED,), ALL_FLAGS),
     TaskEvent.MERGE_AND_KEEP: Transition((State.REVIEW,), (State.DOING,)),
-    TaskEvent.UNDO: Transition(CLOSED, _OPEN, ALL_FLAGS),
+    TaskEvent.UNDO: Transition(CLOSED, OPEN, ALL_FLAGS),
     TaskEvent.REOPEN: Transition((State.DONE,), (State.DOING,)),
     TaskEvent.MOVE_TO_WORK: Transition(STARTED, STARTED, ALL_FLAGS),
     TaskEvent.MOVE_ASIDE: Transition(tuple(State), (*UNSTARTED, State.DONE), ALL_FLAGS),

@@ -24,6 +24,7 @@ class State(StrEnum):
 
 UNSTARTED = (State.BACKLOG, State.TODO)
 STARTED = (State.DOING, State.REVIEW)
+OPEN = (*UNSTARTED, *STARTED)
 CLOSED = (State.DONE, State.DISCARDED)
 
 

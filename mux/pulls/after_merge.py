@@ -4,9 +4,8 @@ from mux.agents import environment
 from mux.errors import GitFailed
 from mux.git.github import PullRequest
 from mux.model import (
-    STARTED,
+    OPEN,
     SUPERVISOR,
-    UNSTARTED,
     Flag,
     FlagKind,
     LockedTask,
@@ -110,7 +109,7 @@ def _if_all_landed(ws: Workspace, pull: Pull, operation: PullMerge) -> Snapshot 
 
 
 def _retarget_stacked(ws: Workspace, pull: Pull, base: str) -> None:
-    for card in ws.board.cards(*UNSTARTED, *STARTED):
+    for card in ws.board.cards(*OPEN):
         if card.task.base == str(destination.branch_of(pull)):
             text = f"task {pull.id} was merged, so its base is {base} now"
             ws.board.tasks.change(card.task.id, SUPERVISOR, "unstacked", text, base=base)

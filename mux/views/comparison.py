@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mux.errors import BadInput
 from mux.merge import race_pick
-from mux.model import CLOSED, STARTED, UNSTARTED, Card, Review, Severity, State, Task
+from mux.model import CLOSED, OPEN, Card, Review, Severity, State, Task
 from mux.util.text import count, duration, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
@@ -75,7 +75,7 @@ def tasks_to_compare(ws: Workspace, task_ids: Sequence[int]) -> list[int]:
     if len(task_ids) > 1:
         return list(task_ids)
     if not task_ids:
-        tasks = (card.task for card in ws.board.cards(*UNSTARTED, *STARTED))
+        tasks = (card.task for card in ws.board.cards(*OPEN))
         races = {task.race: task.id for task in reversed([*tasks]) if task.is_racing}
         if not races:
             raise BadInput("no race is open", "`mux new -n 3 PROMPT` starts one.")

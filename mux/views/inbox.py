@@ -3,17 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from mux.model import (
-    STARTED,
-    UNSTARTED,
-    Card,
-    CheckStatus,
-    FlagKind,
-    Need,
-    RecoveryAction,
-    State,
-    Status,
-)
+from mux.model import OPEN, Card, CheckStatus, FlagKind, Need, RecoveryAction, State, Status
 from mux.tasks.turns import ASKS
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
@@ -37,11 +27,11 @@ def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
     board = ws.board
     with board.transaction(write=False):
         landing = {row.task_id for row in board.landings.queued(anywhere=True)}
-        cards = board.cards(*UNSTARTED, *STARTED) if cards is None else cards
+        cards = board.cards(*OPEN) if cards is None else cards
         found = [
             Entry(card.task.id, card.task.title, reason[0], one_line(reason[1]), reason[2])
             for card in cards
-            if card.task.state in (*UNSTARTED, *STARTED)
+            if card.task.state in OPEN
             and (reason := _reason(ws, card, is_landing=card.task.id in landing))
         ]
         found = _with_messages(ws, found)
@@ -53,7 +43,7 @@ def is_healing(card: Card) -> bool:
     return bool(card.status and card.run and card.run.remedy_at)
 
 
-def is_lost(card: Card) -> bool:
+def needs_reviving(card: Card) -> bool:
     """Whether the agent was lost to a reboot or to the end of tmux, and must be resumed."""
     return bool(
         card.task.state is State.DOING and card.run and card.run.remedy is RecoveryAction.REVIVE

@@ -10,8 +10,8 @@ from mux.errors import MuxError
 from mux.git.locate import ask_git, locate
 from mux.model import (
     CLOSED,
+    OPEN,
     STARTED,
-    UNSTARTED,
     Action,
     Card,
     Comment,
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def cards(ws: Workspace, *, closed: bool = False) -> list[Card]:
-    return ws.board.cards(*UNSTARTED, *STARTED, *(CLOSED if closed else ()))
+    return ws.board.cards(*OPEN, *(CLOSED if closed else ()))
 
 
 def exists(ws: Workspace, task_id: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from mux.errors import MuxError
 from mux.merge import outcomes
-from mux.model import CLOSED, STARTED, UNSTARTED, WARNING, Card, Event, Landing, Operation, Status
+from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, Operation, Status
 from mux.model.machines import Machine
 from mux.scheduler import dispatch
 from mux.tasks import transitions
@@ -69,7 +69,7 @@ class BoardOverview:
 def read_board(ws: Workspace) -> BoardOverview:
     board = ws.board
     with board.transaction(write=False):
-        cards = board.cards(*UNSTARTED, *STARTED) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
+        cards = board.cards(*OPEN) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
         queued = {landing.task_id: landing for landing in board.landings.queued(anywhere=True)}
         entries = {entry.task_id: entry for entry in inbox.entries(ws, cards)}
         cards += map(board.card, entries.keys() - {card.task.id for card in cards})

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from mux.agents import catalog, roles
 from mux.config.schema import Config
 from mux.config.teams import LEAD, Role
-from mux.model import STARTED, UNSTARTED, Spec
+from mux.model import OPEN, Spec
 from mux.views import schema
 from mux.views.shape import Json
 from mux.workspace import Workspace
@@ -13,7 +13,7 @@ from mux.workspace import Workspace
 
 def members(ws: Workspace, config: Config) -> list[Json]:
     """The lead and then the members of every configured team."""
-    tasks = [card.task for card in ws.board.cards(*UNSTARTED, *STARTED)]
+    tasks = [card.task for card in ws.board.cards(*OPEN)]
     found = []
     for team_name, team in config.teams.items():
         for name, member in {LEAD: team.lead, **team.members}.items():

@@ -102,7 +102,7 @@ class BoardScreen(BaseScreen):
             cursor=self.review.position if self._reviewed else None,
             marked=tuple(filter(None, marked)),
             waiting=len(self._inbox()),
-            lost=tuple(i for i in self.reading.items.values() if inbox.is_lost(i.card)),
+            lost=tuple(i for i in self.reading.items.values() if inbox.needs_reviving(i.card)),
             can_go_back=bool(is_open or self.view is not View.BOARD),
             just_ran=self.just_ran,
         )
