@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.commands.merge import missing_gate_error
+from mux.errors import MuxError
 from mux.merge import messages, queue, race_pick
 from mux.model import Action, OperationState
-from mux.model.operations import Drop, Merge
+from mux.model.operations import Drop, Merge, default_undo
 from mux.ops import journal
 from mux.review.drop import DropHandler
 from mux.util.text import listing
 from mux.views import lookup
+from mux.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,12 @@ class Undone:
     result: str
 
 
+def last_operation(ws: Workspace) -> int:
+    if last := default_undo(operation for operation, _ in lookup.undoable(ws)):
+        return last.id
+    raise MuxError("there is nothing to undo", "Only merges, discards and rewinds can be undone.")
+
+
 @command("undo", user_only="undo")
 def undo(
     ctx: Context, operation_id: int | None, *, check: bool = True, message: str | None = None
@@ -28,15 +36,14 @@ def undo(
     """Undo that operation or, with None, the last merge, discard, rewind or drop of a file."""
     ws, operations = ctx.ws, ctx.ws.board.operations
     if operation_id is None:
-        named = next((op for op, _ in lookup.undoable(ws) if not op.is_incidental), None)
-    else:
-        named = operations.find(operation_id)
+        operation_id = last_operation(ws)
+    named = operations.find(operation_id)
     if isinstance(named, Drop) and named.state is OperationState.DONE:
         _undo(ctx, named.task_id, named.id)
         back = f"{listing(named.paths[:1])} is back in the work"
         return Undone(named.task_id, named.action, back)
     messages.require_usable(message)
-    undone = journal.to_undo(ws, operation_id)
+    undone = journal.require_undoable(ws, operation_id)
     needs_check = bool(check and ws.address and isinstance(undone, Merge) and ctx.config.check)
     _undo(ctx, undone.task_id, undone.id, check, needs_check, message)
     undone = operations.get(undone.id)

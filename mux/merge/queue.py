@@ -98,16 +98,16 @@ def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
 def undo(
     ws: Workspace,
     actor: Actor,
-    operation_id: int | None,
+    operation_id: int,
     env: Mapping[str, str],
     *,
     check: bool = True,
     message: str | None = None,
     tell: Tell = _quietly,
 ) -> Operation:
-    """Undo that operation, or the last one, and return it. Its `result` describes this."""
+    """Undo that operation, and return it. Its `result` describes this."""
     messages.require_usable(message)
-    undone = journal.to_undo(ws, operation_id)
+    undone = journal.require_undoable(ws, operation_id)
     is_merge = undone.action is Action.MERGE
     with activity.landing_lock(ws, tell) if is_merge else nullcontext():
         if is_merge:

@@ -97,7 +97,8 @@ def rewind(
 class RewindHandler(base_sync.RewriteHandler[Rewind]):
     def undo(self, options: UndoOptions) -> None:
         with locked_task(self.ws, self.operation.task_id) as task:
-            journal.to_undo(self.ws, self.operation.id)  # Another undo may have come first.
+            # Another undo may have come first.
+            journal.require_undoable(self.ws, self.operation.id)
             _undo(self.ws, self.actor, task, self.operation)
 
 

@@ -3,6 +3,7 @@
 The names of the kinds and of their fields are stored, so changing one needs a migration.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar, TypeVar
@@ -132,12 +133,6 @@ class Operation:
     """The worktree that it has moved to the trash."""
     result: str = ""
     """What its undo did or, before that, what a merge into a parent did."""
-
-    @property
-    def is_incidental(self) -> bool:
-        """Whether a plain undo skips it: it is part of another, or mux began it unasked."""
-        is_part = isinstance(self, Discard) and self.along
-        return bool(is_part or (isinstance(self, ParentMerge) and self.unasked))
 
     @property
     def stands(self) -> bool:
@@ -347,6 +342,15 @@ class Rescue(Operation):
     """With `made`, as in the `Start` that was under way."""
     unbuilt: Saved | None = None
     """A worktree that the machine had yet to build after a takeover of its own."""
+
+
+def default_undo(newest_first: Iterable[Operation]) -> Operation | None:
+    """What a plain undo takes back. It skips parts of other operations, and unasked merges."""
+    for operation in newest_first:
+        is_part = isinstance(operation, Discard) and operation.along
+        if not (is_part or (isinstance(operation, ParentMerge) and operation.unasked)):
+            return operation
+    return None
 
 
 Op = TypeVar("Op", bound=Operation)

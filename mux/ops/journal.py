@@ -1,4 +1,4 @@
-"""What can be done with an operation of the journal, and the choice of one to undo."""
+"""What can be done with an operation of the journal, and whether one can be undone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,19 +36,9 @@ class Handler(Generic[Op]):
         raise NotImplementedError(f"a {self.operation.kind} cannot be undone")
 
 
-def to_undo(ws: Workspace, operation_id: int | None) -> Operation:
-    """That operation, or the last one, provided that it can be undone.
-
-    The default skips parts of other operations, and tasks that mux closed without being asked.
-    """
+def require_undoable(ws: Workspace, operation_id: int) -> Operation:
+    """That merge, discard or rewind. Raises unless it is done, and is its task's newest."""
     operations = ws.board.operations
-    if operation_id is None:
-        for last in operations.undoable():
-            if not last.is_incidental:
-                return last
-        raise MuxError(
-            "there is nothing to undo", "Only merges, discards and rewinds can be undone."
-        )
     operation = operations.find(operation_id)
     if not isinstance(operation, Closing | Rewind):
         raise BadInput(

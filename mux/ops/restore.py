@@ -83,7 +83,7 @@ def require_restorable(
     ws: Workspace, task: LockedTask, kind: type[Closed], operation_id: int
 ) -> Closed:
     """Read the operation again, now that nothing can change it. Raises if it cannot be undone."""
-    undone = ws.board.operations.get_as(kind, journal.to_undo(ws, operation_id).id)
+    undone = ws.board.operations.get_as(kind, journal.require_undoable(ws, operation_id).id)
     parts: list[Closing] = [*subtask_discards(ws, undone), undone]
     for each in parts:
         if each.saved and (now := trash.locate(ws, each.saved)) != each.saved:

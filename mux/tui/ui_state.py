@@ -7,6 +7,7 @@ from enum import StrEnum
 from mux.errors import MuxError
 from mux.model import CLOSED, Action, Comment, Finding, Operation, OperationState, State, Strategy
 from mux.model.diffs import FileChange, Line
+from mux.model.operations import default_undo
 from mux.views.diff_reader import TaskDiff
 from mux.views.overview import BoardOverview, Item
 
@@ -84,12 +85,10 @@ def to_undo(
     ]
     found = sorted([*drops, *reading.undoable], key=lambda operation: -operation.id)
     if view is View.HISTORY:
-        found = [operation for operation in found if operation == at_cursor]
-    elif item and item.card.task.state in CLOSED:
-        found = [operation for operation in found if operation.task_id == item.id]
-    else:
-        found = [operation for operation in found if not operation.is_incidental]
-    return found[0] if found else None
+        return at_cursor if at_cursor in found else None
+    if item and item.card.task.state in CLOSED:
+        return next((operation for operation in found if operation.task_id == item.id), None)
+    return default_undo(found)
 
 
 def selected(now: UiState) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mux.commands.sync import sync as sync_command
+from mux.commands.undo import last_operation
 from mux.git.repository import check_out
 from mux.merge import discards, preflight, queue, submit
 from mux.merge.outcomes import failure_of
@@ -100,6 +101,7 @@ class Desk:
         return discards.discard(self.ws, USER, task)
 
     def undo(self, operation=None, **options):
+        operation = operation or last_operation(self.ws)
         return queue.undo(self.ws, USER, operation, os.environ, **options)
 
     def configure(self, **keys):

@@ -9,6 +9,7 @@ import pytest
 
 from mux.cluster import rescue, takeover, worker_mode
 from mux.commands import moves, workers
+from mux.commands.undo import last_operation
 from mux.errors import Busy
 from mux.merge import base_sync, discards, preflight, queue, recovery
 from mux.model import USER, Action, Spec, State
@@ -149,7 +150,7 @@ def test_a_merge_is_undone_with_its_work_after_two_machines_are_lost(crew):
     crew.hand(task, new, third)
     for ws in (old, new):
         rescue.run_pending(ws)
-    queue.undo(third, USER, None, os.environ)
+    queue.undo(third, USER, last_operation(third), os.environ)
     assert files(third, task) == ["work"]
 
 
@@ -161,7 +162,7 @@ def test_the_expiry_of_copies_takes_nothing_from_an_adoption(crew, monkeypatch):
         shared_snapshots, "fetch", lambda *args: (fetch(*args), shared_snapshots.drop_copies(new))
     )
     crew.hand(task, old, new)
-    queue.undo(new, USER, None, os.environ)
+    queue.undo(new, USER, last_operation(new), os.environ)
     assert files(new, task) == ["work"]
 
 
