@@ -102,7 +102,7 @@ def start(
         try:
             task = stack.enter_context(locked_task(ws, task_id, timeout=1))
         except Busy:
-            _require_unclaimed(ws, task_id)  # Raises an error that names the new holder.
+            _require_unclaimed(ws, task_id)  # Raises an error that says who was first.
             raise
         name = _agent_for(ws, config, actor, task, env)
         free_memory.require_memory(config)
@@ -266,8 +266,15 @@ def _begin(ws: Workspace, config: Config, actor: Actor, task: LockedTask, agent:
 
 
 def _require_unclaimed(ws: Workspace, task_id: int) -> None:
-    if (card := ws.board.card(task_id)).task.claimed_by:
+    card = ws.board.card(task_id)
+    if not card.task.claimed_by:
+        return
+    if card.task.lease_until:
         raise claims.claim_error(card)
+    hint = f"`mux resume {task_id}` brings its agent back."
+    if card.run and card.run.live:
+        hint = f"`mux attach {task_id}` shows its agent."
+    raise Busy(f"task {task_id} has started already", hint)
 
 
 def _require_startable_subtask(ws: Workspace, config: Config, actor: Actor, task: Task) -> None:

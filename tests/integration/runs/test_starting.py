@@ -25,6 +25,20 @@ def test_new_gives_the_task_a_branch_a_worktree_and_a_pane(box, core):
     assert core.args(1) == ["Fix the login"]
 
 
+def test_a_second_start_says_that_the_task_has_started(box, core):
+    task = box.new("Work")
+    refusal = box.mux("start", task, code=3).stderr
+    assert f"task {task} has started already" in refusal
+    assert f"`mux attach {task}`" in refusal
+    box.mux("stop", task)
+    assert f"`mux resume {task}`" in box.mux("start", task, code=3).stderr
+
+
+def test_a_start_names_the_worker_that_holds_the_card(box, core):
+    box.mux("claim", task := core.add(), "--as", "ci")
+    assert "is taken by ci" in box.mux("start", task, code=3).stderr
+
+
 def test_a_title_alone_starts_the_agent_with_no_prompt(box):
     agent = box.agent("claude")
     task = box.new("--title", "Look around")
@@ -151,7 +165,7 @@ def test_one_of_twenty_processes_gets_a_card(box, core):
     starts = [box.popen("start", task) for _ in range(20)]
     errors = [start.communicate()[1] for start in starts]
     assert sorted(start.returncode for start in starts) == [0] + [3] * 19, errors
-    assert sum("is taken by" in error for error in errors) == 19, errors
+    assert sum("has started already" in error for error in errors) == 19, errors
     assert len(list(core.ws.area.glob("[!.]*"))) == len(core.ws.panes.all()) == 1
     assert len(core.pids(task)) == 1
 
