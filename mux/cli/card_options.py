@@ -69,12 +69,12 @@ new_card_options = together(
         help="Make it a subtask of that task. An agent's cards are subtasks of its own.",
     ),
     click.option("--member", metavar="NAME", help="Give it to that member of the team."),
+    click.option(
+        "--issue", type=click.IntRange(1, 2**31 - 1), metavar="N", help="Resolve this GitHub issue."
+    ),
 )
 after_option = click.option(
     "--after", type=TaskId(), multiple=True, metavar="ID", help="Wait for that task. Repeatable."
-)
-issue_option = click.option(
-    "--issue", type=click.IntRange(1, 2**31 - 1), metavar="N", help="Resolve this GitHub issue."
 )
 
 

@@ -8,7 +8,7 @@ from typing import Self
 from mux.agents import environment, mcp_access
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.model import STARTED, Actor, Run
+from mux.model import STARTED, Actor
 from mux.subtasks import teams
 from mux.workspace import Workspace
 
@@ -25,12 +25,9 @@ class Caller:
     run: int | None = None
 
     @classmethod
-    def of_run(cls, ws: Workspace, run: Run) -> Self:
-        return cls(ws, Actor(f"task {run.task_id}", run.task_id), run.id)
-
-    @classmethod
     def of_token(cls, ws: Workspace, token: str) -> Self | None:
-        return cls.of_run(ws, run) if (run := mcp_access.run_for_token(ws, token)) else None
+        run = mcp_access.run_for_token(ws, token)
+        return cls(ws, Actor(f"task {run.task_id}", run.task_id), run.id) if run else None
 
 
 class Call(Context):

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import mux.runs.start
 from mux.agents import catalog, launch
 from mux.commands import cards
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
 from mux.model import Spec, Task
-from mux.runs import start as starting
 from mux.runs.spawn import StartOptions
+from mux.runs.start import NoSlot, start_or_withdraw
 from mux.tasks import inheritance, permissions, roster
 from mux.tasks.cards import check_text
 from mux.views import availability as can
@@ -19,7 +20,7 @@ from mux.views import availability as can
 @command("start", guard=can.startable, runs_on="owner")
 def start(ctx: Context, task_id: int) -> Task:
     options = StartOptions(retry=ctx.retry)
-    return starting.start(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, options)
+    return mux.runs.start.start(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, options)
 
 
 @command("new")
@@ -30,8 +31,8 @@ def new(ctx: Context, spec: Spec, *, with_changes: bool = False) -> Task:
         ctx.tell(f"setting up the worktree: {config.setup}")
     try:
         options = StartOptions(with_changes, ctx.retry)
-        return starting.new(ctx.ws, config, ctx.actor, spec, ctx.env, options)
-    except starting.NoSlot:
+        return mux.runs.start.new(ctx.ws, config, ctx.actor, spec, ctx.env, options)
+    except NoSlot:
         return cards.add(ctx, spec)
 
 
@@ -60,7 +61,7 @@ def add_racers(ctx: Context, spec: Spec, agents: Sequence[str], each: int) -> li
 def start_racer(ctx: Context, task_id: int, *, with_changes: bool = False) -> Task:
     """Start a card of a new race. If that fails it leaves the race, and the others go on."""
     options = StartOptions(with_changes)
-    return starting.start_or_withdraw(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, options)
+    return start_or_withdraw(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, options)
 
 
 @command("team.start", user_only="start a team")
@@ -83,4 +84,4 @@ def start_team(ctx: Context, word: str, goal: Spec) -> Task:
         except MuxError as error:
             place = f"`teams.{name}.members.{member_name}`"
             raise BadInput(f"{place}: {error.message}", error.hint) from error
-    return starting.new(ctx.ws, config, ctx.actor, lead, env, StartOptions(retry=ctx.retry))
+    return mux.runs.start.new(ctx.ws, config, ctx.actor, lead, env, StartOptions(retry=ctx.retry))

@@ -1,6 +1,5 @@
 """What all tools have in common: their schema, and the checking of their arguments."""
 
-import inspect
 import json
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -29,7 +28,7 @@ class Tool(BaseModel):
 
     @classmethod
     def purpose(cls) -> str:
-        return " ".join(inspect.cleandoc(cls.__doc__ or "").split())
+        return " ".join((cls.__doc__ or "").split())
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import anyio
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 from starlette.requests import Request
 
@@ -77,6 +78,17 @@ class Service:
             del self._active_calls[cancel_event]
         content = types.TextContent(text=text.encode(errors="replace").decode())
         return types.CallToolResult(content=[content], is_error=failed)
+
+
+def serve_stdio(caller: Caller) -> None:
+    """Serve one client over standard input and output, for `mux mcp`."""
+    server = Service(lambda _: caller).server
+
+    async def talk() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(talk)
 
 
 def _tool_definition(name: str, tool: type[Tool]) -> types.Tool:

@@ -3,19 +3,11 @@ from typing import Any
 import click
 
 from mux.cli.base import Section, Session, subcommand
-from mux.cli.card_options import (
-    WithAgentArgs,
-    after_option,
-    delegated,
-    issue_option,
-    new_card_options,
-    spec_from,
-)
+from mux.cli.card_options import WithAgentArgs, after_option, delegated, new_card_options, spec_from
 
 
 @subcommand(Section.TASKS, 2, cls=WithAgentArgs)
 @new_card_options
-@issue_option
 @after_option
 @click.option("--backlog", is_flag=True, help="Park the card: nothing picks it up.")
 def add(

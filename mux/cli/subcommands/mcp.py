@@ -25,6 +25,6 @@ def mcp(session: Session, name: str | None) -> None:
         raise BadInput(f"a client cannot be named `{name}`", "For example: --as zed")
     ws, actor = session.ws, session.actor
     from mux.commands.clients import Caller
-    from mux.mcp import stdio
+    from mux.mcp.protocol import serve_stdio
 
-    stdio.serve(Caller(ws, actor if actor.task else Actor(name, outside=True)))
+    serve_stdio(Caller(ws, actor if actor.task else Actor(name, outside=True)))

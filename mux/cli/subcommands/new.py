@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from mux.cli.base import Section, Session, require_terminal, subcommand
-from mux.cli.card_options import WithAgentArgs, delegated, issue_option, new_card_options, spec_from
+from mux.cli.card_options import WithAgentArgs, delegated, new_card_options, spec_from
 from mux.cli.subcommands.attach import attach_to
 from mux.errors import BadInput
 from mux.model import Spec
@@ -12,7 +12,6 @@ from mux.model import Spec
 @subcommand(Section.TASKS, 1, cls=WithAgentArgs)
 @new_card_options
 @click.option("--with-changes", is_flag=True, help="Start with a copy of your uncommitted edits.")
-@issue_option
 @click.option("--attach", is_flag=True, help="Attach to the agent once it is up.")
 def new(
     session: Session,

@@ -36,20 +36,20 @@ def serve(session: Session, /, openapi: bool, **options: Any) -> None:
     It prints a link that holds a new token, and runs until Ctrl-C. Whoever has that link can run
     commands as you. The agents go on without it.
     """
-    from mux.web import server as serving
     from mux.web.api import API
+    from mux.web.server import Options, Server
 
     if openapi:
         output.data(API.openapi())
         return
 
-    def ready(server: serving.Server) -> None:
+    def ready(server: Server) -> None:
         facts = schema.Server.of(server)
         session.answer(facts, facts["link"])
         session.remark(f"to look only: {facts['read_only_link']}")
         session.remark("whoever has the first link can run commands as you; Ctrl-C ends the server")
 
-    server = serving.Server(session, serving.Options(**options), ready)
+    server = Server(session, Options(**options), ready)
     if server.access.exposed and not options["cert"]:
         session.tell("warning: there is no TLS, so the token is as safe as the network is")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -25,7 +25,7 @@ def client(kin, mocker):
         def connect(task=None, name="editor"):
             caller = Caller(kin.ws, Actor(name, outside=True))
             if task:
-                caller = Caller.of_run(kin.ws, kin.ws.board.card(task).run)
+                caller = Caller(kin.ws, Actor(f"task {task}", task), kin.ws.board.card(task).run.id)
             return stack.enter_context(in_process(caller))
 
         yield connect
