@@ -19,7 +19,7 @@ from mux.errors import BadInput, Busy, OnOtherMachine
 from mux.git.locate import Location, locate
 from mux.locks import Lock, in_order
 from mux.model import Task
-from mux.util.files import private_dir, wake, write_private
+from mux.util.files import private_dir, wake, write_json
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
@@ -204,9 +204,7 @@ class Workspace:
 
     def record_supervisor(self) -> None:
         """Record this supervisor's mux version, state folder and board id."""
-        write_private(
-            self.state / _VERSION_FILE, json.dumps([_VERSION, str(self.state), self._board_id])
-        )
+        write_json(self.state / _VERSION_FILE, [_VERSION, str(self.state), self._board_id])
 
     @property
     def has_outdated_supervisor(self) -> bool:

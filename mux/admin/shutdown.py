@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 from mux.errors import BadInput, Busy, GitFailed, MuxError, RemoteFailed, TmuxFailed
 from mux.locks import Lock
-from mux.model import STARTED, SUPERVISOR, WARNING, Actor, Cause
+from mux.model import STARTED, SUPERVISOR, Actor, Cause
 from mux.model.operations import Start
 from mux.ops.task_locks import task_lock
 from mux.runs import stop
@@ -49,7 +49,7 @@ def _leave(ws: Workspace) -> None:
     try:
         shared_snapshots.push(ws)
     except RemoteFailed as error:
-        ws.board.events.add(None, SUPERVISOR, WARNING, f"{error}; the last work is only here")
+        ws.board.events.warn(None, f"{error}; the last work is only here")
     ws.board.machines.leave()
 
 

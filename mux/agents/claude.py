@@ -10,7 +10,7 @@ from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file,
 from mux.agents.signals import dig
 from mux.config.schema import overlay
 from mux.errors import BadInput
-from mux.util.files import write_private
+from mux.util.files import write_json, write_private
 
 DEFAULT_WINDOW = 400_000
 """The context window that the CLI uses, even on a model that allows a million tokens."""
@@ -40,7 +40,7 @@ def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
         "statusLine": (dig(theirs, dict, "statusLine") or {}) | line,
         "permissions": {"allow": allowed, "deny": denied},
     }
-    file = write_private(setting.run_dir / "settings.json", json.dumps(overlay(given, ours)))
+    file = write_json(setting.run_dir / "settings.json", overlay(given, ours))
     args = [*args, "--settings", str(file)]
 
     env = {**(dig(theirs, dict, "env") or {}), **setting.env}

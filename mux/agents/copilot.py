@@ -1,10 +1,8 @@
 """Copilot CLI: its hooks as a plugin of one launch, its tools and its limit for compacting."""
 
-import json
-
 from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table
-from mux.util.files import write_private
+from mux.util.files import write_json
 
 _THRESHOLD = "COPILOT_BACKGROUND_COMPACTION_THRESHOLD"
 
@@ -16,8 +14,8 @@ def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
         for event, groups in hook_table(setting.agent, setting.hook).items()
     }
     manifest = {"name": "mux", "version": "1.0.0", "hooks": "hooks.json"}
-    write_private(plugin / "plugin.json", json.dumps(manifest))
-    write_private(plugin / "hooks.json", json.dumps({"version": 1, "hooks": hooks}))
+    write_json(plugin / "plugin.json", manifest)
+    write_json(plugin / "hooks.json", {"version": 1, "hooks": hooks})
     args = [*args, f"--plugin-dir={plugin}", f"--add-dir={setting.texts}"]
     if setting.tools:
         args = _with_tools(setting, args)
@@ -34,7 +32,7 @@ def _with_tools(setting: LaunchContext, args: list[str]) -> list[str]:
     )
     server = {"type": "http", "url": setting.tools, "headers": mcp_access.headers()}
     servers = {name: server | {"tools": ["*"], "timeout": mcp_access.TIMEOUT * 1000}}
-    file = write_private(setting.run_dir / "mcp.json", json.dumps({"mcpServers": servers}))
+    file = write_json(setting.run_dir / "mcp.json", {"mcpServers": servers})
     # Read-only mode has an allow list of tools, so mux's tools are added to it.
     ours = ",".join(f"{name}-{tool}" for tool in mcp_access.TOOLS)
     lists = [word for word in setting.agent.read_only_args if word.startswith("--available-tools=")]

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from mux.git.locate import LOCAL_VARIABLES
 from mux.model import Actor
-from mux.util.files import read_private, write_private
+from mux.util.files import read_private, write_json, write_private
 from mux.workspace import RUN_VARIABLES, Workspace
 
 _NESTED_AGENT_MARKERS = (
@@ -128,7 +128,7 @@ def _folder_with_mux(ws: Workspace) -> Path:
 
 def save(path: Path, env: Mapping[str, str]) -> None:
     """Save an environment for work that another process may do. It never enters the board."""
-    write_private(path, json.dumps(dict(env)))
+    write_json(path, dict(env))
 
 
 def load(path: Path) -> dict[str, str]:

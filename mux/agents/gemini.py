@@ -9,7 +9,7 @@ from pathlib import Path
 from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file, option
 from mux.config.profile import Profile
-from mux.util.files import write_private
+from mux.util.files import write_json, write_private
 
 _MARKER = "for-gemini"
 _SYSTEM = (
@@ -81,10 +81,10 @@ def _write_extension(agent: Profile, env: Mapping[str, str]) -> Path:
     hooks = hook_table(agent, lambda *words: shlex.join(["/bin/sh", relay, *words]))
     for groups in hooks.values():
         groups[0]["hooks"][0]["name"] = "mux"  # What its status line shows while a hook runs.
-    write_private(folder / "hooks/hooks.json", json.dumps({"hooks": hooks}))
+    write_json(folder / "hooks/hooks.json", {"hooks": hooks})
     # Outside a run the URL is empty, and the CLI silently skips such a server.
     server = {"httpUrl": f"${{{mcp_access.URL_VARIABLE}:-}}", "headers": mcp_access.headers()}
     servers = {_server_name(env): server | {"timeout": mcp_access.TIMEOUT * 1000}}
     manifest = {"name": "mux", "version": "1.0.0", "mcpServers": servers}
-    write_private(folder / "gemini-extension.json", json.dumps(manifest))
+    write_json(folder / "gemini-extension.json", manifest)
     return folder

@@ -1,6 +1,5 @@
 """Builds an agent's command line, and the folder that its run works from."""
 
-import json
 import re
 import sys
 import uuid
@@ -25,7 +24,7 @@ from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import Delivery, Purpose, Run, Spec, Task
-from mux.util.files import private_dir, write_private
+from mux.util.files import private_dir, write_json, write_private
 from mux.util.process import MARK
 from mux.workspace import Workspace
 
@@ -157,7 +156,7 @@ def prepare(
         "record_baseline": record_baseline,
         "must_pass": not previous,  # An agent that broke the set-up must be able to fix it.
     }
-    write_private(folder / launcher.SPEC_FILE, json.dumps(orders))
+    write_json(folder / launcher.SPEC_FILE, orders)
     write_private(folder / launcher.PERMIT, "")
     environment.save(folder / environment.RUN_ENV_FILE, asker)
     if config.review.auto:  # The run may have ended by the time that its work is reviewed.

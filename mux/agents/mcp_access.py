@@ -12,10 +12,10 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from mux.model import SUPERVISOR, WARNING, Run
+from mux.model import Run
 from mux.model.mcp import HOST, PATH
 from mux.util import process
-from mux.util.files import read_private, wake, write_private
+from mux.util.files import read_private, wake, write_json, write_private
 from mux.workspace import Workspace
 
 TOKEN_VARIABLE, URL_VARIABLE = "MUX_TOKEN", "MUX_MCP_URL"
@@ -55,7 +55,7 @@ def recorded(ws: Workspace) -> Address | None:
 
 
 def record(ws: Workspace, address: Address) -> None:
-    write_private(ws.state / "mcp.json", json.dumps(vars(address)))
+    write_json(ws.state / "mcp.json", address)
 
 
 def live_address(ws: Workspace) -> Address | None:
@@ -78,7 +78,7 @@ def await_address(ws: Workspace, task_id: int) -> Address | None:
         time.sleep(0.02)
     if address is None:
         why = "its agent starts without mux's tools, since the supervisor holds no port for them"
-        ws.board.events.add(task_id, SUPERVISOR, WARNING, f"{why}; `mux doctor` names its log")
+        ws.board.events.warn(task_id, f"{why}; `mux doctor` names its log")
     return address
 
 

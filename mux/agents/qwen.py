@@ -1,6 +1,5 @@
 """Qwen Code: its hooks, tools and own limit for compacting, as the system defaults of a launch."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file
 from mux.agents.signals import dig
 from mux.config.schema import overlay
-from mux.util.files import write_private
+from mux.util.files import write_json
 
 _VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 _WAITS = "QWEN_CODE_LEGACY_MCP_BLOCKING"
@@ -37,7 +36,7 @@ def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
         limits = {"timeout": mcp_access.TIMEOUT * 1000, "discoveryTimeoutMs": 60_000}
         preload = {"alwaysLoadTools": True}
         ours["mcpServers"] = {mcp_access.free_name(*files): server | limits | preload}
-    file = write_private(setting.run_dir / "defaults.json", json.dumps(overlay(theirs, ours)))
+    file = write_json(setting.run_dir / "defaults.json", overlay(theirs, ours))
     return LaunchArgs(
         [*args, f"--include-directories={setting.texts}"], env | {_VARIABLE: str(file)}
     )

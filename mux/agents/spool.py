@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mux.util.files import wake, write_private
+from mux.util.files import wake, write_json
 
 REPORT = "Report"
 
@@ -37,7 +37,7 @@ class Spool:
     def write(self, event: str, payload: dict[str, Any]) -> bool:
         """Add an entry and wake the supervisor. False if no supervisor is listening."""
         name = os.urandom(6).hex()
-        write_private(self.folder / name, json.dumps(payload))
+        write_json(self.folder / name, payload)
         with self._index.open("a", encoding="ascii") as index:
             index.write(f"{event} {name}\n")
         return wake(self._wakeup_fifo)

@@ -20,7 +20,6 @@ from mux.model import (
     ALL_FLAGS,
     CLOSED,
     SUPERVISOR,
-    WARNING,
     Action,
     Card,
     Flag,
@@ -198,7 +197,7 @@ def _take(ws: Workspace, card: Card, home: Saved, *, resume: bool, is_whole: boo
     text = f"the machine {task.machine} is lost; {board.machine} goes on from its last push"
     board.tasks.change(task.id, SUPERVISOR, "adopted", text, **columns)
     if not resume:  # The command that caused the takeover prints this warning.
-        board.events.add(task.id, SUPERVISOR, WARNING, f"it moves here, as {task.machine} is lost")
+        board.events.warn(task.id, f"it moves here, as {task.machine} is lost")
 
 
 def _close_old_operations(ws: Workspace, task: Task) -> Saved | None:
@@ -275,7 +274,7 @@ def _build(ws: Workspace, config: Config, task: Task, operation: Takeover) -> No
     except MuxError as error:
         warnings = [error.message]
     for warning in warnings:
-        board.events.add(task.id, SUPERVISOR, WARNING, warning)
+        board.events.warn(task.id, warning)
     snapshot.measure(ws, task.id)
     if (last := board.landings.last_for(task.id)) and (last.is_sent_back or not last.has_failed):
         environment.save(outcomes.env_file(ws, task.id), clean)

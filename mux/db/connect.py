@@ -3,7 +3,6 @@
 Every command runs this, so the SQLite case must cost only a few file reads.
 """
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import Any
 from mux.db import Board
 from mux.errors import BadInput
 from mux.git.locate import ask_git
-from mux.util.files import read_private, read_text, user_file, wake, write_private
+from mux.util.files import read_json, read_text, user_file, wake, write_json, write_private
 
 VARIABLE = "MUX_BOARD"
 RECORD = "board.json"
@@ -92,9 +91,8 @@ def with_password(state: Path, address: Address) -> Address:
 
 
 def recorded(state: Path) -> dict[str, Any] | None:
-    with suppress(FileNotFoundError):
-        return dict(json.loads(read_private(state / RECORD)))
-    return None
+    record = read_json(state / RECORD)
+    return None if record is None else dict(record)
 
 
 def open_board(state: Path, address: Address | None) -> Board:
@@ -146,7 +144,7 @@ def bind(state: Path, address: Address, board: Board) -> None:
     record = {"url": address.url, "id": board_id, "roots": roots, "passwords": passwords}
     if record != known:
         state.chmod(0o700)  # The user may have made it, for a configuration with the password.
-        write_private(state / RECORD, json.dumps(record))
+        write_json(state / RECORD, record)
 
 
 def _configured(state: Path) -> Address | None:

@@ -19,7 +19,7 @@ from mux.model import (
     RunOrder,
     TryOrder,
 )
-from mux.model.journal import QUIET_KINDS
+from mux.model.journal import QUIET_KINDS, WARNING
 from mux.model.operations import KINDS, Op
 from mux.model.states import LANDING_TRANSITIONS
 from mux.util.text import one_line
@@ -40,6 +40,10 @@ class Events(Table[Event]):
             self._db.query(sql, values)
             if is_holdup:
                 self._db.query("INSERT INTO holdups SELECT max(id) FROM events")
+
+    def warn(self, task_id: int | None, text: str) -> None:
+        """Log a warning of mux's own, which commands print and screens show."""
+        self.add(task_id, SUPERVISOR, WARNING, text)
 
     def _select(self, where: str, *values: object) -> list[Event]:
         is_holdup = "EXISTS (SELECT 1 FROM holdups WHERE event_id = events.id) AS is_holdup"

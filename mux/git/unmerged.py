@@ -7,12 +7,12 @@ cannot write to the index, so one that a sync left also ends when its file is wr
 import json
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.git.entries import in_tree
 from mux.git.runner import Git
-from mux.util.files import read_private, write_private
+from mux.util.files import read_private, write_json, write_private
 
 _RECORD = "mux-conflicts"
 
@@ -117,4 +117,4 @@ def _read(git: Git) -> _Record | None:
 
 
 def _write(git: Git, record: _Record) -> None:
-    write_private(git.git_dir / _RECORD, json.dumps(asdict(record)))
+    write_json(git.git_dir / _RECORD, record)

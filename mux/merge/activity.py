@@ -4,12 +4,12 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from mux.errors import Busy
 from mux.locks import Lock
-from mux.util.files import write_private
+from mux.util.files import write_json
 from mux.util.text import duration, listing
 from mux.workspace import Workspace
 
@@ -35,7 +35,7 @@ def name_tasks(task_ids: Sequence[int]) -> str:
 
 def begin(ws: Workspace, name: str, task_ids: Sequence[int] = ()) -> None:
     """Record the next step. Needs the landing lock."""
-    write_private(_file(ws), json.dumps(asdict(Step(name, list(task_ids), time.time()))))
+    write_json(_file(ws), Step(name, list(task_ids), time.time()))
 
 
 def end(ws: Workspace) -> None:

@@ -239,7 +239,7 @@ def _prepare_worktree(
     if submodules.are_used(ws):  # Slow, and only submodules need this environment.
         env = _with_run_token(ws, operation, environment.for_worktree(ws, env))
     for warning in setup_steps.populate(ws, config, folders.git_of(task), "HEAD", env):
-        lifecycle.warn(ws, operation.task_id, warning)
+        ws.board.events.warn(operation.task_id, warning)
 
 
 def _with_run_token(ws: Workspace, operation: Start, env: Mapping[str, str]) -> dict[str, str]:

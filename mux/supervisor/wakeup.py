@@ -1,13 +1,12 @@
 """The FIFO by which commands and hooks wake the supervisor, and know that there is one."""
 
-import json
 import os
 import select
 from contextlib import suppress
 from typing import Self
 
 from mux.util import process
-from mux.util.files import write_private
+from mux.util.files import write_json, write_private
 from mux.workspace import Workspace
 
 
@@ -18,7 +17,7 @@ class WakeupFifo:
 
     def __enter__(self) -> Self:
         started = process.started_at(os.getpid())
-        write_private(self._ws.state / "supervisor.started", json.dumps(started))
+        write_json(self._ws.state / "supervisor.started", started)
         write_private(self._ws.state / "supervisor.pid", str(os.getpid()))
         self._ws.record_supervisor()
         self.listen()

@@ -1,6 +1,5 @@
 """Starts and stops mux's own tmux server, and sends commands to it."""
 
-import json
 import os
 import signal
 import stat
@@ -9,14 +8,14 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.errors import TmuxFailed
 from mux.util import process, trace
-from mux.util.files import read_private, write_private
+from mux.util.files import read_json, write_json
 
 if TYPE_CHECKING:
     from libtmux.common import tmux_cmd
@@ -100,10 +99,9 @@ class Server:
 
     def record(self) -> Record | None:
         """The record of the last server started, or None if its process has ended."""
-        try:
-            record = Record(**json.loads(read_private(self._record_file)))
-        except FileNotFoundError:
+        if (saved := read_json(self._record_file)) is None:
             return None
+        record = Record(**saved)
         return record if process.is_alive(record.pid, record.started) else None
 
     def running(self) -> Record:
@@ -152,7 +150,7 @@ class Server:
             raise TmuxFailed("tmux did not start", "See `mux doctor`.", output=answer.stderr)
         pid = int(answer.stdout)
         record = Record(socket, pid, process.started_at(pid))
-        write_private(self._record_file, json.dumps(asdict(record)))
+        write_json(self._record_file, record)
         return record
 
     def stop(self) -> None:

@@ -3,11 +3,12 @@
 import codecs
 import errno
 import io
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from mux.errors import BadInput
 
@@ -56,6 +57,18 @@ def read_private(path: Path) -> bytes:
     if data := path.read_bytes():
         return data
     raise FileNotFoundError(errno.ENOENT, "Empty file", str(path))
+
+
+def write_json(path: Path, value: object) -> Path:
+    """As `write_private`, for plain data and dataclasses."""
+    return write_private(path, json.dumps(value, default=vars))
+
+
+def read_json(path: Path) -> Any:
+    """Read a file from `write_json`. None if it is missing."""
+    with suppress(FileNotFoundError):
+        return json.loads(read_private(path))
+    return None
 
 
 def trim_log(log: Path, limit: int) -> None:

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from mux.agents import environment
 from mux.config.schema import Config
@@ -15,7 +15,7 @@ from mux.errors import MuxError, TmuxFailed
 from mux.model import Actor, Need
 from mux.tmux import status_line
 from mux.util import process
-from mux.util.files import read_private, write_private
+from mux.util.files import read_json, write_json
 from mux.util.text import listing, one_line
 from mux.views import inbox, schema
 from mux.views.inbox import Entry
@@ -42,10 +42,7 @@ class LastNotification:
 
 
 def last_notification(ws: Workspace) -> LastNotification:
-    try:
-        return LastNotification(**json.loads(read_private(ws.state / _STATE_FILE)))
-    except FileNotFoundError:
-        return LastNotification()
+    return LastNotification(**(read_json(ws.state / _STATE_FILE) or {}))
 
 
 def summary(entries: Sequence[Entry]) -> str:
@@ -88,7 +85,7 @@ class Notifier:
         told = LastNotification(
             now, summary(fresh), list(dict.fromkeys([*marks, *map(_key_of, entries)]))
         )
-        write_private(ws.state / _STATE_FILE, json.dumps(asdict(told)))
+        write_json(ws.state / _STATE_FILE, told)
         ws.board.announce()
         self._send(config, told.text, fresh)
 

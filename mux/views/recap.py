@@ -1,12 +1,11 @@
 """What happened while the user was away from the board."""
 
-import json
 import time
 from dataclasses import dataclass
 
 from mux.model import USER, Event
 from mux.model.journal import QUIET_KINDS
-from mux.util.files import read_private, write_private
+from mux.util.files import read_json, write_json
 from mux.workspace import Workspace
 
 AWAY_AFTER = 600.0
@@ -25,15 +24,14 @@ class Recap:
 
 def note_visit(ws: Workspace) -> None:
     """Record that the user has seen the board as it is now."""
-    write_private(ws.state / _VISIT, json.dumps([time.time(), ws.board.events.cursor()]))
+    write_json(ws.state / _VISIT, [time.time(), ws.board.events.cursor()])
 
 
 def since_last_visit(ws: Workspace) -> Recap | None:
     """The recap, or None on the first visit, after a short absence or if nothing has happened."""
-    try:
-        left_at, cursor = json.loads(read_private(ws.state / _VISIT))
-    except FileNotFoundError:
+    if not (visit := read_json(ws.state / _VISIT)):
         return None
+    left_at, cursor = visit
     if time.time() - left_at < AWAY_AFTER:
         return None
     events = ws.board.events.since(cursor, limit=_MOST_EVENTS, without=QUIET_KINDS)

@@ -11,12 +11,12 @@ import re
 import stat
 import sys
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mux.git import checkout
 from mux.git.runner import Git
-from mux.util.files import read_private, write_private
+from mux.util.files import read_json, read_private, write_json
 
 _FILE, _PENDING = "mux-baseline.json", "mux-baseline-pending.json"
 _LOCK_FILE = re.compile(
@@ -57,10 +57,8 @@ class _Pending:
 
 
 def read(git: Git) -> Baseline | None:
-    try:
-        return Baseline(**json.loads(read_private(git.git_dir / _FILE)))
-    except FileNotFoundError:
-        return None
+    saved = read_json(git.git_dir / _FILE)
+    return None if saved is None else Baseline(**saved)
 
 
 def create(git: Git, fork: str) -> Baseline:
@@ -117,7 +115,7 @@ def begin(git: Git, fork: str, tree: str, work: Collection[str], *, again: bool)
     if again and (by_products := untouched(git, tracked)):
         reset(git, fork, by_products)
     stamps = {path: _stamp(git.folder / path) for path in differing}
-    write_private(git.git_dir / _PENDING, json.dumps(asdict(_Pending(fork, tree, stamps, [*work]))))
+    write_json(git.git_dir / _PENDING, _Pending(fork, tree, stamps, [*work]))
 
 
 def finish(git: Git, *, alone: bool = True) -> None:
@@ -154,7 +152,7 @@ def finish_command(git: Git) -> list[str]:
 
 def _save(git: Git, baseline: Baseline) -> Baseline:
     if git.git_dir.is_dir():  # Else it has just gone to the trash.
-        write_private(git.git_dir / _FILE, json.dumps(vars(baseline)))
+        write_json(git.git_dir / _FILE, baseline)
     return baseline
 
 

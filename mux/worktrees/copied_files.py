@@ -1,15 +1,13 @@
 """Copies ignored files, such as `.env`, from the user's checkout into a worktree."""
 
 import hashlib
-import json
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from mux.config.schema import Config
 from mux.git.runner import Git
-from mux.util.files import read_private, read_text, write_private
+from mux.util.files import read_json, read_text, write_json
 from mux.workspace import AREA_SUFFIX, Workspace
 from mux.worktrees import folders
 
@@ -69,8 +67,8 @@ def copied(ws: Workspace, git: Git) -> dict[str, list[str]]:
 
     Where that was not recorded, the originals in the user's checkout stand in.
     """
-    with suppress(FileNotFoundError):
-        return dict(json.loads(read_private(git.git_dir / _COPIED)))
+    if (known := read_json(git.git_dir / _COPIED)) is not None:
+        return dict(known)
     config, originals = ws.settings(), []
     if (wanted := patterns(ws, config)) and (source := folders.users_checkout(ws)):
         originals = untracked(source, config, wanted)
@@ -92,12 +90,10 @@ def digest_of_file(file: Path) -> str:
 
 def _note_copies(git: Git, folder: Path, paths: list[str]) -> dict[str, list[str]]:
     """Add to the record in the worktree's git folder, and return all of it."""
-    known: dict[str, list[str]] = {}
-    with suppress(FileNotFoundError):
-        known = json.loads(read_private(git.git_dir / _COPIED))
+    known: dict[str, list[str]] = read_json(git.git_dir / _COPIED) or {}
     known |= {path: [*known.get(path, []), digest_of_file(folder / path)] for path in paths}
     if git.git_dir.is_dir():  # Else it has just gone to the trash.
-        write_private(git.git_dir / _COPIED, json.dumps(known))
+        write_json(git.git_dir / _COPIED, known)
     return known
 
 

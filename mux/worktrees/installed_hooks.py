@@ -10,15 +10,14 @@ import os
 import re
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
 from mux.git import hooks
 from mux.git.runner import Git
 from mux.locks import Lock
-from mux.model import SUPERVISOR, WARNING
-from mux.util.files import private_dir, read_private, write_private
+from mux.util.files import private_dir, read_private, write_json, write_private
 from mux.util.text import listing
 from mux.workspace import AREA_SUFFIX, Workspace
 
@@ -64,7 +63,7 @@ def release(ws: Workspace, worktree: Path) -> None:
     others = (key for key, value in settings.items() if inside.search(value))
     if keys := [key for key in others if not _HOOK_KEY.fullmatch(key)]:
         text = f"git's configuration names {worktree}, which is being removed, in {listing(keys)}"
-        ws.board.events.add(None, SUPERVISOR, WARNING, f"{text}. Set that again in your checkout.")
+        ws.board.events.warn(None, f"{text}. Set that again in your checkout.")
 
 
 def _repair(
@@ -86,7 +85,7 @@ def _repair(
     write_private(copy, hook.text)
     _remove(ws, hook)
     text = f"{hook.place} needed {worktree}, and was removed with it; a copy is in {copy}"
-    ws.board.events.add(None, SUPERVISOR, WARNING, f"{text}. Install it in your own checkout.")
+    ws.board.events.warn(None, f"{text}. Install it in your own checkout.")
 
 
 def _moved(text: str, inside: re.Pattern[str], folder: Path) -> str:
@@ -103,7 +102,7 @@ def _remember(ws: Workspace, installed: list[Hook]) -> dict[str, Hook]:
     kept = (before.get(h.place) if _IN_ANY_WORKTREE.search(h.text) else h for h in installed)
     users = {hook.place: hook for hook in kept if hook}
     if users != before or not file.exists():
-        write_private(file, json.dumps([asdict(hook) for hook in users.values()]))
+        write_json(file, list(users.values()))
     return users
 
 

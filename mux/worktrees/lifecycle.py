@@ -10,7 +10,7 @@ from pathlib import Path
 from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.model import SUPERVISOR, WARNING, Task
+from mux.model import Task
 from mux.util import process
 from mux.util.files import private_dir, write_private
 from mux.workspace import Workspace
@@ -108,12 +108,8 @@ def notify(
         try:
             run(ws, config, task, f"the {name} hook", command, env, about)
         except (MuxError, OSError) as error:
-            warn(ws, task.id, describe_error(error))
+            ws.board.events.warn(task.id, describe_error(error))
 
 
 def describe_error(error: MuxError | OSError) -> str:
     return f"{error}. {error.hint if isinstance(error, MuxError) else ''}".rstrip()
-
-
-def warn(ws: Workspace, task_id: int, text: str) -> None:
-    ws.board.events.add(task_id, SUPERVISOR, WARNING, text)

@@ -43,5 +43,6 @@ def run(ws: Workspace, config: Config, task: Task, env: Mapping[str, str], mark:
             continue
         late = f"did not end within {config.check_timeout:g} s"
         how = late if ran.code is None else f"failed with code {ran.code}"
-        lifecycle.warn(ws, task.id, f"the post-checkout hook {how}. The whole output is in {log}.")
+        text = f"the post-checkout hook {how}. The whole output is in {log}."
+        ws.board.events.warn(task.id, text)
     baseline.finish(git)

@@ -5,7 +5,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from mux.model import SUPERVISOR, WARNING, FlagKind, LockedTask, Task
+from mux.model import SUPERVISOR, FlagKind, LockedTask, Task
 from mux.model.operations import Saved
 from mux.util.files import opened
 from mux.workspace import Workspace
@@ -79,7 +79,7 @@ def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
     saved = Saved(operation, *places, task.branch, tip, last.commit, last.fork)
     trash.restore(ws, saved, task.branch)
     what = "its record in git" if had_files else "its worktree, from the last snapshot"
-    ws.board.events.add(task.id, SUPERVISOR, WARNING, f"it was removed, so mux rebuilt {what}")
+    ws.board.events.warn(task.id, f"it was removed, so mux rebuilt {what}")
     return not had_files
 
 

@@ -14,7 +14,7 @@ from mux.git.remotes import RemoteBranch
 from mux.git.repository import Repository
 from mux.git.runner import Git
 from mux.locks import Lock
-from mux.model import SUPERVISOR, WARNING
+from mux.model import SUPERVISOR
 from mux.util.files import write_private
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
@@ -50,7 +50,7 @@ def refresh(ws: Workspace, base: str | None, env: Mapping[str, str]) -> None:
 def warn(ws: Workspace, error: RemoteFailed) -> None:
     cause = one_line(error.output.partition("\n")[0])
     text = f"{error.message}{cause and f' ({cause})'}; going on with what was last fetched"
-    ws.board.events.add(None, SUPERVISOR, WARNING, text)
+    ws.board.events.warn(None, text)
 
 
 def refresh_all(ws: Workspace) -> None:

@@ -74,8 +74,7 @@ def mark_done(ws: Workspace, config: Config, task: Task) -> None:
     """Record that set-up passed. Call this after the steps, which may rewrite a lock file."""
     git = folders.git_of(task)
     if not is_created(task) and (folder := _missing_hooks(git)):
-        lifecycle.warn(
-            ws,
+        ws.board.events.warn(
             task.id,
             f"core.hooksPath is {folder}, which the worktree lacks, so the agent's commits run no"
             " hooks. Have `setup` make it, or list it in .worktreeinclude",
@@ -109,7 +108,7 @@ def run_again(
         mark_pending(git)
     if always or not is_created(task):
         for warning in populate(ws, config, git, "HEAD", environment.for_worktree(ws, env)):
-            lifecycle.warn(ws, task.id, warning)
+            ws.board.events.warn(task.id, warning)
     if steps := pending_steps(ws, config, task):
         given = secrets.for_agent(ws, config, task.agent or "", env)
         installed_hooks.remember(ws)
@@ -135,9 +134,8 @@ def refresh(
 
 
 def warn_of(ws: Workspace, task_id: int, failure: MuxError | OSError) -> None:
-    lifecycle.warn(
-        ws, task_id, f"{lifecycle.describe_error(failure)} `mux setup {task_id}` tries again."
-    )
+    text = f"{lifecycle.describe_error(failure)} `mux setup {task_id}` tries again."
+    ws.board.events.warn(task_id, text)
 
 
 def _missing_hooks(git: Git) -> str | None:

@@ -12,7 +12,7 @@ from mux.agents import environment
 from mux.errors import BadInput, Busy, RemoteFailed, RemoteUnreachable
 from mux.git import remotes
 from mux.locks import Lock
-from mux.model import SUPERVISOR, WARNING, Task
+from mux.model import Task
 from mux.util.files import read_private, write_private
 from mux.util.text import one_line
 from mux.workspace import Workspace
@@ -86,7 +86,7 @@ def _refusal_of(ws: Workspace, tasks: Sequence[Task]) -> RemoteFailed | None:
 def _note_refusal(ws: Workspace, task: Task, refusal: RemoteFailed) -> None:
     if not (mark := ws.task_dir(task.id) / _REFUSED).exists():
         text = f"the remote refuses its snapshot, so its work is only here: {refusal.output}"
-        ws.board.events.add(task.id, SUPERVISOR, WARNING, text)
+        ws.board.events.warn(task.id, text)
     write_private(mark, str(task.shareable))
 
 

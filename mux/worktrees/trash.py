@@ -10,7 +10,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
@@ -19,7 +19,7 @@ from mux.git.runner import Git
 from mux.locks import Lock
 from mux.model import Action, Task
 from mux.model.operations import Saved
-from mux.util.files import private_dir, read_private, write_private
+from mux.util.files import private_dir, read_private, write_json
 from mux.workspace import Workspace
 from mux.worktrees import (
     bases,
@@ -114,7 +114,7 @@ def move_to_trash(ws: Workspace, saved: Saved) -> None:
     blobs = _blobs_to_slim(ws, saved)
     is_small = len(blobs) <= _FILES_AT_ONCE and _size_of(files, blobs) <= _BYTES_AT_ONCE
     if not (is_small and _slim(ws, saved, blobs, _SECONDS_AT_ONCE)):
-        write_private(_to_slim(ws) / str(saved.operation), json.dumps(asdict(saved)))
+        write_json(_to_slim(ws) / str(saved.operation), saved)
         ws.wake_supervisor()
 
 

@@ -15,7 +15,7 @@ from mux.git.repository import Repository
 from mux.git.runner import Git
 from mux.model import Task
 from mux.model.operations import Replaced
-from mux.util.files import read_private, write_private
+from mux.util.files import read_private, write_json
 
 _RECORD = "mux-user-edits.json"
 """In the task's git folder: for each path, what the user's file and index held."""
@@ -26,7 +26,7 @@ def record(source: Git, head: str, edits: str, task_git: Git) -> None:
     paths = Repository(source.git_dir).changed(head, edits)
     files, index = _entries(source, edits, paths), _entries(source, _staged(source), paths)
     handed = {path: [files[path], index[path]] for path in paths}
-    write_private(task_git.git_dir / _RECORD, json.dumps(handed))
+    write_json(task_git.git_dir / _RECORD, handed)
 
 
 def unchanged(git: Git, head: str, task: Task, paths: Collection[str]) -> set[str]:
