@@ -91,6 +91,7 @@ def list_inbox(ctx: Ctx) -> list[Json]:
 @get("/log", list[schema.Event])
 def log(ctx: Ctx, given: InQuery[requests.Log]) -> list[Json]:
     """As `mux log`."""
+    ctx.require_task(given.task)
     return schema.Event.each(lookup.events(ctx.refreshed(), given.task, given.n, quiet=given.all))
 
 

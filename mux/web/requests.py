@@ -140,8 +140,8 @@ class Dismissal(Body):
 
 
 class ReadDiff(Body):
-    to: str
-    """The `to` of the diff that was shown."""
+    to: Commit
+    """The `to` of the diff that was shown. Nothing is noted unless that is the latest snapshot."""
 
 
 class Selection(Body):

@@ -42,6 +42,11 @@ class Call(Context):
         self.only_reads = request.method != "POST"
         super().__init__(self.site.ws, self.site.actor)
 
+    def require_task(self, task_id: int | None) -> None:
+        """Answer 404 if the request names a task that does not exist."""
+        if task_id and not lookup.exists(self.ws, task_id):
+            raise _no_task(str(task_id))
+
 
 async def _call(request: Request) -> Call:
     return Call(request)  # FastAPI would call a class in a thread.
@@ -97,8 +102,7 @@ def _as_job(handler: Callable[..., object]) -> Callable[..., Awaitable[Response]
     """Run the handler in the site's own threads. FastAPI's would keep the server from ending."""
 
     def run(ctx: Call, given: dict[str, Any]) -> object:
-        if "task_id" in given and not lookup.exists(ctx.ws, given["task_id"]):
-            raise _no_task(str(given["task_id"]))
+        ctx.require_task(given.get("task_id"))
         return handler(ctx, **given)
 
     @wraps(handler)

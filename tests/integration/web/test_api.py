@@ -203,7 +203,7 @@ def test_no_route_breaks_on_a_task_that_is_missing_or_has_not_started(unwatched,
     for method, path in (key for key in ROUTES if "{id}" in key[1]):
         model = get_type_hints(ROUTES[method, path].endpoint).get("given")
         given = model.model_json_schema().get("required", ()) if model else ()
-        samples = {"keys": ["1"], "comment": 1, "finding": 1}
+        samples = {"keys": ["1"], "comment": 1, "finding": 1, "to": "0" * 40}
         body = {name: samples.get(name, "x") for name in given} or None
         statuses = [
             site.ask(method, path.format(id=word), body).status
@@ -212,6 +212,23 @@ def test_no_route_breaks_on_a_task_that_is_missing_or_has_not_started(unwatched,
         assert {*statuses[:2]} <= {200, 400, 409} and {*statuses[2:]} == {404}, path
     for query in ("/log?n=0", "/timeline?hours=nan", "/events?terminals=x", "/tasks?al=true"):
         assert "is not valid" in site.get(query, 400)["error"]
+
+
+def test_the_log_of_a_task_that_is_missing_fails_as_the_command_does(site):
+    problem = site.get("/log?task=999", 404)
+    assert (problem["error"], problem["code"]) == ("there is no task 999", 2)
+
+
+def test_only_the_latest_snapshot_is_noted_as_read(desk, site):
+    desk.task({"a.txt": "a\n"})
+    to = site.get("/tasks/1/files")["to"]
+    for other in ("", "HEAD", to[:12]):
+        assert "`to` is not valid" in site.post("/tasks/1/files/read", 400, to=other)["error"]
+    site.post("/tasks/1/files/read", to="0" * 40)
+    assert desk.ws.board.tasks.get(1).seen is None
+    assert site.post("/tasks/1/merge", 409, seen="0" * 40)["hint"] == "Read it again."
+    site.post("/tasks/1/files/read", to=to)
+    assert desk.ws.board.tasks.get(1).seen == to
 
 
 def test_none_of_the_defaults_of_fastapi_shows(site):
