@@ -31,10 +31,6 @@ def encode(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def success(value: object) -> Response:
-    return Response(encode(value), media_type="application/json")
-
-
 def failure(problem: MuxError) -> Response:
     if isinstance(problem, Refused):
         status = problem.status

@@ -22,7 +22,7 @@ from mux.util.text import one_line
 from mux.views import lookup, schema
 from mux.web.app import Site
 from mux.web.requests import RequestModel
-from mux.web.responses import Refused, failure, success
+from mux.web.responses import Refused, encode, failure
 
 T = TypeVar("T")
 _OBJECT = TypeAdapter(dict[str, Any])
@@ -109,7 +109,9 @@ def _as_job(handler: Callable[..., object]) -> Callable[..., Awaitable[Response]
     async def endpoint(ctx: Call, **given: Any) -> Response:
         doing = None if ctx.only_reads else handler.__name__
         result = await ctx.site.run(doing, given.get("task_id"), partial(run, ctx, given))
-        return result if isinstance(result, Response) else success(result)
+        if isinstance(result, Response):
+            return result
+        return Response(encode(result), media_type="application/json")
 
     return endpoint
 

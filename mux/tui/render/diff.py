@@ -5,18 +5,26 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from rich.cells import chop_cells
-from textual.content import Content
+from textual.content import Content, Span
 
 from mux.model import Comment, Finding, Severity, diffs
 from mux.model.diffs import FileChange, Line
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page, fold
-from mux.tui.render.syntax import COLOURS, StyledDiff
 from mux.util.text import plain, visible
-from mux.views.highlights import shown
+from mux.views.highlights import Highlighter, shown
 
 _FAINT = "$foreground 35%"
+_SIGN_COLOURS = {"+": "$success", "-": "$error"}
+_STYLES = {
+    "comment": f"italic {MUTED}",
+    "keyword": "$secondary",
+    "string": "$accent",
+    "constant": "$warning",
+    "name": "$primary",
+    "heading": "bold $primary",
+}
 _SEVERITY_COLOURS = {
     Severity.CRITICAL: "$error",
     Severity.MAJOR: "$accent",
@@ -46,6 +54,24 @@ def letter_of(status: str) -> tuple[str, str]:
     return status or " ", {"A": "$success", "D": "$error"}.get(status, "$warning")
 
 
+class StyledDiff(Highlighter):
+    """One file's lines, highlighted in the theme's colours."""
+
+    def __init__(self, file: FileChange) -> None:
+        super().__init__(file)
+        self._painted: dict[int, Content] = {}
+
+    def line(self, index: int) -> Content:
+        if index not in self._painted:
+            line = self._file.lines[index]
+            spans = [
+                Span(start, end, _STYLES.get(kind) or f"bold on {_SIGN_COLOURS[line.sign]} 28%")
+                for start, end, kind in self.highlights(index)
+            ]
+            self._painted[index] = Content(shown(line.text), spans)
+        return self._painted[index]
+
+
 class DiffLayout:
     """The rows of a diff, with its comments and findings. Long lines wrap instead of scrolling."""
 
@@ -60,7 +86,7 @@ class DiffLayout:
         self._seen: Collection[str] = ()
 
     def page(self, width: int) -> Page:
-        self.lay_out(width, folded={file.digest for file in self.files if starts_folded(file)})
+        self.lay_out(width, folded={file.digest for file in self.files if file.is_lock_file})
         return Page(len(self.rows), self.draw)
 
     def lay_out(
@@ -95,6 +121,9 @@ class DiffLayout:
     def line_at(self, row: Row) -> Line | None:
         index = row.old if row.new is None else row.new
         return None if index is None else self.files[row.file].lines[index]
+
+    def rows_of_finding(self, number: int) -> Iterator[int]:
+        return (i for i, r in enumerate(self.rows) if r.finding and r.finding.number == number)
 
     def draw(self, index: int) -> Content:
         row = self.rows[index]
@@ -196,25 +225,18 @@ class DiffLayout:
         cuts = _cuts(line.text, room)[row.part : row.part + 2]
         text = self._styled[row.file].line(index)[cuts[0] : cuts[1]] if cuts[1:] else Content()
         number = "" if row.part else line.old if side == "old" else line.new or line.old
+        sign = "↪" if row.part and text else " " if row.part else line.sign
+        colour = _SIGN_COLOURS.get(line.sign)
         drawn = Content.assemble(
             (f"{number:>{self._digits}} ", _FAINT),
-            (
-                "↪" if row.part and text else " " if row.part else line.sign,
-                COLOURS.get(line.sign, _FAINT),
-            ),
+            (sign, colour or _FAINT),
             text.truncate(room, pad=True),
         )
-        colour = COLOURS.get(line.sign)
         return drawn.stylize_before(f"on {colour} 11%") if colour else drawn
 
 
 def _lines(text: str) -> list[Content]:
     return [Content(line) for line in plain(text).expandtabs(4).split("\n")]
-
-
-def starts_folded(file: FileChange) -> bool:
-    """Whether the file is folded until the user asks for it."""
-    return file.is_lock_file
 
 
 def _cuts(text: str, room: int) -> list[int]:

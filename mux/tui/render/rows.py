@@ -92,27 +92,23 @@ def dense_list(items: Iterable[Item]) -> list[Row]:
 
 
 def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[Row]:
+    def row(key: Hashable, task_id: int, text: str, at: float) -> Row:
+        look = badges.badge_of(items[task_id])
+        lead = Content.styled(look.glyph, cards.colour_of(look))
+        return Row(key, partial(_line, lead, _name(items, task_id), text, at), task_id)
+
     rows = []
     for need, group in groupby((e for e in entries if e.task_id in items), lambda e: e.need):
         rows.append(_heading(_NEEDS[need]))
-        for entry in group:
-            look = badges.badge_of(items[entry.task_id])
-            lead = Content.styled(look.glyph, cards.colour_of(look))
-            name = _name(items, entry.task_id)
-            draw = partial(_line, lead, name, entry.why, entry.since)
-            rows.append(Row(entry.task_id, draw, entry.task_id))
+        rows += (row(entry.task_id, entry.task_id, entry.why, entry.since) for entry in group)
     waiting = {entry.task_id for entry in entries}
     news = [e for e in recap.events if e.task_id in items.keys() - waiting] if recap else []
     if news:
         rows.append(_heading("Meanwhile"))
     for event in news:
         assert event.task_id
-        look = badges.badge_of(items[event.task_id])
-        lead, name = Content.styled(look.glyph, cards.colour_of(look)), _name(items, event.task_id)
         said = event.text if event.text.startswith(event.kind) else f"{event.kind}: {event.text}"
-        rows.append(
-            Row(("news", event.id), partial(_line, lead, name, said, event.at), event.task_id)
-        )
+        rows.append(row(("news", event.id), event.task_id, said, event.at))
     return rows
 
 

@@ -96,16 +96,11 @@ def _votes(card: Card) -> list[Content]:
         return []
     if not card.is_reviewed:
         return [Content.styled(f"earlier work was {review.tally}", MUTED)]
-    sign, colour = ("✓", "$success") if review.is_approved else ("✗", "$error")
-    lines = [
-        Content.styled(
-            *(
-                (f"{sign} {review.standing}", colour)
-                if review.ended_at
-                else (f"◔ {review.tally}", "$secondary")
-            )
-        )
-    ]
+    if review.ended_at:
+        sign, colour = ("✓", "$success") if review.is_approved else ("✗", "$error")
+        lines = [Content.styled(f"{sign} {review.standing}", colour)]
+    else:
+        lines = [Content.styled(f"◔ {review.tally}", "$secondary")]
     lines += (
         Content.assemble(
             " ", _SIGNS[vote.verdict], (one_line(f"{vote.reviewer} {vote}", 400), MUTED)

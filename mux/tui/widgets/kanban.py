@@ -43,14 +43,9 @@ class Column(Lines):
         self._rows = {item.id: row for row, item in enumerate(items)}
         waiting = sum(bool(item.problem) for item in items)
         more = "+" if self.heading == "Done" and len(items) >= CLOSED_SHOWN else ""
-        title = Content.assemble(
-            (self.heading, "bold"),
-            f" {len(items)}{more}",
-            (
-                f" {badges.NEEDS_YOU.glyph} {waiting}" if waiting else "",
-                cards.colour_of(badges.NEEDS_YOU),
-            ),
-        )
+        look = badges.NEEDS_YOU
+        for_you = f" {look.glyph} {waiting}" if waiting else "", cards.colour_of(look)
+        title = Content.assemble((self.heading, "bold"), f" {len(items)}{more}", for_you)
         if title.plain != self._title:  # Setting it draws the whole column again.
             self._title, self.border_title = title.plain, title
         self._redraw()

@@ -69,13 +69,11 @@ class Picker(Lines):
 
     def _put(self, index: int, *, backwards: bool = False, reveal: bool = True) -> None:
         stops = [number for number, row in enumerate(self.rows) if row.key]
-        ahead = (
-            [n for n in stops if n <= index][::-1]
-            if backwards
-            else [n for n in stops if n >= index]
-        )
         before = self.cursor
-        self.cursor = (ahead or stops[: 1 if backwards else None][-1:] or [0])[0]
+        if backwards:
+            self.cursor = max((n for n in stops if n <= index), default=min(stops, default=0))
+        else:
+            self.cursor = min((n for n in stops if n >= index), default=max(stops, default=0))
         hint = Page.of([Content(), Content.styled(f"  {self._when_empty}", MUTED)])
         self.show(Page(self._shape[1] * self._pitch, self._line) if self.rows else hint)
         if self.rows and (reveal or before != self.cursor):

@@ -42,11 +42,9 @@ class Preview(Lines):
     def for_user(self) -> list[model.Message]:
         """The unread messages and open questions that the preview shows now."""
         is_messages = self._subject and self._subject[1] is tabs.MESSAGES
-        return (
-            threads.for_user(self._reading)
-            if is_messages and isinstance(self._reading, list)
-            else []
-        )
+        if is_messages and isinstance(self._reading, list):
+            return threads.for_user(self._reading)
+        return []
 
     def follow(self, item: Item | None, tab: tabs.Tab[Any]) -> None:
         subject = (item.id, tab) if item else None

@@ -18,7 +18,7 @@ from mux.errors import MuxError
 from mux.model import Finding
 from mux.tui.render import merge_summary, sidebar
 from mux.tui.render.cards import MUTED
-from mux.tui.render.diff import DiffLayout, starts_folded
+from mux.tui.render.diff import DiffLayout
 from mux.tui.render.errors import describe
 from mux.tui.render.page import Page, wrapped
 from mux.tui.ui_state import ReviewCursor
@@ -200,9 +200,7 @@ class ReviewView(Horizontal):
         here = rows[self.cursor].finding if self.cursor or self._has_jumped else None
         self._has_jumped = True
         wanted = order[(order.index(here.number) + step) % len(order) if here else min(0, step)]
-        index = next(
-            i for i, row in enumerate(rows) if row.finding and row.finding.number == wanted
-        )
+        index = next(self.sheet.rows_of_finding(wanted))
         self._put_cursor(index, index - self.diff.size.height // 3)
 
     def _open_file(self, tree_row: int) -> None:
@@ -256,7 +254,7 @@ class ReviewView(Horizontal):
         width = max(12, self.diff.scrollable_content_region.width - 1)
         was = sheet.rows[self.cursor] if self.cursor < len(sheet.rows) else None
         height = self.cursor - self.diff.scroll_offset.y
-        folded = {f.digest for f in sheet.files if starts_folded(f) or f.digest in notes.seen}
+        folded = {f.digest for f in sheet.files if f.is_lock_file or f.digest in notes.seen}
         folded ^= self._fold_toggled
         self._laid_out = self._findings()
         sheet.lay_out(
@@ -273,11 +271,7 @@ class ReviewView(Horizontal):
             same_file = [i for i, row in enumerate(sheet.rows) if row.file == was.file]
             same_line = (i for i in same_file if line in (sheet.rows[i].old, sheet.rows[i].new))
             if was.finding:
-                number = was.finding.number
-                same = (
-                    i for i, r in enumerate(sheet.rows) if r.finding and r.finding.number == number
-                )
-                index = next(same, index)
+                index = next(sheet.rows_of_finding(was.finding.number), index)
             elif was.comment:
                 index = min(index, same_file[-1]) if same_file else index
             elif same_file:
