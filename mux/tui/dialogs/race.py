@@ -1,7 +1,6 @@
 """The tasks of a race side by side, a column each, with the chosen one's work below."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -35,16 +34,11 @@ _COLOURS: dict[str, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Decision:
-    """The dialog's result: pick the task if `picks`, else open its diff. `card` is as shown."""
+class RaceDialog(Dialog[tuple[Card, bool]]):
+    """Compares a race. `check` and `review` are called with the finished tasks that lack one.
 
-    card: Card
-    picks: bool
-
-
-class RaceDialog(Dialog[Decision]):
-    """Compares a race. `check` and `review` are called with the finished tasks that lack one."""
+    It closes with the chosen card as shown, and True to pick it or False to open its diff.
+    """
 
     DEFAULT_CSS = """
     RaceDialog #columns { text-wrap: nowrap; }
@@ -106,7 +100,7 @@ class RaceDialog(Dialog[Decision]):
         self._draw()
 
     def action_decide(self, picks: bool) -> None:
-        self.close(Decision(self._entrants[self._at].card, picks))
+        self.close((self._entrants[self._at].card, picks))
 
     def action_check(self) -> None:
         if self._check and (due := comparison.unchecked(self._entrants)):

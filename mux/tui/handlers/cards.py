@@ -1,21 +1,24 @@
 """Writing, editing and moving cards, and approving the settings that they depend on."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from mux.commands import cards, moves, start, trust
+from mux.commands import cards, start, trust
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model import Spec, State, Task
 from mux.tui.dialogs.basic import Choice, ChoiceDialog
-from mux.tui.dialogs.forms import CardForm, Choices, TaskForm
 from mux.tui.handlers.agents import start_one
 from mux.tui.handlers.base import for_each, task_of
 from mux.tui.render.errors import describe
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
-from mux.views import lookup, teams
+from mux.views import lookup
+
+if TYPE_CHECKING:
+    from mux.tui.dialogs.forms import TaskForm
 
 _COLUMNS = {
     State.BACKLOG: "Parked: nothing starts it",
@@ -27,6 +30,8 @@ _COLUMNS = {
 
 
 def new(board: BoardScreen, parent: Task | None = None) -> None:
+    from mux.tui.dialogs.forms import TaskForm
+
     board.clear_status()
     form: TaskForm = TaskForm(
         board.drafts.prompt,
@@ -44,6 +49,8 @@ def approve(board: BoardScreen, now: UiState) -> None:
 
 
 def edit(board: BoardScreen, now: UiState) -> None:
+    from mux.tui.dialogs.forms import CardForm
+
     assert now.item
     task_id = now.item.id
 
@@ -61,6 +68,8 @@ def edit(board: BoardScreen, now: UiState) -> None:
 
 
 def move(board: BoardScreen, now: UiState) -> None:
+    from mux.commands import moves
+
     choices = [
         Choice(Content.assemble((f"{state:<9}", "bold $primary"), said), state, (state,))
         for state, said in _COLUMNS.items()
@@ -83,8 +92,10 @@ def go_to_blocker(board: BoardScreen, now: UiState) -> None:
     board.select([*card.waits_for, *card.overlaps, *card.open_children][0])
 
 
-async def _prepare(board: BoardScreen, form: TaskForm) -> None:
+async def _prepare(board: BoardScreen, form: "TaskForm") -> None:
     """Fill in the form's options, and show any error that would keep a task from starting."""
+    from mux.tui.dialogs.forms import Choices
+    from mux.views import teams
 
     def choices(ctx: Context) -> Choices:
         usual, roles = lookup.choices(ctx.ws, ctx.env), teams.all_roles(ctx.approved_config)
@@ -101,7 +112,7 @@ async def _prepare(board: BoardScreen, form: TaskForm) -> None:
             form.show_early_error(problem)
 
 
-async def _add(board: BoardScreen, form: TaskForm, spec: Spec, queued: bool) -> None:
+async def _add(board: BoardScreen, form: "TaskForm", spec: Spec, queued: bool) -> None:
     """Add the card, then start it unless `queued`. A failed start thus keeps the prompt."""
 
     def add(ctx: Context) -> Task:
@@ -121,7 +132,7 @@ async def _add(board: BoardScreen, form: TaskForm, spec: Spec, queued: bool) -> 
         board.spawn(board.change("starting", partial(start_one, task_id=task.id), task.id))
 
 
-async def _ask_trust(board: BoardScreen, form: TaskForm | None) -> None:
+async def _ask_trust(board: BoardScreen, form: "TaskForm | None") -> None:
     text, change = await board.read(trust.pending)
 
     async def approved() -> None:

@@ -7,7 +7,6 @@ from functools import partial
 from textual.content import Content
 
 from mux.commands import discard as discarding
-from mux.commands import undo as undoing
 from mux.commands.context import Context
 from mux.commands.merge import Merge, enqueue
 from mux.errors import MuxError
@@ -34,6 +33,8 @@ discard = for_each(
 
 
 def undo(board: BoardScreen, now: UiState) -> None:
+    from mux.commands import undo as undoing
+
     operation = now.undo
     assert operation, "the action's guard rules this out"
     task_id = operation.task_id

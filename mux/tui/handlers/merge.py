@@ -1,18 +1,23 @@
 """Merging and pushing: through the merge dialog, or directly if a review leaves nothing to ask."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mux.commands.merge import Merge, confirm, preview
 from mux.errors import MuxError
 from mux.model import Fault, Landing, Strategy
-from mux.tui.dialogs.merge import MergeDialog, Proposal
 from mux.tui.handlers.landing import run_in_queue
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 from mux.util.text import listing
 from mux.views import merge_preview
+
+if TYPE_CHECKING:
+    from mux.tui.dialogs.merge import MergeDialog, Proposal
 
 _NO_DRAFT = None, Strategy.SQUASH
 
@@ -39,6 +44,8 @@ def ask(board: BoardScreen, now: UiState, *, publish: bool = False, override: bo
 
 
 def _open(board: BoardScreen, merges: Sequence[Merge]) -> None:
+    from mux.tui.dialogs.merge import MergeDialog, Proposal
+
     proposals = []
     for wanted in merges:
         message, strategy = board.drafts.merges.get(wanted.task_id, _NO_DRAFT)

@@ -8,20 +8,19 @@ from mux.commands.comments import send_comments
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model import Delivery, Hit, Message, diffs
-from mux.tui.dialogs.forms import MessageForm
-from mux.tui.dialogs.search import SearchDialog
 from mux.tui.handlers.base import for_each, refresh_notes, take_ids, task_of
 from mux.tui.render import tabs
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 from mux.util.text import count, listing
-from mux.views import search
 
 _HITS = 50
 
 
 def send(board: BoardScreen, now: UiState) -> None:
     """Open the message form. In a review the comments are sent too, so it may be left empty."""
+    from mux.tui.dialogs.forms import MessageForm
+
     ids, drafts = tuple(item.id for item in now.chosen), board.drafts.messages
     remarks = now.cursor.comments if now.cursor else ()
     to = f"{ids[0]} {now.chosen[0].card.task.title}" if len(ids) == 1 else listing(ids)
@@ -72,6 +71,9 @@ def send(board: BoardScreen, now: UiState) -> None:
 
 
 def find(board: BoardScreen, now: UiState) -> None:
+    from mux.tui.dialogs.search import SearchDialog
+    from mux.views import search
+
     async def hits(query: str) -> list[Hit]:
         return await board.read(lambda ctx: search.search(ctx.ws, query, limit=_HITS))
 

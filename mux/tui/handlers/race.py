@@ -7,7 +7,6 @@ from textual.content import Content
 from mux.commands import race, review
 from mux.commands.context import Context
 from mux.model import Card
-from mux.tui.dialogs.race import Decision, RaceDialog
 from mux.tui.handlers import landing
 from mux.tui.handlers.base import task_of
 from mux.tui.screens.board import BoardScreen
@@ -17,6 +16,8 @@ from mux.views import comparison, merge_preview
 
 
 def compare(board: BoardScreen, now: UiState) -> None:
+    from mux.tui.dialogs.race import RaceDialog
+
     task_id = task_of(now).id
 
     def read(ctx: Context) -> list[comparison.ComparedTask]:
@@ -30,20 +31,21 @@ def compare(board: BoardScreen, now: UiState) -> None:
         entrants, config = await board.read(read), board.ctx.settings
         check = partial(landing.check, board) if config.check else None
         ask = ask_reviewers if config.review.voters else None
-        board.open(RaceDialog(board.ctx, entrants, task_id, check, ask), partial(_decided, board))
+        dialog = RaceDialog(board.ctx, entrants, task_id, check, ask)
+        board.open(dialog, lambda decision: _decided(board, *decision))
 
     board.clear_status()
     board.spawn_and_hold(show())
 
 
-def _decided(board: BoardScreen, decision: Decision) -> None:
-    card, task_id = decision.card, decision.card.task.id
+def _decided(board: BoardScreen, card: Card, picks: bool) -> None:
+    task_id = card.task.id
     board.select(task_id)
-    if decision.picks and card.merge_blockers:
+    if picks and card.merge_blockers:
         question = f"Pick task {task_id} and discard the others? Its merge stays blocked."
         text = "\n".join([*map(merge_preview.describe, card.merge_blockers), "", question])
         board.confirm("Pick", Content(text), "pick anyway", lambda: board.spawn(_pick(board, card)))
-    elif decision.picks:
+    elif picks:
         board.spawn(_pick(board, card))
     elif board.item(task_id):
         board.show(View.REVIEW)

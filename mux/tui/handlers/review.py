@@ -9,7 +9,6 @@ from mux.commands import comments, diff, review
 from mux.commands.context import Context
 from mux.model import diffs
 from mux.tui.dialogs.basic import TextDialog
-from mux.tui.dialogs.forms import MessageForm
 from mux.tui.handlers.base import cursor_of, for_each, refresh_notes, task_of
 from mux.tui.render import sidebar
 from mux.tui.screens.board import BoardScreen
@@ -18,6 +17,8 @@ from mux.util.text import count, one_line
 
 
 def comment(board: BoardScreen, now: UiState) -> None:
+    from mux.tui.dialogs.forms import MessageForm
+
     cursor = cursor_of(now)
     old = cursor.comment
     path = old.path if old else cursor.file.path if cursor.file else ""

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from mux.config.schema import Config
@@ -17,3 +20,11 @@ def test_a_mistake_in_the_keys_is_named(keys, said):
 
 def test_each_action_has_a_name_of_its_own():
     assert len({action.name for action in actions.ACTIONS}) == len(actions.ACTIONS)
+
+
+def test_the_first_frame_loads_no_form_and_no_command_that_it_does_not_need():
+    program = "import sys, mux.tui.app; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    dialogs = {name for name in loaded if name.startswith("mux.tui.dialogs.")}
+    assert dialogs == {"mux.tui.dialogs.basic"}
+    assert not loaded & {"mux.commands.undo", "mux.commands.moves"}
