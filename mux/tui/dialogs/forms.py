@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import events
@@ -191,17 +190,6 @@ class CardForm(Form):
             self.close(None)
 
 
-@dataclass(frozen=True)
-class Choices:
-    """The options of the new-task form, and their defaults."""
-
-    agents: list[str]
-    agent: str | None
-    base: str
-    roles: dict[str, str | None]
-    """Maps each role to its agent, if it has one."""
-
-
 class TaskForm(Form):
     """The new-task form. It stays open until the card is added, so an error loses no text."""
 
@@ -242,16 +230,19 @@ class TaskForm(Form):
     def on_mount(self) -> None:
         self.show_error(None)
 
-    def offer(self, choices: Choices) -> None:
-        others = [name for name in choices.agents if name != choices.agent]
-        self._agent.prompt = "default" if choices.agent else "none installed"
-        names = [choices.agent, *others] if choices.agent else others
+    def offer(
+        self, agents: list[str], agent: str | None, base: str, roles: dict[str, str | None]
+    ) -> None:
+        """Fill in the options. `agent` and `base` are the defaults; a role may name an agent."""
+        others = [name for name in agents if name != agent]
+        self._agent.prompt = "default" if agent else "none installed"
+        names = [agent, *others] if agent else others
         self._agent.set_options((Content(one_line(name)), name) for name in names)
-        if choices.agent:
-            self._agent.value = choices.agent
-        self._role.set_options((Content(one_line(name)), name) for name in choices.roles)
-        self._agent_of = {role: own for role, own in choices.roles.items() if own and own in names}
-        self._base.placeholder = one_line(choices.base)
+        if agent:
+            self._agent.value = agent
+        self._role.set_options((Content(one_line(name)), name) for name in roles)
+        self._agent_of = {role: own for role, own in roles.items() if own and own in names}
+        self._base.placeholder = one_line(base)
 
     def show_early_error(self, problem: MuxError) -> None:
         """Show an error that submitting would cause, unless the user has already submitted."""

@@ -94,18 +94,14 @@ def go_to_blocker(board: BoardScreen, now: UiState) -> None:
 
 async def _prepare(board: BoardScreen, form: "TaskForm") -> None:
     """Fill in the form's options, and show any error that would keep a task from starting."""
-    from mux.tui.dialogs.forms import Choices
     from mux.views import teams
 
-    def choices(ctx: Context) -> Choices:
-        usual, roles = lookup.choices(ctx.ws, ctx.env), teams.all_roles(ctx.approved_config)
-        agent = form.subtask_of.agent if form.subtask_of else usual["agent"]
-        return Choices(usual["agents"], agent, usual["base"], {n: roles[n].agent for n in roles})
-
     try:
-        offered = await board.read(choices)
+        usual = await board.read(lambda ctx: lookup.choices(ctx.ws, ctx.env))
+        roles = await board.read(lambda ctx: teams.all_roles(ctx.approved_config))
         if form.is_attached:
-            form.offer(offered)
+            agent = form.subtask_of.agent if form.subtask_of else usual["agent"]
+            form.offer(usual["agents"], agent, usual["base"], {n: roles[n].agent for n in roles})
         await board.read(start.agent_for)
     except MuxError as problem:
         if form.is_attached:

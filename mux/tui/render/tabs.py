@@ -20,7 +20,7 @@ from mux.util.text import count, listing, one_line, plain
 from mux.views import lookup, merge_preview
 from mux.views import threads as messaging
 from mux.views.diff_reader import Reader, TaskDiff
-from mux.views.screens import AgentScreen, ScreenReader
+from mux.views.screens import ScreenReader
 
 T = TypeVar("T")
 _EVENTS, _LONGEST_PROMPT = 500, 20_000
@@ -37,10 +37,6 @@ class Tab(Generic[T]):
     when_empty: str
     interval: tuple[float, float]
     from_the_end: bool = False
-
-
-def _screen_page(screen: AgentScreen, width: int) -> Page:
-    return terminal.page(screen.lines, width)
 
 
 def _diff_page(diff: TaskDiff, width: int) -> Page:
@@ -114,11 +110,10 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
 
 # fmt: off
 TERMINAL = Tab("Terminal", lambda ctx, i: ScreenReader(ctx.ws, i, partial(panes.screen, ctx)),
-               _screen_page,
+               lambda screen, width: terminal.page(screen.lines, width),
                "The screen is empty.", (0.3, 2), from_the_end=True)
 DIFF = Tab("Diff", lambda ctx, i: Reader(ctx.ws, i, partial(current, ctx), with_fresh=False),
-           _diff_page,
-           "No changes yet.", (2, 20))
+           _diff_page, "No changes yet.", (2, 20))
 LOG = Tab("Log", lambda ctx, i: partial(lookup.events, ctx.ws, i, _EVENTS, quiet=False), _log_page,
           "Nothing has happened yet.", (5, 60), from_the_end=True)
 TASK = Tab("Task", lambda ctx, i: partial(_card_and_awaited, ctx, i), _card_page, "", (5, 60))
