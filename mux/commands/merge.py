@@ -1,4 +1,7 @@
-"""Merging, checking and publishing work. All three go through the merge queue in the same way."""
+"""Merging, checking and publishing work. All three go through the merge queue in the same way.
+
+The queue is imported when it is used: the TUI loads this module before its first frame.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -10,7 +13,7 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, GitFailed, MuxError
 from mux.locks import Lock
-from mux.merge import queue, radar, submit
+from mux.merge import radar
 from mux.merge.outcomes import failure_of
 from mux.merge.preflight import Options
 from mux.model import Landing, State
@@ -74,6 +77,8 @@ def confirm(ctx: Context, wanted: Merge) -> Merge:
 @command("merge", guard=can.mergeable, user_only="merge")
 def merge(ctx: Context, merges: Sequence[Merge], *, dry_run: bool = False) -> Outcomes:
     """Queue the merges, and wait for them. A dry run takes the options of the first for all."""
+    from mux.merge import submit
+
     if dry_run and merges:
         task_ids = [each.task_id for each in merges]
         parents = (ctx.ws.board.tasks.get(task_id).parent for task_id in task_ids)
@@ -100,6 +105,8 @@ def enqueue(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
 
 
 def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxError | None]:
+    from mux.merge import queue
+
     ws, config = ctx.ws, ctx.config
     if not (config.check or all(each.lands for each in merges)):
         raise BadInput("no check is configured", f'Put check = "COMMAND" in {ws.sources.private}.')
@@ -128,6 +135,8 @@ def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
 @command("merge.request", user_only="merge", first=None, runs_on="owner")
 def _request(ctx: Context, task_id: int, options: Options, gates: list[str]) -> Landing | None:
     """Queue the work on the task's machine, which must have all of the caller's `gates`."""
+    from mux.merge import submit
+
     for name in set(gates) - set(_gates(ctx, options)):
         raise missing_gate_error(ctx, task_id, name)
     return submit.request(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, options)
@@ -162,6 +171,8 @@ def _take_over(ctx: Context, task_id: int) -> None:
 
 
 def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Outcomes:
+    from mux.merge import queue
+
     outcomes: Outcomes = {
         task_id: row if isinstance(row, MuxError) else "is done already"
         for task_id, row in queued.items()

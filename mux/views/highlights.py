@@ -10,8 +10,6 @@ from functools import cached_property
 from itertools import accumulate, groupby, zip_longest
 from typing import NamedTuple
 
-from rich.syntax import Syntax
-
 from mux.model.diffs import FileChange
 from mux.util.text import visible
 
@@ -80,6 +78,8 @@ class Highlighter:
 
     def _lex(self, first: int) -> None:
         """Highlight one block of lines. Each side of each hunk is lexed separately."""
+        from rich.syntax import Syntax  # Pygments would delay the TUI's first frame.
+
         lines = self._file.lines
         block = range(first, min(first + _BLOCK, len(lines)))
         self._syntax |= {index: [] for index in block}

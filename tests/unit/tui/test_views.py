@@ -27,4 +27,4 @@ def test_the_first_frame_loads_no_form_and_no_command_that_it_does_not_need():
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     dialogs = {name for name in loaded if name.startswith("mux.tui.dialogs.")}
     assert dialogs == {"mux.tui.dialogs.basic"}
-    assert not loaded & {"mux.commands.undo", "mux.commands.moves"}
+    assert not loaded & {"mux.merge.queue", "mux.merge.recovery", "rich.syntax"}
