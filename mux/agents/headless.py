@@ -1,33 +1,30 @@
 """Questions to an agent with no pane: the prompt on stdin, the answer on stdout."""
 
-import json
 import os
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Generic
 
 from mux.agents import catalog, environment, headless_output, launch, secrets
-from mux.agents.headless_output import Reply, Shape
+from mux.agents.headless_output import Reply
 from mux.config.profile import Profile
 from mux.config.schema import Config
-from mux.errors import BadAnswer, BadInput, Busy, MuxError, RateLimited, TimedOut
+from mux.errors import BadInput, Busy, MuxError, RateLimited, TimedOut
 from mux.locks import Lock
-from mux.model import Spec, Status, Usage
+from mux.model import Spec, Status
 from mux.util import process
-from mux.util.text import duration, last_lines, one_line, quoted
+from mux.util.text import duration, last_lines
 from mux.workspace import Workspace
 
-FolderFactory = Callable[[], AbstractContextManager[Path]]
 _LIMITED = re.compile(
     r"(?i)\b(429|529)\b|rate.?limit|too many requests|(usage|hit your) limit|quota|overloaded"
 )
-_QUOTED_ANSWER, _POLL = 20_000, 0.1
+_POLL = 0.1
 
 
 class CancelToken:
@@ -64,15 +61,6 @@ class Question:
     halt: CancelToken = field(default_factory=CancelToken)
 
 
-@dataclass(frozen=True)
-class Answer(Generic[Shape]):
-    """A parsed answer. If it is `cached`, `usage` is that of the original call."""
-
-    value: Shape
-    usage: Usage
-    cached: bool
-
-
 def agent_and_model(who: str) -> tuple[str, str | None]:
     """Split "claude" or "claude:opus" into the agent and the model."""
     agent, _, model = who.partition(":")
@@ -80,10 +68,10 @@ def agent_and_model(who: str) -> tuple[str, str | None]:
 
 
 def choose(
-    config: Config, name: str | None, model: str | None, asker: Mapping[str, str]
+    config: Config, name: str | None, model: str | None, env: Mapping[str, str]
 ) -> tuple[str, Profile]:
     """The agent, which must be installed and able to take such a call."""
-    name, agent = catalog.choose(config, name, asker)
+    name, agent = catalog.choose(config, name, env)
     if not agent.headless:
         raise BadInput(
             f"the agent `{name}` has no headless mode",
@@ -94,79 +82,29 @@ def choose(
 
 
 def ask(
-    ws: Workspace, config: Config, question: Question, asker: Mapping[str, str], folder: Path
+    ws: Workspace, config: Config, question: Question, env: Mapping[str, str], folder: Path
 ) -> str:
     """The agent's answer. It works in `folder`, in its read-only mode if it has one."""
-    with _Caller(ws, config, question, asker, lambda: nullcontext(folder)) as caller:
+    with Caller(ws, config, question, env, nullcontext(folder)) as caller:
         return caller.call(question.prompt).text
 
 
-def ask_for(
-    ws: Workspace,
-    config: Config,
-    question: Question,
-    asker: Mapping[str, str],
-    schema: type[Shape],
-    *,
-    place: FolderFactory,
-    tree: str,
-    check: Callable[[Shape], object] | None = None,
-    cache: bool = True,
-    permit: Callable[[], None] = lambda: None,
-) -> Answer[Shape]:
-    """Ask for an answer that fits `schema`, and for which `check` raises no `ValueError`.
-
-    An invalid answer is retried once, with the error quoted. `place` makes a scratch folder that
-    holds `tree`, and `permit` may refuse a call by raising; a cached answer uses neither.
-    """
-    calls, prompt, usage, cached = ws.board.calls, question.prompt, Usage(), True
-    keys = []
-    with _Caller(ws, config, question, asker, place, scratch=True) as caller:
-        for _ in range(2):
-            facts = [caller.name, question.model, caller.words, prompt, tree]
-            keys.append(key := sha256(json.dumps(facts).encode()).hexdigest())
-            if cache and (kept := calls.under(key)):
-                reply = Reply(kept.answer, kept.usage)
-            else:
-                permit()
-                reply, cached = caller.call(prompt, key), False
-            usage += reply.usage
-            try:
-                value = headless_output.parse(reply.text, schema)
-                if check:
-                    check(value)
-                return Answer(value, usage, cached)
-            except ValueError as error:
-                fault = one_line(str(error), 2000)
-            prompt = (
-                f"{question.prompt}\n\nYou were asked this before, and answered:\n"
-                f"{quoted(reply.text[:_QUOTED_ANSWER])}\n\nThat answer cannot be used: {fault}\n"
-                "Answer again, with exactly one JSON object in the format above."
-            )
-    for key in keys:
-        calls.forget(key)
-    raise BadAnswer(
-        f"`{caller.name}` twice gave an answer that cannot be used: {fault}",
-        output=last_lines(reply.text[-4000:], 20),
-    )
-
-
-class _Caller(ExitStack):
-    """Calls one agent. The first call takes a slot and a folder, which are held until exit."""
+class Caller(ExitStack):
+    """Calls one agent. The first call takes a slot and enters `place`; both are held until exit."""
 
     def __init__(
         self,
         ws: Workspace,
         config: Config,
         question: Question,
-        asker: Mapping[str, str],
-        place: FolderFactory,
+        env: Mapping[str, str],
+        place: AbstractContextManager[Path],
         *,
         scratch: bool = False,
     ) -> None:
         super().__init__()
-        self._ws, self._config, self._question, self._asker = ws, config, question, asker
-        self.name, self._agent = name, agent = choose(config, question.agent, question.model, asker)
+        self._ws, self._config, self._question, self._env = ws, config, question, env
+        self.name, self._agent = name, agent = choose(config, question.agent, question.model, env)
         assert agent.headless
         words = [*agent.headless[1:], *agent.read_only_args, *agent.scratch_args * scratch]
         words += agent.model_args if question.model else []
@@ -180,7 +118,7 @@ class _Caller(ExitStack):
         question, settings = self._question, self._config.watchdog
         if self._folder is None:
             self._mark = self._take_slot()
-            self._folder = self.enter_context(self._place())
+            self._folder = self.enter_context(self._place)
         deadline = time.time() + question.time_limit
         retries = 0
         while True:
@@ -200,9 +138,9 @@ class _Caller(ExitStack):
         self, folder: Path, prompt: str, key: str | None, deadline: float, backoff: float
     ) -> Reply:
         ws, config, question, began = self._ws, self._config, self._question, time.time()
-        env = environment.for_worktree(ws, self._asker, own=folder)
+        env = environment.for_worktree(ws, self._env, own=folder)
         given = secrets.for_agent(ws, config, self.name, env)
-        program = catalog.find_program(self.words[0], self._asker) or self.words[0]
+        program = catalog.find_program(self.words[0], self._env) or self.words[0]
         # With these, whatever it runs counts as an agent, and not as the user.
         marks = {"MUX_TASK": str(question.task_id or 0), "MUX_RUN": str(ws.state)}
         try:
