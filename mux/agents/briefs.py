@@ -1,7 +1,7 @@
 """Builds a task's first prompt: its own text in full, then notes and handoffs within a budget."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -113,10 +113,7 @@ class _Section:
     def need(self, most: int) -> int:
         """The section's length with every entry in full. Counting stops once it passes `most`."""
         size = len(self.heading)
-        for entry in self.entries:
-            if (size := size + 1 + len(entry.whole)) > most:
-                break
-        return size
+        return size + _length((entry.whole for entry in self.entries), most - size)
 
     def text(self, room: int) -> str:
         """Render in `room` characters, oldest first: old entries as one line, recent in full."""
@@ -129,7 +126,8 @@ class _Section:
         for_lines, are_whole = int(room * _SHARE_OF_LINES), True
         for number, entry in enumerate(self.entries):
             if are_whole:
-                reserved = _size_of_lines(self.entries[number + 1 :], for_lines)
+                older = (other.line for other in self.entries[number + 1 :])
+                reserved = min(for_lines, _length(older, for_lines))
                 are_whole = len(entry.whole) < room - reserved
             text = entry.whole if are_whole else entry.line
             if (room := room - len(text) - 1) < 0:
@@ -143,11 +141,12 @@ class _Section:
         return f"(Older ones are cut short{gone}. {self.rest})"
 
 
-def _size_of_lines(entries: Sequence[_Entry], most: int) -> int:
+def _length(lines: Iterable[str], most: int) -> int:
+    """The length of the lines with their line breaks. Counting stops once it passes `most`."""
     size = 0
-    for entry in entries:
-        if (size := size + len(entry.line) + 1) >= most:
-            return most
+    for line in lines:
+        if (size := size + len(line) + 1) > most:
+            break
     return size
 
 

@@ -7,17 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mux.agents import (
-    briefs,
-    catalog,
-    environment,
-    hook_replies,
-    launcher,
-    logs,
-    mcp_access,
-    prompts,
-    secrets,
-)
+from mux.agents import briefs, catalog, environment, launcher, logs, mcp_access, prompts, secrets
 from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext, adapter_of
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
@@ -106,7 +96,7 @@ def prepare(
         earlier = replace(earlier, agent="", conversation=None)
     known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
-    command, conversation, prompt = _startup(task, run, earlier, agent, resumable, brief, news)
+    command, conversation, prompt = _startup(run, earlier, agent, resumable, brief, news)
     prompt = briefs.labelled(prompt, agent)
     args = [*command[1:]]
     tail = args[args.index("--") :] if "--" in args else []
@@ -135,7 +125,7 @@ def prepare(
     prepared = LaunchArgs([*filled(args), *task.agent_args])
     if agent.hooks:
         write_private(folder / "signal.sh", (HOOKS_DIR / "signal.sh").read_text("utf-8"))
-        hook_replies.restate(folder, agent, prompts.restatement(ws, task, brief))
+        prompts.save_for_hook(folder, agent, prompts.restatement(ws, task, brief))
     if adapter:
         texts = private_dir(prompts.texts_dir(ws, task.id))
         threshold = config.compact_at(agent)
@@ -173,13 +163,7 @@ def _never_got_prompt(ws: Workspace, task: Task) -> bool:
 
 
 def _startup(
-    task: Task,
-    run: Run,
-    previous: Run | None,
-    agent: Profile,
-    resumable: bool,
-    brief: str,
-    news: str,
+    run: Run, previous: Run | None, agent: Profile, resumable: bool, brief: str, news: str
 ) -> tuple[list[str], str | None, str]:
     """The command, the conversation's id and the first prompt."""
     command = agent.command or []

@@ -1,7 +1,7 @@
 """The texts that mux itself gives an agent."""
 
+import json
 import re
-from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
@@ -51,10 +51,19 @@ def restatement(ws: Workspace, task: Task, task_brief: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def save_for_hook(run_dir: Path, agent: Profile, text: str) -> None:
+    """Save the text that a hook adds to the context after a compaction."""
+    write_private(run_dir / "restate", agent.context_reply.replace("{text}", json.dumps(text)))
+
+
 def later_messages(ws: Workspace, task: Task) -> list[str]:
     """The user's most recent messages to the task, as a heading and paragraphs."""
-    said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
-    later = _newest([text for text in said if text], _RESTATED_MESSAGES)
+    later: list[str] = []
+    budget = _RESTATED_MESSAGES
+    for turn in reversed(ws.board.turns.of_task(task.id)):
+        if budget > 0 and (text := turn.prompt.strip()):
+            later.insert(0, f"- {text[:budget]}")
+            budget -= len(text) + 4
     return ["The user's later messages:", *later] if later else []
 
 
@@ -70,13 +79,3 @@ def pointer(ws: Workspace, task_id: int, text: str) -> str:
 
 def padded(text: str, agent: Profile) -> str:
     return f"{text} " if agent.pad and re.search(agent.pad, text[-500:]) else text
-
-
-def _newest(texts: Iterable[str], budget: int) -> list[str]:
-    kept: list[str] = []
-    for text in reversed(list(texts)):
-        if budget <= 0:
-            break
-        kept.insert(0, f"- {text[:budget]}")
-        budget -= len(text) + 4
-    return kept

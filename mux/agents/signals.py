@@ -38,15 +38,6 @@ class Signal:
     cwd: str | None = None
 
 
-@dataclass(frozen=True)
-class ContextUsage:
-    """Tokens in the context."""
-
-    used: int
-    at: float
-    estimate: bool = False
-
-
 def _field(data: Any, path: str) -> Any:
     for key in path.split("."):
         if isinstance(data, list) and key.isdecimal():

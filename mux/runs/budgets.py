@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 
 from mux.agents import catalog
-from mux.config.profile import Profile
 from mux.config.schema import Budget, Config
 from mux.errors import BadInput, Busy, OverBudget
 from mux.model import SUPERVISOR, FlagKind, Run, State, Status, Task, Usage
@@ -75,14 +75,10 @@ def _task_limit_reason(ws: Workspace, budget: Budget, task: Task) -> str | None:
 
 def _unless_exempt(config: Config, task: Task, day: str | None) -> str | None:
     """The reason of the daily limit, unless the task is a plain shell, which spends nothing."""
-    return None if day and task.usage.is_unknown and _profile(config, task).unrestricted else day
-
-
-def _profile(config: Config, task: Task) -> Profile:
-    try:
-        return catalog.profile(config, task.agent) if task.agent else Profile()
-    except BadInput:  # The agent has been removed from the configuration.
-        return Profile()
+    with suppress(BadInput):  # The agent has been removed from the configuration.
+        if day and task.agent and task.usage.is_unknown:
+            return None if catalog.profile(config, task.agent).unrestricted else day
+    return day
 
 
 def _reached(

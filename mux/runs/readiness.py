@@ -144,8 +144,8 @@ def _is_up(ws: Workspace, run: Run, agent: Profile) -> bool:
         return False
 
 
-def _exit_output(ws: Workspace, run: Run, timeout: float = 3) -> tuple[int | None, str]:
-    deadline = time.monotonic() + timeout
+def _exit_output(ws: Workspace, run: Run) -> tuple[int | None, str]:
+    deadline = time.monotonic() + _OUTPUT_TIMEOUT
     while pane := ws.panes.all().get(run.token):
         if (pane.dead and pane.exit_code is not None) or time.monotonic() >= deadline:
             return pane.exit_code, last_lines(ws.panes.history(pane, 200))

@@ -23,16 +23,11 @@ def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) 
     return max(0, slots - len({*under_way, *(c.task.id for c in cards if holds_slot(c))}))
 
 
-def total(ws: Workspace, config: Config) -> int:
-    order = ws.board.orders.get(RunOrder)
-    return order.slots if order else config.max_parallel
-
-
 def has_free_slot(ws: Workspace, config: Config, spec: Spec) -> bool:
     """Whether a slot is free, both overall and under the limit of the card's agent."""
     cards = ws.board.cards(*STARTED, here=True)
+    order = ws.board.orders.get(RunOrder)
+    total = order.slots if order else config.max_parallel
     own = config.agents[spec.agent].max_parallel if spec.agent in config.agents else None
     alike = [card for card in cards if card.task.agent == spec.agent]
-    return bool(
-        free_slots(cards, total(ws, config), ()) and (not own or free_slots(alike, own, ()))
-    )
+    return bool(free_slots(cards, total, ()) and (not own or free_slots(alike, own, ())))

@@ -72,7 +72,7 @@ class StartHandler(Handler[Start]):
         try:
             ws.wake_supervisor()  # It recovers the start if this process is killed.
             if not (task := reread(ws, task)).worktree:
-                _make_worktree(ws, config, operation, env, options)
+                _make_worktree(ws, config, operation, env, options.with_changes)
             elif reconcile.rebuild(ws, task, operation.id):
                 _prepare_worktree(ws, config, operation, task, env)
             _launch(ws, config, actor, operation, env, options, news=news)
@@ -187,11 +187,7 @@ def _launch(
 
 
 def _make_worktree(
-    ws: Workspace,
-    config: Config,
-    operation: Start,
-    env: Mapping[str, str],
-    options: StartOptions,
+    ws: Workspace, config: Config, operation: Start, env: Mapping[str, str], with_changes: bool
 ) -> None:
     card = ws.board.card(operation.task_id)
     base, below = card.task.base or "", stacked_pulls.open_below(ws, card)
@@ -217,17 +213,15 @@ def _make_worktree(
     baseline.create(git, plan.fork)
     if beside := below[1:]:
         stacked_pulls.merge_into_files(ws, git, beside, env)
-    if options.with_changes:
+    if with_changes:
         create.copy_user_edits(ws, git)
     columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
     columns |= vars(made)
     _prepare_worktree(ws, config, operation, replace(card.task, **columns), env)
     ws.board.tasks.update(card.task.id, **columns)
-    is_given_work = plan.adopted or options.with_changes or beside
+    is_given_work = plan.adopted or with_changes or beside
     if is_given_work and (taken := snapshot.measure(ws, card.task.id)):
-        snapshot.keep_for_rewinding(
-            ws, card.task.id, taken
-        )  # So that no rewind drops the user's work.
+        snapshot.keep_for_rewinding(ws, card.task.id, taken)  # So no rewind drops the user's work.
         operation.began = [taken.fork, taken.commit]
         ws.board.operations.save(operation)
 

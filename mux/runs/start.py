@@ -292,20 +292,21 @@ def _agent_for(
     ws: Workspace, config: Config, actor: Actor, task: Task, env: Mapping[str, str]
 ) -> str:
     name, agent = catalog.choose(config, catalog.routed(config, task), env)
-    permissions.require_no_wider(ws, config, actor, replace(task, agent=name))
+    task = replace(task, agent=name)
+    permissions.require_no_wider(ws, config, actor, task)
     if ws.address:
-        ws.cluster.require_allowed(config, actor, replace(task, agent=name))
+        ws.cluster.require_allowed(config, actor, task)
     if task.parent:
         ws.require_here(parent := ws.board.tasks.get(task.parent))
         if not task.worktree:
             hierarchy.require_parent(ws, parent.id)
-        permissions.require_within_parent(config, parent, replace(task, agent=name))
+        permissions.require_within_parent(config, parent, task)
     launch.check_options(name, agent, task)
     if task.issue and agent.unrestricted:
         raise BadInput(f"`{name}` would run the text of an issue", "Choose an agent with `-a`.")
     secrets.for_agent(ws, config, name, env)  # A bad `env_file` is refused before anything is made.
     if task.state is not State.REVIEW:  # In review, a resumed agent is idle and spends nothing.
-        budgets.require_budget(ws, config, replace(task, agent=name))
+        budgets.require_budget(ws, config, task)
     if actor == SUPERVISOR and task.worktree and not Path(task.worktree).is_dir():
         raise BadInput(  # Whoever removed it may have meant to.
             f"the worktree of task {task.id} is gone: {task.worktree}",

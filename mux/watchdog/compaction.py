@@ -1,7 +1,6 @@
 """When to compact, and what follows. Pure functions of a `Watch`."""
 
 from mux.agents.screen import Box
-from mux.agents.signals import ContextUsage
 from mux.model import Drift, FlagKind, Purpose, RecoveryAction, Source, Status
 from mux.util.text import age, count
 from mux.watchdog import drift, recovery_policy
@@ -17,18 +16,18 @@ def _amount(tokens: int | None) -> str:
     return "an unknown number" if tokens is None else f"{tokens:,}"
 
 
-def read(watch: Watch, reading: ContextUsage) -> None:
+def read(watch: Watch, used: int, at: float, *, estimate: bool = False) -> None:
     """Record the context usage. A reading from before the last compaction is ignored."""
     run, memory = watch.run, watch.memory
-    if reading.estimate:
+    if estimate:
         if run.used is None and memory.phase == Phase.NONE:
-            _set_estimate(watch, reading.used)
+            _set_estimate(watch, used)
         else:  # Keep the estimate until the signal that the compaction has ended.
-            memory.estimate = reading.used
+            memory.estimate = used
         return
-    if reading.at < memory.void_until:
+    if at < memory.void_until:
         return
-    run.used, memory.estimate = reading.used, None
+    run.used, memory.estimate = used, None
     if memory.unconfirmed:
         memory.unconfirmed = False
         verdict = "is still above the threshold" if _is_over(watch) else "fell"

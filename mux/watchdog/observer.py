@@ -1,12 +1,13 @@
 """Observes one run: reads its signals and screen, decides, saves, and delivers its messages."""
 
+import json
 import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mux.agents import briefs, catalog, hook_replies, prompts, secrets
+from mux.agents import briefs, catalog, prompts, secrets
 from mux.agents.screen import Box
 from mux.config.profile import Profile
 from mux.config.schema import Config
@@ -17,7 +18,7 @@ from mux.model import SUPERVISOR, Delivery, Flag, FlagKind, NoteKind, Purpose, R
 from mux.runs import free_memory, stop
 from mux.tmux.panes import Pane, Screen
 from mux.util import clock, process
-from mux.util.files import wake
+from mux.util.files import wake, write_private
 from mux.util.text import age
 from mux.watchdog import compaction, drift, recovery_policy, screen_status, status, turn_end
 from mux.watchdog.recorder import record
@@ -33,6 +34,7 @@ _FLAG_HELD_AFTER = {NoteKind.NO_BOX: 6.0, NoteKind.DRAFT: 60.0, None: math.inf}
 """Seconds after which a message held for one of these reasons flags the card for attention."""
 _AFTER_A_DRAFT = 3.0
 """Delay delivery this long after a draft leaves the box: its turn may not have signalled yet."""
+_HALT = json.dumps({"continue": False, "stopReason": "mux pauses to compact the context"})
 
 
 @dataclass(frozen=True)
@@ -156,15 +158,18 @@ class Observer:
         """Write the files that hold the hooks' replies, since hooks cannot call back into mux."""
         if not watch.agent.hooks:
             return
+        halt = self._folder / "halt"  # Makes a hook stop the turn at the next tool boundary.
         if not watch.halt:
-            hook_replies.cancel_halt(self._folder)
-        elif not self.signal_reader.disturbed(watch):  # The hook may have just halted the turn.
-            hook_replies.halt(self._folder)
+            halt.unlink(missing_ok=True)
+        # The hook may have just halted the turn.
+        elif not self.signal_reader.disturbed(watch) and not halt.exists():
+            write_private(halt, _HALT)
         turn_began = any(isinstance(effect, TurnBegan) for effect in watch.effects)
         if turn_began or (watch.effects and watch.memory.phase == Phase.ASKED):
-            hook_replies.restate(self._folder, watch.agent, self._restatement(watch, config))
+            prompts.save_for_hook(self._folder, watch.agent, self._restatement(watch, config))
         if Compacted() in watch.effects:
-            hook_replies.remind(self._folder)
+            # Makes the next hook restate the task, for a CLI that has no hook after a compaction.
+            (self._folder / "remind").touch()
 
     def _restatement(self, watch: Watch, config: Config) -> str:
         task = self._ws.board.tasks.get(watch.run.task_id)

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from mux.agents import logs, signals
-from mux.agents.signals import ContextUsage, Signal
+from mux.agents.signals import Signal
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
 from mux.model import Source
@@ -52,7 +52,7 @@ class SignalReader:
             log_first = logged and (not heard or logged[0].at <= heard[0].at + status.CLOCK_LAG)
             signal = (logged if log_first else heard).pop(0)
             if signal.source is not Source.REPORT and _has_valid_usage(watch, signal):
-                compaction.read(watch, ContextUsage(signal.used or 0, signal.at, signal.estimate))
+                compaction.read(watch, signal.used or 0, signal.at, estimate=signal.estimate)
             status.apply_signal(watch, signal)
 
     def forget(self, start: int, end: int) -> None:

@@ -5,7 +5,7 @@ import signal as signals
 from dataclasses import replace
 
 from mux.agents import commit_proposals, secrets
-from mux.agents.signals import ContextUsage, Signal
+from mux.agents.signals import Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Cause, Drift, Outcome, Purpose, Source, Status
 from mux.util.text import LABEL, one_line
@@ -57,7 +57,7 @@ def apply_signal(watch: Watch, signal: Signal) -> None:
     if watch.in_turn or not (fell and signal.kind == "working"):  # Compacting is not a turn.
         _transition(watch, signal)
     if used is not None:
-        compaction.read(watch, ContextUsage(used, signal.at))
+        compaction.read(watch, used, signal.at)
 
 
 def _record_progress(watch: Watch, signal: Signal) -> None:

@@ -8,7 +8,7 @@ its spinner.
 
 from collections.abc import Callable
 
-from mux.agents.screen import Box, ScreenState
+from mux.agents.screen import Box
 from mux.model import Status
 from mux.watchdog import status
 from mux.watchdog.screen_status import SETTLED, SETTLED_AGAINST_HOOKS
@@ -58,14 +58,10 @@ def is_imminent(watch: Watch) -> bool:
 def _is_idle(watch: Watch, view: View, seen_at: float) -> bool:
     memory, look = watch.memory, view.look
     if memory.has_ended:
-        return seen_at >= memory.ended_at + watch.agent.next_turn_lag and not _is_busy(look)
+        is_busy = look.busy and not look.background  # Some CLIs look busy during background work.
+        return seen_at >= memory.ended_at + watch.agent.next_turn_lag and not is_busy
     still_for = min(view.still_for, seen_at - memory.heard_at)
     return not (look.busy or look.dialog) and still_for > _STILL_FOR[look.box]
-
-
-def _is_busy(look: ScreenState) -> bool:
-    """Some CLIs look busy for as long as they have work in the background."""
-    return look.busy and not look.background
 
 
 def _wait_for(watch: Watch, what: str) -> None:

@@ -2,7 +2,7 @@
 
 from mux.agents import catalog
 from mux.agents.screen import Box, ScreenState
-from mux.agents.signals import ContextUsage, Signal
+from mux.agents.signals import Signal
 from mux.config.profile import Profile
 from mux.config.schema import Config, Watchdog
 from mux.model import Delivery, Message, Purpose, Run, Source, Status
@@ -44,7 +44,7 @@ class Bench:
 
     def log(self, used, *, age=0):
         """The agent's log gives a reading that is `age` seconds old."""
-        compaction.read(self.watch, ContextUsage(used, self.watch.now - age))
+        compaction.read(self.watch, used, self.watch.now - age)
         return self.show(seconds=0)
 
     def show(self, look=None, seconds=0.5, *, moving=False, reading=False):

@@ -3,7 +3,6 @@
 import pytest
 
 from mux.agents.screen import ScreenState
-from mux.agents.signals import ContextUsage
 from mux.config.profile import Profile
 from mux.model import Drift, RecoveryAction, RecoveryAttempt
 from mux.watchdog import compaction, status
@@ -235,6 +234,6 @@ class TestDrift:
 
     def test_the_log_ends_a_compaction_whose_hook_never_comes(self):
         bench = at_work().hook("completed").hook("compacting").show(BUSY, 20)
-        compaction.read(bench.watch, ContextUsage(2000, bench.watch.now, estimate=True))
+        compaction.read(bench.watch, 2000, bench.watch.now, estimate=True)
         assert bench.show(EMPTY, 6).status == "idle"
         assert Drift.NO_COMPACTED in bench.run.drift
