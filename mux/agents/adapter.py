@@ -60,7 +60,7 @@ class LaunchArgs:
 class Adapter(Protocol):
     """A module of this package, named by a profile's `adapter` key."""
 
-    def prepare(self, setting: LaunchContext, args: list[str]) -> LaunchArgs:
+    def prepare(self, context: LaunchContext, args: list[str]) -> LaunchArgs:
         """Inject hooks and tools for one launch; return the arguments to use in place of `args`."""
 
 

@@ -22,28 +22,28 @@ _OTHER_WORKTREES = ("EnterWorktree", "Agent(isolation:worktree)")
 """Denied tools: they move the work to .claude/worktrees/, where mux does not look."""
 
 
-def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
-    args, given = _take_settings(args, setting.worktree)
-    theirs = reduce(overlay, [*_settings_files(setting), given])
-    hooks = hook_table(setting.agent, setting.hook, given)
+def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
+    args, given = _take_settings(args, context.worktree)
+    theirs = reduce(overlay, [*_settings_files(context), given])
+    hooks = hook_table(context.agent, context.hook, given)
     hooks.pop(_STATUS_LINE, None)
     if own_line := dig(theirs, str, "statusLine.command"):
-        write_private(setting.run_dir / "status-line", own_line)
-    line = {"type": "command", "command": setting.hook(_STATUS_LINE, "status-line")}
-    allowed = [*(dig(given, list, "permissions.allow") or []), f"Read(/{setting.texts}/**)"]
+        write_private(context.run_dir / "status-line", own_line)
+    line = {"type": "command", "command": context.hook(_STATUS_LINE, "status-line")}
+    allowed = [*(dig(given, list, "permissions.allow") or []), f"Read(/{context.texts}/**)"]
     denied = [*(dig(given, list, "permissions.deny") or []), *_OTHER_WORKTREES]
-    if setting.tools:
-        name, servers = _servers(setting)
+    if context.tools:
+        name, servers = _servers(context)
         args, allowed = [*args, f"--mcp-config={servers}"], [*allowed, f"mcp__{name}"]
     ours = {
         "hooks": hooks,
         "statusLine": (dig(theirs, dict, "statusLine") or {}) | line,
         "permissions": {"allow": allowed, "deny": denied},
     }
-    file = write_json(setting.run_dir / "settings.json", overlay(given, ours))
+    file = write_json(context.run_dir / "settings.json", overlay(given, ours))
     args = [*args, "--settings", str(file)]
 
-    env = {**(dig(theirs, dict, "env") or {}), **setting.env}
+    env = {**(dig(theirs, dict, "env") or {}), **context.env}
     if theirs.get("autoCompactEnabled") is False or env.get("DISABLE_AUTO_COMPACT") == "1":
         return LaunchArgs(args)
     chosen = (
@@ -53,27 +53,27 @@ def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
     )
     if chosen:
         return LaunchArgs(args, window_cap=_token_count(str(chosen)))
-    if setting.compact_at is not None:
-        limit = int((setting.agent.window or DEFAULT_WINDOW) * setting.compact_at / 100)
+    if context.compact_at is not None:
+        limit = int((context.agent.window or DEFAULT_WINDOW) * context.compact_at / 100)
         if _SMALLEST_OWN_WINDOW <= limit + _RESERVE <= DEFAULT_WINDOW:
             args += ["--autocompact", str(limit + _RESERVE)]
             return LaunchArgs(args, window_cap=DEFAULT_WINDOW, own_limit=limit)
     return LaunchArgs(args, window_cap=DEFAULT_WINDOW)
 
 
-def _servers(setting: LaunchContext) -> tuple[str, Path]:
+def _servers(context: LaunchContext) -> tuple[str, Path]:
     """The name of mux's MCP server, and a config file that adds it to the user's servers."""
-    theirs = setting.home("CLAUDE_CONFIG_DIR", ".") / ".claude.json", setting.worktree / ".mcp.json"
+    theirs = context.home("CLAUDE_CONFIG_DIR", ".") / ".claude.json", context.worktree / ".mcp.json"
     name = mcp_access.free_name(*theirs)
-    server = {"type": "http", "url": setting.tools, "headers": mcp_access.headers()}
+    server = {"type": "http", "url": context.tools, "headers": mcp_access.headers()}
     # Otherwise the model would have to search for the tools before it could call one.
     text = json.dumps({"mcpServers": {name: server | {"alwaysLoad": True}}})
-    return name, write_private(setting.run_dir / "mcp.json", text)
+    return name, write_private(context.run_dir / "mcp.json", text)
 
 
-def _settings_files(setting: LaunchContext) -> list[dict[str, Any]]:
+def _settings_files(context: LaunchContext) -> list[dict[str, Any]]:
     """The user's settings, lowest precedence first. They are never read from the worktree."""
-    home, project = setting.home("CLAUDE_CONFIG_DIR", ".claude"), setting.checkout / ".claude"
+    home, project = context.home("CLAUDE_CONFIG_DIR", ".claude"), context.checkout / ".claude"
     paths = home / "settings.json", project / "settings.json", project / "settings.local.json"
     return [json_file(path) for path in paths]
 

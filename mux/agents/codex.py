@@ -15,11 +15,11 @@ _HOOK_TIMEOUT = 3
 _LIMIT = "model_auto_compact_token_limit"
 
 
-def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
+def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     # Its shared daemon would outlive the pane, and give one task the environment of another.
     ours = ["--no-daemon"]
     trusted = {}
-    for event, groups in hook_table(setting.agent, setting.hook).items():
+    for event, groups in hook_table(context.agent, context.hook).items():
         name = re.sub(r"\B([A-Z])", r"_\1", event).lower()
         for number, group in enumerate(groups):
             group["hooks"][0] |= {"async": False, "timeout": _HOOK_TIMEOUT}
@@ -34,16 +34,16 @@ def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
             trusted[f"/<session-flags>/config.toml:{name}:{number}:0"] = {"trusted_hash": digest}
         ours += ["-c", f"hooks.{event}={_toml(groups)}"]
     ours += ["-c", f"hooks.state={_toml(trusted)}"]
-    if setting.tools:
-        ours += ["-c", _server(setting, setting.tools)]
-    if limit := _own_limit(setting, args):
+    if context.tools:
+        ours += ["-c", _server(context, context.tools)]
+    if limit := _own_limit(context, args):
         ours += ["-c", f"{_LIMIT}={limit}"]
     return LaunchArgs([*args, *ours], own_limit=limit)
 
 
-def _server(setting: LaunchContext, url: str) -> str:
+def _server(context: LaunchContext, url: str) -> str:
     """The setting that adds mux's MCP server. Codex calls it from outside its sandbox."""
-    folders = setting.home("CODEX_HOME", ".codex"), setting.worktree / ".codex"
+    folders = context.home("CODEX_HOME", ".codex"), context.worktree / ".codex"
     name = mcp_access.free_name(
         *(file for folder in folders for file in folder.glob("*config.toml"))
     )
@@ -68,20 +68,20 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _own_limit(setting: LaunchContext, args: list[str]) -> int | None:
+def _own_limit(context: LaunchContext, args: list[str]) -> int | None:
     """The compaction threshold in tokens. None if the user set one or the window is unknown."""
-    theirs = _their_settings(setting)
-    if setting.compact_at is None or _LIMIT in theirs or any(_LIMIT in arg for arg in args):
+    theirs = _their_settings(context)
+    if context.compact_at is None or _LIMIT in theirs or any(_LIMIT in arg for arg in args):
         return None
-    window = setting.agent.window
+    window = context.agent.window
     if not window and not (option(args, "--profile", "-p") or option(args, "--config", "-c")):
-        window = _window(setting, option(args, "--model", "-m") or theirs.get("model"), theirs)
-    return int(window * setting.compact_at / 100) if window else None
+        window = _window(context, option(args, "--model", "-m") or theirs.get("model"), theirs)
+    return int(window * context.compact_at / 100) if window else None
 
 
-def _their_settings(setting: LaunchContext) -> dict[str, Any]:
+def _their_settings(context: LaunchContext) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    for folder in (setting.home("CODEX_HOME", ".codex"), setting.checkout / ".codex"):
+    for folder in (context.home("CODEX_HOME", ".codex"), context.checkout / ".codex"):
         try:
             found |= tomllib.loads((folder / "config.toml").read_text(encoding="utf-8-sig"))
         except (OSError, ValueError):
@@ -89,12 +89,12 @@ def _their_settings(setting: LaunchContext) -> dict[str, Any]:
     return found
 
 
-def _window(setting: LaunchContext, model: str | None, theirs: dict[str, Any]) -> int | None:
+def _window(context: LaunchContext, model: str | None, theirs: dict[str, Any]) -> int | None:
     """The model's context window, from Codex's list of models. The first is its default."""
     try:
         asked = subprocess.run(
-            [setting.program, "debug", "models", "--bundled"],
-            env=setting.env,
+            [context.program, "debug", "models", "--bundled"],
+            env=context.env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=20,

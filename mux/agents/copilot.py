@@ -7,34 +7,34 @@ from mux.util.files import write_json
 _THRESHOLD = "COPILOT_BACKGROUND_COMPACTION_THRESHOLD"
 
 
-def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
-    plugin = setting.run_dir / "plugin"
+def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
+    plugin = context.run_dir / "plugin"
     hooks = {
         event: [{"type": "command", "bash": group["hooks"][0]["command"]} for group in groups]
-        for event, groups in hook_table(setting.agent, setting.hook).items()
+        for event, groups in hook_table(context.agent, context.hook).items()
     }
     manifest = {"name": "mux", "version": "1.0.0", "hooks": "hooks.json"}
     write_json(plugin / "plugin.json", manifest)
     write_json(plugin / "hooks.json", {"version": 1, "hooks": hooks})
-    args = [*args, f"--plugin-dir={plugin}", f"--add-dir={setting.texts}"]
-    if setting.tools:
-        args = _with_tools(setting, args)
-    if setting.compact_at is None or _THRESHOLD in setting.env:
+    args = [*args, f"--plugin-dir={plugin}", f"--add-dir={context.texts}"]
+    if context.tools:
+        args = _with_tools(context, args)
+    if context.compact_at is None or _THRESHOLD in context.env:
         return LaunchArgs(args)
-    return LaunchArgs(args, {_THRESHOLD: f"{setting.compact_at / 100:g}"})
+    return LaunchArgs(args, {_THRESHOLD: f"{context.compact_at / 100:g}"})
 
 
-def _with_tools(setting: LaunchContext, args: list[str]) -> list[str]:
+def _with_tools(context: LaunchContext, args: list[str]) -> list[str]:
     name = mcp_access.free_name(
-        setting.home("COPILOT_HOME", ".copilot") / "mcp-config.json",
-        setting.worktree / ".mcp.json",
-        setting.worktree / ".github/mcp.json",
+        context.home("COPILOT_HOME", ".copilot") / "mcp-config.json",
+        context.worktree / ".mcp.json",
+        context.worktree / ".github/mcp.json",
     )
-    server = {"type": "http", "url": setting.tools, "headers": mcp_access.headers()}
+    server = {"type": "http", "url": context.tools, "headers": mcp_access.headers()}
     servers = {name: server | {"tools": ["*"], "timeout": mcp_access.TIMEOUT * 1000}}
-    file = write_json(setting.run_dir / "mcp.json", {"mcpServers": servers})
+    file = write_json(context.run_dir / "mcp.json", {"mcpServers": servers})
     # Read-only mode has an allow list of tools, so mux's tools are added to it.
     ours = ",".join(f"{name}-{tool}" for tool in mcp_access.TOOLS)
-    lists = [word for word in setting.agent.read_only_args if word.startswith("--available-tools=")]
+    lists = [word for word in context.agent.read_only_args if word.startswith("--available-tools=")]
     args = [f"{word},{ours}" if word in lists else word for word in args]
     return [*args, f"--additional-mcp-config=@{file}", f"--allow-tool={name}"]

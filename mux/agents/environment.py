@@ -38,13 +38,13 @@ RUN_ENV_FILE = "env.json"
 
 
 def for_worktree(
-    ws: Workspace, asker: Mapping[str, str], *, own: Path | None = None
+    ws: Workspace, given: Mapping[str, str], *, own: Path | None = None
 ) -> dict[str, str]:
     """The caller's environment, without per-run variables and paths into other checkouts.
 
     With such a path, tests could pass on the wrong code.
     """
-    env = {name: value for name, value in asker.items() if name not in _DROPPED}
+    env = {name: value for name, value in given.items() if name not in _DROPPED}
     checkouts = [checkout.path for checkout in ws.git.checkouts(ws.location.checkout)]
     foreign = {*checkouts} - {own, Path.home().resolve()}
 

@@ -28,13 +28,13 @@ fi
 """
 
 
-def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
-    write_private(setting.run_dir / _MARKER, "")
-    if is_set_up(setting.env):
-        _write_extension(setting.agent, setting.env)  # This version of mux may want other hooks.
-        args = [*args, *_approval(setting, args)] if setting.tools else args
+def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
+    write_private(context.run_dir / _MARKER, "")
+    if is_set_up(context.env):
+        _write_extension(context.agent, context.env)  # This version of mux may want other hooks.
+        args = [*args, *_approval(context, args)] if context.tools else args
     # Only when it is needed, since it asks whether to trust each added folder.
-    return LaunchArgs([*args, *[f"--include-directories={setting.texts}"] * setting.prompt_in_file])
+    return LaunchArgs([*args, *[f"--include-directories={context.texts}"] * context.prompt_in_file])
 
 
 def is_set_up(env: Mapping[str, str]) -> bool:
@@ -53,23 +53,23 @@ def _server_name(env: Mapping[str, str]) -> str:
     return mcp_access.free_name(_home(env) / "settings.json")
 
 
-def _approval(setting: LaunchContext, args: list[str]) -> list[str]:
+def _approval(context: LaunchContext, args: list[str]) -> list[str]:
     """The `--policy` flags that pre-approve mux's tools, which an extension cannot do.
 
     The flags replace the user's policies, so those are passed too. If unsure of them, pass none.
     """
-    settings = _home(setting.env) / "settings.json"
+    settings = _home(context.env) / "settings.json"
     theirs = json_file(settings).get("policyPaths")
-    system = setting.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM}/settings.json"
+    system = context.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM}/settings.json"
     unread = [Path(system), Path(system).with_name("system-defaults.json")]
-    unread += [setting.worktree / ".gemini/settings.json", *[settings] * (theirs is None)]
+    unread += [context.worktree / ".gemini/settings.json", *[settings] * (theirs is None)]
     if any(path.is_file() and b'"policyPaths"' in path.read_bytes() for path in unread):
         return []
-    name = _server_name(setting.env)
+    name = _server_name(context.env)
     rule = f'mcpName = "{name}"\ntoolName = {json.dumps(mcp_access.TOOLS)}\ndecision = "allow"'
     # The lowest priority, so that any rule of the user's wins.
-    ours = write_private(setting.run_dir / "tools.toml", f"[[rule]]\n{rule}\npriority = 0\n")
-    kept = [] if option(args, "--policy") else theirs or [_home(setting.env) / "policies"]
+    ours = write_private(context.run_dir / "tools.toml", f"[[rule]]\n{rule}\npriority = 0\n")
+    kept = [] if option(args, "--policy") else theirs or [_home(context.env) / "policies"]
     flags = [f"--policy={path}" for path in (*kept, ours)]
     return [] if "," in "".join(flags) else flags  # It would split a path there.
 

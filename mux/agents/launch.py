@@ -67,9 +67,9 @@ def prepare(
     run: Run,
     previous: Run | None,
     config: Config,
-    asker: Mapping[str, str],
+    user_env: Mapping[str, str],
     *,
-    news: str,
+    resume_prompt: str,
     variables: Mapping[str, str],
     steps: Sequence[tuple[str, str, list[str]]],
     record_baseline: Sequence[str],
@@ -78,14 +78,14 @@ def prepare(
     """Write the files that the pane's launcher needs, and return its command.
 
     The conversation of `previous` is resumed if possible, unless `afresh` is set. It is sent
-    `news`; if that is empty, the agent waits for its next message. Each set-up step in `steps` has
-    a name, a command to show and the arguments to run. `record_baseline` runs after them.
+    `resume_prompt`; if that is empty, the agent waits for its next message. Each of the set-up's
+    `steps` has a name, a command to show and the arguments to run. `record_baseline` follows them.
     """
     agent = catalog.profile(config, run.agent)
     adapter = adapter_of(agent)
     folder = ws.run_dir(task.id, run.id)
     worktree = Path(task.worktree or "")
-    env = environment.for_worktree(ws, asker, own=worktree) | dict(variables)
+    env = environment.for_worktree(ws, user_env, own=worktree) | dict(variables)
     env |= secrets.for_agent(ws, config, run.agent, env)
     private_dir(Spool(folder).folder)
 
@@ -96,7 +96,7 @@ def prepare(
         earlier = replace(earlier, agent="", conversation=None)
     known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
-    command, conversation, prompt = _startup(run, earlier, agent, resumable, brief, news)
+    command, conversation, prompt = _startup(run, earlier, agent, resumable, brief, resume_prompt)
     prompt = briefs.labelled(prompt, agent)
     args = [*command[1:]]
     tail = args[args.index("--") :] if "--" in args else []
@@ -121,7 +121,7 @@ def prepare(
     def filled(words: list[str]) -> list[str]:
         return fill([word for word in words if prompt or word != "{prompt}"], values)
 
-    program = catalog.find_program(command[0], asker) or command[0]
+    program = catalog.find_program(command[0], user_env) or command[0]
     prepared = LaunchArgs([*filled(args), *task.agent_args])
     if agent.hooks:
         write_private(folder / "signal.sh", (HOOKS_DIR / "signal.sh").read_text("utf-8"))
@@ -132,10 +132,10 @@ def prepare(
         address = mcp_access.await_address(ws, task.id) if config.mcp and agent.mcp else None
         tools = address.url if address else None
         env |= mcp_access.variables(ws, run, tools, env) if tools else {}
-        setting = LaunchContext(
+        context = LaunchContext(
             agent, program, folder, texts, worktree, ws.root, env, threshold, too_long, tools
         )
-        prepared = adapter.prepare(setting, prepared.args)
+        prepared = adapter.prepare(context, prepared.args)
 
     identity = {"MUX_TASK": str(task.id), "MUX_RUN": str(folder), MARK: run.token}
     orders = {
@@ -148,9 +148,9 @@ def prepare(
     }
     write_json(folder / launcher.SPEC_FILE, orders)
     write_private(folder / launcher.PERMIT, "")
-    environment.save(folder / environment.RUN_ENV_FILE, asker)
+    environment.save(folder / environment.RUN_ENV_FILE, user_env)
     if config.review.auto:  # The run may have ended by the time that its work is reviewed.
-        environment.save(environment.review_env_file(ws, task.id), asker)
+        environment.save(environment.review_env_file(ws, task.id), user_env)
     pane_command = [sys.executable, "-I", "-S", "-X", "utf8", launcher.__file__, str(folder)]
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
 
@@ -163,7 +163,7 @@ def _never_got_prompt(ws: Workspace, task: Task) -> bool:
 
 
 def _startup(
-    run: Run, previous: Run | None, agent: Profile, resumable: bool, brief: str, news: str
+    run: Run, previous: Run | None, agent: Profile, resumable: bool, brief: str, resume_prompt: str
 ) -> tuple[list[str], str | None, str]:
     """The command, the conversation's id and the first prompt."""
     command = agent.command or []
@@ -173,7 +173,7 @@ def _startup(
         return [*command[:end], *more, *command[end:]]
 
     if previous and previous.agent == run.agent:
-        nudge = "" if agent.unrestricted else news
+        nudge = "" if agent.unrestricted else resume_prompt
         known = previous.conversation
         if agent.resume:
             return agent.resume, known, nudge
@@ -184,5 +184,6 @@ def _startup(
     if previous and agent.unrestricted:
         brief = ""
     elif previous:
-        brief = f"{prompts.for_work_in_progress(brief)}\n\n{news}".rstrip() if brief else news
+        begun = prompts.for_work_in_progress(brief)
+        brief = f"{begun}\n\n{resume_prompt}".rstrip() if brief else resume_prompt
     return with_args(agent.session_args), conversation, brief

@@ -79,9 +79,9 @@ def follow(log: Path, place: LogPosition, agent: Profile) -> tuple[list[Signal],
     signals = list(_signals(whole, agent))
     newest = max([place.newest, *(signal.at for signal in signals)])
     past = [signal for signal in signals if signal.at < place.since]
-    news = [signal for signal in signals if signal.at >= place.since]
+    recent = [signal for signal in signals if signal.at >= place.since]
     reached = replace(place, offset=start + len(whole), size=start + len(data), newest=newest)
-    return [*_usage_only(past), *news], reached
+    return [*_usage_only(past), *recent], reached
 
 
 def _signals(data: bytes, agent: Profile) -> Iterator[Signal]:

@@ -18,25 +18,25 @@ _OTHER_WORKTREES = ("enter_worktree", "Agent(isolation:worktree)")
 _FOLDER = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
 
 
-def prepare(setting: LaunchContext, args: list[str]) -> LaunchArgs:
+def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     # The variable replaces the machine's own defaults, so they are carried over.
-    theirs = json_file(Path(setting.env.get(_VARIABLE) or f"{_FOLDER}/system-defaults.json"))
-    ours: dict[str, Any] = {"hooks": hook_table(setting.agent, setting.hook, theirs)}
+    theirs = json_file(Path(context.env.get(_VARIABLE) or f"{_FOLDER}/system-defaults.json"))
+    ours: dict[str, Any] = {"hooks": hook_table(context.agent, context.hook, theirs)}
     ours["permissions"] = {
         "deny": [*(dig(theirs, list, "permissions.deny") or []), *_OTHER_WORKTREES]
     }
-    if setting.compact_at is not None:
-        ours["context"] = {"autoCompactThreshold": setting.compact_at / 100}
+    if context.compact_at is not None:
+        ours["context"] = {"autoCompactThreshold": context.compact_at / 100}
     env = {}
-    if setting.tools:
-        env[_WAITS] = setting.env.get(_WAITS, "1")
-        folders = setting.home("QWEN_HOME", ".qwen"), setting.worktree / ".qwen"
-        files = [*(folder / "settings.json" for folder in folders), setting.worktree / ".mcp.json"]
-        server = {"httpUrl": setting.tools, "headers": mcp_access.headers(), "trust": True}
+    if context.tools:
+        env[_WAITS] = context.env.get(_WAITS, "1")
+        folders = context.home("QWEN_HOME", ".qwen"), context.worktree / ".qwen"
+        files = [*(folder / "settings.json" for folder in folders), context.worktree / ".mcp.json"]
+        server = {"httpUrl": context.tools, "headers": mcp_access.headers(), "trust": True}
         limits = {"timeout": mcp_access.TIMEOUT * 1000, "discoveryTimeoutMs": 60_000}
         preload = {"alwaysLoadTools": True}
         ours["mcpServers"] = {mcp_access.free_name(*files): server | limits | preload}
-    file = write_json(setting.run_dir / "defaults.json", overlay(theirs, ours))
+    file = write_json(context.run_dir / "defaults.json", overlay(theirs, ours))
     return LaunchArgs(
-        [*args, f"--include-directories={setting.texts}"], env | {_VARIABLE: str(file)}
+        [*args, f"--include-directories={context.texts}"], env | {_VARIABLE: str(file)}
     )

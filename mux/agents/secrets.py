@@ -22,7 +22,7 @@ _SHORTEST_IF_SO_NAMED, SHORTEST = 6, 16
 """The minimum lengths of a secret. Shorter values, such as `production`, occur in any text."""
 
 
-def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]) -> dict[str, str]:
+def for_agent(ws: Workspace, config: Config, name: str, env: Mapping[str, str]) -> dict[str, str]:
     """The agent's variables from `env_file`, its own `env_file` and its `env`. The last wins.
 
     `${NAME}` expands to an earlier one of these, or to a variable of the calling command.
@@ -34,7 +34,7 @@ def for_agent(ws: Workspace, config: Config, name: str, asker: Mapping[str, str]
     ]
     values: dict[str, str] = {}
     for key, value in [*(pair for path in paths for pair in _read(path)), *agent.env.items()]:
-        values[key] = _expanded(value, {**asker, **values})
+        values[key] = _expanded(value, {**env, **values})
     return values
 
 
@@ -56,10 +56,10 @@ def hide(text: str, values: Mapping[str, str]) -> str:
 def of_run(ws: Workspace, run: Run) -> dict[str, str]:
     """The values to hide in a run's output. They are reloaded each time to avoid a copy."""
     file = ws.run_dir(run.task_id, run.id) / environment.RUN_ENV_FILE
-    asker = environment.load_if_there(file) or {}
-    inherited = {k: v for k, v in asker.items() if _INHERITED_SECRET.fullmatch(f"{k}={v}")}
+    env = environment.load_if_there(file) or {}
+    inherited = {k: v for k, v in env.items() if _INHERITED_SECRET.fullmatch(f"{k}={v}")}
     try:
-        return inherited | for_agent(ws, ws.sources.load(), run.agent, asker)
+        return inherited | for_agent(ws, ws.sources.load(), run.agent, env)
     except BadInput:  # A file became invalid since the start. The next start reports it.
         return inherited
 

@@ -31,18 +31,18 @@ def post(
         question = (
             None if is_command(text) and not actor.task else _open_question(board, task_id, actor)
         )
-        facts: dict[str, object] = {"asks": asks, "open": asks}
+        columns: dict[str, object] = {"asks": asks, "open": asks}
         if actor.task is None:
             if not actor.outside:
                 board.outbox.reset_hops(task_id)
         else:
-            facts |= _apply_guards(
+            columns |= _apply_guards(
                 board, actor.task, task_id, thread, text, max_hops, asks, question
             )
-        if question and "state" not in facts:
-            facts["reply_to"] = question.id
+        if question and "state" not in columns:
+            columns["reply_to"] = question.id
             board.outbox.settle(question)
-        return _add(board, actor, task_id, text, facts)
+        return _add(board, actor, task_id, text, columns)
 
 
 def post_to_user(board: Board, actor: Actor, text: str, *, asks: bool = False) -> Message:
@@ -52,13 +52,13 @@ def post_to_user(board: Board, actor: Actor, text: str, *, asks: bool = False) -
         thread = board.outbox.thread(task_id, None, _THREAD_LIMIT)
         if asks and (earlier := _still_asked(thread, task_id, text)):
             return earlier
-        facts: dict[str, object] = {"asks": asks, "open": asks, "state": Delivery.UNREAD}
+        columns: dict[str, object] = {"asks": asks, "open": asks, "state": Delivery.UNREAD}
         if question := _first(board.outbox.delivered_questions(task_id), None):
-            facts["reply_to"] = question.id
+            columns["reply_to"] = question.id
             board.outbox.settle(question)
         elif not asks and (duplicate := guards.duplicate_of(thread, task_id, text)):
-            facts |= _as_repeat(f"{guards.DUPLICATE} {duplicate.id}")
-        return board.outbox.add(task_id, actor, Purpose.TO_USER, text, **facts)
+            columns |= _as_repeat(f"{guards.DUPLICATE} {duplicate.id}")
+        return board.outbox.add(task_id, actor, Purpose.TO_USER, text, **columns)
 
 
 def answer_questions(board: Board, task_id: int, said: str, screen: str) -> None:
@@ -78,8 +78,8 @@ def answer_questions(board: Board, task_id: int, said: str, screen: str) -> None
             board.outbox.add(task_id, actor, Purpose.TO_USER, text, **unread)
         elif board.outbox.is_reachable(question.peer):
             hops = question.hops + 1
-            facts = {"reply_to": question.id, "cause": question.id, "hops": hops}
-            _add(board, actor, question.peer, text, dict(facts))
+            columns = {"reply_to": question.id, "cause": question.id, "hops": hops}
+            _add(board, actor, question.peer, text, dict(columns))
 
 
 def leave_unanswered(board: Board, task_id: int, why: str) -> None:
@@ -108,16 +108,16 @@ def _apply_guards(
 ) -> dict[str, object]:
     heard = board.outbox.last_delivered(source)
     hops = guards.hops(board, source, thread, heard)
-    facts: dict[str, object] = {"cause": heard and heard.id, "hops": hops}
+    columns: dict[str, object] = {"cause": heard and heard.id, "hops": hops}
     if question and not asks:
-        return facts  # An awaited answer skips the guards: its question has passed them.
+        return columns  # An awaited answer skips the guards: its question has passed them.
     if not asks and (duplicate := guards.duplicate_of(thread, source, text)):
         return _as_repeat(f"{guards.DUPLICATE} {duplicate.id}")
     if guards.is_echo(board.outbox.last_delivered(source, target), text):
         return _as_repeat(guards.ECHO)
     if hops > max_hops or board.outbox.is_paused(source, target):
-        return facts | {"state": Delivery.PAUSED, "note": f"{max_hops} hops without the user"}
-    return facts
+        return columns | {"state": Delivery.PAUSED, "note": f"{max_hops} hops without the user"}
+    return columns
 
 
 def _as_repeat(note: str) -> dict[str, object]:
@@ -145,18 +145,20 @@ def _still_asked(thread: list[Message], source: int | None, text: str) -> Messag
     return next((m for m in standing if guards.normalized(m.body) == guards.normalized(text)), None)
 
 
-def _add(board: Board, actor: Actor, task_id: int, text: str, facts: dict[str, object]) -> Message:
+def _add(
+    board: Board, actor: Actor, task_id: int, text: str, columns: dict[str, object]
+) -> Message:
     """Add a message. An agent's is labelled and cannot imitate mux; the user's goes as typed."""
     if not actor.is_agent:
-        return board.outbox.add(task_id, actor, Purpose.TEXT, text, **facts)
+        return board.outbox.add(task_id, actor, Purpose.TEXT, text, **columns)
     text = _LOOKS_LIKE_MUX.sub("> ", plain(text))
     who = f"the outside agent {actor.name}" if actor.outside else f"the agent of task {actor.task}"
-    if facts.get("asks"):
+    if columns.get("asks"):
         label = f"{LABEL} Question from {who} (the last message of your turn is sent back):"
     else:
-        label = f"{LABEL} {'Answer from' if facts.get('reply_to') else 'From'} {who}:"
+        label = f"{LABEL} {'Answer from' if columns.get('reply_to') else 'From'} {who}:"
     label += "\n" if "\n" in text else " "
-    return board.outbox.add(task_id, actor, Purpose.TEXT, label + text, label=label, **facts)
+    return board.outbox.add(task_id, actor, Purpose.TEXT, label + text, label=label, **columns)
 
 
 def _below(screen: str, typed: str) -> str:

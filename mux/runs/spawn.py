@@ -66,7 +66,7 @@ class StartHandler(Handler[Start]):
         env: Mapping[str, str],
         options: StartOptions = DEFAULT_START_OPTIONS,
         *,
-        news: str,
+        prompt: str,
     ) -> Task:
         ws, actor, operation = self.ws, self.actor, self.operation
         try:
@@ -75,7 +75,7 @@ class StartHandler(Handler[Start]):
                 _make_worktree(ws, config, operation, env, options.with_changes)
             elif reconcile.rebuild(ws, task, operation.id):
                 _prepare_worktree(ws, config, operation, task, env)
-            _launch(ws, config, actor, operation, env, options, news=news)
+            _launch(ws, config, actor, operation, env, options, prompt=prompt)
         except BaseException as error:
             run = ws.board.runs.get(operation.run)
             if isinstance(error, MuxError):
@@ -123,7 +123,7 @@ def _launch(
     env: Mapping[str, str],
     options: StartOptions,
     *,
-    news: str,
+    prompt: str,
 ) -> None:
     board = ws.board
     task, run = board.tasks.get(operation.task_id), board.runs.get(operation.run)
@@ -138,10 +138,10 @@ def _launch(
     installed_hooks.remember(ws)  # The agent may install hooks as well as `setup`.
     if steps:
         scopes.begin_setup(ws, task, again=not operation.made)
-    told = lifecycle.variables(ws, task)
+    variables = lifecycle.variables(ws, task)
     briefed = task
     if start_journal.was_reopened(ws, task.id):  # The original prompt would repeat the work.
-        briefed = replace(task, prompt=prompts.reopened(task) if news else "", accept=[])
+        briefed = replace(task, prompt=prompts.reopened(task) if prompt else "", accept=[])
     plan = launch.prepare(
         ws,
         briefed,
@@ -149,9 +149,9 @@ def _launch(
         previous,
         config,
         env,
-        news=news,
+        resume_prompt=prompt,
         afresh=operation.afresh,
-        variables=told,
+        variables=variables,
         steps=steps,
         record_baseline=baseline.finish_command(folders.git_of(task)),
     )

@@ -114,8 +114,8 @@ def start(
             if not transitions.claim(board, task_id, holder(ws), actor, event):
                 raise claims.claim_error(board.card(task_id))
             operation = _begin(ws, config, actor, task, name)
-        news = prompts.continuation(task, "The task was put aside.")
-        return StartHandler(ws, actor, operation).apply(task, config, env, options, news=news)
+        prompt = prompts.continuation(task, "The task was put aside.")
+        return StartHandler(ws, actor, operation).apply(task, config, env, options, prompt=prompt)
 
 
 def resume(
@@ -124,10 +124,10 @@ def resume(
     actor: Actor,
     task_id: int,
     env: Mapping[str, str],
-    news: str = "",
+    prompt: str = "",
     only_in_doing: bool = False,
 ) -> bool:
-    """Restart a task's agent with its conversation, and send it the prompt `news`.
+    """Restart a task's agent with its conversation, and send it `prompt`.
 
     Returns False if it is running already. Pass `only_in_doing` for one that was listed in `doing`.
     """
@@ -141,7 +141,7 @@ def resume(
             if pane and not pane.dead:
                 return False
             _await_the_end(ws, previous)
-        relaunch(ws, config, actor, task, env, news)
+        relaunch(ws, config, actor, task, env, prompt)
         return True
 
 
@@ -151,7 +151,7 @@ def relaunch(
     actor: Actor,
     task: LockedTask,
     env: Mapping[str, str],
-    news: str = "",
+    prompt: str = "",
     *,
     afresh: str | None = None,
     healing: str = "",
@@ -165,8 +165,8 @@ def relaunch(
     if wanted.agent != task.agent:
         wanted = replace(wanted, model=None, agent_args=[])
     name = _agent_for(ws, config, actor, wanted, env)
-    if previous.unfinished and not news:
-        news = prompt_after_interruption(ws, task, "Your process ended in the middle of a turn.")
+    if previous.unfinished and not prompt:
+        prompt = prompt_after_interruption(ws, task, "Your process ended in the middle of a turn.")
     if previous.live and (previous.turn_id or previous.status in _MID_TASK):
         board.runs.update(previous.id, unfinished=True)  # In case the next run fails to start.
     kill_run(ws, previous)
@@ -174,8 +174,8 @@ def relaunch(
         record_end(ws, actor, previous, "handed over" if afresh else "its pane was gone")
         operation = _begin(ws, config, actor, reread(ws, task), name)
         operation.afresh = bool(afresh)
-        if news and not catalog.profile(config, name).can_resume:
-            operation.news = news
+        if prompt and not catalog.profile(config, name).can_resume:
+            operation.news = prompt
         board.operations.save(operation)
         board.tasks.update(task.id, claimed_by=holder(ws))
         if actor != SUPERVISOR:
@@ -183,7 +183,7 @@ def relaunch(
         if healing:
             board.runs.update(operation.run, healing=healing)
             board.events.add(task.id, actor, "healing", healing)
-    StartHandler(ws, actor, operation).apply(task, config, env, news=news)
+    StartHandler(ws, actor, operation).apply(task, config, env, prompt=prompt)
 
 
 def prompt_after_interruption(ws: Workspace, task: Task, why: str) -> str:
@@ -193,9 +193,9 @@ def prompt_after_interruption(ws: Workspace, task: Task, why: str) -> str:
     again.
     """
     run, starts = last_run(ws, task), ws.board.operations.of_kind(Start, task.id)
-    news = next((op.news for op in starts if op.run == run.id), None)
+    prompt = next((op.news for op in starts if op.run == run.id), None)
     is_first_turn = sum(turn.run_id == run.id for turn in ws.board.turns.of_task(task.id)) == 1
-    return news if news and is_first_turn else prompts.continuation(task, why)
+    return prompt if prompt and is_first_turn else prompts.continuation(task, why)
 
 
 def last_run(ws: Workspace, task: Task) -> Run:
@@ -236,7 +236,7 @@ def reopen(
             afresh |= vars(Size())
             transitions.apply(board, task_id, TaskEvent.REOPEN)
             board.tasks.change(task_id, actor, "state", "reopened", claimed_by=holder(ws), **afresh)
-        StartHandler(ws, actor, operation).apply(task, config, env, news="")
+        StartHandler(ws, actor, operation).apply(task, config, env, prompt="")
 
 
 def no_agent_error(task: Task) -> MuxError:

@@ -103,10 +103,10 @@ def _apply(
                 turns.on_turn_start(ws, run.task_id)
         case effects.BecameIdle(outcome, evidence, message, why):
             if run.turn_id:
-                facts = {"evidence": evidence, "last_message": message}
-                facts["snapshot"] = taken.commit if taken else ""
-                facts["fork"] = taken.fork if taken else ""
-                board.turns.end(run.turn_id, outcome or Outcome.COMPLETED, **facts)
+                ended = {"evidence": evidence, "last_message": message}
+                ended["snapshot"] = taken.commit if taken else ""
+                ended["fork"] = taken.fork if taken else ""
+                board.turns.end(run.turn_id, outcome or Outcome.COMPLETED, **ended)
                 said = f": {one_line(message, 300)}" if message else ""
                 board.events.add(run.task_id, SUPERVISOR, "turn", f"{outcome}{said}")
                 if outcome is Outcome.COMPLETED and watch.now - run.started_at > _RECOVERED_AFTER:
