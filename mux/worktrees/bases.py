@@ -51,13 +51,14 @@ def remote_branch(ws: Workspace, base: str) -> RemoteBranch | None:
 
 def upstream_of(ws: Workspace, branch: str) -> str | None:
     """A local branch's remote upstream, or else the branch of that name on `origin`."""
-    local = f"refs/heads/{branch}"
-    lines = ws.git.line("for-each-ref", "--format=%(refname) %(upstream)", local).split("\n")
-    upstream = dict(line.split(" ") for line in lines if line).get(local)
-    if upstream is None:
+    local, on_origin = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
+    listed = ws.git.line("for-each-ref", "--format=%(refname) %(upstream)", local, on_origin)
+    upstreams = dict(line.split(" ") for line in listed.split("\n") if line)
+    if local not in upstreams:
         return None
-    ref = upstream if upstream.startswith("refs/remotes/") else f"refs/remotes/origin/{branch}"
-    return ref.removeprefix("refs/remotes/") if ref in ws.git.refs(ref) else None
+    ref = upstreams[local] if upstreams[local].startswith("refs/remotes/") else on_origin
+    existing = upstreams if ref == on_origin else ws.git.refs(ref)
+    return ref.removeprefix("refs/remotes/") if ref in existing else None
 
 
 def remote_namesake(ws: Workspace, branch: str) -> str | None:

@@ -25,7 +25,9 @@ def git_of(task: Task) -> Git:
 
 
 def users_checkout(ws: Workspace) -> Git | None:
-    checkouts = ws.git.checkouts(ws.location.checkout)
+    if main := ws.location.checkout:
+        return Git(ws.location.common, main) if main.is_dir() else None
+    checkouts = ws.git.checkouts(None)  # A bare repository has only linked ones.
     return next((checkout.git for checkout in checkouts if checkout.path == ws.home), None)
 
 

@@ -37,17 +37,21 @@ def heads_of(git: Git) -> list[str]:
     return [head for name in names if (head := git.maybe("rev-parse", "-q", "--verify", name))]
 
 
-def fork_at(ws: Workspace, task: Task, heads: list[str]) -> str:
-    """The fork for these heads: the recorded one, unless their merge base has moved."""
-    fork = _with_unreverted_merges(ws, task, _shared_with_target(ws, task, heads))
+def fork_at(ws: Workspace, task: Task, heads: list[str], tips: list[str] | None = None) -> str:
+    """The fork for these heads: the recorded one, unless their merge base has moved.
+
+    `tips` are those of the task's base, from a caller that has just read them.
+    """
+    assert task.fork
+    fork = task.fork
+    if heads not in ([], [fork]):
+        fork = _shared_with_target(ws, task, heads, tips or _tips(ws, task))
+    fork = _with_unreverted_merges(ws, task, fork)
     return _without_dropped_rounds(ws, task, fork) if task.merge_commit else fork
 
 
-def _shared_with_target(ws: Workspace, task: Task, heads: list[str]) -> str:
+def _shared_with_target(ws: Workspace, task: Task, heads: list[str], tips: list[str]) -> str:
     assert task.fork
-    if heads in ([], [task.fork]):
-        return task.fork
-    tips = _tips(ws, task)
     if task.parent and _graph(ws, [task.fork], heads):
         task = replace(task, fork=before_open_merge(ws, task) or task.fork)
     assert task.fork
@@ -158,12 +162,15 @@ def _from_target(ws: Workspace, task: Task, graph: _Graph, tips: list[str]) -> s
     """The commits of `graph` that the target once had, and a rebase's copies of them."""
     assert task.fork
     moves = reflog(ws, head_ref(task))
-    dropped = _graph(ws, [task.fork, *_former_tips(ws, task, moves)], tips)
-    if not dropped:
-        return set()
     made = {move.commit for move in moves if _MADE.match(move.subject)}
     replayed = {move.commit for move in moves if _REPLAYED.match(move.subject)}
-    mine = made | _landed_by(ws, task)
+    if graph.keys() <= made - replayed:  # The usual case: all were committed in this worktree.
+        return set()
+    if not (dropped := _graph(ws, [task.fork, *_former_tips(ws, task, moves)], tips)):
+        return set()
+    mine = set(made)
+    for merge in ws.board.operations.of_kind(Merge, task.id):
+        mine |= _graph(ws, [merge.after], [merge.before]).keys()
     if task.adopted and moves:
         mine |= _graph(ws, [moves[-1].commit], [task.fork]).keys()
     copies = _copies(ws, replayed & graph.keys(), dropped.keys() - mine - replayed, mine)
@@ -174,13 +181,6 @@ def _from_target(ws: Workspace, task: Task, graph: _Graph, tips: list[str]) -> s
         if is_theirs and all(parent in theirs or parent not in graph for parent in parents):
             theirs.add(commit)
     return theirs
-
-
-def _landed_by(ws: Workspace, task: Task) -> set[str]:
-    landed: set[str] = set()
-    for merge in ws.board.operations.of_kind(Merge, task.id):
-        landed |= _graph(ws, [merge.after], [merge.before]).keys()
-    return landed
 
 
 def _copies(ws: Workspace, replayed: set[str], dropped: set[str], mine: set[str]) -> set[str]:

@@ -23,7 +23,8 @@ def scope_of(ws: Workspace, task: Task, heads: list[str]) -> Scope:
     if task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task):
         git = folders.git_of(task)
         known, copied = baseline.read(git) or _inferred(ws, task, git), copied_files.copied(ws, git)
-    tips, fork = bases.tips_of(ws, top.base or ""), forks.fork_at(ws, task, heads)
+    tips = bases.tips_of(ws, top.base or "")
+    fork = forks.fork_at(ws, task, heads, tips if top.base == task.base else None)
     return Scope(fork, tips, known, copied, task.included, task.excluded)
 
 
