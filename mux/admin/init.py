@@ -127,7 +127,6 @@ def _findings(
 
 
 def _choose(git: Git, choice: _Choice) -> _Choice:
-    assert git.work_tree
     tracked = git.fields("ls-files", "-z")
     marked = {Path(path).parent for path in tracked if Path(path).name in ecosystems.MARKERS}
     places = {place for place in marked if _SKIPPED_FOLDERS.isdisjoint(place.parts)}
@@ -147,11 +146,10 @@ def _choose(git: Git, choice: _Choice) -> _Choice:
 
 
 def _folder(git: Git, tracked: list[str], place: Path) -> Folder:
-    assert git.work_tree
     prefix = f"{place}/" if place.parts else ""
     files = {path.removeprefix(prefix) for path in tracked if path.startswith(prefix)}
     return Folder(
-        git.work_tree / place,
+        git.folder / place,
         place,
         files,
         lambda name: bool(copied_files.ignored(git, [prefix + name])),

@@ -75,7 +75,7 @@ class _Runner:
         self, ws: Workspace, asker: Mapping[str, str], tell: Callable[[str], None]
     ) -> None:
         self._ws, self._tell = ws, tell
-        self._env, self._foresee = environment.for_worktree(ws, asker), static_attempt(ws, asker)
+        self._env, self._predict = environment.for_worktree(ws, asker), static_attempt(ws, asker)
         git = folders.users_checkout(ws) or ws.git
         self._head = git.line("rev-parse", "HEAD")
         self._unused: Scratch | None = None
@@ -93,9 +93,9 @@ class _Runner:
         )
 
     def attempt(self, setup: str | None, check: str | None, place: PurePosixPath) -> Outcome:
-        foreseen = self._foresee(setup, None, place)  # `setup` may install what the check runs.
-        if foreseen.problem:
-            return foreseen
+        predicted = self._predict(setup, None, place)  # `setup` may install the check's tool.
+        if predicted.problem:
+            return predicted
         clone, self._unused = self._unused, None
         if not (clone and clone.terms.setup_command == setup):
             terms = replace(self._terms, setup_command=setup)

@@ -61,9 +61,9 @@ class Purged:
 
 def preview(ws: Workspace) -> PurgePreview:
     """Preview a purge. Raises if some work could not be kept on a branch."""
-    tasks, unmerged = _with_worktree(ws), list[Task]()
-    for task_id in tasks:
-        with locked_task(ws, task_id) as task:
+    tasks, unmerged = ws.board.tasks.with_worktree(), list[Task]()
+    for listed in tasks:
+        with locked_task(ws, listed.id) as task:
             if _work_of(ws, task).has_work:
                 unmerged.append(task)
     undoable = sum(op.machine == ws.board.machine for op in ws.board.operations.undoable())
@@ -80,8 +80,8 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
         scratch.clear(ws)
         for left in filter(readonly_checkout.is_readonly_checkout, sorted(ws.area.glob("*"))):
             readonly_checkout.clear(ws, left)
-        for task_id in _with_worktree(ws):
-            with locked_task(ws, task_id) as task:
+        for listed in board.tasks.with_worktree():
+            with locked_task(ws, listed.id) as task:
                 branches += _remove_task(ws, actor, task, env)
         strangers = _empty_trash(ws)
         branches += _keep_orphans(ws, env)
@@ -94,10 +94,6 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
     with suppress(OSError):  # The user has worktrees too.
         (ws.location.common / "worktrees").rmdir()
     return Purged(branches, strangers, warnings)
-
-
-def _with_worktree(ws: Workspace) -> list[int]:
-    return [task.id for task in ws.board.tasks.with_worktree()]
 
 
 def _work_of(ws: Workspace, task: LockedTask) -> Snapshot:

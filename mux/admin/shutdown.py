@@ -37,11 +37,11 @@ def down(ws: Workspace, actor: Actor) -> int:
     for stopped in stops:
         stopped.result()
     if ws.address:
-        _leave(ws)
+        _leave_shared_board(ws)
     return len(running)
 
 
-def _leave(ws: Workspace) -> None:
+def _leave_shared_board(ws: Workspace) -> None:
     """Push all work and end this machine's lease, so that another can take over at once."""
     for task in ws.board.tasks.with_worktree() if ws.remote else ():
         with suppress(GitFailed):  # The previous snapshot is pushed instead.

@@ -86,8 +86,8 @@ def _socket_folder() -> Path:
     """The private folder for sockets. It is in /tmp, as a repository's path can be too long."""
     folder = Path(f"/tmp/mux-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
-    facts = folder.lstat()
-    if facts.st_uid != os.getuid() or not stat.S_ISDIR(facts.st_mode) or facts.st_mode & 0o077:
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
         raise TmuxFailed(f"{folder} is not private to you", "Remove it, then try again.")
     return folder
 

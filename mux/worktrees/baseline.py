@@ -61,9 +61,9 @@ def read(git: Git) -> Baseline | None:
     return None if saved is None else Baseline(**saved)
 
 
-def create(git: Git, fork: str) -> Baseline:
+def create(git: Git, fork: str) -> None:
     """Save an empty baseline, for a worktree that has just been checked out."""
-    return _save(git, Baseline(fork, identity(git)))
+    _save(git, Baseline(fork, identity(git)))
 
 
 def infer(git: Git, fork: str, launched_ns: int, given: Collection[str]) -> Baseline:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from mux.model import PullState, Task
 from mux.model.operations import Merge, Sync
-from mux.util.text import plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, copied_files, folders, secret_scan
 from mux.worktrees.selection import Scope
@@ -19,14 +18,6 @@ _FIXUP = ("fixup! ", "squash! ", _AMEND)
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,})\b", re.MULTILINE)
 _TRAILERS = re.compile(r"(?:(?:[\w-]+|BREAKING CHANGE): .*(?:\n[ \t].*)*(?:\n|$))+")
 _MOST_WITH_BODIES = 20
-
-
-def for_card(ws: Workspace, task: Task, fork: str, work: str) -> dict[str, str]:
-    """The columns from which `Card.commit_message` is read, for the snapshot `work`."""
-    return {
-        "commits_message": plain(from_commits(ws, task, fork, work, *published(ws, task.id))),
-        "agent_message": from_agent(ws, task.id, work),
-    }
 
 
 def from_commits(

@@ -1,7 +1,8 @@
 """Says which new files are ignored, by the rules of several commits and of a worktree together.
 
 Each set of `.gitignore` files is checked alone, with `info/exclude` and the user's global file,
-so that a rule which one set removes or negates still holds in the others.
+so that a rule which one set removes or negates still holds in the others. git does the matching,
+since a library that differed from it in any case would change what lands.
 """
 
 import os

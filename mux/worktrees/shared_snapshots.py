@@ -133,7 +133,7 @@ def fetched(ws: Workspace, task: Task) -> tuple[str, str] | None:
 
 
 def fetch_base(ws: Workspace, base: str | None) -> None:
-    """Fetch a shared base. Unlike `fetching.freshen`, this raises if the remote is unreachable."""
+    """Fetch a shared base. Unlike `remote_bases.refresh`, this raises if the fetch fails."""
     if which := bases.shared_branch(ws, base or ""):
         try:
             remote_bases.fetch(ws, which, environment.of_the_machine(ws))

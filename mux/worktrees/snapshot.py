@@ -15,7 +15,7 @@ from mux.git.gc_retry import repeat_if_git_fails
 from mux.git.repository import Repository, Size
 from mux.locks import Lock
 from mux.model import SUPERVISOR, BlockerKind, LeftOut, LockedTask, MergeBlocker, Task
-from mux.util.text import count, one_line
+from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import (
     blockers,
@@ -245,7 +245,10 @@ def _take_and_keep(ws: Workspace, task: Task, watching: bool) -> Snapshot:
 
 def _put_on_card(ws: Workspace, task: Task, taken: Snapshot, columns: dict[str, object]) -> None:
     size = ws.git.size(taken.fork, taken.commit)
-    columns = columns | commit_messages.for_card(ws, task, taken.fork, taken.commit)
+    published = commit_messages.published(ws, task.id)
+    from_commits = commit_messages.from_commits(ws, task, taken.fork, taken.commit, *published)
+    from_agent = commit_messages.from_agent(ws, task.id, taken.commit)
+    columns = columns | {"commits_message": plain(from_commits), "agent_message": from_agent}
     same_size = size == Size(task.files, task.added, task.removed)
     if same_size and task.tree in (None, taken.tree) and task.blockers == taken.blockers:
         ws.board.tasks.update(task.id, **columns, **vars(size))

@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
-from mux.git import sparse
+from mux.git import entries, sparse
 from mux.git.runner import Git
 from mux.locks import Lock
 from mux.model import Action, Task
@@ -136,9 +136,11 @@ def _work_files(ws: Workspace, saved: Saved) -> list[str]:
 
 
 def _blobs_to_slim(ws: Workspace, saved: Saved) -> dict[str, str]:
-    """The files of a commit that a ref keeps for as long as the trash is there."""
-    head = ws.git.commit_at(f"{operation_refs.prefix_of(saved.operation)}/head")
-    return trash_dedupe.blobs_of(ws.git, head) if head else {}
+    """The blob of each file, in a commit that a ref keeps for as long as the trash is there."""
+    if not (head := ws.git.commit_at(f"{operation_refs.prefix_of(saved.operation)}/head")):
+        return {}
+    files = entries.in_tree(ws.git, head, "--no-replace-objects", mode=entries.FILE)
+    return {path: blob for path, (_, blob) in files.items()}
 
 
 def _size_of(root: Path, paths: Iterable[str]) -> int:
@@ -152,12 +154,10 @@ def _size_of(root: Path, paths: Iterable[str]) -> int:
 def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str], timeout: float = math.inf) -> bool:
     """Delete the trashed files that git can restore. False if it ran out of time."""
     files = bins(ws, saved)[0]
-    with (
-        ws.lock(Lock.TRASH, Path(saved.git_dir).name),
-        suppress(OSError),
-    ):  # Then the files stay, which loses nothing.
+    # After an error the files stay, which loses nothing.
+    with ws.lock(Lock.TRASH, Path(saved.git_dir).name), suppress(OSError):
         if blobs and files.is_dir() and not files.is_symlink():
-            return trash_dedupe.slim(ws.git, files, blobs, _own_folder(saved), timeout)
+            return trash_dedupe.slim(ws.git, files, blobs, _list_folder(saved), timeout)
     return True
 
 
@@ -179,7 +179,7 @@ def _to_slim(ws: Workspace) -> Path:
     return ws.state / "to-slim"
 
 
-def _own_folder(saved: Saved) -> str:
+def _list_folder(saved: Saved) -> str:
     return f".mux-trash-{saved.operation}"
 
 
@@ -200,7 +200,7 @@ def restore(ws: Workspace, saved: Saved, branch: str) -> Git:
     if lost := [bin_ for bin_, place in places.items() if not (bin_.is_dir() or place.is_dir())]:
         _rebuild_lost(ws, saved, branch, lost)
     with ws.lock(Lock.TRASH, Path(saved.git_dir).name):
-        was_slim = trash_dedupe.restore(ws.git, files, _own_folder(saved))
+        was_slim = trash_dedupe.restore(ws.git, files, _list_folder(saved))
         with ws.lock(Lock.REPOSITORY):
             for bin_, place in places.items():
                 if bin_.is_dir():

@@ -53,12 +53,6 @@ class _Folder(NamedTuple):
     written_at: int
 
 
-def blobs_of(git: Git, commit: str) -> dict[str, str]:
-    """The id of each regular file of a commit."""
-    files = entries.in_tree(git, commit, "--no-replace-objects", mode=entries.FILE)
-    return {path: blob for path, (_, blob) in files.items()}
-
-
 def slim(git: Git, root: Path, blobs: Mapping[str, str], name: str, timeout: float) -> bool:
     """Remove the files that equal their `blobs`. `name` is for mux's own folder in `root`.
 
