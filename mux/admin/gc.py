@@ -43,8 +43,9 @@ def survey(ws: Workspace, age: float) -> list[Item]:
     items += _kept_for_undo(ws, operations.values(), moment)
     items += _of_closed_tasks(ws, tasks.values(), moment)
     for log in (*lifecycle.logs(ws).glob("*.log"), *scratch.logs(ws).glob("*.log")):
-        old = partial(log.unlink, missing_ok=True) if log.stat().st_mtime < moment else None
-        items.append(Item("log", str(log), size_of([log]), old))
+        with suppress(FileNotFoundError):  # Its command has just passed, which removes the log.
+            old = partial(log.unlink, missing_ok=True) if log.stat().st_mtime < moment else None
+            items.append(Item("log", str(log), size_of([log]), old))
     return [*items, *_unaccounted(ws, tasks, operations, {*live})]
 
 

@@ -63,6 +63,18 @@ def test_gc_shows_sizes_and_removes_only_what_is_old_and_its_own(box, desk):
     assert ws.git.refs("refs/mux/tasks/77")
 
 
+def test_gc_passes_over_a_log_that_is_removed_while_it_lists(desk, mocker):
+    logs = [desk.box.write(desk.ws.state / "logs" / name, "output") for name in ("a.log", "b.log")]
+
+    def remove_logs(paths):
+        for log in logs:
+            log.unlink(missing_ok=True)
+        return 0
+
+    mocker.patch.object(gc, "size_of", remove_logs)  # Called once the first log has been seen.
+    assert [item.kind for item in gc.survey(desk.ws, 0)] == ["log"]
+
+
 def state_of(box):
     refs = dict(line.split()[::-1] for line in box.git("show-ref").split("\n"))
     places = [*box.root.glob("repo*"), *(box.repo / ".git").iterdir()]
