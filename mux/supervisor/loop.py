@@ -168,14 +168,14 @@ class Supervisor:
             operations = board.operations.open()
             live = board.runs.live()
             mail = board.outbox.tasks_with_pending()
-        has_queued_work = board.landings.queued() or board.reviews.unfinished()
-        at_work = has_queued_work or any(run.status in _AT_WORK for run in live)
+        queued, reviewing = board.landings.queued(), board.reviews.unfinished()
+        at_work = queued or reviewing or any(run.status in _AT_WORK for run in live)
         self._awake.keep(self._config.keep_awake and bool(at_work))
         if operations or any(run.stopped for run in live):
             jobs.start("recovery", partial(recovery.recover, ws))
-        if board.landings.queued():
+        if queued:
             jobs.start("landing", partial(queue.drain, ws))
-        self._start_steps()
+        self._start_steps(reviewing)
         working = [run.task_id for run in live if run.status is Status.WORKING]
         if sweep := self._radar.due(working):
             jobs.start("radar", sweep)
@@ -199,13 +199,13 @@ class Supervisor:
             return _DELIVERY_INTERVAL
         return POLL if any(run.status is not Status.IDLE for run in live) else _IDLE_INTERVAL
 
-    def _start_steps(self) -> None:
+    def _start_steps(self, reviewing: list[int]) -> None:
         """Start the jobs that take each task's next step. The dispatcher resumes agents."""
         ws, jobs, panel = self._ws, self._jobs, self._config.review
         due = {step: [v.card.task.id for v in vs] for step, vs in task_views.due(ws, panel).items()}
         if Step.QUEUE in due or Step.SEND_BACK in due:
             jobs.start("unattended", partial(automerge.advance, ws, panel))
-        for task_id in sorted({*due.get(Step.REVIEW, ()), *ws.board.reviews.unfinished()}):
+        for task_id in sorted({*due.get(Step.REVIEW, ()), *reviewing}):
             jobs.start(("review", task_id), partial(review_loop.advance, ws, task_id))
         if Step.COLLECT in due or ws.board.tasks.to_report():
             jobs.start("collecting", partial(collect.advance, ws))

@@ -3,7 +3,6 @@
 The MCP SDK takes a second and much memory to load, so it is loaded only if an agent uses it.
 """
 
-import logging
 import os
 import select
 import socket
@@ -18,13 +17,13 @@ from typing import Self
 
 from mux.agents import mcp_access
 from mux.model.mcp import HOST
+from mux.supervisor.jobs import log
 from mux.workspace import Workspace
 
 _PORTS = range(30_000, 32_768)  # Above the worktrees' ports, and below the ephemeral range.
 _PORT_TIMEOUT = 8.0
 """How long to wait for a port that is taken: the server of a killed supervisor may be leaving."""
 _RESTART_DELAY = 1.0
-log = logging.getLogger("mux.supervisor")
 
 
 class McpSocket:
