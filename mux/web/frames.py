@@ -10,6 +10,7 @@ from rich.text import Span, Text
 from mux.commands import discard, merge, panes, resume, send, start, stop, sync
 from mux.commands.base import Command
 from mux.commands.context import Context
+from mux.model.operations import default_undo
 from mux.util.text import one_line
 from mux.views import badges, notifications, schema, screens
 from mux.views.overview import BoardOverview, Follower, Item
@@ -51,10 +52,12 @@ class Board:
     def _layout(self, reading: BoardOverview) -> dict[str, Any]:
         columns = zip(badges.COLUMNS, badges.arrange(reading.items.values()), strict=True)
         told = notifications.last_notification(self._ws)
+        last = default_undo(reading.undoable)
         return {
             "columns": [{"name": name, "tasks": [i.id for i in items]} for name, items in columns],
             "inbox": schema.InboxEntry.each(reading.inbox),
             "undoable": schema.Operation.each(reading.undoable),
+            "default_undo": last and last.id,
             "notice": {"at": told.at, "text": told.text},
         }
 

@@ -129,7 +129,8 @@ export function discard(card) {
   confirm("Discard this task?", text, "Discard", () => command(card, "discard"));
 }
 
-export const undoable = (id) => mayChange() && state.board.undoable.find((operation) => !id || operation.task === id);
+export const undoable = (id) =>
+  mayChange() && state.board.undoable.find((operation) => (id ? operation.task === id : operation.id === state.board.default_undo));
 
 export function undo(operation) {
   const card = state.cards.get(operation.task);

@@ -1,6 +1,7 @@
 """The event stream: resuming, shared terminals, and clients that stop reading."""
 
 import gc
+import json
 import socket
 import threading
 import tracemalloc
@@ -66,6 +67,17 @@ def test_the_board_comes_whole_and_then_only_the_card_that_changed(unwatched, si
     assert stream.next("board").data["columns"][0]["tasks"] == [first, second]
     unwatched.board.tasks.change(second, USER, "edited", "", title="Renamed")
     assert stream.next("card").data["title"] == "Renamed"
+
+
+def test_the_page_offers_to_undo_a_parent_s_discard_and_not_its_subtask_s_part(kin, mux):
+    parent = kin.parent()
+    child = kin.child(parent, {"a": "1\n"})
+    mux("discard", parent)
+    _, found = frames.Board(context(kin.ws))()
+    board = json.loads(found["board", 0].partition(b"data: ")[2])
+    tasks = {operation["id"]: operation["task"] for operation in board["undoable"]}
+    assert [*tasks.values()] == [child, parent]
+    assert tasks[board["default_undo"]] == parent
 
 
 @pytest.fixture
