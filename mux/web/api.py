@@ -6,17 +6,18 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Header, Response
 
+import mux.commands.diff
+import mux.commands.discard
+import mux.commands.merge
+import mux.commands.resume
+import mux.commands.review
+import mux.commands.send
+import mux.commands.start
+import mux.commands.stop
+import mux.commands.sync
+import mux.commands.undo
 from mux.commands import cards, comments, messages, panes
-from mux.commands import diff as diffing
-from mux.commands import discard as discarding
-from mux.commands import merge as merging
-from mux.commands import resume as resuming
-from mux.commands import review as reviewing
-from mux.commands import send as sending
-from mux.commands import start as starting
-from mux.commands import stop as stopping
-from mux.commands import sync as syncing
-from mux.commands import undo as undoing
+from mux.commands.merge import Merge, preview
 from mux.errors import BadInput, MuxError
 from mux.model import Spec
 from mux.views import diffs, inbox, lookup, schema, stats, threads, timeseries
@@ -142,7 +143,7 @@ def dialog(ctx: Ctx, task_id: TaskId) -> Json:
 @get("/tasks/{id}/diff", schema.Diff)
 def diff(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux diff`."""
-    changes, text = diffing.diff(ctx, task_id, seen=False)
+    changes, text = mux.commands.diff.diff(ctx, task_id, seen=False)
     changed = lookup.changed_files(ctx.ws, changes.old, changes.new)
     return schema.Diff.of(changes, id=task_id, files=changed, diff=text)
 
@@ -150,7 +151,8 @@ def diff(ctx: Ctx, task_id: TaskId) -> Json:
 @get("/tasks/{id}/files", schema.FileDiff)
 def files(ctx: Ctx, task_id: TaskId, given: InQuery[requests.Reviewing]) -> Json:
     """The diff by file and line. Lock files and very long ones are folded."""
-    return diffs.by_file(ctx.refreshed(), task_id, diffing.current(ctx, task_id), given.file)
+    ws, changes = ctx.refreshed(), mux.commands.diff.current(ctx, task_id)
+    return diffs.by_file(ws, task_id, changes, given.file)
 
 
 @get("/tasks/{id}/comments", list[schema.Comment])
@@ -179,27 +181,27 @@ def add(ctx: Ctx, given: requests.NewTask) -> Json:
         return show(ctx, cards.add(ctx, spec, given.after, backlog=given.backlog).id)
     if given.after or given.backlog:
         raise BadInput("a task that starts now cannot wait", "Leave out `after` and `backlog`.")
-    return show(ctx, starting.new(ctx, spec).id)
+    return show(ctx, mux.commands.start.new(ctx, spec).id)
 
 
 @post("/tasks/{id}/start", schema.Task)
 def start(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux start`."""
-    starting.start(ctx, task_id)
+    mux.commands.start.start(ctx, task_id)
     return show(ctx, task_id)
 
 
 @post("/tasks/{id}/stop", schema.Task)
 def stop(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux stop`."""
-    stopping.stop(ctx, task_id)
+    mux.commands.stop.stop(ctx, task_id)
     return show(ctx, task_id)
 
 
 @post("/tasks/{id}/resume", schema.Task)
 def resume(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux resume`."""
-    resuming.resume(ctx, task_id)
+    mux.commands.resume.resume(ctx, task_id)
     return show(ctx, task_id)
 
 
@@ -213,7 +215,7 @@ def compact(ctx: Ctx, task_id: TaskId) -> Json:
 @post("/tasks/{id}/send", schema.Receipt)
 def send(ctx: Ctx, task_id: TaskId, given: requests.Text) -> Json:
     """As `mux send`."""
-    return schema.Receipt.of(sending.send(ctx, task_id, given.text))
+    return schema.Receipt.of(mux.commands.send.send(ctx, task_id, given.text))
 
 
 @post("/tasks/{id}/messages/read", schema.Task)
@@ -245,7 +247,7 @@ def answer(ctx: Ctx, task_id: TaskId, given: requests.Keys) -> Json:
 @post("/tasks/{id}/comments", list[schema.Comment])
 def comment(ctx: Ctx, task_id: TaskId, given: requests.NewComment) -> list[Json]:
     """Comment on a line or a file of the diff. It is kept until the comments are sent."""
-    ws, changes = ctx.refreshed(), diffing.current(ctx, task_id)
+    ws, changes = ctx.refreshed(), mux.commands.diff.current(ctx, task_id)
     place = diffs.locate(ws, changes, **given.model_dump(exclude={"text"}))
     comments.comment(ctx, task_id, *place, given.text)
     return list_comments(ctx, task_id)
@@ -267,51 +269,49 @@ def send_comments(ctx: Ctx, task_id: TaskId, given: requests.Word) -> Json:
 @post("/tasks/{id}/review", schema.Task)
 def review(ctx: Ctx, task_id: TaskId, given: requests.Votes) -> Json:
     """As `mux review`. It answers once all have voted. A no is no failure: see its `review`."""
-    reviewing.review(ctx, task_id, cache=given.cache)
+    mux.commands.review.review(ctx, task_id, cache=given.cache)
     return show(ctx, task_id)
 
 
 @post("/tasks/{id}/findings/dismiss", schema.Task)
 def dismiss(ctx: Ctx, task_id: TaskId, given: requests.Dismissal) -> Json:
     """As `mux review --dismiss` or, with `undo`, `--reopen`."""
-    named = [given.finding]
-    reviewing.dismiss(ctx, task_id, [] if given.undo else named, named if given.undo else [])
+    dismissed, reopened = ([], [given.finding]) if given.undo else ([given.finding], [])
+    mux.commands.review.dismiss(ctx, task_id, dismissed, reopened)
     return show(ctx, task_id)
 
 
 @post("/tasks/{id}/findings/send", schema.Count)
 def send_findings(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux review --send`, for work that has been reviewed."""
-    return schema.Count.of(sent=len(reviewing.send_findings(ctx, task_id)))
+    return schema.Count.of(sent=len(mux.commands.review.send_findings(ctx, task_id)))
 
 
 @post("/tasks/{id}/sync", schema.Outcome)
 def sync(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux sync`. Conflicts that went to the agent are no failure."""
-    done = syncing.sync(ctx, task_id)
+    done = mux.commands.sync.sync(ctx, task_id)
     return schema.Outcome.of(ctx.card(task_id), result=str(done))
 
 
 @post("/tasks/{id}/files/read", schema.Task)
 def mark_diff_read(ctx: Ctx, task_id: TaskId, given: requests.ReadDiff) -> Json:
     """Note that the user has been shown this diff, as `mux diff` does."""
-    diffing.mark_seen(ctx, task_id, given.to)
+    mux.commands.diff.mark_seen(ctx, task_id, given.to)
     return show(ctx, task_id)
 
 
 @post("/tasks/{id}/merge/preview", schema.MergePreview)
 def preview_merge(ctx: Ctx, task_id: TaskId, given: requests.Previewing) -> Json:
     """What a merge with these choices would do now. It changes nothing."""
-    return schema.MergePreview.of(
-        merging.preview(ctx, merging.Merge(task_id=task_id, **dict(given)))
-    )
+    return schema.MergePreview.of(preview(ctx, Merge(task_id=task_id, **dict(given))))
 
 
 @post("/tasks/{id}/merge", schema.Outcome)
 def merge(ctx: Ctx, task_id: TaskId, given: requests.Merge) -> Json:
     """As `mux merge`. It answers once the work has landed, or has failed to."""
-    wanted = merging.Merge(task_id=task_id, read=given.seen, **given.model_dump(exclude={"seen"}))
-    if isinstance(outcome := merging.merge(ctx, [wanted])[task_id], MuxError):
+    wanted = Merge(task_id=task_id, read=given.seen, **given.model_dump(exclude={"seen"}))
+    if isinstance(outcome := mux.commands.merge.merge(ctx, [wanted])[task_id], MuxError):
         raise outcome
     return schema.Outcome.of(ctx.card(task_id), result=outcome, code=0)
 
@@ -319,12 +319,12 @@ def merge(ctx: Ctx, task_id: TaskId, given: requests.Merge) -> Json:
 @post("/tasks/{id}/discard", schema.Discarded)
 def discard(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux discard`."""
-    done = discarding.discard(ctx, task_id)
+    done = mux.commands.discard.discard(ctx, task_id)
     return schema.Discarded.of(ctx.card(task_id), operation=done and done.operation)
 
 
 @post("/undo", schema.Outcome)
 def undo(ctx: Ctx, given: requests.Undo) -> Json:
     """As `mux undo`."""
-    done = undoing.undo(ctx, given.operation, check=given.check)
+    done = mux.commands.undo.undo(ctx, given.operation, check=given.check)
     return schema.Outcome.of(ctx.card(done.task_id), result=done.result)

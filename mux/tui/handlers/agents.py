@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import mux.commands.resume
+import mux.commands.start
 from mux.commands import panes
-from mux.commands import resume as resuming
-from mux.commands import start as starting
 from mux.commands.context import Context
 from mux.errors import BadInput, StartCancelled
 from mux.model import State
@@ -21,7 +21,7 @@ _MAX_SLOTS = 10_000
 
 def start_one(ctx: Context, task_id: int) -> None:
     with suppress(StartCancelled):  # The stop or discard that cancelled the start reports it.
-        starting.start(ctx, task_id)
+        mux.commands.start.start(ctx, task_id)
 
 
 start = for_each("starting", start_one, at_once=_PARALLEL_STARTS)
@@ -30,11 +30,11 @@ start = for_each("starting", start_one, at_once=_PARALLEL_STARTS)
 def resume(board: BoardScreen, now: UiState) -> None:
     are_done = all(item.card.task.state is State.DONE for item in now.chosen)
     doing = "reopening" if are_done else "resuming"
-    for_each(doing, resuming.resume, at_once=_PARALLEL_STARTS)(board, now)
+    for_each(doing, mux.commands.resume.resume, at_once=_PARALLEL_STARTS)(board, now)
 
 
 def resume_lost(board: BoardScreen, now: UiState) -> None:
-    revive = partial(resuming.resume, reopen=False, only_in_doing=True)
+    revive = partial(mux.commands.resume.resume, reopen=False, only_in_doing=True)
     for_each("resuming", revive, at_once=_PARALLEL_STARTS)(board, replace(now, chosen=now.lost))
 
 

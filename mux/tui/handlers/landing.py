@@ -6,7 +6,7 @@ from functools import partial
 
 from textual.content import Content
 
-from mux.commands import discard as discarding
+import mux.commands.discard
 from mux.commands.context import Context
 from mux.commands.merge import Merge, enqueue
 from mux.errors import MuxError
@@ -23,7 +23,7 @@ def check(board: BoardScreen, task_ids: Sequence[int]) -> None:
 
 
 def _discard(ctx: Context, task_id: int) -> str:
-    done = discarding.discard(ctx, task_id)
+    done = mux.commands.discard.discard(ctx, task_id)
     return f": {done.saved}" if done else ""
 
 
@@ -33,14 +33,14 @@ discard = for_each(
 
 
 def undo(board: BoardScreen, now: UiState) -> None:
-    from mux.commands import undo as undoing
+    from mux.commands.undo import undo
 
     operation = now.undo
     assert operation, "the action's guard rules this out"
     task_id = operation.task_id
 
     async def take_back() -> str:
-        undone = await board.change("undoing", lambda c: undoing.undo(c, operation.id), task_id)
+        undone = await board.change("undoing", lambda c: undo(c, operation.id), task_id)
         await refresh_notes(board, task_id)
         if undone.action is Action.DROP:
             return f"{undone.result}."

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+import mux.commands.send
 from mux.commands import messages
-from mux.commands import send as sending
 from mux.commands.comments import send_comments
 from mux.commands.context import Context
 from mux.errors import MuxError
@@ -32,7 +32,7 @@ def send(board: BoardScreen, now: UiState) -> None:
 
     async def send_to(task_id: int, text: str) -> str:
         def work(ctx: Context) -> Message:
-            message = (send_comments if remarks else sending.send)(ctx, task_id, text)
+            message = (send_comments if remarks else mux.commands.send.send)(ctx, task_id, text)
             if unread:
                 messages.mark_read(ctx, task_id, unread[-1].id)
             return message
