@@ -13,6 +13,9 @@ class Verdicts(Table[Verdict]):
     def give(self, task_id: int, tree: str, result: str, log: str | None) -> None:
         self.insert(task_id=task_id, tree=tree, result=result, log=log, at=time.time())
 
+    def forget(self, task_id: int) -> None:
+        self._db.query("DELETE FROM verdicts WHERE task_id = ?", (task_id,))
+
     def remember_pass(self, tree: str, command: str, *, flaky: bool) -> None:
         self._db.query(
             "INSERT INTO passes VALUES (?, ?, ?, ?)"

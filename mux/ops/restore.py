@@ -10,14 +10,16 @@ from mux.model import (
     ALL_FLAGS,
     Actor,
     Flag,
+    FlagKind,
     LockedTask,
     Operation,
     OperationState,
     State,
+    Status,
     Task,
     TaskEvent,
 )
-from mux.model.operations import Closing, Discard, MergeUndo, PullMerge, Restore, Saved, Undo
+from mux.model.operations import Closing, Discard, Merge, MergeUndo, PullMerge, Restore, Saved, Undo
 from mux.ops import journal
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task
@@ -138,11 +140,25 @@ def finish(
         if undone.to_restore or isinstance(undone, Discard):
             transitions.apply(board, undo.task_id, TaskEvent.UNDO, undone.was)
         board.tasks.unflag(undo.task_id, *ALL_FLAGS)
+        if isinstance(undone, Merge) and undone.reopened and undone.before != undone.after:
+            _back_to_review(ws, undone)
         if flag:
             board.tasks.add_flag(undo.task_id, flag)
         text = f"the {undone.action} was undone: {result}"
         board.tasks.change(undo.task_id, actor, "undone", text, seen=None, **columns)
     trash.empty(ws, undo.id, None)
+
+
+def _back_to_review(ws: Workspace, merge: Merge) -> None:
+    """Move a reopened task whose work is back, if its agent has no turn to end that would."""
+    board, card = ws.board, ws.board.card(merge.task_id)
+    is_idle = card.status is Status.IDLE and card.is_at_rest and not card.awaited
+    if is_idle and card.task.state is State.DOING:
+        transitions.apply(board, merge.task_id, TaskEvent.MOVE_TO_WORK, State.REVIEW)
+        if (turn := board.turns.last_of(merge.task_id)) and turn.started_at > merge.created_at:
+            # `mux run --merge` would take the work for that turn's, and land it again.
+            why = "its merge was undone, so it waits for `mux merge`"
+            board.tasks.add_flag(merge.task_id, Flag(FlagKind.UNDONE, why))
 
 
 def _restore_worktree(ws: Workspace, undo: Undo, saved: Saved) -> dict[str, Any]:

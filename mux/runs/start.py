@@ -234,6 +234,7 @@ def reopen(
             board.operations.save(operation)
             afresh = dict.fromkeys(("snapshot", "measured_from", "tree", "named_branch"))
             afresh |= vars(Size())
+            board.verdicts.forget(task_id)  # Its new worktree may have the very tree that landed.
             transitions.apply(board, task_id, TaskEvent.REOPEN)
             board.tasks.change(task_id, actor, "state", "reopened", claimed_by=holder(ws), **afresh)
         StartHandler(ws, actor, operation).apply(task, config, env, prompt="")

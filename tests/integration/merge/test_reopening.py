@@ -28,6 +28,35 @@ def test_the_first_merge_can_still_be_undone(box):
     assert box.json("diff", task)["files"] == ["login.py"]
 
 
+def test_an_undo_puts_a_reopened_task_with_an_idle_agent_in_review(box):
+    task, _ = merged(box, box.agent("claude"))
+    box.mux("resume", task)
+    box.wait(task, state="doing", status="idle")
+    box.mux("undo")
+    assert (box.show(task)["state"], box.show(task)["attention"]) == ("review", None)
+
+
+def test_undone_work_is_not_merged_unattended_for_a_turn_after_the_reopening(box):
+    task, _ = merged(box, box.agent("claude"))
+    box.mux("resume", task)
+    box.mux("send", task, "Why that way?")
+    until(lambda: box.show(task)["attention"] == "finished with no changes")
+    box.mux("undo")
+    assert box.show(task)["state"] == "review"
+    box.mux("run", "--merge", code=7)
+    assert not (box.repo / "login.py").exists()
+
+
+def test_a_reopened_task_has_no_verdict(box, desk):
+    desk.configure(check="true")
+    task = box.new(box.agent("claude").on("Add the login", write("login.py"), say("Added.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task)
+    assert desk.verdict(task) == "passed"
+    box.mux("resume", task)
+    assert (desk.changed(task), desk.verdict(task)) == ([], None)
+
+
 def test_a_reopening_that_fails_leaves_the_task_done(box):
     task, folder = merged(box, box.agent("claude"))
     box.program("claude", "exit 3")
