@@ -7,9 +7,9 @@ from mux.commands import diff, discard, merge, review
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import GitFailed, MuxError, RemoteFailed
-from mux.merge import race_pick
 from mux.model import Operation
 from mux.review import review_run
+from mux.tasks import race_pick
 from mux.views import availability as can
 from mux.views import comparison
 from mux.views.merge_preview import WorkChanged

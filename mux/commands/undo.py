@@ -6,11 +6,12 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.commands.merge import missing_gate_error
 from mux.errors import MuxError
-from mux.merge import messages, queue, race_pick
+from mux.merge import messages, queue
 from mux.model import Action, OperationState
 from mux.model.operations import Drop, Merge, default_undo
 from mux.ops import journal
 from mux.review.drop import DropHandler
+from mux.tasks import race_pick
 from mux.util.text import listing
 from mux.views import lookup
 from mux.workspace import Workspace
@@ -45,9 +46,10 @@ def undo(
     messages.require_usable(message)
     undone = journal.require_undoable(ws, operation_id)
     needs_check = bool(check and ws.address and isinstance(undone, Merge) and ctx.config.check)
+    rivals = race_pick.other_discards(ws, undone)
     _undo(ctx, undone.task_id, undone.id, check, needs_check, message)
     undone = operations.get(undone.id)
-    for other in race_pick.reopen(ws, ctx.actor, undone):
+    for other in rivals:
         undo(ctx, other.id)
         undone.result += f"; task {other.task_id} of its race is back too"
         operations.save(undone)

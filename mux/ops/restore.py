@@ -23,7 +23,7 @@ from mux.model.operations import Closing, Discard, Merge, MergeUndo, PullMerge, 
 from mux.ops import journal
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task
-from mux.tasks import hierarchy, transitions
+from mux.tasks import hierarchy, race_pick, transitions
 from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import naming, snapshot, trash
@@ -146,6 +146,8 @@ def finish(
             board.tasks.add_flag(undo.task_id, flag)
         text = f"the {undone.action} was undone: {result}"
         board.tasks.change(undo.task_id, actor, "undone", text, seen=None, **columns)
+        if isinstance(undone, Discard) and not undone.along:
+            race_pick.take_back(ws, actor, undone)
     trash.empty(ws, undo.id, None)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mux.errors import BadInput
-from mux.merge import race_pick
 from mux.model import CLOSED, OPEN, Card, Review, Severity, State, Task
+from mux.tasks import race_pick
 from mux.util.text import count, duration, listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots

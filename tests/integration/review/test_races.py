@@ -5,8 +5,12 @@ import re
 import pytest
 
 from mux.commands.race import pick
+from mux.commands.undo import undo
 from mux.errors import MuxError
+from mux.merge import recovery
 from mux.model import Actor, State, Usage
+from mux.ops import restore
+from mux.worktrees import setup_steps
 from tests.support.commands import context
 from tests.support.crew import CHECK
 from tests.support.jury import Jury, approve, finding, unless
@@ -86,6 +90,21 @@ def test_one_undo_takes_a_pick_back_with_all_work(desk, mux, race):
     assert desk.get(3).is_racing
     mux("pick", 1)
     assert states(desk) == [State.REVIEW, State.DISCARDED, State.DISCARDED]
+
+
+@pytest.mark.parametrize(
+    "step", [(restore, "finish"), (setup_steps, "refresh")], ids=lambda s: s[1]
+)
+def test_a_kill_during_the_undo_of_a_pick_leaves_no_winner(desk, mocker, race, step):
+    pick(context(desk.ws), 3)
+    mocker.patch.object(*step, side_effect=SystemExit)
+    with pytest.raises(SystemExit):
+        undo(context(desk.ws), None)
+    mocker.stopall()
+    recovery.recover(desk.ws)
+    assert (desk.get(2).state, desk.get(3).is_racing) == (State.REVIEW, True)
+    undo(context(desk.ws), None)
+    assert states(desk) == [State.REVIEW] * 3
 
 
 def test_no_other_can_be_picked_once_one_is_merged_and_no_agent_picks(desk, mux, race):

@@ -45,23 +45,30 @@ def _redirect_dependents(ws: Workspace, actor: Actor, winner: int, losers: set[i
             ws.board.events.add(card.task.id, actor, "edited", f"comes after task {winner} now")
 
 
-def reopen(ws: Workspace, actor: Actor, undone: Operation) -> list[Operation]:
-    """If the `undone` discard came from a pick, undo the pick and return its other discards."""
-    board = ws.board
-    with board.transaction():
-        race = board.tasks.get(undone.task_id).race
-        racers = board.tasks.in_race(race) if race and undone.action is Action.DISCARD else []
-        winner = next((task for task in racers if task.picked), None)
-        if winner is None or winner.id == undone.task_id:
-            return []
-        picked_at = board.events.last_at(winner.id, _PICKED)
-        if undone.created_at < picked_at:
-            return []
-        board.tasks.change(winner.id, actor, "undone", "the pick was undone", picked=False)
-        return [
-            operation
-            for task in racers
-            if task.state is State.DISCARDED and task is not winner
-            for operation in board.operations.undoable(task.id, limit=1)
-            if operation.created_at >= picked_at
-        ]
+def other_discards(ws: Workspace, discard: Operation) -> list[Operation]:
+    """If this discard came from a pick that still stands, the other discards of that pick."""
+    if not (winner := _winner_over(ws, discard)):
+        return []
+    picked_at = ws.board.events.last_at(winner.id, _PICKED)
+    return [
+        operation
+        for task in race_of(ws, winner.id)
+        if task.state is State.DISCARDED and task.id not in (winner.id, discard.task_id)
+        for operation in ws.board.operations.undoable(task.id, limit=1)
+        if operation.created_at >= picked_at
+    ]
+
+
+def take_back(ws: Workspace, actor: Actor, undone: Operation) -> None:
+    """Undo the pick that a discard came from, if any. Call in the transaction of that undo."""
+    if winner := _winner_over(ws, undone):
+        ws.board.tasks.change(winner.id, actor, "undone", "the pick was undone", picked=False)
+
+
+def _winner_over(ws: Workspace, operation: Operation) -> Task | None:
+    """The winner of the race, if this operation discarded one of its rivals after the pick."""
+    board, race = ws.board, ws.board.tasks.get(operation.task_id).race
+    racers = board.tasks.in_race(race) if race and operation.action is Action.DISCARD else []
+    winner = next((task for task in racers if task.picked and task.id != operation.task_id), None)
+    is_later = winner and operation.created_at >= board.events.last_at(winner.id, _PICKED)
+    return winner if is_later else None
