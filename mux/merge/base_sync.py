@@ -188,8 +188,8 @@ def _move_head(git: Git, operation: Rewrite) -> None:
     if heads[:1] not in (operation.heads[:1], [operation.head]):
         return  # The agent has committed since the operation was interrupted.
     stays = operation.head == heads[0] and operation.tip == operation.fork
-    is_pending = unmerged.is_left_by_sync(git) or unmerged.unresolved(git).from_sync
-    if stays and is_pending and not operation.index_conflicts:
+    is_plain = stays and not operation.index_conflicts
+    if is_plain and (unmerged.is_left_by_sync(git) or unmerged.unresolved(git).from_sync):
         return  # A reset would wipe out what an earlier sync has left open.
     git.line("reset", "--quiet", "--no-refresh", operation.head, "--")
     if merge := operation.open_merge:

@@ -218,7 +218,7 @@ class Batch:
     def _link(self, row: Landing, onto: str, rewrite: Rewrite | None = None) -> Link:
         self._watch("the hooks", [row])
         link = self._builder.link(row, onto, rewrite)
-        self._scratch.keep(f"{link.after}^{{tree}}", link.after)
+        self._scratch.keep(self._ws.git.tree_of(link.after), link.after)
         return link
 
     def _watch(self, step: str, rows: list[Landing]) -> None:

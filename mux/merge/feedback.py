@@ -77,17 +77,16 @@ def sync_and_tell(
     """Sync the task, and tell its agent why it cannot land. Needs the send-back lock."""
     board = ws.board
     card = board.card(task_id)
-    failed = _failure_to_mend(ws, card)
+    failed = _failure_to_fix(ws, card)
     if failed and failed.fault is Fault.MESSAGE:
         # Ask only if the user gave no message, and mux can read the agent's replies.
         failed = failed if not failed.message and board.turns.any_with_reply(task_id) else None
     synced = None
     # Sync only if the failure was on the task's own base. Another branch is never merged in.
     base = card.task.base or ""
-    names = (base, bases.local_branch(ws, base), bases.upstream_of(ws, base))
     if failed and failed.fault in (Fault.BLOCKER, Fault.MESSAGE):
         pass  # No sync: the base is not the cause, and an open git command could block one.
-    elif not failed or failed.target in names:
+    elif not failed or _is_base(ws, base, failed.target):
         clean = environment.for_worktree(ws, env)
         if fetch:
             remote_bases.refresh(ws, failed.target if failed else base, env)
@@ -103,9 +102,9 @@ def sync_and_tell(
     fault = Fault.CONFLICT if conflicts else failed.fault if failed else None
     if fault is None or (fault is Fault.CONFLICT and not conflicts):
         if failed or card.task.flag_of(FlagKind.CONFLICTS):
-            mended = [FlagKind.LANDING_FAILED] if failed else []
+            fixed = [FlagKind.LANDING_FAILED] if failed else []
             with board.transaction():
-                board.tasks.unflag(task_id, FlagKind.CONFLICTS, *mended)
+                board.tasks.unflag(task_id, FlagKind.CONFLICTS, *fixed)
                 board.events.add(task_id, actor, "synced", "no conflict is left")
         return SendBackResult(synced)
     if not (tell_agent and accepts_messages(config, card)):
@@ -130,7 +129,12 @@ def sync_and_tell(
     return SendBackResult(synced, fault, again=bool(failed))
 
 
-def _failure_to_mend(ws: Workspace, card: Card) -> Landing | None:
+def _is_base(ws: Workspace, base: str, branch: str) -> bool:
+    """Whether `branch` is the base, under its local or its remote name."""
+    return branch == base or branch in (bases.local_branch(ws, base), bases.upstream_of(ws, base))
+
+
+def _failure_to_fix(ws: Workspace, card: Card) -> Landing | None:
     """The failed landing that the card is flagged for, or whose check failed on this very work."""
     if flag := card.task.flag_of(FlagKind.LANDING_FAILED):  # Even if a newer flag hides it.
         failed = ws.board.landings.find(flag.landing)

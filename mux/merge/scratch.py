@@ -57,6 +57,7 @@ class Scratch:
         self._git: Git | None = None
         self.watch: Callable[[], None] = lambda: None
         self._tree = ""
+        self._kept: set[tuple[str, ...]] = set()
 
     @cached_property
     def hooks(self) -> hooks.UserHooks:
@@ -79,7 +80,9 @@ class Scratch:
 
     def keep(self, tree: str, *commits: str) -> None:
         """Protect these objects from pruning until `clear`, via a reflog, which is not pushed."""
-        self.ws.git.hold(_REF, self.ws.git.wrap(tree, *commits), self.base, add=True)
+        if (tree, *commits) not in self._kept:
+            self.ws.git.hold(_REF, self.ws.git.wrap(tree, *commits), self.base, add=True)
+            self._kept.add((tree, *commits))
 
     def show(self, head: str, tree: str) -> Git:
         """Put `tree` in the index and the files, on top of `head`."""
@@ -159,7 +162,7 @@ class Scratch:
         late = f"ran for more than {count(round(limit), 'second')}"
         how = late if ran.code is None else f"failed with code {ran.code}"
         # An agent that is shown these paths must not go and edit the scratch clone.
-        output = ran.output.replace(f"{folder(self.ws)}/", "")
+        output = ran.output.replace(f"{folder(ws)}/", "")
         return Failure(f"{name} {how}", output, log, timed_out=ran.code is None)
 
     def new_log(self) -> Path:

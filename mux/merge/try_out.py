@@ -153,23 +153,21 @@ def _show(ws: Workspace, actor: Actor, trial: TryOrder, work: str) -> TryOrder:
 
 
 def _switch_back(ws: Workspace, actor: Actor, trial: TryOrder) -> None:
-    branch = trial.branch if trial.branch and ws.git.tip(trial.branch) else None
+    git, was_at = _git_of(trial), trial.branch and ws.git.tip(trial.branch)
+    branch, commit = (trial.branch, was_at) if was_at else (None, trial.start)
     for place in ws.git.checkouts(ws.location.checkout):
         if branch and place.branch == branch:
             raise MuxError(
                 f"`{branch}` is checked out in {place.path} by now",
                 f"Leave it there, or choose another branch in {trial.folder} with `git switch`.",
             )
-    commit = (branch and ws.git.tip(branch)) or trial.start
     _move_files(ws, trial, commit)
     if branch:
-        _git_of(trial).line(
-            "symbolic-ref", "-m", "mux: end the try", "HEAD", f"refs/heads/{branch}"
-        )
+        git.line("symbolic-ref", "-m", "mux: end the try", "HEAD", f"refs/heads/{branch}")
         if (tip := ws.git.tip(branch)) and tip != commit:  # A merge has landed in between.
-            checkout.follow(_git_of(trial), commit, tip)
+            checkout.follow(git, commit, tip)
     else:
-        _git_of(trial).line("update-ref", "--no-deref", "-m", "mux: end the try", "HEAD", commit)
+        git.line("update-ref", "--no-deref", "-m", "mux: end the try", "HEAD", commit)
     _forget(ws, actor, trial, f"{trial.folder} is back on {trial.home}")
 
 
