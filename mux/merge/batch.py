@@ -55,17 +55,14 @@ class Batch:
             env.pop("GPG_TTY", None)
         self._tip = bases.tip_of(ws, first.target)
         self._scratch = scratch.Scratch(ws, first, self._tip, env, self._tell)
-        self._builder = Builder(self._scratch, self._tip)
-        self._checks = Checks(self._scratch, first.check_command or "")
+        self._builder = Builder(self._scratch)
+        self._checks = Checks(self._scratch)
         self._amended: dict[str, list[Link]] = {}
 
     def run(self) -> None:
         """Land, fail or delay at least one row, or mark it to be checked alone; or raise."""
-        if check := self._first.check_command:
-            setup = self._first.setup_command
-            diagnosis.require_no_foreign_virtualenv(
-                self._ws, self._scratch.env, check=check, setup=setup
-            )
+        if self._first.check_command:
+            diagnosis.require_no_foreign_virtualenv(self._ws, self._first, self._scratch.env)
         try:
             if chain := self._chain():
                 if self._first.check_command:
@@ -290,15 +287,11 @@ class Batch:
 
     def _begin(self, link: Link, task: LockedTask, span: list[str]) -> target.MoveHandler[Any]:
         ws, row, actor = self._ws, link.landing, Actor(link.landing.actor)
-        move = Move(
-            landing=row.id, target=row.target, span=span, before=link.before, after=link.after
-        )
-        move.notes = link.notes
-        if row.undoes:
-            undo = MergeUndo(**vars(move), undoes=row.undoes)
-            return undo_ops.MergeUndoHandler(
-                ws, actor, ws.board.operations.begin(task, actor, undo)
-            )
+        move = Move(target=row.target, span=span, before=link.before, after=link.after)
+        move.landing, move.notes = row.id, link.notes
+        if undoes := row.undoes:
+            undo = ws.board.operations.begin(task, actor, MergeUndo(**vars(move), undoes=undoes))
+            return undo_ops.MergeUndoHandler(ws, actor, undo)
         was, holder = (State.REVIEW, None) if task.lease_until else (task.state, task.claimed_by)
         card = CardBeforeMerge(task.base, task.merge_commit)
         merge = Merge(**vars(move), was=was, holder=holder, card=card)
@@ -306,9 +299,8 @@ class Batch:
 
     def _record_verdict(self, row: Landing, result: CheckStatus, log: str | None) -> None:
         if not row.undoes:
-            self._ws.board.verdicts.give(
-                row.task_id, self._ws.git.tree_of(row.snapshot), result, log
-            )
+            tree = self._ws.git.tree_of(row.snapshot)
+            self._ws.board.verdicts.give(row.task_id, tree, result, log)
 
     def _tell(self, text: str) -> None:
         task_id = self._first.task_id if len(self._rows) == 1 else None

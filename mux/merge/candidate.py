@@ -44,10 +44,10 @@ class Rewrite:
 
 
 class Builder:
-    """Builds each landing's commits on the target's `tip`, or on an earlier landing's commits."""
+    """Builds each landing's commits on the target's tip, or on an earlier landing's commits."""
 
-    def __init__(self, scratch: Scratch, tip: str) -> None:
-        self._ws, self._env, self._tip = scratch.ws, scratch.env, tip
+    def __init__(self, scratch: Scratch) -> None:
+        self._ws, self._env, self._tip = scratch.ws, scratch.env, scratch.base
         self._hooks = Hooks(scratch)
         self._sign = scratch.terms.lands and commits.signs(scratch.ws.git, scratch.env)
 

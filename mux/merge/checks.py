@@ -63,7 +63,8 @@ class _Edits:
 
 
 class Checks:
-    def __init__(self, scratch: Scratch, command: str) -> None:
+    def __init__(self, scratch: Scratch) -> None:
+        command = scratch.terms.check_command or ""
         self._scratch, self._command = scratch, command
         base = [scratch.base] if "MUX_BASE_SHA" in command else []
         self._key = "\n".join(
@@ -130,30 +131,23 @@ class Checks:
     def _run_in_new_clone(
         self, commit: str, tree: str, own: frozenset[str], log: Path
     ) -> tuple[Failure | None, _Edits]:
-        scratch, unchanged = self._scratch, _Edits(tree, {}, [])
+        scratch, command, unchanged = self._scratch, self._command, _Edits(tree, {}, [])
         scratch.discard()  # Drop whatever a hook has left there.
         try:
             git = scratch.show(commit, tree)
-            if failure := scratch.failed_setup or self._refusal(git, log):
-                return failure, unchanged
+            if scratch.failed_setup:
+                return scratch.failed_setup, unchanged
+            if cause := diagnosis.wrong_virtualenv(scratch.ws, command, scratch.env, git.folder):
+                log.write_text(f"{cause.text}\n{cause.cure}\n")
+                return Failure(f"the check {cause.text}", cause.cure, log), unchanged
             with git.temp_index() as before:  # The check may run git commands of its own.
                 untracked = _untracked(before)
-                failure = scratch.run("the check", ["/bin/sh", "-c", self._command], log)
+                failure = scratch.run("the check", ["/bin/sh", "-c", command], log)
                 if failure and failure.timed_out:
                     return failure, unchanged
                 return failure, self._edits(before, tree, own, _untracked(before) - untracked)
         finally:
             scratch.discard()  # Or a later hook could stage what the check has left.
-
-    def _refusal(self, git: Git, log: Path) -> Failure | None:
-        """Fail if the command uses another checkout's virtualenv. Reads the scripts in `git`."""
-        scratch = self._scratch
-        if cause := diagnosis.wrong_virtualenv(
-            scratch.ws, self._command, scratch.env, git.work_tree
-        ):
-            log.write_text(f"{cause.text}\n{cause.cure}\n")
-            return Failure(f"the check {cause.text}", cause.cure, log)
-        return None
 
     def _edits(self, before: Git, tree: str, own: frozenset[str], new: set[str]) -> _Edits:
         listed = ("diff-files", "-z", "--name-only", "--ignore-submodules=all")

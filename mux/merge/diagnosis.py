@@ -13,6 +13,7 @@ from pathlib import Path
 from mux.agents import environment
 from mux.errors import BadInput
 from mux.merge import scratch, shell_words
+from mux.model import Landing
 from mux.workspace import Workspace
 from mux.worktrees import folders
 
@@ -38,11 +39,9 @@ class Cause:
     cure: str
 
 
-def require_no_foreign_virtualenv(
-    ws: Workspace, env: Mapping[str, str], **commands: str | None
-) -> None:
-    """Refuse commands, named by config key, that would import code from another checkout."""
-    for key, command in commands.items():
+def require_no_foreign_virtualenv(ws: Workspace, row: Landing, env: Mapping[str, str]) -> None:
+    """Refuse a row whose commands would import code from another checkout."""
+    for key, command in (("check", row.check_command), ("setup", row.setup_command)):
         if cause := wrong_virtualenv(ws, command or "", env):
             raise BadInput(f"`{key}` {cause.text}", cause.cure)
 
@@ -59,8 +58,9 @@ def wrong_virtualenv(
     named = [
         folder / path for text in texts for path in shell_words.paths(text, env) if "/" in path
     ]
-    programs = {name for text in texts for name in _programs(text, env) if "/" not in name}
-    if not any(_changes_path(words) for t in texts for words in shell_words.commands(t, env)):
+    commands = [words for text in texts for words in shell_words.commands(text, env)]
+    programs = {name for name in map(shell_words.program_of, commands) if name and "/" not in name}
+    if not any(map(_changes_path, commands)):
         found = (shutil.which(name, path=env.get("PATH", "")) for name in sorted(programs))
         named += [Path(path) for path in found if path]
     virtualenvs = dict.fromkeys(root for path in named for root in _virtualenvs_of(path))
@@ -97,9 +97,8 @@ def _missing_program(ws: Workspace, command: str, env: Mapping[str, str]) -> str
             break
         if (name := shell_words.program_of(words)) and re.fullmatch(r"[A-Za-z_][\w.+-]*", name):
             ask = ["/bin/sh", "-c", 'command -v "$0"', name]  # The shell knows its built-ins.
-            if subprocess.run(
-                ask, env=dict(env), cwd="/", capture_output=True, check=False
-            ).returncode:
+            ran = subprocess.run(ask, env=dict(env), cwd="/", capture_output=True, check=False)
+            if ran.returncode:
                 return name
     return None
 
@@ -195,10 +194,6 @@ def _is_untracked(ws: Workspace, path: str) -> bool:
 def _with_variables(ws: Workspace, env: Mapping[str, str]) -> dict[str, str]:
     folder = str(scratch.folder(ws))
     return {**env, "MUX_REPO": str(ws.home), "MUX_WORKTREE": folder, "PWD": folder}
-
-
-def _programs(text: str, env: Mapping[str, str]) -> list[str]:
-    return list(filter(None, map(shell_words.program_of, shell_words.commands(text, env))))
 
 
 def _changes_path(words: list[str]) -> bool:

@@ -74,8 +74,8 @@ def add(
 ) -> Review:
     """Insert a review of this snapshot, with no votes yet."""
     work = {"tree": taken.tree, "fork": taken.fork, "snapshot": taken.commit}
-    facts = {"task_id": task.id, "asked": requirements_digest(task), "started_at": time.time()}
-    return ws.board.reviews.insert(**work, **facts, **settings_of(panel), **columns)
+    about = {"task_id": task.id, "asked": requirements_digest(task), "started_at": time.time()}
+    return ws.board.reviews.insert(**work, **about, **settings_of(panel), **columns)
 
 
 def release_if_clear(ws: Workspace, panel: ReviewSettings, task_id: int) -> None:

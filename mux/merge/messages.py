@@ -82,10 +82,10 @@ def fallback_note(refusals: Sequence[Refusal], taken: CommitMessage) -> str:
 def refused(landing: Landing, refusals: Sequence[Refusal]) -> MessageRefused:
     """The error that lists each message tried, with the hook's output for it."""
     shown = []
-    for message, veto in refusals:
+    for message, answer in refusals:
         lines = plain(message.text).strip().splitlines()
         text = lines[:_LINES_OF_A_MESSAGE] + ["[cut]"] * (len(lines) > _LINES_OF_A_MESSAGE)
-        words = last_lines(veto.failure.output, _LINES_OF_A_HOOK) or "(The hook gave no reason.)"
+        words = last_lines(answer.failure.output, _LINES_OF_A_HOOK) or "(The hook gave no reason.)"
         shown += ["\n".join([f"Refused, {message.source}:", quoted("\n".join(text)), words])]
     task_id, hook = landing.task_id, refusals[-1][1].hook
     if landing.undoes:

@@ -30,10 +30,6 @@ from mux.worktrees.snapshot import Snapshot
 _UNDONE = Flag(FlagKind.UNDONE, "it was closed and brought back, so it waits for `mux merge`")
 
 
-class ParentBusy(Busy):
-    """The parent's agent is at work in the worktree."""
-
-
 def merge_into_parent(
     ws: Workspace, actor: Actor, task: LockedSubtask, *, asked: bool, awaited: bool = False
 ) -> ParentMerge:
@@ -59,9 +55,8 @@ def merge_into_parent(
     operation = ws.board.operations.begin(task, actor, operation)
     if merged:
         parent = ws.board.tasks.get(task.parent or 0)  # Its rules must not hide included files.
-        blocker_checks.record_choices(
-            ws, actor, blocker_checks.with_choices(parent, task.included, [])
-        )
+        chosen = blocker_checks.with_choices(parent, task.included, [])
+        blocker_checks.record_choices(ws, actor, chosen)
         text = f"took in subtask {task.id}: {task.title}"
         _rewrite_parent(ws, actor, task, operation, merged, text)
     ParentMergeHandler(ws, actor, operation).apply(task, env)
@@ -97,7 +92,7 @@ def _merged(
     """The parent's snapshot, and its tree with the subtask's work merged in. Raises on conflict."""
     parent = ws.board.tasks.get(task.parent or 0)
     if not (awaited or ws.board.card(parent.id).is_at_rest):
-        raise ParentBusy(
+        raise Busy(
             f"the parent, task {parent.id}, is at work in its worktree",
             f"`mux wait {parent.id} --for idle` waits for it, and `mux stop {parent.id}` stops it.",
         )
@@ -171,8 +166,7 @@ class ParentMergeHandler(Handler[ParentMerge]):
                 results.tell_user(ws, task.id)
 
     def recover(self, task: LockedTask) -> None:
-        if _settle_with_parent(self.ws, self.operation):
-            self.apply(task)
+        _recover(self, task)
 
     def undo(self, options: UndoOptions) -> None:
         with lock_with_parent(self.ws, self.operation.task_id) as task:
@@ -192,8 +186,7 @@ class ParentMergeUndoHandler(Handler[ParentMergeUndo]):
         restore.finish(ws, self.actor, undo, merge, columns, parts, flag)
 
     def recover(self, task: LockedTask) -> None:
-        if _settle_with_parent(self.ws, self.operation):
-            self.apply(task)
+        _recover(self, task)
 
 
 def _undo(ws: Workspace, actor: Actor, task: LockedSubtask, merge: ParentMerge) -> None:
@@ -218,14 +211,16 @@ def _undo(ws: Workspace, actor: Actor, task: LockedSubtask, merge: ParentMerge) 
     ParentMergeUndoHandler(ws, actor, undo).apply(task)
 
 
-def _settle_with_parent(ws: Workspace, operation: ParentMerge | ParentMergeUndo) -> bool:
-    """Whether to finish an interrupted operation. If its parent's sync failed, roll it back."""
+def _recover(handler: ParentMergeHandler | ParentMergeUndoHandler, task: LockedTask) -> None:
+    """Finish an interrupted operation or, if its parent's sync failed, roll it back."""
+    ws, operation = handler.ws, handler.operation
     progress = _state_of_sync(ws, operation) if operation.into else OperationState.DONE
     if progress is OperationState.OPEN:
         raise Busy(f"the worktree of task {operation.into} has yet to be recovered")
     if progress is OperationState.ROLLED_BACK:
         ws.board.operations.update(operation.id, state=OperationState.ROLLED_BACK)
-    return progress is not OperationState.ROLLED_BACK
+    else:
+        handler.apply(task)
 
 
 def _state_of_sync(ws: Workspace, operation: ParentMerge | ParentMergeUndo) -> OperationState:

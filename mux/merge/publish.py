@@ -77,10 +77,8 @@ def _current_pull(scratch: Scratch, target: RemoteBranch) -> Pull:
         if state is PullState.OPEN:
             return poll.with_remote_head(ws, pull, scratch.env)
     elif pull and not pull.url:
-        which = destination.branch_of(pull)
-        there = remotes.branches_like(remote_bases.remote_git(ws), which, scratch.env).get(
-            pull.branch
-        )
+        git, which = remote_bases.remote_git(ws), destination.branch_of(pull)
+        there = remotes.branches_like(git, which, scratch.env).get(pull.branch)
         if there and there in (pull.head, pull.pushing.get("head")):
             return poll.with_remote_head(ws, pull, scratch.env)
     return _begin(scratch, target)
@@ -89,11 +87,11 @@ def _current_pull(scratch: Scratch, target: RemoteBranch) -> Pull:
 def _begin(scratch: Scratch, target: RemoteBranch) -> Pull:
     """Record a new pull request, on a branch that is unused or has only this task's commits."""
     ws, row = scratch.ws, scratch.terms
-    remote = destination.push_remote(ws, target, scratch.env)
+    # `remote.pushDefault` is set by those who work on a fork.
+    remote = ws.git.setting("remote.pushDefault", "path", scratch.env) or target.remote
     name = ws.board.tasks.get(row.task_id).branch or ""
-    taken = remotes.branches_like(
-        remote_bases.remote_git(ws), RemoteBranch(remote, name), scratch.env
-    )
+    wanted = RemoteBranch(remote, name)
+    taken = remotes.branches_like(remote_bases.remote_git(ws), wanted, scratch.env)
     head = taken.get(name)
     is_ours = (
         head
@@ -166,7 +164,7 @@ def _open(
 ) -> str:
     ws = scratch.ws
     message = message or messages.of_landing(ws, scratch.terms, target.tracking_ref)[0].text
-    hub = destination.github_client(ws, scratch.env, target.remote)
+    client = destination.github_client(ws, scratch.env, target.remote)
     fork = pull.forked and github.repository_at(remotes.url_of(ws.git, pull.remote))
     head = f"{fork.split('/')[1]}:{pull.branch}" if fork else pull.branch
     title, _, rest = message.strip().partition("\n")
@@ -182,8 +180,10 @@ def _open(
     ]
     body = "\n\n".join(filter(None, parts))[:_LONGEST_BODY]
     try:
-        found = hub.open_pull_of(pull.branch, commit)
-        return found or hub.open_draft(head, target.branch, one_line(title, _LONGEST_TITLE), body)
+        found = client.open_pull_of(pull.branch, commit)
+        return found or client.open_draft(
+            head, target.branch, one_line(title, _LONGEST_TITLE), body
+        )
     except MuxError as error:
         raise MuxError(
             f"`{destination.branch_of(pull)}` is pushed, but {error.message}",

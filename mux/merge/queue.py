@@ -87,11 +87,9 @@ def wait_for(
 
 def cancel(ws: Workspace, landings: Sequence[Landing]) -> None:
     """Take rows out of the queue, unless their target has begun to move."""
-    for landing in landings:
-        if not ws.board.operations.open_on(landing.task_id):
-            outcomes.record_failure(
-                ws, landing, MuxError("the landing was cancelled"), cancelled=True
-            )
+    for row in landings:
+        if not ws.board.operations.open_on(row.task_id):
+            outcomes.record_failure(ws, row, MuxError("the landing was cancelled"), cancelled=True)
     _unpin(ws)
 
 
@@ -150,9 +148,8 @@ def drain(
                 raise  # The work is not at fault, so the rows stay queued.
             except target.Moved as error:
                 recover_moves(ws)  # A batch that loses a task cannot record any of its moves.
-                ws.board.events.add(
-                    None, Actor(rows[0].actor), "landing", f"{error}; starting over"
-                )
+                text = f"{error}; starting over"
+                ws.board.events.add(None, Actor(rows[0].actor), "landing", text)
                 if len(ws.board.landings.queued()) >= waiting:
                     restarts.update(row.id for row in rows)
                 keeps_moving = MuxError(f"`{rows[0].target}` keeps moving", "Try again.")

@@ -31,10 +31,6 @@ class _Work:
     commit: str
     race: int | None
 
-    def races(self, other: "_Work") -> bool:
-        """Whether both are in the same race, so that only one of them will land."""
-        return self.race is not None and self.race == other.race
-
 
 @dataclass(frozen=True)
 class _Footprint:
@@ -68,7 +64,8 @@ def scan(ws: Workspace) -> list[PredictedConflict]:
     if ws.remote:
         with suppress(RemoteFailed):  # What this machine has is still worth comparing.
             shared_snapshots.follow_landings(ws)
-            shared_snapshots.fetch_new(ws, filter(board.is_elsewhere, _tasks(ws)))
+            tasks = board.tasks.with_worktree(anywhere=True)
+            shared_snapshots.fetch_new(ws, filter(board.is_elsewhere, tasks))
     with ws.lock(Lock.RADAR), board.duty(Lock.RADAR.value, -1):
         remote_bases.count_behind(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
@@ -87,11 +84,8 @@ def scan(ws: Workspace) -> list[PredictedConflict]:
                     old, new = (side[pair].files if pair in side else [] for side in (known, found))
                     if old != new:
                         other = f"task {pair[1]}" if pair[1] else "its base"
-                        text = (
-                            f"conflicts with {other} in {listing(new)}"
-                            if new
-                            else f"is clear of {other}"
-                        )
+                        conflicts = f"conflicts with {other} in {listing(new)}"
+                        text = conflicts if new else f"is clear of {other}"
                         board.events.add(pair[0], SUPERVISOR, "radar", text)
     return [clash for clash in board.clashes.all() if clash.files]
 
@@ -156,16 +150,17 @@ def _overlapping_pairs(
                 inputs = f"{work.fork} {work.commit} {tip}"
                 yield (work.task_id, None), inputs, partial(_with_base, ws, work, tip)
         for one, two in combinations(works, 2):
-            if footprints[one].meets(footprints[two]) and not one.races(two):
+            are_rivals = one.race is not None and one.race == two.race  # Only one will land.
+            if footprints[one].meets(footprints[two]) and not are_rivals:
                 inputs = f"{one.fork} {one.commit} {two.fork} {two.commit}"
                 yield (one.task_id, two.task_id), inputs, partial(_with_task, ws, one, two)
 
 
 def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
-    everyones = _comparable_tasks(ws)
+    comparable = _comparable_tasks(ws)
     # A task that was just taken over from another machine has no snapshot here yet.
-    tasks = [task for task in everyones if task.files and task.measured_from]
-    for parent in everyones:
+    tasks = [task for task in comparable if task.files and task.measured_from]
+    for parent in comparable:
         children = [task for task in tasks if task.parent == parent.id and not task.read_only]
         if children and parent.snapshot:
             yield parent.snapshot, [_work_of(child) for child in children]
@@ -180,13 +175,9 @@ def _by_target(ws: Workspace) -> Iterator[tuple[str, list[_Work]]]:
         yield tip, [_work_of(task) for task in tasks if names[task.base or ""] == name]
 
 
-def _tasks(ws: Workspace) -> list[Task]:
-    return ws.board.tasks.with_worktree(anywhere=True)
-
-
 def _comparable_tasks(ws: Workspace) -> list[Task]:
     """The tasks with a worktree. Other machines' tasks count as last pushed, once fetched."""
-    tasks = _tasks(ws)
+    tasks = ws.board.tasks.with_worktree(anywhere=True)
     ends = {t.id: t.pushed_range for t in tasks if ws.board.is_elsewhere(t)}
     missing = ws.git.missing(commit for pair in ends.values() for commit in pair)
     return [

@@ -106,9 +106,8 @@ def _undo(ws: Workspace, actor: Actor, task: LockedTask, undone: Rewind) -> None
     """Restore what a rewind removed, keeping later changes."""
     base_sync.require_ready(ws, task, "rewind")
     taken = snapshot.of_worktree(ws, task)
-    tree, conflicts = ws.git.merge_trees(
-        ws.git.wrap(undone.new), taken.tree, undone.old, ws.location.checkout
-    )
+    base = ws.git.wrap(undone.new)
+    tree, conflicts = ws.git.merge_trees(base, taken.tree, undone.old, ws.location.checkout)
     if conflicts:
         raise Conflict(
             f"task {task.id} has changed {listing(conflicts)} since the rewind",
@@ -151,9 +150,8 @@ def _head_at(ws: Workspace, task: Task, point: Point, taken: Snapshot) -> str:
     now = commits.read(ws.git, taken.commit).parents[0]
     if task.adopted or point.fork != taken.fork:
         return now
-    then = (
-        point.fork if point.commit == point.fork else commits.read(ws.git, point.commit).parents[0]
-    )
+    has_no_work = point.commit == point.fork
+    then = point.fork if has_no_work else commits.read(ws.git, point.commit).parents[0]
     return then if ws.git.contains(now, then) else now
 
 

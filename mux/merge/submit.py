@@ -107,19 +107,22 @@ def request(
             fork=taken.fork,
             snapshot=work,
             message=message or "",
-            keep=options.keep,
             anyway=options.anyway,
-            strategy=options.strategy,
-            lands=options.lands,
-            publishes=publishes,
             protected=config.protected if options.unattended and options.lands else [],
-            rounds=_rounds(ws, task_id, options),
             hint="\n".join(notes),
+            **_terms(ws, task_id, options),
         )
 
 
-def _rounds(ws: Workspace, task_id: int, options: Options) -> int:
-    return rounds_so_far(ws.board, task_id, FeedbackKind.LANDING, restart=not options.retry)
+def _terms(ws: Workspace, task_id: int, options: Options) -> dict[str, object]:
+    """The columns that a refused row has too, so that it can be queued again on the same terms."""
+    return {
+        "keep": options.keep,
+        "strategy": options.strategy,
+        "lands": options.lands,
+        "publishes": options.publish and options.lands,
+        "rounds": rounds_so_far(ws.board, task_id, FeedbackKind.LANDING, restart=not options.retry),
+    }
 
 
 def _should_send_blockers(ws: Workspace, task_id: int) -> bool:
@@ -148,12 +151,8 @@ def _failed_row(
             fork=task.measured_from,
             snapshot=task.snapshot,
             message=options.message or "",
-            keep=options.keep,
-            strategy=options.strategy,
-            lands=options.lands,
-            publishes=options.publish and options.lands,
-            rounds=_rounds(ws, task_id, options),
             time_limit=0,
+            **_terms(ws, task_id, options),
         )
         outcomes.record_failure(ws, row, error)
     return board.landings.get(row.id)

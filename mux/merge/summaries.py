@@ -1,6 +1,6 @@
 """Asks the summariser for commit messages of queued work. A failure never blocks a landing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from mux.agents.headless import CancelToken, Question
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.merge import outcomes
-from mux.model import WARNING, Actor, Landing, PullState, Strategy, Task
+from mux.model import WARNING, Actor, Landing, PullState, Strategy
 from mux.runs import consult
 from mux.util.text import LABEL, one_line, plain, quoted
 from mux.workspace import Workspace
@@ -115,8 +115,7 @@ def _since(ws: Workspace, row: Landing) -> str:
 
 def _write(ws: Workspace, config: Config, row: Landing, halt: CancelToken) -> None:
     try:
-        env = environment.load(outcomes.env_file(ws, row.task_id))
-        summary = _ask(ws, config, row, env, halt)
+        summary = _ask(ws, config, row, halt)
         text = f"{summary.subject}\n\n{summary.body[:_LONGEST_BODY]}"
         ws.board.landings.update(row.id, summary=text.strip())
     except (MuxError, OSError) as error:
@@ -128,28 +127,23 @@ def _write(ws: Workspace, config: Config, row: Landing, halt: CancelToken) -> No
         ws.board.close()
 
 
-def _ask(
-    ws: Workspace, config: Config, row: Landing, env: Mapping[str, str], halt: CancelToken
-) -> Summary:
+def _ask(ws: Workspace, config: Config, row: Landing, halt: CancelToken) -> Summary:
+    env = environment.load(outcomes.env_file(ws, row.task_id))
+    task = ws.board.tasks.get(row.task_id)
     since, extra = _since(ws, row), config.summary.instructions.strip()
+    request = dict.fromkeys([task.title, task.prompt[:_LONGEST_PROMPT], *task.accept])
     diff = ws.git.diff(since, row.snapshot)
     subjects = ws.git.line("log", "-10", "--no-merges", "--format=%s", row.fork, "--")
     prompt = _PROMPT.format(
         label=LABEL,
         also=", which is also the title and text of its pull request" * row.publishes,
         instructions=extra and f"{extra}\n\n",
-        task=quoted(_asked_of(ws.board.tasks.get(row.task_id))),
+        task=quoted("\n".join(request)[: 2 * _LONGEST_PROMPT]),
         subjects=quoted(subjects[:_LONGEST_PROMPT]),
         files=quoted(ws.git.diff(since, row.snapshot, stat=True)[-_LONGEST_PROMPT:]),
         cut=", cut short" * (len(diff) > _LONGEST_DIFF),
         diff=quoted(diff[:_LONGEST_DIFF]),
     )
     asked = question(config, prompt, row.task_id, halt)
-
     answer = consult.consult(ws, config, asked, env, Summary, commit=row.snapshot, base=row.fork)
     return answer.value
-
-
-def _asked_of(task: Task) -> str:
-    parts = dict.fromkeys([task.title, task.prompt[:_LONGEST_PROMPT], *task.accept])
-    return "\n".join(parts)[: 2 * _LONGEST_PROMPT]

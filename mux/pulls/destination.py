@@ -23,11 +23,6 @@ def target_of(ws: Workspace, task: Task) -> RemoteBranch:
     )
 
 
-def push_remote(ws: Workspace, target: RemoteBranch, env: Mapping[str, str]) -> str:
-    """The remote to push to: `remote.pushDefault`, as set for a fork, or else the target's."""
-    return ws.git.setting("remote.pushDefault", "path", env) or target.remote
-
-
 def branch_of(pull: Pull) -> RemoteBranch:
     return RemoteBranch(pull.remote, pull.branch)
 

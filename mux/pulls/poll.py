@@ -44,9 +44,9 @@ def poll_one(
 ) -> tuple[PullRequest, Discussion | None]:
     before = ws.board.pulls.get(task_id)
     assert before.url
-    hub = destination.github_client(ws, env)
-    seen = hub.pull(before.url)
-    talk = hub.talk(before.url) if seen.state is PullState.OPEN else None
+    client = destination.github_client(ws, env)
+    seen = client.pull(before.url)
+    talk = client.talk(before.url) if seen.state is PullState.OPEN else None
     if seen.state is PullState.MERGED:
         remote_bases.refresh(ws, after_merge.merged_into(ws, task_id, seen), env)
     with locked_task(ws, task_id, timeout=2) as task:
@@ -86,16 +86,16 @@ def with_remote_head(ws: Workspace, pull: Pull, env: Mapping[str, str]) -> Pull:
 
 
 def _record(ws: Workspace, pull: Pull, seen: PullRequest, talk: Discussion | None) -> None:
-    facts: dict[str, Any] = {"state": seen.state, "draft": seen.is_draft, "trouble": ""}
+    columns: dict[str, Any] = {"state": seen.state, "draft": seen.is_draft, "trouble": ""}
     if talk:
         decision = seen.review_decision or talk.verdict
-        facts["review"] = decision and decision.lower().replace("_", " ")
-        facts["comments"] = sum(c.is_from_team and c.id not in pull.sent for c in talk.open)
-        facts["ci"] = None if after_merge.lacks_last_round(ws, pull, seen) else seen.ci
-    if all(getattr(pull, name) == value for name, value in facts.items()):
+        columns["review"] = decision and decision.lower().replace("_", " ")
+        columns["comments"] = sum(c.is_from_team and c.id not in pull.sent for c in talk.open)
+        columns["ci"] = None if after_merge.lacks_last_round(ws, pull, seen) else seen.ci
+    if all(getattr(pull, name) == value for name, value in columns.items()):
         return
     with ws.board.transaction():
-        ws.board.pulls.update(pull.id, **facts)
+        ws.board.pulls.update(pull.id, **columns)
         ws.board.events.add(pull.id, SUPERVISOR, "pull", str(ws.board.pulls.get(pull.id)))
         closed = f"{pull.url} was closed: `mux pr {pull.id}` opens another, or discard the task"
         if seen.state is PullState.CLOSED and pull.state is PullState.OPEN:

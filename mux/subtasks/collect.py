@@ -134,13 +134,13 @@ def _collect(ws: Workspace, task_id: int, *, awaited: bool) -> None:
     """If the task is ready: merge and close it, send a conflict back, or flag it for the user."""
     try:
         try:
-            if _is_ready(ws, task_id, awaited=awaited):
-                with lock_with_parent(ws, task_id, timeout=0) as task:
-                    if _is_ready(ws, task_id, awaited=awaited):
-                        _require_finished(ws, ws.board.card(task_id))
-                        parent_merge.merge_into_parent(
-                            ws, SUPERVISOR, task, asked=False, awaited=awaited
-                        )
+            if not _is_ready(ws, task_id, awaited=awaited):
+                return
+            with lock_with_parent(ws, task_id, timeout=0) as task:
+                if not _is_ready(ws, task_id, awaited=awaited):
+                    return
+                _require_finished(ws, ws.board.card(task_id))
+                parent_merge.merge_into_parent(ws, SUPERVISOR, task, asked=False, awaited=awaited)
         except Conflict as conflict:
             _send_back(ws, task_id, conflict)
     except Busy:

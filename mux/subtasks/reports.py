@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from mux.agents import catalog, prompts
+from mux.agents import prompts
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import (
     CLOSED,
-    STARTED,
     SUPERVISOR,
     Actor,
     Card,
@@ -20,6 +19,7 @@ from mux.model import (
     TaskEvent,
 )
 from mux.model.operations import ParentMerge
+from mux.runs.send_back import accepts_messages
 from mux.tasks import transitions
 from mux.util.text import LABEL, count, listing, one_line, quoted
 from mux.workspace import Workspace
@@ -109,11 +109,8 @@ def name_of(task: Task) -> str:
 
 
 def _takes_messages(config: Config, card: Card) -> bool:
-    """Whether the task has an agent to message. A plain shell would run the text."""
-    task = card.task
     try:
-        has_agent = task.state in STARTED and card.run and task.agent
-        return bool(has_agent and not catalog.profile(config, task.agent or "").unrestricted)
+        return bool(card.task.agent) and accepts_messages(config, card)
     except BadInput:  # Its profile has been removed from the configuration.
         return False
 

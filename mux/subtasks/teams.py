@@ -22,7 +22,8 @@ def resolve(ws: Workspace, config: Config, actor: Actor, word: str) -> int:
     """The task that an id, `parent`, `lead` or a member's name stands for."""
     if found := re.fullmatch(r"#?0*([1-9][0-9]{0,17})", word.strip()):
         return ws.board.tasks.get(int(found[1])).id
-    wanted, own = word.strip().removeprefix("@").casefold(), _current_task(ws, actor)
+    wanted = word.strip().removeprefix("@").casefold()
+    own = ws.board.tasks.find(actor.task) if actor.task else ws.task_here()
     lead = _lead(ws, config, own, word)
     if wanted == PARENT and own and own.parent:
         return own.parent
@@ -54,10 +55,6 @@ def assign_if_free(
         if _open_task_of(ws, lead, name):
             return None
         return cards.add(ws, config, actor, [cards.Draft(Spec(prompt=text, member=name))])[0]
-
-
-def _current_task(ws: Workspace, actor: Actor) -> Task | None:
-    return ws.board.tasks.find(actor.task) if actor.task else ws.task_here()
 
 
 def _lead(ws: Workspace, config: Config, own: Task | None, word: str) -> Task | None:
