@@ -49,7 +49,6 @@ from mux.worktrees import (
     bases,
     folders,
     naming,
-    post_checkout,
     setup_steps,
     shared_snapshots,
     snapshot,
@@ -269,7 +268,7 @@ def _build(ws: Workspace, config: Config, task: Task, operation: Takeover) -> No
     trash.restore(ws, home, home.branch)
     clean = environment.for_worktree(ws, env, own=Path(home.worktree))
     try:
-        post_checkout.run(ws, config, task, env, f"hook-{task.id}:{ws.state}")
+        setup_steps.run_post_checkout(ws, config, task, env, f"hook-{task.id}:{ws.state}")
         warnings = setup_steps.populate(ws, config, folders.git_of(task), "HEAD", clean)
     except MuxError as error:
         warnings = [error.message]

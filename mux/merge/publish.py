@@ -19,7 +19,7 @@ from mux.pulls.rounds import Round
 from mux.tasks import transitions
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import remote_bases, shared_snapshots, snapshot, stacked_pulls
+from mux.worktrees import bases, remote_bases, shared_snapshots, snapshot
 
 _LONGEST_TITLE, _LONGEST_BODY = 250, 60_000
 
@@ -169,7 +169,7 @@ def _open(
     head = f"{fork.split('/')[1]}:{pull.branch}" if fork else pull.branch
     title, _, rest = message.strip().partition("\n")
     below = ws.board.pulls.at(str(target))
-    beside = [p.url for p in stacked_pulls.open_below(ws, ws.board.card(task.id)) if p != below]
+    beside = [p.url for p in bases.open_pulls_below(ws, ws.board.card(task.id)) if p != below]
     beside = beside if below and task.plan else []
     parts = [
         rest.strip(),

@@ -36,13 +36,11 @@ from mux.worktrees import (
     folders,
     installed_hooks,
     lifecycle,
-    post_checkout,
     reconcile,
     remote_bases,
     scopes,
     setup_steps,
     snapshot,
-    stacked_pulls,
     submodules,
 )
 
@@ -130,8 +128,8 @@ def _launch(
     is_new = operation.made and not operation.reopens
     previous = None if is_new else board.runs.find(operation.previous)
     steps = [
-        (step.name, step.command, lifecycle.shell(config, step.command))
-        for step in setup_steps.pending_steps(ws, config, task)
+        (name, command, lifecycle.shell(config, command))
+        for name, command in setup_steps.pending_steps(ws, config, task).items()
     ]
     begun = previous is None and (task.adopted or operation.began)
     given = snapshot.take(ws, task).tree if begun else None
@@ -190,7 +188,7 @@ def _make_worktree(
     ws: Workspace, config: Config, operation: Start, env: Mapping[str, str], with_changes: bool
 ) -> None:
     card = ws.board.card(operation.task_id)
-    base, below = card.task.base or "", stacked_pulls.open_below(ws, card)
+    base, below = card.task.base or "", bases.open_pulls_below(ws, card)
     if card.task.parent:
         tip = snapshot.of_parent(ws, card.task).shareable
         ws.git.set_ref(snapshot.fork_ref_of(card.task.id), tip)
@@ -212,7 +210,7 @@ def _make_worktree(
     check_out(git, _with_run_token(ws, operation, {}))
     baseline.create(git, plan.fork)
     if beside := below[1:]:
-        stacked_pulls.merge_into_files(ws, git, beside, env)
+        create.merge_pulls(ws, git, beside, env)
     if with_changes:
         create.copy_user_edits(ws, git)
     columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
@@ -229,7 +227,7 @@ def _make_worktree(
 def _prepare_worktree(
     ws: Workspace, config: Config, operation: Start, task: Task, env: Mapping[str, str]
 ) -> None:
-    post_checkout.run(ws, config, task, env, ws.board.runs.get(operation.run).token)
+    setup_steps.run_post_checkout(ws, config, task, env, ws.board.runs.get(operation.run).token)
     if submodules.are_used(ws):  # Slow, and only submodules need this environment.
         env = _with_run_token(ws, operation, environment.for_worktree(ws, env))
     for warning in setup_steps.populate(ws, config, folders.git_of(task), "HEAD", env):

@@ -9,7 +9,7 @@ from mux.git import remotes
 from mux.git.locate import ask_git
 from mux.git.remotes import RemoteBranch
 from mux.git.runner import Git
-from mux.model import STARTED, PullState, Task, TryOrder
+from mux.model import STARTED, Card, Pull, PullState, Task, TryOrder
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
@@ -126,6 +126,16 @@ def latest(ws: Workspace, base: str, fork: str | None, task_id: int) -> str:
         return base
     stays_remote = fork and git.contains(theirs, fork) and not git.contains(ours, theirs)
     return base if stays_remote else local or base
+
+
+def open_pulls_below(ws: Workspace, card: Card) -> list[Pull]:
+    """The open pull requests that the card depends on, except those that another builds on."""
+    covered: set[int] = set()
+    unread = [*card.carrying]
+    while unread:
+        unread += (earlier := set(ws.board.card(unread.pop()).carrying) - covered)
+        covered |= earlier
+    return [ws.board.pulls.get(task_id) for task_id in card.carrying if task_id not in covered]
 
 
 def after(ws: Workspace, base: str, earlier: list[Task]) -> str:

@@ -1,16 +1,17 @@
-"""Plans and registers a new worktree, on a new or existing branch, perhaps with user edits."""
+"""Plans and registers a new worktree, and gives it the work that it starts with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from mux.config.schema import Config
-from mux.errors import BadInput
+from mux.errors import BadInput, Conflict
 from mux.git import sparse
 from mux.git.runner import Git
-from mux.model import Task
+from mux.model import Pull, Task
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, naming, selection, user_edits
+from mux.worktrees import bases, folders, naming, remote_bases, selection, user_edits
 
 
 @dataclass(frozen=True)
@@ -80,3 +81,22 @@ def copy_user_edits(ws: Workspace, git: Git) -> None:
         )
     sparse.check_out_as_work(git, tree)
     user_edits.record(source, head, edits, git)
+
+
+def merge_pulls(ws: Workspace, git: Git, pulls: list[Pull], env: Mapping[str, str]) -> None:
+    """Merge in, as uncommitted work, the pull requests that a task needs besides its base."""
+    joined = git.line("rev-parse", "HEAD")
+    for pull in pulls:
+        assert pull.head
+        if ws.git.missing([pull.head]):  # Another machine has pushed it.
+            remote_bases.refresh(ws, f"{pull.remote}/{pull.branch}", env)
+        fork = ws.git.line("merge-base", joined, pull.head)
+        tree, conflicts = ws.git.merge_trees(fork, joined, pull.head, ws.location.checkout)
+        if conflicts:
+            raise Conflict(
+                f"the pull request of task {pull.id} conflicts with another that this task comes"
+                f" after, in {listing(conflicts)}",
+                "Merge one of them, and `mux sync` the other.",
+            )
+        joined = ws.git.wrap(tree, joined, pull.head)
+    sparse.check_out_as_work(git, joined)

@@ -86,13 +86,17 @@ def run(
         log_file=log,
     )
     if ran.code != 0:
-        late = f"did not end within {config.check_timeout:g} s"
-        how = late if ran.code is None else f"failed with code {ran.code}"
         if secret:
             write_private(log, secrets.hide(os.fsdecode(log.read_bytes()), secret))
-        output = secrets.hide(ran.output, secret or {})
-        raise MuxError(f"{what} {how}", f"The whole output is in {log}.", output=output)
+        raise failure(config, what, ran.code, log, secrets.hide(ran.output, secret or {}))
     log.unlink()
+
+
+def failure(config: Config, what: str, code: int | None, log: Path, output: str = "") -> MuxError:
+    """The error for a command that failed or, with no `code`, ran out of time."""
+    late = f"did not end within {config.check_timeout:g} s"
+    how = late if code is None else f"failed with code {code}"
+    return MuxError(f"{what} {how}", f"The whole output is in {log}.", output=output)
 
 
 def notify(

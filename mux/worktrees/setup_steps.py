@@ -6,17 +6,26 @@ What has been done is noted in the worktree's git folder.
 import hashlib
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
+from mux.git import hooks
 from mux.git.runner import Git
 from mux.model import LockedTask, Task
+from mux.util import process
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import copied_files, folders, installed_hooks, lifecycle, scopes, submodules
+from mux.worktrees import (
+    baseline,
+    copied_files,
+    folders,
+    installed_hooks,
+    lifecycle,
+    scopes,
+    submodules,
+)
 
 LOCK_FILES = (
     "*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*.lock.json",
@@ -26,10 +35,40 @@ LOCK_FILES = (
 _SET_UP, _CREATED = "mux-set-up", "mux-created"
 
 
-@dataclass(frozen=True)
-class Step:
-    name: str
-    command: str
+def run_post_checkout(
+    ws: Workspace, config: Config, task: Task, env: Mapping[str, str], mark: str
+) -> None:
+    """Run the user's `post-checkout` hooks as `git worktree add` does: a failure only warns.
+
+    They are started directly, with `mark` on their processes. `git hook run` would add a `GIT_DIR`,
+    which would aim their git commands in other folders at the user's repository.
+    """
+    git = folders.git_of(task)
+    commands = hooks.find(folders.users_checkout(ws) or ws.git, env).for_event("post-checkout")
+    if not commands:
+        return
+    installed_hooks.remember(ws)
+    head, programs = git.line("rev-parse", "HEAD"), git.line("--exec-path")
+    env = environment.for_worktree(ws, env, own=git.folder) | lifecycle.variables(ws, task)
+    env |= {"GIT_EXEC_PATH": programs, "GIT_PREFIX": "", "MUX_RUN": str(ws.state)}
+    env["PATH"] = f"{programs}{os.pathsep}{env.get('PATH', os.defpath)}"
+    scopes.begin_setup(ws, task)
+    for command in commands:
+        log = lifecycle.new_log(ws, task.id)
+        ran = process.run_to_end(
+            [*command, "0" * len(head), head, "1"],
+            cwd=git.folder,
+            env=env,
+            mark=mark,
+            time_limit=config.check_timeout,
+            log_file=log,
+        )
+        if ran.code == 0:
+            log.unlink()
+        else:
+            failure = lifecycle.failure(config, "the post-checkout hook", ran.code, log)
+            ws.board.events.warn(task.id, lifecycle.describe_error(failure))
+    baseline.finish(git)
 
 
 def populate(
@@ -54,15 +93,16 @@ def fingerprint(git: Git, setup: str | None) -> str:
     return digest.hexdigest()
 
 
-def pending_steps(ws: Workspace, config: Config, task: Task) -> list[Step]:
-    git, steps = folders.git_of(task), []
+def pending_steps(ws: Workspace, config: Config, task: Task) -> dict[str, str]:
+    """The command of each step that has yet to run, by the step's name."""
+    git, steps = folders.git_of(task), {}
     stamp = git.git_dir / _SET_UP
     if config.setup and not (
         stamp.is_file() and stamp.read_bytes() == fingerprint(git, config.setup).encode()
     ):
-        steps.append(Step("the `setup` command", config.setup))
+        steps["the `setup` command"] = config.setup
     if not is_created(task) and (command := lifecycle.hook(ws, config, "post_create")):
-        steps.append(Step("the post_create hook", command))
+        steps["the post_create hook"] = command
     return steps
 
 
@@ -113,9 +153,9 @@ def run_again(
         given = secrets.for_agent(ws, config, task.agent or "", env)
         installed_hooks.remember(ws)
         with scopes.setting_up(ws, task):
-            for step in steps:
-                tell(f"running {step.name}: {one_line(step.command, 80)}")
-                lifecycle.run(ws, config, task, step.name, step.command, env, secret=given)
+            for name, command in steps.items():
+                tell(f"running {name}: {one_line(command, 80)}")
+                lifecycle.run(ws, config, task, name, command, env, secret=given)
         mark_done(ws, config, task)
 
 

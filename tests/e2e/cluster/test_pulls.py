@@ -5,7 +5,7 @@ import os
 from mux.merge import preflight, queue, submit
 from mux.model import USER, State
 from mux.pulls import poll
-from mux.worktrees import shared_snapshots, stacked_pulls
+from mux.worktrees import create, shared_snapshots
 from mux.worktrees.folders import git_of
 from tests.e2e.cluster.crew import files, finished, write
 from tests.support.github import SITE
@@ -59,5 +59,5 @@ def test_a_task_takes_in_a_pull_request_that_another_machine_has_opened(crew, hu
     one, other = crew.join("one", "other", remote=URL)
     publish(one, below := finished(one, "below"))
     task = other.board.tasks.get(finished(other, "above"))
-    stacked_pulls.merge_into_files(other, git_of(task), [other.board.pulls.get(below)], os.environ)
+    create.merge_pulls(other, git_of(task), [other.board.pulls.get(below)], os.environ)
     assert files(other, task.id) == ["above", "below"]
