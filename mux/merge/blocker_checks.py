@@ -15,7 +15,6 @@ from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import (
     blockers,
-    commit_messages,
     forks,
     ignore_rules,
     scopes,
@@ -112,7 +111,7 @@ def in_commits(ws: Workspace, task: Task, taken: Snapshot) -> list[MergeBlocker]
     if not git.line("rev-list", "-n1", heads, "--not", taken.fork):
         return []
     scope = scopes.scope_of(ws, task, [taken.commit])
-    supplied = secret_scan.supplied_to(ws, task, scope.copied)
+    supplied = secret_scan.supplied_to(ws, task)
     found: dict[str, str] = {}
     if secret_scan.in_history(git, taken.fork, heads, supplied):
         for commit in git.line("rev-list", heads, "--not", taken.fork).split():
@@ -147,7 +146,7 @@ def _bulk_in_commits(ws: Workspace, scope: Scope, taken: Snapshot) -> list[Merge
 
 def has_secret_history(ws: Workspace, task: Task, taken: Snapshot) -> bool:
     """Whether one of the task's commits holds a secret, even one that does not land."""
-    supplied = commit_messages.supplied_to(ws, task)
+    supplied = secret_scan.supplied_to(ws, task)
     return bool(secret_scan.in_history(ws.git, taken.fork, f"{taken.commit}^@", supplied))
 
 

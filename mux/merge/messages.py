@@ -46,7 +46,7 @@ def of_landing(ws: Workspace, landing: Landing, tip: str) -> list[CommitMessage]
     )
     if landing.summary:
         offered.insert(0, CommitMessage(MessageSource.SUMMARISER, landing.summary))
-    supplied = commit_messages.supplied_to(ws, task)
+    supplied = secret_scan.supplied_to(ws, task)
     return [CommitMessage(each.source, secret_scan.hide(each.text, supplied)) for each in offered]
 
 

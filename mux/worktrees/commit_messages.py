@@ -5,12 +5,11 @@ They are those of its commits, and the one that it proposed in a reply.
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from mux.model import PullState, Task
 from mux.model.operations import Merge, Sync
 from mux.workspace import Workspace
-from mux.worktrees import bases, copied_files, folders, secret_scan
+from mux.worktrees import bases, secret_scan
 from mux.worktrees.selection import Scope
 
 _AMEND = "amend! "
@@ -104,14 +103,7 @@ def published(ws: Workspace, task_id: int) -> list[str]:
 
 def without_secrets(ws: Workspace, task: Task, text: str) -> str:
     """Hide well-known tokens, and the values that mux gave the task or copied in."""
-    return secret_scan.hide(text, supplied_to(ws, task))
-
-
-def supplied_to(ws: Workspace, task: Task) -> secret_scan.Supplied:
-    """As `secret_scan.supplied_to`, for a caller that has no scope at hand."""
-    is_here = task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task)
-    copied = copied_files.copied(ws, folders.git_of(task)) if is_here else {}
-    return secret_scan.supplied_to(ws, task, copied)
+    return secret_scan.hide(text, secret_scan.supplied_to(ws, task))
 
 
 def joined(messages: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from mux.git.entries import Entry
 from mux.git.runner import Git
 from mux.model import Task
 from mux.workspace import Workspace
-from mux.worktrees import copied_files
+from mux.worktrees import copied_files, folders
 
 _TOKENS = {
     "a GitHub token": rb"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,}",
@@ -63,11 +63,13 @@ class Supplied:
     copies: Mapping[str, str]
 
 
-def supplied_to(ws: Workspace, task: Task, copied: Mapping[str, Sequence[str]]) -> Supplied:
+def supplied_to(ws: Workspace, task: Task) -> Supplied:
     """The secrets that mux gave the task. They are reloaded each time, so no copy is stored.
 
     Those of every agent count, since a subtask's work goes into its parent.
     """
+    is_here = task.git_dir and Path(task.git_dir).is_dir() and not ws.board.is_elsewhere(task)
+    copied = copied_files.copied(ws, folders.git_of(task)) if is_here else {}
     values: dict[bytes, str] = {}
     for path in list(copied)[:_MOST_PARSED]:
         copy = Path(task.worktree or ws.home, path)

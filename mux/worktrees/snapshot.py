@@ -138,7 +138,7 @@ def _with_blockers(
     changed = entries.raw(git, "diff-tree", "-r", fork, tree) if tree != _tree_of(git, fork) else []
     found = blockers.of_bulk(git, scope, tree, changed, chosen.unstaged)
     bulk = [path for blocker in found for path in blocker.paths]
-    supplied = secret_scan.supplied_to(ws, task, scope.copied)
+    supplied = secret_scan.supplied_to(ws, task)
     rest = [entry for entry in changed if not selection.is_in(entry.path, bulk)]
     secrets = secret_scan.in_files(git, fork, rest, supplied)
     shareable = _shareable(ws, scope, commit, [*secrets, *bulk], supplied)
