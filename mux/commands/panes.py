@@ -10,7 +10,7 @@ from mux.errors import BadInput, DialogGone, MuxError
 from mux.model.dialogs import Dialog
 from mux.runs import dialog_keys, interact, start
 from mux.tasks import actors
-from mux.tmux import user_session
+from mux.tmux import attachment, user_session
 from mux.util.text import one_line, plain
 from mux.views import availability as can
 
@@ -51,9 +51,10 @@ def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callab
     if not (run and (pane := ws.panes.all().get(run.token))):
         raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
     if how == "here" or not user_session.is_possible(ws.panes.server):
-        return partial(ws.panes.attach, pane, config.detach_key), True
-    place = user_session.Place(how, f"{task.id} {one_line(task.title, 24)}", task.worktree or "/")
-    return partial(user_session.show, ws.panes.server, pane.id, config.detach_key, place), False
+        return partial(attachment.attach, ws.panes.server, pane.id, config.detach_key), True
+    name, folder = f"{task.id} {one_line(task.title, 24)}", task.worktree or "/"
+    show = partial(user_session.show, ws.panes.server, pane.id, config.detach_key)
+    return partial(show, how, name, folder), False
 
 
 @command("attach.prepare", first=None, runs_on="owner")

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mux.errors import TmuxFailed
-from mux.tmux import attachment
 from mux.tmux.server import Server
 from mux.util.files import opened, write_private
 
@@ -180,7 +179,3 @@ class Panes:
             ["resize-window", "-t", pane.id, "-x", str(WIDTH), "-y", str(HEIGHT)],
             ["set-option", "-w", "-u", "-t", pane.id, "window-size"],
         )
-
-    def attach(self, pane: Pane, key: str) -> None:
-        """Show the pane in the caller's terminal until the user presses `key`."""
-        attachment.attach(self.server, pane.id, key)

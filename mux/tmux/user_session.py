@@ -1,7 +1,6 @@
 """Opens a task in the user's own tmux session. Only here does mux talk to their server."""
 
 import os
-from typing import Literal, NamedTuple
 
 from mux.errors import TmuxFailed
 from mux.tmux import attachment
@@ -10,22 +9,15 @@ from mux.tmux.server import Server, send
 _SHOWS = "@mux_shows"
 
 
-class Place(NamedTuple):
-    how: Literal["window", "split"]
-    name: str
-    folder: str
-
-
 def is_possible(server: Server) -> bool:
     """Whether the caller sits in a tmux that is not mux's."""
     socket = _users_socket()
     return bool(socket and os.environ.get("TMUX_PANE")) and socket != server.running().socket
 
 
-def show(server: Server, pane_id: str, key: str, place: Place) -> None:
-    """Open or select a window or pane that shows the agent. It closes when the user detaches."""
+def show(server: Server, pane_id: str, key: str, how: str, name: str, folder: str) -> None:
+    """Open or select a "window" or "split" that shows the agent. It closes on a detach."""
     attachment.bind(server, key)
-    how, name, folder = place
     theirs, here, ours = _users_socket(), os.environ["TMUX_PANE"], server.running().socket
     tag = f"{ours}:{pane_id}"
     scope = ["-s"] if how == "window" else []
