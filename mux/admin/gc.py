@@ -13,8 +13,8 @@ from pathlib import Path
 
 from mux.locks import Lock
 from mux.merge import scratch, undo_ops
-from mux.model import CLOSED, Operation, OperationState, Task
-from mux.model.operations import Start
+from mux.model import CLOSED, OperationState, Task
+from mux.model.operations import Operation, Start
 from mux.ops.task_locks import locked_task
 from mux.workspace import Workspace
 from mux.worktrees import folders, lifecycle, operation_refs, readonly_checkout, snapshot, trash

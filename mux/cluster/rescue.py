@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mux.errors import GitFailed, RemoteFailed, RemoteUnreachable, TmuxFailed
 from mux.locks import Lock
-from mux.model import SUPERVISOR, Operation, OperationState, Run, Task
-from mux.model.operations import LostRun, LostWorktree, Rescue, Saved, Start
+from mux.model import SUPERVISOR, OperationState, Run, Task
+from mux.model.operations import LostRun, LostWorktree, Operation, Rescue, Saved, Start
 from mux.ops.journal import Handler
 from mux.runs.stop import end_processes
 from mux.workspace import Workspace

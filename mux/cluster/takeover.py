@@ -25,7 +25,6 @@ from mux.model import (
     Flag,
     FlagKind,
     LockedTask,
-    Operation,
     OperationState,
     Outcome,
     PullState,
@@ -37,7 +36,7 @@ from mux.model import (
     Task,
     TaskEvent,
 )
-from mux.model.operations import Discard, Move, Saved, Start, Takeover, Undo
+from mux.model.operations import Discard, Move, Operation, Saved, Start, Takeover, Undo
 from mux.ops.journal import Handler
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, bare_task_lock
 from mux.runs import start, start_journal

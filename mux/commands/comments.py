@@ -5,9 +5,9 @@ from mux.commands.context import Context
 from mux.commands.send import send
 from mux.errors import MuxError
 from mux.locks import Lock
-from mux.model import Comment, Message, Operation
+from mux.model import Comment, Message
 from mux.model.diffs import FileChange, Line, columns_of, message_of
-from mux.model.operations import Drop
+from mux.model.operations import Drop, Operation
 from mux.review import drop
 from mux.tasks import cards
 from mux.views import availability as can

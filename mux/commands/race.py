@@ -7,7 +7,7 @@ from mux.commands import diff, discard, merge, review
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import GitFailed, MuxError, RemoteFailed
-from mux.model import Operation
+from mux.model.operations import Operation
 from mux.review import review_run
 from mux.tasks import race_pick
 from mux.views import availability as can

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from mux.db.database import NO_LIMIT, Database, placeholders
 from mux.db.table import Table, record_from
@@ -14,15 +14,16 @@ from mux.model import (
     Landing,
     LandingEvent,
     LockedTask,
-    Operation,
     OperationState,
     RunOrder,
     TryOrder,
 )
 from mux.model.journal import QUIET_KINDS, WARNING
-from mux.model.operations import KINDS, Op
 from mux.model.states import LANDING_TRANSITIONS
 from mux.util.text import one_line
+
+if TYPE_CHECKING:
+    from mux.model.operations import Op, Operation
 
 Order = TypeVar("Order", RunOrder, TryOrder)
 
@@ -84,79 +85,85 @@ class Events(Table[Event]):
         return self._select(f"{' AND '.join(where)} ORDER BY id DESC LIMIT ?", *values)[::-1]
 
 
-def _payload(operation: Operation) -> dict[str, object]:
+def _payload(operation: "Operation") -> dict[str, object]:
     """The fields that have no column of their own."""
     columns = ("id", "task_id", "actor", "state", "created_at", "machine")
     return {name: value for name, value in vars(operation).items() if name not in columns}
 
 
-class Operations(Table[Operation]):
-    name, record = "operations", Operation
+class Operations(Table["Operation"]):
+    name = "operations"
     # `|| ''` stops SQLite from using the index on state, which would make it sort every row.
     _UNDOABLE = "state || '' = 'done' AND action IN ('merge', 'discard', 'rewind')"
 
-    def begin(self, task: LockedTask, actor: Actor, operation: Op) -> Op:
+    def begin(self, task: LockedTask, actor: Actor, operation: "Op") -> "Op":
         """Add an open operation, and return it with its id."""
         return self._add(task.id, actor, OperationState.OPEN, self._db.machine, operation)
 
-    def defer_to(self, machine: str, task_id: int, operation: Operation) -> None:
+    def defer_to(self, machine: str, task_id: int, operation: "Operation") -> None:
         """Add an operation for that machine to carry out later."""
         self._add(task_id, SUPERVISOR, OperationState.OWED, machine, operation)
 
     def _add(
-        self, task_id: int, actor: Actor, state: OperationState, machine: str | None, new: Op
-    ) -> Op:
+        self, task_id: int, actor: Actor, state: OperationState, machine: str | None, new: "Op"
+    ) -> "Op":
         whose = {"task_id": task_id, "actor": actor.name, "machine": machine, "state": state}
         what = {"kind": new.kind, "action": new.action, "payload": _payload(new)}
-        return cast(Op, self.insert(created_at=time.time(), **whose, **what))
+        return cast("Op", self.insert(created_at=time.time(), **whose, **what))
 
-    def save(self, *operations: Operation) -> None:
+    def save(self, *operations: "Operation") -> None:
         """Store changed fields, other than the columns. Call this before acting on them."""
         with self._db.transaction():
             for operation in operations:
                 self.update(operation.id, payload=_payload(operation))
 
-    def get_as(self, kind: type[Op], operation_id: int) -> Op:
+    def get_as(self, kind: type["Op"], operation_id: int) -> "Op":
         operation = self.get(operation_id)
         assert isinstance(operation, kind)
         return operation
 
-    def of_kind(self, kind: type[Op], task_id: int) -> list[Op]:
+    def of_kind(self, kind: type["Op"], task_id: int) -> list["Op"]:
         """The task's operations of that class or a subclass, oldest first."""
+        from mux.model.operations import KINDS
+
         names = [name for name, record in KINDS.items() if issubclass(record, kind)]
         where = f"task_id = ? AND kind IN ({placeholders(names)}) ORDER BY id"
-        return cast(list[Op], self._select(where, task_id, *names))
+        return cast("list[Op]", self._select(where, task_id, *names))
 
-    def _records(self, sql: str, values: Sequence[object]) -> list[Operation]:
+    def _records(self, sql: str, values: Sequence[object]) -> list["Operation"]:
         rows = [dict(zip(row.keys(), row, strict=True)) for row in self._db.query(sql, values)]
+        if not rows:  # Every command asks for the open ones, and most need not load the records.
+            return []
+        from mux.model.operations import KINDS
+
         try:
             return [record_from(KINDS[r["kind"]], json.loads(r["payload"]) | r) for r in rows]
         except (KeyError, TypeError, ValueError) as error:
             raise self._db.damaged(f"an operation cannot be read: {error}") from error
 
-    def open(self) -> list[Operation]:
+    def open(self) -> list["Operation"]:
         return self._select(f"state = 'open' AND {self._db.here} ORDER BY id")
 
-    def owed(self) -> list[Operation]:
+    def owed(self) -> list["Operation"]:
         """The operations left for this machine after tasks moved between machines."""
         return self._select(f"state = 'owed' AND {self._db.here} ORDER BY id")
 
-    def open_on(self, task_id: int) -> Operation | None:
+    def open_on(self, task_id: int) -> "Operation | None":
         return self._first("state = 'open' AND task_id = ?", task_id)
 
-    def since(self, moment: float) -> list[Operation]:
+    def since(self, moment: float) -> list["Operation"]:
         return self._select("created_at >= ? ORDER BY id", moment)
 
-    def latest(self, limit: int) -> list[Operation]:
+    def latest(self, limit: int) -> list["Operation"]:
         """All but starts and adoptions, newest first."""
         return self._select("action NOT IN ('start', 'adopt') ORDER BY id DESC LIMIT ?", limit)
 
-    def undoable(self, task_id: int | None = None, limit: int = NO_LIMIT) -> list[Operation]:
+    def undoable(self, task_id: int | None = None, limit: int = NO_LIMIT) -> list["Operation"]:
         """Merges, discards and rewinds that can still be undone, newest first."""
         whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
         return self._select(f"{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
 
-    def finished_before(self, moment: float) -> list[Operation]:
+    def finished_before(self, moment: float) -> list["Operation"]:
         """Operations from before that moment that still hold refs or trash."""
         actions = "'merge', 'discard', 'sync', 'rewind', 'drop', 'rescue'"
         kept = f"state IN ('done', 'undone') AND action IN ({actions}) AND {self._db.here}"

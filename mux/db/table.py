@@ -109,7 +109,7 @@ class Table(Generic[Record]):
 
     def get(self, row_id: int) -> Record:
         if (found := self.find(row_id)) is None:
-            noun = self.record.__name__.lower()
+            noun = self.name.removesuffix("s")
             raise BadInput(f"there is no {noun} {row_id}", _WHERE_LISTED.get(noun, ""))
         return found
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 
 from mux.errors import MuxError
-from mux.model import CLOSED, Actor, LockedTask, Operation, State
-from mux.model.operations import Discard
+from mux.model import CLOSED, Actor, LockedTask, State
+from mux.model.operations import Discard, Operation
 from mux.ops import archive, restore
 from mux.ops.task_locks import locked_task, reread
 from mux.runs.stop import cancel_start, stop_agent

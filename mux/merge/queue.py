@@ -21,7 +21,8 @@ from mux.merge import (
 from mux.merge.batch import Batch
 from mux.merge.recovery import handler_of, recover_moves
 from mux.merge.retries import Retries
-from mux.model import Action, Actor, Landing, Operation, Task
+from mux.model import Action, Actor, Landing, Task
+from mux.model.operations import Operation
 from mux.ops import archive, journal
 from mux.ops.task_locks import locked_task
 from mux.workspace import Workspace

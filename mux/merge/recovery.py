@@ -15,8 +15,9 @@ from mux.merge import (
     scratch,
     undo_ops,
 )
-from mux.model import SUPERVISOR, Actor, Flag, FlagKind, Operation
+from mux.model import SUPERVISOR, Actor, Flag, FlagKind
 from mux.model import operations as kinds
+from mux.model.operations import Operation
 from mux.ops.journal import Handler
 from mux.ops.restore import RestoreHandler
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, task_lock

@@ -7,8 +7,8 @@ from typing import Any
 
 from mux.errors import Busy
 from mux.merge import scratch, submit, target
-from mux.model import CLOSED, Actor, Landing, LockedTask, Operation, OperationState, Task
-from mux.model.operations import Merge, MergeUndo
+from mux.model import CLOSED, Actor, Landing, LockedTask, OperationState, Task
+from mux.model.operations import Merge, MergeUndo, Operation
 from mux.ops import restore
 from mux.ops.journal import UndoOptions
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task, reread

@@ -2,7 +2,7 @@
 
 from mux.model.card import Card, Need
 from mux.model.flags import ALL_FLAGS, RUN_FLAGS, Flag, FlagKind
-from mux.model.journal import SUPERVISOR, USER, WARNING, Actor, Event
+from mux.model.journal import SUPERVISOR, USER, WARNING, Action, Actor, Event, OperationState
 from mux.model.landing import (
     CheckStatus,
     Ci,
@@ -18,7 +18,6 @@ from mux.model.landing import (
 )
 from mux.model.messages import Delivery, Message, NoteKind, Purpose, Thread
 from mux.model.notes import PROJECT, Handoff, Note
-from mux.model.operations import Action, Operation, OperationState
 from mux.model.orders import RunOrder, TryOrder
 from mux.model.plans import Plan
 from mux.model.reviews import Finding, Review, Severity, Vote, VoteResult

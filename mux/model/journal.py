@@ -1,11 +1,37 @@
-"""Actors and events."""
+"""Actors, events, and the actions and states of operations."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
 QUIET_KINDS = ("usage", "changes", "behind")
 """The kinds of event that a log leaves out unless it is asked for them."""
+
+
+class Action(StrEnum):
+    """What users and the API call an operation. Several kinds may share one."""
+
+    START = "start"
+    MERGE = "merge"
+    DISCARD = "discard"
+    UNDO = "undo"
+    SYNC = "sync"
+    DROP = "drop"
+    REWIND = "rewind"
+    ADOPT = "adopt"
+    RESCUE = "rescue"
+
+
+class OperationState(StrEnum):
+    """An operation's state. `owed` means that its machine has not started it yet."""
+
+    OWED = "owed"
+    OPEN = "open"
+    DONE = "done"
+    ROLLED_BACK = "rolled back"
+    UNDONE = "undone"
+    EXPIRED = "expired"
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,15 @@
 """The records of the journal: a class for each kind of operation.
 
-The names of the kinds and of their fields are stored, so changing one needs a migration.
+The names of the kinds and of their fields are stored, so changing one needs a migration. These
+classes are slow to define, so `mux.model` does not import them, and nor does `mux ls`.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import ClassVar, TypeVar
 
+from mux.model.journal import Action, OperationState
 from mux.model.tasks import State
-
-
-class Action(StrEnum):
-    """What users and the API call an operation. Several kinds may share one."""
-
-    START = "start"
-    MERGE = "merge"
-    DISCARD = "discard"
-    UNDO = "undo"
-    SYNC = "sync"
-    DROP = "drop"
-    REWIND = "rewind"
-    ADOPT = "adopt"
-    RESCUE = "rescue"
-
-
-class OperationState(StrEnum):
-    """An operation's state. `owed` means that its machine has not started it yet."""
-
-    OWED = "owed"
-    OPEN = "open"
-    DONE = "done"
-    ROLLED_BACK = "rolled back"
-    UNDONE = "undone"
-    EXPIRED = "expired"
 
 
 @dataclass(frozen=True)

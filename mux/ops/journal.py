@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Generic
 
 from mux.errors import BadInput, MuxError
-from mux.model import Actor, Landing, LockedTask, Operation, OperationState
-from mux.model.operations import Closing, Op, Rewind
+from mux.model import Actor, Landing, LockedTask, OperationState
+from mux.model.operations import Closing, Op, Operation, Rewind
 from mux.workspace import Workspace
 
 

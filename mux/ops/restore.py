@@ -12,14 +12,23 @@ from mux.model import (
     Flag,
     FlagKind,
     LockedTask,
-    Operation,
     OperationState,
     State,
     Status,
     Task,
     TaskEvent,
 )
-from mux.model.operations import Closing, Discard, Merge, MergeUndo, PullMerge, Restore, Saved, Undo
+from mux.model.operations import (
+    Closing,
+    Discard,
+    Merge,
+    MergeUndo,
+    Operation,
+    PullMerge,
+    Restore,
+    Saved,
+    Undo,
+)
 from mux.ops import journal
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NewType, TypeVar, cast
+from typing import TYPE_CHECKING, NewType, TypeVar, cast
 
 from mux.errors import Busy
 from mux.locks import Lock
-from mux.model import LockedTask, Operation
-from mux.model.operations import Takeover
+from mux.model import Action, LockedTask
 from mux.workspace import Workspace
 from mux.worktrees import reconcile
+
+if TYPE_CHECKING:
+    from mux.model.operations import Operation
 
 TASK_LOCK_TIMEOUT = 30.0
 LockedSubtask = NewType("LockedSubtask", LockedTask)
@@ -46,7 +48,7 @@ def reread(ws: Workspace, task: Locked) -> Locked:
 
 def _is_being_adopted(ws: Workspace, task_id: int) -> bool:
     owed = ws.board.operations.owed() if ws.address else ()
-    return any(op.task_id == task_id and isinstance(op, Takeover) for op in owed)
+    return any(op.task_id == task_id and op.action is Action.ADOPT for op in owed)
 
 
 @contextmanager
@@ -80,7 +82,7 @@ def parent_of(ws: Workspace, task: LockedSubtask) -> LockedTask:
     return LockedTask(ws.board.tasks.get(task.parent or 0))
 
 
-def _inherit(ws: Workspace, operation: Operation) -> None:
+def _inherit(ws: Workspace, operation: "Operation") -> None:
     """Take over a lost machine's operation. No adoption would, if the card never started."""
     board = ws.board
     if operation.machine not in (None, board.machine) and board.machines.is_lost(operation.machine):

@@ -1,7 +1,8 @@
 """Ends a race: one task is kept and the others are discarded. One undo takes all of that back."""
 
 from mux.errors import BadInput, MuxError
-from mux.model import CLOSED, UNSTARTED, Action, Actor, Operation, State, Task
+from mux.model import CLOSED, UNSTARTED, Action, Actor, State, Task
+from mux.model.operations import Operation
 from mux.util.text import listing
 from mux.workspace import Workspace
 

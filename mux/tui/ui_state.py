@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.errors import MuxError
-from mux.model import CLOSED, Action, Comment, Finding, Operation, OperationState, State, Strategy
+from mux.model import CLOSED, Action, Comment, Finding, OperationState, State, Strategy
 from mux.model.diffs import FileChange, Line
-from mux.model.operations import default_undo
+from mux.model.operations import Operation, default_undo
 from mux.views.diff_reader import TaskDiff
 from mux.views.overview import BoardOverview, Item
 

@@ -16,7 +16,6 @@ from mux.model import (
     Card,
     Comment,
     Event,
-    Operation,
     OperationState,
     State,
     Status,
@@ -29,6 +28,7 @@ from mux.workspace import Workspace
 
 if TYPE_CHECKING:
     from mux.agents.handoffs import Report
+    from mux.model.operations import Operation
 
 
 def cards(ws: Workspace, *, closed: bool = False) -> list[Card]:
@@ -103,7 +103,7 @@ def changed_files(ws: Workspace, old: str, new: str) -> list[str]:
     return list(ws.git.changed(old, new))
 
 
-def undoable(ws: Workspace) -> list[tuple[Operation, str]]:
+def undoable(ws: Workspace) -> list[tuple["Operation", str]]:
     """What can be undone, newest first, each with its task's title. A drop needs the worktree."""
     operations, tasks = ws.board.operations, ws.board.tasks
     own = (op for task in tasks.with_worktree(anywhere=True) for op in operations.of_task(task.id))

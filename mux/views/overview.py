@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from mux.errors import MuxError
 from mux.merge import outcomes
-from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, Operation, Status
+from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, Status
 from mux.model.machines import Machine
+from mux.model.operations import Operation
 from mux.scheduler import dispatch
 from mux.tasks import transitions
 from mux.views import inbox, notifications, recap

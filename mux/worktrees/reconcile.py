@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from mux.model import SUPERVISOR, FlagKind, LockedTask, Task
-from mux.model.operations import Saved
 from mux.util.files import opened
 from mux.workspace import Workspace
 
@@ -65,6 +64,7 @@ def update_card(ws: Workspace, task: LockedTask) -> bool:
 
 def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
     """Recreate a removed worktree or its git folder. True if the files had to be recreated."""
+    from mux.model.operations import Saved
     from mux.worktrees import folders, snapshot, trash
 
     git = folders.git_of(task)

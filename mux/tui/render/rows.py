@@ -8,8 +8,8 @@ from itertools import groupby
 
 from textual.content import Content
 
-from mux.model import CLOSED, Need, Operation, OperationState
-from mux.model.operations import Drop, Move
+from mux.model import CLOSED, Need, OperationState
+from mux.model.operations import Drop, Move, Operation
 from mux.model.tree import as_trees
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED

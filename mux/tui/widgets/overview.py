@@ -7,7 +7,7 @@ from textual.containers import Vertical
 
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.model import Operation
+from mux.model.operations import Operation
 from mux.tui.render import rows
 from mux.tui.render.rows import Row
 from mux.tui.ui_state import View

@@ -37,6 +37,15 @@ def test_a_command_loads_its_own_file_and_the_help_loads_no_feature(box):
     assert not {"mux.merge", "mux.runs", "pydantic", "git"} & {*loaded("--help")}
 
 
+def test_a_light_command_loads_no_record_of_an_operation(box):
+    box.new("-a", "shell", "--title", "Work")
+    box.add("Later")
+    for words in ("ls", "ls --json", "status", "log", "path 1", "claim --as me"):
+        loaded = box.run(sys.executable, "-c", LOADED, *words.split()).stderr.split()
+        assert "mux.model.card" in loaded
+        assert "mux.model.operations" not in loaded, words
+
+
 def test_a_board_of_one_machine_loads_nothing_of_the_cluster(box):
     task = box.new("-a", "shell", "--title", "Work")
     box.write("a.txt", cwd=box.worktree(task))
