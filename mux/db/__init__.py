@@ -106,11 +106,13 @@ class Board:
 
     def needs_supervisor(self) -> bool:
         """Whether there is anything for the supervisor to watch or finish."""
+        if self.runs.need_watching():
+            return True
         waiting = self.landings.queued() or self.operations.open() or self.pulls.watched()
         family = self.tasks.to_auto_close() or self.tasks.to_report() or self.tasks.any_delegated()
         reviews = self.reviews.unfinished() or self.reviews.driven()
         shared = self.machine and (self.tasks.any_on_this_machine() or self.operations.owed())
-        return bool(self.runs.need_watching() or family or reviews or waiting or shared)
+        return bool(family or reviews or waiting or shared)
 
     def cards(self, *states: State, latest: int | None = None, here: bool = False) -> list[Card]:
         """The cards in those columns (default: all) by id, or the `latest` to get there.
