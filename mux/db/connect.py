@@ -6,9 +6,8 @@ Every command runs this, so the SQLite case must cost only a few file reads.
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mux.db import Board
 from mux.errors import BadInput
@@ -23,8 +22,7 @@ _PASSWORDS: dict[str, str] = {}
 """By URL, the passwords that this process has taken out of its environment."""
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(NamedTuple):
     """A shared board's address. `url` has no password, so it is safe to show."""
 
     url: str

@@ -36,8 +36,13 @@ def _record_from_json(record: type[Record], text: str) -> Record:
 @cache
 def _field_types(record: type) -> dict[str, Any]:
     """Each field's declared type, without any `| None`."""
-    declared = ((column.name, column.type) for column in fields(record))
-    return {name: get_args(of)[0] if isinstance(of, UnionType) else of for name, of in declared}
+    if is_dataclass(record):
+        declared = {column.name: column.type for column in fields(record)}
+    else:
+        declared = record.__annotations__
+    return {
+        name: get_args(of)[0] if isinstance(of, UnionType) else of for name, of in declared.items()
+    }
 
 
 def record_from(record: type[Record], values: Mapping[str, Any]) -> Record:
@@ -69,9 +74,11 @@ def _decoders(record: type) -> dict[str, Callable[[Any], Any]]:
 
 def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Record]:
     """Convert rows to records. One that does not fit means that the board is damaged."""
+    if not rows:
+        return []
     decoders = _decoders(record).items()  # type: ignore[arg-type]
     # Python matches a keyword that is not interned by comparing its text with each parameter's.
-    names = [*map(sys.intern, rows[0].keys())] if rows else []
+    names = [*map(sys.intern, rows[0].keys())]
     records: list[Record] = []
     try:
         for row in rows:
@@ -141,7 +148,7 @@ class Table(Generic[Record]):
         """The newest row of each of these tasks, by task. For tables with a `task_id`."""
         newest = f"SELECT max(id) FROM {self.name} WHERE task_id IN ({placeholders(task_ids)})"
         rows = self._select(f"id IN ({newest} GROUP BY task_id)", *task_ids)
-        return {vars(row)["task_id"]: row for row in rows}
+        return {row.task_id: row for row in rows}  # type: ignore[attr-defined]
 
     def _select(self, where: str, *values: object) -> list[Record]:
         return self._records(f"SELECT * FROM {self.name} WHERE {where}", values)

@@ -48,7 +48,7 @@ class PredictedConflicts(Table[PredictedConflict]):
         with self._db.transaction():
             self._db.query("DELETE FROM clashes")
             for clash in clashes:
-                self.insert(**vars(clash))
+                self.insert(**clash._asdict())
 
 
 def _digest(command: str) -> str:

@@ -1,4 +1,8 @@
-"""The records that all layers share. docs/dev/architecture.md defines the words."""
+"""The records that all layers share. docs/dev/architecture.md defines the words.
+
+Every command loads these, and a dataclass takes five times as long to define as a NamedTuple. So a
+plain value is a NamedTuple, unless it is stored or sent as JSON, where a tuple would be an array.
+"""
 
 from mux.model.card import Card, Need
 from mux.model.flags import ALL_FLAGS, RUN_FLAGS, Flag, FlagKind

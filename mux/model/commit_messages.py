@@ -1,8 +1,8 @@
 """The candidate commit messages for a task, in order of preference. Runs no git command."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from mux.model.tasks import Task
 from mux.util.text import LABEL, one_line, plain
@@ -23,8 +23,7 @@ class MessageSource(StrEnum):
     REVERT = "mux's message for the revert"
 
 
-@dataclass(frozen=True)
-class CommitMessage:
+class CommitMessage(NamedTuple):
     source: MessageSource
     text: str
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
@@ -57,8 +58,7 @@ USER = Actor("user")
 SUPERVISOR = Actor("supervisor")
 
 
-@dataclass(kw_only=True)
-class Event:
+class Event(NamedTuple):
     """A line of the log. Readers use its id as their cursor."""
 
     id: int

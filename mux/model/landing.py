@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class Strategy(StrEnum):
@@ -114,8 +114,7 @@ class CheckStatus(StrEnum):
         return f"already fails on {target}" if self is CheckStatus.RED_BASE else self.value
 
 
-@dataclass(kw_only=True)
-class Verdict:
+class Verdict(NamedTuple):
     """The result of checking a task's work. It applies only while the task's `tree` is the same."""
 
     id: int
@@ -126,8 +125,7 @@ class Verdict:
     at: float
 
 
-@dataclass(kw_only=True)
-class PredictedConflict:
+class PredictedConflict(NamedTuple):
     """The files in which a task conflicts with another or, with no `other_id`, with its base.
 
     `inputs` names the commits that were compared. With no files, they merge cleanly.

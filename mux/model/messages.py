@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Purpose(StrEnum):
@@ -103,8 +104,7 @@ class Message:
         return f"{self.state}: {self.note}" if self.note else self.state
 
 
-@dataclass(frozen=True)
-class Thread:
+class Thread(NamedTuple):
     """What two tasks, or a task and the user, have said to each other, oldest first."""
 
     tasks: tuple[int, ...]

@@ -1,13 +1,13 @@
 """What tasks leave for each other: notes and handoffs."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 PROJECT = "project"
 """The widest scope. The others are `plan:ID`, `team:NAME` and `task:ID`."""
 
 
-@dataclass(kw_only=True)
-class Note:
+class Note(NamedTuple):
     """A note for later tasks. `task_id` is the task whose agent wrote it.
 
     A `confined` note is from an agent that needs permission to act. It is not shown to agents that

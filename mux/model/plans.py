@@ -1,12 +1,11 @@
 """A plan that has become cards."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mux.model.runs import Usage
 
 
-@dataclass(kw_only=True)
-class Plan:
+class Plan(NamedTuple):
     """An accepted plan. `digest` hashes goal and base; `cards` maps plan ids to task ids.
 
     The usage covers the planner and the report. `account` is the summariser's part of the report,

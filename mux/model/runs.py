@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class Status(StrEnum):
@@ -84,8 +84,7 @@ class Cause(StrEnum):
     SHUT_DOWN = "shut down"
 
 
-@dataclass(frozen=True)
-class UsageReport:
+class UsageReport(NamedTuple):
     """Usage that an agent reported under `key`: a reply's id, or a running total's name.
 
     `input` includes cached tokens. `cost` is in US dollars, or None where the CLI does not say.
@@ -197,8 +196,7 @@ class Run:
         return 100 * self.used / self.context_window
 
 
-@dataclass(kw_only=True)
-class Turn:
+class Turn(NamedTuple):
     """From a prompt until the agent is idle. `prompt` is set for the user's later messages.
 
     `commit_message` is the last one that the agent proposed in it.
@@ -218,8 +216,7 @@ class Turn:
     fork: str | None = None
 
 
-@dataclass(kw_only=True)
-class Call:
+class Call(NamedTuple):
     """A finished question to an agent without a pane. While it has a `key`, `answer` is cached."""
 
     id: int

@@ -1,9 +1,8 @@
 """The transition tables of tasks and landings. docs/dev/states.md is generated from them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from mux.model.flags import ALL_FLAGS, TURN_FLAGS, FlagKind
 from mux.model.landing import LandingState
@@ -12,8 +11,7 @@ from mux.model.tasks import CLOSED, OPEN, STARTED, UNSTARTED, State
 S = TypeVar("S", State, LandingState)
 
 
-@dataclass(frozen=True)
-class Transition(Generic[S]):
+class Transition(NamedTuple, Generic[S]):
     """An event leads from any of `sources` to the one of `targets` that its caller names."""
 
     sources: tuple[S, ...]

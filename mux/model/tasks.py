@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NewType
+from typing import NamedTuple, NewType
 
 from mux.model.flags import Flag, FlagKind
 from mux.model.runs import RecoveryAttempt, Usage
@@ -162,8 +162,7 @@ class Task(Spec):
         return Usage(self.input_tokens, self.output_tokens, self.cost)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Comment:
+class Comment(NamedTuple):
     """The user's remark on a line of the work, until it is sent. Line 0 is the whole file.
 
     A `removed` line is numbered as in the old file. `quote` is the line's text. Until the user

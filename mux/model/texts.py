@@ -1,7 +1,7 @@
 """What a search looks through, and what it finds."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Kind(StrEnum):
@@ -15,8 +15,7 @@ class Kind(StrEnum):
     SCREEN = "screen"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Hit:
+class Hit(NamedTuple):
     """A stored text that matches. `excerpt` is the line or so around the match."""
 
     id: int

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mux.util.text import one_line
 
@@ -19,8 +19,7 @@ _READING = (
 _recording: ContextVar[tuple[Path, str] | None] = ContextVar("recording", default=None)
 
 
-@dataclass(frozen=True)
-class Ran:
+class Ran(NamedTuple):
     at: float
     purpose: str
     command: str

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -48,7 +47,7 @@ def search(
         if not hits:
             some = find(terms, every=False, limit=max(limit, _CANDIDATES))
             hits = sorted(some, key=lambda hit: -_score(terms, hit.text))[:limit]
-    return [replace(hit, excerpt=_excerpt(hit.text, terms)) for hit in hits]
+    return [hit._replace(excerpt=_excerpt(hit.text, terms)) for hit in hits]
 
 
 def terms_of(query: str) -> list[str]:

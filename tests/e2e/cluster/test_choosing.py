@@ -34,7 +34,7 @@ def connected(tmp_path, url, name="one"):
     ],
 )
 def test_the_password_is_taken_out_of_the_address(text, url, password):
-    assert vars(connect.parse(text, "it")) == {"url": url, "password": password}
+    assert connect.parse(text, "it")._asdict() == {"url": url, "password": password}
 
 
 @pytest.mark.parametrize(

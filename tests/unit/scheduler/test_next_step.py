@@ -56,7 +56,9 @@ def view(*changes):
     defaults, card, rest = {"landing": LANDING, "order": ORDER, "review": REVIEW}, {}, {}
     for key, value in (item for change in changes for item in change.items()):
         part, _, name = key.rpartition(".")
-        if part in parts:
+        if part == "turn":
+            parts[part] = parts[part]._replace(**{name: value})
+        elif part in parts:
             parts[part] = replace(parts[part] or defaults[part], **{name: value})
         else:
             (card if part else rest)[name] = value
