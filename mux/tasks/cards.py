@@ -13,7 +13,7 @@ from mux.model.commit_messages import has_own_title, title_from
 from mux.tasks import actors, hierarchy, inheritance, permissions
 from mux.util.text import LABEL, one_line
 from mux.workspace import Workspace
-from mux.worktrees import bases, create
+from mux.worktrees import bases, naming
 
 _MAX_TITLE_LENGTH = 1000
 _MAX_PRIORITY = 10**9
@@ -241,7 +241,7 @@ class _Checker:
             self.bases[spec.base] = bases.for_new_card(self.ws, self.config, spec.base)
             bases.tip_of(self.ws, self.bases[spec.base])
         if spec.named_branch:
-            create.check_name(self.ws, spec.named_branch, self.bases[spec.base])
+            naming.check_branch(self.ws, spec.named_branch, self.bases[spec.base])
         spec = replace(spec, title=title, prompt=prompt, agent=agent, base=self.bases[spec.base])
         permissions.require_no_wider(self.ws, self.config, self.actor, spec)
         return spec

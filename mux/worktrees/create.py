@@ -9,9 +9,9 @@ from mux.errors import BadInput, Conflict
 from mux.git import sparse
 from mux.git.runner import Git
 from mux.model import Pull, Task
-from mux.util.text import listing, one_line
+from mux.util.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, folders, naming, remote_bases, selection, user_edits
+from mux.worktrees import folders, naming, remote_bases, selection, user_edits
 
 
 @dataclass(frozen=True)
@@ -26,23 +26,12 @@ class Plan:
     adopted: bool = False
 
 
-def check_name(ws: Workspace, branch: str, base: str) -> None:
-    is_valid = ws.git.maybe("check-ref-format", f"refs/heads/{branch}") is not None
-    if not is_valid or branch.startswith("-") or branch in ("HEAD", "@"):
-        raise BadInput(f"`{one_line(branch)}` is no valid branch name", "See `git help branch`.")
-    if branch in (base, bases.local_branch(ws, base)):
-        raise BadInput(
-            f"`{branch}` is the base, so it cannot be the task's own branch",
-            "Name another branch, or another `--base`.",
-        )
-
-
 def plan(ws: Workspace, config: Config, task: Task, tip: str) -> Plan:
     """Choose the branch, folder and start from the base's `tip`. Needs the repository lock."""
     branch, path = naming.free_names(ws, task, config.branch_prefix)
     if not (named := task.named_branch):
         return Plan(branch, path, tip, tip)
-    check_name(ws, named, task.base or "")
+    naming.check_branch(ws, named, task.base or "")
     folders.require_unused(ws, named)
     local, remote = ws.git.tip(named), ws.git.refs(f"refs/remotes/*/{named}")
     start = local or remote.get(f"refs/remotes/origin/{named}") or next(iter(remote.values()), None)

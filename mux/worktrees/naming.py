@@ -5,8 +5,11 @@ import unicodedata
 from itertools import count
 from pathlib import Path
 
+from mux.errors import BadInput
 from mux.model import Task
+from mux.util.text import one_line
 from mux.workspace import Workspace
+from mux.worktrees import bases
 
 _LONGEST_SLUG = 40
 
@@ -14,6 +17,17 @@ _LONGEST_SLUG = 40
 def slug(title: str) -> str:
     letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     return re.sub(r"[^a-z0-9]+", "-", letters).strip("-")[:_LONGEST_SLUG].rstrip("-") or "task"
+
+
+def check_branch(ws: Workspace, branch: str, base: str) -> None:
+    is_valid = ws.git.maybe("check-ref-format", f"refs/heads/{branch}") is not None
+    if not is_valid or branch.startswith("-") or branch in ("HEAD", "@"):
+        raise BadInput(f"`{one_line(branch)}` is no valid branch name", "See `git help branch`.")
+    if branch in (base, bases.local_branch(ws, base)):
+        raise BadInput(
+            f"`{branch}` is the base, so it cannot be the task's own branch",
+            "Name another branch, or another `--base`.",
+        )
 
 
 def free_names(ws: Workspace, task: Task, prefix: str | None = None) -> tuple[str, Path]:
