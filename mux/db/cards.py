@@ -60,9 +60,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             "SELECT id, race FROM tasks WHERE race IS NOT NULL"
             " AND state NOT IN ('done', 'discarded') ORDER BY race, id"
         )
-        trials = db.query(
-            "SELECT value FROM orders WHERE name = ?", (order_key(db, TryOrder.name),)
-        )
+        trials = db.query("SELECT value FROM orders WHERE name = ?", (order_key(db, TryOrder),))
         lost = {row[0] for row in db.query(LOST)} if db.machine else set()
     cards = {task.id: Card(task, None, {}, 0) for task in decode(db, Task, tasks)}
     for run in decode(db, Run, runs):

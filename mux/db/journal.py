@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mux.model.operations import Op, Operation
 
 Order = TypeVar("Order", RunOrder, TryOrder)
+_ORDER_NAMES = {RunOrder: "run", TryOrder: "try"}
 
 
 class Events(Table[Event]):
@@ -225,7 +226,8 @@ class Landings(Table[Landing]):
         return self._first("task_id = ? ORDER BY id DESC", task_id)
 
 
-def order_key(db: Database, name: str, machine: str | None = None) -> str:
+def order_key(db: Database, kind: type[RunOrder | TryOrder], machine: str | None = None) -> str:
+    name = _ORDER_NAMES[kind]
     return f"{name}@{machine or db.machine}" if db.machine else name
 
 
@@ -236,7 +238,7 @@ class Orders:
         self._db = db
 
     def get(self, kind: type[Order], machine: str | None = None) -> Order | None:
-        key = order_key(self._db, kind.name, machine)
+        key = order_key(self._db, kind, machine)
         rows = self._db.query("SELECT value FROM orders WHERE name = ?", (key,))
         return kind(**json.loads(rows[0][0])) if rows else None
 
@@ -244,8 +246,8 @@ class Orders:
         self._db.query(
             "INSERT INTO orders VALUES (?, ?)"
             " ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-            (order_key(self._db, order.name), json.dumps(vars(order))),
+            (order_key(self._db, type(order)), json.dumps(order._asdict())),
         )
 
     def withdraw(self, kind: type[Order]) -> None:
-        self._db.query("DELETE FROM orders WHERE name = ?", (order_key(self._db, kind.name),))
+        self._db.query("DELETE FROM orders WHERE name = ?", (order_key(self._db, kind),))

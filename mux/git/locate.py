@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,12 +43,11 @@ def ask_git(folder: Path, *args: str) -> "CompletedProcess[str]":
         raise not_installed() from error
 
 
-@dataclass(frozen=True)
 class Location:
     """A repository's place: `common` is the shared git folder, `here` the user's directory."""
 
-    common: Path
-    here: Path
+    def __init__(self, common: Path, here: Path) -> None:
+        self.common, self.here = common, here
 
     @cached_property
     def checkout(self) -> Path | None:

@@ -5,7 +5,7 @@ stays the user's own version: trying work is not trusting it.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mux.config.schema import Config
@@ -49,7 +49,7 @@ def begin(
         before = _reconciled(ws)
         trial = before or _prepare(ws, config, task_id, env)
         try:
-            trial = _show(ws, actor, replace(trial, task=task_id), taken.commit)
+            trial = _show(ws, actor, trial._replace(task=task_id), taken.commit)
         except MuxError:
             _record(ws, before)
             raise
@@ -104,7 +104,7 @@ def follow(ws: Workspace) -> None:
             else:
                 _switch_back(ws, SUPERVISOR, trial)
         except MuxError as error:
-            _record(ws, replace(trial, seen=work or ""))
+            _record(ws, trial._replace(seen=work or ""))
             why = one_line(f"your checkout does not follow: {error.message}")
             ws.board.tasks.flag(task.id, SUPERVISOR, FlagKind.TRY_STUCK, why)
 
@@ -145,7 +145,7 @@ def _show(ws: Workspace, actor: Actor, trial: TryOrder, work: str) -> TryOrder:
     _move_files(ws, trial, commit)
     why = f"mux: try task {trial.task}"
     _git_of(trial).line("update-ref", "--no-deref", "-m", why, "HEAD", commit)
-    trial = replace(trial, shown=commit, seen=work)
+    trial = trial._replace(shown=commit, seen=work)
     with ws.board.transaction():
         _record(ws, trial)
         _tell(ws, actor, trial, f"its work is in {trial.folder}")
@@ -179,7 +179,7 @@ def _move_files(ws: Workspace, trial: TryOrder, commit: str) -> None:
             f"your files or edits in {trial.folder} are in the way: {listing(files)}",
             "Stash them or move them away, then try again. Nothing was changed.",
         )
-    _record(ws, replace(trial, moving_to=commit))
+    _record(ws, trial._replace(moving_to=commit))
     try:
         checkout.follow(_git_of(trial), trial.shown, commit)
     except GitFailed:
@@ -200,7 +200,7 @@ def _reconciled(ws: Workspace) -> TryOrder | None:
     if target := trial.moving_to:
         if head == trial.shown != target:
             checkout.undo_follow(git, head, target, ws.git.changed(head, target))
-        trial = replace(trial, shown=target if head == target else trial.shown, moving_to=None)
+        trial = trial._replace(shown=target if head == target else trial.shown, moving_to=None)
         _record(ws, trial)
     if head == trial.shown != trial.start and not git.maybe("symbolic-ref", "-q", "HEAD"):
         return trial

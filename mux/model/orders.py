@@ -1,18 +1,15 @@
 """Orders: what the user has told this machine's supervisor to keep doing."""
 
-from dataclasses import dataclass, field
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunOrder:
+class RunOrder(NamedTuple):
     """Start the cards in `todo`, `slots` at a time. With `merge`, also land finished work.
 
     It was last `given` at that time; failed landings count against it from `since`. A `standing`
     order waits for new cards. Only a worker's order has `labels`.
     """
-
-    name: ClassVar[str] = "run"
 
     slots: int
     default_agent: str | None = None
@@ -23,7 +20,7 @@ class RunOrder:
     labels: list[str] | None = None
     starved_since: float | None = None
     """Since when no card has started for lack of memory."""
-    not_resumed: list[int] = field(default_factory=list)
+    not_resumed: Sequence[int] = ()
     """The runs that it has failed to resume."""
 
     @property
@@ -35,15 +32,12 @@ class RunOrder:
         return self.merge or self.is_for_worker
 
 
-@dataclass(frozen=True)
-class TryOrder:
+class TryOrder(NamedTuple):
     """Keep a task's work in the user's checkout. They were on `branch`, at `start`.
 
     The checkout is now at `shown`, and `moving_to` is set while its files are being changed. `seen`
     is the last snapshot that mux showed or failed to show, and "" once the task has none.
     """
-
-    name: ClassVar[str] = "try"
 
     task: int
     folder: str

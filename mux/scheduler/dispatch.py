@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mux.agents import catalog, environment
 from mux.config.schema import Config
@@ -159,7 +159,7 @@ def next_to_start(
         starved = bool(candidates and not ready and not picker.launching())
         since = (order.starved_since or now) if starved else None
         if since != order.starved_since:
-            board.orders.give(replace(order, starved_since=since))
+            board.orders.give(order._replace(starved_since=since))
             if since:
                 text = f"waiting: {free_memory.low_memory_message(config)}"
                 board.events.add(None, SUPERVISOR, "run", text, is_holdup=True)
@@ -329,5 +329,5 @@ def _resume(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -
         with board.transaction():
             if order := board.orders.get(RunOrder):
                 tried = [*order.not_resumed, task.run_id or 0]
-                board.orders.give(replace(order, not_resumed=tried))
+                board.orders.give(order._replace(not_resumed=tried))
         raise

@@ -56,8 +56,8 @@ def view(*changes):
     defaults, card, rest = {"landing": LANDING, "order": ORDER, "review": REVIEW}, {}, {}
     for key, value in (item for change in changes for item in change.items()):
         part, _, name = key.rpartition(".")
-        if part == "turn":
-            parts[part] = parts[part]._replace(**{name: value})
+        if part in ("turn", "order"):
+            parts[part] = (parts[part] or defaults[part])._replace(**{name: value})
         elif part in parts:
             parts[part] = replace(parts[part] or defaults[part], **{name: value})
         else:
