@@ -30,12 +30,14 @@ class UserHooks:
 
 
 def find(git: Git, env: Mapping[str, str]) -> UserHooks:
+    settings = dict(git.settings(env))
     commands = {
         key.removeprefix("hook.").removesuffix(".command"): value or ""
-        for key, value in git.settings(env)
+        for key, value in settings.items()
         if key.startswith("hook.") and key.endswith(".command")
     }
-    return UserHooks(git, env, folder_of(git, env), commands)
+    folder = folder_of(git, env) if "core.hookspath" in settings else git.common_dir / "hooks"
+    return UserHooks(git, env, folder, commands)
 
 
 def folder_of(git: Git, env: Mapping[str, str]) -> Path:

@@ -67,11 +67,13 @@ class Repository(Git):
         No push or clone carries a reflog, so the commit stays private. By git's default, it
         stays there for 30 days. Earlier commits are let go, unless this one is to `add` to them.
         """
-        if commit != shown:
-            if not add:
-                self.line("update-ref", "-d", ref)  # With its reflog.
-            self.line("update-ref", "--create-reflog", "-m", "mux", ref, commit)
-        self.set_ref(ref, shown)
+        if commit == shown:
+            self.set_ref(ref, shown)
+            return
+        forget = [] if add else [f"delete {ref}"]  # With its reflog.
+        steps = [*forget, f"update {ref} {commit}", f"update {ref} {shown}"]
+        script = "".join(f"start\n{step}\ncommit\n" for step in steps)
+        self.line("update-ref", "--create-reflog", "-m", "mux", "--stdin", stdin=script)
 
     def stamps(self, refs: Iterable[str]) -> list[object]:
         """A value that changes when one of these refs moves. No process is started."""
