@@ -149,7 +149,7 @@ def finish(
         if undone.to_restore or isinstance(undone, Discard):
             transitions.apply(board, undo.task_id, TaskEvent.UNDO, undone.was)
         board.tasks.unflag(undo.task_id, *ALL_FLAGS)
-        if isinstance(undone, Merge) and undone.reopened and undone.before != undone.after:
+        if isinstance(undone, Merge) and not undone.to_restore and undone.before != undone.after:
             _back_to_review(ws, undone)
         if flag:
             board.tasks.add_flag(undo.task_id, flag)
@@ -161,15 +161,17 @@ def finish(
 
 
 def _back_to_review(ws: Workspace, merge: Merge) -> None:
-    """Move a reopened task whose work is back, if its agent has no turn to end that would."""
+    """Offer the undone work of a kept or reopened task for review, unless a turn's end will."""
     board, card = ws.board, ws.board.card(merge.task_id)
     is_idle = card.status is Status.IDLE and card.is_at_rest and not card.awaited
     if is_idle and card.task.state is State.DOING:
         transitions.apply(board, merge.task_id, TaskEvent.MOVE_TO_WORK, State.REVIEW)
-        if (turn := board.turns.last_of(merge.task_id)) and turn.started_at > merge.created_at:
-            # `mux run --merge` would take the work for that turn's, and land it again.
-            why = "its merge was undone, so it waits for `mux merge`"
-            board.tasks.add_flag(merge.task_id, Flag(FlagKind.UNDONE, why))
+    elif card.task.state is not State.REVIEW:
+        return
+    if (turn := board.turns.last_of(merge.task_id)) and turn.started_at > merge.created_at:
+        # `mux run --merge` would take the work for that turn's, and land it again.
+        why = "its merge was undone, so it waits for `mux merge`"
+        board.tasks.add_flag(merge.task_id, Flag(FlagKind.UNDONE, why))
 
 
 def _restore_worktree(ws: Workspace, undo: Undo, saved: Saved) -> dict[str, Any]:

@@ -47,6 +47,29 @@ def test_undone_work_is_not_merged_unattended_for_a_turn_after_the_reopening(box
     assert not (box.repo / "login.py").exists()
 
 
+@pytest.mark.parametrize("keep", [True, False])
+def test_undone_work_does_not_land_unattended_along_with_later_work(box, keep):
+    agent = box.agent("claude")
+    task = box.new(agent.on("Add the login", write("login.py"), say("Added.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task, *["--keep"] * keep)
+    box.mux("resume", task, code=None)
+    box.mux("send", task, agent.on("Add the logout", write("logout.py"), say("Added too.")))
+    box.wait(task, state="review", status="idle", last_message="Added too.")
+    box.mux("undo")
+    box.mux("run", "--merge", code=7)
+    assert not (box.repo / "login.py").exists()
+    assert "its merge was undone" in box.show(task)["attention"]
+
+
+def test_an_undo_puts_a_kept_task_with_an_idle_agent_in_review(box):
+    task = box.new(box.agent("claude").on("Add the login", write("login.py"), say("Added.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task, "--keep")
+    box.mux("undo")
+    assert (box.show(task)["state"], box.show(task)["attention"]) == ("review", None)
+
+
 def test_a_reopened_task_has_no_verdict(box, desk):
     desk.configure(check="true")
     task = box.new(box.agent("claude").on("Add the login", write("login.py"), say("Added.")))
