@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from mux.git.entries import BIG_FILES
@@ -154,15 +155,15 @@ class Repository(Git):
 
     def checkouts(self, main: Path | None) -> list[Checkout]:
         """All checkouts that exist, each paired with the git folder that git recorded for it."""
-        git_dirs = {}
+        git_dirs, resolved = {}, cache(Path.resolve)
         for record in self.git_dir.glob("worktrees/*/gitdir"):
             pointer = record.parent / record.read_text(errors="surrogateescape").rstrip("\n")
-            git_dirs[pointer.parent.resolve()] = record.parent
+            git_dirs[resolved(pointer.parent)] = record.parent
         found = []
         listing = self.ask("worktree", "list", "--porcelain", "-z").out
         for number, block in enumerate(listing.split("\0\0")[:-1]):
             facts = dict(line.partition(" ")[::2] for line in block.split("\0"))
-            path = Path(facts["worktree"]).resolve() if number else main
+            path = resolved(Path(facts["worktree"])) if number else main
             git_dir = git_dirs.get(path) if number and path else self.git_dir
             if path and git_dir and path.is_dir():
                 branch = facts.get("branch", "").removeprefix("refs/heads/") or None
