@@ -95,7 +95,7 @@ class Soak:
                 if left and left // 50 != len(cards) // 50:
                     say(f"{len(cards)} tasks left; kills so far: {dict(self.kills)}")
                 left, moved_at = len(cards), now
-            assert now - moved_at < STANDSTILL, self.account(cards)
+            assert now - moved_at < STANDSTILL, self.account()
             if runner is None or runner.poll() is not None:
                 self.nudge([card.task.id for card in cards] if runner else [])
                 log = (self.folder / "run.log").open("a")
@@ -113,10 +113,17 @@ class Soak:
                 self.sample()
             time.sleep(0.5)
 
-    def account(self, cards):
-        return "nothing lands any more\n" + "".join(
-            self.box.mux("log", card.task.id).stdout[-2000:] for card in cards[:5]
-        )
+    def account(self):
+        """What the queue and the supervisor did last, for a run that has come to a standstill."""
+        events, queued = self.ws.board.events, self.ws.board.landings.queued()
+        lines = [
+            f"{time.ctime()}: nothing lands any more; queued: {[row.task_id for row in queued]}",
+            *(
+                f"{time.ctime(event.at)} {event.task_id} {event.kind} {event.text[:120]}"
+                for event in events.since(events.cursor() - 300)
+            ),
+        ]
+        return "\n".join([*lines, self.box.supervisor_log()[-4000:]])
 
     def nudge(self, tasks):
         # Each card is read at its turn, since `mux resume` would reopen one that has landed.
