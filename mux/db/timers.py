@@ -44,7 +44,7 @@ class Timers:
             self.record_clock()
 
     def record_clock(self) -> None:
-        """Record the clock. Call this on setting a long deadline, to cap what a reboot adds."""
+        """Record the clock. Call this after setting a long deadline, to cap what a reboot adds."""
         if self._db.machine:
             return
         with self._db.transaction():

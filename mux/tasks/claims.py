@@ -19,7 +19,7 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
     if actor.is_agent and (card := tasks.find(task_id)) and card.parent:
         actors.require_own(actor, card.parent, "claim a subtask of")
     with ws.board.transaction():
-        ws.board.timers.record_clock()
+        ws.board.timers.catch_up()
         claimed = transitions.claim(ws.board, task_id, worker, actor, lease=lease)
         if claimed is None and task_id is not None:
             held = tasks.get(task_id)
@@ -27,6 +27,7 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
                 text = f"{worker} renewed the lease"
                 tasks.change(task_id, actor, "claimed", text, lease_until=ws.board.now() + lease)
                 claimed = tasks.get(task_id)
+        ws.board.timers.record_clock()
     if claimed:
         return claimed
     if task_id is None:
