@@ -38,6 +38,8 @@ _NOT_PRELOADED = ("mux.tui", "mux.web", "mux.hooks", "mux.mcp")
 _PADDING = 8_000
 """The room in the server's own arguments and environment, for those of a fork."""
 _REAL_RUN = subprocess.run
+_PIDFD_OPEN = 434
+"""The system call itself, since conda's Python is built without `os.pidfd_open`."""
 
 
 class ForkServer:
@@ -114,7 +116,7 @@ def _serve(listener):
                 os.closerange(3, 1024)
                 return json.loads(request)
             if request.endswith(b"\n"):
-                children[os.pidfd_open(pid)] = pid, link
+                children[ctypes.CDLL(None).syscall(_PIDFD_OPEN, pid, 0)] = pid, link
             for stream in streams:
                 os.close(stream)
         elif ready in children:
