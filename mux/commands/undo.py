@@ -13,7 +13,6 @@ from mux.ops import journal
 from mux.review.drop import DropHandler
 from mux.tasks import race_pick
 from mux.util.text import listing
-from mux.views import lookup
 from mux.workspace import Workspace
 
 
@@ -25,7 +24,7 @@ class Undone:
 
 
 def last_operation(ws: Workspace) -> int:
-    if last := default_undo(operation for operation, _ in lookup.undoable(ws)):
+    if last := default_undo(ws.board.operations.undoable_with_drops()):
         return last.id
     raise MuxError("there is nothing to undo", "Only merges, discards and rewinds can be undone.")
 

@@ -164,6 +164,12 @@ class Operations(Table["Operation"]):
         whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
         return self._select(f"{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
 
+    def undoable_with_drops(self, limit: int = NO_LIMIT) -> list["Operation"]:
+        """All that an undo can take back, newest first. A drop needs its task's worktree."""
+        live = "task_id IN (SELECT id FROM tasks WHERE worktree IS NOT NULL)"
+        drop = f"state || '' = 'done' AND action = 'drop' AND {live}"
+        return self._select(f"({self._UNDOABLE}) OR ({drop}) ORDER BY id DESC LIMIT ?", limit)
+
     def finished_before(self, moment: float) -> list["Operation"]:
         """Operations from before that moment that still hold refs or trash."""
         actions = "'merge', 'discard', 'sync', 'rewind', 'drop', 'rescue'"

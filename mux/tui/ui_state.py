@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.errors import MuxError
-from mux.model import CLOSED, Action, Comment, Finding, OperationState, State, Strategy
+from mux.model import CLOSED, Comment, Finding, State, Strategy
 from mux.model.diffs import FileChange, Line
 from mux.model.operations import Operation, default_undo
 from mux.views.diff_reader import TaskDiff
@@ -75,15 +75,7 @@ Guard = Callable[[UiState], str | None]
 def to_undo(
     reading: BoardOverview, item: Item | None, view: View, at_cursor: Operation | None
 ) -> Operation | None:
-    drops = [
-        operation
-        for operation in reading.operations
-        if (operation.action, operation.state) == (Action.DROP, OperationState.DONE)
-        and item
-        and item.card.task.worktree
-        and operation.task_id == item.id
-    ]
-    found = sorted([*drops, *reading.undoable], key=lambda operation: -operation.id)
+    found = reading.undoable
     if view is View.HISTORY:
         return at_cursor if at_cursor in found else None
     if item and item.card.task.state in CLOSED:

@@ -12,11 +12,9 @@ from mux.model import (
     CLOSED,
     OPEN,
     STARTED,
-    Action,
     Card,
     Comment,
     Event,
-    OperationState,
     State,
     Status,
     Task,
@@ -104,12 +102,9 @@ def changed_files(ws: Workspace, old: str, new: str) -> list[str]:
 
 
 def undoable(ws: Workspace) -> list[tuple["Operation", str]]:
-    """What can be undone, newest first, each with its task's title. A drop needs the worktree."""
-    operations, tasks = ws.board.operations, ws.board.tasks
-    own = (op for task in tasks.with_worktree(anywhere=True) for op in operations.of_task(task.id))
-    drops = [op for op in own if (op.action, op.state) == (Action.DROP, OperationState.DONE)]
-    found = sorted([*operations.undoable(), *drops], key=lambda op: -op.id)
-    return [(op, tasks.get(op.task_id).title) for op in found]
+    """What can be undone, newest first, each with its task's title."""
+    found = ws.board.operations.undoable_with_drops()
+    return [(op, ws.board.tasks.get(op.task_id).title) for op in found]
 
 
 def events(ws: Workspace, task_id: int | None, limit: int | None, *, quiet: bool) -> list[Event]:

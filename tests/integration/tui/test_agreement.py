@@ -1,11 +1,13 @@
 """The board does what the command line does, where the two once differed."""
 
+import json
 from functools import partial
 
 from mux.commands.comments import drop_file
 from mux.commands.diff import current
 from mux.model import State
 from mux.views import diff_reader, lookup
+from mux.web import frames
 from tests.support.commands import context
 from tests.support.rows import worked_on
 from tests.support.steps import say, write
@@ -43,6 +45,19 @@ def test_a_file_that_was_dropped_elsewhere_is_put_back(box, ws, tui):
     ui.wait_for("a is back in the work.")
     assert (ws.area / str(task) / "a").read_text() == "1\n"
     assert lookup.undoable(ws) == []
+
+
+def test_the_board_and_the_page_offer_a_drop_that_came_after_a_discard(box, ws, tui):
+    shown, other, gone = (worked_on(ws, box, title, {title: "1\n"}) for title in "abc")
+    box.mux("discard", gone)
+    (file,) = diff_reader.Reader(ws, other, partial(current, context(ws)))().files
+    drop_file(context(ws), other, file)
+    page = json.loads(frames.Board(context(ws))()[1]["board", 0].partition(b"data: ")[2])
+    assert [op["action"] for op in page["undoable"] if op["id"] == page["default_undo"]] == ["drop"]
+    ui = tui()
+    ui.wait_for(f"{shown} a")
+    ui.press("u")
+    ui.wait_for(f"Take back the drop of task {other}")
 
 
 def test_an_open_review_loses_the_comment_of_a_drop_that_is_undone_elsewhere(box, ws, tui):
