@@ -150,7 +150,7 @@ def finish(
             transitions.apply(board, undo.task_id, TaskEvent.UNDO, undone.was)
         board.tasks.unflag(undo.task_id, *ALL_FLAGS)
         if isinstance(undone, Merge) and not undone.to_restore and undone.before != undone.after:
-            _back_to_review(ws, undone)
+            _return_work(ws, undone)
         if flag:
             board.tasks.add_flag(undo.task_id, flag)
         text = f"the {undone.action} was undone: {result}"
@@ -160,18 +160,23 @@ def finish(
     trash.empty(ws, undo.id, None)
 
 
-def _back_to_review(ws: Workspace, merge: Merge) -> None:
-    """Offer the undone work of a kept or reopened task for review, unless a turn's end will."""
-    board, card = ws.board, ws.board.card(merge.task_id)
+def back_to_review(ws: Workspace, task_id: int) -> bool:
+    """Offer work that an undo gave back, unless a turn's end will. True if it is in review."""
+    card = ws.board.card(task_id)
     is_idle = card.status is Status.IDLE and card.is_at_rest and not card.awaited
     if is_idle and card.task.state is State.DOING:
-        transitions.apply(board, merge.task_id, TaskEvent.MOVE_TO_WORK, State.REVIEW)
-    elif card.task.state is not State.REVIEW:
-        return
-    if (turn := board.turns.last_of(merge.task_id)) and turn.started_at > merge.created_at:
+        transitions.apply(ws.board, task_id, TaskEvent.MOVE_TO_WORK, State.REVIEW)
+        return True
+    return card.task.state is State.REVIEW
+
+
+def _return_work(ws: Workspace, merge: Merge) -> None:
+    """Update the card of a kept or reopened task whose merge was undone."""
+    turn = ws.board.turns.last_of(merge.task_id)
+    if back_to_review(ws, merge.task_id) and turn and turn.started_at > merge.created_at:
         # `mux run --merge` would take the work for that turn's, and land it again.
         why = "its merge was undone, so it waits for `mux merge`"
-        board.tasks.add_flag(merge.task_id, Flag(FlagKind.UNDONE, why))
+        ws.board.tasks.add_flag(merge.task_id, Flag(FlagKind.UNDONE, why))
 
 
 def _restore_worktree(ws: Workspace, undo: Undo, saved: Saved) -> dict[str, Any]:
