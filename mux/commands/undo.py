@@ -26,7 +26,8 @@ class Undone:
 def last_operation(ws: Workspace) -> int:
     if last := default_undo(ws.board.operations.undoable_with_drops()):
         return last.id
-    raise MuxError("there is nothing to undo", "Only merges, discards and rewinds can be undone.")
+    hint = "`mux undo --list` also shows the merges that mux made by itself."
+    raise MuxError("there is nothing to undo", hint)
 
 
 @command("undo", user_only="undo")

@@ -11,6 +11,7 @@ from mux.commands.context import Context
 from mux.commands.merge import Merge, enqueue
 from mux.errors import MuxError
 from mux.model import Action, Landing
+from mux.model.operations import default_undo
 from mux.tui.handlers.base import for_each, refresh_notes
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState, View
@@ -51,7 +52,9 @@ def undo(board: BoardScreen, now: UiState) -> None:
         board.select(task_id)
 
     board.clear_status()
-    if now.view is View.HISTORY or (now.item and now.item.id == task_id):
+    # After a newer operation, the status line may still promise that `u` undoes that one.
+    is_last = operation == default_undo(board.reading.undoable)
+    if now.view is View.HISTORY or (is_last and now.item and now.item.id == task_id):
         go_ahead()
         return
     item = board.reading.items.get(task_id)
@@ -92,4 +95,5 @@ async def run_in_queue(
     if len(merges) > 1 or not passed:
         return None
     undo = f" {board.keys['undo']} takes it back." if passed[0].landed_as else ""
-    return f"Task {passed[0].task_id} {passed[0].result}.{undo} {passed[0].hint}".strip()
+    note = f" Note: {passed[0].hint}" if passed[0].hint else ""
+    return f"Task {passed[0].task_id} {passed[0].result}.{undo}{note}"

@@ -134,7 +134,7 @@ export const undoable = (id) =>
 
 export function undo(operation) {
   const card = state.cards.get(operation.task);
-  const effect = operation.action === "drop" ? "The file's change is back in its work." : "Its worktree comes back as it was.";
+  const effect = operation.action === "drop" ? "The dropped file's change will return to its work." : "Its worktree comes back as it was.";
   const text = [h("strong", null, card ? name(card) : `Task ${operation.task}`), effect];
   confirm(`Undo the ${operation.action}?`, text, "Undo", async () => {
     const done = await change("undo", { operation: operation.id });

@@ -60,6 +60,27 @@ def test_the_board_and_the_page_offer_a_drop_that_came_after_a_discard(box, ws, 
     ui.wait_for(f"Take back the drop of task {other}")
 
 
+def test_the_board_asks_before_it_undoes_the_selected_card_s_older_operation(box, ws, tui):
+    for title in "ab":
+        box.mux("discard", worked_on(ws, box, title, {title: "1\n"}))
+    ui = tui()
+    ui.press("j")
+    until(lambda: ui.selected == 1, explain=ui.screen)
+    ui.press("u")
+    ui.wait_for("Take back the discard of task 1")
+    assert ui.card(1).task.state is State.DISCARDED
+
+
+def test_a_drop_that_is_undone_after_a_kept_merge_waits_in_review(box, ws):
+    task = box.new(box.agent("claude").on("Work", write("a"), write("b"), say("Done.")))
+    box.wait(task, state="review", status="idle")
+    file, _ = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
+    drop_file(context(ws), task, file)
+    (drop,) = box.json("undo", "--list")
+    box.mux("merge", task, "--keep")
+    assert box.json("undo", drop["id"])["state"] == "review"
+
+
 def test_an_open_review_loses_the_comment_of_a_drop_that_is_undone_elsewhere(box, ws, tui):
     task = worked_on(ws, box, "One", {"a": "1\n", "b": "1\n"})
     file, _ = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
