@@ -44,6 +44,16 @@ def run(command):
     return tool("Bash", command=command)
 
 
+def waiting_at(gate):
+    """A shell command that lasts until the gate opens, as for a slow `check` or `setup`."""
+    return f"touch {gate.path}.reached; until [ -e {gate.path} ]; do sleep 0.05; done"
+
+
+def held_at(gate):
+    """Stand at the gate inside a tool call, so that the next tool boundary comes after it."""
+    return run(waiting_at(gate))
+
+
 def write(path, text="written by the agent\n"):
     """Write a file, as one tool call. The real CLI refuses to replace a file it has not read."""
     return tool("Write", file_path=path, content=text)

@@ -153,11 +153,6 @@ class Pasted(str):
 _NAMES = {" ": "space", "?": "question_mark"}
 
 
-def waiting_at(gate):
-    """A shell command that stands at the gate, for a slow `check` or `setup`."""
-    return f"touch {gate.path}.reached; until [ -e {gate.path} ]; do sleep 0.05; done"
-
-
 @pytest.fixture
 def tui(box):
     """Opens the board on the box's repository: `ui = tui(size=(80, 24))`."""

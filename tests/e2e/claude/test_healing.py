@@ -1,8 +1,7 @@
 """Healing on the real Claude Code CLI, with a mock model."""
 
-from tests.e2e.claude.test_story import held_at
 from tests.support.live import agent_pid, holds, kill, reach, shown
-from tests.support.steps import fail, say, usage, write
+from tests.support.steps import fail, held_at, say, usage, write
 from tests.support.waiting import until
 
 QUICK = "[watchdog]\nrestart_after = 0.5\nretry_after = 0.5\n"

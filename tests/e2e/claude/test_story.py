@@ -2,14 +2,8 @@
 
 import pytest
 
-from tests.support.steps import run, say, usage, write
+from tests.support.steps import held_at, say, usage, write
 from tests.support.waiting import until
-
-
-def held_at(gate):
-    """A shell command that lasts until the gate opens, so that the agent is inside a tool."""
-    reached = gate.path.with_suffix(".reached")
-    return run(f"touch {reached}; until [ -e {gate.path} ]; do sleep 0.05; done")
 
 
 def test_three_tasks_in_parallel_are_compacted_merged_discarded_and_brought_back(

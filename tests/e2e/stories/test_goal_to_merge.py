@@ -14,8 +14,7 @@ from tests.support.clis import CLIS
 from tests.support.crew import AGENTS, CHECK, DIAMOND, step
 from tests.support.jury import answer, finding
 from tests.support.mock_model import MockModel
-from tests.support.steps import run, say
-from tests.support.tui import waiting_at
+from tests.support.steps import run, say, waiting_at
 from tests.support.waiting import until
 
 PLAN = {"tasks": [*DIAMOND, step("extra", "base", role="frontend")], "risk_points": ["Wind"]}

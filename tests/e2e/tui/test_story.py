@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.steps import say, write
-from tests.support.tui import Text, waiting_at
+from tests.support.steps import say, waiting_at, write
+from tests.support.tui import Text
 from tests.support.waiting import until
 
 

@@ -6,8 +6,7 @@ import pytest
 
 from tests.support.rows import worked_on
 from tests.support.sandbox import TOOLS
-from tests.support.steps import say, write
-from tests.support.tui import waiting_at
+from tests.support.steps import say, waiting_at, write
 from tests.support.waiting import until
 
 

@@ -10,7 +10,7 @@ from mux.model import USER
 from mux.scheduler import dispatch
 from mux.workspace import Workspace
 from tests.support.crew import CHECK
-from tests.support.tui import waiting_at
+from tests.support.steps import waiting_at
 
 
 def mends_when_told(first=":"):

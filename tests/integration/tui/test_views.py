@@ -8,8 +8,8 @@ from mux.tui import actions
 from mux.tui.keymap import Keymap
 from mux.tui.ui_state import UiState
 from tests.support.rows import card, worked_on
-from tests.support.steps import say, write
-from tests.support.tui import Text, waiting_at
+from tests.support.steps import say, waiting_at, write
+from tests.support.tui import Text
 from tests.support.waiting import until
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.live import holds, kill, log, logged, reach, shown
-from tests.support.steps import auto_compact, say, usage, write
+from tests.support.steps import auto_compact, held_at, say, usage, write
 from tests.support.waiting import until
 
 OVER = usage(170_000)
@@ -14,7 +14,7 @@ OVER = usage(170_000)
 
 def paused_at(box, agent, gate):
     """Start a long turn that crosses the threshold, and let it go on once mux has seen that."""
-    steps = (OVER, write("a.txt"), gate, write("b.txt"), write("c.txt"), say("Finished."))
+    steps = (write("a.txt"), OVER, held_at(gate), write("b.txt"), say("Finished."))
     task = box.new(agent.on("Do the long job", *steps))
     until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
     assert shown(box, task)["context"]["percent"] == 85
@@ -136,7 +136,7 @@ def test_of_several_supervisors_one_acts_and_a_killed_one_is_succeeded(box):
 
 def test_a_halt_that_no_supervisor_saw_is_taken_up_by_the_next(box):
     agent, gate = box.agent(), box.gate()
-    steps = (OVER, write("a.txt"), gate, write("b.txt"), write("c.txt"))
+    steps = (write("a.txt"), OVER, held_at(gate), write("b.txt"))
     task = box.new(agent.on("Do the long job", *steps))
     until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
     kill(box.supervisor_pid())
