@@ -13,6 +13,7 @@ from mux.model import (
     FlagKind,
     LockedTask,
     OperationState,
+    Outcome,
     State,
     Status,
     Task,
@@ -160,12 +161,18 @@ def finish(
     trash.empty(ws, undo.id, None)
 
 
-def back_to_review(ws: Workspace, task_id: int) -> bool:
-    """Offer work that an undo gave back, unless a turn's end will. True if it is in review."""
-    card = ws.board.card(task_id)
-    is_idle = card.status is Status.IDLE and card.is_at_rest and not card.awaited
-    if is_idle and card.task.state is State.DOING:
-        transitions.apply(ws.board, task_id, TaskEvent.MOVE_TO_WORK, State.REVIEW)
+def back_to_review(ws: Workspace, undone: Operation) -> bool:
+    """Offer the work that an undo gave back, unless a turn's end will. True if it is in review.
+
+    Only a merge since then can have moved the card to `doing` without its agent.
+    """
+    board, task_id = ws.board, undone.task_id
+    card, turn = board.card(task_id), board.turns.last_of(task_id)
+    was_merged = any(merge.id >= undone.id for merge in board.operations.of_kind(Merge, task_id))
+    has_finished = card.status is Status.IDLE or (turn and turn.outcome is Outcome.COMPLETED)
+    is_free = card.is_at_rest and not (card.queued or card.awaited)
+    if was_merged and has_finished and is_free and card.task.state is State.DOING:
+        transitions.apply(board, task_id, TaskEvent.MOVE_TO_WORK, State.REVIEW)
         return True
     return card.task.state is State.REVIEW
 
@@ -173,7 +180,7 @@ def back_to_review(ws: Workspace, task_id: int) -> bool:
 def _return_work(ws: Workspace, merge: Merge) -> None:
     """Update the card of a kept or reopened task whose merge was undone."""
     turn = ws.board.turns.last_of(merge.task_id)
-    if back_to_review(ws, merge.task_id) and turn and turn.started_at > merge.created_at:
+    if back_to_review(ws, merge) and turn and turn.started_at > merge.created_at:
         # `mux run --merge` would take the work for that turn's, and land it again.
         why = "its merge was undone, so it waits for `mux merge`"
         ws.board.tasks.add_flag(merge.task_id, Flag(FlagKind.UNDONE, why))

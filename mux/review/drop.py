@@ -6,7 +6,7 @@ from mux.locks import Lock
 from mux.merge import base_sync
 from mux.model import Actor, LockedTask, OperationState
 from mux.model.diffs import columns_of, name_of
-from mux.model.operations import Drop, Merge
+from mux.model.operations import Drop
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.restore import back_to_review
 from mux.ops.task_locks import locked_task
@@ -67,8 +67,7 @@ class DropHandler(Handler[Drop]):
                 board.operations.update(operation.id, state=OperationState.UNDONE)
                 unsent = board.comments.of_task(task.id)
                 board.comments.delete(c for c in unsent if c.is_drop_note and c.path == path)
-                if any(m.id > operation.id for m in board.operations.of_kind(Merge, task.id)):
-                    back_to_review(ws, task.id)  # A `merge --keep` has moved it to `doing`.
+                back_to_review(ws, operation)
                 board.events.add(task.id, actor, "undone", f"{listing(paths)} is back")
         snapshot.measure(ws, operation.task_id)
 

@@ -62,12 +62,28 @@ def test_undone_work_does_not_land_unattended_along_with_later_work(box, keep):
     assert "its merge was undone" in box.show(task)["attention"]
 
 
-def test_an_undo_puts_a_kept_task_with_an_idle_agent_in_review(box):
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_an_undo_puts_a_kept_task_whose_agent_has_finished_in_review(box, is_stopped):
     task = box.new(box.agent("claude").on("Add the login", write("login.py"), say("Added.")))
     box.wait(task, state="review", status="idle")
     box.mux("merge", task, "--keep")
+    if is_stopped:
+        box.mux("stop", task)
     box.mux("undo")
     assert (box.show(task)["state"], box.show(task)["attention"]) == ("review", None)
+    box.mux("run", "--merge", code=7)
+    assert not (box.repo / "login.py").exists()
+
+
+def test_an_undo_does_not_offer_the_work_of_an_agent_that_was_stopped_in_mid_turn(box):
+    agent, gate = box.agent("claude"), box.gate()
+    task = box.new(agent.on("Add the login", write("login.py"), say("Added.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task, "--keep")
+    box.mux("send", task, agent.on("Add the logout", write("logout.py"), gate))
+    box.wait(task, status="working")
+    box.mux("stop", task)
+    assert box.json("undo")["state"] == "doing"
 
 
 def test_a_reopened_task_has_no_verdict(box, desk):
