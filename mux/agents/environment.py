@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from mux.git.locate import LOCAL_VARIABLES
 from mux.model import Actor
-from mux.util.files import read_private, write_json, write_private
+from mux.util.files import read_json, read_private, write_json, write_private
 from mux.workspace import RUN_VARIABLES, Workspace
 
 _NESTED_AGENT_MARKERS = (
@@ -136,9 +136,8 @@ def load(path: Path) -> dict[str, str]:
 
 
 def load_if_there(path: Path) -> dict[str, str] | None:
-    with suppress(FileNotFoundError):
-        return load(path)
-    return None
+    saved: dict[str, str] | None = read_json(path)
+    return saved
 
 
 def pull_env_file(ws: Workspace, task_id: int) -> Path:

@@ -4,7 +4,6 @@ They stay in the user's checkout, where they would block the merge of the task t
 A merge replaces those that are still as they were handed over, and its undo puts them back.
 """
 
-import json
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from mux.git.repository import Repository
 from mux.git.runner import Git
 from mux.model import Task
 from mux.model.operations import Replaced
-from mux.util.files import read_private, write_json
+from mux.util.files import read_json, write_json
 
 _RECORD = "mux-user-edits.json"
 """In the task's git folder: for each path, what the user's file and index held."""
@@ -35,8 +34,8 @@ def unchanged(git: Git, head: str, task: Task, paths: Collection[str]) -> set[st
     Staging or unstaging such an edit is no change.
     """
     try:
-        handed = json.loads(read_private(Path(task.git_dir, _RECORD))) if task.git_dir else {}
-    except (FileNotFoundError, ValueError):
+        handed = (task.git_dir and read_json(Path(task.git_dir, _RECORD))) or {}
+    except ValueError:
         return set()
     if not (paths := handed.keys() & paths) or git.fields("ls-files", "-z", "--unmerged"):
         return set()
