@@ -3,7 +3,7 @@
 
 BIN := .venv/bin
 # The tests mostly wait for other processes, so there are more workers than cores.
-JOBS ?= 5
+JOBS ?= 6
 E2E_JOBS ?= 3
 
 .PHONY: run check test test-e2e test-full bench soak lint system dev agents
