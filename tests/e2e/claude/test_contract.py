@@ -67,6 +67,8 @@ def test_no_key_reaches_a_permission_dialog_or_a_draft(box, claude, model):
     pane.wait_for("half a sentence")
     os.kill(supervisor, signal.SIGCONT)
     box.wait(task, status="idle", state="doing", attention="was interrupted")
+    # The screen can still look busy for a moment after the signal of the interrupt.
+    until(lambda: "a draft" in box.json("messages", task)[0]["messages"][0]["why"])
     assert box.mux("send", task, "And this").stdout == "queued: there is a draft in the input box\n"
 
     pane.press("C-u")
