@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from mux.db.sqlite import Sqlite
@@ -86,6 +87,8 @@ def box(request, monkeypatch, template):
     yield sandbox
     if log := sandbox.close():
         print(log)  # pytest shows this only for a failed test.
+    if psutil.Process().num_fds() > 100:
+        gc.collect()  # This closes the boards that tests have opened. macOS allows 256 files.
     assert "Traceback" not in log, "a background process logged a traceback"
 
 
