@@ -170,6 +170,16 @@ class Operations(Table["Operation"]):
         drop = f"state || '' = 'done' AND action = 'drop' AND {live}"
         return self._select(f"({self._UNDOABLE}) OR ({drop}) ORDER BY id DESC LIMIT ?", limit)
 
+    def merge_undone_at(self, task_ids: Sequence[int]) -> dict[int, float]:
+        """By task, when a merge of it was last undone."""
+        rows = self._db.query(
+            "SELECT task_id, max(created_at) FROM operations WHERE state || '' = 'done'"
+            " AND kind IN ('merge_undo', 'parent_merge_undo')"
+            f" AND task_id IN ({placeholders(task_ids)}) GROUP BY task_id",
+            task_ids,
+        )
+        return {row[0]: row[1] for row in rows}
+
     def finished_before(self, moment: float) -> list["Operation"]:
         """Operations from before that moment that still hold refs or trash."""
         actions = "'merge', 'discard', 'sync', 'rewind', 'drop', 'rescue'"

@@ -26,6 +26,7 @@ _TIMESTAMPS = (
     ("runs", "limited_until", "limited_until IS NOT NULL"),
     ("calls", "limited_until", "limited_until IS NOT NULL"),
     ("turns", "started_at", _OF_OPEN_TASKS),
+    ("operations", "created_at", _OF_OPEN_TASKS),
     ("landings", "created_at", _OF_OPEN_TASKS),
     ("landings", "returned_at", _OF_OPEN_TASKS),
     ("reviews", "returned_at", _OF_OPEN_TASKS),

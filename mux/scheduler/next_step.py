@@ -51,6 +51,8 @@ class TaskView:
     order: RunOrder | None = None
     landing: Landing | None = None
     turn: Turn | None = None
+    undone_at: float = 0
+    """When a merge of it was last undone."""
     is_busy: bool = False
     """It has an open operation or a queued landing."""
     is_driven: bool = False
@@ -116,9 +118,14 @@ def _for_finished_work(view: TaskView) -> Step | None:
     return None if is_held else step
 
 
+def _is_undone(view: TaskView) -> bool:
+    """Whether its merge was undone, and no turn has begun since. Only the user lands it again."""
+    return view.undone_at > (view.turn.started_at if view.turn else 0)
+
+
 def _can_be_collected(view: TaskView) -> bool:
     task = view.card.task
-    if task.flags or view.card.queued or view.parent_is_busy:
+    if task.flags or view.card.queued or view.parent_is_busy or _is_undone(view):
         return False
     return view.parent_is_at_rest or task.read_only or not task.files
 
@@ -139,9 +146,10 @@ def _towards_landing(view: TaskView) -> Step | None:
         # mux was killed after recording the send-back, and before resuming the agent.
         was_never_told = card.run and not card.run.live and card.run.started_at < last.returned_at
         return Step.SEND_BACK if order and was_never_told else None
-    # What is left after a landing is work that the user has undone, or has added since.
+    # What is left after a landing is work that the user has added since.
     has_landed = last and last.lands and not last.has_failed and last.created_at > began
-    return Step.QUEUE if order and not (card.task.is_racing or has_landed) else None
+    is_for_user = card.task.is_racing or has_landed or _is_undone(view)
+    return Step.QUEUE if order and not is_for_user else None
 
 
 def _is_for_agent(view: TaskView, failed: Landing) -> bool:

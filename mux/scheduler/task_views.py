@@ -44,6 +44,7 @@ def of_cards(ws: Workspace, cards: Sequence[Card], panel: ReviewSettings) -> lis
     board, ids = ws.board, [card.task.id for card in cards]
     order, busy, now = board.orders.get(RunOrder), board.tasks.busy(), time.time()
     landings, turns = board.landings.last_of_each(ids), board.turns.last_of_each(ids)
+    undone_at = board.operations.merge_undone_at(ids)
     driven = board.reviews.driven() if panel.voters else []
     parents = {c.task.parent for c in cards if c.task.parent and c.task.state is State.REVIEW}
     working = {parent.task.id for parent in board.cards_of(parents) if not parent.is_at_rest}
@@ -55,6 +56,7 @@ def of_cards(ws: Workspace, cards: Sequence[Card], panel: ReviewSettings) -> lis
             order=order,
             landing=(last := landings.get(card.task.id)),
             turn=turns.get(card.task.id),
+            undone_at=undone_at.get(card.task.id, 0),
             is_busy=card.task.id in busy,
             is_driven=card.task.id in driven,
             parent_is_busy=card.task.parent in busy,

@@ -62,6 +62,30 @@ def test_undone_work_does_not_land_unattended_along_with_later_work(box, keep):
     assert "its merge was undone" in box.show(task)["attention"]
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [["discard 1", "undo"], ["move 1 doing", "move 1 review"], ["done 1"], ["check 1"]],
+    ids=lambda commands: commands[0],
+)
+def test_undone_work_stays_out_whatever_is_done_to_its_card(box, commands):
+    agent = box.agent("claude")
+    box.config('check = "true"')
+    task = box.new(agent.on("Add the login", write("login.py"), say("Added.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task, "--keep")
+    box.mux("send", task, agent.on("Add the logout", write("logout.py"), say("Added too.")))
+    box.wait(task, state="review", status="idle", last_message="Added too.")
+    for command in ("undo", *commands):
+        box.mux(*command.split())
+    box.mux("run", "--merge", code=7)
+    assert not (box.repo / "login.py").exists()
+
+    box.mux("send", task, agent.on("Mend the login", write("login.py", "2\n"), say("Mended.")))
+    box.wait(task, state="review", status="idle", last_message="Mended.")
+    box.mux("run", "--merge")
+    assert (box.repo / "login.py").read_text() == "2\n"
+
+
 @pytest.mark.parametrize("is_stopped", [False, True])
 def test_an_undo_puts_a_kept_task_whose_agent_has_finished_in_review(box, is_stopped):
     task = box.new(box.agent("claude").on("Add the login", write("login.py"), say("Added.")))
