@@ -68,8 +68,8 @@ def _from_screen_only(watch: Watch, view: View, still_for: float) -> None:
     if look.dialog and (agent.screen.dialog or still_for > SETTLED):
         watch.set(Status.WAITING, _DIALOG)
     elif look.busy if agent.screen.busy else view.changed:
-        # Output before the agent's first prompt does not start a turn.
-        if look.busy or run.status is Status.IDLE:
+        # Output before the first prompt does not start a turn. Codex looks busy as it loads.
+        if (look.busy and not (starting and agent.hooks)) or run.status is Status.IDLE:
             watch.begin_turn()
         if watch.in_turn or not starting:
             watch.set(Status.WORKING)

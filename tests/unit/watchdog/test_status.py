@@ -51,6 +51,11 @@ def test_with_a_busy_pattern_a_redraw_begins_no_turn():
     assert bench.show(BUSY).of(TurnBegan) == [TurnBegan()]
 
 
+def test_a_cli_that_looks_busy_as_it_loads_has_begun_no_turn():
+    bench = Bench(in_turn=False).show(BUSY, 20).show(EMPTY, 6)
+    assert (bench.status, bench.of(TurnBegan), bench.run.drift) == ("idle", [], [])
+
+
 def test_an_agent_that_shows_nothing_known_at_its_start_waits_for_the_user():
     for look, timeout in ((ScreenState(output="Pick a theme"), 10), (NO_BOX, 60)):
         assert Bench().show(look, timeout - 1).status == "starting"
