@@ -7,7 +7,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
 from mux.merge import base_sync
-from mux.model import Action, Actor, LockedTask, Purpose, Task
+from mux.model import Action, Actor, FlagKind, LockedTask, Purpose, Task
 from mux.model.operations import Rewind, Start, Sync
 from mux.ops import journal
 from mux.ops.journal import UndoOptions
@@ -89,6 +89,7 @@ def rewind(
         head = _head_at(ws, task, point, taken)
         operation = Rewind(new=tree, head=head, text=f"went back to {where}", told=told)
         operation = base_sync.rewrite(ws, actor, task, taken, operation)
+        ws.board.tasks.unflag(task_id, FlagKind.LANDING_FAILED)  # That was other work.
         setup_steps.refresh(ws, task, env)
         _tell(ws, actor, task_id, notice if told else "")
     return operation

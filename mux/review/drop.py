@@ -4,7 +4,7 @@ from mux.errors import MuxError
 from mux.git import checkout, sparse
 from mux.locks import Lock
 from mux.merge import base_sync
-from mux.model import Actor, LockedTask, OperationState
+from mux.model import Actor, FlagKind, LockedTask, OperationState
 from mux.model.diffs import columns_of, name_of
 from mux.model.operations import Drop
 from mux.ops.journal import Handler, UndoOptions
@@ -47,6 +47,7 @@ class DropHandler(Handler[Drop]):
         with ws.board.transaction():
             place = columns_of(paths[0], None)
             ws.board.comments.insert(task_id=task.id, text=NOTE, is_drop_note=True, **place)
+            ws.board.tasks.unflag(task.id, FlagKind.LANDING_FAILED)  # That was other work.
             text = f"{one_line(paths[0])}; it is saved in {taken.commit[:10]}"
             ws.board.events.add(task.id, actor, "dropped", text)
 

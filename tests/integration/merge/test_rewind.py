@@ -159,3 +159,17 @@ def test_a_new_binary_file_is_taken_back(desk):
     turn(desk, task, {"logo.png": "\0PNG"})
     rewind(desk, task)
     assert desk.changed(task) == ["a"]
+
+
+def test_a_failed_check_is_forgotten_when_a_rewind_takes_its_cause_away(box):
+    box.config('check = "test ! -e bad"')
+    agent = box.agent("claude")
+    task = box.new(agent.on("Write a", write("a"), say("Wrote a.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("send", task, agent.on("Break it", write("bad"), say("Broke it.")))
+    box.wait(task, state="review", status="idle", last_message="Broke it.")
+    box.mux("merge", task, code=5)
+    box.mux("rewind", task, "--no-send")
+    assert [entry["need"] for entry in box.json("inbox")] == ["review"]
+    box.mux("undo")
+    assert [entry["need"] for entry in box.json("inbox")] == ["failure"]

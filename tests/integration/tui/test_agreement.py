@@ -81,6 +81,18 @@ def test_a_drop_that_is_undone_after_a_kept_merge_waits_in_review(box, ws):
     assert box.json("undo", drop["id"])["state"] == "review"
 
 
+def test_a_failed_check_is_forgotten_when_its_cause_is_dropped(box, ws):
+    box.config('check = "test ! -e bad"')
+    task = box.new(box.agent("claude").on("Work", write("a"), write("bad"), say("Done.")))
+    box.wait(task, state="review", status="idle")
+    box.mux("merge", task, code=5)
+    _, bad = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
+    drop_file(context(ws), task, bad)
+    assert [entry["need"] for entry in box.json("inbox")] == ["review"]
+    box.mux("undo")
+    assert [entry["need"] for entry in box.json("inbox")] == ["failure"]
+
+
 def test_an_open_review_loses_the_comment_of_a_drop_that_is_undone_elsewhere(box, ws, tui):
     task = worked_on(ws, box, "One", {"a": "1\n", "b": "1\n"})
     file, _ = diff_reader.Reader(ws, task, partial(current, context(ws)))().files
