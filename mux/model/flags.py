@@ -35,13 +35,14 @@ ALL_FLAGS = frozenset(FlagKind)
 TURN_FLAGS = ALL_FLAGS - {FlagKind.PULL_CLOSED, FlagKind.TRY_STUCK}
 """What a finished turn settles: everything but trouble on GitHub or in the user's checkout."""
 RUN_FLAGS = TURN_FLAGS - {
+    FlagKind.QUESTION,
     FlagKind.LANDING_FAILED,
     FlagKind.CONFLICTS,
     FlagKind.REVIEW_STOPPED,
     FlagKind.UNDONE,
     FlagKind.PULL_OUTDATED,
 }
-"""What a new run settles. It has not changed the work, so what was found about the work stays."""
+"""What a new run settles. It changes no work and answers no question, so those flags stay."""
 
 
 @dataclass(frozen=True)

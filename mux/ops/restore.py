@@ -33,7 +33,7 @@ from mux.model.operations import (
 from mux.ops import journal
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task
-from mux.tasks import hierarchy, race_pick, transitions
+from mux.tasks import hierarchy, race_pick, transitions, turns
 from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import naming, snapshot, trash
@@ -152,6 +152,8 @@ def finish(
         board.tasks.unflag(undo.task_id, *ALL_FLAGS)
         if isinstance(undone, Merge) and not undone.to_restore and undone.before != undone.after:
             _return_work(ws, undone)
+        if isinstance(undone, Discard):
+            turns.flag_question_again(ws, undo.task_id)
         if flag:
             board.tasks.add_flag(undo.task_id, flag)
         text = f"the {undone.action} was undone: {result}"
@@ -181,7 +183,7 @@ def _return_work(ws: Workspace, merge: Merge) -> None:
     """Update the card of a kept or reopened task whose merge was undone."""
     turn = ws.board.turns.last_of(merge.task_id)
     if back_to_review(ws, merge) and turn and turn.started_at > merge.created_at:
-        # `mux run --merge` would take the work for that turn's, and land it again.
+        # The user may expect `mux run --merge` to land that turn's work.
         why = "its merge was undone, so it waits for `mux merge`"
         ws.board.tasks.add_flag(merge.task_id, Flag(FlagKind.UNDONE, why))
 

@@ -1,6 +1,17 @@
 """Moves a card when a turn starts or ends. The agent does not have to report anything."""
 
-from mux.model import ALL_FLAGS, STARTED, SUPERVISOR, Actor, FlagKind, Outcome, State, TaskEvent
+from mux.model import (
+    ALL_FLAGS,
+    STARTED,
+    SUPERVISOR,
+    Actor,
+    Flag,
+    FlagKind,
+    Outcome,
+    State,
+    Task,
+    TaskEvent,
+)
 from mux.tasks import transitions
 from mux.util.text import one_line
 from mux.workspace import Workspace
@@ -22,6 +33,20 @@ def on_turn_start(ws: Workspace, task_id: int, actor: Actor = SUPERVISOR) -> Non
     ws.board.tasks.unflag(task_id, *ALL_FLAGS)
 
 
+def flag_question_again(ws: Workspace, task_id: int) -> None:
+    """Flag the question that the last turn ended with, on a card that was closed and is back."""
+    task, turn = ws.board.tasks.get(task_id), ws.board.turns.last_of(task_id)
+    said = turn.last_message if turn and turn.outcome is Outcome.COMPLETED else ""
+    if task.state in STARTED and (question := _question_for_user(task, said)):
+        ws.board.tasks.add_flag(task_id, Flag(FlagKind.QUESTION, one_line(ASKS + question)))
+
+
+def _question_for_user(task: Task, message: str) -> str | None:
+    """A task that returns a result needs no changes, and a closing question may be an offer."""
+    has_result = task.result is not None or (task.read_only and not task.parent)
+    return None if task.closes_automatically and has_result else question_in(message)
+
+
 def on_idle(
     ws: Workspace, task_id: int, outcome: Outcome | None, *, has_work: bool, message: str, why: str
 ) -> None:
@@ -32,13 +57,8 @@ def on_idle(
         return
     finished = outcome in (Outcome.COMPLETED, None)
     completed = outcome is Outcome.COMPLETED
-    question = question_in(message) if completed else None
+    question = _question_for_user(task, message) if completed else None
     paused = bool(ws.board.card(task_id).awaited)  # A subtask's result will begin another turn.
-    # A task that returns a result needs no changes, and a closing question may be just an offer.
-    if task.closes_automatically and (
-        task.result is not None or (task.read_only and not task.parent)
-    ):
-        question = None
     answered = task.closes_automatically and completed and not question
     if finished and (has_work or answered) and not paused and task.state is State.DOING:
         transitions.apply(ws.board, task_id, TaskEvent.FINISH_TURN, log_as=SUPERVISOR)

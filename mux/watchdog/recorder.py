@@ -8,7 +8,7 @@ from pathlib import Path
 from mux.agents import prompts
 from mux.errors import GitFailed
 from mux.messaging import routing
-from mux.model import SUPERVISOR, Delivery, FlagKind, Kind, Outcome, Purpose, Run, Status
+from mux.model import SUPERVISOR, Delivery, FlagKind, Kind, Outcome, Purpose, Run, State, Status
 from mux.runs.stop import close_outbox
 from mux.tasks import turns
 from mux.util.text import one_line
@@ -31,6 +31,10 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
     run.watch = asdict(watch.memory)
     if run == before and not watch.effects:
         return True
+    if _is_back_after_interruption(ws, before, watch):
+        watch.effects[:] = [e for e in watch.effects if not isinstance(e, effects.BecameIdle)]
+        if not watch.pending:
+            watch.effects.append(effects.Flagged("was interrupted"))
     # The snapshot comes first, so that nobody sees an idle agent on a card that has yet to move.
     taken, trouble = None, ""
     if any(isinstance(effect, effects.BecameIdle) for effect in watch.effects):
@@ -60,6 +64,17 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
         old = vars(before)
         board.runs.update(run.id, **{k: v for k, v in vars(run).items() if v != old[k]})
     return True
+
+
+def _is_back_after_interruption(ws: Workspace, before: Run, watch: Watch) -> bool:
+    """Whether a resumed agent has only come up, so that its being idle finishes no work."""
+    if before.status is Status.IDLE or watch.run.status is not Status.IDLE:
+        return False
+    if any(isinstance(effect, effects.TurnBegan) for effect in watch.effects):
+        return False
+    turn = ws.board.turns.last_of(before.task_id)
+    was_interrupted = turn and turn.run_id != before.id and turn.outcome is Outcome.INTERRUPTED
+    return bool(was_interrupted and ws.board.tasks.get(before.task_id).state is State.DOING)
 
 
 def _without_secrets(ws: Workspace, run: Run, effect: effects.Effect) -> effects.Effect:

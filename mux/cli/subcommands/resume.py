@@ -13,9 +13,10 @@ from mux.util.text import listing
 def resume(session: Session, task_ids: tuple[int, ...], agent: str | None, fresh: bool) -> int:
     """Bring agents back with their conversations.
 
-    With no id, outside a worktree, resume every task in doing. One that was cut off in mid-turn is
-    told to go on. A hand-over stops the running agent, and briefs the next in the same worktree.
-    A done task that you name is reopened, in a new worktree of its base.
+    With no id, outside a worktree, resume every task in doing. One that crashed in mid-turn is
+    told to go on; one that you stopped waits for a message. A hand-over stops the running agent,
+    and briefs the next in the same worktree. A done task that you name is reopened, in a new
+    worktree of its base.
     """
     from mux.commands.resume import changed_agent_files, hand_over, in_doing, resume
 

@@ -19,7 +19,7 @@ from mux.tasks import claims
 from mux.util import process
 from tests.support.commands import context
 from tests.support.sandbox import is_alive
-from tests.support.steps import write
+from tests.support.steps import say, write
 from tests.support.waiting import until
 
 # One ignores the polite signals, one leaves its session and its parent, one drops its variables.
@@ -246,3 +246,29 @@ def test_a_command_that_runs_out_of_time_is_ended_with_its_children(box):
     )
     assert finished.code is None
     assert not is_alive(int(finished.output))
+
+
+@pytest.mark.parametrize("voice", ["claude", "custom"])
+@pytest.mark.parametrize("commands", [["stop 1"], ["discard 1", "undo"]], ids=["stop", "discard"])
+def test_an_agent_that_is_stopped_in_a_turn_and_resumed_needs_the_user(box, voice, commands):
+    agent, gate = box.agent(voice, config='resume = ["custom"]'), box.gate()
+    task = box.new(agent.on("Write a", write("a.txt"), gate))
+    gate.wait()
+    for command in (*commands, "resume 1"):
+        box.mux(*command.split())
+    box.wait(task, status="idle", state="doing", attention="was interrupted")
+
+    gate.open()
+    box.mux("send", task, "Go on")
+    box.wait(task, status="idle", state="review", attention=None)
+
+
+def test_a_closing_question_stays_in_the_inbox_until_it_is_answered(box):
+    task = box.new(box.agent().on("Write a", write("a.txt"), say("Which one?")))
+    box.wait(task, status="idle", attention="asks: Which one?")
+    for commands in (["stop 1", "resume 1"], ["discard 1", "undo"]):
+        for command in commands:
+            box.mux(*command.split())
+        assert [entry["need"] for entry in box.json("inbox")] == ["answer"]
+    box.mux("send", task, "The first")
+    box.wait(task, status="idle", attention=None, last_message="Done.")
