@@ -15,7 +15,7 @@ from tests.support.live import (
     script_agent,
     shown,
 )
-from tests.support.steps import exit_with, fail, run, say, usage, write
+from tests.support.steps import exit_with, fail, held_at, run, say, usage, write
 from tests.support.waiting import until
 
 QUICK = "[watchdog]\nrestart_after = 0.2\nretry_after = 0.2\n"
@@ -254,11 +254,11 @@ def test_a_compaction_that_frees_too_little_ends_in_one_fresh_conversation(box):
     box.config("[watchdog]\ncompact_attempts = 1")
     agent = box.agent(compacted_usage=170_000)
     gates = box.gate(), box.gate()
-    steps = [usage(170_000), write("a.txt"), gates[0], write("b.txt"), write("c.txt"), gates[1]]
-    task = box.new(agent.on("Do the long job", *steps, write("d.txt"), write("e.txt")))
+    steps = [write("a.txt"), write("b.txt"), usage(170_000), *map(held_at, gates), write("c.txt")]
+    task = box.new(agent.on("Do the long job", *steps))
     for gate in gates:
         gate.wait()
-        until(lambda: len(agent.launches()) == 2 or list(box.state.glob("tasks/*/run-*/halt")))
+        until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
         gate.open()
 
     card = reach(box, task, state="review", compactions=1, attention=None)
@@ -267,7 +267,7 @@ def test_a_compaction_that_frees_too_little_ends_in_one_fresh_conversation(box):
     assert (new[0], new == old) == ("--session-id", False)
     assert "Do the long job" in agent.messages()[-1]
     assert "b/b.txt" in agent.messages()[-1]
-    assert (box.worktree(task) / "e.txt").exists()
+    assert (box.worktree(task) / "c.txt").exists()
 
 
 @pytest.mark.parametrize(
