@@ -46,7 +46,7 @@ def test_a_repository_that_moves_under_a_running_agent_says_what_to_do(box):
     until(lambda: not is_alive(old))
     box.mux("stop", task)
     box.mux("resume", task)
-    box.wait(task, status="idle", attention=None)
+    box.wait(task, status="idle", attention="was interrupted")
     box.mux("merge", task)
     assert (box.repo / "work").exists()
     assert not was.exists()
