@@ -1,10 +1,8 @@
 """The official MCP client, for tests that are not themselves asynchronous."""
 
-import contextlib
 import json
 from contextlib import asynccontextmanager, contextmanager
 
-import psutil
 from anyio.from_thread import start_blocking_portal
 
 
@@ -69,11 +67,7 @@ def over_stdio(box, *args, mode="auto"):
 
 def servers(box):
     """The pids of the box's MCP servers."""
-    found = []
-    for process in box.processes():
-        with contextlib.suppress(psutil.Error):
-            found += [process.pid] * ("mux.mcp" in process.cmdline())
-    return found
+    return [process.pid for process in box.processes() if "mux.mcp" in process.info["cmdline"]]
 
 
 def in_process(caller):

@@ -329,11 +329,15 @@ class Sandbox:
         return "".join(log.read_text(errors="replace") for log in logs)
 
     def processes(self):
-        """The live processes that provably belong to this box: those with its home."""
+        """The live processes that provably belong to this box: those with its home.
+
+        Any may end at once, so read its name, cmdline and environ from its `info`.
+        """
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):  # Gone, or someone else's.
                 if process.pid != os.getpid() and process.environ().get("HOME") == str(self.home):
+                    process.info = process.as_dict(["name", "cmdline", "environ"], ad_value="")
                     found.append(process)
         return found
 

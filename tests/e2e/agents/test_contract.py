@@ -218,7 +218,7 @@ def test_a_stop_leaves_no_process_even_in_the_middle_of_a_command(box, model, cl
     until((worktree / "running").exists, timeout=PATIENCE, explain=lambda: box.screen(task))
 
     box.mux("stop", task)
-    assert [p for p in box.processes() if "MUX_TASK" in p.environ()] == []
+    assert [p for p in box.processes() if "MUX_TASK" in p.info["environ"]] == []
 
 
 def test_the_model_reaches_it(box, model, cli):

@@ -71,7 +71,7 @@ def test_read_only_it_has_the_tools_unasked_and_finds_them_after_a_restart(box, 
     gate.wait(PATIENCE)
     assert notes(box) == [(f"task {task}", "Before")], model.conversation(cue).turns[-1].news
     token = psutil.Process(live.agent_pid(box, task)).environ()["MUX_TOKEN"]
-    assert not [process for process in box.processes() if token in " ".join(process.cmdline())]
+    assert not [p for p in box.processes() if token in " ".join(p.info["cmdline"])]
     assert not box.files_with(token)
 
     (server,) = servers(box)

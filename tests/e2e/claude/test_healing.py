@@ -28,7 +28,7 @@ def test_a_turn_goes_on_through_a_crash_a_dead_server_and_a_rate_limit(box, clau
     assert box.json("diff", task)["files"] == ["a.txt", "b.txt"]
     heard = model.conversation(prompt).requests[-1].text
     assert (heard.count("Your process ended"), heard.count("A rate limit stopped")) == (2, 1)
-    assert not [p for p in box.processes() if "gate-" in " ".join(p.cmdline())]
+    assert not [p for p in box.processes() if "gate-" in " ".join(p.info["cmdline"])]
     holds(lambda: shown(box, task)["drift"] == [], 4)
 
 

@@ -172,7 +172,7 @@ def test_the_password_reaches_no_agent_pane_check_or_log(fleet):
     steps[1].wait()
     assert "Look around" in seen.read_text()  # Its agent reaches the board all the same.
     shown = [worker.tmux(task, "show-environment", "-g"), worker.screen(task)]
-    shown += [str([p.cmdline(), p.environ()]) for p in worker.processes() if "python" in p.name()]
+    shown += [str(p.info) for p in worker.processes() if "python" in p.info["name"]]
     assert worker.files_with(PASSWORD) == [worker.state / "board.json"]
     assert (worker.state / "board.json").stat().st_mode & 0o077 == 0
     steps[1].open()

@@ -4,11 +4,10 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
-import psutil
 import pytest
 
 from mux.cluster import rescue, takeover
@@ -30,11 +29,7 @@ SHORT = "lease = 6"
 
 
 def mux_processes(machine):
-    found = []
-    for process in machine.processes():
-        with suppress(psutil.NoSuchProcess):  # It has ended since it was listed.
-            found += [process] * ("mux.supervisor" in process.cmdline())
-    return found
+    return [p for p in machine.processes() if "mux.supervisor" in p.info["cmdline"]]
 
 
 def test_a_task_goes_on_elsewhere_and_the_old_holder_is_fenced(fleet):

@@ -2,7 +2,6 @@
 
 import contextlib
 
-import psutil
 import pytest
 
 from mux.agents import secrets
@@ -26,9 +25,7 @@ def leaks(box, *words):
     assert box.files_with("SQLite format", "postgresql://")
     with contextlib.closing(Workspace.open(box.repo).board) as board:
         lines = [str(board.cards()), str(board.events.since())]
-    for process in box.processes():
-        with contextlib.suppress(psutil.Error):
-            lines.append(str(process.cmdline()))
+    lines += [str(process.info["cmdline"]) for process in box.processes()]
     return [*box.files_with(*words), *(line for line in lines if any(w in line for w in words))]
 
 

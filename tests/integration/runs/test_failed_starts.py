@@ -204,7 +204,7 @@ def test_a_start_killed_before_the_launch_is_rolled_back(box, core, step):
     kill_new_after(box, step)
     recover(core.ws)
     assert core.traces() == []
-    assert not [p for p in box.processes() if p.name() in ("sleep", "sh")]
+    assert not [p for p in box.processes() if p.info["name"] in ("sleep", "sh")]
     task = core.card(1).task
     assert (task.state, task.claimed_by, task.prompt) == (State.BACKLOG, None, "Work")
 

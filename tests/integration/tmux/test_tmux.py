@@ -75,7 +75,7 @@ def test_the_prompt_passes_through_no_shell(box, core, shell):
 def test_the_shell_agent_is_the_users_shell(box, core, shell):
     box.setenv(SHELL=shutil.which(shell) or pytest.skip(f"{shell} is not installed"))
     task = core.new("touch made", agent="shell")
-    until(Path(core.card(task).task.worktree, "made").exists, explain=lambda: box.screen(task))
+    until(Path(core.card(task).task.worktree, "made").exists, explain=lambda: box.account(task))
     assert core.stop(task)
     assert not is_alive(core.card(task).run.pid)
 

@@ -131,7 +131,7 @@ def test_of_several_supervisors_one_acts_and_a_killed_one_is_succeeded(box):
 
     assert [waiter.wait() for waiter in waiters] == [0, 0]
     assert_compacted_and_resumed_once(box, agent, task)
-    until(lambda: sum("mux.supervisor" in p.cmdline() for p in box.processes()) == 1)
+    until(lambda: sum("mux.supervisor" in p.info["cmdline"] for p in box.processes()) == 1)
 
 
 def test_a_halt_that_no_supervisor_saw_is_taken_up_by_the_next(box):
