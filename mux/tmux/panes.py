@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.cells import cell_len
+
 from mux.errors import TmuxFailed
 from mux.tmux.server import Server
 from mux.util.files import opened, write_private
+from mux.util.text import plain
 
 WIDTH, HEIGHT = 120, 50  # Any wider, and Claude Code gives half of it to a side panel.
 _FORMAT = "\t".join(
@@ -90,6 +93,14 @@ class Screen:
     """How many lines lie above the screen."""
 
 
+def _without_tabs(line: str) -> str:
+    """Newer versions of tmux capture a tab as such. Turn it into the cells that it covers."""
+    while "\t" in line:
+        before, _, after = line.partition("\t")
+        line = f"{before}{' ' * (8 - cell_len(plain(before)) % 8)}{after}".rstrip(" ")
+    return line
+
+
 class Panes:
     def __init__(self, state: Path) -> None:
         self._state = state
@@ -144,7 +155,7 @@ class Panes:
                     screens[next(owners).tag] = Screen(lines, cursor, width, title, scrolled)
                     lines = []
                 else:
-                    lines.append(line)
+                    lines.append(_without_tabs(line))
         return screens
 
     def screen(self, pane: Pane) -> Screen:

@@ -8,6 +8,7 @@ import pytest
 from mux.commands.send import post
 from mux.errors import TmuxFailed
 from mux.runs import interact
+from mux.util.text import plain
 from tests.integration.runs.test_starting import AWKWARD
 from tests.support.commands import context
 from tests.support.sandbox import TOOLS, is_alive
@@ -78,6 +79,14 @@ def test_the_shell_agent_is_the_users_shell(box, core, shell):
     until(Path(core.card(task).task.worktree, "made").exists, explain=lambda: box.account(task))
     assert core.stop(task)
     assert not is_alive(core.card(task).run.pid)
+
+
+def test_a_screen_has_spaces_for_tabs(core):
+    panes = core.ws.panes
+    panes.server.start()
+    pane = panes.open("tabs", ["sh", "-c", r"printf '修\033[1mb\033[m\tc\td>\t'; cat"], "tabs")
+    until(lambda: "d>" in panes.screen(pane).lines[0])
+    assert plain(panes.screen(pane).lines[0]) == "修b     c       d>"
 
 
 def test_a_stranger_with_the_same_socket_and_pane_id_is_untouched(box, core):
