@@ -110,7 +110,7 @@ def test_a_stranger_with_the_same_socket_and_pane_id_is_untouched(box, core):
 def test_a_pane_without_the_runs_tag_is_not_the_runs(box, core):
     task = core.new()
     pane = box.pane(task)
-    stranger = pane.tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "cat")
+    stranger = pane.tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "cat", "-")
     core.ws.board.runs.update(core.card(task).run.id, pane=stranger)
     send(core, task, "hello there")
     pane.wait_for("hello there")
