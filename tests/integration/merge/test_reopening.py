@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from mux.cli.base import Session
-from mux.cli.subcommands.resume import resume
+from mux.cli.root import cli
 from tests.support.remote_desk import desk
 from tests.support.steps import say, write
 from tests.support.waiting import until
@@ -144,9 +144,7 @@ def test_a_task_that_lands_while_it_waits_to_be_resumed_stays_done(box, monkeypa
 
     for_each = Session.for_each
     monkeypatch.setattr(Session, "for_each", land_first)
-    done = CliRunner().invoke(
-        resume, [str(task)] * named, obj=Session(box.repo), standalone_mode=False
-    )
+    done = CliRunner().invoke(cli, ["resume", *[str(task)] * named], standalone_mode=False)
     assert done.return_value == (1 if named else 0), done.output
     assert ("it is done" if named else "has moved on to done") in done.output
     assert (box.show(task)["state"], len(agent.launches())) == ("done", 1)
