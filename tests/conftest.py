@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from mux.db.sqlite import Sqlite
+from mux.util import trace
 from tests.support import template_board
 from tests.support.board import add, board_url, each_database, running, unwatched, ws
 from tests.support.clis import CLIS
@@ -83,6 +84,7 @@ def box(request, monkeypatch, template):
         monkeypatch.setattr(subprocess, "run", request.getfixturevalue("fork_server").run)
     if is_quick:
         monkeypatch.setattr(Sqlite, "_create", request.getfixturevalue("board_copier"))
+    trace._recording.set(None)  # An earlier test's command would have each git call logged.
     sandbox = Sandbox(monkeypatch, template, ram_disk() if is_quick else "/tmp")
     yield sandbox
     if log := sandbox.close():
