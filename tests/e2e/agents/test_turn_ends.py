@@ -9,7 +9,7 @@ from mux.model import Source
 from mux.watchdog.watch import Memory
 from mux.workspace import Workspace
 from tests.support.clis import CLIS
-from tests.support.steps import run, say, tool, write
+from tests.support.steps import run, say, tool, waiting_at, write
 from tests.support.stop_hook import StopHook, assert_turn_goes_on
 from tests.support.waiting import until
 
@@ -26,11 +26,6 @@ def turns(box, task):
 
 def in_review(box, task):
     return box.wait(task, state="review", status="idle", attention=None, timeout=PATIENCE)
-
-
-def until_open(gate):
-    reached = gate.path.with_suffix(".reached")
-    return f"touch {reached}; until [ -e {gate.path} ]; do sleep 0.1; done"
 
 
 @pytest.mark.parametrize(
@@ -83,7 +78,7 @@ def test_the_cli_itself_says_that_a_turn_has_ended(box, model, real, name):
 def test_a_command_in_the_background_keeps_the_task_in_doing(box, model, real, name):
     cli, gate = real(name), box.gate()
     cli.allow_commands()
-    box.program("long-job", until_open(gate))
+    box.program("long-job", waiting_at(gate))
     steps = [
         write("a.txt"),
         cli.in_background("long-job"),
