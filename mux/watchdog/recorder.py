@@ -68,7 +68,7 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
 
 def _is_back_after_interruption(ws: Workspace, before: Run, watch: Watch) -> bool:
     """Whether a resumed agent has only come up, so that its being idle finishes no work."""
-    if before.status is Status.IDLE or watch.run.status is not Status.IDLE:
+    if before.turn_id or before.status is Status.IDLE or watch.run.status is not Status.IDLE:
         return False
     if any(isinstance(effect, effects.TurnBegan) for effect in watch.effects):
         return False
