@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: test-full.sh [SETUP]... [-- PYTEST_ARGUMENT...]
 # Run all tests, the slow ones too, as a user who is not root. A SETUP is one of:
-#   old   Python 3.11 and the system's tmux and git
-#   new   Python 3.13, and the newest tmux and git
+#   old   The oldest that mux supports: Python 3.11, git 2.38 and tmux 3.2. The system's gh
+#   new   Python 3.13, and the newest git, tmux and gh
 # The default is both. All but the system's programs comes from conda-forge, through micromamba.
 set -eu
 cd "$(dirname "$0")/.."
@@ -35,24 +35,31 @@ as_the_user() {
     if [ -n "${user:-}" ]; then runuser -u "$user" -- "$@"; else "$@"; fi
 }
 
+install_into() { micromamba create -q -y -c conda-forge --override-channels -p "$@"; }
+
 failed=
 for setup in ${setups:-old new}; do
     case $setup in
-        old) packages="python=3.11" ;;
-        new) packages="python=3.13 tmux git" ;;
+        old) packages="python=3.11 git=2.38 tmux=3.2a" ;;
+        new) packages="python=3.13 git tmux gh" ;;
         *) echo "there is no setup $setup; there are old and new" >&2 && exit 2 ;;
     esac
     here=$place/$setup
     copy=$here/mux
-    if [ ! -e "$here/installed" ]; then
+    if ! grep -qsx "$packages" "$here/installed"; then
         rm -rf "$here"
         # shellcheck disable=SC2086
-        micromamba create -q -y -p "$here/conda" -c conda-forge --override-channels $packages pip
+        install_into "$here/conda" $packages actionlint pip
         mkdir -p "$here/bin" "$here/home" "$copy"
-        for program in tmux git; do
+        for program in tmux git gh actionlint; do
             [ ! -e "$here/conda/bin/$program" ] || ln -s "$here/conda/bin/$program" "$here/bin/"
         done
-        touch "$here/installed"
+        if [ "$setup" = old ]; then
+            # conda-forge's Python asks for a newer SQLite, and cannot load one older than this.
+            install_into "$here/sqlite" sqlite=3.36
+            ln -sf "$here/sqlite/lib/libsqlite3.so.0" "$here/conda/lib/"
+        fi
+        echo "$packages" >"$here/installed"
     fi
     find "$copy" -mindepth 1 -maxdepth 1 ! -name .venv ! -name .tools -exec rm -rf {} +
     git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$copy"
@@ -70,6 +77,8 @@ for setup in ${setups:-old new}; do
             git -c user.name=mux -c user.email=mux@localhost -c commit.gpgSign=false commit -qm Copy
         [ -z "${user:-}" ] || chown -R "$user" "$copy" "$here/home"
         as_the_user sh -c 'echo "== $(id -un), $(.venv/bin/python -V), $(tmux -V), $(git version)"'
+        as_the_user .venv/bin/python -c 'import sqlite3; print("== SQLite", sqlite3.sqlite_version)'
+        as_the_user gh --version
         as_the_user .venv/bin/pytest "$@"
     ) || failed="$failed $setup"
 done
