@@ -1,4 +1,4 @@
-"""Adding, importing, editing and reordering cards. None of this starts an agent."""
+"""Adding, editing and reordering cards. None of this starts an agent."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -64,20 +64,6 @@ def add_race(
     specs = (replace(spec, agent=agent) for agent in agents for _ in range(each))
     drafts = [cards.Draft(one, after, backlog=backlog) for one in specs]
     return cards.add(ctx.ws, ctx.config, ctx.actor, drafts, along=join)
-
-
-@command("import", first=Context.refreshed)
-def import_list(
-    ctx: Context, text: str, source: str, agent: str | None, *, backlog: bool
-) -> tuple[list[Task], list[int]]:
-    """Add all cards of a list, or none. Also returns the lines that are no part of the list."""
-    from mux.tasks import importer  # Its parsers would delay the TUI's first frame.
-
-    parsed = importer.parse(text, source)
-    for entry in parsed.drafts:
-        entry.spec.agent = entry.spec.agent or agent
-        entry.backlog |= backlog
-    return cards.add(ctx.ws, ctx.config, ctx.actor, parsed.drafts), parsed.left_out
 
 
 @command("edit", guard=can.is_open, first=Context.refreshed)

@@ -1,4 +1,4 @@
-"""Taking back a merge, a discard, a rewind or the drop of a file."""
+"""Taking back a merge, a discard, a rewind, the drop of a file or an import."""
 
 from dataclasses import dataclass
 
@@ -6,25 +6,34 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.commands.merge import missing_gate_error
 from mux.errors import MuxError
+from mux.importing.undo import undo as undo_import
 from mux.merge import messages, queue
-from mux.model import Action, OperationState
-from mux.model.operations import Drop, Merge, default_undo
+from mux.model import Action, Card, OperationState
+from mux.model.operations import Drop, Import, Merge, default_undo
 from mux.ops import journal
 from mux.review.drop import DropHandler
 from mux.tasks import race_pick
-from mux.util.text import listing
 from mux.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Undone:
-    task_id: int
+    """`card` is the task's card now or, if the undo has removed it, as it was."""
+
+    card: Card
     action: Action
     result: str
 
+    @property
+    def text(self) -> str:
+        if self.action is Action.IMPORT:
+            return f"undid the import; {self.result}"
+        return f"task {self.card.task.id}: undid the {self.action}; {self.result}"
+
 
 def last_operation(ws: Workspace) -> int:
-    if last := default_undo(ws.board.operations.undoable_with_drops()):
+    # An import whose cards have started is refused, so that no older merge is undone in its place.
+    if last := default_undo(ws.board.operations.all_undoable(or_started=True)):
         return last.id
     hint = "`mux undo --list` also shows the merges that mux made by itself."
     raise MuxError("there is nothing to undo", hint)
@@ -34,15 +43,17 @@ def last_operation(ws: Workspace) -> int:
 def undo(
     ctx: Context, operation_id: int | None, *, check: bool = True, message: str | None = None
 ) -> Undone:
-    """Undo that operation or, with None, the last merge, discard, rewind or drop of a file."""
+    """Undo that operation or, with None, the last that the user asked for."""
     ws, operations = ctx.ws, ctx.ws.board.operations
     if operation_id is None:
         operation_id = last_operation(ws)
     named = operations.find(operation_id)
+    if isinstance(named, Import):
+        card = ctx.card(named.task_id)
+        return Undone(card, named.action, undo_import(ws, ctx.actor, named))
     if isinstance(named, Drop) and named.state is OperationState.DONE:
         _undo(ctx, named.task_id, named.id)
-        back = f"{listing(named.paths[:1])} is back in the work"
-        return Undone(named.task_id, named.action, back)
+        return Undone(ctx.card(named.task_id), named.action, f"{named.subject} is back in the work")
     messages.require_usable(message)
     undone = journal.require_undoable(ws, operation_id)
     needs_check = bool(check and ws.address and isinstance(undone, Merge) and ctx.config.check)
@@ -53,7 +64,7 @@ def undo(
         undo(ctx, other.id)
         undone.result += f"; task {other.task_id} of its race is back too"
         operations.save(undone)
-    return Undone(undone.task_id, undone.action, undone.result)
+    return Undone(ctx.card(undone.task_id), undone.action, undone.result)
 
 
 @command("undo.one", user_only="undo", first=None, runs_on="owner")

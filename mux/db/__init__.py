@@ -10,6 +10,7 @@ from mux.db.backups import Backups
 from mux.db.cards import read_cards
 from mux.db.comments import Comments, SeenFiles
 from mux.db.database import Database, placeholders
+from mux.db.imports import Imports
 from mux.db.journal import Events, Landings, Operations, Orders
 from mux.db.listeners import has_listeners
 from mux.db.notes import Handoffs, Notes
@@ -66,6 +67,7 @@ class Board:
         self.notes = Notes(db, self.events, self.texts)
         self.handoffs = Handoffs(db, self.texts)
         self.plans = Plans(db)
+        self.imports = Imports(db)
         self.orders = Orders(db)
         self.backups = Backups(db, self.operations) if isinstance(db, Sqlite) else None
 

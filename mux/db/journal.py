@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from mux.db.database import NO_LIMIT, Database, placeholders
+from mux.db.imports import IS_UNSTARTED
 from mux.db.table import Table, record_from
 from mux.model import (
     SUPERVISOR,
@@ -101,6 +102,10 @@ class Operations(Table["Operation"]):
         """Add an open operation, and return it with its id."""
         return self._add(task.id, actor, OperationState.OPEN, self._db.machine, operation)
 
+    def add_done(self, task_id: int, actor: Actor, operation: "Op") -> "Op":
+        """Add an operation that is complete. Call this in the transaction that carries it out."""
+        return self._add(task_id, actor, OperationState.DONE, self._db.machine, operation)
+
     def defer_to(self, machine: str, task_id: int, operation: "Operation") -> None:
         """Add an operation for that machine to carry out later."""
         self._add(task_id, SUPERVISOR, OperationState.OWED, machine, operation)
@@ -164,11 +169,15 @@ class Operations(Table["Operation"]):
         whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))
         return self._select(f"{self._UNDOABLE} {whose} ORDER BY id DESC LIMIT ?", *values, limit)
 
-    def undoable_with_drops(self, limit: int = NO_LIMIT) -> list["Operation"]:
-        """All that an undo can take back, newest first. A drop needs its task's worktree."""
+    def all_undoable(self, limit: int = NO_LIMIT, *, or_started: bool = False) -> list["Operation"]:
+        """All that an undo can take back, newest first. A drop needs its task's worktree.
+
+        With `or_started`, also the imports that it cannot, because a card has started.
+        """
         live = "task_id IN (SELECT id FROM tasks WHERE worktree IS NOT NULL)"
-        drop = f"state || '' = 'done' AND action = 'drop' AND {live}"
-        return self._select(f"({self._UNDOABLE}) OR ({drop}) ORDER BY id DESC LIMIT ?", limit)
+        imported = f"action = 'import' AND {'TRUE' if or_started else IS_UNSTARTED}"
+        others = f"state || '' = 'done' AND (action = 'drop' AND {live} OR {imported})"
+        return self._select(f"({self._UNDOABLE}) OR ({others}) ORDER BY id DESC LIMIT ?", limit)
 
     def merge_undone_at(self, task_ids: Sequence[int]) -> dict[int, float]:
         """By task, when a merge of it was last undone."""
@@ -182,7 +191,7 @@ class Operations(Table["Operation"]):
 
     def finished_before(self, moment: float) -> list["Operation"]:
         """Operations from before that moment that still hold refs or trash."""
-        actions = "'merge', 'discard', 'sync', 'rewind', 'drop', 'rescue'"
+        actions = "'merge', 'discard', 'sync', 'rewind', 'drop', 'rescue', 'import'"
         kept = f"state IN ('done', 'undone') AND action IN ({actions}) AND {self._db.here}"
         return self._select(f"{kept} AND created_at < ? ORDER BY id", moment)
 

@@ -636,4 +636,20 @@ MIGRATIONS: dict[str, str] = {
             'no hook tells when a compaction ends, so the log does', 'no compacted')
         WHERE drift != '[]'
     """,
+    "imported_items": """
+        CREATE TABLE imported_items (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            list_id INTEGER NOT NULL,
+            task_id INTEGER REFERENCES tasks ON DELETE CASCADE,
+            operation_id INTEGER,
+            owner INTEGER,
+            file TEXT NOT NULL,
+            key TEXT NOT NULL,
+            name TEXT NOT NULL,
+            title TEXT NOT NULL,
+            text TEXT NOT NULL
+        );
+        CREATE INDEX imported_items_by_task ON imported_items (task_id);
+        CREATE INDEX imported_items_by_operation ON imported_items (operation_id)
+    """,
 }

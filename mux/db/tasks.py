@@ -89,19 +89,30 @@ class Tasks(Table[Task]):
         rows = self._db.query("SELECT remedies FROM tasks WHERE id = ?", (task_id,))
         return records_from_json(RecoveryAttempt, rows[0][0]) if rows else []
 
-    def withdraw(self, task_id: int) -> bool:
+    def withdraw(self, task_id: int) -> None:
         """Remove a card that never started, unless another has come to depend on it."""
         with self._db.transaction():
-            gone = self._db.query(
-                "DELETE FROM tasks WHERE id = ? AND state = 'backlog' AND NOT EXISTS"
+            if self._first(
+                "id = ? AND state = 'backlog' AND NOT EXISTS"
                 " (SELECT 1 FROM dependencies WHERE after_id = tasks.id) AND NOT EXISTS"
-                " (SELECT 1 FROM tasks AS below WHERE below.parent = tasks.id) RETURNING id",
-                (task_id,),
-            )
-            if gone:
+                " (SELECT 1 FROM tasks AS below WHERE below.parent = tasks.id)",
+                task_id,
+            ):
+                self.delete([task_id], SUPERVISOR)
+
+    def delete(self, task_ids: Iterable[int], actor: Actor) -> None:
+        """Remove cards that never started. Whatever came after them no longer does."""
+        with self._db.transaction():
+            for task_id in task_ids:
+                self._db.query("DELETE FROM dependencies WHERE after_id = ?", (task_id,))
+                self._db.query("DELETE FROM tasks WHERE id = ?", (task_id,))
                 self._texts.remove_task(task_id)
-                self._events.add(task_id, SUPERVISOR, "withdrawn", "the card was removed again")
-        return bool(gone)
+                self._events.add(task_id, actor, "withdrawn", "the card was removed again")
+
+    def by_issue(self) -> dict[str | None, int]:
+        """For each GitHub issue, the newest task that came from it."""
+        sql = "SELECT issue, id FROM tasks WHERE issue IS NOT NULL ORDER BY id"
+        return {row[0]: row[1] for row in self._db.query(sql)}
 
     def places(self) -> list[tuple[int, str, str, str]]:
         """The id, worktree, git folder and branch of each task with a worktree on this machine."""

@@ -39,7 +39,7 @@ _HANDLERS: dict[type[Operation], type[Handler[Any]]] = {
     kinds.Sync: base_sync.RewriteHandler,
     kinds.Rewind: rewinds.RewindHandler,
 }
-"""Every kind that can be left open. A drop is done at once, and the cluster's kinds stay `owed`."""
+"""Every kind that can be left open. Others are done at once or, in the cluster, stay `owed`."""
 
 
 def handler_of(ws: Workspace, actor: Actor, operation: Operation) -> Handler[Any]:

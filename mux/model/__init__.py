@@ -6,6 +6,7 @@ plain value is a NamedTuple, unless it is stored or sent as JSON, where a tuple 
 
 from mux.model.card import Card, Need
 from mux.model.flags import ALL_FLAGS, RUN_FLAGS, Flag, FlagKind
+from mux.model.imports import ImportedItem
 from mux.model.journal import SUPERVISOR, USER, WARNING, Action, Actor, Event, OperationState
 from mux.model.landing import (
     CheckStatus,

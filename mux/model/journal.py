@@ -22,6 +22,7 @@ class Action(StrEnum):
     REWIND = "rewind"
     ADOPT = "adopt"
     RESCUE = "rescue"
+    IMPORT = "import"
 
 
 class OperationState(StrEnum):

@@ -10,6 +10,7 @@ from typing import ClassVar, TypeVar
 
 from mux.model.journal import Action, OperationState
 from mux.model.tasks import State
+from mux.util.text import count, one_line
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,11 @@ class Operation:
     def stands(self) -> bool:
         """Whether it was completed and has not been undone."""
         return self.state in (OperationState.DONE, OperationState.EXPIRED)
+
+    @property
+    def subject(self) -> str:
+        """What it acted on, in a few words, if that is not the whole of its task."""
+        return ""
 
 
 @dataclass(kw_only=True)
@@ -294,6 +300,23 @@ class Drop(Operation):
     work: str
     base: str
 
+    @property
+    def subject(self) -> str:
+        return one_line(self.paths[0])
+
+
+@dataclass(kw_only=True)
+class Import(Operation):
+    """Has added that many `cards` from a list. Its task is the first of them."""
+
+    kind, action = "import", Action.IMPORT
+    file: str
+    cards: int
+
+    @property
+    def subject(self) -> str:
+        return f"{count(self.cards, 'card')} from {one_line(self.file)}"
+
 
 @dataclass(kw_only=True)
 class Takeover(Operation):
@@ -332,6 +355,6 @@ def default_undo(newest_first: Iterable[Operation]) -> Operation | None:
 Op = TypeVar("Op", bound=Operation)
 _ALL: list[type[Operation]] = [
     Start, Merge, MergeUndo, ParentMerge, ParentMergeUndo, PullMerge, Discard, Restore, Sync,
-    Rewind, Drop, Takeover, Rescue,
+    Rewind, Drop, Import, Takeover, Rescue,
 ]  # fmt: skip
 KINDS = {record.kind: record for record in _ALL}

@@ -42,7 +42,7 @@ def require_undoable(ws: Workspace, operation_id: int) -> Operation:
     operation = operations.find(operation_id)
     if not isinstance(operation, Closing | Rewind):
         raise BadInput(
-            f"there is no merge, discard or rewind numbered {operation_id}",
+            f"there is no merge, discard, rewind or import numbered {operation_id}",
             "`mux undo --list` shows them.",
         )
     if operation.state is not OperationState.DONE:

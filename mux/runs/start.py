@@ -29,7 +29,16 @@ from mux.ops.task_locks import locked_task, reread
 from mux.runs import budgets, free_memory, slots, start_journal
 from mux.runs.spawn import DEFAULT_START_OPTIONS, StartHandler, StartOptions
 from mux.runs.stop import kill_run, record_end
-from mux.tasks import actors, cards, claims, hierarchy, inheritance, permissions, transitions
+from mux.tasks import (
+    actors,
+    cards,
+    claims,
+    hierarchy,
+    inheritance,
+    issues,
+    permissions,
+    transitions,
+)
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
 
@@ -303,7 +312,7 @@ def _agent_for(
             hierarchy.require_parent(ws, parent.id)
         permissions.require_within_parent(config, parent, task)
     launch.check_options(name, agent, task)
-    if task.issue and agent.unrestricted:
+    if issues.is_from_issue(task) and agent.unrestricted:
         raise BadInput(f"`{name}` would run the text of an issue", "Choose an agent with `-a`.")
     secrets.for_agent(ws, config, name, env)  # A bad `env_file` is refused before anything is made.
     if task.state is not State.REVIEW:  # In review, a resumed agent is idle and spends nothing.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from mux.agents import catalog, launch, roles
@@ -44,15 +43,8 @@ def check_text(text: str, what: str) -> None:
         raise BadInput(f"the {what} holds a NUL byte", "Give text, saved as UTF-8.")
 
 
-def add(
-    ws: Workspace,
-    config: Config,
-    actor: Actor,
-    drafts: Sequence[Draft],
-    along: Callable[[Sequence[Task]], None] | None = None,
-) -> list[Task]:
-    """Add all the cards or none. `along` is called with the new tasks in the same transaction."""
-    _refuse_cycle(drafts)
+def validated(ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft]) -> list[Spec]:
+    """The drafts' specs with their defaults. Raises if one of them cannot be added."""
     if any(draft.spec.named_branch for draft in drafts):
         actors.require_user(actor, _NAME_A_BRANCH)
     checker = _Checker(ws, config, actor)
@@ -67,6 +59,18 @@ def add(
             if not draft.origin:
                 raise
             raise BadInput(f"{draft.origin}: {error.message}", error.hint) from error
+    return specs
+
+
+def add(
+    ws: Workspace,
+    config: Config,
+    actor: Actor,
+    drafts: Sequence[Draft],
+    along: Callable[[Sequence[Task]], None] | None = None,
+) -> list[Task]:
+    """Add all the cards or none. `along` is called with the new tasks in the same transaction."""
+    specs = validated(ws, config, actor, drafts)
     with ws.board.transaction():
         tasks = [
             _insert(ws, config, actor, spec, State.BACKLOG if draft.backlog else State.TODO)
@@ -171,16 +175,6 @@ def edit(
 def _lines(texts: Sequence[str]) -> list[str]:
     """Make each text one line; drop duplicates and blanks. Passing a blank clears a list."""
     return list(dict.fromkeys(filter(None, (one_line(text, _MAX_TITLE_LENGTH) for text in texts))))
-
-
-def _refuse_cycle(drafts: Sequence[Draft]) -> None:
-    try:
-        TopologicalSorter(dict(enumerate(draft.follows for draft in drafts))).prepare()
-    except CycleError as error:
-        entries = " after ".join(str(position + 1) for position in reversed(error.args[1]))
-        raise BadInput(
-            f"the list has a cycle: entry {one_line(entries)}", "Drop one of these dependencies."
-        ) from error
 
 
 @dataclass

@@ -10,6 +10,12 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
 """Bidirectional controls, which change the order in which text is drawn."""
+_JOINER = r"[\u200c\u200d\ufe00-\ufe0f]"
+_INVISIBLE = (
+    r"[\u00ad\u180e\u200b\u200e\u200f\u2060-\u2064\ufeff\U000e0000-\U000e0fff]"
+    rf"|(?<![^\x00-\x7f]){_JOINER}+|(?<={_JOINER}{{2}}){_JOINER}+"
+)
+"""Characters that draw nothing. Emoji and some scripts need a joiner or two after a character."""
 _KEYS = (
     r"(?a)"
     r"(?<![\w-])(?:(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|npm_|pypi-|hf_)"
@@ -23,6 +29,11 @@ _PASSWORD_IN_URL = r"(://[^\s:/@]{0,200}:)[^\s/@]{1,200}@"
 def plain(text: str) -> str:
     """Drop escape sequences and control characters. Newlines and tabs stay."""
     return _CONTROLS.sub("", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def without_invisible(text: str) -> str:
+    """Drop what a model reads and a person cannot see, such as Unicode tag characters."""
+    return re.sub(_INVISIBLE, "", _REORDERING.sub("", text))
 
 
 def searchable(text: str) -> str:
@@ -49,7 +60,7 @@ def last_lines(text: str, limit: int = 40) -> str:
 
 def quoted(text: str) -> str:
     """Quote untrusted text for an agent, so that no line passes for a command or for mux's."""
-    return "\n".join(f"> {line}".rstrip() for line in _REORDERING.sub("", plain(text)).splitlines())
+    return "\n".join(f"> {line}".rstrip() for line in without_invisible(plain(text)).splitlines())
 
 
 def count(number: int, noun: str) -> str:

@@ -12,6 +12,7 @@ from mux.model import (
     CLOSED,
     OPEN,
     STARTED,
+    Action,
     Card,
     Comment,
     Event,
@@ -102,9 +103,15 @@ def changed_files(ws: Workspace, old: str, new: str) -> list[str]:
 
 
 def undoable(ws: Workspace) -> list[tuple["Operation", str]]:
-    """What can be undone, newest first, each with its task's title."""
-    found = ws.board.operations.undoable_with_drops()
-    return [(op, ws.board.tasks.get(op.task_id).title) for op in found]
+    """What can be undone, newest first, each with words for what it acted on."""
+
+    def described(operation: "Operation") -> str:
+        if operation.action is Action.IMPORT:
+            return operation.subject
+        task = ws.board.tasks.get(operation.task_id)
+        return ": ".join(filter(None, [f"{task.id} {task.title}", operation.subject]))
+
+    return [(operation, described(operation)) for operation in ws.board.operations.all_undoable()]
 
 
 def events(ws: Workspace, task_id: int | None, limit: int | None, *, quiet: bool) -> list[Event]:

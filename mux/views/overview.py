@@ -82,7 +82,7 @@ def read_board(ws: Workspace) -> BoardOverview:
             board.events.cursor(),
             items,
             list(entries.values()),
-            board.operations.undoable_with_drops(_OPERATIONS_SHOWN),
+            board.operations.all_undoable(_OPERATIONS_SHOWN),
             board.operations.latest(_OPERATIONS_SHOWN),
             dispatch.autostart_slots(ws),
             board.events.last_of(WARNING, among=_RECENT_EVENTS),

@@ -339,8 +339,24 @@ class Operation(Shape):
 
     id: int
     action: model.Action
-    task: int = key("task_id")
+    task: int = key("task_id", "For an import, the first of its cards")
     at: float = key("created_at")
+    subject: str = key(doc="The file of a drop, or the cards of an import. Otherwise empty")
+
+
+class ImportPreview(Shape):
+    """`import --dry-run` prints an array of them: the cards that it would add."""
+
+    number: int = key(doc="Its place in this array, from 1")
+    name: str = key(doc="Its id in the file, or empty")
+    state: State
+    title: str
+    prompt: str
+    accept: list[str]
+    priority: int
+    labels: list[str]
+    follows: list[int] = key(doc="The `number` of each new card that it comes after")
+    after: list[int] = key(doc="The tasks on the board that it comes after")
 
 
 class Tally(Shape):

@@ -327,4 +327,4 @@ def discard(ctx: Ctx, task_id: TaskId) -> Json:
 def undo(ctx: Ctx, given: requests.Undo) -> Json:
     """As `mux undo`."""
     done = mux.commands.undo.undo(ctx, given.operation, check=given.check)
-    return schema.Outcome.of(ctx.card(done.task_id), result=done.result)
+    return schema.Outcome.of(done.card, result=done.result)

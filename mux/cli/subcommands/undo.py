@@ -18,17 +18,15 @@ from mux.views import lookup, schema
 def undo(
     session: Session, operation_id: int | None, only_list: bool, message: str | None, no_check: bool
 ) -> None:
-    """Take back the last merge, discard or rewind, or that operation.
+    """Take back the last merge, discard, rewind or import, or that operation.
 
     The worktree comes back whole. A merge that has been built on or pushed is taken back by a
     revert, which must pass the check. A file that you dropped in a review counts as an operation.
+    An import can be taken back until one of its cards starts.
     """
     if only_list:
         found, now = lookup.undoable(session.recovered()), time.time()
-        rows = [
-            (str(op.id), op.action, age(now - op.created_at), f"{op.task_id} {title}")
-            for op, title in found
-        ]
+        rows = [(str(op.id), op.action, age(now - op.created_at), what) for op, what in found]
         data = schema.Operation.each(op for op, _ in found)
         head = ("OPERATION", "ACTION", "AGE", "TASK")
         session.table(data, head, rows, otherwise="there is nothing to undo")
@@ -37,4 +35,4 @@ def undo(
     from mux.commands.undo import undo
 
     done = undo(session, operation_id, check=not no_check, message=message)
-    session.show(done.task_id, f"task {done.task_id}: undid the {done.action}; {done.result}")
+    session.answer(session.as_json and schema.Task.of(done.card), done.text)

@@ -42,10 +42,12 @@ def undo(board: BoardScreen, now: UiState) -> None:
 
     async def take_back() -> str:
         undone = await board.change("undoing", lambda c: undo(c, operation.id), task_id)
+        if undone.action is Action.IMPORT:
+            return f"Undid the import: {undone.result}."
         await refresh_notes(board, task_id)
         if undone.action is Action.DROP:
             return f"{undone.result}."
-        return f"Undid the {undone.action} of task {undone.task_id}: {undone.result}."
+        return f"Undid the {undone.action} of task {task_id}: {undone.result}."
 
     def go_ahead() -> None:
         board.spawn(take_back())
@@ -54,6 +56,10 @@ def undo(board: BoardScreen, now: UiState) -> None:
     board.clear_status()
     # After a newer operation, the status line may still promise that `u` undoes that one.
     is_last = operation == default_undo(board.reading.undoable)
+    if operation.action is Action.IMPORT:
+        question = f"Take back the import of {operation.subject}?"
+        board.confirm("Undo", Content(question), "undo it", go_ahead)
+        return
     if now.view is View.HISTORY or (is_last and now.item and now.item.id == task_id):
         go_ahead()
         return

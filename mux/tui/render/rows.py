@@ -9,7 +9,7 @@ from itertools import groupby
 from textual.content import Content
 
 from mux.model import CLOSED, Need, OperationState
-from mux.model.operations import Drop, Move, Operation
+from mux.model.operations import Move, Operation
 from mux.model.tree import as_trees
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
@@ -151,11 +151,9 @@ def radar(items: Items) -> list[Row]:
 
 
 def _summary(operation: Operation) -> str:
-    if isinstance(operation, Drop):
-        return listing(operation.paths[:1])
     if isinstance(operation, Move):
         return f"{operation.target} at {operation.after[:10]}"
-    return operation.result
+    return operation.subject or operation.result
 
 
 def history(items: Items, operations: Sequence[Operation]) -> list[Row]:

@@ -129,15 +129,20 @@ export function discard(card) {
   confirm("Discard this task?", text, "Discard", () => command(card, "discard"));
 }
 
+const isImport = (operation) => operation.action === "import";
+
 export const undoable = (id) =>
-  mayChange() && state.board.undoable.find((operation) => (id ? operation.task === id : operation.id === state.board.default_undo));
+  mayChange() && state.board.undoable.find((operation) => (id ? operation.task === id && !isImport(operation) : operation.id === state.board.default_undo));
+
+export const undoLabel = (operation) => (isImport(operation) ? "Undo import" : `Undo ${operation.action} of ${operation.task}`);
 
 export function undo(operation) {
   const card = state.cards.get(operation.task);
-  const effect = operation.action === "drop" ? "The dropped file's change will return to its work." : "Its worktree comes back as it was.";
-  const text = [h("strong", null, card ? name(card) : `Task ${operation.task}`), effect];
+  const effects = { drop: `The change to ${operation.subject} will return to its work.`, import: "They are taken off the board." };
+  const subject = isImport(operation) ? operation.subject : card ? name(card) : `Task ${operation.task}`;
+  const text = [h("strong", null, subject), effects[operation.action] ?? "Its worktree comes back as it was."];
   confirm(`Undo the ${operation.action}?`, text, "Undo", async () => {
     const done = await change("undo", { operation: operation.id });
-    if (done) tell(`Task ${done.id}: undid the ${operation.action}; ${done.result}.`);
+    if (done) tell(`${isImport(operation) ? "Undid" : `Task ${done.id}: undid`} the ${operation.action}; ${done.result}.`);
   });
 }

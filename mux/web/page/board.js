@@ -1,6 +1,6 @@
 // The board and the inbox.
 
-import { undo, undoable } from "./actions.js";
+import { undo, undoable, undoLabel } from "./actions.js";
 import { h, memo } from "./dom.js";
 import { age, count, empty, filter, heading, matches, meter, name, pill, quoted, sentence, size } from "./parts.js";
 import { state } from "./store.js";
@@ -47,7 +47,7 @@ export function board() {
       !cards.length && h("p", null, state.filter ? "No match" : EMPTY_TEXTS[column.name]));
   });
   return [
-    heading("Board", last && h("button", { onclick: () => undo(last), disabled: state.busy.has("undo") }, `Undo ${last.action} of ${last.task}`), filter()),
+    heading("Board", last && h("button", { onclick: () => undo(last), disabled: state.busy.has("undo") }, undoLabel(last)), filter()),
     h("div", { class: "board" }, columns),
   ];
 }

@@ -1,27 +1,20 @@
-"""Lists of tasks, as people really write and save them."""
+"""Importing mux's own JSON."""
 
 import json
 
 import pytest
 
 from mux.errors import BadInput
+from mux.importing import importer
 from mux.model import USER, State
-from mux.tasks import cards, importer
 from mux.views import schema
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
-TASKS = ["Fix the login", "Add a café search", "Write the docs"]
-FORMATS = {
-    "tasks.txt": "\n".join(TASKS) + "\n",
-    "tasks.md": "".join(f"- {task}\n" for task in TASKS),
-    "tasks.json": json.dumps([{"prompt": task} for task in TASKS], indent=1, ensure_ascii=False),
-}
-
 
 def load(ws, entries):
-    drafts = importer.parse(json.dumps(entries), "plan.json").drafts
-    added = cards.add(ws, ws.config(), USER, drafts)
+    proposal = importer.propose(ws, USER, json.dumps(entries), None)
+    added = importer.accept(ws, ws.config(), USER, proposal)
     by_id = {card.task.id: card for card in ws.board.cards()}
     return [by_id[task.id] for task in added]
 
@@ -52,7 +45,7 @@ def test_json_gives_every_field_and_orders_entries_by_their_ids(ws, add):
         ({"prompt": "a\ud800"}, "entry 2: .*(UTF-8|string)"),
         ({"prompt": "x" * (2**20 + 1)}, "entry 2: the prompt is larger than 1 MB"),
         ({"priority": 10**30}, "entry 2: that priority is too large"),
-        ({"id": "b", "after": ["a"]}, "cycle: entry (1 after 2 after 1|2 after 1 after 2)"),
+        ({"id": "b", "after": ["a"]}, "cycle: (a after b after a|b after a after b)"),
     ],
 )
 def test_one_bad_entry_adds_nothing(ws, bad, message):

@@ -1,34 +1,18 @@
 import pytest
 
-from mux.cli.subcommands.import_ import MAX_BYTES
 from mux.errors import BadInput
-from mux.tasks import importer
-from mux.util.files import read_text
-from tests.integration.tasks.test_importing import FORMATS, TASKS
-
-WAYS_TO_SAVE = {
-    "clean": lambda text: text,
-    "byte-order mark": lambda text: "\ufeff" + text,
-    "CRLF": lambda text: text.replace("\n", "\r\n"),
-    "CR": lambda text: text.replace("\n", "\r"),
-    "no final newline": str.rstrip,
-    "blank lines": lambda text: "\n\n" + text.replace("\n", "\n \n"),
-    "trailing spaces": lambda text: text.replace("\n", " \t\n"),
-    "indented": lambda text: "    " + text.replace("\n", "\n    "),
-    "code fence": lambda text: f"```text\n{text}\n```\n",
-}
+from mux.importing import formats, markdown
 
 
 def prompts(text, name="tasks"):
-    return [draft.spec.prompt for draft in importer.parse(text, name).drafts]
+    return [item.spec.prompt for item in formats.read(text, name).items if not item.status.skipped]
 
 
-@pytest.mark.parametrize("way", WAYS_TO_SAVE)
-@pytest.mark.parametrize("name", FORMATS)
-def test_however_a_file_is_saved_it_gives_the_same_tasks(tmp_path, name, way):
-    (tmp_path / name).write_bytes(WAYS_TO_SAVE[way](FORMATS[name]).encode())
-    text = read_text(tmp_path / name, MAX_BYTES)
-    assert prompts(text, name) == prompts(text, "standard input") == TASKS
+@pytest.mark.parametrize("text", ["A\nB\n", "- A\n- B\n", '[\n"A",\n"B"\n]\n'])
+def test_spaces_around_the_lines_change_nothing(text):
+    assert prompts(text.replace("\n", " \t\n")) == ["A", "B"]
+    assert prompts("    " + text.replace("\n", "\n    ")) == ["A", "B"]
+    assert prompts(text.replace("\n", "\n \n")) == ["A", "B"]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +25,16 @@ def test_however_a_file_is_saved_it_gives_the_same_tasks(tmp_path, name, way):
         "- A\n+ B",
         "- [ ] A\n- [x] Ticked\n- [X] Ticked\n  with details\n- [ ] B",
         "- A\n-\n- B",
+        "- [ ] A\n-\u00a0[\u00a0]\u00a0B",
+        "-[ ] A\n- [ ]B\n- [x ] Ticked\n- ~~Dropped~~\n- [done] Ticked",
+        "☐ A\n☑ Ticked\n☐ B",
+        "- [x] Ticked\n  - [ ] A\n  - [x] Ticked\n  - A note\n- [ ] B",
+        "## Now\n- [ ] A\n- [ ] B\n## How we work\n- Commit often",
+        "## Now\n- A\n- B\n## Notes\n- Commit often",
+        "## Now\n1. [x] Ticked\n2. A\n## Later\n3. B",
+        "> - A\n> - B",
+        "Garden\n[ ] A\n[ ] B",
+        '{"prompt": "A"}\n{"prompt": "B"}',
         "# Sprint\n\n## Now\n- A\n\n## Later\n- B",
         "Sprint\n\n    - A\n    - B",
         "---\ntitle: Sprint\ntags:\n- x\n---\n- A\n- B",
@@ -66,24 +60,20 @@ def test_what_is_indented_below_an_item_belongs_to_it():
 
 def test_lines_that_only_look_like_markup_are_tasks():
     lines = ["#12 is broken", "[ui] Fix it", "[docs]: update", "*Really* fix a | b", "-v fails"]
+    lines += ["[new] Add it", "[x](a.md) is a dead link", "<b> is not escaped"]
     assert prompts("\n".join(lines)) == lines
 
 
 def test_prose_around_a_list_is_named_as_left_out():
-    assert importer.parse("# Title\nProse\n\n- A\n\nMore prose", "x").left_out == [2, 6]
-    assert importer.parse("To do:\nA", "x").left_out == [1]
+    assert formats.read("# Title\nProse\n\n- A\n\nMore prose", "x").left_out == [2, 6]
+    assert formats.read("To do:\nA", "x").left_out == [1]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "holds no open tasks"),
-        ("# Only a title\n- [x] Ticked", "holds no open tasks"),
-        ("[]", "holds no open tasks"),
-        ("| Task | Who |\n|---|---|\n| A | me |", "line 1: a code block or table"),
-        ('The plan:\n```json\n["A"]\n```', "line 2: a code block or table"),
+        ('The plan:\n```json\n["A"]\n```', "line 2 begins a code block or a table"),
         ('["A",]', "not valid JSON.* line 1"),
-        ('{"prompt": "A"}\n{"prompt": "B"}', "not valid JSON.* line 2"),
         ('[{"a":' * 100_000, "not valid JSON"),
         ('{"tasks": 3}', "no array of tasks"),
         ('["A", 3]', "entry 2 is neither a text nor an object"),
@@ -99,10 +89,10 @@ def test_prose_around_a_list_is_named_as_left_out():
 )
 def test_a_bad_list_is_refused_with_its_cause(text, message):
     with pytest.raises(BadInput, match=message):
-        importer.parse(text, "tasks")
+        formats.read(text, "tasks")
 
 
-@pytest.mark.parametrize("line", ["Task\n", "- Task\n", "• Task\n", '"Task",'])
+@pytest.mark.parametrize("line", ["Work\n", "- Task\n", "• Task\n", '"Task",'])
 def test_the_limit_is_10000_tasks(line):
     def text(number):
         return f"[{(line * number)[:-1]}]" if '"' in line else "# Sprint\n" + line * number
@@ -115,7 +105,7 @@ def test_the_limit_is_10000_tasks(line):
 @pytest.mark.parametrize("line", ["Task\n", "- Task\n", "- [x] Ticked\n", " - Task\n", "• Task\n"])
 @pytest.mark.parametrize("number", [150_000, 1_000_000])
 def test_a_huge_list_is_refused_before_it_is_parsed(mocker, line, number):
-    parser = mocker.patch.object(importer, "MarkdownIt")
+    parser = mocker.patch.object(markdown, "MarkdownIt")
     with pytest.raises(BadInput, match="more than"):
         prompts("# Sprint\n" + line * number)
     parser.assert_not_called()

@@ -1,0 +1,1 @@
+"""Makes cards of the task lists that people and other tools write."""
