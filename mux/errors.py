@@ -1,5 +1,7 @@
 """Every failure that mux reports: a cause, a next step, and an exit code that follows the kind."""
 
+import time
+
 
 class MuxError(Exception):
     """Something could not be done. `output` is what a program printed on the way."""
@@ -35,6 +37,16 @@ class BoardUnreachable(MuxError):
 
 class GitHubFailed(MuxError):
     """`gh` gave no answer that can be used. This never proves that a pull request is gone."""
+
+
+class GitHubLimited(GitHubFailed):
+    """GitHub refuses calls for now. `until` is when that ends, if it says so."""
+
+    def __init__(self, until: float | None, *, output: str) -> None:
+        when = time.strftime(" until %H:%M", time.localtime(until)) if until else ""
+        hint = "Try again then." if until else "Try again in a few minutes."
+        super().__init__(f"GitHub's rate limit is reached{when}", hint, output=output)
+        self.until = until
 
 
 class StartFailed(MuxError):

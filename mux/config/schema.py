@@ -188,7 +188,7 @@ class Config(Section):
     fetch_every: Seconds = 300
     """The time between fetches of a remote base, while agents run."""
     poll_every: Seconds = 60
-    """The time between polls of each open pull request and its base."""
+    """The time between polls of each open pull request and its base. With over 10, it grows."""
     max_parallel: Annotated[int, Field(ge=1)] = 6
     """How many agents `mux run` keeps at work."""
     max_hops: Annotated[int, Field(ge=1)] = 12

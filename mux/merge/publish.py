@@ -7,7 +7,7 @@ from itertools import count as counting
 
 from mux.agents import environment
 from mux.errors import Conflict, MuxError, RemoteFailed
-from mux.git import github, remotes
+from mux.git import github_repositories, remotes
 from mux.git.remotes import RemoteBranch
 from mux.merge import messages
 from mux.merge.candidate import Builder, Link
@@ -165,8 +165,7 @@ def _open(
     ws = scratch.ws
     message = message or messages.of_landing(ws, scratch.terms, target.tracking_ref)[0].text
     client = destination.github_client(ws, scratch.env, target.remote)
-    fork = pull.forked and github.repository_at(remotes.url_of(ws.git, pull.remote))
-    head = f"{fork.split('/')[1]}:{pull.branch}" if fork else pull.branch
+    fork = github_repositories.of_remote(ws.git, pull.remote, scratch.env) if pull.forked else None
     title, _, rest = message.strip().partition("\n")
     below = ws.board.pulls.at(str(target))
     beside = [p.url for p in bases.open_pulls_below(ws, ws.board.card(task.id)) if p != below]
@@ -182,7 +181,7 @@ def _open(
     try:
         found = client.open_pull_of(pull.branch, commit)
         return found or client.open_draft(
-            head, target.branch, one_line(title, _LONGEST_TITLE), body
+            pull.branch, fork, target.branch, one_line(title, _LONGEST_TITLE), body
         )
     except MuxError as error:
         raise MuxError(

@@ -151,11 +151,13 @@ class PullState(StrEnum):
 
 
 class Ci(StrEnum):
-    """The combined result of a pull request's checks."""
+    """The combined result of a pull request's checks. `unknown`: the token may not read them."""
 
     PENDING = "pending"
     PASSED = "passed"
     FAILED = "failed"
+    CANCELLED = "cancelled"
+    UNKNOWN = "unknown"
 
 
 @dataclass(kw_only=True)
@@ -195,16 +197,18 @@ class Pull:
 
     @property
     def news(self) -> list[str]:
-        """What to tell the agent: a CI failure and new comments."""
+        """What needs the user: CI that did not pass, and new comments."""
         comments = f"{self.comments} new comment{'s' * (self.comments > 1)}"
-        return ["CI failed"] * (self.ci is Ci.FAILED) + [comments] * bool(self.comments)
+        return [f"CI {self.ci}"] * (self.ci in (Ci.FAILED, Ci.CANCELLED)) + [comments] * bool(
+            self.comments
+        )
 
     @property
     def standing(self) -> str:
         """A summary such as "draft, CI passed, approved"."""
         if self.state is not PullState.OPEN:
             return self.state
-        ci = f"CI {self.ci}" if self.ci in (Ci.PASSED, Ci.PENDING) else None
+        ci = f"CI {self.ci}" if self.ci in (Ci.PASSED, Ci.PENDING, Ci.UNKNOWN) else None
         stale = "not up to date" if self.trouble else None
         parts = ("draft" if self.draft else "open", ci, *self.news, self.review, stale)
         return ", ".join(filter(None, parts))

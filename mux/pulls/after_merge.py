@@ -2,7 +2,7 @@
 
 from mux.agents import environment
 from mux.errors import GitFailed
-from mux.git.github import PullRequest
+from mux.git.github_records import PullRequest
 from mux.model import (
     OPEN,
     SUPERVISOR,

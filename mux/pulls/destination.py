@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from mux.errors import BadInput
-from mux.git import github, remotes
+from mux.git import github_repositories
 from mux.git.github import GitHub
 from mux.git.remotes import RemoteBranch
 from mux.model import Pull, Task
@@ -28,4 +28,6 @@ def branch_of(pull: Pull) -> RemoteBranch:
 
 
 def github_client(ws: Workspace, env: Mapping[str, str], remote: str | None = None) -> GitHub:
-    return GitHub(ws.root, env, remote and github.repository_at(remotes.url_of(ws.git, remote)))
+    return GitHub(
+        ws.root, env, github_repositories.of_remote(ws.git, remote, env) if remote else None
+    )

@@ -1,27 +1,57 @@
 """Follows open pull requests: CI and reviews go on the card, and a merge makes it `done`."""
 
+import math
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from mux.agents import environment
-from mux.errors import Busy, MuxError, RemoteFailed
-from mux.git.github import Discussion, PullRequest
-from mux.model import STARTED, SUPERVISOR, FlagKind, Pull, PullState
+from mux.errors import Busy, GitHubLimited, MuxError, RemoteFailed
+from mux.git.github_records import Discussion, PullRequest
+from mux.model import STARTED, SUPERVISOR, Ci, FlagKind, Pull, PullState
 from mux.ops.task_locks import locked_task
 from mux.pulls import after_merge, destination
 from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
 
+_PULLS_PER_PERIOD = 10
+"""With more, polls get rarer. One costs two points of the 5,000 an hour that a user has."""
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 60.0, 3600.0
 
-def poll_all(ws: Workspace) -> None:
-    """Poll every watched pull request. On failure its last state stays, and the card says so."""
+
+class PollSchedule:
+    """Decides when the supervisor asks GitHub, and keeps it within GitHub's rate limits."""
+
+    def __init__(self) -> None:
+        self._last, self._not_before, self._backoff = -math.inf, 0.0, _FIRST_BACKOFF
+
+    def due_in(self, period: float, pulls: int) -> float:
+        """The seconds until the next poll of that many pull requests."""
+        usual = self._last + period * max(1, pulls / _PULLS_PER_PERIOD) - time.monotonic()
+        return max(usual, min(self._not_before - time.time(), _LONGEST_BACKOFF))
+
+    def poll(self, ws: Workspace) -> None:
+        self._last = time.monotonic()
+        if limit := poll_all(ws):
+            self._not_before = limit.until or time.time() + self._backoff
+            self._backoff = min(2 * self._backoff, _LONGEST_BACKOFF)
+        else:
+            self._not_before, self._backoff = 0.0, _FIRST_BACKOFF
+
+
+def poll_all(ws: Workspace) -> GitHubLimited | None:
+    """Poll every watched pull request. On failure its last state stays, and the card says so.
+
+    At a rate limit it stops, and returns that. Next time, those that it missed go first.
+    """
     fetched = set()
-    for pull in ws.board.pulls.watched():
+    pulls = sorted(ws.board.pulls.watched(), key=lambda pull: not pull.trouble)
+    for position, pull in enumerate(pulls):
         try:
             env = environment.load(environment.pull_env_file(ws, pull.id))
-            poll_one(ws, pull.id, env)
+            poll_one(ws, pull.id, env, with_checks=pull.ci is not Ci.UNKNOWN)
             if (base := ws.board.tasks.get(pull.id).base) not in fetched:
                 fetched.add(base)
                 remote_bases.refresh(ws, base, env)
@@ -29,8 +59,13 @@ def poll_all(ws: Workspace) -> None:
             continue  # Someone is acting on the task.
         except FileNotFoundError:
             _note_trouble(ws, pull, f"it is not followed until `mux pr {pull.id} --status`")
+        except GitHubLimited as limit:
+            for missed in pulls[position:]:
+                _note_trouble(ws, missed, limit.message)
+            return limit
         except MuxError as error:
             _note_trouble(ws, pull, one_line(f"{error.message}: {error.output}"))
+    return None
 
 
 def require_pull(ws: Workspace, task_id: int) -> Pull:
@@ -40,12 +75,12 @@ def require_pull(ws: Workspace, task_id: int) -> Pull:
 
 
 def poll_one(
-    ws: Workspace, task_id: int, env: Mapping[str, str]
+    ws: Workspace, task_id: int, env: Mapping[str, str], *, with_checks: bool = True
 ) -> tuple[PullRequest, Discussion | None]:
     before = ws.board.pulls.get(task_id)
     assert before.url
     client = destination.github_client(ws, env)
-    seen = client.pull(before.url)
+    seen = client.pull(before.url, with_checks=with_checks)
     talk = client.talk(before.url) if seen.state is PullState.OPEN else None
     if seen.state is PullState.MERGED:
         remote_bases.refresh(ws, after_merge.merged_into(ws, task_id, seen), env)

@@ -1,7 +1,6 @@
 """The loop: observe, decide, act. Each duty belongs to a feature; this module only calls them."""
 
 import logging
-import math
 import time
 from contextlib import suppress
 from functools import partial
@@ -56,7 +55,7 @@ class Supervisor:
         self._activity_at = 0.0
         self._link: ClusterLink | None = None
         self._busy_at = time.monotonic()
-        self._fetched_at, self._pulls_at = time.monotonic(), -math.inf
+        self._fetched_at, self._pulls = time.monotonic(), poll.PollSchedule()
 
     def run(self) -> None:
         if self._ws.address:
@@ -119,8 +118,8 @@ class Supervisor:
         if is_busy or not self._poller.is_unchanged() or board.runs.awaiting_recovery():
             return 0
         limits = [(now - self._activity_at) / 2, self._fetched_at + config.fetch_every - now]
-        if board.pulls.watched():
-            limits.append(self._pulls_at + config.poll_every - now)
+        if watched := board.pulls.watched():
+            limits.append(self._pulls.due_in(config.poll_every, len(watched)))
         return min(_MAX_SKIP, *limits)
 
     def _stamps(self) -> object:
@@ -220,9 +219,9 @@ class Supervisor:
         if now - self._fetched_at > config.fetch_every:
             self._fetched_at = now
             jobs.start("fetch", partial(remote_bases.refresh_all, ws))
-        if now - self._pulls_at > config.poll_every and ws.board.pulls.watched():
-            self._pulls_at = now
-            jobs.start("pulls", partial(poll.poll_all, ws))
+        watched = ws.board.pulls.watched()
+        if watched and self._pulls.due_in(config.poll_every, len(watched)) <= 0:
+            jobs.start("pulls", partial(self._pulls.poll, ws))
 
     def _is_landing(self) -> bool:
         ws, panel = self._ws, self._config.review

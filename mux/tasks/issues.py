@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mux.agents import environment
 from mux.config.schema import Config
-from mux.git import github, remotes
+from mux.git import github, github_repositories
 from mux.model import Spec
 from mux.util.text import LABEL, one_line, quoted, without_invisible
 from mux.workspace import Workspace
@@ -23,8 +23,9 @@ def with_issue(
     """Append issue `number` of the base branch's repository to the spec's prompt."""
     base = bases.for_new_card(ws, config, spec.base)
     which = bases.remote_branch(ws, bases.upstream_of(ws, base) or base)
-    repository = github.repository_at(remotes.url_of(ws.git, which.remote)) if which else None
-    issue = github.GitHub(ws.root, environment.for_worktree(ws, env), repository).issue(number)
+    env = environment.for_worktree(ws, env)
+    repository = github_repositories.of_remote(ws.git, which.remote, env) if which else None
+    issue = github.GitHub(ws.root, env, repository).issue(number)
     return quoting(spec, issue.url, issue.title, issue.body)
 
 

@@ -6,22 +6,18 @@
 
 `gh` speaks plain HTTP to the host `github.localhost`, and the box names this server as the proxy
 for everything, so no request can go anywhere else. git reaches the bare repository by `insteadOf`.
+`github_api` serves the requests.
 """
 
 import itertools
-import json
-import re
 import threading
+import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from http.server import ThreadingHTTPServer
 
-HOST, TOKEN = "github.localhost", "made-up-token"
-SITE = f"http://{HOST}/acme/shop"
+from tests.support.github_api import HOST, SITE, TOKEN, Handler, Refusal, paged
 
-
-class Refusal(Exception):
-    """What GitHub would answer with an error."""
+NO_ACCESS = "Resource not accessible by personal access token"
 
 
 @dataclass
@@ -33,6 +29,7 @@ class Pull:
     title: str
     body: str
     draft: bool
+    fork: str | None = None
     state: str = "OPEN"
     decision: str | None = None
     merge_commit: str | None = None
@@ -48,44 +45,50 @@ class Pull:
 
     @property
     def tip(self):
-        owner, _, branch = self.head.rpartition(":")
-        return self.last_head or self.hub.tip(branch, self.hub.forks.get(owner))
+        return self.last_head or self.hub.tip(self.head, self.hub.forks.get(self.fork))
 
-    def check(self, name, conclusion, log=""):
-        """A job of GitHub Actions. With no conclusion, it is running."""
-        job = next(self.hub.ids)
-        self.hub.logs[job] = log
-        self.checks.setdefault(self.tip, {})[name] = {
+    def check(self, name, conclusion, log="", *, workflow="CI", event="pull_request", queued=False):
+        """A job in a new run of GitHub Actions. Earlier ones stay. With no conclusion, it runs."""
+        hub, (run, job) = self.hub, itertools.islice(self.hub.ids, 2)
+        started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_800_000_000 + job))
+        hub.runs.append({"id": run, "event": event, "head_sha": self.tip})
+        if log is not None:  # Otherwise it has expired.
+            lines = log.splitlines(keepends=True)
+            hub.logs[job] = "\ufeff" + "".join(f"{started[:-1]}.1234567Z {line}" for line in lines)
+        node = {
             "__typename": "CheckRun",
             "name": name,
-            "status": "COMPLETED" if conclusion else "IN_PROGRESS",
+            "status": "COMPLETED" if conclusion else "QUEUED" if queued else "IN_PROGRESS",
             "conclusion": conclusion,
-            "detailsUrl": f"{SITE}/actions/runs/1/job/{job}",
+            "startedAt": None if queued else started,
+            "detailsUrl": f"{SITE}/actions/runs/{run}/job/{job}",
+            "checkSuite": {"workflowRun": {"event": event, "workflow": {"name": workflow}}},
         }
+        self.checks.setdefault(self.tip, []).insert(0, node)  # GitHub promises no order.
 
     def status(self, name, state):
         """The word of another service."""
-        self.checks.setdefault(self.tip, {})[name] = {
-            "__typename": "StatusContext",
-            "context": name,
-            "state": state,
-            "targetUrl": "http://ci.invalid/7",
-        }
+        node = {"__typename": "StatusContext", "context": name, "state": state}
+        listed = [old for old in self.checks.get(self.tip, []) if old.get("context") != name]
+        self.checks[self.tip] = [*listed, node | {"targetUrl": "http://ci.invalid/7"}]
 
-    def _said(self, body, by, association="MEMBER", **more):
+    def _said(self, body, by, association="MEMBER", hidden=False, **more):
         author = {"author": by and {"login": by}, "authorAssociation": association}
-        return {"id": f"C_{next(self.hub.ids)}", "body": body, **author, **more}
+        facts = {"id": f"C_{next(self.hub.ids)}", "body": body, "isMinimized": hidden}
+        return facts | author | more
 
     def comment(self, body, by="ada", **more):
         self.comments.append(self._said(body, by, **more))
 
-    def review(self, state, body="", by="ada"):
-        self.reviews.append(self._said(body, by, state=state))
+    def review(self, state, body="", by="ada", association="MEMBER", can_push=True):
+        more = {"state": state, "authorCanPushToRepository": can_push}
+        self.reviews.append(self._said(body, by, association, **more))
 
-    def thread(self, path, line, body, by="ada", resolved=False):
-        comments = {"nodes": [self._said(body, by, state="SUBMITTED")]}
+    def thread(self, path, line, *bodies, by="ada", resolved=False):
+        comments = paged([self._said(body, by, state="SUBMITTED") for body in bodies])
+        facts = {"__typename": "PullRequestReviewThread", "id": f"T_{next(self.hub.ids)}"}
         self.threads.append(
-            {"isResolved": resolved, "path": path, "line": line, "comments": comments}
+            facts | {"isResolved": resolved, "path": path, "line": line, "comments": comments}
         )
 
     def close(self):
@@ -110,22 +113,27 @@ class Pull:
         return self.hub.git("diff", "--name-only", f"{self.base}...{self.tip}").splitlines()
 
     def as_node(self):
-        checks = list(self.checks.get(self.tip, {}).values())
-        rollup = {"contexts": {"nodes": checks, "pageInfo": {"hasNextPage": False}}}
+        tip = self.tip
+        checks = self.checks.get(tip, [])
+        if not self.hub.shows_checks:  # As to a fine-grained token.
+            checks = [Refusal(NO_ACCESS) if "checkSuite" in node else node for node in checks]
+        commit = {"oid": tip, "statusCheckRollup": {"contexts": paged(checks)} if checks else None}
         return {
+            "__typename": "PullRequest",
             "id": f"PR_{self.number}",
             "number": self.number,
             "url": self.url,
             "state": self.state,
             "isDraft": self.draft,
-            "headRefName": self.head.rpartition(":")[2],
-            "headRefOid": self.tip,
+            "headRefName": self.head,
+            "headRefOid": tip,
             "baseRefName": self.base,
             "mergeCommit": self.merge_commit and {"oid": self.merge_commit},
             "reviewDecision": self.decision,
-            "statusCheckRollup": {
-                "nodes": [{"commit": {"statusCheckRollup": rollup if checks else None}}]
-            },
+            "commits": paged([{"commit": commit}]),
+            "comments": paged(self.comments),
+            "reviews": paged(self.reviews),
+            "reviewThreads": paged(self.threads),
         }
 
 
@@ -133,9 +141,11 @@ class MockGitHub:
     def __init__(self, box):
         self.box, self.bare = box, box.root / "remote.git"
         self.pulls, self.issues, self.logs, self.forks, self.requests = [], {}, {}, {}, []
+        self.runs, self.organisations = [], {"acme"}
+        self.points, self.resets_at, self.is_throttling, self.shows_checks = 5000, None, False, True
         self.ids = itertools.count(100)
         self.down, self.has_drafts, self.loses_answers = False, True, False
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.hub = self
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         address = f"http://127.0.0.1:{self._server.server_port}"
@@ -149,10 +159,10 @@ class MockGitHub:
         self.box.git("config", "--global", f"url.{bare}.insteadOf", f"{site}.git")
         self.box.git("remote", "add", name, f"{site}.git")
 
-    def fork(self, owner):
-        """A remote of that name, with the user's own copy."""
-        self.forks[owner] = self.box.root / f"{owner}.git"
-        self._add_remote(owner, self.forks[owner], f"http://{HOST}/{owner}/shop")
+    def fork(self, name):
+        """The remote `fork`, with a copy named as in `me/shop`."""
+        self.forks[name] = self.box.root / "fork.git"
+        self._add_remote("fork", self.forks[name], f"http://{HOST}/{name}")
 
     def close(self):
         self._server.shutdown()
@@ -182,43 +192,67 @@ class MockGitHub:
         box.git("push", "--quiet", "origin", f"HEAD:refs/heads/{branch}", cwd=clone)
         return commit
 
-    def graphql(self, query, variables):
-        name = re.search(r"(?:query|mutation) (\w+)", query)[1]
-        self.requests.append(name)
-        if name == "PullRequestCreate":
-            return {"createPullRequest": {"pullRequest": self._create(variables["input"])}}
-        if (variables["owner"], variables.get("repo") or variables["name"]) != ("acme", "shop"):
+    def root(self):
+        """The resolvers of the fields that a query begins with."""
+        return {
+            "repository": self._repository,
+            "node": self._node,
+            "createPullRequest": self._create,
+        }
+
+    def _repository(self, _, owner, name):
+        if (owner, name) != ("acme", "shop"):
             raise Refusal("Could not resolve to a Repository")
-        return {"repository": self._repository(name, variables)}
+        return {
+            "id": "R_1",
+            "name": name,
+            "owner": {"login": owner},
+            "defaultBranchRef": {"name": "main"},
+            "viewerPermission": "WRITE",
+            "hasIssuesEnabled": True,
+            "pullRequest": lambda _, number: self.pull(number).as_node(),
+            "pullRequests": self._open_pulls,
+            "issueOrPullRequest": self._issue,
+        }
 
-    def _repository(self, name, variables):
-        match name:
-            case "RepositoryInfo":
-                facts = {"id": "R_1", "name": "shop", "owner": {"login": "acme"}}
-                return facts | {"defaultBranchRef": {"name": "main"}, "viewerPermission": "WRITE"}
-            case "PullRequestForBranch" | "PullRequestList":
-                branch = variables.get("headRefName") or variables["headBranch"]
-                nodes = [pull.as_node() for pull in self.pulls if pull.state == "OPEN"]
-                nodes = [node for node in nodes if node["headRefName"] == branch]
-                return {"pullRequests": {"nodes": nodes, "totalCount": len(nodes)}}
-            case "PullRequestByNumber":
-                return {"pullRequest": self.pull(variables["pr_number"]).as_node()}
-            case "Talk":
-                pull = self.pull(variables["number"])
-                lists = {"comments": pull.comments, "reviews": pull.reviews}
-                lists["reviewThreads"] = pull.threads
-                return {"pullRequest": {key: {"nodes": nodes} for key, nodes in lists.items()}}
-            case "IssueByNumber" if (number := variables["number"]) in self.issues:
-                title, body = self.issues[number]
-                issue = {"title": title, "body": body, "url": f"{SITE}/issues/{number}"}
-                return {"hasIssuesEnabled": True, "issue": {"__typename": "Issue", **issue}}
-        raise Refusal(f"Could not resolve {name} with {variables}")
+    def _open_pulls(self, info, first, **wanted):
+        pulls = [p for p in self.pulls if (p.state, p.head) == ("OPEN", wanted["headRefName"])]
+        return paged([pull.as_node() for pull in pulls])(info, first)
 
-    def _create(self, wanted):
-        head, base, draft = wanted["headRefName"], wanted["baseRefName"], wanted.get("draft")
-        if draft and not self.has_drafts:
+    def _issue(self, _, number):
+        if number not in self.issues:
+            raise Refusal(
+                f"Could not resolve to an issue or pull request with the number {number}."
+            )
+        title, body = self.issues[number]
+        return {
+            "__typename": "Issue",
+            "title": title,
+            "body": body,
+            "url": f"{SITE}/issues/{number}",
+        }
+
+    def _node(self, _, id):
+        nodes = (node for pull in self.pulls for node in (pull.as_node(), *pull.threads))
+        return next(node for node in nodes if node["id"] == id)
+
+    def _create(self, _, input):
+        owner, _, head = input["headRefName"].rpartition(":")
+        fork = None if owner in ("", *self.organisations) else f"{owner}/shop"
+        pull = self._open(head, input["baseRefName"], input, fork)
+        return {"pullRequest": {"id": f"PR_{pull.number}", "url": pull.url}}
+
+    def open_by_rest(self, wanted):
+        owner, _, head = wanted["head"].rpartition(":")
+        if owner in self.organisations and wanted.get("maintainer_can_modify", True):
+            raise Refusal("fork_collab Fork collab can't be granted by someone without permission")
+        return self._open(head, wanted["base"], wanted, wanted.get("head_repo"))
+
+    def _open(self, head, base, wanted, fork):
+        if (draft := wanted.get("draft")) and not self.has_drafts:
             raise Refusal("Draft pull requests are not supported in this repository.")
-        pull = Pull(self, len(self.pulls) + 1, head, base, wanted["title"], wanted["body"], draft)
+        number = len(self.pulls) + 1
+        pull = Pull(self, number, head, base, wanted["title"], wanted["body"], bool(draft), fork)
         if not (pull.tip and self.tip(base)):
             raise Refusal("Head sha can't be blank, Base sha can't be blank")
         if any(other.head == head and other.state == "OPEN" for other in self.pulls):
@@ -226,45 +260,4 @@ class MockGitHub:
         self.pulls.append(pull)
         if self.loses_answers:
             raise Refusal("Something went wrong while executing your query.")
-        return {"id": f"PR_{pull.number}", "url": pull.url}
-
-    def rest(self, method, path, body):
-        self.requests.append(f"{method} {path}")
-        if job := re.fullmatch(r"/repos/acme/shop/actions/jobs/(\d+)/logs", path):
-            return self.logs[int(job[1])]
-        if method == "PATCH" and (pull := re.fullmatch(r"/repos/acme/shop/pulls/(\d+)", path)):
-            self.pull(int(pull[1])).base = body["base"]
-            return "{}"
-        return None
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def _serve(self):
-        hub, path = self.server.hub, urlsplit(self.path).path
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        if hub.down:
-            self._answer(503, '{"message": "Service unavailable"}')
-        elif self.headers.get("Authorization") != f"token {TOKEN}":
-            self._answer(401, '{"message": "Bad credentials"}')
-        elif path == "/graphql":
-            try:
-                answer = {"data": hub.graphql(body["query"], body.get("variables", {}))}
-            except Refusal as refusal:
-                answer = {"errors": [{"message": str(refusal)}]}
-            self._answer(200, json.dumps(answer))
-        elif (text := hub.rest(self.command, path, body)) is not None:
-            self._answer(200, text, "text/plain")
-        else:
-            self._answer(404, '{"message": "Not Found"}')
-
-    do_GET = do_POST = do_PATCH = _serve
-
-    def _answer(self, status, text, kind="application/json"):
-        self.send_response(status)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
-        self.send_header("Content-Length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *_):
-        """A test's output is for its failures."""
+        return pull

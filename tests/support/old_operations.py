@@ -67,7 +67,7 @@ def assert_they_get_their_kinds(monkeypatch, open_board):
     with closing(open_board()) as board:
         found = board.operations.of_task(1)
         assert [(type(op), op.action) for op in found] == [row[:2] for row in STORED]
-        assert set(map(type, found)) == set(kinds.KINDS.values())
+        assert set(map(type, found)) == set(kinds.KINDS.values()) - {kinds.Import}
         start, _, discard, *_ = found
         assert (start.made, start.branched, start.interrupted) == (NewWorktree(**MADE), None, True)
         assert (discard.to_restore, discard.along) == (Saved(**SAVED), 9)

@@ -7,7 +7,6 @@ from mux.commands.merge import merge as merge_command
 from mux.commands.sync import sync as sync_command
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError
 from mux.git import remotes
-from mux.git.github import repository_at
 from mux.merge import queue
 from tests.support.commands import context
 from tests.support.remote_desk import desk
@@ -190,14 +189,19 @@ def test_a_kill_right_after_the_push_is_finished_by_the_next_drain(desk, hub, mo
         assert desk.card(task).waits_for_others
 
 
-def test_a_fork_and_a_plan_without_drafts(desk, box, hub):
-    hub.fork("me")
-    hub.has_drafts = False
-    box.git("config", "remote.pushDefault", "me")
+@pytest.mark.parametrize("fork", [None, "me/shop", "acme/shop-fork", "guild/shop"])
+@pytest.mark.parametrize("has_drafts", [True, False])
+def test_any_owners_fork_and_a_plan_without_drafts(desk, box, hub, fork, has_drafts):
+    hub.has_drafts = has_drafts
+    hub.organisations.add("guild")
+    if fork:
+        hub.fork(fork)
+        box.git("config", "remote.pushDefault", "fork")
     task = desk.task({"a": "1\n"})
     desk.publish(task)
-    assert (hub.pull(1).head, hub.branches()) == (f"me:{desk.get(task).branch}", ["main"])
-    assert desk.look(task).pull.standing == "open"
+    assert (hub.pull(1).fork, hub.pull(1).head) == (fork, desk.get(task).branch)
+    assert (hub.branches() == ["main"]) == bool(fork)
+    assert desk.look(task).pull.standing == ("draft" if has_drafts else "open")
 
 
 def test_a_local_merge_of_published_work_has_to_be_meant(desk, hub):
@@ -223,20 +227,6 @@ def test_what_cannot_be_published_says_why_and_pushes_nothing(desk, box, hub):
         refused = box.mux(*command, task, code=1, env={"MUX_TASK": task})
         assert "an agent may not" in refused.stderr
     assert (hub.branches(), hub.requests) == (["main"], [])
-
-
-@pytest.mark.parametrize(
-    ("url", "expected"),
-    [
-        ("git@github.com:acme/shop.git", "github.com/acme/shop"),
-        ("ssh://git@git.example.com:2222/acme/shop.js/", "git.example.com/acme/shop.js"),
-        ("https://me:password@github.com/acme/shop", "github.com/acme/shop"),
-        ("/srv/git/shop.git", None),
-        ("../acme/shop", None),
-    ],
-)
-def test_the_repository_is_read_from_a_remotes_url(url, expected):
-    assert repository_at(url) == expected
 
 
 def test_what_a_read_only_role_wrote_is_never_published(desk, hub):

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import mux
 from mux.merge.recovery import handler_of
-from mux.model.operations import KINDS, Closing, Drop, Rescue, Rewind, Takeover
+from mux.model.operations import KINDS, Closing, Drop, Import, Rescue, Rewind, Takeover
 from mux.ops.journal import Handler
 
 
 def test_each_kind_that_can_be_left_open_recovers_and_each_listed_one_undoes():
-    for kind in set(KINDS.values()) - {Drop, Takeover, Rescue}:
+    for kind in set(KINDS.values()) - {Drop, Import, Takeover, Rescue}:
         handler = type(handler_of(None, None, kind.__new__(kind)))
         assert callable(handler.apply)
         assert handler.recover is not Handler.recover
