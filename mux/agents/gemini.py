@@ -2,19 +2,17 @@
 
 import json
 import shlex
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file, option
 from mux.config.profile import Profile
+from mux.util import system
 from mux.util.files import write_json, write_private
 
 _MARKER = "for-gemini"
-_SYSTEM = (
-    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
-)
+_SYSTEM = system.managed_settings("gemini-cli", "GeminiCli")
 # The CLI can summarise a turn only once it has ended in words, and a hook that stops the turn
 # loses the last tool's result. So the halt is one call to the model with no tools on offer.
 _NO_TOOLS = json.dumps({"hookSpecificOutput": {"toolConfig": {"mode": "NONE"}}})
@@ -60,8 +58,8 @@ def _approval(context: LaunchContext, args: list[str]) -> list[str]:
     """
     settings = _home(context.env) / "settings.json"
     theirs = json_file(settings).get("policyPaths")
-    system = context.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM}/settings.json"
-    unread = [Path(system), Path(system).with_name("system-defaults.json")]
+    managed = context.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM}/settings.json"
+    unread = [Path(managed), Path(managed).with_name("system-defaults.json")]
     unread += [context.worktree / ".gemini/settings.json", *[settings] * (theirs is None)]
     if any(path.is_file() and b'"policyPaths"' in path.read_bytes() for path in unread):
         return []

@@ -1,6 +1,5 @@
 """Qwen Code: its hooks, tools and own limit for compacting, as the system defaults of a launch."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file
 from mux.agents.signals import dig
 from mux.config.schema import overlay
+from mux.util import system
 from mux.util.files import write_json
 
 _VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
@@ -15,7 +15,7 @@ _WAITS = "QWEN_CODE_LEGACY_MCP_BLOCKING"
 """Makes the CLI load MCP tools before it sends the first prompt, which is the whole task."""
 _OTHER_WORKTREES = ("enter_worktree", "Agent(isolation:worktree)")
 """Denied tools: they move the work to a worktree of the CLI's own, where mux does not look."""
-_FOLDER = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
+_FOLDER = system.managed_settings("qwen-code", "QwenCode")
 
 
 def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:

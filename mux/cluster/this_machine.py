@@ -7,8 +7,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import psutil
-
 from mux.agents import catalog, environment
 from mux.cluster.remote_target import RemoteTarget
 from mux.config.schema import Config
@@ -16,6 +14,7 @@ from mux.errors import NotAllowed
 from mux.interfaces import Target
 from mux.model import USER, Actor, RunOrder, Spec
 from mux.model.machines import Capabilities, MachineFacts
+from mux.util import system
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
 
@@ -47,13 +46,13 @@ class ThisMachine:
 
     def renew_lease(self, config: Config) -> None:
         """Renew this machine's lease and publish its facts."""
-        ws, host, order = self._ws, socket.gethostname(), work_order(self._ws)
+        ws, host, order = self._ws, system.lasting_host_name(), work_order(self._ws)
         facts = MachineFacts(
             **vars(local_capabilities(ws, config)),
             load=round(os.getloadavg()[0], 2),
             cores=os.cpu_count(),
-            free_memory=psutil.virtual_memory().available // 2**20,
-            ssh=config.machine.ssh or f"{getpass.getuser()}@{host}",
+            free_memory=system.available_memory() // 2**20,
+            ssh=config.machine.ssh or f"{getpass.getuser()}@{socket.gethostname()}",
             python=sys.executable,
             pushes=bool(config.machine.remote),
             trouble=shared_snapshots.last_fetch_error(ws),

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from mux.util import system
 from mux.util.files import private_dir, wake
 
 
@@ -29,7 +30,7 @@ class Listener:
     def __init__(self, folder: Path) -> None:
         self._fifo = private_dir(folder) / os.urandom(8).hex()
         draft = self._fifo.with_name(f".{self._fifo.name}")  # With no reader yet, it looks dead.
-        os.mkfifo(draft, 0o600)
+        system.make_fifo(draft)
         self._descriptor = os.open(draft, os.O_RDWR | os.O_NONBLOCK)
         draft.rename(self._fifo)
         self.on_close: Callable[[], object] = bool

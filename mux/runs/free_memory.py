@@ -1,9 +1,8 @@
 """Whether the machine has enough free memory for more agents."""
 
-import psutil
-
 from mux.config.schema import Config
 from mux.errors import ShortOfMemory
+from mux.util import system
 
 _MEGABYTE = 2**20
 _IDLE_WHEN_SHORT = 60
@@ -15,7 +14,7 @@ def memory_allows(config: Config, starting: int = 0) -> int | None:
     """How many more agents may start now, or None for any number."""
     if not config.min_free_memory:
         return None
-    spare = psutil.virtual_memory().available // _MEGABYTE - config.min_free_memory
+    spare = system.available_memory() // _MEGABYTE - config.min_free_memory
     return max(0, spare // _NEEDED_BY_ONE + 1 - starting)
 
 

@@ -1,22 +1,12 @@
 """Keeps the machine from sleeping while agents work, where the system offers that."""
 
-import shutil
 import subprocess
 import time
-from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-_SYSTEMD_RUNS = Path("/run/systemd/system")
+from mux.util import system
+
 _RETRY_AFTER = 300.0
-
-
-def _inhibitor() -> list[str] | None:
-    """A command prefix that prevents sleep for as long as the command after it runs."""
-    if shutil.which("caffeinate"):
-        return ["caffeinate", "-i"]
-    if _SYSTEMD_RUNS.is_dir() and shutil.which("systemd-inhibit"):
-        return ["systemd-inhibit", "--what=idle:sleep", "--who=mux", "--why=Agents are working"]
-    return None
 
 
 class SleepInhibitor:
@@ -36,7 +26,7 @@ class SleepInhibitor:
             if has_ended:
                 self._child = None
         elif wanted and time.monotonic() >= self._not_before:
-            if command := _inhibitor():
+            if command := system.sleep_inhibitor():
                 self._child = subprocess.Popen(
                     [*command, "cat"], stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL
                 )

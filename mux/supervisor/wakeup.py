@@ -5,7 +5,7 @@ import select
 from contextlib import suppress
 from typing import Self
 
-from mux.util import process
+from mux.util import process, system
 from mux.util.files import write_json, write_private
 from mux.workspace import Workspace
 
@@ -29,7 +29,7 @@ class WakeupFifo:
 
     def listen(self) -> None:
         with suppress(FileExistsError):
-            os.mkfifo(self._ws.wakeup_fifo, 0o600)
+            system.make_fifo(self._ws.wakeup_fifo)
         # Open for writing too, or reads would return EOF whenever the last writer closes it.
         self._descriptor = os.open(self._ws.wakeup_fifo, os.O_RDWR | os.O_NONBLOCK)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from mux.errors import MuxError
-from mux.util import trace
+from mux.util import system, trace
 from mux.util.files import trim_log
 from mux.util.text import last_lines
 
@@ -22,6 +22,7 @@ MARK = "MUX_MARK"
 GRACE, _NO_PID_IS_REUSED_WITHIN = 3.0, 2.0
 LARGEST_LOG, _CUT_EVERY = 2**23, 0.5
 _OUTPUT_BYTES, _ANSWER_BYTES = 64_000, 2**24
+_UNREADABLE = system.unreadable_process_errors()
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class Finished:
 
 
 def started_at(pid: int) -> float | None:
-    """When that process began, counted from boot, so that setting the clock changes nothing."""
+    """When that process began, as the kernel has it. With the pid, this identifies it."""
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
             return None
-        return process.create_time() - psutil.boot_time()
+        return system.start_time(process)
     except psutil.NoSuchProcess:
         return None
 
@@ -49,7 +50,7 @@ def is_alive(pid: int | None, started: float | None) -> bool:
     if pid is None or started is None:
         return False
     now = started_at(pid)
-    return now is not None and abs(now - started) < 1.5  # Boot time is kept in whole seconds.
+    return now is not None and system.is_same_start(now, started)
 
 
 def ancestors() -> set[int]:
@@ -61,9 +62,7 @@ def has_child_since(pid: int, moment: float) -> bool:
     with suppress(psutil.NoSuchProcess):
         for child in psutil.Process(pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                if (
-                    _runs(child) and child.create_time() + 1 > moment
-                ):  # Boot time is cut to seconds.
+                if _runs(child) and system.began_after(child, moment):
                     return True
     return False
 
@@ -72,7 +71,7 @@ def command_lines(program: str, folders: Collection[Path]) -> list[list[str]]:
     """The command lines of a program's processes whose directory is in one of these folders."""
     found = []
     for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):  # Gone meanwhile, or another user's.
+        with suppress(*_UNREADABLE):  # Gone meanwhile, or another user's.
             if process.name() == program and any(map(Path(process.cwd()).is_relative_to, folders)):
                 found.append(process.cmdline())
     return found
@@ -184,7 +183,7 @@ def _members(
 ) -> set[psutil.Process]:
     found: set[psutil.Process] = set()
     for pid in {*psutil.pids()}.difference(older).union(roots):
-        with suppress(psutil.Error, OSError):  # Gone meanwhile, or another user's.
+        with suppress(*_UNREADABLE):  # Gone meanwhile, or another user's.
             process = psutil.Process(pid)
             if process not in found and (
                 pid in roots

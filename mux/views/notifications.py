@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from mux.config.schema import Config
 from mux.errors import MuxError, TmuxFailed
 from mux.model import Actor, Need
 from mux.tmux import status_line
-from mux.util import process
+from mux.util import process, system
 from mux.util.files import read_json, write_json
 from mux.util.text import listing, one_line
 from mux.views import inbox, schema
@@ -25,11 +24,6 @@ GATHER, GAP = 2.0, 10.0
 """Seconds to wait for more entries before a notice, and the least time between two notices."""
 _TIME_LIMIT = 30.0
 _STATE_FILE = "notified.json"
-_APPLESCRIPT = (
-    "on run argv",
-    "display notification (item 2 of argv) with title (item 1 of argv)",
-    "end run",
-)
 
 
 @dataclass(frozen=True)
@@ -122,7 +116,8 @@ class Notifier:
                 status_line.ring(ws.panes)
         ended = run("/bin/sh", "-c", config.notify) if config.notify else None
         title = f"mux: {one_line(ws.root.name)}"
-        if "desktop" in config.alerts and (argv := _desktop_command(title, text, env)):
+        argv = system.notification_command(title, text)
+        if "desktop" in config.alerts and shutil.which(argv[0], path=env.get("PATH")):
             run(*argv)  # It fails where there is no desktop, as over ssh.
         if ended and ended.code != 0:
             raise MuxError(f"the `notify` command failed: {one_line(ended.output)}")
@@ -130,13 +125,3 @@ class Notifier:
 
 def _key_of(entry: Entry) -> str:
     return f"{entry.task_id} {entry.need} {entry.since}"
-
-
-def _desktop_command(title: str, text: str, env: Mapping[str, str]) -> list[str] | None:
-    if sys.platform == "darwin":
-        argv = ["osascript", *(arg for line in _APPLESCRIPT for arg in ("-e", line)), title, text]
-    else:
-        # The body may be read as markup, and notify-send expands backslashes in it.
-        escapes = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\\": "\\\\"})
-        argv = ["notify-send", "--app-name=mux", "--", title, text.translate(escapes)]
-    return argv if shutil.which(argv[0], path=env.get("PATH")) else None

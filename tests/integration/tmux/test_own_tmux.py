@@ -5,6 +5,7 @@ import signal
 
 from mux.model import USER, FlagKind
 from mux.supervisor import keep_awake
+from mux.util import system
 from tests.support.sandbox import is_alive
 from tests.support.waiting import until
 
@@ -74,7 +75,7 @@ def test_an_inhibitor_that_is_refused_is_not_asked_over_and_over(box, lines, mon
     (box.bin / "caffeinate").unlink()
     box.program("systemd-inhibit", 'echo "$1" >>"$HOME/asked"; exit 1')
     box.setenv(PATH=box.bin)
-    monkeypatch.setattr(keep_awake, "_SYSTEMD_RUNS", box.root)
+    monkeypatch.setattr(system, "_SYSTEMD_RUNS", box.root)
     keeper = keep_awake.SleepInhibitor()
     keeper.keep(True)
     keeper._child.wait()
