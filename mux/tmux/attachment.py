@@ -7,6 +7,8 @@ from mux.errors import BadInput, TmuxFailed
 from mux.tmux.server import Server
 from mux.util.text import key_name
 
+_COMMON_TERMINAL = "xterm-256color"
+"""Used if this machine has no terminfo for $TERM, as is usual for Ghostty or kitty over ssh."""
 # A client that was switched here from another pane returns there. Any other one detaches.
 _IS_GUEST = "#{==:#{@mux_guest},#{client_pid}}"
 _GO_BACK = """set-option -u @mux_guest ; run-shell -C "switch-client -t '#{@mux_from}'\""""
@@ -20,7 +22,12 @@ def attach(server: Server, pane_id: str, key: str) -> None:
     if inside and _switch(server, env.get("TMUX_PANE", ""), pane_id):
         return
     command = ["tmux", "-u", "-N", "-S", socket, "attach-session", "-t", pane_id]
-    ended = subprocess.run(command, env=env, stderr=subprocess.PIPE, text=True, check=False)
+    for terminal in ({}, {"TERM": _COMMON_TERMINAL}):
+        ended = subprocess.run(
+            command, env=env | terminal, stderr=subprocess.PIPE, text=True, check=False
+        )
+        if "missing or unsuitable terminal" not in ended.stderr or env.get("TERM") == "dumb":
+            break
     if ended.returncode and ended.stderr:
         raise TmuxFailed(f"tmux could not attach: {ended.stderr.strip()}", "See `mux doctor`.")
 

@@ -1,10 +1,12 @@
 """The tmux panes of runs. A pane is identified by its run's tag, never by its id alone."""
 
 import os
+import re
 import signal
 import termios
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -25,7 +27,14 @@ _FORMAT = "\t".join(
 _CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{history_size} #{pane_title}"
 _TTY_CLOCK = 9
 """Seconds by which a tty's mtime can lag: Linux updates it only once in 8 seconds."""
+_DEAD_NOTICE = re.compile(r"^Pane is dead \((?:status \d+|signal (\w+)), .*\) *\Z", re.MULTILINE)
+"""What tmux 3.2 writes into a dead pane. It has no other way to say which signal ended it."""
 _PANES_PER_CALL = 40  # tmux refuses a command line of more than 16 KB.
+
+
+def _code_of_signal(killer: str) -> int:
+    """tmux gives a signal's number on Linux, and its name on macOS."""
+    return -int(killer if killer.isdigit() else signal.Signals[f"SIG{killer.upper()}"])
 
 
 @dataclass(frozen=True)
@@ -46,9 +55,7 @@ class Pane:
     def parse(cls, line: str) -> "Pane":
         tag, pane, pid, tty, dead, status, killer, *numbers = line.split("\t")
         attached, activity, width, height = map(int, numbers)
-        code = int(status) if status else None
-        if killer:  # A number on Linux, a name on macOS.
-            code = -int(killer if killer.isdigit() else signal.Signals[f"SIG{killer.upper()}"])
+        code = _code_of_signal(killer) if killer else int(status) if status else None
         size = (width, height)
         return cls(tag, pane, int(pid), tty, dead == "1", code, attached > 0, activity, size)
 
@@ -116,9 +123,17 @@ class Panes:
             panes = [Pane.parse(line) for line in lines if line]
         except ValueError as error:
             raise TmuxFailed("tmux gave an answer that makes no sense", "Try again.") from error
+        panes = [self._with_signal(it) if it.dead and it.exit_code is None else it for it in panes]
         if any(pane.dead and pane.exit_code is None for pane in panes):
             self.server.signal(signal.SIGCHLD)  # tmux can miss it, and then never learns the code.
         return {pane.tag: pane for pane in panes if pane.tag}
+
+    def _with_signal(self, pane: Pane) -> Pane:
+        with suppress(TmuxFailed):  # It was closed just now.
+            shown = "\n".join(self.server.ask(["capture-pane", "-p", "-J", "-t", pane.id]))
+            if (notice := _DEAD_NOTICE.search(shown)) and notice[1]:
+                return replace(pane, exit_code=_code_of_signal(notice[1]))
+        return pane
 
     def open(self, tag: str, argv: Sequence[str], label: str) -> Pane:
         """A new session with one pane. `argv` has several words, so no shell is involved."""
@@ -126,6 +141,7 @@ class Panes:
         size = ["-x", str(WIDTH), "-y", str(HEIGHT)]
         (line,) = self.server.ask(
             ["new-session", "-d", "-s", name, "-c", "/", *size, "--", *argv],
+            *_resizing(f"={name}:"),  # tmux 3.2 ignores the size of a new session.
             ["set-option", "-p", "-t", f"={name}:", "@mux_run", tag],
             ["set-option", "-t", f"={name}:", "@mux_label", label.replace("#", "##")],
             ["display-message", "-p", "-t", f"={name}:", _FORMAT],
@@ -155,7 +171,7 @@ class Panes:
                     screens[next(owners).tag] = Screen(lines, cursor, width, title, scrolled)
                     lines = []
                 else:
-                    lines.append(_without_tabs(line))
+                    lines.append(_DEAD_NOTICE.sub("", _without_tabs(line)))
         return screens
 
     def screen(self, pane: Pane) -> Screen:
@@ -164,7 +180,8 @@ class Panes:
     def history(self, pane: Pane, lines: int) -> str:
         """The screen and that many lines above it, with colours."""
         capture = ["capture-pane", "-p", "-e", "-J", "-S", str(-lines), "-t", pane.id]
-        return "\n".join(self.server.ask(capture))
+        shown = "\n".join(_without_tabs(line).rstrip(" ") for line in self.server.ask(capture))
+        return _DEAD_NOTICE.sub("", shown).rstrip("\n")
 
     def paste(self, pane: Pane, text: str) -> None:
         """Paste through a file and a buffer, so the text is in no command line and not parsed."""
@@ -186,7 +203,12 @@ class Panes:
 
     def restore_size(self, pane: Pane) -> None:
         """Reset the pane's size: after a detach, it keeps that of the terminal that left."""
-        self.server.ask(
-            ["resize-window", "-t", pane.id, "-x", str(WIDTH), "-y", str(HEIGHT)],
-            ["set-option", "-w", "-u", "-t", pane.id, "window-size"],
-        )
+        self.server.ask(*_resizing(pane.id))
+
+
+def _resizing(target: str) -> list[list[str]]:
+    """The commands that give a window the usual size, until a terminal is attached to it."""
+    return [
+        ["resize-window", "-t", target, "-x", str(WIDTH), "-y", str(HEIGHT)],
+        ["set-option", "-w", "-u", "-t", target, "window-size"],
+    ]

@@ -4,29 +4,18 @@ import os
 import signal
 import stat
 import subprocess
-import threading
 import time
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mux.errors import TmuxFailed
-from mux.util import process, trace
+from mux.util import process, system, trace
 from mux.util.files import read_json, write_json
-
-if TYPE_CHECKING:
-    from libtmux.common import tmux_cmd
 
 OLDEST_TMUX = (3, 2)
 TIMEOUT = 5.0
 _SERVER_VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TERMINFO", "TERMINFO_DIRS")
-
-
-def _not_installed() -> TmuxFailed:
-    return TmuxFailed("tmux is not installed", "Install tmux 3.2 or newer; see `mux doctor`.")
 
 
 @dataclass(frozen=True)
@@ -36,49 +25,41 @@ class Record:
     started: float | None
 
 
-def load_library() -> None:
-    """Call this before replacing `sys.stdout`, whose encoding libtmux reads when it is loaded."""
-    import_module("libtmux.common")
-
-
-def _call(args: list[str]) -> "tmux_cmd":
-    """Run tmux with a timeout, in a thread: a frozen server keeps the pipe open after a kill."""
-    from libtmux.common import tmux_cmd  # Slow, so only for a command that does ask tmux.
-    from libtmux.exc import TmuxCommandNotFound
-
-    command = tmux_cmd.__new__(tmux_cmd)
-    done: Future[None] = Future()
-
-    def work() -> None:
-        try:
-            tmux_cmd.__init__(command, *args)
-            done.set_result(None)
-        except Exception as error:
-            done.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
+def _run(
+    args: list[str], timeout: float = TIMEOUT, env: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     try:
-        done.result(TIMEOUT)
-    except TimeoutError:
-        if hasattr(command, "process"):
-            command.process.kill()
+        return subprocess.run(
+            ["tmux", "-u", *args],
+            env=env,
+            cwd="/",
+            # Given a terminal, tmux refuses any command if it has no terminfo for $TERM.
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="backslashreplace",
+            timeout=timeout,
+            check=False,
+        )
+    except FileNotFoundError:
+        hint = "Install tmux 3.2 or newer; see `mux doctor`."
+        raise TmuxFailed("tmux is not installed", hint) from None
+    except subprocess.TimeoutExpired:
         raise TmuxFailed("tmux does not answer", "Try again; see `mux doctor`.") from None
-    except TmuxCommandNotFound:
-        raise _not_installed() from None
-    return command
 
 
 def send(socket: str, *commands: list[str]) -> list[str]:
     """Run the commands in one call to that server and return their lines, or raise."""
-    args = ["-u", "-N", "-S", socket]
+    args = ["-N", "-S", socket]
     for command in commands:
         trace.ran("tmux", command)
         # tmux takes an argument's final semicolon for the end of a command.
         args += [arg[:-1] + r"\;" if arg.endswith(";") else arg for arg in command] + [";"]
-    answer = _call(args[:-1])
+    answer = _run(args[:-1])
     if answer.returncode == 0:
-        return answer.stdout
-    cause = " ".join(answer.stderr) or f"exit code {answer.returncode}"
+        printed = answer.stdout.rstrip("\n")
+        return printed.split("\n") if printed else []
+    cause = " ".join(answer.stderr.split()) or f"exit code {answer.returncode}"
     raise TmuxFailed(f"tmux failed: {cause}", "Try again; see `mux doctor`.")
 
 
@@ -95,6 +76,7 @@ def _socket_folder() -> Path:
 class Server:
     def __init__(self, state: Path) -> None:
         self._record_file = state / "tmux.json"
+        self._no_keychain_file = state / "tmux.no-keychain"
         self._mark = f"tmux:{state}"
 
     def record(self) -> Record | None:
@@ -103,6 +85,11 @@ class Server:
             return None
         record = Record(**saved)
         return record if process.is_alive(record.pid, record.started) else None
+
+    @property
+    def lacks_keychain(self) -> bool:
+        """Whether it runs without a Mac's keychain. Its panes stay in the session it began in."""
+        return bool(read_json(self._no_keychain_file) and self.record())
 
     def running(self) -> Record:
         if record := self.record():
@@ -130,26 +117,13 @@ class Server:
         env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
         config = str(Path(__file__).with_name("tmux.conf"))
         start = ["start-server", ";", "display-message", "-p", "#{pid}"]
-        try:
-            # Not through libtmux, which cannot keep the caller's secrets out of the server.
-            answer = subprocess.run(
-                ["tmux", "-u", "-S", socket, "-f", config, *start],
-                env={**env, process.MARK: self._mark},
-                cwd="/",
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                timeout=4 * TIMEOUT,
-                check=False,
-            )
-        except FileNotFoundError:
-            raise _not_installed() from None
-        except subprocess.TimeoutExpired:
-            raise TmuxFailed("tmux does not answer", "See `mux doctor`.") from None
+        env[process.MARK] = self._mark
+        answer = _run(["-S", socket, "-f", config, *start], 4 * TIMEOUT, env)
         if answer.returncode or not answer.stdout.strip().isdigit():
             raise TmuxFailed("tmux did not start", "See `mux doctor`.", output=answer.stderr)
         pid = int(answer.stdout)
         record = Record(socket, pid, process.started_at(pid))
+        write_json(self._no_keychain_file, system.lacks_keychain())
         write_json(self._record_file, record)
         return record
 

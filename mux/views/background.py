@@ -14,7 +14,6 @@ from typing import Any, Generic, TypeVar
 
 from mux.db.listeners import Listener
 from mux.errors import MuxError
-from mux.tmux.server import load_library
 from mux.workspace import Workspace
 
 T = TypeVar("T")
@@ -69,7 +68,6 @@ class Jobs:
     """Runs blocking calls in threads, and lets async code await them."""
 
     def __init__(self, ws: Workspace) -> None:
-        load_library()  # Now, since the TUI is about to replace `sys.stdout`.
         self._ws = ws
         self.changes: list[Job] = []
         """The changes whose outcome has not been reported yet."""

@@ -174,7 +174,7 @@ def _become(address, argv, env, cwd):
 def _preload():
     import mux
 
-    for name in ("git", "libtmux", "filelock", "concurrent.futures.thread"):
+    for name in ("git", "filelock", "concurrent.futures.thread"):
         importlib.import_module(name)
     packages = [mux]
     for package in packages:

@@ -77,6 +77,7 @@ class Terminal(Pane):
             *("set-option", "-g", "status", "off", ";"),
             *("new-session", "-d", "-P", "-F", "#{pane_id}", "-c", cwd),
             *("-x", size[0], "-y", size[1], "--", "sh", "-c", script, self._status_file, *command),
+            *(";", "resize-window", "-x", size[0], "-y", size[1]),  # tmux 3.2 ignores -x and -y.
         )
 
     def wait_exit(self):

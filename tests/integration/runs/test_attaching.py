@@ -101,3 +101,16 @@ def test_attaching_needs_a_terminal(box, core, command):
     core.add()
     assert "needs a terminal" in box.mux(*command, code=2).stderr
     assert core.traces() == []
+
+
+def test_attach_works_in_a_terminal_that_this_machine_has_no_terminfo_for(box, core):
+    task = core.new()
+    terminal = box.terminal("env", "TERM=xterm-unheard-of", "mux", "attach", task)
+    terminal.wait_for("agent 1 is up")
+    terminal.press("C-q")
+    assert terminal.wait_exit() == 0
+
+
+def test_an_agent_gets_a_terminal_that_this_machine_can_describe(box, core):
+    box.program("infocmp", 'test "$1" != tmux-256color')
+    assert core.env(core.new())["TERM"] == "screen-256color"
