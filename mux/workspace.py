@@ -227,7 +227,7 @@ class Workspace:
         with self.supervisor_log.open("ab") as log:
             # The process forks and its parent exits, so that it is nobody's child.
             subprocess.run(
-                [sys.executable, "-P", "-m", "mux.supervisor", str(self.root)],
+                [sys.executable, "-P", "-m", "mux.supervisor", str(self.home)],
                 env={**env, "MUX_MARK": self.supervisor_mark},
                 cwd="/",
                 stdin=subprocess.DEVNULL,

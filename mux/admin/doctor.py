@@ -7,24 +7,27 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from mux.admin.shutdown import supervisor_pid
 from mux.agents import catalog, environment, headless, secrets
 from mux.config.schema import Config
+from mux.db.sqlite import require_capable_library
 from mux.errors import BadBoard, MuxError, RemoteFailed
 from mux.git import remotes
-from mux.git.locate import OLDEST_GIT, ask_git
+from mux.git.github import OLDEST_GH
+from mux.git.locate import OLDEST_GIT, ask_git_dir
 from mux.merge import diagnosis
 from mux.model import STARTED
 from mux.runs import budgets, free_memory
 from mux.tmux.server import OLDEST_TMUX
+from mux.util import system
 from mux.util.files import user_file
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees.bases import tip_of
+from mux.worktrees.bases import for_new_card, tip_of
 from mux.worktrees.remote_bases import remote_git
 
 _INSTALLERS = {
@@ -50,7 +53,11 @@ def examine(folder: Path) -> list[Finding]:
         Finding("ok", "python", f"{sys.version.split()[0]} at {sys.executable}"),
         git := _program("git", "--version", OLDEST_GIT),
         _program("tmux", "-V", OLDEST_TMUX),
+        _sqlite(),
     ]
+    if gh := shutil.which("gh") and _program("gh", "--version", OLDEST_GH):
+        # Only pull requests and issues need it.
+        findings.append(gh if gh.level == "ok" else replace(gh, level="note"))
     if git.level == "error":
         return findings
     try:
@@ -90,10 +97,18 @@ def _program(name: str, flag: str, oldest: tuple[int, int]) -> Finding:
         return Finding("error", name, "is not installed", fix)
     except (OSError, subprocess.SubprocessError) as error:
         return Finding("error", name, f"does not run: {error}", fix)
-    version = re.search(r"(\d+)\.(\d+)", ran.stdout)
+    said = one_line(ran.stdout.partition("\n")[0])
+    version = re.search(r"(\d+)\.(\d+)", said)
     if version and (int(version[1]), int(version[2])) < oldest:
-        return Finding("error", name, f"{one_line(ran.stdout)} is too old", fix)
-    return Finding("ok", name, one_line(ran.stdout))
+        return Finding("error", name, f"{said} is too old", fix)
+    return Finding("ok", name, said)
+
+
+def _sqlite() -> Finding:
+    try:
+        return Finding("ok", "sqlite", require_capable_library())
+    except MuxError as error:
+        return Finding("error", "sqlite", error.message, error.hint)
 
 
 def _repository(ws: Workspace) -> Iterator[Finding]:
@@ -107,16 +122,17 @@ def _repository(ws: Workspace) -> Iterator[Finding]:
         yield Finding("ok", "worktrees", str(ws.area))
     else:
         yield Finding("error", "worktrees", f"cannot write to {ws.area}", "Make that folder yours.")
-    if ask_git(ws.root, "var", "GIT_COMMITTER_IDENT").returncode:
+    system.require_fifos(ws.state)
+    if ask_git_dir(ws.location.common, "var", "GIT_COMMITTER_IDENT").returncode:
         fix = "Set it: git config --global user.name NAME, and the same for user.email"
         yield Finding("error", "identity", "git does not know who you are, so merges fail", fix)
 
 
 def _is_bare_by_mistake(common: Path) -> bool:
     """Whether a checkout has `core.bare` set, as after a hook's `git init` in a linked worktree."""
-    if common.name != ".git" or ask_git(common, "config", "core.bare").stdout.strip() != "true":
+    if common.name != ".git" or ask_git_dir(common, "config", "core.bare").stdout.strip() != "true":
         return False
-    tracked = ask_git(common, "ls-files", "-z").stdout.split("\0")[:-1]
+    tracked = ask_git_dir(common, "ls-files", "-z").stdout.split("\0")[:-1]
     return any((common.parent / path).is_file() for path in tracked)
 
 
@@ -144,7 +160,8 @@ def _command(ws: Workspace, config: Config, key: str, command: str) -> Finding:
 
 def _base(ws: Workspace, config: Config) -> Iterator[Finding]:
     if config.base:
-        yield Finding("ok", "base", f"{config.base}, at {tip_of(ws, config.base)[:7]}")
+        tip = tip_of(ws, for_new_card(ws, config, config.base, create=False))
+        yield Finding("ok", "base", f"{config.base}, at {tip[:7]}")
 
 
 def _agents(config: Config) -> Iterator[Finding]:
@@ -237,3 +254,5 @@ def _processes(ws: Workspace) -> Iterator[Finding]:
     if server := ws.panes.server.record():
         panes = count(len(ws.panes.all()), "pane")
         yield Finding("ok", "tmux server", f"process {server.pid}, {panes}, at {server.socket}")
+    if ws.panes.server.lacks_keychain:
+        yield Finding("note", "keychain", system.NO_KEYCHAIN, system.KEYCHAIN_CURE)

@@ -25,8 +25,13 @@ def brief(ws: Workspace, task: Task, config: Config, agent: Profile) -> str:
     parts = [task.prompt]  # The task's own paragraphs are never shortened.
     if task.accept:
         parts.append("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.accept)]))
-    parts += configured_part(task, config)
     is_command = _COMMAND.match(labelled(task.prompt, agent))  # A command would take it as args.
+    if task.folder and not is_command:
+        parts.append(
+            f"The user asked for this in the folder `{one_line(task.folder, 1000)}`, so the task"
+            " and its paths are probably about that. You start at the top of the repository."
+        )
+    parts += configured_part(task, config)
     if commit_proposals.can_propose(agent) and not (task.read_only or task.parent or is_command):
         parts.append(commit_proposals.request(ws, task))
     return "\n\n".join([*parts, *shared_part(ws, task, config)])

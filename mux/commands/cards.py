@@ -18,9 +18,11 @@ MAX_RACE_SIZE = 20
 
 @command("draft", first=None)
 def draft(ctx: Context, spec: Spec, issue: int | None = None, *, writable: bool = False) -> Spec:
-    """The spec with the text of a GitHub issue. `writable` means that the user asked for that."""
+    """The spec with the user's folder and an issue's text. `writable`: the user asked for that."""
     if spec.role and writable and roles.require(ctx.config, spec.role).read_only:
         raise BadInput("that role is read-only, so it cannot be --writable", "Give one.")
+    if not ctx.actor.is_agent:
+        spec = replace(spec, folder=ctx.ws.location.prefix() or None)
     return spec if issue is None else issues.with_issue(ctx.ws, ctx.config, spec, issue, ctx.env)
 
 

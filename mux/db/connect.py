@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from mux.db import Board
 from mux.errors import BadInput
-from mux.git.locate import ask_git
+from mux.git.locate import ask_git_dir
 from mux.util.files import read_json, read_text, user_file, wake, write_json, write_private
 
 VARIABLE = "MUX_BOARD"
@@ -185,7 +185,8 @@ def _roots(state: Path) -> str:
     """The repository's root commits. Empty in a shallow clone, which does not know them."""
     if (state.parent / "shallow").exists():
         return ""
-    return " ".join(ask_git(state.parent, "rev-list", "--max-parents=0", "--all").stdout.split())
+    listed = ask_git_dir(state.parent, "rev-list", "--max-parents=0", "--all")
+    return " ".join(listed.stdout.split())
 
 
 def _machine_name(state: Path) -> str:

@@ -652,4 +652,5 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX imported_items_by_task ON imported_items (task_id);
         CREATE INDEX imported_items_by_operation ON imported_items (operation_id)
     """,
+    "folder_of_request": "ALTER TABLE tasks ADD COLUMN folder TEXT",
 }

@@ -9,13 +9,35 @@ from pathlib import Path
 
 from mux.db.database import OUTDATED, Database
 from mux.db.migrations import MIGRATIONS
-from mux.errors import BadBoard, MuxError, NewerBoard
+from mux.errors import BadBoard, BadInput, MuxError, NewerBoard
 from mux.util.text import one_line
 
 BACKUPS = "backups"
+OLDEST_SQLITE = (3, 35)  # For RETURNING and DROP COLUMN.
+_EXTENSIONS = {"FTS5": "CREATE VIRTUAL TABLE probe USING fts5 (text)", "JSON": "SELECT json('1')"}
 _BUSY_TIMEOUT_MS = 60_000
 _MAX_SPARES = 4
 _SIGNS_OF_DAMAGE = ("no such", "Could not decode", "unsupported file format")
+
+
+def require_capable_library() -> str:
+    """Raise unless Python's SQLite has all that the board needs. Returns its version."""
+    version, cause = sqlite3.sqlite_version, ""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        cause = "is too old"
+    for name, statement in _EXTENSIONS.items():
+        try:
+            with closing(sqlite3.connect(":memory:")) as connection:
+                connection.execute(statement)
+        except sqlite3.OperationalError:
+            cause = cause or f"was built without {name}"
+    if cause:
+        raise BadInput(
+            f"this Python's SQLite {version} {cause}",
+            "mux needs 3.35 or newer, with FTS5 and JSON. Install it with a Python that has one,"
+            " as `uv tool install --managed-python` does.",
+        )
+    return version
 
 
 class Sqlite(Database):
@@ -136,6 +158,7 @@ class Sqlite(Database):
 
     def _create(self) -> None:
         """Create the database atomically, so that an empty file can only mean damage."""
+        require_capable_library()
         # SQLite would replay a log into the new file, and a new board would overwrite the backups.
         for name in (f"{self.path.name}-wal", BACKUPS):
             if self.path.with_name(name).exists() and not self.path.exists():
@@ -155,6 +178,8 @@ class Sqlite(Database):
 
     def _to_mux_error(self, error: Exception) -> MuxError:
         name = getattr(error, "sqlite_errorname", None) or ""
+        if name == "SQLITE_ERROR":  # Which a library that lacks a feature reports too.
+            require_capable_library()
         if (
             name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
             or str(error).startswith(_SIGNS_OF_DAMAGE)

@@ -1,7 +1,9 @@
 """Updates a checkout's files as a fast-forward would, and finds its uncommitted edits."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from pathlib import Path
 
 from mux.git.runner import Git
@@ -24,16 +26,24 @@ def command_on_branch(git: Git, checked_out: str | None, branch: str) -> str | N
         ):
             return what
     if checked_out == branch:
-        return next(
-            (what for name, what in _IN_PROGRESS.items() if (git.git_dir / name).exists()), None
-        )
+        return _unfinished_commit(git)
     return None
 
 
 def command_in_progress(git: Git) -> str | None:
     """The kind of git command that the user is in the middle of, on any branch."""
-    kinds = (_HELD_BRANCH | _IN_PROGRESS).items()
-    return next((what for name, what in kinds if (git.git_dir / name).exists()), None)
+    held = (what for name, what in _HELD_BRANCH.items() if (git.git_dir / name).exists())
+    return next(held, None) or _unfinished_commit(git)
+
+
+def _unfinished_commit(git: Git) -> str | None:
+    """Find an open merge, cherry-pick or revert. With reftable, only git knows the last two."""
+    present = [(git.git_dir / name).exists() for name in _IN_PROGRESS]
+    if not any(present) and (git.git_dir / "reftable").is_dir():
+        asked = "".join(f"{name}\n" for name in _IN_PROGRESS)
+        answers = git.line("cat-file", "--batch-check", stdin=asked).split("\n")
+        present = [not answer.endswith(" missing") for answer in answers]
+    return next(compress(_IN_PROGRESS.values(), present), None)
 
 
 def with_paths_of(git: Git, tree: str, other: str, paths: list[str]) -> str:
@@ -56,16 +66,27 @@ def write_files(git: Git, tree: str, paths: Iterable[str]) -> None:
 def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
     """The user's edits and files, ignored ones too, that these changes would overwrite."""
     blocked = (differing(git, old) | differing(git, "--cached", old)) & changed.keys()
+    deleted = {_folded(path): git.folder / path for path, how in changed.items() if how == "D"}
     for path in (path for path, how in changed.items() if how == "A"):
         for place in (Path(path), *Path(path).parents[:-1]):
             file = git.folder / place
             if file.is_symlink() or file.is_file():
-                if changed.get(str(place)) != "D":
+                twin = deleted.get(_folded(str(place)))
+                if changed.get(str(place)) != "D" and not (twin and _is_same_file(file, twin)):
                     blocked.add(str(place))
             elif str(place) == path and file.is_dir():  # A file is to replace a folder.
                 others = ("--literal-pathspecs", "ls-files", "-z", "--others", "--", path)
                 blocked.update(git.fields(*others))
     return sorted(blocked)
+
+
+def _folded(path: str) -> str:
+    """The path as a disk that ignores letter case and Unicode forms compares it, as on a Mac."""
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return os.path.lexists(other) and os.path.samestat(one.lstat(), other.lstat())
 
 
 def differing(git: Git, *sides: str) -> set[str]:

@@ -28,6 +28,7 @@ from mux.model import Ci
 from mux.util.process import Finished, run_to_end
 from mux.util.text import count, one_line, plain
 
+OLDEST_GH = (2, 23)
 TIMEOUT = 60.0
 _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",

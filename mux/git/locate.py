@@ -43,6 +43,11 @@ def ask_git(folder: Path, *args: str) -> "CompletedProcess[str]":
         raise not_installed() from error
 
 
+def ask_git_dir(git_dir: Path, *args: str) -> "CompletedProcess[str]":
+    """Name the git folder, since `safe.bareRepository=explicit` lets git not find one by itself."""
+    return ask_git(git_dir, "--git-dir=.", *args)
+
+
 class Location:
     """A repository's place: `common` is the shared git folder, `here` the user's directory."""
 
@@ -52,7 +57,7 @@ class Location:
     @cached_property
     def checkout(self) -> Path | None:
         """The main checkout. A bare repository has none."""
-        settings = ask_git(self.common, "config", "--get-regexp", r"^core\.(bare|worktree)$")
+        settings = ask_git_dir(self.common, "config", "--get-regexp", r"^core\.(bare|worktree)$")
         core = dict(line.partition(" ")[::2] for line in settings.stdout.splitlines())
         if "core.worktree" in core:
             return (self.common / core["core.worktree"]).resolve()
@@ -66,12 +71,19 @@ class Location:
 
     def worktrees(self) -> list[Path]:
         """The linked checkouts that exist, with that of the repository's own branch first."""
-        head = ask_git(self.common, "symbolic-ref", "-q", "HEAD").stdout.rstrip("\n")
-        listing = ask_git(self.common, "worktree", "list", "--porcelain", "-z").stdout
+        head = ask_git_dir(self.common, "symbolic-ref", "-q", "HEAD").stdout.rstrip("\n")
+        listing = ask_git_dir(self.common, "worktree", "list", "--porcelain", "-z").stdout
         blocks = [block.split("\0") for block in listing.split("\0\0")[1:-1]]
         blocks.sort(key=lambda lines: f"branch {head}" not in lines)
         paths = (Path(lines[0].removeprefix("worktree ")).resolve() for lines in blocks)
         return [path for path in paths if path.is_dir()]
+
+    def prefix(self) -> str:
+        """The user's directory as a path from the top of its checkout. Empty at the top."""
+        if (self.here / ".git").exists():
+            return ""
+        path = ask_git(self.here, "rev-parse", "--show-prefix").stdout.rstrip("/\n")
+        return path.encode(errors="replace").decode()
 
     def require_commit(self) -> None:
         if not ask_git(self.here, "rev-list", "-1", "--all").stdout:

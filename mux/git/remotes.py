@@ -1,6 +1,7 @@
 """Talking to a remote: as the user, with a time limit, and never with a prompt."""
 
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from mux.util.process import MARK, run_to_end
 from mux.util.text import count
 
 TIMEOUT = 30.0
-_SNAPSHOT_TIMEOUT = 60.0
+_SNAPSHOT_TIMEOUT, _LFS_TIMEOUT = 60.0, 600.0
 _PUSH_OPTIONS = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
 _REFUSAL = re.compile(r"\[(remote )?rejected\]|couldn't find remote ref")
 _NO_PROMPT = (
@@ -72,6 +73,7 @@ def push_refs(
     terms = [f"--force-with-lease={ref}:{commit}" for ref, commit in (expected or {}).items()]
     options = (*_PUSH_OPTIONS, "--atomic", "--porcelain", *(terms or ["--force"]))
     refspecs = [f"{commit}:{ref}" for ref, commit in refs.items()]
+    _upload_lfs_files(git, remote, refs, env)
     asked = ["push", *options, "--", remote, *refspecs]
     _ask(git, f"push to `{remote}`", asked, env, _SNAPSHOT_TIMEOUT)
 
@@ -94,7 +96,20 @@ def branches_like(git: Git, prefix: RemoteBranch, env: Mapping[str, str]) -> dic
 
 def push(git: Git, commit: str, to: RemoteBranch, env: Mapping[str, str], timeout: float) -> None:
     """Push one commit to one branch, never by force. No hook runs."""
+    _upload_lfs_files(git, to.remote, {f"refs/heads/{to.branch}": commit}, env)
     _ask(git, f"push to `{to}`", _push(commit, to), env, timeout)
+
+
+def _upload_lfs_files(
+    git: Git, remote: str, refs: Mapping[str, str], env: Mapping[str, str]
+) -> None:
+    """Do what the `pre-push` hook of Git LFS would. Without it, a push sends only pointers."""
+    if not (any(refs.values()) and shutil.which("git-lfs", path=env.get("PATH"))):
+        return
+    if (git.git_dir / (git.setting("lfs.storage", "path", env) or "lfs") / "objects").is_dir():
+        lines = (f"{new} {new} {ref} {'0' * len(new)}\n" for ref, new in refs.items() if new)
+        asked = ["lfs", "pre-push", remote]
+        _ask(git, f"upload LFS files to `{remote}`", asked, env, _LFS_TIMEOUT, "".join(lines))
 
 
 def push_command(commit: str, to: RemoteBranch) -> list[str]:
@@ -106,11 +121,18 @@ def _push(commit: str, to: RemoteBranch) -> list[str]:
     return ["push", *_PUSH_OPTIONS, "--", to.remote, f"{commit}:refs/heads/{to.branch}"]
 
 
-def _ask(git: Git, what: str, args: Sequence[str], env: Mapping[str, str], timeout: float) -> str:
+def _ask(
+    git: Git,
+    what: str,
+    args: Sequence[str],
+    env: Mapping[str, str],
+    timeout: float,
+    stdin: str = "",
+) -> str:
     argv = [*_UNATTENDED, f"--git-dir={git.git_dir}", *git.overrides(), *args]
     folder = git.work_tree or git.git_dir  # A remote's path may be relative to the checkout.
     env = {**env, "LC_ALL": "C"}
-    ran = run_to_end(argv, cwd=folder, env=env, time_limit=timeout, question="")
+    ran = run_to_end(argv, cwd=folder, env=env, time_limit=timeout, question=stdin)
     if ran.code == 0:
         return ran.answer
     late = f": no answer in {count(round(timeout), 'second')}" if ran.code is None else ""

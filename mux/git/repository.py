@@ -1,5 +1,6 @@
 """Refs, commits and trees: all that needs no checkout."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -175,7 +176,15 @@ class Repository(Git):
         how = ("--no-track", "-b", branch) if branch else ("--detach",)
         self.line("worktree", "add", "--quiet", "--no-checkout", *how, str(path), start)
         pointer = (path / ".git").read_text(errors="surrogateescape")
-        return Git((path / pointer.removeprefix("gitdir: ").rstrip("\n")).resolve(), path)
+        git = Git((path / pointer.removeprefix("gitdir: ").rstrip("\n")).resolve(), path)
+        self._share_git_crypt(git)
+        return git
+
+    def _share_git_crypt(self, worktree: Git) -> None:
+        """git-crypt looks for its keys in each worktree's own git folder. Link them, never copy."""
+        places = (self.git_dir / "git-crypt", *self.git_dir.glob("worktrees/*/git-crypt"))
+        if keys := next((it for it in places if it.is_dir() and not it.is_symlink()), None):
+            (worktree.git_dir / keys.name).symlink_to(os.path.relpath(keys, worktree.git_dir))
 
 
 def check_out(worktree: Git, env: Mapping[str, str] | None = None) -> None:

@@ -141,7 +141,7 @@ def _documents(ws: Workspace, proposal: Proposal, path: Path) -> str:
 
 def preview(ws: Workspace, config: Config, actor: Actor, proposal: Proposal) -> list[PlannedCard]:
     """The cards that `accept` would add. Raises where that would."""
-    specs = cards.validated(ws, config, actor, proposal.drafts)
+    specs = cards.validated(ws, config, actor, proposal.drafts, dry_run=True)
     return [
         PlannedCard(
             **vars(spec),

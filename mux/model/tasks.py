@@ -59,6 +59,8 @@ class Spec:
     parent: int | None = None
     team: str | None = None
     member: str | None = None
+    folder: str | None = None
+    """Where in the checkout the user asked for it, unless that was the top."""
 
     @property
     def closes_automatically(self) -> bool:

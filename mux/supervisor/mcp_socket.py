@@ -66,7 +66,7 @@ class McpSocket:
     def _serve(self, listener: socket.socket, watched: int) -> None:
         """Connections queue up on the socket while no server runs, so a restart loses none."""
         descriptor = listener.fileno()
-        command = [sys.executable, "-P", "-m", "mux.mcp", str(self._ws.root), str(descriptor)]
+        command = [sys.executable, "-P", "-m", "mux.mcp", str(self._ws.home), str(descriptor)]
         if subprocess.run(command, stdin=watched, pass_fds=[descriptor], check=False).returncode:
             select.select([watched], [], [], _RESTART_DELAY)
 

@@ -43,11 +43,13 @@ def check_text(text: str, what: str) -> None:
         raise BadInput(f"the {what} holds a NUL byte", "Give text, saved as UTF-8.")
 
 
-def validated(ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft]) -> list[Spec]:
+def validated(
+    ws: Workspace, config: Config, actor: Actor, drafts: Sequence[Draft], *, dry_run: bool = False
+) -> list[Spec]:
     """The drafts' specs with their defaults. Raises if one of them cannot be added."""
     if any(draft.spec.named_branch for draft in drafts):
         actors.require_user(actor, _NAME_A_BRANCH)
-    checker = _Checker(ws, config, actor)
+    checker = _Checker(ws, config, actor, dry_run)
     specs = []
     for draft in drafts:
         try:
@@ -184,6 +186,7 @@ class _Checker:
     ws: Workspace
     config: Config
     actor: Actor
+    dry_run: bool = False
     bases: dict[str | None, str] = field(default_factory=dict)
     _agents: set[tuple[str, str | None, bool, bool]] = field(default_factory=set)
 
@@ -232,7 +235,10 @@ class _Checker:
             permissions.require_within_parent(self.config, parent, replace(spec, agent=likely))
             self.bases[spec.base] = spec.base or ""
         if spec.base not in self.bases:
-            self.bases[spec.base] = bases.for_new_card(self.ws, self.config, spec.base)
+            create = not self.dry_run
+            self.bases[spec.base] = bases.for_new_card(
+                self.ws, self.config, spec.base, create=create
+            )
             bases.tip_of(self.ws, self.bases[spec.base])
         if spec.named_branch:
             naming.check_branch(self.ws, spec.named_branch, self.bases[spec.base])

@@ -21,7 +21,7 @@ def with_issue(
     ws: Workspace, config: Config, spec: Spec, number: int, env: Mapping[str, str]
 ) -> Spec:
     """Append issue `number` of the base branch's repository to the spec's prompt."""
-    base = bases.for_new_card(ws, config, spec.base)
+    base = bases.for_new_card(ws, config, spec.base, create=False)
     which = bases.remote_branch(ws, bases.upstream_of(ws, base) or base)
     env = environment.for_worktree(ws, env)
     repository = github_repositories.of_remote(ws.git, which.remote, env) if which else None

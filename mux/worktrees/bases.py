@@ -9,6 +9,7 @@ from mux.git import remotes
 from mux.git.locate import ask_git
 from mux.git.remotes import RemoteBranch
 from mux.git.runner import Git
+from mux.locks import Lock
 from mux.model import STARTED, Card, Pull, PullState, Task, TryOrder
 from mux.util.text import one_line
 from mux.workspace import Workspace
@@ -30,10 +31,32 @@ def default_base(ws: Workspace, configured: str | None) -> str:
     return head.removeprefix("refs/heads/")
 
 
-def for_new_card(ws: Workspace, config: Config, named: str | None) -> str:
-    """The base for a new card. With `land = "pr"`, a local branch resolves to its upstream."""
+def for_new_card(ws: Workspace, config: Config, named: str | None, *, create: bool = True) -> str:
+    """The base for a new card. With `land = "pr"`, a local branch resolves to its upstream.
+
+    A branch that only a remote has gets a local one, as with `git switch`, if it may `create` it.
+    """
     base = named or default_base(ws, config.base)
+    if (named or config.base) and (remote := _only_on_a_remote(ws, base)):
+        if config.land == "pr" or not create:
+            return remote
+        with ws.lock(Lock.REPOSITORY):
+            if not ws.git.tip(base):
+                ws.git.line("branch", "--quiet", "--track", "--", base, f"refs/remotes/{remote}")
+                ws.board.events.warn(None, f"made the local branch `{base}` from `{remote}`")
     return (config.land == "pr" and upstream_of(ws, base)) or base
+
+
+def _only_on_a_remote(ws: Workspace, branch: str) -> str | None:
+    """For a name that is no branch here, `origin/NAME`, or that of the one remote which has it."""
+    if ws.target_remote or tips_of(ws, branch):
+        return None
+    names = [f"{remote}/{branch}" for remote in ws.git.line("remote").splitlines()]
+    refs = ws.git.refs("refs/remotes")
+    found = [name for name in names if f"refs/remotes/{name}" in refs and branch != "HEAD"]
+    return (
+        f"origin/{branch}" if f"origin/{branch}" in found else found[0] if len(found) == 1 else None
+    )
 
 
 def shared_branch(ws: Workspace, base: str) -> RemoteBranch | None:

@@ -1,10 +1,14 @@
 """One task's trouble with the remote, or with its machine, is no other's."""
 
+from pathlib import Path
+
 from mux.cluster.remote_target import RemoteTarget
 from mux.merge import discards, queue
 from mux.model import USER, State
+from mux.util import system
 from mux.worktrees import shared_snapshots
 from tests.e2e.cluster.crew import enqueue, finished, merge, write
+from tests.support.programs import need
 
 
 def refuse(fleet, pattern):
@@ -61,3 +65,27 @@ def test_the_rest_of_a_batch_lands_when_one_task_is_taken_over(fleet, crew, monk
     assert old.board.tasks.get(left).state is State.DONE
     queue.drain(new)
     assert fleet.log() == ["left", "taken"]
+
+
+def test_lfs_files_go_with_a_snapshot_and_with_a_merge(box, fleet, crew):
+    need("git-lfs")
+    box.git("lfs", "install", "--skip-repo")
+    box.commit({".gitattributes": "*.bin filter=lfs -text\n"})
+    box.git("push", "-q", fleet.remote, "main")
+    old, new = crew.join("old", "new")
+    task = finished(old, "big.bin")
+    crew.hand(task, old, new)
+    assert Path(new.board.tasks.get(task).worktree, "big.bin").read_text() == "work\n"
+
+    Path(new.board.tasks.get(task).worktree, "big.bin").write_text("more work\n")
+    assert merge(new, task).exit_code == 0
+    box.git("clone", "-q", fleet.remote, fresh := box.root / "fresh")
+    assert (fresh / "big.bin").read_text() == "more work\n"
+
+
+def test_a_mac_that_joins_another_network_keeps_its_lease(box, crew, mocker):
+    mocker.patch.object(system, "lasting_host_name", return_value="Studio.local")
+    (ws,) = crew.join("mac")
+    mocker.patch("socket.gethostname", return_value="dhcp-7.cafe.example")
+    ws.cluster.renew_lease(ws.config())
+    assert [machine.host for machine in ws.board.machines.all()] == ["Studio.local"]

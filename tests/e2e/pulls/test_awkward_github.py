@@ -11,6 +11,7 @@ from mux.git.github import GitHub
 from mux.model import State
 from mux.pulls import poll
 from tests.support.github import SITE
+from tests.support.programs import need
 from tests.support.remote_desk import desk
 from tests.support.steps import say, write
 
@@ -181,3 +182,12 @@ def test_a_remote_behind_an_ssh_alias_gets_its_pull_request(box, desk, hub, ssh_
     task = desk.task({"a": "1\n"}, base="origin/main")
     desk.publish(task)
     assert desk.card(task).pull.url == f"{SITE}/pull/1"
+
+
+def test_lfs_files_go_with_a_pull_request_although_no_hook_is_installed(box, desk, hub):
+    need("git-lfs")
+    box.git("lfs", "install", "--skip-repo")
+    box.git("config", "lfs.url", hub.bare.as_uri())
+    box.git("config", "core.hooksPath", "/dev/null")
+    desk.publish(desk.task({".gitattributes": "big filter=lfs -text\n", "big": "data"}))
+    assert [file.read_text() for file in hub.bare.glob("lfs/objects/*/*/*")] == ["data"]
