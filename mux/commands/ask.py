@@ -99,7 +99,7 @@ def _answer_to(ctx: Context, question: Message, timeout: float) -> Message:
         is_pending = question.open and question.state is not Delivery.PAUSED
         cycle = _wait_cycle(ws, question) if is_pending else []
         if not cycle:
-            outbox.update(question.id, awaited_until=time.time() + timeout)
+            outbox.await_until(question, time.time() + timeout)
     if cycle:
         chain = ", which waits for ".join(f"task {task_id}" for task_id in cycle)
         raise MuxError(
@@ -110,7 +110,7 @@ def _answer_to(ctx: Context, question: Message, timeout: float) -> Message:
         with hierarchy.lending_slot(ws, actor):
             reply = _take_reply(ctx, question, timeout)
     finally:
-        outbox.update(question.id, awaited_until=None)
+        outbox.await_until(question, None)
     if reply is None:
         raise _timed_out(actor, outbox.get(question.id), timeout)
     return reply

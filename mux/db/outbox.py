@@ -4,6 +4,7 @@ import time
 
 from mux.db.database import Database
 from mux.db.journal import Events
+from mux.db.runs import Runs
 from mux.db.table import Table
 from mux.db.texts import Texts
 from mux.model import SUPERVISOR, Actor, Delivery, Kind, Message, NoteKind, Purpose
@@ -101,12 +102,25 @@ class Outbox(Table[Message]):
         """The open questions between agents whose asker is still waiting."""
         return self._select("open = 1 AND peer IS NOT NULL AND awaited_until > ?", time.time())
 
+    def await_until(self, question: Message, moment: float | None) -> None:
+        """Record for how long the asker waits for the answer, or that it no longer does."""
+        with self._db.transaction():
+            self._count_time(question)
+            self.update(question.id, awaited_until=moment)
+
+    def _count_time(self, question: Message) -> None:
+        """Count the asker's time so far, since a question to the user changes how it counts."""
+        if question.purpose is Purpose.TO_USER:
+            for run in (runs := Runs(self._db)).of_task(question.task_id)[-1:]:
+                runs.count_time(run.id)
+
     def reply_to(self, question: Message) -> Message | None:
         return self._first("reply_to = ?", question.id)
 
     def settle(self, question: Message, note: str = "") -> None:
         """Close a question. The `note` says why no message answers it."""
         with self._db.transaction():
+            self._count_time(question)
             self.update(question.id, open=False, **({"note": note} if note else {}))
             if question.state is Delivery.UNREAD:
                 self.advance(question, Delivery.DELIVERED, note)

@@ -10,10 +10,22 @@ COUNT_EVERY = 30.0
 _MAX_GAP = 4 * COUNT_EVERY
 _SINCE = "coalesce(counted_at, started_at)"
 _GAP = (
-    f"CASE WHEN status NOT IN ({{}}) OR ? < {_SINCE} THEN 0"
+    f"CASE WHEN NOT ({{}}) OR ? < {_SINCE} THEN 0"
     f" WHEN ? > {_SINCE} + {_MAX_GAP} THEN {_MAX_GAP} ELSE ? - {_SINCE} END"
 )
-_COUNTED = {"worked": "'working', 'compacting'", "waited": "'waiting'", "idled": "'idle'"}
+_ASKS = f"""(
+    EXISTS (
+        SELECT 1 FROM messages WHERE task_id = runs.task_id AND state = 'unread' AND open = 1
+        AND (runs.status = 'idle' OR runs.status = 'working' AND awaited_until > {_SINCE}))
+    OR status = 'idle' AND EXISTS (
+        SELECT 1 FROM tasks WHERE id = runs.task_id
+        AND flags != replace(flags, '"kind": "question"', '')))"""
+"""SQL condition: the run waits in `mux ask user`, or has ended its turn with a question open."""
+_COUNTED = {
+    "worked": f"status IN ('working', 'compacting') AND NOT {_ASKS}",
+    "waited": f"status = 'waiting' OR {_ASKS}",
+    "idled": f"status = 'idle' AND NOT {_ASKS}",
+}
 _COUNTS = ", ".join(f"{name} = {name} + {_GAP.format(when)}" for name, when in _COUNTED.items())
 
 

@@ -56,6 +56,8 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
             used = "unknown" if run.used is None else f"{run.used:,}"
             window = f"{run.context_window:,}" if run.context_window else "an unknown number of"
             board.events.add(run.task_id, SUPERVISOR, "usage", f"{used} of {window} tokens")
+        if run.status is not before.status:  # Before a question's flag is set or cleared.
+            board.runs.count_time(run.id)
         for effect in watch.effects:
             _apply(ws, watch, effect, taken, trouble)
             _record_conversation(ws, watch, effect, screen)
