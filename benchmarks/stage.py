@@ -72,7 +72,8 @@ class Stage(Sandbox):
 
     def cards(self, number):
         """Add cards with a title alone, whose agents wait for an order. Returns their ids."""
-        listed = json.dumps([{"title": f"Task {n}"} for n in range(number)])
+        first = len(self.json("ls", "--all"))  # An import passes over titles that it has seen.
+        listed = json.dumps([{"title": f"Task {first + n}"} for n in range(number)])
         return [card["id"] for card in self.json("import", "-", input=listed)]
 
     def ready(self, number):
