@@ -131,7 +131,7 @@ export const Mux = async ({ client }) => {
     if (type === "message.part.updated" && part.type === "text" && part.time?.end) {
       if (ending?.[0] === "Completed" && !compaction) ending = ["Completed", { text: part.text }]
     } else if (type === "session.status" && status.type === "retry") {
-      signal("Retrying", { text: status.message })
+      signal("Retrying", { text: status.message, until: Math.ceil(status.next / 1000) })
     } else if (type === "session.error" && error?.name !== "ContextOverflowError") {
       const why = { status: error?.data?.statusCode, text: error?.data?.message }
       if (compaction) signal("CompactFailed", why)

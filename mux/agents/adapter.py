@@ -48,13 +48,14 @@ class LaunchArgs:
     """An adapter's result: the arguments and extra environment for the launch.
 
     `window_cap` bounds the context window that the CLI reports. At `own_limit` tokens the CLI
-    compacts by itself.
+    compacts by itself. A `warning` is shown to the user.
     """
 
     args: list[str]
     env: dict[str, str] = field(default_factory=dict)
     window_cap: int | None = None
     own_limit: int | None = None
+    warning: str = ""
 
 
 class Adapter(Protocol):
@@ -74,6 +75,13 @@ class OneTimeStep(Protocol):
         """The arguments with which the CLI makes that change."""
 
 
+@runtime_checkable
+class RefusesFlags(Protocol):
+    """An adapter whose CLI refuses some of its profile's arguments on some machines."""
+
+    def refused_flags(self) -> list[str]: ...
+
+
 def adapter_of(agent: Profile) -> Adapter | None:
     return cast(Adapter, import_module(f"mux.agents.{agent.adapter}")) if agent.adapter else None
 
@@ -81,6 +89,13 @@ def adapter_of(agent: Profile) -> Adapter | None:
 def one_time_step(agent: Profile) -> OneTimeStep | None:
     adapter = adapter_of(agent)
     return adapter if isinstance(adapter, OneTimeStep) else None
+
+
+def without_refused(agent: Profile, args: list[str]) -> list[str]:
+    adapter = adapter_of(agent)
+    if not isinstance(adapter, RefusesFlags):
+        return args
+    return [arg for arg in args if arg not in adapter.refused_flags()]
 
 
 def hook_table(

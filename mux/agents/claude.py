@@ -1,6 +1,7 @@
 """Claude Code: its hooks, status line, tools and limit for compacting, as settings of a launch."""
 
 import json
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file,
 from mux.agents.signals import dig
 from mux.config.schema import overlay
 from mux.errors import BadInput
+from mux.util import system
 from mux.util.files import write_json, write_private
 
 DEFAULT_WINDOW = 400_000
@@ -20,9 +22,34 @@ _SMALLEST_OWN_WINDOW = 100_000
 _STATUS_LINE = "StatusLine"
 _OTHER_WORKTREES = ("EnterWorktree", "Agent(isolation:worktree)")
 """Denied tools: they move the work to .claude/worktrees/, where mux does not look."""
+_MANAGED, _NO_FLAGS = system.managed_settings("claude-code", "ClaudeCode"), "disableSideloadFlags"
+_NO_TOOLS = (
+    "managed settings let Claude Code load no MCP server of mux's, so it runs without mux's tools;"
+    " `mcp = false` under [agents.claude] ends this warning"
+)
 
 
 def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
+    if context.tools and _forbids_servers(context):
+        return replace(_prepare(replace(context, tools=None), args), warning=_NO_TOOLS)
+    return _prepare(context, args)
+
+
+def refused_flags() -> list[str]:
+    """With a managed list of MCP servers, the CLI loads no others anyway."""
+    return ["--strict-mcp-config"] if (_MANAGED / "managed-mcp.json").exists() else []
+
+
+def _forbids_servers(context: LaunchContext) -> bool:
+    """Whether an organisation's settings would make the CLI exit at `--mcp-config`."""
+    from_server = context.home("CLAUDE_CONFIG_DIR", ".claude") / "remote-settings.json"
+    files = [_MANAGED / "managed-settings.json", *_MANAGED.glob("managed-settings.d/*.json")]
+    values = [json_file(file).get(_NO_FLAGS) for file in (*files, from_server)]
+    values.append(system.managed_preference("com.anthropic.claudecode", _NO_FLAGS))
+    return bool(refused_flags()) or any(values)
+
+
+def _prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     args, given = _take_settings(args, context.worktree)
     theirs = reduce(overlay, [*_settings_files(context), given])
     hooks = hook_table(context.agent, context.hook, given)

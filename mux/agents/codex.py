@@ -18,6 +18,8 @@ _LIMIT = "model_auto_compact_token_limit"
 def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     # Its shared daemon would outlive the pane, and give one task the environment of another.
     ours = ["--no-daemon"]
+    # Near a plan's limit, an offer of a smaller model would take the input box's place.
+    ours += ["-c", "notice.hide_rate_limit_model_nudge=true"]
     trusted = {}
     for event, groups in hook_table(context.agent, context.hook).items():
         name = re.sub(r"\B([A-Z])", r"_\1", event).lower()

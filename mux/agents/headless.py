@@ -1,7 +1,6 @@
 """Questions to an agent with no pane: the prompt on stdin, the answer on stdout."""
 
 import os
-import re
 import threading
 import time
 from collections.abc import Mapping
@@ -10,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
-from mux.agents import catalog, environment, headless_output, launch, secrets
+from mux.agents import catalog, environment, headless_output, launch, limit_messages, secrets
+from mux.agents.adapter import without_refused
 from mux.agents.headless_output import Reply
 from mux.config.profile import Profile
 from mux.config.schema import Config
@@ -21,9 +21,6 @@ from mux.util import process
 from mux.util.text import duration, last_lines
 from mux.workspace import Workspace
 
-_LIMITED = re.compile(
-    r"(?i)\b(429|529)\b|rate.?limit|too many requests|(usage|hit your) limit|quota|overloaded"
-)
 _POLL = 0.1
 
 
@@ -106,7 +103,8 @@ class Caller(ExitStack):
         self._ws, self._config, self._question, self._env = ws, config, question, env
         self.name, self._agent = name, agent = choose(config, question.agent, question.model, env)
         assert agent.headless
-        words = [*agent.headless[1:], *agent.read_only_args, *agent.scratch_args * scratch]
+        words = [*agent.headless[1:], *agent.read_only_args]
+        words += without_refused(agent, agent.scratch_args) if scratch else []
         words += agent.model_args if question.model else []
         self.words = [agent.headless[0], *launch.fill(words, {"model": question.model or ""})]
         self._place, self._scratch, self._name = place, scratch, f"`{name}`"
@@ -124,7 +122,9 @@ class Caller(ExitStack):
         while True:
             wait = self._ws.board.calls.limited_until(self.name) - time.time()
             if time.time() + wait >= deadline:
-                raise RateLimited(f"{self._name} is rate-limited for another {duration(wait)}")
+                raise RateLimited(
+                    f"{self._name} is rate-limited for another {duration(wait)}", "Try again then."
+                )
             question.halt.pause(max(0, wait))
             backoff = settings.retry_after * 2 ** min(retries, 10)
             try:
@@ -162,6 +162,10 @@ class Caller(ExitStack):
             text = text.replace(f"{folder}/", "")
         text = text.strip().encode(errors="replace").decode()
         failure = self._failure(finished.code, text, said, output, may_be_empty=bool(key))
+        limited_until = None
+        if isinstance(failure, RateLimited):
+            named = limit_messages.end_of_limit(failure.output, time.time())
+            limited_until = max(named or 0, time.time() + backoff)
         ws.board.calls.add(
             task_id=question.task_id,
             agent=self.name,
@@ -169,7 +173,7 @@ class Caller(ExitStack):
             purpose=question.purpose,
             seconds=time.time() - began,
             usage=reply.usage,
-            limited_until=time.time() + backoff if isinstance(failure, RateLimited) else None,
+            limited_until=limited_until,
             key=None if failure else key,
             answer=text if key and not failure else "",
         )
@@ -187,7 +191,7 @@ class Caller(ExitStack):
         if not (code or said) and (text or may_be_empty):
             return None
         output = "\n".join(filter(None, (output, said))) or last_lines(text[-4000:])
-        if _LIMITED.search(said or last_lines(output, 15)):
+        if limit_messages.is_limit(said or last_lines(output, 15)):
             return RateLimited(f"{self._name} is rate-limited", "Try again later.", output=output)
         how = f"exited with code {code}" if code else "failed" if said else "gave no answer"
         return MuxError(f"{self._name} {how}", output=output)

@@ -14,7 +14,7 @@ from mux.tmux.panes import Screen
 from mux.util.text import plain
 
 _SGR = re.compile(r"\x1b\[([\d;:]*)m")
-_LIVE_LINES = 8
+_LIVE_LINES, _DIALOG_LINES = 8, 24
 _PROMPT = re.compile(
     r"(?i)^(?:(?:you|user|me|prompt|input|message): |.*?(?:[>$#%❯›»➜] (?:> )*|[>❯›]$))"
 )
@@ -34,7 +34,7 @@ class Box(Enum):
 
 @dataclass(frozen=True)
 class ScreenState:
-    """A parsed screen. `dialog` is the text that matched; `output` is all but the input box.
+    """A parsed screen. `dialog` and `limit` are the text that matched; `output` is all but the box.
 
     `bare` is for an agent with no patterns whose cursor stands at the start of an empty line.
     """
@@ -44,6 +44,7 @@ class ScreenState:
     draft: str = ""
     busy: bool = False
     dialog: str = ""
+    limit: str = ""
     retrying: bool = False
     compact_failed: bool = False
     output: str = ""
@@ -75,9 +76,11 @@ def parse_screen(screen: Screen, patterns: ScreenPatterns) -> ScreenState:
     else:
         above, below = lines, []
         live = _last(lines, _LIVE_LINES)
-    dialog = _search(patterns.dialog or _DIALOG, live) or _search(
+    asking = re.sub(patterns.notice, "", "\n".join(live)).split("\n") if patterns.notice else live
+    dialog = _search(patterns.dialog or _DIALOG, asking) or _search(
         patterns.dialog_title, [screen.title]
     )
+    near = _last(above, max(4, patterns.above)) if span else []
     # History is searched for a spinner only, never for a dialog: a dialog takes the box's place.
     live = [*_last(above, patterns.above), *live] if span and patterns.above else live
     busy = _search(patterns.busy, live) or _search(patterns.busy_title, [screen.title])
@@ -87,10 +90,11 @@ def parse_screen(screen: Screen, patterns: ScreenPatterns) -> ScreenState:
         box_row=span.start if span else 0,
         draft=draft,
         busy=not dialog and bool(busy),
-        retrying=bool(_search(patterns.retrying, live)),
+        retrying=bool(_search(patterns.retrying, [*near, *live])),
         ready=bool(_search(patterns.ready_title, [screen.title])),
         background=bool(_search(patterns.background, below if span else [])),
         dialog=dialog,
+        limit=_search(patterns.limit_dialog, _last(lines, _DIALOG_LINES)) if dialog else "",
         compact_failed=bool(_search(patterns.compact_failed, _last(above, 4 + patterns.above))),
         output="\n".join([*above, *below]).rstrip(),
         width=screen.width,

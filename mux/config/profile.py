@@ -33,13 +33,17 @@ class ScreenPatterns(Section):
     hint: Pattern | None = None
     """Placeholder text in the input box, which counts as empty. Dim and grey text always does."""
     above: Annotated[int, Field(ge=0)] = 0
-    """A number: how many lines above the box are searched for `busy` and `retrying`."""
+    """A number: how many lines above the box are searched for `busy`."""
     busy: Pattern | None = None
     """What shows only during a turn."""
     dialog: Pattern | None = None
     """What shows only in a dialog."""
+    notice: Pattern | None = None
+    """What looks like a dialog and asks nothing, such as a countdown that Escape cancels."""
+    limit_dialog: Pattern | None = None
+    """A dialog about a used-up plan, if no hook or log reports that. It may name the reset time."""
     retrying: Pattern | None = None
-    """What shows while the CLI itself waits out a rate limit."""
+    """What shows, in the four lines above the box too, while the CLI waits out a rate limit."""
     compact_failed: Pattern | None = None
     """The message of a failed compaction."""
     background: Pattern | None = None

@@ -7,7 +7,6 @@ in doubt but never send it twice.
 
 import re
 import shlex
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,6 +28,7 @@ from mux.model import (
     Status,
 )
 from mux.tmux.panes import Pane
+from mux.util import system
 from mux.util.text import LABEL, plain
 from mux.workspace import Workspace
 
@@ -39,8 +39,6 @@ MAX_ENTERS = 3
 RECEIPT_TIMEOUT = 15.0
 _ECHO_TIMEOUT = 5.0
 _MAX_PASTE = 50_000
-_MAX_LINE = 4000 if sys.platform == "linux" else 1000
-"""A terminal in canonical (line-editing) mode drops the rest of a longer line."""
 _COMMAND = re.compile(r"\s*(!|/[^\s/]*(\s|$))")
 
 
@@ -106,7 +104,7 @@ class PaneSender:
             return
         try:
             look = self._paste(text)
-            if look.busy and not self.agent.prompt_on_resume:
+            if (look.busy or look.box is not Box.DRAFT) and not self.agent.prompt_on_resume:
                 look = self._after_loading(message, text)
             # Only a box with borders separates the pasted text from a dialog's.
             own_words = "" if self.agent.screen.is_boxed else f"{before.dialog}\n{text}"
@@ -164,9 +162,12 @@ class PaneSender:
         """Wait for the CLI to finish loading, and paste again if it has dropped the text.
 
         Gemini CLI signals that it is ready, and then takes its box away to load the conversation.
+        With a Google login it can drop a paste while its box is still in sight.
         """
         deadline = time.monotonic() + _ECHO_TIMEOUT
-        while self._look().busy and not self.disturbed() and time.monotonic() < deadline:
+        while not self.disturbed() and time.monotonic() < deadline:
+            if (look := self._look()).dialog or not (look.busy or look.box is Box.UNSEEN):
+                break
             time.sleep(ENTER_DELAY)
         time.sleep(ENTER_DELAY)  # The text may yet come.
         look = self._look()
@@ -201,7 +202,7 @@ class PaneSender:
                 copy = prompts.save(ws, task_id, text)
                 fitted += f" {LABEL} With its line breaks: {copy}"
         data = fitted.encode()
-        cut = by_lines and max(map(len, data.split(b"\n"))) > _MAX_LINE
+        cut = by_lines and max(map(len, data.split(b"\n"))) > system.longest_typed_line()
         if not cut and len(data) <= _MAX_PASTE:
             return prompts.padded(fitted, agent)
         if agent.unrestricted:

@@ -186,6 +186,10 @@ class Card:
         return Status.UNKNOWN if is_doubtful else self.run.status
 
     @property
+    def shows_dialog(self) -> bool:
+        return bool(self.run and self.status is self.run.status and self.run.shows_dialog)
+
+    @property
     def waits_for(self) -> list[int]:
         """The tasks that must be done before this one can be claimed."""
         if self.task.state not in UNSTARTED:

@@ -38,10 +38,14 @@ class Source(StrEnum):
 
 
 class RecoveryAction(StrEnum):
-    """How to recover a failed or stuck run. `revive` waits for `mux resume`."""
+    """How to recover a failed or stuck run. `revive` waits for `mux resume`.
+
+    `reopen` is a retry that starts the CLI again, because a dialog has taken its input box.
+    """
 
     RESTART = "restart"
     RETRY = "retry"
+    REOPEN = "reopen"
     FAILOVER = "failover"
     FRESH = "fresh"
     REVIVE = "revive"
@@ -81,6 +85,8 @@ class Cause(StrEnum):
     """It is idle, but work in the background will continue its turn."""
     STALLED = "stalled"
     LIMIT_ON_SCREEN = "limit on screen"
+    LIMIT_DIALOG = "limit dialog"
+    """It is limited, and the CLI asks what to do about that."""
     SHUT_DOWN = "shut down"
 
 
@@ -183,6 +189,10 @@ class Run:
     @property
     def drift_texts(self) -> list[str]:
         return [DRIFT_TEXTS[each] for each in self.drift]
+
+    @property
+    def shows_dialog(self) -> bool:
+        return self.status is Status.WAITING or self.cause is Cause.LIMIT_DIALOG
 
     @property
     def stalled(self) -> bool:

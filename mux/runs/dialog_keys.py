@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from mux.errors import BadInput, DialogGone, MuxError
 from mux.locks import Lock
-from mux.model import Status
 from mux.model.dialogs import NAMED_KEYS, Dialog, words_of
 from mux.runs.interact import Peek
 from mux.util.text import plain
@@ -21,7 +20,7 @@ def look(ws: Workspace, task_id: int, peek: Peek) -> tuple[str, Dialog | None]:
     """The agent's screen in colour, and the dialog that it shows."""
     run = ws.board.card(task_id).run
     screen = peek(task_id, HISTORY) if run else ""
-    if not (run and run.live and run.status is Status.WAITING):
+    if not (run and run.live and run.shows_dialog):
         return screen, None
     return screen, Dialog(task_id, run.id, run.status_at, words_of(plain(screen)))
 

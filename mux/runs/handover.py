@@ -3,9 +3,9 @@
 import filecmp
 from pathlib import Path
 
-from mux.agents import prompts, secrets
-from mux.config.schema import AGENT_FILES
-from mux.model import Run, Task
+from mux.agents import catalog, prompts, secrets
+from mux.config.schema import AGENT_FILES, Config
+from mux.model import Run, Spec, Task
 from mux.util import globs
 from mux.util.text import LABEL, plain
 from mux.workspace import Workspace
@@ -56,3 +56,12 @@ def _work_so_far(ws: Workspace, task: Task) -> str:
         return f"The changes so far:\n\n{diff}"
     stat = ws.git.diff(taken.fork, taken.commit, stat=True)[-_MAX_CHARACTERS:]
     return f"The changes so far, in full by `git diff {taken.fork} {taken.commit}`:\n\n{stat}"
+
+
+def widens_permissions(config: Config, spec: Spec, old: str | None, new: str) -> str | None:
+    """Why the agent `new` could do more on this task than the agent `old`, or None."""
+    if new != old and spec.agent_args:
+        return "its agent arguments would be dropped, and they may limit its permissions"
+    if catalog.profile(config, new).unrestricted and not spec.yolo:
+        return f"`{new}` runs any command without asking"
+    return None

@@ -27,6 +27,7 @@ from mux.ops.journal import Handler
 from mux.ops.task_locks import reread
 from mux.runs import readiness, start_journal
 from mux.tasks import turns
+from mux.util import system
 from mux.util.process import MARK
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -171,6 +172,10 @@ def _launch(
         ws.panes.server.start()
         pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
     start_journal.record_pane(ws, run, pane.id, pane.pid)
+    if plan.prepared.warning:
+        board.events.warn(task.id, plan.prepared.warning)
+    if ws.panes.server.lacks_keychain:
+        board.events.warn(task.id, f"{system.NO_KEYCHAIN}. {system.KEYCHAIN_CURE}")
     run = board.runs.get(run.id)
     limit, first = config.check_timeout, previous is None or bool(operation.made)
     readiness.await_launch(

@@ -17,6 +17,7 @@ from mux.model import (
     Action,
     Actor,
     LockedTask,
+    RecoveryAction,
     Run,
     Spec,
     State,
@@ -39,6 +40,7 @@ from mux.tasks import (
     permissions,
     transitions,
 )
+from mux.util import system
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
 
@@ -102,8 +104,13 @@ def start(
     task_id: int,
     env: Mapping[str, str],
     options: StartOptions = DEFAULT_START_OPTIONS,
+    *,
+    fallback: str | None = None,
 ) -> Task:
-    """Claim a card, and give it a worktree and an agent. Returns once the agent is up."""
+    """Claim a card, and give it a worktree and an agent. Returns once the agent is up.
+
+    `fallback` takes the place of the card's own agent, which is rate limited.
+    """
     board, env = ws.board, environment.of_the_user(ws, actor, env)
     transitions.expire_leases(board)
     _require_unclaimed(ws, task_id)
@@ -113,7 +120,8 @@ def start(
         except Busy:
             _require_unclaimed(ws, task_id)  # Raises an error that says who was first.
             raise
-        name = _agent_for(ws, config, actor, task, env)
+        wanted = replace(task, agent=fallback, model=None) if fallback else task
+        name = _agent_for(ws, config, actor, wanted, env)
         free_memory.require_memory(config)
         with board.transaction():
             task = reread(ws, task)
@@ -123,6 +131,9 @@ def start(
             if not transitions.claim(board, task_id, holder(ws), actor, event):
                 raise claims.claim_error(board.card(task_id))
             operation = _begin(ws, config, actor, task, name)
+            if fallback:
+                why = f"its agent is rate limited, so {fallback} takes it"
+                board.tasks.change(task_id, actor, "healing", why, model=None)
         prompt = prompts.continuation(task, "The task was put aside.")
         return StartHandler(ws, actor, operation).apply(task, config, env, options, prompt=prompt)
 
@@ -178,9 +189,11 @@ def relaunch(
         prompt = prompt_after_interruption(ws, task, "Your process ended in the middle of a turn.")
     if previous.live and (previous.turn_id or previous.status in _MID_TASK):
         board.runs.update(previous.id, unfinished=True)  # In case the next run fails to start.
+    is_reopened = previous.remedy is RecoveryAction.REOPEN
     kill_run(ws, previous)
     with board.transaction():
-        record_end(ws, actor, previous, "handed over" if afresh else "its pane was gone")
+        why = "it asked about a rate limit" if is_reopened else "its pane was gone"
+        record_end(ws, actor, previous, "handed over" if afresh else why)
         operation = _begin(ws, config, actor, reread(ws, task), name)
         operation.afresh = bool(afresh)
         if prompt and not catalog.profile(config, name).can_resume:
@@ -312,6 +325,7 @@ def _agent_for(
             hierarchy.require_parent(ws, parent.id)
         permissions.require_within_parent(config, parent, task)
     launch.check_options(name, agent, task)
+    system.require_fifos(ws.state)  # Or no supervisor could watch the agent.
     if issues.is_from_issue(task) and agent.unrestricted:
         raise BadInput(f"`{name}` would run the text of an issue", "Choose an agent with `-a`.")
     secrets.for_agent(ws, config, name, env)  # A bad `env_file` is refused before anything is made.

@@ -23,10 +23,10 @@ from mux.model import (
 )
 from mux.runs import budgets, free_memory, start
 from mux.runs.slots import free_slots, holds_slot
-from mux.scheduler import task_views
+from mux.scheduler import fallbacks, task_views
 from mux.scheduler.next_step import Step, next_step
 from mux.tasks import transitions
-from mux.util import globs
+from mux.util import globs, system
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
@@ -51,6 +51,7 @@ def give_order(
     worker's order, which lasts until the worker is drained and takes only cards that it can run.
     """
     board = ws.board
+    system.require_fifos(ws.state)  # Or no supervisor could carry the order out.
     todo = board.cards(State.TODO, here=True)
     if labels is None and any(catalog.routed(config, card.task) is None for card in todo):
         catalog.choose(config, None, env)
@@ -244,22 +245,25 @@ class _Picker:
             return []
         ws, cards, under_way = self.ws, self.cards, self.under_way
         starts = [ws.board.tasks.get(task_id) for task_id in under_way]
+        away = ws.board.runs.limited_agents()  # A start of theirs may be on any fallback.
         room: dict[str | None, int] = {
             name: free_slots(
                 [card for card in cards if card.task.agent == name],
                 agent.max_parallel,
-                [task.id for task in starts if self._agent_of(task) == name],
+                [task.id for task in starts if self._agent_of(task) in (name, *away)],
             )
             for name, agent in self.config.agents.items()
             if agent.max_parallel
         }
         limited = {card.task.agent for card in cards if card.status is Status.LIMITED}
-        room |= dict.fromkeys(limited | ws.board.runs.limited_agents(), 0)
+        room |= dict.fromkeys(limited | away, 0)
         chosen: list[int] = []
         unmerged = [*(card.task for card in cards), *starts, *ws.board.tasks.with_paths_elsewhere()]
         areas = [task for task in unmerged if task.paths and check_overlap]
         for task_id, spec in todo:
             name = self._agent_of(spec)
+            if name in away:
+                name = fallbacks.for_new_card(ws, self.config, task_id, name, away) or name
             if task_id in under_way or (spec.paths and _has_path_overlap(ws, task_id, spec, areas)):
                 continue
             if room.setdefault(name, free):
@@ -301,7 +305,10 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
         if task.state in STARTED:
             _resume(ws, config, task, env)
         else:
-            start.start(ws, config, SUPERVISOR, task_id, env)
+            usual = catalog.routed(config, task) or catalog.default_name(config, env)
+            away = ws.board.runs.limited_agents()
+            other = usual in away and fallbacks.for_new_card(ws, config, task_id, usual, away)
+            start.start(ws, config, SUPERVISOR, task_id, env, fallback=other or None)
     except (Busy, ShortOfMemory):
         return  # Another process has the task, or it is retried in a later round.
     except RemoteUnreachable:

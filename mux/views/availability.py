@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mux.model import CLOSED, UNSTARTED, RecoveryAction, State, Status
+from mux.model import CLOSED, UNSTARTED, RecoveryAction, State
 
 if TYPE_CHECKING:  # Every command loads this module, and most need no overview.
     from mux.views.overview import Item
@@ -55,7 +55,7 @@ def reopenable(item: Item) -> str | None:
 
 
 def asking(item: Item) -> str | None:
-    return None if item.card.status is Status.WAITING else "shows no dialog"
+    return None if item.card.shows_dialog else "shows no dialog"
 
 
 def has_worktree(item: Item) -> str | None:

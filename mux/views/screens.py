@@ -14,7 +14,7 @@ from mux.agents import catalog
 from mux.agents.screen import Box, parse_screen
 from mux.config.profile import ScreenPatterns
 from mux.errors import BadInput, TmuxFailed
-from mux.model import Run, Status
+from mux.model import Run
 from mux.model.dialogs import Dialog
 from mux.runs import dialog_keys
 from mux.runs.interact import Peek
@@ -136,7 +136,7 @@ class Terminals:
                 made[task_id] = self._made[task_id]
                 continue
             dialog = None
-            if run and run.status is Status.WAITING:  # Show the dialog that keys will go to.
+            if run and run.shows_dialog:  # Show the dialog that keys will go to.
                 screen, dialog = dialog_keys.look(ws, task_id, self._peek)
                 lines = decode(screen)
             elif source and not run:

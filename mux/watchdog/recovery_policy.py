@@ -16,6 +16,10 @@ from mux.watchdog.watch import Flagged, Noted, Queued, View, Watch
 _TERMINATION_SIGNALS = (signal.SIGHUP, signal.SIGTERM)
 """Signals that mean a deliberate stop, by the user or by a system shutdown."""
 _CLOCK_SKEW = 1.0
+_LEFT_ALONE_AFTER = 60.0
+"""A dialog that has not changed for this long is not in use, even with a terminal attached."""
+_FOR_A_LIMIT = (RecoveryAction.RETRY, RecoveryAction.REOPEN, RecoveryAction.FAILOVER)
+AFTER_A_LIMIT = "A rate limit stopped your turn."
 
 
 def is_unfinished(watch: Watch) -> bool:
@@ -74,41 +78,68 @@ def after_crash(watch: Watch, cause: str = "") -> None:
     watch.effects.append(Flagged(f"{cause or run.reason}; {run.healing}"))
 
 
+def expect_reset(watch: Watch, moment: float) -> None:
+    """Record when the limit ends. A retry that was planned without knowing it is planned again."""
+    if moment != watch.memory.limit_ends and watch.run.remedy is RecoveryAction.RETRY:
+        cancel_recovery(watch)
+    watch.memory.limit_ends = moment
+
+
 def follow_limit(watch: Watch, view: View) -> None:
     run, memory = watch.run, watch.memory
+    has_dialog = run.cause is Cause.LIMIT_DIALOG
     if run.status is not Status.LIMITED:
-        if run.remedy in (RecoveryAction.RETRY, RecoveryAction.FAILOVER) or memory.out_of_retries:
+        if run.remedy in _FOR_A_LIMIT or memory.out_of_retries or memory.awaits_reset:
             cancel_recovery(watch)
-        memory.out_of_retries, run.limited_until = False, None
+        memory.out_of_retries, memory.awaits_reset, run.limited_until = False, False, None
     elif view.look.box is Box.DRAFT and run.remedy is None and _can_fail_over(watch):
         return  # A failover would close the pane, with what the user is typing.
-    elif watch.in_turn:  # The CLI retries by itself.
-        lasted = watch.now - run.status_at
-        if lasted > watch.settings.failover_after and not run.remedy and _can_fail_over(watch):
-            _fail_over(watch, f"limited for {age(lasted)}")
-    elif watch.pending or memory.out_of_retries:
+    elif watch.in_turn:
+        _while_it_retries(watch)
+    elif (watch.pending and not has_dialog) or memory.out_of_retries:
         return
     elif run.remedy is None:
         _plan_retry(watch)
     elif run.remedy is RecoveryAction.RETRY and watch.now >= (run.remedy_at or 0):
-        memory.retries += 1
-        _plan(watch, None, f"retry {memory.retries} of {watch.settings.retries} after a rate limit")
-        watch.effects.append(Queued(Purpose.CONTINUE, "A rate limit stopped your turn."))
+        text = f"retry {_retries(watch) + 1} of {watch.settings.retries} after a rate limit"
+        if not has_dialog:
+            memory.retries += 1
+            _plan(watch, None, text)
+            watch.effects.append(Queued(Purpose.CONTINUE, AFTER_A_LIMIT))
+        elif not view.attached or view.still_for > _LEFT_ALONE_AFTER:
+            _plan(watch, RecoveryAction.REOPEN, text)
+
+
+def _while_it_retries(watch: Watch) -> None:
+    run, timeout = watch.run, watch.settings.failover_after
+    lasted, to_reset = watch.now - run.status_at, watch.memory.limit_ends - watch.now
+    if run.remedy:
+        return
+    if max(lasted, to_reset) > timeout and _can_fail_over(watch):
+        is_known = to_reset > timeout
+        _fail_over(watch, f"limited for {f'another {age(to_reset)}' if is_known else age(lasted)}")
+    elif to_reset > 60 and not watch.memory.awaits_reset:
+        watch.memory.awaits_reset = True
+        _plan(watch, None, f"it goes on {_when(watch, to_reset)}")
+
+
+def _retries(watch: Watch) -> int:
+    return watch.memory.retries + watch.tried(RecoveryAction.REOPEN)
 
 
 def _plan_retry(watch: Watch) -> None:
-    memory, settings = watch.memory, watch.settings
+    memory, settings, made = watch.memory, watch.settings, _retries(watch)
     to_reset = memory.limit_ends + _CLOCK_SKEW - watch.now
-    delay = max(to_reset, _backoff(settings.retry_after, memory.retries))
-    spent = memory.retries >= settings.retries
-    still = f"still limited after {memory.retries} of {settings.retries} retries"
+    delay = max(to_reset, _backoff(settings.retry_after, made))
+    spent = made >= settings.retries
+    still = f"still limited after {made} of {settings.retries} retries"
     if (spent or to_reset > settings.failover_after) and _can_fail_over(watch):
         _fail_over(watch, still if spent else f"limited for another {age(to_reset)}")
     elif spent:
         memory.out_of_retries = True
         _plan(watch, None, f"{still}; a message tries again")
     else:
-        text = f"retry {memory.retries + 1} of {settings.retries} {_when(watch, delay)}"
+        text = f"retry {made + 1} of {settings.retries} {_when(watch, delay)}"
         _plan(watch, RecoveryAction.RETRY, text, delay)
 
 

@@ -43,6 +43,10 @@ def _apply(ws: Workspace, config: Config, task: LockedTask, run: Run) -> None:
         done = f"restart {number} of {config.watchdog.restarts}, after it {run.reason}"
         start.relaunch(ws, config, SUPERVISOR, task, env, healing=done)
         return
+    if run.remedy is RecoveryAction.REOPEN:
+        prompt = start.prompt_after_interruption(ws, task, recovery_policy.AFTER_A_LIMIT)
+        start.relaunch(ws, config, SUPERVISOR, task, env, prompt, healing=run.healing)
+        return
     fallback = catalog.profile(config, run.agent).fallback
     name = fallback if fallback and run.remedy is RecoveryAction.FAILOVER else run.agent
     if question := _approval_reason(ws, config, task, name):
@@ -57,18 +61,15 @@ def _approval_reason(ws: Workspace, config: Config, task: Task, name: str) -> st
     """Why handing the task to agent `name` needs the user's approval, or None."""
     if changed := handover.changed_agent_files(ws, task):
         return f"the work has changed agent configuration ({listing(changed, 3)})"
-    if name != task.agent and task.agent_args:
-        return "its agent arguments would be dropped, and they may limit its permissions"
-    if catalog.profile(config, name).unrestricted and not task.yolo:
-        return f"`{name}` runs any command without asking"
-    return None
+    return handover.widens_permissions(config, task, task.agent, name)
 
 
 def _record_failure(ws: Workspace, config: Config | None, run: Run, error: Exception) -> None:
     """Flag a failed recovery for the user. A restart that fails at once counts as another crash."""
     board = ws.board
     output = error.output[-200:] if isinstance(error, StartFailed) else ""
-    what = "no fresh conversation" if run.remedy is RecoveryAction.FRESH else f"no {run.remedy}"
+    names = {RecoveryAction.FRESH: "fresh conversation", RecoveryAction.REOPEN: "retry"}
+    what = f"no {run.remedy and names.get(run.remedy, run.remedy)}"
     why = one_line(f"{what}: {error} {output}", 400)
     planned = replace(run, remedy=None, remedy_at=None, healing="")
     if (

@@ -37,7 +37,9 @@ class ScreenReader:
         quiet_for = watch.now - self._progressed_at
         reading = watch.run.source is Source.SCREEN and pane.awaits_input()
         still_for = watch.now - self.changed_at
-        return View(self._look, still_for, changed, reading, quiet_for, age=watch.now - at)
+        return View(
+            self._look, still_for, changed, reading, quiet_for, watch.now - at, pane.attached
+        )
 
     def _take(self, watch: Watch, screen: Screen) -> bool:
         """Store a screen; True if it shows new work. A redraw after a resize, or typing, is not."""

@@ -1,9 +1,11 @@
 """Infers a run's status from its screen. Pure functions of a `Watch`."""
 
+import re
+
 from mux.agents.screen import Box, ScreenState
 from mux.model import Cause, Drift, Outcome, Source, Status
 from mux.watchdog import drift
-from mux.watchdog.status import rest, work
+from mux.watchdog.status import hit_limit, rest, work
 from mux.watchdog.watch import View, Watch
 
 SETTLED = 1.5
@@ -25,7 +27,12 @@ def apply_screen(watch: Watch, view: View) -> None:
     untouched = watch.in_turn and not (memory.stirred or memory.prompted)
     if watch.agent.hooks and untouched and view.look.box is Box.EMPTY:
         still_for -= _FIRST_PROMPT  # Some show their input box well before they take the prompt.
-    if view.look.retrying and watch.in_turn:
+    if view.look.limit and watch.in_turn:
+        sentences = re.findall(r"\w[^│\n]*\.(?= *│?$)", view.look.limit, re.MULTILINE)
+        hit_limit(watch, Source.SCREEN, " ".join(sentences[:2]) or view.look.limit)
+    if run.status is Status.LIMITED and not watch.in_turn and watch.agent.hooks:
+        _after_limit(watch, view.look)
+    elif view.look.retrying and watch.in_turn:
         watch.set(Status.LIMITED, _RETRYING, Cause.LIMIT_ON_SCREEN)
     elif run.cause is Cause.LIMIT_ON_SCREEN and view.look.busy:
         watch.set(Status.WORKING)
@@ -33,6 +40,15 @@ def apply_screen(watch: Watch, view: View) -> None:
         _from_screen_only(watch, view, still_for)
     elif run.source is Source.HOOKS:
         _from_screen_with_hooks(watch, view.look, still_for)
+
+
+def _after_limit(watch: Watch, look: ScreenState) -> None:
+    """With no turn under way, a dialog is about the limit, and holds up no recovery."""
+    run = watch.run
+    if run.cause is Cause.LIMIT_DIALOG and look.busy:  # The user has told it to go on.
+        work(watch)
+    elif look.dialog or look.box is not Box.UNSEEN:
+        run.cause = Cause.LIMIT_DIALOG if look.dialog else None
 
 
 def _from_screen_with_hooks(watch: Watch, look: ScreenState, still_for: float) -> None:

@@ -4,7 +4,7 @@ import re
 import signal as signals
 from dataclasses import replace
 
-from mux.agents import commit_proposals, secrets
+from mux.agents import commit_proposals, limit_messages, secrets
 from mux.agents.signals import Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Cause, Drift, Outcome, Purpose, Source, Status
@@ -63,7 +63,8 @@ def apply_signal(watch: Watch, signal: Signal) -> None:
 def _record_progress(watch: Watch, signal: Signal) -> None:
     """Record the facts that recovery and the drift check need."""
     memory, kind = watch.memory, signal.kind
-    memory.limit_ends = signal.until or memory.limit_ends
+    if signal.until:
+        recovery_policy.expect_reset(watch, signal.until)
     if signal.source is Source.LOG:
         memory.busy_at = signal.at
         memory.logged_at = signal.at if signal.used else memory.logged_at
@@ -168,8 +169,7 @@ def _transition(watch: Watch, signal: Signal) -> None:
         case "failed" if not (watch.in_turn and run.status is Status.LIMITED):
             rest(watch, Outcome.FAILED, source, why=f"failed: {text or 'an API error'}")
         case "limited" | "failed":
-            rest(watch, Outcome.FAILED, source)
-            watch.set(Status.LIMITED, one_line(text) or "rate limit")
+            hit_limit(watch, source, text)
         case "halted":
             watch.rest(Outcome.PAUSED, source)
             compaction.halted(watch)
@@ -181,6 +181,15 @@ def _transition(watch: Watch, signal: Signal) -> None:
             compaction.succeeded(watch, signal.at)
         case "compact_failed":
             compaction.failed(watch, one_line(text) or "an API error")
+
+
+def hit_limit(watch: Watch, source: Source, text: str) -> None:
+    """End the turn at a rate limit. A time in the message counts, unless an exact one is known."""
+    rest(watch, Outcome.FAILED, source)
+    watch.set(Status.LIMITED, one_line(text) or "rate limit")
+    named = limit_messages.end_of_limit(text, watch.now)
+    if named and watch.memory.limit_ends < watch.now:
+        recovery_policy.expect_reset(watch, named)
 
 
 def _begin_to_stop(watch: Watch, signal: Signal) -> None:

@@ -108,6 +108,8 @@ class Memory:
     busy_at: float = 0
     retries: int = 0
     out_of_retries: bool = False
+    awaits_reset: bool = False
+    """The card says when the CLI will retry by itself."""
     limit_ends: float = 0
     clock: list[float] = field(default_factory=list)
     """The clock reading that these timestamps were taken under, to detect a clock jump."""
@@ -152,6 +154,7 @@ class View:
     reading: bool = False
     quiet_for: float = 0
     age: float = 0
+    attached: bool = False
 
 
 class Effect:

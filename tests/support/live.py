@@ -10,7 +10,7 @@ import time
 from mux.views import schema
 from mux.workspace import Workspace
 from tests.support.sandbox import is_alive
-from tests.support.waiting import until
+from tests.support.waiting import DEADLINE, until
 
 
 def board(box):
@@ -51,7 +51,7 @@ def holds(condition, seconds=2.5):
     """Watch for something that must not happen, for several of the supervisor's rounds."""
     __tracebackhide__ = True
     end = time.monotonic() + seconds
-    until(lambda: not condition() or time.monotonic() > end)
+    until(lambda: not condition() or time.monotonic() > end, timeout=2 * seconds + DEADLINE)
     assert condition()
 
 

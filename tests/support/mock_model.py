@@ -6,14 +6,15 @@
     assert talk.compactions == 1 and prompt in talk.after_compaction()[0].text
 
 `steps` lists the steps and the rules of play. Set `model.compaction_gate` to hold compactions at
-a gate, and `model.compacted_usage` to the tokens that are reported after one. With
-`model.plan_resets_at`, a `fail` tells Codex that its plan is used up until then.
+a gate, and `model.compacted_usage` to the tokens that are reported after one. A CLI's
+`subscribe` gives it a made-up login, and its requests then count against a `Subscription`.
 
 A gate holds back the model's next reply. After interrupting the CLI at one, send the next prompt
 before opening it, or the following step goes to the abandoned request.
 """
 
 import contextlib
+import copy
 import itertools
 import json
 import threading
@@ -26,7 +27,7 @@ from urllib.parse import urlsplit
 from tests.support import steps
 from tests.support.cues import first_cue, without_request
 from tests.support.waiting import until
-from tests.support.wire import anthropic, chat, gemini, responses
+from tests.support.wire import accounts, anthropic, chat, gemini, responses
 from tests.support.wire.request import CLI_TEXT, SUMMARY, document
 
 FRESH_USAGE = 2_000
@@ -78,7 +79,7 @@ class MockModel:
         self.conversations = {}
         self.compaction_gate = None
         self.compacted_usage = FRESH_USAGE
-        self.plan_resets_at = None
+        self.subscriptions = {}
         self._scripts = {}
         self._subagents = set()
         self._ids = itertools.count(1)
@@ -114,13 +115,27 @@ class MockModel:
         self._server.server_close()
 
     def respond(self, path, headers, body):
-        """Return the HTTP status, and the content type and text of the response."""
+        """Return the HTTP status, the content type and text of the response, and more headers."""
+        plan = self.subscriptions.get(path.split("/")[1])
+        wire = next((wire for end, wire in WIRES.items() if path.endswith(end)), None)
+        if (
+            wire is None
+            and self.subscriptions
+            and (account := accounts.answer(path, self.url)) is not None
+        ):
+            return 200, *document(account), {}
+        was = plan and copy.copy(plan)  # A request that is admitted is not told of the limit.
+        response = self._respond(wire, plan, path, headers, body)
+        return *response, wire.plan_headers(was) if plan and wire else {}
+
+    def _respond(self, wire, plan, path, headers, body):
         if path.endswith(TOKEN_COUNTS):
             return 200, *document({"input_tokens": 100, "totalTokens": 100})
-        wire = next((wire for end, wire in WIRES.items() if path.endswith(end)), None)
         if wire is None:
             return 404, *anthropic.error(404, f"The mock does not serve {path}.")
         request = wire.read(body, path, headers)
+        if plan and not plan.admits(request):
+            return 429, *wire.used_up(plan.resets_at)
         # Where an API names no session, each CLI has an address of its own, and one conversation.
         session = request.session or path.split("/")[1]
         prompts = (
@@ -142,8 +157,6 @@ class MockModel:
                 step, tokens = steps.say("So far, so good."), talk.tokens
             case _:
                 step, tokens = self._play(talk, request), talk.tokens
-        if step["do"] == "fail" and self.plan_resets_at:
-            return 429, *wire.used_up(self.plan_resets_at)
         if step["do"] == "fail":
             return step["status"], *wire.error(step["status"], "The script asked for this error.")
         return 200, *wire.answer(step, request, tokens, next(self._ids))
@@ -189,18 +202,17 @@ class _Server(ThreadingHTTPServer):
 
 class _Endpoint(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         path = urlsplit(self.path).path
-        status, content_type, text = self.server.model.respond(path, self.headers, body)
+        status, content_type, text, more = self.server.model.respond(path, self.headers, body)
         with contextlib.suppress(ConnectionError):  # The CLI was stopped while it stood at a gate.
             self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.send_header("Retry-After", "1")
-            if resets_at := self.server.model.plan_resets_at:
-                self.send_header("x-codex-primary-used-percent", "100")
-                self.send_header("x-codex-primary-reset-at", resets_at)
+            for name, value in {"Content-Type": content_type, "Retry-After": 1, **more}.items():
+                self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(text.encode())
+
+    do_GET = do_POST
 
     def log_message(self, *_):
         """Print nothing: the requests are kept in the conversations."""

@@ -11,7 +11,7 @@ from textual.content import Content
 from mux.commands import panes
 from mux.commands.context import Context
 from mux.commands.diff import current
-from mux.model import Card, Event, Status, Task
+from mux.model import Card, Event, Task
 from mux.tui.render import terminal, threads
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import DiffLayout
@@ -128,5 +128,5 @@ def tab_for(card: Card | None, chosen: Tab[Any] | None) -> Tab[Any]:
     if card and chosen in (None, TERMINAL) and not card.run:
         return TASK
     has_mail = card and (card.question or card.unread or card.paused_with)
-    shows_dialog = card and card.status is Status.WAITING
+    shows_dialog = card and card.shows_dialog
     return chosen or (MESSAGES if has_mail and not shows_dialog else TERMINAL)

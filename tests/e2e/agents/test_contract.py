@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import time
 
 import psutil
 import pytest
@@ -170,14 +169,6 @@ def test_a_429_shows_as_limited(box, model, cli):
     box.config("[watchdog]\nretries = 0\n")
     task = box.new("-a", cli.name, model.on("Write a", *[fail(429)] * 200))
     wait(box, task, status="limited", state="doing")
-
-
-def test_a_used_up_plan_of_codex_is_retried_when_it_resets(box, model, real):
-    real("codex")
-    model.plan_resets_at = int(time.time()) // 60 * 60 + 7200
-    task = box.new("-a", "codex", model.on("Write a", fail(429)))
-    then = time.strftime("%H:%M", time.localtime(model.plan_resets_at))
-    assert wait(box, task, status="limited")["healing"].endswith(then)
 
 
 def test_an_error_from_the_api_asks_for_attention(box, model, cli):

@@ -216,3 +216,27 @@ def test_run_keeps_each_agent_to_its_limit_and_routes_cards_added_before_the_rou
     assert [launch["task"] for launch in coder.launches()] == [str(first), str(second)]
     assert box.json("new", "Fourth", "--role", "docs")["agent"] == "writer"
     until(lambda: len(writer.launches()) == 2)
+
+
+def test_new_cards_start_on_the_fallback_while_their_agent_waits_for_a_reset(
+    box, ws, add, queue, running
+):
+    box.config(
+        'agent = "a"\n'
+        'agents.a = { command = ["true"], fallback = "b", read_only_args = ["-r"] }\n'
+        'agents.b = { command = ["true"], fallback = "c" }\n'
+        'agents.c = { command = ["true"], fallback = "a", max_parallel = 2 }\n'
+    )
+    narrowed, reader, *plain = add(agent_args=["--safe"]), add(read_only=True), add(), add(), add()
+    runs = [running(name, Status.EXITED) for name in "abc"]
+
+    def starts_when_limited(*limited):
+        for run in runs:
+            ws.board.runs.update(run.id, limited_until=time.time() + 60 * (run.agent in limited))
+        return queue()
+
+    assert starts_when_limited() == [narrowed, reader, *plain]
+    assert starts_when_limited("a") == plain
+    assert starts_when_limited("a", "b") == plain[:2]
+    assert starts_when_limited("a", "b", "c") == []
+    assert ws.board.orders.get(RunOrder)

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
 from tests.support.sandbox import PROJECT
 from tests.support.steps import run, tool
+from tests.support.subscription import Subscription
 
 
 class RealCli:
@@ -26,7 +28,7 @@ class RealCli:
         executable = self.tools / "node_modules/.bin" / self.name
         if not executable.exists():
             pytest.skip(f"{self.name} is not in .tools: install npm, then run `make test-e2e`")
-        self._box = box
+        self._box, self._model = box, model
         self._url = f"{model.url}/{self.name}"
         (box.bin / self.name).symlink_to(executable)
         if not (box.bin / "node").exists():
@@ -35,6 +37,21 @@ class RealCli:
     def with_hooks(self):
         """Take the one-time step that this CLI needs, if any."""
         self._box.mux("agents", "setup", self.name)
+
+    def subscribe(self, resets_in=7200, **terms):
+        """Log in with a made-up subscription in place of a key, and return that.
+
+        The mock is the proxy for all else, and refuses it, so no request leaves the machine.
+        """
+        proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), self._model.url)
+        self._box.setenv(**proxies, NO_PROXY="127.0.0.1,localhost")
+        self._log_in()
+        plan = Subscription(int(time.time()) + resets_in, **terms)
+        self._model.subscriptions[self.name] = plan
+        return plan
+
+    def _log_in(self):
+        raise NotImplementedError(f"{self.name} does not start with a made-up login")
 
     def asking(self, command):
         """Make commands need approval from here on, and return the step that runs this one."""

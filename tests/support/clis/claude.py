@@ -40,6 +40,12 @@ class Claude(RealCli):
         self.settings()
         self.trust(box.repo)
 
+    def _log_in(self):
+        tokens = {"accessToken": "made-up", "refreshToken": "made-up", "expiresAt": 2**42}
+        plan = {"scopes": ["user:inference", "user:profile"], "subscriptionType": "pro"}
+        self._write_json(".claude/.credentials.json", {"claudeAiOauth": tokens | plan})
+        self._box.setenv(ANTHROPIC_AUTH_TOKEN=None)
+
     def trust(self, *repos):
         """Trust these repositories and no others. With none, the trust dialog opens."""
         projects = {str(repo): {"hasTrustDialogAccepted": True} for repo in repos}

@@ -1,6 +1,8 @@
 """The recipes that point Codex, Gemini CLI, Copilot CLI, OpenCode and Qwen Code at the mock."""
 
 import json
+import time
+from base64 import urlsafe_b64encode
 from hashlib import sha256
 
 from tests.support.clis.base import RealCli
@@ -36,6 +38,33 @@ class Codex(RealCli):
             request_max_retries = 0
             stream_max_retries = 0
             """,
+        )
+
+    def _log_in(self):
+        account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "made-up"}
+        claims = {
+            "email": "test@example.invalid",
+            "exp": 2**32,
+            "https://api.openai.com/auth": account,
+        }
+        parts = (json.dumps(part).encode() for part in ({"alg": "none"}, claims, KEY))
+        token = b".".join(urlsafe_b64encode(part).rstrip(b"=") for part in parts).decode()
+        tokens = {
+            "id_token": token,
+            "access_token": token,
+            "refresh_token": KEY,
+            "account_id": "made-up",
+        }
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        self._write_json(
+            ".codex/auth.json", {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": now}
+        )
+        settings = self.settings_now().replace(
+            'env_key = "MOCK_KEY"', "requires_openai_auth = true"
+        )
+        self._box.write(
+            self._box.home / self.settings_file,
+            f'chatgpt_base_url = "{self._url}/backend-api/"\n{settings}',
         )
 
     def asking(self, command):
@@ -80,6 +109,17 @@ class Gemini(RealCli):
         self._settings(allowed=["run_shell_command", "write_file"])
         self._write_json(".gemini/trustedFolders.json", {str(box.repo): "TRUST_FOLDER"})
 
+    def _log_in(self):
+        login = {"GOOGLE_GENAI_USE_GCA": "true", "GOOGLE_CLOUD_ACCESS_TOKEN": KEY}
+        self._box.setenv(
+            GEMINI_API_KEY=None,
+            GOOGLE_GEMINI_BASE_URL=None,
+            CODE_ASSIST_ENDPOINT=self._url,
+            **login,
+        )
+        settings = self.settings_now().replace("gemini-api-key", "oauth-personal")
+        self._box.write(self._box.home / self.settings_file, settings)
+
     def asking(self, command):
         self._settings(allowed=[])
         return run(command)
@@ -117,6 +157,16 @@ class Copilot(RealCli):
             COPILOT_ALLOW_ALL="1",
         )
 
+    def _log_in(self):
+        self._box.setenv(
+            COPILOT_OFFLINE=None,
+            COPILOT_PROVIDER_BASE_URL=None,
+            COPILOT_PROVIDER_MAX_PROMPT_TOKENS=None,
+            COPILOT_GITHUB_TOKEN="gho_madeup",
+            COPILOT_API_URL=self._url,
+            COPILOT_DEBUG_GITHUB_API_URL=self._url,
+        )
+
     def asking(self, command):
         self._box.setenv(COPILOT_ALLOW_ALL=None)
         return run(command)
@@ -152,6 +202,16 @@ class OpenCode(RealCli):
             npm_config_offline="true",  # With any plugin, its start waits for an npm install.
         )
         self._settings(bash="allow")
+
+    def _log_in(self):
+        login = {"type": "oauth", "access": KEY, "refresh": KEY, "expires": 2**42}
+        self._write_json(".local/share/opencode/auth.json", {"github-copilot": login})
+        self._box.setenv(OPENCODE_DISABLE_DEFAULT_PLUGINS=None)
+        settings = json.loads(self.settings_now())
+        provider = settings["provider"]["mock"]
+        del provider["options"]["apiKey"]
+        settings |= {"model": "github-copilot/mock", "enabled_providers": ["github-copilot"]}
+        self._write_json(self.settings_file, settings | {"provider": {"github-copilot": provider}})
 
     def asking(self, command):
         self._settings(bash="ask")
@@ -207,6 +267,15 @@ class Qwen(RealCli):
             QWEN_USAGE_STATISTICS_ENABLED="0",
         )
         self._settings(approvalMode="yolo")
+
+    def _log_in(self):
+        tokens = {"access_token": KEY, "refresh_token": KEY, "token_type": "Bearer"}
+        self._write_json(
+            ".qwen/oauth_creds.json", tokens | {"resource_url": self._url, "expiry_date": 2**42}
+        )
+        self._box.setenv(OPENAI_API_KEY=None, OPENAI_BASE_URL=None, OPENAI_MODEL=None)
+        settings = self.settings_now().replace('"openai"', '"qwen-oauth"')
+        self._box.write(self._box.home / self.settings_file, settings)
 
     def asking(self, command):
         self._settings(approvalMode="default")

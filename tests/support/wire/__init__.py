@@ -1,1 +1,3 @@
-"""The model APIs that the mock speaks. Each module has `read`, `answer` and `error`."""
+"""The model APIs that the mock speaks. Each has `read`, `answer`, `error` and, for a subscription,
+`used_up` and `plan_headers`.
+"""

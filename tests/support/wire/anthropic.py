@@ -56,3 +56,19 @@ def error(status, message):
     names = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
     fault = {"type": names.get(status, "api_error"), "message": message}
     return document({"type": "error", "error": fault})
+
+
+def used_up(_resets_at):
+    return error(429, "This request would exceed your account's rate limit.")
+
+
+def plan_headers(plan):
+    status = "rejected" if plan.is_used_up else "allowed"
+    fields = {"status": status, "reset": plan.resets_at, "representative-claim": "five_hour"}
+    fields |= {"5h-status": status, "5h-utilization": plan.used, "5h-reset": plan.resets_at}
+    fields |= {"7d-status": "allowed", "7d-utilization": 0.3, "7d-reset": plan.resets_at + 400_000}
+    if plan.extra_usage:
+        fields["overage-status"] = "allowed"
+    else:
+        fields |= {"overage-status": "rejected", "overage-disabled-reason": "org_level_disabled"}
+    return {f"anthropic-ratelimit-unified-{name}": value for name, value in fields.items()}

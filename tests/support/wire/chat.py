@@ -1,6 +1,7 @@
 """The OpenAI Chat Completions API, for Copilot CLI, OpenCode and Qwen Code."""
 
 import json
+import time
 
 from tests.support.wire.request import Request, document, stream, texts
 
@@ -41,3 +42,13 @@ def answer(step, request, tokens, number):
 
 def error(_status, message):
     return document({"error": {"message": message}})
+
+
+def used_up(_resets_at):
+    return document(
+        {"error": {"message": "You have exceeded your quota", "code": "quota_exceeded"}}
+    )
+
+
+def plan_headers(plan):
+    return {"Retry-After": int(plan.resets_at - time.time()) + 1} if plan.is_used_up else {}

@@ -48,4 +48,10 @@ def error(_status, message):
 
 
 def used_up(resets_at):
-    return document({"error": {"type": "usage_limit_reached", "resets_at": resets_at}})
+    fault = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": resets_at}
+    return document({"error": fault})
+
+
+def plan_headers(plan):
+    fields = {"used-percent": 100 * plan.used, "window-minutes": 300, "reset-at": plan.resets_at}
+    return {f"x-codex-primary-{name}": value for name, value in fields.items()}
