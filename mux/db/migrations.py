@@ -647,7 +647,8 @@ MIGRATIONS: dict[str, str] = {
             key TEXT NOT NULL,
             name TEXT NOT NULL,
             title TEXT NOT NULL,
-            text TEXT NOT NULL
+            text TEXT NOT NULL,
+            feature TEXT NOT NULL
         );
         CREATE INDEX imported_items_by_task ON imported_items (task_id);
         CREATE INDEX imported_items_by_operation ON imported_items (operation_id)

@@ -9,7 +9,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Busy
 from mux.importing import dependencies, formats, recognise
 from mux.importing.items import Item, TaskList, paragraphs
-from mux.model import Actor, ImportedItem, Spec, State, Task
+from mux.model import UNSTARTED, Actor, ImportedItem, Spec, State, Task
 from mux.model.operations import Import
 from mux.tasks import cards
 from mux.util.text import listing, one_line
@@ -81,7 +81,9 @@ def propose(ws: Workspace, actor: Actor, text: str, path: Path | None) -> Propos
     records = {item: recognise.record_of(item, found, file) for item in found.items}
     with ws.board.transaction(write=False):
         before, version = ws.board.imports.of_owner(actor.task), ws.board.imports.newest()
-        earlier, list_id = recognise.match(records, before)
+        earlier, list_id = recognise.match(
+            records, before, lambda card: task.title if (task := ws.board.tasks.find(card)) else ""
+        )
         states = ws.board.imports.states()
         started_by_hand = ws.board.tasks.by_issue()
     on_board = {
@@ -112,6 +114,11 @@ def propose(ws: Workspace, actor: Actor, text: str, path: Path | None) -> Propos
             origin=item.origin,
         )
         proposal.drafts.append(draft)
+    late = [on_board[it] for it in waits if it in on_board and positions.keys() & waits[it]]
+    if late := [task for task in late if states.get(task) in UNSTARTED]:
+        proposal.notes.append(
+            f"the file puts task {listing(late)} after a new card; see `mux edit --after`"
+        )
     if absent := [name for item in proposal.items for name in item.needs if name not in keys]:
         names = listing(list(dict.fromkeys(absent)))
         proposal.notes.append(f"no card waits for these, which are not in the file: {names}")

@@ -51,6 +51,8 @@ class TaskList:
     """Whether a name means the same item in every file, as a Jira key does."""
     documents: Sequence[str] = ()
     """The files that the format keeps beside the list, and that an agent should read."""
+    feature: str = ""
+    """What the list is about, in a format that has one list for each feature."""
 
 
 def paragraphs(*parts: str) -> str:

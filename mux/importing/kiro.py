@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from mux.importing.items import GROUP, OPEN, Item, TaskList, in_stages, paragraphs
-from mux.importing.markdown import Document, ListItem
+from mux.importing.markdown import Document, ListItem, open_boxes_below_done
 from mux.model import Spec
 
 _NUMBER = r"\**(?P<number>\d+(?:\.\d+[a-z]?)+\.?|\d+\\?\.)(?P<star>\*(?= ))?\**"
@@ -32,6 +32,12 @@ def read(document: Document) -> TaskList:
     top = set(document.items)
     listed = [it for it, head in heads.items() if head or (it in top and it.section in sections)]
     tasks = set(listed)
+    # A box with no number is a step of its parent, unless that gets no card.
+    parents = [it for it in listed if any(child in tasks for child in it.children)]
+    tasks |= {child for parent in parents for child in parent.children if child.status}
+    tasks |= open_boxes_below_done(tasks)
+    above = {child: entry for entry in tasks for child in entry.children}
+    listed = [entry for entry in heads if entry in tasks]
     items: dict[ListItem, Item] = {}
     by_name: dict[str, tuple[Item, str]] = {}
     for entry in listed:
@@ -42,7 +48,8 @@ def read(document: Document) -> TaskList:
         )
         text = f"{title}\n{document.details(entry, tasks)}".strip()
         context = f"This is {f'task {name}' if name else 'one task'} of a longer list"
-        parent, parent_text = by_name.get(name.rpartition(".")[0] or "none", (None, ""))
+        outer = items[above[entry]].name if entry in above and not name else name.rpartition(".")[0]
+        parent, parent_text = by_name.get(outer or "none", (None, ""))
         context += f", and a part of: {parent_text}" if parent else "."
         is_optional = entry.has_star or (head and head["star"]) or (parent and parent.spec.labels)
         spec = Spec(
@@ -59,7 +66,13 @@ def read(document: Document) -> TaskList:
     stages = _waves(document, [*work.values()]) or _in_order([*work.values()], parallel)
     in_stages(stages, blocks=lambda item: _OPTIONAL not in item.spec.labels)
     documents = ("requirements.md", "design.md")
-    return TaskList([*items.values()], "Kiro", document.left_out(listed), documents=documents)
+    return TaskList(
+        [*items.values()],
+        "Kiro",
+        document.left_out(listed),
+        documents=documents,
+        feature=document.title,
+    )
 
 
 def _in_order(items: list[Item], parallel: set[Item]) -> list[list[Item]]:

@@ -23,7 +23,11 @@ _MARKS = {
     **dict.fromkeys(("", "☐", "-", "~", "/"), OPEN),  # The last three mean "in progress".
     **dict.fromkeys(("x", "☑", "☒"), DONE),
 }
-_STRUCK_OUT = re.compile(r"~~.+~~")
+_STRUCK_OUT = re.compile(
+    r"(?:\S*\d\S* )?~~.+~~(?:\W*|\s*[-–—:(].*|.*\b(?:not?|won.?t|dropped|cancell?ed|obsolete)\b.*)",
+    re.IGNORECASE,
+)
+"""A line that is struck out, with its id and a reason. `~~Old~~ New` is a correction."""
 _FRONT_MATTER = re.compile(r"\A\s*---\n\s*\w+:.*?\n---\n", re.DOTALL)
 
 
@@ -48,6 +52,12 @@ class ListItem:
             yield from child.descendants()
 
 
+def open_boxes_below_done(tasks: Collection[ListItem]) -> set[ListItem]:
+    """The open boxes directly below ticked tasks. With no card of their own, they would be lost."""
+    below = (child for task in tasks if task.status == DONE for child in task.children)
+    return {child for child in below if child.status == OPEN}
+
+
 def read_line(span: range, text: str) -> ListItem:
     item = ListItem(span, text.strip(), None)
     if box := _BOX.match(item.text):
@@ -69,6 +79,7 @@ class Document:
         parser = MarkdownIt("commonmark").disable(["inline", "code", "reference"])
         tokens = parser.parse("\n".join(self.lines))
         self.blocks = [(t, range(*t.map)) for t in tokens if t.map and not t.level]
+        self.title = next((it.content for up, it in pairwise(tokens) if up.tag == "h1"), "")
         self.items = self._items(tokens)
         self.all_items = [each for item in self.items for each in (item, *item.descendants())]
 

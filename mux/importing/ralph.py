@@ -33,4 +33,4 @@ def read(data: Any, source: str) -> TaskList:
         spec = Spec(title=story.title, prompt=prompt, accept=story.acceptancecriteria)
         items.append(Item(spec, origin, story.id, DONE if story.passes else OPEN))
     in_stages([item] for item in items)  # A story may build on any earlier one.
-    return TaskList(items, "Ralph")
+    return TaskList(items, "Ralph", feature=str(data.get("branchname") or ""))

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from mux.importing.items import Item, TaskList
@@ -24,16 +25,24 @@ def record_of(item: Item, found: TaskList, file: str) -> ImportedItem:
         [spec.title, spec.prompt.replace("[x]", "[ ]").replace("[X]", "[ ]"), *spec.accept]
     )
     key = (spec.issue or item.name) if found.has_global_ids and item.name else ""
-    title = spec.title or spec.prompt.partition("\n")[0] or title_from(spec.prompt)
-    return ImportedItem(0, 0, None, None, None, file, key, item.name, _digest(title), _digest(text))
+    digests = _digest(_title_of(item)), _digest(text), found.feature and _digest(found.feature)
+    return ImportedItem(0, 0, None, None, None, file, key, item.name, *digests)
+
+
+def _title_of(item: Item) -> str:
+    return item.spec.title or item.spec.prompt.partition("\n")[0] or title_from(item.spec.prompt)
 
 
 def _digest(text: str) -> str:
-    words = " ".join(text.casefold().split())
+    words = " ".join(text.casefold().replace("**", "").split())
     return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:24]
 
 
-def match(now: dict[Item, ImportedItem], before: Sequence[ImportedItem]) -> Match:
+def match(
+    now: dict[Item, ImportedItem],
+    before: Sequence[ImportedItem],
+    title_of_card: Callable[[int], str],
+) -> Match:
     """Pair items with earlier records, each at most once.
 
     A tracker's key holds in every file. An id such as T001 recurs in every feature, and so do
@@ -62,7 +71,13 @@ def match(now: dict[Item, ImportedItem], before: Sequence[ImportedItem]) -> Matc
     pair([it for it in nearby if not it.key], lambda it: not it.key and it.text)
     pair([it for it in in_list if not it.key], lambda it: not it.key and (it.name, it.title))
     pair([it for it in in_list if not it.key], lambda it: not it.key and it.title)
+    known = set(earlier)
     pair([it for it in in_list if not it.key], lambda it: not it.key and it.name)
+    for item in earlier.keys() - known:  # Under the same id there may be another task by now.
+        old = title_of_card(earlier[item].task_id or 0).casefold()
+        new = (item.spec.title or title_from(item.spec.prompt)).casefold()
+        if SequenceMatcher(None, old[:200], new[:200]).ratio() < 0.5:
+            del earlier[item]
     return Match(earlier, list_id)
 
 
@@ -77,5 +92,9 @@ def _same_list(now: Sequence[ImportedItem], before: Sequence[ImportedItem]) -> i
         (len(titles & others) / min(len(titles), len(others)), list_id in in_same_file, list_id)
         for list_id, others in lists.items()
     ]
+    features = {record.feature for record in now if record.feature}
+    unlike = {it.list_id for it in before if features and it.feature not in ("", *features)}
+    # Two features share many stock tasks. A list that was only renamed still has all of its own.
+    shares = [share for share in shares if share[2] not in unlike or share[0] == 1]
     best = max(shares, default=None) if titles else None
     return best[2] if best and best[:2] > (0.5, False) else None

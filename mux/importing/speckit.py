@@ -7,7 +7,7 @@ import re
 from itertools import groupby
 
 from mux.importing.items import OPEN, Item, TaskList, in_stages, paragraphs
-from mux.importing.markdown import Document, ListItem
+from mux.importing.markdown import Document, ListItem, open_boxes_below_done
 from mux.model import Spec
 
 ID = r"(?:T-?\d{2,4}|[A-Z]-?0\d\d|(?<![\w-])[A-Z]-?\d{3})[a-z]?"
@@ -39,10 +39,11 @@ def read(document: Document) -> TaskList:
         for item in document.items
         if item.section in phases and (item.status or _HEAD.match(item.text))
     }
+    tasks |= open_boxes_below_done(tasks)
     listed = [item for item in document.all_items if item in tasks]
     facts = _phase_facts(document)
     items = {entry: _item(document, entry, tasks, facts) for entry in listed}
-    names = [item.name for item in items.values()]
+    names = [item.name for item in items.values() if item.name]
     for entry, item in items.items():
         item.needs = _named(f"{entry.text}\n{document.details(entry, tasks)}", names)
     stages = []
@@ -52,11 +53,18 @@ def read(document: Document) -> TaskList:
     in_stages(stages)
     # A story's test is a criterion of the task that completes the story, if one task does.
     alone = {stage[0] for stage in stages if len(stage) == 1}
-    for phase, last in {entry.headings[:1]: items[entry] for entry in listed}.items():
+    still_open = {it.headings[:1]: items[it] for it in listed if not items[it].status.skipped}
+    for phase, last in still_open.items():
         if last in alone and (test := facts.get((phase, "independent test"))):
             last.spec.accept = [test]
     documents = ("spec.md", "plan.md")
-    return TaskList([*items.values()], "spec-kit", document.left_out(listed), documents=documents)
+    return TaskList(
+        [*items.values()],
+        "spec-kit",
+        document.left_out(listed),
+        documents=documents,
+        feature=document.title,
+    )
 
 
 _Facts = dict[tuple[tuple[str, ...], str], str]

@@ -12,19 +12,21 @@ from typing import NamedTuple
 from mux.errors import BadInput
 from mux.importing import items
 from mux.importing.items import CANCELLED, DONE, OPEN, Item, Status, TaskList
-from mux.importing.vocabulary import known_status, priority_of, status_of, words_of
+from mux.importing.vocabulary import is_ticked, known_status, priority_of, status_of, words_of
 from mux.model import Spec
 
 _COLUMNS = {
     "title": "summary, title, task, task name, task title, card name, subject, name, issue, item,"
     " to do, todo, tasks",
-    "prompt": "description, prompt, body, details, task description, card description, notes",
+    "prompt": "description, prompt, body, details, task description, card description",
+    "notes": "notes, note",
     "key": "issue key, key, identifier, id, task id, work item key, number, no",
     "number": "issue id, work item id",
-    "status": "status, state, stage, list name, section column",
+    "status": "status, state, stage, list name, section column, progress",
     "category": "status category",
     "resolution": "resolution",
-    "done": "done, completed, complete, finished, resolved, closed, completed at, closed at",
+    "done": "done, completed, complete, finished, resolved, closed, completed at, closed at,"
+    " completed date, date completed, completed on, completion date, percent complete",
     "cancelled": "canceled, cancelled, archived, duplicate of",
     "priority": "priority, prio",
     "labels": "labels, label, tags",
@@ -38,7 +40,7 @@ _COLUMNS = {
 """For each field, the names of its column. Of several that a file has, the first is read."""
 _KNOWN = {name: field for field, names in _COLUMNS.items() for name in names.split(", ")}
 _SUMMED = ("done", "cancelled", "needs", "blocks", "parent")
-_NO = ("", "no", "n", "false", "0", "unresolved", "none", "not done")
+_NOTHING = ("", "no", "false", "0", "none", "n a")
 _TRACKER_KEY = re.compile(r"[A-Za-z][A-Za-z0-9]+-\d+")
 _ROWS_ABOVE = 20
 
@@ -63,7 +65,11 @@ def find_header(text: str, *, is_csv: bool) -> Header | None:
                 fields = {_KNOWN[name] for name in map(_column_name, cells) if name in _KNOWN}
                 is_markdown = re.match(r"[-*+#]+ ", separator.join(cells).lstrip() + " ")
                 is_enough = len(fields) > 1 or (is_csv and "name" not in map(words_of, cells))
-                if fields & {"title", "prompt"} and is_enough and (is_csv or not is_markdown):
+                if (
+                    fields & {"title", "prompt", "notes"}
+                    and is_enough
+                    and (is_csv or not is_markdown)
+                ):
                     found.append(Header(len(fields), line, cells, separator))
     return max(
         found, key=lambda it: (it.known, sum(map(bool, it.cells)), len(it.cells)), default=None
@@ -128,13 +134,15 @@ def _rows(text: str, separator: str, source: str) -> Iterator[tuple[int, list[st
 
 
 def _column_name(cell: str) -> str:
-    return "id" if cell == "#" else words_of(cell).removeprefix("custom field ")
+    name = "id" if cell == "#" else words_of(cell).removeprefix("custom field ")
+    return re.sub(r"^(?:task|issue|item|ticket|current|work item) (?=stat(?:us|e)$)", "", name)
 
 
 def _item(row: Row, origin: str) -> Item:
     title, text, name, kind, priority = (
         "".join(row[field][:1]) for field in ("title", "prompt", "key", "type", "priority")
     )
+    text = items.paragraphs(text, *row["notes"][:1])
     is_title = bool(text and title and "\n" not in title)
     spec = Spec(
         title=title if is_title else "",
@@ -148,19 +156,25 @@ def _item(row: Row, origin: str) -> Item:
 
 
 def _status(row: Row) -> Status:
-    def says(field: str) -> bool:
-        return any(cell.strip("-☐✗ ").casefold() not in _NO for cell in row[field])
-
-    named = status_of("".join(row["status"][:1]))
+    """Only what clearly says so closes a task. What may say so puts its card in the backlog."""
+    said = "".join(row["status"][:1])
+    is_share = said.endswith("%")
+    named = (DONE if is_ticked(said) else OPEN) if is_share else status_of(said)
     if named.skipped:
         return named
-    category = known_status("".join(row["category"]))
-    if says("done") or says("resolution") or category == DONE:
-        return CANCELLED if known_status("".join(row["resolution"])) == CANCELLED else DONE
-    if says("cancelled"):
+    category, resolution = (known_status("".join(row[it])) for it in ("category", "resolution"))
+    if resolution and resolution.skipped:
+        return resolution
+    if category == DONE or any(map(is_ticked, row["done"])):
+        return DONE
+    if any(is_ticked(cell) or _TRACKER_KEY.fullmatch(cell) for cell in row["cancelled"]):
         return CANCELLED
-    is_custom = row["category"] and not known_status("".join(row["status"][:1]))
-    return OPEN if is_custom and category == OPEN else named
+    if said and (known_status(said) or is_share):
+        return named
+    ticks = row["done"] + row["cancelled"] + row["resolution"]
+    if unclear := [cell for cell in ticks if is_ticked(cell) is None]:
+        return status_of(unclear[0])
+    return OPEN if row["category"] and category == OPEN else named
 
 
 def _link(rows: dict[Item, Row]) -> None:
@@ -172,8 +186,8 @@ def _link(rows: dict[Item, Row]) -> None:
 
     def named(cells: list[str]) -> Iterator[Item | str]:
         for cell in cells:
-            for name in [cell] if cell.casefold() in others else _listed([cell]):
-                if name.strip("-–") and words_of(name) not in (*_NO, "n a"):
+            for name in [cell] if cell.casefold() in others else _references(cell):
+                if name.strip("-–") and words_of(name) not in _NOTHING:
                     yield others.get(name.casefold()) or others.get(name.lstrip("#")) or name
 
     for item, row in rows.items():
@@ -183,6 +197,17 @@ def _link(rows: dict[Item, Row]) -> None:
         item.parent = next((it.name for it in named(row["parent"]) if isinstance(it, Item)), "")
         for later in (other for other in named(row["blocks"]) if isinstance(other, Item)):
             later.after = [*later.after, item]
+
+
+def _references(cell: str) -> list[str]:
+    """The names in a cell. Numbers are also typed as `2 and 3`, `Task 2` or `1-3`."""
+    if not re.fullmatch(r"(?i)(?:\d{1,4}(?!\d)|[\s,;&#]|(?<=\d)-(?=\d)|and|tasks?)+", cell):
+        return _listed([cell])
+    spans = re.findall(r"(\d+)(?:-(\d+))?", cell)
+    ranges = (
+        [*map(str, range(int(a), int(b) + 1))] or [f"{a}-{b}"] if b else [a] for a, b in spans
+    )
+    return [name for names in ranges for name in names]
 
 
 def _listed(cells: list[str]) -> list[str]:

@@ -7,7 +7,8 @@ class ImportedItem(NamedTuple):
     """An item of a list. `title` and `text` are digests, and a closed item has no task.
 
     Versions of one list share a `list_id`. `name` is the item's id in its file, and `key` an id
-    that holds in every file. `owner` is the task whose agent imported it.
+    that holds in every file. `owner` is the task whose agent imported it. `feature` is what
+    the list says that it is about, if its format has that.
     """
 
     id: int
@@ -20,3 +21,4 @@ class ImportedItem(NamedTuple):
     name: str
     title: str
     text: str
+    feature: str

@@ -205,3 +205,23 @@ def test_the_board_asks_before_it_takes_an_import_back(box, mux, tui):
 @pytest.mark.parametrize("text", [b"", b"# Only a title", b"[]", b"Title,Status\n"])
 def test_an_empty_list_is_refused(mux, text):
     assert "holds no open tasks" in mux("import", "-", input=text, code=2).refusal()
+
+
+def test_a_new_task_under_an_old_id_is_added(box, mux):
+    def feature(name, last):
+        stock = "- [ ] T001 Set up\n- [ ] T002 Lint\n- [ ] T003 Update the docs\n"
+        return f"# Tasks: {name}\n{stock}- [ ] T004 Add the {last} model\n"
+
+    assert len(added(box, mux, feature("Login", "user"), "1.md")) == 4
+    assert len(added(box, mux, feature("Billing", "invoice"), "2.md")) == 4
+    assert added(box, mux, feature("Billing, renamed", "invoice"), "2.md") == []
+
+    rows = "ID,Task\n1,Dig\n2,Rake\n3,Write docs\n"
+    added(box, mux, rows, "rows.csv")
+    assert added(box, mux, rows.replace("Write docs", "Bump flit"), "rows.csv") == ["Bump flit"]
+
+
+def test_a_waiting_card_that_should_follow_a_new_one_is_named(box, mux):
+    added(box, mux, "- [ ] T001 Dig\n- [ ] T002 Sow\n")
+    box.write("tasks.md", "- [ ] T001 Dig\n- [ ] T002 Rake\n- [ ] T003 Sow\n")
+    assert "the file puts task 2 after a new card" in mux("import", "tasks.md").err

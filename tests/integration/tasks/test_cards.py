@@ -117,7 +117,8 @@ def test_exactly_the_edits_that_close_a_loop_are_refused(ws, changes):
 
 def test_an_id_is_never_used_again(ws, add):
     withdrawn = add(backlog=True)
-    assert ws.board.tasks.withdraw(withdrawn)
+    ws.board.tasks.withdraw(withdrawn)
+    assert ws.board.cards() == []
     assert add() == withdrawn + 1
 
 
