@@ -1,12 +1,12 @@
 """Refs, commits and trees: all that needs no checkout."""
 
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from mux.git import git_crypt
 from mux.git.entries import BIG_FILES
 from mux.git.runner import Git
 
@@ -177,14 +177,8 @@ class Repository(Git):
         self.line("worktree", "add", "--quiet", "--no-checkout", *how, str(path), start)
         pointer = (path / ".git").read_text(errors="surrogateescape")
         git = Git((path / pointer.removeprefix("gitdir: ").rstrip("\n")).resolve(), path)
-        self._share_git_crypt(git)
+        git_crypt.link_keys(git)
         return git
-
-    def _share_git_crypt(self, worktree: Git) -> None:
-        """git-crypt looks for its keys in each worktree's own git folder. Link them, never copy."""
-        places = (self.git_dir / "git-crypt", *self.git_dir.glob("worktrees/*/git-crypt"))
-        if keys := next((it for it in places if it.is_dir() and not it.is_symlink()), None):
-            (worktree.git_dir / keys.name).symlink_to(os.path.relpath(keys, worktree.git_dir))
 
 
 def check_out(worktree: Git, env: Mapping[str, str] | None = None) -> None:

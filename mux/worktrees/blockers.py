@@ -10,6 +10,7 @@ from mux.model import BlockerKind, LeftOut, MergeBlocker, State, Task
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
 from mux.worktrees import baseline, forks, submodules
+from mux.worktrees.secret_scan import UNENCRYPTED
 from mux.worktrees.selection import Reason, Scope
 
 LARGEST_UNSTAGED = 5 * 2**20
@@ -48,8 +49,11 @@ def of_secrets(found: Mapping[str, str]) -> list[MergeBlocker]:
         return []
     text = "; ".join(f"{one_line(path)} {found[path]}" for path in sorted(found)[:10])
     more = f"; and {len(found) - 10:,} more" if len(found) > 10 else ""
+    is_locked = UNENCRYPTED in found.values()
     fix = "Take the secret out, or ignore or delete the file."
-    return [MergeBlocker(BlockerKind.SECRET, text + more, sorted(found), fix, for_agent=True)]
+    fix = "Run `git-crypt unlock` in your checkout." if is_locked else fix
+    paths = sorted(found)
+    return [MergeBlocker(BlockerKind.SECRET, text + more, paths, fix, for_agent=not is_locked)]
 
 
 def of_bulk(

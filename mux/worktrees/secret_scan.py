@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from mux.agents import secrets
-from mux.git import entries
+from mux.git import entries, git_crypt
 from mux.git.entries import Entry
 from mux.git.runner import Git
 from mux.model import Task
@@ -44,6 +44,7 @@ _EXAMPLE = re.compile(
     re.IGNORECASE,
 )
 MESSAGE = "a commit message"
+UNENCRYPTED = "is not encrypted, although it is a file for git-crypt"
 _STOCK_VALUES = frozenset(("password", "secret", "changeme", "postgres", "example", "minioadmin"))
 _SETTING = re.compile(
     r"(\w+_)?(PROVIDER|MODE|MODEL|TYPE|METHOD|BACKEND|DRIVER|ALGORITHM|REGION|TIME_?ZONE|TZ|MODULE)",
@@ -104,7 +105,8 @@ def in_files(git: Git, fork: str, changed: Sequence[Entry], supplied: Supplied) 
         original = supplied.copies.get(copied_files.digest(content))
         if original and len(content.strip()) >= secrets.SHORTEST and not _has_blob(git, fork, blob):
             by_blob[blob] = f"is a copy of {original} from your checkout"
-    return found | {entry.path: by_blob[entry.blob] for entry in files if entry.blob in by_blob}
+    found |= {entry.path: by_blob[entry.blob] for entry in files if entry.blob in by_blob}
+    return found | dict.fromkeys(git_crypt.unencrypted(git, fork, files), UNENCRYPTED)
 
 
 def in_history(git: Git, fork: str, heads: str, supplied: Supplied) -> dict[str, str]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from posixpath import basename
 
 from mux.errors import GitFailed, MuxError
-from mux.git import entries
+from mux.git import entries, git_crypt
 from mux.git.gc_retry import repeat_if_git_fails
 from mux.git.repository import Repository, Size
 from mux.locks import Lock
@@ -93,6 +93,7 @@ def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
     git = git_of(task)
     if not git.folder.is_dir():
         return last_known(ws, task)
+    git_crypt.follow_unlock(git)
     heads = forks.heads_of(git)
     scope = scopes.scope_of(ws, task, heads)
     previous = task.snapshot if watching else None

@@ -118,3 +118,42 @@ def test_a_sqlite_without_fts5_is_named(box, mocker):
     lacking = {"FTS5": "CREATE VIRTUAL TABLE probe USING absent (text)"}
     mocker.patch.dict("mux.db.sqlite._EXTENSIONS", lacking)
     assert any("built without FTS5" in found.detail for found in doctor.examine(box.root))
+
+
+@pytest.fixture
+def locked(box):
+    """A git-crypt repository that is locked. Returns a function that unlocks it."""
+    need("git-crypt")
+    box.git("crypt", "init")
+    box.commit({"vault/.gitattributes": "*.txt filter=git-crypt\n", "vault/a.txt": "one\n"})
+    box.git("crypt", "export-key", key := box.root / "key")
+    box.git("crypt", "lock")
+    return lambda: box.git("crypt", "unlock", key)
+
+
+def test_no_plain_text_lands_or_is_shared_once_git_crypt_is_locked(box, core, desk, mux, locked):
+    locked()
+    task = core.new()
+    desk.edit(task, {"vault/a.txt": "two\n", "vault/new.txt": "new\n", "b.txt": "b\n"})
+    box.git("crypt", "lock")
+    core.stop(task)
+    refusal = mux("merge", task, code=7).err
+    assert "vault/a.txt is not encrypted" in refusal
+    assert "git-crypt unlock" in refusal
+    shareable = core.card(task).task.shareable
+    assert box.git("diff", "--name-only", "main", shareable) == "b.txt"
+
+    locked()
+    desk.merge(task)
+    assert (box.repo / "vault/new.txt").read_text() == "new\n"
+    assert box.git("grep", "-l", "GITCRYPT", "main").count("vault/") == 2
+
+
+def test_a_task_that_began_before_the_unlock_gets_its_files_decrypted(box, core, desk, locked):
+    task = core.new()
+    locked()
+    (desk.folder(task) / "vault/a.txt").touch()
+    desk.edit(task, {"b.txt": "b\n"})
+    assert desk.changed(task) == ["b.txt"]
+    assert (desk.folder(task) / "vault/a.txt").read_text() == "one\n"
+    assert desk.git(task, "status", "--short") == "?? b.txt"

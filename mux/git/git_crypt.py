@@ -1,0 +1,73 @@
+"""Keeps git-crypt's files readable in a worktree, and finds those that git stored unencrypted."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from mux.git import entries
+from mux.git.entries import Entry
+from mux.git.runner import Git
+
+_NAME, _HEADER = "git-crypt", b"\0GITCRYPT\0"
+
+
+def link_keys(worktree: Git) -> bool:
+    """git-crypt looks for its keys in each worktree's own git folder. Link them, never copy.
+
+    Returns whether the repository is unlocked.
+    """
+    common, link = worktree.common_dir, worktree.git_dir / _NAME
+    places = [link, common / _NAME]
+    if common.name != ".git":  # A bare repository is unlocked in one of its worktrees.
+        places += common.glob(f"worktrees/*/{_NAME}")
+    if not (keys := next((it for it in places if any(it.glob("keys/*"))), None)):
+        return False
+    with suppress(FileExistsError):
+        link.symlink_to(os.path.relpath(keys.resolve(), worktree.git_dir.resolve()))
+    return True
+
+
+def follow_unlock(worktree: Git) -> None:
+    """Decrypt what was checked out before an unlock, which git would otherwise encrypt twice."""
+    if link_keys(worktree):
+        filtered = _filtered(worktree, worktree.fields("ls-files", "-z"))
+        if encrypted := [path for path in filtered if _is_encrypted(worktree.folder / path)]:
+            for path in encrypted:
+                (worktree.folder / path).unlink()  # git skips a file that it finds unchanged.
+            worktree.fields("checkout-index", "-u", "-z", "--stdin", paths=encrypted)
+
+
+def unencrypted(git: Git, fork: str, files: Sequence[Entry]) -> list[str]:
+    """The paths that `fork` has git-crypt encrypt, and that are stored as plain text.
+
+    That happens while the repository is locked: git then has no filter, and says nothing.
+    """
+    if not (files and _is_used(Git(git.git_dir), fork)):
+        return []
+    with Git(git.git_dir).temp_index() as spare:
+        spare.line("read-tree", fork)
+        filtered = set(_filtered(spare, [entry.path for entry in files]))
+    files = [entry for entry in files if entry.path in filtered and entry.mode != entries.LINK]
+    stored = entries.contents(git, entries.sizes(git, [entry.blob for entry in files]))
+    plain = {blob for blob, content in stored if content and not content.startswith(_HEADER)}
+    return [entry.path for entry in files if entry.blob in plain]
+
+
+@lru_cache(256)
+def _is_used(git: Git, commit: str) -> bool:
+    asked = ("grep", "-q", "-F", f"filter={_NAME}", commit, "--", ":(top,glob)**/.gitattributes")
+    return not git.ask(*asked, ok=(0, 1)).code
+
+
+def _filtered(git: Git, paths: Sequence[str]) -> list[str]:
+    fields = git.fields("check-attr", "--cached", "-z", "--stdin", "filter", paths=paths)
+    return [p for p, name in zip(fields[::3], fields[2::3], strict=True) if name.startswith(_NAME)]
+
+
+def _is_encrypted(file: Path) -> bool:
+    if file.is_symlink() or not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return opened.read(len(_HEADER)) == _HEADER
