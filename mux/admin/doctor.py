@@ -167,6 +167,7 @@ def _base(ws: Workspace, config: Config) -> Iterator[Finding]:
 def _agents(config: Config) -> Iterator[Finding]:
     default = catalog.default_name(config, os.environ)
     needed = [*filter(None, [default]), *config.routing.values()]
+    needed += [other for name in needed if (other := catalog.profile(config, name).fallback)]
     absent = []
     for name in dict.fromkeys([*catalog.names(config), *needed]):
         agent = catalog.profile(config, name)

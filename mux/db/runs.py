@@ -93,6 +93,13 @@ class Runs(Table[Run]):
         limited = self._select(f"limited_until > ? AND {self._db.task_is_here}", time.time())
         return {run.agent for run in limited}
 
+    def free_again(self, run: Run) -> str | None:
+        """Another agent that the task left for a rate limit, if that has ended on all its runs."""
+        where = "task_id = ? AND agent != ? AND limited_until IS NOT NULL ORDER BY id"
+        left = [each.agent for each in self._select(where, run.task_id, run.agent)]
+        limited = self.limited_agents() if left else set()
+        return next((agent for agent in left if agent not in limited), None)
+
     def any_live_elsewhere(self) -> bool:
         where = f"ended_at IS NULL AND NOT {self._db.task_is_here}"
         return bool(self._db.machine and self._first(where))

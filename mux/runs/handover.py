@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mux.agents import catalog, prompts, secrets
 from mux.config.schema import AGENT_FILES, Config
-from mux.model import Run, Spec, Task
+from mux.model import Outcome, Run, Spec, Task
 from mux.util import globs
 from mux.util.text import LABEL, plain
 from mux.workspace import Workspace
@@ -37,10 +37,19 @@ def briefing(ws: Workspace, task: Task, previous: Run) -> str:
     turns = ws.board.turns.of_task(task.id)
     said = next((turn.last_message for turn in reversed(turns) if turn.last_message), "")
     said = previous.watch.get("said") or said
+    is_cut_off = bool(turns) and turns[-1].outcome is not Outcome.COMPLETED
+    caption = "Its last message, which may be from before the turn that it did not finish:"
     parts = [
         f"{LABEL} You take over task {task.id} from {previous.agent}: {task.title}",
         *prompts.later_messages(ws, task),
-        *(["Its last message:", said[-_MAX_REPLY_LENGTH:]] if said else []),
+        *(
+            [
+                caption if is_cut_off and len(turns) > 1 else "Its last message:",
+                said[-_MAX_REPLY_LENGTH:],
+            ]
+            if said
+            else []
+        ),
         _work_so_far(ws, task),
     ]
     return secrets.hide(plain("\n\n".join(parts)), secrets.of_run(ws, previous))

@@ -192,7 +192,7 @@ def relaunch(
     is_reopened = previous.remedy is RecoveryAction.REOPEN
     kill_run(ws, previous)
     with board.transaction():
-        why = "it asked about a rate limit" if is_reopened else "its pane was gone"
+        why = "a dialog was open at the reset" if is_reopened else "its pane was gone"
         record_end(ws, actor, previous, "handed over" if afresh else why)
         operation = _begin(ws, config, actor, reread(ws, task), name)
         operation.afresh = bool(afresh)

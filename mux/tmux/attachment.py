@@ -9,6 +9,7 @@ from mux.util.text import key_name
 
 _COMMON_TERMINAL = "xterm-256color"
 """Used if this machine has no terminfo for $TERM, as is usual for Ghostty or kitty over ssh."""
+_NO_TERMINFO = ("missing or unsuitable terminal", "can't find terminfo database")
 # A client that was switched here from another pane returns there. Any other one detaches.
 _IS_GUEST = "#{==:#{@mux_guest},#{client_pid}}"
 _GO_BACK = """set-option -u @mux_guest ; run-shell -C "switch-client -t '#{@mux_from}'\""""
@@ -26,7 +27,7 @@ def attach(server: Server, pane_id: str, key: str) -> None:
         ended = subprocess.run(
             command, env=env | terminal, stderr=subprocess.PIPE, text=True, check=False
         )
-        if "missing or unsuitable terminal" not in ended.stderr or env.get("TERM") == "dumb":
+        if not any(text in ended.stderr for text in _NO_TERMINFO) or env.get("TERM") == "dumb":
             break
     if ended.returncode and ended.stderr:
         raise TmuxFailed(f"tmux could not attach: {ended.stderr.strip()}", "See `mux doctor`.")

@@ -121,6 +121,9 @@ class Observer:
             secrets=self._secrets,
             remedies=self._ws.board.tasks.remedies(run.task_id),
             pending=self._ws.board.outbox.pending(run.task_id),
+            free_again=self._ws.board.runs.free_again(run)
+            if run.status is Status.LIMITED
+            else None,
         )
 
     def _sender(self, watch: Watch, pane: Pane) -> PaneSender:

@@ -94,6 +94,9 @@ def follow_limit(watch: Watch, view: View) -> None:
         memory.out_of_retries, memory.awaits_reset, run.limited_until = False, False, None
     elif view.look.box is Box.DRAFT and run.remedy is None and _can_fail_over(watch):
         return  # A failover would close the pane, with what the user is typing.
+    elif _can_go_back(watch) and view.look.box is not Box.DRAFT:
+        memory.is_sent_back = True
+        _fail_over(watch, f"limited for another {age(memory.limit_ends - watch.now)}")
     elif watch.in_turn:
         _while_it_retries(watch)
     elif (watch.pending and not has_dialog) or memory.out_of_retries:
@@ -146,11 +149,19 @@ def _plan_retry(watch: Watch) -> None:
 def _fail_over(watch: Watch, why: str) -> None:
     ends, now = watch.memory.limit_ends, watch.now
     watch.run.limited_until = ends if ends > now else now + watch.settings.failover_after
-    _plan(watch, RecoveryAction.FAILOVER, f"{why}, so {watch.agent.fallback} takes over")
+    other = watch.free_again or watch.agent.fallback
+    _plan(watch, RecoveryAction.FAILOVER, f"{why}, so {other} takes over")
+
+
+def _can_go_back(watch: Watch) -> bool:
+    """Whether the agent that the task left is free, while this one's reset is known to be far."""
+    is_far = watch.memory.limit_ends - watch.now > watch.settings.failover_after
+    is_waiting = watch.run.remedy in (None, RecoveryAction.RETRY)
+    return bool(watch.free_again and is_far and is_waiting and not watch.memory.is_sent_back)
 
 
 def _can_fail_over(watch: Watch) -> bool:
-    """Whether a fallback agent can take over. A task never returns to an agent that it has left."""
+    """Whether a fallback agent can take over: one that the task has not left before."""
     fallback = watch.agent.fallback
     if fallback in (None, watch.run.agent):
         return False
@@ -197,6 +208,8 @@ def _backoff(first: float, made: int) -> float:
 
 
 def _when(watch: Watch, delay: float) -> str:
-    if delay < 60:
+    if delay <= 20:  # The text stays on the card, where a longer countdown would be wrong.
         return f"in {delay:.3g}s"
+    if delay < 60:
+        return time.strftime("at %H:%M:%S", time.localtime(watch.now + delay))
     return time.strftime("on %a at %H:%M", time.localtime(watch.now + delay))

@@ -7,7 +7,16 @@ from mux.agents import catalog, environment
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed, TmuxFailed
 from mux.messaging import routing
-from mux.model import SUPERVISOR, FlagKind, LockedTask, RecoveryAction, RecoveryAttempt, Run, Task
+from mux.model import (
+    SUPERVISOR,
+    FlagKind,
+    LockedTask,
+    RecoveryAction,
+    RecoveryAttempt,
+    Run,
+    Status,
+    Task,
+)
 from mux.ops.task_locks import locked_task
 from mux.runs import handover, start
 from mux.scheduler import task_views
@@ -47,7 +56,8 @@ def _apply(ws: Workspace, config: Config, task: LockedTask, run: Run) -> None:
         prompt = start.prompt_after_interruption(ws, task, recovery_policy.AFTER_A_LIMIT)
         start.relaunch(ws, config, SUPERVISOR, task, env, prompt, healing=run.healing)
         return
-    fallback = catalog.profile(config, run.agent).fallback
+    earlier = ws.board.runs.free_again(run) if run.status is Status.LIMITED else None
+    fallback = earlier or catalog.profile(config, run.agent).fallback
     name = fallback if fallback and run.remedy is RecoveryAction.FAILOVER else run.agent
     if question := _approval_reason(ws, config, task, name):
         way = "--fresh" if name == run.agent else f"-a {name}"

@@ -108,6 +108,7 @@ class Memory:
     busy_at: float = 0
     retries: int = 0
     out_of_retries: bool = False
+    is_sent_back: bool = False
     awaits_reset: bool = False
     """The card says when the CLI will retry by itself."""
     limit_ends: float = 0
@@ -239,6 +240,8 @@ class Watch:
     effects: list[Effect] = field(default_factory=list)
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     remedies: list[RecoveryAttempt] = field(default_factory=list)
+    free_again: str | None = None
+    """An agent that the task left for a rate limit which has ended since."""
     halt: bool = False
     """Whether the hook should end the turn at the next tool boundary."""
 

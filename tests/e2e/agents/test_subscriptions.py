@@ -13,8 +13,9 @@ __all__ = ["cli"]
 
 pytestmark = pytest.mark.timeout(400)
 WORK = (write("a.txt"), write("b.txt"), say("Finished."))
-WAITS_BY_ITSELF_FOR = {"gemini": 60, "copilot": 120}
+WAITS_BY_ITSELF_FOR = {"gemini": 60}
 """The seconds up to which a CLI retries, where it would otherwise open a dialog."""
+OUTLAST_A_SHORT_LIMIT = ("copilot", "opencode", "qwen")
 SILENT_ON_THE_RESET = ("qwen",)
 
 
@@ -57,7 +58,7 @@ def test_after_the_reset_it_goes_on_exactly_once(box, model, cli, plan):
     assert box.json("diff", task)["files"] == ["a.txt", "b.txt"]
     assert plan.refused
     heard = "".join(talk.turns[-1].text for talk in model.conversations.values() if talk.turns)
-    assert heard.count("A rate limit stopped") == (cli.name not in ("opencode", "qwen"))
+    assert heard.count("A rate limit stopped") == (cli.name not in OUTLAST_A_SHORT_LIMIT)
     assert "Continuing" not in box.screen(task)  # Claude Code would go on a second time.
 
 

@@ -290,3 +290,34 @@ def test_a_cli_that_has_drifted_still_works_and_is_marked(box, options, mark):
     box.mux("wait", task, "--for", "review", "--timeout", 30)
     assert (box.worktree(task) / "b.txt").exists()
     assert DRIFT_TEXTS[mark] in box.mux("show", task).stdout
+
+
+def test_a_task_goes_back_to_its_first_agent_if_that_resets_before_the_fallback(box):
+    limited = "mux report working; mux report limited --reset-in {}; exec cat"
+    finish = "mux report working; echo x >done.txt; mux report idle; exec cat"
+    box.program("first", f"test -e once || {{ touch once; {limited.format(6)}; }}; {finish}")
+    box.program("second", limited.format(7200))
+    box.config(
+        "watchdog.failover_after = 2\n"
+        'agents.first = { command = ["first", "{prompt}"], fallback = "second" }\n'
+        'agents.second = { command = ["second", "{prompt}"] }\n'
+    )
+    task = box.new("Work", "-a", "first")
+    box.wait(task, state="review", agent="first", timeout=60)
+    logged(box, task, "so second takes over")
+    logged(box, task, "so first takes over")
+
+
+@pytest.mark.parametrize("how", ["down", "stop"])
+def test_a_task_that_was_stopped_while_it_was_limited_is_not_forgotten(box, how):
+    box.config("watchdog.retry_after = 600")
+    task = box.new(box.agent().on("Write a", fail(429), write("a.txt"), say("Finished.")))
+    reach(box, task, status="limited")
+    if how == "down":
+        box.mux("down")
+        box.mux("run", "--merge")
+        assert "a.txt" in box.git("ls-files")
+    else:
+        box.mux("stop", task)
+        box.mux("resume", task)
+        reach(box, task, status="idle", state="doing", attention=bool)
