@@ -28,6 +28,7 @@ _STRUCK_OUT = re.compile(
     re.IGNORECASE,
 )
 """A line that is struck out, with its id and a reason. `~~Old~~ New` is a correction."""
+_CALLED_OFF = re.compile(r"[-–—(\[] *\**(?:CANCELL?ED|SKIPPED|OBSOLETE|WON.T DO)[*)\]]*$")
 _FRONT_MATTER = re.compile(r"\A\s*---\n\s*\w+:.*?\n---\n", re.DOTALL)
 
 
@@ -65,7 +66,7 @@ def read_line(span: range, text: str) -> ListItem:
         word = known_status(mark)  # "[new]" and "[qa]" are tags, so only an ending counts.
         if status := _MARKS.get(mark) or (word if word and word.skipped else None):
             item = ListItem(span, item.text[box.end() :], status, mark, bool(box["star"]))
-    if _STRUCK_OUT.fullmatch(item.text) and item.status != DONE:
+    if (_STRUCK_OUT.fullmatch(item.text) or _CALLED_OFF.search(item.text)) and item.status != DONE:
         item.status = CANCELLED
     return item
 

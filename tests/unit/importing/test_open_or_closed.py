@@ -49,6 +49,7 @@ def test_notes_are_kept_beside_a_description():
         ("To do:\n- A\nDone:\n- B\n- C\nNext:\n- D", "A D"),
         ("To do:\nA\nB\n\nDone:\nC\n\nNotes:\nD", "A B"),
         ("- [ ] A\n- [ ] ~~B~~ not needed\n- [ ] ~~C~~ (dropped)\n- [ ] ~~D~~ E", "A ~~D~~ E"),
+        ("- A CANCELLED\n- B - CANCELLED\n- C (SKIPPED)", "A CANCELLED"),
         ("- A\n- Backend\n  - [x] B\n  - [x] C", "A"),
     ],
 )
