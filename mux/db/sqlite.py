@@ -10,6 +10,7 @@ from pathlib import Path
 from mux.db.database import OUTDATED, Database
 from mux.db.migrations import MIGRATIONS
 from mux.errors import BadBoard, BadInput, MuxError, NewerBoard
+from mux.util import system
 from mux.util.text import one_line
 
 BACKUPS = "backups"
@@ -159,6 +160,7 @@ class Sqlite(Database):
     def _create(self) -> None:
         """Create the database atomically, so that an empty file can only mean damage."""
         require_capable_library()
+        system.require_fifos(self.path.parent)  # A FAT disk has no hard links either.
         # SQLite would replay a log into the new file, and a new board would overwrite the backups.
         for name in (f"{self.path.name}-wal", BACKUPS):
             if self.path.with_name(name).exists() and not self.path.exists():

@@ -28,7 +28,7 @@ _CGROUP_FILES = {
 """By controller, for cgroups 2 and 1: the limit, the use, and the part of that which is cache."""
 _SYSTEMD_RUNS = Path("/run/systemd/system")
 _MANAGED_PREFERENCES = Path("/Library/Managed Preferences")
-_NO_FIFOS = (errno.EOPNOTSUPP, errno.ENOTSUP, errno.EPERM, errno.ENOSYS)
+_NO_FIFOS = (errno.EOPNOTSUPP, errno.ENOTSUP, errno.EPERM, errno.ENOSYS, errno.EIO)  # EIO: FUSE
 _KEYCHAIN_IS_LOCKED = 36  # errSecInteractionNotAllowed, as an exit code.
 _YEAR_2001 = 10**9
 _APPLESCRIPT = (
@@ -132,8 +132,11 @@ def make_fifo(path: Path) -> None:
 
 
 def require_fifos(folder: Path) -> None:
-    make_fifo(probe := folder / f".fifo-{os.urandom(4).hex()}")
-    probe.unlink()
+    probe = folder / f".fifo-{os.urandom(4).hex()}"
+    try:
+        make_fifo(probe)
+    finally:
+        probe.unlink(missing_ok=True)
 
 
 def managed_settings(on_linux: str, on_macos: str) -> Path:

@@ -165,3 +165,9 @@ def test_only_one_module_asks_which_system_this_is():
     asks = re.compile(r"sys\.platform|os\.uname|import platform|mkfifo|virtual_memory|boot_time")
     files = Path(package.__file__).parent.rglob("*.py")
     assert [file.name for file in files if asks.search(file.read_text())] == ["system.py"]
+
+
+def test_no_board_is_made_on_a_fat_disk(box, mux, mocker):
+    mocker.patch.object(os, "mkfifo", side_effect=OSError(errno.EIO, "Input/output error"))
+    mocker.patch.object(os, "link", side_effect=OSError(errno.EPERM, "Operation not permitted"))
+    assert "has no named pipes" in mux("add", "Dig", code=1).err
