@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from mux.db import Board
 from mux.errors import BadInput
 from mux.git.locate import ask_git_dir
+from mux.util import system
 from mux.util.files import read_json, read_text, user_file, wake, write_json, write_private
 
 VARIABLE = "MUX_BOARD"
@@ -194,6 +195,7 @@ def _machine_name(state: Path) -> str:
     import socket
 
     if not (file := state / "machine").exists():
+        system.require_fifos(state)  # A FAT disk has no hard links either.
         host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower())
         name = f"{host[:24].strip('-') or 'machine'}-{os.urandom(2).hex()}"
         draft = write_private(state / f".{name}", name)

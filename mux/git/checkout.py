@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import compress
 from pathlib import Path
@@ -86,7 +87,15 @@ def _folded(path: str) -> str:
 
 
 def _is_same_file(one: Path, other: Path) -> bool:
-    return os.path.lexists(other) and os.path.samestat(one.lstat(), other.lstat())
+    """Whether two spellings name one file. A FUSE disk gives each its own inode, but lists one."""
+    if not os.path.lexists(other):
+        return False
+    return os.path.samestat(one.lstat(), other.lstat()) or _is_other_spelling(one)
+
+
+def _is_other_spelling(file: Path) -> bool:
+    """Whether the file opens by this name, while its folder lists it by another."""
+    return os.path.lexists(file) and file not in file.parent.iterdir()
 
 
 def differing(git: Git, *sides: str) -> set[str]:
@@ -118,11 +127,14 @@ def undo_follow(git: Git, old: str, new: str, changed: Mapping[str, str]) -> Non
     with git.temp_index() as spare:
         spare.line("read-tree", new)  # A new index, so that no index flag hides an edit.
         unlike_new = differing(spare)
-    edited = differing(git)
+    edited, spellings = differing(git), Counter(map(_folded, changed))
+    twins = (path for path in changed if spellings[_folded(path)] > 1)
+    aliases = {path for path in twins if _is_other_spelling(git.folder / path)}
     for path in (path for path, how in changed.items() if how == "A" or path in edited):
-        if changed[path] != "D" and path in unlike_new and _is_half_written(git, new, path):
+        is_suspect = changed[path] != "D" and path in unlike_new and path not in aliases
+        if is_suspect and _is_half_written(git, new, path):
             (git.folder / path).unlink()
-    missing = {path for path in changed if not os.path.lexists(git.folder / path)}
+    missing = aliases | {path for path in changed if not os.path.lexists(git.folder / path)}
     unlike_new |= missing
     written = [
         path

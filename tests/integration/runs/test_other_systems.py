@@ -12,10 +12,12 @@ import pytest
 
 import mux as package
 from mux.admin import doctor
+from mux.db.sqlite import Sqlite
 from mux.errors import MuxError, ShortOfMemory
 from mux.model import USER
 from mux.scheduler import dispatch
 from mux.util import process, system
+from tests.support import template_board
 from tests.support.sandbox import is_alive
 
 MEGABYTE = 2**20
@@ -168,6 +170,7 @@ def test_only_one_module_asks_which_system_this_is():
 
 
 def test_no_board_is_made_on_a_fat_disk(box, mux, mocker):
+    mocker.patch.object(Sqlite, "_create", template_board._CREATE)
     mocker.patch.object(os, "mkfifo", side_effect=OSError(errno.EIO, "Input/output error"))
     mocker.patch.object(os, "link", side_effect=OSError(errno.EPERM, "Operation not permitted"))
     assert "has no named pipes" in mux("add", "Dig", code=1).err

@@ -157,3 +157,16 @@ def test_a_task_that_began_before_the_unlock_gets_its_files_decrypted(box, core,
     assert desk.changed(task) == ["b.txt"]
     assert (desk.folder(task) / "vault/a.txt").read_text() == "one\n"
     assert desk.git(task, "status", "--short") == "?? b.txt"
+
+
+def test_taking_back_a_change_of_case_that_git_never_made_keeps_the_file(box, mocker):
+    new = box.commit({"Button.tsx": "1\n"})
+    box.git("mv", "Button.tsx", "button.tsx")
+    old, git = box.commit({}), Git(box.repo / ".git", box.repo)
+    if not (twin := box.repo / "Button.tsx").exists():  # As a Mac's disk opens it, unlisted.
+        box.git("config", "core.ignoreCase", "true")
+        os.link(box.repo / "button.tsx", twin)
+        listed = type(twin).iterdir
+        mocker.patch.object(type(twin), "iterdir", lambda it: (p for p in listed(it) if p != twin))
+    checkout.undo_follow(git, old, new, {"button.tsx": "D", "Button.tsx": "A"})
+    assert [(box.repo / name).read_text() for name in ("button.tsx", "Button.tsx")] == ["1\n"] * 2
