@@ -52,7 +52,7 @@ def test_merges_and_discards_are_undone(old, box):
     undoable = old.json("undo", "--list")
 
     upgrade(old, box)
-    assert box.json("undo", "--list") == undoable
+    assert box.json("undo", "--list") == [entry | {"subject": ""} for entry in undoable]
     box.mux("undo")
     assert box.git("rev-parse", "main") == before_last
     for work in (discarded, built_on, kept):
