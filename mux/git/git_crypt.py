@@ -32,8 +32,10 @@ def link_keys(worktree: Git) -> bool:
 def follow_unlock(worktree: Git) -> None:
     """Decrypt what was checked out before an unlock, which git would otherwise encrypt twice."""
     if link_keys(worktree):
-        filtered = _filtered(worktree, worktree.fields("ls-files", "-z"))
-        if encrypted := [path for path in filtered if _is_encrypted(worktree.folder / path)]:
+        keys = {key.name for key in (worktree.git_dir / _NAME).glob("keys/*")}
+        needed = _key_names(worktree, worktree.fields("ls-files", "-z"))
+        readable = (path for path, key in needed.items() if key in keys)
+        if encrypted := [path for path in readable if _is_encrypted(worktree.folder / path)]:
             for path in encrypted:
                 (worktree.folder / path).unlink()  # git skips a file that it finds unchanged.
             worktree.fields("checkout-index", "-u", "-z", "--stdin", paths=encrypted)
@@ -48,7 +50,7 @@ def unencrypted(git: Git, fork: str, files: Sequence[Entry]) -> list[str]:
         return []
     with Git(git.git_dir).temp_index() as spare:
         spare.line("read-tree", fork)
-        filtered = set(_filtered(spare, [entry.path for entry in files]))
+        filtered = _key_names(spare, [entry.path for entry in files])
     files = [entry for entry in files if entry.path in filtered and entry.mode != entries.LINK]
     stored = entries.contents(git, entries.sizes(git, [entry.blob for entry in files]))
     plain = {blob for blob, content in stored if content and not content.startswith(_HEADER)}
@@ -61,9 +63,13 @@ def _is_used(git: Git, commit: str) -> bool:
     return not git.ask(*asked, ok=(0, 1)).code
 
 
-def _filtered(git: Git, paths: Sequence[str]) -> list[str]:
-    fields = git.fields("check-attr", "--cached", "-z", "--stdin", "filter", paths=paths)
-    return [p for p, name in zip(fields[::3], fields[2::3], strict=True) if name.startswith(_NAME)]
+def _key_names(git: Git, paths: Sequence[str]) -> dict[str, str]:
+    """Those of the paths that are for git-crypt, each with the name of its key."""
+    return {
+        path: name.removeprefix(_NAME).removeprefix("-") or "default"
+        for path, name in git.attribute("filter", paths, "--cached").items()
+        if name.startswith(_NAME)
+    }
 
 
 def _is_encrypted(file: Path) -> bool:

@@ -51,7 +51,7 @@ def added_behind_filters(worktree: Git, old: str, paths: Sequence[str]) -> list[
 
     What LFS or git-crypt stores for a file shows none of its lines.
     """
-    filters = _attribute(worktree, "filter", paths)
+    filters = worktree.attribute("filter", paths)
     filtered = [path for path in paths if filters[path] not in ("unspecified", "unset")]
     found = []
     for path, size in _sizes(worktree, filtered).items():
@@ -87,10 +87,5 @@ def _text(git: Git, blob: str) -> str:
 
 
 def _sizes(git: Git, paths: Sequence[str]) -> dict[str, int]:
-    values = _attribute(git, "conflict-marker-size", paths).items()
+    values = git.attribute("conflict-marker-size", paths).items()
     return {path: (size.isdecimal() and int(size)) or _USUAL_SIZE for path, size in values}
-
-
-def _attribute(git: Git, name: str, paths: Sequence[str]) -> dict[str, str]:
-    fields = git.fields("check-attr", "-z", "--stdin", name, paths=paths) if paths else []
-    return dict(zip(fields[::3], fields[2::3], strict=True))

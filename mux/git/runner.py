@@ -129,6 +129,12 @@ class Git:
         stdin = "".join(f"{path}\0" for path in paths)
         return self.ask(*args, stdin=stdin, ok=ok).out.split("\0")[:-1]
 
+    def attribute(self, name: str, paths: Collection[str], *options: str) -> dict[str, str]:
+        """Each path's value of an attribute of `.gitattributes`."""
+        asked = ("check-attr", *options, "-z", "--stdin", name)
+        fields = self.fields(*asked, paths=paths) if paths else []
+        return dict(zip(fields[::3], fields[2::3], strict=True))
+
     def _execute(self, args: Iterable[str], stdin: str, env: Mapping[str, str]) -> Answer:
         place = [f"--git-dir={self.git_dir}"]
         if self.work_tree:

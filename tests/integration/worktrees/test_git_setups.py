@@ -170,3 +170,11 @@ def test_taking_back_a_change_of_case_that_git_never_made_keeps_the_file(box, mo
         mocker.patch.object(type(twin), "iterdir", lambda it: (p for p in listed(it) if p != twin))
     checkout.undo_follow(git, old, new, {"button.tsx": "D", "Button.tsx": "A"})
     assert [(box.repo / name).read_text() for name in ("button.tsx", "Button.tsx")] == ["1\n"] * 2
+
+
+def test_a_file_whose_key_the_user_lacks_is_not_written_again(box, core, desk, locked):
+    locked()
+    box.commit({".gitattributes": "ops filter=git-crypt-ops\n", "ops": "\0GITCRYPT\0sealed"})
+    task = core.new()
+    os.utime(file := desk.folder(task) / "ops", (1, 1))
+    assert (desk.changed(task), file.stat().st_mtime) == ([], 1)
