@@ -67,8 +67,9 @@ def stop_unless_messages_pending(ws: Workspace, run: Run, why: str) -> None:
 def end_run(ws: Workspace, actor: Actor, run: Run, why: str, cause: Cause | None = None) -> None:
     """Kill the run, record its end and cancel any restart. Only `down` may skip the task's lock."""
     kill_run(ws, run)
-    turn = ws.board.turns.last_of(run.task_id)
-    if run.live and run.status is Status.LIMITED and turn and turn.outcome is Outcome.FAILED:
+    is_limited = run.live and run.status is Status.LIMITED
+    turn = ws.board.turns.last_of(run.task_id) if is_limited else None
+    if turn and turn.outcome is Outcome.FAILED:
         ws.board.turns.update(turn.id, outcome=Outcome.INTERRUPTED)  # It was to go on.
     record_end(ws, actor, run, why, cause)
     routing.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
