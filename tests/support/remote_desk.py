@@ -37,3 +37,11 @@ def hub(box):
     made = MockGitHub(box)
     yield made
     made.close()
+
+
+@pytest.fixture
+def task(desk, hub):
+    """A task whose pull request is open."""
+    task = desk.task({"a": "1\n"}, base="origin/main")
+    desk.publish(task)
+    return task

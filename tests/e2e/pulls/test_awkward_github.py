@@ -12,17 +12,10 @@ from mux.model import State
 from mux.pulls import poll
 from tests.support.github import SITE
 from tests.support.programs import need
-from tests.support.remote_desk import desk
+from tests.support.remote_desk import desk, task
 from tests.support.steps import say, write
 
-__all__ = ["desk"]
-
-
-@pytest.fixture
-def task(desk, hub):
-    task = desk.task({"a": "1\n"}, base="origin/main")
-    desk.publish(task)
-    return task
+__all__ = ["desk", "task"]
 
 
 def test_only_the_latest_run_of_a_check_counts(desk, hub, task):

@@ -11,16 +11,9 @@ from mux.ops import archive
 from mux.pulls import poll
 from mux.tasks import cards, transitions
 from mux.worktrees import bases
-from tests.support.remote_desk import desk
+from tests.support.remote_desk import desk, task
 
-__all__ = ["desk"]
-
-
-@pytest.fixture
-def task(desk, hub):
-    task = desk.task({"a": "1\n"}, base="origin/main")
-    desk.publish(task)
-    return task
+__all__ = ["desk", "task"]
 
 
 def test_the_card_is_in_the_inbox_only_while_the_next_move_is_the_users(desk, hub, task):
