@@ -1,6 +1,8 @@
 """Keeps git-crypt's files readable in a worktree, and finds those that git stored unencrypted."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -36,9 +38,16 @@ def follow_unlock(worktree: Git) -> None:
         needed = _key_names(worktree, worktree.fields("ls-files", "-z"))
         readable = (path for path, key in needed.items() if key in keys)
         if encrypted := [path for path in readable if _is_encrypted(worktree.folder / path)]:
-            for path in encrypted:
-                (worktree.folder / path).unlink()  # git skips a file that it finds unchanged.
-            worktree.fields("checkout-index", "-u", "-z", "--stdin", paths=encrypted)
+            _check_out_again(worktree, encrypted)
+
+
+def _check_out_again(worktree: Git, paths: Sequence[str]) -> None:
+    """Replace each file in one step. git removes it first, so a failure would lose it."""
+    with tempfile.TemporaryDirectory(dir=worktree.git_dir) as spare:
+        worktree.fields("checkout-index", f"--prefix={spare}/", "-z", "--stdin", paths=paths)
+        for path in paths:
+            shutil.move(Path(spare, path), worktree.folder / path)
+    worktree.fields("update-index", "-z", "--stdin", paths=paths)
 
 
 def unencrypted(git: Git, fork: str, files: Sequence[Entry]) -> list[str]:

@@ -7,7 +7,7 @@ import pytest
 
 from mux.admin import doctor
 from mux.db import Board
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, GitFailed, MuxError
 from mux.git import checkout
 from mux.git.runner import Git
 from tests.support.desk import Desk
@@ -157,6 +157,17 @@ def test_a_task_that_began_before_the_unlock_gets_its_files_decrypted(box, core,
     assert desk.changed(task) == ["b.txt"]
     assert (desk.folder(task) / "vault/a.txt").read_text() == "one\n"
     assert desk.git(task, "status", "--short") == "?? b.txt"
+
+
+def test_a_file_that_cannot_be_decrypted_stays_in_the_worktree(box, core, desk, locked):
+    task = core.new()
+    core.stop(task)
+    box.git("config", "filter.git-crypt.required", "true")
+    box.git("config", "filter.git-crypt.smudge", "false")
+    box.write(box.repo / ".git/git-crypt/keys/default", "half of a key")
+    with pytest.raises(GitFailed):
+        desk.changed(task)
+    assert (desk.folder(task) / "vault/a.txt").read_bytes().startswith(b"\0GITCRYPT")
 
 
 def test_taking_back_a_change_of_case_that_git_never_made_keeps_the_file(box, mocker):
