@@ -117,6 +117,7 @@ Times are in seconds. An unknown key is an error, which names the file and the n
 TABLES = (
     # The heading, the model and key that hold the table, and where to read more.
     ("`[hooks]`", schema.Config, "hooks", "[Lifecycle hooks](worktrees.md#lifecycle-hooks)"),
+    ("`[terminal_keys]`", schema.Config, "terminal_keys", "[The TUI](tui.md#an-agents-terminal)"),
     ("`[watchdog]`", schema.Config, "watchdog", "[The supervisor](supervisor.md)"),
     ("`[budget]`", schema.Config, "budget", "[Budgets](usage.md#budgets)"),
     ("`[review]`", schema.Config, "review", "[Plans, reviews and races](reviews.md)"),
@@ -194,6 +195,8 @@ KEYS_INTRO = """
 The footer of the TUI lists the keys that work now. `?` lists all keys of the current view, and `:`
 the available commands and the tasks. In both, type to filter, and press Enter to run an entry.
 [The terminal interface](tui.md) has the keys of the forms and of the merge step.
+Those of an agent's terminal are [there](tui.md#an-agents-terminal) too. An action with no key is
+run from `:`.
 
 To change an action's keys, use its name under `[keys]`. A key that you give to one action is taken
 from any other.
@@ -205,11 +208,11 @@ next = "i f5"
 pr = ""             # no key; run it from `:`
 ```
 """
-PLACES = {"Everywhere": tuple(View), "Outside a review": OVERVIEWS, "In a review": (View.REVIEW,)}
+PLACES = {"Everywhere": tuple(View), "Outside a diff": OVERVIEWS, "In a diff": (View.REVIEW,)}
 
 
 def keys_page() -> str:
-    keymap = Keymap(ACTIONS, {}, schema.Config().detach_key)
+    keymap = Keymap(ACTIONS, {}, schema.Config().back_keys)
     parts = [KEYS_INTRO]
     for title, where in PLACES.items():
         rows = (

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mux.config.values import (
     Command,
+    PaneKey,
     Pattern,
     Seconds,
     Section,
@@ -20,7 +21,7 @@ SignalKind = Literal[
     "interrupted", "failed", "paused", "limited", "halted", "compacting", "compacted",
     "compact_failed", "answered", "usage", "retrying", "compacting_aside", "said",
     "stopping", "pausing", "ended", "continued", "queued", "dequeued", "hook_left_running",
-    "background_began", "background_ended",
+    "background_began", "background_ended", "tool",
 ]  # fmt: skip
 
 
@@ -87,7 +88,9 @@ class Rule(Section):
     signal: SignalKind | None = None
     """What it means to mux, such as `"prompt"` or `"completed"`. Without one, it is ignored."""
     text: str = ""
-    """The signal's text. `{field}` stands for a field."""
+    """The signal's text. `{field}` stands for a field, and `{call}` for the tool call."""
+    asks: Literal["approval", "question"] | None = None
+    """With the signal `"waiting"`: whether the dialog is an `"approval"` or a `"question"`."""
     used: list[str] = []
     """The fields that add up to the tokens in the context."""
     estimate: bool = False
@@ -100,8 +103,9 @@ class Rule(Section):
     """The fields that say what was spent."""
     matcher: str | None = None
     """For an adapter: the hook's matcher."""
-    reply: list[Literal["restate", "remind", "halt"]] = []
-    """For an adapter: what the hook answers, out of `"restate"`, `"remind"` and `"halt"`."""
+    reply: list[Literal["restate", "remind", "halt", "steer"]] = []
+    """For an adapter: what the hook answers, out of `"restate"`, `"remind"`, `"halt"` and
+    `"steer"`."""
 
 
 class Profile(Section):
@@ -115,6 +119,12 @@ class Profile(Section):
     that work has begun."""
     compact: str | None = None
     """What to type to compact the context."""
+    interrupt: list[PaneKey] = ["Escape"]
+    """The keys that end a turn, by their tmux names, such as `["C-c"]`."""
+    clear_draft: list[PaneKey] = []
+    """The keys that empty the input box, if an interrupt can put the prompt back there."""
+    forgets_interrupted_turn: bool = False
+    """Whether an interrupt can take the whole turn out of the conversation."""
     compact_at: Threshold | None = None
     """This agent's own threshold for compaction."""
     window: Annotated[int, Field(gt=0)] | None = None
@@ -185,10 +195,15 @@ class Profile(Section):
     """Globs for a conversation's log, with `{conversation}` or its first eight characters,
     `{short_id}`. The first whose `$VARIABLES` are all set is used."""
     context_reply: str = (
-        '{"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": {text}}}'
+        '{"hookSpecificOutput": {"hookEventName": "{event}", "additionalContext": {text}}}'
     )
-    """What a hook prints to put `{text}`, a JSON string, into the context. Default: the format of
-    Claude Code."""
+    """What a hook prints to put `{text}`, a JSON string, into the context. `{event}` is the hook's
+    name. Default: the format of Claude Code."""
+
+    @property
+    def steer_event(self) -> str | None:
+        """The hook that gives messages to the agent within a turn, if it has one."""
+        return next((rule.event for rule in self.hooks if "steer" in rule.reply), None)
 
     @property
     def program(self) -> str:

@@ -175,6 +175,19 @@ PROTECTED = [
 """The configuration of mux, of agents and of CI, and hook scripts."""
 
 
+class TerminalKeys(Section):
+    back: TmuxKey = "C-]"
+    """A second key that goes back, since VS Code keeps Ctrl-q for itself."""
+    down: TmuxKey = "M-j"
+    """Go to the next agent in the list."""
+    up: TmuxKey = "M-k"
+    """Go to the previous one."""
+    diff: TmuxKey = "M-r"
+    """Read this task's diff."""
+    list: TmuxKey = "M-l"
+    """Hide or show the list."""
+
+
 class Config(Section):
     agent: str | None = None
     """The agent of a task that names none. Default: the first that is installed."""
@@ -232,6 +245,8 @@ class Config(Section):
     """The key that leaves an agent's terminal, such as `"M-d"` or `"F12"`."""
     next_key: TmuxKey = "M-n"
     """In an agent's terminal, the key that goes to the next agent that waits for you."""
+    terminal_keys: TerminalKeys = TerminalKeys()
+    """More keys in an agent's terminal. All but `back` need the TUI."""
     notify: Script | None = None
     """A shell command that runs for each notification."""
     alerts: list[Literal["bell", "desktop"]] = ["bell", "desktop"]
@@ -262,6 +277,10 @@ class Config(Section):
     """An agent's profile. With the name of a built-in agent, the keys override its profile.
     In arguments, `{task_dir}` is a private folder outside the worktree, and `{hooks}` is the
     folder of mux's own hook files."""
+
+    @property
+    def back_keys(self) -> list[str]:
+        return list(dict.fromkeys([self.detach_key, self.terminal_keys.back]))
 
     def compact_at(self, profile: Profile) -> float | None:
         """The threshold for that agent, in percent, or None if compaction is off."""

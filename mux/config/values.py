@@ -42,7 +42,8 @@ Command = Annotated[list[str], Field(min_length=1)]
 Tokens = Annotated[int, Field(gt=0)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-TmuxKey = Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9]$|^F([1-9]|1[0-2])$")]
+PaneKey = Annotated[str, Field(pattern=r"^(([CM]-)*[A-Za-z0-9]|Escape|Enter|Tab|BSpace)$")]
+TmuxKey = Annotated[str, Field(pattern=r"^([CM]-)+[A-Za-z0-9\]]$|^F([1-9]|1[0-2])$")]
 
 
 class Section(BaseModel):

@@ -62,7 +62,7 @@ class Board:
         self.clashes = PredictedConflicts(db)
         self.reviews = Reviews(db)
         self.pulls = Pulls(db)
-        self.comments = Comments(db)
+        self.comments = Comments(db, self.events)
         self.seen_files = SeenFiles(db)
         self.notes = Notes(db, self.events, self.texts)
         self.handoffs = Handoffs(db, self.texts)

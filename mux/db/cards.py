@@ -10,7 +10,19 @@ from mux.db.outbox import PENDING
 from mux.db.pulls import STACKABLE
 from mux.db.reviews import read_reviews
 from mux.db.table import decode
-from mux.model import Card, Delivery, PredictedConflict, Pull, Run, State, Task, TryOrder, Verdict
+from mux.model import (
+    Card,
+    Delivery,
+    Message,
+    PredictedConflict,
+    Pull,
+    Purpose,
+    Run,
+    State,
+    Task,
+    TryOrder,
+    Verdict,
+)
 from mux.util import globs
 
 _LIVE = "(SELECT id FROM tasks WHERE worktree IS NOT NULL)"
@@ -28,7 +40,7 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
             f" WHERE task_id IN (SELECT id {chosen}) ORDER BY after_id",
             values,
         )
-        queued = db.query(f"SELECT task_id, count(*) FROM messages WHERE {PENDING} GROUP BY 1")
+        queued = db.query(f"SELECT * FROM messages WHERE {PENDING} ORDER BY id")
         for_user = db.query(
             "SELECT task_id, state, open, peer, CASE WHEN open = 1 THEN text END FROM messages"
             " WHERE state IN ('unread', 'paused') ORDER BY id"
@@ -72,9 +84,11 @@ def read_cards(db: Database, where: str, values: Sequence[object]) -> list[Card]
         cards[pull.id].pull = pull
     for task_id in cards.keys() & {json.loads(row[0])["task"] for row in trials}:
         cards[task_id].tried = True
-    for task_id, number in queued:
-        if task_id in cards:
-            cards[task_id].queued = number
+    for message in decode(db, Message, queued):
+        if card := cards.get(message.task_id):
+            card.queued += 1
+            is_waiting = message.purpose is Purpose.TEXT and message.state is Delivery.QUEUED
+            card.queued_messages += [message] * is_waiting
     for task_id, state, is_open, peer, text in for_user:
         if (card := cards.get(task_id)) is None:
             continue

@@ -654,4 +654,13 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX imported_items_by_operation ON imported_items (operation_id)
     """,
     "folder_of_request": "ALTER TABLE tasks ADD COLUMN folder TEXT",
+    "steering_and_activity": """
+        ALTER TABLE messages ADD COLUMN urgent INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE runs ADD COLUMN interrupt_turn INTEGER;
+        ALTER TABLE runs ADD COLUMN outcome TEXT;
+        ALTER TABLE runs ADD COLUMN tool TEXT NOT NULL DEFAULT '';
+        ALTER TABLE runs ADD COLUMN tool_ended INTEGER NOT NULL DEFAULT 0
+    """,
+    "commit_of_comment": "ALTER TABLE comments ADD COLUMN written_on TEXT",
+    "target_of_verdict": "ALTER TABLE verdicts ADD COLUMN target_tip TEXT",
 }

@@ -42,8 +42,8 @@ class Outbox(Table[Message]):
         return message
 
     def pending(self, task_id: int) -> list[Message]:
-        """Undelivered messages, in order: the one being sent, mux's own, then the oldest."""
-        order = "state = 'queued', purpose = 'text', id"
+        """Undelivered messages, in order: the one being sent, mux's own, urgent ones, the rest."""
+        order = "state = 'queued', purpose = 'text', urgent = 0, id"
         return self._select(f"{PENDING} AND task_id = ? ORDER BY {order}", task_id)
 
     def tasks_with_pending(self) -> set[int]:
@@ -67,11 +67,16 @@ class Outbox(Table[Message]):
                 self._log(message, actor)
         return True
 
-    def hold(self, task_id: int, why: str, kind: NoteKind | None = None) -> None:
-        """Record why the task's queued messages are waiting."""
+    def hold(
+        self, task_id: int, why: str, kind: NoteKind | None = None, *, urgent: bool | None = None
+    ) -> None:
+        """Record why the task's queued messages are waiting: all, or by whether `urgent`."""
         queued = "state = 'queued' AND task_id = ? AND note != ?"
-        if self._first(queued, task_id, why):  # Most calls change nothing, and need no write lock.
-            self._update({"note": why, "note_kind": kind}, queued, task_id, why)
+        queued += "" if urgent is None else f" AND urgent = {int(urgent)}"
+        if first := self._first(queued, task_id, why):  # Most calls change nothing: take no lock.
+            with self._db.transaction():
+                self._update({"note": why, "note_kind": kind}, queued, task_id, why)
+                self._log(self.get(first.id), SUPERVISOR)
 
     def drop(self, task_id: int, note: str, *purposes: Purpose) -> None:
         """Drop the task's queued and paused messages that have those purposes.
@@ -126,6 +131,13 @@ class Outbox(Table[Message]):
                 self.advance(question, Delivery.DELIVERED, note)
             elif note:
                 self._events.add(question.task_id, SUPERVISOR, "message", note)
+
+    def reopen(self, question: Message) -> None:
+        """Open a question again, because its answer was taken back."""
+        unread = {"state": Delivery.UNREAD} if question.purpose is Purpose.TO_USER else {}
+        with self._db.transaction():
+            self._count_time(question)
+            self.update(question.id, open=True, **unread)
 
     def is_reachable(self, task_id: int) -> bool:
         started = "SELECT 1 FROM tasks WHERE id = ? AND state IN ('doing', 'review')"

@@ -28,6 +28,8 @@ _COUNTED = {
 }
 _COUNTS = ", ".join(f"{name} = {name} + {_GAP.format(when)}" for name, when in _COUNTED.items())
 
+_PROMPT_KEPT = 4000
+
 
 class Runs(Table[Run]):
     name, record = "runs", Run
@@ -115,8 +117,13 @@ class Turns(Table[Turn]):
 
     def begin(self, run: Run, prompt: str = "") -> Turn:
         return self.insert(
-            task_id=run.task_id, run_id=run.id, started_at=time.time(), prompt=prompt
+            task_id=run.task_id, run_id=run.id, started_at=time.time(), prompt=prompt[:_PROMPT_KEPT]
         )
+
+    def add_prompt(self, turn_id: int, prompt: str) -> None:
+        """Record what the user has added in the middle of the turn."""
+        both = f"{self.get(turn_id).prompt}\n{prompt}".strip()
+        self.update(turn_id, prompt=both[:_PROMPT_KEPT])
 
     def end(self, turn_id: int, outcome: Outcome, **columns: object) -> None:
         self.update(turn_id, ended_at=time.time(), outcome=outcome, **columns)

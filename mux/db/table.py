@@ -151,7 +151,7 @@ class Table(Generic[Record]):
         return {row.task_id: row for row in rows}  # type: ignore[attr-defined]
 
     def _select(self, where: str, *values: object) -> list[Record]:
-        return self._records(f"SELECT * FROM {self.name} WHERE {where}", values)
+        return self._records(f"SELECT {self.selection} FROM {self.name} WHERE {where}", values)
 
     def _first(self, where: str, *values: object) -> Record | None:
         return next(iter(self._select(f"{where} LIMIT 1", *values)), None)

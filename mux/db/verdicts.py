@@ -4,14 +4,24 @@ import time
 from collections.abc import Sequence
 
 from mux.db.table import Table
-from mux.model import PredictedConflict, Verdict
+from mux.model import CheckStatus, PredictedConflict, Verdict
 
 
 class Verdicts(Table[Verdict]):
     name, record = "verdicts", Verdict
 
-    def give(self, task_id: int, tree: str, result: str, log: str | None) -> None:
-        self.insert(task_id=task_id, tree=tree, result=result, log=log, at=time.time())
+    def give(
+        self, task_id: int, tree: str, result: str, log: str | None, target_tip: str | None = None
+    ) -> None:
+        when = {"at": time.time(), "target_tip": target_tip}
+        self.insert(task_id=task_id, tree=tree, result=result, log=log, **when)
+
+    def on_failing_targets(self) -> list[Verdict]:
+        """The newest verdict of each task with a worktree, where it says that the target fails."""
+        newest = "SELECT max(id) FROM verdicts AS other WHERE other.task_id = verdicts.task_id"
+        live = "SELECT id FROM tasks WHERE worktree IS NOT NULL"
+        where = f"result = ? AND task_id IN ({live}) AND id = ({newest})"
+        return self._select(where, CheckStatus.RED_BASE)
 
     def forget(self, task_id: int) -> None:
         self._db.query("DELETE FROM verdicts WHERE task_id = ?", (task_id,))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.model.commit_messages import candidate_messages
-from mux.model.flags import Flag
+from mux.model.flags import Flag, FlagKind
 from mux.model.landing import PredictedConflict, Pull, PullState, Verdict
+from mux.model.messages import Message
 from mux.model.reviews import Review
 from mux.model.runs import Cause, Run, Status
 from mux.model.tasks import CLOSED, STARTED, UNSTARTED, State, Task
@@ -55,6 +56,8 @@ class Card:
     is_lost: bool = False
     """Its machine's lease has expired."""
     racers: list[int] = field(default_factory=list)
+    queued_messages: list[Message] = field(default_factory=list)
+    """What people and agents have sent it that has not gone out yet, oldest first."""
 
     @property
     def open_children(self) -> list[int]:
@@ -145,6 +148,11 @@ class Card:
         return [str(other[0]) if other else self.task.target for other in others]
 
     @property
+    def conflicts_with_base(self) -> bool:
+        is_predicted = any(clash.other_id is None for clash in self.clashes)
+        return is_predicted or bool(self.task.flag_of(FlagKind.CONFLICTS))
+
+    @property
     def conflicts(self) -> list[str]:
         return [
             f"with {f'task {rival}' if clash.other_id else rival} in {', '.join(clash.files)}"
@@ -206,7 +214,8 @@ class Card:
             if self.after[other] is State.DISCARDED:
                 return f"comes after task {other}, which was discarded"
         if self.waits_for:
-            return f"comes after task {', '.join(map(str, self.waits_for))}, not done yet"
+            tasks = "tasks" if len(self.waits_for) > 1 else "task"
+            return f"comes after {tasks} {', '.join(map(str, self.waits_for))}, not done yet"
         return None
 
     @property

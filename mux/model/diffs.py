@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mux.model.tasks import Comment
 from mux.util.text import one_line
 
+CARRIAGE_RETURN = "␍"
 _LONGEST_QUOTE = 200
 _LOCK_FILE = re.compile(
     r".*\.lock(b|file)?|.*-lock\.(json|ya?ml)|.*\.lock\.(json|hcl)|go\.sum|npm-shrinkwrap\.json"
@@ -43,6 +44,7 @@ class FileChange:
     binary: bool = False
     added: int = 0
     removed: int = 0
+    mixes_line_ends: bool = False
     lines: list[Line] = field(default_factory=list, compare=False)
 
     @property
@@ -59,6 +61,7 @@ class FileChange:
             said,
             mode_changed and f"{'now ' * (old in _MODES)}{_MODES[new]}",
             self.binary and "binary",
+            self.mixes_line_ends and f"{CARRIAGE_RETURN} marks a CRLF line end",
             self.is_lock_file and "lock file",
         ]
         return [remark for remark in remarks if isinstance(remark, str)]
@@ -73,13 +76,18 @@ def place_of(line: Line | None) -> tuple[int, bool, str]:
     """The number of the line, whether it was removed, and its text. None is the whole file."""
     if line is None or not (line.new or line.old):
         return 0, False, ""
-    return line.new or line.old, not line.new, one_line(line.text, _LONGEST_QUOTE)
+    return (
+        line.new or line.old,
+        not line.new,
+        one_line(line.text.removesuffix(CARRIAGE_RETURN), _LONGEST_QUOTE),
+    )
 
 
 def is_on(comment: Comment, line: Line) -> bool:
     """Whether the comment is on this line. One from a finding matches by line number alone."""
     number, removed, quote = place_of(line)
-    return (comment.line, comment.removed) == (number, removed) and comment.quote in (quote, "")
+    is_there = (comment.line, comment.removed) == (number, removed) and not comment.outdated
+    return is_there and comment.quote in (quote, "")
 
 
 def columns_of(path: str, line: Line | None) -> dict[str, object]:
@@ -91,8 +99,11 @@ def columns_of(path: str, line: Line | None) -> dict[str, object]:
 def message_of(comments: Sequence[Comment], note: str = "") -> str:
     parts = [note.strip(), "Please address these review comments." if comments else ""]
     for comment in comments:
-        place = one_line(comment.path, 1000) + (f":{comment.line}" if comment.line else "")
-        place += " (a line that you removed)" * comment.removed
+        place = one_line(comment.path, 1000)
+        if comment.outdated:
+            place += " (a line that has changed since)"
+        elif comment.line:
+            place += f":{comment.line}" + " (a line that you removed)" * comment.removed
         quote = f"> {comment.quote}\n" if comment.quote else ""
         parts.append(f"{place}\n{quote}{comment.text}".lstrip("\n"))
     return "\n\n".join(filter(None, parts))

@@ -115,7 +115,10 @@ class CheckStatus(StrEnum):
 
 
 class Verdict(NamedTuple):
-    """The result of checking a task's work. It applies only while the task's `tree` is the same."""
+    """The result of checking a task's work. It applies only while the task's `tree` is the same.
+
+    `target_tip` is the commit that it was merged onto for the check.
+    """
 
     id: int
     task_id: int
@@ -123,6 +126,7 @@ class Verdict(NamedTuple):
     result: CheckStatus
     log: str | None
     at: float
+    target_tip: str | None = None
 
 
 class PredictedConflict(NamedTuple):

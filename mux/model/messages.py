@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from mux.model.journal import Actor
+from mux.util.text import LABEL
+
 
 class Purpose(StrEnum):
     """Why a message is sent."""
@@ -36,6 +39,10 @@ class NoteKind(StrEnum):
     NO_BOX = "no box"
     DRAFT = "draft"
     REPEAT = "repeat"
+    OFFERED = "offered"
+    """The agent's hook takes it at the next tool boundary."""
+    NO_STEERING = "no steering"
+    """It is urgent, but cannot reach this agent within a turn."""
 
 
 @dataclass(kw_only=True)
@@ -44,7 +51,8 @@ class Message:
 
     `peer` is the sending task, if an agent sent it. `text` is what is typed, and begins with the
     `label`. `note` says why it is held, in doubt, dropped or unanswered. `shown` holds fingerprints
-    of the screen and of the input box just before Enter.
+    of the screen and of the input box just before Enter. An `urgent` one is to reach a working
+    agent within its turn.
 
     `asks` marks a question, which is `open` until it is answered or abandoned. The asker waits
     until `awaited_until` at most. `cause` is the last message that the sender got from another
@@ -71,11 +79,17 @@ class Message:
     reply_to: int | None = None
     cause: int | None = None
     hops: int = 0
+    urgent: bool = False
 
     @property
     def body(self) -> str:
         """What its sender wrote."""
         return self.text.removeprefix(self.label)
+
+    def is_written_by(self, actor: Actor) -> bool:
+        """Whether these are the actor's own words, rather than what mux sends on their behalf."""
+        is_from_mux = self.text.startswith(LABEL) and not self.label
+        return self.purpose is Purpose.TEXT and self.sender == actor.name and not is_from_mux
 
     @property
     def source(self) -> int | None:

@@ -121,6 +121,24 @@ class Operation:
         """What it acted on, in a few words, if that is not the whole of its task."""
         return ""
 
+    @property
+    def undo_effect(self) -> str:
+        """What an undo would do, for the user to confirm."""
+        if isinstance(self, Merge):
+            return (
+                f"`{self.target}` moves: back to before the merge or, if it has newer commits or"
+                " was pushed, forward by a revert. The task gets its work back."
+            )
+        if isinstance(self, ParentMerge):
+            return (
+                f"Its work is taken out of the worktree of task {self.into}, and is its own again."
+            )
+        return {
+            Action.DROP: f"The change to `{self.subject}` returns to its work.",
+            Action.IMPORT: "The cards are taken off the board.",
+            Action.REWIND: "The later work returns to its worktree.",
+        }.get(self.action, "It comes back as it was, with any tasks that were discarded with it.")
+
 
 @dataclass(kw_only=True)
 class Start(Operation):

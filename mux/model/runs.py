@@ -88,6 +88,10 @@ class Cause(StrEnum):
     LIMIT_DIALOG = "limit dialog"
     """It is limited, and the CLI asks what to do about that."""
     SHUT_DOWN = "shut down"
+    APPROVAL = "approval"
+    """It waits in a dialog for leave to use a tool, or to carry out its plan."""
+    QUESTION = "question"
+    """It waits in a dialog that asks the user something."""
 
 
 class UsageReport(NamedTuple):
@@ -138,7 +142,8 @@ class Run:
     The supervisor applies the recovery action `remedy` at `remedy_at`; `healing` describes the
     planned or last step. An `unfinished` run ended mid-turn without the user asking. `drift` lists
     the signals that its CLI fails to send. A `lost` run, and its conversation, stayed on a machine
-    that no longer owns the task.
+    that no longer owns the task. `tool` describes the turn's latest tool call, which may have
+    `tool_ended`. `outcome` is that of its last turn. The user wants `interrupt_turn` ended.
     """
 
     id: int
@@ -164,6 +169,10 @@ class Run:
     own_limit: int | None = None
     compact_wanted: bool = False
     turn_id: int | None = None
+    interrupt_turn: int | None = None
+    outcome: Outcome | None = None
+    tool: str = ""
+    tool_ended: bool = False
     last_message: str = ""
     ended_at: float | None = None
     exit_code: int | None = None
@@ -193,6 +202,13 @@ class Run:
     @property
     def shows_dialog(self) -> bool:
         return self.status is Status.WAITING or self.cause is Cause.LIMIT_DIALOG
+
+    @property
+    def activity(self) -> str | None:
+        """The tool call at work in this turn or, while the model thinks, the one before."""
+        if not (self.live and self.turn_id and self.tool):
+            return None
+        return f"after {self.tool}" if self.tool_ended else self.tool
 
     @property
     def stalled(self) -> bool:

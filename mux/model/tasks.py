@@ -168,7 +168,8 @@ class Comment(NamedTuple):
     """The user's remark on a line of the work, until it is sent. Line 0 is the whole file.
 
     A `removed` line is numbered as in the old file. `quote` is the line's text. Until the user
-    rewords it, one that mux wrote `is_drop_note`, or forwards that `finding` of a `review`.
+    rewords it, one that mux wrote `is_drop_note`, or forwards that `finding` of a `review`. The
+    number counts in the commit `written_on`. It is `outdated` in a diff that lacks that line.
     """
 
     id: int
@@ -181,6 +182,8 @@ class Comment(NamedTuple):
     is_drop_note: bool = False
     review: int | None = None
     finding: int | None = None
+    written_on: str | None = None
+    outdated: bool = False
 
 
 LockedTask = NewType("LockedTask", Task)
