@@ -18,6 +18,12 @@ const LOOKED_UP = ["chat.message", "chat.params", "chat.headers", "experimental.
 const isIdle = ({ type, properties }) =>
   type === "session.idle" || (type === "session.status" && properties.status.type === "idle")
 
+const callIn = ({ permission, metadata, patterns }) => ({
+  tool_name: permission,
+  tool_input: { command: metadata?.command, path: patterns?.join(", ") },
+})
+const contextIn = (reply) => reply && JSON.parse(reply).hookSpecificOutput.additionalContext
+
 // Calls `follow` with a promise for each timer that is set within the context.
 const followTimers = (context, follow) => {
   const enders = new WeakMap()
@@ -74,14 +80,14 @@ const followIdleHandlers = (follow) => {
   }
 }
 
-export const Mux = async ({ client }) => {
+export const Mux = async ({ client, directory }) => {
   const subagents = new Set()
   const atWork = new Set() // Subagents, and other plugins' handlers for an idle session.
   let isAtRest = false
   let isHeld = false
   let promptedAt = 0
   let timer
-  let session, model, window
+  let session, speaker, model, window
   let ending // The signal to send when the current turn ends; undefined between turns.
   let compaction // "asked" or "running"
   let restatement
@@ -89,7 +95,7 @@ export const Mux = async ({ client }) => {
   // Waiting for the script keeps the events in order.
   const signal = (event, payload = {}, ...replies) =>
     spawnSync("/bin/sh", [script, event, ...replies], {
-      input: JSON.stringify({ session_id: session, ...payload }),
+      input: JSON.stringify({ session_id: session, cwd: directory, ...payload }),
       encoding: "utf8",
     }).stdout
 
@@ -139,8 +145,7 @@ export const Mux = async ({ client }) => {
       ending &&= error?.name === "MessageAbortedError" ? ["Interrupted"] : ["Failed", why]
     } else if (type === "session.compacted") {
       compaction = undefined
-      const reply = signal("Compacted", {}, "restate")
-      restatement = reply && JSON.parse(reply).hookSpecificOutput.additionalContext
+      restatement = contextIn(signal("Compacted", {}, "restate"))
     } else if (type === "session.status") {
       isAtRest = status.type === "idle"
       if (isAtRest) endIfOver()
@@ -152,8 +157,8 @@ export const Mux = async ({ client }) => {
       const own = !subagents.has(facts?.sessionID)
       if (type === "session.created" && facts.info.parentID) subagents.add(facts.info.id)
       else if (type === "message.updated" && facts.info.time.completed) count(facts.info)
-      else if (type === "permission.asked") signal("Permission", { text: facts.permission })
-      else if (type === "question.asked") signal("Question")
+      else if (type === "permission.asked") signal("Permission", callIn(facts))
+      else if (type === "question.asked") signal("Question", { text: facts.questions?.[0]?.question })
       else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
         const refused = facts.reply === "reject" || type === "question.rejected"
         if (refused && own) ending &&= ["Interrupted"]
@@ -163,8 +168,9 @@ export const Mux = async ({ client }) => {
       else if (type === "session.status" && atWork.delete(facts.sessionID)) endIfOver()
     },
 
-    "chat.message": async ({ sessionID }, { parts }) => {
+    "chat.message": async ({ sessionID, variant }, { message, parts }) => {
       if (subagents.has(sessionID)) return
+      speaker = { agent: message.agent, model: message.model, variant }
       if (isAtRest && ending && ending[0] !== "Completed") signal(...ending)
       if (session !== sessionID) restatement = undefined
       session = sessionID
@@ -182,9 +188,18 @@ export const Mux = async ({ client }) => {
       if (ending?.[0] === "Interrupted") ending = ["Completed"] // It goes on after a refusal.
     },
 
+    "tool.execute.before": async ({ sessionID, tool }, { args }) => {
+      if (!subagents.has(sessionID)) signal("Tool", { tool_name: tool, tool_input: args })
+    },
+
     "tool.execute.after": async ({ sessionID }) => {
       if (subagents.has(sessionID) || compaction) return
-      if (signal("Boundary", {}, "compact")) {
+      const reply = signal("Boundary", {}, "compact", "steer")
+      if (reply && JSON.parse(reply).hookSpecificOutput) {
+        // The turn reads it at its next step. A message also chooses the agent and the model.
+        const body = { ...speaker, noReply: true, parts: [{ type: "text", text: contextIn(reply) }] }
+        await client.session.prompt({ path: { id: sessionID }, body })
+      } else if (reply) {
         compaction = "asked"
         // With `auto`, it compacts at its next step and then goes on. Awaiting it would deadlock.
         client.session.summarize({ path: { id: sessionID }, body: { ...model, auto: true } })

@@ -9,6 +9,7 @@
 #   remind        the task, once after a compaction
 #   halt          an order to end the turn, once, while the watchdog wants to compact
 #   compact       the same, for a hook that compacts by itself instead of ending the turn
+#   steer         messages for the working agent, once
 #   status-line   the user's own status line command, run on the same payload
 #
 # It always exits 0, since any other code can block the agent's prompt.
@@ -29,10 +30,19 @@ take() {
         mv "$run/$1" "$run/$1.taken" 2>/dev/null
 }
 
+steer() {
+    for offer in "$run"/steer/*.offer; do
+        offer=steer/${offer##*/}
+        take "$offer" && cat "$run/$offer.taken" && return
+    done
+    return 1
+}
+
 for reply; do
     case $reply in
     restate) cat "$run/restate" 2>/dev/null ;;
     remind) take remind && cat "$run/restate" ;;
+    steer) steer ;;
     compact) take halt && cat "$run/halt.taken" ;;
     halt) take halt && cat "$run/halt.taken" && event=Halted ;; # No event may follow a stop.
     *) false ;;

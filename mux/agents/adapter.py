@@ -91,6 +91,11 @@ def one_time_step(agent: Profile) -> OneTimeStep | None:
     return adapter if isinstance(adapter, OneTimeStep) else None
 
 
+def needs_setup(agent: Profile, env: Mapping[str, str]) -> bool:
+    step = one_time_step(agent)
+    return bool(step and not step.is_set_up(env))
+
+
 def without_refused(agent: Profile, args: list[str]) -> list[str]:
     adapter = adapter_of(agent)
     if not isinstance(adapter, RefusesFlags):

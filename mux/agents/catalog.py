@@ -7,11 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mux.config.profile import Profile
+from mux.config.profile import Profile, ScreenPatterns
 from mux.config.schema import Config, overlay
 from mux.errors import BadInput
 from mux.model import Spec
 from mux.util.text import nearest, one_line
+from mux.workspace import Workspace
 
 
 @cache
@@ -108,3 +109,10 @@ def choose(config: Config, name: str | None, env: Mapping[str, str]) -> tuple[st
             f"Install it: {agent.install}" if agent.install else f"Check [agents.{name}].",
         )
     return name, agent
+
+
+def screen_patterns(ws: Workspace, name: str) -> ScreenPatterns:
+    try:
+        return profile(ws.sources.load(), name).screen
+    except BadInput:  # The screen is worth showing even while a setting is wrong.
+        return ScreenPatterns()

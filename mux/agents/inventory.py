@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mux.agents import catalog
-from mux.agents.adapter import one_time_step
+from mux.agents.adapter import needs_setup, one_time_step
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import MuxError
@@ -51,11 +51,12 @@ def set_up(config: Config, name: str, env: Mapping[str, str]) -> bool:
 def _entry(config: Config, name: str, env: Mapping[str, str]) -> Entry:
     agent = catalog.profile(config, name)
     path = catalog.find_program(agent.program, env)
-    step = one_time_step(agent)
-    needs_setup = bool(step and not step.is_set_up(env))
+    lacks_hooks = needs_setup(agent, env)
     abilities = {
         "context": any(rule.used for rule in [*agent.hooks, *agent.log]),
         "compact": agent.compact,
+        "steer": agent.steer_event and not lacks_hooks,
+        "interrupt": agent.interrupt,
         "resume": agent.resume or agent.resume_args,
         "model": agent.model_args,
         "yolo": agent.yolo_args,
@@ -69,9 +70,9 @@ def _entry(config: Config, name: str, env: Mapping[str, str]) -> Entry:
         # A custom command might do anything when given `--version`.
         version=_version(agent, env) if path and agent.install else None,
         tested=agent.tested or None,
-        status="hooks" if agent.hooks and not needs_setup else "screen",
+        status="hooks" if agent.hooks and not lacks_hooks else "screen",
         can=[ability for ability, has_it in abilities.items() if has_it],
-        needs_setup=needs_setup,
+        needs_setup=lacks_hooks,
         install=agent.install or None,
     )
 

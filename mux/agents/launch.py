@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.agents import briefs, catalog, environment, launcher, logs, mcp_access, prompts, secrets
-from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext, adapter_of
+from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext, adapter_of, needs_setup
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
 from mux.config.schema import Config
@@ -126,6 +126,8 @@ def prepare(
     if agent.hooks:
         write_private(folder / "signal.sh", (HOOKS_DIR / "signal.sh").read_text("utf-8"))
         prompts.save_for_hook(folder, agent, prompts.restatement(ws, task, brief))
+    if agent.steer_event and not needs_setup(agent, env):
+        private_dir(folder / prompts.STEERING_FOLDER)
     if adapter:
         texts = private_dir(prompts.texts_dir(ws, task.id))
         threshold = config.compact_at(agent)

@@ -11,6 +11,8 @@ from mux.util.files import write_private
 from mux.util.text import LABEL
 from mux.workspace import Workspace
 
+STEERING_FOLDER = "steer"
+"""In a run's folder, if its hooks can take messages. hooks/signal.sh has this name too."""
 _RESTATED_BRIEF, _RESTATED_MESSAGES = 6000, 3000  # A hook's context is cut at 10,000 characters.
 
 
@@ -53,7 +55,18 @@ def restatement(ws: Workspace, task: Task, task_brief: str) -> str:
 
 def save_for_hook(run_dir: Path, agent: Profile, text: str) -> None:
     """Save the text that a hook adds to the context after a compaction."""
-    write_private(run_dir / "restate", agent.context_reply.replace("{text}", json.dumps(text)))
+    write_private(run_dir / "restate", hook_reply(agent, "SessionStart", text))
+
+
+def hook_reply(agent: Profile, event: str, text: str) -> str:
+    """What that hook prints to add the text to the agent's context."""
+    return agent.context_reply.replace("{event}", event).replace("{text}", json.dumps(text))
+
+
+def interrupted(*forgotten: str) -> str:
+    """For the next message to an agent that was interrupted before it kept these prompts."""
+    heading = f"{LABEL} The message above follows this one, on which you were interrupted:"
+    return "\n\n".join([heading, *filter(None, forgotten)]) if any(forgotten) else ""
 
 
 def later_messages(ws: Workspace, task: Task) -> list[str]:

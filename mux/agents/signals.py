@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from mux.agents import tool_calls
 from mux.agents.spool import REPORT, Entry
 from mux.config.profile import Profile, Rule, SignalKind, UsageFields
-from mux.model import Source, UsageReport
+from mux.model import Cause, Source, UsageReport
 from mux.util.text import plain
 
 _HALTED = "Halted"
@@ -36,6 +37,7 @@ class Signal:
     until: float | None = None
     """When a rate limit ends."""
     cwd: str | None = None
+    cause: Cause | None = None
 
 
 def _field(data: Any, path: str) -> Any:
@@ -103,6 +105,7 @@ def interpret(
         spent=_spent(data, rule.spent) if rule.spent else None,
         estimate=rule.estimate,
         until=tokens(data, rule.until) if rule.until else None,
+        cause=Cause(rule.asks) if rule.asks else None,
     )
 
 
@@ -115,7 +118,16 @@ def _fits(rule: Rule, data: Any) -> bool:
 
 
 def _filled(template: str, data: Any) -> str:
-    return plain(re.sub(r"\{([\w.]+)\}", lambda field: dig(data, str, field[1]) or "", template))
+    def value(field: re.Match[str]) -> str:
+        return _call(data) if field[1] == "call" else dig(data, str, field[1]) or ""
+
+    return plain(re.sub(r"\{([\w.]+)\}", value, template))
+
+
+def _call(data: Any) -> str:
+    arguments = _field(data, "tool_input") or _field(data, "toolArgs")
+    name = _filled("{tool_name}{toolName}", data)
+    return tool_calls.describe(name, arguments, _filled("{cwd}", data))
 
 
 def _spent(data: Any, where: UsageFields) -> UsageReport | None:

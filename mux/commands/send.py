@@ -3,7 +3,7 @@
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.messaging import routing
+from mux.messaging import routing, steering
 from mux.model import USER, Actor, Delivery, Message, State, Task
 from mux.runs import budgets, interact, start
 from mux.subtasks import teams
@@ -32,25 +32,30 @@ def arrived(message: Message) -> Message:
 
 
 @command("send", guard=can.started)
-def send(ctx: Context, task_id: int, text: str) -> Message:
-    """Queue a message, and return it once it is delivered or held for a reason."""
-    message = interact.await_delivery(ctx.ws, post(ctx, task_id, text))
+def send(ctx: Context, task_id: int, text: str, *, urgent: bool = False) -> Message:
+    """Queue a message, and return it once it is delivered or held for a reason.
+
+    An `urgent` one reaches a working agent at its next tool boundary.
+    """
+    message = interact.await_delivery(ctx.ws, post(ctx, task_id, text, urgent=urgent))
     if message.state is Delivery.PAUSED:
         ctx.tell(interact.PAUSED)
     return arrived(message)
 
 
 @command("send.by_name")
-def send_by_name(ctx: Context, name: str, text: str) -> Message | Task:
+def send_by_name(ctx: Context, name: str, text: str, *, urgent: bool = False) -> Message | Task:
     """Send to an id, `user`, or a name in a team. A free member gets the text as a new subtask."""
     ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
     if is_user(name):
         return arrived(interact.tell_user(ws, actor, text))
     task = teams.assign_if_free(ws, config, actor, name, text)
-    return task or send(ctx, teams.resolve(ws, config, actor, name), text)
+    return task or send(ctx, teams.resolve(ws, config, actor, name), text, urgent=urgent)
 
 
-def post(ctx: Context, task_id: int, text: str, *, asks: bool = False) -> Message:
+def post(
+    ctx: Context, task_id: int, text: str, *, asks: bool = False, urgent: bool = False
+) -> Message:
     """Queue a message and return at once. An agent that mux stopped is brought back for it.
 
     The guards against endless exchanges between agents may drop or pause an agent's message.
@@ -69,11 +74,37 @@ def post(ctx: Context, task_id: int, text: str, *, asks: bool = False) -> Messag
     with ws.board.transaction():
         if not ws.board.outbox.is_reachable(task_id):  # It was merged or discarded just now.
             raise start.no_agent_error(ws.board.tasks.get(task_id))
-        message = routing.post(ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks)
+        message = routing.post(
+            ws.board, actor, task_id, text, max_hops=config.max_hops, asks=asks, urgent=urgent
+        )
         run = ws.board.card(task_id).run
     if run and run.stopped:  # Stopped in the meantime, for example for being idle.
         _require_running(ctx, task_id)
     ws.wake_supervisor()
+    return message
+
+
+@command("send.take_back", guard=can.has_queued, runs_on="owner")
+def take_back(ctx: Context, task_id: int, message_id: int | None = None) -> Message:
+    """Drop that queued message of the caller's, or else their newest, and return it."""
+    ws, outbox = ctx.ws, ctx.ws.board.outbox
+    with ws.board.transaction():
+        card = ctx.card(task_id)
+        own = (m for m in reversed(card.queued_messages) if m.is_written_by(ctx.actor))
+        message = next((m for m in own if message_id in (None, m.id)), None)
+        if message and card.run:
+            steering.retract(ws, card.run)
+        is_dropped = message and outbox.advance(
+            message, Delivery.DROPPED, "taken back", actor=ctx.actor
+        )
+        if message and is_dropped and (question := outbox.find(message.reply_to)):
+            outbox.reopen(question)
+    ws.wake_supervisor()
+    if not (message and is_dropped):
+        raise MuxError(
+            f"no message of yours is queued for task {task_id}",
+            f"It may have just arrived: `mux messages {task_id}` shows.",
+        )
     return message
 
 

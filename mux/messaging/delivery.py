@@ -39,6 +39,7 @@ MAX_ENTERS = 3
 RECEIPT_TIMEOUT = 15.0
 _ECHO_TIMEOUT = 5.0
 _MAX_PASTE = 50_000
+_FOLDED_PASTE = re.compile(r"\[Paste[^]]*]")
 _COMMAND = re.compile(r"\s*(!|/[^\s/]*(\s|$))")
 
 
@@ -52,6 +53,14 @@ def as_typed(text: str) -> str:
     clean = plain(text.replace("\r\n", "\n").replace("\r", " ")).rstrip("\n")
     exposed = is_command(clean) and not text.lstrip(" ").startswith(("/", "!"))
     return f"{LABEL} {clean}" if exposed else clean
+
+
+def _holds_more(draft: str, pasted: str) -> bool:
+    """Whether the box shows other text beside the paste, of which it may show just the end."""
+    shown, sent = ("".join(text.split()) for text in (draft, pasted))
+    if (end := sent[-20:]) in shown:
+        return not shown.endswith(end) or (sent in shown and shown != sent)
+    return _FOLDED_PASTE.sub("", shown) not in ("", shown)
 
 
 def _fingerprints(look: ScreenState) -> list[str]:
@@ -112,6 +121,8 @@ class PaneSender:
                 self._doubt(message, "the agent moved on before Enter")
             elif self.agent.screen.input and look.box is not Box.DRAFT:
                 self._doubt(message, "the text did not show in the box")
+            elif self.pane.attached and _holds_more(look.draft, text):
+                self._doubt(message, "you typed into the box meanwhile, and it is still there")
             else:
                 self._enter(message, look)
         except TmuxFailed as error:

@@ -18,7 +18,14 @@ _THREAD_LIMIT = 50
 
 
 def post(
-    board: Board, actor: Actor, task_id: int, text: str, *, max_hops: int, asks: bool = False
+    board: Board,
+    actor: Actor,
+    task_id: int,
+    text: str,
+    *,
+    max_hops: int,
+    asks: bool = False,
+    urgent: bool = False,
 ) -> Message:
     """Queue a message for a task's agent. One from an agent may be returned dropped or paused.
 
@@ -32,6 +39,9 @@ def post(
             None if is_command(text) and not actor.task else _open_question(board, task_id, actor)
         )
         columns: dict[str, object] = {"asks": asks, "open": asks}
+        # A command works only if it is typed, and an agent that awaits an answer takes it itself.
+        is_awaited = question and (question.awaited_until or 0) > time.time()
+        columns["urgent"] = urgent and not (is_awaited or (is_command(text) and not actor.is_agent))
         if actor.task is None:
             if not actor.outside:
                 board.outbox.reset_hops(task_id)
@@ -140,7 +150,8 @@ def _first(questions: list[Message], source: int | None) -> Message | None:
 
 def _still_asked(thread: list[Message], source: int | None, text: str) -> Message | None:
     """The same question, if it is open or nobody has taken its answer yet."""
-    untaken = {m.reply_to for m in thread if m.state in (Delivery.QUEUED, Delivery.UNREAD)}
+    waiting = (m for m in thread if m.state in (Delivery.QUEUED, Delivery.UNREAD))
+    untaken = {m.reply_to for m in waiting if not m.urgent}  # A hook may take an urgent one.
     standing = (m for m in thread if m.source == source and (m.open or m.id in untaken))
     return next((m for m in standing if guards.normalized(m.body) == guards.normalized(text)), None)
 

@@ -110,7 +110,8 @@ class Poller:
     def _is_urgent(self, run: Run) -> bool:
         """Whether a run cannot wait for the poll. With many runs, tool calls and usage can."""
         observer = self._observers[run.id]
-        if run.task_id in self._with_messages or run.compact_wanted or observer.expects_turn_end:
+        is_asked = run.task_id in self._with_messages or run.compact_wanted or run.interrupt_turn
+        if is_asked or observer.expects_turn_end:
             return True
         if run.status is Status.WORKING and self._poll_every > POLL:
             return observer.has_non_routine_signals()

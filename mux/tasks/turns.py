@@ -16,7 +16,7 @@ from mux.tasks import transitions
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
-ASKS = "asks: "
+ASKS, NO_CHANGES = "asks: ", "finished with no changes"
 
 
 def question_in(message: str) -> str | None:
@@ -65,7 +65,7 @@ def on_idle(
     if question:
         why = ASKS + question
     elif completed and not (has_work or answered or paused):
-        why = why or "finished with no changes"
+        why = why or NO_CHANGES
     if why:
         tasks.flag(
             task_id, SUPERVISOR, FlagKind.QUESTION if question else FlagKind.AGENT, one_line(why)

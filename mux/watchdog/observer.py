@@ -12,7 +12,7 @@ from mux.agents.screen import Box
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy, TmuxFailed
-from mux.messaging import delivery
+from mux.messaging import delivery, steering
 from mux.messaging.delivery import PaneSender
 from mux.model import SUPERVISOR, Delivery, Flag, FlagKind, NoteKind, Purpose, Run, State, Status
 from mux.runs import free_memory, stop
@@ -21,6 +21,7 @@ from mux.util import clock, process
 from mux.util.files import wake, write_private
 from mux.util.text import age
 from mux.watchdog import compaction, drift, recovery_policy, screen_status, status, turn_end
+from mux.watchdog.interruption import Interrupter
 from mux.watchdog.recorder import record
 from mux.watchdog.screen_reader import ScreenReader
 from mux.watchdog.signal_reader import SignalReader
@@ -146,6 +147,8 @@ class Observer:
             view = replace(view, changed=False)  # The change was mux's own typing.
         turn_end.decide(watch, view, partial(process.has_child_since, pane.pid))
         screen_status.apply_screen(watch, view)
+        if watch.run.interrupt_turn or watch.memory.interrupt_asked_at:
+            Interrupter(self._ws, watch, pane, self.signal_reader).attend()
         compaction.decide(watch, view)
         recovery_policy.follow_limit(watch, view)
         since = watch.memory.children_since
@@ -181,6 +184,8 @@ class Observer:
 
     def _deliver(self, watch: Watch, pane: Pane, view: View, config: Config) -> None:
         board, task_id = self._ws.board, watch.run.task_id
+        if any(message.urgent for message in watch.pending):
+            self._steer(watch)
         message = next(iter(board.outbox.pending(task_id)), None)
         if message is None or message.state is not Delivery.QUEUED:
             return
@@ -191,7 +196,7 @@ class Observer:
             delivery.Obstacle("the agent is compacting") if watch.memory.compacting else None
         )
         if why := sender.obstacle(view.look, message) or compacting:
-            board.outbox.hold(task_id, why.text, why.kind)
+            board.outbox.hold(task_id, why.text, why.kind, urgent=False if watch.in_turn else None)
             flag = Flag(FlagKind.MESSAGE, f"a message is held: {why.text}")
             stuck = not pane.attached and view.still_for > _FLAG_HELD_AFTER[why.kind]
             if stuck and flag not in board.tasks.get(task_id).flags:
@@ -200,8 +205,30 @@ class Observer:
         if watch.now - self.screen_reader.drafted_at < _AFTER_A_DRAFT:
             return
         prose = message.purpose is not Purpose.COMPACT and not delivery.is_command(message.text)
-        restate = watch.memory.restate and prose
-        sender.send(message, self._restatement(watch, config) if restate else "")
+        sender.send(message, self._postscript(watch, config) if prose else "")
+
+    def _steer(self, watch: Watch) -> None:
+        """Offer the urgent messages during a turn. Between turns they are typed like the rest."""
+        ws, run = self._ws, watch.run
+        hold = partial(ws.board.outbox.hold, run.task_id, urgent=True)
+        if watch.in_turn and steering.is_possible(ws, run):
+            steering.offer(ws, run, watch.agent)
+            after = "its dialog is answered" if run.shows_dialog else "a tool call ends"
+            hold(f"it arrives when {after}", NoteKind.OFFERED)
+            return
+        steering.retract(ws, run)
+        if watch.in_turn:
+            hold(f"{run.agent} takes no message during a turn", NoteKind.NO_STEERING)
+
+    def _postscript(self, watch: Watch, config: Config) -> str:
+        """The task or the last prompt, for an agent that no longer has it in its context."""
+        memory, brief = watch.memory, ""
+        if memory.lacks_brief:
+            task = self._ws.board.tasks.get(watch.run.task_id)
+            brief = briefs.brief(self._ws, task, config, watch.agent)
+        elif memory.restate:
+            return self._restatement(watch, config)
+        return prompts.interrupted(brief, memory.forgotten)
 
     def _keep_screen(self, watch: Watch, pane: Pane) -> str:
         """Index the screen for search when a turn ends, and periodically during one."""

@@ -17,7 +17,6 @@ from mux.watchdog.watch import Watch
 from mux.workspace import Workspace
 from mux.worktrees import commit_messages, snapshot
 
-_PROMPT_KEPT = 4000
 _RECOVERED_AFTER = 600
 """A run that completes a turn after this many seconds resets its task's recovery attempts."""
 
@@ -56,13 +55,15 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
             used = "unknown" if run.used is None else f"{run.used:,}"
             window = f"{run.context_window:,}" if run.context_window else "an unknown number of"
             board.events.add(run.task_id, SUPERVISOR, "usage", f"{used} of {window} tokens")
+        if run.tool and (run.tool, run.tool_ended) != (before.tool, before.tool_ended):
+            board.events.add(run.task_id, SUPERVISOR, "tool", run.tool + ": ended" * run.tool_ended)
         if run.status is not before.status:  # Before a question's flag is set or cleared.
             board.runs.count_time(run.id)
         for effect in watch.effects:
             _apply(ws, watch, effect, taken, trouble)
             _record_conversation(ws, watch, effect, screen)
         if run.status is Status.EXITED:
-            close_outbox(ws, run.task_id)
+            close_outbox(ws, run)
         old = vars(before)
         board.runs.update(run.id, **{k: v for k, v in vars(run).items() if v != old[k]})
     return True
@@ -112,11 +113,10 @@ def _apply(
     run, board = watch.run, ws.board
     match effect:
         case effects.TurnBegan(prompt):
-            if run.turn_id:  # The user has added something in the middle of the turn.
-                both = f"{board.turns.get(run.turn_id).prompt}\n{prompt}".strip()
-                board.turns.update(run.turn_id, prompt=both[:_PROMPT_KEPT])
+            if run.turn_id:
+                board.turns.add_prompt(run.turn_id, prompt)
             else:
-                run.turn_id = board.turns.begin(run, prompt[:_PROMPT_KEPT]).id
+                run.turn_id = board.turns.begin(run, prompt).id
                 turns.on_turn_start(ws, run.task_id)
         case effects.BecameIdle(outcome, evidence, message, why):
             if run.turn_id:

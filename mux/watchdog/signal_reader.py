@@ -13,6 +13,7 @@ from mux.watchdog import compaction, status
 from mux.watchdog.watch import Watch
 
 _SEEK_LOG_EVERY = 1.0
+_ROUTINE_KINDS = ("usage", "tool", "boundary")
 _IDLE_KINDS = ("usage", "idle", "ready", "ended")
 
 
@@ -33,7 +34,7 @@ class SignalReader:
         """Whether the spool has new signals other than tool calls and usage."""
         entries, end = self._spool.read(max(0, self._saved_offset, self._routine_until))
         heard = (signals.translate(entry, agent) for entry in entries)
-        if any(signal and signal.kind not in ("usage", "boundary") for signal in heard):
+        if any(signal and signal.kind not in _ROUTINE_KINDS for signal in heard):
             return True
         self._routine_until = end
         return False
@@ -62,9 +63,15 @@ class SignalReader:
 
     def disturbed(self, watch: Watch) -> bool:
         """Whether the agent has signalled any activity since this observation began."""
+        return any(kind not in _IDLE_KINDS for kind in self._kinds_since(watch))
+
+    def has_moved_on(self, watch: Watch) -> bool:
+        """Whether the turn may have ended, or a dialog opened, since this observation began."""
+        return any(kind not in _ROUTINE_KINDS for kind in self._kinds_since(watch))
+
+    def _kinds_since(self, watch: Watch) -> list[str]:
         entries = self._spool.read(watch.memory.offset)[0]
-        heard = (signals.translate(entry, watch.agent) for entry in entries)
-        return any(signal and signal.kind not in _IDLE_KINDS for signal in heard)
+        return [heard.kind for entry in entries if (heard := signals.translate(entry, watch.agent))]
 
     def _read_log(self, watch: Watch) -> list[Signal]:
         run, memory = watch.run, watch.memory

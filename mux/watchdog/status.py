@@ -8,7 +8,7 @@ from mux.agents import commit_proposals, limit_messages, secrets
 from mux.agents.signals import Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Cause, Drift, Outcome, Purpose, Source, Status
-from mux.util.text import LABEL, one_line
+from mux.util.text import LABEL, one_line, searchable
 from mux.watchdog import compaction, drift, recovery_policy
 from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
 
@@ -17,6 +17,7 @@ _NOT_THE_USER = re.compile(
 )
 """Matches prompts that mux or the CLI wrote. Claude Code wraps a long paste in a tag."""
 _TURN_KINDS = ("boundary", "stopping", "completed", "failed", "limited")
+_LONGEST_REASON = 500
 CLOCK_LAG = 0.02
 """A signal's time is that of its file, and file times lag the clock by up to a tick."""
 
@@ -45,7 +46,11 @@ def apply_signal(watch: Watch, signal: Signal) -> None:
     if signal.used and watch.in_turn and run.status is Status.LIMITED:
         watch.set(Status.WORKING)  # The CLI's own retry has succeeded.
     _record_progress(watch, signal)
-    if signal.kind in ("usage", "said", "answered") or _record_end_signal(watch, signal):
+    if signal.kind == "tool":
+        run.tool = one_line(signal.text)
+    if signal.kind in ("tool", "boundary"):
+        run.tool_ended = signal.kind == "boundary"
+    if signal.kind in ("usage", "said", "answered", "tool") or _record_end_signal(watch, signal):
         return
     watch.memory.heard_at = signal.at
     if run.source is not Source.HOOKS and signal.source is not Source.LOG:
@@ -56,6 +61,8 @@ def apply_signal(watch: Watch, signal: Signal) -> None:
     fell = not says_so and compaction.infer_from_usage_drop(watch, used, signal.at)
     if watch.in_turn or not (fell and signal.kind == "working"):  # Compacting is not a turn.
         _transition(watch, signal)
+    if signal.source is Source.REPORT and signal.kind == "working" and signal.text:
+        run.tool = one_line(searchable(signal.text))
     if used is not None:
         compaction.read(watch, used, signal.at)
 
@@ -144,6 +151,8 @@ def _transition(watch: Watch, signal: Signal) -> None:
         case "prompt":
             if memory.has_ended and not _NOT_THE_USER.match(text):
                 end_turn(watch)  # The next turn begins at once, so it never shows as idle.
+            if not watch.in_turn:
+                memory.lacks_brief, memory.forgotten = False, ""
             is_brief = watch.in_turn and not memory.prompted
             memory.prompted, memory.stirred, memory.said = True, True, ""
             work(watch, "" if is_brief or _NOT_THE_USER.match(text) else text)
@@ -153,7 +162,8 @@ def _transition(watch: Watch, signal: Signal) -> None:
             if source is Source.HOOKS or watch.in_turn or not memory.compacting:
                 work(watch)
         case "waiting":
-            watch.set(Status.WAITING, one_line(text) or "waits for you")
+            why = one_line(searchable(text), _LONGEST_REASON)
+            watch.set(Status.WAITING, why or "waits for you", signal.cause)
         case "stopping" | "completed" if memory.resume and not watch.in_turn:
             pass  # The end of the turn that mux paused.
         case "stopping" | "pausing":

@@ -100,6 +100,13 @@ class Memory:
     cwd: str = ""
     """The agent's folder, as its stop hook gave it."""
     completed: bool = False
+    interrupt_asked_at: float = 0
+    interrupted: bool = False
+    """mux has pressed the keys that end this turn."""
+    lacks_brief: bool = False
+    """An interrupt took the first prompt out of the conversation."""
+    forgotten: str = ""
+    """A later prompt that an interrupt took out of it."""
     guessed: bool = False
     """The last turn's end was inferred from the screen, as the agent has no hooks."""
     logged_at: float = 0
@@ -265,13 +272,18 @@ class Watch:
         if prompt or not self.in_turn:
             is_sent = bool(self.effects) and isinstance(self.effects[-1], Received)
             self.effects.append(TurnBegan(prompt, typed=not is_sent))
+        if not self.in_turn:
+            self.run.tool, self.memory.interrupted = "", False
         self.in_turn = True
 
     def rest(self, outcome: Outcome, evidence: Source, message: str = "", why: str = "") -> None:
         """Record that the agent is idle. Outside a turn, only a completion can move the card."""
+        if self.memory.interrupted and self.in_turn and evidence is not Source.HOOKS:
+            outcome, why = Outcome.INTERRUPTED, "was interrupted"  # Only a hook can tell otherwise.
         if self.memory.guessed and outcome is Outcome.COMPLETED and evidence is not Source.SCREEN:
             self.begin_turn()  # The inferred end was only a pause; this is the real one.
         by_screen = evidence is Source.SCREEN and not self.agent.hooks
+        by_screen &= not self.memory.interrupted
         self.memory.guessed = by_screen and (self.in_turn or self.memory.guessed)
         if self.in_turn or outcome is Outcome.COMPLETED:
             why = why or (self.memory.gave_up if self.in_turn else "")
@@ -281,5 +293,6 @@ class Watch:
         elif why:
             self.effects.append(Flagged(why))
         self.run.last_message = message or ("" if self.in_turn else self.run.last_message)
+        self.run.outcome = outcome if self.in_turn else self.run.outcome
         self.memory.completed |= self.in_turn and outcome is Outcome.COMPLETED
         self.memory.answered = self.memory.stopping = self.in_turn = False

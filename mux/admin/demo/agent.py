@@ -35,7 +35,11 @@ class Agent:
         if message == "/compact":
             self._compact()
         elif message:
-            self._play(self._turn_for(message))
+            try:
+                self._play(self._turn_for(message))
+            except KeyboardInterrupt:
+                print(_paint(_DIM, "\nInterrupted.\n"))
+                self.report("idle")
 
     def _turn_for(self, message: str) -> ScriptedTurn:
         if all(map(_has_conflict, BOTH_PRICES)):
@@ -55,10 +59,11 @@ class Agent:
         growth = max(turn.uses - self._used, 4000) // len(turn.reads)
         for name in turn.reads:
             print(f"{_paint(_CYAN, '●')} {_paint(_BOLD, 'Read')} {name}")
-            time.sleep(_PACE)
             self._used += growth
-            self.report("working")
+            self.report("working", f"Read: {name}")
+            time.sleep(_PACE)
         for name, text in turn.writes.items():
+            self.report("working", f"Edit: {name}")
             self._write(Path(name), text)
             time.sleep(_PACE)
         print(f"\n{turn.answer}\n")

@@ -93,7 +93,7 @@ def _make_project(folder: Path) -> Workspace:
     check = shlex.join([sys.executable, "-m", "unittest", "-q"])
     ws.sources.private.write_text(
         f'agent = "scripted"\ncheck = {_toml(check)}\n[watchdog]\ncompact_at = {_COMPACT_AT}\n'
-        f'[agents.scripted]\ncompact = "/compact"\n'
+        f'[agents.scripted]\ncompact = "/compact"\ninterrupt = ["C-c"]\n'
         f"command = {_toml([*agent, '{prompt}'])}\nresume = {_toml(agent)}\n",
         encoding="utf-8",
     )

@@ -19,7 +19,9 @@ from mux.cli.base import Section, Session, subcommand
 @click.option(
     "--reset-in", type=click.IntRange(0, 10**7), metavar="S", help="Seconds until a limit ends."
 )
-@click.option("-m", "--message", help="The reason, or with idle the agent's last message.")
+@click.option(
+    "-m", "--message", help="What it works on or waits for, or with idle its last message."
+)
 def report(session: Session, /, **payload: object) -> None:
     """Tell mux what this agent is doing. For use in its pane.
 

@@ -12,20 +12,10 @@ from tests.support.sandbox import is_alive
 from tests.support.steps import fail, run, say, usage, write
 from tests.support.waiting import until
 
-QUICK = ("claude", "codex")
 HOSTILE = "!touch marker; -x 'one' \"two\" `touch marker` $(touch marker) 修复 🙂\n\nmail me@"
 PATIENCE = 120
 
 pytestmark = pytest.mark.timeout(400)
-
-
-@pytest.fixture(
-    params=[pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CLIS]
-)
-def cli(request, real):
-    agent = real(request.param)
-    agent.with_hooks()
-    return agent
 
 
 def wait(box, task, **fields):

@@ -4,12 +4,10 @@ import time
 
 import pytest
 
-from tests.e2e.agents.test_contract import PATIENCE, cli, wait
+from tests.e2e.agents.test_contract import PATIENCE, wait
 from tests.support.live import holds
 from tests.support.steps import say, write
 from tests.support.waiting import until
-
-__all__ = ["cli"]
 
 pytestmark = pytest.mark.timeout(400)
 WORK = (write("a.txt"), write("b.txt"), say("Finished."))

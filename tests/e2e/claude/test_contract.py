@@ -55,7 +55,7 @@ def test_a_prompt_too_long_for_an_argument_can_be_read_without_a_dialog(box, cla
 def test_no_key_reaches_a_permission_dialog_or_a_draft(box, claude, model):
     prompt = model.on("Build it", run("make marker"), say("Built."))
     task = box.new(prompt)
-    box.wait(task, status="waiting", reason="needs approval for Bash")
+    box.wait(task, status="waiting", reason="needs approval for Bash: make marker")
     assert box.mux("send", task, "Go on").stdout.startswith("queued")
     pane = box.pane(task)
     pane.wait_for("Do you want to proceed?")
@@ -82,7 +82,7 @@ def test_a_question_is_waiting_until_the_user_answers_it(box, claude, model):
     gate = box.gate()
     asks = tool("AskUserQuestion", questions=[question])
     task = box.new(model.on("Choose", asks, gate, write("a.txt"), say("Shall I add tests?")))
-    box.wait(task, status="waiting", reason="asks a question")
+    box.wait(task, status="waiting", reason="asks: Which?")
     box.pane(task).wait_for("enter to select")
     box.press(task, "Enter")
     box.wait(task, status="working")
@@ -212,4 +212,4 @@ def test_its_commands_count_as_the_agents_and_pass_on_no_marker(box, claude, mod
 
 def test_no_mux_command_is_approved_in_advance(box, claude, model):
     task = box.new(model.on("Trust it", run("mux trust")))
-    box.wait(task, status="waiting", reason="needs approval for Bash")
+    box.wait(task, status="waiting", reason="needs approval for Bash: mux trust")

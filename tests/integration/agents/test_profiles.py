@@ -23,7 +23,7 @@ def test_agents_lists_versions_and_abilities_even_outside_a_repository(box):
     assert {"context", "compact", "resume", "read-only", "headless"} <= {*found["codex"]["can"]}
     assert (found["gemini"]["needs_setup"], found["gemini"]["status"]) == (True, "screen")
     assert (found["aider"]["installed"], found["aider"]["tested"]) == (False, None)
-    assert (found["mine"]["installed"], found["mine"]["can"]) == (True, ["compact"])
+    assert (found["mine"]["installed"], found["mine"]["can"]) == (True, ["compact", "interrupt"])
     assert not (box.root / "ran").exists()
     listed = box.mux("agents")
     assert re.search(r"cursor +no +not tested", listed.stdout)

@@ -13,8 +13,9 @@ from mux.supervisor import remote_calls
 
 ON_THE_WIRE = """
 answer.key attach.prepare compact diff.seen discard done drop.paths findings.send hand_over
-hand_over.preview merge.request move pr.dry_run pr.feedback pr.status resume review review.request
-rewind rewind.list screen send.prepare setup start stop sync take_over undo.one work.push
+hand_over.preview interrupt merge.request move pr.dry_run pr.feedback pr.status resume review
+review.request rewind rewind.list screen send.prepare send.take_back send_back setup start stop sync
+take_over undo.one work.push
 """
 
 

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.support.clis import CLIS
+
+QUICK = ("claude", "codex")
+
+
+@pytest.fixture(
+    params=[pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CLIS]
+)
+def cli(request, real):
+    agent = real(request.param)
+    agent.with_hooks()
+    return agent
