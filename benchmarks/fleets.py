@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import random
+import re
 import time
 from statistics import median
 
@@ -103,3 +104,26 @@ def busy(size):
             before, began = selected(mux.screen.text()), mux.screen.press(key)
             delays.append(mux.screen.shows(lambda text, b=before: selected(text) != b) - began)
         yield Figure("Key to frame meanwhile: p95", p95(delays), 0.05)
+
+
+def switch(size):
+    """From Alt-j, beside the list, until the next agent's screen is drawn. All are at work."""
+    with stage() as box:
+        mux = Mux(box).fleet(number := size(50))
+        for agent in mux.agents:
+            box.order(agent, "churn")
+        mux.screen.shows(f"{number} working")
+        mux.step("Enter", "next agent")
+
+        def agent_shown(text):
+            """tmux draws the status line, which names the task, after the pane."""
+            return re.search(r"Task \d+", text.rstrip("\n").rpartition("│")[2])
+
+        pauses, delays = random.Random(1), []
+        for _ in range(100):
+            time.sleep(pauses.uniform(0.1, 0.3))
+            before, began = agent_shown(mux.screen.text())[0], mux.screen.press("M-j")
+            now = mux.screen.shows(lambda text, b=before: (it := agent_shown(text)) and it[0] != b)
+            delays.append(now - began)
+        yield Figure(f"Switching agents, {number} at work: median", median(delays), 0.1)
+        yield Figure(f"Switching agents, {number} at work: p95", p95(delays))

@@ -11,6 +11,7 @@ from mux.model.dialogs import Dialog
 from mux.runs import dialog_keys, interact, start
 from mux.tasks import actors
 from mux.tmux import attachment, user_session
+from mux.tmux.panes import Pane
 from mux.util.text import one_line, plain
 from mux.views import availability as can
 
@@ -40,21 +41,33 @@ def peek_dialog(ctx: Context, task_id: int) -> tuple[str, str | None]:
 def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callable[[], None], bool]:
     """Return a function that shows the pane, and whether it takes over this terminal."""
     ws = ctx.ws
-    _ready_to_attach(ctx, task_id)
-    if owner := ws.other_owner(task_id):
+    if ws.other_owner(task_id):
+        _ready_to_attach(ctx, task_id)
+    if owner := ws.other_owner(task_id):  # Unless this machine has taken it over just now.
         from mux.cluster import ssh
 
         return partial(ssh.run_mux, ws, owner, "attach", "--here", str(task_id)), True
-    config, task = ctx.approved_config, ws.board.tasks.get(task_id)
-    config = config.model_copy(update={"attach": where or config.attach})
-    run, how = ws.board.runs.find(task.run_id), config.attach
-    if not (run and (pane := ws.panes.all().get(run.token))):
-        raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
-    if how == "here" or not user_session.is_possible(ws.panes.server):
-        return partial(attachment.attach, ws.panes.server, pane.id, config.detach_key), True
+    pane, config = pane_to_attach(ctx, task_id), ctx.approved_config
+    task, how = ws.board.tasks.get(task_id), where or config.attach
+    if not opens_elsewhere(ctx, how):
+        return partial(attachment.attach, ws.panes.server, pane.id, config.back_keys), True
     name, folder = f"{task.id} {one_line(task.title, 24)}", task.worktree or "/"
-    show = partial(user_session.show, ws.panes.server, pane.id, config.detach_key)
+    show = partial(user_session.show, ws.panes.server, pane.id, config.back_keys)
     return partial(show, how, name, folder), False
+
+
+def pane_to_attach(ctx: Context, task_id: int) -> Pane:
+    """The pane of a task on this machine. Its agent is brought back if need be."""
+    _ready_to_attach(ctx, task_id)
+    run = ctx.card(task_id).run
+    if not (run and (pane := ctx.ws.panes.all().get(run.token))):
+        raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
+    return pane
+
+
+def opens_elsewhere(ctx: Context, how: str) -> bool:
+    """Whether the pane is shown in a window or a split of the user's own tmux."""
+    return how != "here" and user_session.is_possible(ctx.ws.panes.server)
 
 
 @command("attach.prepare", first=None, runs_on="owner")

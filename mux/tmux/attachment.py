@@ -1,4 +1,4 @@
-"""Shows a pane in the caller's terminal, with one key that goes back."""
+"""Shows a pane in the caller's terminal, with keys that go back."""
 
 import os
 import subprocess
@@ -13,16 +13,34 @@ _NO_TERMINFO = ("missing or unsuitable terminal", "can't find terminfo database"
 # A client that was switched here from another pane returns there. Any other one detaches.
 _IS_GUEST = "#{==:#{@mux_guest},#{client_pid}}"
 _GO_BACK = """set-option -u @mux_guest ; run-shell -C "switch-client -t '#{@mux_from}'\""""
+_TYPED = {chr(code): f"-H {code:x}" for code in range(ord("!"), ord("~") + 1)} | {
+    name: name for name in ("Space", "Enter", "BSpace")
+}
+_HAS_LIST = "#{==:#{@mux_list_client},#{client_pid}}"
+_WAITING = "#{?@mux_waiting, ◆ #{@mux_waiting} more for you: #{@mux_next_key} ·,}"
+_STATUS_LINE = (
+    "#[list=on align=left] #{@mux_label}#[nolist align=right]"  # tmux shortens a list first.
+    f"#{{?{_HAS_LIST},#{{?@mux_list_key,{_WAITING} #{{@mux_list_key}} list ·,}},{_WAITING}}}"
+    "#[range=right] #{@mux_key} goes back #[norange]"
+)
 
 
-def attach(server: Server, pane_id: str, key: str) -> None:
-    socket = server.running().socket
-    bind(server, key)
-    env = dict(os.environ)
-    inside = env.pop("TMUX", "").rsplit(",", 2)[0] == socket
-    if inside and _switch(server, env.get("TMUX_PANE", ""), pane_id):
-        return
-    command = ["tmux", "-u", "-N", "-S", socket, "attach-session", "-t", pane_id]
+def attach(server: Server, pane_id: str, back_keys: list[str]) -> None:
+    bind(server, back_keys)
+    if not (is_inside(server) and _switch(server, os.environ.get("TMUX_PANE", ""), pane_id)):
+        run_client(server.running().socket, "-t", pane_id)
+
+
+def is_inside(server: Server) -> bool:
+    """Whether the caller sits in a pane of that server."""
+    return os.environ.get("TMUX", "").rsplit(",", 2)[0] == server.running().socket
+
+
+def run_client(socket: str, *args: str) -> None:
+    """Attach the caller's terminal to that server, and wait until it leaves."""
+    env = {name: value for name, value in os.environ.items() if name != "TMUX"}
+    colours = ["-T", "RGB"] * (env.get("COLORTERM") in ("truecolor", "24bit"))
+    command = ["tmux", "-u", "-N", "-S", socket, *colours, "attach-session", *args]
     for terminal in ({}, {"TERM": _COMMON_TERMINAL}):
         ended = subprocess.run(
             command, env=env | terminal, stderr=subprocess.PIPE, text=True, check=False
@@ -30,16 +48,36 @@ def attach(server: Server, pane_id: str, key: str) -> None:
         if not any(text in ended.stderr for text in _NO_TERMINFO) or env.get("TERM") == "dumb":
             break
     if ended.returncode and ended.stderr:
-        raise TmuxFailed(f"tmux could not attach: {ended.stderr.strip()}", "See `mux doctor`.")
+        raise failure(ended.stderr.strip())
 
 
-def bind(server: Server, key: str) -> None:
-    bound = server.ask(["show-options", "-gqv", "@mux_binding"])
+def failure(said: str) -> TmuxFailed:
+    return TmuxFailed(f"tmux could not attach: {said}", "See `mux doctor`.")
+
+
+def bind(server: Server, back_keys: list[str]) -> None:
+    """Make these keys go back, and a click on the place where the status line names them."""
+    bound = "".join(server.ask(["show-options", "-gqv", "@mux_binding"])).split()
+    go_back = ["if-shell", "-F", _IS_GUEST, _GO_BACK, "detach-client"]
     server.ask(
         *(["unbind-key", "-n", old] for old in bound),
-        ["bind-key", "-n", key, "if-shell", "-F", _IS_GUEST, _GO_BACK, "detach-client"],
-        ["set-option", "-g", "@mux_binding", key],
-        ["set-option", "-g", "@mux_key", key_name(key)],
+        *(["bind-key", "-n", key, *go_back] for key in [*back_keys, "MouseDown1StatusRight"]),
+        ["set-option", "-g", "@mux_binding", " ".join(back_keys)],
+        ["set-option", "-g", "@mux_key", " or ".join(map(key_name, reversed(back_keys)))],
+        ["set-option", "-g", "status-format[0]", _STATUS_LINE],
+        # After scrolling back with the wheel, typing returns to the program, as in any terminal.
+        *(
+            ["bind-key", "-T", "copy-mode", key, f"copy-mode -q ; send-keys {sent}"]
+            for key, sent in _TYPED.items()
+        ),
+    )
+
+
+def name_list_key(server: Server, client_pid: str, key: str) -> None:
+    """Have that client's status line name the key that shows the list. With none, it is shown."""
+    server.ask(
+        ["set-option", "-g", "@mux_list_client", client_pid],
+        ["set-option", "-g", "@mux_list_key", key and key_name(key)],
     )
 
 

@@ -100,6 +100,11 @@ class Screen:
     """How many lines lie above the screen."""
 
 
+def session_of(tag: str) -> str:
+    """The session that holds the pane with that tag, as a target for tmux."""
+    return f"=mux-{tag}:"
+
+
 def _without_tabs(line: str) -> str:
     """Newer versions of tmux capture a tab as such. Turn it into the cells that it covers."""
     while "\t" in line:
@@ -137,14 +142,14 @@ class Panes:
 
     def open(self, tag: str, argv: Sequence[str], label: str) -> Pane:
         """A new session with one pane. `argv` has several words, so no shell is involved."""
-        name = f"mux-{tag}"
+        name, target = f"mux-{tag}", session_of(tag)
         size = ["-x", str(WIDTH), "-y", str(HEIGHT)]
         (line,) = self.server.ask(
             ["new-session", "-d", "-s", name, "-c", "/", *size, "--", *argv],
-            *_resizing(f"={name}:"),  # tmux 3.2 ignores the size of a new session.
-            ["set-option", "-p", "-t", f"={name}:", "@mux_run", tag],
-            ["set-option", "-t", f"={name}:", "@mux_label", label.replace("#", "##")],
-            ["display-message", "-p", "-t", f"={name}:", _FORMAT],
+            *_resizing(target),  # tmux 3.2 ignores the size of a new session.
+            ["set-option", "-p", "-t", target, "@mux_run", tag],
+            ["set-option", "-t", target, "@mux_label", label.replace("#", "##")],
+            ["display-message", "-p", "-t", target, _FORMAT],
         )
         return Pane.parse(line)
 

@@ -63,7 +63,7 @@ def send(socket: str, *commands: list[str]) -> list[str]:
     raise TmuxFailed(f"tmux failed: {cause}", "Try again; see `mux doctor`.")
 
 
-def _socket_folder() -> Path:
+def socket_folder() -> Path:
     """The private folder for sockets. It is in /tmp, as a repository's path can be too long."""
     folder = Path(f"/tmp/mux-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -71,6 +71,17 @@ def _socket_folder() -> Path:
     if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
         raise TmuxFailed(f"{folder} is not private to you", "Remove it, then try again.")
     return folder
+
+
+def start_at(socket: str, variables: dict[str, str]) -> int:
+    """Start a server with mux's settings and little of the environment, and return its pid."""
+    env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
+    config = str(Path(__file__).with_name("tmux.conf"))
+    start = ["start-server", ";", "display-message", "-p", "#{pid}"]
+    answer = _run(["-S", socket, "-f", config, *start], 4 * TIMEOUT, env | variables)
+    if answer.returncode or not answer.stdout.strip().isdigit():
+        raise TmuxFailed("tmux did not start", "See `mux doctor`.", output=answer.stderr)
+    return int(answer.stdout)
 
 
 class Server:
@@ -113,15 +124,8 @@ class Server:
         if record := self.record():
             return record
         # A new name each time, since another program may now be listening on the old socket.
-        socket = str(_socket_folder() / os.urandom(8).hex())
-        env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
-        config = str(Path(__file__).with_name("tmux.conf"))
-        start = ["start-server", ";", "display-message", "-p", "#{pid}"]
-        env[process.MARK] = self._mark
-        answer = _run(["-S", socket, "-f", config, *start], 4 * TIMEOUT, env)
-        if answer.returncode or not answer.stdout.strip().isdigit():
-            raise TmuxFailed("tmux did not start", "See `mux doctor`.", output=answer.stderr)
-        pid = int(answer.stdout)
+        socket = str(socket_folder() / os.urandom(8).hex())
+        pid = start_at(socket, {process.MARK: self._mark})
         record = Record(socket, pid, process.started_at(pid))
         write_json(self._no_keychain_file, system.lacks_keychain())
         write_json(self._record_file, record)
@@ -139,7 +143,7 @@ class Server:
 
     def _recreate_socket(self, socket: Path) -> None:
         """Make tmux recreate its socket, after a clean-up of /tmp has removed it."""
-        _socket_folder()
+        socket_folder()
         self.signal(signal.SIGUSR1)
         deadline = time.monotonic() + 1
         while not socket.exists() and time.monotonic() < deadline:

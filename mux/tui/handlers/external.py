@@ -1,9 +1,9 @@
-"""Leaving the board for an agent's pane, a shell, the editor or the pager; and the clipboard."""
+"""Leaving the board for a shell, the editor or the pager; and the clipboard."""
 
 from collections.abc import Callable
 from functools import partial
 
-from mux.commands import diff, panes
+from mux.commands import diff
 from mux.commands.context import Context
 from mux.commands.shell import enter_worktree
 from mux.errors import MuxError
@@ -11,32 +11,15 @@ from mux.tui import programs
 from mux.tui.handlers.base import task_of
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
-from mux.views import screens
 
 Program = Callable[[], None]
 
 
-def attach(board: BoardScreen, now: UiState) -> None:
-    task_id = task_of(now).id
-
-    def prepare(ctx: Context) -> Program | None:
-        show, takes_terminal = panes.attach(ctx, task_id)
-        if takes_terminal:
-            return show
-        show()
-        return None
-
-    async def on_return() -> None:
-        """Drop typed text if the agent exited while attached: the user may still be typing."""
-        if await board.read(lambda ctx: screens.has_gone(ctx.ws, task_id)):
-            board.drop_text()
-
-    _run(board, "attaching", prepare, lambda: board.spawn_and_hold(on_return()))
-
-
 def shell(board: BoardScreen, now: UiState) -> None:
     task_id = task_of(now).id
-    _run(board, "opening", lambda ctx: partial(programs.shell, *enter_worktree(ctx, task_id)))
+    run_outside(
+        board, "opening", lambda ctx: partial(programs.shell, *enter_worktree(ctx, task_id))
+    )
 
 
 def editor(board: BoardScreen, now: UiState) -> None:
@@ -48,7 +31,7 @@ def editor(board: BoardScreen, now: UiState) -> None:
         folder, env = enter_worktree(ctx, task_of(now).id)
         return partial(programs.edit, folder / file.path if file else folder, line, folder, env)
 
-    _run(board, "opening", prepare)
+    run_outside(board, "opening", prepare)
 
 
 def pager(board: BoardScreen, now: UiState) -> None:
@@ -56,7 +39,7 @@ def pager(board: BoardScreen, now: UiState) -> None:
         work, _ = diff.diff(ctx, task_of(now).id, stat=True, seen=True)
         return partial(programs.page_diff, ctx.folder, work.old, work.new)
 
-    _run(board, "opening", prepare)
+    run_outside(board, "opening", prepare)
 
 
 def copy(board: BoardScreen, text: str | None) -> None:
@@ -64,12 +47,14 @@ def copy(board: BoardScreen, text: str | None) -> None:
     board.show_status(f"Sent to the terminal's clipboard: {text}")
 
 
-def _run(
+def run_outside(
     board: BoardScreen,
     doing: str,
     prepare: Callable[[Context], Program | None],
     afterwards: Callable[[], None] = lambda: None,
 ) -> None:
+    """Give the terminal to the program that `prepare` returns. It is called in a thread."""
+
     async def run() -> None:
         try:
             use_terminal = await board.change(doing, prepare)
