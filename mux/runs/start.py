@@ -274,7 +274,9 @@ def no_agent_error(task: Task) -> MuxError:
     closed = task.state in (State.DONE, State.DISCARDED)
     return MuxError(
         f"task {task.id} has no agent: it is {'' if closed else 'in '}{task.state}",
-        "`mux undo` takes back a merge or a discard." if closed else f"`mux start {task.id}`",
+        "`mux undo` takes back a merge or a discard."
+        if closed
+        else f"`mux start {task.id}` gives it one.",
     )
 
 

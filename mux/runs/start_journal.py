@@ -125,7 +125,7 @@ def roll_back(
         if not operation.reopens:  # A reopened task's folder holds its earlier runs.
             folders.remove_tree(ws.task_dir(run.task_id))
     with board.transaction():
-        close_outbox(ws, run.task_id)
+        close_outbox(ws, run)
         previous = board.runs.find(operation.previous)
         if not (previous and previous.remedy_at):
             routing.leave_unanswered(board, run.task_id, "the agent was stopped")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from mux.agents import environment, launcher, secrets
 from mux.agents.spool import Spool
 from mux.errors import TmuxFailed
-from mux.messaging import routing
+from mux.messaging import routing, steering
 from mux.model import (
     RUN_FLAGS,
     SUPERVISOR,
@@ -105,7 +105,7 @@ def record_end(ws: Workspace, actor: Actor, run: Run, why: str, cause: Cause | N
             board.runs.update(run.id, reason=why, cause=cause, **ended)
             if run.turn_id:
                 board.turns.end(run.turn_id, Outcome.INTERRUPTED)
-            close_outbox(ws, run.task_id)
+            close_outbox(ws, run)
             board.events.add(run.task_id, actor, "stopped", why)
 
 
@@ -138,9 +138,10 @@ def release_run(ws: Workspace, run: Run) -> None:
         (ws.run_dir(run.task_id, run.id) / private).unlink(missing_ok=True)
 
 
-def close_outbox(ws: Workspace, task_id: int) -> None:
+def close_outbox(ws: Workspace, run: Run) -> None:
     """Drop mux's own messages to the ended run. Other queued messages wait for the next run."""
-    outbox = ws.board.outbox
+    outbox, task_id = ws.board.outbox, run.task_id
+    steering.retract(ws, run)
     outbox.drop(task_id, "the run ended", Purpose.COMPACT, Purpose.CONTINUE, Purpose.BRIEF)
     for message in outbox.pending(task_id):
         if message.state is Delivery.SENDING:

@@ -20,6 +20,11 @@ Typed = events.Key | events.Paste
 _HOLD_TIMEOUT = 3.0
 
 
+def now() -> float:
+    """The time by the clock of Textual's events."""
+    return Message().time
+
+
 class Keyboard:
     def __init__(self, app: App[Any], route: Callable[[Typed], Awaitable[None]]) -> None:
         self._app, self._route = app, route
@@ -39,7 +44,7 @@ class Keyboard:
 
     def forget(self) -> None:
         """Drop what has been typed so far: it was meant for another program."""
-        self._since = Message().time
+        self._since = now()
 
     async def settled(self) -> None:
         """Wait until all that was typed has had its effect."""

@@ -170,7 +170,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             lines = 2 if self.has_class("-low") else 6
             self._error_box.update(self._described(problem, now, lines))
         if self.answer_mode:
-            self._footer.show(self._keys_while_answering(self.answer_mode, now))
+            self._footer.show(self._keys_while_answering(self.answer_mode))
             return
         always = ("help", "quit")
         elsewhere = (*always, "next_tab", "zoom")
@@ -179,8 +179,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def _entries(self, now: UiState, *names: str) -> list[bars.Entry]:
         def label(action: Action[Any]) -> str:
-            several = action.many and now.marked
-            return f"{action.label} {len(action.chosen(now))}" if several else action.label
+            word = action.label_for(now)
+            return f"{word} {len(action.chosen(now))}" if action.many and now.marked else word
 
         return [
             bars.key_entry(self.keys[action.name], label(action), f"do({action.name!r})")
@@ -188,15 +188,17 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             if self.keys.names(action) and action.is_offered(now)
         ]
 
-    def _keys_while_answering(self, mode: AnswerMode, now: UiState) -> list[bars.Entry]:
-        if mode.is_over:
-            label = self.keys.by_name["next"].label
-            onward = [bars.key_entry(self.keys["next"], label)] * bool(now.waiting)
-            notice = bars.Entry(Content(" That dialog has closed. "))
-            return [notice, bars.key_entry(self.keys["back"], "back"), *onward]
+    def _keys_while_answering(self, mode: AnswerMode) -> list[bars.Entry]:
+        if mode.has_begun and not mode.takes_keys:
+            text = (
+                " Another dialog… "
+                if mode.dialog
+                else " No dialog is open. The next one shows here. "
+            )
+            return [bars.Entry(Content(text)), bars.key_entry(self.keys["back"], "back")]
         text = " Your keys go to this dialog. " if mode.has_begun else " Reading the dialog… "
         notice = bars.Entry(Content.styled(text, "bold $warning"))
-        return [notice, bars.key_entry(key_name(self.keys.detach_key), "back")]
+        return [notice, bars.key_entry(" ".join(map(key_name, self.keys.back_keys)), "back")]
 
     # Keys and clicks
 
@@ -208,16 +210,16 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             if not self._is_stray_text(event):
                 self._run_key(key)
             return
-        leaves = [
-            n for n in ("back", "next") if self.answer_mode.is_over and self.keys.is_for(n, key)
-        ]
-        if leaves or key in (from_tmux(self.keys.detach_key), "ctrl+c"):
+        mode = self.answer_mode
+        is_between = mode.has_begun and not mode.takes_keys
+        # No letter leaves: the rest of a sentence would then run as commands.
+        leaves = is_between and not event.is_printable and self.keys.is_for("back", key)
+        if leaves or key in (*map(from_tmux, self.keys.back_keys), "ctrl+c"):
             self.answer_mode = None
             self.show_status("")
             self.redraw()
-            self.perform(self.keys.by_name["next"] if "next" in leaves else None)
         else:
-            sent = asyncio.create_task(self.answer_mode.press(key))
+            sent = asyncio.create_task(mode.press(key, event.time))
             sent.add_done_callback(lambda _: self._answered())
             self.keyboard.hold(sent)
 
@@ -271,7 +273,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
     def perform(self, action: Action[Any] | None) -> None:
         if action is None or not self.is_active or self.answer_mode:
             return
-        if self.has_class("-too-small") and action.name != "quit":
+        if self.has_class("-too-small") and action.name not in ("quit", "close_review"):
             return
         now = self.ui_state
         if self.attaching and not self.attaching.done():

@@ -1,6 +1,6 @@
 import pytest
 
-from mux.model.dialogs import Dialog, words_of
+from mux.model.dialogs import Dialog, options_in, words_of
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,27 @@ from mux.model.dialogs import Dialog, words_of
     ],
 )
 def test_only_the_choice_a_stopwatch_and_the_echo_may_differ(before, typed, after, same):
-    shown = Dialog(1, 1, 5.0, words_of(before), ("", typed))
+    shown = Dialog(1, 1, 5.0, words_of(before), typed=("", typed))
     assert shown.is_still(Dialog(1, 1, 5.0, words_of(after))) is same
     assert not shown.is_still(Dialog(1, 1, 6.0, shown.words))
+
+
+ASKED = "Run ls?\n❯ 1. Yes\n  2. Type something.\ntab to amend"
+
+
+@pytest.mark.parametrize(
+    ("done", "after", "same"),
+    [
+        ({}, "Run ls?\n  1. Yes\n❯ 2. Type something.", False),
+        ({"navigated": True}, "Run ls?\n  1. Yes\n❯ 2. Type something.", True),
+        ({"navigated": True}, "Run rm?\n  1. Yes\n❯ 2. Type something.", False),
+        ({"typed": ("", "u")}, "Run ls?\n  1. Yes\n❯ 2. u", True),
+        ({"typed": ("", "u")}, "Run rm?\n  1. Yes\n❯ 2. u", False),
+        ({"typed": ("", "1")}, "Run ls?\n❯ 1. Always\n  2. Never", False),
+    ],
+)
+def test_options_may_be_reworded_only_by_the_users_own_keys(done, after, same):
+    def dialog(screen, **more):
+        return Dialog(1, 1, 5.0, words_of(screen), options_in(screen), **more)
+
+    assert dialog(ASKED, **done).is_still(dialog(after)) is same
