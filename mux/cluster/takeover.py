@@ -225,7 +225,7 @@ def _end(ws: Workspace, run: Run) -> None:
         board.runs.update(run.id, reason="its machine was lost", **ended)
         if run.turn_id:
             board.turns.end(run.turn_id, Outcome.INTERRUPTED)
-        close_outbox(ws, run.task_id)
+        close_outbox(ws, run)
 
 
 def _take_operation(ws: Workspace, operation: Operation) -> bool:

@@ -1,5 +1,6 @@
-"""Bringing the base into worktrees, and finding the tasks that will conflict."""
+"""Bringing the base into worktrees, sending failures back, and finding conflicts to come."""
 
+from mux.commands import pulls
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
@@ -22,6 +23,20 @@ def sync(
         return feedback.sync_and_tell(
             ws, config, ctx.actor, task_id, ctx.env, tell_agent=tell_agent, fetch=fetch
         )
+
+
+@command("send_back", guard=can.has_failure, user_only="send work back", runs_on="owner")
+def send_back(ctx: Context, task_id: int) -> str:
+    """Send the agent what keeps its work from landing: here, or else in its pull request."""
+    card = ctx.card(task_id)
+    if feedback.failure_to_fix(ctx.ws, card) or card.conflicts_with_base:
+        return str(sync(ctx, task_id))
+    if card.pull:
+        return pulls.send_feedback(ctx, task_id)
+    raise MuxError(
+        f"task {task_id} has no failure to send back",
+        f"`mux check {task_id}` runs the check, and `mux send {task_id}` sends your own words.",
+    )
 
 
 @command("sync.all", user_only="sync a task")

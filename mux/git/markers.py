@@ -1,8 +1,8 @@
-"""Finds the conflict markers that a change adds."""
+"""Finds the conflict markers that a change adds, and names their sides."""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,6 +63,23 @@ def added_behind_filters(worktree: Git, old: str, paths: Sequence[str]) -> list[
             if now > _count(was, size):
                 found.append(path)
     return found
+
+
+def renamed(git: Git, tree: str, paths: Sequence[str], names: Mapping[str, str]) -> str:
+    """That tree, with other names in the markers of these files. git writes the commits' ids."""
+    marker = re.compile(rf"^([<>]+ )({'|'.join(names)})", re.MULTILINE)
+    records = []
+    files = entries.in_tree(git, tree, mode="100")
+    for path in files.keys() & paths:
+        mode, blob = files[path]
+        text, count = marker.subn(lambda it: it[1] + names[it[2]], _text(git, blob))
+        if count:
+            blob = git.line("hash-object", "-w", "--stdin", stdin=text)
+            records.append(f"{mode} {blob}\t{path}")
+    with Git(git.git_dir).temp_index() as spare:
+        spare.line("read-tree", tree)
+        spare.fields("update-index", "-z", "--index-info", paths=records)
+        return spare.line("write-tree")
 
 
 def _count(text: str, size: int) -> int:

@@ -1,12 +1,13 @@
 """Refs, commits and trees: all that needs no checkout."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from mux.git import git_crypt
+from mux.git import git_crypt, markers
 from mux.git.entries import BIG_FILES
 from mux.git.runner import Git
 
@@ -116,11 +117,12 @@ class Repository(Git):
         )
 
     def merge_trees(
-        self, base: str, ours: str, theirs: str, attributes: Path | None
+        self, base: str, ours: str, theirs: str, attributes: Path | None, names: Sequence[str] = ()
     ) -> tuple[str, list[str]]:
         """The three-way merge against a chosen commit, and the files that conflict.
 
-        `attributes` is the checkout whose `.gitattributes` say how files are merged.
+        `attributes` is the checkout whose `.gitattributes` say how files are merged. `names` are
+        what the conflict markers call the two sides.
         """
         if ours == base:
             return self.tree_of(theirs), []
@@ -131,6 +133,8 @@ class Repository(Git):
         )
         tree, *files = answer.out.split("\0")
         conflicts = [name for name in dict.fromkeys(files) if name]
+        if names and conflicts:
+            tree = markers.renamed(self, tree, conflicts, dict(zip(sides, names, strict=True)))
         # A clash of renamed folders is a conflict that names no file.
         return tree, conflicts or (["(renamed folders)"] if answer.code else [])
 
@@ -145,14 +149,21 @@ class Repository(Git):
         added, removed = (sum(int(row[column]) for row in text) for column in (0, 1))
         return Size(sum(len(row) > 1 for row in rows), added, removed)
 
-    def diff(self, old: str, new: str, *, stat: bool = False) -> str:
-        return self.ask(
-            "-c", "core.quotePath=false", *_DIFF, "--stat" if stat else "-p", old, new
-        ).out
+    def diff(self, old: str, new: str, *paths: str, stat: bool = False, context: int = 3) -> str:
+        form = "--stat" if stat else f"--unified={context}"
+        return self.ask("-c", "core.quotePath=false", *_DIFF, form, old, new, *_only(paths)).out
 
-    def raw_diff(self, old: str, new: str) -> list[str]:
+    def raw_diff(self, old: str, new: str, *paths: str) -> list[str]:
         """The files of `diff`, in its order: a header, then one name, or two for a rename."""
-        return self.fields(*_DIFF, "--raw", "-z", old, new)
+        return self.fields(*_DIFF, "--raw", "-z", old, new, *_only(paths))
+
+    def ahead_of_upstream(self, branch: str) -> tuple[str, int, int] | None:
+        """The upstream, and the commits ahead of it and behind it. None unless it is ahead."""
+        shape = "--format=%(refname) %(upstream:short) %(upstream:track,nobracket)"
+        for line in self.line("for-each-ref", shape, f"refs/heads/{branch}").split("\n"):
+            if found := re.fullmatch(r"(\S+) (\S+) ahead (\d+)(?:, behind (\d+))?", line):
+                return found[2], int(found[3]), int(found[4] or 0)
+        return None
 
     def checkouts(self, main: Path | None) -> list[Checkout]:
         """All checkouts that exist, each paired with the git folder that git recorded for it."""
@@ -179,6 +190,10 @@ class Repository(Git):
         git = Git((path / pointer.removeprefix("gitdir: ").rstrip("\n")).resolve(), path)
         git_crypt.link_keys(git)
         return git
+
+
+def _only(paths: Iterable[str]) -> list[str]:
+    return ["--", *(f":(top,literal){path}" for path in paths)]
 
 
 def check_out(worktree: Git, env: Mapping[str, str] | None = None) -> None:

@@ -52,7 +52,7 @@ class WaitReporter:
 
     def __init__(self, ws: Workspace, tell: Callable[[str], None]) -> None:
         self._ws, self._tell = ws, tell
-        self._unknown = Step("another mux command that uses the landing queue", [], time.time())
+        self._unknown = Step("another mux command that uses the merge queue", [], time.time())
         self._told: Step | None = None
 
     def report(self) -> None:

@@ -75,11 +75,13 @@ def sync(
             found = {*left.from_git, *left.from_sync, *conflicts.with_markers(ws, task, taken)}
             own, is_behind = bool(left.from_git), taken.fork != tip
             return Synced(base, False, sorted(found), needs_staging=own, is_behind=is_behind)
-        tree, paths = git.merge_trees(taken.fork, taken.commit, tip, attributes)
+        own_name = f"task {task.id} ({task.branch})"
+        names = own_name, base
+        tree, paths = git.merge_trees(taken.fork, taken.commit, tip, attributes, names)
         sides = {path: [taken.fork, taken.tree, tip] for path in paths}
         if theirs:
-            ours = tree
-            tree, paths = git.merge_trees(theirs[0], ours, theirs[1], attributes)
+            ours, names = tree, (own_name, "its pull request")
+            tree, paths = git.merge_trees(theirs[0], ours, theirs[1], attributes, names)
             sides |= {path: [theirs[0], ours, theirs[1]] for path in paths}
         marked = markers.added(git, tip, tree, attributes)
         head, merge = _next_head(ws, task, taken, tip, tree, base, env)
@@ -212,7 +214,7 @@ def require_at_rest(ws: Workspace, task: Task, verb: str, *, blocked: bool = Fal
             f"`mux wait {task.id} --for idle` waits for it, and `mux stop {task.id}` stops it.",
         )
     if ws.board.landings.queued_for(task.id):
-        raise MuxError(f"task {task.id} is in the landing queue", "Try again once it is out.")
+        raise MuxError(f"task {task.id} is in the merge queue", "Try again once it is out.")
 
 
 def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False) -> None:

@@ -153,10 +153,10 @@ class Batch:
             return
         failure, task_id = tested.trial.failures[-1], row.task_id
         where = "with task {} taken back" if row.undoes else "on the merged tree of task {}"
-        sync_hint = "" if row.undoes else f"`mux sync {task_id}` sends this to its agent; "
+        fix_hint = "" if row.undoes else f"`mux send-back {task_id}` sends this to its agent; "
         error = CheckFailed(
             f"{failure.what} {where.format(task_id)}",
-            f"{sync_hint}`--no-check` goes ahead regardless. The whole output is in {failure.log}.",
+            f"{fix_hint}`--no-check` goes ahead regardless. The whole output is in {failure.log}.",
             output=failure.output,
         )
         self._record_verdict(row, CheckStatus.FAILED, tested.trial.log)
@@ -300,7 +300,7 @@ class Batch:
     def _record_verdict(self, row: Landing, result: CheckStatus, log: str | None) -> None:
         if not row.undoes:
             tree = self._ws.git.tree_of(row.snapshot)
-            self._ws.board.verdicts.give(row.task_id, tree, result, log)
+            self._ws.board.verdicts.give(row.task_id, tree, result, log, self._tip)
 
     def _tell(self, text: str) -> None:
         task_id = self._first.task_id if len(self._rows) == 1 else None

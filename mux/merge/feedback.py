@@ -60,7 +60,7 @@ class SendBackResult:
             what = "them" if self.sent is Fault.CONFLICT else f"the failed {self.sent}"
             parts.append(f"its agent was asked to see to {what}")
         if self.again:
-            parts.append("it re-enters the queue when that turn completes")
+            parts.append("it re-enters the merge queue when that turn completes")
         return "; ".join(parts)
 
 
@@ -77,7 +77,7 @@ def sync_and_tell(
     """Sync the task, and tell its agent why it cannot land. Needs the send-back lock."""
     board = ws.board
     card = board.card(task_id)
-    failed = _failure_to_fix(ws, card)
+    failed = failure_to_fix(ws, card)
     if failed and failed.fault is Fault.MESSAGE:
         # Ask only if the user gave no message, and mux can read the agent's replies.
         failed = failed if not failed.message and board.turns.any_with_reply(task_id) else None
@@ -134,7 +134,7 @@ def _is_base(ws: Workspace, base: str, branch: str) -> bool:
     return branch == base or branch in (bases.local_branch(ws, base), bases.upstream_of(ws, base))
 
 
-def _failure_to_fix(ws: Workspace, card: Card) -> Landing | None:
+def failure_to_fix(ws: Workspace, card: Card) -> Landing | None:
     """The failed landing that the card is flagged for, or whose check failed on this very work."""
     if flag := card.task.flag_of(FlagKind.LANDING_FAILED):  # Even if a newer flag hides it.
         failed = ws.board.landings.find(flag.landing)

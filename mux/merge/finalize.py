@@ -26,6 +26,7 @@ from mux.ops.journal import UndoOptions
 from mux.ops.task_locks import reread
 from mux.runs.stop import stop_agent
 from mux.tasks import transitions
+from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import lifecycle, operation_refs, snapshot
 from mux.worktrees.snapshot import Snapshot
@@ -59,7 +60,7 @@ class MergeHandler(target.MoveHandler[Merge]):
             )
             parts.append(kept if taken else "it has changed since, so it stays")
 
-        result = "; ".join([*parts, *operation.notes])
+        result = "; ".join([*parts, *operation.notes, *_unpushed(ws, landing.target, commit)])
         columns = {"merge_commit": commit or task.merge_commit, "base": landing.target}
         with board.transaction():
             board.landings.land(landing.id, result, commit)
@@ -79,6 +80,15 @@ class MergeHandler(target.MoveHandler[Merge]):
 
     def undo(self, options: UndoOptions) -> Landing | None:
         return undo_ops.request(self.ws, self.actor, self.operation, options)
+
+
+def _unpushed(ws: Workspace, branch: str, commit: str | None) -> list[str]:
+    """How far the target is ahead of its remote, as that was last fetched."""
+    if not (commit and not ws.remote and (found := ws.git.ahead_of_upstream(branch))):
+        return []
+    upstream, ahead, behind = found
+    also = f", and {behind:,} behind" * bool(behind)
+    return [f"{branch} is {count(ahead, 'commit')} ahead of {upstream}{also}"]
 
 
 def run_post_merge_hook(ws: Workspace, link: Link, env: Mapping[str, str]) -> None:

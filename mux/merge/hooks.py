@@ -48,7 +48,7 @@ class Hooks:
             self.require_setup(task_id, failure)
             raise HookFailed(
                 f"{failure.what} on the commit of task {task_id}",
-                f"Nothing was changed. `mux sync {task_id}` sends this to its agent.",
+                f"Nothing was changed. `mux send-back {task_id}` sends this to its agent.",
                 output=failure.output,
             )
         return tree

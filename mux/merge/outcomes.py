@@ -5,11 +5,12 @@ from pathlib import Path
 from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
-from mux.model import Actor, Fault, Flag, FlagKind, Landing, LandingEvent, Task
+from mux.model import SUPERVISOR, Actor, Fault, Flag, FlagKind, Landing, LandingEvent, Task
 from mux.model.operations import Move
 from mux.runs.send_back import MAX_ROUNDS
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
+from mux.worktrees import bases
 
 _FAULTS = {
     Conflict: Fault.CONFLICT,
@@ -80,3 +81,21 @@ def current_failure(ws: Workspace, task: Task) -> Landing | None:
     """The failed landing that the task's newest flag is about."""
     landing_id = task.flags[-1].landing if task.flags else None
     return ws.board.landings.get(landing_id) if landing_id else None
+
+
+def forget_failing_targets(ws: Workspace) -> None:
+    """Take "the check already fails" off each card whose target has moved on since."""
+    board = ws.board
+    for verdict in board.verdicts.on_failing_targets():
+        task, last = board.tasks.get(verdict.task_id), board.landings.last_for(verdict.task_id)
+        if not last or last.is_queued or board.is_elsewhere(task):
+            continue
+        if verdict.target_tip in bases.tips_of(ws, last.target):
+            continue
+        with board.transaction():
+            if board.landings.last_for(task.id) == last:
+                board.verdicts.forget(task.id)
+                if last.exit_code == CheckFailed.exit_code and not last.fault:
+                    board.tasks.unflag(task.id, FlagKind.LANDING_FAILED)
+                text = f"{last.target} has moved since the check failed there"
+                board.events.add(task.id, SUPERVISOR, "checked", text)

@@ -177,7 +177,7 @@ def goes_to_parent(ws: Workspace, task: Task, options: Options) -> bool:
     plain = replace(
         options, check=True, message=None, unattended=False, retry=False, override=False
     )
-    plain = replace(plain, anyway=False, include=[], exclude=[], shown=None)
+    plain = replace(plain, anyway=False, include=[], exclude=[], shown=None, seen=False)
     if plain != Options() and task.state is not State.DONE:
         raise BadInput(
             f"task {task.id} is a subtask: it goes whole into the worktree of task {parent.id},"

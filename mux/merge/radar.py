@@ -15,6 +15,7 @@ from itertools import combinations
 from mux.errors import GitFailed, MuxError, RemoteFailed
 from mux.git.repository import Repository
 from mux.locks import Lock
+from mux.merge import outcomes
 from mux.model import SUPERVISOR, PredictedConflict, Task
 from mux.util.text import listing
 from mux.workspace import Workspace
@@ -68,6 +69,7 @@ def scan(ws: Workspace) -> list[PredictedConflict]:
             shared_snapshots.fetch_new(ws, filter(board.is_elsewhere, tasks))
     with ws.lock(Lock.RADAR), board.duty(Lock.RADAR.value, -1):
         remote_bases.count_behind(ws)
+        outcomes.forget_failing_targets(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
         found = {}
         for pair, inputs, merge in _overlapping_pairs(ws):

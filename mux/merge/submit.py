@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from mux.agents import environment
 from mux.config.schema import Config
@@ -166,9 +167,11 @@ def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> L
     with lock_with_parent(ws, task_id) as task:
         if task.state is State.DONE:
             return None
-        taken = preflight.work_for(ws, task, options)
+        taken = preflight.work_for(ws, task, replace(options, seen=False))
         preflight.require_writable(task, taken)
-        blocker_checks.require_as_shown(task, taken, options.shown)
+        # A subtask goes in whole, so what was read must be all that there is.
+        read = preflight.work_for(ws, task, options).tree if options.seen else None
+        blocker_checks.require_as_shown(task, taken, options.shown or read)
         if not options.anyway and (unfinished := blocker_checks.unfinished(ws, task_id)):
             raise blocker_checks.refusal(task_id, [unfinished])
         blocker_checks.record_choices(ws, actor, preflight.as_chosen(ws, task, options))

@@ -104,7 +104,7 @@ def require_restorable(
         if each.to_restore:
             trash.require_free_paths(each.to_restore)
     if (queued := ws.board.landings.queued_for(task.id)) and queued.undoes != undone.id:
-        raise MuxError(f"task {task.id} is in the landing queue", "Try again when it is through.")
+        raise MuxError(f"task {task.id} is in the merge queue", "Try again when it is through.")
     return undone
 
 

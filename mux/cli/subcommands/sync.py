@@ -11,11 +11,11 @@ from mux.model import STARTED
 @click.option("--all", "everything", is_flag=True, help="Sync every task whose agent is at rest.")
 @click.option("--no-send", is_flag=True, help="Tell the agent nothing.")
 def sync(session: Session, task_ids: tuple[int, ...], everything: bool, no_send: bool) -> int:
-    """Bring the base into a task's worktree, and send a failure back.
+    """Bring the base into a task's worktree.
 
-    A remote base is fetched first. The agent must be at rest. It is told of any conflict, and of a
-    hook or check that the task's last landing failed; that landing is tried again when its turn
-    completes. Exits 4 if there are conflicts to resolve.
+    A remote base is fetched first. The agent must be at rest, and is asked to resolve any conflict;
+    the exit code is then 4. After a failed merge or check, this also does what `mux send-back`
+    does.
     """
     from mux.commands.sync import sync, sync_all
 

@@ -405,3 +405,13 @@ def test_a_task_with_no_changes_is_closed_without_a_commit(desk):
     tip, task = desk.tip(), desk.task()
     assert desk.merge(task).result == "had nothing to merge"
     assert (desk.tip(), desk.get(task).state) == (tip, State.DONE)
+
+
+def test_a_merge_says_how_far_the_target_is_ahead_of_its_remote(box, desk):
+    assert "ahead" not in desk.merge(desk.task({"a": "a\n"})).result
+    box.git("init", "-q", "--bare", remote := box.root / "remote.git")
+    box.git("remote", "add", "origin", remote)
+    box.git("push", "-qu", "origin", "main")
+    for name, said in (("b", "1 commit"), ("c", "2 commits")):
+        merged = box.mux("merge", desk.task({name: "x\n"})).stdout
+        assert f"main is {said} ahead of origin/main" in merged

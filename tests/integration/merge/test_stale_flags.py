@@ -6,7 +6,7 @@ import pytest
 
 from mux.commands.sync import sync
 from mux.errors import CheckFailed
-from mux.merge import base_sync, recovery, try_out
+from mux.merge import base_sync, radar, recovery, try_out
 from mux.model import USER, FlagKind
 from tests.support.commands import context
 
@@ -61,3 +61,15 @@ def test_an_operation_that_is_finished_at_last_clears_only_its_own_flag(box, des
     mocker.stop(failing)
     recovery.recover(desk.ws)
     assert kinds(desk, task) == [FlagKind.WORKTREE]
+
+
+def test_a_failing_target_is_no_longer_on_the_card_once_it_has_moved(box, desk):
+    desk.configure(check="test -e fixed")
+    task = desk.task({"a.txt": "a\n"})
+    assert "already fails on `main`" in box.mux("merge", task, code=5).stderr
+    radar.scan(desk.ws)
+    assert "already fails" in box.show(task)["attention"]
+    box.commit({"fixed": ""})
+    radar.scan(desk.ws)
+    card = desk.ws.board.card(task)
+    assert (card.attention, card.verdict) == (None, None)

@@ -38,7 +38,8 @@ def test_a_conflict_is_left_as_markers_which_cannot_land_until_resolved(box, des
     assert "Resolve them in" in box.mux("sync", task, code=4).stderr
 
     text = (desk.folder(task) / "main").read_text()
-    assert text.split("\n")[1:4] == ["mine", "=======", "theirs"]
+    own = f"<<<<<<< task {task} ({desk.get(task).branch})"
+    assert text.splitlines() == [own, "mine", "=======", "theirs", ">>>>>>> main"]
     assert "<<<<<<<" not in desk.git(task, "log", "-p", "-m", "HEAD", "--")
     assert desk.sync(task).conflicts == sorted(
         ODD_NAMES, key=lambda n: n.encode(errors="surrogateescape")

@@ -158,7 +158,7 @@ def test_by_hand_a_failure_goes_back_on_request_and_then_lands_as_it_was_asked_t
     assert f"`mux sync {task}`" in box.mux("merge", task, "-m", "My words", "--keep", code=4).stderr
     assert sent_back(agent) == []
 
-    assert "re-enters the queue" in box.mux("sync", task, code=4).stderr
+    assert "re-enters the merge queue" in box.mux("sync", task, code=4).stderr
 
     gate.wait()
     box.wait(task, status="working")
