@@ -1,5 +1,9 @@
 """The user's review of a diff: commenting on it, sending the comments, and dropping a file."""
 
+from collections.abc import Collection
+
+from mux.agents import catalog
+from mux.commands import diff
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.commands.send import send
@@ -8,23 +12,33 @@ from mux.locks import Lock
 from mux.model import Comment, Message
 from mux.model.diffs import FileChange, Line, columns_of, message_of
 from mux.model.operations import Drop, Operation
-from mux.review import drop
+from mux.review import comment_places, drop
 from mux.tasks import cards
 from mux.views import availability as can
 
 
 @command("comment", guard=can.started, user_only="comment on work", first=None)
 def comment(
-    ctx: Context, task_id: int, path: str, line: Line | None, text: str, old: Comment | None = None
+    ctx: Context,
+    task_id: int,
+    path: str,
+    line: Line | None,
+    text: str,
+    old: Comment | None = None,
+    *,
+    written_on: str | None = None,
 ) -> None:
-    """Comment on a line or, with None, on the file. It replaces `old`; an empty text deletes."""
+    """Comment on a line or, with None, on the file. It replaces `old`; an empty text deletes.
+
+    The comment follows its line from the commit `written_on`.
+    """
     cards.check_text(text, "comment")
     comments, text = ctx.ws.board.comments, text.strip()
     if old and text and comments.find(old.id):
         if text != old.text:
-            comments.update(old.id, text=text, is_drop_note=False, finding=None)
+            comments.reword(old, text)
     elif text:
-        comments.insert(task_id=task_id, text=text, **columns_of(path, line))
+        comments.add(task_id, text, written_on=written_on, **columns_of(path, line))
     elif old:
         comments.delete([old])
 
@@ -37,12 +51,38 @@ def reword(ctx: Context, task_id: int, comment_id: int, text: str) -> None:
     comment(ctx, task_id, old.path, None, text, old)
 
 
+@command("comments.list", first=None)
+def listed(ctx: Context, task_id: int, sides: tuple[str, str] | None = None) -> list[Comment]:
+    """The unsent comments, placed in the diff of those commits, or else of the work as it is."""
+    unsent = ctx.ws.board.comments.of_task(task_id)
+    if not sides and any(each.written_on for each in unsent) and ctx.card(task_id).task.worktree:
+        work = diff.current(ctx, task_id)
+        sides = work.old, work.new
+    return comment_places.followed(ctx.ws.git, unsent, *sides) if sides else unsent
+
+
 @command("comments.send", guard=can.started, user_only="send review comments")
-def send_comments(ctx: Context, task_id: int, note: str = "") -> Message:
-    """Send the note with all comments. They are kept if delivery fails or is in doubt."""
+def send_comments(
+    ctx: Context,
+    task_id: int,
+    note: str = "",
+    *,
+    shown: Collection[int] | None = None,
+    urgent: bool = False,
+) -> Message:
+    """Send the note with the comments that were `shown`, or else all, on their lines as of now.
+
+    They are kept if delivery fails or is in doubt.
+    """
     with ctx.ws.lock(Lock.COMMENTS, task_id):
-        unsent = ctx.ws.board.comments.of_task(task_id)
-        message = send(ctx, task_id, message_of(unsent, note))
+        unsent = [each for each in listed(ctx, task_id) if shown is None or each.id in shown]
+        agent = ctx.card(task_id).task.agent
+        if unsent and agent and catalog.profile(ctx.approved_config, agent).unrestricted:
+            raise MuxError(
+                f"task {task_id} has a shell, which would run the comments as commands",
+                f"They are kept. `mux attach {task_id}` opens its terminal.",
+            )
+        message = send(ctx, task_id, message_of(unsent, note), urgent=urgent)
         ctx.ws.board.comments.delete(unsent)
     return message
 

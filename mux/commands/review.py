@@ -72,7 +72,9 @@ def forward(ctx: Context, task_id: int, number: int) -> None:
         if not any(map(found.is_forwarded_by, board.comments.of_task(task_id))):
             place = {"path": found.path or "", "line": found.line, "removed": False, "quote": ""}
             source = {"review": found.review_id, "finding": found.number}
-            board.comments.insert(task_id=task_id, text=text, **place, **source)
+            card = ctx.card(task_id)
+            written_on = card.task.snapshot if card.is_reviewed else None
+            board.comments.add(task_id, text, written_on=written_on, **place, **source)
             board.events.add(task_id, ctx.actor, "finding", f"forwarded {found.heading}")
         board.reviews.findings.update(found.id, forwarded=True, dismissed=False)
 

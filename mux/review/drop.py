@@ -46,7 +46,7 @@ class DropHandler(Handler[Drop]):
             raise
         with ws.board.transaction():
             place = columns_of(paths[0], None)
-            ws.board.comments.insert(task_id=task.id, text=NOTE, is_drop_note=True, **place)
+            ws.board.comments.add(task.id, NOTE, is_drop_note=True, **place)
             ws.board.tasks.unflag(task.id, FlagKind.LANDING_FAILED)  # That was other work.
             text = f"{one_line(paths[0])}; it is saved in {taken.commit[:10]}"
             ws.board.events.add(task.id, actor, "dropped", text)

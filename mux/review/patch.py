@@ -4,21 +4,48 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from mux.git.repository import Repository
-from mux.model.diffs import FileChange, Line
+from mux.model.diffs import CARRIAGE_RETURN, FileChange, Line
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
-def files_between(git: Repository, old: str, new: str) -> list[FileChange]:
+def files_between(
+    git: Repository, old: str, new: str, *paths: str, context: int = 3
+) -> list[FileChange]:
     """Parse the diff of two commits. Names come from git's raw listing, which quotes none."""
-    sections = iter(f"\n{git.diff(old, new)}".split("\ndiff --git ")[1:])
-    files = list(_listed(git.raw_diff(old, new)))
+    sections = iter(f"\n{git.diff(old, new, *paths, context=context)}".split("\ndiff --git ")[1:])
+    files = list(_listed(git.raw_diff(old, new, *paths)))
     for file in files:
         for _ in range(1 + (file.status == "T")):  # A type change has two diff sections.
             _read(file, next(sections))
+        _show_line_ends(file)
     return files
+
+
+def with_context(git: Repository, old: str, new: str, file: FileChange, lines: int) -> FileChange:
+    """A file of that diff, with that many unchanged lines round each hunk."""
+    found = files_between(git, old, new, file.old_path, file.path, context=lines)
+    return next((other for other in found if other.digest == file.digest), file)
+
+
+def _show_line_ends(file: FileChange) -> None:
+    """Mark carriage returns where only some lines have one. Otherwise they are left out."""
+    ended = (
+        line for line, after in zip_longest(file.lines, file.lines[1:]) if _is_ended(line, after)
+    )
+    endings = {line.text.endswith("\r") for line in ended}
+    file.mixes_line_ends = len(endings) > 1
+    mark = CARRIAGE_RETURN * file.mixes_line_ends
+    for index, line in enumerate(file.lines):
+        if line.text.endswith("\r"):
+            file.lines[index] = line._replace(text=line.text[:-1] + mark)
+
+
+def _is_ended(line: Line, after: Line | None) -> bool:
+    return line.sign in "+- " and not (after and after.sign == "\\")
 
 
 def _listed(raw: list[str]) -> Iterator[FileChange]:
@@ -42,7 +69,7 @@ def _read(file: FileChange, section: str) -> None:
             file.lines.append(Line(sign, 0, 0, text))
             continue
         in_old, in_new = sign in "- ", sign in "+ "
-        file.lines.append(Line(sign, old * in_old, new * in_new, text[1:].removesuffix("\r")))
+        file.lines.append(Line(sign, old * in_old, new * in_new, text[1:]))
         old, new = old + in_old, new + in_new
         file.added += sign == "+"
         file.removed += sign == "-"

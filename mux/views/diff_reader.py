@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from mux.merge.preflight import Options
 from mux.model import Comment
 from mux.model.diffs import FileChange
-from mux.review.patch import files_between
+from mux.review import comment_places
+from mux.review.patch import files_between, with_context
 from mux.views.merge_preview import Terms, terms_of
 from mux.workspace import Workspace
 from mux.worktrees import forks
@@ -18,12 +19,16 @@ Read = Callable[[int, bool], Changes]
 
 @dataclass(frozen=True)
 class TaskDiff:
-    """A task's diff. `fresh` is the change since the user last read it; None if they never did."""
+    """A task's diff. `fresh` is the change since the user last read it; None if they never did.
+
+    `looked_at` is the commit that they read then.
+    """
 
     task_id: int
     changes: Changes
     files: list[FileChange]
     fresh: list[FileChange] | None = None
+    looked_at: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,16 @@ class Notes:
 
 
 class Reader:
-    """Reads one task's diff on each call. `fresh` compares with what was read before opening."""
+    """Reads one task's diff on each call. `fresh` compares with what was read before opening.
+
+    `contexts` has, by path, the unchanged lines round a hunk where the user has asked for more.
+    """
 
     def __init__(self, ws: Workspace, task_id: int, read: Read, *, with_fresh: bool = True) -> None:
         self._ws, self._task_id, self._read, self._with_fresh = ws, task_id, read, with_fresh
         self._last: TaskDiff | None = None
         self._looked_at: str | None = None
+        self.contexts: dict[str, int] = {}
 
     def __call__(self) -> TaskDiff:
         ws, task_id, last = self._ws, self._task_id, self._last
@@ -51,9 +60,9 @@ class Reader:
             if last and (self._looked_at is None or changes.old != last.changes.old):
                 # After a sync, the difference from an earlier look would hold the base's changes.
                 self._looked_at = last.changes.new if changes.old == last.changes.old else None
-            files = files_between(ws.git, changes.old, changes.new)
+            files = self._files(changes.old, changes.new)
             fresh = self._fresh(changes, files) if self._with_fresh else None
-            self._last = last = TaskDiff(task_id, changes, files, fresh)
+            self._last = last = TaskDiff(task_id, changes, files, fresh, self._looked_at)
         return last
 
     def for_review(self) -> tuple[TaskDiff, Notes, Terms | None]:
@@ -61,7 +70,16 @@ class Reader:
         ws, diff = self._ws, self()
         card = ws.board.card(diff.task_id)
         terms = terms_of(ws.settings(), card, Options()) if card.task.worktree else None
-        return diff, notes_on(ws, diff.task_id), terms
+        return diff, notes_on(ws, diff), terms
+
+    def _files(self, old: str, new: str) -> list[FileChange]:
+        git, contexts = self._ws.git, dict(self.contexts)
+        return [
+            with_context(git, old, new, file, contexts[file.path])
+            if file.path in contexts
+            else file
+            for file in files_between(git, old, new)
+        ]
 
     def _fresh(self, changes: Changes, files: list[FileChange]) -> list[FileChange] | None:
         """The changes since the last read, without files that only a merge of the base changed."""
@@ -72,9 +90,16 @@ class Reader:
         touched = {file.path for file in files} | {
             *git.changed(forks.fork_at(self._ws, task, [then]), then)
         }
-        since = files_between(git, then, changes.new)
+        since = self._files(then, changes.new)
         return [file for file in since if {file.path, file.old_path} & touched]
 
 
-def notes_on(ws: Workspace, task_id: int) -> Notes:
-    return Notes(ws.board.seen_files.of_task(task_id), tuple(ws.board.comments.of_task(task_id)))
+def notes_on(ws: Workspace, diff: TaskDiff) -> Notes:
+    unsent, work = ws.board.comments.of_task(diff.task_id), diff.changes
+    placed = comment_places.followed(ws.git, unsent, work.old, work.new)
+    return Notes(ws.board.seen_files.of_task(diff.task_id), tuple(placed))
+
+
+def widened(ws: Workspace, sides: tuple[str, str], file: FileChange, lines: int) -> FileChange:
+    """A file of the diff of those commits, with that many unchanged lines round each hunk."""
+    return with_context(ws.git, *sides, file, lines)

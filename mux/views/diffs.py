@@ -2,7 +2,7 @@
 
 from mux.errors import BadInput, MuxError
 from mux.model.diffs import FileChange, Line, name_of, place_of
-from mux.review.patch import files_between
+from mux.review.patch import files_between, with_context
 from mux.util.text import one_line
 from mux.views import highlights, schema
 from mux.views.shape import Json
@@ -11,19 +11,24 @@ from mux.worktrees.changes import Changes
 
 _MAX_FILE_LINES, _MAX_DIFF_LINES = 1000, 5000
 """Beyond these limits, a file's lines are sent only on request."""
+_WHOLE_FILE = 10**9
 
 
-def by_file(ws: Workspace, task_id: int, changes: Changes, asked_for: str | None) -> Json:
+def by_file(
+    ws: Workspace, task_id: int, changes: Changes, asked_for: str | None, context: int = 3
+) -> Json:
     """The diff as JSON. Characters that would hide or reorder text are made visible.
 
-    With `asked_for`, only the file with that digest has its lines.
+    With `asked_for`, only the file with that digest has its lines, with that much `context`.
     """
     room, found = _MAX_DIFF_LINES, []
     for file in files_between(ws.git, changes.old, changes.new):
         fits = not file.is_lock_file and len(file.lines) <= min(room, _MAX_FILE_LINES)
         unfolded = file.digest == asked_for if asked_for else fits
         room -= len(file.lines) * unfolded
-        lines = _lines(file) if unfolded else None
+        is_wider = file.digest == asked_for
+        whole = with_context(ws.git, changes.old, changes.new, file, context) if is_wider else file
+        lines = _lines(whole) if unfolded else None
         found.append(schema.File.of(file, path=name_of(file.path), lines=lines))
     return schema.FileDiff.of(changes, id=task_id, files=found)
 
@@ -37,11 +42,14 @@ def _lines(file: FileChange) -> list[tuple[object, ...]]:
 
 
 def locate(
-    ws: Workspace, changes: Changes, path: str, line: int, removed: bool, digest: str | None
+    ws: Workspace, sides: tuple[str, str], path: str, line: int, removed: bool, digest: str | None
 ) -> tuple[str, Line | None]:
-    """The real path and the line. `path` is as `by_file` gave it, and line 0 the whole file."""
+    """The real path and the line in the diff of those commits.
+
+    `path` is as `by_file` gave it, and line 0 the whole file.
+    """
     name = one_line(path)
-    files = files_between(ws.git, changes.old, changes.new)
+    files = [] if ws.git.missing(sides) else files_between(ws.git, *sides)
     named = (file for file in files if name_of(file.path) == path)
     file = next((file for file in named if digest in (None, file.digest)), None)
     if file is None and digest:
@@ -50,7 +58,7 @@ def locate(
         raise BadInput(f"the diff has no file {name}")
     if not line:
         return file.path, None
-    for found in file.lines:
+    for found in with_context(ws.git, *sides, file, _WHOLE_FILE).lines:
         if place_of(found)[:2] == (line, removed):
             return file.path, found
     raise BadInput(f"the diff of {name} has no line {line}")

@@ -14,7 +14,6 @@ from mux.model import (
     STARTED,
     Action,
     Card,
-    Comment,
     Event,
     State,
     Status,
@@ -36,11 +35,6 @@ def cards(ws: Workspace, *, closed: bool = False) -> list[Card]:
 
 def exists(ws: Workspace, task_id: int) -> bool:
     return ws.board.tasks.find(task_id) is not None
-
-
-def comments(ws: Workspace, task_id: int) -> list[Comment]:
-    """The user's comments that have not been sent."""
-    return ws.board.comments.of_task(task_id)
 
 
 def choices(ws: Workspace, env: Mapping[str, str]) -> Json:

@@ -1,4 +1,4 @@
-"""The actions in a review that write: on comments, findings and files."""
+"""The actions in a diff: on comments, findings and files, and searching it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,12 +8,15 @@ from textual.content import Content
 from mux.commands import comments, diff, review
 from mux.commands.context import Context
 from mux.model import diffs
-from mux.tui.dialogs.basic import TextDialog
+from mux.tui.dialogs.basic import InputDialog, TextDialog
 from mux.tui.handlers.base import cursor_of, for_each, refresh_notes, task_of
 from mux.tui.render import sidebar
 from mux.tui.screens.board import BoardScreen
-from mux.tui.ui_state import UiState
+from mux.tui.ui_state import ReviewCursor, UiState
 from mux.util.text import count, one_line
+from mux.views import diff_reader
+
+_MORE_CONTEXT = 20
 
 
 def comment(board: BoardScreen, now: UiState) -> None:
@@ -26,19 +29,51 @@ def comment(board: BoardScreen, now: UiState) -> None:
 
     def save(text: str) -> None:
         put = partial(comments.comment, path=path, line=cursor.line, text=text, old=old)
-        board.spawn_and_hold(_annotate(board, now, put))
+        board.spawn_and_hold(_annotate(board, now, partial(put, written_on=_commit_of(cursor))))
 
     board.clear_status()
     form = MessageForm(
         f"Comment on {path}{f':{number}' if number else ''}",
         old.text if old else "",
         "Enter now deletes the comment." if old else "It is kept until you send the comments.",
-        send=save,
+        send=lambda text, _: save(text),
         below=quote,
         may_be_empty=True,
         verb="keep",
     )
     board.open(form)
+
+
+def _commit_of(cursor: ReviewCursor) -> str | None:
+    """The commit in which the line's number counts. None for a line of an earlier look alone."""
+    old, new = cursor.sides
+    if not diffs.place_of(cursor.line)[1]:
+        return new
+    return old if old == cursor.review.changes.old else None
+
+
+def search(board: BoardScreen, _: UiState) -> None:
+    def find(text: str) -> None:
+        if not board.review.search(text) and text:
+            board.show_status(f"The diff does not hold “{one_line(text, 60)}”.")
+
+    board.clear_status()
+    board.open(InputDialog("Find in the diff", "", "a text, or a file's name"), find)
+
+
+def widen(board: BoardScreen, now: UiState) -> None:
+    cursor = cursor_of(now)
+    file = cursor.file
+    assert file
+    context = board.review.context_of(file) + _MORE_CONTEXT
+
+    async def read() -> str | None:
+        wider = await board.read(lambda c: diff_reader.widened(c.ws, cursor.sides, file, context))
+        board.review.widen(wider, context)
+        return "The whole file is shown." if len(wider.lines) == len(file.lines) else None
+
+    board.clear_status()
+    board.spawn_and_hold(read())
 
 
 def toggle_seen(board: BoardScreen, now: UiState) -> None:
@@ -99,7 +134,7 @@ def forward(board: BoardScreen, now: UiState) -> None:
 send_findings = for_each(
     "sending",
     lambda ctx, task_id: count(len(review.send_findings(ctx, task_id)), "finding"),
-    "Task {task}: sent {result}; a new review follows.",
+    "Task {task}: sent {result}; the reviewers then vote again.",
 )
 
 

@@ -1,5 +1,6 @@
 """Lays changed files out as rows of one width. A row is styled only when it is drawn."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from mux.views.highlights import Highlighter, shown
 
 _FAINT = "$foreground 35%"
 _SIGN_COLOURS = {"+": "$success", "-": "$error"}
+_BACKGROUNDS = {"+": "$added", "-": "$removed"}
 _STYLES = {
     "comment": f"italic {MUTED}",
     "keyword": "$secondary",
@@ -65,7 +67,7 @@ class StyledDiff(Highlighter):
         if index not in self._painted:
             line = self._file.lines[index]
             spans = [
-                Span(start, end, _STYLES.get(kind) or f"bold on {_SIGN_COLOURS[line.sign]} 28%")
+                Span(start, end, _STYLES.get(kind) or f"bold on {_BACKGROUNDS[line.sign]}-word")
                 for start, end, kind in self.highlights(index)
             ]
             self._painted[index] = Content(shown(line.text), spans)
@@ -84,6 +86,7 @@ class DiffLayout:
         self.rows: list[Row] = []
         self._width, self._split = 0, False
         self._seen: Collection[str] = ()
+        self.searched: re.Pattern[str] | None = None
 
     def page(self, width: int) -> Page:
         self.lay_out(width, folded={file.digest for file in self.files if file.is_lock_file})
@@ -174,7 +177,7 @@ class DiffLayout:
         for found in unplaced_findings:
             top += self._finding(number, found, comments, f"line {found.line}" * bool(found.line))
         for comment in unplaced:
-            top += self._comment(number, comment, f"line {comment.line}: " * bool(comment.line))
+            top += self._comment(number, comment, _place_of(comment))
         return [*top, *rows]
 
     def _comment(self, number: int, comment: Comment, lead: str = "") -> Iterator[Row]:
@@ -204,18 +207,23 @@ class DiffLayout:
         room = max(4, self._width - len(margin) - 2)
         for part in (part for line in lines for part in fold(line, room)):
             box = Content.assemble(("┃ ", colour), part.truncate(room, pad=True))
-            yield Content.assemble(margin, box.stylize_before(f"on {colour} 14%"))
+            yield Content.assemble(margin, box.stylize_before("on $foreground 8%"))
 
     def _heading(self, file: FileChange, *, folded: bool) -> Content:
         remarks = name_of(", ".join(file.remarks))
         name = Content.assemble(
             ("▸ " if folded and file.lines else "  ", MUTED),
-            (name_of(file.path), "bold"),
+            self._marked(Content.styled(name_of(file.path), "bold")),
             (f"  ({remarks})" if remarks else "", MUTED),
         )
         seen = Content.styled("✓ seen  " * (file.digest in self._seen), "$success")
         facts = Content.assemble(seen, cards.counts(file.added, file.removed), " ")
         return cards.spread(name, facts, self._width).stylize_before("on $foreground 10%")
+
+    def _marked(self, text: Content) -> Content:
+        for found in self.searched.finditer(text.plain) if self.searched else ():
+            text = text.stylize("reverse $warning", *found.span())
+        return text
 
     def _code(self, row: Row, index: int | None, side: str) -> Content:
         room = self._room
@@ -223,7 +231,11 @@ class DiffLayout:
             return Content(" " * (self._digits + 2 + room))
         line = self.files[row.file].lines[index]
         cuts = _cuts(line.text, room)[row.part : row.part + 2]
-        text = self._styled[row.file].line(index)[cuts[0] : cuts[1]] if cuts[1:] else Content()
+        text = (
+            self._marked(self._styled[row.file].line(index))[cuts[0] : cuts[1]]
+            if cuts[1:]
+            else Content()
+        )
         number = "" if row.part else line.old if side == "old" else line.new or line.old
         sign = "↪" if row.part and text else " " if row.part else line.sign
         colour = _SIGN_COLOURS.get(line.sign)
@@ -232,7 +244,13 @@ class DiffLayout:
             (sign, colour or _FAINT),
             text.truncate(room, pad=True),
         )
-        return drawn.stylize_before(f"on {colour} 11%") if colour else drawn
+        return drawn.stylize_before(f"on {_BACKGROUNDS[line.sign]}") if colour else drawn
+
+
+def _place_of(comment: Comment) -> str:
+    if comment.outdated:
+        return f"outdated, on `{comment.quote}`: " if comment.quote else "outdated: "
+    return f"line {comment.line}: " * bool(comment.line)
 
 
 def _lines(text: str) -> list[Content]:

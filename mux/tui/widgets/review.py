@@ -1,5 +1,6 @@
 """The review: the files and the brief at the left, and the diff with a cursor at the right."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +17,8 @@ from mux.commands.context import Context
 from mux.commands.diff import current
 from mux.errors import MuxError
 from mux.model import Finding
-from mux.tui.render import merge_summary, sidebar
+from mux.model.diffs import FileChange
+from mux.tui.render import diff_search, merge_summary, sidebar
 from mux.tui.render.cards import MUTED
 from mux.tui.render.diff import DiffLayout
 from mux.tui.render.errors import describe
@@ -30,7 +32,7 @@ from mux.views.merge_preview import Terms
 from mux.views.overview import Item
 
 _PAUSES = (2, 20)
-_SPLIT_WITH_SIDEBAR_WIDTH = 140
+_SPLIT_WITH_SIDEBAR_WIDTH, _USUAL_CONTEXT = 140, 3
 _TIME_TO_NOTICE = 1.0
 """Seconds after a change appears on screen during which the user cannot have read it."""
 
@@ -80,6 +82,8 @@ class ReviewView(Horizontal):
         self._notes_read = self._notes
         self._error: MuxError | None = None
         self._fold_toggled: set[str] = set()
+        self._widened: dict[str, FileChange] = {}
+        self._searched: re.Pattern[str] | None = None
         self._tree_files: list[int | None] = []
         self._laid_out: list[Finding] = []
         self._only_fresh = self._has_jumped = self._shows_message = False
@@ -132,6 +136,9 @@ class ReviewView(Horizontal):
             self._review, self._error = reading[0], None
             self._choose_files()
             self.post_message(self.Shown(reading[0], again=again))
+        elif reading[1] != self._notes_read:  # Another screen has changed them.
+            self._notes = self._notes_read = reading[1]
+            self._lay_out()
 
     def _findings(self) -> list[Finding]:
         """Return the findings on the snapshot shown. Those on another have wrong line numbers."""
@@ -142,8 +149,8 @@ class ReviewView(Horizontal):
             return []
         return card.review.findings if card.task.snapshot == self._review.changes.new else []
 
-    def annotate(self, task_id: int, notes: Notes) -> None:
-        if self._review and self._review.task_id == task_id:
+    def annotate(self, shown: TaskDiff, notes: Notes) -> None:
+        if self._review == shown:
             self._notes = notes
             self._lay_out()
 
@@ -153,7 +160,14 @@ class ReviewView(Horizontal):
     def position(self) -> ReviewCursor | None:
         if self._review is None:
             return None
-        here = ReviewCursor(self._review, self._notes.comments, findings=tuple(self._laid_out))
+        work, looked_at = self._review.changes, self._review.looked_at
+        here = ReviewCursor(
+            self._review,
+            self._notes.comments,
+            findings=tuple(self._laid_out),
+            sides=((self._only_fresh and looked_at) or work.old, work.new),
+            is_searching=bool(self._searched),
+        )
         if not self.sheet.rows:
             return here
         row = self.sheet.rows[self.cursor]
@@ -170,6 +184,10 @@ class ReviewView(Horizontal):
     @property
     def status(self) -> str:
         modes = ["since your last look" * self._only_fresh]
+        if self._searched:
+            found_at, here = diff_search.places(self.sheet.files, self._searched), self._place
+            number = f"{found_at.index(here) + 1}/" if here in found_at else ""
+            modes.append(f"{number}{len(found_at)} found")
         if found := sum(not finding.dismissed for finding in self._laid_out):
             modes.append(count(found, "finding"))
         if comments := self._notes.comments:
@@ -202,6 +220,43 @@ class ReviewView(Horizontal):
         wanted = order[(order.index(here.number) + step) % len(order) if here else min(0, step)]
         index = next(self.sheet.rows_of_finding(wanted))
         self._put_cursor(index, index - self.diff.size.height // 3)
+
+    def search(self, text: str) -> bool:
+        """Mark the text, and go to where it next occurs. False if it does not."""
+        self._searched = self.sheet.searched = diff_search.pattern_for(text)
+        self._put_cursor(self.cursor)
+        return self.jump_to_match(1)
+
+    def jump_to_match(self, step: int) -> bool:
+        found = diff_search.places(self.sheet.files, self._searched) if self._searched else []
+        if found:
+            self._go_to(diff_search.following(found, self._place, step))
+        return bool(found)
+
+    @property
+    def _place(self) -> diff_search.Place:
+        """The line under the cursor or, from a comment or a gap, the one above."""
+        for row in reversed(self.sheet.rows[: self.cursor + 1]):
+            index = row.old if row.new is None else row.new
+            if index is not None or row.kind == "file":
+                return row.file, -1 if index is None else index
+        return -1, -1
+
+    def _go_to(self, place: diff_search.Place) -> None:
+        """Put the cursor on that line, unfolding its file if need be."""
+        file, index = place
+        heading = next(row for row in self.sheet.rows if (row.kind, row.file) == ("file", file))
+        if heading.part and index >= 0:
+            self._fold_toggled ^= {self.sheet.files[file].digest}
+            self._lay_out()
+        number = self._row_at(place)
+        self._put_cursor(number, number - self.diff.size.height // 3)
+
+    def _row_at(self, place: diff_search.Place) -> int:
+        """The first row of that line or, if it is folded away, of its file."""
+        file, index = place
+        own = [(number, row) for number, row in enumerate(self.sheet.rows) if row.file == file]
+        return next((number for number, row in own if index in (row.old, row.new)), own[0][0])
 
     def _open_file(self, tree_row: int) -> None:
         number = self._tree_files[tree_row] if tree_row < len(self._tree_files) else None
@@ -240,13 +295,29 @@ class ReviewView(Horizontal):
             self._fold_toggled ^= {here.file.digest}
             self._lay_out()
 
+    def context_of(self, file: FileChange) -> int:
+        """How many unchanged lines are shown round each of the file's hunks."""
+        return self._reader.contexts.get(file.path, _USUAL_CONTEXT)
+
+    def widen(self, file: FileChange, context: int) -> None:
+        """Show this version of a file, which has more context."""
+        self._widened[file.digest], self._reader.contexts[file.path] = file, context
+        self._choose_files()
+
     def _choose_files(self) -> None:
+        """Show the files of the latest reading. The cursor stays on its line, or in its file."""
         assert self._review
+        (number, index), before = self._place, self.sheet.files
+        height = self.cursor - self.diff.scroll_offset.y
         fresh = self._review.fresh if self._only_fresh else None
-        self.sheet = DiffLayout(
-            self._review.files if fresh is None else fresh, self._review.changes.notes
-        )
+        files = self._review.files if fresh is None else fresh
+        files = [self._widened.get(file.digest, file) for file in files]
+        self.sheet = DiffLayout(files, self._review.changes.notes)
+        self.sheet.searched = self._searched
         self._lay_out()
+        if number >= 0 and (place := diff_search.same_place(before[number], index, files)):
+            row = self._row_at(place)
+            self._put_cursor(row, row - height)
 
     def _lay_out(self) -> None:
         """Lay the diff out again. The cursor stays on its line, or goes to its file's heading."""
@@ -294,7 +365,7 @@ class ReviewView(Horizontal):
             return Content.assemble(" ", line)
         width = self.diff.scrollable_content_region.width
         line = Content.assemble(("▌", "$primary"), line).truncate(width, pad=True)
-        return line.stylize("on $primary 16%")
+        return line.stylize("on $cursor")
 
     def _draw_tree(self) -> None:
         rows = self.sheet.rows
