@@ -23,7 +23,7 @@ _AGENTS_AT_ONCE = 8
 
 
 class Section(StrEnum):
-    """The headings of `mux --help`, in order."""
+    """The headings of `mux help`, in order."""
 
     TASKS = "Tasks"
     AGENTS = "Agents"
@@ -62,7 +62,7 @@ def subcommand(
             context.obj.as_json, context.obj.purpose = as_json, name
             return None if context.invoked_subcommand else run(context.obj, **params)
 
-        name = run.__name__.removesuffix("_")
+        name = run.__name__.removesuffix("_").replace("_", "-")
         command: click.Command = click.command(name, **attributes)(call)
         if json:
             command.params.append(click.Option(["--json", "as_json"], is_flag=True, help=json))

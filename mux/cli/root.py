@@ -1,5 +1,6 @@
 """The `mux` command itself: how a subcommand is found and listed."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
@@ -12,6 +13,11 @@ from mux.cli.base import COMMANDS, PLACES, Section, Session, require_terminal
 from mux.commands.context import Context
 
 _FOLDER = Path(__file__).parent / "subcommands"
+_EVERYDAY = (
+    "new", "ls", "inbox", "attach", "send", "interrupt", "diff", "merge", "send-back", "discard",
+    "undo", "serve",
+)  # fmt: skip
+_TO_BEGIN = ("demo", "init", "doctor")
 
 
 class Commands(click.Group):
@@ -23,7 +29,7 @@ class Commands(click.Group):
         return {title: [name for name in ranked if PLACES[name][0] is title] for title in Section}
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = cmd_name + "_" * iskeyword(cmd_name)
+        module = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
         if f"{module}.py" in (file.name for file in _FOLDER.iterdir()):
             import_module(f"mux.cli.subcommands.{module}")
         if cmd_name not in self.commands:
@@ -39,11 +45,30 @@ class Commands(click.Group):
         except BrokenPipeError:
             output.leave_closed_pipe()  # Or click would exit with 1.
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The everyday commands, within 24 lines."""
+        self.format_usage(ctx, formatter)
+        formatter.write_text("Run many coding agents at once. With no command, open the board.")
+        self._list(ctx, formatter, "Every day", _EVERYDAY)
+        self._list(ctx, formatter, "To begin", _TO_BEGIN)
+        formatter.write_paragraph()
+        formatter.write_text("`mux help` lists all commands, and `mux help COMMAND` explains one.")
+
+    def full_help(self, ctx: click.Context) -> str:
+        formatter = ctx.make_formatter()
+        self.format_usage(ctx, formatter)
+        self.format_help_text(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
         for title, names in self.sections().items():
-            with formatter.section(title):
-                helps = [(f"{n:<10}", self.commands[n].get_short_help_str(70)) for n in names]
-                formatter.write_dl(helps)
+            self._list(ctx, formatter, title, names)
+        return formatter.getvalue().rstrip()
+
+    def _list(
+        self, ctx: click.Context, formatter: click.HelpFormatter, title: str, names: Sequence[str]
+    ) -> None:
+        found = {name: command for name in names if (command := self.get_command(ctx, name))}
+        with formatter.section(title):
+            formatter.write_dl([(f"{n:<10}", c.get_short_help_str(70)) for n, c in found.items()])
 
 
 @click.group(
@@ -71,7 +96,7 @@ def cli(context: click.Context, folder: Path) -> None:
     context.obj = session = Session(folder)
     if context.invoked_subcommand is None:
         session.refreshed()
-        require_terminal("the board", "`mux ls` lists the tasks, and `mux --help` the commands.")
+        require_terminal("the board", "`mux ls` lists the tasks, and `mux help` the commands.")
         _ = session.approved_config  # Settings that are bad fail now.
         open_board(session)
     else:

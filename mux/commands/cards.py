@@ -75,14 +75,14 @@ def edit(
     cards.edit(ctx.ws, ctx.config, ctx.actor, task_id, changes, after)
 
 
-@command("reorder", guard=can.queued, user_only="reorder cards")
+@command("reorder", guard=can.unstarted, user_only="reorder cards")
 def reorder(ctx: Context, task_id: int, step: int) -> None:
     """Swap a card with the one before (-1) or after (1) it, raising priorities only as needed."""
     board = ctx.ws.board
     with board.transaction():
         state = board.tasks.get(task_id).state
         if state not in UNSTARTED:
-            raise BadInput(f"task {task_id} has started, so it has no place in the queue")
+            raise BadInput(f"task {task_id} has started, so it has no place in To do")
         line = sorted((c.task for c in board.cards(state)), key=lambda t: (-t.priority, t.id))
         here = [task.id for task in line].index(task_id)
         if not 0 <= here + step < len(line):

@@ -27,7 +27,7 @@ class Outcome:
     left: dict[int, str]
 
 
-@command("run", user_only="start the queue")
+@command("run", user_only="work through todo")
 def give_order(ctx: Context, slots: int | None, *, merge: bool) -> tuple[int, set[int]]:
     """Returns the cursor from which to follow the order, and the tasks that it concerns."""
     ws, config = ctx.ws, ctx.config
@@ -38,7 +38,7 @@ def give_order(ctx: Context, slots: int | None, *, merge: bool) -> tuple[int, se
     return cursor, involved
 
 
-@command("autostart", user_only="start the queue")
+@command("autostart", user_only="work through todo")
 def autostart(ctx: Context, slots: int) -> None:
     """Keep starting queued tasks, that many at a time. 0 switches it off."""
     if slots:

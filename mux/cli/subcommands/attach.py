@@ -11,7 +11,7 @@ from mux.model import STARTED
 @click.option("--split", "where", flag_value="split", help="Beside this pane of your own tmux.")
 @click.option("--here", "where", flag_value="here", help="In this terminal.")
 def attach(session: Session, task_id: int | None, where: str | None) -> None:
-    """Show an agent's terminal. Ctrl-q comes back."""
+    """Show an agent's terminal. Ctrl-q or Ctrl-] comes back."""
     attach_to(session, *session.tasks([task_id] if task_id else []), where=where)
 
 

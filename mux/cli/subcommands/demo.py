@@ -6,7 +6,7 @@ from mux.views import lookup
 
 @subcommand(Section.SETUP, 1, json=None)
 def demo(session: Session) -> None:
-    """See it all in a minute, with scripted agents in a scratch project.
+    """See it all in a minute, with scripted agents.
 
     It needs no agent and no key, and cleans up after itself. With no terminal, it prints what
     happens instead of opening the board.

@@ -31,6 +31,7 @@ def ls(session: Session, everything: bool) -> None:
 
 def _row(card: Card, lines: str) -> tuple[str, ...]:
     task, remark = card.task, card.attention or card.blocked or card.held or card.outlook
+    remark = remark or (card.run.activity if card.run else None)
     title = f"{lines}{(task.member and f'{task.member}: ') or ''}{one_line(task.title, 80)}"
     if remark:
         title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"

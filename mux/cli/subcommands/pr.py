@@ -23,7 +23,7 @@ from mux.model import STARTED
 def pr(
     session: Session, /, task_ids: tuple[int, ...], status: bool, feedback: bool, **push: Any
 ) -> int:
-    """Push a task's work and open a draft pull request, or push its next round.
+    """Push a task's work as a draft pull request, or its next round.
 
     Uncommitted and untracked files are published too. The work goes through the hooks and the
     check first. No local branch moves, and nothing that was pushed is rewritten.

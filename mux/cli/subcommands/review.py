@@ -31,7 +31,7 @@ class FindingName(click.ParamType[int]):
 def review(
     session: Session, /, task_id: int | None, no_cache: bool, send: bool, **only: Any
 ) -> None:
-    """Have the configured reviewers read a task's work, and vote.
+    """Have the configured reviewers vote on a task's work.
 
     They work in parallel, each in a scratch checkout, and change nothing. Exits 5 unless the review
     gate would let the work be merged.

@@ -13,12 +13,12 @@ from mux.util.text import age, count, in_columns, listing, one_line, visible
 from mux.views import lookup, schema
 
 _SHOWN = (
-    "id", "title", "state", "status", "reason", "attention", "healing", "drift", "blocked",
-    "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths", "after",
-    "parent", "children", "team", "member", "base", "branch", "machine", "worktree", "claimed_by",
-    "lease", "context", "compactions", "changes", "merge_blockers", "left_out", "queued", "usage",
-    "check", "conflicts", "held", "behind", "pull", "issue", "tried", "merge_commit", "unread",
-    "last_message",
+    "id", "title", "state", "status", "reason", "activity", "attention", "healing", "drift",
+    "blocked", "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths",
+    "after", "parent", "children", "team", "member", "base", "branch", "machine", "worktree",
+    "claimed_by", "lease", "context", "compactions", "changes", "merge_blockers", "left_out",
+    "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
+    "merge_commit", "unread", "last_message",
 )  # fmt: skip
 
 
@@ -56,6 +56,8 @@ def _show_card(session: Session, card: Card) -> None:
     facts["lease"] = task.lease_until and f"{age(lookup.until(session.ws, task.lease_until))} left"
     facts["children"] = [f"{child} ({state})" for child, state in card.children.items()]
     facts["last_message"] = one_line(facts["last_message"] or "", 300)
+    texts = "; ".join(one_line(message.body, 80) for message in card.queued_messages)
+    facts["queued"] = card.queued and f"{card.queued}{texts and ': '}{texts}"
     facts["merge_blockers"] = "; ".join(blocker.text for blocker in card.merge_blockers)
     facts["left_out"] = listing([f"{item.path} ({item.reason})" for item in card.left_out])
     rows = [

@@ -18,11 +18,12 @@ from mux.views import lookup, schema
 def undo(
     session: Session, operation_id: int | None, only_list: bool, message: str | None, no_check: bool
 ) -> None:
-    """Take back the last merge, discard, rewind or import, or that operation.
+    """Take back the last merge, discard, rewind or import.
 
-    The worktree comes back whole. A merge that has been built on or pushed is taken back by a
-    revert, which must pass the check. A file that you dropped in a review counts as an operation.
-    An import can be taken back until one of its cards starts.
+    With a number, it takes back that operation. The worktree comes back whole. A merge that has
+    been built on or pushed is taken back by a revert, which must pass the check. A file that you
+    dropped from a diff counts as an operation. An import can be taken back until one of its cards
+    starts.
     """
     if only_list:
         found, now = lookup.undoable(session.recovered()), time.time()

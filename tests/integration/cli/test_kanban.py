@@ -123,7 +123,7 @@ def test_import_prints_ids_and_says_what_it_left_out(mux):
 def test_edit_replaces_and_clears_what_a_card_comes_after(mux):
     mux("import", "-", input=b"A\nB\nC")
     assert mux("edit", 3, "--after", 1, "--after", 2, "--json").json["after"] == [1, 2]
-    assert "comes after task 1, 2" in mux("ls").out
+    assert "comes after tasks 1, 2" in mux("ls").out
     assert "cycle" in mux("edit", 1, "--after", 3, code=2).refusal()
     assert mux("edit", 3, "--title", "New", "--json").json["after"] == [1, 2]
     assert mux("edit", 3, "--no-after", "--json").json["after"] == []

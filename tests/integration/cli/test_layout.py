@@ -18,9 +18,10 @@ main()
 
 def test_each_command_is_in_the_file_of_its_name():
     files = {file.stem.removesuffix("_") for file in FOLDER.glob("subcommands/[a-z]*.py")}
-    assert {name for names in cli.sections().values() for name in names} == files
+    assert {name.replace("-", "_") for names in cli.sections().values() for name in names} == files
     for name, command in cli.commands.items():
-        assert command.callback.__module__.removesuffix("_") == f"mux.cli.subcommands.{name}"
+        module = command.callback.__module__.removesuffix("_").replace("_", "-")
+        assert module == f"mux.cli.subcommands.{name}"
 
 
 def test_no_file_reaches_the_board_git_or_tmux_through_the_workspace():

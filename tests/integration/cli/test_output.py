@@ -84,11 +84,24 @@ def test_looking_loads_no_heavy_library_even_with_live_tasks_and_settings(box):
         assert loaded(*command.split()) == set(), command
 
 
+def test_the_short_help_fits_one_screen_and_points_to_the_rest(box, mux, monkeypatch):
+    monkeypatch.chdir(box.home)
+    monkeypatch.setenv("COLUMNS", "80")
+    short = mux("--help").out
+    assert len(short.splitlines()) < 24
+    assert max(map(len, short.splitlines())) <= 80
+    assert {"new", "send", "interrupt", "merge"} <= {*re.findall(r"(?m)^  ([a-z-]+) ", short)}
+    assert "mux help" in short
+    assert "  rewind" not in short
+    assert mux("help", "rewind").out == mux("rewind", "--help").out
+    assert "'rewind'" in mux("help", "rewnd", code=2).err
+
+
 def test_help_lists_every_command_and_needs_no_repository(box, mux, monkeypatch):
     monkeypatch.chdir(box.home)
     listed = [name for names in cli.sections().values() for name in names]
     assert sorted(listed) == sorted(cli.commands)
-    overview = mux("--help").out
+    overview = mux("help").out
     for name in cli.commands:
         assert re.search(rf"^  {name} +\w", overview, re.MULTILINE)
         assert mux(name, "-h").out.startswith(f"Usage: mux {name}")

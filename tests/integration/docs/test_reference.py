@@ -42,7 +42,7 @@ def test_each_example_of_a_command_has_only_options_that_exist():
         }
         for name, command in reference.commands()
     }
-    example = re.compile(r"(?:`|^\$ |^(?=mux [^\n]*  #)|&& )mux ([a-z]+)([^`#&|\n]*)", re.MULTILINE)
+    example = re.compile(r"(?:`|^\$ |^(?=mux [^\n]*  #)|&& )mux ([a-z][a-z-]*)([^`#&|\n]*)", re.M)
     unknown = []
     for page in PAGES:
         for name, rest in example.findall(page.read_text()):

@@ -33,7 +33,7 @@ def test_a_plan_is_shown_first_and_then_becomes_cards(box, crew, mux):
     (prompt,) = crew.prompts("plan")
     assert prompt.endswith("Build a tower") and "make test" in prompt and "Use tabs" in prompt
     assert mux("plans").out.split("\n")[1].split()[:4] == ["1", "0", "of", "4"]
-    assert "comes after task 2, 3, not done yet" in mux("plans", 1).out
+    assert "comes after tasks 2, 3, not done yet" in mux("plans", 1).out
     assert "no plan 2" in mux("plans", 2, code=2).refusal()
 
 

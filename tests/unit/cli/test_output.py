@@ -1,6 +1,6 @@
 from scripts import reference
 
-WITHOUT_A_REPORT = {"attach", "board", "completion", "demo", "mcp", "report"}
+WITHOUT_A_REPORT = {"attach", "board", "completion", "demo", "help", "mcp", "report"}
 
 
 def test_every_command_that_reports_takes_json():
