@@ -32,15 +32,16 @@ class MuxApp(App[None], inherit_bindings=False):
         # With ANSI colours, NO_COLOR removes colour instead of turning it into shades of grey.
         super().__init__(QuietDriver, ansi_color=True if "NO_COLOR" in os.environ else None)
         config = ctx.settings
-        self.register_theme(theme.DARK)
-        self.register_theme(theme.LIGHT)
+        dark, light = theme.pair_for(self.console.color_system)
+        self.register_theme(dark)
+        self.register_theme(light)
         # Setting the theme applies these two. A normal assignment would parse all the CSS again.
-        self.set_reactive(App.ansi_theme_dark, theme.terminal_colours(theme.DARK))
-        self.set_reactive(App.ansi_theme_light, theme.terminal_colours(theme.LIGHT))
-        self.theme = theme.chosen(config.theme, os.environ).name
+        self.set_reactive(App.ansi_theme_dark, theme.terminal_colours(dark))
+        self.set_reactive(App.ansi_theme_light, theme.terminal_colours(light))
+        self.theme = theme.chosen(config.theme, os.environ)
         self.animation_level = "none"
         self.keyboard = Keyboard(self, super().on_event)
-        keys = Keymap(ACTIONS, config.keys, config.detach_key)
+        keys = Keymap(ACTIONS, config.keys, config.back_keys)
         self._make_board = partial(BoardScreen, ctx, Jobs(ctx.ws), self.keyboard, keys, banner)
 
     def get_default_screen(self) -> BoardScreen:

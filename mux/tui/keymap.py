@@ -13,6 +13,10 @@ from mux.util.text import key_name, nearest, one_line
 from mux.views.overview import Item
 
 T = TypeVar("T")
+TOPICS = AGENTS, TASKS, DIFFS, MERGING, FINDINGS, WORKTREES, VIEWS, MOVING = (
+    "Agents", "Tasks", "Reading a diff", "Merging", "Reviewers", "Worktrees", "Views",
+    "Moving about",
+)  # fmt: skip
 _SHOWN_AS = {
     "escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn",
     "up": "↑", "down": "↓", "left": "←", "right": "→",
@@ -22,12 +26,12 @@ _NAMED = re.compile(
     r"((ctrl|alt|shift)\+)*([a-z]|f[1-9]|f1[0-2]|escape|enter|tab|space|backspace|delete|insert"
     r"|home|end|pageup|pagedown|up|down|left|right)"
 )
-_COMMAND = re.compile(r"`mux ([a-z]+)(?: (\d+))?`")
+_COMMAND = re.compile(r"`mux ([a-z-]+)(?: (\d+))?`")
 _BY_COMMAND = {"trust": "trust", "undo": "undo", "ls": "view_list", "conflicts": "view_radar"}
 _BY_COMMAND_ON_TASK = {name: name for name in (
-    "attach", "start", "resume", "stop", "merge", "discard", "sync", "diff", "check", "pr", "try",
-    "rewind",
-)} | {"review": "ask_reviewers"}  # fmt: skip
+    "attach", "start", "stop", "merge", "discard", "sync", "diff", "check", "pr", "try", "rewind",
+    "interrupt",
+)} | {"review": "ask_reviewers", "resume": "start", "send-back": "feedback"}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +41,10 @@ class Action(Generic[T]):
     The footer lists, in table order, those that have a `label`, can run and are `likely` wanted.
     With `many`, it acts on the marked tasks, if any. With `takes_text`, the user types text next.
     With `moves_cursor`, it selects another task or file, so a repeat of its key is ignored.
+    The help lists it under its `topic`, and `also` finds it by those words.
     """
 
+    topic: str
     name: str
     keys: str
     label: str
@@ -50,6 +56,11 @@ class Action(Generic[T]):
     many: bool = False
     takes_text: bool = False
     moves_cursor: bool = False
+    also: str = ""
+    relabel: Callable[[UiState], str] | None = None
+
+    def label_for(self, now: UiState) -> str:
+        return self.relabel(replace(now, chosen=self.chosen(now))) if self.relabel else self.label
 
     def chosen(self, now: UiState) -> tuple[Item, ...]:
         if self.many and now.marked:
@@ -75,15 +86,15 @@ def pressed(event: events.Key) -> str:
 
 
 def from_tmux(key: str) -> str:
-    return key_name(key).replace("-", "+").lower()
+    return key_name(key).replace("-", "+").lower().replace("+]", "+right_square_bracket")
 
 
 class Keymap:
     def __init__(
-        self, actions: Sequence[Action[Any]], settings: Mapping[str, str], detach_key: str
+        self, actions: Sequence[Action[Any]], settings: Mapping[str, str], back_keys: Sequence[str]
     ) -> None:
         self.actions, self.by_name = actions, {action.name: action for action in actions}
-        self.detach_key = detach_key
+        self.back_keys = back_keys
         chosen = {self._action(name): _keys(name, keys) for name, keys in settings.items()}
         self._keys = {action: _default_keys(action, chosen) for action in actions} | chosen
 
@@ -106,7 +117,7 @@ class Keymap:
         ]
 
     def help(self, action: Action[Any]) -> str:
-        return action.help.format(detach=key_name(self.detach_key))
+        return action.help.format(detach=" or ".join(map(key_name, self.back_keys)))
 
     def is_for(self, name: str, key: str) -> bool:
         return key in self._keys[self.by_name[name]]

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.errors import MuxError
-from mux.model import CLOSED, Comment, Finding, State, Strategy
+from mux.model import CLOSED, Comment, Finding, Spec, State, Status, Strategy
 from mux.model.diffs import FileChange, Line
 from mux.model.operations import Operation, default_undo
+from mux.views import availability
 from mux.views.diff_reader import TaskDiff
 from mux.views.overview import BoardOverview, Item
 
@@ -17,11 +18,16 @@ class View(StrEnum):
     INBOX = "Inbox"
     LIST = "List"
     GRID = "Grid"
-    QUEUE = "Queue"
+    QUEUE = "Merges"
     RADAR = "Radar"
     HISTORY = "History"
     COMMANDS = "Commands"
-    REVIEW = "Review"
+    REVIEW = "Diff"
+
+    @property
+    def action(self) -> str:
+        """The name of the action that shows it."""
+        return f"view_{self.name.lower()}"
 
 
 OVERVIEWS = tuple(view for view in View if view is not View.REVIEW)
@@ -38,6 +44,9 @@ class ReviewCursor:
     comment: Comment | None = None
     findings: tuple[Finding, ...] = ()
     finding: Finding | None = None
+    sides: tuple[str, str] = ("", "")
+    """The two commits whose diff is on screen."""
+    is_searching: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,8 @@ class UiState:
 class Drafts:
     """What the user has written or chosen in dialogs, and not sent or merged yet."""
 
-    prompt: str = ""
+    task: Spec = field(default_factory=Spec)
+    after: str = ""
     messages: dict[tuple[int, ...], str] = field(default_factory=dict)
     merges: dict[int, tuple[str | None, Strategy]] = field(default_factory=dict)
 
@@ -148,13 +158,21 @@ def looked_before(now: UiState) -> str | None:
     return loaded(now) or ("this is your first look" if is_first else None)
 
 
-def has_work(now: UiState) -> bool:
-    return bool(now.item and (now.item.card.task.files or now.item.card.task.state is State.REVIEW))
+def is_finished(now: UiState) -> bool:
+    """Whether it has work to read, and its agent is not in the middle of a turn."""
+    card = now.item.card if now.item else None
+    has_work = card and (card.task.files or card.task.state is State.REVIEW)
+    return bool(card and has_work and not card.is_mid_turn)
 
 
-def needs_sync(now: UiState) -> bool:
-    item = now.item
-    if item is None:
-        return False
-    with_base = any(clash.other_id is None for clash in item.card.clashes)
-    return with_base or bool(item.failure and item.failure.fault)
+def needs(command: str) -> Callable[[UiState], bool]:
+    """Whether that command is the one to offer for the selected task's failure."""
+    return lambda now: bool(now.item and availability.remedy_for(now.item) == command)
+
+
+def has_searched(now: UiState) -> str | None:
+    return loaded(now) or (None if now.cursor and now.cursor.is_searching else "there is no search")
+
+
+def is_working(now: UiState) -> bool:
+    return bool(now.item and now.item.card.status is Status.WORKING)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mux.model import CLOSED, UNSTARTED, RecoveryAction, State
+from mux.model import CLOSED, UNSTARTED, USER, CheckStatus, Fault, FlagKind, RecoveryAction, State
 
 if TYPE_CHECKING:  # Every command loads this module, and most need no overview.
     from mux.views.overview import Item
@@ -18,7 +18,7 @@ def in_race(item: Item) -> str | None:
     return None if item.card.task.race else "is in no race"
 
 
-def queued(item: Item) -> str | None:
+def unstarted(item: Item) -> str | None:
     return None if item.card.task.state in UNSTARTED else "has started already"
 
 
@@ -30,11 +30,22 @@ def started(item: Item) -> str | None:
 
 
 def startable(item: Item) -> str | None:
-    return queued(item) or item.card.blocked
+    return unstarted(item) or item.card.blocked
 
 
 def running(item: Item) -> str | None:
     return started(item) or (None if item.running else "has no running agent")
+
+
+def mid_turn(item: Item) -> str | None:
+    if item.card.shows_dialog:
+        return "shows a dialog, which that would answer"
+    return running(item) or (None if item.card.run and item.card.run.turn_id else "is not working")
+
+
+def has_queued(item: Item) -> str | None:
+    is_there = any(message.is_written_by(USER) for message in item.card.queued_messages)
+    return None if is_there else "has no queued message of yours"
 
 
 def reachable(item: Item) -> str | None:
@@ -70,6 +81,20 @@ def has_pull(item: Item) -> str | None:
     return is_open(item) or (None if item.card.pull else "has no pull request")
 
 
+def has_failure(item: Item) -> str | None:
+    is_there = remedy_for(item) or item.card.pull
+    return started(item) or (None if is_there else "has no failure to send back")
+
+
+def remedy_for(item: Item) -> str | None:
+    """The name of the command to offer for what keeps the work from landing, if anything does."""
+    card, fault = item.card, item.failure.fault if item.failure else None
+    if fault is Fault.CONFLICT or card.conflicts_with_base:
+        return "sync"
+    fails_check = card.verdict and card.verdict.result is CheckStatus.FAILED
+    return "send_back" if fault or fails_check or (card.pull and card.pull.news) else None
+
+
 def triable(item: Item) -> str | None:
     return None if item.card.tried else has_worktree(item)
 
@@ -86,6 +111,19 @@ def is_subtask(item: Item) -> str | None:
 
 def has_question(item: Item) -> str | None:
     return None if item.card.question else "has sent no question"
+
+
+def answerable(item: Item) -> str | None:
+    card = item.card
+    ended_asking = card.shown_flag and card.shown_flag.kind is FlagKind.QUESTION
+    return None if card.shows_dialog or card.question or ended_asking else "asks nothing"
+
+
+def runnable(item: Item) -> str | None:
+    """Whether its agent can be started, resumed or reopened."""
+    state = item.card.task.state
+    check = startable if state in UNSTARTED else reopenable if state is State.DONE else resumable
+    return check(item)
 
 
 def has_unread(item: Item) -> str | None:

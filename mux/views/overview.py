@@ -1,9 +1,10 @@
 """The board as a front end shows it: an immutable copy, read in a background thread."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from mux.errors import MuxError
+from mux.errors import BadInput, MuxError
 from mux.merge import outcomes
 from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, Status
 from mux.model.machines import Machine
@@ -25,13 +26,15 @@ class Item:
     """A card, and what is being done to it.
 
     `busy` names a change that this front end has requested. `failure` is the last landing, while
-    the card is flagged because it failed. `entry` is the card's inbox entry.
+    the card is flagged because it failed. `entry` is the card's inbox entry. With
+    `needs_approval`, it lands only once the reviewers approve.
     """
 
     card: Card
     landing: Landing | None = None
     failure: Landing | None = None
     entry: Entry | None = None
+    needs_approval: bool = False
     busy: str | None = None
     marked: bool = False
 
@@ -68,7 +71,7 @@ class BoardOverview:
 
 
 def read_board(ws: Workspace) -> BoardOverview:
-    board = ws.board
+    board, has_gate = ws.board, _has_gate(ws)
     with board.transaction(write=False):
         cards = board.cards(*OPEN) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
         queued = {landing.task_id: landing for landing in board.landings.queued(anywhere=True)}
@@ -77,7 +80,10 @@ def read_board(ws: Workspace) -> BoardOverview:
         items = {}
         for card in cards:
             task_id, failure = card.task.id, outcomes.current_failure(ws, card.task)
-            items[task_id] = Item(card, queued.get(task_id), failure, entries.get(task_id))
+            is_gated = has_gate and not (card.task.parent or card.task.read_only)
+            items[task_id] = Item(
+                card, queued.get(task_id), failure, entries.get(task_id), is_gated
+            )
         return BoardOverview(
             board.events.cursor(),
             items,
@@ -89,6 +95,13 @@ def read_board(ws: Workspace) -> BoardOverview:
             machines=board.machines.all() if ws.address else [],
             machine=board.machine,
         )
+
+
+def _has_gate(ws: Workspace) -> bool:
+    with suppress(BadInput):  # The board is worth showing even while a setting is wrong.
+        review = ws.settings().review
+        return bool(review.voters and review.gate)
+    return False
 
 
 def outcomes_of(ws: Workspace, queued: list[Landing]) -> tuple[list[Landing], list[MuxError]]:

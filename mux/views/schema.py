@@ -153,6 +153,9 @@ class Task(Shape):
     state: State = key("task.state", "Its column")
     status: Status | None = key(doc="What its agent is doing")
     reason: str | None = key(_of_run(_or_null("reason")), "Why its agent has that status")
+    activity: str | None = key(
+        _of_run(attrgetter("activity")), "The tool call at work, or `after` the last one"
+    )
     attention: str | None = key(doc="Why it needs you")
     healing: str | None = key(_of_run(_or_null("healing")), "The supervisor's planned or last step")
     drift: list[str] = key(
@@ -342,6 +345,7 @@ class Operation(Shape):
     task: int = key("task_id", "For an import, the first of its cards")
     at: float = key("created_at")
     subject: str = key(doc="The file of a drop, or the cards of an import. Otherwise empty")
+    effect: str = key("undo_effect", "What an undo of it would do, in words")
 
 
 class ImportPreview(Shape):
@@ -411,6 +415,10 @@ class Receipt(Shape):
         "A message that is being typed is still `queued`",
     )
     why: str | None = key(_or_null("note"))
+    needs_interrupt: bool = key(
+        lambda message: message.note_kind is model.NoteKind.NO_STEERING,
+        "Whether `--now` cannot reach this agent before its turn ends",
+    )
 
 
 class Answer(Shape):
@@ -423,6 +431,8 @@ class Answer(Shape):
 
 
 class Message(Shape):
+    """`send --take-back` prints it."""
+
     id: int
     sender: str
     from_: int | None = key("source", "A task, or `null` for the user and mux")
@@ -434,6 +444,7 @@ class Message(Shape):
     question: bool = key("asks")
     open: bool = key(doc="Whether the question awaits an answer")
     reply_to: int | None
+    now: bool = key("urgent", "Whether it was sent with `--now`")
 
 
 class Thread(Shape):
@@ -718,6 +729,7 @@ class Comment(Shape):
     removed: bool
     quote: str
     text: str
+    outdated: bool = key(doc="Whether its line has changed or gone since it was written")
 
 
 class PathRow(Shape):

@@ -13,7 +13,7 @@ from rich.text import Text
 from mux.agents import catalog
 from mux.agents.screen import Box, parse_screen
 from mux.config.profile import ScreenPatterns
-from mux.errors import BadInput, TmuxFailed
+from mux.errors import TmuxFailed
 from mux.model import Run
 from mux.model.dialogs import Dialog
 from mux.runs import dialog_keys
@@ -52,10 +52,7 @@ class Decoder:
 
     def lines(self, key: int, agent: str, screen: str) -> list[Text]:
         if agent not in self._patterns:
-            try:
-                self._patterns[agent] = catalog.profile(self._ws.sources.load(), agent).screen
-            except BadInput:  # The screen is worth showing even while a setting is wrong.
-                self._patterns[agent] = ScreenPatterns()
+            self._patterns[agent] = catalog.screen_patterns(self._ws, agent)
         if key not in self._last or self._last[key][0] != screen:
             self._last[key] = screen, decode(above_empty_box(screen, self._patterns[agent]))
         return self._last[key][1]

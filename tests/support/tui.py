@@ -6,6 +6,7 @@ The application lives in a thread of its own, so it goes on while a test waits f
 import asyncio
 import contextvars
 import inspect
+import re
 import threading
 from concurrent.futures import Future
 
@@ -111,6 +112,11 @@ class Driver:
 
         return until(showing, f"{texts} on screen", explain=self.screen)
 
+    def wait_for_field(self, label, value):
+        __tracebackhide__ = True
+        field = re.compile(rf"{label} +{re.escape(value)}(?!\S)")
+        until(lambda: field.search(self.screen()), f"{value!r} in {label}", explain=self.screen)
+
     def wait_gone(self, text):
         until(lambda: text not in self.screen(), f"{text!r} to go", explain=self.screen)
 
@@ -120,8 +126,8 @@ class Driver:
 
     def columns(self):
         """The ids in each column, from the top."""
-        columns = self.app.board.overview.kanban.columns
-        return {column.heading: [item.id for item in column.items] for column in columns}
+        columns = zip(COLUMNS, self.app.board.overview.kanban.columns, strict=True)
+        return {heading: [item.id for item in items] for heading, items in columns}
 
     @property
     def selected(self):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
@@ -120,12 +121,16 @@ class InputDialog(Dialog[str]):
 
 @dataclass(frozen=True)
 class Choice(Generic[T]):
-    """An entry to choose. The filter searches `names` and `text`; exact names go first."""
+    """An entry to choose. The filter searches `names` and `text`; exact names go first.
+
+    While nothing is typed, the entries stand under the headings of their groups.
+    """
 
     line: Content
     value: T
     names: tuple[str, ...] = ()
     text: str = ""
+    group: str = ""
 
 
 class ChoiceDialog(Dialog[T]):
@@ -140,7 +145,7 @@ class ChoiceDialog(Dialog[T]):
     def __init__(self, title: str, choices: Sequence[Choice[T]], closes_on: str = "") -> None:
         super().__init__()
         self._heading, self._choices, self._closes_on = title, choices, closes_on
-        self._listed: list[Choice[T]] = []
+        self._listed: dict[int, Choice[T]] = {}
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading):
@@ -151,7 +156,10 @@ class ChoiceDialog(Dialog[T]):
     def on_mount(self) -> None:
         options = self.query_one(OptionList)
         options.can_focus = False
-        options.styles.height = min(len(self._choices), self.app.size.height * 7 // 10)
+        groups = {choice.group for choice in self._choices} - {""}
+        options.styles.height = min(
+            len(self._choices) + len(groups), self.app.size.height * 7 // 10
+        )
         self._list("")
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -175,8 +183,19 @@ class ChoiceDialog(Dialog[T]):
             text = " ".join([*choice.names, choice.text]).casefold()
             return all(word in text for word in wanted.casefold().split())
 
-        found = filter(has_all, self._choices)
-        self._listed = sorted(found, key=lambda c: bool(wanted) and wanted not in c.names)
+        def rank(choice: Choice[T]) -> tuple[bool, bool]:
+            """Exact names go first, and then those in which the filter is a whole word."""
+            words = " ".join([*choice.names, choice.text]).casefold().split()
+            return wanted not in choice.names, not {*wanted.casefold().split()} <= {*words}
+
+        found = sorted(filter(has_all, self._choices), key=rank) if wanted else self._choices
+        listed: list[Option] = []
+        self._listed = {}
+        for group, choices in groupby(found, lambda choice: "" if wanted else choice.group):
+            listed += [Option(Content.styled(group, "bold underline"), disabled=True)] * bool(group)
+            for choice in choices:
+                self._listed[len(listed)] = choice
+                listed.append(Option(choice.line))
         options = self.query_one(OptionList)
-        options.set_options(Option(choice.line) for choice in self._listed)
-        options.highlighted = 0 if self._listed else None
+        options.set_options(listed)
+        options.highlighted = min(self._listed, default=None)

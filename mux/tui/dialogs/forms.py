@@ -1,4 +1,4 @@
-"""The dialogs in which the user writes: a new task, a card, a message and a comment."""
+"""The dialogs in which the user writes: a card, a message and a comment."""
 
 import re
 from collections.abc import Callable
@@ -9,16 +9,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Label, Select, Static, TextArea
+from textual.widgets import Label, Static, TextArea
 from textual.widgets.text_area import Selection
 
-from mux.errors import BadInput, MuxError, Untrusted
-from mux.model import Card, Spec, Task
+from mux.errors import BadInput, MuxError
+from mux.model import Card
 from mux.tui import programs
 from mux.tui.dialogs.basic import Dialog, line_input
 from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, Entry, key_entry
-from mux.util.text import one_line, plain
+from mux.util.text import plain
 from mux.views.background import as_problem
 
 _LONGEST_SHOWN = 10_000
@@ -93,6 +93,14 @@ class Form(Dialog[None]):
         self._note.display = problem is not None
         self._note.update(describe(problem, lines) if problem else "")
 
+    def task_ids(self, text: str) -> list[int] | None:
+        """The ids in an After field. None, with an error shown, if it holds anything else."""
+        words = text.replace(",", " ").replace("#", " ").split()
+        if all(re.fullmatch(r"[0-9]{1,18}", word) for word in words):
+            return [*map(int, words)]
+        self.show_error(BadInput("After takes task ids", "For example: 3 5"))
+        return None
+
     def action_cancel(self) -> None:
         self._keep(self.editor.whole_text)
         super().action_cancel()
@@ -119,7 +127,12 @@ def _usual_keys(verb: str) -> list[Entry]:
 
 
 class MessageForm(Form):
-    """A form for a message or comment. `below` is the context shown under the editor."""
+    """A form for a message or comment. `below` is the context shown under the editor.
+
+    With `can_wait`, a second key sends it for after the agent's turn. `send` is told if it was.
+    """
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "submit(True)")]
 
     def __init__(
         self,
@@ -127,15 +140,16 @@ class MessageForm(Form):
         draft: str,
         placeholder: str,
         *,
-        send: Callable[[str], None],
+        send: Callable[[str, bool], None],
         keep: Callable[[str], None] = lambda _: None,
         below: str = "",
         may_be_empty: bool = False,
         verb: str = "send",
+        can_wait: bool = False,
     ) -> None:
         super().__init__(draft, placeholder, keep)
         self._heading, self._send, self._verb = title, send, verb
-        self._below, self._may_be_empty = below, may_be_empty
+        self._below, self._may_be_empty, self._can_wait = below, may_be_empty, can_wait
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading):
@@ -143,12 +157,14 @@ class MessageForm(Form):
             if self._below:
                 yield Static(Content(plain(self._below[:_LONGEST_SHOWN])), id="below")
             yield self._note
-            yield Bar(_usual_keys(self._verb))
+            first, *rest = _usual_keys("send now" if self._can_wait else self._verb)
+            later = [key_entry("Ctrl-s", "after this turn", "submit(True)")] * self._can_wait
+            yield Bar([first, *later, *rest])
 
-    def action_submit(self) -> None:
+    def action_submit(self, later: bool = False) -> None:
         if self.is_active and (self._may_be_empty or self.editor.whole_text.strip()):
             self.close(None)
-            self._send(self.editor.whole_text)
+            self._send(self.editor.whole_text, later)
 
 
 class CardForm(Form):
@@ -176,116 +192,14 @@ class CardForm(Form):
         self.action_submit()
 
     def action_submit(self) -> None:
-        task, words = self._card.task, self._after.value.replace(",", " ").replace("#", " ").split()
-        if not all(re.fullmatch(r"[0-9]{1,18}", word) for word in words):
-            self.show_error(BadInput("After takes task ids", "For example: 3 5"))
+        task = self._card.task
+        if (ids := self.task_ids(self._after.value)) is None:
             return
         now = {"prompt": self.editor.whole_text, "title": self._title.value}
         before = {"prompt": plain(task.prompt), "title": task.title}
         fields = {name: value for name, value in now.items() if value != before[name]}
-        after = None if {*map(int, words)} == {*self._card.after} else [*map(int, words)]
+        after = None if {*ids} == {*self._card.after} else ids
         if fields or after is not None:
             self._submit(fields, after)
         else:
             self.close(None)
-
-
-class TaskForm(Form):
-    """The new-task form. It stays open until the card is added, so an error loses no text."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "submit(True)"),
-        Binding("ctrl+t", "trust"),
-    ]
-
-    def __init__(
-        self,
-        draft: str,
-        keep: Callable[[str], None],
-        submit: Callable[[Spec, bool], None],
-        trust: Callable[[], None],
-        subtask_of: Task | None = None,
-    ) -> None:
-        super().__init__(draft, "What should the agent do?", keep)
-        self._submit, self._trust = submit, trust
-        self._agent = Select[str]([], prompt="default", compact=True)
-        self._base = line_input(id="base")
-        self._role = Select[str]([], prompt="none", compact=True)
-        self._agent_of: dict[str, str] = {}
-        self.subtask_of = subtask_of
-        self._keys = Bar()
-        self._problem: MuxError | None = None
-        self._submitted = False
-
-    def compose(self) -> ComposeResult:
-        parent = self.subtask_of
-        base = [] if parent else [Label("Base"), self._base]
-        with self.frame(f"New subtask of {parent.id} {parent.title}" if parent else "New task"):
-            yield self.editor
-            options = Label("Agent"), self._agent, *base, Label("Role"), self._role
-            yield Horizontal(*options, id="options")
-            yield self._note
-            yield self._keys
-
-    def on_mount(self) -> None:
-        self.show_error(None)
-
-    def offer(
-        self, agents: list[str], agent: str | None, base: str, roles: dict[str, str | None]
-    ) -> None:
-        """Fill in the options. `agent` and `base` are the defaults; a role may name an agent."""
-        others = [name for name in agents if name != agent]
-        self._agent.prompt = "default" if agent else "none installed"
-        names = [agent, *others] if agent else others
-        self._agent.set_options((Content(one_line(name)), name) for name in names)
-        if agent:
-            self._agent.value = agent
-        self._role.set_options((Content(one_line(name)), name) for name in roles)
-        self._agent_of = {role: own for role, own in roles.items() if own and own in names}
-        self._base.placeholder = one_line(base)
-
-    def show_early_error(self, problem: MuxError) -> None:
-        """Show an error that submitting would cause, unless the user has already submitted."""
-        if not (self._submitted or self._problem):
-            self.show_error(problem)
-
-    def show_error(self, problem: MuxError | None) -> None:
-        """Show why the task cannot be added, and let the user try again."""
-        self._problem, self._submitted = problem, False
-        super().show_error(problem)
-        trust: list[Entry] = []
-        if isinstance(problem, Untrusted):
-            trust = [key_entry("Ctrl-t", "read and approve", "trust")]
-        self._keys.show(
-            [
-                *trust,
-                key_entry("Enter", "start", "submit"),
-                key_entry("Ctrl-s", "queue", "submit(True)"),
-                key_entry("Esc", "cancel", "cancel"),
-                key_entry("Ctrl-j", "new line"),
-                key_entry("Tab", "options", "app.focus_next"),
-                key_entry("Ctrl-g", "$EDITOR", "use_editor"),
-            ]
-        )
-
-    def on_input_submitted(self) -> None:
-        self.action_submit()
-
-    def on_select_changed(self, event: Select.Changed) -> None:
-        if event.select is self._role and self._role.selection in self._agent_of:
-            self._agent.value = self._agent_of[self._role.selection]
-        if event.select.has_focus_within:
-            self.set_focus(self.editor)  # So that the next Enter starts the task.
-
-    def action_submit(self, queue: bool = False) -> None:
-        if not self._submitted and self.editor.whole_text.strip():
-            self._submitted = True
-            base = self._base.value.strip() or None
-            spec = Spec(prompt=self.editor.whole_text, agent=self._agent.selection, base=base)
-            spec.role = self._role.selection
-            spec.parent = self.subtask_of.id if self.subtask_of else None
-            self._submit(spec, queue)
-
-    def action_trust(self) -> None:
-        if isinstance(self._problem, Untrusted):
-            self._trust()

@@ -144,7 +144,7 @@ class RaceDialog(Dialog[tuple[Card, bool]]):
 def _table(entrants: Sequence[ComparedTask], chosen: ComparedTask, width: int) -> Content:
     def cell(entrant: ComparedTask, text: str, style: str) -> Content:
         fitted = Content.styled(f" {text}", style).truncate(width - 1, ellipsis=True, pad=True)
-        return (fitted.stylize("on $primary 24%") if entrant is chosen else fitted) + " "
+        return (fitted.stylize("on $selected") if entrant is chosen else fitted) + " "
 
     def row(label: str, cells: Sequence[Content]) -> Content:
         return Content.assemble((label.ljust(_LABEL), cards.MUTED), *cells)

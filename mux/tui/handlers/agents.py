@@ -1,15 +1,16 @@
-"""Starting, resuming and compacting agents."""
+"""Starting, resuming, interrupting and compacting agents."""
 
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import mux.commands.interrupt
 import mux.commands.resume
 import mux.commands.start
 from mux.commands import panes
 from mux.commands.context import Context
 from mux.errors import BadInput, StartCancelled
-from mux.model import State
+from mux.model import UNSTARTED, State
 from mux.tui.dialogs.basic import InputDialog
 from mux.tui.handlers.base import for_each, task_of
 from mux.tui.screens.board import BoardScreen
@@ -24,7 +25,25 @@ def start_one(ctx: Context, task_id: int) -> None:
         mux.commands.start.start(ctx, task_id)
 
 
-start = for_each("starting", start_one, at_once=_PARALLEL_STARTS)
+def start(board: BoardScreen, now: UiState) -> None:
+    """Start each chosen task's agent, or bring it back if it has had one."""
+    new = tuple(item for item in now.chosen if item.card.task.state in UNSTARTED)
+    if old := tuple(item for item in now.chosen if item not in new):
+        resume(board, replace(now, chosen=old))
+    if new:
+        for_each("starting", start_one, at_once=_PARALLEL_STARTS)(board, replace(now, chosen=new))
+
+
+def start_label(now: UiState) -> str:
+    states = {item.card.task.state for item in now.chosen}
+    return "reopen" if states == {State.DONE} else "start" if states & {*UNSTARTED} else "resume"
+
+
+def _interrupt(ctx: Context, task_id: int) -> str:
+    return "is interrupted" if mux.commands.interrupt.interrupt(ctx, task_id) else "had finished"
+
+
+interrupt = for_each("interrupting", _interrupt, "Task {task} {result}.")
 
 
 def resume(board: BoardScreen, now: UiState) -> None:
@@ -57,7 +76,7 @@ def autostart(board: BoardScreen, now: UiState) -> None:
         if not (answer.isdecimal() and len(answer) < 9 and 0 < int(answer) <= _MAX_SLOTS):
             raise BadInput(f"the slots are a number from 0 to {_MAX_SLOTS:,}")
         run.autostart(ctx, int(answer))
-        return f"Queued tasks start by themselves, {answer} at a time."
+        return f"The tasks in To do start by themselves, {answer} at a time."
 
     board.clear_status()
     offered = "0" if board.reading.slots else str(board.config.max_parallel)

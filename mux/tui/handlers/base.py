@@ -52,8 +52,10 @@ def take_ids(board: BoardScreen, now: UiState) -> list[int]:
 
 
 async def refresh_notes(board: BoardScreen, task_id: int) -> None:
-    notes = await board.read(lambda ctx: diff_reader.notes_on(ctx.ws, task_id))
-    board.review.annotate(task_id, notes)
+    if (cursor := board.review.position) and (shown := cursor.review).task_id == task_id:
+        board.review.annotate(
+            shown, await board.read(lambda ctx: diff_reader.notes_on(ctx.ws, shown))
+        )
 
 
 def task_of(now: UiState) -> Task:

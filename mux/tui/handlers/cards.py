@@ -8,7 +8,7 @@ from textual.content import Content
 from mux.commands import cards, start, trust
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.model import Spec, State, Task
+from mux.model import Card, Spec, State, Task
 from mux.tui.dialogs.basic import Choice, ChoiceDialog
 from mux.tui.handlers.agents import start_one
 from mux.tui.handlers.base import for_each, task_of
@@ -18,11 +18,11 @@ from mux.tui.ui_state import UiState
 from mux.views import lookup
 
 if TYPE_CHECKING:
-    from mux.tui.dialogs.forms import TaskForm
+    from mux.tui.dialogs.task_form import TaskForm
 
 _COLUMNS = {
     State.BACKLOG: "Parked: nothing starts it",
-    State.TODO: "Queued: autostart or a worker may take it",
+    State.TODO: "Autostart or a worker may take it",
     State.DOING: "At work",
     State.REVIEW: "Waits for your review",
     State.DONE: "Closed, if it has no unmerged work",
@@ -30,13 +30,12 @@ _COLUMNS = {
 
 
 def new(board: BoardScreen, parent: Task | None = None) -> None:
-    from mux.tui.dialogs.forms import TaskForm
+    from mux.tui.dialogs.task_form import TaskForm
 
     board.clear_status()
     form: TaskForm = TaskForm(
-        board.drafts.prompt,
-        keep=partial(setattr, board.drafts, "prompt"),
-        submit=lambda spec, queued: board.spawn_and_hold(_add(board, form, spec, queued)),
+        board.drafts,
+        submit=lambda *given: board.spawn_and_hold(_add(board, form, *given)),
         trust=lambda: board.spawn_and_hold(_ask_trust(board, form)),
         subtask_of=parent,
     )
@@ -108,24 +107,32 @@ async def _prepare(board: BoardScreen, form: "TaskForm") -> None:
             form.show_early_error(problem)
 
 
-async def _add(board: BoardScreen, form: "TaskForm", spec: Spec, queued: bool) -> None:
-    """Add the card, then start it unless `queued`. A failed start thus keeps the prompt."""
+async def _add(
+    board: BoardScreen, form: "TaskForm", spec: Spec, after: list[int], starts: bool
+) -> str | None:
+    """Add the card, and start it unless it must wait. A failed start thus keeps the prompt."""
 
-    def add(ctx: Context) -> Task:
-        return cards.add(ctx, spec) if queued else start.add_to_start(ctx, spec)
+    def add(ctx: Context) -> Card:
+        drafted = cards.draft(ctx, spec)
+        if starts and not after:
+            return ctx.card(start.add_to_start(ctx, drafted).id)
+        return ctx.card(cards.add(ctx, drafted, after).id)
 
     try:
-        task = await board.change("adding a task", add)
+        card = await board.change("adding a task", add)
     except MuxError as problem:
         if not form.is_attached:
             raise
         form.show_error(problem)
-        return
-    board.drafts.prompt = ""
+        return None
+    board.drafts.task, board.drafts.after, task_id = Spec(), "", card.task.id
     form.close(None)
-    board.select(task.id)
-    if not queued:
-        board.spawn(board.change("starting", partial(start_one, task_id=task.id), task.id))
+    board.select(task_id)
+    if starts and card.blocked:
+        return f"Task {task_id} {card.blocked}. It waits in To do."
+    if starts:
+        board.spawn(board.change("starting", partial(start_one, task_id=task_id), task_id))
+    return None
 
 
 async def _ask_trust(board: BoardScreen, form: "TaskForm | None") -> None:

@@ -1,4 +1,4 @@
-"""Checking, discarding and undoing, and waiting for the landing queue."""
+"""Checking, discarding and undoing, and waiting for the merge queue."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from mux.model.operations import default_undo
 from mux.tui.handlers.base import for_each, refresh_notes
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState, View
-from mux.util.text import age, listing, one_line
+from mux.util.text import age, listing, one_line, plain
 from mux.views import overview
 
 
@@ -66,7 +66,8 @@ def undo(board: BoardScreen, now: UiState) -> None:
     item = board.reading.items.get(task_id)
     title = f", “{one_line(item.card.task.title)}”," if item else ""
     ago = age(time.time() - operation.created_at)
-    question = f"Take back the {operation.action} of task {task_id}{title} {ago} ago?"
+    question = f"Take back the {operation.action} of task {task_id}{title} {ago} ago?\n\n"
+    question += plain(operation.undo_effect)
     if item and item.card.task.race and operation.action is Action.DISCARD:
         question += " If a pick discarded it, the whole race comes back."
     board.confirm("Undo", Content(question), "undo it", go_ahead)

@@ -7,7 +7,7 @@ from mux.commands import messages
 from mux.commands.comments import send_comments
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.model import Delivery, Hit, Message, diffs
+from mux.model import USER, Delivery, Hit, Message, NoteKind, diffs
 from mux.tui.handlers.base import for_each, refresh_notes, take_ids, task_of
 from mux.tui.render import tabs
 from mux.tui.screens.board import BoardScreen
@@ -18,7 +18,7 @@ _HITS = 50
 
 
 def send(board: BoardScreen, now: UiState) -> None:
-    """Open the message form. In a review the comments are sent too, so it may be left empty."""
+    """Open the message form. In a diff the comments are sent too, so it may be left empty."""
     from mux.tui.dialogs.forms import MessageForm
 
     ids, drafts = tuple(item.id for item in now.chosen), board.drafts.messages
@@ -30,9 +30,12 @@ def send(board: BoardScreen, now: UiState) -> None:
     question = now.chosen[0].card.question if alone else None
     asked = next((message.body for message in unread if message.open), question)
 
-    async def send_to(task_id: int, text: str) -> str:
+    with_comments = partial(send_comments, shown=[comment.id for comment in remarks])
+
+    async def send_to(task_id: int, text: str, *, urgent: bool) -> str:
         def work(ctx: Context) -> Message:
-            message = (send_comments if remarks else mux.commands.send.send)(ctx, task_id, text)
+            sender = with_comments if remarks else mux.commands.send.send
+            message = sender(ctx, task_id, text, urgent=urgent)
             if unread:
                 messages.mark_read(ctx, task_id, unread[-1].id)
             return message
@@ -46,13 +49,17 @@ def send(board: BoardScreen, now: UiState) -> None:
         await refresh_notes(board, task_id)
         if message.state is Delivery.DELIVERED:
             return f"Delivered to task {task_id}."
-        return f"Queued for task {task_id}{message.note and ': '}{message.note}."
+        queued = f"Queued for task {task_id}{message.note and ': '}{message.note}."
+        if message.note_kind is NoteKind.NO_STEERING:
+            return f"{queued} {board.keys['interrupt']} interrupts it, and then this is sent."
+        return f"{queued} {board.keys['take_back']} takes it back."
 
-    def send_to_all(text: str) -> None:
+    def send_to_all(text: str, can_wait: bool) -> None:
         for task_id in take_ids(board, now):
-            board.spawn(send_to(task_id, text))
+            board.spawn(send_to(task_id, text, urgent=not can_wait))
 
-    what, hint = "Message", "It is typed in once the agent is idle."
+    is_working = any(item.card.is_mid_turn for item in now.chosen) and not asked
+    what, hint = "Message", "It arrives when a tool call ends." if is_working else "What next?"
     if remarks:
         what, hint = count(len(remarks), "comment"), "Add a word, or just send them."
     elif asked:
@@ -66,8 +73,34 @@ def send(board: BoardScreen, now: UiState) -> None:
         send=send_to_all,
         below=diffs.message_of(remarks) if remarks else asked or "",
         may_be_empty=bool(remarks),
+        can_wait=is_working,
     )
     board.open(form)
+
+
+def take_back(board: BoardScreen, now: UiState) -> None:
+    """Take back the newest queued message that the card shows, and keep its text as a draft."""
+    assert now.item
+    task_id = now.item.id
+    shown = [message for message in now.item.card.queued_messages if message.is_written_by(USER)]
+
+    async def drop() -> str:
+        work = partial(mux.commands.send.take_back, task_id=task_id, message_id=shown[-1].id)
+        text = (await board.change("taking back", work)).body
+        drafts = board.drafts.messages
+        drafts[task_id,] = f"{text}\n\n{drafts.get((task_id,), '')}".rstrip()
+        return f"Taken back. {board.keys['send']} opens it again."
+
+    board.clear_status()
+    board.spawn_and_hold(drop())
+
+
+def answer(board: BoardScreen, now: UiState) -> None:
+    """Answer the agent's dialog, or else the question that it has asked in words."""
+    if now.item and now.item.card.shows_dialog:
+        board.answer()
+    else:
+        send(board, now)
 
 
 def find(board: BoardScreen, now: UiState) -> None:

@@ -1,26 +1,30 @@
 """Help and the palette: lists to filter, in which Enter runs an entry."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from textual.content import Content
 
 from mux.tui.dialogs.basic import Choice, ChoiceDialog
-from mux.tui.keymap import Action
+from mux.tui.keymap import TOPICS, Action
 from mux.tui.render import cards
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 from mux.views import badges
 
 Launch = Callable[[], object]
-_KEYS_WIDTH = 14
+_KEYS_WIDTH, _NOW = 14, "Now"
 
 
 def list_keys(board: BoardScreen, now: UiState) -> None:
-    """List the actions of this view. One that cannot run now is listed with the reason."""
-    here = [action for action in board.keys.actions if now.view in action.where]
-    ordered = sorted(here, key=lambda a: (bool(a.why_not(now)), not a.is_offered(now)))
-    choices = [_choice(board, action, now) for action in ordered]
+    """List this view's actions by topic, after those that the footer offers now."""
+    keys = board.keys
+    here = [action for action in keys.actions if now.view in action.where and keys.names(action)]
+    groups = {action: _NOW if action.is_offered(now) else action.topic for action in here}
+    order = [_NOW, *TOPICS]
+    here.sort(key=lambda action: (order.index(groups[action]), bool(action.why_not(now))))
+    choices = [replace(_choice(board, action, now), group=groups[action]) for action in here]
     board.open(ChoiceDialog("Keys", choices, closes_on="?"), board.app.call_later)
 
 
@@ -41,4 +45,5 @@ def _choice(board: BoardScreen, action: Action[BoardScreen], now: UiState) -> Ch
     line = Content.assemble((keys, "bold $primary"), said)
     if why := action.why_not(now):
         line = Content.styled(f"{keys}{said}\n{'':<{_KEYS_WIDTH}}(not now: {why})", cards.MUTED)
-    return Choice(line, partial(board.perform, action), (action.name, action.label, *names), said)
+    named = (action.name, action.label, *names)
+    return Choice(line, partial(board.perform, action), named, f"{said} {action.also}")

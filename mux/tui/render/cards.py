@@ -8,24 +8,24 @@ import time
 
 from textual.content import Content
 
-from mux.model import CLOSED, CheckStatus, State, VoteResult
+from mux.model import CLOSED, State
 from mux.util.text import age, one_line
-from mux.views import inbox
+from mux.views import badges
 from mux.views.badges import Badge, badge_of
 from mux.views.overview import Item
+from mux.views.remarks import remark_of
 
 MUTED = "$foreground 55%"
-_CHECKS = {
-    CheckStatus.PASSED: ("✓ check", "$success"),
-    CheckStatus.FLAKY: ("✓ flaky", "$warning"),
-    CheckStatus.FAILED: ("✗ check", "$error"),
-    CheckStatus.RED_BASE: ("base fails", "$warning"),
-}
 _FULL_CONTEXT, _FILLING_CONTEXT = 80, 60
+_SHORTEST_TITLE = 24
 
 
 def colour_of(look: Badge) -> str:
-    return "bold " * look.strong + (MUTED if look.tone == "muted" else f"${look.tone}")
+    return "bold " * look.strong + _colour(look.tone)
+
+
+def _colour(tone: str) -> str:
+    return MUTED if tone == "muted" else f"${tone}"
 
 
 def label_of(look: Badge) -> Content:
@@ -44,7 +44,7 @@ def matches(item: Item, wanted: str) -> bool:
         return True
     task = item.card.task
     facts = [task.title, task.state, badge_of(item).word, item.card.status, task.agent, task.role]
-    facts.append(task.machine)
+    facts += [task.machine, item.card.attention and badges.NEEDS_YOU.word]
     text = " ".join(filter(None, [*facts, *task.labels])).casefold()
     return all(w.lstrip("#") == str(task.id) or w in text for w in wanted.casefold().split())
 
@@ -78,29 +78,66 @@ def ago(moment: float) -> Content:
     return Content.styled(f"{age(waited) if waited >= 60 else 'now':>3}", MUTED)
 
 
-def draw(item: Item, width: int) -> list[Content]:
-    """The card's three lines."""
+def draw(item: Item, width: int, lines: int) -> list[Content]:
+    """A card of one, two or three lines. Facts are left out as the room runs short."""
     task, look = item.card.task, badge_of(item)
-    who = (
-        "in your checkout"
-        if item.card.tried
-        else one_line((task.claimed_by if task.lease_until else task.agent) or "")
-    )
-    who += f"@{one_line(task.machine)}" if task.machine and task.worktree else ""
-    agent = Content.styled(who, MUTED).truncate(max(4, width - len(look.word) - 3), ellipsis=True)
-    when = ago(item.entry.since if item.entry else task.state_at)
-    size = size_of(item)
-    # Once the work waits for a review, how a merge would go matters more than the context.
-    first = _merge_status(item) if task.state is State.REVIEW else Content()
-    first = (
-        first or _subtasks(item) or context(item, width - when.cell_length - size.cell_length - 2)
-    )
-    facts = [part for part in (first, size) if part] or [remark(item)]
+    title, when = title_of(item), ago(item.entry.since if item.entry else task.state_at)
+    if lines == 1:
+        note = remark(item) if look is badges.BLOCKED or item.card.overlaps else Content()
+        is_plain = look in (badges.BY_STATE[State.TODO], badges.BY_STATE[State.DONE])
+        mark = Content.styled(f"{look.glyph} ", colour_of(look))
+        note = note or Content.styled(look.word * (not is_plain), colour_of(look))
+        return [spread(mark + title, note if width > _SHORTEST_TITLE + 4 else Content(), width)]
+    # Once the work is finished, its size matters more than the context.
+    facts = [context(item), size_of(item)][:: -1 if task.state is State.REVIEW else 1]
+    facts = [_subtasks(item), *facts]
+    label = label_of(look)
+    if lines == 2:
+        room = width - min(title.cell_length, _SHORTEST_TITLE) - 1
+        # The title is cut for the facts, but not for the agent's name or the age.
+        more = _fitting([*facts, _who(item), when], width - title.cell_length - 1)
+        shown = max(_fitting(facts, room), more, key=len)
+        said = remark(item)
+        is_repeated = said.plain.startswith(look.word)  # As in "conflicts with 2".
+        said = Content.assemble(label[:1] if is_repeated else label, " ", said)
+        return [
+            spread(title, shown, width),
+            spread(said, Content(), width),
+        ]
     return [
-        spread(title_of(item), Content(), width),
-        spread(label_of(look), agent, width),
-        spread(Content(" ").join(facts), when, width),
+        spread(title, when, width),
+        spread(label, _fitting([*facts, _who(item)], width - label.cell_length - 1), width),
+        spread(remark(item), Content(), width),
     ]
+
+
+def framed(item: Item, line: Content, *, is_selected: bool) -> Content:
+    """A card's line with its edge and background, which add two cells."""
+    if is_selected:
+        edge, fill = ("▌", "$primary"), "on $selected"
+    elif item.problem:
+        edge = ("▏", "$error" if item.failure else "$warning")
+        fill = "on $fails" if item.failure else "on $needs-you"
+    else:
+        edge, fill = ("▏", "$foreground 20%"), "on $foreground 4%"
+    return Content.assemble(edge, line, " ").stylize_before(fill)
+
+
+def _fitting(facts: list[Content], room: int) -> Content:
+    """The first facts that fit."""
+    shown = Content()
+    for fact in filter(None, facts):
+        if (more := Content("  ").join(filter(None, [shown, fact]))).cell_length > room:
+            break
+        shown = more
+    return shown
+
+
+def _who(item: Item) -> Content:
+    task = item.card.task
+    who = one_line((task.claimed_by if task.lease_until else task.agent) or "", 16)
+    who += f"@{one_line(task.machine, 16)}" if task.machine and task.worktree else ""
+    return Content.styled(who, MUTED)
 
 
 def _subtasks(item: Item) -> Content:
@@ -108,45 +145,16 @@ def _subtasks(item: Item) -> Content:
     return Content.styled(ids and f"↳ {ids}", "$secondary").truncate(11, ellipsis=True)
 
 
-def _merge_status(item: Item) -> Content:
-    card = item.card
-    if card.clashes:
-        return Content.styled(f"✗ with {one_line(','.join(card.rivals))}", "$error")
-    if card.pull and card.pull.url:
-        return Content.styled(f"#{card.pull.number} {card.pull.standing}", MUTED)
-    if card.task.is_racing and card.racers:
-        return Content.styled(f"vs {','.join(map(str, card.racers))}", "$secondary")
-    review = card.current_review
-    if review and not (review.passes and card.verdict):
-        colour = "$success" if review.is_approved else "$error" if review.ended_at else MUTED
-        approvals = len(review.who(VoteResult.APPROVE))
-        return Content.styled(f"{approvals}/{len(review.reviewers)} approve", colour)
-    if card.verdict is None:
-        return Content.styled(f"{card.task.behind:,} behind" if card.task.behind else "", MUTED)
-    return Content.styled(*_CHECKS[card.verdict.result])
-
-
-def context(item: Item, room: int) -> Content:
-    """Draw a bar for the context window in use. The percentage is left out if room is short."""
+def context(item: Item) -> Content:
+    """How much of the context window is in use."""
     percent = item.card.run.percent if item.card.run and item.card.status else None
     if percent is None:
         return Content()
-    number = f" {percent:.0f}%" if room >= 8 else ""
-    cells = max(3, min(10, room - len(number)))
-    full = min(cells, max(1, round(cells * percent / 100)))
-    colour = "$warning" if percent >= _FILLING_CONTEXT else "$primary"
-    colour = "$error" if percent >= _FULL_CONTEXT else colour
-    bar = ("━" * full, colour), ("─" * (cells - full), "$foreground 25%")
-    return Content.assemble(*bar, (number, MUTED))
+    colour = "$warning" if percent >= _FILLING_CONTEXT else MUTED
+    return Content.styled(f"ctx {percent:.0f}%", "$error" if percent >= _FULL_CONTEXT else colour)
 
 
 def remark(item: Item) -> Content:
-    card = item.card
-    if card.waits_for:
-        return Content.styled(f"after {', '.join(map(str, card.waits_for))}", MUTED)
-    if card.overlaps:
-        return Content.styled(f"overlaps {', '.join(map(str, card.overlaps))}", MUTED)
-    if card.run and inbox.is_healing(card):
-        return Content.styled(one_line(card.run.healing), MUTED)
-    reason = card.run.reason if card.run and item.running else ""
-    return Content.styled(one_line(card.attention or card.outlook or reason), MUTED)
+    text, tone = remark_of(item.card)
+    tried = "in your checkout" + "; " * bool(text) if item.card.tried else ""
+    return Content.assemble((tried, "$secondary"), (text, _colour(tone)))

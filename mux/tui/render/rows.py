@@ -28,7 +28,7 @@ _NEEDS = {
     Need.MESSAGE: "Unread messages",
     Need.REVIEW: "Ready to review",
 }
-_WIDE, _MEDIUM = 72, 44
+_WIDEST, _WIDE, _MEDIUM = 110, 72, 44
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,17 @@ def _task(item: Item, tree: str, width: int) -> Content:
     name = Content.assemble((look.glyph, cards.colour_of(look)), cards.title_of(item, 3, tree))
     if width < _MEDIUM:
         return name
-    word = _fit(Content.styled(look.word, cards.colour_of(look)), 11)
+    word = _fit(Content.styled(look.word, cards.colour_of(look)), 12)
     when = cards.ago(task.state_at)
     if width < _WIDE:
         return cards.spread(name, word + when, width)
     agent = _fit(Content.styled(one_line(task.agent or ""), MUTED), 9)
-    facts = [word, agent, _fit(cards.context(item, 10), 12), _fit(cards.size_of(item), 12)]
-    room = width - sum(fact.cell_length for fact in facts) - when.cell_length
-    left = [_fit(name, room)]
-    if room > 2 * _MEDIUM - 20:
-        left = [_fit(name, room // 2)]
-        facts.append(_fit(cards.remark(item), room - room // 2))
-    return Content.assemble(*left, *facts, when)
+    facts = [_fit(cards.context(item), 9), _fit(cards.size_of(item), 11)]
+    facts = [agent, *facts] if width >= _WIDEST else facts[:1]
+    room = width - sum(fact.cell_length for fact in [word, *facts, when])
+    left = min(_MEDIUM, room // 2)
+    said = _fit(cards.remark(item), room - left)
+    return Content.assemble(_fit(name, left), word, said, *facts, when)
 
 
 def dense_list(items: Iterable[Item]) -> list[Row]:
@@ -123,7 +122,7 @@ def queue(items: Items) -> list[Row]:
         draw = partial(_line, lead, _name(items, task_id), said, landing.created_at)
         rows.append(Row(task_id, draw, task_id))
     failed = [(item, item.failure) for item in items.values() if item.failure and not item.landing]
-    rows = [_heading("In the queue"), *rows] if rows else []
+    rows = [_heading("In the merge queue"), *rows] if rows else []
     rows += [_heading("Did not land")] if failed else []
     for item, landing in failed:
         lead = Content.assemble("    ", _fit(cards.label_of(badges.badge_of(item)), 12))
@@ -134,9 +133,11 @@ def queue(items: Items) -> list[Row]:
 
 def radar(items: Items) -> list[Row]:
     def draw(item: Item, against: Content, files: list[str], width: int) -> Content:
-        room = min(44, width // 3)
+        room = min(44, (width - 15) // 3)
         name = _fit(_name(items, item.id), room)
-        return Content.assemble(name, ("✗ ", "$error"), _fit(against, room), listing(files))
+        return Content.assemble(
+            name, ("conflicts with ", "$error"), _fit(against, room), listing(files)
+        )
 
     rows = []
     for item in (item for item in items.values() if item.card.task.state not in CLOSED):

@@ -55,7 +55,7 @@ def tree(
         remarks = commented[diffs.name_of(file.path)]
         right = Content.styled(f"✎{remarks} " if remarks else "", "$warning")
         drawn = cards.spread(left, right + cards.counts(file.added, file.removed), width)
-        return drawn.stylize_before("on $primary 24%") if number == current else drawn
+        return drawn.stylize_before("on $selected") if number == current else drawn
 
     return [row[0] for row in rows], Page(len(rows), line)
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.timer import Timer
 from textual.widgets import Static
 
 from mux.commands.context import Context
@@ -19,7 +20,7 @@ from mux.tui.dialogs.basic import InputDialog, TextDialog, dialog_width
 from mux.tui.keyboard import Keyboard
 from mux.tui.keymap import Keymap
 from mux.tui.render import cards, rows, tabs
-from mux.tui.screens.answer_mode import AnswerMode
+from mux.tui.screens.answer_mode import TIME_TO_READ, AnswerMode
 from mux.tui.screens.base import BaseScreen
 from mux.tui.ui_state import Drafts, UiState, View, to_undo
 from mux.tui.widgets import bars
@@ -53,7 +54,8 @@ class BoardScreen(BaseScreen):
         self._filter = ""
         self._reviewed: int | None = None
         self._jumped_to: int | None = None
-        self._zoomed = False
+        self._zoomed = self.hides_list = False
+        self._dialog_timer: Timer | None = None
         self._tab: tabs.Tab[Any] | None = None
         self._busy: list[tuple[int, str]] = []
         self._notified_at: float | None = None
@@ -87,7 +89,8 @@ class BoardScreen(BaseScreen):
 
     @property
     def selected(self) -> int | None:
-        return self._reviewed or self.overview.selected
+        answering = self.answer_mode and self.answer_mode.task_id
+        return answering or self._reviewed or self.overview.selected
 
     @property
     def ui_state(self) -> UiState:
@@ -156,8 +159,11 @@ class BoardScreen(BaseScreen):
         )
         self.preview.follow(None if self._reviewed or (alone and not whole) else now.item, tab)
         self.review.follow(now.item if self._reviewed else None)
-        if self.answer_mode:
-            self.answer_mode.observe(self.preview.dialog)
+        dialog, run = self.preview.dialog, now.item and now.item.card.run
+        if dialog and run and run.status_at > dialog.opened_at:
+            dialog = None  # The card already names the next one.
+        if self.answer_mode and self.answer_mode.observe(dialog):
+            self._pause_between_dialogs()
         subject = [bars.subject(now.item)] if now.item else []
         if self._reviewed:
             self._tabs.show(subject, [bars.remark(self.review.status)])
@@ -207,10 +213,10 @@ class BoardScreen(BaseScreen):
         try:
             result = await self.jobs.change(doing, first, partial(work, ctx))
         except MuxError:
-            await self._reload()
+            await self.reload()
             raise
         else:
-            await self._reload()
+            await self.reload()
             return result
         finally:
             for task_id in task_ids:
@@ -218,7 +224,7 @@ class BoardScreen(BaseScreen):
             if self.is_running:
                 self._draw()
 
-    async def _reload(self) -> None:
+    async def reload(self) -> None:
         with suppress(MuxError):  # The poll reports a board that cannot be read.
             self._receive(await self.read(lambda ctx: read_board(ctx.ws)))
         self.preview.feed.poke()
@@ -267,6 +273,8 @@ class BoardScreen(BaseScreen):
             self.show_error(None)
         elif self._zoomed:
             self.zoom()
+        elif self._reviewed and self.review.sheet.searched:
+            self.review.search("")
         elif self._reviewed:
             self.close_review()
         elif self.marks:
@@ -299,9 +307,8 @@ class BoardScreen(BaseScreen):
             self.close_review()
 
     def answer(self) -> None:
-        self.answer_mode = AnswerMode(
-            Context(self.ctx.ws), self.jobs, self.keyboard, self.show_status
-        )
+        ctx, task_id = Context(self.ctx.ws), self.selected or 0
+        self.answer_mode = AnswerMode(ctx, self.jobs, self.keyboard, self.show_status, task_id)
         self._reviewed = self._tab = None
         self.preview.scroll_by(0, self.preview.page.height)
         self.show_status("")
@@ -309,6 +316,24 @@ class BoardScreen(BaseScreen):
 
     def _answered(self) -> None:
         self.preview.feed.poke()
+        self._pause_between_dialogs()
+        self.redraw()
+
+    def _pause_between_dialogs(self) -> None:
+        if self._dialog_timer:
+            self._dialog_timer.stop()
+        self._dialog_timer = self.set_timer(TIME_TO_READ + 0.02, self._after_pause)
+
+    def _after_pause(self) -> None:
+        """Show that the dialog takes keys or, if this agent has none, go to another agent's."""
+        mode = self.answer_mode
+        if mode and mode.has_begun and not mode.dialog:
+            asking = (
+                e.task_id for e in self._inbox() if self.reading.items[e.task_id].card.shows_dialog
+            )
+            if other := next((task_id for task_id in asking if task_id != mode.task_id), None):
+                mode.task_id = other
+                self.select(other)
         self.redraw()
 
     # Choosing tasks

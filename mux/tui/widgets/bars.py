@@ -16,6 +16,7 @@ from mux.tui.render.tabs import TABS, Tab
 from mux.tui.ui_state import OVERVIEWS, View
 from mux.util.text import key_name, one_line
 from mux.views import badges, machine_table
+from mux.views.badges import Badge
 from mux.views.inbox import Entry as Waiting
 from mux.views.overview import BoardOverview, Item
 
@@ -81,14 +82,14 @@ class Bar(Widget):
 def heading(project: str, current: View, keys: Keymap, room: int) -> list[Entry]:
     """Return the title and the views. If they do not fit, name only the current view."""
     name = Entry(Content.assemble((" mux ", _CHOSEN), f" {one_line(project, 24)}  "), elastic=True)
-    key: dict[View, str] = {view: keys[f"view_{view.lower()}"] for view in OVERVIEWS}
+    key: dict[View, str] = {view: keys[view.action] for view in OVERVIEWS}
 
     def entry(view: View) -> Entry:
         if view is current:
             words = f"{key[view]} {view}" if view in key else view
             return Entry(Content.styled(f" {words} ", "bold reverse"))
         label = Content.assemble((f" {key[view]}", "$primary"), (f" {view} ", cards.MUTED))
-        return Entry(label, f"do('view_{view.lower()}')")
+        return Entry(label, f"do({view.action!r})")
 
     entries = [name, *map(entry, OVERVIEWS)]
     if sum(entry.label.cell_length for entry in entries) < room:
@@ -98,7 +99,7 @@ def heading(project: str, current: View, keys: Keymap, room: int) -> list[Entry]
     return [name, entry(current), Entry(others, "do('help')")]
 
 
-def totals(reading: BoardOverview, inbox: Sequence[Waiting], filter_: str) -> list[Entry]:
+def _counts(reading: BoardOverview, inbox: Sequence[Waiting]) -> list[tuple[int, Badge, str]]:
     ready = sum(entry.need is Need.REVIEW for entry in inbox)
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
     working = sum(item.card.status in busy for item in reading.items.values())
@@ -107,10 +108,13 @@ def totals(reading: BoardOverview, inbox: Sequence[Waiting], filter_: str) -> li
         (ready, badges.READY, "to review"),
         (working, badges.BY_STATUS[Status.WORKING], "working"),
     ]
+    return [each for each in counts if each[0]]
+
+
+def totals(reading: BoardOverview, inbox: Sequence[Waiting], filter_: str) -> list[Entry]:
     entries = [
         Entry(Content.styled(f" {look.glyph} {number} {words} ", cards.colour_of(look)))
-        for number, look, words in counts
-        if number
+        for number, look, words in _counts(reading, inbox)
     ]
     if reading.slots:
         entries.append(
@@ -119,6 +123,16 @@ def totals(reading: BoardOverview, inbox: Sequence[Waiting], filter_: str) -> li
     if filter_:
         entries.insert(0, Entry(Content.styled(f" /{one_line(filter_, 20)} ", "bold $accent")))
     return entries
+
+
+def short_heading(project: str, reading: BoardOverview, width: int) -> Content:
+    """The title and the totals without their words, for a narrow list."""
+    name = Content.assemble((" mux ", _CHOSEN), f" {one_line(project, 24)}")
+    counts = (
+        Content.styled(f"{look.glyph} {number} ", cards.colour_of(look))
+        for number, look, _ in _counts(reading, reading.inbox)
+    )
+    return cards.spread(name, Content().join(counts), width).stylize_before("on $panel")
 
 
 def of_machines(all_: Sequence[Machine]) -> list[Entry]:
@@ -143,7 +157,7 @@ def remark(text: str) -> Entry:
 
 def welcome(keys: Keymap) -> Content:
     def key(name: str) -> tuple[str, str]:
-        return key_name(keys.detach_key) if name == "detach" else keys[name], "bold $primary"
+        return key_name(keys.back_keys[0]) if name == "detach" else keys[name], "bold $primary"
 
     return Content.assemble(
         ("No tasks yet.\n\n", "bold"),

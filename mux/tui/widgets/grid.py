@@ -92,8 +92,8 @@ class Grid(Picker):
         colour = "$warning" if item.problem else "$foreground 20%"
         edge = ("▌", "$primary") if index == self.cursor else ("▏", colour)
         if line == 0:
-            fill = "$warning 18%" if item.problem else "$foreground 10%"
-            fill = "$primary 24%" if index == self.cursor else fill
+            fill = "$needs-you" if item.problem else "$foreground 10%"
+            fill = "$selected" if index == self.cursor else fill
             bar = Content.assemble(edge, self.rows[index].draw(room))
             return Content.assemble(bar.stylize_before(f"on {fill}"), " ")
         if (item.id, room) not in self._pages:

@@ -3,154 +3,174 @@
 from collections.abc import Iterable
 
 from textual import events
-from textual.app import ComposeResult
-from textual.containers import Horizontal
 from textual.content import Content
 
+from mux.model import Need
 from mux.tui.render import cards
+from mux.tui.render.board_layout import DOING, DONE, REVIEW, TODO, Slot, arrange
+from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page
 from mux.tui.widgets.lines import Lines
 from mux.tui.widgets.picker import Picked
 from mux.views import badges
 from mux.views.overview import CLOSED_SHOWN, Item
 
-_MIN_WIDTH, _WIDE, _EMPTY_WIDTH = 20, 28, 11
-_CARD_LINES = 3
+_HEADINGS = list(badges.COLUMNS)
 _WHEN_EMPTY = {
-    "To do": "Queued tasks wait here.",
-    "Doing": "Agents at work.",
-    "Review": "Finished work comes here.",
-    "Done": "Merged or discarded.",
+    TODO: "Tasks that wait to start.",
+    DOING: "Agents at work.",
+    REVIEW: "Finished work comes here.",
+    DONE: "Merged or discarded.",
 }
 
 
-class Column(Lines):
-    def __init__(self, heading: str) -> None:
-        super().__init__()
-        self.heading, self._title = heading, ""
-        self.items: list[Item] = []
-        self.row: int | None = None
-        self._rows: dict[int, int] = {}
-        self._drawn: dict[int, list[Content]] = {}
-
-    @property
-    def _pitch(self) -> int:
-        """The lines from one card to the next. A low column has no room for a gap."""
-        return _CARD_LINES + (self.size.height >= 11)
-
-    def fill(self, items: list[Item]) -> None:
-        self.items = items
-        self._rows = {item.id: row for row, item in enumerate(items)}
-        waiting = sum(bool(item.problem) for item in items)
-        more = "+" if self.heading == "Done" and len(items) >= CLOSED_SHOWN else ""
-        look = badges.NEEDS_YOU
-        for_you = f" {look.glyph} {waiting}" if waiting else "", cards.colour_of(look)
-        title = Content.assemble((self.heading, "bold"), f" {len(items)}{more}", for_you)
-        if title.plain != self._title:  # Setting it draws the whole column again.
-            self._title, self.border_title = title.plain, title
-        self._redraw()
-
-    def select(self, task_id: int | None) -> None:
-        """Put the cursor on that task, or take it away if the task is in another column."""
-        if (row := self._rows.get(task_id or 0)) != self.row:
-            self.row = row
-            self.set_class(row is not None, "-current")
-            self._redraw()
-            self.call_after_refresh(self._reveal)
-
-    def _redraw(self) -> None:
-        self._drawn = {}
-        if self.items:
-            self.show(Page((len(self.items) - 1) * self._pitch + _CARD_LINES, self._line))
-        else:
-            hint = Content.styled(f" {_WHEN_EMPTY[self.heading]}", "$foreground 35%")
-            self.show(Page.of([hint] if hint.cell_length <= self.size.width else []))
-
-    def on_resize(self) -> None:
-        self._redraw()
-        self.call_after_refresh(self._reveal)
-
-    def on_click(self, event: events.Click) -> None:
-        if offset := event.get_content_offset(self):
-            row = (offset.y + self.scroll_offset.y) // self._pitch
-            if row < len(self.items):
-                self.post_message(Picked(self.items[row].id, event.chain == 2))
-
-    def _reveal(self) -> None:
-        if (row := self.row) is not None:
-            self.reveal(row * self._pitch, _CARD_LINES)
-
-    def _line(self, number: int) -> Content:
-        row, line = divmod(number, self._pitch)
-        if line >= _CARD_LINES or row >= len(self.items):
-            return Content()
-        if row not in self._drawn:
-            self._drawn[row] = self._card(self.items[row], selected=row == self.row)
-        return self._drawn[row][line]
-
-    def _card(self, item: Item, *, selected: bool) -> list[Content]:
-        colour = "$error" if item.failure else "$warning"
-        if selected:
-            edge, fill = (("▌", "$primary"), f"{colour} 28%" if item.problem else "$primary 24%")
-        elif item.problem:
-            edge, fill = ("▏", colour), f"{colour} 14%"
-        else:
-            edge, fill = ("▏", "$foreground 20%"), "$foreground 4%"
-        width = self.scrollable_content_region.width - 1
-        margin = " " * (width > _MIN_WIDTH)
-        return [
-            Content.assemble(edge, margin, line, margin).stylize_before(f"on {fill}")
-            for line in cards.draw(item, width - 2 * len(margin))
-        ]
+def heights_in(screen_height: int) -> tuple[int, int]:
+    """The lines that the board takes, and the most that it may. The preview has the rest."""
+    return max(4, int(screen_height * 0.42)), max(4, int(screen_height * 0.62))
 
 
-class Kanban(Horizontal):
-    """The board's columns. The selection follows its task from column to column."""
+def _urgency(item: Item) -> int:
+    return [*Need].index(item.entry.need) if item.problem and item.entry else len(Need)
+
+
+class Kanban(Lines):
+    """The board. The selection follows its task from column to column.
+
+    A column with more cards than fit shows a stretch of them, which follows the cursor.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.columns = [Column(heading) for heading in badges.COLUMNS]
+        self.columns: list[list[Item]] = [[] for _ in _HEADINGS]
         self.selected: int | None = None
+        self._first = [0] * len(_HEADINGS)
+        self._layout = arrange((0,) * len(_HEADINGS), 80, 4, 4)
+        self._at: dict[tuple[int, int], Slot] = {}
+        self._drawn: dict[Slot, list[Content]] = {}
 
-    def compose(self) -> ComposeResult:
-        yield from self.columns
-
-    def show(self, items: Iterable[Item]) -> None:
-        arranged = badges.arrange(items)
-        todo, doing, review, done = arranged
-        everything = [*review, *doing, *todo, *done]
+    def fill(self, items: Iterable[Item]) -> None:
+        before = self._position
+        self.columns = badges.arrange(items)
+        everything = [item for c in (REVIEW, DOING, TODO, DONE) for item in self.columns[c]]
         if not any(item.id == self.selected for item in everything):
-            first = min(everything, key=lambda item: not item.problem, default=None)
+            first = min(everything, key=_urgency, default=None)
             self.selected = first.id if first else None
-        for column, its_items in zip(self.columns, arranged, strict=True):
-            column.fill(its_items)
-        self.select(self.selected)
+        self._lay_out(reveal=self._position != before)
 
     def select(self, task_id: int | None) -> None:
         self.selected = task_id
-        for column in self.columns:
-            column.select(task_id)
-        self.on_resize()
-
-    def neighbour(self, right: int, down: int) -> int | None:
-        """Return the task in that direction from the cursor, skipping empty columns."""
-        filled = [column for column in self.columns if column.items]
-        for number, column in enumerate(filled):
-            if (row := column.row) is not None:
-                items = filled[max(0, min(number + right, len(filled) - 1))].items
-                return items[max(0, min(row + down, len(items) - 1))].id
-        return None
+        self._lay_out()
 
     def on_resize(self) -> None:
-        """Fit the columns: shrink empty ones, then hide those farthest from the cursor."""
-        width = self.size.width or self.app.size.width
-        roomy = width >= _WIDE * len(self.columns) or self.selected is None
-        current = next((n for n, c in enumerate(self.columns) if c.row is not None), 0)
-        cramped = width < _MIN_WIDTH * len(self.columns) and not roomy
-        nearest_first = sorted(
-            enumerate(self.columns), key=lambda pair: (not pair[1].items, abs(pair[0] - current))
-        )
-        for _, column in nearest_first:
-            width -= _MIN_WIDTH if column.items else _EMPTY_WIDTH
-            column.display = not cramped or width >= 0
-            column.styles.width = "1fr" if roomy or column.items else _EMPTY_WIDTH
+        self._lay_out()
+
+    def neighbour(self, right: int, down: int) -> int | None:
+        """Return the task in that direction from the cursor."""
+        if not (position := self._position):
+            return None
+        self._lay_out()
+        (column, row), slots = position, [s for s in self._layout.slots if s.place is not None]
+        here = next(slot for slot in slots if self._item_in(slot).id == self.selected)
+        if right and (beside := [slot for slot in slots if (slot.lane - here.lane) * right > 0]):
+            nearest = min(beside, key=lambda s: (abs(s.lane - here.lane), abs(s.y - here.y)))
+            return self._item_in(nearest).id
+        step, items = right or down, self.columns[column]
+        if down and 0 <= row + down < len(items):
+            return items[row + down].id
+        # From its end, a column leads on to one that shares its lane.
+        others = [s for s in slots if s.lane == here.lane and (s.column - column) * step > 0]
+        if others and abs(step) == 1:
+            return self._item_in(others[0 if step > 0 else -1]).id
+        return items[max(0, min(row + down, len(items) - 1))].id
+
+    def on_click(self, event: events.Click) -> None:
+        if (slot := self._slot_under(event)) and slot.place is not None:
+            self.post_message(Picked(self._item_in(slot).id, event.chain == 2))
+
+    def on_mouse_scroll_down(self, event: events.MouseEvent) -> None:
+        self._scroll_column(event, 1)
+
+    def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
+        self._scroll_column(event, -1)
+
+    def _scroll_column(self, event: events.MouseEvent, step: int) -> None:
+        if slot := self._slot_under(event):
+            self._first[slot.column] += step
+            self._lay_out(reveal=False)
+
+    def _slot_under(self, event: events.MouseEvent) -> Slot | None:
+        x, y = event.x, event.y + self.scroll_offset.y
+        for lane, width in enumerate(self._layout.widths):
+            if (x := x - width) < 0:
+                return self._at.get((lane, y))
+        return None
+
+    @property
+    def _position(self) -> tuple[int, int] | None:
+        """The column and the row of the selected card."""
+        for column, items in enumerate(self.columns):
+            for row, item in enumerate(items):
+                if item.id == self.selected:
+                    return column, row
+        return None
+
+    def _item_in(self, slot: Slot) -> Item:
+        return self.columns[slot.column][self._first[slot.column] + (slot.place or 0)]
+
+    def _lay_out(self, *, reveal: bool = True) -> None:
+        width, height = self.app.size
+        low, high = heights_in(height)
+        layout = self._layout = arrange(tuple(map(len, self.columns)), width, low, high)
+        if reveal and (position := self._position):
+            column, row = position
+            self._first[column] = min(row, max(self._first[column], row + 1 - layout.shown(column)))
+        for column, items in enumerate(self.columns):
+            self._first[column] = max(
+                0, min(self._first[column], len(items) - layout.shown(column))
+            )
+        self._drawn, self._at = {}, {}
+        for slot in layout.slots:
+            lines = 1 if slot.place is None else layout.style.lines_in(slot.column)
+            self._at |= {(slot.lane, slot.y + line): slot for line in range(lines)}
+            if reveal and slot.place is not None and self._item_in(slot).id == self.selected:
+                self.call_after_refresh(self.reveal, slot.y, lines)
+        self.styles.height = min(layout.height, high) if any(self.columns) else 4
+        self.show(Page(layout.height if any(self.columns) else 4, self._line))
+
+    def _line(self, y: int) -> Content:
+        widths = enumerate(self._layout.widths)
+        return Content().join(self._cell(i, y, w - 1).truncate(w, pad=True) for i, w in widths)
+
+    def _cell(self, lane: int, y: int, width: int) -> Content:
+        if (slot := self._at.get((lane, y))) is None:
+            above = self._at.get((lane, y - 1))
+            hint = (
+                f" {_WHEN_EMPTY[above.column]}" if above and not self.columns[above.column] else ""
+            )
+            return Content.styled(hint if len(hint) <= width else "", "$foreground 35%")
+        if slot.place is None:
+            return self._heading(slot, width)
+        if slot not in self._drawn:
+            item = self._item_in(slot)
+            lines = cards.draw(item, width - 2, self._layout.style.lines_in(slot.column))
+            is_selected = item.id == self.selected
+            self._drawn[slot] = [cards.framed(item, s, is_selected=is_selected) for s in lines]
+        return self._drawn[slot][y - slot.y]
+
+    def _heading(self, slot: Slot, width: int) -> Content:
+        """A rule with the column's name and counts. Where the column goes on, a bare rule."""
+        column, items = slot.column, self.columns[slot.column]
+        is_current = any(item.id == self.selected for item in items)
+        rule, title = "$primary" if is_current else "$foreground 30%", Content()
+        if slot == next(other for other in self._layout.slots if other.column == column):
+            waiting, look = sum(bool(item.problem) for item in items), badges.NEEDS_YOU
+            more = "+" if column == DONE and len(items) >= CLOSED_SHOWN else ""
+            above = self._first[column]
+            below = len(items) - above - self._layout.shown(column)
+            title = Content.assemble(
+                (f" {_HEADINGS[column]}", "bold"),
+                f" {len(items)}{more} ",
+                (f"{look.glyph} {waiting} " * bool(waiting), cards.colour_of(look)),
+                (f"↑{above} " * bool(above) + f"↓{below} " * bool(below), MUTED),
+            ).stylize_before("$primary" if is_current else "$foreground 80%")
+        return Content.assemble(("─", rule), title, ("─" * width, rule)).truncate(width)

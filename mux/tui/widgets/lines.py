@@ -50,6 +50,13 @@ class Lines(ScrollView, can_focus=False):
             strip = self._strips[key] = self._strip(line, left, width)
         return strip
 
+    def to_ansi(self, line: Content, width: int) -> str:
+        """The line in this widget's colours, as text for a terminal that Textual does not drive."""
+        strip = self._strip(line, 0, width)
+        for each in self.get_line_filters():
+            strip = strip.apply_filter(each, self.background_colors[1])
+        return strip.render(self.app.console)
+
     def _content(self, number: int) -> Content:
         return self.page.line(number) if number < self.page.height else Content()
 

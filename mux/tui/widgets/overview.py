@@ -120,11 +120,12 @@ class Overview(Vertical):
 
     def _draw(self) -> None:
         self.set_class(self.view is View.LIST, "-list")
+        self.set_class(self.view is View.BOARD, "-board")
         for body in (self.kanban, self.picker, self.grid):
             body.display = body is (self._rows or self.kanban)
         self._watch()
         if self._rows is None:
-            self.kanban.show(self._items)
+            self.kanban.fill(self._items)
         elif self._rows is self.picker:
             empty = "Nothing matches the filter." if self._filter else _WHEN_EMPTY[self.view]
             self.picker.fill(self._listing(), empty, flows=self.view is View.LIST)

@@ -115,4 +115,4 @@ class Picker(Lines):
         text = self.rows[index].draw(room).truncate(room, ellipsis=True, pad=True)
         if index != self.cursor:
             return Content.assemble(" ", text, " ")
-        return Content.assemble(("▌", "$primary"), text, " ").stylize_before("on $primary 24%")
+        return Content.assemble(("▌", "$primary"), text, " ").stylize_before("on $selected")

@@ -39,7 +39,7 @@ def test_a_discarded_task_comes_back_whole(box, tui):
     worktree = box.worktree(task)
 
     ui.press("x")
-    ui.wait_for("× discarded", "saved its worktree with 1 changed file", "u undo")
+    ui.wait_for("× 1 Take notes", "saved its worktree with 1 changed file", "u undo")
     assert not worktree.exists()
     ui.press("d")
     ui.wait_for("+mine")
@@ -69,10 +69,10 @@ def test_a_queued_card_is_started_stopped_resumed_and_talked_to(box, tui):
     agent = box.agent()
     ui = tui()
     ui.press("n", Text(agent.on("Look around", say("I have looked."))), "ctrl+s")
-    ui.wait_for("○ queued", "Enter start")
+    ui.wait_for("○ 1 Look around", "r start")
     assert not agent.launches()
 
-    ui.press("enter")
+    ui.press("r")
     ui.wait_for("I have looked.")
     ui.wait_in("Doing", 1)
     ui.press("p")
@@ -124,7 +124,7 @@ def test_all_of_a_failed_checks_output_can_be_read_even_after_a_restart(box, tui
     ui.press("e")
     ui.wait_for("What went wrong", "line-2 ")
     ui.press("end")
-    ui.wait_for("line-60", "`S` sends this to its agent")
+    ui.wait_for("line-60", "`F` sends this to its agent")
     assert ui.card(task).task.state == "review"
 
 

@@ -36,7 +36,7 @@ def test_a_task_is_started_attached_to_and_merged(box, inside_tmux):
     terminal.press("C-q", "m")  # Once too often, which must not quit.
     terminal.wait_for("Enter merge")
     terminal.press("Enter")
-    terminal.wait_for("✓ done")
+    terminal.wait_for("✓ 1 mix up quux")
     assert (box.repo / "notes.txt").exists()
     terminal.press("q")
     assert terminal.wait_exit() == 0
@@ -44,7 +44,7 @@ def test_a_task_is_started_attached_to_and_merged(box, inside_tmux):
 
 def test_the_board_comes_back_from_an_attach_that_fails(box):
     box.new("-a", "shell", "--title", "Shell")
-    refuse = 'case "$*" in *attach-session*) echo "no [/]way" >&2; exit 1;; esac'
+    refuse = 'case "$*" in *new-session*) ;; *attach-session*) echo "no [/]way" >&2; exit 1;; esac'
     wrapper = box.program("tmux", f'{refuse}\nexec {TOOLS["tmux"]} "$@"')
     terminal = box.terminal("mux")
     terminal.wait_for("Enter attach")
@@ -86,7 +86,7 @@ def test_a_pasted_text_is_one_prompt_and_sets_neither_title_nor_clipboard(box):
     terminal.wait_for("last line")
     assert box.json("ls") == []
     terminal.press("C-s")
-    terminal.wait_for("queued")
+    terminal.wait_for("To do 1")
     assert box.show(1)["prompt"] == "first line\nq\nlast line\n"
 
     escapes = "\x1b]0;title\x07\x1b]52;c;aGk=\x07"

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from mux.model import USER, Spec, State
+from tests.support.rows import card
 from tests.support.steps import dialog, usage, write
 from tests.support.tui import Text
 from tests.support.waiting import until
@@ -23,9 +24,9 @@ def test_what_waits_for_the_user_sorts_first_and_the_cursor_follows_its_card(box
     assert (ui.columns()["Doing"], ui.selected) == ([busy, asking], busy)
 
     ask.open()
-    ui.wait_for("◆ needs you", "◆ 1 for you")
+    ui.wait_for("◆ approval", "◆ 1 for you")
     assert (ui.columns()["Doing"], ui.selected) == ([asking, busy], busy)
-    assert ui.style_of("◆ needs you").color != ui.style_of("● working").color
+    assert ui.style_of("◆ approval").color != ui.style_of("● working").color
 
     work.open()
     ui.wait_in("Review", busy)
@@ -58,7 +59,7 @@ def test_the_selected_card_stays_in_sight_among_many(box, tui):
             add(ui, f"Job {number}.")
     ui.wait_for("To do 60")
     ui.press(*"j" * 59)
-    until(lambda: "▌60 Job 60." in ui.screen().replace("▌ ", "▌"), explain=ui.screen)
+    ui.wait_for("▌○ 60 Job 60.")
     assert "Job 1." not in ui.screen()
 
 
@@ -66,7 +67,7 @@ def test_the_footer_lists_only_what_works_and_a_key_that_does_not_says_why(box, 
     first = box.add("First")
     box.add("Second", "--after", first)
     ui = tui()
-    assert " ".join(ui.footer().split()) == "n new Enter start x discard ? help q quit"
+    assert " ".join(ui.footer().split()) == "n new r start x discard ? help q quit"
     ui.press("j")
     assert "start" not in ui.footer()
     ui.press("r")
@@ -86,6 +87,28 @@ def test_help_filters_runs_and_explains(box, tui):
     assert ui.card(2).task.prompt == "Mix"
 
 
+@pytest.mark.parametrize(
+    ("word", "action"),
+    [("delete", "discard"), ("kill", "stop"), ("steer", "send"), ("cancel", "interrupt")],
+)
+def test_help_begins_with_what_can_be_done_now_and_finds_by_other_words(box, tui, word, action):
+    box.add("First")
+    ui = tui(size=(100, 40))
+    ui.press("?")
+    screen = ui.wait_for("Now", "Agents", "Start the agent")
+    assert screen.index("Now") < screen.index("Start the agent") < screen.rindex("Agents")
+    ui.press(Text(word))
+    assert "Write a new task" not in ui.wait_for(ui.app.board.keys.by_name[action].help[:25])
+
+
+def test_twenty_open_tasks_are_in_sight_at_160x45(unwatched, tui):
+    for number in range(20):
+        state = (State.TODO, State.DOING, State.DOING, State.REVIEW)[number % 4]
+        card(unwatched, f"Teach the importer format {number}.", state)
+        card(unwatched, "Closed", State.DONE)
+    tui(size=(160, 45)).wait_for(*(f"Teach the importer format {n}." for n in range(20)))
+
+
 def test_the_mouse_selects_switches_tabs_and_presses_keys(box, tui):
     agent = box.agent()
     box.add("First"), box.add("Second"), box.add("Third")
@@ -100,10 +123,11 @@ def test_the_mouse_selects_switches_tabs_and_presses_keys(box, tui):
     ui.click("n new")
     ui.wait_for("New task")
     ui.press(Text("By mouse"))
-    ui.click("Ctrl-s queue")
+    ui.click("Ctrl-s add only")
     ui.wait_in("To do", 4)
 
-    ui.click("Third", times=2)
+    ui.click("Third")
+    ui.click("r start")
     until(lambda: agent.messages(3))
 
 
@@ -113,20 +137,21 @@ def test_a_terminal_too_small_says_so_and_takes_no_blind_commands(box, tui):
     assert "Precious" not in ui.wait_for("Too small")
     ui.press("x")
     ui.resize(40, 12)
-    assert "Too small" not in ui.wait_for("Precious", "queued")
+    assert "Too small" not in ui.wait_for("○ 1 Precious")
     assert ui.card(task).task.state == "todo"
 
 
-def test_a_narrow_terminal_shows_the_columns_around_the_cursor(box, tui):
+def test_a_narrow_terminal_stacks_the_columns_and_the_cursor_reaches_each(box, tui):
     ui = tui(size=(44, 20))
     with ui.ws.board.transaction():
-        for state in (State.TODO, State.DOING, State.REVIEW, State.DONE):
-            add(ui, f"In {state}", state)
-    ui.wait_for("In review")
-    ui.press("l")
-    assert "To do" not in ui.wait_for("Done 1")
-    ui.press(*"hhh")
-    assert "Done" not in ui.wait_for("To do 1")
+        states = State.TODO, State.DOING, State.REVIEW, State.DONE
+        ids = [add(ui, f"In {state}", state) for state in states]
+    ui.wait_for("In todo", "In doing", "In review", "In done")
+    visited = set()
+    for key in "kkkjjj":
+        ui.press(key)
+        visited.add(ui.selected)
+    assert visited == set(ids)
 
 
 def test_keys_work_while_a_change_waits_for_the_boards_lock(box, tui):
@@ -136,7 +161,7 @@ def test_keys_work_while_a_change_waits_for_the_boards_lock(box, tui):
         ui.press("x", "j", "?")
         ui.wait_for("Type to filter")
         ui.press("escape")
-        ui.wait_for("◔ discarding")
+        ui.wait_for("◔ 1 First", "discarding")
         assert ui.selected == 2
     ui.wait_in("Done", 1)
 

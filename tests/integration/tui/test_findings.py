@@ -28,7 +28,7 @@ def test_findings_stand_on_their_lines_and_are_dismissed_or_forwarded(box, ws, t
     ui.wait_for("ann, bob · dismissed", "✓ approved")
     ui.press("-")
     ui.wait_for("3 findings", "✗ not approved")
-    ui.press("{", "f")
+    ui.press("{", ">")
     ui.wait_for("A reviewer's finding, F3", "1 comment")
     (comment,) = ws.board.comments.of_task(task)
     assert (comment.path, comment.line, comment.text[-15:]) == ("cart.py", 1, "> Unused import")

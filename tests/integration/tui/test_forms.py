@@ -7,7 +7,7 @@ import pytest
 from mux.agents import catalog
 from mux.model import MAX_PROMPT_BYTES
 from mux.tui.handlers import cards
-from tests.support.steps import exit_with
+from tests.support.steps import exit_with, held_at
 from tests.support.tui import Pasted, Text
 from tests.support.waiting import DEADLINE, until
 
@@ -64,8 +64,8 @@ def test_the_agent_and_the_base_can_be_chosen(box, tui):
     box.git("branch", "release")
     ui = tui(size=(80, 24))
     ui.press("n", Text("Backport it"))
-    ui.wait_for("Agent claude", "Base main")
-    ui.press("tab", "enter", "down", "enter", "tab", "tab", Text("release"), "enter")
+    ui.wait_for_field("Agent", "claude"), ui.wait_for_field("Base", "main")
+    ui.press("tab", "enter", "down", "enter", *["tab"] * 5, Text("release"), "enter")
     until(other.messages)
     assert (ui.card(1).task.agent, ui.card(1).task.base) == ("other", "release")
 
@@ -165,11 +165,11 @@ def test_a_failed_start_shows_why_and_leaves_the_prompt_on_a_card(box, tui):
     box.config("setup = 'echo no network; exit 7'")
     ui = tui()
     ui.press("n", Text("Hard to write"), "enter")
-    ui.wait_for("failed with code 7", "│ no network", "Enter start")
+    ui.wait_for("failed with code 7", "│ no network", "r start")
     assert (ui.card(1).task.state, ui.card(1).task.worktree) == ("backlog", None)
 
     box.config("")
-    ui.press("enter")
+    ui.press("r")
     assert "Hard to write" in until(agent.messages)[0]
 
 
@@ -187,3 +187,54 @@ def test_a_message_that_cannot_be_sent_is_kept(box, tui):
     ui.wait_in("Doing", task)
     ui.press("s", "enter")
     until(lambda: "Are you there" in agent.messages())
+
+
+def test_every_field_of_the_form_reaches_the_card_and_outlives_escape(box, tui):
+    box.agent()
+    first = box.add("First")
+    ui = tui(size=(80, 24))
+    ui.press("n", Text("Do it"))
+    ui.wait_for_field("Agent", "claude")
+    ui.press("tab", "tab", Text("opus"), "tab", "enter", "down", "enter", *["tab"] * 6)
+    ui.press(Text("fix/it"), "tab", Text("A title"), "tab", Text(f"#{first}"), "escape", "n")
+    ui.wait_for_field("Branch", "fix/it")
+    ui.press("enter")
+    ui.wait_in("To do", 2)
+    card = ui.card(2)
+    task = card.task
+    assert (task.prompt, task.model, task.yolo, task.title) == ("Do it", "opus", True, "A title")
+    assert (task.named_branch, list(card.waits_for)) == ("fix/it", [first])
+
+
+def test_a_title_alone_starts_an_agent_with_no_prompt(box, tui):
+    agent = box.agent()
+    ui = tui()
+    ui.press("n", "enter")
+    ui.wait_for("needs a prompt or a title")
+    ui.press(*["tab"] * 7, Text("Look around"), "enter")
+    ui.wait_for("○ idle")
+    assert (len(agent.launches()), agent.messages()) == (1, [])
+
+
+def test_a_message_reaches_a_working_agent_now_or_later_and_can_be_taken_back(box, tui):
+    agent, gate, after = box.agent(), box.gate(), box.gate()
+    box.new(agent.on("Work on", held_at(gate), after))
+    gate.wait()
+    ui = tui()
+    ui.wait_for("Bash: touch")
+    ui.press("s", Text("Second thoughts"), "enter")
+    ui.wait_for("queued: Second thoughts", "U takes it back")
+    ui.press("U")
+    ui.wait_for("Taken back")
+    ui.press("s")
+    ui.wait_for("Second thoughts", "after this turn")
+    ui.press("ctrl+s")
+    ui.wait_for("queued: Second thoughts")
+    ui.press("s", Text("Wrong file"), "enter")
+    ui.wait_for("2 queued: Wrong file", "when a tool call ends")
+    gate.open()
+    after.wait()
+    (context,) = agent.contexts()
+    assert "Wrong file" in context and "Second" not in context
+    ui.press("I")
+    until(lambda: agent.messages() == ["Work on", "Second thoughts"], explain=agent.messages)

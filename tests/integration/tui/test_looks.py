@@ -44,20 +44,21 @@ WORK = {
     "uv.lock": "version = 1\n",
 }
 SIZES = pytest.mark.parametrize("size", [(80, 24), (200, 50)], ids=["small", "large"])
+OPEN_DIFF = [*":#4", "enter", "d"]
 SCREENS = {
     "board": ["2. No"],
     "inbox": [["2"], "Ready to review", "2. No"],
     "list": [["3"], "Translate"],
     "grid": [["4"], "2. No"],
-    "queue": [["5"], "In the queue", "2. No"],
+    "queue": [["5"], "In the merge queue", "2. No"],
     "radar": [["6"], "shop/cart.py", "2. No"],
     "history": [["7"], "discard ", "Old idea"],
     "commands": [["8"], "worktree add"],
     "answer": ["2. No", ["a"], "Your keys go"],
-    "review": [["l", "d"], "Say why"],
-    "split": [["l", "d"], "Say why", ["|"]],
-    "comment": [["l", "d"], "Say why", [*"jjjc"], "Comment on"],
-    "merge": [["l", "d"], "Say why", ["M"], "merge anyway"],
+    "review": [OPEN_DIFF, "Say why"],
+    "split": [OPEN_DIFF, "Say why", ["|"]],
+    "comment": [OPEN_DIFF, "Say why", [*"jjjc"], "Comment on"],
+    "merge": [OPEN_DIFF, "Say why", ["M"], "merge anyway"],
     "help": ["2. No", ["?"], "Type to filter"],
 }
 
@@ -157,5 +158,5 @@ def test_the_light_theme(box, busy, snap_compare):
 
 def test_the_form_for_a_new_task(box, ws, snap_compare):
     box.agent()
-    steps = once_showing("No tasks yet", ["n", *"Fix"], "Base main")
+    steps = once_showing("No tasks yet", ["n", *"Fix"], "Base        main")
     assert snap_compare(MuxApp(Context(ws)), terminal_size=(80, 24), run_before=steps)

@@ -84,6 +84,6 @@ def test_text_from_outside_is_shown_as_it_is(box, tui):
     shows("the check failed", "e explain")
     ui.press("e")
     shows("What went wrong", MARKUP)
-    ui.press("escape", "n", Text("x"), "tab", "tab", Text("[/][b"), "enter")
-    ui.press("shift+tab", "shift+tab", "ctrl+s")
+    ui.press("escape", "n", Text("x"), *["tab"] * 5, Text("[/][b"), "enter")
+    ui.press("ctrl+s")
     shows("there is no branch `[/][b`")

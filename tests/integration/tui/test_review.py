@@ -2,6 +2,7 @@
 
 from mux.model import SUPERVISOR, FlagKind, State
 from mux.tui.render.diff import DiffLayout
+from mux.tui.screens import answer_mode
 from mux.views import recap
 from tests.support.rows import card, worked_on
 from tests.support.steps import dialog, say, write
@@ -23,7 +24,7 @@ def test_one_key_goes_round_all_that_waits_and_one_merges_and_goes_on(box, ws, t
     for _ in range(5):
         ui.press("i")
         visited.append((ui.selected, ui.app.board.view))
-    round_ = [(question, "Board"), (first, "Review"), (second, "Review")]
+    round_ = [(question, "Board"), (first, "Diff"), (second, "Diff")]
     assert visited == (round_ * 2)[:5]
 
     for text in ("+one text", "+two text"):
@@ -34,22 +35,33 @@ def test_one_key_goes_round_all_that_waits_and_one_merges_and_goes_on(box, ws, t
     assert (ui.app.board.view, ui.card(question).task.state) == ("Board", "doing")
 
 
-def test_a_dialog_is_answered_from_the_preview_and_a_late_key_does_nothing(box, tui):
-    agent = box.agent()
-    task = box.new(agent.on("Ask twice", dialog(text="rm one"), dialog(text="rm everything")))
+def test_dialogs_take_one_key_each_and_a_key_for_the_first_misses_the_second(box, tui, mocker):
+    agent, gate = box.agent(), box.gate()
+    steps = dialog(text="rm one"), dialog(text="rm two"), dialog(text="rm three"), gate
+    task = box.new(agent.on("Ask often", *steps, dialog(text="rm everything")))
     ui = tui(size=(80, 24))
     ui.wait_for("rm one", "a answer")
     ui.press("a")
     ui.wait_for("Your keys go to this dialog", "1. Yes")
     ui.press("down", "up", "enter")
-    ui.wait_for("rm everything", "That dialog has closed")
+    for command in ("rm two", "rm three"):
+        ui.wait_for(f"Bash: {command}", "Your keys go to this dialog")
+        ui.press("1")
+    ui.wait_for("No dialog is open")
+    ui.press(Text("please fix"))
+    ui.wait_for("That dialog is not there")
+
+    mocker.patch.object(answer_mode, "TIME_TO_READ", 3600)
+    gate.open()
+    ui.wait_for("rm everything", "Another dialog")
     ui.press("enter", "x")
-    ui.wait_for("the key was dropped")
-    assert (agent.dialog_keys(), ui.card(task).task.state) == (["Down", "Up", "Enter"], "doing")
+    ui.wait_for("only just opened, so the key was dropped")
+    assert agent.dialog_keys() == ["Down", "Up", "Enter", "1", "1"]
+    assert ui.card(task).task.state == "doing"
 
     ui.press("escape", "a", "ctrl+q")
     ui.wait_for("a answer")
-    assert len(agent.dialog_keys()) == 3
+    assert len(agent.dialog_keys()) == 5
 
 
 def test_comments_go_as_one_message_and_the_next_look_shows_what_is_new(box, tui):
@@ -155,3 +167,47 @@ def test_after_time_away_it_opens_on_what_happened(box, ws, tui, mocker):
     ui = tui(size=(80, 24))
     ui.wait_for("You were away", "Questions and dialogs", "Meanwhile", "merged into main")
     assert ui.selected == asking
+
+
+def test_a_search_goes_from_match_to_match_also_into_a_folded_file(box, ws, tui):
+    files = {
+        "a.py": LONG + "needle_one = 1\n",
+        "uv.lock": "x\nNEEDLE_two [b]\n",
+        "z.py": "needle\n",
+    }
+    worked_on(ws, box, "Hide it", files)
+    ui = tui(size=(120, 24))
+    ui.press("d")
+    ui.wait_for("line_1 = 1")
+    ui.press("/", Text("needle"), "enter")
+    for key, count, text in [("", 1, "needle_one"), ("n", 2, "NEEDLE_two"), ("N", 1, "needle_one")]:
+        ui.press(*key)
+        ui.wait_for(f"{count}/3 found")
+        assert text in cursor(ui)
+    ui.press("/", Text("two [b"), "enter")
+    ui.wait_for("1/1 found")
+    ui.press("/", Text("haystack"), "enter")
+    ui.wait_for("The diff does not hold “haystack”")
+
+
+def test_more_context_is_shown_round_a_hunk_and_can_be_commented_on(box, ws, tui):
+    box.commit({"a.py": LONG})
+    task = worked_on(ws, box, "Change", {"a.py": LONG.replace("= 40\n", "= 0\n")})
+    ui = tui(size=(120, 60))
+    ui.press("d")
+    assert "line_30 " not in ui.wait_for("line_37 ", "line_43 ")
+    ui.press("+")
+    assert "line_15 " not in ui.wait_for("line_17 ", "line_63 ")
+    ui.press("/", Text("line_20 "), "enter", "c", Text("And this?"), "enter")
+    ui.wait_for("┃ And this?")
+    (comment,) = ws.board.comments.of_task(task)
+    assert (comment.line, comment.quote) == (20, "line_20 = 20")
+
+    ui.press("/", Text("line_60 "), "enter")
+    changed = "# top\n" + LONG.replace("= 40\n", "= 0\n")
+    for name, text in {"a.py": changed, "Z.py": LONG}.items():
+        box.write(name, text, cwd=ws.area / str(task))
+    until(
+        lambda: len(ui.app.board.review.sheet.files) == 2 and "61" in cursor(ui), explain=ui.screen
+    )
+    assert "line_60 " in cursor(ui)

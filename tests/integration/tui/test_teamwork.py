@@ -40,8 +40,8 @@ def test_a_subtask_is_written_with_a_role_and_merged_into_its_parent(tui, kin):
     ui.wait_in("Done", child)
     assert kin.texts(parent) == {"part.txt": "part\n"}
     ui.press("^", "N", Text("Where is it?"))
-    ui.wait_for("New subtask of 1", "Agent a")
-    ui.press("tab", "tab", "enter", "down", "down", "enter", "ctrl+s")
+    ui.wait_for("New subtask of 1"), ui.wait_for_field("Agent", "a")
+    ui.press(*["tab"] * 4, "enter", "down", "down", "enter", "ctrl+s")
     ui.wait_for("↳1 Where is it?")
     task = kin.get(ui.selected)
     assert (task.parent, task.role, task.read_only, task.agent) == (parent, "explore", True, "a")
@@ -90,8 +90,8 @@ def test_a_paused_thread_is_read_and_goes_on(tui, talk):
     (held,) = talk.board.outbox.paused(b)
     ui = tui()
     ui.press("i")
-    ui.wait_for("task 1 to task 2  paused: 12 hops", held.body, "r let them go on")
-    ui.press("r")
+    ui.wait_for("task 1 to task 2  paused: 12 hops", held.body, "> let them go on")
+    ui.press(">")
     ui.wait_for("The thread goes on", "task 1 to task 2  queued")
     assert talk.board.outbox.get(held.id).state is Delivery.QUEUED
 

@@ -34,8 +34,8 @@ def test_several_are_started_watched_sent_to_and_merged(box, tui):
     spare = box.add("Spare")
     ui = tui()
     ui.press("space", "space")
-    ui.wait_for("Enter start 2")
-    ui.press("enter", "4")
+    ui.wait_for("r start 2")
+    ui.press("r", "4")
     ui.wait_for("Made one.", "Made two.", "2 to review")
 
     ui.press("*", "s", Text(agent.on("Say more", say("More said."))), "enter")
@@ -76,11 +76,11 @@ def test_the_radar_the_queue_and_the_history_each_have_a_place(box, ws, tui):
     ours, theirs = (worked_on(ws, box, name, {"same.txt": name}) for name in ("Ours", "Theirs"))
     box.mux("conflicts")
     ui = tui()
-    ui.wait_for("✗ with 2")
+    ui.wait_for("conflicts with 2")
     ui.press("6")
     ui.wait_for("Ours", "Theirs", "same.txt")
     ui.press("m", "enter", "5")
-    ui.wait_for("In the queue", "squash into main, if the check passes")
+    ui.wait_for("In the merge queue", "squash into main, if the check passes")
     gate.open()
     ui.wait_for("Nothing waits to be merged")
     box.mux("discard", theirs)
@@ -157,7 +157,7 @@ def test_keys_are_rebound_everywhere_they_are_named(box, ws, tui):
     ui.press("x")
     ui.wait_in("To do", task)
     ui.press("?", Text("attach"))
-    ui.wait_for("F12 comes back")
+    ui.wait_for("F12 or Ctrl-] comes back")
 
 
 def test_a_hint_names_a_key_only_where_the_key_would_do_the_same(unwatched, tui):
@@ -165,4 +165,4 @@ def test_a_hint_names_a_key_only_where_the_key_would_do_the_same(unwatched, tui)
     now = UiState(tui().app.board.reading.items[task])
     hint = "Run it: run `mux resume 1`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
     expected = "Run it: press `r`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
-    assert Keymap(actions.ACTIONS, {}, Config().detach_key).in_hint(hint, now) == expected
+    assert Keymap(actions.ACTIONS, {}, Config().back_keys).in_hint(hint, now) == expected
