@@ -8,6 +8,7 @@ from fastapi import Header, Response
 
 import mux.commands.diff
 import mux.commands.discard
+import mux.commands.interrupt
 import mux.commands.merge
 import mux.commands.resume
 import mux.commands.review
@@ -152,13 +153,14 @@ def diff(ctx: Ctx, task_id: TaskId) -> Json:
 def files(ctx: Ctx, task_id: TaskId, given: InQuery[requests.Reviewing]) -> Json:
     """The diff by file and line. Lock files and very long ones are folded."""
     ws, changes = ctx.refreshed(), mux.commands.diff.current(ctx, task_id)
-    return diffs.by_file(ws, task_id, changes, given.file)
+    return diffs.by_file(ws, task_id, changes, given.file, given.context)
 
 
 @get("/tasks/{id}/comments", list[schema.Comment])
-def list_comments(ctx: Ctx, task_id: TaskId) -> list[Json]:
-    """The comments that have not been sent."""
-    return schema.Comment.each(lookup.comments(ctx.refreshed(), task_id))
+def list_comments(ctx: Ctx, task_id: TaskId, given: InQuery[requests.Sides]) -> list[Json]:
+    """The comments that have not been sent, each where its line is now."""
+    ctx.refreshed()
+    return schema.Comment.each(comments.listed(ctx, task_id, given.sides))
 
 
 @get("/tasks/{id}/messages", list[schema.Thread])
@@ -176,12 +178,19 @@ def context(ctx: Ctx, task_id: TaskId) -> list[Json]:
 @post("/tasks", schema.Task)
 def add(ctx: Ctx, given: requests.NewTask) -> Json:
     """As `mux add` or, with `start`, as `mux new`."""
-    spec = Spec(**given.model_dump(exclude={"start", "after", "backlog"}))
-    if not given.start:
-        return show(ctx, cards.add(ctx, spec, given.after, backlog=given.backlog).id)
-    if given.after or given.backlog:
+    fields = given.model_dump(exclude={"start", "after", "backlog", "branch", "key"})
+    spec = Spec(named_branch=given.branch, **fields)
+    if given.start and (given.after or given.backlog):
         raise BadInput("a task that starts now cannot wait", "Leave out `after` and `backlog`.")
-    return show(ctx, mux.commands.start.new(ctx, spec).id)
+
+    def create() -> int:
+        if given.start:
+            return mux.commands.start.new(ctx, spec).id
+        return cards.add(ctx, spec, given.after, backlog=given.backlog).id
+
+    return show(
+        ctx, ctx.site.repeats.once(given.model_dump_json(), create) if given.key else create()
+    )
 
 
 @post("/tasks/{id}/start", schema.Task)
@@ -215,7 +224,20 @@ def compact(ctx: Ctx, task_id: TaskId) -> Json:
 @post("/tasks/{id}/send", schema.Receipt)
 def send(ctx: Ctx, task_id: TaskId, given: requests.Text) -> Json:
     """As `mux send`."""
-    return schema.Receipt.of(mux.commands.send.send(ctx, task_id, given.text))
+    return schema.Receipt.of(mux.commands.send.send(ctx, task_id, given.text, urgent=given.now))
+
+
+@post("/tasks/{id}/messages/take-back", schema.Message)
+def take_back(ctx: Ctx, task_id: TaskId, given: requests.TakingBack) -> Json:
+    """As `mux send --take-back`."""
+    return schema.Message.of(mux.commands.send.take_back(ctx, task_id, given.message))
+
+
+@post("/tasks/{id}/interrupt", schema.Task)
+def interrupt(ctx: Ctx, task_id: TaskId) -> Json:
+    """As `mux interrupt`."""
+    mux.commands.interrupt.interrupt(ctx, task_id)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/messages/read", schema.Task)
@@ -248,22 +270,24 @@ def answer(ctx: Ctx, task_id: TaskId, given: requests.Keys) -> Json:
 def comment(ctx: Ctx, task_id: TaskId, given: requests.NewComment) -> list[Json]:
     """Comment on a line or a file of the diff. It is kept until the comments are sent."""
     ws, changes = ctx.refreshed(), mux.commands.diff.current(ctx, task_id)
-    place = diffs.locate(ws, changes, **given.model_dump(exclude={"text"}))
-    comments.comment(ctx, task_id, *place, given.text)
-    return list_comments(ctx, task_id)
+    old, new = sides = given.sides or (changes.old, changes.new)
+    place = diffs.locate(ws, sides, given.path, given.line, given.removed, given.digest)
+    comments.comment(ctx, task_id, *place, given.text, written_on=old if given.removed else new)
+    return list_comments(ctx, task_id, given)
 
 
 @post("/tasks/{id}/comments/edit", list[schema.Comment])
 def edit_comment(ctx: Ctx, task_id: TaskId, given: requests.Rewording) -> list[Json]:
     """Reword a comment, or delete it."""
     comments.reword(ctx, task_id, given.comment, given.text)
-    return list_comments(ctx, task_id)
+    return list_comments(ctx, task_id, requests.Sides())
 
 
 @post("/tasks/{id}/comments/send", schema.Receipt)
 def send_comments(ctx: Ctx, task_id: TaskId, given: requests.Word) -> Json:
-    """Send the agent all comments, as one message."""
-    return schema.Receipt.of(comments.send_comments(ctx, task_id, given.text))
+    """Send the agent the comments, as one message."""
+    sent = comments.send_comments(ctx, task_id, given.text, shown=given.comments, urgent=given.now)
+    return schema.Receipt.of(sent)
 
 
 @post("/tasks/{id}/review", schema.Task)
@@ -292,6 +316,13 @@ def sync(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux sync`. Conflicts that went to the agent are no failure."""
     done = mux.commands.sync.sync(ctx, task_id)
     return schema.Outcome.of(ctx.card(task_id), result=str(done))
+
+
+@post("/tasks/{id}/send-back", schema.Outcome)
+def send_back(ctx: Ctx, task_id: TaskId) -> Json:
+    """As `mux send-back`."""
+    result = mux.commands.sync.send_back(ctx, task_id)
+    return schema.Outcome.of(ctx.card(task_id), result=result)
 
 
 @post("/tasks/{id}/files/read", schema.Task)

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from mux.commands.context import Context
 from mux.views.background import Jobs
 from mux.web.feed import Feed
+from mux.web.repeats import Repeats
 from mux.web.responses import Refused
 
 _TYPES = {
@@ -39,6 +40,7 @@ class Site:
         self._app, self.ws, self.actor = app, ctx.ws, ctx.actor
         self.jobs = Jobs(ctx.ws)
         self.feed = Feed(ctx, self.jobs)
+        self.repeats = Repeats()
         self._waits: set[asyncio.Timeout] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -7,20 +7,23 @@ from rich.color import Color, ColorType
 from rich.style import Style
 from rich.text import Span, Text
 
-from mux.commands import discard, merge, panes, resume, send, start, stop, sync
+from mux.commands import discard, interrupt, merge, panes, resume, send, start, stop, sync
 from mux.commands.base import Command
 from mux.commands.context import Context
+from mux.model import USER
 from mux.model.operations import default_undo
 from mux.util.text import one_line
+from mux.views import availability as can
 from mux.views import badges, notifications, schema, screens
 from mux.views.overview import BoardOverview, Follower, Item
+from mux.views.remarks import remark_of
 from mux.web.responses import encode
 
 Frames = dict[tuple[str, int], bytes]
 """The latest event of each kind about each task."""
 _ACTIONS: tuple[Command[..., Any], ...] = (
     start.start, send.send, panes.compact, stop.stop, resume.resume, sync.sync, merge.merge,
-    discard.discard,
+    discard.discard, interrupt.interrupt, sync.send_back,
 )  # fmt: skip
 _LONG_FIELDS = ("prompt", "accept", "last_message", "commit_message", "result", "review")
 _EFFECTS = ("bold", "dim", "italic", "underline", "strike", "reverse", "conceal")
@@ -65,10 +68,18 @@ class Board:
 def _card(item: Item) -> dict[str, Any]:
     card, look = item.card, badges.badge_of(item)
     facts = {key: value for key, value in schema.Task.of(card).items() if key not in _LONG_FIELDS}
-    remark = card.attention or card.blocked or card.held or card.outlook or facts["reason"]
     return facts | {
         "look": {"glyph": look.glyph, "word": look.word, "tone": look.tone},
-        "remark": one_line(remark or ""),
+        "remark": remark_of(card).text,
+        "is_mid_turn": card.is_mid_turn,
+        "open_children": card.open_children,
+        "queued_messages": [
+            schema.Message.of(message, text=one_line(message.body))
+            | schema.Receipt.of(message)
+            | {"is_yours": message.is_written_by(USER)}
+            for message in card.queued_messages
+        ],
+        "offers": can.remedy_for(item),
         "problem": item.problem and schema.Problem.of(item.problem),
         "since": item.entry.since if item.entry else card.task.state_at,
         "running": item.running,

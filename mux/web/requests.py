@@ -52,6 +52,19 @@ class Peek(RequestModel):
 class Reviewing(RequestModel):
     file: str | None = None
     """The digest of one file, to get its lines even though it is folded."""
+    context: Annotated[int, Field(ge=0, le=1_000_000)] = 3
+    """How many unchanged lines that file shows round each hunk."""
+
+
+class Sides(RequestModel):
+    old: Commit | None = None
+    """The `from` of the diff that is shown. Default: that of the work as it is."""
+    new: Commit | None = None
+    """Its `to`."""
+
+    @property
+    def sides(self) -> tuple[str, str] | None:
+        return (self.old, self.new) if self.old and self.new else None
 
 
 class Period(RequestModel):
@@ -83,15 +96,29 @@ class NewTask(Body):
     """Start it now, as `mux new` does. Otherwise it is a card, as from `mux add`."""
     after: list[Id] = Field(default_factory=list)
     backlog: bool = False
+    branch: str | None = None
+    key: Annotated[str, Field(max_length=100)] = ""
+    """Any unique text. The same request with the same key adds no second task."""
 
 
 class Text(Body):
     text: str
+    now: bool = False
+    """Reach a working agent when its current tool call ends."""
+
+
+class TakingBack(Body):
+    message: Id | None = None
+    """Default: your newest queued one."""
 
 
 class Word(Body):
     text: str = ""
     """Goes before the comments."""
+    comments: list[Id] | None = None
+    """The comments that were shown. Default: all."""
+    now: bool = False
+    """Reach a working agent when its current tool call ends."""
 
 
 class Read(Body):
@@ -111,7 +138,7 @@ class Keys(Body):
     """Each a character, or Enter, Escape, Tab, BTab, BSpace, Up, Down, Left or Right."""
 
 
-class NewComment(Body):
+class NewComment(Body, Sides):
     text: str
     path: str
     line: Annotated[int, Field(ge=0)] = 0

@@ -1,31 +1,36 @@
-// Actions that change state, with their forms, confirmations and result toasts.
+// Actions that change state, with their forms, confirmations and outcomes.
 
 import { h } from "./dom.js";
-import { draft, iconButton, name, sentence, submitted, trouble } from "./parts.js";
-import { load, post } from "./server.js";
-import { drawNow, mayChange, redraw, set, state } from "./store.js";
+import { drafts } from "./drafts.js";
+import { iconButton, name, quoted, sentence, submitted, trouble } from "./parts.js";
+import { post } from "./server.js";
+import { drawNow, mayChange, redraw, set, state, subject } from "./store.js";
 
-const TOAST_STAYS = 7000;
+const NEWS_STAYS = 7000;
 
-function toast(body, stays) {
-  const close = () => set({ toasts: state.toasts.filter((other) => other !== made) });
-  const made = h("div", { class: "toast", key: Math.random() }, body, iconButton("close", "Dismiss", close));
-  set({ toasts: [...state.toasts.slice(-1), made] });
+// An outcome stands at the top of the view in which its action was taken, and in no other.
+function report(body, where, stays) {
+  const close = () => state.outcomes.get(where) === made && (state.outcomes.delete(where), redraw());
+  const made = h("div", { class: "outcome", key: Math.random() }, body, iconButton("close", "Dismiss", close));
+  state.outcomes.set(where, made);
+  redraw();
   if (stays) setTimeout(close, stays);
 }
 
-export const tell = (text) => toast(h("p", null, text), TOAST_STAYS);
-export const complain = (problem, ...more) => toast(trouble(problem, "error", more));
+export const tell = (text, where = subject()) => report(h("p", null, text), where, NEWS_STAYS);
+export const complain = (problem, where = subject(), ...more) => report(trouble(problem, "error", more), where);
 
 // Returns the answer, or null once the failure has been shown. A second click meanwhile does nothing.
-export async function change(path, body, failed = complain) {
+export async function change(path, body, failed) {
   if (state.busy.has(path)) return null;
+  const where = subject();
   state.busy.add(path);
-  set({ toasts: [] });
+  state.outcomes.delete(where);
+  redraw();
   try {
     return await post(path, body);
   } catch (problem) {
-    failed(problem);
+    failed ? failed(problem) : complain(problem, where);
     return null;
   } finally {
     state.busy.delete(path);
@@ -63,10 +68,12 @@ function confirm(title, text, verb, act) {
 export function form(title, key, path, fields, body, done) {
   let problem = null;
   const submit = submitted(async (values) => {
+    const where = subject();
+    const failed = (failure) => (isOpen() ? ((problem = failure), redraw()) : complain(failure, where));
     problem = null;
-    const result = await change(path, body(values), (failure) => (isOpen() ? (problem = failure) : complain(failure)));
+    const result = await Promise.resolve(values).then(body).then((given) => change(path, given, failed), failed);
     if (!result) return;
-    state.drafts.delete(key);
+    drafts.delete(key);
     if (isOpen()) dismiss();
     done(result);
   });
@@ -74,58 +81,26 @@ export function form(title, key, path, fields, body, done) {
     h("form", { onsubmit: submit }, fields(state.busy.has(path), problem && h("div", { role: "alert" }, trouble(problem)))));
 }
 
-export function newTask() {
-  const field = (label, control) => h("label", null, label, control);
-  const check = (key, label) => h("label", { class: "check" }, h("input", { type: "checkbox", name: key }), label);
-  function fields(busy, problem) {
-    const { data } = load("choices");
-    return [
-      draft("new", { rows: 6, autofocus: true, "aria-label": "Prompt", placeholder: "What should the agent do?" }),
-      h("div", { class: "fields" },
-        field("Agent", h("select", { name: "agent" },
-          h("option", { value: "" }, data?.agent ?? "Default"),
-          data?.agents.filter((agent) => agent !== data.agent).map((agent) => h("option", { value: agent }, agent)))),
-        field("Base", h("input", { name: "base", placeholder: data?.base, autocapitalize: "off" }))),
-      h("details", null,
-        h("summary", null, "More options"),
-        h("div", { class: "fields" },
-          field("Title", h("input", { name: "title", placeholder: "The prompt's first line" })),
-          field("Model", h("input", { name: "model", placeholder: "The agent's own", autocapitalize: "off" })),
-          check("read_only", "Only read"),
-          check("yolo", "Act without asking")),
-        field("Acceptance criteria, one a line", h("textarea", { name: "accept", rows: 2 }))),
-      problem,
-      h("footer", null,
-        h("button", { name: "queue", value: "yes", disabled: busy }, "Add to queue"),
-        h("button", { class: "main", disabled: busy }, busy ? "Starting…" : "Start")),
-    ];
-  }
-  const body = (values) => ({
-    prompt: values.text,
-    title: values.title,
-    agent: values.agent || null,
-    base: values.base.trim() || null,
-    model: values.model || null,
-    accept: values.accept.split("\n"),
-    yolo: "yolo" in values,
-    read_only: "read_only" in values,
-    start: !values.queue,
-  });
-  form("New task", "new", "tasks", fields, body, (task) =>
-    tell([h("a", { href: `#/task/${task.id}` }, `Task ${task.id}`), task.state === "todo" ? " is queued." : " has started."]));
-}
-
-export const tellReceipt = ({ task, state: fate, why }) =>
-  tell(fate === "delivered" ? `Delivered to task ${task}.` : `${sentence(fate)} for task ${task}${why ? `: ${why}` : ""}.`);
+export const tellReceipt = ({ task, state: fate, why }, where) =>
+  tell(fate === "delivered" ? `Delivered to task ${task}.` : `${sentence(fate)} for task ${task}${why ? `: ${why}` : ""}.`, where);
 
 export async function command(card, verb, body) {
+  const where = subject();
   const done = await change(`tasks/${card.id}/${verb}`, body);
-  const news = { discard: "is discarded", compact: "compacts at the first safe point", review: done?.review?.standing }[verb] ?? (verb === "sync" && done?.result);
-  if (done && news) tell(`Task ${card.id}: ${news}.`);
+  const said = { discard: "is discarded", compact: "compacts at the first safe point", interrupt: "its turn has ended", review: done?.review?.standing };
+  const news = said[verb] ?? (["sync", "send-back"].includes(verb) && done?.result);
+  if (done && news) tell(`Task ${card.id}: ${news}.`, where);
 }
 
+const openBelow = (id) => (state.cards.get(id)?.open_children ?? []).flatMap((child) => [child, ...openBelow(child)]);
+
 export function discard(card) {
-  const text = [h("strong", null, name(card)), "Its agent is stopped and its work is saved. Undo brings it back."];
+  const below = openBelow(card.id);
+  const text = [
+    h("strong", null, name(card)),
+    below.length > 0 && `Its ${below.length > 1 ? "subtasks" : "subtask"} ${below.join(", ")} will be discarded too.`,
+    "Its agent is stopped and its work is saved. Undo brings it back.",
+  ];
   confirm("Discard this task?", text, "Discard", () => command(card, "discard"));
 }
 
@@ -138,11 +113,10 @@ export const undoLabel = (operation) => (isImport(operation) ? "Undo import" : `
 
 export function undo(operation) {
   const card = state.cards.get(operation.task);
-  const effects = { drop: `The change to ${operation.subject} will return to its work.`, import: "They are taken off the board." };
-  const subject = isImport(operation) ? operation.subject : card ? name(card) : `Task ${operation.task}`;
-  const text = [h("strong", null, subject), effects[operation.action] ?? "Its worktree comes back as it was."];
-  confirm(`Undo the ${operation.action}?`, text, "Undo", async () => {
+  const what = isImport(operation) ? operation.subject : card ? name(card) : `Task ${operation.task}`;
+  confirm(`Undo the ${operation.action}?`, [h("strong", null, what), quoted(operation.effect)], "Undo", async () => {
+    const where = subject();
     const done = await change("undo", { operation: operation.id });
-    if (done) tell(`${isImport(operation) ? "Undid" : `Task ${done.id}: undid`} the ${operation.action}; ${done.result}.`);
+    if (done) tell(`${isImport(operation) ? "Undid" : `Task ${done.id}: undid`} the ${operation.action}; ${done.result}.`, where);
   });
 }

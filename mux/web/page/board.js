@@ -5,8 +5,8 @@ import { h, memo } from "./dom.js";
 import { age, count, empty, filter, heading, matches, meter, name, pill, quoted, sentence, size } from "./parts.js";
 import { state } from "./store.js";
 
-const EMPTY_TEXTS = { "To do": "Nothing is queued", Doing: "No agent is at work", Review: "Nothing to review", Done: "Nothing has landed yet" };
-const NEEDS = { answer: "Questions", escalation: "Needs a decision", failure: "Conflicts and failed checks", message: "Messages", review: "Ready to review" };
+const EMPTY_TEXTS = { "To do": "Nothing waits to start", Doing: "No agent is at work", Review: "Nothing to review", Done: "Nothing has landed yet" };
+const NEEDS = { answer: "Questions and dialogs", escalation: "Escalations", failure: "Conflicts and failed checks", message: "Unread messages", review: "Ready to review" };
 
 export const cardsOf = (column) => column.tasks.map((id) => state.cards.get(id)).filter(matches);
 

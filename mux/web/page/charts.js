@@ -25,6 +25,15 @@ function ticks(from, to) {
   return found;
 }
 
+// A lane's figures in words, since a phone shows no tooltip.
+function summary({ spans, marks }) {
+  const times = Object.entries(STATUS_LABELS).map(([status, label]) => {
+    const seconds = spans.filter((span) => span.status === status).reduce((sum, span) => sum + span.to - span.from, 0);
+    return seconds >= 1 && `${label} ${duration(seconds)}`;
+  });
+  return [...times, ...marks.map(({ action, at }) => `${MARKS[action]} ${when(at)}`)].filter(Boolean).join(" · ");
+}
+
 const lanes = memo(({ tasks, to }) => {
   const first = Math.min(...tasks.map((task) => Math.min(task.spans[0]?.from ?? to, task.marks[0]?.at ?? to)));
   const from = Math.min(first, to - 30);
@@ -32,7 +41,7 @@ const lanes = memo(({ tasks, to }) => {
   const marks = ticks(from, to);
   const lane = (task) =>
     h("a", { key: task.id, class: "lane", href: `#/task/${task.id}`, "data-stop": true },
-      h("span", { class: "title" }, name(task)),
+      h("span", { class: "about" }, h("span", { class: "title" }, name(task)), h("small", null, summary(task))),
       h("span", { class: "track" },
         marks.map(({ left }) => h("b", { style: { left } })),
         task.spans.map((span) =>
@@ -88,6 +97,9 @@ function spendingChart(agents) {
   return [
     plot(`${chosen.measure} over time, at most ${format(most)} in one period`, top, format, body, [0, number >> 1, number - 1].map(label)),
     legend(names.map((agent) => [series(agent), agent])),
+    h("details", null,
+      h("summary", null, "Figures"),
+      h("dl", null, bars.map((rows, index) => rows.length > 0 && [h("dt", null, label(index)), h("dd", null, rows.map((row) => `${row.agent}: ${format(value(row))}`).join(", "))]))),
   ];
 }
 
@@ -98,12 +110,12 @@ function tallies(title, rows, label) {
   const bar = (kind, value, most) => h("i", { class: kind, style: { width: percent(value, most) } });
   const row = (tally) =>
     h("tr", null,
-      h("th", { scope: "row" }, label(tally)),
+      h("th", { scope: "row" }, label(tally), h("small", null, `waiting ${duration(tally.waiting)} · at rest ${duration(tally.idle)}`)),
       h("td", null, tokens(tally) ? brief(tokens(tally)) : "–"),
       h("td", { class: "bars" }, h("div", null, bar("series-0", tokens(tally), mostTokens))),
       h("td", null, dollars(tally.cost)),
       h("td", null, duration(tally.worked)),
-      h("td", { class: "bars", title: `waiting ${duration(tally.waiting)}, at rest ${duration(tally.idle)}` },
+      h("td", { class: "bars" },
         h("div", null, bar("spell working", tally.worked, mostTime), bar("spell waiting", tally.waiting, mostTime), bar("spell idle", tally.idle, mostTime))));
   const head = [[title], ["Tokens"], ["", "bars"], ["Cost"], ["Worked"], ["working, waiting, at rest", "bars"]];
   return h("section", { class: "panel" },

@@ -2,11 +2,13 @@
 
 import { change, complain, form, tellReceipt } from "./actions.js";
 import { h } from "./dom.js";
+import { drafts } from "./drafts.js";
 import { count, draft, empty, pending, size, trouble } from "./parts.js";
 import { get, load, post } from "./server.js";
-import { mayChange, redraw, state } from "./store.js";
+import { mayChange, redraw, state, subject } from "./store.js";
 import { finding } from "./verdicts.js";
 
+const [USUAL_CONTEXT, MORE_CONTEXT] = [3, 20];
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk", " ": "same" };
 
 // The diff being viewed. It is never replaced while being read: a button offers the newer one.
@@ -15,7 +17,7 @@ let edits = 0;
 // For each worktree, the commit whose diff was last shown. Kept after the diff is closed.
 const lastShown = new Map();
 
-const commentsOf = (card) => load(`tasks/${card.id}/comments`, `${edits} ${state.logged.get(card.id)}`).data ?? [];
+const commentsOf = (card, read) => load(`tasks/${card.id}/comments?old=${read.from}&new=${read.to}`, `${edits} ${state.logged.get(card.id)}`).data ?? [];
 export const lastRead = (card) => lastShown.get(`${card.id} ${card.worktree}`);
 export const leaveDiff = () => (viewing = null);
 
@@ -37,19 +39,22 @@ function noteRead(card, { to }) {
 const notes = (tone, title, texts) =>
   texts.length > 0 && h("div", { class: `trouble ${tone}` }, title && h("strong", null, title), texts.map((text) => h("span", null, text)));
 
-async function unfold(card, file) {
+async function unfold(card, file, context) {
   try {
-    const { files } = await get(`tasks/${card.id}/files?file=${file.digest}`);
-    file.lines = files.find((other) => other.digest === file.digest)?.lines;
-    if (!file.lines) complain({ error: "that file has changed", hint: "Load the new diff." });
+    const { files } = await get(`tasks/${card.id}/files?file=${file.digest}&context=${context}`);
+    const lines = files.find((other) => other.digest === file.digest)?.lines;
+    if (lines) Object.assign(file, { isWhole: lines.length === file.lines?.length, lines, context });
+    else complain({ error: "that file has changed", hint: "Load the new diff." });
   } catch (problem) {
     complain(problem);
   }
   redraw();
 }
 
-function write(card, place, old) {
-  const key = `comment ${card.id} ${old?.id ?? JSON.stringify(place)}`;
+// The key holds the line's text and not its number, so that a draft is found again after the file shifts.
+const draftKey = (card, { path, removed, quote = "" }) => `comment ${card.id} ${JSON.stringify({ path, removed, quote })}`;
+
+function write(card, place, old, key = old ? `edit ${old.id}` : draftKey(card, place)) {
   const fields = (busy, problem) => [
     h("p", { class: "place" }, place.path, place.line > 0 && `:${place.line}`),
     place.quote && h("pre", null, place.quote),
@@ -58,21 +63,36 @@ function write(card, place, old) {
     h("footer", null, h("span", null, "It is kept until you send the comments."), h("button", { class: "main", disabled: busy }, "Keep")),
   ];
   const { path, line, removed, digest } = place;
-  const body = ({ text }) => (old ? { text, comment: old.id } : { text, path, line, removed, digest });
+  const sides = { old: viewing.read.from, new: viewing.read.to };
+  const body = ({ text }) => (old ? { text, comment: old.id } : { text, path, line, removed, digest, ...sides });
   form("Comment", key, `tasks/${card.id}/comments${old ? "/edit" : ""}`, fields, body, () => (edits++, redraw()));
+}
+
+// A comment whose form was closed before it was kept. It goes on at its line, or else on the file.
+function unfinished(card, files, key) {
+  const { path, removed, quote } = JSON.parse(key.slice(key.indexOf("{")));
+  const file = files.find((other) => other.path === path);
+  const lines = (file?.lines ?? []).filter(([, old, now, text]) => text === quote && (now || old) && !now === removed);
+  const [, old = 0, now = 0] = lines.length === 1 ? lines[0] : [];
+  const place = { path, quote, digest: file?.digest, line: now || old, removed: removed && old > 0 };
+  return drafts.get(key)?.trim() &&
+    h("div", { key, class: "comment" },
+      h("p", null, h("span", { class: "place" }, `Not kept yet, on ${path}: `), drafts.get(key)),
+      file && h("button", { class: "plain", onclick: () => write(card, place, null, key) }, "Go on"),
+      h("button", { class: "plain", onclick: () => (drafts.delete(key), redraw()) }, "Delete"));
 }
 
 function remark(card, comment, withPlace) {
   const remove = () => change(`tasks/${card.id}/comments/edit`, { comment: comment.id, text: "" }).then(() => (edits++, redraw()));
   return h("div", { class: "comment" },
-    h("p", null, withPlace && h("span", { class: "place" }, comment.path, comment.line > 0 && `:${comment.line}`, " "), comment.text),
+    h("p", null, withPlace && h("span", { class: "place" }, comment.path, comment.outdated ? `, outdated: ${comment.quote}` : comment.line > 0 && `:${comment.line}`, " "), comment.text),
     mayChange() && [
       h("button", { class: "plain", onclick: () => write(card, comment, comment) }, "Edit"),
       h("button", { class: "plain", onclick: remove }, "Delete"),
     ]);
 }
 
-const isAt = (comment, [sign, old, now]) => comment.line > 0 && comment.removed === (sign === "-") && comment.line === (now || old);
+const isAt = (comment, [sign, old, now]) => !comment.outdated && comment.line > 0 && comment.removed === (sign === "-") && comment.line === (now || old);
 
 // Highlights may overlap. Their offsets count code points, not the UTF-16 units of a string.
 function coloured(text, highlights) {
@@ -106,10 +126,13 @@ function fileView(card, file, comments, findings) {
   });
   return h("details", { key: file.digest, class: "file", open: true },
     h("summary", null, h("bdi", { class: "path" }, file.name), file.remarks.map((text) => h("span", { class: "tag" }, text)), size(file)),
+    findings.filter((found) => !lines.some(([, , now]) => now > 0 && found.line === now)).map((found) => finding(found, true)),
     comments.filter((other) => !lines.some((line) => isAt(other, line))).map((other) => remark(card, other, true)),
     rows,
     h("footer", null,
-      !file.lines && h("button", { onclick: () => unfold(card, file) }, `Show ${count(file.added + file.removed, "changed line")}`),
+      !file.lines && h("button", { onclick: () => unfold(card, file, USUAL_CONTEXT) }, `Show ${count(file.added + file.removed, "changed line")}`),
+      lines.some(([sign]) => sign === " ") && !file.isWhole &&
+        h("button", { class: "plain", onclick: () => unfold(card, file, (file.context ?? USUAL_CONTEXT) + MORE_CONTEXT) }, "More context"),
       open && h("button", { class: "plain", onclick: () => write(card, place) }, "Comment on the file")));
 }
 
@@ -121,12 +144,13 @@ export function diff(card, findings) {
   const reload = h("button", { onclick: () => (loadDiff(card), redraw()) }, read ? "Load the new diff" : "Try again");
   if (!read) return viewing.problem ? trouble(viewing.problem, "muted", reload) : pending(viewing);
   noteRead(card, read);
-  const comments = commentsOf(card);
+  const comments = commentsOf(card, read);
   const path = `tasks/${card.id}/comments/send`;
-  const send = () => change(path).then((receipt) => (edits++, receipt && tellReceipt(receipt)));
+  const where = subject();
+  const send = () => change(path, { comments: comments.map(({ id }) => id), now: true }).then((receipt) => (edits++, receipt && tellReceipt(receipt, where)));
   const files = read.files.map((file) => {
     const own = [comments.filter((comment) => comment.path === file.path), findings.filter((found) => found.file === file.path)];
-    const version = JSON.stringify([own, Boolean(file.lines), card.can.includes("send")]);
+    const version = JSON.stringify([own, file.lines?.length, file.isWhole, card.can.includes("send")]);
     if (drawn.get(file)?.version !== version) drawn.set(file, { version, view: fileView(card, file, ...own) });
     return drawn.get(file).view;
   });
@@ -134,6 +158,8 @@ export function diff(card, findings) {
     isStale && trouble({ error: "the work has changed since this diff" }, "warning", reload),
     notes("warning", "The merge is blocked", card.merge_blockers.map(({ text }) => text)),
     notes("muted", null, read.left_out),
+    mayChange() && !state.modal && drafts.keysFrom(`comment ${card.id} `).map((key) => unfinished(card, read.files, key)),
+    findings.filter((found) => !read.files.some((file) => file.path === found.file)).map((found) => finding(found, true)),
     comments.filter((comment) => !read.files.some((file) => file.path === comment.path)).map((comment) => remark(card, comment, true)),
     files.length ? files : empty("No changes", "The agent has changed no file."),
     mayChange() && comments.length > 0 &&

@@ -21,9 +21,11 @@ const HELP = {
   "On a task": [
     ["t d c g", "Terminal, diff, messages, log"],
     ["a", "Answer the dialog"],
-    ["s", "Write to the agent"],
+    ["s", "Write to the agent, even while it works"],
+    ["I", "Interrupt its turn"],
     ["r p", "Start or resume; stop"],
-    ["m S x", "Open the merge step, where Enter lands; sync; discard"],
+    ["m x", "Open the merge step, where Enter lands; discard"],
+    ["S F", "Sync; send a failure back"],
   ],
 };
 const DIRECTIONS = { h: [-1, 0], j: [0, 1], k: [0, -1], l: [1, 0] };

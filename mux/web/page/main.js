@@ -1,15 +1,15 @@
 // The page's header and layout, and routing from the URL to a view.
 
-import { newTask } from "./actions.js";
 import { board, inbox } from "./board.js";
 import { timeline, usage } from "./charts.js";
 import { leaveDiff } from "./diff.js";
 import { h, patch } from "./dom.js";
 import { help } from "./keys.js";
+import { newTask } from "./new_task.js";
 import { announce, notifies, toggleNotices } from "./notices.js";
 import { icon, iconButton, sentence, submitted, trouble } from "./parts.js";
 import { connect, forgetUnused, useToken, watch } from "./server.js";
-import { drawWith, mayChange, redraw, state } from "./store.js";
+import { drawWith, mayChange, redraw, state, subject } from "./store.js";
 import { task } from "./task.js";
 import { grid } from "./terminal.js";
 
@@ -62,9 +62,9 @@ function page() {
     header(current),
     h("div", { class: "alarm", role: "alert" }, state.link === "lost" && "The connection to the server is lost. What you see is old. Trying again…"),
     h("main", { key: current ?? id, class: state.link },
+      h("div", { class: "outcomes", role: "status" }, state.outcomes.get(subject())),
       state.trouble && trouble(state.trouble),
       state.board && (isTask ? task(Number(id), tab) : VIEWS[current]())),
-    h("div", { class: "toasts", role: "status" }, state.toasts),
     state.modal?.(),
   ];
 }
@@ -101,10 +101,12 @@ function takeToken() {
   return given;
 }
 
-let subject = place().slice(0, 2).join();
+let shown = subject();
 addEventListener("hashchange", () => {
   takeToken();
-  if (subject !== (subject = place().slice(0, 2).join())) {
+  if (shown !== subject()) {
+    state.outcomes.delete(shown);
+    shown = subject();
     leaveDiff();
     scrollTo(0, 0);
   }

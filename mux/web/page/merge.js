@@ -3,9 +3,10 @@
 import { change, complain, dismiss, openModal, tell } from "./actions.js";
 import { lastRead, leaveDiff } from "./diff.js";
 import { h } from "./dom.js";
+import { drafts } from "./drafts.js";
 import { draft, name, quoted, sentence, submitted, trouble } from "./parts.js";
 import { post } from "./server.js";
-import { drawNow, redraw, state } from "./store.js";
+import { drawNow, redraw, state, subject } from "./store.js";
 
 const PATHS_SHOWN = 500;
 
@@ -29,7 +30,7 @@ const pathRow = (row, toggle, waits) =>
         row.lands ? "Leave out" : "Take in"));
 
 export function merge(card) {
-  const [key, path] = [`merge ${card.id}`, `tasks/${card.id}/merge`];
+  const [key, path, where] = [`merge ${card.id}`, `tasks/${card.id}/merge`, subject()];
   let [shown, problem, choices] = [null, null, { include: [], exclude: [], strategy: "squash" }];
   let [isReading, isTyping] = [true, false];
 
@@ -57,14 +58,14 @@ export function merge(card) {
     problem = null;
     const done = await change(path, { ...choices, ...passed, message, preview: shown.mark }, (failure) => (problem = failure));
     if (done) {
-      state.drafts.delete(key);
+      drafts.delete(key);
       if (isOpen()) dismiss();
-      tell(`Task ${card.id}: ${done.result}.`);
+      tell(`Task ${card.id}: ${done.result}.`, where);
       return;
     }
     await read();
     if (isOpen()) focus(shown.refusal ? "textarea" : "[role=alert]");
-    else complain(problem, shown.refusal && h("button", { onclick: () => merge(card) }, "Edit the message"));
+    else complain(problem, where, shown.refusal && h("button", { onclick: () => merge(card) }, "Edit the message"));
   }
 
   function choose(changes) {

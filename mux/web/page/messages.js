@@ -1,10 +1,11 @@
 // A task's threads, with the user and with other tasks, and the box to write in.
 
-import { change, tell, tellReceipt } from "./actions.js";
+import { change, command, tell, tellReceipt } from "./actions.js";
 import { h } from "./dom.js";
+import { clearSent, drafts } from "./drafts.js";
 import { count, draft, empty, panel, pending, submitted, trouble, when } from "./parts.js";
 import { load, post } from "./server.js";
-import { mayChange, state } from "./store.js";
+import { mayChange, state, subject } from "./store.js";
 
 let readUpTo = 0;
 
@@ -43,20 +44,38 @@ export function messages(card) {
   return entry.data.map((one) => thread(card, one));
 }
 
+function queued(card, key, message) {
+  async function takeBack() {
+    const taken = await change(`tasks/${card.id}/messages/take-back`, { message: message.id });
+    if (!taken) return;
+    drafts.set(key, `${taken.text}\n\n${drafts.get(key) ?? ""}`.trimEnd());
+    const box = document.querySelector(`#message[data-task="${card.id}"]`);
+    if (box) box.value = drafts.get(key);
+  }
+  const interrupt = () => command(card, "interrupt");
+  return h("div", { key: message.id, class: "queued" },
+    h("p", null, h("small", null, `Queued${message.why ? `: ${message.why}` : ""}`), message.text),
+    message.needs_interrupt && card.can.includes("interrupt") && h("button", { onclick: interrupt }, "Interrupt and send"),
+    message.is_yours && h("button", { class: "plain", onclick: takeBack }, "Take back"));
+}
+
 export function composer(card) {
   if (!mayChange() || !card.can.includes("send")) return null;
   const [key, path] = [`message ${card.id}`, `tasks/${card.id}/send`];
-  const send = submitted(async ({ text }, form) => {
-    const receipt = await change(path, { text });
+  const send = submitted(async ({ text, later }, form) => {
+    const where = subject();
+    const receipt = await change(path, { text, now: !later });
     if (!receipt) return;
-    if (form.elements.text.value === text) {
-      state.drafts.delete(key);
-      form.reset();
-    }
-    tellReceipt(receipt);
+    clearSent(key, form.elements.text, text);
+    if (receipt.state !== "queued") tellReceipt(receipt, where);
   });
   const placeholder = card.question ? "Your answer" : "Message the agent";
-  return h("form", { class: "compose", onsubmit: send },
-    draft(key, { id: "message", rows: 1, required: true, placeholder, "aria-label": placeholder }),
-    h("button", { disabled: state.busy.has(path) }, "Send"));
+  const canWait = card.is_mid_turn && !card.question;
+  return [
+    card.queued_messages.map((message) => queued(card, key, message)),
+    h("form", { class: "compose", onsubmit: send },
+      draft(key, { id: "message", "data-task": card.id, rows: 1, required: true, placeholder, "aria-label": placeholder }),
+      h("button", { disabled: state.busy.has(path) }, canWait ? "Send now" : "Send"),
+      canWait && h("button", { name: "later", value: "yes", class: "plain", disabled: state.busy.has(path) }, "After this turn")),
+  ];
 }

@@ -1,6 +1,8 @@
 // Small pieces that several views share.
 
 import { h } from "./dom.js";
+import { kept } from "./drafts.js";
+import { forPage } from "./hints.js";
 import { now, redraw, state } from "./store.js";
 
 const ICONS = {
@@ -60,17 +62,29 @@ export function meter(context) {
   if (context?.percent == null) return null;
   const tone = context.percent >= 80 ? "error" : context.percent >= 60 ? "warning" : "primary";
   const fill = h("i", { class: tone, style: { width: `${Math.min(100, context.percent)}%` } });
-  return h("span", { class: "gauge", title: "Context in use" }, h("span", { class: "meter" }, fill), `${Math.round(context.percent)}%`);
+  return h("span", { class: "gauge" }, "ctx", h("span", { class: "meter" }, fill), `${Math.round(context.percent)}%`);
 }
 
 export const empty = (title, ...text) => h("div", { class: "empty" }, h("strong", null, title), h("p", null, text));
 export const panel = (title, ...body) => h("section", { class: "panel" }, h("h2", null, title), body);
 
+const FAILING_LINE = /^(E {3}|\s*(--- )?FAIL|not ok |\s*[✗✕●] )|\b(\w*Error|error(\[\w+\])?|AssertionError|panicked)\b[: ]/m;
+
+// A program's output, opened at the first line that names a failure, or else at its end.
+function output(text) {
+  const start = text.lastIndexOf("\n", FAILING_LINE.exec(text)?.index ?? Infinity) + 1;
+  const end = `${text}\n`.indexOf("\n", start);
+  const mount = (box) => (box.scrollTop = box.firstElementChild.offsetTop - box.clientHeight / 2);
+  const line = h(FAILING_LINE.test(text) ? "mark" : "span", null, text.slice(start, end));
+  return h("pre", { key: text, tabindex: 0, mount }, text.slice(0, start), line, text.slice(end));
+}
+
+// The message is not capitalised, since it may begin with a file's name.
 export const trouble = (problem, tone = "error", ...more) =>
   h("div", { class: `trouble ${tone}` },
-    h("strong", null, quoted(sentence(problem.error))),
-    problem.output && h("pre", { tabindex: 0 }, problem.output),
-    problem.hint && h("p", null, quoted(problem.hint)),
+    h("strong", null, quoted(problem.error)),
+    problem.output && output(problem.output),
+    problem.hint && h("p", null, quoted(forPage(problem.hint))),
     more);
 
 export const pending = (entry) => (entry.problem ? trouble(entry.problem) : h("p", { class: "empty" }, "Loading…"));
@@ -88,8 +102,7 @@ export const draft = (key, props, initial = "") =>
   h("textarea", {
     key,
     name: "text",
-    value: state.drafts.get(key) ?? initial,
-    oninput: (event) => state.drafts.set(key, event.target.value),
+    ...kept(key, initial),
     onkeydown(event) {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
     },
@@ -105,7 +118,7 @@ export function submitted(handle) {
 
 // Whether each word of the filter is the card's id, or occurs in what describes it.
 export function matches(card) {
-  const text = [card.title, card.state, card.look.word, card.status, card.agent, card.role, ...card.labels].join(" ").toLowerCase();
+  const text = [card.title, card.state, card.look.word, card.status, card.agent, card.role, card.attention && "needs you", ...card.labels].join(" ").toLowerCase();
   return state.filter.toLowerCase().split(/\s+/).every((word) => word.replace(/^#/, "") === String(card.id) || text.includes(word));
 }
 

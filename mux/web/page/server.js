@@ -6,7 +6,7 @@ const STREAM_TIMEOUT = 12_000; // The server sends a heartbeat every five second
 const RETRY = 1500;
 const REFETCH = 400;
 
-let token = sessionStorage.token ?? localStorage.token;
+let token = sessionStorage.token ?? localStorage.token ?? localStorage.readOnlyToken;
 let stream = null;
 let watched = "";
 let cursor = null;
@@ -14,9 +14,15 @@ let listensWhenHidden = !navigator.locks;
 
 // No cookie: it would go to every port of this host, and so to an agent's dev server.
 export function useToken(given) {
-  token = sessionStorage.token = localStorage.token = given;
+  token = sessionStorage.token = given;
   set({ session: null, link: "connecting" });
   connect();
+}
+
+// A new tab uses the stored token. A read-only one does not replace the owner's.
+function rememberToken({ read_only: isReadOnly }) {
+  if (!isReadOnly) localStorage.token = token;
+  else localStorage.readOnlyToken = token;
 }
 
 async function ask(path, options) {
@@ -28,7 +34,10 @@ async function ask(path, options) {
     throw { error: "the server does not answer", hint: "Look before you try again." };
   }
   if (response.ok) return response;
-  if (response.status === 401) set({ link: "refused" });
+  if (response.status === 401 && headers.Authorization === `Bearer ${token}`) {
+    if (localStorage.token === token) localStorage.removeItem("token"); // It is of an earlier server.
+    set({ link: "refused" });
+  }
   throw await response.json().catch(() => ({ error: `the server said ${response.status}` }));
 }
 
@@ -100,6 +109,7 @@ export async function connect() {
     resetTimeout();
     if (!state.session) {
       const session = await (await ask("session", { signal: own.signal })).json();
+      rememberToken(session);
       set({ session, skew: session.time - Date.now() / 1000 });
     }
     const query = new URLSearchParams({ board: true, terminals: document.hidden ? "" : watched });

@@ -9,8 +9,7 @@ export const state = {
   terminals: new Map(),
   logged: new Map(), // For each task, the id of its last event.
   busy: new Set(),
-  drafts: new Map(),
-  toasts: [],
+  outcomes: new Map(), // For each view or task, what came of the last action there.
   modal: null,
   filter: "",
   skew: 0,
@@ -45,3 +44,6 @@ export function set(changes) {
 // The time by the server's clock, which may differ from the device's.
 export const now = () => Date.now() / 1000 + state.skew;
 export const mayChange = () => Boolean(state.session && !state.session.read_only);
+
+// The view that is shown, or for a task "task/3", whatever its tab.
+export const subject = () => location.hash.slice(2).split("/").slice(0, 2).join("/") || "board";

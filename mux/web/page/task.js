@@ -20,20 +20,21 @@ const link = (id) => h("a", { href: `#/task/${id}` }, `task ${id}`);
 const links = (ids) => ids.length > 0 && ids.map((id, index) => [index > 0 && ", ", link(id)]);
 const prose = (text) => h("p", { class: "prose", tabindex: 0 }, text.slice(0, LONGEST), text.length > LONGEST && "…");
 
-function verbs(card, review) {
-  const settings = load("choices").data;
-  const isUnapproved = Boolean(settings?.gate && review !== undefined && !(review?.current && review.approved));
-  const verb = (word, key, onclick, props) =>
-    card.can.includes(word) &&
-    h("button", { onclick: onclick ?? (() => command(card, word)), disabled: state.busy.has(`tasks/${card.id}/${word}`), "aria-keyshortcuts": key, ...props }, sentence(word));
+function verbs(card) {
+  function verb(name, key, onclick, props) {
+    const word = name.replace("_", "-");
+    const disabled = state.busy.has(`tasks/${card.id}/${word}`);
+    return card.can.includes(name) &&
+      h("button", { onclick: onclick ?? (() => command(card, word)), disabled, "aria-keyshortcuts": key, ...props }, sentence(name.replace("_", " ")));
+  }
   const hasWork = card.changes?.files > 0 || card.state === "review";
-  const isBehind = card.behind > 0 || card.conflicts.some(({ tasks }) => tasks.length === 1);
-  const isStuck = card.problem?.code > 3;
   const last = undoable(card.id);
   return h("div", { class: "verbs" },
     verb("start", "r", null, { class: "main" }),
-    hasWork && verb("merge", "m", () => merge(card), { class: card.state === "review" && !isStuck && !isUnapproved && !card.merge_blockers.length && "main" }),
-    (isBehind || isStuck) && verb("sync", "S", null, { class: isStuck && "main", title: "Take in the base, and send a conflict or a failed check back to the agent" }),
+    hasWork && verb("merge", "m", () => merge(card), { class: card.look.word === "ready" && "main" }),
+    card.offers === "send_back" && verb("send_back", "F", null, { class: "main" }),
+    (card.behind > 0 || card.offers === "sync") && verb("sync", "S", null, { class: card.offers === "sync" && "main" }),
+    verb("interrupt", "I"),
     verb("resume", "r"),
     card.context && verb("compact"),
     verb("stop", "p"),
@@ -109,8 +110,8 @@ export function task(id, asked) {
     h("div", { class: "subject" },
       h("div", null,
         h("h1", null, name(card)),
-        h("div", { class: "facts" }, pill(card.look), card.agent && h("span", null, card.agent), card.machine && h("span", null, `on ${card.machine}`), meter(card.context), card.changes?.files > 0 && size(card.changes))),
-      mayChange() && verbs(card, whole?.review)),
+        h("div", { class: "facts" }, pill(card.look), card.agent && h("span", null, card.agent), card.machine && h("span", null, `on ${card.machine}`), meter(card.context), card.changes?.files > 0 && size(card.changes), card.activity && h("span", { class: "activity" }, card.activity))),
+      mayChange() && verbs(card)),
     problem && trouble(problem, card.look.tone === "error" ? "error" : "warning"),
     h("div", { class: `task on-${tab}` },
       h("nav", { class: "tabs", "aria-label": "Task" }, tabs),

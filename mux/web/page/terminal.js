@@ -2,6 +2,7 @@
 
 import { change } from "./actions.js";
 import { h, memo } from "./dom.js";
+import { clearSent, kept } from "./drafts.js";
 import { empty, filter, heading, matches, meter, name, pill, submitted } from "./parts.js";
 import { mayChange, redraw, state } from "./store.js";
 
@@ -74,20 +75,26 @@ function keypad(card, { dialog, lines }) {
   const press = async (...keys) => !waits && change(path, { dialog, keys });
   const button = (key, props, ...label) =>
     h("button", { type: "button", "aria-disabled": String(waits), onclick: () => press(key), ...props }, label);
-  const type = submitted(async ({ text }, form) => text && (await press(...text)) && form.reset());
+  const type = submitted(async ({ text }, form) => text && (await press(...text)) && clearSent(`dialog ${card.id}`, form.elements.text, text));
   const options = optionsIn(lines);
   return h("section", { class: "keypad", id: "keypad", "aria-label": "Answer" },
     h("div", { class: "options" }, options.map(({ key, label }) => button(key, { key: dialog + key }, h("kbd", null, key), h("span", null, label)))),
-    h("details", { open: !options.length },
+    h("details", { open: !options.length || Boolean(kept(`dialog ${card.id}`).value) },
       h("summary", null, "Keys and text"),
       h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label, class: REPEATABLE.includes(key) && "repeatable" }, label))),
       h("form", { class: "compose", onsubmit: type },
-        h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500 }),
+        h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500, ...kept(`dialog ${card.id}`) }),
         h("button", { "aria-disabled": String(waits) }, "Type"))));
 }
 
+// Those that need an answer come first, in the inbox's order, then those at work, then the finished.
+function placeOf(card) {
+  const place = state.board.inbox.findIndex((entry) => entry.id === card.id && entry.need !== "review");
+  return place >= 0 ? place : state.board.inbox.length + (card.state === "review");
+}
+
 export function grid() {
-  const running = [...state.cards.values()].filter((card) => card.running).sort((a, b) => a.id - b.id);
+  const running = [...state.cards.values()].filter((card) => card.running).sort((a, b) => placeOf(a) - placeOf(b) || a.id - b.id);
   if (!running.length) return empty("No agent is running", "Each running agent's terminal shows here, live.");
   const tiles = running.filter(matches).map((card) => {
     const shown = state.terminals.get(card.id);

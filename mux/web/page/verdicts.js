@@ -65,7 +65,7 @@ function reviewVerbs(card, task) {
   return h("div", { class: "verbs" },
     open > 0 && h("button", { onclick: send, disabled: state.busy.has(sending) }, `Send ${count(open, "finding")}`),
     h("button", { onclick: () => command(card, "review", { cache: !isComplete }), disabled: state.busy.has(asking) },
-      state.busy.has(asking) ? "Reviewing…" : isComplete ? "Review again" : "Ask the reviewers"));
+      state.busy.has(asking) ? "Voting…" : isComplete ? "Ask them again" : "Ask the reviewers"));
 }
 
 export function verdicts(card, task) {

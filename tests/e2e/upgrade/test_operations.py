@@ -1,6 +1,7 @@
 """What the old version did can be undone, and what it left half done is finished or rolled back."""
 
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -52,7 +53,8 @@ def test_merges_and_discards_are_undone(old, box):
     undoable = old.json("undo", "--list")
 
     upgrade(old, box)
-    assert box.json("undo", "--list") == [entry | {"subject": ""} for entry in undoable]
+    added = {"subject": "", "effect": ANY}
+    assert box.json("undo", "--list") == [entry | added for entry in undoable]
     box.mux("undo")
     assert box.git("rev-parse", "main") == before_last
     for work in (discarded, built_on, kept):

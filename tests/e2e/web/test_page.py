@@ -158,7 +158,7 @@ def test_the_keyboard_alone_will_do(unwatched, desk, site, visit):
     expect(modal).to_have_count(0)
     press("n")
     expect(page.get_by_label("Prompt")).to_have_value("A draft")
-    for key in ("Tab",) * 4 + ("Enter",):
+    for key in ("Tab",) * 6 + ("Enter",):
         press(key)
     expect(column(page, "To do")).to_contain_text("A draft")
     expect(modal).to_have_count(0)
@@ -195,7 +195,7 @@ def test_a_failed_form_keeps_what_was_typed_and_a_diff_stays_as_it_was_read(desk
     button(page, "New task").click()
     page.get_by_label("Prompt").fill("A long thought")
     page.get_by_label("Base").fill("nowhere")
-    confirm(page, "Add to queue")
+    confirm(page, "Add to To do")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("nowhere")
     expect(page.get_by_label("Prompt")).to_have_value("A long thought")
     confirm(page, "Close")

@@ -47,6 +47,9 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     assert [entry["need"] for entry in site.get("/inbox")] == ["answer"]
     until(lambda: "Do you want to proceed?" in site.get("/tasks/1/screen")["screen"])
     assert "has gone" in site.post("/tasks/1/answer", 409, dialog="other", keys=["1"])["error"]
+    assert "shows a dialog" in site.post("/tasks/1/interrupt", 409)["error"]
+    site.post("/tasks/1/send", text="Never mind", now=True)
+    assert site.post("/tasks/1/messages/take-back")["text"] == "Never mind"
     site.post("/tasks/1/answer", dialog=site.get("/tasks/1/dialog")["dialog"], keys=["1"])
     reach(box, 1, state="review", status="idle")
     assert site.get("/tasks/1/dialog")["dialog"] is None
@@ -60,6 +63,8 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     site.post("/tasks/1/send", text="Thank you")
     until(lambda: agent.messages(1)[-1] == "Thank you")
     assert "Why two?" in agent.messages(1)[-2] and site.get("/tasks/1/comments") == []
+    reach(box, 1, status="idle", queued=0)
+    site.post("/tasks/1/interrupt")
     site.post("/tasks/1/compact")
     reach(box, 1, compactions=1, status="idle")
 
@@ -71,11 +76,19 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     assert "no paused thread" in site.post("/tasks/1/messages/resume", 409)["error"]
 
     box.commit({"b.txt": "b\n"})
+    assert "no failure to send back" in site.post("/tasks/1/send-back", 409)["error"]
     site.post("/tasks/1/sync")
     assert (box.worktree(1) / "b.txt").exists()
     assert site.post("/tasks/1/stop")["status"] == "exited"
     assert site.post("/tasks/1/resume")["status"] != "exited"
     reach(box, 1, status="idle")
+
+    box.config("check = 'test ! -e a.txt'")
+    site.post("/tasks/1/merge", 409)
+    assert "the failed check" in site.post("/tasks/1/send-back")["result"]
+    until(lambda: "test ! -e a.txt" in agent.messages(1)[-1])
+    reach(box, 1, status="idle", queued=0)
+    box.config("")
 
     Jury(box, ann=reject(finding("Count to three")))
     assert not site.post("/tasks/1/review")["review"]["approved"]
