@@ -1,13 +1,19 @@
 """Takes the pictures in docs/images from the running demo."""
 
 import asyncio
+import io
 import re
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from rich.console import Console
+from rich.text import Text
+
 from mux.admin.demo import project
 from mux.commands.context import Context
+from mux.tui import theme
 from mux.tui.app import MuxApp
 from mux.views import badges
 from mux.views.overview import Item
@@ -65,6 +71,33 @@ async def photograph(ws: Workspace) -> dict[str, str]:
         return pictures | {"review": app.export_screenshot(simplify=True)}
 
 
+def photograph_terminal(ws: Workspace) -> str:
+    """An agent beside the list. tmux draws that, so it is taken in a terminal that tmux keeps."""
+    tmux = ["tmux", "-u", "-f", "/dev/null", "-S", str(ws.root.parent / "terminal")]
+
+    def ask(*words: str) -> str:
+        return subprocess.check_output([*tmux, *words], cwd=ws.root, encoding="utf-8")
+
+    def wait_for(text: str) -> None:
+        asyncio.run(until(lambda: text in ask("capture-pane", "-p")))
+
+    board = ["env", "-u", "TMUX", "COLORTERM=truecolor", sys.executable, "-P", "-m", "mux"]
+    ask("new-session", "-d", "-x", str(SIZE[0]), "-y", "24", *board)
+    try:
+        for sign, keys in [("q quit", ":"), ("Command or task", REVIEWED), (REVIEWED, "Enter")]:
+            wait_for(sign)
+            ask("send-keys", keys)
+        wait_for("Enter attach")
+        ask("send-keys", "Enter")
+        wait_for("next agent")
+        screen = Text.from_ansi(ask("capture-pane", "-p", "-e", "-N"))
+    finally:
+        ask("kill-server")
+    console = Console(file=io.StringIO(), record=True, width=SIZE[0], color_system="truecolor")
+    console.print(screen, no_wrap=True, overflow="crop")
+    return console.export_svg(title="mux", theme=theme.terminal_colours(theme.DARK))
+
+
 def self_contained(svg: str) -> str:
     """Use the reader's fonts instead of fetching one, and keep spaces in every renderer."""
     svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL).replace("Fira Code", FONTS)
@@ -73,7 +106,7 @@ def self_contained(svg: str) -> str:
 
 if __name__ == "__main__":
     with project.running_demo() as demo:
-        taken = asyncio.run(photograph(demo))
+        taken = asyncio.run(photograph(demo)) | {"terminal": photograph_terminal(demo)}
     for name, picture in taken.items():
         if str(demo.root.parent) in picture or sys.executable in picture:
             raise SystemExit("The screen shows a path of this machine.")
