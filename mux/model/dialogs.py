@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass
 
 NAMED_KEYS = ("Enter", "Escape", "Tab", "BTab", "BSpace", "Up", "Down", "Left", "Right")
-_STOPWATCH = re.compile(r"\((\d+[hm] ?)*\d+s\b|, (\d+[hm] ?)*\d+s\)")
+_SPAN = r"(\d+[hm] ?)*\d+s"
+_STOPWATCH = re.compile(rf"(?m)\({_SPAN}\b|, {_SPAN}\)|(?<= {{8}})(\d+[hms] ?)+\W*?$")
+"""In brackets, or alone at the right edge."""
 _DECORATION = re.compile(r"(?m)^ *>|[^\w!-~]")
 """Spacing, borders, spinners and the selection marker. ASCII symbols may be part of a command."""
 _FIRST_OPTION = re.compile(r"[^\w]*1[.)] ")

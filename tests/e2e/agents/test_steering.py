@@ -1,6 +1,7 @@
 """Steering, interrupting and what a card says, with six real CLIs against the mock model."""
 
 import json
+import time
 from functools import partial
 
 import pytest
@@ -23,13 +24,13 @@ def held_at(box, gate, code=0):
     return run("long-job --now")
 
 
-def settled_dialog(ws, task):
-    """The dialog, once three readings in a row agree."""
-    seen = []
+def settled_dialog(ws, task, seconds=0.2):
+    """The dialog, once it has stayed the same for that long."""
+    since = {}
 
     def is_settled():
-        seen.append(dialog_keys.look(ws, task, partial(panes.screen, context(ws)))[1])
-        return seen[-3:].count(seen[-1]) == 3 and seen[-1]
+        dialog = dialog_keys.look(ws, task, partial(panes.screen, context(ws)))[1]
+        return time.monotonic() - since.setdefault(dialog, time.monotonic()) > seconds and dialog
 
     return until(is_settled)
 
@@ -175,7 +176,7 @@ def test_moving_about_in_a_dialog_does_not_make_it_another(box, ws, model, cli):
     task = box.new("-a", cli.name, model.on("Build it", cli.asking("touch approved")))
     wait(box, task, status="waiting")
     (pane := box.pane(task)).wait_for(cli.dialog, timeout=PATIENCE)
-    dialog = settled_dialog(ws, task)
+    dialog = settled_dialog(ws, task, 2)  # Copilot CLI adds a line above it a moment later.
     for key in ("Down", "Down", "Down", "Up", "Up", "Up", "Right", "Left"):
         dialog = panes.press(context(ws), dialog, key)
         assert dialog.is_still(settled_dialog(ws, task)), pane.screen()

@@ -9,6 +9,8 @@ from mux.model.dialogs import Dialog, options_in, words_of
         ("❯ 1. Yes\n  2. No", "", "  1. Yes\n❯ 2. No", True),
         ("> 1. Yes\n  2. No", "", "  1. Yes\n> 2. No", True),
         ("⠋ Run ls? (3s)", "", "⠙ Run ls? (1m 14s)", True),
+        ("$ Shell\nRun ls?", "", f"$ Shell{' ' * 30}1m 2s\nRun ls?", True),
+        ("Run\nsleep 5s", "", "Run\nsleep 9s", False),
         ("Sure? [y/N]", "y", "Sure? [y/N] y", True),
         ("Sure? [y/N]", "", "Sure? [y/N] y", False),
         ("rm file1", "", "rm file2", False),
