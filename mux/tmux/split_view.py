@@ -98,27 +98,27 @@ def opened_on(
         # The left pane lasts until this process closes the FIFO, so the view cannot outlive it.
         with opened(fifo, os.O_RDWR):
             start_at(socket, {"USERS_TMUX": user_session.users_socket()})
-            list_tty, agent = send(
+            (list_tty,) = send(
                 socket,
                 *_settings(back_keys, keys),
                 ["new-session", "-d", "-P", "-F", "#{pane_tty}", "--", "cat", fifo],
                 ["resize-window", "-t", _LIST, "-x", str(columns), "-y", str(rows)],
                 ["set-option", "-w", "-u", "-t", _LIST, "window-size"],
-                [
-                    *("split-window", "-h", "-l", str(max(1, columns - _list_width(columns) - 1))),
-                    *("-P", "-F", "#{pane_tty} #{pane_pid}", "-t", _LIST, "--", *client),
-                ],
             )
-            terminal = os.open(list_tty, os.O_RDWR | os.O_NOCTTY)
-            agent_tty, pid = agent.split()
-            view = SplitView(terminal, True, agents, socket, agent_tty, pid, Path(errors))
-            try:
+            # Opened first: if the client fails, the view ends and its terminal's name is reused.
+            with opened(list_tty, os.O_RDWR) as terminal:
+                os.set_blocking(terminal, True)
                 tty.setraw(terminal)
-                attachment.name_list_key(agents, pid, "")
-                yield view
-            finally:
-                view.close()
-                os.close(terminal)
+                width = max(1, columns - _list_width(columns) - 1)
+                split = ["split-window", "-h", "-l", str(width), "-t", _LIST, "-P", "-F"]
+                (agent,) = send(socket, [*split, "#{pane_tty} #{pane_pid}", "--", *client])
+                agent_tty, pid = agent.split()
+                view = SplitView(terminal, True, agents, socket, agent_tty, pid, Path(errors))
+                try:
+                    attachment.name_list_key(agents, pid, "")
+                    yield view
+                finally:
+                    view.close()
 
 
 def _settings(back_keys: list[str], keys: Mapping[str, str]) -> list[list[str]]:

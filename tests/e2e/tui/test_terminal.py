@@ -44,7 +44,7 @@ def test_a_task_is_started_attached_to_and_merged(box, inside_tmux):
 
 def test_the_board_comes_back_from_an_attach_that_fails(box):
     box.new("-a", "shell", "--title", "Shell")
-    refuse = 'case "$*" in *new-session*) ;; *attach-session*) echo "no [/]way" >&2; exit 1;; esac'
+    refuse = 'case "$*" in *split-window*) ;; *attach-session*) echo "no [/]way" >&2; exit 1;; esac'
     wrapper = box.program("tmux", f'{refuse}\nexec {TOOLS["tmux"]} "$@"')
     terminal = box.terminal("mux")
     terminal.wait_for("Enter attach")

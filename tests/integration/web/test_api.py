@@ -83,13 +83,6 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     assert site.post("/tasks/1/resume")["status"] != "exited"
     reach(box, 1, status="idle")
 
-    box.config("check = 'test ! -e a.txt'")
-    site.post("/tasks/1/merge", 409)
-    assert "the failed check" in site.post("/tasks/1/send-back")["result"]
-    until(lambda: "test ! -e a.txt" in agent.messages(1)[-1])
-    reach(box, 1, status="idle", queued=0)
-    box.config("")
-
     Jury(box, ann=reject(finding("Count to three")))
     assert not site.post("/tasks/1/review")["review"]["approved"]
     for undo, state in ((False, "dismissed"), (True, "open")):
@@ -116,7 +109,19 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     assert spent == site.get("/stats")["total"]["input"] > 0
     assert site.get("/log?task=1")[0]["kind"] == "added"
     assert site.get("/openapi.json")["paths"].keys() == {path for _, path in ROUTES}
-    assert {route.name for route in ROUTES.values()} - used == {"events", "resume_thread"}
+    unused = {route.name for route in ROUTES.values()} - used
+    assert unused == {"events", "resume_thread", "send_back"}
+
+
+def test_a_failed_check_is_sent_back_and_the_fixed_work_lands(box, site, used):
+    agent = box.agent("claude")
+    box.config("check = 'test ! -e bad'")
+    agent.on("the check failed", run("mv bad good"), say("Fixed."))
+    reach(box, box.new(agent.on("Write it", write("bad"), say("Written."))), state="review")
+    assert site.post("/tasks/1/merge", 409)["code"] == 5
+    assert "the failed check" in site.post("/tasks/1/send-back")["result"]
+    reach(box, 1, state="done")
+    assert box.git("ls-tree", "--name-only", "main", "bad", "good") == "good"
 
 
 def test_it_returns_what_the_commands_print(box, desk, site):
