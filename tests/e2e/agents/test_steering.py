@@ -15,6 +15,8 @@ from tests.support.waiting import until
 
 pytestmark = pytest.mark.timeout(400)
 STOP = 'Stop, wrong file: use "b.txt" $(touch marker) 修复'
+OPENING = 2
+"""Seconds for which a CLI may still redraw the lines above a dialog that it has just opened."""
 
 
 def held_at(box, gate, code=0):
@@ -176,7 +178,7 @@ def test_moving_about_in_a_dialog_does_not_make_it_another(box, ws, model, cli):
     task = box.new("-a", cli.name, model.on("Build it", cli.asking("touch approved")))
     wait(box, task, status="waiting")
     (pane := box.pane(task)).wait_for(cli.dialog, timeout=PATIENCE)
-    dialog = settled_dialog(ws, task, 2)  # Copilot CLI adds a line above it a moment later.
+    dialog = settled_dialog(ws, task, OPENING)
     for key in ("Down", "Down", "Down", "Up", "Up", "Up", "Right", "Left"):
         dialog = panes.press(context(ws), dialog, key)
         assert dialog.is_still(settled_dialog(ws, task)), pane.screen()
@@ -194,6 +196,6 @@ def test_text_typed_into_a_dialog_of_claude_code_arrives_whole(box, ws, model, r
     wait(box, task, status="waiting")
     box.pane(task).wait_for("to cancel", timeout=PATIENCE)
     for keys in (moves, [*"2 more, please fix", "Enter"]):
-        panes.answer(context(ws), task, settled_dialog(ws, task).mark, keys)
+        panes.answer(context(ws), task, settled_dialog(ws, task, OPENING).mark, keys)
     wait(box, task, status="idle", last_message="Good.")
     assert "2 more, please fix" in model.conversation(cue).turns[-1].text
