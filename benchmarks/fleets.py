@@ -84,12 +84,18 @@ def signal(size):
             yield Figure(f"{what}: {order}", median(by_order[order]), 1, peer.name, median(theirs))
 
 
+def _at_work(box, number):
+    """mux with that many agents, which print and edit for good."""
+    mux = Mux(box).fleet(number)
+    for agent in mux.agents:
+        box.order(agent, "churn")
+    mux.screen.shows(f"{number} working")
+    return mux
+
+
 def busy(size):
     with stage() as box:
-        mux = Mux(box).fleet(number := size(50))
-        for agent in mux.agents:
-            box.order(agent, "churn")
-        mux.screen.shows(f"{number} working")
+        mux = _at_work(box, number := size(50))
         time.sleep(10)
         with _costs([mux]) as costs:
             time.sleep(45)
@@ -109,10 +115,7 @@ def busy(size):
 def switch(size):
     """From Alt-j, beside the list, until the next agent's screen is drawn. All are at work."""
     with stage() as box:
-        mux = Mux(box).fleet(number := size(50))
-        for agent in mux.agents:
-            box.order(agent, "churn")
-        mux.screen.shows(f"{number} working")
+        mux = _at_work(box, number := size(50))
         mux.step("Enter", "next agent")
 
         def agent_shown(text):

@@ -34,7 +34,8 @@ def _needing_the_user(card: Card) -> Remark | None:
         return Remark(card.run.last_message)
     if text == "was interrupted" and card.run and card.run.outcome is Outcome.INTERRUPTED:
         return None
-    text = text.removeprefix(f"task {card.task.id} ") if text.count("conflicts with") else text
+    if "conflicts with" in text:
+        text = text.removeprefix(f"task {card.task.id} ")
     for words in _SAID_BY_THE_BADGE:
         text = text.removeprefix(words)
     return Remark(text, "foreground")

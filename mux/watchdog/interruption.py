@@ -1,6 +1,7 @@
 """Ends a turn for `mux interrupt`, with the CLI's own keys. No key is pressed in a dialog."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mux.agents.screen import Box, ScreenState, parse_screen
@@ -56,12 +57,8 @@ class Interrupter:
         return True
 
     def _put_back(self, draft: str) -> None:
-        deadline = time.monotonic() + _REDRAW_TIMEOUT
-        while (look := self._look()).box is not Box.EMPTY or look.busy:
-            if time.monotonic() > deadline:
-                return
-            time.sleep(0.05)
-        self.ws.panes.paste(self.pane, draft)
+        if self._comes_to_show(lambda look: look.box is Box.EMPTY and not look.busy):
+            self.ws.panes.paste(self.pane, draft)
 
     def _is_at_work(self, look: ScreenState) -> bool:
         """A draft hides the sign of work in some CLIs, and some have no such sign."""
@@ -72,14 +69,21 @@ class Interrupter:
         """Before its first reply, a CLI puts the prompt back in the box, as a draft."""
         if not keys:
             return False
-        deadline = time.monotonic() + _REDRAW_TIMEOUT
-        while self._look().busy and time.monotonic() < deadline:
-            time.sleep(0.05)
+        self._comes_to_show(lambda look: not look.busy)
         for number, key in enumerate(keys):
             time.sleep(_BETWEEN_KEYS)
             if self._look().box is not Box.DRAFT:
                 return bool(number)
             self.ws.panes.press(self.pane, key)
+        return True
+
+    def _comes_to_show(self, wanted: Callable[[ScreenState], bool]) -> bool:
+        """Wait for the CLI to redraw. False if the screen is not as wanted in time."""
+        deadline = time.monotonic() + _REDRAW_TIMEOUT
+        while not wanted(self._look()):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.05)
         return True
 
     def _look(self) -> ScreenState:
