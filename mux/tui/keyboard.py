@@ -54,17 +54,21 @@ class Keyboard:
         app = self._app
         while True:
             event = await self._typed.get()
+            await self._wait_for_held()  # Work that no key began, such as a return from an agent.
             path = (app.focused or app.screen).ancestors_with_self
             self.last_key_at = event.time
             if event.time >= self._since:
                 await self._route(event)
             for node in path:
                 await _drain(node)
-            while self._held_for:
-                await asyncio.wait([self._held_for.pop()], timeout=_HOLD_TIMEOUT)
+            await self._wait_for_held()
             await _drain(app.screen)
             await _drain(app)
             self._typed.task_done()
+
+    async def _wait_for_held(self) -> None:
+        while self._held_for:
+            await asyncio.wait([self._held_for.pop()], timeout=_HOLD_TIMEOUT)
 
 
 async def _drain(node: DOMNode) -> None:

@@ -4,6 +4,7 @@ from functools import partial
 
 from mux.commands import panes, split_view
 from mux.commands.context import Context
+from mux.errors import TmuxFailed
 from mux.tui.handlers.base import task_of
 from mux.tui.handlers.external import Program, run_outside
 from mux.tui.screens.board import BoardScreen
@@ -32,15 +33,21 @@ def attach(board: BoardScreen, now: UiState) -> None:
         show()
         return None
 
+    def has_gone(ctx: Context) -> bool:
+        try:
+            return screens.has_gone(ctx.ws, task_id)
+        except TmuxFailed:  # The server ends with its last pane.
+            return True
+
     async def on_return() -> None:
+        if onward is Onward.SELECT and await board.read(has_gone):
+            board.drop_text()  # The agent has exited, and the user may still be typing.
         await board.reload()
         board.select(task_id)  # It may be newer than the board's last reading.
         if board.selected == task_id and onward is Onward.DIFF:
             board.show(View.REVIEW)
         elif board.selected == task_id and onward is Onward.OPEN:
             _open(board)
-        elif await board.read(lambda ctx: screens.has_gone(ctx.ws, task_id)):
-            board.drop_text()  # The agent has exited, and the user may still be typing.
 
     def afterwards() -> None:
         board.select(task_id)

@@ -1,7 +1,6 @@
 """The parts common to all views: key handling, the footer, the status line, errors and dialogs."""
 
 import asyncio
-import time
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from functools import partial
@@ -19,6 +18,7 @@ from mux.model import Event
 from mux.tui import theme
 from mux.tui.dialogs.basic import Dialog, TextDialog
 from mux.tui.keyboard import Keyboard
+from mux.tui.keyboard import now as keyboard_time
 from mux.tui.keymap import Action, Keymap, from_tmux, pressed
 from mux.tui.render.errors import describe
 from mux.tui.screens.answer_mode import AnswerMode
@@ -225,12 +225,12 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def drop_text(self) -> None:
         """Ignore the text typed next, since the input box or agent that it was for is not there."""
-        self._drops_text_until = time.monotonic() + _TYPING_PAUSE
+        self._drops_text_until = keyboard_time() + _TYPING_PAUSE
 
     def _is_stray_text(self, event: events.Key) -> bool:
         """Whether to drop this key after `drop_text`. Enter, a non-text key or a pause ends it."""
         is_text = event.is_printable or event.key in ("backspace", "ctrl+j", "enter")
-        is_stray = is_text and time.monotonic() < self._drops_text_until
+        is_stray = is_text and event.time < self._drops_text_until
         self._drops_text_until = 0.0
         if is_stray and event.key != "enter":
             self.drop_text()

@@ -179,8 +179,13 @@ def test_text_for_an_agent_that_has_ended_under_the_user_s_hands_runs_no_command
     task = box.new("-a", "shell", "--title", "Shell")
     terminal = box.terminal("mux")
     attach(terminal)
-    box.mux("stop", task)
-    terminal.wait_for("Doing 1")
-    terminal.type("fix it")
-    terminal.wait_for("There is no box for that text")
+    stop = box.popen("stop", task)
+
+    def type_on():  # With no pause, since a pause gives the keys back to the board.
+        terminal.type("f")
+        return "There is no box for that text" in terminal.screen()
+
+    until(type_on, explain=terminal.screen)
+    assert "Search" not in terminal.screen()
+    stop.communicate()
     assert box.json("show", task)["state"] == "doing"

@@ -1,6 +1,7 @@
 """Keys and clicks that were meant for something else do no harm."""
 
 import pytest
+from textual import events
 
 from mux.model import State
 from tests.support.rows import card, worked_on
@@ -47,3 +48,21 @@ def test_a_double_press_discards_one_task(box, ws, tui, mocker):
     assert ui.card(second).task.state == "review"
     ui.press("j", "x")
     ui.wait_in("Done", second)
+
+
+def test_a_key_waits_for_work_that_decides_where_it_goes_even_if_no_key_began_that(unwatched, tui):
+    task = card(unwatched, "Not started", State.TODO)
+    ui = tui(size=(80, 24))
+    board = ui.app.board
+
+    async def find_the_agent_gone():
+        await board.reload()
+        board.drop_text()
+
+    def come_back_and_type():
+        board.spawn_and_hold(find_the_agent_gone())
+        ui.app.keyboard.put(events.Key("x", "x"))
+
+    ui.call(come_back_and_type)
+    ui.wait_for("There is no box for that text")
+    assert ui.card(task).task.state == "todo"
