@@ -61,7 +61,7 @@ class SplitView:
 
     def size(self) -> tuple[int, int]:
         asked = ["display-message", "-p", "-t", _LIST, "#{window_width} #{window_height}"]
-        columns, rows = map(int, send(self._socket, asked)[0].split())
+        columns, rows = map(int, _ask_line(self._socket, asked).split())
         return columns, rows
 
     def fit_list(self, columns: int) -> int:
@@ -77,6 +77,13 @@ class SplitView:
     def close(self) -> None:
         with suppress(TmuxFailed):  # It ends by itself with its client, or with either pane.
             send(self._socket, ["kill-server"])
+
+
+def _ask_line(socket: str, *commands: list[str]) -> str:
+    """A server that ends meanwhile lets its client succeed with no output."""
+    if lines := send(socket, *commands):
+        return lines[0]
+    raise TmuxFailed("the view has closed", "Try again.")
 
 
 def _list_width(columns: int) -> int:
@@ -98,7 +105,7 @@ def opened_on(
         # The left pane lasts until this process closes the FIFO, so the view cannot outlive it.
         with opened(fifo, os.O_RDWR):
             start_at(socket, {"USERS_TMUX": user_session.users_socket()})
-            (list_tty,) = send(
+            list_tty = _ask_line(
                 socket,
                 *_settings(back_keys, keys),
                 ["new-session", "-d", "-P", "-F", "#{pane_tty}", "--", "cat", fifo],
@@ -111,7 +118,7 @@ def opened_on(
                 tty.setraw(terminal)
                 width = max(1, columns - _list_width(columns) - 1)
                 split = ["split-window", "-h", "-l", str(width), "-t", _LIST, "-P", "-F"]
-                (agent,) = send(socket, [*split, "#{pane_tty} #{pane_pid}", "--", *client])
+                agent = _ask_line(socket, [*split, "#{pane_tty} #{pane_pid}", "--", *client])
                 agent_tty, pid = agent.split()
                 view = SplitView(terminal, True, agents, socket, agent_tty, pid, Path(errors))
                 try:
