@@ -189,6 +189,16 @@ def test_the_view_leaves_no_process_and_no_client_behind(box, three, ending):
     assert box.show(1)["status"] == "idle"
 
 
+def is_dropped(terminal, made):
+    """Whether mux refused the key, as it does if the CLI redraws its dialog at that moment."""
+    until(
+        lambda: made.exists() or "key was dropped" in terminal.screen(),
+        timeout=120,
+        explain=terminal.screen,
+    )
+    return not made.exists()
+
+
 @pytest.mark.timeout(400)
 def test_two_real_clis_are_typed_to_in_turn_and_three_dialogs_are_answered(box, model, real):
     claude, codex = real("claude"), real("codex")
@@ -220,9 +230,13 @@ def test_two_real_clis_are_typed_to_in_turn_and_three_dialogs_are_answered(box, 
             return heading and next((name for name in left if f"touch {name}" in heading), None)
 
         name = until(asked, timeout=120, explain=terminal.screen)
-        made = box.worktree(left.pop(name)) / name
+        made = box.worktree(left[name]) / name
         assert not made.exists()
         terminal.press("Enter")
+        if is_dropped(terminal, made):
+            assert until(asked, explain=terminal.screen) == name
+            terminal.press("Enter")
         until(made.exists, timeout=120, explain=terminal.screen)
+        del left[name]
     for task in (1, 2):
         box.wait(task, state="review", timeout=120)
