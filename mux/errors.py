@@ -7,6 +7,8 @@ class MuxError(Exception):
     """Something could not be done. `output` is what a program printed on the way."""
 
     exit_code = 1
+    origin: object = None
+    """The repository that it is about, once a front end that shows several has noted that."""
 
     def __init__(self, message: str, hint: str = "", *, output: str = "") -> None:
         super().__init__(message)
@@ -87,6 +89,10 @@ class BadInput(MuxError):
     exit_code = 2
 
 
+class NoRepository(BadInput):
+    """The folder is not in a git repository."""
+
+
 class BadBoard(BadInput):
     """The board is damaged, or was written by a newer mux."""
 
@@ -97,6 +103,18 @@ class NewerBoard(BadBoard):
 
 class Untrusted(BadInput):
     """The team's configuration differs from what the user last approved."""
+
+
+class UntrustedWork(Untrusted):
+    """The task is a stranger's pull request, and the user has not let its code run."""
+
+    def __init__(self, task_id: int, author: str) -> None:
+        super().__init__(
+            f"task {task_id} is a pull request by {author}, whose code you have not approved",
+            f"It could run commands as you. Read `mux diff {task_id}`, then run"
+            f" `mux trust {task_id}`.",
+        )
+        self.task_id = task_id
 
 
 class Busy(MuxError):

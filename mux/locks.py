@@ -1,6 +1,6 @@
 """Every kind of file lock, and the order in which a thread may take them.
 
-Since all threads wait for locks in one order, none can deadlock. `Workspace.lock` checks it.
+Since all threads wait for locks in one order, none can deadlock. `held` checks it.
 """
 
 import threading
@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
+
+from mux.errors import Busy
+from mux.util.files import private_dir
 
 
 class Lock(Enum):
@@ -48,6 +51,7 @@ class Lock(Enum):
     GIT_HOOKS = "the git hooks"
     PORTS = "the ports"
     TMUX = "the tmux server"
+    USER_STATE = "what all repositories share"
 
 
 class LockOrderError(RuntimeError):
@@ -78,3 +82,18 @@ def in_order(repository: Path, lock: Lock, key: int | str, *, waits: bool) -> It
         yield name
     finally:
         _held.locks.remove(entry)
+
+
+@contextmanager
+def held(folder: Path, lock: Lock, key: int | str = "", *, timeout: float = -1) -> Iterator[None]:
+    """Hold a file lock. Raises if it is not free in time; a negative time waits forever."""
+    from filelock import FileLock, Timeout
+
+    with in_order(folder, lock, key, waits=timeout != 0) as name:
+        file = FileLock(private_dir(folder / "locks") / name.replace(" ", "-"), mode=0o600)
+        try:
+            holding = file.acquire(timeout, poll_interval=0.01)
+        except Timeout:
+            raise Busy(f"another mux command is busy with {name}", "Try again shortly.") from None
+        with holding:
+            yield

@@ -7,18 +7,21 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mux import locks
 from mux.db import Board, connect
 from mux.db.migrations import MIGRATIONS
-from mux.errors import BadInput, Busy, OnOtherMachine
-from mux.git.locate import Location, locate
-from mux.locks import Lock, in_order
+from mux.errors import BadInput, OnOtherMachine
+from mux.git.locate import ENVIRONMENTS, Location, locate
+from mux.locks import Lock
 from mux.model import Task
+from mux.user_state import repositories
+from mux.user_state.repositories import Listed
 from mux.util.files import private_dir, wake, write_json
 
 if TYPE_CHECKING:
@@ -41,8 +44,9 @@ class Workspace:
     cluster: "Cluster"
     """Set only on a shared board, by the context of a command or by the supervisor."""
 
-    def __init__(self, location: Location) -> None:
-        self.location = location
+    def __init__(self, location: Location, listed: Listed | None = None) -> None:
+        self.location, self.listed = location, listed
+        """`listed` is set if it was reached through the user's list, and not from inside it."""
         self.state = location.common / "mux"
 
     @classmethod
@@ -67,17 +71,59 @@ class Workspace:
             workspace = cls(locate(folder))
         except BadInput:
             return None
-        boards = (workspace.state / name for name in (connect.FILE, connect.RECORD))
-        return workspace if any(map(Path.exists, boards)) else None
+        return workspace if workspace.has_board else None
+
+    @classmethod
+    def of_listed(cls, listed: Listed) -> "Workspace":
+        """Another repository than the one that this process began in. It is not touched yet."""
+        workspace = cls(Location(listed.common, listed.root), listed)
+        workspace.name = listed.name
+        ENVIRONMENTS[listed.common] = lambda: workspace.env
+        return workspace
+
+    @property
+    def has_board(self) -> bool:
+        return any((self.state / name).exists() for name in (connect.FILE, connect.RECORD))
+
+    @cached_property
+    def name(self) -> str:
+        """What it goes by among the user's repositories, as in `shop:3`."""
+        known = repositories.every()
+        own = (each.name for each in known if each.common == self.location.common)
+        return next(own, "") or repositories.name_among(self.root, [each.root for each in known])
+
+    @cached_property
+    def env(self) -> Mapping[str, str]:
+        """The environment for what is done in it."""
+        if not self.listed:
+            return os.environ
+        from mux.user_state import shell_environment
+
+        return shell_environment.in_repository(self.listed.root)
 
     @cached_property
     def address(self) -> connect.Address | None:
         """The board's address, or None if the board is a local file."""
-        return connect.address_of(self.state)
+        return connect.address_of(self.state, reads_variables=not self.listed)
 
     @cached_property
     def board(self) -> Board:
-        return connect.open_board(self.state, self.address)
+        return self._open_board(may_migrate=True)
+
+    def open_without_disturbing(self) -> None:
+        """Open the board, unless a migration would lock out a supervisor or another machine."""
+        if "board" not in vars(self):
+            self.board = self._open_board(may_migrate=not (self.address or self.has_supervisor))
+
+    def _open_board(self, *, may_migrate: bool) -> Board:
+        board = connect.open_board(self.state, self.address, may_migrate=may_migrate)
+        board.repository = lambda: self.name
+        return board
+
+    def close(self) -> None:
+        """Close this thread's connection to the board, if the board has been opened."""
+        if "board" in vars(self):
+            self.board.close()
 
     @cached_property
     def git(self) -> "Repository":
@@ -164,20 +210,10 @@ class Workspace:
     def run_dir(self, task_id: int, run_id: int) -> Path:
         return self.task_dir(task_id) / f"run-{run_id}"
 
-    @contextmanager
-    def lock(self, lock: Lock, key: int | str = "", *, timeout: float = -1) -> Iterator[None]:
-        """Hold a file lock. Raises if it is not free in time; a negative time waits forever."""
-        from filelock import FileLock, Timeout
-
-        with in_order(self.state, lock, key, waits=timeout != 0) as name:
-            file = FileLock(private_dir(self.state / "locks") / name.replace(" ", "-"), mode=0o600)
-            try:
-                held = file.acquire(timeout, poll_interval=0.01)
-            except Timeout:
-                message = f"another mux command is busy with {name}"
-                raise Busy(message, "Try again shortly.") from None
-            with held:
-                yield
+    def lock(
+        self, lock: Lock, key: int | str = "", *, timeout: float = -1
+    ) -> AbstractContextManager[None]:
+        return locks.held(self.state, lock, key, timeout=timeout)
 
     @property
     def wakeup_fifo(self) -> Path:
@@ -216,6 +252,11 @@ class Workspace:
         is_another = (board or [None]) != [self._board_id]
         return bool(version < _VERSION or not Path(place).is_dir() or is_another)
 
+    @cached_property
+    def board_key(self) -> str:
+        """Names the board among the user's. It is the same after a move, and in a second clone."""
+        return self._board_id or f"{self.state.stat().st_ino}-{self.board.created_at()}"
+
     @property
     def _board_id(self) -> str | None:
         return (connect.recorded(self.state) or {}).get("id") if self.address else None
@@ -223,7 +264,7 @@ class Workspace:
     def _start_supervisor(self) -> None:
         import subprocess
 
-        env = {name: value for name, value in os.environ.items() if name not in RUN_VARIABLES}
+        env = {name: value for name, value in self.env.items() if name not in RUN_VARIABLES}
         with self.supervisor_log.open("ab") as log:
             # The process forks and its parent exits, so that it is nobody's child.
             subprocess.run(

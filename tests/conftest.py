@@ -25,6 +25,7 @@ from tests.support.kin import kin
 from tests.support.mock_model import MockModel
 from tests.support.postgres import Postgres
 from tests.support.remote_desk import hub
+from tests.support.repositories import two
 from tests.support.sandbox import PROJECT, Sandbox
 from tests.support.site import browser, site, visit
 from tests.support.talk import talk
@@ -32,7 +33,7 @@ from tests.support.tui import tui
 
 __all__ = [
     "add", "board_url", "browser", "clock", "core", "crew", "desk", "each_database", "hub",
-    "kin", "mux", "running", "site", "talk", "tui", "unwatched", "visit", "warnings", "ws",
+    "kin", "mux", "running", "site", "talk", "tui", "two", "unwatched", "visit", "warnings", "ws",
 ]  # fmt: skip
 
 E2E = PROJECT / "tests/e2e"

@@ -23,6 +23,7 @@ from mux.merge import diagnosis
 from mux.model import STARTED
 from mux.runs import budgets, free_memory
 from mux.tmux.server import OLDEST_TMUX
+from mux.user_state import folder as user_state
 from mux.util import system
 from mux.util.files import user_file
 from mux.util.text import count, listing, one_line
@@ -54,6 +55,7 @@ def examine(folder: Path) -> list[Finding]:
         git := _program("git", "--version", OLDEST_GIT),
         _program("tmux", "-V", OLDEST_TMUX),
         _sqlite(),
+        *_user_state(),
     ]
     if gh := shutil.which("gh") and _program("gh", "--version", OLDEST_GH):
         # Only pull requests and issues need it.
@@ -203,12 +205,19 @@ def _secrets(ws: Workspace, config: Config) -> Iterator[Finding]:
         yield Finding("ok", "secrets", listing(sorted(given)))
 
 
+def _user_state() -> Iterator[Finding]:
+    try:
+        user_state.require_writable()
+    except MuxError as error:
+        yield Finding("note", "state", error.message, error.hint)
+
+
 def _room(ws: Workspace, config: Config) -> Iterator[Finding]:
     if free_memory.memory_allows(config) == 0:
         why = free_memory.low_memory_message(config)
         yield Finding("note", "memory", why, "No task starts now.")
     with suppress(BadBoard):  # `_board` reports the error.
-        if spent := budgets.daily_limit_reason(ws, config.budget):
+        if spent := budgets.daily_limit_reason(ws, config):
             yield Finding("note", "budget", spent, "Raise it, or wait for midnight.")
 
 

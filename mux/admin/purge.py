@@ -25,6 +25,7 @@ from mux.model import (
 )
 from mux.model.commit_messages import candidate_messages
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task
+from mux.user_state import loads, repositories, tmux_servers
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -64,11 +65,11 @@ def preview(ws: Workspace) -> PurgePreview:
     tasks, unmerged = ws.board.tasks.with_worktree(), list[Task]()
     for listed in tasks:
         with locked_task(ws, listed.id) as task:
-            if _work_of(ws, task).has_work:
+            if not task.in_place and _work_of(ws, task).has_work:
                 unmerged.append(task)
     undoable = sum(op.machine == ws.board.machine for op in ws.board.operations.undoable())
     cards = [] if ws.address else ws.board.cards(*UNSTARTED)  # A shared board stays.
-    return PurgePreview(unmerged, len(tasks), len(cards), undoable)
+    return PurgePreview(unmerged, sum(not task.in_place for task in tasks), len(cards), undoable)
 
 
 def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
@@ -90,7 +91,13 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
     warnings = [e.text for e in board.events.since(cursor) if e.kind == WARNING]
     shutdown.end_background(ws)
     board.close()
+    repositories.remove(ws.location.common)
+    loads.forget(ws.state)
+    tmux_servers.forget(ws.state)
     folders.remove_tree(ws.state)
+    for note in ws.location.common.glob("worktrees/*/mux-*"):  # In adopted worktrees.
+        if note.is_file():
+            note.unlink()
     with suppress(OSError):  # The user has worktrees too.
         (ws.location.common / "worktrees").rmdir()
     return Purged(branches, strangers, warnings)
@@ -112,6 +119,9 @@ def _remove_task(
 ) -> list[str]:
     """Save the task's work on branches, remove its worktree, and return those branches."""
     assert task.branch
+    if task.in_place:  # Its folder has all the work, and stays.
+        discards.begin(ws, actor, task).apply(task)
+        return []
     taken, kept = _work_of(ws, task), []
     if taken.has_work:
         kept.append(_put_on_branch(ws, task, taken, env))
@@ -156,7 +166,7 @@ def _empty_trash(ws: Workspace) -> list[str]:
     for card in ws.board.cards():
         for operation in ws.board.operations.of_task(card.task.id):
             if operation.machine == ws.board.machine and (saved := operation.saved):
-                areas.add(Path(saved.worktree).parent)
+                areas.add(ws.area if saved.in_place else Path(saved.worktree).parent)
                 trash.empty(ws, operation.id, saved)
                 ws.board.operations.update(operation.id, state=OperationState.EXPIRED)
     with ws.lock(Lock.REPOSITORY):

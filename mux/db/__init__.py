@@ -1,6 +1,6 @@
 """All SQL. The board holds mux's state, and its events tell other processes of changes."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,8 @@ class Board:
         self.skip_ids = db.skip_ids
         self.close, self.release = db.close, db.release
         self.announce, self.listen, self.version = db.announce, db.listen, db.version
+        self.repository: Callable[[], str] = str
+        """Gives the name of its repository."""
         self.events = Events(db)
         self.texts = Texts(db)
         self.timers = Timers(db)
@@ -83,6 +85,9 @@ class Board:
         from mux.db.remote_calls import RemoteCalls
 
         return RemoteCalls(self._db)
+
+    def created_at(self) -> float:
+        return float(self._db.query("SELECT min(at) FROM migrations")[0][0])
 
     def is_being_viewed(self) -> bool:
         """Whether a process on this machine, such as the TUI, is listening for changes."""
@@ -124,7 +129,7 @@ class Board:
         states = states or tuple(State)
         if latest is None:
             whose = self._db.here if here else "TRUE"
-            return read_cards(self._db, f"state IN ({placeholders(states)}) AND {whose}", states)
+            return self._read_cards(f"state IN ({placeholders(states)}) AND {whose}", states)
         # One query per state: only then can SQLite use the index instead of sorting every task.
         sql = "SELECT state_at, id FROM tasks WHERE state = ? ORDER BY state_at DESC LIMIT ?"
         with self.transaction(write=False):
@@ -134,12 +139,18 @@ class Board:
         return sorted(cards, key=lambda card: -card.task.state_at)
 
     def cards_of(self, ids: Collection[int]) -> list[Card]:
-        return read_cards(self._db, f"id IN ({placeholders(ids)})", [*ids]) if ids else []
+        return self._read_cards(f"id IN ({placeholders(ids)})", [*ids]) if ids else []
 
     def cards_of_plan(self, plan_id: int) -> list[Card]:
-        return read_cards(self._db, "plan = ?", (plan_id,))
+        return self._read_cards("plan = ?", (plan_id,))
 
     def card(self, task_id: int) -> Card:
-        for card in read_cards(self._db, "id = ?", (task_id,)):
+        for card in self._read_cards("id = ?", (task_id,)):
             return card
         raise BadInput(f"there is no task {task_id}", "`mux ls --all` lists the tasks.")
+
+    def _read_cards(self, where: str, values: Sequence[object]) -> list[Card]:
+        cards = read_cards(self._db, where, values)
+        for card in cards:
+            card.repo = self.repository()
+        return cards

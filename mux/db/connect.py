@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mux.db import Board
+from mux.db.sqlite import Sqlite
 from mux.errors import BadInput
 from mux.git.locate import ask_git_dir
 from mux.util import system
@@ -51,9 +52,12 @@ def parse(text: str, origin: str) -> Address:
     return Address(url, unquote(password) if password else None)
 
 
-def address_of(state: Path) -> Address | None:
-    """The address of the clone's shared board, or None if it uses the SQLite file."""
-    if given := os.environ.get(VARIABLE):
+def address_of(state: Path, *, reads_variables: bool = True) -> Address | None:
+    """The address of the clone's shared board, or None if it uses the SQLite file.
+
+    Without `reads_variables`, the environment is taken to be meant for another repository.
+    """
+    if reads_variables and (given := os.environ.get(VARIABLE)):
         address = parse(given, VARIABLE)
         os.environ[VARIABLE] = address.url
     elif configured := _configured(state):
@@ -70,15 +74,16 @@ def address_of(state: Path) -> Address | None:
             f"{state / RECORD} is empty, as after a power cut, so this clone's board is unknown",
             f"Name it once: {VARIABLE}=postgresql://... mux ls",
         )
-    return with_password(state, address)
+    return with_password(state, address, reads_variables=reads_variables)
 
 
-def with_password(state: Path, address: Address) -> Address:
+def with_password(state: Path, address: Address, *, reads_variables: bool = True) -> Address:
     """Add the password from wherever it was given, and remove it from the environment."""
     from urllib.parse import unquote
 
     known = (recorded(state) or {}).get("passwords", {}) | _PASSWORDS
-    password = address.password or os.environ.get("PGPASSWORD") or known.get(address.url)
+    given = os.environ.get("PGPASSWORD") if reads_variables else None
+    password = address.password or given or known.get(address.url)
     if password:
         _PASSWORDS[address.url] = password
     word = re.escape(password or "")
@@ -94,16 +99,16 @@ def recorded(state: Path) -> dict[str, Any] | None:
     return None if record is None else dict(record)
 
 
-def open_board(state: Path, address: Address | None) -> Board:
+def open_board(state: Path, address: Address | None, *, may_migrate: bool = True) -> Board:
     if address is None:
-        return Board(state / FILE)
+        return Board(Sqlite(state / FILE, may_migrate=may_migrate))
     known = recorded(state)
     if not known and _has_tasks(state) and not _record_is_empty(state):
         raise BadInput(
             f"this clone has tasks on a board of its own, so it cannot use {address.url}",
             "`mux board copy URL` moves them to an empty database. Or use a fresh clone.",
         )
-    board = connect(state, address)
+    board = connect(state, address, may_migrate=may_migrate)
     try:
         bind(state, address, board)
     except BaseException:
@@ -112,14 +117,15 @@ def open_board(state: Path, address: Address | None) -> Board:
     return board
 
 
-def connect(state: Path, address: Address) -> Board:
+def connect(state: Path, address: Address, *, may_migrate: bool = True) -> Board:
     try:
         from mux.db.postgres import Postgres
     except ImportError as error:
         raise BadInput(
             "a board on PostgreSQL needs psycopg", "Install the package as `mux-agents[postgres]`."
         ) from error
-    return Board(Postgres(address.url, address.password, _machine_name(state), state))
+    machine = _machine_name(state)
+    return Board(Postgres(address.url, address.password, machine, state, may_migrate=may_migrate))
 
 
 def bind(state: Path, address: Address, board: Board) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from mux.db.listeners import Listener, announce
 from mux.db.migrations import MIGRATIONS
-from mux.errors import BadBoard, NewerBoard
+from mux.errors import BadBoard, MuxError, NewerBoard
 
 NO_LIMIT = 2**62
 OUTDATED = "a newer mux has upgraded it. Upgrade mux on this machine, and start it again"
@@ -97,9 +97,11 @@ class Database(Protocol):
         """Migrate within this block. Afterwards, a server refuses an older mux's writes."""
         return nullcontext()
 
-    def migrate(self) -> None:
+    def migrate(self, *, allowed: bool = True) -> None:
         if not self._missing_migrations():
             return
+        if not allowed:
+            raise MuxError("an older mux is using its board", "`mux ls` upgrades it.")
         with self.transaction(), self.locking_out_older():
             for name in self._missing_migrations():
                 for statement in self.translate_migration(MIGRATIONS[name]).split(";"):

@@ -78,14 +78,22 @@ class Postgres(Database):
     unless_locked = "FOR UPDATE SKIP LOCKED"
     floor = "CAST(floor({}) AS BIGINT)"
 
-    def __init__(self, url: str, password: str | None, machine: str, folder: Path) -> None:
+    def __init__(
+        self,
+        url: str,
+        password: str | None,
+        machine: str,
+        folder: Path,
+        *,
+        may_migrate: bool = True,
+    ) -> None:
         self.name, self.machine, self.folder = url, machine, folder
         self._server = Pool(url, password, machine)
         self._thread = _Thread()
         self._writer = threading.Lock()  # Or waiting writers would take all the connections.
         try:
             self._bootstrap()
-            self.migrate()
+            self.migrate(allowed=may_migrate)
         except BaseException:
             self.close()
             raise
@@ -200,11 +208,11 @@ class Postgres(Database):
             migration = re.sub(pattern, words, migration)
         return migration
 
-    def migrate(self) -> None:
+    def migrate(self, *, allowed: bool = True) -> None:
         try:
-            super().migrate()
+            super().migrate(allowed=allowed)
         except Busy:  # Changing the tables can deadlock with another machine that reads them.
-            super().migrate()
+            super().migrate(allowed=allowed)
 
     @contextmanager
     def locking_out_older(self) -> Iterator[None]:

@@ -47,7 +47,7 @@ class Sqlite(Database):
     has_text_index = True
     floor = "CAST({} AS INTEGER)"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, may_migrate: bool = True) -> None:
         self.path, self.name, self.folder = path, str(path), path.parent
         self.has_written = False
         self._migrations = len(MIGRATIONS)
@@ -55,7 +55,7 @@ class Sqlite(Database):
         self._spares: list[sqlite3.Connection] = []
         if not path.exists():
             self._create()
-        self.migrate()
+        self.migrate(allowed=may_migrate)
 
     def query(self, sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
         try:

@@ -1,12 +1,13 @@
 """Finds the repository. Every command begins here, so this module loads no GitPython."""
 
 import os
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mux.errors import BadInput, MuxError
+from mux.errors import BadInput, MuxError, NoRepository
 
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
@@ -19,6 +20,8 @@ LOCAL_VARIABLES = (
 OLDEST_GIT = (2, 38)
 OWNER_FILE = "mux-owner"
 """A file in a scratch clone's git folder: the repository that mux commands there act on."""
+ENVIRONMENTS: dict[Path, Callable[[], Mapping[str, str]]] = {}
+"""By git folder, what git gets in place of this process's environment."""
 _KNOWN_CHECKOUT_PATHS = (".git/mux/board.db", ".git/HEAD", ".git", ".")
 
 
@@ -106,7 +109,7 @@ def locate(folder: Path) -> Location:
             common = Path(os.fsdecode((common / OWNER_FILE).read_bytes()))
         return Location(common, folder.resolve())
     if "not a git repository" in answer.stderr:
-        raise BadInput(
+        raise NoRepository(
             f"{folder.absolute()} is not in a git repository",
             "Go to one or name one with `-C DIR`. `mux demo` needs none.",
         )

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Self
 
 from mux.errors import GitFailed
-from mux.git.locate import not_installed
+from mux.git.locate import ENVIRONMENTS, not_installed
 from mux.util import trace
 from mux.util.text import last_lines
 
@@ -143,15 +143,16 @@ class Git:
             place += ["-c", "core.sparseCheckout=false"]
         index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
         objects = {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
+        program, inherited = self._program(env)
         with tempfile.TemporaryFile() as source:
             source.write(os.fsencode(stdin))
             source.seek(0)
             library = _git_python()
             try:
                 code, out, err = library.Git(self.git_dir).execute(
-                    ["git", *place, *(_OWN_INDEX if self.index else ()), *args],
+                    [*program, *place, *(_OWN_INDEX if self.index else ()), *args],
                     istream=source,
-                    env={**_ENVIRONMENT, **index, **objects, **env},
+                    env={**inherited, **_ENVIRONMENT, **index, **objects, **env},
                     with_extended_output=True,
                     with_exceptions=False,
                     stdout_as_string=False,
@@ -160,6 +161,13 @@ class Git:
             except library.GitCommandNotFound as error:  # Or the folder to run it in was removed.
                 return Answer(128, "", str(error))
         return Answer(code, os.fsdecode(out), err)
+
+    def _program(self, given: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
+        """git, and the repository's own variables. GitPython can add variables, but remove none."""
+        if not (ENVIRONMENTS and (own := ENVIRONMENTS.get(self.common_dir))):
+            return ["git"], {}
+        foreign = os.environ.keys() - own().keys() - given.keys() - _ENVIRONMENT.keys()
+        return ["env", *(word for name in foreign for word in ("-u", name)), "git"], own()
 
 
 def _checked(answer: Answer, args: Iterable[str], ok: Collection[int]) -> Answer:

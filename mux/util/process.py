@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,8 +53,11 @@ def is_alive(pid: int | None, started: float | None) -> bool:
     return now is not None and system.is_same_start(now, started)
 
 
-def ancestors() -> set[int]:
-    return {process.pid for process in psutil.Process().parents()}
+def ancestors(pid: int | None = None) -> set[int]:
+    """Those of that process, by default this one. None, if it has ended."""
+    with suppress(psutil.Error):
+        return {process.pid for process in psutil.Process(pid).parents()}
+    return set()
 
 
 def has_child_since(pid: int, moment: float) -> bool:
@@ -192,3 +195,19 @@ def _members(
             ):
                 found.update([process, *process.children(recursive=True)])
     return {process for process in found if process.pid != os.getpid() and _runs(process)}
+
+
+def began_near(pid: int, moment: float, within: float) -> bool:
+    """Whether the process runs and began about then, and so is not a later one with its pid."""
+    with suppress(psutil.Error):
+        found = psutil.Process(pid)
+        return found.status() != psutil.STATUS_ZOMBIE and abs(found.create_time() - moment) < within
+    return False
+
+
+def open_files_of(program: str) -> Iterator[tuple[int, Path]]:
+    """The files that the user's processes whose name begins so have open, each with the pid."""
+    for found in psutil.process_iter():
+        with suppress(psutil.Error):
+            if found.name().startswith(program) and found.uids().real == os.getuid():
+                yield from ((found.pid, Path(file.path)) for file in found.open_files())

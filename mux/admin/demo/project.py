@@ -73,6 +73,7 @@ def _isolated_settings(root: Path) -> Iterator[None]:
         GIT_CONFIG_GLOBAL=str(root / "gitconfig"),
         GIT_CONFIG_NOSYSTEM="1",
         XDG_CONFIG_HOME=str(root),
+        XDG_STATE_HOME=str(root / "state"),
     )
     try:
         yield
