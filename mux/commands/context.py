@@ -27,17 +27,16 @@ class Context:
 
     def __init__(
         self,
-        place: Workspace | Path,
+        place: Workspace | Path | Callable[[], Workspace],
         actor: Actor | None = None,
         *,
-        env: Mapping[str, str] = os.environ,
+        env: Mapping[str, str] | None = None,
         tell: Callable[[str], None] = lambda _: None,
         cancelled: Callable[[], bool] = bool,
         purpose: str = "",
     ) -> None:
-        self.folder = place if isinstance(place, Path) else place.root
-        self._place, self._actor = place, actor
-        self.env, self.tell, self.cancelled, self.purpose = env, tell, cancelled, purpose
+        self._place, self._actor, self._env = place, actor, env
+        self.tell, self.cancelled, self.purpose = tell, cancelled, purpose
         self.retry: Callable[[MuxError], bool] | None = None
         """Asks whether to run a failed set-up again, if there is someone to ask."""
         self.is_remote = bool(actor and actor.remote)
@@ -46,7 +45,24 @@ class Context:
 
     @cached_property
     def ws(self) -> Workspace:
-        return self._place if isinstance(self._place, Workspace) else Workspace.open(self.folder)
+        if not isinstance(self._place, Path):
+            return self._place if isinstance(self._place, Workspace) else self._place()
+        actors.admit(ws := Workspace.open(self._place))
+        return ws
+
+    @property
+    def is_open(self) -> bool:
+        return "ws" in vars(self)
+
+    @property
+    def folder(self) -> Path:
+        return self._place if isinstance(self._place, Path) else self.ws.root
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        if self._env is not None:
+            return self._env
+        return os.environ if isinstance(self._place, Path) else self.ws.env
 
     @cached_property
     def actor(self) -> Actor:
@@ -133,6 +149,6 @@ class Context:
 
     def close(self) -> None:
         """Call this when the process ends. The last to close the board leaves it in one file."""
-        if "ws" in vars(self) and "board" in vars(self.ws):
+        if self.is_open and "board" in vars(self.ws):
             self.ws.board.on_exit()
             self.ws.board.close()
