@@ -58,6 +58,10 @@ class Card:
     racers: list[int] = field(default_factory=list)
     queued_messages: list[Message] = field(default_factory=list)
     """What people and agents have sent it that has not gone out yet, oldest first."""
+    repo: str = ""
+    """The name of its repository."""
+    is_unwatched: bool = False
+    """No supervisor keeps its status current, and whoever reads it starts none."""
 
     @property
     def open_children(self) -> list[int]:
@@ -190,7 +194,8 @@ class Card:
     def status(self) -> Status | None:
         if not (self.run and self.task.state in STARTED):
             return None
-        is_doubtful = self.is_lost and self.run.live and self.task.state is State.DOING
+        is_at_work = self.run.live and self.task.state is State.DOING
+        is_doubtful = is_at_work and (self.is_lost or self.is_unwatched)
         return Status.UNKNOWN if is_doubtful else self.run.status
 
     @property
@@ -231,6 +236,8 @@ class Card:
     @property
     def _present_trouble(self) -> str | None:
         """The reason for attention that follows from the run, messages or other tasks."""
+        if (task := self.task).stranger and task.state not in CLOSED:
+            return f"by {task.stranger}, a stranger: nothing of it runs until `mux trust {task.id}`"
         if self.is_lost and self.task.state is State.DOING:
             return f"its machine {self.task.machine} does not answer"
         if self.run and self.status is Status.LIMITED:

@@ -1,28 +1,33 @@
 """Lays tasks out as trees, each subtask below its parent."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol, TypeVar
 
-from mux.model.tasks import Task
+
+class _Sortable(Protocol):
+    def __lt__(self, other: Any, /) -> bool: ...
 
 
-def as_trees(tasks: Iterable[Task]) -> dict[int, str]:
-    """Map the task ids, in tree order, to their prefixes, such as "│ └ ".
+Key = TypeVar("Key", bound=_Sortable)
+
+
+def as_trees(parents: Mapping[Key, Key | None]) -> dict[Key, str]:
+    """Map the tasks, in tree order, to their prefixes, such as "│ └ ".
 
     Each tree takes the position of its first task. A task whose parent is absent is a root.
     """
-    given = {task.id: task for task in tasks}
-    below: dict[int | None, dict[int, None]] = defaultdict(dict)
-    for task in given.values():
+    below: dict[Key | None, dict[Key, None]] = defaultdict(dict)
+    for task in parents:
         member = task
-        while member.parent in given:
-            below[member.parent][member.id] = None
-            member = given[member.parent or 0]
-        below[None][member.id] = None
+        while (parent := parents[member]) is not None and parent in parents:
+            below[parent][member] = None
+            member = parent
+        below[None][member] = None
 
-    def walk(task_id: int, lead: str, indent: str) -> Iterator[tuple[int, str]]:
-        yield task_id, lead
-        children = sorted(below[task_id])
+    def walk(task: Key, lead: str, indent: str) -> Iterator[tuple[Key, str]]:
+        yield task, lead
+        children = sorted(below[task])
         for child in children:
             fork, line = ("└ ", "  ") if child == children[-1] else ("├ ", "│ ")
             yield from walk(child, indent + fork, indent + line)

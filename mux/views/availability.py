@@ -30,7 +30,11 @@ def started(item: Item) -> str | None:
 
 
 def startable(item: Item) -> str | None:
-    return unstarted(item) or item.card.blocked
+    return unstarted(item) or item.card.blocked or trusted(item)
+
+
+def trusted(item: Item) -> str | None:
+    return "is a stranger's, and you have not let it run" if item.card.task.stranger else None
 
 
 def running(item: Item) -> str | None:
@@ -96,7 +100,7 @@ def remedy_for(item: Item) -> str | None:
 
 
 def triable(item: Item) -> str | None:
-    return None if item.card.tried else has_worktree(item)
+    return None if item.card.tried else has_worktree(item) or trusted(item)
 
 
 def held_up(item: Item) -> str | None:
@@ -141,11 +145,12 @@ def declinable(item: Item) -> str | None:
 def mergeable(item: Item) -> str | None:
     if item.landing:
         return "is in the merge queue"
-    return is_open(item) or (None if item.card.task.worktree else "has no work to merge")
+    return is_open(item) or (trusted(item) if item.card.task.worktree else "has no work to merge")
 
 
 def reviewable(item: Item) -> str | None:
-    return has_worktree(item) or ("is with its reviewers" if item.card.is_under_review else None)
+    is_busy = item.card.is_under_review
+    return has_worktree(item) or trusted(item) or ("is with its reviewers" if is_busy else None)
 
 
 def has_open_findings(item: Item) -> str | None:

@@ -37,7 +37,9 @@ def as_problem(error: Exception) -> MuxError:
 
 
 def in_thread(
-    ws: Workspace, work: Callable[[], T], convert: Callable[[Exception], Exception] = lambda e: e
+    ws: Workspace | None,
+    work: Callable[[], T],
+    convert: Callable[[Exception], Exception] = lambda e: e,
 ) -> Future[T]:
     """Start `work`. An error is raised again, through `convert`, for whoever asks the result."""
     outcome: Future[T] = Future()
@@ -49,7 +51,8 @@ def in_thread(
         except Exception as error:
             outcome.set_exception(convert(error))
         finally:
-            ws.board.close()
+            if ws:
+                ws.close()
 
     threading.Thread(target=run, daemon=True).start()
     return outcome
@@ -60,25 +63,26 @@ class Job:
     """A change that is under way, such as "stopping" task 3."""
 
     doing: str
-    task_id: int | None
+    task: object
     outcome: Future[Any]
 
 
 class Jobs:
     """Runs blocking calls in threads, and lets async code await them."""
 
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = ws
+    def __init__(self) -> None:
         self.changes: list[Job] = []
         """The changes whose outcome has not been reported yet."""
 
-    async def read(self, work: Callable[[], T]) -> T:
+    async def read(self, ws: Workspace | None, work: Callable[[], T]) -> T:
         """Run a read-only call, which may be abandoned at any moment."""
-        return await asyncio.wrap_future(in_thread(self._ws, work, as_problem))
+        return await asyncio.wrap_future(in_thread(ws, work, as_problem))
 
-    async def change(self, doing: str, task_id: int | None, work: Callable[[], T]) -> T:
+    async def change(
+        self, ws: Workspace | None, doing: str, task: object, work: Callable[[], T]
+    ) -> T:
         """Run a call that changes something. It is tracked to its end, even if the UI closes."""
-        job = Job(doing, task_id, in_thread(self._ws, work, as_problem))
+        job = Job(doing, task, in_thread(ws, work, as_problem))
         self.changes.append(job)
         outcome: asyncio.Future[T] = asyncio.wrap_future(job.outcome)
         try:
@@ -99,7 +103,7 @@ class Poll(Generic[T]):
 
     def __init__(
         self,
-        ws: Workspace,
+        ws: Workspace | None,
         read: Callable[[], T],
         deliver: Callable[[T | MuxError], object],
         fastest: float,
@@ -111,7 +115,7 @@ class Poll(Generic[T]):
         self._fastest, self._slowest = fastest, slowest
         self._stopped = threading.Event()
         self._poked: threading.Event | Listener = threading.Event()
-        if listens:
+        if listens and ws:
             try:
                 self._poked = ws.board.listen()
             except OSError:  # As on a full disk.
@@ -150,6 +154,7 @@ class Poll(Generic[T]):
             rest = max(0, next_read_at - now - (_BURST if listener else 0))
             if self._poked.wait(max(0, pause - rest)):
                 pause = self._fastest
-        self._ws.board.close()
+        if self._ws:
+            self._ws.close()
         if listener:
             listener.close()

@@ -134,6 +134,8 @@ def badge_of(item: Item) -> Badge:
 def _kind_of_need(card: Card) -> str:
     """What a card that needs the user wants, in a word or two."""
     run, flag = card.run, card.shown_flag
+    if card.task.stranger:
+        return "untrusted"
     if card.is_lost:
         return "unreachable"
     if run and card.status is Status.WAITING:

@@ -1,6 +1,6 @@
 """The inbox: every task that needs the user, most urgent first."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from mux.model import OPEN, Card, CheckStatus, FlagKind, Need, RecoveryAction, State, Status
@@ -20,6 +20,12 @@ class Entry:
     need: Need
     why: str
     since: float
+    repo: str = ""
+
+    @property
+    def urgency(self) -> tuple[int, float, str, int]:
+        """What the inbox is sorted by."""
+        return [*Need].index(self.need), self.since, self.repo, self.task_id
 
 
 def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
@@ -35,7 +41,11 @@ def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
             and (reason := _reason(ws, card, is_landing=card.task.id in landing))
         ]
         found = _with_messages(ws, found)
-    return sorted(found, key=lambda entry: ([*Need].index(entry.need), entry.since, entry.task_id))
+    return by_urgency(replace(entry, repo=ws.name) for entry in found)
+
+
+def by_urgency(found: Iterable[Entry]) -> list[Entry]:
+    return sorted(found, key=lambda entry: entry.urgency)
 
 
 def is_healing(card: Card) -> bool:
@@ -48,18 +58,6 @@ def needs_reviving(card: Card) -> bool:
     return bool(
         card.task.state is State.DOING and card.run and card.run.remedy is RecoveryAction.REVIVE
     )
-
-
-def after(inbox: Sequence[Entry], task_id: int | None) -> Entry | None:
-    """The entry after the task's, wrapping around; or the first entry, if the task has none."""
-    ids = [entry.task_id for entry in inbox]
-    return inbox[(ids.index(task_id) + 1) % len(ids) if task_id in ids else 0] if inbox else None
-
-
-def next_review(inbox: Sequence[Entry], task_id: int) -> Entry | None:
-    """The next entry that is ready for review, other than the given task's."""
-    following = after([entry for entry in inbox if entry.need is Need.REVIEW], task_id)
-    return following if following and following.task_id != task_id else None
 
 
 def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, float] | None:

@@ -1,20 +1,21 @@
 """Plain reads of the board. `mux ls` and status bars load this, so it imports little."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mux.db import connect
-from mux.errors import MuxError
+from mux.errors import BadInput, MuxError, NoRepository
 from mux.git.locate import ask_git, locate
 from mux.model import (
     CLOSED,
     OPEN,
-    STARTED,
     Action,
     Card,
     Event,
+    RunOrder,
     State,
     Status,
     Task,
@@ -31,6 +32,12 @@ if TYPE_CHECKING:
 
 def cards(ws: Workspace, *, closed: bool = False) -> list[Card]:
     return ws.board.cards(*OPEN, *(CLOSED if closed else ()))
+
+
+def holdup(ws: Workspace, among: Collection[Card]) -> str | None:
+    """Why `mux run` starts none of these cards, if a limit that they do not show is the cause."""
+    order = any(card.task.state is State.TODO for card in among) and ws.board.orders.get(RunOrder)
+    return f"To do waits: {order.waits_for}" if order and order.waits_for else None
 
 
 def exists(ws: Workspace, task_id: int) -> bool:
@@ -135,17 +142,25 @@ def is_in_use(folder: Path, *, or_could_be: bool = False) -> bool:
     return in_use
 
 
-def tally(ws: Workspace | None) -> dict[str, int]:
+def is_outside(folder: Path) -> bool:
+    try:
+        locate(folder)
+    except BadInput as error:
+        return isinstance(error, NoRepository)
+    return False
+
+
+def tally(ws: Workspace, found: Collection[Card]) -> Counter[str]:
     """How many tasks need the user, wait for review, work, and are queued."""
-    found = ws.board.cards(State.TODO, *STARTED) if ws else []
-    writers = {message.task_id for message in ws.board.outbox.for_user()} if ws else set()
+    writers = {message.task_id for message in ws.board.outbox.for_user()}
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
-    return {
-        "attention": len(writers | {card.task.id for card in found if card.attention}),
-        "review": sum(c.task.state is State.REVIEW and not c.waits_for_others for c in found),
-        "working": sum(card.status in busy for card in found),
-        "todo": sum(card.task.state is State.TODO for card in found),
-    }
+    found = [card for card in found if card.task.state is not State.BACKLOG]
+    return Counter(
+        attention=len(writers | {card.task.id for card in found if card.attention}),
+        review=sum(c.task.state is State.REVIEW and not c.waits_for_others for c in found),
+        working=sum(card.status in busy for card in found),
+        todo=sum(card.task.state is State.TODO for card in found),
+    )
 
 
 def cards_at(folder: Path, states: Collection[State]) -> list[Card]:

@@ -3,15 +3,15 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from mux.errors import BadInput, MuxError
 from mux.merge import outcomes
-from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, Status
+from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, RunOrder, Status
 from mux.model.machines import Machine
 from mux.model.operations import Operation
-from mux.scheduler import dispatch
 from mux.tasks import transitions
-from mux.views import inbox, notifications, recap
+from mux.views import inbox, lookup, notifications, recap, repositories
 from mux.views.inbox import Entry
 from mux.workspace import Workspace
 
@@ -19,6 +19,25 @@ CLOSED_SHOWN = 50
 _OPERATIONS_SHOWN = 200
 _RECENT_EVENTS = 500
 _UPKEEP_EVERY, _QUIET_READ_EVERY, _NOTE_VISIT_EVERY = 5.0, 1.0, 60.0
+
+
+@dataclass(frozen=True)
+class TaskRef:
+    """A task of one repository. As text it is its id, after a `prefix` like "shop:" if any."""
+
+    ws: Workspace
+    id: int
+    prefix: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.prefix}{self.id}"
+
+    def __lt__(self, other: "TaskRef") -> bool:
+        return (self.ws.name, self.id) < (other.ws.name, other.id)
+
+    def beside(self, task_id: int) -> "TaskRef":
+        """Another task of the same repository."""
+        return TaskRef(self.ws, task_id, self.prefix)
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,18 @@ class Item:
     needs_approval: bool = False
     busy: str | None = None
     marked: bool = False
+    ws: Workspace | None = None
+    prefix: str = ""
+
+    @cached_property
+    def ref(self) -> TaskRef:
+        assert self.ws, "it was read from a board"
+        return TaskRef(self.ws, self.id, self.prefix)
+
+    @property
+    def name(self) -> str:
+        """Its id, as it is shown."""
+        return f"{self.prefix}{self.id}"
 
     @property
     def id(self) -> int:
@@ -64,16 +95,20 @@ class BoardOverview:
     undoable: list[Operation] = field(default_factory=list)
     operations: list[Operation] = field(default_factory=list)
     slots: int | None = None
+    holdup: str | None = None
     warning: Event | None = None
     notified_at: float | None = None
     machines: list[Machine] = field(default_factory=list)
     machine: str | None = None
+    is_unwatched: bool = False
 
 
-def read_board(ws: Workspace) -> BoardOverview:
+def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
+    """With `is_unwatched`, it needs a supervisor and has none, so no status is trusted."""
     board, has_gate = ws.board, _has_gate(ws)
     with board.transaction(write=False):
         cards = board.cards(*OPEN) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
+        cards = repositories.doubted(ws, cards) if is_unwatched else cards
         queued = {landing.task_id: landing for landing in board.landings.queued(anywhere=True)}
         entries = {entry.task_id: entry for entry in inbox.entries(ws, cards)}
         cards += map(board.card, entries.keys() - {card.task.id for card in cards})
@@ -82,7 +117,7 @@ def read_board(ws: Workspace) -> BoardOverview:
             task_id, failure = card.task.id, outcomes.current_failure(ws, card.task)
             is_gated = has_gate and not (card.task.parent or card.task.read_only)
             items[task_id] = Item(
-                card, queued.get(task_id), failure, entries.get(task_id), is_gated
+                card, queued.get(task_id), failure, entries.get(task_id), is_gated, ws=ws
             )
         return BoardOverview(
             board.events.cursor(),
@@ -90,10 +125,12 @@ def read_board(ws: Workspace) -> BoardOverview:
             list(entries.values()),
             board.operations.all_undoable(_OPERATIONS_SHOWN),
             board.operations.latest(_OPERATIONS_SHOWN),
-            dispatch.autostart_slots(ws),
+            order.slots if (order := board.orders.get(RunOrder)) else None,
+            lookup.holdup(ws, cards),
             board.events.last_of(WARNING, among=_RECENT_EVENTS),
             machines=board.machines.all() if ws.address else [],
             machine=board.machine,
+            is_unwatched=is_unwatched,
         )
 
 
@@ -111,13 +148,14 @@ def outcomes_of(ws: Workspace, queued: list[Landing]) -> tuple[list[Landing], li
 
 
 class Follower:
-    """Rereads the board when it has new events, and starts a supervisor if one is needed.
+    """Rereads the board when it has new events. Unless it `only_looks`, it starts a supervisor.
 
     With `is_visit`, the user is assumed to be watching, so the next recap starts from now.
     """
 
-    def __init__(self, ws: Workspace, *, is_visit: bool = True) -> None:
-        self._ws, self._is_visit = ws, is_visit
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+        self.is_visit = self.only_looks = False
         self._last = BoardOverview()
         self._starting = False
         self._noted: object = None
@@ -125,20 +163,20 @@ class Follower:
 
     def __call__(self) -> BoardOverview:
         ws, machines = self._ws, self._last.machines
+        if self.only_looks:
+            repositories.require_there(ws)
+        elif self._last.is_unwatched:
+            self._upkeep_due = 0
         if time.monotonic() >= self._upkeep_due:
             self._upkeep_due = time.monotonic() + _UPKEEP_EVERY
-            transitions.expire_leases(ws.board)
-            is_wanted = self._last.slots or ws.address  # To notify of other machines' tasks.
-            if not ws.has_supervisor and (is_wanted or ws.board.needs_supervisor()):
-                ws.wake_supervisor()
-            if self._is_visit and self._noted != (visit := self._visit()):
-                self._noted = visit
-                recap.note_visit(ws)
+            self._keep_up()
             if ws.address:
                 machines = ws.board.machines.all()
-        if _lost(machines) != _lost(self._last.machines) or self._is_behind():
+        is_unwatched = self.only_looks and repositories.is_unwatched(ws)
+        was = _lost(self._last.machines), self._last.is_unwatched
+        if (_lost(machines), is_unwatched) != was or self._is_behind():
             self._quiet_read_due = time.monotonic() + _QUIET_READ_EVERY
-            self._last = read_board(ws)
+            self._last = read_board(ws, is_unwatched=is_unwatched)
             items = self._last.items.values()
             self._starting = any(item.card.status is Status.STARTING for item in items)
         elif machines != self._last.machines:
@@ -146,6 +184,17 @@ class Follower:
         if (notified_at := notifications.last_notification(ws).at) != self._last.notified_at:
             self._last = replace(self._last, notified_at=notified_at)
         return self._last
+
+    def _keep_up(self) -> None:
+        ws = self._ws
+        if not self.only_looks:
+            transitions.expire_leases(ws.board)
+            is_wanted = self._last.slots or ws.address  # To notify of other machines' tasks.
+            if not ws.has_supervisor and (is_wanted or ws.board.needs_supervisor()):
+                ws.wake_supervisor()
+        if self.is_visit and self._noted != (visit := self._visit()):
+            self._noted = visit
+            recap.note_visit(ws)
 
     def _visit(self) -> tuple[int, float]:
         return self._ws.board.events.cursor(), time.time() // _NOTE_VISIT_EVERY

@@ -148,6 +148,7 @@ class Task(Shape):
     """
 
     id: int = key("task.id")
+    repo: str = key(doc="The name of its repository: `shop` in `shop:3`")
     title: str = key("task.title")
     prompt: str = key("task.prompt")
     state: State = key("task.state", "Its column")
@@ -201,6 +202,9 @@ class Task(Shape):
     )
     pull: Pull | None = key(lambda c: c.pull and Pull.of(c.pull, waiting=c.waits_for_others))
     issue: str | None = key("task.issue", "The GitHub issue that it came from")
+    in_place: bool = key("task.in_place", "Whether its worktree is a folder that mux did not make")
+    adopted_pull: str | None = key("task.pull_url", "The pull request that it was adopted from")
+    untrusted: bool = key(lambda card: bool(card.task.stranger), "Whether it awaits `mux trust ID`")
     tried: bool = key(doc="Whether `mux try` has it in your checkout")
     plan: int | None = key("task.plan")
     race: int | None = key("task.race", "The id of the first task in its race")
@@ -320,6 +324,7 @@ class InboxEntry(Shape):
     """`inbox` prints an array of them, and the `notify` command reads one."""
 
     id: int = key("task_id")
+    repo: str
     title: str
     need: model.Need
     why: str
@@ -346,6 +351,17 @@ class Operation(Shape):
     at: float = key("created_at")
     subject: str = key(doc="The file of a drop, or the cards of an import. Otherwise empty")
     effect: str = key("undo_effect", "What an undo of it would do, in words")
+
+
+class Adoptable(Shape):
+    """`adopt` prints an array of them if it is given nothing to adopt."""
+
+    kind: Literal["worktree", "session", "pr"]
+    name: str = key(doc="The path, the id for `--session` or the number for `--pr`")
+    title: str
+    detail: str
+    at: float | None = key(doc="When it was last worked on")
+    obstacle: str | None = key(doc="Why it cannot be adopted now")
 
 
 class ImportPreview(Shape):
@@ -389,6 +405,18 @@ class AgentTally(TotalTally):
     agent: str
 
 
+class QuotaWindow(Shape):
+    window: str = key(doc="Its length, such as `5h` or `7d`")
+    used: float = key(_rounded("used", 1), "Percent")
+    resets_at: float
+    read_at: float = key("at")
+
+
+class Quota(Shape):
+    agent: str = key("name", "With a number after it for a second login")
+    windows: list[QuotaWindow]
+
+
 class Stats(Shape):
     """`stats` prints it."""
 
@@ -400,6 +428,8 @@ class Stats(Shape):
     )
     total: TotalTally
     today: Usage
+    cost_elsewhere: float = key("cost_elsewhere", "Today's cost of your other repositories")
+    quotas: list[Quota] = key("accounts", "Of all your repositories, where the CLI reports one")
 
 
 # Messages and notes
@@ -683,6 +713,7 @@ class Problem(Shape):
 
 class Session(Shape):
     repository: str
+    covers_all: bool
     read_only: bool
     time: float
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from mux.model import Task, Usage
-from mux.runs import budgets
+from mux.user_state import spending
+from mux.views import quotas
 from mux.workspace import Workspace
 
 
@@ -33,6 +34,8 @@ class Stats:
     agents: dict[str, Tally]
     total: Tally
     today: Usage
+    cost_elsewhere: float
+    accounts: list[quotas.Account]
 
 
 def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
@@ -45,7 +48,7 @@ def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
         active = {*(run.task_id for run in runs), *(call.task_id for call in calls if call.task_id)}
         tasks = [board.tasks.get(i) for i in sorted({*task_ids, *active})]
         spent = board.spending.by_task_and_agent()
-        today = budgets.spent_today(ws)
+        today = board.spending.today()
     by_task = {task.id: Tally({task.id}) for task in tasks}
     by_agent: dict[str, Tally] = defaultdict(Tally)
     total = Tally()
@@ -68,4 +71,5 @@ def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
             tally.worked += call.seconds
             tally.calls += 1
     rows = [(task, by_task[task.id]) for task in tasks]
-    return Stats(rows, dict(sorted(by_agent.items())), total, today)
+    elsewhere = spending.of_others(ws.board_key)
+    return Stats(rows, dict(sorted(by_agent.items())), total, today, elsewhere, quotas.accounts())

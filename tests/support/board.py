@@ -8,6 +8,8 @@ import pytest
 from mux.cluster.this_machine import ThisMachine
 from mux.model import USER, Spec, State, Status
 from mux.tasks import cards
+from mux.views.boards import Boards
+from mux.views.overview import read_board
 from mux.workspace import Workspace
 
 
@@ -68,3 +70,10 @@ def running(ws):
     for run in ws.board.runs.live():
         if not run.token:
             ws.board.runs.delete(run.id)
+
+
+def joined(ws):
+    """The board as a front end has it after one reading."""
+    boards = Boards(ws, with_others=False, show_all=False)
+    boards.put(ws, read_board(ws))
+    return boards.joined()

@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 import pytest
 
@@ -19,6 +20,9 @@ from mux.model import (
     Status,
 )
 from mux.views import inbox, notifications, recap
+from mux.views.boards import after, next_review
+from mux.views.overview import TaskRef
+from tests.support.board import joined
 from tests.support.commands import context
 from tests.support.rows import card
 from tests.support.steps import dialog, write
@@ -43,9 +47,10 @@ def test_the_order_is_by_need_and_then_by_the_wait(ws):
         (newer, "review", "1 file, +3 -0"),
     ]
     assert time.time() - entries[0].since == pytest.approx(90, abs=30)
-    assert [inbox.after(entries, t).task_id for t in (None, red, newer)] == [asking, older, asking]
-    assert inbox.next_review(entries, newer).task_id == older
-    assert inbox.next_review(entries[:-1], older) is None
+    waiting, ref = joined(ws).inbox, partial(TaskRef, ws)
+    assert [after(waiting, ref(t)).id for t in (0, red, newer)] == [asking, older, asking]
+    assert next_review(waiting, ref(newer)).id == older
+    assert next_review(waiting[:-1], ref(older)) is None
 
 
 def test_what_moves_by_itself_is_left_out(ws):

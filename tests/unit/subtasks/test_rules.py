@@ -7,4 +7,4 @@ def test_a_family_stands_where_its_first_member_stood(mocker):
     for task, (_, parent) in zip(tasks, pairs, strict=True):
         task.parent = parent
     wanted = [(1, ""), (3, "├ "), (5, "│ └ "), (4, "└ "), (2, ""), (7, "")]
-    assert list(as_trees(tasks).items()) == wanted
+    assert list(as_trees({task.id: task.parent for task in tasks}).items()) == wanted
