@@ -1,22 +1,26 @@
 """What a subcommand is: a function of a `Session`, declared with `@subcommand`."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from mux.cli import output
+from mux.cli import output, task_ids
 from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
 from mux.model import Task
 from mux.util.text import in_columns
-from mux.views import schema
+from mux.views import lookup, schema
+
+if TYPE_CHECKING:
+    from mux.views.repositories import Repository
 
 T = TypeVar("T")
 _AGENTS_AT_ONCE = 8
@@ -47,20 +51,27 @@ def subcommand(
     rank: int = 0,
     *,
     json: str | None = "Print the result as JSON.",
+    one_repository: bool = False,
     **attributes: Any,
 ) -> Callable[[Callable[..., int | None]], click.Command]:
     """Declare a command, at `rank` in a section of the help, or under a group.
 
     Its function gets the session first, and may return an exit code. `json` is the help of
-    `--json`; with None, it has no such option. The other `attributes` are click's.
+    `--json`; with None, it has no such option. Given tasks of several repositories, it runs once
+    for each, unless it needs them in `one_repository`. The other `attributes` are click's.
     """
 
     def declare(run: Callable[..., int | None]) -> click.Command:
         @wraps(run)
         def call(as_json: bool = False, **params: Any) -> int | None:
             context = click.get_current_context()
-            context.obj.as_json, context.obj.purpose = as_json, name
-            return None if context.invoked_subcommand else run(context.obj, **params)
+            session: Session = context.obj
+            session.as_json, session.purpose = as_json, name
+            if context.invoked_subcommand:
+                return None
+            if task_ids.any_elsewhere(params):
+                return _in_each_repository(session, run, params, one_repository=one_repository)
+            return session.run(run, params)
 
         name = run.__name__.removesuffix("_").replace("_", "-")
         command: click.Command = click.command(name, **attributes)(call)
@@ -75,20 +86,140 @@ def subcommand(
     return declare
 
 
+def _in_each_repository(
+    session: "Session",
+    run: Callable[..., int | None],
+    params: dict[str, Any],
+    *,
+    one_repository: bool,
+) -> int | None:
+    parts = task_ids.Splitter(session.repository).split(params, is_outside=session.is_outside)
+    if len(parts) == 1:
+        ((place, plain),) = parts.items()
+        session.enter(place)
+        return session.run(run, plain)
+    if one_repository:
+        raise BadInput("these tasks are in several repositories", "Give those of one at a time.")
+    results: list[Any] = []
+    sessions = {place: session.beside(place, results) for place in parts}
+    for place, each in sessions.items():  # One unknown id refuses them all.
+        each.run(lambda own, task_ids, **_: own.tasks(task_ids) and None, parts[place])
+    codes = []
+    for place, each in sessions.items():
+        if isinstance(outcome := attempt(each.run, run, parts[place]), MuxError):
+            output.error(outcome)
+        codes.append(outcome.exit_code if isinstance(outcome, MuxError) else outcome)
+        each.finish()
+    session.answer(results)
+    return next(filter(None, codes), 0)
+
+
 class Session(Context):
     """One invocation: which tasks it means, and how its results are printed.
 
     `tell` writes a line to stderr.
     """
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder, tell=output.note)
-        self.as_json = False
+    def __init__(self, folder: Path, *, is_named: bool = False) -> None:
+        super().__init__(folder, tell=lambda line: output.note(self.aimed(line)))
+        self.as_json, self._is_named = False, is_named
+        self._prefix = ""
+        self._results: list[Any] | None = None
+        self._named: dict[str, Repository | None] = {}
+
+    # Other repositories
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether the user stands in no repository, and has named none with `-C`."""
+        return not self._is_named and lookup.is_outside(self.folder)
+
+    def covers_all(self, asked: bool) -> bool:
+        """Whether to show all repositories: if `asked`, or outside one once there are some."""
+        if asked or not self.is_outside:
+            return asked
+        from mux.commands import repositories
+
+        return repositories.any_listed()
+
+    def look_at_all(self, read: "Callable[[Repository], list[T]]") -> list[T]:
+        """Read each repository. One that cannot be read is a line on stderr."""
+        from mux.commands import repositories
+        from mux.views.repositories import look_at
+
+        looked = look_at(repositories.every(self), read)
+        for line in looked.troubles:
+            self.tell(line)
+        return looked.found
+
+    def repository(self, name: str) -> "Repository | None":
+        from mux.commands import repositories
+
+        if name not in self._named:
+            found = repositories.named(self, name)
+            same = (ws for ws in self._named.values() if ws and found and ws.state == found.state)
+            self._named[name] = next(same, found)
+        return self._named[name]
+
+    def enter(self, place: "Repository | None") -> None:
+        """Act on that repository from now on, and not on the one that the user stands in."""
+        if place:
+            vars(self).pop("ws", None)
+            vars(self).pop("actor", None)
+            self._place, self._prefix, self._cursor = place, f"{place.name}:", None
+
+    def enter_for(self, word: str) -> str:
+        """Enter the repository that an id among a command's words names. Returns the plain id."""
+        if not isinstance(found := task_ids.parse(word), task_ids.Elsewhere):
+            return word
+        self.enter(self.repository(found.repository))
+        return str(found.id)
+
+    def beside(self, place: "Repository | None", results: list[Any]) -> "Session":
+        """A session for another part of this command, which adds its JSON to `results`."""
+        other = Session(self.folder)
+        other.as_json, other.purpose, other._results = self.as_json, self.purpose, results
+        other.enter(place)
+        return other
+
+    def run(self, command: Callable[..., int | None], params: dict[str, Any]) -> int | None:
+        try:
+            return command(self, **params)
+        except MuxError as failure:
+            raise self._placed(failure) from failure.__cause__
+
+    def name(self, task_id: int) -> str:
+        """The id as the user would type it here."""
+        return f"{self._prefix}{task_id}"
+
+    def aimed(self, text: str) -> str:
+        """The text, with its ids and suggested commands as the user would type them here."""
+        if self._prefix:
+            plain_id = rf"(?<=\btask )(?=\d)(?!{re.escape(self._prefix)})"
+            text = re.sub(plain_id, lambda _: self._prefix, text)
+        return self._with_commands_aimed(text)
+
+    def _with_commands_aimed(self, text: str) -> str:
+        if not ((self._prefix or self._is_named) and "`mux " in text):
+            return text
+        from mux.views.repositories import aimed_at, in_folder
+
+        return aimed_at(self.ws, text) if self._prefix else in_folder(self.folder, text)
+
+    def _placed(self, failure: MuxError) -> MuxError:
+        if not failure.origin:
+            failure.hint = self._with_commands_aimed(failure.hint)
+            failure.message = self._with_commands_aimed(failure.message)
+            if self._prefix:
+                failure.origin, failure.message = self.ws, f"{self._prefix} {failure.message}"
+        return failure
+
+    # Tasks and results
 
     def finish(self) -> None:
         for event in self.warnings():
-            whose = f"task {event.task_id}: " if event.task_id else ""
-            output.note(f"warning: {whose}{event.text}")
+            whose = f"task {self.name(event.task_id)}: " if event.task_id else ""
+            self.tell(f"warning: {whose}{event.text}")
         self.close()
 
     def offer_retry(self) -> None:
@@ -112,10 +243,12 @@ class Session(Context):
 
     def answer(self, data: object, text: str | None = None, *, otherwise: str = "") -> None:
         """Print the result as JSON or as text. With no text, `otherwise` goes to stderr."""
-        if self.as_json:
+        if self.as_json and self._results is not None:
+            self._results += cast(list[Any], data)
+        elif self.as_json:
             output.data(data)
         elif otherwise and not text:
-            output.note(otherwise)
+            self.tell(otherwise)
         elif text is not None:
             output.result(text)
 
@@ -133,16 +266,17 @@ class Session(Context):
     def remark(self, text: str) -> None:
         """As `tell`, unless the result is to be JSON."""
         if not self.as_json:
-            output.note(text)
+            self.tell(text)
 
     def show(self, task_id: int, text: str | None = None) -> None:
         """Print the task as JSON, or else the text, or else its id."""
-        self.answer(self.as_json and schema.Task.of(self.card(task_id)), text or str(task_id))
+        said = self.aimed(text) if text else self.name(task_id)
+        self.answer(self.as_json and schema.Task.of(self.card(task_id)), said)
 
     def show_several(self, tasks: Iterable[Task]) -> None:
         ids = {task.id for task in tasks}
         data = self.as_json and schema.Task.each(self.cards(ids))
-        self.answer(data, "\n".join(map(str, sorted(ids))))
+        self.answer(data, "\n".join(map(self.name, sorted(ids))))
 
     def for_each(self, ids: list[int], act: Callable[[int], str | None], at_once: int = 1) -> int:
         """Act on every task, and print each outcome. Returns the first failure's exit code."""
@@ -177,10 +311,10 @@ class Session(Context):
 
     def _tell(self, task_id: int, outcome: str | MuxError | None) -> int:
         if isinstance(outcome, MuxError):
-            output.error(outcome)
+            output.error(self._placed(outcome))
             return outcome.exit_code
         if outcome:
-            self.print(f"task {task_id}: {outcome}")
+            self.print(f"task {self.name(task_id)}: {self.aimed(outcome)}")
         return 0
 
 

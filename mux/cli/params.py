@@ -5,16 +5,21 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 from click.shell_completion import CompletionItem
 
+from mux.cli import task_ids
+from mux.cli.task_ids import Elsewhere
 from mux.errors import BadInput
 from mux.model import MAX_PROMPT_BYTES, OPEN, State
 from mux.util.files import read_stream, read_text
 from mux.util.text import one_line
 from mux.views import lookup
+
+if TYPE_CHECKING:
+    from mux.cli.base import Session
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -24,33 +29,51 @@ file_option = click.option(
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 dry_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
 no_check_option = click.option("--no-check", is_flag=True, help="Skip the `check` command.")
+global_option = click.option(
+    "-g", "--global", "everywhere", is_flag=True,
+    help="Cover all your repositories. That is the default outside one.",
+)  # fmt: skip
 worker_option = click.option(
     "--as", "worker", metavar="NAME", envvar="MUX_WORKER", help="The worker that holds the card."
 )
 
 
-class TaskId(click.ParamType[int]):
-    """A task's id. The shell offers the tasks in `states`, each with its title."""
+class TaskId(click.ParamType[int | Elsewhere]):
+    """A task's id, such as 3 or shop:3. The shell offers the tasks in `states`, with titles."""
 
     name = "task id"
 
     def __init__(self, states: Iterable[State] = OPEN) -> None:
         self._states = tuple(states)
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        if not (found := re.fullmatch(r"#?0*([1-9][0-9]{0,17})", str(value).strip())):
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> int | Elsewhere:
+        if (found := task_ids.parse(str(value))) is None:
             shown = one_line(str(value), 60)
             raise BadInput(f"`{shown}` is not a task id", "`mux ls --all` lists the tasks.")
-        return int(found[1])
+        return found
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
+        named = {str(card.task.id): card for card in lookup.cards_at(_folder(ctx), self._states)}
+        is_local = incomplete.isdecimal() or (not incomplete and lookup.is_in_use(_folder(ctx)))
+        if not is_local:
+            from mux.commands import repositories
+
+            everywhere = repositories.cards_to_complete(incomplete, self._states)
+            named = {f"{card.repo}:{card.task.id}": card for card in everywhere}
         return [
-            CompletionItem(str(card.task.id), help=one_line(card.task.title, 60))
-            for card in lookup.cards_at(_folder(ctx), self._states)
-            if str(card.task.id).startswith(incomplete)
+            CompletionItem(name, help=one_line(card.task.title, 60))
+            for name, card in named.items()
+            if name.startswith(incomplete)
         ]
+
+
+def id_in(session: "Session", word: str) -> int:
+    """The id among a command's words. The session enters the repository that it names."""
+    return cast(int, TaskId().convert(session.enter_for(word), None, None))
 
 
 class Duration(click.ParamType[float]):
@@ -112,8 +135,9 @@ def branch_names(context: click.Context, _: click.Parameter, typed: str) -> list
 
 
 def id_then_state(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
-    ids = [] if ctx.params.get("words") else TaskId().shell_complete(ctx, param, typed)
-    return ids or [CompletionItem(state.value) for state in State if state.startswith(typed)]
+    states = [CompletionItem(state.value) for state in State if state.startswith(typed)]
+    is_state = ctx.params.get("words") or (typed and states)
+    return ([] if is_state else TaskId().shell_complete(ctx, param, typed)) or states
 
 
 def _folder(context: click.Context) -> Path:

@@ -10,13 +10,16 @@ import click
 
 from mux.cli import output
 from mux.cli.base import COMMANDS, PLACES, Section, Session, require_terminal
+from mux.cli.params import global_option
 from mux.commands.context import Context
+from mux.errors import BadInput
 
 _FOLDER = Path(__file__).parent / "subcommands"
 _EVERYDAY = (
     "new", "ls", "inbox", "attach", "send", "interrupt", "diff", "merge", "send-back", "discard",
     "undo", "serve",
 )  # fmt: skip
+_GLOBAL = ("ls", "inbox", "status", "serve")
 _TO_BEGIN = ("demo", "init", "doctor")
 
 
@@ -86,24 +89,33 @@ class Commands(click.Group):
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Use the repository at DIR.",
 )
+@global_option
 @click.version_option(package_name="mux-agents", message="mux %(version)s")
 @click.pass_context
-def cli(context: click.Context, folder: Path) -> None:
+def cli(context: click.Context, folder: Path, everywhere: bool) -> None:
     """Run many coding agents at once, each in its own git worktree and tmux pane.
 
     With no command, open the board. Inside a task's worktree, its id may be left out.
     """
-    context.obj = session = Session(folder)
+    is_named = context.get_parameter_source("folder") is click.core.ParameterSource.COMMANDLINE
+    context.obj = session = Session(folder, is_named=is_named)
     if context.invoked_subcommand is None:
-        session.refreshed()
+        if not (everywhere := session.covers_all(everywhere)):
+            session.refreshed()
         require_terminal("the board", "`mux ls` lists the tasks, and `mux help` the commands.")
-        _ = session.approved_config  # Settings that are bad fail now.
-        open_board(session)
-    else:
-        context.call_on_close(session.finish)
+        session.config_anywhere()  # Settings that are bad fail now.
+        open_board(session, everywhere=everywhere)
+        return
+    if everywhere and context.invoked_subcommand not in _GLOBAL:
+        raise BadInput(
+            f"`mux {context.invoked_subcommand}` acts on one repository",
+            "Leave out `-g`. An id like `shop:3`, or `-C DIR`, names another one.",
+        )
+    context.default_map = {name: {"everywhere": everywhere} for name in _GLOBAL}
+    context.call_on_close(session.finish)
 
 
-def open_board(ctx: Context, banner: str = "") -> None:
+def open_board(ctx: Context, banner: str = "", *, everywhere: bool = False) -> None:
     from mux.tui.app import run
 
-    run(ctx, banner=banner)
+    run(ctx, banner=banner, everywhere=everywhere)

@@ -1,3 +1,5 @@
+import re
+
 import click
 
 from mux.cli.base import Section, Session, subcommand
@@ -32,6 +34,8 @@ def ask(
     from mux.commands.ask import ask, ask_fresh, is_name
 
     is_fresh = any(fresh.values())
+    if words and not is_fresh and (len(words) > 1 or not re.search(r"\s", words[0])):
+        words = (session.enter_for(words[0]), *words[1:])
     # So that a forgotten question does not send a name to a fresh agent.
     is_only_name = len(words) == 1 and is_name(session, words[0])
     has_id = len(words) > 1 or (bool(words) and not is_fresh and (file is not None or is_only_name))

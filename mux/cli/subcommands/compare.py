@@ -6,7 +6,7 @@ from mux.util.text import one_line
 from mux.views import schema
 
 
-@subcommand(Section.PLANNING, 4)
+@subcommand(Section.PLANNING, 4, one_repository=True)
 @tasks_argument()
 @click.option("--no-check", is_flag=True, help="Show the verdicts there are, and run no check.")
 @click.option("--review", is_flag=True, help="Have the reviewers read what they have not yet read.")

@@ -17,10 +17,17 @@ from mux.views import schema
 def gc(session: Session, age: float, dry_run: bool) -> None:
     """Show what mux takes on disk, and remove old trash and leftovers.
 
-    Worktrees of open tasks always stay, and so does whatever mux cannot account for.
+    Worktrees of open tasks always stay, and so does whatever mux cannot account for. Repositories
+    that are gone leave your list of them; outside a repository, that is all it does.
     """
-    from mux.commands import cleanup
+    from mux.commands import cleanup, repositories
 
+    is_outside = session.covers_all(asked=False)
+    for path in repositories.forget_gone(dry_run=dry_run):
+        session.tell(f"{'would take' if dry_run else 'took'} off the list, as it is gone: {path}")
+    if is_outside:
+        session.answer([])
+        return
     items, rows = cleanup.survey(session, age), []
     due = [item for item in items if item.remove]
     for kind, number in Counter(item.kind for item in items).items():

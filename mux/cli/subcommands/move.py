@@ -1,7 +1,7 @@
 import click
 
 from mux.cli.base import Section, Session, subcommand
-from mux.cli.params import TaskId, id_then_state
+from mux.cli.params import id_in, id_then_state
 from mux.errors import BadInput
 from mux.model import State
 from mux.util.text import listing, one_line
@@ -25,6 +25,6 @@ def move(session: Session, words: tuple[str, ...]) -> None:
         unknown = f"there is no state `{one_line(words[-1])}`"
         raise BadInput(unknown, f"Name one of {listing([*State])}.")
     state = State(words[-1].lower())
-    task_id = session.task(TaskId()(words[0]) if len(words) == 2 else None)
+    task_id = session.task(id_in(session, words[0]) if len(words) == 2 else None)
     moves.move(session, task_id, state)
-    session.show(task_id, f"task {task_id} is in {state}")
+    session.show(task_id, f"task {session.name(task_id)} is in {state}")

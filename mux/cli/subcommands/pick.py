@@ -18,4 +18,4 @@ def pick(session: Session, task_id: int | None) -> None:
     if gone:
         said = f"discarded task {listing(gone)}; `mux undo {discards[-1].id}` takes that back"
     data = schema.Picked.of(session.card(task_id), discarded=gone)
-    session.answer(data, f"task {task_id}: picked; {said}")
+    session.answer(data, session.aimed(f"task {task_id}: picked; {said}"))

@@ -1,7 +1,7 @@
 import click
 
 from mux.cli.base import Section, Session, subcommand
-from mux.cli.params import TaskId, file_option, one_text
+from mux.cli.params import file_option, id_in, one_text
 from mux.model import Delivery, NoteKind, Task
 from mux.util.text import plain
 from mux.views import schema
@@ -29,7 +29,7 @@ def send(
         _take_back(session, *words)
         return
     has_id = len(words) > 1 or (bool(words) and (file is not None or not session.task_here()))
-    name = words[0] if has_id else str(session.task(None))
+    name = session.enter_for(words[0]) if has_id else str(session.task(None))
     try:
         sent = send_by_name(session, name, one_text(words[has_id:], file, "message"), urgent=now)
     except NotDelivered as failure:
@@ -51,7 +51,7 @@ def send(
 def _take_back(session: Session, word: str | None = None) -> None:
     from mux.commands.send import take_back
 
-    task_id = TaskId().convert(word, None, None) if word else None
+    task_id = id_in(session, word) if word else None
     message = take_back(session, session.task(task_id))
     session.remark("taken back:")
     session.answer(schema.Message.of(message), plain(message.body))

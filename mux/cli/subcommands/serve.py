@@ -7,6 +7,7 @@ import click
 
 from mux.cli import output
 from mux.cli.base import Section, Session, subcommand
+from mux.cli.params import global_option
 from mux.errors import MuxError
 from mux.views import schema
 
@@ -30,6 +31,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="Also answer to this host name. Repeatable.",
 )  # fmt: skip
 @click.option("--openapi", is_flag=True, help="Print the description of the API, and end.")
+@global_option
 def serve(session: Session, /, openapi: bool, **options: Any) -> None:
     """Show the board in a browser, and serve its API.
 
@@ -49,6 +51,7 @@ def serve(session: Session, /, openapi: bool, **options: Any) -> None:
         session.remark(f"to look only: {facts['read_only_link']}")
         session.remark("whoever has the first link can run commands as you; Ctrl-C ends the server")
 
+    options["everywhere"] = session.covers_all(options["everywhere"])
     server = Server(session, Options(**options), ready)
     if server.access.exposed and not options["cert"]:
         session.tell("warning: there is no TLS, so the token is as safe as the network is")

@@ -44,6 +44,7 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool) -> N
 
 def _show_card(session: Session, card: Card) -> None:
     task, run, facts, used = card.task, card.run, schema.Task.of(card), context_used(card)
+    facts["id"] = session.name(task.id)
     facts["changes"] = size_of_work(card)
     facts["context"] = used and run and f"{used} of {run.context_window:,} tokens"
     facts["usage"] = facts["usage"] and task.usage
@@ -65,7 +66,7 @@ def _show_card(session: Session, card: Card) -> None:
         for key in _SHOWN
         if (v := facts[key])
     ]
-    output.result(in_columns(rows))
+    output.result(session.aimed(in_columns(rows)))
     if task.prompt and task.prompt != task.title:
         output.result(f"\n{task.prompt}")
     if task.accept:

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 _COLUMNS = ("INPUT", "OUTPUT", "COST", "WORKED", "WAITING", "IDLE", "COMPACTIONS", "MERGES")
 
 
-@subcommand(Section.LOOKING, 10)
+@subcommand(Section.LOOKING, 10, one_repository=True)
 @tasks_argument()
 def stats(session: Session, task_ids: tuple[int, ...]) -> None:
-    """Show tokens, cost and time, by task and by agent.
+    """Show tokens, cost and time, by task and by agent, and quotas.
 
     WAITING is time spent on a dialog or question, and IDLE time at rest between turns. A dash
     means that the agent does not say.
@@ -29,8 +29,12 @@ def stats(session: Session, task_ids: tuple[int, ...]) -> None:
         calls = f", {count(tally.calls, 'headless call')}" if tally.calls else ""
         rows.append((one_line(name), *_cells(tally), count(len(tally.tasks), "task") + calls))
     text = in_columns(rows) + ("" if task_ids else f"\n\ntoday: {found.today}")
-    has_run = bool(found.tasks or found.agents)
-    session.answer(schema.Stats.of(found), text * has_run, otherwise="no agent has run yet")
+    lines = [text] if found.tasks or found.agents else []
+    if found.cost_elsewhere and not task_ids:
+        cost = found.cost_elsewhere + (found.today.cost or 0)
+        lines.append(f"today, in all your repositories: ${cost:,.2f}")
+    lines += [one_line(f"quota of {each}") for each in found.accounts if not task_ids]
+    session.answer(schema.Stats.of(found), "\n".join(lines), otherwise="no agent has run yet")
 
 
 def _cells(tally: "Tally") -> tuple[str, ...]:

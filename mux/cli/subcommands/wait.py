@@ -10,7 +10,7 @@ from mux.views import schema
 _GOALS = [*State, *Status]
 
 
-@subcommand(Section.AGENTS, 8)
+@subcommand(Section.AGENTS, 8, one_repository=True)
 @tasks_argument()
 @click.option(
     "--for", "goals", multiple=True, metavar="STATE_OR_STATUS",
