@@ -49,12 +49,12 @@ async def photograph(ws: Workspace) -> dict[str, str]:
         board = app.board
         await until(lambda: any(item.failure for item in board.reading.items.values()))
         await until(lambda: any(map(is_ready, board.reading.items.values())))
-        board.select(next(filter(is_ready, board.reading.items.values())).id)
+        board.select(next(filter(is_ready, board.reading.items.values())).ref)
         await until(lambda: board.preview.page.height > 1)
         await pilot.pause()
         pictures = {"board": app.export_screenshot(simplify=True)}
 
-        task = next(i.id for i in board.reading.items.values() if i.card.task.title == REVIEWED)
+        task = next(i.ref for i in board.reading.items.values() if i.card.task.title == REVIEWED)
         await until(lambda: is_ready(board.reading.items[task]))
         board.select(task)
         hide_interpreter(ws)

@@ -45,3 +45,8 @@ def prepare(ctx: Context, task_id: int) -> Opener | None:
         return None
     keys: dict[str, str] = {name: key for key, name in keys_of(ctx).items()}
     return partial(split_view.opened_on, ws.panes.server, pane.tag, config.back_keys, keys)
+
+
+def switch(view: SplitView, ctx: Context, tag: str, back_keys: list[str]) -> None:
+    """Show another pane, which may be in another repository's tmux server."""
+    view.switch(ctx.ws.panes.server, tag, back_keys)

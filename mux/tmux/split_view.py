@@ -1,13 +1,15 @@
 """Shows an agent's pane beside a list, in a tmux server that lasts as long as the view.
 
 The right pane is a client of mux's server, so tmux draws the agent and passes it all input. Another
-agent is shown by switching that client. The left pane runs nothing: the caller writes to its
+agent is shown by switching that client, or by replacing it for another repository's server.
+The left pane runs nothing: the caller writes to its
 terminal, and reads the clicks and the view's keys from it.
 """
 
 import os
 import shutil
 import tempfile
+import time
 import tty
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,7 +19,7 @@ from pathlib import Path
 from mux.errors import TmuxFailed
 from mux.tmux import attachment, user_session
 from mux.tmux.panes import session_of
-from mux.tmux.server import Server, send, socket_folder, start_at
+from mux.tmux.server import TIMEOUT, Server, send, socket_folder, start_at
 from mux.util import system
 from mux.util.files import opened
 
@@ -40,6 +42,7 @@ class SplitView:
     _client: str
     _client_pid: str
     _errors: Path
+    _list_key: str = ""
 
     def attach(self) -> None:
         """Show the view in the caller's terminal, until it is closed or its agent's pane is."""
@@ -50,13 +53,27 @@ class SplitView:
         if said := self._errors.read_text(errors="replace").strip():
             raise attachment.failure(said)
 
-    def switch(self, tag: str) -> None:
-        self._agents.ask(["switch-client", "-c", self._client, "-t", session_of(tag)])
+    def switch(self, agents: Server, tag: str, back_keys: list[str]) -> None:
+        if agents is self._agents:
+            agents.ask(["switch-client", "-c", self._client, "-t", session_of(tag)])
+            return
+        agents.ask(["has-session", "-t", session_of(tag)])  # A client that fails ends the view.
+        attachment.bind(agents, back_keys)
+        client = _client(agents, tag, str(self._errors))
+        shown = ["display-message", "-p", "-t", _AGENT, "#{pane_tty} #{pane_pid}"]
+        said = _ask_line(self._socket, ["respawn-pane", "-k", "-t", _AGENT, "--", *client], shown)
+        self._agents, (self._client, self._client_pid) = agents, said.split()
+        attachment.name_list_key(agents, self._client_pid, self._list_key)
+        deadline = time.monotonic() + TIMEOUT  # A client drops what is typed before it is attached.
+        attached = ["list-clients", "-F", "#{client_pid}"]
+        while self._client_pid not in agents.ask(attached) and time.monotonic() < deadline:
+            time.sleep(0.002)
 
     def toggle_list(self, key: str) -> None:
         """Hide or show the list. While it is hidden, the agent's status line names the `key`."""
         self.shows_list = not self.shows_list
-        attachment.name_list_key(self._agents, self._client_pid, "" if self.shows_list else key)
+        self._list_key = "" if self.shows_list else key
+        attachment.name_list_key(self._agents, self._client_pid, self._list_key)
         send(self._socket, ["resize-pane", "-Z", "-t", _AGENT])
 
     def size(self) -> tuple[int, int]:
@@ -77,6 +94,10 @@ class SplitView:
     def close(self) -> None:
         with suppress(TmuxFailed):  # It ends by itself with its client, or with either pane.
             send(self._socket, ["kill-server"])
+
+
+def _client(agents: Server, tag: str, errors: str) -> list[str]:
+    return ["/bin/sh", "-c", _CLIENT, agents.running().socket, session_of(tag), errors]
 
 
 def _ask_line(socket: str, *commands: list[str]) -> str:
@@ -101,7 +122,7 @@ def opened_on(
         socket, fifo, errors = (str(Path(folder, name)) for name in ("socket", "fifo", "errors"))
         system.make_fifo(Path(fifo))
         Path(errors).touch()
-        client = ["/bin/sh", "-c", _CLIENT, agents.running().socket, session_of(tag), errors]
+        client = _client(agents, tag, errors)
         # The left pane lasts until this process closes the FIFO, so the view cannot outlive it.
         with opened(fifo, os.O_RDWR):
             start_at(socket, {"USERS_TMUX": user_session.users_socket()})

@@ -15,9 +15,9 @@ from mux.commands.send import send, take_back
 from mux.commands.shell import enter_worktree
 from mux.commands.stop import stop
 from mux.commands.sync import send_back, sync
-from mux.errors import Untrusted
 from mux.tui import ui_state as when
 from mux.tui.handlers import (
+    adopting,
     agents,
     cards,
     checkout,
@@ -27,10 +27,11 @@ from mux.tui.handlers import (
     messages,
     palette,
     race,
+    repositories,
     review,
     terminal,
 )
-from mux.tui.handlers.base import for_each, take_ids, task_of
+from mux.tui.handlers.base import for_each, ref_of, take_tasks, task_of
 from mux.tui.keymap import AGENTS, DIFFS, FINDINGS, MERGING, MOVING, TASKS, VIEWS, WORKTREES, Action
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import OVERVIEWS, UiState, View, on_task
@@ -54,8 +55,8 @@ ACTIONS: list[Action[BoardScreen]] = [
     Action(MOVING, "back", "escape", "back", "Leave the error, zoom, search, diff, marks or filter",
            lambda b, _: b.back(), lambda now: None if now.can_go_back else "nothing is open",
            lambda now: now.view in (View.BOARD, View.REVIEW) or now.marked, also="close dismiss"),
-    Action(TASKS, "trust", "t", "trust", "Read .mux.toml, and approve it", cards.approve,
-           lambda now: None if isinstance(now.problem, Untrusted) else "nothing asks for approval",
+    Action(TASKS, "trust", "t", "trust", "Approve .mux.toml, or a stranger's pull request",
+           cards.approve, when.asks_for_trust,
            also="settings config"),
     Action(MERGING, "explain", "e", "explain", "Read all of an error: conflicts, output, hint",
            lambda b, now: b.explain(now.problem),
@@ -128,7 +129,8 @@ ACTIONS: list[Action[BoardScreen]] = [
            merge.merge, _can_merge, when.is_finished, OVERVIEWS, many=True,
            also="land accept commit ship finish squash"),
     Action(TASKS, "new", "n", "new", "Write a new task, and start it or add it to To do",
-           lambda b, _: cards.new(b), where=OVERVIEWS, also="create spawn launch worktree queue"),
+           cards.new, when.has_repository, where=OVERVIEWS,
+           also="create spawn launch worktree queue"),
     Action(AGENTS, "attach", "enter", "attach", "Show the agent's terminal; {detach} comes back",
            terminal.attach, on_task(panes.attach.guard, while_starting=True),
            lambda now: now.view in OVERVIEWS and not now.marked, takes_text=True,
@@ -184,7 +186,7 @@ ACTIONS: list[Action[BoardScreen]] = [
            agents.compact, on_task(panes.compact.guard), where=OVERVIEWS,
            also="ctx tokens summarise compress"),
     Action(MERGING, "check", "C", "", "Run the check on what a merge would land",
-           lambda b, now: landing.check(b, take_ids(b, now)), on_task(merging.check.guard),
+           lambda b, now: landing.check(b, take_tasks(b, now)), on_task(merging.check.guard),
            many=True, also="test tests lint verify ci"),
     Action(FINDINGS, "ask_reviewers", "W", "", "Have the configured reviewers vote on the work",
            for_each("asking", reviewers.request, "Task {task} has gone to its reviewers."),
@@ -206,11 +208,14 @@ ACTIONS: list[Action[BoardScreen]] = [
            lambda b, _: b.ask_filter(), where=OVERVIEWS, also="find narrow"),
     Action(VIEWS, "search", "f", "", "Search prompts, messages, notes, answers and screens",
            messages.find, where=OVERVIEWS, also="find grep"),
+    Action(TASKS, "adopt", "+", "", "Adopt a worktree, a conversation or a pull request",
+           adopting.choose, when.has_repository, where=OVERVIEWS, also="import session pr"),
     Action(TASKS, "subtask", "N", "", "Write a subtask, whose work goes into this task's worktree",
-           lambda b, now: cards.new(b, task_of(now)), on_task(can.started), where=OVERVIEWS,
+           lambda b, now: cards.new(b, now, task_of(now)), on_task(can.started), where=OVERVIEWS,
            takes_text=True, also="child delegate"),
     Action(MOVING, "parent", "^", "parent", "Go to the parent of this subtask",
-           lambda b, now: b.select(task_of(now).parent), on_task(can.is_subtask), where=OVERVIEWS),
+           lambda b, now: b.select(ref_of(now).beside(task_of(now).parent or 0)),
+           on_task(can.is_subtask), where=OVERVIEWS),
     Action(TASKS, "edit", "E", "", "Edit the card: prompt, title and what it comes after",
            cards.edit, on_task(editing.edit.guard), where=OVERVIEWS, takes_text=True,
            also="rename change"),
@@ -224,7 +229,7 @@ ACTIONS: list[Action[BoardScreen]] = [
     Action(MOVING, "blocker", "w", "waits for", "Go to the task or subtask that this one waits for",
            cards.go_to_blocker, on_task(can.held_up), where=OVERVIEWS, also="dependency after"),
     Action(TASKS, "autostart", "A", "", "Switch autostart on or off, and set its slots",
-           agents.autostart, where=OVERVIEWS, also="run parallel unattended"),
+           agents.autostart, when.has_repository, where=OVERVIEWS, also="run parallel unattended"),
     Action(WORKTREES, "shell", "!", "", "Open a shell in the worktree", external.shell,
            on_task(enter_worktree.guard), also="bash cd command"),
     Action(WORKTREES, "editor", "o", "", "Open $EDITOR in the worktree, or at this line",
@@ -247,6 +252,8 @@ ACTIONS: list[Action[BoardScreen]] = [
     _go_to(8, View.COMMANDS, "Show the commands that mux ran", "log debug"),
     Action(VIEWS, "machines", "9", "", "List the machines of a shared board, and their load",
            lambda b, _: b.list_machines(), where=OVERVIEWS, also="workers hosts"),
+    Action(VIEWS, "repositories", "0", "", "Show all your repositories, or only this one",
+           repositories.switch, where=OVERVIEWS, also="global projects everywhere"),
     Action(VIEWS, "next_tab", "tab", "next", "Show the next of Terminal, Diff, Log, Task, Messages",
            lambda b, _: b.switch_tab(1), when.selected, where=OVERVIEWS, also="preview"),
     Action(VIEWS, "previous_tab", "shift+tab", "", "Show the previous of them",

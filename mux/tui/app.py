@@ -9,6 +9,7 @@ from textual import events
 from textual.app import App
 from textual.binding import BindingType
 
+from mux.commands import repositories
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.tui import theme
@@ -18,7 +19,8 @@ from mux.tui.keyboard import Keyboard
 from mux.tui.keymap import Keymap
 from mux.tui.screens.board import BoardScreen
 from mux.util.text import plain
-from mux.views.background import Job, Jobs
+from mux.views.background import Job
+from mux.views.boards import Boards
 
 
 # Drop Textual's Ctrl-q (quit). It is also the detach key, so a double press would close the board.
@@ -28,10 +30,13 @@ class MuxApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = []
 
-    def __init__(self, ctx: Context, banner: str = "") -> None:
+    def __init__(self, ctx: Context, banner: str = "", *, everywhere: bool = False) -> None:
         # With ANSI colours, NO_COLOR removes colour instead of turning it into shades of grey.
         super().__init__(QuietDriver, ansi_color=True if "NO_COLOR" in os.environ else None)
-        config = ctx.settings
+        home = repositories.home_of(ctx) if everywhere else ctx.ws
+        may_reach = repositories.are_within_reach()
+        boards = Boards(home, with_others=may_reach, show_all=everywhere, is_visit=True)
+        config = repositories.own_settings(home)
         dark, light = theme.pair_for(self.console.color_system)
         self.register_theme(dark)
         self.register_theme(light)
@@ -42,7 +47,7 @@ class MuxApp(App[None], inherit_bindings=False):
         self.animation_level = "none"
         self.keyboard = Keyboard(self, super().on_event)
         keys = Keymap(ACTIONS, config.keys, config.back_keys)
-        self._make_board = partial(BoardScreen, ctx, Jobs(ctx.ws), self.keyboard, keys, banner)
+        self._make_board = partial(BoardScreen, boards, self.keyboard, keys, banner)
 
     def get_default_screen(self) -> BoardScreen:
         self.board = self._make_board()
@@ -58,9 +63,9 @@ class MuxApp(App[None], inherit_bindings=False):
             await super().on_event(event)
 
 
-def run(ctx: Context, *, banner: str = "") -> None:
+def run(ctx: Context, *, banner: str = "", everywhere: bool = False) -> None:
     """Show the board until the user quits."""
-    app = MuxApp(ctx, banner)
+    app = MuxApp(ctx, banner, everywhere=everywhere)
     app.run()
     for job in app.board.jobs.changes:
         _wait_for(job)
@@ -71,7 +76,7 @@ def run(ctx: Context, *, banner: str = "") -> None:
 def _wait_for(job: Job) -> None:
     """Wait for a job that was still running when the board closed, and print its error."""
     if not job.outcome.done():
-        what = f"{job.doing} task {job.task_id}" if job.task_id else job.doing
+        what = f"{job.doing} task {job.task}" if job.task else job.doing
         print(f"still {what}; Ctrl-C leaves now, and loses no work", file=sys.stderr)
     if isinstance(problem := job.outcome.exception(), MuxError):
         lines = (f"error: {problem.message}", problem.output, problem.hint)

@@ -30,7 +30,7 @@ _COMMAND = re.compile(r"`mux ([a-z-]+)(?: (\d+))?`")
 _BY_COMMAND = {"trust": "trust", "undo": "undo", "ls": "view_list", "conflicts": "view_radar"}
 _BY_COMMAND_ON_TASK = {name: name for name in (
     "attach", "start", "stop", "merge", "discard", "sync", "diff", "check", "pr", "try", "rewind",
-    "interrupt",
+    "interrupt", "trust",
 )} | {"review": "ask_reviewers", "resume": "start", "send-back": "feedback"}  # fmt: skip
 
 
@@ -127,14 +127,18 @@ class Keymap:
         bound = [a for a in self.actions if key in self._keys[a] and now.view in a.where]
         return next((a for a in bound if not a.why_not(now)), bound[0] if bound else None)
 
-    def in_hint(self, hint: str, now: UiState) -> str:
-        """Replace each `mux ...` command in a hint with the key that now does the same, if any."""
+    def in_hint(self, hint: str, now: UiState, *, is_foreign: bool = False) -> str:
+        """Replace each `mux ...` command in a hint with the key that now does the same, if any.
+
+        A hint `is_foreign` if it is about another repository than the selected one.
+        """
 
         def key(found: re.Match[str]) -> str:
             name = _BY_COMMAND.get(found[1])
             if found[2]:
                 is_selected = now.item and now.item.id == int(found[2]) and not now.marked
                 name = _BY_COMMAND_ON_TASK.get(found[1]) if is_selected else None
+            name = None if is_foreign and name != "trust" else name
             action = self.by_name.get(name or "")
             works = action and now.view in action.where and not action.why_not(now)
             return f"`{self[name]}`" if name and works else found[0]

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from mux.errors import MuxError
+from mux.errors import MuxError, Untrusted
 from mux.model import CLOSED, Comment, Finding, Spec, State, Status, Strategy
 from mux.model.diffs import FileChange, Line
-from mux.model.operations import Operation, default_undo
+from mux.model.operations import Operation
 from mux.views import availability
+from mux.views.boards import Joined
 from mux.views.diff_reader import TaskDiff
-from mux.views.overview import BoardOverview, Item
+from mux.views.overview import Item, TaskRef
+from mux.views.repositories import Repository
 
 
 class View(StrEnum):
@@ -59,7 +61,7 @@ class UiState:
     item: Item | None = None
     view: View = View.BOARD
     problem: MuxError | None = None
-    undo: Operation | None = None
+    undo: tuple[TaskRef, Operation] | None = None
     cursor: ReviewCursor | None = None
     marked: tuple[Item, ...] = ()
     chosen: tuple[Item, ...] = ()
@@ -67,30 +69,53 @@ class UiState:
     waiting: int = 0
     can_go_back: bool = False
     just_ran: str | None = None
+    repository: Repository | None = None
+    """That of the selected task, or else of the last one that was selected."""
+    is_all: bool = False
+    elsewhere: int = 0
+
+    @property
+    def ws(self) -> Repository:
+        assert self.repository, "the action's guard rules this out"
+        return self.repository
 
 
 @dataclass
 class Drafts:
     """What the user has written or chosen in dialogs, and not sent or merged yet."""
 
-    task: Spec = field(default_factory=Spec)
-    after: str = ""
-    messages: dict[tuple[int, ...], str] = field(default_factory=dict)
-    merges: dict[int, tuple[str | None, Strategy]] = field(default_factory=dict)
+    tasks: dict[Repository, tuple[Spec, str, Repository]] = field(default_factory=dict)
+    """By the repository for which the form was opened: the card, After, and the one chosen."""
+    messages: dict[tuple[TaskRef, ...], str] = field(default_factory=dict)
+    merges: dict[TaskRef, tuple[str | None, Strategy]] = field(default_factory=dict)
 
 
 Guard = Callable[[UiState], str | None]
 
 
 def to_undo(
-    reading: BoardOverview, item: Item | None, view: View, at_cursor: Operation | None
-) -> Operation | None:
-    found = reading.undoable
+    reading: Joined, item: Item | None, view: View, at_cursor: tuple[TaskRef, Operation] | None
+) -> tuple[TaskRef, Operation] | None:
     if view is View.HISTORY:
-        return at_cursor if at_cursor in found else None
+        board = reading.boards.get(at_cursor[0].ws) if at_cursor else None
+        return at_cursor if at_cursor and board and at_cursor[1] in board.undoable else None
     if item and item.card.task.state in CLOSED:
-        return next((operation for operation in found if operation.task_id == item.id), None)
-    return default_undo(found)
+        found = reading.boards[item.ref.ws].undoable
+        return next(((item.ref, each) for each in found if each.task_id == item.id), None)
+    return reading.default_undo()
+
+
+def asks_for_trust(now: UiState) -> str | None:
+    is_untrusted = (
+        now.item and now.item.card.task.stranger and now.item.card.task.state not in CLOSED
+    )
+    return (
+        None if is_untrusted or isinstance(now.problem, Untrusted) else "nothing asks for approval"
+    )
+
+
+def has_repository(now: UiState) -> str | None:
+    return None if now.repository else "no repository can be read"
 
 
 def selected(now: UiState) -> str | None:
@@ -108,7 +133,7 @@ def on_task(
         if while_starting and now.item.busy == "starting" and now.item.running:
             return None
         why = f"is busy {now.item.busy}" if now.item.busy else check(now.item)
-        return f"task {now.item.id} {why}" if why else then(now)
+        return f"task {now.item.name} {why}" if why else then(now)
 
     return guard
 
@@ -116,13 +141,13 @@ def on_task(
 def has_changes(now: UiState) -> str | None:
     task = now.item.card.task if now.item else None
     if task and not task.worktree and task.state not in CLOSED:
-        return f"task {task.id} has no worktree yet"
+        return f"task {now.item and now.item.name} has no worktree yet"
     return selected(now)
 
 
 def undoable(now: UiState) -> str | None:
     if now.item and now.item.busy:
-        return f"task {now.item.id} is busy {now.item.busy}"
+        return f"task {now.item.name} is busy {now.item.busy}"
     return None if now.undo else "there is nothing to undo"
 
 

@@ -21,16 +21,16 @@ from tests.support.waiting import DEADLINE, until
 
 
 class Driver:
-    def __init__(self, box, size=(120, 40), banner=""):
-        self.ws = Workspace.open(box.repo)
+    def __init__(self, box, size=(120, 40), banner="", everywhere=False):
+        self.ws, self._everywhere = Workspace.open(box.repo), everywhere
         self._ready, self._ended = Future(), Future()
         threading.Thread(target=self._run, args=(size, banner), daemon=True).start()
         self._ready.result(DEADLINE)
-        until(lambda: self.app.board.reading.cursor >= 0, "the first reading of the board")
+        until(lambda: self.app.board.reading.is_read, "the first reading of the board")
 
     def _run(self, size, banner):
         async def main():
-            self.app = MuxApp(Context(self.ws), banner)
+            self.app = MuxApp(Context(self.ws), banner, everywhere=self._everywhere)
             self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
             async with self.app.run_test(size=size, notifications=True) as self.pilot:
                 self._context = contextvars.copy_context()
@@ -127,18 +127,24 @@ class Driver:
     def columns(self):
         """The ids in each column, from the top."""
         columns = zip(COLUMNS, self.app.board.overview.kanban.columns, strict=True)
-        return {heading: [item.id for item in items] for heading, items in columns}
+        return {heading: [_named(item.ref) for item in items] for heading, items in columns}
 
     @property
     def selected(self):
-        return self.app.board.selected
+        task = self.app.board.selected
+        return task and _named(task)
+
+    def item(self, task):
+        """The card of an id or, while all repositories are shown, of one like "shop:3"."""
+        board = self.app.board
+        return next((board.item(ref) for ref in board.reading.items if _named(ref) == task), None)
 
     def wait_in(self, column, task):
         """Wait until the card is in that column, and nothing is being done to it."""
         __tracebackhide__ = True
 
         def there():
-            item = self.call(self.app.board.item, task)
+            item = self.call(self.item, task)
             is_there = item and item.card.task.state in COLUMNS[column]
             return is_there and not (item.busy or item.landing)
 
@@ -146,6 +152,10 @@ class Driver:
 
     def card(self, task):
         return self.ws.board.card(task)
+
+
+def _named(task):
+    return f"{task.ws.name}:{task.id}" if task.prefix else task.id
 
 
 class Text(str):

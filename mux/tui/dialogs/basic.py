@@ -142,8 +142,11 @@ class ChoiceDialog(Dialog[T]):
         Binding("enter", "list('select')", priority=True),
     ]
 
-    def __init__(self, title: str, choices: Sequence[Choice[T]], closes_on: str = "") -> None:
+    def __init__(
+        self, title: str, choices: Sequence[Choice[T]], closes_on: str = "", verb: str = "run"
+    ) -> None:
         super().__init__()
+        self._verb = verb
         self._heading, self._choices, self._closes_on = title, choices, closes_on
         self._listed: dict[int, Choice[T]] = {}
 
@@ -151,7 +154,7 @@ class ChoiceDialog(Dialog[T]):
         with self.frame(self._heading):
             yield line_input(placeholder="Type to filter")
             yield OptionList(compact=True)
-            yield list_bar("run", "list('select')")
+            yield list_bar(self._verb, "list('select')")
 
     def on_mount(self) -> None:
         options = self.query_one(OptionList)

@@ -20,6 +20,7 @@ from mux.tui.render.errors import describe
 from mux.tui.widgets.bars import Bar, Entry, key_entry
 from mux.util.text import plain
 from mux.views.background import as_problem
+from mux.views.repositories import Repository
 
 _LONGEST_SHOWN = 10_000
 _FOLD = re.compile(r"\[long text \d+: [\d,]+ characters\]")
@@ -93,12 +94,13 @@ class Form(Dialog[None]):
         self._note.display = problem is not None
         self._note.update(describe(problem, lines) if problem else "")
 
-    def task_ids(self, text: str) -> list[int] | None:
+    def task_ids(self, text: str, repository: Repository) -> list[int] | None:
         """The ids in an After field. None, with an error shown, if it holds anything else."""
+        text = re.sub(rf"(?<![^\s,]){re.escape(repository.name)}:", "", text)
         words = text.replace(",", " ").replace("#", " ").split()
         if all(re.fullmatch(r"[0-9]{1,18}", word) for word in words):
             return [*map(int, words)]
-        self.show_error(BadInput("After takes task ids", "For example: 3 5"))
+        self.show_error(BadInput("After takes task ids of this repository", "For example: 3 5"))
         return None
 
     def action_cancel(self) -> None:
@@ -171,10 +173,13 @@ class CardForm(Form):
     """`submit` gets the fields that were changed, and the new dependencies if those were."""
 
     def __init__(
-        self, card: Card, submit: Callable[[dict[str, str], list[int] | None], None]
+        self,
+        card: Card,
+        repository: Repository,
+        submit: Callable[[dict[str, str], list[int] | None], None],
     ) -> None:
         super().__init__(plain(card.task.prompt), "What should the agent do?")
-        self._card, self._submit = card, submit
+        self._card, self._repository, self._submit = card, repository, submit
         self._title = line_input(card.task.title, select_on_focus=False)
         self._after = line_input(" ".join(map(str, card.after)), "task ids", id="after")
 
@@ -193,7 +198,7 @@ class CardForm(Form):
 
     def action_submit(self) -> None:
         task = self._card.task
-        if (ids := self.task_ids(self._after.value)) is None:
+        if (ids := self.task_ids(self._after.value, self._repository)) is None:
             return
         now = {"prompt": self.editor.whole_text, "title": self._title.value}
         before = {"prompt": plain(task.prompt), "title": task.title}

@@ -21,6 +21,7 @@ from mux.tui.widgets.bars import Bar, key_entry
 from mux.util.text import count, one_line, plain
 from mux.views import merge_preview
 from mux.views.merge_preview import PathRow, Preview, Terms
+from mux.views.overview import TaskRef
 
 _TASKS_SHOWN, _PATHS_SHOWN = 3, 500
 
@@ -33,6 +34,7 @@ class Proposal:
     it loads, or if there is a `problem`.
     """
 
+    task: TaskRef
     wanted: Merge
     preview: Preview | None = None
     problem: MuxError | None = None
@@ -135,7 +137,7 @@ class MergeDialog(Form):
         self._is_waiting = False
         self._store_message()
         one, preview = self._current, self._current.preview
-        title = f"{one.wanted.task_id} {preview.title if preview else ''}"
+        title = f"{one.task} {preview.title if preview else ''}"
         self._frame.border_title = Content(one_line(f"{self._verb.title()} {title}"))
         self._tasks.update(self._task_lines())
         self._draw_message()
@@ -199,7 +201,7 @@ class MergeDialog(Form):
             line = Content.assemble(
                 ("▌" if one is self._current else " ", "$primary"),
                 ("✓ lands ", "$success") if one.is_clear else ("✗ stays ", "$error"),
-                (f"{one.wanted.task_id} ", MUTED),
+                (f"{one.task} ", MUTED),
                 one_line(said.partition("\n")[0]),
             )
             lines.append(line)

@@ -66,7 +66,7 @@ class RaceDialog(Dialog[tuple[Card, bool]]):
         review: Callable[[list[int]], None] | None,
     ) -> None:
         super().__init__()
-        self._feed = Feed(self, ctx)
+        self._feed = Feed(self)
         self._ws, self._entrants, self._check, self._review = ctx.ws, entrants, check, review
         self._at = [entrant.id for entrant in entrants].index(chosen)
         self._columns, self._work, self._bar = Static(id="columns"), Static(), Bar()
@@ -80,7 +80,7 @@ class RaceDialog(Dialog[tuple[Card, bool]]):
 
     def on_mount(self) -> None:
         read = partial(comparison.compare, self._ws, [entrant.id for entrant in self._entrants])
-        self._feed.start(read, self._receive, (0.5, 1))
+        self._feed.start(self._ws, read, self._receive, (0.5, 1))
         self._draw()
 
     def on_unmount(self) -> None:

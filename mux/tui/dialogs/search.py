@@ -16,30 +16,36 @@ from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.util.text import one_line
 from mux.views import search
+from mux.views.overview import TaskRef
 
 _HINT = "Prompts, messages, notes, answers and screens, of closed tasks too."
 _MAX_CHARS = 64_000
+Found = tuple[TaskRef, Hit]
+
+
+def _whose(found: Found) -> str:
+    return f"{found[0].prefix} {found[1].whose}".lstrip()
 
 
 def _marked(text: str, pattern: re.Pattern[str]) -> Content:
     return Content(text.expandtabs(4)).highlight_regex(pattern, style="bold reverse")
 
 
-class SearchDialog(Dialog[int]):
+class SearchDialog(Dialog[TaskRef]):
     """Closes with the task to go to. `is_shown` tells whether the board has that task."""
 
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [*LIST_KEYS, Binding("enter", "open", priority=True)]
 
     def __init__(
-        self, find: Callable[[str], Awaitable[list[Hit]]], is_shown: Callable[[int], bool]
+        self, find: Callable[[str], Awaitable[list[Found]]], is_shown: Callable[[TaskRef], bool]
     ) -> None:
         super().__init__()
         self._find, self._is_shown = find, is_shown
         self._input = line_input(placeholder="Words to find")
         self._list, self._note = OptionList(compact=True), Static(_HINT, id="below")
         self._query = ""
-        self._hits: list[Hit] = []
+        self._hits: list[Found] = []
 
     def compose(self) -> ComposeResult:
         self._list.can_focus = self._list.display = False
@@ -76,19 +82,20 @@ class SearchDialog(Dialog[int]):
             self._list.display, self._note.display = bool(hits), not hits
             self._note.update(Content(note))
 
-    def _row(self, hit: Hit) -> Content:
+    def _row(self, found: Found) -> Content:
+        hit = found[1]
         width = dialog_width(self.app.size.width) - 6
         facts = Content.assemble((f"{hit.kind} ", MUTED), cards.ago(hit.at))
-        whose = cards.spread(Content.styled(one_line(hit.whose), "$primary"), facts, width)
+        whose = cards.spread(Content.styled(one_line(_whose(found)), "$primary"), facts, width)
         return Content("\n").join([whose, _marked(hit.excerpt, search.pattern_of(self._query))])
 
-    def _read(self, hit: Hit) -> None:
-        task_id = hit.task_id if hit.task_id and self._is_shown(hit.task_id) else None
+    def _read(self, found: Found) -> None:
+        task, hit = found
         text = _marked(hit.text[:_MAX_CHARS], search.pattern_of(self._query))
-        report = TextDialog(hit.whose, text, yes="go to the task" if task_id else "")
+        report = TextDialog(_whose(found), text, yes="go to the task" * self._is_shown(task))
 
         def closed(go: bool | None) -> None:
             if go:
-                self.call_later(self.close, task_id)
+                self.call_later(self.close, task)
 
         self.app.push_screen(report, closed)

@@ -1,6 +1,6 @@
 """The form for a new task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -17,6 +17,7 @@ from mux.tui.dialogs.forms import Form
 from mux.tui.ui_state import Drafts
 from mux.tui.widgets.bars import Bar, Entry, key_entry
 from mux.util.text import one_line
+from mux.views.repositories import Repository
 
 _ASKS, _YOLO, _READ_ONLY = "asks as usual", "acts without asking", "only reads"
 
@@ -24,7 +25,8 @@ _ASKS, _YOLO, _READ_ONLY = "asks as usual", "acts without asking", "only reads"
 class TaskForm(Form):
     """It stays open until the card is added, so an error loses no text.
 
-    `submit` gets the card, the tasks that it comes after, and whether to start it.
+    `submit` gets the card, the tasks that it comes after, and whether to start it. If there are
+    `repositories` to choose from, `moved` is called after each choice.
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -35,13 +37,24 @@ class TaskForm(Form):
     def __init__(
         self,
         drafts: Drafts,
+        repository: Repository,
+        repositories: Sequence[Repository],
         submit: Callable[[Spec, list[int], bool], None],
         trust: Callable[[], None],
+        moved: Callable[[], object],
         subtask_of: Task | None = None,
     ) -> None:
-        draft = self._draft = drafts.task
+        draft, after, chosen = drafts.tasks.get(repository, (Spec(), "", repository))
+        if chosen not in (repository, *repositories):
+            chosen, after = repository, ""
+        self._draft, self._opened_for = draft, repository
         super().__init__(draft.prompt, "What should the agent do?")
         self._drafts, self._submit, self._trust, self.subtask_of = drafts, submit, trust, subtask_of
+        self.repository, self._moved = chosen, moved
+        named = [(Content(one_line(each.name)), each) for each in repositories]
+        self._repository = (
+            Select(named, value=chosen, allow_blank=False, compact=True) if named else None
+        )
         self._agent = Select[str]([], prompt="default", compact=True)
         self._role = Select[str]([], prompt="none", compact=True)
         self._permissions = Select.from_values(
@@ -54,7 +67,7 @@ class TaskForm(Form):
         self._base = _field(None if subtask_of else draft.base, "")
         self._branch = _field(None if subtask_of else draft.named_branch, "named after the title")
         self._title = _field(draft.title, "the prompt's first line")
-        self._after = _field(drafts.after, "task ids")
+        self._after = _field(after, "task ids")
         self._agent_of: dict[str, str] = {}
         self._keys = Bar()
         self._problem: MuxError | None = None
@@ -62,7 +75,8 @@ class TaskForm(Form):
 
     def compose(self) -> ComposeResult:
         parent = self.subtask_of
-        fields: dict[str, Widget] = {"Agent": self._agent, "Model": self._model}
+        fields: dict[str, Widget] = {"Repository": self._repository} if self._repository else {}
+        fields |= {"Agent": self._agent, "Model": self._model}
         fields |= {"Permissions": self._permissions, "Role": self._role}
         fields |= {} if parent else {"Base": self._base, "Branch": self._branch}
         fields |= {"Title": self._title, "After": self._after}
@@ -121,6 +135,11 @@ class TaskForm(Form):
         self.action_submit()
 
     def on_select_changed(self, event: Select.Changed) -> None:
+        if event.select is self._repository and event.value is not self.repository:
+            assert isinstance(event.value, Repository)
+            self.repository = event.value
+            self.show_error(None)
+            self._moved()
         if event.select.has_focus_within:
             if event.select is self._role and self._role.selection in self._agent_of:
                 self._agent.value = self._agent_of[self._role.selection]
@@ -128,7 +147,7 @@ class TaskForm(Form):
 
     def action_submit(self, starts: bool = True) -> None:
         spec = self._spec()
-        if self._submitted or (after := self.task_ids(self._after.value)) is None:
+        if self._submitted or (after := self.task_ids(self._after.value, self.repository)) is None:
             return
         if spec.prompt or spec.title:
             self._submitted = True
@@ -138,8 +157,15 @@ class TaskForm(Form):
             self.show_error(BadInput("the task needs a prompt or a title", hint))
 
     def action_cancel(self) -> None:
-        self._drafts.task, self._drafts.after = self._spec(), self._after.value
+        spec = self._spec()
+        chosen = self.repository if spec.prompt or spec.title else self._opened_for
+        after = self._after.value if chosen is self.repository else ""
+        self._drafts.tasks[self._opened_for] = spec, after, chosen
         super().action_cancel()
+
+    def close_as_added(self) -> None:
+        self._drafts.tasks.pop(self._opened_for, None)
+        self.close(None)
 
     def action_trust(self) -> None:
         if isinstance(self._problem, Untrusted):

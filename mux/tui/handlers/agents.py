@@ -12,7 +12,7 @@ from mux.commands.context import Context
 from mux.errors import BadInput, StartCancelled
 from mux.model import UNSTARTED, State
 from mux.tui.dialogs.basic import InputDialog
-from mux.tui.handlers.base import for_each, task_of
+from mux.tui.handlers.base import for_each, ref_of
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 
@@ -59,11 +59,11 @@ def resume_lost(board: BoardScreen, now: UiState) -> None:
 
 def compact(board: BoardScreen, now: UiState) -> None:
     def ask(ctx: Context) -> str:
-        panes.compact(ctx, task_id := task_of(now).id)
-        return f"Task {task_id} compacts at the first safe point."
+        panes.compact(ctx, (task := ref_of(now)).id)
+        return f"Task {task} compacts at the first safe point."
 
     board.clear_status()
-    board.spawn(board.change("asking to compact", ask))
+    board.spawn(board.change(now.ws, "asking to compact", ask))
 
 
 def autostart(board: BoardScreen, now: UiState) -> None:
@@ -79,8 +79,11 @@ def autostart(board: BoardScreen, now: UiState) -> None:
         return f"The tasks in To do start by themselves, {answer} at a time."
 
     board.clear_status()
-    offered = "0" if board.reading.slots else str(board.config.max_parallel)
+    reading, where = board.reading.boards.get(now.ws), f" in {now.ws.name}" * now.is_all
+    offered = "0" if reading and reading.slots else str(now.ws.settings().max_parallel)
     board.open(
-        InputDialog("Autostart: how many agents at a time? 0 is off", offered),
-        lambda answer: board.spawn(board.change("switching", partial(switch, answer.strip()))),
+        InputDialog(f"Autostart{where}: how many agents at a time? 0 is off", offered),
+        lambda answer: board.spawn(
+            board.change(now.ws, "switching", partial(switch, answer.strip()))
+        ),
     )

@@ -9,6 +9,7 @@ from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import ReviewCursor, UiState
 from mux.util.text import listing
 from mux.views import diff_reader
+from mux.views.overview import TaskRef
 
 Handler = Callable[[BoardScreen, UiState], None]
 
@@ -23,39 +24,44 @@ def for_each(
     """
 
     def handle(board: BoardScreen, now: UiState) -> None:
-        task_ids, done = take_ids(board, now), []
-        slots = threading.Semaphore(at_once or len(task_ids))
+        tasks, done = take_tasks(board, now), []
+        slots = threading.Semaphore(at_once or len(tasks))
 
-        async def change(task_id: int) -> str | None:
+        async def change(task: TaskRef) -> str | None:
             def work(ctx: Context) -> object:
                 with slots:
-                    return run(ctx, task_id)
+                    return run(ctx, task.id)
 
-            result = await board.change(doing, work, task_id)
-            done.append(task_id)
-            if len(task_ids) == 1:
-                return said.format(task=task_id, result=result, keys=board.keys) or None
-            return f"Done {doing} {len(done)} of {len(task_ids)} tasks: {listing(sorted(done))}."
+            result = await board.change(task.ws, doing, work, task.id)
+            done.append(task)
+            if len(tasks) == 1:
+                return said.format(task=task, result=result, keys=board.keys) or None
+            return f"Done {doing} {len(done)} of {len(tasks)} tasks: {listing(sorted(done))}."
 
-        for task_id in task_ids:
-            board.spawn(change(task_id))
+        for task in tasks:
+            board.spawn(change(task))
 
     return handle
 
 
-def take_ids(board: BoardScreen, now: UiState) -> list[int]:
-    """Return the ids of the tasks to act on, and clear the marks and the status line."""
+def take_tasks(board: BoardScreen, now: UiState) -> list[TaskRef]:
+    """Return the tasks to act on, and clear the marks and the status line."""
     board.clear_status()
     if now.marked:
         board.unmark()
-    return [item.id for item in now.chosen]
+    return [item.ref for item in now.chosen]
 
 
-async def refresh_notes(board: BoardScreen, task_id: int) -> None:
-    if (cursor := board.review.position) and (shown := cursor.review).task_id == task_id:
-        board.review.annotate(
-            shown, await board.read(lambda ctx: diff_reader.notes_on(ctx.ws, shown))
-        )
+async def refresh_notes(board: BoardScreen, task: TaskRef) -> None:
+    if (cursor := board.review.position) and board.review.subject == task:
+        shown = cursor.review
+        notes = await board.read(task.ws, lambda ctx: diff_reader.notes_on(ctx.ws, shown))
+        board.review.annotate(shown, notes)
+
+
+def ref_of(now: UiState) -> TaskRef:
+    assert now.item, "the action's guard rules this out"
+    return now.item.ref
 
 
 def task_of(now: UiState) -> Task:

@@ -7,15 +7,17 @@ from textual.content import Content
 
 from mux.commands import cards, start, trust
 from mux.commands.context import Context
-from mux.errors import MuxError
+from mux.errors import MuxError, Untrusted, UntrustedWork
 from mux.model import Card, Spec, State, Task
 from mux.tui.dialogs.basic import Choice, ChoiceDialog
+from mux.tui.handlers import adopting
 from mux.tui.handlers.agents import start_one
-from mux.tui.handlers.base import for_each, task_of
+from mux.tui.handlers.base import for_each, ref_of, task_of
 from mux.tui.render.errors import describe
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 from mux.views import lookup
+from mux.views.repositories import Repository
 
 if TYPE_CHECKING:
     from mux.tui.dialogs.task_form import TaskForm
@@ -29,22 +31,33 @@ _COLUMNS = {
 }
 
 
-def new(board: BoardScreen, parent: Task | None = None) -> None:
+def new(board: BoardScreen, now: UiState, parent: Task | None = None) -> None:
     from mux.tui.dialogs.task_form import TaskForm
 
     board.clear_status()
+    others = [] if parent or not now.is_all else [*board.reading.boards]
     form: TaskForm = TaskForm(
         board.drafts,
+        now.ws,
+        others,
         submit=lambda *given: board.spawn_and_hold(_add(board, form, *given)),
-        trust=lambda: board.spawn_and_hold(_ask_trust(board, form)),
+        trust=lambda: board.spawn_and_hold(_ask_trust(board, form.repository, form)),
+        moved=lambda: board.spawn(_prepare(board, form)),
         subtask_of=parent,
     )
     board.open(form).add_done_callback(lambda _: board.spawn(_prepare(board, form)))
 
 
 def approve(board: BoardScreen, now: UiState) -> None:
+    origin = now.problem.origin if now.problem else None
     board.clear_status()
-    board.spawn_and_hold(_ask_trust(board, None))
+    ws = origin if isinstance(origin, Repository) else now.ws
+    if isinstance(now.problem, UntrustedWork):
+        adopting.approve(board, board.reading.ref(ws, now.problem.task_id))
+    elif isinstance(now.problem, Untrusted):
+        board.spawn_and_hold(_ask_trust(board, ws, None))
+    else:
+        adopting.approve(board, ref_of(now))
 
 
 def edit(board: BoardScreen, now: UiState) -> None:
@@ -55,14 +68,16 @@ def edit(board: BoardScreen, now: UiState) -> None:
 
     async def save(fields: dict[str, str], after: list[int] | None) -> None:
         try:
-            await board.change("editing", lambda c: cards.edit(c, task_id, fields, after), task_id)
+            await board.change(
+                now.ws, "editing", lambda c: cards.edit(c, task_id, fields, after), task_id
+            )
         except MuxError as problem:
             form.show_error(problem)
         else:
             form.close(None)
 
     board.clear_status()
-    form = CardForm(now.item.card, lambda *edits: board.spawn_and_hold(save(*edits)))
+    form = CardForm(now.item.card, now.ws, lambda *edits: board.spawn_and_hold(save(*edits)))
     board.open(form)
 
 
@@ -82,28 +97,31 @@ def move(board: BoardScreen, now: UiState) -> None:
 
 def shift(board: BoardScreen, now: UiState, step: int) -> None:
     task_id = task_of(now).id
-    board.spawn_and_hold(board.change("reordering", lambda ctx: cards.reorder(ctx, task_id, step)))
+    board.spawn_and_hold(
+        board.change(now.ws, "reordering", lambda ctx: cards.reorder(ctx, task_id, step))
+    )
 
 
 def go_to_blocker(board: BoardScreen, now: UiState) -> None:
     assert now.item
     card = now.item.card
-    board.select([*card.waits_for, *card.overlaps, *card.open_children][0])
+    board.select(now.item.ref.beside([*card.waits_for, *card.overlaps, *card.open_children][0]))
 
 
 async def _prepare(board: BoardScreen, form: "TaskForm") -> None:
     """Fill in the form's options, and show any error that would keep a task from starting."""
     from mux.views import teams
 
+    ws = form.repository
     try:
-        usual = await board.read(lambda ctx: lookup.choices(ctx.ws, ctx.env))
-        roles = await board.read(lambda ctx: teams.all_roles(ctx.approved_config))
-        if form.is_attached:
+        usual = await board.read(ws, lambda ctx: lookup.choices(ctx.ws, ctx.env))
+        roles = await board.read(ws, lambda ctx: teams.all_roles(ctx.approved_config))
+        if form.is_attached and form.repository is ws:
             agent = form.subtask_of.agent if form.subtask_of else usual["agent"]
             form.offer(usual["agents"], agent, usual["base"], {n: roles[n].agent for n in roles})
-        await board.read(start.agent_for)
+        await board.read(ws, start.agent_for)
     except MuxError as problem:
-        if form.is_attached:
+        if form.is_attached and form.repository is ws:
             form.show_early_error(problem)
 
 
@@ -118,28 +136,28 @@ async def _add(
             return ctx.card(start.add_to_start(ctx, drafted).id)
         return ctx.card(cards.add(ctx, drafted, after).id)
 
+    ws = form.repository
     try:
-        card = await board.change("adding a task", add)
+        card = await board.change(ws, "adding a task", add)
     except MuxError as problem:
         if not form.is_attached:
             raise
         form.show_error(problem)
         return None
-    board.drafts.task, board.drafts.after, task_id = Spec(), "", card.task.id
-    form.close(None)
-    board.select(task_id)
+    form.close_as_added()
+    board.select(task := board.reading.ref(ws, task_id := card.task.id))
     if starts and card.blocked:
-        return f"Task {task_id} {card.blocked}. It waits in To do."
+        return f"Task {task} {card.blocked}. It waits in To do."
     if starts:
-        board.spawn(board.change("starting", partial(start_one, task_id=task_id), task_id))
+        board.spawn(board.change(ws, "starting", partial(start_one, task_id=task_id), task_id))
     return None
 
 
-async def _ask_trust(board: BoardScreen, form: "TaskForm | None") -> None:
-    text, change = await board.read(trust.pending)
+async def _ask_trust(board: BoardScreen, ws: Repository, form: "TaskForm | None") -> None:
+    text, change = await board.read(ws, trust.pending)
 
     async def approved() -> None:
-        await board.change("approving", lambda ctx: trust.approve(ctx, text))
+        await board.change(ws, "approving", lambda ctx: trust.approve(ctx, text))
         board.show_status(".mux.toml is approved.")
         board.show_error(None)
         if form:
@@ -147,4 +165,5 @@ async def _ask_trust(board: BoardScreen, form: "TaskForm | None") -> None:
             await _prepare(board, form)
 
     question = describe(MuxError(".mux.toml can run commands as you.", output=change))
-    board.confirm("Approve this?", question, "approve", lambda: board.spawn_and_hold(approved()))
+    title = f"Approve this for {ws.name}?" if ws.listed or board.reading.is_all else "Approve this?"
+    board.confirm(title, question, "approve", lambda: board.spawn_and_hold(approved()))

@@ -18,7 +18,7 @@ Program = Callable[[], None]
 def shell(board: BoardScreen, now: UiState) -> None:
     task_id = task_of(now).id
     run_outside(
-        board, "opening", lambda ctx: partial(programs.shell, *enter_worktree(ctx, task_id))
+        board, now, "opening", lambda ctx: partial(programs.shell, *enter_worktree(ctx, task_id))
     )
 
 
@@ -31,7 +31,7 @@ def editor(board: BoardScreen, now: UiState) -> None:
         folder, env = enter_worktree(ctx, task_of(now).id)
         return partial(programs.edit, folder / file.path if file else folder, line, folder, env)
 
-    run_outside(board, "opening", prepare)
+    run_outside(board, now, "opening", prepare)
 
 
 def pager(board: BoardScreen, now: UiState) -> None:
@@ -39,7 +39,7 @@ def pager(board: BoardScreen, now: UiState) -> None:
         work, _ = diff.diff(ctx, task_of(now).id, stat=True, seen=True)
         return partial(programs.page_diff, ctx.folder, work.old, work.new)
 
-    run_outside(board, "opening", prepare)
+    run_outside(board, now, "opening", prepare)
 
 
 def copy(board: BoardScreen, text: str | None) -> None:
@@ -49,6 +49,7 @@ def copy(board: BoardScreen, text: str | None) -> None:
 
 def run_outside(
     board: BoardScreen,
+    now: UiState,
     doing: str,
     prepare: Callable[[Context], Program | None],
     afterwards: Callable[[], None] = lambda: None,
@@ -57,7 +58,7 @@ def run_outside(
 
     async def run() -> None:
         try:
-            use_terminal = await board.change(doing, prepare)
+            use_terminal = await board.change(now.ws, doing, prepare)
         except MuxError:
             board.drop_text()
             raise

@@ -8,11 +8,12 @@ from mux.commands.comments import send_comments
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model import USER, Delivery, Hit, Message, NoteKind, diffs
-from mux.tui.handlers.base import for_each, refresh_notes, take_ids, task_of
+from mux.tui.handlers.base import for_each, refresh_notes, take_tasks, task_of
 from mux.tui.render import tabs
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import UiState
 from mux.util.text import count, listing
+from mux.views.overview import TaskRef
 
 _HITS = 50
 
@@ -21,7 +22,7 @@ def send(board: BoardScreen, now: UiState) -> None:
     """Open the message form. In a diff the comments are sent too, so it may be left empty."""
     from mux.tui.dialogs.forms import MessageForm
 
-    ids, drafts = tuple(item.id for item in now.chosen), board.drafts.messages
+    ids, drafts = tuple(item.ref for item in now.chosen), board.drafts.messages
     remarks = now.cursor.comments if now.cursor else ()
     to = f"{ids[0]} {now.chosen[0].card.task.title}" if len(ids) == 1 else listing(ids)
 
@@ -32,31 +33,31 @@ def send(board: BoardScreen, now: UiState) -> None:
 
     with_comments = partial(send_comments, shown=[comment.id for comment in remarks])
 
-    async def send_to(task_id: int, text: str, *, urgent: bool) -> str:
+    async def send_to(task: TaskRef, text: str, *, urgent: bool) -> str:
         def work(ctx: Context) -> Message:
             sender = with_comments if remarks else mux.commands.send.send
-            message = sender(ctx, task_id, text, urgent=urgent)
+            message = sender(ctx, task.id, text, urgent=urgent)
             if unread:
-                messages.mark_read(ctx, task_id, unread[-1].id)
+                messages.mark_read(ctx, task.id, unread[-1].id)
             return message
 
         try:
-            message = await board.change("sending a message", work)
+            message = await board.change(task.ws, "sending a message", work)
         except MuxError as problem:
-            drafts[task_id,] = text
+            drafts[task,] = text
             problem.hint += f" Your message is kept: {board.keys['send']} opens it again."
             raise
-        await refresh_notes(board, task_id)
+        await refresh_notes(board, task)
         if message.state is Delivery.DELIVERED:
-            return f"Delivered to task {task_id}."
-        queued = f"Queued for task {task_id}{message.note and ': '}{message.note}."
+            return f"Delivered to task {task}."
+        queued = f"Queued for task {task}{message.note and ': '}{message.note}."
         if message.note_kind is NoteKind.NO_STEERING:
             return f"{queued} {board.keys['interrupt']} interrupts it, and then this is sent."
         return f"{queued} {board.keys['take_back']} takes it back."
 
     def send_to_all(text: str, can_wait: bool) -> None:
-        for task_id in take_ids(board, now):
-            board.spawn(send_to(task_id, text, urgent=not can_wait))
+        for task in take_tasks(board, now):
+            board.spawn(send_to(task, text, urgent=not can_wait))
 
     is_working = any(item.card.is_mid_turn for item in now.chosen) and not asked
     what, hint = "Message", "It arrives when a tool call ends." if is_working else "What next?"
@@ -81,14 +82,14 @@ def send(board: BoardScreen, now: UiState) -> None:
 def take_back(board: BoardScreen, now: UiState) -> None:
     """Take back the newest queued message that the card shows, and keep its text as a draft."""
     assert now.item
-    task_id = now.item.id
+    task = now.item.ref
     shown = [message for message in now.item.card.queued_messages if message.is_written_by(USER)]
 
     async def drop() -> str:
-        work = partial(mux.commands.send.take_back, task_id=task_id, message_id=shown[-1].id)
-        text = (await board.change("taking back", work)).body
+        work = partial(mux.commands.send.take_back, task_id=task.id, message_id=shown[-1].id)
+        text = (await board.change(task.ws, "taking back", work)).body
         drafts = board.drafts.messages
-        drafts[task_id,] = f"{text}\n\n{drafts.get((task_id,), '')}".rstrip()
+        drafts[task,] = f"{text}\n\n{drafts.get((task,), '')}".rstrip()
         return f"Taken back. {board.keys['send']} opens it again."
 
     board.clear_status()
@@ -98,7 +99,7 @@ def take_back(board: BoardScreen, now: UiState) -> None:
 def answer(board: BoardScreen, now: UiState) -> None:
     """Answer the agent's dialog, or else the question that it has asked in words."""
     if now.item and now.item.card.shows_dialog:
-        board.answer()
+        board.answer(now.item.ref)
     else:
         send(board, now)
 
@@ -107,11 +108,18 @@ def find(board: BoardScreen, now: UiState) -> None:
     from mux.tui.dialogs.search import SearchDialog
     from mux.views import search
 
-    async def hits(query: str) -> list[Hit]:
-        return await board.read(lambda ctx: search.search(ctx.ws, query, limit=_HITS))
+    async def hits(query: str) -> list[tuple[TaskRef, Hit]]:
+        """Those of all shown repositories, which take turns, each with its best first."""
+        reading, found = board.reading, []
+        for ws in reading.boards:
+            own = await board.read(ws, lambda ctx: search.search(ctx.ws, query, limit=_HITS))
+            found += [
+                (rank, reading.ref(ws, hit.task_id or 0), hit) for rank, hit in enumerate(own)
+            ]
+        return [each[1:] for each in sorted(found, key=lambda each: each[0])[:_HITS]]
 
     board.clear_status()
-    board.open(SearchDialog(hits, lambda task_id: bool(board.item(task_id))), board.select)
+    board.open(SearchDialog(hits, lambda task: bool(board.item(task))), board.select)
 
 
 def read(board: BoardScreen, now: UiState) -> None:
@@ -119,7 +127,7 @@ def read(board: BoardScreen, now: UiState) -> None:
     board.clear_status()
     if shown := board.preview.for_user:
         mark = partial(messages.mark_read, task_id=task_of(now).id, up_to=shown[-1].id)
-        board.spawn_and_hold(board.change("reading", mark))
+        board.spawn_and_hold(board.change(now.ws, "reading", mark))
     else:
         board.show_tab(tabs.MESSAGES)
 

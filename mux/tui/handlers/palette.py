@@ -10,7 +10,8 @@ from mux.tui.dialogs.basic import Choice, ChoiceDialog
 from mux.tui.keymap import TOPICS, Action
 from mux.tui.render import cards
 from mux.tui.screens.board import BoardScreen
-from mux.tui.ui_state import UiState
+from mux.tui.ui_state import OVERVIEWS, UiState
+from mux.util.text import one_line
 from mux.views import badges
 
 Launch = Callable[[], object]
@@ -35,7 +36,13 @@ def find(board: BoardScreen, now: UiState) -> None:
     for item in board.reading.items.values():
         look = cards.label_of(badges.badge_of(item)).truncate(_KEYS_WIDTH, pad=True)
         line = Content.assemble(look, cards.title_of(item))
-        choices.append(Choice(line, partial(board.select, item.id), (f"#{item.id}",), line.plain))
+        names = (f"#{item.id}", *[item.name] * bool(item.prefix))
+        choices.append(Choice(line, partial(board.select, item.ref), names, line.plain))
+    for ws in board.boards.every if now.view in OVERVIEWS else ():
+        if ws is not board.boards.alone:
+            kind = Content.styled("repository", cards.MUTED).truncate(_KEYS_WIDTH, pad=True)
+            line = Content.assemble(kind, f"Show only {one_line(ws.name)}")
+            choices.append(Choice(line, partial(board.show_repository, ws), (), line.plain))
     board.open(ChoiceDialog("Command or task", choices), board.app.call_later)
 
 

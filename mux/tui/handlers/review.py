@@ -9,7 +9,7 @@ from mux.commands import comments, diff, review
 from mux.commands.context import Context
 from mux.model import diffs
 from mux.tui.dialogs.basic import InputDialog, TextDialog
-from mux.tui.handlers.base import cursor_of, for_each, refresh_notes, task_of
+from mux.tui.handlers.base import cursor_of, for_each, ref_of, refresh_notes
 from mux.tui.render import sidebar
 from mux.tui.screens.board import BoardScreen
 from mux.tui.ui_state import ReviewCursor, UiState
@@ -68,7 +68,9 @@ def widen(board: BoardScreen, now: UiState) -> None:
     context = board.review.context_of(file) + _MORE_CONTEXT
 
     async def read() -> str | None:
-        wider = await board.read(lambda c: diff_reader.widened(c.ws, cursor.sides, file, context))
+        wider = await board.read(
+            now.ws, lambda c: diff_reader.widened(c.ws, cursor.sides, file, context)
+        )
         board.review.widen(wider, context)
         return "The whole file is shown." if len(wider.lines) == len(file.lines) else None
 
@@ -90,14 +92,16 @@ def toggle_seen(board: BoardScreen, now: UiState) -> None:
 
 
 def drop(board: BoardScreen, now: UiState) -> None:
-    cursor, task_id = cursor_of(now), task_of(now).id
+    cursor, task_id = cursor_of(now), ref_of(now).id
     assert cursor.file
     # Only the full diff has the file's original name; the "what's new" diff may not.
     file = next((f for f in cursor.review.files if f.path == cursor.file.path), cursor.file)
 
     async def take_out() -> str:
-        await board.change("dropping", lambda c: comments.drop_file(c, task_id, file), task_id)
-        await refresh_notes(board, task_id)
+        await board.change(
+            now.ws, "dropping", lambda c: comments.drop_file(c, task_id, file), task_id
+        )
+        await refresh_notes(board, ref_of(now))
         return f"{one_line(file.path)} is out of the work. {board.keys['undo']} puts it back."
 
     board.clear_status()
@@ -107,7 +111,7 @@ def drop(board: BoardScreen, now: UiState) -> None:
 def brief(board: BoardScreen, now: UiState) -> None:
     assert now.item
     text = Content("\n").join(sidebar.brief(now.item.card, whole=True))
-    board.open(TextDialog(f"{now.item.id} {now.item.card.task.title}", text))
+    board.open(TextDialog(f"{now.item.name} {now.item.card.task.title}", text))
 
 
 def dismiss(board: BoardScreen, now: UiState) -> None:
@@ -142,6 +146,6 @@ async def _annotate(
     board: BoardScreen, now: UiState, write: Callable[[Context, int], object]
 ) -> None:
     """Run a quick command on the task, without showing it as busy, and draw its notes again."""
-    ctx, task_id = Context(board.ctx.ws), task_of(now).id
-    await board.jobs.change("saving", task_id, partial(write, ctx, task_id))
-    await refresh_notes(board, task_id)
+    task = ref_of(now)
+    await board.jobs.change(task.ws, "saving", task, partial(write, Context(task.ws), task.id))
+    await refresh_notes(board, ref_of(now))

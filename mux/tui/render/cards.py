@@ -17,7 +17,7 @@ from mux.views.remarks import remark_of
 
 MUTED = "$foreground 55%"
 _FULL_CONTEXT, _FILLING_CONTEXT = 80, 60
-_SHORTEST_TITLE = 24
+_SHORTEST_TITLE, _LONGEST_PREFIX = 24, 19
 
 
 def colour_of(look: Badge) -> str:
@@ -44,9 +44,12 @@ def matches(item: Item, wanted: str) -> bool:
         return True
     task = item.card.task
     facts = [task.title, task.state, badge_of(item).word, item.card.status, task.agent, task.role]
-    facts += [task.machine, item.card.attention and badges.NEEDS_YOU.word]
+    facts += [item.prefix, task.machine, item.card.attention and badges.NEEDS_YOU.word]
     text = " ".join(filter(None, [*facts, *task.labels])).casefold()
-    return all(w.lstrip("#") == str(task.id) or w in text for w in wanted.casefold().split())
+    return all(
+        w.lstrip("#") in (str(task.id), item.name.casefold()) or w in text
+        for w in wanted.casefold().split()
+    )
 
 
 def counts(added: int, removed: int) -> Content:
@@ -61,6 +64,18 @@ def size_of(item: Item) -> Content:
     return counts(task.added, task.removed) if task.files else Content()
 
 
+def short_name(prefix: str, task_id: int) -> str:
+    """A task's id, with a long repository name cut in the middle: either end may tell it apart."""
+    name = one_line(prefix, 1000)
+    return f"{name[:9]}…{name[-9:]}{task_id}" if len(name) > _LONGEST_PREFIX else f"{name}{task_id}"
+
+
+def padded_name(prefix: str, task_id: int, digits: int) -> str:
+    """The id in a column of that width. One with a repository is too long, and only set off."""
+    name = short_name(prefix, task_id)
+    return f" {name}" if prefix and digits else name.rjust(digits)
+
+
 def title_of(item: Item, digits: int = 0, tree: str = "") -> Content:
     """Return the task's id and title. A subtask gets the `tree` prefix, or else its parent's id."""
     task = item.card.task
@@ -69,7 +84,7 @@ def title_of(item: Item, digits: int = 0, tree: str = "") -> Content:
     title = f"{task.member}: {task.title}" if task.member else task.title
     style = MUTED if task.state in CLOSED else "bold"
     mark = ("✚ " * item.marked, "bold $accent")
-    number = (f"{task.id:>{digits}} ", "bold $accent" if item.marked else MUTED)
+    number = f"{padded_name(item.prefix, task.id, digits)} ", mark[1] if item.marked else MUTED
     return Content.assemble(number, mark, parent, mail, (one_line(title), style))
 
 

@@ -1,6 +1,7 @@
 """The rows of the inbox, the list, the queue, the radar, the history and the log of commands."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,17 +11,16 @@ from textual.content import Content
 
 from mux.model import CLOSED, Need, OperationState
 from mux.model.operations import Move, Operation
-from mux.model.tree import as_trees
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.util.text import age, listing, one_line
 from mux.util.trace import Ran
 from mux.views import badges
-from mux.views.inbox import Entry
-from mux.views.overview import Item
+from mux.views.boards import Joined, in_trees
+from mux.views.overview import Item, TaskRef
 from mux.views.recap import Recap
 
-Items = Mapping[int, Item]
+Items = Mapping[TaskRef, Item]
 _NEEDS = {
     Need.ANSWER: "Questions and dialogs",
     Need.ESCALATION: "Escalations",
@@ -37,7 +37,7 @@ class Row:
 
     key: Hashable
     draw: Callable[[int], Content]
-    task_id: int | None = None
+    task: TaskRef | None = None
     operation: Operation | None = None
 
 
@@ -55,8 +55,10 @@ def _line(lead: Content, name: Content, text: str, at: float, width: int) -> Con
     return cards.spread(Content.assemble(lead, name, one_line(text, 500)), cards.ago(at), width)
 
 
-def _name(items: Items, task_id: int) -> Content:
-    return cards.title_of(items[task_id], 3) if task_id in items else Content(f"{task_id:>3}")
+def _name(items: Items, task: TaskRef) -> Content:
+    if task in items:
+        return cards.title_of(items[task], 3)
+    return Content(cards.padded_name(task.prefix, task.id, 3))
 
 
 def title_bar(item: Item, width: int) -> Content:
@@ -85,56 +87,62 @@ def _task(item: Item, tree: str, width: int) -> Content:
 def dense_list(items: Iterable[Item]) -> list[Row]:
     todo, doing, review, done = badges.arrange(items)
     open_ = sorted([*review, *doing, *todo], key=lambda item: not item.problem)
-    by_id = {item.id: item for item in [*open_, *done]}
-    trees = as_trees(item.card.task for item in by_id.values())
+    by_id = {item.ref: item for item in [*open_, *done]}
+    trees = in_trees(by_id.values())
     return [Row(i, partial(_task, by_id[i], tree), i) for i, tree in trees.items()]
 
 
-def inbox(items: Items, entries: Sequence[Entry], recap: Recap | None) -> list[Row]:
-    def row(key: Hashable, task_id: int, text: str, at: float) -> Row:
-        look = badges.badge_of(items[task_id])
+def inbox(items: Items, reading: Joined) -> list[Row]:
+    def row(key: Hashable, task: TaskRef, text: str, at: float) -> Row:
+        look = badges.badge_of(items[task])
         lead = Content.styled(look.glyph, cards.colour_of(look))
-        return Row(key, partial(_line, lead, _name(items, task_id), text, at), task_id)
+        return Row(key, partial(_line, lead, _name(items, task), text, at), task)
 
     rows = []
-    for need, group in groupby((e for e in entries if e.task_id in items), lambda e: e.need):
+    waiting = {item.ref: item.entry for item in reading.inbox if item.entry and item.ref in items}
+    for need, group in groupby(waiting, lambda task: waiting[task].need):
         rows.append(_heading(_NEEDS[need]))
-        rows += (row(entry.task_id, entry.task_id, entry.why, entry.since) for entry in group)
-    waiting = {entry.task_id for entry in entries}
-    news = [e for e in recap.events if e.task_id in items.keys() - waiting] if recap else []
+        rows += (row(task, task, waiting[task].why, waiting[task].since) for task in group)
+    news = [
+        (task, event)
+        for ws, recap in reading.recaps.items()
+        for event in recap.events
+        if (task := reading.ref(ws, event.task_id or 0)) in items and task not in waiting
+    ]
     if news:
         rows.append(_heading("Meanwhile"))
-    for event in news:
-        assert event.task_id
+    for task, event in sorted(news, key=lambda each: -each[1].at):
         said = event.text if event.text.startswith(event.kind) else f"{event.kind}: {event.text}"
-        rows.append(row(("news", event.id), event.task_id, said, event.at))
+        rows.append(row(("news", task), task, said, event.at))
     return rows
 
 
 def queue(items: Items) -> list[Row]:
-    rows = []
-    queued = sorted((i.landing.id, i.id, i.landing) for i in items.values() if i.landing)
-    for place, (_, task_id, landing) in enumerate(queued, 1):
-        look = badges.badge_of(items[task_id])
+    rows, places = [], Counter[object]()
+    queued = sorted((i.prefix, i.landing.id, i.ref, i.landing) for i in items.values() if i.landing)
+    for *_, task, landing in queued:
+        places[task.ws] += 1  # Each repository has its own queue.
+        place = places[task.ws]
+        look = badges.badge_of(items[task])
         lead = Content.assemble((f"{place:>2}. ", MUTED), _fit(cards.label_of(look), 12))
         said = f"{landing.strategy} into {landing.target}"
         said += ", if the check passes" if landing.check_command and landing.lands else ""
-        draw = partial(_line, lead, _name(items, task_id), said, landing.created_at)
-        rows.append(Row(task_id, draw, task_id))
+        draw = partial(_line, lead, _name(items, task), said, landing.created_at)
+        rows.append(Row(task, draw, task))
     failed = [(item, item.failure) for item in items.values() if item.failure and not item.landing]
     rows = [_heading("In the merge queue"), *rows] if rows else []
     rows += [_heading("Did not land")] if failed else []
     for item, landing in failed:
         lead = Content.assemble("    ", _fit(cards.label_of(badges.badge_of(item)), 12))
-        draw = partial(_line, lead, _name(items, item.id), landing.result, landing.created_at)
-        rows.append(Row(item.id, draw, item.id))
+        draw = partial(_line, lead, _name(items, item.ref), landing.result, landing.created_at)
+        rows.append(Row(item.ref, draw, item.ref))
     return rows
 
 
 def radar(items: Items) -> list[Row]:
     def draw(item: Item, against: Content, files: list[str], width: int) -> Content:
         room = min(44, (width - 15) // 3)
-        name = _fit(_name(items, item.id), room)
+        name = _fit(_name(items, item.ref), room)
         return Content.assemble(
             name, ("conflicts with ", "$error"), _fit(against, room), listing(files)
         )
@@ -142,12 +150,12 @@ def radar(items: Items) -> list[Row]:
     rows = []
     for item in (item for item in items.values() if item.card.task.state not in CLOSED):
         for clash in item.card.clashes:
-            if clash.task_id == item.id or clash.task_id not in items:
+            if clash.task_id == item.id or item.ref.beside(clash.task_id) not in items:
                 other = next((i for i in clash.tasks if i != item.id), None)
                 base = Content(f"    {one_line(item.card.task.base or '')}")
-                against = _name(items, other) if other else base
+                against = _name(items, item.ref.beside(other)) if other else base
                 line = partial(draw, item, against, clash.files)
-                rows.append(Row((item.id, other), line, item.id))
+                rows.append(Row((item.ref, other), line, item.ref))
     return [_heading("These will conflict"), *rows] if rows else []
 
 
@@ -157,24 +165,25 @@ def _summary(operation: Operation) -> str:
     return operation.subject or operation.result
 
 
-def history(items: Items, operations: Sequence[Operation]) -> list[Row]:
+def history(items: Items, operations: Sequence[tuple[TaskRef, Operation]]) -> list[Row]:
     rows = []
-    for operation in operations:
+    for task, operation in operations:
         is_done = operation.state is OperationState.DONE
         lead = Content.styled(f"{operation.action:<8}", "$primary" if is_done else MUTED)
         said = ", ".join(filter(None, ["" if is_done else operation.state, _summary(operation)]))
-        draw = partial(_line, lead, _name(items, operation.task_id), said, operation.created_at)
-        rows.append(Row(operation.id, draw, operation.task_id, operation))
+        draw = partial(_line, lead, _name(items, task), said, operation.created_at)
+        rows.append(Row((task, operation.id), draw, task, operation))
     return rows
 
 
-def commands(log: Sequence[Ran]) -> list[Row]:
-    def draw(ran: Ran, _: int) -> Content:
+def commands(log: Sequence[tuple[str, Ran]]) -> list[Row]:
+    def draw(name: str, ran: Ran, _: int) -> Content:
         moment = time.strftime("%H:%M:%S ", time.localtime(ran.at))
+        where = _fit(Content(one_line(name)), 15) if name else ""
         purpose = _fit(Content.styled(one_line(ran.purpose), "$primary"), 15)
-        return Content.assemble((moment, MUTED), purpose, one_line(ran.command, 500))
+        return Content.assemble((moment, MUTED), where, purpose, one_line(ran.command, 500))
 
-    return [Row(("ran", number), partial(draw, ran)) for number, ran in enumerate(log)]
+    return [Row(("ran", number), partial(draw, *each)) for number, each in enumerate(log)]
 
 
 def away(recap: Recap) -> str:

@@ -7,29 +7,29 @@ from textual.content import Content
 
 from mux.commands.split_view import Key
 from mux.model import CLOSED, UNSTARTED
-from mux.model.tree import as_trees
 from mux.tui.render import cards
 from mux.tui.render.cards import MUTED
 from mux.util.text import key_name
 from mux.views import badges
-from mux.views.overview import Item
+from mux.views.boards import in_trees
+from mux.views.overview import Item, TaskRef
 
 BACK = "back"
 
 
 class Row(NamedTuple):
-    """A line, and what a click on it stands for: a task's id, a key of the view, or `BACK`."""
+    """A line, and what a click on it stands for: a task, a key of the view, or `BACK`."""
 
     text: Content
-    target: int | str | None = None
+    target: TaskRef | str | None = None
 
 
 def in_order(items: Iterable[Item]) -> list[Item]:
     """The open tasks, started ones first. A change of status moves none of them."""
     open_ = (item for item in items if item.card.task.state not in CLOSED)
-    ordered = sorted(open_, key=lambda item: (item.card.task.state in UNSTARTED, item.id))
-    by_id = {item.id: item for item in ordered}
-    return [by_id[task_id] for task_id in as_trees(item.card.task for item in ordered)]
+    ordered = sorted(open_, key=lambda item: (item.card.task.state in UNSTARTED, item.ref))
+    by_id = {item.ref: item for item in ordered}
+    return [by_id[task] for task in in_trees(ordered)]
 
 
 def legend(keys: Mapping[Key, str], back_keys: Sequence[str], waiting: int) -> list[Row]:
@@ -46,7 +46,7 @@ def legend(keys: Mapping[Key, str], back_keys: Sequence[str], waiting: int) -> l
     ]
 
 
-def of_tasks(items: Sequence[Item], shown: int, width: int, height: int) -> list[Row]:
+def of_tasks(items: Sequence[Item], shown: TaskRef, width: int, height: int) -> list[Row]:
     """A started task has two lines if there is room for that, and one otherwise."""
     is_roomy = sum(item.card.task.state not in UNSTARTED for item in items) * 2 <= height
     rows: list[Row] = []
@@ -56,7 +56,7 @@ def of_tasks(items: Sequence[Item], shown: int, width: int, height: int) -> list
         else:
             lines = [_one_line(item, width - 2)]
         rows += (
-            Row(cards.framed(item, text, is_selected=item.id == shown), item.id) for text in lines
+            Row(cards.framed(item, text, is_selected=item.ref == shown), item.ref) for text in lines
         )
     return rows
 

@@ -10,6 +10,7 @@ from mux.errors import DialogGone, MuxError
 from mux.model.dialogs import NAMED_KEYS, Dialog
 from mux.tui.keyboard import Keyboard, now
 from mux.views.background import Jobs
+from mux.views.overview import TaskRef
 
 TIME_TO_READ = 0.7
 """Seconds without a key before a further dialog takes one. A held key repeats sooner."""
@@ -25,14 +26,13 @@ class AnswerMode:
 
     def __init__(
         self,
-        ctx: Context,
         jobs: Jobs,
         keyboard: Keyboard,
         show_status: Callable[[str], None],
-        task_id: int,
+        task: TaskRef,
     ) -> None:
-        self._ctx, self._jobs, self._keyboard, self._show_status = ctx, jobs, keyboard, show_status
-        self.task_id = task_id
+        self._jobs, self._keyboard, self._show_status = jobs, keyboard, show_status
+        self.task = task
         self.dialog: Dialog | None = None
         self.has_begun = False
         """Whether the preview has shown the first dialog yet. Until then, keys are dropped."""
@@ -67,7 +67,8 @@ class AnswerMode:
     async def _send(self, dialog: Dialog, key: str) -> None:
         self._show_status("")
         try:
-            self.dialog = await self._jobs.read(partial(panes.press, self._ctx, dialog, key))
+            ws = self.task.ws
+            self.dialog = await self._jobs.read(ws, partial(panes.press, Context(ws), dialog, key))
             if self.dialog.unresponsive:
                 self._keyboard.forget()
                 self._show_status(

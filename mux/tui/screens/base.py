@@ -27,6 +27,8 @@ from mux.tui.widgets import bars
 from mux.tui.widgets.bars import Bar
 from mux.util.text import key_name, one_line
 from mux.views.background import as_problem
+from mux.views.overview import TaskRef
+from mux.views.repositories import Repository, aimed_at
 
 T = TypeVar("T")
 SMALLEST = (40, 12)
@@ -126,9 +128,9 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.show_error(None)
         self.show_status("")
 
-    def warn(self, event: Event) -> None:
+    def warn(self, event: Event, task: TaskRef) -> None:
         """Show a warning as an error, since the next status message would otherwise replace it."""
-        about = f"task {event.task_id}: " if event.task_id else ""
+        about = f"task {task}: " if event.task_id else f"{task.prefix} ".lstrip()
         self._problem = self._problem or MuxError(f"{about}{event.text}")
 
     def open(
@@ -160,8 +162,13 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.app.theme = (theme.LIGHT if self.app.current_theme.dark else theme.DARK).name
 
     def _described(self, problem: MuxError, now: UiState, lines: int | None = None) -> Content:
-        hint = self.keys.in_hint(problem.hint, now)
-        return describe(MuxError(problem.message, hint, output=problem.output), lines)
+        origin = problem.origin if isinstance(problem.origin, Repository) else now.repository
+        is_foreign = origin is not now.repository
+        message, hint = problem.message, self.keys.in_hint(problem.hint, now, is_foreign=is_foreign)
+        if origin:
+            named = f"{origin.name}: " * bool(problem.origin and (now.is_all or is_foreign))
+            message, hint = named + aimed_at(origin, message), aimed_at(origin, hint)
+        return describe(MuxError(message, hint, output=problem.output), lines)
 
     def _draw_bottom(self, now: UiState) -> None:
         self._error_box.display = now.problem is not None

@@ -1,8 +1,8 @@
 """The main screen: one view of the tasks, the selected one's preview, and the keys that work."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from mux.commands.context import Context
 from mux.commands.diff import mark_seen
+from mux.commands.repositories import own_settings
 from mux.errors import MuxError
 from mux.model import CLOSED, Need
 from mux.tui.dialogs.basic import InputDialog, TextDialog, dialog_width
@@ -25,46 +26,57 @@ from mux.tui.screens.base import BaseScreen
 from mux.tui.ui_state import Drafts, UiState, View, to_undo
 from mux.tui.widgets import bars
 from mux.tui.widgets.bars import Bar
-from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.overview import Overview
 from mux.tui.widgets.picker import Picked
 from mux.tui.widgets.preview import Preview
 from mux.tui.widgets.review import ReviewView
 from mux.util.text import in_columns, plain
-from mux.views import inbox, machine_table, recap
+from mux.views import inbox, machine_table
 from mux.views.background import Jobs, as_problem
-from mux.views.inbox import Entry
-from mux.views.overview import BoardOverview, Follower, Item, read_board
+from mux.views.boards import Boards, after, next_review
+from mux.views.news import News
+from mux.views.overview import Item, TaskRef, read_board
+from mux.views.repositories import Repository
 
 T = TypeVar("T")
 
 
+@contextmanager
+def _about(ws: Repository) -> Iterator[None]:
+    """Note on an error which repository it is about: another may be selected when it is shown."""
+    try:
+        yield
+    except MuxError as problem:
+        problem.origin = ws
+        raise
+
+
 class BoardScreen(BaseScreen):
-    def __init__(
-        self, ctx: Context, jobs: Jobs, keyboard: Keyboard, keymap: Keymap, banner: str
-    ) -> None:
+    def __init__(self, boards: Boards, keyboard: Keyboard, keymap: Keymap, banner: str) -> None:
         super().__init__(keyboard, keymap)
-        self.ctx, self.config, self.jobs, self._banner = ctx, ctx.settings, jobs, banner
-        self.reading, self.drafts, self._feed = BoardOverview(), Drafts(), Feed(self, ctx)
-        self.overview = Overview(ctx, recap.since_last_visit(ctx.ws))
-        self.preview, self.review = Preview(ctx), ReviewView(ctx)
+        self.boards, self.jobs, self._banner = boards, Jobs(), banner
+        self.reading, self.drafts = boards.joined(), Drafts()
+        self.last_alone = self._repository = boards.home
+        """The repository that was last shown by itself."""
+        self.overview = Overview(View.INBOX if self.reading.recaps else View.BOARD)
+        self.preview, self.review = Preview(), ReviewView()
         self._heading, self._tabs = Bar(id="heading"), Bar(id="tabs")
-        self._machines = Bar(id="machines")
-        self.marks: set[int] = set()
+        self._machines, self._troubles = Bar(id="machines"), Static(id="troubles")
+        self._quotas = Bar(id="quotas")
+        self.marks: set[TaskRef] = set()
         self._filter = ""
-        self._reviewed: int | None = None
-        self._jumped_to: int | None = None
+        self._reviewed: TaskRef | None = None
+        self._jumped_to: TaskRef | None = None
         self._zoomed = self.hides_list = False
         self._dialog_timer: Timer | None = None
         self._tab: tabs.Tab[Any] | None = None
-        self._busy: list[tuple[int, str]] = []
-        self._notified_at: float | None = None
+        self._busy: list[tuple[TaskRef, str]] = []
+        self._news = News()
+        self._is_due = False
         self._read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
-        yield self._heading
-        if self.ctx.ws.address:
-            yield self._machines
+        yield from (self._heading, self._quotas, self._machines, self._troubles)
         if self._banner:
             yield Static(Content(plain(self._banner)), id="banner")
         yield from (self.overview, self._tabs, self.preview, self.review.strip, self.review)
@@ -72,14 +84,14 @@ class BoardScreen(BaseScreen):
         yield from self._bottom()
 
     def on_mount(self) -> None:
-        self._follow_board()
+        self._follow_boards()
         self.set_interval(20, self._draw)  # Update the ages on the cards.
         self._draw()
-        if self.overview.recap:
-            self.show_status(rows.away(self.overview.recap))
+        for away in self.reading.recaps.values():
+            self.show_status(rows.away(away))
 
     def on_unmount(self) -> None:
-        self._feed.stop()
+        self.boards.stop()
 
     # What is shown
 
@@ -88,14 +100,22 @@ class BoardScreen(BaseScreen):
         return View.REVIEW if self._reviewed else self.overview.view
 
     @property
-    def selected(self) -> int | None:
-        answering = self.answer_mode and self.answer_mode.task_id
+    def selected(self) -> TaskRef | None:
+        answering = self.answer_mode and self.answer_mode.task
         return answering or self._reviewed or self.overview.selected
+
+    @property
+    def repository(self) -> Repository | None:
+        """The selected repository: that of the selected task, or of the last one that was."""
+        task = self.selected
+        known = self._repository if self._repository in self.reading.boards else None
+        self._repository = self.boards.alone or (task.ws if task else known)
+        return self._repository or next(iter(self.reading.boards), None)
 
     @property
     def ui_state(self) -> UiState:
         item = self.item(self.selected)
-        marked = [] if self._reviewed else [self.item(task_id) for task_id in sorted(self.marks)]
+        marked = [] if self._reviewed else [self.item(task) for task in sorted(self.marks)]
         is_open = self._problem or self._zoomed or self.marks or self._filter
         return UiState(
             item,
@@ -108,45 +128,55 @@ class BoardScreen(BaseScreen):
             lost=tuple(i for i in self.reading.items.values() if inbox.needs_reviving(i.card)),
             can_go_back=bool(is_open or self.view is not View.BOARD),
             just_ran=self.just_ran,
+            repository=self.repository,
+            is_all=self.reading.is_all,
+            elsewhere=self.reading.elsewhere,
         )
 
-    def item(self, task_id: int | None) -> Item | None:
-        item = self.reading.items.get(task_id or 0)
-        doing, marked = dict(self._busy).get(task_id or 0), task_id in self.marks
-        return replace(item, busy=doing, marked=marked) if item and (doing or marked) else item
+    def item(self, task: TaskRef | None) -> Item | None:
+        if not (task and (item := self.reading.items.get(task))):
+            return None
+        doing, marked = dict(self._busy).get(task), task in self.marks
+        return replace(item, busy=doing, marked=marked) if doing or marked else item
 
-    def _inbox(self) -> list[Entry]:
+    def _inbox(self) -> list[Item]:
         busy = dict(self._busy)
-        return [entry for entry in self.reading.inbox if entry.task_id not in busy]
+        return [item for item in self.reading.inbox if item.ref not in busy]
 
-    def _receive(self, reading: BoardOverview | MuxError) -> None:
-        if isinstance(reading, MuxError):
-            self.show_error(reading)
+    def _receive(self) -> None:
+        self._is_due = False
+        self._read.set()
+        before, reading = self.reading, self.boards.joined()
+        if reading == before:  # As when a board that is not shown has changed.
             return
-        if reading.notified_at is not None:
-            is_new = self._notified_at not in (None, reading.notified_at)
-            self._notified_at = reading.notified_at
-            if is_new and "bell" in self.config.alerts:
-                self.app.bell()
-        if reading.cursor >= self.reading.cursor:
-            if reading.warning and 0 <= self.reading.cursor < reading.warning.id:
-                self.warn(reading.warning)
-            self.reading = reading
-            self.marks &= reading.items.keys()
-            self._reviewed = self._reviewed if self._reviewed in reading.items else None
-            self._read.set()
-            self._draw()
+        self.reading = reading
+        self.marks &= reading.items.keys()
+        self._reviewed = self._reviewed if self._reviewed in reading.items else None
+        if reading.problem and reading.problem is not before.problem:
+            self.show_error(reading.problem)
+        if any("bell" in ws.settings().alerts for ws in self._news.notified(reading)):
+            self.app.bell()
+        for ws, warning in self._news.warnings(reading):
+            self.warn(warning, reading.ref(ws, warning.task_id or 0))
+        self._draw()
 
     def _draw(self) -> None:
-        items = [item for task_id in self.reading.items if (item := self.item(task_id))]
+        items = [item for task in self.reading.items if (item := self.item(task))]
         shown = [item for item in items if cards.matches(item, self._filter)]
         self.overview.fill(shown, self.reading, self._filter)
+        troubles = Content("\n".join(self.reading.troubles))
+        if self._troubles.content != troubles:
+            self._troubles.update(troubles)
+        self._troubles.display, self._quotas.display = bool(troubles), bool(self.reading.accounts)
+        if self.reading.accounts:
+            reserve = own_settings(self.boards.alone).quota_reserve
+            self._quotas.show(bars.of_accounts(self.reading.accounts, reserve))
         self.redraw()
 
     def redraw(self) -> None:
         """Redraw everything that depends on the selection or the view."""
         now = self.ui_state
-        is_empty = not self.reading.items and self.reading.cursor >= 0
+        is_empty = not self.reading.items and self.reading.is_read
         whole = bool(self._zoomed or self.answer_mode)
         alone = self.overview.hides_preview(low=self.has_class("-low")) or not now.item
         self.set_class(is_empty and now.view is View.BOARD, "-empty")
@@ -170,68 +200,85 @@ class BoardScreen(BaseScreen):
         else:
             offered = [] if self.answer_mode else self._entries(now, "next_tab", "zoom")
             self._tabs.show([*bars.tab_entries(tab), *subject], offered)
-        totals = bars.totals(self.reading, self._inbox(), self._filter)
+        totals = bars.totals(self.reading, self._inbox(), self._filter, self.keys["repositories"])
         room = self.size.width - sum(entry.label.cell_length for entry in totals)
-        self._heading.show(bars.heading(self.ctx.ws.root.name, now.view, self.keys, room), totals)
-        self._machines.show(bars.of_machines(self.reading.machines))
+        self._heading.show(bars.heading(self.reading.title, now.view, self.keys, room), totals)
+        machines = self.reading.boards.get(now.repository) if now.repository else None
+        self._machines.display = bool(self.boards.alone and self.boards.alone.address)
+        self._machines.show(bars.of_machines(machines.machines if machines else []))
         self._draw_bottom(now)
 
     # Used by the handlers
 
     def list_machines(self) -> None:
-        if not self.reading.machines:
+        reading = self.reading.boards.get(ws) if (ws := self.repository) else None
+        if not (reading and reading.machines):
             self.show_status("No machine shares this board. `mux worker --help` says how one does.")
             return
-        table = machine_table.table(self.reading.machines, self.reading.machine)
+        table = machine_table.table(reading.machines, reading.machine)
         room = dialog_width(self.size.width) - 5
         texts = [in_columns([row[:n] for row in table]) for n in range(len(table[0]), 1, -1)]
         fits = (text for text in texts if max(map(len, text.split("\n"))) <= room)
         self.open(TextDialog("Machines", Content(next(fits, texts[-1]))))
 
-    def select(self, task_id: int | None) -> None:
+    def show_repository(self, alone: Repository | None) -> None:
+        """Show that repository by itself or, with None, all of them."""
+        selected, self.last_alone = self.selected, alone or self.last_alone
+        self.boards.show(alone)
+        self._receive()
+        self.select(selected)
+
+    def select(self, task: TaskRef | None) -> None:
         """Select the task, clearing the filter or switching the view if either hides it."""
-        if (item := self.item(task_id)) is None:
+        if (item := self.item(task)) is None:
             return
         if not cards.matches(item, self._filter):
             self._set_filter("")
-        if not self.overview.select(item.id):
+        if not self.overview.select(item.ref):
             self.overview.switch(View.BOARD)
-            self.overview.select(item.id)
-        self._reviewed = self._reviewed and item.id
+            self.overview.select(item.ref)
+        self._reviewed = self._reviewed and item.ref
         self.redraw()
 
-    async def read(self, work: Callable[[Context], T]) -> T:
+    async def read(self, ws: Repository, work: Callable[[Context], T]) -> T:
         """Run a request that changes nothing in a thread."""
-        return await self.jobs.read(partial(work, Context(self.ctx.ws)))
+        with _about(ws):
+            return await self.jobs.read(ws, partial(work, Context(ws)))
 
-    async def change(self, doing: str, work: Callable[[Context], T], *task_ids: int) -> T:
+    async def change(
+        self, ws: Repository, doing: str, work: Callable[[Context], T], *task_ids: int
+    ) -> T:
         """Run a request in a thread. The tasks show as busy until the board has been read again."""
-        first = task_ids[0] if task_ids else None
-        ctx = Context(self.ctx.ws, purpose=f"{doing} {first or ''}".strip())
-        self._busy += [(task_id, doing) for task_id in task_ids]
+        tasks = [self.reading.ref(ws, task_id) for task_id in task_ids]
+        ctx = Context(ws, purpose=" ".join([doing, *map(str, task_ids[:1])]))
+        self._busy += [(task, doing) for task in tasks]
         self._draw()
         try:
-            result = await self.jobs.change(doing, first, partial(work, ctx))
+            with _about(ws):
+                first = next(iter(tasks), None)
+                result = await self.jobs.change(ws, doing, first, partial(work, ctx))
         except MuxError:
-            await self.reload()
+            await self.reload(ws)
             raise
         else:
-            await self.reload()
+            await self.reload(ws)
             return result
         finally:
-            for task_id in task_ids:
-                self._busy.remove((task_id, doing))
+            for task in tasks:
+                self._busy.remove((task, doing))
             if self.is_running:
                 self._draw()
 
-    async def reload(self) -> None:
+    async def reload(self, ws: Repository) -> None:
         with suppress(MuxError):  # The poll reports a board that cannot be read.
-            self._receive(await self.read(lambda ctx: read_board(ctx.ws)))
+            self.boards.put(ws, await self.read(ws, lambda ctx: read_board(ctx.ws)))
+            self._receive()
         self.preview.feed.poke()
         self.review.feed.poke()
 
-    async def until(self, holds: Callable[[Item | None], bool], task_id: int) -> None:
-        while not holds(self.reading.items.get(task_id)):
+    async def until(self, holds: Callable[[Item | None], bool], task: TaskRef) -> None:
+        """Wait for a task, even if its repository is no longer shown."""
+        while not holds(self.boards.item(task)):
             self._read.clear()
             await self._read.wait()
 
@@ -240,7 +287,7 @@ class BoardScreen(BaseScreen):
         self.preview.feed.stop()
         self.review.feed.stop()
         self.overview.watch_panes(False)
-        self._feed.stop()
+        self.boards.stop()
         problem = None
         with self.app.suspend():
             try:
@@ -248,13 +295,18 @@ class BoardScreen(BaseScreen):
             except Exception as error:  # If this escaped, Textual would not resume.
                 problem = as_problem(error)
         self.keyboard.forget()
-        self._follow_board()
+        self._follow_boards()
         self.show_error(problem)
         self.redraw()
 
-    def _follow_board(self) -> None:
-        self._notified_at = None  # Do not ring for notifications that were sent in the meantime.
-        self._feed.start(Follower(self.ctx.ws), self._receive, (1, 5), listens=True)
+    def _follow_boards(self) -> None:
+        def changed() -> None:
+            if not self._is_due:  # Several boards may change before the next frame.
+                self._is_due = True
+                self.call_later(self._receive)
+
+        self._news.skip_notices()  # Those sent in the meantime.
+        self.boards.start(changed)
 
     # Switching views
 
@@ -287,28 +339,28 @@ class BoardScreen(BaseScreen):
     def go_to_next(self) -> None:
         """Go to the most urgent inbox entry, or on a further press to the next one."""
         is_cycling = self._reviewed or self.selected == self._jumped_to
-        self.go_to(inbox.after(self._inbox(), self.selected if is_cycling else None))
+        self.go_to(after(self._inbox(), self.selected if is_cycling else None))
 
-    def go_to(self, entry: Entry | None) -> None:
-        if entry:
-            self._reviewed, self._jumped_to = None, entry.task_id
+    def go_to(self, item: Item | None) -> None:
+        """Go to what the task's inbox entry is about."""
+        if item and item.entry:
+            self._reviewed, self._jumped_to = None, item.ref
             self._problem = self._tab = None
-            self.select(entry.task_id)
-            if entry.need is Need.REVIEW:
-                self._reviewed = entry.task_id
+            self.select(item.ref)
+            if item.entry.need is Need.REVIEW:
+                self._reviewed = item.ref
             elif self.overview.hides_preview(low=self.has_class("-low")):
                 self.overview.switch(View.INBOX)
             self.redraw()
 
-    def go_to_next_review(self, task_id: int) -> None:
-        if following := inbox.next_review(self._inbox(), task_id):
+    def go_to_next_review(self, task: TaskRef) -> None:
+        if following := next_review(self._inbox(), task):
             self.go_to(following)
         else:
             self.close_review()
 
-    def answer(self) -> None:
-        ctx, task_id = Context(self.ctx.ws), self.selected or 0
-        self.answer_mode = AnswerMode(ctx, self.jobs, self.keyboard, self.show_status, task_id)
+    def answer(self, task: TaskRef) -> None:
+        self.answer_mode = AnswerMode(self.jobs, self.keyboard, self.show_status, task)
         self._reviewed = self._tab = None
         self.preview.scroll_by(0, self.preview.page.height)
         self.show_status("")
@@ -328,23 +380,21 @@ class BoardScreen(BaseScreen):
         """Show that the dialog takes keys or, if this agent has none, go to another agent's."""
         mode = self.answer_mode
         if mode and mode.has_begun and not mode.dialog:
-            asking = (
-                e.task_id for e in self._inbox() if self.reading.items[e.task_id].card.shows_dialog
-            )
-            if other := next((task_id for task_id in asking if task_id != mode.task_id), None):
-                mode.task_id = other
+            asking = (item.ref for item in self._inbox() if item.card.shows_dialog)
+            if other := next((task for task in asking if task != mode.task), None):
+                mode.task = other
                 self.select(other)
         self.redraw()
 
     # Choosing tasks
 
     def mark(self) -> None:
-        self.marks ^= {self.selected or 0}
+        self.marks ^= {*filter(None, [self.selected])}
         self.overview.move(0, 1)
         self._draw()
 
     def mark_all(self) -> None:
-        shown = {item.id for item in self.overview.listed if item.card.task.state not in CLOSED}
+        shown = {item.ref for item in self.overview.listed if item.card.task.state not in CLOSED}
         self.marks = set() if self.marks >= shown else self.marks | shown
         self._draw()
 
@@ -405,7 +455,7 @@ class BoardScreen(BaseScreen):
         self.redraw()
 
     def on_picked(self, event: Picked) -> None:
-        self.select(event.task_id)
+        self.select(event.task)
         self.redraw()
         if event.twice:
             self.perform(self.keys.action_for("enter", self.ui_state))
@@ -415,12 +465,12 @@ class BoardScreen(BaseScreen):
             self.redraw()
 
     def on_review_view_shown(self, event: ReviewView.Shown) -> None:
-        task_id, work = event.review.task_id, event.review.changes
-        item = self.item(task_id)
+        task, work = event.task, event.review.changes
+        item = self.item(task)
         is_live = item and item.running and not item.busy and not self.has_status
         if is_live if event.again else event.review.fresh:
             self.show_status(f"The work has changed. {self.keys['since']} shows only what is new.")
-        self.spawn(self.read(lambda ctx: mark_seen(ctx, task_id, work.new, work.old)))
+        self.spawn(self.read(task.ws, lambda ctx: mark_seen(ctx, task.id, work.new, work.old)))
 
     def on_review_view_moved(self) -> None:
         if self._reviewed:

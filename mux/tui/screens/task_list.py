@@ -12,16 +12,16 @@ from textual._xterm_parser import XTermParser
 from textual.content import Content
 
 from mux.commands.context import Context
-from mux.commands.split_view import RESIZED, Key, SplitView, keys_of
-from mux.errors import MuxError, TmuxFailed
+from mux.commands.split_view import RESIZED, Key, SplitView, keys_of, switch
+from mux.errors import TmuxFailed
 from mux.tui.render import task_list
 from mux.tui.render.cards import MUTED
 from mux.tui.render.task_list import BACK, Row
 from mux.tui.widgets import bars
 from mux.util.text import one_line
-from mux.views import inbox
-from mux.views.background import Poll, in_thread
-from mux.views.overview import BoardOverview, Follower
+from mux.views.background import in_thread
+from mux.views.boards import Boards, after
+from mux.views.overview import TaskRef
 
 _SET_UP = "\x1b[?25l\x1b[?7l\x1b[?1000h\x1b[?1006h"  # No cursor and no wrapping; report clicks.
 _AGES_EVERY, _WHEEL_STEP = 20.0, 3
@@ -43,19 +43,18 @@ class TaskList:
 
     def __init__(
         self,
-        ctx: Context,
+        boards: Boards,
         view: SplitView,
-        reading: BoardOverview,
-        task_id: int,
+        task: TaskRef,
         paint: Callable[[Content, int], str],
     ) -> None:
-        self._ws, self._view, self._reading, self._paint = ctx.ws, view, reading, paint
+        self._boards, self._view, self._paint = boards, view, paint
+        self._reading, ctx = boards.joined(), Context(task.ws)
         self._keys, self._back_keys = keys_of(ctx), ctx.settings.back_keys
-        self.task_id, self.onward = task_id, Onward.SELECT
+        self.task, self.onward = task, Onward.SELECT
         self.is_hidden = False
         """Whether the user has hidden the list in a terminal that is wide enough for it."""
         self._is_wide: bool | None = None
-        self._problem: MuxError | None = None
         self._size, self._top, self._follows = (0, 0), 0, True
         self._rows: list[Row] = []
         self._painted: list[str] = []
@@ -68,15 +67,15 @@ class TaskList:
         with suppress(TmuxFailed, OSError):  # It has closed already, and says why below.
             self._fit()
         woken, self._wakeup = os.pipe()
-        client = in_thread(self._ws, view.attach)
+        client = in_thread(None, view.attach)
         client.add_done_callback(lambda _: self._wake())
-        poll = Poll(self._ws, Follower(self._ws), self._receive, 1, 5, listens=True)
+        self._boards.start(self._wake)
         try:
             with suppress(TmuxFailed, OSError):  # The view can close at any moment.
                 self._serve(woken, client.done)
         finally:
             view.close()
-            poll.stop()
+            self._boards.stop()
             with self._wakeup_lock:
                 os.close(woken)
                 os.close(self._wakeup)
@@ -93,6 +92,7 @@ class TaskList:
             ready = select.select([terminal, woken], [], [], _AGES_EVERY)[0]
             if woken in ready:
                 os.read(woken, 4096)
+                self._reading = self._boards.joined()
             if terminal in ready:
                 if not (data := os.read(terminal, 4096)):
                     return
@@ -103,13 +103,6 @@ class TaskList:
         with self._wakeup_lock:
             if self._wakeup is not None:
                 os.write(self._wakeup, b"!")
-
-    def _receive(self, reading: BoardOverview | MuxError) -> None:
-        if isinstance(reading, MuxError):
-            self._problem = reading
-        else:
-            self._reading, self._problem = reading, None
-        self._wake()
 
     # Keys and clicks
 
@@ -125,13 +118,13 @@ class TaskList:
             self._top += _WHEEL_STEP * (1 if isinstance(event, events.MouseScrollDown) else -1)
             self._follows = False
 
-    def _act(self, target: int | str | None) -> None:
-        if isinstance(target, int):
+    def _act(self, target: TaskRef | str | None) -> None:
+        if isinstance(target, TaskRef):
             self._show(target)
         elif target in (Key.DOWN, Key.UP):
             self._step(1 if target == Key.DOWN else -1)
-        elif target == Key.NEXT and (entry := inbox.after(self._reading.inbox, self.task_id)):
-            self._show(entry.task_id)
+        elif target == Key.NEXT and (item := after(self._reading.inbox, self.task)):
+            self._show(item.ref)
         elif target == Key.LIST:
             self._view.toggle_list(self._keys[Key.LIST])
             self.is_hidden = not self._view.shows_list if self._is_wide else self.is_hidden
@@ -142,25 +135,25 @@ class TaskList:
     def _step(self, step: int) -> None:
         """Go to the next running agent. Passing over a stopped one must not start it."""
         items = task_list.in_order(self._reading.items.values())
-        ids = [item.id for item in items if self._tag_of(item.id) or item.id == self.task_id]
-        if self.task_id in ids:
-            self._show(ids[(ids.index(self.task_id) + step) % len(ids)])
+        ids = [item.ref for item in items if self._tag_of(item.ref) or item.ref == self.task]
+        if self.task in ids:
+            self._show(ids[(ids.index(self.task) + step) % len(ids)])
 
-    def _show(self, task_id: int) -> None:
-        if task_id == self.task_id:
+    def _show(self, task: TaskRef) -> None:
+        if task == self.task:
             return
-        self.task_id, self._follows = task_id, True
-        if tag := self._tag_of(task_id):
+        self.task, self._follows = task, True
+        if tag := self._tag_of(task):
             with suppress(TmuxFailed):  # Its pane has closed just now.
-                self._view.switch(tag)
+                switch(self._view, Context(task.ws), tag, self._back_keys)
                 return
         self._leave(Onward.OPEN)
 
-    def _tag_of(self, task_id: int) -> str | None:
-        item = self._reading.items.get(task_id)
+    def _tag_of(self, task: TaskRef) -> str | None:
+        item = self._reading.items.get(task)
         if not (item and item.running and item.card.run):
             return None
-        return None if self._ws.board.is_elsewhere(item.card.task) else item.card.run.token
+        return None if task.ws.board.is_elsewhere(item.card.task) else item.card.run.token
 
     def _leave(self, onward: Onward) -> None:
         self.onward = onward
@@ -193,19 +186,20 @@ class TaskList:
 
     def _lay_out(self) -> list[Row]:
         (width, height), reading = self._size, self._reading
-        waiting = sum(entry.task_id != self.task_id for entry in reading.inbox)
+        waiting = sum(item.ref != self.task for item in reading.inbox)
         legend = task_list.legend(self._keys, self._back_keys, waiting)
         room = max(1, height - len(legend) - 2)
         items = task_list.in_order(reading.items.values())
-        rows = task_list.of_tasks(items, self.task_id, width, room)
-        here = [number for number, row in enumerate(rows) if row.target == self.task_id]
+        rows = task_list.of_tasks(items, self.task, width, room)
+        here = [number for number, row in enumerate(rows) if row.target == self.task]
         if here and self._follows:
             self._top = min(here[0], max(self._top, here[-1] + 1 - room))
         top = self._top = max(0, min(self._top, len(rows) - room))
         in_sight = rows[top : top + room]
         hidden = len(items) - len({row.target for row in in_sight})
-        note = one_line(self._problem.message) if self._problem else f"{hidden} more" * bool(hidden)
+        trouble = reading.problem.message if reading.problem else "; ".join(reading.troubles)
+        note = one_line(trouble) or f"{hidden} more" * bool(hidden)
         rule = Content.styled(f"─ {note} ".replace("  ", "─").ljust(width, "─"), MUTED)
         blanks = [Row(Content())] * (room - len(in_sight))
-        heading = Row(bars.short_heading(self._ws.root.name, reading, width))
+        heading = Row(bars.short_heading(reading, width))
         return [heading, *in_sight, *blanks, Row(rule), *legend][:height]

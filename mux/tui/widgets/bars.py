@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from mux.model import Need, Status
 from mux.model.machines import Machine
+from mux.model.quotas import moment
 from mux.tui.keymap import Keymap
 from mux.tui.render import cards
 from mux.tui.render.tabs import TABS, Tab
@@ -17,8 +18,9 @@ from mux.tui.ui_state import OVERVIEWS, View
 from mux.util.text import key_name, one_line
 from mux.views import badges, machine_table
 from mux.views.badges import Badge
-from mux.views.inbox import Entry as Waiting
-from mux.views.overview import BoardOverview, Item
+from mux.views.boards import Joined
+from mux.views.overview import Item
+from mux.views.quotas import Account
 
 _CHOSEN = "bold reverse $primary"
 """Reverse video, so that it stands out without colour too."""
@@ -99,8 +101,8 @@ def heading(project: str, current: View, keys: Keymap, room: int) -> list[Entry]
     return [name, entry(current), Entry(others, "do('help')")]
 
 
-def _counts(reading: BoardOverview, inbox: Sequence[Waiting]) -> list[tuple[int, Badge, str]]:
-    ready = sum(entry.need is Need.REVIEW for entry in inbox)
+def _counts(reading: Joined, inbox: Sequence[Item]) -> list[tuple[int, Badge, str]]:
+    ready = sum(item.entry.need is Need.REVIEW for item in inbox if item.entry)
     busy = (Status.STARTING, Status.WORKING, Status.COMPACTING)
     working = sum(item.card.status in busy for item in reading.items.values())
     counts = [
@@ -111,23 +113,27 @@ def _counts(reading: BoardOverview, inbox: Sequence[Waiting]) -> list[tuple[int,
     return [each for each in counts if each[0]]
 
 
-def totals(reading: BoardOverview, inbox: Sequence[Waiting], filter_: str) -> list[Entry]:
+def totals(reading: Joined, inbox: Sequence[Item], filter_: str, key: str) -> list[Entry]:
+    """`key` is the one that shows all repositories."""
     entries = [
         Entry(Content.styled(f" {look.glyph} {number} {words} ", cards.colour_of(look)))
         for number, look, words in _counts(reading, inbox)
     ]
-    if reading.slots:
-        entries.append(
-            Entry(Content.styled(f" auto {reading.slots} ", "$secondary"), "do('autostart')")
-        )
+    if reading.elsewhere:
+        look = badges.NEEDS_YOU
+        said = (f" {look.glyph} {reading.elsewhere} elsewhere ", cards.colour_of(look))
+        label = Content.assemble(said, (f"({key}) ", "$primary"))
+        entries.append(Entry(label, "do('repositories')"))
+    if slots := sum(board.slots or 0 for board in reading.boards.values()):
+        entries.append(Entry(Content.styled(f" auto {slots} ", "$secondary"), "do('autostart')"))
     if filter_:
         entries.insert(0, Entry(Content.styled(f" /{one_line(filter_, 20)} ", "bold $accent")))
     return entries
 
 
-def short_heading(project: str, reading: BoardOverview, width: int) -> Content:
+def short_heading(reading: Joined, width: int) -> Content:
     """The title and the totals without their words, for a narrow list."""
-    name = Content.assemble((" mux ", _CHOSEN), f" {one_line(project, 24)}")
+    name = Content.assemble((" mux ", _CHOSEN), f" {one_line(reading.title, 24)}")
     counts = (
         Content.styled(f"{look.glyph} {number} ", cards.colour_of(look))
         for number, look, _ in _counts(reading, reading.inbox)
@@ -148,6 +154,20 @@ def of_machines(all_: Sequence[Machine]) -> list[Entry]:
             mark, colour, facts = "!", "bold $warning", "cannot reach the remote"
         name = (f" {mark} {one_line(machine.name, 32)} ", colour)
         entries.append(Entry(Content.assemble(name, (f"{facts} ", cards.MUTED)), "do('machines')"))
+    return entries
+
+
+def of_accounts(accounts: Sequence[Account], reserve: float) -> list[Entry]:
+    """Return an entry for each window of a quota. One that has reached the reserve stands out."""
+    entries = []
+    for account in sorted(accounts, key=lambda each: -max(quota.used for quota in each.windows)):
+        name = f" {one_line(account.name, 24)}"
+        for quota in account.windows:
+            colour = "bold $warning" if quota.used >= 100 - reserve else ""
+            used = (f" {quota.window} {quota.used:.0f}% ", colour)
+            resets = (f"resets {moment(quota.resets_at)} ", cards.MUTED)
+            entries.append(Entry(Content.assemble((name, "bold"), used, resets), elastic=True))
+            name = ""
     return entries
 
 
@@ -185,4 +205,6 @@ def tab_entries(current: Tab[Any]) -> list[Entry]:
 
 def subject(item: Item) -> Entry:
     title = one_line(item.card.task.title)
-    return Entry(Content.assemble((f"  {item.id} ", cards.MUTED), (title, "bold")), elastic=True)
+    return Entry(
+        Content.assemble((f"  {one_line(item.name)} ", cards.MUTED), (title, "bold")), elastic=True
+    )

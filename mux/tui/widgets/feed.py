@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from textual.message_pump import MessagePump
 
-from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.views.background import Poll
+from mux.views.repositories import Repository
 
 T = TypeVar("T")
 
@@ -16,8 +16,8 @@ T = TypeVar("T")
 class Feed:
     """Hands readings to a widget in the UI's thread. None arrives after `stop`."""
 
-    def __init__(self, widget: MessagePump, ctx: Context) -> None:
-        self._widget, self._ws = widget, ctx.ws
+    def __init__(self, widget: MessagePump) -> None:
+        self._widget = widget
         self._poll: Poll[Any] | None = None
 
     @property
@@ -26,11 +26,10 @@ class Feed:
 
     def start(
         self,
+        ws: Repository | None,
         read: Callable[[], T],
         receive: Callable[[T | MuxError], None],
         pauses: tuple[float, float],
-        *,
-        listens: bool = False,
     ) -> None:
         def if_current(reading: T | MuxError) -> None:
             if poll is self._poll:
@@ -38,7 +37,7 @@ class Feed:
 
         if not self.is_on:
             deliver = partial(self._widget.call_later, if_current)
-            poll = self._poll = Poll(self._ws, read, deliver, *pauses, listens=listens)
+            poll = self._poll = Poll(ws, read, deliver, *pauses)
 
     def poke(self) -> None:
         if self._poll:

@@ -16,7 +16,8 @@ from mux.tui.render.page import Page
 from mux.tui.render.rows import Row
 from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.picker import Picker
-from mux.views.overview import Item
+from mux.views.overview import Item, TaskRef
+from mux.views.repositories import Repository
 from mux.views.screens import Decoder
 
 _SMALLEST_TILE = (38, 7)
@@ -24,20 +25,20 @@ _PAUSES = (0.5, 2)
 
 
 class Grid(Picker):
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.feed, self._ctx = Feed(self, ctx), ctx
+        self.feed = Feed(self)
         self._items: list[Item] = []
-        self._screens: dict[int, list[Text]] = {}
-        self._pages: dict[tuple[int, int], Page] = {}
+        self._screens: dict[TaskRef, list[Text]] = {}
+        self._pages: dict[tuple[TaskRef, int], Page] = {}
         self._visible: list[Item] = []
 
     def follow(self, items: list[Item]) -> None:
         """Show the running tasks, sorted by id so that a change of status moves no tile."""
-        self._items = sorted((item for item in items if item.running), key=lambda item: item.id)
-        tiles = [Row(i.id, partial(rows.title_bar, i), i.id) for i in self._items]
+        self._items = sorted((item for item in items if item.running), key=lambda item: item.ref)
+        tiles = [Row(i.ref, partial(rows.title_bar, i), i.ref) for i in self._items]
         self.fill(tiles, "No agent is running.")
-        self.feed.start(partial(self._read, Decoder(self._ctx.ws)), self._receive, _PAUSES)
+        self.feed.start(None, partial(self._read, {}), self._receive, _PAUSES)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._pages.clear())
@@ -52,15 +53,20 @@ class Grid(Picker):
         top, across = self.scroll_offset.y, self._shape[0]
         first, last = top // self._pitch, ceil((top + self.size.height) / self._pitch)
         before, self._visible = self._visible, self._items[first * across : last * across]
-        if [i.id for i in before] != [i.id for i in self._visible]:
+        if [i.ref for i in before] != [i.ref for i in self._visible]:
             self.feed.poke()
         return super().render_lines(crop)
 
-    def _read(self, decoder: Decoder) -> dict[int, list[Text]]:
-        runs = (run for item in self._visible if (run := item.card.run))
-        return decoder.tiles(runs, partial(panes.screen, self._ctx))
+    def _read(self, decoders: dict[Repository, Decoder]) -> dict[TaskRef, list[Text]]:
+        screens, visible = dict[TaskRef, list[Text]](), self._visible
+        for ws in dict.fromkeys(item.ref.ws for item in visible):
+            runs = (run for item in visible if item.ws is ws and (run := item.card.run))
+            decoder = decoders[ws] = decoders.get(ws) or Decoder(ws)
+            tiles = decoder.tiles(runs, partial(panes.screen, Context(ws)))
+            screens |= {TaskRef(ws, task_id): lines for task_id, lines in tiles.items()}
+        return screens
 
-    def _receive(self, screens: dict[int, list[Text]] | MuxError) -> None:
+    def _receive(self, screens: dict[TaskRef, list[Text]] | MuxError) -> None:
         if not isinstance(screens, MuxError):  # A pane just closed; the next poll will succeed.
             same = {i for i, lines in screens.items() if lines is self._screens.get(i)}
             self._pages = {key: page for key, page in self._pages.items() if key[0] in same}
@@ -96,9 +102,9 @@ class Grid(Picker):
             fill = "$selected" if index == self.cursor else fill
             bar = Content.assemble(edge, self.rows[index].draw(room))
             return Content.assemble(bar.stylize_before(f"on {fill}"), " ")
-        if (item.id, room) not in self._pages:
-            self._pages[item.id, room] = terminal.page(self._screens.get(item.id, []), room)
-        page = self._pages[item.id, room]
+        if (item.ref, room) not in self._pages:
+            self._pages[item.ref, room] = terminal.page(self._screens.get(item.ref, []), room)
+        page = self._pages[item.ref, room]
         shown = line - 1 + max(0, page.height - self._pitch + 1)
         text = page.line(shown) if shown < page.height else Content()
         return Content.assemble(edge, text.truncate(room, pad=True), " ")

@@ -13,7 +13,7 @@ from mux.tui.render.page import Page
 from mux.tui.widgets.lines import Lines
 from mux.tui.widgets.picker import Picked
 from mux.views import badges
-from mux.views.overview import CLOSED_SHOWN, Item
+from mux.views.overview import CLOSED_SHOWN, Item, TaskRef
 
 _HEADINGS = list(badges.COLUMNS)
 _WHEN_EMPTY = {
@@ -42,7 +42,7 @@ class Kanban(Lines):
     def __init__(self) -> None:
         super().__init__()
         self.columns: list[list[Item]] = [[] for _ in _HEADINGS]
-        self.selected: int | None = None
+        self.selected: TaskRef | None = None
         self._first = [0] * len(_HEADINGS)
         self._layout = arrange((0,) * len(_HEADINGS), 80, 4, 4)
         self._at: dict[tuple[int, int], Slot] = {}
@@ -52,40 +52,40 @@ class Kanban(Lines):
         before = self._position
         self.columns = badges.arrange(items)
         everything = [item for c in (REVIEW, DOING, TODO, DONE) for item in self.columns[c]]
-        if not any(item.id == self.selected for item in everything):
+        if not any(item.ref == self.selected for item in everything):
             first = min(everything, key=_urgency, default=None)
-            self.selected = first.id if first else None
+            self.selected = first.ref if first else None
         self._lay_out(reveal=self._position != before)
 
-    def select(self, task_id: int | None) -> None:
-        self.selected = task_id
+    def select(self, task: TaskRef | None) -> None:
+        self.selected = task
         self._lay_out()
 
     def on_resize(self) -> None:
         self._lay_out()
 
-    def neighbour(self, right: int, down: int) -> int | None:
+    def neighbour(self, right: int, down: int) -> TaskRef | None:
         """Return the task in that direction from the cursor."""
         if not (position := self._position):
             return None
         self._lay_out()
         (column, row), slots = position, [s for s in self._layout.slots if s.place is not None]
-        here = next(slot for slot in slots if self._item_in(slot).id == self.selected)
+        here = next(slot for slot in slots if self._item_in(slot).ref == self.selected)
         if right and (beside := [slot for slot in slots if (slot.lane - here.lane) * right > 0]):
             nearest = min(beside, key=lambda s: (abs(s.lane - here.lane), abs(s.y - here.y)))
-            return self._item_in(nearest).id
+            return self._item_in(nearest).ref
         step, items = right or down, self.columns[column]
         if down and 0 <= row + down < len(items):
-            return items[row + down].id
+            return items[row + down].ref
         # From its end, a column leads on to one that shares its lane.
         others = [s for s in slots if s.lane == here.lane and (s.column - column) * step > 0]
         if others and abs(step) == 1:
-            return self._item_in(others[0 if step > 0 else -1]).id
-        return items[max(0, min(row + down, len(items) - 1))].id
+            return self._item_in(others[0 if step > 0 else -1]).ref
+        return items[max(0, min(row + down, len(items) - 1))].ref
 
     def on_click(self, event: events.Click) -> None:
         if (slot := self._slot_under(event)) and slot.place is not None:
-            self.post_message(Picked(self._item_in(slot).id, event.chain == 2))
+            self.post_message(Picked(self._item_in(slot).ref, event.chain == 2))
 
     def on_mouse_scroll_down(self, event: events.MouseEvent) -> None:
         self._scroll_column(event, 1)
@@ -110,7 +110,7 @@ class Kanban(Lines):
         """The column and the row of the selected card."""
         for column, items in enumerate(self.columns):
             for row, item in enumerate(items):
-                if item.id == self.selected:
+                if item.ref == self.selected:
                     return column, row
         return None
 
@@ -132,7 +132,7 @@ class Kanban(Lines):
         for slot in layout.slots:
             lines = 1 if slot.place is None else layout.style.lines_in(slot.column)
             self._at |= {(slot.lane, slot.y + line): slot for line in range(lines)}
-            if reveal and slot.place is not None and self._item_in(slot).id == self.selected:
+            if reveal and slot.place is not None and self._item_in(slot).ref == self.selected:
                 self.call_after_refresh(self.reveal, slot.y, lines)
         self.styles.height = min(layout.height, high) if any(self.columns) else 4
         self.show(Page(layout.height if any(self.columns) else 4, self._line))
@@ -153,14 +153,14 @@ class Kanban(Lines):
         if slot not in self._drawn:
             item = self._item_in(slot)
             lines = cards.draw(item, width - 2, self._layout.style.lines_in(slot.column))
-            is_selected = item.id == self.selected
+            is_selected = item.ref == self.selected
             self._drawn[slot] = [cards.framed(item, s, is_selected=is_selected) for s in lines]
         return self._drawn[slot][y - slot.y]
 
     def _heading(self, slot: Slot, width: int) -> Content:
         """A rule with the column's name and counts. Where the column goes on, a bare rule."""
         column, items = slot.column, self.columns[slot.column]
-        is_current = any(item.id == self.selected for item in items)
+        is_current = any(item.ref == self.selected for item in items)
         rule, title = "$primary" if is_current else "$foreground 30%", Content()
         if slot == next(other for other in self._layout.slots if other.column == column):
             waiting, look = sum(bool(item.problem) for item in items), badges.NEEDS_YOU

@@ -1,11 +1,8 @@
 """The upper half of the screen: the board or another view of the tasks, sharing one selection."""
 
-from functools import partial
-
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model.operations import Operation
 from mux.tui.render import rows
@@ -16,8 +13,8 @@ from mux.tui.widgets.grid import Grid
 from mux.tui.widgets.kanban import Kanban
 from mux.tui.widgets.picker import Picker
 from mux.util import trace
-from mux.views.overview import BoardOverview, Item
-from mux.views.recap import Recap
+from mux.views.boards import Joined
+from mux.views.overview import Item, TaskRef
 
 _WHEN_EMPTY = {
     View.INBOX: "Nothing needs you.",
@@ -30,15 +27,14 @@ _WHEN_EMPTY = {
 
 
 class Overview(Vertical):
-    def __init__(self, ctx: Context, recap: Recap | None) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self._ctx, self.recap = ctx, recap
-        self.view = View.INBOX if recap else View.BOARD
-        self.kanban, self.picker, self.grid = Kanban(), Picker(), Grid(ctx)
+        self.view = view
+        self.kanban, self.picker, self.grid = Kanban(), Picker(), Grid()
         self._items: list[Item] = []
-        self._reading, self._filter = BoardOverview(), ""
-        self._log: list[trace.Ran] = []
-        self._log_feed = Feed(self, ctx)
+        self._reading, self._filter = Joined(), ""
+        self._log: list[tuple[str, trace.Ran]] = []
+        self._log_feed = Feed(self)
         self._is_watching = True
 
     def compose(self) -> ComposeResult:
@@ -52,19 +48,20 @@ class Overview(Vertical):
         return {View.BOARD: None, View.GRID: self.grid}.get(self.view, self.picker)
 
     @property
-    def selected(self) -> int | None:
+    def selected(self) -> TaskRef | None:
         if self._rows is None:
             return self.kanban.selected
-        return self._rows.current.task_id if self._rows.current else None
+        return self._rows.current.task if self._rows.current else None
 
     @property
-    def operation(self) -> Operation | None:
-        return self.picker.current.operation if self.picker.current else None
+    def operation(self) -> tuple[TaskRef, Operation] | None:
+        row = self.picker.current
+        return (row.task, row.operation) if row and row.task and row.operation else None
 
     @property
     def listed(self) -> list[Item]:
-        ids = None if self._rows is None else {row.task_id for row in self._rows.rows}
-        return [item for item in self._items if ids is None or item.id in ids]
+        ids = None if self._rows is None else {row.task for row in self._rows.rows}
+        return [item for item in self._items if ids is None or item.ref in ids]
 
     @property
     def visible_rows(self) -> int:
@@ -74,7 +71,7 @@ class Overview(Vertical):
         """Whether the view leaves no room for a preview."""
         return self.view in (View.GRID, View.COMMANDS) or (low and self.view is View.LIST)
 
-    def fill(self, items: list[Item], reading: BoardOverview, filter_: str) -> None:
+    def fill(self, items: list[Item], reading: Joined, filter_: str) -> None:
         self._items, self._reading, self._filter = items, reading, filter_
         self._draw()
 
@@ -87,10 +84,10 @@ class Overview(Vertical):
             self._draw()
             self.select(None if view in (View.INBOX, View.HISTORY) else selected)
 
-    def select(self, task_id: int | None) -> bool:
-        if found := any(item.id == task_id for item in self._items):
-            self.kanban.select(task_id)
-        return found if self._rows is None else self._rows.select(task_id)
+    def select(self, task: TaskRef | None) -> bool:
+        if found := any(item.ref == task for item in self._items):
+            self.kanban.select(task)
+        return found if self._rows is None else self._rows.select(task)
 
     def move(self, right: int, down: int) -> None:
         if self._rows is None:
@@ -110,11 +107,18 @@ class Overview(Vertical):
         else:
             self.grid.feed.stop()
         if self._is_watching and self.view is View.COMMANDS:
-            self._log_feed.start(partial(trace.recent, self._ctx.ws.state), self._receive, (0.5, 2))
+            self._log_feed.start(None, self._read_log, self._receive, (0.5, 2))
         else:
             self._log_feed.stop()
 
-    def _receive(self, log: list[trace.Ran] | MuxError) -> None:
+    def _read_log(self) -> list[tuple[str, trace.Ran]]:
+        """The commands that mux ran, each with the name of its repository if several are shown."""
+        reading = self._reading
+        logs = [(ws.name * reading.is_all, trace.recent(ws.state)) for ws in reading.boards]
+        found = [(name, ran) for name, log in logs for ran in log]
+        return sorted(found, key=lambda each: -each[1].at) if reading.is_all else found
+
+    def _receive(self, log: list[tuple[str, trace.Ran]] | MuxError) -> None:
         self._log = [] if isinstance(log, MuxError) else log
         self._draw()
 
@@ -131,20 +135,26 @@ class Overview(Vertical):
             self.picker.fill(self._listing(), empty, flows=self.view is View.LIST)
 
     def _listing(self) -> list[Row]:
-        items, reading = {item.id: item for item in self._items}, self._reading
+        items, reading = {item.ref: item for item in self._items}, self._reading
         match self.view:
             case View.INBOX:
-                return rows.inbox(items, reading.inbox, self.recap)
+                return rows.inbox(items, reading)
             case View.QUEUE:
                 return rows.queue(items)
             case View.RADAR:
                 return rows.radar(items)
             case View.HISTORY:
-                wanted = (o for o in reading.operations if o.task_id in items or not self._filter)
+                wanted = (
+                    each for each in reading.operations() if each[0] in items or not self._filter
+                )
                 return rows.history(items, list(wanted))
             case View.COMMANDS:
                 wanted_ = self._filter.lower()
                 return rows.commands(
-                    [r for r in self._log if wanted_ in f"{r.purpose} {r.command}".lower()]
+                    [
+                        (n, r)
+                        for n, r in self._log
+                        if wanted_ in f"{n} {r.purpose} {r.command}".lower()
+                    ]
                 )
         return rows.dense_list(self._items)

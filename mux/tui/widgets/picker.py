@@ -10,6 +10,7 @@ from mux.tui.render.cards import MUTED
 from mux.tui.render.page import Page
 from mux.tui.render.rows import Row
 from mux.tui.widgets.lines import Lines
+from mux.views.overview import TaskRef
 
 _MIN_WIDTH = 26
 
@@ -17,9 +18,9 @@ _MIN_WIDTH = 26
 class Picked(Message):
     """A click on a task, or on a row."""
 
-    def __init__(self, task_id: int | None, twice: bool) -> None:
+    def __init__(self, task: TaskRef | None, twice: bool) -> None:
         super().__init__()
-        self.task_id, self.twice = task_id, twice
+        self.task, self.twice = task, twice
 
 
 class Picker(Lines):
@@ -41,10 +42,10 @@ class Picker(Lines):
         self.rows, self._when_empty, self._flows = rows, when_empty, flows
         self._put(keys.index(key) if key and key in keys else self.cursor, reveal=False)
 
-    def select(self, task_id: int | None) -> bool:
-        ids = [row.task_id for row in self.rows]
-        if found := task_id is not None and task_id in ids:
-            self._put(self.cursor if ids[self.cursor] == task_id else ids.index(task_id))
+    def select(self, task: TaskRef | None) -> bool:
+        ids = [row.task for row in self.rows]
+        if found := task is not None and task in ids:
+            self._put(self.cursor if ids[self.cursor] == task else ids.index(task))
         return found
 
     def restart(self) -> None:
@@ -65,7 +66,7 @@ class Picker(Lines):
             index = self._index_at(column, (offset.y + self.scroll_offset.y) // self._pitch)
             if index < len(self.rows) and self.rows[index].key:
                 self._put(index)
-                self.post_message(Picked(self.rows[index].task_id, event.chain == 2))
+                self.post_message(Picked(self.rows[index].task, event.chain == 2))
 
     def _put(self, index: int, *, backwards: bool = False, reveal: bool = True) -> None:
         stops = [number for number, row in enumerate(self.rows) if row.key]

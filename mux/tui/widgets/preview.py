@@ -15,7 +15,7 @@ from mux.tui.render.page import Page, wrapped
 from mux.tui.widgets.feed import Feed
 from mux.tui.widgets.lines import Lines
 from mux.util.text import plain
-from mux.views.overview import Item
+from mux.views.overview import Item, TaskRef
 from mux.views.screens import AgentScreen
 
 
@@ -25,10 +25,10 @@ class Preview(Lines):
     class Changed(Message):
         """Posted when a poll delivers new content."""
 
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.feed, self._ctx = Feed(self, ctx), ctx
-        self._subject: tuple[int, tabs.Tab[Any]] | None = None
+        self.feed = Feed(self)
+        self._subject: tuple[TaskRef, tabs.Tab[Any]] | None = None
         self._item: Item | None = None
         self._reading: object = None
         self._at_the_end = True
@@ -47,14 +47,15 @@ class Preview(Lines):
         return []
 
     def follow(self, item: Item | None, tab: tabs.Tab[Any]) -> None:
-        subject = (item.id, tab) if item else None
+        subject = (item.ref, tab) if item else None
         if subject != self._subject:
             self.feed.stop()
             self._subject, self._reading, self._at_the_end = subject, None, True
             self.show(Page.of([]))
             self.scroll_to(0, 0, animate=False, immediate=True)
         if item and not self.feed.is_on:
-            self.feed.start(tab.reader(self._ctx, item.id), self._receive, tab.interval)
+            ws = item.ref.ws
+            self.feed.start(ws, tab.reader(Context(ws), item.id), self._receive, tab.interval)
         elif item != self._item or tab in (tabs.LOG, tabs.MESSAGES):
             self.feed.poke()
         self._item = item

@@ -29,7 +29,7 @@ from mux.tui.widgets.lines import Lines
 from mux.util.text import count
 from mux.views.diff_reader import Notes, Reader, TaskDiff
 from mux.views.merge_preview import Terms
-from mux.views.overview import Item
+from mux.views.overview import Item, TaskRef
 
 _PAUSES = (2, 20)
 _SPLIT_WITH_SIDEBAR_WIDTH, _USUAL_CONTEXT = 140, 3
@@ -61,13 +61,13 @@ class ReviewView(Horizontal):
     class Shown(Message):
         """Posted when a diff appears. `again` means that it replaced one that was on screen."""
 
-        def __init__(self, review: TaskDiff, *, again: bool) -> None:
+        def __init__(self, task: TaskRef, review: TaskDiff, *, again: bool) -> None:
             super().__init__()
-            self.review, self.again = review, again
+            self.task, self.review, self.again = task, review, again
 
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.feed, self._ctx = Feed(self, ctx), ctx
+        self.feed = Feed(self)
         self.diff = Pane("diff", self._put_cursor, self._lay_out)
         self._tree = Pane("tree", self._open_file, self._draw_tree)
         self._brief = Pane("brief", None, self._draw_brief)
@@ -106,13 +106,14 @@ class ReviewView(Horizontal):
 
     def follow(self, item: Item | None) -> None:
         before, self._item = self._item, item
-        if (before and before.id) != (item and item.id):
+        if (before and before.ref) != (item and item.ref):
             self.feed.stop()
             self._reset()
-            self._reader = Reader(self._ctx.ws, item.id if item else 0, partial(current, self._ctx))
+            if item:
+                self._reader = Reader(item.ref.ws, item.id, partial(current, Context(item.ref.ws)))
             self._lay_out()
         if item and not self.feed.is_on:
-            self.feed.start(self._reader.for_review, self._receive, _PAUSES)
+            self.feed.start(item.ref.ws, self._reader.for_review, self._receive, _PAUSES)
         elif item != before:
             self.feed.poke()
         if item != before:
@@ -135,7 +136,8 @@ class ReviewView(Horizontal):
                 self._notes = self._notes_read = reading[1]
             self._review, self._error = reading[0], None
             self._choose_files()
-            self.post_message(self.Shown(reading[0], again=again))
+            assert self._item
+            self.post_message(self.Shown(self._item.ref, reading[0], again=again))
         elif reading[1] != self._notes_read:  # Another screen has changed them.
             self._notes = self._notes_read = reading[1]
             self._lay_out()
@@ -155,6 +157,10 @@ class ReviewView(Horizontal):
             self._lay_out()
 
     # Where the cursor is
+
+    @property
+    def subject(self) -> TaskRef | None:
+        return self._item.ref if self._item else None
 
     @property
     def position(self) -> ReviewCursor | None:

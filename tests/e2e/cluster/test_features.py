@@ -24,7 +24,7 @@ def test_tasks_of_a_machine_that_does_not_answer_are_compared(crew):
 
 def test_every_read_of_the_board_has_the_machines(crew):
     old, new = crew.join("old", "new")
-    for reading in (overview.read_board(new), overview.Follower(new, is_visit=False)()):
+    for reading in (overview.read_board(new), overview.Follower(new)()):
         assert {each.name for each in reading.machines} == {old.board.machine, new.board.machine}
 
 

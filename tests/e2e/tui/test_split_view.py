@@ -240,3 +240,29 @@ def test_two_real_clis_are_typed_to_in_turn_and_three_dialogs_are_answered(box, 
         del left[name]
     for task in (1, 2):
         box.wait(task, state="review", timeout=120)
+
+
+def test_the_list_leads_from_repository_to_repository_and_no_letter_goes_astray(two):
+    shop, _ = two
+    agent = shop.agent()
+    for each in two:
+        each.wait(each.new("--title", f"In {each.repo.name}"), status="idle")
+    terminal = shop.terminal("mux", size=(140, 30), cwd=shop.root)
+    terminal.wait_for("blog:1 In blog")
+    terminal.wait_for("shop:1 In shop")
+    terminal.type(":blog:1\r")
+    terminal.wait_for("Messages   blog:1")
+    terminal.press("Enter")
+    assert "shop:1 In shop" in terminal.wait_for("next agent")
+    shows(terminal, "blog:1  In blog")
+    terminal.type("for blog\r\x1bjfor shop\r\x1bjblog again\r\x1bk")
+
+    def heard():
+        places = {launch["pid"]: launch["cwd"].split("/")[-2] for launch in agent.launches()}
+        return sorted((places[each["pid"]], each["text"]) for each in agent.events("message"))
+
+    wanted = [("blog.mux", "blog again"), ("blog.mux", "for blog"), ("shop.mux", "for shop")]
+    until(lambda: heard() == wanted, explain=heard)
+    shows(terminal, "In shop")
+    terminal.press("C-]")
+    terminal.wait_for("Messages   shop:1")

@@ -8,6 +8,7 @@ from mux.commands.diff import current
 from mux.model import State
 from mux.views import diff_reader, lookup
 from mux.web import frames
+from tests.support.board import joined
 from tests.support.commands import context
 from tests.support.rows import worked_on
 from tests.support.steps import say, write
@@ -52,7 +53,7 @@ def test_the_board_and_the_page_offer_a_drop_that_came_after_a_discard(box, ws, 
     box.mux("discard", gone)
     (file,) = diff_reader.Reader(ws, other, partial(current, context(ws)))().files
     drop_file(context(ws), other, file)
-    page = json.loads(frames.Board(context(ws))()[1]["board", 0].partition(b"data: ")[2])
+    page = json.loads(frames.Board()(joined(ws))["board", "", 0].partition(b"data: ")[2])
     assert [op["action"] for op in page["undoable"] if op["id"] == page["default_undo"]] == ["drop"]
     ui = tui()
     ui.wait_for(f"{shown} a")

@@ -122,7 +122,7 @@ def once_showing(*steps):
         def shows(text):
             return any(text in s.text for s in pilot.app.screen._compositor.render_strips())
 
-        await wait(lambda: board.reading.cursor >= 0)
+        await wait(lambda: board.reading.is_read)
         for step in steps:
             if isinstance(step, list):
                 await pilot.pause()  # A screen that a dialog covers is laid out no further.

@@ -56,7 +56,7 @@ def test_a_key_waits_for_work_that_decides_where_it_goes_even_if_no_key_began_th
     board = ui.app.board
 
     async def find_the_agent_gone():
-        await board.reload()
+        await board.reload(ui.ws)
         board.drop_text()
 
     def come_back_and_type():

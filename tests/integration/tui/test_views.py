@@ -162,7 +162,7 @@ def test_keys_are_rebound_everywhere_they_are_named(box, ws, tui):
 
 def test_a_hint_names_a_key_only_where_the_key_would_do_the_same(unwatched, tui):
     task = card(unwatched, "Gone", status=Status.EXITED, run={"ended_at": 1}, worktree="/w")
-    now = UiState(tui().app.board.reading.items[task])
+    now = UiState(tui().item(task))
     hint = "Run it: run `mux resume 1`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
     expected = "Run it: press `r`, `mux resume 2`, `mux stop 1` or `mux merge 1 --keep`."
     assert Keymap(actions.ACTIONS, {}, Config().back_keys).in_hint(hint, now) == expected
