@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote
 
 from fastapi import Header, Response
 
@@ -22,6 +23,7 @@ from mux.commands.merge import Merge, preview
 from mux.errors import BadInput, MuxError
 from mux.model import Spec
 from mux.views import diffs, inbox, lookup, schema, stats, threads, timeseries
+from mux.views.repositories import doubted
 from mux.views.shape import Json
 from mux.web import requests
 from mux.web.app import PAGE, page_file
@@ -53,8 +55,12 @@ def description(ctx: Ctx) -> Json:
 @get("/session", schema.Session)
 def session(ctx: Ctx) -> Json:
     """The repository's name, the server's clock, and whether the token is read-only."""
-    name = ctx.refreshed().root.name
-    return schema.Session.of(repository=name, read_only=not ctx.may_change, time=time.time())
+    return schema.Session.of(
+        repository="all repositories" if ctx.covers_all else ctx.refreshed().root.name,
+        covers_all=ctx.site.served.covers_all,
+        read_only=not ctx.may_change,
+        time=time.time(),
+    )
 
 
 @get("/events", None, response_class=Response, responses=_STREAM)
@@ -65,15 +71,23 @@ def events(
 ) -> Stream:
     """Server-sent events. A `log` event is a line of `mux log --all --json`, and has its id."""
     after = given.after if last_event_id is None else last_event_id
+    named = (word.rpartition(":") for word in given.terminals.split(",") if word)
+    terminals = frozenset((unquote(name) or ctx.ws.name, int(number)) for name, _, number in named)
+    if ctx.covers_all:
+        if after is not None:
+            raise BadInput("only one repository's events can be resumed", "Add `?repo=NAME`.")
+        return Stream(ctx.site.feed, Client({}, given.board, terminals, covers_all=True))
     newest = lookup.newest_event(ctx.refreshed())
-    terminals = frozenset(map(int, filter(None, given.terminals.split(","))))
     cursor = newest if after is None else min(after, newest)
-    return Stream(ctx.site.feed, Client(cursor, given.board, terminals))
+    return Stream(ctx.site.feed, Client({ctx.ws.state: cursor}, given.board, terminals))
 
 
 @get("/tasks", list[schema.Task])
 def ls(ctx: Ctx, given: InQuery[requests.Listing]) -> list[Json]:
     """As `mux ls`."""
+    if ctx.covers_all:
+        found = ctx.look_at_all(lambda ws: doubted(ws, lookup.cards(ws, closed=given.all)))
+        return schema.Task.each(found)
     return schema.Task.each(lookup.cards(ctx.refreshed(), closed=given.all))
 
 
@@ -87,6 +101,9 @@ def show(ctx: Ctx, task_id: TaskId) -> Json:
 @get("/inbox", list[schema.InboxEntry])
 def list_inbox(ctx: Ctx) -> list[Json]:
     """As `mux inbox`."""
+    if ctx.covers_all:
+        found = ctx.look_at_all(lambda ws: inbox.entries(ws, doubted(ws, lookup.cards(ws))))
+        return schema.InboxEntry.each(inbox.by_urgency(found))
     return schema.InboxEntry.each(inbox.entries(ctx.refreshed()))
 
 
@@ -188,9 +205,8 @@ def add(ctx: Ctx, given: requests.NewTask) -> Json:
             return mux.commands.start.new(ctx, spec).id
         return cards.add(ctx, spec, given.after, backlog=given.backlog).id
 
-    return show(
-        ctx, ctx.site.repeats.once(given.model_dump_json(), create) if given.key else create()
-    )
+    request = f"{ctx.ws.state} {given.model_dump_json()}"
+    return show(ctx, ctx.site.repeats.once(request, create) if given.key else create())
 
 
 @post("/tasks/{id}/start", schema.Task)

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mux.commands.context import Context
 from mux.views.background import Jobs
 from mux.web.feed import Feed
 from mux.web.repeats import Repeats
 from mux.web.responses import Refused
+from mux.web.served import Served, with_repository
 
 _TYPES = {
     ".html": "text/html",
@@ -34,23 +34,22 @@ async def page_file(request: Request) -> Response:
 
 
 class Site:
-    """Middleware that gives each request the repository, the threads and the event feed."""
+    """Middleware that gives each request the repositories, the threads and the event feed."""
 
-    def __init__(self, app: ASGIApp, ctx: Context) -> None:
-        self._app, self.ws, self.actor = app, ctx.ws, ctx.actor
-        self.jobs = Jobs(ctx.ws)
-        self.feed = Feed(ctx, self.jobs)
+    def __init__(self, app: ASGIApp, served: Served) -> None:
+        self._app, self.served, self.jobs = app, served, Jobs()
+        self.feed = Feed(served, self.jobs)
         self.repeats = Repeats()
         self._waits: set[asyncio.Timeout] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._app({**scope, "site": self}, receive, send)
+        await self._app({**with_repository(scope), "site": self}, receive, send)
 
     async def run(
         self, doing: str | None, task_id: int | None, work: Callable[[], object]
     ) -> object:
         """Do the work in a thread. `doing` names a change, and is None for a read."""
-        job = self.jobs.change(doing, task_id, work) if doing else self.jobs.read(work)
+        job = self.jobs.change(None, doing, task_id, work) if doing else self.jobs.read(None, work)
         try:
             async with asyncio.timeout(None) as wait:
                 self._waits.add(wait)

@@ -6,11 +6,13 @@ no other client.
 """
 
 import asyncio
+import threading
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import TypeVar
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -18,60 +20,92 @@ from starlette.types import Receive, Scope, Send
 from mux.commands import panes
 from mux.commands.context import Context
 from mux.errors import MuxError
+from mux.model import USER
 from mux.views import lookup, schema
 from mux.views.background import Jobs, Poll
+from mux.views.boards import Joined
+from mux.views.repositories import Repository
 from mux.views.screens import Terminals
 from mux.web import frames
 from mux.web.frames import Frames, frame
 from mux.web.responses import encode
+from mux.web.served import Served
 
+T = TypeVar("T")
 HEARTBEAT = 5.0
 """Seconds between heartbeats, which let the page tell a quiet board from a lost connection."""
 STALLED_AFTER = 30.0
-_BOARD_PACE, _TERMINAL_PACE = (0.05, 0.1), (0.1, 0.15)
+_TERMINAL_PACE = (0.1, 0.15)
 _PAGE = 200
 
 
 @dataclass(eq=False)
 class Client:
-    cursor: int
+    """`cursors` has the last event that it got of each repository, by its state folder.
+
+    Unless it `covers_all`, that is one, and its events have ids by which it can resume.
+    """
+
+    cursors: dict[Path, int]
     board: bool
-    terminals: frozenset[int]
+    terminals: frozenset[tuple[str, int]]
+    covers_all: bool = False
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Source:
-    """A reader that polls in a thread while it is needed, and its latest result."""
+def _in_this_loop(take: Callable[[T], None]) -> Callable[[T], None]:
+    """Let a thread hand a value to `take`."""
+    loop = asyncio.get_running_loop()
 
-    def __init__(
-        self,
-        ctx: Context,
-        read: Callable[[], Any],
-        pace: tuple[float, float],
-        tell: Callable[[], None],
-    ) -> None:
-        self.last: Any = None
-        self.problem: MuxError | None = None
-        loop = asyncio.get_running_loop()
+    def deliver(value: T) -> None:
+        with suppress(RuntimeError):  # The server has just ended.
+            loop.call_soon_threadsafe(take, value)
 
-        def take(reading: object) -> None:
-            self.problem = reading if isinstance(reading, MuxError) else None
-            self.last = self.last if self.problem else reading
+    return deliver
+
+
+class BoardSource:
+    """Follows the boards, and has their latest reading with its frames."""
+
+    def __init__(self, served: Served, tell: Callable[[], None]) -> None:
+        self.boards, self.joined, self.frames = served.boards(), Joined(), Frames()
+        draw, drawing = frames.Board(), threading.Lock()
+
+        def take(made: tuple[Joined, Frames]) -> None:
+            self.joined, self.frames = made
             tell()
 
-        def deliver(reading: object) -> None:
-            with suppress(RuntimeError):  # The server has just ended.
-                loop.call_soon_threadsafe(take, reading)
+        def changed() -> None:
+            with drawing:
+                deliver((joined := self.boards.joined(), draw(joined)))
 
-        self.poll = Poll(ctx.ws, read, deliver, *pace)
+        deliver = _in_this_loop(take)
+        self.boards.start(changed)
+
+
+class TerminalSource:
+    """Polls the wanted terminals of one repository, and has their latest frames."""
+
+    def __init__(self, ws: Repository, tell: Callable[[], None]) -> None:
+        self.frames: dict[int, bytes] = {}
+        self.problem: MuxError | None = None
+        draw = partial(frames.terminal, ws.name)
+        self.reader = Terminals(ws, partial(panes.screen, Context(ws, USER)), draw)
+
+        def take(reading: dict[int, bytes] | MuxError) -> None:
+            self.problem = reading if isinstance(reading, MuxError) else None
+            self.frames = self.frames if isinstance(reading, MuxError) else reading
+            tell()
+
+        self.poll = Poll(ws, self.reader, _in_this_loop(take), *_TERMINAL_PACE)
 
 
 class Feed:
-    def __init__(self, ctx: Context, jobs: Jobs) -> None:
-        self._ctx, self._jobs = ctx, jobs
+    def __init__(self, served: Served, jobs: Jobs) -> None:
+        self._served, self._jobs = served, jobs
         self.clients: set[Client] = set()
-        self._board: Source | None = None
-        self._terminals: tuple[Source, Terminals] | None = None
+        self._board: BoardSource | None = None
+        self._terminals: dict[tuple[Repository, str], TerminalSource] = {}
         self._closed = False
 
     def close(self) -> None:
@@ -84,17 +118,14 @@ class Feed:
         self.clients.add(client)
         self._update_readers()
         try:
-            yield frame("ready", b"{}", client.cursor)
+            yield frame("ready", b"{}", next(iter(client.cursors.values()), None))
             while not self._closed:
                 client.news.clear()
-                cursor, now = self._current_frames(client)
+                joined, now = self._current_frames(client)
                 parts = [made for key, made in now.items() if sent.get(key) != made]
                 sent = now
-                if cursor > client.cursor:
-                    read = partial(lookup.events_after, self._ctx.ws, client.cursor, _PAGE)
-                    events = await self._jobs.read(read)
-                    parts += [frame("log", encode(schema.Event.of(e)), e.id) for e in events]
-                    client.cursor = events[-1].id if events else cursor
+                for ws, reading in joined.boards.items():
+                    parts += await self._log_frames(client, ws, reading.cursor)
                 if parts:
                     yield b"".join(parts)
                     continue
@@ -106,38 +137,53 @@ class Feed:
             self.clients.remove(client)
             self._update_readers()
 
-    def _current_frames(self, client: Client) -> tuple[int, Frames]:
-        board, terminals = self._board, self._terminals and self._terminals[0]
-        cursor, cards = (board and board.last) or (0, {})
-        drawn = (terminals and terminals.last) or {}
-        now: Frames = dict(cards) if client.board else {}
-        now |= {("terminal", i): made for i, made in drawn.items() if i in client.terminals}
+    async def _log_frames(self, client: Client, ws: Repository, newest: int) -> list[bytes]:
+        if client.covers_all:
+            client.cursors.setdefault(ws.state, newest)
+        if (cursor := client.cursors.get(ws.state, newest)) >= newest:
+            return []
+        events = await self._jobs.read(ws, partial(lookup.events_after, ws, cursor, _PAGE))
+        client.cursors[ws.state] = events[-1].id if events else newest
+        if client.covers_all:
+            return [frame("log", encode(schema.Event.of(e) | {"repo": ws.name})) for e in events]
+        return [frame("log", encode(schema.Event.of(e)), e.id) for e in events]
+
+    def _current_frames(self, client: Client) -> tuple[Joined, Frames]:
+        assert self._board
+        joined, now = self._board.joined, dict(self._board.frames) if client.board else {}
+        for (_, name), source in self._terminals.items():
+            drawn = source.frames.items()
+            now |= {
+                ("terminal", name, i): made for i, made in drawn if (name, i) in client.terminals
+            }
         if client.board:
-            problem = (board and board.problem) or (terminals and terminals.problem)
-            now["trouble", 0] = frame("trouble", encode(problem and schema.Problem.of(problem)))
-        return cursor, now
+            problems = [joined.problem, *(source.problem for source in self._terminals.values())]
+            problem = next(filter(None, problems), None)
+            now["trouble", "", 0] = frame("trouble", encode(problem and schema.Problem.of(problem)))
+        return joined, now
 
     def _wake_clients(self) -> None:
         for client in self.clients:
             client.news.set()
 
     def _update_readers(self) -> None:
-        ctx = self._ctx
         if self.clients and not self._board:
-            self._board = Source(ctx, frames.Board(ctx), _BOARD_PACE, self._wake_clients)
+            self._board = BoardSource(self._served, self._on_board_change)
         elif self._board and not self.clients:
-            self._board.poll.stop()
+            self._board.boards.stop()
             self._board = None
-        wanted = frozenset(task_id for client in self.clients for task_id in client.terminals)
-        if wanted and not self._terminals:
-            reader = Terminals(ctx.ws, partial(panes.screen, ctx), frames.terminal)
-            self._terminals = Source(ctx, reader, _TERMINAL_PACE, self._wake_clients), reader
-        if self._terminals:
-            source, reader = self._terminals
-            reader.wanted = wanted
-            if not wanted:
-                source.poll.stop()
-                self._terminals = None
+        wanted = {task for client in self.clients for task in client.terminals}
+        before, self._terminals = self._terminals, {}
+        for ws in self._board.boards.every if self._board else ():
+            if ids := frozenset(task_id for name, task_id in wanted if name == ws.name):
+                source = before.pop((ws, ws.name), None) or TerminalSource(ws, self._wake_clients)
+                self._terminals[ws, ws.name], source.reader.wanted = source, ids
+        for source in before.values():
+            source.poll.stop()
+
+    def _on_board_change(self) -> None:
+        self._update_readers()  # A repository may have come, gone or got another name.
+        self._wake_clients()
 
 
 class Stream(Response):

@@ -9,18 +9,19 @@ from rich.text import Span, Text
 
 from mux.commands import discard, interrupt, merge, panes, resume, send, start, stop, sync
 from mux.commands.base import Command
-from mux.commands.context import Context
 from mux.model import USER
-from mux.model.operations import default_undo
 from mux.util.text import one_line
 from mux.views import availability as can
 from mux.views import badges, notifications, schema, screens
-from mux.views.overview import BoardOverview, Follower, Item
+from mux.views.boards import Joined
+from mux.views.notifications import LastNotification
+from mux.views.overview import Item
 from mux.views.remarks import remark_of
+from mux.views.repositories import Repository, aimed_at
 from mux.web.responses import encode
 
-Frames = dict[tuple[str, int], bytes]
-"""The latest event of each kind about each task."""
+Frames = dict[tuple[str, str, int], bytes]
+"""The latest event of each kind about each task of each repository."""
 _ACTIONS: tuple[Command[..., Any], ...] = (
     start.start, send.send, panes.compact, stop.stop, resume.resume, sync.sync, merge.merge,
     discard.discard, interrupt.interrupt, sync.send_back,
@@ -35,40 +36,55 @@ def frame(kind: str, data: bytes, event_id: int | None = None) -> bytes:
 
 
 class Board:
-    """Reads the cursor of the log, and the frames of the board."""
+    """Makes the frames of the boards. Those of a board that has not changed are kept."""
 
-    def __init__(self, ctx: Context) -> None:
-        self._ws = ctx.ws
-        self._follow = Follower(ctx.ws, is_visit=False)  # A tab can stay open with nobody there.
-        self._reading = BoardOverview()
-        self._last: tuple[int, Frames] = (-1, {})
+    def __init__(self) -> None:
+        self._cards: dict[Repository, tuple[object, str, Frames]] = {}
 
-    def __call__(self) -> tuple[int, Frames]:
-        if (reading := self._follow()) is not self._reading:
-            frames = {
-                ("card", i): frame("card", encode(_card(c))) for i, c in reading.items.items()
-            }
-            frames["board", 0] = frame("board", encode(self._layout(reading)))
-            self._reading, self._last = reading, (reading.cursor, frames)
-        return self._last
+    def __call__(self, joined: Joined) -> Frames:
+        before, self._cards, frames = self._cards, {}, Frames()
+        for ws, reading in joined.boards.items():
+            if not ((kept := before.get(ws)) and kept[0] is reading and kept[1] == ws.name):
+                cards = {i: frame("card", encode(_card(c))) for i, c in reading.items.items()}
+                kept = reading, ws.name, {("card", ws.name, i): made for i, made in cards.items()}
+            self._cards[ws] = kept
+            frames |= kept[2]
+        if joined.boards or (joined.is_all and joined.is_read):
+            frames["board", "", 0] = frame("board", encode(_layout(joined)))
+        return frames
 
-    def _layout(self, reading: BoardOverview) -> dict[str, Any]:
-        columns = zip(badges.COLUMNS, badges.arrange(reading.items.values()), strict=True)
-        told = notifications.last_notification(self._ws)
-        last = default_undo(reading.undoable)
-        return {
-            "columns": [{"name": name, "tasks": [i.id for i in items]} for name, items in columns],
-            "inbox": schema.InboxEntry.each(reading.inbox),
-            "undoable": schema.Operation.each(reading.undoable),
-            "default_undo": last and last.id,
-            "notice": {"at": told.at, "text": told.text},
-        }
+
+def _layout(joined: Joined) -> dict[str, Any]:
+    """Tasks are named by their ids or, if all repositories are covered, like "shop:3"."""
+    columns = zip(badges.COLUMNS, badges.arrange(joined.items.values()), strict=True)
+    notices = [(notifications.last_notification(ws), ws) for ws in joined.boards]
+    told, teller = max(notices, key=lambda each: each[0].at, default=(LastNotification(), None))
+    last = joined.default_undo()
+    return {
+        "columns": [
+            {"name": name, "tasks": [i.name if joined.is_all else i.id for i in items]}
+            for name, items in columns
+        ],
+        "inbox": [schema.InboxEntry.of(item.entry, repo=item.ref.ws.name) for item in joined.inbox],
+        "undoable": [
+            schema.Operation.of(each) | {"repo": ws.name}
+            for ws, reading in joined.boards.items()
+            for each in reading.undoable
+        ],
+        "default_undo": last and last[1].id,
+        "default_undo_repo": last and last[0].ws.name,
+        "notice": {"at": told.at, "text": told.text, "repo": teller and teller.name},
+        "repositories": [ws.name for ws in joined.boards],
+        "quotas": schema.Quota.each(joined.accounts),
+        "troubles": joined.troubles,
+    }
 
 
 def _card(item: Item) -> dict[str, Any]:
-    card, look = item.card, badges.badge_of(item)
+    card, look, problem = item.card, badges.badge_of(item), item.problem
     facts = {key: value for key, value in schema.Task.of(card).items() if key not in _LONG_FIELDS}
     return facts | {
+        "repo": item.ref.ws.name,
         "look": {"glyph": look.glyph, "word": look.word, "tone": look.tone},
         "remark": remark_of(card).text,
         "is_mid_turn": card.is_mid_turn,
@@ -80,7 +96,7 @@ def _card(item: Item) -> dict[str, Any]:
             for message in card.queued_messages
         ],
         "offers": can.remedy_for(item),
-        "problem": item.problem and schema.Problem.of(item.problem),
+        "problem": problem and schema.Problem.of(problem, hint=aimed_at(item.ref.ws, problem.hint)),
         "since": item.entry.since if item.entry else card.task.state_at,
         "running": item.running,
         "snapshot": card.task.snapshot,
@@ -88,11 +104,10 @@ def _card(item: Item) -> dict[str, Any]:
     }
 
 
-def terminal(task_id: int, lines: list[Text], dialog: str | None) -> bytes:
+def terminal(repository: str, task_id: int, lines: list[Text], dialog: str | None) -> bytes:
     drawn = b",".join(_pieces(line.plain, tuple(line.spans)) for line in lines)
-    return frame(
-        "terminal", b'{"id":%d,"dialog":%s,"lines":[%s]}' % (task_id, encode(dialog), drawn)
-    )
+    facts = task_id, encode(repository), encode(dialog), drawn
+    return frame("terminal", b'{"id":%d,"repo":%s,"dialog":%s,"lines":[%s]}' % facts)
 
 
 @lru_cache(screens.LINES_KEPT)

@@ -24,7 +24,9 @@ class Repeats:
 
     def once(self, request: str, run: Callable[[], int]) -> int:
         with self._lock:
-            attempt = self._attempts.setdefault(sha256(request.encode()).digest(), _Attempt())
+            attempt = self._attempts.setdefault(
+                sha256(request.encode(errors="replace")).digest(), _Attempt()
+            )
             if len(self._attempts) > _KEPT:
                 self._attempts.popitem(last=False)
         with attempt.lock:

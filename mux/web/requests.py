@@ -10,6 +10,7 @@ Id = Annotated[int, Field(ge=1, le=2**62)]
 Cursor = Annotated[int, Field(ge=0, le=2**62)]
 LastEvent = Annotated[Cursor | None, BeforeValidator(lambda header: header or None)]
 Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+_TASK = "([^,]+:)?[0-9]{1,18}"
 
 
 class RequestModel(BaseModel):
@@ -40,7 +41,7 @@ class Following(RequestModel):
     """The id of the last event seen. `Last-Event-ID` overrides it. Default: from now on."""
     board: bool = False
     """Also send `card` and `board` events, as the page shows them."""
-    terminals: str = Field("", pattern=r"^([0-9]{1,18}(,[0-9]{1,18}){0,199})?$")
+    terminals: str = Field("", pattern=f"^({_TASK}(,{_TASK}){{0,199}})?$")
     """Also send `terminal` events for these tasks: up to 200 ids, with commas between."""
 
 

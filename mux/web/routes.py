@@ -20,6 +20,7 @@ from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
 from mux.util.text import one_line
 from mux.views import lookup, schema
+from mux.views.repositories import Repository, aimed_at, look_at
 from mux.web.app import Site
 from mux.web.requests import RequestModel
 from mux.web.responses import Refused, encode, failure
@@ -31,16 +32,24 @@ _FAILURES = (
     " read-only token; 404 no such task; 409 it could not be done; 413 too large;"
     " 500 a damaged board or a bug; 503 the server is ending, or the board is away."
 )
+_REPOSITORIES = (
+    "With `mux serve -g`, an id in a path may be like `shop:3`, and each route takes `?repo=shop`."
+)
 
 
 class Call(Context):
-    """One request's context."""
+    """One request's context. Its repository is looked up when first needed, in its thread."""
 
     def __init__(self, request: Request) -> None:
         self.site: Site = request.scope["site"]
         self.may_change: bool = request.scope["may_change"]
         self.only_reads = request.method != "POST"
-        super().__init__(self.site.ws, self.site.actor)
+        served, name = self.site.served, request.scope["repository"]
+        self.covers_all = served.covers_all and name is None
+        super().__init__(partial(served.named, name), served.actor)
+
+    def look_at_all(self, read: Callable[[Repository], list[T]]) -> list[T]:
+        return look_at(self.site.served.every(), read).found
 
     def require_task(self, task_id: int | None) -> None:
         """Answer 404 if the request names a task that does not exist."""
@@ -102,8 +111,15 @@ def _as_job(handler: Callable[..., object]) -> Callable[..., Awaitable[Response]
     """Run the handler in the site's own threads. FastAPI's would keep the server from ending."""
 
     def run(ctx: Call, given: dict[str, Any]) -> object:
-        ctx.require_task(given.get("task_id"))
-        return handler(ctx, **given)
+        try:
+            ctx.require_task(given.get("task_id"))
+            return handler(ctx, **given)
+        except MuxError as problem:
+            problem.hint = aimed_at(ctx.ws, problem.hint) if ctx.is_open else problem.hint
+            raise
+        finally:
+            if ctx.is_open:
+                ctx.ws.close()
 
     @wraps(handler)
     async def endpoint(ctx: Call, **given: Any) -> Response:
@@ -147,6 +163,7 @@ def application() -> FastAPI:
         responses={"default": {"model": schema.Problem, "description": _FAILURES}},
         exception_handlers={HTTPException: _no_such_route},
         generate_unique_id_function=lambda route: route.name,
+        description=_REPOSITORIES,
         separate_input_output_schemas=False,
     )
     app.router.route_class = _Route

@@ -17,6 +17,7 @@ from mux.util.text import one_line
 from mux.web.access import Access, Guard, address_of, host_name
 from mux.web.api import API
 from mux.web.app import PAGE, Site
+from mux.web.served import Served
 
 _SHUTDOWN_GRACE = 0.5
 """Seconds for requests to finish at shutdown, and again for clients to read the responses."""
@@ -32,6 +33,7 @@ class Options:
     key: Path | None = None
     insecure: bool = False
     allowed: Sequence[str] = ()
+    everywhere: bool = False
 
     @property
     def address(self) -> str:
@@ -72,9 +74,11 @@ class Server(uvicorn.Server):
     """Listens as soon as it is constructed, and calls `ready` once it answers requests."""
 
     def __init__(self, ctx: Context, options: Options, ready: Callable[["Server"], None]) -> None:
-        serve.prepare(ctx)
+        if not options.everywhere:
+            serve.prepare(ctx)
+        served = Served(ctx, covers_all=options.everywhere)
         self.access = options.access()
-        self.site = Site(API, ctx)
+        self.site = Site(API, served)
         self._ready = ready
         config = uvicorn.Config(
             Guard(self.site, self.access, frozenset(PAGE)),

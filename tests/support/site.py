@@ -38,4 +38,5 @@ def visit(browser, site):
     yield open_one
     for page in pages:
         page.context.close()
-    assert [fault for page in pages for fault in page.faults] == []
+    faults = [fault for page in pages for fault in page.faults]
+    assert not faults, faults

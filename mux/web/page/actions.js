@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { drafts } from "./drafts.js";
 import { iconButton, name, quoted, sentence, submitted, trouble } from "./parts.js";
 import { post } from "./server.js";
-import { drawNow, mayChange, redraw, set, state, subject } from "./store.js";
+import { beside, drawNow, idOf, mayChange, redraw, set, state, subject, within } from "./store.js";
 
 const NEWS_STAYS = 7000;
 
@@ -66,19 +66,20 @@ function confirm(title, text, verb, act) {
 
 // A form that stays open, with all that was typed, until the server has taken it.
 export function form(title, key, path, fields, body, done) {
+  const pathNow = typeof path === "function" ? path : () => path;
   let problem = null;
   const submit = submitted(async (values) => {
     const where = subject();
     const failed = (failure) => (isOpen() ? ((problem = failure), redraw()) : complain(failure, where));
     problem = null;
-    const result = await Promise.resolve(values).then(body).then((given) => change(path, given, failed), failed);
+    const result = await Promise.resolve(values).then(body).then((given) => change(pathNow(), given, failed), failed);
     if (!result) return;
     drafts.delete(key);
     if (isOpen()) dismiss();
     done(result);
   });
   const isOpen = openModal(title, () =>
-    h("form", { onsubmit: submit }, fields(state.busy.has(path), problem && h("div", { role: "alert" }, trouble(problem)))));
+    h("form", { onsubmit: submit }, fields(state.busy.has(pathNow()), problem && h("div", { role: "alert" }, trouble(problem)))));
 }
 
 export const tellReceipt = ({ task, state: fate, why }, where) =>
@@ -86,16 +87,16 @@ export const tellReceipt = ({ task, state: fate, why }, where) =>
 
 export async function command(card, verb, body) {
   const where = subject();
-  const done = await change(`tasks/${card.id}/${verb}`, body);
+  const done = await change(`tasks/${card.ref}/${verb}`, body);
   const said = { discard: "is discarded", compact: "compacts at the first safe point", interrupt: "its turn has ended", review: done?.review?.standing };
   const news = said[verb] ?? (["sync", "send-back"].includes(verb) && done?.result);
-  if (done && news) tell(`Task ${card.id}: ${news}.`, where);
+  if (done && news) tell(`Task ${idOf(card.ref)}: ${news}.`, where);
 }
 
-const openBelow = (id) => (state.cards.get(id)?.open_children ?? []).flatMap((child) => [child, ...openBelow(child)]);
+const openBelow = (card) => (card?.open_children ?? []).flatMap((child) => [child, ...openBelow(state.cards.get(beside(card, child)))]);
 
 export function discard(card) {
-  const below = openBelow(card.id);
+  const below = openBelow(card);
   const text = [
     h("strong", null, name(card)),
     below.length > 0 && `Its ${below.length > 1 ? "subtasks" : "subtask"} ${below.join(", ")} will be discarded too.`,
@@ -106,17 +107,21 @@ export function discard(card) {
 
 const isImport = (operation) => operation.action === "import";
 
-export const undoable = (id) =>
-  mayChange() && state.board.undoable.find((operation) => (id ? operation.task === id && !isImport(operation) : operation.id === state.board.default_undo));
+const taskOf = (operation) => beside(operation, operation.task);
+const isDefault = ({ id, repo }) => id === state.board.default_undo && repo === state.board.default_undo_repo;
 
-export const undoLabel = (operation) => (isImport(operation) ? "Undo import" : `Undo ${operation.action} of ${operation.task}`);
+export const undoable = (card) =>
+  mayChange() && state.board.undoable.find((operation) => (card ? taskOf(operation) === card.ref && !isImport(operation) : isDefault(operation)));
+
+export const isUndoing = (operation) => state.busy.has(within(operation.repo, "undo"));
+export const undoLabel = (operation) => (isImport(operation) ? "Undo import" : `Undo ${operation.action} of ${idOf(taskOf(operation))}`);
 
 export function undo(operation) {
-  const card = state.cards.get(operation.task);
-  const what = isImport(operation) ? operation.subject : card ? name(card) : `Task ${operation.task}`;
+  const card = state.cards.get(taskOf(operation));
+  const what = isImport(operation) ? operation.subject : card ? name(card) : `Task ${idOf(taskOf(operation))}`;
   confirm(`Undo the ${operation.action}?`, [h("strong", null, what), quoted(operation.effect)], "Undo", async () => {
     const where = subject();
-    const done = await change("undo", { operation: operation.id });
-    if (done) tell(`${isImport(operation) ? "Undid" : `Task ${done.id}: undid`} the ${operation.action}; ${done.result}.`, where);
+    const done = await change(within(operation.repo, "undo"), { operation: operation.id });
+    if (done) tell(`${isImport(operation) ? "Undid" : `Task ${idOf(taskOf(operation))}: undid`} the ${operation.action}; ${done.result}.`, where);
   });
 }

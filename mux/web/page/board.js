@@ -1,6 +1,6 @@
 // The board and the inbox.
 
-import { undo, undoable, undoLabel } from "./actions.js";
+import { isUndoing, undo, undoable, undoLabel } from "./actions.js";
 import { h, memo } from "./dom.js";
 import { age, count, empty, filter, heading, matches, meter, name, pill, quoted, sentence, size } from "./parts.js";
 import { state } from "./store.js";
@@ -11,9 +11,9 @@ const NEEDS = { answer: "Questions and dialogs", escalation: "Escalations", fail
 export const cardsOf = (column) => column.tasks.map((id) => state.cards.get(id)).filter(matches);
 
 export function linkTo(card) {
-  const need = state.board.inbox.find((entry) => entry.id === card.id)?.need;
+  const need = state.board.inbox.find((entry) => entry.ref === card.ref)?.need;
   const writes = card.status !== "waiting" && (need === "message" || card.question || card.paused_with.length);
-  return `#/task/${card.id}${writes ? "/messages" : need === "review" || card.merge_commit ? "/diff" : ""}`;
+  return `#/task/${card.ref}${writes ? "/messages" : need === "review" || card.merge_commit ? "/diff" : ""}`;
 }
 
 function tags(card) {
@@ -27,7 +27,7 @@ const notes = memo((card) => [
 ]);
 
 const tile = (card) =>
-  h("a", { key: card.id, id: `card-${card.id}`, class: `card ${card.state} is-${card.look.tone}`, href: linkTo(card), "data-stop": true },
+  h("a", { key: card.ref, id: `card-${card.ref}`, class: `card ${card.state} is-${card.look.tone}`, href: linkTo(card), "data-stop": true },
     h("span", { class: "head" }, h("span", { class: "title" }, name(card)), h("span", { class: "end" }, age(card.since))),
     notes(card),
     h("span", { class: "facts" },
@@ -47,17 +47,17 @@ export function board() {
       !cards.length && h("p", null, state.filter ? "No match" : EMPTY_TEXTS[column.name]));
   });
   return [
-    heading("Board", last && h("button", { onclick: () => undo(last), disabled: state.busy.has("undo") }, undoLabel(last)), filter()),
+    heading("Board", last && h("button", { onclick: () => undo(last), disabled: isUndoing(last) }, undoLabel(last)), filter()),
     h("div", { class: "board" }, columns),
   ];
 }
 
 export function inbox() {
-  const entries = state.board.inbox.filter((entry) => state.cards.has(entry.id));
+  const entries = state.board.inbox.filter((entry) => state.cards.has(entry.ref));
   if (!entries.length) return empty("Nothing needs you", "Questions, failures and finished work come here, most urgent first.");
   function row(entry) {
-    const card = state.cards.get(entry.id);
-    return h("a", { key: entry.id, id: `entry-${entry.id}`, class: `card entry is-${card.look.tone}`, href: linkTo(card), "data-stop": true },
+    const card = state.cards.get(entry.ref);
+    return h("a", { key: entry.ref, id: `entry-${entry.ref}`, class: `card entry is-${card.look.tone}`, href: linkTo(card), "data-stop": true },
       h("span", { class: "title" }, name(entry)),
       h("span", { class: "remark" }, quoted(entry.why)),
       h("span", { class: "facts" }, pill(card.look), h("span", { class: "end" }, age(entry.since))));

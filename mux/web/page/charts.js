@@ -1,9 +1,9 @@
 // The timeline, the usage page and a task's context over time.
 
 import { h, memo } from "./dom.js";
-import { brief, choice, clock, day, dollars, duration, empty, heading, legend, name, panel, pending, percent, when } from "./parts.js";
+import { brief, choice, clock, day, dollars, duration, empty, heading, legend, name, panel, pending, percent, repositoryChoice, when } from "./parts.js";
 import { load } from "./server.js";
-import { now, state } from "./store.js";
+import { now, refOf, selectedRepository, state, within } from "./store.js";
 
 const HOURS = { "1 h": 1, "6 h": 6, "24 h": 24, "7 d": 168 };
 const PERIODS = { "1 h": [30, 120], "24 h": [24, 3600], "30 d": [30, 86400] };
@@ -25,6 +25,9 @@ function ticks(from, to) {
   return found;
 }
 
+const ofSelected = (path) => within(selectedRepository(), path);
+const nameOfSelected = (task) => name({ ...task, repo: selectedRepository() });
+
 // A lane's figures in words, since a phone shows no tooltip.
 function summary({ spans, marks }) {
   const times = Object.entries(STATUS_LABELS).map(([status, label]) => {
@@ -40,8 +43,8 @@ const lanes = memo(({ tasks, to }) => {
   const place = (at) => percent(at - from, to - from);
   const marks = ticks(from, to);
   const lane = (task) =>
-    h("a", { key: task.id, class: "lane", href: `#/task/${task.id}`, "data-stop": true },
-      h("span", { class: "about" }, h("span", { class: "title" }, name(task)), h("small", null, summary(task))),
+    h("a", { key: task.id, class: "lane", href: `#/task/${refOf(selectedRepository(), task.id)}`, "data-stop": true },
+      h("span", { class: "about" }, h("span", { class: "title" }, nameOfSelected(task)), h("small", null, summary(task))),
       h("span", { class: "track" },
         marks.map(({ left }) => h("b", { style: { left } })),
         task.spans.map((span) =>
@@ -58,9 +61,9 @@ const lanes = memo(({ tasks, to }) => {
 });
 
 export function timeline() {
-  const entry = load(`timeline?hours=${HOURS[chosen.hours]}`, version());
+  const entry = load(ofSelected(`timeline?hours=${HOURS[chosen.hours]}`), version());
   return [
-    heading("Timeline", choice("Period", Object.keys(HOURS), chosen.hours, (option) => (chosen.hours = option))),
+    heading("Timeline", repositoryChoice(), choice("Period", Object.keys(HOURS), chosen.hours, (option) => (chosen.hours = option))),
     !entry.data ? pending(entry) : entry.data.tasks.length ? lanes(entry.data) : empty("Nothing in this period", "Who worked, waited and merged shows here."),
   ];
 }
@@ -81,7 +84,7 @@ function spendingChart(agents) {
   const [number, step] = PERIODS[chosen.period];
   const zone = new Date().getTimezoneOffset() * 60;
   const since = (Math.floor((now() - zone) / step) - number + 1) * step + zone;
-  const entry = load(`spending?since=${since}&step=${step}`, version());
+  const entry = load(ofSelected(`spending?since=${since}&step=${step}`), version());
   if (!entry.data) return pending(entry);
   const [value, format] = chosen.measure === "Cost" ? [(row) => row.cost ?? 0, dollars] : [(row) => row.input + row.output, brief];
   const label = (index) => (step < 86400 ? clock : day)(since + index * step);
@@ -125,13 +128,14 @@ function tallies(title, rows, label) {
 }
 
 export function usage() {
-  const entry = load("stats", version());
-  if (!entry.data) return pending(entry);
+  const entry = load(ofSelected("stats"), version());
+  const top = heading("Usage", repositoryChoice());
+  if (!entry.data) return [top, pending(entry)];
   const { total, today, agents, tasks } = entry.data;
-  if (!tasks.length) return empty("No agent has run yet", "Tokens, cost and time show here, by task and by agent.");
+  if (!tasks.length) return [top, empty("No agent has run yet", "Tokens, cost and time show here, by task and by agent.")];
   const figure = (label, value, note) => h("div", { class: "panel figure" }, h("h2", null, label), h("strong", null, value), h("span", null, note));
   return [
-    heading("Usage"),
+    top,
     h("div", { class: "figures" },
       figure("Tokens", brief(total.input + total.output), `${brief(today.input + today.output)} today`),
       figure("Cost", dollars(total.cost), total.cost === null ? "no agent reports it" : `${dollars(today.cost ?? 0)} today`),
@@ -143,12 +147,12 @@ export function usage() {
         choice("Period", Object.keys(PERIODS), chosen.period, (option) => (chosen.period = option))),
       spendingChart(agents.map((tally) => tally.agent))),
     tallies("By agent", agents, (tally) => tally.agent),
-    tallies("By task", tasks, (tally) => h("a", { href: `#/task/${tally.id}` }, name(tally))),
+    tallies("By task", tasks, (tally) => h("a", { href: `#/task/${refOf(selectedRepository(), tally.id)}` }, nameOfSelected(tally))),
   ];
 }
 
 export function contextChart(card) {
-  const readings = load(`tasks/${card.id}/context`, state.logged.get(card.id)).data;
+  const readings = load(`tasks/${card.ref}/context`, state.logged.get(card.ref)).data;
   if (!readings?.length) return null;
   const [first, last] = [readings[0], readings.at(-1)];
   const top = Math.max(1, ...readings.map((reading) => Math.max(reading.used, reading.window ?? 0)));

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { drafts } from "./drafts.js";
 import { count, draft, empty, pending, size, trouble } from "./parts.js";
 import { get, load, post } from "./server.js";
-import { mayChange, redraw, state, subject } from "./store.js";
+import { beside, mayChange, redraw, state, subject } from "./store.js";
 import { finding } from "./verdicts.js";
 
 const [USUAL_CONTEXT, MORE_CONTEXT] = [3, 20];
@@ -17,13 +17,13 @@ let edits = 0;
 // For each worktree, the commit whose diff was last shown. Kept after the diff is closed.
 const lastShown = new Map();
 
-const commentsOf = (card, read) => load(`tasks/${card.id}/comments?old=${read.from}&new=${read.to}`, `${edits} ${state.logged.get(card.id)}`).data ?? [];
-export const lastRead = (card) => lastShown.get(`${card.id} ${card.worktree}`);
+const commentsOf = (card, read) => load(`tasks/${card.ref}/comments?old=${read.from}&new=${read.to}`, `${edits} ${state.logged.get(card.ref)}`).data ?? [];
+export const lastRead = (card) => lastShown.get(`${card.ref} ${card.worktree}`);
 export const leaveDiff = () => (viewing = null);
 
 function loadDiff(card) {
-  const own = (viewing = { id: card.id, worktree: card.worktree, snapshot: card.snapshot, drawn: new Map() });
-  get(`tasks/${card.id}/files`)
+  const own = (viewing = { id: card.ref, worktree: card.worktree, snapshot: card.snapshot, drawn: new Map() });
+  get(`tasks/${card.ref}/files`)
     .then((read) => (own.read = read), (problem) => (own.problem = problem))
     .finally(redraw);
 }
@@ -31,8 +31,8 @@ function loadDiff(card) {
 // Marks the diff as read, on the server too, so that a reload or another device knows.
 function noteRead(card, { to }) {
   if (!card.worktree || lastRead(card) === to || document.hidden) return;
-  lastShown.set(`${card.id} ${card.worktree}`, to);
-  if (mayChange()) post(`tasks/${card.id}/files/read`, { to }).catch(() => {}); // This tab still knows.
+  lastShown.set(`${card.ref} ${card.worktree}`, to);
+  if (mayChange()) post(`tasks/${card.ref}/files/read`, { to }).catch(() => {}); // This tab still knows.
 }
 
 // A box of notes. They are not capitalised, since they may begin with a path.
@@ -41,7 +41,7 @@ const notes = (tone, title, texts) =>
 
 async function unfold(card, file, context) {
   try {
-    const { files } = await get(`tasks/${card.id}/files?file=${file.digest}&context=${context}`);
+    const { files } = await get(`tasks/${card.ref}/files?file=${file.digest}&context=${context}`);
     const lines = files.find((other) => other.digest === file.digest)?.lines;
     if (lines) Object.assign(file, { isWhole: lines.length === file.lines?.length, lines, context });
     else complain({ error: "that file has changed", hint: "Load the new diff." });
@@ -52,9 +52,9 @@ async function unfold(card, file, context) {
 }
 
 // The key holds the line's text and not its number, so that a draft is found again after the file shifts.
-const draftKey = (card, { path, removed, quote = "" }) => `comment ${card.id} ${JSON.stringify({ path, removed, quote })}`;
+const draftKey = (card, { path, removed, quote = "" }) => `comment ${card.ref} ${JSON.stringify({ path, removed, quote })}`;
 
-function write(card, place, old, key = old ? `edit ${old.id}` : draftKey(card, place)) {
+function write(card, place, old, key = old ? `edit ${beside(card, old.id)}` : draftKey(card, place)) {
   const fields = (busy, problem) => [
     h("p", { class: "place" }, place.path, place.line > 0 && `:${place.line}`),
     place.quote && h("pre", null, place.quote),
@@ -65,7 +65,7 @@ function write(card, place, old, key = old ? `edit ${old.id}` : draftKey(card, p
   const { path, line, removed, digest } = place;
   const sides = { old: viewing.read.from, new: viewing.read.to };
   const body = ({ text }) => (old ? { text, comment: old.id } : { text, path, line, removed, digest, ...sides });
-  form("Comment", key, `tasks/${card.id}/comments${old ? "/edit" : ""}`, fields, body, () => (edits++, redraw()));
+  form("Comment", key, `tasks/${card.ref}/comments${old ? "/edit" : ""}`, fields, body, () => (edits++, redraw()));
 }
 
 // A comment whose form was closed before it was kept. It goes on at its line, or else on the file.
@@ -83,7 +83,7 @@ function unfinished(card, files, key) {
 }
 
 function remark(card, comment, withPlace) {
-  const remove = () => change(`tasks/${card.id}/comments/edit`, { comment: comment.id, text: "" }).then(() => (edits++, redraw()));
+  const remove = () => change(`tasks/${card.ref}/comments/edit`, { comment: comment.id, text: "" }).then(() => (edits++, redraw()));
   return h("div", { class: "comment" },
     h("p", null, withPlace && h("span", { class: "place" }, comment.path, comment.outdated ? `, outdated: ${comment.quote}` : comment.line > 0 && `:${comment.line}`, " "), comment.text),
     mayChange() && [
@@ -139,13 +139,13 @@ function fileView(card, file, comments, findings) {
 export function diff(card, findings) {
   if (["backlog", "todo"].includes(card.state) && !card.worktree) return empty("No changes", "This task has not started.");
   const isStale = viewing?.read && card.worktree && ![viewing.snapshot, viewing.read.to].includes(card.snapshot);
-  if (viewing?.id !== card.id || viewing.worktree !== card.worktree || (isStale && !viewing.read.files.length)) loadDiff(card);
+  if (viewing?.id !== card.ref || viewing.worktree !== card.worktree || (isStale && !viewing.read.files.length)) loadDiff(card);
   const { read, drawn } = viewing;
   const reload = h("button", { onclick: () => (loadDiff(card), redraw()) }, read ? "Load the new diff" : "Try again");
   if (!read) return viewing.problem ? trouble(viewing.problem, "muted", reload) : pending(viewing);
   noteRead(card, read);
   const comments = commentsOf(card, read);
-  const path = `tasks/${card.id}/comments/send`;
+  const path = `tasks/${card.ref}/comments/send`;
   const where = subject();
   const send = () => change(path, { comments: comments.map(({ id }) => id), now: true }).then((receipt) => (edits++, receipt && tellReceipt(receipt, where)));
   const files = read.files.map((file) => {
@@ -158,7 +158,7 @@ export function diff(card, findings) {
     isStale && trouble({ error: "the work has changed since this diff" }, "warning", reload),
     notes("warning", "The merge is blocked", card.merge_blockers.map(({ text }) => text)),
     notes("muted", null, read.left_out),
-    mayChange() && !state.modal && drafts.keysFrom(`comment ${card.id} `).map((key) => unfinished(card, read.files, key)),
+    mayChange() && !state.modal && drafts.keysFrom(`comment ${card.ref} `).map((key) => unfinished(card, read.files, key)),
     findings.filter((found) => !read.files.some((file) => file.path === found.file)).map((found) => finding(found, true)),
     comments.filter((comment) => !read.files.some((file) => file.path === comment.path)).map((comment) => remark(card, comment, true)),
     files.length ? files : empty("No changes", "The agent has changed no file."),

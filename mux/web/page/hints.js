@@ -11,7 +11,7 @@ const FLAGS = {
 };
 
 function reworded(code) {
-  const [, command] = /^mux ([a-z-]+)(?: \d+)?$/.exec(code) ?? [];
+  const [, command] = /^mux (?:-C .+ )?([a-z-]+)(?: (?:.+:)?\d+'?)?$/.exec(code) ?? [];
   const label = BUTTONS[command] ?? FLAGS[code.split(" ")[0]];
   return label ? `“${label}”` : TABS[command] ? `the ${TABS[command]} tab` : `\`${code}\``;
 }

@@ -56,8 +56,8 @@ function move([right, down]) {
 
 function next() {
   const { inbox } = state.board;
-  const at = inbox.findIndex((entry) => location.hash.split("/")[2] === String(entry.id));
-  if (inbox.length) location.hash = linkTo(state.cards.get(inbox[(at + 1) % inbox.length].id));
+  const at = inbox.findIndex((entry) => location.hash.split("/")[2] === entry.ref);
+  if (inbox.length) location.hash = linkTo(state.cards.get(inbox[(at + 1) % inbox.length].ref));
 }
 
 const focus = (selector) => document.querySelector(selector)?.focus();
@@ -68,7 +68,7 @@ function write(selector) {
 }
 
 function message() {
-  const task = /^#\/task\/\d+/.exec(location.hash)?.[0];
+  const task = /^#\/task\/[^/]+/.exec(location.hash)?.[0];
   drawNow();
   if (task && !document.querySelector("#message")) {
     location.hash = `${task}/messages`;

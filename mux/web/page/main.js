@@ -7,7 +7,7 @@ import { h, patch } from "./dom.js";
 import { help } from "./keys.js";
 import { newTask } from "./new_task.js";
 import { announce, notifies, toggleNotices } from "./notices.js";
-import { icon, iconButton, sentence, submitted, trouble } from "./parts.js";
+import { icon, iconButton, quotas, quoted, sentence, submitted, trouble } from "./parts.js";
 import { connect, forgetUnused, useToken, watch } from "./server.js";
 import { drawWith, mayChange, redraw, state, subject } from "./store.js";
 import { task } from "./task.js";
@@ -56,7 +56,7 @@ function locked() {
 function page() {
   if (state.link === "refused") return [locked()];
   const [view, id, tab] = place();
-  const isTask = view === "task" && /^\d{1,15}$/.test(id);
+  const isTask = view === "task" && /^([^/]+:)?\d{1,15}$/.test(id);
   const current = isTask ? null : Object.hasOwn(VIEWS, view) ? view : "board";
   return [
     header(current),
@@ -64,7 +64,9 @@ function page() {
     h("main", { key: current ?? id, class: state.link },
       h("div", { class: "outcomes", role: "status" }, state.outcomes.get(subject())),
       state.trouble && trouble(state.trouble),
-      state.board && (isTask ? task(Number(id), tab) : VIEWS[current]())),
+      ["board", "usage"].includes(current) && state.board && quotas(),
+      !isTask && state.board?.troubles.map((line) => h("p", { class: "notice warning" }, quoted(line))),
+      state.board && (isTask ? task(id.replace(/(^|:)0+(?=\d+$)/, "$1"), tab) : VIEWS[current]())),
     state.modal?.(),
   ];
 }
@@ -78,7 +80,7 @@ function watchSoon() {
       const { top, bottom, height } = element.getBoundingClientRect();
       return height && bottom > -VIEWPORT_MARGIN && top < innerHeight + VIEWPORT_MARGIN;
     });
-    watch(visible.slice(0, 200).map((element) => Number(element.dataset.watch)));
+    watch(visible.slice(0, 200).map((element) => element.dataset.watch));
   }, 100);
 }
 

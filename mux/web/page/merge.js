@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { drafts } from "./drafts.js";
 import { draft, name, quoted, sentence, submitted, trouble } from "./parts.js";
 import { post } from "./server.js";
-import { drawNow, redraw, state, subject } from "./store.js";
+import { drawNow, idOf, redraw, state, subject } from "./store.js";
 
 const PATHS_SHOWN = 500;
 
@@ -30,7 +30,7 @@ const pathRow = (row, toggle, waits) =>
         row.lands ? "Leave out" : "Take in"));
 
 export function merge(card) {
-  const [key, path, where] = [`merge ${card.id}`, `tasks/${card.id}/merge`, subject()];
+  const [key, path, where] = [`merge ${card.ref}`, `tasks/${card.ref}/merge`, subject()];
   let [shown, problem, choices] = [null, null, { include: [], exclude: [], strategy: "squash" }];
   let [isReading, isTyping] = [true, false];
 
@@ -60,7 +60,7 @@ export function merge(card) {
     if (done) {
       drafts.delete(key);
       if (isOpen()) dismiss();
-      tell(`Task ${card.id}: ${done.result}.`, where);
+      tell(`Task ${idOf(card.ref)}: ${done.result}.`, where);
       return;
     }
     await read();
@@ -112,7 +112,7 @@ export function merge(card) {
       shown.doubts.length > 0 &&
         h("div", { class: "trouble warning" },
           shown.doubts.map((text) => h("span", null, quoted(text))),
-          shown.has_changed && h("a", { href: `#/task/${card.id}/diff`, onclick: readAgain }, "Read the new diff")),
+          shown.has_changed && h("a", { href: `#/task/${card.ref}/diff`, onclick: readAgain }, "Read the new diff")),
       shown.message !== null &&
         h("label", null, "Commit message", draft(key, { key: shown.message, rows: 3, required: true }, shown.refused_message ?? shown.message)),
       shown.summariser && h("p", { class: "secondary" }, `Unless you edit it, ${shown.summariser} writes another message.`),

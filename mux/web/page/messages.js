@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { clearSent, drafts } from "./drafts.js";
 import { count, draft, empty, panel, pending, submitted, trouble, when } from "./parts.js";
 import { load, post } from "./server.js";
-import { mayChange, state, subject } from "./store.js";
+import { beside, mayChange, state, subject } from "./store.js";
 
 let readUpTo = 0;
 
@@ -20,25 +20,25 @@ function bubble(message, isOwn) {
 function thread(card, { tasks, paused, messages }) {
   const other = tasks.find((id) => id !== card.id);
   async function settle(verb) {
-    const done = await change(`tasks/${card.id}/messages/${verb}`, { other });
+    const done = await change(`tasks/${card.ref}/messages/${verb}`, { other });
     if (done) tell(`${count(done.queued ?? done.dropped, "message")} ${verb === "drop" ? "dropped" : "queued"}.`);
   }
   const verbs = mayChange() && h("div", { class: "verbs" },
     h("button", { onclick: () => settle("resume") }, "Let them go on"),
     h("button", { onclick: () => settle("drop") }, "Drop what is held"));
-  return panel(other ? ["With ", h("a", { href: `#/task/${other}/messages` }, `task ${other}`)] : "With you",
+  return panel(other ? ["With ", h("a", { href: `#/task/${beside(card, other)}/messages` }, `task ${other}`)] : "With you",
     messages.map((message) => bubble(message, other ? message.from === card.id : message.to === card.id)),
     paused && trouble({ error: "this thread is paused" }, "warning", verbs));
 }
 
 export function messages(card) {
-  const entry = load(`tasks/${card.id}/messages`, state.logged.get(card.id));
+  const entry = load(`tasks/${card.ref}/messages`, state.logged.get(card.ref));
   if (!entry.data) return pending(entry);
   const unread = entry.data.flatMap((one) => one.messages).filter((message) => message.state === "unread" && !message.open);
   const last = Math.max(0, ...unread.map((message) => message.id));
-  if (last && last !== readUpTo && mayChange() && !document.hidden) {
-    readUpTo = last;
-    post(`tasks/${card.id}/messages/read`, { up_to: last }).catch(() => (readUpTo = 0));
+  if (last && beside(card, last) !== readUpTo && mayChange() && !document.hidden) {
+    readUpTo = beside(card, last);
+    post(`tasks/${card.ref}/messages/read`, { up_to: last }).catch(() => (readUpTo = 0));
   }
   if (!entry.data.length) return empty("No messages", "What you, this agent and other agents say to each other shows here.");
   return entry.data.map((one) => thread(card, one));
@@ -46,10 +46,10 @@ export function messages(card) {
 
 function queued(card, key, message) {
   async function takeBack() {
-    const taken = await change(`tasks/${card.id}/messages/take-back`, { message: message.id });
+    const taken = await change(`tasks/${card.ref}/messages/take-back`, { message: message.id });
     if (!taken) return;
     drafts.set(key, `${taken.text}\n\n${drafts.get(key) ?? ""}`.trimEnd());
-    const box = document.querySelector(`#message[data-task="${card.id}"]`);
+    const box = document.querySelector(`#message[data-task="${card.ref}"]`);
     if (box) box.value = drafts.get(key);
   }
   const interrupt = () => command(card, "interrupt");
@@ -61,7 +61,7 @@ function queued(card, key, message) {
 
 export function composer(card) {
   if (!mayChange() || !card.can.includes("send")) return null;
-  const [key, path] = [`message ${card.id}`, `tasks/${card.id}/send`];
+  const [key, path] = [`message ${card.ref}`, `tasks/${card.ref}/send`];
   const send = submitted(async ({ text, later }, form) => {
     const where = subject();
     const receipt = await change(path, { text, now: !later });
@@ -74,7 +74,7 @@ export function composer(card) {
   return [
     card.queued_messages.map((message) => queued(card, key, message)),
     h("form", { class: "compose", onsubmit: send },
-      draft(key, { id: "message", "data-task": card.id, rows: 1, required: true, placeholder, "aria-label": placeholder }),
+      draft(key, { id: "message", "data-task": card.ref, rows: 1, required: true, placeholder, "aria-label": placeholder }),
       h("button", { disabled: state.busy.has(path) }, canWait ? "Send now" : "Send"),
       canWait && h("button", { name: "later", value: "yes", class: "plain", disabled: state.busy.has(path) }, "After this turn")),
   ];

@@ -3,9 +3,9 @@
 import { form, tell } from "./actions.js";
 import { h } from "./dom.js";
 import { drafts, kept } from "./drafts.js";
-import { draft } from "./parts.js";
+import { draft, repositoryChoice } from "./parts.js";
 import { load } from "./server.js";
-import { state } from "./store.js";
+import { idOf, refOf, selectedRepository, state, within, withRef } from "./store.js";
 
 const PERMISSIONS = { "": "Asks as usual", yolo: "Acts without asking", read_only: "Only reads" };
 const MORE = ["title", "model", "branch", "after", "accept"];
@@ -32,7 +32,7 @@ function requestKey() {
 
 function body(values) {
   // A task that is done has nothing to wait for.
-  const after = taskIds(values.after).filter((id) => values.later || state.cards.get(id)?.state !== "done");
+  const after = taskIds(values.after).filter((id) => values.later || state.cards.get(refOf(selectedRepository(), id))?.state !== "done");
   return {
     prompt: values.text,
     title: values.title,
@@ -52,11 +52,12 @@ function body(values) {
 export function newTask() {
   const hasMore = MORE.some((name) => drafts.get(`new/${name}`));
   function fields(busy, problem) {
-    const { data } = load("choices");
+    const { data } = load(within(selectedRepository(), "choices"));
     const others = (data?.agents ?? [drafts.get("new/agent")]).filter((agent) => agent && agent !== data?.agent);
     return [
       draft("new", { rows: 6, autofocus: true, "aria-label": "Prompt", placeholder: "What should the agent do?" }),
       h("div", { class: "fields" },
+        state.session.covers_all && field("Repository", repositoryChoice()),
         field("Agent", select("agent", [["", data?.agent ?? "Default"], ...others.map((agent) => [agent, agent])])),
         field("Permissions", select("permissions", Object.entries(PERMISSIONS))),
         field("Base", input("base", data?.base))),
@@ -76,5 +77,5 @@ export function newTask() {
     ];
   }
   const fate = (task) => (task.state !== "todo" ? " has started." : task.blocked ? ` ${task.blocked}. It waits in To do.` : " is in To do.");
-  form("New task", "new", "tasks", fields, body, (task) => tell([h("a", { href: `#/task/${task.id}` }, `Task ${task.id}`), fate(task)]));
+  form("New task", "new", () => within(selectedRepository(), "tasks"), fields, body, (task) => tell([h("a", { href: `#/task/${withRef(task).ref}` }, `Task ${idOf(withRef(task).ref)}`), fate(task)]));
 }

@@ -43,7 +43,7 @@ export function announce() {
   if (!isNews || !notifies()) return;
   // With one tag, several tabs show one notification.
   const options = { body: notice.text, tag: `mux ${notice.at}`, icon: "icon.svg" };
-  worker().then((registration) => registration.showNotification(`mux: ${state.session.repository}`, options));
+  worker().then((registration) => registration.showNotification(`mux: ${notice.repo}`, options));
 }
 
 navigator.serviceWorker?.addEventListener("message", () => (location.hash = "#/inbox"));

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { kept } from "./drafts.js";
 import { forPage } from "./hints.js";
-import { now, redraw, state } from "./store.js";
+import { idOf, now, redraw, refOf, selectedRepository, set, state } from "./store.js";
 
 const ICONS = {
   board: "M4 4h4v16H4zM10 4h4v10h-4zM16 4h4v13h-4z",
@@ -53,7 +53,7 @@ export const when = (moment) => (day(moment) === day(now()) ? clock(moment) : `$
 export const pill = ({ glyph, word, tone }) =>
   h("span", { class: `pill ${tone}` }, glyph && h("span", { "aria-hidden": "true" }, glyph), word);
 
-export const name = ({ id, title }) => [h("span", { class: "number" }, id), " ", h("bdi", null, title)];
+export const name = ({ repo, id, title }) => [h("span", { class: "number" }, idOf(refOf(repo, id))), " ", h("bdi", null, title)];
 
 export const size = ({ added, removed }) =>
   h("span", { class: "size" }, h("span", { class: "success" }, `+${added}`), " ", h("span", { class: "error" }, `−${removed}`));
@@ -118,8 +118,8 @@ export function submitted(handle) {
 
 // Whether each word of the filter is the card's id, or occurs in what describes it.
 export function matches(card) {
-  const text = [card.title, card.state, card.look.word, card.status, card.agent, card.role, card.attention && "needs you", ...card.labels].join(" ").toLowerCase();
-  return state.filter.toLowerCase().split(/\s+/).every((word) => word.replace(/^#/, "") === String(card.id) || text.includes(word));
+  const text = [state.session.covers_all ? `${card.repo}:` : "", card.title, card.state, card.look.word, card.status, card.agent, card.role, card.attention && "needs you", ...card.labels].join(" ").toLowerCase();
+  return state.filter.toLowerCase().split(/\s+/).every((word) => [String(card.id), idOf(card.ref).toLowerCase()].includes(word.replace(/^#/, "")) || text.includes(word));
 }
 
 export const filter = () =>
@@ -131,5 +131,18 @@ export const filter = () =>
     value: state.filter,
     oninput: (event) => ((state.filter = event.target.value), redraw()),
   });
+
+export const repositoryChoice = (props) =>
+  state.session.covers_all &&
+  h("select", { "aria-label": "Repository", oninput: ({ target }) => set({ repository: target.value }), ...props },
+    state.board.repositories.map((repo) => h("option", { key: repo, value: repo, selected: repo === selectedRepository() }, repo)));
+
+export const quotas = () =>
+  state.board.quotas.length > 0 &&
+  h("p", { class: "quotas" }, state.board.quotas.flatMap(({ agent, windows }) =>
+    windows.map(({ window, used, resets_at: resetsAt }) =>
+      h("span", { class: "gauge" }, `${agent} ${window}`,
+        h("span", { class: "meter" }, h("i", { class: used >= 90 ? "warning" : "primary", style: { width: `${used}%` } })),
+        `${Math.round(used)}%, resets ${when(resetsAt)}`))));
 
 export const heading = (title, ...tools) => h("div", { class: "heading" }, h("h1", null, title), tools);

@@ -1,6 +1,6 @@
 // All communication with the server: the token, requests, and the event stream.
 
-import { redraw, set, state } from "./store.js";
+import { redraw, refOf, set, state, withRef } from "./store.js";
 
 const STREAM_TIMEOUT = 12_000; // The server sends a heartbeat every five seconds.
 const RETRY = 1500;
@@ -15,7 +15,9 @@ let listensWhenHidden = !navigator.locks;
 // No cookie: it would go to every port of this host, and so to an agent's dev server.
 export function useToken(given) {
   token = sessionStorage.token = given;
-  set({ session: null, link: "connecting" });
+  // The new server may be of other repositories, so nothing of the old one stays.
+  cursor = null;
+  set({ session: null, link: "connecting", board: null, modal: null, cards: new Map(), terminals: new Map() });
   connect();
 }
 
@@ -79,7 +81,7 @@ export function forgetUnused() {
 
 // The server captures only the terminals that are visible on some page.
 export function watch(ids) {
-  const wanted = [...new Set(ids)].sort((a, b) => a - b).join();
+  const wanted = [...new Set(ids)].sort().join();
   if (wanted === watched) return;
   watched = wanted;
   for (const id of state.terminals.keys()) if (!ids.includes(id)) state.terminals.delete(id);
@@ -145,14 +147,16 @@ async function read(response, resetTimeout) {
 
 const HANDLERS = {
   ready() {
-    generation += state.link !== "live";
+    generation += state.link !== "live" || cursor === null; // With no cursor, events may have been missed.
     state.link = "live";
   },
-  card: (card) => state.cards.set(card.id, card),
-  terminal: (terminal) => state.terminals.set(terminal.id, terminal),
-  log: (event) => state.logged.set(event.task, event.id),
+  card: (card) => state.cards.set(refOf(card.repo, card.id), withRef(card)),
+  terminal: (terminal) => state.terminals.set(refOf(terminal.repo, terminal.id), terminal),
+  log: (event) => state.logged.set(refOf(event.repo, event.task), event.id),
   trouble: (trouble) => (state.trouble = trouble),
   board(board) {
+    for (const column of board.columns) column.tasks = column.tasks.map((task) => refOf(.../^(?:(.*):)?(\d+)$/s.exec(task).slice(1)));
+    board.inbox = board.inbox.map(withRef);
     const shown = new Set(board.columns.flatMap((column) => column.tasks));
     for (const id of state.cards.keys()) if (!shown.has(id)) state.cards.delete(id);
     state.board = board;

@@ -1,6 +1,6 @@
 // One task: its terminal, diff, messages and log, and beside them all that is known of it.
 
-import { command, discard, undo, undoable } from "./actions.js";
+import { command, discard, isUndoing, undo, undoable } from "./actions.js";
 import { contextChart } from "./charts.js";
 import { diff } from "./diff.js";
 import { h } from "./dom.js";
@@ -8,7 +8,7 @@ import { merge } from "./merge.js";
 import { composer, messages } from "./messages.js";
 import { brief, dollars, empty, meter, name, panel, pending, pill, sentence, size, trouble, when } from "./parts.js";
 import { load } from "./server.js";
-import { mayChange, state } from "./store.js";
+import { beside, mayChange, state, within, withRef } from "./store.js";
 import { screen } from "./terminal.js";
 import { findingsInDiff, verdicts } from "./verdicts.js";
 
@@ -16,19 +16,19 @@ const TABS = { terminal: "t", diff: "d", messages: "c", log: "g", details: null 
 const SIDE_SHOWS_FROM = 1050; // As in style.css.
 const LONGEST = 20_000;
 
-const link = (id) => h("a", { href: `#/task/${id}` }, `task ${id}`);
-const links = (ids) => ids.length > 0 && ids.map((id, index) => [index > 0 && ", ", link(id)]);
+const link = (task, id) => h("a", { href: `#/task/${beside(task, id)}` }, `task ${id}`);
+const links = (task, ids) => ids.length > 0 && ids.map((id, index) => [index > 0 && ", ", link(task, id)]);
 const prose = (text) => h("p", { class: "prose", tabindex: 0 }, text.slice(0, LONGEST), text.length > LONGEST && "…");
 
 function verbs(card) {
   function verb(name, key, onclick, props) {
     const word = name.replace("_", "-");
-    const disabled = state.busy.has(`tasks/${card.id}/${word}`);
+    const disabled = state.busy.has(`tasks/${card.ref}/${word}`);
     return card.can.includes(name) &&
       h("button", { onclick: onclick ?? (() => command(card, word)), disabled, "aria-keyshortcuts": key, ...props }, sentence(name.replace("_", " ")));
   }
   const hasWork = card.changes?.files > 0 || card.state === "review";
-  const last = undoable(card.id);
+  const last = undoable(card);
   return h("div", { class: "verbs" },
     verb("start", "r", null, { class: "main" }),
     hasWork && verb("merge", "m", () => merge(card), { class: card.look.word === "ready" && "main" }),
@@ -39,19 +39,19 @@ function verbs(card) {
     card.context && verb("compact"),
     verb("stop", "p"),
     verb("discard", "x", () => discard(card)),
-    last && h("button", { onclick: () => undo(last), disabled: state.busy.has("undo"), "aria-keyshortcuts": "u" }, `Undo ${last.action}`));
+    last && h("button", { onclick: () => undo(last), disabled: isUndoing(last), "aria-keyshortcuts": "u" }, `Undo ${last.action}`));
 }
 
 function log(card) {
-  const entry = load(`log?task=${card.id}&n=300`, state.logged.get(card.id));
+  const entry = load(within(card.repo, `log?task=${card.id}&n=300`), state.logged.get(card.ref));
   if (!entry.data) return pending(entry);
   const line = ({ id, at, kind, text }) => h("li", { key: id }, h("time", null, when(at)), h("span", { class: "muted" }, kind), h("span", null, text));
   return h("div", { class: "panel" }, h("ol", { class: "log" }, entry.data.toReversed().map(line)));
 }
 
 function subtasks(task) {
-  const row = (id, card) => h("a", { class: "row", href: `#/task/${id}` }, h("span", null, card ? name(card) : `Task ${id}`), card && pill(card.look));
-  return task.children.length > 0 && panel("Subtasks", task.children.map((id) => row(id, state.cards.get(id))));
+  const row = (id, card) => h("a", { class: "row", href: `#/task/${beside(task, id)}` }, h("span", null, card ? name(card) : `Task ${id}`), card && pill(card.look));
+  return task.children.length > 0 && panel("Subtasks", task.children.map((id) => row(id, state.cards.get(beside(task, id)))));
 }
 
 function facts(task) {
@@ -62,8 +62,8 @@ function facts(task) {
     Model: task.model,
     Role: task.role,
     Team: task.team && [task.team, task.member].filter(Boolean).join(", as "),
-    "Part of": task.parent && link(task.parent),
-    After: links(task.after),
+    "Part of": task.parent && link(task, task.parent),
+    After: links(task, task.after),
     Labels: task.labels.join(", "),
     Permissions: (task.yolo && "acts without asking") || (task.read_only && "only reads"),
     Usage: usage && `${brief(usage.input + usage.output)} tokens${usage.cost === null ? "" : `, ${dollars(usage.cost)}`}`,
@@ -90,8 +90,9 @@ export function task(id, asked) {
   const entry = load(`tasks/${id}`, state.logged.get(id));
   const whole = entry.data;
   // The board holds only the latest of the closed tasks.
-  const card = state.cards.get(id) ?? (whole && { ...whole, look: { word: whole.state, tone: "muted" }, can: [] });
+  const card = state.cards.get(id) ?? (whole && { ...withRef(whole), look: { word: whole.state, tone: "muted" }, can: [] });
   if (!card || (!state.cards.has(id) && entry.problem)) return pending(entry);
+  if (!state.modal) state.repository = card.repo;
   const isUnstarted = ["backlog", "todo"].includes(card.state) && !card.worktree;
   const tab = Object.hasOwn(TABS, asked) ? asked : isUnstarted && innerWidth < SIDE_SHOWS_FROM ? "details" : "terminal";
   const isAsking = card.status === "waiting";

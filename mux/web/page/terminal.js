@@ -4,7 +4,7 @@ import { change } from "./actions.js";
 import { h, memo } from "./dom.js";
 import { clearSent, kept } from "./drafts.js";
 import { empty, filter, heading, matches, meter, name, pill, submitted } from "./parts.js";
-import { mayChange, redraw, state } from "./store.js";
+import { idOf, mayChange, redraw, state } from "./store.js";
 
 const RULE = /^\s*[^\w\s]?([─━═╌┄▔▁_=-])\1{30,}[^\w\s]?$/;
 const FILLER = /( {12,}|[─━═╌┄▔▁]{12,})/;
@@ -43,9 +43,9 @@ const whole = memo(({ lines }) => h("div", { class: "lines" }, lines.length ? dr
 const tail = memo(({ lines }) => h("div", { class: "lines" }, drawn(lines.slice(-18))));
 
 export function screen(card) {
-  const shown = state.terminals.get(card.id);
+  const shown = state.terminals.get(card.ref);
   return [
-    h("div", { class: "terminal", "data-watch": card.id, tabindex: 0, role: "region", "aria-label": "Terminal" }, shown && whole(shown)),
+    h("div", { class: "terminal", "data-watch": card.ref, tabindex: 0, role: "region", "aria-label": "Terminal" }, shown && whole(shown)),
     mayChange() && shown?.dialog && card.status === "waiting" && keypad(card, shown),
   ];
 }
@@ -70,37 +70,37 @@ function keypad(card, { dialog, lines }) {
     settled = { dialog, at: performance.now() + INPUT_DELAY };
     setTimeout(redraw, INPUT_DELAY + 20);
   }
-  const path = `tasks/${card.id}/answer`;
+  const path = `tasks/${card.ref}/answer`;
   const waits = performance.now() < settled.at || state.busy.has(path);
   const press = async (...keys) => !waits && change(path, { dialog, keys });
   const button = (key, props, ...label) =>
     h("button", { type: "button", "aria-disabled": String(waits), onclick: () => press(key), ...props }, label);
-  const type = submitted(async ({ text }, form) => text && (await press(...text)) && clearSent(`dialog ${card.id}`, form.elements.text, text));
+  const type = submitted(async ({ text }, form) => text && (await press(...text)) && clearSent(`dialog ${card.ref}`, form.elements.text, text));
   const options = optionsIn(lines);
   return h("section", { class: "keypad", id: "keypad", "aria-label": "Answer" },
     h("div", { class: "options" }, options.map(({ key, label }) => button(key, { key: dialog + key }, h("kbd", null, key), h("span", null, label)))),
-    h("details", { open: !options.length || Boolean(kept(`dialog ${card.id}`).value) },
+    h("details", { open: !options.length || Boolean(kept(`dialog ${card.ref}`).value) },
       h("summary", null, "Keys and text"),
       h("div", { class: "keys" }, Object.entries(KEYS).map(([key, label]) => button(key, { "aria-label": key.trim() || label, class: REPEATABLE.includes(key) && "repeatable" }, label))),
       h("form", { class: "compose", onsubmit: type },
-        h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500, ...kept(`dialog ${card.id}`) }),
+        h("input", { name: "text", "aria-label": "Text for the dialog", placeholder: "Text for the dialog", autocomplete: "off", autocapitalize: "off", maxlength: 500, ...kept(`dialog ${card.ref}`) }),
         h("button", { "aria-disabled": String(waits) }, "Type"))));
 }
 
 // Those that need an answer come first, in the inbox's order, then those at work, then the finished.
 function placeOf(card) {
-  const place = state.board.inbox.findIndex((entry) => entry.id === card.id && entry.need !== "review");
+  const place = state.board.inbox.findIndex((entry) => entry.ref === card.ref && entry.need !== "review");
   return place >= 0 ? place : state.board.inbox.length + (card.state === "review");
 }
 
 export function grid() {
-  const running = [...state.cards.values()].filter((card) => card.running).sort((a, b) => placeOf(a) - placeOf(b) || a.id - b.id);
+  const running = [...state.cards.values()].filter((card) => card.running).sort((a, b) => placeOf(a) - placeOf(b) || a.repo.localeCompare(b.repo) || a.id - b.id);
   if (!running.length) return empty("No agent is running", "Each running agent's terminal shows here, live.");
   const tiles = running.filter(matches).map((card) => {
-    const shown = state.terminals.get(card.id);
-    return h("a", { key: card.id, id: `tile-${card.id}`, class: `tile is-${card.look.tone}`, href: `#/task/${card.id}`, "data-stop": true, "aria-label": `Task ${card.id}: ${card.title}` },
+    const shown = state.terminals.get(card.ref);
+    return h("a", { key: card.ref, id: `tile-${card.ref}`, class: `tile is-${card.look.tone}`, href: `#/task/${card.ref}`, "data-stop": true, "aria-label": `Task ${idOf(card.ref)}: ${card.title}` },
       h("header", null, h("span", { class: "title" }, name(card)), meter(card.context), pill(card.look)),
-      h("div", { class: "terminal", "data-watch": card.id }, shown && tail(shown)));
+      h("div", { class: "terminal", "data-watch": card.ref }, shown && tail(shown)));
   });
   return [heading("Terminals", filter()), h("div", { class: "grid" }, tiles)];
 }

@@ -4,7 +4,7 @@ import { change, command, tell } from "./actions.js";
 import { h } from "./dom.js";
 import { count, panel, pill, quoted, sentence } from "./parts.js";
 import { load } from "./server.js";
-import { mayChange, state } from "./store.js";
+import { beside, idOf, mayChange, state, within } from "./store.js";
 
 const CHECKS = {
   passed: { glyph: "✓", word: "passed", tone: "success" },
@@ -39,7 +39,7 @@ function reviewed(card, review) {
   const voteOf = (reviewer) => review.votes.find((vote) => vote.reviewer === reviewer);
   function dismissal({ number, state: standing }) {
     const undo = standing === "dismissed";
-    const onclick = () => change(`tasks/${card.id}/findings/dismiss`, { finding: number, undo });
+    const onclick = () => change(`tasks/${card.ref}/findings/dismiss`, { finding: number, undo });
     return isOpen && h("button", { class: "plain", onclick }, `${undo ? "Reopen" : "Dismiss"} F${number}`);
   }
   return [
@@ -56,12 +56,12 @@ function reviewed(card, review) {
 }
 
 function reviewVerbs(card, task) {
-  if (!mayChange() || !card.can.includes("send") || !task.changes.files || !load("choices").data?.reviewers.length) return null;
-  const [asking, sending] = [`tasks/${card.id}/review`, `tasks/${card.id}/findings/send`];
+  if (!mayChange() || !card.can.includes("send") || !task.changes.files || !load(within(card.repo, "choices")).data?.reviewers.length) return null;
+  const [asking, sending] = [`tasks/${card.ref}/review`, `tasks/${card.ref}/findings/send`];
   const { review } = task;
   const isComplete = review?.current && review.ended && review.votes.filter((vote) => vote.verdict !== "failed").length === review.reviewers.length;
   const open = review?.ended ? findingsInDiff(task).length : 0;
-  const send = () => change(sending).then((done) => done && tell(`Sent ${count(done.sent, "finding")} to task ${card.id}.`));
+  const send = () => change(sending).then((done) => done && tell(`Sent ${count(done.sent, "finding")} to task ${idOf(card.ref)}.`));
   return h("div", { class: "verbs" },
     open > 0 && h("button", { onclick: send, disabled: state.busy.has(sending) }, `Send ${count(open, "finding")}`),
     h("button", { onclick: () => command(card, "review", { cache: !isComplete }), disabled: state.busy.has(asking) },
@@ -73,7 +73,7 @@ export function verdicts(card, task) {
   const { check, conflicts, review, pull } = task;
   const clash = ({ tasks, files }) => {
     const other = tasks.find((id) => id !== task.id);
-    return h("p", { class: "error" }, "✗ Conflicts with ", other ? h("a", { href: `#/task/${other}` }, `task ${other}`) : task.base, ` in ${files.join(", ")}`);
+    return h("p", { class: "error" }, "✗ Conflicts with ", other ? h("a", { href: `#/task/${beside(task, other)}` }, `task ${other}`) : task.base, ` in ${files.join(", ")}`);
   };
   return panel("Verdicts",
     row("Check", CHECKS[check?.verdict] ?? { word: "not run", tone: "muted" }),

@@ -17,6 +17,7 @@ from mux.tmux.panes import Panes
 from mux.views.screens import Terminals
 from mux.web import feed, frames
 from tests.support import rows
+from tests.support.board import joined
 from tests.support.commands import context
 from tests.support.live import script_agent
 from tests.support.waiting import until
@@ -73,8 +74,8 @@ def test_the_page_offers_to_undo_a_parent_s_discard_and_not_its_subtask_s_part(k
     parent = kin.parent()
     child = kin.child(parent, {"a": "1\n"})
     mux("discard", parent)
-    _, found = frames.Board(context(kin.ws))()
-    board = json.loads(found["board", 0].partition(b"data: ")[2])
+    found = frames.Board()(joined(kin.ws))
+    board = json.loads(found["board", "", 0].partition(b"data: ")[2])
     tasks = {operation["id"]: operation["task"] for operation in board["undoable"]}
     assert [*tasks.values()] == [child, parent]
     assert tasks[board["default_undo"]] == parent
@@ -130,7 +131,7 @@ def test_the_last_screen_of_a_stopped_agent_stays(site, printing):
 def test_a_terminal_is_never_blank_while_its_agent_is_being_stopped(ws, printing, monkeypatch):
     """The run is still live on the board while its pane is dead, and then gone."""
     read, close, shown = (
-        Terminals(ws, partial(panes.screen, context(ws)), frames.terminal),
+        Terminals(ws, partial(panes.screen, context(ws)), partial(frames.terminal, "repo")),
         Panes.close,
         [],
     )
