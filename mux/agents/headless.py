@@ -9,7 +9,15 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
-from mux.agents import catalog, environment, headless_output, launch, limit_messages, secrets
+from mux.agents import (
+    accounts,
+    catalog,
+    environment,
+    headless_output,
+    launch,
+    limit_messages,
+    secrets,
+)
 from mux.agents.adapter import without_refused
 from mux.agents.headless_output import Reply
 from mux.config.profile import Profile
@@ -17,6 +25,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError, RateLimited, TimedOut
 from mux.locks import Lock
 from mux.model import Spec, Status
+from mux.user_state import quotas, spending
 from mux.util import process
 from mux.util.text import duration, last_lines
 from mux.workspace import Workspace
@@ -109,7 +118,7 @@ class Caller(ExitStack):
         self.words = [agent.headless[0], *launch.fill(words, {"model": question.model or ""})]
         self._place, self._scratch, self._name = place, scratch, f"`{name}`"
         self._folder: Path | None = None
-        self._mark = ""
+        self._mark, self._account = "", accounts.of_agent(ws, config, name, env)
 
     def call(self, prompt: str, key: str | None = None) -> Reply:
         """Ask, retrying on rate limits. With a `key`, the answer is cached and may be empty."""
@@ -120,7 +129,8 @@ class Caller(ExitStack):
         deadline = time.time() + question.time_limit
         retries = 0
         while True:
-            wait = self._ws.board.calls.limited_until(self.name) - time.time()
+            shared = quotas.limited_until(self._account, self.name)
+            wait = max(shared, self._ws.board.calls.limited_until(self.name)) - time.time()
             if time.time() + wait >= deadline:
                 raise RateLimited(
                     f"{self._name} is rate-limited for another {duration(wait)}", "Try again then."
@@ -166,6 +176,7 @@ class Caller(ExitStack):
         if isinstance(failure, RateLimited):
             named = limit_messages.end_of_limit(failure.output, time.time())
             limited_until = max(named or 0, time.time() + backoff)
+            quotas.note_limit(self._account, self.name, limited_until)
         ws.board.calls.add(
             task_id=question.task_id,
             agent=self.name,
@@ -177,6 +188,7 @@ class Caller(ExitStack):
             key=None if failure else key,
             answer=text if key and not failure else "",
         )
+        spending.note(ws.board_key, ws.board.spending.today().cost or 0)
         question.halt.pause(0)
         if failure:
             raise failure

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mux.agents.signals import dig, dollars, tokens
+from mux.agents.signals import amount, dig, tokens
 from mux.model import Usage
 from mux.util.text import one_line
 
@@ -94,7 +94,7 @@ def _last(rows: list[Any], path: str) -> str:
 
 def _sum(rows: list[Any], read: list[str], written: list[str], cost: str = "") -> Usage:
     each = (
-        Usage(tokens(row, *read) or 0, tokens(row, *written) or 0, dollars(row, cost))
+        Usage(tokens(row, *read) or 0, tokens(row, *written) or 0, amount(row, cost))
         for row in rows
     )
     return sum(each, Usage())

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from mux.agents import tool_calls
 from mux.agents.spool import REPORT, Entry
-from mux.config.profile import Profile, Rule, SignalKind, UsageFields
+from mux.config.profile import Profile, QuotaFields, Rule, SignalKind, UsageFields
 from mux.model import Cause, Source, UsageReport
+from mux.model.quotas import QuotaReading
 from mux.util.text import plain
 
 _HALTED = "Halted"
@@ -38,6 +39,7 @@ class Signal:
     """When a rate limit ends."""
     cwd: str | None = None
     cause: Cause | None = None
+    quota: tuple[QuotaReading, ...] = ()
 
 
 def _field(data: Any, path: str) -> Any:
@@ -62,8 +64,8 @@ def tokens(data: Any, *paths: str) -> int | None:
     return sum(plausible) if plausible else None
 
 
-def dollars(data: Any, path: str) -> float | None:
-    """The cost at this path, or None if it is missing or implausible."""
+def amount(data: Any, path: str) -> float | None:
+    """The cost or percentage at this path, or None if it is missing or implausible."""
     number = _field(data, path)
     return float(number) if type(number) in (int, float) and 0 <= number < 10**6 else None
 
@@ -73,7 +75,7 @@ def translate(entry: Entry, agent: Profile) -> Signal | None:
     if entry.event == _HALTED:
         return Signal("halted", entry.at)
     if entry.event != REPORT:
-        return interpret(agent.hooks, entry.event, payload, entry.at, Source.HOOKS)
+        return interpret(agent.hooks, entry.event, payload, entry.at, Source.HOOKS, agent.quota)
     kind = next((status for status in _STATUSES if status == dig(payload, str, "status")), None)
     text = plain(dig(payload, str, "message") or "")[-_TEXT_LIMIT:]
     used, window = tokens(payload, "used"), tokens(payload, "window")
@@ -84,7 +86,12 @@ def translate(entry: Entry, agent: Profile) -> Signal | None:
 
 
 def interpret(
-    rules: Iterable[Rule], event: str | None, data: Any, at: float, source: Source
+    rules: Iterable[Rule],
+    event: str | None,
+    data: Any,
+    at: float,
+    source: Source,
+    quota: Iterable[QuotaFields] = (),
 ) -> Signal | None:
     """What a hook's payload or a row of a log means, by the first rule that fits."""
     rule = next((rule for rule in rules if rule.event in (None, event) and _fits(rule, data)), None)
@@ -106,15 +113,28 @@ def interpret(
         estimate=rule.estimate,
         until=tokens(data, rule.until) if rule.until else None,
         cause=Cause(rule.asks) if rule.asks else None,
+        quota=tuple(filter(None, (_reading(data, where) for where in quota))),
     )
 
 
+def _reading(data: Any, where: QuotaFields) -> QuotaReading | None:
+    minutes = tokens(data, where.minutes) if isinstance(where.minutes, str) else where.minutes
+    used, resets_at = amount(data, where.used), tokens(data, where.resets_at)
+    if not (minutes and resets_at and used is not None and _matches(where.when, data)):
+        return None
+    return QuotaReading(minutes, min(used, 100), resets_at)
+
+
 def _fits(rule: Rule, data: Any) -> bool:
-    for path, pattern in rule.when.items():
+    return _matches(rule.when, data) and (rule.has is None or bool(_field(data, rule.has)))
+
+
+def _matches(when: dict[str, str], data: Any) -> bool:
+    for path, pattern in when.items():
         value = _field(data, path)
         if not re.fullmatch(pattern, value if isinstance(value, str) else json.dumps(value)):
             return False
-    return rule.has is None or bool(_field(data, rule.has))
+    return True
 
 
 def _filled(template: str, data: Any) -> str:
@@ -132,7 +152,7 @@ def _call(data: Any) -> str:
 
 def _spent(data: Any, where: UsageFields) -> UsageReport | None:
     sums = tokens(data, *where.input) or 0, tokens(data, *where.output) or 0
-    cost = dollars(data, where.cost) if where.cost else None
+    cost = amount(data, where.cost) if where.cost else None
     if not any(sums) and cost is None:
         return None
     return UsageReport(_filled(where.key, data)[:200], *sums, cost, where.restarts)

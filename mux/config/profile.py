@@ -76,6 +76,19 @@ class UsageFields(Section):
     """Whether a lower cost in a new run means that the total has begun again."""
 
 
+class QuotaFields(Section):
+    """The fields, of any hook's payload or row of the log, that describe one window of a quota."""
+
+    used: str
+    """The field with the percentage that is used."""
+    resets_at: str
+    """The field that says when it resets, in seconds since 1970."""
+    minutes: str | Annotated[int, Field(gt=0)]
+    """The field with its length in minutes, or a number."""
+    when: dict[str, Pattern] = {}
+    """As for a rule."""
+
+
 class Rule(Section):
     """What a hook's payload or a row of a log means. Fields are named by paths, like `a.b`."""
 
@@ -184,6 +197,13 @@ class Profile(Section):
     applies. A field is named by its path, as in `usage.input`."""
     log: list[Rule] = []
     """The same rules as `hooks`, for the rows of the agent's log."""
+    quota: list[QuotaFields] = []
+    """Where a payload or row that fits a rule says how much of a subscription is used."""
+    account_variables: Pattern | None = None
+    """A regular expression for the variables that select its login. Agents with the same `command`
+    and the same values share a quota and a rate limit. Default: those of `env` and `env_file`."""
+    account_files: list[str] = []
+    """JSON files in the repository that can select another login, by such a key or `env`."""
     log_lag: Annotated[float, Field(ge=0, le=5)] = 0
     """How long after the hook that ends a turn its last rows can reach the log."""
     next_turn_lag: Annotated[float, Field(ge=0, le=5)] = 0

@@ -86,6 +86,15 @@ class Budget(Section):
     """The most US dollars that they may spend from local midnight on."""
 
 
+class AllRepositories(Section):
+    """`[all_repositories]`: limits on all of them together. Only your own file may set them."""
+
+    max_parallel: Annotated[int, Field(ge=1)] | None = None
+    """How many agents may be at work on this machine before mux starts no more by itself."""
+    day_cost: Dollars | None = None
+    """The most US dollars that their tasks may spend from local midnight on."""
+
+
 class ReviewSettings(Section):
     """`[review]`. A reviewer is an agent's name, with `:model` after it if need be."""
 
@@ -204,6 +213,8 @@ class Config(Section):
     """The time between polls of each open pull request and its base. With over 10, it grows."""
     max_parallel: Annotated[int, Field(ge=1)] = 6
     """How many agents `mux run` keeps at work."""
+    quota_reserve: Annotated[float, Field(ge=0, lt=100)] = 10
+    """The percentage of a subscription that `mux run` leaves for you. 0 turns pacing off."""
     max_hops: Annotated[int, Field(ge=1)] = 12
     """How often agents may reply to each other without you before their thread is paused."""
     min_free_memory: Annotated[int, Field(ge=0)] = 512
@@ -261,6 +272,8 @@ class Config(Section):
     """Compaction, restarts and retries."""
     budget: Budget = Budget()
     """Limits on spending. None is set by default."""
+    all_repositories: AllRepositories = AllRepositories()
+    """Limits on all your repositories together. None is set by default."""
     review: ReviewSettings = ReviewSettings()
     """Reviews by agents."""
     summary: Summariser = Summariser()

@@ -34,6 +34,11 @@ def _toml(text: str, origin: Path) -> dict[str, Any]:
 def _parse(text: str, origin: Path) -> dict[str, Any]:
     data = _toml(text, origin)
     validate(Config, data, str(origin))
+    if "all_repositories" in data and origin != user_file():
+        raise BadInput(
+            f"{origin}: `all_repositories` is not for one repository to set",
+            f"Move it to {user_file()}.",
+        )
     return data
 
 

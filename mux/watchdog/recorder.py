@@ -2,15 +2,17 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from mux.agents import prompts
-from mux.errors import GitFailed
+from mux.agents import accounts, prompts
+from mux.errors import Busy, GitFailed
 from mux.messaging import routing
 from mux.model import SUPERVISOR, Delivery, FlagKind, Kind, Outcome, Purpose, Run, State, Status
 from mux.runs.stop import close_outbox
 from mux.tasks import turns
+from mux.user_state import quotas
 from mux.util.text import one_line
 from mux.watchdog import watch as effects
 from mux.watchdog.watch import Watch
@@ -43,6 +45,7 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
         except GitFailed as error:
             trouble = f"its work cannot be read: {error.output or error.message}"
     watch.effects[:] = [_without_secrets(ws, run, effect) for effect in watch.effects]
+    _tell_other_repositories(ws, watch)  # First: the next card may start once this one is saved.
     with board.transaction():
         now = board.runs.find(run.id)
         if now is None or not now.live or now.stopped:
@@ -67,6 +70,23 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
         old = vars(before)
         board.runs.update(run.id, **{k: v for k, v in vars(run).items() if v != old[k]})
     return True
+
+
+def _tell_other_repositories(ws: Workspace, watch: Watch) -> None:
+    """Share what the run has learnt of its account."""
+    run = watch.run
+    readings = [effect for effect in watch.effects if isinstance(effect, effects.QuotaRead)]
+    ends = [effect.outcome for effect in watch.effects if isinstance(effect, effects.BecameIdle)]
+    until = (run.limited_until or watch.memory.limit_ends) * (run.status is Status.LIMITED)
+    if not ((readings or ends or until) and (account := accounts.of_run(ws, run))):
+        return
+    with suppress(Busy):  # The next reading will do.
+        for effect in readings:
+            quotas.note(account, run.agent, effect.readings, effect.before)
+    if until:
+        quotas.note_limit(account, run.agent, until)
+    elif Outcome.COMPLETED in ends:
+        quotas.note_completed_turn(account, run.agent)
 
 
 def _is_back_after_interruption(ws: Workspace, before: Run, watch: Watch) -> bool:

@@ -8,9 +8,10 @@ from mux.agents import commit_proposals, limit_messages, secrets
 from mux.agents.signals import Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Cause, Drift, Outcome, Purpose, Source, Status
+from mux.model.quotas import QuotaReading
 from mux.util.text import LABEL, one_line, searchable
 from mux.watchdog import compaction, drift, recovery_policy
-from mux.watchdog.watch import Phase, Proposed, Received, Spending, Watch
+from mux.watchdog.watch import Phase, Proposed, QuotaRead, Received, Spending, Watch
 
 _NOT_THE_USER = re.compile(
     rf"\s*(<pasted_content\b.*\s*)?({re.escape(LABEL)}|<task-notification>|<system_notification>)"
@@ -41,6 +42,11 @@ def apply_signal(watch: Watch, signal: Signal) -> None:
     _take_window(watch, signal)
     if signal.spent:
         watch.effects.append(Spending(signal.spent))
+    if signal.quota and signal.quota != (
+        before := tuple(map(QuotaReading._make, watch.memory.quota))
+    ):
+        watch.effects.append(QuotaRead(signal.quota, before))
+        watch.memory.quota = [*map(list, signal.quota)]
     if signal.kind == "said":
         watch.memory.said = signal.text
     if signal.used and watch.in_turn and run.status is Status.LIMITED:

@@ -26,6 +26,7 @@ from mux.model import (
     Status,
     UsageReport,
 )
+from mux.model.quotas import QuotaReading
 
 _TIMEOUT_FIELDS = ("heard_at", "phase_at", "busy_at")
 _ORDER_FIELDS = ("quiet_until", "void_until", "logged_at", "children_since", "limit_ends")
@@ -54,6 +55,8 @@ class Memory:
     """The agent has been seen at work in this turn."""
     said: str = ""
     log_place: list[Any] = field(default_factory=list)
+    quota: list[list[Any]] = field(default_factory=list)
+    """Its last readings. An idle CLI repeats them, however old they are."""
     log_read: bool = False
     """The agent's log has reported context usage."""
     estimate: int | None = None
@@ -214,6 +217,12 @@ class Flagged(Effect):
 @dataclass(frozen=True)
 class Compacted(Effect):
     pass
+
+
+@dataclass(frozen=True)
+class QuotaRead(Effect):
+    readings: tuple[QuotaReading, ...]
+    before: tuple[QuotaReading, ...]
 
 
 @dataclass(frozen=True)

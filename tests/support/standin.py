@@ -52,6 +52,7 @@ class Options:
     hint: str = ""  # Dim text in the empty input box.
     flicker: bool = False  # Drop the spinner and the busy hint from every third redraw.
     compaction_gate: Gate | None = None  # Stand here, with a still screen, while compacting.
+    rate_limits: dict | None = None  # What claude's status line says of a subscription.
     compacted_usage: int = 2_000  # Tokens in use after a compaction.
 
 

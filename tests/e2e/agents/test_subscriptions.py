@@ -66,3 +66,19 @@ def test_near_the_limit_no_dialog_holds_up_finished_work(box, model, cli):
     task = box.new("-a", cli.name, model.on("Write a and b", *WORK))
     wait(box, task, state="review", status="idle")
     holds(lambda: box.show(task)["status"] == "idle", 3)
+
+
+def test_a_reported_quota_is_shown_and_an_unknown_one_holds_nothing_up(box, model, cli):
+    cli.allow_commands()
+    plan = cli.subscribe(share=0.95)
+    wait(box, box.new("-a", cli.name, model.on("Write a and b", *WORK)), state="review")
+    quotas = box.json("stats")["quotas"]
+    box.add("-a", cli.name, model.on("Write c", write("c.txt"), say("Finished.")))
+    box.mux("run", "--detach")
+    if cli.name in ("claude", "codex"):
+        window = quotas[0]["windows"][0]
+        assert (window["window"], window["used"], window["resets_at"]) == ("5h", 95, plan.resets_at)
+        until(lambda: "10% is kept for you" in box.mux("log").stdout)
+    else:
+        assert quotas == []
+        wait(box, 2, state="review")
