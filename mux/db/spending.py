@@ -1,6 +1,7 @@
 """What agents have spent, in runs and in headless calls: tokens and cost."""
 
 import time
+from datetime import datetime
 
 from mux.db.database import Database
 from mux.db.journal import Events
@@ -28,8 +29,19 @@ class Spending:
             if more == (0, 0, None):
                 return
             sql = f"INSERT INTO spending ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._db.query(sql, (*owner, time.time(), *more, run.id, spent.cost))
+            self._db.query(sql, (*owner, self._time_of(run, spent), *more, run.id, spent.cost))
             self.charge(run.task_id, Usage(*more))
+
+    def _time_of(self, run: Run, spent: UsageReport) -> float:
+        """Now, unless an adopted conversation had spent it before: no day's budget counts that."""
+        sql = "SELECT conversation, created_at FROM tasks WHERE id = ?"
+        ((adopted, created_at),) = self._db.query(sql, (run.task_id,))
+        if adopted and spent.at is not None and spent.at < created_at:
+            return spent.at
+        is_its_total = adopted == spent.key and not self._db.query(
+            "SELECT 1 FROM spending WHERE task_id = ? AND key = ?", (run.task_id, spent.key)
+        )
+        return 0 if is_its_total else time.time()
 
     def charge(self, task_id: int, more: Usage) -> None:
         """Raise the task's totals. Call this in the transaction that records the spending."""
@@ -45,6 +57,10 @@ class Spending:
         """The total spent since that time, by runs and by headless calls."""
         (calls,) = self._db.query(f"SELECT {_SUMS} FROM calls WHERE at >= ?", (moment,))
         return self._sum("at >= ?", moment) + Usage(*calls)
+
+    def today(self) -> Usage:
+        now = datetime.fromtimestamp(time.time())
+        return self.since(now.replace(hour=0, minute=0, second=0, microsecond=0).timestamp())
 
     def by_task_and_agent(self) -> dict[tuple[int, str], Usage]:
         rows = self._db.query(f"SELECT task_id, agent, {_SUMS} FROM spending GROUP BY 1, 2")

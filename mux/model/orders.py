@@ -22,6 +22,8 @@ class RunOrder(NamedTuple):
     """Since when no card has started for lack of memory."""
     not_resumed: Sequence[int] = ()
     """The runs that it has failed to resume."""
+    waits_for: str | None = None
+    """Why cards wait although it has free slots: a quota, a rate limit or other repositories."""
 
     @property
     def is_for_worker(self) -> bool:

@@ -1,9 +1,7 @@
 """Limits on what a task, or all tasks in a day, may spend."""
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 
 from mux.agents import catalog
 from mux.config.schema import Budget, Config
@@ -11,26 +9,33 @@ from mux.errors import BadInput, Busy, OverBudget
 from mux.model import SUPERVISOR, FlagKind, Run, State, Status, Task, Usage
 from mux.runs import stop
 from mux.tasks import hierarchy
+from mux.user_state import spending
 from mux.workspace import Workspace
 
 
-def spent_today(ws: Workspace) -> Usage:
-    midnight = datetime.fromtimestamp(time.time()).replace(
-        hour=0, minute=0, second=0, microsecond=0
-    )
-    return ws.board.spending.since(midnight.timestamp())
+def share_cost(ws: Workspace) -> None:
+    """Tell the other repositories what this one has cost today."""
+    spending.note(ws.board_key, ws.board.spending.today().cost or 0)
 
 
-def daily_limit_reason(ws: Workspace, budget: Budget) -> str | None:
+def daily_limit_reason(ws: Workspace, config: Config) -> str | None:
     """A message saying which daily limit has been reached, or None."""
-    if not (budget.day_tokens or budget.day_cost):
+    budget, overall = config.budget, config.all_repositories.day_cost
+    if not (budget.day_tokens or budget.day_cost or overall):
         return None
-    return _reached("today's", "day", spent_today(ws), budget.day_tokens, budget.day_cost)
+    today = ws.board.spending.today()
+    cost = (today.cost or 0) + spending.of_others(ws.board_key) if overall else 0
+    if overall and round(cost, 9) >= overall:
+        amount = f"${cost:,.2f} of ${overall:,.2f}"
+        return (
+            f"today's budget of all repositories is spent: {amount} (`all_repositories.day_cost`)"
+        )
+    return _reached("today's", "day", today, budget.day_tokens, budget.day_cost)
 
 
 def require_budget(ws: Workspace, config: Config, task: Task | None = None) -> None:
     """Raise OverBudget if the daily budget, or that of the given task, is used up."""
-    day = daily_limit_reason(ws, config.budget)
+    day = daily_limit_reason(ws, config)
     own = _task_limit_reason(ws, config.budget, task) if task else None
     if why := own or (_unless_exempt(config, task, day) if task else day):
         later = "" if own else ", or wait for midnight"
@@ -40,9 +45,9 @@ def require_budget(ws: Workspace, config: Config, task: Task | None = None) -> N
 def over_budget(ws: Workspace, config: Config, runs: Iterable[Run]) -> list[tuple[Run, str]]:
     """The working runs that are over budget, each with the reason. Idle agents spend nothing."""
     at_work = [run for run in runs if run.status is Status.WORKING]
-    if not at_work or config.budget == Budget():
+    if not at_work or (config.budget == Budget() and not config.all_repositories.day_cost):
         return []
-    day = daily_limit_reason(ws, config.budget)
+    day = daily_limit_reason(ws, config)
     tasks = (ws.board.tasks.get(run.task_id) for run in at_work)
     reasons = (
         _task_limit_reason(ws, config.budget, t) or _unless_exempt(config, t, day) for t in tasks

@@ -25,6 +25,8 @@ def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) 
 
 def has_free_slot(ws: Workspace, config: Config, spec: Spec) -> bool:
     """Whether a slot is free, both overall and under the limit of the card's agent."""
+    if config.all_repositories.max_parallel:
+        return False  # Only a supervisor takes one of those.
     cards = ws.board.cards(*STARTED, here=True)
     order = ws.board.orders.get(RunOrder)
     total = order.slots if order else config.max_parallel

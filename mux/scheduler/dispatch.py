@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 
 from mux.agents import catalog, environment
-from mux.config.schema import Config
+from mux.config.schema import AllRepositories, Config
 from mux.errors import Busy, MuxError, RemoteUnreachable, ShortOfMemory
 from mux.model import (
     ALL_FLAGS,
@@ -16,7 +15,6 @@ from mux.model import (
     Cause,
     FlagKind,
     RunOrder,
-    Spec,
     State,
     Status,
     Task,
@@ -25,8 +23,12 @@ from mux.runs import budgets, free_memory, start
 from mux.runs.slots import free_slots, holds_slot
 from mux.scheduler import fallbacks, task_views
 from mux.scheduler.next_step import Step, next_step
+from mux.scheduler.pacing import Holds
+from mux.scheduler.picker import Picker
+from mux.scheduler.sharing import Share
 from mux.tasks import transitions
-from mux.util import globs, system
+from mux.user_state import folder as user_state
+from mux.util import system
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 
@@ -52,6 +54,8 @@ def give_order(
     """
     board = ws.board
     system.require_fifos(ws.state)  # Or no supervisor could carry the order out.
+    if config.all_repositories != AllRepositories():
+        user_state.require_writable()  # Or those limits would count this repository alone.
     todo = board.cards(State.TODO, here=True)
     if labels is None and any(catalog.routed(config, card.task) is None for card in todo):
         catalog.choose(config, None, env)
@@ -79,12 +83,6 @@ def give_order(
         board.orders.give(order)
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
     ws.wake_supervisor()
-
-
-def autostart_slots(ws: Workspace) -> int | None:
-    """The number of slots of the active order, or None if there is no order."""
-    order = ws.board.orders.get(RunOrder)
-    return order.slots if order else None
 
 
 def environment_of_order(ws: Workspace) -> dict[str, str]:
@@ -126,15 +124,19 @@ def needs_user(card: Card, *, merge: bool = False) -> bool:
 
 
 def next_to_start(
-    ws: Workspace, config: Config, under_way: Collection[int], landing: Callable[[], bool] = bool
+    ws: Workspace,
+    config: Config,
+    under_way: Collection[int],
+    landing: Callable[[], bool] = bool,
+    share: Share | None = None,
 ) -> list[int]:
     """The ids of the cards to start now. Withdraws the order when nothing can make progress.
 
     `landing()` says whether any work is about to enter the merge queue or be sent back from it.
     """
-    board = ws.board
+    board, share = ws.board, share or Share(ws)
     if not (order := board.orders.get(RunOrder)):
-        return _next_subtasks(ws, config, under_way)
+        return _next_subtasks(ws, config, under_way, share)
     transitions.expire_leases(board)
     # A worker's order is never withdrawn here, so skip the write lock that all machines share.
     is_endless = order.is_for_worker and not board.machines.is_draining()
@@ -144,20 +146,25 @@ def next_to_start(
         cards = board.cards(*STARTED, here=True)
         is_behind = _has_backlog(order, cards) and (board.landings.queued() or landing())
         free = 0 if is_behind else free_slots(cards, order.slots, under_way)
-        spent = budgets.daily_limit_reason(ws, config.budget)
-        picker = _Picker(ws, config, cards, under_way, config.agent or order.default_agent)
+        spent = budgets.daily_limit_reason(ws, config)
+        picker = Picker(
+            ws, config, cards, under_way, config.agent or order.default_agent, share.load
+        )
         now = time.time()
         moving = under_way or board.landings.queued() or any(can_progress(c, now) for c in cards)
         moving = moving or landing()
         candidates = [] if spent else picker.candidates(order, free, bool(moving))
-        ready = picker.within_memory(candidates)
+        fitting = picker.within_memory(candidates)
+        ready = picker.take(share, fitting)
+        if len(candidates) < free:
+            share.held_by = picker.held_by
         if is_endless:
             return ready
         if order.is_for_worker and not (ready or moving):
             withdraw_order(ws, SUPERVISOR, f"{board.machine} is drained")
             return []
-        moving = moving or order.standing or picker.waits_out_a_limit()
-        starved = bool(candidates and not ready and not picker.launching())
+        moving = moving or order.standing or share.is_waiting
+        starved = bool(candidates and not fitting and not picker.launching())
         since = (order.starved_since or now) if starved else None
         if since != order.starved_since:
             board.orders.give(order._replace(starved_since=since))
@@ -184,108 +191,17 @@ def _has_backlog(order: RunOrder, cards: Iterable[Card]) -> bool:
     return bool(order.merge and waiting > order.slots)
 
 
-def _next_subtasks(ws: Workspace, config: Config, under_way: Collection[int]) -> list[int]:
+def _next_subtasks(
+    ws: Workspace, config: Config, under_way: Collection[int], share: Share
+) -> list[int]:
     """The delegated subtasks to start now. They need no order, but the same limits apply."""
     todo = list(ws.board.tasks.ready(delegated=True))
-    if not todo or budgets.daily_limit_reason(ws, config.budget):
+    if not todo or budgets.daily_limit_reason(ws, config):
         return []
     cards = ws.board.cards(*STARTED, here=True)
     free = free_slots(cards, config.max_parallel, under_way)
-    picker = _Picker(ws, config, cards, under_way, config.agent)
-    return picker.within_memory(picker.with_a_slot(todo, free))
-
-
-@dataclass(frozen=True)
-class _Picker:
-    """Picks the tasks to start, beside the started `cards` and the starts that are `under_way`."""
-
-    ws: Workspace
-    config: Config
-    cards: Collection[Card]
-    under_way: Collection[int]
-    default_agent: str | None
-
-    def launching(self) -> set[int]:
-        return {*self.under_way, *(c.task.id for c in self.cards if c.status is Status.STARTING)}
-
-    def within_memory(self, task_ids: list[int]) -> list[int]:
-        return task_ids[: free_memory.memory_allows(self.config, len(self.launching()))]
-
-    def waits_out_a_limit(self) -> bool:
-        limited = self.ws.board.runs.limited_agents()
-        agents = (self._agent_of(spec) for _, spec in self.ws.board.tasks.ready())
-        return bool(limited) and any(name in limited for name in agents)
-
-    def candidates(self, order: RunOrder, free: int, is_any_moving: bool) -> list[int]:
-        """The ids of the tasks to resume, followed by those of the cards to start.
-
-        If nothing else can progress, a planned card stops waiting for unmerged work on the same
-        paths: that work is stuck, or in a pull request.
-        """
-        board = self.ws.board
-        ended = [c for c in self.cards if free and order.is_unattended and c.run and not c.run.live]
-        views = task_views.of_cards(self.ws, ended, self.config.review)
-        interrupted = (view.card.task.id for view in views if next_step(view) is Step.RESUME)
-        back = [task_id for task_id in interrupted if task_id not in self.under_way][:free]
-        candidates = back + self.with_a_slot(self._eligible(order), free - len(back))
-        if candidates or is_any_moving or not order.merge or board.runs.any_live_elsewhere():
-            return candidates
-        planned = (one for one in self._eligible(order) if board.tasks.get(one[0]).plan)
-        return self.with_a_slot(planned, free, check_overlap=False)
-
-    def with_a_slot(
-        self, todo: Iterable[tuple[int, Spec]], free: int, *, check_overlap: bool = True
-    ) -> list[int]:
-        """The first `free` ready cards that can start.
-
-        A card is skipped if its agent has no free slot, or if its paths overlap those of an
-        unmerged task with the same parent (or, likewise, no parent). Tasks of one race may overlap.
-        """
-        if not free:
-            return []
-        ws, cards, under_way = self.ws, self.cards, self.under_way
-        starts = [ws.board.tasks.get(task_id) for task_id in under_way]
-        away = ws.board.runs.limited_agents()  # A start of theirs may be on any fallback.
-        room: dict[str | None, int] = {
-            name: free_slots(
-                [card for card in cards if card.task.agent == name],
-                agent.max_parallel,
-                [task.id for task in starts if self._agent_of(task) in (name, *away)],
-            )
-            for name, agent in self.config.agents.items()
-            if agent.max_parallel
-        }
-        limited = {card.task.agent for card in cards if card.status is Status.LIMITED}
-        room |= dict.fromkeys(limited | away, 0)
-        chosen: list[int] = []
-        unmerged = [*(card.task for card in cards), *starts, *ws.board.tasks.with_paths_elsewhere()]
-        areas = [task for task in unmerged if task.paths and check_overlap]
-        for task_id, spec in todo:
-            name = self._agent_of(spec)
-            if name in away:
-                name = fallbacks.for_new_card(ws, self.config, task_id, name, away) or name
-            if task_id in under_way or (spec.paths and _has_path_overlap(ws, task_id, spec, areas)):
-                continue
-            if room.setdefault(name, free):
-                areas += [ws.board.tasks.get(task_id)] if spec.paths else []
-                room[name] -= 1
-                chosen.append(task_id)
-                if len(chosen) == free:
-                    break
-        return chosen
-
-    def _eligible(self, order: RunOrder) -> Iterable[tuple[int, Spec]]:
-        ready = self.ws.board.tasks.ready()
-        return self.ws.cluster.for_worker(self.config, ready) if order.is_for_worker else ready
-
-    def _agent_of(self, spec: Spec) -> str | None:
-        return catalog.routed(self.config, spec) or self.default_agent
-
-
-def _has_path_overlap(ws: Workspace, task_id: int, spec: Spec, unmerged: Iterable[Task]) -> bool:
-    beside = (task for task in unmerged if task.parent == spec.parent)
-    races = {task.race for task in beside if globs.overlap(spec.paths, task.paths)}
-    return None in races or bool(races and races != {ws.board.tasks.get(task_id).race})
+    picker = Picker(ws, config, cards, under_way, config.agent, share.load)
+    return picker.take(share, picker.within_memory(picker.with_a_slot(todo, free)))
 
 
 def start_ordered(ws: Workspace, task_id: int) -> None:
@@ -306,7 +222,7 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
             _resume(ws, config, task, env)
         else:
             usual = catalog.routed(config, task) or catalog.default_name(config, env)
-            away = ws.board.runs.limited_agents()
+            away = ws.board.runs.limited_agents() if task.delegated else Holds(ws, config)
             other = usual in away and fallbacks.for_new_card(ws, config, task_id, usual, away)
             start.start(ws, config, SUPERVISOR, task_id, env, fallback=other or None)
     except (Busy, ShortOfMemory):

@@ -1,6 +1,6 @@
-"""Chooses the agent that a new card starts on, while its own has run into a long rate limit."""
+"""Chooses the agent that a new card starts on, while its own is held back for long."""
 
-from collections.abc import Collection
+from collections.abc import Container
 from dataclasses import replace
 
 from mux.agents import catalog, environment, launch
@@ -11,7 +11,7 @@ from mux.workspace import Workspace
 
 
 def for_new_card(
-    ws: Workspace, config: Config, task_id: int, agent: str | None, limited: Collection[str]
+    ws: Workspace, config: Config, task_id: int, agent: str | None, limited: Container[str]
 ) -> str | None:
     """The first fallback of `agent` that is not `limited`. None if the card must wait instead.
 

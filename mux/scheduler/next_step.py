@@ -149,7 +149,8 @@ def _towards_landing(view: TaskView) -> Step | None:
     # What is left after a landing is work that the user has added since.
     has_landed = last and last.lands and not last.has_failed and last.created_at > began
     is_for_user = card.task.is_racing or has_landed or _is_undone(view)
-    return Step.QUEUE if order and not is_for_user else None
+    may_be_to_read = card.task.pull_url  # Adopting a pull request is no decision to merge it.
+    return Step.QUEUE if order and not (is_for_user or may_be_to_read) else None
 
 
 def _is_for_agent(view: TaskView, failed: Landing) -> bool:

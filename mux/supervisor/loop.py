@@ -17,6 +17,7 @@ from mux.review import review_loop
 from mux.runs import budgets
 from mux.scheduler import dispatch, task_views
 from mux.scheduler.next_step import Step
+from mux.scheduler.sharing import Share
 from mux.subtasks import collect
 from mux.supervisor.jobs import Jobs, kind_of, log
 from mux.supervisor.keep_awake import SleepInhibitor
@@ -47,7 +48,7 @@ class Supervisor:
         self._poller = Poller(ws, self._jobs)
         self._maintenance = Maintenance(ws, self._jobs)
         self._radar = radar.SweepTimer(ws)
-        self._notifier = Notifier(ws)
+        self._notifier, self._share = Notifier(ws), Share(ws)
         self._config = Config()
         self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
         self._config_stamp: object = None
@@ -114,7 +115,7 @@ class Supervisor:
         if (activity := (board.events.cursor(), self._radar.stamps())) != self._activity:
             self._activity, self._activity_at = activity, now
         duties = set(map(kind_of, self._jobs.running())) - {"run"}
-        is_busy = duties or self._jobs.wanted_at >= round_began
+        is_busy = duties or self._jobs.wanted_at >= round_began or self._share.is_waiting
         if is_busy or not self._poller.is_unchanged() or board.runs.awaiting_recovery():
             return 0
         limits = [(now - self._activity_at) / 2, self._fetched_at + config.fetch_every - now]
@@ -185,9 +186,14 @@ class Supervisor:
         self._maintenance.attend()
         self._poll_external()
         under_way = {n[1] for n in jobs.running() if isinstance(n, tuple) and n[0] == "start"}
+        self._share.publish(self._config, live, under_way)
         if not (self._link and self._link.attend(under_way)):
-            for task_id in dispatch.next_to_start(ws, self._config, under_way, self._is_landing):
+            chosen = dispatch.next_to_start(
+                ws, self._config, under_way, self._is_landing, self._share
+            )
+            for task_id in chosen:
                 jobs.start(("start", task_id), partial(dispatch.start_ordered, ws, task_id))
+            self._share.announce()
 
         starting = {op.task_id for op in operations if op.action is Action.START}
         runs = [run for run in live if run.task_id not in starting and not run.stopped]

@@ -1,11 +1,13 @@
 """The real Claude Code on a made-up subscription, and under an organisation's managed settings."""
 
 import json
+import time
 
 import pytest
 
-from tests.support.live import holds, reach, shown
+from tests.support.live import board, holds, reach, shown
 from tests.support.steps import fail, say, usage, write
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -102,3 +104,40 @@ def test_under_managed_settings_it_works_and_reviews_without_the_tools(
     box.wait(1, state="review")
     model.on("Write a", say('{"verdict": "approve", "findings": []}'))
     assert "1 of 1 approve" in box.mux("review", 1).stdout
+
+
+def test_two_repositories_stop_starting_at_the_reserve_and_finish_after_the_reset(
+    two, claude, model
+):
+    shop, blog = two
+    claude.trust(shop.repo, blog.repo)
+    plan = claude.subscribe(share=0.93)  # Nobody knows that before the first reply.
+    first_reply, last_reply = shop.gate(), shop.gate()
+    for each in two:
+        each.config('check = "true"')
+        for n in range(3):
+            steps = [first_reply, write(f"{n}.txt"), last_reply, say("Finished.")]
+            each.add(model.on(f"Write {each.repo.name} {n}", *steps))
+    runners = [each.popen("run", "--merge", "-j", 1) for each in two]
+    for each in two:
+        reach(each, 1, status="working")
+    plan.resets_at = int(time.time()) + 45
+    first_reply.open()
+    until(lambda: shop.json("stats")["quotas"])  # Its status line lags a reply by a moment.
+    last_reply.open()
+
+    def states():
+        return [shown(each, n)["state"] for each in two for n in (1, 2, 3)]
+
+    until(lambda: states() == ["done", "todo", "todo"] * 2, explain=states, timeout=45)
+    assert [each["window"] for each in shop.json("stats")["quotas"][0]["windows"]] == ["5h", "7d"]
+    reset = plan.resets_at
+    until(lambda: time.time() > reset - 1, timeout=60)
+    plan.share, plan.resets_at = 0.02, reset + 5 * 3600
+
+    said = [runner.communicate(timeout=200)[1] for runner in runners]
+    assert [runner.returncode for runner in runners] == [0, 0], said
+    assert all("claude has used 93% of its 5h window, and 10% is kept" in text for text in said)
+    assert states() == ["done"] * 6
+    assert all(board(each).runs.get(2).started_at >= reset for each in two)
+    assert plan.refused == 0

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from mux.agents.headless import CancelToken, Question
 from mux.errors import BadAnswer, MuxError, OverBudget, RateLimited, TimedOut
 from mux.model import Usage
-from mux.runs import budgets
 from mux.runs.consult import consult
 from mux.views import stats
 from mux.worktrees import readonly_checkout, snapshot
@@ -141,7 +140,7 @@ def test_usage_counts_for_the_task_the_day_and_the_budget(desk):
     assert oracle.ask(task_id=task).usage == desk.get(task).usage == spent
     oracle.ask("With no task")
     found = stats.gather(desk.ws)
-    assert budgets.spent_today(desk.ws) == found.agents["mine"].usage == spent + spent
+    assert desk.ws.board.spending.today() == found.agents["mine"].usage == spent + spent
     assert [tally.usage for _, tally in found.tasks] == [spent]
     with pytest.raises(OverBudget):
         oracle.ask("A third")

@@ -74,9 +74,9 @@ def test_a_running_total_is_split_at_midnight(ws, running, clock):
     run = running()
     ws.board.spending.add(run, UsageReport("total", 100, cost=4))
     clock.advance(2 * DAY)
-    assert budgets.spent_today(ws) == Usage()
+    assert ws.board.spending.today() == Usage()
     ws.board.spending.add(run, UsageReport("total", 130, cost=5))
-    assert budgets.spent_today(ws) == Usage(30, 0, 1)
+    assert ws.board.spending.today() == Usage(30, 0, 1)
 
 
 def test_time_goes_to_the_status_that_it_was_spent_in(ws, running, clock):
