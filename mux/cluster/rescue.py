@@ -26,7 +26,13 @@ def schedule_rescue(
         rescue.run = LostRun(run.token, run.pid, run.pid_started)
     if task.worktree:
         rescue.card = LostWorktree(
-            task.worktree, task.git_dir, task.branch, task.fork, task.snapshot, task.adopted
+            task.worktree,
+            task.git_dir,
+            task.branch,
+            task.fork,
+            task.snapshot,
+            task.adopted,
+            task.in_place,
         )
     elif isinstance(left, Start) and left.made:
         rescue.made, rescue.branched = left.made, left.branched

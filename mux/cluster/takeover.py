@@ -165,7 +165,7 @@ def _take(ws: Workspace, card: Card, home: Saved, *, resume: bool, is_whole: boo
     if task.worktree or was_archiving:
         columns |= {"worktree": home.worktree, "git_dir": home.git_dir, "branch": home.branch}
         columns |= {"fork": home.fork, "measured_from": None, "snapshot": home.snapshot}
-        columns |= {"adopted": False, "named_branch": None, "seen": None}
+        columns |= {"adopted": False, "in_place": False, "named_branch": None, "seen": None}
         if goes_on and run:
             plan = {"remedy": RecoveryAction.FRESH, "remedy_at": time.time(), "stopped": False}
             board.runs.update(run.id, healing="its machine was lost", **plan)

@@ -24,7 +24,7 @@ from mux.model.states import LANDING_TRANSITIONS
 from mux.util.text import one_line
 
 if TYPE_CHECKING:
-    from mux.model.operations import Op, Operation
+    from mux.model.operations import Merge, Op, Operation
 
 Order = TypeVar("Order", RunOrder, TryOrder)
 _ORDER_NAMES = {RunOrder: "run", TryOrder: "try"}
@@ -135,6 +135,11 @@ class Operations(Table["Operation"]):
         names = [name for name, record in KINDS.items() if issubclass(record, kind)]
         where = f"task_id = ? AND kind IN ({placeholders(names)}) ORDER BY id"
         return cast("list[Op]", self._select(where, task_id, *names))
+
+    def merges_from(self, worktree: str) -> list["Merge"]:
+        """Those of the latest merges that closed a task in that folder, oldest first."""
+        latest = cast("list[Merge]", self._select("kind = 'merge' ORDER BY id DESC LIMIT 1000"))
+        return [each for each in latest[::-1] if each.saved and each.saved.worktree == worktree]
 
     def _records(self, sql: str, values: Sequence[object]) -> list["Operation"]:
         rows = [dict(zip(row.keys(), row, strict=True)) for row in self._db.query(sql, values)]

@@ -663,4 +663,10 @@ MIGRATIONS: dict[str, str] = {
     """,
     "commit_of_comment": "ALTER TABLE comments ADD COLUMN written_on TEXT",
     "target_of_verdict": "ALTER TABLE verdicts ADD COLUMN target_tip TEXT",
+    "adopted_work": """
+        ALTER TABLE tasks ADD COLUMN in_place INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE tasks ADD COLUMN conversation TEXT;
+        ALTER TABLE tasks ADD COLUMN pull_url TEXT;
+        ALTER TABLE tasks ADD COLUMN stranger TEXT
+    """,
 }

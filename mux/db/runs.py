@@ -102,6 +102,13 @@ class Runs(Table[Run]):
         limited = self.limited_agents() if left else set()
         return next((agent for agent in left if agent not in limited), None)
 
+    def conversations(self) -> dict[str, int]:
+        """Each conversation that a run has had, with its latest task."""
+        rows = self._db.query(
+            "SELECT conversation, task_id FROM runs WHERE conversation IS NOT NULL ORDER BY id"
+        )
+        return {row[0]: row[1] for row in rows}
+
     def any_live_elsewhere(self) -> bool:
         where = f"ended_at IS NULL AND NOT {self._db.task_is_here}"
         return bool(self._db.machine and self._first(where))

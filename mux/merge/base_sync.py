@@ -26,7 +26,9 @@ from mux.worktrees import (
     conflicts,
     folders,
     forks,
+    in_place,
     operation_refs,
+    scopes,
     setup_steps,
     snapshot,
     submodules,
@@ -97,6 +99,8 @@ def sync(
             open_merge=merge,
             index_conflicts=in_index,
         )
+        if theirs:
+            ws.board.tasks.update(task_id, included=scopes.with_published(ws, task, *theirs))
         rewrite(ws, actor, task, taken, operation)
         setup_steps.refresh(ws, task, env)
         unmerged.disregard_writes(folders.git_of(task))
@@ -119,6 +123,8 @@ def rewrite(
             f"In {task.worktree}, move them away or take their edits back. Then try again.",
         )
     submodules.require_movable(git, taken.tree, tree, taken.fork)
+    if task.in_place and not operation.serves:
+        operation.staged = in_place.staging_to_keep(ws, task, taken.tree, operation)
     if by_products:
         setup_steps.mark_pending(git)
         baseline.reset(git, taken.tree, by_products)
@@ -196,6 +202,8 @@ def _move_head(git: Git, operation: Rewrite) -> None:
     git.line("reset", "--quiet", "--no-refresh", operation.head, "--")
     if merge := operation.open_merge:
         unmerged.open_merge(git, merge.tree, operation.tip, merge.message)
+    if operation.staged:
+        git.fields("update-index", "-z", "--index-info", paths=operation.staged)
     left = _conflicts_of(operation)
     unmerged.mark_unmerged(git, left.sides, left.unmarked)
 

@@ -165,8 +165,8 @@ def _off_path(what: str, folder: Path) -> Cause:
 
 def _kept_off_path(ws: Workspace, env: Mapping[str, str]) -> list[Path]:
     """Folders that mux removes from PATH, and the virtualenvs in the user's checkout."""
-    ours = os.environ.get("PATH", "").split(os.pathsep)
-    kept = environment.for_worktree(ws, os.environ)["PATH"].split(os.pathsep)
+    ours = ws.env.get("PATH", "").split(os.pathsep)
+    kept = environment.for_worktree(ws, ws.env)["PATH"].split(os.pathsep)
     removed = [Path(entry) for entry in ours if entry not in kept]
     removed += [record.with_name("bin") for record in sorted(ws.home.glob("*/pyvenv.cfg"))]
     return [path for path in removed if str(path) not in env.get("PATH", "").split(os.pathsep)]

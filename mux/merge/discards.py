@@ -64,4 +64,6 @@ def summary(ws: Workspace, operation: Operation) -> str:
     changes = f"{count(task.files, 'changed file')} (+{task.added} -{task.removed})"
     ids = [op.task_id for op in restore.subtask_discards(ws, operation)]
     also = f"; {count(len(ids), 'subtask')} went with it: {listing(ids)}" if ids else ""
+    if operation.saved.in_place:
+        return f"{operation.saved.worktree} stays as it is, with {changes}{also}"
     return f"saved its worktree with {changes}{also}"

@@ -51,6 +51,8 @@ class MergeHandler(target.MoveHandler[Merge]):
         if removes:
             env = environment.load_if_there(outcomes.env_file(ws, task.id))
             archive.archive_worktree(ws, operation, task, env, taken)
+            if operation.saved and operation.saved.in_place:
+                parts.append(f"{operation.saved.worktree} stays, as mux did not make it")
         else:
             ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
             operation_refs.keep_hidden(ws.git, operation.id, "work", landing.snapshot)

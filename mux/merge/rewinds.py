@@ -41,6 +41,8 @@ def points(ws: Workspace, task_id: int) -> list[Point]:
     task = ws.board.tasks.get(task_id)
     if not (task.worktree and (fork := task.measured_from or task.fork)):
         raise MuxError(f"task {task_id} has no worktree to rewind", f"It is in {task.state}.")
+    if task.run_id is None and task.adopted:
+        raise MuxError(f"task {task_id} has not started", "So there is no turn to go back to.")
     merges = (o for o in ws.board.operations.of_task(task_id) if o.action is Action.MERGE)
     landed_at = max((merge.created_at for merge in merges if merge.stands), default=0)
     given = (o for o in ws.board.operations.of_kind(Start, task_id) if o.created_at > landed_at)

@@ -25,6 +25,8 @@ class Saved:
     snapshot: str
     fork: str
     adopted: bool = False
+    in_place: bool = False
+    """The folder has stayed where it is, since mux did not make it."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class LostWorktree:
     fork: str | None
     snapshot: str | None
     adopted: bool
+    in_place: bool = False
 
 
 @dataclass(kw_only=True)
@@ -290,6 +293,8 @@ class Rewrite(Operation):
     """The head of the pull request, if what others have pushed there is taken in."""
     open_merge: OpenMerge | None = None
     index_conflicts: IndexConflicts | None = None
+    staged: list[str] = field(default_factory=list)
+    """The entries that an adopted worktree's index keeps, as `git update-index` reads them."""
     serves: int | None = None
     """The subtask's merge or undo that this is a part of. Then the branch and the index stay."""
     undoes: int | None = None

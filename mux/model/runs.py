@@ -106,6 +106,8 @@ class UsageReport(NamedTuple):
     output: int = 0
     cost: float | None = None
     restarts: bool = False
+    at: float | None = None
+    """When it was spent, if a log says so."""
 
 
 @dataclass(frozen=True)

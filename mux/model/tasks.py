@@ -141,6 +141,14 @@ class Task(Spec):
     """On a shared board, the machine that has its worktree, or had it last."""
     pushed: str | None = None
     """`measured_from` and `shareable`, as that machine last pushed them."""
+    in_place: bool = False
+    """Its worktree is a folder that mux did not make, and so never moves or removes."""
+    conversation: str | None = None
+    """The conversation that it was adopted with, which its first run resumes."""
+    pull_url: str | None = None
+    """The pull request that it was adopted from."""
+    stranger: str | None = None
+    """The author of that pull request, for as long as the user has not let its code run."""
 
     @property
     def attention(self) -> str | None:

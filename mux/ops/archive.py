@@ -13,7 +13,7 @@ from mux.workspace import Workspace
 from mux.worktrees import bases, lifecycle, operation_refs, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
-_NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen"))
+_NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen")) | {"in_place": False}
 
 
 def final_snapshot(ws: Workspace, task: Task) -> Snapshot:

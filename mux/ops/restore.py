@@ -36,7 +36,7 @@ from mux.ops.task_locks import locked_task
 from mux.tasks import hierarchy, race_pick, transitions, turns
 from mux.util.text import count
 from mux.workspace import Workspace
-from mux.worktrees import naming, snapshot, trash
+from mux.worktrees import in_place, naming, snapshot, trash
 
 Closed = TypeVar("Closed", bound=Closing)
 
@@ -98,8 +98,11 @@ def require_restorable(
     undone = ws.board.operations.get_as(kind, journal.require_undoable(ws, operation_id).id)
     parts: list[Closing] = [*subtask_discards(ws, undone), undone]
     for each in parts:
-        if each.saved and (now := trash.locate(ws, each.saved)) != each.saved:
-            each.saved = now  # The repository has moved since the worktree left.
+        now = each.saved and trash.locate(ws, each.saved)
+        if now and each.to_restore:
+            now = in_place.for_undo(ws, ws.board.tasks.get(each.task_id), now)
+        if now != each.saved:
+            each.saved = now  # The repository has moved, or an adopted folder has changed.
             ws.board.operations.save(each)
         if each.to_restore:
             trash.require_free_paths(each.to_restore)
@@ -123,7 +126,8 @@ def bring_back(ws: Workspace, undo: Undo, undone: Closing) -> tuple[dict[str, An
     saved, held = undone.to_restore, {"claimed_by": undone.holder}
     if not saved:  # After a merge, the task has gone on, and stays where it is.
         return held if isinstance(undone, Discard) else {}, []
-    return held | _restore_worktree(ws, undo, saved), [f"its worktree is back at {saved.worktree}"]
+    where = "still" if saved.in_place else "back at"
+    return held | _restore_worktree(ws, undo, saved), [f"its worktree is {where} {saved.worktree}"]
 
 
 def finish(
@@ -193,7 +197,7 @@ def _restore_worktree(ws: Workspace, undo: Undo, saved: Saved) -> dict[str, Any]
     if not undo.branch:
         with ws.lock(Lock.REPOSITORY):
             branch = saved.branch
-            if not _can_have_branch(ws, saved):
+            if not (saved.in_place or _can_have_branch(ws, saved)):
                 task = ws.board.tasks.get(undo.task_id)
                 branch = naming.free_names(ws, replace(task, title=f"{task.title[:30]} again"))[0]
             undo.branch = branch
@@ -207,6 +211,7 @@ def _restore_worktree(ws: Workspace, undo: Undo, saved: Saved) -> dict[str, Any]
         "git_dir": str(git.git_dir),
         "branch": undo.branch,
         "adopted": saved.adopted and undo.branch == saved.branch,
+        "in_place": saved.in_place,
         "snapshot": work,
         "measured_from": saved.fork,
         "fork": saved.fork,

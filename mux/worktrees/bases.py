@@ -1,6 +1,5 @@
 """The branch that a task starts from, and the local branch that it lands on."""
 
-import os
 from contextlib import suppress
 
 from mux.config.schema import Config
@@ -13,6 +12,7 @@ from mux.locks import Lock
 from mux.model import STARTED, Card, Pull, PullState, Task, TryOrder
 from mux.util.text import one_line
 from mux.workspace import Workspace
+from mux.worktrees import strangers
 
 
 def default_base(ws: Workspace, configured: str | None) -> str:
@@ -91,14 +91,16 @@ def remote_namesake(ws: Workspace, branch: str) -> str | None:
 
 
 def tip_of(ws: Workspace, base: str) -> str:
-    """The commit of a local or remote-tracking branch."""
+    """The commit of a local or remote-tracking branch, to start from or to land on."""
+    if ws.has_board:
+        strangers.require_trusted(ws.board.tasks.on_branch(base))
     if tips := tips_of(ws, base):
         return tips[0]
     if not (shared := shared_branch(ws, base)):
         ws.location.require_commit()
         raise BadInput(f"there is no branch `{one_line(base)}`", "`git branch --all` lists them.")
     with suppress(RemoteFailed):  # It is not there, or cannot be seen: the error says both.
-        remotes.fetch(Git(ws.location.common, ws.location.checkout), shared, os.environ)
+        remotes.fetch(Git(ws.location.common, ws.location.checkout), shared, ws.env)
     if tips := tips_of(ws, base):
         return tips[0]
     raise BadInput(

@@ -128,6 +128,21 @@ def of_worktree(git: Git, scope: Scope, tree: str) -> list[MergeBlocker]:
     return found
 
 
+def of_other_branch(git: Git, task: Task) -> list[MergeBlocker]:
+    """The blocker for an adopted worktree that its owner may have turned to other work."""
+    if not task.in_place or checkout.command_in_progress(git):
+        return []
+    branch = (git.maybe("symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/")
+    if branch == task.branch:
+        return []
+    now = f"`{branch}`" if branch else "a detached HEAD"
+    text = f"it was adopted on `{task.branch}` and is now on {now}, perhaps for other work"
+    fix = (
+        f"Switch back there. Or discard task {task.id}, which leaves the folder, and adopt it anew."
+    )
+    return [MergeBlocker(BlockerKind.GIT_STATE, text, [], fix)]
+
+
 def of_resets(ws: Workspace, task: Task, scope: Scope, tree: str) -> list[MergeBlocker]:
     """The blocker for target changes that a reset reverted. They stay, as it may be intended."""
     if task.parent or not scope.baseline or scope.baseline.fork == scope.fork:

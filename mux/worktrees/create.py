@@ -50,9 +50,8 @@ def register(ws: Workspace, planned: Plan) -> Git:
     return git
 
 
-def copy_user_edits(ws: Workspace, git: Git) -> None:
-    """Copy the uncommitted changes of the user's current checkout, which is only read."""
-    here = ws.location.here
+def copy_user_edits(ws: Workspace, git: Git, here: Path) -> None:
+    """Copy the uncommitted changes of the checkout around `here`, which is only read."""
     around = [c for c in ws.git.checkouts(ws.location.checkout) if here.is_relative_to(c.path)]
     if not around:
         raise BadInput("`--with-changes` needs a checkout", "Run it where your edits are.")

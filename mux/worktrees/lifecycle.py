@@ -108,6 +108,8 @@ def notify(
 ) -> None:
     """Run a hook that cannot block the action. A failure is only a warning."""
     config = ws.settings()
+    if name == "pre_remove" and (task.in_place or task.stranger):
+        return  # That folder stays, or nothing has been set up in it.
     if (command := hook(ws, config, name)) and Path(task.worktree or ws.home).is_dir():
         try:
             run(ws, config, task, f"the {name} hook", command, env, about)

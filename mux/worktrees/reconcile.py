@@ -43,7 +43,7 @@ def update_card(ws: Workspace, task: LockedTask) -> bool:
     elif record != was:
         # The repository has moved. If it was copied, the original keeps its worktrees.
         if was.exists() or not folder.is_dir():
-            folder = ws.area / folder.name
+            folder = _moved_along(ws, task) or ws.area / folder.name
         if record.is_dir():
             folders.relink(Git(record, folder))
         if not was.exists() and (run := ws.board.runs.find(task.run_id)) and run.live:
@@ -51,6 +51,7 @@ def update_card(ws: Workspace, task: LockedTask) -> bool:
             again = f"`mux stop {task.id}`, then `mux resume {task.id}`"
             ws.board.tasks.flag(task.id, SUPERVISOR, FlagKind.AGENT, f"{why}: {again}")
     columns: dict[str, object] = {"worktree": str(folder), "git_dir": str(record)}
+    columns["in_place"] = task.in_place and folder.parent != ws.area
     if record.is_dir() and not ws.git.tip(task.branch or ""):
         head = Git(record).maybe("symbolic-ref", "-q", "HEAD") or ""
         branch = head.removeprefix("refs/heads/")
@@ -62,25 +63,46 @@ def update_card(ws: Workspace, task: LockedTask) -> bool:
     return True
 
 
+def _moved_along(ws: Workspace, task: Task) -> Path | None:
+    """Where an adopted worktree is now that was inside the checkout, as Claude Code's are."""
+    old_root, folder = Path(task.git_dir or "").parents[2], Path(task.worktree or "")
+    if task.in_place and folder.is_relative_to(old_root):
+        now = ws.location.common.parent / folder.relative_to(old_root)
+        return now if now.is_dir() else None
+    return None
+
+
 def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
     """Recreate a removed worktree or its git folder. True if the files had to be recreated."""
+    from mux.worktrees import naming
+
+    had_files = Path(task.worktree or "").is_dir()
+    if had_files and Path(task.git_dir or "").is_dir():
+        return False
+    if task.in_place and not had_files:  # Its owner has removed it, so it comes back as mux's own.
+        folder = naming.free_names(ws, task)[1]
+        record = ws.location.common / "worktrees" / folder.name
+        ws.board.tasks.update(task.id, worktree=str(folder), git_dir=str(record), in_place=False)
+    build(ws, ws.board.tasks.get(task.id) if task.in_place else task, operation)
+    what = "its record in git" if had_files else "its worktree, from the last snapshot"
+    ws.board.events.warn(task.id, f"it was removed, so mux rebuilt {what}")
+    return not had_files
+
+
+def build(ws: Workspace, task: Task, operation: int | None = None) -> None:
+    """Make the missing parts of the worktree that the card names. Each appears only when whole."""
     from mux.model.operations import Saved
     from mux.worktrees import folders, snapshot, trash
 
     git = folders.git_of(task)
     assert task.branch
-    had_files = git.folder.is_dir()
-    if had_files and git.git_dir.is_dir():
-        return False
     folders.require_unused(ws, task.branch, git.folder)
     last = snapshot.last_known(ws, task)
     tip = ws.git.tip(task.branch) or (task.snapshot and ws.git.commit_at(f"{task.snapshot}^"))
-    places = (str(git.folder), str(git.git_dir))
-    saved = Saved(operation, *places, task.branch, tip, last.commit, last.fork)
+    places = (str(git.folder), str(git.git_dir), task.branch)
+    number = operation or -task.id  # It only names folders, which no other may be using.
+    saved = Saved(number, *places, tip, last.commit, last.fork, in_place=task.in_place)
     trash.restore(ws, saved, task.branch)
-    what = "its record in git" if had_files else "its worktree, from the last snapshot"
-    ws.board.events.warn(task.id, f"it was removed, so mux rebuilt {what}")
-    return not had_files
 
 
 def _folder_of(record: Path) -> Path | None:

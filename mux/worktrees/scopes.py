@@ -5,11 +5,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mux.agents import launcher
+from mux.git.entries import entries_of
 from mux.git.runner import Git
 from mux.model import Task
 from mux.model.operations import Start
 from mux.workspace import Workspace
-from mux.worktrees import baseline, bases, copied_files, folders, forks, selection
+from mux.worktrees import baseline, bases, copied_files, folders, forks, ignore_rules, selection
 from mux.worktrees.baseline import Baseline
 from mux.worktrees.selection import Scope
 
@@ -65,3 +66,15 @@ def _inferred(ws: Workspace, task: Task, git: Git) -> Baseline | None:
             if (began := operation.began) and not ws.git.missing(began):
                 given = set(ws.git.changed(*began))
     return baseline.infer(git, task.fork, launched, given)
+
+
+def with_published(ws: Workspace, task: Task, old: str, new: str) -> list[str]:
+    """The task's included paths, and the ignored files that others have added to its pull request.
+
+    Left out, these would be deleted from it by the next push.
+    """
+    added = entries_of(ws.git, "diff-tree", "-r", "--diff-filter=A", old, new).keys()
+    commits = (old, new, *bases.tips_of(ws, task.base or ""))
+    rules = {ignore_rules.of_commit(ws.git, commit, added) for commit in commits}
+    ignored = set[str]().union(*(ignore_rules.ignored(ws.git, each, added) for each in rules))
+    return [*task.included, *sorted(ignored - {*task.included, *task.excluded})]

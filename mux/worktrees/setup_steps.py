@@ -119,6 +119,10 @@ def mark_done(ws: Workspace, config: Config, task: Task) -> None:
             f"core.hooksPath is {folder}, which the worktree lacks, so the agent's commits run no"
             " hooks. Have `setup` make it, or list it in .worktreeinclude",
         )
+    note_as_set_up(git, config)
+
+
+def note_as_set_up(git: Git, config: Config) -> None:
     forget(git)
     (git.git_dir / _SET_UP).write_text(fingerprint(git, config.setup))
     (git.git_dir / _CREATED).touch()
@@ -166,7 +170,7 @@ def refresh(
     tell: Callable[[str], object] = lambda _: None,
 ) -> None:
     """Rerun set-up if needed after mux changed the files. A failure warns and is retried later."""
-    if task.worktree and Path(task.worktree).is_dir():
+    if task.worktree and Path(task.worktree).is_dir() and not task.stranger:
         try:
             run_again(ws, ws.settings(), task, env, tell)
         except (MuxError, OSError) as error:

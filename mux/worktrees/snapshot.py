@@ -108,7 +108,7 @@ def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
     if (commit, scope.fork) == (previous, task.measured_from):
         return _as_on_card(ws, task, scope.fork, commit)
     taken = _with_blockers(ws, task, scope, chosen, commit)
-    found = blockers.of_worktree(git, scope, chosen.tree)
+    found = blockers.of_worktree(git, scope, chosen.tree) + blockers.of_other_branch(git, task)
     return replace(
         taken, blockers=taken.blockers + found + blockers.of_resets(ws, task, scope, chosen.tree)
     )

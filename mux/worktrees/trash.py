@@ -27,6 +27,7 @@ from mux.worktrees import (
     folders,
     installed_hooks,
     operation_refs,
+    ports,
     setup_steps,
     trash_dedupe,
 )
@@ -44,7 +45,7 @@ def locate(ws: Workspace, saved: Saved) -> Saved:
     """
     record, folder = Path(saved.git_dir), Path(saved.worktree)
     common = record.parent.parent
-    if common == ws.location.common:
+    if common == ws.location.common or saved.in_place:
         return saved
     is_copy = record.exists() or (common / ws.state.name / "trash").exists()
     areas = (folder.parent, ws.area.parent / folder.parent.name, ws.area)
@@ -57,7 +58,8 @@ def locate(ws: Workspace, saved: Saved) -> Saved:
 
 def bins(ws: Workspace, saved: Saved) -> tuple[Path, Path]:
     """The trash paths of the worktree and its git folder, each on its source's file system."""
-    area, name = Path(locate(ws, saved).worktree).parent, _bin_name(saved)
+    area = ws.area if saved.in_place else Path(locate(ws, saved).worktree).parent
+    name = _bin_name(saved)
     return area / folders.TRASH / name, ws.state / "trash" / name
 
 
@@ -78,7 +80,9 @@ def save(ws: Workspace, task: Task, operation: int, snapshot: Snapshot) -> Saved
     refs = {f"{operation_refs.prefix_of(operation)}/{name}": c for name, c in commits.items() if c}
     operation_refs.keep(ws.git, refs, bases.tips_of(ws, task.base or ""))
     names = (task.worktree, task.git_dir, task.branch)
-    return Saved(operation, *names, tip, snapshot.commit, snapshot.fork, task.adopted)
+    return Saved(
+        operation, *names, tip, snapshot.commit, snapshot.fork, task.adopted, task.in_place
+    )
 
 
 def _staged(record: Git) -> str:
@@ -98,6 +102,10 @@ def _staged(record: Git) -> str:
 
 
 def move_to_trash(ws: Workspace, saved: Saved) -> None:
+    if saved.in_place:  # Only its ports are given back. The refs keep its work.
+        ports.release(Path(saved.git_dir))
+        _hide_earlier_refs(ws, saved.operation)
+        return
     saved = locate(ws, saved)
     files, record = bins(ws, saved)
     installed_hooks.release(ws, Path(saved.worktree))
@@ -108,7 +116,7 @@ def move_to_trash(ws: Workspace, saved: Saved) -> None:
                 Path(source).rename(bin_)
     _hide_earlier_refs(ws, saved.operation)
     operation_refs.pack(ws.git, saved.operation, record)
-    if saved.tip and not saved.adopted:
+    if saved.tip and _is_own_branch(ws, saved):
         folders.delete_branch(ws, saved.branch, saved.tip)
     caches.drop(files, ws.settings().disposable, lambda: _work_files(ws, saved))
     blobs = _blobs_to_slim(ws, saved)
@@ -116,6 +124,14 @@ def move_to_trash(ws: Workspace, saved: Saved) -> None:
     if not (is_small and _slim(ws, saved, blobs, _SECONDS_AT_ONCE)):
         write_json(_to_slim(ws) / str(saved.operation), saved)
         ws.wake_supervisor()
+
+
+def _is_own_branch(ws: Workspace, saved: Saved) -> bool:
+    """Whether mux has named it. That of an adopted pull request is only a copy."""
+    if not saved.adopted:
+        return True
+    task = ws.board.tasks.get(ws.board.operations.get(saved.operation).task_id)
+    return bool(task.pull_url) and saved.branch.endswith(Path(saved.worktree).name)
 
 
 def _hide_earlier_refs(ws: Workspace, operation: int) -> None:
@@ -184,7 +200,7 @@ def _list_folder(saved: Saved) -> str:
 
 
 def require_free_paths(saved: Saved) -> None:
-    for path in (saved.worktree, saved.git_dir):
+    for path in () if saved.in_place else (saved.worktree, saved.git_dir):
         if os.path.lexists(path):
             raise MuxError(f"{path} is in the way", "Move it away, then run `mux undo` again.")
 
@@ -192,6 +208,8 @@ def require_free_paths(saved: Saved) -> None:
 def restore(ws: Workspace, saved: Saved, branch: str) -> Git:
     """Restore the worktree, on `branch` if its own branch's name has since been taken."""
     git = Git(Path(saved.git_dir), Path(saved.worktree))
+    if saved.in_place and git.git_dir.is_dir():
+        return git
     places = dict(zip(bins(ws, saved), (Path(saved.worktree), git.git_dir), strict=True))
     files, record = places
     operation_refs.unpack(ws.git, record)
@@ -239,7 +257,7 @@ def _rebuild_lost(ws: Workspace, saved: Saved, branch: str, lost: list[Path]) ->
 
 def empty(ws: Workspace, operation: int, saved: Saved | None) -> None:
     """Delete an operation's trash and refs."""
-    if saved:
+    if saved and not saved.in_place:
         with ws.lock(Lock.TRASH, Path(saved.git_dir).name):
             for bin_ in bins(ws, saved):
                 folders.remove_tree(bin_)

@@ -29,7 +29,7 @@ def task(box, desk):
 
 def with_changes(desk):
     task = desk.task()
-    create.copy_user_edits(desk.ws, folders.git_of(desk.get(task)))
+    create.copy_user_edits(desk.ws, folders.git_of(desk.get(task)), desk.ws.root)
     return task
 
 
