@@ -17,6 +17,7 @@ from mux.subtasks import teams
 from mux.tasks import actors, hierarchy
 from mux.util.text import one_line
 from mux.workspace import Workspace
+from mux.worktrees import strangers
 
 if TYPE_CHECKING:
     from mux.subtasks.reports import Report
@@ -70,6 +71,7 @@ def ask_fresh(ctx: Context, agent: str | None, model: str | None, text: str, tim
     ws, config, actor = ctx.ws, ctx.config, ctx.actor
     text = interact.validated_text(ws, actor, text, "question")
     env, folder = environment.of_the_user(ws, actor, ctx.env), ws.location.here
+    strangers.require_trusted(ws.task_here())
     name, profile = catalog.choose(config, agent, env)
     if own := ws.board.tasks.find(actor.task):
         if not (profile.has_read_only_mode and own.worktree):

@@ -10,7 +10,7 @@ from mux.model import State
 from mux.ops.task_locks import locked_task
 from mux.runs import handover, start
 from mux.views import availability as can
-from mux.worktrees import setup_steps
+from mux.worktrees import setup_steps, strangers
 
 
 class Resumed(StrEnum):
@@ -73,4 +73,5 @@ def set_up(ctx: Context, task_id: int) -> None:
             raise MuxError(f"task {task_id} has no worktree", f"It is in {task.state}.")
         if not Path(task.worktree).is_dir():
             raise MuxError(f"{task.worktree} is gone", f"`mux resume {task_id}` makes it again.")
+        strangers.require_trusted(task)
         setup_steps.run_again(ws, config, task, ctx.env, ctx.tell, always=True)

@@ -19,6 +19,7 @@ from mux.git.github_records import (
     Discussion,
     Issue,
     Page,
+    Proposal,
     PullRequest,
     Thread,
     latest_checks,
@@ -67,6 +68,24 @@ query Replies($thread: ID!, $after: String) {{
   }}
 }}
 """
+_PROPOSAL = """
+number url title state isDraft headRefName baseRefName isCrossRepository
+author { login } authorAssociation headRepository { nameWithOwner }
+"""
+_PROPOSAL_QUERY = f"""
+query Proposal($owner: String!, $name: String!, $number: Int!) {{
+  repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{ {_PROPOSAL} }} }}
+}}
+"""
+_PROPOSALS_QUERY = f"""
+query Proposals($owner: String!, $name: String!) {{
+  repository(owner: $owner, name: $name) {{
+    pullRequests(first: 30, states: [OPEN], orderBy: {{field: CREATED_AT, direction: DESC}}) {{
+      nodes {{ {_PROPOSAL} }}
+    }}
+  }}
+}}
+"""
 
 Shape = TypeVar("Shape")
 
@@ -104,6 +123,14 @@ class _Allowances(BaseModel):
     core: Annotated[_Allowance, _at("resources", "core")]
 
 
+class _OneProposal(BaseModel):
+    found: Annotated[Proposal, _at("data", "repository", "pullRequest")]
+
+
+class _Proposals(BaseModel):
+    found: Annotated[list[Proposal], _at("data", "repository", "pullRequests", "nodes")]
+
+
 def require_gh(env: Mapping[str, str]) -> str:
     if program := shutil.which("gh", path=env.get("PATH")):
         return program
@@ -123,6 +150,18 @@ class GitHub:
 
     def issue(self, number: int) -> Issue:
         return self._read(Issue, "issue", "view", str(number), "--json", "url,title,body")
+
+    def proposal(self, number: int) -> Proposal:
+        assert self.repository
+        host, owner, name = self.repository
+        which = {"owner": owner, "name": name, "number": number}
+        return self._query(_OneProposal, host, _PROPOSAL_QUERY, which).found
+
+    def open_proposals(self) -> list[Proposal]:
+        """The 30 newest open pull requests."""
+        assert self.repository
+        host, owner, name = self.repository
+        return self._query(_Proposals, host, _PROPOSALS_QUERY, {"owner": owner, "name": name}).found
 
     def open_pull_of(self, branch: str, head: str) -> str | None:
         """The open pull request that has this very commit at that branch."""

@@ -8,7 +8,7 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
 from mux.model import Ci, PullState
-from mux.util.text import plain
+from mux.util.text import one_line, plain, without_invisible
 
 _RESULTS = {
     **dict.fromkeys(("SUCCESS", "NEUTRAL", "SKIPPED"), Ci.PASSED),
@@ -101,6 +101,39 @@ class PullRequest(Answer):
         results = {check.result for check in self.checks}
         order = (Ci.FAILED, Ci.PENDING, Ci.CANCELLED, Ci.PASSED)
         return next((ci for ci in order if ci in results), None)
+
+
+class Proposal(Answer):
+    """A pull request, as far as adopting it needs."""
+
+    number: int
+    url: Text
+    title: Text
+    state: Annotated[PullState, BeforeValidator(lambda word: str(word).lower())]
+    is_draft: bool
+    head_ref_name: Text
+    base_ref_name: Text
+    is_cross_repository: bool
+    author_association: Text = ""
+    login: Annotated[Text, Field(validation_alias=AliasPath("author", "login"))] = ""
+    head_repository: Annotated[
+        Text, Field(validation_alias=AliasPath("headRepository", "nameWithOwner"))
+    ] = ""
+
+    @property
+    def author(self) -> str:
+        return one_line(self.login) or "a deleted user"
+
+    @property
+    def safe_title(self) -> str:
+        return one_line(without_invisible(self.title), 250) or f"Pull request {self.number}"
+
+    @property
+    def is_from_stranger(self) -> bool:
+        """Whether its author is not on the team, or its commits are in someone else's fork."""
+        owner = self.head_repository.partition("/")[0].casefold()
+        is_theirs = not self.is_cross_repository or owner == self.author.casefold()
+        return not (self.author_association in _TEAM_ASSOCIATIONS and is_theirs)
 
 
 class Comment(Answer):

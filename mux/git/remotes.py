@@ -53,6 +53,15 @@ def fetch(git: Git, which: RemoteBranch, env: Mapping[str, str]) -> None:
     _fetch(git, f"`{which}`", which.remote, [refspec], env, TIMEOUT)
 
 
+def fetch_pull(git: Git, remote: str, number: int, env: Mapping[str, str]) -> str:
+    """Fetch the head of a pull request, from whichever fork, and return its commit."""
+    ref = "refs/mux/fetched-pull"
+    _fetch(git, f"pull request {number}", remote, [f"+refs/pull/{number}/head:{ref}"], env, TIMEOUT)
+    commit = git.line("rev-parse", ref)
+    git.line("update-ref", "-d", ref)
+    return commit
+
+
 def fetch_below(git: Git, remote: str, prefixes: Sequence[str], env: Mapping[str, str]) -> None:
     """Fetch all refs under these prefixes, keeping their names."""
     refspecs = [f"+{prefix}/*:{prefix}/*" for prefix in prefixes]

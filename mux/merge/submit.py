@@ -38,7 +38,7 @@ from mux.runs.send_back import rounds_so_far
 from mux.tasks import hierarchy, transitions
 from mux.util.text import count
 from mux.workspace import Workspace
-from mux.worktrees import bases, conflicts, remote_bases, snapshot
+from mux.worktrees import bases, conflicts, remote_bases, snapshot, strangers
 from mux.worktrees.changes import differs_from_read, notes_on
 
 
@@ -54,6 +54,7 @@ def request(
     if ws.address:
         ws.cluster.require_common_remote()
     messages.require_usable(options.message)
+    strangers.require_trusted(ws.board.tasks.get(task_id))
     if preflight.goes_to_parent(ws, ws.board.tasks.get(task_id), options):
         return _to_parent(ws, actor, task_id, options)
     options = preflight.as_configured(config, options)

@@ -20,7 +20,7 @@ from mux.model import SUPERVISOR, Actor, FlagKind, Task, TryOrder
 from mux.util import globs
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import shared_snapshots, snapshot
+from mux.worktrees import shared_snapshots, snapshot, strangers
 from mux.worktrees.changes import notes_on
 
 
@@ -42,6 +42,7 @@ def begin(
     ws: Workspace, config: Config, actor: Actor, task_id: int, env: Mapping[str, str]
 ) -> Shown:
     """Show that task's work as it is now, in place of any other's."""
+    strangers.require_trusted(ws.board.tasks.get(task_id))
     with ws.lock(Lock.TRY):
         if not (taken := snapshot.measure(ws, task_id)):
             state = ws.board.tasks.get(task_id).state

@@ -20,7 +20,7 @@ from mux.runs.consult import consult
 from mux.runs.send_back import rounds_so_far
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import snapshot
+from mux.worktrees import snapshot, strangers
 from mux.worktrees.snapshot import Snapshot
 
 _POLL = 0.2
@@ -43,6 +43,7 @@ def require_reviewers(ws: Workspace, config: Config) -> None:
 
 def work_of(ws: Workspace, task_id: int) -> tuple[Task, Snapshot]:
     taken, task = snapshot.measure(ws, task_id), ws.board.tasks.get(task_id)
+    strangers.require_trusted(task)
     if taken is None:
         raise MuxError(f"task {task_id} has no worktree to review", f"It is in {task.state}.")
     if taken.tree == taken.fork_tree:

@@ -11,6 +11,7 @@ from mux.model import CLOSED, STARTED, Action, Actor, Task
 from mux.tasks import transitions
 from mux.util.text import count, listing
 from mux.workspace import Workspace
+from mux.worktrees import strangers
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
@@ -50,7 +51,7 @@ def require_no_open_children(ws: Workspace, task_id: int) -> None:
 def require_parent(ws: Workspace, parent_id: int) -> Task:
     """Return the parent, or raise if it has no worktree to start from and merge back into."""
     board = ws.board
-    parent = board.tasks.get(parent_id)
+    strangers.require_trusted(parent := board.tasks.get(parent_id))
     if parent.state in CLOSED or not parent.worktree:
         closed = parent.state in CLOSED
         raise MuxError(

@@ -30,6 +30,8 @@ class Pull:
     body: str
     draft: bool
     fork: str | None = None
+    author: str | None = "ada"
+    association: str = "MEMBER"
     state: str = "OPEN"
     decision: str | None = None
     merge_commit: str | None = None
@@ -124,6 +126,11 @@ class Pull:
             "number": self.number,
             "url": self.url,
             "state": self.state,
+            "title": self.title,
+            "author": self.author and {"login": self.author},
+            "authorAssociation": self.association,
+            "isCrossRepository": bool(self.fork),
+            "headRepository": {"nameWithOwner": self.fork or "acme/shop"},
             "isDraft": self.draft,
             "headRefName": self.head,
             "headRefOid": tip,
@@ -192,6 +199,19 @@ class MockGitHub:
         box.git("push", "--quiet", "origin", f"HEAD:refs/heads/{branch}", cwd=clone)
         return commit
 
+    def propose(self, files, title="A change", *, fork=None, **facts):
+        """Someone else opens a pull request. From a `fork`, only `refs/pull/N/head` has it here."""
+        number = len(self.pulls) + 1
+        commit = self.push(files, branch := f"topic-{number}", start="main")
+        self.git("update-ref", f"refs/pull/{number}/head", commit)
+        if fork:
+            self.git("update-ref", "-d", f"refs/heads/{branch}")
+        last = commit if fork else None
+        self.pulls.append(
+            Pull(self, number, branch, "main", title, "", False, fork, last_head=last, **facts)
+        )
+        return self.pulls[-1]
+
     def root(self):
         """The resolvers of the fields that a query begins with."""
         return {
@@ -210,13 +230,19 @@ class MockGitHub:
             "defaultBranchRef": {"name": "main"},
             "viewerPermission": "WRITE",
             "hasIssuesEnabled": True,
-            "pullRequest": lambda _, number: self.pull(number).as_node(),
+            "pullRequest": self._pull_node,
             "pullRequests": self._open_pulls,
             "issueOrPullRequest": self._issue,
         }
 
+    def _pull_node(self, _, number):
+        if number > len(self.pulls):
+            raise Refusal(f"Could not resolve to a PullRequest with the number of {number}.")
+        return self.pull(number).as_node()
+
     def _open_pulls(self, info, first, **wanted):
-        pulls = [p for p in self.pulls if (p.state, p.head) == ("OPEN", wanted["headRefName"])]
+        pulls = [p for p in self.pulls if p.state == "OPEN"]
+        pulls = [p for p in pulls if wanted.get("headRefName") in (None, p.head)]
         return paged([pull.as_node() for pull in pulls])(info, first)
 
     def _issue(self, _, number):

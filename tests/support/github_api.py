@@ -42,7 +42,7 @@ SCHEMA = build_schema(f"""
         id: ID!, databaseId: Int, name: String!, owner: User!, sshUrl: String, description: String
         hasIssuesEnabled: Boolean, hasWikiEnabled: Boolean, viewerPermission: String
         mergeCommitAllowed: Boolean, rebaseMergeAllowed: Boolean, squashMergeAllowed: Boolean
-        defaultBranchRef: Named, parent: Repository
+        nameWithOwner: String!, defaultBranchRef: Named, parent: Repository
         pullRequest(number: Int!): PullRequest
         issueOrPullRequest(number: Int!): Numbered
         pullRequests({_PAGING}, states: [PullRequestState!], baseRefName: String,
@@ -53,7 +53,7 @@ SCHEMA = build_schema(f"""
         id: ID, number: Int!, url: String!, title: String!, body: String!, state: String!
         isDraft: Boolean, headRefName: String!, headRefOid: String, baseRefName: String!
         isCrossRepository: Boolean, headRepositoryOwner: User, mergeCommit: Commit
-        reviewDecision: String
+        reviewDecision: String, author: User, authorAssociation: String!, headRepository: Repository
         commits({_PAGING}): CommitsList!
         comments({_PAGING}): IssueCommentList!
         reviews({_PAGING}): ReviewList
