@@ -20,6 +20,8 @@ def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     ours = ["--no-daemon"]
     # Near a plan's limit, an offer of a smaller model would take the input box's place.
     ours += ["-c", "notice.hide_rate_limit_model_nudge=true"]
+    # Or a conversation that has moved would ask whether to go back to its old folder.
+    ours += ["-c", 'tui.resume_cwd="current"']
     trusted = {}
     for event, groups in hook_table(context.agent, context.hook).items():
         name = re.sub(r"\B([A-Z])", r"_\1", event).lower()

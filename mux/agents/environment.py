@@ -52,6 +52,12 @@ def for_worktree(
         # Check every parent too, since a checkout's `.venv` can be a link to elsewhere.
         way = [Path(entry), *Path(entry).parents] if entry.startswith("/") else []
         places = (Path(os.path.realpath(folder)) for folder in way)
+        if own and Path(entry).is_relative_to(own):  # It may itself be inside a checkout.
+            places = (
+                place
+                for place in places
+                if not (own.is_relative_to(place) or place.is_relative_to(own))
+            )
         return any(not foreign.isdisjoint([place, *place.parents]) for place in places)
 
     for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"):
@@ -112,7 +118,7 @@ def of_the_machine(ws: Workspace) -> Mapping[str, str]:
     if os.environ.get("MUX_MARK") == ws.supervisor_mark:
         with suppress(FileNotFoundError):
             return load(order_env_file(ws))
-    return os.environ
+    return ws.env
 
 
 def review_env_file(ws: Workspace, task_id: int) -> Path:

@@ -7,7 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mux.agents import briefs, catalog, environment, launcher, logs, mcp_access, prompts, secrets
+from mux.agents import (
+    accounts,
+    briefs,
+    catalog,
+    environment,
+    launcher,
+    logs,
+    mcp_access,
+    prompts,
+    secrets,
+)
 from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext, adapter_of, needs_setup
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
@@ -94,7 +104,10 @@ def prepare(
     pattern = logs.save_pattern(folder, agent, env)
     if earlier and (afresh or earlier.lost):
         earlier = replace(earlier, agent="", conversation=None)
-    known = earlier.conversation if earlier and ws.board.turns.of_task(task.id) else None
+    has_talked = task.conversation or ws.board.turns.of_task(task.id)
+    if not previous and pattern and task.conversation and logs.find(pattern, task.conversation):
+        earlier = replace(run, conversation=task.conversation)
+    known = earlier.conversation if earlier and has_talked else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
     command, conversation, prompt = _startup(run, earlier, agent, resumable, brief, resume_prompt)
     prompt = briefs.labelled(prompt, agent)
@@ -151,6 +164,7 @@ def prepare(
     write_json(folder / launcher.SPEC_FILE, orders)
     write_private(folder / launcher.PERMIT, "")
     environment.save(folder / environment.RUN_ENV_FILE, user_env)
+    accounts.save(ws, run, accounts.of_agent(ws, config, run.agent, user_env))
     if config.review.auto:  # The run may have ended by the time that its work is reviewed.
         environment.save(environment.review_env_file(ws, task.id), user_env)
     pane_command = [sys.executable, "-I", "-S", "-X", "utf8", launcher.__file__, str(folder)]

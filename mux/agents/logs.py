@@ -32,14 +32,18 @@ class LogPosition:
 
 def save_pattern(run_dir: Path, agent: Profile, env: Mapping[str, str]) -> str:
     """Save and return the glob of this run's logs: the supervisor's environment may differ."""
+    if pattern := pattern_of(agent, env):
+        write_private(run_dir / _PATTERN, pattern)
+    return pattern
+
+
+def pattern_of(agent: Profile, env: Mapping[str, str]) -> str:
     variables = {name: glob.escape(value) for name, value in env.items() if value}
     templates = (Template(pattern) for pattern in agent.transcripts)
     usable = (
         t.substitute(variables) for t in templates if variables.keys() >= {*t.get_identifiers()}
     )
-    if pattern := next(usable, ""):
-        write_private(run_dir / _PATTERN, pattern)
-    return pattern
+    return next(usable, "")
 
 
 def load_pattern(run_dir: Path) -> str:
@@ -91,8 +95,8 @@ def _signals(data: bytes, agent: Profile) -> Iterator[Signal]:
             at = datetime.fromisoformat(dig(row, str, "timestamp") or "").timestamp()
         except (ValueError, RecursionError):
             continue  # It is cut off, or it is bookkeeping with no time.
-        if signal := interpret(agent.log, None, row, at, Source.LOG):
-            yield signal
+        if signal := interpret(agent.log, None, row, at, Source.LOG, agent.quota):
+            yield replace(signal, spent=signal.spent and signal.spent._replace(at=at))
 
 
 def _usage_only(past: list[Signal]) -> list[Signal]:
@@ -100,5 +104,5 @@ def _usage_only(past: list[Signal]) -> list[Signal]:
     kept = [Signal("usage", s.at, Source.LOG, spent=s.spent) for s in past if s.spent]
     window = next((s.window for s in reversed(past) if s.window), None)
     if last := next((s for s in reversed(past) if s.used or s.kind == "compacted"), None):
-        kept.append(replace(last, kind="usage", window=window, spent=None))
+        kept.append(replace(last, kind="usage", window=window, spent=None, quota=()))
     return kept

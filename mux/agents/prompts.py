@@ -32,6 +32,15 @@ def continuation(task: Task, after: str) -> str:
     return f"{LABEL} {after} Continue task {task.id} where you left off: {task.title}"
 
 
+def moved(old: Path) -> str:
+    """The prompt for a conversation that goes on in another folder, while its old one is there."""
+    return (
+        f"{LABEL} This conversation has moved from {old} to your current directory, a git worktree"
+        " that has the same work. From now on, read and change files only there, and never in the"
+        " old folder. Do nothing now: answer in one line, and wait for the user."
+    )
+
+
 def reopened(task: Task) -> str:
     """The prompt for a new conversation on a task that was finished and then reopened."""
     return (

@@ -27,6 +27,7 @@ from mux.ops.journal import Handler
 from mux.ops.task_locks import reread
 from mux.runs import readiness, start_journal
 from mux.tasks import turns
+from mux.user_state import repositories, tmux_servers
 from mux.util import system
 from mux.util.process import MARK
 from mux.workspace import Workspace
@@ -52,6 +53,8 @@ class StartOptions:
 
     with_changes: bool = False
     retry: readiness.Retry | None = None
+    changes_of: Path | None = None
+    """The checkout whose edits are copied. Default: the one that the user stands in."""
 
 
 DEFAULT_START_OPTIONS = StartOptions()
@@ -71,9 +74,9 @@ class StartHandler(Handler[Start]):
         try:
             ws.wake_supervisor()  # It recovers the start if this process is killed.
             if not (task := reread(ws, task)).worktree:
-                _make_worktree(ws, config, operation, env, options.with_changes)
-            elif reconcile.rebuild(ws, task, operation.id):
-                _prepare_worktree(ws, config, operation, task, env)
+                _make_worktree(ws, config, operation, env, options)
+            else:
+                _reuse_worktree(ws, config, operation, task, env)
             _launch(ws, config, actor, operation, env, options, prompt=prompt)
         except BaseException as error:
             run = ws.board.runs.get(operation.run)
@@ -169,8 +172,10 @@ def _launch(
         if plan.passed:
             turns.on_turn_start(ws, task.id, actor)
     with ws.lock(Lock.TMUX):
-        ws.panes.server.start()
-        pane = ws.panes.open(run.token, plan.pane_command, f"{task.id}  {task.title}")
+        server = ws.panes.server.start()
+        tmux_servers.note(ws.state, server.pid, server.started)
+        name = f"{ws.name}:{task.id}" if repositories.every()[1:] else task.id
+        pane = ws.panes.open(run.token, plan.pane_command, f"{name}  {task.title}")
     start_journal.record_pane(ws, run, pane.id, pane.pid)
     if plan.prepared.warning:
         board.events.warn(task.id, plan.prepared.warning)
@@ -190,9 +195,9 @@ def _launch(
 
 
 def _make_worktree(
-    ws: Workspace, config: Config, operation: Start, env: Mapping[str, str], with_changes: bool
+    ws: Workspace, config: Config, operation: Start, env: Mapping[str, str], options: StartOptions
 ) -> None:
-    card = ws.board.card(operation.task_id)
+    card, with_changes = ws.board.card(operation.task_id), options.with_changes
     base, below = card.task.base or "", bases.open_pulls_below(ws, card)
     if card.task.parent:
         tip = snapshot.of_parent(ws, card.task).shareable
@@ -217,14 +222,28 @@ def _make_worktree(
     if beside := below[1:]:
         create.merge_pulls(ws, git, beside, env)
     if with_changes:
-        create.copy_user_edits(ws, git)
+        create.copy_user_edits(ws, git, options.changes_of or ws.location.here)
     columns: dict[str, Any] = {"git_dir": str(git.git_dir), "adopted": plan.adopted, "base": base}
     columns |= vars(made)
     _prepare_worktree(ws, config, operation, replace(card.task, **columns), env)
     ws.board.tasks.update(card.task.id, **columns)
-    is_given_work = plan.adopted or with_changes or beside
-    if is_given_work and (taken := snapshot.measure(ws, card.task.id)):
-        snapshot.keep_for_rewinding(ws, card.task.id, taken)  # So no rewind drops the user's work.
+    if plan.adopted or with_changes or beside:
+        _note_given_work(ws, operation)
+
+
+def _reuse_worktree(
+    ws: Workspace, config: Config, operation: Start, task: Task, env: Mapping[str, str]
+) -> None:
+    is_adopted = operation.previous is None
+    if reconcile.rebuild(ws, task, operation.id) or (is_adopted and not task.in_place):
+        _prepare_worktree(ws, config, operation, ws.board.tasks.get(task.id), env)
+    if is_adopted:
+        _note_given_work(ws, operation)
+
+
+def _note_given_work(ws: Workspace, operation: Start) -> None:
+    if taken := snapshot.measure(ws, operation.task_id):
+        snapshot.keep_for_rewinding(ws, operation.task_id, taken)  # So that no rewind drops it.
         operation.began = [taken.fork, taken.commit]
         ws.board.operations.save(operation)
 

@@ -42,7 +42,7 @@ from mux.tasks import (
 )
 from mux.util import system
 from mux.workspace import Workspace
-from mux.worktrees import shared_snapshots
+from mux.worktrees import shared_snapshots, strangers
 
 _END_TIMEOUT = 15.0
 _MID_TASK = (Status.LIMITED, Status.COMPACTING)
@@ -109,7 +109,7 @@ def start(
 ) -> Task:
     """Claim a card, and give it a worktree and an agent. Returns once the agent is up.
 
-    `fallback` takes the place of the card's own agent, which is rate limited.
+    `fallback` takes the place of the card's own agent, which is held back.
     """
     board, env = ws.board, environment.of_the_user(ws, actor, env)
     transitions.expire_leases(board)
@@ -132,9 +132,11 @@ def start(
                 raise claims.claim_error(board.card(task_id))
             operation = _begin(ws, config, actor, task, name)
             if fallback:
-                why = f"its agent is rate limited, so {fallback} takes it"
+                why = f"its agent is rate limited or at its reserve, so {fallback} takes it"
                 board.tasks.change(task_id, actor, "healing", why, model=None)
         prompt = prompts.continuation(task, "The task was put aside.")
+        if task.run_id is None:  # Only an adopted conversation is resumed by a first run.
+            prompt = "" if task.worktree else prompts.moved(options.changes_of or ws.home)
         return StartHandler(ws, actor, operation).apply(task, config, env, options, prompt=prompt)
 
 
@@ -249,7 +251,8 @@ def reopen(
             raise Busy(f"the merge of task {task_id} is being undone", "Try again after that.")
         name = _agent_for(ws, config, actor, task, env)
         saves = (op.saved for op in reversed(board.operations.of_task(task_id)))
-        folder = next((saved.worktree for saved in saves if saved), None)
+        left = next(filter(None, saves), None)
+        folder = left.worktree if left and not left.in_place else None
         with board.transaction():
             operation = _begin(ws, config, actor, task, name)
             operation.folder = folder
@@ -259,7 +262,8 @@ def reopen(
             board.verdicts.forget(task_id)  # Its new worktree may have the very tree that landed.
             transitions.apply(board, task_id, TaskEvent.REOPEN)
             board.tasks.change(task_id, actor, "state", "reopened", claimed_by=holder(ws), **afresh)
-        StartHandler(ws, actor, operation).apply(task, config, env, prompt="")
+        prompt = prompts.moved(Path(left.worktree)) if left and left.in_place else ""
+        StartHandler(ws, actor, operation).apply(task, config, env, prompt=prompt)
 
 
 def no_agent_error(task: Task) -> MuxError:
@@ -316,6 +320,7 @@ def _require_startable_subtask(ws: Workspace, config: Config, actor: Actor, task
 def _agent_for(
     ws: Workspace, config: Config, actor: Actor, task: Task, env: Mapping[str, str]
 ) -> str:
+    strangers.require_trusted(task)
     name, agent = catalog.choose(config, catalog.routed(config, task), env)
     task = replace(task, agent=name)
     permissions.require_no_wider(ws, config, actor, task)

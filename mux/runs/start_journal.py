@@ -16,6 +16,7 @@ from mux.model import (
     LockedTask,
     OperationState,
     Run,
+    State,
     Status,
     TaskEvent,
 )
@@ -89,9 +90,14 @@ def finish(ws: Workspace, actor: Actor, operation: Start) -> None:
         ws.board.runs.update(operation.run, reason="")
         record_reopening(ws, operation)
         where = f", on the machine {task.machine}" if task.machine else ""
-        kind = "started" if operation.made else "resumed"
+        kind = "started" if operation.made or not operation.previous else "resumed"
         ws.board.tasks.unflag(task.id, *RUN_FLAGS)
         ws.board.events.add(task.id, actor, kind, f"{task.agent} on {task.branch}{where}")
+        if not (operation.made or operation.previous or task.prompt) and task.files:
+            # Adopted work is there to be reviewed, and its agent has been asked nothing.
+            card = ws.board.card(task.id)
+            if task.state is State.DOING and not (card.is_mid_turn or card.queued):
+                transitions.apply(ws.board, task.id, TaskEvent.FINISH_TURN, log_as=actor)
     if previous := ws.board.runs.find(operation.previous):
         release_run(ws, previous)
 

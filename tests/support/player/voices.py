@@ -108,7 +108,8 @@ class Claude(Silent):
         self._cwd = Path.cwd()
         folder = Path.home() / ".claude/projects" / dashed(self._cwd)[:200]
         folder.mkdir(parents=True, exist_ok=True)
-        self._transcript = folder / f"{self._session}.jsonl"
+        elsewhere = folder.parent.glob(f"*/{self._session}.jsonl") if self._resumed else iter(())
+        self._transcript = next(elsewhere, folder / f"{self._session}.jsonl")
         self._stop_hook_active = False
         if self._resumed and not self._transcript.exists():
             sys.exit(f"No conversation found with session ID: {self._session}")
@@ -211,8 +212,9 @@ class Claude(Silent):
             "current_usage": None if tokens is None else _usage(tokens),
             "used_percentage": min(100, round(100 * tokens / options.window)) if known else None,
         }
+        plan = {"rate_limits": options.rate_limits} if known and options.rate_limits else {}
         if text := _answer(
-            self._start(command, model={"id": options.model}, context_window=context)
+            self._start(command, model={"id": options.model}, context_window=context, **plan)
         ):
             self.scenario.log("status_line", text=text)
 

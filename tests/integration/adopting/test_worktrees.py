@@ -1,0 +1,263 @@
+"""A worktree that mux did not make becomes a task, and stays its owner's."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.steps import say, write
+from tests.support.tui import Text
+
+
+@pytest.fixture
+def agent(box):
+    return box.agent()
+
+
+@pytest.fixture
+def folder(box, agent):
+    """It has a commit, a staged file, an edit, an untracked file and an ignored one."""
+    box.commit({".gitignore": "*.log\n"})
+    box.git("worktree", "add", "--quiet", "-b", "topic", folder := box.root / "my work")
+    box.commit({"committed": "1\n"}, "Add the first part", cwd=folder)
+    for name in ("staged", "README.md", "untracked", "run.log"):
+        box.write(name, f"{name}\n", cwd=folder)
+    box.git("add", "staged", cwd=folder)
+    return folder
+
+
+WORK = ["README.md", "committed", "staged", "untracked"]
+
+
+def as_it_is(box, folder):
+    files = {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+    git = [box.git(*words, cwd=folder) for words in (["status", "-sb"], ["rev-parse", "HEAD"])]
+    return files, git, sorted(path.name for path in folder.parent.glob(".*"))
+
+
+def adopted(box, *args, **options):
+    task = int(box.mux("adopt", *args, **options).stdout)
+    box.wait(task, state="review")
+    return task
+
+
+def test_it_is_checked_merged_and_undone_and_its_folder_never_changes(box, folder, lines):
+    hooks = 'hooks = { post_create = "echo made >>~/ran", pre_remove = "echo removed >>~/ran" }'
+    box.config(f'setup = "echo $PWD >>~/ran"\ncheck = "test -e untracked"\n{hooks}')
+    box.commit({"meanwhile": "1\n"})
+    before = as_it_is(box, folder)
+    (listed,) = box.json("adopt")
+    assert (listed["kind"], listed["name"], listed["detail"]) == (
+        "worktree",
+        str(folder),
+        "on topic",
+    )
+
+    task = box.show(adopted(box, folder))
+    assert [task[key] for key in ("worktree", "branch", "base")] == [str(folder), "topic", "main"]
+    assert (task["in_place"], task["commit_message"].strip()) == (True, "Add the first part")
+    assert (box.json("diff", 1)["files"], box.json("adopt")) == (WORK, [])
+    assert f"{folder} stays" in box.mux("merge", 1).stdout
+    assert box.git("diff", "--name-only", "HEAD^").split() == WORK
+    assert as_it_is(box, folder) == before
+
+    assert f"its worktree is still {folder}" in box.mux("undo").stdout
+    assert not (box.repo / "untracked").exists()
+    assert box.json("diff", 1)["files"] == WORK
+    assert f"{folder} stays as it is" in box.mux("discard", 1).stdout
+    box.mux("gc", "--older-than", "0")
+    box.mux("purge", "--yes")
+    assert as_it_is(box, folder) == before
+    assert not list(box.repo.glob(".git/worktrees/*/mux-*"))
+    assert [Path(line).name for line in lines("ran")] == ["mux-landing"]
+
+
+def test_a_purge_leaves_an_open_one_alone(box, folder):
+    before, branches = as_it_is(box, folder), box.git("branch")
+    adopted(box, folder)
+    box.mux("purge", "--yes")
+    assert (as_it_is(box, folder), box.git("branch")) == (before, branches)
+
+
+def test_from_inside_it_on_a_detached_head_it_gets_a_branch_that_is_kept(box, folder):
+    box.git("switch", "--quiet", "--detach", cwd=folder)
+    box.commit({"detached": "1\n"}, cwd=folder)
+    (folder / "deep").mkdir()
+    task = box.show(adopted(box, ".", cwd=folder / "deep"))
+    assert (task["base"], task["branch"], task["changes"]["files"]) == ("main", "mux/1-my-work", 5)
+    box.mux("merge", 1)
+    assert box.git("branch", "--show-current", cwd=folder) == "mux/1-my-work"
+
+
+def test_its_agent_goes_on_there_and_a_rewind_keeps_what_it_came_with(box, folder, agent):
+    adopted(box, folder)
+    assert agent.messages() == []
+    box.mux("send", 1, agent.on("More", write("more"), say("Done.")))
+    box.mux("wait", 1, "--for", "review")
+    assert (folder / "more").exists()
+    box.mux("rewind", 1, 0, "--no-send")
+    assert box.json("diff", 1)["files"] == WORK
+
+
+def test_the_radar_sees_it(box, folder, agent):
+    adopted(box, folder)
+    box.wait(box.new(agent.on("Other", write("untracked", "else\n"), say("."))), state="review")
+    assert box.json("conflicts") == [{"tasks": [1, 2], "files": ["untracked"]}]
+
+
+@pytest.mark.parametrize("change", ["reset", "go on", "remove"])
+def test_an_undo_brings_the_work_back_elsewhere_once_the_owner_has_moved_on(box, folder, change):
+    adopted(box, folder)
+    box.mux("merge", 1)
+    if change == "remove":
+        box.git("worktree", "remove", "--force", folder)
+    elif change == "reset":
+        box.run("sh", "-c", "git reset -q --hard main~ && git clean -qfd", cwd=folder)
+    else:
+        box.write("next thing", cwd=folder)
+    before = folder.exists() and as_it_is(box, folder)
+
+    box.mux("undo")
+    assert (box.worktree(1).parent.name, box.show(1)["in_place"]) == ("repo.mux", False)
+    assert box.json("diff", 1)["files"] == WORK
+    box.mux("discard", 1)
+    assert (folder.exists() and as_it_is(box, folder)) == before
+    assert box.git("branch", "--list", "topic")
+
+
+def test_adopted_again_after_its_merge_only_the_new_work_counts(box, folder):
+    adopted(box, folder)
+    box.mux("merge", 1)
+    box.write("untracked", "a second version\n", cwd=folder)
+    assert box.json("diff", adopted(box, folder))["files"] == ["untracked"]
+    box.mux("merge", 2)
+    assert (box.repo / "untracked").read_text() == "a second version\n"
+
+
+def test_what_only_the_base_s_upstream_has_is_not_its_work(box, agent):
+    box.git("clone", "--quiet", "--bare", box.repo, remote := box.root / "remote.git")
+    box.git("remote", "add", "origin", remote)
+    box.commit({"theirs": "1\n"})
+    box.git("push", "--quiet", "--set-upstream", "origin", "main")
+    box.git("reset", "--quiet", "--hard", "HEAD^")
+    box.git("worktree", "add", "--quiet", "-b", "topic", folder := box.root / "w", "origin/main")
+    box.commit({"mine": "1\n"}, cwd=folder)
+    assert box.json("diff", adopted(box, folder))["files"] == ["mine"]
+
+
+def test_if_its_owner_removes_it_the_work_comes_back_in_a_folder_of_mux_s(box, folder):
+    adopted(box, folder)
+    box.mux("stop", 1)
+    box.git("worktree", "remove", "--force", folder)
+    box.mux("resume", 1)
+    assert (box.worktree(1).parent.name, folder.exists()) == ("repo.mux", False)
+    assert box.json("diff", 1)["files"] == WORK
+
+
+def test_one_inside_the_checkout_follows_a_move_and_a_copy_leaves_it_to_the_original(box, agent):
+    box.git("worktree", "add", "--quiet", "-b", "topic", folder := box.repo / ".claude/worktrees/a")
+    box.write("new", "1\n", cwd=folder)
+    adopted(box, folder)
+    box.mux("down")
+    box.repo = box.repo.rename(box.root / "moved")
+    assert box.worktree(1) == box.repo / ".claude/worktrees/a"
+    copy = shutil.copytree(
+        box.repo, box.root / "copy", ignore=shutil.ignore_patterns("bell", "*.sock")
+    )
+    box.mux("merge", 1, cwd=copy)
+    assert (copy / ".claude/worktrees/a/new").exists()
+    assert box.json("diff", 1)["files"] == ["new"]
+
+
+def test_a_reopened_one_gets_a_folder_of_mux_s_and_its_agent_is_told(box, folder, agent):
+    adopted(box, folder)
+    box.mux("send", 1, agent.on("More", write("more"), say("Done.")))
+    box.mux("wait", 1, "--for", "review")
+    box.mux("merge", 1)
+    box.mux("resume", 1)
+    box.wait(1, status="idle")
+    assert box.worktree(1).parent.name == "repo.mux"
+    assert f"has moved from {folder}" in agent.messages()[-1]
+
+
+def test_unattended_merging_leaves_it_alone_until_its_agent_has_finished_a_turn(box, folder):
+    adopted(box, folder)
+    box.mux("run", "--merge", code=7)
+    assert box.show(1)["state"] == "review"
+
+
+def test_a_failed_start_loses_nothing_and_says_how_to_go_on(box, folder, agent):
+    agent.configure(exit_at_start=(3, "no login"))
+    before = as_it_is(box, folder)
+    assert "`mux start 1` tries again" in box.mux("adopt", folder, code=1).stderr
+    assert as_it_is(box, folder) == before
+    agent.configure(exit_at_start=None)
+    box.mux("start", 1)
+    box.wait(1, state="review", worktree=str(folder))
+
+
+def test_what_cannot_be_adopted_is_refused_and_leaves_no_card(box, folder, agent):
+    def refusal(*args, code=2):
+        return box.mux("adopt", *args, code=code).stderr
+
+    assert "--with-changes" in refusal(box.repo)
+    assert "there is no folder" in refusal("nowhere")
+    assert "no worktree of this repository" in refusal(box.make_repo("other"))
+    assert "is the base" in refusal(folder, "--base", "topic")
+    assert "no agent named" in refusal(folder, "-a", "nobody")
+    assert "rule each other out" in refusal(folder, "--pr", 1)
+    assert "no remote on GitHub" in refusal("--pr", 1)
+    box.git("bisect", "start", cwd=folder)
+    assert "a bisect is under way" in refusal(folder, code=1)
+    box.git("bisect", "reset", cwd=folder)
+    assert box.json("ls", "--all") == []
+    task = adopted(box, folder)
+    assert f"of task {task} already" in refusal(folder)
+    assert "already" in refusal(box.worktree(box.new("--title", "Own")))
+    as_an_agent = {"MUX_TASK": task, "MUX_RUN": box.state}
+    assert "an agent may not" in box.mux("adopt", folder, env=as_an_agent, code=1).stderr
+
+
+def test_the_board_offers_it(box, folder, tui):
+    ui = tui()
+    ui.press("+")
+    ui.wait_for("Adopt in repo", "Worktrees", "my work topic")
+    ui.press(Text("topic"), "enter")
+    ui.wait_for("It is task 1, in its own folder as before")
+    ui.wait_in("Review", 1)
+    ui.press("+")
+    ui.wait_for("Nothing to adopt")
+
+
+def test_a_sync_and_a_rewind_keep_what_its_owner_has_staged(box, folder):
+    box.write("staged", "edited since\n", cwd=folder)
+    box.git("rm", "--quiet", "--cached", "committed", cwd=folder)
+    staging = box.git("diff", "--cached", cwd=folder)
+    adopted(box, folder)
+    box.commit({"meanwhile": "1\n"})
+    box.mux("sync", 1)
+    box.write("later", cwd=folder)
+    box.mux("rewind", 1, 0, "--no-send")
+    assert [(folder / name).exists() for name in ("meanwhile", "later")] == [True, False]
+    assert box.git("diff", "--cached", cwd=folder) == staging
+
+    box.commit({"staged": "theirs\n"})
+    before = as_it_is(box, folder)
+    assert "a staged version of staged differs" in box.mux("sync", 1, code=1).stderr
+    assert as_it_is(box, folder) == before
+
+
+@pytest.mark.parametrize("is_made_anew", [False, True])
+def test_other_work_in_its_folder_does_not_land_as_the_task(box, folder, is_made_anew):
+    box.mux("stop", adopted(box, folder))
+    if is_made_anew:
+        box.git("worktree", "remove", "--force", folder)
+        box.git("worktree", "add", "--quiet", "-b", "hotfix", folder)
+    else:
+        box.git("stash", "--quiet", "--include-untracked", cwd=folder)
+        box.git("switch", "--quiet", "-c", "hotfix", "main", cwd=folder)
+    box.write("hot", cwd=folder)
+    assert "adopted on `topic` and is now on `hotfix`" in box.mux("merge", 1, code=7).stderr
+    box.mux("discard", 1)
+    box.mux("merge", adopted(box, folder))
+    assert box.git("show", "--format=%s", "--name-only").split() == ["hotfix", "hot"]
