@@ -13,7 +13,7 @@ ROWS = {
     for row in (
         *(commands.ls, commands.cards, fleets.idle, fleets.signal, commands.frame, commands.hook),
         *(worktrees.start, worktrees.large, worktrees.batch, worktrees.radar),
-        *(fleets.busy, fleets.switch, fleets.memory, machines.scaling),
+        *(fleets.busy, fleets.switch, fleets.memory, fleets.repositories, machines.scaling),
     )
 }
 

@@ -1,17 +1,19 @@
 """Rows that watch many agents for a while, with the program's screen open."""
 
 import contextlib
+import functools
 import itertools
 import random
 import re
 import time
 from statistics import median
 
-from benchmarks.figures import Figure, p95
+from benchmarks.figures import Figure, in_turns, p95
 from benchmarks.programs import PEERS, Mux
-from benchmarks.stage import cpu_seconds, megabytes, stage
+from benchmarks.stage import Screen, cpu_seconds, megabytes, stage
+from tests.support.repositories import beside
 
-_FILES_OF_A_FLEET, _SETTLING = 200, 30
+_FILES_OF_A_FLEET, _SETTLING, _REPOSITORIES = 200, 30, 10
 
 
 @contextlib.contextmanager
@@ -62,15 +64,20 @@ def memory(size):
 
 
 def _signal_delays(program, number, turns):
-    pauses, delays = random.Random(1), {"busy": [], "ask": [], "done": []}
     with stage() as box:
         running = program(box).fleet(number)
         time.sleep(15)
-        for order in [*delays] * turns:
-            time.sleep(pauses.uniform(0.3, 0.8))  # Out of step with any poll.
-            began = time.time()
-            box.order(running.agents[program.signaller], order)
-            delays[order].append(running.screen.shows(running.sign_of(order)) - began)
+        return _time_signals(running, [running.agents[program.signaller]] * turns)
+
+
+def _time_signals(running, agents):
+    """Each of these agents in turn begins a turn, opens a dialog and ends the turn."""
+    pauses, delays = random.Random(1), {"busy": [], "ask": [], "done": []}
+    for agent, order in itertools.product(agents, delays):
+        time.sleep(pauses.uniform(0.3, 0.8))  # Out of step with any poll.
+        began = time.time()
+        running.box.order(agent, order)
+        delays[order].append(running.screen.shows(running.sign_of(order)) - began)
     return delays
 
 
@@ -82,6 +89,32 @@ def signal(size):
     for peer in PEERS:
         for order, theirs in _signal_delays(peer, number, 5).items():
             yield Figure(f"{what}: {order}", median(by_order[order]), 1, peer.name, median(theirs))
+
+
+class _Joined(Mux):
+    """`mux -g`, with its agents spread over ten repositories."""
+
+    def launch(self, number):
+        for box in (self.box, *(beside(self.box, f"repo{n}") for n in range(1, _REPOSITORIES))):
+            box.mux("start", *box.cards(number // _REPOSITORIES))
+        self.screen = Screen(self.box, "mux", "-g")
+        self.screen.shows("Task 0")
+
+
+def repositories(size):
+    with stage(_FILES_OF_A_FLEET) as box:
+        mux = _Joined(box).fleet(number := size(10) * _REPOSITORIES)
+        fleet = f"{_REPOSITORIES} repositories, {number} agents"
+        time.sleep(_SETTLING)
+        with _costs([mux]) as costs:
+            time.sleep(120)
+        yield Figure(f"Idle CPU, {fleet}", costs[mux], 0.015, unit="core")
+        delays = _time_signals(mux, mux.agents[:: max(1, number // 20)]).values()
+        yield Figure(f"Signal to screen, {fleet}: median", median(itertools.chain(*delays)), 0.15)
+        mux.close()
+        lists = (functools.partial(box.timed, "mux", "ls", *flags) for flags in ([], ["-g"]))
+        one, joined = in_turns(40, *lists)
+        yield Figure(f"`mux ls -g`, {fleet}", joined, 2, "`mux ls` in one of them", one)
 
 
 def _at_work(box, number):
