@@ -120,6 +120,12 @@ TABLES = (
     ("`[terminal_keys]`", schema.Config, "terminal_keys", "[The TUI](tui.md#an-agents-terminal)"),
     ("`[watchdog]`", schema.Config, "watchdog", "[The supervisor](supervisor.md)"),
     ("`[budget]`", schema.Config, "budget", "[Budgets](usage.md#budgets)"),
+    (
+        "`[all_repositories]`",
+        schema.Config,
+        "all_repositories",
+        "[Many repositories](repositories.md#shared-limits)",
+    ),
     ("`[review]`", schema.Config, "review", "[Plans, reviews and races](reviews.md)"),
     ("`[summary]`", schema.Config, "summary", "[The summariser](reviews.md#the-summariser)"),
     ("`[subtasks]`", schema.Config, "subtasks", "[Subtasks and teams](subtasks.md)"),
@@ -129,6 +135,7 @@ TABLES = (
     ("`[machine]`", schema.Config, "machine", "[Shared boards](shared-board.md)"),
     ("`[agents.NAME]`", schema.Config, "agents", "[Add your own agent](../guides/add-an-agent.md)"),
     ("`[agents.NAME.screen]`", profile.Profile, "screen", ""),
+    ("`[[agents.NAME.quota]]`", profile.Profile, "quota", "[Quotas](usage.md#quotas)"),
     (
         "`[[agents.NAME.hooks]]` and `[[agents.NAME.log]]`",
         profile.Profile,
