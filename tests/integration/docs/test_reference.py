@@ -29,6 +29,9 @@ def test_each_example_of_settings_is_valid(box, ws):
             # A guide adds to this agent step by step.
             box.write(box.user_config, '[agents.mine]\ncommand = ["my-agent"]\n')
             box.config(example)
+            if "[all_repositories]" in example:  # Only the user's own file may have these.
+                box.write(box.user_config, example)
+                box.config("")
             assert ws.config() != Config(), page.name
 
 
