@@ -2,22 +2,11 @@
 
 import shutil
 
-import pytest
-
 from tests.support.live import kill
 from tests.support.repositories import beside
 from tests.support.steps import dialog, say, write
 from tests.support.tui import Text
 from tests.support.waiting import until
-
-
-@pytest.fixture
-def finished(two):
-    agent = two[0].agent()
-    for each in two:
-        name = each.repo.name
-        each.wait(each.new(agent.on(f"In {name}", write(name), say("Done."))), state="review")
-    return agent
 
 
 def select(ui, name):

@@ -8,16 +8,6 @@ from tests.support.steps import run, say, write
 from tests.support.waiting import until
 
 
-@pytest.fixture
-def finished(two):
-    """Each repository's task 1 is in review."""
-    agent = two[0].agent()
-    for each in two:
-        name = each.repo.name
-        each.wait(each.new(agent.on(f"In {name}", write(name), say("Done."))), state="review")
-    return agent
-
-
 def test_a_task_of_another_repository_is_read_steered_merged_and_undone(two, finished):
     shop, blog = two
     assert shop.json("diff", "blog:1")["files"] == ["blog"]
