@@ -111,12 +111,12 @@ def test_two_repositories_stop_starting_at_the_reserve_and_finish_after_the_rese
 ):
     shop, blog = two
     claude.trust(shop.repo, blog.repo)
-    plan = claude.subscribe(share=0.93)  # Nobody knows that before the first reply.
+    plan = claude.subscribe(resets_in=0, share=0.93)  # Void, until both agents are at work.
     first_reply, last_reply = shop.gate(), shop.gate()
     for each in two:
         each.config('check = "true"')
         for n in range(3):
-            steps = [first_reply, write(f"{n}.txt"), last_reply, say("Finished.")]
+            steps = [first_reply, write(f"{n}.md"), write(f"{n}.txt"), last_reply, say("Finished.")]
             each.add(model.on(f"Write {each.repo.name} {n}", *steps))
     runners = [each.popen("run", "--merge", "-j", 1) for each in two]
     for each in two:
@@ -135,7 +135,11 @@ def test_two_repositories_stop_starting_at_the_reserve_and_finish_after_the_rese
     until(lambda: time.time() > reset - 1, timeout=60)
     plan.share, plan.resets_at = 0.02, reset + 5 * 3600
 
-    said = [runner.communicate(timeout=200)[1] for runner in runners]
+    def logs():
+        return "\n".join(each.mux("log").stdout for each in two)
+
+    until(lambda: None not in [runner.poll() for runner in runners], explain=logs, timeout=90)
+    said = [runner.communicate()[1] for runner in runners]
     assert [runner.returncode for runner in runners] == [0, 0], said
     assert all("claude has used 93% of its 5h window, and 10% is kept" in text for text in said)
     assert states() == ["done"] * 6

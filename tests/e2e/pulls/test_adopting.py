@@ -42,6 +42,7 @@ def test_a_colleague_s_is_tested_continued_and_done_once_github_merges_it(box, h
     box.wait(1, state="done")
 
 
+@pytest.mark.timeout(400)  # It gives some thirty commands.
 def test_nothing_of_a_stranger_s_runs_before_it_is_approved(box, hub, agent):
     ran = "touch ~/ran"
     box.commit({".gitignore": ".env\n"})
