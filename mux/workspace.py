@@ -20,7 +20,7 @@ from mux.errors import BadInput, OnOtherMachine
 from mux.git.locate import ENVIRONMENTS, Location, locate
 from mux.locks import Lock
 from mux.model import Task
-from mux.user_state import repositories
+from mux.user_state import repositories, spending
 from mux.user_state.repositories import Listed
 from mux.util.files import private_dir, wake, write_json
 
@@ -256,6 +256,10 @@ class Workspace:
     def board_key(self) -> str:
         """Names the board among the user's. It is the same after a move, and in a second clone."""
         return self._board_id or f"{self.state.stat().st_ino}-{self.board.created_at()}"
+
+    def share_cost(self) -> None:
+        """Tell the other repositories what this one has cost today."""
+        spending.note(self.board_key, self.board.spending.today().cost or 0)
 
     @property
     def _board_id(self) -> str | None:

@@ -25,7 +25,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError, RateLimited, TimedOut
 from mux.locks import Lock
 from mux.model import Spec, Status
-from mux.user_state import quotas, spending
+from mux.user_state import quotas
 from mux.util import process
 from mux.util.text import duration, last_lines
 from mux.workspace import Workspace
@@ -188,7 +188,7 @@ class Caller(ExitStack):
             key=None if failure else key,
             answer=text if key and not failure else "",
         )
-        spending.note(ws.board_key, ws.board.spending.today().cost or 0)
+        ws.share_cost()
         question.halt.pause(0)
         if failure:
             raise failure

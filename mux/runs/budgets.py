@@ -13,11 +13,6 @@ from mux.user_state import spending
 from mux.workspace import Workspace
 
 
-def share_cost(ws: Workspace) -> None:
-    """Tell the other repositories what this one has cost today."""
-    spending.note(ws.board_key, ws.board.spending.today().cost or 0)
-
-
 def daily_limit_reason(ws: Workspace, config: Config) -> str | None:
     """A message saying which daily limit has been reached, or None."""
     budget, overall = config.budget, config.all_repositories.day_cost

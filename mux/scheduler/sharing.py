@@ -9,7 +9,7 @@ from mux.agents import accounts
 from mux.config.schema import Config
 from mux.errors import Busy
 from mux.model import STARTED, SUPERVISOR, Run, RunOrder, Status
-from mux.runs import budgets, free_memory
+from mux.runs import free_memory
 from mux.runs.slots import holds_slot
 from mux.user_state import folder, loads
 from mux.user_state.loads import Load
@@ -66,7 +66,7 @@ class Share:
                 time.monotonic() + _COST_EVERY,
                 ws.board.events.cursor(),
             )
-            budgets.share_cost(ws)
+            ws.share_cost()
 
     def announce(self) -> None:
         """Record in the order why cards wait although it has free slots, and log each reason."""
