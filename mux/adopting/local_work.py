@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mux.adopting import merged_work
 from mux.adopting.candidates import Source, title_of
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
@@ -12,7 +13,7 @@ from mux.model import Actor, Spec, Task
 from mux.ops.task_locks import locked_task
 from mux.tasks import cards
 from mux.workspace import Workspace
-from mux.worktrees import baseline, bases, folders, naming, selection, setup_steps, snapshot
+from mux.worktrees import baseline, bases, folders, naming, setup_steps, snapshot
 
 
 def add(ws: Workspace, config: Config, actor: Actor, source: Source, spec: Spec) -> Task:
@@ -56,27 +57,9 @@ def _fork_of(ws: Workspace, checkout: Checkout, base: str) -> str:
     head = checkout.git.maybe("rev-parse", "-q", "--verify", "HEAD")
     upstream = bases.remote_namesake(ws, base)
     tips = [bases.tip_of(ws, base), *bases.tips_of(ws, base), *bases.tips_of(ws, upstream or base)]
-    if not (fork := head and ws.git.maybe("merge-base", head, *tips)):
+    if not (head and (fork := ws.git.maybe("merge-base", head, *tips))):
         raise BadInput(f"{checkout.path} shares no history with `{base}`", "Name another `--base`.")
-    return _merged_round(ws, checkout, base, fork) or fork
-
-
-def _merged_round(ws: Workspace, checkout: Checkout, base: str, fork: str) -> str | None:
-    """The work that an earlier task has landed from this folder, if the folder still builds on it.
-
-    After a sync the history says so itself. After a reset or a clean, those files are gone.
-    """
-    git = ws.git
-    for merge in reversed(ws.board.operations.merges_from(str(checkout.path))):
-        saved = merge.saved
-        if not (saved and merge.stands) or git.missing([saved.snapshot, merge.after]):
-            continue
-        if not git.contains(bases.tip_of(ws, base), merge.after) or git.contains(fork, merge.after):
-            return None
-        tree = selection.of_folder(checkout.git, selection.Scope(fork)).tree
-        landed, now = git.changed(fork, saved.snapshot), git.changed(fork, tree)
-        return saved.snapshot if landed.keys() & now.keys() else None
-    return None
+    return merged_work.fork_after(ws, checkout, head, base, fork)
 
 
 def _take_in_place(

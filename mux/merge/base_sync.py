@@ -230,9 +230,9 @@ def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False
     require_at_rest(ws, task, verb, blocked=blocked)
     git = folders.git_of(task)
     branch = git.maybe("symbolic-ref", "-q", "HEAD")
-    if branch not in (None, f"refs/heads/{task.branch}"):
+    if branch and (other := branch.removeprefix("refs/heads/")) != task.branch:
         raise MuxError(
-            f"the worktree of task {task.id} is on a branch that mux did not make: {branch}",
+            f"the worktree of task {task.id} is on another branch: `{other}`",
             f"Do it by hand there, or go back to `{task.branch}`.",
         )
     if what := checkout.command_on_branch(git, None, task.branch or ""):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
@@ -50,8 +51,11 @@ class MergeHandler(target.MoveHandler[Merge]):
             removes = taken is not None
         if removes:
             env = environment.load_if_there(outcomes.env_file(ws, task.id))
+            was_removed = not operation.saved and not Path(task.worktree or "").is_dir()
             archive.archive_worktree(ws, operation, task, env, taken)
-            if operation.saved and operation.saved.in_place:
+            if operation.saved and was_removed:
+                parts.append(f"{task.worktree} was removed, so this is its last snapshot")
+            elif operation.saved and operation.saved.in_place:
                 parts.append(f"{operation.saved.worktree} stays, as mux did not make it")
         else:
             ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)

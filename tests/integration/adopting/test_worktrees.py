@@ -134,6 +134,49 @@ def test_adopted_again_after_its_merge_only_the_new_work_counts(box, folder):
     assert (box.repo / "untracked").read_text() == "a second version\n"
 
 
+@pytest.mark.parametrize(
+    "since",
+    [
+        "true",
+        "git reset -q --hard && git clean -qfd",
+        "git stash -qu",
+        "rm untracked",
+        "git commit -qam More && git clean -qfd",
+        "git commit -q --amend -m Reworded && git checkout -q .",
+        "git reset -q --hard HEAD~ && git clean -qfd",
+        "git stash -qu && git merge -q --no-edit main~",
+    ],
+)
+def test_tidying_it_after_its_merge_takes_nothing_back_from_the_base(box, folder, since):
+    box.commit({"meanwhile": "1\n"})
+    adopted(box, folder)
+    box.mux("merge", 1)
+    box.run("sh", "-c", f"{since} && echo 1 >next", cwd=folder)
+    assert box.json("diff", adopted(box, folder))["files"] == ["next"]
+    box.mux("merge", 2)
+    assert box.git("diff", "--name-status", "HEAD~") == "A\tnext"
+
+
+@pytest.mark.parametrize("tidy", ["true", "git checkout -q ."])
+def test_a_later_edit_of_a_merged_file_lands_beside_the_first(box, folder, tidy):
+    box.commit({"list": "a\nb\nc\nd\n"}, cwd=folder)
+    box.write("list", "A\nb\nc\nd\n", cwd=folder)
+    adopted(box, folder)
+    box.mux("merge", 1)
+    box.run("sh", "-c", f"{tidy} && echo e >>list", cwd=folder)
+    box.mux("merge", adopted(box, folder))
+    assert box.git("diff", "--numstat", "HEAD~") == "1\t0\tlist"
+    assert (box.repo / "list").read_text() == "A\nb\nc\nd\ne\n"
+
+
+def test_a_merged_file_that_was_committed_and_then_deleted_there_goes(box, folder):
+    adopted(box, folder)
+    box.mux("merge", 1)
+    box.run("sh", "-c", "git add -A && git commit -qm All && git rm -q untracked", cwd=folder)
+    box.mux("merge", adopted(box, folder))
+    assert box.git("diff", "--name-status", "HEAD~") == "D\tuntracked"
+
+
 def test_what_only_the_base_s_upstream_has_is_not_its_work(box, agent):
     box.git("clone", "--quiet", "--bare", box.repo, remote := box.root / "remote.git")
     box.git("remote", "add", "origin", remote)
@@ -152,6 +195,13 @@ def test_if_its_owner_removes_it_the_work_comes_back_in_a_folder_of_mux_s(box, f
     box.mux("resume", 1)
     assert (box.worktree(1).parent.name, folder.exists()) == ("repo.mux", False)
     assert box.json("diff", 1)["files"] == WORK
+
+
+def test_a_merge_says_that_its_folder_was_removed(box, folder):
+    adopted(box, folder)
+    box.mux("stop", 1)
+    box.git("worktree", "remove", "--force", folder)
+    assert f"{folder} was removed, so this is its last snapshot" in box.mux("merge", 1).stdout
 
 
 def test_one_inside_the_checkout_follows_a_move_and_a_copy_leaves_it_to_the_original(box, agent):
