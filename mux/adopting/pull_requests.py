@@ -12,9 +12,9 @@ from mux.git.github import GitHub
 from mux.git.github_records import Proposal
 from mux.git.remotes import RemoteBranch
 from mux.locks import Lock
-from mux.model import OPEN, Actor, PullState, Spec, Task
+from mux.model import Actor, PullState, Spec, Task
 from mux.ops.task_locks import locked_task
-from mux.tasks import cards
+from mux.tasks import cards, pull_owners
 from mux.workspace import Workspace
 from mux.worktrees import (
     baseline,
@@ -32,7 +32,7 @@ def not_adopted(ws: Workspace, env: Mapping[str, str]) -> list[Proposal]:
     """The open pull requests that no task has. None without `gh`, or a remote on GitHub."""
     if not (shutil.which("gh", path=env.get("PATH")) and (found := _hub(ws, env))):
         return []
-    taken = _tasks_by_url(ws)
+    taken = pull_owners.by_url(ws)
     return [each for each in found[1].open_proposals() if each.url not in taken]
 
 
@@ -44,7 +44,7 @@ def add(
     if not (found := _hub(ws, env)):
         raise BadInput("this repository has no remote on GitHub", "`git remote -v` lists them.")
     remote, proposal = found[0], found[1].proposal(number)
-    if other := _tasks_by_url(ws).get(proposal.url):
+    if other := pull_owners.by_url(ws).get(proposal.url):
         raise BadInput(f"{proposal.url} is task {other} already", f"`mux show {other}` shows it.")
     if proposal.state is not PullState.OPEN:
         raise BadInput(f"{proposal.url} is {proposal.state}", "Only an open one can be adopted.")
@@ -121,8 +121,3 @@ def _hub(ws: Workspace, env: Mapping[str, str]) -> tuple[str, GitHub] | None:
     for name, repository in _hosted(ws, env).items():
         return name, GitHub(ws.root, env, repository)
     return None
-
-
-def _tasks_by_url(ws: Workspace) -> dict[str | None, int]:
-    open_ = ws.board.cards(*OPEN)
-    return {card.pull.url if card.pull else card.task.pull_url: card.task.id for card in open_}

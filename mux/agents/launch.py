@@ -102,7 +102,7 @@ def prepare(
     brief = briefs.brief(ws, task, config, agent)
     earlier = None if brief and _never_got_prompt(ws, task) else previous
     pattern = logs.save_pattern(folder, agent, env)
-    if earlier and (afresh or earlier.lost):
+    if earlier and (afresh or earlier.lost or _was_adopted_since(ws, earlier)):
         earlier = replace(earlier, agent="", conversation=None)
     has_talked = task.conversation or ws.board.turns.of_task(task.id)
     if not previous and pattern and task.conversation and logs.find(pattern, task.conversation):
@@ -176,6 +176,11 @@ def _never_got_prompt(ws: Workspace, task: Task) -> bool:
     firsts = [sent for sent in ws.board.outbox.of_task(task.id) if sent.purpose is Purpose.BRIEF]
     untyped = all(sent.state is Delivery.DROPPED for sent in firsts)
     return untyped and not ws.board.turns.of_task(task.id)
+
+
+def _was_adopted_since(ws: Workspace, run: Run) -> bool:
+    """Whether a later task has its conversation now. Two agents must not write to one log."""
+    return bool(run.conversation and ws.board.tasks.adopter_of(run.conversation, after=run.task_id))
 
 
 def _startup(

@@ -186,6 +186,10 @@ class Tasks(Table[Task]):
     def at_worktree(self, *paths: str) -> Task | None:
         return self._first(f"worktree IN ({placeholders(paths)}) AND {self._db.here}", *paths)
 
+    def adopter_of(self, conversation: str, *, after: int) -> Task | None:
+        """A later task that has adopted the conversation."""
+        return self._first("id > ? AND conversation = ?", after, conversation)
+
     def set_after(self, after: Mapping[int, Iterable[int]]) -> None:
         """Replace what these tasks come after. A cycle is refused."""
         with self._db.transaction():

@@ -33,7 +33,7 @@ from mux.model.operations import (
 from mux.ops import journal
 from mux.ops.journal import Handler, UndoOptions
 from mux.ops.task_locks import locked_task
-from mux.tasks import hierarchy, race_pick, transitions, turns
+from mux.tasks import hierarchy, pull_owners, race_pick, transitions, turns
 from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import in_place, naming, snapshot, trash
@@ -98,6 +98,7 @@ def require_restorable(
     undone = ws.board.operations.get_as(kind, journal.require_undoable(ws, operation_id).id)
     parts: list[Closing] = [*subtask_discards(ws, undone), undone]
     for each in parts:
+        pull_owners.require_unadopted(ws, each.task_id)
         now = each.saved and trash.locate(ws, each.saved)
         if now and each.to_restore:
             now = in_place.for_undo(ws, ws.board.tasks.get(each.task_id), now)

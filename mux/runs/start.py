@@ -38,6 +38,7 @@ from mux.tasks import (
     inheritance,
     issues,
     permissions,
+    pull_owners,
     transitions,
 )
 from mux.util import system
@@ -249,6 +250,7 @@ def reopen(
             raise no_agent_error(task)
         if board.landings.queued_for(task_id):
             raise Busy(f"the merge of task {task_id} is being undone", "Try again after that.")
+        pull_owners.require_unadopted(ws, task_id)
         name = _agent_for(ws, config, actor, task, env)
         saves = (op.saved for op in reversed(board.operations.of_task(task_id)))
         left = next(filter(None, saves), None)

@@ -64,6 +64,10 @@ def test_a_claude_worktree_conversation_is_adopted_continued_merged_and_undone(b
     assert "resumed the conversation of claude" in box.mux("adopt", folder).stderr
     box.pane(2).wait_for("That too.")
 
+    box.mux("undo")  # The conversation stays with the task that has adopted it last.
+    box.mux("send", 1, model.on("And a third", say("Starting anew.")))
+    assert "That too." not in box.pane(1).wait_for("Starting anew.")
+
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_one_from_the_user_s_checkout_goes_on_in_a_worktree_of_its_own(box, real, model, name):

@@ -42,6 +42,21 @@ def test_a_colleague_s_is_tested_continued_and_done_once_github_merges_it(box, h
     box.wait(1, state="done")
 
 
+def test_adopted_again_it_is_one_task_s_only(box, hub, agent):
+    hub.propose({"theirs": "1\n"})
+    box.mux("adopt", "--pr", 1)
+    box.mux("discard", 1)
+    discard = box.json("undo", "--list")[0]["id"]
+    box.mux("adopt", "--pr", 1)
+    assert "is task 2 now" in box.mux("undo", discard, code=1).stderr
+    box.mux("discard", 2)
+    box.mux("undo", discard)
+    box.mux("merge", 1, "--into", "main")
+    box.mux("adopt", "--pr", 1)
+    assert "is task 3 now" in box.mux("resume", 1, code=1).stderr
+    assert [task["id"] for task in box.json("ls") if task["worktree"]] == [3]
+
+
 @pytest.mark.timeout(400)  # It gives some thirty commands.
 def test_nothing_of_a_stranger_s_runs_before_it_is_approved(box, hub, agent):
     ran = "touch ~/ran"
