@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from mux import locks
+from mux import copies, locks
 from mux.db import Board, connect
 from mux.db.migrations import MIGRATIONS
 from mux.errors import BadInput, OnOtherMachine
@@ -118,6 +118,9 @@ class Workspace:
     def _open_board(self, *, may_migrate: bool) -> Board:
         board = connect.open_board(self.state, self.address, may_migrate=may_migrate)
         board.repository = lambda: self.name
+        record = self._supervisor_record
+        if record and record[1] != str(self.state) and not self.address:
+            copies.disown_processes(self.state, Path(record[1]), board)
         return board
 
     def close(self) -> None:
@@ -245,12 +248,18 @@ class Workspace:
     @property
     def has_outdated_supervisor(self) -> bool:
         """Whether mux was upgraded, or the repository or board moved, since it started."""
-        try:
-            version, place, *board = json.loads((self.state / _VERSION_FILE).read_bytes())
-        except (FileNotFoundError, ValueError):
+        if not (record := self._supervisor_record):
             return False
+        version, place, *board = record
         is_another = (board or [None]) != [self._board_id]
         return bool(version < _VERSION or not Path(place).is_dir() or is_another)
+
+    @property
+    def _supervisor_record(self) -> list[Any]:
+        try:
+            return list(json.loads((self.state / _VERSION_FILE).read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return []
 
     @cached_property
     def board_key(self) -> str:

@@ -11,7 +11,7 @@ from mux.git.runner import Git
 from mux.locks import Lock
 from mux.model import Task
 from mux.workspace import AREA_SUFFIX, Workspace
-from mux.worktrees import installed_hooks
+from mux.worktrees import installed_hooks, reconcile
 
 TRASH = ".trash"
 SCRATCH = "mux-landing"
@@ -78,6 +78,8 @@ def add(ws: Workspace, path: Path, start: str, branch: str | None = None) -> Git
 def destroy(ws: Workspace, path: Path) -> None:
     """Delete one of mux's worktrees, even a half-made one. It must hold no work."""
     assert path.parent.suffix == AREA_SUFFIX or path.parent == ws.area
+    if reconcile.belongs_elsewhere(ws, path):
+        return
     installed_hooks.release(ws, path)
     remove_tree(path)
     with ws.lock(Lock.REPOSITORY):

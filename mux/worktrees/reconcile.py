@@ -105,6 +105,12 @@ def build(ws: Workspace, task: Task, operation: int | None = None) -> None:
     trash.restore(ws, saved, task.branch)
 
 
+def belongs_elsewhere(ws: Workspace, folder: Path) -> bool:
+    """Whether that worktree is another repository's, such as the one that this is a copy of."""
+    record = _record_of(folder)
+    return _folder_of(record) == folder and record.parent.parent != ws.location.common
+
+
 def _folder_of(record: Path) -> Path | None:
     pointer = _text(record / "gitdir")
     return (record / pointer).parent.resolve() if pointer else None

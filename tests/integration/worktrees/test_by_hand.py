@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from mux.errors import BadInput
+from mux.worktrees import folders
 from tests.support.desk import Desk
 
 
@@ -78,6 +79,13 @@ def test_a_repository_can_be_renamed(box, desk, with_area):
     assert box.git("status", "--porcelain", cwd=box.worktree(task)) == "?? work"
     box.mux("merge", task)
     assert (box.repo / "work").read_text() == "1"
+
+
+def test_a_start_that_a_copy_rolls_back_leaves_the_original_s_worktree(box, desk):
+    folder = desk.folder(desk.task({"work": "1"}))
+    box.repo = shutil.copytree(box.repo, box.root / "copy")
+    folders.destroy(Desk(box).ws, folder)
+    assert (folder / "work").read_text() == "1"
 
 
 def test_purging_a_copy_of_a_repository_leaves_the_original_whole(box, desk):
