@@ -75,13 +75,18 @@ def cards_to_complete(typed: str, states: Collection[State]) -> list[Card]:
     return view.look_at(reached, lambda ws: ws.board.cards(*states)).found
 
 
-def forget_gone(*, dry_run: bool) -> list[str]:
-    """Take the repositories that are gone off the list, and return their paths."""
+def forget_gone(*, dry_run: bool) -> dict[str, int | None]:
+    """Take the repositories that are gone off the list, except those whose tmux server runs.
+
+    Returns each one's path, with that server's pid. It may only have moved, so nothing is ended.
+    """
     gone = [each for each in repositories.every() if _is_gone(each) and are_within_reach()]
-    for each in () if dry_run else gone:
-        repositories.remove(each.common)
-        tmux_servers.forget(each.common / "mux")
-    return [str(each.root) for each in gone]
+    servers = {each: tmux_servers.pid_of(each.common / "mux") for each in gone}
+    for each in gone:
+        if not (dry_run or servers[each]):
+            repositories.remove(each.common)
+            tmux_servers.forget(each.common / "mux")
+    return {str(each.root): pid for each, pid in servers.items()}
 
 
 def _is_gone(listed: repositories.Listed) -> bool:

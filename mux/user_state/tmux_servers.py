@@ -17,6 +17,14 @@ def forget(state: Path) -> None:
     folder.remove(_KIND, folder.key_of(state))
 
 
+def pid_of(state: Path) -> int | None:
+    """The process of that repository's server, if it still runs."""
+    from mux.util import process
+
+    pid, started = folder.read(_KIND, folder.key_of(state)) or (None, None)
+    return pid if process.is_alive(pid, started) else None
+
+
 def is_above_caller(*, but: Path | None = None) -> bool:
     """Whether this process, or the leader of its session, descends from one of them."""
     servers = folder.read_all(_KIND)

@@ -23,8 +23,13 @@ def gc(session: Session, age: float, dry_run: bool) -> None:
     from mux.commands import cleanup, repositories
 
     is_outside = session.covers_all(asked=False)
-    for path in repositories.forget_gone(dry_run=dry_run):
-        session.tell(f"{'would take' if dry_run else 'took'} off the list, as it is gone: {path}")
+    took = "would take" if dry_run else "took"
+    for path, server in repositories.forget_gone(dry_run=dry_run).items():
+        session.tell(
+            f"{path} is gone, but its agents' tmux server runs; `kill {server}` ends them"
+            if server
+            else f"{took} off the list, as it is gone: {path}"
+        )
     if is_outside:
         session.answer([])
         return

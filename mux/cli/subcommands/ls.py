@@ -9,7 +9,7 @@ from mux.model import Card
 from mux.model.tree import as_trees
 from mux.util.text import age, in_columns, one_line
 from mux.views import lookup, schema
-from mux.views.repositories import doubted, with_whole_ids
+from mux.views.repositories import Repository, doubted, with_whole_ids
 
 _COLUMNS = ("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITLE")
 
@@ -19,10 +19,15 @@ _COLUMNS = ("ID", "STATE", "STATUS", "AGENT", "CONTEXT", "CHANGES", "AGE", "TITL
 @global_option
 def ls(session: Session, everything: bool, everywhere: bool) -> None:
     """List the tasks, each subtask below its parent."""
-    if everywhere := session.covers_all(everywhere):
-        cards = session.look_at_all(lambda ws: doubted(ws, lookup.cards(ws, closed=everything)))
-    else:
-        cards = lookup.cards(session.refreshed(), closed=everything)
+    everywhere, holdups = session.covers_all(everywhere), []
+
+    def read(ws: Repository) -> list[Card]:
+        found = lookup.cards(ws, closed=everything)
+        if why := lookup.holdup(ws, found):
+            holdups.append(f"{ws.name}: {why}" if everywhere else why)
+        return doubted(ws, found) if everywhere else found
+
+    cards = session.look_at_all(read) if everywhere else read(session.refreshed())
     if session.as_json:
         output.data(schema.Task.each(cards))
     elif cards:
@@ -36,7 +41,7 @@ def ls(session: Session, everything: bool, everywhere: bool) -> None:
             for (repo, task_id), lines in trees.items()
         ]
         output.result(in_columns([_COLUMNS, *rows]))
-        if why := not everywhere and lookup.holdup(session.ws, cards):
+        for why in sorted(holdups):
             session.tell(one_line(why, 400))
     elif everywhere:
         session.tell('no open tasks; in a repository, `mux new "PROMPT"` starts one')

@@ -160,6 +160,7 @@ def test_at_the_reserve_nothing_new_starts_anywhere_until_the_reset(two, tui):
     for each in two:
         waits(each, "claude has used 91% of its 5h window, and 10% is kept for you; it goes on")
     assert "To do waits: claude has used 91%" in blog.mux("ls").stderr
+    assert "blog: To do waits: claude has used 91%" in shop.mux("ls", "-g").stderr
     tui().wait_for("To do waits: claude has used 91%")
     assert "quota of claude: 5h 91%, resets " in blog.mux("stats").stdout
     holds(lambda: states(shop) + states(blog) == ["review", "todo", "todo"])

@@ -1,12 +1,15 @@
 """`ls`, `inbox` and `status` over all repositories."""
 
+import os
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
 
 from tests.support.live import kill
 from tests.support.repositories import beside
 from tests.support.steps import dialog, say, write
+from tests.support.waiting import until
 
 
 def ids(done):
@@ -103,6 +106,17 @@ def test_one_that_is_gone_newer_damaged_or_locked_is_one_line_each(box):
     assert "gone: " in box.mux("ls", "-g").stderr
     box.mux("gc", cwd=box.root)
     assert "gone: " not in box.mux("ls", "-g").stderr
+
+
+def test_gc_names_the_agents_of_a_repository_that_is_gone(two):
+    shop, blog = two
+    blog.new("-a", "shell", "--title", "Left behind")
+    server = int(blog.pane(1).tmux("display-message", "-p", "#{pid}"))
+    blog.repo.rename(blog.root / "elsewhere")
+    assert f"`kill {server}`" in shop.mux("gc").stderr
+    assert "blog: " in shop.mux("ls", "-g").stderr
+    os.kill(server, signal.SIGTERM)
+    until(lambda: "took off the list" in shop.mux("gc").stderr)
 
 
 def test_looking_starts_no_supervisor_and_trusts_no_status_without_one(two):
