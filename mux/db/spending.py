@@ -11,6 +11,8 @@ from mux.model import SUPERVISOR, Call, Run, Usage, UsageReport
 _COLUMNS = "task_id, agent, key, at, input, output, cost, run_id, cost_heard"
 _SUMS = "coalesce(sum(input), 0), coalesce(sum(output), 0), sum(cost)"
 _ANSWERS_KEPT_FOR = 30 * 86400
+_BEFORE_ADOPTION = 0
+"""The time of what a conversation had spent before. It is only kept to measure increases from."""
 
 
 class Spending:
@@ -29,19 +31,19 @@ class Spending:
             if more == (0, 0, None):
                 return
             sql = f"INSERT INTO spending ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._db.query(sql, (*owner, self._time_of(run, spent), *more, run.id, spent.cost))
-            self.charge(run.task_id, Usage(*more))
+            at = _BEFORE_ADOPTION if self._predates_adoption(run, spent) else time.time()
+            self._db.query(sql, (*owner, at, *more, run.id, spent.cost))
+            if at != _BEFORE_ADOPTION:
+                self.charge(run.task_id, Usage(*more))
 
-    def _time_of(self, run: Run, spent: UsageReport) -> float:
-        """Now, unless an adopted conversation had spent it before: no day's budget counts that."""
+    def _predates_adoption(self, run: Run, spent: UsageReport) -> bool:
         sql = "SELECT conversation, created_at FROM tasks WHERE id = ?"
         ((adopted, created_at),) = self._db.query(sql, (run.task_id,))
         if adopted and spent.at is not None and spent.at < created_at:
-            return spent.at
-        is_its_total = adopted == spent.key and not self._db.query(
+            return True
+        return adopted == spent.key and not self._db.query(
             "SELECT 1 FROM spending WHERE task_id = ? AND key = ?", (run.task_id, spent.key)
         )
-        return 0 if is_its_total else time.time()
 
     def charge(self, task_id: int, more: Usage) -> None:
         """Raise the task's totals. Call this in the transaction that records the spending."""
@@ -63,7 +65,8 @@ class Spending:
         return self.since(now.replace(hour=0, minute=0, second=0, microsecond=0).timestamp())
 
     def by_task_and_agent(self) -> dict[tuple[int, str], Usage]:
-        rows = self._db.query(f"SELECT task_id, agent, {_SUMS} FROM spending GROUP BY 1, 2")
+        sql = f"SELECT task_id, agent, {_SUMS} FROM spending WHERE at > ? GROUP BY 1, 2"
+        rows = self._db.query(sql, (_BEFORE_ADOPTION,))
         return {(task_id, agent): Usage(*sums) for task_id, agent, *sums in rows}
 
     def by_period(self, since: float, step: float) -> list[tuple[int, str, Usage]]:
