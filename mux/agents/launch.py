@@ -102,11 +102,11 @@ def prepare(
     brief = briefs.brief(ws, task, config, agent)
     earlier = None if brief and _never_got_prompt(ws, task) else previous
     pattern = logs.save_pattern(folder, agent, env)
-    if earlier and (afresh or earlier.lost or _was_adopted_since(ws, earlier)):
-        earlier = replace(earlier, agent="", conversation=None)
     has_talked = task.conversation or ws.board.turns.of_task(task.id)
     if not previous and pattern and task.conversation and logs.find(pattern, task.conversation):
         earlier = replace(run, conversation=task.conversation)
+    if earlier and (afresh or earlier.lost or _was_adopted_since(ws, earlier)):
+        earlier = replace(earlier, agent="", conversation=None)
     known = earlier.conversation if earlier and has_talked else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
     command, conversation, prompt = _startup(run, earlier, agent, resumable, brief, resume_prompt)

@@ -141,9 +141,10 @@ def _launch(
     if steps:
         scopes.begin_setup(ws, task, again=not operation.made)
     variables = lifecycle.variables(ws, task)
-    briefed = task
+    # A task that starts over does so with a new conversation, even if it had adopted one.
+    briefed = replace(task, conversation=None) if is_new and operation.previous else task
     if start_journal.was_reopened(ws, task.id):  # The original prompt would repeat the work.
-        briefed = replace(task, prompt=prompts.reopened(task) if prompt else "", accept=[])
+        briefed = replace(briefed, prompt=prompts.reopened(task) if prompt else "", accept=[])
     plan = launch.prepare(
         ws,
         briefed,

@@ -47,8 +47,8 @@ def test_a_claude_worktree_conversation_is_adopted_continued_merged_and_undone(b
     box.config('check = "test -e a.txt -a -e b.txt"\nbudget.day_tokens = 40_000')
     assert "resumed the conversation of claude" in box.mux("adopt", folder).stderr
     reach(box, 1, state="review", status="idle", title="Write the first file")
-    today = box.json("stats")["today"]
-    assert (today["input"], today["cost"] or 0) == (0, 0)  # What it spent before is not mux's.
+    for spent in map(box.json("stats").get, ("today", "total")):
+        assert (spent["input"], spent["cost"] or 0) == (0, 0)  # What it spent before is not mux's.
     box.config('check = "test -e a.txt -a -e b.txt"')
     go_on(box, model)
 
@@ -89,6 +89,20 @@ def test_one_from_the_user_s_checkout_goes_on_in_a_worktree_of_its_own(box, real
     assert "is task 1's" in box.mux("adopt", "--session", listed["name"], code=2).stderr
     box.mux("merge", 1)
     assert box.git("status", "--short") == ""
+
+
+def test_a_task_that_starts_over_leaves_its_adopted_conversation(box, claude, model):
+    begun(box, model, "claude")
+    end(box, "claude")
+    model.on("This conversation has moved", say("Understood."))
+    box.mux("adopt", "--session", box.json("adopt")[0]["name"])
+    reach(box, 1, state="review", last_message="Understood.")
+    box.mux("discard", 1)
+    box.mux("gc", "--older-than", "0s")
+    box.mux("move", 1, "todo")
+    box.mux("start", 1)
+    box.mux("send", 1, model.on("Once more", say("Starting anew.")))
+    assert "Understood." not in box.pane(1).wait_for("Starting anew.")
 
 
 def test_a_codex_conversation_in_a_hand_made_worktree_survives_a_stop(box, real, model):
