@@ -19,6 +19,7 @@ from mux.model import OPEN
 from mux.model.commit_messages import title_from
 from mux.util.text import listing, one_line, plain
 from mux.workspace import AREA_SUFFIX, Workspace
+from mux.worktrees import reconcile
 
 _RECENT, _MOST_CONVERSATIONS, _MOST_LOGS_READ = 14 * 86400, 10, 500
 _SHORTEST_ID = 8
@@ -112,7 +113,9 @@ class Finder:
 
     @cached_property
     def _checkouts(self) -> list[Checkout]:
-        return self._ws.git.checkouts(self._ws.location.checkout)
+        ws = self._ws  # A copy of a repository still lists the worktrees of the original.
+        listed = ws.git.checkouts(ws.location.checkout)
+        return [each for each in listed if not reconcile.belongs_elsewhere(ws, each.path)]
 
     def _checkout_at(self, folder: Path) -> Checkout | None:
         """The innermost one, as `claude --worktree` puts its own inside the main checkout."""
