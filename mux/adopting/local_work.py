@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from mux.adopting import merged_work
 from mux.adopting.candidates import Source, title_of
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError
@@ -13,7 +12,7 @@ from mux.model import Actor, Spec, Task
 from mux.ops.task_locks import locked_task
 from mux.tasks import cards
 from mux.workspace import Workspace
-from mux.worktrees import baseline, bases, folders, naming, setup_steps, snapshot
+from mux.worktrees import baseline, bases, earlier_rounds, folders, naming, setup_steps, snapshot
 
 
 def add(ws: Workspace, config: Config, actor: Actor, source: Source, spec: Spec) -> Task:
@@ -59,7 +58,7 @@ def _fork_of(ws: Workspace, checkout: Checkout, base: str) -> str:
     tips = [bases.tip_of(ws, base), *bases.tips_of(ws, base), *bases.tips_of(ws, upstream or base)]
     if not (head and (fork := ws.git.maybe("merge-base", head, *tips))):
         raise BadInput(f"{checkout.path} shares no history with `{base}`", "Name another `--base`.")
-    return merged_work.fork_after(ws, checkout, head, base, fork)
+    return earlier_rounds.last_commit(ws, base, head, fork)
 
 
 def _take_in_place(

@@ -145,8 +145,9 @@ def _require_movable(ws: Workspace, task: Task, state: State) -> None:
         if task.parent:
             hierarchy.require_parent(ws, task.parent)
         for operation in ws.board.operations.undoable(task.id, limit=1):
-            if operation.saved:
+            if saved := operation.saved:
+                where = "is its owner's again" if saved.in_place else "is in the trash"
                 raise MuxError(
-                    f"task {task.id} is {task.state}, and its worktree is in the trash",
+                    f"task {task.id} is {task.state}, and its worktree {where}",
                     f"`mux undo {operation.id}` brings both back.",
                 )

@@ -136,10 +136,10 @@ class Operations(Table["Operation"]):
         where = f"task_id = ? AND kind IN ({placeholders(names)}) ORDER BY id"
         return cast("list[Op]", self._select(where, task_id, *names))
 
-    def merges_from(self, worktree: str) -> list["Merge"]:
-        """Those of the latest merges that closed a task in that folder, oldest first."""
-        latest = cast("list[Merge]", self._select("kind = 'merge' ORDER BY id DESC LIMIT 1000"))
-        return [each for each in latest[::-1] if each.saved and each.saved.worktree == worktree]
+    def merges_in_place(self) -> list["Merge"]:
+        """The merges that closed a task in an adopted worktree, oldest first."""
+        where = "kind = 'merge' AND payload LIKE ? ORDER BY id"
+        return cast("list[Merge]", self._select(where, '%"in_place": true%'))
 
     def _records(self, sql: str, values: Sequence[object]) -> list["Operation"]:
         rows = [dict(zip(row.keys(), row, strict=True)) for row in self._db.query(sql, values)]

@@ -54,7 +54,7 @@ class MergeHandler(target.MoveHandler[Merge]):
             was_removed = not operation.saved and not Path(task.worktree or "").is_dir()
             archive.archive_worktree(ws, operation, task, env, taken)
             if operation.saved and was_removed:
-                parts.append(f"{task.worktree} was removed, so this is its last snapshot")
+                parts.append("its worktree is gone, so this is its last snapshot")
             elif operation.saved and operation.saved.in_place:
                 parts.append(f"{operation.saved.worktree} stays, as mux did not make it")
         else:

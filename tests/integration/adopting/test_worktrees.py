@@ -147,12 +147,17 @@ def test_adopted_again_after_its_merge_only_the_new_work_counts(box, folder):
         "git stash -qu && git merge -q --no-edit main~",
     ],
 )
-def test_tidying_it_after_its_merge_takes_nothing_back_from_the_base(box, folder, since):
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_tidying_it_after_its_merge_takes_nothing_back_from_the_base(box, folder, since, when):
     box.commit({"meanwhile": "1\n"})
     adopted(box, folder)
     box.mux("merge", 1)
-    box.run("sh", "-c", f"{since} && echo 1 >next", cwd=folder)
-    assert box.json("diff", adopted(box, folder))["files"] == ["next"]
+    if when == "after":
+        box.mux("adopt", folder)
+    box.run("sh", "-c", f"{since} && echo next >next", cwd=folder)
+    if when == "before":
+        box.mux("adopt", folder)
+    assert box.json("diff", 2)["files"] == ["next"]
     box.mux("merge", 2)
     assert box.git("diff", "--name-status", "HEAD~") == "A\tnext"
 
@@ -175,6 +180,57 @@ def test_a_merged_file_that_was_committed_and_then_deleted_there_goes(box, folde
     box.run("sh", "-c", "git add -A && git commit -qm All && git rm -q untracked", cwd=folder)
     box.mux("merge", adopted(box, folder))
     assert box.git("diff", "--name-status", "HEAD~") == "D\tuntracked"
+
+
+def land(box, folder, commands, *options):
+    """Do that in the folder, adopt it and merge it. Returns what that changed on the base."""
+    box.run("sh", "-c", commands, cwd=folder)
+    before = box.git("rev-parse", "HEAD")
+    box.mux("merge", adopted(box, folder), *options)
+    return box.git("diff", "--name-status", "--no-renames", before).split()
+
+
+def test_tidying_takes_nothing_back_after_an_undo_either(box, folder):
+    land(box, folder, "true")
+    land(box, folder, "echo 1 >next && git add next && git commit -qm Next next")
+    box.mux("undo")
+    box.run("sh", "-c", "git reset -q --hard && git clean -qfd", cwd=folder)
+    assert box.json("diff", 2)["files"] == ["next"]
+
+
+@pytest.mark.parametrize("between", ["move", "another branch", "stash"])
+def test_what_the_base_has_reverted_does_not_land_again(box, folder, between):
+    land(box, folder, "true")
+    box.git("revert", "--no-edit", "HEAD")
+    if between == "move":
+        box.git("worktree", "move", folder, folder := box.root / "moved")
+    else:
+        switch = "git switch -qc hot main" if between == "another branch" else "true"
+        fix = f"git stash -qu && {switch} && echo 1 >fix && git add fix && git commit -qm Fix"
+        assert land(box, folder, fix) == ["A", "fix"]
+        box.run("sh", "-c", "git switch -q topic && git stash pop -q", cwd=folder)
+    assert land(box, folder, "echo 1 >next") == ["A", "next"]
+
+
+@pytest.mark.parametrize("how", ["--squash", "--rebase", "--no-ff"])
+def test_merged_files_can_be_renamed_and_changed_back_in_later_rounds(box, folder, how):
+    land(box, folder, "true", how)
+    assert land(box, folder, "mv untracked renamed", how) == ["A", "renamed", "D", "untracked"]
+    assert land(box, folder, "echo second >README.md", how) == ["M", "README.md"]
+    assert land(box, folder, "echo README.md >README.md", how) == ["M", "README.md"]
+    assert (box.repo / "README.md").read_text() == "README.md\n"
+
+
+def test_a_new_empty_file_is_no_rename_of_one_that_was_cleaned_away(box, folder):
+    land(box, folder, "mkdir a && touch a/__init__.py")
+    again = "git clean -qfd && mkdir b && touch b/__init__.py"
+    assert land(box, folder, again) == ["A", "b/__init__.py"]
+
+
+def test_a_copy_of_the_repository_cannot_adopt_the_original_s_worktree(box, folder):
+    copy = shutil.copytree(box.repo, box.root / "copy")
+    assert box.json("adopt", cwd=copy) == []
+    assert "no worktree of this repository" in box.mux("adopt", folder, cwd=copy, code=2).stderr
 
 
 def test_what_only_the_base_s_upstream_has_is_not_its_work(box, agent):
@@ -201,7 +257,7 @@ def test_a_merge_says_that_its_folder_was_removed(box, folder):
     adopted(box, folder)
     box.mux("stop", 1)
     box.git("worktree", "remove", "--force", folder)
-    assert f"{folder} was removed, so this is its last snapshot" in box.mux("merge", 1).stdout
+    assert "its worktree is gone, so this is its last snapshot" in box.mux("merge", 1).stdout
 
 
 def test_one_inside_the_checkout_follows_a_move_and_a_copy_leaves_it_to_the_original(box, agent):
