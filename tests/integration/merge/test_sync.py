@@ -83,7 +83,7 @@ def test_a_sync_that_could_do_harm_changes_nothing(box, desk, obstacle):
     else:
         desk.git(task, "rebase", "--exec", "false", "HEAD~", code=1)
     before = desk.picture(desk.folder(task))
-    with pytest.raises(MuxError, match=r"in the way: local|did not make|rebase is under way"):
+    with pytest.raises(MuxError, match=r"in the way: local|on another branch|rebase is under way"):
         desk.sync(task)
     assert desk.picture(desk.folder(task)) == before
 
