@@ -1,5 +1,9 @@
 """Whether the machine has enough free memory for more agents."""
 
+import threading
+import time
+from functools import lru_cache
+
 from mux.config.schema import Config
 from mux.errors import ShortOfMemory
 from mux.util import system
@@ -8,6 +12,7 @@ _MEGABYTE = 2**20
 _IDLE_WHEN_SHORT = 60
 _NEEDED_BY_ONE = 400
 """Megabytes that one agent uses. It takes some seconds after its start to reach that."""
+_ONE_READER = threading.Lock()
 
 
 def memory_allows(config: Config, starting: int = 0) -> int | None:
@@ -22,7 +27,16 @@ def should_stop_idle(config: Config, seconds: float) -> bool:
     """Whether to stop an agent idle in `review` for `seconds`. Sooner when memory is low."""
     if seconds > config.watchdog.stop_idle_after:
         return True
-    return seconds > _IDLE_WHEN_SHORT and memory_allows(config) == 0
+    if seconds <= _IDLE_WHEN_SHORT or not config.min_free_memory:
+        return False
+    with _ONE_READER:
+        return _megabytes_in(int(time.monotonic())) < config.min_free_memory
+
+
+@lru_cache(1)
+def _megabytes_in(_second: int) -> int:
+    """One reading serves all the idle agents that are observed together."""
+    return system.available_memory() // _MEGABYTE
 
 
 def low_memory_message(config: Config) -> str:

@@ -34,9 +34,11 @@ def memory(mocker):
 
     def have(megabytes):
         figures = SimpleNamespace(available=megabytes * 2**20)
-        mocker.patch.object(psutil, "virtual_memory", return_value=figures)
+        return mocker.patch.object(psutil, "virtual_memory", return_value=figures)
 
-    return have
+    free_memory._megabytes_in.cache_clear()
+    yield have
+    free_memory._megabytes_in.cache_clear()
 
 
 @pytest.fixture
@@ -170,6 +172,16 @@ def test_an_idle_agent_gives_way_sooner_when_memory_is_short(
 ):
     memory(megabytes)
     assert free_memory.should_stop_idle(ws.config(), seconds) is stopped
+
+
+def test_idle_agents_share_a_reading_of_memory_for_a_second(ws, memory, mocker):
+    now = mocker.patch.object(free_memory, "time").monotonic
+    now.return_value, config, plenty = 7.0, ws.config(), memory(9000)
+    assert not any(free_memory.should_stop_idle(config, 61) for _ in range(10))
+    assert plenty.call_count == 1
+    now.return_value = 8.0
+    memory(100)
+    assert free_memory.should_stop_idle(config, 61)
 
 
 def test_the_memory_guard_can_be_switched_off(box, queue, add, memory):
