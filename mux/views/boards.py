@@ -18,6 +18,8 @@ from mux.views.recap import Recap
 from mux.workspace import Workspace
 
 _LIST_EVERY = 5.0
+_SLOWEST_OWN, _SLOWEST_OTHER = 5.0, 15.0
+"""Seconds between readings of a quiet board. A write to it is announced, and read at once."""
 
 
 @dataclass(frozen=True)
@@ -287,7 +289,9 @@ class Boards:
             ws.close()
 
     def _poll(self, ws: Workspace, each: _Followed) -> None:
-        each.poll = Poll(ws, each.follower, partial(self._receive, ws, each), 1, 5, listens=True)
+        slowest = _SLOWEST_OTHER if ws.listed else _SLOWEST_OWN
+        receive = partial(self._receive, ws, each)
+        each.poll = Poll(ws, each.follower, receive, 1, slowest, listens=True)
 
     @staticmethod
     def _stop_polling(each: _Followed) -> None:
