@@ -1,16 +1,17 @@
-"""Parts a copy of a repository from the processes that the original has at work.
+"""Parts a copy of a repository from the original.
 
-Its board and state folder name the original's agents, supervisor and tmux server.
+Its board and state folder name the original's agents, supervisor, tmux server and spending.
 """
 
 import os
+import time
 from pathlib import Path
 
 from mux import locks
 from mux.db import Board
 from mux.locks import Lock
 from mux.model import RunOrder
-from mux.util.files import read_json
+from mux.util.files import read_json, write_json
 
 _IDENTITIES = ("supervisor.started", "tmux.json")
 _NO_PROCESS = dict.fromkeys(("pid", "pid_started", "socket", "pane", "remedy", "remedy_at"))
@@ -33,6 +34,15 @@ def disown_processes(state: Path, original: Path, board: Board) -> None:
                     board.runs.update(task.run_id, token=token, stopped=True, **_NO_PROCESS)
         for name in ("mcp.json", "supervisor.pid", *_IDENTITIES):
             (state / name).unlink(missing_ok=True)
+
+
+def copied_at(state: Path) -> float:
+    """When this state folder was first found to be a copy, or 0 for an original."""
+    file, inode = state / "inode.json", state.stat().st_ino
+    recorded, since = read_json(file) or (None, 0)
+    if recorded != inode:
+        write_json(file, [inode, since := time.time() if recorded else 0])
+    return float(since)
 
 
 def _shares_processes(state: Path, original: Path) -> bool:

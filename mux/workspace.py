@@ -262,13 +262,22 @@ class Workspace:
             return []
 
     @cached_property
-    def board_key(self) -> str:
+    def _board_key(self) -> str:
         """Names the board among the user's. It is the same after a move, and in a second clone."""
         return self._board_id or f"{self.state.stat().st_ino}-{self.board.created_at()}"
 
     def share_cost(self) -> None:
         """Tell the other repositories what this one has cost today."""
-        spending.note(self.board_key, self.board.spending.today().cost or 0)
+        spending.note(self._board_key, self._own_cost_today())
+
+    def cost_of_all_today(self) -> float:
+        """Today's cost of all the user's repositories."""
+        return self._own_cost_today() + spending.of_others(self._board_key)
+
+    def _own_cost_today(self) -> float:
+        """What a copy has inherited is the original's."""
+        since = 0 if self.address else copies.copied_at(self.state)
+        return self.board.spending.today(since).cost or 0
 
     @property
     def _board_id(self) -> str | None:

@@ -34,6 +34,7 @@ def down(ws: Workspace, actor: Actor) -> int:
     with ThreadPoolExecutor(16) as pool:
         stops = [pool.submit(_stop, ws, actor, task_id) for task_id in task_ids]
     end_background(ws)
+    ws.share_cost()
     for stopped in stops:
         stopped.result()
     if ws.address:

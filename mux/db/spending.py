@@ -28,20 +28,26 @@ class Spending:
             known = self._sum("task_id = ? AND agent = ? AND key = ?", *owner)
             more_cost = self._more_cost(run, spent)
             more = max(0, spent.input - known.input), max(0, spent.output - known.output), more_cost
-            if more == (0, 0, None):
+            is_nothing = more == (0, 0, None)
+            if is_nothing and spent.cost != 0:
+                return
+            is_earlier = self._predates_adoption(run, spent)
+            if is_nothing and not is_earlier:
                 return
             sql = f"INSERT INTO spending ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            at = _BEFORE_ADOPTION if self._predates_adoption(run, spent) else time.time()
+            at = _BEFORE_ADOPTION if is_earlier else time.time()
             self._db.query(sql, (*owner, at, *more, run.id, spent.cost))
-            if at != _BEFORE_ADOPTION:
+            if not is_earlier:
                 self.charge(run.task_id, Usage(*more))
 
     def _predates_adoption(self, run: Run, spent: UsageReport) -> bool:
+        """True also of the first running total of an adopted conversation, or of a fork of it."""
         sql = "SELECT conversation, created_at FROM tasks WHERE id = ?"
         ((adopted, created_at),) = self._db.query(sql, (run.task_id,))
         if adopted and spent.at is not None and spent.at < created_at:
             return True
-        return adopted == spent.key and not self._db.query(
+        is_total = bool(adopted) and (spent.restarts or adopted == spent.key)
+        return is_total and not self._db.query(
             "SELECT 1 FROM spending WHERE task_id = ? AND key = ?", (run.task_id, spent.key)
         )
 
@@ -60,9 +66,10 @@ class Spending:
         (calls,) = self._db.query(f"SELECT {_SUMS} FROM calls WHERE at >= ?", (moment,))
         return self._sum("at >= ?", moment) + Usage(*calls)
 
-    def today(self) -> Usage:
+    def today(self, not_before: float = 0) -> Usage:
         now = datetime.fromtimestamp(time.time())
-        return self.since(now.replace(hour=0, minute=0, second=0, microsecond=0).timestamp())
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+        return self.since(max(midnight, not_before))
 
     def by_task_and_agent(self) -> dict[tuple[int, str], Usage]:
         sql = f"SELECT task_id, agent, {_SUMS} FROM spending WHERE at > ? GROUP BY 1, 2"

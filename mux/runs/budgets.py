@@ -9,7 +9,6 @@ from mux.errors import BadInput, Busy, OverBudget
 from mux.model import SUPERVISOR, FlagKind, Run, State, Status, Task, Usage
 from mux.runs import stop
 from mux.tasks import hierarchy
-from mux.user_state import spending
 from mux.workspace import Workspace
 
 
@@ -19,7 +18,7 @@ def daily_limit_reason(ws: Workspace, config: Config) -> str | None:
     if not (budget.day_tokens or budget.day_cost or overall):
         return None
     today = ws.board.spending.today()
-    cost = (today.cost or 0) + spending.of_others(ws.board_key) if overall else 0
+    cost = ws.cost_of_all_today() if overall else 0
     if overall and round(cost, 9) >= overall:
         amount = f"${cost:,.2f} of ${overall:,.2f}"
         return (

@@ -428,7 +428,7 @@ class Stats(Shape):
     )
     total: TotalTally
     today: Usage
-    cost_elsewhere: float = key("cost_elsewhere", "Today's cost of your other repositories")
+    cost_of_all: float = key("cost_of_all", "Today's cost of all your repositories")
     quotas: list[Quota] = key("accounts", "Of all your repositories, where the CLI reports one")
 
 

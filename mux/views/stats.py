@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from mux.model import Task, Usage
-from mux.user_state import spending
 from mux.views import quotas
 from mux.workspace import Workspace
 
@@ -34,7 +33,7 @@ class Stats:
     agents: dict[str, Tally]
     total: Tally
     today: Usage
-    cost_elsewhere: float
+    cost_of_all: float
     accounts: list[quotas.Account]
 
 
@@ -71,5 +70,5 @@ def gather(ws: Workspace, task_ids: Collection[int] = ()) -> Stats:
             tally.worked += call.seconds
             tally.calls += 1
     rows = [(task, by_task[task.id]) for task in tasks]
-    elsewhere = spending.of_others(ws.board_key)
-    return Stats(rows, dict(sorted(by_agent.items())), total, today, elsewhere, quotas.accounts())
+    overall = ws.cost_of_all_today()
+    return Stats(rows, dict(sorted(by_agent.items())), total, today, overall, quotas.accounts())

@@ -30,9 +30,8 @@ def stats(session: Session, task_ids: tuple[int, ...]) -> None:
         rows.append((one_line(name), *_cells(tally), count(len(tally.tasks), "task") + calls))
     text = in_columns(rows) + ("" if task_ids else f"\n\ntoday: {found.today}")
     lines = [text] if found.tasks or found.agents else []
-    if found.cost_elsewhere and not task_ids:
-        cost = found.cost_elsewhere + (found.today.cost or 0)
-        lines.append(f"today, in all your repositories: ${cost:,.2f}")
+    if found.cost_of_all not in (0, found.today.cost) and not task_ids:
+        lines.append(f"today, in all your repositories: ${found.cost_of_all:,.2f}")
     lines += [one_line(f"quota of {each}") for each in found.accounts if not task_ids]
     session.answer(schema.Stats.of(found), "\n".join(lines), otherwise="no agent has run yet")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.live import holds
-from tests.support.steps import say, write
+from tests.support.steps import run, say, write
 from tests.support.waiting import until
 
 
@@ -40,3 +40,14 @@ def test_the_copy_shows_the_agent_as_stopped_and_starts_nothing(box, copy):
 
     until(lambda: shown() == [("doing", "exited"), ("todo", None)], explain=shown)
     holds(lambda: shown() == [("doing", "exited"), ("todo", None)])
+
+
+def test_what_the_original_has_cost_counts_once(box):
+    agent, copy = box.agent("custom"), box.root / "copy"
+    box.new(agent.on("First", run("mux report working --cost 3"), say(".")))
+    until(lambda: box.json("stats")["cost_of_all"] == 3)
+    box.mux("down")
+    box.run("cp", "-a", box.repo, copy)
+    box.mux("new", agent.on("Second", run("mux report working --cost 1"), say(".")), cwd=copy)
+    until(lambda: box.json("stats")["cost_of_all"] > 3)
+    assert [box.json("stats", cwd=each)["cost_of_all"] for each in (box.repo, copy)] == [4, 4]
