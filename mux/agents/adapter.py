@@ -33,6 +33,8 @@ class LaunchContext:
     compact_at: float | None
     prompt_in_file: bool
     tools: str | None = None
+    has_moved: bool = False
+    """Whether the conversation that is resumed has last worked in another folder."""
 
     def home(self, variable: str, default: str) -> Path:
         """The CLI's settings folder: `$variable` if it is set, else `default` under `$HOME`."""

@@ -68,7 +68,8 @@ def _prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
         "permissions": {"allow": allowed, "deny": denied},
     }
     file = write_json(context.run_dir / "settings.json", overlay(given, ours))
-    args = [*args, "--settings", str(file)]
+    # A conversation of `claude --worktree` would return to its old folder. A fork does not.
+    args = [*args, *["--fork-session"] * context.has_moved, "--settings", str(file)]
 
     env = {**(dig(theirs, dict, "env") or {}), **context.env}
     if theirs.get("autoCompactEnabled") is False or env.get("DISABLE_AUTO_COMPACT") == "1":

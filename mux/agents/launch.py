@@ -84,6 +84,7 @@ def prepare(
     steps: Sequence[tuple[str, str, list[str]]],
     record_baseline: Sequence[str],
     afresh: bool = False,
+    has_moved: bool = False,
 ) -> Launch:
     """Write the files that the pane's launcher needs, and return its command.
 
@@ -150,7 +151,7 @@ def prepare(
         context = LaunchContext(
             agent, program, folder, texts, worktree, ws.root, env, threshold, too_long, tools
         )
-        prepared = adapter.prepare(context, prepared.args)
+        prepared = adapter.prepare(replace(context, has_moved=has_moved and resumed), prepared.args)
 
     identity = {"MUX_TASK": str(task.id), "MUX_RUN": str(folder), MARK: run.token}
     orders = {
@@ -175,7 +176,7 @@ def _never_got_prompt(ws: Workspace, task: Task) -> bool:
     """Whether every earlier run ended before its prompt could be typed."""
     firsts = [sent for sent in ws.board.outbox.of_task(task.id) if sent.purpose is Purpose.BRIEF]
     untyped = all(sent.state is Delivery.DROPPED for sent in firsts)
-    return untyped and not ws.board.turns.of_task(task.id)
+    return untyped and not (task.conversation or ws.board.turns.of_task(task.id))
 
 
 def _was_adopted_since(ws: Workspace, run: Run) -> bool:

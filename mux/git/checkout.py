@@ -51,9 +51,15 @@ def with_paths_of(git: Git, tree: str, other: str, paths: list[str]) -> str:
     """That tree, with these paths as the commit `other` has or lacks them."""
     with git.temp_index() as spare:
         spare.line("read-tree", tree)
-        reset = ("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
-        spare.fields("--literal-pathspecs", *reset, other, paths=paths)
+        stage_from(spare, other, paths)
         return spare.line("write-tree")
+
+
+def stage_from(git: Git, commit: str, paths: list[str]) -> None:
+    """Give the index these paths as the commit has or lacks them. No file changes."""
+    if paths:  # With none, git would reset every path, and move HEAD.
+        reset = ("reset", "-q", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
+        git.fields("--literal-pathspecs", *reset, commit, paths=paths)
 
 
 def write_files(git: Git, tree: str, paths: Iterable[str]) -> None:

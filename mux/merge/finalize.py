@@ -29,7 +29,7 @@ from mux.runs.stop import stop_agent
 from mux.tasks import transitions
 from mux.util.text import count
 from mux.workspace import Workspace
-from mux.worktrees import lifecycle, operation_refs, snapshot
+from mux.worktrees import earlier_rounds, lifecycle, operation_refs, snapshot
 from mux.worktrees.snapshot import Snapshot
 
 
@@ -57,6 +57,8 @@ class MergeHandler(target.MoveHandler[Merge]):
                 parts.append("its worktree is gone, so this is its last snapshot")
             elif operation.saved and operation.saved.in_place:
                 parts.append(f"{operation.saved.worktree} stays, as mux did not make it")
+                if taken and env and earlier_rounds.commit_merged(ws, operation, task, env):
+                    parts.append(f"what landed is committed on {task.branch}")
         else:
             ws.git.set_ref(snapshot.fork_ref_of(task.id), landing.snapshot)
             operation_refs.keep_hidden(ws.git, operation.id, "work", landing.snapshot)

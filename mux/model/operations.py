@@ -27,6 +27,10 @@ class Saved:
     adopted: bool = False
     in_place: bool = False
     """The folder has stayed where it is, since mux did not make it."""
+    committed: str | None = None
+    """The commit on top of `tip` in which a merge has put that folder's uncommitted work."""
+    moved_from: str | None = None
+    """That folder, if an undo has left it alone and put the work in `worktree` instead."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ from mux.ops.task_locks import locked_task
 from mux.tasks import hierarchy, pull_owners, race_pick, transitions, turns
 from mux.util.text import count
 from mux.workspace import Workspace
-from mux.worktrees import in_place, naming, snapshot, trash
+from mux.worktrees import earlier_rounds, in_place, naming, snapshot, trash
 
 Closed = TypeVar("Closed", bound=Closing)
 
@@ -204,6 +204,8 @@ def _restore_worktree(ws: Workspace, undo: Undo, saved: Saved) -> dict[str, Any]
             undo.branch = branch
             ws.board.operations.save(undo)
     git = trash.restore(ws, saved, undo.branch)
+    if saved.in_place:
+        earlier_rounds.uncommit(ws, saved)
     # If someone has emptied both the trash and the reflogs, only the branch's commits are left.
     work = ws.git.commit_at(saved.snapshot) or git.line("rev-parse", "HEAD")
     ws.git.hold(snapshot.ref_of(undo.task_id), work, saved.fork)

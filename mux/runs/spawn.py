@@ -36,6 +36,7 @@ from mux.worktrees import (
     bases,
     create,
     folders,
+    in_place,
     installed_hooks,
     lifecycle,
     reconcile,
@@ -141,6 +142,8 @@ def _launch(
     if steps:
         scopes.begin_setup(ws, task, again=not operation.made)
     variables = lifecycle.variables(ws, task)
+    if left := previous and in_place.folder_left(ws, task, previous):
+        prompt = prompts.moved(left, then=prompt)
     # A task that starts over does so with a new conversation, even if it had adopted one.
     briefed = replace(task, conversation=None) if is_new and operation.previous else task
     if start_journal.was_reopened(ws, task.id):  # The original prompt would repeat the work.
@@ -154,6 +157,7 @@ def _launch(
         env,
         resume_prompt=prompt,
         afresh=operation.afresh,
+        has_moved=bool(left),
         variables=variables,
         steps=steps,
         record_baseline=baseline.finish_command(folders.git_of(task)),

@@ -264,8 +264,7 @@ def reopen(
             board.verdicts.forget(task_id)  # Its new worktree may have the very tree that landed.
             transitions.apply(board, task_id, TaskEvent.REOPEN)
             board.tasks.change(task_id, actor, "state", "reopened", claimed_by=holder(ws), **afresh)
-        prompt = prompts.moved(Path(left.worktree)) if left and left.in_place else ""
-        StartHandler(ws, actor, operation).apply(task, config, env, prompt=prompt)
+        StartHandler(ws, actor, operation).apply(task, config, env, prompt="")
 
 
 def no_agent_error(task: Task) -> MuxError:

@@ -1,51 +1,80 @@
-"""What earlier tasks have merged from an adopted worktree, and so is not a later task's work.
+"""Keeps what was merged from an adopted worktree apart from the work that follows there.
 
-A merge leaves that folder as it is, and after a squash its history does not show what landed. Its
-owner may keep the merged edits, tidy them away or bring them back. None of that changes the base.
+The folder outlives its task. Merged edits that stayed uncommitted could be stashed, cleaned away or
+written over, and nothing would tell that from a wish to take them back. So a merge commits them,
+and the next task's work is measured from that commit.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from mux.git.checkout import with_paths_of
-from mux.git.entries import BIG_FILES, Entry, entries_of, raw
-from mux.git.repository import Repository
+from mux.errors import GitFailed
+from mux.git import checkout, commits
+from mux.git.runner import Git
 from mux.model import Task
-from mux.model.operations import Saved
+from mux.model.operations import Merge, Saved
 from mux.workspace import Workspace
-from mux.worktrees import bases
-
-_CLEAR_RENAMES = ("-M90%", "--no-rename-empty")
-"""A new file that only resembles one that was cleaned away must not delete it from the base."""
+from mux.worktrees import bases, operation_refs, selection
+from mux.worktrees.forks import heads_of
 
 
-def last_commit(ws: Workspace, base: str, head: str, fork: str) -> str:
-    """The last commit of `head`'s history that has been merged, or else `fork`."""
+def commit_merged(ws: Workspace, merge: Merge, task: Task, env: Mapping[str, str]) -> bool:
+    """Commit on the folder's branch what landed uncommitted. No file changes, and no hook runs.
+
+    False if there is nothing to commit, or git is in the way. The next task's diff then has these
+    edits again, which takes nothing from the base.
+    """
+    assert merge.saved
+    saved, git = merge.saved, _git_of(merge.saved)
+    with suppress(GitFailed, commits.CommitRefused):
+        heads = commits.read(ws.git, saved.snapshot).parents
+        if not (_is_on_its_branch(git, saved) and heads == heads_of(git)):
+            return False
+        left_out = {each.path for each in task.left_out}
+        changed = [*ws.git.changed(heads[0], saved.snapshot)]
+        paths = [path for path in changed if not selection.is_in(path, left_out)]
+        if not (paths or heads[1:]):
+            return False
+        tree = checkout.with_paths_of(ws.git, heads[0], saved.snapshot, paths)
+        message = f"Commit the work that was merged into {merge.target}"
+        commit = commits.make(ws.git, tree, heads, message, env, sign=False)
+        merge.saved = replace(saved, committed=commit)
+        ws.board.operations.save(merge)
+        unmerged = git.fields("diff-files", "-z", "--name-only", "--diff-filter=U")
+        checkout.stage_from(git, commit, [*paths, *unmerged])
+        git.line("update-ref", "-m", f"commit: {message}", "HEAD", commit, heads[0])
+        if heads[1:]:
+            git.line("merge", "--quit")
+        return True
+    return False
+
+
+def uncommit(ws: Workspace, saved: Saved) -> None:
+    """Take back `commit_merged`, unless its commit was pushed or has concluded a merge."""
+    commit = saved.committed
+    if not (commit and saved.tip and ws.git.tip(saved.branch) == commit):
+        return
+    if commits.read(ws.git, commit).parents == [saved.tip] and not ws.git.is_pushed(commit):
+        ws.git.set_ref(f"refs/heads/{saved.branch}", saved.tip, old=commit, why="mux undo")
+        staged = f"{operation_refs.prefix_of(saved.operation)}/index@{{1}}"
+        with suppress(GitFailed):  # If its reflog has expired, all of the work stays staged.
+            checkout.stage_from(_git_of(saved), staged, [*ws.git.changed(saved.tip, commit)])
+
+
+def last_commit(ws: Workspace, base: str, branch: str | None, head: str, fork: str) -> str:
+    """The last commit of that branch, or of `head`'s history, that was merged; or else `fork`.
+
+    The branch may have left it, as by an amend. `forks` then decides by the files.
+    """
     for saved in reversed(_merged_since(ws, base, fork)):
-        shared = saved.tip and not ws.git.missing([saved.tip]) and _shared(ws.git, head, saved.tip)
+        if not (last := saved.committed or saved.tip) or ws.git.missing([last]):
+            continue
+        shared = last if saved.branch == branch else ws.git.maybe("merge-base", head, last)
         if shared and not ws.git.contains(fork, shared):
             return shared
     return fork
-
-
-def in_fork(ws: Workspace, task: Task, head: str, fork: str, tree: str) -> str:
-    """`fork` with the merged edits that `head`'s history lacks and that `tree` still has."""
-    git, result, decided = ws.git, fork, set[str]()
-    for saved in reversed(_merged_since(ws, task.base or "", fork)):
-        if not _is_same_work(git, task, head, saved):
-            continue
-        landed = git.changed(saved.fork, saved.snapshot).keys() - decided
-        decided |= landed
-        if not (landed and (committed := _shared(git, head, saved.snapshot))):
-            continue
-        edits = entries_of(git, "diff-tree", "-r", committed, saved.snapshot)
-        files = _Files(git, _shared(git, head, fork) or fork, saved.snapshot, head, tree)
-        kept = files.still_with([edits[path] for path in landed & edits.keys()])
-        # The fork of a task that an undo has brought back holds those that were kept at that time.
-        gone = (landed & edits.keys()) - kept - git.changed(saved.snapshot, fork).keys()
-        for source, paths in ((saved.snapshot, kept), (files.committed, gone)):
-            result = with_paths_of(git, result, source, sorted(paths)) if paths else result
-    return fork if result in (fork, git.tree_of(fork)) else git.wrap(result, fork)
 
 
 def _merged_since(ws: Workspace, base: str, fork: str) -> list[Saved]:
@@ -57,55 +86,11 @@ def _merged_since(ws: Workspace, base: str, fork: str) -> list[Saved]:
     return [merge.saved for merge in merges if merge.saved and merge.after in since]
 
 
-def _is_same_work(git: Repository, task: Task, head: str, saved: Saved) -> bool:
-    """Whether the task goes on from there. git's record of a folder keeps its name in a move."""
-    is_same_folder = Path(saved.git_dir).name == Path(task.git_dir or "").name
-    is_same_branch = saved.branch == task.branch
-    if not (is_same_folder or is_same_branch) or git.missing([saved.fork, saved.snapshot]):
+def _git_of(saved: Saved) -> Git:
+    return Git(Path(saved.git_dir), Path(saved.worktree))
+
+
+def _is_on_its_branch(git: Git, saved: Saved) -> bool:
+    if not git.folder.is_dir() or checkout.command_in_progress(git) not in (None, "merge"):
         return False
-    return is_same_branch or bool(saved.tip and git.contains(head, saved.tip))
-
-
-def _shared(git: Repository, one: str, other: str) -> str | None:
-    return git.maybe("merge-base", one, other)
-
-
-@dataclass(frozen=True)
-class _Files:
-    """Three versions of a folder: as `committed` and merged, as it `landed`, and as it is `now`."""
-
-    git: Repository
-    committed: str
-    landed: str
-    head: str
-    now: str
-
-    def still_with(self, edits: list[Entry]) -> set[str]:
-        """The paths that are now at least as like what landed as like what was committed.
-
-        If a later commit has the landed version, whatever followed that was meant as a change.
-        """
-        if not edits:
-            return set()
-        later = raw(self.git, "log", "--format=", self.head, "--not", self.committed)
-        confirmed = {(entry.path, entry.blob) for entry in later}
-        from_landed, from_committed = map(self._distances_from, (self.landed, self.committed))
-        listing = ("diff-tree", "-r", "-z", *_CLEAR_RENAMES, "--name-only", "--diff-filter=AD")
-        added_or_deleted = set(self.git.fields(*BIG_FILES, *listing, self.landed, self.now))
-        return {
-            edit.path
-            for edit in edits
-            if (edit.path, edit.blob) in confirmed
-            or (
-                edit.path not in added_or_deleted
-                if edit.status in "AD"
-                else from_landed.get(edit.path, 0) <= from_committed.get(edit.path, 0)
-            )
-        }
-
-    def _distances_from(self, commit: str) -> dict[str, int]:
-        """For each path that differs, its changed lines and one more, so a binary file counts."""
-        listing = ("diff-tree", "-r", "-z", "--no-renames", "--numstat")
-        rows = self.git.fields(*BIG_FILES, *listing, commit, self.now)
-        split = (row.split("\t", 2) for row in rows)
-        return {path: 1 + sum(int(n) for n in lines if n.isdigit()) for *lines, path in split}
+    return git.maybe("symbolic-ref", "-q", "HEAD") == f"refs/heads/{saved.branch}"

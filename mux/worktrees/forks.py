@@ -14,7 +14,7 @@ from mux.git.runner import Git
 from mux.model import OperationState, Task
 from mux.model.operations import Merge, MergeUndo, Rewrite, Sync
 from mux.workspace import Workspace
-from mux.worktrees import bases, earlier_rounds
+from mux.worktrees import bases
 
 _MOST_REFLOG_ENTRIES = 2000
 _MADE = re.compile(r"commit|cherry-pick|revert|am:|(merge|pull).*: Merge made")
@@ -81,14 +81,6 @@ def before_open_merge(ws: Workspace, task: Task) -> str | None:
 
 
 def fork_of_files(ws: Workspace, task: Task, heads: list[str], fork: str, tree: str) -> str:
-    """`fork`, corrected for what only the files in `tree` can show."""
-    fork = _recorded_if_kept(ws, task, heads, fork, tree)
-    if task.in_place and heads:
-        return earlier_rounds.in_fork(ws, task, heads[0], fork, tree)
-    return fork
-
-
-def _recorded_if_kept(ws: Workspace, task: Task, heads: list[str], fork: str, tree: str) -> str:
     """The recorded fork if `tree` still has all its changes, though HEAD has left it; else `fork`.
 
     An amend or a soft reset of the target's commit leaves that commit's change in the files.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
 from mux.git.entries import entries_of
-from mux.model import Task
-from mux.model.operations import Rewrite, Saved
+from mux.model import Run, Task
+from mux.model.operations import Rewrite, Saved, Start
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import folders, naming, reconcile, snapshot
@@ -22,14 +22,26 @@ def for_undo(ws: Workspace, task: Task, saved: Saved) -> Saved:
         return saved
     folder = naming.free_names(ws, task)[1]
     record = ws.location.common / "worktrees" / folder.name
-    return replace(saved, worktree=str(folder), git_dir=str(record), in_place=False)
+    saved = replace(saved, in_place=False, moved_from=saved.worktree)
+    return replace(saved, worktree=str(folder), git_dir=str(record))
+
+
+def folder_left(ws: Workspace, task: Task, run: Run) -> Path | None:
+    """The adopted folder that this run worked in, if the task has since got another."""
+    for operation in reversed(() if task.in_place else ws.board.operations.of_task(task.id)):
+        if isinstance(operation, Start) and operation.run == run.id:
+            break
+        if (saved := operation.saved) and (saved.in_place or saved.moved_from):
+            return Path(saved.moved_from or saved.worktree)
+    return None
 
 
 def _is_as_left(ws: Workspace, task: Task, saved: Saved) -> bool:
     is_there = Path(saved.worktree).is_dir() and Path(saved.git_dir).is_dir()
     if not (is_there and reconcile.is_as_recorded(ws, saved.worktree, saved.git_dir, saved.branch)):
         return False
-    if ws.board.tasks.at_worktree(saved.worktree) or ws.git.tip(saved.branch) != saved.tip:
+    has_moved = ws.git.tip(saved.branch) not in (saved.tip, saved.committed or saved.tip)
+    if has_moved or ws.board.tasks.at_worktree(saved.worktree):
         return False
     task = replace(task, worktree=saved.worktree, git_dir=saved.git_dir, branch=saved.branch)
     try:

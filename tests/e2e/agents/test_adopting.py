@@ -69,6 +69,32 @@ def test_a_claude_worktree_conversation_is_adopted_continued_merged_and_undone(b
     assert "That too." not in box.pane(1).wait_for("Starting anew.")
 
 
+@pytest.mark.parametrize("way", ["resume", "undo"])
+@pytest.mark.parametrize("has_talked", [False, True])
+def test_it_follows_its_task_out_of_the_adopted_folder(box, claude, model, way, has_talked):
+    begun(box, model, "claude", "--worktree", "feature")
+    end(box, "claude")
+    box.mux("adopt", folder := box.repo / ".claude/worktrees/feature")
+    reach(box, 1, state="review", status="idle")
+    if has_talked:
+        go_on(box, model)
+    box.mux("merge", 1)
+    before = box.json("stats")["total"]
+    box.write("the owner's next thing", cwd=folder)
+    if way == "undo":
+        box.mux("undo")
+    model.on("This conversation has moved", usage(100), say("Understood."))
+    box.mux("resume", 1)
+    reach(box, 1, last_message="Understood.")
+    box.mux("send", 1, model.on("A third", usage(100), write("c.txt"), say("Written.")))
+    reach(box, 1, state="review", last_message="Written.")
+    assert "Write the first file" in model.conversation("A third").turns[-1].text
+    assert [(each / "c.txt").exists() for each in (box.worktree(1), folder)] == [True, False]
+    now = until(lambda: (total := box.json("stats")["total"])["cost"] != before["cost"] and total)
+    assert now["input"] - before["input"] < 10_000  # Nothing earlier counts a second time.
+    assert now["cost"] - (before["cost"] or 0) < 0.02
+
+
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_one_from_the_user_s_checkout_goes_on_in_a_worktree_of_its_own(box, real, model, name):
     real(name).allow_commands()

@@ -41,7 +41,7 @@ def adopted(box, *args, **options):
     return task
 
 
-def test_it_is_checked_merged_and_undone_and_its_folder_never_changes(box, folder, lines):
+def test_it_is_checked_merged_and_undone_and_its_files_never_change(box, folder, lines):
     hooks = 'hooks = { post_create = "echo made >>~/ran", pre_remove = "echo removed >>~/ran" }'
     box.config(f'setup = "echo $PWD >>~/ran"\ncheck = "test -e untracked"\n{hooks}')
     box.commit({"meanwhile": "1\n"})
@@ -59,9 +59,11 @@ def test_it_is_checked_merged_and_undone_and_its_folder_never_changes(box, folde
     assert (box.json("diff", 1)["files"], box.json("adopt")) == (WORK, [])
     assert f"{folder} stays" in box.mux("merge", 1).stdout
     assert box.git("diff", "--name-only", "HEAD^").split() == WORK
-    assert as_it_is(box, folder) == before
+    files, (status, _), _ = as_it_is(box, folder)
+    assert (files, status) == (before[0], "## topic")
 
     assert f"its worktree is still {folder}" in box.mux("undo").stdout
+    assert as_it_is(box, folder) == before
     assert not (box.repo / "untracked").exists()
     assert box.json("diff", 1)["files"] == WORK
     assert f"{folder} stays as it is" in box.mux("discard", 1).stdout
@@ -140,11 +142,11 @@ def test_adopted_again_after_its_merge_only_the_new_work_counts(box, folder):
         "true",
         "git reset -q --hard && git clean -qfd",
         "git stash -qu",
-        "rm untracked",
-        "git commit -qam More && git clean -qfd",
         "git commit -q --amend -m Reworded && git checkout -q .",
         "git reset -q --hard HEAD~ && git clean -qfd",
+        "git reset -q --soft HEAD~",
         "git stash -qu && git merge -q --no-edit main~",
+        "git merge -q --no-edit main",
     ],
 )
 @pytest.mark.parametrize("when", ["before", "after"])
@@ -174,10 +176,10 @@ def test_a_later_edit_of_a_merged_file_lands_beside_the_first(box, folder, tidy)
     assert (box.repo / "list").read_text() == "A\nb\nc\nd\ne\n"
 
 
-def test_a_merged_file_that_was_committed_and_then_deleted_there_goes(box, folder):
+def test_a_merged_file_that_is_then_deleted_there_goes(box, folder):
     adopted(box, folder)
     box.mux("merge", 1)
-    box.run("sh", "-c", "git add -A && git commit -qm All && git rm -q untracked", cwd=folder)
+    (folder / "untracked").unlink()
     box.mux("merge", adopted(box, folder))
     assert box.git("diff", "--name-status", "HEAD~") == "D\tuntracked"
 
@@ -208,7 +210,7 @@ def test_what_the_base_has_reverted_does_not_land_again(box, folder, between):
         switch = "git switch -qc hot main" if between == "another branch" else "true"
         fix = f"git stash -qu && {switch} && echo 1 >fix && git add fix && git commit -qm Fix"
         assert land(box, folder, fix) == ["A", "fix"]
-        box.run("sh", "-c", "git switch -q topic && git stash pop -q", cwd=folder)
+        box.git("switch", "--quiet", "topic", cwd=folder)
     assert land(box, folder, "echo 1 >next") == ["A", "next"]
 
 
@@ -225,6 +227,60 @@ def test_a_new_empty_file_is_no_rename_of_one_that_was_cleaned_away(box, folder)
     land(box, folder, "mkdir a && touch a/__init__.py")
     again = "git clean -qfd && mkdir b && touch b/__init__.py"
     assert land(box, folder, again) == ["A", "b/__init__.py"]
+
+
+@pytest.mark.parametrize(
+    ("first", "tidy"),
+    [
+        ("git mv list renamed", "git reset -q --hard"),
+        ("git mv list renamed", "git stash -qu"),
+        ("sed -i s/a/A/ list && git add list && sed -i s/d/D/ list", "git checkout -q ."),
+        ("rm list", "git checkout -q ."),
+    ],
+)
+def test_no_part_of_a_merged_edit_is_taken_back_by_tidying(box, folder, first, tidy):
+    box.commit({"list": "a\nb\nc\nd\n"})
+    box.git("merge", "--quiet", "--autostash", "--no-edit", "main", cwd=folder)
+    land(box, folder, first)
+    assert land(box, folder, f"{tidy} && echo 1 >next") == ["A", "next"]
+
+
+def test_a_stash_of_newer_work_lands_in_the_round_that_brings_it_back(box, folder):
+    land(box, folder, "true")
+    fix = "echo more >>untracked && git stash -qu && echo 1 >fix"
+    assert land(box, folder, fix) == ["A", "fix"]
+    assert land(box, folder, "git stash pop -q") == ["M", "untracked"]
+    assert (box.repo / "untracked").read_text() == "untracked\nmore\n"
+
+
+def test_what_did_not_land_is_not_committed_there(box, folder):
+    box.commit({".gitignore": "*.log\nnotes\n"})
+    assert "notes" not in land(box, folder, "echo mine >notes")
+    assert box.git("status", "--short", cwd=folder) == "?? notes"
+
+
+def test_a_merge_that_was_left_open_there_is_concluded(box, folder):
+    box.commit({"committed": "theirs\n"})
+    adopted(box, folder)
+    box.run(
+        "sh", "-c", "git reset -q; git merge main; echo both >committed; git add -u", cwd=folder
+    )
+    theirs = box.git("rev-parse", "main")
+    box.mux("merge", 1)
+    assert box.git("status", "--short", cwd=folder) == ""
+    assert box.git("rev-parse", "HEAD^2", cwd=folder) == theirs
+    assert land(box, folder, "echo 1 >next") == ["A", "next"]
+
+
+def test_an_undo_leaves_the_commit_there_once_it_is_pushed(box, folder):
+    box.git("init", "--quiet", "--bare", remote := box.root / "remote.git")
+    box.git("remote", "add", "origin", remote)
+    land(box, folder, "true")
+    box.git("push", "--quiet", "origin", "topic")
+    before = as_it_is(box, folder)
+    box.mux("undo")
+    assert (as_it_is(box, folder), box.worktree(1)) == (before, folder)
+    assert box.json("diff", 1)["files"] == WORK
 
 
 def test_a_copy_of_the_repository_cannot_adopt_the_original_s_worktree(box, folder):
