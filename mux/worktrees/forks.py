@@ -90,8 +90,29 @@ def fork_of_files(ws: Workspace, task: Task, heads: list[str], fork: str, tree: 
         return fork
     if not ws.git.contains(task.fork, fork):
         return fork
+    if task.in_place and heads and _is_rewrite(ws, fork, task.fork, heads[0]):
+        return task.fork
     merged, conflicts = ws.git.merge_trees(fork, tree, task.fork, ws.location.checkout)
     return task.fork if merged == tree and not conflicts else fork
+
+
+def _is_rewrite(ws: Workspace, parent: str, merged: str, head: str) -> bool:
+    """Whether `head` is a new version of merged work, in which what is missing was taken out.
+
+    It is if it has committed some file more like the merged version than like the one before.
+    """
+    landed, from_parent, from_merged = (
+        _lines_changed(ws, old, new)
+        for old, new in ((parent, merged), (parent, head), (merged, head))
+    )
+    shared = landed.keys() & from_parent.keys()
+    return any(from_merged.get(path, -1) <= from_parent[path] for path in shared)
+
+
+def _lines_changed(ws: Workspace, old: str, new: str) -> dict[str, int]:
+    rows = ws.git.fields("diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)
+    counts = (row.split("\t", 2) for row in rows)
+    return {path: 0 if more == "-" else int(more) + int(less) for more, less, path in counts}
 
 
 def reverted_by_resets(ws: Workspace, task: Task, fork: str, tree: str) -> list[str]:

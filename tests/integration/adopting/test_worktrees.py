@@ -119,7 +119,7 @@ def test_an_undo_brings_the_work_back_elsewhere_once_the_owner_has_moved_on(box,
         box.write("next thing", cwd=folder)
     before = folder.exists() and as_it_is(box, folder)
 
-    box.mux("undo")
+    assert f"{folder} has changed and is left alone" in box.mux("undo").stdout
     assert (box.worktree(1).parent.name, box.show(1)["in_place"]) == ("repo.mux", False)
     assert box.json("diff", 1)["files"] == WORK
     box.mux("discard", 1)
@@ -234,7 +234,7 @@ def test_a_new_empty_file_is_no_rename_of_one_that_was_cleaned_away(box, folder)
     [
         ("git mv list renamed", "git reset -q --hard"),
         ("git mv list renamed", "git stash -qu"),
-        ("sed -i s/a/A/ list && git add list && sed -i s/d/D/ list", "git checkout -q ."),
+        ("sed -i.log s/a/A/ list && git add list && sed -i s/d/D/ list", "git checkout -q ."),
         ("rm list", "git checkout -q ."),
     ],
 )
@@ -243,6 +243,24 @@ def test_no_part_of_a_merged_edit_is_taken_back_by_tidying(box, folder, first, t
     box.git("merge", "--quiet", "--autostash", "--no-edit", "main", cwd=folder)
     land(box, folder, first)
     assert land(box, folder, f"{tidy} && echo 1 >next") == ["A", "next"]
+
+
+@pytest.mark.parametrize(
+    "rewrite", ["git commit -qa --amend -m Tidy", "git reset -q --soft HEAD~2; git commit -qam All"]
+)
+def test_what_a_rewrite_of_the_merged_commit_takes_out_goes(box, folder, rewrite):
+    land(box, folder, "printf 'debug\\nfix\\n' >>README.md")
+    box.git("rm", "--quiet", "staged")
+    box.commit()
+    change = f"sed -i.log /debug/d README.md; rm untracked; {rewrite}"
+    assert land(box, folder, change) == ["M", "README.md", "D", "untracked"]
+    assert (box.repo / "README.md").read_text() == "README.md\nfix\n"
+
+
+def test_a_new_commit_after_a_hard_reset_takes_nothing_out(box, folder):
+    land(box, folder, "true")
+    again = "git reset -q --hard HEAD~; echo 1 >next; git add next; git commit -qm Next"
+    assert land(box, folder, again) == ["A", "next"]
 
 
 def test_a_stash_of_newer_work_lands_in_the_round_that_brings_it_back(box, folder):
