@@ -34,7 +34,7 @@ class LaunchContext:
     prompt_in_file: bool
     tools: str | None = None
     has_moved: bool = False
-    """Whether the conversation that is resumed has last worked in another folder."""
+    """Whether an adopted conversation is resumed that has last worked in another folder."""
 
     def home(self, variable: str, default: str) -> Path:
         """The CLI's settings folder: `$variable` if it is set, else `default` under `$HOME`."""

@@ -36,7 +36,7 @@ def moved(old: Path, then: str = "") -> str:
     """The prompt for a conversation that goes on in another folder, while its old one is there."""
     return (
         f"{LABEL} This conversation has moved from {old} to your current directory, a git worktree"
-        " that has the same work. From now on, read and change files only there, and never in the"
+        " with this task's work. From now on, read and change files only there, and never in the"
         f" old folder. {then or 'Do nothing now: answer in one line, and wait for the user.'}"
     )
 

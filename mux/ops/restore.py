@@ -128,7 +128,10 @@ def bring_back(ws: Workspace, undo: Undo, undone: Closing) -> tuple[dict[str, An
     if not saved:  # After a merge, the task has gone on, and stays where it is.
         return held if isinstance(undone, Discard) else {}, []
     where = "still" if saved.in_place else "back at"
-    return held | _restore_worktree(ws, undo, saved), [f"its worktree is {where} {saved.worktree}"]
+    said = f"its worktree is {where} {saved.worktree}"
+    if saved.moved_from:
+        said = f"{saved.moved_from} has changed and is left alone, so it is in {saved.worktree}"
+    return held | _restore_worktree(ws, undo, saved), [said]
 
 
 def finish(

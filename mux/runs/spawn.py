@@ -157,7 +157,7 @@ def _launch(
         env,
         resume_prompt=prompt,
         afresh=operation.afresh,
-        has_moved=bool(left),
+        has_moved=bool(left and task.conversation),
         variables=variables,
         steps=steps,
         record_baseline=baseline.finish_command(folders.git_of(task)),

@@ -95,6 +95,22 @@ def test_it_follows_its_task_out_of_the_adopted_folder(box, claude, model, way, 
     assert now["cost"] - (before["cost"] or 0) < 0.02
 
 
+def test_a_conversation_that_began_under_mux_costs_nothing_twice_when_it_moves(box, claude, model):
+    box.git("worktree", "add", "--quiet", folder := box.root / "by-hand")
+    box.mux("adopt", folder)
+    box.mux("send", 1, model.on("First", usage(50_000), write("a.txt"), say("Written.")))
+
+    def cost_above(least):
+        return until(lambda: (cost := box.json("stats")["total"]["cost"] or 0) > least and cost)
+
+    before = cost_above(0.05)
+    reach(box, 1, state="review")
+    box.mux("merge", 1)
+    model.on("This conversation has moved", usage(100), say("Understood."))
+    box.mux("resume", 1)
+    assert cost_above(before) - before < 0.02
+
+
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_one_from_the_user_s_checkout_goes_on_in_a_worktree_of_its_own(box, real, model, name):
     real(name).allow_commands()
