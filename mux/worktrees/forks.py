@@ -100,13 +100,17 @@ def _is_rewrite(ws: Workspace, parent: str, merged: str, head: str) -> bool:
     """Whether `head` is a new version of merged work, in which what is missing was taken out.
 
     It is if it has committed some file more like the merged version than like the one before.
+    A tie counts only if the file is part of the way there: a third version of a line ties too.
     """
     landed, from_parent, from_merged = (
         _lines_changed(ws, old, new)
         for old, new in ((parent, merged), (parent, head), (merged, head))
     )
-    shared = landed.keys() & from_parent.keys()
-    return any(from_merged.get(path, -1) <= from_parent[path] for path in shared)
+    return any(
+        from_merged.get(path, -1) < from_parent[path]
+        or from_merged[path] == from_parent[path] < landed[path]
+        for path in landed.keys() & from_parent.keys()
+    )
 
 
 def _lines_changed(ws: Workspace, old: str, new: str) -> dict[str, int]:

@@ -263,6 +263,24 @@ def test_a_new_commit_after_a_hard_reset_takes_nothing_out(box, folder):
     assert land(box, folder, again) == ["A", "next"]
 
 
+@pytest.mark.parametrize("end", ["\n", "\0"], ids=["text", "binary"])
+def test_another_version_of_one_file_after_a_hard_reset_is_no_rewrite(box, folder, end):
+    box.commit({"version": f"1{end}"}, cwd=folder)
+    box.write("version", f"2{end}", cwd=folder)
+    land(box, folder, "true")
+    box.git("reset", "--quiet", "--hard", "HEAD~", cwd=folder)
+    box.commit({"version": f"3{end}"}, cwd=folder)
+    assert box.json("diff", adopted(box, folder))["files"] == ["version"]
+    assert "conflicts with `main`" in box.mux("merge", 2, code=4).stderr
+
+
+def test_an_amend_that_keeps_half_of_the_only_change_is_a_rewrite(box, folder):
+    box.commit(cwd=folder)
+    land(box, folder, "printf 'debug\\nfix\\n' >>README.md")
+    land(box, folder, "sed -i.log /debug/d README.md; git commit -qa --amend -m Tidy")
+    assert (box.repo / "README.md").read_text() == "README.md\nfix\n"
+
+
 def test_a_stash_of_newer_work_lands_in_the_round_that_brings_it_back(box, folder):
     land(box, folder, "true")
     fix = "echo more >>untracked && git stash -qu && echo 1 >fix"
