@@ -68,11 +68,12 @@ def end_run(ws: Workspace, actor: Actor, run: Run, why: str, cause: Cause | None
     """Kill the run, record its end and cancel any restart. Only `down` may skip the task's lock."""
     kill_run(ws, run)
     is_limited = run.live and run.status is Status.LIMITED
-    turn = ws.board.turns.last_of(run.task_id) if is_limited else None
-    if turn and turn.outcome is Outcome.FAILED:
-        ws.board.turns.update(turn.id, outcome=Outcome.INTERRUPTED)  # It was to go on.
-    record_end(ws, actor, run, why, cause)
-    routing.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
+    with ws.board.transaction():  # A question left open would get the next run's first answer.
+        turn = ws.board.turns.last_of(run.task_id) if is_limited else None
+        if turn and turn.outcome is Outcome.FAILED:
+            ws.board.turns.update(turn.id, outcome=Outcome.INTERRUPTED)  # It was to go on.
+        record_end(ws, actor, run, why, cause)
+        routing.leave_unanswered(ws.board, run.task_id, "the agent was stopped")
     release_run(ws, run)
 
 

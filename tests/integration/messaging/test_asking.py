@@ -147,6 +147,26 @@ def test_a_wait_ends_when_the_asked_agent_is_stopped_gone_or_in_doubt(talk, wait
     assert doubt == "the question is in doubt: a kill"
 
 
+def test_no_reader_sees_a_stopped_agent_whose_question_is_still_open(talk, monkeypatch):
+    task = talk.task()
+    question, run = talk.post(None, task, "Why?", asks=True), talk.board.tasks.get(task).run_id
+    talk.deliver(task)
+    close, seen = routing.leave_unanswered, []
+
+    def read():
+        seen.append((talk.board.runs.get(run).live, talk.board.outbox.get(question.id).open))
+
+    def read_and_close(*args):
+        with ThreadPoolExecutor(1) as other:
+            other.submit(read).result()
+        close(*args)
+
+    monkeypatch.setattr(routing, "leave_unanswered", read_and_close)
+    stopping.stop(talk.ws, USER, task)
+    read()
+    assert seen == [(True, True), (False, False)]
+
+
 def test_what_could_never_be_answered_is_refused_at_once(talk):
     a, done = talk.tasks(2)
     put(talk.board, done, State.DONE)
