@@ -48,14 +48,17 @@ class Pane:
     def resize(self, columns, rows):
         self.tmux("resize-window", "-t", self.id, "-x", columns, "-y", rows)
 
-    def wait_for(self, text, *, timeout=DEADLINE):
-        """Wait until `text` is on the screen, and return that screen."""
+    def wait_for(self, *texts, timeout=DEADLINE):
+        """Wait until all the texts are on the screen at once, and return that screen.
 
-        def screen_with_text():
+        A screen can be read while it is half drawn, so name every text that the test expects.
+        """
+
+        def screen_with_texts():
             screen = self.screen()
-            return text in screen and screen
+            return all(text in screen for text in texts) and screen
 
-        return until(screen_with_text, f"{text!r} on screen", timeout=timeout, explain=self.screen)
+        return until(screen_with_texts, f"{texts} on screen", timeout=timeout, explain=self.screen)
 
     def wait_gone(self, text):
         until(lambda: text not in self.screen(), f"{text!r} to go", explain=self.screen)

@@ -89,7 +89,7 @@ def test_a_send_neither_approves_a_dialog_nor_touches_a_draft(box, model, cli):
     # The screen can still look busy for a moment after the signal of the interrupt.
     until(lambda: "a draft" in box.json("messages", task)[0]["messages"][0]["why"])
     assert box.mux("send", task, "And this").stdout == "queued: there is a draft in the input box\n"
-    assert "half a sentence" in pane.screen()
+    pane.wait_for("half a sentence")
 
     pane.press("C-u")
     rest(box, task)

@@ -78,7 +78,7 @@ def test_a_message_for_now_arrives_once_within_the_turn_and_leaves_a_draft(box, 
     after.open()
     wait(box, task, status="idle", last_message="Wrote.", activity=None)
     assert "Afterwards" not in talk.turns[-1].text
-    assert "half a sentence" in pane.screen()
+    pane.wait_for("half a sentence")
     pane.press("C-u")
     rest(box, task)
     whole = talk.turns[-1].text
@@ -119,7 +119,7 @@ def test_neither_answers_a_dialog_and_the_card_names_the_command(box, model, cli
     sent = box.mux("send", "--now", task, "Then stop").stdout
     assert sent == "queued: it arrives when its dialog is answered\n"
     assert "shows a dialog" in box.mux("interrupt", task, code=1).stderr
-    assert cli.dialog in pane.screen()
+    pane.wait_for(cli.dialog)
     assert not (box.worktree(task) / "approved").exists()
     pane.press("Enter")
     after.wait(PATIENCE)

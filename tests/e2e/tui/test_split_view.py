@@ -58,8 +58,7 @@ def three(box):
 
 def test_keys_go_from_agent_to_agent_and_no_typed_letter_reaches_the_wrong_one(box, three):
     terminal = opened(box)
-    screen = terminal.wait_for("next agent")
-    assert all(title in screen for title in ("1 Apples", "2 Beans", "3 Corn"))
+    terminal.wait_for("next agent", "1 Apples", "2 Beans", "3 Corn")
     terminal.type("for one\r\x1bjfor two\r\x1bjfor three\r\x1bk\x1bkone again\r")
     wanted = {1: ["for one", "one again"], 2: ["for two"], 3: ["for three"]}
     until(lambda: {n: three.messages(n) for n in wanted} == wanted, explain=three.messages)
@@ -158,7 +157,7 @@ def test_typing_after_scrolling_back_loses_no_letter(box):
         terminal.type("\x1b[<64;60;10M" * 2)
         until(lambda: box.pane(task).format("#{pane_in_mode}") == "1")
         terminal.type(f"{first}x=1; echo typed $((6 * 7)){ord(first)}\r")
-        assert f"{first}x=1; echo" in terminal.wait_for(f"typed 42{ord(first)}")
+        terminal.wait_for(f"{first}x=1; echo", f"typed 42{ord(first)}")
 
 
 def test_text_that_is_typed_while_a_message_is_pasted_is_not_sent_with_it(box):
@@ -210,8 +209,7 @@ def test_two_real_clis_are_typed_to_in_turn_and_three_dialogs_are_answered(box, 
     terminal = opened(box, size=(160, 45))
     for cue, task in ((first, 1), (second, 2)):
         terminal.type(cue)
-        screen = terminal.wait_for(cue)
-        assert "1 By claude" in screen and "2 By codex" in screen
+        terminal.wait_for(cue, "1 By claude", "2 By codex")
         terminal.press("End", "Enter")  # Codex takes an Enter right after fast typing for a paste.
         box.wait(task, status="waiting", timeout=120)
         terminal.press("M-j")
@@ -253,7 +251,7 @@ def test_the_list_leads_from_repository_to_repository_and_no_letter_goes_astray(
     terminal.type(":blog:1\r")
     terminal.wait_for("Messages   blog:1")
     terminal.press("Enter")
-    assert "shop:1 In shop" in terminal.wait_for("next agent")
+    terminal.wait_for("shop:1 In shop", "next agent")
     shows(terminal, "blog:1  In blog")
     terminal.type("for blog\r\x1bjfor shop\r\x1bjblog again\r\x1bk")
 

@@ -49,8 +49,7 @@ def test_the_board_comes_back_from_an_attach_that_fails(box):
     terminal = box.terminal("mux")
     terminal.wait_for("Enter attach")
     terminal.press("Enter")
-    terminal.wait_for("tmux could not attach: no [/]way")  # It may be drawn before the board is.
-    assert "tmux could not attach" in terminal.wait_for("Doing 1")
+    terminal.wait_for("tmux could not attach: no [/]way", "Doing 1")
 
     wrapper.write_text(f'#!/bin/sh\nexec {TOOLS["tmux"]} "$@"\n')
     attach(terminal)
@@ -143,14 +142,13 @@ def test_the_shell_the_editor_and_the_pager_get_the_terminal_and_give_it_back(bo
     assert (box.worktree(task) / "by-hand").exists()
 
     terminal.press("D")
-    assert "paged:" in terminal.wait_for("two")
-    until(lambda: "Enter goes back" in (screen := terminal.screen()) or "q quit" in screen)
-    if "q quit" not in terminal.screen():
+    terminal.wait_for("paged:", "two")
+    if until(lambda: re.search("Enter goes back|q quit", terminal.screen()))[0] != "q quit":
         terminal.press("Enter")
     terminal.wait_for("q quit")
 
     terminal.press("n", "C-g")
-    assert "New task" in terminal.wait_for("Long")
+    terminal.wait_for("New task", "Long")
     terminal.press("C-c")
     terminal.wait_gone("New task")
     terminal.press("d")
@@ -170,9 +168,12 @@ def test_no_color_leaves_no_colour_and_a_notice_rings_the_bell(box):
     until(lambda: terminal.format("#{@rang}") == "yes")
     terminal.press("i")
     terminal.wait_for("+import os")
-    codes = re.findall(r"\x1b\[([\d;]*)m", terminal.screen(colour=True))
-    assert "7" in ";".join(codes).split(";")
-    assert not [c for code in codes for c in code.split(";") if re.fullmatch("[349][0-8]", c)]
+
+    def codes():
+        return ";".join(re.findall(r"\x1b\[([\d;]*)m", terminal.screen(colour=True))).split(";")
+
+    until(lambda: "7" in codes(), "reverse video")
+    assert not [code for code in codes() if re.fullmatch("[349][0-8]", code)]
 
 
 def test_text_for_an_agent_that_has_ended_under_the_user_s_hands_runs_no_command(box):

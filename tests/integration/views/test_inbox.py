@@ -145,7 +145,7 @@ def test_an_attached_user_hears_of_other_panes_and_one_key_goes_round_them(box, 
     until(lambda: sorted(" ".join(tasks for tasks, _, _ in told()).split()) == ["2", "3"])
     until(lambda: terminal.format("#{@rang}") == "yes")
     terminal.press("M-n")
-    assert "1 more for you" in terminal.wait_for("rm precious")
+    terminal.wait_for("1 more for you", "rm precious")
     terminal.press("M-n")
     terminal.wait_for("Finish up")
     terminal.press("C-q")
