@@ -175,6 +175,7 @@ def test_a_failed_start_shows_why_and_leaves_the_prompt_on_a_card(box, tui):
 
 def test_a_message_that_cannot_be_sent_is_kept(box, tui):
     agent, gate = box.agent(), box.gate()
+    box.config("watchdog.restarts = 0")
     task = box.new(agent.on("Crash", gate, exit_with(1)))
     gate.open()
     box.wait(task, status="exited")
