@@ -58,7 +58,7 @@ def _fork_of(ws: Workspace, checkout: Checkout, base: str) -> str:
     tips = [bases.tip_of(ws, base), *bases.tips_of(ws, base), *bases.tips_of(ws, upstream or base)]
     if not (head and (fork := ws.git.maybe("merge-base", head, *tips))):
         raise BadInput(f"{checkout.path} shares no history with `{base}`", "Name another `--base`.")
-    return earlier_rounds.last_commit(ws, base, checkout.branch, head, fork)
+    return earlier_rounds.fork_after(ws, base, checkout.branch, head, fork)
 
 
 def _take_in_place(

@@ -138,8 +138,8 @@ class Operations(Table["Operation"]):
 
     def merges_in_place(self) -> list["Merge"]:
         """The merges that closed a task in an adopted worktree, oldest first."""
-        where = "kind = 'merge' AND payload LIKE ? ORDER BY id"
-        return cast("list[Merge]", self._select(where, '%"in_place": true%'))
+        where = "kind = 'merge' AND (payload LIKE ? OR payload LIKE ?) ORDER BY id"
+        return cast("list[Merge]", self._select(where, '%"in_place": true%', '%"moved_from": "%'))
 
     def _records(self, sql: str, values: Sequence[object]) -> list["Operation"]:
         rows = [dict(zip(row.keys(), row, strict=True)) for row in self._db.query(sql, values)]
@@ -244,6 +244,12 @@ class Landings(Table[Landing]):
         names = (base, base.partition("/")[2])
         rows = self._db.query(f"SELECT landed_as FROM landings WHERE {where}", (*names, since))
         return [row[0] for row in rows]
+
+    def landed_as(self, commits: Sequence[str]) -> list[Landing]:
+        """The rows that made one of these commits."""
+        parts = (commits[start : start + 1000] for start in range(0, len(commits), 1000))
+        found = (self._select(f"landed_as IN ({placeholders(part)})", *part) for part in parts)
+        return [row for rows in found for row in rows]
 
     def last_landed(self, task_id: int | None = None) -> Landing | None:
         whose, values = ("", ()) if task_id is None else ("AND task_id = ?", (task_id,))

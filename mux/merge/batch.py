@@ -8,7 +8,7 @@ neither land nor fail stay in the queue for the next batch.
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -26,7 +26,7 @@ from mux.ops import restore
 from mux.ops.task_locks import locked_task
 from mux.util.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases
+from mux.worktrees import bases, forks
 
 _FAILURES_TO_CONFIRM = 2
 """How many times a check must fail before the failure is believed."""
@@ -58,6 +58,7 @@ class Batch:
         self._builder = Builder(self._scratch)
         self._checks = Checks(self._scratch)
         self._amended: dict[str, list[Link]] = {}
+        self._rows_in: dict[str, list[Landing]] = {}
 
     def run(self) -> None:
         """Land, fail or delay at least one row, or mark it to be checked alone; or raise."""
@@ -214,7 +215,13 @@ class Batch:
 
     def _link(self, row: Landing, onto: str, rewrite: Rewrite | None = None) -> Link:
         self._watch("the hooks", [row])
+        row = next(each for each in self._rows if each.id == row.id)  # With its fork as queued.
+        ahead = self._rows_in.get(onto, [])
+        if not row.undoes:
+            row = replace(row, fork=forks.fork_in_queue(self._ws, row, self._tip, ahead))
         link = self._builder.link(row, onto, rewrite)
+        if link.after != onto:
+            self._rows_in[link.after] = [*ahead, row]
         self._scratch.keep(self._ws.git.tree_of(link.after), link.after)
         return link
 
@@ -292,6 +299,7 @@ class Batch:
         if undoes := row.undoes:
             undo = ws.board.operations.begin(task, actor, MergeUndo(**vars(move), undoes=undoes))
             return undo_ops.MergeUndoHandler(ws, actor, undo)
+        ws.board.landings.update(row.id, fork=row.fork)
         was, holder = (State.REVIEW, None) if task.lease_until else (task.state, task.claimed_by)
         card = CardBeforeMerge(task.base, task.merge_commit)
         merge = Merge(**vars(move), was=was, holder=holder, card=card)

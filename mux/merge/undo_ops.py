@@ -13,7 +13,7 @@ from mux.ops import restore
 from mux.ops.journal import UndoOptions
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT, locked_task, reread
 from mux.workspace import Workspace
-from mux.worktrees import folders, forks, shared_snapshots, snapshot, trash
+from mux.worktrees import earlier_rounds, folders, forks, shared_snapshots, snapshot, trash
 
 KEPT_FOR_DAYS = 30
 
@@ -66,8 +66,19 @@ class MergeUndoHandler(target.MoveHandler[MergeUndo]):
             how = "is back at " if undo.after == merge.before else "has a revert, "
             parts.insert(0, f"{undo.target} {how}{undo.after[:10]}")
         columns |= _before_merge(ws, merge, replace(task, **columns))
+        if merge.to_restore and merge.to_restore.adopted and _was_stacked(ws, merge, task):
+            columns["fork"] = task.fork
         parts += target.restore_edits(ws, merge)
+        for other in earlier_rounds.built_on(ws, merge):
+            parts.append(f"task {other.id} builds on this work, and would land without it")
         restore.finish(ws, self.actor, undo, merge, columns, parts)
+
+
+def _was_stacked(ws: Workspace, merge: Merge, task: Task) -> bool:
+    """Whether it was measured from commits that another task landed, which can be undone too."""
+    measured = ws.board.landings.get(merge.landing).fork
+    is_later = bool(task.fork and ws.git.contains(measured, task.fork))
+    return is_later and not ws.git.contains(merge.before, measured)
 
 
 def _before_merge(ws: Workspace, merge: Merge, task: Task) -> dict[str, Any]:

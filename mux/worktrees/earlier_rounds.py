@@ -13,11 +13,11 @@ from pathlib import Path
 from mux.errors import GitFailed
 from mux.git import checkout, commits
 from mux.git.runner import Git
-from mux.model import Task
+from mux.model import State, Task
 from mux.model.operations import Merge, Saved
 from mux.workspace import Workspace
 from mux.worktrees import bases, operation_refs, selection
-from mux.worktrees.forks import heads_of
+from mux.worktrees.forks import heads_of, with_change
 
 
 def commit_merged(ws: Workspace, merge: Merge, task: Task, env: Mapping[str, str]) -> bool:
@@ -63,7 +63,7 @@ def uncommit(ws: Workspace, saved: Saved) -> None:
             checkout.stage_from(_git_of(saved), staged, [*ws.git.changed(saved.tip, commit)])
 
 
-def last_commit(ws: Workspace, base: str, branch: str | None, head: str, fork: str) -> str:
+def fork_after(ws: Workspace, base: str, branch: str | None, head: str, fork: str) -> str:
     """The last commit of that branch, or of `head`'s history, that was merged; or else `fork`.
 
     The branch may have left it, as by an amend. `forks` then decides by the files.
@@ -73,8 +73,49 @@ def last_commit(ws: Workspace, base: str, branch: str | None, head: str, fork: s
             continue
         shared = last if saved.branch == branch else ws.git.maybe("merge-base", head, last)
         if shared and not ws.git.contains(fork, shared):
-            return shared
+            return _without_discarded(ws, fork, shared)
     return fork
+
+
+def _without_discarded(ws: Workspace, fork: str, merged: str) -> str:
+    """`merged`, without the rounds in it that were undone and discarded, and have not landed since.
+
+    The branch still has them and no task does, so they are unmerged work again.
+    """
+    tasks, merges = ws.board.tasks, ws.board.operations.merges_in_place()
+    for undone in (merge for merge in reversed(merges) if not merge.stands):
+        task, span = tasks.get(undone.task_id), [undone.after, undone.before]
+        if task.state is not State.DISCARDED or task.merge_commit or ws.git.missing(span):
+            continue
+        later = (merge for merge in merges if merge.stands and merge.id > undone.id)
+        has_landed = any(_has_included(ws, merge, undone, task.state_at) for merge in later)
+        if _has_round(ws, merged, undone) and not (has_landed or _has_round(ws, fork, undone)):
+            merged = with_change(ws, merged, *span)
+    return merged
+
+
+def _has_included(ws: Workspace, merge: Merge, undone: Merge, discarded_at: float) -> bool:
+    """Whether the undone round was part of the work that this later merge landed."""
+    saved = merge.saved
+    if not (saved and saved.tip and _has_round(ws, saved.tip, undone)):
+        return False
+    began = ws.board.tasks.get(merge.task_id).created_at
+    return began > discarded_at or not _has_round(ws, saved.fork, undone)
+
+
+def built_on(ws: Workspace, merge: Merge) -> list[Task]:
+    """The other tasks that were adopted on top of what this merge landed from an adopted folder."""
+    adopted = (task for task in ws.board.tasks.with_worktree() if task.in_place)
+    others = (task for task in adopted if task.id != merge.task_id)
+    return [task for task in others if task.fork and _has_round(ws, task.fork, merge)]
+
+
+def _has_round(ws: Workspace, commit: str, merge: Merge) -> bool:
+    saved = merge.saved
+    last = saved and (saved.committed or saved.tip)
+    if not (saved and last) or ws.git.missing([commit, last, saved.fork]):
+        return False
+    return ws.git.contains(commit, last) and not ws.git.contains(saved.fork, last)
 
 
 def _merged_since(ws: Workspace, base: str, fork: str) -> list[Saved]:

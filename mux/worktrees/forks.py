@@ -2,16 +2,17 @@
 
 History counts as git counts it: the fork is what HEAD shares with the target. A commit that came
 from the target is not the task's, even after the target has dropped it, unless the task made or
-landed it.
+landed it. Nor is one that has landed with another task, although a squash hides that from git.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from mux.git import checkout
 from mux.git.runner import Git
-from mux.model import OperationState, Task
+from mux.model import Landing, OperationState, Task
 from mux.model.operations import Merge, MergeUndo, Rewrite, Sync
 from mux.workspace import Workspace
 from mux.worktrees import bases
@@ -58,6 +59,7 @@ def _shared_with_target(ws: Workspace, task: Task, heads: list[str], tips: list[
     own = _graph(ws, heads, [task.fork, *tips])
     if own:
         theirs = _from_target(ws, task, own, tips)
+        theirs |= _landed_with(ws, _landings_since(ws, task.id, [task.fork, *heads], tips), own)
         own = {commit: parents for commit, parents in own.items() if commit not in theirs}
     shared = {*heads, *(parent for parents in own.values() for parent in parents)} - own.keys()
     if len(shared) > 1:
@@ -67,6 +69,37 @@ def _shared_with_target(ws: Workspace, task: Task, heads: list[str], tips: list[
     if not task.parent and _builds_on_synthetic_fork(ws, task.fork, heads):
         shared.add(task.fork)
     return _without_undone_merges(ws, task, _joined(ws, shared, tips))
+
+
+def fork_in_queue(ws: Workspace, landing: Landing, tip: str, ahead: Sequence[Landing]) -> str:
+    """The row's fork, past its commits that have landed since, or will with the rows `ahead`."""
+    if not (own := _graph(ws, [f"{landing.snapshot}^@"], [landing.fork, tip])):
+        return landing.fork
+    since = _landings_since(ws, landing.task_id, [landing.fork, landing.snapshot], [tip])
+    landed = _landed_with(ws, [*since, *ahead], own)
+    return _joined(ws, {landing.fork, *landed}, [tip]) if landed else landing.fork
+
+
+def _landings_since(ws: Workspace, task_id: int, had: list[str], tips: list[str]) -> list[Landing]:
+    """Other tasks' landings that the target has and the commits in `had` lack."""
+    lacking = [] if {*tips} <= {*had} else [*_graph(ws, tips, had)]
+    return [row for row in ws.board.landings.landed_as(lacking) if row.task_id != task_id]
+
+
+def _landed_with(ws: Workspace, rows: Sequence[Landing], own: _Graph) -> set[str]:
+    """The commits of `own` that are work of these rows too, as when branches are stacked."""
+    if not rows:
+        return set()
+    below = {parent for parents in own.values() for parent in parents} - own.keys()
+    above, landed = {*own}, set[str]()
+    for commit, parents in _graph(ws, [row.snapshot for row in rows], [*below]).items():
+        if not above.isdisjoint(parents):
+            above.add(commit)
+    for row in (row for row in rows if row.snapshot in above):
+        merges = ws.board.operations.of_kind(Merge, row.task_id)
+        if row.is_queued or any(merge.landing == row.id and merge.stands for merge in merges):
+            landed |= own.keys() & _graph(ws, [row.snapshot], [row.fork])
+    return landed
 
 
 def before_open_merge(ws: Workspace, task: Task) -> str | None:
@@ -251,7 +284,7 @@ def _without_undone_merges(ws: Workspace, task: Task, fork: str) -> str:
             revert = undos[merge.id].after
             has_merge = not git.missing([merge.after, revert]) and git.contains(fork, merge.after)
             if has_merge and not git.contains(fork, revert):
-                fork = _with_change(ws, fork, merge.after, merge.before)
+                fork = with_change(ws, fork, merge.after, merge.before)
     return fork
 
 
@@ -267,7 +300,7 @@ def _with_unreverted_merges(ws: Workspace, task: Task, fork: str) -> str:
             continue
         stands = git.contains(tips[0], after) and not _has_version_of(ws, tips[0], after, revert)
         if stands and git.contains(fork, after) and not git.contains(fork, revert):
-            fork = _with_change(ws, fork, before, after)
+            fork = with_change(ws, fork, before, after)
     return fork
 
 
@@ -286,7 +319,7 @@ def _without_dropped_rounds(ws: Workspace, task: Task, fork: str) -> str:
         landing = ws.board.landings.get(merge.landing)
         for old, new in ((before, after), (landing.fork, landing.snapshot)):
             if not git.missing([old, new]) and git.contains(fork, new):
-                fork = _with_change(ws, fork, new, old)
+                fork = with_change(ws, fork, new, old)
                 break
     return fork
 
@@ -300,7 +333,7 @@ def _has_version_of(ws: Workspace, tip: str, before: str, after: str) -> bool:
     return ws.git.line(*asked, "-n1", after) in versions
 
 
-def _with_change(ws: Workspace, fork: str, old: str, new: str, *other_parents: str) -> str:
+def with_change(ws: Workspace, fork: str, old: str, new: str, *other_parents: str) -> str:
     """A child of the fork with the change from `old` to `new`; the fork, if that changes nothing.
 
     Files that conflict stay as in the fork: how the task has resolved them is its work.
@@ -329,5 +362,5 @@ def _joined(ws: Workspace, shared: set[str], tips: list[str]) -> str:
     fork, *others = sorted(shared, key=lambda commit: (commit in dropped, commit))
     for other in others:
         base = ws.git.maybe("merge-base", fork, other) or fork
-        fork = _with_change(ws, fork, base, other, other)
+        fork = with_change(ws, fork, base, other, other)
     return fork

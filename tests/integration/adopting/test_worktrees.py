@@ -459,3 +459,79 @@ def test_other_work_in_its_folder_does_not_land_as_the_task(box, folder, is_made
     box.mux("discard", 1)
     box.mux("merge", adopted(box, folder))
     assert box.git("show", "--format=%s", "--name-only").split() == ["hotfix", "hot"]
+
+
+@pytest.fixture
+def stack(box, agent):
+    """Two adopted branches. The upper one takes out a file and a line that the lower one adds."""
+    lower, upper = box.root / "lower", box.root / "upper"
+    box.git("worktree", "add", "--quiet", "-b", "lower", lower)
+    box.commit({"lib": "debug\ncode\n", "scratch": "1\n"}, "Add the library", cwd=lower)
+    box.git("worktree", "add", "--quiet", "-b", "upper", upper, "lower")
+    (upper / "scratch").unlink()
+    box.commit({"lib": "code\n", "app": "1\n"}, "Add the app", cwd=upper)
+    box.commit({"meanwhile": "1\n"})
+    return adopted(box, lower), adopted(box, upper)
+
+
+@pytest.mark.parametrize("how", ["--squash", "--rebase", "--no-ff"])
+@pytest.mark.parametrize("merges", ["1, 2", "1 2", "2, 1", "2 1"])
+def test_stacked_branches_land_as_the_upper_one_in_any_order(box, stack, merges, how):
+    for ids in merges.split(", "):
+        box.mux("merge", *ids.split(), how)
+    assert box.git("ls-files").split() == ["README.md", "app", "lib", "meanwhile"]
+    assert (box.repo / "lib").read_text() == "code\n"
+
+
+def test_the_upper_branch_is_measured_from_the_lower_while_that_is_merged(box, stack):
+    assert box.json("diff", 2)["files"] == ["app", "lib"]
+    box.mux("merge", 1)
+    assert box.json("diff", 2)["files"] == ["app", "lib", "scratch"]
+    box.mux("merge", 2)
+    assert box.git("log", "-1", "--format=%B") == "Add the app"
+    box.mux("undo")
+    assert box.json("diff", 2)["files"] == ["app", "lib", "scratch"]
+    box.mux("undo")
+    assert box.json("diff", 2)["files"] == ["app", "lib"]
+
+
+def test_a_sync_of_the_upper_branch_keeps_what_it_takes_out(box, stack):
+    box.mux("merge", 1)
+    box.mux("sync", 2)
+    assert box.json("diff", 2)["files"] == ["app", "lib", "scratch"]
+    box.mux("merge", 2)
+    assert box.git("ls-files").split() == ["README.md", "app", "lib", "meanwhile"]
+
+
+def test_a_task_that_took_in_another_s_branch_is_measured_from_it_too(box, agent):
+    lower, upper = (box.worktree(box.new("--title", name)) for name in ("Lower", "Upper"))
+    box.commit({"lib": "1\n", "scratch": "1\n"}, cwd=lower)
+    box.git("merge", "--quiet", box.show(1)["branch"], cwd=upper)
+    (upper / "scratch").unlink()
+    box.wait(1, status="idle")
+    box.wait(2, status="idle")
+    box.mux("merge", 1)
+    box.mux("merge", 2)
+    assert box.git("ls-files").split() == ["README.md", "lib"]
+
+
+def test_a_round_that_was_undone_and_discarded_is_unmerged_work_again(box, folder):
+    land(box, folder, "true")
+    box.write("second", cwd=folder)
+    adopted(box, folder)
+    assert "task 2 builds on this work, and would land without it" in box.mux("undo").stdout
+    box.mux("merge", 2)
+    assert box.git("diff", "--name-only", "HEAD~") == "second"
+    box.mux("discard", 1)
+    assert land(box, folder, "true")[1::2] == WORK
+    assert land(box, folder, "rm untracked") == ["D", "untracked"]
+
+
+def test_an_undone_round_that_a_later_one_has_landed_stays_merged(box, folder):
+    land(box, folder, "true")
+    box.write("second", cwd=folder)
+    box.mux("undo")
+    assert set(land(box, folder, "true")[1::2]) == {*WORK, "second"}
+    land(box, folder, "echo 1 >third")
+    box.mux("discard", 1)
+    assert land(box, folder, "rm untracked") == ["D", "untracked"]
