@@ -30,18 +30,20 @@ class CommitMessage(NamedTuple):
 
 def candidate_messages(task: Task, *, from_commits: str, from_agent: str) -> list[CommitMessage]:
     """The candidate messages, best first. Never empty, since a task has a title or a prompt."""
-    texts = {
-        MessageSource.COMMITS: from_commits,
-        MessageSource.TITLE: task.title if has_own_title(task) else "",
-        MessageSource.AGENT: from_agent,
-        MessageSource.PROMPT: first_words(task.prompt),
-    }
-    return [CommitMessage(source, text) for source, text in texts.items() if text]
+    is_own = has_own_title(task)
+    texts = [
+        (MessageSource.COMMITS, from_commits),
+        (MessageSource.TITLE, task.title if is_own else ""),
+        (MessageSource.AGENT, from_agent),
+        (MessageSource.PROMPT, first_words(task.prompt)),
+        (MessageSource.TITLE, "" if is_own or task.prompt else task.title),
+    ]
+    return [CommitMessage(source, text) for source, text in texts if text]
 
 
 def has_own_title(task: Task) -> bool:
     """Whether the title was given explicitly. Cards from older versions do not record that."""
-    return task.title_given or task.title != title_from(task.prompt)
+    return task.title_given or bool(task.prompt and task.title != title_from(task.prompt))
 
 
 def title_from(prompt: str) -> str:

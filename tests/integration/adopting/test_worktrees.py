@@ -535,3 +535,16 @@ def test_an_undone_round_that_a_later_one_has_landed_stays_merged(box, folder):
     land(box, folder, "echo 1 >third")
     box.mux("discard", 1)
     assert land(box, folder, "rm untracked") == ["D", "untracked"]
+
+
+@pytest.mark.parametrize(
+    ("options", "subject"), [((), "Fix a typo"), (("--title", "Mine"), "Mine")]
+)
+def test_only_a_typed_title_comes_before_its_agent_s_message(box, agent, options, subject):
+    box.git("worktree", "add", "--quiet", "-b", "topic", folder := box.root / "w")
+    adopted_id = int(box.mux("adopt", folder, *options).stdout)
+    reply = say("Done. <commit-message>Fix a typo</commit-message>")
+    box.mux("send", adopted_id, agent.on("More", write("more"), reply))
+    box.mux("wait", 1, "--for", "review")
+    box.mux("merge", 1)
+    assert box.git("log", "-1", "--format=%s") == subject
