@@ -203,7 +203,10 @@ class Finder:
         return None if is_back and self._ws.board.tasks.get(task_id).state not in OPEN else task_id
 
     def _within(self, checkout: Checkout) -> Iterator[Conversation]:
-        return (c for c in self._conversations if self._checkout_at(c.folder) is checkout)
+        """Not those of an earlier worktree at that path. git writes `commondir` only once."""
+        made_at = _written_at(checkout.git.git_dir / "commondir")
+        since = (each for each in self._conversations if each.at > made_at)
+        return (each for each in since if self._checkout_at(each.folder) is checkout)
 
     @cached_property
     def _running(self) -> list[Running]:
@@ -230,8 +233,8 @@ def _still_runs(run: Running) -> str:
     return f"still runs as process {run.pid}"
 
 
-def _written_at(log: Path) -> float:
+def _written_at(file: Path) -> float:
     try:
-        return log.stat().st_mtime
+        return file.stat().st_mtime
     except OSError:
         return 0

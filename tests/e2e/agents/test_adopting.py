@@ -158,3 +158,15 @@ def test_a_codex_conversation_in_a_hand_made_worktree_survives_a_stop(box, real,
     box.mux("stop", 1)
     go_on(box, model)
     assert (folder / "b.txt").exists()
+
+
+def test_a_new_worktree_at_an_old_path_gets_no_conversation_of_the_old_one(box, claude, model):
+    box.git("worktree", "add", "--quiet", "-b", "login", folder := box.root / "w")
+    claude.trust(box.repo, folder)
+    begun(box, model, "claude", cwd=folder)
+    end(box, "claude")
+    box.git("worktree", "remove", "--force", folder)
+    box.git("worktree", "add", "--quiet", "-b", "rounding", folder)
+    assert [(each["title"], each["detail"]) for each in box.json("adopt")] == [
+        ("rounding", "on rounding")
+    ]
