@@ -17,8 +17,12 @@ def holds_slot(card: Card) -> bool:
     return card.status in _BUSY or about_to_work or bool(card.run and card.run.remedy_at)
 
 
+def at_dialogs(cards: Collection[Card]) -> int:
+    return sum(card.status is Status.WAITING and not card.lends_slot for card in cards)
+
+
 def free_slots(cards: Collection[Card], slots: int, under_way: Collection[int]) -> int:
-    if sum(card.status is Status.WAITING and not card.lends_slot for card in cards) >= slots:
+    if at_dialogs(cards) >= slots:
         return 0
     return max(0, slots - len({*under_way, *(c.task.id for c in cards if holds_slot(c))}))
 

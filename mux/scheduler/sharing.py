@@ -10,7 +10,7 @@ from mux.config.schema import Config
 from mux.errors import Busy
 from mux.model import STARTED, SUPERVISOR, Run, RunOrder, Status
 from mux.runs import free_memory
-from mux.runs.slots import holds_slot
+from mux.runs.slots import at_dialogs, holds_slot
 from mux.user_state import folder, loads
 from mux.user_state.loads import Load
 from mux.util import process
@@ -53,6 +53,7 @@ class Share:
         self.load = self.load._replace(
             busy=len({*under_way, *(card.task.id for card in cards if holds_slot(card))}),
             starting=len({*under_way, *(r.task_id for r in live if r.status is Status.STARTING)}),
+            at_dialogs=at_dialogs(cards),
             accounts=dict(Counter(by_task.values())),
             limited=[[a, run.agent] for run, a in at_work if a and run.status is Status.LIMITED],
         )
@@ -106,7 +107,11 @@ class Share:
         taken = list(wanted)[:fit]
         if len(taken) < len(wanted):
             self.waits_for = "memory is short while other repositories start their agents"
-        if limit := config.all_repositories.max_parallel:
+        limit = config.all_repositories.max_parallel
+        if limit and sum(load.at_dialogs for load in (own, *others)) >= limit:
+            taken = []
+            self.waits_for = "as many agents wait for you as `all_repositories.max_parallel` allows"
+        elif limit:
             room = slots_for(
                 own._replace(waiting_since=own.waiting_since or now), others, limit, now
             )

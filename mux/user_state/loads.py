@@ -15,7 +15,7 @@ class Load(NamedTuple):
 
     `accounts` counts the agents at work on each, and `limited` has the account and the name of
     each that is rate limited now. A supervisor that lacks a slot has waited for one since
-    `waiting_since`, and last asked at `asked_at`.
+    `waiting_since`, and last asked at `asked_at`. `at_dialogs` agents wait for the user.
     """
 
     pid: int
@@ -26,6 +26,7 @@ class Load(NamedTuple):
     limited: Sequence[list[str]] = ()
     waiting_since: float = 0
     asked_at: float = 0
+    at_dialogs: int = 0
 
 
 def publish(state: Path, load: Load) -> None:
@@ -37,7 +38,9 @@ def of_others(state: Path) -> list[Load]:
     records.pop(folder.key_of(state), None)
     found = map(Load._make, records.values())
     wanted = (
-        load for load in found if load.busy or load.starting or load.accounts or load.asked_at
+        load
+        for load in found
+        if any((load.busy, load.starting, load.accounts, load.asked_at, load.at_dialogs))
     )
     return [load for load in wanted if process.is_alive(load.pid, load.started)]
 

@@ -50,6 +50,12 @@ class Joined:
     def is_all(self) -> bool:
         return self.alone is None
 
+    @property
+    def slots(self) -> int:
+        """How many agents autostart may have at work."""
+        slots = sum(board.slots or 0 for board in self.boards.values())
+        return min([slots, *(board.overall_slots or slots for board in self.boards.values())])
+
     def ref(self, ws: Workspace, task_id: int) -> TaskRef:
         return TaskRef(ws, task_id, f"{ws.name}:" * self.is_all)
 

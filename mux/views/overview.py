@@ -101,6 +101,7 @@ class BoardOverview:
     machines: list[Machine] = field(default_factory=list)
     machine: str | None = None
     is_unwatched: bool = False
+    overall_slots: int | None = None
 
 
 def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
@@ -131,6 +132,7 @@ def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
             machines=board.machines.all() if ws.address else [],
             machine=board.machine,
             is_unwatched=is_unwatched,
+            overall_slots=ws.settings().all_repositories.max_parallel if order else None,
         )
 
 

@@ -124,7 +124,7 @@ def totals(reading: Joined, inbox: Sequence[Item], filter_: str, key: str) -> li
         said = (f" {look.glyph} {reading.elsewhere} elsewhere ", cards.colour_of(look))
         label = Content.assemble(said, (f"({key}) ", "$primary"))
         entries.append(Entry(label, "do('repositories')"))
-    if slots := sum(board.slots or 0 for board in reading.boards.values()):
+    if slots := reading.slots:
         entries.append(Entry(Content.styled(f" auto {slots} ", "$secondary"), "do('autostart')"))
     if filter_:
         entries.insert(0, Entry(Content.styled(f" /{one_line(filter_, 20)} ", "bold $accent")))

@@ -11,7 +11,8 @@ from mux.scheduler.sharing import Share
 from mux.workspace import Workspace
 from mux.worktrees import ports
 from tests.support.live import board, holds, kill
-from tests.support.steps import run, say, write
+from tests.support.steps import dialog, run, say, write
+from tests.support.tui import Text
 from tests.support.waiting import until
 
 
@@ -212,3 +213,25 @@ def test_the_board_shows_each_window_and_its_reset(box, tui):
     box.wait(box.new(box.agent(rate_limits=windows).on("Work", say("Done."))), status="idle")
     resets = time.strftime("%H:%M", time.localtime(windows["five_hour"]["resets_at"]))
     assert resets in tui().wait_for("claude 5h 62% resets ", "7d 30% resets ")
+
+
+def test_agents_at_dialogs_in_one_repository_hold_back_the_other(two):
+    shop, blog = two
+    agent = shop.agent()
+    for_the_user(shop, "all_repositories.max_parallel = 1")
+    shop.add(agent.on("Ask", dialog(), say("Done.")))
+    shop.mux("run", code=7)
+    blog.add(agent.on("Short", write("a"), say("Done.")))
+    blog.mux("run", "--detach")
+    waits(blog, "agents wait for you")
+    assert states(blog) == ["todo"]
+    shop.mux("stop", 1)
+    blog.wait(1, state="review")
+
+
+def test_the_board_counts_no_more_slots_than_all_may_have(box, tui):
+    box.agent()
+    for_the_user(box, "all_repositories.max_parallel = 2")
+    ui = tui()
+    ui.press("A", Text("5"), "enter")
+    ui.wait_for("auto 2")
