@@ -669,4 +669,5 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE tasks ADD COLUMN pull_url TEXT;
         ALTER TABLE tasks ADD COLUMN stranger TEXT
     """,
+    "titles_without_prompt": "UPDATE tasks SET title_given = 1 WHERE prompt = ''",
 }

@@ -30,7 +30,7 @@ def card(ws, title, state=State.DOING, status=None, *, reason="", ago=THEN, run=
         facts |= {"started_at": then, "status": status, "status_at": then, "reason": reason}
         columns["run_id"] = board.runs.insert(**facts, **dict(run)).id
     columns["flags"] = flags(columns.pop("attention", None))
-    board.tasks.update(task.id, state_at=then, **columns)
+    board.tasks.update(task.id, state_at=then, title_given=True, **columns)
     return task.id
 
 

@@ -157,6 +157,12 @@ def test_a_given_title_goes_before_the_agents_message_and_a_derived_one_after(de
     old = desk.task(title="From an older version", prompt=RAMBLING)
     ws.board.tasks.update(old, title_given=False)
     assert shown(old) == "From an older version"
+    bare = desk.task(title="Older, with no prompt")
+    ws.board.tasks.update(bare, title_given=False, prompt="")
+    ws.board.tasks._db.query(MIGRATIONS["titles_without_prompt"])
+    assert shown(bare) == "Older, with no prompt"
+    cards.edit(ws, ws.config(), USER, bare, {"prompt": RAMBLING})
+    assert ws.board.tasks.get(bare).title == "Older, with no prompt"
 
 
 def test_the_first_message_that_the_hook_takes_is_used(box, desk):
