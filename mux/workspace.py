@@ -22,7 +22,7 @@ from mux.locks import Lock
 from mux.model import Task
 from mux.user_state import repositories, spending
 from mux.user_state.repositories import Listed
-from mux.util.files import private_dir, wake, write_json
+from mux.util.files import GIT_FOLDERS, private_dir, wake, write_json
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
@@ -48,6 +48,7 @@ class Workspace:
         self.location, self.listed = location, listed
         """`listed` is set if it was reached through the user's list, and not from inside it."""
         self.state = location.common / "mux"
+        GIT_FOLDERS.add(location.common)
 
     @classmethod
     def open(cls, folder: Path) -> "Workspace":

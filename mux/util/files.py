@@ -12,6 +12,9 @@ from typing import Any, BinaryIO
 
 from mux.errors import BadInput
 
+GIT_FOLDERS: set[Path] = set()
+"""Those that this process works in. One that has been moved or deleted must not be made again."""
+
 
 def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
     """UTF-8 text with any byte-order mark and line ending, of at most `limit` bytes."""
@@ -40,7 +43,12 @@ def user_file() -> Path:
 
 def private_dir(path: Path) -> Path:
     """Make a folder that only the user can open."""
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        path.mkdir(mode=0o700, exist_ok=True)
+    except FileNotFoundError:
+        if not all(folder.exists() for folder in GIT_FOLDERS.intersection(path.parents)):
+            raise
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
 
 

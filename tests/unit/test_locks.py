@@ -8,10 +8,12 @@ import pytest
 from mux.errors import Busy
 from mux.git.locate import Location
 from mux.locks import Lock, LockOrderError
+from mux.util.files import write_json
 from mux.workspace import Workspace
 
 
 def workspace(folder):
+    folder.mkdir(parents=True, exist_ok=True)
     return Workspace(Location(here=folder, common=folder))
 
 
@@ -65,3 +67,15 @@ def test_the_order_is_kept_by_thread_and_by_repository(ws, tmp_path):
         (thread := threading.Thread(target=take, args=(ws,))).start()
         thread.join()
     assert taken == [other, ws]
+
+
+def test_a_lock_or_a_write_does_not_bring_back_a_repository_that_has_moved(tmp_path):
+    common = tmp_path / "repo/.git"
+    ws = workspace(common)
+    write_json(ws.run_dir(1, 1) / "file", 1)
+    common.parent.rename(tmp_path / "moved")
+    with pytest.raises(FileNotFoundError), ws.lock(Lock.TMUX):
+        pass
+    with pytest.raises(FileNotFoundError):
+        write_json(ws.run_dir(1, 1) / "file", 2)
+    assert not common.parent.exists()
