@@ -123,14 +123,18 @@ def test_two_repositories_stop_starting_at_the_reserve_and_finish_after_the_rese
         reach(each, 1, status="working")
     plan.resets_at = int(time.time()) + 45
     first_reply.open()
-    until(lambda: shop.json("stats")["quotas"])  # Its status line lags a reply by a moment.
+
+    def windows():
+        return [each["window"] for one in shop.json("stats")["quotas"] for each in one["windows"]]
+
+    # Its status line lags a reply by a moment, and of the first reply only the 7d window counts.
+    until(lambda: windows() == ["5h", "7d"], explain=windows)
     last_reply.open()
 
     def states():
         return [shown(each, n)["state"] for each in two for n in (1, 2, 3)]
 
     until(lambda: states() == ["done", "todo", "todo"] * 2, explain=states, timeout=45)
-    assert [each["window"] for each in shop.json("stats")["quotas"][0]["windows"]] == ["5h", "7d"]
     reset = plan.resets_at
     until(lambda: time.time() > reset - 1, timeout=60)
     plan.share, plan.resets_at = 0.02, reset + 5 * 3600
