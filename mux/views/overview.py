@@ -1,11 +1,10 @@
 """The board as a front end shows it: an immutable copy, read in a background thread."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from mux.errors import BadInput, MuxError
+from mux.errors import MuxError
 from mux.merge import outcomes
 from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, RunOrder, Status
 from mux.model.machines import Machine
@@ -106,7 +105,8 @@ class BoardOverview:
 
 def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
     """With `is_unwatched`, it needs a supervisor and has none, so no status is trusted."""
-    board, has_gate = ws.board, _has_gate(ws)
+    board, config = ws.board, ws.settings()
+    has_gate = bool(config.review.voters and config.review.gate)
     with board.transaction(write=False):
         cards = board.cards(*OPEN) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
         cards = repositories.doubted(ws, cards) if is_unwatched else cards
@@ -132,15 +132,8 @@ def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
             machines=board.machines.all() if ws.address else [],
             machine=board.machine,
             is_unwatched=is_unwatched,
-            overall_slots=ws.settings().all_repositories.max_parallel if order else None,
+            overall_slots=config.all_repositories.max_parallel if order else None,
         )
-
-
-def _has_gate(ws: Workspace) -> bool:
-    with suppress(BadInput):  # The board is worth showing even while a setting is wrong.
-        review = ws.settings().review
-        return bool(review.voters and review.gate)
-    return False
 
 
 def outcomes_of(ws: Workspace, queued: list[Landing]) -> tuple[list[Landing], list[MuxError]]:
