@@ -87,9 +87,10 @@ def _without_discarded(ws: Workspace, fork: str, merged: str) -> str:
         task, span = tasks.get(undone.task_id), [undone.after, undone.before]
         if task.state is not State.DISCARDED or task.merge_commit or ws.git.missing(span):
             continue
+        if not _has_round(ws, merged, undone) or _has_round(ws, fork, undone):
+            continue
         later = (merge for merge in merges if merge.stands and merge.id > undone.id)
-        has_landed = any(_has_included(ws, merge, undone, task.state_at) for merge in later)
-        if _has_round(ws, merged, undone) and not (has_landed or _has_round(ws, fork, undone)):
+        if not any(_has_included(ws, merge, undone, task.state_at) for merge in later):
             merged = with_change(ws, merged, *span)
     return merged
 
