@@ -135,6 +135,7 @@ def test_two_repositories_stop_starting_at_the_reserve_and_finish_after_the_rese
         return [shown(each, n)["state"] for each in two for n in (1, 2, 3)]
 
     until(lambda: states() == ["done", "todo", "todo"] * 2, explain=states, timeout=45)
+    assert windows() == ["5h", "7d"]
     reset = plan.resets_at
     until(lambda: time.time() > reset - 1, timeout=60)
     plan.share, plan.resets_at = 0.02, reset + 5 * 3600
