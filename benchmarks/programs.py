@@ -3,7 +3,7 @@
 import time
 
 from benchmarks.stage import PATIENCE, Screen
-from tests.support.sandbox import PROJECT
+from tests.support.box import PROJECT
 from tests.support.waiting import until
 
 _A_MOMENT = 0.15

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.sandbox import PROJECT, Sandbox
+from tests.support.box import PROJECT, Box
 from tests.support.waiting import until
 
 SIZE = (160, 48)
@@ -46,7 +46,7 @@ def installed():
     return root / "bin"
 
 
-class Stage(Sandbox):
+class Stage(Box):
     def __init__(self, monkeypatch, files):
         tools = installed()
         super().__init__(monkeypatch)

@@ -17,9 +17,9 @@ import pytest
 
 from benchmarks.stage import cpu_seconds
 from mux.model import USER
+from tests.support.box import Box
 from tests.support.browser import DESK, PHONE, chromium, open_page
 from tests.support.live import board, script_agent
-from tests.support.sandbox import Sandbox
 from tests.support.web_client import serve
 
 AGENTS, LINES_A_SECOND, STALLED, SETTLING, SECONDS = 50, 5, 5, 10, 25
@@ -96,9 +96,9 @@ def measure(box, browser):
 if __name__ == "__main__":
     print(f"Load average before the start: {os.getloadavg()[0]:.1f}")
     with pytest.MonkeyPatch.context() as patch:
-        sandbox = Sandbox(patch)
+        box = Box(patch)
         try:
-            with chromium(sandbox.home) as running:
-                measure(sandbox, running)
+            with chromium(box.home) as running:
+                measure(box, running)
         finally:
-            sandbox.close()
+            box.close()

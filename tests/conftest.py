@@ -14,6 +14,7 @@ from mux.db.sqlite import Sqlite
 from mux.util import trace
 from tests.support import template_board
 from tests.support.board import add, board_url, each_database, running, unwatched, ws
+from tests.support.box import PROJECT, Box
 from tests.support.clis import CLIS
 from tests.support.clock import clock
 from tests.support.core import core
@@ -26,7 +27,6 @@ from tests.support.mock_model import MockModel
 from tests.support.postgres import Postgres
 from tests.support.remote_desk import hub
 from tests.support.repositories import two
-from tests.support.sandbox import PROJECT, Sandbox
 from tests.support.site import browser, site, visit
 from tests.support.talk import talk
 from tests.support.tui import tui
@@ -52,9 +52,9 @@ def template(tmp_path_factory):
     """The repository that every box copies."""
     copy = tmp_path_factory.mktemp("template") / "repo"
     with pytest.MonkeyPatch.context() as monkeypatch:
-        sandbox = Sandbox(monkeypatch)
-        shutil.copytree(sandbox.repo, copy, ignore=shutil.ignore_patterns("*.sample"))
-        sandbox.close()
+        box = Box(monkeypatch)
+        shutil.copytree(box.repo, copy, ignore=shutil.ignore_patterns("*.sample"))
+        box.close()
     return copy
 
 
@@ -86,9 +86,9 @@ def box(request, monkeypatch, template):
     if is_quick:
         monkeypatch.setattr(Sqlite, "_create", request.getfixturevalue("board_copier"))
     trace._recording.set(None)  # An earlier test's command would have each git call logged.
-    sandbox = Sandbox(monkeypatch, template, ram_disk() if is_quick else "/tmp")
-    yield sandbox
-    if log := sandbox.close():
+    sealed = Box(monkeypatch, template, ram_disk() if is_quick else "/tmp")
+    yield sealed
+    if log := sealed.close():
         print(log)  # pytest shows this only for a failed test.
     if psutil.Process().num_fds() > 100:
         gc.collect()  # This closes the boards that tests have opened. macOS allows 256 files.

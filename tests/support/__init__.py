@@ -1,1 +1,1 @@
-"""The test harness. `sandbox`, `steps`, `standin` and `mock_model` each describe their part."""
+"""The test harness. `box`, `steps`, `standin` and `mock_model` each describe their part."""

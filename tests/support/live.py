@@ -9,7 +9,7 @@ import time
 
 from mux.views import schema
 from mux.workspace import Workspace
-from tests.support.sandbox import is_alive
+from tests.support.box import is_alive
 from tests.support.waiting import DEADLINE, until
 
 

@@ -7,8 +7,8 @@ import signal
 import psutil
 import pytest
 
+from tests.support.box import is_alive
 from tests.support.clis import CLIS
-from tests.support.sandbox import is_alive
 from tests.support.steps import fail, run, say, usage, write
 from tests.support.waiting import until
 

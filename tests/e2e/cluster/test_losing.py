@@ -20,8 +20,8 @@ from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
 from tests.e2e.cluster.conftest import HOLD, Fleet, name_of
 from tests.support import faults
+from tests.support.box import is_alive
 from tests.support.postgres import Postgres
-from tests.support.sandbox import is_alive
 from tests.support.steps import run, write
 from tests.support.waiting import until
 

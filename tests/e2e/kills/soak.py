@@ -23,7 +23,7 @@ import pytest
 
 from mux.model import STARTED, State
 from mux.workspace import Workspace
-from tests.support.sandbox import Sandbox
+from tests.support.box import Box
 from tests.support.waiting import until
 
 CHECK = (
@@ -293,7 +293,7 @@ def main():
     for name, default in (("agents", 50), ("tasks", 500), ("seed", 1), ("kill-every", 4)):
         parser.add_argument(f"--{name}", type=int, default=default)
     began = time.monotonic()
-    with pytest.MonkeyPatch.context() as patch, contextlib.closing(Sandbox(patch)) as box:
+    with pytest.MonkeyPatch.context() as patch, contextlib.closing(Box(patch)) as box:
         soak = Soak(box, **vars(parser.parse_args()))
         soak.run()
         soak.shut_down()

@@ -8,8 +8,8 @@ import pytest
 
 from mux.merge import queue, recovery
 from mux.model import State
+from tests.support.box import is_alive
 from tests.support.faults import killed_at, strides
-from tests.support.sandbox import is_alive
 from tests.support.waiting import until
 
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from mux.errors import Blocked, MuxError
+from tests.support.box import Box
 from tests.support.desk import Desk
-from tests.support.sandbox import Sandbox
 
 
 @dataclass
@@ -87,7 +87,7 @@ def main():
     parser.add_argument("repository", type=lambda path: Path(path).resolve())
     parser.add_argument("count", type=int, nargs="?", default=100)
     given = parser.parse_args()
-    with pytest.MonkeyPatch.context() as patch, contextlib.closing(Sandbox(patch)) as box:
+    with pytest.MonkeyPatch.context() as patch, contextlib.closing(Box(patch)) as box:
         report = replay(box, given.repository, given.count)
     print(f"commits: {report.commits}")
     for name in ("blocked", "refused", "other_tree", "other_message"):

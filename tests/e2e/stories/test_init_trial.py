@@ -10,7 +10,7 @@ from mux.admin import init
 from mux.errors import CheckFailed
 from tests.e2e.stories.test_virtualenv import BACKEND, PROJECT
 from tests.integration.merge.test_check_causes import make_virtualenv
-from tests.support.sandbox import VENV_BIN
+from tests.support.box import VENV_BIN
 
 TEST = """import unittest, shop
 class Test(unittest.TestCase):

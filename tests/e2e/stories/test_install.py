@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from tests.support.sandbox import PROJECT, TOOLS
+from tests.support.box import PROJECT, TOOLS
 
 INDEX_VARIABLES = (
     "PIP_",

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.e2e.stories.replay import replay
-from tests.support.sandbox import PROJECT
+from tests.support.box import PROJECT
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.sandbox import PROJECT
+from tests.support.box import PROJECT
 
 ACTIONLINT = shutil.which("actionlint")  # Found before any box replaces PATH.
 

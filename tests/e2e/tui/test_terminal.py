@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from tests.support.box import TOOLS
 from tests.support.rows import worked_on
-from tests.support.sandbox import TOOLS
 from tests.support.steps import say, waiting_at, write
 from tests.support.waiting import until
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.sandbox import PROJECT, is_alive
+from tests.support.box import PROJECT, is_alive
 from tests.support.waiting import until
 
 OLD_COMMIT = "94c707a"

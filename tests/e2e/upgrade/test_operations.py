@@ -6,7 +6,7 @@ from unittest.mock import ANY
 import pytest
 
 from tests.e2e.upgrade.conftest import CHECK, await_tasks, cards, files, on_main, upgrade
-from tests.support.sandbox import TOOLS
+from tests.support.box import TOOLS
 from tests.support.steps import write
 from tests.support.waiting import until
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.sandbox import TOOLS
+from tests.support.box import TOOLS
 from tests.support.waiting import until
 
 

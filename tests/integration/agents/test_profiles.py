@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.sandbox import PROJECT
+from tests.support.box import PROJECT
 from tests.support.waiting import until
 
 MANUAL = (PROJECT / "docs/reference/agents.md").read_text()

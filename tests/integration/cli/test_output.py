@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mux.cli.root import cli
-from tests.support.sandbox import MUX
+from tests.support.box import MUX
 
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9b31md\x08e\x7ff\x1bcg\u202eh\x0ei"
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

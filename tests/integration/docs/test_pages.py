@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.sandbox import PROJECT
+from tests.support.box import PROJECT
 
 MANUAL = sorted(PROJECT.glob("docs/**/*.md"))
 PAGES = [PROJECT / "README.md", *MANUAL]

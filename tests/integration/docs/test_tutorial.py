@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from tests.support.sandbox import PROJECT
+from tests.support.box import PROJECT
 from tests.support.steps import usage, write
 
 TUTORIAL = (PROJECT / "docs/tutorial.md").read_text()

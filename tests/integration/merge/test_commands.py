@@ -5,8 +5,8 @@ import pytest
 from mux.errors import BadInput
 from mux.merge import undo_ops
 from mux.worktrees import bases
+from tests.support.box import is_alive
 from tests.support.desk import Desk
-from tests.support.sandbox import is_alive
 from tests.support.steps import run, write
 from tests.support.waiting import until
 

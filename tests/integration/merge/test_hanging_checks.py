@@ -5,7 +5,7 @@ import pytest
 from mux.merge import queue, recovery
 from mux.model import State
 from mux.workspace import Workspace
-from tests.support.sandbox import is_alive
+from tests.support.box import is_alive
 from tests.support.waiting import until
 
 

@@ -12,9 +12,9 @@ from mux.commands.undo import undo as undo_command
 from mux.errors import BadInput, CheckFailed, Conflict, MuxError, NotAllowed, Untrusted
 from mux.merge import queue
 from mux.model import Actor, State, Strategy
+from tests.support.box import is_alive
 from tests.support.commands import context
 from tests.support.desk import Desk
-from tests.support.sandbox import is_alive
 
 ODD_NAMES = [
     "with space", "-n", ":colon", ":(glob)*", "st*r", "new\nline", "t\tab", 'quo"te', "back\\slash",

@@ -6,7 +6,7 @@ from mux.errors import BadInput, Conflict, MuxError
 from mux.git import commits
 from mux.model import Fault, State, Strategy
 from tests.integration.merge.test_merge import refused
-from tests.support.sandbox import is_alive
+from tests.support.box import is_alive
 
 MARKED = "<<<<<<< ours\n1\n=======\n2\n>>>>>>> theirs\n"
 KEEPING = (Strategy.REBASE, Strategy.NO_FF)

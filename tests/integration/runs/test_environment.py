@@ -12,7 +12,7 @@ from mux.agents.environment import for_worktree
 from mux.errors import NotAllowed
 from mux.model import USER, Actor, Spec
 from mux.tasks.permissions import require_no_wider
-from tests.support.sandbox import MUX
+from tests.support.box import MUX
 from tests.support.waiting import until
 
 

@@ -10,7 +10,7 @@ from mux.merge.recovery import recover
 from mux.model import State
 from mux.runs import readiness
 from mux.tmux.panes import Panes
-from tests.support.sandbox import is_alive
+from tests.support.box import is_alive
 from tests.support.waiting import until
 
 HANGS = 'echo fetching; echo $$ >"$HOME/setup-$MUX_TASK"; exec sleep 600'

@@ -18,7 +18,7 @@ from mux.model import USER
 from mux.scheduler import dispatch
 from mux.util import process, system
 from tests.support import template_board
-from tests.support.sandbox import is_alive
+from tests.support.box import is_alive
 
 MEGABYTE = 2**20
 

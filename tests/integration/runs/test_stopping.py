@@ -17,8 +17,8 @@ from mux.ops.task_locks import task_lock
 from mux.runs import start
 from mux.tasks import claims
 from mux.util import process
+from tests.support.box import is_alive
 from tests.support.commands import context
-from tests.support.sandbox import is_alive
 from tests.support.steps import say, write
 from tests.support.waiting import until
 

@@ -7,8 +7,8 @@ import time
 
 from mux.model import USER, Card, Run, RunOrder, State, Status, Task
 from mux.scheduler import dispatch
+from tests.support.box import is_alive
 from tests.support.rows import flags
-from tests.support.sandbox import is_alive
 from tests.support.steps import dialog, write
 from tests.support.waiting import until
 

@@ -3,7 +3,7 @@
 import shutil
 
 from tests.support import live
-from tests.support.sandbox import PROJECT, is_alive
+from tests.support.box import PROJECT, is_alive
 from tests.support.steps import write
 from tests.support.waiting import until
 

@@ -6,7 +6,7 @@ import signal
 from mux.model import USER, FlagKind
 from mux.supervisor import keep_awake
 from mux.util import system
-from tests.support.sandbox import is_alive
+from tests.support.box import is_alive
 from tests.support.waiting import until
 
 

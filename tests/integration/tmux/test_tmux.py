@@ -10,8 +10,8 @@ from mux.errors import TmuxFailed
 from mux.runs import interact
 from mux.util.text import plain
 from tests.integration.runs.test_starting import AWKWARD
+from tests.support.box import TOOLS, is_alive
 from tests.support.commands import context
-from tests.support.sandbox import TOOLS, is_alive
 from tests.support.terminal import Pane
 from tests.support.waiting import until
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from mux.workspace import Workspace
+from tests.support.box import TOOLS
 from tests.support.live import script_agent
-from tests.support.sandbox import TOOLS
 from tests.support.waiting import until
 
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.sandbox import PROJECT
+from tests.support.box import PROJECT
 from tests.support.steps import run, tool
 from tests.support.subscription import Subscription
 

@@ -52,7 +52,7 @@ GIT_CONFIG = """\
 """
 
 
-class Sandbox:
+class Box:
     executable = MUX
 
     def __init__(self, monkeypatch, template=None, parent="/tmp"):
