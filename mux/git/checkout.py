@@ -125,7 +125,7 @@ def follow(git: Git, old: str, new: str) -> None:
     """Update files and index from `old` to `new`. Safe to repeat, or to reverse if never run."""
     # With `-q`, git would not say that the index is locked, and nothing would wait for the lock.
     git.ask("update-index", "--ignore-submodules", "--refresh", ok=(0, 1))
-    git.line("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+    git.line("read-tree", "-m", "-u", old, new)
 
 
 def undo_follow(git: Git, old: str, new: str, changed: Mapping[str, str]) -> None:

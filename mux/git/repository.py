@@ -198,6 +198,4 @@ def _only(paths: Iterable[str]) -> list[str]:
 
 def check_out(worktree: Git, env: Mapping[str, str] | None = None) -> None:
     """Make the files match HEAD, on all cores."""
-    worktree.line(
-        "-c", "checkout.workers=0", "reset", "--quiet", "--hard", "--no-recurse-submodules", env=env
-    )
+    worktree.line("-c", "checkout.workers=0", "reset", "--quiet", "--hard", env=env)

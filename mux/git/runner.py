@@ -18,7 +18,9 @@ from mux.git.locate import ENVIRONMENTS, not_installed
 from mux.util import trace
 from mux.util.text import last_lines
 
-_SAFE = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+# git must not start in a submodule, whose configuration a task can write.
+_OFF = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "gc.auto=0", "submodule.recurse=false")
+_SAFE = tuple(word for setting in _OFF for word in ("-c", setting))
 # Hooks in the configuration ignore `core.hooksPath`. These are the events of mux's own commands.
 _EVENTS = ("reference-transaction", "post-index-change", "post-checkout", "pre-push", "pre-auto-gc")
 _NO_EVENTS = tuple(word for event in _EVENTS for word in ("-c", f"hook.{event}.enabled=false"))

@@ -33,9 +33,7 @@ def to_write(git: Git, old: str, new: str, head: str, needed: Iterable[str]) -> 
 
 def check_out_as_work(git: Git, tree: str) -> None:
     """Give a new worktree the files of `tree` as uncommitted work: its index stays at HEAD."""
-    git.line(
-        "-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", tree
-    )
+    git.line("-c", "checkout.workers=0", "read-tree", "--reset", "-u", tree)
     git.line("read-tree", "--reset", "HEAD")
     show_work(git, tree)
 

@@ -55,9 +55,7 @@ def _fill(source: Git, git: Git, tree: str, env: Mapping[str, str]) -> None:
                     "Push it, or fetch it into that submodule of your checkout.",
                     output=error.output,
                 ) from error
-        ours.line(
-            "checkout", "-q", "-f", "--detach", "--no-recurse-submodules", links[path], env=env
-        )
+        ours.line("checkout", "-q", "-f", "--detach", links[path], env=env)
         _fill(Git(theirs, source.folder / path), ours, links[path], env)
 
 

@@ -47,7 +47,11 @@ def library(box):
     return library
 
 
-def test_submodules_are_filled_offline_for_the_agent_and_the_check(box, core, desk, library):
+@pytest.mark.parametrize("recurse", ["false", "true"])
+def test_submodules_are_filled_offline_for_the_agent_and_the_check(
+    box, core, desk, library, recurse
+):
+    box.git("config", "submodule.recurse", recurse)
     library.rename(box.root / "unreachable")
     config = (box.repo / ".git/config").read_text()
     desk.configure(check="test -e deps/lib/inner/README.md")
