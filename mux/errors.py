@@ -59,6 +59,10 @@ class StartCancelled(StartFailed):
     """The user stopped the task before its agent was launched."""
 
 
+class NoSandbox(MuxError):
+    """A task is to run in the sandbox, which this machine cannot provide."""
+
+
 class DialogGone(MuxError):
     """The dialog that a key was meant for is no longer there."""
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from mux import copies, locks
 from mux.db import Board, connect
 from mux.db.migrations import MIGRATIONS
-from mux.errors import BadInput, OnOtherMachine
+from mux.errors import BadInput, NotAllowed, OnOtherMachine
 from mux.git.locate import ENVIRONMENTS, Location, locate
 from mux.locks import Lock
 from mux.model import Task
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 RUN_VARIABLES = ("MUX_TASK", "MUX_RUN", "MUX_MARK", "MUX_TOKEN", "MUX_MCP_URL")
 """The environment variables that mark a process as part of a run."""
+SANDBOX_VARIABLE = "MUX_SANDBOX"
+"""Set inside a sandbox, to the state folder that it hides."""
 AREA_SUFFIX = ".mux"
 _MAX_PATH_BYTES = 480  # SQLite allows 512 bytes, with its file names and their suffixes.
 _VERSION = [len(MIGRATIONS), Path(__file__).stat().st_ctime_ns]
@@ -53,6 +55,11 @@ class Workspace:
     @classmethod
     def open(cls, folder: Path) -> "Workspace":
         workspace = cls(locate(folder))
+        if os.environ.get(SANDBOX_VARIABLE) == str(workspace.state):
+            raise NotAllowed(
+                "the board is hidden inside the sandbox",
+                "Use mux's MCP tools. Of the commands, only `mux report` works here.",
+            )
         if len(os.fsencode(workspace.state)) > _MAX_PATH_BYTES:
             raise BadInput(
                 f"the path of this repository is too long for SQLite: {workspace.state}",

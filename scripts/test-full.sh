@@ -2,7 +2,8 @@
 # Usage: test-full.sh [SETUP]... [-- PYTEST_ARGUMENT...]
 # Run all tests, the slow ones too, as a user who is not root. A SETUP is one of:
 #   old   The oldest that mux supports: Python 3.11, git 2.38 and tmux 3.2. The system's gh
-#   new   Python 3.13, and the newest git, tmux and gh
+#         and bubblewrap
+#   new   Python 3.13, and the newest git, tmux, gh and bubblewrap
 # The default is both. All but the system's programs comes from conda-forge, through micromamba.
 set -eu
 cd "$(dirname "$0")/.."
@@ -41,7 +42,7 @@ failed=
 for setup in ${setups:-old new}; do
     case $setup in
         old) packages="python=3.11 git=2.38 tmux=3.2a" ;;
-        new) packages="python=3.13 git tmux gh" ;;
+        new) packages="python=3.13 git tmux gh bubblewrap" ;;
         *) echo "there is no setup $setup; there are old and new" >&2 && exit 2 ;;
     esac
     here=$place/$setup
@@ -51,7 +52,7 @@ for setup in ${setups:-old new}; do
         # shellcheck disable=SC2086
         install_into "$here/conda" $packages actionlint pip
         mkdir -p "$here/bin" "$here/home" "$copy"
-        for program in tmux git gh actionlint; do
+        for program in tmux git gh bwrap actionlint; do
             [ ! -e "$here/conda/bin/$program" ] || ln -s "$here/conda/bin/$program" "$here/bin/"
         done
         if [ "$setup" = old ]; then

@@ -151,7 +151,7 @@ class Profile(Section):
     model_args: list[str] = []
     """Arguments for `--model`, with `{model}` for its value."""
     yolo_args: list[str] = []
-    """Arguments for `--yolo`."""
+    """Arguments that turn its prompts off, for `--yolo` and `--sandbox`."""
     read_only_args: list[str] = []
     """Arguments that make it read-only, for `--read-only` and for headless calls."""
     read_only_env: Variables = {}

@@ -44,6 +44,13 @@ def _destination(value: str) -> str:
     return value
 
 
+def _plain_path(value: str) -> str:
+    if not re.fullmatch(r"~|(?!~[^/])[^$*?\0]*[^$*?\0\s]", value) or not value.strip("/"):
+        raise ValueError('should be one path below /, such as "~/data", with no $ and no wildcard')
+    return value
+
+
+SandboxPath = Annotated[str, AfterValidator(_plain_path)]
 SSH_DESTINATION = r"(ssh://)?(\w[\w.-]*@)?[\w\[][\w.:\]-]*"
 RemoteName = Annotated[str, Field(pattern=r"^\w[\w./-]*$")]
 
@@ -141,8 +148,9 @@ class Machine(Section):
     """The remote whose branches tasks start from and land on. Default: `remote`."""
     labels: list[Annotated[str, Field(pattern=r"\S")]] = []
     """A worker takes a task only if it has all of the task's labels."""
-    permissions: Literal["read-only", "ask", "yolo"] = "ask"
-    """The widest tasks that others can run here: `"read-only"`, `"ask"` or `"yolo"`."""
+    permissions: Literal["read-only", "ask", "sandbox", "yolo"] = "ask"
+    """The widest tasks that others can run here: `"read-only"`, `"ask"`, `"sandbox"` or
+    `"yolo"`."""
     lease: Annotated[float, Field(ge=5, allow_inf_nan=False)] = 60
     """After this long without a sign of life, its tasks may move elsewhere. At least 5."""
     ssh: Annotated[str, AfterValidator(_destination)] | None = None
@@ -231,6 +239,14 @@ class Config(Section):
     """A shell command that runs in each new worktree, and before each check."""
     copy_files: list[Annotated[str, Field(pattern=r"^[^\n]+$")]] = []
     """Ignored files to copy into each worktree, as patterns like those of `.gitignore`."""
+    sandbox: bool = False
+    """Run new tasks in the [sandbox](sandbox.md), where their agents act without asking."""
+    sandbox_writable: list[SandboxPath] = []
+    """More paths that a sandbox can write to. A relative one starts at the main checkout."""
+    sandbox_readable: list[SandboxPath] = []
+    """Paths that a sandbox can read, although it would hide them."""
+    sandbox_hidden: list[SandboxPath] = []
+    """More paths that a sandbox cannot see."""
     wrap: list[str] = []
     """A program and its arguments, put in front of agents, `setup`, `check` and hooks."""
     disposable: list[Annotated[str, Field(pattern=r"^[^/]+/?$")]] = DISPOSABLE

@@ -670,4 +670,5 @@ MIGRATIONS: dict[str, str] = {
         ALTER TABLE tasks ADD COLUMN stranger TEXT
     """,
     "titles_without_prompt": "UPDATE tasks SET title_given = 1 WHERE prompt = ''",
+    "sandbox": "ALTER TABLE tasks ADD COLUMN sandbox INTEGER NOT NULL DEFAULT 0",
 }

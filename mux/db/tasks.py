@@ -41,9 +41,9 @@ class Tasks(Table[Task]):
         self._has_worktree_here = f"worktree IS NOT NULL AND {db.here}"
 
     def add(self, spec: Spec, state: State, actor: Actor) -> Task:
-        now = time.time()
+        now, columns = time.time(), vars(spec) | {"sandbox": bool(spec.sandbox)}
         with self._db.transaction():
-            task = self.insert(**vars(spec), state=state, created_at=now, state_at=now)
+            task = self.insert(**columns, state=state, created_at=now, state_at=now)
             self._events.add(task.id, actor, "added", task.title)
             self._index(task)
         return task
@@ -217,12 +217,12 @@ class Tasks(Table[Task]):
         """
         asked = f"AND delegated = 1 AND {_PARENT_IS_ACTIVE}" if delegated else ""
         where = f"state = 'todo' AND flags = '[]' {asked} AND {self.startable_here}"
-        columns = "id, agent, role, parent, labels, paths, yolo, read_only, agent_args"
-        for task_id, agent, role, parent, labels, paths, yolo, read_only, more in self._db.query(
+        columns = "id, agent, role, parent, labels, paths, agent_args, yolo, read_only, sandbox"
+        for task_id, agent, role, parent, labels, paths, more, *level in self._db.query(
             f"SELECT {columns} FROM tasks WHERE {where} {_IN_START_ORDER}"
         ):
             terms = {"labels": json.loads(labels), "paths": json.loads(paths)}
-            terms |= {"yolo": bool(yolo), "read_only": bool(read_only)}
+            terms |= zip(("yolo", "read_only", "sandbox"), map(bool, level), strict=True)
             terms["agent_args"] = [] if more == "[]" else json.loads(more)
             yield task_id, Spec(agent=agent, role=role, parent=parent, **terms)
 

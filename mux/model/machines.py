@@ -16,6 +16,7 @@ class Capabilities:
     default_agent: str | None
     labels: list[str]
     permissions: str
+    has_sandbox: bool = False
 
     def lacks(self, spec: Spec) -> str | None:
         """The agent, label or permission that the machine lacks to run the card, or None."""
@@ -24,13 +25,16 @@ class Capabilities:
         own = {label.casefold() for label in self.labels}
         if labels := [label for label in spec.labels if label.casefold() not in own]:
             return f"the label {listing(labels)}"
+        if spec.sandbox and not self.has_sandbox:
+            return "a working sandbox"
         return self.lacks_permission(spec)
 
     def lacks_permission(self, spec: Spec) -> str | None:
         """The permission level that the card needs, if missing. Extra arguments count as yolo."""
-        is_wide = spec.yolo or spec.agent_args or spec.agent in self.unrestricted
-        needed = "yolo" if is_wide else "read-only" if spec.read_only else "ask"
-        levels = ("read-only", "ask", "yolo")
+        is_unconfined = spec.agent in self.unrestricted and not spec.sandbox
+        needed = "read-only" if spec.read_only else "sandbox" if spec.sandbox else "ask"
+        needed = "yolo" if spec.yolo or spec.agent_args or is_unconfined else needed
+        levels = ("read-only", "ask", "sandbox", "yolo")
         is_enough = levels.index(self.permissions) >= levels.index(needed)
         return None if is_enough else f'permissions = "{needed}"'
 

@@ -52,6 +52,8 @@ class Spec:
     model: str | None = None
     yolo: bool = False
     read_only: bool = False
+    sandbox: bool | None = None
+    """None, on a card that is yet to be added, leaves it to the settings or the parent."""
     agent_args: list[str] = field(default_factory=list)
     base: str | None = None
     issue: str | None = None

@@ -60,10 +60,20 @@ def ancestors(pid: int | None = None) -> set[int]:
     return set()
 
 
+def past_sandbox(pid: int) -> int:
+    """The pid of the command that this bubblewrap runs. Of any other process, its own."""
+    with suppress(psutil.Error):
+        found = psutil.Process(pid)
+        while found.name() == "bwrap" and (children := found.children()):
+            found = min(children, key=system.start_time)
+        return found.pid
+    return pid
+
+
 def has_child_since(pid: int, moment: float) -> bool:
     """Whether a descendant that began after that moment still runs."""
     with suppress(psutil.NoSuchProcess):
-        for child in psutil.Process(pid).children(recursive=True):
+        for child in psutil.Process(past_sandbox(pid)).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
                 if _runs(child) and system.began_after(child, moment):
                     return True

@@ -26,6 +26,7 @@ _CGROUP_FILES = {
     ),
 }
 """By controller, for cgroups 2 and 1: the limit, the use, and the part of that which is cache."""
+_SOCKETS = Path("/proc/net/unix")
 _SYSTEMD_RUNS = Path("/run/systemd/system")
 _MANAGED_PREFERENCES = Path("/Library/Managed Preferences")
 _NO_FIFOS = (errno.EOPNOTSUPP, errno.ENOTSUP, errno.EPERM, errno.ENOSYS, errno.EIO)  # EIO: FUSE
@@ -137,6 +138,14 @@ def require_fifos(folder: Path) -> None:
         make_fifo(probe)
     finally:
         probe.unlink(missing_ok=True)
+
+
+def named_sockets() -> set[Path]:
+    """The paths of the Unix sockets that are open now. Empty on macOS."""
+    with suppress(FileNotFoundError):
+        rows = (os.fsdecode(row).split(maxsplit=7) for row in _SOCKETS.read_bytes().splitlines())
+        return {*map(Path, {row[7] for row in rows if row[7:] and row[7].startswith("/")})}
+    return set()
 
 
 def managed_settings(on_linux: str, on_macos: str) -> Path:

@@ -1,0 +1,1 @@
+"""The sandbox in which a task's agent, set-up, check and hooks can run."""
