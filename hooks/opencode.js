@@ -157,6 +157,7 @@ export const Mux = async ({ client, directory }) => {
       const own = !subagents.has(facts?.sessionID)
       if (type === "session.created" && facts.info.parentID) subagents.add(facts.info.id)
       else if (type === "message.updated" && facts.info.time.completed) count(facts.info)
+      else if (type.startsWith("permission.") && process.env.MUX_APPROVES_ALL) return
       else if (type === "permission.asked") signal("Permission", callIn(facts))
       else if (type === "question.asked") signal("Question", { text: facts.questions?.[0]?.question })
       else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {

@@ -24,7 +24,8 @@ shift
 { cat >"$payload"; } 2>/dev/null || exit 0
 exec 3<"$payload"
 
-# Claim a one-time reply file. A subagent's events must not claim the main agent's reply.
+# Claim a one-time reply file, which lies where a sandbox can write. A subagent's events must not
+# claim the main agent's reply.
 take() {
     [ -e "$run/$1" ] && ! grep -Eq '"agent(_id|Id)":' "$payload" &&
         mv "$run/$1" "$run/$1.taken" 2>/dev/null
@@ -41,10 +42,11 @@ steer() {
 for reply; do
     case $reply in
     restate) cat "$run/restate" 2>/dev/null ;;
-    remind) take remind && cat "$run/restate" ;;
+    remind) take spool/remind && cat "$run/restate" ;;
     steer) steer ;;
-    compact) take halt && cat "$run/halt.taken" ;;
-    halt) take halt && cat "$run/halt.taken" && event=Halted ;; # No event may follow a stop.
+    compact) take spool/halt && cat "$run/spool/halt.taken" ;;
+    # No event may follow a stop.
+    halt) take spool/halt && cat "$run/spool/halt.taken" && event=Halted ;;
     *) false ;;
     esac && break
 done

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.resources import files
@@ -11,6 +11,7 @@ from typing import Any, Protocol, cast, runtime_checkable
 
 from mux.agents.signals import dig
 from mux.config.profile import Profile
+from mux.sandbox.policy import Policy
 
 HOOKS_DIR = Path(str(files("mux.hooks")))
 """The folder of the hook scripts that ship with mux."""
@@ -35,6 +36,8 @@ class LaunchContext:
     tools: str | None = None
     has_moved: bool = False
     """Whether an adopted conversation is resumed that has last worked in another folder."""
+    is_sandboxed: bool = False
+    """Whether mux's sandbox is around it. It must then not ask for trust, which is not kept."""
 
     def home(self, variable: str, default: str) -> Path:
         """The CLI's settings folder: `$variable` if it is set, else `default` under `$HOME`."""
@@ -82,6 +85,27 @@ class RefusesFlags(Protocol):
     """An adapter whose CLI refuses some of its profile's arguments on some machines."""
 
     def refused_flags(self) -> list[str]: ...
+
+
+@runtime_checkable
+class KeepsState(Protocol):
+    """An adapter whose CLI has state outside the folders that a sandbox replaces."""
+
+    def in_sandbox(
+        self, root: Path, trusted: Sequence[Path], env: Mapping[str, str]
+    ) -> Mapping[str, str]:
+        """Copy that state below `root`, and return the variables that point the CLI at it.
+
+        `trusted` are the repository's main folder and the one that the CLI works in.
+        """
+
+
+@runtime_checkable
+class HasOwnSandbox(Protocol):
+    """An adapter whose CLI can confine its own commands. On macOS, that replaces bubblewrap."""
+
+    def own_sandbox(self, context: LaunchContext, policy: Policy, args: list[str]) -> list[str]:
+        """`args`, with the strict form of that sandbox turned on and its prompts off."""
 
 
 def adapter_of(agent: Profile) -> Adapter | None:

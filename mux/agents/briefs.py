@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from mux.agents import catalog, commit_proposals, handoffs, roles
+from mux.agents import catalog, commit_proposals, handoffs, roles, sandboxing
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.model import PROJECT, USER, Note, Task
@@ -32,6 +32,8 @@ def brief(ws: Workspace, task: Task, config: Config, agent: Profile) -> str:
             " and its paths are probably about that. You start at the top of the repository."
         )
     parts += configured_part(task, config)
+    if task.sandbox and not (task.read_only or is_command):
+        parts.append(sandboxing.BRIEF)
     if commit_proposals.can_propose(agent) and not (task.read_only or task.parent or is_command):
         parts.append(commit_proposals.request(ws, task))
     return "\n\n".join([*parts, *shared_part(ws, task, config)])

@@ -1,6 +1,9 @@
 """Claude Code: its hooks, status line, tools and limit for compacting, as settings of a launch."""
 
 import json
+import os
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -11,6 +14,8 @@ from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file,
 from mux.agents.signals import dig
 from mux.config.schema import overlay
 from mux.errors import BadInput
+from mux.sandbox import cli_folders, paths
+from mux.sandbox.policy import Access, Policy
 from mux.util import system
 from mux.util.files import write_json, write_private
 
@@ -40,6 +45,38 @@ def refused_flags() -> list[str]:
     return ["--strict-mcp-config"] if (_MANAGED / "managed-mcp.json").exists() else []
 
 
+def in_sandbox(root: Path, trusted: Sequence[Path], env: Mapping[str, str]) -> dict[str, str]:
+    """The task gets copies of the project's memory, and of ~/.claude.json, which names programs."""
+    (folder,) = paths.of_cli("claude", env)
+    memory = folder.path / "projects" / re.sub("[^a-zA-Z0-9]", "-", str(trusted[0])) / "memory"
+    if memory.is_dir() and not os.path.lexists(cli_folders.private_path(root, memory)):
+        cli_folders.copy_in(root, memory)
+    (source, *_) = paths.expand(["$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"], env)
+    trust = {str(place): {"hasTrustDialogAccepted": True} for place in trusted}
+    copy = cli_folders.cleared(cli_folders.private_path(root, folder.path) / source.name)
+    write_json(copy, overlay(json_file(source), {"projects": trust}))
+    # Without IS_SANDBOX, it refuses root the mode that asks nothing.
+    return {"CLAUDE_CONFIG_DIR": str(folder.path), "IS_SANDBOX": "1"}
+
+
+def own_sandbox(context: LaunchContext, policy: Policy, args: list[str]) -> list[str]:
+    """Its sandbox covers only commands, so rules limit its other tools."""
+    args, given = _take_settings(args, context.worktree)
+    hidden, writable = policy.paths(Access.HIDDEN), policy.paths(Access.WRITE)
+    needed = [str(context.worktree), str(context.texts)]
+    files = {"denyRead": hidden, "allowRead": needed, "allowWrite": writable}
+    strict = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
+    # A rule that denies wins over one that allows, so none may lie above what is needed.
+    denied = [p for p in hidden if not any(Path(each).is_relative_to(p) for each in needed)]
+    rules = {
+        "allow": ["Bash", "WebFetch", "WebSearch", *(f"Edit(/{path}/**)" for path in writable)],
+        "deny": [f"Read(/{path}{below})" for path in denied for below in ("", "/**")],
+    }
+    rules = {k: [*(dig(given, list, f"permissions.{k}") or []), *v] for k, v in rules.items()}
+    ours = {"sandbox": strict | {"filesystem": files}, "permissions": rules}
+    return [*args, "--permission-mode=dontAsk", "--settings", json.dumps(overlay(given, ours))]
+
+
 def _forbids_servers(context: LaunchContext) -> bool:
     """Whether an organisation's settings would make the CLI exit at `--mcp-config`."""
     from_server = context.home("CLAUDE_CONFIG_DIR", ".claude") / "remote-settings.json"
@@ -62,11 +99,13 @@ def _prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     if context.tools:
         name, servers = _servers(context)
         args, allowed = [*args, f"--mcp-config={servers}"], [*allowed, f"mcp__{name}"]
-    ours = {
+    ours: dict[str, Any] = {
         "hooks": hooks,
         "statusLine": (dig(theirs, dict, "statusLine") or {}) | line,
         "permissions": {"allow": allowed, "deny": denied},
     }
+    if context.is_sandboxed:  # Its own sandbox cannot always start inside another.
+        ours |= {"skipDangerousModePermissionPrompt": True, "sandbox": {"enabled": False}}
     file = write_json(context.run_dir / "settings.json", overlay(given, ours))
     # A conversation of `claude --worktree` would return to its old folder. A fork does not.
     args = [*args, *["--fork-session"] * context.has_moved, "--settings", str(file)]

@@ -10,6 +10,8 @@ from typing import Any
 from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, option
 from mux.agents.signals import dig
+from mux.errors import NoSandbox
+from mux.sandbox.policy import Access, Policy
 
 _HOOK_TIMEOUT = 3
 _LIMIT = "model_auto_compact_token_limit"
@@ -22,6 +24,9 @@ def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     ours += ["-c", "notice.hide_rate_limit_model_nudge=true"]
     # Or a conversation that has moved would ask whether to go back to its old folder.
     ours += ["-c", 'tui.resume_cwd="current"']
+    if context.is_sandboxed:
+        places = {str(p): {"trust_level": "trusted"} for p in (context.checkout, context.worktree)}
+        ours += ["-c", f"projects={_toml(places)}"]
     trusted = {}
     for event, groups in hook_table(context.agent, context.hook).items():
         name = re.sub(r"\B([A-Z])", r"_\1", event).lower()
@@ -43,6 +48,19 @@ def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     if limit := _own_limit(context, args):
         ours += ["-c", f"{_LIMIT}={limit}"]
     return LaunchArgs([*args, *ours], own_limit=limit)
+
+
+def own_sandbox(context: LaunchContext, policy: Policy, args: list[str]) -> list[str]:
+    if "sandbox_mode" in _their_settings(context) or option(args, "--sandbox", "-s"):
+        raise NoSandbox(
+            "Codex would follow your `sandbox_mode` or `--sandbox`, and not mux's rules",
+            "Take that out of its config.toml and its arguments, or give `--no-sandbox`.",
+        )
+    files = dict.fromkeys(policy.paths(Access.HIDDEN), "deny") | {str(context.texts): "read"}
+    files |= dict.fromkeys(policy.paths(Access.WRITE), "write")
+    rules = {"extends": ":workspace", "filesystem": files, "network": {"enabled": True}}
+    settings = {"permissions.mux": rules, "default_permissions": "mux", "approval_policy": "never"}
+    return [*args, *(w for key, value in settings.items() for w in ("-c", f"{key}={_toml(value)}"))]
 
 
 def _server(context: LaunchContext, url: str) -> str:

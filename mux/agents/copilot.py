@@ -1,7 +1,13 @@
 """Copilot CLI: its hooks as a plugin of one launch, its tools and its limit for compacting."""
 
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
 from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table
+from mux.sandbox import cli_folders, paths
 from mux.util.files import write_json
 
 _THRESHOLD = "COPILOT_BACKGROUND_COMPACTION_THRESHOLD"
@@ -22,6 +28,18 @@ def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     if context.compact_at is None or _THRESHOLD in context.env:
         return LaunchArgs(args)
     return LaunchArgs(args, {_THRESHOLD: f"{context.compact_at / 100:g}"})
+
+
+def in_sandbox(root: Path, trusted: Sequence[Path], env: Mapping[str, str]) -> dict[str, str]:
+    """Trust the folders in the task's copy of config.json, since an answer would not be kept."""
+    (folder,) = paths.of_cli("copilot", env)
+    users = folder.path / "config.json"
+    lines = users.read_text(encoding="utf-8").splitlines() if users.is_file() else []
+    with suppress(ValueError):  # The CLI itself will complain of it.
+        state = json.loads("".join(line for line in lines if not line.startswith("//")) or "{}")
+        copy = cli_folders.cleared(cli_folders.private_path(root, users))
+        write_json(copy, state | {"trustedFolders": [*map(str, trusted)]})
+    return {}
 
 
 def _with_tools(context: LaunchContext, args: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ _RELAY = f"""\
 # The extension is active in all of the user's sessions, and does nothing outside a run of mux.
 [ -n "$MUX_RUN" ] && [ -e "$MUX_RUN/{_MARKER}" ] || exit 0
 [ "$2" = halt ] || exec /bin/sh "$MUX_RUN/signal.sh" "$@"
-if [ -e "$MUX_RUN/halt" ] && [ -n "$(echo '{{}}' | /bin/sh "$MUX_RUN/signal.sh" "$@")" ]; then
+if [ -e "$MUX_RUN/spool/halt" ] && [ -n "$(echo '{{}}' | /bin/sh "$MUX_RUN/signal.sh" "$@")" ]; then
     echo '{_NO_TOOLS}'
 fi
 """
@@ -31,6 +31,7 @@ def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
     if is_set_up(context.env):
         _write_extension(context.agent, context.env)  # This version of mux may want other hooks.
         args = [*args, *_approval(context, args)] if context.tools else args
+    args = [*args, *["--skip-trust"] * context.is_sandboxed]
     # Only when it is needed, since it asks whether to trust each added folder.
     return LaunchArgs([*args, *[f"--include-directories={context.texts}"] * context.prompt_in_file])
 

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mux.agents import (
     accounts,
@@ -16,6 +17,7 @@ from mux.agents import (
     headless_output,
     launch,
     limit_messages,
+    sandboxing,
     secrets,
 )
 from mux.agents.adapter import without_refused
@@ -25,8 +27,10 @@ from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError, RateLimited, TimedOut
 from mux.locks import Lock
 from mux.model import Spec, Status
+from mux.sandbox import bubblewrap
 from mux.user_state import quotas
 from mux.util import process
+from mux.util.files import private_dir
 from mux.util.text import duration, last_lines
 from mux.workspace import Workspace
 
@@ -153,9 +157,10 @@ class Caller(ExitStack):
         program = catalog.find_program(self.words[0], self._env) or self.words[0]
         # With these, whatever it runs counts as an agent, and not as the user.
         marks = {"MUX_TASK": str(question.task_id or 0), "MUX_RUN": str(ws.state)}
+        confined = self._sandbox(program, folder, env | given)
         try:
             finished = process.run_to_end(
-                [*config.wrap, program, *self.words[1:]],
+                [*confined, *config.wrap, program, *self.words[1:]],
                 cwd=folder,
                 env=env | given | self._agent.read_only_env | (marks if self._scratch else {}),
                 mark=self._mark,
@@ -193,6 +198,15 @@ class Caller(ExitStack):
         if failure:
             raise failure
         return replace(reply, text=text)
+
+    def _sandbox(self, program: str, folder: Path, env: Mapping[str, str]) -> list[str]:
+        """The CLI would obey the settings among a sandboxed task's files, so it runs inside too."""
+        ws = self._ws
+        if not bubblewrap.is_used_for(ws.board.tasks.find(self._question.task_id)):
+            return []
+        parent = private_dir(ws.task_dir(self._question.task_id or 0))
+        root = Path(self.enter_context(TemporaryDirectory(prefix="call-", dir=parent)))
+        return sandboxing.for_call(ws, self._config, self._agent, program, folder, root, env)
 
     def _failure(
         self, code: int | None, text: str, said: str, output: str, *, may_be_empty: bool

@@ -16,6 +16,7 @@ from mux.agents import (
     logs,
     mcp_access,
     prompts,
+    sandboxing,
     secrets,
 )
 from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext, adapter_of, needs_setup
@@ -24,11 +25,13 @@ from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import Delivery, Purpose, Run, Spec, Task
+from mux.sandbox import bubblewrap, logins
 from mux.util.files import private_dir, write_json, write_private
 from mux.util.process import MARK
 from mux.workspace import Workspace
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KB.
+_HOOK_SCRIPT = "signal.sh"
 _PROMPT = re.compile(r"\{prompt(_file)?\}")
 _PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|conversation|model|hooks|task_dir)\}")
 
@@ -102,7 +105,12 @@ def prepare(
 
     brief = briefs.brief(ws, task, config, agent)
     earlier = None if brief and _never_got_prompt(ws, task) else previous
-    pattern = logs.save_pattern(folder, agent, env)
+    is_sandboxed = bubblewrap.is_used_for(task)
+    if talk := previous.conversation if previous else task.conversation:
+        sandboxing.move_conversation(ws, task, agent, env, talk)
+    if previous and not sandboxing.can_move_conversation(agent):
+        afresh |= is_sandboxed != logins.is_sandboxed(ws.run_dir(task.id, previous.id))
+    logs.save_pattern(folder, pattern := sandboxing.log_pattern(ws, task, agent, env))
     has_talked = task.conversation or ws.board.turns.of_task(task.id)
     if not previous and pattern and task.conversation and logs.find(pattern, task.conversation):
         earlier = replace(run, conversation=task.conversation)
@@ -112,10 +120,10 @@ def prepare(
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
     command, conversation, prompt = _startup(run, earlier, agent, resumable, brief, resume_prompt)
     prompt = briefs.labelled(prompt, agent)
-    args = [*command[1:]]
+    args, asks_nothing = [*command[1:]], task.yolo or (is_sandboxed and not task.read_only)
     tail = args[args.index("--") :] if "--" in args else []
     args = args[: len(args) - len(tail)]
-    args += (agent.model_args if task.model else []) + (agent.yolo_args if task.yolo else [])
+    args += (agent.model_args if task.model else []) + (agent.yolo_args if asks_nothing else [])
     args += agent.read_only_args if task.read_only else []
     env |= agent.read_only_env if task.read_only else {}
     resumed = resumable and conversation == known
@@ -124,7 +132,7 @@ def prepare(
     passed = bool(prompt) and any(map(_PROMPT.search, [*args, *tail]))
 
     values = {"conversation": conversation or "", "model": task.model or ""}
-    values["task_dir"] = str(ws.task_dir(task.id))
+    values["task_dir"] = str(sandboxing.own_files(ws, task))
     if "{prompt_file}" in "".join([*args, *tail]):
         values["prompt_file"] = str(prompts.save(ws, task.id, prompt))
     too_long = len(prompt.encode()) > _LONGEST_ARGUMENT
@@ -138,7 +146,7 @@ def prepare(
     program = catalog.find_program(command[0], user_env) or command[0]
     prepared = LaunchArgs([*filled(args), *task.agent_args])
     if agent.hooks:
-        write_private(folder / "signal.sh", (HOOKS_DIR / "signal.sh").read_text("utf-8"))
+        write_private(folder / _HOOK_SCRIPT, (HOOKS_DIR / _HOOK_SCRIPT).read_text("utf-8"))
         prompts.save_for_hook(folder, agent, prompts.restatement(ws, task, brief))
     if agent.steer_event and not needs_setup(agent, env):
         private_dir(folder / prompts.STEERING_FOLDER)
@@ -151,25 +159,37 @@ def prepare(
         context = LaunchContext(
             agent, program, folder, texts, worktree, ws.root, env, threshold, too_long, tools
         )
-        prepared = adapter.prepare(replace(context, has_moved=has_moved and resumed), prepared.args)
+        context = replace(context, has_moved=has_moved and resumed, is_sandboxed=is_sandboxed)
+        prepared = adapter.prepare(
+            context, sandboxing.with_own_sandbox(ws, config, task, context, prepared.args)
+        )
 
     identity = {"MUX_TASK": str(task.id), "MUX_RUN": str(folder), MARK: run.token}
+    environment.save(folder / environment.RUN_ENV_FILE, user_env)
+    for_steps = bubblewrap.prefix(ws, config, task, worktree, env) if steps else []
+    confined = sandboxing.for_run(ws, config, task, agent, program, folder, env)
     orders = {
-        "argv": [*config.wrap, program, *prepared.args, *filled(tail)],
+        "argv": [*confined, *config.wrap, program, *prepared.args, *filled(tail)],
         "env": {**env, **prepared.env, **identity, "PWD": str(worktree)},
         "cwd": str(worktree),
-        "steps": steps,
+        "steps": [(name, shown, [*for_steps, *argv]) for name, shown, argv in steps],
         "record_baseline": record_baseline,
         "must_pass": not previous,  # An agent that broke the set-up must be able to fix it.
     }
     write_json(folder / launcher.SPEC_FILE, orders)
     write_private(folder / launcher.PERMIT, "")
-    environment.save(folder / environment.RUN_ENV_FILE, user_env)
     accounts.save(ws, run, accounts.of_agent(ws, config, run.agent, user_env))
     if config.review.auto:  # The run may have ended by the time that its work is reviewed.
         environment.save(environment.review_env_file(ws, task.id), user_env)
     pane_command = [sys.executable, "-I", "-S", "-X", "utf8", launcher.__file__, str(folder)]
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
+
+
+def update_hook_script(run_dir: Path) -> None:
+    """An agent can outlast an upgrade, and its hook must agree with the supervisor."""
+    copy, text = run_dir / _HOOK_SCRIPT, (HOOKS_DIR / _HOOK_SCRIPT).read_text("utf-8")
+    if copy.exists() and copy.read_text("utf-8") != text:
+        write_private(copy, text)
 
 
 def _never_got_prompt(ws: Workspace, task: Task) -> bool:

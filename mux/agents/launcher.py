@@ -39,8 +39,10 @@ def main(folder: str) -> None:
             break
     if orders["steps"]:
         record = orders["record_baseline"]  # Before the agent can write, and even after a failure.
+        os.chdir("/")  # Or a relative PATH or PYTHONPATH would find the task's code.
         if os.spawnve(os.P_WAIT, record[0], record, env):
             sys.exit(1)
+        os.chdir(orders["cwd"])
         print("\x1b[H\x1b[2J", end="", flush=True)  # Scroll the set-up's output into history.
     os.rename(f"{folder}/{PERMIT}", f"{folder}/{LAUNCHED}")
     os.execvpe(orders["argv"][0], orders["argv"], env)

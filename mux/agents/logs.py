@@ -30,11 +30,10 @@ class LogPosition:
     newest: float = 0
 
 
-def save_pattern(run_dir: Path, agent: Profile, env: Mapping[str, str]) -> str:
-    """Save and return the glob of this run's logs: the supervisor's environment may differ."""
-    if pattern := pattern_of(agent, env):
+def save_pattern(run_dir: Path, pattern: str) -> None:
+    """Save the glob of this run's logs, since the supervisor's environment may differ."""
+    if pattern:
         write_private(run_dir / _PATTERN, pattern)
-    return pattern
 
 
 def pattern_of(agent: Profile, env: Mapping[str, str]) -> str:

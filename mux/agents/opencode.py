@@ -33,4 +33,6 @@ def prepare(context: LaunchContext, args: list[str]) -> LaunchArgs:
         server = {"type": "remote", "url": context.tools, "headers": mcp_access.headers("{env:%s}")}
         ours["mcp"] = {name: server | {"oauth": False, "timeout": mcp_access.TIMEOUT * 1000}}
         ours["permission"] |= {f"{name}_{tool}": "allow" for tool in mcp_access.TOOLS}
-    return LaunchArgs(args, {_VARIABLE: json.dumps(overlay(theirs, ours))})
+    # With `--auto` it still asks, and answers itself at once. The plugin must report no dialog.
+    env = {"MUX_APPROVES_ALL": "1" * ("--auto" in args)}
+    return LaunchArgs(args, env | {_VARIABLE: json.dumps(overlay(theirs, ours))})

@@ -6,13 +6,15 @@ is saved with the effects of what it read, so that each entry counts exactly onc
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mux.util.files import wake, write_json
+from mux.util.files import opened, wake, write_json
 
 REPORT = "Report"
+_LARGEST = 2**26
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Spool:
         entries = []
         for event, file in lines:
             try:
-                payload = json.loads(file.read_bytes().decode(errors="replace"))
+                payload = json.loads(_read(file).decode(errors="replace"))
                 if isinstance(payload, dict):
                     entries.append(Entry(event, file.stat().st_mtime, payload))
             except (OSError, ValueError, RecursionError):
@@ -58,15 +60,25 @@ class Spool:
     def forget(self, start: int, end: int) -> None:
         """Remove the payloads between two offsets."""
         for _, file in self._lines(start, end - start)[0]:
-            file.unlink(missing_ok=True)
+            with suppress(OSError):
+                file.unlink()
 
-    def _lines(self, offset: int, size: int = -1) -> tuple[list[tuple[str, Path]], int]:
+    def _lines(self, offset: int, size: int = _LARGEST) -> tuple[list[tuple[str, Path]], int]:
         if self.size() <= offset:
             return [], offset
-        with self._index.open("rb") as index:
-            index.seek(offset)
-            data = index.read(size)
+        try:
+            data = _read(self._index, offset, size)
+        except OSError:
+            return [], offset
         whole = data[: data.rfind(b"\n") + 1]
         pairs = [line.partition(" ")[::2] for line in whole.decode(errors="replace").splitlines()]
         named = [(event, name) for event, name in pairs if name.rstrip("_").isalnum()]
         return [(event, self.folder / name) for event, name in named], offset + len(whole)
+
+
+def _read(file: Path, offset: int = 0, size: int = _LARGEST) -> bytes:
+    """A sandboxed agent may have put a link or a FIFO there."""
+    with opened(file, os.O_RDONLY | os.O_NOFOLLOW) as descriptor:
+        return os.pread(
+            descriptor, min(size, max(0, os.fstat(descriptor).st_size - offset)), offset
+        )

@@ -5,6 +5,7 @@ The hook claims it by renaming it, and mux retracts it by removing it, so only o
 An offered message stays `queued`, and must be retracted before it is typed or taken back.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from mux.agents import prompts
@@ -41,7 +42,8 @@ def retract(ws: Workspace, run: Run) -> None:
     """Remove the offer. The messages that a hook has taken before that count as delivered."""
     board, folder = ws.board, _folder(ws, run)
     for file in folder.glob(f"*{_OFFER}"):
-        file.unlink(missing_ok=True)
+        with suppress(OSError):  # A hook has taken it just now.
+            file.unlink()
     taken = _ids(folder, _TAKEN)
     for message in board.outbox.pending(run.task_id) if taken else ():
         if message.id in taken and board.outbox.advance(message, Delivery.DELIVERED):

@@ -9,6 +9,7 @@ from mux.agents.spool import Spool
 from mux.config.profile import Profile
 from mux.errors import StartCancelled, StartFailed, TmuxFailed
 from mux.model import Run, Task
+from mux.sandbox import bubblewrap
 from mux.util import process
 from mux.util.files import write_private
 from mux.util.text import last_lines, plain
@@ -72,6 +73,7 @@ def failure_of(ws: Workspace, run: Run, cause: str, hint: str = "") -> StartFail
     output = secrets.hide(shown.replace(launcher.RETRY_PROMPT, ""), secrets.of_run(ws, run))
     log = write_private(lifecycle.new_log(ws, run.task_id), f"{output.strip()}\n")
     hint = f"{hint} The whole output is in {log}.".lstrip()
+    hint += bubblewrap.hint_for(ws.board.tasks.find(run.task_id))
     return StartFailed(cause, hint, output=last_lines(output.strip()))
 
 
@@ -120,7 +122,8 @@ def await_agent(
     code, output = _exit_output(ws, run)
     if code == 0 or spool.size() or (first and _has_written(ws, task, given)):
         return  # It ran. The watchdog records how it ended.
-    raise StartFailed(f"`{program}` exited at once{_exit_suffix(code)}", _TRY_AGAIN, output=output)
+    hint = f"{_TRY_AGAIN}{bubblewrap.hint_for(task)}"
+    raise StartFailed(f"`{program}` exited at once{_exit_suffix(code)}", hint, output=output)
 
 
 def _has_written(ws: Workspace, task: Task, given: str | None) -> bool:

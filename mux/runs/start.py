@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from mux.agents import catalog, environment, launch, prompts, secrets
+from mux.agents import catalog, environment, launch, prompts, sandboxing, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError, StartCancelled
 from mux.git.repository import Size
@@ -333,6 +333,8 @@ def _agent_for(
             hierarchy.require_parent(ws, parent.id)
         permissions.require_within_parent(config, parent, task)
     launch.check_options(name, agent, task)
+    if task.sandbox:
+        sandboxing.require_possible(ws, name, agent, env)
     system.require_fifos(ws.state)  # Or no supervisor could watch the agent.
     if issues.is_from_issue(task) and agent.unrestricted:
         raise BadInput(f"`{name}` would run the text of an issue", "Choose an agent with `-a`.")

@@ -15,6 +15,7 @@ from mux.model import Action, Run, RunOrder, Status
 from mux.pulls import poll
 from mux.review import review_loop
 from mux.runs import budgets
+from mux.sandbox.logins import Logins
 from mux.scheduler import dispatch, task_views
 from mux.scheduler.next_step import Step
 from mux.scheduler.sharing import Share
@@ -47,6 +48,7 @@ class Supervisor:
         self._jobs, self._awake = Jobs(ws), SleepInhibitor()
         self._poller = Poller(ws, self._jobs)
         self._maintenance = Maintenance(ws, self._jobs)
+        self._logins = Logins(ws)
         self._radar = radar.SweepTimer(ws)
         self._notifier, self._share = Notifier(ws), Share(ws)
         self._config = Config()
@@ -197,6 +199,7 @@ class Supervisor:
 
         starting = {op.task_id for op in operations if op.action is Action.START}
         runs = [run for run in live if run.task_id not in starting and not run.stopped]
+        self._logins.follow(runs)
         self._poller.observe(runs, mail, self._config)
         if runs:
             self._track_usage(runs)

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mux.agents import briefs, catalog, prompts, secrets
+from mux.agents import briefs, catalog, launch, prompts, secrets
 from mux.agents.screen import Box
+from mux.agents.spool import Spool
 from mux.config.profile import Profile
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy, TmuxFailed
@@ -62,6 +63,7 @@ class Observer:
         self._dead_since: float | None = None
         self._agent: tuple[Config, Profile] | None = None
         self._secrets = secrets.of_run(ws, run)
+        launch.update_hook_script(self._folder)
 
     def has_non_routine_signals(self) -> bool:
         return self._agent is None or self.signal_reader.has_non_routine_signals(self._agent[1])
@@ -164,7 +166,9 @@ class Observer:
         """Write the files that hold the hooks' replies, since hooks cannot call back into mux."""
         if not watch.agent.hooks:
             return
-        halt = self._folder / "halt"  # Makes a hook stop the turn at the next tool boundary.
+        if not (spool := Spool(self._folder).folder).is_dir():
+            return
+        halt = spool / "halt"  # Makes a hook stop the turn at the next tool boundary.
         if not watch.halt:
             halt.unlink(missing_ok=True)
         # The hook may have just halted the turn.
@@ -175,7 +179,7 @@ class Observer:
             prompts.save_for_hook(self._folder, watch.agent, self._restatement(watch, config))
         if Compacted() in watch.effects:
             # Makes the next hook restate the task, for a CLI that has no hook after a compaction.
-            (self._folder / "remind").touch()
+            write_private(spool / "remind", "")
 
     def _restatement(self, watch: Watch, config: Config) -> str:
         task = self._ws.board.tasks.get(watch.run.task_id)

@@ -1,7 +1,7 @@
 """Reads a run's hook signals and its log, and applies them in the order in which they happened."""
 
 import time
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from mux.agents import logs, signals
@@ -9,6 +9,7 @@ from mux.agents.signals import Signal
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
 from mux.model import Source
+from mux.sandbox import logins
 from mux.watchdog import compaction, status
 from mux.watchdog.watch import Watch
 
@@ -44,7 +45,7 @@ class SignalReader:
         entries, watch.memory.offset = self._spool.read(watch.memory.offset)
         heard = [signal for entry in entries if (signal := signals.translate(entry, watch.agent))]
         for signal in heard:
-            status.identify(watch, signal)
+            status.identify(watch, self._with_real_transcript(watch, signal))
         if watch.agent.log_lag and any(signal.kind == "completed" for signal in heard):
             time.sleep(watch.agent.log_lag)  # The turn's last message is known from the log alone.
         logged = self._read_log(watch)
@@ -68,6 +69,16 @@ class SignalReader:
     def has_moved_on(self, watch: Watch) -> bool:
         """Whether the turn may have ended, or a dialog opened, since this observation began."""
         return any(kind not in _ROUTINE_KINDS for kind in self._kinds_since(watch))
+
+    def _with_real_transcript(self, watch: Watch, signal: Signal) -> Signal:
+        """The path that a hook gives holds only inside its sandbox."""
+        if not (signal.transcript and logins.is_sandboxed(self._run_dir)):
+            return signal
+        conversation = signal.conversation or watch.run.conversation
+        if not conversation or (watch.run.transcript and conversation == watch.run.conversation):
+            return replace(signal, transcript=None)
+        found = logs.find(logs.load_pattern(self._run_dir), conversation)
+        return replace(signal, transcript=str(found) if found else None)
 
     def _kinds_since(self, watch: Watch) -> list[str]:
         entries = self._spool.read(watch.memory.offset)[0]

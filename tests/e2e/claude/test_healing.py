@@ -56,7 +56,7 @@ def test_a_context_that_stays_full_goes_on_in_a_fresh_conversation(box, claude, 
     model.on("Work on this task was begun", write("b.txt"), say("Finished."))
     for gate in gates:
         gate.wait()
-        until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
+        until(lambda: list(box.state.glob("tasks/*/run-*/spool/halt")))
         gate.open()
 
     finish(box, task)

@@ -77,7 +77,7 @@ def test_a_long_turn_is_paused_at_a_tool_boundary_and_resumed_once(
     prompt = model.on("Do the long job", *steps)
     task = box.new(prompt, *args)
     gate.wait()
-    until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
+    until(lambda: list(box.state.glob("tasks/*/run-*/spool/halt")))
     assert box.show(task)["context"]["used"] == tokens
     gate.open()
 

@@ -16,7 +16,7 @@ def paused_at(box, agent, gate):
     """Start a long turn that crosses the threshold, and let it go on once mux has seen that."""
     steps = (write("a.txt"), OVER, held_at(gate), write("b.txt"), say("Finished."))
     task = box.new(agent.on("Do the long job", *steps))
-    until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
+    until(lambda: list(box.state.glob("tasks/*/run-*/spool/halt")))
     assert shown(box, task)["context"]["percent"] == 85
     gate.open()
     return task
@@ -138,7 +138,7 @@ def test_a_halt_that_no_supervisor_saw_is_taken_up_by_the_next(box):
     agent, gate = box.agent(), box.gate()
     steps = (write("a.txt"), OVER, held_at(gate), write("b.txt"))
     task = box.new(agent.on("Do the long job", *steps))
-    until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
+    until(lambda: list(box.state.glob("tasks/*/run-*/spool/halt")))
     kill(box.supervisor_pid())
     gate.open()
     until(lambda: agent.events("stopped"))

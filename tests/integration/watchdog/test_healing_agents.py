@@ -258,7 +258,7 @@ def test_a_compaction_that_frees_too_little_ends_in_one_fresh_conversation(box):
     task = box.new(agent.on("Do the long job", *steps))
     for gate in gates:
         gate.wait()
-        until(lambda: list(box.state.glob("tasks/*/run-*/halt")))
+        until(lambda: list(box.state.glob("tasks/*/run-*/spool/halt")))
         gate.open()
 
     card = reach(box, task, state="review", compactions=1, attention=None)

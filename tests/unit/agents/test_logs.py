@@ -108,7 +108,9 @@ def test_a_log_is_found_under_the_runs_own_home_whatever_its_name(tmp_path):
     log.parent.mkdir(parents=True)
     log.touch()
     agent = catalog.profile(Config(), "copilot")
-    logs.save_pattern(tmp_path, agent, {"HOME": "/nowhere", "COPILOT_HOME": str(home)})
+    logs.save_pattern(
+        tmp_path, logs.pattern_of(agent, {"HOME": "/nowhere", "COPILOT_HOME": str(home)})
+    )
 
     assert logs.find(logs.load_pattern(tmp_path), "abc") == log
     assert logs.find(logs.load_pattern(tmp_path), "a*") is None
