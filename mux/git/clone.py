@@ -25,6 +25,7 @@ _NOT_COPIED = re.compile(
 )
 _NO_BACKGROUND_JOBS = [("core.fsmonitor", "false"), ("gc.auto", "0"), ("maintenance.auto", "false")]
 _PRIVATE_REFS = ("refs/mux/", "refs/stash ", "refs/bisect/", "refs/worktree/", "refs/rewritten/")
+_STEERING = ("config", "commondir", "objects/info/alternates", "info/attributes", OWNER_FILE)
 _REMOTE_URL = re.compile(r"remote\..+\.(push)?url")
 
 
@@ -80,6 +81,36 @@ def with_hooks(git: Git, source: Git, folder: Path) -> Iterator[None]:
         _copy_hooks(default, git, links=False)
         if setting:
             config.write_bytes(before)
+
+
+@contextmanager
+def distrusted(git: Git) -> Iterator[None]:
+    """Take back whatever a command leaves in the git folder that would steer git outside a sandbox.
+
+    That is its settings, its pointers to other folders, and every link. None of the command's
+    processes may still run at the end.
+    """
+    files = (git.git_dir / name for name in _STEERING)
+    before = {file: file.read_bytes() if file.exists() else None for file in files}
+    try:
+        yield
+    finally:
+        _keep_plain_files(git.git_dir)
+        for file, content in before.items():
+            shutil.rmtree(file, ignore_errors=True)
+            file.unlink(missing_ok=True)
+            if content is not None:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+
+
+def _keep_plain_files(folder: Path) -> None:
+    folder.chmod(0o700)
+    for entry in [*os.scandir(folder)]:
+        if entry.is_dir(follow_symlinks=False):
+            _keep_plain_files(Path(entry))
+        elif not entry.is_file(follow_symlinks=False):
+            Path(entry).unlink()
 
 
 def export_staged(git: Git, tree: str) -> None:

@@ -126,6 +126,14 @@ def push_command(commit: str, to: RemoteBranch) -> list[str]:
     return [*_UNATTENDED, *_push(commit, to)]
 
 
+def hook_command(git: Git, hook: Sequence[str], commit: str, to: RemoteBranch) -> list[str]:
+    """The command that runs a `pre-push` hook as for that push. git-lfs uploads nothing in it."""
+    old = git.maybe("rev-parse", "-q", "--verify", to.tracking_ref) or "0" * len(commit)
+    line, script = f"{commit} {commit} refs/heads/{to.branch} {old}", 'echo "$0" | "$@"'
+    arguments = ["env", "GIT_LFS_SKIP_PUSH=1", *hook, to.remote, url_of(git, to.remote)]
+    return ["/bin/sh", "-c", script, line, *arguments]
+
+
 def _push(commit: str, to: RemoteBranch) -> list[str]:
     return ["push", *_PUSH_OPTIONS, "--", to.remote, f"{commit}:refs/heads/{to.branch}"]
 

@@ -1,4 +1,4 @@
-"""Lands a batch: queue rows that have the same target and the same check and setup commands.
+"""Lands a batch: queue rows that have the same target, commands and use of the sandbox.
 
 Their commits form a chain, and its last commit is checked. If that fails, a bisection finds the
 longest prefix that passes. The target moves once, and only to a commit that was checked. Rows that
@@ -24,6 +24,7 @@ from mux.model import Actor, CheckStatus, Landing, LockedTask, State
 from mux.model.operations import CardBeforeMerge, Merge, MergeUndo, Move
 from mux.ops import restore
 from mux.ops.task_locks import locked_task
+from mux.sandbox import bubblewrap
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, forks
@@ -54,7 +55,8 @@ class Batch:
         if not os.isatty(0):  # A prompt for a passphrase would be drawn over the board's screen.
             env.pop("GPG_TTY", None)
         self._tip = bases.tip_of(ws, first.target)
-        self._scratch = scratch.Scratch(ws, first, self._tip, env, self._tell)
+        task = ws.board.tasks.get(first.task_id)
+        self._scratch = scratch.Scratch(ws, first, self._tip, env, self._tell, task)
         self._builder = Builder(self._scratch)
         self._checks = Checks(self._scratch)
         self._amended: dict[str, list[Link]] = {}
@@ -138,6 +140,7 @@ class Batch:
                 f"Fix `{branch}`, or merge a task that does. If it passes in your own checkout,"
                 " have `setup` or `copy_files` add what a fresh one lacks."
             )
+        hint += bubblewrap.hint_for(self._scratch.task)
         for link in chain:
             error = outcomes.BaseFails(
                 message,

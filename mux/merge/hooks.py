@@ -13,6 +13,7 @@ from mux.errors import MuxError
 from mux.git import checkout
 from mux.git.runner import Git
 from mux.merge.scratch import Failure, Scratch
+from mux.sandbox import bubblewrap
 from mux.worktrees import lifecycle
 
 _NAMES = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg")
@@ -48,7 +49,8 @@ class Hooks:
             self.require_setup(task_id, failure)
             raise HookFailed(
                 f"{failure.what} on the commit of task {task_id}",
-                f"Nothing was changed. `mux send-back {task_id}` sends this to its agent.",
+                f"Nothing was changed. `mux send-back {task_id}` sends this to its agent."
+                + bubblewrap.hint_for(self._scratch.task),
                 output=failure.output,
             )
         return tree

@@ -16,6 +16,7 @@ from mux.model import ALL_FLAGS, CLOSED, Actor, Landing, Pull, PullState, Task, 
 from mux.ops.task_locks import locked_task
 from mux.pulls import destination, poll, rounds
 from mux.pulls.rounds import Round
+from mux.sandbox import bubblewrap
 from mux.tasks import transitions
 from mux.util.text import count, listing, one_line
 from mux.workspace import Workspace
@@ -147,16 +148,22 @@ def _describe(files: dict[str, str]) -> str:
 
 def _push(scratch: Scratch, commit: str, to: RemoteBranch) -> None:
     ws, git = scratch.ws, remote_bases.remote_git(scratch.ws)
-    if scratch.hooks.for_event("pre-push"):
-        scratch.show(commit, ws.git.tree_of(commit))
-        command = remotes.push_command(commit, to)
-        if failure := scratch.run_with_hooks("the push, with its pre-push hook,", command):
-            hint = f"The whole output is in {failure.log}."
-            raise RemoteFailed(failure.what, hint, output=failure.output)
+    hooks = scratch.hooks.for_event("pre-push")
+    if hooks and not bubblewrap.is_used_for(scratch.task):
+        _run(scratch, commit, "the push, with its pre-push hook,", remotes.push_command(commit, to))
     else:
+        for hook in hooks:  # The sandbox has no keys, so the push itself is made outside.
+            _run(scratch, commit, "the pre-push hook", remotes.hook_command(git, hook, commit, to))
         remotes.push(git, commit, to, scratch.env, scratch.terms.time_limit)
     # git does not update the tracking ref if the scratch clone pushed, or in a single-branch clone.
     ws.git.set_ref(to.tracking_ref, commit)
+
+
+def _run(scratch: Scratch, commit: str, name: str, command: list[str]) -> None:
+    scratch.show(commit, scratch.ws.git.tree_of(commit))
+    if failure := scratch.run_with_hooks(name, command):
+        hint = f"The whole output is in {failure.log}."
+        raise RemoteFailed(failure.what, hint, output=failure.output)
 
 
 def _open(

@@ -208,7 +208,8 @@ def _next_batch(
 
     def batch_key(row: Landing) -> tuple[object, ...]:
         alone = row.id if row.undoes or row.publishes or row.timeouts or not row.lands else None
-        return alone, row.target, row.check_command, row.setup_command, row.time_limit
+        terms = row.target, row.check_command, row.setup_command, row.time_limit
+        return alone, *terms, ws.board.tasks.get(row.task_id).sandbox
 
     alike = [row for row in queued if batch_key(row) == batch_key(queued[0])]
     rows = {row.task_id: row for row in alike[:most]}

@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,8 @@ from mux.errors import GitFailed
 from mux.git import clone, hooks
 from mux.git.runner import Git
 from mux.locks import Lock
-from mux.model import Landing
+from mux.model import Landing, Spec
+from mux.sandbox import bubblewrap
 from mux.util import process
 from mux.util.files import private_dir, write_private
 from mux.util.process import MARK
@@ -39,7 +41,8 @@ class Scratch:
     """Runs the commands stored in the queue row `terms`, in the requester's environment.
 
     `base` is the target's current commit. `watch` is called while a command runs, and aborts it by
-    raising. `mux init` tests commands with a row that names no task on the board.
+    raising. They run in the sandbox if `task` does. `mux init` tests commands with a row that names
+    no task on the board.
     """
 
     def __init__(
@@ -49,7 +52,9 @@ class Scratch:
         base: str,
         env: Mapping[str, str],
         tell: Callable[[str], None],
+        task: Spec | None,
     ) -> None:
+        self.task = task
         self.ws, self.terms, self.env, self.tell = ws, terms, env, tell
         self.base, self.config = base, ws.sources.load()
         self._set_up_for = ""
@@ -146,16 +151,17 @@ class Scratch:
             "MUX_WORKTREE": str(place),
             "MUX_RUN": str(ws.state),  # It runs an agent's code, so it counts as an agent.
         }
-        argv = [*self.config.wrap, *argv]
-        ran = process.run_to_end(
-            argv,
-            cwd=place,
-            env=env,
-            mark=_mark(ws),
-            time_limit=limit,
-            log_file=log,
-            watch=self.watch,
-        )
+        confined = bubblewrap.prefix(ws, self.config, self.task, place, env)
+        with clone.distrusted(self._git) if confined else nullcontext():
+            ran = process.run_to_end(
+                [*confined, *self.config.wrap, *argv],
+                cwd=place,
+                env=env,
+                mark=_mark(ws),
+                time_limit=limit,
+                log_file=log,
+                watch=self.watch,
+            )
         clone.export_staged(self._git, self._tree)
         if ran.code == 0:
             return None

@@ -11,6 +11,7 @@ from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import Task
+from mux.sandbox import bubblewrap
 from mux.util import process
 from mux.util.files import private_dir, write_private
 from mux.workspace import Workspace
@@ -75,10 +76,11 @@ def run(
     folder = Path(task.worktree or ws.home)
     env = environment.for_worktree(ws, env, own=folder) | dict(secret or {})
     env |= variables(ws, task)
+    confined = bubblewrap.prefix(ws, config, task, folder, env) if task.worktree else []
     log, mark = new_log(ws, task.id), f"hook-{task.id}:{ws.state}"
     process.end_trees([], [mark])  # What a killed command has left running.
     ran = process.run_to_end(
-        shell(config, command),
+        [*confined, *shell(config, command)],
         cwd=folder,
         env={**env, **(about or {}), "MUX_RUN": str(ws.state)},
         mark=mark,

@@ -103,9 +103,7 @@ def _fill(ws: Workspace, folder: Path, commit: str) -> None:
     own.line("update-ref", "--no-deref", "HEAD", commit)
     # The real repository has the filters, and the remote that a partial clone needs.
     whole = ("-c", "core.sparseCheckout=false", "-c", "checkout.workers=0")
-    Git(common, folder, own.git_dir / "index").line(
-        *whole, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit
-    )
+    Git(common, folder, own.git_dir / "index").line(*whole, "read-tree", "--reset", "-u", commit)
 
 
 def is_readonly_checkout(path: Path) -> bool:

@@ -155,7 +155,7 @@ def _first_new(
     for value, what in matches:
         if value not in known:
             line = os.fsdecode(max(value.splitlines(), key=len))
-            asked = ("grep", "-q", "-F", "--no-textconv", "--no-recurse-submodules", "-f", "-")
+            asked = ("grep", "-q", "-F", "--no-textconv", "-f", "-")
             known[value] = not git.ask(*asked, fork, stdin=f"{line}\n", ok=(0, 1)).code
         if not known[value]:
             return what

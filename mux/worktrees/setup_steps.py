@@ -14,6 +14,7 @@ from mux.errors import MuxError
 from mux.git import hooks
 from mux.git.runner import Git
 from mux.model import LockedTask, Task
+from mux.sandbox import bubblewrap
 from mux.util import process
 from mux.util.text import listing, one_line
 from mux.workspace import Workspace
@@ -52,11 +53,12 @@ def run_post_checkout(
     env = environment.for_worktree(ws, env, own=git.folder) | lifecycle.variables(ws, task)
     env |= {"GIT_EXEC_PATH": programs, "GIT_PREFIX": "", "MUX_RUN": str(ws.state)}
     env["PATH"] = f"{programs}{os.pathsep}{env.get('PATH', os.defpath)}"
+    confined = bubblewrap.prefix(ws, config, task, git.folder, env)
     scopes.begin_setup(ws, task)
     for command in commands:
         log = lifecycle.new_log(ws, task.id)
         ran = process.run_to_end(
-            [*command, "0" * len(head), head, "1"],
+            [*confined, *command, "0" * len(head), head, "1"],
             cwd=git.folder,
             env=env,
             mark=mark,
@@ -113,7 +115,7 @@ def is_created(task: Task) -> bool:
 def mark_done(ws: Workspace, config: Config, task: Task) -> None:
     """Record that set-up passed. Call this after the steps, which may rewrite a lock file."""
     git = folders.git_of(task)
-    if not is_created(task) and (folder := _missing_hooks(git)):
+    if not (is_created(task) or task.sandbox) and (folder := _missing_hooks(git)):
         ws.board.events.warn(
             task.id,
             f"core.hooksPath is {folder}, which the worktree lacks, so the agent's commits run no"
