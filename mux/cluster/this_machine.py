@@ -14,6 +14,7 @@ from mux.errors import NotAllowed
 from mux.interfaces import Target
 from mux.model import USER, Actor, RunOrder, Spec
 from mux.model.machines import Capabilities, MachineFacts
+from mux.sandbox import bubblewrap
 from mux.util import system
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots
@@ -34,6 +35,7 @@ def local_capabilities(ws: Workspace, config: Config) -> Capabilities:
         catalog.default_name(config, env),
         list(dict.fromkeys([*config.machine.labels, *((order and order.labels) or ())])),
         config.machine.permissions,
+        bubblewrap.is_available(env),
     )
 
 

@@ -200,6 +200,7 @@ def accept(
     env: Mapping[str, str],
     *,
     yolo: bool = False,
+    sandbox: bool | None = None,
     again: bool = False,
 ) -> Plan:
     """Add the plan and all of its cards, or nothing.
@@ -212,6 +213,7 @@ def accept(
     for step in steps:
         agent_of(config, step, env)
         spec = spec_of(config, step, goal.base, yolo=yolo)
+        spec.sandbox = sandbox
         follows = [place[other] for other in step.after]
         drafts.append(cards.Draft(spec, follows=follows, origin=f"task `{step.id}`"))
 

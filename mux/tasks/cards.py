@@ -6,7 +6,7 @@ from typing import Any
 
 from mux.agents import catalog, launch, roles
 from mux.config.schema import Config
-from mux.errors import BadInput
+from mux.errors import BadInput, Busy
 from mux.model import ALL_FLAGS, MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
 from mux.model.commit_messages import has_own_title, title_from
 from mux.tasks import actors, hierarchy, inheritance, permissions
@@ -142,6 +142,8 @@ def edit(
     spec = checker.complete(replace(plain_card, **changes), keeps_role="role" not in changes)
     if spec.read_only and changes.get("read_only") is False:
         raise BadInput(f"the role `{spec.role}` is read-only", "Give it another `--role`.")
+    if spec.sandbox != task.sandbox:
+        _require_movable(ws, actor, task)
     for child in hierarchy.open_children(ws, task_id):
         permissions.require_within_parent(config, spec, child)
     new = asdict(spec)
@@ -174,6 +176,21 @@ def edit(
         ws.board.tasks.change(task_id, actor, "edited", what, **columns)
 
 
+def _require_movable(ws: Workspace, actor: Actor, task: Task) -> None:
+    """Raise unless the task can go into or out of the sandbox: nothing of it may be running."""
+    actors.require_user(actor, "move a task into or out of the sandbox")
+    run, board = ws.board.runs.find(task.run_id), ws.board
+    if (
+        (run and run.live)
+        or board.operations.open_on(task.id)
+        or board.landings.queued_for(task.id)
+    ):
+        raise Busy(
+            f"task {task.id} is running, so it cannot go into or out of the sandbox",
+            f"Run `mux stop {task.id}`, or wait for its merge; then try again.",
+        )
+
+
 def _lines(texts: Sequence[str]) -> list[str]:
     """Make each text one line; drop duplicates and blanks. Passing a blank clears a list."""
     return list(dict.fromkeys(filter(None, (one_line(text, _MAX_TITLE_LENGTH) for text in texts))))
@@ -189,6 +206,19 @@ class _Checker:
     dry_run: bool = False
     bases: dict[str | None, str] = field(default_factory=dict)
     _agents: set[tuple[str, str | None, bool, bool]] = field(default_factory=set)
+
+    def _uses_sandbox(self, spec: Spec, agent: str | None) -> bool:
+        """An agent's card follows the agent. The setting is not for `--yolo` or for a shell."""
+        if spec.sandbox and spec.yolo:
+            raise BadInput(
+                "a task cannot be both --sandbox and --yolo",
+                "`--sandbox` alone asks nothing either. `--no-sandbox` or `--no-yolo` ends one.",
+            )
+        if spec.sandbox is not None:
+            return spec.sandbox
+        if own := self.ws.board.tasks.find(self.actor.task):
+            return bool(own.sandbox)
+        return self.config.sandbox and not spec.yolo and agent != "shell"
 
     def complete(self, spec: Spec, *, keeps_role: bool = False) -> Spec:
         """The validated spec with defaults. With `keeps_role`, its role need not exist any more."""
@@ -224,6 +254,7 @@ class _Checker:
         if self.actor.is_agent and prompt and not prompt.startswith(LABEL):
             prompt = f"{LABEL} {prompt}"
         likely = agent or catalog.routed(self.config, spec) or self.config.agent
+        spec = replace(spec, sandbox=self._uses_sandbox(spec, likely))
         if likely and (key := (likely, spec.model, spec.yolo, spec.read_only)) not in self._agents:
             permissions.require_no_wider(
                 self.ws, self.config, self.actor, replace(spec, agent=likely)

@@ -14,8 +14,9 @@ def claim(ws: Workspace, actor: Actor, task_id: int | None, worker: str, lease: 
     if lease <= 0:
         raise BadInput("a lease of no time holds nothing", "For example: --lease 30m")
     tasks = ws.board.tasks
-    if (own := tasks.find(actor.task)) and own.read_only:
-        raise NotAllowed("a read-only agent may not claim a card", "Say in your result what to do.")
+    if (own := tasks.find(actor.task)) and (own.read_only or own.sandbox):
+        kind = "read-only" if own.read_only else "sandboxed"  # Finishing one would start others.
+        raise NotAllowed(f"a {kind} agent may not claim a card", "Say in your result what to do.")
     if actor.is_agent and (card := tasks.find(task_id)) and card.parent:
         actors.require_own(actor, card.parent, "claim a subtask of")
     with ws.board.transaction():

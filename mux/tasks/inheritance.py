@@ -72,6 +72,7 @@ def with_parent(ws: Workspace, config: Config, actor: Actor, spec: Spec, *, park
         agent=agent,
         agent_args=spec.agent_args or (parent.agent_args if agent == parent.agent else []),
         read_only=spec.read_only or (parent.read_only and not spec.yolo),
+        sandbox=parent.sandbox if spec.sandbox is None else spec.sandbox,
         base=parent.base,
         team=parent.team,
     )

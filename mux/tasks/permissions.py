@@ -11,7 +11,8 @@ from mux.workspace import Workspace
 
 def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -> None:
     """An agent may start, edit or message only a task whose permissions are within its own."""
-    if actor.outside and (other.agent_args or _is_unrestricted(config, other)):
+    is_chosen = other.read_only or config.sandbox or not other.sandbox
+    if actor.outside and (other.agent_args or _is_unrestricted(config, other) or not is_chosen):
         raise NotAllowed(
             "an outside agent may not act on a task that may run commands unasked", ASK_THE_USER
         )
@@ -35,6 +36,12 @@ def require_no_wider(ws: Workspace, config: Config, actor: Actor, other: Spec) -
 
 def require_within_parent(config: Config, parent: Spec, child: Spec) -> None:
     """Raise if the subtask has wider permissions than its parent, even when the user asks."""
+    if bool(parent.sandbox) != bool(child.sandbox):  # Each runs the other's code.
+        raise NotAllowed(
+            f"a subtask must run where its parent does: {'in' if parent.sandbox else 'out'}side the"
+            " sandbox",
+            "Make it a task of its own.",
+        )
     if _is_wider(config, parent, child):
         kind = "is read-only" if parent.read_only else "asks before it acts"
         raise NotAllowed(
@@ -55,7 +62,12 @@ def _is_unrestricted(config: Config, spec: Spec) -> bool:
 def _is_wider(config: Config, own: Spec, other: Spec) -> bool:
     if (other.yolo and not own.yolo) or (own.read_only and not other.read_only):
         return True
-    return _is_unrestricted(config, other) and not _is_unrestricted(config, own)
+    if own.sandbox:
+        return not other.sandbox or (
+            _is_unrestricted(config, other) and not _is_unrestricted(config, own)
+        )
+    acts_unasked = bool(other.sandbox and not other.read_only) or _is_unrestricted(config, other)
+    return acts_unasked and not _is_unrestricted(config, own)
 
 
 def _is_approved(config: Config, own: Spec, other: Spec) -> bool:
