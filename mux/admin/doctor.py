@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,13 +16,14 @@ from mux.admin.shutdown import supervisor_pid
 from mux.agents import catalog, environment, headless, secrets
 from mux.config.schema import Config
 from mux.db.sqlite import require_capable_library
-from mux.errors import BadBoard, MuxError, RemoteFailed
+from mux.errors import BadBoard, MuxError, NoSandbox, RemoteFailed
 from mux.git import remotes
 from mux.git.github import OLDEST_GH
 from mux.git.locate import OLDEST_GIT, ask_git_dir
 from mux.merge import diagnosis
-from mux.model import STARTED
+from mux.model import STARTED, Spec
 from mux.runs import budgets, free_memory
+from mux.sandbox import bubblewrap
 from mux.tmux.server import OLDEST_TMUX
 from mux.user_state import folder as user_state
 from mux.util import system
@@ -74,6 +76,7 @@ def examine(folder: Path) -> list[Finding]:
         checks["base"] = _base(ws, config)
         checks["agents"] = _agents(config)
         checks["reviewers"] = _reviewers(config)
+        checks["sandbox"] = _sandbox(ws, config)
         checks["secrets"] = _secrets(ws, config)
         checks["room"] = _room(ws, config)
     checks |= {"board": _board(ws, config), "processes": _processes(ws)}
@@ -196,6 +199,26 @@ def _reviewers(config: Config) -> Iterator[Finding]:
             yield Finding("error", f"reviewer {who}", f"cannot vote: {error.message}", error.hint)
         else:
             yield Finding("ok", f"reviewer {who}", "takes headless calls")
+
+
+def _sandbox(ws: Workspace, config: Config) -> Iterator[Finding]:
+    """Start one, with the user's paths. It is an error only if tasks are to use it."""
+    if system.is_macos():
+        yield Finding("note", "sandbox", "on macOS, only those of Claude Code and Codex themselves")
+        return
+    level: Literal["error", "note"] = "error" if config.sandbox else "note"
+    try:
+        with tempfile.TemporaryDirectory(prefix="mux-") as folder, suppress(BadBoard):
+            confined = bubblewrap.prefix(ws, config, Spec(sandbox=True), Path(folder), os.environ)
+            bubblewrap.require_start(confined, "Check the paths in your `sandbox_` settings.")
+            use = "new tasks use it" if config.sandbox else "`--sandbox` uses it"
+            yield Finding("ok", "sandbox", f"{bubblewrap.require_working(os.environ)} works; {use}")
+    except NoSandbox as error:
+        yield Finding(level, "sandbox", error.message, error.hint)
+    for path in (*config.sandbox_writable, *config.sandbox_readable, *config.sandbox_hidden):
+        if not os.access(ws.root / Path(path).expanduser(), os.F_OK):
+            fix = "A sandbox gets a rule only for what exists when it starts."
+            yield Finding("note", "sandbox", f"there is no {one_line(path)}", fix)
 
 
 def _secrets(ws: Workspace, config: Config) -> Iterator[Finding]:

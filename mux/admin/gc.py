@@ -16,6 +16,7 @@ from mux.merge import scratch, undo_ops
 from mux.model import CLOSED, OperationState, Task
 from mux.model.operations import Operation, Start
 from mux.ops.task_locks import locked_task
+from mux.sandbox import policies
 from mux.workspace import Workspace
 from mux.worktrees import folders, lifecycle, operation_refs, readonly_checkout, snapshot, trash
 
@@ -46,6 +47,10 @@ def survey(ws: Workspace, age: float) -> list[Item]:
         with suppress(FileNotFoundError):  # Its command has just passed, which removes the log.
             old = partial(log.unlink, missing_ok=True) if log.stat().st_mtime < moment else None
             items.append(Item("log", str(log), size_of([log]), old))
+    if (caches := policies.caches_folder(ws)).exists():
+        is_used = any(task.sandbox and task.worktree for task in tasks.values())
+        remove = None if is_used else partial(folders.remove_tree, caches)
+        items.append(Item("caches", str(caches), size_of([caches]), remove))
     return [*items, *_unaccounted(ws, tasks, operations, {*live})]
 
 

@@ -90,7 +90,13 @@ class _Choice:
         return outcome
 
 
-def propose(ws: Workspace, *, shared: bool, attempt: Attempt = lambda *_: Outcome()) -> Proposal:
+def propose(
+    ws: Workspace,
+    *,
+    shared: bool,
+    sandbox: bool | None = None,
+    attempt: Attempt = lambda *_: Outcome(),
+) -> Proposal:
     """Work out the settings to add. Only commands that pass `attempt` are proposed."""
     config = ws.config()  # Or `--shared` would approve a change that nobody has read.
     if not (git := folders.users_checkout(ws)):
@@ -103,6 +109,8 @@ def propose(ws: Workspace, *, shared: bool, attempt: Attempt = lambda *_: Outcom
     found = {key: (value, why) for key, value, why in _findings(ws, config, git, choice) if value}
     keys = private.keys() & {*_COMMANDS, "copy_files", "disposable"}
     found |= {key: (private[key], "a private configuration") for key in sorted(keys)}
+    if sandbox is not None:
+        found["sandbox"] = sandbox, "your choice"
     new = {key: pair for key, pair in found.items() if key not in present}
     settings, reasons = ({key: pair[side] for key, pair in new.items()} for side in (0, 1))
     kept = [key for key in found if key in present]

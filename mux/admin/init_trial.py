@@ -12,7 +12,8 @@ from mux.errors import MuxError
 from mux.git import entries
 from mux.merge import activity, diagnosis, scratch
 from mux.merge.scratch import Failure, Scratch
-from mux.model import USER, Landing
+from mux.model import USER, Landing, Spec
+from mux.sandbox import bubblewrap
 from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import folders
@@ -58,13 +59,13 @@ def static_attempt(ws: Workspace, asker: Mapping[str, str]) -> Attempt:
 
 @contextmanager
 def clone_attempt(
-    ws: Workspace, asker: Mapping[str, str], tell: Callable[[str], None]
+    ws: Workspace, asker: Mapping[str, str], tell: Callable[[str], None], *, sandbox: bool
 ) -> Iterator[Attempt]:
     """An attempt that runs the commands in a fresh clone of the user's checked-out commit."""
     with activity.landing_lock(ws, tell):
         activity.begin(ws, "the trial of `setup` and `check` by `mux init`")
         try:
-            yield _Runner(ws, asker, tell).attempt
+            yield _Runner(ws, asker, tell, Spec(sandbox=sandbox)).attempt
         finally:
             scratch.clear(ws)
             activity.end(ws)
@@ -72,9 +73,9 @@ def clone_attempt(
 
 class _Runner:
     def __init__(
-        self, ws: Workspace, asker: Mapping[str, str], tell: Callable[[str], None]
+        self, ws: Workspace, asker: Mapping[str, str], tell: Callable[[str], None], task: Spec
     ) -> None:
-        self._ws, self._tell = ws, tell
+        self._ws, self._tell, self._task = ws, tell, task
         self._env, self._predict = environment.for_worktree(ws, asker), static_attempt(ws, asker)
         git = folders.users_checkout(ws) or ws.git
         self._head = git.line("rev-parse", "HEAD")
@@ -99,7 +100,7 @@ class _Runner:
         clone, self._unused = self._unused, None
         if not (clone and clone.terms.setup_command == setup):
             terms = replace(self._terms, setup_command=setup)
-            clone = Scratch(self._ws, terms, self._head, self._env, self._tell)
+            clone = Scratch(self._ws, terms, self._head, self._env, self._tell, self._task)
         git = clone.show(self._head, self._ws.git.tree_of(self._head))
         if clone.failed_setup:
             return Outcome(False, self._problem("setup", setup, clone.failed_setup))
@@ -140,7 +141,7 @@ class _Runner:
             return spare.line("write-tree")
 
     def _problem(self, key: str, command: str | None, failure: Failure) -> MuxError:
-        log = f"The whole output is in {failure.log}."
+        log = f"The whole output is in {failure.log}.{bubblewrap.hint_for(self._task)}"
         if cause := diagnosis.explain(self._ws, command or "", self._env, failure.output):
             return MuxError(f"`{key}` {cause.text}", f"{cause.cure}\n{log}", output=failure.output)
         return MuxError(failure.what, log, output=failure.output)

@@ -11,6 +11,7 @@ from mux.cli.params import (
     branch_names,
     file_option,
     given,
+    sandbox_option,
     text_from,
     together,
 )
@@ -39,6 +40,7 @@ spec_options = together(
     click.option("--role", metavar="NAME", help="The kind of work; see `mux roles`."),
     click.option("--label", "labels", multiple=True, help="A label. Repeatable."),
     click.option("--path", "paths", multiple=True, metavar="GLOB", help="Files it is to touch."),
+    sandbox_option,
     click.option("--yolo/--no-yolo", default=None, help="Let the agent act without asking."),
     click.option("--read-only/--writable", default=None, help="Let the agent only read."),
 )

@@ -101,6 +101,11 @@ def together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
+sandbox_option = click.option(
+    "--sandbox/--no-sandbox", default=None, help="Let the agent act without asking, in a sandbox."
+)
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that have a value, with the repeatable ones as lists."""
     return {

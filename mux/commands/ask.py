@@ -71,7 +71,7 @@ def ask_fresh(ctx: Context, agent: str | None, model: str | None, text: str, tim
     ws, config, actor = ctx.ws, ctx.config, ctx.actor
     text = interact.validated_text(ws, actor, text, "question")
     env, folder = environment.of_the_user(ws, actor, ctx.env), ws.location.here
-    strangers.require_trusted(ws.task_here())
+    strangers.require_trusted(here := ws.task_here())
     name, profile = catalog.choose(config, agent, env)
     if own := ws.board.tasks.find(actor.task):
         if not (profile.has_read_only_mode and own.worktree):
@@ -87,7 +87,7 @@ def ask_fresh(ctx: Context, agent: str | None, model: str | None, text: str, tim
         time_limit=timeout,
         timeout=timeout,
         model=model,
-        task_id=actor.task,
+        task_id=actor.task or (here.id if here and here.sandbox else None),
     )
     answer = headless.ask(ws, config, question, env, folder)
     ws.board.texts.put(Kind.ANSWER, time.time(), f"{text}\n\n{name}: {answer}", actor.task)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from mux.agents import roles, secrets
+from mux.agents import catalog, roles, sandboxing, secrets
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput
@@ -72,7 +72,12 @@ def add_race(
 def edit(
     ctx: Context, task_id: int, changes: dict[str, Any], after: Sequence[int] | None = None
 ) -> None:
+    task = ctx.ws.board.tasks.get(task_id)
     cards.edit(ctx.ws, ctx.config, ctx.actor, task_id, changes, after)
+    has_moved = task.run_id and changes.get("sandbox") is (not task.sandbox)
+    agent = catalog.profile(ctx.config, task.agent) if has_moved and task.agent else None
+    if agent and not sandboxing.can_move_conversation(agent):
+        ctx.tell(f"{task.agent} cannot take its conversation along, and will get its prompt again")
 
 
 @command("reorder", guard=can.unstarted, user_only="reorder cards")

@@ -5,21 +5,33 @@ from mux.commands import trust
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.config.sources import text_of
+from mux.model import Spec
+from mux.sandbox import bubblewrap
 from mux.util.files import write_private
 
 _VERB = "change the configuration"
 
 
 @command("init.propose", first=None)
-def propose(ctx: Context, *, shared: bool) -> init.Proposal:
-    return init.propose(ctx.ws, shared=shared, attempt=init_trial.static_attempt(ctx.ws, ctx.env))
+def propose(ctx: Context, *, shared: bool, sandbox: bool | None = None) -> init.Proposal:
+    if bubblewrap.is_used_for(Spec(sandbox=sandbox)):
+        bubblewrap.require_working(ctx.env)
+    attempt = init_trial.static_attempt(ctx.ws, ctx.env)
+    return init.propose(ctx.ws, shared=shared, sandbox=sandbox, attempt=attempt)
+
+
+def can_offer_sandbox(ctx: Context) -> bool:
+    """Whether the whole sandbox works here, and the user has not decided on it."""
+    is_whole = bubblewrap.is_used_for(Spec(sandbox=True)) and bubblewrap.is_available(ctx.env)
+    return is_whole and "sandbox" not in ctx.config.model_fields_set
 
 
 @command("init.try", user_only=_VERB, first=None)
-def try_out(ctx: Context, *, shared: bool) -> init.Proposal:
+def try_out(ctx: Context, *, shared: bool, sandbox: bool | None = None) -> init.Proposal:
     """Propose only the commands that work in a fresh checkout."""
-    with init_trial.clone_attempt(ctx.ws, ctx.env, ctx.tell) as attempt:
-        return init.propose(ctx.ws, shared=shared, attempt=attempt)
+    inside = ctx.config.sandbox if sandbox is None else sandbox
+    with init_trial.clone_attempt(ctx.ws, ctx.env, ctx.tell, sandbox=inside) as attempt:
+        return init.propose(ctx.ws, shared=shared, sandbox=sandbox, attempt=attempt)
 
 
 @command("init", user_only=_VERB, first=None)

@@ -47,4 +47,5 @@ def remove(ctx: Context, note_id: int) -> Note:
 def _is_confined(config: Config, actor: Actor, own: Task | None) -> bool:
     if own is None:
         return actor != USER
-    return not (own.yolo or (own.agent and catalog.profile(config, own.agent).unrestricted))
+    is_free = own.yolo or (own.agent and catalog.profile(config, own.agent).unrestricted)
+    return bool(own.sandbox or not is_free)

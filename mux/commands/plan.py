@@ -72,10 +72,10 @@ def draft(
 
 
 @command("plan.accept", user_only="accept a plan", first=Context.refreshed)
-def accept(ctx: Context, agreed: Draft, *, yolo: bool, again: bool) -> Report:
+def accept(ctx: Context, agreed: Draft, *, yolo: bool, sandbox: bool | None, again: bool) -> Report:
     ws, goal, proposal = ctx.ws, agreed.goal, agreed.proposal
     made = propose.accept(
-        ws, ctx.config, ctx.actor, goal, proposal, ctx.env, yolo=yolo, again=again
+        ws, ctx.config, ctx.actor, goal, proposal, ctx.env, yolo=yolo, sandbox=sandbox, again=again
     )
     return plan_reports.of(ws, made.id)
 

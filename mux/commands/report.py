@@ -8,7 +8,7 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput
 from mux.tasks import actors
-from mux.workspace import Workspace
+from mux.workspace import SANDBOX_VARIABLE, Workspace
 
 
 @command("report", first=None)
@@ -23,5 +23,6 @@ def report(ctx: Context, payload: Mapping[str, object]) -> None:
     spool = Spool(run_dir)
     if not spool.folder.is_dir():
         raise nobody
-    if not spool.write(REPORT, {**payload, "run": run_dir.name}):
+    was_heard = spool.write(REPORT, {**payload, "run": run_dir.name})
+    if not (was_heard or SANDBOX_VARIABLE in ctx.env):
         Workspace.open(run_dir.parents[3]).wake_supervisor()

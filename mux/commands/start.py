@@ -77,7 +77,7 @@ def start_team(ctx: Context, word: str, goal: Spec) -> Task:
     for member_name, member in team.members.items():
         try:
             spec = inheritance.with_role(config, roster.as_member(Spec(), member))
-            spec.yolo = lead.yolo and not spec.read_only
+            spec.yolo, spec.sandbox = lead.yolo and not spec.read_only, lead.sandbox
             agent, profile = catalog.choose(config, spec.agent or lead.agent, env)
             launch.check_options(agent, profile, spec)
             permissions.require_within_parent(config, lead, replace(spec, agent=agent))

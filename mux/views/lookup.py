@@ -54,6 +54,7 @@ def choices(ws: Workspace, env: Mapping[str, str]) -> Json:
         agents=catalog.installed(config, env),
         agent=catalog.default_name(config, env),
         base=bases.default_base(ws, config.base),
+        sandbox=config.sandbox,
         reviewers=config.review.voters,
         gate=bool(config.review.voters and config.review.gate),
         land=config.land,

@@ -166,6 +166,7 @@ class Task(Shape):
     blocked: str | None = key(doc="Why it cannot be claimed yet")
     agent: str | None = key("task.agent")
     model: str | None = key("task.model")
+    sandbox: bool = key("task.sandbox", "Whether it runs in the sandbox")
     yolo: bool = key("task.yolo", "Whether its agent acts without asking")
     read_only: bool = key("task.read_only")
     priority: int = key("task.priority")
@@ -722,6 +723,7 @@ class Choices(Shape):
     agents: list[str]
     agent: str | None
     base: str
+    sandbox: bool = key(doc="Whether a new task runs in the sandbox")
     reviewers: list[str]
     gate: bool = key(doc="Whether a merge needs their approval")
     land: str

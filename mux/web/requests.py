@@ -91,6 +91,8 @@ class NewTask(Body):
     accept: list[str] = Field(default_factory=list)
     labels: list[str] = Field(default_factory=list)
     paths: list[str] = Field(default_factory=list)
+    sandbox: bool | None = None
+    """Default: the setting."""
     yolo: bool = False
     read_only: bool = False
     start: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from mux.cli.base import Section, Session, has_terminal, subcommand
-from mux.cli.params import agent_names, branch_names, given
+from mux.cli.params import agent_names, branch_names, given, sandbox_option
 from mux.cli.subcommands.trust import ask_about_work
 from mux.errors import BadInput
 from mux.model import Spec, Task
@@ -22,6 +22,7 @@ from mux.views import schema
 @click.option("-a", "--agent", metavar="NAME", shell_complete=agent_names, help="The agent.")
 @click.option("--title", help="The card's title.")
 @click.option("--base", metavar="BRANCH", shell_complete=branch_names, help="Land on this branch.")
+@sandbox_option
 def adopt(
     session: Session, /, path: Path | None, talk: str | None, number: int | None, **options: Any
 ) -> None:

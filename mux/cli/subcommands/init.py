@@ -6,6 +6,8 @@ from mux.errors import MuxError
 from mux.util.text import last_lines
 from mux.views import schema
 
+_SANDBOX = "agents ask nothing, and can write only to their own worktrees"
+
 
 @subcommand(Section.SETUP, 2)
 @click.option("--shared", is_flag=True, help="Write .mux.toml, for the team, and approve it.")
@@ -13,9 +15,20 @@ from mux.views import schema
     "--try/--no-try", "tries", default=None,
     help="Run setup and check once in a fresh checkout. Default: ask; with --yes, do so.",
 )  # fmt: skip
+@click.option(
+    "--sandbox/--no-sandbox", default=None,
+    help="Run new tasks in the sandbox. Default: ask, where it works.",
+)  # fmt: skip
 @yes_option
 @dry_option
-def init(session: Session, shared: bool, tries: bool | None, yes: bool, dry_run: bool) -> None:
+def init(
+    session: Session,
+    shared: bool,
+    tries: bool | None,
+    sandbox: bool | None,
+    yes: bool,
+    dry_run: bool,
+) -> None:
     """Propose setup, check and files to copy, and save what works.
 
     They follow from lock files, test configuration and ignored .env files. Keys that are set
@@ -25,14 +38,17 @@ def init(session: Session, shared: bool, tries: bool | None, yes: bool, dry_run:
     from mux.commands import init
 
     asks = has_terminal() and not (yes or session.as_json or dry_run)
-    proposed, config = init.propose(session, shared=shared), session.config
+    if (offers := sandbox is None and init.can_offer_sandbox(session)) and asks:
+        session.tell(f"In the sandbox, {_SANDBOX}.")
+        sandbox = click.confirm("Run new tasks in it?", True, err=True)
+    proposed, config = init.propose(session, shared=shared, sandbox=sandbox), session.config
     found = {key: proposed.settings.get(key, getattr(config, key)) for key in ("setup", "check")}
     commands = [f"{key}: {command}" for key, command in found.items() if command]
     if commands and tries is None and asks:
         session.tell("\n".join(commands))
         tries = click.confirm("Try this once, in a fresh checkout?", True, err=True)
     if tried := bool(commands) and (yes and not dry_run if tries is None else tries):
-        proposed = init.try_out(session, shared=shared)
+        proposed = init.try_out(session, shared=shared, sandbox=sandbox)
     for problem in proposed.problems:
         lines = [f"  {line}" for line in last_lines(problem.output, 10).splitlines()]
         session.tell(
@@ -59,4 +75,6 @@ def init(session: Session, shared: bool, tries: bool | None, yes: bool, dry_run:
         session.tell(f"found {what}, so merges land unchecked: {how}")
     if commands and not tried:
         session.tell("nothing was run: `mux init --try` tries the commands in a fresh checkout")
+    if offers and not asks:
+        session.tell(f"`mux init --sandbox` turns on the sandbox, in which {_SANDBOX}")
     session.answer(schema.Init.of(proposed, written=writes, tried=tried))

@@ -7,7 +7,14 @@ import click
 
 from mux.cli import output
 from mux.cli.base import Section, Session, has_terminal, subcommand
-from mux.cli.params import Duration, agent_names, branch_names, file_option, text_from
+from mux.cli.params import (
+    Duration,
+    agent_names,
+    branch_names,
+    file_option,
+    sandbox_option,
+    text_from,
+)
 from mux.errors import BadInput, MuxError
 from mux.util.text import count, listing, one_line
 from mux.views import schema
@@ -28,6 +35,7 @@ T = TypeVar("T")
 @click.option("--from", "written", metavar="FILE", help="Take this plan, and ask no planner.")
 @click.option("-y", "--yes", is_flag=True, help="Accept the plan without asking.")
 @click.option("--base", metavar="BRANCH", shell_complete=branch_names, help="Plan for this branch.")
+@sandbox_option
 @click.option("--yolo", is_flag=True, help="Let the plan's agents act without asking.")
 @click.option("--again", is_flag=True, help="Add cards even if this goal has a plan already.")
 @click.option("--no-cache", is_flag=True, help="Ask the planner even if it has answered before.")
@@ -43,7 +51,7 @@ def plan(
     from mux.commands.plan import Draft, accept, draft
     from mux.views import plans
 
-    written, yolo = options.pop("written"), options.pop("yolo")
+    written, yolo, sandbox = map(options.pop, ("written", "yolo", "sandbox"))
     if written and (options["agent"] or options["no_cache"]):
         raise BadInput("with `--from`, no planner is asked", "Leave out `-a` and `--no-cache`.")
     if goal and not file and os.path.isfile(goal):  # noqa: PTH113 (a goal is too long for `Path`)
@@ -55,7 +63,7 @@ def plan(
         session.answer(schema.Plan.of(found), plans.standing(found))
         return
     _draw(session, found)
-    take = partial(accept, session, yolo=yolo, again=options["again"])
+    take = partial(accept, session, yolo=yolo, sandbox=sandbox, again=options["again"])
     if not (yes or (has_terminal() and not session.as_json)):
         session.tell("no cards were added; `--yes` accepts this plan")
         outline = found.proposal.outline.as_document()

@@ -14,10 +14,10 @@ from mux.views import lookup, schema
 
 _SHOWN = (
     "id", "title", "state", "status", "reason", "activity", "attention", "healing", "drift",
-    "blocked", "agent", "model", "yolo", "read_only", "priority", "role", "labels", "paths",
-    "after", "parent", "children", "team", "member", "base", "branch", "machine", "worktree",
-    "claimed_by", "lease", "context", "compactions", "changes", "merge_blockers", "left_out",
-    "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
+    "blocked", "agent", "model", "sandbox", "yolo", "read_only", "priority", "role", "labels",
+    "paths", "after", "parent", "children", "team", "member", "base", "branch", "machine",
+    "worktree", "claimed_by", "lease", "context", "compactions", "changes", "merge_blockers",
+    "left_out", "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
     "merge_commit", "unread", "last_message",
 )  # fmt: skip
 
@@ -61,6 +61,7 @@ def _show_card(session: Session, card: Card) -> None:
     facts["queued"] = card.queued and f"{card.queued}{texts and ': '}{texts}"
     facts["merge_blockers"] = "; ".join(blocker.text for blocker in card.merge_blockers)
     facts["left_out"] = listing([f"{item.path} ({item.reason})" for item in card.left_out])
+    facts |= {key: "yes" for key in _SHOWN if facts[key] is True}
     rows = [
         (key.replace("_", " "), ", ".join(map(str, v)) if isinstance(v, list) else str(v))
         for key in _SHOWN

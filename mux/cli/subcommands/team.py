@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from mux.cli.base import Section, Session, require_terminal, subcommand
-from mux.cli.params import file_option, given, text_from
+from mux.cli.params import file_option, given, sandbox_option, text_from
 from mux.cli.subcommands.attach import attach_to
 from mux.model import Spec
 from mux.util.text import one_line
@@ -30,6 +30,7 @@ def team(session: Session) -> None:
 @click.option("--title", default="", help="The lead's title. Default: the goal's first line.")
 @click.option("--accept", multiple=True, help="An acceptance criterion. Repeatable.")
 @click.option("--base", metavar="BRANCH", help="Start from this branch, and land on it.")
+@sandbox_option
 @click.option("--yolo", is_flag=True, help="Let the lead and its writing members act unasked.")
 @click.option("--attach", is_flag=True, help="Attach to the lead once it is up.")
 def start(session: Session, /, name: str, goal: str | None, attach: bool, **options: Any) -> None:

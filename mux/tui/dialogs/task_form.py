@@ -20,6 +20,7 @@ from mux.util.text import one_line
 from mux.views.repositories import Repository
 
 _ASKS, _YOLO, _READ_ONLY = "asks as usual", "acts without asking", "only reads"
+_SANDBOX = "acts in a sandbox"
 
 
 class TaskForm(Form):
@@ -57,9 +58,12 @@ class TaskForm(Form):
         )
         self._agent = Select[str]([], prompt="default", compact=True)
         self._role = Select[str]([], prompt="none", compact=True)
+        self._usual = _ASKS
+        """What the settings or the parent give a task. It is shown until the user picks another."""
+        usual = _SANDBOX if draft.sandbox else _ASKS
         self._permissions = Select.from_values(
-            [_ASKS, _YOLO, _READ_ONLY],
-            value=_YOLO if draft.yolo else _READ_ONLY if draft.read_only else _ASKS,
+            [_ASKS, _SANDBOX, _YOLO, _READ_ONLY],
+            value=_YOLO if draft.yolo else _READ_ONLY if draft.read_only else usual,
             allow_blank=False,
             compact=True,
         )
@@ -92,9 +96,18 @@ class TaskForm(Form):
         self.show_error(None)
 
     def offer(
-        self, agents: list[str], agent: str | None, base: str, roles: dict[str, str | None]
+        self,
+        agents: list[str],
+        agent: str | None,
+        base: str,
+        roles: dict[str, str | None],
+        *,
+        sandbox: bool,
     ) -> None:
-        """Fill in the options. `agent` and `base` are the defaults; a role may name an agent."""
+        """Fill in the options, given the defaults. A role may name an agent."""
+        before, self._usual = self._usual, _SANDBOX if sandbox else _ASKS
+        if self._permissions.value == before and self._draft.sandbox is None:
+            self._permissions.value = self._usual
         others = [name for name in agents if name != agent]
         self._agent.prompt = "default" if agent else "none installed"
         names = [agent, *others] if agent else others
@@ -172,14 +185,15 @@ class TaskForm(Form):
             self._trust()
 
     def _spec(self) -> Spec:
-        prompt = self.editor.whole_text
+        prompt, level = self.editor.whole_text, self._permissions.value
         return Spec(
             title=self._title.value.strip(),
             prompt=prompt if prompt.strip() else "",
             agent=self._agent.selection,
             model=self._model.value.strip() or None,
-            yolo=self._permissions.value == _YOLO,
-            read_only=self._permissions.value == _READ_ONLY,
+            sandbox=None if level in (self._usual, _READ_ONLY) else level == _SANDBOX,
+            yolo=level == _YOLO,
+            read_only=level == _READ_ONLY,
             role=self._role.selection,
             base=self._base.value.strip() or None,
             named_branch=self._branch.value.strip() or None,

@@ -118,7 +118,9 @@ async def _prepare(board: BoardScreen, form: "TaskForm") -> None:
         roles = await board.read(ws, lambda ctx: teams.all_roles(ctx.approved_config))
         if form.is_attached and form.repository is ws:
             agent = form.subtask_of.agent if form.subtask_of else usual["agent"]
-            form.offer(usual["agents"], agent, usual["base"], {n: roles[n].agent for n in roles})
+            sandbox = bool(form.subtask_of.sandbox if form.subtask_of else usual["sandbox"])
+            by_role = {name: roles[name].agent for name in roles}
+            form.offer(usual["agents"], agent, usual["base"], by_role, sandbox=sandbox)
         await board.read(ws, start.agent_for)
     except MuxError as problem:
         if form.is_attached and form.repository is ws:

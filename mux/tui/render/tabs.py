@@ -65,7 +65,7 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
     card, awaited = reading
     task, run = card.task, card.run
     facts = {
-        "agent": " ".join(filter(None, [task.agent, task.model, "(yolo)" if task.yolo else None])),
+        "agent": " ".join(filter(None, [task.agent, task.model, _level(task)])),
         "role": task.role,
         "team": " ".join(filter(None, [task.team, task.member and f"({task.member})"])),
         "parent": task.parent,
@@ -130,3 +130,7 @@ def tab_for(card: Card | None, chosen: Tab[Any] | None) -> Tab[Any]:
     has_mail = card and (card.question or card.unread or card.paused_with)
     shows_dialog = card and card.shows_dialog
     return chosen or (MESSAGES if has_mail and not shows_dialog else TERMINAL)
+
+
+def _level(task: Task) -> str:
+    return "(sandbox)" if task.sandbox else "(yolo)" if task.yolo else ""

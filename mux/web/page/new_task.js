@@ -7,7 +7,12 @@ import { draft, repositoryChoice } from "./parts.js";
 import { load } from "./server.js";
 import { idOf, refOf, selectedRepository, state, within, withRef } from "./store.js";
 
-const PERMISSIONS = { "": "Asks as usual", yolo: "Acts without asking", read_only: "Only reads" };
+// The first choice leaves the sandbox to the repository's setting.
+function permissions(isSandboxed) {
+  const [asks, sandbox] = ["Asks as usual", "Acts in a sandbox"];
+  const usual = isSandboxed ? { "": sandbox, asks } : { "": asks, sandbox };
+  return Object.entries({ ...usual, yolo: "Acts without asking", read_only: "Only reads" });
+}
 const MORE = ["title", "model", "branch", "after", "accept"];
 
 const field = (label, control) => h("label", null, label, control);
@@ -41,6 +46,7 @@ function body(values) {
     branch: values.branch.trim() || null,
     model: values.model.trim() || null,
     accept: values.accept.split("\n"),
+    sandbox: { sandbox: true, asks: false }[values.permissions] ?? null,
     yolo: values.permissions === "yolo",
     read_only: values.permissions === "read_only",
     after,
@@ -59,7 +65,7 @@ export function newTask() {
       h("div", { class: "fields" },
         state.session.covers_all && field("Repository", repositoryChoice()),
         field("Agent", select("agent", [["", data?.agent ?? "Default"], ...others.map((agent) => [agent, agent])])),
-        field("Permissions", select("permissions", Object.entries(PERMISSIONS))),
+        field("Permissions", select("permissions", permissions(data?.sandbox))),
         field("Base", input("base", data?.base))),
       h("details", { open: hasMore },
         h("summary", null, "More options"),

@@ -65,7 +65,7 @@ function facts(task) {
     "Part of": task.parent && link(task, task.parent),
     After: links(task, task.after),
     Labels: task.labels.join(", "),
-    Permissions: (task.yolo && "acts without asking") || (task.read_only && "only reads"),
+    Permissions: [task.yolo && "acts without asking", task.read_only && "only reads", task.sandbox && "in the sandbox"].filter(Boolean).join(", "),
     Usage: usage && `${brief(usage.input + usage.output)} tokens${usage.cost === null ? "" : `, ${dollars(usage.cost)}`}`,
     "Merged as": task.merge_commit?.slice(0, 10),
     Added: when(task.created_at),
