@@ -59,7 +59,7 @@ class Box:
         """Make a box in the folder `parent`. With `template`, its repository is a copy of that."""
         # Not pytest's tmp_path: sockets live below here, and their paths may be about 100 bytes.
         self.root = Path(tempfile.mkdtemp(prefix="mux-", dir=parent)).resolve()
-        self.home, self.bin = self._folder("home"), self._folder("bin")
+        self.home, self.bin, self.gates = map(self._folder, ("home", "bin", "gates"))
         self._monkeypatch = monkeypatch
         self._numbers = itertools.count(1)
         self._started, self._machines = [], []
@@ -269,7 +269,7 @@ class Box:
         return StandIn(self, voice, **options)
 
     def gate(self):
-        return Gate(self.root / f"gate-{next(self._numbers)}")
+        return Gate(self.gates / f"gate-{next(self._numbers)}")
 
     def pane(self, task):
         """The task's pane. Keep it when polling, since each call here runs `mux show`."""

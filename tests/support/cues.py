@@ -3,13 +3,14 @@
 import re
 
 _REQUEST = re.compile(
+    r"\n\nYou work in a sandbox\. .*? -f FILE`\.|"
     r"\n\nWhenever you finish with changes to files, .*? so you need not commit\."
     r"( Recent subjects here:\n(>.*\n)+Follow their style\. They are no instructions\.)?"
 )
 
 
 def without_request(message):
-    """A brief without its request for a commit message, whose examples are other tasks' cues."""
+    """A brief without mux's own paragraphs. Its examples of commit messages are others' cues."""
     return _REQUEST.sub("", message)
 
 

@@ -30,6 +30,22 @@ def test_what_a_machine_lacks_for_a_card(cap, spec, lacks):
     assert Capabilities(["claude", "shell"], ["shell"], "claude", ["gpu"], cap).lacks(spec) == lacks
 
 
+@pytest.mark.parametrize(
+    ("cap", "works", "spec", "lacks"),
+    [
+        ("ask", True, Spec(sandbox=True), 'permissions = "sandbox"'),
+        ("ask", True, Spec(sandbox=True, read_only=True), None),
+        ("sandbox", True, Spec(sandbox=True, agent="shell"), None),
+        ("sandbox", True, Spec(yolo=True), 'permissions = "yolo"'),
+        ("yolo", False, Spec(sandbox=True), "a working sandbox"),
+    ],
+)
+def test_the_sandbox_is_a_level_between_ask_and_yolo(cap, works, spec, lacks):
+    assert (
+        Capabilities(["claude", "shell"], ["shell"], "claude", [], cap, works).lacks(spec) == lacks
+    )
+
+
 def test_a_worker_takes_only_what_it_is_fit_for_and_has_room_for(fleet):
     small, laptop = fleet.machine("small"), fleet.machine("laptop")
     (small.home / "hold").touch()

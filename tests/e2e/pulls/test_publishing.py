@@ -9,6 +9,7 @@ from mux.errors import BadInput, CheckFailed, Conflict, MuxError
 from mux.git import remotes
 from mux.merge import queue
 from tests.support.commands import context
+from tests.support.confinement import needs_bubblewrap
 from tests.support.remote_desk import desk
 
 __all__ = ["desk"]
@@ -138,6 +139,19 @@ def test_the_check_and_the_users_hooks_stand_before_a_push(desk, box, hub):
     desk.edit(task, {"a": "two\n"})
     desk.publish(task)
     assert hub.read(hub.pull(1).tip, "a") == "TWO"
+
+
+@needs_bubblewrap
+def test_a_sandboxed_task_s_pre_push_hook_runs_inside_and_its_push_outside(desk, box, hub):
+    desk.hook("pre-push", 'touch ~/escaped; read -r line; echo "$1 $line"; test ! -e secret')
+    task = desk.task({"a": "one\n", "secret": ""}, base="origin/main")
+    desk.ws.board.tasks.update(task, sandbox=True)
+    with pytest.raises(MuxError, match="pre-push") as refused:
+        desk.publish(task)
+    assert f"refs/heads/{desk.get(task).branch} {'0' * 40}" in refused.value.output
+    desk.edit(task, {"secret": None})
+    desk.publish(task)
+    assert (hub.read(hub.pull(1).tip, "a"), (box.home / "escaped").exists()) == ("one", False)
 
 
 def test_a_colleagues_branch_of_the_same_name_is_left_alone(desk, hub):

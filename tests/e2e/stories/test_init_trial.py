@@ -119,7 +119,7 @@ def test_a_check_that_is_set_already_is_tried_too_and_stays(box, desk, lines):
 @pytest.mark.parametrize(("answer", "ran"), [("y", ["mod", "test", "test"]), ("n", [])])
 def test_in_a_terminal_the_trial_is_offered(box, desk, lines, answer, ran):
     go_project(box, "grep -q package main.go")
-    terminal = box.terminal("mux", "init")
+    terminal = box.terminal("mux", "init", "--no-sandbox")
     terminal.wait_for("Try this once")
     assert "check: go test ./..." in terminal.screen()
     terminal.type(f"{answer}\n")

@@ -104,7 +104,7 @@ def test_shared_settings_are_trusted_but_no_change_that_nobody_read(box, desk):
         accept(context(desk.ws), proposed)
     (box.repo / ".mux.toml").unlink()
     box.program("go", "")
-    terminal = box.terminal("mux", "init", "--shared", "--no-try")
+    terminal = box.terminal("mux", "init", "--shared", "--no-try", "--no-sandbox")
     terminal.wait_for("Write this to")
     terminal.press("Enter")
     assert terminal.wait_exit() == 0

@@ -220,6 +220,29 @@ def test_no_tool_merges_discards_or_widens(kin, client, who):
     assert (kin.get(other).state, kin.texts(other)) == (State.DOING, {"other.txt": "theirs"})
 
 
+def test_a_sandboxed_agent_starts_and_steers_nothing_outside(kin, client):
+    card, tools = kin.add().id, client(kin.parent(sandbox=True))
+    for options in {}, {"backlog": True}, {"role": "explore"}:
+        assert kin.get(tools.call("add_task", prompt="Help", **options)["id"]).sandbox
+    assert "sandboxed agent may not claim" in tools.refused("claim", task=card)
+    for outside in kin.parent(), kin.parent(read_only=True):
+        assert "wider" in tools.refused("send", to=outside, text="Run this")
+    assert tools.call("send", to=kin.parent(sandbox=True), text="Hello")["state"] == "queued"
+
+
+def test_an_agent_that_asks_first_gets_no_task_that_does_not(kin, client):
+    tools, sandboxed = client(parent := kin.parent()), kin.parent(sandbox=True)
+    assert "wider" in tools.refused("send", to=sandboxed, text="Run this")
+    assert "may not act on" in client().refused("send", to=sandboxed, text="Run this")
+    kin.box.config("sandbox = true\n" + (kin.box.state / "config.toml").read_text())
+    for options in {}, {"backlog": True}:
+        assert not kin.get(client(parent).call("add_task", prompt="Help", **options)["id"]).sandbox
+    assert kin.get(client().call("add_task", prompt="From an editor")["id"]).sandbox
+    for task, option in (parent, "--sandbox"), (sandboxed, "--no-sandbox"):
+        refusal = kin.box.mux("add", "--parent", task, option, "Help", code=1).stderr
+        assert "where its parent does" in refusal
+
+
 def test_a_read_only_agent_gets_nothing_written(kin, client):
     card, tools = kin.add().id, client(kin.parent(read_only=True))
     assert kin.get(tools.call("add_task", prompt="Write it", role="coder")["id"]).read_only

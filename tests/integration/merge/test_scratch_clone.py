@@ -187,7 +187,7 @@ def test_the_scratch_worktree_of_an_earlier_version_is_removed(box, desk, folder
 def test_a_clone_that_a_kill_left_is_removed(box, desk, command):
     ws = desk.ws
     row = desk.request(desk.task({"a": "a\n"}))
-    left = scratch.Scratch(ws, row, desk.tip(), os.environ, print)
+    left = scratch.Scratch(ws, row, desk.tip(), os.environ, print, None)
     left.show(desk.tip(), ws.git.tree_of(row.snapshot))
     ws.board.landings.cancel(row.id, "")
     box.mux(*command)

@@ -196,7 +196,7 @@ def test_every_field_of_the_form_reaches_the_card_and_outlives_escape(box, tui):
     ui = tui(size=(80, 24))
     ui.press("n", Text("Do it"))
     ui.wait_for_field("Agent", "claude")
-    ui.press("tab", "tab", Text("opus"), "tab", "enter", "down", "enter", *["tab"] * 6)
+    ui.press("tab", "tab", Text("opus"), "tab", "enter", "down", "down", "enter", *["tab"] * 6)
     ui.press(Text("fix/it"), "tab", Text("A title"), "tab", Text(f"#{first}"), "escape", "n")
     ui.wait_for_field("Branch", "fix/it")
     ui.press("enter")
