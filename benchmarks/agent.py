@@ -31,8 +31,8 @@ class Agent:
         self.scenario = Scenario(folder)
         self.voice = Claude(self.scenario, arguments)
         self.console, self.screen = Console(), Screen(boxed=True)
-        os.mkfifo(folder / f"{os.getpid()}.fifo")
-        self.orders = os.open(folder / f"{os.getpid()}.fifo", os.O_RDWR)
+        os.mkfifo(fifo := folder / f"{self.name}-{os.getpid()}.fifo")  # Sandboxes repeat pids.
+        self.orders = os.open(fifo, os.O_RDWR)
         self.is_busy = self.churns = False
         self.lines = random.Random(self.name).randrange(LINES_PER_EDIT)
 

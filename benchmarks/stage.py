@@ -1,4 +1,4 @@
-"""Where a benchmark runs: a test's sandbox, with an installed mux, a repository and agents."""
+"""Where a benchmark runs: a test's box, with an installed mux, a repository and agents."""
 
 import atexit
 import compileall
@@ -82,7 +82,8 @@ class Stage(Box):
         return self.agents.events("ready")
 
     def order(self, agent, word):
-        with (self._orders / f"{agent['pid']}.fifo").open("w") as fifo:
+        name = f"{Path(agent['worktree']).name}-{agent['pid']}.fifo"
+        with (self._orders / name).open("w") as fifo:
             fifo.write(f"{word}\n")
 
     def timed(self, *command, **options):

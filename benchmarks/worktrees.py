@@ -3,12 +3,14 @@
 import itertools
 import shlex
 import time
+from functools import partial
 
 from benchmarks.figures import Figure, in_turns
 from benchmarks.programs import PEERS, Mux
 from benchmarks.stage import stage
 from mux.merge import radar as mux_radar
 from mux.workspace import Workspace
+from tests.support.confinement import confine
 
 _BARE = "`git worktree add` and `tmux new-session`"
 _names = (f"bare{number}" for number in itertools.count())
@@ -51,6 +53,30 @@ def start(size):
         yield Figure(what, ours, 1.3, _BARE, bare)
         for peer, taken in zip(PEERS, theirs, strict=True):
             yield Figure(what, ours, 1, peer.name, taken)
+
+
+def sandbox(size):
+    """The home folder has keys to hide and settings to show, since each is a mount."""
+    with stage(size(200)) as box:
+        for name in (".ssh", ".gnupg", ".aws", ".docker", ".config/gh", ".mozilla", ".codex"):
+            box.write(box.home / name / "key")
+        for name in ("agents", "commands", "hooks", "plugins", "skills"):
+            box.write(box.home / ".claude" / name / "one")
+        for name in (".claude.json", ".claude/settings.json", ".claude/.credentials.json"):
+            box.write(box.home / name, "{}")
+        confine(box, default=False)
+
+        def started(option):
+            """From the card to the agent. Python's own start varies by more than is added."""
+            task = box.json("new", option, "--title", "Work")
+            agent = box.ready(task["id"])[-1]
+            box.mux("wait", task["id"], "--for", "idle")
+            return agent["started"] - tasks.get(task["id"]).created_at
+
+        tasks = Workspace.open(box.repo).board.tasks
+        inside, outside = in_turns(50, *(partial(started, f"--{no}sandbox") for no in ("", "no-")))
+        what = f"What the sandbox adds to the {outside * 1000:,.0f} ms from card to agent"
+        yield Figure(what, inside - outside, 0.05)
 
 
 def large(size):
