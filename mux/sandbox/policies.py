@@ -17,6 +17,7 @@ from mux.util import system
 from mux.util.files import private_dir, write_private
 from mux.workspace import AREA_SUFFIX, SANDBOX_VARIABLE, Workspace
 
+_BORROWED = Path("/dev/borrowed")
 _NPM_LOGIN = re.compile(r"(?im)^[^=\n]*(_auth|_password|token|key)\w*\s*=.*\n?")
 
 
@@ -39,7 +40,7 @@ def for_folder(ws: Workspace, config: Config, folder: Path, env: Mapping[str, st
 
     hide(ws, policy, _of_mux(ws, config))
     _set(policy, Access.READ, [ws.location.common, ws.state / "bin"])
-    _set(policy, Access.TEMPORARY, [ws.location.common / "lfs"])  # Even `git diff` writes there.
+    _borrow_lfs(ws, policy)
     _set(policy, Access.WRITE, [folder])
     # A changed pointer would make the user's own git there run the task's code.
     if not (pointer := folder / ".git").is_symlink():
@@ -48,7 +49,7 @@ def for_folder(ws: Workspace, config: Config, folder: Path, env: Mapping[str, st
     sockets = (s for s in system.named_sockets() if policy.rule_of(s).shows_original)
     hide(ws, policy, (s for s in sockets if not any(map(_real(s).is_relative_to, wanted))))
 
-    policy.variables = dict.fromkeys(table["unset"])
+    policy.variables |= dict.fromkeys(table["unset"])
     policy.variables |= {"TMPDIR": "/tmp", SANDBOX_VARIABLE: str(ws.state)}
     return policy
 
@@ -142,6 +143,18 @@ def _of_mux(ws: Workspace, config: Config) -> Iterator[Path]:
         yield from (other.common / "mux", Path(f"{other.root}{AREA_SUFFIX}"))
         if config.worktree_dir:
             yield from (other.root / Path(config.worktree_dir).expanduser()).glob(f"*{AREA_SUFFIX}")
+
+
+def _borrow_lfs(ws: Workspace, policy: Policy) -> None:
+    """Give Git LFS an empty store, since even `git diff` writes there, and the real one to read.
+
+    It looks for a missing file in `../lfs/objects` from each of git's alternate object folders.
+    """
+    _set(policy, Access.TEMPORARY, [store := ws.location.common / "lfs"])
+    if (store / "objects").is_dir():
+        policy.rules[_BORROWED / "objects"] = Rule(Access.TEMPORARY)
+        policy.rules[_BORROWED / "lfs/objects"] = Rule(Access.READ, _real(store / "objects"))
+        policy.variables["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(_BORROWED / "objects")
 
 
 def _replace_caches(ws: Workspace, policy: Policy, env: Mapping[str, str]) -> None:
