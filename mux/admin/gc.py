@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from mux.agents import sandboxing
 from mux.locks import Lock
 from mux.merge import scratch, undo_ops
-from mux.model import CLOSED, OperationState, Task
+from mux.model import CLOSED, OperationState, State, Task
 from mux.model.operations import Operation, Start
 from mux.ops.task_locks import locked_task
 from mux.sandbox import policies
@@ -84,11 +85,13 @@ def _of_closed_tasks(ws: Workspace, tasks: Iterable[Task], moment: float) -> Ite
     """Closed tasks' screens, signals and prompts. Undo needs them, so they outlast the trash."""
     refs = {ref.rpartition("/")[0] for ref in ws.git.refs("refs/mux/tasks")}
     for task in tasks:
-        folder = ws.task_dir(task.id)
-        is_over = task.state in CLOSED and not task.worktree
-        if is_over and (folder.exists() or snapshot.refs_of(task.id) in refs):
+        if task.state not in CLOSED or task.worktree:
+            continue
+        if (files := undo_ops.run_files(ws, task)) or snapshot.refs_of(task.id) in refs:
             remove = partial(undo_ops.forget, ws, task.id) if task.state_at < moment else None
-            yield Item("run files", f"task {task.id}", size_of([folder]), remove)
+            yield Item("run files", f"task {task.id}", size_of(files), remove)
+        if task.state is State.DONE and (kept := sandboxing.state_root(ws, task.id)).exists():
+            yield Item("conversation", f"task {task.id}", size_of([kept]))
 
 
 def _unaccounted(

@@ -3,11 +3,13 @@
 import time
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from mux.agents import sandboxing
 from mux.errors import Busy
 from mux.merge import scratch, submit, target
-from mux.model import CLOSED, Actor, Landing, LockedTask, OperationState, Task
+from mux.model import CLOSED, Actor, Landing, LockedTask, OperationState, State, Task
 from mux.model.operations import Merge, MergeUndo, Operation
 from mux.ops import restore
 from mux.ops.journal import UndoOptions
@@ -115,12 +117,27 @@ def expire(ws: Workspace) -> None:
             forget(ws, operation.task_id)
 
 
+def run_files(ws: Workspace, task: Task) -> list[Path]:
+    """What `forget` removes."""
+    folder, conversation = ws.task_dir(task.id), sandboxing.state_root(ws, task.id)
+    if task.state is State.DONE and conversation.exists():
+        return [path for path in folder.iterdir() if path != conversation]
+    return [folder] if folder.exists() else []
+
+
 def forget(ws: Workspace, task_id: int) -> None:
-    """Remove the screens, signals and prompts of a task that no undo can bring back."""
+    """Remove the screens, signals and prompts of a task that no undo can bring back.
+
+    A merged task can still be reopened, so a conversation that it had in the sandbox stays.
+    """
     with locked_task(ws, task_id, timeout=0) as task:
         if task.state not in CLOSED or task.worktree or ws.board.operations.undoable(task_id):
             raise Busy(f"task {task_id} may still come back")
-        folders.remove_tree(ws.task_dir(task_id))
+        for path in run_files(ws, task):
+            if path.is_dir():
+                folders.remove_tree(path)
+            else:
+                path.unlink()
         ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task_id)))
         shared_snapshots.delete_remote_refs(ws, task)
 
