@@ -108,8 +108,9 @@ def prepare(
     is_sandboxed = bubblewrap.is_used_for(task)
     if talk := previous.conversation if previous else task.conversation:
         sandboxing.move_conversation(ws, task, agent, env, talk)
+    was_sandboxed = bool(previous and logins.is_sandboxed(ws.run_dir(task.id, previous.id)))
     if previous and not sandboxing.can_move_conversation(agent):
-        afresh |= is_sandboxed != logins.is_sandboxed(ws.run_dir(task.id, previous.id))
+        afresh |= is_sandboxed != was_sandboxed
     logs.save_pattern(folder, pattern := sandboxing.log_pattern(ws, task, agent, env))
     has_talked = task.conversation or ws.board.turns.of_task(task.id)
     if not previous and pattern and task.conversation and logs.find(pattern, task.conversation):
@@ -119,6 +120,9 @@ def prepare(
     known = earlier.conversation if earlier and has_talked else None
     resumable = bool(known and (not pattern or logs.find(pattern, known)))
     command, conversation, prompt = _startup(run, earlier, agent, resumable, brief, resume_prompt)
+    resumed = resumable and conversation == known
+    if resumed:
+        prompt = sandboxing.with_notice(ws, task, prompt, was_inside=was_sandboxed)
     prompt = briefs.labelled(prompt, agent)
     args, asks_nothing = [*command[1:]], task.yolo or (is_sandboxed and not task.read_only)
     tail = args[args.index("--") :] if "--" in args else []
@@ -126,7 +130,6 @@ def prepare(
     args += (agent.model_args if task.model else []) + (agent.yolo_args if asks_nothing else [])
     args += agent.read_only_args if task.read_only else []
     env |= agent.read_only_env if task.read_only else {}
-    resumed = resumable and conversation == known
     if not any(map(_PROMPT.search, command)) and (agent.prompt_on_resume or not resumed):
         tail = [*tail, *agent.prompt_args] if prompt else tail
     passed = bool(prompt) and any(map(_PROMPT.search, [*args, *tail]))

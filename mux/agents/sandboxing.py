@@ -17,7 +17,8 @@ from mux.model import Task
 from mux.sandbox import bubblewrap, cli_folders, logins, policies
 from mux.sandbox.policy import Access, Policy, Rule
 from mux.util import system
-from mux.util.files import private_dir
+from mux.util.files import private_dir, write_private
+from mux.util.text import LABEL
 from mux.workspace import Workspace
 
 BRIEF = (
@@ -26,6 +27,8 @@ BRIEF = (
     " around it, and tell the user if the task needs more. git can only read, so do not add, commit"
     " or stash: your files are taken as they are. To restore one, run `git checkout-index -f FILE`."
 )
+LEFT = "You no longer work in a sandbox, and git can write again."
+_NOTICE = "sandbox-notice"
 
 
 def require_possible(ws: Workspace, name: str, agent: Profile, env: Mapping[str, str]) -> None:
@@ -43,10 +46,26 @@ def state_root(ws: Workspace, task_id: int) -> Path:
     return ws.task_dir(task_id) / "cli"
 
 
+def with_notice(ws: Workspace, task: Task, prompt: str, *, was_inside: bool) -> str:
+    """Tell a resumed conversation that it has changed sides: in this prompt or a later one."""
+    if bubblewrap.is_used_for(task) != was_inside and not task.read_only:
+        write_private(ws.task_dir(task.id) / _NOTICE, f"{LABEL} {LEFT if was_inside else BRIEF}")
+    return prompt and "\n\n".join(filter(None, [prompt, take_notice(ws, task.id)]))
+
+
+def take_notice(ws: Workspace, task_id: int) -> str:
+    """What the agent has yet to be told of the sandbox, if anything."""
+    if not (file := ws.task_dir(task_id) / _NOTICE).exists():
+        return ""
+    notice = file.read_text()
+    file.unlink()
+    return notice
+
+
 def log_pattern(ws: Workspace, task: Task, agent: Profile, env: Mapping[str, str]) -> str:
     """The glob of the task's logs, on its side of the sandbox."""
     pattern = logs.pattern_of(agent, env)
-    return _inside(ws, task, pattern) if pattern and bubblewrap.is_used_for(task) else pattern
+    return _inside(ws, task.id, pattern) if pattern and bubblewrap.is_used_for(task) else pattern
 
 
 def can_move_conversation(agent: Profile) -> bool:
@@ -57,23 +76,34 @@ def can_move_conversation(agent: Profile) -> bool:
 def move_conversation(
     ws: Workspace, task: Task, agent: Profile, env: Mapping[str, str], conversation: str
 ) -> None:
-    """Copy the log to the task's side of the sandbox, if it has gone further on the other."""
-    pattern, root = logs.pattern_of(agent, env), state_root(ws, task.id)
-    if not pattern:
+    """Copy the log to the task's side of the sandbox, if it has gone further somewhere else.
+
+    That is on the other side, or in the sandbox of the last task that had the conversation.
+    """
+    if not (pattern := logs.pattern_of(agent, env)):
         return
-    inside = logs.find(_inside(ws, task, pattern), conversation)
-    if inside and not (inside.is_file() and inside.resolve() == inside):
-        return  # The agent may have put a link or a FIFO there.
+    outside = logs.find(pattern, conversation)
+    usual_path = {outside: outside} if outside else {}
+    own = outside
+    for task_id in {ws.board.runs.conversations().get(conversation, task.id), task.id}:
+        inside = logs.find(_inside(ws, task_id, pattern), conversation)
+        if inside and not (inside.is_file() and inside.resolve() == inside):
+            return  # The agent may have put a link or a FIFO there.
+        if inside:
+            usual_path[inside] = "/" / inside.relative_to(state_root(ws, task_id))
+        if task_id == task.id and bubblewrap.is_used_for(task):
+            own = inside
+    further = (log for log in usual_path if _continues(log, own))
+    if not (log := max(further, key=lambda each: each.stat().st_size, default=None)):
+        return
     if bubblewrap.is_used_for(task):
-        if (outside := logs.find(pattern, conversation)) and _continues(outside, inside):
-            cli_folders.copy_in(root, outside)
-    elif inside and _continues(inside, logs.find(pattern, conversation)):
-        outside = "/" / inside.relative_to(root)
-        shutil.copy(inside, private_dir(outside.parent) / outside.name)
+        cli_folders.copy_in(state_root(ws, task.id), usual_path[log], log)
+    else:
+        shutil.copy(log, private_dir(usual_path[log].parent) / log.name)
 
 
-def _inside(ws: Workspace, task: Task, pattern: str) -> str:
-    return f"{glob.escape(str(state_root(ws, task.id)))}{pattern}"
+def _inside(ws: Workspace, task_id: int, pattern: str) -> str:
+    return f"{glob.escape(str(state_root(ws, task_id)))}{pattern}"
 
 
 def _continues(log: Path, earlier: Path | None) -> bool:

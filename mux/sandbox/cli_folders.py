@@ -44,13 +44,17 @@ def add(
     return logins
 
 
-def copy_in(root: Path, path: Path) -> None:
-    """Copy a file or folder of the user's to its place in `root`, following no link there."""
+def copy_in(root: Path, path: Path, source: Path | None = None) -> None:
+    """Copy a file or folder of the user's, or `source`, to its place in `root`.
+
+    No link in `root` is followed.
+    """
     place = private_dir(root)
     for name in path.parts[1:-1]:
         if (place := place / name).is_symlink() or not place.is_dir():
             private_dir(cleared(place))
-    (shutil.copytree if path.is_dir() else shutil.copy)(path, cleared(place / path.name))
+    source = source or path
+    (shutil.copytree if source.is_dir() else shutil.copy)(source, cleared(place / path.name))
 
 
 def cleared(path: Path) -> Path:

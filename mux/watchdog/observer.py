@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mux.agents import briefs, catalog, launch, prompts, secrets
+from mux.agents import briefs, catalog, launch, prompts, sandboxing, secrets
 from mux.agents.screen import Box
 from mux.agents.spool import Spool
 from mux.config.profile import Profile
@@ -209,7 +209,10 @@ class Observer:
         if watch.now - self.screen_reader.drafted_at < _AFTER_A_DRAFT:
             return
         prose = message.purpose is not Purpose.COMPACT and not delivery.is_command(message.text)
-        sender.send(message, self._postscript(watch, config) if prose else "")
+        more = []
+        if prose:
+            more = [self._postscript(watch, config), sandboxing.take_notice(self._ws, task_id)]
+        sender.send(message, "\n\n".join(filter(None, more)))
 
     def _steer(self, watch: Watch) -> None:
         """Offer the urgent messages during a turn. Between turns they are typed like the rest."""
