@@ -28,6 +28,10 @@ from mux.worktrees import bases, remote_bases
 from mux.worktrees.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
 
 _OUTPUT_LINES, _OUTPUT_CHARACTERS, _FILES = 80, 8000, 100
+_FOR_UNMARKED_IN_SANDBOX = (
+    f"{FOR_UNMARKED.replace('`git add FILE` or ', '')} `git checkout-index -f --stage=2 FILE` gives"
+    " your version, and `--stage=3` the other."
+)
 
 
 @dataclass(frozen=True)
@@ -159,9 +163,10 @@ def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task:
         if synced.needs_staging:
             parts.append(f"{FOR_MARKERS} {FOR_UNMERGED}")
         else:
+            unmarked = _FOR_UNMARKED_IN_SANDBOX if task.sandbox else FOR_UNMARKED
             parts.append(
                 f"Between the markers, your side comes first and that of `{synced.base}` second."
-                f" Keep the intent of both, and leave no marker. {FOR_UNMARKED}"
+                f" Keep the intent of both, and leave no marker. {unmarked}"
             )
     if failed and failed.fault is Fault.BLOCKER:
         parts += [f"- {row.text}. {row.fix}" for row in task.blockers if row.for_agent]

@@ -209,6 +209,11 @@ class _Checker:
 
     def _uses_sandbox(self, spec: Spec, agent: str | None) -> bool:
         """An agent's card follows the agent. The setting is not for `--yolo` or for a shell."""
+        if spec.sandbox and spec.yolo and spec.parent:
+            raise BadInput(
+                "a subtask in the sandbox cannot be --yolo",
+                "Leave that out: it runs where its parent does, and asks nothing there.",
+            )
         if spec.sandbox and spec.yolo:
             raise BadInput(
                 "a task cannot be both --sandbox and --yolo",

@@ -43,7 +43,8 @@ def require_within_parent(config: Config, parent: Spec, child: Spec) -> None:
             "Make it a task of its own.",
         )
     if _is_wider(config, parent, child):
-        kind = "is read-only" if parent.read_only else "asks before it acts"
+        kind = "runs in the sandbox" if parent.sandbox else "asks before it acts"
+        kind = "is read-only" if parent.read_only else kind
         raise NotAllowed(
             f"a subtask may not have wider permissions than its parent, which {kind}",
             "Narrow the subtask, or make it a task of its own.",

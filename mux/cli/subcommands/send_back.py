@@ -8,8 +8,8 @@ from mux.model import STARTED
 def send_back(session: Session, task_ids: tuple[int, ...]) -> int:
     """Have the agent fix what keeps its work from landing.
 
-    That is a failed check or hook, a conflict, a merge blocker, or the failures and comments of its
-    pull request. A merge that failed is tried again when the agent's turn completes.
+    That is a failed check or hook, a conflict, or the failures and comments of its pull request. A
+    merge that failed is tried again when the agent's turn completes.
     """
     from mux.commands.sync import send_back
 
