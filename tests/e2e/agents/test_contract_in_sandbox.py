@@ -91,14 +91,16 @@ def test_a_reviewer_and_a_second_opinion_read_its_files_from_inside(box, model, 
     task = box.new("-a", cli.name, model.on("Write a", write("a.txt"), say("Wrote a.")))
     wait(box, task, state="review")
     secret = box.write(box.home / ".ssh/key", "made-up secret\n")
-    cue = model.on("What is this", cli.reading(str(secret)), say("A project."))
+    (box.worktree(task) / "link").symlink_to(secret)  # OpenCode refuses a path outside by itself.
+    read = cli.reading("link" if cli.name == "opencode" else str(secret))
+    cue = model.on("What is this", read, say("A project."))
     answer = box.mux("ask", "-a", cli.name, cue, cwd=box.worktree(task)).stdout
     assert (answer, "made-up secret" in model.conversation(cue).turns[-1].text) == (
         "A project.\n",
         False,
     )
 
-    model.on("Write a", say(json.dumps({"verdict": "approve", "summary": "Fine.", "findings": []})))
+    model.on("Review a change", say(json.dumps({"verdict": "approve", "findings": []})))
     box.config(f'review.reviewers = ["{cli.name}"]')
     box.mux("review", task)
     assert not list(box.state.glob("tasks/*/call-*"))
@@ -129,6 +131,7 @@ def test_its_conversation_goes_out_of_the_sandbox_and_in_again(box, model, cli):
         wait(box, task, status="idle", last_message=f"After {text.lower()}.")
         assert all(each in model.conversation(text).turns[-1].text for each in said)
         assert "was begun" not in model.conversation(text).turns[-1].text
+        assert model.conversation(text).turns[-1].text.count("no longer work in a sandbox") == 1
         said.append(text)
 
 
@@ -141,3 +144,12 @@ def test_an_adopted_conversation_goes_on_inside(box, model, real, name):
     assert box.json("adopt", folder)["sandbox"]
     reach(box, 1, state="review", status="idle")
     test_adopting.go_on(box, model)
+    assert "You work in a sandbox" in model.conversation("And a second").turns[-1].text
+
+    box.mux("merge", 1)
+    box.mux("gc", "--older-than", 0)
+    box.json("adopt", folder)
+    reach(box, 2, status="idle")
+    box.mux("send", 2, model.on("And a third", say("Done.")))
+    reach(box, 2, last_message="Done.")
+    assert "And a second" in model.conversation("And a third").turns[-1].text

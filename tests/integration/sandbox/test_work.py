@@ -10,6 +10,7 @@ import pytest
 
 from mux.agents.sandboxing import BRIEF
 from tests.support.confinement import confine, needs_bubblewrap
+from tests.support.programs import need
 from tests.support.steps import exit_with, run, say, write
 from tests.support.tui import Text
 from tests.support.waiting import until
@@ -249,3 +250,42 @@ def test_the_form_shows_the_setting_and_can_leave_it(box, agent, tui):
     ui.press("ctrl+s")
     ui.wait_in("To do", 2)
     assert [box.show(task)["sandbox"] for task in (1, 2)] == [True, False]
+
+
+def test_a_file_in_lfs_is_restored_as_the_brief_says(box, agent):
+    need("git-lfs")
+    box.git("lfs", "install", "--skip-repo")
+    box.git("lfs", "track", "*.dat")
+    box.write("a.dat", "the data\n")
+    box.commit()
+    restore = run("echo other >a.dat; git checkout-index -f a.dat")
+    box.wait(box.new(agent.on("Try", restore, write("b.txt"), say("Done."))), state="review")
+    assert (box.worktree(1) / "a.dat").read_text() == "the data\n"
+    assert box.json("diff", 1)["files"] == ["b.txt"]
+
+
+def test_a_conflict_in_a_binary_file_is_resolved_as_the_agent_is_told(box, agent):
+    box.commit({"logo.bin": "\0old"})
+    box.wait(box.new(agent.on("Draw", run(r"printf '\0ours' >logo.bin; touch b"))), state="review")
+    box.commit({"logo.bin": "\0theirs"})
+    agent.on("--stage=3", run("git checkout-index -f --stage=3 logo.bin"), say("Resolved."))
+    box.mux("merge", 1, code=4)
+    box.mux("send-back", 1)
+    box.wait(1, state="done")
+    assert ((box.repo / "logo.bin").read_text(), (box.repo / "b").exists()) == ("\0theirs", True)
+
+
+def test_a_subtask_is_refused_for_the_true_reason(box, agent):
+    parent = finished(box, agent, "a.txt")
+    asking = ("add", "--parent", parent, "Work")
+    assert "which runs in the sandbox" in box.mux(*asking, "-a", "shell", code=None).stderr
+    assert "in the sandbox cannot be --yolo" in box.mux(*asking, "--yolo", code=2).stderr
+
+
+def test_gc_keeps_the_conversation_of_a_merged_task_only(box, agent):
+    merged, discarded = (finished(box, agent, name) for name in ("a.txt", "b.txt"))
+    box.mux("merge", merged)
+    box.mux("discard", discarded)
+    box.mux("gc", "--older-than", 0)
+    assert [*(box.state / "tasks").glob("*/*")] == [box.state / "tasks/1/cli"]
+    assert "conversation" in box.mux("gc", "--dry-run").stdout
