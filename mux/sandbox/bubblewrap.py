@@ -8,8 +8,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import psutil
-
 from mux.config.schema import Config
 from mux.errors import NoSandbox
 from mux.model import Spec
@@ -65,7 +63,7 @@ def require_working(env: Mapping[str, str]) -> str:
 def require_worked(ws: Workspace, env: Mapping[str, str]) -> None:
     """Try it once for each boot, to save an agent's start 10 ms. A later failure shows there."""
     program, record = _find(env), ws.state / "sandbox" / "tried.json"
-    tried = [program, Path(program).stat().st_mtime_ns, psutil.boot_time()]
+    tried = [program, Path(program).stat().st_mtime_ns, system.boot_id()]
     if read_json(record) != tried:
         _try(program)
         write_json(record, tried)

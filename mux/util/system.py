@@ -65,6 +65,11 @@ def is_same_start(now: float, recorded: float) -> bool:
     return abs(now - recorded) < 1.5  # Boot time is kept in whole seconds.
 
 
+def boot_id() -> str:
+    """A value that is new after each boot. Only for Linux."""
+    return Path("/proc/sys/kernel/random/boot_id").read_text()
+
+
 def began_after(process: "Process", moment: float) -> bool:
     """Whether the process began after that time on the wall clock, give or take a second."""
     return (start_time(process) if is_macos() else process.create_time()) + 1 > moment
