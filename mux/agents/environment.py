@@ -122,8 +122,19 @@ def of_the_machine(ws: Workspace) -> Mapping[str, str]:
 
 
 def review_env_file(ws: Workspace, task_id: int) -> Path:
-    """The file with the environment for the reviews that the supervisor runs on this task."""
+    """The file with the environment in which the supervisor checks and reviews this task."""
     return ws.task_dir(task_id) / "review-env.json"
+
+
+def landing_env_file(ws: Workspace, task_id: int) -> Path:
+    return ws.task_dir(task_id) / "landing-env.json"
+
+
+def for_finished_work(ws: Workspace, task_id: int) -> dict[str, str] | None:
+    """The saved environment of a user's command, for a check or a review that none asked for."""
+    files = order_env_file(ws), review_env_file(ws, task_id), landing_env_file(ws, task_id)
+    saved = (env for env in map(load_if_there, files) if env is not None)
+    return next(saved, None) or of_the_run(ws, task_id)
 
 
 def _folder_with_mux(ws: Workspace) -> Path:

@@ -15,7 +15,7 @@ from mux.cluster import rescue
 from mux.config.schema import Config
 from mux.errors import BoardUnreachable, Busy, MuxError, OnOtherMachine
 from mux.locks import Lock
-from mux.merge import outcomes, recovery
+from mux.merge import recovery
 from mux.model import (
     ALL_FLAGS,
     CLOSED,
@@ -275,7 +275,7 @@ def _build(ws: Workspace, config: Config, task: Task, operation: Takeover) -> No
         board.events.warn(task.id, warning)
     snapshot.measure(ws, task.id)
     if (last := board.landings.last_for(task.id)) and (last.is_sent_back or not last.has_failed):
-        environment.save(outcomes.env_file(ws, task.id), clean)
+        environment.save(environment.landing_env_file(ws, task.id), clean)
     if (pull := board.pulls.find(task.id)) and pull.state is PullState.OPEN:
         environment.save(environment.pull_env_file(ws, task.id), clean)
     if operation.goes_on and task.run_id:

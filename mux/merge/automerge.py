@@ -108,7 +108,7 @@ def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
     order, options = _order(ws), preflight.Options(unattended=True)
     env: Mapping[str, str]
     if last and last.is_sent_back:
-        env = environment.load(outcomes.env_file(ws, task_id))
+        env = environment.load(environment.landing_env_file(ws, task_id))
     else:
         env = dispatch.environment_of_order(ws)
     if last and last.has_failed and not last.undoes:

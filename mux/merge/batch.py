@@ -51,7 +51,7 @@ class Batch:
         self._ws, self._rows, self._announce = ws, rows, announce
         self._retries = retries
         self._first = first = rows[0]
-        env = environment.load(outcomes.env_file(ws, first.task_id))
+        env = environment.load(environment.landing_env_file(ws, first.task_id))
         if not os.isatty(0):  # A prompt for a passphrase would be drawn over the board's screen.
             env.pop("GPG_TTY", None)
         self._tip = bases.tip_of(ws, first.target)

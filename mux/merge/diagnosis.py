@@ -12,8 +12,9 @@ from pathlib import Path
 
 from mux.agents import environment
 from mux.errors import BadInput
-from mux.merge import scratch, shell_words
+from mux.merge import scratch
 from mux.model import Landing
+from mux.util import shell_words
 from mux.workspace import Workspace
 from mux.worktrees import folders
 

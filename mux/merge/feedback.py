@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.merge import base_sync, messages, outcomes, radar
+from mux.merge import base_sync, messages, radar
 from mux.merge.base_sync import Synced
 from mux.model import (
     Actor,
@@ -119,7 +119,7 @@ def sync_and_tell(
 
     text = _message(ws, synced, failed, card.task)
     if failed:
-        environment.save(outcomes.env_file(ws, task_id), env)
+        environment.save(environment.landing_env_file(ws, task_id), env)
         summary = f"the {fault}, round {failed.rounds + 1}"
         feedback = Feedback(FeedbackKind.LANDING, summary, text, failed.rounds)
     else:

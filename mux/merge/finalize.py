@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
-from mux.merge import base_sync, outcomes, target, undo_ops
+from mux.merge import base_sync, target, undo_ops
 from mux.merge.candidate import Link
 from mux.model import (
     ALL_FLAGS,
@@ -50,7 +50,7 @@ class MergeHandler(target.MoveHandler[Merge]):
                 taken = _as_landed(ws, task, landing)  # It may have written while being stopped.
             removes = taken is not None
         if removes:
-            env = environment.load_if_there(outcomes.env_file(ws, task.id))
+            env = environment.load_if_there(environment.landing_env_file(ws, task.id))
             was_removed = not operation.saved and not Path(task.worktree or "").is_dir()
             archive.archive_worktree(ws, operation, task, env, taken)
             if operation.saved and was_removed:

@@ -1,7 +1,5 @@
 """Records the failure of a queue row, and reads it back."""
 
-from pathlib import Path
-
 from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
@@ -23,10 +21,6 @@ _FAULTS = {
 
 class BaseFails(CheckFailed):
     """The target fails the check by itself, so no task is to blame."""
-
-
-def env_file(ws: Workspace, task_id: int) -> Path:
-    return ws.task_dir(task_id) / "landing-env.json"
 
 
 def record_failure(

@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import count
 
+from mux.agents import environment
 from mux.errors import BoardUnreachable, Busy, GitFailed, MuxError, RemoteUnreachable
 from mux.locks import Lock
 from mux.merge import (
@@ -226,5 +227,5 @@ def _unpin(ws: Workspace) -> None:
         with suppress(MuxError), locked_task(ws, task_id, timeout=0):  # Or the next drain does it.
             last = landings.last_for(task_id)
             if not last or not (last.is_queued or last.is_sent_back):
-                outcomes.env_file(ws, task_id).unlink(missing_ok=True)
+                environment.landing_env_file(ws, task_id).unlink(missing_ok=True)
                 ws.git.delete_refs({ref: commit})

@@ -236,7 +236,7 @@ def enqueue(
     pinned = str(columns["snapshot"])
     is_shareable = pinned == board.tasks.get(task.id).shareable
     ws.git.hold(snapshot.pin_of(task.id), pinned, pinned if is_shareable else str(columns["fork"]))
-    environment.save(outcomes.env_file(ws, task.id), environment.for_worktree(ws, env))
+    environment.save(environment.landing_env_file(ws, task.id), environment.for_worktree(ws, env))
     what = f"for {columns['target']}" if columns.get("lands", True) else "to be checked"
     skipped = ", without the check" if config.check and not check else ""
     with board.transaction():

@@ -10,7 +10,6 @@ from mux.agents import commit_proposals, environment, headless
 from mux.agents.headless import CancelToken, Question
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.merge import outcomes
 from mux.model import WARNING, Actor, Landing, PullState, Strategy
 from mux.runs import consult
 from mux.util.text import LABEL, one_line, plain, quoted
@@ -128,7 +127,7 @@ def _write(ws: Workspace, config: Config, row: Landing, halt: CancelToken) -> No
 
 
 def _ask(ws: Workspace, config: Config, row: Landing, halt: CancelToken) -> Summary:
-    env = environment.load(outcomes.env_file(ws, row.task_id))
+    env = environment.load(environment.landing_env_file(ws, row.task_id))
     task = ws.board.tasks.get(row.task_id)
     since, extra = _since(ws, row), config.summary.instructions.strip()
     request = dict.fromkeys([task.title, task.prompt[:_LONGEST_PROMPT], *task.accept])

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from mux.git.patch import files_between
 from mux.git.repository import Repository
 from mux.model import Comment
 from mux.model.diffs import FileChange, name_of
-from mux.review.patch import files_between
 
 
 def followed(git: Repository, comments: Iterable[Comment], old: str, new: str) -> list[Comment]:

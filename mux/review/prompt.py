@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from mux.git.patch import files_between
 from mux.model import Finding, Severity, Task
 from mux.model.diffs import FileChange, name_of
-from mux.review.patch import files_between
 from mux.util.text import LABEL, listing, one_line, plain, quoted, visible
 from mux.workspace import Workspace
 from mux.worktrees.snapshot import Snapshot

@@ -12,7 +12,7 @@ from contextlib import suppress
 from mux.agents import environment
 from mux.config.schema import Config, ReviewSettings
 from mux.errors import Busy, MuxError
-from mux.merge import gate, outcomes
+from mux.merge import gate
 from mux.model import (
     SUPERVISOR,
     Actor,
@@ -29,7 +29,7 @@ from mux.model import (
 from mux.review import review_run
 from mux.review.review_run import ReviewRun
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
-from mux.scheduler import dispatch, task_views
+from mux.scheduler import task_views
 from mux.scheduler.next_step import Step, next_step
 from mux.tasks import approval
 from mux.util.text import LABEL, count, listing, one_line, plain, quoted
@@ -262,11 +262,6 @@ def _environment(ws: Workspace, task_id: int) -> Mapping[str, str]:
     with suppress(FileNotFoundError):
         if task_id in ws.board.reviews.unfinished():
             return environment.load(environment.review_env_file(ws, task_id))
-    with suppress(FileNotFoundError):
-        return dispatch.environment_of_order(ws)
-    for path in (environment.review_env_file(ws, task_id), outcomes.env_file(ws, task_id)):
-        with suppress(FileNotFoundError):
-            return environment.load(path)
-    if env := environment.of_the_run(ws, task_id):
+    if env := environment.for_finished_work(ws, task_id):
         return env
     raise MuxError(f"no command's environment is left to ask in; `mux review {task_id}` does it")

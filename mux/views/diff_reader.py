@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mux.git.patch import files_between, with_context
 from mux.merge.preflight import Options
 from mux.model import Comment
 from mux.model.diffs import FileChange
 from mux.review import comment_places
-from mux.review.patch import files_between, with_context
 from mux.views.merge_preview import Terms, terms_of
 from mux.workspace import Workspace
 from mux.worktrees import forks

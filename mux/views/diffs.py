@@ -1,8 +1,8 @@
 """A task's diff by file and line, for the web page, and the line that a comment refers to."""
 
 from mux.errors import BadInput, MuxError
+from mux.git.patch import files_between, with_context
 from mux.model.diffs import FileChange, Line, name_of, place_of
-from mux.review.patch import files_between, with_context
 from mux.util.text import one_line
 from mux.views import highlights, schema
 from mux.views.shape import Json

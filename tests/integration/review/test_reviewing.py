@@ -10,10 +10,10 @@ from mux.commands.diff import current, mark_file, mark_seen
 from mux.commands.merge import Merge, merge
 from mux.commands.undo import undo
 from mux.errors import MuxError, NotAllowed
+from mux.git.patch import files_between
 from mux.model import Actor, Status
 from mux.model.diffs import message_of
 from mux.review import drop
-from mux.review.patch import files_between
 from mux.views import diff_reader
 from mux.worktrees import snapshot
 from tests.support.commands import context

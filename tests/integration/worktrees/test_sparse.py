@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from mux.commands.comments import drop_file
-from mux.review.patch import files_between
+from mux.git.patch import files_between
 from mux.worktrees import snapshot
 from tests.support.commands import context
 

@@ -1,6 +1,6 @@
 """Reads a shell command for the programs and paths that it names. Nothing is run.
 
-This is no full parser. It serves a diagnosis, for which the usual ways to write a command will do.
+This is no full parser. It knows the usual ways to write a command.
 """
 
 import re
