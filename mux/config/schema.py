@@ -16,6 +16,8 @@ from mux.config.values import (
     TmuxKey,
     Tokens,
 )
+from mux.model import Spec
+from mux.util import system
 
 
 def _prefix(value: str) -> str:
@@ -190,6 +192,14 @@ PROTECTED = [
     ".envrc",
 ]  # fmt: skip
 """The configuration of mux, of agents and of CI, and hook scripts."""
+TEST_PATHS = [
+    "test", "tests", "spec", "e2e", "testdata", "fixtures", "__tests__", "__fixtures__",
+    "__snapshots__", "__mocks__", "test_*.py", "*_test.py", "tests.py", "*.test.*", "*.spec.*",
+    "*.test-d.ts", "test.?s", "test.?js", "test-*.?s", "test-*.?js", "*[-_]test.?s",
+    "*[-_]test.?js", "*_test.go", "tests.rs", "*_test.exs", "*_test.rb", "*_spec.rb", "androidTest",
+    "integrationTest",
+]  # fmt: skip
+"""Where the ecosystems that `mux init` knows keep their tests."""
 
 
 class TerminalKeys(Section):
@@ -223,6 +233,8 @@ class Config(Section):
     """How many agents `mux run` keeps at work."""
     quota_reserve: Annotated[float, Field(ge=0, lt=100)] = 10
     """The percentage of a subscription that `mux run` leaves for you. 0 turns pacing off."""
+    max_unread: Annotated[int, Field(ge=1)] | None = None
+    """While this many finished tasks wait unread, `mux run` starts no more."""
     max_hops: Annotated[int, Field(ge=1)] = 12
     """How often agents may reply to each other without you before their thread is paused."""
     min_free_memory: Annotated[int, Field(ge=0)] = 512
@@ -233,6 +245,15 @@ class Config(Section):
     """A shell command that must pass on the merged tree."""
     check_timeout: Seconds = 3600
     """A `check`, `setup` or hook that takes longer has failed."""
+    background_check: Literal["auto", "all", "off"] = "auto"
+    """Whose work is [checked before you read it](evidence.md). `"auto"`: sandboxed and `--yolo`
+    tasks, and all under `mux run --merge`."""
+    send_back_failures: bool = False
+    """Send what a background check finds to the agent, before the task reaches your inbox."""
+    test_paths: list[Annotated[str, Field(pattern=r"\S")]] = TEST_PATHS
+    """Globs of the files that are tests."""
+    dev: Script | None = None
+    """A shell command that runs a task's [dev server](../guides/review-work.md#see-it-run)."""
     protected: list[Annotated[str, Field(pattern=r"\S")]] = PROTECTED
     """Globs of the paths that are never merged unattended."""
     setup: Script | None = None
@@ -310,6 +331,13 @@ class Config(Section):
     @property
     def back_keys(self) -> list[str]:
         return list(dict.fromkeys([self.detach_key, self.terminal_keys.back]))
+
+    def checks_in_background(self, task: Spec, *, is_merging: bool = False) -> bool:
+        """Whether the task's code is run before the user has read it or asked for that."""
+        is_confined = task.sandbox and not system.is_macos()  # There, the check runs outside.
+        is_usual = self.background_check == "auto" and (task.yolo or is_confined or is_merging)
+        is_checked = self.check and not (task.parent or task.read_only)
+        return bool(is_checked and (is_usual or self.background_check == "all"))
 
     def compact_at(self, profile: Profile) -> float | None:
         """The threshold for that agent, in percent, or None if compaction is off."""

@@ -671,4 +671,14 @@ MIGRATIONS: dict[str, str] = {
     """,
     "titles_without_prompt": "UPDATE tasks SET title_given = 1 WHERE prompt = ''",
     "sandbox": "ALTER TABLE tasks ADD COLUMN sandbox INTEGER NOT NULL DEFAULT 0",
+    "evidence_and_dev_servers": """
+        ALTER TABLE tasks ADD COLUMN evidence TEXT;
+        ALTER TABLE tasks ADD COLUMN checking TEXT;
+        ALTER TABLE tasks ADD COLUMN checked TEXT;
+        ALTER TABLE tasks ADD COLUMN tried_conflict TEXT;
+        ALTER TABLE tasks ADD COLUMN dev TEXT;
+        ALTER TABLE landings ADD COLUMN background INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX tasks_being_checked ON tasks (id) WHERE checking IS NOT NULL;
+        CREATE INDEX tasks_with_dev ON tasks (id) WHERE dev IS NOT NULL
+    """,
 }

@@ -94,7 +94,9 @@ def decode(db: Database, record: type[Record], rows: Sequence[Row]) -> list[Reco
 
 def _encode(columns: dict[str, object]) -> list[object]:
     return [
-        json.dumps(value, default=vars) if isinstance(value, list | dict) else value
+        json.dumps(value, default=vars)
+        if isinstance(value, list | dict) or is_dataclass(value)
+        else value
         for value in columns.values()
     ]
 

@@ -11,7 +11,18 @@ from mux.db.pulls import STACKABLE
 from mux.db.table import Table, records_from_json
 from mux.db.texts import Texts
 from mux.errors import BadInput
-from mux.model import SUPERVISOR, Actor, Flag, FlagKind, Kind, RecoveryAttempt, Spec, State, Task
+from mux.model import (
+    SUPERVISOR,
+    Actor,
+    Checking,
+    Flag,
+    FlagKind,
+    Kind,
+    RecoveryAttempt,
+    Spec,
+    State,
+    Task,
+)
 from mux.util.text import one_line
 
 READY = """NOT EXISTS (
@@ -149,6 +160,22 @@ class Tasks(Table[Task]):
 
     def in_review(self) -> list[int]:
         return self._ids(f"state = 'review' AND {self._has_worktree_here}")
+
+    def unchecked(self, *, only_unasked: bool) -> list[int]:
+        """The tasks in review whose work has had no background check.
+
+        With `only_unasked`, those whose agents act without asking.
+        """
+        whose = "(sandbox = 1 OR yolo = 1)" if only_unasked else "TRUE"
+        where = f"state = 'review' AND {self._has_worktree_here} AND files > 0 AND {whose}"
+        return self._ids(f"{where} AND coalesce(checked, '') != tree")
+
+    def being_checked(self) -> dict[int, Checking]:
+        sql = f"SELECT id, checking FROM tasks WHERE checking IS NOT NULL AND {self._db.here}"
+        return {row[0]: Checking(row[1]) for row in self._db.query(sql)}
+
+    def with_dev(self) -> list[Task]:
+        return self._select(f"dev IS NOT NULL AND {self._db.here}")
 
     def busy(self) -> set[int]:
         """The tasks with an open operation or a queued landing, on any machine."""

@@ -5,6 +5,8 @@ plain value is a NamedTuple, unless it is stored or sent as JSON, where a tuple 
 """
 
 from mux.model.card import Card, Need
+from mux.model.dev_servers import DevServer
+from mux.model.evidence import Checking, Evidence, NewTests
 from mux.model.flags import ALL_FLAGS, RUN_FLAGS, Flag, FlagKind
 from mux.model.imports import ImportedItem
 from mux.model.journal import SUPERVISOR, USER, WARNING, Action, Actor, Event, OperationState

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.model.commit_messages import candidate_messages
+from mux.model.dev_servers import DevServer
+from mux.model.evidence import Checking, Evidence
 from mux.model.flags import Flag, FlagKind
-from mux.model.landing import PredictedConflict, Pull, PullState, Verdict
+from mux.model.landing import CheckStatus, PredictedConflict, Pull, PullState, Verdict
 from mux.model.messages import Message
 from mux.model.reviews import Review
 from mux.model.runs import Cause, Run, Status
@@ -128,9 +130,66 @@ class Card:
 
     @property
     def merge_blockers(self) -> list[MergeBlocker]:
-        """What would stop a merge of the work as last measured."""
-        unfinished = [self.unfinished] if self.unfinished else []
-        return [*unfinished, *self.task.blockers] if self.task.worktree else []
+        """What would stop a merge of the work as last measured, or at least an unattended one."""
+        found = (
+            self.unfinished,
+            *self.task.blockers,
+            self.evidence.blocker if self.evidence else None,
+        )
+        return [*filter(None, found)] if self.task.worktree else []
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """What is known of the tests of the work as last measured."""
+        known = self.task.evidence
+        return known if known and known.tree == self.task.tree else None
+
+    @property
+    def evidence_line(self) -> str | None:
+        """The verdict, what the old and the new tests do, and what may weaken them."""
+        task, evidence = self.task, self.evidence
+        parts = [f"check {self.verdict.result.describe(task.target)}"] if self.verdict else []
+        parts += evidence.parts if evidence else []
+        if self.checking:
+            doing = "checking" if self.checking is Checking.RUNNING else "waits for its check"
+            parts.append("checking its tests" if self.verdict else doing)
+        elif evidence and evidence.trouble and not self.verdict:
+            parts.append(f"not checked: {evidence.trouble}")
+        return "; ".join(parts) or None
+
+    @property
+    def has_passed(self) -> bool:
+        return bool(self.verdict and self.verdict.result in (CheckStatus.PASSED, CheckStatus.FLAKY))
+
+    @property
+    def checking(self) -> Checking | None:
+        return self.task.checking if self.task.state is State.REVIEW else None
+
+    @property
+    def reading_order(self) -> tuple[int, int]:
+        """Work that would land now comes first, then unchecked work; each the smallest first."""
+        review = self.current_review
+        is_held = self.merge_blockers or self.open_children or (review and not review.passes)
+        is_held = is_held or (self.verdict and not self.has_passed)
+        rank = 2 if is_held else 0 if self.has_passed and not self.checking else 1
+        return rank, self.task.added + self.task.removed
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it is finished work whose present diff the user has yet to see."""
+        task = self.task
+        is_for_user = task.state is State.REVIEW and not (task.parent or self.waits_for_others)
+        return bool(is_for_user and task.files and task.seen != task.snapshot)
+
+    @property
+    def dev(self) -> DevServer | None:
+        """Its dev server, while that runs."""
+        return self.task.dev if self.task.dev and not self.task.dev.ended else None
+
+    @property
+    def base_conflict(self) -> str | None:
+        """The commits for which a conflict with its base is predicted."""
+        return next((clash.inputs for clash in self.clashes if clash.other_id is None), None)
 
     @property
     def commit_message(self) -> str:
@@ -153,8 +212,7 @@ class Card:
 
     @property
     def conflicts_with_base(self) -> bool:
-        is_predicted = any(clash.other_id is None for clash in self.clashes)
-        return is_predicted or bool(self.task.flag_of(FlagKind.CONFLICTS))
+        return bool(self.base_conflict or self.task.flag_of(FlagKind.CONFLICTS))
 
     @property
     def conflicts(self) -> list[str]:
@@ -174,8 +232,8 @@ class Card:
             parts.append(f"races with {', '.join(map(str, self.racers))}")
         if left := len(self.open_children):
             parts.append(f"{left} open subtask{'s' * (left > 1)}")
-        if self.verdict and self.task.state in STARTED:
-            parts.append(f"check {self.verdict.result.describe(self.task.target)}")
+        if self.task.state in STARTED and (evidence := self.evidence_line):
+            parts.append(evidence)
         if self.review and self.is_reviewed and self.task.state in STARTED:
             parts.append(self.review.tally)
         if self.task.behind and self.task.state in STARTED:

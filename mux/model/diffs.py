@@ -34,7 +34,10 @@ class Line(NamedTuple):
 
 @dataclass
 class FileChange:
-    """One file's diff. `status` is git's letter. `digest` identifies this exact change."""
+    """One file's diff. `status` is git's letter. `digest` identifies this exact change.
+
+    `warnings` say how it may weaken a test, and `doubted` are the lines that they are about.
+    """
 
     path: str
     old_path: str
@@ -46,6 +49,14 @@ class FileChange:
     removed: int = 0
     mixes_line_ends: bool = False
     lines: list[Line] = field(default_factory=list, compare=False)
+    warnings: list[str] = field(default_factory=list)
+    doubted: list[Line] = field(default_factory=list, compare=False)
+    is_generated: bool = False
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether a review shows its lines only on request."""
+        return (self.is_lock_file or self.is_generated) and not self.warnings
 
     @property
     def is_lock_file(self) -> bool:
@@ -62,7 +73,7 @@ class FileChange:
             mode_changed and f"{'now ' * (old in _MODES)}{_MODES[new]}",
             self.binary and "binary",
             self.mixes_line_ends and f"{CARRIAGE_RETURN} marks a CRLF line end",
-            self.is_lock_file and "lock file",
+            "lock file" if self.is_lock_file else self.is_generated and "generated",
         ]
         return [remark for remark in remarks if isinstance(remark, str)]
 

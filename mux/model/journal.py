@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 WARNING = "warning"
 """The kind of event that a command shows to the user when it ends."""
-QUIET_KINDS = ("usage", "changes", "behind", "tool", "comments")
+QUIET_KINDS = ("usage", "changes", "behind", "tool", "comments", "checking", "tests")
 """The kinds of event that a log leaves out unless it is asked for them."""
 
 

@@ -86,6 +86,8 @@ class Landing:
     output: str = ""
     landed_as: str | None = None
     summary: str | None = None
+    background: bool = False
+    """It is the failure of a background check, and was never in the queue."""
 
     @property
     def is_queued(self) -> bool:

@@ -24,6 +24,7 @@ class RunOrder(NamedTuple):
     """The runs that it has failed to resume."""
     waits_for: str | None = None
     """Why cards wait although it has free slots: a quota, a rate limit or other repositories."""
+    max_unread: int | None = None
 
     @property
     def is_for_worker(self) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, NewType
 
+from mux.model.dev_servers import DevServer
+from mux.model.evidence import Checking, Evidence
 from mux.model.flags import Flag, FlagKind
 from mux.model.runs import RecoveryAttempt, Usage
 from mux.model.work import LeftOut, MergeBlocker
@@ -151,6 +153,13 @@ class Task(Spec):
     """The pull request that it was adopted from."""
     stranger: str | None = None
     """The author of that pull request, for as long as the user has not let its code run."""
+    evidence: Evidence | None = None
+    checking: Checking | None = None
+    checked: str | None = None
+    """The tree that needs no background check any more."""
+    tried_conflict: str | None = None
+    """The predicted conflict with its base that the last background check began with."""
+    dev: DevServer | None = None
 
     @property
     def attention(self) -> str | None:

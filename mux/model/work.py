@@ -10,6 +10,8 @@ class BlockerKind(StrEnum):
     LEFT_OUT = "left_out"
     BULK = "bulk"
     GIT_STATE = "git_state"
+    TESTS = "tests"
+    """It stops only unattended merges."""
 
 
 _HINTS = {
