@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 
 from mux.git.repository import Repository
@@ -28,7 +29,19 @@ def files_between(
 def with_context(git: Repository, old: str, new: str, file: FileChange, lines: int) -> FileChange:
     """A file of that diff, with that many unchanged lines round each hunk."""
     found = files_between(git, old, new, file.old_path, file.path, context=lines)
-    return next((other for other in found if other.digest == file.digest), file)
+    wider = next((other for other in found if other.digest == file.digest), file)
+    return replace(file, lines=wider.lines, mixes_line_ends=wider.mixes_line_ends)
+
+
+def new_number(file: FileChange, number: int) -> int | None:
+    """Where a line of the old file is in the new one. None if it has changed or gone."""
+    if file.binary or any(line.old == number for line in file.lines):
+        return None
+    removed = {line.old for line in file.lines if line.sign == "-"}
+    place = number - sum(other < number for other in removed)  # Among the lines that both have.
+    for line in file.lines:
+        place += line.sign == "+" and line.new <= place
+    return place
 
 
 def _show_line_ends(file: FileChange) -> None:

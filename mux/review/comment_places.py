@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from mux.git.patch import files_between
+from mux.git.patch import files_between, new_number
 from mux.git.repository import Repository
 from mux.model import Comment
 from mux.model.diffs import FileChange, name_of
@@ -21,7 +21,7 @@ def _followed(git: Repository, comment: Comment, commit: str) -> Comment:
         return comment._replace(outdated=bool(comment.line))
     if (file := files.get(comment.path)) is None:
         return comment
-    line = _new_number(file, comment.line) if comment.line else 0
+    line = new_number(file, comment.line) if comment.line else 0
     moved = comment._replace(path=name_of(file.path))
     return moved._replace(outdated=True) if line is None else moved._replace(line=line)
 
@@ -33,14 +33,3 @@ def _changes(git: Repository, old: str, new: str) -> dict[str, FileChange] | Non
         return None
     files = files_between(git, old, new, context=0)
     return {name_of(file.old_path): file for file in files if file.status != "A"}
-
-
-def _new_number(file: FileChange, number: int) -> int | None:
-    """Where a line of the old file is in the new one. None if it has changed or gone."""
-    if file.binary or any(line.old == number for line in file.lines):
-        return None
-    removed = {line.old for line in file.lines if line.sign == "-"}
-    place = number - sum(other < number for other in removed)  # Among the lines that both have.
-    for line in file.lines:
-        place += line.sign == "+" and line.new <= place
-    return place

@@ -6,7 +6,7 @@ letter case is ignored, as some file systems ignore it.
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 
 _WILD = re.compile(r"[*?]|\[.+?\]")
@@ -14,12 +14,16 @@ _WILD = re.compile(r"[*?]|\[.+?\]")
 
 def matching(globs: Iterable[str], paths: Iterable[str]) -> list[str]:
     """The paths that a glob names. As in `.gitignore`, a bare name counts at any depth."""
-    patterns = [(*_parts(glob, anywhere=True), "**") for glob in globs]
-    return [
-        path
-        for path in paths
-        if any(_intersect(pattern, path.lower().split("/"), literal=True) for pattern in patterns)
-    ]
+    split = [_parts(glob, anywhere=True) for glob in globs]
+    names = [parts[1] for parts in split if len(parts) == 2 and parts[0] == "**"]
+    is_named = re.compile("|".join(f"{translate(n)}|{re.escape(n)}" for n in names) or "(?!)")
+    patterns = [(*parts, "**") for parts in split if len(parts) != 2 or parts[0] != "**"]
+
+    def matches(parts: list[str]) -> bool:
+        is_below_name = any(map(is_named.fullmatch, parts))
+        return is_below_name or any(_intersect(each, parts, literal=True) for each in patterns)
+
+    return [path for path in paths if matches(path.lower().split("/"))]
 
 
 def overlap(ours: Iterable[str], theirs: Sequence[str]) -> bool:
