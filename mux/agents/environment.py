@@ -122,8 +122,13 @@ def of_the_machine(ws: Workspace) -> Mapping[str, str]:
 
 
 def review_env_file(ws: Workspace, task_id: int) -> Path:
-    """The file with the environment in which the supervisor checks and reviews this task."""
+    """The file with the environment in which the supervisor reviews this task."""
     return ws.task_dir(task_id) / "review-env.json"
+
+
+def check_env_file(ws: Workspace, task_id: int) -> Path:
+    """Holds the environment of a run that has ended, until the task's background check has."""
+    return ws.task_dir(task_id) / "check-env.json"
 
 
 def landing_env_file(ws: Workspace, task_id: int) -> Path:
@@ -132,9 +137,9 @@ def landing_env_file(ws: Workspace, task_id: int) -> Path:
 
 def for_finished_work(ws: Workspace, task_id: int) -> dict[str, str] | None:
     """The saved environment of a user's command, for a check or a review that none asked for."""
-    files = order_env_file(ws), review_env_file(ws, task_id), landing_env_file(ws, task_id)
-    saved = (env for env in map(load_if_there, files) if env is not None)
-    return next(saved, None) or of_the_run(ws, task_id)
+    of_task = (file(ws, task_id) for file in (review_env_file, landing_env_file, check_env_file))
+    saved = map(load_if_there, (order_env_file(ws), *of_task))
+    return next(filter(None, saved), None) or of_the_run(ws, task_id)
 
 
 def _folder_with_mux(ws: Workspace) -> Path:

@@ -1,7 +1,6 @@
 """Builds an agent's command line, and the folder that its run works from."""
 
 import re
-import sys
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -182,9 +181,10 @@ def prepare(
     write_json(folder / launcher.SPEC_FILE, orders)
     write_private(folder / launcher.PERMIT, "")
     accounts.save(ws, run, accounts.of_agent(ws, config, run.agent, user_env))
-    if config.review.auto:  # The run may have ended by the time that its work is reviewed.
+    # The run may have ended by the time that its work is reviewed, or is found to conflict.
+    if config.review.auto or config.send_back_failures:
         environment.save(environment.review_env_file(ws, task.id), user_env)
-    pane_command = [sys.executable, "-I", "-S", "-X", "utf8", launcher.__file__, str(folder)]
+    pane_command = launcher.command(str(folder))
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
 
 

@@ -18,6 +18,10 @@ RETRY_PROMPT = "That failed. Enter tries again, and Ctrl-C gives up."
 _FROM_TMUX = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE")
 
 
+def command(folder: str) -> list[str]:
+    return [sys.executable, "-I", "-S", "-X", "utf8", __file__, folder]
+
+
 def main(folder: str) -> None:
     os.chdir(folder)
     with open(SPEC_FILE, "rb") as stream:

@@ -14,7 +14,7 @@ from mux.model.operations import LostRun, LostWorktree, Operation, Rescue, Saved
 from mux.ops.journal import Handler
 from mux.runs.stop import end_processes
 from mux.workspace import Workspace
-from mux.worktrees import folders, shared_snapshots, snapshot, trash
+from mux.worktrees import dev_servers, folders, shared_snapshots, snapshot, trash
 
 
 def schedule_rescue(
@@ -66,6 +66,7 @@ def ref_of(operation: Rescue) -> str:
 
 
 def _stop_agent(ws: Workspace, operation: Rescue) -> None:
+    dev_servers.end_processes(ws, operation.task_id)
     if not (run := operation.run):
         return
     pane = None

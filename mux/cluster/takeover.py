@@ -15,7 +15,7 @@ from mux.cluster import rescue
 from mux.config.schema import Config
 from mux.errors import BoardUnreachable, Busy, MuxError, OnOtherMachine
 from mux.locks import Lock
-from mux.merge import recovery
+from mux.merge import activity, recovery
 from mux.model import (
     ALL_FLAGS,
     CLOSED,
@@ -96,6 +96,7 @@ def adopt(ws: Workspace, config: Config, task_id: int, *, resume: bool) -> None:
                 is_whole = task.tree in (None, trees[task.id])
                 _take(ws, board.card(task.id), homes[task.id], resume=resume, is_whole=is_whole)
         build_pending(ws, config)
+    activity.ask_for_lock(ws)
     with suppress(Busy), ws.lock(Lock.LANDING, timeout=TASK_LOCK_TIMEOUT):
         recovery.recover_moves(ws)
     recovery.recover(ws)
@@ -166,6 +167,7 @@ def _take(ws: Workspace, card: Card, home: Saved, *, resume: bool, is_whole: boo
         columns |= {"worktree": home.worktree, "git_dir": home.git_dir, "branch": home.branch}
         columns |= {"fork": home.fork, "measured_from": None, "snapshot": home.snapshot}
         columns |= {"adopted": False, "in_place": False, "named_branch": None, "seen": None}
+        columns |= {"dev": None, "checking": None}
         if goes_on and run:
             plan = {"remedy": RecoveryAction.FRESH, "remedy_at": time.time(), "stopped": False}
             board.runs.update(run.id, healing="its machine was lost", **plan)

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed
 from mux.locks import Lock
-from mux.model import Actor, LockedTask, OperationState, Purpose, State, Task, TaskEvent
+from mux.model import SUPERVISOR, Actor, LockedTask, OperationState, Purpose, State, Task, TaskEvent
 from mux.model.operations import Closing
 from mux.ops.task_locks import reread
 from mux.tasks import transitions
 from mux.workspace import Workspace
-from mux.worktrees import bases, lifecycle, operation_refs, snapshot, trash
+from mux.worktrees import bases, dev_servers, lifecycle, operation_refs, snapshot, trash
 from mux.worktrees.snapshot import Snapshot
 
 _NO_WORKTREE = dict.fromkeys(("worktree", "git_dir", "branch", "seen")) | {"in_place": False}
@@ -35,6 +35,7 @@ def archive_worktree(
 
     With `env`, the `pre_remove` hook runs before that, at most once.
     """
+    dev_servers.stop(ws, SUPERVISOR, reread(ws, task), "its worktree is being removed")
     if env is not None and task.worktree and not (operation.left or operation.saved):
         operation.left = True
         ws.board.operations.save(operation)
@@ -70,6 +71,9 @@ def close(
             ws.board.landings.cancel(queued.id, result)
         event = TaskEvent.MERGE if state is State.DONE else TaskEvent.DISCARD
         transitions.apply(ws.board, operation.task_id, event)
-        ws.board.tasks.change(operation.task_id, actor, state, text, claimed_by=None, **columns)
+        ws.board.tasks.change(
+            operation.task_id, actor, state, text, claimed_by=None, checking=None, **columns
+        )
     environment.pull_env_file(ws, operation.task_id).unlink(missing_ok=True)
     environment.review_env_file(ws, operation.task_id).unlink(missing_ok=True)
+    environment.check_env_file(ws, operation.task_id).unlink(missing_ok=True)

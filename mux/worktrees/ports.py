@@ -38,6 +38,12 @@ def first_of(ws: Workspace, git_dir: Path) -> int:
     raise MuxError("no range of ports is free", "Merge or discard some tasks.")
 
 
+def free_in_range(ws: Workspace, git_dir: Path) -> int:
+    """A port of the worktree's range that is not in use, as by a server of its agent's."""
+    first = first_of(ws, git_dir)
+    return next(filter(_is_free, range(first, first + COUNT)), first)
+
+
 def release(git_dir: Path) -> None:
     (git_dir / _FILE).unlink(missing_ok=True)
 

@@ -80,6 +80,10 @@ def fork_ref_of(task_id: int) -> str:
     return f"{refs_of(task_id)}/fork"
 
 
+def seen_ref_of(task_id: int) -> str:
+    return f"{refs_of(task_id)}/seen"
+
+
 def pin_of(task_id: int) -> str:
     """The ref that protects the snapshot which the task has in the landing queue."""
     return f"{PINS}/{task_id}"

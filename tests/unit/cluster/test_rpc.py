@@ -12,10 +12,10 @@ from mux.model.machines import Failure
 from mux.supervisor import remote_calls
 
 ON_THE_WIRE = """
-answer.key attach.prepare compact diff.seen discard done drop.paths findings.send hand_over
-hand_over.preview interrupt merge.request move pr.dry_run pr.feedback pr.status resume review
-review.request rewind rewind.list screen send.prepare send.take_back send_back setup start stop sync
-take_over undo.one work.push
+answer.key attach.prepare compact dev dev.stop diff.seen discard done drop.paths findings.send
+hand_over hand_over.preview interrupt merge.request move pr.dry_run pr.feedback pr.status resume
+review review.request rewind rewind.list screen send.prepare send.take_back send_back setup start
+stop sync take_over undo.one work.push
 """
 
 
