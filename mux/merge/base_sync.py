@@ -6,13 +6,15 @@ so that it can be aborted. Nobody has to conclude it, since some agents cannot c
 """
 
 from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from mux.errors import GitFailed, MuxError
+from mux.errors import Busy, GitFailed, MuxError
 from mux.git import checkout, commits, markers, sparse, unmerged
 from mux.git.runner import Git
 from mux.locks import Lock
+from mux.merge import seen_work
 from mux.model import Action, Actor, LockedTask, OperationState, Task
 from mux.model.operations import IndexConflicts, OpenMerge, Rewrite, Sync
 from mux.ops.journal import Handler
@@ -101,7 +103,13 @@ def sync(
         )
         if theirs:
             ws.board.tasks.update(task_id, included=scopes.with_published(ws, task, *theirs))
-        rewrite(ws, actor, task, taken, operation)
+        with ExitStack() as held:
+            is_held = False
+            with suppress(Busy):  # The lock keeps a new review from starting in between.
+                held.enter_context(ws.lock(Lock.REVIEW, task_id, timeout=0))
+                is_held = True
+            rewrite(ws, actor, task, taken, operation)
+            seen_work.carry(ws, task, taken, with_review=is_held)
         setup_steps.refresh(ws, task, env)
         unmerged.disregard_writes(folders.git_of(task))
         return Synced(base, True, sorted({*sides, *marked}), with_pull=bool(theirs))
