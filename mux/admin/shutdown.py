@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 
 from mux.errors import BadInput, Busy, GitFailed, MuxError, RemoteFailed, TmuxFailed
 from mux.locks import Lock
+from mux.merge import background_check
 from mux.model import STARTED, SUPERVISOR, Actor, Cause
 from mux.model.operations import Start
 from mux.ops.task_locks import task_lock
@@ -17,7 +18,7 @@ from mux.tasks import actors
 from mux.util import process
 from mux.util.files import read_private, wake
 from mux.workspace import Workspace
-from mux.worktrees import shared_snapshots, snapshot
+from mux.worktrees import dev_servers, shared_snapshots, snapshot
 
 _TIMEOUT = 10.0
 
@@ -29,10 +30,13 @@ def down(ws: Workspace, actor: Actor) -> int:
     end_supervisor(ws)  # First, so that it starts no more agents and releases its task locks.
     ws.board.reviews.call_off()
     ws.board.reviews.stop_driving()
+    for task in ws.board.tasks.with_dev():
+        dev_servers.stop(ws, actor, task, "mux was shut down")
     running = {run.task_id for run in ws.board.runs.live()}
     task_ids = running | {card.task.id for card in ws.board.cards(*STARTED, here=True) if card.run}
     with ThreadPoolExecutor(16) as pool:
         stops = [pool.submit(_stop, ws, actor, task_id) for task_id in task_ids]
+    background_check.call_off(ws)
     end_background(ws)
     ws.share_cost()
     for stopped in stops:

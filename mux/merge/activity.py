@@ -13,6 +13,7 @@ from mux.util.files import write_json
 from mux.util.text import duration, listing
 from mux.workspace import Workspace
 
+_WANTED = "landing-wanted"
 _REPORT_AFTER = 2.0
 """A step is reported to a waiting command only after this many seconds."""
 
@@ -47,6 +48,18 @@ def is_recorded(ws: Workspace) -> bool:
     return _file(ws).exists()
 
 
+def ask_for_lock(ws: Workspace) -> None:
+    """Have a background check give up the landing lock. Call this while waiting for it."""
+    (ws.state / _WANTED).touch(0o600)
+
+
+def is_wanted(ws: Workspace, since: float) -> bool:
+    """Whether anyone has asked for the landing lock since that moment."""
+    with suppress(FileNotFoundError):
+        return since < (ws.state / _WANTED).stat().st_mtime < time.time() + 1
+    return False
+
+
 class WaitReporter:
     """Says what a command is waiting for, once for each slow step."""
 
@@ -56,6 +69,7 @@ class WaitReporter:
         self._told: Step | None = None
 
     def report(self) -> None:
+        ask_for_lock(self._ws)
         try:
             step = Step(**json.loads(_file(self._ws).read_bytes()))
         except (FileNotFoundError, ValueError):  # The holder is not a batch, or is an older mux.

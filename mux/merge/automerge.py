@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mux.agents import environment
-from mux.config.schema import ReviewSettings
+from mux.config.schema import Config
 from mux.errors import Busy, MuxError, NotApproved
 from mux.git.gc_retry import repeat_if_git_fails
 from mux.locks import Lock
@@ -37,16 +37,16 @@ from mux.util.text import one_line, plain
 from mux.workspace import Workspace
 
 
-def advance(ws: Workspace, panel: ReviewSettings) -> None:
+def advance(ws: Workspace, config: Config) -> None:
     """Queue each due task, send it back to its agent, or flag it for the user."""
-    due = task_views.due(ws, panel)
+    due = task_views.due(ws, config)
     with ws.lock(Lock.BATCH):
         for view in due.get(Step.QUEUE, ()):
             _step(ws, view.card, view.landing, failed=False)
     for task_id in (view.card.task.id for view in due.get(Step.SEND_BACK, ())):
         with suppress(Busy), ws.lock(Lock.SEND_BACK, task_id, timeout=0):
             # Read again: each send-back is slow, and the user may have handled this task meanwhile.
-            if next_step(view := task_views.of_task(ws, task_id, panel)) is Step.SEND_BACK:
+            if next_step(view := task_views.of_task(ws, task_id, config)) is Step.SEND_BACK:
                 _step(ws, view.card, view.landing, failed=True)
 
 

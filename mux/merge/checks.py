@@ -4,6 +4,7 @@ Each run has a fresh checkout. It passes only if it leaves the task's own files 
 would otherwise have tested something other than what lands.
 """
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -71,6 +72,8 @@ class Checks:
             [_RULES, *scratch.config.wrap, *base, scratch.terms.setup_command or "", command]
         )
         self._trials: dict[tuple[str, frozenset[str]], CheckRun] = {}
+        self.longest = 0.0
+        """The seconds that the longest run so far has taken."""
 
     def test(
         self,
@@ -107,8 +110,9 @@ class Checks:
         scratch, verdicts = self._scratch, self._scratch.ws.board.verdicts
         again = " once more" if trial.failures else ""
         scratch.tell(f"checking {what}{again}: {one_line(self._command, 80)}")
-        log = scratch.new_log()
+        log, began = scratch.new_log(), time.monotonic()
         failure, edits = self._run_in_new_clone(commit, tree, own, log)
+        self.longest = max(self.longest, time.monotonic() - began)
         touched = sorted(own & edits.tracked.keys())
         if deleted := [path for path in touched if edits.tracked[path] == "D"]:
             failure = failure or Failure(f"the check deleted {listing(deleted)}", "", log)

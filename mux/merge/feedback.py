@@ -118,8 +118,10 @@ def sync_and_tell(
         return SendBackResult(synced)
 
     text = _message(ws, synced, failed, card.task)
-    if failed:
+    requeues = bool(failed and not failed.background)  # That check runs again by itself.
+    if requeues:
         environment.save(environment.landing_env_file(ws, task_id), env)
+    if failed:
         summary = f"the {fault}, round {failed.rounds + 1}"
         feedback = Feedback(FeedbackKind.LANDING, summary, text, failed.rounds)
     else:
@@ -127,10 +129,12 @@ def sync_and_tell(
 
     def record() -> bool:
         event = LandingEvent.SEND_BACK
-        return not failed or board.landings.apply(failed.id, event, returned_at=time.time())
+        if not (failed and requeues):
+            return True
+        return board.landings.apply(failed.id, event, returned_at=time.time())
 
     send_to_agent(ws, config, actor, task_id, env, feedback, record)
-    return SendBackResult(synced, fault, again=bool(failed))
+    return SendBackResult(synced, fault, again=requeues)
 
 
 def _is_base(ws: Workspace, base: str, branch: str) -> bool:

@@ -1,6 +1,6 @@
 """Records the failure of a queue row, and reads it back."""
 
-from mux.errors import Blocked, CheckFailed, Conflict, MuxError, for_exit_code
+from mux.errors import Blocked, CheckFailed, Conflict, LeftForUser, MuxError, for_exit_code
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
 from mux.model import SUPERVISOR, Actor, Fault, Flag, FlagKind, Landing, LandingEvent, Task
@@ -23,6 +23,29 @@ class BaseFails(CheckFailed):
     """The target fails the check by itself, so no task is to blame."""
 
 
+def fault_of(error: MuxError) -> Fault | None:
+    """What the task's agent could fix, if anything."""
+    return _FAULTS.get(type(error))
+
+
+def record_refusal(ws: Workspace, error: MuxError, **columns: object) -> Landing:
+    """Add a row that has failed already, so that it can be sent back like any other."""
+    with ws.board.transaction():
+        row = ws.board.landings.insert(**columns)
+        ws.board.landings.stop_requeueing(row.task_id)
+        record_failure(ws, row, error)
+    return ws.board.landings.get(row.id)
+
+
+def record_block(ws: Workspace, landing: Landing, error: Blocked) -> None:
+    """Take an unattended row out of the queue, and leave its task to the user."""
+    with ws.board.transaction():
+        record_failure(ws, landing, LeftForUser(error.message, error.hint), cancelled=True)
+        if ws.board.tasks.get(landing.task_id).worktree:
+            why = one_line(f"not merged unattended: {error}")
+            ws.board.tasks.flag(landing.task_id, SUPERVISOR, FlagKind.NOT_MERGED, why)
+
+
 def record_failure(
     ws: Workspace, landing: Landing, cause: MuxError | OSError, *, cancelled: bool = False
 ) -> None:
@@ -41,7 +64,7 @@ def record_failure(
                 "Remove the cause; the next mux command finishes the clean-up.",
                 output=error.output,
             )
-        fault = None if landing.undoes else _FAULTS.get(type(error))
+        fault = None if landing.undoes else fault_of(error)
         result = plain(error.message)
         if fault and landing.rounds >= MAX_ROUNDS:
             result = f"after {count(landing.rounds, 'round')} with its agent, {result}"
@@ -82,14 +105,16 @@ def forget_failing_targets(ws: Workspace) -> None:
     board = ws.board
     for verdict in board.verdicts.on_failing_targets():
         task, last = board.tasks.get(verdict.task_id), board.landings.last_for(verdict.task_id)
-        if not last or last.is_queued or board.is_elsewhere(task):
+        if (last and last.is_queued) or board.is_elsewhere(task):
             continue
-        if verdict.target_tip in bases.tips_of(ws, last.target):
+        branch = last.target if last else task.base or ""
+        if verdict.target_tip in bases.tips_of(ws, branch):
             continue
         with board.transaction():
             if board.landings.last_for(task.id) == last:
                 board.verdicts.forget(task.id)
-                if last.exit_code == CheckFailed.exit_code and not last.fault:
+                board.tasks.update(task.id, checked=None)
+                if last and last.exit_code == CheckFailed.exit_code and not last.fault:
                     board.tasks.unflag(task.id, FlagKind.LANDING_FAILED)
-                text = f"{last.target} has moved since the check failed there"
+                text = f"{branch} has moved since the check failed there"
                 board.events.add(task.id, SUPERVISOR, "checked", text)

@@ -78,7 +78,7 @@ def work_for(ws: Workspace, task: Task, options: Options) -> Snapshot:
     if options.seen:
         if not task.seen or ws.git.missing([task.seen]):
             raise BadInput(
-                f"you have not read the diff of task {task.id} since it last landed or was synced",
+                f"you have not read the diff of task {task.id}, or a merge or sync has reset that",
                 f"`mux diff {task.id}` shows it.",
             )
         seen = snapshot.of_commit(ws, chosen, task.seen)
@@ -137,9 +137,16 @@ def blockers_of(ws: Workspace, task: Task, taken: Snapshot, options: Options) ->
     """All blockers for a merge of this work with these options."""
     unfinished = None if options.keep or options.seen else blocker_checks.unfinished(ws, task.id)
     found = [*filter(None, [unfinished]), *taken.blockers]
+    if options.unattended and (blocker := tests_blocker(task, taken)):
+        found.append(blocker)
     if options.strategy is not Strategy.SQUASH:
         found += blocker_checks.in_commits(ws, as_chosen(ws, task, options), taken)
     return found
+
+
+def tests_blocker(task: Task, taken: Snapshot) -> MergeBlocker | None:
+    """The blocker for this work, if the old tests are known to fail on it."""
+    return task.evidence.blocker if task.evidence and task.evidence.tree == taken.tree else None
 
 
 def require_unblocked(

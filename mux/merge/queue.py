@@ -19,10 +19,10 @@ from mux.merge import (
     summaries,
     target,
 )
-from mux.merge.batch import Batch
+from mux.merge.batch import Batch, Outgrown
 from mux.merge.recovery import handler_of, recover_moves
 from mux.merge.retries import Retries
-from mux.model import Action, Actor, Landing, Task
+from mux.model import SUPERVISOR, Action, Actor, Landing, Task
 from mux.model.operations import Operation
 from mux.ops import archive, journal
 from mux.ops.task_locks import locked_task
@@ -33,6 +33,8 @@ _SMALL_BATCH = 4
 LARGEST_BATCH = 64
 """Each task of a batch holds a lock, and so an open file, while the target moves."""
 _ATTEMPTS = 5
+_GROWS_FOR = 600.0
+"""Seconds for which a merge lets later ones join its batch."""
 Tell = Callable[[str], None]
 
 
@@ -145,9 +147,12 @@ def drain(
                 activity.begin(ws, "the landing", [row.task_id for row in rows])
                 rows = summaries.with_messages(ws, rows, announce)
                 with target.of(ws).locked(rows[0], partial(_report, ws, rows[0], announce)):
-                    Batch(ws, rows, announce, retries).run()
+                    Batch(ws, rows, announce, retries, partial(_can_grow, ws, rows, most)).run()
             except (BoardUnreachable, RemoteUnreachable):
                 raise  # The work is not at fault, so the rows stay queued.
+            except Outgrown as error:
+                ws.board.events.add(None, Actor(rows[0].actor), "landing", f"{error}")
+                continue
             except target.Moved as error:
                 recover_moves(ws)  # A batch that loses a task cannot record any of its moves.
                 text = f"{error}; starting over"
@@ -206,17 +211,36 @@ def _next_batch(
     """The oldest rows that can be checked together, those with the fewest conflicts first."""
     if not (queued := _wait_for_rows(ws, until, retries)):
         return []
+    rows = {row.task_id: row for row in _alike(ws, queued[0], queued)[:most]}
+    if len(rows) > 1:
+        _update_radar(ws)
+    return [rows[task_id] for task_id in radar.cleanest_first(ws, list(rows))]
 
+
+def _alike(ws: Workspace, first: Landing, rows: Sequence[Landing]) -> list[Landing]:
     def batch_key(row: Landing) -> tuple[object, ...]:
         alone = row.id if row.undoes or row.publishes or row.timeouts or not row.lands else None
         terms = row.target, row.check_command, row.setup_command, row.time_limit
         return alone, *terms, ws.board.tasks.get(row.task_id).sandbox
 
-    alike = [row for row in queued if batch_key(row) == batch_key(queued[0])]
-    rows = {row.task_id: row for row in alike[:most]}
-    if len(rows) > 1:
-        _update_radar(ws)
-    return [rows[task_id] for task_id in radar.cleanest_first(ws, list(rows))]
+    key = batch_key(first)
+    return [row for row in rows if batch_key(row) == key]
+
+
+def _can_grow(ws: Workspace, rows: Sequence[Landing], most: int) -> bool:
+    """Whether the user has since merged more work that, like these rows, has passed by itself.
+
+    One run for all then ends sooner than this run and another. It is rarely spent on a failure.
+    """
+    newest, began = max(row.id for row in rows), min(row.created_at for row in rows)
+    later = [row for row in ws.board.landings.queued() if row.id > newest]
+    if not later or len(rows) >= most or time.time() - began > _GROWS_FOR:
+        return False
+    joining = _alike(ws, rows[0], later)
+    if not joining or any(row.actor == SUPERVISOR.name for row in (*rows, *joining)):
+        return False
+    cards = ws.board.cards_of([row.task_id for row in (*rows, *joining)])
+    return all(card.has_passed for card in cards)
 
 
 def _unpin(ws: Workspace) -> None:

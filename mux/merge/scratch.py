@@ -57,6 +57,7 @@ class Scratch:
         self.task = task
         self.ws, self.terms, self.env, self.tell = ws, terms, env, tell
         self.base, self.config = base, ws.sources.load()
+        self.time_limit = terms.time_limit
         self._set_up_for = ""
         self.failed_setup: Failure | None = None
         self._git: Git | None = None
@@ -140,7 +141,7 @@ class Scratch:
     ) -> Failure | None:
         """Run a command in the clone; None on success. `about` holds extra variables."""
         assert self._git
-        ws, limit, place = self.ws, self.terms.time_limit, self._git.work_tree
+        ws, limit, place = self.ws, self.time_limit, self._git.work_tree
         assert place
         env = {
             **self.env,

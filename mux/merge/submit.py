@@ -90,6 +90,8 @@ def request(
             ws.board.events.add(task_id, actor, "left out", note)
         if options.lands and has_changed and not options.seen:
             notes.append("it had changed since you last read its diff")
+        if options.lands and (blocker := preflight.tests_blocker(now, taken)):
+            notes.append(blocker.text)
         turn = ws.board.turns.last_of(task_id)
         if options.lands and turn and turn.outcome in (Outcome.INTERRUPTED, Outcome.FAILED):
             notes.append("its agent's last turn was cut short, so the work may be unfinished")
@@ -141,23 +143,20 @@ def _failed_row(
 
     The class of the error gives the row its fault.
     """
-    board, task = ws.board, ws.board.tasks.get(task_id)
-    branch = preflight.target_of(ws, task, options)
-    with board.transaction():
-        board.landings.stop_requeueing(task_id)
-        row = board.landings.insert(
-            task_id=task_id,
-            actor=actor.name,
-            created_at=time.time(),
-            target=branch,
-            fork=task.measured_from,
-            snapshot=task.snapshot,
-            message=options.message or "",
-            time_limit=0,
-            **_terms(ws, task_id, options),
-        )
-        outcomes.record_failure(ws, row, error)
-    return board.landings.get(row.id)
+    task = ws.board.tasks.get(task_id)
+    return outcomes.record_refusal(
+        ws,
+        error,
+        task_id=task_id,
+        actor=actor.name,
+        created_at=time.time(),
+        target=preflight.target_of(ws, task, options),
+        fork=task.measured_from,
+        snapshot=task.snapshot,
+        message=options.message or "",
+        time_limit=0,
+        **_terms(ws, task_id, options),
+    )
 
 
 def _to_parent(ws: Workspace, actor: Actor, task_id: int, options: Options) -> Landing | None:

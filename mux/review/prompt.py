@@ -5,14 +5,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from mux.git.patch import files_between
+from mux.config.schema import Config
+from mux.evidence import reading_order
 from mux.model import Finding, Severity, Task
 from mux.model.diffs import FileChange, name_of
 from mux.util.text import LABEL, listing, one_line, plain, quoted, visible
 from mux.workspace import Workspace
 from mux.worktrees.snapshot import Snapshot
 
-MAX_FINDINGS = 100
+MAX_FINDINGS, _MOST_DOUBTED = 100, 50
 _LONGEST_MESSAGE, _LONGEST_DIFF, _LONGEST_TASK, _LONGEST_LATER = 2000, 200_000, 100_000, 20_000
 _INTRODUCTION = f"""\
 {LABEL} Review a change that a coding agent made for the task below. This folder holds the \
@@ -57,8 +58,8 @@ class ReviewAnswer(BaseModel):
 class ReviewInput:
     """Builds the review prompt for one task's work, and validates the answers."""
 
-    def __init__(self, ws: Workspace, task: Task, taken: Snapshot, instructions: str) -> None:
-        files = files_between(ws.git, taken.fork, taken.commit)
+    def __init__(self, ws: Workspace, config: Config, task: Task, taken: Snapshot) -> None:
+        files = reading_order.arranged(ws, config, taken.fork, taken.commit)
         listed = ws.git.fields("ls-tree", "-r", "-t", "-z", "--name-only", taken.commit)
         self._paths = {*map(name_of, [*listed, *(file.old_path for file in files)])}
         criteria = "\n".join(f"- {text}" for text in task.accept)
@@ -67,7 +68,8 @@ class ReviewInput:
             "The task": quoted(_cut(asked.strip(), _LONGEST_TASK)),
             "Its acceptance criteria": quoted(criteria),
             "What the user told the coder later": quoted(_said_later(ws, task)),
-            "What this project wants its reviewers to look for": instructions.strip(),
+            "What this project wants its reviewers to look for": config.review.instructions.strip(),
+            "What mux has found": _evidence(ws, task, files),
             "The diff": _diff(files),
         }
         self._parts = [f"{title}:\n{text}" for title, text in sections.items() if text]
@@ -117,6 +119,18 @@ def _said_later(ws: Workspace, task: Task) -> str:
     """The user's later messages to the coder. Those from mux or an agent carry a label."""
     said = (turn.prompt.strip() for turn in ws.board.turns.of_task(task.id))
     return "\n\n".join(text for text in said if text and LABEL not in text)[-_LONGEST_LATER:]
+
+
+def _evidence(ws: Workspace, task: Task, files: Sequence[FileChange]) -> str:
+    """What the check and the tests have shown, and the lines that may weaken a test."""
+    doubted = [
+        f"{file.path}:{line.new or line.old} {'adds' if line.new else 'loses'} {line.text.strip()}"
+        for file in files
+        for line in file.doubted
+    ]
+    card = ws.board.card(task.id)
+    lines = [card.verdict and card.evidence_line, *map(one_line, doubted[:_MOST_DOUBTED])]
+    return quoted(visible("\n".join(filter(None, lines))))
 
 
 def _diff(files: Sequence[FileChange]) -> str:

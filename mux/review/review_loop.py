@@ -87,7 +87,7 @@ def _step(ws: Workspace, config: Config, task_id: int) -> None:
     if not panel.voters:
         board.reviews.call_off(task_id)
     is_unfinished = task_id in board.reviews.unfinished()
-    if not (is_unfinished or next_step(task_views.of_task(ws, task_id, panel)) is Step.REVIEW):
+    if not (is_unfinished or next_step(task_views.of_task(ws, task_id, config)) is Step.REVIEW):
         return
     env = _environment(ws, task_id)
     run = ReviewRun(ws, config, SUPERVISOR, task_id, env)

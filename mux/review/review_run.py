@@ -55,7 +55,8 @@ def work_of(ws: Workspace, task_id: int) -> tuple[Task, Snapshot]:
 
 def remove_unused_env(ws: Workspace, config: Config, task_id: int) -> None:
     """Delete the reviewers' saved environment, unless the supervisor may still need it."""
-    if not (config.review.auto or any(each.driven for each in ws.board.reviews.of_task(task_id))):
+    is_driven = any(each.driven for each in ws.board.reviews.of_task(task_id))
+    if not (config.review.auto or config.send_back_failures or is_driven):
         environment.review_env_file(ws, task_id).unlink(missing_ok=True)
 
 
@@ -117,10 +118,10 @@ class ReviewRun:
 
     def review_locked(self, *, anew: bool = False) -> Review:
         """Ask the reviewers, and record the outcome. The caller holds the task's review lock."""
-        ws, panel, reviews = self.ws, self.config.review, self.ws.board.reviews
+        ws, reviews = self.ws, self.ws.board.reviews
         try:
             task, taken = work_of(ws, self.task_id)
-            case = ReviewInput(ws, task, taken, panel.instructions)
+            case = ReviewInput(ws, self.config, task, taken)
             begun = self.begin(task, taken, anew=anew)
             return self._conclude(begun, self._ask_all(begun, case, task, taken))
         except BaseException:

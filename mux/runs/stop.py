@@ -13,11 +13,13 @@ from mux.model import (
     SUPERVISOR,
     Actor,
     Cause,
+    Checking,
     Delivery,
     LockedTask,
     Outcome,
     Purpose,
     Run,
+    State,
     Status,
 )
 from mux.model.operations import Start
@@ -135,8 +137,21 @@ def release_run(ws: Workspace, run: Run) -> None:
             ws.board.tasks.unflag(run.task_id, *RUN_FLAGS)
             ws.board.events.add(run.task_id, SUPERVISOR, "healing", "called off")
         ws.board.runs.update(run.id, remedy=None, remedy_at=None, healing="")
+    _leave_environment_to_check(ws, run)
     for private in (environment.RUN_ENV_FILE, launcher.SPEC_FILE):
         (ws.run_dir(run.task_id, run.id) / private).unlink(missing_ok=True)
+
+
+def _leave_environment_to_check(ws: Workspace, run: Run) -> None:
+    """Keep it for a background check that is still to come. It goes with the card's mark."""
+    task = ws.board.tasks.get(run.task_id)
+    file = ws.run_dir(run.task_id, run.id) / environment.RUN_ENV_FILE
+    is_due = task.state is State.REVIEW and task.checked != task.tree and file.exists()
+    if is_due and ws.settings().checks_in_background(task):
+        with ws.board.transaction():
+            task = ws.board.tasks.get(task.id)
+            ws.board.tasks.update(task.id, checking=task.checking or Checking.WAITING)
+            file.replace(environment.check_env_file(ws, task.id))
 
 
 def close_outbox(ws: Workspace, run: Run) -> None:

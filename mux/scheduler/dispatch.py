@@ -46,6 +46,7 @@ def give_order(
     merge: bool = False,
     standing: bool = False,
     labels: list[str] | None = None,
+    max_unread: int | None = None,
 ) -> None:
     """Store the order that has the supervisor start the cards in `todo`, `slots` at a time.
 
@@ -79,6 +80,7 @@ def give_order(
             since=left.since if merge and left and left.merge else now,
             given=now,
             labels=labels,
+            max_unread=max_unread,
         )
         board.orders.give(order)
         board.events.add(None, actor, "run", f"working through todo with {count(slots, 'slot')}")
@@ -120,7 +122,11 @@ def needs_user(card: Card, *, merge: bool = False) -> bool:
     open_ = (State.TODO, *STARTED) if merge else (State.TODO, State.DOING)
     if card.waits_for_others:
         return False
-    return (card.task.state in open_ and not card.task.lease_until) or bool(card.attention)
+    flag, evidence = card.shown_flag, card.task.evidence
+    # What a background check has found is for the review, and it may not have got to every task.
+    is_for_review = flag and flag.landing and evidence and flag.landing == evidence.failure
+    is_open = card.task.state in open_ and not card.task.lease_until
+    return is_open or bool(card.attention and not is_for_review)
 
 
 def next_to_start(
@@ -154,10 +160,14 @@ def next_to_start(
         moving = under_way or board.landings.queued() or any(can_progress(c, now) for c in cards)
         moving = moving or landing()
         candidates = [] if spent else picker.candidates(order, free, bool(moving))
+        unread = _too_much_unread(config, order, cards) if candidates else None
+        if unread:  # A subtask is part of work that has begun, and so is a resumed agent.
+            tasks = map(board.tasks.get, candidates)
+            candidates = [task.id for task in tasks if task.parent or task.state in STARTED]
         fitting = picker.within_memory(candidates)
         ready = picker.take(share, fitting)
         if len(candidates) < free:
-            share.held_by = picker.held_by
+            share.held_by = unread or picker.held_by
         if is_endless:
             return ready
         if order.is_for_worker and not (ready or moving):
@@ -189,6 +199,15 @@ def _has_backlog(order: RunOrder, cards: Iterable[Card]) -> bool:
     finished = (card for card in cards if card.task.state is State.REVIEW)
     waiting = sum(not (card.attention or card.waits_for_others) for card in finished)
     return bool(order.merge and waiting > order.slots)
+
+
+def _too_much_unread(config: Config, order: RunOrder, cards: Iterable[Card]) -> str | None:
+    """Why no task starts until the user has read more. Work that lands by itself does not count."""
+    limit = order.max_unread or config.max_unread
+    unread = sum(card.is_unread and bool(card.attention or not order.merge) for card in cards)
+    if not limit or unread < limit:
+        return None
+    return f"the limit of {count(limit, 'unread task')} is reached; read or merge one"
 
 
 def _next_subtasks(
@@ -240,7 +259,7 @@ def start_ordered(ws: Workspace, task_id: int) -> None:
 
 def _resume(ws: Workspace, config: Config, task: Task, env: Mapping[str, str]) -> None:
     board = ws.board
-    if next_step(view := task_views.of_task(ws, task.id, config.review)) is not Step.RESUME:
+    if next_step(view := task_views.of_task(ws, task.id, config)) is not Step.RESUME:
         return  # Someone else has started it.
     why = "You were cut off in the middle of a turn."
     prompt = "" if view.card.queued else start.prompt_after_interruption(ws, task, why)

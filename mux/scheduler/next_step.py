@@ -14,6 +14,7 @@ from mux.model import (
     Card,
     Cause,
     Fault,
+    FlagKind,
     Landing,
     Outcome,
     RecoveryAction,
@@ -35,6 +36,8 @@ class Step(StrEnum):
     COLLECT = "collect"
     """Close a subtask, or a read-only task with a role."""
     SEND_BACK = "send back"
+    CHECK = "check"
+    """Check finished work in the background."""
     REVIEW = "review"
     QUEUE = "queue"
     RESUME = "resume"
@@ -63,6 +66,14 @@ class TaskView:
     """Its commit message was refused, and its agent can be asked for one and has not been."""
     base_may_be_fixed: bool = False
     """The check failed on the target itself, and something has landed there since."""
+    is_checked_unasked: bool = False
+    """The settings and the order let its work be checked in the background."""
+    sends_back_failures: bool = False
+
+    @property
+    def is_undone(self) -> bool:
+        """Whether its merge was undone, with no turn since. Only the user lands it again."""
+        return self.undone_at > (self.turn.started_at if self.turn else 0)
 
 
 def next_step(view: TaskView) -> Step | None:
@@ -70,8 +81,12 @@ def next_step(view: TaskView) -> Step | None:
         return None
     if _is_relaunch_due(view):
         return Step.RELAUNCH
-    if _is_free(view) and (step := _for_finished_work(view)):
-        return step
+    if _is_free(view):
+        step = _for_finished_work(view)
+        if step in (None, Step.REVIEW) and _needs_check(view):  # Reviewers get the evidence too.
+            return Step.CHECK
+        if step:
+            return step
     return Step.RESUME if _was_interrupted(view) else None
 
 
@@ -118,14 +133,23 @@ def _for_finished_work(view: TaskView) -> Step | None:
     return None if is_held else step
 
 
-def _is_undone(view: TaskView) -> bool:
-    """Whether its merge was undone, and no turn has begun since. Only the user lands it again."""
-    return view.undone_at > (view.turn.started_at if view.turn else 0)
+def _needs_check(view: TaskView) -> bool:
+    card, task = view.card, view.card.task
+    if not (view.is_checked_unasked and task.files) or task.stranger or card.queued:
+        return False
+    if (flag := task.flag_of(FlagKind.LANDING_FAILED)) and view.landing:
+        has_lapsed = view.landing.background and task.checked != task.tree
+        if flag.landing == view.landing.id and view.landing.fault and not has_lapsed:
+            return False
+    if view.sends_back_failures and card.base_conflict not in (None, task.tried_conflict):
+        return not (card.attention or card.waits_for_others)
+    has_failed = card.verdict and not card.has_passed
+    return task.checked != task.tree and not (has_failed or card.waits_for_others)
 
 
 def _can_be_collected(view: TaskView) -> bool:
     task = view.card.task
-    if task.flags or view.card.queued or view.parent_is_busy or _is_undone(view):
+    if task.flags or view.card.queued or view.parent_is_busy or view.is_undone:
         return False
     return view.parent_is_at_rest or task.read_only or not task.files
 
@@ -148,13 +172,19 @@ def _towards_landing(view: TaskView) -> Step | None:
         return Step.SEND_BACK if order and was_never_told else None
     # What is left after a landing is work that the user has added since.
     has_landed = last and last.lands and not last.has_failed and last.created_at > began
-    is_for_user = card.task.is_racing or has_landed or _is_undone(view)
-    may_be_to_read = card.task.pull_url  # Adopting a pull request is no decision to merge it.
-    return Step.QUEUE if order and not (is_for_user or may_be_to_read) else None
+    return Step.QUEUE if order and not (has_landed or _is_for_user(view)) else None
+
+
+def _is_for_user(view: TaskView) -> bool:
+    """Whether only the user lands it. Adopting a pull request is no decision to merge it."""
+    task = view.card.task
+    return bool(task.is_racing or view.is_undone or task.pull_url)
 
 
 def _is_for_agent(view: TaskView, failed: Landing) -> bool:
     if failed.actor != SUPERVISOR.name or not failed.fault or failed.rounds >= MAX_ROUNDS:
+        return False
+    if failed.background and (_is_for_user(view) or why_unfinished(view.turn)):
         return False
     return failed.fault is not Fault.MESSAGE or view.may_ask_for_message
 

@@ -56,7 +56,7 @@ class Picker:
         """
         board = self.ws.board
         ended = [c for c in self.cards if free and order.is_unattended and c.run and not c.run.live]
-        views = task_views.of_cards(self.ws, ended, self.config.review)
+        views = task_views.of_cards(self.ws, ended, self.config)
         interrupted = (view.card.task.id for view in views if next_step(view) is Step.RESUME)
         back = [task_id for task_id in interrupted if task_id not in self.under_way][:free]
         candidates = back + self.with_a_slot(self._eligible(order), free - len(back))

@@ -3,41 +3,43 @@
 import time
 from collections.abc import Sequence
 
-from mux.config.schema import ReviewSettings
+from mux.config.schema import Config
 from mux.model import Card, CheckStatus, Fault, Landing, RunOrder, State
 from mux.scheduler.next_step import Step, TaskView, next_step
 from mux.workspace import Workspace
 
-_NO_REVIEWERS = ReviewSettings()
+_DEFAULTS = Config()
 
 
-def due(ws: Workspace, panel: ReviewSettings = _NO_REVIEWERS) -> dict[Step, list[TaskView]]:
+def due(ws: Workspace, config: Config = _DEFAULTS) -> dict[Step, list[TaskView]]:
     """This machine's tasks that have a step to take. Cheap, and safe within a transaction.
 
     It reads only the cards that could have one. The dispatcher looks for `RESUME` by itself.
     """
-    board, steps = ws.board, dict[Step, list[TaskView]]()
+    board, panel, steps = ws.board, config.review, dict[Step, list[TaskView]]()
     with board.transaction(write=False):
         order, now = board.orders.get(RunOrder), time.time()
         ids = {run.task_id for run in board.runs.awaiting_recovery() if (run.remedy_at or 0) <= now}
-        if (order and order.merge) or (panel.voters and panel.auto):
+        if (order and order.merge) or (panel.voters and panel.auto) or config.send_back_failures:
             ids.update(board.tasks.in_review())
         else:
             ids.update(row.task_id for row in board.landings.returned())
             ids.update(board.tasks.to_auto_close(), board.reviews.driven() if panel.voters else ())
-        views = of_cards(ws, board.cards_of(ids), panel)
+            if config.check and config.background_check != "off":
+                ids.update(board.tasks.unchecked(only_unasked=config.background_check == "auto"))
+        views = of_cards(ws, board.cards_of(ids), config)
     for view in views:
         if step := next_step(view):
             steps.setdefault(step, []).append(view)
     return steps
 
 
-def of_task(ws: Workspace, task_id: int, panel: ReviewSettings = _NO_REVIEWERS) -> TaskView:
+def of_task(ws: Workspace, task_id: int, config: Config = _DEFAULTS) -> TaskView:
     with ws.board.transaction(write=False):
-        return of_cards(ws, [ws.board.card(task_id)], panel)[0]
+        return of_cards(ws, [ws.board.card(task_id)], config)[0]
 
 
-def of_cards(ws: Workspace, cards: Sequence[Card], panel: ReviewSettings) -> list[TaskView]:
+def of_cards(ws: Workspace, cards: Sequence[Card], config: Config) -> list[TaskView]:
     """The views of these cards. Call this in the transaction that read them."""
     if not cards:
         return []
@@ -45,14 +47,15 @@ def of_cards(ws: Workspace, cards: Sequence[Card], panel: ReviewSettings) -> lis
     order, busy, now = board.orders.get(RunOrder), board.tasks.busy(), time.time()
     landings, turns = board.landings.last_of_each(ids), board.turns.last_of_each(ids)
     undone_at = board.operations.merge_undone_at(ids)
-    driven = board.reviews.driven() if panel.voters else []
+    driven = board.reviews.driven() if config.review.voters else []
+    is_merging = bool(order and order.merge)
     parents = {c.task.parent for c in cards if c.task.parent and c.task.state is State.REVIEW}
     working = {parent.task.id for parent in board.cards_of(parents) if not parent.is_at_rest}
     return [
         TaskView(
             card=card,
             now=now,
-            panel=panel,
+            panel=config.review,
             order=order,
             landing=(last := landings.get(card.task.id)),
             turn=turns.get(card.task.id),
@@ -63,6 +66,8 @@ def of_cards(ws: Workspace, cards: Sequence[Card], panel: ReviewSettings) -> lis
             parent_is_at_rest=card.task.parent not in working,
             may_ask_for_message=bool(last and _may_ask_for_message(ws, last)),
             base_may_be_fixed=bool(last and _base_may_be_fixed(ws, card, last)),
+            is_checked_unasked=config.checks_in_background(card.task, is_merging=is_merging),
+            sends_back_failures=config.send_back_failures,
         )
         for card in cards
     ]

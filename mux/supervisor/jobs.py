@@ -11,7 +11,7 @@ from mux.util.files import wake
 from mux.workspace import Workspace
 
 _RETRY_DELAY = 5.0
-_TRACED = ("start", "landing", "unattended", "recovery", "heal", "review")
+_TRACED = ("start", "landing", "unattended", "recovery", "heal", "review", "check")
 log = logging.getLogger("mux.supervisor")
 
 

@@ -10,7 +10,7 @@ from mux.config.schema import Config
 from mux.db.runs import COUNT_EVERY
 from mux.errors import BadInput, BoardUnreachable, TmuxFailed
 from mux.locks import Lock
-from mux.merge import automerge, queue, radar, recovery, try_out
+from mux.merge import automerge, background_check, queue, radar, recovery, try_out
 from mux.model import Action, Run, RunOrder, Status
 from mux.pulls import poll
 from mux.review import review_loop
@@ -20,6 +20,7 @@ from mux.scheduler import dispatch, task_views
 from mux.scheduler.next_step import Step
 from mux.scheduler.sharing import Share
 from mux.subtasks import collect
+from mux.supervisor.dev_watch import DevWatch
 from mux.supervisor.jobs import Jobs, kind_of, log
 from mux.supervisor.keep_awake import SleepInhibitor
 from mux.supervisor.maintenance import BACKUP, Maintenance
@@ -30,7 +31,7 @@ from mux.util.files import user_file
 from mux.views.notifications import Notifier
 from mux.watchdog import relaunch
 from mux.workspace import Workspace
-from mux.worktrees import remote_bases
+from mux.worktrees import dev_servers, remote_bases
 
 if TYPE_CHECKING:
     from mux.supervisor.cluster_link import ClusterLink
@@ -48,7 +49,7 @@ class Supervisor:
         self._jobs, self._awake = Jobs(ws), SleepInhibitor()
         self._poller = Poller(ws, self._jobs)
         self._maintenance = Maintenance(ws, self._jobs)
-        self._logins = Logins(ws)
+        self._logins, self._dev = Logins(ws), DevWatch(ws)
         self._radar = radar.SweepTimer(ws)
         self._notifier, self._share = Notifier(ws), Share(ws)
         self._config = Config()
@@ -118,6 +119,7 @@ class Supervisor:
             self._activity, self._activity_at = activity, now
         duties = set(map(kind_of, self._jobs.running())) - {"run"}
         is_busy = duties or self._jobs.wanted_at >= round_began or self._share.is_waiting
+        is_busy = is_busy or bool(dev_servers.running(self._ws))
         if is_busy or not self._poller.is_unchanged() or board.runs.awaiting_recovery():
             return 0
         limits = [(now - self._activity_at) / 2, self._fetched_at + config.fetch_every - now]
@@ -139,6 +141,8 @@ class Supervisor:
             or board.landings.queued()
             or board.reviews.unfinished()
             or board.tasks.any_delegated()
+            or board.tasks.being_checked()
+            or dev_servers.running(self._ws)
             or board.pulls.watched()
             or board.orders.get(RunOrder)
             or (self._link and self._link.has_work())
@@ -171,7 +175,8 @@ class Supervisor:
             live = board.runs.live()
             mail = board.outbox.tasks_with_pending()
         queued, reviewing = board.landings.queued(), board.reviews.unfinished()
-        at_work = queued or reviewing or any(run.status in _AT_WORK for run in live)
+        at_work = queued or reviewing or "check" in jobs
+        at_work = at_work or any(run.status in _AT_WORK for run in live)
         self._awake.keep(self._config.keep_awake and bool(at_work))
         if operations or any(run.stopped for run in live):
             jobs.start("recovery", partial(recovery.recover, ws))
@@ -209,10 +214,18 @@ class Supervisor:
 
     def _start_steps(self, reviewing: list[int]) -> None:
         """Start the jobs that take each task's next step. The dispatcher resumes agents."""
-        ws, jobs, panel = self._ws, self._jobs, self._config.review
-        due = {step: [v.card.task.id for v in vs] for step, vs in task_views.due(ws, panel).items()}
+        ws, jobs, is_checking = self._ws, self._jobs, "check" in self._jobs
+        marked, views = ws.board.tasks.being_checked(), task_views.due(ws, self._config)
+        due = {step: [view.card.task.id for view in some] for step, some in views.items()}
+        to_check = [view.card for view in views.get(Step.CHECK, ())]
+        background_check.mark(ws, marked, to_check, is_running=is_checking)
+        if to_check and not is_checking and not ws.board.landings.queued():
+            first = min(to_check, key=lambda card: (not card.attention, card.reading_order))
+            jobs.start("check", partial(background_check.advance, ws, first.task.id))
+        if is_checking and ws.board.landings.queued():
+            jobs.wake_after("check")
         if Step.QUEUE in due or Step.SEND_BACK in due:
-            jobs.start("unattended", partial(automerge.advance, ws, panel))
+            jobs.start("unattended", partial(automerge.advance, ws, self._config))
         for task_id in sorted({*due.get(Step.REVIEW, ()), *reviewing}):
             jobs.start(("review", task_id), partial(review_loop.advance, ws, task_id))
         if Step.COLLECT in due or ws.board.tasks.to_report():
@@ -221,8 +234,10 @@ class Supervisor:
             jobs.start(("heal", task_id), partial(relaunch.heal, ws, task_id))
 
     def _poll_external(self) -> None:
-        """Start the jobs that poll the user's checkout, the remotes and GitHub."""
+        """Start the jobs that poll dev servers, the user's checkout, the remotes and GitHub."""
         ws, config, jobs, now = self._ws, self._config, self._jobs, time.monotonic()
+        if self._dev.is_due():
+            jobs.start("dev", self._dev.look)
         if try_out.is_due(ws):
             jobs.start("try", partial(try_out.follow, ws))
         if now - self._fetched_at > config.fetch_every:
@@ -233,11 +248,17 @@ class Supervisor:
             jobs.start("pulls", partial(self._pulls.poll, ws))
 
     def _is_landing(self) -> bool:
-        ws, panel = self._ws, self._config.review
+        ws, config, order = self._ws, self._config, self._ws.board.orders.get(RunOrder)
         kinds = set(map(kind_of, self._jobs.running()))
         if {"unattended", "collecting", "review"} & kinds:
             return True
-        steps = task_views.due(ws, panel).keys() - {Step.RELAUNCH, Step.RESUME}
+        steps = task_views.due(ws, config).keys() - {Step.RELAUNCH, Step.RESUME}
+        # A check holds the order up only if something may follow from it.
+        leads_on = config.review.voters and config.review.auto
+        if not (leads_on or config.send_back_failures or (order and order.merge)):
+            steps -= {Step.CHECK}
+        elif "check" in kinds:
+            return True
         return bool(steps or ws.board.tasks.to_report() or ws.board.reviews.unfinished())
 
     def _track_usage(self, runs: list[Run]) -> None:
