@@ -7,7 +7,7 @@ import shlex
 import shutil
 import tomllib
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import filter as matching
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ class Recipe:
     setup: str | None = None
     check: str | None = None
     disposable: str | None = None
+    dev: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ _PLAIN = {
     "mix.lock": Recipe("mix.lock", "mix deps.get", "mix test", "_build"),
     "gradlew": Recipe("gradlew", None, "./gradlew test"),
 }
+_NEEDS_PORT = re.compile(
+    r"(.*&& *)?(vite( dev| serve)?|astro dev|ng serve|webpack serve)(?!.*--port)( -[^&|;]*)?"
+)
+"""A script that ends in a server which ignores $PORT."""
 _FOR_TESTS = ("dev", "test", "tests", "testing")
 MARKERS = {
     *_NODE, *_PYTHON, *_PLAIN, "uv.lock", "pyproject.toml", "setup.py", "requirements.txt",
@@ -89,16 +94,20 @@ def recipes(folder: Folder, covered: Collection[str]) -> Iterator[tuple[str, lis
     An ecosystem that a parent folder has `covered` counts only if it has its own lock file here.
     """
     if lock := folder.first(*_NODE):
-        yield "node", [_node(folder, lock)]
+        yield "node", [replace(_node(folder, lock), dev=_node_server(folder, _NODE[lock][0]))]
     if python := list(_python(folder, is_member="python" in covered)):
-        yield "python", python
+        yield "python", [_with_django(folder, recipe) for recipe in python]
     yield from ((name, [recipe]) for name, recipe in _PLAIN.items() if folder.first(name))
     if folder.first("Gemfile.lock"):
         runner = "rspec" if folder.first(".rspec") else folder.first("Rakefile") and "rake test"
-        yield "ruby", [Recipe("Gemfile.lock", "bundle install", runner and f"bundle exec {runner}")]
+        check, rails = runner and f"bundle exec {runner}", folder.first("bin/rails")
+        dev = rails and 'bin/rails server -p "$PORT"'
+        yield "ruby", [Recipe("Gemfile.lock", "bundle install", check, dev=dev)]
     if folder.first("composer.lock"):
         tests = folder.first("phpunit.xml", "phpunit.xml.dist")
-        yield "php", [Recipe("composer.lock", "composer install", tests and "vendor/bin/phpunit")]
+        dev = folder.first("artisan") and 'php artisan serve --port "$PORT"'
+        check = tests and "vendor/bin/phpunit"
+        yield "php", [Recipe("composer.lock", "composer install", check, dev=dev)]
     if folder.first("pom.xml") and "maven" not in covered:
         maven = "./mvnw" if folder.first("mvnw") else "mvn"
         yield "maven", [Recipe("pom.xml", None, f"{maven} -q test", "target")]
@@ -126,6 +135,22 @@ def _node(folder: Folder, lock: str) -> Recipe:
     if has_members and any(map(has_tests, matching(folder.files, "*/package.json"))):
         return Recipe(f"{lock}, its workspaces", setup, in_each.get(tool))
     return Recipe(lock, setup)
+
+
+def _node_server(folder: Folder, tool: str) -> str | None:
+    scripts = folder.table("package.json", "scripts")
+    if not (name := next((each for each in ("dev", "start", "serve") if each in scripts), None)):
+        return None
+    port = f'{" --" * (tool == "npm")} --port "$PORT"'
+    return f"{tool} run {name}{port * bool(_NEEDS_PORT.fullmatch(str(scripts[name])))}"
+
+
+def _with_django(folder: Folder, recipe: Recipe) -> Recipe:
+    if not folder.first("manage.py"):
+        return recipe
+    tool = {"uv.lock": "uv"} | {lock: command for lock, (command, _) in _PYTHON.items()}
+    python = f"{tool[recipe.why]} run python" if recipe.why in tool else ".venv/bin/python"
+    return replace(recipe, dev=f'{python} manage.py runserver "$PORT"')
 
 
 def _python(folder: Folder, *, is_member: bool) -> Iterator[Recipe]:

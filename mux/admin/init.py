@@ -107,7 +107,7 @@ def propose(
     fixed = {key: getattr(config, key) for key in _COMMANDS if key in present or key in private}
     choice = _choose(git, _Choice(attempt, fixed))
     found = {key: (value, why) for key, value, why in _findings(ws, config, git, choice) if value}
-    keys = private.keys() & {*_COMMANDS, "copy_files", "disposable"}
+    keys = private.keys() & {*_COMMANDS, "dev", "copy_files", "disposable"}
     found |= {key: (private[key], "a private configuration") for key in sorted(keys)}
     if sandbox is not None:
         found["sandbox"] = sandbox, "your choice"
@@ -124,6 +124,8 @@ def _findings(
     for key in _COMMANDS:
         why = [os.path.normpath(f"{at}/{each.why}") for at, each in recipes if getattr(each, key)]
         yield key, choice.command(key), listing(why)
+    for at, recipe in [(at, each) for at, each in recipes if each.dev][:1]:
+        yield "dev", _in_folder(at, recipe.dev), os.path.normpath(f"{at}/{recipe.why}")
     env_files = copied_files.untracked(git, config, [".env", ".env.*", ".envrc"])
     secrets = copied_files.ignored(git, env_files)
     listed = copied_files.patterns(ws, Config())

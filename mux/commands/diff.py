@@ -52,7 +52,7 @@ def mark_seen(ctx: Context, task_id: int, new: str, old: str = "") -> None:
         with ws.lock(Lock.SNAPSHOT, task_id):
             task = ws.board.tasks.get(task_id)
             if task.worktree and task.snapshot == new != task.seen:
-                ws.git.hold(f"{snapshot.refs_of(task_id)}/seen", new, task.shareable or old)
+                ws.git.hold(snapshot.seen_ref_of(task_id), new, task.shareable or old)
                 ws.board.tasks.update(task_id, seen=new)
 
 

@@ -1,10 +1,12 @@
 """Proposing a repository's settings, trying them, and saving them."""
 
+from dataclasses import replace
+
 from mux.admin import init, init_trial
 from mux.commands import trust
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.config.sources import text_of
+from mux.config.sources import settings_in, text_of
 from mux.model import Spec
 from mux.sandbox import bubblewrap
 from mux.util.files import write_private
@@ -24,6 +26,23 @@ def can_offer_sandbox(ctx: Context) -> bool:
     """Whether the whole sandbox works here, and the user has not decided on it."""
     is_whole = bubblewrap.is_used_for(Spec(sandbox=True)) and bubblewrap.is_available(ctx.env)
     return is_whole and "sandbox" not in ctx.config.model_fields_set
+
+
+def can_offer_background_check(ctx: Context, proposal: init.Proposal) -> bool:
+    """Whether there is a check, and new tasks would not be checked before they are read."""
+    config = ctx.config.model_copy(update=proposal.settings)
+    usual = Spec(sandbox=config.sandbox)
+    is_open = "background_check" not in config.model_fields_set
+    return bool(config.check and is_open and not config.checks_in_background(usual))
+
+
+def with_background_check(ctx: Context, proposal: init.Proposal) -> init.Proposal:
+    """The proposal with background checks for all tasks, unless that key has a value."""
+    key = "background_check"
+    if key in (settings_in(proposal.file) if proposal.shared else ctx.config.model_fields_set):
+        return replace(proposal, kept=[*proposal.kept, key])
+    settings, reasons = proposal.settings | {key: "all"}, proposal.reasons | {key: "your choice"}
+    return replace(proposal, settings=settings, reasons=reasons)
 
 
 @command("init.try", user_only=_VERB, first=None)

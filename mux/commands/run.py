@@ -28,13 +28,23 @@ class Outcome:
 
 
 @command("run", user_only="work through todo")
-def give_order(ctx: Context, slots: int | None, *, merge: bool) -> tuple[int, set[int]]:
+def give_order(
+    ctx: Context, slots: int | None, *, merge: bool, max_unread: int | None = None
+) -> tuple[int, set[int]]:
     """Returns the cursor from which to follow the order, and the tasks that it concerns."""
     ws, config = ctx.ws, ctx.config
     cursor = ws.board.events.cursor()
     states = (State.TODO, State.DOING, *([State.REVIEW] if merge else []))
     involved = {c.task.id for c in ws.board.cards(*states, here=True) if not c.task.lease_until}
-    dispatch.give_order(ws, config, ctx.actor, slots or config.max_parallel, ctx.env, merge=merge)
+    dispatch.give_order(
+        ws,
+        config,
+        ctx.actor,
+        slots or config.max_parallel,
+        ctx.env,
+        merge=merge,
+        max_unread=max_unread,
+    )
     return cursor, involved
 
 

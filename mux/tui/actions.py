@@ -4,6 +4,7 @@ from functools import partial
 
 from mux.commands import cards as editing
 from mux.commands import comments, panes, turns
+from mux.commands import dev as serving
 from mux.commands import merge as merging
 from mux.commands import messages as threads
 from mux.commands import review as reviewers
@@ -21,6 +22,7 @@ from mux.tui.handlers import (
     agents,
     cards,
     checkout,
+    dev,
     external,
     landing,
     merge,
@@ -198,6 +200,10 @@ ACTIONS: list[Action[BoardScreen]] = [
     Action(WORKTREES, "try", "T", "end try", "Try the work in your checkout, or end that",
            checkout.toggle, on_task(turns.begin_try.guard),
            lambda now: now.item and now.item.card.tried, also="preview run"),
+    Action(WORKTREES, "dev", "L", "", "Start the task's dev server, or stop it", dev.toggle,
+           on_task(serving.start.guard), also="launch preview run browser url live"),
+    Action(WORKTREES, "dev_output", "H", "", "Show the terminal of its dev server", dev.attach,
+           on_task(serving.attach.guard), also="log attach"),
     Action(WORKTREES, "rewind", "R", "", "Take the worktree back to an earlier turn",
            checkout.rewind, on_task(turns.rewind.guard), also="checkpoint reset rollback"),
     Action(TASKS, "mark", "space", "", "Mark the task, to start, send to or merge several",

@@ -103,6 +103,14 @@ def triable(item: Item) -> str | None:
     return None if item.card.tried else has_worktree(item) or trusted(item)
 
 
+def servable(item: Item) -> str | None:
+    return has_worktree(item) or trusted(item)
+
+
+def serving(item: Item) -> str | None:
+    return None if item.card.task.dev else "has no dev server"
+
+
 def held_up(item: Item) -> str | None:
     card = item.card
     others = card.waits_for or card.overlaps or card.open_children

@@ -9,6 +9,7 @@ from mux.model import (
     UNSTARTED,
     Card,
     Cause,
+    Checking,
     CheckStatus,
     FlagKind,
     Need,
@@ -44,6 +45,8 @@ READY = Badge("★", "ready", "success", strong=True)
 HEALING = Badge("◔", "healing", "secondary")
 WAITS_OUT_LIMIT = Badge("◔", "limited", "secondary")
 VOTING = Badge("◔", "voting", "secondary")
+CHECKING = Badge("◔", "checking", "secondary")
+UNCHECKED = Badge("◔", "to check", "secondary")
 UNAPPROVED = Badge("✗", "unapproved", "error", strong=True)
 NEEDS_VOTES = Badge("◆", "no votes", "warning", strong=True)
 MERGE_BLOCKED = Badge("◆", "blocked", "warning", strong=True)
@@ -113,6 +116,8 @@ def badge_of(item: Item) -> Badge:
         return CONFLICT if item.failure.exit_code == Conflict.exit_code else FAILED
     if card.attention and card.status is not Status.LIMITED:
         return replace(NEEDS_YOU, word=_kind_of_need(card))
+    if card.checking and not card.conflicts_with_base:
+        return CHECKING if card.checking is Checking.RUNNING else UNCHECKED
     if item.entry and item.entry.need is Need.FAILURE:
         return FAILED if card.verdict and card.verdict.result is CheckStatus.FAILED else CONFLICT
     if card.blocked:
@@ -163,7 +168,7 @@ def arrange(items: Iterable[Item]) -> list[list[Item]]:
             return (-task.state_at, -task.id)
         priority = task.priority if task.state in UNSTARTED else 0
         entry = item.entry
-        urgency = ([*Need].index(entry.need), entry.since) if entry else (len(Need), 0)
+        urgency = entry.urgency[:4] if entry else (len(Need), 0, 0, 0)
         return (*urgency, task.state is State.BACKLOG, -priority, task.id)
 
     ordered = sorted(items, key=place)

@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mux.git.patch import files_between, with_context
+from mux.evidence import reading_order
+from mux.evidence.suite import SuiteChange
+from mux.git.patch import with_context
+from mux.merge import seen_work
 from mux.merge.preflight import Options
 from mux.model import Comment
 from mux.model.diffs import FileChange
 from mux.review import comment_places
+from mux.util.text import one_line
 from mux.views.merge_preview import Terms, terms_of
 from mux.workspace import Workspace
 from mux.worktrees import forks
@@ -57,9 +61,10 @@ class Reader:
             self._looked_at = ws.board.tasks.get(task_id).seen
         changes = self._read(task_id, last is not None)
         if last is None or changes != last.changes:
-            if last and (self._looked_at is None or changes.old != last.changes.old):
-                # After a sync, the difference from an earlier look would hold the base's changes.
-                self._looked_at = last.changes.new if changes.old == last.changes.old else None
+            if last:
+                then = self._looked_at = self._looked_at or last.changes.new
+                if changes.old != last.changes.old:  # Or the base's changes would count as new.
+                    self._looked_at = seen_work.on_new_fork(ws, then, last.changes.old, changes.old)
             files = self._files(changes.old, changes.new)
             fresh = self._fresh(changes, files) if self._with_fresh else None
             self._last = last = TaskDiff(task_id, changes, files, fresh, self._looked_at)
@@ -78,7 +83,7 @@ class Reader:
             with_context(git, old, new, file, contexts[file.path])
             if file.path in contexts
             else file
-            for file in files_between(git, old, new)
+            for file in in_reading_order(self._ws, self._task_id, old, new)
         ]
 
     def _fresh(self, changes: Changes, files: list[FileChange]) -> list[FileChange] | None:
@@ -92,6 +97,18 @@ class Reader:
         }
         since = self._files(then, changes.new)
         return [file for file in since if {file.path, file.old_path} & touched]
+
+
+def in_reading_order(ws: Workspace, task_id: int, old: str, new: str) -> list[FileChange]:
+    blocked = [path for row in ws.board.card(task_id).merge_blockers for path in row.paths]
+    return reading_order.arranged(ws, ws.settings(), old, new, blocked)
+
+
+def warnings_on(ws: Workspace, changes: Changes) -> list[str]:
+    """A line for each file that may weaken a test. Without one, the diff is not even parsed."""
+    config = ws.settings()
+    signs = SuiteChange(ws.git, changes.old, changes.new, config.test_paths, config.check).signs
+    return [f"{one_line(path)}: {', '.join(signs.remarks_on(path))}" for path in signs.paths]
 
 
 def notes_on(ws: Workspace, diff: TaskDiff) -> Notes:

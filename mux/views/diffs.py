@@ -5,6 +5,7 @@ from mux.git.patch import files_between, with_context
 from mux.model.diffs import FileChange, Line, name_of, place_of
 from mux.util.text import one_line
 from mux.views import highlights, schema
+from mux.views.diff_reader import in_reading_order
 from mux.views.shape import Json
 from mux.workspace import Workspace
 from mux.worktrees.changes import Changes
@@ -22,8 +23,8 @@ def by_file(
     With `asked_for`, only the file with that digest has its lines, with that much `context`.
     """
     room, found = _MAX_DIFF_LINES, []
-    for file in files_between(ws.git, changes.old, changes.new):
-        fits = not file.is_lock_file and len(file.lines) <= min(room, _MAX_FILE_LINES)
+    for file in in_reading_order(ws, task_id, changes.old, changes.new):
+        fits = not file.is_folded and len(file.lines) <= min(room, _MAX_FILE_LINES)
         unfolded = file.digest == asked_for if asked_for else fits
         room -= len(file.lines) * unfolded
         is_wider = file.digest == asked_for

@@ -21,27 +21,33 @@ class Entry:
     why: str
     since: float
     repo: str = ""
+    reading_order: tuple[int, int] = (0, 0)
 
     @property
-    def urgency(self) -> tuple[int, float, str, int]:
+    def urgency(self) -> tuple[int, int, int, float, str, int]:
         """What the inbox is sorted by."""
-        return [*Need].index(self.need), self.since, self.repo, self.task_id
+        return [*Need].index(self.need), *self.reading_order, self.since, self.repo, self.task_id
 
 
 def entries(ws: Workspace, cards: Iterable[Card] | None = None) -> list[Entry]:
-    """The inbox entries, sorted by urgency and then by longest wait."""
+    """The entries by urgency. Work to review is in its reading order, the rest by longest wait."""
     board = ws.board
     with board.transaction(write=False):
         landing = {row.task_id for row in board.landings.queued(anywhere=True)}
         cards = board.cards(*OPEN) if cards is None else cards
         found = [
-            Entry(card.task.id, card.task.title, reason[0], one_line(reason[1]), reason[2])
+            _entry(card, *reason)
             for card in cards
             if card.task.state in OPEN
             and (reason := _reason(ws, card, is_landing=card.task.id in landing))
         ]
         found = _with_messages(ws, found)
     return by_urgency(replace(entry, repo=ws.name) for entry in found)
+
+
+def _entry(card: Card, need: Need, why: str, since: float) -> Entry:
+    order = card.reading_order if need is Need.REVIEW else (0, 0)
+    return Entry(card.task.id, card.task.title, need, one_line(why), since, reading_order=order)
 
 
 def by_urgency(found: Iterable[Entry]) -> list[Entry]:
@@ -73,7 +79,7 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
     if card.paused_with and card.attention:
         held = ws.board.outbox.paused(task.id)
         return Need.ESCALATION, card.attention, next((m.created_at for m in held), 0)
-    if is_landing:
+    if is_landing or _may_go_back(ws, card):
         return None
     if why := card.attention:
         is_from_github = card.pull and not task.flags
@@ -87,7 +93,7 @@ def _reason(ws: Workspace, card: Card, *, is_landing: bool) -> tuple[Need, str, 
         return None
     if card.verdict and card.verdict.result is CheckStatus.FAILED:
         return Need.FAILURE, "the check failed", card.verdict.at
-    if any(clash.other_id is None for clash in card.clashes):
+    if card.base_conflict:
         return Need.FAILURE, f"conflicts with {task.base}", task.state_at
     if task.blockers:
         return Need.REVIEW, f"merge blocked: {task.blockers[0].text}", task.state_at
@@ -110,6 +116,12 @@ def _with_messages(ws: Workspace, found: list[Entry]) -> list[Entry]:
             title = ws.board.tasks.get(task_id).title
             by_task[task_id] = Entry(task_id, title, Need.MESSAGE, why, own[0].created_at)
     return list(by_task.values())
+
+
+def _may_go_back(ws: Workspace, card: Card) -> bool:
+    """Whether its check is still to end, and the user wants to see no failure of that."""
+    is_for_user = card.attention and not (card.shown_flag and card.shown_flag.landing)
+    return bool(card.checking and not is_for_user and ws.settings().send_back_failures)
 
 
 def _has_queued_message(card: Card) -> bool:

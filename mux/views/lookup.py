@@ -58,6 +58,7 @@ def choices(ws: Workspace, env: Mapping[str, str]) -> Json:
         reviewers=config.review.voters,
         gate=bool(config.review.voters and config.review.gate),
         land=config.land,
+        dev=bool(config.dev),
     )
 
 

@@ -11,7 +11,17 @@ from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.merge import gate, outcomes, preflight
 from mux.merge.preflight import Options
-from mux.model import Card, Comment, Fault, Landing, LeftOut, MergeBlocker, Route, Strategy
+from mux.model import (
+    BlockerKind,
+    Card,
+    Comment,
+    Fault,
+    Landing,
+    LeftOut,
+    MergeBlocker,
+    Route,
+    Strategy,
+)
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees.changes import differs_from_read
@@ -100,11 +110,15 @@ class Preview:
     unsent_comments: int
     refusal: MuxError | None
     refused_message: str | None
+    unread_tests: str | None = None
+    """That the old tests fail on work which the user has not read."""
 
     @property
     def doubts(self) -> list[str]:
         """The warnings that the user must explicitly confirm, each as a sentence or two."""
         doubts = [describe(blocker) for blocker in self.blockers]
+        if self.unread_tests:
+            doubts.append(f"You have not read its diff, and {self.unread_tests}.")
         if self.has_changed:
             doubts.append("The work has changed since you read its diff.")
         if self.unapproved:
@@ -153,7 +167,7 @@ def of(
     unapproved = gate.refusal(ws, config.review, task, taken) if terms.needs_approval else None
     failed = outcomes.current_failure(ws, task)
     refused = failed if failed and failed.fault is Fault.MESSAGE else None
-    size = ws.git.size(taken.fork, taken.commit)
+    size, tests = ws.git.size(taken.fork, taken.commit), preflight.tests_blocker(task, taken)
     return Preview(
         task_id=task_id,
         title=task.title,
@@ -168,6 +182,7 @@ def of(
         unsent_comments=_unsent(ws.board.comments.of_task(task_id)),
         refusal=outcomes.failure_of(refused) if refused else None,
         refused_message=(refused.message or None) if refused else None,
+        unread_tests=tests.text if tests and not (read or task.seen) else None,
     )
 
 
@@ -179,7 +194,7 @@ def leaves_nothing_to_ask(
     return not (
         terms.route is Route.PULL_REQUEST
         or (terms.needs_approval and not (review and review.is_approved))
-        or card.merge_blockers
+        or any(blocker.kind is not BlockerKind.TESTS for blocker in card.merge_blockers)
         or (failure and failure.fault is Fault.MESSAGE)
         or _unsent(comments)
     )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mux.model import CLOSED, Card, CheckStatus, Outcome, State, VoteResult
+from mux.model import CLOSED, Card, CheckStatus, FlagKind, NewTests, Outcome, State, VoteResult
 from mux.tasks.turns import ASKS, NO_CHANGES
 from mux.util.text import one_line
 from mux.views import inbox
@@ -30,6 +30,8 @@ def _needing_the_user(card: Card) -> Remark | None:
         return None
     if card.clashes and card.shown_flag and card.shown_flag.landing:
         return _merging(card)
+    if card.shown_flag and card.shown_flag.kind is FlagKind.NOT_MERGED and _of_old_tests(card):
+        return _of_old_tests(card)
     if text == NO_CHANGES and card.run and card.run.last_message:
         return Remark(card.run.last_message)
     if text == "was interrupted" and card.run and card.run.outcome is Outcome.INTERRUPTED:
@@ -61,6 +63,8 @@ def _merging(card: Card) -> Remark | None:
         )
     if task.blockers and task.worktree:
         return Remark(task.blockers[0].text, "warning")
+    if remark := _of_old_tests(card):
+        return remark
     if card.pull and card.pull.url:
         return Remark(f"#{card.pull.number} {card.pull.standing}")
     if task.is_racing and card.racers:
@@ -69,10 +73,23 @@ def _merging(card: Card) -> Remark | None:
         tone = "success" if review.is_approved else "error" if review.ended_at else "muted"
         approvals = len(review.who(VoteResult.APPROVE))
         return Remark(f"{approvals}/{len(review.reviewers)} approve", tone)
-    if card.verdict:
-        result = card.verdict.result
-        return Remark(f"check {result.describe(task.target)}", _CHECK_TONES.get(result, "warning"))
-    return None
+    return evidence_of(card)
+
+
+def evidence_of(card: Card) -> Remark | None:
+    """The line of evidence, in the tone of its worst part."""
+    if not (line := card.evidence_line):
+        return None
+    found = card.evidence
+    tone = _CHECK_TONES.get(card.verdict.result, "warning") if card.verdict else "muted"
+    is_doubtful = found and (found.blocker or found.trouble or found.new_tests is NewTests.PASS)
+    return Remark(line, "warning" if is_doubtful and tone != "error" else tone)
+
+
+def _of_old_tests(card: Card) -> Remark | None:
+    """A card is narrow, so a failure of the old tests takes the place of the verdict."""
+    found = card.evidence
+    return Remark("; ".join(found.parts), "warning") if found and found.blocker else None
 
 
 def _working(card: Card) -> Remark:

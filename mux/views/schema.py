@@ -59,6 +59,21 @@ class Check(Shape):
     log: str | None = key(doc="The file with its output")
 
 
+class Evidence(Shape):
+    text: str = key(doc="All of it in one line, with the check's verdict")
+    old_tests_pass: bool | None = key(doc="Whether the target's tests pass; `null` if not run")
+    old_tests_log: str | None = key(doc="The file with the output of that run")
+    new_tests: model.NewTests | None = key(doc="What its tests do on the target's code")
+    remarks: list[str] = key(doc="What it does to the tests, such as `1 skip added`")
+    checking: model.Checking | None = key(doc="How far the background check has come")
+
+
+class DevServer(Shape):
+    url: str | None = key(doc="Where it listens")
+    running: bool = key(lambda server: not server.ended)
+    text: str = key(str, "Its URL, or else how it stands")
+
+
 class Vote(Shape):
     reviewer: str
     verdict: model.VoteResult
@@ -138,6 +153,11 @@ def _context(run: model.Run) -> Json | None:
     return Context.of(run) if run.used is not None or run.context_window else None
 
 
+def _evidence(card: Card) -> Json | None:
+    found, text = card.evidence or model.Evidence(""), card.evidence_line
+    return Evidence.of(found, text=text, checking=card.checking) if text else None
+
+
 def _usage(card: Card) -> Json | None:
     return None if (usage := card.task.usage).is_unknown else Usage.of(usage)
 
@@ -192,6 +212,8 @@ class Task(Shape):
     usage: Usage | None = key(_usage, "Over all of its runs")
     changes: Size | None = key(lambda card: Size.of(card.task) if card.task.snapshot else None)
     check: Check | None = key("verdict", "The verdict on the current work")
+    evidence: Evidence | None = key(_evidence, "What the check and the tests show of that work")
+    dev: DevServer | None = key("task.dev")
     review: Review | None = key(lambda c: c.review and Review.of(c.review, current=c.is_reviewed))
     conflicts: list[Conflict] = key("clashes")
     merge_blockers: list[MergeBlocker]
@@ -727,6 +749,7 @@ class Choices(Shape):
     reviewers: list[str]
     gate: bool = key(doc="Whether a merge needs their approval")
     land: str
+    dev: bool = key(doc="Whether a dev server is configured")
 
 
 class Question(Screen):
@@ -740,6 +763,11 @@ class File(Shape):
     added: int
     removed: int
     remarks: list[str] = key(lambda file: [visible(remark) for remark in file.remarks])
+    warnings: list[str] = key(doc="How it may weaken a test")
+    doubted: list[tuple[int, int]] = key(
+        lambda file: [(line.old, line.new) for line in file.doubted],
+        "The old and the new number of each line that the warnings are about",
+    )
     lines: list[tuple[str, int, int, str, list[tuple[int, int, str]]]] | None = key(
         doc="A sign, the old and the new number, the text, and the start, end and kind of each"
         " stretch to colour. `null` while the file is folded"

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from fastapi import Header, Response
 
+import mux.commands.dev
 import mux.commands.diff
 import mux.commands.discard
 import mux.commands.interrupt
@@ -168,7 +169,7 @@ def diff(ctx: Ctx, task_id: TaskId) -> Json:
 
 @get("/tasks/{id}/files", schema.FileDiff)
 def files(ctx: Ctx, task_id: TaskId, given: InQuery[requests.Reviewing]) -> Json:
-    """The diff by file and line. Lock files and very long ones are folded."""
+    """The diff by file and line, in reading order. Generated and very long files are folded."""
     ws, changes = ctx.refreshed(), mux.commands.diff.current(ctx, task_id)
     return diffs.by_file(ws, task_id, changes, given.file, given.context)
 
@@ -339,6 +340,21 @@ def send_back(ctx: Ctx, task_id: TaskId) -> Json:
     """As `mux send-back`."""
     result = mux.commands.sync.send_back(ctx, task_id)
     return schema.Outcome.of(ctx.card(task_id), result=result)
+
+
+@post("/tasks/{id}/dev", schema.Task)
+def start_dev(ctx: Ctx, task_id: TaskId) -> Json:
+    """As `mux dev`. It answers once the server listens, or after half a minute."""
+    mux.commands.dev.start(ctx, task_id)
+    mux.commands.dev.wait(ctx, task_id)
+    return show(ctx, task_id)
+
+
+@post("/tasks/{id}/dev/stop", schema.Task)
+def stop_dev(ctx: Ctx, task_id: TaskId) -> Json:
+    """As `mux dev --stop`."""
+    mux.commands.dev.stop(ctx, task_id)
+    return show(ctx, task_id)
 
 
 @post("/tasks/{id}/files/read", schema.Task)

@@ -7,7 +7,7 @@ from rich.color import Color, ColorType
 from rich.style import Style
 from rich.text import Span, Text
 
-from mux.commands import discard, interrupt, merge, panes, resume, send, start, stop, sync
+from mux.commands import dev, discard, interrupt, merge, panes, resume, send, start, stop, sync
 from mux.commands.base import Command
 from mux.model import USER
 from mux.util.text import one_line
@@ -16,7 +16,7 @@ from mux.views import badges, notifications, schema, screens
 from mux.views.boards import Joined
 from mux.views.notifications import LastNotification
 from mux.views.overview import Item
-from mux.views.remarks import remark_of
+from mux.views.remarks import evidence_of, remark_of
 from mux.views.repositories import Repository, aimed_at
 from mux.web.responses import encode
 
@@ -24,7 +24,7 @@ Frames = dict[tuple[str, str, int], bytes]
 """The latest event of each kind about each task of each repository."""
 _ACTIONS: tuple[Command[..., Any], ...] = (
     start.start, send.send, panes.compact, stop.stop, resume.resume, sync.sync, merge.merge,
-    discard.discard, interrupt.interrupt, sync.send_back,
+    discard.discard, interrupt.interrupt, sync.send_back, dev.start,
 )  # fmt: skip
 _LONG_FIELDS = ("prompt", "accept", "last_message", "commit_message", "result", "review")
 _EFFECTS = ("bold", "dim", "italic", "underline", "strike", "reverse", "conceal")
@@ -87,6 +87,7 @@ def _card(item: Item) -> dict[str, Any]:
         "repo": item.ref.ws.name,
         "look": {"glyph": look.glyph, "word": look.word, "tone": look.tone},
         "remark": remark_of(card).text,
+        "evidence_tone": (found := evidence_of(card)) and found.tone,
         "is_mid_turn": card.is_mid_turn,
         "open_children": card.open_children,
         "queued_messages": [

@@ -8,8 +8,9 @@ from mux.model import STARTED
 def check(session: Session, task_ids: tuple[int, ...]) -> int:
     """Run the check on what a merge would land, and land nothing.
 
-    The card shows the verdict until the work changes, and a merge of the same tree does not run
-    the check again. Exits 4 for a conflict, 5 for a failed check.
+    If the task changes tests, it also runs the old tests on its code and the new ones without it.
+    The card shows all this until the work changes, and a merge of the same tree does not run the
+    check again. Exits 4 for a conflict, 5 for a failed check.
     """
     from mux.commands import merge
 

@@ -18,8 +18,9 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def diff(session: Session, task_id: int | None, stat: bool) -> None:
     """Show a task's changes: committed, uncommitted and untracked."""
     from mux.commands.diff import diff
+    from mux.views.diff_reader import warnings_on
 
-    changes, text = diff(session, task_id := session.task(task_id), stat=stat, seen=True)
+    changes, text = diff(session, task_id := session.task(task_id), stat=stat, seen=not stat)
     if session.as_json:
         files = lookup.changed_files(session.ws, changes.old, changes.new)
         output.data(schema.Diff.of(changes, id=task_id, files=files, diff=text))
@@ -31,7 +32,10 @@ def diff(session: Session, task_id: int | None, stat: bool) -> None:
     else:  # Byte for byte, so that it applies.
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
     sys.stdout.flush()
-    for line in changes.notes:
+    for line in (*changes.notes, *warnings_on(session.ws, changes)):
         session.tell(f"note: {line}")
+    card = session.card(task_id)
+    if card.evidence_line:
+        session.tell(f"evidence: {card.evidence_line}")
     for blocker in changes.blockers:
         session.tell(f"merge blocker: {blocker.text}")

@@ -14,7 +14,8 @@ def inbox(session: Session, everywhere: bool) -> None:
     """List what needs you, most urgent first.
 
     Questions and dialogs come first, then escalations, then conflicts and failed checks, then
-    unread messages, then work to review. Within each, the one that has waited longest is first.
+    unread messages, each by longest wait. Then comes work to review: first what would land now,
+    and the smallest first.
     """
     if everywhere := session.covers_all(everywhere):
         found = session.look_at_all(lambda ws: entries(ws, doubted(ws, lookup.cards(ws))))

@@ -7,6 +7,7 @@ from mux.util.text import last_lines
 from mux.views import schema
 
 _SANDBOX = "agents ask nothing, and can write only to their own worktrees"
+_CHECKS = "check finished work in the background, before you read it"
 
 
 @subcommand(Section.SETUP, 2)
@@ -19,6 +20,10 @@ _SANDBOX = "agents ask nothing, and can write only to their own worktrees"
     "--sandbox/--no-sandbox", default=None,
     help="Run new tasks in the sandbox. Default: ask, where it works.",
 )  # fmt: skip
+@click.option(
+    "--background-check", is_flag=True,
+    help="Check all finished work before you read it. Default: ask, without the sandbox.",
+)  # fmt: skip
 @yes_option
 @dry_option
 def init(
@@ -26,10 +31,11 @@ def init(
     shared: bool,
     tries: bool | None,
     sandbox: bool | None,
+    background_check: bool,
     yes: bool,
     dry_run: bool,
 ) -> None:
-    """Propose setup, check and files to copy, and save what works.
+    """Propose setup, check and other settings, and save what works.
 
     They follow from lock files, test configuration and ignored .env files. Keys that are set
     already stay as they are. A trial also warns if the check passes with the source broken. In a
@@ -54,6 +60,12 @@ def init(
         session.tell(
             "\n".join([f"does not work: {problem.message}", *lines, f"hint: {problem.hint}"])
         )
+    may_check = not background_check and init.can_offer_background_check(session, proposed)
+    if may_check and asks:
+        session.tell(f"mux can {_CHECKS}. That runs an agent's code as you, unread.")
+        background_check = click.confirm("Do so for all tasks?", False, err=True)
+    if background_check:
+        proposed = init.with_background_check(session, proposed)
     if proposed.settings:
         session.print(proposed.text.rstrip())
     if proposed.kept:
@@ -77,4 +89,6 @@ def init(
         session.tell("nothing was run: `mux init --try` tries the commands in a fresh checkout")
     if offers and not asks:
         session.tell(f"`mux init --sandbox` turns on the sandbox, in which {_SANDBOX}")
+    if may_check and not asks:
+        session.tell(f"`mux init --background-check` has mux {_CHECKS}")
     session.answer(schema.Init.of(proposed, written=writes, tried=tried))

@@ -57,7 +57,9 @@ def _row(card: Card, lines: str, everywhere: bool) -> tuple[str, ...]:
     title = f"{lines}{(task.member and f'{task.member}: ') or ''}{one_line(task.title, 80)}"
     if remark:
         remark = with_whole_ids(remark, card.repo) if everywhere else remark
-        title += f"  [{'! ' if card.attention else ''}{one_line(remark, 80)}]"
+        title += f"  [{'! ' if card.attention else ''}{one_line(remark, 120)}]"
+    if card.dev and card.dev.url:
+        title += f"  {card.dev.url}"
     who = task.claimed_by if task.lease_until else task.agent
     who = f"{who}@{task.machine}" if task.machine and task.worktree else who
     facts = (card.status or "", who or "", context_used(card), size_of_work(card))

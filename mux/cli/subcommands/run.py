@@ -10,8 +10,14 @@ from mux.views import schema
 @subcommand(Section.AGENTS, 2)
 @click.option("-j", "slots", type=click.IntRange(1, 10_000), metavar="N", help="Agents at a time.")
 @click.option("--merge", is_flag=True, help="Land finished work, and send failures back to agents.")
+@click.option(
+    "--max-unread", type=click.IntRange(1, 10_000), metavar="N",
+    help="Start no more while N finished tasks wait unread. Default: `max_unread`.",
+)  # fmt: skip
 @click.option("--detach", is_flag=True, help="Return at once, and let it go on.")
-def run(session: Session, slots: int | None, merge: bool, detach: bool) -> None:
+def run(
+    session: Session, slots: int | None, merge: bool, max_unread: int | None, detach: bool
+) -> None:
     """Work through todo until nothing can move.
 
     N defaults to `max_parallel`. Finished work waits in review. Exits 7 if a task needs the user
@@ -21,7 +27,7 @@ def run(session: Session, slots: int | None, merge: bool, detach: bool) -> None:
     """
     from mux.commands import run
 
-    cursor, involved = run.give_order(session, slots, merge=merge)
+    cursor, involved = run.give_order(session, slots, merge=merge, max_unread=max_unread)
     if detach:
         session.tell("working through todo; `mux` shows it, and `mux down` ends it")
         session.answer(schema.Task.each(session.cards(involved)))

@@ -9,6 +9,7 @@ from mux.cli import output
 from mux.cli.base import Section, Session, subcommand
 from mux.cli.params import global_option
 from mux.errors import MuxError
+from mux.model.dev_servers import PAGE_PORT
 from mux.views import schema
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -16,7 +17,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 @subcommand(Section.LOOKING, 1, json="Print the address and tokens as JSON.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=7680, metavar="N", show_default=True,
+    "--port", type=click.IntRange(0, 65535), default=PAGE_PORT, metavar="N", show_default=True,
     help="0 takes a free one.",
 )  # fmt: skip
 @click.option(

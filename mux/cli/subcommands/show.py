@@ -17,8 +17,8 @@ _SHOWN = (
     "blocked", "agent", "model", "sandbox", "yolo", "read_only", "priority", "role", "labels",
     "paths", "after", "parent", "children", "team", "member", "base", "branch", "machine",
     "worktree", "claimed_by", "lease", "context", "compactions", "changes", "merge_blockers",
-    "left_out", "queued", "usage", "check", "conflicts", "held", "behind", "pull", "issue", "tried",
-    "merge_commit", "unread", "last_message",
+    "left_out", "queued", "usage", "check", "tests", "old_tests_log", "dev", "conflicts", "held",
+    "behind", "pull", "issue", "tried", "merge_commit", "unread", "last_message",
 )  # fmt: skip
 
 
@@ -51,6 +51,11 @@ def _show_card(session: Session, card: Card) -> None:
     facts["check"] = card.verdict and " ".join(
         filter(None, [card.verdict.result.describe(task.target), card.verdict.log])
     )
+    found = card.evidence
+    facts["check"] = facts["check"] or card.evidence_line
+    facts["tests"] = found and one_line("; ".join(found.parts), 1000)
+    facts["old_tests_log"] = found and found.blocker and found.old_tests_log
+    facts["dev"] = task.dev and str(task.dev)
     facts["conflicts"] = one_line("; ".join(card.conflicts), 1000)
     facts["behind"] = facts["behind"] and f"{count(task.behind, 'commit')} of {task.base}"
     facts["pull"] = card.pull and f"{card.pull} {card.pull.trouble}"

@@ -21,10 +21,10 @@ _SHORTEST_TITLE, _LONGEST_PREFIX = 24, 19
 
 
 def colour_of(look: Badge) -> str:
-    return "bold " * look.strong + _colour(look.tone)
+    return "bold " * look.strong + colour_of_tone(look.tone)
 
 
-def _colour(tone: str) -> str:
+def colour_of_tone(tone: str) -> str:
     return MUTED if tone == "muted" else f"${tone}"
 
 
@@ -172,4 +172,6 @@ def context(item: Item) -> Content:
 def remark(item: Item) -> Content:
     text, tone = remark_of(item.card)
     tried = "in your checkout" + "; " * bool(text) if item.card.tried else ""
-    return Content.assemble((tried, "$secondary"), (text, _colour(tone)))
+    if (server := item.card.dev) and server.url:
+        tried = f"{server.url}{' ' * bool(tried or text)}{tried}"
+    return Content.assemble((tried, "$secondary"), (text, colour_of_tone(tone)))

@@ -89,7 +89,7 @@ class DiffLayout:
         self.searched: re.Pattern[str] | None = None
 
     def page(self, width: int) -> Page:
-        self.lay_out(width, folded={file.digest for file in self.files if file.is_lock_file})
+        self.lay_out(width, folded={file.digest for file in self.files if file.is_folded})
         return Page(len(self.rows), self.draw)
 
     def lay_out(
@@ -214,6 +214,7 @@ class DiffLayout:
         name = Content.assemble(
             ("▸ " if folded and file.lines else "  ", MUTED),
             self._marked(Content.styled(name_of(file.path), "bold")),
+            (f"  {', '.join(file.warnings)}" if file.warnings else "", "bold $warning"),
             (f"  ({remarks})" if remarks else "", MUTED),
         )
         seen = Content.styled("✓ seen  " * (file.digest in self._seen), "$success")
@@ -239,8 +240,10 @@ class DiffLayout:
         number = "" if row.part else line.old if side == "old" else line.new or line.old
         sign = "↪" if row.part and text else " " if row.part else line.sign
         colour = _SIGN_COLOURS.get(line.sign)
+        is_doubted = not row.part and line in self.files[row.file].doubted
         drawn = Content.assemble(
-            (f"{number:>{self._digits}} ", _FAINT),
+            (f"{number:>{self._digits}}", _FAINT),
+            ("!", "bold $warning") if is_doubted else " ",
             (sign, colour or _FAINT),
             text.truncate(room, pad=True),
         )

@@ -4,10 +4,11 @@ from textual.content import Content
 
 from mux.model import Card, Strategy
 from mux.tui.render import sidebar
-from mux.tui.render.cards import MUTED
+from mux.tui.render.cards import MUTED, colour_of_tone
 from mux.tui.render.page import fold
 from mux.util.text import one_line, plain
 from mux.views.merge_preview import Terms
+from mux.views.remarks import evidence_of
 
 _BLOCKERS_SHOWN = 3
 _LABEL = "Message "
@@ -35,6 +36,12 @@ def lines(card: Card, terms: Terms, width: int, room: int) -> tuple[list[Content
     blockers = sidebar.blockers(card)[:_BLOCKERS_SHOWN]
     if more := card.merge_blockers[_BLOCKERS_SHOWN:]:
         blockers.append(Content.styled(f"✗ and {len(more)} more", "$error"))
-    shown = [*message[:room], how, *blockers]
+    found = (
+        [Content.styled(one_line(line.text), colour_of_tone(line.tone))]
+        if (line := evidence_of(card))
+        else []
+    )
+    server = [sidebar.dev_server(card)] if card.task.dev else []
+    shown = [*message[:room], how, *found, *blockers, *server]
     is_whole = len(message) <= room and not terms.summariser
     return [line.truncate(width, ellipsis=True) for line in shown], is_whole

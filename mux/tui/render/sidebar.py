@@ -53,7 +53,8 @@ def tree(
             (f" {name}", MUTED if seen else ""),
         )
         remarks = commented[diffs.name_of(file.path)]
-        right = Content.styled(f"✎{remarks} " if remarks else "", "$warning")
+        marks = "! " * bool(file.warnings) + f"✎{remarks} " * bool(remarks)
+        right = Content.styled(marks, "$warning")
         drawn = cards.spread(left, right + cards.counts(file.added, file.removed), width)
         return drawn.stylize_before("on $selected") if number == current else drawn
 
@@ -85,10 +86,23 @@ def verdicts(card: Card) -> list[Content]:
             ),
         }
         lines.insert(0, Content.styled(*said[card.verdict.result]))
-    lines += _votes(card)
+    lines += _tests(card) + _votes(card)
+    if card.task.dev:
+        lines.append(dev_server(card))
     if card.pull and card.pull.url:
         lines.append(Content(one_line(str(card.pull))))
     return lines
+
+
+def dev_server(card: Card) -> Content:
+    return Content.assemble(("dev server ", MUTED), (one_line(str(card.task.dev)), "$primary"))
+
+
+def _tests(card: Card) -> list[Content]:
+    if not card.verdict:
+        return [Content.styled(one_line(card.evidence_line), MUTED)] if card.evidence_line else []
+    parts = card.evidence.parts if card.evidence else []
+    return [Content.styled(f"  {one_line(part)}", MUTED) for part in parts]
 
 
 def _votes(card: Card) -> list[Content]:

@@ -134,13 +134,21 @@ class ReviewView(Horizontal):
                 self._changed_at = time.monotonic()
             if reading[1] != self._notes_read:  # Otherwise those shown are as new, or newer.
                 self._notes = self._notes_read = reading[1]
-            self._review, self._error = reading[0], None
+            is_first, self._review, self._error = self._review is None, reading[0], None
             self._choose_files()
+            if is_first:
+                self._open_at_doubted_line()
             assert self._item
             self.post_message(self.Shown(self._item.ref, reading[0], again=again))
         elif reading[1] != self._notes_read:  # Another screen has changed them.
             self._notes = self._notes_read = reading[1]
             self._lay_out()
+
+    def _open_at_doubted_line(self) -> None:
+        """Go to the first line that may weaken a test. Its file comes first."""
+        sheet = self.sheet
+        if sheet.files and (file := sheet.files[0]).doubted and not self.is_seen(file.digest):
+            self._go_to((0, min(map(file.lines.index, file.doubted))))
 
     def _findings(self) -> list[Finding]:
         """Return the findings on the snapshot shown. Those on another have wrong line numbers."""
@@ -300,6 +308,8 @@ class ReviewView(Horizontal):
         if (here := self.position) and here.file:
             self._fold_toggled ^= {here.file.digest}
             self._lay_out()
+            top = self.cursor - self.diff.size.height // 2  # Generated files are at the very end.
+            self._put_cursor(self.cursor, max(top, self.diff.scroll_offset.y))
 
     def context_of(self, file: FileChange) -> int:
         """How many unchanged lines are shown round each of the file's hunks."""
@@ -331,7 +341,7 @@ class ReviewView(Horizontal):
         width = max(12, self.diff.scrollable_content_region.width - 1)
         was = sheet.rows[self.cursor] if self.cursor < len(sheet.rows) else None
         height = self.cursor - self.diff.scroll_offset.y
-        folded = {f.digest for f in sheet.files if f.is_lock_file or f.digest in notes.seen}
+        folded = {f.digest for f in sheet.files if f.is_folded or f.digest in notes.seen}
         folded ^= self._fold_toggled
         self._laid_out = self._findings()
         sheet.lay_out(

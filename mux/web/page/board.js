@@ -13,11 +13,11 @@ export const cardsOf = (column) => column.tasks.map((id) => state.cards.get(id))
 export function linkTo(card) {
   const need = state.board.inbox.find((entry) => entry.ref === card.ref)?.need;
   const writes = card.status !== "waiting" && (need === "message" || card.question || card.paused_with.length);
-  return `#/task/${card.ref}${writes ? "/messages" : need === "review" || card.merge_commit ? "/diff" : ""}`;
+  return `#/task/${card.ref}${writes ? "/messages" : need === "review" || card.merge_commit || card.evidence?.old_tests_pass === false ? "/diff" : ""}`;
 }
 
 function tags(card) {
-  const words = [card.parent && `part of ${card.parent}`, card.children.length > 0 && count(card.children.length, "subtask"), card.member ?? card.role];
+  const words = [card.parent && `part of ${card.parent}`, card.children.length > 0 && count(card.children.length, "subtask"), card.member ?? card.role, card.dev?.url];
   return [...words, ...card.labels].map((word) => word && h("span", { class: "tag" }, word));
 }
 

@@ -3,7 +3,7 @@
 import { change, complain, form, tellReceipt } from "./actions.js";
 import { h } from "./dom.js";
 import { drafts } from "./drafts.js";
-import { count, draft, empty, pending, size, trouble } from "./parts.js";
+import { count, draft, empty, pending, sentence, size, trouble } from "./parts.js";
 import { get, load, post } from "./server.js";
 import { beside, mayChange, redraw, state, subject } from "./store.js";
 import { finding } from "./verdicts.js";
@@ -114,7 +114,7 @@ function fileView(card, file, comments, findings) {
     const comment = () => write(card, { ...place, line: now || old, removed: !now, quote: text });
     const numbers = [h("span", null, old || ""), h("span", null, now || "")];
     return [
-      h("div", { class: `line ${KINDS[sign]}` },
+      h("div", { class: `line ${KINDS[sign]}${file.doubted.some((at) => at[0] === old && at[1] === now) ? " doubted" : ""}` },
         open && (now || old) > 0
           ? h("button", { class: "numbers", tabindex: -1, "data-stop": true, "aria-label": `Comment on ${now ? "" : "removed "}line ${now || old}`, onclick: comment }, numbers)
           : h("span", { class: "numbers" }, numbers),
@@ -125,7 +125,7 @@ function fileView(card, file, comments, findings) {
     ];
   });
   return h("details", { key: file.digest, class: "file", open: true },
-    h("summary", null, h("bdi", { class: "path" }, file.name), file.remarks.map((text) => h("span", { class: "tag" }, text)), size(file)),
+    h("summary", null, h("bdi", { class: "path" }, file.name), file.warnings.map((text) => h("span", { class: "tag warning" }, text)), file.remarks.map((text) => h("span", { class: "tag" }, text)), size(file)),
     findings.filter((found) => !lines.some(([, , now]) => now > 0 && found.line === now)).map((found) => finding(found, true)),
     comments.filter((other) => !lines.some((line) => isAt(other, line))).map((other) => remark(card, other, true)),
     rows,
@@ -156,7 +156,8 @@ export function diff(card, findings) {
   });
   return [
     isStale && trouble({ error: "the work has changed since this diff" }, "warning", reload),
-    notes("warning", "The merge is blocked", card.merge_blockers.map(({ text }) => text)),
+    card.evidence && h("p", { class: `evidence ${card.evidence_tone}` }, sentence(card.evidence.text)),
+    notes("warning", "The merge is blocked", card.merge_blockers.filter(({ kind }) => kind !== "tests").map(({ text }) => text)),
     notes("muted", null, read.left_out),
     mayChange() && !state.modal && drafts.keysFrom(`comment ${card.ref} `).map((key) => unfinished(card, read.files, key)),
     findings.filter((found) => !read.files.some((file) => file.path === found.file)).map((found) => finding(found, true)),

@@ -26,6 +26,7 @@ const HELP = {
     ["r p", "Start or resume; stop"],
     ["m x", "Open the merge step, where Enter lands; discard"],
     ["S F", "Sync; send a failure back"],
+    ["L", "Start or stop its dev server"],
   ],
 };
 const DIRECTIONS = { h: [-1, 0], j: [0, 1], k: [0, -1], l: [1, 0] };

@@ -65,6 +65,12 @@ export function meter(context) {
   return h("span", { class: "gauge" }, "ctx", h("span", { class: "meter" }, fill), `${Math.round(context.percent)}%`);
 }
 
+// A link to the task's dev server. What runs at the page's own origin could read its token.
+export function devServer({ dev, machine }) {
+  if (!dev?.url || new URL(dev.url).origin === location.origin) return dev && h("span", { class: "muted" }, `dev server ${dev.text}`);
+  return h("a", { class: "dev", href: dev.url, target: "_blank", rel: "noopener noreferrer" }, dev.url, machine && ` on ${machine}`);
+}
+
 export const empty = (title, ...text) => h("div", { class: "empty" }, h("strong", null, title), h("p", null, text));
 export const panel = (title, ...body) => h("section", { class: "panel" }, h("h2", null, title), body);
 

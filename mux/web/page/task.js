@@ -6,7 +6,7 @@ import { diff } from "./diff.js";
 import { h } from "./dom.js";
 import { merge } from "./merge.js";
 import { composer, messages } from "./messages.js";
-import { brief, dollars, empty, meter, name, panel, pending, pill, sentence, size, trouble, when } from "./parts.js";
+import { brief, devServer, dollars, empty, meter, name, panel, pending, pill, sentence, size, trouble, when } from "./parts.js";
 import { load } from "./server.js";
 import { beside, mayChange, state, within, withRef } from "./store.js";
 import { screen } from "./terminal.js";
@@ -34,6 +34,10 @@ function verbs(card) {
     hasWork && verb("merge", "m", () => merge(card), { class: card.look.word === "ready" && "main" }),
     card.offers === "send_back" && verb("send_back", "F", null, { class: "main" }),
     (card.behind > 0 || card.offers === "sync") && verb("sync", "S", null, { class: card.offers === "sync" && "main" }),
+    card.dev?.running
+      ? h("button", { onclick: () => command(card, "dev/stop"), "aria-keyshortcuts": "L" }, "Stop dev server")
+      : card.can.includes("dev") && load(within(card.repo, "choices")).data?.dev &&
+        h("button", { onclick: () => command(card, "dev"), "aria-keyshortcuts": "L" }, "Dev server"),
     verb("interrupt", "I"),
     verb("resume", "r"),
     card.context && verb("compact"),
@@ -111,7 +115,7 @@ export function task(id, asked) {
     h("div", { class: "subject" },
       h("div", null,
         h("h1", null, name(card)),
-        h("div", { class: "facts" }, pill(card.look), card.agent && h("span", null, card.agent), card.machine && h("span", null, `on ${card.machine}`), meter(card.context), card.changes?.files > 0 && size(card.changes), card.activity && h("span", { class: "activity" }, card.activity))),
+        h("div", { class: "facts" }, pill(card.look), card.agent && h("span", null, card.agent), card.machine && h("span", null, `on ${card.machine}`), meter(card.context), card.changes?.files > 0 && size(card.changes), devServer(card), card.activity && h("span", { class: "activity" }, card.activity))),
       mayChange() && verbs(card)),
     problem && trouble(problem, card.look.tone === "error" ? "error" : "warning"),
     h("div", { class: `task on-${tab}` },

@@ -77,6 +77,7 @@ export function verdicts(card, task) {
   };
   return panel("Verdicts",
     row("Check", CHECKS[check?.verdict] ?? { word: "not run", tone: "muted" }),
+    task.evidence && h("p", { class: "muted" }, sentence(task.evidence.text)),
     conflicts.map(clash),
     pull && row(`Pull request ${pull.number}`, { word: [pull.state, pull.ci && `CI ${pull.ci}`, pull.review].filter(Boolean).join(", "), tone: "primary" }),
     review && reviewed(card, review),
