@@ -34,7 +34,8 @@ class Report:
         return not (self.refused or self.other_tree or self.other_message)
 
 
-def replay(box, source, count):
+def begin(box, source, count):
+    """Give the box a repository that stands before the last commits of `source`. Return those."""
     listed = box.git("rev-list", "--first-parent", f"-{count + 1}", "HEAD", cwd=source)
     start, *commits = reversed(listed.split())
     # The objects are borrowed and no ref is copied, so mux cannot see the commits that are to come.
@@ -44,6 +45,11 @@ def replay(box, source, count):
     if (store / "shallow").exists():
         box.write(".git/shallow", (store / "shallow").read_text())
     box.git("reset", "--quiet", "--hard", start)
+    return commits
+
+
+def replay(box, source, count):
+    commits = begin(box, source, count)
     desk, report = Desk(box), Report(len(commits))
     with contextlib.closing(desk.ws.board):
         for commit in commits:

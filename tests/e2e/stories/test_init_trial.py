@@ -123,7 +123,8 @@ def test_in_a_terminal_the_trial_is_offered(box, desk, lines, answer, ran):
     terminal.wait_for("Try this once")
     assert "check: go test ./..." in terminal.screen()
     terminal.type(f"{answer}\n")
-    terminal.wait_for("Write this to")
-    terminal.press("Enter")
+    for question in ("Do so for all tasks?", "Write this to"):
+        terminal.wait_for(question)
+        terminal.press("Enter")
     assert (terminal.wait_exit(), lines("ran")) == (0, ran)
     assert tomllib.loads(desk.ws.sources.private.read_text())["check"] == "go test ./..."

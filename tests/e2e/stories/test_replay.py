@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.e2e.stories import replay_tests
 from tests.e2e.stories.replay import replay
 from tests.support.box import PROJECT
 
@@ -37,3 +38,13 @@ def test_a_replay_notices_another_tree_and_another_message(box):
     box.git("config", "--global", "core.hooksPath", box.home / "hooks")
     report = replay(box, box.repo, 1)
     assert [*report.other_tree] == [*report.other_message] == [commit]
+
+
+def test_a_replay_of_the_tests_tells_stopped_commits_from_failing_ones(box):
+    box.commit({"a": "1\n", "tests/a": "1\n"})
+    for files in ({"a": "2\n", "tests/a": "2\n"}, {"b": ""}, {"a": "3\n"}):
+        box.commit(files)
+    found = [
+        each for _, each in replay_tests.replay(box, box.repo, 3, "git diff --no-index a tests/a")
+    ]
+    assert [each and bool(each.blocker) for each in found] == [True, False, None]

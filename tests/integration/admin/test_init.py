@@ -105,11 +105,12 @@ def test_shared_settings_are_trusted_but_no_change_that_nobody_read(box, desk):
     (box.repo / ".mux.toml").unlink()
     box.program("go", "")
     terminal = box.terminal("mux", "init", "--shared", "--no-try", "--no-sandbox")
-    terminal.wait_for("Write this to")
-    terminal.press("Enter")
+    for question in ("Do so for all tasks?", "Write this to"):
+        terminal.wait_for(question)
+        terminal.press("Enter")
     assert terminal.wait_exit() == 0
     assert tomllib.loads((box.repo / ".mux.toml").read_text())["check"] == "go test ./..."
-    assert desk.ws.config().check == "go test ./..."
+    assert (desk.ws.config().check, desk.ws.config().background_check) == ("go test ./...", "auto")
 
 
 def test_a_broken_manifest_is_named(box, desk):
@@ -150,3 +151,41 @@ def test_completion_makes_nothing_and_is_silent_anywhere(box):
         done = box.mux(env=asking, cwd=folder)
         assert (done.stdout.strip(), done.stderr) == ("", "")
     assert not box.state.exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "dev"),
+    [
+        ({"package.json": {"dev": "vite --open"}}, 'npm run dev -- --port "$PORT"'),
+        ({"package.json": {"dev": "vite --port 4000"}}, "npm run dev"),
+        ({"package.json": {"dev": "vite build --watch"}}, "npm run dev"),
+        ({"package.json": {"start": "next start", "dev": "next dev"}}, "npm run dev"),
+        (
+            {"web/package.json": {"start": "ng serve"}},
+            '(cd ./web && npm run start -- --port "$PORT")',
+        ),
+        ({"package.json": {"test": "jest"}}, None),
+        ({"uv.lock": "", "manage.py": ""}, 'uv run python manage.py runserver "$PORT"'),
+    ],
+)
+def test_a_dev_server_is_proposed(box, desk, files, dev):
+    for name, scripts in files.items():
+        box.write(name, scripts and json.dumps({"scripts": scripts}))
+        if scripts:
+            box.write(name.replace(".json", "-lock.json"))
+    box.commit()
+    assert init.propose(desk.ws, shared=False).settings.get("dev") == dev
+
+
+def test_the_background_check_is_offered_unless_the_sandbox_gives_it(box, desk):
+    box.config('check = "true"\nsandbox = true')
+    assert "--background-check" not in box.mux("init").stderr
+    box.config('check = "true"\nsandbox = false')
+    assert "--background-check" in box.mux("init").stderr
+    terminal = box.terminal("mux", "init", "--no-try")
+    for question in ("Do so for all tasks? [y/N]", "Write this to"):
+        terminal.wait_for(question)
+        terminal.type("y\r")
+    terminal.wait_for("wrote ")
+    assert desk.ws.config().background_check == "all"
+    assert "left as they are: background_check" in box.mux("init", "--background-check").stderr

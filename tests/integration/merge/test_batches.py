@@ -225,8 +225,9 @@ def test_a_verdict_shows_on_the_card_until_the_work_changes(box, desk):
     task = desk.task({"a.txt": "fine\n"})
     assert "no check is configured" in box.mux("check", task, code=2).stderr
     desk.configure(check=f"seq 100000; {NOTHING_BROKEN}")
-    assert box.mux("check", task).stdout == f"task {task}: passes the check on main\n"
-    assert "[check passed]" in box.mux("ls").stdout
+    said = box.mux("check", task).stdout
+    assert said == f"task {task}: passes the check on main; no tests changed\n"
+    assert "[check passed; no tests changed]" in box.mux("ls").stdout
     log = Path(box.show(task)["check"]["log"])
     assert len(log.read_text().split()) == 100_000
     assert f"passed {log}" in box.mux("show", task).stdout

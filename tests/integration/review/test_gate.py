@@ -259,7 +259,7 @@ def test_from_the_command_line(box, desk):
     shown = box.json("review", task, "--dismiss", "f1")["review"]
     assert (shown["passes"], shown["findings"][0]["state"]) == (True, "dismissed")
     assert jury.calls() == 2
-    assert desk.merge(other, lands=False).result == "passes the check on main"
+    assert desk.merge(other, lands=False).result == "passes the check on main; no tests changed"
 
     assert f"task {other} has not been reviewed" in box.mux("merge", "--all", code=5).stderr
     assert (desk.get(task).state, desk.get(other).state) == (State.DONE, State.REVIEW)

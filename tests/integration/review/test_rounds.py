@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mux.merge import automerge, queue
+from mux.merge import automerge, background_check, queue
 from mux.model import USER, Delivery, Outcome, Source, State, Status
 from mux.review import review_loop, review_run
 from mux.scheduler import dispatch, task_views
@@ -57,10 +57,12 @@ class Loop:
         return self.settle()
 
     def settle(self):
-        ws, settings = self.ws, self.ws.config().review
+        ws, settings = self.ws, self.ws.config()
         for _ in range(10):
             due = task_views.due(ws, settings)
-            if Step.REVIEW in due or self.board.reviews.unfinished():
+            if Step.CHECK in due:
+                background_check.advance(ws, self.task)
+            elif Step.REVIEW in due or self.board.reviews.unfinished():
                 review_loop.advance(ws, self.task)
             elif Step.QUEUE in due or Step.SEND_BACK in due:
                 automerge.advance(ws, settings)
@@ -110,7 +112,7 @@ def test_findings_start_no_round_while_the_gate_passes(desk, loop):
 
 def test_a_landing_that_fails_while_the_board_is_read_still_goes_back(desk, loop, monkeypatch):
     play, drain, read = loop(ann=approve()), queue.drain, desk.ws.board.cards_of
-    play.jury.configure(top='check = "! test -e a.txt"')
+    play.jury.configure(top='check = "! test -e a.txt"\nbackground_check = "off"')
     monkeypatch.setattr(queue, "drain", lambda ws: None)
     play.turn("draft\n")
     (row,) = play.board.landings.queued()
@@ -123,7 +125,7 @@ def test_a_landing_that_fails_while_the_board_is_read_still_goes_back(desk, loop
         return cards
 
     monkeypatch.setattr(play.board, "cards_of", read_and_be_overtaken)
-    automerge.advance(desk.ws, desk.ws.config().review)
+    automerge.advance(desk.ws, desk.ws.config())
     last = play.board.landings.last_for(play.task)
     assert (last.id, last.fault, last.rounds) == (row.id, "check", 0)
     assert "the check failed" in play.settle()

@@ -32,9 +32,9 @@ def test_a_kill_at_the_restart_of_its_agent_loses_no_failure(box, crew, desk, mo
             mocker.patch.object(Workspace, "wake_supervisor")
             mocker.patch(place, side_effect=lambda *_: os.kill(os.getpid(), signal.SIGKILL))
             dispatch.give_order(ws, config, USER, 1, os.environ, merge=True)
-            automerge.advance(ws, config.review)
+            automerge.advance(ws, config)
             queue.drain(ws)
-            automerge.advance(ws, config.review)
+            automerge.advance(ws, config)
         finally:
             os._exit(1)
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGKILL

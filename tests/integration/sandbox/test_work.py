@@ -117,7 +117,7 @@ def test_a_link_in_place_of_its_conversation_is_not_copied_out(box, agent):
 
 def test_its_check_is_never_in_one_batch_with_an_unsandboxed_task_s(box, agent):
     log = box.gates / "checks"
-    box.config(f"check = 'echo $({WHERE}) $(ls) >>{log}'")
+    box.config(f"check = 'echo $({WHERE}) $(ls) >>{log}'\nbackground_check = 'off'")
     for name, option in (("a", "--no-sandbox"), ("b", "--sandbox"), ("c", "--no-sandbox")):
         finished(box, agent, name, option)
     box.mux("merge", 1, 2, 3)
@@ -190,7 +190,7 @@ def test_a_login_that_is_replaced_outside_or_refreshed_inside_reaches_the_other_
 
 
 def test_a_killed_merge_leaves_no_check_running(box, agent):
-    box.config(f"check = 'touch {box.gates}/up; sleep 987'")
+    box.config(f"check = 'touch {box.gates}/up; sleep 987'\nbackground_check = 'off'")
     merging = box.popen("merge", finished(box, agent, "a"))
     until((box.gates / "up").exists)
     checks = [each for each in box.processes() if each.info["cmdline"] == ["sleep", "987"]]

@@ -92,7 +92,7 @@ def refused(core, *texts):
     core.configure(check="! test -e a")
     tasks, ws = [finished(core, text) for text in texts], core.ws
     order(ws)
-    automerge.advance(ws, ws.config().review)
+    automerge.advance(ws, ws.config())
     queue.drain(ws)
     assert all("the check failed" in core.card(task).attention for task in tasks)
     return tasks
@@ -194,7 +194,7 @@ def test_a_failure_that_the_user_sees_to_meanwhile_costs_no_rounds(core, mocker,
         send.post(context(ws), task, "Try it this way")
 
     after(mocker, *step, steer)
-    automerge.advance(ws, ws.config().review)
+    automerge.advance(ws, ws.config())
     assert (ws.board.landings.last_for(task).rounds, core.card(task).queued) == (0, 1)
     assert "could not be sent back" not in core.card(task).attention
 
@@ -207,7 +207,7 @@ def test_a_sync_under_way_is_not_taken_for_a_killed_one(core, mocker):
     def round_and_resume(*args):
         mocker.patch.object(start, "resume", resume)
         with ThreadPoolExecutor() as supervisor:  # This thread holds the locks of the sync.
-            supervisor.submit(automerge.advance, ws, ws.config().review).result()
+            supervisor.submit(automerge.advance, ws, ws.config()).result()
         return resume(*args)
 
     mocker.patch.object(start, "resume", round_and_resume)

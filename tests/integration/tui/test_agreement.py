@@ -57,7 +57,7 @@ def test_the_board_and_the_page_offer_a_drop_that_came_after_a_discard(box, ws, 
     assert [op["action"] for op in page["undoable"] if op["id"] == page["default_undo"]] == ["drop"]
     ui = tui()
     ui.wait_for(f"{shown} a")
-    ui.press("u")
+    ui.press(*f":#{shown}", "enter", "u")
     ui.wait_for(f"Take back the drop of task {other}")
 
 

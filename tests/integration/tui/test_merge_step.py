@@ -187,7 +187,7 @@ def test_a_race_s_winner_is_picked_only_as_it_was_shown(desk, finished, tui):
     for task in tasks:
         desk.ws.board.tasks.update(task, race=tasks[0])
     ui = tui(size=(80, 24))
-    ui.press("=")
+    ui.press(*f":#{tasks[0]}", "enter", "=")
     ui.wait_for("✗ Blocked")
     ui.press("p")
     ui.wait_for("Its merge stays blocked")

@@ -99,7 +99,7 @@ def test_the_cursor_jumps_and_files_are_marked_folded_and_split(box, ws, tui):
     ui.wait_for("src/", "M long.py", "+2 -2")
     assert ui.style_of("555").bgcolor != ui.style_of("line_5").bgcolor
     assert ui.style_of("555").color != ui.style_of("line_5").color
-    for keys, text in [("]]", "@@ -67"), ("[", "@@ -2"), ("G", "line_80"), ("g", "src/long.py")]:
+    for keys, text in [("]]", "@@ -67"), ("[", "@@ -2"), ("G", "uv.lock"), ("g", "src/long.py")]:
         ui.press(*keys)
         assert text in cursor(ui)
 
@@ -107,6 +107,8 @@ def test_the_cursor_jumps_and_files_are_marked_folded_and_split(box, ws, tui):
     assert "line_5 = 5 " in cursor(ui) and "line_5 = 555" in cursor(ui)
     ui.press("v")
     assert "line_5 = 555" not in ui.wait_for("✓ long.py", "1/3 seen")
+    assert "z.txt" in cursor(ui)
+    ui.press("tab")
     assert "(new, lock file)" in cursor(ui) and "hidden" not in ui.screen()
     ui.press("f")
     ui.wait_for("+hidden")
@@ -180,7 +182,7 @@ def test_a_search_goes_from_match_to_match_also_into_a_folded_file(box, ws, tui)
     ui.press("d")
     ui.wait_for("line_1 = 1")
     ui.press("/", Text("needle"), "enter")
-    for key, count, text in [("", 1, "needle_one"), ("n", 2, "NEEDLE_two"), ("N", 1, "needle_one")]:
+    for key, count, text in [("", 1, "needle_one"), ("nn", 3, "NEEDLE_two"), ("N", 2, "+needle")]:
         ui.press(*key)
         ui.wait_for(f"{count}/3 found")
         assert text in cursor(ui)

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from mux.model import Actor
 from mux.runs import interact
+from tests.integration.worktrees.test_dev_servers import USUAL
 from tests.support import rows
 from tests.support.jury import Jury, finding, reject
 from tests.support.live import reach
@@ -82,6 +83,10 @@ def test_a_task_goes_through_every_route(box, ws, site, used):
     assert site.post("/tasks/1/stop")["status"] == "exited"
     assert site.post("/tasks/1/resume")["status"] != "exited"
     reach(box, 1, status="idle")
+
+    box.config(f"dev = '{USUAL}'")
+    assert site.post("/tasks/1/dev")["dev"]["url"].startswith("http://localhost:")
+    assert site.post("/tasks/1/dev/stop")["dev"] is None
 
     Jury(box, ann=reject(finding("Count to three")))
     assert not site.post("/tasks/1/review")["review"]["approved"]

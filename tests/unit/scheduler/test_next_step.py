@@ -86,6 +86,7 @@ APPROVED, REFUSED = voted(VoteResult.APPROVE), voted(VoteResult.REQUEST_CHANGES)
 CRASHED = ENDED | DOING | {"run.remedy": RecoveryAction.RESTART, "run.remedy_at": 99}
 LOST = ENDED | DOING | {"run.remedy": RecoveryAction.REVIVE, "run.unfinished": True}
 SHUT_DOWN = ENDED | DOING | {"run.cause": Cause.SHUT_DOWN, "run.stopped": True}
+CHECKED_UNASKED, IN_BACKGROUND = {"is_checked_unasked": True}, {"landing.background": True}
 ROWS = {
     "no order": (None,),
     "an order that does not merge": (None, {"order.merge": False}),
@@ -130,6 +131,16 @@ ROWS = {
     "automatic review of half a turn": (None, AUTO, {"turn.outcome": Outcome.INTERRUPTED}),
     "automatic review, overridden": (None, AUTO, {"review.overridden_by": "user"}),
     "a loop that has yet to end": (Step.REVIEW, PANEL, APPROVED, {"is_driven": True}),
+    "to be checked": (Step.CHECK, CHECKED_UNASKED),
+    "checked already": (None, CHECKED_UNASKED, {"task.checked": "t"}),
+    "checked before its reviewers": (Step.CHECK, CHECKED_UNASKED, MERGING, PANEL),
+    "checked by its merge": (Step.QUEUE, CHECKED_UNASKED, MERGING),
+    "left to the user, and checked": (Step.CHECK, CHECKED_UNASKED, MERGING, FLAGGED),
+    "a stranger's is not checked": (None, CHECKED_UNASKED, {"task.stranger": "a"}),
+    "its merge has failed, so no check": (None, CHECKED_UNASKED, FAILED),
+    "edited since its check failed": (Step.CHECK, CHECKED_UNASKED, FAILED, IN_BACKGROUND),
+    "failed in the background": (Step.SEND_BACK, MERGING, FAILED, IN_BACKGROUND),
+    "undone, and failed there": (None, MERGING, FAILED, IN_BACKGROUND, {"undone_at": 40}),
     "a subtask": (Step.COLLECT, SUBTASK),
     "a subtask whose merge was undone": (None, SUBTASK, {"undone_at": 40}),
     "a subtask under an order": (Step.COLLECT, SUBTASK, MERGING, AUTO),
@@ -171,5 +182,5 @@ def test_the_next_step(row):
 
 @pytest.mark.parametrize("why", NOT_FREE)
 def test_no_feature_acts_on_a_task_that_is_not_free(why):
-    for row in ("finished work", "failed", "automatic review", "a subtask"):
+    for row in ("finished work", "failed", "automatic review", "a subtask", "to be checked"):
         assert next_step(view(*ROWS[row][1:], NOT_FREE[why])) is None
