@@ -144,7 +144,7 @@ TABLES = (
     ),
     ("`spent` in a rule", profile.Rule, "spent", ""),
 )
-LONG_LISTS = ("protected", "disposable")
+LONG_LISTS = ("test_paths", "protected", "disposable")
 
 
 def descriptions(model: type[BaseModel]) -> dict[str, str]:
