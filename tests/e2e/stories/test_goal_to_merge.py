@@ -1,7 +1,7 @@
 """A five-task plan runs unattended, once unbroken and once with everything killed midway.
 
-`left` is rejected, fixed and approved. `right` is approved but fails the check at first. `extra`
-never satisfies its reviewers.
+`left` is rejected, fixed and approved. `right` fails the check at first, before any reviewer reads
+it. `extra` never satisfies its reviewers.
 """
 
 import json
@@ -26,6 +26,7 @@ VERSIONS = {
     "extra": [f"extra rough {number}" for number in (1, 2, 3, 4)],
 }
 EVERY_VERSION = [text for texts in VERSIONS.values() for text in texts]
+REVIEWED = [text for text in EVERY_VERSION if "broken" not in text]
 CUT_OFF_CODING, CUT_OFF_REVIEWING = "left good", "extra rough 2"
 RIGHT, EXTRA, PATIENCE = 3, 5, 400
 
@@ -117,9 +118,9 @@ def test_with_scripted_agents(box, crew, desk, killed):
     account = see_the_ending(box, desk)
     assert box.mux("run", "--merge", code=7).stdout == account
 
-    once = [f"{who}{text}" for text in EVERY_VERSION for who in ("", "mine: ", "other: ")]
+    once = EVERY_VERSION + [f"{who}: {text}" for text in REVIEWED for who in ("mine", "other")]
     assert Counter(log.read_text().splitlines()) == Counter(once)
-    assert [len(crew.prompts(job)) for job in ("plan", "summary", "report")] == [1, 5, 1]
+    assert [len(crew.prompts(job)) for job in ("plan", "summary", "report")] == [1, 4, 1]
 
 
 @pytest.fixture
@@ -157,11 +158,11 @@ def test_with_claude_code_and_codex(box, desk, model, second_model, claude, kill
     account = see_the_ending(box, desk)
 
     assert "tokens" in account.splitlines()[10]
-    reviews = Counter(f"+{text}" for text in EVERY_VERSION)
+    reviews = Counter(f"+{text}" for text in REVIEWED)
     expected = {
         model: reviews + Counter([planning]),
         second_model: reviews
-        + Counter({summing: 5, reporting: 1, f"+{CUT_OFF_REVIEWING}": killed}),
+        + Counter({summing: 4, reporting: 1, f"+{CUT_OFF_REVIEWING}": killed}),
     }
     for name, (coder, cue) in briefs.items():
         expected[coder][cue] = 1
