@@ -285,11 +285,19 @@ def test_a_question_brings_a_notification(unwatched, visit):
     expect(page.get_by_text("No tasks yet")).to_be_visible()
     button(page, "Notifications").click()
     expect(page.get_by_role("status")).to_contain_text("Notifications are on")
+    # Chromium forgets a notification that is listed while it is being shown, so wait for that.
+    page.evaluate("""() => {
+        const calls = ServiceWorkerRegistration.prototype, show = calls.showNotification;
+        calls.showNotification = function (...given) {
+            return show.apply(this, given).then(() => (window.isShown = true));
+        };
+    }""")
 
     rows.card(unwatched, "Add tax", status=Status.WAITING, reason="needs approval for Bash")
     notifier, config = notifications.Notifier(unwatched), unwatched.config()
     for now in (100, 100 + notifications.GATHER):
         notifier.attend(config.model_copy(update={"alerts": []}), now)
+    until(lambda: page.evaluate("window.isShown"))
     shown = """navigator.serviceWorker.ready
         .then((worker) => worker.getNotifications()).then((all) => all.map((one) => one.body))"""
-    assert until(lambda: page.evaluate(shown)) == ["Task 1, Add tax: needs approval for Bash"]
+    assert page.evaluate(shown) == ["Task 1, Add tax: needs approval for Bash"]
