@@ -1,4 +1,4 @@
-"""Finds the repository. Every command begins here, so this module loads no GitPython."""
+"""Finds the repository. Every command begins here, so this module loads little."""
 
 import os
 from collections.abc import Callable, Mapping

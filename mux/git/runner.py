@@ -1,8 +1,9 @@
-"""Runs one git command through GitPython, with the repository's hooks and fsmonitor disabled."""
+"""Runs one git command, with the repository's hooks and fsmonitor disabled."""
 
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -10,11 +11,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from types import ModuleType
-from typing import Self
+from typing import IO, Self
 
 from mux.errors import GitFailed
-from mux.git.locate import ENVIRONMENTS, not_installed
+from mux.git.locate import ENVIRONMENTS, ask_git, not_installed
 from mux.util import trace
 from mux.util.text import last_lines
 
@@ -27,7 +27,8 @@ _NO_EVENTS = tuple(word for event in _EVENTS for word in ("-c", f"hook.{event}.e
 _HOOK_KEY = r"^hook\..+\.event$"
 # A split index writes its shared half to the git folder, which a temporary index must not do.
 _OWN_INDEX = ("-c", "core.splitIndex=false")
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+_IN_ENGLISH = {"LC_ALL": "C", "LANGUAGE": "C"}
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **_IN_ENGLISH}
 _LOCK_RETRY_DELAYS = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0, 0)
 
 Setting = tuple[str, str | None]
@@ -143,33 +144,37 @@ class Git:
             place = ["-C", str(self.work_tree), *place, f"--work-tree={self.work_tree}"]
         if self.is_whole:
             place += ["-c", "core.sparseCheckout=false"]
-        index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
-        objects = {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
-        program, inherited = self._program(env)
-        with tempfile.TemporaryFile() as source:
-            source.write(os.fsencode(stdin))
-            source.seek(0)
-            library = _git_python()
-            try:
-                code, out, err = library.Git(self.git_dir).execute(
-                    [*program, *place, *(_OWN_INDEX if self.index else ()), *args],
-                    istream=source,
-                    env={**inherited, **_ENVIRONMENT, **index, **objects, **env},
-                    with_extended_output=True,
-                    with_exceptions=False,
-                    stdout_as_string=False,
-                    strip_newline_in_stdout=False,
+        paths = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
+        paths |= {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
+        own = ENVIRONMENTS.get(self.common_dir) if ENVIRONMENTS else None
+        try:
+            with _as_file(stdin) as source:
+                ran = subprocess.run(
+                    ["git", *place, *(_OWN_INDEX if self.index else ()), *args],
+                    stdin=source,
+                    env={**(own() if own else os.environ), **_ENVIRONMENT, **paths, **env},
+                    cwd=self.git_dir,
+                    capture_output=True,
+                    check=False,
                 )
-            except library.GitCommandNotFound as error:  # Or the folder to run it in was removed.
-                return Answer(128, "", str(error))
-        return Answer(code, os.fsdecode(out), err)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            if error.filename == "git":
+                raise not_installed() from error
+            return Answer(128, "", str(error))  # The git folder was removed.
+        said = os.fsdecode(ran.stderr).removesuffix("\n")
+        return Answer(ran.returncode, os.fsdecode(ran.stdout), said)
 
-    def _program(self, given: Mapping[str, str]) -> tuple[list[str], Mapping[str, str]]:
-        """git, and the repository's own variables. GitPython can add variables, but remove none."""
-        if not (ENVIRONMENTS and (own := ENVIRONMENTS.get(self.common_dir))):
-            return ["git"], {}
-        foreign = os.environ.keys() - own().keys() - given.keys() - _ENVIRONMENT.keys()
-        return ["env", *(word for name in foreign for word in ("-u", name)), "git"], own()
+
+@contextmanager
+def _as_file(text: str) -> Iterator[IO[bytes] | int]:
+    """Input for git. From a pipe, it would act on a part of it if mux were killed meanwhile."""
+    if not text:
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(os.fsencode(text))
+        file.seek(0)
+        yield file
 
 
 def _checked(answer: Answer, args: Iterable[str], ok: Collection[int]) -> Answer:
@@ -186,13 +191,4 @@ def _checked(answer: Answer, args: Iterable[str], ok: Collection[int]) -> Answer
 @cache
 def _disables_hooks_only_by_name(_path: str | None) -> bool:
     """git 2.54 brought hooks in the configuration, and 2.55 the switch for a whole event."""
-    version = _git_python().Git("/").execute(["git", "version"], with_exceptions=False)
-    return bool(re.search(r" 2\.54\b", version))
-
-
-def _git_python() -> ModuleType:
-    try:
-        import git  # Slow to import, and the TUI's first frame does not need it.
-    except ImportError as error:  # GitPython runs git as it is loaded.
-        raise not_installed() from error
-    return git
+    return bool(re.search(r" 2\.54\b", ask_git(Path("/"), "version").stdout))

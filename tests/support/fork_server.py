@@ -33,7 +33,7 @@ from tests.support import template_board
 MUX = Path(sys.executable).parent / "mux"
 _SUPERVISOR = [sys.executable, "-P", "-m", "mux.supervisor"]
 _LANG = "C.UTF-8"
-_READ_AT_START = ("PYTHON", "LC_", "TZ", "GIT_PYTHON")
+_READ_AT_START = ("PYTHON", "LC_", "TZ")
 _NOT_PRELOADED = ("mux.tui", "mux.web", "mux.hooks", "mux.mcp")
 _PADDING = 8_000
 """The room in the server's own arguments and environment, for those of a fork."""
@@ -72,8 +72,7 @@ def _run(address, argv, **options):
     env = options.get("env") or os.environ
     is_mux = argv[0] == str(MUX) or argv[:4] == _SUPERVISOR
     is_usual = env.get("LANG") == _LANG and not any(n.startswith(_READ_AT_START) for n in env)
-    has_git = is_mux and shutil.which("git", path=env.get("PATH"))  # GitPython looks as it loads.
-    if not (is_mux and is_usual and has_git and len(repr([argv, env])) < _PADDING // 2):
+    if not (is_mux and is_usual and len(repr([argv, env])) < _PADDING // 2):
         return _REAL_RUN(argv, **options)
     text = {name: options.get(name) for name in ("encoding", "errors")}
     with contextlib.ExitStack() as stack:
@@ -174,7 +173,7 @@ def _become(address, argv, env, cwd):
 def _preload():
     import mux
 
-    for name in ("git", "filelock", "concurrent.futures.thread"):
+    for name in ("filelock", "concurrent.futures.thread"):
         importlib.import_module(name)
     packages = [mux]
     for package in packages:
