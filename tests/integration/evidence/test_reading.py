@@ -78,7 +78,7 @@ def test_ten_tasks_are_read_and_merged_with_one_run_after_the_last_key(box, proj
     box.write("slow")
     project.configure(background_check="all", gate=gate, copy_files=["slow"])
     for task in range(1, 11):
-        board.wait_for(f"file{task:02}", "0/1 seen")
+        board.wait_for(f"file{task:02}", "0/1 seen", "m merge, next")  # Sooner is a double press.
         before = len(project.runs)
         board.press("m")
         until(lambda: board.ws.board.landings.queued_for(task), explain=board.screen)  # noqa: B023
