@@ -32,7 +32,8 @@ async def until(condition: Callable[[], object]) -> None:
 
 
 def is_ready(item: Item) -> bool:
-    return badges.badge_of(item) is badges.READY
+    is_checked = item.card.task.evidence and not item.card.checking
+    return bool(is_checked) and badges.badge_of(item) is badges.READY
 
 
 def hide_interpreter(ws: Workspace) -> None:
@@ -84,7 +85,7 @@ def photograph_terminal(ws: Workspace) -> str:
     board = ["env", "-u", "TMUX", "COLORTERM=truecolor", sys.executable, "-P", "-m", "mux"]
     ask("new-session", "-d", "-x", str(SIZE[0]), "-y", "24", *board)
     try:
-        for sign, keys in [("q quit", ":"), ("Command or task", REVIEWED), (REVIEWED, "Enter")]:
+        for sign, keys in [(REVIEWED, ":"), ("Command or task", REVIEWED), (REVIEWED, "Enter")]:
             wait_for(sign)
             ask("send-keys", keys)
         wait_for("Enter attach")

@@ -93,7 +93,8 @@ def _make_project(folder: Path) -> Workspace:
     agent = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "mux.admin.demo.agent"]
     check = shlex.join([sys.executable, "-m", "unittest", "-q"])
     ws.sources.private.write_text(
-        f'agent = "scripted"\ncheck = {_toml(check)}\n[watchdog]\ncompact_at = {_COMPACT_AT}\n'
+        f'agent = "scripted"\ncheck = {_toml(check)}\nbackground_check = "all"\n'
+        f"[watchdog]\ncompact_at = {_COMPACT_AT}\n"
         f'[agents.scripted]\ncompact = "/compact"\ninterrupt = ["C-c"]\n'
         f"command = {_toml([*agent, '{prompt}'])}\nresume = {_toml(agent)}\n",
         encoding="utf-8",
