@@ -119,7 +119,7 @@ class Board:
         family = self.tasks.to_auto_close() or self.tasks.to_report() or self.tasks.any_delegated()
         reviews = self.reviews.unfinished() or self.reviews.driven()
         shared = self.machine and (self.tasks.any_on_this_machine() or self.operations.owed())
-        serving = any(task.dev and not task.dev.ended for task in self.tasks.with_dev())
+        serving = any(task.running_dev for task in self.tasks.with_dev())
         checks = self.tasks.being_checked()
         return bool(family or reviews or waiting or shared or serving or checks)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from mux.model.commit_messages import candidate_messages
-from mux.model.dev_servers import DevServer
 from mux.model.evidence import Checking, Evidence
 from mux.model.flags import Flag, FlagKind
 from mux.model.landing import CheckStatus, PredictedConflict, Pull, PullState, Verdict
@@ -180,11 +179,6 @@ class Card:
         task = self.task
         is_for_user = task.state is State.REVIEW and not (task.parent or self.waits_for_others)
         return bool(is_for_user and task.files and task.seen != task.snapshot)
-
-    @property
-    def dev(self) -> DevServer | None:
-        """Its dev server, while that runs."""
-        return self.task.dev if self.task.dev and not self.task.dev.ended else None
 
     @property
     def base_conflict(self) -> str | None:

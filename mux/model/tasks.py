@@ -162,6 +162,11 @@ class Task(Spec):
     dev: DevServer | None = None
 
     @property
+    def running_dev(self) -> DevServer | None:
+        """Its dev server, while that runs."""
+        return self.dev if self.dev and not self.dev.ended else None
+
+    @property
     def attention(self) -> str | None:
         return self.flags[-1].text if self.flags else None
 

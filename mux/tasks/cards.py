@@ -189,7 +189,7 @@ def _require_movable(ws: Workspace, actor: Actor, task: Task) -> None:
             f"task {task.id} is running, so it cannot go into or out of the sandbox",
             f"Run `mux stop {task.id}`, or wait for its merge; then try again.",
         )
-    if task.dev and not task.dev.ended:
+    if task.running_dev:
         raise Busy(
             f"the dev server of task {task.id} would stay on its side of the sandbox",
             f"Run `mux dev {task.id} --stop` first.",

@@ -55,7 +55,7 @@ def start(
 
 def running(ws: Workspace) -> list[Task]:
     """The tasks whose dev servers run on this machine, the oldest server first."""
-    started = {t.dev.started_at: t for t in ws.board.tasks.with_dev() if t.dev and not t.dev.ended}
+    started = {dev.started_at: t for t in ws.board.tasks.with_dev() if (dev := t.running_dev)}
     return [started[moment] for moment in sorted(started)]
 
 

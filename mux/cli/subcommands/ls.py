@@ -58,8 +58,8 @@ def _row(card: Card, lines: str, everywhere: bool) -> tuple[str, ...]:
     if remark:
         remark = with_whole_ids(remark, card.repo) if everywhere else remark
         title += f"  [{'! ' if card.attention else ''}{one_line(remark, 120)}]"
-    if card.dev and card.dev.url:
-        title += f"  {card.dev.url}"
+    if (server := task.running_dev) and server.url:
+        title += f"  {server.url}"
     who = task.claimed_by if task.lease_until else task.agent
     who = f"{who}@{task.machine}" if task.machine and task.worktree else who
     facts = (card.status or "", who or "", context_used(card), size_of_work(card))

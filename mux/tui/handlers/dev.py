@@ -10,7 +10,7 @@ from mux.tui.ui_state import UiState
 
 
 def toggle(board: BoardScreen, now: UiState) -> None:
-    task, is_running = ref_of(now), bool(now.item and now.item.card.dev)
+    task, is_running = ref_of(now), bool(now.item and now.item.card.task.running_dev)
 
     async def switch() -> str:
         if is_running:

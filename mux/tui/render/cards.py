@@ -172,6 +172,6 @@ def context(item: Item) -> Content:
 def remark(item: Item) -> Content:
     text, tone = remark_of(item.card)
     tried = "in your checkout" + "; " * bool(text) if item.card.tried else ""
-    if (server := item.card.dev) and server.url:
+    if (server := item.card.task.running_dev) and server.url:
         tried = f"{server.url}{' ' * bool(tried or text)}{tried}"
     return Content.assemble((tried, "$secondary"), (text, colour_of_tone(tone)))
