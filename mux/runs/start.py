@@ -121,6 +121,7 @@ def start(
         except Busy:
             _require_unclaimed(ws, task_id)  # Raises an error that says who was first.
             raise
+        _require_unclaimed(ws, task_id)
         wanted = replace(task, agent=fallback, model=None) if fallback else task
         name = _agent_for(ws, config, actor, wanted, env)
         free_memory.require_memory(config)

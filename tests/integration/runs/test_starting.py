@@ -7,6 +7,7 @@ import pytest
 
 from mux.errors import BadInput, Busy
 from mux.model import MAX_PROMPT_BYTES, USER, State
+from mux.runs import start
 from mux.tasks import cards
 from tests.support.waiting import until
 
@@ -157,6 +158,18 @@ def test_eight_processes_start_at_once_from_a_remote_tracking_branch(box, core):
     assert len(branches) == len(core.ws.panes.all()) == 8
     assert len({task["tmux"]["socket"] for task in shown}) == 1
     assert (box.repo / ".git/config").read_bytes() == settings
+
+
+def test_a_start_that_gets_the_lock_second_says_that_the_task_has_started(box, core, monkeypatch):
+    task, lock = core.add(), start.locked_task
+
+    def after_another_start(*args, **options):
+        box.mux("start", task)
+        return lock(*args, **options)
+
+    monkeypatch.setattr(start, "locked_task", after_another_start)
+    with pytest.raises(Busy, match="has started already"):
+        core.start(task)
 
 
 @pytest.mark.e2e  # A load test.
