@@ -74,7 +74,8 @@ class Node:
     manifest = "package.json"
 
     def base(self, **more):
-        package = {"name": "calc", "scripts": {"test": "node test/all.js"}} | more
+        # `private` keeps the script apart from a new dependency, or the two tasks could conflict.
+        package = {"name": "calc", "scripts": {"test": "node test/all.js"}, "private": True} | more
         runner = "for (const name of require('fs').readdirSync(__dirname)) require(`./${name}`);\n"
         return {self.manifest: json.dumps(package, indent=2) + "\n", "test/all.js": runner}
 
