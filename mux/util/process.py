@@ -97,13 +97,14 @@ def any_marked(mark: str) -> bool:
 def end_trees(roots: Collection[int], marks: Collection[str], older: Collection[int] = ()) -> None:
     """End these processes, their descendants and all with one of the marks: TERM, then KILL.
 
+    Each is signalled before its children, so that it does not take their end for a failure.
     The pids in `older` are known to be unrelated, and are skipped.
     """
     targets = _members(roots, marks, older)
     for how in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         if not targets:
             return
-        for process in sorted(targets, key=lambda p: p.pid not in roots):  # Roots first.
+        for process in sorted(targets, key=lambda p: (p.pid not in roots, len(ancestors(p.pid)))):
             with suppress(psutil.Error):  # It ended by itself, or is found again below.
                 process.send_signal(how)
                 if how is signal.SIGTERM and process.pid in roots:
