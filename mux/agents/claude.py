@@ -12,7 +12,7 @@ from typing import Any
 from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file, option, split
 from mux.agents.signals import dig
-from mux.config.schema import overlay
+from mux.config.overlay import overlay
 from mux.errors import BadInput
 from mux.sandbox import cli_folders, paths
 from mux.sandbox.policy import Access, Policy

@@ -5,7 +5,7 @@ from typing import Any
 
 from mux.agents import mcp_access
 from mux.agents.adapter import HOOKS_DIR, LaunchArgs, LaunchContext
-from mux.config.schema import overlay
+from mux.config.overlay import overlay
 from mux.errors import BadInput
 from mux.util.files import write_private
 

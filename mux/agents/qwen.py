@@ -6,7 +6,7 @@ from typing import Any
 from mux.agents import mcp_access
 from mux.agents.adapter import LaunchArgs, LaunchContext, hook_table, json_file
 from mux.agents.signals import dig
-from mux.config.schema import overlay
+from mux.config.overlay import overlay
 from mux.util import system
 from mux.util.files import write_json
 

@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mux.config.schema import Config, overlay
+from mux.config.overlay import overlay
+from mux.config.schema import Config
 from mux.config.teams import Member, Role, Team
 from mux.errors import BadInput
 from mux.model import Spec

@@ -1,7 +1,7 @@
 """Every key that a configuration file may hold. Their docstrings are the text of the reference."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -343,12 +343,3 @@ class Config(Section):
         """The threshold for that agent, in percent, or None if compaction is off."""
         threshold = profile.compact_at or self.watchdog.compact_at
         return None if threshold == "off" else threshold
-
-
-def overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
-    """Merge tables recursively; any other value of `upper` replaces that of `lower`."""
-    joined = dict(lower)
-    for key, value in upper.items():
-        both_tables = isinstance(value, dict) and isinstance(joined.get(key), dict)
-        joined[key] = overlay(joined[key], value) if both_tables else value
-    return joined

@@ -7,13 +7,16 @@ import tomllib
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mux.config.schema import Config, overlay
-from mux.config.validation import validate
+from mux.config.overlay import overlay
 from mux.errors import BadInput, Untrusted
 from mux.util.files import read_text, user_file, write_private
 from mux.util.text import visible
+
+if TYPE_CHECKING:
+    from mux.config.schema import Config
+
 
 TEAM_FILE = ".mux.toml"
 _MAX_BYTES = 2**20
@@ -32,6 +35,9 @@ def _toml(text: str, origin: Path) -> dict[str, Any]:
 
 
 def _parse(text: str, origin: Path) -> dict[str, Any]:
+    from mux.config.schema import Config
+    from mux.config.validation import validate
+
     data = _toml(text, origin)
     validate(Config, data, str(origin))
     if "all_repositories" in data and origin != user_file():
@@ -46,13 +52,15 @@ def settings_in(path: Path) -> dict[str, Any]:
     return _parse(text_of(path), path)
 
 
-def load(*paths: Path) -> Config:
+def load(*paths: Path) -> "Config":
     """The merged settings of these files. A later file overrides an earlier one."""
-    return _config_of(*((text_of(path), path) for path in paths))
+    return config_of(*((text_of(path), path) for path in paths))
 
 
 @lru_cache(4)
-def _config_of(*files: tuple[str, Path]) -> Config:
+def config_of(*files: tuple[str, Path]) -> "Config":
+    from mux.config.schema import Config
+
     return Config.model_validate(reduce(overlay, (_parse(*file) for file in files)))
 
 
@@ -72,8 +80,12 @@ class Sources:
         """The copy of the team's file that `mux trust` made. Only this copy is ever applied."""
         return self.state / "trusted.toml"
 
-    def load(self) -> Config:
-        return load(user_file(), self.approved, self.private)
+    def load(self) -> "Config":
+        return config_of(*self.texts())
+
+    def texts(self) -> list[tuple[str, Path]]:
+        """The text of each file that applies, with its path."""
+        return [(text_of(path), path) for path in (user_file(), self.approved, self.private)]
 
     def pending(self) -> tuple[str, str]:
         """The team's file as it is now, and how its settings differ from those approved."""
