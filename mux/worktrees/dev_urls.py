@@ -9,6 +9,8 @@ import psutil
 from mux.model.dev_servers import PAGE_PORT
 
 _PRINTED = re.compile(r"(https?)://(?:localhost|[\d.]+|\[[\da-f:]+\]):(\d+)((?:/[\w.~-]+)*/)?")
+_DEBUGGER = re.compile(r"(?:Debugger listening on ws://[^/\s]+:|dt_socket at address: )(\d+)")
+"""What the debuggers of Node, Deno and Java print."""
 _LOOPBACK = {"127.0.0.1": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::1": "::1", "::": "::1"}
 _CONNECTS_WITHIN = 0.2
 
@@ -21,7 +23,8 @@ def find(pid: int, offered: int, output: str) -> str | None:
     addresses = _listening(pid)
     if not addresses and _answers("127.0.0.1", offered):  # A container's port is Docker's own.
         addresses[offered] = {"127.0.0.1"}
-    addresses.pop(PAGE_PORT, None)
+    for other in (PAGE_PORT, *map(int, _DEBUGGER.findall(output))):
+        addresses.pop(other, None)
     printed = {int(found[2]): found for found in reversed([*_PRINTED.finditer(output)])}
     in_order = (
         offered,

@@ -65,6 +65,13 @@ def test_a_helper_that_listens_first_is_not_taken_for_it(box, desk):
     assert fetch(f"{start(box, desk.task({'a.txt': 'ours'}))}a.txt") == "ours"
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "[::1]"])
+def test_a_debugger_is_not_taken_for_it(mocker, host):
+    mocker.patch.object(dev_urls, "_listening", return_value={9229: {"::"}, 38461: {"::"}})
+    said = f"Debugger listening on ws://{host}:9229/0f2c936f\n"
+    assert dev_urls.find(1, 4000, said) == "http://localhost:38461/"
+
+
 def test_a_port_that_the_agent_uses_is_passed_over(box, desk):
     desk.configure(dev=USUAL)
     first = int(start(box, desk.task()).split(":")[2].strip("/"))
