@@ -193,11 +193,11 @@ PROTECTED = [
 ]  # fmt: skip
 """The configuration of mux, of agents and of CI, and hook scripts."""
 TEST_PATHS = [
-    "test", "tests", "spec", "e2e", "testdata", "fixtures", "__tests__", "__fixtures__",
+    "test", "tests", "/spec", "e2e", "testdata", "fixtures", "__tests__", "__fixtures__",
     "__snapshots__", "__mocks__", "test_*.py", "*_test.py", "tests.py", "*.test.*", "*.spec.*",
     "*.test-d.ts", "test.?s", "test.?js", "test-*.?s", "test-*.?js", "*[-_]test.?s",
     "*[-_]test.?js", "*_test.go", "tests.rs", "*_test.exs", "*_test.rb", "*_spec.rb", "androidTest",
-    "integrationTest",
+    "integrationTest", "**/spec/**/*.rb", "**/spec/**/*spec.?s", "**/spec/**/*spec.?js",
 ]  # fmt: skip
 """Where the ecosystems that `mux init` knows keep their tests."""
 
