@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -17,13 +17,28 @@ def files_between(
     git: Repository, old: str, new: str, *paths: str, context: int = 3
 ) -> list[FileChange]:
     """Parse the diff of two commits. Names come from git's raw listing, which quotes none."""
-    sections = iter(f"\n{git.diff(old, new, *paths, context=context)}".split("\ndiff --git ")[1:])
+    text = git.diff(old, new, *paths, context=context)
     files = list(_listed(git.raw_diff(old, new, *paths)))
+    for file, section in _sections(text, files):
+        _read(file, section)
     for file in files:
-        for _ in range(1 + (file.status == "T")):  # A type change has two diff sections.
-            _read(file, next(sections))
         _show_line_ends(file)
     return files
+
+
+def in_order(git: Repository, old: str, new: str, text: str, order: Sequence[FileChange]) -> str:
+    """The `text` of those commits' diff, with its files in that order."""
+    places = {file.digest: place for place, file in enumerate(order)}
+    sections = _sections(text, _listed(git.raw_diff(old, new)))
+    return "".join(each for _, each in sorted(sections, key=lambda pair: places[pair[0].digest]))
+
+
+def _sections(text: str, files: Iterable[FileChange]) -> Iterator[tuple[FileChange, str]]:
+    """Each part of a diff's text, with its file. A type change has two."""
+    parts = iter(f"\n{text}".removesuffix("\n").split("\ndiff --git ")[1:])
+    for file in files:
+        for _ in range(1 + (file.status == "T")):
+            yield file, f"diff --git {next(parts)}\n"
 
 
 def with_context(git: Repository, old: str, new: str, file: FileChange, lines: int) -> FileChange:

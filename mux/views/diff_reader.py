@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mux.evidence import reading_order
 from mux.evidence.suite import SuiteChange
-from mux.git.patch import with_context
+from mux.git.patch import in_order, with_context
 from mux.merge import seen_work
 from mux.merge.preflight import Options
 from mux.model import Comment
@@ -102,6 +102,11 @@ class Reader:
 def in_reading_order(ws: Workspace, task_id: int, old: str, new: str) -> list[FileChange]:
     blocked = [path for row in ws.board.card(task_id).merge_blockers for path in row.paths]
     return reading_order.arranged(ws, ws.settings(), old, new, blocked)
+
+
+def text_in_reading_order(ws: Workspace, task_id: int, changes: Changes, text: str) -> str:
+    old, new = changes.old, changes.new
+    return in_order(ws.git, old, new, text, in_reading_order(ws, task_id, old, new))
 
 
 def warnings_on(ws: Workspace, changes: Changes) -> list[str]:

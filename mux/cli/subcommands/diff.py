@@ -18,9 +18,11 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def diff(session: Session, task_id: int | None, stat: bool) -> None:
     """Show a task's changes: committed, uncommitted and untracked."""
     from mux.commands.diff import diff
-    from mux.views.diff_reader import warnings_on
+    from mux.views.diff_reader import text_in_reading_order, warnings_on
 
     changes, text = diff(session, task_id := session.task(task_id), stat=stat, seen=not stat)
+    if not (stat or session.as_json):
+        text = text_in_reading_order(session.ws, task_id, changes, text)
     if session.as_json:
         files = lookup.changed_files(session.ws, changes.old, changes.new)
         output.data(schema.Diff.of(changes, id=task_id, files=files, diff=text))

@@ -1,5 +1,7 @@
 """The order of a review's files, and what a sync leaves of the reading."""
 
+import re
+
 import pytest
 
 from mux.commands import diff
@@ -37,8 +39,9 @@ def test_what_needs_eyes_comes_first_and_generated_files_last(box, desk, project
         ("a.md", False),
         *((path, True) for path in ("a.lock", "a.min.js", "api/client.py")),
     ]
-    told = box.mux("diff", 1).stderr
-    assert "note: tests/add.sh: 1 assertion changed or removed" in told
+    printed = box.mux("diff", 1)
+    assert "note: tests/add.sh: 1 assertion changed or removed" in printed.stderr
+    assert re.findall(r"(?m)^diff --git a/(\S+)", printed.stdout) == [file.path for file in files]
 
 
 def test_the_review_opens_at_the_weakened_line_and_one_key_lands_it(box, desk, project, tui):
@@ -64,13 +67,14 @@ def test_a_merge_of_such_work_unread_asks_first(box, desk, project, tui):
 
 def test_ten_tasks_are_read_and_merged_with_one_run_after_the_last_key(box, project, tui):
     agent, gate = box.agent("custom"), box.gate()
-    project.configure(background_check="all")
+    project.configure(background_check="all", gate=gate)
     for number in range(1, 11):
         box.add(agent.on(f"Job {number}", write(f"file{number:02}", "a\n" * number), say("Done.")))
     box.mux("run", "-j", 10)
     for task in range(1, 11):
         reach(box, task, evidence=lambda found: found and "no tests changed" in found["text"])
     box.mux("stop", *range(1, 11))
+    box.commit({"other": "a\n"})  # Or the first merge would take its pass, and wait for nothing.
     board = tui()
     board.wait_for("check passed")
     board.press("d")
