@@ -1,10 +1,12 @@
 """Reading a task's work, and noting what the user has seen of it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.errors import BadInput
+from mux.errors import BadInput, GitFailed, RemoteFailed
 from mux.locks import Lock
 from mux.worktrees import changes, shared_snapshots, snapshot
 from mux.worktrees.changes import Changes
@@ -42,6 +44,15 @@ def push_work(ctx: Context, task_id: int) -> list[str]:
         )
     shared_snapshots.push(ws, [task_id])
     return taken.notes
+
+
+def measure_again(ctx: Context, task_ids: Sequence[int]) -> None:
+    """Take new snapshots, so that verdicts on work that has since changed expire."""
+    for task_id in task_ids:
+        with suppress(GitFailed, RemoteFailed, snapshot.NotPushed):  # Its last snapshot is used.
+            if not ctx.ws.board.operations.open_on(task_id):
+                push_work(ctx, task_id)
+                snapshot.measure(ctx.ws, task_id)
 
 
 @command("diff.seen", first=None, runs_on="owner if reachable")

@@ -1,19 +1,17 @@
 """Ending a race: comparing its tasks, and picking one."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from mux.commands import diff, discard, merge, review
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.errors import GitFailed, MuxError, RemoteFailed
+from mux.errors import MuxError
 from mux.model.operations import Operation
 from mux.review import review_run
 from mux.tasks import race_pick
 from mux.views import availability as can
 from mux.views import comparison
 from mux.views.merge_preview import WorkChanged
-from mux.worktrees import snapshot
 
 
 @command("compare", guard=can.in_race)
@@ -30,7 +28,7 @@ def measure(
     if for_review:
         review.review.prepare(ctx)
         review_run.require_reviewers(ws, ctx.config)
-    _snapshot(ctx, field)
+    diff.measure_again(ctx, field)
     if check and not ctx.actor.is_agent and ctx.config.check:
         due = comparison.unchecked(comparison.compare(ws, field))
         for outcome in merge.check(ctx, due).values():
@@ -43,18 +41,9 @@ def measure(
 def pick(ctx: Context, task_id: int, shown: str | None = None) -> list[Operation]:
     """Keep this task, and return the discards of the others. `shown` is the tree the user saw."""
     if shown is not None:
-        _snapshot(ctx, [task_id])
+        diff.measure_again(ctx, [task_id])
         if (ctx.ws.board.tasks.get(task_id).tree or "") != shown:
             changed = f"task {task_id} has changed since it was shown, so nothing was picked"
             raise WorkChanged(changed, "Compare the race again.")
     done = [discard.discard(ctx, loser) for loser in race_pick.keep(ctx.ws, ctx.actor, task_id)]
     return [ctx.ws.board.operations.get(each.operation) for each in done if each]
-
-
-def _snapshot(ctx: Context, task_ids: Sequence[int]) -> None:
-    """Take new snapshots, so that verdicts on work that has since changed expire."""
-    for task_id in task_ids:
-        with suppress(GitFailed, RemoteFailed, snapshot.NotPushed):  # Its last snapshot is used.
-            if not ctx.ws.board.operations.open_on(task_id):
-                diff.push_work(ctx, task_id)
-                snapshot.measure(ctx.ws, task_id)
