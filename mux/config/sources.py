@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+import zlib
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 TEAM_FILE = ".mux.toml"
 _MAX_BYTES = 2**20
+_CHECK_KEYS = ("check", "setup", "wrap", "test_paths")
 
 
 def text_of(path: Path) -> str:
@@ -86,6 +88,11 @@ class Sources:
     def texts(self) -> list[tuple[str, Path]]:
         """The text of each file that applies, with its path."""
         return [(text_of(path), path) for path in (user_file(), self.approved, self.private)]
+
+    def check_digest(self) -> str:
+        """A digest of the settings that a check's results depend on. They are not validated."""
+        settings = reduce(overlay, (_toml(*file) for file in self.texts()))
+        return f"{zlib.crc32(ascii([*map(settings.get, _CHECK_KEYS)]).encode()):08x}"
 
     def pending(self) -> tuple[str, str]:
         """The team's file as it is now, and how its settings differ from those approved."""

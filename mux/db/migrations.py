@@ -681,4 +681,5 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX tasks_being_checked ON tasks (id) WHERE checking IS NOT NULL;
         CREATE INDEX tasks_with_dev ON tasks (id) WHERE dev IS NOT NULL
     """,
+    "settings_of_verdict": "ALTER TABLE verdicts ADD COLUMN settings TEXT",
 }

@@ -4,24 +4,20 @@ import time
 from collections.abc import Sequence
 
 from mux.db.table import Table
-from mux.model import CheckStatus, PredictedConflict, Verdict
+from mux.model import PredictedConflict, Verdict
 
 
 class Verdicts(Table[Verdict]):
     name, record = "verdicts", Verdict
 
-    def give(
-        self, task_id: int, tree: str, result: str, log: str | None, target_tip: str | None = None
-    ) -> None:
-        when = {"at": time.time(), "target_tip": target_tip}
-        self.insert(task_id=task_id, tree=tree, result=result, log=log, **when)
+    def give(self, task_id: int, tree: str, result: str, log: str | None, **made_with: str) -> None:
+        self.insert(task_id=task_id, tree=tree, result=result, log=log, at=time.time(), **made_with)
 
-    def on_failing_targets(self) -> list[Verdict]:
-        """The newest verdict of each task with a worktree, where it says that the target fails."""
-        newest = "SELECT max(id) FROM verdicts AS other WHERE other.task_id = verdicts.task_id"
-        live = "SELECT id FROM tasks WHERE worktree IS NOT NULL"
-        where = f"result = ? AND task_id IN ({live}) AND id = ({newest})"
-        return self._select(where, CheckStatus.RED_BASE)
+    def newest_here(self) -> list[Verdict]:
+        """The newest verdict of each task that has a worktree on this machine."""
+        live = f"SELECT id FROM tasks WHERE worktree IS NOT NULL AND {self._db.here}"
+        newest = f"SELECT max(id) FROM verdicts WHERE task_id IN ({live}) GROUP BY task_id"
+        return self._select(f"id IN ({newest})")
 
     def forget(self, task_id: int) -> None:
         self._db.query("DELETE FROM verdicts WHERE task_id = ?", (task_id,))

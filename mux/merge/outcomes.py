@@ -3,7 +3,17 @@
 from mux.errors import Blocked, CheckFailed, Conflict, LeftForUser, MuxError, for_exit_code
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
-from mux.model import SUPERVISOR, Actor, Fault, Flag, FlagKind, Landing, LandingEvent, Task
+from mux.model import (
+    SUPERVISOR,
+    Actor,
+    CheckStatus,
+    Fault,
+    Flag,
+    FlagKind,
+    Landing,
+    LandingEvent,
+    Task,
+)
 from mux.model.operations import Move
 from mux.runs.send_back import MAX_ROUNDS
 from mux.util.text import count, one_line, plain
@@ -103,9 +113,9 @@ def current_failure(ws: Workspace, task: Task) -> Landing | None:
 def forget_failing_targets(ws: Workspace) -> None:
     """Take "the check already fails" off each card whose target has moved on since."""
     board = ws.board
-    for verdict in board.verdicts.on_failing_targets():
+    for verdict in (v for v in board.verdicts.newest_here() if v.result is CheckStatus.RED_BASE):
         task, last = board.tasks.get(verdict.task_id), board.landings.last_for(verdict.task_id)
-        if (last and last.is_queued) or board.is_elsewhere(task):
+        if last and last.is_queued:
             continue
         branch = last.target if last else task.base or ""
         if verdict.target_tip in bases.tips_of(ws, branch):

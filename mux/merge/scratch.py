@@ -56,6 +56,7 @@ class Scratch:
     ) -> None:
         self.task = task
         self.ws, self.terms, self.env, self.tell = ws, terms, env, tell
+        self.check_digest = ws.sources.check_digest()
         self.base, self.config = base, ws.sources.load()
         self.time_limit = terms.time_limit
         self._set_up_for = ""

@@ -119,7 +119,8 @@ class CheckStatus(StrEnum):
 class Verdict(NamedTuple):
     """The result of checking a task's work. It applies only while the task's `tree` is the same.
 
-    `target_tip` is the commit that it was merged onto for the check.
+    `target_tip` is the commit that it was merged onto for the check, and `settings` a digest of
+    those that it ran with.
     """
 
     id: int
@@ -129,6 +130,7 @@ class Verdict(NamedTuple):
     log: str | None
     at: float
     target_tip: str | None = None
+    settings: str | None = None
 
 
 class PredictedConflict(NamedTuple):

@@ -27,6 +27,7 @@ from mux.supervisor.maintenance import BACKUP, Maintenance
 from mux.supervisor.mcp_socket import McpSocket
 from mux.supervisor.poller import POLL, Poller
 from mux.supervisor.wakeup import WakeupFifo
+from mux.tasks import outdated_checks
 from mux.util.files import user_file
 from mux.views.notifications import Notifier
 from mux.watchdog import relaunch
@@ -182,6 +183,7 @@ class Supervisor:
             jobs.start("recovery", partial(recovery.recover, ws))
         if queued:
             jobs.start("landing", partial(queue.drain, ws))
+        outdated_checks.forget(ws)
         self._start_steps(reviewing)
         working = [run.task_id for run in live if run.status is Status.WORKING]
         if sweep := self._radar.due(working):

@@ -4,6 +4,7 @@ from mux.db import Board, task_states
 from mux.errors import MuxError
 from mux.model import SUPERVISOR, Actor, State, Task, TaskEvent
 from mux.model.states import TASK_TRANSITIONS
+from mux.tasks import outdated_checks
 from mux.workspace import Workspace
 
 
@@ -58,8 +59,9 @@ def claim(
 
 
 def refresh_board(ws: Workspace) -> None:
-    """Expire leases and wake the supervisor if needed. Call this before showing the board."""
+    """Expire leases and checks, and wake the supervisor if needed. Call it to show the board."""
     expire_leases(ws.board)
+    outdated_checks.forget(ws)
     if ws.board.needs_supervisor():
         ws.wake_supervisor()
 

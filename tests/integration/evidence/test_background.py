@@ -182,6 +182,14 @@ def test_a_target_that_fails_blames_nobody_and_is_tried_again_once_mended(box, a
     evidence(box, task, PASSED)
 
 
+def test_work_is_checked_again_when_the_check_changes(box, agent, project):
+    evidence(box, task := finish(box, agent, "Go", {"a.txt": "a\n"}, "--yolo"), PASSED)
+    project.configure(check="test ! -e a.txt")
+    assert evidence(box, task, "check failed")["attention"]
+    project.configure()
+    assert evidence(box, task, PASSED)["attention"] is None
+
+
 def test_what_keeps_it_from_checking_is_said_once(box, agent, project):
     task = box.new("--yolo", agent.on("Go", write("a.txt"), gate := box.gate()))
     box.git("config", "commit.template", "missing")

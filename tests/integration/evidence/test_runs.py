@@ -1,6 +1,7 @@
 """The runs of the old and the new tests, and the blocker that stops an unattended merge."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -139,3 +140,41 @@ def test_a_setup_that_fails_on_the_old_code_says_nothing_of_the_tests(box, desk,
     project.configure(setup="test ! -e tests/neg.sh || grep -q neg calc.sh")
     box.mux("check", task := desk.task(FEATURE))
     assert box.show(task)["evidence"]["text"] == "check passed"
+
+
+@pytest.mark.parametrize(
+    ("keys", "stays"),
+    [
+        ({"check": "false"}, False),
+        ({"setup": "true"}, False),
+        ({"test_paths": ["checks"]}, False),
+        ({"max_parallel": 2}, True),
+    ],
+)
+def test_the_line_lapses_with_the_settings_that_it_depends_on(box, desk, project, keys, stays):
+    box.mux("check", desk.task(FEATURE))
+    project.configure(**keys)
+    said = box.mux("ls").stdout
+    assert ("check passed" in said, "new tests" in said) == (stays, stays)
+
+
+def test_show_finds_an_edit_that_the_user_made_after_the_check(box, desk, project):
+    box.mux("check", task := desk.task(FEATURE))
+    assert box.show(task)["check"]["verdict"] == "passed"
+    Path(desk.get(task).worktree, "calc.sh").write_text(BROKEN["calc.sh"])
+    assert [box.show(task)[key] for key in ("check", "evidence")] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("path", "is_test"),
+    [
+        ("app/spec/rules.py", False),
+        ("src/spec/openapi.json", False),
+        ("spec/cassettes/a.yml", True),
+        ("gems/a/spec/support/b.rb", True),
+        ("web/spec/PlayerSpec.js", True),
+    ],
+)
+def test_code_in_a_folder_named_spec_is_no_test(box, desk, project, path, is_test):
+    said = box.mux("check", desk.task({path: "a\n"})).stdout
+    assert ("no tests changed" not in said) == is_test
