@@ -8,6 +8,7 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, GitFailed, RemoteFailed
 from mux.locks import Lock
+from mux.model import Card
 from mux.worktrees import changes, shared_snapshots, snapshot
 from mux.worktrees.changes import Changes
 
@@ -53,6 +54,13 @@ def measure_again(ctx: Context, task_ids: Sequence[int]) -> None:
             if not ctx.ws.board.operations.open_on(task_id):
                 push_work(ctx, task_id)
                 snapshot.measure(ctx.ws, task_id)
+
+
+def with_own_edits(ctx: Context, card: Card) -> Card:
+    """The card once its worktree has been read again, if that is on this machine."""
+    if not ctx.ws.board.is_elsewhere(card.task):
+        measure_again(ctx, [card.task.id])
+    return ctx.card(card.task.id)
 
 
 @command("diff.seen", first=None, runs_on="owner if reachable")

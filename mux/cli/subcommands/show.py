@@ -31,12 +31,10 @@ def show(session: Session, task_id: int | None, brief: bool, handoff: bool) -> N
     ws, card = session.refreshed(), session.card(session.task(task_id))
     if brief and handoff:
         raise click.UsageError("there is both `--brief` and `--handoff`")
-    is_judged = card.task.state is State.REVIEW and (card.verdict or card.review)
-    if is_judged and not ws.board.is_elsewhere(card.task):  # The user may have edited it since.
-        from mux.commands.diff import measure_again
+    if card.task.state is State.REVIEW and (card.verdict or card.review):
+        from mux.commands.diff import with_own_edits
 
-        measure_again(session, [card.task.id])
-        card = session.card(card.task.id)
+        card = with_own_edits(session, card)
     if brief:
         _show_brief(session, card)
     elif handoff:
