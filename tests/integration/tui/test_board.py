@@ -125,8 +125,10 @@ def test_the_mouse_selects_switches_tabs_and_presses_keys(box, tui):
     ui.press(Text("By mouse"))
     ui.click("Ctrl-s add only")
     ui.wait_in("To do", 4)
+    until(lambda: ui.selected == 4)  # The card can be there before the form has closed.
 
     ui.click("Third")
+    until(lambda: ui.selected == 3)
     ui.click("r start")
     until(lambda: agent.messages(3))
 
