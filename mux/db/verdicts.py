@@ -10,8 +10,17 @@ from mux.model import PredictedConflict, Verdict
 class Verdicts(Table[Verdict]):
     name, record = "verdicts", Verdict
 
-    def give(self, task_id: int, tree: str, result: str, log: str | None, **made_with: str) -> None:
-        self.insert(task_id=task_id, tree=tree, result=result, log=log, at=time.time(), **made_with)
+    def give(
+        self,
+        task_id: int,
+        tree: str,
+        result: str,
+        log: str | None,
+        target_tip: str | None = None,
+        settings: str | None = None,
+    ) -> None:
+        when = {"at": time.time(), "target_tip": target_tip, "settings": settings}
+        self.insert(task_id=task_id, tree=tree, result=result, log=log, **when)
 
     def newest_here(self) -> list[Verdict]:
         """The newest verdict of each task that has a worktree on this machine."""

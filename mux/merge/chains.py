@@ -72,9 +72,8 @@ class Chains:
 
     def record_verdict(self, row: Landing, result: CheckStatus, log: str | None) -> None:
         if not row.undoes:
-            tree = self._ws.git.tree_of(row.snapshot)
-            made_with = {"target_tip": self._tip, "settings": self.scratch.check_digest}
-            self._ws.board.verdicts.give(row.task_id, tree, result, log, **made_with)
+            tree, settings = self._ws.git.tree_of(row.snapshot), self.scratch.check_digest
+            self._ws.board.verdicts.give(row.task_id, tree, result, log, self._tip, settings)
 
     def base_error(self, row: Landing, base: CheckRun) -> MuxError:
         """The error for a row whose target fails the check by itself."""
