@@ -26,7 +26,7 @@ def comment_on(page, line, text):
     button(page, f"Comment on line {line}").click()
     page.get_by_label("Comment", exact=True).last.fill(text)
     confirm(page, "Keep")
-    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.locator("dialog")).to_have_count(0)
 
 
 @pytest.mark.parametrize("size", [DESK, PHONE], ids=["desk", "phone"])

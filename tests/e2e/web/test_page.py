@@ -148,7 +148,8 @@ def test_markup_from_anywhere_shows_as_text(box, ws, site, visit):
 def test_the_keyboard_alone_will_do(unwatched, desk, site, visit):
     desk.task({"a.txt": "one\ntwo\n"}, title="Count")
     page = visit()
-    press, modal = page.keyboard.press, page.get_by_role("dialog")
+    # A closed dialog loses its role at once, but the page takes keys only once it is removed.
+    press, modal = page.keyboard.press, page.locator("dialog")
     expect(column(page, "Review")).to_contain_text("Count")
 
     press("n")
