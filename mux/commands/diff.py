@@ -36,15 +36,23 @@ def push_work(ctx: Context, task_id: int) -> list[str]:
     Returns the new snapshot's notes, since they are not on the card.
     """
     ws = ctx.ws
+    if name := ws.other_owner(task_id):  # It is lost, or did not answer in time.
+        owner = ws.board.machines.named(name)
+        if owner and not (owner.is_lost or owner.facts.pushes):
+            raise _not_shared(task_id, name)
     if not (ctx.is_remote and (taken := snapshot.measure(ws, task_id))):
         return []
     if not ws.remote:
-        raise BadInput(
-            f"task {task_id} is on the machine {ws.board.machine}, which shares no work",
-            "Set `remote` under [machine] there.",
-        )
+        raise _not_shared(task_id, str(ws.board.machine))
     shared_snapshots.push(ws, [task_id])
     return taken.notes
+
+
+def _not_shared(task_id: int, machine: str) -> BadInput:
+    return BadInput(
+        f"task {task_id} is on the machine {machine}, which shares no work",
+        "Set `remote` under [machine] there.",
+    )
 
 
 def measure_again(ctx: Context, task_ids: Sequence[int]) -> None:

@@ -1,5 +1,6 @@
 """What a worker takes, and when it stops."""
 
+import os
 import signal
 
 import pytest
@@ -146,3 +147,15 @@ def test_a_merge_never_goes_to_the_local_branch_of_a_machine_with_no_remote(flee
     other.mux("worker", "--detach")
     assert "names no remote" in alone.mux("merge", task, code=2).stderr
     assert alone.git("log", "--format=%s") == "Start the project"
+
+
+def test_a_diff_names_the_missing_remote_even_if_the_owner_is_slow_to_answer(fleet):
+    alone, other = fleet.machine("alone"), fleet.machine("other")
+    alone.config("[machine]\nlease = 600")
+    task = alone.new(fleet.agent.on("Work", write("a.txt")))
+    alone.wait(task, state="review")
+    os.kill(supervisor := alone.supervisor_pid(), signal.SIGSTOP)
+    try:
+        assert "shares no work" in other.mux("diff", task, code=2).stderr
+    finally:
+        os.kill(supervisor, signal.SIGCONT)
