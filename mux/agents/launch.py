@@ -105,7 +105,10 @@ def prepare(
     brief = briefs.brief(ws, task, config, agent)
     earlier = None if brief and _never_got_prompt(ws, task) else previous
     is_sandboxed = bubblewrap.is_used_for(task)
-    if talk := previous.conversation if previous else task.conversation:
+    talk = previous.conversation if previous else task.conversation
+    if would_keep_mode(ws, task, agent, talk):
+        afresh = True
+    elif talk:
         sandboxing.move_conversation(ws, task, agent, env, talk)
     was_sandboxed = bool(previous and logins.is_sandboxed(ws.run_dir(task.id, previous.id)))
     if previous and not sandboxing.can_move_conversation(agent):
@@ -186,6 +189,13 @@ def prepare(
         environment.save(environment.review_env_file(ws, task.id), user_env)
     pane_command = launcher.command(str(folder))
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
+
+
+def would_keep_mode(ws: Workspace, task: Task, agent: Profile, conversation: str | None) -> bool:
+    """Whether the conversation, if resumed, would stay in a mode that the task has left."""
+    if not (conversation and agent.resume_keeps) or task.mode in agent.resume_keeps:
+        return False
+    return not ws.board.runs.modes_of(conversation).isdisjoint(agent.resume_keeps)
 
 
 def update_hook_script(run_dir: Path) -> None:

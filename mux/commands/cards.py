@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from mux.agents import catalog, roles, sandboxing, secrets
+from mux.agents import catalog, launch, roles, sandboxing, secrets
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput
@@ -74,9 +74,13 @@ def edit(
 ) -> None:
     task = ctx.ws.board.tasks.get(task_id)
     cards.edit(ctx.ws, ctx.config, ctx.actor, task_id, changes, after)
-    has_moved = task.run_id and changes.get("sandbox") is (not task.sandbox)
-    agent = catalog.profile(ctx.config, task.agent) if has_moved and task.agent else None
-    if agent and not sandboxing.can_move_conversation(agent):
+    edited, run = ctx.ws.board.tasks.get(task_id), ctx.ws.board.runs.find(task.run_id)
+    if not (run and task.agent) or (edited.sandbox, edited.mode) == (task.sandbox, task.mode):
+        return
+    agent = catalog.profile(ctx.config, task.agent)
+    if launch.would_keep_mode(ctx.ws, edited, agent, run.conversation):
+        ctx.tell(f"{task.agent} would resume in its old mode, so it will get its prompt again")
+    elif edited.sandbox != task.sandbox and not sandboxing.can_move_conversation(agent):
         ctx.tell(f"{task.agent} cannot take its conversation along, and will get its prompt again")
 
 

@@ -156,6 +156,9 @@ class Profile(Section):
     """Arguments that make it read-only, for `--read-only` and for headless calls."""
     read_only_env: Variables = {}
     """Variables that do the same."""
+    resume_keeps: list[Literal["yolo", "read-only"]] = []
+    """The modes that a resumed conversation keeps without their arguments. A task that leaves them
+    begins a new conversation."""
     headless: Command | None = None
     """The command for a single question, with the prompt on stdin and the answer on stdout."""
     scratch_args: list[str] = []

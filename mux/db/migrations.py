@@ -682,4 +682,11 @@ MIGRATIONS: dict[str, str] = {
         CREATE INDEX tasks_with_dev ON tasks (id) WHERE dev IS NOT NULL
     """,
     "settings_of_verdict": "ALTER TABLE verdicts ADD COLUMN settings TEXT",
+    "mode_of_run": """
+        ALTER TABLE runs ADD COLUMN mode TEXT NOT NULL DEFAULT 'ask';
+        UPDATE runs SET mode = 'yolo'
+        WHERE task_id IN (SELECT id FROM tasks WHERE yolo = 1 OR sandbox = 1);
+        UPDATE runs SET mode = 'read-only'
+        WHERE task_id IN (SELECT id FROM tasks WHERE read_only = 1)
+    """,
 }

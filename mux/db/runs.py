@@ -109,6 +109,10 @@ class Runs(Table[Run]):
         )
         return {row[0]: row[1] for row in rows}
 
+    def modes_of(self, conversation: str) -> set[str]:
+        """The permission modes in which the runs of any task have had this conversation."""
+        return {run.mode for run in self._select("conversation = ?", conversation)}
+
     def any_live_elsewhere(self) -> bool:
         where = f"ended_at IS NULL AND NOT {self._db.task_is_here}"
         return bool(self._db.machine and self._first(where))

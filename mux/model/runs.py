@@ -146,6 +146,7 @@ class Run:
     the signals that its CLI fails to send. A `lost` run, and its conversation, stayed on a machine
     that no longer owns the task. `tool` describes the turn's latest tool call, which may have
     `tool_ended`. `outcome` is that of its last turn. The user wants `interrupt_turn` ended.
+    `mode` is its task's permission mode at the launch.
     """
 
     id: int
@@ -180,6 +181,7 @@ class Run:
     exit_code: int | None = None
     stopped: bool = False
     lost: bool = False
+    mode: str = "ask"
     worked: float = 0
     waited: float = 0
     idled: float = 0

@@ -67,6 +67,11 @@ class Spec:
     """Where in the checkout the user asked for it, unless that was the top."""
 
     @property
+    def mode(self) -> str:
+        """Its agent's permission mode. A sandboxed agent asks nothing, as with `--yolo`."""
+        return "read-only" if self.read_only else "yolo" if self.yolo or self.sandbox else "ask"
+
+    @property
     def closes_automatically(self) -> bool:
         """Whether mux closes it when its agent finishes, since it has no landing of its own."""
         return bool(self.parent or (self.read_only and self.role and self.prompt))

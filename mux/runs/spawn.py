@@ -166,6 +166,7 @@ def _launch(
         board.runs.update(
             run.id,
             conversation=plan.conversation,
+            mode=task.mode,
             window_cap=plan.prepared.window_cap,
             own_limit=plan.prepared.own_limit,
             turn_id=board.turns.begin(run).id if plan.passed else None,

@@ -146,6 +146,8 @@ def edit(
         _require_movable(ws, actor, task)
     for child in hierarchy.open_children(ws, task_id):
         permissions.require_within_parent(config, spec, child)
+    if (task.yolo and not spec.yolo) or (spec.read_only and not task.read_only):
+        _require_stopped(ws, task)
     new = asdict(spec)
     if "role" in changes:
         changes = {key: new[key] for key in _FROM_ROLE if new[key] != getattr(old, key)} | changes
@@ -174,6 +176,15 @@ def edit(
         if task.state in UNSTARTED:
             ws.board.tasks.unflag(task_id, *ALL_FLAGS)
         ws.board.tasks.change(task_id, actor, "edited", what, **columns)
+
+
+def _require_stopped(ws: Workspace, task: Task) -> None:
+    """An agent gets its permissions at launch, so a running one cannot be given fewer."""
+    if (run := ws.board.runs.find(task.run_id)) and run.live:
+        raise Busy(
+            f"the agent of task {task.id} is running, and would keep the permissions that it has",
+            f"Run `mux stop {task.id}`, then try again.",
+        )
 
 
 def _require_movable(ws: Workspace, actor: Actor, task: Task) -> None:

@@ -221,6 +221,47 @@ def test_with_yolo_it_asks_nothing(box, model, cli):
         assert (box.home / "outside").exists()
 
 
+def asks_before_a_command(box, model, cli, task):
+    box.mux("resume", task)
+    box.mux("send", task, model.on("Build more", cli.asking("touch unasked"), say("Built more.")))
+    unasked, pane = box.worktree(task) / "unasked", box.pane(task)
+    until(lambda: unasked.exists() or cli.dialog in pane.screen(), timeout=PATIENCE)
+    assert not unasked.exists()
+
+
+def edited(box, model, name, first, then):
+    """Take a turn in one mode, and change to another. Returns what `mux edit` says."""
+    task = box.new("-a", name, first, model.on("The first word", say("One.")))
+    wait(box, task, status="idle", last_message="One.")
+    box.mux("stop", task)
+    return box.mux("edit", task, *then).stderr
+
+
+@pytest.mark.parametrize("name", ["codex", pytest.param("copilot", marks=pytest.mark.slow)])
+def test_without_yolo_it_asks_again_though_its_conversation_remembers(box, model, real, name):
+    (cli := real(name)).asking("true")
+    assert "will get its prompt again" in edited(box, model, name, "--yolo", ["--no-yolo"])
+    asks_before_a_command(box, model, cli, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("--read-only", ["--writable"]),
+        ("--read-only", ["--writable", "--yolo"]),
+        ("--yolo", ["--no-yolo", "--read-only"]),
+    ],
+)
+def test_codex_follows_a_change_between_read_only_and_yolo(box, model, real, first, then):
+    real("codex")
+    assert ("prompt again" in edited(box, model, "codex", first, then)) == (len(then) == 1)
+    box.mux("resume", 1)
+    box.mux("send", 1, model.on("Build it", run("touch built"), say("Two.")))
+    wait(box, 1, last_message="Two.")
+    assert (box.worktree(1) / "built").exists() == ("--writable" in then)
+
+
 def test_in_a_read_only_role_it_cannot_write_whatever_the_user_allows(box, model, cli):
     cli.allow_commands()
     cue = model.on("Look", run("touch a.txt"), write("b.txt"), say("Looked."))

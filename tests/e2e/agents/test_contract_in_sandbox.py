@@ -117,10 +117,13 @@ def test_a_hook_that_it_writes_does_not_run_outside_by_a_second_opinion(box, mod
 
 
 def test_its_conversation_goes_out_of_the_sandbox_and_in_again(box, model, cli):
-    task = box.new("-a", cli.name, model.on("The first word", write("a.txt"), say("One.")))
+    """Codex and Copilot CLI take theirs only in."""
+    moves = [("--no-sandbox", "The second word"), ("--sandbox", "The third word")]
+    first = moves.pop(0)[0] if cli.name in ("codex", "copilot") else "--sandbox"
+    task = box.new("-a", cli.name, first, model.on("The first word", say("One.")))
     wait(box, task, status="idle", last_message="One.")
     said = ["The first word"]
-    for option, text in (("--no-sandbox", "The second word"), ("--sandbox", "The third word")):
+    for option, text in moves:
         box.mux("stop", task)
         told = box.mux("edit", task, option).stderr
         assert ("will get its prompt again" in told) == (cli.name == "opencode")
@@ -131,7 +134,8 @@ def test_its_conversation_goes_out_of_the_sandbox_and_in_again(box, model, cli):
         wait(box, task, status="idle", last_message=f"After {text.lower()}.")
         assert all(each in model.conversation(text).turns[-1].text for each in said)
         assert "was begun" not in model.conversation(text).turns[-1].text
-        assert model.conversation(text).turns[-1].text.count("no longer work in a sandbox") == 1
+        notices = model.conversation(text).turns[-1].text.count("no longer work in a sandbox")
+        assert notices == (first == "--sandbox")
         said.append(text)
 
 
@@ -153,3 +157,8 @@ def test_an_adopted_conversation_goes_on_inside(box, model, real, name):
     box.mux("send", 2, model.on("And a third", say("Done.")))
     reach(box, 2, last_message="Done.")
     assert "And a second" in model.conversation("And a third").turns[-1].text
+
+
+def test_once_it_is_out_of_the_sandbox_it_asks_again(box, model, cli):
+    test_contract.edited(box, model, cli.name, "--sandbox", ["--no-sandbox"])
+    test_contract.asks_before_a_command(box, model, cli, 1)

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mux.errors import BadInput, NotAllowed
-from mux.model import USER, Actor, Spec, State
+from mux.db.migrations import MIGRATIONS
+from mux.errors import BadInput, Busy, NotAllowed
+from mux.model import USER, Actor, Spec, State, Status
 from mux.tasks import cards
 from mux.views import schema
 from tests.support.rows import put
@@ -67,6 +68,39 @@ def test_a_started_task_keeps_its_base(box, ws, add):
     put(ws.board, task, State.DOING, worktree="/somewhere")
     with pytest.raises(BadInput, match="has started from `main`"):
         edit(ws, task, base="topic")
+
+
+def run_of(ws, task, **columns):
+    when = {"started_at": 1, "status": Status.IDLE, "status_at": 1}
+    run = ws.board.runs.insert(task_id=task, agent="codex", host="", token="", **when, **columns)
+    put(ws.board, task, State.DOING, run_id=run.id)
+    return run
+
+
+@pytest.mark.parametrize(("yolo", "less"), [(True, {"yolo": False}), (False, {"read_only": True})])
+def test_a_running_agent_cannot_be_given_fewer_permissions(ws, add, yolo, less):
+    run = run_of(ws, task := add(agent="claude", yolo=yolo))
+    with pytest.raises(Busy, match="would keep the permissions"):
+        edit(ws, task, **less)
+    ws.board.runs.update(run.id, ended_at=2, status=Status.EXITED)
+    assert vars(edit(ws, task, **less)).items() >= less.items()
+
+
+@pytest.mark.parametrize(
+    ("columns", "mode"),
+    [
+        ({}, "ask"),
+        ({"yolo": True}, "yolo"),
+        ({"sandbox": True}, "yolo"),
+        ({"sandbox": True, "read_only": True}, "read-only"),
+    ],
+)
+def test_an_upgrade_gives_each_run_the_mode_of_its_task(ws, add, columns, mode):
+    run_of(ws, task := add(), conversation="old")
+    ws.board.tasks.update(task, **columns)
+    for statement in MIGRATIONS["mode_of_run"].split(";")[1:]:
+        ws.board.tasks._db.query(statement)
+    assert ws.board.runs.modes_of("old") == {ws.board.tasks.get(task).mode} == {mode}
 
 
 def test_an_agent_cannot_edit_another_started_task(ws, add):
