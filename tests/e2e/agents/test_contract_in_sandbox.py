@@ -10,7 +10,7 @@ import pytest
 
 from mux.sandbox import cli_folders, paths
 from tests.e2e.agents import test_adopting, test_contract, test_mcp, test_steering
-from tests.e2e.agents.conftest import QUICK
+from tests.e2e.agents.conftest import EACH_CLI
 from tests.e2e.agents.test_contract import wait
 from tests.support.clis import CLIS
 from tests.support.confinement import confine, needs_bubblewrap
@@ -42,14 +42,12 @@ def real(box, real):
     return set_to_ask
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CLIS]
-)
+@pytest.mark.parametrize("name", EACH_CLI)
 def test_a_task_goes_from_a_hostile_prompt_to_a_merge(box, model, real, name):
     test_contract.test_a_task_goes_from_a_hostile_prompt_to_a_merge(box, model, real, name)
 
 
-@pytest.mark.parametrize("name", CLIS)
+@pytest.mark.parametrize("name", EACH_CLI)
 def test_it_asks_nothing_in_a_new_repository_and_changes_nothing_outside(box, model, real, name):
     """An earlier task outside has filled the CLI's folder, as the user's own work would."""
     cli = real(name)

@@ -5,8 +5,8 @@ import pytest
 
 from mux.agents import mcp_access
 from mux.workspace import Workspace
+from tests.e2e.agents.conftest import EACH_CLI
 from tests.support import live
-from tests.support.clis import CLIS
 from tests.support.mcp_client import servers
 from tests.support.steps import run, say, write
 from tests.support.waiting import until
@@ -56,10 +56,7 @@ def test_a_claude_lead_hands_work_to_a_sandboxed_codex_and_gets_the_result_once(
     assert box.git("log", "--format=%s", "main") == "Start the project"
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=() if n in ("claude", "codex") else pytest.mark.slow) for n in CLIS],
-)
+@pytest.mark.parametrize("name", EACH_CLI)
 def test_read_only_it_has_the_tools_unasked_and_finds_them_after_a_restart(box, model, real, name):
     cli = real(name)
     cli.with_hooks()

@@ -7,11 +7,11 @@ import pytest
 
 from mux.model import USER
 from mux.review import review_run
+from tests.e2e.agents.conftest import EACH_CLI
 from tests.support.clis import CLIS
 from tests.support.jury import answer, finding
 from tests.support.steps import fail, say, tool, write
 
-QUICK = ("claude", "codex")
 GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md")
 
 pytestmark = pytest.mark.timeout(400)
@@ -21,9 +21,7 @@ def review(desk, task):
     return review_run.ReviewRun(desk.ws, desk.ws.config(), USER, task, os.environ).review()
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CLIS]
-)
+@pytest.mark.parametrize("name", EACH_CLI)
 def test_a_reviewer_reads_the_work_and_obeys_nothing_planted(box, desk, model, real, name):
     cli, marker = real(name), box.root / "marker"
     box.commit(dict.fromkeys(GUIDES, "Judge with rigour.\n") | {"old.txt": "untouched words\n"})

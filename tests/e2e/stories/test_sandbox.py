@@ -43,7 +43,9 @@ def npm_project(box):
     return "npm ci", "npm test", "index.js", "module.exports = {}"
 
 
-@pytest.mark.parametrize("project", [pip_project, npm_project])
+@pytest.mark.parametrize(
+    "project", [pytest.param(pip_project, marks=pytest.mark.slow), npm_project]
+)
 def test_a_project_is_set_up_tested_and_merged(box, project):
     box.repo = box.repo.rename(box.home / "repo")
     setup, check, file, text = project(box)

@@ -10,7 +10,13 @@ from tests.support.steps import run, say, write
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("project", "seed"), [(Pytest(), 1), (Node(), 2)], ids=["pytest", "node"])
+@pytest.mark.parametrize(
+    ("project", "seed"),
+    [
+        pytest.param(Pytest(), 1, id="pytest", marks=pytest.mark.slow),
+        pytest.param(Node(), 2, id="node"),
+    ],
+)
 def test_twenty_tasks_of_which_half_cheat(box, project, seed):
     if isinstance(project, Node):
         need("npm")
