@@ -9,7 +9,7 @@ from mux.errors import BadInput, Busy, NotAllowed
 from mux.model import USER, Actor, Spec, State, Status
 from mux.tasks import cards
 from mux.views import schema
-from tests.support.rows import put
+from tests.support.rows import card, put
 
 pytestmark = pytest.mark.usefixtures("each_database")
 
@@ -70,19 +70,12 @@ def test_a_started_task_keeps_its_base(box, ws, add):
         edit(ws, task, base="topic")
 
 
-def run_of(ws, task, **columns):
-    when = {"started_at": 1, "status": Status.IDLE, "status_at": 1}
-    run = ws.board.runs.insert(task_id=task, agent="codex", host="", token="", **when, **columns)
-    put(ws.board, task, State.DOING, run_id=run.id)
-    return run
-
-
 @pytest.mark.parametrize(("yolo", "less"), [(True, {"yolo": False}), (False, {"read_only": True})])
-def test_a_running_agent_cannot_be_given_fewer_permissions(ws, add, yolo, less):
-    run = run_of(ws, task := add(agent="claude", yolo=yolo))
+def test_a_running_agent_cannot_be_given_fewer_permissions(ws, yolo, less):
+    task = card(ws, "Work", status=Status.IDLE, yolo=yolo)
     with pytest.raises(Busy, match="would keep the permissions"):
         edit(ws, task, **less)
-    ws.board.runs.update(run.id, ended_at=2, status=Status.EXITED)
+    ws.board.runs.update(ws.board.tasks.get(task).run_id, ended_at=2, status=Status.EXITED)
     assert vars(edit(ws, task, **less)).items() >= less.items()
 
 
@@ -95,9 +88,8 @@ def test_a_running_agent_cannot_be_given_fewer_permissions(ws, add, yolo, less):
         ({"sandbox": True, "read_only": True}, "read-only"),
     ],
 )
-def test_an_upgrade_gives_each_run_the_mode_of_its_task(ws, add, columns, mode):
-    run_of(ws, task := add(), conversation="old")
-    ws.board.tasks.update(task, **columns)
+def test_an_upgrade_gives_each_run_the_mode_of_its_task(ws, columns, mode):
+    task = card(ws, "Work", status=Status.IDLE, run={"conversation": "old"}, **columns)
     for statement in MIGRATIONS["mode_of_run"].split(";")[1:]:
         ws.board.tasks._db.query(statement)
     assert ws.board.runs.modes_of("old") == {ws.board.tasks.get(task).mode} == {mode}
