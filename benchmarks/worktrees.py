@@ -137,3 +137,35 @@ def radar(size):
         bare = box.timed("sh", input=merges, code=None)
         what = f"Radar over {number} tasks after one edit"
         yield Figure(what, ours, 0.1, "`git merge-tree` on all pairs", bare)
+
+
+def landing(size):
+    """Each task has written one file, and committed nothing."""
+    number = size(20)
+
+    def ours():
+        with stage(size(2000)) as box:
+            Mux(box).fleet(number).close()
+            _settle(box)
+            taken = box.timed("mux", "merge", "--all")
+            assert int(box.git("rev-list", "--count", "main")) == 2 + number
+            return taken
+
+    def bare():
+        with stage(size(2000)) as box:
+            steps = []
+            for name in Mux(box).worktrees(number):
+                box.write(f"{name}.txt", "work\n", cwd=(folder := box.root / name))
+                steps += [
+                    ("git", "-C", folder, "add", "--all"),
+                    ("git", "-C", folder, "commit", "-qm", name),
+                    ("git", "merge", "-q", "--squash", name),
+                    ("git", "commit", "-qm", name),
+                    ("git", "worktree", "remove", folder),
+                ]
+            _settle(box)
+            return box.timed("sh", "-c", _as_script(steps))
+
+    loop = "a loop of commit, squash merge and `git worktree remove`"
+    mux, by_hand = in_turns(3, ours, bare)
+    yield Figure(f"Landing {number} finished tasks", mux, 1, loop, by_hand)

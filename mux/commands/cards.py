@@ -5,12 +5,11 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from mux.agents import catalog, launch, roles, sandboxing, secrets
+from mux.agents import catalog, roles
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput
 from mux.model import UNSTARTED, Spec, Task
-from mux.tasks import cards, issues
 from mux.views import availability as can
 
 MAX_RACE_SIZE = 20
@@ -19,6 +18,8 @@ MAX_RACE_SIZE = 20
 @command("draft", first=None)
 def draft(ctx: Context, spec: Spec, issue: int | None = None, *, writable: bool = False) -> Spec:
     """The spec with the user's folder and an issue's text. `writable`: the user asked for that."""
+    from mux.tasks import issues
+
     if spec.role and writable and roles.require(ctx.config, spec.role).read_only:
         raise BadInput("that role is read-only, so it cannot be --writable", "Give one.")
     if not ctx.actor.is_agent:
@@ -28,12 +29,16 @@ def draft(ctx: Context, spec: Spec, issue: int | None = None, *, writable: bool 
 
 def without_secrets(ctx: Context, spec: Spec) -> Spec:
     """Hide the secrets of the calling agent's run, as in its messages."""
+    from mux.agents import secrets
+
     return replace(spec, prompt=secrets.hide_own(ctx.ws, ctx.actor, spec.prompt))
 
 
 @command("add", first=Context.refreshed)
 def add(ctx: Context, spec: Spec, after: Sequence[int] = (), *, backlog: bool = False) -> Task:
     """Add a card. An agent's card becomes its subtask, and starts as soon as a slot is free."""
+    from mux.tasks import cards
+
     wanted = cards.Draft(without_secrets(ctx, spec), after, backlog=backlog)
     return cards.add(ctx.ws, ctx.config, ctx.actor, [wanted])[0]
 
@@ -49,6 +54,8 @@ def add_race(
     backlog: bool = False,
 ) -> list[Task]:
     """Add `each` copies of the card for every agent. None stands for the default agent."""
+    from mux.tasks import cards
+
     if len(agents) * each > MAX_RACE_SIZE:
         raise BadInput(f"a race has at most {MAX_RACE_SIZE} tasks", "Give a smaller `-n`.")
     if spec.named_branch:
@@ -72,6 +79,9 @@ def add_race(
 def edit(
     ctx: Context, task_id: int, changes: dict[str, Any], after: Sequence[int] | None = None
 ) -> None:
+    from mux.agents import launch, sandboxing
+    from mux.tasks import cards
+
     task = ctx.ws.board.tasks.get(task_id)
     cards.edit(ctx.ws, ctx.config, ctx.actor, task_id, changes, after)
     edited, run = ctx.ws.board.tasks.get(task_id), ctx.ws.board.runs.find(task.run_id)

@@ -12,8 +12,6 @@ from mux.locks import Lock
 from mux.model import Comment, Message
 from mux.model.diffs import FileChange, Line, columns_of, message_of
 from mux.model.operations import Drop, Operation
-from mux.review import comment_places, drop
-from mux.tasks import cards
 from mux.views import availability as can
 
 
@@ -32,6 +30,8 @@ def comment(
 
     The comment follows its line from the commit `written_on`.
     """
+    from mux.tasks import cards
+
     cards.check_text(text, "comment")
     comments, text = ctx.ws.board.comments, text.strip()
     if old and text and comments.find(old.id):
@@ -54,6 +54,8 @@ def reword(ctx: Context, task_id: int, comment_id: int, text: str) -> None:
 @command("comments.list", first=None)
 def listed(ctx: Context, task_id: int, sides: tuple[str, str] | None = None) -> list[Comment]:
     """The unsent comments, placed in the diff of those commits, or else of the work as it is."""
+    from mux.review import comment_places
+
     unsent = ctx.ws.board.comments.of_task(task_id)
     if not sides and any(each.written_on for each in unsent) and ctx.card(task_id).task.worktree:
         work = diff.current(ctx, task_id)
@@ -94,4 +96,6 @@ def drop_file(ctx: Context, task_id: int, file: FileChange) -> Operation:
 
 @command("drop.paths", user_only="drop a file", first=None, runs_on="owner")
 def _drop(ctx: Context, task_id: int, paths: list[str]) -> Drop:
+    from mux.review import drop
+
     return drop.drop(ctx.ws, ctx.actor, task_id, paths)

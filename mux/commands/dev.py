@@ -9,10 +9,8 @@ from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model import DevServer
 from mux.ops.task_locks import locked_task
-from mux.tmux import attachment
 from mux.util.text import last_lines
 from mux.views import availability as can
-from mux.worktrees import dev_servers
 
 _VERB = "run a dev server"
 _LISTENS_WITHIN, _POLL = 30.0, 0.05
@@ -20,6 +18,8 @@ _LISTENS_WITHIN, _POLL = 30.0, 0.05
 
 @command("dev", guard=can.servable, user_only=_VERB, runs_on="owner")
 def start(ctx: Context, task_id: int) -> None:
+    from mux.worktrees import dev_servers
+
     with locked_task(ctx.ws, task_id) as task:
         dev_servers.start(ctx.ws, ctx.config, ctx.actor, task, ctx.env)
     ctx.ws.wake_supervisor()
@@ -28,6 +28,8 @@ def start(ctx: Context, task_id: int) -> None:
 @command("dev.wait", first=None)
 def wait(ctx: Context, task_id: int) -> DevServer:
     """The server once it listens, or as it is after half a minute. Raises if it has ended."""
+    from mux.worktrees import dev_servers
+
     deadline = time.monotonic() + _LISTENS_WITHIN
     while (server := ctx.card(task_id).task.dev) and not server.ended:
         if server.url or time.monotonic() > deadline or ctx.cancelled():
@@ -45,6 +47,8 @@ def wait(ctx: Context, task_id: int) -> DevServer:
 @command("dev.stop", guard=can.serving, user_only=_VERB, runs_on="owner")
 def stop(ctx: Context, task_id: int) -> bool:
     """False if none was running."""
+    from mux.worktrees import dev_servers
+
     with locked_task(ctx.ws, task_id) as task:
         return dev_servers.stop(ctx.ws, ctx.actor, task)
 
@@ -52,6 +56,9 @@ def stop(ctx: Context, task_id: int) -> bool:
 @command("dev.attach", guard=can.serving, user_only=_VERB)
 def attach(ctx: Context, task_id: int) -> Callable[[], None]:
     """Return a function that shows the server's pane in this terminal."""
+    from mux.tmux import attachment
+    from mux.worktrees import dev_servers
+
     ws = ctx.ws
     ws.require_here(ws.board.tasks.get(task_id))
     if not (pane := dev_servers.pane_of(ws, task_id)):

@@ -9,8 +9,7 @@ from mux.commands.context import Context
 from mux.errors import BadInput, GitFailed, RemoteFailed
 from mux.locks import Lock
 from mux.model import Card
-from mux.worktrees import changes, shared_snapshots, snapshot
-from mux.worktrees.changes import Changes
+from mux.model.work import Changes
 
 
 @command("diff", first=Context.refreshed)
@@ -24,6 +23,8 @@ def diff(ctx: Context, task_id: int, *, stat: bool = False, seen: bool) -> tuple
 
 @command("diff.current", first=None)
 def current(ctx: Context, task_id: int, watching: bool = False) -> Changes:
+    from mux.worktrees import changes
+
     notes = push_work(ctx, task_id) if ctx.ws.board.tasks.get(task_id).worktree else []
     work = changes.changes_of(ctx.ws, task_id, watching=watching)
     return replace(work, notes=[*work.notes, *notes])
@@ -35,6 +36,8 @@ def push_work(ctx: Context, task_id: int) -> list[str]:
 
     Returns the new snapshot's notes, since they are not on the card.
     """
+    from mux.worktrees import shared_snapshots, snapshot
+
     ws = ctx.ws
     if name := ws.other_owner(task_id):  # It is lost, or did not answer in time.
         owner = ws.board.machines.named(name)
@@ -57,6 +60,8 @@ def _not_shared(task_id: int, machine: str) -> BadInput:
 
 def measure_again(ctx: Context, task_ids: Sequence[int]) -> None:
     """Take new snapshots, so that verdicts on work that has since changed expire."""
+    from mux.worktrees import snapshot
+
     for task_id in task_ids:
         with suppress(GitFailed, RemoteFailed, snapshot.NotPushed):  # Its last snapshot is used.
             if not ctx.ws.board.operations.open_on(task_id):
@@ -74,6 +79,8 @@ def with_own_edits(ctx: Context, card: Card) -> Card:
 @command("diff.seen", first=None, runs_on="owner if reachable")
 def mark_seen(ctx: Context, task_id: int, new: str, old: str = "") -> None:
     """Record that the user was shown the work up to `new`, if that is still the latest snapshot."""
+    from mux.worktrees import snapshot
+
     ws = ctx.ws
     if not ctx.actor.is_agent:
         with ws.lock(Lock.SNAPSHOT, task_id):

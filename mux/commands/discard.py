@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from mux.commands.base import command
 from mux.commands.context import Context
-from mux.merge import discards
 from mux.views import availability as can
 
 
@@ -21,5 +20,7 @@ class Discarded:
 )
 def discard(ctx: Context, task_id: int) -> Discarded | None:
     """None if the task is discarded already."""
+    from mux.merge import discards
+
     operation = discards.discard(ctx.ws, ctx.actor, task_id, ctx.env)
     return Discarded(operation.id, discards.summary(ctx.ws, operation)) if operation else None

@@ -8,7 +8,6 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
 from mux.model import Outcome, Run, Status
-from mux.runs import start
 from mux.views import availability as can
 from mux.workspace import Workspace
 
@@ -18,6 +17,8 @@ _TIMEOUT, _WAKE_EVERY, _POLL = 30.0, 2.0, 0.03
 @command("interrupt", guard=can.mid_turn, user_only="interrupt an agent", runs_on="owner")
 def interrupt(ctx: Context, task_id: int) -> bool:
     """Have the watchdog end the turn, and wait for that. False if no turn was under way."""
+    from mux.runs import start
+
     ws, card = ctx.ws, ctx.card(task_id)
     if not (card.run and card.status):
         raise start.no_agent_error(card.task)

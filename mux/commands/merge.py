@@ -1,7 +1,4 @@
-"""Merging, checking and publishing work. All three go through the merge queue in the same way.
-
-The queue is imported when it is used: the TUI loads this module before its first frame.
-"""
+"""Merging, checking and publishing work. All three go through the merge queue in the same way."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,11 +10,8 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, GitFailed, MuxError
 from mux.locks import Lock
-from mux.merge import radar
-from mux.merge.outcomes import failure_of
-from mux.merge.preflight import Options
 from mux.model import Landing, State
-from mux.pulls import rounds
+from mux.model.merge_options import Options
 from mux.views import availability as can
 from mux.views import merge_preview
 
@@ -105,7 +99,7 @@ def enqueue(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxErr
 
 
 def _submit(ctx: Context, merges: Sequence[Merge]) -> dict[int, Landing | MuxError | None]:
-    from mux.merge import queue
+    from mux.merge import queue, radar
 
     ws, config = ctx.ws, ctx.config
     if not (config.check or all(each.lands for each in merges)):
@@ -162,6 +156,8 @@ def missing_gate_error(ctx: Context, task_id: int, name: str) -> BadInput:
 
 @command("pr.dry_run", first=None, runs_on="owner if reachable")
 def _would_push(ctx: Context, task_id: int, target: str, fork: str, work: str) -> str:
+    from mux.pulls import rounds
+
     return rounds.dry_run(ctx.ws, ctx.ws.board.tasks.get(task_id), target, fork, work)
 
 
@@ -179,7 +175,7 @@ def _wait_for(ctx: Context, queued: dict[int, Landing | MuxError | None]) -> Out
     }
     rows = [row for row in queued.values() if isinstance(row, Landing)]
     for row in queue.wait_for(ctx.ws, rows, ctx.tell, lambda task: _take_over(ctx, task.id)):
-        outcomes[row.task_id] = failure_of(row) or row.result
+        outcomes[row.task_id] = row.failure or row.result
         for line in [] if row.has_failed else row.hint.splitlines():
             ctx.tell(f"task {row.task_id}: {line}")
     ctx.update_try()

@@ -7,7 +7,6 @@ from mux.commands.context import Context
 from mux.commands.discard import discard
 from mux.errors import BadInput, MuxError
 from mux.merge import queue, submit
-from mux.merge.outcomes import failure_of
 from mux.model import CLOSED, STARTED, UNSTARTED, Actor, OperationState, State, Task, TaskEvent
 from mux.ops.task_locks import locked_task
 from mux.runs.stop import stop_agent
@@ -129,7 +128,7 @@ def _has_work(ws: Workspace, task_id: int) -> bool:
 def _close_empty(ws: Workspace, actor: Actor, task_id: int) -> None:
     """Close a task with an empty merge, so that its worktree is saved and can be restored."""
     landing = submit.request_nothing(ws, actor, task_id)
-    if failure := failure_of(queue.wait_for(ws, [landing])[0]):
+    if failure := queue.wait_for(ws, [landing])[0].failure:
         raise failure
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from mux.agents import catalog, secrets
+from mux.agents import catalog
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, DialogGone, MuxError
 from mux.model.dialogs import Dialog
-from mux.runs import dialog_keys, interact, start
+from mux.runs import dialog_keys
 from mux.tasks import actors
-from mux.tmux import attachment, user_session
 from mux.tmux.panes import Pane
 from mux.util.text import one_line, plain
 from mux.views import availability as can
@@ -19,6 +18,9 @@ from mux.views import availability as can
 @command("screen", first=None, runs_on="owner if reachable")
 def screen(ctx: Context, task_id: int, history: int = 0) -> str:
     """The screen in colour. If it is to pass through the board, its secrets are hidden."""
+    from mux.agents import secrets
+    from mux.runs import interact
+
     shown = interact.peek(ctx.ws, task_id, history)
     run = ctx.card(task_id).run if ctx.is_remote else None
     return secrets.hide(shown, secrets.of_run(ctx.ws, run)) if run else shown
@@ -40,6 +42,8 @@ def peek_dialog(ctx: Context, task_id: int) -> tuple[str, str | None]:
 @command("attach", guard=can.started)
 def attach(ctx: Context, task_id: int, where: str | None = None) -> tuple[Callable[[], None], bool]:
     """Return a function that shows the pane, and whether it takes over this terminal."""
+    from mux.tmux import attachment, user_session
+
     ws = ctx.ws
     if ws.other_owner(task_id):
         _ready_to_attach(ctx, task_id)
@@ -67,12 +71,16 @@ def pane_to_attach(ctx: Context, task_id: int) -> Pane:
 
 def opens_elsewhere(ctx: Context, how: str) -> bool:
     """Whether the pane is shown in a window or a split of the user's own tmux."""
+    from mux.tmux import user_session
+
     return how != "here" and user_session.is_possible(ctx.ws.panes.server)
 
 
 @command("attach.prepare", first=None, runs_on="owner")
 def _ready_to_attach(ctx: Context, task_id: int) -> None:
     """Bring the agent back if it was stopped or has exited."""
+    from mux.runs import start
+
     ws, own = ctx.ws, ctx.ws.board.tasks.find(ctx.actor.task)
     # Whoever is in a plain shell's pane is the user.
     if not (own and own.agent and catalog.profile(ctx.approved_config, own.agent).unrestricted):
@@ -109,6 +117,8 @@ def answer(ctx: Context, task_id: int, mark: str, keys: Sequence[str]) -> None:
 @command("compact", guard=can.reachable, runs_on="owner")
 def compact(ctx: Context, task_id: int) -> None:
     """Ask the watchdog to compact the agent's context at the next safe point."""
+    from mux.runs import interact
+
     ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
     actors.require_own(actor, task_id, "compact")
     task = ws.board.tasks.get(task_id)

@@ -4,8 +4,6 @@ from mux.agents import environment
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.model import STARTED, PullState
-from mux.pulls import poll
-from mux.review import pr_feedback
 from mux.views import availability as can
 
 _VERB = "push or follow a pull request"
@@ -14,6 +12,8 @@ _VERB = "push or follow a pull request"
 @command("pr.status", guard=can.has_pull, user_only=_VERB, runs_on="owner", updates_try=True)
 def status(ctx: Context, task_id: int) -> str:
     """Poll the pull request now. Later polls use this command's environment."""
+    from mux.pulls import poll
+
     ws = ctx.ws
     env, pull = environment.for_worktree(ws, ctx.env), poll.require_pull(ws, task_id)
     if pull.state is not PullState.MERGED and ws.board.tasks.get(task_id).state in STARTED:
@@ -26,4 +26,6 @@ def status(ctx: Context, task_id: int) -> str:
 @command("pr.feedback", guard=can.has_pull, user_only=_VERB, runs_on="owner")
 def send_feedback(ctx: Context, task_id: int, *, everyone: bool = False) -> str:
     """Send failed checks and open comments to the agent; with `everyone`, outsiders' too."""
+    from mux.review import pr_feedback
+
     return pr_feedback.send(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, everyone=everyone)

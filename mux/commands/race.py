@@ -7,7 +7,6 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model.operations import Operation
-from mux.review import review_run
 from mux.tasks import race_pick
 from mux.views import availability as can
 from mux.views import comparison
@@ -23,6 +22,8 @@ def measure(
     With `check`, the user's finished work that has no verdict is checked. `for_review` refuses at
     once if the reviewers could not be asked afterwards.
     """
+    from mux.review import review_run
+
     ws = ctx.ws
     field = comparison.tasks_to_compare(ws, task_ids)
     if for_review:

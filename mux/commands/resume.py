@@ -8,9 +8,8 @@ from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.model import State
 from mux.ops.task_locks import locked_task
-from mux.runs import handover, start
 from mux.views import availability as can
-from mux.worktrees import setup_steps, strangers
+from mux.worktrees import strangers
 
 
 class Resumed(StrEnum):
@@ -34,6 +33,8 @@ def resume(
 
     Pass `only_in_doing` for a task that `in_doing` listed. Returns None if it has moved on.
     """
+    from mux.runs import start
+
     ws, config, actor = ctx.ws, ctx.config, ctx.actor
     if reopen and ws.board.tasks.get(task_id).state is State.DONE:
         start.reopen(ws, config, actor, task_id, ctx.env)
@@ -49,6 +50,8 @@ def resume(
 @command("hand_over.preview", runs_on="owner")
 def changed_agent_files(ctx: Context, task_id: int) -> list[str]:
     """The agent configuration that the task has changed, which the next agent would obey."""
+    from mux.runs import handover
+
     task = ctx.ws.board.tasks.get(task_id)
     return handover.changed_agent_files(ctx.ws, task) if task.worktree else []
 
@@ -56,6 +59,8 @@ def changed_agent_files(ctx: Context, task_id: int) -> list[str]:
 @command("hand_over", guard=can.started, user_only="hand a task over", runs_on="owner")
 def hand_over(ctx: Context, task_id: int, agent: str | None) -> None:
     """Stop the current agent and give the task to `agent`, or with None to a new conversation."""
+    from mux.runs import handover, start
+
     ws, config = ctx.ws, ctx.config
     with locked_task(ws, task_id) as task:
         previous = start.last_run(ws, task)
@@ -67,6 +72,8 @@ def hand_over(ctx: Context, task_id: int, agent: str | None) -> None:
 
 @command("setup", guard=can.has_worktree, user_only="run the set-up", runs_on="owner")
 def set_up(ctx: Context, task_id: int) -> None:
+    from mux.worktrees import setup_steps
+
     ws, config = ctx.ws, ctx.config
     with locked_task(ws, task_id) as task:
         if not task.worktree:

@@ -6,9 +6,7 @@ from mux.commands import diff
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput, MuxError
-from mux.merge import gate
 from mux.model import Finding, Review
-from mux.review import review_loop, review_run
 from mux.util.text import listing, one_line
 from mux.views import availability as can
 
@@ -16,6 +14,8 @@ from mux.views import availability as can
 @command("review", guard=can.reviewable, user_only="ask for a review", runs_on="owner")
 def review(ctx: Context, task_id: int, *, cache: bool = True) -> Review:
     """Return once all reviewers have voted. With `cache`, their earlier answers are reused."""
+    from mux.review import review_run
+
     run = review_run.ReviewRun(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env, cache, ctx.tell)
     return run.review()
 
@@ -23,6 +23,8 @@ def review(ctx: Context, task_id: int, *, cache: bool = True) -> Review:
 @command("review.request", guard=can.reviewable, user_only="ask for a review", runs_on="owner")
 def request(ctx: Context, task_id: int) -> None:
     """Leave the review to the supervisor, so that it outlives the caller."""
+    from mux.review import review_run
+
     ws, config, actor = ctx.ws, ctx.config, ctx.actor
     review_run.require_reviewers(ws, config)
     with review_run.review_lock(ws, task_id):
@@ -33,6 +35,9 @@ def request(ctx: Context, task_id: int) -> None:
 
 def gate_refusal(ctx: Context, task_id: int) -> MuxError | None:
     """Why the review gate would refuse the work as it is now."""
+    from mux.merge import gate
+    from mux.review import review_run
+
     diff.push_work(ctx, task_id)
     return gate.refusal(ctx.ws, ctx.config.review, *review_run.work_of(ctx.ws, task_id))
 
@@ -42,12 +47,16 @@ def gate_refusal(ctx: Context, task_id: int) -> MuxError | None:
 )
 def send_findings(ctx: Context, task_id: int) -> list[Finding]:
     """Send the open findings to the coder, and start the review loop."""
+    from mux.review import review_loop
+
     return review_loop.send(ctx.ws, ctx.config, ctx.actor, task_id, ctx.env)
 
 
 @command("findings.dismiss", user_only="dismiss a finding")
 def dismiss(ctx: Context, task_id: int, numbers: Sequence[int], reopen: Sequence[int] = ()) -> None:
     """Dismiss findings, so they neither block the gate nor go to the coder. Votes stay."""
+    from mux.merge import gate
+
     ws, board, config = ctx.ws, ctx.ws.board, ctx.config
     with board.transaction():
         for number in (*numbers, *reopen):

@@ -3,11 +3,7 @@
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
-from mux.messaging import routing, steering
 from mux.model import USER, Actor, Delivery, Message, State, Task
-from mux.runs import budgets, interact, start
-from mux.subtasks import teams
-from mux.tasks import permissions
 from mux.views import availability as can
 from mux.workspace import Workspace
 
@@ -24,6 +20,8 @@ def is_user(name: str) -> bool:
 
 def arrived(message: Message) -> Message:
     """Return the message if it has arrived or still may. Otherwise raise `NotDelivered`."""
+    from mux.runs import interact
+
     if failure := interact.failure_of(message):
         error = NotDelivered(failure.message, failure.hint)
         error.sent = message
@@ -37,6 +35,8 @@ def send(ctx: Context, task_id: int, text: str, *, urgent: bool = False) -> Mess
 
     An `urgent` one reaches a working agent at its next tool boundary.
     """
+    from mux.runs import interact
+
     message = interact.await_delivery(ctx.ws, post(ctx, task_id, text, urgent=urgent))
     if message.state is Delivery.PAUSED:
         ctx.tell(interact.PAUSED)
@@ -46,6 +46,9 @@ def send(ctx: Context, task_id: int, text: str, *, urgent: bool = False) -> Mess
 @command("send.by_name")
 def send_by_name(ctx: Context, name: str, text: str, *, urgent: bool = False) -> Message | Task:
     """Send to an id, `user`, or a name in a team. A free member gets the text as a new subtask."""
+    from mux.runs import interact
+    from mux.subtasks import teams
+
     ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
     if is_user(name):
         return arrived(interact.tell_user(ws, actor, text))
@@ -60,6 +63,10 @@ def post(
 
     The guards against endless exchanges between agents may drop or pause an agent's message.
     """
+    from mux.messaging import routing
+    from mux.runs import budgets, interact, start
+    from mux.tasks import permissions
+
     ws, config, actor = ctx.ws, ctx.approved_config, ctx.actor
     text = interact.validated_text(ws, actor, text, "question" if asks else "message")
     task = ws.board.tasks.get(task_id)
@@ -87,6 +94,8 @@ def post(
 @command("send.take_back", guard=can.has_queued, runs_on="owner")
 def take_back(ctx: Context, task_id: int, message_id: int | None = None) -> Message:
     """Drop that queued message of the caller's, or else their newest, and return it."""
+    from mux.messaging import steering
+
     ws, outbox = ctx.ws, ctx.ws.board.outbox
     with ws.board.transaction():
         card = ctx.card(task_id)
@@ -110,6 +119,8 @@ def take_back(ctx: Context, task_id: int, message_id: int | None = None) -> Mess
 
 @command("send.prepare", first=None, runs_on="owner")
 def _require_running(ctx: Context, task_id: int) -> None:
+    from mux.runs import interact
+
     interact.require_running(ctx.ws, ctx.approved_config, ctx.actor, task_id, ctx.env)
 
 

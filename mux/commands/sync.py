@@ -5,12 +5,10 @@ from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import MuxError
 from mux.locks import Lock
-from mux.merge import feedback, radar
-from mux.merge.feedback import SendBackResult
 from mux.model import STARTED, PredictedConflict
+from mux.model.syncs import SendBackResult
 from mux.ops.task_locks import TASK_LOCK_TIMEOUT
 from mux.views import availability as can
-from mux.worktrees import remote_bases
 
 
 @command("sync", guard=can.started, user_only="sync a task", runs_on="owner", updates_try=True)
@@ -18,6 +16,8 @@ def sync(
     ctx: Context, task_id: int, *, tell_agent: bool = True, fetch: bool = True
 ) -> SendBackResult:
     """Take in the base, and send a conflict or the last landing's failure to the agent."""
+    from mux.merge import feedback
+
     ws, config = ctx.ws, ctx.config
     with ws.lock(Lock.SEND_BACK, task_id, timeout=TASK_LOCK_TIMEOUT):
         return feedback.sync_and_tell(
@@ -28,6 +28,8 @@ def sync(
 @command("send_back", guard=can.has_failure, user_only="send work back", runs_on="owner")
 def send_back(ctx: Context, task_id: int) -> str:
     """Send the agent what keeps its work from landing: here, or else in its pull request."""
+    from mux.merge import feedback
+
     card = ctx.card(task_id)
     if feedback.failure_to_fix(ctx.ws, card) or card.conflicts_with_base:
         return str(sync(ctx, task_id))
@@ -42,6 +44,9 @@ def send_back(ctx: Context, task_id: int) -> str:
 @command("sync.all", user_only="sync a task")
 def sync_all(ctx: Context, *, tell_agent: bool) -> dict[int, SendBackResult | MuxError | None]:
     """Sync every started task, fetching each base once. None stands for a task that is busy."""
+    from mux.merge import radar
+    from mux.worktrees import remote_bases
+
     ws = ctx.ws
     tasks = [task for task in ws.board.tasks.with_worktree(anywhere=True) if task.state in STARTED]
     for base in dict.fromkeys(task.base for task in tasks):
@@ -59,4 +64,6 @@ def sync_all(ctx: Context, *, tell_agent: bool) -> dict[int, SendBackResult | Mu
 
 @command("conflicts", first=Context.refreshed)
 def conflicts(ctx: Context) -> list[PredictedConflict]:
+    from mux.merge import radar
+
     return radar.sweep(ctx.ws)

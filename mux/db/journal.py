@@ -17,6 +17,7 @@ from mux.model import (
     LockedTask,
     OperationState,
     RunOrder,
+    Task,
     TryOrder,
 )
 from mux.model.journal import QUIET_KINDS, WARNING
@@ -260,6 +261,11 @@ class Landings(Table[Landing]):
 
     def last_for(self, task_id: int) -> Landing | None:
         return self._first("task_id = ? ORDER BY id DESC", task_id)
+
+    def flagged_for(self, task: Task) -> Landing | None:
+        """The failed landing that the task's newest flag is about."""
+        landing_id = task.flags[-1].landing if task.flags else None
+        return self.get(landing_id) if landing_id else None
 
 
 def order_key(db: Database, kind: type[RunOrder | TryOrder], machine: str | None = None) -> str:

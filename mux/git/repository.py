@@ -10,6 +10,7 @@ from pathlib import Path
 from mux.git import git_crypt, markers
 from mux.git.entries import BIG_FILES
 from mux.git.runner import Git
+from mux.model.work import Size
 
 INTERNAL_EMAIL = "mux@localhost"
 # With a fixed author and date, the same work always gives the same commit.
@@ -19,13 +20,6 @@ _INTERNAL_IDENTITY = {
     for what, value in (("NAME", "mux"), ("EMAIL", INTERNAL_EMAIL), ("DATE", "@946684800 +0000"))
 }
 _DIFF = (*BIG_FILES, "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
-
-
-@dataclass(frozen=True)
-class Size:
-    files: int = 0
-    added: int = 0
-    removed: int = 0
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from mux.locks import Lock
 from mux.merge import (
     feedback,
     outcomes,
-    preflight,
     submit,
     target,
 )
@@ -29,6 +28,7 @@ from mux.model import (
     Landing,
     RunOrder,
 )
+from mux.model.merge_options import Options
 from mux.model.operations import Takeover
 from mux.runs.send_back import MAX_ROUNDS, accepts_messages, count_round
 from mux.scheduler import dispatch, task_views
@@ -105,7 +105,7 @@ def _send_back(ws: Workspace, card: Card) -> None:
 
 
 def _queue(ws: Workspace, task_id: int, last: Landing | None) -> None:
-    order, options = _order(ws), preflight.Options(unattended=True)
+    order, options = _order(ws), Options(unattended=True)
     env: Mapping[str, str]
     if last and last.is_sent_back:
         env = environment.load(environment.landing_env_file(ws, task_id))

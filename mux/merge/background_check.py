@@ -29,6 +29,7 @@ from mux.model import (
     Landing,
     State,
 )
+from mux.model.merge_options import Options
 from mux.runs.send_back import MAX_ROUNDS, accepts_messages, rounds_so_far
 from mux.scheduler import task_views
 from mux.scheduler.next_step import Step, next_step, why_unfinished
@@ -128,7 +129,7 @@ class _Check:
             raise MuxError(f"no environment is left to run it in; `mux check {task.id}` does it")
         self.env = env = environment.for_worktree(ws, saved)
         env.pop("GPG_TTY", None)
-        options = preflight.as_configured(config, preflight.Options(lands=False))
+        options = preflight.as_configured(config, Options(lands=False))
         taken = preflight.work_for(ws, task, options)
         self._tree, branch = taken.tree, preflight.target_of(ws, task, options)
         self._row = row = Landing(

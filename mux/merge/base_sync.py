@@ -7,7 +7,6 @@ so that it can be aborted. Nobody has to conclude it, since some agents cannot c
 
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from mux.errors import Busy, GitFailed, MuxError
@@ -17,6 +16,7 @@ from mux.locks import Lock
 from mux.merge import seen_work
 from mux.model import Action, Actor, LockedTask, OperationState, Task
 from mux.model.operations import IndexConflicts, OpenMerge, Rewrite, Sync
+from mux.model.syncs import Synced
 from mux.ops.journal import Handler
 from mux.ops.task_locks import locked_task, reread
 from mux.pulls import rounds
@@ -40,18 +40,6 @@ from mux.worktrees.selection import Reason
 from mux.worktrees.snapshot import Snapshot
 
 Rewriting = TypeVar("Rewriting", bound=Rewrite)
-
-
-@dataclass(frozen=True)
-class Synced:
-    base: str
-    moved: bool
-    conflicts: list[str] = field(default_factory=list)
-    with_pull: bool = False
-    needs_staging: bool = False
-    """Whether a git command in the worktree left the conflicts, so that they need `git add`."""
-    is_behind: bool = False
-    """Whether earlier conflicts kept the base from being taken in."""
 
 
 def sync(

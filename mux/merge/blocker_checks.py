@@ -11,6 +11,7 @@ from mux.agents.spool import Spool
 from mux.errors import BadInput, Blocked, MuxError
 from mux.git import entries
 from mux.model import Actor, BlockerKind, MergeBlocker, Task
+from mux.model.work import is_below
 from mux.util.text import one_line
 from mux.workspace import Workspace
 from mux.worktrees import (
@@ -34,7 +35,7 @@ def with_choices(task: Task, include: Sequence[str], exclude: Sequence[str]) -> 
         raise BadInput(f"{one_line(path)} is both included and excluded", "Give one of them.")
 
     def remaining(places: list[str]) -> list[str]:
-        return [p for p in places if not any(selection.is_below(p, n) for n in include + exclude)]
+        return [p for p in places if not any(is_below(p, n) for n in include + exclude)]
 
     included, excluded = remaining(task.included) + include, remaining(task.excluded) + exclude
     return replace(task, included=included, excluded=excluded)
@@ -57,10 +58,10 @@ def require_paths_match(
     changed = ws.git.changed(taken.fork, taken.tree) if include else {}
     hint = f"Give the path from the top of the repository, as `mux diff {task.id}` shows it."
     for place in (_relative(task, path) for path in include):
-        if not any(selection.is_below(path, place) for path in changed):
+        if not any(is_below(path, place) for path in changed):
             raise BadInput(f"task {task.id} has nothing to include at {one_line(place)}", hint)
     for place in (_relative(task, path) for path in exclude):
-        is_listed = any(selection.is_below(item.path, place) for item in taken.left_out)
+        is_listed = any(is_below(item.path, place) for item in taken.left_out)
         if is_listed or os.path.lexists(Path(task.worktree or "", place)):
             continue
         span = (taken.commit, f"^{taken.fork}", "--", f":(top,literal){place}")
@@ -77,7 +78,7 @@ def ignored_by(ws: Workspace, task: Task, tip: str) -> list[str]:
     new = set(entries.entries_of(ws.git, *added, task.measured_from, task.snapshot))
     new &= entries.entries_of(ws.git, *added, tip, task.snapshot).keys()
     found = ignore_rules.ignored(ws.git, ignore_rules.of_commit(ws.git, tip, new), new)
-    return sorted(p for p in found if not any(selection.is_below(p, i) for i in task.included))
+    return sorted(p for p in found if not any(is_below(p, i) for i in task.included))
 
 
 def unfinished(ws: Workspace, task_id: int) -> MergeBlocker | None:

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from mux.agents import environment
 from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.merge import base_sync, messages, radar
-from mux.merge.base_sync import Synced
 from mux.model import (
     Actor,
     Card,
@@ -20,6 +18,7 @@ from mux.model import (
     LandingEvent,
     Task,
 )
+from mux.model.syncs import SendBackResult, Synced
 from mux.pulls import poll
 from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.util.text import LABEL, last_lines, listing, one_line, plain
@@ -32,40 +31,6 @@ _FOR_UNMARKED_IN_SANDBOX = (
     f"{FOR_UNMARKED.replace('`git add FILE` or ', '')} `git checkout-index -f --stage=2 FILE` gives"
     " your version, and `--stage=3` the other."
 )
-
-
-@dataclass(frozen=True)
-class SendBackResult:
-    """The result of a send-back. `sent` is the fault reported; `again` means it will requeue."""
-
-    synced: Synced | None
-    sent: Fault | None = None
-    again: bool = False
-
-    @property
-    def conflicts(self) -> list[str]:
-        return self.synced.conflicts if self.synced else []
-
-    def __str__(self) -> str:
-        parts = []
-        if self.synced and self.synced.moved:
-            parts.append(f"took in {self.synced.base}")
-        elif self.synced and self.synced.is_behind:
-            parts.append(f"has not taken in {self.synced.base} yet")
-        elif self.synced:
-            parts.append(f"is up to date with {self.synced.base}")
-        if self.synced and self.synced.with_pull:
-            parts.append("took in what others pushed to its pull request")
-        if self.conflicts:
-            parts.append(f"it has conflicts in {listing(self.conflicts)}")
-        if self.sent is Fault.MESSAGE:
-            parts.append("its agent was asked for a commit message")
-        elif self.sent:
-            what = "them" if self.sent is Fault.CONFLICT else f"the failed {self.sent}"
-            parts.append(f"its agent was asked to see to {what}")
-        if self.again:
-            parts.append("it re-enters the merge queue when that turn completes")
-        return "; ".join(parts)
 
 
 def sync_and_tell(

@@ -2,8 +2,8 @@
 
 from mux.errors import MuxError
 from mux.git import commits
-from mux.merge.preflight import Options
 from mux.model import Task
+from mux.model.merge_options import Options
 from mux.util.text import count, listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, forks

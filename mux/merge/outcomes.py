@@ -1,19 +1,9 @@
 """Records the failure of a queue row, and reads it back."""
 
-from mux.errors import Blocked, CheckFailed, Conflict, LeftForUser, MuxError, for_exit_code
+from mux.errors import Blocked, CheckFailed, Conflict, LeftForUser, MuxError
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
-from mux.model import (
-    SUPERVISOR,
-    Actor,
-    CheckStatus,
-    Fault,
-    Flag,
-    FlagKind,
-    Landing,
-    LandingEvent,
-    Task,
-)
+from mux.model import SUPERVISOR, Actor, CheckStatus, Fault, Flag, FlagKind, Landing, LandingEvent
 from mux.model.operations import Move
 from mux.runs.send_back import MAX_ROUNDS
 from mux.util.text import count, one_line, plain
@@ -94,20 +84,6 @@ def flag_failure(ws: Workspace, landing: Landing, actor: Actor, text: str) -> No
         board.tasks.unflag(landing.task_id, FlagKind.NOT_MERGED)
         board.tasks.add_flag(landing.task_id, Flag(FlagKind.LANDING_FAILED, text, landing.id))
         board.events.add(landing.task_id, actor, "attention", text)
-
-
-def failure_of(landing: Landing) -> MuxError | None:
-    if not landing.has_failed:
-        return None
-    return for_exit_code(landing.exit_code or 1)(
-        landing.result, landing.hint, output=landing.output
-    )
-
-
-def current_failure(ws: Workspace, task: Task) -> Landing | None:
-    """The failed landing that the task's newest flag is about."""
-    landing_id = task.flags[-1].landing if task.flags else None
-    return ws.board.landings.get(landing_id) if landing_id else None
 
 
 def forget_failing_targets(ws: Workspace) -> None:

@@ -115,7 +115,7 @@ def undo(
         if is_merge:
             recover_moves(ws)
         revert = handler_of(ws, actor, undone).undo(journal.UndoOptions(env, check, message or ""))
-    if revert and (failure := outcomes.failure_of(wait_for(ws, [revert], tell)[0])):
+    if revert and (failure := wait_for(ws, [revert], tell)[0].failure):
         raise failure
     with suppress(MuxError):  # Only what the cards show depends on it.
         if (task := ws.board.tasks.get(undone.task_id)).worktree:

@@ -1,7 +1,6 @@
 """Takes a worktree back to the end of an earlier turn. What it held is saved, for an undo."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from mux.config.schema import Config
 from mux.errors import BadInput, Conflict, MuxError
@@ -9,6 +8,7 @@ from mux.git import commits
 from mux.merge import base_sync
 from mux.model import Action, Actor, FlagKind, LockedTask, Purpose, Task
 from mux.model.operations import Rewind, Start, Sync
+from mux.model.work import Point
 from mux.ops import journal
 from mux.ops.journal import UndoOptions
 from mux.ops.task_locks import locked_task
@@ -20,20 +20,6 @@ from mux.worktrees import setup_steps, snapshot
 from mux.worktrees.snapshot import Snapshot
 
 _FILES_NAMED = 30
-
-
-@dataclass(frozen=True)
-class Point:
-    """Where a task stood at the end of a turn: the change from `fork` to `commit`.
-
-    Number 0 is the start, with no work but what the user brought along.
-    """
-
-    number: int
-    at: float
-    said: str
-    fork: str
-    commit: str
 
 
 def points(ws: Workspace, task_id: int) -> list[Point]:

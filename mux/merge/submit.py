@@ -19,7 +19,6 @@ from mux.merge import (
     radar,
     target,
 )
-from mux.merge.preflight import Options
 from mux.model import (
     Actor,
     Fault,
@@ -32,6 +31,7 @@ from mux.model import (
     PullState,
     State,
 )
+from mux.model.merge_options import Options
 from mux.ops.task_locks import lock_with_parent, locked_task, reread
 from mux.pulls import destination, poll
 from mux.runs.send_back import rounds_so_far

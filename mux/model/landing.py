@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from mux.errors import MuxError, for_exit_code
+
 
 class Strategy(StrEnum):
     """What a task's work looks like in the target's history."""
@@ -101,6 +103,12 @@ class Landing:
     def has_failed(self) -> bool:
         """Whether it has left the queue without landing or passing."""
         return self.state in (LandingState.FAILED, LandingState.SENT_BACK, LandingState.CANCELLED)
+
+    @property
+    def failure(self) -> MuxError | None:
+        if not self.has_failed:
+            return None
+        return for_exit_code(self.exit_code or 1)(self.result, self.hint, output=self.output)
 
 
 class CheckStatus(StrEnum):

@@ -1,4 +1,4 @@
-"""What is left out of a task's work, and what keeps the work from being merged."""
+"""A task's work, what is left out of it, and what keeps the work from being merged."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -48,3 +48,39 @@ class LeftOut:
 
     path: str
     reason: str
+
+
+@dataclass(frozen=True)
+class Changes:
+    """A task's work, as the diff from `old` to `new`. `notes` say what the diff leaves out."""
+
+    old: str
+    new: str
+    notes: list[str] = field(default_factory=list)
+    blockers: list[MergeBlocker] = field(default_factory=list)
+
+
+def is_below(path: str, place: str) -> bool:
+    """Whether `path` is that file, or is in that folder."""
+    return f"{path}/".startswith(f"{place.rstrip('/')}/")
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where a task stood at the end of a turn: the change from `fork` to `commit`.
+
+    Number 0 is the start, with no work but what the user brought along.
+    """
+
+    number: int
+    at: float
+    said: str
+    fork: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class Size:
+    files: int = 0
+    added: int = 0
+    removed: int = 0

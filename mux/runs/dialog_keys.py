@@ -11,13 +11,14 @@ from mux.errors import BadInput, DialogGone, MuxError
 from mux.locks import Lock
 from mux.model import Run
 from mux.model.dialogs import NAMED_KEYS, Dialog, options_in, words_of
-from mux.runs.interact import Peek
 from mux.tmux.panes import WIDTH, Screen
 from mux.util.text import plain
 from mux.workspace import Workspace
 
 HISTORY = 100
 _REDRAW_TIMEOUT, _REDRAW_POLL = 2.0, 0.03
+Peek = Callable[[int, int], str]
+"""`peek` by task and history, for a task on any machine. A command supplies it."""
 
 
 def look(ws: Workspace, task_id: int, peek: Peek) -> tuple[str, Dialog | None]:

@@ -1,7 +1,7 @@
 """Interacting with a running agent: peek, attach, send a message."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from mux.agents import secrets
 from mux.config.schema import Config
@@ -28,8 +28,6 @@ PAUSED = "The message is kept, and the user has been told. Send no more; end you
 _SEND_TIMEOUT = 30.0
 _SETTLE_TIMEOUT = 6.0
 _WAKE_EVERY = 2.0
-Peek = Callable[[int, int], str]
-"""`peek` by task and history, for a task on any machine. A command supplies it."""
 
 
 def peek(ws: Workspace, task_id: int, history: int = 0) -> str:

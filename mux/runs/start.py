@@ -10,7 +10,6 @@ from pathlib import Path
 from mux.agents import catalog, environment, launch, prompts, sandboxing, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy, MuxError, StartCancelled
-from mux.git.repository import Size
 from mux.model import (
     STARTED,
     SUPERVISOR,
@@ -26,6 +25,7 @@ from mux.model import (
     TaskEvent,
 )
 from mux.model.operations import Start
+from mux.model.work import Size
 from mux.ops.task_locks import locked_task, reread
 from mux.runs import budgets, free_memory, slots, start_journal
 from mux.runs.spawn import DEFAULT_START_OPTIONS, StartHandler, StartOptions

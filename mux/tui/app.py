@@ -2,7 +2,9 @@
 
 import os
 import sys
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import ClassVar
 
 from textual import events
@@ -19,8 +21,12 @@ from mux.tui.keyboard import Keyboard
 from mux.tui.keymap import Keymap
 from mux.tui.screens.board import BoardScreen
 from mux.util.text import plain
-from mux.views.background import Job
+from mux.views.background import Job, in_thread
 from mux.views.boards import Boards
+from mux.views.overview import read_board
+
+_NEEDED_SOON = ("mux.commands.start", "mux.tui.dialogs.task_form", "mux.merge.submit")
+"""What the first frame does without, and the first keys should not wait for."""
 
 
 # Drop Textual's Ctrl-q (quit). It is also the detach key, so a double press would close the board.
@@ -37,6 +43,9 @@ class MuxApp(App[None], inherit_bindings=False):
         may_reach = repositories.are_within_reach()
         boards = Boards(home, with_others=may_reach, show_all=everywhere, is_visit=True)
         config = repositories.own_settings(home)
+        if boards.alone:
+            with suppress(MuxError, OSError):  # The poll reports a board that cannot be read.
+                boards.put(boards.alone, read_board(boards.alone))
         dark, light = theme.pair_for(self.console.color_system)
         self.register_theme(dark)
         self.register_theme(light)
@@ -55,6 +64,9 @@ class MuxApp(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.run_worker(self.keyboard.run())
+
+    def on_ready(self) -> None:
+        in_thread(None, lambda: [*map(import_module, _NEEDED_SOON)])
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:

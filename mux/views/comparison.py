@@ -9,7 +9,6 @@ from mux.model import CLOSED, OPEN, Card, Review, Severity, State, Task
 from mux.tasks import race_pick
 from mux.util.text import count, duration, listing, one_line
 from mux.workspace import Workspace
-from mux.worktrees import shared_snapshots
 
 
 @dataclass(frozen=True)
@@ -99,6 +98,8 @@ def compare(ws: Workspace, task_ids: Sequence[int]) -> list[ComparedTask]:
 
 
 def _files_of(ws: Workspace, task: Task) -> list[str]:
+    from mux.worktrees import shared_snapshots
+
     if ws.board.is_elsewhere(task):
         ends = shared_snapshots.fetched(ws, task)
     else:

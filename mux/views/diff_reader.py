@@ -3,19 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mux.evidence import reading_order
-from mux.evidence.suite import SuiteChange
-from mux.git.patch import in_order, with_context
-from mux.merge import seen_work
-from mux.merge.preflight import Options
 from mux.model import Comment
 from mux.model.diffs import FileChange
-from mux.review import comment_places
+from mux.model.merge_options import Options
+from mux.model.work import Changes
 from mux.util.text import one_line
 from mux.views.merge_preview import Terms, terms_of
 from mux.workspace import Workspace
-from mux.worktrees import forks
-from mux.worktrees.changes import Changes
 
 Read = Callable[[int, bool], Changes]
 """`changes_of` by task and `watching`, for a task on any machine. A command supplies it."""
@@ -56,6 +50,8 @@ class Reader:
         self.contexts: dict[str, int] = {}
 
     def __call__(self) -> TaskDiff:
+        from mux.merge import seen_work
+
         ws, task_id, last = self._ws, self._task_id, self._last
         if last is None:
             self._looked_at = ws.board.tasks.get(task_id).seen
@@ -78,6 +74,8 @@ class Reader:
         return diff, notes_on(ws, diff), terms
 
     def _files(self, old: str, new: str) -> list[FileChange]:
+        from mux.git.patch import with_context
+
         git, contexts = self._ws.git, dict(self.contexts)
         return [
             with_context(git, old, new, file, contexts[file.path])
@@ -88,6 +86,8 @@ class Reader:
 
     def _fresh(self, changes: Changes, files: list[FileChange]) -> list[FileChange] | None:
         """The changes since the last read, without files that only a merge of the base changed."""
+        from mux.worktrees import forks
+
         git, then = self._ws.git, self._looked_at
         task = self._ws.board.tasks.get(self._task_id)
         if then is None or not task.worktree or git.missing([then]):
@@ -100,23 +100,31 @@ class Reader:
 
 
 def in_reading_order(ws: Workspace, task_id: int, old: str, new: str) -> list[FileChange]:
+    from mux.evidence import reading_order
+
     blocked = [path for row in ws.board.card(task_id).merge_blockers for path in row.paths]
     return reading_order.arranged(ws, ws.settings(), old, new, blocked)
 
 
 def text_in_reading_order(ws: Workspace, task_id: int, changes: Changes, text: str) -> str:
+    from mux.git.patch import in_order
+
     old, new = changes.old, changes.new
     return in_order(ws.git, old, new, text, in_reading_order(ws, task_id, old, new))
 
 
 def warnings_on(ws: Workspace, changes: Changes) -> list[str]:
     """A line for each file that may weaken a test. Without one, the diff is not even parsed."""
+    from mux.evidence.suite import SuiteChange
+
     config = ws.settings()
     signs = SuiteChange(ws.git, changes.old, changes.new, config.test_paths, config.check).signs
     return [f"{one_line(path)}: {', '.join(signs.remarks_on(path))}" for path in signs.paths]
 
 
 def notes_on(ws: Workspace, diff: TaskDiff) -> Notes:
+    from mux.review import comment_places
+
     unsent, work = ws.board.comments.of_task(diff.task_id), diff.changes
     placed = comment_places.followed(ws.git, unsent, work.old, work.new)
     return Notes(ws.board.seen_files.of_task(diff.task_id), tuple(placed))
@@ -124,4 +132,6 @@ def notes_on(ws: Workspace, diff: TaskDiff) -> Notes:
 
 def widened(ws: Workspace, sides: tuple[str, str], file: FileChange, lines: int) -> FileChange:
     """A file of the diff of those commits, with that many unchanged lines round each hunk."""
+    from mux.git.patch import with_context
+
     return with_context(ws.git, *sides, file, lines)

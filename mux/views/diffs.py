@@ -3,12 +3,12 @@
 from mux.errors import BadInput, MuxError
 from mux.git.patch import files_between, with_context
 from mux.model.diffs import FileChange, Line, name_of, place_of
+from mux.model.work import Changes
 from mux.util.text import one_line
 from mux.views import highlights, schema
 from mux.views.diff_reader import in_reading_order
 from mux.views.shape import Json
 from mux.workspace import Workspace
-from mux.worktrees.changes import Changes
 
 _MAX_FILE_LINES, _MAX_DIFF_LINES = 1000, 5000
 """Beyond these limits, a file's lines are sent only on request."""

@@ -5,12 +5,10 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.merge import gate, outcomes, preflight
-from mux.merge.preflight import Options
 from mux.model import (
     BlockerKind,
     Card,
@@ -22,11 +20,13 @@ from mux.model import (
     Route,
     Strategy,
 )
+from mux.model.merge_options import Options
+from mux.model.work import is_below
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
-from mux.worktrees.changes import differs_from_read
-from mux.worktrees.selection import is_below
-from mux.worktrees.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from mux.worktrees.snapshot import Snapshot
 
 Chosen = TypeVar("Chosen", bound=Options)
 _HOW = {
@@ -143,6 +143,8 @@ def describe(blocker: MergeBlocker) -> str:
 
 
 def terms_of(config: Config, card: Card, options: Options) -> Terms:
+    from mux.merge import preflight
+
     task = card.task
     if task.parent and not options.into:
         return Terms(Route.PARENT, task.target)
@@ -160,12 +162,15 @@ def of(
     ws: Workspace, config: Config, task_id: int, options: Options, *, read: str | None = None
 ) -> Preview:
     """Preview a fresh snapshot. `read` is the commit the user read; by default, the last seen."""
+    from mux.merge import gate, preflight
+    from mux.worktrees.changes import differs_from_read
+
     taken = preflight.work_for(ws, ws.board.tasks.get(task_id), options)
     card = ws.board.card(task_id)
     task, terms = card.task, terms_of(config, card, options)
     blockers = preflight.blockers_of(ws, task, taken, options)
     unapproved = gate.refusal(ws, config.review, task, taken) if terms.needs_approval else None
-    failed = outcomes.current_failure(ws, task)
+    failed = ws.board.landings.flagged_for(task)
     refused = failed if failed and failed.fault is Fault.MESSAGE else None
     size, tests = ws.git.size(taken.fork, taken.commit), preflight.tests_blocker(task, taken)
     return Preview(
@@ -180,7 +185,7 @@ def of(
         unapproved=unapproved.message if unapproved else None,
         has_changed=differs_from_read(ws, read or task.seen, task.tree),
         unsent_comments=_unsent(ws.board.comments.of_task(task_id)),
-        refusal=outcomes.failure_of(refused) if refused else None,
+        refusal=refused.failure if refused else None,
         refused_message=(refused.message or None) if refused else None,
         unread_tests=tests.text if tests and not (read or task.seen) else None,
     )
@@ -214,7 +219,7 @@ def toggled(options: Chosen, row: PathRow) -> Chosen:
     return replace(options, include=[*options.include, row.path])
 
 
-def _paths(ws: Workspace, taken: Snapshot, blockers: list[MergeBlocker]) -> list[PathRow]:
+def _paths(ws: Workspace, taken: "Snapshot", blockers: list[MergeBlocker]) -> list[PathRow]:
     """The preview's rows, flagged ones first. A folder that a blocker names is a single row."""
     flagged = {path for blocker in blockers for path in blocker.paths}
     folders = [path for path in flagged if path.endswith("/")]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from mux.errors import MuxError
-from mux.merge import outcomes
 from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, RunOrder, Status
 from mux.model.machines import Machine
 from mux.model.operations import Operation
@@ -81,7 +80,7 @@ class Item:
         """Why the card needs the user, at full length."""
         if self.landing or self.busy or not self.card.attention or inbox.is_healing(self.card):
             return None
-        return (self.failure and outcomes.failure_of(self.failure)) or MuxError(self.card.attention)
+        return (self.failure and self.failure.failure) or MuxError(self.card.attention)
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
         cards += map(board.card, entries.keys() - {card.task.id for card in cards})
         items = {}
         for card in cards:
-            task_id, failure = card.task.id, outcomes.current_failure(ws, card.task)
+            task_id, failure = card.task.id, board.landings.flagged_for(card.task)
             is_gated = has_gate and not (card.task.parent or card.task.read_only)
             items[task_id] = Item(
                 card, queued.get(task_id), failure, entries.get(task_id), is_gated, ws=ws
@@ -139,7 +138,7 @@ def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
 def outcomes_of(ws: Workspace, queued: list[Landing]) -> tuple[list[Landing], list[MuxError]]:
     """These landings as they are now, and the errors of those that failed."""
     ended = [ws.board.landings.get(landing.id) for landing in queued]
-    return ended, [*filter(None, map(outcomes.failure_of, ended))]
+    return ended, [failure for row in ended if (failure := row.failure)]
 
 
 class Follower:

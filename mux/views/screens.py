@@ -17,7 +17,7 @@ from mux.errors import TmuxFailed
 from mux.model import Run
 from mux.model.dialogs import Dialog
 from mux.runs import dialog_keys
-from mux.runs.interact import Peek
+from mux.runs.dialog_keys import Peek
 from mux.tmux.panes import WIDTH, Pane, Screen
 from mux.util.text import plain
 from mux.workspace import Workspace

@@ -1,26 +1,14 @@
 """A task's changes, as a pair of commits to diff."""
 
-from dataclasses import dataclass, field
-
 from mux.errors import MuxError
-from mux.model import MergeBlocker
 from mux.model.operations import Discard, Merge, ParentMerge, PullMerge
+from mux.model.work import Changes
 from mux.util.text import count, one_line
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
 from mux.worktrees.selection import Reason
 
 _MAX_NOTES = 20
-
-
-@dataclass(frozen=True)
-class Changes:
-    """A task's work, as the diff from `old` to `new`. `notes` say what the diff leaves out."""
-
-    old: str
-    new: str
-    notes: list[str] = field(default_factory=list)
-    blockers: list[MergeBlocker] = field(default_factory=list)
 
 
 def notes_on(taken: snapshot.Snapshot) -> list[str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from mux.git.entries import BIG_FILES, GITLINK, LINK, Entry, entries_of
 from mux.git.runner import Git
+from mux.model.work import is_below
 from mux.worktrees import copied_files, ignore_rules, moved_folders, submodules
 from mux.worktrees.baseline import Baseline
 
@@ -65,11 +66,6 @@ class Selection:
     tree: str
     left_out: dict[str, Reason]
     unstaged: frozenset[str] = frozenset()
-
-
-def is_below(path: str, place: str) -> bool:
-    """Whether `path` is that file, or is in that folder."""
-    return f"{path}/".startswith(f"{place.rstrip('/')}/")
 
 
 def is_in(path: str, places: Collection[str]) -> bool:

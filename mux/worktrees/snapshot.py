@@ -12,9 +12,10 @@ from posixpath import basename
 from mux.errors import GitFailed, MuxError
 from mux.git import entries, git_crypt
 from mux.git.gc_retry import repeat_if_git_fails
-from mux.git.repository import Repository, Size
+from mux.git.repository import Repository
 from mux.locks import Lock
 from mux.model import SUPERVISOR, BlockerKind, LeftOut, LockedTask, MergeBlocker, Task
+from mux.model.work import Size
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import (

@@ -9,9 +9,9 @@ import pytest
 from mux.commands.sync import sync as sync_command
 from mux.commands.undo import last_operation
 from mux.git.repository import check_out
-from mux.merge import discards, preflight, queue, submit
-from mux.merge.outcomes import failure_of
+from mux.merge import discards, queue, submit
 from mux.model import USER, WARNING, Spec, State
+from mux.model.merge_options import Options
 from mux.tasks import cards
 from mux.workspace import Workspace
 from mux.worktrees import bases, folders, naming
@@ -63,12 +63,12 @@ class Desk:
 
     def request(self, task, **options):
         ws = self.ws
-        return submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options(**options))
+        return submit.request(ws, ws.config(), USER, task, os.environ, Options(**options))
 
     def merge(self, task, **options):
         """Returns the finished row of the queue, or raises its failure."""
         (landing,) = queue.wait_for(self.ws, [self.request(task, **options)])
-        if failure := failure_of(landing):
+        if failure := landing.failure:
             raise failure
         return landing
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import mux.commands.interrupt
 import mux.commands.resume
-import mux.commands.start
 from mux.commands import panes
 from mux.commands.context import Context
 from mux.errors import BadInput, StartCancelled
@@ -21,8 +20,10 @@ _MAX_SLOTS = 10_000
 
 
 def start_one(ctx: Context, task_id: int) -> None:
+    from mux.commands.start import start
+
     with suppress(StartCancelled):  # The stop or discard that cancelled the start reports it.
-        mux.commands.start.start(ctx, task_id)
+        start(ctx, task_id)
 
 
 def start(board: BoardScreen, now: UiState) -> None:

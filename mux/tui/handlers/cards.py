@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from mux.commands import cards, start, trust
+from mux.commands import cards, trust
 from mux.commands.context import Context
 from mux.errors import MuxError, Untrusted, UntrustedWork
 from mux.model import Card, Spec, State, Task
@@ -110,6 +110,7 @@ def go_to_blocker(board: BoardScreen, now: UiState) -> None:
 
 async def _prepare(board: BoardScreen, form: "TaskForm") -> None:
     """Fill in the form's options, and show any error that would keep a task from starting."""
+    from mux.commands import start
     from mux.views import teams
 
     ws = form.repository
@@ -131,6 +132,7 @@ async def _add(
     board: BoardScreen, form: "TaskForm", spec: Spec, after: list[int], starts: bool
 ) -> str | None:
     """Add the card, and start it unless it must wait. A failed start thus keeps the prompt."""
+    from mux.commands import start
 
     def add(ctx: Context) -> Card:
         drafted = cards.draft(ctx, spec)

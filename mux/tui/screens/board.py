@@ -72,6 +72,7 @@ class BoardScreen(BaseScreen):
         self._tab: tabs.Tab[Any] | None = None
         self._busy: list[tuple[TaskRef, str]] = []
         self._news = News()
+        self._news.warnings(self.reading)  # Those from before the board opened.
         self._is_due = False
         self._read = asyncio.Event()
 

@@ -28,7 +28,7 @@ _WHEN_EMPTY = {
 
 class Overview(Vertical):
     def __init__(self, view: View) -> None:
-        super().__init__()
+        super().__init__(classes="-board" if view is View.BOARD else "")
         self.view = view
         self.kanban, self.picker, self.grid = Kanban(), Picker(), Grid()
         self._items: list[Item] = []

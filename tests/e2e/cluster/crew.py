@@ -5,8 +5,9 @@ from pathlib import Path
 
 from mux.cluster import takeover
 from mux.cluster.this_machine import ThisMachine
-from mux.merge import preflight, queue, submit
+from mux.merge import queue, submit
 from mux.model import USER, Spec, State
+from mux.model.merge_options import Options
 from mux.runs import start, stop
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
@@ -65,7 +66,7 @@ def files(ws, task):
 
 
 def enqueue(ws, task):
-    return submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options())
+    return submit.request(ws, ws.config(), USER, task, os.environ, Options())
 
 
 def merge(ws, task):

@@ -11,8 +11,9 @@ from mux.cluster import rescue, takeover, worker_mode
 from mux.commands import moves, workers
 from mux.commands.undo import last_operation
 from mux.errors import Busy
-from mux.merge import base_sync, discards, preflight, queue, recovery
+from mux.merge import base_sync, discards, queue, recovery
 from mux.model import USER, Action, Spec, State
+from mux.model.merge_options import Options
 from mux.model.operations import NewWorktree, Rewind
 from mux.ops.task_locks import locked_task
 from mux.runs import start, start_journal
@@ -180,7 +181,7 @@ def test_work_that_lacks_its_last_changes_is_not_merged_unawares(fleet, crew):
     given = {
         "actor": vars(USER),
         "task_id": task,
-        "options": vars(preflight.Options()),
+        "options": vars(Options()),
         "gates": [],
     }
     asked = new.board.remote_calls.post(new.board.machine, task, "merge.request", given)

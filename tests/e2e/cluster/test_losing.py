@@ -13,8 +13,9 @@ import pytest
 from mux.cluster import rescue, takeover
 from mux.cluster.this_machine import ThisMachine
 from mux.errors import Busy
-from mux.merge import preflight, queue, submit
+from mux.merge import queue, submit
 from mux.model import USER, Spec, State
+from mux.model.merge_options import Options
 from mux.runs import start, stop
 from mux.workspace import Workspace
 from mux.worktrees import shared_snapshots, snapshot
@@ -200,7 +201,7 @@ def test_a_machine_that_is_lost_at_any_step_of_a_merge_lands_it_exactly_once(
     old.cluster, new.cluster = ThisMachine(old), ThisMachine(new)
 
     def merge(ws):
-        if row := submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options()):
+        if row := submit.request(ws, ws.config(), USER, task, os.environ, Options()):
             queue.drain(ws, until=[row.id])
 
     def take_over():

@@ -2,8 +2,9 @@
 
 import os
 
-from mux.merge import preflight, queue, submit
+from mux.merge import queue, submit
 from mux.model import USER, State
+from mux.model.merge_options import Options
 from mux.pulls import poll
 from mux.worktrees import create, shared_snapshots
 from mux.worktrees.folders import git_of
@@ -15,7 +16,7 @@ URL = f"{SITE}.git"
 
 
 def publish(ws, task):
-    row = submit.request(ws, ws.config(), USER, task, os.environ, preflight.Options(publish=True))
+    row = submit.request(ws, ws.config(), USER, task, os.environ, Options(publish=True))
     (row,) = queue.wait_for(ws, [row])
     assert row.exit_code == 0, row.result
 

@@ -11,7 +11,7 @@ from tests.support.box import MUX
 
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9b31md\x08e\x7ff\x1bcg\u202eh\x0ei"
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-HEAVY = {"textual", "git", "pydantic", "rich"}
+HEAVY = {"textual", "pydantic", "rich"}
 
 
 def test_control_characters_never_reach_the_terminal(mux):

@@ -6,15 +6,16 @@ from pathlib import Path
 import pytest
 
 from mux.errors import Blocked
-from mux.merge import preflight, queue, submit, suite_runs
+from mux.merge import queue, submit, suite_runs
 from mux.model import SUPERVISOR, State
+from mux.model.merge_options import Options
 from tests.integration.evidence.conftest import BROKEN, CHECK, FEATURE, FILES, WEAKENED
 
 ADD = FILES["tests/add.sh"]
 
 
 def unattended(desk, *tasks):
-    ws, options = desk.ws, preflight.Options(unattended=True)
+    ws, options = desk.ws, Options(unattended=True)
     rows = [submit.request(ws, ws.config(), SUPERVISOR, t, os.environ, options) for t in tasks]
     return queue.wait_for(ws, rows)
 

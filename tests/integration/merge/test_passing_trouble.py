@@ -8,9 +8,10 @@ import pytest
 from mux.errors import GitFailed
 from mux.git import commits, entries
 from mux.git.repository import Repository
-from mux.merge import preflight, queue, retries, submit
+from mux.merge import queue, retries, submit
 from mux.merge.candidate import Builder
 from mux.model import SUPERVISOR
+from mux.model.merge_options import Options
 from mux.workspace import Workspace
 from tests.support.steps import write
 from tests.support.waiting import until
@@ -27,7 +28,7 @@ def unattended(desk, mocker):
     mocker.patch.object(retries, "_PAUSES", (0, 0))
 
     def land(task):
-        ws, options = desk.ws, preflight.Options(unattended=True)
+        ws, options = desk.ws, Options(unattended=True)
         row = submit.request(ws, ws.config(), SUPERVISOR, task, os.environ, options)
         return queue.wait_for(ws, [row])[0]
 
