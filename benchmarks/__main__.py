@@ -12,7 +12,8 @@ ROWS = {
     row.__name__: row
     for row in (
         *(commands.ls, commands.cards, fleets.idle, fleets.signal, commands.frame, commands.hook),
-        *(worktrees.start, worktrees.sandbox, worktrees.large, worktrees.batch, worktrees.radar),
+        *(worktrees.start, worktrees.sandbox, worktrees.large, worktrees.batch),
+        *(worktrees.landing, worktrees.radar),
         *(fleets.busy, fleets.switch, fleets.memory, fleets.repositories, machines.scaling),
     )
 }

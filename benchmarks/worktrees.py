@@ -1,16 +1,18 @@
 """Rows in which most of the time is git's."""
 
 import itertools
+import os
 import shlex
 import time
 from functools import partial
 
 from benchmarks.figures import Figure, in_turns
 from benchmarks.programs import PEERS, Mux
-from benchmarks.stage import stage
+from benchmarks.stage import PATIENCE, stage
 from mux.merge import radar as mux_radar
 from mux.workspace import Workspace
 from tests.support.confinement import confine
+from tests.support.waiting import until
 
 _BARE = "`git worktree add` and `tmux new-session`"
 _names = (f"bare{number}" for number in itertools.count())
@@ -25,7 +27,24 @@ def _bare_script(box, number):
             ("git", "worktree", "add", "-q", "-b", name, folder),
             (*tmux, "-c", folder, "claude"),
         ]
-    return " && ".join(shlex.join(map(str, line)) for line in lines)
+    return _as_script(lines)
+
+
+def _as_script(commands):
+    return " && ".join(shlex.join(map(str, command)) for command in commands)
+
+
+def _settle(box):
+    """Wait for mux's work in the background and for the disk, which would slow whoever is next."""
+    state = box.state
+    until(
+        lambda: not [*state.glob("spare-wanted.json"), *state.glob("to-slim/*")], timeout=PATIENCE
+    )
+    os.sync()
+
+
+def _settled(box, measure):
+    return lambda: _settle(box) or measure()
 
 
 def _bare_start(box, number=1):
@@ -48,7 +67,8 @@ def start(size):
     files = size(2000)
     with stage(files) as box, stage(files) as one, stage(files) as two:
         peers = [_by_keys(peer(place)) for peer, place in zip(PEERS, (one, two), strict=False)]
-        ours, bare, *theirs = in_turns(5, _by_keys(Mux(box)), lambda: _bare_start(box), *peers)
+        measures = _by_keys(Mux(box)), lambda: _bare_start(box), *peers
+        ours, bare, *theirs = in_turns(9, *(_settled(box, each) for each in measures))
         what = f"Key press to agent running, {files:,} files"
         yield Figure(what, ours, 1.3, _BARE, bare)
         for peer, taken in zip(PEERS, theirs, strict=True):
@@ -82,14 +102,17 @@ def sandbox(size):
 def large(size):
     with stage(files := size(50_000)) as box:
         mux = Mux(box)
-        ours, bare = in_turns(2, _by_keys(mux), lambda: _bare_start(box))
-        yield Figure(f"Key press to agent running, {files:,} files", ours, 1, _BARE, bare)
+        by_keys, what = _settled(box, _by_keys(mux)), f"Key press to agent running, {files:,} files"
+        first = by_keys()
+        ours, bare = in_turns(3, by_keys, _settled(box, lambda: _bare_start(box)))
+        yield Figure(what, ours, 0.25, _BARE, bare)
+        yield Figure(f"{what}, with no spare checkout yet", first, None, _BARE, bare)
         mux.close()
         tasks, folders = itertools.count(1), iter(sorted(box.root.glob("bare?*")))
         ours, bare = in_turns(
             2,
-            lambda: box.timed("mux", "discard", next(tasks)),
-            lambda: box.timed("git", "worktree", "remove", next(folders)),
+            _settled(box, lambda: box.timed("mux", "discard", next(tasks))),
+            _settled(box, lambda: box.timed("git", "worktree", "remove", next(folders))),
         )
         yield Figure(f"`mux discard`, {files:,} files", ours, 0.25, "`git worktree remove`", bare)
 
@@ -98,9 +121,9 @@ def batch(size):
     number = size(20)
     with stage(size(2000)) as box:
         ours, bare = in_turns(
-            1,
-            lambda: _until_running(box, number, "mux", "start", *box.cards(number)),
-            lambda: _bare_start(box, number),
+            3,
+            _settled(box, lambda: _until_running(box, number, "mux", "start", *box.cards(number))),
+            _settled(box, lambda: _bare_start(box, number)),
         )
         yield Figure(f"Starting {number} tasks", ours, 1.2, f"a loop of {_BARE}", bare)
 

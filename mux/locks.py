@@ -46,6 +46,7 @@ class Lock(Enum):
     FETCH = "fetching"
     TRASH = "the trash of {}"
     """Held while files are removed from the trash of one worktree, or leave it."""
+    SPARE = "the spare checkout"
     REPOSITORY = "the repository"
     """Held while worktrees or their branches are named, added or removed."""
     GIT_HOOKS = "the git hooks"

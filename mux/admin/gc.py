@@ -19,7 +19,15 @@ from mux.model.operations import Operation, Start
 from mux.ops.task_locks import locked_task
 from mux.sandbox import policies
 from mux.workspace import Workspace
-from mux.worktrees import folders, lifecycle, operation_refs, readonly_checkout, snapshot, trash
+from mux.worktrees import (
+    folders,
+    lifecycle,
+    operation_refs,
+    readonly_checkout,
+    snapshot,
+    spare,
+    trash,
+)
 
 _NOT_UNDOABLE = (OperationState.EXPIRED, OperationState.ROLLED_BACK)
 
@@ -52,6 +60,10 @@ def survey(ws: Workspace, age: float) -> list[Item]:
         is_used = any(task.sandbox and task.worktree for task in tasks.values())
         remove = None if is_used else partial(folders.remove_tree, caches)
         items.append(Item("caches", str(caches), size_of([caches]), remove))
+    if (ahead := spare.folder(ws)).exists():
+        items.append(
+            Item("spare", str(ahead), size_of([ahead]), None if live else partial(spare.remove, ws))
+        )
     return [*items, *_unaccounted(ws, tasks, operations, {*live})]
 
 
@@ -100,18 +112,18 @@ def _unaccounted(
     area = ws.area
     saved = (op.saved for op in operations.values() if op.saved)
     known = {*live, *(path for each in saved for path in trash.bins(ws, each))}
-    known |= {area / ".gitignore", area / folders.TRASH}
+    known |= {area / ".gitignore", area / folders.TRASH, spare.folder(ws)}
     under_way = (op for op in operations.values() if op.state is OperationState.OPEN)
     known |= {Path(op.made.worktree) for op in under_way if isinstance(op, Start) and op.made}
-    spares = {trash.rebuild_folder(ws, op.id): op for op in operations.values()}
+    rebuilt = {trash.rebuild_folder(ws, op.id): op for op in operations.values()}
     for path in sorted({*area.glob("*"), *area.glob(f"{folders.TRASH}/*")} - known):
         remove = None
         if path == scratch.folder(ws):
             remove = partial(_clear_scratch, ws)
         elif readonly_checkout.is_readonly_checkout(path):
             remove = partial(readonly_checkout.clear, ws, path)
-        elif path in spares:
-            remove = partial(_clear_spare, ws, spares[path].task_id, path)
+        elif path in rebuilt:
+            remove = partial(_clear_rebuilt, ws, rebuilt[path].task_id, path)
         yield Item("leftover" if remove else "unknown", str(path), size_of([path]), remove)
     owned = {*map(snapshot.refs_of, tasks), *map(operation_refs.prefix_of, operations)}
     refs = ws.git.refs("refs/mux/tasks", "refs/mux/operations")
@@ -124,6 +136,6 @@ def _clear_scratch(ws: Workspace) -> None:
         scratch.clear(ws)
 
 
-def _clear_spare(ws: Workspace, task_id: int, path: Path) -> None:
+def _clear_rebuilt(ws: Workspace, task_id: int, path: Path) -> None:
     with locked_task(ws, task_id, timeout=0):
         folders.destroy(ws, path)

@@ -36,6 +36,7 @@ from mux.worktrees import (
     readonly_checkout,
     shared_snapshots,
     snapshot,
+    spare,
     trash,
 )
 from mux.worktrees.snapshot import Snapshot
@@ -79,6 +80,7 @@ def purge(ws: Workspace, actor: Actor, env: Mapping[str, str]) -> Purged:
     shutdown.down(ws, actor)
     with ws.lock(Lock.LANDING, timeout=TASK_LOCK_TIMEOUT):
         scratch.clear(ws)
+        spare.remove(ws)
         for left in filter(readonly_checkout.is_readonly_checkout, sorted(ws.area.glob("*"))):
             readonly_checkout.clear(ws, left)
         for listed in board.tasks.with_worktree():

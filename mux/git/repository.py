@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from mux.git import git_crypt, markers
@@ -19,6 +19,7 @@ _INTERNAL_IDENTITY = {
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "mux"), ("EMAIL", INTERNAL_EMAIL), ("DATE", "@946684800 +0000"))
 }
+_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIFF = (*BIG_FILES, "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 
 
@@ -40,7 +41,7 @@ class Repository(Git):
         return {line.split()[0] for line in lines if line.endswith(" missing")}
 
     def tree_of(self, commit: str) -> str:
-        return self.line("rev-parse", f"{commit}^{{tree}}")
+        return self._recall(("rev-parse", f"{commit}^{{tree}}"), commit).rstrip("\n")
 
     def tip(self, branch: str) -> str | None:
         """The commit of a local branch. Tags and revision expressions do not count."""
@@ -64,13 +65,19 @@ class Repository(Git):
         No push or clone carries a reflog, so the commit stays private. By git's default, it
         stays there for 30 days. Earlier commits are let go, unless this one is to `add` to them.
         """
-        if commit == shown:
-            self.set_ref(ref, shown)
-            return
-        forget = [] if add else [f"delete {ref}"]  # With its reflog.
-        steps = [*forget, f"update {ref} {commit}", f"update {ref} {shown}"]
-        script = "".join(f"start\n{step}\ncommit\n" for step in steps)
-        self.line("update-ref", "--create-reflog", "-m", "mux", "--stdin", stdin=script)
+        self.hold_all({ref: (commit, shown)}, add=add)
+
+    def hold_all(self, refs: Mapping[str, tuple[str, str]], *, add: bool = False) -> None:
+        """As `hold`, with each ref's `commit` and `shown`."""
+        if plain := {ref: shown for ref, (commit, shown) in refs.items() if commit == shown}:
+            self.set_refs(plain)
+        steps = []
+        for ref, (commit, shown) in refs.items():
+            if commit != shown:
+                steps += [] if add else [f"delete {ref}"]  # With its reflog.
+                steps += [f"update {ref} {commit}", f"update {ref} {shown}"]
+        if script := "".join(f"start\n{step}\ncommit\n" for step in steps):
+            self.line("update-ref", "--create-reflog", "-m", "mux", "--stdin", stdin=script)
 
     def stamps(self, refs: Iterable[str]) -> list[object]:
         """A value that changes when one of these refs moves. No process is started."""
@@ -134,7 +141,8 @@ class Repository(Git):
 
     def changed(self, old: str, new: str) -> dict[str, str]:
         """Each path that differs, with git's letter for how."""
-        fields = self.fields("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new)
+        asked = ("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new)
+        fields = self._recall(asked, old, new).split("\0")[:-1]
         return dict(zip(fields[1::2], fields[::2], strict=True))
 
     def size(self, old: str, new: str) -> Size:
@@ -184,6 +192,16 @@ class Repository(Git):
         git = Git((path / pointer.removeprefix("gitdir: ").rstrip("\n")).resolve(), path)
         git_crypt.link_keys(git)
         return git
+
+    def _recall(self, args: tuple[str, ...], *objects: str) -> str:
+        """The output of a command that depends on these objects alone. For ids, it is cached."""
+        are_ids = all(map(_ID.fullmatch, objects))
+        return _cached_output(self, args) if are_ids else self.ask(*args).out
+
+
+@lru_cache(512)
+def _cached_output(git: Git, args: tuple[str, ...]) -> str:
+    return git.ask(*args).out
 
 
 def _only(paths: Iterable[str]) -> list[str]:

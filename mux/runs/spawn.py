@@ -9,7 +9,6 @@ from typing import Any
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed
-from mux.git.repository import check_out
 from mux.locks import Lock
 from mux.model import (
     ALL_FLAGS,
@@ -44,6 +43,7 @@ from mux.worktrees import (
     scopes,
     setup_steps,
     snapshot,
+    spare,
     submodules,
 )
 
@@ -223,7 +223,7 @@ def _make_worktree(
         operation.branched = plan.start if plan.is_new else None
         ws.board.operations.save(operation)
         git = create.register(ws, plan)
-    check_out(git, _with_run_token(ws, operation, {}))
+    spare.check_out(ws, git, plan.start, _with_run_token(ws, operation, {}))
     baseline.create(git, plan.fork)
     if beside := below[1:]:
         create.merge_pulls(ws, git, beside, env)

@@ -1,4 +1,4 @@
-"""Periodic maintenance: backs up the board, cleans the trash and trims the supervisor's log."""
+"""Periodic maintenance: the board's backup, the trash, the spare checkout and the log."""
 
 import math
 import time
@@ -8,7 +8,7 @@ from mux.merge import undo_ops
 from mux.supervisor.jobs import Jobs
 from mux.util.files import trim_log
 from mux.workspace import Workspace
-from mux.worktrees import trash
+from mux.worktrees import spare, trash
 
 BACKUP = "backup"
 _LOOK_EVERY, _EXPIRE_EVERY = 10.0, 3600.0
@@ -23,8 +23,7 @@ class Maintenance:
 
     def attend(self) -> None:
         ws, now = self._ws, time.monotonic()
-        if trash.waits_for_slimming(ws):
-            self._jobs.start("slimming", partial(trash.slim_waiting, ws))
+        self._start_disk_work()
         if now - self._checked_at < _LOOK_EVERY:
             return
         self._checked_at = now
@@ -35,6 +34,16 @@ class Maintenance:
         if now - self._expired_at > _EXPIRE_EVERY:
             self._expired_at = now
             self._jobs.start("expiry", partial(undo_ops.expire, ws))
+
+    def _start_disk_work(self) -> None:
+        """Slim the trash and make a spare checkout, once no start or merge would be slowed."""
+        ws = self._ws
+        slims, wants_spare = trash.waits_for_slimming(ws), spare.is_wanted(ws)
+        if (slims or wants_spare) and not ws.board.operations.open():
+            if slims:
+                self._jobs.start("slimming", partial(trash.slim_waiting, ws))
+            if wants_spare:
+                self._jobs.start("spare", partial(spare.make, ws))
 
     def _back_up(self) -> None:
         """Back up the board. Only a new event makes a backup due: time counters change all day."""

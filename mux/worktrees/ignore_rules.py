@@ -22,9 +22,9 @@ Rules = frozenset[tuple[str, bytes]]
 
 def of_commit(git: Git, commit: str, paths: Iterable[str]) -> Rules:
     """The rules of that commit that can apply to these paths."""
-    blobs = _rule_files(git.git_dir, commit)
+    blobs = _rule_files(git.common_dir, commit)
     wanted = blobs.keys() & _files_above(paths)
-    return frozenset((name, _content(git.git_dir, blobs[name])) for name in wanted)
+    return frozenset((name, _content(git.common_dir, blobs[name])) for name in wanted)
 
 
 def of_folder(folder: Path, paths: Iterable[str]) -> Rules:

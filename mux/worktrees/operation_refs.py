@@ -25,11 +25,7 @@ def prefix_of(operation: int) -> str:
 def keep(git: Repository, refs: Mapping[str, str], published: Sequence[str] = ()) -> None:
     """Protect each commit under its ref. The search for snapshots stops at `published`."""
     shown = {commit: _committed_part(git, commit, published) for commit in {*refs.values()}}
-    if plain := {ref: commit for ref, commit in refs.items() if shown[commit] == commit}:
-        git.set_refs(plain)
-    for ref, commit in refs.items():
-        if shown[commit] != commit:
-            git.hold(ref, commit, shown[commit])
+    git.hold_all({ref: (commit, shown[commit]) for ref, commit in refs.items()})
 
 
 def keep_hidden(git: Repository, operation: int, name: str, *commits: str) -> None:
@@ -70,6 +66,8 @@ def unpack(git: Repository, folder: Path) -> None:
 
 def _committed_part(git: Repository, commit: str, published: Sequence[str]) -> str:
     """`commit` if its history has no snapshot; else the first one's parent, or an empty commit."""
+    if commit in published:
+        return commit
     by_mux = ("--fixed-strings", f"--committer=<{INTERNAL_EMAIL}>", "--topo-order", "--parents")
     if not (listed := git.line("rev-list", *by_mux, commit, "--not", *published, "--")):
         return commit

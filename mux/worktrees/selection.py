@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from mux.git import index_copies
 from mux.git.entries import BIG_FILES, GITLINK, LINK, Entry, entries_of
 from mux.git.runner import Git
 from mux.model.work import is_below
@@ -81,7 +82,8 @@ def of_folder(git: Git, scope: Scope, *, previous: str | None = None) -> Selecti
     a database or a log is not stored again at every poll.
     """
     folder = git.folder
-    with git.temp_index() as spare:
+    # Without a baseline it is the user's own checkout, in whose git folder nothing is kept.
+    with index_copies.refreshed(git) if scope.baseline else git.temp_index() as spare:
         changes = entries_of(spare, "diff-files", "--ignore-submodules=dirty")
         _update(spare, "--force-remove", [path for path, e in changes.items() if e.status == "D"])
         staged = entries_of(spare, "diff-index", "--cached", scope.fork)

@@ -6,13 +6,11 @@ requests and pushes use. The whole folder, with all that is left out here, is ke
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from posixpath import basename
 
 from mux.errors import GitFailed, MuxError
 from mux.git import entries, git_crypt
 from mux.git.gc_retry import repeat_if_git_fails
-from mux.git.repository import Repository
 from mux.locks import Lock
 from mux.model import SUPERVISOR, BlockerKind, LeftOut, LockedTask, MergeBlocker, Task
 from mux.model.work import Size
@@ -141,7 +139,7 @@ def _with_blockers(
 ) -> Snapshot:
     """The snapshot of that commit, with the blockers that its content gives."""
     git, fork, tree = ws.git, scope.fork, chosen.tree
-    changed = entries.raw(git, "diff-tree", "-r", fork, tree) if tree != _tree_of(git, fork) else []
+    changed = entries.raw(git, "diff-tree", "-r", fork, tree) if tree != git.tree_of(fork) else []
     found = blockers.of_bulk(git, scope, tree, changed, chosen.unstaged)
     bulk = [path for blocker in found for path in blocker.paths]
     supplied = secret_scan.supplied_to(ws, task)
@@ -159,7 +157,7 @@ def _with_blockers(
         if entry.path in made or (entry.is_new and basename(entry.path) in moved)
     ]
     found += blockers.of_subtasks(ws, task)
-    return Snapshot(commit, tree, fork, _tree_of(git, fork), shareable, left_out, found, notes[:20])
+    return Snapshot(commit, tree, fork, git.tree_of(fork), shareable, left_out, found, notes[:20])
 
 
 def _shareable(
@@ -179,7 +177,7 @@ def _shareable(
 
 
 def _as_on_card(ws: Workspace, task: Task, fork: str, commit: str) -> Snapshot:
-    trees = (_tree_of(ws.git, commit), fork, _tree_of(ws.git, fork))
+    trees = (ws.git.tree_of(commit), fork, ws.git.tree_of(fork))
     return Snapshot(commit, *trees, task.shareable or commit, task.left_out, task.blockers)
 
 
@@ -294,8 +292,3 @@ def keep_for_rewinding(ws: Workspace, task_id: int, taken: Snapshot) -> None:
             turns = f"{refs_of(task_id)}/turns"
             ws.git.set_ref(f"{turns}/{taken.fork}", taken.fork)
             ws.git.hold(f"{turns}/{taken.commit}", taken.commit, taken.shareable)
-
-
-@lru_cache(256)
-def _tree_of(git: Repository, commit: str) -> str:
-    return git.tree_of(commit)

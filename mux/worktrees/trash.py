@@ -6,11 +6,10 @@ from it. Every step can be repeated after a kill.
 """
 
 import json
-import math
 import os
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from mux.errors import GitFailed, MuxError
@@ -34,8 +33,8 @@ from mux.worktrees import (
 from mux.worktrees.forks import heads_of
 from mux.worktrees.snapshot import Snapshot
 
-_FILES_AT_ONCE, _BYTES_AT_ONCE, _SECONDS_AT_ONCE = 3000, 50 * 2**20, 1.0
-"""Limits on the files removed while the user waits. The supervisor removes the rest."""
+_FILES_AT_ONCE, _BYTES_AT_ONCE = 200, 5 * 2**20
+"""The most that is slimmed while the user waits. The supervisor slims larger worktrees."""
 
 
 def locate(ws: Workspace, saved: Saved) -> Saved:
@@ -118,10 +117,9 @@ def move_to_trash(ws: Workspace, saved: Saved) -> None:
     operation_refs.pack(ws.git, saved.operation, record)
     if saved.tip and _is_own_branch(ws, saved):
         folders.delete_branch(ws, saved.branch, saved.tip)
-    caches.drop(files, ws.settings().disposable, lambda: _work_files(ws, saved))
-    blobs = _blobs_to_slim(ws, saved)
-    is_small = len(blobs) <= _FILES_AT_ONCE and _size_of(files, blobs) <= _BYTES_AT_ONCE
-    if not (is_small and _slim(ws, saved, blobs, _SECONDS_AT_ONCE)):
+    if _is_small(files):
+        _slim(ws, saved)
+    else:
         write_json(_to_slim(ws) / str(saved.operation), saved)
         ws.wake_supervisor()
 
@@ -159,22 +157,24 @@ def _blobs_to_slim(ws: Workspace, saved: Saved) -> dict[str, str]:
     return {path: blob for path, (_, blob) in files.items()}
 
 
-def _size_of(root: Path, paths: Iterable[str]) -> int:
-    total = 0
-    for path in paths:
-        with suppress(OSError):  # The task has removed it.
-            total += os.lstat(f"{root}/{path}").st_size
-    return total
+def _is_small(root: Path) -> bool:
+    files = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)
+    first = list(islice(files, _FILES_AT_ONCE + 1))
+    with suppress(OSError):  # Something still writes there.
+        size = sum(file.lstat().st_size for file in first)
+        return len(first) <= _FILES_AT_ONCE and size <= _BYTES_AT_ONCE
+    return False
 
 
-def _slim(ws: Workspace, saved: Saved, blobs: Mapping[str, str], timeout: float = math.inf) -> bool:
-    """Delete the trashed files that git can restore. False if it ran out of time."""
+def _slim(ws: Workspace, saved: Saved) -> None:
+    """Delete the trashed caches, and the files that git can restore."""
     files = bins(ws, saved)[0]
     # After an error the files stay, which loses nothing.
     with ws.lock(Lock.TRASH, Path(saved.git_dir).name), suppress(OSError):
-        if blobs and files.is_dir() and not files.is_symlink():
-            return trash_dedupe.slim(ws.git, files, blobs, _list_folder(saved), timeout)
-    return True
+        if files.is_dir() and not files.is_symlink():
+            caches.drop(files, ws.settings().disposable, lambda: _work_files(ws, saved))
+            if blobs := _blobs_to_slim(ws, saved):
+                trash_dedupe.slim(ws.git, files, blobs, _list_folder(saved))
 
 
 def waits_for_slimming(ws: Workspace) -> bool:
@@ -186,7 +186,7 @@ def slim_waiting(ws: Workspace) -> None:
     for request in _to_slim(ws).glob("[0-9]*"):
         try:
             saved = Saved(**json.loads(read_private(request)))
-            _slim(ws, saved, _blobs_to_slim(ws, saved))
+            _slim(ws, saved)
         finally:
             request.unlink(missing_ok=True)
 

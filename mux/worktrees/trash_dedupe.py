@@ -13,7 +13,6 @@ import json
 import os
 import shutil
 import stat
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
@@ -53,26 +52,19 @@ class _Folder(NamedTuple):
     written_at: int
 
 
-def slim(git: Git, root: Path, blobs: Mapping[str, str], name: str, timeout: float) -> bool:
-    """Remove the files that equal their `blobs`. `name` is for mux's own folder in `root`.
-
-    False if the removal took `timeout` seconds, and some are left for another call.
-    """
+def slim(git: Git, root: Path, blobs: Mapping[str, str], name: str) -> None:
+    """Remove the files that equal their `blobs`. `name` is for mux's own folder in `root`."""
     own = root / name
     if not (own / "list").exists():
         _write_list(own, *_find_removable(git, root, blobs, private_dir(own)))
     files, folders = _read_list(own)
-    deadline = time.monotonic() + timeout
     for file in files:
-        if time.monotonic() > deadline:
-            return False
         with suppress(OSError):  # It has gone already, or it stays.
             if (path := root / file.path).lstat().st_mtime_ns == file.written_at:
                 path.unlink()
     for folder in reversed(folders):
         with suppress(OSError):  # It holds something else.
             (root / folder.path).rmdir()
-    return True
 
 
 def restore(git: Repository, root: Path, name: str) -> bool:

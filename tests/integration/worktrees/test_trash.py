@@ -201,7 +201,7 @@ def test_small_tasks_leave_little_trash(box, desk):
     assert size_of([desk.ws.area, box.state / "trash"]) < whole / 6
 
 
-@pytest.mark.parametrize("limit", ["_FILES_AT_ONCE", "_SECONDS_AT_ONCE"])
+@pytest.mark.parametrize("limit", ["_FILES_AT_ONCE", "_BYTES_AT_ONCE"])
 def test_the_supervisor_slims_what_would_keep_the_user_waiting(box, desk, monkeypatch, limit):
     monkeypatch.setattr(trash, limit, -1)
     task = desk.task({"work": "1\n"})
