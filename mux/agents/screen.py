@@ -6,6 +6,7 @@ Only the live area at the bottom counts. The history above the input box may quo
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 from rich.cells import cell_len
 
@@ -13,6 +14,7 @@ from mux.config.profile import ScreenPatterns
 from mux.tmux.panes import Screen
 from mux.util.text import plain
 
+_LINES_KEPT = 4096
 _SGR = re.compile(r"\x1b\[([\d;:]*)m")
 _LIVE_LINES, _DIALOG_LINES = 8, 24
 _PROMPT = re.compile(
@@ -165,27 +167,35 @@ def _drawn_cursor(screen: Screen, lines: list[str]) -> tuple[int, int] | None:
 def _decode(coloured: list[str]) -> tuple[list[str], list[str]]:
     """Each line as plain text, and again with hints blanked out: dim or grey text."""
     lines, typed = [], []
-    style: set[str] = set()
+    style = frozenset[str]()
     for line in coloured:
-        runs: list[tuple[str, set[str]]] = []
-        for number, part in enumerate(_SGR.split(line)):
-            if number % 2:
-                style = _restyled(style, part)
-            elif part:
-                runs.append((plain(part), style))
-        is_hint = [bool(marks & {"dim", "grey"}) for _, marks in runs]
-        for i, (text, marks) in enumerate(runs[:-1]):
-            # A drawn cursor stands on the first character of a hint.
-            is_hint[i] |= "reverse" in marks and len(text) == 1 and is_hint[i + 1]
-        lines.append("".join(text for text, _ in runs))
-        pairs = zip(runs, is_hint, strict=True)
-        typed.append("".join(" " * len(text) if hint else text for (text, _), hint in pairs))
+        whole, without_hints, style = _decode_line(line, style)
+        lines.append(whole)
+        typed.append(without_hints)
     return lines, typed
 
 
-def _restyled(style: set[str], parameters: str) -> set[str]:
+@lru_cache(_LINES_KEPT)
+def _decode_line(line: str, style: frozenset[str]) -> tuple[str, str, frozenset[str]]:
+    """Also returns the style at the line's end. Cached, as most lines only scroll."""
+    runs: list[tuple[str, frozenset[str]]] = []
+    for number, part in enumerate(_SGR.split(line)):
+        if number % 2:
+            style = _restyled(style, part)
+        elif part:
+            runs.append((plain(part), style))
+    is_hint = [bool(marks & {"dim", "grey"}) for _, marks in runs]
+    for i, (text, marks) in enumerate(runs[:-1]):
+        # A drawn cursor stands on the first character of a hint.
+        is_hint[i] |= "reverse" in marks and len(text) == 1 and is_hint[i + 1]
+    pairs = zip(runs, is_hint, strict=True)
+    typed = "".join(" " * len(text) if hint else text for (text, _), hint in pairs)
+    return "".join(text for text, _ in runs), typed, style
+
+
+def _restyled(before: frozenset[str], parameters: str) -> frozenset[str]:
     """Apply a colour code. Not with `rich.ansi`: it reads the 2 in "58;2;R;G;B" as dim text."""
-    style = set(style)
+    style = set(before)
     codes = iter(parameters.split(";"))
     for code in codes:
         if code in ("38", "48", "58"):
@@ -201,4 +211,4 @@ def _restyled(style: set[str], parameters: str) -> set[str]:
             style.discard(mark)
         elif len(code) == 2 and code[0] in "39":
             style.discard("grey")
-    return style
+    return frozenset(style)

@@ -71,7 +71,7 @@ def _stop_agent(ws: Workspace, operation: Rescue) -> None:
         return
     pane = None
     with suppress(TmuxFailed):  # The processes are known without tmux.
-        pane = ws.panes.all().get(run.token)
+        pane = ws.panes.find(run.token)
     end_processes(ws, pane, run.token, run.pid, run.started)
 
 

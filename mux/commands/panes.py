@@ -64,7 +64,7 @@ def pane_to_attach(ctx: Context, task_id: int) -> Pane:
     """The pane of a task on this machine. Its agent is brought back if need be."""
     _ready_to_attach(ctx, task_id)
     run = ctx.card(task_id).run
-    if not (run and (pane := ctx.ws.panes.all().get(run.token))):
+    if not (run and (pane := ctx.ws.panes.find(run.token))):
         raise MuxError(f"the pane of task {task_id} is gone", f"`mux log {task_id}` says why.")
     return pane
 
@@ -86,7 +86,7 @@ def _ready_to_attach(ctx: Context, task_id: int) -> None:
     if not (own and own.agent and catalog.profile(ctx.approved_config, own.agent).unrestricted):
         actors.require_user(ctx.actor, "attach to a pane")
     run = ctx.card(task_id).run
-    pane = ws.panes.all().get(run.token) if run and run.live else None
+    pane = ws.panes.find(run.token) if run and run.live else None
     if not pane or pane.dead:
         start.resume(ws, ctx.config, ctx.actor, task_id, ctx.env)
 

@@ -61,10 +61,10 @@ class Events(Table[Event]):
         """The first events after a cursor."""
         return self._select("id > ? ORDER BY id LIMIT ?", cursor, size)
 
-    def any_notable_after(self, cursor: int) -> bool:
-        """Whether any event after the cursor is of a kind outside `QUIET_KINDS`."""
-        where = " AND ".join(["id > ?", *["kind != ?"] * len(QUIET_KINDS)])
-        return self._first(where, cursor, *QUIET_KINDS) is not None
+    def any_notable_after(self, cursor: int, quiet: Sequence[str] = QUIET_KINDS) -> bool:
+        """Whether any event after the cursor is of a kind that is not `quiet`."""
+        where = " AND ".join(["id > ?", *["kind != ?"] * len(quiet)])
+        return self._first(where, cursor, *quiet) is not None
 
     def last_of(self, kind: str, among: int) -> Event | None:
         """The newest event of that kind among the last `among` events."""

@@ -51,7 +51,7 @@ def answer(ws: Workspace, dialog: Dialog, key: str, peek: Peek) -> Dialog:
         return look(ws, task_id, peek)[1]
 
     with ws.lock(Lock.DIALOG, task_id):
-        pane = ws.panes.all().get(ws.board.runs.get(dialog.run_id).token)
+        pane = ws.panes.find(ws.board.runs.get(dialog.run_id).token)
         shown = shown_now() if pane and not pane.dead else None
         if not (pane and shown and dialog.is_still(shown)):
             raise DialogGone(f"that dialog of task {task_id} has gone, so the key was dropped")

@@ -38,7 +38,7 @@ def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
         raise start.no_agent_error(task)
     if ws.board.is_elsewhere(task):
         return f"(no screen: the machine {task.machine} does not answer)"
-    if run.pane and (pane := ws.panes.all().get(run.token)):
+    if run.pane and (pane := ws.panes.find(run.token)):
         # The last lines of an agent that has exited may have scrolled off.
         return ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()
     saved = ws.run_dir(task_id, run.id) / LAST_SCREEN
@@ -105,7 +105,7 @@ def validated_text(ws: Workspace, actor: Actor, text: str, what: str) -> str:
 def _was_lost(ws: Workspace, run: Run) -> bool:
     if run.live:  # After a reboot, the watchdog may not have seen it yet.
         gone = run.pid and not process.is_alive(run.pid, run.pid_started)
-        return bool(gone and run.token not in ws.panes.all())
+        return bool(gone and not ws.panes.find(run.token))
     return run.remedy is RecoveryAction.REVIVE and run.exit_code is None
 
 

@@ -68,7 +68,7 @@ def failed_step(ws: Workspace, run: Run) -> str:
 
 def failure_of(ws: Workspace, run: Run, cause: str, hint: str = "") -> StartFailed:
     """Build the error for a failed start, and save the pane's output to a log that is kept."""
-    pane = ws.panes.all().get(run.token)
+    pane = ws.panes.find(run.token)
     shown = plain(ws.panes.history(pane, _HISTORY)) if pane else ""
     output = secrets.hide(shown.replace(launcher.RETRY_PROMPT, ""), secrets.of_run(ws, run))
     log = write_private(lifecycle.new_log(ws, run.task_id), f"{output.strip()}\n")
@@ -79,7 +79,7 @@ def failure_of(ws: Workspace, run: Run, cause: str, hint: str = "") -> StartFail
 
 def _handle_failure(ws: Workspace, run: Run, cause: str, retry: Retry | None) -> None:
     deadline = time.monotonic() + _OUTPUT_TIMEOUT
-    while (pane := ws.panes.all().get(run.token)) and time.monotonic() < deadline:
+    while (pane := ws.panes.find(run.token)) and time.monotonic() < deadline:
         time.sleep(_POLL * 4)
         if pane.attached:
             return  # The pane offers the retry.
@@ -140,7 +140,7 @@ def _exit_suffix(code: int | None) -> str:
 def _is_up(ws: Workspace, run: Run, agent: Profile) -> bool:
     """Whether a dialog or input box shows. Hooks may not fire in a dialog or before a prompt."""
     try:
-        pane = ws.panes.all().get(run.token)
+        pane = ws.panes.find(run.token)
         look = parse_screen(ws.panes.screen(pane), agent.screen) if pane else ScreenState()
         return bool(look.dialog) or look.box is not Box.UNSEEN
     except TmuxFailed:
@@ -149,7 +149,7 @@ def _is_up(ws: Workspace, run: Run, agent: Profile) -> bool:
 
 def _exit_output(ws: Workspace, run: Run) -> tuple[int | None, str]:
     deadline = time.monotonic() + _OUTPUT_TIMEOUT
-    while pane := ws.panes.all().get(run.token):
+    while pane := ws.panes.find(run.token):
         if (pane.dead and pane.exit_code is not None) or time.monotonic() >= deadline:
             return pane.exit_code, last_lines(ws.panes.history(pane, 200))
         time.sleep(_POLL)

@@ -113,7 +113,7 @@ class StartHandler(Handler[Start]):
                 flag = None if is_unattended and is_ours else FlagKind.START_INTERRUPTED
                 start_journal.roll_back(ws, SUPERVISOR, operation, why, flag=flag)
             return
-        if not run.pane and (pane := ws.panes.all().get(run.token)):
+        if not run.pane and (pane := ws.panes.find(run.token)):
             start_journal.record_pane(ws, run, pane.id, pane.pid)
         start_journal.finish(ws, SUPERVISOR, operation)
 

@@ -161,7 +161,7 @@ def resume(
             raise StateChanged(f"task {task_id} has moved on to {task.state}")
         previous = last_run(ws, task)
         if previous.live and not previous.stopped:
-            pane = ws.panes.all().get(previous.token)
+            pane = ws.panes.find(previous.token)
             if pane and not pane.dead:
                 return False
             _await_the_end(ws, previous)

@@ -90,7 +90,7 @@ def kill_run(ws: Workspace, run: Run) -> None:
         ws.board.runs.update(run.id, stopped=True)  # So that the watchdog sees no crash.
     pane = None
     with suppress(TmuxFailed):  # The processes are known without tmux; a dead pane harms nothing.
-        if pane := ws.panes.all().get(run.token):
+        if pane := ws.panes.find(run.token):
             write_private(folder / LAST_SCREEN, save_screen(ws, run, pane, secrets.of_run(ws, run)))
     end_processes(ws, pane, run.token, run.pid, run.pid_started)
     remove_tree(Spool(folder).folder)

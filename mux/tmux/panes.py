@@ -120,10 +120,17 @@ class Panes:
 
     def all(self) -> dict[str, Pane]:
         """The panes by tag. Raises if tmux cannot be asked, so a missing pane is really gone."""
+        return self._listed(_FORMAT)
+
+    def find(self, tag: str) -> Pane | None:
+        """The pane with that tag, as `all` has it. tmux need not describe the others."""
+        return self._listed(f"#{{?#{{==:#{{@mux_run}},{tag}}},{_FORMAT},}}").get(tag)
+
+    def _listed(self, each: str) -> dict[str, Pane]:
         if not self.server.record():
             return {}
         # list-panes fails on a server with no session; list-sessions does not.
-        lines = self.server.ask(["list-sessions", "-F", f"#{{W:#{{P:{_FORMAT}\n}}}}"])
+        lines = self.server.ask(["list-sessions", "-F", f"#{{W:#{{P:{each}\n}}}}"])
         try:
             panes = [Pane.parse(line) for line in lines if line]
         except ValueError as error:

@@ -23,6 +23,8 @@ from mux.workspace import Workspace
 GATHER, GAP = 2.0, 10.0
 """Seconds to wait for more entries before a notice, and the least time between two notices."""
 _TIME_LIMIT = 30.0
+_ROUTINE = ("usage", "tool")
+"""The kinds of event that never change the inbox."""
 _STATE_FILE = "notified.json"
 
 
@@ -58,7 +60,10 @@ class Notifier:
         self._env: Mapping[str, str] | None = None
 
     def is_due(self) -> bool:
-        return self._gathering_since is not None or self._ws.board.events.cursor() != self._cursor
+        events, seen = self._ws.board.events, self._cursor
+        if (now := events.cursor()) > seen >= 0 and not events.any_notable_after(seen, _ROUTINE):
+            self._cursor = now
+        return self._gathering_since is not None or now != self._cursor
 
     def attend(self, config: Config, now: float | None = None) -> None:
         ws, now = self._ws, now or time.time()

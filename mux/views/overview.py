@@ -17,6 +17,8 @@ CLOSED_SHOWN = 50
 _OPERATIONS_SHOWN = 200
 _RECENT_EVENTS = 500
 _UPKEEP_EVERY, _QUIET_READ_EVERY, _NOTE_VISIT_EVERY = 5.0, 1.0, 60.0
+_QUIET_READ_FOR_EACH = 0.05
+"""Seconds for each agent at work. The supervisor reads their usage no more often than that."""
 
 
 @dataclass(frozen=True)
@@ -169,9 +171,11 @@ class Follower:
         is_unwatched = self.only_looks and repositories.is_unwatched(ws)
         was = _lost(self._last.machines), self._last.is_unwatched
         if (_lost(machines), is_unwatched) != was or self._is_behind():
-            self._quiet_read_due = time.monotonic() + _QUIET_READ_EVERY
             self._last = read_board(ws, is_unwatched=is_unwatched)
             items = self._last.items.values()
+            working = sum(item.card.status is Status.WORKING for item in items)
+            pause = max(_QUIET_READ_EVERY, _QUIET_READ_FOR_EACH * working)
+            self._quiet_read_due = time.monotonic() + pause
             self._starting = any(item.card.status is Status.STARTING for item in items)
         elif machines != self._last.machines:
             self._last = replace(self._last, machines=machines)

@@ -87,7 +87,7 @@ class ScreenReader:
         if shown != self._shown or cursor != self._cursor:
             self._pane = None
         elif run and run.live and not self._pane:
-            self._pane = ws.panes.all().get(run.token)
+            self._pane = ws.panes.find(run.token)
         self._shown, self._cursor, self._read_at = shown, cursor, now
         return shown
 
@@ -146,7 +146,7 @@ def has_gone(ws: Workspace, task_id: int) -> bool:
     """Whether the task's agent has exited, even if the watchdog has not noticed yet."""
     card = ws.board.card(task_id)
     if card.run and card.run.live and not ws.board.is_elsewhere(card.task):
-        return (pane := ws.panes.all().get(card.run.token)) is None or pane.dead
+        return (pane := ws.panes.find(card.run.token)) is None or pane.dead
     return not (card.run and card.run.live)
 
 

@@ -3,7 +3,6 @@
 import os
 import time
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from mux.agents import accounts, prompts
@@ -29,7 +28,7 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
     `screen`, with its secrets hidden, is given when a turn has ended.
     """
     run, board = watch.run, ws.board
-    run.watch = asdict(watch.memory)
+    run.watch = dict(vars(watch.memory))
     if run == before and not watch.effects:
         return True
     if _is_back_after_interruption(ws, before, watch):

@@ -80,7 +80,7 @@ def end_processes(ws: Workspace, task_id: int, *, keeps_pane: bool = False) -> N
 
 
 def pane_of(ws: Workspace, task_id: int) -> Pane | None:
-    return ws.panes.all().get(tag_of(task_id))
+    return ws.panes.find(tag_of(task_id))
 
 
 def output_of(ws: Workspace, pane: Pane) -> str:

@@ -101,6 +101,7 @@ def busy(box, unwatched, mocker):
     tags = [run.token for run in board.runs.live()]
     pane = SimpleNamespace(is_silent_since=lambda _: True)  # The preview asks at its third poll.
     mocker.patch.object(Panes, "all", return_value=dict.fromkeys(tags, pane))
+    mocker.patch.object(Panes, "find", side_effect=dict.fromkeys(tags, pane).get)
     screens = dict.fromkeys(tags, Screen(SCREEN.split("\n"), None, 120))
     mocker.patch.object(Panes, "screens", return_value=screens)
     ran = trace.Ran(time.mktime((2020, 1, 1, 9, 30, 0, 0, 0, -1)), "starting 2", "git worktree add")
