@@ -93,7 +93,7 @@ def _build(ws: Workspace, commit: str, root: Path) -> None:
         folders.make_area(root.parent)
         git.folder.mkdir(parents=True)
     try:
-        record = _Record(commit, time.time(), _settings(git))
+        record = _Record(commit, time.time(), _settings(ws.git))
         if _is_possible(git, commit):
             git.line("read-tree", "--reset", "-u", commit)
             time.sleep(1)  # git rereads each file that is from the same second as the index.

@@ -1,0 +1,125 @@
+"""A worktree that is made from the spare checkout is the same as one that git makes afresh."""
+
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from mux.worktrees import spare
+from tests.support.waiting import until
+
+FILES = {f"src/{'long-name-' * 10}{number}.txt": f"{number}\n" for number in range(400)}
+KEPT = next(iter(FILES))
+
+
+@pytest.fixture
+def start(box, desk):
+    """Starts a task in a large repository, and waits for the spare that this asks for."""
+    box.commit({**FILES, "lib/old.txt": "old\n", "lib/edited.txt": "one\n", ".gitignore": "out\n"})
+    box.agent("custom")
+
+    def one(*options):
+        task = box.new("--title", "Work", *options)
+        until(lambda: not spare.is_wanted(desk.ws))
+        return task
+
+    return one
+
+
+def ready(desk):
+    return spare.folder(desk.ws) / "ready/files"
+
+
+def assert_as_git_makes_it(box, desk, task):
+    fresh = box.root / f"fresh-{task}"
+    box.git("worktree", "add", "--quiet", "--detach", fresh, desk.get(task).branch)
+    ours, theirs = desk.picture(desk.folder(task)), desk.picture(fresh)
+    assert (ours[0], ours[1][0]) == (theirs[0], theirs[1][0])
+    assert sorted(os.listdir(desk.folder(task))) == sorted(os.listdir(fresh))  # noqa: PTH208
+    assert (desk.status(desk.folder(task)), desk.changed(task)) == ("", [])
+
+
+def test_the_next_task_takes_it_and_catches_up_with_the_base(box, desk, start):
+    start()
+    inode = (ready(desk) / KEPT).stat().st_ino
+    assert len(box.git("worktree", "list").splitlines()) == 2
+    box.git("rm", "--quiet", "lib/old.txt")
+    box.commit({"lib/edited.txt": "two\n", "lib/new.txt": "new\n"})
+
+    task = start()
+
+    assert (desk.folder(task) / KEPT).stat().st_ino == inode
+    assert_as_git_makes_it(box, desk, task)
+    assert (ready(desk) / "lib/new.txt").exists()
+
+
+def test_what_someone_did_to_it_is_no_work(box, desk, start):
+    start()
+    for name in ("lib/edited.txt", "lib/edited.txt.bak", "out", "stray/file"):
+        box.write(name, "two\n", cwd=ready(desk))
+    (ready(desk) / "lib/old.txt").unlink()
+    box.git("init", "--quiet", ready(desk))
+    assert_as_git_makes_it(box, desk, start())
+
+
+@pytest.mark.parametrize("place", ["setting", ".gitattributes", ".git/info/attributes", "home"])
+def test_it_is_not_used_once_git_would_write_other_bytes(box, desk, start, place):
+    start()
+    rule = "*.txt text eol=crlf\n"
+    if place == "setting":
+        box.git("config", "core.autocrlf", "true")
+    elif place == ".gitattributes":
+        box.commit({place: rule})
+    else:
+        box.write(box.home / ".config/git/attributes" if place == "home" else place, rule)
+
+    task = start()
+
+    assert (desk.folder(task) / KEPT).read_bytes() == b"0\r\n"
+    assert_as_git_makes_it(box, desk, task)
+    assert [path.name for path in spare.folder(desk.ws).iterdir()] == ["ready"]
+
+
+def test_a_copied_build_result_is_older_than_the_sources(box, desk, start):
+    start()
+    box.write("out", "built from the user's own edits\n")
+    box.write(".worktreeinclude", "out\n")
+    folder = desk.folder(start())
+    assert (folder / "out").stat().st_mtime < (folder / KEPT).stat().st_mtime
+
+
+@pytest.mark.parametrize("why", ["small", "filter", "sparse"])
+def test_there_is_none_where_it_would_not_help_or_could_differ(box, desk, start, why):
+    if why == "small":
+        box.git("rm", "--quiet", "-r", "src")
+        box.commit()
+    elif why == "filter":
+        box.commit({"lib/.gitattributes": "old.txt filter=lfs\n"})
+    else:
+        box.git("sparse-checkout", "set", "src")
+    start()
+    assert not spare.folder(desk.ws).exists()
+
+
+def test_there_is_none_on_a_disk_that_is_nearly_full(box, desk, mocker):
+    desk.ws.board.close()
+    box.write(box.state / "spare-wanted.json", f'"{box.commit(FILES)}"')
+    mocker.patch.object(shutil, "disk_usage", return_value=SimpleNamespace(free=10_000))
+    spare.make(desk.ws)
+    assert (spare.folder(desk.ws).exists(), spare.is_wanted(desk.ws)) == (False, False)
+
+
+def test_gc_counts_it_and_removes_it_once_no_task_is_open(box, desk, start):
+    task = start()
+    (item,) = (item for item in box.json("gc") if item["kind"] != "worktree")
+    assert (item["kind"], item["removed"], ready(desk).exists()) == ("spare", False, True)
+    desk.discard(task)
+    box.mux("gc", "--older-than", 0)
+    assert not desk.ws.area.exists()
+
+
+def test_a_purge_leaves_nothing_of_it(box, desk, start):
+    area = desk.folder(start()).parent
+    box.mux("purge", "--yes")
+    assert not area.exists()
