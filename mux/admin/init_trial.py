@@ -85,7 +85,7 @@ class _Runner:
             id=0,
             task_id=0,
             actor=USER.name,
-            target=git.maybe("symbolic-ref", "-q", "--short", "HEAD") or "detached",
+            target=git.branch() or "detached",
             fork=self._head,
             snapshot=self._head,
             message="",

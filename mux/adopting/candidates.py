@@ -17,6 +17,7 @@ from mux.errors import BadInput, Busy, MuxError
 from mux.git.repository import Checkout
 from mux.model import OPEN
 from mux.model.commit_messages import title_from
+from mux.util.files import modified_at
 from mux.util.text import listing, one_line, plain
 from mux.workspace import AREA_SUFFIX, Workspace
 from mux.worktrees import reconcile
@@ -178,7 +179,7 @@ class Finder:
                 conversations.logs_of(agent, env, start_of_id) if only in (None, name) else ()
             ):
                 owners.setdefault(log, (name, agent))
-        for log in sorted(owners, key=_written_at, reverse=True)[:_MOST_LOGS_READ]:
+        for log in sorted(owners, key=modified_at, reverse=True)[:_MOST_LOGS_READ]:
             if found := conversations.read(*owners[log], log):
                 yield found
 
@@ -204,7 +205,7 @@ class Finder:
 
     def _within(self, checkout: Checkout) -> Iterator[Conversation]:
         """Not those of an earlier worktree at that path. git writes `commondir` only once."""
-        made_at = _written_at(checkout.git.git_dir / "commondir")
+        made_at = modified_at(checkout.git.git_dir / "commondir")
         since = (each for each in self._conversations if each.at > made_at)
         return (each for each in since if self._checkout_at(each.folder) is checkout)
 
@@ -231,10 +232,3 @@ def title_of(source: Source) -> str:
 
 def _still_runs(run: Running) -> str:
     return f"still runs as process {run.pid}"
-
-
-def _written_at(file: Path) -> float:
-    try:
-        return file.stat().st_mtime
-    except OSError:
-        return 0

@@ -42,8 +42,8 @@ def add(ws: Workspace, config: Config, actor: Actor, source: Source, spec: Spec)
 def _users_branch(ws: Workspace) -> str:
     """The branch of the user's own checkout, even if they stand in the worktree."""
     home = folders.users_checkout(ws) or ws.git
-    if head := home.maybe("symbolic-ref", "-q", "HEAD"):
-        return head.removeprefix("refs/heads/")
+    if branch := home.branch():
+        return branch
     raise BadInput("your checkout is on no branch to land on", "Name one with `--base BRANCH`.")
 
 

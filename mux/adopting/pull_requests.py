@@ -69,7 +69,7 @@ def add(
         ws.git.set_ref(snapshot.fork_ref_of(task.id), fork)
         place = {
             "worktree": str(folder),
-            "git_dir": str(ws.location.common / "worktrees" / folder.name),
+            "git_dir": str(ws.location.git_dir_of(folder.name)),
         }
         origin = {"pull_url": proposal.url, "stranger": stranger, "machine": ws.board.machine}
         # The card comes first: after a kill, the next start makes the worktree that it names.

@@ -151,20 +151,29 @@ def prepare(
     program = catalog.find_program(command[0], user_env) or command[0]
     prepared = LaunchArgs([*filled(args), *task.agent_args])
     if agent.hooks:
-        write_private(folder / _HOOK_SCRIPT, (HOOKS_DIR / _HOOK_SCRIPT).read_text("utf-8"))
+        write_private(folder / _HOOK_SCRIPT, _hook_script())
         prompts.save_for_hook(folder, agent, prompts.restatement(ws, task, brief))
     if agent.steer_event and not needs_setup(agent, env):
         private_dir(folder / prompts.STEERING_FOLDER)
     if adapter:
         texts = private_dir(prompts.texts_dir(ws, task.id))
-        threshold = config.compact_at(agent)
         address = mcp_access.await_address(ws, task.id) if config.mcp and agent.mcp else None
         tools = address.url if address else None
         env |= mcp_access.variables(ws, run, tools, env) if tools else {}
         context = LaunchContext(
-            agent, program, folder, texts, worktree, ws.root, env, threshold, too_long, tools
+            agent=agent,
+            program=program,
+            run_dir=folder,
+            texts=texts,
+            worktree=worktree,
+            checkout=ws.root,
+            env=env,
+            compact_at=config.compact_at(agent),
+            prompt_in_file=too_long,
+            tools=tools,
+            has_moved=has_moved and resumed,
+            is_sandboxed=is_sandboxed,
         )
-        context = replace(context, has_moved=has_moved and resumed, is_sandboxed=is_sandboxed)
         prepared = adapter.prepare(
             context, sandboxing.with_own_sandbox(ws, config, task, context, prepared.args)
         )
@@ -200,9 +209,13 @@ def would_keep_mode(ws: Workspace, task: Task, agent: Profile, conversation: str
 
 def update_hook_script(run_dir: Path) -> None:
     """An agent can outlast an upgrade, and its hook must agree with the supervisor."""
-    copy, text = run_dir / _HOOK_SCRIPT, (HOOKS_DIR / _HOOK_SCRIPT).read_text("utf-8")
+    copy, text = run_dir / _HOOK_SCRIPT, _hook_script()
     if copy.exists() and copy.read_text("utf-8") != text:
         write_private(copy, text)
+
+
+def _hook_script() -> str:
+    return (HOOKS_DIR / _HOOK_SCRIPT).read_text("utf-8")
 
 
 def _never_got_prompt(ws: Workspace, task: Task) -> bool:

@@ -145,7 +145,7 @@ def _plan_worktree(ws: Workspace, task: Task) -> Saved:
     fork, work = ends
     with ws.lock(Lock.REPOSITORY):
         branch, folder = naming.free_names(ws, task)
-    git_dir = ws.location.common / "worktrees" / folder.name
+    git_dir = ws.location.git_dir_of(folder.name)
     tip = fork if work == fork else ws.git.commit_at(f"{work}^")
     return Saved(0, str(folder), str(git_dir), branch, tip, work, fork)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from mux.db.journal import Operations
 from mux.db.sqlite import BACKUPS, Sqlite
 from mux.errors import MuxError
+from mux.util.files import modified_at
 
 _NAMES = ("latest.db", "daily.db")
 _DAY = 86400
@@ -29,7 +30,7 @@ class Backups:
     def is_due(self) -> bool:
         """Whether the last copy is old, and the board has been written to since."""
         files = (self._db.path, self._db.path.with_name(f"{self._db.path.name}-wal"))
-        written_at, copied_at = max(map(_written_at, files)), _written_at(self._latest)
+        written_at, copied_at = max(map(modified_at, files)), modified_at(self._latest)
         pause = max(_MIN_INTERVAL, self._db.path.stat().st_size / _BYTES_PER_SECOND)
         return written_at > copied_at and abs(time.time() - copied_at) > pause
 
@@ -57,20 +58,13 @@ class Backups:
                 if self._operations.open():
                     return False
                 self._db.copy_to(draft)
-            if abs(time.time() - _written_at(self._daily)) > _DAY:
+            if abs(time.time() - modified_at(self._daily)) > _DAY:
                 with suppress(FileNotFoundError):  # This is the first backup.
                     self._latest.replace(self._daily)
             draft.replace(self._latest)
         finally:
             draft.unlink(missing_ok=True)
         for left in folder.glob(".new-*"):  # Left by a killed process.
-            if time.time() - _written_at(left) > _DAY / 24:
+            if time.time() - modified_at(left) > _DAY / 24:
                 left.unlink(missing_ok=True)
         return True
-
-
-def _written_at(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except FileNotFoundError:
-        return 0

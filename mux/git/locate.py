@@ -72,6 +72,10 @@ class Location:
         git_dir, _, folder = top.stdout.rstrip("\n").partition("\n")
         return Path(folder) if folder and Path(git_dir).resolve() == self.common else None
 
+    def git_dir_of(self, name: str) -> Path:
+        """The git folder of the linked worktree of that name."""
+        return self.common / "worktrees" / name
+
     def worktrees(self) -> list[Path]:
         """The linked checkouts that exist, with that of the repository's own branch first."""
         head = ask_git_dir(self.common, "symbolic-ref", "-q", "HEAD").stdout.rstrip("\n")

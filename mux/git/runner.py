@@ -132,6 +132,11 @@ class Git:
         stdin = "".join(f"{path}\0" for path in paths)
         return self.ask(*args, stdin=stdin, ok=ok).out.split("\0")[:-1]
 
+    def branch(self) -> str | None:
+        """The branch that is checked out. None for a detached HEAD."""
+        head = self.maybe("symbolic-ref", "-q", "HEAD")
+        return head and head.removeprefix("refs/heads/")
+
     def attribute(self, name: str, paths: Collection[str], *options: str) -> dict[str, str]:
         """Each path's value of an attribute of `.gitattributes`."""
         asked = ("check-attr", *options, "-z", "--stdin", name)

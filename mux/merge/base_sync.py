@@ -225,8 +225,7 @@ def require_ready(ws: Workspace, task: Task, verb: str, *, blocked: bool = False
     """As `require_at_rest`, and raise unless HEAD is on the task's branch and free to move."""
     require_at_rest(ws, task, verb, blocked=blocked)
     git = folders.git_of(task)
-    branch = git.maybe("symbolic-ref", "-q", "HEAD")
-    if branch and (other := branch.removeprefix("refs/heads/")) != task.branch:
+    if (other := git.branch()) not in (None, task.branch):
         raise MuxError(
             f"the worktree of task {task.id} is on another branch: `{other}`",
             f"Do it by hand there, or go back to `{task.branch}`.",

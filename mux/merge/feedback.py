@@ -24,13 +24,9 @@ from mux.runs.send_back import Feedback, accepts_messages, send_to_agent
 from mux.util.text import LABEL, last_lines, listing, one_line, plain
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases
-from mux.worktrees.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMERGED
+from mux.worktrees.conflicts import FOR_MARKERS, FOR_UNMARKED, FOR_UNMARKED_IN_SANDBOX, FOR_UNMERGED
 
 _OUTPUT_LINES, _OUTPUT_CHARACTERS, _FILES = 80, 8000, 100
-_FOR_UNMARKED_IN_SANDBOX = (
-    f"{FOR_UNMARKED.replace('`git add FILE` or ', '')} `git checkout-index -f --stage=2 FILE` gives"
-    " your version, and `--stage=3` the other."
-)
 
 
 def sync_and_tell(
@@ -132,7 +128,7 @@ def _message(ws: Workspace, synced: Synced | None, failed: Landing | None, task:
         if synced.needs_staging:
             parts.append(f"{FOR_MARKERS} {FOR_UNMERGED}")
         else:
-            unmarked = _FOR_UNMARKED_IN_SANDBOX if task.sandbox else FOR_UNMARKED
+            unmarked = FOR_UNMARKED_IN_SANDBOX if task.sandbox else FOR_UNMARKED
             parts.append(
                 f"Between the markers, your side comes first and that of `{synced.base}` second."
                 f" Keep the intent of both, and leave no marker. {unmarked}"

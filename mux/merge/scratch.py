@@ -185,7 +185,7 @@ def clear(ws: Workspace) -> None:
 
 
 def _remove(ws: Workspace) -> None:
-    record = ws.location.common / "worktrees" / folders.SCRATCH  # An earlier mux used a worktree.
+    record = ws.location.git_dir_of(folders.SCRATCH)  # An earlier mux used a worktree.
     if folder(ws).exists() or record.exists():
         process.end_trees([], [_mark(ws)])
         folders.destroy(ws, folder(ws))

@@ -203,7 +203,7 @@ def _reconciled(ws: Workspace) -> TryOrder | None:
             checkout.undo_follow(git, head, target, ws.git.changed(head, target))
         trial = trial._replace(shown=target if head == target else trial.shown, moving_to=None)
         _record(ws, trial)
-    if head == trial.shown != trial.start and not git.maybe("symbolic-ref", "-q", "HEAD"):
+    if head == trial.shown != trial.start and not git.branch():
         return trial
     # Whatever the user has checked out or committed there is theirs, and stays.
     _forget(ws, SUPERVISOR, trial, f"it has ended: HEAD has been moved in {trial.folder}")

@@ -16,7 +16,7 @@ from mux.tasks import transitions
 from mux.util.text import one_line
 from mux.workspace import Workspace
 
-ASKS, NO_CHANGES = "asks: ", "finished with no changes"
+ASKS, NO_CHANGES, WAS_INTERRUPTED = "asks: ", "finished with no changes", "was interrupted"
 
 
 def question_in(message: str) -> str | None:

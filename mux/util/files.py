@@ -79,6 +79,13 @@ def read_json(path: Path) -> Any:
     return None
 
 
+def modified_at(path: Path) -> float:
+    """A file's mtime, or 0 if it is missing or out of reach."""
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0
+
+
 def trim_log(log: Path, limit: int) -> None:
     """Trim a log over `limit` bytes to its last `limit / 2`. Writers must use append mode."""
     with suppress(OSError), log.open("r+b") as stream:  # There is none, or the disk is full.

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mux.model import CLOSED, Card, CheckStatus, FlagKind, NewTests, Outcome, State, VoteResult
-from mux.tasks.turns import ASKS, NO_CHANGES
+from mux.tasks.turns import ASKS, NO_CHANGES, WAS_INTERRUPTED
 from mux.util.text import one_line
 from mux.views import inbox
 
@@ -34,7 +34,7 @@ def _needing_the_user(card: Card) -> Remark | None:
         return _of_old_tests(card)
     if text == NO_CHANGES and card.run and card.run.last_message:
         return Remark(card.run.last_message)
-    if text == "was interrupted" and card.run and card.run.outcome is Outcome.INTERRUPTED:
+    if text == WAS_INTERRUPTED and card.run and card.run.outcome is Outcome.INTERRUPTED:
         return None
     if "conflicts with" in text:
         text = text.removeprefix(f"task {card.task.id} ")

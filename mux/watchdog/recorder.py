@@ -11,6 +11,7 @@ from mux.messaging import routing
 from mux.model import SUPERVISOR, Delivery, FlagKind, Kind, Outcome, Purpose, Run, State, Status
 from mux.runs.stop import close_outbox
 from mux.tasks import turns
+from mux.tasks.turns import WAS_INTERRUPTED
 from mux.user_state import quotas
 from mux.util.text import one_line
 from mux.watchdog import watch as effects
@@ -34,7 +35,7 @@ def record(ws: Workspace, before: Run, watch: Watch, screen: str = "") -> bool:
     if _is_back_after_interruption(ws, before, watch):
         watch.effects[:] = [e for e in watch.effects if not isinstance(e, effects.BecameIdle)]
         if not watch.pending:
-            watch.effects.append(effects.Flagged("was interrupted"))
+            watch.effects.append(effects.Flagged(WAS_INTERRUPTED))
     # The snapshot comes first, so that nobody sees an idle agent on a card that has yet to move.
     taken, trouble = None, ""
     if any(isinstance(effect, effects.BecameIdle) for effect in watch.effects):

@@ -4,6 +4,7 @@ import re
 
 from mux.agents.screen import Box, ScreenState
 from mux.model import Cause, Drift, Outcome, Source, Status
+from mux.tasks.turns import WAS_INTERRUPTED
 from mux.watchdog import drift
 from mux.watchdog.status import hit_limit, rest, work
 from mux.watchdog.watch import View, Watch
@@ -75,7 +76,7 @@ def _from_screen_with_hooks(watch: Watch, look: ScreenState, still_for: float) -
             drift.mark(watch, Drift.NO_END)
             rest(watch, Outcome.COMPLETED, Source.SCREEN)
         elif still_for > SETTLED_AGAINST_HOOKS:
-            rest(watch, Outcome.INTERRUPTED, Source.SCREEN, why="was interrupted")
+            rest(watch, Outcome.INTERRUPTED, Source.SCREEN, why=WAS_INTERRUPTED)
 
 
 def _from_screen_only(watch: Watch, view: View, still_for: float) -> None:

@@ -9,6 +9,7 @@ from mux.agents.signals import Signal
 from mux.messaging.delivery import as_typed, is_command
 from mux.model import Cause, Drift, Outcome, Purpose, Source, Status
 from mux.model.quotas import QuotaReading
+from mux.tasks.turns import WAS_INTERRUPTED
 from mux.util.text import LABEL, one_line, searchable
 from mux.watchdog import compaction, drift, recovery_policy
 from mux.watchdog.watch import Phase, Proposed, QuotaRead, Received, Spending, Watch
@@ -179,7 +180,7 @@ def _transition(watch: Watch, signal: Signal) -> None:
         case "paused":
             _pause(watch, source, text)
         case "interrupted":
-            rest(watch, Outcome.INTERRUPTED, source, why="was interrupted" if watch.in_turn else "")
+            rest(watch, Outcome.INTERRUPTED, source, why=WAS_INTERRUPTED if watch.in_turn else "")
         case "retrying" if watch.in_turn:
             watch.set(Status.LIMITED, f"retries by itself: {one_line(text) or 'rate limit'}")
         case "failed" if not (watch.in_turn and run.status is Status.LIMITED):

@@ -27,6 +27,7 @@ from mux.model import (
     UsageReport,
 )
 from mux.model.quotas import QuotaReading
+from mux.tasks.turns import WAS_INTERRUPTED
 
 _TIMEOUT_FIELDS = ("heard_at", "phase_at", "busy_at")
 _ORDER_FIELDS = ("quiet_until", "void_until", "logged_at", "children_since", "limit_ends")
@@ -288,7 +289,7 @@ class Watch:
     def rest(self, outcome: Outcome, evidence: Source, message: str = "", why: str = "") -> None:
         """Record that the agent is idle. Outside a turn, only a completion can move the card."""
         if self.memory.interrupted and self.in_turn and evidence is not Source.HOOKS:
-            outcome, why = Outcome.INTERRUPTED, "was interrupted"  # Only a hook can tell otherwise.
+            outcome, why = Outcome.INTERRUPTED, WAS_INTERRUPTED  # Only a hook can tell otherwise.
         if self.memory.guessed and outcome is Outcome.COMPLETED and evidence is not Source.SCREEN:
             self.begin_turn()  # The inferred end was only a pause; this is the real one.
         by_screen = evidence is Source.SCREEN and not self.agent.hooks

@@ -19,6 +19,7 @@ _DEPENDENCIES = frozenset((
     "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", "htmlcov",
     ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".nyc_output", ".gradle",
     ".terraform", ".dart_tool", "Pods", "DerivedData", "CMakeFiles", "zig-out",
+    ".aider.tags.cache.v3", ".aider.tags.cache.v4",
 ))  # fmt: skip
 _OUTPUT = frozenset(("build", "_build", "dist", "out", "target", "coverage", "vendor", "obj"))
 """Build output folders. Source uses these names too, so they count only at a project's root."""
@@ -132,8 +133,7 @@ def of_other_branch(git: Git, task: Task) -> list[MergeBlocker]:
     """The blocker for an adopted worktree that its owner may have turned to other work."""
     if not task.in_place or checkout.command_in_progress(git):
         return []
-    branch = (git.maybe("symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/")
-    if branch == task.branch:
+    if (branch := git.branch()) == task.branch:
         return []
     now = f"`{branch}`" if branch else "a detached HEAD"
     text = f"it was adopted on `{task.branch}` and is now on {now}, perhaps for other work"

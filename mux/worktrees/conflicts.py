@@ -9,9 +9,14 @@ from mux.worktrees import folders
 from mux.worktrees.snapshot import Snapshot
 
 FOR_MARKERS = "Where a file has markers, edit it until none is left."
-FOR_UNMARKED = (
+_UNMARKED = (
     "A file with no markers is binary, or was deleted or moved by one side: write what it should"
-    " be, delete it, or keep it as it is with `git add FILE` or `touch FILE`."
+    " be, delete it, or keep it as it is with"
+)
+FOR_UNMARKED = f"{_UNMARKED} `git add FILE` or `touch FILE`."
+FOR_UNMARKED_IN_SANDBOX = (
+    f"{_UNMARKED} `touch FILE`. `git checkout-index -f --stage=2 FILE` gives your version, and"
+    " `--stage=3` the other."
 )
 FOR_UNMERGED = (
     "Where a git command left a file unmerged, make it what it should be and run `git add FILE`"

@@ -135,4 +135,4 @@ def _git_of(saved: Saved) -> Git:
 def _is_on_its_branch(git: Git, saved: Saved) -> bool:
     if not git.folder.is_dir() or checkout.command_in_progress(git) not in (None, "merge"):
         return False
-    return git.maybe("symbolic-ref", "-q", "HEAD") == f"refs/heads/{saved.branch}"
+    return git.branch() == saved.branch

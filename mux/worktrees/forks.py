@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from mux.git import checkout
+from mux.git.entries import BIG_FILES
 from mux.git.runner import Git
 from mux.model import Landing, OperationState, Task
 from mux.model.operations import Merge, MergeUndo, Rewrite, Sync
@@ -147,7 +148,7 @@ def _is_rewrite(ws: Workspace, parent: str, merged: str, head: str) -> bool:
 
 
 def _lines_changed(ws: Workspace, old: str, new: str) -> dict[str, int]:
-    rows = ws.git.fields("diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)
+    rows = ws.git.fields(*BIG_FILES, "diff-tree", "-r", "-z", "--numstat", "--no-renames", old, new)
     counts = (row.split("\t", 2) for row in rows)
     return {path: 0 if more == "-" else int(more) + int(less) for more, less, path in counts}
 

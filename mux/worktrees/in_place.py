@@ -21,7 +21,7 @@ def for_undo(ws: Workspace, task: Task, saved: Saved) -> Saved:
     if not saved.in_place or _is_as_left(ws, task, saved):
         return saved
     folder = naming.free_names(ws, task)[1]
-    record = ws.location.common / "worktrees" / folder.name
+    record = ws.location.git_dir_of(folder.name)
     saved = replace(saved, in_place=False, moved_from=saved.worktree)
     return replace(saved, worktree=str(folder), git_dir=str(record))
 

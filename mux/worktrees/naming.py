@@ -41,7 +41,7 @@ def free_names(ws: Workspace, task: Task, prefix: str | None = None) -> tuple[st
     for number in count(1):
         name = f"{task.id}-{slug(task.title)}{f'-{number}' if number > 1 else ''}"
         clash = any(f"{branch}/".startswith(f"{prefix}{name}/") for branch in branches)
-        leftover = ws.location.common / "worktrees" / name
+        leftover = ws.location.git_dir_of(name)
         if not (clash or (area / name).exists() or leftover.exists()):
             break
     return f"{prefix}{name}", area / name

@@ -37,7 +37,7 @@ def update_card(ws: Workspace, task: LockedTask) -> bool:
     from mux.worktrees import folders
 
     was, folder = Path(task.git_dir or ""), Path(task.worktree or "")
-    record = ws.location.common / "worktrees" / was.name
+    record = ws.location.git_dir_of(was.name)
     if (moved := _folder_of(record)) and _record_of(moved) == record:
         folder = moved
     elif record != was:
@@ -53,8 +53,7 @@ def update_card(ws: Workspace, task: LockedTask) -> bool:
     columns: dict[str, object] = {"worktree": str(folder), "git_dir": str(record)}
     columns["in_place"] = task.in_place and folder.parent != ws.area
     if record.is_dir() and not ws.git.tip(task.branch or ""):
-        head = Git(record).maybe("symbolic-ref", "-q", "HEAD") or ""
-        branch = head.removeprefix("refs/heads/")
+        branch = Git(record).branch() or ""
         if ws.git.tip(branch) and branch not in (task.base, (task.base or "").partition("/")[2]):
             columns |= {"branch": branch, "adopted": True}  # The user named it, so mux keeps it.
     if updates := {key: value for key, value in columns.items() if getattr(task, key) != value}:
@@ -81,7 +80,7 @@ def rebuild(ws: Workspace, task: Task, operation: int) -> bool:
         return False
     if task.in_place and not had_files:  # Its owner has removed it, so it comes back as mux's own.
         folder = naming.free_names(ws, task)[1]
-        record = ws.location.common / "worktrees" / folder.name
+        record = ws.location.git_dir_of(folder.name)
         ws.board.tasks.update(task.id, worktree=str(folder), git_dir=str(record), in_place=False)
     build(ws, ws.board.tasks.get(task.id) if task.in_place else task, operation)
     what = "its record in git" if had_files else "its worktree, from the last snapshot"

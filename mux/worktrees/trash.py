@@ -51,7 +51,7 @@ def locate(ws: Workspace, saved: Saved) -> Saved:
     names = (f"{folders.TRASH}/{_bin_name(saved)}", folder.name)
     ours = [area for area in areas if not (is_copy and area == folder.parent)]
     area = next((a for name in names for a in ours if (a / name).exists()), ws.area)
-    record = ws.location.common / "worktrees" / record.name
+    record = ws.location.git_dir_of(record.name)
     return replace(saved, worktree=str(area / folder.name), git_dir=str(record))
 
 
@@ -230,8 +230,7 @@ def restore(ws: Workspace, saved: Saved, branch: str) -> Git:
     (git.git_dir / "index.lock").unlink(missing_ok=True)  # Left by a git that was stopped.
     if was_slim:  # Or every snapshot would reread each restored file.
         git.ask("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=None)
-    head = git.maybe("symbolic-ref", "-q", "HEAD")
-    if branch != saved.branch and head == f"refs/heads/{saved.branch}":
+    if branch != saved.branch == git.branch():
         git.line("symbolic-ref", "HEAD", f"refs/heads/{branch}")
     return git
 

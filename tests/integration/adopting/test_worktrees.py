@@ -234,7 +234,7 @@ def test_a_new_empty_file_is_no_rename_of_one_that_was_cleaned_away(box, folder)
     [
         ("git mv list renamed", "git reset -q --hard"),
         ("git mv list renamed", "git stash -qu"),
-        ("sed -i.log s/a/A/ list && git add list && sed -i s/d/D/ list", "git checkout -q ."),
+        ("sed -i.log s/a/A/ list && git add list && sed -i.log s/d/D/ list", "git checkout -q ."),
         ("rm list", "git checkout -q ."),
     ],
 )

@@ -254,11 +254,14 @@ def test_new_folders_of_dependencies_and_large_loose_files_are_bulk(box, desk):
     box.commit({"web/package.json": "{}\n", "build/make.sh": "true\n"})
     source = {"src/build/steps.py": "", "build/more.sh": "", "model.bin": "x" * 6_000_000}
     bulk = ["env/pyvenv.cfg", "web/dist/a.js", "web/node_modules/a/node_modules/b/index.js"]
+    bulk.append(".aider.tags.cache.v4/cache.db")
     task = desk.task(source | dict.fromkeys(bulk, "1\n") | {"debug.out": "y" * 6_000_000})
     desk.git(task, "add", "model.bin")
-    folders = ["env/", "web/dist/", "web/node_modules/"]
+    folders = [".aider.tags.cache.v4/", "env/", "web/dist/", "web/node_modules/"]
     assert blockers(desk, task) == [("bulk", folders), ("bulk", ["debug.out"])]
-    desk.merge(task, include=["web/dist"], exclude=["env", "web/node_modules", "debug.out"])
+    desk.merge(
+        task, include=["web/dist"], exclude=["env", "web/node_modules", "debug.out", folders[0]]
+    )
     assert desk.files().keys() == {*source, "web/package.json", "build/make.sh", "web/dist/a.js"}
 
 
