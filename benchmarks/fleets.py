@@ -3,10 +3,14 @@
 import contextlib
 import functools
 import itertools
+import json
 import random
 import re
 import time
 from statistics import median
+from urllib.request import Request, urlopen
+
+import psutil
 
 from benchmarks.figures import Figure, in_turns, p95
 from benchmarks.programs import PEERS, Mux
@@ -47,20 +51,37 @@ def idle(size):
         yield Figure(f"Idle CPU, {most} agents", costs[largest], 0.01, unit="core")
 
 
+def _use_tools(agent):
+    """Connect to the MCP server with the agent's token, and read its task, as a real CLI does."""
+    env = psutil.Process(agent["pid"]).environ()
+    headers = {
+        "Authorization": f"Bearer {env['MUX_TOKEN']}",
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+    }
+    for method, params in ("tools/list", {}), ("tools/call", {"name": "my_task", "arguments": {}}):
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        with urlopen(Request(env["MUX_MCP_URL"], body.encode(), headers)) as answer:
+            assert b'"result"' in answer.read()
+
+
 def memory(size):
     """Alone, since PSS divides a library among all the processes that have it loaded."""
     with stage(_FILES_OF_A_FLEET) as box:
         mux, sizes = Mux(box).fleet(number := size(100)), []
         for _ in range(3):
             for agent in mux.agents:
+                _use_tools(agent)
                 box.order(agent, "busy done")
                 time.sleep(0.1)
             mux.screen.shows(mux.sign_of("done"))
             time.sleep(3)
             sizes.append(megabytes(mux.processes()))
-        yield Figure(f"Memory, {number} agents", sizes[-1], 220, unit="MB")
+        yield Figure(f"Memory, {number} agents and the MCP server", sizes[-1], 220, unit="MB")
         earlier = f"{2 * number} turns earlier"
-        yield Figure(f"Memory, {number} agents", sizes[-1], 1.05, earlier, sizes[0], "MB")
+        yield Figure(
+            f"Memory, {number} agents and the MCP server", sizes[-1], 1.05, earlier, sizes[0], "MB"
+        )
 
 
 def _signal_delays(program, number, turns):
