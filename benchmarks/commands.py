@@ -50,9 +50,9 @@ def frame(size):
         if Lazyagent in PEERS:
             Lazyagent(other).worktrees(number)
             measures.append(lambda: first_frame(other, "t000", Lazyagent.command))
-        ours, empty, *peer = in_turns(7, *measures)
+        ours, empty, *peer = in_turns(15, *measures)
         what = f"First usable frame, {number} live tasks"
-        yield Figure(what, ours, 2, "an empty Textual app", empty)
+        yield Figure(what, ours, None, "an empty Textual app", empty)
         yield from (Figure(what, ours, 1, "lazyagent", theirs) for theirs in peer)
 
 

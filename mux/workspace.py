@@ -37,7 +37,7 @@ SANDBOX_VARIABLE = "MUX_SANDBOX"
 """Set inside a sandbox, to the state folder that it hides."""
 AREA_SUFFIX = ".mux"
 _MAX_PATH_BYTES = 480  # SQLite allows 512 bytes, with its file names and their suffixes.
-_VERSION = [len(MIGRATIONS), Path(__file__).stat().st_ctime_ns]
+VERSION = [len(MIGRATIONS), Path(__file__).stat().st_ctime_ns]
 """Increases with each upgrade. Uses ctime, because installers preserve a file's mtime."""
 _VERSION_FILE = "supervisor.edition"
 
@@ -251,7 +251,7 @@ class Workspace:
 
     def record_supervisor(self) -> None:
         """Record this supervisor's mux version, state folder and board id."""
-        write_json(self.state / _VERSION_FILE, [_VERSION, str(self.state), self._board_id])
+        write_json(self.state / _VERSION_FILE, [VERSION, str(self.state), self._board_id])
 
     @property
     def has_outdated_supervisor(self) -> bool:
@@ -260,7 +260,7 @@ class Workspace:
             return False
         version, place, *board = record
         is_another = (board or [None]) != [self._board_id]
-        return bool(version < _VERSION or not Path(place).is_dir() or is_another)
+        return bool(version < VERSION or not Path(place).is_dir() or is_another)
 
     @property
     def _supervisor_record(self) -> list[Any]:

@@ -45,7 +45,7 @@ def for_worktree(
     With such a path, tests could pass on the wrong code.
     """
     env = {name: value for name, value in given.items() if name not in _DROPPED}
-    checkouts = [checkout.path for checkout in ws.git.checkouts(ws.location.checkout)]
+    checkouts = filter(None, [ws.location.checkout, *ws.git.linked_checkouts()])
     foreign = {*checkouts} - {own, Path.home().resolve()}
 
     def is_foreign(entry: str) -> bool:

@@ -7,12 +7,16 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from mux.config.profile import ScreenPatterns
 from mux.tmux.panes import Screen
 from mux.util.text import plain
+
+if TYPE_CHECKING:
+    from mux.config.profile import ScreenPatterns
+
 
 _LINES_KEPT = 4096
 _SGR = re.compile(r"\x1b\[([\d;:]*)m")
@@ -61,7 +65,7 @@ class ScreenState:
         return "".join(f"{self.output}{self.draft}".split())
 
 
-def parse_screen(screen: Screen, patterns: ScreenPatterns) -> ScreenState:
+def parse_screen(screen: Screen, patterns: "ScreenPatterns") -> ScreenState:
     lines, typed = _decode(screen.lines)
     if patterns.input:
         span, draft = (_whole_box if patterns.is_boxed else _input_line)(

@@ -1,5 +1,6 @@
 """The `mux` command itself: how a subcommand is found and listed."""
 
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 from keyword import iskeyword
@@ -103,7 +104,6 @@ def cli(context: click.Context, folder: Path, everywhere: bool) -> None:
         if not (everywhere := session.covers_all(everywhere)):
             session.refreshed()
         require_terminal("the board", "`mux ls` lists the tasks, and `mux help` the commands.")
-        session.config_anywhere()  # Settings that are bad fail now.
         open_board(session, everywhere=everywhere)
         return
     if everywhere and context.invoked_subcommand not in _GLOBAL:
@@ -116,6 +116,7 @@ def cli(context: click.Context, folder: Path, everywhere: bool) -> None:
 
 
 def open_board(ctx: Context, banner: str = "", *, everywhere: bool = False) -> None:
+    gc.disable()  # Until the first frame: loading makes no garbage.
     from mux.tui.app import run
 
     run(ctx, banner=banner, everywhere=everywhere)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from mux.agents import catalog, roles
+from mux.agents import catalog
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.errors import BadInput
@@ -18,6 +18,7 @@ MAX_RACE_SIZE = 20
 @command("draft", first=None)
 def draft(ctx: Context, spec: Spec, issue: int | None = None, *, writable: bool = False) -> Spec:
     """The spec with the user's folder and an issue's text. `writable`: the user asked for that."""
+    from mux.agents import roles
     from mux.tasks import issues
 
     if spec.role and writable and roles.require(ctx.config, spec.role).read_only:

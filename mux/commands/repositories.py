@@ -4,12 +4,13 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from mux.commands.context import Context
+from mux.config.sources import load
 from mux.errors import BadInput
 from mux.model import Card, State
 from mux.tasks import actors
 from mux.user_state import repositories, tmux_servers
 from mux.util.files import user_file
-from mux.views import lookup
+from mux.views import lookup, screen_settings
 from mux.views import repositories as view
 from mux.workspace import Workspace
 
@@ -29,12 +30,16 @@ def home_of(ctx: Context) -> Workspace | None:
 def own_settings(home: Workspace | None) -> "Config":
     """The settings of the repository that the user stands in, or else the user's own."""
     from mux.config.schema import Config
-    from mux.config.sources import load
 
     try:
         return home.settings() if home else load(user_file())
     except BadInput:  # Every command that needs the file reports the error.
         return Config()
+
+
+def settings_to_draw(home: Workspace | None) -> screen_settings.ScreenSettings:
+    """As `own_settings`, for a screen that is opening. Raises if a file is invalid."""
+    return screen_settings.load(home) if home else screen_settings.of(load(user_file()))
 
 
 def every(ctx: Context) -> list[Workspace]:

@@ -1,5 +1,6 @@
 """Refs, commits and trees: all that needs no checkout."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -169,19 +170,29 @@ class Repository(Git):
 
     def checkouts(self, main: Path | None) -> list[Checkout]:
         """All checkouts that exist, each paired with the git folder that git recorded for it."""
-        git_dirs, resolved = {}, cache(Path.resolve)
-        for record in self.git_dir.glob("worktrees/*/gitdir"):
-            pointer = record.parent / record.read_text(errors="surrogateescape").rstrip("\n")
-            git_dirs[resolved(pointer.parent)] = record.parent
-        found = []
+        git_dirs, found = self.linked_checkouts(), []
         listing = self.ask("worktree", "list", "--porcelain", "-z").out
         for number, block in enumerate(listing.split("\0\0")[:-1]):
             facts = dict(line.partition(" ")[::2] for line in block.split("\0"))
-            path = resolved(Path(facts["worktree"])) if number else main
+            path = Path(facts["worktree"]) if number else main
+            path = path.resolve() if path and number and path not in git_dirs else path
             git_dir = git_dirs.get(path) if number and path else self.git_dir
             if path and git_dir and path.is_dir():
                 branch = facts.get("branch", "").removeprefix("refs/heads/") or None
                 found.append(Checkout(path, branch, Git(git_dir, path)))
+        return found
+
+    def linked_checkouts(self) -> dict[Path, Path]:
+        """The git folder of each linked worktree, by its real path. No process is started."""
+        found, resolved = {}, cache(Path.resolve)
+        for git_dir in self.git_dir.glob("worktrees/*"):
+            with suppress(OSError):  # It is being added or removed.
+                pointer = os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\n")
+                folder = (git_dir / pointer).parent
+                is_link = folder.is_symlink()
+                found[folder.resolve() if is_link else resolved(folder.parent) / folder.name] = (
+                    git_dir
+                )
         return found
 
     def add_worktree(self, path: Path, start: str, branch: str | None = None) -> Git:
@@ -208,6 +219,6 @@ def _only(paths: Iterable[str]) -> list[str]:
     return ["--", *(f":(top,literal){path}" for path in paths)]
 
 
-def check_out(worktree: Git, env: Mapping[str, str] | None = None) -> None:
-    """Make the files match HEAD, on all cores."""
-    worktree.line("-c", "checkout.workers=0", "reset", "--quiet", "--hard", env=env)
+def check_out(worktree: Git, env: Mapping[str, str] | None = None, *, alone: bool = True) -> None:
+    """Make the files match HEAD. If it is `alone` at that, git uses all cores."""
+    worktree.line("-c", f"checkout.workers={int(not alone)}", "reset", "--quiet", "--hard", env=env)

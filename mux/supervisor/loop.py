@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 IDLE_EXIT = 60.0
 _IDLE_INTERVAL, _DELIVERY_INTERVAL, _MIN_INTERVAL = 1.0, 0.15, 0.02
 _MAX_SKIP, _CHECK_WHILE_SKIPPING, _NOTIFY_EVERY = 55.0, 2.0, 0.9
+_RECOVER_EVERY = 0.4
+"""Most open operations have a live owner, and each of their steps wakes the supervisor."""
 _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 
 
@@ -180,7 +182,7 @@ class Supervisor:
         at_work = at_work or any(run.status in _AT_WORK for run in live)
         self._awake.keep(self._config.keep_awake and bool(at_work))
         if operations or any(run.stopped for run in live):
-            jobs.start("recovery", partial(recovery.recover, ws))
+            jobs.start("recovery", partial(recovery.recover, ws), every=_RECOVER_EVERY)
         if queued:
             jobs.start("landing", partial(queue.drain, ws))
         outdated_checks.forget(ws)

@@ -1,5 +1,6 @@
 """The Textual app: connects the screen and the keymap, and finishes jobs on exit."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -42,10 +43,10 @@ class MuxApp(App[None], inherit_bindings=False):
         home = repositories.home_of(ctx) if everywhere else ctx.ws
         may_reach = repositories.are_within_reach()
         boards = Boards(home, with_others=may_reach, show_all=everywhere, is_visit=True)
-        config = repositories.own_settings(home)
+        config = repositories.settings_to_draw(home)
         if boards.alone:
             with suppress(MuxError, OSError):  # The poll reports a board that cannot be read.
-                boards.put(boards.alone, read_board(boards.alone))
+                boards.put(boards.alone, read_board(boards.alone, settings=config))
         dark, light = theme.pair_for(self.console.color_system)
         self.register_theme(dark)
         self.register_theme(light)
@@ -66,6 +67,7 @@ class MuxApp(App[None], inherit_bindings=False):
         self.run_worker(self.keyboard.run())
 
     def on_ready(self) -> None:
+        gc.enable()
         in_thread(None, lambda: [*map(import_module, _NEEDED_SOON)])
 
     async def on_event(self, event: events.Event) -> None:

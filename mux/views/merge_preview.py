@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from mux.config.schema import Config
 from mux.errors import MuxError
 from mux.model import (
     BlockerKind,
@@ -26,6 +25,7 @@ from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
 
 if TYPE_CHECKING:
+    from mux.config.schema import Config
     from mux.worktrees.snapshot import Snapshot
 
 Chosen = TypeVar("Chosen", bound=Options)
@@ -142,7 +142,7 @@ def describe(blocker: MergeBlocker) -> str:
     return plain(f"Blocked: {blocker.text}. {blocker.fix}").strip()
 
 
-def terms_of(config: Config, card: Card, options: Options) -> Terms:
+def terms_of(config: "Config", card: Card, options: Options) -> Terms:
     from mux.merge import preflight
 
     task = card.task
@@ -159,7 +159,7 @@ def terms_of(config: Config, card: Card, options: Options) -> Terms:
 
 
 def of(
-    ws: Workspace, config: Config, task_id: int, options: Options, *, read: str | None = None
+    ws: Workspace, config: "Config", task_id: int, options: Options, *, read: str | None = None
 ) -> Preview:
     """Preview a fresh snapshot. `read` is the commit the user read; by default, the last seen."""
     from mux.merge import gate, preflight

@@ -7,9 +7,9 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from mux.agents import environment
-from mux.config.schema import Config
 from mux.errors import MuxError, TmuxFailed
 from mux.model import Actor, Need
 from mux.tmux import status_line
@@ -19,6 +19,10 @@ from mux.util.text import listing, one_line
 from mux.views import inbox, schema
 from mux.views.inbox import Entry
 from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.config.schema import Config
+
 
 GATHER, GAP = 2.0, 10.0
 """Seconds to wait for more entries before a notice, and the least time between two notices."""
@@ -65,7 +69,7 @@ class Notifier:
             self._cursor = now
         return self._gathering_since is not None or now != self._cursor
 
-    def attend(self, config: Config, now: float | None = None) -> None:
+    def attend(self, config: "Config", now: float | None = None) -> None:
         ws, now = self._ws, now or time.time()
         self._cursor = ws.board.events.cursor()
         entries, told = inbox.entries(ws), last_notification(ws)
@@ -93,7 +97,7 @@ class Notifier:
         if self._env is None and (runs := self._ws.board.runs.live()):
             self._env = environment.of_the_user(self._ws, Actor("", runs[-1].task_id), {}) or None
 
-    def _update_status_line(self, entries: Sequence[Entry], config: Config) -> None:
+    def _update_status_line(self, entries: Sequence[Entry], config: "Config") -> None:
         live = {run.task_id: run.token for run in self._ws.board.runs.live()}
         wanted = [live[entry.task_id] for entry in entries if entry.task_id in live]
         may_bind = config.next_key != config.detach_key  # The detach key takes precedence.
@@ -101,7 +105,7 @@ class Notifier:
             status_line.show_waiting(self._ws.panes, wanted, config.next_key)
             self._shown_tokens = wanted
 
-    def _send(self, config: Config, text: str, entries: Sequence[Entry]) -> None:
+    def _send(self, config: "Config", text: str, entries: Sequence[Entry]) -> None:
         ws = self._ws
         tasks = " ".join(str(entry.task_id) for entry in entries)
         env = {**(self._env or os.environ), "MUX_MESSAGE": text, "MUX_TASKS": tasks}

@@ -9,8 +9,9 @@ from mux.model import CLOSED, OPEN, WARNING, Card, Event, Landing, RunOrder, Sta
 from mux.model.machines import Machine
 from mux.model.operations import Operation
 from mux.tasks import transitions
-from mux.views import inbox, lookup, notifications, recap, repositories
+from mux.views import inbox, lookup, notifications, recap, repositories, screen_settings
 from mux.views.inbox import Entry
+from mux.views.screen_settings import ScreenSettings
 from mux.workspace import Workspace
 
 CLOSED_SHOWN = 50
@@ -104,10 +105,11 @@ class BoardOverview:
     overall_slots: int | None = None
 
 
-def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
+def read_board(
+    ws: Workspace, *, is_unwatched: bool = False, settings: ScreenSettings | None = None
+) -> BoardOverview:
     """With `is_unwatched`, it needs a supervisor and has none, so no status is trusted."""
-    board, config = ws.board, ws.settings()
-    has_gate = bool(config.review.voters and config.review.gate)
+    board, settings = ws.board, settings or screen_settings.of(ws.settings())
     with board.transaction(write=False):
         cards = board.cards(*OPEN) + board.cards(*CLOSED, latest=CLOSED_SHOWN)
         cards = repositories.doubted(ws, cards) if is_unwatched else cards
@@ -117,7 +119,7 @@ def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
         items = {}
         for card in cards:
             task_id, failure = card.task.id, board.landings.flagged_for(card.task)
-            is_gated = has_gate and not (card.task.parent or card.task.read_only)
+            is_gated = settings.has_gate and not (card.task.parent or card.task.read_only)
             items[task_id] = Item(
                 card, queued.get(task_id), failure, entries.get(task_id), is_gated, ws=ws
             )
@@ -133,7 +135,7 @@ def read_board(ws: Workspace, *, is_unwatched: bool = False) -> BoardOverview:
             machines=board.machines.all() if ws.address else [],
             machine=board.machine,
             is_unwatched=is_unwatched,
-            overall_slots=config.all_repositories.max_parallel if order else None,
+            overall_slots=settings.overall_slots if order else None,
         )
 
 

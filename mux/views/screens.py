@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from rich.ansi import AnsiDecoder
 from rich.style import Style
@@ -12,7 +13,6 @@ from rich.text import Text
 
 from mux.agents import catalog
 from mux.agents.screen import Box, parse_screen
-from mux.config.profile import ScreenPatterns
 from mux.errors import TmuxFailed
 from mux.model import Run
 from mux.model.dialogs import Dialog
@@ -21,6 +21,10 @@ from mux.runs.dialog_keys import Peek
 from mux.tmux.panes import WIDTH, Pane, Screen
 from mux.util.text import plain
 from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.config.profile import ScreenPatterns
+
 
 LINES_KEPT = 8192
 _COLOUR = re.compile(r"(\x1b\[[0-9;:]*m)")
@@ -33,6 +37,8 @@ class Decoder:
     """Decodes a run's screen again only when it has changed."""
 
     def __init__(self, ws: Workspace) -> None:
+        from mux.config.profile import ScreenPatterns
+
         self._ws = ws
         self._patterns: dict[str, ScreenPatterns] = {}
         self._last: dict[int, tuple[str, list[Text]]] = {}
@@ -150,7 +156,7 @@ def has_gone(ws: Workspace, task_id: int) -> bool:
     return not (card.run and card.run.live)
 
 
-def above_empty_box(screen: str, patterns: ScreenPatterns) -> str:
+def above_empty_box(screen: str, patterns: "ScreenPatterns") -> str:
     """Cut off an empty input box and the hints below it, which would fill half a small preview."""
     if not patterns.is_boxed:
         return screen

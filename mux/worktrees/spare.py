@@ -43,7 +43,7 @@ def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> N
     """Give a new worktree the files of `commit`, its HEAD, from the spare if that fits."""
     if _take(ws, git, commit):
         git.line("clean", "-ffdxq", env=env)  # Someone may have written to the spare.
-    repository.check_out(git, env)
+    repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)
 

@@ -73,7 +73,7 @@ class BoardScreen(BaseScreen):
         self._busy: list[tuple[TaskRef, str]] = []
         self._news = News()
         self._news.warnings(self.reading)  # Those from before the board opened.
-        self._is_due = False
+        self._is_due = self._is_drawn = False
         self._read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
@@ -85,11 +85,17 @@ class BoardScreen(BaseScreen):
         yield from self._bottom()
 
     def on_mount(self) -> None:
-        self._follow_boards()
+        self.call_after_refresh(self._after_first_frame)
         self.set_interval(20, self._draw)  # Update the ages on the cards.
         self._draw()
         for away in self.reading.recaps.values():
             self.show_status(rows.away(away))
+
+    def _after_first_frame(self) -> None:
+        """Start the threads only now, since what they load would delay that frame."""
+        self._is_drawn = True
+        self._follow_boards()
+        self.redraw()
 
     def on_unmount(self) -> None:
         self.boards.stop()
@@ -188,7 +194,8 @@ class BoardScreen(BaseScreen):
         tab = tabs.tab_for(
             now.item.card if now.item else None, tabs.TERMINAL if self.answer_mode else self._tab
         )
-        self.preview.follow(None if self._reviewed or (alone and not whole) else now.item, tab)
+        is_hidden = self._reviewed or (alone and not whole) or not self._is_drawn
+        self.preview.follow(None if is_hidden else now.item, tab)
         self.review.follow(now.item if self._reviewed else None)
         dialog, run = self.preview.dialog, now.item and now.item.card.run
         if dialog and run and run.status_at > dialog.opened_at:

@@ -7,7 +7,15 @@ import sys
 
 from tests.support.box import PROJECT
 
-LATER = {"mux.merge", "mux.review", "mux.pulls", "mux.sandbox", "mux.runs.start", "mux.git.runner"}
+LATER = {
+    "mux.merge",
+    "mux.review",
+    "mux.pulls",
+    "mux.sandbox",
+    "mux.runs.start",
+    "mux.git.runner",
+    "pydantic",
+}
 
 
 def test_the_first_frame_needs_no_part_of_the_core_that_changes_things():
