@@ -8,13 +8,11 @@ neither land nor fail stay in the queue for the next batch.
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Any
 
 from mux.agents import environment
 from mux.errors import BoardUnreachable, MuxError, OnOtherMachine, RemoteUnreachable
 from mux.git.commits import CommitRefused
-from mux.git.gc_retry import repeat_if_git_fails
 from mux.merge import (
     activity,
     blocker_checks,
@@ -230,11 +228,7 @@ class Batch:
                 for link in links:
                     self._retries.retry_or_fail(link.landing, error)
                 return
-            for link, handler in zip(links, handlers, strict=True):
-                try:
-                    repeat_if_git_fails(partial(handler.apply, tasks[link.landing.id]))
-                except (MuxError, OSError) as error:
-                    outcomes.record_failure(ws, link.landing, error)
+            finalize.apply_all(ws, [(each, tasks[each.operation.landing]) for each in handlers])
         for link in links:
             finalize.run_post_merge_hook(ws, link, self._scratch.env)
             finalize.sync_kept_task(ws, link.landing, self._scratch.env)

@@ -1,13 +1,18 @@
 """Updates or closes a task after its work has landed or passed the check."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mux.agents import environment, handoffs
 from mux.errors import GitFailed, MuxError
-from mux.merge import base_sync, target, undo_ops
+from mux.git.gc_retry import repeat_if_git_fails
+from mux.merge import base_sync, outcomes, target, undo_ops
 from mux.merge.candidate import Link
 from mux.model import (
     ALL_FLAGS,
@@ -31,6 +36,8 @@ from mux.util.text import count
 from mux.workspace import Workspace
 from mux.worktrees import earlier_rounds, lifecycle, operation_refs, snapshot
 from mux.worktrees.snapshot import Snapshot
+
+_AT_ONCE = 4
 
 
 class MergeHandler(target.MoveHandler[Merge]):
@@ -88,6 +95,35 @@ class MergeHandler(target.MoveHandler[Merge]):
 
     def undo(self, options: UndoOptions) -> Landing | None:
         return undo_ops.request(self.ws, self.actor, self.operation, options)
+
+
+def apply_all(ws: Workspace, moves: Sequence[tuple[target.MoveHandler[Any], LockedTask]]) -> None:
+    """Finish the tasks of a batch, several at a time. A failure is recorded on its own row."""
+
+    def apply(handler: target.MoveHandler[Any], task: LockedTask) -> None:
+        try:
+            repeat_if_git_fails(partial(handler.apply, task))
+        except (MuxError, OSError) as error:
+            outcomes.record_failure(ws, ws.board.landings.get(handler.operation.landing), error)
+
+    def in_thread(handler: target.MoveHandler[Any], task: LockedTask) -> None:
+        try:
+            with ws.board.fence(task.id):
+                apply(handler, task)
+        finally:
+            ws.board.release()
+
+    # The user's `pre_remove` hooks may share something, such as a database.
+    if len(moves) == 1 or ws.settings().hooks.pre_remove:
+        for move in moves:
+            apply(*move)
+        return
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    try:
+        for job in [pool.submit(copy_context().run, in_thread, *move) for move in moves]:
+            job.result()
+    finally:
+        pool.shutdown(cancel_futures=True)  # After Ctrl-C, recovery finishes the others.
 
 
 def _unpushed(ws: Workspace, branch: str, commit: str | None) -> list[str]:
