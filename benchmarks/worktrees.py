@@ -190,5 +190,5 @@ def landing(size):
             return box.timed("sh", "-c", _as_script(steps))
 
     loop = "a loop of commit, squash merge and `git worktree remove`"
-    mux, by_hand = in_turns(3, ours, bare)
+    mux, by_hand = in_turns(2, ours, bare)
     yield Figure(f"Landing {number} finished tasks", mux, 1, loop, by_hand)

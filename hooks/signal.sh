@@ -52,8 +52,13 @@ for reply; do
 done
 
 echo "$event $name" >>"$run/spool/index"
-bell=$run/../../../bell
-if [ -p "$bell" ]; then echo 1<>"$bell"; fi # Wake the supervisor. Read-write never blocks.
+# Wake the supervisor, unless it has said that this event can wait. Read-write never blocks.
+bell=$run/../../../bell quiet=
+if [ -f "$run/quiet" ]; then read -r quiet 2>/dev/null <"$run/quiet"; fi
+case " $quiet " in
+*" $event "*) ;;
+*) if [ -p "$bell" ]; then echo 1<>"$bell"; fi ;;
+esac
 
 if [ "$1" = status-line ] && [ -e "$run/status-line" ]; then
     "$(command -v bash || echo sh)" "$run/status-line" <&3

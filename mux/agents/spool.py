@@ -6,12 +6,13 @@ is saved with the effects of what it read, so that each entry counts exactly onc
 
 import json
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mux.util.files import opened, wake, write_json
+from mux.util.files import opened, wake, write_json, write_private
 
 REPORT = "Report"
 _LARGEST = 2**26
@@ -44,11 +45,21 @@ class Spool:
             index.write(f"{event} {name}\n")
         return wake(self._wakeup_fifo)
 
-    def read(self, offset: int) -> tuple[list[Entry], int]:
-        """The entries after `offset`, and the offset after them."""
+    def set_quiet(self, events: Collection[str]) -> None:
+        """Have the hook wake no supervisor for these events."""
+        file = self.folder.with_name("quiet")
+        if events:
+            write_private(file, " ".join(events) + "\n")
+        else:
+            file.unlink(missing_ok=True)
+
+    def read(self, offset: int, but: Collection[str] = ()) -> tuple[list[Entry], int]:
+        """The entries after `offset`, except those of the events in `but`, and the next offset."""
         lines, end = self._lines(offset)
         entries = []
         for event, file in lines:
+            if event in but:
+                continue
             try:
                 payload = json.loads(_read(file).decode(errors="replace"))
                 if isinstance(payload, dict):

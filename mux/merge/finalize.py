@@ -120,7 +120,7 @@ def apply_all(ws: Workspace, moves: Sequence[tuple[target.MoveHandler[Any], Lock
         return
     pool = ThreadPoolExecutor(_AT_ONCE)
     try:
-        for job in [pool.submit(copy_context().run, in_thread, *move) for move in moves]:
+        for job in [pool.submit(copy_context().run, partial(in_thread, *move)) for move in moves]:
             job.result()
     finally:
         pool.shutdown(cancel_futures=True)  # After Ctrl-C, recovery finishes the others.

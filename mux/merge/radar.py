@@ -21,7 +21,7 @@ from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases, shared_snapshots, snapshot
 
-_LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.03
+_LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.02
 _MEASURED_AT_ONCE = 5
 
 

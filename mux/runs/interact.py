@@ -38,6 +38,8 @@ def peek(ws: Workspace, task_id: int, history: int = 0) -> str:
         raise start.no_agent_error(task)
     if ws.board.is_elsewhere(task):
         return f"(no screen: the machine {task.machine} does not answer)"
+    if run.pane and (shown := ws.panes.live_history(run.pane, run.token, history)) is not None:
+        return shown.rstrip()
     if run.pane and (pane := ws.panes.find(run.token)):
         # The last lines of an agent that has exited may have scrolled off.
         return ws.panes.history(pane, max(history, 50) if pane.dead else history).rstrip()

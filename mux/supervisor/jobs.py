@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 from mux.errors import BoardUnreachable, Busy, MuxError, TmuxFailed
 from mux.util import trace
@@ -26,6 +26,7 @@ class Jobs:
         self._running: set[Hashable] = set()
         self._not_before: dict[Hashable, float] = {}
         self._awaited: set[Hashable] = set()
+        self._claiming = threading.Lock()
         self.wanted_at = 0.0
         """When a job other than observing a run was last requested."""
 
@@ -39,12 +40,31 @@ class Jobs:
         """Start the job unless it is running, or last started less than `every` seconds ago."""
         if kind_of(name) != "run":
             self.wanted_at = time.monotonic()
-        if name not in self._running and time.monotonic() >= self._not_before.get(name, 0):
+        if self._claim(name, every):
+            threading.Thread(target=self._do, args=(name, work), daemon=True).start()
+
+    def start_in_turn(self, jobs: Iterable[tuple[Hashable, Callable[[], object]]]) -> None:
+        """Run short jobs one after another, which costs far less than a thread for each.
+
+        A job counts as running only once its turn has come, and is skipped if it runs already.
+        """
+
+        def run() -> None:
+            for name, work in jobs:
+                if self._claim(name):
+                    self._do(name, work)
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def _claim(self, name: Hashable, every: float = 0) -> bool:
+        with self._claiming:
+            if name in self._running or time.monotonic() < self._not_before.get(name, 0):
+                return False
             self._not_before.pop(name, None)
             if every:
                 self._not_before[name] = time.monotonic() + every
             self._running.add(name)
-            threading.Thread(target=self._do, args=(name, work), daemon=True).start()
+            return True
 
     def wake_after(self, name: Hashable) -> None:
         """Wake the supervisor's loop as soon as the named job has ended."""

@@ -214,7 +214,8 @@ class Supervisor:
             self._track_usage(runs)
         if any(run.task_id in mail and run.status is Status.IDLE for run in runs):
             return _DELIVERY_INTERVAL
-        return POLL if any(run.status is not Status.IDLE for run in live) else _IDLE_INTERVAL
+        is_active = any(run.status is not Status.IDLE for run in live)
+        return POLL if is_active and not self._poller.is_crowded else _IDLE_INTERVAL
 
     def _start_steps(self, reviewing: list[int]) -> None:
         """Start the jobs that take each task's next step. The dispatcher resumes agents."""

@@ -14,8 +14,9 @@ from mux.watchdog.watch import Phase
 from mux.workspace import Workspace
 
 POLL = 0.5
-_POLL_FOR_EACH = 0.06
+_POLL_FOR_EACH = 0.1
 """Seconds of poll interval per active run, so that the total cost stays constant with many runs."""
+_FEW = 8
 _SETTLING = 12.0
 _MIN_IDLE_INTERVAL, _MAX_IDLE_INTERVAL = 10.0, 120.0
 _AT_REST = (Status.IDLE, Status.WAITING)
@@ -45,11 +46,12 @@ class Poller:
         self._observers = {r.id: known.get(r.id) or Observer(ws, r, self._clock) for r in runs}
         self._observed_at = {run.id: self._observed_at.get(run.id, 0) for run in runs}
         active = sum(run.status not in _AT_REST for run in runs)
-        self._poll_every = max(POLL, _POLL_FOR_EACH * active)
+        self._poll_every = _POLL_FOR_EACH * active if active > _FEW else POLL
         # A wake-up is handled at once for the runs it can concern; the rest wait for the poll.
         is_poll = not 0 <= now - self._polled_at < self._poll_every * 0.9
         free = []
         for run in runs:
+            self._observers[run.id].set_quiet(wanted=self._is_one_of_many(run))
             if ("run", run.id) in self._jobs:
                 if self._is_urgent(run):
                     self._jobs.wake_after(("run", run.id))
@@ -64,10 +66,30 @@ class Poller:
             captures = self._look(free, config, now)
         except TmuxFailed as error:
             captures = {run.id: PaneCapture(now, trouble=error.message) for run in free}
-        for run_id, capture in captures.items():
-            self._observed_at[run_id] = now
-            observe = partial(self._observers[run_id].observe, capture, config)
-            self._jobs.start(("run", run_id), observe)
+        in_turn = []
+        for run in (run for run in free if run.id in captures):
+            self._observed_at[run.id] = now
+            observer = self._observers[run.id]
+            observe = partial(self._observe, run.id, observer, captures[run.id], config)
+            if self._is_one_of_many(run) and not self._is_urgent(run):
+                in_turn.append((("run", run.id), observe))
+            else:
+                self._jobs.start(("run", run.id), observe)
+        if in_turn:
+            self._jobs.start_in_turn(in_turn)
+
+    def _observe(self, run_id: int, observer: Observer, seen: PaneCapture, config: Config) -> None:
+        """Skip a capture that a newer one has overtaken while it waited for its turn."""
+        if self._observed_at.get(run_id) == seen.at:
+            observer.observe(seen, config)
+
+    def _is_one_of_many(self, run: Run) -> bool:
+        return run.status is Status.WORKING and self.is_crowded
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether so many runs are active that they are polled less often."""
+        return self._poll_every > POLL
 
     def has_urgent_signals(self) -> bool:
         return any(
@@ -113,7 +135,7 @@ class Poller:
         is_asked = run.task_id in self._with_messages or run.compact_wanted or run.interrupt_turn
         if is_asked or observer.expects_turn_end:
             return True
-        if run.status is Status.WORKING and self._poll_every > POLL:
+        if self._is_one_of_many(run):
             return observer.has_non_routine_signals()
         return observer.signal_reader.has_news()
 

@@ -191,9 +191,15 @@ class Panes:
 
     def history(self, pane: Pane, lines: int) -> str:
         """The screen and that many lines above it, with colours."""
-        capture = ["capture-pane", "-p", "-e", "-J", "-S", str(-lines), "-t", pane.id]
-        shown = "\n".join(_without_tabs(line).rstrip(" ") for line in self.server.ask(capture))
-        return _DEAD_NOTICE.sub("", shown).rstrip("\n")
+        return _as_text(self.server.ask(_capturing(pane.id, lines)))
+
+    def live_history(self, pane_id: str, tag: str, lines: int) -> str | None:
+        """As `history`, with no listing first. None unless that pane has the tag and is alive."""
+        with suppress(TmuxFailed):
+            describe = ["display-message", "-p", "-t", pane_id, "#{@mux_run} #{pane_dead}"]
+            state, *shown = self.server.ask(describe, _capturing(pane_id, lines))
+            return _as_text(shown) if state == f"{tag} 0" else None
+        return None
 
     def paste(self, pane: Pane, text: str) -> None:
         """Paste through a file and a buffer, so the text is in no command line and not parsed."""
@@ -216,6 +222,15 @@ class Panes:
     def restore_size(self, pane: Pane) -> None:
         """Reset the pane's size: after a detach, it keeps that of the terminal that left."""
         self.server.ask(*_resizing(pane.id))
+
+
+def _capturing(pane_id: str, lines: int) -> list[str]:
+    return ["capture-pane", "-p", "-e", "-J", "-S", str(-lines), "-t", pane_id]
+
+
+def _as_text(captured: list[str]) -> str:
+    shown = "\n".join(_without_tabs(line).rstrip(" ") for line in captured)
+    return _DEAD_NOTICE.sub("", shown).rstrip("\n")
 
 
 def _resizing(target: str) -> list[list[str]]:

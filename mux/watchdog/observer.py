@@ -29,7 +29,7 @@ from mux.watchdog.signal_reader import SignalReader
 from mux.watchdog.watch import BecameIdle, Compacted, Memory, Phase, TurnBegan, View, Watch
 from mux.workspace import Workspace
 
-_KEEP_SCREEN_EVERY = 30.0
+_KEEP_SCREEN_EVERY, _KEEP_SCREEN_AMONG_MANY = 30.0, 120.0
 _EXIT_CODE_TIMEOUT = 3.0
 _LOOK_AGAIN_AFTER = 0.08
 _FLAG_HELD_AFTER = {NoteKind.NO_BOX: 6.0, NoteKind.DRAFT: 60.0, None: math.inf}
@@ -57,13 +57,21 @@ class Observer:
         self._run_id = run.id
         self._folder = ws.run_dir(run.task_id, run.id)
         self.signal_reader, self.screen_reader = SignalReader(self._folder), ScreenReader()
-        self._kept_at = time.time()
+        self._kept_at, self._keep_every = time.time(), _KEEP_SCREEN_EVERY
         self.expects_turn_end = False
         """A turn is about to end, which no hook will announce."""
         self._dead_since: float | None = None
         self._agent: tuple[Config, Profile] | None = None
+        self._quiet: object = None
         self._secrets = secrets.of_run(ws, run)
         launch.update_hook_script(self._folder)
+
+    def set_quiet(self, *, wanted: bool) -> None:
+        """Do less for this run, which is one of many at work."""
+        self._keep_every = _KEEP_SCREEN_AMONG_MANY if wanted else _KEEP_SCREEN_EVERY
+        if (state := (wanted, self._agent)) != self._quiet:
+            self._quiet = state
+            self.signal_reader.set_quiet(self._agent[1] if wanted and self._agent else None)
 
     def has_non_routine_signals(self) -> bool:
         return self._agent is None or self.signal_reader.has_non_routine_signals(self._agent[1])
@@ -239,7 +247,7 @@ class Observer:
 
     def _keep_screen(self, watch: Watch, pane: Pane) -> str:
         """Index the screen for search when a turn ends, and periodically during one."""
-        moved = watch.in_turn and self.screen_reader.changed_at > self._kept_at + _KEEP_SCREEN_EVERY
+        moved = watch.in_turn and self.screen_reader.changed_at > self._kept_at + self._keep_every
         if moved or any(isinstance(effect, BecameIdle) for effect in watch.effects):
             self._kept_at = watch.now
             with suppress(TmuxFailed):  # The next capture saves whatever is still there.

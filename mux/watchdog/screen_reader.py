@@ -1,5 +1,6 @@
 """Follows a run's screen over time."""
 
+import re
 import time
 
 from mux.agents.screen import Box, ScreenState, parse_screen
@@ -11,10 +12,10 @@ from mux.watchdog.watch import View, Watch
 _SPINNER_LINES = 8
 
 
-def _above_spinner(look: ScreenState) -> list[str]:
+def _above_spinner(look: ScreenState) -> str:
     """The text above the spinner. A hung CLI still animates its spinner, timer and bullets."""
     lines = [line for line in look.output.splitlines() if line.strip()]
-    return ["".join(filter(str.isalnum, line)) for line in lines[:-_SPINNER_LINES]]
+    return re.sub(r"[^\w\n]+", "", "\n".join(lines[:-_SPINNER_LINES]))
 
 
 class ScreenReader:

@@ -1,6 +1,7 @@
 """Reads a run's hook signals and its log, and applies them in the order in which they happened."""
 
 import time
+from contextlib import suppress
 from dataclasses import astuple, replace
 from pathlib import Path
 
@@ -26,6 +27,17 @@ class SignalReader:
         self._log: tuple[Path, logs.LogPosition] | None = None
         self._side_logs: dict[Path, logs.LogPosition] = {}
         self._sought_at = 0.0
+        self._quiet: set[str] | None = None
+
+    def set_quiet(self, agent: Profile | None) -> None:
+        """Let that agent's tool calls and usage wait for the next poll; with None, nothing."""
+        rules = agent.hooks if agent else []
+        urgent = {r.event for r in rules if r.signal not in (None, *_ROUTINE_KINDS)}
+        quiet = set() if None in urgent else {r.event for r in rules if r.event} - urgent
+        if quiet != self._quiet:
+            with suppress(OSError):  # The disk is full. Then the hooks go on as before.
+                self._spool.set_quiet(sorted(quiet))
+                self._quiet = quiet
 
     def has_news(self) -> bool:
         grown = self._log is not None and logs.has_grown(*self._log)
@@ -33,7 +45,8 @@ class SignalReader:
 
     def has_non_routine_signals(self, agent: Profile) -> bool:
         """Whether the spool has new signals other than tool calls and usage."""
-        entries, end = self._spool.read(max(0, self._saved_offset, self._routine_until))
+        offset = max(0, self._saved_offset, self._routine_until)
+        entries, end = self._spool.read(offset, but=self._quiet or ())
         heard = (signals.translate(entry, agent) for entry in entries)
         if any(signal and signal.kind not in _ROUTINE_KINDS for signal in heard):
             return True

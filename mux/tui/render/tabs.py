@@ -112,7 +112,7 @@ def _card_page(reading: tuple[Card, list[Task]], width: int) -> Page:
 # fmt: off
 TERMINAL = Tab("Terminal", lambda ctx, i: ScreenReader(ctx.ws, i, partial(panes.screen, ctx)),
                lambda screen, width: terminal.page(screen.lines, width),
-               "The screen is empty.", (0.3, 2), from_the_end=True)
+               "The screen is empty.", (0.5, 2), from_the_end=True)
 DIFF = Tab("Diff", lambda ctx, i: Reader(ctx.ws, i, partial(current, ctx), with_fresh=False),
            _diff_page, "No changes yet.", (2, 20))
 LOG = Tab("Log", lambda ctx, i: partial(lookup.events, ctx.ws, i, _EVENTS, quiet=False), _log_page,
