@@ -34,12 +34,12 @@ def _as_script(commands):
     return " && ".join(shlex.join(map(str, command)) for command in commands)
 
 
-def _settle(box):
+def _settle(box, spares=1):
     """Wait for mux's work in the background and for the disk, which would slow whoever is next."""
-    state = box.state
-    until(
-        lambda: not [*state.glob("spare-wanted.json"), *state.glob("to-slim/*")], timeout=PATIENCE
-    )
+    state, area = box.state, Workspace.open(box.repo).area
+    until(lambda: not any(state.glob("to-slim/*")), timeout=PATIENCE)
+    if (state / "spare.json").exists():
+        until(lambda: len([*area.glob(".spare/ready-*")]) >= spares, timeout=PATIENCE)
     os.sync()
 
 
@@ -120,12 +120,17 @@ def large(size):
 def batch(size):
     number = size(20)
     with stage(size(2000)) as box:
-        ours, bare = in_turns(
-            3,
-            _settled(box, lambda: _until_running(box, number, "mux", "start", *box.cards(number))),
-            _settled(box, lambda: _bare_start(box, number)),
-        )
-        yield Figure(f"Starting {number} tasks", ours, 1.2, f"a loop of {_BARE}", bare)
+
+        def start_all():
+            cards = box.cards(number)
+            _settle(box, spares=number)
+            return _until_running(box, number, "mux", "start", *cards)
+
+        first = start_all()
+        ours, bare = in_turns(3, start_all, _settled(box, lambda: _bare_start(box, number)))
+        what, loop = f"Starting {number} tasks", f"a loop of {_BARE}"
+        yield Figure(what, ours, 1.2, loop, bare)
+        yield Figure(f"{what}, with no supervisor or spare checkout yet", first, None, loop, bare)
 
 
 def radar(size):

@@ -46,7 +46,7 @@ class Lock(Enum):
     FETCH = "fetching"
     TRASH = "the trash of {}"
     """Held while files are removed from the trash of one worktree, or leave it."""
-    SPARE = "the spare checkout"
+    SPARE = "the spare checkouts"
     REPOSITORY = "the repository"
     """Held while worktrees or their branches are named, added or removed."""
     GIT_HOOKS = "the git hooks"

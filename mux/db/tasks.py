@@ -158,6 +158,9 @@ class Tasks(Table[Task]):
     def children(self, task_id: int) -> list[Task]:
         return self._select("parent = ? ORDER BY id", task_id)
 
+    def count_todo(self) -> int:
+        return int(self._db.query("SELECT count(*) FROM tasks WHERE state = 'todo'")[0][0])
+
     def in_review(self) -> list[int]:
         return self._ids(f"state = 'review' AND {self._has_worktree_here}")
 

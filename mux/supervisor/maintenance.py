@@ -19,6 +19,7 @@ class Maintenance:
     def __init__(self, ws: Workspace, jobs: Jobs) -> None:
         self._ws, self._jobs = ws, jobs
         self._backed_up = -1
+        self._spared_for: object = None
         self._checked_at = self._expired_at = -math.inf
 
     def attend(self) -> None:
@@ -36,14 +37,19 @@ class Maintenance:
             self._jobs.start("expiry", partial(undo_ops.expire, ws))
 
     def _start_disk_work(self) -> None:
-        """Slim the trash and make a spare checkout, once no start or merge would be slowed."""
+        """Slim the trash and make spare checkouts, once no start or merge would be slowed."""
         ws = self._ws
-        slims, wants_spare = trash.waits_for_slimming(ws), spare.is_wanted(ws)
+        slims, demand = trash.waits_for_slimming(ws), spare.demand(ws)
+        wants_spare = demand not in (None, self._spared_for)
         if (slims or wants_spare) and not ws.board.operations.open():
             if slims:
                 self._jobs.start("slimming", partial(trash.slim_waiting, ws))
             if wants_spare:
-                self._jobs.start("spare", partial(spare.make, ws))
+                self._jobs.start("spare", partial(self._make_spares, demand))
+
+    def _make_spares(self, demand: object) -> None:
+        if spare.make(self._ws):
+            self._spared_for = demand
 
     def _back_up(self) -> None:
         """Back up the board. Only a new event makes a backup due: time counters change all day."""

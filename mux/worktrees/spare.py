@@ -1,7 +1,7 @@
-"""In a large repository, checks the files out ahead of time for the next task to take.
+"""In a large repository, checks the files out ahead of time for the next tasks to take.
 
-A start asks for a spare, and the supervisor makes it: a folder and an index, of which git has no
-record. The next start moves both into its worktree, and git then writes only what differs.
+A start asks for spares, and the supervisor makes them: each a folder and an index, of which git has
+no record. A later start moves both into its worktree, and git then writes only what differs.
 """
 
 import os
@@ -9,21 +9,23 @@ import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.errors import GitFailed
 from mux.git import repository
 from mux.git.runner import Git
 from mux.locks import Lock
-from mux.util.files import read_json, write_json
+from mux.util.files import modified_at, read_json, write_json
 from mux.workspace import Workspace
 from mux.worktrees import folders
 
 _SMALLEST_INDEX = 2**16
 """About 700 files. Fewer are checked out at once."""
-_LARGEST, _SHARE_OF_FREE_DISK = 2**31, 0.1
-_READY, _FILES, _INDEX, _RECORD = "ready", "files", "index", "record.json"
+_MOST, _ROOM_FOR_SEVERAL, _LARGEST, _SHARE_OF_FREE_DISK = 20, 2**29, 2**31, 0.1
+_BLOCK = 2048
+"""What a file takes on disk beyond its size, on average."""
+_READY, _FILES, _INDEX, _RECORD = "ready-", "files", "index", "record.json"
 _TAKEN = "mux-spare.json"
 _OF_ONE_CHECKOUT = ("core.bare", "core.worktree")
 
@@ -54,71 +56,96 @@ def checked_out_at(git: Git) -> float | None:
     return _Record(**record).began_at if record else None
 
 
-def is_wanted(ws: Workspace) -> bool:
-    return _request(ws).exists()
+def demand(ws: Workspace) -> tuple[float, int] | None:
+    """A value that changes when `make` may have work. None if no start has asked for a spare."""
+    asked_at = modified_at(_request(ws))
+    return (asked_at, min(_MOST, max(1, ws.board.tasks.count_todo()))) if asked_at else None
 
 
-def make(ws: Workspace) -> None:
-    """Make the spare that was asked for, unless there is one. A failure only costs time."""
-    with ws.lock(Lock.SPARE, timeout=0), suppress(GitFailed, OSError):
-        commit, root = read_json(_request(ws)), folder(ws)
+def make(ws: Workspace) -> bool:
+    """Make one spare for each card in To do, or else one. False if it gave way to an operation."""
+    with ws.lock(Lock.SPARE, timeout=0), suppress(GitFailed, OSError):  # That only costs time.
+        if not ((commit := read_json(_request(ws))) and (wanted := demand(ws))):
+            return True
         try:
-            if commit and not (root / _READY).exists():
-                folders.remove_tree(root)
-                _build(ws, commit, root)
+            for unfit in (each for each in _ready(ws) if not _fits(ws.git, each, commit)):
+                unfit.rename(_unused_name(folder(ws)))
+            _remove_unready(ws)
+            return _fill(ws, commit, wanted[1])
         finally:
-            _request(ws).unlink(missing_ok=True)
+            _remove_unready(ws)
+    return True
 
 
 def remove(ws: Workspace) -> None:
     with ws.lock(Lock.SPARE, timeout=0):
         _request(ws).unlink(missing_ok=True)
-        with suppress(FileNotFoundError):  # So that no start takes what is half deleted.
-            (folder(ws) / _READY).rename(_unused_name(folder(ws)))
+        for each in _ready(ws):
+            with suppress(FileNotFoundError):  # So that no start takes what is half deleted.
+                each.rename(_unused_name(folder(ws)))
         folders.remove_tree(folder(ws))
 
 
 def _request(ws: Workspace) -> Path:
-    return ws.state / "spare-wanted.json"
+    return ws.state / "spare.json"
+
+
+def _ready(ws: Workspace) -> list[Path]:
+    """The spares that can be taken, oldest first."""
+    return sorted(folder(ws).glob(f"{_READY}*"))
 
 
 def _unused_name(parent: Path) -> Path:
     return parent / f".mux-{os.urandom(8).hex()}"
 
 
-def _build(ws: Workspace, commit: str, root: Path) -> None:
-    draft = _unused_name(root)
+def _remove_unready(ws: Workspace) -> None:
+    for each in folder(ws).glob(".mux-*"):
+        folders.remove_tree(each)
+    with suppress(OSError):  # It holds spares.
+        folder(ws).rmdir()
+
+
+def _fill(ws: Workspace, commit: str, wanted: int) -> bool:
+    have, drafts = len(_ready(ws)), list[Git]()
+    lacking = min(wanted, _room(ws, commit)) - have if have < wanted else 0
+    while len(drafts) < lacking and not (drafts and ws.board.operations.open()):
+        drafts.append(_check_out_draft(ws, commit))
+    if drafts:
+        time.sleep(1)  # git rereads each file that is from the same second as the index.
+    for git in drafts:
+        git.ask("update-index", "-q", "--refresh", ok=(0, 1))
+        git.folder.parent.rename(folder(ws) / f"{_READY}{time.time_ns()}")
+    return len(drafts) >= lacking
+
+
+def _check_out_draft(ws: Workspace, commit: str) -> Git:
+    draft = _unused_name(folder(ws))
     git = Git(ws.location.common, draft / _FILES, draft / _INDEX)
     with ws.lock(Lock.REPOSITORY):
-        folders.make_area(root.parent)
+        folders.make_area(ws.area)
         git.folder.mkdir(parents=True)
-    try:
-        record = _Record(commit, time.time(), _settings(ws.git))
-        if _is_possible(git, commit):
-            git.line("read-tree", "--reset", "-u", commit)
-            time.sleep(1)  # git rereads each file that is from the same second as the index.
-            git.ask("update-index", "-q", "--refresh", ok=(0, 1))
-            write_json(draft / _RECORD, record)
-            draft.rename(root / _READY)
-    finally:
-        if draft.exists():
-            folders.remove_tree(root)
+    write_json(draft / _RECORD, _Record(commit, time.time(), _settings(ws.git)))
+    git.line("read-tree", "--reset", "-u", commit)
+    return git
 
 
-def _is_possible(git: Git, commit: str) -> bool:
-    """Whether there is room, and the files are all there and the same in any worktree.
+def _room(ws: Workspace, commit: str) -> int:
+    """How many spares of that commit may be kept. Zero if a worktree's files could differ.
 
     A filter, such as that of LFS, may give other bytes in another place or at another time.
     """
-    if (git.git_dir / "info/sparse-checkout").exists():
-        return False
-    rows = [row.split("\t", 1) for row in git.fields("ls-tree", "-r", "-l", "-z", commit)]
-    size = sum(int(head.split()[3]) for head, _ in rows if " blob " in head)
-    if size > min(_LARGEST, shutil.disk_usage(git.folder).free * _SHARE_OF_FREE_DISK):
-        return False
-    git.line("read-tree", commit)
-    filters = git.attribute("filter", [path for _, path in rows], "--cached")
-    return {*filters.values()} <= {"unspecified", "unset"}
+    if (ws.location.common / "info/sparse-checkout").exists():
+        return 0
+    rows = [row.split("\t", 1) for row in ws.git.fields("ls-tree", "-r", "-l", "-z", commit)]
+    with replace(ws.git, work_tree=ws.state).temp_index() as git:
+        git.line("read-tree", commit)
+        filters = git.attribute("filter", [path for _, path in rows], "--cached")
+    if {*filters.values()} - {"unspecified", "unset"}:
+        return 0
+    size = _BLOCK + sum(int(head.split()[3]) + _BLOCK for head, _ in rows if " blob " in head)
+    allowed = min(_LARGEST, int(shutil.disk_usage(ws.area).free * _SHARE_OF_FREE_DISK))
+    return min(allowed // size, max(1, _ROOM_FOR_SEVERAL // size))
 
 
 def _settings(git: Git) -> list[str]:
@@ -136,9 +163,11 @@ def _settings(git: Git) -> list[str]:
 def _take(ws: Workspace, git: Git, commit: str) -> bool:
     """Move the spare's files and index into the worktree. False if there is none that fits."""
     taken = _unused_name(git.folder)  # Here it goes with the worktree, if the start is killed.
-    try:
-        (folder(ws) / _READY).rename(taken)
-    except OSError:
+    for each in _ready(ws):
+        with suppress(OSError):  # Another start was quicker.
+            each.rename(taken)
+            break
+    else:
         return False
     if not _fits(git, taken, commit):
         with suppress(OSError):  # Or the next `make` deletes it, so that nobody waits for that.

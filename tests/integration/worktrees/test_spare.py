@@ -2,10 +2,13 @@
 
 import os
 import shutil
+from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
+from mux.errors import Busy
 from mux.worktrees import spare
 from tests.support.waiting import until
 
@@ -21,14 +24,21 @@ def start(box, desk):
 
     def one(*options):
         task = box.new("--title", "Work", *options)
-        until(lambda: not spare.is_wanted(desk.ws))
+        until(lambda: make(desk))
         return task
 
     return one
 
 
+def make(desk):
+    with suppress(Busy):  # The supervisor is at it.
+        return spare.make(desk.ws)
+    return False
+
+
 def ready(desk):
-    return spare.folder(desk.ws) / "ready/files"
+    (files,) = spare.folder(desk.ws).glob("*/files")
+    return files
 
 
 def assert_as_git_makes_it(box, desk, task):
@@ -78,7 +88,7 @@ def test_it_is_not_used_once_git_would_write_other_bytes(box, desk, start, place
 
     assert (desk.folder(task) / KEPT).read_bytes() == b"0\r\n"
     assert_as_git_makes_it(box, desk, task)
-    assert [path.name for path in spare.folder(desk.ws).iterdir()] == ["ready"]
+    assert (ready(desk) / KEPT).read_bytes() == b"0\r\n"
 
 
 def test_a_copied_build_result_is_older_than_the_sources(box, desk, start):
@@ -103,11 +113,21 @@ def test_there_is_none_where_it_would_not_help_or_could_differ(box, desk, start,
 
 
 def test_there_is_none_on_a_disk_that_is_nearly_full(box, desk, mocker):
-    desk.ws.board.close()
-    box.write(box.state / "spare-wanted.json", f'"{box.commit(FILES)}"')
+    desk.task()
+    box.write(box.state / "spare.json", f'"{box.commit(FILES)}"')
     mocker.patch.object(shutil, "disk_usage", return_value=SimpleNamespace(free=10_000))
-    spare.make(desk.ws)
-    assert (spare.folder(desk.ws).exists(), spare.is_wanted(desk.ws)) == (False, False)
+    assert spare.make(desk.ws)
+    assert not spare.folder(desk.ws).exists()
+
+
+def test_the_supervisor_makes_one_for_each_card_that_waits(box, desk, start):
+    start()
+    cards = [box.add("--title", f"Card {number}") for number in range(3)]
+    spares = partial(spare.folder(desk.ws).glob, f"ready-*/files/{KEPT}")
+    until(lambda: len([*spares()]) == 3)
+    inodes = {file.stat().st_ino for file in spares()}
+    box.mux("start", *cards)
+    assert {(desk.folder(card) / KEPT).stat().st_ino for card in cards} == inodes
 
 
 def test_gc_counts_it_and_removes_it_once_no_task_is_open(box, desk, start):
@@ -115,6 +135,7 @@ def test_gc_counts_it_and_removes_it_once_no_task_is_open(box, desk, start):
     (item,) = (item for item in box.json("gc") if item["kind"] != "worktree")
     assert (item["kind"], item["removed"], ready(desk).exists()) == ("spare", False, True)
     desk.discard(task)
+    box.mux("down")  # Or the supervisor may be slimming the trash.
     box.mux("gc", "--older-than", 0)
     assert not desk.ws.area.exists()
 
