@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mux.views.repositories import Repository
 
 T = TypeVar("T")
-_AGENTS_AT_ONCE, _SETUPS_AT_ONCE = 20, 8
+_AGENTS_AT_ONCE = 8
 
 
 class Section(StrEnum):
@@ -296,8 +296,7 @@ class Session(Context):
         return next(filter(None, codes), 0)
 
     def for_each_agent(self, task_ids: list[int], act: Callable[[int], str | None]) -> int:
-        at_once = _SETUPS_AT_ONCE if self.settings.setup else _AGENTS_AT_ONCE
-        code = self.for_each(task_ids, act, at_once)
+        code = self.for_each(task_ids, act, _AGENTS_AT_ONCE)
         self.answer(self.as_json and schema.Task.each(map(self.card, task_ids)))
         return code
 

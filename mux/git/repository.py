@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from mux.git import git_crypt, markers
@@ -184,15 +184,13 @@ class Repository(Git):
 
     def linked_checkouts(self) -> dict[Path, Path]:
         """The git folder of each linked worktree, by its real path. No process is started."""
-        found, resolved = {}, cache(Path.resolve)
-        for git_dir in self.git_dir.glob("worktrees/*"):
-            with suppress(OSError):  # It is being added or removed.
-                pointer = os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\n")
-                folder = (git_dir / pointer).parent
-                is_link = folder.is_symlink()
-                found[folder.resolve() if is_link else resolved(folder.parent) / folder.name] = (
-                    git_dir
-                )
+        found = {}
+        with suppress(FileNotFoundError), os.scandir(self.git_dir / "worktrees") as records:
+            for record in records:
+                with suppress(OSError):  # It is being added or removed.
+                    pointer = f"{record.path}/gitdir"
+                    folder, git_dir = _checkout_at(pointer, os.lstat(pointer).st_ctime_ns)
+                    found[folder] = git_dir
         return found
 
     def add_worktree(self, path: Path, start: str, branch: str | None = None) -> Git:
@@ -213,6 +211,14 @@ class Repository(Git):
 @lru_cache(512)
 def _cached_output(git: Git, args: tuple[str, ...]) -> str:
     return git.ask(*args).out
+
+
+@lru_cache(4096)
+def _checkout_at(pointer: str, _changed_at: int) -> tuple[Path, Path]:
+    """The checkout that a `gitdir` file names, and its git folder."""
+    file = Path(pointer)
+    named = file.parent / os.fsdecode(file.read_bytes()).rstrip("\n")
+    return named.parent.resolve(), file.parent
 
 
 def _only(paths: Iterable[str]) -> list[str]:

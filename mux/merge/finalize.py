@@ -176,7 +176,7 @@ def _has_more_to_do(ws: Workspace, landing: Landing) -> bool:
 
 def _as_landed(ws: Workspace, task: Task, landing: Landing) -> Snapshot | None:
     try:
-        now = snapshot.measure(ws, task.id)
+        now = snapshot.measure(ws, task.id, rescan=False)
     except GitFailed:
         return None  # What cannot be read may be new work.
     same = now and now.tree == ws.git.tree_of(landing.snapshot)

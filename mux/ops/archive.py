@@ -6,7 +6,7 @@ from mux.agents import environment, handoffs
 from mux.errors import GitFailed
 from mux.locks import Lock
 from mux.model import SUPERVISOR, Actor, LockedTask, OperationState, Purpose, State, Task, TaskEvent
-from mux.model.operations import Closing
+from mux.model.operations import Closing, Merge
 from mux.ops.task_locks import reread
 from mux.tasks import transitions
 from mux.workspace import Workspace
@@ -52,9 +52,10 @@ def archive_worktree(
             ws.board.tasks.update(task.id, **_NO_WORKTREE)
             trash.move_to_trash(ws, operation.saved)
             ws.git.delete_refs(ws.git.refs(snapshot.refs_of(task.id)))
-            tips = bases.tips_of(ws, task.base or "")
             # The queue removes a pin only when it next runs, and with it the row's environment.
-            operation_refs.hide(ws.git, [snapshot.pin_of(task.id)], tips)
+            if not isinstance(operation, Merge):  # Then the pin holds only what has landed.
+                tips = bases.tips_of(ws, task.base or "")
+                operation_refs.hide(ws.git, [snapshot.pin_of(task.id)], tips)
 
 
 def close(

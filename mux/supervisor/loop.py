@@ -42,6 +42,8 @@ _IDLE_INTERVAL, _DELIVERY_INTERVAL, _MIN_INTERVAL = 1.0, 0.15, 0.02
 _MAX_SKIP, _CHECK_WHILE_SKIPPING, _NOTIFY_EVERY = 55.0, 2.0, 0.9
 _RECOVER_EVERY = 0.4
 """Most open operations have a live owner, and each of their steps wakes the supervisor."""
+_WHILE_STARTING = 0.3
+"""The least time between rounds while several tasks start, which need the CPU more."""
 _AT_WORK = (Status.STARTING, Status.WORKING, Status.COMPACTING, Status.LIMITED)
 
 
@@ -59,7 +61,7 @@ class Supervisor:
         self._config_files = (user_file(), ws.sources.approved, ws.sources.private)
         self._config_stamp: object = None
         self._activity: object = None
-        self._activity_at = 0.0
+        self._activity_at, self._starting = 0.0, 0
         self._link: ClusterLink | None = None
         self._busy_at = time.monotonic()
         self._fetched_at, self._pulls = time.monotonic(), poll.PollSchedule()
@@ -94,9 +96,10 @@ class Supervisor:
                 with suppress(BoardUnreachable):  # The lease ends by itself.
                     self._link.leave()
             return False
-        time.sleep(max(0, began + _MIN_INTERVAL - time.monotonic()))
+        rest = _WHILE_STARTING if self._starting > 1 else _MIN_INTERVAL
+        time.sleep(max(0, began + rest - time.monotonic()))
         awake_at = time.monotonic() + self._skippable_seconds(began)
-        while not self._wait_for_wakeup(pause - _MIN_INTERVAL):
+        while not self._wait_for_wakeup(max(pause - rest, _MIN_INTERVAL)):
             is_still = time.monotonic() < awake_at and self._poller.is_unchanged()
             if not (is_still and self._stamps() == stamps):
                 break
@@ -207,6 +210,7 @@ class Supervisor:
             self._share.announce()
 
         starting = {op.task_id for op in operations if op.action is Action.START}
+        self._starting = len(starting)
         runs = [run for run in live if run.task_id not in starting and not run.stopped]
         self._logins.follow(runs)
         self._poller.observe(runs, mail, self._config)

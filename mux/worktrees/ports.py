@@ -9,6 +9,7 @@ from pathlib import Path
 from mux.errors import MuxError
 from mux.locks import Lock
 from mux.user_state import folder as user_state
+from mux.util.files import opened
 from mux.workspace import Workspace
 from mux.worktrees import folders
 
@@ -22,8 +23,8 @@ def first_of(ws: Workspace, git_dir: Path) -> int:
     file = git_dir / _FILE
     with ws.lock(Lock.PORTS), user_state.locked():
         scratch = ws.area / folders.SCRATCH / ".git" / _FILE
-        others = [*ws.location.common.glob(f"worktrees/*/{_FILE}"), scratch]
-        held = {_read(other) for other in others if other != file}
+        others = {f"{record}/{_FILE}" for record in ws.git.linked_checkouts().values()}
+        held = set(map(_read, {*others, str(scratch)} - {str(file)}))
         # Another worktree may have taken its range during a discard.
         if (own := _read(file)) and own not in held and _reserve(own, file):
             return own
@@ -58,9 +59,10 @@ def _reserve(first: int, file: Path) -> bool:
     return True
 
 
-def _read(file: Path) -> int | None:
+def _read(file: Path | str) -> int | None:
     try:
-        first = int(file.read_bytes())
+        with opened(file, os.O_RDONLY) as descriptor:  # Each start reads that of every worktree.
+            first = int(os.read(descriptor, 16))
     except (OSError, ValueError):
         return None
     return first if first in _RANGES else None

@@ -4,8 +4,9 @@ This is the one definition that the diff, the card, the radar, reviewers, the ch
 requests and pushes use. The whole folder, with all that is left out here, is kept by `trash`.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import partial
 from posixpath import basename
 
 from mux.errors import GitFailed, MuxError
@@ -88,10 +89,11 @@ def pin_of(task_id: int) -> str:
     return f"{PINS}/{task_id}"
 
 
-def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
+def take(ws: Workspace, task: Task, *, watching: bool = False, rescan: bool = True) -> Snapshot:
     """The work as it is now. If someone has removed the folder, the work as last seen.
 
-    With `watching`, no new version of a binary or large file is stored.
+    With `watching`, no new version of a binary or large file is stored. Without `rescan`, work that
+    is as on the card is not searched again for secrets and bulk.
     """
     git = git_of(task)
     if not git.folder.is_dir():
@@ -110,8 +112,11 @@ def take(ws: Workspace, task: Task, *, watching: bool = False) -> Snapshot:
     commit = ws.git.wrap(chosen.tree, *heads or [scope.fork])
     if (commit, scope.fork) == (previous, task.measured_from):
         return _as_on_card(ws, task, scope.fork, commit)
-    taken = _with_blockers(ws, task, scope, chosen, commit)
     found = blockers.of_worktree(git, scope, chosen.tree) + blockers.of_other_branch(git, task)
+    is_known = not (rescan or found) and (commit, scope.fork) == (task.snapshot, task.measured_from)
+    if is_known and blockers.summarise_left_out(git, chosen.tree, chosen.left_out) == task.left_out:
+        return _as_on_card(ws, task, scope.fork, commit)
+    taken = _with_blockers(ws, task, scope, chosen, commit)
     return replace(
         taken, blockers=taken.blockers + found + blockers.of_resets(ws, task, scope, chosen.tree)
     )
@@ -207,7 +212,9 @@ def of_commit(ws: Workspace, task: Task, commit: str) -> Snapshot:
     return _with_blockers(ws, task, scope, chosen, commit)
 
 
-def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot | None:
+def measure(
+    ws: Workspace, task_id: int, *, watching: bool = False, rescan: bool = True
+) -> Snapshot | None:
     """Take a snapshot, keep it under a ref, and put its size and its blockers on the card.
 
     For another machine's task, return the last one that it pushed.
@@ -218,7 +225,8 @@ def measure(ws: Workspace, task_id: int, *, watching: bool = False) -> Snapshot 
         ws.require_here(task := ws.board.tasks.get(task_id))
         if not task.worktree:
             return None
-        return repeat_if_git_fails(lambda: _take_and_keep(ws, task, watching))
+        taking = partial(take, ws, task, watching=watching, rescan=rescan)
+        return repeat_if_git_fails(lambda: _take_and_keep(ws, task, taking))
 
 
 def of_worktree(ws: Workspace, task: LockedTask) -> Snapshot:
@@ -228,9 +236,9 @@ def of_worktree(ws: Workspace, task: LockedTask) -> Snapshot:
     return taken
 
 
-def _take_and_keep(ws: Workspace, task: Task, watching: bool) -> Snapshot:
+def _take_and_keep(ws: Workspace, task: Task, taking: Callable[[], Snapshot]) -> Snapshot:
     try:
-        taken = take(ws, task, watching=watching)
+        taken = taking()
     except (FileNotFoundError, NotADirectoryError) as error:
         raise GitFailed(f"{error.filename} was removed while it was read", "Try again.") from error
     columns: dict[str, object] = {
