@@ -32,7 +32,7 @@ class SuiteChange:
         self, git: Repository, old: str, new: str, test_paths: Sequence[str], check: str | None
     ) -> None:
         self._git, self._old, self._new, self._check = git, old, new, check or ""
-        changed = entries.entries_of(git, "diff-tree", "-r", old, new)
+        changed = entries.between(git, old, new)
         scripts = (path for path in _scripts_of(self._check) if path in changed)
         settings = {*globs.matching(SETTINGS, changed)}
         settings.update(path for path in scripts if not changed[path].is_new)

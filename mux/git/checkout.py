@@ -3,12 +3,14 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 
-from mux.git.runner import Git
+from mux.git.runner import Git, pathspecs
 
+_PATHS_AS_ARGUMENTS = 50
+"""With more, git looks at the whole checkout: a command line is limited."""
 _IN_PROGRESS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 _HELD_BRANCH = {
     "rebase-merge/head-name": "rebase",
@@ -72,7 +74,9 @@ def write_files(git: Git, tree: str, paths: Iterable[str]) -> None:
 
 def in_the_way(git: Git, old: str, changed: Mapping[str, str]) -> list[str]:
     """The user's edits and files, ignored ones too, that these changes would overwrite."""
-    blocked = (differing(git, old) | differing(git, "--cached", old)) & changed.keys()
+    only = [*changed] if len(changed) <= _PATHS_AS_ARGUMENTS else []
+    edited = differing(git, old, only=only) | differing(git, "--cached", old, only=only)
+    blocked = edited & changed.keys()
     deleted = {_folded(path): git.folder / path for path, how in changed.items() if how == "D"}
     for path in (path for path, how in changed.items() if how == "A"):
         for place in (Path(path), *Path(path).parents[:-1]):
@@ -104,20 +108,21 @@ def _is_other_spelling(file: Path) -> bool:
     return os.path.lexists(file) and file not in file.parent.iterdir()
 
 
-def differing(git: Git, *sides: str) -> set[str]:
+def differing(git: Git, *sides: str, only: Sequence[str] = ()) -> set[str]:
     """The paths that `git diff` lists, except those only touched. The index is not written."""
-    rows = _numstat(git, sides)
+    args = (*sides, "--", *pathspecs(only))
+    rows = _numstat(git, args)
     if "--cached" not in sides and any(added == "-" for added, _, _ in rows):
         # git lists a touched binary file without comparing it, unless the index is refreshed.
         with git.temp_index() as spare:
             spare.ask("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
-            rows = _numstat(spare, sides)
+            rows = _numstat(spare, args)
     return {path for _, _, path in rows}
 
 
-def _numstat(git: Git, sides: tuple[str, ...]) -> list[list[str]]:
+def _numstat(git: Git, args: tuple[str, ...]) -> list[list[str]]:
     diff = ("-c", "diff.autoRefreshIndex=false", "diff", "-z", "--no-renames", "--no-ext-diff")
-    rows = git.fields(*diff, "--no-textconv", "--ignore-submodules=all", "--numstat", *sides, "--")
+    rows = git.fields(*diff, "--no-textconv", "--ignore-submodules=all", "--numstat", *args)
     return [row.split("\t", 2) for row in rows]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from mux.errors import GitFailed
+from mux.git import object_cache
 from mux.git.runner import Git
 
 GITLINK, LINK, FILE = "160000", "120000", "100"
@@ -12,6 +13,7 @@ GITLINK, LINK, FILE = "160000", "120000", "100"
 BIG_FILES = ("-c", "core.bigFileThreshold=5m")
 """With this, git streams larger files, and a diff treats them as binary without reading them."""
 _BYTES_AT_ONCE = 2**24
+_RAW = ("-z", "--raw", "--no-abbrev", "--no-renames")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,17 @@ def in_tree(
 
 def raw(git: Git, command: str, *args: str) -> list[Entry]:
     """What a diff or log command lists, without renames."""
-    fields = git.fields(command, "-z", "--raw", "--no-abbrev", "--no-renames", *args)
+    return _parsed(git.ask(command, *_RAW, *args).out)
+
+
+def between(git: Git, old: str, new: str) -> dict[str, Entry]:
+    """How two commits or trees differ, by path and without renames."""
+    listed = object_cache.output(git, ("diff-tree", "-r", *_RAW, old, new), old, new)
+    return {entry.path: entry for entry in _parsed(listed)}
+
+
+def _parsed(listed: str) -> list[Entry]:
+    fields = listed.split("\0")[:-1]
     pairs = zip(fields[::2], fields[1::2], strict=True)
     return [Entry(path, *header.lstrip("\n:").split()) for header, path in pairs]
 

@@ -22,7 +22,7 @@ def added(git: Git, old: str, new: str, *attributes: Path | None) -> list[str]:
 
     `attributes` are the checkouts that may have set the `conflict-marker-size` of a merge.
     """
-    changed = [entry for entry in entries.raw(git, "diff-tree", "-r", old, new) if entry.is_file]
+    changed = [entry for entry in entries.between(git, old, new).values() if entry.is_file]
     if not changed:
         return []
     blob_sizes = entries.sizes(git, [entry.blob for entry in changed])

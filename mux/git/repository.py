@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from mux.git import git_crypt, markers
+from mux.git import entries, git_crypt, markers, object_cache
 from mux.git.entries import BIG_FILES
-from mux.git.runner import Git
+from mux.git.runner import Git, pathspecs
 from mux.model.work import Size
 
 INTERNAL_EMAIL = "mux@localhost"
@@ -20,7 +20,6 @@ _INTERNAL_IDENTITY = {
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "mux"), ("EMAIL", INTERNAL_EMAIL), ("DATE", "@946684800 +0000"))
 }
-_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIFF = (*BIG_FILES, "diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 
 
@@ -42,7 +41,7 @@ class Repository(Git):
         return {line.split()[0] for line in lines if line.endswith(" missing")}
 
     def tree_of(self, commit: str) -> str:
-        return self._recall(("rev-parse", f"{commit}^{{tree}}"), commit).rstrip("\n")
+        return object_cache.output(self, ("rev-parse", f"{commit}^{{tree}}"), commit).rstrip("\n")
 
     def tip(self, branch: str) -> str | None:
         """The commit of a local branch. Tags and revision expressions do not count."""
@@ -142,9 +141,7 @@ class Repository(Git):
 
     def changed(self, old: str, new: str) -> dict[str, str]:
         """Each path that differs, with git's letter for how."""
-        asked = ("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new)
-        fields = self._recall(asked, old, new).split("\0")[:-1]
-        return dict(zip(fields[1::2], fields[::2], strict=True))
+        return {path: entry.status for path, entry in entries.between(self, old, new).items()}
 
     def size(self, old: str, new: str) -> Size:
         rows = [row.split("\t") for row in self.line(*_DIFF, "--numstat", old, new).split("\n")]
@@ -154,11 +151,13 @@ class Repository(Git):
 
     def diff(self, old: str, new: str, *paths: str, stat: bool = False, context: int = 3) -> str:
         form = "--stat" if stat else f"--unified={context}"
-        return self.ask("-c", "core.quotePath=false", *_DIFF, form, old, new, *_only(paths)).out
+        return self.ask(
+            "-c", "core.quotePath=false", *_DIFF, form, old, new, "--", *pathspecs(paths)
+        ).out
 
     def raw_diff(self, old: str, new: str, *paths: str) -> list[str]:
         """The files of `diff`, in its order: a header, then one name, or two for a rename."""
-        return self.fields(*_DIFF, "--raw", "-z", old, new, *_only(paths))
+        return self.fields(*_DIFF, "--raw", "-z", old, new, "--", *pathspecs(paths))
 
     def ahead_of_upstream(self, branch: str) -> tuple[str, int, int] | None:
         """The upstream, and the commits ahead of it and behind it. None unless it is ahead."""
@@ -202,16 +201,6 @@ class Repository(Git):
         git_crypt.link_keys(git)
         return git
 
-    def _recall(self, args: tuple[str, ...], *objects: str) -> str:
-        """The output of a command that depends on these objects alone. For ids, it is cached."""
-        are_ids = all(map(_ID.fullmatch, objects))
-        return _cached_output(self, args) if are_ids else self.ask(*args).out
-
-
-@lru_cache(512)
-def _cached_output(git: Git, args: tuple[str, ...]) -> str:
-    return git.ask(*args).out
-
 
 @lru_cache(4096)
 def _checkout_at(pointer: str, _changed_at: int) -> tuple[Path, Path]:
@@ -219,10 +208,6 @@ def _checkout_at(pointer: str, _changed_at: int) -> tuple[Path, Path]:
     file = Path(pointer)
     named = file.parent / os.fsdecode(file.read_bytes()).rstrip("\n")
     return named.parent.resolve(), file.parent
-
-
-def _only(paths: Iterable[str]) -> list[str]:
-    return ["--", *(f":(top,literal){path}" for path in paths)]
 
 
 def check_out(worktree: Git, env: Mapping[str, str] | None = None, *, alone: bool = True) -> None:

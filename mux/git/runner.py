@@ -170,6 +170,11 @@ class Git:
         return Answer(ran.returncode, os.fsdecode(ran.stdout), said)
 
 
+def pathspecs(paths: Iterable[str]) -> list[str]:
+    """Arguments that name exactly these paths, whatever characters they have."""
+    return [f":(top,literal){path}" for path in paths]
+
+
 @contextmanager
 def _as_file(text: str) -> Iterator[IO[bytes] | int]:
     """Input for git. From a pipe, it would act on a part of it if mux were killed meanwhile."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from mux.agents.spool import Spool
 from mux.errors import BadInput, Blocked, MuxError
 from mux.git import entries
+from mux.git.runner import pathspecs
 from mux.model import Actor, BlockerKind, MergeBlocker, Task
 from mux.model.work import is_below
 from mux.util.text import one_line
@@ -64,7 +65,7 @@ def require_paths_match(
         is_listed = any(is_below(item.path, place) for item in taken.left_out)
         if is_listed or os.path.lexists(Path(task.worktree or "", place)):
             continue
-        span = (taken.commit, f"^{taken.fork}", "--", f":(top,literal){place}")
+        span = (taken.commit, f"^{taken.fork}", "--", *pathspecs([place]))
         if not ws.git.line("rev-list", "-n1", "--full-history", *span):
             raise BadInput(f"task {task.id} has nothing to exclude at {one_line(place)}", hint)
 
@@ -117,7 +118,7 @@ def in_commits(ws: Workspace, task: Task, taken: Snapshot) -> list[MergeBlocker]
     if secret_scan.in_history(git, taken.fork, heads, supplied):
         for commit in git.line("rev-list", heads, "--not", taken.fork).split():
             tree = selection.of_commit(git, scope, commit, taken.commit).tree
-            changed = entries.raw(git, "diff-tree", "-r", taken.fork, tree)
+            changed = [*entries.between(git, taken.fork, tree).values()]
             here = secret_scan.in_files(git, taken.fork, changed, supplied)
             found |= {path: f"{what} in commit {commit[:10]}" for path, what in here.items()}
     for blocker in taken.blockers:

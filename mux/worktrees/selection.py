@@ -12,7 +12,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from mux.git import index_copies
-from mux.git.entries import BIG_FILES, GITLINK, LINK, Entry, entries_of
+from mux.git.entries import BIG_FILES, GITLINK, LINK, Entry, between, entries_of
 from mux.git.runner import Git
 from mux.model.work import is_below
 from mux.worktrees import copied_files, ignore_rules, moved_folders, submodules
@@ -122,7 +122,7 @@ def of_commit(git: Git, scope: Scope, commit: str, work: str | None = None) -> S
         links = {path for path in added if staged[path].mode == LINK}
         left_out = _by_rules(spare, scope, added, added, links)
         if work:
-            final = entries_of(git, "diff-tree", "-r", scope.fork, work)
+            final = between(git, scope.fork, work)
             handed_over = {*scope.copied, *(scope.baseline.files if scope.baseline else ())}
             unwanted = (handed_over & staged.keys()) - final.keys()
             left_out |= dict.fromkeys(unwanted, Reason.SET_UP)
@@ -136,7 +136,7 @@ def of_commit(git: Git, scope: Scope, commit: str, work: str | None = None) -> S
 
 def without(git: Git, fork: str, tree: str, places: Collection[str]) -> str:
     """That tree, with these files and folders as the fork has or lacks them."""
-    entries = entries_of(git, "diff-tree", "-r", fork, tree)
+    entries = between(git, fork, tree)
     with Git(git.git_dir).temp_index() as spare:
         spare.line("read-tree", tree)
         _restore(spare, {p: e for p, e in entries.items() if is_in(p, places)})
@@ -266,7 +266,7 @@ def _reuse_large_or_binary(git: Git, fork: str, previous: str, paths: list[str])
     """Keep large and binary files in the index as in `previous`. Returns the other paths."""
     if not (costly := {path for path in paths if _is_large_or_binary(git.folder / path)}):
         return paths
-    earlier = entries_of(git, "diff-tree", "-r", fork, previous)
+    earlier = between(git, fork, previous)
     kept = {path: earlier[path] for path in costly & earlier.keys() if earlier[path].status != "D"}
     _set(git, [f"{entry.mode} {entry.blob}\t{path}" for path, entry in kept.items()])
     return [path for path in paths if path not in kept]

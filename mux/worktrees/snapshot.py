@@ -144,7 +144,7 @@ def _with_blockers(
 ) -> Snapshot:
     """The snapshot of that commit, with the blockers that its content gives."""
     git, fork, tree = ws.git, scope.fork, chosen.tree
-    changed = entries.raw(git, "diff-tree", "-r", fork, tree) if tree != git.tree_of(fork) else []
+    changed = [*entries.between(git, fork, tree).values()] if tree != git.tree_of(fork) else []
     found = blockers.of_bulk(git, scope, tree, changed, chosen.unstaged)
     bulk = [path for blocker in found for path in blocker.paths]
     supplied = secret_scan.supplied_to(ws, task)

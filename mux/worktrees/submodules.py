@@ -10,7 +10,7 @@ from pathlib import Path
 from mux.errors import GitFailed, MuxError
 from mux.git import entries
 from mux.git.entries import GITLINK
-from mux.git.runner import Git
+from mux.git.runner import Git, pathspecs
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import folders
@@ -121,7 +121,7 @@ def unfilled_with_files(git: Git) -> list[str]:
 
 def commits_between(git: Git, old: str, new: str, path: str) -> set[str]:
     """Each commit that the submodule at `path` has had, from one commit of ours to another."""
-    span = ("--format=", "--no-show-signature", f"{old}...{new}", "--", f":(top,literal){path}")
+    span = ("--format=", "--no-show-signature", f"{old}...{new}", "--", *pathspecs([path]))
     changes = entries.raw(git, "log", "--ignore-submodules=none", *span)
     return {_links(git, old).get(path, ""), *(c for e in changes for c in (e.old_blob, e.blob))}
 
