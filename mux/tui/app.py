@@ -26,6 +26,7 @@ from mux.views.background import Job, in_thread
 from mux.views.boards import Boards
 from mux.views.overview import read_board
 
+_OBJECTS_BETWEEN_COLLECTIONS = 2000
 _NEEDED_SOON = ("mux.commands.start", "mux.tui.dialogs.task_form", "mux.merge.submit")
 """What the first frame does without, and the first keys should not wait for."""
 
@@ -67,7 +68,10 @@ class MuxApp(App[None], inherit_bindings=False):
         self.run_worker(self.keyboard.run())
 
     def on_ready(self) -> None:
-        gc.enable()
+        if not gc.isenabled():  # `mux` turns it off until the first frame.
+            gc.freeze()
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # Drawing leaves cycles all the time.
+            gc.enable()
         in_thread(None, lambda: [*map(import_module, _NEEDED_SOON)])
 
     async def on_event(self, event: events.Event) -> None:
