@@ -1,6 +1,7 @@
 """The columns, and the cursor that moves over their cards."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from textual import events
 from textual.content import Content
@@ -46,11 +47,11 @@ class Kanban(Lines):
         self._first = [0] * len(_HEADINGS)
         self._layout = arrange((0,) * len(_HEADINGS), 80, 4, 4)
         self._at: dict[tuple[int, int], Slot] = {}
-        self._drawn: dict[Slot, list[Content]] = {}
+        self._drawn: dict[tuple[TaskRef, int, int, bool], list[Content]] = {}
 
     def fill(self, items: Iterable[Item]) -> None:
         before = self._position
-        self.columns = badges.arrange(items)
+        self.columns, self._drawn = badges.arrange(items), {}
         everything = [item for c in (REVIEW, DOING, TODO, DONE) for item in self.columns[c]]
         if not any(item.ref == self.selected for item in everything):
             first = min(everything, key=_urgency, default=None)
@@ -68,7 +69,7 @@ class Kanban(Lines):
         """Return the task in that direction from the cursor."""
         if not (position := self._position):
             return None
-        self._lay_out()
+        self._arrange(reveal=True)
         (column, row), slots = position, [s for s in self._layout.slots if s.place is not None]
         here = next(slot for slot in slots if self._item_in(slot).ref == self.selected)
         if right and (beside := [slot for slot in slots if (slot.lane - here.lane) * right > 0]):
@@ -117,7 +118,8 @@ class Kanban(Lines):
     def _item_in(self, slot: Slot) -> Item:
         return self.columns[slot.column][self._first[slot.column] + (slot.place or 0)]
 
-    def _lay_out(self, *, reveal: bool = True) -> None:
+    def _arrange(self, *, reveal: bool) -> None:
+        """Choose the layout, and the stretch of each column that it shows."""
         width, height = self.app.size
         low, high = heights_in(height)
         layout = self._layout = arrange(tuple(map(len, self.columns)), width, low, high)
@@ -128,14 +130,17 @@ class Kanban(Lines):
             self._first[column] = max(
                 0, min(self._first[column], len(items) - layout.shown(column))
             )
-        self._drawn, self._at = {}, {}
+
+    def _lay_out(self, *, reveal: bool = True) -> None:
+        self._arrange(reveal=reveal)
+        layout, high, self._at = self._layout, heights_in(self.app.size.height)[1], {}
         for slot in layout.slots:
             lines = 1 if slot.place is None else layout.style.lines_in(slot.column)
             self._at |= {(slot.lane, slot.y + line): slot for line in range(lines)}
             if reveal and slot.place is not None and self._item_in(slot).ref == self.selected:
                 self.call_after_refresh(self.reveal, slot.y, lines)
         self.styles.height = min(layout.height, high) if any(self.columns) else 4
-        self.show(Page(layout.height if any(self.columns) else 4, self._line))
+        self.show(Page(layout.height if any(self.columns) else 4, cache(self._line)))
 
     def _line(self, y: int) -> Content:
         widths = enumerate(self._layout.widths)
@@ -150,12 +155,12 @@ class Kanban(Lines):
             return Content.styled(hint if len(hint) <= width else "", "$foreground 35%")
         if slot.place is None:
             return self._heading(slot, width)
-        if slot not in self._drawn:
-            item = self._item_in(slot)
-            lines = cards.draw(item, width - 2, self._layout.style.lines_in(slot.column))
-            is_selected = item.ref == self.selected
-            self._drawn[slot] = [cards.framed(item, s, is_selected=is_selected) for s in lines]
-        return self._drawn[slot][y - slot.y]
+        item, height = self._item_in(slot), self._layout.style.lines_in(slot.column)
+        is_selected = item.ref == self.selected
+        if (key := (item.ref, width, height, is_selected)) not in self._drawn:
+            lines = cards.draw(item, width - 2, height)
+            self._drawn[key] = [cards.framed(item, s, is_selected=is_selected) for s in lines]
+        return self._drawn[key][y - slot.y]
 
     def _heading(self, slot: Slot, width: int) -> Content:
         """A rule with the column's name and counts. Where the column goes on, a bare rule."""
