@@ -147,13 +147,25 @@ def _at_work(box, number):
     return mux
 
 
+class _Only:
+    """Those of a program's processes whose name begins like that."""
+
+    def __init__(self, program, name):
+        self._chosen = [each for each in program.processes() if each.name().startswith(name)]
+
+    def processes(self):
+        return self._chosen
+
+
 def busy(size):
     with stage() as box:
         mux = _at_work(box, number := size(50))
         time.sleep(10)
-        with _costs([mux]) as costs:
-            time.sleep(45)
+        tmux = _Only(mux, "tmux")
+        with _costs([mux, tmux]) as costs:
+            time.sleep(60)
         yield Figure(f"CPU, {number} agents printing and editing", costs[mux], 0.15, unit="core")
+        yield Figure("Of that, the tmux server", costs[tmux], unit="core")
 
         def selected(text):
             return next((line[:40] for line in text.split("\n") if " Terminal " in line), None)

@@ -55,7 +55,7 @@ class Poller:
             if ("run", run.id) in self._jobs:
                 if self._is_urgent(run):
                     self._jobs.wake_after(("run", run.id))
-            elif is_poll or self._is_urgent(run):
+            elif (is_poll and not self._can_skip_poll(run, now)) or self._is_urgent(run):
                 free.append(run)
         if is_poll:
             self._polled_at, self._idle_panes = now, None
@@ -85,6 +85,12 @@ class Poller:
 
     def _is_one_of_many(self, run: Run) -> bool:
         return run.status is Status.WORKING and self.is_crowded
+
+    def _can_skip_poll(self, run: Run, now: float) -> bool:
+        """One of many whose hooks show that it works is read at every second poll only."""
+        was_polled = 0 <= now - self._observed_at[run.id] < 1.5 * self._poll_every
+        reader = self._observers[run.id].signal_reader
+        return was_polled and self._is_one_of_many(run) and reader.has_new_signals()
 
     @property
     def is_crowded(self) -> bool:

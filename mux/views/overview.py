@@ -18,7 +18,7 @@ CLOSED_SHOWN = 50
 _OPERATIONS_SHOWN = 200
 _RECENT_EVENTS = 500
 _UPKEEP_EVERY, _QUIET_READ_EVERY, _NOTE_VISIT_EVERY = 5.0, 1.0, 60.0
-_QUIET_READ_FOR_EACH = 0.1
+_QUIET_READ_FOR_EACH = 0.2
 """Seconds for each agent at work. The supervisor reads their usage no more often than that."""
 
 

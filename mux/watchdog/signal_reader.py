@@ -41,7 +41,10 @@ class SignalReader:
 
     def has_news(self) -> bool:
         grown = self._log is not None and logs.has_grown(*self._log)
-        return grown or self._spool.size() != self._saved_offset
+        return grown or self.has_new_signals()
+
+    def has_new_signals(self) -> bool:
+        return self._spool.size() != self._saved_offset
 
     def has_non_routine_signals(self, agent: Profile) -> bool:
         """Whether the spool has new signals other than tool calls and usage."""

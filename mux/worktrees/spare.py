@@ -43,17 +43,23 @@ def folder(ws: Workspace) -> Path:
 
 def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> None:
     """Give a new worktree the files of `commit`, its HEAD, from the spare if that fits."""
-    if _take(ws, git, commit):
+    if record := _take(ws, git, commit):
         git.line("clean", "-ffdxq", env=env)  # Someone may have written to the spare.
-    repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
+    is_current = record and record.commit == commit
+    if not is_current or git.ask("diff-files", "--quiet", env=env, ok=None).code:
+        repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)
 
 
 def checked_out_at(git: Git) -> float | None:
     """The time of the worktree's oldest files, if they came from a spare."""
-    record = read_json(git.git_dir / _TAKEN)
-    return _Record(**record).began_at if record else None
+    return record.began_at if (record := _record_of(git)) else None
+
+
+def _record_of(git: Git) -> _Record | None:
+    saved = read_json(git.git_dir / _TAKEN)
+    return _Record(**saved) if saved else None
 
 
 def demand(ws: Workspace) -> tuple[float, int] | None:
@@ -160,27 +166,27 @@ def _settings(git: Git) -> list[str]:
     ]
 
 
-def _take(ws: Workspace, git: Git, commit: str) -> bool:
-    """Move the spare's files and index into the worktree. False if there is none that fits."""
+def _take(ws: Workspace, git: Git, commit: str) -> _Record | None:
+    """Move the spare's files and index into the worktree. None if there is none that fits."""
     taken = _unused_name(git.folder)  # Here it goes with the worktree, if the start is killed.
     for each in _ready(ws):
         with suppress(OSError):  # Another start was quicker.
             each.rename(taken)
             break
     else:
-        return False
+        return None
     if not _fits(git, taken, commit):
         with suppress(OSError):  # Or the next `make` deletes it, so that nobody waits for that.
             taken.rename(_unused_name(folder(ws)))
         folders.remove_tree(taken)
-        return False
+        return None
     shutil.copy2(taken / _INDEX, git.git_dir / "index")
     shutil.copy2(taken / _RECORD, git.git_dir / _TAKEN)
     for entry in (taken / _FILES).iterdir():
         if entry.name != ".git":
             entry.rename(git.folder / entry.name)
     folders.remove_tree(taken)
-    return True
+    return _record_of(git)
 
 
 def _fits(git: Git, taken: Path, commit: str) -> bool:
