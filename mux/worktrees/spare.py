@@ -46,7 +46,7 @@ def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> N
     if record := _take(ws, git, commit):
         git.line("clean", "-ffdxq", env=env)  # Someone may have written to the spare.
     is_current = record and record.commit == commit
-    if not is_current or git.ask("diff-files", "--quiet", env=env, ok=None).code:
+    if not is_current or git.ask("update-index", "--refresh", env=env, ok=None).code:
         repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)

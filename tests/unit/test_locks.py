@@ -33,7 +33,7 @@ def test_all_locks_can_be_held_in_order_under_their_released_names(ws):
         *("the-review-of-task-7", "the-return-of-task-7", "the-checkout-that-tries-a-task"),
         *("task-7", "call-7", "mux-reading-7", "the-radar", "the-snapshot-of-task-7", "pushing"),
         *("fetching", "the-trash-of-7", "the-repository", "the-git-hooks", "the-ports"),
-        *("the-tmux-server", "what-all-repositories-share"),
+        *("the-tmux-server", "what-all-repositories-share", "the-spare-checkouts"),
     }
 
 

@@ -8,6 +8,7 @@ import pytest
 from mux.errors import Busy, CheckFailed
 from mux.merge import queue
 from mux.model import CheckStatus, Fault, State
+from mux.worktrees import trash
 
 NOTHING_BROKEN = "! grep -r broken --include=*.txt ."
 
@@ -253,3 +254,18 @@ def test_a_batch_that_is_not_in_the_order_of_its_tasks_still_locks_them_in_order
     tasks = [desk.task({name: "x\n"}, title=name) for name in "ab"]
     desk.merge_all(tasks[::-1])
     assert desk.subjects()[-2:] == ["b", "a"]
+
+
+def test_a_task_that_cannot_be_closed_keeps_no_other_of_its_batch_open(desk, mocker):
+    tasks, save = tasks_with(desk, ["fine"] * 6), trash.save
+
+    def refuse_one(ws, task, *args):
+        if task.id == tasks[2]:
+            raise OSError("no room")
+        return save(ws, task, *args)
+
+    mocker.patch.object(trash, "save", refuse_one)
+    desk.merge_all(tasks)
+    assert {f"{n}.txt" for n in range(6)} <= desk.files().keys()
+    assert [task for task in tasks if desk.get(task).state is not State.DONE] == [tasks[2]]
+    assert (desk.folder(tasks[2]) / "2.txt").exists()

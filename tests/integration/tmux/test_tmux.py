@@ -174,3 +174,14 @@ def test_a_deleted_socket_is_made_again_and_no_agent_is_lost(core):
     second = core.new()
     assert core.card(first).run.socket == core.card(second).run.socket
     assert not core.pane(first).dead
+
+
+def test_a_pane_is_read_by_its_id_only_while_it_is_that_runs(core):
+    core.script("echo shown")
+    task, other = core.new(), core.new()
+    pane, panes = core.pane(task), core.ws.panes
+    until(lambda: "shown" in panes.live_history(pane.id, pane.tag, 0))
+    assert panes.find(pane.tag).id == pane.id
+    assert panes.live_history(core.pane(other).id, pane.tag, 0) is None
+    core.stop(task)
+    assert (panes.find(pane.tag), panes.live_history(pane.id, pane.tag, 0)) == (None, None)

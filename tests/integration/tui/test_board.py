@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from mux.model import USER, Spec, State
+from mux.views.overview import Follower
 from tests.support.rows import card
 from tests.support.steps import dialog, usage, write
 from tests.support.tui import Text
@@ -184,9 +185,10 @@ def test_a_failure_in_a_thread_is_shown_and_the_board_lives_on(box, tui, mocker)
 def test_an_unchanged_board_is_not_read_again(box, tui, mocker):
     box.add("First")
     ui = tui()
+    looks = mocker.spy(Follower, "_is_behind")
+    until(lambda: looks.call_count >= 2)  # The first look reads the board.
     cards = mocker.spy(ui.ws.board, "cards")
-    cursor = mocker.spy(ui.ws.board.events, "cursor")
-    until(lambda: cursor.call_count >= 4)
+    until(lambda: looks.call_count >= 6)
     assert cards.call_count == 0
     add(ui, "Second")
     ui.wait_for("Second")

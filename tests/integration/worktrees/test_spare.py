@@ -64,12 +64,18 @@ def test_the_next_task_takes_it_and_catches_up_with_the_base(box, desk, start):
     assert (ready(desk) / "lib/new.txt").exists()
 
 
-def test_what_someone_did_to_it_is_no_work(box, desk, start):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo two >lib/edited.txt",
+        "rm lib/old.txt",
+        "chmod +x lib/old.txt",
+        "mkdir stray && touch lib/edited.txt.bak out stray/file && git init --quiet",
+    ],
+)
+def test_what_someone_did_to_it_is_no_work(box, desk, start, script):
     start()
-    for name in ("lib/edited.txt", "lib/edited.txt.bak", "out", "stray/file"):
-        box.write(name, "two\n", cwd=ready(desk))
-    (ready(desk) / "lib/old.txt").unlink()
-    box.git("init", "--quiet", ready(desk))
+    box.run("sh", "-c", script, cwd=ready(desk))
     assert_as_git_makes_it(box, desk, start())
 
 

@@ -1,0 +1,23 @@
+"""What git says about objects is remembered. What it says about names is not."""
+
+from mux.git.runner import Git
+
+
+def test_ids_are_asked_about_once_and_names_each_time(box, desk, mocker):
+    git, old = desk.ws.git, desk.tip()
+    new = box.commit({"a": "1"})
+    asked = mocker.spy(Git, "ask")
+    assert git.changed(old, new) == git.changed(old, new) == git.changed(old, "main") == {"a": "A"}
+    assert asked.call_count == 2
+    box.commit({"b": "1"})
+    assert git.changed(old, "main") == {"a": "A", "b": "A"}
+
+
+def test_a_long_answer_is_not_kept(box, desk, mocker):
+    git, old = desk.ws.git, desk.tip()
+    blob = box.git("hash-object", "-w", "--stdin", input="")
+    rows = "".join(f"100644 blob {blob}\t{number:0200}\n" for number in range(5000))
+    new = box.git("mktree", input=rows)
+    asked = mocker.spy(Git, "ask")
+    assert git.changed(old, new) == git.changed(old, new)
+    assert asked.call_count == 2
