@@ -30,8 +30,9 @@ def _needing_the_user(card: Card) -> Remark | None:
         return None
     if card.clashes and card.shown_flag and card.shown_flag.landing:
         return _merging(card)
-    if card.shown_flag and card.shown_flag.kind is FlagKind.NOT_MERGED and _of_old_tests(card):
-        return _of_old_tests(card)
+    was_not_merged = card.shown_flag and card.shown_flag.kind is FlagKind.NOT_MERGED
+    if was_not_merged and (remark := _of_old_tests(card)):
+        return remark
     if text == NO_CHANGES and card.run and card.run.last_message:
         return Remark(card.run.last_message)
     if text == WAS_INTERRUPTED and card.run and card.run.outcome is Outcome.INTERRUPTED:
