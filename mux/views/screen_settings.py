@@ -45,8 +45,9 @@ def load(ws: Workspace) -> ScreenSettings:
     """The approved settings. Raises if a file is invalid."""
     texts, file = ws.sources.texts(), ws.state / _FILE
     digest = hashlib.sha256(os.fsencode(repr([VERSION, texts]))).hexdigest()
-    if (saved := read_json(file)) and saved[0] == digest:
-        return ScreenSettings(**saved[1])
+    with suppress(ValueError):  # It is damaged.
+        if (saved := read_json(file)) and saved[0] == digest:
+            return ScreenSettings(**saved[1])
     settings = of(config_of(*texts))
     with suppress(OSError):  # The disk is full.
         write_json(file, [digest, settings])

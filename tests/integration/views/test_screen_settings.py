@@ -23,7 +23,8 @@ def test_a_mistake_is_reported_although_earlier_settings_are_saved(box, desk):
         screen_settings.load(desk.ws)
 
 
-def test_a_saved_copy_that_a_power_cut_has_emptied_is_made_again(box, desk):
+@pytest.mark.parametrize("text", ["", '["e6'])
+def test_a_damaged_copy_is_made_again(box, desk, text):
     first = screen_settings.load(desk.ws)
-    (box.state / "screen-settings.json").write_text("")
+    (box.state / "screen-settings.json").write_text(text)
     assert screen_settings.load(desk.ws) == first
