@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mux.commands.base import command
 from mux.commands.context import Context
 from mux.commands.merge import missing_gate_error
-from mux.errors import MuxError
+from mux.errors import Busy, MuxError
 from mux.importing.undo import undo as undo_import
 from mux.merge import messages, queue
 from mux.model import Action, Card, OperationState
@@ -32,6 +32,12 @@ class Undone:
 
 
 def last_operation(ws: Workspace) -> int:
+    for each in ws.board.operations.open():  # Or an earlier one would be undone in its place.
+        if each.action in (Action.MERGE, Action.DISCARD) and default_undo([each]):
+            raise Busy(
+                f"the {each.action} of task {each.task_id} is still under way",
+                "Try again when it has ended, or name what to undo: see `mux undo --list`.",
+            )
     # An import whose cards have started is refused, so that no older merge is undone in its place.
     if last := default_undo(ws.board.operations.all_undoable(or_started=True)):
         return last.id

@@ -79,8 +79,11 @@ def wait_for(
             except Busy:  # Another process is draining, and may get to these rows.
                 waiter.report()
             announce()
-    except (KeyboardInterrupt, RemoteUnreachable):
+    except (KeyboardInterrupt, RemoteUnreachable) as error:
         cancel(ws, landings)
+        begun = [row.task_id for row in landings if not board.landings.get(row.id).has_failed]
+        if begun and isinstance(error, KeyboardInterrupt):
+            tell(f"too late to cancel {activity.name_tasks(begun)}; `mux ls` shows the outcome")
         raise
     while landings and not board.landings.queued():  # Another drainer may still be at the hooks.
         with suppress(Busy), ws.lock(Lock.LANDING, timeout=0.2):

@@ -1,5 +1,6 @@
 """Several tasks at once, and checks that blame only the guilty."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from mux.errors import Busy, CheckFailed
 from mux.merge import queue
 from mux.model import CheckStatus, Fault, State
 from mux.worktrees import trash
+from tests.support.steps import waiting_at
 
 NOTHING_BROKEN = "! grep -r broken --include=*.txt ."
 
@@ -269,3 +271,20 @@ def test_a_task_that_cannot_be_closed_keeps_no_other_of_its_batch_open(desk, moc
     assert {f"{n}.txt" for n in range(6)} <= desk.files().keys()
     assert [task for task in tasks if desk.get(task).state is not State.DONE] == [tasks[2]]
     assert (desk.folder(tasks[2]) / "2.txt").exists()
+
+
+def test_while_landed_tasks_are_closed_an_undo_waits_and_ctrl_c_says_so(box, desk):
+    earlier, *tasks = tasks_with(desk, ["fine"] * 3)
+    desk.merge(earlier)
+    gate = box.gate()
+    box.config(f"[hooks]\npre_remove = '{waiting_at(gate)}'")
+    merging = box.popen("merge", *tasks)
+    gate.wait()
+
+    assert "is still under way" in box.mux("undo", code=3).stderr
+    merging.send_signal(signal.SIGINT)
+
+    assert "too late to cancel tasks 2, 3" in merging.communicate()[1]
+    gate.open()
+    for task in (earlier, *tasks):
+        box.wait(task, state="done")
