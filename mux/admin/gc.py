@@ -60,7 +60,7 @@ def survey(ws: Workspace, age: float) -> list[Item]:
         is_used = any(task.sandbox and task.worktree for task in tasks.values())
         remove = None if is_used else partial(folders.remove_tree, caches)
         items.append(Item("caches", str(caches), size_of([caches]), remove))
-    if (ahead := spare.folder(ws)).exists():
+    for ahead in spare.folders_in_use(ws):
         items.append(
             Item("spare", str(ahead), size_of([ahead]), None if live else partial(spare.remove, ws))
         )

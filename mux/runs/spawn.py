@@ -9,6 +9,7 @@ from typing import Any
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError, StartFailed
+from mux.git import file_times
 from mux.locks import Lock
 from mux.model import (
     ALL_FLAGS,
@@ -224,6 +225,8 @@ def _make_worktree(
         ws.board.operations.save(operation)
         git = create.register(ws, plan)
     spare.check_out(ws, git, plan.start, _with_run_token(ws, operation, {}))
+    if below[1:] or with_changes or config.setup or config.hooks.post_create:
+        file_times.update_index(git)  # Otherwise the supervisor does, while the agent starts.
     baseline.create(git, plan.fork)
     if beside := below[1:]:
         create.merge_pulls(ws, git, beside, env)

@@ -9,7 +9,7 @@ from mux.config.schema import Config
 from mux.git.runner import Git
 from mux.util.files import read_json, read_text, write_json
 from mux.workspace import AREA_SUFFIX, Workspace
-from mux.worktrees import folders, spare
+from mux.worktrees import folders
 
 LIST = ".worktreeinclude"
 _MAX_BYTES, _LARGEST_READ = 2**16, 5 * 2**20
@@ -51,7 +51,6 @@ def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
         return []
     paths = [path for path in untracked(source, config, wanted) if _can_create(git.folder, path)]
     safe = ignored(git, paths)
-    checked_out_at = spare.checked_out_at(git)
     for path in safe:
         original, copy = ws.home / path, git.folder / path
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -59,9 +58,6 @@ def copy_into(ws: Workspace, config: Config, git: Git) -> list[str]:
             copy.symlink_to(original.resolve())  # A relative link would lead elsewhere from here.
         else:
             shutil.copy2(original, copy, follow_symlinks=False)
-        if checked_out_at and copy.lstat().st_mtime >= checked_out_at:
-            # Or a build tool would take a copied result for newer than the worktree's sources.
-            os.utime(copy, (checked_out_at - 1,) * 2, follow_symlinks=False)
     _note_copies(git, git.folder, safe)
     return sorted({*paths} - {*safe})
 

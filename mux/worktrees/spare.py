@@ -8,12 +8,13 @@ import os
 import shutil
 import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mux.errors import GitFailed
-from mux.git import repository
+from mux.git import file_times, repository
 from mux.git.runner import Git
 from mux.locks import Lock
 from mux.util.files import modified_at, read_json, write_json
@@ -26,14 +27,12 @@ _MOST, _ROOM_FOR_SEVERAL, _LARGEST, _SHARE_OF_FREE_DISK = 20, 2**29, 2**31, 0.1
 _BLOCK = 2048
 """What a file takes on disk beyond its size, on average."""
 _READY, _FILES, _INDEX, _RECORD = "ready-", "files", "index", "record.json"
-_TAKEN = "mux-spare.json"
 _OF_ONE_CHECKOUT = ("core.bare", "core.worktree")
 
 
 @dataclass(frozen=True)
 class _Record:
     commit: str
-    began_at: float
     settings: list[str]
 
 
@@ -41,25 +40,31 @@ def folder(ws: Workspace) -> Path:
     return ws.area / ".spare"
 
 
+def folders_in_use(ws: Workspace) -> list[Path]:
+    """The folders that hold spares: also that from before the repository or its area was moved."""
+    common, former = read_json(_place_record(ws)) or (ws.location.common, folder(ws))
+    is_ours = Path(common) == ws.location.common or not Path(common).exists()  # Not in a copy.
+    return [each for each in {folder(ws), *[Path(former)] * is_ours} if each.exists()]
+
+
 def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> None:
     """Give a new worktree the files of `commit`, its HEAD, from the spare if that fits."""
-    if record := _take(ws, git, commit):
-        git.line("clean", "-ffdxq", env=env)  # Someone may have written to the spare.
-    is_current = record and record.commit == commit
-    if not is_current or git.ask("update-index", "--refresh", env=env, ok=None).code:
+    taken = _take(ws, git, commit)
+    if not (taken and _clean(git, env) and taken.commit == commit):
         repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
+    if taken:
+        file_times.renew(git)
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)
 
 
-def checked_out_at(git: Git) -> float | None:
-    """The time of the worktree's oldest files, if they came from a spare."""
-    return record.began_at if (record := _record_of(git)) else None
-
-
-def _record_of(git: Git) -> _Record | None:
-    saved = read_json(git.git_dir / _TAKEN)
-    return _Record(**saved) if saved else None
+def _clean(git: Git, env: Mapping[str, str]) -> bool:
+    """Remove the files that someone has added to the spare. False if they changed one."""
+    with ThreadPoolExecutor(1) as pool:
+        cleaning = pool.submit(git.line, "clean", "-ffdxq", env=env)
+        is_unchanged = git.ask("update-index", "--refresh", env=env, ok=None).code == 0
+        cleaning.result()
+    return is_unchanged
 
 
 def demand(ws: Workspace) -> tuple[float, int] | None:
@@ -69,12 +74,21 @@ def demand(ws: Workspace) -> tuple[float, int] | None:
 
 
 def make(ws: Workspace) -> bool:
-    """Make one spare for each card in To do, or else one. False if it gave way to an operation."""
+    """Make one spare for each card in To do, or else one. False if it gave way to an operation.
+
+    First it updates the index of each worktree that has taken one.
+    """
     with ws.lock(Lock.SPARE, timeout=0), suppress(GitFailed, OSError):  # That only costs time.
+        for task in ws.board.tasks.with_worktree():
+            if not ws.board.is_elsewhere(task):
+                file_times.update_index(folders.git_of(task))
         if not ((commit := read_json(_request(ws))) and (wanted := demand(ws))):
             return True
+        for former in {*folders_in_use(ws)} - {folder(ws)}:
+            _remove_folder(ws, former)
+        write_json(_place_record(ws), [str(ws.location.common), str(folder(ws))])
         try:
-            for unfit in (each for each in _ready(ws) if not _fits(ws.git, each, commit)):
+            for unfit in (each for each in _ready(ws) if not _fitting_record(ws.git, each, commit)):
                 unfit.rename(_unused_name(folder(ws)))
             _remove_unready(ws)
             return _fill(ws, commit, wanted[1])
@@ -86,10 +100,21 @@ def make(ws: Workspace) -> bool:
 def remove(ws: Workspace) -> None:
     with ws.lock(Lock.SPARE, timeout=0):
         _request(ws).unlink(missing_ok=True)
-        for each in _ready(ws):
-            with suppress(FileNotFoundError):  # So that no start takes what is half deleted.
-                each.rename(_unused_name(folder(ws)))
-        folders.remove_tree(folder(ws))
+        for each in folders_in_use(ws):
+            _remove_folder(ws, each)
+
+
+def _remove_folder(ws: Workspace, spares: Path) -> None:
+    for each in spares.glob(f"{_READY}*"):
+        with suppress(FileNotFoundError):  # So that no start takes what is half deleted.
+            each.rename(_unused_name(spares))
+    folders.remove_tree(spares)
+    with ws.lock(Lock.REPOSITORY):
+        folders.remove_if_empty(spares.parent)
+
+
+def _place_record(ws: Workspace) -> Path:
+    return ws.state / "spare-folder.json"
 
 
 def _request(ws: Workspace) -> Path:
@@ -131,7 +156,7 @@ def _check_out_draft(ws: Workspace, commit: str) -> Git:
     with ws.lock(Lock.REPOSITORY):
         folders.make_area(ws.area)
         git.folder.mkdir(parents=True)
-    write_json(draft / _RECORD, _Record(commit, time.time(), _settings(ws.git)))
+    write_json(draft / _RECORD, _Record(commit, _settings(ws.git)))
     git.line("read-tree", "--reset", "-u", commit)
     return git
 
@@ -171,31 +196,32 @@ def _take(ws: Workspace, git: Git, commit: str) -> _Record | None:
     taken = _unused_name(git.folder)  # Here it goes with the worktree, if the start is killed.
     for each in _ready(ws):
         with suppress(OSError):  # Another start was quicker.
+            if (each / _FILES).stat().st_mode != git.folder.stat().st_mode:
+                return None  # This start has another umask than the supervisor.
             each.rename(taken)
             break
     else:
         return None
-    if not _fits(git, taken, commit):
+    if not (record := _fitting_record(git, taken, commit)):
         with suppress(OSError):  # Or the next `make` deletes it, so that nobody waits for that.
             taken.rename(_unused_name(folder(ws)))
         folders.remove_tree(taken)
         return None
     shutil.copy2(taken / _INDEX, git.git_dir / "index")
-    shutil.copy2(taken / _RECORD, git.git_dir / _TAKEN)
     for entry in (taken / _FILES).iterdir():
         if entry.name != ".git":
             entry.rename(git.folder / entry.name)
     folders.remove_tree(taken)
-    return _record_of(git)
+    return record
 
 
-def _fits(git: Git, taken: Path, commit: str) -> bool:
-    """Whether git would write each file that both commits have just as the spare has it."""
+def _fitting_record(git: Git, taken: Path, commit: str) -> _Record | None:
+    """The spare's record, if git would write each file that both commits have just as it is."""
     saved = read_json(taken / _RECORD)
     if not (saved and (taken / _INDEX).is_file() and (taken / _FILES).is_dir()):
-        return False
+        return None
     record, attributes = _Record(**saved), ":(glob,icase)**/.gitattributes"
     if record.settings != _settings(git):
-        return False
+        return None
     compare = ("diff-tree", "-r", "--quiet", record.commit, commit, "--", attributes)
-    return record.commit == commit or git.ask(*compare, ok=None).code == 0
+    return record if record.commit == commit or not git.ask(*compare, ok=None).code else None

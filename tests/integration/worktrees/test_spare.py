@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -9,7 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from mux.errors import Busy
+from mux.git import file_times
 from mux.worktrees import spare
+from mux.worktrees.folders import git_of
 from tests.support.waiting import until
 
 FILES = {f"src/{'long-name-' * 10}{number}.txt": f"{number}\n" for number in range(400)}
@@ -97,12 +100,69 @@ def test_it_is_not_used_once_git_would_write_other_bytes(box, desk, start, place
     assert (ready(desk) / KEPT).read_bytes() == b"0\r\n"
 
 
-def test_a_copied_build_result_is_older_than_the_sources(box, desk, start):
+def test_what_was_built_before_the_start_is_older_than_every_file(box, desk, start):
+    box.commit({"-a b\n.txt": ""})
     start()
-    box.write("out", "built from the user's own edits\n")
-    box.write(".worktreeinclude", "out\n")
-    folder = desk.folder(start())
-    assert (folder / "out").stat().st_mtime < (folder / KEPT).stat().st_mtime
+    inode, built = (ready(desk) / KEPT).stat().st_ino, box.write(box.root / "built").stat().st_mtime
+    task = start()
+    folder = desk.folder(task)
+    assert (folder / KEPT).stat().st_ino == inode
+    assert min(file.stat().st_mtime for file in folder.rglob("*.txt")) > built
+    desk.git(task, "diff-index", "--quiet", "HEAD")
+
+
+def test_setup_finds_an_index_that_knows_the_new_times(box, desk, start):
+    start()
+    desk.configure(setup=f"git diff-index --quiet HEAD; echo $? >{box.root}/dirty")
+    start()
+    assert (box.root / "dirty").read_text() == "0\n"
+
+
+@pytest.mark.parametrize(
+    "meanwhile", ["git add new", "touch $(git rev-parse --git-dir)/index.lock"]
+)
+def test_noting_the_times_undoes_nothing_that_an_agent_does(box, desk, mocker, meanwhile):
+    task = desk.task({"new": "1"})
+    git, copy = git_of(desk.get(task)), shutil.copy2
+    file_times.renew(git)
+    left = []
+
+    def after_the_agent(source, target):
+        if target.parent == git.git_dir:
+            box.run("sh", "-c", meanwhile, cwd=git.folder)
+            left.append([(file, file.read_bytes()) for file in sorted(git.git_dir.glob("index*"))])
+        return copy(source, target)
+
+    mocker.patch.object(shutil, "copy2", after_the_agent)
+    file_times.update_index(git)
+    assert left == [[(file, file.read_bytes()) for file in sorted(git.git_dir.glob("index*"))]]
+
+
+def test_a_start_with_another_umask_gets_its_own_modes(box, desk, start):
+    start()
+    box.run("sh", "-c", 'umask 077; exec "$0" new --title Private', box.executable)
+    assert stat.S_IMODE((desk.folder(2) / KEPT).stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("then", [("new", "--title", "Next"), ("gc",), ("purge", "--yes")])
+def test_none_stays_in_a_folder_that_is_no_longer_used(box, desk, start, then):
+    desk.discard(start())
+    box.mux("down")
+    former = spare.folder(desk.ws)
+    assert former.exists()
+    desk.configure(worktree_dir=str(box.root / "elsewhere"))
+    box.mux(*then)
+    until(lambda: not former.exists())
+
+
+def test_a_copy_of_the_repository_leaves_those_of_the_original(box, desk, start):
+    desk.discard(start())
+    box.mux("down")
+    box.mux(
+        "gc",
+        cwd=shutil.copytree(box.repo, box.root / "copy", ignore=shutil.ignore_patterns("bell")),
+    )
+    assert ready(desk).exists()
 
 
 @pytest.mark.parametrize("why", ["small", "filter", "sparse"])
