@@ -118,19 +118,27 @@ def large(size):
 
 
 def batch(size):
+    """Each turn has a new repository, in which one agent runs already."""
     number = size(20)
-    with stage(size(2000)) as box:
 
-        def start_all():
+    def ours(*, is_first=False):
+        with stage(size(2000)) as box:
+            if not is_first:
+                _until_running(box, 1, "mux", "start", *box.cards(1))
             cards = box.cards(number)
             _settle(box, spares=number)
             return _until_running(box, number, "mux", "start", *cards)
 
-        first = start_all()
-        ours, bare = in_turns(3, start_all, _settled(box, lambda: _bare_start(box, number)))
-        what, loop = f"Starting {number} tasks", f"a loop of {_BARE}"
-        yield Figure(what, ours, 1.2, loop, bare)
-        yield Figure(f"{what}, with no supervisor or spare checkout yet", first, None, loop, bare)
+    def bare():
+        with stage(size(2000)) as box:
+            _bare_start(box)
+            _settle(box)
+            return _bare_start(box, number)
+
+    first, (mux, by_hand) = ours(is_first=True), in_turns(5, ours, bare)
+    what, loop = f"Starting {number} tasks", f"a loop of {_BARE}"
+    yield Figure(what, mux, 1.2, loop, by_hand)
+    yield Figure(f"{what}, with no supervisor or spare checkout yet", first, None, loop, by_hand)
 
 
 def radar(size):
