@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import IO, Self
 
@@ -85,9 +85,16 @@ class Git:
 
     def settings(self, env: Mapping[str, str]) -> list[Setting]:
         """All of the user's configuration, in git's order and with the includes followed."""
-        answer = _checked(self.query("config", "-z", "--list", env=env), ["config"], (0,))
-        entries = (entry.partition("\n") for entry in answer.out.split("\0")[:-1])
-        return [(key, value if newline else None) for key, newline, value in entries]
+        return _settings_in(self.query("config", "-z", "--list", env=env))
+
+    def local_settings(self) -> list[Setting]:
+        """What the repository's own file has. git is asked only if that has changed."""
+        common = self.common_dir
+        try:
+            found = (common / "config").stat()
+        except OSError:  # git says why.
+            return _local_settings.__wrapped__(common, ())
+        return _local_settings(common, (found.st_ino, found.st_size, found.st_ctime_ns))
 
     def query(self, *args: str, env: Mapping[str, str]) -> Answer:
         """Run git without mux's overrides. Only for commands that start no other program."""
@@ -168,6 +175,17 @@ class Git:
             return Answer(128, "", str(error))  # The git folder was removed.
         said = os.fsdecode(ran.stderr).removesuffix("\n")
         return Answer(ran.returncode, os.fsdecode(ran.stdout), said)
+
+
+@lru_cache(16)
+def _local_settings(common: Path, _version: tuple[int, ...]) -> list[Setting]:
+    return _settings_in(Git(common).query("config", "-z", "--local", "--list", env={}))
+
+
+def _settings_in(answer: Answer) -> list[Setting]:
+    listed = _checked(answer, ["config"], (0,)).out
+    entries = (entry.partition("\n") for entry in listed.split("\0")[:-1])
+    return [(key, value if newline else None) for key, newline, value in entries]
 
 
 def pathspecs(paths: Iterable[str]) -> list[str]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from mux.agents import environment
 from mux.config.schema import Config
-from mux.git import github, github_repositories
 from mux.model import Spec
 from mux.util.text import LABEL, one_line, quoted, without_invisible
 from mux.workspace import Workspace
@@ -21,6 +20,8 @@ def with_issue(
     ws: Workspace, config: Config, spec: Spec, number: int, env: Mapping[str, str]
 ) -> Spec:
     """Append issue `number` of the base branch's repository to the spec's prompt."""
+    from mux.git import github, github_repositories  # Every start loads this module.
+
     base = bases.for_new_card(ws, config, spec.base, create=False)
     which = bases.remote_branch(ws, bases.upstream_of(ws, base) or base)
     env = environment.for_worktree(ws, env)

@@ -101,8 +101,9 @@ def reset(git: Git, tree: str, paths: Collection[str]) -> None:
 
 def identity(git: Git) -> str:
     """The name and address in the repository's own configuration, which all worktrees share."""
-    keys = r"^(user|author|committer)\.(name|email)$"
-    return git.maybe("config", "--local", "--get-regexp", keys) or ""
+    keys = re.compile(r"(user|author|committer)\.(name|email)")
+    found = (setting for setting in git.local_settings() if keys.fullmatch(setting[0]))
+    return "\n".join(key if value is None else f"{key} {value}" for key, value in found)
 
 
 def begin(git: Git, fork: str, tree: str, work: Collection[str], *, again: bool) -> None:

@@ -107,8 +107,7 @@ def _remember(ws: Workspace, installed: list[Hook]) -> dict[str, Hook]:
 
 
 def _local_settings(ws: Workspace) -> dict[str, str]:
-    entries = ws.git.fields("config", "-z", "--local", "--list")
-    return dict(entry.partition("\n")[::2] for entry in entries)
+    return {key: value or "" for key, value in ws.git.local_settings()}
 
 
 def _installed(ws: Workspace, settings: dict[str, str]) -> list[Hook]:
