@@ -7,20 +7,21 @@ read each file once more, so the index is updated in a step of its own, which ca
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 
 from mux.errors import GitFailed
 from mux.git.runner import Git
 
 _INDEX_IS_BEHIND = "mux-files-touched"
-_TOUCH = ("xargs", "-0", "-P", "4", "-n", "2000", "touch", "-c", "-h", "--")
+_TOUCH = ("xargs", "-0", "-P", "4", "touch", "-c", "-h", "--")
 
 
-def renew(git: Git) -> None:
-    """Set each tracked file's time to now. Call `update_index` afterwards."""
+def renew(git: Git, paths: Sequence[str]) -> None:
+    """Set the times of these tracked files to now. Call `update_index` afterwards."""
     (git.git_dir / _INDEX_IS_BEHIND).touch()
-    paths = os.fsencode(git.ask("ls-files", "-z").out)
-    ran = subprocess.run(_TOUCH, input=paths, cwd=git.folder, capture_output=True, check=False)
+    listed = os.fsencode("\0".join(paths))
+    ran = subprocess.run(_TOUCH, input=listed, cwd=git.folder, capture_output=True, check=False)
     if paths and ran.returncode:
         raise GitFailed("the files' times could not be set", output=os.fsdecode(ran.stderr))
 

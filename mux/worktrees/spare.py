@@ -50,21 +50,23 @@ def folders_in_use(ws: Workspace) -> list[Path]:
 def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> None:
     """Give a new worktree the files of `commit`, its HEAD, from the spare if that fits."""
     taken = _take(ws, git, commit)
-    if not (taken and _clean(git, env) and taken.commit == commit):
+    if taken and (paths := _clean(git, env)) and taken.commit == commit:
+        file_times.renew(git, paths)
+    else:
         repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
-    if taken:
-        file_times.renew(git)
+        if taken:
+            file_times.renew(git, git.fields("ls-files", "-z"))
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)
 
 
-def _clean(git: Git, env: Mapping[str, str]) -> bool:
-    """Remove the files that someone has added to the spare. False if they changed one."""
+def _clean(git: Git, env: Mapping[str, str]) -> list[str] | None:
+    """Remove what someone has added to the spare, and list its files. None if one was changed."""
     with ThreadPoolExecutor(1) as pool:
         cleaning = pool.submit(git.line, "clean", "-ffdxq", env=env)
-        is_unchanged = git.ask("update-index", "--refresh", env=env, ok=None).code == 0
+        paths = git.fields("ls-files", "-z", "--cached", "--modified")  # A changed one is in twice.
         cleaning.result()
-    return is_unchanged
+    return paths if len({*paths}) == len(paths) else None
 
 
 def demand(ws: Workspace) -> tuple[float, int] | None:

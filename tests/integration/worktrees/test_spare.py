@@ -124,7 +124,7 @@ def test_setup_finds_an_index_that_knows_the_new_times(box, desk, start):
 def test_noting_the_times_undoes_nothing_that_an_agent_does(box, desk, mocker, meanwhile):
     task = desk.task({"new": "1"})
     git, copy = git_of(desk.get(task)), shutil.copy2
-    file_times.renew(git)
+    file_times.renew(git, git.fields("ls-files", "-z"))
     left = []
 
     def after_the_agent(source, target):
