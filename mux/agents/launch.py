@@ -11,7 +11,7 @@ from mux.agents import (
     briefs,
     catalog,
     environment,
-    launcher,
+    launch_orders,
     logs,
     mcp_access,
     prompts,
@@ -25,7 +25,7 @@ from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import Delivery, Purpose, Run, Spec, Task
 from mux.sandbox import bubblewrap, logins
-from mux.util.files import private_dir, write_json, write_private
+from mux.util.files import private_dir, write_private
 from mux.util.process import MARK
 from mux.workspace import Workspace
 
@@ -83,7 +83,7 @@ def prepare(
     *,
     resume_prompt: str,
     variables: Mapping[str, str],
-    steps: Sequence[tuple[str, str, list[str]]],
+    steps: Sequence[launch_orders.Step],
     record_baseline: Sequence[str],
     afresh: bool = False,
     has_moved: bool = False,
@@ -91,8 +91,7 @@ def prepare(
     """Write the files that the pane's launcher needs, and return its command.
 
     The conversation of `previous` is resumed if possible, unless `afresh` is set. It is sent
-    `resume_prompt`; if that is empty, the agent waits for its next message. Each of the set-up's
-    `steps` has a name, a command to show and the arguments to run. `record_baseline` follows them.
+    `resume_prompt`; if that is empty, the agent waits for its next message.
     """
     agent = catalog.profile(config, run.agent)
     adapter = adapter_of(agent)
@@ -182,21 +181,19 @@ def prepare(
     environment.save(folder / environment.RUN_ENV_FILE, user_env)
     for_steps = bubblewrap.prefix(ws, config, task, worktree, env) if steps else []
     confined = sandboxing.for_run(ws, config, task, agent, program, folder, env)
-    orders = {
-        "argv": [*confined, *config.wrap, program, *prepared.args, *filled(tail)],
-        "env": {**env, **prepared.env, **identity, "PWD": str(worktree)},
-        "cwd": str(worktree),
-        "steps": [(name, shown, [*for_steps, *argv]) for name, shown, argv in steps],
-        "record_baseline": record_baseline,
-        "must_pass": not previous,  # An agent that broke the set-up must be able to fix it.
-    }
-    write_json(folder / launcher.SPEC_FILE, orders)
-    write_private(folder / launcher.PERMIT, "")
+    pane_command = launch_orders.write(
+        folder,
+        [*confined, *config.wrap, program, *prepared.args, *filled(tail)],
+        {**env, **prepared.env, **identity},
+        worktree,
+        steps=[(name, shown, [*for_steps, *argv]) for name, shown, argv in steps],
+        record_baseline=record_baseline,
+        must_pass=not previous,  # An agent that broke the set-up must be able to fix it.
+    )
     accounts.save(ws, run, accounts.of_agent(ws, config, run.agent, user_env))
     # The run may have ended by the time that its work is reviewed, or is found to conflict.
     if config.review.auto or config.send_back_failures:
         environment.save(environment.review_env_file(ws, task.id), user_env)
-    pane_command = launcher.command(str(folder))
     return Launch(pane_command, program, conversation, prepared, passed, "" if passed else prompt)
 
 

@@ -4,12 +4,13 @@ It reads its arguments and environment from a private file, so that no shell par
 secret shows in `ps`. It runs as `python -I -S launcher.py RUN_FOLDER` and imports nothing of mux.
 """
 
-import json
+import marshal
 import os
 import signal
 import sys
 
-SPEC_FILE = "launch.json"
+SPEC_FILE = "launch"
+"""In the format of `marshal`: to import `json` would take a quarter of the launcher's time."""
 PERMIT, LAUNCHED = "permit", "launched"
 """The permit file is renamed as the agent starts. Removing it first cancels the launch."""
 FAILED = "failed"
@@ -25,7 +26,7 @@ def command(folder: str) -> list[str]:
 def main(folder: str) -> None:
     os.chdir(folder)
     with open(SPEC_FILE, "rb") as stream:
-        orders = json.load(stream)
+        orders = marshal.load(stream)
     os.unlink(SPEC_FILE)
     env = orders["env"] | {name: os.environ[name] for name in _FROM_TMUX if name in os.environ}
     os.chdir(orders["cwd"])

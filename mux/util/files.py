@@ -52,11 +52,11 @@ def private_dir(path: Path) -> Path:
     return path
 
 
-def write_private(path: Path, text: str, mode: int = 0o600) -> Path:
+def write_private(path: Path, text: str | bytes, mode: int = 0o600) -> Path:
     """Replace a file in one step, so that no reader sees half of it."""
     draft = private_dir(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
-        stream.write(text.encode(errors="surrogateescape"))
+        stream.write(text.encode(errors="surrogateescape") if isinstance(text, str) else text)
     return draft.replace(path)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from mux.agents import environment, launcher, secrets
+from mux.agents import environment, launch_orders, secrets
 from mux.config.schema import Config
 from mux.errors import BadInput, MuxError, TmuxFailed
 from mux.locks import Lock
@@ -15,7 +15,7 @@ from mux.sandbox import bubblewrap
 from mux.tmux.panes import Pane
 from mux.user_state import tmux_servers
 from mux.util import process
-from mux.util.files import private_dir, write_json, write_private
+from mux.util.files import private_dir
 from mux.util.text import plain
 from mux.workspace import Workspace
 from mux.worktrees import lifecycle, ports, strangers
@@ -96,12 +96,9 @@ def _prepare(
     env |= secrets.for_agent(ws, config, "", env)  # Only `env_file`, since it is no agent.
     env |= lifecycle.variables(ws, task) | {"PORT": str(port)}
     confined = bubblewrap.prefix(ws, config, task, worktree, env)
-    env |= {"MUX_RUN": str(ws.state), process.MARK: _mark_of(ws, task.id), "PWD": str(worktree)}
+    env |= {"MUX_RUN": str(ws.state), process.MARK: _mark_of(ws, task.id)}
     argv = [*confined, *lifecycle.shell(config, config.dev or "")]
-    orders = {"argv": argv, "env": env, "cwd": str(worktree), "steps": []}
-    write_json(folder / launcher.SPEC_FILE, orders)
-    write_private(folder / launcher.PERMIT, "")
-    return launcher.command(str(folder))
+    return launch_orders.write(folder, argv, env, worktree)
 
 
 def tag_of(task_id: int) -> str:
