@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import re
 import sqlite3
 import time
 
@@ -88,15 +89,18 @@ def cards(size):
         def claim(box):
             return box.timed("mux", "claim", "--as", "me")
 
+        def opening(box):
+            return first_frame(box, re.compile(r"Task \d").search, "mux")
+
         yield compare(f"`mux ls`, {history}", 20, lambda box: box.timed("mux", "ls"))
-        yield compare(f"First frame, {history}", 5, lambda box: first_frame(box, "Task 3", "mux"))
+        yield compare(f"First frame, {history}", 5, opening)
         yield compare(f"`mux claim`, {history}", 20, claim)
         with _board(large) as board:
             board.execute("UPDATE tasks SET state = 'todo' WHERE state = 'done'")
         yield compare("`mux claim`, all of them open", 20, claim)
         for figure in (
             compare("`mux ls`, all of them open", 3, lambda box: box.timed("mux", "ls")),
-            compare("First frame, all open", 3, lambda box: first_frame(box, "Task 0", "mux")),
+            compare("First frame, all open", 3, opening),
         ):
             yield Figure(figure.what, figure.value, None, figure.against, figure.baseline)
 
