@@ -5,15 +5,17 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mux.config.overlay import overlay
-from mux.config.profile import Profile, ScreenPatterns
-from mux.config.schema import Config
 from mux.errors import BadInput
 from mux.model import Spec
 from mux.util.text import nearest, one_line
 from mux.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mux.config.profile import Profile, ScreenPatterns
+    from mux.config.schema import Config
 
 
 @cache
@@ -23,17 +25,21 @@ def _built_in() -> dict[str, dict[str, Any]]:
 
 
 @cache
-def _shipped(name: str) -> Profile:
+def _shipped(name: str) -> "Profile":
+    from mux.config.profile import Profile
+
     return Profile.model_validate(_built_in().get(name, {}))
 
 
-def names(config: Config) -> list[str]:
+def names(config: "Config") -> list[str]:
     """All agents, in the order in which a default is looked for."""
     tested = [name for name, keys in _built_in().items() if "tested" in keys]
     return sorted(dict.fromkeys([*tested, *config.agents, *_built_in()]), key="shell".__eq__)
 
 
-def profile(config: Config, name: str) -> Profile:
+def profile(config: "Config", name: str) -> "Profile":
+    from mux.config.profile import Profile
+
     if name not in names(config):
         raise BadInput(
             f"there is no agent named `{one_line(name)}`",
@@ -52,8 +58,10 @@ def profile(config: Config, name: str) -> Profile:
     return found
 
 
-def is_as_shipped(config: Config, name: str) -> bool:
+def is_as_shipped(config: "Config", name: str) -> bool:
     """Whether it is a tested CLI, started by its own command and so with the user's settings."""
+    from mux.config.profile import Profile
+
     own = config.agents.get(name, Profile())
     return "tested" in _built_in().get(name, {}) and not (own.command or own.resume)
 
@@ -69,15 +77,15 @@ def find_program(word: str, env: Mapping[str, str]) -> str | None:
     return found and str(Path(found).absolute())
 
 
-def is_installed(agent: Profile, env: Mapping[str, str]) -> bool:
+def is_installed(agent: "Profile", env: Mapping[str, str]) -> bool:
     return bool(agent.command and find_program(agent.command[0], env))
 
 
-def installed(config: Config, env: Mapping[str, str]) -> list[str]:
+def installed(config: "Config", env: Mapping[str, str]) -> list[str]:
     return [name for name in names(config) if is_installed(profile(config, name), env)]
 
 
-def default_name(config: Config, env: Mapping[str, str]) -> str | None:
+def default_name(config: "Config", env: Mapping[str, str]) -> str | None:
     """The configured agent, or the first one installed. A shell is never picked unasked."""
     usable = (
         name
@@ -87,14 +95,14 @@ def default_name(config: Config, env: Mapping[str, str]) -> str | None:
     return config.agent or next(usable, None)
 
 
-def routed(config: Config, spec: Spec) -> str | None:
+def routed(config: "Config", spec: Spec) -> str | None:
     """The card's own agent, else the `[routing]` entry for its role or first routed label."""
     routes = {word.casefold(): agent for word, agent in config.routing.items()}
     words = (word.casefold() for word in (spec.role or "", *spec.labels))
     return spec.agent or next((routes[word] for word in words if word in routes), None)
 
 
-def choose(config: Config, name: str | None, env: Mapping[str, str]) -> tuple[str, Profile]:
+def choose(config: "Config", name: str | None, env: Mapping[str, str]) -> tuple[str, "Profile"]:
     """The agent to start, which must be installed."""
     name = name or default_name(config, env)
     if name is None:
@@ -112,7 +120,9 @@ def choose(config: Config, name: str | None, env: Mapping[str, str]) -> tuple[st
     return name, agent
 
 
-def screen_patterns(ws: Workspace, name: str) -> ScreenPatterns:
+def screen_patterns(ws: Workspace, name: str) -> "ScreenPatterns":
+    from mux.config.profile import ScreenPatterns
+
     try:
         return profile(ws.sources.load(), name).screen
     except BadInput:  # The screen is worth showing even while a setting is wrong.

@@ -56,11 +56,11 @@ def settings_in(path: Path) -> dict[str, Any]:
 
 def load(*paths: Path) -> "Config":
     """The merged settings of these files. A later file overrides an earlier one."""
-    return _config_of(*((text_of(path), path) for path in paths))
+    return config_of(*((text_of(path), path) for path in paths))
 
 
 @lru_cache(4)
-def _config_of(*files: tuple[str, Path]) -> "Config":
+def config_of(*files: tuple[str, Path]) -> "Config":
     from mux.config.schema import Config
 
     return Config.model_validate(reduce(overlay, (_parse(*file) for file in files)))
@@ -83,15 +83,15 @@ class Sources:
         return self.state / "trusted.toml"
 
     def load(self) -> "Config":
-        return _config_of(*self._texts())
+        return config_of(*self.texts())
 
-    def _texts(self) -> list[tuple[str, Path]]:
+    def texts(self) -> list[tuple[str, Path]]:
         """The text of each file that applies, with its path."""
         return [(text_of(path), path) for path in (user_file(), self.approved, self.private)]
 
     def check_digest(self) -> str:
         """A digest of the settings that a check's results depend on. They are not validated."""
-        settings = reduce(overlay, (_toml(*file) for file in self._texts()))
+        settings = reduce(overlay, (_toml(*file) for file in self.texts()))
         return f"{zlib.crc32(ascii([*map(settings.get, _CHECK_KEYS)]).encode()):08x}"
 
     def pending(self) -> tuple[str, str]:
