@@ -3,12 +3,11 @@
 from mux.errors import Blocked, CheckFailed, Conflict, LeftForUser, MuxError
 from mux.merge.hooks import HookFailed
 from mux.merge.messages import MessageRefused
-from mux.model import SUPERVISOR, Actor, CheckStatus, Fault, Flag, FlagKind, Landing, LandingEvent
+from mux.model import SUPERVISOR, Actor, Fault, Flag, FlagKind, Landing, LandingEvent
 from mux.model.operations import Move
 from mux.runs.send_back import MAX_ROUNDS
 from mux.util.text import count, one_line, plain
 from mux.workspace import Workspace
-from mux.worktrees import bases
 
 _FAULTS = {
     Conflict: Fault.CONFLICT,
@@ -84,23 +83,3 @@ def flag_failure(ws: Workspace, landing: Landing, actor: Actor, text: str) -> No
         board.tasks.unflag(landing.task_id, FlagKind.NOT_MERGED)
         board.tasks.add_flag(landing.task_id, Flag(FlagKind.LANDING_FAILED, text, landing.id))
         board.events.add(landing.task_id, actor, "attention", text)
-
-
-def forget_failing_targets(ws: Workspace) -> None:
-    """Take "the check already fails" off each card whose target has moved on since."""
-    board = ws.board
-    for verdict in (v for v in board.verdicts.newest_here() if v.result is CheckStatus.RED_BASE):
-        task, last = board.tasks.get(verdict.task_id), board.landings.last_for(verdict.task_id)
-        if last and last.is_queued:
-            continue
-        branch = last.target if last else task.base or ""
-        if verdict.target_tip in bases.tips_of(ws, branch):
-            continue
-        with board.transaction():
-            if board.landings.last_for(task.id) == last:
-                board.verdicts.forget(task.id)
-                board.tasks.update(task.id, checked=None)
-                if last and last.exit_code == CheckFailed.exit_code and not last.fault:
-                    board.tasks.unflag(task.id, FlagKind.LANDING_FAILED)
-                text = f"{branch} has moved since the check failed there"
-                board.events.add(task.id, SUPERVISOR, "checked", text)

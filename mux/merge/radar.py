@@ -15,8 +15,8 @@ from itertools import combinations
 from mux.errors import GitFailed, MuxError, RemoteFailed
 from mux.git.repository import Repository
 from mux.locks import Lock
-from mux.merge import outcomes
 from mux.model import SUPERVISOR, PredictedConflict, Task
+from mux.tasks import outdated_checks
 from mux.util.text import listing
 from mux.workspace import Workspace
 from mux.worktrees import bases, remote_bases, shared_snapshots, snapshot
@@ -69,7 +69,7 @@ def scan(ws: Workspace) -> list[PredictedConflict]:
             shared_snapshots.fetch_new(ws, filter(board.is_elsewhere, tasks))
     with ws.lock(Lock.RADAR), board.duty(Lock.RADAR.value, -1):
         remote_bases.count_behind(ws)
-        outcomes.forget_failing_targets(ws)
+        outdated_checks.forget_for_moved_targets(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
         found = {}
         for pair, inputs, merge in _overlapping_pairs(ws):

@@ -188,7 +188,7 @@ class Supervisor:
             jobs.start("recovery", partial(recovery.recover, ws), every=_RECOVER_EVERY)
         if queued:
             jobs.start("landing", partial(queue.drain, ws))
-        outdated_checks.forget(ws)
+        outdated_checks.forget_for_old_settings(ws)
         self._start_steps(reviewing)
         working = [run.task_id for run in live if run.status is Status.WORKING]
         if sweep := self._radar.due(working):

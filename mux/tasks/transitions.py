@@ -61,7 +61,7 @@ def claim(
 def refresh_board(ws: Workspace) -> None:
     """Expire leases and checks, and wake the supervisor if needed. Call it to show the board."""
     expire_leases(ws.board)
-    outdated_checks.forget(ws)
+    outdated_checks.forget_for_old_settings(ws)
     if ws.board.needs_supervisor():
         ws.wake_supervisor()
 
