@@ -1,7 +1,7 @@
 """Gives files that were checked out ahead of time the times that a new checkout would have.
 
-With their old times, `make` would take what was built in between for up to date. git then has to
-read each file once more, so the index is updated in a step of its own, which can wait.
+With their old times, `make` would take what was built in between for up to date. That takes three
+steps, of which the last two can wait: `note_as_old`, `renew` and `update_index`.
 """
 
 import os
@@ -13,16 +13,24 @@ from contextlib import suppress
 from mux.errors import GitFailed
 from mux.git.runner import Git
 
-_INDEX_IS_BEHIND = "mux-files-touched"
-_TOUCH = ("xargs", "-0", "-P", "4", "touch", "-c", "-h", "--")
+_OLD_FILES, _INDEX_IS_BEHIND = "mux-old-files", "mux-files-touched"
+_TOUCH = ("xargs", "-0", "-P", "2", "touch", "-c", "-h", "--")
 
 
-def renew(git: Git, paths: Sequence[str]) -> None:
-    """Set the times of these tracked files to now. Call `update_index` afterwards."""
-    (git.git_dir / _INDEX_IS_BEHIND).touch()
-    listed = os.fsencode("\0".join(paths))
-    ran = subprocess.run(_TOUCH, input=listed, cwd=git.folder, capture_output=True, check=False)
-    if paths and ran.returncode:
+def note_as_old(git: Git, paths: Sequence[str]) -> None:
+    if paths:
+        (git.git_dir / _OLD_FILES).write_bytes(os.fsencode("\0".join(paths)))
+
+
+def renew(git: Git) -> None:
+    """Set the times of the files that were noted as old to now."""
+    noted = git.git_dir / _OLD_FILES
+    if not noted.exists():
+        return
+    with noted.open("rb") as paths:
+        ran = subprocess.run(_TOUCH, stdin=paths, cwd=git.folder, capture_output=True, check=False)
+    noted.rename(git.git_dir / _INDEX_IS_BEHIND)
+    if ran.returncode:
         raise GitFailed("the files' times could not be set", output=os.fsdecode(ran.stderr))
 
 

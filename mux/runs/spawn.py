@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from mux.agents import catalog, environment, launch, prompts, secrets
 from mux.config.schema import Config
-from mux.errors import MuxError, StartFailed
+from mux.errors import GitFailed, MuxError, StartFailed
 from mux.git import file_times
 from mux.locks import Lock
 from mux.model import (
@@ -34,6 +35,7 @@ from mux.workspace import Workspace
 from mux.worktrees import (
     baseline,
     bases,
+    copied_files,
     create,
     folders,
     in_place,
@@ -116,6 +118,7 @@ class StartHandler(Handler[Start]):
             return
         if not run.pane and (pane := ws.panes.find(run.token)):
             start_journal.record_pane(ws, run, pane.id, pane.pid)
+        _renew_times(reread(ws, task))
         start_journal.finish(ws, SUPERVISOR, operation)
 
 
@@ -193,6 +196,7 @@ def _launch(
     readiness.await_launch(
         ws, run, setup=bool(steps), time_limit=limit, first=first, retry=options.retry
     )
+    _renew_times(task)
     if cause := readiness.failed_step(ws, run):
         setup_steps.warn_of(ws, task.id, readiness.failure_of(ws, run, cause))
     elif steps or first:
@@ -225,7 +229,10 @@ def _make_worktree(
         ws.board.operations.save(operation)
         git = create.register(ws, plan)
     spare.check_out(ws, git, plan.start, _with_run_token(ws, operation, {}))
-    if below[1:] or with_changes or config.setup or config.hooks.post_create:
+    is_used_at_once = below[1:] or with_changes or config.setup or config.hooks.post_create
+    if is_used_at_once or not _can_renew_times_later(ws, config, card.task, operation):
+        file_times.renew(git)
+    if is_used_at_once:
         file_times.update_index(git)  # Otherwise the supervisor does, while the agent starts.
     baseline.create(git, plan.fork)
     if beside := below[1:]:
@@ -238,6 +245,22 @@ def _make_worktree(
     ws.board.tasks.update(card.task.id, **columns)
     if plan.adopted or with_changes or beside:
         _note_given_work(ws, operation)
+
+
+def _can_renew_times_later(ws: Workspace, config: Config, task: Task, operation: Start) -> bool:
+    """Whether the files of a spare may get their times while the agent loads.
+
+    A shipped CLI builds nothing before its model has answered, but any other command may. Copied
+    files may be the output of a build, and in a sandbox the agent could put links in the way.
+    """
+    is_shipped = catalog.is_as_shipped(config, ws.board.runs.get(operation.run).agent)
+    return is_shipped and not (task.sandbox or copied_files.patterns(ws, config))
+
+
+def _renew_times(task: Task) -> None:
+    with suppress(GitFailed, OSError):  # The agent has removed or replaced a folder.
+        if task.worktree:
+            file_times.renew(folders.git_of(task))
 
 
 def _reuse_worktree(

@@ -11,7 +11,7 @@ from pathlib import Path
 from mux.agents import environment, secrets
 from mux.config.schema import Config
 from mux.errors import MuxError
-from mux.git import hooks
+from mux.git import file_times, hooks
 from mux.git.runner import Git
 from mux.model import LockedTask, Task
 from mux.sandbox import bubblewrap
@@ -48,6 +48,8 @@ def run_post_checkout(
     commands = hooks.find(folders.users_checkout(ws) or ws.git, env).for_event("post-checkout")
     if not commands:
         return
+    file_times.renew(git)
+    file_times.update_index(git)
     installed_hooks.remember(ws)
     head, programs = git.line("rev-parse", "HEAD"), git.line("--exec-path")
     env = environment.for_worktree(ws, env, own=git.folder) | lifecycle.variables(ws, task)

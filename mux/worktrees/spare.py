@@ -8,7 +8,6 @@ import os
 import shutil
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,25 +47,27 @@ def folders_in_use(ws: Workspace) -> list[Path]:
 
 
 def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> None:
-    """Give a new worktree the files of `commit`, its HEAD, from the spare if that fits."""
+    """Give a new worktree the files of `commit`, its HEAD, from the spare if that fits.
+
+    Call `file_times.renew` before anything is built there.
+    """
     taken = _take(ws, git, commit)
-    if taken and (paths := _clean(git, env)) and taken.commit == commit:
-        file_times.renew(git, paths)
-    else:
+    paths = _intact_files(git) if taken else None
+    if taken and not paths:
+        git.line("clean", "-ffdxq", env=env)
+    if not (taken and paths and taken.commit == commit):
         repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
-        if taken:
-            file_times.renew(git, git.fields("ls-files", "-z"))
+        paths = git.fields("ls-files", "-z") if taken else []
+    file_times.note_as_old(git, paths)
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)
 
 
-def _clean(git: Git, env: Mapping[str, str]) -> list[str] | None:
-    """Remove what someone has added to the spare, and list its files. None if one was changed."""
-    with ThreadPoolExecutor(1) as pool:
-        cleaning = pool.submit(git.line, "clean", "-ffdxq", env=env)
-        paths = git.fields("ls-files", "-z", "--cached", "--modified")  # A changed one is in twice.
-        cleaning.result()
-    return paths if len({*paths}) == len(paths) else None
+def _intact_files(git: Git) -> list[str] | None:
+    """The spare's files. None if someone has changed, removed or added one."""
+    rows = git.fields("ls-files", "-z", "-t", "--cached", "--modified", "--others", "--directory")
+    paths = [row[2:] for row in rows if row[0] == "H"]
+    return paths if len(paths) == len(rows) else None
 
 
 def demand(ws: Workspace) -> tuple[float, int] | None:

@@ -11,6 +11,9 @@ import pytest
 
 from mux.errors import Busy
 from mux.git import file_times
+from mux.model import USER, Spec
+from mux.runs import readiness, spawn
+from mux.runs import start as runs
 from mux.worktrees import spare
 from mux.worktrees.folders import git_of
 from tests.support.waiting import until
@@ -73,6 +76,8 @@ def test_the_next_task_takes_it_and_catches_up_with_the_base(box, desk, start):
         "echo two >lib/edited.txt",
         "rm lib/old.txt",
         "chmod +x lib/old.txt",
+        "mkdir lib/empty",
+        "mv lib ../lib && ln -s ../lib lib",
         "mkdir stray && touch lib/edited.txt.bak out stray/file && git init --quiet",
     ],
 )
@@ -100,15 +105,55 @@ def test_it_is_not_used_once_git_would_write_other_bytes(box, desk, start, place
     assert (ready(desk) / KEPT).read_bytes() == b"0\r\n"
 
 
-def test_what_was_built_before_the_start_is_older_than_every_file(box, desk, start):
+@pytest.mark.parametrize("agent", ["custom", "claude"])
+def test_what_was_built_before_the_start_is_older_than_every_file(box, desk, start, agent):
     box.commit({"-a b\n.txt": ""})
+    box.agent("claude")
     start()
     inode, built = (ready(desk) / KEPT).stat().st_ino, box.write(box.root / "built").stat().st_mtime
-    task = start()
+    task = start("-a", agent)
     folder = desk.folder(task)
     assert (folder / KEPT).stat().st_ino == inode
     assert min(file.stat().st_mtime for file in folder.rglob("*.txt")) > built
     desk.git(task, "diff-index", "--quiet", "HEAD")
+
+
+@pytest.mark.parametrize("first", ["command", "hook", "copied files"])
+def test_what_may_build_at_once_finds_the_new_times(box, desk, start, mocker, first):
+    box.agent("claude")
+    start()
+    inode, built = (ready(desk) / KEPT).stat().st_ino, box.write(box.root / "built")
+    look = f"find src -type f ! -newer {built} | wc -l >{box.root}/older"
+    if first == "hook":
+        desk.hook("post-checkout", look)
+    else:
+        box.program("custom" if first == "command" else "claude", look)
+    if first == "copied files":
+        box.write(".worktreeinclude", "out\n")
+    mocker.patch.object(spawn, "_renew_times")  # That would race with the look.
+    spec = Spec(title="Work", agent="custom" if first == "command" else "claude")
+    task = runs.new(desk.ws, desk.ws.config(), USER, spec, os.environ)
+    assert (desk.folder(task.id) / KEPT).stat().st_ino == inode
+    assert (
+        until(lambda: (box.root / "older").exists() and (box.root / "older").read_text().strip())
+        == "0"
+    )
+
+
+def test_an_interrupted_start_leaves_its_agent_no_old_times(box, desk, start, mocker):
+    box.agent("claude")
+    start()
+    inode, built = (ready(desk) / KEPT).stat().st_ino, box.write(box.root / "built").stat().st_mtime
+
+    def interrupt(ws, run, **_):
+        until(lambda: readiness.launched(ws, run))
+        raise KeyboardInterrupt
+
+    mocker.patch.object(readiness, "await_launch", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        runs.new(desk.ws, desk.ws.config(), USER, Spec(title="Work", agent="claude"), os.environ)
+    found = (desk.folder(2) / KEPT).stat()
+    assert (found.st_ino, found.st_mtime > built) == (inode, True)
 
 
 def test_setup_finds_an_index_that_knows_the_new_times(box, desk, start):
@@ -124,7 +169,8 @@ def test_setup_finds_an_index_that_knows_the_new_times(box, desk, start):
 def test_noting_the_times_undoes_nothing_that_an_agent_does(box, desk, mocker, meanwhile):
     task = desk.task({"new": "1"})
     git, copy = git_of(desk.get(task)), shutil.copy2
-    file_times.renew(git, git.fields("ls-files", "-z"))
+    file_times.note_as_old(git, git.fields("ls-files", "-z"))
+    file_times.renew(git)
     left = []
 
     def after_the_agent(source, target):
