@@ -1,6 +1,7 @@
 """Writes the files that `launcher` reads."""
 
 import marshal
+import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def write(
         "steps": [(name, shown, [*map(str, words)]) for name, shown, words in steps],
         "record_baseline": [*record_baseline],
         "must_pass": must_pass,
+        "ignored_signals": [int(signal.SIGPIPE), int(signal.SIGXFSZ)],
     }
     write_private(folder / launcher.SPEC_FILE, marshal.dumps(orders))
     write_private(folder / launcher.PERMIT, "")

@@ -4,9 +4,9 @@ It reads its arguments and environment from a private file, so that no shell par
 secret shows in `ps`. It runs as `python -I -S launcher.py RUN_FOLDER` and imports nothing of mux.
 """
 
+import faulthandler
 import marshal
 import os
-import signal
 import sys
 
 SPEC_FILE = "launch"
@@ -30,8 +30,10 @@ def main(folder: str) -> None:
     os.unlink(SPEC_FILE)
     env = orders["env"] | {name: os.environ[name] for name in _FROM_TMUX if name in os.environ}
     os.chdir(orders["cwd"])
-    for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):  # Python changed these.
-        signal.signal(number, signal.SIG_DFL)
+    # Python ignores some signals, and a program would inherit that. Once they have a handler, it
+    # gets the default instead. To import `signal` would double the time of most launches.
+    for number in orders["ignored_signals"]:
+        faulthandler.register(number)
     for name, command, argv in orders["steps"]:
         while failure := _attempt(name, command, argv, env):
             with open(f"{folder}/.{FAILED}", "w") as note:
@@ -54,6 +56,9 @@ def main(folder: str) -> None:
 
 
 def _attempt(name: str, command: str, argv: list[str], env: dict[str, str]) -> str:
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends the launcher, with no traceback.
     print(f"$ {command}", flush=True)
     code = os.spawnvpe(os.P_WAIT, argv[0], argv, env)
     return f"{name} failed with code {code if code > 0 else 128 - code}" if code else ""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import stat
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def test_a_run_gets_the_callers_values_and_not_the_servers(box, core):
     assert (env["CHANGED"], env["ADDED"], env["PATH"]) == ("new", "a\nb=c", path)
     assert "GONE" not in env
     assert (env["MUX_TASK"], env["TERM"]) == ("2", "tmux-256color")
+
+
+@pytest.mark.parametrize("name", ["PIPE", "XFSZ", "INT"])
+def test_a_run_ignores_no_signal(box, core, name):
+    core.script(f"""sh -c 'kill -{name} $$'; echo $? >"$HOME/code\"""")
+    core.new()
+    assert core.noted_pid("code") == 128 + signal.Signals[f"SIG{name}"]
 
 
 def test_a_secret_shows_nowhere_and_leaves_the_disk_with_the_run(box, core):
