@@ -5,9 +5,10 @@ Since all threads wait for locks in one order, none can deadlock. `held` checks 
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from enum import Enum
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from mux.errors import Busy
 from mux.util.files import private_dir
@@ -66,6 +67,8 @@ class _Held(threading.local):
 
 _RANKS = {lock: rank for rank, lock in enumerate(Lock)}
 _held = _Held()
+_queues: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
+"""filelock polls. So of the threads that would wait forever, one does and the others sleep."""
 
 
 @contextmanager
@@ -91,10 +94,13 @@ def held(folder: Path, lock: Lock, key: int | str = "", *, timeout: float = -1) 
     from filelock import FileLock, Timeout
 
     with in_order(folder, lock, key, waits=timeout != 0) as name:
-        file = FileLock(private_dir(folder / "locks") / name.replace(" ", "-"), mode=0o600)
-        try:
-            holding = file.acquire(timeout, poll_interval=0.01)
-        except Timeout:
-            raise Busy(f"another mux command is busy with {name}", "Try again shortly.") from None
-        with holding:
-            yield
+        path = private_dir(folder / "locks") / name.replace(" ", "-")
+        file = FileLock(path, mode=0o600)
+        with _queues.setdefault(path, threading.Lock()) if timeout < 0 else nullcontext():
+            try:
+                holding = file.acquire(timeout, poll_interval=0.01)
+            except Timeout:
+                busy = f"another mux command is busy with {name}"
+                raise Busy(busy, "Try again shortly.") from None
+            with holding:
+                yield

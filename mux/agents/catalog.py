@@ -60,10 +60,8 @@ def profile(config: "Config", name: str) -> "Profile":
 
 def is_as_shipped(config: "Config", name: str) -> bool:
     """Whether it is a tested CLI, started by its own command and so with the user's settings."""
-    from mux.config.profile import Profile
-
-    own = config.agents.get(name, Profile())
-    return "tested" in _built_in().get(name, {}) and not (own.command or own.resume)
+    own = config.agents.get(name)
+    return "tested" in _built_in().get(name, {}) and not (own and (own.command or own.resume))
 
 
 def find_program(word: str, env: Mapping[str, str]) -> str | None:

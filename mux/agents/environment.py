@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -48,10 +49,14 @@ def for_worktree(
     checkouts = filter(None, [ws.location.checkout, *ws.git.linked_checkouts()])
     foreign = {*checkouts} - {own, Path.home().resolve()}
 
+    @cache  # The folders of PATH share their parents.
+    def real(folder: Path) -> Path:
+        return Path(os.path.realpath(folder))
+
     def is_foreign(entry: str) -> bool:
         # Check every parent too, since a checkout's `.venv` can be a link to elsewhere.
         way = [Path(entry), *Path(entry).parents] if entry.startswith("/") else []
-        places = (Path(os.path.realpath(folder)) for folder in way)
+        places = (real(folder) for folder in way)
         if own and Path(entry).is_relative_to(own):  # It may itself be inside a checkout.
             places = (
                 place

@@ -20,6 +20,7 @@ _INHERITED_SECRET = re.compile(r"\w*(KEY|TOKEN|SECRET|PASSWORD)=[^/~\s]\S{11,}")
 """Stricter, since a shell also holds GIT_AUTHOR_NAME and the paths of keys."""
 _SHORTEST_IF_SO_NAMED, SHORTEST = 6, 16
 """The minimum lengths of a secret. Shorter values, such as `production`, occur in any text."""
+_NO_SETTINGS = Profile()
 
 
 def for_agent(ws: Workspace, config: Config, name: str, env: Mapping[str, str]) -> dict[str, str]:
@@ -27,7 +28,7 @@ def for_agent(ws: Workspace, config: Config, name: str, env: Mapping[str, str]) 
 
     `${NAME}` expands to an earlier one of these, or to a variable of the calling command.
     """
-    agent = config.agents.get(name, Profile())
+    agent = config.agents.get(name) or _NO_SETTINGS
     # A relative path starts at the main checkout: in a worktree, an agent could write the file.
     paths = [
         ws.home / Path(file).expanduser() for file in (config.env_file, agent.env_file) if file

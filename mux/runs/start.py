@@ -297,9 +297,9 @@ def _begin(ws: Workspace, config: Config, actor: Actor, task: LockedTask, agent:
 
 
 def _require_unclaimed(ws: Workspace, task_id: int) -> None:
-    card = ws.board.card(task_id)
-    if not card.task.claimed_by:
+    if not ws.board.tasks.get(task_id).claimed_by:
         return
+    card = ws.board.card(task_id)
     if card.task.lease_until:
         raise claims.claim_error(card)
     hint = f"`mux resume {task_id}` brings its agent back."

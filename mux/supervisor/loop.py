@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 IDLE_EXIT = 60.0
 _IDLE_INTERVAL, _DELIVERY_INTERVAL, _MIN_INTERVAL = 1.0, 0.15, 0.02
 _MAX_SKIP, _CHECK_WHILE_SKIPPING, _NOTIFY_EVERY = 55.0, 2.0, 0.9
-_RECOVER_EVERY = 0.4
+_RECOVER_EVERY, _RECOVER_WHILE_STARTING = 0.4, 2.0
 """Most open operations have a live owner, and each of their steps wakes the supervisor."""
 _WHILE_STARTING = 0.3
 """The least time between rounds while several tasks start, which need the CPU more."""
@@ -185,7 +185,8 @@ class Supervisor:
         at_work = at_work or any(run.status in _AT_WORK for run in live)
         self._awake.keep(self._config.keep_awake and bool(at_work))
         if operations or any(run.stopped for run in live):
-            jobs.start("recovery", partial(recovery.recover, ws), every=_RECOVER_EVERY)
+            every = _RECOVER_WHILE_STARTING if self._starting > 1 else _RECOVER_EVERY
+            jobs.start("recovery", partial(recovery.recover, ws), every=every)
         if queued:
             jobs.start("landing", partial(queue.drain, ws))
         outdated_checks.forget_for_old_settings(ws)
