@@ -46,10 +46,12 @@ class Decoder:
     def tiles(self, runs: Iterable[Run], peek: Peek) -> dict[int, list[Text]]:
         """The screens of these runs by task, from one listing and one batch of captures.
 
-        A run with no pane here is on another machine, or is being started or stopped.
+        A run with no live pane here is on another machine, or is being started or stopped. Its
+        screen is read by itself: tmux 3.2 scrolls the top line off a pane that dies.
         """
         ws, by_tag = self._ws, {run.token: run for run in runs}
-        local = ws.panes.screens([pane for tag, pane in ws.panes.all().items() if tag in by_tag])
+        live = [pane for tag, pane in ws.panes.all().items() if tag in by_tag and not pane.dead]
+        local = ws.panes.screens(live)
         tiles = {}
         for tag, run in by_tag.items():
             shown = "\n".join(local[tag].lines) if tag in local else peek(run.task_id, 0)
