@@ -169,7 +169,7 @@ def _room(ws: Workspace, commit: str) -> int:
 
     A filter, such as that of LFS, may give other bytes in another place or at another time.
     """
-    if (ws.location.common / "info/sparse-checkout").exists():
+    if ws.git.setting("core.sparseCheckout", "bool", {}) == "true":
         return 0
     rows = [row.split("\t", 1) for row in ws.git.fields("ls-tree", "-r", "-l", "-z", commit)]
     with replace(ws.git, work_tree=ws.state).temp_index() as git:

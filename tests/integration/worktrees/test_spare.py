@@ -224,6 +224,15 @@ def test_there_is_none_where_it_would_not_help_or_could_differ(box, desk, start,
     assert not spare.folder(desk.ws).exists()
 
 
+def test_there_is_one_again_after_a_sparse_checkout(box, desk, start):
+    box.git("sparse-checkout", "set", "src")
+    box.git("sparse-checkout", "disable")
+    start()
+    inode = (ready(desk) / KEPT).stat().st_ino
+    assert_as_git_makes_it(box, desk, task := start())
+    assert (desk.folder(task) / KEPT).stat().st_ino == inode
+
+
 def test_there_is_none_on_a_disk_that_is_nearly_full(box, desk, mocker):
     desk.task()
     box.write(box.state / "spare.json", f'"{box.commit(FILES)}"')
