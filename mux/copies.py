@@ -1,4 +1,4 @@
-"""Parts a copy of a repository from the original.
+"""Detaches a copy of a repository from the original.
 
 Its board and state folder name the original's agents, supervisor, tmux server and spending.
 """

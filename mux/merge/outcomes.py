@@ -1,4 +1,4 @@
-"""Records the failure of a queue row, and reads it back."""
+"""Records the failure of a queue row, on the row and on its card."""
 
 from mux.errors import Blocked, CheckFailed, Conflict, LeftForUser, MuxError
 from mux.merge.hooks import HookFailed
