@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +12,9 @@ from mux.model import WARNING, Actor, Card, Event, TryOrder
 from mux.ops.task_locks import reconcile_worktrees
 from mux.tasks import actors, transitions
 from mux.util import trace
-from mux.util.files import user_file
+from mux.util.files import user_file, wake
 from mux.workspace import Workspace
+from mux.worktrees import base_moves
 
 if TYPE_CHECKING:
     from mux.config.schema import Config
@@ -115,7 +117,17 @@ class Context:
         """The workspace for reading: the board matches the disk, and is kept current."""
         if self._cursor is None:
             self._refresh()
+            self._follow_bases()
         return self.ws
+
+    def _follow_bases(self) -> None:
+        """Update what the cards say of their bases, if there is no supervisor to do that."""
+        ws = self.ws
+        if not (ws.address or wake(ws.wakeup_fifo, b"")) and base_moves.any_unseen(ws):
+            from mux.merge import radar
+
+            with suppress(MuxError, OSError):  # The board is still worth showing.
+                radar.scan(ws)
 
     def _refresh(self) -> None:
         reconcile_worktrees(self.ws)

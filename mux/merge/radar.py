@@ -19,7 +19,7 @@ from mux.model import SUPERVISOR, PredictedConflict, Task
 from mux.tasks import outdated_checks
 from mux.util.text import listing
 from mux.workspace import Workspace
-from mux.worktrees import bases, remote_bases, shared_snapshots, snapshot
+from mux.worktrees import base_moves, bases, remote_bases, shared_snapshots, snapshot
 
 _LOOK_EVERY, _MEASURE_EVERY, _SHARE_OF_TIME = 2.0, 5.0, 0.02
 _MEASURED_AT_ONCE = 5
@@ -68,6 +68,7 @@ def scan(ws: Workspace) -> list[PredictedConflict]:
             tasks = board.tasks.with_worktree(anywhere=True)
             shared_snapshots.fetch_new(ws, filter(board.is_elsewhere, tasks))
     with ws.lock(Lock.RADAR), board.duty(Lock.RADAR.value, -1):
+        base_moves.note_as_seen(ws, _base_refs(ws, board.tasks.with_worktree()))
         remote_bases.count_behind(ws)
         outdated_checks.forget_for_moved_targets(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}
@@ -121,8 +122,7 @@ class SweepTimer:
             return None
         self._look_at = now + _LOOK_EVERY
         tasks = self._ws.board.tasks.with_worktree()
-        named = {task.base or "" for task in tasks}
-        self._refs = sorted({ref for base in named for ref in bases.refs_of(self._ws, base)})
+        self._refs = _base_refs(self._ws, tasks)
         work = [(t.id, t.base, t.snapshot, t.measured_from, t.pushed) for t in tasks]
         landed = self._ws.board.landings.last_landed() if self._ws.address and tasks else None
         seen = work, self.stamps(), landed and landed.id
@@ -139,6 +139,11 @@ class SweepTimer:
         if stale:
             rest = max(_MEASURE_EVERY, (time.monotonic() - began) / _SHARE_OF_TIME)
             self._measure_at = time.monotonic() + rest
+
+
+def _base_refs(ws: Workspace, tasks: Collection[Task]) -> list[str]:
+    named = {task.base or "" for task in tasks}
+    return sorted({ref for base in named for ref in bases.refs_of(ws, base)})
 
 
 def _overlapping_pairs(

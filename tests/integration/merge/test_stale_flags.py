@@ -73,3 +73,14 @@ def test_a_failing_target_is_no_longer_on_the_card_once_it_has_moved(box, desk):
     radar.scan(desk.ws)
     card = desk.ws.board.card(task)
     assert (card.attention, card.verdict) == (None, None)
+
+
+def test_a_card_follows_its_base_while_no_supervisor_runs(box, desk):
+    desk.configure(check="test -e fixed")
+    task = desk.task({"a.txt": "a\n"})
+    box.mux("check", task, code=5)
+    box.mux("down")
+    box.commit({"fixed": "", "a.txt": "other\n"})
+    card = box.show(task)
+    assert (card["attention"], card["behind"]) == (None, 1)
+    assert [clash.files for clash in desk.ws.board.card(task).clashes] == [["a.txt"]]
