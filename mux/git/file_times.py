@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from mux.errors import GitFailed
 from mux.git.runner import Git
@@ -18,8 +19,11 @@ _TOUCH = ("xargs", "-0", "-P", "2", "touch", "-c", "-h", "--")
 
 
 def note_as_old(git: Git, paths: Sequence[str]) -> None:
+    """Note these files, and their folders: a build can depend on those too."""
+    parents = {path.rpartition("/")[0] for path in paths}
+    folders = {str(each) for name in parents for each in (Path(name), *Path(name).parents)}
     if paths:
-        (git.git_dir / _OLD_FILES).write_bytes(os.fsencode("\0".join(paths)))
+        (git.git_dir / _OLD_FILES).write_bytes(os.fsencode("\0".join([*paths, *folders])))
 
 
 def renew(git: Git) -> None:

@@ -21,7 +21,7 @@ from mux.workspace import Workspace
 from mux.worktrees import folders
 
 _SMALLEST_INDEX = 2**16
-"""About 700 files. Fewer are checked out at once."""
+"""700 to 1,000 files, by the length of their names. Fewer are checked out at once."""
 _MOST, _ROOM_FOR_SEVERAL, _LARGEST, _SHARE_OF_FREE_DISK = 20, 2**29, 2**31, 0.1
 _BLOCK = 2048
 """What a file takes on disk beyond its size, on average."""

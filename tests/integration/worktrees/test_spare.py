@@ -107,14 +107,14 @@ def test_it_is_not_used_once_git_would_write_other_bytes(box, desk, start, place
 
 @pytest.mark.parametrize("agent", ["custom", "claude"])
 def test_what_was_built_before_the_start_is_older_than_every_file(box, desk, start, agent):
-    box.commit({"-a b\n.txt": ""})
+    box.commit({"-a b\n.txt": "", "only/folders/above.txt": ""})
     box.agent("claude")
     start()
     inode, built = (ready(desk) / KEPT).stat().st_ino, box.write(box.root / "built").stat().st_mtime
     task = start("-a", agent)
     folder = desk.folder(task)
     assert (folder / KEPT).stat().st_ino == inode
-    assert min(file.stat().st_mtime for file in folder.rglob("*.txt")) > built
+    assert min(each.stat().st_mtime for each in folder.rglob("*")) > built
     desk.git(task, "diff-index", "--quiet", "HEAD")
 
 
