@@ -122,7 +122,7 @@ class UntrustedWork(Untrusted):
 
 
 class Busy(MuxError):
-    """There is nothing to claim, or someone else holds the task."""
+    """There is nothing to claim, or the task is in use."""
 
     exit_code = 3
 

@@ -86,8 +86,12 @@ def edit(
     task = ctx.ws.board.tasks.get(task_id)
     cards.edit(ctx.ws, ctx.config, ctx.actor, task_id, changes, after)
     edited, run = ctx.ws.board.tasks.get(task_id), ctx.ws.board.runs.find(task.run_id)
+    if edited.sandbox and changes.get("yolo") is False:
+        ctx.tell("in the sandbox its agent still asks nothing; `--no-sandbox` changes that")
     if not (run and task.agent) or (edited.sandbox, edited.mode) == (task.sandbox, task.mode):
         return
+    if run.live and run.mode != edited.mode:
+        ctx.tell(f"its agent keeps its mode until `mux stop {task_id}` and `mux resume {task_id}`")
     agent = catalog.profile(ctx.config, task.agent)
     if launch.would_keep_mode(ctx.ws, edited, agent, run.conversation):
         ctx.tell(f"{task.agent} would resume in its old mode, so it will get its prompt again")

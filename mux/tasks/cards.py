@@ -7,7 +7,7 @@ from typing import Any
 from mux.agents import catalog, launch, roles
 from mux.config.schema import Config
 from mux.errors import BadInput, Busy
-from mux.model import ALL_FLAGS, MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Task
+from mux.model import ALL_FLAGS, MAX_PROMPT_BYTES, UNSTARTED, Actor, Spec, State, Status, Task
 from mux.model.commit_messages import has_own_title, title_from
 from mux.tasks import actors, hierarchy, inheritance, permissions
 from mux.util.text import LABEL, one_line
@@ -147,7 +147,7 @@ def edit(
     for child in hierarchy.open_children(ws, task_id):
         permissions.require_within_parent(config, spec, child)
     if (task.yolo and not spec.yolo) or (spec.read_only and not task.read_only):
-        _require_stopped(ws, task)
+        _require_stopped(ws, task, spec)
     new = asdict(spec)
     if "role" in changes:
         changes = {key: new[key] for key in _FROM_ROLE if new[key] != getattr(old, key)} | changes
@@ -178,9 +178,13 @@ def edit(
         ws.board.tasks.change(task_id, actor, "edited", what, **columns)
 
 
-def _require_stopped(ws: Workspace, task: Task) -> None:
-    """An agent gets its permissions at launch, so a running one cannot be given fewer."""
-    if (run := ws.board.runs.find(task.run_id)) and run.live:
+def _require_stopped(ws: Workspace, task: Task, edited: Spec) -> None:
+    """An agent gets its permissions at launch, so a running one cannot be given fewer.
+
+    While it starts, its run may not have its mode yet.
+    """
+    run = ws.board.runs.find(task.run_id)
+    if run and run.live and (run.mode != edited.mode or run.status is Status.STARTING):
         raise Busy(
             f"the agent of task {task.id} is running, and would keep the permissions that it has",
             f"Run `mux stop {task.id}`, then try again.",

@@ -72,11 +72,30 @@ def test_a_started_task_keeps_its_base(box, ws, add):
 
 @pytest.mark.parametrize(("yolo", "less"), [(True, {"yolo": False}), (False, {"read_only": True})])
 def test_a_running_agent_cannot_be_given_fewer_permissions(ws, yolo, less):
-    task = card(ws, "Work", status=Status.IDLE, yolo=yolo)
+    task = card(ws, "Work", status=Status.IDLE, run={"mode": "yolo" if yolo else "ask"}, yolo=yolo)
     with pytest.raises(Busy, match="would keep the permissions"):
         edit(ws, task, **less)
     ws.board.runs.update(ws.board.tasks.get(task).run_id, ended_at=2, status=Status.EXITED)
     assert vars(edit(ws, task, **less)).items() >= less.items()
+
+
+def test_an_agent_that_is_starting_cannot_be_given_fewer_permissions(ws):
+    task = card(ws, "Work", status=Status.STARTING, yolo=True)
+    with pytest.raises(Busy, match="would keep the permissions"):
+        edit(ws, task, yolo=False)
+
+
+def test_an_edit_says_when_the_agent_keeps_its_mode_and_can_be_taken_back(box):
+    box.agent("claude")
+    task = box.new("--title", "Work")
+    assert "keeps its mode until `mux stop 1`" in box.mux("edit", task, "--yolo").stderr
+    assert box.mux("edit", task, "--no-yolo").stderr == ""
+    assert box.show(task)["yolo"] is False
+
+
+def test_an_edit_says_that_a_sandboxed_agent_still_asks_nothing(box, ws):
+    task = card(ws, "Work", sandbox=True, yolo=True)
+    assert "still asks nothing" in box.mux("edit", task, "--no-yolo").stderr
 
 
 @pytest.mark.parametrize(
