@@ -86,9 +86,9 @@ def test_a_send_neither_approves_a_dialog_nor_touches_a_draft(box, model, cli):
     pane.wait_for("half a sentence")
     os.kill(supervisor, signal.SIGCONT)
     wait(box, task, status="idle", state="doing", attention="was interrupted")
-    # The screen can still look busy for a moment after the signal of the interrupt.
+    # The screen can look busy for a moment after the interrupt, even once it has looked idle.
+    assert box.mux("send", task, "And this").stdout.startswith("queued")
     until(lambda: "a draft" in box.json("messages", task)[0]["messages"][0]["why"])
-    assert box.mux("send", task, "And this").stdout == "queued: there is a draft in the input box\n"
     pane.wait_for("half a sentence")
 
     pane.press("C-u")

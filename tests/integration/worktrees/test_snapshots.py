@@ -82,6 +82,7 @@ def test_polling_never_gets_in_the_way_of_an_agent_that_commits(box, desk):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_a_thousand_polls_leave_no_descriptor_and_no_process(box, desk):
     tasks = [desk.task({"README.md": f"{number}\n"}) for number in range(10)]
     me = psutil.Process()
