@@ -27,8 +27,11 @@ _FORMAT = "\t".join(
 _CURSOR = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_width} #{history_size} #{pane_title}"
 _TTY_CLOCK = 9
 """Seconds by which a tty's mtime can lag: Linux updates it only once in 8 seconds."""
-_DEAD_NOTICE = re.compile(r"^Pane is dead \((?:status \d+|signal (\w+)), .*\) *\Z", re.MULTILINE)
-"""What tmux 3.2 writes into a dead pane. It has no other way to say which signal ended it."""
+_DEAD_NOTICE = re.compile(r"Pane is dead \((?:status \d+|signal (\w+)), [^()\n]*\) *\Z")
+"""What tmux 3.2 writes into a dead pane. It has no other way to say which signal ended it.
+
+A capture that joins wrapped lines may put it at the end of the agent's last line.
+"""
 _PANES_PER_CALL = 40  # tmux refuses a command line of more than 16 KB.
 
 
