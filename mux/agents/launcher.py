@@ -31,7 +31,7 @@ def main(folder: str) -> None:
     env = orders["env"] | {name: os.environ[name] for name in _FROM_TMUX if name in os.environ}
     os.chdir(orders["cwd"])
     # Python ignores some signals, and a program would inherit that. Once they have a handler, it
-    # gets the default instead. To import `signal` would double the time of most launches.
+    # gets the default instead. To import `signal` would add half to the launcher's time.
     for number in orders["ignored_signals"]:
         faulthandler.register(number)
     for name, command, argv in orders["steps"]:

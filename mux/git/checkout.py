@@ -115,7 +115,7 @@ def differing(git: Git, *sides: str, only: Sequence[str] = ()) -> set[str]:
     if "--cached" not in sides and any(added == "-" for added, _, _ in rows):
         # git lists a touched binary file without comparing it, unless the index is refreshed.
         with git.temp_index() as spare:
-            spare.ask("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+            spare.refresh_index(ok=(0,))
             rows = _numstat(spare, args)
     return {path for _, _, path in rows}
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from mux.errors import GitFailed
 from mux.git.runner import Git
+from mux.util.files import version_of
 
 _OLD_FILES, _INDEX_IS_BEHIND = "mux-old-files", "mux-files-touched"
 _TOUCH = ("xargs", "-0", "-P", "2", "touch", "-c", "-h", "--")
@@ -49,20 +50,14 @@ def update_index(git: Git) -> None:
         mark.unlink()
         before = index.stat()
         with git.temp_index() as copy:
-            copy.ask(
-                "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=None
-            )
+            copy.refresh_index()
             shutil.copy2(str(copy.index), draft)
         try:
             lock.touch(exist_ok=False)
             try:
-                if _version(index.stat()) == _version(before):
+                if version_of(index.stat()) == version_of(before):
                     draft.rename(index)
             finally:
                 lock.unlink()
         finally:
             draft.unlink(missing_ok=True)
-
-
-def _version(found: os.stat_result) -> tuple[int, ...]:
-    return found.st_ino, found.st_size, found.st_ctime_ns

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mux.git.runner import Git
+from mux.util.files import version_of
 
 _PREFIX = "mux-index-"
 _SMALLEST = 2**14
@@ -38,13 +39,12 @@ def _name(git: Git) -> str | None:
         return None
     if found.st_size < _SMALLEST or int(found.st_mtime) >= int(time.time()):
         return None
-    return f"{_PREFIX}{found.st_ino}-{found.st_size}-{found.st_ctime_ns}"
+    return _PREFIX + "-".join(map(str, version_of(found)))
 
 
 def _refresh_and_keep(temporary: Git, name: str) -> None:
     assert temporary.index
-    refresh = ("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
-    temporary.ask(*refresh, ok=None)
+    temporary.refresh_index()
     draft = temporary.git_dir / f"{_PREFIX}{os.urandom(8).hex()}"
     with suppress(OSError):  # The disk is full, or another process is at the same work.
         for old in temporary.git_dir.glob(f"{_PREFIX}*"):

@@ -16,6 +16,7 @@ from typing import IO, Self
 from mux.errors import GitFailed
 from mux.git.locate import ENVIRONMENTS, ask_git, not_installed
 from mux.util import trace
+from mux.util.files import version_of
 from mux.util.text import last_lines
 
 # git must not start in a submodule, whose configuration a task can write.
@@ -94,7 +95,7 @@ class Git:
             found = (common / "config").stat()
         except OSError:  # git says why.
             return _local_settings.__wrapped__(common, ())
-        return _local_settings(common, (found.st_ino, found.st_size, found.st_ctime_ns))
+        return _local_settings(common, version_of(found))
 
     def query(self, *args: str, env: Mapping[str, str]) -> Answer:
         """Run git without mux's overrides. Only for commands that start no other program."""
@@ -138,6 +139,10 @@ class Git:
         """For commands that take `-z`: NUL-separated paths in, NUL-separated fields out."""
         stdin = "".join(f"{path}\0" for path in paths)
         return self.ask(*args, stdin=stdin, ok=ok).out.split("\0")[:-1]
+
+    def refresh_index(self, *, ok: Collection[int] | None = None) -> None:
+        """Note in the index which files are unchanged, so that git need not read them again."""
+        self.ask("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=ok)
 
     def branch(self) -> str | None:
         """The branch that is checked out. None for a detached HEAD."""

@@ -86,6 +86,11 @@ def modified_at(path: Path) -> float:
     return 0
 
 
+def version_of(found: os.stat_result) -> tuple[int, ...]:
+    """A value that changes when the file is written or replaced."""
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
 def trim_log(log: Path, limit: int) -> None:
     """Trim a log over `limit` bytes to its last `limit / 2`. Writers must use append mode."""
     with suppress(OSError), log.open("r+b") as stream:  # There is none, or the disk is full.

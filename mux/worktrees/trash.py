@@ -229,7 +229,7 @@ def restore(ws: Workspace, saved: Saved, branch: str) -> Git:
     setup_steps.forget(git)
     (git.git_dir / "index.lock").unlink(missing_ok=True)  # Left by a git that was stopped.
     if was_slim:  # Or every snapshot would reread each restored file.
-        git.ask("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=None)
+        git.refresh_index()
     if branch != saved.branch == git.branch():
         git.line("symbolic-ref", "HEAD", f"refs/heads/{branch}")
     return git
