@@ -5,7 +5,6 @@ After a deliberate change, run these with `--snapshot-update` and look at the pi
 
 import asyncio
 import time
-from types import SimpleNamespace
 
 import pytest
 
@@ -15,7 +14,7 @@ from mux.merge import discards, radar
 from mux.model import USER, CheckStatus, State, Status
 from mux.model.diffs import Line
 from mux.runs.stop import LAST_SCREEN
-from mux.tmux.panes import Panes, Screen
+from mux.tmux.panes import Pane, Panes, Screen
 from mux.tui.app import MuxApp
 from mux.util import trace
 from tests.support.rows import THEN, card, worked_on
@@ -99,7 +98,7 @@ def busy(box, unwatched, mocker):
         ws.run_dir(run.task_id, run.id).mkdir(parents=True)
         (ws.run_dir(run.task_id, run.id) / LAST_SCREEN).write_text(SCREEN, encoding="utf-8")
     tags = [run.token for run in board.runs.live()]
-    pane = SimpleNamespace(is_silent_since=lambda _: True)  # The preview asks at its third poll.
+    pane = Pane("", "%0", 0, "", False, None, False, 0, (120, 40))
     mocker.patch.object(Panes, "all", return_value=dict.fromkeys(tags, pane))
     mocker.patch.object(Panes, "find", side_effect=dict.fromkeys(tags, pane).get)
     screens = dict.fromkeys(tags, Screen(SCREEN.split("\n"), None, 120))
