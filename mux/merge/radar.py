@@ -67,8 +67,11 @@ def scan(ws: Workspace) -> list[PredictedConflict]:
             shared_snapshots.follow_landings(ws)
             tasks = board.tasks.with_worktree(anywhere=True)
             shared_snapshots.fetch_new(ws, filter(board.is_elsewhere, tasks))
-    with ws.lock(Lock.RADAR), board.duty(Lock.RADAR.value, -1):
-        base_moves.note_as_seen(ws, _base_refs(ws, board.tasks.with_worktree()))
+    with (
+        ws.lock(Lock.RADAR),
+        board.duty(Lock.RADAR.value, -1),
+        base_moves.noting_as_seen(ws, _base_refs(ws, board.tasks.with_worktree())),
+    ):
         remote_bases.count_behind(ws)
         outdated_checks.forget_for_moved_targets(ws)
         known = {(clash.task_id, clash.other_id): clash for clash in board.clashes.all()}

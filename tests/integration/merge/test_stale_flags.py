@@ -8,6 +8,7 @@ from mux.commands.sync import sync
 from mux.errors import CheckFailed
 from mux.merge import base_sync, radar, recovery, try_out
 from mux.model import USER, FlagKind
+from mux.worktrees import base_moves, remote_bases
 from tests.support.commands import context
 
 
@@ -84,3 +85,15 @@ def test_a_card_follows_its_base_while_no_supervisor_runs(box, desk):
     card = box.show(task)
     assert (card["attention"], card["behind"]) == (None, 1)
     assert [clash.files for clash in desk.ws.board.card(task).clashes] == [["a.txt"]]
+
+
+def test_a_scan_that_fails_is_repeated_by_the_next_command(box, desk, mocker):
+    task = desk.task({"a.txt": "a\n"})
+    radar.sweep(desk.ws)
+    box.commit({"a.txt": "other\n"})
+    mocker.patch.object(remote_bases, "count_behind", side_effect=OSError("no room"))
+    with pytest.raises(OSError, match="no room"):
+        radar.scan(desk.ws)
+    assert base_moves.any_unseen(desk.ws)
+    assert box.show(task)["behind"] == 1
+    assert not base_moves.any_unseen(desk.ws)
