@@ -31,7 +31,6 @@ from mux.workspace import Workspace
 
 _KEEP_SCREEN_EVERY, _KEEP_SCREEN_AMONG_MANY = 30.0, 120.0
 _EXIT_CODE_TIMEOUT = 3.0
-_LOOK_AGAIN_AFTER = 0.08
 _FLAG_HELD_AFTER = {NoteKind.NO_BOX: 6.0, NoteKind.DRAFT: 60.0, None: math.inf}
 """Seconds after which a message held for one of these reasons flags the card for attention."""
 _AFTER_A_DRAFT = 3.0
@@ -110,8 +109,8 @@ class Observer:
             self._stop_if_long_idle(watch, pane, view, config)
         elif capture.trouble:
             self._ws.board.outbox.hold(run.task_id, capture.trouble)
-        if view and turn_end.is_imminent(watch):
-            time.sleep(_LOOK_AGAIN_AFTER)
+        if view and (pause := turn_end.look_again_in(watch)) is not None:
+            time.sleep(pause)
             self.expects_turn_end = True
             wake(self._ws.wakeup_fifo)
 

@@ -21,7 +21,7 @@ _BACKGROUND_TIMEOUT, _BACKGROUND_TIMEOUT_WITH_MESSAGES = 600.0, 30.0
 _WAKE_DELAY = 1.0
 """Seconds from a background hook's exit to the signal of the turn that it may start."""
 _HOOKS_START_WITHIN = 0.5
-_IMMINENT = 1.0
+_IMMINENT, _LONGEST_PAUSE = 1.0, 0.08
 _SUBAGENT = "a subagent or a plugin"
 
 
@@ -49,10 +49,14 @@ def decide(watch: Watch, view: View, has_child_since: Callable[[float], bool]) -
         status.end_turn(watch)
 
 
-def is_imminent(watch: Watch) -> bool:
-    """Whether the turn may end any moment, so that the next check should not wait for the poll."""
+def look_again_in(watch: Watch) -> float | None:
+    """Seconds until the next check if the turn may end any moment. None leaves it to the poll.
+
+    Most turns end right after the stop hook, so the pauses begin short and then double.
+    """
     memory = watch.memory
-    return memory.stopping and watch.now - max(memory.stopped_at, memory.ended_at) < _IMMINENT
+    waited = max(0, watch.now - max(memory.stopped_at, memory.ended_at))
+    return min(waited, _LONGEST_PAUSE) if memory.stopping and waited < _IMMINENT else None
 
 
 def _is_idle(watch: Watch, view: View, seen_at: float) -> bool:

@@ -8,7 +8,7 @@ from mux.agents import catalog
 from mux.agents.signals import Signal
 from mux.config.schema import Config
 from mux.model import Outcome, Source, Status
-from mux.watchdog import status
+from mux.watchdog import status, turn_end
 from mux.watchdog.watch import BecameIdle
 from tests.unit.watchdog.bench import BUSY, DIALOG, DRAFT, EMPTY, NO_BOX, Bench
 
@@ -112,3 +112,10 @@ def test_a_subagent_is_waited_for_alike_while_its_spinner_turns():
     bench = stopping("opencode").hook("background_began").show(EMPTY, 60, moving=True)
     assert (bench.run.reason, bench.outcomes) == ("waits for a subagent or a plugin", [])
     assert bench.show(EMPTY, 600, moving=True).outcomes == [Outcome.PAUSED]
+
+
+@pytest.mark.parametrize(("waited", "pause"), [(0, 0), (0.02, 0.02), (0.5, 0.08), (1.5, None)])
+def test_the_pause_before_the_next_look_grows_with_the_wait(waited, pause):
+    watch = stopping().watch
+    watch.now += waited
+    assert turn_end.look_again_in(watch) == pytest.approx(pause)
