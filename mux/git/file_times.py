@@ -7,9 +7,7 @@ steps, of which the last two can wait: `note_as_old`, `renew` and `update_index`
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from mux.errors import GitFailed
 from mux.git.runner import Git
@@ -19,12 +17,13 @@ _OLD_FILES, _INDEX_IS_BEHIND = "mux-old-files", "mux-files-touched"
 _TOUCH = ("xargs", "-0", "-P", "2", "touch", "-c", "-h", "--")
 
 
-def note_as_old(git: Git, paths: Sequence[str]) -> None:
-    """Note these files, and their folders: a build can depend on those too."""
-    parents = {path.rpartition("/")[0] for path in paths}
-    folders = {str(each) for name in parents for each in (Path(name), *Path(name).parents)}
-    if paths:
-        (git.git_dir / _OLD_FILES).write_bytes(os.fsencode("\0".join([*paths, *folders])))
+def paths_in(git: Git, commit: str) -> bytes:
+    """The commit's files and its folders, on which a build can depend too, for `note_as_old`."""
+    return os.fsencode(git.ask("ls-tree", "-r", "-t", "-z", "--name-only", commit).out + ".")
+
+
+def note_as_old(git: Git, paths: bytes) -> None:
+    (git.git_dir / _OLD_FILES).write_bytes(paths)
 
 
 def renew(git: Git) -> None:

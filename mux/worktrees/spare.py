@@ -25,7 +25,7 @@ _SMALLEST_INDEX = 2**16
 _MOST, _ROOM_FOR_SEVERAL, _LARGEST, _SHARE_OF_FREE_DISK = 20, 2**29, 2**31, 0.1
 _BLOCK = 2048
 """What a file takes on disk beyond its size, on average."""
-_READY, _FILES, _INDEX, _RECORD = "ready-", "files", "index", "record.json"
+_READY, _FILES, _INDEX, _PATHS, _RECORD = "ready-", "files", "index", "paths", "record.json"
 _OF_ONE_CHECKOUT = ("core.bare", "core.worktree")
 
 
@@ -52,22 +52,15 @@ def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> N
     Call `file_times.renew` before anything is built there.
     """
     taken = _take(ws, git, commit)
-    paths = _intact_files(git) if taken else None
-    if taken and not paths:
+    is_changed = taken and git.fields("ls-files", "-z", "--modified", "--others", "--directory")
+    if is_changed:
         git.line("clean", "-ffdxq", env=env)
-    if not (taken and paths and taken.commit == commit):
+    if not taken or is_changed or taken.commit != commit:
         repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
-        paths = git.fields("ls-files", "-z") if taken else []
-    file_times.note_as_old(git, paths)
+        if taken:
+            file_times.note_as_old(git, file_times.paths_in(git, commit))
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)
-
-
-def _intact_files(git: Git) -> list[str] | None:
-    """The spare's files. None if someone has changed, removed or added one."""
-    rows = git.fields("ls-files", "-z", "-t", "--cached", "--modified", "--others", "--directory")
-    paths = [row[2:] for row in rows if row[0] == "H"]
-    return paths if len(paths) == len(rows) else None
 
 
 def demand(ws: Workspace) -> tuple[float, int] | None:
@@ -161,6 +154,7 @@ def _check_out_draft(ws: Workspace, commit: str) -> Git:
         git.folder.mkdir(parents=True)
     write_json(draft / _RECORD, _Record(commit, _settings(ws.git)))
     git.line("read-tree", "--reset", "-u", commit)
+    (draft / _PATHS).write_bytes(file_times.paths_in(git, commit))
     return git
 
 
@@ -211,6 +205,7 @@ def _take(ws: Workspace, git: Git, commit: str) -> _Record | None:
         folders.remove_tree(taken)
         return None
     shutil.copy2(taken / _INDEX, git.git_dir / "index")
+    file_times.note_as_old(git, (taken / _PATHS).read_bytes())
     for entry in (taken / _FILES).iterdir():
         if entry.name != ".git":
             entry.rename(git.folder / entry.name)
@@ -221,7 +216,7 @@ def _take(ws: Workspace, git: Git, commit: str) -> _Record | None:
 def _fitting_record(git: Git, taken: Path, commit: str) -> _Record | None:
     """The spare's record, if git would write each file that both commits have just as it is."""
     saved = read_json(taken / _RECORD)
-    if not (saved and (taken / _INDEX).is_file() and (taken / _FILES).is_dir()):
+    if not (saved and all((taken / part).exists() for part in (_INDEX, _PATHS, _FILES))):
         return None
     record, attributes = _Record(**saved), ":(glob,icase)**/.gitattributes"
     if record.settings != _settings(git):

@@ -169,7 +169,7 @@ def test_setup_finds_an_index_that_knows_the_new_times(box, desk, start):
 def test_noting_the_times_undoes_nothing_that_an_agent_does(box, desk, mocker, meanwhile):
     task = desk.task({"new": "1"})
     git, copy = git_of(desk.get(task)), shutil.copy2
-    file_times.note_as_old(git, git.fields("ls-files", "-z"))
+    file_times.note_as_old(git, file_times.paths_in(git, "HEAD"))
     file_times.renew(git)
     left = []
 
