@@ -135,7 +135,7 @@ def batch(size):
             _settle(box)
             return _bare_start(box, number)
 
-    first, (mux, by_hand) = ours(is_first=True), in_turns(5, ours, bare)
+    first, (mux, by_hand) = ours(is_first=True), in_turns(9, ours, bare)
     what, loop = f"Starting {number} tasks", f"a loop of {_BARE}"
     yield Figure(what, mux, 1.2, loop, by_hand)
     yield Figure(f"{what}, with no supervisor or spare checkout yet", first, None, loop, by_hand)
