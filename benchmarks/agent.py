@@ -1,7 +1,8 @@
 """The scripted `claude` of the benchmarks: agent.py FOLDER [ARGUMENTS].
 
 It has the hooks, the transcript and the screen of the tests' stand-in, but does nothing at all
-until a word comes through its FIFO: `busy`, `ask`, `done`, or `churn` to print and edit for good.
+until a word comes through its FIFO: `busy`, `ask`, `done`, `redraw`, or `churn` to print and edit
+for good.
 """
 
 import time
@@ -56,6 +57,10 @@ class Agent:
     def draw(self):
         width, options = self.console.width, self.scenario.options
         self.console.draw(self.screen.lines(width, options, busy=self.is_busy))
+
+    def redraw(self):
+        self.console.draw([])
+        self.draw()
 
     def say(self, text):
         self.lines += 1

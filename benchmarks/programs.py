@@ -97,9 +97,15 @@ class Ccmanager(Program):
         self.step(name, f"Search: {name}")
         self.step("Enter", "Filtered:")
         taken = self.agent_after("Enter")
-        self.screen.shows("Stand-in agent")
+        self.screen.shows(self._shows_new_agent)
         self.step("C-e", self._MENU)
         return taken
+
+    def _shows_new_agent(self, text):
+        """Now and then it stays blank after it has attached, so the agent draws again."""
+        if not text.strip():
+            self.box.order(self.box.agents.events("ready")[-1], "redraw")
+        return "Stand-in agent" in text
 
     def sign_of(self, order):
         words = {"busy": "[● Busy]", "ask": "[◐ Waiting]"}
