@@ -50,16 +50,18 @@ def with_notice(ws: Workspace, task: Task, prompt: str, *, was_inside: bool) -> 
     """Tell a resumed conversation that it has changed sides: in this prompt or a later one."""
     if bubblewrap.is_used_for(task) != was_inside and not task.read_only:
         write_private(ws.task_dir(task.id) / _NOTICE, f"{LABEL} {LEFT if was_inside else BRIEF}")
-    return prompt and "\n\n".join(filter(None, [prompt, take_notice(ws, task.id)]))
+    return prompt and "\n\n".join(filter(None, [prompt, pending_notice(ws, task.id)]))
 
 
-def take_notice(ws: Workspace, task_id: int) -> str:
+def pending_notice(ws: Workspace, task_id: int) -> str:
     """What the agent has yet to be told of the sandbox, if anything."""
-    if not (file := ws.task_dir(task_id) / _NOTICE).exists():
-        return ""
-    notice = file.read_text()
-    file.unlink()
-    return notice
+    file = ws.task_dir(task_id) / _NOTICE
+    return file.read_text() if file.exists() else ""
+
+
+def forget_notice(ws: Workspace, task_id: int) -> None:
+    """Call this once the text with the notice has gone to the agent."""
+    (ws.task_dir(task_id) / _NOTICE).unlink(missing_ok=True)
 
 
 def log_pattern(ws: Workspace, task: Task, agent: Profile, env: Mapping[str, str]) -> str:

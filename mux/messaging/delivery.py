@@ -103,14 +103,14 @@ class PaneSender:
             return None
         return Obstacle("no empty input box is in sight", NoteKind.NO_BOX)
 
-    def send(self, message: Message, postscript: str = "") -> None:
-        """Paste the message and press Enter, unless the agent's state changes in the meantime."""
+    def send(self, message: Message, postscript: str = "") -> bool:
+        """Paste the message and press Enter. False if the agent's state changes in the meantime."""
         text = self._fitted(as_typed(message.text), postscript)
         before = self._look()
         if self.obstacle(before, message) or self.disturbed():
-            return
+            return False
         if not self.ws.board.outbox.advance(message, Delivery.SENDING):
-            return
+            return False
         try:
             look = self._paste(text)
             if (look.busy or look.box is not Box.DRAFT) and not self.agent.prompt_on_resume:
@@ -125,8 +125,10 @@ class PaneSender:
                 self._doubt(message, "you typed into the box meanwhile, and it is still there")
             else:
                 self._enter(message, look)
+                return True
         except TmuxFailed as error:
             self._doubt(message, error.message)
+        return False
 
     def follow_up(self, message: Message) -> bool:
         """Check an unconfirmed message; may press Enter again. True if the screen shows it sent."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mux.agents import catalog, environment, launch, prompts, secrets
+from mux.agents import catalog, environment, launch, prompts, sandboxing, secrets
 from mux.config.schema import Config
 from mux.errors import GitFailed, MuxError, StartFailed
 from mux.git import file_times
@@ -203,6 +203,8 @@ def _launch(
         setup_steps.mark_done(ws, config, task)
     agent = catalog.profile(config, run.agent)
     readiness.await_agent(ws, task, run, agent, plan.program, first=first, given=given)
+    if plan.passed or plan.to_paste:
+        sandboxing.forget_notice(ws, task.id)
 
 
 def _make_worktree(

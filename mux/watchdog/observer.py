@@ -218,8 +218,9 @@ class Observer:
         prose = message.purpose is not Purpose.COMPACT and not delivery.is_command(message.text)
         more = []
         if prose:
-            more = [self._postscript(watch, config), sandboxing.take_notice(self._ws, task_id)]
-        sender.send(message, "\n\n".join(filter(None, more)))
+            more = [self._postscript(watch, config), sandboxing.pending_notice(self._ws, task_id)]
+        if sender.send(message, "\n\n".join(filter(None, more))) and prose:
+            sandboxing.forget_notice(self._ws, task_id)
 
     def _steer(self, watch: Watch) -> None:
         """Offer the urgent messages during a turn. Between turns they are typed like the rest."""
