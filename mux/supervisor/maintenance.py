@@ -1,4 +1,4 @@
-"""Periodic maintenance: the board's backup, the trash, the spare checkout and the log."""
+"""Periodic maintenance: the board's backup, the trash, the spare checkouts, the log and memory."""
 
 import math
 import time
@@ -6,6 +6,7 @@ from functools import partial
 
 from mux.merge import undo_ops
 from mux.supervisor.jobs import Jobs
+from mux.util import system
 from mux.util.files import trim_log
 from mux.workspace import Workspace
 from mux.worktrees import spare, trash
@@ -29,6 +30,7 @@ class Maintenance:
             return
         self._checked_at = now
         trim_log(ws.supervisor_log, _MAX_LOG_SIZE)
+        system.release_freed_memory()
         backups = ws.board.backups
         if backups and ws.board.events.cursor() != self._backed_up and backups.is_due():
             self._jobs.start(BACKUP, self._back_up)

@@ -1,6 +1,6 @@
 """All that differs between Linux, macOS and WSL. No other module asks which system this is.
 
-psutil and subprocess are imported where they are used, since every command loads this module.
+Slow libraries are imported where they are used, since every command loads this module.
 """
 
 import errno
@@ -98,6 +98,14 @@ def available_memory() -> int:
     import psutil
 
     return min([psutil.virtual_memory().available, *_room_in_cgroups()])
+
+
+def release_freed_memory() -> None:
+    """Return freed memory to the system. glibc keeps the peak of each of its threads' heaps."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
+        trim(ctypes.c_size_t(0))
 
 
 def _room_in_cgroups() -> list[int]:
