@@ -57,8 +57,8 @@ def check_out(ws: Workspace, git: Git, commit: str, env: Mapping[str, str]) -> N
         git.line("clean", "-ffdxq", env=env)
     if not taken or is_changed or taken.commit != commit:
         repository.check_out(git, env, alone=len(ws.board.operations.open()) == 1)
-        if taken:
-            file_times.note_as_old(git, file_times.paths_in(git, commit))
+    if taken and taken.commit != commit:
+        file_times.note_as_old(git, file_times.paths_in(git, commit))
     if (git.git_dir / "index").stat().st_size >= _SMALLEST_INDEX:
         write_json(_request(ws), commit)
 
@@ -216,7 +216,8 @@ def _take(ws: Workspace, git: Git, commit: str) -> _Record | None:
 def _fitting_record(git: Git, taken: Path, commit: str) -> _Record | None:
     """The spare's record, if git would write each file that both commits have just as it is."""
     saved = read_json(taken / _RECORD)
-    if not (saved and all((taken / part).exists() for part in (_INDEX, _PATHS, _FILES))):
+    has_lists = (taken / _INDEX).is_file() and (taken / _PATHS).is_file()
+    if not (saved and has_lists and (taken / _FILES).is_dir()):
         return None
     record, attributes = _Record(**saved), ":(glob,icase)**/.gitattributes"
     if record.settings != _settings(git):
